@@ -1,0 +1,39 @@
+/*
+ * Typed configuration from the environment. A table of ConfigVar fills in a struct.
+ *
+ * Values are read as people paste them: white space, a BOM and one pair of quotes around the
+ * whole are dropped, and an empty value means unset. A secret may come from the file that
+ * NAME_FILE names instead. Errors name the variable and never quote a secret.
+ */
+#pragma once
+
+#include "common/base/arena.h"
+#include "common/base/error.h"
+
+typedef enum {
+    CONFIG_TEXT,   /* const char *, "" when unset */
+    CONFIG_LINE,   /* the same, but without control characters, so it can go in a header */
+    CONFIG_URL,    /* const char *: http or https, without trailing slashes */
+    CONFIG_CHOICE, /* const char *: one of `choices`, in any letter case */
+    CONFIG_INT,    /* int64_t from `min` to `max` */
+} ConfigType;
+
+typedef struct {
+    const char *name;
+    ConfigType type;
+    size_t offset;
+    unsigned readers; /* a bit for each program that reads it */
+    bool secret;
+    const char *fallback;
+    const char *choices; /* separated by spaces */
+    int64_t min;
+    int64_t max;
+} ConfigVar;
+
+/* Stores the variable's value in `config`. Strings live in `arena`. May read a file. */
+bool config_read(const ConfigVar *var, void *config, Arena *arena, Error *err);
+/* Stores its default. */
+void config_default(const ConfigVar *var, void *config, Arena *arena);
+
+/* `value` without what copying and pasting adds around it. */
+Slice config_clean(Slice value);

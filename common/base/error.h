@@ -1,0 +1,55 @@
+/*
+ * The one error type. A function that can fail returns false (or NULL), fills in the caller's
+ * Error and leaves its outputs alone. Callers add context on the way up with error_wrap, and
+ * whoever handles the error logs it, once.
+ */
+#pragma once
+
+#include "common/base/mem.h"
+
+enum {
+    ERROR_CODE_BYTES = 40,
+    ERROR_MESSAGE_BYTES = 1024,
+};
+
+typedef struct {
+    char code[ERROR_CODE_BYTES];       /* for programs: snake_case, and public once released */
+    char message[ERROR_MESSAGE_BYTES]; /* for people: always valid UTF-8 */
+    bool transient;                    /* trying again later may work */
+    int64_t retry_after_ms;            /* when the peer said how much later */
+} Error;
+
+/* The runtime's own codes. Services add theirs. */
+#define ERR_CANCELLED "cancelled"
+#define ERR_CLOSED "closed"
+#define ERR_INVALID "invalid"
+#define ERR_NOT_FOUND "not_found"
+#define ERR_SYSTEM "system_error"
+#define ERR_TIMEOUT "timeout"
+#define ERR_TOO_LARGE "too_large"
+#define ERR_UNAVAILABLE "unavailable"
+
+/* For failures that change nothing for the caller. */
+#define IGNORE_ERROR (&(Error){0})
+
+/*
+ * These evaluate to false, for `return fail(...)`. They are macros so that the compiler and the
+ * static analyser know it. Their arguments may point into `err` itself.
+ */
+#define fail(err, code, ...) (error_set((err), (code), false, __VA_ARGS__), error_false())
+#define fail_transient(err, code, ...) (error_set((err), (code), true, __VA_ARGS__), error_false())
+/* Ends the message with errno's text. ENOENT becomes ERR_NOT_FOUND, the rest ERR_SYSTEM. */
+#define fail_errno(err, ...) (error_set_errno((err), __VA_ARGS__), error_false())
+/* Puts "context: " before the message. */
+#define error_wrap(err, ...) (error_prefix((err), __VA_ARGS__), error_false())
+
+bool error_is(const Error *err, const char *code);
+
+void error_set(Error *err, const char *code, bool transient, const char *format, ...)
+    PRINTF_LIKE(4, 5);
+void error_set_errno(Error *err, const char *format, ...) PRINTF_LIKE(2, 3);
+void error_prefix(Error *err, const char *format, ...) PRINTF_LIKE(2, 3);
+
+static inline bool error_false(void) {
+    return false;
+}

@@ -1,0 +1,34 @@
+/* jansson, made safe for text from models, commands and people. */
+#pragma once
+
+#include "common/base/arena.h"
+#include "common/base/error.h"
+
+#include <jansson.h>
+
+DEFINE_OWNED(json_t, json_decref)
+
+#define JSON_MAX_DEPTH 64
+
+/* Both take a leading BOM and \u0000, and refuse nesting past JSON_MAX_DEPTH. */
+json_t *json_parse(Slice text, Error *err);
+/* Also turns bytes that are not UTF-8, and halves of surrogate pairs, into U+FFFD. */
+json_t *json_parse_repairing(Slice text, Error *err);
+
+/* A string of any bytes, repaired. Never NULL. */
+json_t *json_text(Slice bytes);
+/* A string, or null if `text` is empty. */
+json_t *json_text_or_null(const char *text);
+/* An RFC 3339 string, or null if `ms` is 0. */
+json_t *json_time(int64_t ms);
+
+/* Follows a dotted path of keys. NULL if any part is missing, as `value` may be. */
+json_t *json_at(const json_t *value, const char *path);
+/* Empty, or 0, where the path is missing or of another type. The slice ends in a NUL. */
+Slice json_slice_at(const json_t *value, const char *path);
+const char *json_text_at(const json_t *value, const char *path);
+int64_t json_int_at(const json_t *value, const char *path);
+
+/* Compact, with keys in the order they were set. */
+void json_write(Buf *out, const json_t *value);
+Slice json_dump_in(Arena *arena, const json_t *value);

@@ -1,0 +1,140 @@
+#include "common/base/slice.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+Slice slice_of(const char *text) {
+    return text ? (Slice){text, strlen(text)} : S("");
+}
+
+Slice slice_print_int(char storage[INT_TEXT_BYTES], int64_t number) {
+    return (Slice){storage, (size_t)snprintf(storage, INT_TEXT_BYTES, "%" PRId64, number)};
+}
+
+bool slice_equal(Slice a, Slice b) {
+    return a.len == b.len && (a.len == 0 || memcmp(a.data, b.data, a.len) == 0);
+}
+
+bool slice_is(Slice slice, const char *text) {
+    return slice_equal(slice, slice_of(text));
+}
+
+bool slice_is_any_case(Slice slice, const char *text) {
+    return slice.len == strlen(text) &&
+           (slice.len == 0 || strncasecmp(slice.data, text, slice.len) == 0);
+}
+
+bool slice_starts_with(Slice slice, Slice prefix) {
+    return slice_equal(slice_head(slice, prefix.len), prefix);
+}
+
+bool slice_ends_with(Slice slice, Slice suffix) {
+    return slice_equal(slice_tail(slice, suffix.len), suffix);
+}
+
+bool slice_contains(Slice slice, Slice needle) {
+    return slice_find(slice, needle) != NOT_FOUND;
+}
+
+bool slice_is_word(Slice slice, const char *extra) {
+    for (size_t i = 0; i < slice.len; i++) {
+        unsigned char byte = (unsigned char)slice.data[i];
+        if (!isalnum(byte) && (byte == 0 || !strchr(extra, byte))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+size_t slice_find(Slice slice, Slice needle) {
+    if (needle.len == 0 || slice.len < needle.len) {
+        return NOT_FOUND;
+    }
+    const char *found = memmem(slice.data, slice.len, needle.data, needle.len);
+    return found ? (size_t)(found - slice.data) : NOT_FOUND;
+}
+
+size_t slice_count(Slice slice, Slice needle) {
+    size_t count = 0;
+    for (size_t at; (at = slice_find(slice, needle)) != NOT_FOUND; count++) {
+        slice = slice_skip(slice, at + needle.len);
+    }
+    return count;
+}
+
+Slice slice_head(Slice slice, size_t count) {
+    return (Slice){slice.data, min_size(count, slice.len)};
+}
+
+Slice slice_tail(Slice slice, size_t count) {
+    return slice_skip(slice, slice.len - min_size(count, slice.len));
+}
+
+Slice slice_skip(Slice slice, size_t count) {
+    count = min_size(count, slice.len);
+    return count ? (Slice){slice.data + count, slice.len - count} : slice;
+}
+
+Slice slice_trim(Slice slice) {
+    while (slice.len && isspace((unsigned char)slice.data[0])) {
+        slice = slice_skip(slice, 1);
+    }
+    while (slice.len && isspace((unsigned char)slice.data[slice.len - 1])) {
+        slice.len--;
+    }
+    return slice;
+}
+
+Slice slice_first_line(Slice slice) {
+    slice = slice_trim(slice);
+    return slice_trim(slice_split(&slice, '\n'));
+}
+
+bool slice_take_prefix(Slice *slice, Slice prefix) {
+    if (!slice_starts_with(*slice, prefix)) {
+        return false;
+    }
+    *slice = slice_skip(*slice, prefix.len);
+    return true;
+}
+
+bool slice_take_suffix(Slice *slice, Slice suffix) {
+    if (!slice_ends_with(*slice, suffix)) {
+        return false;
+    }
+    slice->len -= suffix.len;
+    return true;
+}
+
+Slice slice_split(Slice *rest, char separator) {
+    Slice first = slice_head(*rest, slice_find(*rest, (Slice){&separator, 1}));
+    *rest = slice_skip(*rest, first.len + 1);
+    return first;
+}
+
+bool slice_to_int(Slice slice, int64_t *out) {
+    bool negative = slice_take_prefix(&slice, S("-"));
+    if (slice.len == 0) {
+        return false;
+    }
+    int64_t value = 0;
+    for (size_t i = 0; i < slice.len; i++) {
+        if (!isdigit((unsigned char)slice.data[i]) || __builtin_mul_overflow(value, 10, &value) ||
+            __builtin_add_overflow(value, slice.data[i] - '0', &value)) {
+            return false;
+        }
+    }
+    *out = negative ? -value : value;
+    return true;
+}
+
+bool text_equal(const char *a, const char *b) {
+    return strcmp(a ? a : "", b ? b : "") == 0;
+}
+
+bool text_empty(const char *text) {
+    return !text || !*text;
+}

@@ -1,0 +1,103 @@
+#include "common/base/utf8.h"
+
+static bool is_continuation(char byte) {
+    return ((unsigned char)byte & 0xC0) == 0x80;
+}
+
+static size_t announced_length(unsigned char lead) {
+    if (lead < 0x80) {
+        return 1;
+    }
+    if (lead < 0xC2 || lead > 0xF4) {
+        return 0;
+    }
+    return lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
+}
+
+/* The length of the character that starts `bytes`, or 0 if it is not well-formed. */
+static size_t character_length(Slice bytes) {
+    unsigned char lead = (unsigned char)bytes.data[0];
+    size_t len = announced_length(lead);
+    if (len <= 1 || len > bytes.len) {
+        return len == 1;
+    }
+    for (size_t i = 1; i < len; i++) {
+        if (!is_continuation(bytes.data[i])) {
+            return 0;
+        }
+    }
+    unsigned char second = (unsigned char)bytes.data[1];
+    bool overlong = (lead == 0xE0 && second < 0xA0) || (lead == 0xF0 && second < 0x90);
+    bool surrogate = lead == 0xED && second > 0x9F;
+    bool past_unicode = lead == 0xF4 && second > 0x8F;
+    return overlong || surrogate || past_unicode ? 0 : len;
+}
+
+static size_t valid_prefix(Slice bytes) {
+    size_t at = 0;
+    while (at < bytes.len) {
+        size_t len = character_length((Slice){bytes.data + at, bytes.len - at});
+        if (len == 0) {
+            break;
+        }
+        at += len;
+    }
+    return at;
+}
+
+bool utf8_valid(Slice bytes) {
+    return valid_prefix(bytes) == bytes.len;
+}
+
+void utf8_repair(Buf *out, Slice bytes) {
+    while (bytes.len) {
+        size_t valid = valid_prefix(bytes);
+        buf_add(out, slice_head(bytes, valid));
+        if (valid < bytes.len) {
+            buf_add(out, S(UTF8_REPLACEMENT));
+        }
+        bytes = slice_skip(bytes, valid + 1);
+    }
+}
+
+Slice utf8_complete(Slice bytes) {
+    for (size_t back = 1; back <= 3 && back <= bytes.len; back++) {
+        char byte = bytes.data[bytes.len - back];
+        if (!is_continuation(byte)) {
+            bool cut = announced_length((unsigned char)byte) > back;
+            return cut ? slice_head(bytes, bytes.len - back) : bytes;
+        }
+    }
+    return bytes;
+}
+
+Slice utf8_head(Slice text, size_t count) {
+    return text.len <= count ? text : utf8_complete(slice_head(text, count));
+}
+
+Slice utf8_tail(Slice text, size_t count) {
+    Slice tail = slice_tail(text, count);
+    for (int i = 0; i < 3 && tail.len && is_continuation(tail.data[0]); i++) {
+        tail = slice_skip(tail, 1);
+    }
+    return tail;
+}
+
+void utf8_printable(Buf *out, Slice bytes) {
+    while (bytes.len) {
+        unsigned char lead = (unsigned char)bytes.data[0];
+        size_t len = character_length(bytes);
+        bool c1_control = len == 2 && lead == 0xC2 && (unsigned char)bytes.data[1] < 0xA0;
+        if (len == 0 || c1_control) {
+            buf_add(out, S(UTF8_REPLACEMENT));
+        } else if (slice_starts_with(bytes, S("\r\n"))) {
+            buf_add_byte(out, '\n');
+            len = 2;
+        } else if ((lead < 0x20 && lead != '\n' && lead != '\t') || lead == 0x7F) {
+            buf_printf(out, "^%c", lead ^ 0x40);
+        } else {
+            buf_add(out, slice_head(bytes, len));
+        }
+        bytes = slice_skip(bytes, len ? len : 1);
+    }
+}

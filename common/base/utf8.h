@@ -1,0 +1,18 @@
+/* UTF-8. Bytes become text once, where they enter, through utf8_repair. */
+#pragma once
+
+#include "common/base/buf.h"
+
+#define UTF8_BOM "\xEF\xBB\xBF"
+#define UTF8_REPLACEMENT "\xEF\xBF\xBD"
+
+bool utf8_valid(Slice bytes);
+/* Appends `bytes`, with U+FFFD for each byte that is not part of a well-formed character. */
+void utf8_repair(Buf *out, Slice bytes);
+/* Without a last character that has only begun, as at the end of a chunk of a stream. */
+Slice utf8_complete(Slice bytes);
+/* At most `count` bytes from either end, without splitting a character. */
+Slice utf8_head(Slice text, size_t count);
+Slice utf8_tail(Slice text, size_t count);
+/* Appends `bytes` made safe for a terminal: repaired, and with controls in caret notation. */
+void utf8_printable(Buf *out, Slice bytes);

@@ -1,0 +1,127 @@
+#include "common/blob/blob.h"
+
+#include "common/crypto/hash.h"
+#include "common/io/file.h"
+#include "common/io/offload.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#define COPY_CHUNK_BYTES (256 * KIB)
+
+struct BlobWriter {
+    const BlobStore *store;
+    Arena arena;
+    const char *draft;
+    Fd fd;
+    Hasher *hasher;
+    Slice pending; /* on its way to a thread */
+};
+
+/* The first two digits name a folder, which keeps each folder small. */
+static const char *shard_of(const BlobStore *store, const char *id, Arena *arena) {
+    return arena_printf(arena, "%s/%.2s", store->folder, id);
+}
+
+bool blob_store_open(BlobStore *store, const char *folder, Error *err) {
+    SCOPED(Arena) arena = {0};
+    store->folder = folder;
+    return folder_make(folder, 0700, err) &&
+           folder_make(path_join(&arena, folder, "drafts"), 0700, err);
+}
+
+bool blob_id_valid(Slice id) {
+    return id.len / 2 == DIGEST_BYTES && slice_is_word(id, "");
+}
+
+int blob_open(const BlobStore *store, const char *id, int64_t *size, Error *err) {
+    if (!blob_id_valid(slice_of(id))) {
+        fail(err, ERR_INVALID, "\"%s\" is not a blob id", id);
+        return -1;
+    }
+    SCOPED(Arena) arena = {0};
+    int fd = file_open(path_join(&arena, shard_of(store, id, &arena), id), O_RDONLY, 0, err);
+    if (fd < 0) {
+        error_wrap(err, "the blob store, which all services must share, lacks a blob");
+    } else if (size) {
+        struct stat status = {0};
+        fstat(fd, &status);
+        *size = status.st_size;
+    }
+    return fd;
+}
+
+BlobWriter *blob_create(const BlobStore *store, Error *err) {
+    OWNED(BlobWriter) writer = NEW(BlobWriter);
+    writer->store = store;
+    writer->hasher = hasher_new();
+    const char *name = id_make(&writer->arena, "drafts/blob", random_digest());
+    writer->draft = path_join(&writer->arena, store->folder, name);
+    writer->fd = file_open(writer->draft, O_WRONLY | O_CREAT | O_EXCL, 0600, err);
+    return writer->fd < 0 ? NULL : STEAL(writer);
+}
+
+void blob_writer_free(BlobWriter *writer) {
+    if (writer->draft) {
+        unlink(writer->draft);
+    }
+    fd_close(&writer->fd);
+    hasher_free(writer->hasher);
+    arena_free(&writer->arena);
+    free(writer);
+}
+
+static bool hash_and_write(void *arg, Error *err) {
+    BlobWriter *writer = arg;
+    hasher_add(writer->hasher, writer->pending);
+    return fd_write(writer->fd, writer->pending, err) || error_wrap(err, "the blob store");
+}
+
+bool blob_write(BlobWriter *writer, Slice bytes, Error *err) {
+    writer->pending = bytes;
+    return offload(hash_and_write, writer, err);
+}
+
+const char *blob_commit(BlobWriter *writer, Arena *arena, Error *err) {
+    Digest digest = hasher_finish(writer->hasher);
+    const char *id = digest_hex(&digest, arena);
+    const char *shard = shard_of(writer->store, id, &writer->arena);
+    if (!folder_make(shard, 0700, err) ||
+        !file_publish(writer->fd, writer->draft, path_join(&writer->arena, shard, id), err)) {
+        return NULL;
+    }
+    writer->draft = NULL;
+    return id;
+}
+
+const char *blob_save_file(const BlobStore *store, const char *path, Arena *arena, Error *err) {
+    SCOPED(Fd) source = file_open(path, O_RDONLY, 0, err);
+    OWNED(BlobWriter) writer = source < 0 ? NULL : blob_create(store, err);
+    SCOPED(Buf) chunk = {0};
+    while (writer && fd_read(source, &chunk, COPY_CHUNK_BYTES, err)) {
+        if (chunk.len == 0) {
+            return blob_commit(writer, arena, err);
+        }
+        if (!blob_write(writer, buf_slice(&chunk), err)) {
+            break;
+        }
+        buf_clear(&chunk);
+    }
+    return NULL;
+}
+
+bool blob_load_file(const BlobStore *store, const char *id, const char *path, Error *err) {
+    SCOPED(Fd) source = blob_open(store, id, NULL, err);
+    SCOPED(Fd) target = source < 0 ? -1 : file_open(path, O_WRONLY | O_CREAT | O_EXCL, 0600, err);
+    SCOPED(Buf) chunk = {0};
+    while (target >= 0 && fd_read(source, &chunk, COPY_CHUNK_BYTES, err)) {
+        if (chunk.len == 0) {
+            return true;
+        }
+        if (!fd_write(target, buf_slice(&chunk), err)) {
+            break;
+        }
+        buf_clear(&chunk);
+    }
+    return false;
+}

@@ -1,0 +1,33 @@
+/*
+ * The blob store, for payloads too large for a queue: a folder that the services share.
+ * A blob is named by the SHA-256 of its content, in hex, so saving it twice is harmless.
+ */
+#pragma once
+
+#include "common/base/arena.h"
+#include "common/base/error.h"
+
+typedef struct {
+    const char *folder;
+} BlobStore;
+
+bool blob_store_open(BlobStore *store, const char *folder, Error *err);
+bool blob_id_valid(Slice id);
+
+/* Returns a descriptor to read the blob from, or -1. `size` may be NULL. */
+int blob_open(const BlobStore *store, const char *id, int64_t *size, Error *err);
+
+typedef struct BlobWriter BlobWriter;
+
+BlobWriter *blob_create(const BlobStore *store, Error *err);
+/* Discards the blob unless it was committed. */
+void blob_writer_free(BlobWriter *writer);
+DEFINE_OWNED(BlobWriter, blob_writer_free)
+bool blob_write(BlobWriter *writer, Slice bytes, Error *err);
+/* Returns the id once the blob would survive a power loss, or NULL. */
+const char *blob_commit(BlobWriter *writer, Arena *arena, Error *err);
+
+/* Saves a copy of a file. Returns its id, or NULL. */
+const char *blob_save_file(const BlobStore *store, const char *path, Arena *arena, Error *err);
+/* Writes a blob's content to a new file. */
+bool blob_load_file(const BlobStore *store, const char *id, const char *path, Error *err);

@@ -1,0 +1,17 @@
+/* Bytes as text. Encoders append; decoders append and return false on malformed input. */
+#pragma once
+
+#include "common/base/buf.h"
+
+void hex_encode(Buf *out, Slice bytes);
+bool hex_decode(Buf *out, Slice text);
+
+void base64_encode(Buf *out, Slice bytes);
+/* The URL-safe alphabet, without padding. */
+void base64url_encode(Buf *out, Slice bytes);
+/* Takes either alphabet, with or without padding and white space. */
+bool base64_decode(Buf *out, Slice text);
+
+/* Escapes all but the unreserved characters of a URL. */
+void percent_encode(Buf *out, Slice bytes);
+bool percent_decode(Buf *out, Slice text);

@@ -1,0 +1,81 @@
+#include "common/crypto/hash.h"
+
+#include "common/crypto/encoding.h"
+
+#include <openssl/evp.h>
+#include <openssl/hmac.h>
+#include <string.h>
+#include <unistd.h>
+
+#define ID_CHARACTERS 20
+
+Slice digest_slice(const Digest *digest) {
+    return (Slice){(const char *)digest->bytes, DIGEST_BYTES};
+}
+
+const char *digest_hex(const Digest *digest, Arena *arena) {
+    SCOPED(Buf) text = {0};
+    hex_encode(&text, digest_slice(digest));
+    return arena_text(arena, buf_slice(&text));
+}
+
+Digest sha256(Slice bytes) {
+    OWNED(Hasher) hasher = hasher_new();
+    hasher_add(hasher, bytes);
+    return hasher_finish(hasher);
+}
+
+Digest hmac_sha256(const Digest *key, Slice message) {
+    Digest mac;
+    REQUIRE(HMAC(EVP_sha256(), key->bytes, DIGEST_BYTES, (const unsigned char *)message.data,
+                 message.len, mac.bytes, NULL));
+    return mac;
+}
+
+Hasher *hasher_new(void) {
+    Hasher *hasher = EVP_MD_CTX_new();
+    REQUIRE(hasher && EVP_DigestInit_ex(hasher, EVP_sha256(), NULL));
+    return hasher;
+}
+
+void hasher_free(Hasher *hasher) {
+    EVP_MD_CTX_free(hasher);
+}
+
+void hasher_add(Hasher *hasher, Slice bytes) {
+    REQUIRE(EVP_DigestUpdate(hasher, bytes.data, bytes.len));
+}
+
+Digest hasher_finish(Hasher *hasher) {
+    Digest digest;
+    REQUIRE(EVP_DigestFinal_ex(hasher, digest.bytes, NULL));
+    return digest;
+}
+
+Digest random_digest(void) {
+    Digest digest;
+    REQUIRE(getentropy(digest.bytes, DIGEST_BYTES) == 0);
+    return digest;
+}
+
+const char *id_make(Arena *arena, const char *prefix, Digest entropy) {
+    static const char ALPHABET[] = "0123456789abcdefghjkmnpqrstvwxyz";
+    char letters[ID_CHARACTERS + 1] = "";
+    for (size_t i = 0; i < ID_CHARACTERS; i++) {
+        letters[i] = ALPHABET[entropy.bytes[i] % 32];
+    }
+    return arena_printf(arena, "%s_%s", prefix, letters);
+}
+
+bool key_parse(Slice text, Digest *out, Error *err) {
+    SCOPED(Buf) key = {0};
+    bool decoded =
+        text.len / 2 == DIGEST_BYTES ? hex_decode(&key, text) : base64_decode(&key, text);
+    if (!decoded || key.len != DIGEST_BYTES) {
+        return fail(err, ERR_INVALID,
+                    "must be 32 bytes as hex or base64; make one with `openssl rand -hex 32`");
+    }
+    memcpy(out->bytes, key.data, DIGEST_BYTES);
+    explicit_bzero(key.data, key.len);
+    return true;
+}

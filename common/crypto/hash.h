@@ -1,0 +1,33 @@
+/* SHA-256, HMAC and randomness, from OpenSSL and the kernel. */
+#pragma once
+
+#include "common/base/arena.h"
+#include "common/base/error.h"
+
+#define DIGEST_BYTES 32
+
+typedef struct {
+    unsigned char bytes[DIGEST_BYTES];
+} Digest;
+
+Slice digest_slice(const Digest *digest);
+const char *digest_hex(const Digest *digest, Arena *arena);
+
+Digest sha256(Slice bytes);
+Digest hmac_sha256(const Digest *key, Slice message);
+
+/* SHA-256 of something that comes in pieces. */
+typedef struct evp_md_ctx_st Hasher;
+Hasher *hasher_new(void);
+void hasher_free(Hasher *hasher);
+DEFINE_OWNED(Hasher, hasher_free)
+void hasher_add(Hasher *hasher, Slice bytes);
+Digest hasher_finish(Hasher *hasher);
+
+/* 32 unpredictable bytes. */
+Digest random_digest(void);
+/* `prefix`, an underscore and 100 bits of `entropy` in lower-case letters and digits. */
+const char *id_make(Arena *arena, const char *prefix, Digest entropy);
+
+/* A key of 32 bytes, written as hex or base64. */
+bool key_parse(Slice text, Digest *out, Error *err);

@@ -1,0 +1,245 @@
+#include "common/http/client.h"
+
+#include "common/io/fiber.h"
+
+#include <curl/curl.h>
+#include <uv.h>
+
+#define CONNECT_TIMEOUT_MS (15 * SECOND_MS)
+#define REPLY_HEADERS_MAX 256
+
+struct HttpClient {
+    CURLM *multi;
+    uv_timer_t timer;
+};
+
+typedef struct {
+    uv_poll_t poll;
+    HttpClient *client;
+    curl_socket_t fd;
+} SocketWatch;
+
+typedef struct {
+    const HttpCall *call;
+    HttpReply *reply;
+    Error *err;
+    CURL *easy;
+    bool refused; /* by us, and `err` says why */
+    bool done;
+    CURLcode result;
+    Cond finished;
+    int64_t last_byte_ms;
+    char detail[CURL_ERROR_SIZE];
+} Transfer;
+
+typedef struct curl_slist HeaderList;
+DEFINE_OWNED(HeaderList, curl_slist_free_all)
+DEFINE_OWNED(CURL, curl_easy_cleanup)
+
+static void drive(HttpClient *client, curl_socket_t fd, int events) {
+    int count = 0;
+    curl_multi_socket_action(client->multi, fd, events, &count);
+    for (CURLMsg *message; (message = curl_multi_info_read(client->multi, &count));) {
+        Transfer *transfer = NULL;
+        curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &transfer);
+        transfer->result = message->data.result;
+        transfer->done = true;
+        cond_wake_all(&transfer->finished);
+    }
+}
+
+static void on_timer(uv_timer_t *timer) {
+    drive(timer->data, CURL_SOCKET_TIMEOUT, 0);
+}
+
+static void on_poll(uv_poll_t *poll, int status, int events) {
+    SocketWatch *watch = poll->data;
+    int ready = (events & UV_READABLE ? CURL_CSELECT_IN : 0) |
+                (events & UV_WRITABLE ? CURL_CSELECT_OUT : 0);
+    drive(watch->client, watch->fd, status < 0 ? CURL_CSELECT_ERR : ready);
+}
+
+static void free_owner(uv_handle_t *handle) {
+    free(handle->data);
+}
+
+static int set_timer(CURLM *multi, long ms, void *arg) {
+    HttpClient *client = arg;
+    return ms < 0 ? uv_timer_stop(&client->timer)
+                  : uv_timer_start(&client->timer, on_timer, (uint64_t)ms, 0);
+}
+
+static int set_watch(CURL *easy, curl_socket_t fd, int what, void *arg, void *assigned) {
+    HttpClient *client = arg;
+    SocketWatch *watch = assigned;
+    if (what == CURL_POLL_REMOVE) {
+        if (watch) {
+            uv_close((uv_handle_t *)&watch->poll, free_owner);
+        }
+        return 0;
+    }
+    if (!watch) {
+        watch = NEW(SocketWatch);
+        *watch = (SocketWatch){.poll.data = watch, .client = client, .fd = fd};
+        REQUIRE(uv_poll_init_socket(uv_default_loop(), &watch->poll, fd) == 0);
+        curl_multi_assign(client->multi, fd, watch);
+    }
+    int events = (what & CURL_POLL_IN ? UV_READABLE : 0) | (what & CURL_POLL_OUT ? UV_WRITABLE : 0);
+    return uv_poll_start(&watch->poll, events, on_poll);
+}
+
+HttpClient *http_client_new(void) {
+    REQUIRE(curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK);
+    HttpClient *client = NEW(HttpClient);
+    client->multi = curl_multi_init();
+    uv_timer_init(uv_default_loop(), &client->timer);
+    client->timer.data = client;
+    curl_multi_setopt(client->multi, CURLMOPT_SOCKETFUNCTION, set_watch);
+    curl_multi_setopt(client->multi, CURLMOPT_SOCKETDATA, client);
+    curl_multi_setopt(client->multi, CURLMOPT_TIMERFUNCTION, set_timer);
+    curl_multi_setopt(client->multi, CURLMOPT_TIMERDATA, client);
+    return client;
+}
+
+void http_client_free(HttpClient *client) {
+    if (client) {
+        curl_multi_cleanup(client->multi);
+        curl_global_cleanup();
+        uv_close((uv_handle_t *)&client->timer, free_owner);
+    }
+}
+
+static size_t on_header(char *data, size_t size, size_t count, void *arg) {
+    Transfer *transfer = arg;
+    HttpReply *reply = transfer->reply;
+    Slice line = {data, size * count};
+    transfer->last_byte_ms = clock_monotonic_ms();
+    if (slice_starts_with(line, S("HTTP/"))) {
+        long status = 0;
+        curl_easy_getinfo(transfer->easy, CURLINFO_RESPONSE_CODE, &status);
+        reply->status = (int)status;
+        reply->headers = (HttpHeaders){0};
+    } else if (slice_contains(line, S(":")) && reply->headers.count < REPLY_HEADERS_MAX) {
+        Slice name = slice_split(&line, ':');
+        http_header_add(&reply->arena, &reply->headers, name, line);
+    }
+    return size * count;
+}
+
+static size_t on_body(char *data, size_t size, size_t count, void *arg) {
+    Transfer *transfer = arg;
+    const HttpCall *call = transfer->call;
+    Slice bytes = {data, size * count};
+    transfer->last_byte_ms = clock_monotonic_ms();
+    if (call->sink && http_reply_ok(transfer->reply)) {
+        transfer->refused = !call->sink(call->sink_arg, bytes, transfer->err);
+    } else {
+        buf_add(&transfer->reply->body, bytes);
+        transfer->refused = transfer->reply->body.overflowed &&
+                            !fail(transfer->err, ERR_TOO_LARGE, "the reply is too large");
+    }
+    return transfer->refused ? 0 : bytes.len;
+}
+
+static void configure(Transfer *transfer, HeaderList *headers) {
+    CURL *easy = transfer->easy;
+    const HttpCall *call = transfer->call;
+    curl_easy_setopt(easy, CURLOPT_URL, call->url);
+    curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https");
+    curl_easy_setopt(easy, CURLOPT_USERAGENT, "outboard/" OUTBOARD_VERSION);
+    curl_easy_setopt(easy, CURLOPT_HTTPHEADER, headers);
+    curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
+    curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS, CONNECT_TIMEOUT_MS);
+    curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)call->timeout_ms);
+    curl_easy_setopt(easy, CURLOPT_PRIVATE, transfer);
+    curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, transfer->detail);
+    curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, on_header);
+    curl_easy_setopt(easy, CURLOPT_HEADERDATA, transfer);
+    curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);
+    curl_easy_setopt(easy, CURLOPT_WRITEDATA, transfer);
+    if (!text_empty(getenv("SSL_CERT_FILE"))) {
+        curl_easy_setopt(easy, CURLOPT_CAINFO, getenv("SSL_CERT_FILE"));
+    }
+    if (!getenv("no_proxy") && !getenv("NO_PROXY")) {
+        curl_easy_setopt(easy, CURLOPT_NOPROXY, NEVER_PROXIED);
+    }
+    if (call->method) {
+        curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, call->method);
+        curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)call->body.len);
+        curl_easy_setopt(easy, CURLOPT_POSTFIELDS, call->body.len ? call->body.data : "");
+    }
+}
+
+static bool await(Transfer *transfer, Error *err) {
+    int64_t silence_ms = transfer->call->silence_ms;
+    while (!transfer->done) {
+        Deadline deadline = silence_ms ? (Deadline){transfer->last_byte_ms + silence_ms}
+                                       : NO_DEADLINE; /* libcurl keeps the overall time */
+        if (deadline_left_ms(deadline) == 0) {
+            return fail_transient(err, ERR_TIMEOUT, "the server sent nothing for %ld seconds",
+                                  silence_ms / SECOND_MS);
+        }
+        if (!cond_wait(&transfer->finished, deadline, IGNORE_ERROR) && fiber_cancelled()) {
+            return fail(err, ERR_CANCELLED, "cancelled");
+        }
+    }
+    if (transfer->result == CURLE_OK || transfer->refused) {
+        return !transfer->refused;
+    }
+    const char *cause = *transfer->detail ? transfer->detail : curl_easy_strerror(transfer->result);
+    bool lasting = transfer->result == CURLE_PEER_FAILED_VERIFICATION ||
+                   transfer->result == CURLE_URL_MALFORMAT;
+    error_set(err, transfer->result == CURLE_OPERATION_TIMEDOUT ? ERR_TIMEOUT : ERR_UNAVAILABLE,
+              !lasting, "%s", cause);
+    return false;
+}
+
+bool http_call(HttpClient *client, const HttpCall *call, HttpReply *reply, Error *err) {
+    REQUIRE(call->timeout_ms > 0);
+    /* Waiting for "100 Continue" would cost a large body a round trip. */
+    OWNED(HeaderList) headers = curl_slist_append(NULL, "Expect:");
+    EACH (header, call->headers) {
+        headers = curl_slist_append(headers, *header);
+    }
+    reply->body.limit = HTTP_REPLY_MAX_BYTES;
+    Transfer transfer = {.call = call, .reply = reply, .err = err};
+    OWNED(CURL) easy = curl_easy_init();
+    transfer.easy = easy;
+    transfer.last_byte_ms = clock_monotonic_ms();
+    configure(&transfer, headers);
+    REQUIRE(curl_multi_add_handle(client->multi, easy) == CURLM_OK);
+    bool replied = await(&transfer, err);
+    curl_multi_remove_handle(client->multi, easy);
+    return replied;
+}
+
+void http_reply_free(HttpReply *reply) {
+    buf_free(&reply->body);
+    arena_free(&reply->arena);
+    *reply = (HttpReply){0};
+}
+
+bool http_reply_ok(const HttpReply *reply) {
+    return reply->status / 100 == 2;
+}
+
+int64_t http_retry_after_ms(const HttpReply *reply) {
+    const char *value = http_header(&reply->headers, "Retry-After");
+    char *end = NULL;
+    double seconds = strtod(value, &end);
+    if (*end == '\0') {
+        return seconds > 0 && seconds < INT32_MAX ? (int64_t)(seconds * SECOND_MS) : 0;
+    }
+    return max_int(0, curl_getdate(value, NULL) * SECOND_MS - clock_now_ms());
+}
+
+const char *url_without_login(const char *url, Arena *arena) {
+    Slice rest = slice_of(url);
+    Slice scheme = slice_head(rest, slice_find(rest, S("://")));
+    rest = slice_skip(rest, scheme.len + 3);
+    size_t at = slice_find(slice_head(rest, slice_find(rest, S("/"))), S("@"));
+    return at == NOT_FOUND
+               ? url
+               : arena_printf(arena, "%.*s://%s", SLICE_ARG(scheme), rest.data + at + 1);
+}

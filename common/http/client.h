@@ -1,0 +1,50 @@
+/* HTTP calls through libcurl, on the loop, with connections kept between calls. */
+#pragma once
+
+#include "common/base/json.h"
+#include "common/http/headers.h"
+
+#define HTTP_REPLY_MAX_BYTES (16 * MIB)
+/* The hosts that bypass a proxy when no_proxy is not set. */
+#define NEVER_PROXIED "localhost,127.0.0.1,::1"
+
+typedef struct HttpClient HttpClient;
+
+/* Takes a piece of a body. It runs off any fiber, so it cannot wait. False ends the call. */
+typedef bool HttpSink(void *arg, Slice bytes, Error *err);
+
+typedef struct {
+    const char *method; /* NULL for GET */
+    const char *url;
+    Strings headers; /* each "Name: value" */
+    Slice body;
+    int64_t timeout_ms; /* for the whole call */
+    int64_t silence_ms; /* the longest time without a byte; 0 for no limit of its own */
+    HttpSink *sink;     /* if set, gets the body of a 2xx reply as it arrives */
+    void *sink_arg;
+} HttpCall;
+
+/* Zero it before the call. */
+typedef struct {
+    int status;
+    HttpHeaders headers;
+    Buf body; /* unless it went to the sink */
+    Arena arena;
+} HttpReply;
+
+void http_reply_free(HttpReply *reply);
+DEFINE_SCOPED(HttpReply, http_reply_free)
+bool http_reply_ok(const HttpReply *reply);
+/* The wait that a Retry-After header asks for, in seconds or as a date; else 0. */
+int64_t http_retry_after_ms(const HttpReply *reply);
+
+HttpClient *http_client_new(void);
+/* No call may be under way. */
+void http_client_free(HttpClient *client);
+DEFINE_OWNED(HttpClient, http_client_free)
+
+/* True if a whole reply came, whatever its status. Redirects are not followed. */
+bool http_call(HttpClient *client, const HttpCall *call, HttpReply *reply, Error *err);
+
+/* `url` without a user name and password, for messages. */
+const char *url_without_login(const char *url, Arena *arena);

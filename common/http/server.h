@@ -1,0 +1,51 @@
+/*
+ * An HTTP/1.1 server. Each connection has a fiber, on which the handler runs once a request's
+ * head has arrived; so a handler can refuse a request before any of its body is read.
+ */
+#pragma once
+
+#include "common/http/parser.h"
+#include "common/io/socket.h"
+
+#include <jansson.h>
+
+#define HTTP_CONNECTIONS_MAX 8192
+#define HTTP_IDLE_MS (65 * SECOND_MS) /* outlasts the minute that proxies keep a connection */
+#define HTTP_HEAD_MS (10 * SECOND_MS)
+#define HTTP_BODY_MS (30 * SECOND_MS)
+#define HTTP_WRITE_MS (30 * SECOND_MS)
+
+typedef struct HttpServer HttpServer;
+typedef struct HttpConnection HttpConnection;
+
+typedef struct {
+    Arena arena; /* lasts until the handler returns */
+    HttpMessage message;
+    HttpConnection *connection;
+} HttpRequest;
+
+/* Must respond, or detach. */
+typedef void HttpHandler(HttpRequest *request, void *arg);
+
+/* Takes ownership of `listen_fd`. */
+HttpServer *http_server_start(int listen_fd, HttpHandler *handler, void *arg);
+/* Stops accepting, gives the requests under way `grace_ms`, cancels them and frees the server. */
+void http_server_stop(HttpServer *server, int64_t grace_ms);
+
+/* Reads the body into `request->message.body`. On failure it has responded. */
+bool http_read_body(HttpRequest *request, size_t limit_bytes);
+/* The decoded value of a query parameter; `data` is NULL if there is none. */
+Slice http_query(HttpRequest *request, const char *name);
+
+/* Adds a header to the coming response. `value` must be a single line. */
+void http_set_header(HttpRequest *request, const char *name, const char *value);
+void http_respond(HttpRequest *request, int status, const char *content_type, Slice body);
+/* Steals the reference to `body`. */
+void http_respond_json(HttpRequest *request, int status, json_t *body);
+/* An RFC 9457 problem. `field` names the input at fault, and may be NULL. */
+void http_respond_problem(HttpRequest *request, int status, const Error *problem,
+                          const char *field);
+/* Sends `size` bytes from a file. */
+void http_respond_file(HttpRequest *request, const char *content_type, int fd, int64_t size);
+/* Begins a 200 response that lasts until the connection closes, and hands the socket over. */
+Socket *http_detach(HttpRequest *request, const char *content_type);

@@ -1,0 +1,53 @@
+#include "common/io/context.h"
+
+#include <sys/mman.h>
+
+#if defined(__SANITIZE_ADDRESS__)
+#include <sanitizer/asan_interface.h>
+#define START_SWITCH __sanitizer_start_switch_fiber
+#define FINISH_SWITCH __sanitizer_finish_switch_fiber
+#define UNPOISON __asan_unpoison_memory_region
+#else
+#define START_SWITCH(state, stack, bytes) (void)0
+#define FINISH_SWITCH(state, stack, bytes) (void)0
+#define UNPOISON(stack, bytes) (void)0
+#endif
+
+#define STACK_BYTES (256 * KIB)
+#define GUARD_BYTES (64 * KIB) /* a whole page on every architecture */
+
+void context_init(Context *context, void (*entry)(void)) {
+    char *mapping = mmap(NULL, GUARD_BYTES + STACK_BYTES, PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK | MAP_NORESERVE, -1, 0);
+    REQUIRE(mapping != MAP_FAILED);
+    REQUIRE(mprotect(mapping, GUARD_BYTES, PROT_NONE) == 0);
+    *context = (Context){.stack = mapping + GUARD_BYTES, .stack_bytes = STACK_BYTES};
+    REQUIRE(getcontext(&context->registers) == 0);
+    context->registers.uc_stack =
+        (stack_t){.ss_sp = (void *)context->stack, .ss_size = STACK_BYTES};
+    makecontext(&context->registers, entry, 0);
+    /* ASan unpoisons the stack named here at every switch, and would then miss overruns. */
+    context->registers.uc_stack = (stack_t){0};
+}
+
+void context_free(Context *context) {
+    UNPOISON(context->stack, STACK_BYTES);
+    munmap((char *)context->stack - GUARD_BYTES, GUARD_BYTES + STACK_BYTES);
+}
+
+void context_entered(Context *from) {
+    (void)from;
+    FINISH_SWITCH(NULL, &from->stack, &from->stack_bytes);
+}
+
+void context_switch(Context *from, Context *to) {
+    START_SWITCH(&from->sanitizer_state, to->stack, to->stack_bytes);
+    REQUIRE(swapcontext(&from->registers, &to->registers) == 0);
+    FINISH_SWITCH(from->sanitizer_state, NULL, NULL);
+}
+
+void context_exit(Context *to) {
+    START_SWITCH(NULL, to->stack, to->stack_bytes);
+    setcontext(&to->registers);
+    abort();
+}

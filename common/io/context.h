@@ -1,0 +1,23 @@
+/* Stacks and switching between them: the only code that knows makecontext and the sanitizers. */
+#pragma once
+
+#include "common/base/mem.h"
+
+#include <ucontext.h>
+
+typedef struct {
+    ucontext_t registers;
+    const void *stack; /* its lowest address */
+    size_t stack_bytes;
+    void *sanitizer_state;
+} Context;
+
+/* Gives `context` a guarded stack, on which `entry` will start. `entry` must never return. */
+void context_init(Context *context, void (*entry)(void));
+void context_free(Context *context);
+
+/* `entry` calls this first, with the context that switched to it. */
+void context_entered(Context *from);
+void context_switch(Context *from, Context *to);
+/* The last switch away from the current stack. */
+_Noreturn void context_exit(Context *to);

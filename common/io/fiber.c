@@ -1,0 +1,248 @@
+#include "common/io/fiber.h"
+
+#include "common/base/log.h"
+#include "common/io/context.h"
+
+#include <signal.h>
+#include <uv.h>
+
+/* Fibers that keep waking each other must not starve the sockets. */
+#define RESUMES_PER_TURN 512
+
+struct Fiber {
+    Context context;
+    FiberMain *main;
+    void *arg;
+    FiberGroup *group;
+    ListNode in_group;
+    ListNode in_ready;
+    uv_timer_t timer;
+    LogScope log_scope;
+    int shields;
+    enum {
+        FIBER_WAITING,
+        FIBER_READY,
+        FIBER_RUNNING,
+        FIBER_ENDED,
+    } state;
+    bool cancelled;
+};
+
+typedef struct {
+    ListNode node;
+    Fiber *fiber;
+    bool woken;
+} Waiter;
+
+static struct {
+    Context context;
+    List ready;
+    size_t fiber_count;
+    uv_check_t after_poll;
+    uv_idle_t while_ready; /* keeps the loop from sleeping */
+} loop;
+
+static _Thread_local Fiber *current;
+
+static void free_fiber(uv_handle_t *timer) {
+    free(timer->data);
+}
+
+static void bury(Fiber *fiber) {
+    list_remove(&fiber->group->members, &fiber->in_group);
+    cond_wake_all(&fiber->group->changed);
+    context_free(&fiber->context);
+    loop.fiber_count--;
+    uv_close((uv_handle_t *)&fiber->timer, free_fiber);
+}
+
+static void run_ready(void) {
+    for (int i = 0; i < RESUMES_PER_TURN && loop.ready.count; i++) {
+        Fiber *fiber = LIST_FIRST(&loop.ready, Fiber, in_ready);
+        list_remove(&loop.ready, &fiber->in_ready);
+        fiber->state = FIBER_RUNNING;
+        current = fiber;
+        log_scope = fiber->log_scope;
+        context_switch(&loop.context, &fiber->context);
+        fiber->log_scope = log_scope;
+        log_scope = (LogScope){0};
+        current = NULL;
+        if (fiber->state == FIBER_ENDED) {
+            bury(fiber);
+        }
+    }
+    if (loop.ready.count == 0) {
+        uv_idle_stop(&loop.while_ready);
+    }
+}
+
+static void on_idle(uv_idle_t *handle) {
+    run_ready();
+}
+
+static void on_check(uv_check_t *handle) {
+    run_ready();
+}
+
+static void make_ready(Fiber *fiber) {
+    if (fiber->state == FIBER_WAITING) {
+        fiber->state = FIBER_READY;
+        list_append(&loop.ready, &fiber->in_ready);
+        uv_idle_start(&loop.while_ready, on_idle);
+    }
+}
+
+static void on_deadline(uv_timer_t *timer) {
+    make_ready(timer->data);
+}
+
+static void enter_fiber(void) {
+    context_entered(&loop.context);
+    current->main(current->arg);
+    current->state = FIBER_ENDED;
+    context_exit(&loop.context);
+}
+
+static void suspend(Deadline deadline) {
+    Fiber *fiber = current;
+    if (deadline.monotonic_ms != NO_DEADLINE.monotonic_ms) {
+        uv_update_time(uv_default_loop());
+        uv_timer_start(&fiber->timer, on_deadline, (uint64_t)deadline_left_ms(deadline), 0);
+    }
+    fiber->state = FIBER_WAITING;
+    context_switch(&fiber->context, &loop.context);
+    uv_timer_stop(&fiber->timer);
+}
+
+Fiber *fiber_current(void) {
+    return current;
+}
+
+void fiber_cancel(Fiber *fiber) {
+    fiber->cancelled = true;
+    make_ready(fiber);
+}
+
+bool fiber_cancelled(void) {
+    return current->cancelled && current->shields == 0;
+}
+
+bool fiber_sleep(int64_t ms, Error *err) {
+    Cond never = {0};
+    cond_wait(&never, deadline_in(ms), err);
+    return !fiber_cancelled();
+}
+
+Shield fiber_shield(void) {
+    current->shields++;
+    return (Shield){current};
+}
+
+void fiber_unshield(Shield *shield) {
+    shield->fiber->shields--;
+}
+
+bool cond_wait(Cond *cond, Deadline deadline, Error *err) {
+    REQUIRE(current);
+    Waiter waiter = {.fiber = current};
+    list_append(&cond->waiters, &waiter.node);
+    while (!waiter.woken && !fiber_cancelled() && deadline_left_ms(deadline) > 0) {
+        suspend(deadline);
+    }
+    if (!waiter.woken) {
+        list_remove(&cond->waiters, &waiter.node);
+    }
+    if (fiber_cancelled()) {
+        return fail(err, ERR_CANCELLED, "cancelled");
+    }
+    return waiter.woken || fail_transient(err, ERR_TIMEOUT, "timed out");
+}
+
+void cond_wake_all(Cond *cond) {
+    LIST_EACH (waiter, &cond->waiters, Waiter, node) {
+        list_remove(&cond->waiters, &waiter->node);
+        waiter->woken = true;
+        make_ready(waiter->fiber);
+    }
+}
+
+Lock *lock_take(Lock *lock, Deadline deadline, Error *err) {
+    while (lock->held) {
+        if (!cond_wait(&lock->released, deadline, err)) {
+            return NULL;
+        }
+    }
+    lock->held = true;
+    return lock;
+}
+
+void lock_release(Lock *lock) {
+    lock->held = false;
+    cond_wake_all(&lock->released);
+}
+
+Fiber *group_spawn(FiberGroup *group, FiberMain *main, void *arg) {
+    /* Whoever spawns on a peer's behalf has a lower cap of its own. */
+    REQUIRE(++loop.fiber_count <= FIBERS_MAX);
+    Fiber *fiber = NEW(Fiber);
+    fiber->main = main;
+    fiber->arg = arg;
+    fiber->group = group;
+    context_init(&fiber->context, enter_fiber);
+    uv_timer_init(uv_default_loop(), &fiber->timer);
+    fiber->timer.data = fiber;
+    list_append(&group->members, &fiber->in_group);
+    make_ready(fiber);
+    return fiber;
+}
+
+bool group_join(FiberGroup *group, Deadline deadline) {
+    SCOPED(Shield) shield = fiber_shield();
+    while (group->members.count && cond_wait(&group->changed, deadline, IGNORE_ERROR)) {
+    }
+    return group->members.count == 0;
+}
+
+void group_stop(FiberGroup *group) {
+    SCOPED(Shield) shield = fiber_shield();
+    /* A member may be spawned while the others wind down. */
+    while (group->members.count) {
+        LIST_EACH (fiber, &group->members, Fiber, in_group) {
+            fiber_cancel(fiber);
+        }
+        cond_wait(&group->changed, NO_DEADLINE, IGNORE_ERROR);
+    }
+}
+
+typedef struct {
+    int (*main)(void *arg);
+    void *arg;
+    int status;
+} Root;
+
+static void run_root(void *arg) {
+    Root *root = arg;
+    root->status = root->main(root->arg);
+}
+
+int fiber_run(int (*main)(void *arg), void *arg) {
+    signal(SIGPIPE, SIG_IGN);
+    uv_loop_t *uv = uv_default_loop();
+    uv_idle_init(uv, &loop.while_ready);
+    uv_check_init(uv, &loop.after_poll);
+    uv_check_start(&loop.after_poll, on_check);
+
+    FiberGroup group = {0};
+    Root root = {main, arg, EXIT_FAILURE};
+    group_spawn(&group, run_root, &root);
+    while (group.members.count) {
+        uv_run(uv, UV_RUN_ONCE);
+    }
+
+    REQUIRE(loop.fiber_count == 0);
+    uv_close((uv_handle_t *)&loop.while_ready, NULL);
+    uv_close((uv_handle_t *)&loop.after_poll, NULL);
+    uv_run(uv, UV_RUN_NOWAIT);
+    REQUIRE(uv_loop_close(uv) == 0);
+    return root.status;
+}

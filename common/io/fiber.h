@@ -1,0 +1,68 @@
+/*
+ * Fibers on libuv's default loop, so that logic which waits several times reads top to bottom.
+ *
+ * Everything runs on one thread, and a fiber gives way only inside a wait: shared state needs no
+ * lock, but must be looked at again after each wait. Cancellation is a sticky flag that makes
+ * every wait fail with ERR_CANCELLED; a fiber always ends by returning.
+ */
+#pragma once
+
+#include "common/base/clock.h"
+#include "common/base/error.h"
+#include "common/base/list.h"
+
+typedef struct Fiber Fiber;
+typedef void FiberMain(void *arg);
+
+/* Each fiber costs two mappings, and the kernel allows 65,530 by default. */
+#define FIBERS_MAX 24000
+
+/* Runs the loop with `main` as its first fiber. `main` must close all that it opens. */
+int fiber_run(int (*main)(void *arg), void *arg);
+
+/* NULL in a callback from the loop or on another thread. */
+Fiber *fiber_current(void);
+void fiber_cancel(Fiber *fiber);
+bool fiber_cancelled(void);
+bool fiber_sleep(int64_t ms, Error *err);
+
+/* `SCOPED(Shield) shield = fiber_shield();` lets waits work after cancellation, for clean-up. */
+typedef struct {
+    Fiber *fiber;
+} Shield;
+Shield fiber_shield(void);
+void fiber_unshield(Shield *shield);
+DEFINE_SCOPED(Shield, fiber_unshield)
+
+/* Something to wait for. A zeroed Cond is ready. Waking never runs the waiter at once. */
+typedef struct {
+    List waiters;
+} Cond;
+
+/* False on ERR_TIMEOUT or ERR_CANCELLED. Call it in a loop that tests the condition. */
+bool cond_wait(Cond *cond, Deadline deadline, Error *err);
+void cond_wake_all(Cond *cond);
+
+/* Keeps other fibers out of a stretch that waits. A zeroed Lock is free. */
+typedef struct {
+    bool held;
+    Cond released;
+} Lock;
+
+/* Returns `lock`, so that `OWNED(Lock) held = lock_take(...)` releases it; NULL on failure. */
+Lock *lock_take(Lock *lock, Deadline deadline, Error *err);
+void lock_release(Lock *lock);
+DEFINE_OWNED(Lock, lock_release)
+
+/* Every fiber belongs to a group, whose owner joins it. A zeroed group is empty. */
+typedef struct {
+    List members;
+    Cond changed; /* a member has ended */
+} FiberGroup;
+
+/* The fiber starts once the caller waits. The pointer is valid until `main` returns. */
+Fiber *group_spawn(FiberGroup *group, FiberMain *main, void *arg);
+/* Whether the group emptied before the deadline. Works after cancellation. */
+bool group_join(FiberGroup *group, Deadline deadline);
+/* Cancels the members and waits for them to return. */
+void group_stop(FiberGroup *group);

@@ -1,0 +1,238 @@
+#include "common/io/file.h"
+
+#include "common/io/offload.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#define READ_CHUNK_BYTES (16 * KIB)
+#define WALK_DESCRIPTORS 16
+
+/* The arguments of one operation, on their way to a thread. */
+typedef struct {
+    const char *path;
+    const char *target;
+    int fd;
+    int flags;
+    mode_t mode;
+    Durability durability;
+    Slice bytes;
+    size_t count;
+    Arena *arena;
+    void *out;
+} Operation;
+
+void fd_close(Fd *fd) {
+    if (*fd >= 0) {
+        close(fd_steal(fd));
+    }
+}
+
+int fd_steal(Fd *fd) {
+    int stolen = *fd;
+    *fd = -1;
+    return stolen;
+}
+
+static bool do_open(void *arg, Error *err) {
+    Operation *op = arg;
+    op->fd = open(op->path, op->flags | O_CLOEXEC, op->mode);
+    return op->fd >= 0 || fail_errno(err, "cannot open %s", op->path);
+}
+
+int file_open(const char *path, int flags, mode_t mode, Error *err) {
+    Operation op = {.path = path, .flags = flags, .mode = mode};
+    return offload(do_open, &op, err) ? op.fd : -1;
+}
+
+static bool do_read(void *arg, Error *err) {
+    Operation *op = arg;
+    OWNED(char) chunk = mem_resize(NULL, op->count);
+    ssize_t count = TEMP_FAILURE_RETRY(read(op->fd, chunk, op->count));
+    if (count < 0) {
+        return fail_errno(err, "cannot read");
+    }
+    Buf *into = op->out;
+    buf_add(into, (Slice){chunk, (size_t)count});
+    return !into->overflowed || fail(err, ERR_TOO_LARGE, "the file is too large");
+}
+
+bool fd_read(int fd, Buf *into, size_t count, Error *err) {
+    return offload(do_read, &(Operation){.fd = fd, .out = into, .count = count}, err);
+}
+
+static bool do_write(void *arg, Error *err) {
+    Operation *op = arg;
+    while (op->bytes.len) {
+        ssize_t count = TEMP_FAILURE_RETRY(write(op->fd, op->bytes.data, op->bytes.len));
+        if (count < 0) {
+            return fail_errno(err, "cannot write");
+        }
+        op->bytes = slice_skip(op->bytes, (size_t)count);
+    }
+    return true;
+}
+
+bool fd_write(int fd, Slice bytes, Error *err) {
+    return offload(do_write, &(Operation){.fd = fd, .bytes = bytes}, err);
+}
+
+int file_lock(const char *path, Error *err) {
+    SCOPED(Fd) fd = file_open(path, O_RDWR | O_CREAT, 0600, err);
+    if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) != 0) {
+        fail(err, ERR_UNAVAILABLE, "another process holds %s", path);
+        return -1;
+    }
+    return fd_steal(&fd);
+}
+
+static bool do_read_file(void *arg, Error *err) {
+    Operation *op = arg;
+    Buf *into = op->out;
+    SCOPED(Fd) fd = file_open(op->path, O_RDONLY, 0, err);
+    if (fd < 0) {
+        return false;
+    }
+    for (size_t before = SIZE_MAX; into->len != before;) {
+        before = into->len;
+        if (!fd_read(fd, into, READ_CHUNK_BYTES, err)) {
+            return error_wrap(err, "%s", op->path);
+        }
+    }
+    return true;
+}
+
+bool file_read(const char *path, Buf *into, Error *err) {
+    return offload(do_read_file, &(Operation){.path = path, .out = into}, err);
+}
+
+static bool do_publish(void *arg, Error *err) {
+    Operation *op = arg;
+    if (fsync(op->fd) != 0 || rename(op->path, op->target) != 0) {
+        return fail_errno(err, "cannot save %s", op->target);
+    }
+    OWNED(char) copy = mem_strdup(op->target);
+    SCOPED(Fd) parent = open(dirname(copy), O_RDONLY | O_CLOEXEC);
+    return (parent >= 0 && fsync(parent) == 0) || fail_errno(err, "cannot save %s", op->target);
+}
+
+bool file_publish(int fd, const char *from, const char *to, Error *err) {
+    return offload(do_publish, &(Operation){.fd = fd, .path = from, .target = to}, err);
+}
+
+static bool do_replace(void *arg, Error *err) {
+    Operation *op = arg;
+    SCOPED(Buf) draft = {0};
+    buf_printf(&draft, "%s.XXXXXX", op->path);
+    SCOPED(Fd) fd = mkostemp(draft.data, O_CLOEXEC);
+    if (fd < 0 || fchmod(fd, op->mode) != 0) {
+        return fail_errno(err, "cannot write %s", op->path);
+    }
+    bool saved = fd_write(fd, op->bytes, err) || error_wrap(err, "%s", op->path);
+    if (saved && op->durability == FILE_SURVIVES_POWER_LOSS) {
+        saved = file_publish(fd, draft.data, op->path, err);
+    } else if (saved) {
+        saved = rename(draft.data, op->path) == 0 || fail_errno(err, "cannot save %s", op->path);
+    }
+    if (!saved) {
+        unlink(draft.data);
+    }
+    return saved;
+}
+
+bool file_replace(const char *path, Slice content, mode_t mode, Durability durability, Error *err) {
+    Operation op = {.path = path, .bytes = content, .mode = mode, .durability = durability};
+    return offload(do_replace, &op, err);
+}
+
+static bool do_stat(void *arg, Error *err) {
+    Operation *op = arg;
+    return stat(op->path, op->out) == 0;
+}
+
+bool path_stat(const char *path, struct stat *out) {
+    struct stat unused;
+    return offload(do_stat, &(Operation){.path = path, .out = out ? out : &unused}, IGNORE_ERROR);
+}
+
+static bool do_resolve(void *arg, Error *err) {
+    Operation *op = arg;
+    op->out = realpath(op->path, NULL);
+    return op->out || fail_errno(err, "%s", op->path);
+}
+
+const char *path_resolve(const char *path, Arena *arena, Error *err) {
+    Operation op = {.path = path};
+    OWNED(char) resolved = offload(do_resolve, &op, err) ? op.out : NULL;
+    return resolved ? arena_text(arena, slice_of(resolved)) : NULL;
+}
+
+bool path_within(const char *path, const char *folder) {
+    Slice rest = slice_of(path);
+    Slice prefix = slice_of(folder);
+    slice_take_suffix(&prefix, S("/"));
+    return slice_take_prefix(&rest, prefix) && (rest.len == 0 || rest.data[0] == '/');
+}
+
+const char *path_join(Arena *arena, const char *folder, const char *name) {
+    return arena_printf(arena, "%s/%s", folder, name);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
+    return remove(path);
+}
+
+static bool do_remove(void *arg, Error *err) {
+    Operation *op = arg;
+    return nftw(op->path, remove_entry, WALK_DESCRIPTORS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT) == 0 ||
+           errno == ENOENT || fail_errno(err, "cannot remove %s", op->path);
+}
+
+bool path_remove(const char *path, Error *err) {
+    return offload(do_remove, &(Operation){.path = path}, err);
+}
+
+static bool do_make_folder(void *arg, Error *err) {
+    Operation *op = arg;
+    OWNED(char) path = mem_strdup(op->path);
+    for (char *slash = path; *slash && (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        mkdir(path, 0755); /* a failure that matters shows below */
+        *slash = '/';
+    }
+    if (mkdir(path, op->mode) == 0) {
+        chmod(path, op->mode); /* whatever the umask */
+        return true;
+    }
+    return errno == EEXIST || fail_errno(err, "cannot make the folder %s", path);
+}
+
+bool folder_make(const char *path, mode_t mode, Error *err) {
+    return offload(do_make_folder, &(Operation){.path = path, .mode = mode}, err);
+}
+
+static bool do_list(void *arg, Error *err) {
+    Operation *op = arg;
+    DIR *folder = opendir(op->path);
+    if (!folder) {
+        return fail_errno(err, "cannot list %s", op->path);
+    }
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        if (!text_equal(entry->d_name, ".") && !text_equal(entry->d_name, "..")) {
+            strings_add(op->arena, op->out, arena_text(op->arena, slice_of(entry->d_name)));
+        }
+    }
+    closedir(folder);
+    return true;
+}
+
+bool folder_list(const char *path, Arena *arena, Strings *names, Error *err) {
+    return offload(do_list, &(Operation){.path = path, .arena = arena, .out = names}, err);
+}

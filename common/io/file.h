@@ -1,0 +1,48 @@
+/* Files and folders. On a fiber, each call that touches the disk runs on a thread. */
+#pragma once
+
+#include "common/base/arena.h"
+#include "common/base/error.h"
+
+#include <sys/stat.h>
+
+/* `SCOPED(Fd) fd = open(...)` is closed at the end of its scope, unless it is -1 or stolen. */
+typedef int Fd;
+void fd_close(Fd *fd);
+DEFINE_SCOPED(Fd, fd_close)
+int fd_steal(Fd *fd);
+
+/* Returns a close-on-exec descriptor, or -1. */
+int file_open(const char *path, int flags, mode_t mode, Error *err);
+/* Appends up to `count` bytes; none at the end of the file. */
+bool fd_read(int fd, Buf *into, size_t count, Error *err);
+bool fd_write(int fd, Slice bytes, Error *err);
+/* Takes the lock on a file, for as long as the returned descriptor is open. -1 if it is taken. */
+int file_lock(const char *path, Error *err);
+
+/* Appends a whole file, within the buffer's limit. */
+bool file_read(const char *path, Buf *into, Error *err);
+
+typedef enum {
+    FILE_SURVIVES_CRASH,      /* of the process */
+    FILE_SURVIVES_POWER_LOSS, /* at the price of two flushes */
+} Durability;
+
+/* Readers see the old content or the new, never a part. */
+bool file_replace(const char *path, Slice content, mode_t mode, Durability durability, Error *err);
+/* Flushes `fd`, which is open on `from`, and renames it so that both survive a power loss. */
+bool file_publish(int fd, const char *from, const char *to, Error *err);
+
+/* Follows symbolic links. `out` may be NULL. */
+bool path_stat(const char *path, struct stat *out);
+/* The absolute path without links or dots, or NULL. */
+const char *path_resolve(const char *path, Arena *arena, Error *err);
+/* Whether `path` is `folder` or lies below it. Both must be resolved. */
+bool path_within(const char *path, const char *folder);
+const char *path_join(Arena *arena, const char *folder, const char *name);
+/* Removes a file or a whole tree, following no link. What is absent is no error. */
+bool path_remove(const char *path, Error *err);
+
+/* Makes a folder with `mode`, and its parents, unless they exist. */
+bool folder_make(const char *path, mode_t mode, Error *err);
+bool folder_list(const char *path, Arena *arena, Strings *names, Error *err);

@@ -1,0 +1,163 @@
+#include "common/io/net.h"
+
+#include "common/io/file.h"
+#include "common/io/offload.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <netdb.h>
+#include <netinet/tcp.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#define ACCEPT_PAUSE_MS 50
+#define STREAM (SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC)
+
+typedef struct addrinfo AddressList;
+DEFINE_OWNED(AddressList, freeaddrinfo)
+
+typedef struct {
+    Address address;
+    AddressList *found;
+} Lookup;
+
+bool address_parse(Slice text, Arena *arena, Address *out, Error *err) {
+    const char *colon = text.len ? memrchr(text.data, ':', text.len) : NULL;
+    Slice host = slice_head(text, colon ? (size_t)(colon - text.data) : 0);
+    int64_t port = 0;
+    if (host.len == 0 || !slice_to_int(slice_skip(text, host.len + 1), &port) || port < 0 ||
+        port > UINT16_MAX) {
+        return fail(err, ERR_INVALID, "\"%.*s\" is not HOST:PORT, such as 127.0.0.1:8080",
+                    SLICE_ARG(text));
+    }
+    if (slice_take_prefix(&host, S("["))) {
+        slice_take_suffix(&host, S("]"));
+    }
+    *out = (Address){arena_text(arena, host), port};
+    return true;
+}
+
+const char *address_format(Address address, Arena *arena) {
+    return strchr(address.host, ':')
+               ? arena_printf(arena, "[%s]:%" PRId64, address.host, address.port)
+               : arena_printf(arena, "%s:%" PRId64, address.host, address.port);
+}
+
+static bool look_up(void *arg, Error *err) {
+    Lookup *lookup = arg;
+    AddressList hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
+    int status = getaddrinfo(lookup->address.host, SLICE_INT(lookup->address.port).data, &hints,
+                             &lookup->found);
+    return status == 0 || fail_transient(err, ERR_UNAVAILABLE, "cannot resolve %s: %s",
+                                         lookup->address.host, gai_strerror(status));
+}
+
+static AddressList *resolve(Address address, Error *err) {
+    Lookup lookup = {.address = address};
+    return offload(look_up, &lookup, err) ? lookup.found : NULL;
+}
+
+static void enable(int fd, int level, int option) {
+    setsockopt(fd, level, option, &(int){1}, sizeof(int));
+}
+
+static Socket *connect_to(const AddressList *target, Deadline deadline, Error *err) {
+    int fd = socket(target->ai_family, STREAM, 0);
+    if (fd < 0) {
+        fail_errno(err, "cannot make a socket");
+        return NULL;
+    }
+    enable(fd, IPPROTO_TCP, TCP_NODELAY);
+    enable(fd, SOL_SOCKET, SO_KEEPALIVE);
+    int cause = connect(fd, target->ai_addr, target->ai_addrlen) == 0 ? 0 : errno;
+    OWNED(Socket) connection = socket_adopt(fd);
+    if (cause == EINPROGRESS) {
+        if (!socket_wait_writable(connection, deadline, err)) {
+            return NULL;
+        }
+        getsockopt(fd, SOL_SOCKET, SO_ERROR, &cause, &(socklen_t){sizeof cause});
+    }
+    if (cause) {
+        fail_transient(err, ERR_UNAVAILABLE, "%s", strerrordesc_np(cause));
+        return NULL;
+    }
+    return STEAL(connection);
+}
+
+Socket *tcp_connect(Address address, Deadline deadline, Error *err) {
+    OWNED(AddressList) targets = resolve(address, err);
+    for (const AddressList *target = targets; target; target = target->ai_next) {
+        Socket *connection = connect_to(target, deadline, err);
+        if (connection) {
+            return connection;
+        }
+    }
+    error_wrap(err, "cannot connect to %s:%" PRId64, address.host, address.port);
+    return NULL;
+}
+
+int tcp_listen(Address *address, Error *err) {
+    OWNED(AddressList) local = resolve(*address, err);
+    if (!local) {
+        return -1;
+    }
+    SCOPED(Fd) fd = socket(local->ai_family, STREAM, 0);
+    enable(fd, SOL_SOCKET, SO_REUSEADDR);
+    enable(fd, IPPROTO_TCP, TCP_NODELAY); /* accepted sockets inherit it */
+    struct sockaddr_in6 bound = {0};      /* IPv4 keeps its port in the same place */
+    if (fd < 0 || bind(fd, local->ai_addr, local->ai_addrlen) != 0 || listen(fd, SOMAXCONN) != 0 ||
+        getsockname(fd, (struct sockaddr *)&bound, &(socklen_t){sizeof bound}) != 0) {
+        fail_errno(err, "cannot listen on %s:%" PRId64, address->host, address->port);
+        return -1;
+    }
+    address->port = ntohs(bound.sin6_port);
+    return fd_steal(&fd);
+}
+
+/* A socket's path holds 107 bytes, so the folder is named by its descriptor. */
+static struct sockaddr_un unix_address(int folder, const char *name) {
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/%s", folder, name);
+    return address;
+}
+
+Socket *unix_connect(const char *folder, const char *name, Error *err) {
+    SCOPED(Fd) parent = open(folder, O_PATH | O_CLOEXEC);
+    SCOPED(Fd) fd = parent < 0 ? -1 : socket(AF_UNIX, STREAM, 0);
+    struct sockaddr_un address = unix_address(parent, name);
+    if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof address) != 0) {
+        fail_errno(err, "cannot connect to %s/%s", folder, name);
+        return NULL;
+    }
+    return socket_adopt(fd_steal(&fd));
+}
+
+int unix_listen(const char *folder, const char *name, Error *err) {
+    SCOPED(Fd) parent = open(folder, O_PATH | O_CLOEXEC);
+    SCOPED(Fd) fd = parent < 0 ? -1 : socket(AF_UNIX, STREAM, 0);
+    struct sockaddr_un address = unix_address(parent, name);
+    if (fd < 0 || (unlinkat(parent, name, 0) != 0 && errno != ENOENT) ||
+        bind(fd, (struct sockaddr *)&address, sizeof address) != 0 ||
+        fchmodat(parent, name, 0600, 0) != 0 || listen(fd, SOMAXCONN) != 0) {
+        fail_errno(err, "cannot listen on %s/%s", folder, name);
+        return -1;
+    }
+    return fd_steal(&fd);
+}
+
+Socket *net_accept(Socket *listener) {
+    while (socket_wait_readable(listener, NO_DEADLINE, IGNORE_ERROR)) {
+        int fd = accept4(socket_fd(listener), NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+        if (fd >= 0) {
+            return socket_adopt(fd);
+        }
+        if (errno == EMFILE || errno == ENFILE || errno == ENOMEM || errno == ENOBUFS) {
+            fiber_sleep(ACCEPT_PAUSE_MS, IGNORE_ERROR);
+        }
+    }
+    return NULL;
+}

@@ -1,0 +1,26 @@
+/* Making connections and accepting them. */
+#pragma once
+
+#include "common/base/arena.h"
+#include "common/io/socket.h"
+
+typedef struct {
+    const char *host;
+    int64_t port;
+} Address;
+
+/* HOST:PORT, with an IPv6 host in brackets. */
+bool address_parse(Slice text, Arena *arena, Address *out, Error *err);
+const char *address_format(Address address, Arena *arena);
+
+Socket *tcp_connect(Address address, Deadline deadline, Error *err);
+/* Returns a listening descriptor, or -1. Port 0 in `*address` becomes the port chosen. */
+int tcp_listen(Address *address, Error *err);
+
+/* The socket file is `name` in `folder`, whose path may be of any length. */
+Socket *unix_connect(const char *folder, const char *name, Error *err);
+/* Returns a listening descriptor, or -1. Replaces the file, which only its owner may use. */
+int unix_listen(const char *folder, const char *name, Error *err);
+
+/* Waits for a connection, riding out a shortage of descriptors. NULL once cancelled. */
+Socket *net_accept(Socket *listener);

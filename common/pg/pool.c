@@ -1,0 +1,244 @@
+#include "common/pg/pool.h"
+
+#include "common/base/arena.h"
+#include "common/io/offload.h"
+#include "common/io/socket.h"
+
+#include <fcntl.h>
+
+#define ERR_DATABASE "database_error"
+#define BINARY 1
+
+/*
+ * Every statement reaches its rows by key. Left alone, the planner would make its lasting plan
+ * while the tables are empty, and then scan them for as long as the connection lives.
+ */
+static const char SESSION_SETUP[] = "SET plan_cache_mode = force_generic_plan;"
+                                    "SET enable_seqscan = off; SET enable_hashjoin = off;"
+                                    "SET enable_mergejoin = off; SET jit = off;"
+                                    "SET client_min_messages = error";
+
+typedef struct {
+    PgPool *pool;
+    ListNode node;
+    PGconn *pq;
+    Socket *socket; /* on a duplicate, since libpq closes its own descriptor when it likes */
+    bool broken;
+    Arena arena;
+    Strings prepared; /* a statement's name is its index here */
+} Connection;
+
+struct PgPool {
+    char *url;
+    size_t max_connections;
+    size_t connection_count;
+    List idle;
+    Cond released;
+};
+
+PgPool *pg_pool_new(const char *url, size_t max_connections, Error *err) {
+    PQconninfoOption *options = PQconninfoParse(url, NULL);
+    if (!options) {
+        /* libpq's own message would quote the password. */
+        fail(err, ERR_INVALID, "is not of the form postgres://USER:PASSWORD@HOST:PORT/DATABASE");
+        return NULL;
+    }
+    PQconninfoFree(options);
+    PgPool *pool = NEW(PgPool);
+    *pool = (PgPool){.url = mem_strdup(url), .max_connections = max_connections};
+    return pool;
+}
+
+static void disconnect(Connection *connection) {
+    connection->pool->connection_count--;
+    socket_close(connection->socket);
+    PQfinish(connection->pq);
+    arena_free(&connection->arena);
+    free(connection);
+}
+
+static void release(Connection *connection) {
+    cond_wake_all(&connection->pool->released);
+    if (connection->broken) {
+        disconnect(connection);
+    } else {
+        list_append(&connection->pool->idle, &connection->node);
+    }
+}
+DEFINE_OWNED(Connection, release)
+
+void pg_pool_free(PgPool *pool) {
+    if (!pool) {
+        return;
+    }
+    LIST_EACH (connection, &pool->idle, Connection, node) {
+        disconnect(connection);
+    }
+    REQUIRE(pool->connection_count == 0);
+    free(pool->url);
+    free(pool);
+}
+
+static bool fail_connection(Connection *connection, Error *err) {
+    connection->broken = true;
+    Slice cause = slice_first_line(slice_of(PQerrorMessage(connection->pq)));
+    return fail_transient(err, ERR_UNAVAILABLE, "Postgres: %.*s", SLICE_ARG(cause));
+}
+
+static bool fail_statement(const PGresult *result, Error *err) {
+    Slice state = slice_of(PQresultErrorField(result, PG_DIAG_SQLSTATE));
+    /* Connection trouble, rollbacks, lack of resources, shutdowns, a read-only standby. */
+    bool transient = state.len == 0 || slice_is(state, "25006");
+    for (Slice classes = S("08 40 53 57 58"); classes.len;) {
+        transient |= slice_starts_with(state, slice_split(&classes, ' '));
+    }
+    Slice cause = slice_first_line(slice_of(PQresultErrorMessage(result)));
+    error_set(err, transient ? ERR_UNAVAILABLE : ERR_DATABASE, transient, "Postgres: %.*s",
+              SLICE_ARG(cause));
+    return false;
+}
+
+/* libpq's polling connect still blocks to resolve names and hash passwords; so, a thread. */
+static bool connect_blocking(void *arg, Error *err) {
+    Connection *connection = arg;
+    /* The URL comes after the settings that it may override. */
+    const char *names[] = {"connect_timeout", "application_name", "dbname", "client_encoding",
+                           NULL};
+    const char *values[] = {"5", "outboard", connection->pool->url, "UTF8", NULL};
+    connection->pq = PQconnectdbParams(names, values, true);
+    return (PQstatus(connection->pq) == CONNECTION_OK &&
+            PQsetnonblocking(connection->pq, true) == 0) ||
+           fail_connection(connection, err);
+}
+
+static bool await_input(Connection *connection, Deadline deadline, Error *err) {
+    int unsent = PQflush(connection->pq);
+    if (unsent < 0) {
+        return fail_connection(connection, err);
+    }
+    if (unsent ? !socket_wait_writable(connection->socket, deadline, err)
+               : !socket_wait_readable(connection->socket, deadline, err)) {
+        connection->broken = true;
+        return fiber_cancelled() ? false
+                                 : fail_transient(err, ERR_UNAVAILABLE, "Postgres: no answer");
+    }
+    return PQconsumeInput(connection->pq) || fail_connection(connection, err);
+}
+
+/* The last result of what was just sent; `sent` is what libpq said to that. */
+static PGresult *await_result(Connection *connection, int sent, Deadline deadline, Error *err) {
+    if (!sent) {
+        fail_connection(connection, err);
+        return NULL;
+    }
+    OWNED(PGresult) last = NULL;
+    for (;;) {
+        while (PQisBusy(connection->pq)) {
+            if (!await_input(connection, deadline, err)) {
+                return NULL;
+            }
+        }
+        PGresult *next = PQgetResult(connection->pq);
+        if (!next) {
+            break;
+        }
+        PQclear(last);
+        last = next;
+    }
+    if (PQresultStatus(last) != PGRES_TUPLES_OK && PQresultStatus(last) != PGRES_COMMAND_OK) {
+        fail_statement(last, err);
+        connection->broken = err->transient;
+        return NULL;
+    }
+    return STEAL(last);
+}
+
+static bool run_script(Connection *connection, const char *sql, Deadline deadline, Error *err) {
+    OWNED(PGresult) result =
+        await_result(connection, PQsendQuery(connection->pq, sql), deadline, err);
+    return result != NULL;
+}
+
+static Connection *connect_new(PgPool *pool, Deadline deadline, Error *err) {
+    OWNED(Connection) connection = NEW(Connection);
+    connection->pool = pool;
+    pool->connection_count++;
+    if (!offload(connect_blocking, connection, err)) {
+        return NULL;
+    }
+    int fd = fcntl(PQsocket(connection->pq), F_DUPFD_CLOEXEC, 0);
+    connection->socket = fd < 0 ? NULL : socket_adopt(fd);
+    connection->broken = fd < 0 ? !fail_errno(err, "cannot watch a Postgres connection")
+                                : !run_script(connection, SESSION_SETUP, deadline, err);
+    return connection->broken ? NULL : STEAL(connection);
+}
+
+/* A server that went away left a farewell, and then the end of the stream. */
+static bool still_open(Connection *connection) {
+    PQconsumeInput(connection->pq);
+    return PQconsumeInput(connection->pq) && PQstatus(connection->pq) == CONNECTION_OK;
+}
+
+static Connection *acquire(PgPool *pool, Deadline deadline, Error *err) {
+    for (;;) {
+        Connection *connection = LIST_ITEM(pool->idle.last, Connection, node);
+        if (connection) {
+            list_remove(&pool->idle, &connection->node);
+            if (still_open(connection)) {
+                return connection;
+            }
+            disconnect(connection);
+        } else if (pool->connection_count < pool->max_connections) {
+            return connect_new(pool, deadline, err);
+        } else if (!cond_wait(&pool->released, deadline, err)) {
+            error_wrap(err, "waiting for a Postgres connection");
+            return NULL;
+        }
+    }
+}
+
+static size_t find_prepared(const Connection *connection, const char *sql) {
+    size_t index = 0;
+    while (index < connection->prepared.count && connection->prepared.items[index] != sql) {
+        index++;
+    }
+    return index;
+}
+
+PGresult *pg_query(PgPool *pool, const char *sql, PgParams params, Error *err) {
+    REQUIRE(params.count <= PG_PARAMS_MAX);
+    Oid types[PG_PARAMS_MAX];
+    const char *values[PG_PARAMS_MAX];
+    int lengths[PG_PARAMS_MAX];
+    int formats[PG_PARAMS_MAX];
+    int count = (int)params.count;
+    for (int i = 0; i < count; i++) {
+        Slice bytes = pg_value_bytes(&params.items[i]);
+        types[i] = params.items[i].type;
+        values[i] = params.items[i].null ? NULL : bytes.data;
+        lengths[i] = (int)bytes.len;
+        formats[i] = BINARY;
+    }
+    Deadline deadline = deadline_in(PG_QUERY_MS);
+    OWNED(Connection) connection = acquire(pool, deadline, err);
+    if (!connection) {
+        return NULL;
+    }
+    size_t index = find_prepared(connection, sql);
+    const char *name = SLICE_INT((int64_t)index).data;
+    if (index == connection->prepared.count) {
+        int sent = PQsendPrepare(connection->pq, name, sql, count, types);
+        OWNED(PGresult) prepared = await_result(connection, sent, deadline, err);
+        if (!prepared) {
+            return NULL;
+        }
+        strings_add(&connection->arena, &connection->prepared, sql);
+    }
+    int sent = PQsendQueryPrepared(connection->pq, name, count, values, lengths, formats, BINARY);
+    return await_result(connection, sent, deadline, err);
+}
+
+bool pg_script(PgPool *pool, const char *sql, Deadline deadline, Error *err) {
+    OWNED(Connection) connection = acquire(pool, deadline, err);
+    return connection && run_script(connection, sql, deadline, err);
+}

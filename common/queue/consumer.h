@@ -1,0 +1,22 @@
+/* Reads one stream as a member of its consumer group, on a connection of its own. */
+#pragma once
+
+#include "common/queue/queue.h"
+
+typedef struct Consumer Consumer;
+
+/* Borrows its arguments. The stream and its group are made when they are missing. */
+Consumer *consumer_open(Queue *queue, const char *stream, const char *name);
+void consumer_close(Consumer *consumer);
+DEFINE_OWNED(Consumer, consumer_close)
+
+typedef ARRAY(Delivery) Deliveries;
+
+/*
+ * Waits for up to `max` entries, riding out Redis's absence; returns none only once cancelled.
+ * They are valid until the next read. At first, and after any trouble, the entries that this name
+ * was given and did not settle come again.
+ */
+Deliveries consumer_read(Consumer *consumer, size_t max);
+/* Has the unsettled entries come again. */
+void consumer_rewind(Consumer *consumer);

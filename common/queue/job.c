@@ -1,0 +1,78 @@
+#include "common/queue/job.h"
+
+#define ENVELOPE_VERSION "1"
+
+static const WireField FAILURE_FIELDS[] = {
+    FIELD(Failure, code),
+    FIELD(Failure, message),
+    FIELD(Failure, transient),
+    FIELD(Failure, retry_after_ms),
+};
+const WireType WIRE_FAILURE = WIRE_TYPE(Failure, FAILURE_FIELDS);
+
+static const WireField OUTCOME_FIELDS[] = {
+    FIELD(Outcome, result),    STRUCT_FIELD(Outcome, failure, WIRE_FAILURE),
+    FIELD(Outcome, worker),    FIELD(Outcome, started_ms),
+    FIELD(Outcome, unstarted),
+};
+const WireType WIRE_OUTCOME = WIRE_TYPE(Outcome, OUTCOME_FIELDS);
+
+Failure failure_from(const Error *err, Arena *arena) {
+    return (Failure){
+        .code = arena_text(arena, slice_of(err->code)),
+        .message = arena_text(arena, slice_of(err->message)),
+        .transient = err->transient,
+        .retry_after_ms = err->retry_after_ms,
+    };
+}
+
+static void add_field(Arena *arena, Slices *fields, const char *name, Slice value) {
+    if (value.len) {
+        *ARRAY_PUSH(arena, fields) = slice_of(name);
+        *ARRAY_PUSH(arena, fields) = value;
+    }
+}
+
+static Slice count_text(Arena *arena, int64_t count) {
+    return count ? arena_copy(arena, SLICE_INT(count)) : S("");
+}
+
+void envelope_write(const Envelope *envelope, Arena *arena, Slices *fields) {
+    add_field(arena, fields, "v", S(ENVELOPE_VERSION));
+    add_field(arena, fields, "kind", slice_of(envelope->kind));
+    add_field(arena, fields, "session", slice_of(envelope->session));
+    add_field(arena, fields, "run", slice_of(envelope->run));
+    add_field(arena, fields, "step", count_text(arena, envelope->step));
+    add_field(arena, fields, "attempt", count_text(arena, envelope->attempt));
+    add_field(arena, fields, "cancelled", count_text(arena, envelope->cancelled));
+    add_field(arena, fields, "body", envelope->body);
+}
+
+static Slice find_field(const redisReply *fields, const char *name) {
+    for (size_t i = 0; redis_element(fields, i); i += 2) {
+        if (slice_is(redis_slice(redis_element(fields, i)), name)) {
+            return redis_slice(redis_element(fields, i + 1));
+        }
+    }
+    return S("");
+}
+
+bool envelope_read(const redisReply *fields, Envelope *out) {
+    Slice session = find_field(fields, "session");
+    Slice run = find_field(fields, "run");
+    /* Workers put these in file names. */
+    if (!slice_is(find_field(fields, "v"), ENVELOPE_VERSION) || !slice_is_word(session, "_") ||
+        !slice_is_word(run, "_-")) {
+        return false;
+    }
+    *out = (Envelope){
+        .kind = find_field(fields, "kind").data,
+        .session = session.data,
+        .run = run.data,
+        .cancelled = find_field(fields, "cancelled").len > 0,
+        .body = find_field(fields, "body"),
+    };
+    slice_to_int(find_field(fields, "step"), &out->step);
+    slice_to_int(find_field(fields, "attempt"), &out->attempt);
+    return true;
+}

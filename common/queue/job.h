@@ -1,0 +1,64 @@
+/* What travels on the streams: jobs to workers, and their outcomes to the inbox. */
+#pragma once
+
+#include "common/queue/redis.h"
+#include "common/wire/wire.h"
+
+#define INBOX_STREAM "outboard:inbox"
+#define SIGNALS_STREAM_PREFIX "outboard:signals:"
+#define CONSUMER_GROUP "workers"
+
+/* The kinds of entry in the inbox, and in a worker's signals. */
+#define KIND_OUTCOME "outcome"
+#define KIND_WAKE "wake"
+#define KIND_CANCEL "cancel"
+
+/* The job's worker died, or the job never reached one. Always transient. */
+#define ERR_LOST "job_lost"
+
+typedef struct {
+    const char *kind;
+    const char *stream; /* a job for one worker goes to `stream:worker` */
+    const WireType *request;
+    const WireType *result;
+    int64_t max_starts;
+    /* Stopping it halfway would leave its effect unknown, so a worker that has it finishes it. */
+    bool runs_to_end;
+} JobType;
+
+/* A stream entry. All but `body` are plain fields, for those who read with redis-cli. */
+typedef struct {
+    const char *kind;
+    const char *session;
+    const char *run;
+    int64_t step;
+    int64_t attempt;
+    bool cancelled; /* a job sent only so that its worker confirms that it has stopped */
+    Slice body;
+} Envelope;
+
+/* Appends the entry's field names and values. They borrow from `envelope`. */
+void envelope_write(const Envelope *envelope, Arena *arena, Slices *fields);
+/* Borrows from `fields`. False if the entry is not of a format that we know. */
+bool envelope_read(const redisReply *fields, Envelope *out);
+
+/* An Error, as it travels and is stored. No code means no failure. */
+typedef struct {
+    const char *code;
+    const char *message;
+    bool transient;
+    int64_t retry_after_ms;
+} Failure;
+extern const WireType WIRE_FAILURE;
+
+Failure failure_from(const Error *err, Arena *arena);
+
+/* The body of a KIND_OUTCOME entry. */
+typedef struct {
+    Slice result;
+    Failure failure;
+    const char *worker;
+    int64_t started_ms;
+    bool unstarted; /* this attempt does not count toward the job's limit */
+} Outcome;
+extern const WireType WIRE_OUTCOME;

@@ -1,0 +1,71 @@
+/*
+ * Jobs in Redis. Beside the streams, Redis notes where each attempt is (queued, held by a worker,
+ * or finished and in the inbox), so that a sweep can tell a slow job from a lost one.
+ *
+ * Functions without an Error never wait and may be lost; sweeps make up for that.
+ */
+#pragma once
+
+#include "common/queue/job.h"
+
+#define HEARTBEAT_MS SECOND_MS
+/* A worker that has been silent for this long has lost its jobs. */
+#define LEASE_MS (5 * SECOND_MS)
+
+typedef struct {
+    RedisUrl url;
+    Redis *redis; /* free for other commands that do not block */
+    const char *script_sha;
+    Arena arena;
+} Queue;
+
+/* Only checks the URL. */
+Queue *queue_open(const char *url, Error *err);
+void queue_close(Queue *queue);
+DEFINE_OWNED(Queue, queue_close)
+
+bool queue_ping(Queue *queue, Error *err);
+
+/* An entry that a consumer has read. */
+typedef struct {
+    const char *stream;
+    const char *id;
+    Envelope envelope;
+    bool repeated; /* read before under this consumer's name, and never settled */
+} Delivery;
+
+void queue_send(Queue *queue, const char *stream, const Envelope *job);
+/* Tells some scheduler to look at a session. */
+void queue_wake(Queue *queue, const char *session);
+/* Puts an outcome in the inbox on behalf of a job that has no entry. */
+void queue_report(Queue *queue, const Envelope *job, const Outcome *outcome);
+/* Replaces a job's entry with its outcome. */
+bool queue_finish(Queue *queue, const Delivery *job, const Outcome *outcome, Error *err);
+/* Removes an entry that needs nothing more. */
+void queue_settle(Queue *queue, const Delivery *entry);
+
+/*
+ * Signals the job's holder. If there is none, a job that any worker could take ends as cancelled
+ * at once; one for `owner_stream` is sent there marked, as only its owner can say it has stopped.
+ */
+void queue_cancel(Queue *queue, const char *owner_stream, const Envelope *job);
+
+typedef enum {
+    JOB_SAFE,
+    JOB_NEVER_STARTED,
+    JOB_ABANDONED,
+} JobVerdict;
+
+#define QUEUE_CHECK_MAX 512
+
+/* Gives a verdict on each job, and forgets the lost ones. Call it more often than LEASE_MS. */
+bool queue_check(Queue *queue, const Envelope *jobs, size_t count, JobVerdict *verdicts,
+                 Error *err);
+
+/* Renews a worker's lease. `*had_lapsed` means that it should claim its jobs again. */
+bool queue_heartbeat(Queue *queue, const char *worker, bool *had_lapsed, Error *err);
+void queue_claim(Queue *queue, const char *worker, const Envelope *job);
+/* Ends a worker's lease at once. */
+void queue_leave(Queue *queue, const char *worker);
+/* Whether a worker's lease is running. */
+bool queue_worker_alive(Queue *queue, const char *worker, bool *alive, Error *err);

@@ -1,0 +1,110 @@
+-- The moves between streams that must be atomic. queue.h says what each one promises.
+--
+-- The hash PLACES maps each attempt (run:step:attempt) to where it is now: "STREAM ID" while
+-- it, or its outcome, is an entry; "@ WORKER" if it is known only from its worker's word.
+local PLACES, INBOX, GROUP = 'outboard:places', 'outboard:inbox', 'workers'
+local WORKER, SIGNALS = 'outboard:worker:', 'outboard:signals:'
+local STEADY_SINCE = 'outboard:steady-since'
+local SIGNALS_KEPT = 10000
+local SAFE, NEVER_STARTED, ABANDONED = 0, 1, 2
+
+local function put(job, stream, ...)
+  local id = redis.call('XADD', stream, '*', ...)
+  redis.call('HSET', PLACES, job, stream .. ' ' .. id)
+end
+
+local function remove(stream, id)
+  redis.call('XACK', stream, GROUP, id)
+  redis.call('XDEL', stream, id)
+end
+
+local function alive(worker)
+  return redis.call('EXISTS', WORKER .. worker) == 1
+end
+
+-- Returns the stream and id of the job's entry, if it has one, and who holds it, if anyone.
+local function locate(job)
+  local stream, id = string.match(redis.call('HGET', PLACES, job) or '', '^(%S+) (.+)$')
+  if stream == '@' then
+    return nil, nil, id
+  end
+  if not stream or #redis.call('XRANGE', stream, id, id) == 0 then
+    return nil, nil, nil
+  end
+  local pending = redis.pcall('XPENDING', stream, GROUP, id, id, 1)
+  return stream, id, pending[1] and pending[1][2]
+end
+
+local function check(job)
+  local stream, id, holder = locate(job)
+  if not holder then
+    return stream and SAFE or NEVER_STARTED
+  end
+  if alive(holder) then
+    return SAFE
+  end
+  if stream == INBOX then -- its reader died before the commit: offer it to the others
+    put(job, INBOX, unpack(redis.call('XRANGE', INBOX, id, id)[1][2]))
+    remove(INBOX, id)
+    return SAFE
+  end
+  if stream then
+    remove(stream, id)
+  end
+  redis.call('HDEL', PLACES, job)
+  return ABANDONED
+end
+
+local moves = {}
+
+function moves.put(job, stream, ...)
+  put(job, stream, ...)
+end
+
+function moves.finish(job, stream, id, ...)
+  put(job, INBOX, ...)
+  remove(stream, id)
+end
+
+function moves.settle(job, stream, id)
+  remove(stream, id)
+  if redis.call('HGET', PLACES, job) == stream .. ' ' .. id then
+    redis.call('HDEL', PLACES, job)
+  end
+end
+
+-- The arguments after `step` are a stream and the entry to put there if nobody holds the job.
+function moves.cancel(job, run, step, ...)
+  local stream, id, holder = locate(job)
+  if stream == INBOX then
+    check(job)
+  elseif holder and alive(holder) then
+    redis.call('XADD', SIGNALS .. holder, 'MAXLEN', '~', SIGNALS_KEPT, '*',
+      'v', 1, 'kind', 'cancel', 'run', run, 'step', step)
+  else
+    if stream then
+      remove(stream, id)
+    end
+    put(job, ...)
+  end
+end
+
+function moves.claim(job, worker)
+  redis.call('HSETNX', PLACES, job, '@ ' .. worker)
+end
+
+-- After a wipe or an outage, holders get one lease to speak up before anything counts as lost.
+function moves.check(lease_ms, ...)
+  local time = redis.call('TIME')
+  local now_ms = time[1] * 1000 + math.floor(time[2] / 1000)
+  local since_ms = tonumber(redis.call('GET', STEADY_SINCE)) or now_ms
+  redis.call('SET', STEADY_SINCE, string.format('%d', since_ms), 'PX', lease_ms)
+  local steady = now_ms - since_ms >= tonumber(lease_ms)
+  local verdicts = {}
+  for i, job in ipairs({...}) do
+    verdicts[i] = steady and check(job) or SAFE
+  end
+  return verdicts
+end
+
+return moves[ARGV[1]](unpack(ARGV, 2))

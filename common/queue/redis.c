@@ -1,0 +1,260 @@
+#include "common/queue/redis.h"
+
+#include "common/base/log.h"
+
+#define RECONNECT_PAUSE_MS 200
+#define QUEUED_MAX_BYTES (64 * MIB)
+
+DEFINE_OWNED(redisReader, redisReaderFree)
+
+/* A command that awaits its reply. It belongs to its caller while one waits, else to the list. */
+typedef struct {
+    ListNode node;
+    bool awaited;
+    bool settled;
+    redisReply *reply;
+    Cond done;
+} Pending;
+
+struct Redis {
+    const RedisUrl *url;
+    RedisHooks hooks;
+    FiberGroup keeper;
+    Cond work;
+    Buf queued;
+    List pending;
+    Socket *socket; /* NULL until the greeting is over */
+    redisReader *reader;
+    bool broken;
+    Error failure; /* why it last broke */
+};
+
+Slice redis_slice(const redisReply *reply) {
+    return reply && reply->str ? (Slice){reply->str, reply->len} : S("");
+}
+
+const redisReply *redis_element(const redisReply *reply, size_t index) {
+    return reply && index < reply->elements ? reply->element[index] : NULL;
+}
+
+static void encode_length(Buf *out, char marker, size_t len) {
+    buf_add_byte(out, marker);
+    buf_add(out, SLICE_INT((int64_t)len));
+    buf_add(out, S("\r\n"));
+}
+
+static void encode(Buf *out, Slices command) {
+    encode_length(out, '*', command.count);
+    EACH (arg, command) {
+        encode_length(out, '$', arg->len);
+        buf_add(out, *arg);
+        buf_add(out, S("\r\n"));
+    }
+}
+
+static void break_off(Redis *redis, const Error *cause) {
+    if (redis->socket && !redis->broken) {
+        redis->broken = true;
+        redis->failure = *cause;
+        socket_on_readable(redis->socket, NULL, NULL);
+        cond_wake_all(&redis->work);
+    }
+}
+
+static void settle_first(Redis *redis, redisReply *reply) {
+    Pending *pending = LIST_FIRST(&redis->pending, Pending, node);
+    list_remove(&redis->pending, &pending->node);
+    if (pending->awaited) {
+        pending->settled = true;
+        pending->reply = reply;
+        cond_wake_all(&pending->done);
+        return;
+    }
+    if (reply && reply->type == REDIS_REPLY_ERROR) {
+        log_warn("Redis refused a command: %s", reply->str);
+    }
+    freeReplyObject(reply);
+    free(pending);
+}
+
+static bool take_replies(Redis *redis, Error *err) {
+    for (;;) {
+        OWNED(redisReply) reply = NULL;
+        if (redisReaderGetReply(redis->reader, (void **)&reply) != REDIS_OK) {
+            return fail_transient(err, ERR_UNAVAILABLE, "%s", redis->reader->errstr);
+        }
+        if (!reply) {
+            return true;
+        }
+        bool refusal = reply->type == REDIS_REPLY_ERROR;
+        if (redis->hooks.on_push && !refusal) {
+            redis->hooks.on_push(redis->hooks.arg, reply);
+        } else if (!redis->pending.count ||
+                   (refusal && slice_starts_with(redis_slice(reply), S("NOSCRIPT")))) {
+            /* A new connection loads the script again. */
+            return fail_transient(err, ERR_UNAVAILABLE, "%s", redis_slice(reply).data);
+        } else {
+            settle_first(redis, STEAL(reply));
+        }
+    }
+}
+
+static void on_readable(void *arg) {
+    Redis *redis = arg;
+    SCOPED(Buf) input = {0};
+    Error err;
+    if (!socket_receive(redis->socket, &input, &err)) {
+        break_off(redis, &err);
+        return;
+    }
+    redisReaderFeed(redis->reader, input.data, input.len);
+    if (!take_replies(redis, &err)) {
+        break_off(redis, &err);
+    }
+}
+
+/* One command and its reply, before the connection is open to others. */
+static bool exchange(Socket *socket, redisReader *reader, Slices command, Error *err) {
+    SCOPED(Buf) bytes = {0};
+    encode(&bytes, command);
+    socket_send(socket, buf_slice(&bytes));
+    Deadline deadline = deadline_in(REDIS_CALL_MS);
+    OWNED(redisReply) reply = NULL;
+    while (!reply) {
+        buf_clear(&bytes);
+        if (!socket_read(socket, &bytes, deadline, err)) {
+            return false;
+        }
+        redisReaderFeed(reader, bytes.data, bytes.len);
+        if (redisReaderGetReply(reader, (void **)&reply) != REDIS_OK) {
+            return fail_transient(err, ERR_UNAVAILABLE, "the server does not speak Redis");
+        }
+    }
+    return reply->type != REDIS_REPLY_ERROR ||
+           fail_transient(err, ERR_UNAVAILABLE, "%s", reply->str);
+}
+
+static bool establish(Redis *redis, Error *err) {
+    const RedisUrl *url = redis->url;
+    OWNED(Socket) socket = tcp_connect(url->address, deadline_in(REDIS_CALL_MS), err);
+    OWNED(redisReader) reader = redisReaderCreate();
+    Slice user = slice_of(*url->user ? url->user : "default");
+    Slices log_in = SLICES(S("AUTH"), user, slice_of(url->password));
+    Slices select = SLICES(S("SELECT"), SLICE_INT(url->database));
+    Slices load = SLICES(S("SCRIPT"), S("LOAD"), redis->hooks.script);
+    if (!socket || (*url->password && !exchange(socket, reader, log_in, err)) ||
+        (url->database && !exchange(socket, reader, select, err)) ||
+        (redis->hooks.script.len && !exchange(socket, reader, load, err))) {
+        return false;
+    }
+    redis->socket = STEAL(socket);
+    redis->reader = STEAL(reader);
+    socket_on_readable(redis->socket, on_readable, redis);
+    return true;
+}
+
+static void pump(Redis *redis) {
+    do {
+        socket_send(redis->socket, buf_slice(&redis->queued));
+        buf_free(&redis->queued);
+        if (socket_backlog(redis->socket) > QUEUED_MAX_BYTES) {
+            redis_reconnect(redis);
+        }
+    } while (!redis->broken && cond_wait(&redis->work, NO_DEADLINE, &redis->failure));
+    /* Closing: what was queued last still goes out. */
+    socket_send(redis->socket, buf_slice(&redis->queued));
+    socket_close(STEAL(redis->socket));
+    redisReaderFree(STEAL(redis->reader));
+    redis->broken = false;
+}
+
+static void keep_connected(void *arg) {
+    Redis *redis = arg;
+    while (!fiber_cancelled()) {
+        if (!redis->queued.len && !redis->hooks.on_push) {
+            cond_wait(&redis->work, NO_DEADLINE, IGNORE_ERROR);
+            continue;
+        }
+        if (establish(redis, &redis->failure)) {
+            if (redis->hooks.on_connect) {
+                redis->hooks.on_connect(redis->hooks.arg);
+            }
+            pump(redis);
+        }
+        buf_free(&redis->queued);
+        while (redis->pending.count) {
+            settle_first(redis, NULL);
+        }
+        fiber_sleep(RECONNECT_PAUSE_MS, IGNORE_ERROR);
+    }
+}
+
+Redis *redis_open(const RedisUrl *url, RedisHooks hooks) {
+    Redis *redis = NEW(Redis);
+    *redis = (Redis){.url = url, .hooks = hooks};
+    group_spawn(&redis->keeper, keep_connected, redis);
+    return redis;
+}
+
+void redis_close(Redis *redis) {
+    if (!redis) {
+        return;
+    }
+    group_stop(&redis->keeper);
+    while (redis->pending.count) {
+        settle_first(redis, NULL);
+    }
+    buf_free(&redis->queued);
+    free(redis);
+}
+
+void redis_reconnect(Redis *redis) {
+    Error cause;
+    fail_transient(&cause, ERR_UNAVAILABLE, "no answer");
+    break_off(redis, &cause);
+}
+
+static Pending *enqueue(Redis *redis, Slices command) {
+    encode(&redis->queued, command);
+    REQUIRE(!redis->queued.overflowed);
+    cond_wake_all(&redis->work);
+    if (redis->hooks.on_push) {
+        return NULL;
+    }
+    Pending *pending = NEW(Pending);
+    list_append(&redis->pending, &pending->node);
+    return pending;
+}
+
+void redis_send(Redis *redis, Slices command) {
+    if (redis->queued.len < QUEUED_MAX_BYTES) {
+        enqueue(redis, command);
+    }
+}
+
+redisReply *redis_call(Redis *redis, Slices command, int64_t timeout_ms, Error *err) {
+    if (redis->queued.len >= QUEUED_MAX_BYTES) {
+        fail_transient(err, ERR_UNAVAILABLE, "Redis: too much is waiting to be sent");
+        return NULL;
+    }
+    Pending *pending = enqueue(redis, command);
+    REQUIRE(pending);
+    pending->awaited = true;
+    cond_wait(&pending->done, deadline_in(timeout_ms), err);
+    if (!pending->settled) {
+        pending->awaited = false;
+        if (!fiber_cancelled()) {
+            redis_reconnect(redis);
+            fail_transient(err, ERR_UNAVAILABLE, "Redis: no answer");
+        }
+        return NULL;
+    }
+    OWNED(redisReply) reply = pending->reply;
+    free(pending);
+    if (!reply || reply->type == REDIS_REPLY_ERROR) {
+        fail_transient(err, ERR_UNAVAILABLE, "Redis: %s",
+                       reply ? reply->str : redis->failure.message);
+        return NULL;
+    }
+    return STEAL(reply);
+}

@@ -1,0 +1,284 @@
+#include "common/queue/worker.h"
+
+#include "common/base/log.h"
+#include "common/base/map.h"
+#include "common/queue/consumer.h"
+
+#include <inttypes.h>
+
+#define READ_BATCH_MAX 64
+#define REPORT_PAUSE_MS 200
+#define TOMBSTONES_MAX 256
+
+struct Worker {
+    WorkerSpec spec;
+    Arena arena;
+    FiberGroup intake; /* one fiber for each stream of jobs */
+    FiberGroup upkeep; /* the heartbeat and the signals */
+    FiberGroup working;
+    List tasks;
+    Map tasks_by_step;
+    bool leased;
+    Cond lease_renewed;
+    /* A ring of steps whose cancellation overtook their delivery. */
+    Buf tombstones[TOMBSTONES_MAX];
+    size_t next_tombstone;
+};
+
+typedef struct {
+    Worker *worker;
+    const char *stream;
+    size_t capacity;
+    size_t busy;
+} Intake;
+
+typedef struct {
+    Job job;
+    const JobHandler *handler; /* NULL if the kind is unknown */
+    Intake *intake;
+    ListNode node;
+    Fiber *fiber;
+    const char *step_key;
+    Delivery delivery; /* the latest, which the outcome answers */
+} Task;
+
+static const char *step_key(Arena *arena, const Envelope *envelope) {
+    return arena_printf(arena, "%s:%" PRId64, envelope->run, envelope->step);
+}
+
+static const JobHandler *find_handler(const Worker *worker, const char *kind) {
+    for (size_t i = 0; i < worker->spec.handler_count; i++) {
+        if (text_equal(worker->spec.handlers[i].type->kind, kind)) {
+            return &worker->spec.handlers[i];
+        }
+    }
+    return NULL;
+}
+
+static bool perform(Task *task, Slice *encoded_result, Error *err) {
+    Job *job = &task->job;
+    const JobHandler *handler = task->handler;
+    if (!handler) {
+        return fail_transient(err, ERR_UNAVAILABLE, "worker %s is too old to know %s jobs",
+                              task->intake->worker->spec.name, job->envelope.kind);
+    }
+    const void *request = wire_decode(&job->arena, handler->type->request, job->envelope.body, err);
+    void *result = arena_alloc(&job->arena, handler->type->result->size);
+    if (!request || !handler->run(job, request, result, err)) {
+        return false;
+    }
+    *encoded_result = wire_encode_in(&job->arena, handler->type->result, result);
+    return true;
+}
+
+/* Holds on to the outcome through an outage, since the work may have been costly. */
+static void report(Task *task, const Outcome *outcome) {
+    Queue *queue = task->intake->worker->spec.queue;
+    for (;;) {
+        int64_t attempt = task->delivery.envelope.attempt;
+        bool sent = false;
+        {
+            SCOPED(Shield) shield = fiber_shield();
+            sent = queue_finish(queue, &task->delivery, outcome, IGNORE_ERROR);
+        }
+        if (sent ? attempt == task->delivery.envelope.attempt
+                 : !fiber_sleep(REPORT_PAUSE_MS, IGNORE_ERROR)) {
+            return;
+        }
+    }
+}
+
+static void work(void *arg) {
+    Task *task = arg;
+    Job *job = &task->job;
+    Worker *worker = task->intake->worker;
+    log_scope = (LogScope){job->envelope.session, job->envelope.run, job->envelope.step};
+    Outcome outcome = {.worker = worker->spec.name, .started_ms = clock_now_ms()};
+    Error err;
+    if (!perform(task, &outcome.result, &err)) {
+        if (fiber_cancelled() && !job->revoked) {
+            fail_transient(&err, ERR_LOST, "worker %s shut down", worker->spec.name);
+            outcome.unstarted = true;
+        }
+        log_info("%s failed: %s", job->envelope.kind, err.message);
+        outcome.failure = failure_from(&err, &job->arena);
+    }
+    report(task, &outcome);
+
+    log_scope = (LogScope){0};
+    task->intake->busy--;
+    list_remove(&worker->tasks, &task->node);
+    map_remove(&worker->tasks_by_step, task->step_key);
+    arena_free(&job->arena);
+    free(task);
+}
+
+static void revoke_task(Task *task) {
+    if (task->handler && !task->handler->type->runs_to_end) {
+        task->job.revoked = true;
+        fiber_cancel(task->fiber);
+    }
+}
+
+static bool has_tombstone(const Worker *worker, const char *key) {
+    for (size_t i = 0; i < min_size(worker->next_tombstone, TOMBSTONES_MAX); i++) {
+        if (text_equal(worker->tombstones[i].data, key)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static Task *start_task(Intake *intake, const Delivery *delivery) {
+    Worker *worker = intake->worker;
+    Task *task = NEW(Task);
+    Arena *arena = &task->job.arena;
+    Envelope envelope = delivery->envelope;
+    envelope.kind = arena_text(arena, slice_of(envelope.kind));
+    envelope.session = arena_text(arena, slice_of(envelope.session));
+    envelope.run = arena_text(arena, slice_of(envelope.run));
+    envelope.body = arena_copy(arena, envelope.body);
+    task->job.envelope = envelope;
+    task->job.service = worker->spec.service;
+    task->delivery =
+        (Delivery){intake->stream, arena_text(arena, slice_of(delivery->id)), envelope};
+    task->handler = find_handler(worker, envelope.kind);
+    task->intake = intake;
+    task->step_key = step_key(arena, &envelope);
+    task->fiber = group_spawn(&worker->working, work, task);
+    intake->busy++;
+    list_append(&worker->tasks, &task->node);
+    map_put(&worker->tasks_by_step, task->step_key, task);
+    return task;
+}
+
+/* The step is already running here, so that run answers for the later attempt. */
+static void merge(Task *task, const Delivery *delivery) {
+    Queue *queue = task->intake->worker->spec.queue;
+    if (text_equal(delivery->id, task->delivery.id)) {
+        return;
+    }
+    if (delivery->envelope.attempt <= task->delivery.envelope.attempt) {
+        queue_settle(queue, delivery);
+        return;
+    }
+    queue_settle(queue, &task->delivery);
+    task->delivery.stream = delivery->stream;
+    task->delivery.id = arena_text(&task->job.arena, slice_of(delivery->id));
+    task->delivery.envelope.attempt = delivery->envelope.attempt;
+}
+
+/* Handing it back, rather than running it, lets the engine count the jobs that kill workers. */
+static void hand_back(Worker *worker, const Delivery *delivery, Arena *arena) {
+    const char *why = arena_printf(arena, "worker %s was cut off", worker->spec.name);
+    Outcome outcome = {.failure = {ERR_LOST, why, true}, .worker = worker->spec.name};
+    queue_finish(worker->spec.queue, delivery, &outcome, IGNORE_ERROR);
+}
+
+static void accept_job(Intake *intake, const Delivery *delivery) {
+    Worker *worker = intake->worker;
+    SCOPED(Arena) arena = {0};
+    const char *key = step_key(&arena, &delivery->envelope);
+    Task *task = map_get(&worker->tasks_by_step, key);
+    if (task) {
+        merge(task, delivery);
+    } else if (delivery->repeated) {
+        hand_back(worker, delivery, &arena);
+        return;
+    } else {
+        task = start_task(intake, delivery);
+    }
+    if (delivery->envelope.cancelled || has_tombstone(worker, key)) {
+        revoke_task(task);
+    }
+}
+
+static void take_jobs(void *arg) {
+    Intake *intake = arg;
+    Worker *worker = intake->worker;
+    OWNED(Consumer) consumer = consumer_open(worker->spec.queue, intake->stream, worker->spec.name);
+    while (!fiber_cancelled()) {
+        if (!worker->leased) {
+            cond_wait(&worker->lease_renewed, NO_DEADLINE, IGNORE_ERROR);
+        } else if (intake->busy >= intake->capacity) {
+            cond_wait(&worker->working.changed, NO_DEADLINE, IGNORE_ERROR);
+        } else {
+            size_t room = min_size(intake->capacity - intake->busy, READ_BATCH_MAX);
+            Deliveries deliveries = consumer_read(consumer, room);
+            EACH (delivery, deliveries) {
+                accept_job(intake, delivery);
+            }
+        }
+    }
+}
+
+static void obey(Worker *worker, const Envelope *signal) {
+    if (!text_equal(signal->kind, KIND_CANCEL)) {
+        return;
+    }
+    SCOPED(Arena) arena = {0};
+    const char *key = step_key(&arena, signal);
+    Task *task = map_get(&worker->tasks_by_step, key);
+    if (task) {
+        revoke_task(task);
+    } else {
+        buf_set(&worker->tombstones[worker->next_tombstone++ % TOMBSTONES_MAX], slice_of(key));
+    }
+}
+
+static void take_signals(void *arg) {
+    Worker *worker = arg;
+    const char *stream =
+        arena_printf(&worker->arena, SIGNALS_STREAM_PREFIX "%s", worker->spec.name);
+    OWNED(Consumer) consumer = consumer_open(worker->spec.queue, stream, worker->spec.name);
+    while (!fiber_cancelled()) {
+        Deliveries signals = consumer_read(consumer, READ_BATCH_MAX);
+        EACH (signal, signals) {
+            obey(worker, &signal->envelope);
+            queue_settle(worker->spec.queue, signal);
+        }
+    }
+}
+
+static void keep_lease(void *arg) {
+    Worker *worker = arg;
+    do {
+        bool had_lapsed = false;
+        worker->leased =
+            queue_heartbeat(worker->spec.queue, worker->spec.name, &had_lapsed, IGNORE_ERROR);
+        cond_wake_all(&worker->lease_renewed);
+        if (had_lapsed) {
+            LIST_EACH (task, &worker->tasks, Task, node) {
+                queue_claim(worker->spec.queue, worker->spec.name, &task->delivery.envelope);
+            }
+        }
+    } while (fiber_sleep(worker->leased ? HEARTBEAT_MS : REPORT_PAUSE_MS, IGNORE_ERROR));
+}
+
+Worker *worker_start(const WorkerSpec *spec) {
+    Worker *worker = NEW(Worker);
+    worker->spec = *spec;
+    group_spawn(&worker->upkeep, keep_lease, worker);
+    group_spawn(&worker->upkeep, take_signals, worker);
+    return worker;
+}
+
+void worker_consume(Worker *worker, const char *stream, size_t capacity) {
+    Intake *intake = arena_alloc(&worker->arena, sizeof(Intake));
+    *intake = (Intake){.worker = worker, .stream = stream, .capacity = capacity};
+    group_spawn(&worker->intake, take_jobs, intake);
+}
+
+void worker_stop(Worker *worker) {
+    group_stop(&worker->intake);
+    group_join(&worker->working, deadline_in(WORKER_DRAIN_MS));
+    group_stop(&worker->working);
+    group_stop(&worker->upkeep);
+    queue_leave(worker->spec.queue, worker->spec.name);
+    for (size_t i = 0; i < TOMBSTONES_MAX; i++) {
+        buf_free(&worker->tombstones[i]);
+    }
+    map_free(&worker->tasks_by_step);
+    arena_free(&worker->arena);
+    free(worker);
+}

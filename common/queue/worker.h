@@ -1,0 +1,46 @@
+/*
+ * What every worker shares: it takes jobs from streams, runs each on a fiber, reports outcomes,
+ * keeps its lease alive and obeys cancellations.
+ */
+#pragma once
+
+#include "common/queue/queue.h"
+
+/* On shutdown, how long jobs get to finish before they are handed back. */
+#define WORKER_DRAIN_MS (3 * SECOND_MS)
+
+typedef struct {
+    Arena arena; /* lasts until the outcome has been sent */
+    Envelope envelope;
+    void *service; /* from the WorkerSpec */
+    /*
+     * Why the fiber was cancelled, if it was. When set, the job's effects must be stopped; when
+     * not, the worker is shutting down, and they are left for the next attempt to find.
+     */
+    bool revoked;
+} Job;
+
+typedef struct {
+    const JobType *type;
+    /* `request` and the zeroed `result` are of the type's wire types. */
+    bool (*run)(Job *job, const void *request, void *result, Error *err);
+} JobHandler;
+
+typedef struct {
+    Queue *queue;
+    /* Unique among live workers. A successor of the same name hands lost jobs back at once. */
+    const char *name;
+    const JobHandler *handlers;
+    size_t handler_count;
+    void *service;
+} WorkerSpec;
+
+typedef struct Worker Worker;
+
+/* Borrows what `spec` points to. */
+Worker *worker_start(const WorkerSpec *spec);
+/* Takes jobs from `stream`, which is borrowed, up to `capacity` at a time. */
+void worker_consume(Worker *worker, const char *stream, size_t capacity);
+/* Drains, and frees the worker. */
+void worker_stop(Worker *worker);
+DEFINE_OWNED(Worker, worker_stop)

@@ -1,0 +1,150 @@
+#include "common/wire/wire.h"
+
+#include "common/base/utf8.h"
+
+#include <msgpack.h>
+
+DEFINE_SCOPED(msgpack_unpacked, msgpack_unpacked_destroy)
+
+static const msgpack_object EMPTY_MAP = {.type = MSGPACK_OBJECT_MAP};
+
+static bool read_struct(Arena *arena, const WireType *type, const msgpack_object *object, void *out,
+                        Error *err);
+
+static bool expect(const msgpack_object *object, msgpack_object_type type, Error *err) {
+    return object->type == type || fail(err, ERR_INVALID, "has the wrong type");
+}
+
+static bool read_int(const msgpack_object *object, int64_t *out, Error *err) {
+    bool fits = object->type == MSGPACK_OBJECT_NEGATIVE_INTEGER ||
+                (object->type == MSGPACK_OBJECT_POSITIVE_INTEGER && object->via.u64 <= INT64_MAX);
+    if (!fits) {
+        return fail(err, ERR_INVALID, "is not a 64-bit integer");
+    }
+    *out = object->via.i64;
+    return true;
+}
+
+static bool read_text(Arena *arena, const WireField *field, const msgpack_object *object,
+                      const char **out, Error *err) {
+    if (!expect(object, MSGPACK_OBJECT_STR, err)) {
+        return false;
+    }
+    Slice text = {object->via.str.ptr, object->via.str.size};
+    if (!utf8_valid(text) || slice_contains(text, S("\0"))) {
+        return fail(err, ERR_INVALID, "is not text");
+    }
+    if (text.len == 0 ? field->required : field->valid && !field->valid(text)) {
+        return fail(err, ERR_INVALID, "is malformed");
+    }
+    *out = arena_text(arena, text);
+    return true;
+}
+
+static bool read_array(Arena *arena, const WireField *field, const msgpack_object *object,
+                       AnyArray *out, Error *err) {
+    if (!expect(object, MSGPACK_OBJECT_ARRAY, err)) {
+        return false;
+    }
+    size_t size = field->kind == WIRE_STRINGS ? sizeof(char *) : field->type->size;
+    size_t count = object->via.array.size;
+    *out = (AnyArray){arena_alloc(arena, count * size), count, count};
+    WireField item_field = {.valid = field->valid};
+    for (size_t i = 0; i < count; i++) {
+        const msgpack_object *item = &object->via.array.ptr[i];
+        void *place = (char *)out->items + i * size;
+        if (field->kind == WIRE_STRINGS ? !read_text(arena, &item_field, item, place, err)
+                                        : !read_struct(arena, field->type, item, place, err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool read_field(Arena *arena, const WireField *field, const msgpack_object *object,
+                       void *member, Error *err) {
+    switch (field->kind) {
+    case WIRE_INT:
+        return read_int(object, member, err);
+    case WIRE_BOOL:
+        *(bool *)member = object->type == MSGPACK_OBJECT_BOOLEAN && object->via.boolean;
+        return expect(object, MSGPACK_OBJECT_BOOLEAN, err);
+    case WIRE_TEXT:
+        return read_text(arena, field, object, member, err);
+    case WIRE_BYTES:
+        if (!expect(object, MSGPACK_OBJECT_BIN, err)) {
+            return false;
+        }
+        *(Slice *)member = arena_copy(arena, (Slice){object->via.bin.ptr, object->via.bin.size});
+        return true;
+    case WIRE_STRUCT:
+        return read_struct(arena, field->type, object, member, err);
+    case WIRE_STRINGS:
+    case WIRE_ARRAY:
+        break;
+    }
+    return read_array(arena, field, object, member, err);
+}
+
+/* Leaves no NULL for the reader of an absent field to trip on. */
+static void fill_absent(const WireField *field, void *member) {
+    if (field->kind == WIRE_TEXT) {
+        *(const char **)member = "";
+    } else if (field->kind == WIRE_BYTES) {
+        *(Slice *)member = S("");
+    }
+    for (size_t i = 0; field->kind == WIRE_STRUCT && i < field->type->field_count; i++) {
+        const WireField *inner = &field->type->fields[i];
+        fill_absent(inner, (char *)member + inner->offset);
+    }
+}
+
+static const msgpack_object *find_value(const msgpack_object_map *map, const char *name) {
+    Slice wanted = slice_of(name);
+    for (size_t i = 0; i < map->size; i++) {
+        const msgpack_object *key = &map->ptr[i].key;
+        if (key->type == MSGPACK_OBJECT_STR &&
+            slice_equal((Slice){key->via.str.ptr, key->via.str.size}, wanted)) {
+            return &map->ptr[i].val;
+        }
+    }
+    return NULL;
+}
+
+static bool read_struct(Arena *arena, const WireType *type, const msgpack_object *object, void *out,
+                        Error *err) {
+    if (!expect(object, MSGPACK_OBJECT_MAP, err)) {
+        return false;
+    }
+    for (size_t i = 0; i < type->field_count; i++) {
+        const WireField *field = &type->fields[i];
+        const msgpack_object *value = find_value(&object->via.map, field->name);
+        void *member = (char *)out + field->offset;
+        if (!value && field->required) {
+            return fail(err, ERR_INVALID, "%s: is missing", field->name);
+        }
+        if (!value) {
+            fill_absent(field, member);
+        } else if (!read_field(arena, field, value, member, err)) {
+            return error_wrap(err, "%s", field->name);
+        }
+    }
+    return true;
+}
+
+void *wire_decode(Arena *arena, const WireType *type, Slice bytes, Error *err) {
+    SCOPED(msgpack_unpacked) unpacked = {.data = EMPTY_MAP};
+    size_t used = 0;
+    if (bytes.len &&
+        (msgpack_unpack_next(&unpacked, bytes.data, bytes.len, &used) != MSGPACK_UNPACK_SUCCESS ||
+         used != bytes.len)) {
+        fail(err, ERR_INVALID, "%s: is not MessagePack", type->name);
+        return NULL;
+    }
+    void *value = arena_alloc(arena, type->size);
+    if (!read_struct(arena, type, &unpacked.data, value, err)) {
+        error_wrap(err, "%s", type->name);
+        return NULL;
+    }
+    return value;
+}

@@ -1,0 +1,70 @@
+/*
+ * Messages as MessagePack maps, described once by a table of fields.
+ *
+ * Fields go by name; those that are zero or empty are left out, and unknown ones are skipped.
+ * So a field can be added at any time, but a released name never changes its meaning.
+ */
+#pragma once
+
+#include "common/base/arena.h"
+#include "common/base/error.h"
+
+typedef enum {
+    WIRE_INT,     /* int64_t */
+    WIRE_BOOL,    /* bool */
+    WIRE_TEXT,    /* const char *: UTF-8 without NUL; never NULL once decoded */
+    WIRE_BYTES,   /* Slice: anything; followed by a NUL once decoded */
+    WIRE_STRINGS, /* Strings, each as WIRE_TEXT */
+    WIRE_STRUCT,  /* a struct of `type`, in place */
+    WIRE_ARRAY,   /* an ARRAY of `type` */
+} WireKind;
+
+typedef struct WireType WireType;
+
+typedef struct {
+    const char *name;
+    size_t offset;
+    WireKind kind;
+    const WireType *type;
+    /* For WIRE_TEXT: if set, a value that is not empty must pass it. */
+    bool (*valid)(Slice value);
+    bool required; /* must not be zero or empty */
+} WireField;
+
+struct WireType {
+    const char *name;
+    size_t size;
+    const WireField *fields;
+    size_t field_count;
+};
+
+/* A row of a table. The member's C type picks the kind, so the two cannot disagree. */
+#define FIELD(Struct, member, ...)                                                       \
+    {                                                                                    \
+        .name = #member, .offset = offsetof(Struct, member),                           \
+        .kind = _Generic(((Struct *)0)->member, int64_t: WIRE_INT, bool: WIRE_BOOL,    \
+                         const char *: WIRE_TEXT, Slice: WIRE_BYTES, Strings: WIRE_STRINGS), \
+        __VA_ARGS__ \
+    }
+#define STRUCT_FIELD(Struct, member, wire_type)                                   \
+    {                                                                             \
+        .name = #member, .offset = offsetof(Struct, member), .kind = WIRE_STRUCT, \
+        .type = &(wire_type)                                                      \
+    }
+#define ARRAY_FIELD(Struct, member, wire_type, ...)                              \
+    {                                                                            \
+        .name = #member, .offset = offsetof(Struct, member), .kind = WIRE_ARRAY, \
+        .type = &(wire_type), __VA_ARGS__                                        \
+    }
+
+#define WIRE_TYPE(Struct, fields) \
+    { #Struct, sizeof(Struct), fields, COUNT_OF(fields) }
+
+/* A message with no fields. Its value may be NULL. */
+extern const WireType WIRE_NOTHING;
+
+void wire_encode(Buf *out, const WireType *type, const void *value);
+Slice wire_encode_in(Arena *arena, const WireType *type, const void *value);
+
+/* Copies all it keeps into `arena`. No bytes at all read as an empty map. NULL if invalid. */
+void *wire_decode(Arena *arena, const WireType *type, Slice bytes, Error *err);
