@@ -1,0 +1,51 @@
+/* The jobs that the GitHub worker does. Each may be repeated without harm. */
+#pragma once
+
+#include "common/queue/job.h"
+
+#define GITHUB_STREAM "outboard:jobs:github"
+
+/* A bundle holds its one commit under this name. */
+#define BUNDLE_REF "refs/outboard/bundle"
+
+extern const JobType JOB_GIT_FETCH;
+typedef struct {
+    const char *repo;
+    const char *base; /* empty for the default branch */
+} FetchRequest;
+typedef struct {
+    const char *base;
+    const char *commit;
+    const char *bundle;
+    Strings shallow; /* the commits whose parents the bundle leaves out */
+} FetchResult;
+
+/* Commits a tree on top of what was pushed before, or else of the base, and pushes that. */
+extern const JobType JOB_GIT_PUSH;
+typedef struct {
+    const char *repo;
+    const char *branch;
+    const char *base_commit;
+    const char *pushed_commit; /* where the remote branch must be; empty if it must not exist */
+    const char *bundle;        /* empty if the tree is the base's own */
+    const char *tree;
+    const char *message;
+    int64_t time_s;
+} PushRequest;
+typedef struct {
+    const char *commit;
+} PushResult;
+
+/* Opens the branch's pull request, or finds the one that is open. */
+extern const JobType JOB_PULL_REQUEST;
+typedef struct {
+    const char *repo;
+    const char *branch;
+    const char *base;
+    const char *title;
+    const char *body;
+} PullRequest;
+typedef struct {
+    const char *url; /* empty if the forge sees nothing to merge */
+    int64_t number;
+} PullRequestResult;

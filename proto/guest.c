@@ -1,0 +1,72 @@
+#include "proto/guest.h"
+
+#include <endian.h>
+#include <string.h>
+
+static const WireField KEPT_FIELDS[] = {
+    FIELD(Kept, head),
+    FIELD(Kept, tail),
+    FIELD(Kept, total_bytes),
+};
+static const WireType WIRE_KEPT = WIRE_TYPE(Kept, KEPT_FIELDS);
+
+static const WireField EXIT_FIELDS[] = {
+    FIELD(CommandExit, code),
+    FIELD(CommandExit, ending, .required = true),
+    STRUCT_FIELD(CommandExit, out, WIRE_KEPT),
+    STRUCT_FIELD(CommandExit, err, WIRE_KEPT),
+};
+static const WireType WIRE_EXIT = WIRE_TYPE(CommandExit, EXIT_FIELDS);
+
+static const WireField COMMAND_FIELDS[] = {
+    FIELD(CommandSpec, argv, .required = true),
+    FIELD(CommandSpec, timeout_ms, .required = true),
+    FIELD(CommandSpec, keep_bytes),
+    FIELD(CommandSpec, spool_bytes),
+    FIELD(CommandSpec, merge_outputs),
+    FIELD(CommandSpec, live),
+    FIELD(CommandSpec, durable),
+};
+static const WireType WIRE_COMMAND = WIRE_TYPE(CommandSpec, COMMAND_FIELDS);
+
+static const WireField FRAME_FIELDS[] = {
+    FIELD(GuestFrame, kind, .required = true),
+    FIELD(GuestFrame, id),
+    FIELD(GuestFrame, version),
+    FIELD(GuestFrame, epoch),
+    FIELD(GuestFrame, offset),
+    FIELD(GuestFrame, stream),
+    FIELD(GuestFrame, data),
+    STRUCT_FIELD(GuestFrame, command, WIRE_COMMAND),
+    STRUCT_FIELD(GuestFrame, exit, WIRE_EXIT),
+};
+static const WireType WIRE_FRAME = WIRE_TYPE(GuestFrame, FRAME_FIELDS);
+
+void guest_frame_send(Socket *socket, const GuestFrame *frame) {
+    SCOPED(Buf) bytes = {0};
+    uint32_t len = 0;
+    buf_add(&bytes, (Slice){(const char *)&len, sizeof len});
+    wire_encode(&bytes, &WIRE_FRAME, frame);
+    len = htobe32((uint32_t)(bytes.len - sizeof len));
+    memcpy(bytes.data, &len, sizeof len);
+    socket_send(socket, buf_slice(&bytes));
+}
+
+bool guest_frame_take(Buf *input, Arena *arena, GuestFrame **frame, Error *err) {
+    uint32_t len = 0;
+    *frame = NULL;
+    if (input->len < sizeof len) {
+        return true;
+    }
+    memcpy(&len, input->data, sizeof len);
+    len = be32toh(len);
+    if (len > GUEST_FRAME_MAX_BYTES) {
+        return fail(err, ERR_TOO_LARGE, "a frame is over %ld bytes", GUEST_FRAME_MAX_BYTES);
+    }
+    if (input->len - sizeof len < len) {
+        return true;
+    }
+    *frame = wire_decode(arena, &WIRE_FRAME, (Slice){input->data + sizeof len, len}, err);
+    buf_consume(input, sizeof len + len);
+    return *frame != NULL;
+}

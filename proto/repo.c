@@ -1,0 +1,113 @@
+#include "proto/repo.h"
+
+#include "common/io/file.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#define NAME_MAX_BYTES 100
+#define BRANCH_MAX_BYTES 255
+
+bool repo_is_local(const char *repo) {
+    return repo[0] == '/';
+}
+
+static bool is_permitted(const char *path, const Settings *settings, Arena *arena) {
+    for (Slice rest = slice_of(settings->local_repos); rest.len;) {
+        const char *listed = arena_text(arena, slice_trim(slice_split(&rest, ':')));
+        const char *folder = path_resolve(listed, arena, IGNORE_ERROR);
+        if (folder && path_within(path, folder)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static const char *resolve_local(Slice typed, const Settings *settings, Arena *arena, Error *err) {
+    const char *path = path_resolve(arena_text(arena, typed), arena, IGNORE_ERROR);
+    /* One answer for both, so that nobody can probe the host for what exists. */
+    if (!path || !is_permitted(path, settings, arena)) {
+        fail(err, ERR_INVALID,
+             "%.*s does not exist, or is not in a folder that "
+             "OUTBOARD_LOCAL_REPOS lists",
+             SLICE_ARG(typed));
+        return NULL;
+    }
+    if (!path_stat(path_join(arena, path, ".git"), NULL) &&
+        !path_stat(path_join(arena, path, "objects"), NULL)) {
+        fail(err, ERR_INVALID, "%s is not the top folder of a git repository", path);
+        return NULL;
+    }
+    return path;
+}
+
+/* Splits SCHEME://[USER@]HOST[:PORT]/PATH or USER@HOST:PATH, leaving the path in `*url`. */
+static Slice take_host(Slice *url) {
+    size_t scheme = slice_find(*url, S("://"));
+    *url = slice_skip(*url, scheme == NOT_FOUND ? 0 : scheme + 3);
+    Slice host = slice_split(url, scheme == NOT_FOUND ? ':' : '/');
+    if (slice_contains(host, S("@"))) {
+        slice_split(&host, '@');
+    }
+    slice_take_prefix(&host, S("www."));
+    return slice_split(&host, ':');
+}
+
+static bool is_name(Slice name) {
+    return name.len && name.len <= NAME_MAX_BYTES && slice_is_word(name, "-_.") &&
+           !slice_is(name, ".") && !slice_is(name, "..");
+}
+
+const char *repo_resolve(Slice typed, const Settings *settings, Arena *arena, Error *err) {
+    Slice path = slice_trim(typed);
+    slice_take_prefix(&path, S("file://"));
+    if (slice_starts_with(path, S("/"))) {
+        return resolve_local(path, settings, arena, err);
+    }
+    Slice prefix = slice_of(settings->github_server_url);
+    const char *forge = arena_text(arena, take_host(&prefix));
+    if (slice_contains(path, S(":"))) {
+        if (!slice_is_any_case(take_host(&path), forge)) {
+            fail(err, ERR_INVALID, "the URL is not on the configured forge, %s", forge);
+            return NULL;
+        }
+        slice_take_prefix(&path, prefix);
+        slice_take_prefix(&path, S("/"));
+    }
+    slice_take_suffix(&path, S("/"));
+    slice_take_suffix(&path, S(".git"));
+    Slice name = path;
+    Slice owner = slice_split(&name, '/');
+    if (!is_name(owner) || !is_name(name) || owner.data[0] == '-') {
+        fail(err, ERR_INVALID, "must be owner/name, a repository's URL on %s, or an absolute path",
+             forge);
+        return NULL;
+    }
+    return arena_text(arena, path);
+}
+
+bool branch_name_valid(Slice name) {
+    for (size_t i = 0; i < name.len; i++) {
+        if (iscntrl((unsigned char)name.data[i]) || strchr(" ~^:?*[\\", name.data[i])) {
+            return false;
+        }
+    }
+    for (Slice rest = name; rest.len;) {
+        Slice part = slice_split(&rest, '/');
+        if (part.len == 0 || part.data[0] == '.' || slice_ends_with(part, S(".lock"))) {
+            return false;
+        }
+    }
+    return name.len && name.len <= BRANCH_MAX_BYTES && name.data[0] != '-' &&
+           !slice_ends_with(name, S("/")) && !slice_ends_with(name, S(".")) &&
+           !slice_contains(name, S("..")) && !slice_contains(name, S("@{"));
+}
+
+bool object_id_valid(Slice id) {
+    for (size_t i = 0; i < id.len; i++) {
+        if (!isxdigit((unsigned char)id.data[i])) {
+            return false;
+        }
+    }
+    return id.len == 40;
+}

@@ -1,0 +1,21 @@
+/* The names of repositories, branches and commits, checked before git or a URL sees them. */
+#pragma once
+
+#include "proto/settings.h"
+
+/*
+ * Turns what a user typed into `owner/name`, or into the resolved path of a repository in one of
+ * OUTBOARD_LOCAL_REPOS. It may be either of those, or any URL of the configured forge.
+ */
+const char *repo_resolve(Slice typed, const Settings *settings, Arena *arena, Error *err);
+bool repo_is_local(const char *repo);
+
+/* By git's rules, and not to be mistaken for an option. */
+bool branch_name_valid(Slice name);
+bool object_id_valid(Slice id);
+
+/* The only branches that Outboard pushes to. */
+#define AGENT_BRANCH_PREFIX "agent/"
+
+#define COMMITTER_NAME "Outboard"
+#define COMMITTER_EMAIL "outboard@localhost"

@@ -1,0 +1,103 @@
+#include "proto/sandbox_jobs.h"
+
+#include "common/blob/blob.h"
+#include "proto/repo.h"
+
+#define MAX_STARTS 8
+
+/* It becomes a folder's name. */
+static bool sandbox_id_valid(Slice id) {
+    return slice_is_word(id, "_");
+}
+
+static const WireField TARGET_FIELDS[] = {
+    FIELD(SandboxTarget, id, .required = true, .valid = sandbox_id_valid),
+    FIELD(SandboxTarget, incarnation),
+};
+static const WireType WIRE_TARGET = WIRE_TYPE(SandboxTarget, TARGET_FIELDS);
+
+static const WireField START_RESULT_FIELDS[] = {
+    FIELD(StartResult, driver, .required = true),
+    FIELD(StartResult, incarnation, .required = true),
+};
+static const WireType WIRE_START_RESULT = WIRE_TYPE(StartResult, START_RESULT_FIELDS);
+
+const JobType JOB_SANDBOX_START = {"sandbox.start",    SANDBOX_STREAM, &WIRE_TARGET,
+                                   &WIRE_START_RESULT, MAX_STARTS,     .runs_to_end = true};
+const JobType JOB_SANDBOX_STOP = {"sandbox.stop", SANDBOX_STREAM, &WIRE_TARGET,
+                                  &WIRE_NOTHING,  MAX_STARTS,     .runs_to_end = true};
+
+static const WireField CHECKOUT_FIELDS[] = {
+    STRUCT_FIELD(CheckoutRequest, sandbox, WIRE_TARGET),
+    FIELD(CheckoutRequest, bundle, .required = true, .valid = blob_id_valid),
+    FIELD(CheckoutRequest, shallow, .valid = object_id_valid),
+    FIELD(CheckoutRequest, commit, .required = true, .valid = object_id_valid),
+    FIELD(CheckoutRequest, base, .required = true, .valid = branch_name_valid),
+    FIELD(CheckoutRequest, branch, .required = true, .valid = branch_name_valid),
+};
+static const WireType WIRE_CHECKOUT = WIRE_TYPE(CheckoutRequest, CHECKOUT_FIELDS);
+
+const JobType JOB_SANDBOX_CHECKOUT = {"sandbox.checkout", SANDBOX_STREAM, &WIRE_CHECKOUT,
+                                      &WIRE_NOTHING, MAX_STARTS};
+
+static const WireField CAPTURE_FIELDS[] = {
+    STRUCT_FIELD(CaptureRequest, sandbox, WIRE_TARGET),
+    FIELD(CaptureRequest, base_commit, .valid = object_id_valid),
+    FIELD(CaptureRequest, with_bundle),
+};
+static const WireType WIRE_CAPTURE = WIRE_TYPE(CaptureRequest, CAPTURE_FIELDS);
+
+const JobType JOB_SANDBOX_CAPTURE = {"sandbox.capture", SANDBOX_STREAM, &WIRE_CAPTURE,
+                                     &WIRE_CHANGES, MAX_STARTS};
+
+static const WireField COMMIT_FIELDS[] = {
+    STRUCT_FIELD(CommitRequest, sandbox, WIRE_TARGET),
+    FIELD(CommitRequest, tree, .required = true, .valid = object_id_valid),
+    FIELD(CommitRequest, message, .required = true),
+    FIELD(CommitRequest, time_s),
+};
+static const WireType WIRE_COMMIT = WIRE_TYPE(CommitRequest, COMMIT_FIELDS);
+
+static const WireField COMMIT_RESULT_FIELDS[] = {
+    FIELD(CommitResult, commit, .required = true, .valid = object_id_valid),
+};
+static const WireType WIRE_COMMIT_RESULT = WIRE_TYPE(CommitResult, COMMIT_RESULT_FIELDS);
+
+const JobType JOB_SANDBOX_COMMIT = {"sandbox.commit",    SANDBOX_STREAM, &WIRE_COMMIT,
+                                    &WIRE_COMMIT_RESULT, MAX_STARTS,     .runs_to_end = true};
+
+static const WireField EXEC_FIELDS[] = {
+    STRUCT_FIELD(ExecRequest, sandbox, WIRE_TARGET),
+    FIELD(ExecRequest, command, .required = true),
+    FIELD(ExecRequest, timeout_s, .required = true),
+};
+static const WireType WIRE_EXEC = WIRE_TYPE(ExecRequest, EXEC_FIELDS);
+
+static const WireField EXEC_RESULT_FIELDS[] = {
+    FIELD(ExecResult, out),       FIELD(ExecResult, err),
+    FIELD(ExecResult, exit_code), FIELD(ExecResult, ending, .required = true),
+    FIELD(ExecResult, truncated),
+};
+static const WireType WIRE_EXEC_RESULT = WIRE_TYPE(ExecResult, EXEC_RESULT_FIELDS);
+
+const JobType JOB_SANDBOX_EXEC = {"sandbox.exec", SANDBOX_STREAM, &WIRE_EXEC, &WIRE_EXEC_RESULT,
+                                  MAX_STARTS};
+
+static const WireField TOOL_FIELDS[] = {
+    STRUCT_FIELD(ToolRequest, sandbox, WIRE_TARGET),
+    FIELD(ToolRequest, call_id),
+    FIELD(ToolRequest, tool, .required = true),
+    FIELD(ToolRequest, arguments, .required = true),
+};
+static const WireType WIRE_TOOL = WIRE_TYPE(ToolRequest, TOOL_FIELDS);
+
+static const WireField TOOL_RESULT_FIELDS[] = {
+    FIELD(ToolResult, output),
+    FIELD(ToolResult, is_error),
+    FIELD(ToolResult, ending),
+    FIELD(ToolResult, exit_code),
+};
+static const WireType WIRE_TOOL_RESULT = WIRE_TYPE(ToolResult, TOOL_RESULT_FIELDS);
+
+const JobType JOB_SANDBOX_TOOL = {"sandbox.tool", SANDBOX_STREAM, &WIRE_TOOL, &WIRE_TOOL_RESULT,
+                                  MAX_STARTS};

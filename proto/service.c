@@ -1,0 +1,169 @@
+#include "proto/service.h"
+
+#include "common/base/json.h"
+#include "common/base/log.h"
+#include "common/crypto/hash.h"
+#include "common/io/file.h"
+#include "common/pg/migrate.h"
+
+#include <stdio.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#define DATABASE_WAIT_MS (30 * SECOND_MS)
+#define DATABASE_RETRY_MS 200
+#define WORKER_FOLDERS_MAX 256
+#define DESCRIPTORS_WANTED 65536
+#define USAGE_STATUS 2
+
+typedef struct {
+    const Service *service;
+    Settings settings;
+} Launch;
+
+static void print_finding(const char *subject, const char *detail, const Error *fault) {
+    OWNED(json_t) finding = json_pack("{ss sb so}", "subject", subject, "ok", !fault, "detail",
+                                      json_text(slice_of(fault ? fault->message : detail)));
+    SCOPED(Buf) line = {0};
+    json_write(&line, finding);
+    puts(buf_text(&line));
+}
+
+static int run_check(void *arg) {
+    Launch *launch = arg;
+    if (launch->service->check) {
+        launch->service->check(&launch->settings, print_finding);
+    }
+    return EXIT_SUCCESS;
+}
+
+/* Speaks once: afterwards the descriptor's number may be anything's. */
+static void tell_starter(const char *prefix, const char *line) {
+    static bool told;
+    int64_t fd = 0;
+    if (!told && slice_to_int(slice_of(getenv(READY_FD_VARIABLE)), &fd)) {
+        dprintf((int)fd, "%s%s\n", prefix, line);
+        close((int)fd);
+    }
+    told = true;
+}
+
+static int report_failure(const Error *err) {
+    log_error("%s", err->message);
+    tell_starter("", err->message);
+    return EXIT_FAILURE;
+}
+
+static int run_service(void *arg) {
+    Launch *launch = arg;
+    OWNED(StopSignals) stop = stop_signals_watch();
+    Error err;
+    if (launch->service->serve(&launch->settings, stop, &err) || fiber_cancelled()) {
+        log_info("stopped");
+        return EXIT_SUCCESS;
+    }
+    return report_failure(&err);
+}
+
+static void raise_descriptor_limit(void) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < DESCRIPTORS_WANTED) {
+        limit.rlim_cur = min_size(limit.rlim_max, DESCRIPTORS_WANTED);
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+int service_main(const Service *service, int argc, char **argv) {
+    const char *option = argc > 1 ? argv[1] : "";
+    bool checking = text_equal(option, "--check");
+    if (text_equal(option, "--version")) {
+        printf("outboard-%s %s\n", service->name, OUTBOARD_VERSION);
+        return EXIT_SUCCESS;
+    }
+    if (argc > 1 && !checking) {
+        printf("usage: outboard-%s [--check | --version]\n"
+               "One of Outboard's services, configured by its environment.\n"
+               "`outboard up` starts them all.\n",
+               service->name);
+        return text_equal(option, "--help") ? EXIT_SUCCESS : USAGE_STATUS;
+    }
+    log_setup(service->name, "info");
+    raise_descriptor_limit();
+    Launch launch = {.service = service};
+    Error err;
+    int status = EXIT_FAILURE;
+    if (settings_load(&launch.settings, service->program, &err)) {
+        log_setup(service->name, launch.settings.log_level);
+        status = fiber_run(checking ? run_check : run_service, &launch);
+    } else {
+        report_failure(&err);
+    }
+    settings_free(&launch.settings);
+    return status;
+}
+
+void service_ready(const char *detail) {
+    log_info("ready: %s", detail);
+    tell_starter(READY_PREFIX, detail);
+}
+
+Queue *service_open_queue(const Settings *settings, Error *err) {
+    if (!*settings->redis_url) {
+        fail(err, ERR_MISCONFIGURED, "REDIS_URL is not set");
+        return NULL;
+    }
+    Queue *queue = queue_open(settings->redis_url, err);
+    if (!queue) {
+        error_wrap(err, "REDIS_URL");
+    }
+    return queue;
+}
+
+PgPool *service_open_database(const Settings *settings, size_t max_connections, Error *err) {
+    if (!*settings->postgres_url) {
+        fail(err, ERR_MISCONFIGURED, "POSTGRES_URL is not set");
+        return NULL;
+    }
+    Deadline patience = deadline_in(DATABASE_WAIT_MS);
+    while (!pg_migrate(settings->postgres_url, &MIGRATIONS, NULL, err)) {
+        if (!err->transient || deadline_left_ms(patience) == 0 ||
+            !fiber_sleep(DATABASE_RETRY_MS, IGNORE_ERROR)) {
+            error_wrap(err, "POSTGRES_URL");
+            return NULL;
+        }
+    }
+    return pg_pool_new(settings->postgres_url, max_connections, err);
+}
+
+static const char *lasting_name(const char *folder, const char *kind, Arena *arena, Error *err) {
+    const char *path = path_join(arena, folder, "name");
+    SCOPED(Buf) stored = {.limit = KIB};
+    if (file_read(path, &stored, err)) {
+        return arena_text(arena, slice_trim(buf_slice(&stored)));
+    }
+    const char *name = id_make(arena, kind, random_digest());
+    bool made = error_is(err, ERR_NOT_FOUND) &&
+                file_replace(path, slice_of(name), 0600, FILE_SURVIVES_POWER_LOSS, err);
+    return made ? name : NULL;
+}
+
+bool worker_folder_claim(Settings *settings, const char *kind, WorkerFolder *out, Error *err) {
+    Arena *arena = &settings->arena;
+    for (int number = 1; number <= WORKER_FOLDERS_MAX; number++) {
+        const char *folder = arena_printf(arena, "%s/%s/%d", settings->data_dir, kind, number);
+        if (!folder_make(folder, 0700, err)) {
+            return false;
+        }
+        SCOPED(Fd) lock = file_lock(path_join(arena, folder, "lock"), err);
+        if (lock < 0 && error_is(err, ERR_UNAVAILABLE)) {
+            continue;
+        }
+        const char *path = lock < 0 ? NULL : path_resolve(folder, arena, err);
+        const char *name = path ? lasting_name(path, kind, arena, err) : NULL;
+        if (name) {
+            *out = (WorkerFolder){path, name, fd_steal(&lock)};
+        }
+        return name != NULL;
+    }
+    return fail(err, ERR_UNAVAILABLE, "all %d %s folders are in use", WORKER_FOLDERS_MAX, kind);
+}

@@ -1,0 +1,46 @@
+/* What the four services do alike: start, reach the stores, report ready and stop. */
+#pragma once
+
+#include "common/base/asset.h"
+#include "common/io/signals.h"
+#include "common/pg/pool.h"
+#include "common/queue/queue.h"
+#include "proto/settings.h"
+
+#define ERR_MISCONFIGURED "misconfigured"
+
+extern const Assets MIGRATIONS;
+
+/* Takes one finding of a check: `fault` is NULL if all is well with `subject`. */
+typedef void CheckReport(const char *subject, const char *detail, const Error *fault);
+
+typedef struct {
+    const char *name;
+    Program program;
+    /* Runs on the first fiber until a stop signal cancels it. */
+    bool (*serve)(Settings *settings, StopSignals *stop, Error *err);
+    /* For `--check`, which `outboard doctor` runs: tries what only this service can. */
+    void (*check)(Settings *settings, CheckReport *report);
+} Service;
+
+int service_main(const Service *service, int argc, char **argv);
+
+/* Tells whoever started the service, if it asked, that it is working. `detail` is one line. */
+void service_ready(const char *detail);
+/* Names a descriptor that gets READY_PREFIX and the detail, or else why the service failed. */
+#define READY_FD_VARIABLE "OUTBOARD_READY_FD"
+#define READY_PREFIX "ready "
+
+Queue *service_open_queue(const Settings *settings, Error *err);
+/* Waits a while for Postgres, and applies any missing migrations. */
+PgPool *service_open_database(const Settings *settings, size_t max_connections, Error *err);
+
+/* A numbered folder that one worker has to itself, and that outlasts the process. */
+typedef struct {
+    const char *path; /* resolved */
+    const char *name; /* the worker's lasting name */
+    int lock;
+} WorkerFolder;
+
+/* Locks the first free folder in DATA_DIR/`kind`, making one if all are taken. */
+bool worker_folder_claim(Settings *settings, const char *kind, WorkerFolder *out, Error *err);

@@ -1,0 +1,91 @@
+#include "proto/settings.h"
+
+#include "common/io/file.h"
+
+#include <pwd.h>
+#include <unistd.h>
+
+#define VAR(name_, type_, member, readers_, ...) \
+    { name_, CONFIG_##type_, offsetof(Settings, member), readers_, __VA_ARGS__ }
+
+const ConfigVar SETTINGS[] = {
+    VAR("POSTGRES_URL", LINE, postgres_url, GATEWAY | SCHEDULER, .secret = true),
+    VAR("REDIS_URL", LINE, redis_url, ALL_SERVICES, .secret = true),
+    VAR("ENCRYPTION_KEY", LINE, encryption_key, SCHEDULER, .secret = true),
+    VAR("OUTBOARD_DATA_DIR", LINE, data_dir, ALL_SERVICES | CLI),
+    VAR("OUTBOARD_BLOB_DIR", LINE, blob_dir, GATEWAY | DRIVER | GITHUB_WORKER),
+    VAR("OUTBOARD_LOG_LEVEL", CHOICE, log_level, ALL_SERVICES, .fallback = "info",
+        .choices = "debug info warn error"),
+    VAR("OUTBOARD_WORKER_NAME", LINE, worker_name, SCHEDULER),
+    VAR("OUTBOARD_LISTEN", LINE, listen, GATEWAY, .fallback = "127.0.0.1:7420"),
+
+    VAR("OUTBOARD_MODEL", LINE, model, GATEWAY | SCHEDULER),
+    VAR("ANTHROPIC_API_KEY", LINE, anthropic_api_key, SCHEDULER, .secret = true),
+    VAR("ANTHROPIC_BASE_URL", URL, anthropic_base_url, SCHEDULER),
+    VAR("ANTHROPIC_VERSION", LINE, anthropic_version, SCHEDULER, .fallback = "2023-06-01"),
+    VAR("OPENAI_API_KEY", LINE, openai_api_key, SCHEDULER, .secret = true),
+    VAR("OPENAI_BASE_URL", URL, openai_base_url, SCHEDULER),
+    VAR("OUTBOARD_MAX_OUTPUT_TOKENS", INT, max_output_tokens, SCHEDULER, .fallback = "32000",
+        .min = 256, .max = 1000000),
+
+    VAR("GITHUB_APP_ID", LINE, github_app_id, GITHUB_WORKER),
+    VAR("GITHUB_APP_PRIVATE_KEY", TEXT, github_app_private_key, GITHUB_WORKER, .secret = true),
+    VAR("GITHUB_TOKEN", LINE, github_token, GITHUB_WORKER, .secret = true),
+    VAR("GITHUB_API_URL", URL, github_api_url, GITHUB_WORKER),
+    VAR("GITHUB_SERVER_URL", URL, github_server_url, GATEWAY | GITHUB_WORKER,
+        .fallback = "https://github.com"),
+    VAR("OUTBOARD_LOCAL_REPOS", LINE, local_repos, GATEWAY | GITHUB_WORKER),
+    VAR("OUTBOARD_CLONE_DEPTH", INT, clone_depth, GITHUB_WORKER, .fallback = "200", .min = 1,
+        .max = INT32_MAX),
+
+    VAR("SANDBOX_PROVIDER", CHOICE, sandbox_provider, DRIVER, .fallback = "local",
+        .choices = "local"),
+    VAR("OUTBOARD_SANDBOX_TOOLCHAINS", LINE, sandbox_toolchains, DRIVER),
+    VAR("OUTBOARD_SANDBOX_UID", INT, sandbox_uid, DRIVER, .fallback = "60999", .min = 1,
+        .max = INT32_MAX),
+    VAR("OUTBOARD_DRIVER_CAPACITY", INT, driver_capacity, DRIVER, .fallback = "256", .min = 1,
+        .max = 4096),
+
+    VAR("OUTBOARD_URL", URL, url, CLI),
+    VAR("OUTBOARD_TOKEN", LINE, token, CLI, .secret = true),
+};
+const size_t SETTINGS_COUNT = COUNT_OF(SETTINGS);
+
+static const char *default_data_dir(Arena *arena) {
+    const char *shared = getenv("XDG_DATA_HOME");
+    if (!text_empty(shared)) {
+        return path_join(arena, shared, "outboard");
+    }
+    const char *home = getenv("HOME");
+    if (text_empty(home)) {
+        const struct passwd *account = getpwuid(geteuid());
+        home = account ? account->pw_dir : "";
+    }
+    return path_join(arena, home, ".local/share/outboard");
+}
+
+bool settings_load(Settings *settings, unsigned programs, Error *err) {
+    for (size_t i = 0; i < SETTINGS_COUNT; i++) {
+        if (!(SETTINGS[i].readers & programs)) {
+            config_default(&SETTINGS[i], settings, &settings->arena);
+        } else if (!config_read(&SETTINGS[i], settings, &settings->arena, err)) {
+            return false;
+        }
+    }
+    settings_move_data(settings, *settings->data_dir ? settings->data_dir
+                                                     : default_data_dir(&settings->arena));
+    return true;
+}
+
+void settings_move_data(Settings *settings, const char *data_dir) {
+    Arena *arena = &settings->arena;
+    if (!*settings->blob_dir ||
+        text_equal(settings->blob_dir, path_join(arena, settings->data_dir, "blobs"))) {
+        settings->blob_dir = path_join(arena, data_dir, "blobs");
+    }
+    settings->data_dir = arena_text(arena, slice_of(data_dir));
+}
+
+void settings_free(Settings *settings) {
+    arena_free(&settings->arena);
+}

@@ -1,0 +1,63 @@
+/* Every variable that Outboard reads, and which programs read it. See docs/configuration.md. */
+#pragma once
+
+#include "common/base/config.h"
+
+typedef enum {
+    GATEWAY = 1 << 0,
+    SCHEDULER = 1 << 1,
+    DRIVER = 1 << 2,
+    GITHUB_WORKER = 1 << 3,
+    CLI = 1 << 4,
+} Program;
+
+#define ALL_SERVICES (GATEWAY | SCHEDULER | DRIVER | GITHUB_WORKER)
+
+/* A variable that a program does not read keeps its default. */
+typedef struct {
+    const char *postgres_url;
+    const char *redis_url;
+    const char *encryption_key;
+    const char *data_dir;
+    const char *blob_dir;
+    const char *log_level;
+    const char *worker_name;
+    const char *listen;
+
+    const char *model;
+    const char *anthropic_api_key;
+    const char *anthropic_base_url;
+    const char *anthropic_version;
+    const char *openai_api_key;
+    const char *openai_base_url;
+    int64_t max_output_tokens;
+
+    const char *github_app_id;
+    const char *github_app_private_key;
+    const char *github_token;
+    const char *github_api_url;
+    const char *github_server_url;
+    const char *local_repos;
+    int64_t clone_depth;
+
+    const char *sandbox_provider;
+    const char *sandbox_toolchains;
+    int64_t sandbox_uid;
+    int64_t driver_capacity;
+
+    const char *url;
+    const char *token;
+
+    Arena arena;
+} Settings;
+
+extern const ConfigVar SETTINGS[];
+extern const size_t SETTINGS_COUNT;
+
+/* Reads the variables of `programs`, a set of Program bits, into zeroed `settings`. */
+bool settings_load(Settings *settings, unsigned programs, Error *err);
+void settings_free(Settings *settings);
+DEFINE_SCOPED(Settings, settings_free)
+
+/* Changes the data folder, and with it the blob folder unless that was set by name. */
+void settings_move_data(Settings *settings, const char *data_dir);

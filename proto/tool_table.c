@@ -1,0 +1,64 @@
+#include "proto/tools.h"
+
+#define REQUIRED true
+#define OPTIONAL false
+#define PATH_HELP "Relative to the workspace, or absolute."
+
+const ToolSpec TOOLS[] = {
+    {"bash",
+     .writes = true,
+     "Run a command with bash and get its output (stdout and stderr together) and exit code. Each "
+     "call starts a new shell in the workspace, so `cd` and variables do not carry over. Nothing "
+     "can be typed into it. Of long output, only the start and the end come back.",
+     {
+         {"command", PARAM_LINE, REQUIRED, "The command line or script."},
+         {"timeout_s", PARAM_COUNT, OPTIONAL,
+          "Seconds until it is killed, with all it started. Default 600, at most 3600."},
+         {"background", PARAM_FLAG, OPTIONAL,
+          "Return at once, with the process id and the path of a log file. For servers."},
+     }},
+    {"read",
+     .writes = false,
+     "Read a text file. Each line comes after its number and a tab, which are not part of the "
+     "file. A long file comes in parts, each ending with the offset of the next.",
+     {
+         {"path", PARAM_LINE, REQUIRED, PATH_HELP},
+         {"offset", PARAM_COUNT, OPTIONAL, "The first line to show, counting from 1."},
+         {"limit", PARAM_COUNT, OPTIONAL, "How many lines to show. Default 2000."},
+     }},
+    {"write",
+     .writes = true,
+     "Create a file, and any folders it needs, or replace all that is in one. To change part of a "
+     "file, use edit.",
+     {
+         {"path", PARAM_LINE, REQUIRED, PATH_HELP},
+         {"content", PARAM_CONTENT, REQUIRED, "The whole content of the file."},
+     }},
+    {"edit",
+     .writes = true,
+     "Replace text in a file. old_string must match exactly, indentation included, and only once "
+     "unless replace_all is set. The file keeps its line endings.",
+     {
+         {"path", PARAM_LINE, REQUIRED, PATH_HELP},
+         {"old_string", PARAM_CONTENT, REQUIRED, "The text to replace, without line numbers."},
+         {"new_string", PARAM_CONTENT, REQUIRED, "What to put in its place."},
+         {"replace_all", PARAM_FLAG, OPTIONAL, "Replace every occurrence."},
+     }},
+    {"grep",
+     .writes = false,
+     "Search the content of files, and get path:line:text for each match. Skips binary files and "
+     "those that git ignores.",
+     {
+         {"pattern", PARAM_LINE, REQUIRED,
+          "A regular expression in ripgrep's syntax. Start it with (?i) to ignore case."},
+         {"path", PARAM_LINE, OPTIONAL, "A file or folder. Default: the workspace."},
+     }},
+    {"glob",
+     .writes = false,
+     "List the files whose paths match a pattern. Skips those that git ignores.",
+     {
+         {"pattern", PARAM_LINE, REQUIRED, "Such as *.c (at any depth) or src/**/*.{ts,tsx}."},
+         {"path", PARAM_LINE, OPTIONAL, "The folder to look in. Default: the workspace."},
+     }},
+};
+const size_t TOOL_COUNT = COUNT_OF(TOOLS);

@@ -1,0 +1,87 @@
+#include "proto/tools.h"
+
+#include "proto/sandbox_jobs.h"
+
+const ToolSpec *tool_find(const char *name, Error *err) {
+    SCOPED(Buf) names = {0};
+    for (size_t i = 0; i < TOOL_COUNT; i++) {
+        if (text_equal(TOOLS[i].name, name)) {
+            return &TOOLS[i];
+        }
+        buf_printf(&names, "%s%s", i ? ", " : "", TOOLS[i].name);
+    }
+    fail(err, ERR_NOT_FOUND, "unknown tool \"%.100s\"; the tools are %s", name, buf_text(&names));
+    return NULL;
+}
+
+static const char *schema_type(ParamType type) {
+    return type == PARAM_COUNT ? "integer" : type == PARAM_FLAG ? "boolean" : "string";
+}
+
+json_t *tool_schema(const ToolSpec *tool) {
+    json_t *properties = json_object();
+    json_t *required = json_array();
+    for (const ToolParam *param = tool->params; param->name; param++) {
+        json_object_set_new(properties, param->name,
+                            json_pack("{ss ss}", "type", schema_type(param->type), "description",
+                                      param->description));
+        if (param->required) {
+            json_array_append_new(required, json_string(param->name));
+        }
+    }
+    return json_pack("{ss so so}", "type", "object", "properties", properties, "required",
+                     required);
+}
+
+static void mend(const ToolParam *param, json_t *arguments) {
+    const json_t *value = json_object_get(arguments, param->name);
+    Slice text = json_slice_at(value, "");
+    int64_t count = 0;
+    bool fraction =
+        json_is_real(value) && json_real_value(value) >= 0 && json_real_value(value) < INT32_MAX;
+    if (json_is_null(value) || (!param->required && json_is_string(value) && text.len == 0)) {
+        json_object_del(arguments, param->name);
+    } else if (param->type == PARAM_COUNT && (fraction || slice_to_int(text, &count))) {
+        count = fraction ? (int64_t)(json_real_value(value) + 0.999) : count;
+        json_object_set_new(arguments, param->name, json_integer(count));
+    } else if (param->type == PARAM_FLAG &&
+               (slice_is_any_case(text, "true") || slice_is_any_case(text, "false"))) {
+        json_object_set_new(arguments, param->name, json_boolean(slice_is_any_case(text, "true")));
+    }
+}
+
+static bool check(const ToolParam *param, const json_t *value, Error *err) {
+    if (!value) {
+        return !param->required || fail(err, ERR_INVALID, "is required");
+    }
+    if (param->type == PARAM_COUNT) {
+        return (json_is_integer(value) && json_integer_value(value) >= 0) ||
+               fail(err, ERR_INVALID, "must be a whole number, not negative");
+    }
+    if (param->type == PARAM_FLAG) {
+        return json_is_boolean(value) || fail(err, ERR_INVALID, "must be true or false");
+    }
+    if (!json_is_string(value)) {
+        return fail(err, ERR_INVALID, "must be a string");
+    }
+    Slice text = json_slice_at(value, "");
+    if (param->type == PARAM_CONTENT) {
+        return true;
+    }
+    if (text.len == 0 || slice_contains(text, S("\0"))) {
+        return fail(err, ERR_INVALID, "must not be empty or hold a NUL character");
+    }
+    return text.len <= COMMAND_MAX_BYTES ||
+           fail(err, ERR_INVALID, "is over %ld bytes; put it in a file", COMMAND_MAX_BYTES);
+}
+
+bool tool_check_arguments(const ToolSpec *tool, json_t *arguments, Error *err) {
+    for (const ToolParam *param = tool->params; param->name; param++) {
+        mend(param, arguments);
+        if (!check(param, json_object_get(arguments, param->name), err)) {
+            return fail(err, ERR_INVALID, "the argument \"%s\" of %s %s", param->name, tool->name,
+                        err->message);
+        }
+    }
+    return true;
+}
