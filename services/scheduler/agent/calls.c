@@ -1,0 +1,110 @@
+#include "services/scheduler/agent/calls.h"
+
+#include "proto/tools.h"
+#include "services/scheduler/workflows/workspace.h"
+
+static const WireField FIELDS[] = {
+    ARRAY_FIELD(CallQueue, waiting, WIRE_BLOCK),
+    FIELD(CallQueue, announced),
+};
+const WireType WIRE_CALL_QUEUE = WIRE_TYPE(CallQueue, FIELDS);
+
+bool calls_enqueue(Flow *flow, CallQueue *queue, const Message *message) {
+    EACH (block, message->blocks) {
+        if (text_equal(block->type, BLOCK_TOOL_CALL)) {
+            Block call = *block;
+            call.opaque = S("");
+            *ARRAY_PUSH(flow->arena, &queue->waiting) = call;
+        }
+    }
+    return queue->waiting.count > 0;
+}
+
+static json_t *arguments_of(const Block *call) {
+    json_t *arguments = json_parse(call->text, IGNORE_ERROR);
+    return arguments ? arguments : json_object();
+}
+
+static void announce(Flow *flow, CallQueue *queue) {
+    const Block *call = &queue->waiting.items[0];
+    if (!queue->announced) {
+        flow_event(flow, "tool.started",
+                   json_pack("{ss ss so}", "call_id", call->call_id, "tool", call->tool,
+                             "arguments", arguments_of(call)));
+    }
+    queue->announced = true;
+}
+
+static void answer(Flow *flow, CallQueue *queue, const ToolResult *result) {
+    announce(flow, queue);
+    Block *call = &queue->waiting.items[0];
+    Block block = {BLOCK_TOOL_RESULT, result->output, call->call_id, .is_error = result->is_error};
+    flow_message(flow, &(Message){ROLE_USER, .blocks = {&block, 1}});
+    bool exited = text_equal(result->ending, ENDING_EXITED);
+    flow_event(flow, "tool.finished",
+               json_pack("{ss ss so sb so so}", "call_id", call->call_id, "tool", call->tool,
+                         "output", json_text(result->output), "is_error", result->is_error,
+                         "ending", json_text_or_null(result->ending), "exit_code",
+                         exited ? json_integer(result->exit_code) : json_null()));
+    ARRAY_REMOVE(&queue->waiting, call);
+    queue->announced = false;
+}
+
+static void answer_error(Flow *flow, CallQueue *queue, const char *message, const char *ending) {
+    Slice output = slice_of(arena_printf(flow->arena, "Error: %s", message));
+    answer(flow, queue, &(ToolResult){output, .is_error = true, .ending = ending});
+}
+
+static bool start(Flow *flow, const Block *call, Error *err) {
+    const ToolSpec *tool = tool_find(call->tool, err);
+    if (!tool) {
+        return false;
+    }
+    if (!text_empty(call->fault)) {
+        return fail(err, ERR_INVALID, "%s", call->fault);
+    }
+    OWNED(json_t) arguments = arguments_of(call);
+    if (!tool_check_arguments(tool, arguments, err)) {
+        return false;
+    }
+    ToolRequest request = {workspace_target(flow), call->call_id, tool->name,
+                           json_dump_in(flow->arena, arguments)};
+    workspace_step(flow, &JOB_SANDBOX_TOOL, &request, tool->writes);
+    return true;
+}
+
+bool calls_start_next(Flow *flow, CallQueue *queue) {
+    while (queue->waiting.count) {
+        announce(flow, queue);
+        Error err;
+        if (start(flow, &queue->waiting.items[0], &err)) {
+            return true;
+        }
+        answer_error(flow, queue, err.message, NULL);
+    }
+    return false;
+}
+
+void calls_take_outcome(Flow *flow, CallQueue *queue, const Input *input) {
+    const Failure *failure = input->failure;
+    if (!failure) {
+        answer(flow, queue, input->value);
+    } else if (text_equal(failure->code, ERR_CANCELLED)) {
+        answer_error(flow, queue, "the run was cancelled before this call finished",
+                     ENDING_CANCELLED);
+    } else if (text_equal(failure->code, ERR_INTERRUPTED)) {
+        answer_error(flow, queue, failure->message, ERR_INTERRUPTED);
+    } else {
+        /* The fault is Outboard's, and nothing that the model could try would mend it. */
+        const char *told =
+            arena_printf(flow->arena, "%s. The call may have had effects.", failure->message);
+        answer_error(flow, queue, told, ERR_INTERRUPTED);
+        flow_pass_failure(flow, input);
+    }
+}
+
+void calls_abandon(Flow *flow, CallQueue *queue) {
+    while (queue->waiting.count) {
+        answer_error(flow, queue, "not run, because the turn ended first", ENDING_CANCELLED);
+    }
+}

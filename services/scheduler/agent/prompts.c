@@ -1,0 +1,84 @@
+#include "services/scheduler/agent/prompts.h"
+
+#include "common/base/asset.h"
+#include "common/base/clock.h"
+#include "common/base/utf8.h"
+#include "proto/sandbox_jobs.h"
+
+#include <string.h>
+
+#define SUBJECT_MAX_BYTES 100
+#define COMMIT_BODY_MAX_BYTES (2 * KIB)
+
+extern const Assets SCHEDULER_ASSETS;
+
+Slice system_prompt(Arena *arena, const SessionState *session, int64_t now_ms) {
+    SCOPED(Buf) prompt = {0};
+    Timestamp now = clock_format(now_ms);
+    buf_add(&prompt, asset_get(&SCHEDULER_ASSETS, "system_prompt.md"));
+    buf_printf(&prompt, "\n# This session\n\nIt began on %.10s. The workspace is %s. ", now.text,
+               WORKSPACE_PATH);
+    const char *repo = session_root(session)->repo;
+    if (*repo) {
+        buf_printf(&prompt,
+                   "It holds the repository %s, with its recent history, on the branch %s.\n",
+                   basename(repo), session->branch);
+    } else {
+        buf_add(&prompt, S("It started empty, and is not a git repository.\n"));
+    }
+    return arena_copy(arena, buf_slice(&prompt));
+}
+
+Message commit_message_request(Arena *arena, const char *task, const char *report,
+                               const char *summary) {
+    const char *text = arena_printf(
+        arena,
+        "Write the git commit message for the work below: an imperative subject of at most 72 "
+        "characters and, if it helps, a blank line and a short body that says why. Reply with the "
+        "message alone, in plain text.\n\n<task>\n%s\n</task>\n\n<report>\n%s\n</report>\n\n"
+        "<files_changed_on_this_branch>\n%s\n</files_changed_on_this_branch>",
+        task, report, summary);
+    return message_of_text(arena, ROLE_USER, slice_of(text));
+}
+
+const char *excerpt(Arena *arena, Slice text, size_t max_bytes) {
+    text = slice_trim(text);
+    SCOPED(Buf) clean = {0};
+    utf8_printable(&clean, utf8_head(text, max_bytes));
+    buf_add_text(&clean, text.len > max_bytes ? "…" : "");
+    return arena_text(arena, buf_slice(&clean));
+}
+
+/* Models like to wrap their answer in a code fence or in quotes. */
+static Slice unwrap(Slice text) {
+    text = slice_trim(text);
+    if (slice_starts_with(text, S("```"))) {
+        slice_split(&text, '\n');
+        slice_take_suffix(&text, S("```"));
+    } else if (slice_count(text, S("\"")) == 2 && slice_starts_with(text, S("\"")) &&
+               slice_take_suffix(&text, S("\""))) {
+        text = slice_skip(text, 1);
+    }
+    return slice_trim(text);
+}
+
+const char *commit_message_from(Arena *arena, const ModelReply *reply, const char *task) {
+    bool usable = reply && text_equal(reply->stop, STOP_END);
+    Slice body = usable ? unwrap(message_text(arena, &reply->message, BLOCK_TEXT)) : S("");
+    Slice subject = body.len ? slice_split(&body, '\n') : slice_first_line(slice_of(task));
+    const char *line = excerpt(arena, subject, SUBJECT_MAX_BYTES);
+    const char *rest = excerpt(arena, body, COMMIT_BODY_MAX_BYTES);
+    return arena_printf(arena, "%s\n%s%s%s", *line ? line : "Update files", *rest ? "\n" : "", rest,
+                        *rest ? "\n" : "");
+}
+
+const char *pull_request_body(Arena *arena, const char *task, const char *report) {
+    SCOPED(Buf) body = {0};
+    buf_printf(&body, "%s\n\n---\n\nWritten by an agent in Outboard, which was asked:\n\n", report);
+    for (Slice rest = slice_of(task); rest.len;) {
+        Slice line = slice_split(&rest, '\n');
+        /* Indented as code, so that nothing in the task renders or mentions anyone. */
+        buf_printf(&body, "    %.*s\n", SLICE_ARG(line));
+    }
+    return arena_text(arena, slice_trim(buf_slice(&body)));
+}

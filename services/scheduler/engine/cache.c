@@ -1,0 +1,62 @@
+#include "services/scheduler/engine/cache.h"
+
+#define CACHE_MAX_BYTES (16 * MIB)
+
+typedef struct {
+    ListNode node;
+    SessionRow row;
+    Arena arena;
+} Entry;
+
+static size_t weight(const Entry *entry) {
+    return sizeof(Entry) + entry->row.state.len + entry->row.ledger.len;
+}
+
+static void evict(RowCache *cache, Entry *entry) {
+    cache->bytes -= weight(entry);
+    list_remove(&cache->by_age, &entry->node);
+    map_remove(&cache->by_id, entry->row.id);
+    arena_free(&entry->arena);
+    free(entry);
+}
+
+static void shrink(RowCache *cache, size_t max_bytes) {
+    LIST_EACH (entry, &cache->by_age, Entry, node) {
+        if (cache->bytes <= max_bytes) {
+            break;
+        }
+        evict(cache, entry);
+    }
+}
+
+static SessionRow session_row_copy(Arena *arena, const SessionRow *row) {
+    SessionRow copy = *row;
+    copy.id = arena_text(arena, slice_of(row->id));
+    copy.state = arena_copy(arena, row->state);
+    copy.ledger = arena_copy(arena, row->ledger);
+    copy.log_mac = arena_copy(arena, row->log_mac);
+    return copy;
+}
+
+void row_cache_free(RowCache *cache) {
+    shrink(cache, 0);
+    map_free(&cache->by_id);
+}
+
+void row_cache_put(RowCache *cache, const SessionRow *row) {
+    Entry *entry = NEW(Entry);
+    entry->row = session_row_copy(&entry->arena, row);
+    map_put(&cache->by_id, row->id, entry);
+    list_append(&cache->by_age, &entry->node);
+    cache->bytes += weight(entry);
+    shrink(cache, CACHE_MAX_BYTES);
+}
+
+bool row_cache_take(RowCache *cache, const char *id, Arena *arena, SessionRow *out) {
+    Entry *entry = map_get(&cache->by_id, id);
+    if (entry) {
+        *out = session_row_copy(arena, &entry->row);
+        evict(cache, entry);
+    }
+    return entry != NULL;
+}

@@ -1,0 +1,218 @@
+#include "services/scheduler/engine/engine.h"
+
+#include "common/base/log.h"
+#include "common/queue/consumer.h"
+#include "services/scheduler/engine/cache.h"
+#include "services/scheduler/engine/sweeper.h"
+#include "services/scheduler/store/sessions.h"
+
+#define BATCH_MAX 64
+#define OUTAGE_PAUSE_MS 200
+
+struct Engine {
+    EngineSpec spec;
+    RowCache cache;
+    Sweeper *sweeper;
+    FiberGroup fibers;
+    bool in_outage;
+};
+
+/* All that one batch has for one session. */
+typedef struct {
+    const char *session;
+    ARRAY(const Delivery *) outcomes;
+    bool must_load; /* it was woken, or its cached row proved stale */
+    bool done;
+    bool alone; /* a commit that it was part of failed, so it is tried on its own */
+    Transition transition;
+} Work;
+typedef ARRAY(Work) Batch;
+
+static Batch group_by_session(Deliveries deliveries, Arena *arena) {
+    Batch batch = {0};
+    EACH (delivery, deliveries) {
+        Work *work = NULL;
+        EACH (known, batch) {
+            work = text_equal(known->session, delivery->envelope.session) ? known : work;
+        }
+        work = work ? work : ARRAY_PUSH(arena, &batch);
+        work->session = delivery->envelope.session;
+        if (text_equal(delivery->envelope.kind, KIND_OUTCOME)) {
+            *ARRAY_PUSH(arena, &work->outcomes) = delivery;
+        } else {
+            work->must_load = true;
+        }
+    }
+    return batch;
+}
+
+static bool load(Engine *engine, Batch batch, Arena *arena, Error *err) {
+    SessionRecords missing = {0};
+    EACH (work, batch) {
+        if (work->done) {
+            continue;
+        }
+        work->transition = (Transition){arena, engine->spec.catalog, &engine->spec.key};
+        SessionRecord *record = &work->transition.record;
+        work->must_load |= !row_cache_take(&engine->cache, work->session, arena, &record->row);
+        if (work->must_load) {
+            record->row = (SessionRow){.id = work->session};
+            *ARRAY_PUSH(arena, &missing) = record;
+        }
+    }
+    return missing.count == 0 || sessions_load(engine->spec.database, missing, arena, err);
+}
+
+static bool compute(Work *work, Error *err) {
+    Transition *t = &work->transition;
+    t->now_ms = clock_now_ms();
+    if (t->record.row.number == 0) {
+        return fail(err, ERR_NOT_FOUND, "there is no such session");
+    }
+    if (!transition_begin(t, err)) {
+        return false;
+    }
+    EACH (delivery, work->outcomes) {
+        const Envelope *entry = &(*delivery)->envelope;
+        const Outcome *outcome = wire_decode(t->arena, &WIRE_OUTCOME, entry->body, err);
+        if (outcome) {
+            transition_outcome(t, entry, outcome);
+        } else {
+            log_warn("dropped an outcome: %s", err->message);
+        }
+    }
+    return transition_finish(t, err);
+}
+
+/* The session stays as it is stored, and the sweeper will bring it up again. */
+static void give_up(Work *work, const Error *err) {
+    log_scope.session = work->session;
+    log_error("cannot advance the session: %s", err->message);
+    log_scope.session = NULL;
+    work->done = true;
+}
+
+static void act_on_commit(Engine *engine, Transition *t) {
+    Queue *queue = engine->spec.queue;
+    SessionRow *row = &t->record.row;
+    /* Events go first, so that watchers hear of a step before they hear from it. */
+    if (t->log.events.count || t->log.run_ended) {
+        live_publish(queue->redis, row->id, &t->log);
+    }
+    EACH (dispatch, t->dispatches) {
+        if (dispatch->cancel) {
+            queue_cancel(queue, dispatch->owned ? dispatch->stream : NULL, &dispatch->job);
+        } else {
+            queue_send(queue, dispatch->stream, &dispatch->job);
+        }
+    }
+    sweeper_expect(engine->sweeper, t->next_wake_ms);
+    /* The cache has no room for a queue; a session with one is read afresh at each step. */
+    if (t->ledger->runs.count && t->record.queued.count == 0) {
+        row->version++;
+        row_cache_put(&engine->cache, row);
+    }
+}
+
+static bool commit(Engine *engine, Batch batch, Transitions transitions, Error *err) {
+    bool answered = sessions_commit(engine->spec.database, transitions, err);
+    if (!answered && (err->transient || fiber_cancelled())) {
+        return false;
+    }
+    EACH (work, batch) {
+        if (work->done || !work->transition.changed) {
+            continue;
+        }
+        if (work->transition.committed) {
+            act_on_commit(engine, &work->transition);
+            work->done = true;
+        } else if (!answered && transitions.count == 1) {
+            give_up(work, err);
+        }
+        work->alone |= !answered;
+    }
+    return true;
+}
+
+/* One try at every session of the batch that is not done. False if Postgres is out of reach. */
+static bool attempt(Engine *engine, Batch batch, Error *err) {
+    SCOPED(Arena) arena = {0};
+    if (!load(engine, batch, &arena, err)) {
+        return false;
+    }
+    Transitions transitions = {0};
+    EACH (work, batch) {
+        if (work->done || (work->alone && transitions.count)) {
+            continue;
+        }
+        if (!compute(work, err)) {
+            give_up(work, err);
+        } else if (work->transition.changed) {
+            *ARRAY_PUSH(&arena, &transitions) = &work->transition;
+        } else {
+            /* Only a fresh row can show that an outcome is stale. */
+            work->done = work->must_load;
+        }
+        work->must_load = true;
+    }
+    return transitions.count == 0 || commit(engine, batch, transitions, err);
+}
+
+static bool all_done(Batch batch) {
+    EACH (work, batch) {
+        if (!work->done) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool process(Engine *engine, Deliveries deliveries) {
+    SCOPED(Arena) arena = {0};
+    Batch batch = group_by_session(deliveries, &arena);
+    while (!all_done(batch)) {
+        Error err;
+        bool reached = false;
+        {
+            /* A commit that has begun is seen through, so that its jobs are sent. */
+            SCOPED(Shield) shield = fiber_shield();
+            reached = attempt(engine, batch, &err);
+        }
+        if (!reached && !engine->in_outage) {
+            log_warn("cannot commit, and will keep trying: %s", err.message);
+        }
+        engine->in_outage = !reached;
+        if (!reached && !fiber_sleep(OUTAGE_PAUSE_MS, IGNORE_ERROR)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void read_inbox(void *arg) {
+    Engine *engine = arg;
+    OWNED(Consumer) inbox = consumer_open(engine->spec.queue, INBOX_STREAM, engine->spec.name);
+    while (!fiber_cancelled()) {
+        Deliveries deliveries = consumer_read(inbox, BATCH_MAX);
+        if (process(engine, deliveries)) {
+            EACH (delivery, deliveries) {
+                queue_settle(engine->spec.queue, delivery);
+            }
+        }
+    }
+}
+
+Engine *engine_start(const EngineSpec *spec) {
+    Engine *engine = NEW(Engine);
+    engine->spec = *spec;
+    engine->sweeper = sweeper_start(spec->database, spec->queue, spec->catalog);
+    group_spawn(&engine->fibers, read_inbox, engine);
+    return engine;
+}
+
+void engine_stop(Engine *engine) {
+    group_stop(&engine->fibers);
+    sweeper_stop(engine->sweeper);
+    row_cache_free(&engine->cache);
+    free(engine);
+}

@@ -1,0 +1,25 @@
+/*
+ * The loop that advances workflows: it reads the inbox, makes one transition for each session
+ * named there, commits them all in one statement, and only then sends jobs and acknowledges.
+ * What arrives during a commit shares the next one.
+ */
+#pragma once
+
+#include "common/pg/pool.h"
+#include "common/queue/queue.h"
+#include "services/scheduler/engine/catalog.h"
+#include "services/scheduler/engine/chain.h"
+
+typedef struct {
+    PgPool *database;
+    Queue *queue;
+    const char *name; /* of a worker in this process, whose lease covers the engine too */
+    const Catalog *catalog;
+    ChainKey key;
+} EngineSpec;
+
+typedef struct Engine Engine;
+
+/* Starts the sweeper too. Borrows what `spec` points to. */
+Engine *engine_start(const EngineSpec *spec);
+void engine_stop(Engine *engine);

@@ -1,0 +1,66 @@
+/*
+ * All that is under way in one session: its started runs, with their steps and timers. It is
+ * stored whole in the session's row, so a step costs one update however long the history is.
+ */
+#pragma once
+
+#include "common/queue/job.h"
+
+/* The stored values must never change. */
+typedef enum {
+    STEP_HELD = 0,    /* waits for the workspace lease */
+    STEP_DELAYED = 1, /* will be sent at `due_ms` */
+    STEP_SENT = 2,    /* the sweeper looks for it from `due_ms` on */
+} StepPhase;
+
+typedef struct {
+    int64_t number;
+    const char *kind;
+    const char *worker;
+    Slice request;
+    int64_t ticket; /* its place in line for the lease; 0 if it does not write */
+    int64_t phase;
+    int64_t due_ms;
+    int64_t attempt;
+    int64_t starts;
+    int64_t max_starts;
+    int64_t created_ms;
+    bool cancelling;
+} Step;
+
+typedef struct {
+    const char *name;
+    int64_t due_ms;
+} Timer;
+
+typedef struct {
+    const char *id;
+    const char *parent;
+    const char *workflow;
+    int64_t version;
+    Slice state;
+    int64_t last_number;
+    ARRAY(Step) steps;
+    ARRAY(Timer) timers;
+    Strings children; /* those whose end it has not heard of */
+    bool ending;
+    Failure failure;
+    Slice result;
+} Run;
+
+typedef struct {
+    ARRAY(Run) runs;
+    int64_t last_ticket;
+} Ledger;
+extern const WireType WIRE_LEDGER;
+
+/* NULL if absent. Adding or removing a run or step moves the others. */
+Run *ledger_run(const Ledger *ledger, const char *id);
+Step *run_step(const Run *run, int64_t number);
+
+/* When the first timer or delayed step is due, or INT64_MAX. */
+int64_t ledger_next_wake_ms(const Ledger *ledger);
+
+/* The step's current attempt, as a job. */
+Envelope step_envelope(const char *session, const Run *run, const Step *step);
+const char *step_stream(const Step *step, const JobType *job, Arena *arena);

@@ -1,0 +1,223 @@
+/* A run's life within a transition: queued, started, advanced, ending, ended. */
+#include "services/scheduler/engine/transition_parts.h"
+
+static const Failure CANCELLED = {ERR_CANCELLED, "the run was cancelled"};
+
+static const Workflow *workflow_named(const Transition *t, const char *name) {
+    const Workflow *workflow = catalog_workflow(t->catalog, name);
+    REQUIRE(workflow);
+    return workflow;
+}
+
+/* A commit writes each run's row once, whatever stages the run went through in it. */
+static RunUpdate *update_of(Transition *t, QueuedRun run) {
+    EACH (update, t->runs) {
+        if (text_equal(update->run.id, run.id)) {
+            return update;
+        }
+    }
+    RunUpdate *update = ARRAY_PUSH(t->arena, &t->runs);
+    update->run = run;
+    t->changed = true;
+    return update;
+}
+
+static json_t *parsed(Slice json) {
+    return json.len ? json_parse(json, IGNORE_ERROR) : json_null();
+}
+
+static void conclude(Transition *t, QueuedRun run, Slice result, Failure failure) {
+    bool failed = !text_empty(failure.code);
+    RunUpdate *update = update_of(t, run);
+    update->status = !failed                                   ? "succeeded"
+                     : text_equal(failure.code, ERR_CANCELLED) ? "cancelled"
+                                                               : "failed";
+    update->result = result;
+    update->failure = failure;
+    update->finished_ms = t->now_ms;
+    t->log.run_ended = true;
+    if (!workflow_named(t, run.workflow)->quiet) {
+        json_t *error = failed ? json_pack("{ss so}", "code", failure.code, "message",
+                                           json_text(slice_of(failure.message)))
+                               : json_null();
+        log_event(t, run.id, "run.finished",
+                  json_pack("{ss so so}", "status", update->status, "result", parsed(result),
+                            "error", error));
+    }
+    Run *parent = ledger_run(t->ledger, run.parent);
+    if (!parent) {
+        return;
+    }
+    EACH (child, parent->children) {
+        if (text_equal(*child, run.id)) {
+            ARRAY_REMOVE(&parent->children, child);
+            break;
+        }
+    }
+    Failure *kept = arena_alloc(t->arena, sizeof(Failure));
+    *kept = failure;
+    agenda_add(t, parent->id,
+               (Input){INPUT_CHILD, .failure = failed ? kept : NULL, .name = run.workflow,
+                       .result = result});
+}
+
+void runs_enqueue(Transition *t, QueuedRun queued) {
+    *ARRAY_PUSH(t->arena, &t->record.queued) = queued;
+    update_of(t, queued)->status = "queued";
+}
+
+static bool lane_is_free(const Transition *t, const char *lane) {
+    EACH (run, t->ledger->runs) {
+        if (lane && text_equal(workflow_named(t, run->workflow)->lane, lane)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool runs_start_next(Transition *t) {
+    EACH (queued, t->record.queued) {
+        const Workflow *workflow = workflow_named(t, queued->workflow);
+        if (!lane_is_free(t, workflow->lane)) {
+            continue;
+        }
+        *ARRAY_PUSH(t->arena, &t->ledger->runs) =
+            (Run){queued->id, queued->parent, queued->workflow, workflow->version};
+        RunUpdate *update = update_of(t, *queued);
+        update->status = "running";
+        update->started_ms = t->now_ms;
+        if (!workflow->quiet) {
+            log_event(t, queued->id, "run.started", json_pack("{ss}", "kind", workflow->name));
+        }
+        agenda_add(t, queued->id, (Input){INPUT_START, .result = queued->input});
+        ARRAY_REMOVE(&t->record.queued, queued);
+        return true;
+    }
+    return false;
+}
+
+static void begin_ending(Transition *t, Run *run, Failure failure) {
+    if (run->ending) {
+        return;
+    }
+    t->changed = true;
+    run->ending = true;
+    run->failure = failure;
+    run->timers.count = 0;
+    /* Backwards, since a step or child that had not begun leaves its list at once. */
+    for (size_t i = run->steps.count; i-- > 0;) {
+        steps_cancel(t, run, &run->steps.items[i]);
+    }
+    for (size_t i = run->children.count; i-- > 0;) {
+        runs_cancel(t, run->children.items[i]);
+    }
+}
+
+void runs_cancel(Transition *t, const char *id) {
+    Run *run = ledger_run(t->ledger, id);
+    if (run) {
+        begin_ending(t, run, CANCELLED);
+        return;
+    }
+    EACH (queued, t->record.queued) {
+        if (text_equal(queued->id, id)) {
+            conclude(t, *queued, S(""), CANCELLED);
+            ARRAY_REMOVE(&t->record.queued, queued);
+            return;
+        }
+    }
+}
+
+bool runs_close_next(Transition *t) {
+    EACH (run, t->ledger->runs) {
+        if (run->ending && run->steps.count == 0 && run->children.count == 0) {
+            agenda_add(t, run->id, (Input){INPUT_LAST});
+            return true;
+        }
+    }
+    return false;
+}
+
+static void set_timer(Transition *t, Run *run, const Effect *effect) {
+    EACH (timer, run->timers) {
+        if (text_equal(timer->name, effect->name)) {
+            timer->due_ms = effect->due_ms;
+            return;
+        }
+    }
+    *ARRAY_PUSH(t->arena, &run->timers) = (Timer){effect->name, effect->due_ms};
+}
+
+static void apply(Transition *t, Run *run, const Effect *effect) {
+    bool starts_something =
+        effect->kind == EFFECT_STEP || effect->kind == EFFECT_TIMER || effect->kind == EFFECT_CHILD;
+    if (run->ending && starts_something) {
+        return;
+    }
+    switch (effect->kind) {
+    case EFFECT_EVENT:
+        log_event(t, credited_run(t, run), effect->name, parsed(effect->body));
+        break;
+    case EFFECT_MESSAGE:
+        *ARRAY_PUSH(t->arena, &t->messages) = *effect;
+        break;
+    case EFFECT_STEP:
+        steps_add(t, run, effect);
+        break;
+    case EFFECT_CANCEL_STEP:
+        steps_cancel(t, run, run_step(run, effect->number));
+        break;
+    case EFFECT_TIMER:
+        set_timer(t, run, effect);
+        break;
+    case EFFECT_CHILD:
+        strings_add(t->arena, &run->children, effect->run);
+        runs_enqueue(t, (QueuedRun){effect->run, run->id, effect->name, effect->body});
+        break;
+    case EFFECT_SIGNAL:
+        agenda_add(t, effect->run,
+                   (Input){INPUT_SIGNAL, .name = effect->name, .result = effect->body});
+        break;
+    case EFFECT_END:
+        run->result = effect->body.len ? effect->body : run->result;
+        begin_ending(t, run, effect->failure);
+        break;
+    }
+}
+
+bool runs_advance(Transition *t, const AgendaItem *item, Error *err) {
+    Run *run = ledger_run(t->ledger, item->run);
+    if (!run) {
+        return true; /* a signal to a run that is not under way */
+    }
+    const Workflow *workflow = workflow_named(t, run->workflow);
+    Input input = item->input;
+    if (input.kind == INPUT_START) {
+        input.value = wire_decode(t->arena, workflow->input, input.result, err);
+    }
+    void *state = wire_decode(t->arena, workflow->state, run->state, err);
+    if (!state || (input.kind == INPUT_START && !input.value)) {
+        return error_wrap(err, "run %s", run->id);
+    }
+    Flow flow = {
+        .arena = t->arena,
+        .now_ms = t->now_ms,
+        .run_id = run->id,
+        .session_number = t->record.row.number,
+        .session = t->session,
+        .ending = run->ending,
+        .last_number = run->last_number,
+    };
+    workflow->advance(&flow, state, &input);
+    run->version = workflow->version;
+    run->state = wire_encode_in(t->arena, workflow->state, state);
+    run->last_number = flow.last_number;
+    EACH (effect, flow.effects) {
+        apply(t, run, effect);
+    }
+    if (input.kind == INPUT_LAST) {
+        conclude(t, (QueuedRun){run->id, run->parent, run->workflow}, run->result, run->failure);
+        ARRAY_REMOVE(&t->ledger->runs, run);
+    }
+    return true;
+}

@@ -1,0 +1,134 @@
+#include "services/scheduler/engine/transition_parts.h"
+
+/* Far above real use: it stops workflows that signal each other for ever. */
+#define AGENDA_MAX 10000
+
+void log_event(Transition *t, const char *run, const char *type, json_t *data) {
+    SessionRow *row = &t->record.row;
+    LiveEvent event = live_event(t->arena, ++row->log_seq, type, t->now_ms, run, data);
+    Digest mac = chain_link(t->key, row->id, event.seq, row->log_mac, event.json);
+    row->log_mac = arena_copy(t->arena, digest_slice(&mac));
+    *ARRAY_PUSH(t->arena, &t->log.events) = event;
+    *ARRAY_PUSH(t->arena, &t->macs) = mac;
+}
+
+const char *credited_run(const Transition *t, const Run *run) {
+    while (*run->parent && catalog_workflow(t->catalog, run->workflow)->quiet) {
+        run = ledger_run(t->ledger, run->parent);
+    }
+    return run->id;
+}
+
+void agenda_add(Transition *t, const char *run, Input input) {
+    *ARRAY_PUSH(t->arena, &t->agenda) = (AgendaItem){run, input};
+    t->changed = true;
+}
+
+static bool check_known(const Transition *t, const char *name, int64_t version, Error *err) {
+    const Workflow *workflow = catalog_workflow(t->catalog, name);
+    return (workflow && version <= workflow->version) ||
+           fail(err, ERR_INVALID, "a run of the workflow \"%s\" needs a newer scheduler", name);
+}
+
+bool transition_begin(Transition *t, Error *err) {
+    t->session = wire_decode(t->arena, &WIRE_SESSION_STATE, t->record.row.state, err);
+    t->ledger = t->session ? wire_decode(t->arena, &WIRE_LEDGER, t->record.row.ledger, err) : NULL;
+    if (!t->ledger) {
+        return false;
+    }
+    EACH (queued, t->record.queued) {
+        if (!check_known(t, queued->workflow, 0, err)) {
+            return false;
+        }
+    }
+    EACH (run, t->ledger->runs) {
+        if (!check_known(t, run->workflow, run->version, err)) {
+            return false;
+        }
+        EACH (step, run->steps) {
+            if (!catalog_job(t->catalog, step->kind)) {
+                return fail(err, ERR_INVALID, "a %s step needs a newer scheduler", step->kind);
+            }
+        }
+    }
+    return true;
+}
+
+static void announce_queued(Transition *t, const InputRow *input) {
+    EACH (queued, t->record.queued) {
+        if (text_equal(queued->id, input->run) &&
+            !catalog_workflow(t->catalog, queued->workflow)->quiet) {
+            log_event(t, queued->id, "run.queued",
+                      json_pack("{ss ss}", "kind", queued->workflow, "by", input->created_by));
+        }
+    }
+}
+
+static void take_input(Transition *t, const InputRow *input) {
+    t->changed = true;
+    if (text_equal(input->kind, INPUT_ROW_CREATED)) {
+        log_event(t, NULL, "session.created",
+                  json_pack("{so ss ss}", "repo", json_text_or_null(session_root(t->session)->repo),
+                            "publish", t->session->publish, "by", input->created_by));
+    } else if (text_equal(input->kind, INPUT_ROW_QUEUED)) {
+        announce_queued(t, input);
+    } else if (text_equal(input->kind, INPUT_ROW_CANCEL)) {
+        const Run *run = ledger_run(t->ledger, input->run);
+        if (run && !run->ending && !catalog_workflow(t->catalog, run->workflow)->quiet) {
+            log_event(t, run->id, "run.cancelling", json_pack("{ss}", "by", input->created_by));
+        }
+        runs_cancel(t, input->run);
+    }
+}
+
+static bool fire_next_timer(Transition *t) {
+    EACH (run, t->ledger->runs) {
+        EACH (timer, run->timers) {
+            if (timer->due_ms <= t->now_ms) {
+                agenda_add(t, run->id, (Input){INPUT_TIMER, .name = timer->name});
+                ARRAY_REMOVE(&run->timers, timer);
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+/* A due time that is too early costs only a look, while changing it costs index writes. */
+static int64_t next_due_ms(const Transition *t) {
+    int64_t due_ms = t->next_wake_ms;
+    int64_t stored_ms = t->record.row.due_ms;
+    EACH (run, t->ledger->runs) {
+        EACH (step, run->steps) {
+            if (step->phase == STEP_SENT) {
+                due_ms =
+                    min_int(due_ms, stored_ms ? min_int(stored_ms, step->due_ms) : step->due_ms);
+            }
+        }
+    }
+    return due_ms == INT64_MAX ? 0 : due_ms;
+}
+
+bool transition_finish(Transition *t, Error *err) {
+    EACH (input, t->record.inputs) {
+        take_input(t, input);
+    }
+    for (size_t next = 0;
+         next < t->agenda.count || runs_close_next(t) || fire_next_timer(t) || runs_start_next(t);
+         next++) {
+        if (next == AGENDA_MAX) {
+            return fail(err, ERR_INVALID, "the session's workflows do not come to rest");
+        }
+        AgendaItem item = t->agenda.items[next];
+        if (!runs_advance(t, &item, err)) {
+            return false;
+        }
+    }
+    steps_send_ready(t);
+    t->next_wake_ms = ledger_next_wake_ms(t->ledger);
+    SessionRow *row = &t->record.row;
+    row->due_ms = next_due_ms(t);
+    row->state = wire_encode_in(t->arena, &WIRE_SESSION_STATE, t->session);
+    row->ledger = wire_encode_in(t->arena, &WIRE_LEDGER, t->ledger);
+    return true;
+}

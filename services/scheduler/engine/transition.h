@@ -1,0 +1,104 @@
+/*
+ * One session's move from one version to the next. This is the engine's logic, and it is pure:
+ * from a stored record, the time and some outcomes, it works out all that one commit must write
+ * and all that is to be sent after it. If the commit loses, the transition is simply dropped.
+ */
+#pragma once
+
+#include "proto/live.h"
+#include "services/scheduler/engine/catalog.h"
+#include "services/scheduler/engine/chain.h"
+#include "services/scheduler/engine/ledger.h"
+
+/* The engine's columns of a session's row. */
+typedef struct {
+    const char *id;
+    int64_t number;
+    int64_t version;
+    Slice state;
+    Slice ledger;
+    int64_t log_seq;
+    Slice log_mac;
+    int64_t due_ms;
+} SessionRow;
+
+typedef struct {
+    const char *id;
+    const char *parent;
+    const char *workflow;
+    Slice input;
+} QueuedRun;
+
+typedef struct {
+    int64_t number;
+    const char *kind;
+    const char *run;
+    const char *created_by;
+} InputRow;
+
+/* A session as one snapshot of the database had it. */
+typedef struct {
+    SessionRow row;
+    ARRAY(QueuedRun) queued; /* oldest first, as are the inputs */
+    ARRAY(InputRow) inputs;
+} SessionRecord;
+
+typedef struct {
+    QueuedRun run; /* its input matters only if the row is new */
+    const char *status;
+    Slice result;
+    Failure failure;
+    int64_t started_ms;
+    int64_t finished_ms;
+} RunUpdate;
+
+typedef struct {
+    const char *run;
+    Step step;
+    Outcome outcome;
+} EndedStep;
+
+typedef struct {
+    Envelope job;
+    const char *stream;
+    bool owned; /* by one worker */
+    bool cancel;
+} Dispatch;
+
+typedef struct {
+    const char *run;
+    Input input;
+} AgendaItem;
+
+typedef struct {
+    /* Set by the caller. */
+    Arena *arena;
+    const Catalog *catalog;
+    const ChainKey *key;
+    int64_t now_ms;
+    SessionRecord record; /* on the way out: the new row, with its version still the old one */
+
+    /* To write. */
+    bool changed;
+    LiveUpdate log;
+    ARRAY(Digest) macs; /* one for each event in `log` */
+    ARRAY(Effect) messages;
+    ARRAY(RunUpdate) runs;
+    ARRAY(EndedStep) steps;
+    bool committed; /* set by the store */
+    /* To do once that is committed. */
+    ARRAY(Dispatch) dispatches;
+    int64_t next_wake_ms;
+
+    /* Working state. */
+    SessionState *session;
+    Ledger *ledger;
+    ARRAY(AgendaItem) agenda;
+} Transition;
+
+/* Fails, changing nothing, on a session that is damaged or that only a newer release can run. */
+bool transition_begin(Transition *t, Error *err);
+/* Ignores the outcome unless it is of the current attempt of a step under way. */
+void transition_outcome(Transition *t, const Envelope *job, const Outcome *outcome);
+/* Takes the record's inputs and whatever is due, and runs the workflows until all of them wait. */
+bool transition_finish(Transition *t, Error *err);

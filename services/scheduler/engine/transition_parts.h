@@ -1,0 +1,25 @@
+/* What transition.c, runs.c and steps.c share. */
+#pragma once
+
+#include "services/scheduler/engine/transition.h"
+
+/* Steals `data`. `run` may be NULL. */
+void log_event(Transition *t, const char *run, const char *type, json_t *data);
+/* The run that is credited with what `run` does. */
+const char *credited_run(const Transition *t, const Run *run);
+/* Workflows are only ever called from the agenda, so none is re-entered. */
+void agenda_add(Transition *t, const char *run, Input input);
+
+void runs_enqueue(Transition *t, QueuedRun queued);
+/* Starts the first queued run whose lane is free. False if there is none. */
+bool runs_start_next(Transition *t);
+/* Has the run's workflow take an input, and applies the effects. */
+bool runs_advance(Transition *t, const AgendaItem *item, Error *err);
+void runs_cancel(Transition *t, const char *id);
+/* Gives INPUT_LAST to the first ending run that waits for nothing more. False if there is none. */
+bool runs_close_next(Transition *t);
+
+void steps_add(Transition *t, Run *run, const Effect *effect);
+void steps_cancel(Transition *t, Run *run, Step *step);
+/* Sends the steps that are due, and the one whose turn it is to write. */
+void steps_send_ready(Transition *t);

@@ -1,0 +1,68 @@
+#include "services/scheduler/engine/workflow.h"
+
+#include <inttypes.h>
+
+static void record(Flow *flow, Effect effect) {
+    *ARRAY_PUSH(flow->arena, &flow->effects) = effect;
+}
+
+static Slice dumped(Flow *flow, json_t *stolen) {
+    OWNED(json_t) value = stolen;
+    REQUIRE(value);
+    return json_dump_in(flow->arena, value);
+}
+
+void flow_event(Flow *flow, const char *type, json_t *data) {
+    record(flow, (Effect){EFFECT_EVENT, type, dumped(flow, data)});
+}
+
+void flow_message(Flow *flow, const Message *message) {
+    SessionState *session = flow->session;
+    record(flow,
+           (Effect){EFFECT_MESSAGE, .body = wire_encode_in(flow->arena, &WIRE_MESSAGE, message),
+                    .number = ++session->message_count, .parent = session->head});
+    session->head = session->message_count;
+}
+
+int64_t flow_step(Flow *flow, const JobType *job, const void *request, StepOptions options) {
+    Slice body = wire_encode_in(flow->arena, job->request, request);
+    options.max_starts = options.max_starts ? options.max_starts : job->max_starts;
+    record(flow, (Effect){EFFECT_STEP, job->kind, body, ++flow->last_number, .step = options});
+    return flow->last_number;
+}
+
+void flow_cancel_step(Flow *flow, int64_t number) {
+    record(flow, (Effect){EFFECT_CANCEL_STEP, .number = number});
+}
+
+void flow_timer(Flow *flow, const char *name, int64_t delay_ms) {
+    record(flow, (Effect){EFFECT_TIMER, name, .due_ms = flow->now_ms + delay_ms});
+}
+
+const char *flow_child(Flow *flow, const Workflow *workflow, const void *input) {
+    const char *id = arena_printf(flow->arena, "%s-%" PRId64, flow->run_id, ++flow->last_number);
+    Slice body = wire_encode_in(flow->arena, workflow->input, input);
+    record(flow, (Effect){EFFECT_CHILD, workflow->name, body, .run = id});
+    return id;
+}
+
+void flow_signal(Flow *flow, const char *run, const char *name, json_t *body) {
+    record(flow, (Effect){EFFECT_SIGNAL, name, dumped(flow, body), .run = run});
+}
+
+void flow_succeed(Flow *flow, json_t *result) {
+    record(flow, (Effect){EFFECT_END, .body = dumped(flow, result)});
+    flow->ending = true;
+}
+
+void flow_fail(Flow *flow, const char *code, const char *message) {
+    record(flow, (Effect){EFFECT_END, .failure = {code, message}});
+    flow->ending = true;
+}
+
+bool flow_pass_failure(Flow *flow, const Input *input) {
+    if (input->failure) {
+        flow_fail(flow, input->failure->code, input->failure->message);
+    }
+    return input->failure != NULL;
+}

@@ -1,0 +1,110 @@
+/*
+ * How a workflow is written.
+ *
+ * `advance` is a pure function. It is given its own state, the session's shared state and one
+ * input; it changes the two states and records what should happen next in the Flow. It does no
+ * I/O and reads no clock. The engine commits all of that together, and only then acts on it.
+ *
+ * A run ends in two stages. flow_succeed, flow_fail or a cancellation fixes its outcome (the
+ * first wins) and cancels its steps, children and timers. Their outcomes still arrive, with
+ * `flow->ending` set, and nothing new is started. INPUT_LAST comes when none is left.
+ */
+#pragma once
+
+#include "common/base/json.h"
+#include "proto/model_jobs.h"
+#include "proto/session.h"
+
+typedef enum {
+    INPUT_START,  /* `value` is of the workflow's input type */
+    INPUT_STEP,   /* `job` and `number`; `value` is of the job's result type, or NULL on failure */
+    INPUT_CHILD,  /* `name` is its workflow; `result` is its JSON, unless it failed */
+    INPUT_TIMER,  /* `name` */
+    INPUT_SIGNAL, /* `name` and `result` */
+    INPUT_LAST,
+} InputKind;
+
+typedef struct {
+    InputKind kind;
+    const void *value;
+    const Failure *failure; /* NULL unless a step or child failed */
+    const JobType *job;
+    int64_t number;
+    const char *name;
+    Slice result;
+} Input;
+
+typedef struct Flow Flow;
+
+typedef struct {
+    const char *name;
+    /* Raise it when older releases could not continue a run. They then leave it alone. */
+    int64_t version;
+    const WireType *input;
+    const WireType *state;
+    /* Of a session's runs in one lane, one goes at a time, in order. NULL for no lane. */
+    const char *lane;
+    /* Has no run.* events, and its other events are credited to its parent. */
+    bool quiet;
+    void (*advance)(Flow *flow, void *state, const Input *input);
+} Workflow;
+
+typedef struct {
+    const char *worker; /* the only one that can do it, if any */
+    bool writes;        /* waits its turn for the workspace lease */
+    int64_t max_starts; /* 0 for the job type's own */
+} StepOptions;
+
+typedef enum {
+    EFFECT_EVENT,
+    EFFECT_MESSAGE,
+    EFFECT_STEP,
+    EFFECT_CANCEL_STEP,
+    EFFECT_TIMER,
+    EFFECT_CHILD,
+    EFFECT_SIGNAL,
+    EFFECT_END,
+} EffectKind;
+
+typedef struct {
+    EffectKind kind;
+    const char *name; /* of the event type, job kind, timer, workflow or signal */
+    Slice body;       /* JSON for an event, a signal or a result; else MessagePack */
+    int64_t number;   /* of the step or message */
+    int64_t parent;   /* of the message */
+    int64_t due_ms;
+    const char *run; /* the child, or the signal's target */
+    StepOptions step;
+    Failure failure;
+} Effect;
+
+struct Flow {
+    Arena *arena; /* lasts until the commit; states may point into it */
+    int64_t now_ms;
+    const char *run_id;
+    int64_t session_number; /* unique among sessions */
+    SessionState *session;
+    bool ending;
+    int64_t last_number; /* given to a step or child of this run */
+    ARRAY(Effect) effects;
+};
+
+/* Functions that take JSON steal it. */
+void flow_event(Flow *flow, const char *type, json_t *data);
+/* Appends to the conversation, and moves its head. */
+void flow_message(Flow *flow, const Message *message);
+/* Returns the step's number. */
+int64_t flow_step(Flow *flow, const JobType *job, const void *request, StepOptions options);
+void flow_cancel_step(Flow *flow, int64_t number);
+/* Replaces any timer of that name. */
+void flow_timer(Flow *flow, const char *name, int64_t delay_ms);
+/* Returns the child's id. */
+const char *flow_child(Flow *flow, const Workflow *workflow, const void *input);
+/* To a run of the same session that has started. */
+void flow_signal(Flow *flow, const char *run, const char *name, json_t *body);
+
+/* On a run that is already ending, this only records the result. */
+void flow_succeed(Flow *flow, json_t *result);
+void flow_fail(Flow *flow, const char *code, const char *message);
+/* Fails the run if `input` is the failure of a step or child, and says whether it was. */
+bool flow_pass_failure(Flow *flow, const Input *input);

@@ -1,0 +1,219 @@
+/* Anthropic's Messages API. */
+#include "common/base/json_quote.h"
+#include "proto/tools.h"
+#include "services/scheduler/models/dialect.h"
+
+#include <inttypes.h>
+
+#define NAME "anthropic"
+#define DEFAULT_URL "https://api.anthropic.com"
+#define CACHE_BREAKPOINT ",\"cache_control\":{\"type\":\"ephemeral\"}"
+
+static Endpoint endpoint(const Settings *settings, Arena *arena) {
+    Endpoint out = {.key = settings->anthropic_api_key};
+    out.base_url = *settings->anthropic_base_url ? settings->anthropic_base_url : DEFAULT_URL;
+    out.is_default = text_equal(out.base_url, DEFAULT_URL);
+    out.chat_url = arena_printf(arena, "%s/v1/messages", out.base_url);
+    out.models_url = arena_printf(arena, "%s/v1/models", out.base_url);
+    strings_add(arena, &out.headers,
+                arena_printf(arena, "anthropic-version: %s", settings->anthropic_version));
+    if (*out.key) {
+        strings_add(arena, &out.headers, arena_printf(arena, "x-api-key: %s", out.key));
+    }
+    return out;
+}
+
+static void write_block(Buf *out, const Block *block) {
+    if (text_equal(block->type, BLOCK_TEXT)) {
+        buf_add(out, S("{\"type\":\"text\",\"text\":"));
+        json_quote(out, block->text);
+        buf_add_byte(out, '}');
+    } else if (text_equal(block->type, BLOCK_TOOL_CALL)) {
+        buf_add(out, S("{\"type\":\"tool_use\",\"id\":"));
+        json_quote(out, slice_of(block->call_id));
+        buf_add(out, S(",\"name\":"));
+        json_quote(out, slice_of(block->tool));
+        buf_printf(out, ",\"input\":%.*s}", SLICE_ARG(block->text));
+    } else if (text_equal(block->type, BLOCK_TOOL_RESULT)) {
+        buf_add(out, S("{\"type\":\"tool_result\",\"tool_use_id\":"));
+        json_quote(out, slice_of(block->call_id));
+        buf_add(out, S(",\"content\":"));
+        json_quote(out, block->text);
+        buf_add_text(out, block->is_error ? ",\"is_error\":true}" : "}");
+    } else {
+        buf_add(out, block->opaque);
+    }
+}
+
+/* The API refuses blank text, and reasoning that it did not sign itself. */
+static bool is_sent(const Message *message, const Block *block) {
+    if (text_equal(block->type, BLOCK_REASONING)) {
+        return block->opaque.len && text_equal(message->dialect, NAME);
+    }
+    return !text_equal(block->type, BLOCK_TEXT) || slice_trim(block->text).len;
+}
+
+/* Messages of one role are merged, as all results must be in the message after their calls. */
+static void append(Transcript *transcript, const Message *message) {
+    bool system = text_equal(message->role, ROLE_SYSTEM);
+    const char *role = text_equal(message->role, ROLE_USER) ? ROLE_USER : ROLE_ASSISTANT;
+    Buf *out = system ? &transcript->system : &transcript->messages;
+    EACH (block, message->blocks) {
+        if (!is_sent(message, block)) {
+            continue;
+        }
+        if (system || text_equal(transcript->open_as, role)) {
+            buf_add_text(out, out->len ? "," : "");
+        } else {
+            buf_printf(out, "%s{\"role\":\"%s\",\"content\":[", out->len ? "]}," : "", role);
+            transcript->open_as = role;
+        }
+        write_block(out, block);
+    }
+}
+
+/* Copies blocks, marking the last as the end of what the provider should cache. */
+static void write_cached(Buf *out, const Buf *blocks, bool mark) {
+    Slice bytes = buf_slice(blocks);
+    bool marked = mark && slice_take_suffix(&bytes, S("}"));
+    buf_add(out, bytes);
+    buf_add_text(out, marked ? CACHE_BREAKPOINT "}" : "");
+}
+
+static void write_tools(Buf *out) {
+    OWNED(json_t) tools = json_array();
+    for (size_t i = 0; i < TOOL_COUNT; i++) {
+        json_array_append_new(tools, json_pack("{ss ss so}", "name", TOOLS[i].name, "description",
+                                               TOOLS[i].description, "input_schema",
+                                               tool_schema(&TOOLS[i])));
+    }
+    buf_add(out, S(",\"tools\":"));
+    json_write(out, tools);
+}
+
+static void write_request(Buf *out, const Transcript *transcript, const RequestOptions *options) {
+    buf_add(out, S("{\"model\":"));
+    json_quote(out, slice_of(options->id));
+    buf_printf(out, ",\"max_tokens\":%" PRId64 ",\"stream\":true", options->max_output_tokens);
+    if (options->with_tools) {
+        write_tools(out);
+    }
+    if (transcript->system.len) {
+        buf_add(out, S(",\"system\":["));
+        write_cached(out, &transcript->system, true);
+        buf_add_byte(out, ']');
+    }
+    buf_add(out, S(",\"messages\":["));
+    write_cached(out, &transcript->messages,
+                 options->with_tools && text_equal(transcript->open_as, ROLE_USER));
+    buf_add_text(out, transcript->open_as ? "]}]}" : "]}");
+}
+
+/* Later counts replace earlier ones. */
+static void take_usage(ReplyDraft *reply, const json_t *usage) {
+    const struct {
+        const char *name;
+        int64_t *count;
+    } counts[] = {
+        {"input_tokens", &reply->usage.input_tokens},
+        {"output_tokens", &reply->usage.output_tokens},
+        {"cache_read_input_tokens", &reply->usage.cache_read_tokens},
+        {"cache_creation_input_tokens", &reply->usage.cache_write_tokens},
+    };
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        if (json_is_integer(json_at(usage, counts[i].name))) {
+            *counts[i].count = json_int_at(usage, counts[i].name);
+        }
+    }
+}
+
+static bool start_block(ReplyDraft *reply, int64_t index, json_t *start, Error *err) {
+    Slice kind = json_slice_at(start, "type");
+    const char *type = slice_is(kind, "text")                 ? BLOCK_TEXT
+                       : slice_is(kind, "tool_use")           ? BLOCK_TOOL_CALL
+                       : slice_ends_with(kind, S("thinking")) ? BLOCK_REASONING
+                                                              : NULL;
+    BlockDraft *block = type ? reply_add_block(reply, type, index, err) : NULL;
+    if (!block) {
+        return !type;
+    }
+    block->call_id = arena_text(&reply->arena, json_slice_at(start, "id"));
+    block->tool = arena_text(&reply->arena, json_slice_at(start, "name"));
+    block->opaque = text_equal(type, BLOCK_REASONING) ? json_incref(start) : NULL;
+    const json_t *input = json_at(start, "input");
+    Slice text = json_object_size(input)
+                     ? json_dump_in(&reply->arena, input)
+                     : json_slice_at(start, block->opaque ? "thinking" : "text");
+    return reply_add_text(reply, block, text, err);
+}
+
+static bool take_delta(ReplyDraft *reply, BlockDraft *block, const json_t *delta, Error *err) {
+    if (block->opaque && json_at(delta, "signature")) {
+        json_object_set(block->opaque, "signature", json_at(delta, "signature"));
+    }
+    const char *field = text_equal(block->type, BLOCK_TEXT)        ? "text"
+                        : text_equal(block->type, BLOCK_TOOL_CALL) ? "partial_json"
+                                                                   : "thinking";
+    return reply_add_text(reply, block, json_slice_at(delta, field), err);
+}
+
+static void stop_block(BlockDraft *block) {
+    if (text_equal(json_text_at(block->opaque, "type"), "thinking")) {
+        json_object_set_new(block->opaque, "thinking", json_text(buf_slice(&block->text)));
+        if (json_slice_at(block->opaque, "signature").len == 0) {
+            json_decref(STEAL(block->opaque));
+        }
+    }
+}
+
+static bool take_stop_reason(ReplyDraft *reply, Slice reason, Error *err) {
+    if (slice_is(reason, "max_tokens") || slice_is(reason, "model_context_window_exceeded")) {
+        reply->stop = STOP_CUT;
+    } else if (slice_is(reason, "pause_turn")) {
+        reply->stop = STOP_PAUSED;
+    } else if (slice_is(reason, "refusal")) {
+        reply->stop = STOP_REFUSED;
+    }
+    return !slice_is(reason, "schema_enforcement_failed") ||
+           fail_transient(err, ERR_MODEL, "the provider discarded the model's reply");
+}
+
+static bool take_event(ReplyDraft *reply, Slice data, Error *err) {
+    OWNED(json_t) event = reply_parse_event(reply, data, err);
+    if (!event) {
+        return false;
+    }
+    Slice type = json_slice_at(event, "type");
+    int64_t index = json_int_at(event, "index");
+    BlockDraft *block = reply_find_block(reply, index);
+    if (slice_is(type, "content_block_delta") && block) {
+        return take_delta(reply, block, json_at(event, "delta"), err);
+    }
+    if (slice_is(type, "content_block_start")) {
+        return start_block(reply, index, json_at(event, "content_block"), err);
+    }
+    if (slice_is(type, "message_delta")) {
+        take_usage(reply, json_at(event, "usage"));
+        return take_stop_reason(reply, json_slice_at(event, "delta.stop_reason"), err);
+    }
+    if (slice_is(type, "message_start")) {
+        take_usage(reply, json_at(event, "message.usage"));
+    } else if (slice_is(type, "message_stop")) {
+        EACH (each, reply->blocks) {
+            stop_block(each);
+        }
+        reply->complete = true;
+    }
+    return true;
+}
+
+const Dialect ANTHROPIC_DIALECT = {
+    .name = NAME,
+    .default_model = "claude-sonnet-5-6",
+    .key_variable = "ANTHROPIC_API_KEY",
+    .url_variable = "ANTHROPIC_BASE_URL",
+    .endpoint = endpoint,
+    .append = append,
+    .write_request = write_request,
+    .take_event = take_event,
+};

@@ -1,0 +1,162 @@
+#include "services/scheduler/models/caller.h"
+
+#include "common/http/sse.h"
+#include "proto/live.h"
+#include "services/scheduler/models/refusal.h"
+#include "services/scheduler/models/scripted/scripted.h"
+
+#include <inttypes.h>
+
+#define CALL_MS HOUR_MS
+/* Reasoning models, and small machines reading a long prompt, are silent for minutes. */
+#define SILENCE_MS (10 * MINUTE_MS)
+#define CHECK_MS (10 * SECOND_MS)
+#define STREAM_EVENTS_MAX 4000000
+
+typedef struct {
+    const Dialect *dialect;
+    ReplyDraft *reply;
+} Listener;
+
+static void publish_delta(void *arg, const char *block_type, Slice text) {
+    const Job *job = arg;
+    const ModelCaller *caller = job->service;
+    live_delta(caller->queue->redis, &job->envelope, "message.delta",
+               json_pack("{ss so}", "part", block_type, "text", json_text(text)));
+}
+
+static bool on_event(void *arg, const SseEvent *event, Error *err) {
+    Listener *listener = arg;
+    if (listener->reply->events > STREAM_EVENTS_MAX) {
+        return fail(err, ERR_MODEL, "the model's stream does not end");
+    }
+    return listener->reply->complete || slice_trim(event->data).len == 0 ||
+           listener->dialect->take_event(listener->reply, event->data, err);
+}
+
+static bool write_body(Job *job, const ModelRequest *request, const Model *model, Buf *body,
+                       Error *err) {
+    ModelCaller *caller = job->service;
+    RequestOptions options = {model->id, request->aside.count == 0,
+                              caller->settings->max_output_tokens};
+    if (options.with_tools) {
+        return transcript_write_request(&caller->transcripts, caller->database,
+                                        job->envelope.session, request->head, model->dialect,
+                                        &options, body, err);
+    }
+    SCOPED(Transcript) transcript = {0};
+    EACH (message, request->aside) {
+        model->dialect->append(&transcript, message);
+    }
+    model->dialect->write_request(body, &transcript, &options);
+    return true;
+}
+
+/* Adds to the error of a call that got no whole reply. */
+static bool explain_silence(const Model *model, Arena *arena, Error *err) {
+    if (!error_is(err, ERR_UNAVAILABLE) && !error_is(err, ERR_TIMEOUT)) {
+        return false;
+    }
+    error_set(err, "model_unreachable", err->transient, "no answer from the model at %s (%s): %s",
+              url_without_login(model->endpoint.base_url, arena), model->dialect->url_variable,
+              err->message);
+    return false;
+}
+
+static bool stream(Job *job, const Model *model, Slice body, ReplyDraft *reply, Error *err) {
+    ModelCaller *caller = job->service;
+    Listener listener = {model->dialect, reply};
+    SCOPED(SseParser) parser = {.handler = on_event, .arg = &listener};
+    HttpCall call = {
+        .method = "POST",
+        .url = model->endpoint.chat_url,
+        .headers = STRINGS("Content-Type: application/json", "Accept: text/event-stream"),
+        .body = body,
+        .timeout_ms = CALL_MS,
+        .silence_ms = SILENCE_MS,
+        .sink = sse_feed,
+        .sink_arg = &parser,
+    };
+    strings_extend(&job->arena, &call.headers, model->endpoint.headers);
+    SCOPED(HttpReply) answer = {0};
+    if (!http_call(caller->http, &call, &answer, err)) {
+        return reply->complete || explain_silence(model, &job->arena, err);
+    }
+    if (!http_reply_ok(&answer)) {
+        refusal_from_reply(model, &answer, err);
+        return false;
+    }
+    const char *type = http_header(&answer.headers, "Content-Type");
+    return reply->events || reply->complete || slice_contains(slice_of(type), S("event-stream")) ||
+           fail(err, ERR_MODEL, "the server answered with \"%s\" instead of a stream; check %s",
+                type, model->dialect->url_variable);
+}
+
+static bool ask(Job *job, const ModelRequest *request, Model *model, ReplyDraft *reply,
+                Error *err) {
+    ModelCaller *caller = job->service;
+    if (text_equal(*request->model ? request->model : caller->settings->model, SCRIPTED_MODEL)) {
+        model->name = SCRIPTED_MODEL;
+        return scripted_reply(caller->database, job->envelope.session, request, reply, err);
+    }
+    SCOPED(Buf) body = {0};
+    if (!model_resolve(request->model, caller->settings, &job->arena, model, err) ||
+        !write_body(job, request, model, &body, err)) {
+        return false;
+    }
+    if (!stream(job, model, buf_slice(&body), reply, err)) {
+        refusal_scrub(model, err);
+        return false;
+    }
+    return true;
+}
+
+bool model_call(Job *job, const void *job_request, void *job_result, Error *err) {
+    const ModelRequest *request = job_request;
+    ModelReply *result = job_result;
+    SCOPED(ReplyDraft) reply = {.on_delta = request->aside.count ? NULL : publish_delta,
+                                .arg = job};
+    Model model = {0};
+    const char *id_prefix = arena_printf(&job->arena, "call_%" PRId64, request->head);
+    if (!ask(job, request, &model, &reply, err) ||
+        !reply_finish(&reply, id_prefix, &job->arena, result, err)) {
+        return false;
+    }
+    result->model = model.name;
+    result->message.dialect = model.dialect ? model.dialect->name : "";
+    return true;
+}
+
+static bool reach(const Model *model, Arena *arena, Error *err) {
+    OWNED(HttpClient) http = http_client_new();
+    HttpCall call = {.url = model->endpoint.models_url,
+                     .headers = model->endpoint.headers,
+                     .timeout_ms = CHECK_MS};
+    SCOPED(HttpReply) answer = {0};
+    if (!http_call(http, &call, &answer, err)) {
+        return explain_silence(model, arena, err);
+    }
+    /* Not every compatible server has the list, so its absence proves nothing. */
+    if (answer.status != 401 && answer.status != 403 && answer.status < 500) {
+        return true;
+    }
+    refusal_from_reply(model, &answer, err);
+    refusal_scrub(model, err);
+    return false;
+}
+
+void model_check(Settings *settings, CheckReport *report) {
+    SCOPED(Arena) arena = {0};
+    Model model;
+    Error err;
+    if (text_equal(settings->model, SCRIPTED_MODEL)) {
+        report("model", SCRIPTED_MODEL " plays a fixed transcript", NULL);
+    } else if (model_resolve("", settings, &arena, &model, &err) && reach(&model, &arena, &err)) {
+        report("model",
+               arena_printf(&arena, "%s; its provider answers at %s", model.name,
+                            url_without_login(model.endpoint.base_url, &arena)),
+               NULL);
+    } else {
+        report("model", NULL, &err);
+    }
+}

@@ -1,0 +1,22 @@
+/* The worker's side of a model call. */
+#pragma once
+
+#include "common/http/client.h"
+#include "common/queue/worker.h"
+#include "proto/service.h"
+#include "services/scheduler/models/transcripts.h"
+
+/* The `service` of a model job. */
+typedef struct {
+    const Settings *settings;
+    PgPool *database;
+    Queue *queue;
+    HttpClient *http;
+    TranscriptCache transcripts;
+} ModelCaller;
+
+/* The handler of JOB_MODEL_CALL. One attempt: the engine does the retrying. */
+bool model_call(Job *job, const void *request, void *result, Error *err);
+
+/* Asks the default model's provider for its list of models, which costs nothing. */
+void model_check(Settings *settings, CheckReport *report);

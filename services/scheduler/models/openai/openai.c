@@ -1,0 +1,186 @@
+/* OpenAI's Chat Completions, and the many servers that speak it with an accent. */
+#include "common/base/json_quote.h"
+#include "proto/tools.h"
+#include "services/scheduler/models/dialect.h"
+
+#define NAME "openai"
+#define DEFAULT_URL "https://api.openai.com/v1"
+
+/* Text and reasoning have no index here; these keep them apart from the tool calls. */
+enum {
+    TEXT_INDEX = -1,
+    REASONING_INDEX = -2,
+};
+
+static Endpoint endpoint(const Settings *settings, Arena *arena) {
+    Endpoint out = {.key = settings->openai_api_key};
+    out.base_url = *settings->openai_base_url ? settings->openai_base_url : DEFAULT_URL;
+    out.is_default = text_equal(out.base_url, DEFAULT_URL);
+    out.chat_url = arena_printf(arena, "%s/chat/completions", out.base_url);
+    out.models_url = arena_printf(arena, "%s/models", out.base_url);
+    if (*out.key) {
+        strings_add(arena, &out.headers, arena_printf(arena, "Authorization: Bearer %s", out.key));
+    }
+    return out;
+}
+
+static void open_message(Buf *out, const char *role, Slice content) {
+    buf_printf(out, "%s{\"role\":\"%s\",\"content\":", out->len ? "," : "", role);
+    if (content.data) {
+        json_quote(out, content);
+    } else {
+        buf_add(out, S("null"));
+    }
+}
+
+static void write_call(Buf *out, const Message *message, const Block *call) {
+    buf_add_text(out, out->len ? ",{\"id\":" : "{\"id\":");
+    json_quote(out, slice_of(call->call_id));
+    buf_add(out, S(",\"type\":\"function\",\"function\":{\"name\":"));
+    json_quote(out, slice_of(call->tool));
+    buf_add(out, S(",\"arguments\":"));
+    json_quote(out, call->text);
+    buf_add_byte(out, '}');
+    if (call->opaque.len && text_equal(message->dialect, NAME)) {
+        buf_printf(out, ",\"extra_content\":%.*s", SLICE_ARG(call->opaque));
+    }
+    buf_add_byte(out, '}');
+}
+
+static void append(Transcript *transcript, const Message *message) {
+    SCOPED(Arena) arena = {0};
+    SCOPED(Buf) calls = {0};
+    Buf *out = &transcript->messages;
+    EACH (block, message->blocks) {
+        if (text_equal(block->type, BLOCK_TOOL_CALL)) {
+            write_call(&calls, message, block);
+        } else if (text_equal(block->type, BLOCK_TOOL_RESULT)) {
+            open_message(out, "tool", block->text);
+            buf_add(out, S(",\"tool_call_id\":"));
+            json_quote(out, slice_of(block->call_id));
+            buf_add_byte(out, '}');
+        }
+    }
+    Slice text = message_text(&arena, message, BLOCK_TEXT);
+    if (text.len || calls.len) {
+        open_message(out, message->role, text.len ? text : (Slice){0});
+        if (calls.len) {
+            buf_printf(out, ",\"tool_calls\":[%s]", calls.data);
+        }
+        buf_add_byte(out, '}');
+    }
+}
+
+static void write_tools(Buf *out) {
+    OWNED(json_t) tools = json_array();
+    for (size_t i = 0; i < TOOL_COUNT; i++) {
+        json_array_append_new(tools,
+                              json_pack("{ss s{ss ss so}}", "type", "function", "function", "name",
+                                        TOOLS[i].name, "description", TOOLS[i].description,
+                                        "parameters", tool_schema(&TOOLS[i])));
+    }
+    buf_add(out, S(",\"tools\":"));
+    json_write(out, tools);
+}
+
+/* No output limit is sent: servers disagree on its name, and all have a default. */
+static void write_request(Buf *out, const Transcript *transcript, const RequestOptions *options) {
+    buf_add(out, S("{\"model\":"));
+    json_quote(out, slice_of(options->id));
+    buf_add(out, S(",\"stream\":true,\"stream_options\":{\"include_usage\":true}"));
+    if (options->with_tools) {
+        write_tools(out);
+    }
+    buf_add(out, S(",\"messages\":["));
+    buf_add(out, buf_slice(&transcript->messages));
+    buf_add(out, S("]}"));
+}
+
+static bool take_text(ReplyDraft *reply, const char *type, int64_t index, Slice text, Error *err) {
+    if (text.len == 0) {
+        return true;
+    }
+    BlockDraft *block = reply_find_block(reply, index);
+    block = block ? block : reply_add_block(reply, type, index, err);
+    return block && reply_add_text(reply, block, text, err);
+}
+
+/* Some servers leave out the index or reuse it, so a new id begins a new call too. */
+static bool take_call(ReplyDraft *reply, const json_t *delta, Error *err) {
+    int64_t index = max_int(json_int_at(delta, "index"), 0);
+    const char *id = json_text_at(delta, "id");
+    BlockDraft *call = reply_find_block(reply, index);
+    if (!call || (*id && *call->call_id && !text_equal(id, call->call_id))) {
+        call = reply_add_block(reply, BLOCK_TOOL_CALL, index, err);
+    }
+    if (!call) {
+        return false;
+    }
+    Slice name = json_slice_at(delta, "function.name");
+    if (*id && !*call->call_id) {
+        call->call_id = arena_text(&reply->arena, slice_of(id));
+    }
+    if (name.len && !*call->tool) {
+        call->tool = arena_text(&reply->arena, name);
+    }
+    if (!call->opaque && json_is_object(json_at(delta, "extra_content"))) {
+        call->opaque = json_incref(json_at(delta, "extra_content"));
+    }
+    const json_t *arguments = json_at(delta, "function.arguments");
+    Slice text = json_is_object(arguments) ? json_dump_in(&reply->arena, arguments)
+                                           : json_slice_at(arguments, "");
+    return reply_add_text(reply, call, text, err);
+}
+
+static bool take_choice(ReplyDraft *reply, const json_t *choice, Error *err) {
+    Slice finish = json_slice_at(choice, "finish_reason");
+    Slice refusal = json_slice_at(choice, "delta.refusal");
+    if (slice_is(finish, "length")) {
+        reply->stop = STOP_CUT;
+    } else if (slice_is(finish, "content_filter") || refusal.len) {
+        reply->stop = STOP_REFUSED;
+    }
+    Slice reasoning = json_slice_at(choice, "delta.reasoning_content");
+    reasoning = reasoning.len ? reasoning : json_slice_at(choice, "delta.reasoning");
+    Slice text = refusal.len ? refusal : json_slice_at(choice, "delta.content");
+    if (!take_text(reply, BLOCK_REASONING, REASONING_INDEX, reasoning, err) ||
+        !take_text(reply, BLOCK_TEXT, TEXT_INDEX, text, err)) {
+        return false;
+    }
+    const json_t *calls = json_at(choice, "delta.tool_calls");
+    for (size_t i = 0; i < json_array_size(calls); i++) {
+        if (!take_call(reply, json_array_get(calls, i), err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool take_event(ReplyDraft *reply, Slice data, Error *err) {
+    if (slice_is(slice_trim(data), "[DONE]")) {
+        reply->complete = true;
+        return true;
+    }
+    OWNED(json_t) chunk = reply_parse_event(reply, data, err);
+    const json_t *usage = json_at(chunk, "usage");
+    if (json_is_object(usage)) {
+        int64_t cached = max_int(json_int_at(usage, "prompt_tokens_details.cached_tokens"), 0);
+        reply->usage = (Usage){
+            .input_tokens = max_int(json_int_at(usage, "prompt_tokens"), cached) - cached,
+            .output_tokens = json_int_at(usage, "completion_tokens"),
+            .cache_read_tokens = cached,
+        };
+    }
+    return chunk && take_choice(reply, json_array_get(json_at(chunk, "choices"), 0), err);
+}
+
+const Dialect OPENAI_DIALECT = {
+    .name = NAME,
+    .default_model = "gpt-5.4",
+    .key_variable = "OPENAI_API_KEY",
+    .url_variable = "OPENAI_BASE_URL",
+    .endpoint = endpoint,
+    .append = append,
+    .write_request = write_request,
+    .take_event = take_event,
+};

@@ -1,0 +1,12 @@
+/* A provider's errors, as words that a user can act on and a verdict on whether to try again. */
+#pragma once
+
+#include "common/http/client.h"
+#include "services/scheduler/models/dialect.h"
+
+/* For a reply that is not 2xx. Follows the retry rules of the providers' own SDKs. */
+void refusal_from_reply(const Model *model, const HttpReply *reply, Error *err);
+/* For an event with an `error`, which comes after a 200. */
+void refusal_in_stream(const json_t *event, Error *err);
+/* Takes the key out of a message, as some servers echo it. */
+void refusal_scrub(const Model *model, Error *err);

@@ -1,0 +1,98 @@
+#include "services/scheduler/models/reply.h"
+
+#include "services/scheduler/models/refusal.h"
+
+void reply_draft_free(ReplyDraft *reply) {
+    EACH (block, reply->blocks) {
+        buf_free(&block->text);
+        json_decref(block->opaque);
+    }
+    arena_free(&reply->arena);
+}
+
+BlockDraft *reply_add_block(ReplyDraft *reply, const char *type, int64_t index, Error *err) {
+    if (reply->blocks.count == REPLY_BLOCKS_MAX) {
+        fail(err, ERR_MODEL, "the model's reply has over %d parts", REPLY_BLOCKS_MAX);
+        return NULL;
+    }
+    BlockDraft *block = ARRAY_PUSH(&reply->arena, &reply->blocks);
+    *block = (BlockDraft){.type = type, .index = index, .call_id = "", .tool = ""};
+    return block;
+}
+
+BlockDraft *reply_find_block(const ReplyDraft *reply, int64_t index) {
+    for (size_t i = reply->blocks.count; i-- > 0;) {
+        if (reply->blocks.items[i].index == index) {
+            return &reply->blocks.items[i];
+        }
+    }
+    return NULL;
+}
+
+bool reply_add_text(ReplyDraft *reply, BlockDraft *block, Slice text, Error *err) {
+    reply->bytes += text.len;
+    if (reply->bytes > REPLY_MAX_BYTES) {
+        return fail(err, ERR_MODEL, "the model's reply is over %ld bytes", REPLY_MAX_BYTES);
+    }
+    buf_add(&block->text, text);
+    if (text.len && reply->on_delta && !text_equal(block->type, BLOCK_TOOL_CALL)) {
+        reply->on_delta(reply->arg, block->type, text);
+    }
+    return true;
+}
+
+json_t *reply_parse_event(ReplyDraft *reply, Slice data, Error *err) {
+    reply->events++;
+    OWNED(json_t) event = json_parse_repairing(data, err);
+    if (!event) {
+        fail_transient(err, ERR_MODEL, "the model's stream holds bad JSON: %s", err->message);
+        return NULL;
+    }
+    const json_t *error = json_object_get(event, "error");
+    if (error && !json_is_null(error)) {
+        refusal_in_stream(event, err);
+        return NULL;
+    }
+    return STEAL(event);
+}
+
+/* Providers must be sent an object back, whatever the model wrote. */
+static void settle_arguments(Block *call, bool maybe_cut, Arena *arena) {
+    Slice written = slice_trim(call->text);
+    call->text = S("{}");
+    Error err;
+    OWNED(json_t) arguments = written.len ? json_parse_repairing(written, &err) : json_object();
+    if (maybe_cut && (written.len == 0 || !arguments)) {
+        call->fault = "the reply reached the output limit in the middle of this call, which was "
+                      "not run; do it in smaller pieces";
+    } else if (!arguments) {
+        call->fault = arena_printf(arena, "the arguments are not valid JSON: %s", err.message);
+    } else if (!json_is_object(arguments)) {
+        call->fault = "the arguments must be a JSON object";
+    } else {
+        call->text = json_dump_in(arena, arguments);
+    }
+}
+
+bool reply_finish(const ReplyDraft *reply, const char *id_prefix, Arena *arena, ModelReply *out,
+                  Error *err) {
+    if (!reply->complete) {
+        return fail_transient(err, ERR_MODEL, "the model's stream ended before its reply did");
+    }
+    *out = (ModelReply){.message.role = ROLE_ASSISTANT, .usage = reply->usage};
+    out->stop = reply->stop ? reply->stop : STOP_END;
+    for (size_t i = 0; i < reply->blocks.count; i++) {
+        const BlockDraft *draft = &reply->blocks.items[i];
+        Block block = {draft->type, arena_copy(arena, buf_slice(&draft->text))};
+        block.opaque = draft->opaque ? json_dump_in(arena, draft->opaque) : S("");
+        if (text_equal(draft->type, BLOCK_TOOL_CALL)) {
+            block.call_id = *draft->call_id ? arena_text(arena, slice_of(draft->call_id))
+                                            : arena_printf(arena, "%s_%zu", id_prefix, i);
+            block.tool = arena_text(arena, slice_of(*draft->tool ? draft->tool : "unnamed"));
+            bool last = i + 1 == reply->blocks.count;
+            settle_arguments(&block, last && text_equal(out->stop, STOP_CUT), arena);
+        }
+        *ARRAY_PUSH(arena, &out->message.blocks) = block;
+    }
+    return true;
+}

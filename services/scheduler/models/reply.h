@@ -1,0 +1,48 @@
+/* A model's reply while it streams in, in no dialect. */
+#pragma once
+
+#include "common/base/json.h"
+#include "proto/model_jobs.h"
+
+#define REPLY_MAX_BYTES (8 * MIB)
+#define REPLY_BLOCKS_MAX 256
+
+#define ERR_MODEL "model_error"
+
+typedef struct {
+    const char *type;
+    int64_t index; /* the provider's own number for it */
+    Buf text;
+    const char *call_id;
+    const char *tool;
+    json_t *opaque;
+} BlockDraft;
+
+/* Set `on_delta` and `arg` if wanted, and zero the rest. */
+typedef struct {
+    void (*on_delta)(void *arg, const char *block_type, Slice text);
+    void *arg;
+    ARRAY(BlockDraft) blocks;
+    const char *stop;
+    Usage usage;
+    size_t events;
+    size_t bytes;
+    bool complete; /* the closing event has come */
+    Arena arena;
+} ReplyDraft;
+
+void reply_draft_free(ReplyDraft *reply);
+DEFINE_SCOPED(ReplyDraft, reply_draft_free)
+
+/* The pointer is valid until the next block is added. NULL past the limit. */
+BlockDraft *reply_add_block(ReplyDraft *reply, const char *type, int64_t index, Error *err);
+/* The latest block with that index, or NULL. */
+BlockDraft *reply_find_block(const ReplyDraft *reply, int64_t index);
+bool reply_add_text(ReplyDraft *reply, BlockDraft *block, Slice text, Error *err);
+
+/* Parses an event's data. Fails with the provider's own error if that is what it holds. */
+json_t *reply_parse_event(ReplyDraft *reply, Slice data, Error *err);
+
+/* Fails unless the stream was complete. Calls without an id get one made from `id_prefix`. */
+bool reply_finish(const ReplyDraft *reply, const char *id_prefix, Arena *arena, ModelReply *out,
+                  Error *err);

@@ -1,0 +1,136 @@
+#include "services/scheduler/store/sessions.h"
+
+#include "common/base/asset.h"
+
+#include <string.h>
+
+extern const Assets SCHEDULER_ASSETS;
+
+/* The parameters of commit.sql: for each table, the types of its columns. */
+typedef enum {
+    SESSIONS,
+    EVENTS,
+    MESSAGES,
+    STEPS,
+    RUNS,
+    INPUTS,
+    TABLE_COUNT,
+} Table;
+
+static const PgType COLUMNS[TABLE_COUNT][12] = {
+    [SESSIONS] = {PG_TEXT, PG_INT, PG_BYTES, PG_BYTES, PG_INT, PG_BYTES, PG_TIME},
+    [EVENTS] = {PG_TEXT, PG_INT, PG_TEXT, PG_BYTES, PG_TEXT, PG_BYTES},
+    [MESSAGES] = {PG_TEXT, PG_INT, PG_INT, PG_BYTES},
+    [STEPS] = {PG_TEXT, PG_TEXT, PG_INT, PG_TEXT, PG_INT, PG_TEXT, PG_TEXT, PG_TEXT, PG_TIME,
+               PG_TIME, PG_TIME},
+    [RUNS] = {PG_TEXT, PG_TEXT, PG_TEXT, PG_TEXT, PG_BYTES, PG_TEXT, PG_BYTES, PG_TEXT, PG_TEXT,
+              PG_TIME, PG_TIME},
+    [INPUTS] = {PG_TEXT, PG_INT},
+};
+
+typedef struct {
+    PgArray columns[PG_PARAMS_MAX];
+    size_t count;
+    size_t first_of[TABLE_COUNT];
+} Rows;
+
+static void rows_init(Rows *rows) {
+    for (Table table = SESSIONS; table < TABLE_COUNT; table++) {
+        rows->first_of[table] = rows->count;
+        for (const PgType *type = COLUMNS[table]; *type; type++) {
+            rows->columns[rows->count++].type = *type;
+        }
+    }
+}
+
+static void rows_free(Rows *rows) {
+    for (size_t i = 0; i < rows->count; i++) {
+        pg_array_free(&rows->columns[i]);
+    }
+}
+DEFINE_SCOPED(Rows, rows_free)
+
+static void add(Rows *rows, Table table, PgParams row) {
+    REQUIRE(COLUMNS[table][row.count - 1] && !COLUMNS[table][row.count]);
+    for (size_t i = 0; i < row.count; i++) {
+        pg_array_add(&rows->columns[rows->first_of[table] + i], row.items[i]);
+    }
+}
+
+static PgValue optional(const char *text) {
+    return pg_text(text_empty(text) ? NULL : text);
+}
+
+static void add_history(Rows *rows, const Transition *t) {
+    PgValue session = pg_text(t->record.row.id);
+    for (size_t i = 0; i < t->log.events.count; i++) {
+        const LiveEvent *event = &t->log.events.items[i];
+        add(rows, EVENTS,
+            PG_PARAMS(session, pg_int(event->seq), pg_text(event->type), pg_bytes(event->json),
+                      pg_text(t->key->id), pg_bytes(digest_slice(&t->macs.items[i]))));
+    }
+    EACH (message, t->messages) {
+        add(rows, MESSAGES,
+            PG_PARAMS(session, pg_int(message->number), pg_int(message->parent),
+                      pg_bytes(message->body)));
+    }
+    EACH (ended, t->steps) {
+        const Outcome *outcome = &ended->outcome;
+        add(rows, STEPS,
+            PG_PARAMS(session, pg_text(ended->run), pg_int(ended->step.number),
+                      pg_text(ended->step.kind), pg_int(ended->step.attempt),
+                      optional(outcome->worker), optional(outcome->failure.code),
+                      optional(outcome->failure.message), pg_time(ended->step.created_ms),
+                      pg_time(outcome->started_ms), pg_time(t->now_ms)));
+    }
+}
+
+static void add_present(Rows *rows, const Transition *t) {
+    const SessionRow *row = &t->record.row;
+    PgValue session = pg_text(row->id);
+    add(rows, SESSIONS,
+        PG_PARAMS(session, pg_int(row->version), pg_bytes(row->state), pg_bytes(row->ledger),
+                  pg_int(row->log_seq), pg_bytes(row->log_mac), pg_time(row->due_ms)));
+    EACH (update, t->runs) {
+        add(rows, RUNS,
+            PG_PARAMS(session, pg_text(update->run.id), optional(update->run.parent),
+                      pg_text(update->run.workflow), pg_bytes(update->run.input),
+                      pg_text(update->status), pg_bytes(update->result),
+                      optional(update->failure.code), optional(update->failure.message),
+                      pg_time(update->started_ms), pg_time(update->finished_ms)));
+    }
+    EACH (input, t->record.inputs) {
+        add(rows, INPUTS, PG_PARAMS(session, pg_int(input->number)));
+    }
+}
+
+static int by_session(const void *a, const void *b) {
+    return strcmp((*(Transition *const *)a)->record.row.id,
+                  (*(Transition *const *)b)->record.row.id);
+}
+
+bool sessions_commit(PgPool *database, Transitions transitions, Error *err) {
+    qsort(transitions.items, transitions.count, sizeof(Transition *), by_session);
+    SCOPED(Rows) rows = {0};
+    rows_init(&rows);
+    EACH (t, transitions) {
+        add_present(&rows, *t);
+        add_history(&rows, *t);
+    }
+    PgValue params[PG_PARAMS_MAX];
+    for (size_t i = 0; i < rows.count; i++) {
+        params[i] = pg_array(&rows.columns[i]);
+        if (rows.columns[i].bytes.overflowed) {
+            return fail(err, ERR_TOO_LARGE, "the commit is too large");
+        }
+    }
+    const char *sql = asset_get(&SCHEDULER_ASSETS, "commit.sql").data;
+    OWNED(PGresult) won = pg_query(database, sql, (PgParams){params, rows.count}, err);
+    for (int i = 0; i < PQntuples(won); i++) {
+        const char *id = pg_next_text(&(PgRow){won, i});
+        EACH (t, transitions) {
+            (*t)->committed |= text_equal((*t)->record.row.id, id);
+        }
+    }
+    return won != NULL;
+}

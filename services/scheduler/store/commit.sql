@@ -1,0 +1,44 @@
+-- The engine's one write. Each parameter is a column of new rows, in the order that commit.c
+-- lists them. Nothing is written for a session whose version has moved on. The sessions come
+-- sorted, so that two schedulers take their row locks in the same order.
+WITH won AS (
+    UPDATE sessions s
+    SET version = s.version + 1, state = n.state, ledger = n.ledger, log_seq = n.log_seq,
+        log_mac = n.log_mac, due_at = n.due_at, updated_at = now()
+    FROM unnest($1, $2, $3, $4, $5, $6, $7)
+        AS n (id, version, state, ledger, log_seq, log_mac, due_at)
+    WHERE s.id = n.id AND s.id = ANY($1) AND s.version = n.version
+    RETURNING s.id
+), winners AS (
+    SELECT array_agg(id) AS ids FROM won
+), new_events AS (
+    INSERT INTO events (session_id, seq, type, payload, key_id, mac)
+    SELECT n.* FROM winners, unnest($8, $9, $10, $11, $12, $13) AS n (session_id)
+    WHERE n.session_id = ANY(winners.ids)
+), new_messages AS (
+    INSERT INTO messages (session_id, number, parent, body)
+    SELECT n.* FROM winners, unnest($14, $15, $16, $17) AS n (session_id)
+    WHERE n.session_id = ANY(winners.ids)
+), ended_steps AS (
+    INSERT INTO steps (run_id, number, kind, attempts, worker, error_code, error_message,
+                       created_at, started_at, finished_at)
+    SELECT run_id, number, kind, attempts, worker, code, message, created, started, finished
+    FROM winners, unnest($18, $19, $20, $21, $22, $23, $24, $25, $26, $27, $28)
+        AS n (session_id, run_id, number, kind, attempts, worker, code, message,
+              created, started, finished)
+    WHERE n.session_id = ANY(winners.ids)
+), changed_runs AS (
+    INSERT INTO runs AS r (session_id, id, parent_id, workflow, input, status, result,
+                           error_code, error_message, started_at, finished_at)
+    SELECT n.* FROM winners, unnest($29, $30, $31, $32, $33, $34, $35, $36, $37, $38, $39)
+        AS n (session_id)
+    WHERE n.session_id = ANY(winners.ids)
+    ON CONFLICT (id) DO UPDATE
+    SET status = excluded.status, result = excluded.result, error_code = excluded.error_code,
+        error_message = excluded.error_message, finished_at = excluded.finished_at,
+        started_at = coalesce(r.started_at, excluded.started_at)
+), taken_inputs AS (
+    DELETE FROM inputs i USING winners
+    WHERE i.session_id = ANY($40) AND i.number = ANY($41) AND i.session_id = ANY(winners.ids)
+)
+SELECT id FROM won

@@ -1,0 +1,92 @@
+#include "services/scheduler/store/sessions.h"
+
+enum {
+    PART_SESSION,
+    PART_QUEUED_RUN,
+    PART_INPUT,
+};
+
+/* Three shapes of row, padded to one, so that they come from one snapshot. */
+static const char LOAD[] =
+    "SELECT id, 0 AS part, number, NULL, NULL, NULL, state, ledger, log_mac, version, log_seq,"
+    "       due_at FROM sessions WHERE id = ANY($1)"
+    " UNION ALL SELECT session_id, 1, number, id, parent_id, workflow, input, NULL, NULL, NULL,"
+    "       NULL, NULL FROM runs"
+    "   WHERE session_id = ANY($1) AND finished_at IS NULL AND status = 'queued'"
+    " UNION ALL SELECT session_id, 2, number, run_id, created_by, kind, NULL, NULL, NULL, NULL,"
+    "       NULL, NULL FROM inputs WHERE session_id = ANY($1)"
+    " ORDER BY number";
+
+static Slice next_copy(PgRow *row, Arena *arena) {
+    return arena_copy(arena, pg_next_bytes(row));
+}
+
+static void read_part(PgRow *row, SessionRecord *record, Arena *arena) {
+    int64_t part = pg_next_int(row);
+    int64_t number = pg_next_int(row);
+    const char *run = next_copy(row, arena).data;
+    const char *origin = next_copy(row, arena).data;
+    const char *kind = next_copy(row, arena).data;
+    Slice body = next_copy(row, arena);
+    if (part == PART_QUEUED_RUN) {
+        *ARRAY_PUSH(arena, &record->queued) = (QueuedRun){run, origin, kind, body};
+    } else if (part == PART_INPUT) {
+        *ARRAY_PUSH(arena, &record->inputs) = (InputRow){number, kind, run, origin};
+    } else {
+        record->row.number = number;
+        record->row.state = body;
+        record->row.ledger = next_copy(row, arena);
+        record->row.log_mac = next_copy(row, arena);
+        record->row.version = pg_next_int(row);
+        record->row.log_seq = pg_next_int(row);
+        record->row.due_ms = pg_next_time(row);
+    }
+}
+
+bool sessions_load(PgPool *database, SessionRecords records, Arena *arena, Error *err) {
+    SCOPED(PgArray) ids = {PG_TEXT};
+    EACH (record, records) {
+        pg_array_add(&ids, pg_text((*record)->row.id));
+    }
+    OWNED(PGresult) result = pg_query(database, LOAD, PG_PARAMS(pg_array(&ids)), err);
+    for (int i = 0; i < PQntuples(result); i++) {
+        PgRow row = {result, i};
+        const char *id = pg_next_text(&row);
+        EACH (record, records) {
+            if (text_equal((*record)->row.id, id)) {
+                read_part(&row, *record, arena);
+            }
+        }
+    }
+    return result != NULL;
+}
+
+bool sessions_due(PgPool *database, const SessionRow *after, int64_t by_ms, Arena *arena,
+                  SessionRows *out, Error *err) {
+    OWNED(PGresult) result =
+        pg_query(database,
+                 "SELECT id, due_at, ledger FROM sessions"
+                 " WHERE (due_at, id) > ($1, $2) AND due_at <= $3 ORDER BY due_at, id LIMIT $4",
+                 PG_PARAMS(pg_time(after->due_ms), pg_text(after->id), pg_time(by_ms),
+                           pg_int(SESSIONS_DUE_MAX)),
+                 err);
+    for (int i = 0; i < PQntuples(result); i++) {
+        PgRow row = {result, i};
+        SessionRow *session = ARRAY_PUSH(arena, out);
+        session->id = next_copy(&row, arena).data;
+        session->due_ms = pg_next_time(&row);
+        session->ledger = next_copy(&row, arena);
+    }
+    return result != NULL;
+}
+
+bool sessions_neglected(PgPool *database, Arena *arena, Strings *out, Error *err) {
+    OWNED(PGresult) result = pg_query(database,
+                                      "SELECT DISTINCT session_id FROM inputs"
+                                      " WHERE created_at < now() - interval '0.5 s' LIMIT $1",
+                                      PG_PARAMS(pg_int(SESSIONS_DUE_MAX)), err);
+    for (int i = 0; i < PQntuples(result); i++) {
+        strings_add(arena, out, next_copy(&(PgRow){result, i}, arena).data);
+    }
+    return result != NULL;
+}

@@ -1,0 +1,26 @@
+/* The engine's reads and its one write. */
+#pragma once
+
+#include "common/pg/pool.h"
+#include "services/scheduler/engine/transition.h"
+
+#define SESSIONS_DUE_MAX 256
+
+typedef ARRAY(SessionRecord *) SessionRecords;
+typedef ARRAY(SessionRow) SessionRows;
+typedef ARRAY(Transition *) Transitions;
+
+/* Fills in each record from its `row.id`, all from one snapshot. An absent one keeps number 0. */
+bool sessions_load(PgPool *database, SessionRecords records, Arena *arena, Error *err);
+
+/*
+ * Writes the transitions in one statement, and sets `committed` on those whose session was still
+ * at the version that they started from. Reorders them.
+ */
+bool sessions_commit(PgPool *database, Transitions transitions, Error *err);
+
+/* The id, due time and ledger of the sessions due by `by_ms`, in order, following `after`. */
+bool sessions_due(PgPool *database, const SessionRow *after, int64_t by_ms, Arena *arena,
+                  SessionRows *out, Error *err);
+/* Sessions with an input that should have been taken by now. */
+bool sessions_neglected(PgPool *database, Arena *arena, Strings *out, Error *err);

@@ -1,0 +1,52 @@
+#include "common/base/clock.h"
+#include "services/scheduler/workflows/workflows.h"
+#include "services/scheduler/workflows/workspace.h"
+
+/* Beyond its own timeout, for the clone and for the commands ahead of it. */
+#define WAIT_ALLOWED_MS (2 * HOUR_MS)
+
+typedef struct {
+    ExecInput input;
+    int64_t restarts;
+} Exec;
+
+static const WireField FIELDS[] = {
+    STRUCT_FIELD(Exec, input, WIRE_EXEC_INPUT),
+    FIELD(Exec, restarts),
+};
+static const WireType STATE = WIRE_TYPE(Exec, FIELDS);
+
+static json_t *result_json(const ExecResult *result) {
+    return json_pack("{so so sI sb sb}", "stdout", json_text(result->out), "stderr",
+                     json_text(result->err), "exit_code", result->exit_code, "timed_out",
+                     text_equal(result->ending, ENDING_TIMED_OUT), "truncated", result->truncated);
+}
+
+static void advance(Flow *flow, void *state, const Input *input) {
+    Exec *exec = state;
+    if (deadline_passed(flow, input) || workspace_recover(flow, input, &exec->restarts) ||
+        flow_pass_failure(flow, input)) {
+        return;
+    }
+    if (input->kind == INPUT_START) {
+        exec->input = *(const ExecInput *)input->value;
+        flow_event(flow, "exec.requested",
+                   json_pack("{ss sI}", "command", exec->input.command, "timeout_s",
+                             exec->input.timeout_s));
+        deadline_set(flow, exec->input.timeout_s * SECOND_MS + WAIT_ALLOWED_MS);
+        workspace_prepare(flow, S(""));
+    } else if (input->kind == INPUT_CHILD) {
+        ExecRequest request = {workspace_target(flow), exec->input.command, exec->input.timeout_s};
+        workspace_step(flow, &JOB_SANDBOX_EXEC, &request, true);
+    } else if (input->kind == INPUT_STEP) {
+        flow_succeed(flow, result_json(input->value));
+    }
+}
+
+const Workflow EXEC_WORKFLOW = {
+    .name = WORKFLOW_EXEC,
+    .version = 1,
+    .input = &WIRE_EXEC_INPUT,
+    .state = &STATE,
+    .advance = advance,
+};

@@ -1,0 +1,179 @@
+/*
+ * Capture, describe, commit, push, open the pull request. Each stage runs only if the session's
+ * record shows it to be owed, so a turn also makes up for what an earlier one could not publish.
+ */
+#include "common/base/clock.h"
+#include "proto/git_jobs.h"
+#include "proto/repo.h"
+#include "services/scheduler/agent/prompts.h"
+#include "services/scheduler/workflows/workflows.h"
+#include "services/scheduler/workflows/workspace.h"
+
+/* A missing commit message is not worth a long wait. */
+#define DESCRIBE_MAX_STARTS 2
+
+typedef struct {
+    const char *task;
+    const char *report;
+    Changes changes; /* its own copy, since a diff may replace the session's meanwhile */
+    const char *message;
+    int64_t time_s;
+    bool pull_request_owed;
+    int64_t restarts;
+} Publish;
+
+static const WireField INPUT_FIELDS[] = {
+    FIELD(PublishInput, task),
+    FIELD(PublishInput, report),
+};
+static const WireType INPUT = WIRE_TYPE(PublishInput, INPUT_FIELDS);
+
+static const WireField FIELDS[] = {
+    FIELD(Publish, task),     FIELD(Publish, report), STRUCT_FIELD(Publish, changes, WIRE_CHANGES),
+    FIELD(Publish, message),  FIELD(Publish, time_s), FIELD(Publish, pull_request_owed),
+    FIELD(Publish, restarts),
+};
+static const WireType STATE = WIRE_TYPE(Publish, FIELDS);
+
+static bool pushes(const SessionState *session) {
+    return text_equal(session->publish, PUBLISH_PUSH) || text_equal(session->publish, PUBLISH_PR);
+}
+
+/* Whether the captured tree is other than `tree`, where no tree stands for the base's. */
+static bool differs(const Changes *changes, const char *tree) {
+    return *tree ? !text_equal(changes->tree, tree) : *changes->patch != '\0';
+}
+
+static void commit(Flow *flow, const Publish *publish) {
+    if (*publish->message) {
+        CommitRequest request = {workspace_target(flow), publish->changes.tree, publish->message,
+                                 publish->time_s};
+        workspace_step(flow, &JOB_SANDBOX_COMMIT, &request, true);
+        return;
+    }
+    ModelRequest request = {.model = flow->session->model};
+    *ARRAY_PUSH(flow->arena, &request.aside) = commit_message_request(
+        flow->arena, publish->task, publish->report, publish->changes.summary);
+    flow_step(flow, &JOB_MODEL_CALL, &request, (StepOptions){.max_starts = DESCRIBE_MAX_STARTS});
+}
+
+static void push(Flow *flow, const Publish *publish) {
+    const Checkout *root = session_root(flow->session);
+    PushRequest request = {
+        .repo = root->repo,
+        .branch = flow->session->branch,
+        .base_commit = root->base_commit,
+        .pushed_commit = root->pushed_commit,
+        .bundle = publish->changes.bundle,
+        .tree = publish->changes.tree,
+        .message = root->commit_message,
+        .time_s = publish->time_s,
+    };
+    flow_step(flow, &JOB_GIT_PUSH, &request, (StepOptions){0});
+}
+
+static void open_pull_request(Flow *flow, const Publish *publish) {
+    const Checkout *root = session_root(flow->session);
+    PullRequest request = {
+        .repo = root->repo,
+        .branch = flow->session->branch,
+        .base = root->base,
+        .title = arena_text(flow->arena, slice_first_line(slice_of(root->commit_message))),
+        .body = pull_request_body(flow->arena, publish->task, publish->report),
+    };
+    flow_step(flow, &JOB_PULL_REQUEST, &request, (StepOptions){0});
+}
+
+static void proceed(Flow *flow, const Publish *publish) {
+    const SessionState *session = flow->session;
+    const Checkout *root = session_root(session);
+    const Changes *changes = &publish->changes;
+    if (!*changes->tree) {
+        workspace_capture(flow, pushes(session));
+    } else if (!text_equal(session->publish, PUBLISH_NONE) &&
+               differs(changes, root->committed_tree)) {
+        commit(flow, publish);
+    } else if (pushes(session) && differs(changes, root->pushed_tree)) {
+        push(flow, publish);
+    } else if (publish->pull_request_owed) {
+        open_pull_request(flow, publish);
+    } else {
+        flow_succeed(flow, json_object());
+    }
+}
+
+static void captured(Flow *flow, Publish *publish, const Changes *changes) {
+    Checkout *root = session_root(flow->session);
+    root->changes = publish->changes = *changes;
+    publish->time_s = flow->now_ms / SECOND_MS;
+    publish->pull_request_owed = text_equal(flow->session->publish, PUBLISH_PR) &&
+                                 !repo_is_local(root->repo) && *changes->patch &&
+                                 (differs(changes, root->pushed_tree) || !*root->pull_request_url);
+    flow_event(flow, "changes.captured",
+               json_pack("{sb ss ss}", "changed", *changes->patch != '\0', "tree", changes->tree,
+                         "summary", changes->summary));
+}
+
+static void committed(Flow *flow, const Publish *publish, const CommitResult *result) {
+    Checkout *root = session_root(flow->session);
+    root->committed_tree = publish->changes.tree;
+    root->commit_message = publish->message;
+    flow_event(flow, "commit.created",
+               json_pack("{ss ss}", "commit", result->commit, "message", publish->message));
+}
+
+static void pushed(Flow *flow, const Publish *publish, const PushResult *result) {
+    Checkout *root = session_root(flow->session);
+    root->pushed_commit = result->commit;
+    root->pushed_tree = publish->changes.tree;
+    flow_event(flow, "branch.pushed",
+               json_pack("{ss ss ss}", "repo", root->repo, "branch", flow->session->branch,
+                         "commit", result->commit));
+}
+
+static void opened(Flow *flow, Publish *publish, const PullRequestResult *result) {
+    Checkout *root = session_root(flow->session);
+    publish->pull_request_owed = false;
+    if (*result->url) {
+        bool same = result->number == root->pull_request_number;
+        root->pull_request_url = result->url;
+        root->pull_request_number = result->number;
+        flow_event(flow, same ? "pull_request.updated" : "pull_request.opened",
+                   json_pack("{ss sI}", "url", result->url, "number", result->number));
+    }
+}
+
+static void advance(Flow *flow, void *state, const Input *input) {
+    Publish *publish = state;
+    if (input->kind == INPUT_LAST || workspace_recover(flow, input, &publish->restarts)) {
+        return;
+    }
+    if (input->kind == INPUT_START) {
+        const PublishInput *start = input->value;
+        publish->task = start->task;
+        publish->report = start->report;
+    } else if (input->job == &JOB_MODEL_CALL) {
+        const ModelReply *reply = input->value;
+        publish->message = commit_message_from(flow->arena, reply, publish->task);
+    } else if (flow_pass_failure(flow, input)) {
+        return;
+    } else if (input->job == &JOB_SANDBOX_CAPTURE) {
+        captured(flow, publish, input->value);
+    } else if (input->job == &JOB_SANDBOX_COMMIT) {
+        committed(flow, publish, input->value);
+    } else if (input->job == &JOB_GIT_PUSH) {
+        pushed(flow, publish, input->value);
+    } else if (input->job == &JOB_PULL_REQUEST) {
+        opened(flow, publish, input->value);
+    }
+    proceed(flow, publish);
+}
+
+const Workflow PUBLISH_WORKFLOW = {
+    .name = "publish",
+    .version = 1,
+    .input = &INPUT,
+    .state = &STATE,
+    .quiet = true,
+    .advance = advance,
+};

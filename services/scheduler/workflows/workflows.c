@@ -1,0 +1,33 @@
+#include "services/scheduler/workflows/workflows.h"
+
+#include "proto/git_jobs.h"
+#include "proto/sandbox_jobs.h"
+
+#define DEADLINE_TIMER "deadline"
+
+static const Workflow *const WORKFLOWS[] = {
+    &AGENT_WORKFLOW,   &ARCHIVE_WORKFLOW, &DIFF_WORKFLOW, &EXEC_WORKFLOW,
+    &PREPARE_WORKFLOW, &PUBLISH_WORKFLOW, NULL,
+};
+
+static const JobType *const JOBS[] = {
+    &JOB_MODEL_CALL,   &JOB_SANDBOX_TOOL,     &JOB_SANDBOX_EXEC,   &JOB_SANDBOX_START,
+    &JOB_SANDBOX_STOP, &JOB_SANDBOX_CHECKOUT, &JOB_SANDBOX_COMMIT, &JOB_SANDBOX_CAPTURE,
+    &JOB_GIT_FETCH,    &JOB_GIT_PUSH,         &JOB_PULL_REQUEST,   NULL,
+};
+
+const Catalog CATALOG = {WORKFLOWS, JOBS};
+
+void deadline_set(Flow *flow, int64_t ms) {
+    flow_timer(flow, DEADLINE_TIMER, ms);
+}
+
+bool deadline_passed(Flow *flow, const Input *input) {
+    bool passed = input->kind == INPUT_TIMER && text_equal(input->name, DEADLINE_TIMER);
+    if (passed) {
+        flow_fail(flow, "deadline_exceeded",
+                  "the run did not finish within its time limit; if it made no progress, check "
+                  "that all of Outboard's services are running");
+    }
+    return passed;
+}

@@ -1,0 +1,32 @@
+/* The workflows. Each is one file here and one row in workflows.c. */
+#pragma once
+
+#include "services/scheduler/engine/catalog.h"
+
+#define LANE_TURN "turn"       /* the conversation has one speaker at a time */
+#define LANE_SANDBOX "sandbox" /* and the sandbox one keeper */
+
+extern const Catalog CATALOG;
+
+/* One turn of the agent: a message, then model and tool calls until the model stops. */
+extern const Workflow AGENT_WORKFLOW;
+/* One command of the user's own. */
+extern const Workflow EXEC_WORKFLOW;
+/* Brings the session's stored patch up to date. */
+extern const Workflow DIFF_WORKFLOW;
+/* Keeps the last patch and stops the sandbox for good. */
+extern const Workflow ARCHIVE_WORKFLOW;
+
+/* A child that ends with the sandbox running and the repository in it. */
+extern const Workflow PREPARE_WORKFLOW;
+
+/* A child that captures the changes and takes them as far as the session's `publish` says. */
+extern const Workflow PUBLISH_WORKFLOW;
+typedef struct {
+    const char *task;   /* what the user asked for */
+    const char *report; /* what the agent says it did */
+} PublishInput;
+
+/* Fails a run whose time is up, and says whether `input` was that. */
+bool deadline_passed(Flow *flow, const Input *input);
+void deadline_set(Flow *flow, int64_t ms);

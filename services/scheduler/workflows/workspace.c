@@ -1,0 +1,79 @@
+#include "services/scheduler/workflows/workspace.h"
+
+#include "common/base/clock.h"
+#include "proto/repo.h"
+#include "services/scheduler/workflows/workflows.h"
+
+#include <ctype.h>
+
+#define RESTARTS_MAX 8
+#define SLUG_MAX_BYTES 40
+
+SandboxTarget workspace_target(const Flow *flow) {
+    return (SandboxTarget){flow->session->sandbox.id, flow->session->sandbox.incarnation};
+}
+
+void workspace_step(Flow *flow, const JobType *job, const void *request, bool writes) {
+    flow_step(flow, job, request,
+              (StepOptions){.worker = flow->session->sandbox.driver, .writes = writes});
+}
+
+void workspace_capture(Flow *flow, bool with_bundle) {
+    CaptureRequest request = {workspace_target(flow), session_root(flow->session)->base_commit,
+                              with_bundle};
+    /* What will be published must not be caught halfway through somebody's command. */
+    workspace_step(flow, &JOB_SANDBOX_CAPTURE, &request, with_bundle);
+}
+
+bool workspace_exists(const SessionState *session) {
+    return session_root(session)->present;
+}
+
+static void add_slug(Buf *out, Slice purpose) {
+    size_t start = out->len;
+    size_t last_whole_word = 0;
+    for (size_t i = 0; i < purpose.len && out->len - start <= SLUG_MAX_BYTES; i++) {
+        unsigned char byte = (unsigned char)purpose.data[i];
+        if (isalnum(byte)) {
+            buf_add_byte(out, (char)tolower(byte));
+        } else if (out->len > start && out->data[out->len - 1] != '-') {
+            last_whole_word = out->len;
+            buf_add_byte(out, '-');
+        }
+    }
+    if (out->len - start > SLUG_MAX_BYTES || slice_ends_with(buf_slice(out), S("-"))) {
+        buf_truncate(out, last_whole_word ? last_whole_word : start + SLUG_MAX_BYTES);
+    }
+    buf_add_text(out, out->len == start ? "work" : "");
+}
+
+const char *branch_name(Arena *arena, Slice purpose, int64_t now_ms, int64_t session_number) {
+    SCOPED(Buf) name = {0};
+    buf_add(&name, S(AGENT_BRANCH_PREFIX));
+    add_slug(&name, purpose);
+    buf_add_byte(&name, '-');
+    Timestamp now = clock_format(now_ms);
+    for (const char *at = now.text; *at != '.'; at++) {
+        buf_add(&name, (Slice){at, isdigit((unsigned char)*at) ? 1 : 0});
+    }
+    /* In place of a fraction of a second: digits that sessions begun together cannot share. */
+    buf_printf(&name, "%04d", (int)(session_number % 10000));
+    return arena_text(arena, buf_slice(&name));
+}
+
+void workspace_prepare(Flow *flow, Slice purpose) {
+    if (text_empty(flow->session->branch)) {
+        flow->session->branch =
+            branch_name(flow->arena, purpose, flow->now_ms, flow->session_number);
+    }
+    flow_child(flow, &PREPARE_WORKFLOW, NULL);
+}
+
+bool workspace_recover(Flow *flow, const Input *input, int64_t *restarts) {
+    if (input->kind != INPUT_STEP || !input->failure || flow->ending ||
+        !text_equal(input->failure->code, ERR_SANDBOX_STOPPED) || ++*restarts > RESTARTS_MAX) {
+        return false;
+    }
+    workspace_prepare(flow, S(""));
+    return true;
+}

@@ -1,0 +1,24 @@
+/* What the workflows that use the sandbox have in common. */
+#pragma once
+
+#include "proto/sandbox_jobs.h"
+#include "services/scheduler/engine/workflow.h"
+
+/* The current incarnation, for a request. */
+SandboxTarget workspace_target(const Flow *flow);
+/* A step for the sandbox's own driver. */
+void workspace_step(Flow *flow, const JobType *job, const void *request, bool writes);
+/* A JOB_SANDBOX_CAPTURE step. */
+void workspace_capture(Flow *flow, bool with_bundle);
+/* Whether there are files to look at. */
+bool workspace_exists(const SessionState *session);
+
+/* Names the branch after `purpose`, if it has no name yet, and starts a PREPARE_WORKFLOW child. */
+void workspace_prepare(Flow *flow, Slice purpose);
+/*
+ * If `input` is a step that never began because the sandbox had stopped, prepares it again and
+ * returns true; the caller issues the step anew when that child ends. `restarts` bounds this.
+ */
+bool workspace_recover(Flow *flow, const Input *input, int64_t *restarts);
+
+const char *branch_name(Arena *arena, Slice purpose, int64_t now_ms, int64_t session_number);
