@@ -1,0 +1,52 @@
+#include "services/driver/jobs.h"
+
+#include "services/driver/output.h"
+#include "services/driver/repository.h"
+#include "services/driver/tools/tool.h"
+
+#define EXEC_OUTPUT_MAX_BYTES GUEST_KEEP_MAX_BYTES
+
+static bool start_sandbox(Job *job, const void *request, void *job_result, Error *err) {
+    Driver *driver = job->service;
+    StartResult *result = job_result;
+    result->driver = driver->name;
+    return fleet_start(&driver->fleet, request, &result->incarnation, err);
+}
+
+static bool stop_sandbox(Job *job, const void *request, void *result, Error *err) {
+    fleet_stop(&((Driver *)job->service)->fleet, request);
+    return true;
+}
+
+static bool execute(Visit *visit, const void *job_request, void *job_result, Error *err) {
+    const ExecRequest *request = job_request;
+    ExecResult *result = job_result;
+    SCOPED(Broadcast) broadcast = {visit};
+    Command command = shell_command(&broadcast, request->command, request->timeout_s);
+    command.spec.keep_bytes = EXEC_OUTPUT_MAX_BYTES;
+    CommandExit exit;
+    if (!visit_change(visit, command, &exit, err)) {
+        return false;
+    }
+    result->out = kept_text(visit->arena, &exit.out, EXEC_OUTPUT_MAX_BYTES, &result->truncated);
+    result->err = kept_text(visit->arena, &exit.err, EXEC_OUTPUT_MAX_BYTES, &result->truncated);
+    result->exit_code = exit.code;
+    result->ending = exit.ending;
+    return true;
+}
+
+static bool exec_command(Job *job, const void *request, void *result, Error *err) {
+    return visit_writing(job, &((const ExecRequest *)request)->sandbox, &JOB_SANDBOX_EXEC, execute,
+                         request, result, err);
+}
+
+const JobHandler DRIVER_HANDLERS[] = {
+    {&JOB_SANDBOX_TOOL, tool_run},
+    {&JOB_SANDBOX_EXEC, exec_command},
+    {&JOB_SANDBOX_START, start_sandbox},
+    {&JOB_SANDBOX_STOP, stop_sandbox},
+    {&JOB_SANDBOX_CHECKOUT, repository_checkout},
+    {&JOB_SANDBOX_CAPTURE, repository_capture},
+    {&JOB_SANDBOX_COMMIT, repository_commit},
+};
+const size_t DRIVER_HANDLER_COUNT = COUNT_OF(DRIVER_HANDLERS);

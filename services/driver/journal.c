@@ -1,0 +1,68 @@
+#include "services/driver/journal.h"
+
+#include "common/io/file.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static const char *boot_id(void) {
+    static char id[64];
+    if (!*id) {
+        SCOPED(Buf) content = {0};
+        file_read("/proc/sys/kernel/random/boot_id", &content, IGNORE_ERROR);
+        snprintf(id, sizeof id, "boot-%.*s", SLICE_ARG(slice_trim(buf_slice(&content))));
+    }
+    return id;
+}
+
+static const char *journal_name(int64_t incarnation, Arena *arena) {
+    return arena_printf(arena, "%" PRId64 "-%s", incarnation, boot_id());
+}
+
+bool journal_create(const char *sandbox_folder, int64_t incarnation, Error *err) {
+    SCOPED(Arena) arena = {0};
+    const char *parent = path_join(&arena, sandbox_folder, "journal");
+    const char *current = journal_name(incarnation, &arena);
+    Strings names = {0};
+    if (!folder_make(parent, 0700, err) || !folder_list(parent, &arena, &names, err)) {
+        return false;
+    }
+    EACH (name, names) {
+        if (!text_equal(*name, current) &&
+            !text_equal(*name, journal_name(incarnation - 1, &arena))) {
+            path_remove(path_join(&arena, parent, *name), IGNORE_ERROR);
+        }
+    }
+    return folder_make(path_join(&arena, parent, current), 0700, err);
+}
+
+bool journal_read(const char *sandbox_folder, int64_t incarnation, const char *step_id,
+                  Arena *arena, Record *out, Error *err) {
+    const char *journal =
+        arena_printf(arena, "%s/journal/%s", sandbox_folder, journal_name(incarnation, arena));
+    Record record = {path_join(arena, journal, step_id)};
+    SCOPED(Buf) content = {0};
+    if (!file_read(record.path, &content, err)) {
+        if (!error_is(err, ERR_NOT_FOUND)) {
+            return false;
+        }
+        record.state = path_stat(journal, NULL) ? RECORD_UNSEEN : RECORD_GONE;
+    } else if (content.len == 0) {
+        record.state = RECORD_BEGUN;
+    } else {
+        record.outcome = wire_decode(arena, &WIRE_OUTCOME, buf_slice(&content), IGNORE_ERROR);
+        record.state = record.outcome ? RECORD_DONE : RECORD_GONE;
+    }
+    *out = record;
+    return true;
+}
+
+bool journal_begin(const Record *record, Error *err) {
+    return file_replace(record->path, S(""), 0600, FILE_SURVIVES_CRASH, err);
+}
+
+bool journal_finish(const Record *record, const Outcome *outcome, Error *err) {
+    SCOPED(Buf) content = {0};
+    wire_encode(&content, &WIRE_OUTCOME, outcome);
+    return file_replace(record->path, buf_slice(&content), 0600, FILE_SURVIVES_CRASH, err);
+}

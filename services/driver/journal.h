@@ -1,0 +1,30 @@
+/*
+ * The driver's record of the steps with effects that it has begun, kept outside the sandbox.
+ *
+ * Each incarnation has its own journal, named also for the host's boot. So records need no flush
+ * to disk: after a power loss the journal reads as gone, never as wrongly empty.
+ */
+#pragma once
+
+#include "common/queue/job.h"
+
+/* Starts the incarnation's journal, and drops all but that of the one before. */
+bool journal_create(const char *sandbox_folder, int64_t incarnation, Error *err);
+
+typedef enum {
+    RECORD_GONE, /* nothing is known */
+    RECORD_UNSEEN,
+    RECORD_BEGUN,
+    RECORD_DONE,
+} RecordState;
+
+typedef struct {
+    const char *path;
+    RecordState state;
+    const Outcome *outcome; /* once done */
+} Record;
+
+bool journal_read(const char *sandbox_folder, int64_t incarnation, const char *step_id,
+                  Arena *arena, Record *out, Error *err);
+bool journal_begin(const Record *record, Error *err);
+bool journal_finish(const Record *record, const Outcome *outcome, Error *err);

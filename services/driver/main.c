@@ -1,0 +1,73 @@
+/*
+ * The driver: owns sandboxes and runs tools in them.
+ *
+ * On SIGTERM its sandboxes run on, for its successor to adopt. On SIGINT it stops them too.
+ */
+#include "common/io/file.h"
+#include "services/driver/jobs.h"
+#include "services/driver/visit.h"
+
+#include <signal.h>
+
+/* Starts take turns anyway, and a small number lets other drivers have their share. */
+#define STARTS_AT_ONCE 2
+#define JOBS_PER_SANDBOX 4
+
+static bool serve(Settings *settings, StopSignals *stop, Error *err) {
+    OWNED(Queue) queue = service_open_queue(settings, err);
+    Driver driver = {.queue = queue};
+    WorkerFolder folder;
+    if (!queue || !blob_store_open(&driver.blobs, settings->blob_dir, err) ||
+        !worker_folder_claim(settings, "driver", &folder, err) ||
+        !fleet_open(&driver.fleet, settings, folder.path, err)) {
+        return false;
+    }
+    driver.name = folder.name;
+    Worker *worker = worker_start(
+        &(WorkerSpec){queue, driver.name, DRIVER_HANDLERS, DRIVER_HANDLER_COUNT, &driver});
+    worker_consume(worker, SANDBOX_STREAM, STARTS_AT_ONCE);
+    worker_consume(worker, arena_printf(&settings->arena, SANDBOX_STREAM ":%s", driver.name),
+                   driver.fleet.capacity * JOBS_PER_SANDBOX);
+    service_ready(driver.name);
+
+    int signal_number = stop_signals_wait(stop);
+    worker_stop(worker);
+    fleet_close(&driver.fleet, signal_number == SIGINT);
+    return true;
+}
+
+/* In a folder of its own beside the real ones, so that it meets the same file system. */
+static bool try_isolation(Settings *settings, Error *err) {
+    const char *scratch = path_join(&settings->arena, settings->data_dir, "check");
+    const char *folder =
+        folder_make(settings->data_dir, 0700, err) && folder_make(scratch, 0700, err)
+            ? path_resolve(scratch, &settings->arena, err)
+            : NULL;
+    Fleet fleet = {0};
+    bool works = folder && fleet_open(&fleet, settings, folder, err);
+    if (works) {
+        fleet_close(&fleet, true);
+    }
+    path_remove(scratch, IGNORE_ERROR);
+    return works;
+}
+
+static void check(Settings *settings, CheckReport *report) {
+    Error err;
+    report("isolation", "a sandbox started", try_isolation(settings, &err) ? NULL : &err);
+    bool found = true;
+    EACH (name, STRINGS("bash", "git", "rg")) {
+        if (!path_stat(path_join(&settings->arena, "/usr/bin", *name), NULL) &&
+            !path_stat(path_join(&settings->arena, "/usr/local/bin", *name), NULL)) {
+            found = fail(&err, ERR_NOT_FOUND,
+                         "sandboxes need %s in /usr/bin; install the packages "
+                         "bash, git and ripgrep",
+                         *name);
+        }
+    }
+    report("tools", "bash, git and rg are there for sandboxes", found ? NULL : &err);
+}
+
+int main(int argc, char **argv) {
+    return service_main(&(Service){"driver", DRIVER, serve, check}, argc, argv);
+}

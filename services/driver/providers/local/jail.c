@@ -1,0 +1,191 @@
+#include "services/driver/providers/local/jail.h"
+
+#include "common/io/file.h"
+#include "proto/repo.h"
+#include "proto/sandbox_jobs.h"
+
+#include <glob.h>
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+#define GUEST_PATH "/run/outboard-guest"
+#define PASS_THROUGH 0711
+
+/* Of the host's /etc, only what toolchains break without. None of it holds a credential. */
+static const char *const SHARED_CONFIG[] = {
+    "/etc/alternatives",    "/etc/ld.so.cache",    "/etc/ld.so.conf*",    "/etc/ssl/certs",
+    "/etc/ssl/openssl.cnf", "/etc/os-release",     "/etc/debian_version", "/etc/protocols",
+    "/etc/services",        "/etc/mime.types",     "/etc/terminfo",       "/etc/fonts",
+    "/etc/python3*",        "/etc/java-*-openjdk", "/etc/maven/m2.conf",  "/etc/maven/logging",
+};
+
+/* Places below /usr where people keep configuration and checkouts. */
+static const char *const HIDDEN[] = {"/usr/local/etc", "/usr/local/var", "/usr/local/src",
+                                     "/usr/src", "/usr/etc"};
+
+static const struct {
+    const char *name;
+    const char *content;
+} OWN_CONFIG[] = {
+    {"passwd", "agent:x:1000:1000:agent:" HOME_PATH ":/bin/bash\n"
+               "nobody:x:65534:65534:nobody:/nonexistent:/bin/false\n"},
+    {"group", "agent:x:1000:\nnogroup:x:65534:\n"},
+    {"hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n"},
+    {"nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n"},
+    {"gitconfig", "[user]\nname = " COMMITTER_NAME "\nemail = " COMMITTER_EMAIL "\n"
+                  "[init]\ndefaultBranch = main\n[gc]\nauto = 0\n"},
+};
+
+/* Nobody is typing, so nothing may wait for an editor, a pager or a password. */
+static const char *const ENVIRONMENT[][2] = {
+    {"HOME", HOME_PATH},
+    {"USER", "agent"},
+    {"LOGNAME", "agent"},
+    {"SHELL", "/bin/bash"},
+    {"LANG", "C.UTF-8"},
+    {"TERM", "dumb"},
+    {"CI", "true"},
+    {"NO_COLOR", "1"},
+    {"PAGER", "cat"},
+    {"GIT_PAGER", "cat"},
+    {"EDITOR", "true"},
+    {"GIT_EDITOR", "true"},
+    {"GIT_TERMINAL_PROMPT", "0"},
+    {"PYTHONUNBUFFERED", "1"},
+    {"PYTHONDONTWRITEBYTECODE", "1"},
+};
+
+static const char *const WRITABLE[][2] = {
+    {"workspace", WORKSPACE_PATH},
+    {"home", HOME_PATH},
+    {"tmp", "/tmp"},
+};
+
+static void add(Jail *jail, Strings args) {
+    strings_extend(&jail->arena, &jail->shared_args, args);
+}
+
+static void share_system(Jail *jail) {
+    add(jail, STRINGS("--ro-bind", "/usr", "/usr"));
+    EACH (path, STRINGS("/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32")) {
+        char target[PATH_MAX] = "";
+        bool link = readlink(*path, target, sizeof target - 1) > 0;
+        add(jail, link ? STRINGS("--symlink", arena_text(&jail->arena, slice_of(target)), *path)
+                       : STRINGS("--ro-bind-try", *path, *path));
+    }
+    for (size_t i = 0; i < COUNT_OF(SHARED_CONFIG); i++) {
+        glob_t found = {0};
+        glob(SHARED_CONFIG[i], 0, NULL, &found);
+        for (size_t j = 0; j < found.gl_pathc; j++) {
+            const char *path = arena_text(&jail->arena, slice_of(found.gl_pathv[j]));
+            add(jail, STRINGS("--ro-bind-try", path, path));
+        }
+        globfree(&found);
+    }
+}
+
+static void hide(Jail *jail, const char *path, Strings shared) {
+    const char *real = path_resolve(path, &jail->arena, IGNORE_ERROR);
+    EACH (folder, shared) {
+        if (real && path_within(real, *folder)) {
+            add(jail, STRINGS("--tmpfs", real, "--remount-ro", real));
+            return;
+        }
+    }
+}
+
+static bool share_toolchains(Jail *jail, const Settings *settings, Error *err) {
+    Strings shared = STRINGS("/usr");
+    SCOPED(Buf) search_path = {0};
+    for (Slice rest = slice_of(settings->sandbox_toolchains); rest.len;) {
+        const char *listed = arena_text(&jail->arena, slice_trim(slice_split(&rest, ':')));
+        const char *folder = path_resolve(listed, &jail->arena, err);
+        if (!folder) {
+            return error_wrap(err, "OUTBOARD_SANDBOX_TOOLCHAINS");
+        }
+        add(jail, STRINGS("--ro-bind", folder, folder));
+        strings_add(&jail->arena, &shared, folder);
+        buf_printf(&search_path, "%s/bin:", folder);
+    }
+    buf_add(&search_path, S(HOME_PATH "/.local/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:"
+                                      "/usr/bin:/sbin:/bin:/usr/local/go/bin"));
+    add(jail, STRINGS("--setenv", "PATH", arena_text(&jail->arena, buf_slice(&search_path))));
+    /* Ours first, as it may lie within one of the others. */
+    hide(jail, settings->blob_dir, shared);
+    hide(jail, settings->data_dir, shared);
+    for (size_t i = 0; i < COUNT_OF(HIDDEN); i++) {
+        hide(jail, HIDDEN[i], shared);
+    }
+    return true;
+}
+
+static bool provide(Jail *jail, const char *folder, const char *inside, Slice content, mode_t mode,
+                    Error *err) {
+    const char *path = path_join(&jail->arena, folder, basename(inside));
+    add(jail, STRINGS("--ro-bind", path, inside));
+    return file_replace(path, content, mode, FILE_SURVIVES_CRASH, err);
+}
+
+/* The guest is copied, as the sandbox's account may not reach it where it was built. */
+static bool provide_files(Jail *jail, const char *driver_folder, Error *err) {
+    const char *folder = path_join(&jail->arena, driver_folder, "jail");
+    SCOPED(Buf) guest = {0};
+    if (!folder_make(folder, PASS_THROUGH, err) ||
+        !file_read(program_sibling("outboard-guest", &jail->arena), &guest, err) ||
+        !provide(jail, folder, GUEST_PATH, buf_slice(&guest), 0755, err)) {
+        return false;
+    }
+    for (size_t i = 0; i < COUNT_OF(OWN_CONFIG); i++) {
+        const char *inside = path_join(&jail->arena, "/etc", OWN_CONFIG[i].name);
+        if (!provide(jail, folder, inside, slice_of(OWN_CONFIG[i].content), 0644, err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool jail_init(Jail *jail, const Settings *settings, const char *driver_folder, Error *err) {
+    if (geteuid() == 0) {
+        jail->account = (Account){(uid_t)settings->sandbox_uid, (gid_t)settings->sandbox_uid,
+                                  arena_text(&jail->arena, slice_of(driver_folder))};
+        chmod(driver_folder, PASS_THROUGH);
+    }
+    add(jail, STRINGS("bwrap", "--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-net",
+                      "--unshare-uts", "--unshare-cgroup-try", "--as-pid-1", "--new-session"));
+    add(jail, STRINGS("--uid", "1000", "--gid", "1000", "--hostname", "sandbox", "--cap-drop",
+                      "ALL", "--seccomp", arena_text(&jail->arena, SLICE_INT(JAIL_SECCOMP_FD))));
+    add(jail, STRINGS("--proc", "/proc", "--dev", "/dev", "--symlink", "/tmp", "/var/tmp"));
+    for (size_t i = 0; i < COUNT_OF(ENVIRONMENT); i++) {
+        add(jail, STRINGS("--setenv", ENVIRONMENT[i][0], ENVIRONMENT[i][1]));
+    }
+    share_system(jail);
+    return share_toolchains(jail, settings, err) && provide_files(jail, driver_folder, err);
+}
+
+void jail_free(Jail *jail) {
+    arena_free(&jail->arena);
+}
+
+bool jail_prepare(const Jail *jail, const char *sandbox_folder, Arena *arena, ProcessSpec *out,
+                  Error *err) {
+    ProcessSpec spec = {.account = jail->account.uid ? &jail->account : NULL, .cwd = "/"};
+    /* The sandbox's own folders are mounted first, so that a toolchain may lie below /tmp. */
+    strings_add(arena, &spec.argv, jail->shared_args.items[0]);
+    for (size_t i = 0; i < COUNT_OF(WRITABLE); i++) {
+        const char *path = path_join(arena, sandbox_folder, WRITABLE[i][0]);
+        if (!folder_make(path, 0700, err)) {
+            return false;
+        }
+        if (spec.account && lchown(path, spec.account->uid, spec.account->gid) != 0) {
+            return fail_errno(err, "cannot give %s to OUTBOARD_SANDBOX_UID", path);
+        }
+        chmod(path, 0700); /* a command may have locked itself out */
+        strings_extend(arena, &spec.argv, STRINGS("--bind", path, WRITABLE[i][1]));
+    }
+    strings_extend(arena, &spec.argv,
+                   (Strings){jail->shared_args.items + 1, jail->shared_args.count - 1});
+    strings_extend(arena, &spec.argv, STRINGS("--remount-ro", "/", "--chdir", "/", GUEST_PATH));
+    *out = spec;
+    return true;
+}

@@ -1,0 +1,213 @@
+/* Sandboxes on this host, each a guest under bubblewrap. They outlive the driver. */
+#include "common/io/file.h"
+#include "common/io/net.h"
+#include "services/driver/providers/local/jail.h"
+#include "services/driver/providers/local/link.h"
+#include "services/driver/providers/local/seccomp.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define SOCKET_NAME "guest.sock"
+#define START_MS (30 * SECOND_MS)
+#define STOP_MS (10 * SECOND_MS)
+#define ERR_NO_ISOLATION "isolation_unavailable"
+
+typedef struct {
+    Jail jail;
+    int64_t epoch;
+} Host;
+
+struct Machine {
+    Link *link;
+    Socket *guest;  /* a pidfd */
+    Process *bwrap; /* NULL if an earlier driver started it */
+};
+
+static void machine_free(Machine *machine) {
+    link_free(machine->link);
+    socket_close(machine->guest);
+    if (machine->bwrap) {
+        process_abandon(machine->bwrap);
+    }
+    free(machine);
+}
+DEFINE_OWNED(Machine, machine_free)
+
+/* The kernel lets PID 1 of a namespace end only after all the rest have. */
+static void machine_stop(Machine *machine) {
+    SCOPED(Shield) shield = fiber_shield();
+    syscall(SYS_pidfd_send_signal, socket_fd(machine->guest), SIGKILL, NULL, 0);
+    socket_wait_readable(machine->guest, deadline_in(STOP_MS), IGNORE_ERROR);
+    if (machine->bwrap) {
+        process_stop(machine->bwrap, SIGKILL, STOP_MS);
+    }
+}
+
+static Machine *machine_adopt(void *state, const char *folder, Error *err) {
+    const Host *host = state;
+    OWNED(Socket) socket = unix_connect(folder, SOCKET_NAME, err);
+    if (!socket) {
+        return NULL;
+    }
+    struct ucred peer = {0};
+    getsockopt(socket_fd(socket), SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
+    int guest = peer.pid == getpid() ? -1 : (int)syscall(SYS_pidfd_open, peer.pid, 0);
+    if (guest < 0) {
+        fail(err, ERR_CLOSED, "the sandbox's first process is gone");
+        return NULL;
+    }
+    OWNED(Machine) machine = NEW(Machine);
+    machine->guest = socket_adopt(guest);
+    SCOPED(Shield) shield = fiber_shield();
+    machine->link = link_open(STEAL(socket), host->epoch, err);
+    if (!machine->link) {
+        machine_stop(machine); /* or its successor would share the workspace with it */
+        return NULL;
+    }
+    return STEAL(machine);
+}
+
+static bool await_ready(Socket *messages, Error *err) {
+    SCOPED(Shield) shield = fiber_shield();
+    SCOPED(Buf) said = {.limit = 16 * KIB};
+    Deadline deadline = deadline_in(START_MS);
+    while (!slice_ends_with(buf_slice(&said), S(GUEST_READY))) {
+        if (!socket_read(messages, &said, deadline, err)) {
+            Slice why = said.len ? slice_trim(buf_slice(&said)) : slice_of(err->message);
+            return fail(err, ERR_NO_ISOLATION, "the sandbox did not start (%.*s)", SLICE_ARG(why));
+        }
+    }
+    return true;
+}
+
+/* Returns bubblewrap's process once the guest is listening. */
+static Process *launch(const Host *host, const char *folder, Error *err) {
+    SCOPED(Arena) arena = {0};
+    ProcessSpec spec;
+    SCOPED(Fd) filter = seccomp_filter_open(err);
+    if (filter < 0 || !jail_prepare(&host->jail, folder, &arena, &spec, err)) {
+        return NULL;
+    }
+    SCOPED(Fd) listener = unix_listen(folder, SOCKET_NAME, err);
+    int ends[2];
+    if (listener < 0 || (pipe2(ends, O_CLOEXEC) != 0 && !fail_errno(err, "cannot make a pipe"))) {
+        return NULL;
+    }
+    OWNED(Socket) messages = socket_adopt(ends[0]);
+    spec.fds[STDOUT_FILENO] = spec.fds[STDERR_FILENO] = ends[1];
+    spec.fds[GUEST_LISTEN_FD] = listener;
+    spec.fds[JAIL_SECCOMP_FD] = filter;
+    OWNED(Process) bwrap = process_start(&spec, err);
+    close(ends[1]);
+    return bwrap && await_ready(messages, err) ? STEAL(bwrap) : NULL;
+}
+
+static Machine *machine_start(void *host, const char *folder, Error *err) {
+    OWNED(Process) bwrap = launch(host, folder, err);
+    Machine *machine = bwrap ? machine_adopt(host, folder, err) : NULL;
+    if (machine) {
+        machine->bwrap = STEAL(bwrap);
+    }
+    return machine;
+}
+
+static bool kernel_setting_is(const char *name, const char *value) {
+    SCOPED(Arena) arena = {0};
+    SCOPED(Buf) content = {0};
+    return file_read(path_join(&arena, "/proc/sys", name), &content, IGNORE_ERROR) &&
+           slice_is(slice_trim(buf_slice(&content)), value);
+}
+
+static const char *remedy(void) {
+    SCOPED(Arena) arena = {0};
+    if (!program_find("bwrap", &arena)) {
+        return "install the bubblewrap package";
+    }
+    if (kernel_setting_is("user/max_user_namespaces", "0")) {
+        return "allow user namespaces: sudo sysctl -w user.max_user_namespaces=16384";
+    }
+    if (kernel_setting_is("kernel/unprivileged_userns_clone", "0")) {
+        return "allow user namespaces: sudo sysctl -w kernel.unprivileged_userns_clone=1";
+    }
+    if (kernel_setting_is("kernel/apparmor_restrict_unprivileged_userns", "1")) {
+        return "AppArmor restricts user namespaces here: run deploy/quickstart, which offers a "
+               "profile for bubblewrap";
+    }
+    return "unprivileged user namespaces must be allowed; in Docker, that takes the security_opt "
+           "values seccomp=unconfined, apparmor=unconfined and systempaths=unconfined";
+}
+
+static bool probe(Host *host, const char *driver_folder, Error *err) {
+    SCOPED(Arena) arena = {0};
+    const char *folder = path_join(&arena, driver_folder, "probe");
+    OWNED(Machine) machine =
+        folder_make(folder, 0711, err) ? machine_start(host, folder, err) : NULL;
+    if (!machine) {
+        return fail(err, ERR_NO_ISOLATION, "commands cannot be isolated, so none will run: %s; %s",
+                    err->message, remedy());
+    }
+    machine_stop(machine);
+    return true;
+}
+
+static bool raise_epoch(Host *host, const char *driver_folder, Error *err) {
+    SCOPED(Arena) arena = {0};
+    SCOPED(Buf) stored = {.limit = KIB};
+    const char *path = path_join(&arena, driver_folder, "epoch");
+    if (file_read(path, &stored, IGNORE_ERROR)) {
+        slice_to_int(slice_trim(buf_slice(&stored)), &host->epoch);
+    }
+    host->epoch++;
+    /* A power loss ends the guests too, and with them their memory of it. */
+    return file_replace(path, SLICE_INT(host->epoch), 0600, FILE_SURVIVES_CRASH, err);
+}
+
+static void host_close(void *state) {
+    Host *host = state;
+    jail_free(&host->jail);
+    free(host);
+}
+DEFINE_OWNED(Host, host_close)
+
+static void *host_open(const Settings *settings, const char *driver_folder, Error *err) {
+    OWNED(Host) host = NEW(Host);
+    bool works = raise_epoch(host, driver_folder, err) &&
+                 jail_init(&host->jail, settings, driver_folder, err) &&
+                 probe(host, driver_folder, err);
+    return works ? STEAL(host) : NULL;
+}
+
+static bool machine_alive(const Machine *machine) {
+    return link_alive(machine->link);
+}
+
+static bool machine_knows(Machine *machine, const char *command_id, bool *known, Error *err) {
+    return link_knows(machine->link, command_id, known, err);
+}
+
+static bool machine_run(Machine *machine, const Command *command, Arena *arena, CommandExit *out,
+                        Error *err) {
+    return link_run(machine->link, command, arena, out, err);
+}
+
+static void machine_release(Machine *machine, const char *command_id) {
+    link_release(machine->link, command_id);
+}
+
+const Provider LOCAL_PROVIDER = {
+    .name = "local",
+    .open = host_open,
+    .close = host_close,
+    .start = machine_start,
+    .adopt = machine_adopt,
+    .alive = machine_alive,
+    .stop = machine_stop,
+    .free = machine_free,
+    .knows = machine_knows,
+    .run = machine_run,
+    .release = machine_release,
+};

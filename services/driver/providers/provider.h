@@ -1,0 +1,60 @@
+/*
+ * Where sandboxes run. A provider needs only to start a machine and run commands in it; the tools
+ * and git are built on that. Adding one is a folder here and a row in provider.c.
+ */
+#pragma once
+
+#include "proto/guest.h"
+#include "proto/service.h"
+
+/* Takes a piece of a spooled output. It may wait. */
+typedef bool SpoolSink(void *arg, Slice bytes, Error *err);
+
+typedef struct {
+    const char *id;
+    CommandSpec spec;
+    /* Standard input: these bytes, then the content of this file if it is not 0. */
+    Slice input;
+    int input_fd;
+    /* For `spec.live`. It must not wait. */
+    void (*on_output)(void *arg, int64_t stream, Slice bytes);
+    void *output_arg;
+    /* For `spec.spool_bytes`. Called only after an exit with code 0. */
+    SpoolSink *sink;
+    void *sink_arg;
+    /* What cancelling the fiber does: if this is true, kills the command; else leaves it be. */
+    const bool *kill_on_cancel;
+} Command;
+
+/* One running sandbox. */
+typedef struct Machine Machine;
+
+typedef struct {
+    const char *name;
+    /* Returns the provider's own state. Fails, saying what to do, unless sandboxes work here. */
+    void *(*open)(const Settings *settings, const char *driver_folder, Error *err);
+    void (*close)(void *host);
+
+    /* `folder` is the sandbox's own, and outlasts its machines. */
+    Machine *(*start)(void *host, const char *folder, Error *err);
+    /* A machine that an earlier driver left running. */
+    Machine *(*adopt)(void *host, const char *folder, Error *err);
+    bool (*alive)(const Machine *machine);
+    /* Returns once none of its processes is left. Calls under way fail. */
+    void (*stop)(Machine *machine);
+    /* Frees the handle, leaving the machine as it is. */
+    void (*free)(Machine *machine);
+
+    /* These fail with ERR_CLOSED if the machine is gone. */
+    bool (*knows)(Machine *machine, const char *command_id, bool *known, Error *err);
+    /* Attaches instead, if the machine knows the command. `*out` lives in `arena`. */
+    bool (*run)(Machine *machine, const Command *command, Arena *arena, CommandExit *out,
+                Error *err);
+    /* Lets the machine forget a command. */
+    void (*release)(Machine *machine, const char *command_id);
+} Provider;
+
+extern const Provider LOCAL_PROVIDER;
+
+/* `name` has been checked against SANDBOX_PROVIDER's choices. */
+const Provider *provider_named(const char *name);

@@ -1,0 +1,100 @@
+#include "services/driver/repository.h"
+
+#include "common/base/utf8.h"
+#include "common/io/file.h"
+#include "proto/git_jobs.h"
+#include "proto/repo.h"
+
+#define ERR_WORKSPACE "workspace_error"
+#define SUMMARY_MAX_BYTES (4 * KIB)
+
+static bool check_out(Visit *visit, const void *job_request, void *result, Error *err) {
+    const CheckoutRequest *request = job_request;
+    SCOPED(Fd) bundle = blob_open(&visit->driver->blobs, request->bundle, NULL, err);
+    if (bundle < 0) {
+        return false;
+    }
+    Command command = script_command(visit->arena, "checkout.sh",
+                                     STRINGS(request->commit, request->base, request->branch));
+    strings_extend(visit->arena, &command.spec.argv, request->shallow);
+    command.input_fd = bundle;
+    CommandExit exit;
+    return (visit_change(visit, command, &exit, err) && exit_check(&exit, ERR_WORKSPACE, err)) ||
+           error_wrap(err, "cannot check the repository out");
+}
+
+bool repository_checkout(Job *job, const void *request, void *result, Error *err) {
+    return visit_writing(job, &((const CheckoutRequest *)request)->sandbox, &JOB_SANDBOX_CHECKOUT,
+                         check_out, request, result, err);
+}
+
+static bool take_object_id(Slice *output, Arena *arena, const char **out, Error *err) {
+    Slice id = slice_split(output, '\n');
+    if (!object_id_valid(id)) {
+        return fail(err, ERR_WORKSPACE, "git printed something other than an object's id");
+    }
+    *out = arena_text(arena, id);
+    return true;
+}
+
+static bool add_to_blob(void *writer, Slice bytes, Error *err) {
+    return blob_write(writer, bytes, err);
+}
+
+static bool save_output(Visit *visit, Strings args, int64_t max_bytes, const char **blob,
+                        Error *err) {
+    OWNED(BlobWriter) writer = blob_create(&visit->driver->blobs, err);
+    Command command = script_command(visit->arena, "capture.sh", args);
+    command.spec.spool_bytes = max_bytes;
+    command.sink = add_to_blob;
+    command.sink_arg = writer;
+    CommandExit exit;
+    return writer && visit_look(visit, command, &exit, err) &&
+           exit_check(&exit, ERR_WORKSPACE, err) &&
+           (*blob = blob_commit(writer, visit->arena, err));
+}
+
+static bool capture(Visit *visit, const void *job_request, void *result, Error *err) {
+    const CaptureRequest *request = job_request;
+    const char *base = request->base_commit;
+    Changes *changes = result;
+    CommandExit exit;
+    if (!visit_look(visit, script_command(visit->arena, "capture.sh", STRINGS("tree", base)), &exit,
+                    err) ||
+        !exit_check(&exit, ERR_WORKSPACE, err) ||
+        !take_object_id(&exit.out.head, visit->arena, &changes->tree, err)) {
+        return error_wrap(err, "cannot read the workspace's changes");
+    }
+    if (exit.out.head.len == 0) {
+        return true;
+    }
+    changes->summary = arena_text(visit->arena, utf8_head(exit.out.head, SUMMARY_MAX_BYTES));
+    return (save_output(visit, STRINGS("patch", base, changes->tree), PATCH_MAX_BYTES,
+                        &changes->patch, err) &&
+            (!request->with_bundle ||
+             save_output(visit, STRINGS("bundle", base, changes->tree, BUNDLE_REF),
+                         BUNDLE_MAX_BYTES, &changes->bundle, err))) ||
+           error_wrap(err, "cannot save the workspace's changes");
+}
+
+bool repository_capture(Job *job, const void *request, void *result, Error *err) {
+    return visit_reading(job, &((const CaptureRequest *)request)->sandbox, capture, request, result,
+                         err);
+}
+
+static bool commit(Visit *visit, const void *job_request, void *job_result, Error *err) {
+    const CommitRequest *request = job_request;
+    CommitResult *result = job_result;
+    const char *time = arena_text(visit->arena, SLICE_INT(request->time_s));
+    Command command = script_command(visit->arena, "commit.sh", STRINGS(request->tree, time));
+    command.input = slice_of(request->message);
+    CommandExit exit;
+    return (visit_change(visit, command, &exit, err) && exit_check(&exit, ERR_WORKSPACE, err) &&
+            take_object_id(&exit.out.head, visit->arena, &result->commit, err)) ||
+           error_wrap(err, "cannot commit in the workspace");
+}
+
+bool repository_commit(Job *job, const void *request, void *result, Error *err) {
+    return visit_writing(job, &((const CommitRequest *)request)->sandbox, &JOB_SANDBOX_COMMIT,
+                         commit, request, result, err);
+}

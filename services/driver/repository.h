@@ -1,0 +1,12 @@
+/* Git inside the sandbox. The host never runs it there, and believes none of what it says. */
+#pragma once
+
+#include "services/driver/visit.h"
+
+#define PATCH_MAX_BYTES (512 * MIB)
+#define BUNDLE_MAX_BYTES (512 * MIB)
+
+/* The handlers of JOB_SANDBOX_CHECKOUT, JOB_SANDBOX_CAPTURE and JOB_SANDBOX_COMMIT. */
+bool repository_checkout(Job *job, const void *request, void *result, Error *err);
+bool repository_capture(Job *job, const void *request, void *result, Error *err);
+bool repository_commit(Job *job, const void *request, void *result, Error *err);

@@ -1,0 +1,10 @@
+#!/bin/bash
+# commit.sh TREE UNIX_TIME < MESSAGE: commits the tree unless HEAD has it, and prints HEAD.
+set -eu
+export GIT_CONFIG_GLOBAL=/dev/null GIT_AUTHOR_DATE="@$2 +0000" GIT_COMMITTER_DATE="@$2 +0000"
+
+if [[ $(git rev-parse 'HEAD^{tree}') != "$1" ]]; then
+    git update-ref -m commit HEAD "$(git commit-tree --no-gpg-sign -p HEAD "$1")"
+    git reset --quiet || true # a stale index.lock must not keep the work from being published
+fi
+git rev-parse HEAD

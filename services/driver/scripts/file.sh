@@ -1,0 +1,33 @@
+#!/bin/bash
+# file.sh load PATH                                   prints the whole file
+# file.sh lines PATH FIRST LAST LINE_BYTES ALL_BYTES  prints those lines, cut to those sizes
+# file.sh store PATH < CONTENT
+set -eu
+action=$1 path=$2
+
+refuse() {
+    printf '%s %s\n' "$path" "$1" >&2
+    exit 1
+}
+
+[[ ! -d $path ]] || refuse "is a folder"
+[[ ! -e $path || -f $path ]] || refuse "is not a regular file"
+if [[ $action != store ]]; then
+    [[ -e $path ]] || refuse "does not exist"
+    [[ -r $path ]] || refuse "may not be read"
+fi
+
+case $action in
+load)
+    exec cat <"$path"
+    ;;
+lines)
+    tail -n "+$3" <"$path" | head -n "$(($4 - $3 + 1))" | cut -b "-$5" | head -c "$6"
+    ;;
+store)
+    [[ $path != ?*/* || -d ${path%/*} ]] || mkdir -p -- "${path%/*}"
+    # In place, so that the file keeps its mode and its links.
+    { : >>"$path"; } 2>/dev/null || refuse "cannot be written; only the workspace, ~ and /tmp can"
+    exec cat >"$path"
+    ;;
+esac

@@ -1,0 +1,60 @@
+#include "common/base/utf8.h"
+#include "services/driver/tools/tool.h"
+
+#include <inttypes.h>
+
+#define DEFAULT_LINES 2000
+#define LINE_MAX_BYTES (4 * KIB)
+/* More than can be shown, so that a line which the script cut short is never reached. */
+#define FETCHED_BYTES (2 * TOOL_RESULT_MAX_BYTES)
+
+static void add_line(Buf *text, int64_t number, Slice line) {
+    slice_take_suffix(&line, S("\r"));
+    buf_printf(text, "%6" PRId64 "\t", number);
+    utf8_repair(text, utf8_head(line, LINE_MAX_BYTES));
+    buf_add_text(text, line.len > LINE_MAX_BYTES ? " [... the line goes on]\n" : "\n");
+}
+
+static Slice number_lines(Arena *arena, Slice lines, int64_t first, int64_t last) {
+    SCOPED(Buf) text = {0};
+    for (int64_t number = first; lines.len; number++) {
+        size_t before = text.len;
+        add_line(&text, number, slice_split(&lines, '\n'));
+        if (number > last || text.len > TOOL_TEXT_MAX_BYTES) {
+            buf_truncate(&text, before);
+            buf_printf(&text, "[the file goes on; read it with offset %" PRId64 "]", number);
+            break;
+        }
+    }
+    if (text.len == 0) {
+        buf_add_text(&text,
+                     first == 1 ? "[the file is empty]" : "[the file ends before that line]");
+    }
+    return arena_copy(arena, buf_slice(&text));
+}
+
+bool tool_read(const ToolCall *call, ToolResult *result, Error *err) {
+    int64_t first = min_int(max_int(json_int_at(call->arguments, "offset"), 1), INT32_MAX);
+    int64_t limit = min_int(json_int_at(call->arguments, "limit"), INT32_MAX);
+    int64_t last = first + (limit ? limit : DEFAULT_LINES) - 1;
+    /* One line and a few bytes more than is shown, to learn whether there is more. */
+    Command command = script_command(
+        call->arena, "file.sh",
+        STRINGS("lines", tool_path(call), SLICE_INT(first).data, SLICE_INT(last + 1).data,
+                SLICE_INT(LINE_MAX_BYTES + 8).data, SLICE_INT(FETCHED_BYTES).data));
+    command.spec.keep_bytes = 2 * FETCHED_BYTES;
+    CommandExit exit;
+    if (!visit_look(call->visit, command, &exit, err) || !exit_check(&exit, ERR_TOOL, err)) {
+        return false;
+    }
+    Slice lines = exit.out.head;
+    if (slice_starts_with(lines, S("\xFF\xFE")) || slice_starts_with(lines, S("\xFE\xFF"))) {
+        return fail(err, ERR_TOOL, "%s is UTF-16; read it with `iconv -f UTF-16`", tool_path(call));
+    }
+    if (slice_contains(lines, S("\0"))) {
+        return fail(err, ERR_TOOL, "%s is binary; look into it with bash", tool_path(call));
+    }
+    slice_take_prefix(&lines, S(UTF8_BOM));
+    result->output = number_lines(call->arena, lines, first, last);
+    return true;
+}

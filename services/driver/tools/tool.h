@@ -1,0 +1,30 @@
+/* The tools of proto/tool_table.c, as they are run. Each is a file here and a row in tool.c. */
+#pragma once
+
+#include "proto/tools.h"
+#include "services/driver/visit.h"
+
+/* A failure with this code is the call's own, and goes to the model as its result. */
+#define ERR_TOOL "tool_error"
+
+/* What a tool's text may take, leaving room for a closing note. */
+#define TOOL_TEXT_MAX_BYTES (TOOL_RESULT_MAX_BYTES - 512)
+
+typedef struct {
+    Visit *visit;
+    Arena *arena;
+    const char *id;
+    const json_t *arguments; /* checked against the tool's parameters */
+} ToolCall;
+
+typedef bool Tool(const ToolCall *call, ToolResult *result, Error *err);
+
+Tool tool_bash, tool_read, tool_write, tool_edit, tool_grep, tool_glob;
+
+/* The handler of JOB_SANDBOX_TOOL. */
+bool tool_run(Job *job, const void *request, void *result, Error *err);
+
+/* The `path` argument, with a leading ~ spelled out; "" if there is none. */
+const char *tool_path(const ToolCall *call);
+/* Replaces that file's content. This is the call's command with effects. */
+bool tool_store(const ToolCall *call, Slice content, Error *err);

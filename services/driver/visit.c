@@ -1,0 +1,156 @@
+#include "services/driver/visit.h"
+
+#include "common/base/log.h"
+#include "services/driver/journal.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define SCRIPT_MS (10 * MINUTE_MS)
+#define SCRIPT_KEEP_BYTES (16 * KIB)
+#define COMPLAINT_MAX_BYTES 600
+
+extern const Assets DRIVER_ASSETS;
+
+static const bool ALWAYS = true;
+
+static Visit visit_of(Job *job, Sandbox *sandbox) {
+    const char *id =
+        arena_printf(&job->arena, "%s.%" PRId64, job->envelope.run, job->envelope.step);
+    return (Visit){job, &job->arena, job->service, sandbox, id};
+}
+
+static bool fail_stopped(Error *err) {
+    return fail(err, ERR_SANDBOX_STOPPED, "the sandbox has stopped");
+}
+
+static bool fail_interrupted(Error *err) {
+    return fail(err, ERR_INTERRUPTED,
+                "interrupted: the sandbox stopped while this was running. It may have had effects, "
+                "and it was not run again. Files are as it left them; all processes are gone");
+}
+
+bool visit_reading(Job *job, const SandboxTarget *target, VisitWork *work, const void *request,
+                   void *result, Error *err) {
+    Driver *driver = job->service;
+    OWNED(Sandbox) sandbox = fleet_use(&driver->fleet, target);
+    Visit visit = visit_of(job, sandbox);
+    if (sandbox && work(&visit, request, result, err)) {
+        return true;
+    }
+    return (!sandbox || error_is(err, ERR_CLOSED)) && fail_stopped(err);
+}
+
+static bool replay(const Outcome *outcome, const JobType *type, Arena *arena, void *result,
+                   Error *err) {
+    if (*outcome->failure.code) {
+        return fail(err, outcome->failure.code, "%s", outcome->failure.message);
+    }
+    const void *recorded = wire_decode(arena, type->result, outcome->result, err);
+    if (recorded) {
+        memcpy(result, recorded, type->result->size);
+    }
+    return recorded != NULL;
+}
+
+static bool begin(Visit *visit, const Record *record, Error *err) {
+    if (record->state == RECORD_UNSEEN) {
+        return journal_begin(record, err);
+    }
+    return visit->driver->fleet.provider->knows(visit->sandbox->machine, visit->step_id,
+                                                &visit->resumed, err);
+}
+
+/* The guest's copy may go only once ours is safe. */
+static void settle(Visit *visit, const Record *record, const Outcome *outcome) {
+    Error err;
+    if (journal_finish(record, outcome, &err)) {
+        visit->driver->fleet.provider->release(visit->sandbox->machine, visit->step_id);
+    } else {
+        log_warn("cannot journal an outcome: %s", err.message);
+    }
+}
+
+bool visit_writing(Job *job, const SandboxTarget *target, const JobType *type, VisitWork *work,
+                   const void *request, void *result, Error *err) {
+    Fleet *fleet = &((Driver *)job->service)->fleet;
+    OWNED(Sandbox) sandbox = fleet_use(fleet, target);
+    Visit visit = visit_of(job, sandbox);
+    Record record;
+    if (!journal_read(fleet_sandbox_folder(fleet, target->id, visit.arena), target->incarnation,
+                      visit.step_id, visit.arena, &record, err)) {
+        return false;
+    }
+    if (record.state == RECORD_DONE) {
+        return replay(record.outcome, type, visit.arena, result, err);
+    }
+    if (!sandbox && record.state == RECORD_UNSEEN) {
+        return fail_stopped(err);
+    }
+    if (!sandbox || record.state == RECORD_GONE) {
+        fleet_stop(fleet, target);
+        return fail_interrupted(err);
+    }
+    if (begin(&visit, &record, err) && work(&visit, request, result, err)) {
+        settle(&visit, &record, &(Outcome){wire_encode_in(visit.arena, type->result, result)});
+        return true;
+    }
+    if (error_is(err, ERR_CLOSED)) {
+        /* The workspace lease ends with this step, so nothing of it may be left running. */
+        fleet_stop(fleet, target);
+        return fail_interrupted(err);
+    }
+    /* A cancellation is recorded too, as the tombstone for any late delivery. */
+    if (!err->transient && (job->revoked || !fiber_cancelled())) {
+        settle(&visit, &record, &(Outcome){.failure = failure_from(err, visit.arena)});
+    }
+    return false;
+}
+
+bool visit_look(Visit *visit, Command command, CommandExit *out, Error *err) {
+    const Provider *provider = visit->driver->fleet.provider;
+    command.id = arena_printf(visit->arena, "%s.%d", visit->step_id, ++visit->looks);
+    command.kill_on_cancel = &ALWAYS;
+    bool ran = provider->run(visit->sandbox->machine, &command, visit->arena, out, err);
+    provider->release(visit->sandbox->machine, command.id);
+    return ran && (!fiber_cancelled() || fail(err, ERR_CANCELLED, "cancelled"));
+}
+
+bool visit_change(Visit *visit, Command command, CommandExit *out, Error *err) {
+    command.id = visit->step_id;
+    command.spec.durable = true;
+    command.kill_on_cancel = &visit->job->revoked;
+    if (visit->resumed) {
+        command.input = S("");
+        command.input_fd = 0;
+    } else if (visit->job->revoked || fiber_cancelled()) {
+        return fail(err, ERR_CANCELLED, "cancelled");
+    }
+    return visit->driver->fleet.provider->run(visit->sandbox->machine, &command, visit->arena, out,
+                                              err);
+}
+
+Command script_command(Arena *arena, const char *name, Strings args) {
+    Command command = {.spec = {.timeout_ms = SCRIPT_MS, .keep_bytes = SCRIPT_KEEP_BYTES}};
+    /* By its full path, and with its own PATH: a command may have put anything in its home. */
+    strings_extend(arena, &command.spec.argv,
+                   STRINGS("/usr/bin/env", "PATH=/usr/local/bin:/usr/bin:/bin", "bash", "-c",
+                           asset_get(&DRIVER_ASSETS, name).data, name));
+    strings_extend(arena, &command.spec.argv, args);
+    return command;
+}
+
+bool exit_check(const CommandExit *exit, const char *code, Error *err) {
+    if (text_equal(exit->ending, ENDING_CANCELLED)) {
+        return fail(err, ERR_CANCELLED, "cancelled");
+    }
+    if (text_equal(exit->ending, ENDING_TIMED_OUT)) {
+        return fail(err, code, "it took over %ld minutes", SCRIPT_MS / MINUTE_MS);
+    }
+    if (exit->code == 0) {
+        return true;
+    }
+    Slice complaint = slice_trim(slice_head(exit->err.head, COMPLAINT_MAX_BYTES));
+    return complaint.len ? fail(err, code, "%.*s", SLICE_ARG(complaint))
+                         : fail(err, code, "exit code %" PRId64, exit->code);
+}

@@ -1,0 +1,224 @@
+#include "proto/sandbox_jobs.h"
+#include "services/guest/output.h"
+#include "services/guest/supervisor.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define COMMANDS_MAX 128
+#define KILL_GRACE_MS (3 * SECOND_MS)
+#define TIMED_OUT_CODE 124 /* as timeout(1) has it */
+
+struct Command {
+    Guest *guest;
+    ListNode node;
+    char *id;
+    enum {
+        COMMAND_NEW,
+        COMMAND_RUNNING,
+        COMMAND_ENDED,
+    } state;
+    bool durable;
+    bool released; /* while it ran, so its fiber frees it */
+    Fd input;
+    int input_errno;
+    pid_t supervisor; /* 0 once reaped */
+    Deadline deadline;
+    Fiber *fiber;
+    Cond reaped;
+    CommandExit exit;
+    Output out;
+    Output err;
+};
+
+void guest_send(Guest *guest, const GuestFrame *frame) {
+    if (guest->driver) {
+        guest_frame_send(guest->driver, frame);
+    }
+}
+
+Command *command_find(Guest *guest, const char *id) {
+    LIST_EACH (command, &guest->commands, Command, node) {
+        if (!command->released && text_equal(command->id, id)) {
+            return command;
+        }
+    }
+    return NULL;
+}
+
+Command *command_open(Guest *guest, const char *id, Error *err) {
+    Command *command = command_find(guest, id);
+    if (!command && guest->commands.count >= COMMANDS_MAX) {
+        fail(err, ERR_TOO_LARGE, "the sandbox already has %d commands", COMMANDS_MAX);
+    } else if (!command) {
+        command = NEW(Command);
+        *command = (Command){.guest = guest, .id = mem_strdup(id), .input = -1};
+        command->out = (Output){guest, command->id, STDOUT_FILENO, .spool = -1};
+        command->err = (Output){guest, command->id, STDERR_FILENO, .spool = -1};
+        list_append(&guest->commands, &command->node);
+    }
+    return command;
+}
+
+static void command_free(Command *command) {
+    list_remove(&command->guest->commands, &command->node);
+    output_free(&command->out);
+    output_free(&command->err);
+    fd_close(&command->input);
+    free(command->id);
+    free(command);
+}
+
+bool command_was_run(const Command *command) {
+    return command && command->state != COMMAND_NEW;
+}
+
+/* On disk, since it may be a whole repository; nameless, so that nothing is left behind. */
+static int open_scratch(void) {
+    char name[] = "/tmp/.outboard-XXXXXX";
+    int fd = mkostemp(name, O_CLOEXEC);
+    unlink(name);
+    return fd;
+}
+
+void command_add_input(Command *command, Slice bytes) {
+    command->input = command->input < 0 ? open_scratch() : command->input;
+    errno = command->input < 0 ? errno : ENOSPC; /* what a short write means */
+    if (command->input < 0 || write(command->input, bytes.data, bytes.len) != (ssize_t)bytes.len) {
+        command->input_errno = errno;
+    }
+}
+
+static void send_exit(Command *command) {
+    command->exit.out = keeper_kept(&command->out.keeper);
+    command->exit.err = keeper_kept(&command->err.keeper);
+    guest_send(command->guest, &(GuestFrame){FRAME_EXIT, command->id, .exit = command->exit});
+}
+
+static bool await_reaping(Command *command, Deadline deadline) {
+    while (command->supervisor && cond_wait(&command->reaped, deadline, IGNORE_ERROR)) {
+    }
+    return command->supervisor == 0;
+}
+
+static void stop(Command *command) {
+    SCOPED(Shield) shield = fiber_shield();
+    kill(command->supervisor, SIGTERM);
+    kill(command->supervisor, SIGCONT);
+    /* A fork bomb can outrun the supervisor, but not the kernel: this ends all but PID 1. */
+    while (!await_reaping(command, deadline_in(KILL_GRACE_MS))) {
+        kill(-1, SIGKILL);
+    }
+}
+
+static void watch(void *arg) {
+    Command *command = arg;
+    command->exit.ending = ENDING_EXITED;
+    if (!await_reaping(command, command->deadline)) {
+        bool cancelled = fiber_cancelled();
+        stop(command);
+        command->exit.ending = cancelled ? ENDING_CANCELLED : ENDING_TIMED_OUT;
+        command->exit.code = cancelled ? command->exit.code : TIMED_OUT_CODE;
+    }
+    output_finish(&command->out);
+    output_finish(&command->err);
+    command->state = COMMAND_ENDED;
+    if (command->released) {
+        command_free(command);
+    } else {
+        send_exit(command);
+    }
+}
+
+static bool launch(Command *command, const CommandSpec *spec, Error *err) {
+    if (command->input_errno) {
+        errno = command->input_errno;
+        return fail_errno(err, "cannot keep a command's input in /tmp");
+    }
+    if (spec->spool_bytes && (command->out.spool = open_scratch()) < 0) {
+        return fail_errno(err, "cannot keep a command's output in /tmp");
+    }
+    SCOPED(Fd) in =
+        command->input < 0 ? open("/dev/null", O_RDONLY | O_CLOEXEC) : fd_steal(&command->input);
+    lseek(in, 0, SEEK_SET);
+    SCOPED(Fd) out = output_open(&command->out, err);
+    SCOPED(Fd) errors = spec->merge_outputs ? -1 : output_open(&command->err, err);
+    if (out < 0 || (errors < 0 && !spec->merge_outputs)) {
+        return false;
+    }
+    command->supervisor =
+        supervisor_start(spec->argv, (int[]){in, out, spec->merge_outputs ? out : errors});
+    return command->supervisor > 0 || fail_errno(err, "cannot start a process");
+}
+
+bool command_run(Command *command, const CommandSpec *spec, Error *err) {
+    if (command->state == COMMAND_ENDED) {
+        send_exit(command);
+    }
+    if (command->state != COMMAND_NEW) {
+        return true;
+    }
+    size_t half_bytes = (size_t)min_int(max_int(spec->keep_bytes, 0), GUEST_KEEP_MAX_BYTES) / 2;
+    command->out.keeper.half_bytes = spec->spool_bytes ? 0 : half_bytes;
+    command->err.keeper.half_bytes = half_bytes;
+    command->out.live = command->err.live = spec->live;
+    command->out.spool_limit_bytes = spec->spool_bytes;
+    if (spec->argv.count == 0 ? !fail(err, ERR_INVALID, "no command was given")
+                              : !launch(command, spec, err)) {
+        command_free(command);
+        return false;
+    }
+    command->state = COMMAND_RUNNING;
+    command->durable = spec->durable;
+    command->deadline = deadline_in(min_int(spec->timeout_ms, COMMAND_MAX_TIMEOUT_S * SECOND_MS));
+    command->fiber = group_spawn(&command->guest->fibers, watch, command);
+    return true;
+}
+
+void command_kill(Command *command) {
+    if (command->state == COMMAND_RUNNING) {
+        fiber_cancel(command->fiber);
+    }
+}
+
+bool command_read_spool(Command *command, int64_t offset, Buf *into, Error *err) {
+    ssize_t count =
+        pread(command->out.spool, buf_reserve(into, GUEST_CHUNK_BYTES), GUEST_CHUNK_BYTES, offset);
+    if (count < 0) {
+        return fail_errno(err, "cannot read a command's output");
+    }
+    buf_advance(into, (size_t)count);
+    return true;
+}
+
+void command_release(Command *command) {
+    command->released = true;
+    command_kill(command);
+    if (command->state != COMMAND_RUNNING) {
+        command_free(command);
+    }
+}
+
+void commands_drop_transient(Guest *guest) {
+    LIST_EACH (command, &guest->commands, Command, node) {
+        if (!command->durable) {
+            command_release(command);
+        }
+    }
+}
+
+void commands_reap(Guest *guest) {
+    int status = 0;
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+        LIST_EACH (command, &guest->commands, Command, node) {
+            if (command->supervisor == pid) {
+                command->supervisor = 0;
+                command->exit.code = exit_code_of(status);
+                cond_wake_all(&command->reaped);
+            }
+        }
+    }
+}

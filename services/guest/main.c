@@ -1,0 +1,43 @@
+/*
+ * The guest: PID 1 of a local sandbox. It runs commands for the driver and keeps their output.
+ * It holds no secret and decides nothing, and it ends only when the driver kills it.
+ */
+#include "common/io/signals.h"
+#include "services/guest/channel.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+static void on_child(int signal_number, void *guest) {
+    commands_reap(guest);
+}
+
+static int serve(void *arg) {
+    Guest guest = {0};
+    OWNED(SignalWatch) children = signal_watch(SIGCHLD, on_child, &guest);
+    OWNED(Socket) listener = socket_adopt(GUEST_LISTEN_FD);
+    channel_serve(&guest, listener);
+    return EXIT_SUCCESS;
+}
+
+int main(void) {
+    /* It kills with kill(-1), which anywhere else would end all of its user's processes. */
+    if (getpid() != 1) {
+        fputs("outboard-guest runs only as PID 1 of a sandbox that outboard-driver starts\n",
+              stderr);
+        return EXIT_FAILURE;
+    }
+    /* Not dumpable, or a command could reach our descriptors through /proc/1/fd. */
+    if (prctl(PR_SET_DUMPABLE, 0) != 0 || fcntl(GUEST_LISTEN_FD, F_SETFD, FD_CLOEXEC) != 0 ||
+        listen(GUEST_LISTEN_FD, SOMAXCONN) != 0) {
+        perror("outboard-guest");
+        return EXIT_FAILURE;
+    }
+    umask(022);
+    dprintf(STDOUT_FILENO, GUEST_READY);
+    return fiber_run(serve, NULL);
+}

@@ -1,0 +1,24 @@
+/* One of a command's output pipes, and where its bytes go. */
+#pragma once
+
+#include "services/guest/guest.h"
+
+typedef struct {
+    Guest *guest;
+    const char *id; /* the command's */
+    int64_t stream;
+    bool live;
+    Fd spool; /* -1 unless all is to be kept */
+    int64_t spool_limit_bytes;
+    Keeper keeper;
+    /* Private. */
+    Socket *pipe;
+    Deadline live_window;
+    size_t live_bytes;
+} Output;
+
+/* Returns the end for the command to write to, or -1. */
+int output_open(Output *output, Error *err);
+/* Takes what the command wrote before it ended. What its background jobs add is thrown away. */
+void output_finish(Output *output);
+void output_free(Output *output);
