@@ -1,0 +1,113 @@
+#include "services/github/forges/github/auth.h"
+
+#include "common/base/clock.h"
+#include "services/github/forges/github/api.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* GitHub allows ten minutes, and advises dating it back for clocks that differ. */
+#define JWT_BACKDATED_S 60
+#define JWT_LIFE_S 480
+
+static const struct {
+    const char *json;
+    const char *in_words;
+} PERMISSIONS[] = {
+    [ACCESS_READ] = {"{\"contents\":\"read\"}", "Contents: read"},
+    [ACCESS_PUSH] = {"{\"contents\":\"write\"}", "Contents: write"},
+    [ACCESS_PUSH_WORKFLOWS] = {"{\"contents\":\"write\",\"workflows\":\"write\"}",
+                               "Contents: write and, as the change touches .github/workflows, "
+                               "the `workflows` permission"},
+    [ACCESS_PULL_REQUESTS] = {"{\"contents\":\"read\",\"pull_requests\":\"write\"}",
+                              "Pull requests: write"},
+};
+
+static const char *app_jwt(Forges *forges, Arena *arena, Error *err) {
+    int64_t now_s = clock_now_ms() / SECOND_MS;
+    OWNED(json_t) claims =
+        json_pack("{sI sI so}", "iat", now_s - JWT_BACKDATED_S, "exp", now_s + JWT_LIFE_S, "iss",
+                  json_text(slice_of(forges->settings->github_app_id)));
+    SCOPED(Buf) jwt = {0};
+    return jwt_sign(&jwt, forges->app_key, json_dump_in(arena, claims), err)
+               ? arena_text(arena, buf_slice(&jwt))
+               : NULL;
+}
+
+static bool explain_app_failure(const ApiReply *reply, const char *repo, Access access,
+                                Error *err) {
+    if (reply->status == 401) {
+        return error_wrap(err, "check GITHUB_APP_ID, GITHUB_APP_PRIVATE_KEY and this host's clock");
+    }
+    if (reply->status == 404) {
+        return fail(err, ERR_REPO_NOT_FOUND,
+                    "%s does not exist, or the GitHub App is not installed "
+                    "on it",
+                    repo);
+    }
+    if (reply->status == 301) {
+        return fail(err, ERR_REPO_NOT_FOUND, "%s has been renamed or moved; use its new name",
+                    repo);
+    }
+    if (reply->status == 422) {
+        return fail(err, ERR_FORBIDDEN, "on %s, the GitHub App needs %s (%s)", repo,
+                    PERMISSIONS[access].in_words, err->message);
+    }
+    return false;
+}
+
+static bool mint(Forges *forges, const char *repo, Access access, Arena *arena, const char **token,
+                 Error *err) {
+    const char *jwt = app_jwt(forges, arena, err);
+    SCOPED(ApiReply) reply = {0};
+    if (!jwt || !api_call(forges, jwt, arena_printf(arena, "/repos/%s/installation", repo), NULL,
+                          &reply, err)) {
+        return explain_app_failure(&reply, repo, access, err);
+    }
+    const char *path = arena_printf(arena, "/app/installations/%" PRId64 "/access_tokens",
+                                    json_int_at(reply.body, "id"));
+    json_t *scope = json_pack("{s[s] so}", "repositories", basename(repo), "permissions",
+                              json_parse(slice_of(PERMISSIONS[access].json), err));
+    if (!api_call(forges, jwt, path, scope, &reply, err)) {
+        return explain_app_failure(&reply, repo, access, err);
+    }
+    Slice minted = json_slice_at(reply.body, "token");
+    if (minted.len == 0 || !slice_is_word(minted, "._-+/=")) {
+        return fail(err, ERR_GITHUB, "GitHub's answer holds no token");
+    }
+    *token = arena_text(arena, minted);
+    return true;
+}
+
+bool github_token(Forges *forges, const char *repo, Access access, Arena *arena, const char **token,
+                  Error *err) {
+    if (forges->app_key) {
+        return mint(forges, repo, access, arena, token, err);
+    }
+    *token = forges->settings->github_token;
+    return **token || access == ACCESS_READ ||
+           fail(err, ERR_MISCONFIGURED,
+                "publishing to %s needs GITHUB_TOKEN, or GITHUB_APP_ID and "
+                "GITHUB_APP_PRIVATE_KEY",
+                repo);
+}
+
+const char *github_identify(Forges *forges, Arena *arena, Error *err) {
+    bool app = forges->app_key != NULL;
+    const char *bearer = app ? app_jwt(forges, arena, err) : forges->settings->github_token;
+    if (bearer && !*bearer) {
+        return "no credentials are set: public and local repositories work, pull requests do not";
+    }
+    SCOPED(ApiReply) reply = {0};
+    bool known = bearer && api_call(forges, bearer, app ? "/app" : "/user", NULL, &reply, err);
+    /* Some kinds of token are good, and yet belong to no user. */
+    if (!known && reply.status != 403 && reply.status != 404) {
+        error_wrap(err, "check %s",
+                   app ? "GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY" : "GITHUB_TOKEN");
+        return NULL;
+    }
+    const char *url = url_without_login(api_url(forges->settings, arena), arena);
+    return known ? arena_printf(arena, "%s knows us as %s", url,
+                                json_text_at(reply.body, app ? "slug" : "login"))
+                 : arena_printf(arena, "%s answers, but does not say who we are", url);
+}

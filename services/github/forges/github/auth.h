@@ -1,0 +1,14 @@
+/* Credentials for GitHub: the App's, if there is one, or else the plain token. */
+#pragma once
+
+#include "services/github/forges/forge.h"
+
+/*
+ * A token for one job. An App's is minted now, for this repository and this access alone, so none
+ * is ever old. `*token` is "" for reading without credentials.
+ */
+bool github_token(Forges *forges, const char *repo, Access access, Arena *arena, const char **token,
+                  Error *err);
+
+/* Asks GitHub who we are. Returns a line for `outboard doctor`, or NULL. */
+const char *github_identify(Forges *forges, Arena *arena, Error *err);

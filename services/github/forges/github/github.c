@@ -1,0 +1,81 @@
+#include "common/crypto/encoding.h"
+#include "proto/repo.h"
+#include "services/github/forges/github/api.h"
+#include "services/github/forges/github/auth.h"
+
+static bool holds(const char *repo) {
+    return !repo_is_local(repo);
+}
+
+static bool remote(Forges *forges, const char *repo, Access access, Arena *arena, Remote *out,
+                   Error *err) {
+    const char *token = NULL;
+    if (!repo_resolve(slice_of(repo), forges->settings, arena, err) ||
+        !github_token(forges, repo, access, arena, &token, err)) {
+        return false;
+    }
+    SCOPED(Buf) header = {0};
+    buf_add(&header, S("Basic "));
+    base64_encode(&header, slice_of(arena_printf(arena, "x-access-token:%s", token)));
+    *out = (Remote){
+        .name = repo,
+        .url = arena_printf(arena, "%s/%s.git", forges->settings->github_server_url, repo),
+        .authorization = *token ? arena_text(arena, buf_slice(&header)) : NULL,
+    };
+    return true;
+}
+
+static bool read_pull(const json_t *pull, Arena *arena, PullRequestResult *out, Error *err) {
+    *out = (PullRequestResult){arena_text(arena, json_slice_at(pull, "html_url")),
+                               json_int_at(pull, "number")};
+    return *out->url || fail(err, ERR_GITHUB, "GitHub's answer holds no pull request");
+}
+
+/* Leaves `out` alone if none is open. */
+static bool find_open(Forges *forges, const char *token, const PullRequest *request, Arena *arena,
+                      PullRequestResult *out, Error *err) {
+    Slice repo = slice_of(request->repo);
+    SCOPED(Buf) path = {0};
+    buf_printf(&path, "/repos/%s/pulls?state=open&head=", request->repo);
+    percent_encode(&path, slice_split(&repo, '/'));
+    buf_add_byte(&path, ':');
+    percent_encode(&path, slice_of(request->branch));
+    SCOPED(ApiReply) reply = {0};
+    if (!api_call(forges, token, path.data, NULL, &reply, err)) {
+        return false;
+    }
+    for (size_t i = 0; i < json_array_size(reply.body); i++) {
+        const json_t *pull = json_array_get(reply.body, i);
+        if (text_equal(json_text_at(pull, "head.ref"), request->branch)) {
+            return read_pull(pull, arena, out, err);
+        }
+    }
+    return true;
+}
+
+static bool create(Forges *forges, const char *token, const PullRequest *request, Arena *arena,
+                   PullRequestResult *out, Error *err) {
+    json_t *body = json_pack("{ss ss ss ss}", "title", request->title, "head", request->branch,
+                             "base", request->base, "body", request->body);
+    SCOPED(ApiReply) reply = {0};
+    if (api_call(forges, token, arena_printf(arena, "/repos/%s/pulls", request->repo), body, &reply,
+                 err)) {
+        return read_pull(reply.body, arena, out, err);
+    }
+    /* Another attempt got there first; the next will find its pull request. */
+    err->transient |= slice_contains(slice_of(err->message), S("pull request already exists"));
+    return slice_contains(slice_of(err->message), S("No commits between"));
+}
+
+/* An open one has been updated by the push, and its text may be somebody else's by now. */
+static bool pull_request(Forges *forges, const PullRequest *request, Arena *arena,
+                         PullRequestResult *out, Error *err) {
+    const char *token = NULL;
+    return (github_token(forges, request->repo, ACCESS_PULL_REQUESTS, arena, &token, err) &&
+            find_open(forges, token, request, arena, out, err) &&
+            (out->url || create(forges, token, request, arena, out, err))) ||
+           error_wrap(err, "the branch %s was pushed, but its pull request could not be opened",
+                      request->branch);
+}
+
+const Forge GITHUB_FORGE = {.holds = holds, .remote = remote, .pull_request = pull_request};

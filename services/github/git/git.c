@@ -1,0 +1,104 @@
+#include "services/github/git/git.h"
+
+#include <unistd.h>
+
+#define GIT_MS (30 * MINUTE_MS)
+#define OUTPUT_MAX_BYTES (16 * MIB)
+
+static const char *const CONFIG[][2] = {
+    {"core.hooksPath", "/dev/null"},
+    {"core.alternateRefsPrefixes", "refs/none"}, /* a mirror's history may be incomplete */
+    {"fetch.unpackLimit", "1"},                  /* a pack arrives whole, or not at all */
+    {"gc.autoDetach", "false"},
+    {"http.lowSpeedLimit", "1"},
+    {"http.lowSpeedTime", "120"},
+};
+
+static void add_config(Arena *arena, Strings *env, size_t index, const char *key,
+                       const char *value) {
+    strings_add(arena, env, arena_printf(arena, "GIT_CONFIG_KEY_%zu=%s", index, key));
+    strings_add(arena, env, arena_printf(arena, "GIT_CONFIG_VALUE_%zu=%s", index, value));
+}
+
+static Strings environment(const Git *git) {
+    Arena *arena = git->arena;
+    Strings env = STRINGS("GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=/dev/null", "LC_ALL=C",
+                          "GIT_TERMINAL_PROMPT=0", "GIT_ALLOW_PROTOCOL=http:https:file",
+                          "GIT_NO_REPLACE_OBJECTS=1", "HOME=/nonexistent");
+    strings_add(arena, &env, arena_printf(arena, "GIT_DIR=%s", git->folder));
+    strings_extend(arena, &env, git->env);
+    env_inherit(arena, &env, STRINGS("PATH"));
+    env_inherit_network(arena, &env);
+    if (!getenv("no_proxy") && !getenv("NO_PROXY")) {
+        strings_add(arena, &env, "no_proxy=" NEVER_PROXIED);
+    }
+    size_t count = 0;
+    for (; count < COUNT_OF(CONFIG); count++) {
+        add_config(arena, &env, count, CONFIG[count][0], CONFIG[count][1]);
+    }
+    if (!text_empty(getenv("SSL_CERT_FILE"))) {
+        add_config(arena, &env, count++, "http.sslCAInfo", getenv("SSL_CERT_FILE"));
+    }
+    if (git->remote && git->remote->authorization) {
+        /* After a redirect, git would send the header to whichever host it was led to. */
+        add_config(arena, &env, count++, "http.followRedirects", "false");
+        add_config(arena, &env, count++, "http.extraHeader",
+                   arena_printf(arena, "Authorization: %s", git->remote->authorization));
+    }
+    strings_add(arena, &env, arena_printf(arena, "GIT_CONFIG_COUNT=%zu", count));
+    return env;
+}
+
+bool git_run(const Git *git, Strings args, Slice *out, Error *err) {
+    ProcessSpec spec = {.argv = STRINGS("git"), .env = environment(git), .cwd = "/"};
+    strings_extend(git->arena, &spec.argv, args);
+    spec.fds[STDIN_FILENO] = git->input_fd;
+    SCOPED(ProcessOutput) output = {.out.limit = OUTPUT_MAX_BYTES};
+    if (!process_run(&spec, git->input, deadline_in(GIT_MS), &output, err)) {
+        return false;
+    }
+    if (output.status != 0) {
+        git_explain(git->remote ? git->remote->name : "the repository", buf_slice(&output.err),
+                    err);
+        return false;
+    }
+    if (out) {
+        *out = arena_copy(git->arena, slice_trim(buf_slice(&output.out)));
+    }
+    return true;
+}
+
+bool git_transfer(const Git *git, const char *verb, Strings options, Strings refs, Slice *out,
+                  Error *err) {
+    Arena *arena = git->arena;
+    Strings args = STRINGS(verb);
+    strings_extend(arena, &args, options);
+    if (git->remote->git_program) {
+        const char *server = text_equal(verb, "push") ? "receive-pack" : "upload-pack";
+        strings_add(arena, &args,
+                    arena_printf(arena, "--%s=%s %s", server, git->remote->git_program, server));
+    }
+    strings_extend(arena, &args, STRINGS("--", git->remote->url));
+    strings_extend(arena, &args, refs);
+    return git_run(git, args, out, err);
+}
+
+bool git_remote_heads(const Git *git, const char *branch, RemoteHeads *out, Error *err) {
+    const char *wanted = *branch ? arena_printf(git->arena, "refs/heads/%s", branch) : "HEAD";
+    Slice listing;
+    if (!git_transfer(git, "ls-remote", STRINGS("--symref"), STRINGS("HEAD", wanted), &listing,
+                      err)) {
+        return false;
+    }
+    *out = (RemoteHeads){"", ""};
+    while (listing.len) {
+        Slice name = slice_split(&listing, '\n');
+        Slice target = slice_split(&name, '\t');
+        if (slice_is(name, "HEAD") && slice_take_prefix(&target, S("ref: refs/heads/"))) {
+            out->default_branch = arena_text(git->arena, target);
+        } else if (slice_is(name, wanted) && !slice_starts_with(target, S("ref: "))) {
+            out->commit = arena_text(git->arena, target);
+        }
+    }
+    return true;
+}

@@ -1,0 +1,33 @@
+/* Running git in one of the worker's own repositories, with none of the host's configuration. */
+#pragma once
+
+#include "common/io/process.h"
+#include "services/github/forges/forge.h"
+
+#define ERR_GIT "git_error"
+
+typedef struct {
+    Arena *arena;
+    const char *folder;   /* a bare repository */
+    const Remote *remote; /* its credential goes by the environment, never by argv or a file */
+    Strings env;          /* anything more */
+    Slice input;
+    int input_fd;
+} Git;
+
+/* `*out`, if wanted, is the trimmed output. A failure says in plain words what git meant. */
+bool git_run(const Git *git, Strings args, Slice *out, Error *err);
+/* Runs `git VERB OPTIONS... -- URL REFS...`, where the verb is ls-remote, fetch or push. */
+bool git_transfer(const Git *git, const char *verb, Strings options, Strings refs, Slice *out,
+                  Error *err);
+
+typedef struct {
+    const char *default_branch; /* "" if HEAD names none */
+    const char *commit;         /* of the branch asked for, or "" if there is none */
+} RemoteHeads;
+
+/* An empty `branch` means the default one. */
+bool git_remote_heads(const Git *git, const char *branch, RemoteHeads *out, Error *err);
+
+/* Makes an Error of what a failed git printed. Pure. */
+void git_explain(const char *repo, Slice complaint, Error *err);

@@ -1,0 +1,146 @@
+#include "services/github/git/mirror.h"
+
+#include "common/base/map.h"
+#include "common/crypto/hash.h"
+#include "common/io/file.h"
+#include "proto/repo.h"
+
+#include <inttypes.h>
+
+#define LOCK_WAIT_MS HOUR_MS
+
+bool mirrors_open(const Mirrors *mirrors, Error *err) {
+    SCOPED(Arena) arena = {0};
+    const char *scratch = path_join(&arena, mirrors->folder, "scratch");
+    path_remove(scratch, IGNORE_ERROR);
+    return folder_make(scratch, 0700, err) &&
+           folder_make(path_join(&arena, mirrors->folder, "mirrors"), 0700, err);
+}
+
+static const char *hashed(const char *name, Arena *arena) {
+    Digest digest = sha256(slice_of(name));
+    return digest_hex(&digest, arena);
+}
+
+const char *mirror_path(const Mirrors *mirrors, const Remote *remote, Arena *arena) {
+    return arena_printf(arena, "%s/mirrors/%s.git", mirrors->folder, hashed(remote->url, arena));
+}
+
+const char *mirrors_scratch_path(const Mirrors *mirrors, Arena *arena) {
+    return path_join(arena, mirrors->folder, id_make(arena, "scratch/job", random_digest()));
+}
+
+static bool choose_base(const Git *git, const char *asked, const char **base, Error *err) {
+    const char *repo = git->remote->name;
+    RemoteHeads heads;
+    if (!git_remote_heads(git, asked, &heads, err)) {
+        return false;
+    }
+    *base = *asked ? asked : heads.default_branch;
+    if (*asked && !*heads.commit) {
+        return fail(err, "base_not_found", "%s has no branch \"%s\"; its default is \"%s\"", repo,
+                    asked, heads.default_branch);
+    }
+    if (!*heads.commit) {
+        return fail(err, "base_not_found",
+                    "%s has no commit on its default branch; push one first, "
+                    "or name a `base`",
+                    repo);
+    }
+    if (!object_id_valid(slice_of(heads.commit))) {
+        return fail(err, ERR_GIT, "%s uses SHA-256 object ids, which are not supported", repo);
+    }
+    return branch_name_valid(slice_of(*base)) ||
+           fail(err, "base_not_found", "%s is not on a branch; name a `base`", repo);
+}
+
+/* The commits that look like roots only because their parents were not fetched. */
+static bool find_boundary(const Git *git, Strings *out, Error *err) {
+    SCOPED(Buf) shallow = {0};
+    Slice roots;
+    if (!file_read(path_join(git->arena, git->folder, "shallow"), &shallow, err)) {
+        return error_is(err, ERR_NOT_FOUND);
+    }
+    if (!git_run(git, STRINGS("rev-list", "--max-parents=0", BUNDLE_REF), &roots, err)) {
+        return false;
+    }
+    while (roots.len) {
+        Slice root = slice_split(&roots, '\n');
+        if (slice_contains(buf_slice(&shallow), root)) {
+            strings_add(git->arena, out, arena_text(git->arena, root));
+        }
+    }
+    return true;
+}
+
+/* Sessions tend to start from the same commit, so the last bundle is remembered. */
+static bool bundle(const Mirrors *mirrors, const Git *git, FetchResult *out, Error *err) {
+    Arena *arena = git->arena;
+    const char *memo_path = path_join(arena, git->folder, "last-bundle");
+    SCOPED(Buf) contents = {0};
+    buf_add_text(&contents, out->commit);
+    EACH (commit, out->shallow) {
+        buf_add_text(&contents, *commit);
+    }
+    SCOPED(Buf) memo = {0};
+    file_read(memo_path, &memo, IGNORE_ERROR);
+    Slice blob = buf_slice(&memo);
+    if (slice_equal(slice_split(&blob, ' '), buf_slice(&contents))) {
+        out->bundle = arena_text(arena, blob);
+        SCOPED(Fd) still_there = blob_open(mirrors->blobs, out->bundle, NULL, IGNORE_ERROR);
+        if (still_there >= 0) {
+            return true;
+        }
+    }
+    const char *path = mirrors_scratch_path(mirrors, arena);
+    bool saved =
+        git_run(git, STRINGS("bundle", "create", "--quiet", path, BUNDLE_REF), NULL, err) &&
+        (out->bundle = blob_save_file(mirrors->blobs, path, arena, err));
+    path_remove(path, IGNORE_ERROR);
+    if (saved) {
+        buf_printf(&contents, " %s", out->bundle);
+        file_replace(memo_path, buf_slice(&contents), 0600, FILE_SURVIVES_CRASH, IGNORE_ERROR);
+    }
+    return saved;
+}
+
+static bool refresh(const Mirrors *mirrors, const Git *git, const char *asked, FetchResult *out,
+                    Error *err) {
+    Arena *arena = git->arena;
+    FetchResult result = {0};
+    if (!choose_base(git, asked, &result.base, err) ||
+        !git_run(git, STRINGS("init", "--quiet", "--bare", "--template="), NULL, err)) {
+        return false;
+    }
+    /* Each branch is kept under its hash, where "a" and "a/b" cannot collide. */
+    Strings refs = STRINGS(
+        arena_printf(arena, "+refs/heads/%s:refs/kept/%s", result.base, hashed(result.base, arena)),
+        arena_printf(arena, "+refs/heads/%s:" BUNDLE_REF, result.base));
+    Strings options =
+        STRINGS("--quiet", "--no-tags", arena_printf(arena, "--depth=%" PRId64, mirrors->depth));
+    Slice commit;
+    if (!git_transfer(git, "fetch", options, refs, NULL, err) ||
+        !git_run(git, STRINGS("rev-parse", BUNDLE_REF), &commit, err)) {
+        return false;
+    }
+    result.commit = commit.data;
+    if (!find_boundary(git, &result.shallow, err) || !bundle(mirrors, git, &result, err)) {
+        return false;
+    }
+    *out = result;
+    return true;
+}
+
+bool mirror_fetch(Mirrors *mirrors, const Remote *remote, const char *base, Arena *arena,
+                  FetchResult *out, Error *err) {
+    Lock *lock = &mirrors->locks[hash_bytes(slice_of(remote->url)) % MIRROR_LOCKS];
+    OWNED(Lock) held = lock_take(lock, deadline_in(LOCK_WAIT_MS), err);
+    Git git = {arena, mirror_path(mirrors, remote, arena), remote};
+    if (!held || refresh(mirrors, &git, base, out, err)) {
+        return held != NULL;
+    }
+    /* A crash can leave a lock file or worse, and starting afresh cures all of that. */
+    bool damaged = error_is(err, ERR_GIT) || slice_contains(slice_of(err->message), S(".lock"));
+    return damaged && path_remove(git.folder, IGNORE_ERROR) &&
+           refresh(mirrors, &git, base, out, err);
+}

@@ -1,0 +1,169 @@
+#include "services/github/git/push.h"
+
+#include "common/io/file.h"
+#include "proto/repo.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#define BUNDLE_HEADER_MAX_BYTES (4 * KIB)
+#define IDENTITY COMMITTER_NAME " <" COMMITTER_EMAIL ">"
+
+typedef struct {
+    const Mirrors *mirrors;
+    Forges *forges;
+    const PushRequest *request;
+    Remote remote;
+    Git git; /* in the quarantine */
+} Push;
+
+static bool gain_access(Push *push, Access access, Error *err) {
+    const char *repo = push->request->repo;
+    return forge_of(repo)->remote(push->forges, repo, access, push->git.arena, &push->remote, err);
+}
+
+static bool write_file(const Git *git, const char *name, const char *line, Error *err) {
+    return file_replace(path_join(git->arena, git->folder, name),
+                        slice_of(arena_printf(git->arena, "%s\n", line)), 0600, FILE_SURVIVES_CRASH,
+                        err);
+}
+
+static bool fetch_commit(const Git *git, const char *commit, Error *err) {
+    Strings ref = STRINGS(arena_printf(git->arena, "%s:refs/known/%s", commit, commit));
+    return git_transfer(git, "fetch", STRINGS("--quiet", "--no-tags", "--depth=1"), ref, NULL, err);
+}
+
+/* It borrows the mirror's objects if the base is among them, and needs no history before that. */
+static bool make_quarantine(Push *push, Error *err) {
+    const Git *git = &push->git;
+    const char *base = push->request->base_commit;
+    Git mirror = {git->arena, mirror_path(push->mirrors, &push->remote, git->arena)};
+    if (!git_run(git, STRINGS("init", "--quiet", "--bare", "--template="), NULL, err)) {
+        return false;
+    }
+    if (!git_run(&mirror, STRINGS("cat-file", "-e", base), NULL, IGNORE_ERROR)) {
+        return fetch_commit(git, base, err);
+    }
+    return write_file(git, "objects/info/alternates",
+                      path_join(git->arena, mirror.folder, "objects"), err) &&
+           write_file(git, "shallow", base, err) &&
+           git_run(git, STRINGS("update-ref", "refs/known/base", base), NULL, err);
+}
+
+/* Takes only the pack, strictly: `git fetch` would not check a bundle's objects. */
+static bool admit_bundle(Push *push, Error *err) {
+    SCOPED(Fd) bundle = blob_open(push->mirrors->blobs, push->request->bundle, NULL, err);
+    SCOPED(Buf) header = {0};
+    if (bundle < 0 || !fd_read(bundle, &header, BUNDLE_HEADER_MAX_BYTES, err)) {
+        return false;
+    }
+    size_t end = slice_find(buf_slice(&header), S("\n\nPACK"));
+    if (end == NOT_FOUND || lseek(bundle, (off_t)end + 2, SEEK_SET) < 0) {
+        return fail(err, "unsafe_changes", "the sandbox sent something that is not a git bundle");
+    }
+    Git git = push->git;
+    git.input_fd = bundle;
+    return git_run(&git, STRINGS("index-pack", "--strict", "--fix-thin", "--stdin"), NULL, err) ||
+           (error_is(err, ERR_GIT) &&
+            fail(err, "unsafe_changes", "the changes fail git's own checks: %s", err->message));
+}
+
+static bool make_commit(const Push *push, const char *parent, const char **commit, Error *err) {
+    Git git = push->git;
+    const char *date = arena_printf(git.arena, "DATE=@%" PRId64 " +0000", push->request->time_s);
+    EACH (who, STRINGS("GIT_AUTHOR_", "GIT_COMMITTER_")) {
+        EACH (what, STRINGS("NAME=" COMMITTER_NAME, "EMAIL=" COMMITTER_EMAIL, date)) {
+            strings_add(git.arena, &git.env, arena_printf(git.arena, "%s%s", *who, *what));
+        }
+    }
+    git.input = slice_of(push->request->message);
+    Slice id;
+    if (!git_run(&git, STRINGS("commit-tree", "-p", parent, push->request->tree), &id, err)) {
+        return false;
+    }
+    *commit = id.data;
+    return true;
+}
+
+/* Whether `head` is a push of ours on top of `parent`, whose outcome never reached the log. */
+static bool is_unrecorded_push(const Git *git, const char *head, const char *parent) {
+    Slice commit;
+    if (!fetch_commit(git, head, IGNORE_ERROR) ||
+        !git_run(git, STRINGS("cat-file", "commit", head), &commit, IGNORE_ERROR)) {
+        return false;
+    }
+    Slice headers = slice_head(commit, slice_find(commit, S("\n\n")));
+    const char *lineage = arena_printf(git->arena, "\nparent %s\nauthor " IDENTITY, parent);
+    return slice_contains(headers, slice_of(lineage)) &&
+           slice_contains(headers, S("\ncommitter " IDENTITY));
+}
+
+static bool send_commit(Push *push, const char *parent, const char *commit, const char *expected,
+                        Error *err) {
+    const Git *git = &push->git;
+    Slice workflows;
+    if (!git_run(git,
+                 STRINGS("diff-tree", "--name-only", parent, commit, "--", ".github/workflows"),
+                 &workflows, err) ||
+        !gain_access(push, workflows.len ? ACCESS_PUSH_WORKFLOWS : ACCESS_PUSH, err)) {
+        return false;
+    }
+    const char *ref = arena_printf(git->arena, "refs/heads/%s", push->request->branch);
+    /* The commit descends from what we expect, so the lease forces nothing: it only checks. */
+    const char *lease = arena_printf(git->arena, "--force-with-lease=%s:%s", ref, expected);
+    return git_transfer(git, "push", STRINGS("--quiet", lease),
+                        STRINGS(arena_printf(git->arena, "%s:%s", commit, ref)), NULL, err);
+}
+
+static bool publish(Push *push, PushResult *out, Error *err) {
+    const PushRequest *request = push->request;
+    const Git *git = &push->git;
+    RemoteHeads heads;
+    if (!gain_access(push, ACCESS_READ, err) || !make_quarantine(push, err) ||
+        !git_remote_heads(git, request->branch, &heads, err)) {
+        return false;
+    }
+    if (!slice_starts_with(slice_of(request->branch), S(AGENT_BRANCH_PREFIX)) ||
+        text_equal(request->branch, heads.default_branch)) {
+        return fail(err, "push_refused",
+                    "Outboard pushes only to agent/ branches, and never to "
+                    "the one that is a repository's default or is checked out in it");
+    }
+    /* A branch that has been deleted, as after a merge, is made again from the base. */
+    const char *parent =
+        *request->pushed_commit && *heads.commit ? request->pushed_commit : request->base_commit;
+    if ((*request->bundle && !admit_bundle(push, err)) ||
+        (parent != request->base_commit && !fetch_commit(git, parent, err)) ||
+        !make_commit(push, parent, &out->commit, err)) {
+        return false;
+    }
+    if (text_equal(heads.commit, out->commit)) {
+        return true;
+    }
+    if (*heads.commit && !text_equal(heads.commit, request->pushed_commit)) {
+        if (!is_unrecorded_push(git, heads.commit, parent) &&
+            !is_unrecorded_push(git, heads.commit, request->base_commit)) {
+            return fail(err, "branch_moved",
+                        "somebody else has pushed to it (it is at %.12s), and "
+                        "Outboard does not overwrite commits",
+                        heads.commit);
+        }
+        parent = heads.commit;
+        if (!make_commit(push, parent, &out->commit, err)) {
+            return false;
+        }
+    }
+    return send_commit(push, parent, out->commit, heads.commit, err);
+}
+
+bool push_tree(const Mirrors *mirrors, Forges *forges, const PushRequest *request, Arena *arena,
+               PushResult *out, Error *err) {
+    Push push = {mirrors, forges, request};
+    push.git = (Git){arena, mirrors_scratch_path(mirrors, arena), &push.remote};
+    bool pushed = publish(&push, out, err);
+    path_remove(push.git.folder, IGNORE_ERROR);
+    return pushed || error_wrap(err,
+                                "the changes are in the session's diff, but could not be pushed "
+                                "to %s",
+                                request->branch);
+}

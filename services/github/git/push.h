@@ -1,0 +1,13 @@
+/*
+ * From a sandbox's bundle to a commit on the remote.
+ *
+ * The bundle is checked in a quarantine repository, and only its tree is used: the commit is made
+ * here, from the parent, message and time in the request. So nothing rides along in the sandbox's
+ * own history, and a second attempt makes the very same commit.
+ */
+#pragma once
+
+#include "services/github/git/mirror.h"
+
+bool push_tree(const Mirrors *mirrors, Forges *forges, const PushRequest *request, Arena *arena,
+               PushResult *out, Error *err);

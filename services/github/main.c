@@ -1,0 +1,95 @@
+/* The GitHub worker: the only process that holds a forge's credentials, or pushes. */
+#include "common/queue/worker.h"
+#include "services/github/forges/github/auth.h"
+#include "services/github/git/push.h"
+
+#define JOBS_AT_ONCE 16
+
+typedef struct {
+    Forges *forges;
+    Mirrors mirrors;
+} Context;
+
+typedef bool Operation(Job *job, const void *request, void *result, Error *err);
+
+/* Each try mints its own token, so one that has expired or been revoked is not used twice. */
+static bool with_one_retry(Operation *operation, Job *job, const void *request, void *result,
+                           Error *err) {
+    return operation(job, request, result, err) ||
+           (error_is(err, ERR_UNAUTHORIZED) && operation(job, request, result, err));
+}
+
+static bool try_fetch(Job *job, const void *job_request, void *result, Error *err) {
+    Context *context = job->service;
+    const FetchRequest *request = job_request;
+    Remote remote;
+    return forge_of(request->repo)
+               ->remote(context->forges, request->repo, ACCESS_READ, &job->arena, &remote, err) &&
+           mirror_fetch(&context->mirrors, &remote, request->base, &job->arena, result, err);
+}
+
+static bool try_push(Job *job, const void *request, void *result, Error *err) {
+    Context *context = job->service;
+    return push_tree(&context->mirrors, context->forges, request, &job->arena, result, err);
+}
+
+static bool try_pull_request(Job *job, const void *job_request, void *result, Error *err) {
+    Context *context = job->service;
+    const PullRequest *request = job_request;
+    const Forge *forge = forge_of(request->repo);
+    return !forge->pull_request ||
+           forge->pull_request(context->forges, request, &job->arena, result, err);
+}
+
+static bool fetch(Job *job, const void *request, void *result, Error *err) {
+    return with_one_retry(try_fetch, job, request, result, err);
+}
+
+static bool push(Job *job, const void *request, void *result, Error *err) {
+    return with_one_retry(try_push, job, request, result, err);
+}
+
+static bool pull_request(Job *job, const void *request, void *result, Error *err) {
+    return with_one_retry(try_pull_request, job, request, result, err);
+}
+
+static const JobHandler HANDLERS[] = {
+    {&JOB_GIT_FETCH, fetch},
+    {&JOB_GIT_PUSH, push},
+    {&JOB_PULL_REQUEST, pull_request},
+};
+
+static bool serve(Settings *settings, StopSignals *stop, Error *err) {
+    OWNED(Queue) queue = service_open_queue(settings, err);
+    SCOPED(Forges) forges = {0};
+    BlobStore blobs;
+    WorkerFolder folder;
+    if (!queue || !forges_open(&forges, settings, err) ||
+        !blob_store_open(&blobs, settings->blob_dir, err) ||
+        !worker_folder_claim(settings, "github", &folder, err)) {
+        return false;
+    }
+    Context context = {&forges, {folder.path, &blobs, settings->clone_depth}};
+    if (!mirrors_open(&context.mirrors, err)) {
+        return false;
+    }
+    OWNED(Worker) worker =
+        worker_start(&(WorkerSpec){queue, folder.name, HANDLERS, COUNT_OF(HANDLERS), &context});
+    worker_consume(worker, GITHUB_STREAM, JOBS_AT_ONCE);
+    service_ready(folder.name);
+    stop_signals_wait(stop);
+    return true;
+}
+
+static void check(Settings *settings, CheckReport *report) {
+    SCOPED(Forges) forges = {0};
+    Error err;
+    const char *identity = forges_open(&forges, settings, &err)
+                               ? github_identify(&forges, &settings->arena, &err)
+                               : NULL;
+    report("github", identity, identity ? NULL : &err);
+}
+
+int main(int argc, char **argv) {
+    return service_main(&(Service){"github", GITHUB_WORKER, serve, check}, argc, argv);
+}
