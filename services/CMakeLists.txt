@@ -1,0 +1,27 @@
+# Each program is its folder's main.c on a library of the rest, which the tests link too.
+function(outboard_program folder name)
+  outboard_library(outboard_${folder} ${CMAKE_CURRENT_SOURCE_DIR}/${folder} outboard_proto ${ARGN})
+  add_executable(${name} ${folder}/main.c)
+  outboard_settings(${name})
+  target_link_libraries(${name} PRIVATE outboard_${folder})
+endfunction()
+
+outboard_program(scheduler outboard-scheduler)
+embed_files(outboard_scheduler SCHEDULER_ASSETS
+  services/scheduler/agent/system_prompt.md
+  services/scheduler/models/scripted/demo_script.json
+  services/scheduler/store/commit.sql)
+
+outboard_program(driver outboard-driver PkgConfig::seccomp)
+file(GLOB scripts CONFIGURE_DEPENDS driver/scripts/*.sh)
+embed_files(outboard_driver DRIVER_ASSETS ${scripts})
+
+outboard_program(guest outboard-guest)
+
+outboard_program(github outboard-github)
+
+outboard_program(gateway outboard-gateway)
+embed_files(outboard_gateway GATEWAY_ASSETS proto/openapi.yaml)
+
+outboard_program(cli outboard)
+embed_files(outboard_cli SAMPLE_FILES services/cli/sample/slugify.sh services/cli/sample/test.sh)

@@ -1,0 +1,95 @@
+#include "services/cli/client.h"
+
+#include "common/crypto/encoding.h"
+
+#define CALL_MS (2 * MINUTE_MS)
+#define STARTING_MS MINUTE_MS
+#define STARTING_POLL_MS 100
+
+static bool find_stack(Client *client, const Settings *settings, Error *err) {
+    StackOptions options = {"127.0.0.1:0", .schedulers = 1, .drivers = 1, .quiet = true};
+    /* One that holds the folder but has no client.env is still starting, or is stopping. */
+    for (Deadline patience = deadline_in(STARTING_MS);;) {
+        client->own_stack = stack_start(settings, &options, err);
+        if (!client->own_stack && !error_is(err, ERR_STACK_RUNNING)) {
+            return false;
+        }
+        client->url = client_env_get(settings->data_dir, "OUTBOARD_URL", &client->arena);
+        client->token = client_env_get(settings->data_dir, "OUTBOARD_TOKEN", &client->arena);
+        if (*client->url) {
+            return true;
+        }
+        if (client->own_stack || deadline_left_ms(patience) == 0 ||
+            !fiber_sleep(STARTING_POLL_MS, err)) {
+            return false;
+        }
+    }
+}
+
+bool client_open(Client *client, const Settings *settings, Error *err) {
+    client->http = http_client_new();
+    if (!*settings->url) {
+        return find_stack(client, settings, err);
+    }
+    client->url = settings->url;
+    client->token = settings->token;
+    return *client->token ||
+           fail(err, ERR_INVALID, "OUTBOARD_URL is set, but OUTBOARD_TOKEN is not");
+}
+
+void client_close(Client *client) {
+    http_client_free(client->http);
+    if (client->own_stack) {
+        stack_stop(client->own_stack);
+    }
+    arena_free(&client->arena);
+}
+
+bool client_send(Client *client, const char *path, HttpCall call, HttpReply *reply, Error *err) {
+    SCOPED(Arena) arena = {0};
+    call.url = arena_printf(&arena, "%s%s", client->url, path);
+    call.timeout_ms = call.timeout_ms ? call.timeout_ms : CALL_MS;
+    strings_add(&arena, &call.headers,
+                arena_printf(&arena, "Authorization: Bearer %s", client->token));
+    if (!http_call(client->http, &call, reply, err)) {
+        return error_wrap(err, "no answer from %s", url_without_login(client->url, &arena));
+    }
+    if (http_reply_ok(reply)) {
+        return true;
+    }
+    OWNED(json_t) problem = json_parse(buf_slice(&reply->body), IGNORE_ERROR);
+    const char *detail = json_text_at(problem, "detail");
+    error_set(err, json_text_at(problem, "code"), reply->status >= 502, "%s (HTTP %d)",
+              *detail ? detail : "the gateway refused", reply->status);
+    return false;
+}
+
+json_t *client_json(Client *client, const char *path, json_t *body, Error *err) {
+    SCOPED(Arena) arena = {0};
+    OWNED(json_t) sent = body;
+    HttpCall call = {.method = sent ? "POST" : NULL,
+                     .headers =
+                         STRINGS("Content-Type: application/json", "Accept: application/json"),
+                     .body = sent ? json_dump_in(&arena, sent) : S("")};
+    SCOPED(HttpReply) reply = {0};
+    return client_send(client, path, call, &reply, err) ? json_parse(buf_slice(&reply.body), err)
+                                                        : NULL;
+}
+
+json_t *client_cancel(Client *client, const char *run, Error *err) {
+    const char *path = arena_printf(&client->arena, "/v1/runs/%s", run);
+    OWNED(json_t) accepted =
+        client_json(client, arena_printf(&client->arena, "%s/cancel", path), json_object(), err);
+    return accepted
+               ? client_json(client, arena_printf(&client->arena, "%s?wait=10", path), NULL, err)
+               : NULL;
+}
+
+bool client_diff(Client *client, const char *session, HttpSink *sink, void *arg, Error *err) {
+    SCOPED(Buf) path = {0};
+    buf_add(&path, S("/v1/sessions/"));
+    percent_encode(&path, slice_of(session));
+    buf_add(&path, S("/diff"));
+    SCOPED(HttpReply) reply = {0};
+    return client_send(client, path.data, (HttpCall){.sink = sink, .sink_arg = arg}, &reply, err);
+}

@@ -1,0 +1,30 @@
+/* The CLI's way to a gateway: the public API, and nothing else. */
+#pragma once
+
+#include "common/http/client.h"
+#include "services/cli/stack/stack.h"
+
+typedef struct {
+    const char *url;
+    const char *token;
+    HttpClient *http;
+    Stack *own_stack; /* NULL unless it had to start one */
+    Arena arena;
+} Client;
+
+/*
+ * Fills in a zeroed Client for OUTBOARD_URL; or else for the stack that is running on the data
+ * folder; or else for one that it starts there, and stops when it is closed.
+ */
+bool client_open(Client *client, const Settings *settings, Error *err);
+void client_close(Client *client);
+DEFINE_SCOPED(Client, client_close)
+
+/* Sends `call` to `path`, with the key. Any status but 2xx fails with the problem's own words. */
+bool client_send(Client *client, const char *path, HttpCall call, HttpReply *reply, Error *err);
+/* GETs `path`, or POSTs `body`, which it steals. */
+json_t *client_json(Client *client, const char *path, json_t *body, Error *err);
+/* Cancels a run, waits a little for it to stop, and returns it. */
+json_t *client_cancel(Client *client, const char *run, Error *err);
+/* Passes the session's patch to `sink`. */
+bool client_diff(Client *client, const char *session, HttpSink *sink, void *arg, Error *err);

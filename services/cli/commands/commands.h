@@ -1,0 +1,25 @@
+/* The commands. Each is a function here and a row in main.c, and runs on a fiber that Ctrl-C
+ * cancels. */
+#pragma once
+
+#include "services/cli/options.h"
+#include "services/cli/terminal.h"
+
+/* What a command is given. */
+typedef struct {
+    Options options;
+    Settings settings; /* defaults, until invocation_load */
+} Invocation;
+
+/* Reads the variables of all programs. A command that changes its environment does that first. */
+bool invocation_load(Invocation *invocation, Error *err);
+/* Lets a stack that this process starts use a repository on this host. */
+void permit_local_repo(const char *path);
+
+/* A failure with this code also exits with USAGE_STATUS. */
+#define ERR_USAGE "usage"
+
+typedef bool CliCommand(Invocation *invocation, Error *err);
+
+CliCommand command_up, command_run, command_diff, command_cancel, command_demo, command_doctor,
+    command_migrate, command_keys;

@@ -1,0 +1,142 @@
+#include "common/base/json.h"
+#include "common/crypto/hash.h"
+#include "common/io/file.h"
+#include "proto/model_jobs.h"
+#include "proto/service.h"
+#include "services/cli/commands/commands.h"
+#include "services/cli/stack/stores.h"
+
+#define CHECK_MS (2 * MINUTE_MS)
+#define OLDEST_POSTGRES 14
+#define OLDEST_REDIS 7
+
+typedef struct {
+    Settings *settings;
+    Arena *arena;
+    int faults;
+} Exam;
+
+static void report(Exam *exam, const char *subject, bool well, const char *detail) {
+    exam->faults += !well;
+    show(well ? GOOD : BAD, well ? S("ok     ") : S("FAULT  "));
+    show(PLAIN, slice_of(arena_printf(exam->arena, "%-10s %s\n", subject, detail)));
+}
+
+/* One at a time, so that every bad variable is named, and the other checks can still run. */
+static void check_variables(Exam *exam) {
+    Error err;
+    for (const ConfigVar *var = SETTINGS; var < SETTINGS + SETTINGS_COUNT; var++) {
+        if (!config_read(var, &(Settings){0}, exam->arena, &err)) {
+            report(exam, "variables", false, err.message);
+            unsetenv(var->name);
+            unsetenv(arena_printf(exam->arena, "%s_FILE", var->name));
+        }
+    }
+}
+
+static void check_values(Exam *exam) {
+    const Settings *settings = exam->settings;
+    Error err;
+    if (*settings->encryption_key &&
+        !key_parse(slice_of(settings->encryption_key), &(Digest){0}, &err)) {
+        report(exam, "variables", error_wrap(&err, "ENCRYPTION_KEY"), err.message);
+    }
+    if (*settings->model && !model_name_check(slice_of(settings->model), &err)) {
+        report(exam, "variables", error_wrap(&err, "OUTBOARD_MODEL"), err.message);
+    }
+    if (!address_parse(slice_of(settings->listen), exam->arena, &(Address){0}, &err)) {
+        report(exam, "variables", error_wrap(&err, "OUTBOARD_LISTEN"), err.message);
+    }
+    for (Slice rest = slice_of(settings->local_repos); rest.len;) {
+        if (!path_resolve(arena_text(exam->arena, slice_trim(slice_split(&rest, ':'))), exam->arena,
+                          &err)) {
+            report(exam, "variables", error_wrap(&err, "OUTBOARD_LOCAL_REPOS"), err.message);
+        }
+    }
+    if (exam->faults == 0) {
+        report(exam, "variables", true, "all that are set are well formed");
+    }
+}
+
+static const char *judge_version(Exam *exam, Slice version, int64_t oldest, Error *err) {
+    Slice rest = version;
+    int64_t major = 0;
+    if (slice_to_int(slice_split(&rest, '.'), &major) && major < oldest) {
+        fail(err, ERR_MISCONFIGURED, "version %.*s is too old; %d is needed", SLICE_ARG(version),
+             (int)oldest);
+        return NULL;
+    }
+    return arena_printf(exam->arena, "version %.*s answers", SLICE_ARG(version));
+}
+
+static const char *ask_postgres(Exam *exam, const char *url, Error *err) {
+    OWNED(PgPool) pool = pg_pool_new(url, 1, err);
+    OWNED(PGresult) result = pool ? pg_query(pool, "SHOW server_version", PG_NO_PARAMS, err) : NULL;
+    return result ? judge_version(exam, pg_next_bytes(&(PgRow){result}), OLDEST_POSTGRES, err)
+                  : NULL;
+}
+
+static const char *ask_redis(Exam *exam, const char *url, Error *err) {
+    OWNED(Queue) queue = queue_open(url, err);
+    OWNED(redisReply) info =
+        queue ? redis_call(queue->redis, SLICES(S("INFO"), S("server")), REDIS_CALL_MS, err) : NULL;
+    Slice text = redis_slice(info);
+    text = slice_skip(text, slice_find(text, S("redis_version:")));
+    slice_split(&text, ':');
+    return info ? judge_version(exam, slice_first_line(text), OLDEST_REDIS, err) : NULL;
+}
+
+static void check_stores(Exam *exam) {
+    const Settings *settings = exam->settings;
+    Error err;
+    bool given = *settings->postgres_url;
+    const char *found = given ? ask_postgres(exam, settings->postgres_url, &err)
+                              : postgres_find(settings->data_dir, exam->arena, &err);
+    report(exam, "postgres", found,
+           !found
+               ? arena_printf(exam->arena, "%s%s", given ? "check POSTGRES_URL: " : "", err.message)
+           : given ? found
+                   : arena_printf(exam->arena, "a private one runs from %s", found));
+
+    given = *settings->redis_url;
+    found = given ? ask_redis(exam, settings->redis_url, &err) : redis_find(exam->arena, &err);
+    report(exam, "redis", found,
+           !found ? arena_printf(exam->arena, "%s%s", given ? "check REDIS_URL: " : "", err.message)
+           : given ? found
+                   : arena_printf(exam->arena, "a private one runs from %s", found));
+}
+
+/* Each service checks what only it can, with the code that it would use in earnest. */
+static void check_service(Exam *exam, Program program, const char *name) {
+    Arena *arena = exam->arena;
+    Strings data = STRINGS(arena_printf(arena, "OUTBOARD_DATA_DIR=%s", exam->settings->data_dir));
+    ProcessSpec spec = {STRINGS(program_sibling(name, arena), "--check"),
+                        service_environment(program, data, arena)};
+    SCOPED(ProcessOutput) output = {0};
+    Error err;
+    if (!process_run(&spec, S(""), deadline_in(CHECK_MS), &output, &err)) {
+        report(exam, name, false, err.message);
+    } else if (output.status != 0) {
+        report(exam, name, false, arena_text(arena, slice_trim(buf_slice(&output.err))));
+    }
+    for (Slice rest = buf_slice(&output.out); rest.len;) {
+        OWNED(json_t) finding = json_parse(slice_split(&rest, '\n'), IGNORE_ERROR);
+        report(exam, json_text_at(finding, "subject"), json_is_true(json_at(finding, "ok")),
+               json_text_at(finding, "detail"));
+    }
+}
+
+bool command_doctor(Invocation *invocation, Error *err) {
+    Exam exam = {&invocation->settings, &invocation->settings.arena};
+    check_variables(&exam);
+    if (!invocation_load(invocation, err)) {
+        return false;
+    }
+    check_values(&exam);
+    check_stores(&exam);
+    check_service(&exam, DRIVER, "outboard-driver");
+    check_service(&exam, SCHEDULER, "outboard-scheduler");
+    check_service(&exam, GITHUB_WORKER, "outboard-github");
+    return exam.faults == 0 || fail(err, ERR_MISCONFIGURED, "%d %s to mend", exam.faults,
+                                    exam.faults == 1 ? "fault" : "faults");
+}

@@ -1,0 +1,96 @@
+/* The commands that talk to a gateway. */
+#include "common/io/file.h"
+#include "proto/session.h"
+#include "services/cli/commands/commands.h"
+#include "services/cli/turn.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+static bool read_prompt(const Options *options, Buf *prompt, Error *err) {
+    prompt->limit = PROMPT_MAX_BYTES;
+    if (options->words.count == 1 && text_equal(options->words.items[0], "-")) {
+        for (size_t before = SIZE_MAX; prompt->len != before;) {
+            before = prompt->len;
+            if (!fd_read(STDIN_FILENO, prompt, 64 * KIB, err)) {
+                return error_wrap(err, "the prompt, of at most %ld bytes", PROMPT_MAX_BYTES);
+            }
+        }
+    } else {
+        EACH (word, options->words) {
+            buf_printf(prompt, "%s%s", prompt->len ? " " : "", *word);
+        }
+    }
+    if (prompt->overflowed) {
+        return fail(err, ERR_USAGE, "the prompt is over %ld bytes", PROMPT_MAX_BYTES);
+    }
+    return slice_trim(buf_slice(prompt)).len || fail(err, ERR_USAGE, "the prompt is empty");
+}
+
+/* "a/b" could be either; it is a path if there is a repository there. */
+static bool resolve_local_repo(Options *options, Arena *arena, Error *err) {
+    const char *repo = options->repo;
+    if (!repo || (repo[0] != '.' && !path_stat(path_join(arena, repo, ".git"), NULL) &&
+                  !path_stat(path_join(arena, repo, "objects"), NULL))) {
+        return true;
+    }
+    options->repo = path_resolve(repo, arena, err);
+    if (options->repo) {
+        permit_local_repo(options->repo);
+    }
+    return options->repo != NULL;
+}
+
+bool command_run(Invocation *invocation, Error *err) {
+    Options *options = &invocation->options;
+    if (options->session &&
+        (options->repo || options->base || options->model || options->publish)) {
+        return fail(err, ERR_USAGE,
+                    "a session keeps the repo, base, model and publish that it began with");
+    }
+    SCOPED(Buf) prompt = {0};
+    SCOPED(Client) client = {0};
+    if (!read_prompt(options, &prompt, err) || !resolve_local_repo(options, &client.arena, err) ||
+        !invocation_load(invocation, err) || !client_open(&client, &invocation->settings, err)) {
+        return false;
+    }
+    OWNED(json_t) session = turn_session(&client, options, err);
+    if (!session) {
+        return false;
+    }
+    const char *id = json_text_at(session, "id");
+    bool succeeded = turn_run(&client, session, buf_slice(&prompt), err);
+    show_line(FAINT, "\nThe patch: outboard diff %s\nTo go on:  outboard run --session %s PROMPT",
+              id, id);
+    return succeeded;
+}
+
+static bool write_patch(void *arg, Slice bytes, Error *err) {
+    if (isatty(STDOUT_FILENO)) {
+        show(PLAIN, bytes);
+        return true;
+    }
+    return fwrite(bytes.data, 1, bytes.len, stdout) == bytes.len || fail_errno(err, "cannot print");
+}
+
+bool command_diff(Invocation *invocation, Error *err) {
+    SCOPED(Client) client = {0};
+    return invocation_load(invocation, err) && client_open(&client, &invocation->settings, err) &&
+           client_diff(&client, invocation->options.words.items[0], write_patch, NULL, err);
+}
+
+bool command_cancel(Invocation *invocation, Error *err) {
+    const char *run = invocation->options.words.items[0];
+    SCOPED(Client) client = {0};
+    if (!slice_is_word(slice_of(run), "_-")) {
+        return fail(err, ERR_USAGE, "%s is not a run's id", run);
+    }
+    if (!invocation_load(invocation, err) || !client_open(&client, &invocation->settings, err)) {
+        return false;
+    }
+    OWNED(json_t) ended = client_cancel(&client, run, err);
+    if (ended) {
+        show_line(PLAIN, "%s: %s", run, json_text_at(ended, "status"));
+    }
+    return ended != NULL;
+}

@@ -1,0 +1,104 @@
+/* The `outboard` command. */
+#include "common/io/fiber.h"
+#include "common/io/signals.h"
+#include "services/cli/commands/commands.h"
+
+#include <stdio.h>
+
+#define ANY_NUMBER (-1)
+
+typedef struct {
+    const char *name;
+    CliCommand *run;
+    const char *words; /* as the usage line shows them */
+    int word_count;
+    const char *options;
+    const char *summary;
+} Verb;
+
+static const Verb VERBS[] = {
+    {"demo", command_demo, "", 0, "", "Have an agent fix a sample repository; needs no key"},
+    {"run", command_run, " PROMPT", ANY_NUMBER,
+     "--repo --base --publish --model --session --data-dir",
+     "Run an agent and watch it; a PROMPT of - is read from stdin"},
+    {"diff", command_diff, " SESSION", 1, "--data-dir", "Print a session's patch, for `git apply`"},
+    {"cancel", command_cancel, " RUN", 1, "--data-dir", "Stop a run"},
+    {"up", command_up, "", 0, "--listen --schedulers --drivers --data-dir",
+     "Run the whole system in the foreground"},
+    {"doctor", command_doctor, "", 0, "--data-dir", "Check the set-up, and say how to mend it"},
+    {"migrate", command_migrate, "", 0, "--data-dir", "Bring the database's schema up to date"},
+    {"keys", command_keys, " create", 1, "--name --data-dir", "Make an API key, and print it once"},
+};
+
+typedef struct {
+    const Verb *verb;
+    Invocation invocation;
+} Launch;
+
+static void show_verbs(void) {
+    puts("Outboard runs background coding agents.\n\nusage: outboard COMMAND [OPTIONS]\n");
+    for (size_t i = 0; i < COUNT_OF(VERBS); i++) {
+        printf("  %-8s %s\n", VERBS[i].name, VERBS[i].summary);
+    }
+    puts("\n`outboard COMMAND --help` lists a command's options.");
+}
+
+static int misuse(const Verb *verb, const char *message) {
+    complain("%s; see `outboard %s --help`", message, verb->name);
+    return USAGE_STATUS;
+}
+
+static int run_verb(void *arg) {
+    Launch *launch = arg;
+    OWNED(StopSignals) stop = stop_signals_watch();
+    Error err;
+    if (launch->verb->run(&launch->invocation, &err)) {
+        return EXIT_SUCCESS;
+    }
+    if (error_is(&err, ERR_USAGE)) {
+        return misuse(launch->verb, err.message);
+    }
+    complain("%s", err.message);
+    return EXIT_FAILURE;
+}
+
+static int launch_verb(Launch *launch, Strings args) {
+    const Verb *verb = launch->verb;
+    Options *options = &launch->invocation.options;
+    Error err;
+    if (!options_parse(args, verb->options, &launch->invocation.settings.arena, options, &err)) {
+        return misuse(verb, err.message);
+    }
+    if (options->help) {
+        printf("%s.\n\nusage: outboard %s [OPTIONS]%s\n\n", verb->summary, verb->name, verb->words);
+        options_describe(verb->options);
+        return EXIT_SUCCESS;
+    }
+    if (verb->word_count != ANY_NUMBER && options->words.count != (size_t)verb->word_count) {
+        return misuse(verb, options->words.count ? "too many arguments" : "an argument is missing");
+    }
+    return fiber_run(run_verb, launch);
+}
+
+int main(int argc, char **argv) {
+    const char *name = argc > 1 ? argv[1] : "";
+    if (text_equal(name, "--version")) {
+        puts("outboard " OUTBOARD_VERSION);
+        return EXIT_SUCCESS;
+    }
+    if (!*name || text_equal(name, "--help") || text_equal(name, "-h") ||
+        text_equal(name, "help")) {
+        show_verbs();
+        return *name ? EXIT_SUCCESS : USAGE_STATUS;
+    }
+    for (size_t i = 0; i < COUNT_OF(VERBS); i++) {
+        if (text_equal(VERBS[i].name, name)) {
+            Launch launch = {&VERBS[i]};
+            int status = launch_verb(&launch, (Strings){(const char **)argv + 2, (size_t)argc - 2});
+            settings_free(&launch.invocation.settings);
+            return status;
+        }
+    }
+    complain("there is no command \"%s\"; see `outboard --help`", name);
+    return USAGE_STATUS;
+}

@@ -1,0 +1,67 @@
+#include "services/cli/options.h"
+
+#include <stdio.h>
+
+typedef struct {
+    const char *name;
+    size_t offset;
+    const char *value;
+    const char *help;
+} Option;
+
+static const Option OPTIONS[] = {
+    {"--repo", offsetof(Options, repo), "R", "owner/name, a URL on the forge, or a local path"},
+    {"--base", offsetof(Options, base), "BRANCH", "where to start; default: the repository's own"},
+    {"--publish", offsetof(Options, publish), "MODE", "none (default), commit, push or pr"},
+    {"--model", offsetof(Options, model), "MODEL", "anthropic/ID or openai/ID"},
+    {"--session", offsetof(Options, session), "ID", "follow up in an earlier session"},
+    {"--listen", offsetof(Options, listen), "HOST:PORT", "default: 127.0.0.1:7420"},
+    {"--schedulers", offsetof(Options, schedulers), "N", "default: 1"},
+    {"--drivers", offsetof(Options, drivers), "N", "default: 1"},
+    {"--name", offsetof(Options, name), "NAME", "what the key is for"},
+    {"--data-dir", offsetof(Options, data_dir), "D", "default: ~/.local/share/outboard"},
+};
+
+static const Option *find(Slice name, const char *allowed) {
+    for (size_t i = 0; i < COUNT_OF(OPTIONS); i++) {
+        if (slice_is(name, OPTIONS[i].name) && slice_contains(slice_of(allowed), name)) {
+            return &OPTIONS[i];
+        }
+    }
+    return NULL;
+}
+
+bool options_parse(Strings args, const char *allowed, Arena *arena, Options *out, Error *err) {
+    bool only_words = false;
+    for (size_t i = 0; i < args.count; i++) {
+        Slice value = slice_of(args.items[i]);
+        if (only_words || !slice_starts_with(value, S("-")) || slice_is(value, "-")) {
+            strings_add(arena, &out->words, value.data);
+        } else if (slice_is(value, "--")) {
+            only_words = true;
+        } else if (slice_is(value, "--help") || slice_is(value, "-h")) {
+            out->help = true;
+        } else {
+            bool joined = slice_contains(value, S("="));
+            Slice name = slice_split(&value, '=');
+            const Option *option = find(name, allowed);
+            if (!option) {
+                return fail(err, ERR_INVALID, "unknown option %.*s", SLICE_ARG(name));
+            }
+            const char *text = joined ? value.data : ++i < args.count ? args.items[i] : "";
+            if (!*text) {
+                return fail(err, ERR_INVALID, "%s needs a value", option->name);
+            }
+            *(const char **)((char *)out + option->offset) = text;
+        }
+    }
+    return true;
+}
+
+void options_describe(const char *allowed) {
+    for (const Option *option = OPTIONS; option < OPTIONS + COUNT_OF(OPTIONS); option++) {
+        if (find(slice_of(option->name), allowed)) {
+            printf("  %-12s %-10s %s\n", option->name, option->value, option->help);
+        }
+    }
+}

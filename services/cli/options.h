@@ -1,0 +1,27 @@
+/* The command line. */
+#pragma once
+
+#include "proto/settings.h"
+
+#define USAGE_STATUS 2
+
+/* What was typed. An option that was not given is NULL. */
+typedef struct {
+    const char *data_dir;
+    const char *listen;
+    const char *schedulers;
+    const char *drivers;
+    const char *repo;
+    const char *base;
+    const char *model;
+    const char *publish;
+    const char *session;
+    const char *name;
+    bool help;
+    Strings words;
+} Options;
+
+/* `allowed` names the options that the command takes, as in "--repo --base". */
+bool options_parse(Strings args, const char *allowed, Arena *arena, Options *out, Error *err);
+/* Prints a line for each of them. */
+void options_describe(const char *allowed);

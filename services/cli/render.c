@@ -1,0 +1,118 @@
+#include "services/cli/render.h"
+
+#include "common/base/utf8.h"
+#include "services/cli/terminal.h"
+
+#define SUBJECT_MAX_BYTES 300
+/* Of a command's live output. The model gets more, and so does the log. */
+#define LIVE_OUTPUT_MAX_BYTES (8 * KIB)
+#define MISSED_OUTPUT_MAX_BYTES (2 * KIB)
+
+void renderer_free(Renderer *renderer) {
+    buf_free(&renderer->streamed);
+}
+
+static void on_text_delta(Renderer *renderer, const json_t *data) {
+    if (text_equal(json_text_at(data, "part"), "text")) {
+        show(PLAIN, json_slice_at(data, "text"));
+        buf_add(&renderer->streamed, json_slice_at(data, "text"));
+    }
+}
+
+static void on_message(Renderer *renderer, const json_t *data) {
+    Slice text = json_slice_at(data, "text");
+    /* If deltas were missed, the whole is shown again. */
+    if (!slice_take_prefix(&text, buf_slice(&renderer->streamed))) {
+        end_line();
+    }
+    show(PLAIN, text);
+    end_line();
+    buf_clear(&renderer->streamed);
+}
+
+static void on_tool_started(Renderer *renderer, const json_t *data) {
+    Slice subject = S("");
+    EACH (name, STRINGS("arguments.path", "arguments.pattern", "arguments.command")) {
+        subject = json_at(data, *name) ? json_slice_at(data, *name) : subject;
+    }
+    Slice shown = utf8_head(slice_first_line(subject), SUBJECT_MAX_BYTES);
+    show_line(BOLD, "▸ %s %.*s%s", json_text_at(data, "tool"), SLICE_ARG(shown),
+              shown.len < slice_trim(subject).len ? " …" : "");
+}
+
+static void on_tool_output(Renderer *renderer, const json_t *data) {
+    size_t room = LIVE_OUTPUT_MAX_BYTES - min_size(renderer->streamed.len, LIVE_OUTPUT_MAX_BYTES);
+    Slice text = utf8_head(json_slice_at(data, "text"), room);
+    show(FAINT, text);
+    buf_add(&renderer->streamed, text);
+}
+
+static void on_tool_finished(Renderer *renderer, const json_t *data) {
+    bool failed = json_is_true(json_at(data, "is_error"));
+    Slice output = json_slice_at(data, "output");
+    if (failed || text_equal(json_text_at(data, "tool"), "bash")) {
+        bool continues = slice_take_prefix(&output, buf_slice(&renderer->streamed));
+        Slice rest = utf8_tail(output, MISSED_OUTPUT_MAX_BYTES);
+        if (!continues || rest.len < output.len) {
+            show_line(FAINT, "…");
+        }
+        show(FAINT, rest);
+        end_line();
+    }
+    buf_clear(&renderer->streamed);
+}
+
+static void on_retry(Renderer *renderer, const json_t *data) {
+    show_line(BAD, "%s; trying again in %.1f s", json_text_at(data, "error.message"),
+              (double)json_int_at(data, "delay_ms") / 1000);
+    buf_clear(&renderer->streamed);
+}
+
+static void on_checkout(Renderer *renderer, const json_t *data) {
+    show_line(FAINT, "%s at %s (%.8s), on %s", json_text_at(data, "repo"),
+              json_text_at(data, "base"), json_text_at(data, "commit"),
+              json_text_at(data, "branch"));
+}
+
+static void on_changes(Renderer *renderer, const json_t *data) {
+    Slice summary = json_slice_at(data, "summary");
+    slice_take_suffix(&summary, S("\n"));
+    show_line(PLAIN, "\n%.*s", SLICE_ARG(summary.len ? summary : S("No files changed.")));
+}
+
+static void on_commit(Renderer *renderer, const json_t *data) {
+    show_line(GOOD, "Committed: %.*s", SLICE_ARG(slice_first_line(json_slice_at(data, "message"))));
+}
+
+static void on_push(Renderer *renderer, const json_t *data) {
+    show_line(GOOD, "Pushed %s to %s", json_text_at(data, "branch"), json_text_at(data, "repo"));
+}
+
+static void on_pull_request(Renderer *renderer, const json_t *data) {
+    show_line(GOOD, "Pull request: %s", json_text_at(data, "url"));
+}
+
+void render_event(Renderer *renderer, const char *type, const json_t *data) {
+    static const struct {
+        const char *type;
+        void (*render)(Renderer *renderer, const json_t *data);
+    } RENDERERS[] = {
+        {"message.delta", on_text_delta},
+        {"message.assistant", on_message},
+        {"tool.started", on_tool_started},
+        {"tool.output", on_tool_output},
+        {"tool.finished", on_tool_finished},
+        {"step.retrying", on_retry},
+        {"repo.checked_out", on_checkout},
+        {"changes.captured", on_changes},
+        {"commit.created", on_commit},
+        {"branch.pushed", on_push},
+        {"pull_request.opened", on_pull_request},
+        {"pull_request.updated", on_pull_request},
+    };
+    for (size_t i = 0; i < COUNT_OF(RENDERERS); i++) {
+        if (text_equal(RENDERERS[i].type, type)) {
+            RENDERERS[i].render(renderer, data);
+        }
+    }
+}

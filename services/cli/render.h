@@ -1,0 +1,12 @@
+/* A run's events, as lines for a person. */
+#pragma once
+
+#include "common/base/json.h"
+
+/* Zeroed at the start. */
+typedef struct {
+    Buf streamed; /* what deltas have shown of the message or output under way */
+} Renderer;
+
+void renderer_free(Renderer *renderer);
+void render_event(Renderer *renderer, const char *type, const json_t *data);

@@ -1,0 +1,22 @@
+/* A process that the stack keeps running. */
+#pragma once
+
+#include "common/io/process.h"
+
+typedef struct {
+    const char *name; /* such as "driver-2" */
+    ProcessSpec spec; /* its `orphan_signal` is also how it is asked to stop */
+    const char *pid_path;
+    bool reports_ready; /* as in proto/service.h */
+    /* Private. */
+    Process *process;
+    Buf report;
+} Child;
+
+/* Starts it once. If it reports, waits for that, and leaves the detail in `report`. */
+bool child_start(Child *child, Error *err);
+bool child_running(Child *child);
+/* A FiberMain: restarts the started child whenever it dies, and stops it once cancelled. */
+void child_keep(void *child);
+/* Waits for it to end. */
+void child_stop(Child *child);

@@ -1,0 +1,212 @@
+#include "services/cli/stack/stores.h"
+
+#include "common/crypto/hash.h"
+#include "common/io/file.h"
+#include "common/io/net.h"
+#include "proto/api_key.h"
+#include "proto/service.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+const char *stack_secret(Stack *stack, const char *name, const char *fresh, Error *err) {
+    const char *path = arena_printf(&stack->arena, "%s/secrets/%s", stack->folder, name);
+    SCOPED(Buf) stored = {.limit = KIB};
+    if (file_read(path, &stored, err)) {
+        return arena_text(&stack->arena, config_clean(buf_slice(&stored)));
+    }
+    bool made = error_is(err, ERR_NOT_FOUND) &&
+                file_replace(path, slice_of(fresh), 0600, FILE_SURVIVES_POWER_LOSS, err);
+    return made ? fresh : NULL;
+}
+
+Child *stack_child(Stack *stack, const char *name, const char *log_name, Error *err) {
+    Arena *arena = &stack->arena;
+    int log = STDERR_FILENO;
+    if (log_name) {
+        log = file_open(arena_printf(arena, "%s/log/%s.log", stack->folder, log_name),
+                        O_WRONLY | O_CREAT | O_APPEND, 0600, err);
+        if (log < 0) {
+            return NULL;
+        }
+        *ARRAY_PUSH(arena, &stack->descriptors) = log;
+    }
+    Child *child = arena_alloc(arena, sizeof(Child));
+    *child = (Child){name,
+                     {.fds = {0, log, log}, .orphan_signal = SIGTERM},
+                     arena_printf(arena, "%s/run/%s.pid", stack->folder, name)};
+    return child;
+}
+
+Strings service_environment(Program program, Strings overrides, Arena *arena) {
+    Strings env = {0};
+    for (const ConfigVar *var = SETTINGS; var < SETTINGS + SETTINGS_COUNT; var++) {
+        if (!(var->readers & program)) {
+            continue;
+        }
+        size_t before = env.count;
+        EACH (override, overrides) {
+            Slice rest = slice_of(*override);
+            if (slice_is(slice_split(&rest, '='), var->name)) {
+                strings_add(arena, &env, *override);
+            }
+        }
+        if (env.count == before) {
+            env_inherit(arena, &env, STRINGS(var->name, arena_printf(arena, "%s_FILE", var->name)));
+        }
+    }
+    env_inherit(arena, &env, STRINGS("PATH", "LD_LIBRARY_PATH", "ASAN_OPTIONS", "UBSAN_OPTIONS"));
+    if (program & (SCHEDULER | GITHUB_WORKER)) {
+        env_inherit_network(arena, &env);
+    }
+    return env;
+}
+
+static Child *start_service(Stack *stack, const StackOptions *options, Program program,
+                            const char *kind, int64_t number, Strings variables, Error *err) {
+    Arena *arena = &stack->arena;
+    const char *name = arena_printf(arena, "%s-%" PRId64, kind, number);
+    Child *child = stack_child(stack, name, options->quiet ? "services" : NULL, err);
+    if (!child) {
+        return NULL;
+    }
+    /* A lasting name lets a restarted scheduler take up its own work at once. */
+    Digest identity = sha256(slice_of(arena_printf(arena, "%s %s", stack->token, name)));
+    variables.capacity = 0;
+    strings_add(arena, &variables,
+                arena_printf(arena, "OUTBOARD_WORKER_NAME=%s", id_make(arena, kind, identity)));
+    strings_add(arena, &child->spec.argv,
+                program_sibling(arena_printf(arena, "outboard-%s", kind), arena));
+    child->spec.env = service_environment(program, variables, arena);
+    child->spec.orphan_signal = program == DRIVER ? SIGINT : SIGTERM;
+    child->reports_ready = true;
+    if (!child_start(child, err)) {
+        child_stop(child);
+        return NULL;
+    }
+    group_spawn(&stack->services, child_keep, child);
+    return child;
+}
+
+/* A restarted gateway must listen where the first one did, even if that chose its port. */
+static bool pin_gateway(Stack *stack, Child *gateway, Error *err) {
+    Arena *arena = &stack->arena;
+    EACH (variable, gateway->spec.env) {
+        if (slice_starts_with(slice_of(*variable), S("OUTBOARD_LISTEN="))) {
+            *variable = arena_printf(arena, "OUTBOARD_LISTEN=%s", buf_text(&gateway->report));
+        }
+    }
+    Address address;
+    if (!address_parse(buf_slice(&gateway->report), arena, &address, err)) {
+        return false;
+    }
+    bool everywhere = text_equal(address.host, "0.0.0.0") || text_equal(address.host, "::");
+    address.host = everywhere ? "127.0.0.1" : address.host;
+    stack->url = arena_printf(arena, "http://%s", address_format(address, arena));
+    return true;
+}
+
+static bool start_services(Stack *stack, const StackOptions *options, const char *key, Error *err) {
+    Arena *arena = &stack->arena;
+    Strings variables = STRINGS(arena_printf(arena, "POSTGRES_URL=%s", stack->postgres_url),
+                                arena_printf(arena, "REDIS_URL=%s", stack->redis_url),
+                                arena_printf(arena, "ENCRYPTION_KEY=%s", key),
+                                arena_printf(arena, "OUTBOARD_DATA_DIR=%s", stack->folder),
+                                arena_printf(arena, "OUTBOARD_LISTEN=%s", options->listen));
+    Child *gateway = start_service(stack, options, GATEWAY, "gateway", 1, variables, err);
+    bool started = gateway && pin_gateway(stack, gateway, err) &&
+                   start_service(stack, options, GITHUB_WORKER, "github", 1, variables, err);
+    for (int64_t n = 1; started && n <= options->drivers; n++) {
+        started = start_service(stack, options, DRIVER, "driver", n, variables, err);
+    }
+    for (int64_t n = 1; started && n <= options->schedulers; n++) {
+        started = start_service(stack, options, SCHEDULER, "scheduler", n, variables, err);
+    }
+    return started;
+}
+
+static bool claim_folder(Stack *stack, Error *err) {
+    Arena *arena = &stack->arena;
+    const char *asked = stack->settings->data_dir;
+    const char *folder = folder_make(asked, 0700, err) ? path_resolve(asked, arena, err) : NULL;
+    EACH (name, STRINGS("run", "log", "secrets")) {
+        if (!folder || !folder_make(path_join(arena, folder, *name), 0700, err)) {
+            return false;
+        }
+    }
+    int lock = file_lock(path_join(arena, folder, "run/lock"), err);
+    if (lock < 0) {
+        return error_is(err, ERR_UNAVAILABLE) &&
+               fail(err, ERR_STACK_RUNNING, "Outboard is already running on %s", folder);
+    }
+    *ARRAY_PUSH(arena, &stack->descriptors) = lock;
+    stack->folder = folder;
+    return path_remove(path_join(arena, folder, "client.env"), err);
+}
+
+static bool start_stores(Stack *stack, Error *err) {
+    stack->postgres_url = stack->settings->postgres_url;
+    stack->redis_url = stack->settings->redis_url;
+    if ((!*stack->postgres_url && !postgres_start(stack, err)) ||
+        (!*stack->redis_url && !redis_start(stack, err))) {
+        return false;
+    }
+    OWNED(Queue) queue = service_open_queue(&(Settings){.redis_url = stack->redis_url}, err);
+    if (!queue || !(queue_ping(queue, err) || error_wrap(err, "REDIS_URL"))) {
+        return false;
+    }
+    OWNED(PgPool) database =
+        service_open_database(&(Settings){.postgres_url = stack->postgres_url}, 1, err);
+    stack->token =
+        database ? stack_secret(stack, "admin-key", api_key_generate(&stack->arena), err) : NULL;
+    return stack->token && api_key_register(database, stack->token, "admin", err);
+}
+
+static bool write_client_env(Stack *stack, Error *err) {
+    const char *content = arena_printf(
+        &stack->arena, "OUTBOARD_URL=%s\nOUTBOARD_TOKEN=%s\nPOSTGRES_URL=%s\nREDIS_URL=%s\n",
+        stack->url, stack->token, stack->postgres_url, stack->redis_url);
+    return file_replace(path_join(&stack->arena, stack->folder, "client.env"), slice_of(content),
+                        0600, FILE_SURVIVES_CRASH, err);
+}
+
+Stack *stack_start(const Settings *settings, const StackOptions *options, Error *err) {
+    OWNED(Stack) stack = NEW(Stack);
+    stack->settings = settings;
+    if (!claim_folder(stack, err)) {
+        return NULL;
+    }
+    const char *key = settings->encryption_key;
+    key = *key ? key : store_password(stack, "encryption-key", err);
+    bool up = key && start_stores(stack, err) && start_services(stack, options, key, err) &&
+              write_client_env(stack, err);
+    return up ? STEAL(stack) : NULL;
+}
+
+void stack_stop(Stack *stack) {
+    if (stack->folder) {
+        path_remove(path_join(&stack->arena, stack->folder, "client.env"), IGNORE_ERROR);
+    }
+    group_stop(&stack->services);
+    group_stop(&stack->stores);
+    EACH (fd, stack->descriptors) {
+        fd_close(fd);
+    }
+    arena_free(&stack->arena);
+    free(stack);
+}
+
+const char *client_env_get(const char *data_dir, const char *name, Arena *arena) {
+    SCOPED(Buf) content = {.limit = 64 * KIB};
+    file_read(path_join(arena, data_dir, "client.env"), &content, IGNORE_ERROR);
+    for (Slice rest = buf_slice(&content); rest.len;) {
+        Slice value = slice_split(&rest, '\n');
+        if (slice_is(slice_split(&value, '='), name)) {
+            return arena_text(arena, value);
+        }
+    }
+    return "";
+}

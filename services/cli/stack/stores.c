@@ -1,0 +1,91 @@
+#include "services/cli/stack/stores.h"
+
+#include "common/crypto/hash.h"
+#include "common/io/file.h"
+#include "common/queue/queue.h"
+
+#include <inttypes.h>
+
+/* Another program can take a port between our choosing it and the server's binding it. */
+#define STARTS_MAX 5
+#define RESTART_PAUSE_MS 400
+#define ANSWER_MS (5 * MINUTE_MS) /* recovery after a crash can take a while */
+#define ASK_EVERY_MS 20
+
+const char *store_password(Stack *stack, const char *name, Error *err) {
+    Digest fresh = random_digest();
+    return stack_secret(stack, name, digest_hex(&fresh, &stack->arena), err);
+}
+
+static bool await_answer(Stack *stack, const StoreKind *kind, Child *child, Error *err) {
+    Deadline deadline = deadline_in(ANSWER_MS);
+    while (!kind->answers(stack, err)) {
+        if (!err->transient || !child_running(child) || deadline_left_ms(deadline) == 0 ||
+            !fiber_sleep(ASK_EVERY_MS, IGNORE_ERROR)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool store_start(Stack *stack, const StoreKind *kind, Child *child, const char *password,
+                 Error *err) {
+    for (int starts = 1;; starts++) {
+        Address address = {"127.0.0.1", 0};
+        Fd holder = tcp_listen(&address, err);
+        bool has_port = holder >= 0;
+        fd_close(&holder);
+        if (has_port && kind->configure(stack, child, address.port, password, err) &&
+            child_start(child, err) && await_answer(stack, kind, child, err)) {
+            group_spawn(&stack->stores, child_keep, child);
+            return true;
+        }
+        bool died = !child_running(child);
+        child_stop(child);
+        if (!died || starts == STARTS_MAX || !fiber_sleep(RESTART_PAUSE_MS, IGNORE_ERROR)) {
+            return error_wrap(err, "the private %s did not start; see %s/log/%s.log", kind->name,
+                              stack->folder, child->name);
+        }
+    }
+}
+
+const char *redis_find(Arena *arena, Error *err) {
+    const char *program = program_find("redis-server", arena);
+    program = program ? program : program_find("valkey-server", arena);
+    if (!program) {
+        fail(err, ERR_NOT_FOUND, "Redis is not installed: install redis-server, or set REDIS_URL");
+    }
+    return program;
+}
+
+/* Nothing is saved, since Postgres has all that matters. A file keeps the password out of argv. */
+static bool configure_redis(Stack *stack, Child *child, int64_t port, const char *password,
+                            Error *err) {
+    Arena *arena = &stack->arena;
+    const char *program = redis_find(arena, err);
+    const char *path = path_join(arena, stack->folder, "run/redis.conf");
+    const char *config = arena_printf(
+        arena, "bind 127.0.0.1\nport %" PRId64 "\nrequirepass %s\nsave \"\"\nappendonly no\n", port,
+        password);
+    stack->redis_url = arena_printf(arena, "redis://default:%s@127.0.0.1:%" PRId64, password, port);
+    child->spec.argv = (Strings){0};
+    strings_extend(arena, &child->spec.argv, STRINGS(program, path));
+    return program && file_replace(path, slice_of(config), 0600, FILE_SURVIVES_CRASH, err);
+}
+
+static bool redis_answers(Stack *stack, Error *err) {
+    OWNED(Queue) queue = queue_open(stack->redis_url, err);
+    return queue && queue_ping(queue, err);
+}
+
+bool redis_start(Stack *stack, Error *err) {
+    static const StoreKind REDIS = {"Redis", configure_redis, redis_answers};
+    const char *password =
+        redis_find(&stack->arena, err) ? store_password(stack, "redis-password", err) : NULL;
+    Child *child = password ? stack_child(stack, "redis", "redis", err) : NULL;
+    if (!child) {
+        return false;
+    }
+    child->spec.cwd = path_join(&stack->arena, stack->folder, "run");
+    return store_start(stack, &REDIS, child, password, err);
+}

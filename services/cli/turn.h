@@ -1,0 +1,14 @@
+/* One message to a session, followed to its end. */
+#pragma once
+
+#include "services/cli/client.h"
+#include "services/cli/options.h"
+
+/* Makes a session as `options` say, or finds the one that they name. */
+json_t *turn_session(Client *client, const Options *options, Error *err);
+
+/*
+ * Sends the prompt and shows the run live, resuming if the connection drops. Fails unless the
+ * run succeeds. On Ctrl-C, cancels the run if its stack is about to stop, and else leaves it.
+ */
+bool turn_run(Client *client, const json_t *session, Slice prompt, Error *err);

@@ -1,0 +1,49 @@
+/* The gateway: the HTTP API and its event streams. */
+#include "common/base/yaml.h"
+#include "common/io/net.h"
+#include "proto/service.h"
+#include "services/gateway/routes/routes.h"
+
+#define DATABASE_CONNECTIONS 8
+#define DRAIN_MS SECOND_MS
+
+extern const Assets GATEWAY_ASSETS;
+
+static Slice openapi_json(Arena *arena) {
+    OWNED(json_t) description =
+        yaml_to_json(asset_get(&GATEWAY_ASSETS, "openapi.yaml"), IGNORE_ERROR);
+    REQUIRE(description);
+    return json_dump_in(arena, description);
+}
+
+static bool serve(Settings *settings, StopSignals *stop, Error *err) {
+    Arena *arena = &settings->arena;
+    Address address;
+    if (!address_parse(slice_of(settings->listen), arena, &address, err)) {
+        return error_wrap(err, "OUTBOARD_LISTEN");
+    }
+    OWNED(Queue) queue = service_open_queue(settings, err);
+    OWNED(PgPool) database =
+        queue ? service_open_database(settings, DATABASE_CONNECTIONS, err) : NULL;
+    Gateway gateway = {settings, database, queue, .openapi_json = openapi_json(arena)};
+    if (!database || !blob_store_open(&gateway.blobs, settings->blob_dir, err)) {
+        return false;
+    }
+    int listener = tcp_listen(&address, err);
+    if (listener < 0) {
+        return fail(err, err->code, "%s; choose another address with --listen or OUTBOARD_LISTEN",
+                    err->message);
+    }
+    gateway.hub = hub_open(database, &queue->url);
+    HttpServer *server = http_server_start(listener, routes_handle, &gateway);
+    service_ready(address_format(address, arena));
+
+    stop_signals_wait(stop);
+    http_server_stop(server, DRAIN_MS);
+    hub_close(gateway.hub);
+    return true;
+}
+
+int main(int argc, char **argv) {
+    return service_main(&(Service){"gateway", GATEWAY, serve}, argc, argv);
+}

@@ -1,0 +1,65 @@
+/* One request to the API, and what every handler needs for reading it. */
+#pragma once
+
+#include "common/blob/blob.h"
+#include "common/http/server.h"
+#include "proto/settings.h"
+#include "services/gateway/store/store.h"
+#include "services/gateway/watch/hub.h"
+
+typedef struct {
+    const Settings *settings;
+    PgPool *database;
+    Queue *queue;
+    BlobStore blobs;
+    Hub *hub;
+    Slice openapi_json;
+} Gateway;
+
+typedef struct {
+    Gateway *gateway;
+    HttpRequest *http;
+    Arena *arena;
+    const char *key_id;
+    const char *id; /* from the path */
+    json_t *body;   /* an object, for a POST */
+    /* Why the handler failed. Without a status, the error's code picks one. */
+    Error err;
+    int status;
+    const char *field;
+} Call;
+
+/* Either responds and returns true, or fills in the failure. */
+typedef bool Handler(Call *call);
+
+/* Blames `call->err` on a field of the body, and returns false. */
+bool call_refuse(Call *call, const char *field);
+
+/* A string field of at most `max_bytes`; empty if it is absent or null, unless `required`. */
+bool call_text(Call *call, const char *field, bool required, size_t max_bytes, Slice *out);
+/* The same, for one that may hold no NUL. */
+bool call_string(Call *call, const char *field, bool required, size_t max_bytes, const char **out);
+
+typedef struct {
+    int64_t min;
+    int64_t max;
+} Range;
+
+/* These leave `*out` alone if the value is absent. */
+bool call_int(Call *call, const char *field, Range range, int64_t *out);
+bool call_query_int(Call *call, const char *name, Range range, int64_t *out);
+bool call_query_flag(Call *call, const char *name, bool *out);
+/* `value.data` is NULL if the parameter or header called `name` is absent. */
+bool call_parse_int(Call *call, const char *name, Slice value, Range range, int64_t *out);
+
+/* A list's `cursor` and `limit`. Ask the store for one more than `limit`. */
+typedef struct {
+    int64_t before_number;
+    int64_t limit;
+} Page;
+bool call_page(Call *call, Page *out);
+/* Steals `items`. `last_number` is that of the last one if more follow, else 0. */
+void call_respond_page(Call *call, const char *name, json_t *items, int64_t last_number);
+
+/* The id for what this call makes: random, or fixed by its Idempotency-Key. */
+bool call_creation(Call *call, const char *prefix, Creation *out);

@@ -1,0 +1,52 @@
+#include "services/gateway/routes/routes.h"
+
+#define PAGE_EVENTS_MAX 10000
+#define PAGE_BYTES (16 * MIB)
+
+static const Range SEQ = {0, INT64_MAX / 2};
+
+static bool respond_page(Call *call, const StoredSession *session, int64_t after) {
+    int64_t limit = PAGE_EVENTS_MAX;
+    LiveEvents events = {0};
+    if (!call_query_int(call, "limit", (Range){1, PAGE_EVENTS_MAX}, &limit) ||
+        !events_select(call->gateway->database, session->id, after, limit, PAGE_BYTES, call->arena,
+                       &events, &call->err)) {
+        return false;
+    }
+    /* The stored bytes go out as they are, so that they can be checked against the chain. */
+    SCOPED(Buf) body = {0};
+    buf_add(&body, S("{\"events\":["));
+    EACH (event, events) {
+        buf_add_text(&body, event == events.items ? "" : ",");
+        buf_add(&body, event->json);
+    }
+    bool more = after + (int64_t)events.count < session->last_seq;
+    buf_printf(&body, "],\"has_more\":%s}\n", more ? "true" : "false");
+    http_respond(call->http, 200, "application/json", buf_slice(&body));
+    return true;
+}
+
+bool get_events(Call *call) {
+    const HttpMessage *message = &call->http->message;
+    const char *last_id = http_header(&message->headers, "Last-Event-ID");
+    int64_t after = 0;
+    StoredSession session;
+    /* The header wins, as a browser reconnects to its first URL with a newer header. */
+    if (!call_query_int(call, "after", SEQ, &after) ||
+        (*last_id && !call_parse_int(call, "Last-Event-ID", slice_of(last_id), SEQ, &after)) ||
+        !session_select(call->gateway->database, call->id, call->arena, &session, &call->err)) {
+        return false;
+    }
+    Slice accept = slice_of(http_header(&message->headers, "Accept"));
+    if (text_equal(message->method, "HEAD") || (slice_contains(accept, S("application/json")) &&
+                                                !slice_contains(accept, S("text/event-stream")))) {
+        return respond_page(call, &session, after);
+    }
+    if (hub_is_full(call->gateway->hub)) {
+        call->status = 503;
+        return fail(&call->err, ERR_UNAVAILABLE, "this gateway has %d streams open", WATCHERS_MAX);
+    }
+    http_set_header(call->http, "X-Accel-Buffering", "no");
+    hub_watch(call->gateway->hub, session.id, http_detach(call->http, "text/event-stream"), after);
+    return true;
+}

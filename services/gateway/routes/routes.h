@@ -1,0 +1,18 @@
+/* The API, as proto/openapi.yaml describes it. A route is one handler and one row in routes.c. */
+#pragma once
+
+#include "services/gateway/routes/call.h"
+
+/* An HttpHandler, whose argument is the Gateway. */
+void routes_handle(HttpRequest *request, void *gateway);
+
+Handler get_health, get_readiness, get_openapi;
+Handler post_session, get_sessions, get_session;
+Handler post_message, post_exec, post_archive;
+Handler get_run, get_runs, post_cancel;
+Handler get_events, get_diff;
+
+/* Commits a run and wakes the engine. */
+bool start_run(Call *call, const Creation *creation, const NewRun *run);
+/* Reads a run once it has finished or waits for a person, or else as it is at the deadline. */
+bool await_run(Call *call, const char *id, Deadline deadline, StoredRun *out);

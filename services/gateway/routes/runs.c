@@ -1,0 +1,87 @@
+/* The routes that look at a run, or stop it. */
+#include "services/gateway/routes/routes.h"
+
+#define WAIT_MAX_S 3600
+/* In case the news of a run's end is lost on its way through Redis. */
+#define RECHECK_MS (2 * SECOND_MS)
+
+static json_t *run_json(const StoredRun *run) {
+    json_t *error = *run->error_code ? json_pack("{ss ss}", "code", run->error_code, "message",
+                                                 run->error_message)
+                                     : json_null();
+    return json_pack("{ss ss ss ss so so so so}", "id", run->id, "session_id", run->session, "kind",
+                     run->workflow, "status", run->status, "error", error, "created_at",
+                     json_time(run->created_ms), "started_at", json_time(run->started_ms),
+                     "finished_at", json_time(run->finished_ms));
+}
+
+static bool at_rest(const StoredRun *run, Deadline deadline) {
+    return run->finished_ms || text_equal(run->status, "waiting") ||
+           deadline_left_ms(deadline) == 0;
+}
+
+bool await_run(Call *call, const char *id, Deadline deadline, StoredRun *out) {
+    Gateway *gateway = call->gateway;
+    OWNED(Topic) topic = NULL;
+    for (;;) {
+        SCOPED(Arena) arena = {0};
+        int64_t seen = topic ? topic_generation(topic) : 0;
+        if (!run_select(gateway->database, id, &arena, out, &call->err)) {
+            return false;
+        }
+        if (at_rest(out, deadline)) {
+            arena_absorb(call->arena, &arena);
+            return true;
+        }
+        if (topic) {
+            topic_await(topic, seen, deadline_in(min_int(deadline_left_ms(deadline), RECHECK_MS)));
+        } else {
+            topic = hub_topic(gateway->hub, out->session);
+        }
+    }
+}
+
+bool get_run(Call *call) {
+    int64_t wait_s = 0;
+    StoredRun run;
+    if (!call_query_int(call, "wait", (Range){0, WAIT_MAX_S}, &wait_s) ||
+        !await_run(call, call->id, deadline_in(wait_s * SECOND_MS), &run)) {
+        return false;
+    }
+    json_t *body = run_json(&run);
+    json_t *result = run.result.len ? json_parse(run.result, IGNORE_ERROR) : NULL;
+    json_object_set_new(body, "result", result ? result : json_null());
+    http_respond_json(call->http, 200, body);
+    return true;
+}
+
+bool get_runs(Call *call) {
+    PgPool *database = call->gateway->database;
+    Page page;
+    StoredRuns runs = {0};
+    if (!call_page(call, &page) ||
+        !session_select(database, call->id, call->arena, &(StoredSession){0}, &call->err) ||
+        !runs_select(database, call->id, page.before_number, page.limit + 1, call->arena, &runs,
+                     &call->err)) {
+        return false;
+    }
+    size_t shown = min_size(runs.count, (size_t)page.limit);
+    json_t *items = json_array();
+    for (size_t i = 0; i < shown; i++) {
+        json_array_append_new(items, run_json(&runs.items[i]));
+    }
+    call_respond_page(call, "runs", items, shown < runs.count ? runs.items[shown - 1].number : 0);
+    return true;
+}
+
+bool post_cancel(Call *call) {
+    Gateway *gateway = call->gateway;
+    StoredRun run;
+    if (!run_select(gateway->database, call->id, call->arena, &run, &call->err) ||
+        !run_request_cancel(gateway->database, run.id, call->key_id, &call->err)) {
+        return false;
+    }
+    queue_wake(gateway->queue, run.session);
+    http_respond_json(call->http, 202, json_pack("{ss}", "run_id", run.id));
+    return true;
+}

@@ -1,0 +1,115 @@
+#include "services/gateway/store/store.h"
+
+#define COLUMNS                                                                         \
+    "id, number, session_id, workflow, status, error_code, error_message, created_at, " \
+    "started_at, finished_at"
+
+/* $8 says whether this run archives the session, which nothing stands in the way of. */
+static const char INSERT[] =
+    "WITH unfinished AS ("
+    "  SELECT id, workflow FROM runs"
+    "  WHERE session_id = $4 AND finished_at IS NULL AND parent_id IS NULL"
+    "), made AS ("
+    "  INSERT INTO runs (id, created_by, fingerprint, session_id, workflow, input)"
+    "  SELECT $1, $2, $3, id, $5, $6 FROM sessions WHERE id = $4"
+    "    AND ($8 OR archived_at IS NULL AND (SELECT count(*) FROM unfinished) < $9)"
+    "  ON CONFLICT (id) DO NOTHING RETURNING id"
+    "), noted AS ("
+    "  UPDATE sessions SET title = CASE title WHEN '' THEN coalesce($7, '') ELSE title END,"
+    "    archived_at = coalesce(archived_at, CASE WHEN $8 THEN now() END)"
+    "  WHERE id = $4 AND EXISTS (SELECT FROM made) AND ($8 OR title = '' AND $7 IS NOT NULL)"
+    ") INSERT INTO inputs (session_id, kind, run_id, created_by)"
+    "  SELECT $4, '" INPUT_ROW_CANCEL "', unfinished.id, $2 FROM made, unfinished"
+    "    WHERE $8 AND workflow <> $5"
+    "  UNION ALL SELECT $4, '" INPUT_ROW_QUEUED "', id, $2 FROM made RETURNING 1";
+
+static const char WHY_NOT_INSERTED[] =
+    "SELECT r.id IS NOT NULL, r.fingerprint = $2, s.archived_at IS NOT NULL"
+    " FROM sessions s LEFT JOIN runs r ON r.id = $1 WHERE s.id = $3";
+
+static bool explain_no_insert(PgPool *database, const Creation *creation, const char *session,
+                              Error *err) {
+    OWNED(PGresult) result =
+        pg_query(database, WHY_NOT_INSERTED,
+                 PG_PARAMS(pg_text(creation->id), pg_bytes(digest_slice(&creation->fingerprint)),
+                           pg_text(session)),
+                 err);
+    if (PQntuples(result) == 0) {
+        return result && fail(err, ERR_NOT_FOUND, "there is no session %s", session);
+    }
+    PgRow row = {result};
+    bool exists = pg_next_bool(&row);
+    bool same_request = pg_next_bool(&row);
+    if (exists) {
+        return same_request ||
+               fail(err, ERR_KEY_REUSED, "this key was used before, for another request");
+    }
+    if (pg_next_bool(&row)) {
+        return fail(err, ERR_ARCHIVED, "the session has been archived; start a new one");
+    }
+    return fail(err, ERR_QUEUE_FULL, "the session already has %d unfinished runs",
+                UNFINISHED_RUNS_MAX);
+}
+
+bool run_insert(PgPool *database, const Creation *creation, const NewRun *run, Error *err) {
+    OWNED(PGresult) made =
+        pg_query(database, INSERT,
+                 PG_PARAMS(pg_text(creation->id), pg_text(creation->key_id),
+                           pg_bytes(digest_slice(&creation->fingerprint)), pg_text(run->session),
+                           pg_text(run->workflow), pg_bytes(run->input), pg_text(run->title),
+                           pg_bool(run->archives), pg_int(UNFINISHED_RUNS_MAX)),
+                 err);
+    return made && (PQntuples(made) || explain_no_insert(database, creation, run->session, err));
+}
+
+static void read_run(PgRow *row, Arena *arena, StoredRun *out) {
+    out->id = arena_text(arena, pg_next_bytes(row));
+    out->number = pg_next_int(row);
+    out->session = arena_text(arena, pg_next_bytes(row));
+    out->workflow = arena_text(arena, pg_next_bytes(row));
+    out->status = arena_text(arena, pg_next_bytes(row));
+    out->error_code = arena_text(arena, pg_next_bytes(row));
+    out->error_message = arena_text(arena, pg_next_bytes(row));
+    out->created_ms = pg_next_time(row);
+    out->started_ms = pg_next_time(row);
+    out->finished_ms = pg_next_time(row);
+}
+
+bool run_select(PgPool *database, const char *id, Arena *arena, StoredRun *out, Error *err) {
+    OWNED(PGresult) result =
+        pg_query(database, "SELECT " COLUMNS ", result FROM runs WHERE id = $1",
+                 PG_PARAMS(pg_text(id)), err);
+    if (PQntuples(result) == 0) {
+        return result && fail(err, ERR_NOT_FOUND, "there is no run %s", id);
+    }
+    PgRow row = {result};
+    read_run(&row, arena, out);
+    out->result = arena_copy(arena, pg_next_bytes(&row));
+    return true;
+}
+
+bool runs_select(PgPool *database, const char *session, int64_t before_number, int64_t limit,
+                 Arena *arena, StoredRuns *out, Error *err) {
+    OWNED(PGresult) result =
+        pg_query(database,
+                 "SELECT " COLUMNS " FROM runs WHERE session_id = $1 AND number < $2"
+                 " AND parent_id IS NULL AND workflow <> '" WORKFLOW_DIFF "'"
+                 " ORDER BY number DESC LIMIT $3",
+                 PG_PARAMS(pg_text(session), pg_int(before_number), pg_int(limit)), err);
+    for (int i = 0; i < PQntuples(result); i++) {
+        read_run(&(PgRow){result, i}, arena, ARRAY_PUSH(arena, out));
+    }
+    return result != NULL;
+}
+
+bool run_request_cancel(PgPool *database, const char *id, const char *key_id, Error *err) {
+    OWNED(PGresult) result =
+        pg_query(database,
+                 "INSERT INTO inputs (session_id, kind, run_id, created_by)"
+                 " SELECT session_id, '" INPUT_ROW_CANCEL "', id, $2 FROM runs r"
+                 " WHERE id = $1 AND finished_at IS NULL AND NOT EXISTS ("
+                 "   SELECT FROM inputs WHERE session_id = r.session_id AND run_id = r.id"
+                 "     AND kind = '" INPUT_ROW_CANCEL "')",
+                 PG_PARAMS(pg_text(id), pg_text(key_id)), err);
+    return result != NULL;
+}

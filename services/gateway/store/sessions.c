@@ -1,0 +1,84 @@
+#include "services/gateway/store/store.h"
+
+#define COLUMNS "id, number, title, created_at, updated_at, archived_at, log_seq, state"
+
+/* A repeat takes the ON CONFLICT branch, which waits for a twin that is still committing. */
+static const char INSERT[] =
+    "WITH made AS ("
+    "  INSERT INTO sessions (id, created_by, fingerprint, title, state) VALUES ($1, $2, $3, $4, $5)"
+    "  ON CONFLICT (id) DO NOTHING RETURNING id)"
+    " INSERT INTO inputs (session_id, kind, created_by)"
+    " SELECT id, '" INPUT_ROW_CREATED "', $2 FROM made RETURNING 1";
+
+bool session_insert(PgPool *database, const Creation *creation, const char *title,
+                    const SessionState *state, Error *err) {
+    SCOPED(Arena) arena = {0};
+    PgValue id = pg_text(creation->id);
+    PgValue fingerprint = pg_bytes(digest_slice(&creation->fingerprint));
+    OWNED(PGresult) made =
+        pg_query(database, INSERT,
+                 PG_PARAMS(id, pg_text(creation->key_id), fingerprint, pg_text(title),
+                           pg_bytes(wire_encode_in(&arena, &WIRE_SESSION_STATE, state))),
+                 err);
+    if (!made || PQntuples(made)) {
+        return made != NULL;
+    }
+    OWNED(PGresult) same =
+        pg_query(database, "SELECT 1 FROM sessions WHERE id = $1 AND fingerprint = $2",
+                 PG_PARAMS(id, fingerprint), err);
+    return same && (PQntuples(same) ||
+                    fail(err, ERR_KEY_REUSED, "this key was used before, for another request"));
+}
+
+static bool read_session(PgRow row, Arena *arena, StoredSession *out, Error *err) {
+    out->id = arena_text(arena, pg_next_bytes(&row));
+    out->number = pg_next_int(&row);
+    out->title = arena_text(arena, pg_next_bytes(&row));
+    out->created_ms = pg_next_time(&row);
+    out->updated_ms = pg_next_time(&row);
+    out->archived_ms = pg_next_time(&row);
+    out->last_seq = pg_next_int(&row);
+    out->state = wire_decode(arena, &WIRE_SESSION_STATE, pg_next_bytes(&row), err);
+    return out->state || fail(err, ERR_SYSTEM, "session %s is damaged: %s", out->id, err->message);
+}
+
+bool session_select(PgPool *database, const char *id, Arena *arena, StoredSession *out,
+                    Error *err) {
+    OWNED(PGresult) result = pg_query(database, "SELECT " COLUMNS " FROM sessions WHERE id = $1",
+                                      PG_PARAMS(pg_text(id)), err);
+    return result && (PQntuples(result) ? read_session((PgRow){result}, arena, out, err)
+                                        : fail(err, ERR_NOT_FOUND, "there is no session %s", id));
+}
+
+bool sessions_select(PgPool *database, bool archived, int64_t before_number, int64_t limit,
+                     Arena *arena, StoredSessions *out, Error *err) {
+    OWNED(PGresult) result =
+        pg_query(database,
+                 "SELECT " COLUMNS " FROM sessions WHERE (archived_at IS NOT NULL) = $1"
+                 " AND number < $2 ORDER BY number DESC LIMIT $3",
+                 PG_PARAMS(pg_bool(archived), pg_int(before_number), pg_int(limit)), err);
+    for (int i = 0; i < PQntuples(result); i++) {
+        if (!read_session((PgRow){result, i}, arena, ARRAY_PUSH(arena, out), err)) {
+            return false;
+        }
+    }
+    return result != NULL;
+}
+
+bool sessions_select_heads(PgPool *database, Strings ids, Arena *arena, StoredSessions *out,
+                           Error *err) {
+    SCOPED(PgArray) wanted = {PG_TEXT};
+    EACH (id, ids) {
+        pg_array_add(&wanted, pg_text(*id));
+    }
+    OWNED(PGresult) result =
+        pg_query(database, "SELECT id, log_seq FROM sessions WHERE id = ANY($1)",
+                 PG_PARAMS(pg_array(&wanted)), err);
+    for (int i = 0; i < PQntuples(result); i++) {
+        PgRow row = {result, i};
+        StoredSession *session = ARRAY_PUSH(arena, out);
+        session->id = arena_text(arena, pg_next_bytes(&row));
+        session->last_seq = pg_next_int(&row);
+    }
+    return result != NULL;
+}

@@ -1,0 +1,80 @@
+/*
+ * The gateway's reads and writes. It never changes a session's state or log: it adds rows that ask
+ * the engine to, each in one statement. What is not there fails as ERR_NOT_FOUND.
+ */
+#pragma once
+
+#include "common/crypto/hash.h"
+#include "common/pg/pool.h"
+#include "proto/live.h"
+#include "proto/session.h"
+
+#define UNFINISHED_RUNS_MAX 64 /* in one session */
+
+#define ERR_ARCHIVED "session_archived"
+#define ERR_QUEUE_FULL "queue_full"
+#define ERR_KEY_REUSED "idempotency_key_reused"
+
+/* Who is making a row. Making the same `id` again is a repeat, if the fingerprint is the same. */
+typedef struct {
+    const char *id;
+    const char *key_id;
+    Digest fingerprint;
+} Creation;
+
+typedef struct {
+    const char *id;
+    int64_t number;
+    const char *title;
+    int64_t created_ms;
+    int64_t updated_ms;
+    int64_t archived_ms;
+    int64_t last_seq;
+    const SessionState *state;
+} StoredSession;
+typedef ARRAY(StoredSession) StoredSessions;
+
+bool session_insert(PgPool *database, const Creation *creation, const char *title,
+                    const SessionState *state, Error *err);
+bool session_select(PgPool *database, const char *id, Arena *arena, StoredSession *out, Error *err);
+/* Newest first, from just below `before_number`. */
+bool sessions_select(PgPool *database, bool archived, int64_t before_number, int64_t limit,
+                     Arena *arena, StoredSessions *out, Error *err);
+/* Only `id` and `last_seq` are set. */
+bool sessions_select_heads(PgPool *database, Strings ids, Arena *arena, StoredSessions *out,
+                           Error *err);
+
+typedef struct {
+    const char *session;
+    const char *workflow;
+    Slice input;
+    const char *title; /* for the session, if it has none; may be NULL */
+    bool archives;     /* closes the session to new runs, and cancels those it has */
+} NewRun;
+
+typedef struct {
+    const char *id;
+    int64_t number;
+    const char *session;
+    const char *workflow;
+    const char *status;
+    Slice result;
+    const char *error_code;
+    const char *error_message;
+    int64_t created_ms;
+    int64_t started_ms;
+    int64_t finished_ms;
+} StoredRun;
+typedef ARRAY(StoredRun) StoredRuns;
+
+bool run_insert(PgPool *database, const Creation *creation, const NewRun *run, Error *err);
+bool run_select(PgPool *database, const char *id, Arena *arena, StoredRun *out, Error *err);
+/* The runs that users began, newest first, without their results. */
+bool runs_select(PgPool *database, const char *session, int64_t before_number, int64_t limit,
+                 Arena *arena, StoredRuns *out, Error *err);
+/* Does nothing to a run that has finished. */
+bool run_request_cancel(PgPool *database, const char *id, const char *key_id, Error *err);
+
+/* The events after `seq`: at most `limit`, and fewer if they are large, but one if there is any. */
+bool events_select(PgPool *database, const char *session, int64_t seq, int64_t limit,
+                   int64_t max_bytes, Arena *arena, LiveEvents *out, Error *err);

@@ -1,0 +1,171 @@
+#include "services/gateway/store/store.h"
+#include "services/gateway/watch/watcher.h"
+
+#define TICK_MS (2 * SECOND_MS)
+/* Often enough that proxies keep an idle stream open. */
+#define TICKS_PER_HEARTBEAT 7
+
+static void send_subscription(Topic *topic, Slice verb) {
+    SCOPED(Buf) channel = {0};
+    buf_printf(&channel, LIVE_CHANNEL_PREFIX "%s", topic->session);
+    redis_send(topic->hub->subscriber, SLICES(verb, buf_slice(&channel)));
+}
+
+Topic *hub_topic(Hub *hub, const char *session) {
+    Topic *topic = map_get(&hub->topics_by_session, session);
+    if (!topic) {
+        topic = NEW(Topic);
+        *topic = (Topic){.hub = hub, .session = mem_strdup(session)};
+        map_put(&hub->topics_by_session, session, topic);
+        list_append(&hub->topics, &topic->node);
+        send_subscription(topic, S("SUBSCRIBE"));
+    }
+    topic->holds++;
+    return topic;
+}
+
+void topic_release(Topic *topic) {
+    if (--topic->holds == 0) {
+        send_subscription(topic, S("UNSUBSCRIBE"));
+        map_remove(&topic->hub->topics_by_session, topic->session);
+        list_remove(&topic->hub->topics, &topic->node);
+        free(topic->session);
+        free(topic);
+    }
+}
+
+int64_t topic_generation(const Topic *topic) {
+    return topic->generation;
+}
+
+void topic_await(Topic *topic, int64_t seen, Deadline deadline) {
+    while (topic->generation == seen && cond_wait(&topic->changed, deadline, IGNORE_ERROR)) {
+    }
+}
+
+static void wake_waiters(Topic *topic) {
+    topic->generation++;
+    cond_wake_all(&topic->changed);
+}
+
+static void deliver(Topic *topic, Slice message) {
+    SCOPED(Arena) arena = {0};
+    const LiveUpdate *update = wire_decode(&arena, &WIRE_LIVE_UPDATE, message, IGNORE_ERROR);
+    if (!update) {
+        return;
+    }
+    EACH (event, update->events) {
+        SCOPED(Buf) frame = {0};
+        sse_frame(&frame, event);
+        LIST_EACH (watcher, &topic->watchers, Watcher, node) {
+            watcher_offer(watcher, event->seq, buf_slice(&frame));
+        }
+    }
+    if (update->run_ended) {
+        wake_waiters(topic);
+    }
+}
+
+static void on_push(void *arg, const redisReply *reply) {
+    Hub *hub = arg;
+    hub->heard = true;
+    Slice kind = redis_slice(redis_element(reply, 0));
+    Slice channel = redis_slice(redis_element(reply, 1));
+    Topic *topic = slice_take_prefix(&channel, S(LIVE_CHANNEL_PREFIX))
+                       ? map_get(&hub->topics_by_session, channel.data)
+                       : NULL;
+    if (topic && slice_is(kind, "message")) {
+        deliver(topic, redis_slice(redis_element(reply, 2)));
+    } else if (topic && slice_is(kind, "subscribe")) {
+        /* Until now we were not listening. */
+        wake_waiters(topic);
+        LIST_EACH (watcher, &topic->watchers, Watcher, node) {
+            watcher_catch_up(watcher);
+        }
+    }
+}
+
+static void on_connect(void *arg) {
+    Hub *hub = arg;
+    hub->heard = true;
+    LIST_EACH (topic, &hub->topics, Topic, node) {
+        send_subscription(topic, S("SUBSCRIBE"));
+    }
+}
+
+/* A scheduler that dies between its commit and its announcement leaves no gap to notice. */
+static void find_unannounced(Hub *hub) {
+    SCOPED(Arena) arena = {0};
+    Strings ids = {0};
+    LIST_EACH (topic, &hub->topics, Topic, node) {
+        if (topic->watchers.count) {
+            strings_add(&arena, &ids, arena_text(&arena, slice_of(topic->session)));
+        }
+    }
+    StoredSessions heads = {0};
+    if (ids.count == 0 ||
+        !sessions_select_heads(hub->database, ids, &arena, &heads, IGNORE_ERROR)) {
+        return;
+    }
+    EACH (head, heads) {
+        Topic *topic = map_get(&hub->topics_by_session, head->id);
+        List watchers = topic ? topic->watchers : (List){0};
+        LIST_EACH (watcher, &watchers, Watcher, node) {
+            if (watcher->seq < head->last_seq) {
+                watcher_catch_up(watcher);
+            }
+        }
+    }
+}
+
+static void send_heartbeats(Hub *hub) {
+    LIST_EACH (topic, &hub->topics, Topic, node) {
+        LIST_EACH (watcher, &topic->watchers, Watcher, node) {
+            watcher_offer(watcher, 0, S(":\n\n"));
+        }
+    }
+}
+
+static void tick(void *arg) {
+    Hub *hub = arg;
+    for (int64_t count = 1; fiber_sleep(TICK_MS, IGNORE_ERROR); count++) {
+        if (!hub->heard) {
+            redis_reconnect(hub->subscriber);
+        }
+        hub->heard = false;
+        redis_send(hub->subscriber, SLICES(S("PING")));
+        if (count % TICKS_PER_HEARTBEAT == 0) {
+            send_heartbeats(hub);
+        }
+        find_unannounced(hub);
+    }
+}
+
+Hub *hub_open(PgPool *database, const RedisUrl *redis_url) {
+    Hub *hub = NEW(Hub);
+    hub->database = database;
+    hub->subscriber = redis_open(
+        redis_url, (RedisHooks){.on_connect = on_connect, .on_push = on_push, .arg = hub});
+    group_spawn(&hub->fibers, tick, hub);
+    return hub;
+}
+
+void hub_close(Hub *hub) {
+    group_stop(&hub->fibers);
+    LIST_EACH (topic, &hub->topics, Topic, node) {
+        LIST_EACH (watcher, &topic->watchers, Watcher, node) {
+            watcher_end(watcher);
+        }
+    }
+    redis_close(hub->subscriber);
+    map_free(&hub->topics_by_session);
+    free(hub);
+}
+
+bool hub_is_full(const Hub *hub) {
+    return hub->watcher_count >= WATCHERS_MAX;
+}
+
+void hub_watch(Hub *hub, const char *session, Socket *socket, int64_t seq) {
+    watcher_start(hub_topic(hub, session), socket, seq);
+}

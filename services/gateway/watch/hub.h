@@ -1,0 +1,32 @@
+/*
+ * Who is watching which session. One Redis subscription serves them all, and is only a hint:
+ * whatever it misses is read from Postgres, so every watcher sees each event once and in order.
+ */
+#pragma once
+
+#include "common/pg/pool.h"
+#include "common/queue/queue.h"
+
+#define WATCHERS_MAX 15000
+
+typedef struct Hub Hub;
+
+Hub *hub_open(PgPool *database, const RedisUrl *redis_url);
+/* Ends every stream. No Topic may still be held. */
+void hub_close(Hub *hub);
+
+bool hub_is_full(const Hub *hub);
+/* Takes `socket`, and sends it the session's events after `seq` as server-sent events. */
+void hub_watch(Hub *hub, const char *session, Socket *socket, int64_t seq);
+
+/* A hold on one session's news. */
+typedef struct Topic Topic;
+
+Topic *hub_topic(Hub *hub, const char *session);
+void topic_release(Topic *topic);
+DEFINE_OWNED(Topic, topic_release)
+
+/* Changes whenever one of the session's runs may have ended. */
+int64_t topic_generation(const Topic *topic);
+/* Waits for it to differ from `seen`. */
+void topic_await(Topic *topic, int64_t seen, Deadline deadline);

@@ -1,0 +1,16 @@
+pkg_check_modules(criterion REQUIRED IMPORTED_TARGET criterion)
+
+# One Criterion program of every C file in a folder.
+function(outboard_tests folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.c)
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(${folder}-tests ${sources})
+  target_link_libraries(${folder}-tests PRIVATE PkgConfig::criterion ${ARGN})
+  target_compile_options(${folder}-tests PRIVATE -Wall -Wno-missing-braces)
+  target_compile_definitions(${folder}-tests PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+endfunction()
+
+outboard_tests(unit outboard_scheduler outboard_driver outboard_guest outboard_github outboard_cli)
+outboard_tests(system outboard_scheduler)
