@@ -23,3 +23,5 @@ add_subdirectory(services)
 if(OUTBOARD_TESTS)
   add_subdirectory(tests)
 endif()
+
+include(cmake/Package.cmake)
