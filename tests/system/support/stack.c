@@ -1,0 +1,85 @@
+#include "tests/system/support/stack.h"
+
+#include "common/io/file.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+/* Loopback, where nothing listens. */
+#define NOWHERE "http://127.0.0.1:1"
+
+TestStack stack;
+
+static const char *client_value(const char *name) {
+    const char *found = strstr(slurp(fmt("%s/client.env", stack.data_dir)), fmt("%s=", name));
+    cr_assert(found, "client.env lacks %s", name);
+    return arena_text(&test_arena, slice_first_line(slice_of(found + strlen(name) + 1)));
+}
+
+/* Of two settings of one variable, the first counts. */
+Strings stack_env(Strings env) {
+    Strings all = {0};
+    strings_extend(&test_arena, &all, env);
+    strings_extend(&test_arena, &all,
+                   STRINGS("ANTHROPIC_BASE_URL=" NOWHERE, "OPENAI_BASE_URL=" NOWHERE,
+                           "GITHUB_API_URL=" NOWHERE, "GITHUB_SERVER_URL=" NOWHERE,
+                           fmt("OUTBOARD_LOCAL_REPOS=%s", scratch()),
+                           fmt("OUTBOARD_DATA_DIR=%s/data", scratch())));
+    return all;
+}
+
+void stack_up(Strings env, Strings args) {
+    stack.data_dir = fmt("%s/data", scratch());
+    Strings argv = STRINGS(program("outboard"), "up", "--listen", "127.0.0.1:0");
+    strings_extend(&test_arena, &argv, args);
+    stack.up = background_start(argv, stack_env(env));
+    WAIT_UNTIL(strstr(slurp(stack.up->log), "Outboard is up") || !background_running(stack.up));
+    cr_assert(background_running(stack.up), "outboard up failed");
+    stack.url = client_value("OUTBOARD_URL");
+    stack.token = client_value("OUTBOARD_TOKEN");
+    stack.postgres_url = client_value("POSTGRES_URL");
+    stack.redis_url = client_value("REDIS_URL");
+}
+
+void stack_down(void) {
+    if (!stack.up) {
+        return;
+    }
+    int status = background_stop(stack.up, SIGTERM);
+    const char *log = slurp(stack.up->log);
+    cr_assert(status == 0, "outboard up ended with status %d", status);
+    EACH (sign, STRINGS("Sanitizer", "runtime error:", "bug: ")) {
+        cr_assert(!strstr(log, *sign), "the log has \"%s\"", *sign);
+    }
+    stack.up = NULL;
+}
+
+void stack_clean_up(void) {
+    if (stack.up) {
+        Slice log = slice_tail(slice_of(slurp(stack.up->log)), 8 * KIB);
+        fprintf(stderr, "The end of the stack's log:\n%.*s\n", SLICE_ARG(log));
+    }
+    shell_clean_up();
+}
+
+pid_t stack_pid(const char *child) {
+    int64_t pid = 0;
+    slice_to_int(slice_trim(slice_of(slurp(fmt("%s/run/%s.pid", stack.data_dir, child)))), &pid);
+    return (pid_t)pid;
+}
+
+void stack_crash(const char *child) {
+    pid_t victim = stack_pid(child);
+    cr_assert(victim > 0 && kill(victim, SIGKILL) == 0);
+    WAIT_UNTIL(stack_pid(child) && stack_pid(child) != victim);
+}
+
+const char *sql(const char *query) {
+    return sh(
+        fmt("psql -XAtq -v ON_ERROR_STOP=1 '%s' <<'SQL'\n%s\nSQL", stack.postgres_url, query));
+}
+
+const char *redis_cli(const char *command) {
+    return sh(fmt("redis-cli --no-auth-warning -u '%s' %s", stack.redis_url, command));
+}

@@ -1,0 +1,48 @@
+/* A real `outboard up`, with its own Postgres and Redis, for one test. */
+#pragma once
+
+#include "tests/system/support/shell.h"
+
+/*
+ * Like Criterion's Test. When the body returns, the stack (if one is up) must stop cleanly, with no
+ * report from a sanitizer. If the test fails early, the stack's log is printed.
+ */
+#define SYSTEM_TEST(suite, name)                \
+    static void suite##_##name##_body(void);    \
+    Test(suite, name, .fini = stack_clean_up) { \
+        suite##_##name##_body();                \
+        stack_down();                           \
+    }                                           \
+    static void suite##_##name##_body(void)
+
+#define NOTHING ((Strings){0})
+
+typedef struct {
+    Background *up; /* NULL unless it is up */
+    const char *data_dir;
+    const char *url;
+    const char *token;
+    const char *postgres_url;
+    const char *redis_url;
+} TestStack;
+
+extern TestStack stack;
+
+/*
+ * Starts it on scratch()/data, again if need be, with these variables ("NAME=value") and further
+ * arguments. Repositories in scratch() are permitted. Every outside URL leads nowhere unless set.
+ */
+void stack_up(Strings env, Strings args);
+/* The environment that stack_up gives it, for running other commands of the CLI. */
+Strings stack_env(Strings env);
+void stack_down(void);
+void stack_clean_up(void);
+
+/* Of "driver-1", "redis" and so on. 0 if it is not running. */
+pid_t stack_pid(const char *child);
+/* Kills a child with SIGKILL, and waits until `up` has started another. */
+void stack_crash(const char *child);
+
+/* Through psql and redis-cli. */
+const char *sql(const char *query);
+const char *redis_cli(const char *command);
