@@ -1,0 +1,127 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import Anthropic from "@anthropic-ai/sdk";
+import { launch, needsNode } from "./launch";
+
+const KEY = "stand-in-key";
+const ASK = { role: "user", content: "List the files" };
+const REPLY = {
+  thinking: "A shell will do 🐚",
+  text: "Let me look at the files.",
+  calls: [{ name: "bash", arguments: { command: "ls -l" } }],
+};
+const FAULTS = [
+  { error: { status: 429, headers: { "retry-after": "7" } } },
+  { text: "Hi", break: "error" },
+  { text: "Hi", break: "drop" },
+];
+
+async function anthropicClient(t) {
+  const { url, control } = await launch(t, "model", "--key", KEY);
+  const tools = [{ name: "bash", input_schema: { type: "object" } }];
+  const ask = (messages, apiKey = KEY, extra = {}) =>
+    new Anthropic({ baseURL: url, apiKey, authToken: null, maxRetries: 0 }).messages
+      .stream({ model: "m", max_tokens: 99, tools, messages, ...extra })
+      .finalMessage();
+  return { url, control, ask };
+}
+
+async function openaiClient(t) {
+  const { default: OpenAI } = await import("openai");
+  const { url, control } = await launch(t, "model", "--key", KEY);
+  const tools = [{ type: "function", function: { name: "bash", parameters: { type: "object" } } }];
+  const ask = (messages, apiKey = KEY) =>
+    new OpenAI({ baseURL: `${url}/v1`, apiKey, maxRetries: 0 }).chat.completions
+      .stream({ model: "m", tools, messages, stream_options: { include_usage: true } })
+      .finalChatCompletion();
+  return { control, ask };
+}
+
+test("Anthropic's SDK reads a reply, and may send it back only whole and answered", async (t) => {
+  const { control, ask } = await anthropicClient(t);
+  await control("replies", [REPLY, { text: "Done" }]);
+  const { content, stop_reason, usage } = await ask([ASK]);
+  const [thinking, text, call] = content;
+  assert.deepEqual(
+    [thinking.thinking, text.text, call.input, stop_reason, usage.output_tokens],
+    [REPLY.thinking, REPLY.text, { command: "ls -l" }, "tool_use", 30],
+  );
+  const said = { role: "assistant", content };
+  const result = { type: "tool_result", tool_use_id: call.id, content: "a.c" };
+  const answer = { role: "user", content: [result] };
+  const late = { role: "user", content: [{ type: "text", text: "Here" }, result] };
+  const altered = { role: "assistant", content: [{ ...thinking, thinking: "No" }, call] };
+  await assert.rejects(ask([ASK, said, ASK]), /400.*without tool_result/);
+  await assert.rejects(ask([ASK, said, late]), /400.*without tool_result/);
+  await assert.rejects(ask([answer]), /400.*unexpected tool_use_id/);
+  await assert.rejects(ask([ASK, altered, answer]), /400.*invalid signature/);
+  assert.equal((await ask([ASK, said, answer])).content[0].text, "Done");
+  const refused = (await control("requests")).map((seen) => "refused" in seen);
+  assert.deepEqual(refused, [false, true, true, true, true, false]);
+});
+
+test("the Anthropic stand-in refuses bad keys, text and fields", async (t) => {
+  const { url, ask } = await anthropicClient(t);
+  const marked = { type: "text", text: "x", cache_control: { type: "ephemeral" } };
+  await assert.rejects(ask([ASK], "wrong"), Anthropic.AuthenticationError);
+  await assert.rejects(ask([{ ...ASK, content: " \n" }]), /400.*non-whitespace/);
+  await assert.rejects(ask([{ ...ASK, content: "\ud83d" }]), /400.*surrogate/);
+  await assert.rejects(ask([{ ...ASK, content: Array(5).fill(marked) }]), /400.*cache_control/);
+  await assert.rejects(ask([ASK], KEY, { max_tokens: undefined }), /400.*max_tokens/);
+  const post = (headers) =>
+    fetch(`${url}/v1/messages`, {
+      method: "POST",
+      headers: { "content-type": "application/json", "anthropic-version": "1", ...headers },
+      body: Buffer.from('{"model":"\xff"}', "latin1"),
+    });
+  assert.equal((await post({})).status, 401);
+  assert.match(await (await post({ "x-api-key": KEY })).text(), /not valid JSON.*utf-8/);
+});
+
+test("Anthropic's SDK recognises the scripted faults", async (t) => {
+  const { control, ask } = await anthropicClient(t);
+  await control("replies", FAULTS);
+  await assert.rejects(ask([ASK]), (error) => error.headers.get("retry-after") === "7");
+  await assert.rejects(ask([ASK]), /overloaded_error/);
+  await assert.rejects(ask([ASK]), /terminated/);
+});
+
+test("a held reply ends when released, and a request without tools gets the aside", async (t) => {
+  const { control, ask } = await anthropicClient(t);
+  await control("replies", [{ text: "Held", hold: true }]);
+  await control("aside", { text: "Aside" });
+  assert.equal((await ask([ASK], KEY, { tools: undefined })).content[0].text, "Aside");
+  const held = ask([ASK]);
+  let released = 0;
+  for (let tries = 0; !released && tries < 1000; tries++) {
+    ({ released } = await control("release", {}));
+  }
+  assert.equal(released, 1);
+  assert.equal((await held).content[0].text, "Held");
+});
+
+test("OpenAI's SDK reads a reply, and must answer its calls", needsNode(20), async (t) => {
+  const { control, ask } = await openaiClient(t);
+  await control("replies", [REPLY, { text: "Done" }]);
+  const { choices, usage } = await ask([ASK]);
+  const { message, finish_reason } = choices[0];
+  const [call] = message.tool_calls;
+  assert.deepEqual(
+    [message.content, call.function.arguments, finish_reason, usage.completion_tokens],
+    [REPLY.text, '{"command":"ls -l"}', "tool_calls", 30],
+  );
+  const answer = { role: "tool", tool_call_id: call.id, content: "a.c" };
+  await assert.rejects(ask([ASK], "wrong"), { status: 401 });
+  await assert.rejects(ask([ASK, message, ASK]), /400.*followed by tool messages/);
+  await assert.rejects(ask([ASK, answer]), /400.*unexpected tool_call_id/);
+  await assert.rejects(ask([ASK, { role: "assistant", content: null }]), /400.*content/);
+  assert.equal((await ask([ASK, message, answer])).choices[0].message.content, "Done");
+});
+
+test("OpenAI's SDK recognises the scripted faults", needsNode(20), async (t) => {
+  const { control, ask } = await openaiClient(t);
+  await control("replies", FAULTS);
+  await assert.rejects(ask([ASK]), { status: 429 });
+  await assert.rejects(ask([ASK]), /The server had an error/);
+  await assert.rejects(ask([ASK]), /terminated/);
+});

@@ -1,0 +1,79 @@
+// Real git over HTTP, through `git http-backend`. Every repository is private.
+import { spawn } from "node:child_process";
+import { mkdirSync, writeFileSync } from "node:fs";
+import type { ServerResponse } from "node:http";
+import { join } from "node:path";
+import { buffer } from "node:stream/consumers";
+import { type Call, Refusal } from "../shared/server";
+import type { Grant, State } from "./state";
+import { allows, authenticate, authorize } from "./tokens";
+
+const GIT_PATH = /^\/([\w-]+\/[\w.-]+)\.git\/(?:info\/refs|git-upload-pack|git-receive-pack)$/;
+
+const PRE_RECEIVE = `#!/bin/sh
+while read -r _ new ref; do
+    case "\${ref#refs/heads/}" in $PROTECTED)
+        echo "error: GH006: Protected branch update failed for $ref." >&2
+        exit 1
+    esac
+    if [ "$WORKFLOWS" != true ] &&
+        [ -n "$(git rev-list "$new" --not --all -- .github/workflows)" ]; then
+        echo "refusing to allow a GitHub App to create or update workflow" >&2
+        exit 1
+    fi
+done
+`;
+
+function hooksFolder(state: State): string {
+  return join(state.root, ".hooks");
+}
+
+export function installHooks(state: State): void {
+  mkdirSync(hooksFolder(state), { recursive: true });
+  writeFileSync(join(hooksFolder(state), "pre-receive"), PRE_RECEIVE, { mode: 0o755 });
+}
+
+function password({ headers }: Call): string | undefined {
+  const encoded = /^basic (.+)$/i.exec(headers.authorization ?? "")?.[1] ?? "";
+  return /^x-access-token:(.+)$/.exec(Buffer.from(encoded, "base64").toString())?.[1];
+}
+
+function runBackend(state: State, call: Call, grant: Grant): Promise<Buffer> {
+  const config = ["-c", `core.hooksPath=${hooksFolder(state)}`, "-c", "receive.fsckObjects=true"];
+  const backend = spawn("git", [...config, "http-backend"], {
+    stdio: ["pipe", "pipe", "inherit"],
+    env: {
+      PATH: process.env.PATH,
+      GIT_CONFIG_NOSYSTEM: "1",
+      GIT_PROJECT_ROOT: state.root,
+      GIT_HTTP_EXPORT_ALL: "1",
+      GIT_PROTOCOL: String(call.headers["git-protocol"] ?? ""),
+      REMOTE_USER: "x-access-token",
+      REQUEST_METHOD: call.method,
+      PATH_INFO: call.url.pathname,
+      QUERY_STRING: call.url.search.slice(1),
+      CONTENT_TYPE: call.headers["content-type"],
+      HTTP_CONTENT_ENCODING: call.headers["content-encoding"],
+      PROTECTED: state.settings.protected,
+      WORKFLOWS: String(allows(grant.permissions, "workflows", "write")),
+    },
+  });
+  // Git may answer without reading all of it.
+  backend.stdin.on("error", () => {}).end(call.body);
+  return buffer(backend.stdout);
+}
+
+export async function answerGit(state: State, call: Call, response: ServerResponse): Promise<void> {
+  const repo = GIT_PATH.exec(call.url.pathname)?.[1];
+  if (!repo) {
+    throw new Refusal(404, "Not Found");
+  }
+  const grant = authenticate(state, password(call));
+  state.folderOf(repo);
+  authorize(grant, repo, "contents", call.url.href.endsWith("git-receive-pack") ? "write" : "read");
+  const output = await runBackend(state, call, grant);
+  const end = output.indexOf("\r\n\r\n");
+  const lines = output.subarray(0, end).toString().split("\r\n");
+  const { Status = "200", ...headers } = Object.fromEntries(lines.map((line) => line.split(": ")));
+  response.writeHead(Number.parseInt(Status, 10), headers).end(output.subarray(end + 4));
+}

@@ -1,0 +1,74 @@
+// Listing and opening pull requests.
+import { spawnSync } from "node:child_process";
+import type { Fields } from "../shared/json";
+import { Refusal } from "../shared/server";
+import type { Pull, State } from "./state";
+
+const TITLE_MAX_CHARACTERS = 256;
+const BODY_MAX_CHARACTERS = 65536;
+
+function invalid(error: Fields): Refusal {
+  return new Refusal(422, "Validation Failed", { errors: [{ resource: "PullRequest", ...error }] });
+}
+
+function required(fields: Fields, field: string): string {
+  const value = fields[field];
+  if (typeof value !== "string" || !value.trim()) {
+    throw invalid({ field, code: "missing_field" });
+  }
+  return value;
+}
+
+function succeeds(folder: string, ...args: string[]): boolean {
+  return spawnSync("git", ["--git-dir", folder, ...args]).status === 0;
+}
+
+export function listPulls(state: State, repo: string, query: URLSearchParams): Pull[] {
+  const wanted = query.get("state") ?? "open";
+  const head = query.get("head");
+  return state.pulls.filter(
+    (pull) =>
+      pull.repo === repo &&
+      (wanted === "all" || pull.state === wanted) &&
+      // GitHub ignores a filter that lacks the owner.
+      (!head?.includes(":") || pull.head.label === head),
+  );
+}
+
+export function openPull(state: State, repo: string, fields: Fields, origin: string): Pull {
+  const folder = state.folderOf(repo);
+  const title = required(fields, "title");
+  const body = typeof fields.body === "string" ? fields.body : null;
+  if (title.length > TITLE_MAX_CHARACTERS || (body ?? "").length > BODY_MAX_CHARACTERS) {
+    throw invalid({ code: "custom", message: "title or body is too long" });
+  }
+  const branch = (field: string): string => {
+    const name = required(fields, field).replace(/^.*:/, "");
+    if (!succeeds(folder, "show-ref", "--verify", `refs/heads/${name}`)) {
+      throw invalid({ field, code: "invalid" });
+    }
+    return name;
+  };
+  const head = branch("head");
+  const base = branch("base");
+  const label = `${repo.split("/")[0]}:${head}`;
+  if (listPulls(state, repo, new URLSearchParams({ head: label })).length) {
+    throw invalid({ code: "custom", message: `A pull request already exists for ${label}.` });
+  }
+  if (succeeds(folder, "merge-base", "--is-ancestor", `heads/${head}`, `heads/${base}`)) {
+    throw invalid({ code: "custom", message: `No commits between ${base} and ${head}` });
+  }
+  const number = state.pulls.length + 1;
+  const pull: Pull = {
+    repo,
+    number,
+    state: "open",
+    title,
+    body,
+    html_url: `${origin}/${repo}/pull/${number}`,
+    head: { ref: head, label },
+    base: { ref: base },
+  };
+  state.pulls.push(pull);
+  return pull;
+}

@@ -1,0 +1,52 @@
+// Installation tokens: minting them, and what each may do.
+import { randomBytes } from "node:crypto";
+import { asObject, type Fields } from "../shared/json";
+import { Refusal } from "../shared/server";
+import { APP_ID } from "./app";
+import type { Grant, Permissions, State } from "./state";
+
+export function allows(permissions: Permissions, name: string, level: string): boolean {
+  return permissions[name] === "write" || permissions[name] === level;
+}
+
+export function mint(state: State, scope: Fields): Grant {
+  const { granted, token_life_s: life } = state.settings;
+  const permissions = asObject(scope.permissions ?? granted, "permissions") as Permissions;
+  if (!Object.entries(permissions).every(([name, level]) => allows(granted, name, level))) {
+    throw new Refusal(422, "The permissions requested are not granted to this installation.");
+  }
+  const repositories = scope.repositories as string[] | undefined;
+  if (repositories?.some((name) => name.includes("/"))) {
+    throw new Refusal(422, "There is at least one repository that does not exist.");
+  }
+  const parts = [27, 291, 64].map((size) => randomBytes(size).toString("base64url"));
+  const grant = {
+    token: `ghs_${APP_ID}_${parts.join(".")}`,
+    repositories,
+    permissions,
+    expires_at: new Date(Date.now() + life * 1000).toISOString(),
+  };
+  state.minted.push(grant);
+  return grant;
+}
+
+export function authenticate(state: State, token: string | undefined): Grant {
+  if (token && token === state.plainToken) {
+    return { token, permissions: state.settings.granted };
+  }
+  const grant = state.minted.find((each) => each.token === token);
+  if (!grant || Date.parse(grant.expires_at ?? "") <= Date.now()) {
+    throw new Refusal(401, "Bad credentials");
+  }
+  return grant;
+}
+
+/** A repository out of the token's reach looks like one that does not exist. */
+export function authorize(grant: Grant, repo: string, permission: string, level: string): void {
+  if (grant.repositories && !grant.repositories.some((name) => repo.endsWith(`/${name}`))) {
+    throw new Refusal(404, "Not Found");
+  }
+  if (!allows(grant.permissions, permission, level)) {
+    throw new Refusal(403, "Resource not accessible by integration");
+  }
+}

@@ -1,0 +1,83 @@
+// A strict, scripted model provider: `node model.js --key KEY`.
+//
+//   POST /v1/messages, /v1/chat/completions   the two APIs, streamed
+//   POST /control/replies    queues a list of replies (see Reply in dialect.ts)
+//   POST /control/aside      sets the reply to requests that carry no tools
+//   POST /control/release    lets held replies end
+//   GET  /control/requests   every request so far (see Seen)
+import type { ServerResponse } from "node:http";
+import { parseArgs } from "node:util";
+import { demand, type Fields, parseObject } from "../shared/json";
+import { type Call, Refusal, sendJson, serve } from "../shared/server";
+import { anthropic } from "./anthropic";
+import type { Dialect } from "./dialect";
+import { openai } from "./openai";
+import { Script } from "./script";
+
+interface Seen {
+  dialect: string;
+  at_ms: number;
+  body?: Fields;
+  /** Why the request was at fault. A scripted error is no fault of the request's. */
+  refused?: string;
+}
+
+const { key = "" } = parseArgs({ options: { key: { type: "string" } } }).values;
+const script = new Script();
+const seen: Seen[] = [];
+
+const DIALECTS: Record<string, Dialect> = {
+  "POST /v1/messages": anthropic,
+  "POST /v1/chat/completions": openai,
+};
+
+const CONTROLS: Record<string, (body: string) => unknown> = {
+  "POST /control/replies": (body) => ({ queued: script.queue.push(...JSON.parse(body)) }),
+  "POST /control/aside": (body) => {
+    script.aside = JSON.parse(body);
+    return script.aside;
+  },
+  "POST /control/release": () => ({ released: script.release() }),
+  "GET /control/requests": () => seen,
+};
+
+async function converse(dialect: Dialect, call: Call, response: ServerResponse): Promise<void> {
+  const record: Seen = { dialect: dialect.name, at_ms: Date.now() };
+  seen.push(record);
+  try {
+    dialect.authenticate(call, key);
+    demand(call.headers["content-type"]?.startsWith("application/json"), "bad content-type");
+    record.body = parseObject(call.body);
+    dialect.validate(record.body);
+    demand(record.body.stream === true, "stream: the stand-in only streams");
+    await script.play(dialect, record.body, response);
+  } catch (error) {
+    if (error instanceof Refusal && !("scripted" in error.details)) {
+      record.refused = error.message;
+    }
+    throw error;
+  }
+}
+
+serve(async (call, response) => {
+  const control = CONTROLS[call.route];
+  const chat = DIALECTS[call.route];
+  const dialect = chat ?? (call.headers["anthropic-version"] ? anthropic : openai);
+  try {
+    if (control) {
+      sendJson(response, 200, control(call.body.toString()));
+    } else if (chat) {
+      await converse(chat, call, response);
+    } else if (call.route === "GET /v1/models") {
+      dialect.authenticate(call, key);
+      sendJson(response, 200, { data: [{ id: "stand-in" }] });
+    } else {
+      throw new Refusal(404, `no route for ${call.route}`);
+    }
+  } catch (error) {
+    if (!(error instanceof Refusal)) {
+      throw error;
+    }
+    sendJson(response, error.status, dialect.errorBody(error), error.headers);
+  }
+});
