@@ -11,6 +11,10 @@ pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-0.1)
 pkg_check_modules(seccomp REQUIRED IMPORTED_TARGET libseccomp)
 # Its name changed after version 4.
 pkg_search_module(msgpack REQUIRED IMPORTED_TARGET msgpack-c msgpack)
+# Debian 13's copy names a relative include folder, which CMake refuses.
+list(FILTER msgpack_INCLUDE_DIRS INCLUDE REGEX "^/")
+set_property(TARGET PkgConfig::msgpack
+  PROPERTY INTERFACE_INCLUDE_DIRECTORIES ${msgpack_INCLUDE_DIRS})
 
 pkg_check_modules(llhttp QUIET IMPORTED_TARGET libllhttp>=9)
 if(llhttp_FOUND)
