@@ -1,1 +1,472 @@
 openapi: 3.1.0
+info:
+  title: Outboard
+  version: "1"
+  description: |
+    Background coding agents. A **session** is a workspace and a conversation. Whatever takes time
+    in it is a **run**: the request answers 202, and you wait for the run or watch the session's
+    **events**.
+
+    Later releases add routes, fields, event types and error codes, so ignore what you do not know.
+    A request with a field that is not listed here is refused.
+servers:
+  - url: /
+security:
+  - apiKey: []
+
+paths:
+  /healthz:
+    get:
+      operationId: getHealth
+      summary: Whether the gateway is alive
+      security: []
+      responses:
+        "200": { $ref: "#/components/responses/Health" }
+  /readyz:
+    get:
+      operationId: getReadiness
+      summary: Whether the gateway reaches Postgres and Redis
+      security: []
+      responses:
+        "200": { $ref: "#/components/responses/Health" }
+        "503": { $ref: "#/components/responses/Problem" }
+  /openapi.json:
+    get:
+      operationId: getOpenApi
+      summary: This description
+      security: []
+      responses:
+        "200":
+          description: An OpenAPI document.
+          content:
+            application/json:
+              schema: { type: object }
+
+  /v1/sessions:
+    post:
+      operationId: createSession
+      summary: Create a session
+      description: Nothing is cloned or started until its first run.
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                repo:
+                  type: [string, "null"]
+                  description: >-
+                    `owner/name`, a URL on the configured forge, or an absolute path within
+                    `OUTBOARD_LOCAL_REPOS`. Without it, the workspace starts empty.
+                base:
+                  type: [string, "null"]
+                  description: The branch to start from. By default, the remote's own default.
+                model:
+                  type: [string, "null"]
+                  description: "`anthropic/ID` or `openai/ID`. By default, `OUTBOARD_MODEL`."
+                publish: { $ref: "#/components/schemas/Publish" }
+                title:
+                  type: [string, "null"]
+                  description: At most 500 bytes. By default, the first message's first line.
+      responses:
+        "201": { $ref: "#/components/responses/Session" }
+        default: { $ref: "#/components/responses/Problem" }
+    get:
+      operationId: listSessions
+      summary: List sessions, newest first
+      parameters:
+        - $ref: "#/components/parameters/Cursor"
+        - $ref: "#/components/parameters/Limit"
+        - name: archived
+          in: query
+          description: List the archived ones instead.
+          schema: { type: boolean, default: false }
+      responses:
+        "200":
+          description: One page.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [sessions, next_cursor]
+                properties:
+                  sessions:
+                    type: array
+                    items: { $ref: "#/components/schemas/Session" }
+                  next_cursor: { type: [string, "null"] }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/sessions/{id}:
+    get:
+      operationId: getSession
+      summary: Read a session
+      parameters:
+        - $ref: "#/components/parameters/Id"
+      responses:
+        "200": { $ref: "#/components/responses/Session" }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/sessions/{id}/messages:
+    post:
+      operationId: sendMessage
+      summary: Give the agent a turn
+      description: It queues behind any turn under way. The run's result is an `AgentResult`.
+      parameters:
+        - $ref: "#/components/parameters/Id"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [text]
+              properties:
+                text: { type: string, description: At most 512 KiB. }
+      responses:
+        "202": { $ref: "#/components/responses/Accepted" }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/sessions/{id}/exec:
+    post:
+      operationId: exec
+      summary: Run a command in the workspace
+      description: >-
+        It waits for any other command that may write, but not for the agent's whole turn. The run
+        succeeds whatever the exit code, and its result is an `ExecResult`.
+      parameters:
+        - $ref: "#/components/parameters/Id"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [command]
+              properties:
+                command: { type: string, description: For `bash -c`. At most 120 KiB. }
+                timeout_s: { type: [integer, "null"], minimum: 1, maximum: 3600, default: 600 }
+      responses:
+        "202": { $ref: "#/components/responses/Accepted" }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/sessions/{id}/archive:
+    post:
+      operationId: archiveSession
+      summary: Cancel the session's runs and stop its sandbox for good
+      description: Its events and its last diff stay readable. New runs get 409.
+      parameters:
+        - $ref: "#/components/parameters/Id"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      responses:
+        "202": { $ref: "#/components/responses/Accepted" }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/sessions/{id}/runs:
+    get:
+      operationId: listRuns
+      summary: List a session's runs, newest first, without their results
+      parameters:
+        - $ref: "#/components/parameters/Id"
+        - $ref: "#/components/parameters/Cursor"
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200":
+          description: One page.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [runs, next_cursor]
+                properties:
+                  runs:
+                    type: array
+                    items: { $ref: "#/components/schemas/Run" }
+                  next_cursor: { type: [string, "null"] }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/sessions/{id}/events:
+    get:
+      operationId: getEvents
+      summary: Watch or read a session's events
+      description: >-
+        By default, an endless stream of server-sent events, each named for its type, with its `seq`
+        as the id and an `Event` as the data. Deltas come only here, have no id, and may be missed.
+        With `Accept: application/json`, one page, at once.
+      parameters:
+        - $ref: "#/components/parameters/Id"
+        - name: after
+          in: query
+          description: The last `seq` that you have.
+          schema: { type: integer, minimum: 0, default: 0 }
+        - name: Last-Event-ID
+          in: header
+          description: The same, and it wins over `after`.
+          schema: { type: integer, minimum: 0 }
+        - name: limit
+          in: query
+          description: For a page, which also ends after 16 MiB.
+          schema: { type: integer, minimum: 1, maximum: 10000, default: 10000 }
+      responses:
+        "200":
+          description: The events after the one named.
+          content:
+            text/event-stream:
+              schema: { type: string }
+            application/json:
+              schema:
+                type: object
+                required: [events, has_more]
+                properties:
+                  events:
+                    type: array
+                    items: { $ref: "#/components/schemas/Event" }
+                  has_more: { type: boolean }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/sessions/{id}/diff:
+    get:
+      operationId: getDiff
+      summary: The workspace against the base, as a patch for `git apply`
+      description: It has all that git does not ignore, committed or not, binary files included.
+      parameters:
+        - $ref: "#/components/parameters/Id"
+        - name: stored
+          in: query
+          description: Serve the patch as last captured, without asking the sandbox.
+          schema: { type: boolean, default: false }
+      responses:
+        "200":
+          description: Empty if nothing differs.
+          content:
+            text/x-diff:
+              schema: { type: string }
+        default: { $ref: "#/components/responses/Problem" }
+
+  /v1/runs/{id}:
+    get:
+      operationId: getRun
+      summary: Read a run, or wait for it
+      parameters:
+        - $ref: "#/components/parameters/Id"
+        - name: wait
+          in: query
+          description: Seconds to wait for it to finish. The answer is 200 either way.
+          schema: { type: integer, minimum: 0, maximum: 3600, default: 0 }
+      responses:
+        "200":
+          description: The run.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Run" }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/runs/{id}/cancel:
+    post:
+      operationId: cancelRun
+      summary: Stop a run
+      description: >-
+        It becomes `cancelled` once its command is known to be dead. A push that has begun is
+        finished first. A run that has ended stays as it is.
+      parameters:
+        - $ref: "#/components/parameters/Id"
+      responses:
+        "202": { $ref: "#/components/responses/Accepted" }
+        default: { $ref: "#/components/responses/Problem" }
+
+components:
+  securitySchemes:
+    apiKey: { type: http, scheme: bearer }
+
+  parameters:
+    Id:
+      name: id
+      in: path
+      required: true
+      schema: { type: string }
+    Cursor:
+      name: cursor
+      in: query
+      description: The `next_cursor` of the page before.
+      schema: { type: string }
+    Limit:
+      name: limit
+      in: query
+      schema: { type: integer, minimum: 1, maximum: 200, default: 50 }
+    IdempotencyKey:
+      name: Idempotency-Key
+      in: header
+      description: >-
+        A repeat with the same API key and this key makes nothing new, and gets the same id. Another
+        request under the same key gets 422. Keys do not expire.
+      schema: { type: string, maxLength: 255 }
+
+  responses:
+    Health:
+      description: All is well.
+      content:
+        application/json:
+          schema:
+            type: object
+            properties:
+              status: { const: ok }
+              version: { type: string }
+    Session:
+      description: The session.
+      content:
+        application/json:
+          schema: { $ref: "#/components/schemas/Session" }
+    Accepted:
+      description: The request is stored, and will be acted on whatever crashes.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [run_id]
+            properties:
+              run_id: { type: string }
+    Problem:
+      description: >-
+        RFC 9457. A 4xx has changed nothing. After 429 or 503, try again as `Retry-After` says, with
+        the same `Idempotency-Key`.
+      content:
+        application/problem+json:
+          schema:
+            type: object
+            required: [title, status, code, detail]
+            properties:
+              type: { type: string }
+              title: { type: string }
+              status: { type: integer }
+              code: { type: string }
+              detail: { type: string }
+              field:
+                type: string
+                description: The field, parameter or header at fault.
+
+  schemas:
+    Publish:
+      description: >-
+        How far the changes go after each turn: nowhere, to a commit in the workspace, to the
+        session's branch on the remote, or on to a pull request. For a local repository, `pr` is
+        `push`.
+      enum: [none, commit, push, pr]
+      default: none
+    PullRequests:
+      type: array
+      items:
+        type: object
+        required: [url, number]
+        properties:
+          url: { type: string }
+          number: { type: integer }
+    Session:
+      type: object
+      required: [id, branch, sandbox, publish, pull_requests, last_seq, created_at]
+      properties:
+        id: { type: string }
+        title: { type: [string, "null"] }
+        repo: { type: [string, "null"] }
+        base: { type: [string, "null"] }
+        base_commit: { type: [string, "null"] }
+        branch:
+          type: [string, "null"]
+          description: "`agent/<slug>-<timestamp>`, set by the first run."
+        publish: { $ref: "#/components/schemas/Publish" }
+        model: { type: [string, "null"] }
+        sandbox:
+          type: object
+          required: [state]
+          properties:
+            id: { type: [string, "null"] }
+            state:
+              description: As of the last run. One that has stopped since is started when needed.
+              enum: [none, running, stopped]
+        pull_requests: { $ref: "#/components/schemas/PullRequests" }
+        last_seq: { type: integer }
+        created_at: { type: string, format: date-time }
+        updated_at: { type: string, format: date-time }
+        archived_at: { type: [string, "null"], format: date-time }
+    Run:
+      type: object
+      required: [id, session_id, kind, status, error]
+      properties:
+        id: { type: string }
+        session_id: { type: string }
+        kind: { type: string, examples: [agent, exec, archive] }
+        status:
+          enum: [queued, running, waiting, succeeded, failed, cancelled]
+        result:
+          description: A run that failed or was cancelled has one too, if it got that far.
+          anyOf:
+            - $ref: "#/components/schemas/AgentResult"
+            - $ref: "#/components/schemas/ExecResult"
+            - type: [object, "null"]
+        error:
+          type: [object, "null"]
+          required: [code, message]
+          properties:
+            code:
+              type: string
+              examples: [cancelled, interrupted, model_auth, repo_not_found, push_refused]
+            message: { type: string }
+        created_at: { type: string, format: date-time }
+        started_at: { type: [string, "null"], format: date-time }
+        finished_at: { type: [string, "null"], format: date-time }
+    AgentResult:
+      type: object
+      required: [text, pull_requests]
+      properties:
+        text: { type: string, description: The agent's last reply. }
+        pull_requests: { $ref: "#/components/schemas/PullRequests" }
+        branch: { type: string }
+        pushed_commit: { type: [string, "null"] }
+    ExecResult:
+      type: object
+      required: [stdout, stderr, exit_code]
+      properties:
+        stdout: { type: string, description: Bytes that are not UTF-8 become U+FFFD. }
+        stderr: { type: string }
+        exit_code: { type: integer, description: "124 after a timeout; 128 + N after signal N." }
+        timed_out: { type: boolean }
+        truncated:
+          type: boolean
+          description: An output was over 1 MiB, and its middle was left out.
+    Event:
+      type: object
+      required: [type, at, data]
+      properties:
+        seq:
+          type: integer
+          description: Counts from 1 without a gap. A delta has none.
+        at: { type: string, format: date-time }
+        run_id: { type: [string, "null"] }
+        data: { type: object }
+        type:
+          description: Each type, with the fields of its `data`.
+          oneOf:
+            - { const: session.created, description: "repo, publish, by" }
+            - { const: session.archived }
+            - { const: run.queued, description: "kind, by" }
+            - { const: run.started, description: "kind" }
+            - { const: run.cancelling, description: "by" }
+            - { const: run.finished, description: "status, result, error" }
+            - const: step.retrying
+              description: "kind, step, attempt, delay_ms, error. Drop that step's earlier deltas."
+            - { const: sandbox.started, description: "sandbox_id, driver, incarnation" }
+            - { const: sandbox.stopped, description: "sandbox_id" }
+            - { const: repo.checked_out, description: "repo, base, commit, branch" }
+            - { const: message.user, description: "text" }
+            - const: message.assistant
+              description: "step, model, text, reasoning, stop, usage"
+            - { const: tool.started, description: "call_id, tool, arguments" }
+            - const: tool.finished
+              description: "call_id, tool, output, is_error, ending, exit_code"
+            - { const: exec.requested, description: "command, timeout_s" }
+            - { const: changes.captured, description: "changed, tree, summary" }
+            - { const: commit.created, description: "commit, message" }
+            - { const: branch.pushed, description: "repo, branch, commit" }
+            - { const: pull_request.opened, description: "url, number" }
+            - { const: pull_request.updated, description: "url, number" }
+            - const: message.delta
+              description: "A delta: part (text or reasoning), text, step, attempt"
+            - { const: tool.output, description: "A delta: call_id, stream, text, step, attempt" }
+            - { const: exec.output, description: "A delta: stream, text, step, attempt" }
