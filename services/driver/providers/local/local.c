@@ -75,7 +75,7 @@ static bool await_ready(Socket *messages, Error *err) {
     SCOPED(Shield) shield = fiber_shield();
     SCOPED(Buf) said = {.limit = 16 * KIB};
     Deadline deadline = deadline_in(START_MS);
-    while (!slice_ends_with(buf_slice(&said), S(GUEST_READY))) {
+    while (!slice_contains(buf_slice(&said), S(GUEST_READY))) {
         if (!socket_read(messages, &said, deadline, err)) {
             Slice why = said.len ? slice_trim(buf_slice(&said)) : slice_of(err->message);
             return fail(err, ERR_NO_ISOLATION, "the sandbox did not start (%.*s)", SLICE_ARG(why));
