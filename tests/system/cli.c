@@ -1,0 +1,89 @@
+/* The outboard command, apart from runs with a model. */
+#include "tests/system/support/api.h"
+
+#include <signal.h>
+#include <string.h>
+
+static Ran outboard(const char *variables, const char *args) {
+    SCOPED(Buf) line = {0};
+    Strings env = stack_env(NOTHING);
+    EACH (variable, env) {
+        buf_printf(&line, "%s ", *variable);
+    }
+    return sh_try(fmt("%s %s %s %s", line.data, variables, program("outboard"), args));
+}
+
+SYSTEM_TEST(cli, demo_without_a_key_says_that_it_is_scripted_and_leaves_nothing) {
+    sh("mkdir tmp");
+    Ran demo = outboard(fmt("TMPDIR=%s/tmp", scratch()), "demo");
+    cr_expect(demo.status == 0, "%s", demo.out);
+    EACH (part, STRINGS("SCRIPTED", "FAIL  Hello, world!", "ok    Hello, world!",
+                        "+++ b/slugify.sh", "Pushed agent/", "tests pass", "run --repo")) {
+        EXPECT_HAS(demo.out, *part);
+    }
+    EXPECT_TEXT(sh("ls -A tmp"), "");
+}
+
+SYSTEM_TEST(cli, run_and_diff_start_a_stack_when_none_is_up) {
+    sh("git init -q -b main project; cd project; cp " SOURCE_DIR
+       "/services/cli/sample/* .; git add .; git commit -qm first");
+    Ran run = outboard("OUTBOARD_LOCAL_REPOS=", "run --repo project --model scripted/demo Fix it");
+    cr_assert(run.status == 0, "%s", run.out);
+    EXPECT_TEXT(sh("ls data/run | grep -c pid || true"), "0");
+    Slice hint = slice_first_line(slice_of(strstr(run.out, "diff ses_")));
+    cr_expect(outboard("", fmt("%.*s >patch", SLICE_ARG(hint))).status == 0);
+    sh("cd project; git apply ../patch; sh test.sh");
+
+    Ran failed = outboard("", "run Anything");
+    cr_expect(failed.status == 1);
+    EXPECT_HAS(failed.out, "no model is set up");
+    EACH (misuse,
+          STRINGS("", "dance", "run", "run --colour x", "run x --repo", "up --drivers 0", "diff")) {
+        cr_expect(outboard("", *misuse).status == 2, "outboard %s", *misuse);
+    }
+}
+
+SYSTEM_TEST(cli, up_keeps_its_folder_private_and_to_itself) {
+    stack_up(NOTHING, NOTHING);
+    EXPECT_TEXT(sh("stat -c %a data data/client.env data/secrets/* | sort -u | xargs"), "600 700");
+    EXPECT_HAS(outboard("", "up --listen 127.0.0.1:0").out, "already running");
+    EXPECT_HAS(outboard("", "migrate").out, "0 of ");
+
+    sql("CREATE DATABASE second");
+    const char *stores =
+        fmt("REDIS_URL=%s/1 POSTGRES_URL=%.*ssecond", stack.redis_url,
+            (int)(strlen(stack.postgres_url) - strlen("outboard")), stack.postgres_url);
+    EXPECT_HAS(outboard(stores, "migrate").out, sql("SELECT count(*) || ' of ' FROM migrations"));
+    Ran busy =
+        outboard(stores, fmt("up --data-dir other --listen %s", stack.url + strlen("http://")));
+    cr_expect(busy.status == 1);
+    EXPECT_HAS(busy.out, "Address already in use; choose another address");
+
+    /* Killed outright, it takes its children along, and the next one starts cleanly. */
+    const char *session = session_new("{}");
+    exec_ok(session, "echo kept >file");
+    pid_t driver = stack_pid("driver-1");
+    background_stop(stack.up, SIGKILL);
+    WAIT_UNTIL(!*slurp(fmt("/proc/%d/cmdline", driver)));
+    stack_up(NOTHING, NOTHING);
+    EXPECT_TEXT(exec_ok(session, "cat file"), "kept");
+}
+
+SYSTEM_TEST(cli, doctor_names_each_fault_and_no_secret) {
+    Ran well = outboard("OUTBOARD_MODEL=scripted/demo", "doctor");
+    cr_expect(well.status == 0, "%s", well.out);
+    EXPECT_HAS(well.out, "ok     isolation");
+
+    Ran ill = outboard(
+        "ENCRYPTION_KEY=hunter2 OUTBOARD_CLONE_DEPTH=deep ANTHROPIC_API_KEY=hunter2-model "
+        "POSTGRES_URL=postgres://u:hunter2@127.0.0.1:1/x REDIS_URL=redis://:hunter2@127.0.0.1:1 "
+        "GITHUB_APP_ID=1 GITHUB_APP_PRIVATE_KEY=hunter2",
+        "doctor");
+    cr_expect(ill.status == 1);
+    EACH (part, STRINGS("ENCRYPTION_KEY: must be 32 bytes", "OUTBOARD_CLONE_DEPTH is \"deep\"",
+                        "check POSTGRES_URL", "check REDIS_URL", "no answer from the model",
+                        "GITHUB_APP_PRIVATE_KEY is not a PEM", "6 faults")) {
+        EXPECT_HAS(ill.out, *part);
+    }
+    cr_expect(!strstr(ill.out, "hunter2"), "%s", ill.out);
+}

@@ -1,0 +1,83 @@
+/* The event log, and its stream. */
+#include "common/crypto/encoding.h"
+#include "services/scheduler/engine/chain.h"
+#include "tests/system/support/api.h"
+
+SYSTEM_TEST(events, a_client_that_keeps_dropping_sees_each_event_once) {
+    stack_up(NOTHING, STRINGS("--schedulers", "2"));
+    const char *session = session_new("{}");
+    size_t runs = 12;
+    for (size_t i = 0; i < runs; i++) {
+        exec_start(session, fmt("echo %zu; sleep 0.05", i));
+    }
+    json_t *seen = keep(json_array());
+    for (size_t finished = 0, connection = 0; finished < runs; connection++) {
+        EventStream *stream = stream_open(session, (int64_t)json_array_size(seen));
+        for (size_t taken = 0; taken <= connection % 5 && finished < runs; taken++) {
+            json_t *event = stream_next(stream);
+            if (json_at(event, "seq")) {
+                json_array_append(seen, event);
+                cr_assert(json_int_at(event, "seq") == (int64_t)json_array_size(seen));
+                finished += text_equal(json_text_at(event, "type"), "run.finished");
+            }
+        }
+        stream_close(stream);
+    }
+    cr_expect(json_equal(seen, events_of(session, NULL)));
+
+    json_t *page = api_get(fmt("/v1/sessions/%s/events?after=3&limit=2", session));
+    cr_expect(json_equal(json_array_get(json_at(page, "events"), 1), json_array_get(seen, 4)));
+    cr_expect(json_array_size(json_at(page, "events")) == 2 &&
+              json_is_true(json_at(page, "has_more")));
+}
+
+SYSTEM_TEST(events, a_stream_misses_nothing_while_its_subscription_is_cut) {
+    stack_up(NOTHING, NOTHING);
+    const char *session = session_new("{}");
+    EventStream *stream = stream_open(session, 0);
+    stream_until(stream, "session.created");
+    int64_t seq = 1;
+    for (int round = 0; round < 3; round++) {
+        redis_cli("CLIENT KILL TYPE pubsub");
+        exec_start(session, "true");
+        for (bool finished = false; !finished;) {
+            json_t *event = stream_next(stream);
+            cr_assert(json_int_at(event, "seq") == ++seq);
+            finished = text_equal(json_text_at(event, "type"), "run.finished");
+        }
+    }
+    /* Left open, so that the gateway has a stream to end when it stops. */
+    stack_down();
+    stream_close(stream);
+}
+
+SYSTEM_TEST(events, are_chained_and_cannot_be_changed) {
+    Digest secret = random_digest();
+    stack_up(STRINGS(fmt("ENCRYPTION_KEY=%s", digest_hex(&secret, &test_arena))), NOTHING);
+    const char *session = session_new("{}");
+    exec_ok(session, "printf 'a\\0b'");
+
+    ChainKey key = chain_key(&secret);
+    Digest mac = {0};
+    int64_t seq = 0;
+    Slice rows = slice_of(
+        sql("SELECT key_id, encode(mac, 'hex'), encode(payload, 'hex') FROM events ORDER BY seq"));
+    while (rows.len) {
+        Slice row = slice_split(&rows, '\n');
+        cr_expect(slice_is(slice_split(&row, '|'), key.id));
+        Slice stored = slice_split(&row, '|');
+        SCOPED(Buf) payload = {0};
+        cr_assert(hex_decode(&payload, row));
+        mac = chain_link(&key, session, seq + 1, seq ? digest_slice(&mac) : S(""),
+                         buf_slice(&payload));
+        cr_expect(slice_is(stored, digest_hex(&mac, &test_arena)));
+        seq++;
+    }
+    cr_expect(seq == (int64_t)json_array_size(events_of(session, NULL)) && seq > 3);
+    EXPECT_TEXT(sql("SELECT encode(log_mac, 'hex') FROM sessions"), digest_hex(&mac, &test_arena));
+
+    EACH (change, STRINGS("UPDATE events SET seq = 0", "DELETE FROM events", "TRUNCATE events")) {
+        EXPECT_HAS(sh_try(fmt("psql -X '%s' -c '%s'", stack.postgres_url, *change)).out,
+                   "append-only");
+    }
+}

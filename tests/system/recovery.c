@@ -1,0 +1,96 @@
+/* Crashes in the middle of a command. Each command appends a line, so that a second run would show.
+ */
+#include "tests/system/support/api.h"
+
+#include <signal.h>
+
+#define WORKSPACE "data/driver/1/sandboxes/*/workspace"
+
+/* Returns once the command is running. It ends when the test calls `let_finish`. */
+static const char *start_held_command(const char *session) {
+    exec_ok(session, "rm -f go ran");
+    const char *run = exec_start(
+        session, "echo ran | tee -a ran; until [ -e go ]; do sleep 0.02; done; echo done");
+    WAIT_UNTIL(sh_try("test -s " WORKSPACE "/ran").status == 0);
+    return run;
+}
+
+static void let_finish(void) {
+    sh("cd " WORKSPACE "; touch go");
+}
+
+static void expect_ran_once(const char *session, const char *run) {
+    EXPECT_TEXT(json_text_at(run_result(run), "stdout"), "ran\ndone\n");
+    EXPECT_TEXT(exec_ok(session, "cat ran"), "ran");
+}
+
+SYSTEM_TEST(recovery, a_command_outlives_any_service_and_runs_once) {
+    stack_up(NOTHING, NOTHING);
+    const char *session = session_new("{}");
+    EACH (victim, STRINGS("driver-1", "scheduler-1", "gateway-1", "redis")) {
+        const char *run = start_held_command(session);
+        stack_crash(*victim);
+        let_finish();
+        expect_ran_once(session, run);
+    }
+    cr_expect(json_array_size(events_of(session, "sandbox.started")) == 1);
+}
+
+SYSTEM_TEST(recovery, a_cancel_reaches_a_command_whose_driver_was_away) {
+    stack_up(NOTHING, NOTHING);
+    const char *session = session_new("{}");
+    const char *run = start_held_command(session);
+    kill(stack_pid("driver-1"), SIGSTOP);
+    run_cancel(run);
+    WAIT_UNTIL(json_array_size(events_of(session, "run.cancelling")) == 1);
+    EXPECT_TEXT(json_text_at(api_get(fmt("/v1/runs/%s", run)), "status"), "running");
+    stack_crash("driver-1");
+    EXPECT_TEXT(json_text_at(run_wait(run), "status"), "cancelled");
+    EXPECT_TEXT(exec_ok(session, "cat ran"), "ran");
+    EXPECT_TEXT(exec_ok(session, "cat /proc/[0-9]*/cmdline | grep -ac 'unti[l] ' || true"), "0");
+}
+
+SYSTEM_TEST(recovery, work_queued_in_a_wiped_redis_is_sent_again) {
+    stack_up(NOTHING, NOTHING);
+    const char *session = session_new("{}");
+    exec_ok(session, "true");
+    pid_t scheduler = stack_pid("scheduler-1");
+    pid_t driver = stack_pid("driver-1");
+
+    kill(scheduler, SIGSTOP);
+    kill(driver, SIGSTOP);
+    const char *run = exec_start(session, "echo ran | tee -a ran; echo done");
+    redis_cli("FLUSHALL");
+    kill(scheduler, SIGCONT);
+    WAIT_UNTIL(text_equal(json_text_at(api_get(fmt("/v1/runs/%s", run)), "status"), "running"));
+    redis_cli("FLUSHALL");
+    kill(driver, SIGCONT);
+    expect_ran_once(session, run);
+}
+
+SYSTEM_TEST(recovery, postgres_may_restart_under_a_run) {
+    stack_up(NOTHING, NOTHING);
+    const char *session = session_new("{}");
+    const char *run = start_held_command(session);
+    pid_t postgres = stack_pid("postgres");
+    kill(postgres, SIGQUIT); /* no shutdown checkpoint, so it has to recover */
+    let_finish();
+    WAIT_UNTIL(stack_pid("postgres") && stack_pid("postgres") != postgres);
+    expect_ran_once(session, run);
+}
+
+SYSTEM_TEST(recovery, a_command_whose_sandbox_died_is_interrupted_and_not_repeated) {
+    stack_up(NOTHING, NOTHING);
+    const char *session = session_new("{}");
+    const char *run = start_held_command(session);
+    const char *behind = exec_start(session, "cat ran");
+    const char *token = stack.token;
+    stack_down();
+    EXPECT_TEXT(sh("ls data/driver/1/running data/run | grep -cE 'sbx|pid' || true"), "0");
+
+    stack_up(NOTHING, NOTHING);
+    EXPECT_TEXT(stack.token, token);
+    EXPECT_TEXT(json_text_at(run_wait(run), "error.code"), "interrupted");
+    EXPECT_HAS(json_text_at(run_wait(run), "error.message"), "may have had effects");
+    EXPECT_TEXT(json_text_at(run_result(behind), "stdout"), "ran\n");
+}
