@@ -83,6 +83,21 @@ json_t *json_parse_repairing(Slice text, Error *err) {
     return json_parse(buf_slice(&repaired), err);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): parsing allows only JSON_MAX_DEPTH levels.
+size_t json_depth(const json_t *value) {
+    size_t deepest = 0;
+    size_t index = 0;
+    const char *key = NULL;
+    json_t *inner = NULL;
+    json_array_foreach (value, index, inner) {
+        deepest = max_size(deepest, json_depth(inner));
+    }
+    json_object_foreach ((json_t *)value, key, inner) {
+        deepest = max_size(deepest, json_depth(inner));
+    }
+    return deepest + (json_is_array(value) || json_is_object(value));
+}
+
 json_t *json_text(Slice bytes) {
     SCOPED(Buf) repaired = {0};
     utf8_repair(&repaired, bytes);

@@ -15,6 +15,9 @@ json_t *json_parse(Slice text, Error *err);
 /* Also turns bytes that are not UTF-8, and halves of surrogate pairs, into U+FFFD. */
 json_t *json_parse_repairing(Slice text, Error *err);
 
+/* How many arrays and objects lie inside each other, counting `value` itself. */
+size_t json_depth(const json_t *value);
+
 /* A string of any bytes, repaired. Never NULL. */
 json_t *json_text(Slice bytes);
 /* A string, or null if `text` is empty. */

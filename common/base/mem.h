@@ -58,6 +58,10 @@ static inline size_t min_size(size_t a, size_t b) {
     return a < b ? a : b;
 }
 
+static inline size_t max_size(size_t a, size_t b) {
+    return a > b ? a : b;
+}
+
 static inline int64_t min_int(int64_t a, int64_t b) {
     return a < b ? a : b;
 }

@@ -3,6 +3,9 @@
 #include "proto/tools.h"
 #include "services/scheduler/workflows/workspace.h"
 
+/* An event wraps the arguments in more levels, and must stay within what its readers parse. */
+#define SHOWN_ARGUMENTS_MAX_DEPTH (JSON_MAX_DEPTH / 2)
+
 static const WireField FIELDS[] = {
     ARRAY_FIELD(CallQueue, waiting, WIRE_BLOCK),
     FIELD(CallQueue, announced),
@@ -25,12 +28,19 @@ static json_t *arguments_of(const Block *call) {
     return arguments ? arguments : json_object();
 }
 
+static json_t *shown_arguments(const Block *call) {
+    OWNED(json_t) arguments = arguments_of(call);
+    return json_depth(arguments) <= SHOWN_ARGUMENTS_MAX_DEPTH
+               ? STEAL(arguments)
+               : json_pack("{so}", "json", json_text(call->text));
+}
+
 static void announce(Flow *flow, CallQueue *queue) {
     const Block *call = &queue->waiting.items[0];
     if (!queue->announced) {
         flow_event(flow, "tool.started",
                    json_pack("{ss ss so}", "call_id", call->call_id, "tool", call->tool,
-                             "arguments", arguments_of(call)));
+                             "arguments", shown_arguments(call)));
     }
     queue->announced = true;
 }
@@ -94,6 +104,9 @@ void calls_take_outcome(Flow *flow, CallQueue *queue, const Input *input) {
                      ENDING_CANCELLED);
     } else if (text_equal(failure->code, ERR_INTERRUPTED)) {
         answer_error(flow, queue, failure->message, ERR_INTERRUPTED);
+    } else if (text_equal(failure->code, ERR_SANDBOX_STOPPED)) {
+        answer_error(flow, queue, "not run, because the sandbox had stopped", ENDING_CANCELLED);
+        flow_pass_failure(flow, input);
     } else {
         /* The fault is Outboard's, and nothing that the model could try would mend it. */
         const char *told =
