@@ -1,6 +1,7 @@
 #include "common/wire/wire.h"
 
 #include "common/base/utf8.h"
+#include "common/wire/outline.h"
 
 #include <msgpack.h>
 
@@ -134,10 +135,9 @@ static bool read_struct(Arena *arena, const WireType *type, const msgpack_object
 
 void *wire_decode(Arena *arena, const WireType *type, Slice bytes, Error *err) {
     SCOPED(msgpack_unpacked) unpacked = {.data = EMPTY_MAP};
-    size_t used = 0;
     if (bytes.len &&
-        (msgpack_unpack_next(&unpacked, bytes.data, bytes.len, &used) != MSGPACK_UNPACK_SUCCESS ||
-         used != bytes.len)) {
+        (!outline_is_whole(bytes) ||
+         msgpack_unpack_next(&unpacked, bytes.data, bytes.len, NULL) != MSGPACK_UNPACK_SUCCESS)) {
         fail(err, ERR_INVALID, "%s: is not MessagePack", type->name);
         return NULL;
     }
