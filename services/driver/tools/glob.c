@@ -1,5 +1,6 @@
 #include "services/driver/tools/glob.h"
 
+#include <limits.h>
 #include <string.h>
 
 static void add_literal(Buf *out, char byte) {
@@ -9,8 +10,8 @@ static void add_literal(Buf *out, char byte) {
 
 /* Takes a [...] class off the front of `*glob`, if it is a whole one. */
 static bool take_class(Buf *out, Slice *glob) {
-    size_t end = slice_find(*glob, S("]"));
-    if (!slice_starts_with(*glob, S("[")) || end == NOT_FOUND || end < 2) {
+    size_t end = slice_starts_with(*glob, S("[")) ? slice_find(*glob, S("]")) : NOT_FOUND;
+    if (end == NOT_FOUND || end < 2) {
         return false;
     }
     Slice members = slice_skip(slice_head(*glob, end), 1);
@@ -22,6 +23,21 @@ static bool take_class(Buf *out, Slice *glob) {
     buf_add_byte(out, ']');
     *glob = slice_skip(*glob, end + 1);
     return true;
+}
+
+/* Takes a brace off the front of `*glob`, if a later one closes it. */
+static bool take_brace(Slice *glob) {
+    size_t depth = slice_starts_with(*glob, S("{"));
+    for (size_t i = 1; depth && i < min_size(glob->len, PATH_MAX); i++) {
+        if (glob->data[i] == '\\') {
+            i++;
+        } else if (glob->data[i] == '{') {
+            depth++;
+        } else if (glob->data[i] == '}' && --depth == 0) {
+            return slice_take_prefix(glob, S("{"));
+        }
+    }
+    return false;
 }
 
 void glob_to_regex(Buf *out, Slice prefix, Slice glob) {
@@ -40,7 +56,7 @@ void glob_to_regex(Buf *out, Slice prefix, Slice glob) {
             buf_add(out, S("[^/]*"));
         } else if (slice_take_prefix(&glob, S("?"))) {
             buf_add(out, S("[^/]"));
-        } else if (slice_contains(glob, S("}")) && slice_take_prefix(&glob, S("{"))) {
+        } else if (take_brace(&glob)) {
             buf_add(out, S("(?:"));
             open_braces++;
         } else if (open_braces && slice_take_prefix(&glob, S(","))) {

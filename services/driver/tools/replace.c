@@ -32,7 +32,12 @@ static Slice pass(Cursor *cursor, size_t count) {
     return slice_head(start, start.len - cursor->rest.len);
 }
 
-static bool check_matches(size_t count, bool all, Error *err) {
+static bool check_matches(Slice content, Slice text, bool all, Error *err) {
+    size_t count = slice_count(content, text);
+    if (count == 1) {
+        /* One that overlaps the first leaves it just as unclear which is meant. */
+        count += slice_contains(slice_skip(content, slice_find(content, text) + 1), text);
+    }
     if (count == 0) {
         return fail(err, ERR_INVALID,
                     "old_string was not found; read the file, and copy the text "
@@ -82,13 +87,13 @@ bool replace_text(Slice content, Slice old_text, Slice new_text, bool all, Buf *
     SCOPED(Buf) new_lf = {0};
     if (slice_equal(with_lf(&old_lf, old_text), with_lf(&new_lf, new_text))) {
         /* The line endings are the very thing being changed. */
-        if (!check_matches(slice_count(content, old_text), all, err)) {
+        if (!check_matches(content, old_text, all, err)) {
             return false;
         }
         add_with_endings(out, content, old_text, new_text);
     } else {
         Slice plain = with_lf(&content_lf, content);
-        if (!check_matches(slice_count(plain, buf_slice(&old_lf)), all, err)) {
+        if (!check_matches(plain, buf_slice(&old_lf), all, err)) {
             return false;
         }
         replace_lines(content, plain, buf_slice(&old_lf), buf_slice(&new_lf), out);
