@@ -1,5 +1,6 @@
 #include "common/blob/blob.h"
 
+#include "common/crypto/encoding.h"
 #include "common/crypto/hash.h"
 #include "common/io/file.h"
 #include "common/io/offload.h"
@@ -31,7 +32,8 @@ bool blob_store_open(BlobStore *store, const char *folder, Error *err) {
 }
 
 bool blob_id_valid(Slice id) {
-    return id.len / 2 == DIGEST_BYTES && slice_is_word(id, "");
+    SCOPED(Buf) digest = {.limit = DIGEST_BYTES};
+    return id.len / 2 == DIGEST_BYTES && hex_decode(&digest, id);
 }
 
 int blob_open(const BlobStore *store, const char *id, int64_t *size, Error *err) {

@@ -3,6 +3,7 @@
 #include "common/io/fiber.h"
 
 #include <curl/curl.h>
+#include <string.h>
 #include <uv.h>
 
 #define CONNECT_TIMEOUT_MS (15 * SECOND_MS)
@@ -238,8 +239,7 @@ const char *url_without_login(const char *url, Arena *arena) {
     Slice rest = slice_of(url);
     Slice scheme = slice_head(rest, slice_find(rest, S("://")));
     rest = slice_skip(rest, scheme.len + 3);
-    size_t at = slice_find(slice_head(rest, slice_find(rest, S("/"))), S("@"));
-    return at == NOT_FOUND
-               ? url
-               : arena_printf(arena, "%.*s://%s", SLICE_ARG(scheme), rest.data + at + 1);
+    Slice authority = slice_head(rest, slice_find(rest, S("/")));
+    const char *at = memrchr(authority.data, '@', authority.len);
+    return at ? arena_printf(arena, "%.*s://%s", SLICE_ARG(scheme), at + 1) : url;
 }

@@ -25,7 +25,7 @@ bool redis_url_parse(const char *text, Arena *arena, RedisUrl *out, Error *err) 
     }
     RedisUrl url = {.user = decoded(user, arena), .password = decoded(password, arena)};
     if (!valid || !address_parse(host, arena, &url.address, err) ||
-        (rest.len && !slice_to_int(rest, &url.database))) {
+        (rest.len && !slice_to_int(rest, &url.database)) || url.database < 0) {
         return fail(err, ERR_INVALID,
                     "is not of the form redis://USER:PASSWORD@HOST:PORT/DATABASE");
     }
