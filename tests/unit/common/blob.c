@@ -1,0 +1,53 @@
+#include "common/blob/blob.h"
+#include "common/io/file.h"
+#include "tests/unit/support/check.h"
+
+#define SHA256_OF_ABC "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"
+
+static BlobStore opened(void) {
+    BlobStore store;
+    CHECK(blob_store_open(&store, path_join(scratch, test_folder(), "new/blobs"), problem));
+    return store;
+}
+
+TEST(blob, is_named_by_its_content_however_often_it_is_saved) {
+    BlobStore store = opened();
+    OWNED(BlobWriter) writer = blob_create(&store, problem);
+    CHECK(writer && blob_write(writer, S("a"), problem) && blob_write(writer, S("bc"), problem));
+    CHECK_TEXT(blob_commit(writer, scratch, problem), SHA256_OF_ABC);
+    CHECK_TEXT(blob_save_file(&store, test_file("abc", S("abc")), scratch, problem), SHA256_OF_ABC);
+    int64_t size = 0;
+    SCOPED(Fd) fd = blob_open(&store, SHA256_OF_ABC, &size, problem);
+    CHECK(fd >= 0 && size == 3);
+}
+
+TEST(blob, a_large_file_comes_back_whole) {
+    BlobStore store = opened();
+    const char *content = repeated("a line of a large file\n", 30000);
+    const char *id =
+        blob_save_file(&store, test_file("large", slice_of(content)), scratch, problem);
+    const char *copy = path_join(scratch, test_folder(), "copy");
+    SCOPED(Buf) loaded = {0};
+    CHECK(id && blob_load_file(&store, id, copy, problem) && file_read(copy, &loaded, problem));
+    CHECK_TEXT(loaded, content);
+}
+
+TEST(blob, one_that_is_not_committed_leaves_nothing) {
+    BlobStore store = opened();
+    BlobWriter *writer = blob_create(&store, problem);
+    CHECK(writer && blob_write(writer, S("abc"), problem));
+    blob_writer_free(writer);
+    Strings drafts = {0};
+    CHECK(folder_list(path_join(scratch, store.folder, "drafts"), scratch, &drafts, problem));
+    CHECK_INT(drafts.count, 0);
+    CHECK_FAILS(blob_open(&store, SHA256_OF_ABC, NULL, problem) >= 0, ERR_NOT_FOUND, "must share");
+}
+
+TEST(blob, only_a_digest_is_an_id) {
+    BlobStore store = opened();
+    const char *refused[] = {"", SHA256_OF_ABC "0", repeated("z", 64), repeated("../a", 16)};
+    for (size_t i = 0; i < COUNT_OF(refused); i++) {
+        CHECK_FAILS(blob_open(&store, refused[i], NULL, problem) >= 0, ERR_INVALID,
+                    "not a blob id");
+    }
+}

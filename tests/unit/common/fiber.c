@@ -1,0 +1,99 @@
+#include "common/io/fiber.h"
+#include "common/io/offload.h"
+#include "tests/unit/support/check.h"
+
+typedef struct {
+    Buf trace;
+    Lock lock;
+    Cond cond;
+} Shared;
+
+static void yield(void) {
+    CHECK(fiber_sleep(1, problem));
+}
+
+static void wait_for_ever(void *arg) {
+    Shared *shared = arg;
+    CHECK_FAILS(cond_wait(&shared->cond, NO_DEADLINE, problem), ERR_CANCELLED, "cancelled");
+    CHECK_FAILS(fiber_sleep(HOUR_MS, problem), ERR_CANCELLED, "cancelled");
+    {
+        SCOPED(Shield) shield = fiber_shield();
+        CHECK(!fiber_cancelled());
+        yield();
+    }
+    CHECK(fiber_cancelled());
+    buf_add_byte(&shared->trace, '.');
+}
+
+TEST(fiber, cancellation_is_sticky_and_a_shield_lets_clean_up_wait) {
+    Shared shared = {0};
+    FiberGroup group = {0};
+    group_spawn(&group, wait_for_ever, &shared);
+    CHECK(!group_join(&group, deadline_in(2)));
+    group_spawn(&group, wait_for_ever, &shared); /* is cancelled before it starts */
+    group_stop(&group);
+    CHECK_TEXT(shared.trace, "..");
+    CHECK_INT(shared.cond.waiters.count, 0);
+    buf_free(&shared.trace);
+}
+
+TEST(fiber, a_wait_ends_at_its_deadline_and_not_before) {
+    Cond never = {0};
+    Deadline deadline = deadline_in(5);
+    CHECK_FAILS(cond_wait(&never, deadline, problem), ERR_TIMEOUT, "timed out");
+    CHECK_INT(deadline_left_ms(deadline), 0);
+    CHECK_INT(never.waiters.count, 0);
+}
+
+static void work_under_lock(void *arg) {
+    Shared *shared = arg;
+    OWNED(Lock) lock = lock_take(&shared->lock, NO_DEADLINE, problem);
+    if (lock) {
+        buf_add_byte(&shared->trace, '(');
+        yield();
+        buf_add_byte(&shared->trace, ')');
+    }
+}
+
+TEST(fiber, a_lock_keeps_others_out_and_survives_a_cancelled_waiter) {
+    Shared shared = {0};
+    FiberGroup group = {0};
+    Lock *lock = lock_take(&shared.lock, NO_DEADLINE, problem);
+    Fiber *first = group_spawn(&group, work_under_lock, &shared);
+    group_spawn(&group, work_under_lock, &shared);
+    group_spawn(&group, work_under_lock, &shared);
+    CHECK(!group_join(&group, deadline_in(2)));
+    lock_release(lock);
+    fiber_cancel(first);
+    CHECK_TEXT(shared.trace, "");
+    CHECK(group_join(&group, NO_DEADLINE));
+    CHECK_TEXT(shared.trace, "()()");
+    buf_free(&shared.trace);
+}
+
+static void chatter(void *cond) {
+    do {
+        cond_wake_all(cond);
+    } while (cond_wait(cond, NO_DEADLINE, IGNORE_ERROR));
+}
+
+TEST(fiber, fibers_that_keep_waking_each_other_do_not_starve_the_loop) {
+    Cond cond = {0};
+    FiberGroup group = {0};
+    group_spawn(&group, chatter, &cond);
+    group_spawn(&group, chatter, &cond);
+    CHECK(!group_join(&group, deadline_in(5)));
+    group_stop(&group);
+}
+
+static bool fail_off_the_loop(void *ran_on_fiber, Error *err) {
+    *(bool *)ran_on_fiber = fiber_current() != NULL;
+    return fail(err, ERR_SYSTEM, "from the thread");
+}
+
+TEST(fiber, offloaded_work_is_seen_through_even_after_cancellation) {
+    bool ran_on_fiber = true;
+    fiber_cancel(fiber_current());
+    CHECK_FAILS(offload(fail_off_the_loop, &ran_on_fiber, problem), ERR_SYSTEM, "from the thread");
+    CHECK(!ran_on_fiber);
+}

@@ -1,0 +1,62 @@
+#include "common/io/net.h"
+#include "tests/unit/support/check.h"
+
+#include <sys/socket.h>
+#include <unistd.h>
+
+static Socket *pair(Socket **other) {
+    int ends[2];
+    CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
+    *other = socket_adopt(ends[1]);
+    return socket_adopt(ends[0]);
+}
+
+TEST(socket, a_backlog_drains_in_order_without_a_fiber) {
+    OWNED(Socket) reader = NULL;
+    OWNED(Socket) writer = pair(&reader);
+    SCOPED(Buf) sent = {0};
+    for (int i = 0; i < 200000; i++) {
+        buf_printf(&sent, "%d,", i);
+    }
+    socket_send(writer, slice_head(buf_slice(&sent), MIB));
+    socket_send(writer, slice_skip(buf_slice(&sent), MIB));
+    CHECK(socket_backlog(writer) > 0);
+    SCOPED(Buf) received = {0};
+    while (received.len < sent.len) {
+        CHECK(socket_read(reader, &received, deadline_in(MINUTE_MS), problem));
+    }
+    CHECK_TEXT(received, sent);
+    CHECK_INT(socket_backlog(writer), 0);
+}
+
+TEST(socket, waits_end_at_a_deadline_a_limit_or_a_close) {
+    Socket *peer = NULL;
+    OWNED(Socket) socket = pair(&peer);
+    SCOPED(Buf) input = {.limit = 4};
+    CHECK_FAILS(socket_read(socket, &input, deadline_in(2), problem), ERR_TIMEOUT, "");
+    socket_send(peer, S("too much"));
+    CHECK_FAILS(socket_read(socket, &input, NO_DEADLINE, problem), ERR_TOO_LARGE, "");
+    socket_close(peer);
+    CHECK_FAILS(socket_read(socket, &input, NO_DEADLINE, problem), ERR_CLOSED, "");
+    CHECK_FAILS(socket_write(socket, S("x"), NO_DEADLINE, problem), ERR_CLOSED, "");
+}
+
+TEST(socket, a_port_in_use_is_named) {
+    Address address = {"127.0.0.1", 0};
+    OWNED(Socket) listener = socket_adopt(tcp_listen(&address, problem));
+    CHECK(address.port > 0);
+    CHECK_INT(tcp_listen(&address, problem), -1);
+    CHECK_HAS(problem->message, address_format(address, scratch));
+}
+
+TEST(socket, addresses_are_read_and_written) {
+    Address address;
+    CHECK(address_parse(S("[::1]:80"), scratch, &address, problem));
+    CHECK_TEXT(address.host, "::1");
+    CHECK_TEXT(address_format(address, scratch), "[::1]:80");
+    const char *malformed[] = {"", "host", ":80", "host:", "host:65536", "host:-1", "host:8o"};
+    for (size_t i = 0; i < COUNT_OF(malformed); i++) {
+        CHECK_FAILS(address_parse(slice_of(malformed[i]), scratch, &address, problem), ERR_INVALID,
+                    "HOST:PORT");
+    }
+}

@@ -1,0 +1,226 @@
+/* The real workflows, with the test in the place of every worker. */
+#include "common/base/clock.h"
+#include "proto/repo.h"
+#include "services/scheduler/workflows/workflows.h"
+#include "services/scheduler/workflows/workspace.h"
+#include "tests/unit/engine/world.h"
+
+#define RUN "run_a"
+#define LIST_FILES "{'command':'ls'}"
+
+static Dispatch awaited(const World *world, const JobType *job) {
+    CHECK_TEXT(only_job(world).job.kind, job->kind);
+    return only_job(world);
+}
+
+static void start_sandbox(World *world, int64_t incarnation) {
+    world_answer(world, awaited(world, &JOB_SANDBOX_START), &(StartResult){"driver", incarnation});
+}
+
+static World *at_first_model_call(void) {
+    World *world = world_new(&CATALOG);
+    world_start(world, RUN, &AGENT_WORKFLOW, &(AgentInput){S("Fix the test")});
+    start_sandbox(world, 1);
+    return world;
+}
+
+static Block call(const char *id, const char *tool, const char *arguments) {
+    return (Block){BLOCK_TOOL_CALL, quoted(arguments), id, tool};
+}
+
+static void reply(World *world, const char *stop, Block *blocks, size_t count) {
+    ModelReply result = {"test/model", {ROLE_ASSISTANT, "test", {blocks, count}}, stop};
+    world_answer(world, awaited(world, &JOB_MODEL_CALL), &result);
+}
+
+static void reply_with_two_calls(World *world, const char *stop) {
+    reply(world, stop, (Block[]){call("1", "bash", LIST_FILES), call("2", "bash", LIST_FILES)}, 2);
+}
+
+static World *in_first_of_two_calls(void) {
+    World *world = at_first_model_call();
+    reply_with_two_calls(world, STOP_END);
+    return world;
+}
+
+static void finish_tool(World *world, const char *output) {
+    world_answer(world, awaited(world, &JOB_SANDBOX_TOOL), &(ToolResult){slice_of(output)});
+}
+
+/* Checks that each call has its result before anything else is said, and returns the results. */
+static Blocks results(const World *world) {
+    Blocks calls = {0};
+    Blocks answers = {0};
+    EACH (stored, world->messages) {
+        CHECK_INT(stored->parent, stored->number - 1);
+        const Message *message = wire_decode(scratch, &WIRE_MESSAGE, stored->body, problem);
+        CHECK(message);
+        size_t open = calls.count - answers.count;
+        EACH (block, message->blocks) {
+            CHECK(text_equal(block->type, BLOCK_TOOL_RESULT) == (open > 0));
+            if (open) {
+                CHECK_TEXT(block->call_id, calls.items[answers.count].call_id);
+                *ARRAY_PUSH(scratch, &answers) = *block;
+            } else if (text_equal(block->type, BLOCK_TOOL_CALL)) {
+                *ARRAY_PUSH(scratch, &calls) = *block;
+            }
+        }
+    }
+    CHECK_INT(answers.count, calls.count);
+    check_log(world);
+    return answers;
+}
+
+TEST(agent, runs_calls_in_order_and_ends_with_the_models_words) {
+    World *world = in_first_of_two_calls();
+    CHECK_TEXT(last_events(world), "message.assistant tool.started");
+    finish_tool(world, "one");
+    CHECK_TEXT(last_events(world), "tool.finished tool.started");
+    finish_tool(world, "two");
+    reply(world, STOP_END, &(Block){BLOCK_TEXT, S("Fixed\0.")}, 1);
+    CHECK_TEXT(run_of(world, RUN).status, "succeeded");
+    CHECK_TEXT(json_slice_at(json_of(run_of(world, RUN).result), "text"), S("Fixed\0."));
+    CHECK_TEXT(results(world).items[0].text, "one");
+    CHECK_TEXT(results(world).items[1].text, "two");
+}
+
+TEST(agent, answers_calls_that_cannot_run_without_a_step) {
+    World *world = at_first_model_call();
+    Block cut = call("3", "bash", "{}");
+    cut.fault = "the arguments are not valid JSON";
+    reply(world, STOP_END, (Block[]){call("1", "fly", "{}"), call("2", "bash", "{}"), cut}, 3);
+    awaited(world, &JOB_MODEL_CALL);
+    CHECK_HAS(results(world).items[0].text, "unknown tool \"fly\"; the tools are bash");
+    CHECK_HAS(results(world).items[1].text, "\"command\" of bash is required");
+    CHECK_HAS(results(world).items[2].text, "not valid JSON");
+}
+
+TEST(agent, logs_readable_events_however_deep_the_arguments_nest) {
+    for (size_t depth = JSON_MAX_DEPTH - 4; depth < JSON_MAX_DEPTH; depth++) {
+        World *world = at_first_model_call();
+        const char *arguments = arena_printf(scratch, "{'command':'ls','more':%s%s}",
+                                             repeated("[", depth), repeated("]", depth));
+        reply(world, STOP_END, (Block[]){call("1", "bash", arguments)}, 1);
+        CHECK_TEXT(json_text_at(event_of(world, "tool.started"), "data.tool"), "bash");
+        finish_tool(world, "done");
+        CHECK_INT(results(world).count, 1);
+    }
+}
+
+TEST(agent, a_cancel_answers_every_call_and_the_next_message_works) {
+    World *world = in_first_of_two_calls();
+    world_start(world, "run_b", &AGENT_WORKFLOW, &(AgentInput){S("Never mind")});
+    world_cancel(world, RUN);
+    world_fail(world, awaited(world, &JOB_SANDBOX_TOOL), (Failure){ERR_CANCELLED, "cancelled"});
+    CHECK_TEXT(run_of(world, RUN).status, "cancelled");
+    start_sandbox(world, 1);
+    reply(world, STOP_END, &(Block){BLOCK_TEXT, S("Fine.")}, 1);
+    CHECK_TEXT(run_of(world, "run_b").status, "succeeded");
+    CHECK_HAS(results(world).items[0].text, "cancelled before this call finished");
+    CHECK_HAS(results(world).items[1].text, "not run");
+}
+
+TEST(agent, calls_in_a_reply_that_outran_a_cancel_are_answered_and_not_run) {
+    World *world = at_first_model_call();
+    world_cancel(world, RUN);
+    reply_with_two_calls(world, STOP_END);
+    CHECK_TEXT(last_jobs(world), "");
+    CHECK_HAS(results(world).items[0].text, "not run");
+}
+
+TEST(agent, calls_in_a_refusal_are_answered_and_not_run) {
+    World *world = at_first_model_call();
+    reply_with_two_calls(world, STOP_REFUSED);
+    CHECK_TEXT(run_of(world, RUN).failure.code, "model_refused");
+    CHECK_HAS(results(world).items[1].text, "not run");
+}
+
+TEST(agent, an_interrupted_call_is_reported_and_never_repeated) {
+    World *world = in_first_of_two_calls();
+    world_fail(world, only_job(world), (Failure){ERR_INTERRUPTED, "it may have had effects"});
+    const ToolRequest *next =
+        wire_decode(scratch, JOB_SANDBOX_TOOL.request, only_job(world).job.body, problem);
+    CHECK(next);
+    CHECK_TEXT(next->call_id, "2");
+    finish_tool(world, "two");
+    CHECK(results(world).items[0].is_error);
+    CHECK_HAS(results(world).items[0].text, "may have had effects");
+}
+
+TEST(agent, a_fault_of_the_driver_fails_the_run_with_every_call_answered) {
+    World *world = in_first_of_two_calls();
+    world_fail(world, only_job(world), (Failure){ERR_SYSTEM, "the disk is full"});
+    CHECK_TEXT(run_of(world, RUN).failure.message, "the disk is full");
+    CHECK_INT(results(world).count, 2);
+}
+
+TEST(agent, the_deadline_fails_the_run_with_every_call_answered) {
+    World *world = in_first_of_two_calls();
+    world_wait(world, 12 * HOUR_MS);
+    CHECK(only_job(world).cancel);
+    finish_tool(world, "so far");
+    CHECK_TEXT(run_of(world, RUN).failure.code, "deadline_exceeded");
+    CHECK_TEXT(results(world).items[0].text, "so far");
+}
+
+TEST(agent, a_call_that_found_the_sandbox_stopped_runs_in_its_next_incarnation) {
+    World *world = in_first_of_two_calls();
+    world_fail(world, only_job(world), (Failure){ERR_SANDBOX_STOPPED, "stopped"});
+    start_sandbox(world, 2);
+    CHECK_TEXT(last_events(world), "sandbox.started");
+    const ToolRequest *again =
+        wire_decode(scratch, JOB_SANDBOX_TOOL.request, only_job(world).job.body, problem);
+    CHECK(again);
+    CHECK_TEXT(again->call_id, "1");
+    CHECK_INT(again->sandbox.incarnation, 2);
+}
+
+TEST(agent, a_sandbox_that_keeps_stopping_fails_the_run) {
+    World *world = in_first_of_two_calls();
+    for (int incarnation = 2; incarnation < 20 && world->last.dispatches.count; incarnation++) {
+        world_fail(world, only_job(world), (Failure){ERR_SANDBOX_STOPPED, "stopped"});
+        if (world->last.dispatches.count) {
+            start_sandbox(world, incarnation);
+        }
+    }
+    CHECK_TEXT(run_of(world, RUN).failure.code, ERR_SANDBOX_STOPPED);
+    CHECK_HAS(results(world).items[0].text, "not run");
+}
+
+TEST(agent, a_cut_reply_is_continued_a_few_times) {
+    World *world = at_first_model_call();
+    for (int i = 0; i < 4; i++) {
+        reply(world, STOP_CUT, &(Block){BLOCK_TEXT, S("and then")}, 1);
+    }
+    CHECK_TEXT(run_of(world, RUN).failure.code, "model_output_limit");
+}
+
+TEST(agent, a_users_command_waits_for_the_agents) {
+    World *world = in_first_of_two_calls();
+    Dispatch tool = only_job(world);
+    world_start(world, "run_exec", &EXEC_WORKFLOW, &(ExecInput){"make", 60});
+    start_sandbox(world, 1);
+    CHECK_TEXT(last_jobs(world), "");
+    world_answer(world, tool, &(ToolResult){S("one")});
+    world_answer(world, awaited(world, &JOB_SANDBOX_EXEC),
+                 &(ExecResult){S("out"), S(""), 3, ENDING_EXITED});
+    CHECK_INT(json_int_at(json_of(run_of(world, "run_exec").result), "exit_code"), 3);
+    awaited(world, &JOB_SANDBOX_TOOL);
+}
+
+TEST(agent, branch_names_are_valid_whatever_the_prompt) {
+    const char *cases[][2] = {
+        {"Fix the login bug!", "fix-the-login-bug"},
+        {"  --force ../x.lock @{0} ", "force-x-lock-0"},
+        {"\xe4\xbf\xae\xe5\xa4\x8d", "work"},
+        {"", "work"},
+        {"add a retry to the uploader when the network goes away",
+         "add-a-retry-to-the-uploader-when-the"},
+        {repeated("x", 100), repeated("x", 40)},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const char *name = branch_name(scratch, slice_of(cases[i][0]), 1700000000000, 10007);
+        CHECK_TEXT(name, arena_printf(scratch, "agent/%s-202311142213200007", cases[i][1]));
+        CHECK(branch_name_valid(slice_of(name)));
+    }
+}

@@ -1,0 +1,34 @@
+/*
+ * A workflow that does what its input says, logs each input that it gets as a "heard.*" event,
+ * and succeeds when it has heard back from everything. It fails when a step or child does.
+ */
+#pragma once
+
+#include "tests/unit/engine/world.h"
+
+#define ERRAND_MAX_STARTS 8
+
+typedef struct {
+    int64_t reads;  /* steps for any worker, all at once */
+    int64_t writes; /* steps for the worker "owner", which need the lease */
+    int64_t more;   /* reads that follow, one for each result */
+    int64_t timer_ms;
+    int64_t children;   /* quiet errands of one read each */
+    const char *signal; /* a run to send one to */
+    bool awaits_signal;
+    bool withdraws; /* cancels its first step when its timer fires */
+} Errand;
+
+typedef struct {
+    int64_t answer;
+} Answer;
+
+extern const Workflow ERRAND;
+extern const Workflow LANE_ERRAND;
+/* Signals itself for ever. */
+extern const Workflow RESTLESS;
+extern const Catalog ERRANDS;
+
+#define DONE (&(Answer){42})
+#define FLAKY ((Failure){"flaky", "try again", .transient = true})
+#define STOPPED ((Failure){ERR_CANCELLED, "cancelled"})

@@ -1,0 +1,100 @@
+/* Providers' real streams, which are kept outside the repository under their own licence. */
+#include "common/crypto/hash.h"
+#include "common/io/file.h"
+#include "tests/unit/models/stream.h"
+
+#define RECORDINGS SOURCE_DIR "/../shared/recorded-streams"
+
+typedef struct {
+    const char *file;
+    Usage usage;
+    const char *text; /* or, for a long one, its SHA-256; as is `reasoning` */
+    const char *reasoning;
+    const char *calls;
+} Recording;
+
+static void need_recordings(void) {
+    if (!path_stat(RECORDINGS, NULL)) {
+        cr_log_warn("skipped, since " RECORDINGS " is absent");
+        cr_skip_test("the recordings are absent");
+    }
+}
+
+#define RECORDED(name, dialect, ...)                   \
+    static void name##_body(void) {                    \
+        replay(&(dialect), &(Recording){__VA_ARGS__}); \
+    }                                                  \
+    Test(recorded, name) {                             \
+        need_recordings();                             \
+        test_run(name##_body);                         \
+    }
+
+static void check_words(Slice actual, const char *expected) {
+    Digest digest = sha256(actual);
+    if (!text_equal(digest_hex(&digest, scratch), expected)) {
+        CHECK_TEXT(actual, expected);
+    }
+}
+
+static void check_heard(const Heard *heard, const Recording *expected) {
+    CHECK(heard);
+    const ModelReply *reply = &heard->reply;
+    check_words(heard->watched, expected->text);
+    check_words(message_text(scratch, &reply->message, BLOCK_TEXT), expected->text);
+    check_words(message_text(scratch, &reply->message, BLOCK_REASONING), expected->reasoning);
+    CHECK_TEXT(calls_of(reply), quoted(expected->calls));
+    CHECK_TEXT(reply->stop, STOP_END);
+    CHECK_INT(reply->usage.input_tokens, expected->usage.input_tokens);
+    CHECK_INT(reply->usage.output_tokens, expected->usage.output_tokens);
+    CHECK_INT(reply->usage.cache_read_tokens, expected->usage.cache_read_tokens);
+}
+
+static void replay(const Dialect *dialect, const Recording *recording) {
+    SCOPED(Buf) lines = {0};
+    CHECK(file_read(arena_printf(scratch, RECORDINGS "/%s.chunks.txt", recording->file), &lines,
+                    problem));
+    Slice stream = framed(dialect, buf_slice(&lines));
+    static const size_t MAX_PIECES[] = {1, 3, 50, 700, 100000};
+    for (size_t i = 0; i < COUNT_OF(MAX_PIECES); i++) {
+        check_heard(hear_in_pieces(dialect, stream, MAX_PIECES[i], i), recording);
+    }
+    uint64_t seed = 1;
+    for (int i = 0; i < 8; i++) {
+        Slice truncated = slice_head(stream, i ? pick(&seed, stream.len) : stream.len - 1);
+        CHECK_FAILS(hear_in_pieces(dialect, truncated, 700, seed), ERR_MODEL, "ended before");
+        CHECK(problem->transient);
+    }
+}
+
+RECORDED(anthropic_text, ANTHROPIC_DIALECT, "anthropic-text", {12, 30},
+         "Hello! I'm doing well, thank you for asking. How are you doing today? Is there anything "
+         "I can help you with?")
+
+RECORDED(anthropic_usage_revised, ANTHROPIC_DIALECT, "anthropic-message-delta-input-tokens",
+         {61, 2}, "pong")
+
+RECORDED(anthropic_call_without_arguments, ANTHROPIC_DIALECT, "anthropic-tool-no-args", {565, 48},
+         "I'll update the issue list for you.",
+         .calls = "toolu_01QE1WLsSVp5hy5Q3GmGTmjP updateIssueList {};")
+
+RECORDED(anthropic_call, ANTHROPIC_DIALECT, "anthropic-json-tool.1", {849, 47},
+         .calls = "toolu_01KFbKqPYSuAKujiL6mTfzYA json {'elements':[{'location':'San Francisco',"
+                  "'temperature':58,'condition':'sunny'}]};")
+
+RECORDED(anthropic_thinking, ANTHROPIC_DIALECT, "anthropic-clear-thinking.1", {69, 53},
+         "925 ÷ 5 = 185",
+         "The previous result was 925. Now I need to divide that by 5.\n\n925 ÷ 5 = 185")
+
+RECORDED(openai_text, OPENAI_DIALECT, "openai-text", {16, 300},
+         "53b2d9e583d02b3ff0a0e83be5beb61ce1d16ccddc7ab9f033e72ec8ef55c8e4")
+
+RECORDED(deepseek_reasoning_and_call, OPENAI_DIALECT, "deepseek-tool-call", {19, 83, 320},
+         .reasoning = "e9e5190a993cf8919dac982cbe90e7202e9638702f6e4fbea9f1ff8614309fb8",
+         .calls = "call_00_ioIn7yN9p1ZOMNpDLwd4MgAF weather {'location':'San Francisco'};")
+
+RECORDED(groq_whole_call, OPENAI_DIALECT, "groq-tool-call", {210, 15},
+         .calls = "tk85n1k4m weather {};")
+
+RECORDED(
+    mistral_empty_name_later, OPENAI_DIALECT, "mistral-incremental-tool-call", {43, 14, 128},
+    .calls = "chatcmpl-tool-9f149c74c42f265b webSearchTool {'query':'current Berlin weather'};")

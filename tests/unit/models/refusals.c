@@ -1,0 +1,67 @@
+#include "services/scheduler/models/refusal.h"
+#include "tests/unit/support/check.h"
+
+static const Model MODEL = {"openai/x", "x", &OPENAI_DIALECT, {.key = "test-key-0123456789"}};
+
+static void refuse(int status, const char *body, const char *header, const char *value) {
+    SCOPED(HttpReply) reply = {.status = status};
+    buf_add(&reply.body, quoted(body));
+    http_header_add(&reply.arena, &reply.headers, slice_of(header), slice_of(value));
+    refusal_from_reply(&MODEL, &reply, problem);
+}
+
+TEST(refusals, name_their_cause_and_whether_to_retry) {
+    const struct {
+        int status;
+        const char *body;
+        const char *code;
+        bool transient;
+        const char *words;
+    } cases[] = {
+        {400, "{'error':{'message':'bad field'}}", ERR_MODEL, false, "bad field"},
+        {400, "[{'error':{'message':'in an array'}}]", ERR_MODEL, false, ": in an array"},
+        {400, "{'error':{'message':'prompt is too long: 9 > 8'}}", "context_overflow", false,
+         "9 > 8"},
+        {400, "{'error':{'code':'context_length_exceeded'}}", "context_overflow", false, "window"},
+        {500, "{'error':{'type':'exceed_context_size_error'}}", "context_overflow", false,
+         "window"},
+        {401, "", "model_auth", false, "OPENAI_API_KEY"},
+        {402, "{'error':'no credit'}", "model_billing", false, "no credit"},
+        {404, "", "model_not_found", false, "OPENAI_BASE_URL"},
+        {408, "", ERR_MODEL, true, "408"},
+        {409, "", ERR_MODEL, true, "409"},
+        {429, "{'error':{'type':'rate_limit_error'}}", "model_rate_limited", true, "429"},
+        {429, "{'error':{'code':'insufficient_quota'}}", "model_billing", false, "credit"},
+        {429, "{'error':{'details':{'error_code':'enforced_spend_limit_reached'}}}",
+         "model_billing", false, "credit"},
+        {502, "<h1>Bad \xff Gateway</h1>\nmore", ERR_MODEL, true, "Bad \xEF\xBF\xBD Gateway"},
+        {529, "{'error':{'type':'overloaded_error'}}", ERR_MODEL, true, "529"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        refuse(cases[i].status, cases[i].body, "Server", "test");
+        CHECK_TEXT(problem->code, cases[i].code);
+        CHECK_INT(problem->transient, cases[i].transient);
+        CHECK_HAS(problem->message, cases[i].words);
+    }
+}
+
+TEST(refusals, follow_the_providers_advice) {
+    refuse(500, "", "X-Should-Retry", "false");
+    CHECK(!problem->transient);
+    refuse(400, "", "x-should-retry", "true");
+    CHECK(problem->transient);
+    refuse(429, "", "retry-after-ms", "250");
+    CHECK_INT(problem->retry_after_ms, 250);
+    refuse(429, "", "retry-after", "1.5");
+    CHECK_INT(problem->retry_after_ms, 1500);
+    refuse(429, "", "Retry-After", "Fri, 01 Jan 2100 00:00:00 GMT");
+    CHECK(problem->retry_after_ms > 1000000);
+    refuse(429, "", "Retry-After", "soon");
+    CHECK_INT(problem->retry_after_ms, 0);
+}
+
+TEST(refusals, never_repeat_the_key) {
+    refuse(401, "{'error':'test-key-0123456789 is not test-key-0123456789'}", "Server", "test");
+    refusal_scrub(&MODEL, problem);
+    CHECK_HAS(problem->message, "[key] is not [key])");
+}

@@ -1,0 +1,60 @@
+#include "services/driver/output.h"
+#include "common/base/utf8.h"
+#include "services/guest/keeper.h"
+#include "tests/unit/support/check.h"
+
+DEFINE_SCOPED(Keeper, keeper_free)
+
+static Slice kept_as_text(Slice output, size_t half_bytes, size_t max_bytes, bool *cut) {
+    SCOPED(Keeper) keeper = {half_bytes};
+    keeper_add(&keeper, output);
+    Kept kept = keeper_kept(&keeper);
+    return kept_text(scratch, &kept, max_bytes, cut);
+}
+
+TEST(keeper, keeps_both_ends_in_fixed_memory) {
+    uint64_t seed = 1;
+    SCOPED(Keeper) keeper = {.half_bytes = 50};
+    SCOPED(Buf) all = {0};
+    for (int i = 0; i < 500; i++) {
+        size_t start = all.len;
+        for (size_t left = pick(&seed, i < 20 ? 10 : 130); left; left--) {
+            buf_add_byte(&all, (char)pick(&seed, 256));
+        }
+        keeper_add(&keeper, slice_skip(buf_slice(&all), start));
+        Kept kept = keeper_kept(&keeper);
+        CHECK_TEXT(kept.head, slice_head(buf_slice(&all), 50));
+        CHECK_TEXT(kept.tail, slice_tail(slice_skip(buf_slice(&all), 50), 50));
+        CHECK_INT(kept.total_bytes, all.len);
+        CHECK(keeper.tail.capacity < KIB);
+    }
+}
+
+TEST(kept_text, what_fits_comes_whole_even_a_character_across_the_halves) {
+    bool cut = false;
+    CHECK_TEXT(kept_as_text(S("a\0b\xC3\xA9\xffz"), 4, 100, &cut),
+               S("a\0b\xC3\xA9" UTF8_REPLACEMENT "z"));
+    CHECK(!cut);
+}
+
+TEST(kept_text, counts_what_it_leaves_out) {
+    bool cut = false;
+    const char *output = arena_printf(scratch, "head%stail", repeated("-", 1000));
+    CHECK_TEXT(kept_as_text(slice_of(output), 4, 100, &cut),
+               "head\n[... 1000 bytes left out ...]\ntail");
+    CHECK(cut);
+}
+
+TEST(kept_text, is_valid_and_within_its_limit_whatever_the_bytes) {
+    const char *units[] = {"x", "\xff", "\x80", "\xE2\x82\xAC", "\xF0\x9F\x98\x80"};
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        for (size_t count = 0; count < 300; count += 7) {
+            bool cut = false;
+            Slice output = slice_of(repeated(units[i], count));
+            Slice text = kept_as_text(output, 101, 150, &cut);
+            CHECK(utf8_valid(text) && text.len <= 150);
+            CHECK_INT(slice_contains(text, S("left out")), cut);
+            CHECK(!utf8_valid(output) || !slice_contains(text, S(UTF8_REPLACEMENT)));
+        }
+    }
+}
