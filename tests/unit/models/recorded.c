@@ -15,7 +15,9 @@ typedef struct {
 
 static void need_recordings(void) {
     if (!path_stat(RECORDINGS, NULL)) {
-        cr_log_warn("skipped, since " RECORDINGS " is absent");
+        /* Criterion shows a skip only when verbose, and fails the whole run on a cr_log_warn. */
+        fprintf(stderr, "recorded::%s is skipped: " RECORDINGS " is absent\n",
+                criterion_current_test->name);
         cr_skip_test("the recordings are absent");
     }
 }

@@ -10,6 +10,16 @@
 #define STOP(reason) \
     "{'type':'message_delta','delta':{'stop_reason':'" reason "'}}\n{'type':'message_stop'}\n"
 
+#define EVENTS(...) joined(STRINGS(__VA_ARGS__))
+
+static const char *joined(Strings events) {
+    const char *lines = "";
+    EACH (event, events) {
+        lines = arena_printf(scratch, "%s%s", lines, *event);
+    }
+    return lines;
+}
+
 static const ModelReply *reply_to(const Dialect *dialect, const char *lines) {
     const Heard *heard = hear(dialect, lines);
     CHECK(heard);
@@ -25,23 +35,24 @@ static const ModelReply *messages(const char *lines) {
 }
 
 TEST(chat_completions, interleaved_calls_go_by_index) {
-    const char *lines =
-        "{'choices':[]}\n" CALL("'index':1,'id':'a','function':{'name':'read','arguments':'{'}")
-            CALL("'index':2,'id':'b','function':{'name':'glob','arguments':'{'}")
-                CALL("'index':1,'function':{'name':'','arguments':'\\'n\\':1}'}")
-                    CALL("'index':2,'id':'b','function':{'arguments':'}'}");
+    const char *lines = EVENTS(
+        "{'choices':[]}\n", CALL("'index':1,'id':'a','function':{'name':'read','arguments':'{'}"),
+        CALL("'index':2,'id':'b','function':{'name':'glob','arguments':'{'}"),
+        CALL("'index':1,'function':{'name':'','arguments':'\\'n\\':1}'}"),
+        CALL("'index':2,'id':'b','function':{'arguments':'}'}"));
     CHECK_TEXT(calls_of(chat(lines)), quoted("a read {'n':1};b glob {};"));
 }
 
 TEST(chat_completions, a_new_id_begins_a_call_whatever_the_index) {
-    const char *lines = CALL("'id':'a','function':{'name':'read','arguments':'{}'}")
-        CALL("'index':0,'id':'b','function':{'name':'glob','arguments':{'n':1}}") FINISH("stop");
+    const char *lines = EVENTS(
+        CALL("'id':'a','function':{'name':'read','arguments':'{}'}"),
+        CALL("'index':0,'id':'b','function':{'name':'glob','arguments':{'n':1}}"), FINISH("stop"));
     CHECK_TEXT(calls_of(chat(lines)), quoted("a read {};b glob {'n':1};"));
 }
 
 TEST(chat_completions, calls_without_ids_get_distinct_ones) {
-    const char *lines =
-        CALL("'index':0,'function':{'name':'read'}") CALL("'index':1,'function':{'name':'glob'}");
+    const char *lines = EVENTS(CALL("'index':0,'function':{'name':'read'}"),
+                               CALL("'index':1,'function':{'name':'glob'}"));
     CHECK_TEXT(calls_of(chat(lines)), "made_0 read {};made_1 glob {};");
 }
 
@@ -59,8 +70,9 @@ TEST(chat_completions, unusable_arguments_become_an_object_and_a_fault) {
 }
 
 TEST(chat_completions, nul_and_half_a_surrogate_pair_are_kept_as_text) {
-    const ModelReply *reply = chat(DELTA("'content':'a\\u0000b\\ud83d'") CALL(
-        "'id':'a','function':{'name':'x','arguments':'{\\'n\\':\\'\\\\udc00\\\\u0000\\'}'}"));
+    const ModelReply *reply = chat(EVENTS(
+        DELTA("'content':'a\\u0000b\\ud83d'"),
+        CALL("'id':'a','function':{'name':'x','arguments':'{\\'n\\':\\'\\\\udc00\\\\u0000\\'}'}")));
     CHECK_TEXT(reply->message.blocks.items[0].text, S("a\0b\xEF\xBF\xBD"));
     CHECK_TEXT(calls_of(reply), quoted("a x {'n':'\xEF\xBF\xBD\\u0000'};"));
 }
@@ -95,10 +107,11 @@ TEST(chat_completions, a_reply_has_a_limit_of_parts) {
 }
 
 TEST(anthropic, signed_and_redacted_thinking_is_kept_and_the_unknown_skipped) {
-    const char *lines = BLOCK(0, "'type':'thinking','thinking':''") MORE(0, "'thinking':'hm'")
-        MORE(0, "'signature':'sig'") BLOCK(1, "'type':'redacted_thinking','data':'xyz'")
-            BLOCK(2, "'type':'novelty'") MORE(2, "'text':'unseen'") "{'type':'novelty'}\n" BLOCK(
-                3, "'type':'thinking','thinking':'unsigned'") STOP("end_turn");
+    const char *lines =
+        EVENTS(BLOCK(0, "'type':'thinking','thinking':''"), MORE(0, "'thinking':'hm'"),
+               MORE(0, "'signature':'sig'"), BLOCK(1, "'type':'redacted_thinking','data':'xyz'"),
+               BLOCK(2, "'type':'novelty'"), MORE(2, "'text':'unseen'"), "{'type':'novelty'}\n",
+               BLOCK(3, "'type':'thinking','thinking':'unsigned'"), STOP("end_turn"));
     Blocks blocks = messages(lines)->message.blocks;
     CHECK_INT(blocks.count, 3);
     CHECK_JSON(json_of(blocks.items[0].opaque),
