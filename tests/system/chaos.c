@@ -1,0 +1,110 @@
+/*
+ * Agents run to their pull requests while services are killed and Redis is wiped. Every command
+ * appends its own number to a file, so an effect that is lost or repeated shows on the branch.
+ *
+ * CHAOS_SEED picks the faults, though not the instants at which they land. CHAOS_ROUNDS makes the
+ * test longer.
+ */
+#include "tests/system/support/fake_github.h"
+#include "tests/system/support/fake_model.h"
+
+#define SESSIONS_A_ROUND 4
+#define CALLS_A_TURN 5
+/* A reply that is lost with its scheduler is not played again, so spares are queued. */
+#define TURNS_SCRIPTED (3 * SESSIONS_A_ROUND)
+
+typedef struct {
+    unsigned short random[3];
+    int next_number;
+    int faults;
+    size_t pull_requests;
+} Chaos;
+
+static int64_t setting(const char *name, int64_t fallback) {
+    slice_to_int(slice_of(getenv(name)), &fallback);
+    return fallback;
+}
+
+static void script_turns(Chaos *chaos) {
+    for (int turn = 0; turn < TURNS_SCRIPTED; turn++) {
+        for (int call = 0; call < CALLS_A_TURN; call++) {
+            model_runs(fmt("echo %d >>effects; sleep 0.1", ++chaos->next_number));
+        }
+        model_says("Done.");
+    }
+}
+
+static void strike(Chaos *chaos) {
+    static const char *const VICTIMS[] = {"scheduler-1", "scheduler-2", "driver-1", "driver-2",
+                                          "github-1",    "gateway-1",   "redis"};
+    size_t choice = (size_t)nrand48(chaos->random) % (COUNT_OF(VICTIMS) + 1);
+    if (choice < COUNT_OF(VICTIMS)) {
+        WAIT_UNTIL(stack_pid(VICTIMS[choice]));
+        stack_crash(VICTIMS[choice]);
+    } else {
+        WAIT_UNTIL(sh_try(fmt("redis-cli -e -u '%s' FLUSHALL", stack.redis_url)).status == 0);
+    }
+    chaos->faults++;
+}
+
+static const char *unfinished_runs(void) {
+    return sql("SELECT count(*) FROM runs WHERE finished_at IS NULL");
+}
+
+/* Each fault waits for progress, since a job that is cut off every time is rightly given up on. */
+static void strike_until_all_finish(Chaos *chaos) {
+    static const char STEPS_DONE[] = "SELECT count(*) FROM steps";
+    while (!text_equal(unfinished_runs(), "0")) {
+        strike(chaos);
+        const char *before = sql(STEPS_DONE);
+        WAIT_UNTIL(!text_equal(sql(STEPS_DONE), before) || text_equal(unfinished_runs(), "0"));
+    }
+}
+
+static void expect_whole(Chaos *chaos, const char *session, const char *run) {
+    json_t *result = run_result(run);
+    json_t *events = events_of(session, NULL);
+    SCOPED(Buf) expected = {0};
+    for (size_t i = 0; i < json_array_size(events); i++) {
+        json_t *event = json_array_get(events, i);
+        cr_assert(json_int_at(event, "seq") == (int64_t)i + 1);
+        Slice command = json_slice_at(event, "data.arguments.command");
+        if (slice_take_prefix(&command, S("echo "))) {
+            Slice number = slice_split(&command, ' ');
+            buf_printf(&expected, "%s%.*s", expected.len ? "\n" : "", SLICE_ARG(number));
+        }
+    }
+    cr_expect(json_array_size(json_at(result, "pull_requests")) == (expected.len > 0));
+    if (expected.len) {
+        const char *branch = json_text_at(result, "branch");
+        EXPECT_TEXT(github_git(fmt("show %s:effects", branch)), buf_text(&expected));
+        EXPECT_TEXT(github_git(fmt("rev-list --count trunk..%s", branch)), "1");
+        chaos->pull_requests++;
+    }
+}
+
+SYSTEM_TEST(chaos, every_effect_happens_once_and_every_run_ends_in_one_pull_request) {
+    int64_t seed = setting("CHAOS_SEED", 1);
+    int64_t rounds = setting("CHAOS_ROUNDS", 1);
+    Chaos chaos = {{0, (unsigned short)seed, (unsigned short)(seed >> 16)}};
+    stack_up(model_start(github_start(AS_APP, NOTHING)),
+             STRINGS("--schedulers", "2", "--drivers", "2"));
+    for (int64_t round = 0; round < rounds; round++) {
+        const char *sessions[SESSIONS_A_ROUND];
+        const char *runs[SESSIONS_A_ROUND];
+        script_turns(&chaos);
+        api_get("/readyz");
+        for (size_t i = 0; i < SESSIONS_A_ROUND; i++) {
+            sessions[i] = session_on_repo("pr");
+            runs[i] = message_send(sessions[i], "Count");
+        }
+        strike_until_all_finish(&chaos);
+        for (size_t i = 0; i < SESSIONS_A_ROUND; i++) {
+            expect_whole(&chaos, sessions[i], runs[i]);
+        }
+    }
+    cr_expect(chaos.pull_requests > 0 &&
+              json_array_size(github_list("pulls")) == chaos.pull_requests);
+    cr_log_info("%d faults over %d runs, which opened %zu pull requests", chaos.faults,
+                (int)rounds * SESSIONS_A_ROUND, chaos.pull_requests);
+}
