@@ -119,6 +119,13 @@ Queue *service_open_queue(const Settings *settings, Error *err) {
     return queue;
 }
 
+/* libpq tells why it could not connect only in prose. */
+static bool worth_waiting_out(const Error *err) {
+    Slice message = slice_of(err->message);
+    return err->transient && !slice_contains(message, S("password")) &&
+           !slice_contains(message, S("does not exist"));
+}
+
 PgPool *service_open_database(const Settings *settings, size_t max_connections, Error *err) {
     if (!*settings->postgres_url) {
         fail(err, ERR_MISCONFIGURED, "POSTGRES_URL is not set");
@@ -126,7 +133,7 @@ PgPool *service_open_database(const Settings *settings, size_t max_connections, 
     }
     Deadline patience = deadline_in(DATABASE_WAIT_MS);
     while (!pg_migrate(settings->postgres_url, &MIGRATIONS, NULL, err)) {
-        if (!err->transient || deadline_left_ms(patience) == 0 ||
+        if (!worth_waiting_out(err) || deadline_left_ms(patience) == 0 ||
             !fiber_sleep(DATABASE_RETRY_MS, IGNORE_ERROR)) {
             error_wrap(err, "POSTGRES_URL");
             return NULL;

@@ -3,45 +3,22 @@
 #include "common/crypto/encoding.h"
 
 #define CALL_MS (2 * MINUTE_MS)
-#define STARTING_MS MINUTE_MS
-#define STARTING_POLL_MS 100
 
-static bool find_stack(Client *client, const Settings *settings, Error *err) {
-    StackOptions options = {"127.0.0.1:0", .schedulers = 1, .drivers = 1, .quiet = true};
-    /* One that holds the folder but has no client.env is still starting, or is stopping. */
-    for (Deadline patience = deadline_in(STARTING_MS);;) {
-        client->own_stack = stack_start(settings, &options, err);
-        if (!client->own_stack && !error_is(err, ERR_STACK_RUNNING)) {
-            return false;
-        }
-        client->url = client_env_get(settings->data_dir, "OUTBOARD_URL", &client->arena);
-        client->token = client_env_get(settings->data_dir, "OUTBOARD_TOKEN", &client->arena);
-        if (*client->url) {
-            return true;
-        }
-        if (client->own_stack || deadline_left_ms(patience) == 0 ||
-            !fiber_sleep(STARTING_POLL_MS, err)) {
-            return false;
-        }
+bool client_open(Client *client, const Settings *settings, const char *local_repo, Error *err) {
+    bool configured = *settings->url;
+    if (!configured && !loan_take(&client->loan, settings, local_repo, err)) {
+        return false;
     }
-}
-
-bool client_open(Client *client, const Settings *settings, Error *err) {
     client->http = http_client_new();
-    if (!*settings->url) {
-        return find_stack(client, settings, err);
-    }
-    client->url = settings->url;
-    client->token = settings->token;
+    client->url = configured ? settings->url : client->loan.url;
+    client->token = configured ? settings->token : client->loan.token;
     return *client->token ||
            fail(err, ERR_INVALID, "OUTBOARD_URL is set, but OUTBOARD_TOKEN is not");
 }
 
 void client_close(Client *client) {
     http_client_free(client->http);
-    if (client->own_stack) {
-        stack_stop(client->own_stack);
-    }
+    loan_return(&client->loan);
     arena_free(&client->arena);
 }
 

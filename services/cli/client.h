@@ -2,21 +2,18 @@
 #pragma once
 
 #include "common/http/client.h"
-#include "services/cli/stack/stack.h"
+#include "services/cli/loan.h"
 
 typedef struct {
     const char *url;
     const char *token;
     HttpClient *http;
-    Stack *own_stack; /* NULL unless it had to start one */
+    Loan loan;
     Arena arena;
 } Client;
 
-/*
- * Fills in a zeroed Client for OUTBOARD_URL; or else for the stack that is running on the data
- * folder; or else for one that it starts there, and stops when it is closed.
- */
-bool client_open(Client *client, const Settings *settings, Error *err);
+/* Fills in a zeroed Client, for OUTBOARD_URL or else as loan.h says. */
+bool client_open(Client *client, const Settings *settings, const char *local_repo, Error *err);
 void client_close(Client *client);
 DEFINE_SCOPED(Client, client_close)
 

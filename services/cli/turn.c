@@ -85,7 +85,7 @@ static bool follow(Client *client, const char *session, Follower *follower, Erro
 }
 
 static bool interrupt(Client *client, const char *run, Error *err) {
-    if (!client->own_stack) {
+    if (!client->loan.own) {
         return fail(err, ERR_CANCELLED, "the run goes on; stop it with `outboard cancel %s`", run);
     }
     SCOPED(Shield) shield = fiber_shield();

@@ -77,8 +77,9 @@ bool fleet_open(Fleet *fleet, const Settings *settings, const char *folder, Erro
 }
 
 void fleet_close(Fleet *fleet, bool stop_all) {
-    while (fleet->by_last_use.count) {
-        retire(LIST_FIRST(&fleet->by_last_use, Sandbox, node), stop_all);
+    /* No job is left to change the list while this waits. */
+    LIST_EACH (sandbox, &fleet->by_last_use, Sandbox, node) {
+        retire(sandbox, stop_all);
     }
     map_free(&fleet->by_id);
     fleet->provider->close(fleet->host);

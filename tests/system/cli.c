@@ -1,5 +1,5 @@
-/* The outboard command, apart from runs with a model. */
-#include "tests/system/support/api.h"
+/* The outboard command. */
+#include "tests/system/support/fake_model.h"
 
 #include <signal.h>
 #include <string.h>
@@ -41,6 +41,41 @@ SYSTEM_TEST(cli, run_and_diff_start_a_stack_when_none_is_up) {
           STRINGS("", "dance", "run", "run --colour x", "run x --repo", "up --drivers 0", "diff")) {
         cr_expect(outboard("", *misuse).status == 2, "outboard %s", *misuse);
     }
+}
+
+SYSTEM_TEST(cli, commands_share_a_borrowed_stack_and_can_follow_up) {
+    sh("git init -q -b main project; cd project; git commit -q --allow-empty -m first");
+    Strings env = stack_env(model_start(STRINGS("OUTBOARD_LOCAL_REPOS=")));
+    const char *cli = program("outboard");
+    model_replies("{'hold': true, 'text': 'First.'}");
+    Background *first =
+        background_start(STRINGS(cli, "run", "--repo", "project", "--publish", "push", "One"), env);
+    WAIT_UNTIL(strstr(slurp(first->log), "First."));
+    model_runs("until [ -e go ]; do sleep 0.02; done");
+    Background *second = background_start(STRINGS(cli, "run", "Two"), env);
+    WAIT_UNTIL(strstr(slurp(second->log), "bash until"));
+
+    model_release();
+    WAIT_UNTIL(strstr(slurp(first->log), "waiting for the other commands"));
+    model_says("Second.");
+    sh("for workspace in data/driver/1/sandboxes/*/workspace; do test -d $workspace/.git || touch "
+       "$workspace/go; done");
+    cr_expect(background_stop(second, 0) == 0 && background_stop(first, 0) == 0);
+
+    model_runs("touch new");
+    model_says("Third.");
+    const char *session =
+        arena_text(&test_arena, slice_first_line(slice_of(strstr(slurp(first->log), "ses_"))));
+    Background *third = background_start(STRINGS(cli, "run", "--session", session, "Three"), env);
+    cr_expect(background_stop(third, 0) == 0, "%s", slurp(third->log));
+    EXPECT_TEXT(sh("cd project; git ls-tree --name-only $(git branch --list 'agent/*')"), "new");
+
+    /* Ctrl-C takes the run down with the stack that it started. */
+    model_runs("echo begun; sleep 600");
+    Background *fourth = background_start(STRINGS(cli, "run", "Four"), env);
+    WAIT_UNTIL(strstr(slurp(fourth->log), "\nbegun"));
+    cr_expect(background_stop(fourth, SIGINT) == 1);
+    EXPECT_HAS(slurp(fourth->log), "the run was cancelled");
 }
 
 SYSTEM_TEST(cli, up_keeps_its_folder_private_and_to_itself) {

@@ -11,10 +11,8 @@ typedef struct {
     Settings settings; /* defaults, until invocation_load */
 } Invocation;
 
-/* Reads the variables of all programs. A command that changes its environment does that first. */
+/* Reads the variables of all programs. */
 bool invocation_load(Invocation *invocation, Error *err);
-/* Lets a stack that this process starts use a repository on this host. */
-void permit_local_repo(const char *path);
 
 /* A failure with this code also exits with USAGE_STATUS. */
 #define ERR_USAGE "usage"

@@ -82,7 +82,6 @@ static void show_next_steps(bool scripted, Arena *arena) {
 static bool play(Invocation *invocation, const char *folder, Error *err) {
     Settings *settings = &invocation->settings;
     const char *repo = path_join(&settings->arena, folder, "slugify");
-    permit_local_repo(repo);
     invocation->options.data_dir = path_join(&settings->arena, folder, "data");
     if (!invocation_load(invocation, err) || !make_sample(repo, &settings->arena, err)) {
         return false;
@@ -103,7 +102,7 @@ static bool play(Invocation *invocation, const char *folder, Error *err) {
     Options options = {
         .repo = repo, .publish = PUBLISH_PUSH, .model = scripted ? SCRIPTED_MODEL : NULL};
     OWNED(json_t) session =
-        client_open(&client, settings, err) ? turn_session(&client, &options, err) : NULL;
+        client_open(&client, settings, repo, err) ? turn_session(&client, &options, err) : NULL;
     if (!session) {
         return false;
     }

@@ -28,17 +28,9 @@ static bool read_prompt(const Options *options, Buf *prompt, Error *err) {
 }
 
 /* "a/b" could be either; it is a path if there is a repository there. */
-static bool resolve_local_repo(Options *options, Arena *arena, Error *err) {
-    const char *repo = options->repo;
-    if (!repo || (repo[0] != '.' && !path_stat(path_join(arena, repo, ".git"), NULL) &&
-                  !path_stat(path_join(arena, repo, "objects"), NULL))) {
-        return true;
-    }
-    options->repo = path_resolve(repo, arena, err);
-    if (options->repo) {
-        permit_local_repo(options->repo);
-    }
-    return options->repo != NULL;
+static bool is_path(const char *repo, Arena *arena) {
+    return repo && (repo[0] == '.' || path_stat(path_join(arena, repo, ".git"), NULL) ||
+                    path_stat(path_join(arena, repo, "objects"), NULL));
 }
 
 bool command_run(Invocation *invocation, Error *err) {
@@ -50,8 +42,11 @@ bool command_run(Invocation *invocation, Error *err) {
     }
     SCOPED(Buf) prompt = {0};
     SCOPED(Client) client = {0};
-    if (!read_prompt(options, &prompt, err) || !resolve_local_repo(options, &client.arena, err) ||
-        !invocation_load(invocation, err) || !client_open(&client, &invocation->settings, err)) {
+    bool local = is_path(options->repo, &client.arena);
+    if (!read_prompt(options, &prompt, err) ||
+        (local && !(options->repo = path_resolve(options->repo, &client.arena, err))) ||
+        !invocation_load(invocation, err) ||
+        !client_open(&client, &invocation->settings, local ? options->repo : NULL, err)) {
         return false;
     }
     OWNED(json_t) session = turn_session(&client, options, err);
@@ -60,8 +55,10 @@ bool command_run(Invocation *invocation, Error *err) {
     }
     const char *id = json_text_at(session, "id");
     bool succeeded = turn_run(&client, session, buf_slice(&prompt), err);
-    show_line(FAINT, "\nThe patch: outboard diff %s\nTo go on:  outboard run --session %s PROMPT",
-              id, id);
+    const char *where =
+        options->data_dir ? arena_printf(&client.arena, " --data-dir %s", options->data_dir) : "";
+    show_line(FAINT, "\nThe patch: outboard diff %s%s", id, where);
+    show_line(FAINT, "To go on:  outboard run --session %s%s PROMPT", id, where);
     return succeeded;
 }
 
@@ -75,7 +72,8 @@ static bool write_patch(void *arg, Slice bytes, Error *err) {
 
 bool command_diff(Invocation *invocation, Error *err) {
     SCOPED(Client) client = {0};
-    return invocation_load(invocation, err) && client_open(&client, &invocation->settings, err) &&
+    return invocation_load(invocation, err) &&
+           client_open(&client, &invocation->settings, NULL, err) &&
            client_diff(&client, invocation->options.words.items[0], write_patch, NULL, err);
 }
 
@@ -85,7 +83,8 @@ bool command_cancel(Invocation *invocation, Error *err) {
     if (!slice_is_word(slice_of(run), "_-")) {
         return fail(err, ERR_USAGE, "%s is not a run's id", run);
     }
-    if (!invocation_load(invocation, err) || !client_open(&client, &invocation->settings, err)) {
+    if (!invocation_load(invocation, err) ||
+        !client_open(&client, &invocation->settings, NULL, err)) {
         return false;
     }
     OWNED(json_t) ended = client_cancel(&client, run, err);

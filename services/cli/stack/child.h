@@ -16,7 +16,7 @@ typedef struct {
 /* Starts it once. If it reports, waits for that, and leaves the detail in `report`. */
 bool child_start(Child *child, Error *err);
 bool child_running(Child *child);
-/* A FiberMain: restarts the started child whenever it dies, and stops it once cancelled. */
-void child_keep(void *child);
+/* A FiberMain: restarts a started Child whenever it dies, and stops it once cancelled. */
+void child_keep(void *arg);
 /* Waits for it to end. */
 void child_stop(Child *child);

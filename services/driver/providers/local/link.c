@@ -94,7 +94,10 @@ static bool await_answer(Exchange *exchange, Deadline deadline, Error *err) {
     while (!exchange->answer && !link->broken && cond_wait(&exchange->answered, deadline, err)) {
     }
     if (!exchange->answer) {
-        return !link->broken && fiber_cancelled() ? false : break_link(link, "no answer", err);
+        if (link->broken || !fiber_cancelled()) {
+            break_link(link, "no answer", err);
+        }
+        return false;
     }
     return !text_equal(exchange->answer->kind, FRAME_FAILED) ||
            fail(err, ERR_SYSTEM, "in the sandbox: %s", exchange->answer->data.data);

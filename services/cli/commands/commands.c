@@ -6,10 +6,3 @@ bool invocation_load(Invocation *invocation, Error *err) {
     }
     return settings_load(&invocation->settings, ALL_SERVICES | CLI, err);
 }
-
-void permit_local_repo(const char *path) {
-    SCOPED(Buf) list = {0};
-    Slice others = config_clean(slice_of(getenv("OUTBOARD_LOCAL_REPOS")));
-    buf_printf(&list, "%s%s%.*s", path, others.len ? ":" : "", SLICE_ARG(others));
-    setenv("OUTBOARD_LOCAL_REPOS", list.data, true);
-}
