@@ -1,16 +1,16 @@
 #include "services/driver/tools/replace.h"
 
-static void add_with_endings(Buf *out, Slice text, Slice from, Slice to) {
-    for (size_t at; (at = slice_find(text, from)) != NOT_FOUND;
-         text = slice_skip(text, at + from.len)) {
-        buf_add(out, slice_head(text, at));
-        buf_add(out, to);
+static void add_replacing(Buf *out, Slice source, Slice old_text, Slice new_text) {
+    for (size_t at; (at = slice_find(source, old_text)) != NOT_FOUND;
+         source = slice_skip(source, at + old_text.len)) {
+        buf_add(out, slice_head(source, at));
+        buf_add(out, new_text);
     }
-    buf_add(out, text);
+    buf_add(out, source);
 }
 
 static Slice with_lf(Buf *storage, Slice text) {
-    add_with_endings(storage, text, S("\r\n"), S("\n"));
+    add_replacing(storage, text, S("\r\n"), S("\n"));
     return buf_slice(storage);
 }
 
@@ -68,7 +68,7 @@ static void replace_lines(Slice content, Slice plain, Slice old_text, Slice new_
     for (size_t at; (at = slice_find(plain, old_text)) != NOT_FOUND;) {
         buf_add(out, pass(&cursor, at + front));
         pass(&cursor, old_text.len - front - back);
-        add_with_endings(out, inserted, S("\n"), cursor.ending);
+        add_replacing(out, inserted, S("\n"), cursor.ending);
         buf_add(out, pass(&cursor, back));
         plain = slice_skip(plain, at + old_text.len);
     }
@@ -90,7 +90,7 @@ bool replace_text(Slice content, Slice old_text, Slice new_text, bool all, Buf *
         if (!check_matches(content, old_text, all, err)) {
             return false;
         }
-        add_with_endings(out, content, old_text, new_text);
+        add_replacing(out, content, old_text, new_text);
     } else {
         Slice plain = with_lf(&content_lf, content);
         if (!check_matches(plain, buf_slice(&old_lf), all, err)) {

@@ -18,7 +18,7 @@ static const char *read_from_file(Slice content) {
 }
 
 TEST(config, a_value_reads_the_same_however_it_was_pasted) {
-    const char *forms[] = {"a b", " a b\r\n", "\"a b\"\r", "'a b'", UTF8_BOM "\"a b\"\r\n\r\n"};
+    const char *forms[] = {"a b", " a b\r\n", "\"a b\"\r", "'a b'", (UTF8_BOM "\"a b\"\r\n\r\n")};
     for (size_t i = 0; i < COUNT_OF(forms); i++) {
         CHECK_TEXT(read_from_file(slice_of(forms[i])), "a b");
         unsetenv("UNIT_FILE");

@@ -62,7 +62,9 @@ TEST(fiber, a_lock_keeps_others_out_and_survives_a_cancelled_waiter) {
     Fiber *first = group_spawn(&group, work_under_lock, &shared);
     group_spawn(&group, work_under_lock, &shared);
     group_spawn(&group, work_under_lock, &shared);
-    CHECK(!group_join(&group, deadline_in(2)));
+    while (lock->released.waiters.count < 3) {
+        yield();
+    }
     lock_release(lock);
     fiber_cancel(first);
     CHECK_TEXT(shared.trace, "");

@@ -66,6 +66,7 @@ static Blocks results(const World *world) {
             }
         }
     }
+    CHECK(calls.items && answers.items);
     CHECK_INT(answers.count, calls.count);
     check_log(world);
     return answers;
