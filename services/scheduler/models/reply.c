@@ -2,6 +2,8 @@
 
 #include "services/scheduler/models/refusal.h"
 
+#define TOOL_NAME_MAX_BYTES 64
+
 void reply_draft_free(ReplyDraft *reply) {
     EACH (block, reply->blocks) {
         buf_free(&block->text);
@@ -56,6 +58,17 @@ json_t *reply_parse_event(ReplyDraft *reply, Slice data, Error *err) {
     return STEAL(event);
 }
 
+/* Models make up names that their own provider then refuses to find in the history. */
+static const char *settle_name(const char *written, Arena *arena) {
+    SCOPED(Buf) name = {0};
+    Slice rest = slice_head(slice_of(*written ? written : "unnamed"), TOOL_NAME_MAX_BYTES);
+    for (; rest.len; rest = slice_skip(rest, 1)) {
+        Slice byte = slice_head(rest, 1);
+        buf_add(&name, slice_is_word(byte, "_-") ? byte : S("_"));
+    }
+    return arena_text(arena, buf_slice(&name));
+}
+
 /* Providers must be sent an object back, whatever the model wrote. */
 static void settle_arguments(Block *call, bool maybe_cut, Arena *arena) {
     Slice written = slice_trim(call->text);
@@ -88,7 +101,7 @@ bool reply_finish(const ReplyDraft *reply, const char *id_prefix, Arena *arena, 
         if (text_equal(draft->type, BLOCK_TOOL_CALL)) {
             block.call_id = *draft->call_id ? arena_text(arena, slice_of(draft->call_id))
                                             : arena_printf(arena, "%s_%zu", id_prefix, i);
-            block.tool = arena_text(arena, slice_of(*draft->tool ? draft->tool : "unnamed"));
+            block.tool = settle_name(draft->tool, arena);
             bool last = i + 1 == reply->blocks.count;
             settle_arguments(&block, last && text_equal(out->stop, STOP_CUT), arena);
         }

@@ -53,12 +53,26 @@ static bool is_sent(const Message *message, const Block *block) {
     return !text_equal(block->type, BLOCK_TEXT) || slice_trim(block->text).len;
 }
 
+/* Nor does it take a message that ends in reasoning, as one that was cut off may. */
+static size_t count_to_last_statement(const Message *message) {
+    size_t count = message->blocks.count;
+    for (; count; count--) {
+        const Block *last = &message->blocks.items[count - 1];
+        if (!text_equal(last->type, BLOCK_REASONING) && is_sent(message, last)) {
+            break;
+        }
+    }
+    return count;
+}
+
 /* Messages of one role are merged, as all results must be in the message after their calls. */
 static void append(Transcript *transcript, const Message *message) {
     bool system = text_equal(message->role, ROLE_SYSTEM);
     const char *role = text_equal(message->role, ROLE_USER) ? ROLE_USER : ROLE_ASSISTANT;
     Buf *out = system ? &transcript->system : &transcript->messages;
-    EACH (block, message->blocks) {
+    size_t count = count_to_last_statement(message);
+    for (size_t i = 0; i < count; i++) {
+        const Block *block = &message->blocks.items[i];
         if (!is_sent(message, block)) {
             continue;
         }
