@@ -1,9 +1,34 @@
 /* Repositories on this host's disk, in the folders that OUTBOARD_LOCAL_REPOS lists. */
 #include "common/io/file.h"
+#include "common/io/process.h"
 #include "proto/repo.h"
 #include "services/github/forges/forge.h"
 
 #include <unistd.h>
+
+/* The shell words that run a command as the folder's owner. Fails if it is closed to them. */
+static const char *owner_prefix(const char *path, const struct stat *folder, Arena *arena,
+                                Error *err) {
+    const char *user = arena_printf(arena, "--reuid=%u", folder->st_uid);
+    const char *group = arena_printf(arena, "--regid=%u", folder->st_gid);
+    ProcessSpec probe = {
+        .argv = STRINGS("setpriv", user, group, "--clear-groups", "test", "-x", path),
+        .cwd = "/",
+    };
+    env_inherit(arena, &probe.env, STRINGS("PATH"));
+    SCOPED(ProcessOutput) output = {0};
+    if (!process_run(&probe, S(""), deadline_in(MINUTE_MS), &output, err)) {
+        return NULL;
+    }
+    if (output.status != 0) {
+        fail(err, ERR_FORBIDDEN,
+             "%s is read as its owner, but its owner (uid %u) cannot reach it; chown it to root, "
+             "or move it out of the private folder above it",
+             path, folder->st_uid);
+        return NULL;
+    }
+    return arena_printf(arena, "setpriv %s %s --clear-groups ", user, group);
+}
 
 static bool remote(Forges *forges, const char *repo, Access access, Arena *arena, Remote *out,
                    Error *err) {
@@ -15,10 +40,10 @@ static bool remote(Forges *forges, const char *repo, Access access, Arena *arena
     }
     /* Root acts as the owner, so that it neither runs their hooks nor leaves files they cannot. */
     const char *as_owner =
-        geteuid() == 0 && folder.st_uid != 0
-            ? arena_printf(arena, "setpriv --reuid=%u --regid=%u --clear-groups ", folder.st_uid,
-                           folder.st_gid)
-            : "";
+        geteuid() == 0 && folder.st_uid != 0 ? owner_prefix(path, &folder, arena, err) : "";
+    if (!as_owner) {
+        return false;
+    }
     *out = (Remote){.name = path,
                     .url = path,
                     .git_program = arena_printf(arena, "%sgit -c 'safe.directory=*'", as_owner)};
