@@ -83,7 +83,7 @@ test("Anthropic's SDK recognises the scripted faults", async (t) => {
   await control("replies", FAULTS);
   await assert.rejects(ask([ASK]), (error) => error.headers.get("retry-after") === "7");
   await assert.rejects(ask([ASK]), /overloaded_error/);
-  await assert.rejects(ask([ASK]), /terminated/);
+  await assert.rejects(ask([ASK]), Anthropic.APIConnectionError);
 });
 
 test("a held reply ends when released, and a request without tools gets the aside", async (t) => {

@@ -54,6 +54,7 @@ function readBlocks(content: unknown, role: string, path: string): Fields[] {
   for (const [index, block] of blocks.entries()) {
     checkBlock(block, role, `${path}.${index}`);
   }
+  demand(blocks.at(-1)?.type !== "thinking", `${path}: the final block cannot be thinking`);
   return blocks;
 }
 

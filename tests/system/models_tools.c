@@ -1,0 +1,74 @@
+/* Each tool, as a model calls it and as the model sees its result. */
+#include "tests/system/support/fake_model.h"
+
+#include <string.h>
+
+/* Has the model make one call, and returns what it was told. */
+static const char *use(const char *session, const char *tool, const char *arguments) {
+    model_calls(tool, arguments);
+    model_says("Done.");
+    run_result(message_send(session, "Go on"));
+    Strings results = model_tool_results();
+    cr_assert(results.count);
+    return results.items[results.count - 1];
+}
+
+SYSTEM_TEST(models_tools, files_are_written_found_read_and_edited) {
+    stack_up(model_start(NOTHING), NOTHING);
+    const char *id = session_new("{}");
+    EXPECT_HAS(use(id, "write", "{'path': 'src/a b.c', 'content': 'one\\ntwo\\ntwo\\n-four\\n'}"),
+               "Wrote 18 bytes");
+    EXPECT_TEXT(use(id, "glob", "{'pattern': '**/*.c'}"), "src/a b.c\n");
+    EXPECT_TEXT(use(id, "grep", "{'pattern': '-f.ur'}"), "src/a b.c:4:-four\n");
+    EXPECT_TEXT(use(id, "grep", "{'pattern': 'five', 'path': 'src'}"), "No matches.");
+    EXPECT_HAS(use(id, "grep", "{'pattern': '('}"), "Error: ");
+    EXPECT_TEXT(use(id, "read", "{'path': 'src/a b.c', 'offset': 2, 'limit': 1}"),
+                "     2\ttwo\n[the file goes on; read it with offset 3]");
+    EXPECT_HAS(use(id, "read", "{'path': 'absent'}"), "does not exist");
+
+    const char *edit = "'path': 'src/a b.c', 'old_string': 'two', 'new_string': '$&'";
+    EXPECT_HAS(use(id, "edit", fmt("{%s}", edit)), "replace_all");
+    EXPECT_HAS(use(id, "edit", fmt("{%s, 'replace_all': true}", edit)), "Edited");
+    EXPECT_TEXT(exec_ok(id, "cat src/*"), "one\n$&\n$&\n-four");
+
+    exec_ok(id, "printf '\\357\\273\\277a\\r\\nb\\r\\nc\\r\\n\\351' >dos; chmod 751 dos");
+    EXPECT_HAS(use(id, "edit", "{'path': 'dos', 'old_string': 'b\\nc', 'new_string': 'x\\ny'}"),
+               "Edited");
+    EXPECT_TEXT(exec_ok(id, "od -An -tx1 dos; stat -c %a dos"),
+                "ef bb bf 61 0d 0a 78 0d 0a 79 0d 0a e9\n751");
+}
+
+SYSTEM_TEST(models_tools, no_path_leads_a_write_to_the_host) {
+    stack_up(model_start(NOTHING), NOTHING);
+    const char *id = session_new("{}");
+    const char *name = basename(scratch());
+    exec_ok(id, "ln -s / root");
+    EACH (folder, STRINGS("../../etc", "root/etc")) {
+        EXPECT_HAS(use(id, "write", fmt("{'path': '%s/%s', 'content': 'x'}", *folder, name)),
+                   "cannot be written");
+    }
+    /* The sandbox has a /tmp of its own. */
+    sh("chmod 777 .; echo host >canary; chmod 666 canary");
+    EXPECT_HAS(use(id, "write", fmt("{'path': 'root%s/canary', 'content': 'x'}", scratch())),
+               "Wrote");
+    EXPECT_TEXT(sh(fmt("test ! -e /etc/%s; cat canary", name)), "host");
+}
+
+SYSTEM_TEST(models_tools, bash_times_out_runs_in_the_background_and_is_bounded) {
+    stack_up(model_start(NOTHING), NOTHING);
+    const char *id = session_new("{}");
+    EXPECT_TEXT(use(id, "bash", "{'command': 'echo so far; sleep 600', 'timeout_s': 1}"),
+                "so far\n[timed out after 1 s, and was killed]");
+    EXPECT_HAS(dump(events_of(id, "tool.finished")), "\"is_error\":true");
+
+    exec_ok(id, "mkfifo ask answer");
+    EXPECT_HAS(use(id, "bash", "{'command': 'tr a-z A-Z <ask >answer', 'background': true}"),
+               "Started as process");
+    EXPECT_TEXT(use(id, "bash", "{'command': 'echo alive >ask; cat answer'}"),
+                "ALIVE\n[exit code 0]");
+
+    const char *flood = use(id, "bash", "{'command': 'seq 1000000'}");
+    cr_expect(strlen(flood) <= 32 * KIB);
+    EXPECT_HAS(flood, "1\n2\n3\n");
+    EXPECT_HAS(flood, "\n1000000\n[exit code 0]");
+}

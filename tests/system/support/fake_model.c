@@ -1,0 +1,80 @@
+#include "tests/system/support/fake_model.h"
+
+#include "tests/system/support/fake_server.h"
+
+static const char *url;
+
+Strings model_start(Strings env) {
+    url = fake_start("model", STRINGS("--key", MODEL_KEY));
+    Strings all = {0};
+    strings_extend(&test_arena, &all, env);
+    strings_extend(&test_arena, &all,
+                   STRINGS("OUTBOARD_MODEL=anthropic/stand-in", "ANTHROPIC_API_KEY=" MODEL_KEY,
+                           "OPENAI_API_KEY=" MODEL_KEY, fmt("ANTHROPIC_BASE_URL=%s", url),
+                           fmt("OPENAI_BASE_URL=%s/v1", url)));
+    return all;
+}
+
+static void enqueue(const char *json) {
+    fake_control(url, "replies", fmt("[%s]", json));
+}
+
+void model_replies(const char *reply) {
+    enqueue(requote(reply));
+}
+
+void model_says(const char *text) {
+    enqueue(dump(keep(json_pack("{ss}", "text", text))));
+}
+
+void model_calls(const char *tool, const char *arguments) {
+    model_replies(fmt("{'calls': [{'name': '%s', 'arguments': %s}]}", tool, arguments));
+}
+
+void model_runs(const char *command) {
+    enqueue(dump(keep(
+        json_pack("{s[{ss s{ss}}]}", "calls", "name", "bash", "arguments", "command", command))));
+}
+
+void model_replies_aside(const char *reply) {
+    fake_control(url, "aside", requote(reply));
+}
+
+void model_release(void) {
+    WAIT_UNTIL(json_int_at(fake_control(url, "release", ""), "released"));
+}
+
+json_t *model_requests(void) {
+    return fake_control(url, "requests", NULL);
+}
+
+static void add_result(Strings *results, const json_t *holder) {
+    if (json_at(holder, "tool_call_id") || json_at(holder, "tool_use_id")) {
+        strings_add(&test_arena, results, json_text_at(holder, "content"));
+    }
+}
+
+Strings model_tool_results(void) {
+    json_t *requests = model_requests();
+    json_t *messages = NULL;
+    for (size_t i = 0; i < json_array_size(requests); i++) {
+        json_t *body = json_at(json_array_get(requests, i), "body");
+        messages = json_at(body, "tools") ? json_at(body, "messages") : messages;
+    }
+    Strings results = {0};
+    for (size_t i = 0; i < json_array_size(messages); i++) {
+        json_t *message = json_array_get(messages, i);
+        json_t *blocks = json_at(message, "content");
+        add_result(&results, message);
+        for (size_t j = 0; j < json_array_size(blocks); j++) {
+            add_result(&results, json_array_get(blocks, j));
+        }
+    }
+    return results;
+}
+
+const char *turn_start(const char *session, const char *command) {
+    model_runs(command);
+    model_says("Done.");
+    return message_send(session, "Change it");
+}

@@ -1,0 +1,32 @@
+/*
+ * The stand-in model provider of tests/fakes/model. In the JSON that these functions take, single
+ * quotes stand for double ones.
+ */
+#pragma once
+
+#include "tests/system/support/api.h"
+
+#define MODEL_KEY "stand-in-model-key"
+/* One of each dialect. Sessions that name no model get the first. */
+#define MODELS STRINGS("anthropic/stand-in", "openai/stand-in")
+
+/* Starts it. Returns `env`, followed by the variables that lead a stack to it. */
+Strings model_start(Strings env);
+
+/* These queue one reply each. The first takes a Reply, as in tests/fakes/model/dialect.ts. */
+void model_replies(const char *reply);
+void model_says(const char *text);
+void model_calls(const char *tool, const char *arguments);
+void model_runs(const char *command);
+/* Sets the reply to requests without tools. */
+void model_replies_aside(const char *reply);
+/* Waits until a reply is being held, and lets it end. */
+void model_release(void);
+
+/* All so far, each as {dialect, at_ms, body, refused}. */
+json_t *model_requests(void);
+/* The tool results in the latest request that had tools, oldest first. */
+Strings model_tool_results(void);
+
+/* Sends a message, to which the model runs one command and stops. Returns the run's id. */
+const char *turn_start(const char *session, const char *command);
