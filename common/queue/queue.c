@@ -152,6 +152,15 @@ bool queue_check(Queue *queue, const Envelope *jobs, size_t count, JobVerdict *v
     return reply != NULL;
 }
 
+void queue_collect(Queue *queue, Strings streams) {
+    SCOPED(Move) move = move_begin(queue, "collect", NULL);
+    add_number(&move, 2 * LEASE_MS);
+    EACH (stream, streams) {
+        add_text(&move, *stream);
+    }
+    redis_send(queue->redis, move.command);
+}
+
 static Slice worker_key(Arena *arena, const char *worker) {
     return slice_of(arena_printf(arena, WORKER_KEY_PREFIX "%s", worker));
 }

@@ -62,6 +62,9 @@ typedef enum {
 bool queue_check(Queue *queue, const Envelope *jobs, size_t count, JobVerdict *verdicts,
                  Error *err);
 
+/* Clears up after the workers that have died in these streams. Call it after queue_check. */
+void queue_collect(Queue *queue, Strings streams);
+
 /* Renews a worker's lease. `*had_lapsed` means that it should claim its jobs again. */
 bool queue_heartbeat(Queue *queue, const char *worker, bool *had_lapsed, Error *err);
 void queue_claim(Queue *queue, const char *worker, const Envelope *job);

@@ -5,7 +5,7 @@
 local PLACES, INBOX, GROUP = 'outboard:places', 'outboard:inbox', 'workers'
 local WORKER, SIGNALS = 'outboard:worker:', 'outboard:signals:'
 local STEADY_SINCE = 'outboard:steady-since'
-local SIGNALS_KEPT = 10000
+local SIGNALS_KEPT, COLLECTED_AT_ONCE = 10000, 500
 local SAFE, NEVER_STARTED, ABANDONED = 0, 1, 2
 
 local function put(job, stream, ...)
@@ -105,6 +105,44 @@ function moves.check(lease_ms, ...)
     verdicts[i] = steady and check(job) or SAFE
   end
   return verdicts
+end
+
+local function as_table(pairs_in_a_row)
+  local fields = {}
+  for i = 1, #pairs_in_a_row, 2 do
+    fields[pairs_in_a_row[i]] = pairs_in_a_row[i + 1]
+  end
+  return fields
+end
+
+-- A job is dropped, since the sweep resends it if it is still wanted. News is offered again.
+local function bequeath(stream, id)
+  local entry = redis.call('XRANGE', stream, id, id)[1]
+  local fields = as_table(entry and entry[2] or {})
+  local job = string.format('%s:%s:%s', fields.run or '', fields.step or 0, fields.attempt or 0)
+  moves.settle(job, stream, id)
+  if entry and stream == INBOX then
+    put(job, INBOX, unpack(entry[2]))
+  end
+end
+
+function moves.collect(idle_ms, ...)
+  for _, stream in ipairs({...}) do
+    for _, row in ipairs(redis.pcall('XINFO', 'CONSUMERS', stream, GROUP)) do
+      local consumer = as_table(row)
+      if consumer.idle > tonumber(idle_ms) and not alive(consumer.name) then
+        local pending = redis.call('XPENDING', stream, GROUP, '-', '+', COLLECTED_AT_ONCE,
+          consumer.name)
+        for _, entry in ipairs(pending) do
+          bequeath(stream, entry[1])
+        end
+        if #pending < COLLECTED_AT_ONCE then
+          redis.call('XGROUP', 'DELCONSUMER', stream, GROUP, consumer.name)
+          redis.call('DEL', SIGNALS .. consumer.name)
+        end
+      end
+    end
+  end
 end
 
 return moves[ARGV[1]](unpack(ARGV, 2))

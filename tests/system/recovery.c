@@ -3,6 +3,7 @@
 #include "tests/system/support/api.h"
 
 #include <signal.h>
+#include <string.h>
 
 #define WORKSPACE "data/driver/1/sandboxes/*/workspace"
 
@@ -93,4 +94,27 @@ SYSTEM_TEST(recovery, a_command_whose_sandbox_died_is_interrupted_and_not_repeat
     EXPECT_TEXT(json_text_at(run_wait(run), "error.code"), "interrupted");
     EXPECT_HAS(json_text_at(run_wait(run), "error.message"), "may have had effects");
     EXPECT_TEXT(json_text_at(run_result(behind), "stdout"), "ran\n");
+}
+
+SYSTEM_TEST(recovery, what_a_dead_worker_held_is_taken_over_and_cleared_away) {
+    stack_up(NOTHING, NOTHING);
+    const char *session = session_new("{}");
+    const char *run = start_held_command(session);
+
+    /* With no scheduler reading, a consumer that has no lease takes the outcome and a wake-up. */
+    pid_t scheduler = stack_pid("scheduler-1");
+    WAIT_UNTIL(text_equal(redis_cli("XLEN outboard:inbox"), "0"));
+    kill(scheduler, SIGSTOP);
+    redis_cli("CLIENT KILL TYPE normal");
+    let_finish();
+    redis_cli(fmt("XADD outboard:inbox '*' v 1 kind wake session %s", session));
+    WAIT_UNTIL(strstr(redis_cli("XRANGE outboard:inbox - +"), "outcome"));
+    EXPECT_HAS(redis_cli("XREADGROUP GROUP workers departed STREAMS outboard:inbox '>'"),
+               "outcome");
+    kill(scheduler, SIGCONT);
+
+    expect_ran_once(session, run);
+    WAIT_UNTIL(!strstr(redis_cli("XINFO CONSUMERS outboard:inbox workers"), "departed"));
+    WAIT_UNTIL(text_equal(redis_cli("XLEN outboard:inbox"), "0"));
+    WAIT_UNTIL(text_equal(redis_cli("HLEN outboard:places"), "0"));
 }

@@ -1,6 +1,7 @@
 #include "services/scheduler/engine/sweeper.h"
 
 #include "common/base/log.h"
+#include "common/base/map.h"
 #include "services/scheduler/store/sessions.h"
 
 #define SWEEP_EVERY_MS SECOND_MS
@@ -25,6 +26,7 @@ struct Sweeper {
     FiberGroup fibers;
     int64_t next_ms;
     Cond sooner;
+    Deadline next_collection;
     Roll last_roll;
 };
 
@@ -160,6 +162,21 @@ static bool sweep_inputs(Sweep *sweep, Error *err) {
     return true;
 }
 
+/* A stream that one worker owns has that worker's lasting name as its only consumer. */
+static void collect(Sweep *sweep) {
+    Sweeper *sweeper = sweep->sweeper;
+    SCOPED(Map) listed = {0};
+    Strings streams = STRINGS(INBOX_STREAM);
+    for (const JobType *const *job = sweeper->catalog->jobs; *job; job++) {
+        if (!map_get(&listed, (*job)->stream)) {
+            map_put(&listed, (*job)->stream, sweeper);
+            strings_add(&sweep->page, &streams, (*job)->stream);
+        }
+    }
+    queue_collect(sweeper->queue, streams);
+    sweeper->next_collection = deadline_in(LEASE_MS);
+}
+
 static void keep_sweeping(void *arg) {
     Sweeper *sweeper = arg;
     do {
@@ -170,6 +187,8 @@ static void keep_sweeping(void *arg) {
         if (!sweep_inputs(&sweep, &err) || !sweep_sessions(&sweep, &err)) {
             log_write(err.transient || fiber_cancelled() ? LOG_DEBUG : LOG_ERROR,
                       "cannot sweep: %s", err.message);
+        } else if (deadline_left_ms(sweeper->next_collection) == 0) {
+            collect(&sweep);
         }
         arena_free(&sweep.page);
         arena_free(&sweeper->last_roll.arena);
