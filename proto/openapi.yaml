@@ -457,7 +457,8 @@ components:
             - { const: message.user, description: "text" }
             - const: message.assistant
               description: "step, model, text, reasoning, stop, usage"
-            - { const: tool.started, description: "call_id, tool, arguments" }
+            - const: tool.started
+              description: "call_id, tool, arguments (as {json: TEXT} if over 32 levels deep)"
             - const: tool.finished
               description: "call_id, tool, output, is_error, ending, exit_code"
             - { const: exec.requested, description: "command, timeout_s" }

@@ -66,6 +66,10 @@ const char *repo_resolve(Slice typed, const Settings *settings, Arena *arena, Er
     }
     Slice prefix = slice_of(settings->github_server_url);
     const char *forge = arena_text(arena, take_host(&prefix));
+    if (slice_count(path, S("/")) > 1 && slice_starts_with(path, slice_of(forge)) &&
+        !slice_contains(path, S(":"))) {
+        path = slice_of(arena_printf(arena, "https://%.*s", SLICE_ARG(path)));
+    }
     if (slice_contains(path, S(":"))) {
         if (!slice_is_any_case(take_host(&path), forge)) {
             fail(err, ERR_INVALID, "the URL is not on the configured forge, %s", forge);

@@ -20,6 +20,7 @@ TEST(repo, is_taken_as_a_name_or_any_url_of_the_forge) {
     const char *forms[] = {
         " acme/app.js\r\n",
         "https://forge.test/acme/app.js",
+        "forge.test/acme/app.js",
         "https://www.Forge.test/acme/app.js.git/",
         "git@forge.test:acme/app.js.git",
         "ssh://git@forge.test:22/acme/app.js.git",
