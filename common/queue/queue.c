@@ -2,6 +2,7 @@
 
 #include "common/base/asset.h"
 #include "common/crypto/encoding.h"
+#include "common/crypto/hash.h"
 
 #include <inttypes.h>
 #include <openssl/sha.h>
@@ -66,6 +67,7 @@ Queue *queue_open(const char *url, Error *err) {
     SCOPED(Buf) hex = {0};
     hex_encode(&hex, (Slice){(const char *)digest, sizeof digest});
     queue->script_sha = arena_text(&queue->arena, buf_slice(&hex));
+    queue->life = id_make(&queue->arena, OUTBOARD_VERSION, random_digest());
     queue->redis = redis_open(&queue->url, (RedisHooks){.script = script});
     return STEAL(queue);
 }
@@ -167,7 +169,7 @@ static Slice worker_key(Arena *arena, const char *worker) {
 
 bool queue_heartbeat(Queue *queue, const char *worker, bool *had_lapsed, Error *err) {
     SCOPED(Arena) arena = {0};
-    Slices command = SLICES(S("SET"), worker_key(&arena, worker), S(OUTBOARD_VERSION), S("PX"),
+    Slices command = SLICES(S("SET"), worker_key(&arena, worker), slice_of(queue->life), S("PX"),
                             SLICE_INT(LEASE_MS), S("GET"));
     OWNED(redisReply) previous = redis_call(queue->redis, command, REDIS_CALL_MS, err);
     if (previous) {
@@ -178,6 +180,7 @@ bool queue_heartbeat(Queue *queue, const char *worker, bool *had_lapsed, Error *
 
 void queue_claim(Queue *queue, const char *worker, const Envelope *job) {
     SCOPED(Move) move = move_begin(queue, "claim", job);
+    add_text(&move, queue->life);
     add_text(&move, worker);
     redis_send(queue->redis, move.command);
 }

@@ -16,6 +16,7 @@ typedef struct {
     RedisUrl url;
     Redis *redis; /* free for other commands that do not block */
     const char *script_sha;
+    const char *life; /* tells this process from others that have had its worker's name */
     Arena arena;
 } Queue;
 

@@ -1,11 +1,13 @@
 -- The moves between streams that must be atomic. queue.h says what each one promises.
 --
 -- The hash PLACES maps each attempt (run:step:attempt) to where it is now: "STREAM ID" while
--- it, or its outcome, is an entry; "@ WORKER" if it is known only from its worker's word.
+-- it, or its outcome, is an entry; "@ LIFE WORKER" if it is known only from its worker's word.
+-- LIFE, the value of the worker's lease, tells that process from a successor of the same name.
 local PLACES, INBOX, GROUP = 'outboard:places', 'outboard:inbox', 'workers'
 local WORKER, SIGNALS = 'outboard:worker:', 'outboard:signals:'
 local STEADY_SINCE = 'outboard:steady-since'
 local SIGNALS_KEPT, COLLECTED_AT_ONCE = 10000, 500
+local NOBODY = '' -- a holder that is never alive
 local SAFE, NEVER_STARTED, ABANDONED = 0, 1, 2
 
 local function put(job, stream, ...)
@@ -26,7 +28,8 @@ end
 local function locate(job)
   local stream, id = string.match(redis.call('HGET', PLACES, job) or '', '^(%S+) (.+)$')
   if stream == '@' then
-    return nil, nil, id
+    local life, worker = string.match(id, '^(%S+) (.+)$')
+    return nil, nil, redis.call('GET', WORKER .. worker) == life and worker or NOBODY
   end
   if not stream or #redis.call('XRANGE', stream, id, id) == 0 then
     return nil, nil, nil
@@ -89,8 +92,8 @@ function moves.cancel(job, run, step, ...)
   end
 end
 
-function moves.claim(job, worker)
-  redis.call('HSETNX', PLACES, job, '@ ' .. worker)
+function moves.claim(job, life, worker)
+  redis.call('HSETNX', PLACES, job, '@ ' .. life .. ' ' .. worker)
 end
 
 -- After a wipe or an outage, holders get one lease to speak up before anything counts as lost.

@@ -54,10 +54,16 @@ static const char *unfinished_runs(void) {
 /* Each fault waits for progress, since a job that is cut off every time is rightly given up on. */
 static void strike_until_all_finish(Chaos *chaos) {
     static const char STEPS_DONE[] = "SELECT count(*) FROM steps";
+    static const char LEDGERS[] =
+        "SELECT encode(ledger, 'escape') FROM sessions WHERE due_at IS NOT NULL";
     while (!text_equal(unfinished_runs(), "0")) {
         strike(chaos);
         const char *before = sql(STEPS_DONE);
-        WAIT_UNTIL(!text_equal(sql(STEPS_DONE), before) || text_equal(unfinished_runs(), "0"));
+        Deadline patience = deadline_in(PATIENCE_MS);
+        while (text_equal(sql(STEPS_DONE), before) && !text_equal(unfinished_runs(), "0")) {
+            cr_assert(deadline_left_ms(patience) > 0, "work has stopped:\n%s\n%s", sql(LEDGERS),
+                      redis_cli("HGETALL outboard:places"));
+        }
     }
 }
 

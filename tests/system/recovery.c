@@ -118,3 +118,14 @@ SYSTEM_TEST(recovery, what_a_dead_worker_held_is_taken_over_and_cleared_away) {
     WAIT_UNTIL(text_equal(redis_cli("XLEN outboard:inbox"), "0"));
     WAIT_UNTIL(text_equal(redis_cli("HLEN outboard:places"), "0"));
 }
+
+SYSTEM_TEST(recovery, a_job_claimed_after_a_wipe_is_not_left_to_its_holders_successor) {
+    stack_up(NOTHING, NOTHING);
+    const char *session = session_new("{}");
+    const char *run = start_held_command(session);
+    redis_cli("FLUSHALL");
+    WAIT_UNTIL(strstr(redis_cli("HVALS outboard:places"), "driver_"));
+    stack_crash("driver-1");
+    let_finish();
+    expect_ran_once(session, run);
+}
