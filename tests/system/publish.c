@@ -58,11 +58,12 @@ SYSTEM_TEST(publish, every_kind_of_change_is_in_the_patch_and_the_commit) {
     run_result(turn_start(session, "printf 'a\\0\\377b' >image.bin; rm doomed; mv old renamed\n"
                                    "ln -s /etc/passwd link; chmod +x test.sh; echo x >build.log\n"
                                    "printf 'caf\\351\\r\\n' >'naïve name'; git init -q nested\n"
-                                   "cd nested; echo in >file; git add .; git commit -qm In"));
+                                   "cd nested; echo in >file; git add .; git commit -qm In\n"
+                                   "cd ..; cp -r nested staged; git add staged"));
     const char *branch = session_branch(session);
     EXPECT_TEXT(github_git(fmt("-c core.quotePath=false diff --name-status trunk %s", branch)),
                 "D\tdoomed\nA\timage.bin\nA\tlink\nA\tnaïve name\nA\tnested/file\n"
-                "R100\told\trenamed\nM\ttest.sh");
+                "R100\told\trenamed\nA\tstaged/file\nM\ttest.sh");
     EXPECT_TEXT(github_git(fmt("show %s:image.bin | od -An -tx1", branch)), " 61 00 ff 62");
     EXPECT_HAS(github_git(fmt("ls-tree %s link", branch)), "120000 blob");
     EXPECT_TEXT(github_git(fmt("show %s:film.mov", branch)), pointer);

@@ -18,7 +18,17 @@ elif ! git cat-file -e "$base" 2>/dev/null; then
 fi
 
 # Git would record a repository made inside the workspace as a bare pointer, and lose its files.
-# It looks into any folder that the index has an entry below; `git add` then drops that entry.
+# So the pointers that are neither in the base nor declared as submodules are dropped.
+drop_stray_pointers() {
+    local change path
+    while IFS= read -r -d '' change && IFS= read -r -d '' path; do
+        [[ $change == ':000000 160000 '* ]] || continue
+        git config --file .gitmodules --fixed-value --get-regexp '\.path$' "$path" >/dev/null ||
+            git update-index --force-remove -- "$path"
+    done < <(git diff-index -z --cached --diff-filter=A "$base")
+}
+
+# Git looks into any folder that the index has an entry below; `git add` then drops that entry.
 open_nested_repositories() {
     local empty folder found=1
     empty=$(git hash-object -w --stdin </dev/null)
@@ -35,6 +45,7 @@ tree)
     export GIT_INDEX_FILE=$scratch/index
     # The copy knows which files are unchanged, so only the others are read.
     cp -p "$GIT_DIR/index" "$GIT_INDEX_FILE" 2>/dev/null || git read-tree "$base"
+    drop_stray_pointers
     for _ in 1 2 3 4; do
         open_nested_repositories || break
     done
