@@ -28,7 +28,7 @@ int64_t deadline_left_ms(Deadline deadline) {
 Timestamp clock_format(int64_t ms) {
     time_t seconds = ms / SECOND_MS;
     struct tm parts;
-    gmtime_r(&seconds, &parts);
+    REQUIRE(gmtime_r(&seconds, &parts));
     Timestamp out;
     size_t len = strftime(out.text, sizeof out.text, "%Y-%m-%dT%H:%M:%S", &parts);
     snprintf(out.text + len, sizeof out.text - len, ".%03dZ", (int)(ms % SECOND_MS));

@@ -22,6 +22,7 @@ static json_t *read_scalar(const yaml_event_t *event) {
 }
 
 /* `event` is the value's first event, and is left at its last. */
+// NOLINTNEXTLINE(misc-no-recursion): `depth` stops at JSON_MAX_DEPTH.
 static json_t *read_value(yaml_parser_t *parser, yaml_event_t *event, int depth, Error *err) {
     if (event->type == YAML_SCALAR_EVENT) {
         return read_scalar(event);

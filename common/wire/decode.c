@@ -42,6 +42,7 @@ static bool read_text(Arena *arena, const WireField *field, const msgpack_object
     return true;
 }
 
+// NOLINTBEGIN(misc-no-recursion): only as deep as the field tables nest, whatever the input.
 static bool read_array(Arena *arena, const WireField *field, const msgpack_object *object,
                        AnyArray *out, Error *err) {
     if (!expect(object, MSGPACK_OBJECT_ARRAY, err)) {
@@ -132,6 +133,7 @@ static bool read_struct(Arena *arena, const WireType *type, const msgpack_object
     }
     return true;
 }
+// NOLINTEND(misc-no-recursion)
 
 void *wire_decode(Arena *arena, const WireType *type, Slice bytes, Error *err) {
     SCOPED(msgpack_unpacked) unpacked = {.data = EMPTY_MAP};

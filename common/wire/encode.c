@@ -13,6 +13,7 @@ static int add_bytes(void *out, const char *data, size_t len) {
     return 0;
 }
 
+// NOLINTBEGIN(misc-no-recursion): only as deep as the field tables nest, whatever the input.
 static bool is_empty(const WireField *field, const void *owner) {
     const void *member = (const char *)owner + field->offset;
     switch (field->kind) {
@@ -98,6 +99,7 @@ static void pack_struct(msgpack_packer *packer, const WireType *type, const void
         }
     }
 }
+// NOLINTEND(misc-no-recursion)
 
 void wire_encode(Buf *out, const WireType *type, const void *value) {
     msgpack_packer packer;

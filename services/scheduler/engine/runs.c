@@ -96,6 +96,7 @@ bool runs_start_next(Transition *t) {
     return false;
 }
 
+// NOLINTBEGIN(misc-no-recursion): only as deep as workflows start children.
 static void begin_ending(Transition *t, Run *run, Failure failure) {
     if (run->ending) {
         return;
@@ -127,6 +128,7 @@ void runs_cancel(Transition *t, const char *id) {
         }
     }
 }
+// NOLINTEND(misc-no-recursion)
 
 bool runs_close_next(Transition *t) {
     EACH (run, t->ledger->runs) {
