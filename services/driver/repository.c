@@ -59,8 +59,10 @@ static bool capture(Visit *visit, const void *job_request, void *result, Error *
     const char *base = request->base_commit;
     Changes *changes = result;
     CommandExit exit;
-    if (!visit_look(visit, script_command(visit->arena, "capture.sh", STRINGS("tree", base)), &exit,
-                    err) ||
+    if (!visit_look(visit,
+                    script_command(visit->arena, "capture.sh",
+                                   STRINGS("tree", base, request->with_bundle ? "whole" : "")),
+                    &exit, err) ||
         !exit_check(&exit, ERR_WORKSPACE, err) ||
         !take_object_id(&exit.out.head, visit->arena, &changes->tree, err)) {
         return error_wrap(err, "cannot read the workspace's changes");

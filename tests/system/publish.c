@@ -137,3 +137,27 @@ SYSTEM_TEST(publish, root_pushes_to_a_local_repository_as_its_owner) {
     expect_pushed_back("project");
     EXPECT_TEXT(sh("find project ! -uid 54321"), "");
 }
+
+SYSTEM_TEST(publish, invents_no_change_and_drops_none_in_silence) {
+    stack_up(model_start(github_start(WITH_PLAIN_TOKEN, NOTHING)), NOTHING);
+    sh("cd clone; printf 'a\\r\\n' >'old notes.txt'; git add .; git commit -qm CRLF\n"
+       "echo '*.txt text eol=lf' >.gitattributes; git add .gitattributes\n"
+       "git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),lib\n"
+       "git commit -qm Rules; git push -q");
+    const char *session = session_on_repo("pr");
+    json_t *untouched = run_result(turn_start(session, "touch 'old notes.txt'"));
+    cr_expect(json_is_null(json_at(untouched, "pushed_commit")), "%s", dump(untouched));
+
+    json_t *refused = run_wait(turn_start(session, "echo new >lib/new.c"));
+    EXPECT_HAS(json_text_at(refused, "error.message"), "submodule folder lib");
+    run_result(turn_start(session, "mv lib/new.c .; git checkout -q --orphan other"));
+    EXPECT_TEXT(github_git(fmt("diff --name-status trunk %s", session_branch(session))),
+                "A\tnew.c");
+
+    const char *stranded = session_on_repo("push");
+    exec_ok(stranded, "true");
+    sh("cd clone; git commit -q --amend -m Reworded; git push -qf");
+    github_git(fmt("branch -D %s", session_branch(session)));
+    EXPECT_TEXT(json_text_at(run_wait(turn_start(stranded, "touch more")), "error.code"),
+                "base_rewritten");
+}

@@ -1,5 +1,6 @@
 #!/bin/bash
-# capture.sh tree BASE             prints the workspace's tree id, then a summary of its changes
+# capture.sh tree BASE [whole]     prints the workspace's tree id, then a summary of its changes;
+#                                  with `whole`, fails if the tree would leave files out
 # capture.sh patch BASE TREE       prints a patch that `git apply` takes
 # capture.sh bundle BASE TREE REF  prints a bundle with the objects that the tree adds
 #
@@ -38,6 +39,32 @@ open_nested_repositories() {
     return $found
 }
 
+# A file whose bytes are the base's is unchanged, even if .gitattributes would now convert it.
+undo_conversions() {
+    local old_mode new_mode blob path entries=() paths=() hashes i
+    while read -r -d '' old_mode new_mode blob _ && IFS= read -r -d '' path; do
+        [[ $old_mode == ":$new_mode" && $new_mode == 100* ]] || continue
+        entries+=("$new_mode $blob")
+        paths+=("$path")
+    done < <(git diff-index -z --cached --diff-filter=M "$base")
+    ((${#paths[@]})) || return 0
+    mapfile -t hashes < <(printf '%s\0' "${paths[@]}" | xargs -0 git hash-object --no-filters --)
+    for i in "${!hashes[@]}"; do
+        [[ ${entries[i]#* } != "${hashes[i]}" ]] || printf '%s\t%s\0' "${entries[i]}" "${paths[i]}"
+    done | git update-index -z --index-info
+}
+
+refuse_files_in_submodules() {
+    local entry
+    while IFS= read -r -d '' entry; do
+        if [[ $(ls -A -- "${entry#*$'\t'}" 2>/dev/null) ]]; then
+            printf 'files in the submodule folder %s cannot be published; move or remove them\n' \
+                "${entry#*$'\t'}" >&2
+            exit 1
+        fi
+    done < <(git ls-files -z --stage | grep -z '^160000 ')
+}
+
 case $action in
 tree)
     scratch=$(mktemp -d)
@@ -50,6 +77,8 @@ tree)
         open_nested_repositories || break
     done
     git -c core.safecrlf=false add --all
+    undo_conversions
+    [[ ${3-} != whole ]] || refuse_files_in_submodules
     tree=$(git write-tree)
     echo "$tree"
     git -c core.quotePath=false diff-tree -r -M --stat=100 --stat-count=30 "$base" "$tree"

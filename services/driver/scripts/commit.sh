@@ -3,8 +3,9 @@
 set -eu
 export GIT_CONFIG_GLOBAL=/dev/null GIT_AUTHOR_DATE="@$2 +0000" GIT_COMMITTER_DATE="@$2 +0000"
 
-if [[ $(git rev-parse 'HEAD^{tree}') != "$1" ]]; then
-    git update-ref -m commit HEAD "$(git commit-tree --no-gpg-sign -p HEAD "$1")"
+head=$(git rev-parse --quiet --verify HEAD || true) # none on an orphan branch
+if [[ -z $head || $(git rev-parse "$head^{tree}") != "$1" ]]; then
+    git update-ref -m commit HEAD "$(git commit-tree --no-gpg-sign ${head:+-p "$head"} "$1")"
     git reset --quiet || true # a stale index.lock must not keep the work from being published
 fi
 git rev-parse HEAD

@@ -15,6 +15,13 @@ static const struct {
      "the branch is protected; allow Outboard to push to agent/*"},
     {"stale info|non-fast-forward|fetch first", "branch_moved", true,
      "the branch moved during the push"},
+    {"shallow update not allowed|not our ref", "base_rewritten", false,
+     "the commit that the session began from is no longer in its history; apply the diff by hand, "
+     "or start a new session"},
+    {"exists; cannot create", "push_refused", false,
+     "a branch that is called just `agent` is in the way; rename it"},
+    {"lazy fetching disabled", "partial_clone", false,
+     "it is a partial clone, which lacks some files' content; use a full one"},
     {"cannot lock ref|failed to update ref", "push_refused", true,
      "the branch could not be locked"},
     {"remote rejected", "push_refused", false, "the push was refused"},
