@@ -81,7 +81,10 @@ Command shell_command(Broadcast *broadcast, const char *command, int64_t timeout
         .on_output = on_output,
         .output_arg = broadcast,
     };
-    strings_extend(broadcast->visit->arena, &shell.spec.argv,
-                   STRINGS("/bin/bash", "-c", "--", command));
+    /* Not in the shell's argv, where the command's own `pkill -f` would match it. */
+    Arena *arena = broadcast->visit->arena;
+    strings_extend(arena, &shell.spec.argv,
+                   STRINGS("/usr/bin/env", arena_printf(arena, "OUTBOARD_=%s", command),
+                           "/bin/bash", "-c", "eval \"unset OUTBOARD_; $OUTBOARD_\""));
     return shell;
 }

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -66,7 +67,9 @@ _Noreturn static void become_command(Strings argv) {
 
     Arena arena = {0};
     strings_add(&arena, &argv, NULL);
-    if (chdir(WORKSPACE_PATH) == 0) {
+    /* A command may have locked the workspace, and the one that would mend that must run. */
+    if (chdir(WORKSPACE_PATH) == 0 ||
+        (chmod(WORKSPACE_PATH, 0700) == 0 && chdir(WORKSPACE_PATH) == 0)) {
         execvp(argv.items[0], (char *const *)argv.items);
     }
     dprintf(STDERR_FILENO, "cannot run %s in %s: %s\n", argv.items[0], WORKSPACE_PATH,

@@ -36,6 +36,10 @@ SYSTEM_TEST(commands, return_when_the_shell_exits_and_wait_for_nobody) {
                 ": >ticks; until [ $(wc -l <ticks) -gt 5 ]; do sleep 0.01; done; echo alone"),
         "alone");
 
+    EXPECT_TEXT(
+        exec_ok(session, "pkill -f 'sleep 600'; echo survived; env | grep OUTBOARD || true"),
+        "survived");
+    exec_ok(session, "chmod 000 .");
     EXPECT_TEXT(exec_ok(session, "cat; read -r line || echo nothing"), "nothing");
     json_t *commit = run_result(exec_start(session, "git init -q && git add . && git commit"));
     cr_expect(json_int_at(commit, "exit_code") == 1);
