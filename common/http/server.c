@@ -3,6 +3,7 @@
 #include "common/crypto/encoding.h"
 #include "common/io/net.h"
 
+#include <poll.h>
 #include <sys/socket.h>
 
 #define LINGER_MS (2 * SECOND_MS)
@@ -72,6 +73,11 @@ Slice http_query(HttpRequest *request, const char *name) {
         }
     }
     return (Slice){0};
+}
+
+bool http_client_left(const HttpRequest *request) {
+    struct pollfd peer = {socket_fd(request->connection->socket), POLLRDHUP};
+    return poll(&peer, 1, 0) > 0;
 }
 
 static bool has_body(const HttpMessage *message) {

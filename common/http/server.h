@@ -36,6 +36,8 @@ void http_server_stop(HttpServer *server, int64_t grace_ms);
 bool http_read_body(HttpRequest *request, size_t limit_bytes);
 /* The decoded value of a query parameter; `data` is NULL if there is none. */
 Slice http_query(HttpRequest *request, const char *name);
+/* Whether the client has hung up, for a handler that waits long. */
+bool http_client_left(const HttpRequest *request);
 
 /* Adds a header to the coming response. `value` must be a single line. */
 void http_set_header(HttpRequest *request, const char *name, const char *value);

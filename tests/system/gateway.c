@@ -138,6 +138,13 @@ SYSTEM_TEST(gateway, sessions_are_listed_by_page_until_archived) {
     expect_problem(refused, 429, "");
     EXPECT_HAS(refused.headers, "Retry-After: ");
 
+    const char *descriptors = fmt("ls /proc/%d/fd | wc -l", stack_pid("gateway-1"));
+    long before = strtol(sh(descriptors), NULL, 10);
+    sh(fmt("for i in $(seq 30); do curl -s -m 1 --noproxy '*' -H 'Authorization: Bearer %s' "
+           "'%s/v1/runs/%s?wait=3600' & done; wait",
+           stack.token, stack.url, endless));
+    WAIT_UNTIL(strtol(sh(descriptors), NULL, 10) < before + 20); /* the pool may have grown */
+
     run_result(
         json_text_at(api("POST", fmt("/v1/sessions/%s/archive", oldest), "").json, "run_id"));
     EXPECT_TEXT(json_text_at(run_wait(endless), "status"), "cancelled");
@@ -161,4 +168,12 @@ SYSTEM_TEST(gateway, a_run_without_a_model_says_what_to_set) {
     EXPECT_TEXT(json_text_at(json_array_get(events_of(session, "message.user"), 0), "data.text"),
                 "Hello\nthere");
     EXPECT_TEXT(json_text_at(api_get(fmt("/v1/sessions/%s", session)), "title"), "Hello");
+}
+
+SYSTEM_TEST(gateway, a_diff_asked_for_while_archiving_is_the_last_one) {
+    stack_up(NOTHING, NOTHING);
+    const char *session = session_new("{}");
+    exec_ok(session, "echo work >file");
+    cr_assert(api("POST", fmt("/v1/sessions/%s/archive", session), "").status == 202);
+    EXPECT_HAS(api("GET", fmt("/v1/sessions/%s/diff", session), NULL).body.data, "+work");
 }

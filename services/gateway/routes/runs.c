@@ -29,7 +29,7 @@ bool await_run(Call *call, const char *id, Deadline deadline, StoredRun *out) {
         if (!run_select(gateway->database, id, &arena, out, &call->err)) {
             return false;
         }
-        if (at_rest(out, deadline)) {
+        if (at_rest(out, deadline) || http_client_left(call->http)) {
             arena_absorb(call->arena, &arena);
             return true;
         }
