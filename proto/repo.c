@@ -1,5 +1,6 @@
 #include "proto/repo.h"
 
+#include "common/crypto/hash.h"
 #include "common/io/file.h"
 
 #include <ctype.h>
@@ -12,6 +13,11 @@ bool repo_is_local(const char *repo) {
     return repo[0] == '/';
 }
 
+const char *repo_permit_path(const char *folder, const char *path, Arena *arena) {
+    Digest digest = sha256(slice_of(path));
+    return path_join(arena, folder, digest_hex(&digest, arena));
+}
+
 static bool is_permitted(const char *path, const Settings *settings, Arena *arena) {
     for (Slice rest = slice_of(settings->local_repos); rest.len;) {
         const char *listed = arena_text(arena, slice_trim(slice_split(&rest, ':')));
@@ -20,7 +26,8 @@ static bool is_permitted(const char *path, const Settings *settings, Arena *aren
             return true;
         }
     }
-    return false;
+    return !text_empty(settings->named_repos) &&
+           path_stat(repo_permit_path(settings->named_repos, path, arena), NULL);
 }
 
 static const char *resolve_local(Slice typed, const Settings *settings, Arena *arena, Error *err) {
@@ -29,7 +36,7 @@ static const char *resolve_local(Slice typed, const Settings *settings, Arena *a
     if (!path || !is_permitted(path, settings, arena)) {
         fail(err, ERR_INVALID,
              "%.*s does not exist, or is not in a folder that "
-             "OUTBOARD_LOCAL_REPOS lists",
+             "OUTBOARD_LOCAL_REPOS listed when Outboard was started",
              SLICE_ARG(typed));
         return NULL;
     }

@@ -9,6 +9,8 @@
  */
 const char *repo_resolve(Slice typed, const Settings *settings, Arena *arena, Error *err);
 bool repo_is_local(const char *repo);
+/* The file in an OUTBOARD_NAMED_REPOS folder whose presence permits a resolved path. */
+const char *repo_permit_path(const char *folder, const char *path, Arena *arena);
 
 /* By git's rules, and not to be mistaken for an option. */
 bool branch_name_valid(Slice name);

@@ -12,7 +12,8 @@
 
 #define DATABASE_WAIT_MS (30 * SECOND_MS)
 #define DATABASE_RETRY_MS 200
-#define WORKER_FOLDERS_MAX 256
+#define FOLDER_WAIT_MS (30 * SECOND_MS)
+#define FOLDER_RETRY_MS 50
 #define DESCRIPTORS_WANTED 65536
 #define USAGE_STATUS 2
 
@@ -154,23 +155,30 @@ static const char *lasting_name(const char *folder, const char *kind, Arena *are
     return made ? name : NULL;
 }
 
-bool worker_folder_claim(Settings *settings, const char *kind, WorkerFolder *out, Error *err) {
+/* Fails as ERR_UNAVAILABLE if another worker has it. */
+static bool claim(Settings *settings, const char *kind, int64_t number, WorkerFolder *out,
+                  Error *err) {
     Arena *arena = &settings->arena;
-    for (int number = 1; number <= WORKER_FOLDERS_MAX; number++) {
-        const char *folder = arena_printf(arena, "%s/%s/%d", settings->data_dir, kind, number);
-        if (!folder_make(folder, 0700, err)) {
+    const char *folder = arena_printf(arena, "%s/%s/%d", settings->data_dir, kind, (int)number);
+    SCOPED(Fd) lock =
+        folder_make(folder, 0700, err) ? file_lock(path_join(arena, folder, "lock"), err) : -1;
+    const char *path = lock < 0 ? NULL : path_resolve(folder, arena, err);
+    const char *name = path ? lasting_name(path, kind, arena, err) : NULL;
+    if (name) {
+        *out = (WorkerFolder){path, name, fd_steal(&lock)};
+    }
+    return name != NULL;
+}
+
+bool worker_folder_claim(Settings *settings, const char *kind, int64_t wanted, WorkerFolder *out,
+                         Error *err) {
+    Deadline patience = deadline_in(FOLDER_WAIT_MS);
+    for (int64_t next = 1; !claim(settings, kind, wanted ? wanted : next, out, err); next++) {
+        bool hopeful = wanted ? deadline_left_ms(patience) > 0 : next < WORKER_FOLDERS_MAX;
+        if (!error_is(err, ERR_UNAVAILABLE) || !hopeful ||
+            (wanted && !fiber_sleep(FOLDER_RETRY_MS, err))) {
             return false;
         }
-        SCOPED(Fd) lock = file_lock(path_join(arena, folder, "lock"), err);
-        if (lock < 0 && error_is(err, ERR_UNAVAILABLE)) {
-            continue;
-        }
-        const char *path = lock < 0 ? NULL : path_resolve(folder, arena, err);
-        const char *name = path ? lasting_name(path, kind, arena, err) : NULL;
-        if (name) {
-            *out = (WorkerFolder){path, name, fd_steal(&lock)};
-        }
-        return name != NULL;
     }
-    return fail(err, ERR_UNAVAILABLE, "all %d %s folders are in use", WORKER_FOLDERS_MAX, kind);
+    return true;
 }

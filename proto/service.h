@@ -42,5 +42,9 @@ typedef struct {
     int lock;
 } WorkerFolder;
 
-/* Locks the first free folder in DATA_DIR/`kind`, making one if all are taken. */
-bool worker_folder_claim(Settings *settings, const char *kind, WorkerFolder *out, Error *err);
+/*
+ * Locks a folder in DATA_DIR/`kind`, making it if need be: the first that is free, or else number
+ * `wanted`, whose last holder is given time to finish stopping.
+ */
+bool worker_folder_claim(Settings *settings, const char *kind, int64_t wanted, WorkerFolder *out,
+                         Error *err);

@@ -35,6 +35,7 @@ const ConfigVar SETTINGS[] = {
     VAR("GITHUB_SERVER_URL", URL, github_server_url, GATEWAY | GITHUB_WORKER,
         .fallback = "https://github.com"),
     VAR("OUTBOARD_LOCAL_REPOS", LINE, local_repos, GATEWAY | GITHUB_WORKER),
+    VAR("OUTBOARD_NAMED_REPOS", LINE, named_repos, GATEWAY | GITHUB_WORKER),
     VAR("OUTBOARD_CLONE_DEPTH", INT, clone_depth, GITHUB_WORKER, .fallback = "200", .min = 1,
         .max = INT32_MAX),
 
@@ -45,6 +46,8 @@ const ConfigVar SETTINGS[] = {
         .max = INT32_MAX),
     VAR("OUTBOARD_DRIVER_CAPACITY", INT, driver_capacity, DRIVER, .fallback = "256", .min = 1,
         .max = 4096),
+    VAR("OUTBOARD_DRIVER_FOLDER", INT, driver_folder, DRIVER, .fallback = "0", .min = 0,
+        .max = WORKER_FOLDERS_MAX),
 
     VAR("OUTBOARD_URL", URL, url, CLI),
     VAR("OUTBOARD_TOKEN", LINE, token, CLI, .secret = true),

@@ -11,6 +11,8 @@ typedef enum {
     CLI = 1 << 4,
 } Program;
 
+#define WORKER_FOLDERS_MAX 256
+
 #define ALL_SERVICES (GATEWAY | SCHEDULER | DRIVER | GITHUB_WORKER)
 
 /* A variable that a program does not read keeps its default. */
@@ -38,12 +40,14 @@ typedef struct {
     const char *github_api_url;
     const char *github_server_url;
     const char *local_repos;
+    const char *named_repos;
     int64_t clone_depth;
 
     const char *sandbox_provider;
     const char *sandbox_toolchains;
     int64_t sandbox_uid;
     int64_t driver_capacity;
+    int64_t driver_folder;
 
     const char *url;
     const char *token;

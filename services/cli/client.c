@@ -29,7 +29,9 @@ bool client_send(Client *client, const char *path, HttpCall call, HttpReply *rep
     strings_add(&arena, &call.headers,
                 arena_printf(&arena, "Authorization: Bearer %s", client->token));
     if (!http_call(client->http, &call, reply, err)) {
-        return error_wrap(err, "no answer from %s", url_without_login(client->url, &arena));
+        return http_reply_ok(reply)
+                   ? false
+                   : error_wrap(err, "no answer from %s", url_without_login(client->url, &arena));
     }
     if (http_reply_ok(reply)) {
         return true;

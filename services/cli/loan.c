@@ -1,6 +1,7 @@
 #include "services/cli/loan.h"
 
 #include "common/io/file.h"
+#include "proto/repo.h"
 #include "services/cli/terminal.h"
 
 #include <fcntl.h>
@@ -8,25 +9,14 @@
 
 #define STARTING_MS MINUTE_MS
 #define POLL_MS 100
-/* What one environment variable can hold, with room to spare. */
-#define REPO_LIST_MAX_BYTES (64 * KIB)
 
-static bool permit_repos(const Settings *settings, const char *named, Arena *arena, Error *err) {
-    const char *path = path_join(arena, settings->data_dir, "local-repos");
-    SCOPED(Buf) before = {0};
-    SCOPED(Buf) list = {.limit = REPO_LIST_MAX_BYTES};
-    file_read(path, &before, IGNORE_ERROR);
-    buf_add_text(&list, named);
-    for (Slice rest = slice_trim(buf_slice(&before)); rest.len;) {
-        Slice repo = slice_split(&rest, ':');
-        if (!slice_is(repo, named)) {
-            buf_printf(&list, "%s%.*s", list.len ? ":" : "", SLICE_ARG(repo));
-        }
-    }
-    const char *between = list.len && *settings->local_repos ? ":" : "";
-    setenv("OUTBOARD_LOCAL_REPOS",
-           arena_printf(arena, "%s%s%s", buf_text(&list), between, settings->local_repos), true);
-    return !named || file_replace(path, buf_slice(&list), 0600, FILE_SURVIVES_CRASH, err);
+static bool permit_repo(const char *data_dir, const char *repo, Arena *arena, Error *err) {
+    const char *folder = path_join(arena, data_dir, "named-repos");
+    setenv("OUTBOARD_NAMED_REPOS", folder, true);
+    const char *path = repo ? path_resolve(repo, arena, err) : NULL;
+    return !repo || (path && folder_make(folder, 0700, err) &&
+                     file_replace(repo_permit_path(folder, path, arena), slice_of(path), 0600,
+                                  FILE_SURVIVES_CRASH, err));
 }
 
 /* Leaves the URL empty if a stack holds the folder but is still starting, or is stopping. */
@@ -46,7 +36,7 @@ static bool try_taking(Loan *loan, const Settings *settings, Error *err) {
 
 bool loan_take(Loan *loan, const Settings *settings, const char *local_repo, Error *err) {
     const char *folder = settings->data_dir;
-    if (!folder_make(folder, 0700, err) || !permit_repos(settings, local_repo, &loan->arena, err)) {
+    if (!folder_make(folder, 0700, err) || !permit_repo(folder, local_repo, &loan->arena, err)) {
         return false;
     }
     loan->users_lock = file_open(folder, O_RDONLY, 0, err);

@@ -17,7 +17,7 @@ static const Option OPTIONS[] = {
     {"--session", offsetof(Options, session), "ID", "follow up in an earlier session"},
     {"--listen", offsetof(Options, listen), "HOST:PORT", "default: 127.0.0.1:7420"},
     {"--schedulers", offsetof(Options, schedulers), "N", "default: 1"},
-    {"--drivers", offsetof(Options, drivers), "N", "default: 1"},
+    {"--drivers", offsetof(Options, drivers), "N", "default: 1, or as many as have workspaces"},
     {"--name", offsetof(Options, name), "NAME", "what the key is for"},
     {"--data-dir", offsetof(Options, data_dir), "D", "default: ~/.local/share/outboard"},
 };

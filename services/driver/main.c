@@ -18,7 +18,7 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
     Driver driver = {.queue = queue};
     WorkerFolder folder;
     if (!queue || !blob_store_open(&driver.blobs, settings->blob_dir, err) ||
-        !worker_folder_claim(settings, "driver", &folder, err) ||
+        !worker_folder_claim(settings, "driver", settings->driver_folder, &folder, err) ||
         !fleet_open(&driver.fleet, settings, folder.path, err)) {
         return false;
     }

@@ -66,7 +66,7 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
     WorkerFolder folder;
     if (!queue || !forges_open(&forges, settings, err) ||
         !blob_store_open(&blobs, settings->blob_dir, err) ||
-        !worker_folder_claim(settings, "github", &folder, err)) {
+        !worker_folder_claim(settings, "github", 0, &folder, err)) {
         return false;
     }
     Context context = {&forges, {folder.path, &blobs, settings->clone_depth}};

@@ -32,6 +32,7 @@ SYSTEM_TEST(cli, run_and_diff_start_a_stack_when_none_is_up) {
     EXPECT_TEXT(sh("ls data/run | grep -c pid || true"), "0");
     Slice hint = slice_first_line(slice_of(strstr(run.out, "diff ses_")));
     cr_expect(outboard("", fmt("%.*s >patch", SLICE_ARG(hint))).status == 0);
+    cr_expect(outboard("", fmt("%.*s >/dev/full", SLICE_ARG(hint))).status == 1);
     sh("cd project; git apply ../patch; sh test.sh");
 
     Ran failed = outboard("", "run Anything");
@@ -44,22 +45,22 @@ SYSTEM_TEST(cli, run_and_diff_start_a_stack_when_none_is_up) {
 }
 
 SYSTEM_TEST(cli, commands_share_a_borrowed_stack_and_can_follow_up) {
-    sh("git init -q -b main project; cd project; git commit -q --allow-empty -m first");
+    sh("git init -q -b main project; cd project; git commit -q --allow-empty -m first; cp -r . "
+       "'../odd: name'");
     Strings env = stack_env(model_start(STRINGS("OUTBOARD_LOCAL_REPOS=")));
     const char *cli = program("outboard");
     model_replies("{'hold': true, 'text': 'First.'}");
     Background *first =
         background_start(STRINGS(cli, "run", "--repo", "project", "--publish", "push", "One"), env);
     WAIT_UNTIL(strstr(slurp(first->log), "First."));
-    model_runs("until [ -e go ]; do sleep 0.02; done");
-    Background *second = background_start(STRINGS(cli, "run", "Two"), env);
+    model_runs("until [ -e ~/go ]; do sleep 0.02; done");
+    Background *second = background_start(STRINGS(cli, "run", "--repo", "odd: name", "Two"), env);
     WAIT_UNTIL(strstr(slurp(second->log), "bash until"));
 
     model_release();
     WAIT_UNTIL(strstr(slurp(first->log), "waiting for the other commands"));
     model_says("Second.");
-    sh("for workspace in data/driver/1/sandboxes/*/workspace; do test -d $workspace/.git || touch "
-       "$workspace/go; done");
+    sh("for home in data/driver/1/sandboxes/*/home; do touch $home/go; done");
     cr_expect(background_stop(second, 0) == 0 && background_stop(first, 0) == 0);
 
     model_runs("touch new");

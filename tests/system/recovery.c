@@ -48,7 +48,8 @@ SYSTEM_TEST(recovery, a_cancel_reaches_a_command_whose_driver_was_away) {
     stack_crash("driver-1");
     EXPECT_TEXT(json_text_at(run_wait(run), "status"), "cancelled");
     EXPECT_TEXT(exec_ok(session, "cat ran"), "ran");
-    EXPECT_TEXT(exec_ok(session, "cat /proc/[0-9]*/cmdline | grep -ac 'unti[l] ' || true"), "0");
+    EXPECT_TEXT(exec_ok(session, "exec cat /proc/[0-9]*/comm"),
+                "outboard-guest\noutboard-guest\ncat");
 }
 
 SYSTEM_TEST(recovery, work_queued_in_a_wiped_redis_is_sent_again) {
@@ -128,4 +129,27 @@ SYSTEM_TEST(recovery, a_job_claimed_after_a_wipe_is_not_left_to_its_holders_succ
     stack_crash("driver-1");
     let_finish();
     expect_ran_once(session, run);
+}
+
+SYSTEM_TEST(recovery, every_workspace_finds_its_driver_after_a_sudden_restart) {
+    stack_up(NOTHING, STRINGS("--drivers", "2"));
+    const char *sessions[2];
+    for (int i = 0; i < 2; i++) {
+        /* With one driver away for the moment, the sandbox goes to the other. */
+        pid_t away = stack_pid(fmt("driver-%d", 2 - i));
+        kill(away, SIGSTOP);
+        redis_cli("CLIENT KILL TYPE normal");
+        sessions[i] = session_new("{}");
+        exec_ok(sessions[i], fmt("echo %d >mine", i));
+        kill(away, SIGCONT);
+    }
+    EXPECT_TEXT(sh("cat data/driver/[12]/sandboxes/*/workspace/mine"), "0\n1");
+
+    /* The orphaned driver keeps its folder locked while it waits for this command. */
+    start_held_command(sessions[0]);
+    background_stop(stack.up, SIGKILL);
+    stack_up(NOTHING, NOTHING);
+    EXPECT_TEXT(exec_ok(sessions[0], "cat mine"), "0");
+    EXPECT_TEXT(exec_ok(sessions[1], "cat mine"), "1");
+    EXPECT_TEXT(sh("ls data/driver"), "1\n2");
 }

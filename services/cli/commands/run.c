@@ -67,7 +67,8 @@ static bool write_patch(void *arg, Slice bytes, Error *err) {
         show(PLAIN, bytes);
         return true;
     }
-    return fwrite(bytes.data, 1, bytes.len, stdout) == bytes.len || fail_errno(err, "cannot print");
+    return (fwrite(bytes.data, 1, bytes.len, stdout) == bytes.len && fflush(stdout) == 0) ||
+           fail_errno(err, "cannot print");
 }
 
 bool command_diff(Invocation *invocation, Error *err) {

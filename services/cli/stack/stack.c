@@ -78,6 +78,7 @@ static Child *start_service(Stack *stack, const StackOptions *options, Program p
     variables.capacity = 0;
     strings_add(arena, &variables,
                 arena_printf(arena, "OUTBOARD_WORKER_NAME=%s", id_make(arena, kind, identity)));
+    strings_add(arena, &variables, arena_printf(arena, "OUTBOARD_DRIVER_FOLDER=%" PRId64, number));
     strings_add(arena, &child->spec.argv,
                 program_sibling(arena_printf(arena, "outboard-%s", kind), arena));
     child->spec.env = service_environment(program, variables, arena);
@@ -109,6 +110,24 @@ static bool pin_gateway(Stack *stack, Child *gateway, Error *err) {
     return true;
 }
 
+/* A session can go on only under the driver of its folder, however few drivers were asked for. */
+static int64_t drivers_needed(Stack *stack, int64_t asked) {
+    SCOPED(Arena) arena = {0};
+    Strings folders = {0};
+    folder_list(path_join(&arena, stack->folder, "driver"), &arena, &folders, IGNORE_ERROR);
+    int64_t needed = asked;
+    EACH (name, folders) {
+        int64_t number = 0;
+        Strings sandboxes = {0};
+        const char *path = arena_printf(&arena, "%s/driver/%s/sandboxes", stack->folder, *name);
+        if (slice_to_int(slice_of(*name), &number) && number > needed &&
+            folder_list(path, &arena, &sandboxes, IGNORE_ERROR) && sandboxes.count) {
+            needed = number;
+        }
+    }
+    return needed;
+}
+
 static bool start_services(Stack *stack, const StackOptions *options, const char *key, Error *err) {
     Arena *arena = &stack->arena;
     Strings variables = STRINGS(arena_printf(arena, "POSTGRES_URL=%s", stack->postgres_url),
@@ -119,7 +138,8 @@ static bool start_services(Stack *stack, const StackOptions *options, const char
     Child *gateway = start_service(stack, options, GATEWAY, "gateway", 1, variables, err);
     bool started = gateway && pin_gateway(stack, gateway, err) &&
                    start_service(stack, options, GITHUB_WORKER, "github", 1, variables, err);
-    for (int64_t n = 1; started && n <= options->drivers; n++) {
+    int64_t drivers = drivers_needed(stack, options->drivers);
+    for (int64_t n = 1; started && n <= drivers; n++) {
         started = start_service(stack, options, DRIVER, "driver", n, variables, err);
     }
     for (int64_t n = 1; started && n <= options->schedulers; n++) {
