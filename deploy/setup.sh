@@ -44,6 +44,7 @@ needs_of_tests() {
     need libcriterion-dev pkg-config --exists criterion
     need nodejs command -v node
     need npm command -v npm
+    need openssl command -v openssl
     need procps command -v ps
 }
 

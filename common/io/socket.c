@@ -2,10 +2,12 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <unistd.h>
 #include <uv.h>
 
 #define READ_CHUNK_BYTES (64 * KIB)
+#define ENCODE_CHUNK_BYTES (64 * KIB)
 
 struct Socket {
     uv_poll_t poll;
@@ -18,6 +20,9 @@ struct Socket {
     Cond writable;
     SocketCallback *on_readable;
     void *arg;
+    const SocketFilter *filter;
+    void *filter_state;
+    bool input_ended; /* by the filter */
 };
 
 static void on_poll(uv_poll_t *poll, int status, int events);
@@ -102,6 +107,15 @@ void socket_close(Socket *socket) {
     uv_close((uv_handle_t *)&socket->poll, on_closed);
     close(socket->fd);
     buf_free(&socket->unsent);
+    if (socket->filter) {
+        socket->filter->release(socket->filter_state);
+    }
+}
+
+void socket_set_filter(Socket *socket, const SocketFilter *filter, void *state) {
+    REQUIRE(!socket->filter);
+    socket->filter = filter;
+    socket->filter_state = state;
 }
 
 int socket_fd(const Socket *socket) {
@@ -124,10 +138,33 @@ void socket_on_readable(Socket *socket, SocketCallback *callback, void *arg) {
     arm(socket, wanted_events(socket));
 }
 
+static void send_wire(Socket *socket, Slice bytes) {
+    if (bytes.len && socket->unsent.len == 0) {
+        bytes = slice_skip(bytes, write_some(socket, bytes));
+    }
+    if (bytes.len) {
+        buf_add(&socket->unsent, bytes);
+        socket->write_errno = socket->unsent.overflowed ? ENOBUFS : socket->write_errno;
+        arm(socket, socket->armed | UV_WRITABLE);
+    }
+}
+
+static bool decode(Socket *socket, Slice wire, Buf *into, Error *err) {
+    SCOPED(Buf) answer = {0};
+    size_t before = into->len;
+    socket->input_ended = !socket->filter->decode(socket->filter_state, wire, into, &answer, err);
+    send_wire(socket, buf_slice(&answer));
+    if (socket->input_ended) {
+        /* What came before the end is delivered first; this makes the socket poll once more. */
+        shutdown(socket->fd, SHUT_RD);
+    }
+    return !socket->input_ended || into->len > before;
+}
+
 bool socket_receive(Socket *socket, Buf *into, Error *err) {
     /* Shared, since nothing waits here: a quiet peer's buffer stays as small as its input. */
     static char chunk[READ_CHUNK_BYTES];
-    ssize_t count = read(socket->fd, chunk, sizeof chunk);
+    ssize_t count = socket->input_ended ? 0 : read(socket->fd, chunk, sizeof chunk);
     if (count == 0) {
         return fail_transient(err, ERR_CLOSED, "the connection was closed");
     }
@@ -135,7 +172,12 @@ bool socket_receive(Socket *socket, Buf *into, Error *err) {
         return errno == EAGAIN || errno == EINTR ||
                fail_transient(err, ERR_CLOSED, "%s", strerrordesc_np(errno));
     }
-    buf_add(into, (Slice){chunk, (size_t)count});
+    Slice bytes = {chunk, (size_t)count};
+    if (!socket->filter) {
+        buf_add(into, bytes);
+    } else if (!decode(socket, bytes, into, err)) {
+        return false;
+    }
     return !into->overflowed || fail(err, ERR_TOO_LARGE, "the peer sent too much");
 }
 
@@ -150,13 +192,18 @@ bool socket_read(Socket *socket, Buf *into, Deadline deadline, Error *err) {
 }
 
 void socket_send(Socket *socket, Slice bytes) {
-    if (bytes.len && socket->unsent.len == 0) {
-        bytes = slice_skip(bytes, write_some(socket, bytes));
+    if (!socket->filter) {
+        send_wire(socket, bytes);
+        return;
     }
-    if (bytes.len) {
-        buf_add(&socket->unsent, bytes);
-        socket->write_errno = socket->unsent.overflowed ? ENOBUFS : socket->write_errno;
-        arm(socket, socket->armed | UV_WRITABLE);
+    SCOPED(Buf) wire = {0};
+    for (; bytes.len && !socket->write_errno; bytes = slice_skip(bytes, ENCODE_CHUNK_BYTES)) {
+        buf_clear(&wire);
+        Slice plain = slice_head(bytes, ENCODE_CHUNK_BYTES);
+        if (!socket->filter->encode(socket->filter_state, plain, &wire)) {
+            socket->write_errno = EPROTO;
+        }
+        send_wire(socket, buf_slice(&wire));
     }
 }
 

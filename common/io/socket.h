@@ -19,6 +19,17 @@ void socket_close(Socket *socket);
 DEFINE_OWNED(Socket, socket_close)
 int socket_fd(const Socket *socket);
 
+/* What stands between a socket's user and the wire, such as TLS. */
+typedef struct {
+    bool (*encode)(void *state, Slice plain, Buf *wire);
+    /* Must hold back nothing that it can decode. `answer` goes to the peer as it is. */
+    bool (*decode)(void *state, Slice wire, Buf *plain, Buf *answer, Error *err);
+    void (*release)(void *state);
+} SocketFilter;
+
+/* Applies to all that is sent and received from now on. The socket takes `state`. */
+void socket_set_filter(Socket *socket, const SocketFilter *filter, void *state);
+
 bool socket_wait_readable(Socket *socket, Deadline deadline, Error *err);
 bool socket_wait_writable(Socket *socket, Deadline deadline, Error *err);
 /* Calls back, off any fiber, for as long as there is input or its end. NULL stops that. */

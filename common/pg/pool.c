@@ -5,6 +5,7 @@
 #include "common/io/socket.h"
 
 #include <fcntl.h>
+#include <openssl/ssl.h>
 
 #define ERR_DATABASE "database_error"
 #define BINARY 1
@@ -111,10 +112,19 @@ static bool connect_blocking(void *arg, Error *err) {
            fail_connection(connection, err);
 }
 
+/* libpq may take only part of a TLS record, and no poll tells of the rest. */
+static bool has_decrypted_input(const Connection *connection) {
+    const SSL *session = PQsslStruct(connection->pq, "OpenSSL");
+    return session && SSL_pending(session) > 0;
+}
+
 static bool await_input(Connection *connection, Deadline deadline, Error *err) {
     int unsent = PQflush(connection->pq);
     if (unsent < 0) {
         return fail_connection(connection, err);
+    }
+    if (has_decrypted_input(connection)) {
+        return PQconsumeInput(connection->pq) || fail_connection(connection, err);
     }
     if (unsent ? !socket_wait_writable(connection->socket, deadline, err)
                : !socket_wait_readable(connection->socket, deadline, err)) {

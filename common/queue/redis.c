@@ -1,8 +1,11 @@
 #include "common/queue/redis.h"
 
 #include "common/base/log.h"
+#include "common/io/tls.h"
 
 #define RECONNECT_PAUSE_MS 200
+/* Shorter than a call, so that its caller learns the cause. */
+#define HANDSHAKE_MS (3 * SECOND_MS)
 #define QUEUED_MAX_BYTES (64 * MIB)
 
 DEFINE_OWNED(redisReader, redisReaderFree)
@@ -113,6 +116,15 @@ static void on_readable(void *arg) {
     }
 }
 
+static bool fail_greeting(Slice refusal, Error *err) {
+    if (slice_starts_with(refusal, S("WRONGPASS"))) {
+        return fail_transient(err, ERR_UNAVAILABLE, "the user name or password is wrong");
+    }
+    /* A server that does not know AUTH repeats its arguments. */
+    refusal = slice_head(refusal, slice_find(refusal, S(", with args")));
+    return fail_transient(err, ERR_UNAVAILABLE, "%.*s", SLICE_ARG(refusal));
+}
+
 /* One command and its reply, before the connection is open to others. */
 static bool exchange(Socket *socket, redisReader *reader, Slices command, Error *err) {
     SCOPED(Buf) bytes = {0};
@@ -130,13 +142,24 @@ static bool exchange(Socket *socket, redisReader *reader, Slices command, Error 
             return fail_transient(err, ERR_UNAVAILABLE, "the server does not speak Redis");
         }
     }
-    return reply->type != REDIS_REPLY_ERROR ||
-           fail_transient(err, ERR_UNAVAILABLE, "%s", reply->str);
+    return reply->type != REDIS_REPLY_ERROR || fail_greeting(redis_slice(reply), err);
+}
+
+static Socket *dial(const RedisUrl *url, Error *err) {
+    OWNED(Socket) socket = tcp_connect(url->address, deadline_in(REDIS_CALL_MS), err);
+    if (!socket || !url->tls) {
+        return STEAL(socket);
+    }
+    /* Loaded each time, so that a renewed authority needs no restart. */
+    OWNED(TlsContext) trust = tls_client_context(err);
+    bool secure =
+        trust && tls_connect(socket, trust, url->address.host, deadline_in(HANDSHAKE_MS), err);
+    return secure ? STEAL(socket) : NULL;
 }
 
 static bool establish(Redis *redis, Error *err) {
     const RedisUrl *url = redis->url;
-    OWNED(Socket) socket = tcp_connect(url->address, deadline_in(REDIS_CALL_MS), err);
+    OWNED(Socket) socket = dial(url, err);
     OWNED(redisReader) reader = redisReaderCreate();
     Slice user = slice_of(*url->user ? url->user : "default");
     Slices log_in = SLICES(S("AUTH"), user, slice_of(url->password));

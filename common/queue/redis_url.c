@@ -11,10 +11,8 @@ static const char *decoded(Slice text, Arena *arena) {
 
 bool redis_url_parse(const char *text, Arena *arena, RedisUrl *out, Error *err) {
     Slice rest = slice_of(text);
-    if (slice_starts_with(rest, S("rediss://"))) {
-        return fail(err, ERR_INVALID, "asks for TLS (rediss://), which is not supported");
-    }
-    bool valid = slice_take_prefix(&rest, S("redis://"));
+    bool tls = slice_take_prefix(&rest, S("rediss://"));
+    bool valid = tls || slice_take_prefix(&rest, S("redis://"));
     const char *at = strrchr(rest.data, '@');
     Slice password = slice_head(rest, at ? (size_t)(at - rest.data) : 0);
     rest = at ? slice_of(at + 1) : rest;
@@ -23,11 +21,12 @@ bool redis_url_parse(const char *text, Arena *arena, RedisUrl *out, Error *err) 
     if (!slice_contains(host, S(":")) || slice_ends_with(host, S("]"))) {
         host = slice_of(arena_printf(arena, "%.*s:6379", SLICE_ARG(host)));
     }
-    RedisUrl url = {.user = decoded(user, arena), .password = decoded(password, arena)};
+    RedisUrl url = {.user = decoded(user, arena), .password = decoded(password, arena), .tls = tls};
     if (!valid || !address_parse(host, arena, &url.address, err) ||
         (rest.len && !slice_to_int(rest, &url.database)) || url.database < 0) {
-        return fail(err, ERR_INVALID,
-                    "is not of the form redis://USER:PASSWORD@HOST:PORT/DATABASE");
+        return fail(
+            err, ERR_INVALID,
+            "is not of the form redis://USER:PASSWORD@HOST:PORT/DATABASE (rediss:// for TLS)");
     }
     *out = url;
     return true;

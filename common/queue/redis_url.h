@@ -1,4 +1,4 @@
-/* redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE] */
+/* redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE], or rediss:// for TLS. */
 #pragma once
 
 #include "common/io/net.h"
@@ -8,6 +8,7 @@ typedef struct {
     const char *user;
     const char *password;
     int64_t database;
+    bool tls;
 } RedisUrl;
 
 /* Errors never quote the URL, which may hold a password. */

@@ -59,9 +59,7 @@ Strings service_environment(Program program, Strings overrides, Arena *arena) {
         }
     }
     env_inherit(arena, &env, STRINGS("PATH", "LD_LIBRARY_PATH", "ASAN_OPTIONS", "UBSAN_OPTIONS"));
-    if (program & (SCHEDULER | GITHUB_WORKER)) {
-        env_inherit_network(arena, &env);
-    }
+    env_inherit_network(arena, &env);
     return env;
 }
 

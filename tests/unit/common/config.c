@@ -62,6 +62,7 @@ TEST(redis_url, has_defaults_and_escapes) {
         {"redis://[::1]/", ":@[::1]:6379/0"},
         {"redis://:p%40ss@host:7/2", ":p@ss@host:7/2"},
         {"redis://me:a/b@c:100%@host", "me:a/b@c:100%@host:6379/0"},
+        {"rediss://me:pw@host", "me:pw@host:6379/0"},
         {"redis://password@host", ":password@host:6379/0"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -70,6 +71,7 @@ TEST(redis_url, has_defaults_and_escapes) {
         CHECK_TEXT(arena_printf(scratch, "%s:%s@%s/%d", url.user, url.password,
                                 address_format(url.address, scratch), (int)url.database),
                    cases[i][1]);
+        CHECK(url.tls == slice_starts_with(slice_of(cases[i][0]), S("rediss")));
     }
 }
 
@@ -80,7 +82,7 @@ TEST(redis_url, is_refused_without_being_quoted) {
                              "redis://:hunter2",
                              "redis://:hunter2@host/x",
                              "redis://host/-1",
-                             "rediss://:hunter2@host"};
+                             "rediss://:hunter2"};
     for (size_t i = 0; i < COUNT_OF(refused); i++) {
         CHECK_FAILS(redis_url_parse(refused[i], scratch, &(RedisUrl){0}, problem), ERR_INVALID,
                     "redis");

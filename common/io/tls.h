@@ -1,0 +1,22 @@
+/* TLS on a Socket, which is then read and written as before. Neither side blocks the loop. */
+#pragma once
+
+#include "common/io/socket.h"
+
+typedef struct ssl_ctx_st TlsContext;
+typedef struct ssl_st TlsSession;
+
+/* For a client that trusts the authorities in SSL_CERT_FILE, or else the system's. */
+TlsContext *tls_client_context(Error *err);
+/* Sessions keep their own reference. */
+void tls_context_free(TlsContext *context);
+DEFINE_OWNED(TlsContext, tls_context_free)
+
+/* Shakes hands as a client. The certificate must be trusted and name `host`, or its address. */
+bool tls_connect(Socket *socket, TlsContext *context, const char *host, Deadline deadline,
+                 Error *err);
+/*
+ * Shakes hands in the role that `session` is set up for, and takes it. Nothing of the handshake
+ * may have been read. After a failure, the socket can only be closed.
+ */
+bool tls_start(Socket *socket, TlsSession *session, Deadline deadline, Error *err);
