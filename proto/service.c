@@ -120,11 +120,31 @@ Queue *service_open_queue(const Settings *settings, Error *err) {
     return queue;
 }
 
+bool service_open_blobs(Settings *settings, BlobStore *store, Error *err) {
+    if (!*settings->s3_url) {
+        return blob_store_open(store, settings->blob_dir, err);
+    }
+    if (!*settings->aws_access_key_id || !*settings->aws_secret_access_key) {
+        return fail(err, ERR_MISCONFIGURED,
+                    "OUTBOARD_S3_URL needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");
+    }
+    if (!slice_is_word(slice_of(settings->aws_region), "-_")) {
+        return fail(err, ERR_MISCONFIGURED, "AWS_REGION must be a name such as us-east-1");
+    }
+    BucketSpec spec = {settings->s3_url, settings->aws_region, settings->aws_access_key_id,
+                       settings->aws_secret_access_key};
+    const char *spool = path_join(&settings->arena, settings->data_dir, "spool");
+    return folder_make(settings->data_dir, 0700, err) &&
+           (blob_store_open_bucket(store, &spec, spool, err) || error_wrap(err, "OUTBOARD_S3_URL"));
+}
+
 /* libpq tells why it could not connect only in prose. */
 static bool worth_waiting_out(const Error *err) {
     Slice message = slice_of(err->message);
     return err->transient && !slice_contains(message, S("password")) &&
-           !slice_contains(message, S("does not exist"));
+           !slice_contains(message, S("does not exist")) &&
+           !slice_contains(message, S("certificate")) &&
+           !slice_contains(message, S("does not support SSL"));
 }
 
 PgPool *service_open_database(const Settings *settings, size_t max_connections, Error *err) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/base/asset.h"
+#include "common/blob/blob.h"
 #include "common/io/signals.h"
 #include "common/pg/pool.h"
 #include "common/queue/queue.h"
@@ -32,6 +33,8 @@ void service_ready(const char *detail);
 #define READY_PREFIX "ready "
 
 Queue *service_open_queue(const Settings *settings, Error *err);
+/* The bucket if one is set, else the folder. */
+bool service_open_blobs(Settings *settings, BlobStore *store, Error *err);
 /* Waits a while for Postgres, and applies any missing migrations. */
 PgPool *service_open_database(const Settings *settings, size_t max_connections, Error *err);
 

@@ -13,11 +13,16 @@ const ConfigVar SETTINGS[] = {
     VAR("REDIS_URL", LINE, redis_url, ALL_SERVICES, .secret = true),
     VAR("ENCRYPTION_KEY", LINE, encryption_key, SCHEDULER, .secret = true),
     VAR("OUTBOARD_DATA_DIR", LINE, data_dir, ALL_SERVICES | CLI),
-    VAR("OUTBOARD_BLOB_DIR", LINE, blob_dir, GATEWAY | DRIVER | GITHUB_WORKER),
+    VAR("OUTBOARD_BLOB_DIR", LINE, blob_dir, BLOB_USERS),
     VAR("OUTBOARD_LOG_LEVEL", CHOICE, log_level, ALL_SERVICES, .fallback = "info",
         .choices = "debug info warn error"),
     VAR("OUTBOARD_WORKER_NAME", LINE, worker_name, SCHEDULER),
     VAR("OUTBOARD_LISTEN", LINE, listen, GATEWAY, .fallback = "127.0.0.1:7420"),
+
+    VAR("OUTBOARD_S3_URL", URL, s3_url, BLOB_USERS),
+    VAR("AWS_ACCESS_KEY_ID", LINE, aws_access_key_id, BLOB_USERS, .secret = true),
+    VAR("AWS_SECRET_ACCESS_KEY", LINE, aws_secret_access_key, BLOB_USERS, .secret = true),
+    VAR("AWS_REGION", LINE, aws_region, BLOB_USERS, .fallback = "us-east-1"),
 
     VAR("OUTBOARD_MODEL", LINE, model, GATEWAY | SCHEDULER),
     VAR("ANTHROPIC_API_KEY", LINE, anthropic_api_key, SCHEDULER, .secret = true),

@@ -14,6 +14,7 @@ typedef enum {
 #define WORKER_FOLDERS_MAX 256
 
 #define ALL_SERVICES (GATEWAY | SCHEDULER | DRIVER | GITHUB_WORKER)
+#define BLOB_USERS (GATEWAY | DRIVER | GITHUB_WORKER)
 
 /* A variable that a program does not read keeps its default. */
 typedef struct {
@@ -25,6 +26,11 @@ typedef struct {
     const char *log_level;
     const char *worker_name;
     const char *listen;
+
+    const char *s3_url;
+    const char *aws_access_key_id;
+    const char *aws_secret_access_key;
+    const char *aws_region;
 
     const char *model;
     const char *anthropic_api_key;

@@ -16,3 +16,8 @@ endfunction()
 
 outboard_tests(unit outboard_scheduler outboard_driver outboard_guest outboard_github outboard_cli)
 outboard_tests(system outboard_scheduler)
+
+# tests/run-extra runs these, with the system tests' helpers.
+outboard_tests(extra outboard_scheduler)
+file(GLOB system_support CONFIGURE_DEPENDS system/support/*.c)
+target_sources(extra-tests PRIVATE ${system_support})

@@ -13,7 +13,8 @@
 struct BlobWriter {
     const BlobStore *store;
     Arena arena;
-    const char *draft;
+    const char *draft; /* NULL if the file has no name */
+    int64_t size;
     Fd fd;
     Hasher *hasher;
     Slice pending; /* on its way to a thread */
@@ -24,16 +25,86 @@ static const char *shard_of(const BlobStore *store, const char *id, Arena *arena
     return arena_printf(arena, "%s/%.2s", store->folder, id);
 }
 
+/* The same in a bucket as in a folder, so that one can be copied to the other. */
+static const char *key_of(const char *id, Arena *arena) {
+    return arena_printf(arena, "%.2s/%s", id, id);
+}
+
 bool blob_store_open(BlobStore *store, const char *folder, Error *err) {
     SCOPED(Arena) arena = {0};
-    store->folder = folder;
+    *store = (BlobStore){folder};
     return folder_make(folder, 0700, err) &&
            folder_make(path_join(&arena, folder, "drafts"), 0700, err);
+}
+
+bool blob_store_open_bucket(BlobStore *store, const BucketSpec *spec, const char *spool_folder,
+                            Error *err) {
+    Bucket *bucket = folder_make(spool_folder, 0700, err) ? bucket_open(spec, err) : NULL;
+    if (bucket) {
+        *store = (BlobStore){spool_folder, bucket};
+    }
+    return bucket != NULL;
+}
+
+void blob_store_close(BlobStore *store) {
+    bucket_close(STEAL(store->bucket));
+}
+
+bool blob_store_try(const BlobStore *store, Error *err) {
+    SCOPED(Arena) arena = {0};
+    OWNED(BlobWriter) writer = blob_create(store, err);
+    bool written = writer && blob_write(writer, S("Outboard can write here.\n"), err);
+    const char *id = written ? blob_commit(writer, &arena, err) : NULL;
+    SCOPED(Fd) fd = id ? blob_open(store, id, NULL, err) : -1;
+    return fd >= 0;
 }
 
 bool blob_id_valid(Slice id) {
     SCOPED(Buf) digest = {.limit = DIGEST_BYTES};
     return id.len / 2 == DIGEST_BYTES && hex_decode(&digest, id);
+}
+
+bool blob_exists(const BlobStore *store, const char *id) {
+    if (!blob_id_valid(slice_of(id))) {
+        return false;
+    }
+    SCOPED(Arena) arena = {0};
+    const char *key = key_of(id, &arena);
+    return store->bucket ? bucket_has(store->bucket, key)
+                         : path_stat(path_join(&arena, store->folder, key), NULL);
+}
+
+/* Having no name, the file goes when it is closed, even by a crash. */
+static int spool_file(const BlobStore *store, Arena *arena, Error *err) {
+    const char *path = path_join(arena, store->folder, id_make(arena, "blob", random_digest()));
+    SCOPED(Fd) fd = file_open(path, O_RDWR | O_CREAT | O_EXCL, 0600, err);
+    return fd >= 0 && path_remove(path, err) ? fd_steal(&fd) : -1;
+}
+
+/* Leaves the file at its start. */
+static bool verify(int fd, const char *id, Arena *arena, Error *err) {
+    OWNED(Hasher) hasher = hasher_new();
+    SCOPED(Buf) chunk = {0};
+    lseek(fd, 0, SEEK_SET);
+    do {
+        buf_clear(&chunk);
+        if (!fd_read(fd, &chunk, COPY_CHUNK_BYTES, err)) {
+            return false;
+        }
+        hasher_add(hasher, buf_slice(&chunk));
+    } while (chunk.len);
+    lseek(fd, 0, SEEK_SET);
+    Digest digest = hasher_finish(hasher);
+    /* It may have been damaged on the way. */
+    return text_equal(digest_hex(&digest, arena), id) ||
+           fail_transient(err, ERR_UNAVAILABLE, "the bucket's copy of blob %s is damaged", id);
+}
+
+static int download(const BlobStore *store, const char *id, Arena *arena, Error *err) {
+    SCOPED(Fd) fd = spool_file(store, arena, err);
+    bool whole = fd >= 0 && bucket_get(store->bucket, key_of(id, arena), fd, err) &&
+                 verify(fd, id, arena, err);
+    return whole ? fd_steal(&fd) : -1;
 }
 
 int blob_open(const BlobStore *store, const char *id, int64_t *size, Error *err) {
@@ -42,10 +113,12 @@ int blob_open(const BlobStore *store, const char *id, int64_t *size, Error *err)
         return -1;
     }
     SCOPED(Arena) arena = {0};
-    int fd = file_open(path_join(&arena, shard_of(store, id, &arena), id), O_RDONLY, 0, err);
-    if (fd < 0) {
+    int fd = store->bucket ? download(store, id, &arena, err)
+                           : file_open(path_join(&arena, store->folder, key_of(id, &arena)),
+                                       O_RDONLY, 0, err);
+    if (fd < 0 && error_is(err, ERR_NOT_FOUND)) {
         error_wrap(err, "the blob store, which all services must share, lacks a blob");
-    } else if (size) {
+    } else if (fd >= 0 && size) {
         struct stat status = {0};
         fstat(fd, &status);
         *size = status.st_size;
@@ -57,9 +130,13 @@ BlobWriter *blob_create(const BlobStore *store, Error *err) {
     OWNED(BlobWriter) writer = NEW(BlobWriter);
     writer->store = store;
     writer->hasher = hasher_new();
-    const char *name = id_make(&writer->arena, "drafts/blob", random_digest());
-    writer->draft = path_join(&writer->arena, store->folder, name);
-    writer->fd = file_open(writer->draft, O_WRONLY | O_CREAT | O_EXCL, 0600, err);
+    if (store->bucket) {
+        writer->fd = spool_file(store, &writer->arena, err);
+    } else {
+        const char *name = id_make(&writer->arena, "drafts/blob", random_digest());
+        writer->draft = path_join(&writer->arena, store->folder, name);
+        writer->fd = file_open(writer->draft, O_WRONLY | O_CREAT | O_EXCL, 0600, err);
+    }
     return writer->fd < 0 ? NULL : STEAL(writer);
 }
 
@@ -81,12 +158,18 @@ static bool hash_and_write(void *arg, Error *err) {
 
 bool blob_write(BlobWriter *writer, Slice bytes, Error *err) {
     writer->pending = bytes;
+    writer->size += (int64_t)bytes.len;
     return offload(hash_and_write, writer, err);
 }
 
 const char *blob_commit(BlobWriter *writer, Arena *arena, Error *err) {
     Digest digest = hasher_finish(writer->hasher);
     const char *id = digest_hex(&digest, arena);
+    Bucket *bucket = writer->store->bucket;
+    if (bucket) {
+        const char *key = key_of(id, &writer->arena);
+        return bucket_put(bucket, key, writer->fd, writer->size, id, err) ? id : NULL;
+    }
     const char *shard = shard_of(writer->store, id, &writer->arena);
     if (!folder_make(shard, 0700, err) ||
         !file_publish(writer->fd, writer->draft, path_join(&writer->arena, shard, id), err)) {

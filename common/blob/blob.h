@@ -1,20 +1,35 @@
 /*
- * The blob store, for payloads too large for a queue: a folder that the services share.
+ * The blob store, for payloads too large for a queue: a folder that the services share, or
+ * an S3 bucket.
  * A blob is named by the SHA-256 of its content, in hex, so saving it twice is harmless.
  */
 #pragma once
 
-#include "common/base/arena.h"
-#include "common/base/error.h"
+#include "common/blob/bucket.h"
 
 typedef struct {
-    const char *folder;
+    const char *folder; /* with a bucket, it holds only nameless files on their way */
+    Bucket *bucket;     /* may be NULL */
 } BlobStore;
 
 bool blob_store_open(BlobStore *store, const char *folder, Error *err);
-bool blob_id_valid(Slice id);
+bool blob_store_open_bucket(BlobStore *store, const BucketSpec *spec, const char *spool_folder,
+                            Error *err);
+/* Takes a zeroed store too. */
+void blob_store_close(BlobStore *store);
+DEFINE_SCOPED(BlobStore, blob_store_close)
+DEFINE_OWNED(BlobStore, blob_store_close)
+/* Saves a small blob, always the same one, and reads it back. */
+bool blob_store_try(const BlobStore *store, Error *err);
 
-/* Returns a descriptor to read the blob from, or -1. `size` may be NULL. */
+bool blob_id_valid(Slice id);
+/* False too if the store cannot be asked. */
+bool blob_exists(const BlobStore *store, const char *id);
+
+/*
+ * Returns a file to read the blob from, or -1. `size` may be NULL. From a bucket, the whole blob
+ * is fetched and checked against its id first.
+ */
 int blob_open(const BlobStore *store, const char *id, int64_t *size, Error *err);
 
 typedef struct BlobWriter BlobWriter;

@@ -1,5 +1,6 @@
 #include "common/http/client.h"
 
+#include "common/http/spool.h"
 #include "common/io/fiber.h"
 
 #include <curl/curl.h>
@@ -28,7 +29,8 @@ typedef struct {
     bool refused; /* by us, and `err` says why */
     bool done;
     CURLcode result;
-    Cond finished;
+    Cond changed; /* it is done, or waits for the disk */
+    Spool spool;
     int64_t last_byte_ms;
     char detail[CURL_ERROR_SIZE];
 } Transfer;
@@ -45,7 +47,7 @@ static void drive(HttpClient *client, curl_socket_t fd, int events) {
         curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &transfer);
         transfer->result = message->data.result;
         transfer->done = true;
-        cond_wake_all(&transfer->finished);
+        cond_wake_all(&transfer->changed);
     }
 }
 
@@ -132,6 +134,9 @@ static size_t on_body(char *data, size_t size, size_t count, void *arg) {
     const HttpCall *call = transfer->call;
     Slice bytes = {data, size * count};
     transfer->last_byte_ms = clock_monotonic_ms();
+    if (call->download && http_reply_ok(transfer->reply)) {
+        return spool_accept(&transfer->spool, bytes);
+    }
     if (call->sink && http_reply_ok(transfer->reply)) {
         transfer->refused = !call->sink(call->sink_arg, bytes, transfer->err);
     } else {
@@ -165,23 +170,54 @@ static void configure(Transfer *transfer, HeaderList *headers) {
     if (!getenv("no_proxy") && !getenv("NO_PROXY")) {
         curl_easy_setopt(easy, CURLOPT_NOPROXY, NEVER_PROXIED);
     }
-    if (call->method) {
+    if (call->signer) {
+        curl_easy_setopt(easy, CURLOPT_AWS_SIGV4, call->signer->scope);
+        curl_easy_setopt(easy, CURLOPT_USERNAME, call->signer->key_id);
+        curl_easy_setopt(easy, CURLOPT_PASSWORD, call->signer->secret);
+    }
+    if (call->upload) {
+        curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, call->method);
+        spool_upload(&transfer->spool, easy);
+    } else if (text_equal(call->method, "HEAD")) {
+        curl_easy_setopt(easy, CURLOPT_NOBODY, 1L);
+    } else if (call->method) {
         curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, call->method);
         curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)call->body.len);
         curl_easy_setopt(easy, CURLOPT_POSTFIELDS, call->body.len ? call->body.data : "");
     }
 }
 
+static bool move_piece(Transfer *transfer, Error *err) {
+    Spool *spool = &transfer->spool;
+    if (fiber_cancelled()) {
+        return fail(err, ERR_CANCELLED, "cancelled");
+    }
+    if (!(transfer->call->upload ? spool_refill(spool, err) : spool_drain(spool, err))) {
+        return false;
+    }
+    spool->paused = false;
+    transfer->last_byte_ms = clock_monotonic_ms();
+    CURLcode resumed = transfer->done ? CURLE_OK : curl_easy_pause(transfer->easy, CURLPAUSE_CONT);
+    return resumed == CURLE_OK ||
+           fail_transient(err, ERR_UNAVAILABLE, "%s", curl_easy_strerror(resumed));
+}
+
 static bool await(Transfer *transfer, Error *err) {
     int64_t silence_ms = transfer->call->silence_ms;
     while (!transfer->done) {
+        if (transfer->spool.paused) {
+            if (!move_piece(transfer, err)) {
+                return false;
+            }
+            continue;
+        }
         Deadline deadline = silence_ms ? (Deadline){transfer->last_byte_ms + silence_ms}
                                        : NO_DEADLINE; /* libcurl keeps the overall time */
         if (deadline_left_ms(deadline) == 0) {
             return fail_transient(err, ERR_TIMEOUT, "the server sent nothing for %ld seconds",
                                   silence_ms / SECOND_MS);
         }
-        if (!cond_wait(&transfer->finished, deadline, IGNORE_ERROR) && fiber_cancelled()) {
+        if (!cond_wait(&transfer->changed, deadline, IGNORE_ERROR) && fiber_cancelled()) {
             return fail(err, ERR_CANCELLED, "cancelled");
         }
     }
@@ -198,8 +234,11 @@ static bool await(Transfer *transfer, Error *err) {
 
 bool http_call(HttpClient *client, const HttpCall *call, HttpReply *reply, Error *err) {
     REQUIRE(call->timeout_ms > 0);
-    /* Waiting for "100 Continue" would cost a large body a round trip. */
-    OWNED(HeaderList) headers = curl_slist_append(NULL, "Expect:");
+    /*
+     * Waiting for "100 Continue" would cost a large body a round trip. But libcurl 7 would sign
+     * the line that turns it off, as a header that it then does not send.
+     */
+    OWNED(HeaderList) headers = call->signer ? NULL : curl_slist_append(NULL, "Expect:");
     EACH (header, call->headers) {
         headers = curl_slist_append(headers, *header);
     }
@@ -207,11 +246,14 @@ bool http_call(HttpClient *client, const HttpCall *call, HttpReply *reply, Error
     Transfer transfer = {.call = call, .reply = reply, .err = err};
     OWNED(CURL) easy = curl_easy_init();
     transfer.easy = easy;
+    transfer.spool = (Spool){call->upload ? call->upload : call->download, &transfer.changed};
     transfer.last_byte_ms = clock_monotonic_ms();
     configure(&transfer, headers);
     REQUIRE(curl_multi_add_handle(client->multi, easy) == CURLM_OK);
     bool replied = await(&transfer, err);
     curl_multi_remove_handle(client->multi, easy);
+    replied = replied && (!call->download || spool_drain(&transfer.spool, err));
+    buf_free(&transfer.spool.piece);
     return replied;
 }
 

@@ -13,6 +13,19 @@ typedef struct HttpClient HttpClient;
 /* Takes a piece of a body. It runs off any fiber, so it cannot wait. False ends the call. */
 typedef bool HttpSink(void *arg, Slice bytes, Error *err);
 
+/* A body that goes from or to a file, a piece at a time. */
+typedef struct {
+    int fd;
+    int64_t size; /* to send from its start, or the most to receive */
+} HttpFile;
+
+/* For AWS Signature Version 4. */
+typedef struct {
+    const char *scope; /* aws:amz:REGION:SERVICE */
+    const char *key_id;
+    const char *secret;
+} HttpSigner;
+
 typedef struct {
     const char *method; /* NULL for GET */
     const char *url;
@@ -22,13 +35,16 @@ typedef struct {
     int64_t silence_ms; /* the longest time without a byte; 0 for no limit of its own */
     HttpSink *sink;     /* if set, gets the body of a 2xx reply as it arrives */
     void *sink_arg;
+    const HttpFile *upload;   /* if set, sent in place of `body` */
+    const HttpFile *download; /* if set, gets the body of a 2xx reply; not with `upload` */
+    const HttpSigner *signer; /* may be NULL */
 } HttpCall;
 
 /* Zero it before the call. */
 typedef struct {
     int status;
     HttpHeaders headers;
-    Buf body; /* unless it went to the sink */
+    Buf body; /* unless it went to the sink or a file */
     Arena arena;
 } HttpReply;
 

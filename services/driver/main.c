@@ -17,7 +17,8 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
     OWNED(Queue) queue = service_open_queue(settings, err);
     Driver driver = {.queue = queue};
     WorkerFolder folder;
-    if (!queue || !blob_store_open(&driver.blobs, settings->blob_dir, err) ||
+    OWNED(BlobStore) blobs = &driver.blobs;
+    if (!queue || !service_open_blobs(settings, blobs, err) ||
         !worker_folder_claim(settings, "driver", settings->driver_folder, &folder, err) ||
         !fleet_open(&driver.fleet, settings, folder.path, err)) {
         return false;

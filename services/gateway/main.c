@@ -26,9 +26,10 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
     OWNED(PgPool) database =
         queue ? service_open_database(settings, DATABASE_CONNECTIONS, err) : NULL;
     Gateway gateway = {settings, database, queue, .openapi_json = openapi_json(arena)};
-    if (!database || !blob_store_open(&gateway.blobs, settings->blob_dir, err)) {
+    if (!database || !service_open_blobs(settings, &gateway.blobs, err)) {
         return false;
     }
+    OWNED(BlobStore) blobs = &gateway.blobs;
     int listener = tcp_listen(&address, err);
     if (listener < 0) {
         return fail(err, err->code, "%s; choose another address with --listen or OUTBOARD_LISTEN",
@@ -44,6 +45,15 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
     return true;
 }
 
+static void check(Settings *settings, CheckReport *report) {
+    if (*settings->s3_url) {
+        SCOPED(BlobStore) blobs = {0};
+        Error err;
+        bool works = service_open_blobs(settings, &blobs, &err) && blob_store_try(&blobs, &err);
+        report("bucket", "a blob was stored and read back", works ? NULL : &err);
+    }
+}
+
 int main(int argc, char **argv) {
-    return service_main(&(Service){"gateway", GATEWAY, serve}, argc, argv);
+    return service_main(&(Service){"gateway", GATEWAY, serve, check}, argc, argv);
 }

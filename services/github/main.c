@@ -62,10 +62,10 @@ static const JobHandler HANDLERS[] = {
 static bool serve(Settings *settings, StopSignals *stop, Error *err) {
     OWNED(Queue) queue = service_open_queue(settings, err);
     SCOPED(Forges) forges = {0};
-    BlobStore blobs;
+    SCOPED(BlobStore) blobs = {0};
     WorkerFolder folder;
     if (!queue || !forges_open(&forges, settings, err) ||
-        !blob_store_open(&blobs, settings->blob_dir, err) ||
+        !service_open_blobs(settings, &blobs, err) ||
         !worker_folder_claim(settings, "github", 0, &folder, err)) {
         return false;
     }

@@ -124,6 +124,7 @@ bool command_demo(Invocation *invocation, Error *err) {
         return fail_errno(err, "cannot make a folder for the demo");
     }
     unsetenv("OUTBOARD_BLOB_DIR");
+    unsetenv("OUTBOARD_S3_URL");
     bool played = play(invocation, folder.data, err);
     path_remove(folder.data, IGNORE_ERROR);
     return played;

@@ -134,6 +134,7 @@ bool command_doctor(Invocation *invocation, Error *err) {
     }
     check_values(&exam);
     check_stores(&exam);
+    check_service(&exam, GATEWAY, "outboard-gateway");
     check_service(&exam, DRIVER, "outboard-driver");
     check_service(&exam, SCHEDULER, "outboard-scheduler");
     check_service(&exam, GITHUB_WORKER, "outboard-github");

@@ -43,7 +43,7 @@ bool get_diff(Call *call) {
     int64_t size = 0;
     SCOPED(Fd) fd = blob_open(&call->gateway->blobs, patch, &size, &call->err);
     if (fd < 0) {
-        return fail(&call->err, ERR_SYSTEM, "%s", call->err.message);
+        return !call->err.transient && fail(&call->err, ERR_SYSTEM, "%s", call->err.message);
     }
     http_respond_file(call->http, PATCH_TYPE, fd, size);
     return true;

@@ -87,8 +87,7 @@ static bool bundle(const Mirrors *mirrors, const Git *git, FetchResult *out, Err
     Slice blob = buf_slice(&memo);
     if (slice_equal(slice_split(&blob, ' '), buf_slice(&contents))) {
         out->bundle = arena_text(arena, blob);
-        SCOPED(Fd) still_there = blob_open(mirrors->blobs, out->bundle, NULL, IGNORE_ERROR);
-        if (still_there >= 0) {
+        if (blob_exists(mirrors->blobs, out->bundle)) {
             return true;
         }
     }

@@ -1,0 +1,29 @@
+/* Objects in an S3 bucket, moved to and from files. A failure that may pass is marked transient. */
+#pragma once
+
+#include "common/base/arena.h"
+#include "common/base/error.h"
+
+/* The most that S3 takes in one request. */
+#define OBJECT_MAX_BYTES (5 * GIB)
+
+typedef struct {
+    const char *url; /* SCHEME://HOST/BUCKET[/PREFIX] */
+    const char *region;
+    const char *key_id;
+    const char *secret;
+} BucketSpec;
+
+typedef struct Bucket Bucket;
+
+/* Borrows the strings, and makes no call. Fails on a URL of the wrong form, without quoting it. */
+Bucket *bucket_open(const BucketSpec *spec, Error *err);
+void bucket_close(Bucket *bucket);
+
+/* Stores the first `size` bytes of a file. The server checks them against `sha256`, in hex. */
+bool bucket_put(Bucket *bucket, const char *key, int fd, int64_t size, const char *sha256,
+                Error *err);
+/* Writes the object to `fd`. A missing one is ERR_NOT_FOUND. */
+bool bucket_get(Bucket *bucket, const char *key, int fd, Error *err);
+/* False too if the bucket cannot be asked. */
+bool bucket_has(Bucket *bucket, const char *key);

@@ -1,0 +1,93 @@
+/* The blob store in a SeaweedFS bucket that checks signatures. */
+#include "tests/system/support/fake_github.h"
+#include "tests/system/support/fake_model.h"
+#include "tests/system/support/servers.h"
+
+#include <signal.h>
+#include <string.h>
+
+#define KEY_ID "outboard-test"
+#define SECRET "hunter2/with+signs:too"
+#define SIGNED_CURL                                                                          \
+    "curl -sS --fail-with-body --aws-sigv4 aws:amz:us-east-1:s3 -u '" KEY_ID ":" SECRET "' " \
+    "-H 'x-amz-content-sha256: UNSIGNED-PAYLOAD' "
+
+static Background *seaweed;
+static const char *bucket_url;
+
+static void start_seaweed(void) {
+    sh("mkdir weed; echo '{\"identities\": [{\"name\": \"test\", \"actions\": [\"Admin\"], "
+       "\"credentials\": [{\"accessKey\": \"" KEY_ID "\", \"secretKey\": \"" SECRET
+       "\"}]}]}' >s3.json");
+    int port = free_port();
+    Strings argv = STRINGS("weed", "server", "-dir=weed", "-ip=127.0.0.1", "-ip.bind=127.0.0.1",
+                           "-master.telemetry=false", "-master.volumeSizeLimitMB=256",
+                           "-volume.max=32", "-volume.preStopSeconds=0", "-s3",
+                           "-s3.config=s3.json", "-s3.ip.bind=127.0.0.1", "-s3.port.iceberg=0",
+                           fmt("-s3.port=%d", port), fmt("-s3.localSocket=%s/s3.sock", scratch()),
+                           fmt("-filer.localSocket=%s/filer.sock", scratch()));
+    EACH (name, STRINGS("master.port", "master.port.grpc", "volume.port", "volume.port.grpc",
+                        "filer.port", "filer.port.grpc", "s3.port.grpc")) {
+        strings_add(&test_arena, &argv, fmt("-%s=%d", *name, free_port()));
+    }
+    seaweed = background_start(argv, NOTHING);
+    bucket_url = fmt("http://127.0.0.1:%d/outboard", port);
+    WAIT_UNTIL(sh_try(fmt(SIGNED_CURL "-X PUT %s", bucket_url)).status == 0 ||
+               !background_running(seaweed));
+    cr_assert(background_running(seaweed), "%s", slurp(seaweed->log));
+    EXPECT_HAS(sh(fmt("curl -sS %s", bucket_url)), "AccessDenied");
+}
+
+static Strings bucket_env(const char *url, const char *secret) {
+    Strings env = {0};
+    strings_extend(&test_arena, &env,
+                   STRINGS(fmt("OUTBOARD_S3_URL=%s", url), "AWS_ACCESS_KEY_ID=" KEY_ID,
+                           fmt("AWS_SECRET_ACCESS_KEY=%s", secret)));
+    return env;
+}
+
+SYSTEM_TEST(bucket, carries_a_repository_in_and_its_changes_out) {
+    start_seaweed();
+    const char *prefixed = fmt("%s/team/a", bucket_url);
+    stack_up(model_start(github_start(AS_APP, bucket_env(prefixed, SECRET))), NOTHING);
+    const char *sum =
+        sh("cd clone; head -c 20M /dev/urandom >large; git add .; git commit -qm Large\n"
+           "git push -q; sha256sum large");
+    const char *session = session_on_repo("push");
+    EXPECT_TEXT(exec_ok(session, "sha256sum large"), sum);
+    run_result(turn_start(session, "echo 1 >new; head -c 3M /dev/urandom >made"));
+    const char *branch = session_branch(session);
+    EXPECT_TEXT(github_git(fmt("show %s:new", branch)), "1");
+    EXPECT_TEXT(github_git(fmt("rev-parse %s:made", branch)),
+                exec_ok(session, "git hash-object made"));
+    const char *patch = session_patch(session);
+    EXPECT_TEXT(sh(fmt("cd clone; git apply %s; cat new", patch)), "1");
+    EXPECT_TEXT(exec_ok(session_on_repo("none"), "sha256sum large"), sum);
+    EXPECT_TEXT(sh("test ! -e data/blobs; ls -A data/spool"), "");
+    EXPECT_TEXT(sh(fmt("grep -lsa 'hunter[2]' /proc/%d/environ %s || true",
+                       stack_pid("scheduler-1"), stack.up->log)),
+                "");
+
+    const char *id = sh(fmt("sha256sum %s | cut -c-64", patch));
+    const char *object = fmt("%s/%.2s/%s", prefixed, id, id);
+    const char *stored = fmt("/v1/sessions/%s/diff?stored=true", session);
+    sh(fmt(SIGNED_CURL "%s | cmp - %s", object, patch));
+    sh(fmt(SIGNED_CURL "-T s3.json %s", object));
+    cr_expect(api("GET", stored, NULL).status == 503);
+    EXPECT_HAS(slurp(stack.up->log), "is damaged");
+    background_stop(seaweed, SIGKILL);
+    cr_expect(api("GET", stored, NULL).status == 503);
+}
+
+SYSTEM_TEST(bucket, is_checked_by_doctor_and_ignored_by_the_demo) {
+    start_seaweed();
+    EXPECT_HAS(outboard_try("doctor", bucket_env(bucket_url, SECRET)).out, "ok     bucket");
+    const char *refused = outboard_try("doctor", bucket_env(bucket_url, "hunter2")).out;
+    EXPECT_HAS(refused, "FAULT  bucket");
+    EXPECT_HAS(refused, "HTTP 403 (SignatureDoesNotMatch)");
+    cr_expect(!strstr(refused, "hunter2"));
+    EXPECT_HAS(outboard_try("doctor", bucket_env(bucket_url, "")).out, "needs AWS_ACCESS_KEY_ID");
+    background_stop(seaweed, SIGKILL);
+    Ran demo = outboard_try("demo", bucket_env(bucket_url, SECRET));
+    cr_expect(demo.status == 0, "%s", demo.out);
+}
