@@ -112,7 +112,7 @@ static bool connect_blocking(void *arg, Error *err) {
            fail_connection(connection, err);
 }
 
-/* libpq may take only part of a TLS record, and no poll tells of the rest. */
+/* Older libpq, such as 16.4, may take only part of a TLS record, and no poll tells of the rest. */
 static bool has_decrypted_input(const Connection *connection) {
     const SSL *session = PQsslStruct(connection->pq, "OpenSSL");
     return session && SSL_pending(session) > 0;
