@@ -24,6 +24,21 @@ SYSTEM_TEST(cli, demo_without_a_key_says_that_it_is_scripted_and_leaves_nothing)
     EXPECT_TEXT(sh("ls -A tmp"), "");
 }
 
+SYSTEM_TEST(cli, demo_with_a_key_asks_the_model_and_checks_its_work) {
+    Strings env = stack_env(model_start(STRINGS(fmt("TMPDIR=%s", scratch()))));
+    model_calls("edit", "{'path': 'slugify.sh', 'old_string': 'tr -c ', 'new_string': 'tr -sc '}");
+    model_says("Fixed.");
+    Background *honest = background_start(STRINGS(program("outboard"), "demo"), env);
+    cr_expect(background_stop(honest, 0) == 0, "%s", slurp(honest->log));
+    EXPECT_HAS(slurp(honest->log), "tr -sc");
+    cr_expect(!strstr(slurp(honest->log), "SCRIPTED"));
+
+    model_says("Fixed, trust me.");
+    Background *idle = background_start(STRINGS(program("outboard"), "demo"), env);
+    cr_expect(background_stop(idle, 0) == 1);
+    EXPECT_HAS(slurp(idle->log), "tests still fail");
+}
+
 SYSTEM_TEST(cli, run_and_diff_start_a_stack_when_none_is_up) {
     sh("git init -q -b main project; cd project; cp " SOURCE_DIR
        "/services/cli/sample/* .; git add .; git commit -qm first");

@@ -81,3 +81,21 @@ SYSTEM_TEST(events, are_chained_and_cannot_be_changed) {
                    "append-only");
     }
 }
+
+SYSTEM_TEST(events, a_reader_that_falls_behind_holds_up_nobody_and_loses_nothing) {
+    stack_up(NOTHING, NOTHING);
+    const char *session = session_new("{}");
+    EventStream *slow = stream_open(session, 0);
+    /* More than the kernel's buffers and the gateway's backlog hold together. */
+    for (int i = 0; i < 6; i++) {
+        exec_ok(session, "yes | head -c 1M | tee /dev/stderr");
+    }
+    int64_t last = json_int_at(api_get(fmt("/v1/sessions/%s", session)), "last_seq");
+    for (int64_t seq = 0; seq < last;) {
+        json_t *event = stream_next(slow);
+        if (json_at(event, "seq")) {
+            cr_assert(json_int_at(event, "seq") == ++seq);
+        }
+    }
+    stream_close(slow);
+}

@@ -153,3 +153,15 @@ SYSTEM_TEST(recovery, every_workspace_finds_its_driver_after_a_sudden_restart) {
     EXPECT_TEXT(exec_ok(sessions[1], "cat mine"), "1");
     EXPECT_TEXT(sh("ls data/driver"), "1\n2");
 }
+
+SYSTEM_TEST(recovery, a_driver_told_to_stop_leaves_its_command_to_its_successor) {
+    stack_up(NOTHING, NOTHING);
+    const char *session = session_new("{}");
+    const char *run = start_held_command(session);
+    pid_t driver = stack_pid("driver-1");
+    kill(driver, SIGTERM);
+    WAIT_UNTIL(stack_pid("driver-1") && stack_pid("driver-1") != driver);
+    let_finish();
+    expect_ran_once(session, run);
+    EXPECT_HAS(slurp(stack.up->log), "driver-1 ended with status 0");
+}
