@@ -113,6 +113,14 @@ json_t *json_time(int64_t ms) {
     return ms ? json_string(time.text) : json_null();
 }
 
+json_t *json_from_members(const JsonMember *members, size_t count) {
+    json_t *object = json_object();
+    for (size_t i = 0; i < count; i++) {
+        REQUIRE(json_object_set_new(object, members[i].name, members[i].value) == 0);
+    }
+    return object;
+}
+
 json_t *json_at(const json_t *value, const char *path) {
     Slice rest = slice_of(path);
     while (value && rest.len) {

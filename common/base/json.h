@@ -25,6 +25,14 @@ json_t *json_text_or_null(const char *text);
 /* An RFC 3339 string, or null if `ms` is 0. */
 json_t *json_time(int64_t ms);
 
+/* An object from a table, for more members than json_pack can show clearly. Steals the values. */
+typedef struct {
+    const char *name;
+    json_t *value;
+} JsonMember;
+json_t *json_from_members(const JsonMember *members, size_t count);
+#define JSON_FROM(members) json_from_members((members), COUNT_OF(members))
+
 /* Follows a dotted path of keys. NULL if any part is missing, as `value` may be. */
 json_t *json_at(const json_t *value, const char *path);
 /* Empty, or 0, where the path is missing or of another type. The slice ends in a NUL. */

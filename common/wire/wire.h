@@ -38,13 +38,21 @@ struct WireType {
     size_t field_count;
 };
 
+// clang-format off
+#define WIRE_KIND_OF(value)      \
+    _Generic((value),            \
+        int64_t: WIRE_INT,       \
+        bool: WIRE_BOOL,         \
+        const char *: WIRE_TEXT, \
+        Slice: WIRE_BYTES,       \
+        Strings: WIRE_STRINGS)
+// clang-format on
+
 /* A row of a table. The member's C type picks the kind, so the two cannot disagree. */
-#define FIELD(Struct, member, ...)                                                       \
-    {                                                                                    \
-        .name = #member, .offset = offsetof(Struct, member),                           \
-        .kind = _Generic(((Struct *)0)->member, int64_t: WIRE_INT, bool: WIRE_BOOL,    \
-                         const char *: WIRE_TEXT, Slice: WIRE_BYTES, Strings: WIRE_STRINGS), \
-        __VA_ARGS__ \
+#define FIELD(Struct, member, ...)                               \
+    {                                                            \
+        .name = #member, .offset = offsetof(Struct, member),     \
+        .kind = WIRE_KIND_OF(((Struct *)0)->member), __VA_ARGS__ \
     }
 #define STRUCT_FIELD(Struct, member, wire_type)                                   \
     {                                                                             \

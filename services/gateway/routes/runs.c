@@ -9,10 +9,17 @@ static json_t *run_json(const StoredRun *run) {
     json_t *error = *run->error_code ? json_pack("{ss ss}", "code", run->error_code, "message",
                                                  run->error_message)
                                      : json_null();
-    return json_pack("{ss ss ss ss so so so so}", "id", run->id, "session_id", run->session, "kind",
-                     run->workflow, "status", run->status, "error", error, "created_at",
-                     json_time(run->created_ms), "started_at", json_time(run->started_ms),
-                     "finished_at", json_time(run->finished_ms));
+    JsonMember members[] = {
+        {"id", json_string(run->id)},
+        {"session_id", json_string(run->session)},
+        {"kind", json_string(run->workflow)},
+        {"status", json_string(run->status)},
+        {"error", error},
+        {"created_at", json_time(run->created_ms)},
+        {"started_at", json_time(run->started_ms)},
+        {"finished_at", json_time(run->finished_ms)},
+    };
+    return JSON_FROM(members);
 }
 
 static bool at_rest(const StoredRun *run, Deadline deadline) {

@@ -8,16 +8,27 @@
 static json_t *session_json(const StoredSession *session) {
     const SessionState *state = session->state;
     const Checkout *root = session_root(state);
-    return json_pack(
-        "{ss so so so so so ss so s{ss so} so sI so so so}", "id", session->id, "title",
-        json_text_or_null(session->title), "repo", json_text_or_null(root->repo), "base",
-        json_text_or_null(root->base), "base_commit", json_text_or_null(root->base_commit),
-        "branch", json_text_or_null(state->branch), "publish", state->publish, "model",
-        json_text_or_null(state->model), "sandbox", "state",
-        *state->sandbox.state ? state->sandbox.state : "none", "id",
-        json_text_or_null(state->sandbox.id), "pull_requests", session_pull_requests(state),
-        "last_seq", session->last_seq, "created_at", json_time(session->created_ms), "updated_at",
-        json_time(session->updated_ms), "archived_at", json_time(session->archived_ms));
+    JsonMember sandbox[] = {
+        {"state", json_string(*state->sandbox.state ? state->sandbox.state : "none")},
+        {"id", json_text_or_null(state->sandbox.id)},
+    };
+    JsonMember members[] = {
+        {"id", json_string(session->id)},
+        {"title", json_text_or_null(session->title)},
+        {"repo", json_text_or_null(root->repo)},
+        {"base", json_text_or_null(root->base)},
+        {"base_commit", json_text_or_null(root->base_commit)},
+        {"branch", json_text_or_null(state->branch)},
+        {"publish", json_string(state->publish)},
+        {"model", json_text_or_null(state->model)},
+        {"sandbox", JSON_FROM(sandbox)},
+        {"pull_requests", session_pull_requests(state)},
+        {"last_seq", json_integer(session->last_seq)},
+        {"created_at", json_time(session->created_ms)},
+        {"updated_at", json_time(session->updated_ms)},
+        {"archived_at", json_time(session->archived_ms)},
+    };
+    return JSON_FROM(members);
 }
 
 static bool read_checkout(Call *call, Checkout *out) {

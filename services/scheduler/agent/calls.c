@@ -51,11 +51,15 @@ static void answer(Flow *flow, CallQueue *queue, const ToolResult *result) {
     Block block = {BLOCK_TOOL_RESULT, result->output, call->call_id, .is_error = result->is_error};
     flow_message(flow, &(Message){ROLE_USER, .blocks = {&block, 1}});
     bool exited = text_equal(result->ending, ENDING_EXITED);
-    flow_event(flow, "tool.finished",
-               json_pack("{ss ss so sb so so}", "call_id", call->call_id, "tool", call->tool,
-                         "output", json_text(result->output), "is_error", result->is_error,
-                         "ending", json_text_or_null(result->ending), "exit_code",
-                         exited ? json_integer(result->exit_code) : json_null()));
+    JsonMember event[] = {
+        {"call_id", json_string(call->call_id)},
+        {"tool", json_string(call->tool)},
+        {"output", json_text(result->output)},
+        {"is_error", json_boolean(result->is_error)},
+        {"ending", json_text_or_null(result->ending)},
+        {"exit_code", exited ? json_integer(result->exit_code) : json_null()},
+    };
+    flow_event(flow, "tool.finished", JSON_FROM(event));
     ARRAY_REMOVE(&queue->waiting, call);
     queue->announced = false;
 }

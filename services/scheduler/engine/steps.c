@@ -90,10 +90,14 @@ static void retry(Transition *t, Run *run, Step *step, const Failure *failure) {
     step->phase = STEP_DELAYED;
     step->due_ms = t->now_ms + delay_ms;
     t->changed = true;
-    log_event(t, credited_run(t, run), "step.retrying",
-              json_pack("{ss sI sI sI s{ss ss}}", "kind", step->kind, "step", step->number,
-                        "attempt", step->attempt, "delay_ms", delay_ms, "error", "code",
-                        failure->code, "message", failure->message));
+    JsonMember event[] = {
+        {"kind", json_string(step->kind)},
+        {"step", json_integer(step->number)},
+        {"attempt", json_integer(step->attempt)},
+        {"delay_ms", json_integer(delay_ms)},
+        {"error", json_pack("{ss ss}", "code", failure->code, "message", failure->message)},
+    };
+    log_event(t, credited_run(t, run), "step.retrying", JSON_FROM(event));
 }
 
 void transition_outcome(Transition *t, const Envelope *job, const Outcome *outcome) {

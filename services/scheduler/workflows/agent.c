@@ -61,22 +61,31 @@ static void proceed(Flow *flow, Agent *agent) {
 
 static void finish(Flow *flow, const Agent *agent) {
     const SessionState *session = flow->session;
-    flow_succeed(flow, json_pack("{so so ss so}", "text", json_text(agent->text), "pull_requests",
-                                 session_pull_requests(session), "branch", session->branch,
-                                 "pushed_commit",
-                                 json_text_or_null(session_root(session)->pushed_commit)));
+    JsonMember result[] = {
+        {"text", json_text(agent->text)},
+        {"pull_requests", session_pull_requests(session)},
+        {"branch", json_string(session->branch)},
+        {"pushed_commit", json_text_or_null(session_root(session)->pushed_commit)},
+    };
+    flow_succeed(flow, JSON_FROM(result));
 }
 
 static void record_reply(Flow *flow, int64_t step, const ModelReply *reply, Slice text) {
     const Usage *usage = &reply->usage;
     Slice reasoning = message_text(flow->arena, &reply->message, BLOCK_REASONING);
+    JsonMember tokens[] = {
+        {"input_tokens", json_integer(usage->input_tokens)},
+        {"output_tokens", json_integer(usage->output_tokens)},
+        {"cache_read_tokens", json_integer(usage->cache_read_tokens)},
+        {"cache_write_tokens", json_integer(usage->cache_write_tokens)},
+    };
+    JsonMember event[] = {
+        {"step", json_integer(step)},       {"model", json_string(reply->model)},
+        {"text", json_text(text)},          {"reasoning", json_text(reasoning)},
+        {"stop", json_string(reply->stop)}, {"usage", JSON_FROM(tokens)},
+    };
     flow_message(flow, &reply->message);
-    flow_event(flow, "message.assistant",
-               json_pack("{sI ss so so ss s{sI sI sI sI}}", "step", step, "model", reply->model,
-                         "text", json_text(text), "reasoning", json_text(reasoning), "stop",
-                         reply->stop, "usage", "input_tokens", usage->input_tokens, "output_tokens",
-                         usage->output_tokens, "cache_read_tokens", usage->cache_read_tokens,
-                         "cache_write_tokens", usage->cache_write_tokens));
+    flow_event(flow, "message.assistant", JSON_FROM(event));
 }
 
 static void take_reply(Flow *flow, Agent *agent, int64_t step, const ModelReply *reply) {

@@ -17,9 +17,14 @@ static const WireField FIELDS[] = {
 static const WireType STATE = WIRE_TYPE(Exec, FIELDS);
 
 static json_t *result_json(const ExecResult *result) {
-    return json_pack("{so so sI sb sb}", "stdout", json_text(result->out), "stderr",
-                     json_text(result->err), "exit_code", result->exit_code, "timed_out",
-                     text_equal(result->ending, ENDING_TIMED_OUT), "truncated", result->truncated);
+    JsonMember members[] = {
+        {"stdout", json_text(result->out)},
+        {"stderr", json_text(result->err)},
+        {"exit_code", json_integer(result->exit_code)},
+        {"timed_out", json_boolean(text_equal(result->ending, ENDING_TIMED_OUT))},
+        {"truncated", json_boolean(result->truncated)},
+    };
+    return JSON_FROM(members);
 }
 
 static void advance(Flow *flow, void *state, const Input *input) {
