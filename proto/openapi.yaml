@@ -259,6 +259,28 @@ paths:
             application/json:
               schema: { $ref: "#/components/schemas/Run" }
         default: { $ref: "#/components/responses/Problem" }
+  /v1/runs/{id}/steps:
+    get:
+      operationId: listSteps
+      summary: List the steps of a run and its children, oldest first
+      parameters:
+        - $ref: "#/components/parameters/Id"
+        - $ref: "#/components/parameters/Cursor"
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200":
+          description: One page.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [steps, next_cursor]
+                properties:
+                  steps:
+                    type: array
+                    items: { $ref: "#/components/schemas/Step" }
+                  next_cursor: { type: [string, "null"] }
+        default: { $ref: "#/components/responses/Problem" }
   /v1/runs/{id}/cancel:
     post:
       operationId: cancelRun
@@ -400,14 +422,33 @@ components:
             - $ref: "#/components/schemas/AgentResult"
             - $ref: "#/components/schemas/ExecResult"
             - type: [object, "null"]
-        error:
-          type: [object, "null"]
-          required: [code, message]
-          properties:
-            code:
-              type: string
-              examples: [cancelled, interrupted, model_auth, repo_not_found, push_refused]
-            message: { type: string }
+        error: { $ref: "#/components/schemas/Error" }
+        created_at: { type: string, format: date-time }
+        started_at: { type: [string, "null"], format: date-time }
+        finished_at: { type: [string, "null"], format: date-time }
+    Error:
+      type: [object, "null"]
+      required: [code, message]
+      properties:
+        code:
+          type: string
+          examples: [cancelled, interrupted, model_auth, repo_not_found, push_refused]
+        message: { type: string }
+    Step:
+      type: object
+      required: [run_id, number, kind, status, attempts, created_at]
+      properties:
+        run_id: { type: string, description: "The run's own, or a child's." }
+        number: { type: integer }
+        kind: { type: string, examples: [model.call, sandbox.tool, git.push] }
+        status:
+          description: "`held` waits for the workspace. `sent` is in a queue or with a worker."
+          enum: [held, sent, retrying, cancelling, succeeded, failed, cancelled]
+        attempts: { type: integer, description: Each retry has a `step.retrying` event. }
+        worker:
+          type: [string, "null"]
+          description: Of the last attempt, once the step has ended; as is `started_at`.
+        error: { $ref: "#/components/schemas/Error" }
         created_at: { type: string, format: date-time }
         started_at: { type: [string, "null"], format: date-time }
         finished_at: { type: [string, "null"], format: date-time }

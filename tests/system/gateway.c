@@ -177,3 +177,39 @@ SYSTEM_TEST(gateway, a_diff_asked_for_while_archiving_is_the_last_one) {
     cr_assert(api("POST", fmt("/v1/sessions/%s/archive", session), "").status == 202);
     EXPECT_HAS(api("GET", fmt("/v1/sessions/%s/diff", session), NULL).body.data, "+work");
 }
+
+static const char *steps_of(const char *run) {
+    SCOPED(Buf) list = {0};
+    const char *cursor = "";
+    do {
+        json_t *page =
+            api_get(fmt("/v1/runs/%s/steps?limit=1%s%s", run, *cursor ? "&cursor=" : "", cursor));
+        json_t *step = json_array_get(json_at(page, "steps"), 0);
+        buf_printf(&list, "%s %s %d;", json_text_at(step, "kind"), json_text_at(step, "status"),
+                   (int)json_int_at(step, "attempts"));
+        cursor = json_text_at(page, "next_cursor");
+    } while (*cursor);
+    return fmt("%s", buf_text(&list));
+}
+
+SYSTEM_TEST(gateway, a_runs_steps_show_their_state_attempts_and_times) {
+    stack_up(NOTHING, NOTHING);
+    const char *session = session_new("{}");
+    const char *first = exec_start(session, "touch begun; sleep 600");
+    const char *second = exec_start(session, "true");
+    WAIT_UNTIL(sh_try("ls data/driver/1/sandboxes/*/workspace/begun").status == 0);
+    WAIT_UNTIL(text_equal(steps_of(second), "sandbox.start succeeded 1;sandbox.exec held 1;"));
+    stack_crash("driver-1");
+    WAIT_UNTIL(strstr(steps_of(first), "sandbox.exec sent 2;"));
+    run_cancel(second);
+    run_wait(second);
+    EXPECT_HAS(steps_of(second), "sandbox.exec cancelled 1;");
+
+    json_t *start = json_array_get(json_at(api_get(fmt("/v1/runs/%s/steps", first)), "steps"), 0);
+    EXPECT_HAS(json_text_at(start, "worker"), "driver_");
+    cr_expect(strcmp(json_text_at(start, "created_at"), json_text_at(start, "started_at")) <= 0);
+    cr_expect(strcmp(json_text_at(start, "started_at"), json_text_at(start, "finished_at")) <= 0);
+    expect_problem(api("GET", "/v1/runs/run_x/steps", NULL), 404, "");
+    run_cancel(first);
+    run_wait(first);
+}

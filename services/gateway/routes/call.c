@@ -82,13 +82,13 @@ bool call_query_flag(Call *call, const char *name, bool *out) {
 }
 
 bool call_page(Call *call, Page *out) {
-    *out = (Page){INT64_MAX, PAGE_DEFAULT};
-    return call_query_int(call, "cursor", (Range){1, INT64_MAX}, &out->before_number) &&
+    out->limit = PAGE_DEFAULT;
+    return call_query_int(call, "cursor", (Range){1, INT64_MAX}, &out->cursor) &&
            call_query_int(call, "limit", (Range){1, PAGE_MAX}, &out->limit);
 }
 
-void call_respond_page(Call *call, const char *name, json_t *items, int64_t last_number) {
-    json_t *cursor = last_number ? json_text(SLICE_INT(last_number)) : json_null();
+void call_respond_page(Call *call, const char *name, json_t *items, int64_t next_cursor) {
+    json_t *cursor = next_cursor ? json_text(SLICE_INT(next_cursor)) : json_null();
     http_respond_json(call->http, 200, json_pack("{so so}", name, items, "next_cursor", cursor));
 }
 

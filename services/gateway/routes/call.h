@@ -54,12 +54,12 @@ bool call_parse_int(Call *call, const char *name, Slice value, Range range, int6
 
 /* A list's `cursor` and `limit`. Ask the store for one more than `limit`. */
 typedef struct {
-    int64_t before_number;
+    int64_t cursor; /* preset to what stands for the first page */
     int64_t limit;
 } Page;
 bool call_page(Call *call, Page *out);
-/* Steals `items`. `last_number` is that of the last one if more follow, else 0. */
-void call_respond_page(Call *call, const char *name, json_t *items, int64_t last_number);
+/* Steals `items`. `next_cursor` is 0 on the last page. */
+void call_respond_page(Call *call, const char *name, json_t *items, int64_t next_cursor);
 
 /* The id for what this call makes: random, or fixed by its Idempotency-Key. */
 bool call_creation(Call *call, const char *prefix, Creation *out);

@@ -29,6 +29,7 @@ static const Route ROUTES[] = {
     {"GET", "/v1/sessions/*/events", get_events},
     {"GET", "/v1/sessions/*/diff", get_diff},
     {"GET", "/v1/runs/*", get_run},
+    {"GET", "/v1/runs/*/steps", get_steps},
     {"POST", "/v1/runs/*/cancel", post_cancel, ""},
 };
 

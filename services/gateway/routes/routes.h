@@ -9,7 +9,7 @@ void routes_handle(HttpRequest *request, void *gateway);
 Handler get_health, get_readiness, get_openapi;
 Handler post_session, get_sessions, get_session;
 Handler post_message, post_exec, post_archive;
-Handler get_run, get_runs, post_cancel;
+Handler get_run, get_runs, get_steps, post_cancel;
 Handler get_events, get_diff;
 
 /* Commits a run and wakes the engine. */

@@ -5,16 +5,33 @@
 /* In case the news of a run's end is lost on its way through Redis. */
 #define RECHECK_MS (2 * SECOND_MS)
 
+static json_t *error_json(const char *code, const char *message) {
+    return *code ? json_pack("{ss ss}", "code", code, "message", message) : json_null();
+}
+
+static json_t *step_json(const StoredStep *step) {
+    JsonMember members[] = {
+        {"run_id", json_string(step->run)},
+        {"number", json_integer(step->number)},
+        {"kind", json_string(step->kind)},
+        {"status", json_string(step->status)},
+        {"attempts", json_integer(step->attempts)},
+        {"worker", json_text_or_null(step->worker)},
+        {"error", error_json(step->error_code, step->error_message)},
+        {"created_at", json_time(step->created_ms)},
+        {"started_at", json_time(step->started_ms)},
+        {"finished_at", json_time(step->finished_ms)},
+    };
+    return JSON_FROM(members);
+}
+
 static json_t *run_json(const StoredRun *run) {
-    json_t *error = *run->error_code ? json_pack("{ss ss}", "code", run->error_code, "message",
-                                                 run->error_message)
-                                     : json_null();
     JsonMember members[] = {
         {"id", json_string(run->id)},
         {"session_id", json_string(run->session)},
         {"kind", json_string(run->workflow)},
         {"status", json_string(run->status)},
-        {"error", error},
+        {"error", error_json(run->error_code, run->error_message)},
         {"created_at", json_time(run->created_ms)},
         {"started_at", json_time(run->started_ms)},
         {"finished_at", json_time(run->finished_ms)},
@@ -64,11 +81,11 @@ bool get_run(Call *call) {
 
 bool get_runs(Call *call) {
     PgPool *database = call->gateway->database;
-    Page page;
+    Page page = {.cursor = INT64_MAX};
     StoredRuns runs = {0};
     if (!call_page(call, &page) ||
         !session_select(database, call->id, call->arena, &(StoredSession){0}, &call->err) ||
-        !runs_select(database, call->id, page.before_number, page.limit + 1, call->arena, &runs,
+        !runs_select(database, call->id, page.cursor, page.limit + 1, call->arena, &runs,
                      &call->err)) {
         return false;
     }
@@ -78,6 +95,22 @@ bool get_runs(Call *call) {
         json_array_append_new(items, run_json(&runs.items[i]));
     }
     call_respond_page(call, "runs", items, shown < runs.count ? runs.items[shown - 1].number : 0);
+    return true;
+}
+
+bool get_steps(Call *call) {
+    Page page = {.cursor = 0}; /* how many came before */
+    StoredSteps steps = {0};
+    if (!call_page(call, &page) || !steps_select(call->gateway->database, call->id, page.cursor,
+                                                 page.limit + 1, call->arena, &steps, &call->err)) {
+        return false;
+    }
+    size_t shown = min_size(steps.count, (size_t)page.limit);
+    json_t *items = json_array();
+    for (size_t i = 0; i < shown; i++) {
+        json_array_append_new(items, step_json(&steps.items[i]));
+    }
+    call_respond_page(call, "steps", items, shown < steps.count ? page.cursor + page.limit : 0);
     return true;
 }
 

@@ -109,10 +109,10 @@ bool get_session(Call *call) {
 
 bool get_sessions(Call *call) {
     bool archived = false;
-    Page page;
+    Page page = {.cursor = INT64_MAX};
     StoredSessions sessions = {0};
     if (!call_page(call, &page) || !call_query_flag(call, "archived", &archived) ||
-        !sessions_select(call->gateway->database, archived, page.before_number, page.limit + 1,
+        !sessions_select(call->gateway->database, archived, page.cursor, page.limit + 1,
                          call->arena, &sessions, &call->err)) {
         return false;
     }

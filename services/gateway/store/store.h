@@ -75,6 +75,25 @@ bool runs_select(PgPool *database, const char *session, int64_t before_number, i
 /* Does nothing to a run that has finished. */
 bool run_request_cancel(PgPool *database, const char *id, const char *key_id, Error *err);
 
+typedef struct {
+    const char *run;
+    int64_t number;
+    const char *kind;
+    const char *status;
+    int64_t attempts;
+    const char *worker;
+    const char *error_code;
+    const char *error_message;
+    int64_t created_ms;
+    int64_t started_ms;
+    int64_t finished_ms;
+} StoredStep;
+typedef ARRAY(StoredStep) StoredSteps;
+
+/* The steps of a run and of its children, ended or not, oldest first. */
+bool steps_select(PgPool *database, const char *run, int64_t skipped, int64_t limit, Arena *arena,
+                  StoredSteps *out, Error *err);
+
 /* The events after `seq`: at most `limit`, and fewer if they are large, but one if there is any. */
 bool events_select(PgPool *database, const char *session, int64_t seq, int64_t limit,
                    int64_t max_bytes, Arena *arena, LiveEvents *out, Error *err);

@@ -5,10 +5,10 @@
  */
 #pragma once
 
+#include "proto/ledger.h"
 #include "proto/live.h"
 #include "services/scheduler/engine/catalog.h"
 #include "services/scheduler/engine/chain.h"
-#include "services/scheduler/engine/ledger.h"
 
 /* The engine's columns of a session's row. */
 typedef struct {

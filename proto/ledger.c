@@ -1,4 +1,4 @@
-#include "services/scheduler/engine/ledger.h"
+#include "proto/ledger.h"
 
 static const WireField STEP_FIELDS[] = {
     FIELD(Step, number, .required = true),
