@@ -30,6 +30,17 @@ paths:
       responses:
         "200": { $ref: "#/components/responses/Health" }
         "503": { $ref: "#/components/responses/Problem" }
+  /metrics:
+    get:
+      operationId: getMetrics
+      summary: This gateway's metrics, for Prometheus
+      security: []
+      responses:
+        "200":
+          description: The series that docs/operations.md lists, in the text format 0.0.4.
+          content:
+            text/plain:
+              schema: { type: string }
   /openapi.json:
     get:
       operationId: getOpenApi

@@ -4,7 +4,9 @@
 #include "common/base/log.h"
 #include "common/crypto/hash.h"
 #include "common/io/file.h"
+#include "common/io/net.h"
 #include "common/pg/migrate.h"
+#include "proto/monitor.h"
 
 #include <stdio.h>
 #include <sys/resource.h>
@@ -21,6 +23,9 @@ typedef struct {
     const Service *service;
     Settings settings;
 } Launch;
+
+/* Where a worker serves /metrics, or NULL. */
+static const char *monitor_address;
 
 static void print_finding(const char *subject, const char *detail, const Error *fault) {
     OWNED(json_t) finding = json_pack("{ss sb so}", "subject", subject, "ok", !fault, "detail",
@@ -55,11 +60,31 @@ static int report_failure(const Error *err) {
     return EXIT_FAILURE;
 }
 
+static bool serve_monitored(Launch *launch, StopSignals *stop, Error *err) {
+    Settings *settings = &launch->settings;
+    monitor_begin(launch->service->name);
+    if (!*settings->metrics_listen) {
+        return launch->service->serve(settings, stop, err);
+    }
+    Address address;
+    bool parsed =
+        address_parse(slice_of(settings->metrics_listen), &settings->arena, &address, err);
+    int listener = parsed ? tcp_listen(&address, err) : -1;
+    if (listener < 0) {
+        return error_wrap(err, "OUTBOARD_METRICS_LISTEN");
+    }
+    monitor_address = address_format(address, &settings->arena);
+    HttpServer *monitor = http_server_start(listener, monitor_handle, NULL);
+    bool served = launch->service->serve(settings, stop, err);
+    http_server_stop(monitor, 0);
+    return served;
+}
+
 static int run_service(void *arg) {
     Launch *launch = arg;
     OWNED(StopSignals) stop = stop_signals_watch();
     Error err;
-    if (launch->service->serve(&launch->settings, stop, &err) || fiber_cancelled()) {
+    if (serve_monitored(launch, stop, &err) || fiber_cancelled()) {
         log_info("stopped");
         return EXIT_SUCCESS;
     }
@@ -104,8 +129,13 @@ int service_main(const Service *service, int argc, char **argv) {
 }
 
 void service_ready(const char *detail) {
-    log_info("ready: %s", detail);
-    tell_starter(READY_PREFIX, detail);
+    SCOPED(Buf) line = {0};
+    buf_add_text(&line, detail);
+    if (monitor_address) {
+        buf_printf(&line, READY_METRICS "%s", monitor_address);
+    }
+    log_info("ready: %s", buf_text(&line));
+    tell_starter(READY_PREFIX, buf_text(&line));
 }
 
 Queue *service_open_queue(const Settings *settings, Error *err) {

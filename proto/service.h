@@ -31,6 +31,8 @@ void service_ready(const char *detail);
 /* Names a descriptor that gets READY_PREFIX and the detail, or else why the service failed. */
 #define READY_FD_VARIABLE "OUTBOARD_READY_FD"
 #define READY_PREFIX "ready "
+/* Follows the detail of a worker that serves /metrics, and precedes the address. */
+#define READY_METRICS ", metrics on "
 
 Queue *service_open_queue(const Settings *settings, Error *err);
 /* The bucket if one is set, else the folder. */

@@ -18,6 +18,7 @@ const ConfigVar SETTINGS[] = {
         .choices = "debug info warn error"),
     VAR("OUTBOARD_WORKER_NAME", LINE, worker_name, SCHEDULER),
     VAR("OUTBOARD_LISTEN", LINE, listen, GATEWAY, .fallback = "127.0.0.1:7420"),
+    VAR("OUTBOARD_METRICS_LISTEN", LINE, metrics_listen, SCHEDULER | DRIVER | GITHUB_WORKER),
 
     VAR("OUTBOARD_S3_URL", URL, s3_url, BLOB_USERS),
     VAR("AWS_ACCESS_KEY_ID", LINE, aws_access_key_id, BLOB_USERS, .secret = true),

@@ -26,6 +26,7 @@ typedef struct {
     const char *log_level;
     const char *worker_name;
     const char *listen;
+    const char *metrics_listen;
 
     const char *s3_url;
     const char *aws_access_key_id;

@@ -14,5 +14,4 @@ struct HttpConnection {
     /* Of the current request. */
     HttpParser *parser;
     Buf response_headers;
-    bool responded;
 };

@@ -17,8 +17,8 @@ void http_set_header(HttpRequest *request, const char *name, const char *value) 
 static void write_head(HttpRequest *request, int status, const char *content_type, int64_t length,
                        Buf *out) {
     HttpConnection *connection = request->connection;
-    REQUIRE(!connection->responded);
-    connection->responded = true;
+    REQUIRE(!request->status);
+    request->status = status;
     connection->closing |= length == UNTIL_CLOSED || !request->message.keep_alive ||
                            request->message.stage != HTTP_COMPLETE;
     buf_printf(out, "HTTP/1.1 %d %s\r\nContent-Type: %s\r\n", status, http_reason(status),

@@ -88,12 +88,11 @@ static void serve_request(HttpConnection *connection) {
     HttpRequest request = {.connection = connection};
     OWNED(HttpParser) parser = http_parser_new(&request.message, &request.arena);
     connection->parser = parser;
-    connection->responded = false;
     if (read_stage(&request, HTTP_HEAD_MS, 431) &&
         (has_body(&request.message) || read_stage(&request, 0, 413))) {
         connection->server->handler(&request, connection->server->arg);
     }
-    REQUIRE(connection->responded);
+    REQUIRE(request.status);
     connection->parser = NULL;
     buf_free(&connection->response_headers);
     buf_free(&request.message.body);

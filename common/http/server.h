@@ -22,6 +22,7 @@ typedef struct {
     Arena arena; /* lasts until the handler returns */
     HttpMessage message;
     HttpConnection *connection;
+    int status; /* of the response, once it has begun */
 } HttpRequest;
 
 /* Must respond, or detach. */

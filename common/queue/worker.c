@@ -2,6 +2,7 @@
 
 #include "common/base/log.h"
 #include "common/base/map.h"
+#include "common/metrics/metrics.h"
 #include "common/queue/consumer.h"
 
 #include <inttypes.h>
@@ -42,6 +43,14 @@ typedef struct {
     Delivery delivery; /* the latest, which the outcome answers */
 } Task;
 
+static Metric jobs_ended = {METRIC_COUNTER, "outboard_jobs_total",
+                            "Attempts at jobs that have ended.", .labels = {"kind", "outcome"}};
+static Metric jobs_in_flight = {METRIC_GAUGE, "outboard_jobs_in_flight", "Jobs being worked on.",
+                                .labels = {"kind"}};
+static Metric job_duration = {
+    METRIC_HISTOGRAM, "outboard_job_duration_seconds", "How long an attempt at a job took.",
+    .labels = {"kind"}, .bounds = {0.001, 0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 60, 300, 1800}};
+
 static const char *step_key(Arena *arena, const Envelope *envelope) {
     return arena_printf(arena, "%s:%" PRId64, envelope->run, envelope->step);
 }
@@ -71,6 +80,26 @@ static bool perform(Task *task, Slice *encoded_result, Error *err) {
     return true;
 }
 
+static bool perform_measured(Task *task, Slice *encoded_result, Error *err) {
+    const char *kind = task->handler ? task->handler->type->kind : "other";
+    double began = metric_clock();
+    metric_add(&jobs_in_flight, LABELS(kind), 1);
+    bool succeeded = perform(task, encoded_result, err);
+    metric_add(&jobs_in_flight, LABELS(kind), -1);
+    metric_observe(&job_duration, LABELS(kind), metric_clock() - began);
+    const char *outcome = fiber_cancelled() ? "cancelled" : succeeded ? "succeeded" : "failed";
+    metric_add(&jobs_ended, LABELS(kind, outcome), 1);
+    return succeeded;
+}
+
+/* Prometheus sees no increase in a series that first appears at 1. */
+static void list_series(const char *kind) {
+    metric_add(&jobs_in_flight, LABELS(kind), 0);
+    EACH (outcome, STRINGS("succeeded", "failed", "cancelled")) {
+        metric_add(&jobs_ended, LABELS(kind, *outcome), 0);
+    }
+}
+
 /* Holds on to the outcome through an outage, since the work may have been costly. */
 static void report(Task *task, const Outcome *outcome) {
     Queue *queue = task->intake->worker->spec.queue;
@@ -95,7 +124,7 @@ static void work(void *arg) {
     log_scope = (LogScope){job->envelope.session, job->envelope.run, job->envelope.step};
     Outcome outcome = {.worker = worker->spec.name, .started_ms = clock_now_ms()};
     Error err;
-    if (!perform(task, &outcome.result, &err)) {
+    if (!perform_measured(task, &outcome.result, &err)) {
         if (fiber_cancelled() && !job->revoked) {
             fail_transient(&err, ERR_LOST, "worker %s shut down", worker->spec.name);
             outcome.unstarted = true;
@@ -258,6 +287,9 @@ static void keep_lease(void *arg) {
 Worker *worker_start(const WorkerSpec *spec) {
     Worker *worker = NEW(Worker);
     worker->spec = *spec;
+    for (size_t i = 0; i < spec->handler_count; i++) {
+        list_series(spec->handlers[i].type->kind);
+    }
     group_spawn(&worker->upkeep, keep_lease, worker);
     group_spawn(&worker->upkeep, take_signals, worker);
     return worker;

@@ -1,10 +1,16 @@
 #include "services/driver/fleet.h"
 
 #include "common/io/file.h"
+#include "common/metrics/metrics.h"
 #include "services/driver/journal.h"
 
 #define PASS_THROUGH 0711
 #define FULL_RETRY_MS (15 * SECOND_MS)
+
+static Metric sandboxes_running = {METRIC_GAUGE, "outboard_sandboxes_running",
+                                   "Sandboxes that count against the driver's capacity."};
+static Metric sandboxes_capacity = {METRIC_GAUGE, "outboard_sandboxes_capacity",
+                                    "How many sandboxes the driver may run."};
 
 const char *fleet_sandbox_folder(const Fleet *fleet, const char *id, Arena *arena) {
     return arena_printf(arena, "%s/sandboxes/%s", fleet->folder, id);
@@ -18,6 +24,7 @@ static void enlist(Fleet *fleet, const char *id, int64_t incarnation, Machine *m
     Sandbox *sandbox = NEW(Sandbox);
     *sandbox = (Sandbox){fleet, {0}, mem_strdup(id), incarnation, machine, .users = 1};
     map_put(&fleet->by_id, id, sandbox);
+    metric_add(&sandboxes_running, NO_LABELS, 1);
     list_append(&fleet->by_last_use, &sandbox->node);
 }
 
@@ -32,6 +39,7 @@ void sandbox_put_back(Sandbox *sandbox) {
 static void retire(Sandbox *sandbox, bool stop) {
     Fleet *fleet = sandbox->fleet;
     map_remove(&fleet->by_id, sandbox->id);
+    metric_add(&sandboxes_running, NO_LABELS, -1);
     list_remove(&fleet->by_last_use, &sandbox->node);
     if (stop) {
         SCOPED(Arena) arena = {0};
@@ -65,6 +73,8 @@ bool fleet_open(Fleet *fleet, const Settings *settings, const char *folder, Erro
     fleet->provider = provider_named(settings->sandbox_provider);
     fleet->folder = folder;
     fleet->capacity = (size_t)settings->driver_capacity;
+    metric_set(&sandboxes_capacity, NO_LABELS, (double)fleet->capacity);
+    metric_set(&sandboxes_running, NO_LABELS, 0);
     if (!folder_make(path_join(&arena, folder, "sandboxes"), PASS_THROUGH, err) ||
         !folder_make(running, 0700, err) || !folder_list(running, &arena, &ids, err) ||
         !(fleet->host = fleet->provider->open(settings, folder, err))) {

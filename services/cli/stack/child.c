@@ -80,7 +80,10 @@ void child_keep(void *arg) {
         bool healthy = was_ready && deadline_left_ms(settled) == 0;
         pause_ms = healthy ? FIRST_PAUSE_MS : min_int(pause_ms * 2, LONGEST_PAUSE_MS);
         Error err;
-        if (fiber_sleep(pause_ms, &err) && !child_start(child, &err) && !fiber_cancelled()) {
+        bool restarted = fiber_sleep(pause_ms, &err) && child_start(child, &err);
+        if (restarted && child->on_restart) {
+            child->on_restart(child, child->restart_arg);
+        } else if (!restarted && !fiber_cancelled()) {
             log_error("%s", err.message);
             child_stop(child);
         }

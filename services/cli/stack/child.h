@@ -3,15 +3,20 @@
 
 #include "common/io/process.h"
 
-typedef struct {
+typedef struct Child Child;
+
+struct Child {
     const char *name; /* such as "driver-2" */
     ProcessSpec spec; /* its `orphan_signal` is also how it is asked to stop */
     const char *pid_path;
     bool reports_ready; /* as in proto/service.h */
+    /* Optional. Called on the fiber of child_keep, each time that it is back. */
+    void (*on_restart)(Child *child, void *arg);
+    void *restart_arg;
     /* Private. */
     Process *process;
     Buf report;
-} Child;
+};
 
 /* Starts it once. If it reports, waits for that, and leaves the detail in `report`. */
 bool child_start(Child *child, Error *err);

@@ -5,6 +5,7 @@
 #include "common/io/net.h"
 #include "proto/api_key.h"
 #include "proto/service.h"
+#include "services/cli/stack/targets.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -63,33 +64,6 @@ Strings service_environment(Program program, Strings overrides, Arena *arena) {
     return env;
 }
 
-static Child *start_service(Stack *stack, const StackOptions *options, Program program,
-                            const char *kind, int64_t number, Strings variables, Error *err) {
-    Arena *arena = &stack->arena;
-    const char *name = arena_printf(arena, "%s-%" PRId64, kind, number);
-    Child *child = stack_child(stack, name, options->quiet ? "services" : NULL, err);
-    if (!child) {
-        return NULL;
-    }
-    /* A lasting name lets a restarted scheduler take up its own work at once. */
-    Digest identity = sha256(slice_of(arena_printf(arena, "%s %s", stack->token, name)));
-    variables.capacity = 0;
-    strings_add(arena, &variables,
-                arena_printf(arena, "OUTBOARD_WORKER_NAME=%s", id_make(arena, kind, identity)));
-    strings_add(arena, &variables, arena_printf(arena, "OUTBOARD_DRIVER_FOLDER=%" PRId64, number));
-    strings_add(arena, &child->spec.argv,
-                program_sibling(arena_printf(arena, "outboard-%s", kind), arena));
-    child->spec.env = service_environment(program, variables, arena);
-    child->spec.orphan_signal = program == DRIVER ? SIGINT : SIGTERM;
-    child->reports_ready = true;
-    if (!child_start(child, err)) {
-        child_stop(child);
-        return NULL;
-    }
-    group_spawn(&stack->services, child_keep, child);
-    return child;
-}
-
 /* A restarted gateway must listen where the first one did, even if that chose its port. */
 static bool pin_gateway(Stack *stack, Child *gateway, Error *err) {
     Arena *arena = &stack->arena;
@@ -105,6 +79,34 @@ static bool pin_gateway(Stack *stack, Child *gateway, Error *err) {
     bool everywhere = text_equal(address.host, "0.0.0.0") || text_equal(address.host, "::");
     address.host = everywhere ? "127.0.0.1" : address.host;
     stack->url = arena_printf(arena, "http://%s", address_format(address, arena));
+    return true;
+}
+
+static bool start_service(Stack *stack, const StackOptions *options, Program program,
+                          const char *kind, int64_t number, Strings variables, Error *err) {
+    Arena *arena = &stack->arena;
+    const char *name = arena_printf(arena, "%s-%" PRId64, kind, number);
+    Child *child = stack_child(stack, name, options->quiet ? "services" : NULL, err);
+    if (!child) {
+        return false;
+    }
+    /* A lasting name lets a restarted scheduler take up its own work at once. */
+    Digest identity = sha256(slice_of(arena_printf(arena, "%s %s", stack->token, name)));
+    variables.capacity = 0;
+    strings_add(arena, &variables,
+                arena_printf(arena, "OUTBOARD_WORKER_NAME=%s", id_make(arena, kind, identity)));
+    strings_add(arena, &variables, arena_printf(arena, "OUTBOARD_DRIVER_FOLDER=%" PRId64, number));
+    strings_add(arena, &child->spec.argv,
+                program_sibling(arena_printf(arena, "outboard-%s", kind), arena));
+    child->spec.env = service_environment(program, variables, arena);
+    child->spec.orphan_signal = program == DRIVER ? SIGINT : SIGTERM;
+    child->reports_ready = true;
+    if (!child_start(child, err) || (program == GATEWAY && !pin_gateway(stack, child, err))) {
+        child_stop(child);
+        return false;
+    }
+    targets_follow(stack, child, kind);
+    group_spawn(&stack->services, child_keep, child);
     return true;
 }
 
@@ -132,9 +134,9 @@ static bool start_services(Stack *stack, const StackOptions *options, const char
                                 arena_printf(arena, "REDIS_URL=%s", stack->redis_url),
                                 arena_printf(arena, "ENCRYPTION_KEY=%s", key),
                                 arena_printf(arena, "OUTBOARD_DATA_DIR=%s", stack->folder),
-                                arena_printf(arena, "OUTBOARD_LISTEN=%s", options->listen));
-    Child *gateway = start_service(stack, options, GATEWAY, "gateway", 1, variables, err);
-    bool started = gateway && pin_gateway(stack, gateway, err) &&
+                                arena_printf(arena, "OUTBOARD_LISTEN=%s", options->listen),
+                                "OUTBOARD_METRICS_LISTEN=127.0.0.1:0");
+    bool started = start_service(stack, options, GATEWAY, "gateway", 1, variables, err) &&
                    start_service(stack, options, GITHUB_WORKER, "github", 1, variables, err);
     int64_t drivers = drivers_needed(stack, options->drivers);
     for (int64_t n = 1; started && n <= drivers; n++) {
@@ -209,6 +211,7 @@ void stack_stop(Stack *stack) {
         path_remove(path_join(&stack->arena, stack->folder, "client.env"), IGNORE_ERROR);
     }
     group_stop(&stack->services);
+    targets_close(stack);
     group_stop(&stack->stores);
     EACH (fd, stack->descriptors) {
         fd_close(fd);

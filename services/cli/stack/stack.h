@@ -5,13 +5,15 @@
  *   postgres/         the private database
  *   blobs/  driver/  github/
  *   log/              what the stores print, and the services too if the stack is quiet
- *   run/              process ids, and the lock that keeps a second stack out
+ *   run/              process ids, metrics.json, and the lock that keeps a second stack out
  *   client.env        how to reach it, while it is up
  */
 #pragma once
 
 #include "proto/settings.h"
 #include "services/cli/stack/child.h"
+
+#include <jansson.h>
 
 /* Another stack has the data folder. */
 #define ERR_STACK_RUNNING "already_running"
@@ -33,6 +35,8 @@ typedef struct {
     const Settings *settings;
     FiberGroup services;
     FiberGroup stores;
+    json_t *targets;
+    Lock writing_targets;
     ARRAY(int) descriptors;
     Arena arena;
 } Stack;

@@ -1,8 +1,10 @@
 #include "services/gateway/routes/routes.h"
 
+#include "common/metrics/metrics.h"
+#include "proto/monitor.h"
+
 bool get_health(Call *call) {
-    http_respond_json(call->http, 200,
-                      json_pack("{ss ss}", "status", "ok", "version", OUTBOARD_VERSION));
+    monitor_respond_health(call->http);
     return true;
 }
 
@@ -15,6 +17,13 @@ bool get_readiness(Call *call) {
                     postgres ? "Redis" : "Postgres");
     }
     return get_health(call);
+}
+
+bool get_metrics(Call *call) {
+    static Metric streams = {METRIC_GAUGE, "outboard_event_streams", "Open event streams."};
+    metric_set(&streams, NO_LABELS, (double)hub_stream_count(call->gateway->hub));
+    monitor_respond_metrics(call->http);
+    return true;
 }
 
 bool get_openapi(Call *call) {

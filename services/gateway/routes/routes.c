@@ -1,6 +1,7 @@
 #include "services/gateway/routes/routes.h"
 
 #include "common/base/log.h"
+#include "common/metrics/metrics.h"
 #include "proto/api_key.h"
 
 #define BODY_MAX_BYTES (4 * MIB)
@@ -18,6 +19,7 @@ typedef struct {
 static const Route ROUTES[] = {
     {"GET", "/healthz", get_health, .open = true},
     {"GET", "/readyz", get_readiness, .open = true},
+    {"GET", "/metrics", get_metrics, .open = true},
     {"GET", "/openapi.json", get_openapi, .open = true},
     {"POST", "/v1/sessions", post_session, "repo base model publish title"},
     {"GET", "/v1/sessions", get_sessions},
@@ -149,16 +151,29 @@ static void respond_failure(Call *call) {
     http_respond_problem(call->http, status, &call->err, field);
 }
 
+/* The labels come from the table, so that no client can choose them. */
+static void count_request(const Route *route, int status) {
+    static Metric requests = {METRIC_COUNTER, "outboard_http_requests_total", "Requests answered.",
+                              .labels = {"method", "route", "status"}};
+    char code[INT_TEXT_BYTES];
+    snprintf(code, sizeof code, "%d", status);
+    metric_add(&requests,
+               route ? LABELS(route->method, route->path, code) : LABELS("other", "other", code),
+               1);
+}
+
 void routes_handle(HttpRequest *request, void *gateway) {
     Call call = {gateway, request, &request->arena};
     const Route *route = find_route(&call);
     bool admitted = route && (route->open || authenticate(&call));
     if (admitted && route->fields && !http_read_body(request, BODY_MAX_BYTES)) {
+        count_request(route, request->status);
         return;
     }
     if (!admitted || (route->fields && !parse_body(&call, route->fields)) ||
         !route->handle(&call)) {
         respond_failure(&call);
     }
+    count_request(route, request->status);
     json_decref(call.body);
 }

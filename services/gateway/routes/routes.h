@@ -6,7 +6,7 @@
 /* An HttpHandler, whose argument is the Gateway. */
 void routes_handle(HttpRequest *request, void *gateway);
 
-Handler get_health, get_readiness, get_openapi;
+Handler get_health, get_readiness, get_metrics, get_openapi;
 Handler post_session, get_sessions, get_session;
 Handler post_message, post_exec, post_archive;
 Handler get_run, get_runs, get_steps, post_cancel;

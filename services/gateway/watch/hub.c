@@ -162,6 +162,10 @@ void hub_close(Hub *hub) {
     free(hub);
 }
 
+size_t hub_stream_count(const Hub *hub) {
+    return hub->watcher_count;
+}
+
 bool hub_is_full(const Hub *hub) {
     return hub->watcher_count >= WATCHERS_MAX;
 }

@@ -15,6 +15,7 @@ Hub *hub_open(PgPool *database, const RedisUrl *redis_url);
 /* Ends every stream. No Topic may still be held. */
 void hub_close(Hub *hub);
 
+size_t hub_stream_count(const Hub *hub);
 bool hub_is_full(const Hub *hub);
 /* Takes `socket`, and sends it the session's events after `seq` as server-sent events. */
 void hub_watch(Hub *hub, const char *session, Socket *socket, int64_t seq);

@@ -1,6 +1,7 @@
 #include "services/scheduler/engine/engine.h"
 
 #include "common/base/log.h"
+#include "common/metrics/metrics.h"
 #include "common/queue/consumer.h"
 #include "services/scheduler/engine/cache.h"
 #include "services/scheduler/engine/sweeper.h"
@@ -27,6 +28,15 @@ typedef struct {
     Transition transition;
 } Work;
 typedef ARRAY(Work) Batch;
+
+static Metric commits = {METRIC_COUNTER, "outboard_engine_commits_total",
+                         "Transitions of a session that were committed."};
+static Metric conflicts = {METRIC_COUNTER, "outboard_engine_conflicts_total",
+                           "Transitions that lost to another writer, and were computed again."};
+static Metric commit_duration = {
+    METRIC_HISTOGRAM, "outboard_engine_commit_duration_seconds",
+    "How long Postgres took over one batch of transitions.",
+    .bounds = {0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5}};
 
 static Batch group_by_session(Deliveries deliveries, Arena *arena) {
     Batch batch = {0};
@@ -115,7 +125,9 @@ static void act_on_commit(Engine *engine, Transition *t) {
 }
 
 static bool commit(Engine *engine, Batch batch, Transitions transitions, Error *err) {
+    double began = metric_clock();
     bool answered = sessions_commit(engine->spec.database, transitions, err);
+    metric_observe(&commit_duration, NO_LABELS, metric_clock() - began);
     if (!answered && (err->transient || fiber_cancelled())) {
         return false;
     }
@@ -124,9 +136,12 @@ static bool commit(Engine *engine, Batch batch, Transitions transitions, Error *
             continue;
         }
         if (work->transition.committed) {
+            metric_add(&commits, NO_LABELS, 1);
             act_on_commit(engine, &work->transition);
             work->done = true;
-        } else if (!answered && transitions.count == 1) {
+        } else if (answered) {
+            metric_add(&conflicts, NO_LABELS, 1);
+        } else if (transitions.count == 1) {
             give_up(work, err);
         }
         work->alone |= !answered;
@@ -205,6 +220,8 @@ static void read_inbox(void *arg) {
 Engine *engine_start(const EngineSpec *spec) {
     Engine *engine = NEW(Engine);
     engine->spec = *spec;
+    metric_add(&commits, NO_LABELS, 0);
+    metric_add(&conflicts, NO_LABELS, 0);
     engine->sweeper = sweeper_start(spec->database, spec->queue, spec->catalog);
     group_spawn(&engine->fibers, read_inbox, engine);
     return engine;

@@ -1,6 +1,7 @@
 #include "services/scheduler/models/caller.h"
 
 #include "common/http/sse.h"
+#include "common/metrics/metrics.h"
 #include "proto/live.h"
 #include "services/scheduler/models/refusal.h"
 #include "services/scheduler/models/scripted/scripted.h"
@@ -111,6 +112,15 @@ static bool ask(Job *job, const ModelRequest *request, Model *model, ReplyDraft 
     return true;
 }
 
+static void count_tokens(const Usage *usage) {
+    static Metric tokens = {METRIC_COUNTER, "outboard_model_tokens_total",
+                            "Tokens, as the models' providers report them.", .labels = {"kind"}};
+    metric_add(&tokens, LABELS("input"), (double)max_int(usage->input_tokens, 0));
+    metric_add(&tokens, LABELS("output"), (double)max_int(usage->output_tokens, 0));
+    metric_add(&tokens, LABELS("cache_read"), (double)max_int(usage->cache_read_tokens, 0));
+    metric_add(&tokens, LABELS("cache_write"), (double)max_int(usage->cache_write_tokens, 0));
+}
+
 bool model_call(Job *job, const void *job_request, void *job_result, Error *err) {
     const ModelRequest *request = job_request;
     ModelReply *result = job_result;
@@ -118,8 +128,9 @@ bool model_call(Job *job, const void *job_request, void *job_result, Error *err)
                                 .arg = job};
     Model model = {0};
     const char *id_prefix = arena_printf(&job->arena, "call_%" PRId64, request->head);
-    if (!ask(job, request, &model, &reply, err) ||
-        !reply_finish(&reply, id_prefix, &job->arena, result, err)) {
+    bool answered = ask(job, request, &model, &reply, err);
+    count_tokens(&reply.usage); /* a reply that broke off is paid for too */
+    if (!answered || !reply_finish(&reply, id_prefix, &job->arena, result, err)) {
         return false;
     }
     result->model = model.name;
