@@ -12,10 +12,10 @@ static const char PAGE[] =
     "            WHEN error_code = '" ERR_CANCELLED "' THEN 'cancelled' ELSE 'failed' END"
     "  FROM steps WHERE run_id >= $1 AND run_id < $1 || '.'"
     "    AND (run_id = $1 OR starts_with(run_id, $1 || '-'))"
-    " UNION ALL SELECT run_id, number, kind, attempts, NULL, NULL, NULL, created_at, NULL, NULL, "
-    "status"
-    "  FROM unnest($2, $3, $4, $5, $6, $7) AS o (run_id, number, kind, attempts, created_at, "
-    "status)"
+    " UNION ALL SELECT run_id, number, kind, attempts, NULL, NULL, NULL, created_at,"
+    "       NULL, NULL, status"
+    "  FROM unnest($2, $3, $4, $5, $6, $7)"
+    "    AS o (run_id, number, kind, attempts, created_at, status)"
     "  WHERE NOT EXISTS (SELECT FROM steps WHERE run_id = o.run_id AND number = o.number)"
     " ORDER BY created_at, finished_at, run_id DESC, number OFFSET $8 LIMIT $9";
 
