@@ -14,6 +14,8 @@ const ConfigVar SETTINGS[] = {
     VAR("ENCRYPTION_KEY", LINE, encryption_key, SCHEDULER, .secret = true),
     VAR("OUTBOARD_DATA_DIR", LINE, data_dir, ALL_SERVICES | CLI),
     VAR("OUTBOARD_BLOB_DIR", LINE, blob_dir, BLOB_USERS),
+    VAR("OUTBOARD_BLOB_GRACE_S", INT, blob_grace_s, GATEWAY, .fallback = "86400", .min = 1,
+        .max = INT32_MAX),
     VAR("OUTBOARD_LOG_LEVEL", CHOICE, log_level, ALL_SERVICES, .fallback = "info",
         .choices = "debug info warn error"),
     VAR("OUTBOARD_WORKER_NAME", LINE, worker_name, SCHEDULER),

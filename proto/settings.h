@@ -23,6 +23,7 @@ typedef struct {
     const char *encryption_key;
     const char *data_dir;
     const char *blob_dir;
+    int64_t blob_grace_s;
     const char *log_level;
     const char *worker_name;
     const char *listen;

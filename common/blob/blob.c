@@ -1,5 +1,6 @@
 #include "common/blob/blob.h"
 
+#include "common/blob/layout.h"
 #include "common/crypto/encoding.h"
 #include "common/crypto/hash.h"
 #include "common/io/file.h"
@@ -20,21 +21,11 @@ struct BlobWriter {
     Slice pending; /* on its way to a thread */
 };
 
-/* The first two digits name a folder, which keeps each folder small. */
-static const char *shard_of(const BlobStore *store, const char *id, Arena *arena) {
-    return arena_printf(arena, "%s/%.2s", store->folder, id);
-}
-
-/* The same in a bucket as in a folder, so that one can be copied to the other. */
-static const char *key_of(const char *id, Arena *arena) {
-    return arena_printf(arena, "%.2s/%s", id, id);
-}
-
 bool blob_store_open(BlobStore *store, const char *folder, Error *err) {
     SCOPED(Arena) arena = {0};
     *store = (BlobStore){folder};
     return folder_make(folder, 0700, err) &&
-           folder_make(path_join(&arena, folder, "drafts"), 0700, err);
+           folder_make(path_join(&arena, folder, DRAFTS_FOLDER), 0700, err);
 }
 
 bool blob_store_open_bucket(BlobStore *store, const BucketSpec *spec, const char *spool_folder,
@@ -52,9 +43,7 @@ void blob_store_close(BlobStore *store) {
 
 bool blob_store_try(const BlobStore *store, Error *err) {
     SCOPED(Arena) arena = {0};
-    OWNED(BlobWriter) writer = blob_create(store, err);
-    bool written = writer && blob_write(writer, S("Outboard can write here.\n"), err);
-    const char *id = written ? blob_commit(writer, &arena, err) : NULL;
+    const char *id = blob_save(store, S(TRIAL_BLOB), &arena, err);
     SCOPED(Fd) fd = id ? blob_open(store, id, NULL, err) : -1;
     return fd >= 0;
 }
@@ -64,14 +53,19 @@ bool blob_id_valid(Slice id) {
     return id.len / 2 == DIGEST_BYTES && hex_decode(&digest, id);
 }
 
-bool blob_exists(const BlobStore *store, const char *id) {
+static bool touch(void *path, Error *err) {
+    return utimensat(AT_FDCWD, path, NULL, 0) == 0;
+}
+
+bool blob_renew(const BlobStore *store, const char *id) {
     if (!blob_id_valid(slice_of(id))) {
         return false;
     }
     SCOPED(Arena) arena = {0};
-    const char *key = key_of(id, &arena);
-    return store->bucket ? bucket_has(store->bucket, key)
-                         : path_stat(path_join(&arena, store->folder, key), NULL);
+    const char *key = blob_key(id, &arena);
+    return store->bucket
+               ? bucket_touch(store->bucket, key, IGNORE_ERROR)
+               : offload(touch, (void *)path_join(&arena, store->folder, key), IGNORE_ERROR);
 }
 
 /* Having no name, the file goes when it is closed, even by a crash. */
@@ -102,7 +96,8 @@ static bool verify(int fd, const char *id, Arena *arena, Error *err) {
 
 static int download(const BlobStore *store, const char *id, Arena *arena, Error *err) {
     SCOPED(Fd) fd = spool_file(store, arena, err);
-    bool whole = fd >= 0 && bucket_get(store->bucket, key_of(id, arena), fd, err) &&
+    bool whole = fd >= 0 &&
+                 bucket_get(store->bucket, blob_key(id, arena), fd, OBJECT_MAX_BYTES, err) &&
                  verify(fd, id, arena, err);
     return whole ? fd_steal(&fd) : -1;
 }
@@ -114,7 +109,7 @@ int blob_open(const BlobStore *store, const char *id, int64_t *size, Error *err)
     }
     SCOPED(Arena) arena = {0};
     int fd = store->bucket ? download(store, id, &arena, err)
-                           : file_open(path_join(&arena, store->folder, key_of(id, &arena)),
+                           : file_open(path_join(&arena, store->folder, blob_key(id, &arena)),
                                        O_RDONLY, 0, err);
     if (fd < 0 && error_is(err, ERR_NOT_FOUND)) {
         error_wrap(err, "the blob store, which all services must share, lacks a blob");
@@ -133,8 +128,7 @@ BlobWriter *blob_create(const BlobStore *store, Error *err) {
     if (store->bucket) {
         writer->fd = spool_file(store, &writer->arena, err);
     } else {
-        const char *name = id_make(&writer->arena, "drafts/blob", random_digest());
-        writer->draft = path_join(&writer->arena, store->folder, name);
+        writer->draft = blob_draft_path(store->folder, &writer->arena);
         writer->fd = file_open(writer->draft, O_WRONLY | O_CREAT | O_EXCL, 0600, err);
     }
     return writer->fd < 0 ? NULL : STEAL(writer);
@@ -167,16 +161,21 @@ const char *blob_commit(BlobWriter *writer, Arena *arena, Error *err) {
     const char *id = digest_hex(&digest, arena);
     Bucket *bucket = writer->store->bucket;
     if (bucket) {
-        const char *key = key_of(id, &writer->arena);
+        const char *key = blob_key(id, &writer->arena);
         return bucket_put(bucket, key, writer->fd, writer->size, id, err) ? id : NULL;
     }
-    const char *shard = shard_of(writer->store, id, &writer->arena);
+    const char *shard = arena_printf(&writer->arena, "%s/%.2s", writer->store->folder, id);
     if (!folder_make(shard, 0700, err) ||
         !file_publish(writer->fd, writer->draft, path_join(&writer->arena, shard, id), err)) {
         return NULL;
     }
     writer->draft = NULL;
     return id;
+}
+
+const char *blob_save(const BlobStore *store, Slice content, Arena *arena, Error *err) {
+    OWNED(BlobWriter) writer = blob_create(store, err);
+    return writer && blob_write(writer, content, err) ? blob_commit(writer, arena, err) : NULL;
 }
 
 const char *blob_save_file(const BlobStore *store, const char *path, Arena *arena, Error *err) {

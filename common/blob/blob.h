@@ -23,8 +23,11 @@ DEFINE_OWNED(BlobStore, blob_store_close)
 bool blob_store_try(const BlobStore *store, Error *err);
 
 bool blob_id_valid(Slice id);
-/* False too if the store cannot be asked. */
-bool blob_exists(const BlobStore *store, const char *id);
+/*
+ * Makes a blob count as just saved, so that collection spares it. This must come before any new
+ * reference to a blob that may have none. False if it is gone, or the store cannot be asked.
+ */
+bool blob_renew(const BlobStore *store, const char *id);
 
 /*
  * Returns a file to read the blob from, or -1. `size` may be NULL. From a bucket, the whole blob
@@ -42,6 +45,8 @@ bool blob_write(BlobWriter *writer, Slice bytes, Error *err);
 /* Returns the id once the blob would survive a power loss, or NULL. */
 const char *blob_commit(BlobWriter *writer, Arena *arena, Error *err);
 
+/* Returns the id, or NULL. */
+const char *blob_save(const BlobStore *store, Slice content, Arena *arena, Error *err);
 /* Saves a copy of a file. Returns its id, or NULL. */
 const char *blob_save_file(const BlobStore *store, const char *path, Arena *arena, Error *err);
 /* Writes a blob's content to a new file. */

@@ -1,7 +1,9 @@
 #include "common/blob/bucket.h"
 
 #include "common/base/clock.h"
+#include "common/crypto/encoding.h"
 #include "common/http/client.h"
+#include "common/io/file.h"
 
 #define TRANSFER_MS (60 * MINUTE_MS)
 #define SILENCE_MS MINUTE_MS
@@ -10,6 +12,9 @@
 
 struct Bucket {
     const char *url;
+    const char *path;   /* /BUCKET[/PREFIX] */
+    const char *root;   /* the URL without the prefix */
+    const char *prefix; /* empty, or ends in a slash */
     HttpSigner signer;
     HttpClient *http;
     Arena arena;
@@ -34,6 +39,10 @@ Bucket *bucket_open(const BucketSpec *spec, Error *err) {
     Bucket *bucket = NEW(Bucket);
     const char *scope = arena_printf(&bucket->arena, "aws:amz:%s:s3", spec->region);
     bucket->url = spec->url;
+    bucket->path = strchr(strstr(spec->url, "://") + strlen("://"), '/');
+    const char *name_end = strchrnul(bucket->path + 1, '/');
+    bucket->root = arena_text(&bucket->arena, (Slice){spec->url, (size_t)(name_end - spec->url)});
+    bucket->prefix = *name_end ? arena_printf(&bucket->arena, "%s/", name_end + 1) : "";
     bucket->signer = (HttpSigner){scope, spec->key_id, spec->secret};
     bucket->http = http_client_new();
     return bucket;
@@ -47,12 +56,23 @@ void bucket_close(Bucket *bucket) {
     }
 }
 
+/* The content of the next element of that name, after which `*xml` is left. Empty if none. */
+static Slice take_element(Slice *xml, const char *name) {
+    SCOPED(Arena) arena = {0};
+    Slice open = slice_of(arena_printf(&arena, "<%s>", name));
+    Slice rest = slice_skip(slice_skip(*xml, slice_find(*xml, open)), open.len);
+    size_t end = slice_find(rest, slice_of(arena_printf(&arena, "</%s>", name)));
+    *xml = slice_skip(rest, end);
+    return end == NOT_FOUND ? S("") : slice_head(rest, end);
+}
+
+static Slice element(Slice xml, const char *name) {
+    return take_element(&xml, name);
+}
+
 /* Only the code is shown: the rest of an error's XML may repeat the request's credentials. */
 static Slice refusal_code(const HttpReply *reply) {
-    Slice rest = buf_slice(&reply->body);
-    rest = slice_skip(rest, slice_find(rest, S("<Code>")));
-    slice_take_prefix(&rest, S("<Code>"));
-    Slice code = slice_head(slice_split(&rest, '<'), CODE_MAX_BYTES);
+    Slice code = slice_head(element(buf_slice(&reply->body), "Code"), CODE_MAX_BYTES);
     return code.len && slice_is_word(code, ".") ? code : S("no code");
 }
 
@@ -74,18 +94,38 @@ static bool fail_refusal(const HttpReply *reply, Error *err) {
     return false;
 }
 
-static bool ask(Bucket *bucket, const char *key, HttpCall call, const char *sha256, Error *err) {
+static bool exchange(Bucket *bucket, HttpCall call, const char *sha256, HttpReply *reply,
+                     Error *err) {
     SCOPED(Arena) arena = {0};
-    call.url = arena_printf(&arena, "%s/%s", bucket->url, key);
     /* S3 requires this header. libcurl 7.88 does not add it, but signs with it if it is there. */
     strings_add(&arena, &call.headers, arena_printf(&arena, "x-amz-content-sha256: %s", sha256));
     call.signer = &bucket->signer;
     call.timeout_ms = TRANSFER_MS;
     call.silence_ms = SILENCE_MS;
-    SCOPED(HttpReply) reply = {0};
-    return (http_call(bucket->http, &call, &reply, err) &&
-            (http_reply_ok(&reply) || fail_refusal(&reply, err))) ||
+    return (http_call(bucket->http, &call, reply, err) &&
+            (http_reply_ok(reply) || fail_refusal(reply, err))) ||
            error_wrap(err, "the bucket %s", bucket->url);
+}
+
+static bool ask(Bucket *bucket, const char *key, HttpCall call, const char *sha256, Error *err) {
+    SCOPED(HttpReply) reply = {0};
+    call.url = path_join(&reply.arena, bucket->url, key);
+    return exchange(bucket, call, sha256, &reply, err);
+}
+
+static bool fail_garbled(const Bucket *bucket, const char *what, Error *err) {
+    return fail_transient(err, ERR_UNAVAILABLE, "the bucket %s sent no valid %s", bucket->url,
+                          what);
+}
+
+/* Both of S3's forms are in UTC. What follows the seconds is ignored. */
+static bool time_parse(const char *text, const char *format, int64_t *ms) {
+    struct tm parts = {0};
+    if (!strptime(text, format, &parts)) {
+        return false;
+    }
+    *ms = timegm(&parts) * SECOND_MS;
+    return true;
 }
 
 bool bucket_put(Bucket *bucket, const char *key, int fd, int64_t size, const char *sha256,
@@ -97,11 +137,102 @@ bool bucket_put(Bucket *bucket, const char *key, int fd, int64_t size, const cha
     return ask(bucket, key, (HttpCall){"PUT", .upload = &(HttpFile){fd, size}}, sha256, err);
 }
 
-bool bucket_get(Bucket *bucket, const char *key, int fd, Error *err) {
-    HttpCall call = {.download = &(HttpFile){fd, OBJECT_MAX_BYTES}};
+bool bucket_get(Bucket *bucket, const char *key, int fd, int64_t max_bytes, Error *err) {
+    HttpCall call = {.download = &(HttpFile){fd, max_bytes}};
     return ask(bucket, key, call, SHA256_OF_NOTHING, err);
 }
 
-bool bucket_has(Bucket *bucket, const char *key) {
-    return ask(bucket, key, (HttpCall){"HEAD"}, SHA256_OF_NOTHING, IGNORE_ERROR);
+bool bucket_modified(Bucket *bucket, const char *key, int64_t *modified_ms, Error *err) {
+    SCOPED(HttpReply) reply = {0};
+    HttpCall call = {"HEAD", path_join(&reply.arena, bucket->url, key)};
+    if (!exchange(bucket, call, SHA256_OF_NOTHING, &reply, err)) {
+        /* The reply to a HEAD has no body to hold a code. */
+        return reply.status == 404 && fail(err, ERR_NOT_FOUND, "%s", err->message);
+    }
+    const char *date = http_header(&reply.headers, "Last-Modified");
+    return time_parse(date, "%a, %d %b %Y %H:%M:%S", modified_ms) ||
+           fail_garbled(bucket, "Last-Modified", err);
+}
+
+bool bucket_touch(Bucket *bucket, const char *key, Error *err) {
+    SCOPED(HttpReply) reply = {0};
+    const char *source = arena_printf(&reply.arena, "x-amz-copy-source: %s/%s", bucket->path, key);
+    HttpCall call = {"PUT", path_join(&reply.arena, bucket->url, key),
+                     STRINGS(source, "x-amz-metadata-directive: REPLACE",
+                             "Content-Type: application/octet-stream")};
+    /* A copy may fail after its status has been sent. */
+    return exchange(bucket, call, SHA256_OF_NOTHING, &reply, err) &&
+           (slice_contains(buf_slice(&reply.body), S("<CopyObjectResult")) ||
+            fail_garbled(bucket, "result of a copy", err));
+}
+
+bool bucket_delete(Bucket *bucket, const char *key, Error *err) {
+    return ask(bucket, key, (HttpCall){"DELETE"}, SHA256_OF_NOTHING, err);
+}
+
+/* Some servers make a page's token of a key, which may be anybody's. */
+static const char *unescape(Slice text, Arena *arena) {
+    static const struct {
+        const char *entity;
+        char byte;
+    } ENTITIES[] = {{"&amp;", '&'},   {"&lt;", '<'},  {"&gt;", '>'},  {"&quot;", '"'},
+                    {"&apos;", '\''}, {"&#34;", '"'}, {"&#39;", '\''}};
+    SCOPED(Buf) plain = {0};
+    while (text.len) {
+        char byte = text.data[0];
+        size_t len = 1;
+        for (size_t i = 0; i < COUNT_OF(ENTITIES); i++) {
+            if (slice_starts_with(text, slice_of(ENTITIES[i].entity))) {
+                byte = ENTITIES[i].byte;
+                len = strlen(ENTITIES[i].entity);
+            }
+        }
+        buf_add_byte(&plain, byte);
+        text = slice_skip(text, len);
+    }
+    return arena_text(arena, buf_slice(&plain));
+}
+
+static bool page_parse(const Bucket *bucket, Slice xml, Arena *arena, BucketPage *page) {
+    bool more = slice_is(element(xml, "IsTruncated"), "true");
+    page->next = more ? unescape(element(xml, "NextContinuationToken"), arena) : "";
+    if (!slice_contains(xml, S("</ListBucketResult>")) || (more && !*page->next)) {
+        return false;
+    }
+    for (Slice item; (item = take_element(&xml, "Contents")).len;) {
+        Slice key = element(item, "Key");
+        BucketObject *object = ARRAY_PUSH(arena, &page->objects);
+        if (!slice_take_prefix(&key, slice_of(bucket->prefix)) ||
+            !slice_to_int(element(item, "Size"), &object->size) ||
+            !time_parse(arena_text(arena, element(item, "LastModified")), "%Y-%m-%dT%H:%M:%S",
+                        &object->modified_ms)) {
+            return false;
+        }
+        object->key = arena_text(arena, key);
+    }
+    return true;
+}
+
+bool bucket_list(Bucket *bucket, const char *from, Arena *arena, BucketPage *out, Error *err) {
+    /* libcurl 7 signs a query as it stands, so this one is in S3's canonical order and form. */
+    SCOPED(Buf) url = {0};
+    buf_printf(&url, "%s?", bucket->root);
+    if (*from) {
+        buf_add_text(&url, "continuation-token=");
+        percent_encode(&url, slice_of(from));
+        buf_add_byte(&url, '&');
+    }
+    buf_add_text(&url, "list-type=2&max-keys=1000&prefix=");
+    percent_encode(&url, slice_of(bucket->prefix));
+    SCOPED(HttpReply) reply = {0};
+    if (!exchange(bucket, (HttpCall){.url = buf_text(&url)}, SHA256_OF_NOTHING, &reply, err)) {
+        return false;
+    }
+    BucketPage page = {0};
+    if (!page_parse(bucket, buf_slice(&reply.body), arena, &page) ||
+        (*from && text_equal(page.next, from))) {
+        return fail_garbled(bucket, "listing", err);
+    }
+    *out = page;
+    return true;
 }

@@ -24,6 +24,23 @@ void bucket_close(Bucket *bucket);
 bool bucket_put(Bucket *bucket, const char *key, int fd, int64_t size, const char *sha256,
                 Error *err);
 /* Writes the object to `fd`. A missing one is ERR_NOT_FOUND. */
-bool bucket_get(Bucket *bucket, const char *key, int fd, Error *err);
-/* False too if the bucket cannot be asked. */
-bool bucket_has(Bucket *bucket, const char *key);
+bool bucket_get(Bucket *bucket, const char *key, int fd, int64_t max_bytes, Error *err);
+/* When the object was last stored, to the second. A missing one is ERR_NOT_FOUND. */
+bool bucket_modified(Bucket *bucket, const char *key, int64_t *modified_ms, Error *err);
+/* Stores the object anew, without moving its bytes. */
+bool bucket_touch(Bucket *bucket, const char *key, Error *err);
+bool bucket_delete(Bucket *bucket, const char *key, Error *err);
+
+typedef struct {
+    const char *key; /* as the listing's XML has it, escapes and all */
+    int64_t size;
+    int64_t modified_ms;
+} BucketObject;
+
+typedef struct {
+    ARRAY(BucketObject) objects;
+    const char *next; /* empty on the last page */
+} BucketPage;
+
+/* Up to 1,000 objects. `from` is empty, or the `next` of the page before. */
+bool bucket_list(Bucket *bucket, const char *from, Arena *arena, BucketPage *out, Error *err);

@@ -2,6 +2,7 @@
 #include "common/base/yaml.h"
 #include "common/io/net.h"
 #include "proto/service.h"
+#include "services/gateway/collector/collector.h"
 #include "services/gateway/routes/routes.h"
 
 #define DATABASE_CONNECTIONS 8
@@ -37,6 +38,7 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
     }
     gateway.hub = hub_open(database, &queue->url);
     HttpServer *server = http_server_start(listener, routes_handle, &gateway);
+    OWNED(Collector) collector = collector_start(settings, blobs);
     service_ready(address_format(address, arena));
 
     stop_signals_wait(stop);

@@ -1,4 +1,5 @@
 /* The blob store in a SeaweedFS bucket that checks signatures. */
+#include "common/blob/upkeep.h"
 #include "tests/system/support/fake_github.h"
 #include "tests/system/support/fake_model.h"
 #include "tests/system/support/servers.h"
@@ -90,4 +91,70 @@ SYSTEM_TEST(bucket, is_checked_by_doctor_and_ignored_by_the_demo) {
     background_stop(seaweed, SIGKILL);
     Ran demo = outboard_try("demo", bucket_env(bucket_url, SECRET));
     cr_expect(demo.status == 0, "%s", demo.out);
+}
+
+static bool has_object(const char *url) {
+    return sh_try(fmt(SIGNED_CURL "-I %s", url)).status == 0;
+}
+
+SYSTEM_TEST(bucket, loses_only_its_unreferenced_blobs_to_collection) {
+    start_seaweed();
+    const char *prefixed = fmt("%s/team/a", bucket_url);
+    Strings env = bucket_env(prefixed, SECRET);
+    strings_add(&test_arena, &env, "OUTBOARD_BLOB_GRACE_S=2");
+    stack_up(env, NOTHING);
+    WAIT_UNTIL(has_object(fmt("%s/installation", prefixed)));
+    const char *session = session_new("{}");
+    exec_ok(session, "echo kept >file");
+    cr_assert(api("GET", fmt("/v1/sessions/%s/diff", session), NULL).status == 200);
+    Strings foreign = STRINGS(fmt("%s/00/notes", prefixed), fmt("%s/00/1%063d", prefixed, 0),
+                              fmt("%s/sub/00/%064d", prefixed, 0), fmt("%sb/00/%064d", prefixed, 0),
+                              fmt("%s/00/%064d", bucket_url, 0));
+    EACH (url, foreign) {
+        sh(fmt(SIGNED_CURL "-T s3.json %s", *url));
+    }
+    /* A whole page of other keys comes before this one. */
+    sh(fmt(SIGNED_CURL "-T s3.json '%s/01/other[1-1100]'", prefixed));
+    const char *stray = fmt("%s/ff/ff%062d", prefixed, 0);
+    sh(fmt(SIGNED_CURL "-T s3.json %s", stray));
+    WAIT_UNTIL(!has_object(stray));
+    EACH (url, foreign) {
+        cr_expect(has_object(*url), "%s is gone", *url);
+    }
+    Response patch = api("GET", fmt("/v1/sessions/%s/diff?stored=true", session), NULL);
+    EXPECT_HAS(arena_text(&test_arena, patch.body), "+kept");
+}
+
+static bool note_blobs(void *all, BlobInfos page, Error *err) {
+    EACH (blob, page) {
+        *ARRAY_PUSH(&test_arena, (BlobInfos *)all) = *blob;
+    }
+    return true;
+}
+
+static int renew_and_remove(void *arg) {
+    SCOPED(BlobStore) store = {0};
+    Error err = {0};
+    BucketSpec spec = {bucket_url, "us-east-1", KEY_ID, SECRET};
+    cr_assert(blob_store_open_bucket(&store, &spec, fmt("%s/spool", scratch()), &err));
+    const char *renewed = blob_save(&store, S("abc"), &test_arena, &err);
+    const char *left = blob_save(&store, S("def"), &test_arena, &err);
+    BlobInfos all = {0};
+    cr_assert(renewed && left && blob_list(&store, note_blobs, &all, &err), "%s", err.message);
+    cr_assert(all.count == 2 && all.items[0].size == 3);
+    int64_t before_ms = max_int(all.items[0].modified_ms, all.items[1].modified_ms) + SECOND_MS;
+    WAIT_UNTIL(clock_now_ms() > before_ms);
+    cr_assert(blob_renew(&store, renewed));
+    bool removed = false;
+    cr_expect(blob_remove(&store, renewed, before_ms, &removed, &err) && !removed);
+    cr_expect(blob_remove(&store, left, before_ms, &removed, &err) && removed);
+    cr_expect(blob_remove(&store, left, before_ms, &removed, &err) && !removed);
+    cr_expect(!blob_renew(&store, left));
+    EXPECT_TEXT(sh(fmt(SIGNED_CURL "%s/%.2s/%s", bucket_url, renewed, renewed)), "abc");
+    return 0;
+}
+
+SYSTEM_TEST(bucket, keeps_a_blob_that_was_renewed_after_it_was_listed) {
+    start_seaweed();
+    fiber_run(renew_and_remove, NULL);
 }

@@ -87,7 +87,7 @@ static bool bundle(const Mirrors *mirrors, const Git *git, FetchResult *out, Err
     Slice blob = buf_slice(&memo);
     if (slice_equal(slice_split(&blob, ' '), buf_slice(&contents))) {
         out->bundle = arena_text(arena, blob);
-        if (blob_exists(mirrors->blobs, out->bundle)) {
+        if (blob_renew(mirrors->blobs, out->bundle)) {
             return true;
         }
     }

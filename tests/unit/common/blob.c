@@ -1,6 +1,8 @@
-#include "common/blob/blob.h"
+#include "common/blob/upkeep.h"
 #include "common/io/file.h"
 #include "tests/unit/support/check.h"
+
+#include <fcntl.h>
 
 #define SHA256_OF_ABC "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"
 
@@ -50,4 +52,20 @@ TEST(blob, only_a_digest_is_an_id) {
         CHECK_FAILS(blob_open(&store, refused[i], NULL, problem) >= 0, ERR_INVALID,
                     "not a blob id");
     }
+}
+
+TEST(blob, is_not_removed_once_renewed_or_saved_again) {
+    BlobStore store = opened();
+    const char *path = path_join(scratch, store.folder, "ba/" SHA256_OF_ABC);
+    const struct timespec long_ago[2] = {{1}, {1}};
+    bool removed = false;
+    CHECK(blob_save(&store, S("abc"), scratch, problem));
+    CHECK(utimensat(AT_FDCWD, path, long_ago, 0) == 0 && blob_renew(&store, SHA256_OF_ABC));
+    CHECK(blob_remove(&store, SHA256_OF_ABC, 5000, &removed, problem) && !removed);
+    CHECK(utimensat(AT_FDCWD, path, long_ago, 0) == 0);
+    CHECK(blob_save(&store, S("abc"), scratch, problem));
+    CHECK(blob_remove(&store, SHA256_OF_ABC, 5000, &removed, problem) && !removed);
+    CHECK(utimensat(AT_FDCWD, path, long_ago, 0) == 0);
+    CHECK(blob_remove(&store, SHA256_OF_ABC, 5000, &removed, problem) && removed);
+    CHECK(!blob_renew(&store, SHA256_OF_ABC));
 }
