@@ -20,7 +20,8 @@ endif()
 add_library(outboard_basics INTERFACE)
 target_include_directories(outboard_basics INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(outboard_basics INTERFACE
-  _GNU_SOURCE OUTBOARD_VERSION="${PROJECT_VERSION}")
+  _GNU_SOURCE OUTBOARD_VERSION="${PROJECT_VERSION}"
+  $<$<BOOL:${OUTBOARD_TESTS}>:OUTBOARD_FAULT_POINTS>)
 
 # Callbacks often ignore a parameter, and initialisers lean on the rest being zero.
 set(OUTBOARD_WARNINGS

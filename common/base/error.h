@@ -22,6 +22,7 @@ typedef struct {
 /* The runtime's own codes. Services add theirs. */
 #define ERR_CANCELLED "cancelled"
 #define ERR_CLOSED "closed"
+#define ERR_DISK_FULL "disk_full"
 #define ERR_INVALID "invalid"
 #define ERR_NOT_FOUND "not_found"
 #define ERR_SYSTEM "system_error"

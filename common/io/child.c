@@ -147,6 +147,8 @@ void child_exec(const ProcessSpec *spec, const char *program, char *const argv[]
         prctl(PR_SET_PDEATHSIG, spec->orphan_signal);
         must(getppid() == parent, "find the parent");
     }
+    errno = ETIMEDOUT;
+    must(!spec->start_by || deadline_left_ms(*spec->start_by) > 0, "begin in time");
     execve(program, argv, env);
     must(false, "execute it");
     _exit(CANNOT_EXEC_STATUS);

@@ -10,9 +10,11 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #define READ_CHUNK_BYTES (16 * KIB)
+#define FULL_BELOW_BYTES MIB
 #define WALK_DESCRIPTORS 16
 
 /* The arguments of one operation, on their way to a thread. */
@@ -160,6 +162,19 @@ static bool do_stat(void *arg, Error *err) {
 bool path_stat(const char *path, struct stat *out) {
     struct stat unused;
     return offload(do_stat, &(Operation){.path = path, .out = out ? out : &unused}, IGNORE_ERROR);
+}
+
+static bool do_measure(void *arg, Error *err) {
+    Operation *op = arg;
+    OWNED(char) copy = mem_strdup(op->path);
+    return statvfs(op->path, op->out) == 0 || statvfs(dirname(copy), op->out) == 0;
+}
+
+bool disk_is_full(const char *path) {
+    struct statvfs disk = {0};
+    return offload(do_measure, &(Operation){.path = path, .out = &disk}, IGNORE_ERROR) &&
+           ((disk.f_blocks && disk.f_bavail * disk.f_frsize < FULL_BELOW_BYTES) ||
+            (disk.f_files && disk.f_favail == 0));
 }
 
 static bool do_resolve(void *arg, Error *err) {

@@ -35,6 +35,8 @@ bool file_publish(int fd, const char *from, const char *to, Error *err);
 
 /* Follows symbolic links. `out` may be NULL. */
 bool path_stat(const char *path, struct stat *out);
+/* Whether next to no room is left where `path` is, or would be. */
+bool disk_is_full(const char *path);
 /* The absolute path without links or dots, or NULL. */
 const char *path_resolve(const char *path, Arena *arena, Error *err);
 /* Whether `path` is `folder` or lies below it. Both must be resolved. */

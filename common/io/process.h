@@ -29,6 +29,8 @@ typedef struct {
     int fds[PROCESS_FDS_MAX];
     const Account *account; /* NULL to stay as we are */
     int orphan_signal;      /* sent to the child if we die; 0 lets it outlive us */
+    /* If set, the child checks it for itself, so it holds however long we are frozen. */
+    const Deadline *start_by;
 } ProcessSpec;
 
 typedef struct Process Process;

@@ -86,7 +86,7 @@ bool queue_ping(Queue *queue, Error *err) {
 }
 
 void queue_send(Queue *queue, const char *stream, const Envelope *job) {
-    SCOPED(Move) move = move_begin(queue, "put", job);
+    SCOPED(Move) move = move_begin(queue, "send", job);
     add_text(&move, stream);
     envelope_write(job, &move.arena, &move.command);
     redis_send(queue->redis, move.command);
@@ -183,6 +183,21 @@ void queue_claim(Queue *queue, const char *worker, const Envelope *job) {
     add_text(&move, queue->life);
     add_text(&move, worker);
     redis_send(queue->redis, move.command);
+}
+
+bool queue_confirm(Queue *queue, const char *worker, const Delivery *job, Deadline *until,
+                   Error *err) {
+    SCOPED(Move) move = move_begin(queue, "confirm", NULL);
+    add_text(&move, job->stream);
+    add_text(&move, job->id);
+    add_text(&move, worker);
+    int64_t asked_ms = clock_monotonic_ms();
+    OWNED(redisReply) left_ms = redis_call(queue->redis, move.command, REDIS_CALL_MS, err);
+    if (!left_ms || left_ms->integer <= 0) {
+        return left_ms && fail_transient(err, ERR_LOST, "worker %s no longer held the job", worker);
+    }
+    *until = (Deadline){asked_ms + left_ms->integer};
+    return true;
 }
 
 void queue_leave(Queue *queue, const char *worker) {

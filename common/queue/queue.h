@@ -35,6 +35,7 @@ typedef struct {
     bool repeated; /* read before under this consumer's name, and never settled */
 } Delivery;
 
+/* Does nothing if the attempt has been given up for lost, or cancelled, in the meantime. */
 void queue_send(Queue *queue, const char *stream, const Envelope *job);
 /* Tells some scheduler to look at a session. */
 void queue_wake(Queue *queue, const char *session);
@@ -69,6 +70,9 @@ void queue_collect(Queue *queue, Strings streams);
 /* Renews a worker's lease. `*had_lapsed` means that it should claim its jobs again. */
 bool queue_heartbeat(Queue *queue, const char *worker, bool *had_lapsed, Error *err);
 void queue_claim(Queue *queue, const char *worker, const Envelope *job);
+/* Fails as ERR_LOST unless the worker still holds this very entry; `*until` ends its lease. */
+bool queue_confirm(Queue *queue, const char *worker, const Delivery *job, Deadline *until,
+                   Error *err);
 /* Ends a worker's lease at once. */
 void queue_leave(Queue *queue, const char *worker);
 /* Whether a worker's lease is running. */

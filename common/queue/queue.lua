@@ -6,6 +6,8 @@
 local PLACES, INBOX, GROUP = 'outboard:places', 'outboard:inbox', 'workers'
 local WORKER, SIGNALS = 'outboard:worker:', 'outboard:signals:'
 local STEADY_SINCE = 'outboard:steady-since'
+-- Marks an attempt that was written off unsent, in case its scheduler was only frozen.
+local VOID, VOID_KEPT_S = 'outboard:void:', 3600
 local SIGNALS_KEPT, COLLECTED_AT_ONCE = 10000, 500
 local NOBODY = '' -- a holder that is never alive
 local SAFE, NEVER_STARTED, ABANDONED = 0, 1, 2
@@ -18,6 +20,10 @@ end
 local function remove(stream, id)
   redis.call('XACK', stream, GROUP, id)
   redis.call('XDEL', stream, id)
+end
+
+local function void(job)
+  redis.call('SET', VOID .. job, 1, 'EX', VOID_KEPT_S)
 end
 
 local function alive(worker)
@@ -40,10 +46,11 @@ end
 
 local function check(job)
   local stream, id, holder = locate(job)
-  if not holder then
-    return stream and SAFE or NEVER_STARTED
+  if not stream and not holder then
+    void(job)
+    return NEVER_STARTED
   end
-  if alive(holder) then
+  if not holder or alive(holder) then
     return SAFE
   end
   if stream == INBOX then -- its reader died before the commit: offer it to the others
@@ -62,6 +69,17 @@ local moves = {}
 
 function moves.put(job, stream, ...)
   put(job, stream, ...)
+end
+
+function moves.send(job, stream, ...)
+  if redis.call('EXISTS', VOID .. job) == 0 then
+    put(job, stream, ...)
+  end
+end
+
+function moves.confirm(stream, id, worker)
+  local pending = redis.pcall('XPENDING', stream, GROUP, id, id, 1, worker)
+  return pending[1] and redis.call('PTTL', WORKER .. worker) or 0
 end
 
 function moves.finish(job, stream, id, ...)
@@ -87,6 +105,8 @@ function moves.cancel(job, run, step, ...)
   else
     if stream then
       remove(stream, id)
+    else
+      void(job)
     end
     put(job, ...)
   end

@@ -2,6 +2,7 @@
 
 #include "common/base/log.h"
 #include "common/base/map.h"
+#include "common/io/fault.h"
 #include "common/metrics/metrics.h"
 #include "common/queue/consumer.h"
 
@@ -34,7 +35,7 @@ typedef struct {
 } Intake;
 
 typedef struct {
-    Job job;
+    Job job;                   /* first, so that it leads back to its task */
     const JobHandler *handler; /* NULL if the kind is unknown */
     Intake *intake;
     ListNode node;
@@ -124,6 +125,7 @@ static void work(void *arg) {
     log_scope = (LogScope){job->envelope.session, job->envelope.run, job->envelope.step};
     Outcome outcome = {.worker = worker->spec.name, .started_ms = clock_now_ms()};
     Error err;
+    FAULT_POINT("job-taken", job->envelope.kind);
     if (!perform_measured(task, &outcome.result, &err)) {
         if (fiber_cancelled() && !job->revoked) {
             fail_transient(&err, ERR_LOST, "worker %s shut down", worker->spec.name);
@@ -132,7 +134,9 @@ static void work(void *arg) {
         log_info("%s failed: %s", job->envelope.kind, err.message);
         outcome.failure = failure_from(&err, &job->arena);
     }
+    FAULT_POINT("before-result", job->envelope.kind);
     report(task, &outcome);
+    FAULT_POINT("after-result", job->envelope.kind);
 
     log_scope = (LogScope){0};
     task->intake->busy--;
@@ -140,6 +144,16 @@ static void work(void *arg) {
     map_remove(&worker->tasks_by_step, task->step_key);
     arena_free(&job->arena);
     free(task);
+}
+
+bool job_confirm(Job *job, Deadline *until, Error *err) {
+    const Task *task = (const Task *)job;
+    Worker *worker = task->intake->worker;
+    const WorkerSpec *spec = &worker->spec;
+    /* After a wipe, jobs can arrive before the heartbeat has made a new lease. */
+    return queue_confirm(spec->queue, spec->name, &task->delivery, until, err) ||
+           (cond_wait(&worker->lease_renewed, deadline_in(LEASE_MS), err) &&
+            queue_confirm(spec->queue, spec->name, &task->delivery, until, err));
 }
 
 static void revoke_task(Task *task) {

@@ -20,6 +20,12 @@ typedef struct {
     bool revoked;
 } Job;
 
+/*
+ * Call it just before an effect, since a frozen worker cannot tell that its job was taken over.
+ * Nobody will take the job before `*until`. A failure is transient.
+ */
+bool job_confirm(Job *job, Deadline *until, Error *err);
+
 typedef struct {
     const JobType *type;
     /* `request` and the zeroed `result` are of the type's wire types. */

@@ -8,6 +8,26 @@
 #define ERR_WORKSPACE "workspace_error"
 #define SUMMARY_MAX_BYTES (4 * KIB)
 
+/*
+ * These scripts may be run again, so a full disk is worth waiting out. The guest must forget the
+ * failure, or the next attempt would only be told of it.
+ */
+static bool run_script(Visit *visit, Command command, bool changes, CommandExit *exit, Error *err) {
+    if ((changes ? visit_change : visit_look)(visit, command, exit, err) &&
+        exit_check(exit, ERR_WORKSPACE, err)) {
+        return true;
+    }
+    const Fleet *fleet = &visit->driver->fleet;
+    /* A script clears up as it fails, which may leave room; and git does not always say why. */
+    Slice said = slice_of(err->message);
+    if (err->transient || !(error_is(err, ERR_WORKSPACE) || error_is(err, ERR_SYSTEM)) ||
+        !(slice_contains(said, S("No space left")) || disk_is_full(fleet->folder))) {
+        return false;
+    }
+    fleet->provider->release(visit->sandbox->machine, visit->step_id);
+    return fail_transient(err, ERR_DISK_FULL, "the driver's disk is full: %s", err->message);
+}
+
 static bool check_out(Visit *visit, const void *job_request, void *result, Error *err) {
     const CheckoutRequest *request = job_request;
     SCOPED(Fd) bundle = blob_open(&visit->driver->blobs, request->bundle, NULL, err);
@@ -19,7 +39,7 @@ static bool check_out(Visit *visit, const void *job_request, void *result, Error
     strings_extend(visit->arena, &command.spec.argv, request->shallow);
     command.input_fd = bundle;
     CommandExit exit;
-    return (visit_change(visit, command, &exit, err) && exit_check(&exit, ERR_WORKSPACE, err)) ||
+    return run_script(visit, command, true, &exit, err) ||
            error_wrap(err, "cannot check the repository out");
 }
 
@@ -49,8 +69,7 @@ static bool save_output(Visit *visit, Strings args, int64_t max_bytes, const cha
     command.sink = add_to_blob;
     command.sink_arg = writer;
     CommandExit exit;
-    return writer && visit_look(visit, command, &exit, err) &&
-           exit_check(&exit, ERR_WORKSPACE, err) &&
+    return writer && run_script(visit, command, false, &exit, err) &&
            (*blob = blob_commit(writer, visit->arena, err));
 }
 
@@ -59,11 +78,10 @@ static bool capture(Visit *visit, const void *job_request, void *result, Error *
     const char *base = request->base_commit;
     Changes *changes = result;
     CommandExit exit;
-    if (!visit_look(visit,
+    if (!run_script(visit,
                     script_command(visit->arena, "capture.sh",
                                    STRINGS("tree", base, request->with_bundle ? "whole" : "")),
-                    &exit, err) ||
-        !exit_check(&exit, ERR_WORKSPACE, err) ||
+                    false, &exit, err) ||
         !take_object_id(&exit.out.head, visit->arena, &changes->tree, err)) {
         return error_wrap(err, "cannot read the workspace's changes");
     }
@@ -91,7 +109,7 @@ static bool commit(Visit *visit, const void *job_request, void *job_result, Erro
     Command command = script_command(visit->arena, "commit.sh", STRINGS(request->tree, time));
     command.input = slice_of(request->message);
     CommandExit exit;
-    return (visit_change(visit, command, &exit, err) && exit_check(&exit, ERR_WORKSPACE, err) &&
+    return (run_script(visit, command, true, &exit, err) &&
             take_object_id(&exit.out.head, visit->arena, &result->commit, err)) ||
            error_wrap(err, "cannot commit in the workspace");
 }

@@ -1,6 +1,7 @@
 #include "services/driver/visit.h"
 
 #include "common/base/log.h"
+#include "common/io/fault.h"
 #include "services/driver/journal.h"
 
 #include <inttypes.h>
@@ -55,7 +56,7 @@ static bool replay(const Outcome *outcome, const JobType *type, Arena *arena, vo
 
 static bool begin(Visit *visit, const Record *record, Error *err) {
     if (record->state == RECORD_UNSEEN) {
-        return journal_begin(record, err);
+        return job_confirm(visit->job, &(Deadline){0}, err) && journal_begin(record, err);
     }
     return visit->driver->fleet.provider->knows(visit->sandbox->machine, visit->step_id,
                                                 &visit->resumed, err);
@@ -92,6 +93,7 @@ bool visit_writing(Job *job, const SandboxTarget *target, const JobType *type, V
         return fail_interrupted(err);
     }
     if (begin(&visit, &record, err) && work(&visit, request, result, err)) {
+        FAULT_POINT("after-effect", type->kind);
         settle(&visit, &record, &(Outcome){wire_encode_in(visit.arena, type->result, result)});
         return true;
     }
@@ -117,6 +119,7 @@ bool visit_look(Visit *visit, Command command, CommandExit *out, Error *err) {
 }
 
 bool visit_change(Visit *visit, Command command, CommandExit *out, Error *err) {
+    FAULT_POINT("before-effect", visit->job->envelope.kind);
     command.id = visit->step_id;
     command.spec.durable = true;
     command.kill_on_cancel = &visit->job->revoked;

@@ -30,15 +30,14 @@ static bool try_fetch(Job *job, const void *job_request, void *result, Error *er
 
 static bool try_push(Job *job, const void *request, void *result, Error *err) {
     Context *context = job->service;
-    return push_tree(&context->mirrors, context->forges, request, &job->arena, result, err);
+    return push_tree(&context->mirrors, context->forges, request, job, result, err);
 }
 
 static bool try_pull_request(Job *job, const void *job_request, void *result, Error *err) {
     Context *context = job->service;
     const PullRequest *request = job_request;
     const Forge *forge = forge_of(request->repo);
-    return !forge->pull_request ||
-           forge->pull_request(context->forges, request, &job->arena, result, err);
+    return !forge->pull_request || forge->pull_request(context->forges, request, job, result, err);
 }
 
 static bool fetch(Job *job, const void *request, void *result, Error *err) {

@@ -1,11 +1,13 @@
 /* The routes that start a run. */
 #include "common/base/utf8.h"
+#include "common/io/fault.h"
 #include "proto/sandbox_jobs.h"
 #include "services/gateway/routes/routes.h"
 
 #define FIRST_TITLE_MAX_BYTES 100
 
 bool start_run(Call *call, const Creation *creation, const NewRun *run) {
+    FAULT_POINT("before-commit", "request");
     if (!run_insert(call->gateway->database, creation, run, &call->err)) {
         return false;
     }

@@ -3,6 +3,7 @@
 
 #include "common/crypto/rsa.h"
 #include "common/http/client.h"
+#include "common/queue/worker.h"
 #include "proto/git_jobs.h"
 #include "proto/service.h"
 
@@ -43,8 +44,8 @@ typedef struct {
     /* Makes a new credential each time, good for no more than `access`. */
     bool (*remote)(Forges *forges, const char *repo, Access access, Arena *arena, Remote *out,
                    Error *err);
-    /* NULL if it has no pull requests. */
-    bool (*pull_request)(Forges *forges, const PullRequest *request, Arena *arena,
+    /* NULL if it has no pull requests. It confirms the job before it opens one. */
+    bool (*pull_request)(Forges *forges, const PullRequest *request, Job *job,
                          PullRequestResult *out, Error *err);
 } Forge;
 

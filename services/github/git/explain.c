@@ -34,9 +34,9 @@ static const struct {
      false, "it does not exist, or Outboard's credentials do not reach it"},
     {"certificate verif|SSL certificate problem|certificate subject name", ERR_GIT, false,
      "its server's certificate is not trusted; set SSL_CERT_FILE"},
+    {"No space left|Out of diskspace", ERR_DISK_FULL, true, DISK_FULL_MEANING},
     {"unable to access|RPC failed|early EOF|hung up|unexpected disconnect", "repo_unreachable",
      true, "its server cannot be reached"},
-    {"No space left", ERR_GIT, true, "the GitHub worker's disk is full"},
 };
 
 static void quote(Buf *out, Slice complaint) {

@@ -1,5 +1,7 @@
 #include "services/github/git/git.h"
 
+#include "common/io/file.h"
+
 #include <unistd.h>
 
 #define GIT_MS (30 * MINUTE_MS)
@@ -53,6 +55,7 @@ bool git_run(const Git *git, Strings args, Slice *out, Error *err) {
     ProcessSpec spec = {.argv = STRINGS("git"), .env = environment(git), .cwd = "/"};
     strings_extend(git->arena, &spec.argv, args);
     spec.fds[STDIN_FILENO] = git->input_fd;
+    spec.start_by = git->start_by;
     SCOPED(ProcessOutput) output = {.out.limit = OUTPUT_MAX_BYTES};
     if (!process_run(&spec, git->input, deadline_in(GIT_MS), &output, err)) {
         return false;
@@ -60,7 +63,9 @@ bool git_run(const Git *git, Strings args, Slice *out, Error *err) {
     if (output.status != 0) {
         git_explain(git->remote ? git->remote->name : "the repository", buf_slice(&output.err),
                     err);
-        return false;
+        /* Git does not always say why it could not write. */
+        return error_is(err, ERR_GIT) && disk_is_full(git->folder) &&
+               fail_transient(err, ERR_DISK_FULL, DISK_FULL_MEANING ": %s", err->message);
     }
     if (out) {
         *out = arena_copy(git->arena, slice_trim(buf_slice(&output.out)));

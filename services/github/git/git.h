@@ -5,6 +5,7 @@
 #include "services/github/forges/forge.h"
 
 #define ERR_GIT "git_error"
+#define DISK_FULL_MEANING "the GitHub worker's disk is full"
 
 typedef struct {
     Arena *arena;
@@ -13,6 +14,7 @@ typedef struct {
     Strings env;          /* anything more */
     Slice input;
     int input_fd;
+    const Deadline *start_by; /* as in ProcessSpec */
 } Git;
 
 /* `*out`, if wanted, is the trimmed output. A failure says in plain words what git meant. */

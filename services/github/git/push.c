@@ -1,5 +1,6 @@
 #include "services/github/git/push.h"
 
+#include "common/io/fault.h"
 #include "common/io/file.h"
 #include "proto/repo.h"
 
@@ -13,6 +14,7 @@ typedef struct {
     const Mirrors *mirrors;
     Forges *forges;
     const PushRequest *request;
+    Job *job;
     Remote remote;
     Git git; /* in the quarantine */
 } Push;
@@ -98,6 +100,26 @@ static bool is_unrecorded_push(const Git *git, const char *head, const char *par
            slice_contains(headers, S("\ncommitter " IDENTITY));
 }
 
+/*
+ * The remote cannot tell a late push from a timely one if the branch has been deleted since, or
+ * was never made. So git starts only while the job is certain to be ours.
+ */
+static bool push_while_held(const Push *push, Strings options, Strings refs, Error *err) {
+    Deadline held;
+    if (!job_confirm(push->job, &held, err)) {
+        return false;
+    }
+    Git git = push->git;
+    git.start_by = &held;
+    FAULT_POINT("before-effect", JOB_GIT_PUSH.kind);
+    if (!git_transfer(&git, "push", options, refs, NULL, err)) {
+        return error_is(err, ERR_SYSTEM) && deadline_left_ms(held) == 0 &&
+               fail_transient(err, ERR_LOST, "the worker was held up past its lease");
+    }
+    FAULT_POINT("after-effect", JOB_GIT_PUSH.kind);
+    return true;
+}
+
 static bool send_commit(Push *push, const char *parent, const char *commit, const char *expected,
                         Error *err) {
     const Git *git = &push->git;
@@ -111,8 +133,8 @@ static bool send_commit(Push *push, const char *parent, const char *commit, cons
     const char *ref = arena_printf(git->arena, "refs/heads/%s", push->request->branch);
     /* The commit descends from what we expect, so the lease forces nothing: it only checks. */
     const char *lease = arena_printf(git->arena, "--force-with-lease=%s:%s", ref, expected);
-    return git_transfer(git, "push", STRINGS("--quiet", lease),
-                        STRINGS(arena_printf(git->arena, "%s:%s", commit, ref)), NULL, err);
+    return push_while_held(push, STRINGS("--quiet", lease),
+                           STRINGS(arena_printf(git->arena, "%s:%s", commit, ref)), err);
 }
 
 static bool publish(Push *push, PushResult *out, Error *err) {
@@ -156,9 +178,10 @@ static bool publish(Push *push, PushResult *out, Error *err) {
     return send_commit(push, parent, out->commit, heads.commit, err);
 }
 
-bool push_tree(const Mirrors *mirrors, Forges *forges, const PushRequest *request, Arena *arena,
+bool push_tree(const Mirrors *mirrors, Forges *forges, const PushRequest *request, Job *job,
                PushResult *out, Error *err) {
-    Push push = {mirrors, forges, request};
+    Arena *arena = &job->arena;
+    Push push = {mirrors, forges, request, job};
     push.git = (Git){arena, mirrors_scratch_path(mirrors, arena), &push.remote};
     bool pushed = publish(&push, out, err);
     path_remove(push.git.folder, IGNORE_ERROR);

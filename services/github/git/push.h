@@ -7,7 +7,8 @@
  */
 #pragma once
 
+#include "common/queue/worker.h"
 #include "services/github/git/mirror.h"
 
-bool push_tree(const Mirrors *mirrors, Forges *forges, const PushRequest *request, Arena *arena,
+bool push_tree(const Mirrors *mirrors, Forges *forges, const PushRequest *request, Job *job,
                PushResult *out, Error *err);

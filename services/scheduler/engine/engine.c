@@ -3,6 +3,7 @@
 #include "common/base/log.h"
 #include "common/metrics/metrics.h"
 #include "common/queue/consumer.h"
+#include "services/scheduler/engine/boundary.h"
 #include "services/scheduler/engine/cache.h"
 #include "services/scheduler/engine/sweeper.h"
 #include "services/scheduler/store/sessions.h"
@@ -105,6 +106,7 @@ static void give_up(Work *work, const Error *err) {
 static void act_on_commit(Engine *engine, Transition *t) {
     Queue *queue = engine->spec.queue;
     SessionRow *row = &t->record.row;
+    boundary("after-commit", t);
     /* Events go first, so that watchers hear of a step before they hear from it. */
     if (t->log.events.count || t->log.run_ended) {
         live_publish(queue->redis, row->id, &t->log);
@@ -112,10 +114,11 @@ static void act_on_commit(Engine *engine, Transition *t) {
     EACH (dispatch, t->dispatches) {
         if (dispatch->cancel) {
             queue_cancel(queue, dispatch->owned ? dispatch->stream : NULL, &dispatch->job);
-        } else {
+        } else if (clock_now_ms() - t->now_ms < LEASE_MS) { /* or others may have moved on */
             queue_send(queue, dispatch->stream, &dispatch->job);
         }
     }
+    boundary("after-send", t);
     sweeper_expect(engine->sweeper, t->next_wake_ms);
     /* The cache has no room for a queue; a session with one is read afresh at each step. */
     if (t->ledger->runs.count && t->record.queued.count == 0) {
@@ -163,6 +166,7 @@ static bool attempt(Engine *engine, Batch batch, Error *err) {
         if (!compute(work, err)) {
             give_up(work, err);
         } else if (work->transition.changed) {
+            boundary("before-commit", &work->transition);
             *ARRAY_PUSH(&arena, &transitions) = &work->transition;
         } else {
             /* Only a fresh row can show that an outcome is stale. */
@@ -213,6 +217,7 @@ static void read_inbox(void *arg) {
             EACH (delivery, deliveries) {
                 queue_settle(engine->spec.queue, delivery);
             }
+            FAULT_POINT("after-ack", "inbox");
         }
     }
 }

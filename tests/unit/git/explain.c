@@ -22,6 +22,8 @@ TEST(git_explain, puts_the_cause_in_plain_words) {
          "SSL_CERT_FILE"},
         {"fatal: unable to access 'URL': Could not resolve host", "repo_unreachable", true,
          "cannot be reached"},
+        {"fatal: write error: No space left on device\nfatal: early EOF", ERR_DISK_FULL, true,
+         "disk is full"},
         {"hint: try this\nfatal: a novelty\n", ERR_GIT, false, "git failed: fatal: a novelty"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

@@ -1,4 +1,5 @@
 #include "common/crypto/encoding.h"
+#include "common/io/fault.h"
 #include "proto/repo.h"
 #include "services/github/forges/github/api.h"
 #include "services/github/forges/github/auth.h"
@@ -53,13 +54,19 @@ static bool find_open(Forges *forges, const char *token, const PullRequest *requ
     return true;
 }
 
-static bool create(Forges *forges, const char *token, const PullRequest *request, Arena *arena,
+static bool create(Forges *forges, const char *token, const PullRequest *request, Job *job,
                    PullRequestResult *out, Error *err) {
+    Arena *arena = &job->arena;
+    FAULT_POINT("before-effect", JOB_PULL_REQUEST.kind);
+    if (!job_confirm(job, &(Deadline){0}, err)) {
+        return false;
+    }
     json_t *body = json_pack("{ss ss ss ss}", "title", request->title, "head", request->branch,
                              "base", request->base, "body", request->body);
     SCOPED(ApiReply) reply = {0};
     if (api_call(forges, token, arena_printf(arena, "/repos/%s/pulls", request->repo), body, &reply,
                  err)) {
+        FAULT_POINT("after-effect", JOB_PULL_REQUEST.kind);
         return read_pull(reply.body, arena, out, err);
     }
     /* Another attempt got there first; the next will find its pull request. */
@@ -68,12 +75,13 @@ static bool create(Forges *forges, const char *token, const PullRequest *request
 }
 
 /* An open one has been updated by the push, and its text may be somebody else's by now. */
-static bool pull_request(Forges *forges, const PullRequest *request, Arena *arena,
+static bool pull_request(Forges *forges, const PullRequest *request, Job *job,
                          PullRequestResult *out, Error *err) {
+    Arena *arena = &job->arena;
     const char *token = NULL;
     return (github_token(forges, request->repo, ACCESS_PULL_REQUESTS, arena, &token, err) &&
             find_open(forges, token, request, arena, out, err) &&
-            (out->url || create(forges, token, request, arena, out, err))) ||
+            (out->url || create(forges, token, request, job, out, err))) ||
            error_wrap(err, "the branch %s was pushed, but its pull request could not be opened",
                       request->branch);
 }

@@ -1,0 +1,28 @@
+#include "common/io/fault.h"
+
+#ifdef OUTBOARD_FAULT_POINTS
+
+#include "common/base/arena.h"
+#include "common/io/fiber.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+#define SENDING_MS 10
+
+void fault_point(const char *point, const char *subject) {
+    SCOPED(Arena) arena = {0};
+    const char *folder = getenv("OUTBOARD_DATA_DIR");
+    const char *path =
+        arena_printf(&arena, "%s/faults/%s:%s", folder ? folder : "", point, subject);
+    char action[sizeof "kill"] = "";
+    if (!folder || readlink(path, action, sizeof action - 1) < 0 || unlink(path) != 0) {
+        return;
+    }
+    SCOPED(Shield) shield = fiber_shield();
+    fiber_sleep(SENDING_MS, IGNORE_ERROR);
+    REQUIRE(symlink(SLICE_INT(getpid()).data, arena_printf(&arena, "%s.hit", path)) == 0);
+    raise(text_equal(action, "stop") ? SIGSTOP : SIGKILL);
+}
+
+#endif
