@@ -1,22 +1,29 @@
 /*
- * Agents run to their pull requests while services are killed and Redis is wiped. Every command
- * appends its own number to a file, so an effect that is lost or repeated shows on the branch.
+ * Agents run to their pull requests while services and stores are killed or frozen, and Redis is
+ * wiped. Every command appends its own number to a file, so an effect that is lost or repeated
+ * shows on the branch.
  *
- * CHAOS_SEED picks the faults, though not the instants at which they land. CHAOS_ROUNDS makes the
- * test longer.
+ * CHAOS_SEED picks the faults, though not the instants at which they land. The test goes on
+ * until it has played CHAOS_ROUNDS rounds and struck CHAOS_FAULTS times.
  */
+#include "common/queue/queue.h"
 #include "tests/system/support/fake_github.h"
 #include "tests/system/support/fake_model.h"
+#include "tests/system/support/faults.h"
 
 #define SESSIONS_A_ROUND 4
-#define CALLS_A_TURN 5
+#define CALLS_A_TURN 15
 /* A reply that is lost with its scheduler is not played again, so spares are queued. */
 #define TURNS_SCRIPTED (3 * SESSIONS_A_ROUND)
+#define SHORT_FREEZE_MS 300
+#define LONG_FREEZE_MS (LEASE_MS + 2 * SECOND_MS)
 
 typedef struct {
     unsigned short random[3];
     int next_number;
-    int faults;
+    int kills;
+    int freezes;
+    int wipes;
     size_t pull_requests;
 } Chaos;
 
@@ -34,21 +41,55 @@ static void script_turns(Chaos *chaos) {
     }
 }
 
+static size_t pick(Chaos *chaos, size_t choices) {
+    return (size_t)nrand48(chaos->random) % choices;
+}
+
+/* Postgres may be on its way back. */
+static const char *sql_patiently(const char *query) {
+    Ran ran;
+    WAIT_UNTIL((ran = sql_try(query)).status == 0);
+    return ran.out;
+}
+
+static void freeze_for(const char *victim, int64_t ms) {
+    static const char BACKENDS[] =
+        "SELECT pid FROM pg_stat_activity WHERE application_name = 'outboard'";
+    Slice backends = slice_of(text_equal(victim, "postgres") ? sql_patiently(BACKENDS) : "");
+    freeze(stack_pid(victim));
+    for (int64_t pid = 0; slice_to_int(slice_split(&backends, '\n'), &pid);) {
+        freeze((pid_t)pid);
+    }
+    for (Deadline end = deadline_in(ms); deadline_left_ms(end) > 0;) {
+        poll_pause();
+    }
+    thaw_all();
+}
+
 static void strike(Chaos *chaos) {
     static const char *const VICTIMS[] = {"scheduler-1", "scheduler-2", "driver-1", "driver-2",
-                                          "github-1",    "gateway-1",   "redis"};
-    size_t choice = (size_t)nrand48(chaos->random) % (COUNT_OF(VICTIMS) + 1);
-    if (choice < COUNT_OF(VICTIMS)) {
-        WAIT_UNTIL(stack_pid(VICTIMS[choice]));
-        stack_crash(VICTIMS[choice]);
+                                          "github-1",    "gateway-1",   "redis",    "postgres"};
+    const char *victim = VICTIMS[pick(chaos, COUNT_OF(VICTIMS))];
+    size_t choice = pick(chaos, 10);
+    WAIT_UNTIL(stack_pid(victim));
+    if (choice < 6) {
+        stack_crash(victim);
+        chaos->kills++;
+    } else if (choice < 9) {
+        freeze_for(victim, pick(chaos, 4) ? SHORT_FREEZE_MS : LONG_FREEZE_MS);
+        chaos->freezes++;
     } else {
         WAIT_UNTIL(sh_try(fmt("redis-cli -e -u '%s' FLUSHALL", stack.redis_url)).status == 0);
+        chaos->wipes++;
     }
-    chaos->faults++;
+}
+
+static int faults(const Chaos *chaos) {
+    return chaos->kills + chaos->freezes + chaos->wipes;
 }
 
 static const char *unfinished_runs(void) {
-    return sql("SELECT count(*) FROM runs WHERE finished_at IS NULL");
+    return sql_patiently("SELECT count(*) FROM runs WHERE finished_at IS NULL");
 }
 
 /* Each fault waits for progress, since a job that is cut off every time is rightly given up on. */
@@ -58,9 +99,10 @@ static void strike_until_all_finish(Chaos *chaos) {
         "SELECT encode(ledger, 'escape') FROM sessions WHERE due_at IS NOT NULL";
     while (!text_equal(unfinished_runs(), "0")) {
         strike(chaos);
-        const char *before = sql(STEPS_DONE);
+        const char *before = sql_patiently(STEPS_DONE);
         Deadline patience = deadline_in(PATIENCE_MS);
-        while (text_equal(sql(STEPS_DONE), before) && !text_equal(unfinished_runs(), "0")) {
+        while (text_equal(sql_patiently(STEPS_DONE), before) &&
+               !text_equal(unfinished_runs(), "0")) {
             cr_assert(deadline_left_ms(patience) > 0, "work has stopped:\n%s\n%s", sql(LEDGERS),
                       redis_cli("HGETALL outboard:places"));
         }
@@ -92,12 +134,15 @@ static void expect_whole(Chaos *chaos, const char *session, const char *run) {
 SYSTEM_TEST(chaos, every_effect_happens_once_and_every_run_ends_in_one_pull_request) {
     int64_t seed = setting("CHAOS_SEED", 1);
     int64_t rounds = setting("CHAOS_ROUNDS", 1);
+    int64_t least_faults = setting("CHAOS_FAULTS", 1);
     Chaos chaos = {{0, (unsigned short)seed, (unsigned short)(seed >> 16)}};
     stack_up(model_start(github_start(AS_APP, NOTHING)),
              STRINGS("--schedulers", "2", "--drivers", "2"));
-    for (int64_t round = 0; round < rounds; round++) {
+    int round = 0;
+    for (; round < rounds || faults(&chaos) < least_faults; round++) {
         const char *sessions[SESSIONS_A_ROUND];
         const char *runs[SESSIONS_A_ROUND];
+        model_forget();
         script_turns(&chaos);
         api_get("/readyz");
         for (size_t i = 0; i < SESSIONS_A_ROUND; i++) {
@@ -111,6 +156,7 @@ SYSTEM_TEST(chaos, every_effect_happens_once_and_every_run_ends_in_one_pull_requ
     }
     cr_expect(chaos.pull_requests > 0 &&
               json_array_size(github_list("pulls")) == chaos.pull_requests);
-    cr_log_info("%d faults over %d runs, which opened %zu pull requests", chaos.faults,
-                (int)rounds * SESSIONS_A_ROUND, chaos.pull_requests);
+    cr_log_info("%d faults (%d kills, %d freezes, %d wipes) over %d runs, with %zu pull requests",
+                faults(&chaos), chaos.kills, chaos.freezes, chaos.wipes, round * SESSIONS_A_ROUND,
+                chaos.pull_requests);
 }

@@ -2,6 +2,7 @@
 //
 //   POST /v1/messages, /v1/chat/completions   the two APIs, streamed
 //   POST /control/replies    queues a list of replies (see Reply in dialect.ts)
+//   POST /control/forget     drops the replies that are still queued
 //   POST /control/aside      sets the reply to requests that carry no tools
 //   POST /control/release    lets held replies end
 //   GET  /control/requests   every request so far (see Seen)
@@ -33,6 +34,7 @@ const DIALECTS: Record<string, Dialect> = {
 
 const CONTROLS: Record<string, (body: string) => unknown> = {
   "POST /control/replies": (body) => ({ queued: script.queue.push(...JSON.parse(body)) }),
+  "POST /control/forget": () => ({ dropped: script.queue.splice(0).length }),
   "POST /control/aside": (body) => {
     script.aside = JSON.parse(body);
     return script.aside;

@@ -36,6 +36,10 @@ void model_runs(const char *command) {
         json_pack("{s[{ss s{ss}}]}", "calls", "name", "bash", "arguments", "command", command))));
 }
 
+void model_forget(void) {
+    fake_control(url, "forget", "");
+}
+
 void model_replies_aside(const char *reply) {
     fake_control(url, "aside", requote(reply));
 }

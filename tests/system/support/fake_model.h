@@ -18,6 +18,8 @@ void model_replies(const char *reply);
 void model_says(const char *text);
 void model_calls(const char *tool, const char *arguments);
 void model_runs(const char *command);
+/* Drops the replies that have not been played. */
+void model_forget(void);
 /* Sets the reply to requests without tools. */
 void model_replies_aside(const char *reply);
 /* Waits until a reply is being held, and lets it end. */

@@ -1,6 +1,7 @@
 #include "tests/system/support/stack.h"
 
 #include "common/io/file.h"
+#include "tests/system/support/faults.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -17,21 +18,37 @@ static const char *client_value(const char *name) {
     return arena_text(&test_arena, slice_first_line(slice_of(found + strlen(name) + 1)));
 }
 
-/* Of two settings of one variable, the first counts. */
+static bool is_set(Strings env, const char *setting) {
+    Slice name = {setting, strcspn(setting, "=") + 1};
+    EACH (known, env) {
+        if (slice_starts_with(slice_of(*known), name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 Strings stack_env(Strings env) {
     Strings all = {0};
     strings_extend(&test_arena, &all, env);
-    strings_extend(&test_arena, &all,
-                   STRINGS("ANTHROPIC_BASE_URL=" NOWHERE, "OPENAI_BASE_URL=" NOWHERE,
-                           "GITHUB_API_URL=" NOWHERE, "GITHUB_SERVER_URL=" NOWHERE,
-                           fmt("OUTBOARD_LOCAL_REPOS=%s", scratch()),
-                           fmt("OUTBOARD_DATA_DIR=%s/data", scratch())));
+    Strings defaults = STRINGS("ANTHROPIC_BASE_URL=" NOWHERE, "OPENAI_BASE_URL=" NOWHERE,
+                               "GITHUB_API_URL=" NOWHERE, "GITHUB_SERVER_URL=" NOWHERE,
+                               fmt("OUTBOARD_LOCAL_REPOS=%s", scratch()),
+                               fmt("OUTBOARD_DATA_DIR=%s/data", scratch()));
+    EACH (setting, defaults) {
+        if (!is_set(env, *setting)) {
+            strings_add(&test_arena, &all, *setting);
+        }
+    }
     return all;
 }
 
 void stack_up(Strings env, Strings args) {
     stack.data_dir = fmt("%s/data", scratch());
-    Strings argv = STRINGS(program("outboard"), "up", "--listen", "127.0.0.1:0");
+    Strings argv = {0};
+    strings_extend(&test_arena, &argv, stack.launcher);
+    strings_extend(&test_arena, &argv,
+                   STRINGS(program("outboard"), "up", "--listen", "127.0.0.1:0"));
     strings_extend(&test_arena, &argv, args);
     stack.up = background_start(argv, stack_env(env));
     WAIT_UNTIL(strstr(slurp(stack.up->log), "Outboard is up") || !background_running(stack.up));
@@ -43,6 +60,7 @@ void stack_up(Strings env, Strings args) {
 }
 
 void stack_down(void) {
+    thaw_all();
     if (!stack.up) {
         return;
     }
@@ -56,6 +74,7 @@ void stack_down(void) {
 }
 
 void stack_clean_up(void) {
+    thaw_all();
     if (stack.up) {
         Slice log = slice_tail(slice_of(slurp(stack.up->log)), 8 * KIB);
         fprintf(stderr, "The end of the stack's log:\n%.*s\n", SLICE_ARG(log));
@@ -75,9 +94,15 @@ void stack_crash(const char *child) {
     WAIT_UNTIL(stack_pid(child) && stack_pid(child) != victim);
 }
 
-const char *sql(const char *query) {
-    return sh(
+Ran sql_try(const char *query) {
+    return sh_try(
         fmt("psql -XAtq -v ON_ERROR_STOP=1 '%s' <<'SQL'\n%s\nSQL", stack.postgres_url, query));
+}
+
+const char *sql(const char *query) {
+    Ran ran = sql_try(query);
+    cr_assert(ran.status == 0, "%s\n%s", query, ran.out);
+    return ran.out;
 }
 
 const char *redis_cli(const char *command) {

@@ -18,7 +18,8 @@
 #define NOTHING ((Strings){0})
 
 typedef struct {
-    Background *up; /* NULL unless it is up */
+    Strings launcher; /* set by a test: a command that becomes the one in its arguments */
+    Background *up;   /* NULL unless it is up */
     const char *data_dir;
     const char *url;
     const char *token;
@@ -45,4 +46,5 @@ void stack_crash(const char *child);
 
 /* Through psql and redis-cli. */
 const char *sql(const char *query);
+Ran sql_try(const char *query);
 const char *redis_cli(const char *command);

@@ -1,0 +1,97 @@
+/* Postgres or Redis lets Outboard down. */
+#include "tests/system/support/fake_server.h"
+#include "tests/system/support/faults.h"
+
+#include <signal.h>
+#include <string.h>
+
+static Response post_exec(const char *session, const char *key, const char *command) {
+    return api_with("POST", fmt("/v1/sessions/%s/exec", session),
+                    STRINGS(fmt("Idempotency-Key: %s", key)),
+                    dump(keep(json_pack("{ss}", "command", command))));
+}
+
+static const char *run_of(Response response) {
+    cr_assert(response.status == 202, "%d %s", response.status, response.body.data);
+    return json_text_at(response.json, "run_id");
+}
+
+static void expect_come_back_later(Response response) {
+    cr_expect(response.status == 503, "%d %s", response.status, response.body.data);
+    EXPECT_HAS(response.headers, "Retry-After: 1");
+    EXPECT_TEXT(json_text_at(response.json, "code"), "unavailable");
+}
+
+SYSTEM_TEST(outages, while_postgres_is_down_writes_get_503_and_what_was_accepted_is_kept) {
+    stack_up(NOTHING, NOTHING);
+    const char *session = session_new("{}");
+    freeze(stack_pid("scheduler-1"));
+    const char *accepted = exec_start(session, "echo accepted >>ran");
+
+    freeze(stack.up->pid); /* or it would start Postgres again */
+    kill(stack_pid("postgres"), SIGQUIT);
+    WAIT_UNTIL(api("GET", "/readyz", NULL).status == 503);
+    thaw(stack_pid("scheduler-1"));
+    expect_come_back_later(api("POST", "/v1/sessions", "{}"));
+    expect_come_back_later(post_exec(session, "refused", "echo refused >>ran"));
+    expect_come_back_later(api("POST", fmt("/v1/runs/%s/cancel", accepted), ""));
+    cr_expect(api("GET", "/healthz", NULL).status == 200);
+
+    thaw(stack.up->pid);
+    run_result(accepted);
+    EXPECT_TEXT(exec_ok(session, "cat ran"), "accepted");
+    expect_gapless(session);
+}
+
+/* Returns its control URL. `*env` leads a service to Postgres through it. */
+static const char *proxy_start(Strings *env) {
+    Slice port = slice_of(strrchr(stack.postgres_url, ':') + 1);
+    int prefix_len = (int)(port.data - stack.postgres_url);
+    const char *url =
+        fake_start("proxy", STRINGS("--port", arena_text(&test_arena, slice_split(&port, '/'))));
+    strings_add(&test_arena, env,
+                fmt("POSTGRES_URL=%.*s%d/outboard", prefix_len, stack.postgres_url,
+                    (int)json_int_at(fake_control(url, "state", NULL), "port")));
+    return url;
+}
+
+SYSTEM_TEST(outages, the_engine_loses_the_reply_to_a_commit) {
+    stack_up(NOTHING, NOTHING);
+    Strings env = {0};
+    const char *proxy = proxy_start(&env);
+    freeze(stack_pid("scheduler-1"));
+    redis_cli("CLIENT KILL TYPE normal"); /* so that its last read takes nothing */
+    Background *scheduler = service_start("scheduler", env);
+
+    const char *session = session_new("{}");
+    /* The commits that begin a run, issue its command, and record the result. */
+    Strings signs = STRINGS("exec.requested", "sandbox.exec", "run.finished");
+    EACH (sign, signs) {
+        fake_control(proxy, "cut", *sign);
+        exec_ok(session, fmt("echo %s >>ran", *sign));
+    }
+    WAIT_UNTIL(json_int_at(fake_control(proxy, "state", NULL), "cuts") == 3);
+    cr_expect(count_events(session, "exec.requested") == 3);
+    cr_expect(count_events(session, "run.finished") == 3);
+    EXPECT_TEXT(exec_ok(session, "cat ran"), "exec.requested\nsandbox.exec\nrun.finished");
+    expect_gapless(session);
+    service_stop(scheduler);
+}
+
+SYSTEM_TEST(outages, the_gateway_loses_the_reply_to_a_commit) {
+    stack_up(NOTHING, NOTHING);
+    Strings env = STRINGS("OUTBOARD_LISTEN=127.0.0.1:0");
+    const char *proxy = proxy_start(&env);
+    Background *gateway = service_start("gateway", env);
+    Slice address = slice_of(strstr(slurp(gateway->log), "127.0.0.1:"));
+    stack.url = fmt("http://%.*s", (int)strspn(address.data, "0123456789.:"), address.data);
+
+    const char *session = session_new("{}");
+    fake_control(proxy, "cut", "echo ran");
+    expect_come_back_later(post_exec(session, "once", "echo ran >>ran"));
+    /* It was committed, and goes ahead although no scheduler was told. */
+    WAIT_UNTIL(count_events(session, "run.finished") == 1);
+    run_result(run_of(post_exec(session, "once", "echo ran >>ran")));
+    EXPECT_TEXT(exec_ok(session, "cat ran"), "ran");
+    service_stop(gateway);
+}
