@@ -21,3 +21,7 @@ outboard_tests(system outboard_scheduler)
 outboard_tests(extra outboard_scheduler)
 file(GLOB system_support CONFIGURE_DEPENDS system/support/*.c)
 target_sources(extra-tests PRIVATE ${system_support})
+
+# tests/run-bench runs these.
+outboard_tests(bench outboard_scheduler)
+target_sources(bench-tests PRIVATE ${system_support})
