@@ -59,6 +59,7 @@ const ConfigVar SETTINGS[] = {
 
     VAR("OUTBOARD_URL", URL, url, CLI),
     VAR("OUTBOARD_TOKEN", LINE, token, CLI, .secret = true),
+    VAR("OUTBOARD_DEMO_REPO", LINE, demo_repo, CLI),
 };
 const size_t SETTINGS_COUNT = COUNT_OF(SETTINGS);
 

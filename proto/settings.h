@@ -59,6 +59,7 @@ typedef struct {
 
     const char *url;
     const char *token;
+    const char *demo_repo;
 
     Arena arena;
 } Settings;

@@ -12,12 +12,18 @@ bool client_open(Client *client, const Settings *settings, const char *local_rep
     client->http = http_client_new();
     client->url = configured ? settings->url : client->loan.url;
     client->token = configured ? settings->token : client->loan.token;
+    if (configured && !*client->token && *settings->postgres_url) {
+        bool made = passing_key_make(&client->key, settings, err);
+        client->token = client->key.token;
+        return made;
+    }
     return *client->token ||
            fail(err, ERR_INVALID, "OUTBOARD_URL is set, but OUTBOARD_TOKEN is not");
 }
 
 void client_close(Client *client) {
     http_client_free(client->http);
+    passing_key_revoke(&client->key);
     loan_return(&client->loan);
     arena_free(&client->arena);
 }

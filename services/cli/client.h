@@ -3,16 +3,21 @@
 
 #include "common/http/client.h"
 #include "services/cli/loan.h"
+#include "services/cli/passing_key.h"
 
 typedef struct {
     const char *url;
     const char *token;
     HttpClient *http;
     Loan loan;
+    PassingKey key;
     Arena arena;
 } Client;
 
-/* Fills in a zeroed Client, for OUTBOARD_URL or else as loan.h says. */
+/*
+ * Fills in a zeroed Client, for OUTBOARD_URL or else as loan.h says. Without OUTBOARD_TOKEN, the
+ * former takes a key as passing_key.h says.
+ */
 bool client_open(Client *client, const Settings *settings, const char *local_repo, Error *err);
 void client_close(Client *client);
 DEFINE_SCOPED(Client, client_close)

@@ -39,6 +39,24 @@ SYSTEM_TEST(cli, demo_with_a_key_asks_the_model_and_checks_its_work) {
     EXPECT_HAS(slurp(idle->log), "tests still fail");
 }
 
+SYSTEM_TEST(cli, demo_can_use_a_running_stack_with_a_key_that_it_revokes) {
+    sh("git init -q -b main project; cd project; cp " SOURCE_DIR
+       "/services/cli/sample/* .; git add .; git commit -qm first");
+    stack_up(NOTHING, NOTHING);
+    const char *variables = fmt("OUTBOARD_DEMO_REPO=%s/project", scratch());
+    EXPECT_HAS(outboard(variables, "demo").out, "but OUTBOARD_URL is not");
+    variables = fmt("%s OUTBOARD_URL=%s", variables, stack.url);
+    EXPECT_HAS(outboard(variables, "demo").out, "but OUTBOARD_TOKEN is not");
+
+    Ran demo = outboard(fmt("%s POSTGRES_URL=%s", variables, stack.postgres_url), "demo");
+    cr_expect(demo.status == 0, "%s", demo.out);
+    EXPECT_HAS(demo.out, "SCRIPTED");
+    EXPECT_HAS(sh("git -C project branch"), "agent/");
+    EXPECT_TEXT(sql("SELECT name || ' ' || (revoked_at IS NOT NULL) FROM sessions "
+                    "JOIN api_keys ON api_keys.id = created_by"),
+                "command line true");
+}
+
 SYSTEM_TEST(cli, run_and_diff_start_a_stack_when_none_is_up) {
     sh("git init -q -b main project; cd project; cp " SOURCE_DIR
        "/services/cli/sample/* .; git add .; git commit -qm first");

@@ -68,39 +68,20 @@ static bool verify(Client *client, const char *session, Error *err) {
     return true;
 }
 
-static void show_next_steps(bool scripted, Arena *arena) {
-    const char *self = program_sibling("outboard", arena);
-    show_line(BOLD, "\nNow try a repository of your own:");
-    if (scripted) {
-        show_line(PLAIN, "  export ANTHROPIC_API_KEY=...   # or OPENAI_API_KEY");
-    }
-    show_line(PLAIN, "  %s run --repo ~/src/project --publish push \"Fix the failing test\"", self);
-    show_line(PLAIN,
-              "With GITHUB_TOKEN set, use --repo owner/name --publish pr for a pull request.");
-}
-
-static bool play(Invocation *invocation, const char *folder, Error *err) {
-    Settings *settings = &invocation->settings;
-    const char *repo = path_join(&settings->arena, folder, "slugify");
-    invocation->options.data_dir = path_join(&settings->arena, folder, "data");
-    if (!invocation_load(invocation, err) || !make_sample(repo, &settings->arena, err)) {
-        return false;
-    }
-    /* The demo keeps to stores of its own, whatever this shell is set up for. */
-    settings->url = settings->postgres_url = settings->redis_url = "";
-    bool scripted =
-        !*settings->model && !*settings->anthropic_api_key && !*settings->openai_api_key;
-    if (scripted) {
-        show_line(BOLD,
-                  "No model key is set, so the model's part is SCRIPTED: a fixed transcript.");
+/* `lack` says why the model is scripted, and is NULL if it is not. */
+static bool play(const Settings *settings, const char *repo, const char *lack, Error *err) {
+    if (lack) {
+        show_line(BOLD, "%s, so the model's part is SCRIPTED: a fixed transcript.", lack);
         show_line(
             PLAIN,
             "The rest is real: the four services, the sandbox, every tool call and the push.\n");
     }
-    show_line(FAINT, "Starting a private Outboard for the demo…");
+    if (!*settings->url) {
+        show_line(FAINT, "Starting a private Outboard for the demo…");
+    }
     SCOPED(Client) client = {0};
     Options options = {
-        .repo = repo, .publish = PUBLISH_PUSH, .model = scripted ? SCRIPTED_MODEL : NULL};
+        .repo = repo, .publish = PUBLISH_PUSH, .model = lack ? SCRIPTED_MODEL : NULL};
     OWNED(json_t) session =
         client_open(&client, settings, repo, err) ? turn_session(&client, &options, err) : NULL;
     if (!session) {
@@ -108,24 +89,67 @@ static bool play(Invocation *invocation, const char *folder, Error *err) {
     }
     show_line(BOLD, "\n> %s\n", PROMPT);
     const char *id = json_text_at(session, "id");
-    if (!turn_run(&client, session, S(PROMPT), err) || !show_diff(&client, id, err) ||
-        !verify(&client, id, err)) {
+    return turn_run(&client, session, S(PROMPT), err) && show_diff(&client, id, err) &&
+           verify(&client, id, err);
+}
+
+/* Model keys are the scheduler's alone, so only a model's name shows that there is one. */
+static bool play_on_running_stack(const Settings *settings, Error *err) {
+    if (!*settings->url) {
+        return fail(err, ERR_MISCONFIGURED, "OUTBOARD_DEMO_REPO is set, but OUTBOARD_URL is not");
+    }
+    const char *lack = *settings->model ? NULL : "OUTBOARD_MODEL is not set";
+    if (!play(settings, settings->demo_repo, lack, err)) {
         return false;
     }
-    show_next_steps(scripted, &settings->arena);
+    show_line(BOLD, "\nNow try a repository of your own:");
+    show_line(PLAIN, "  outboard run --repo owner/name --publish pr \"Fix the failing test\"");
+    show_line(PLAIN, "The services need ANTHROPIC_API_KEY or OPENAI_API_KEY, and GITHUB_TOKEN.");
+    show_line(PLAIN, "With Compose, put them in .env and run `docker compose up` again.");
     return true;
 }
 
-bool command_demo(Invocation *invocation, Error *err) {
+static bool play_in(const char *folder, Settings *settings, Error *err) {
+    Arena *arena = &settings->arena;
+    const char *repo = path_join(arena, folder, "slugify");
+    /* A private stack keeps to stores of its own, whatever this shell is set up for. */
+    settings->url = settings->postgres_url = settings->redis_url = "";
+    settings_move_data(settings, path_join(arena, folder, "data"));
+    bool scripted =
+        !*settings->model && !*settings->anthropic_api_key && !*settings->openai_api_key;
+    if (!make_sample(repo, arena, err) ||
+        !play(settings, repo, scripted ? "No model key is set" : NULL, err)) {
+        return false;
+    }
+    show_line(BOLD, "\nNow try a repository of your own:");
+    if (scripted) {
+        show_line(PLAIN, "  export ANTHROPIC_API_KEY=...   # or OPENAI_API_KEY");
+    }
+    show_line(PLAIN, "  %s run --repo ~/src/project --publish push \"Fix the failing test\"",
+              program_sibling("outboard", arena));
+    show_line(PLAIN,
+              "With GITHUB_TOKEN set, use --repo owner/name --publish pr for a pull request.");
+    return true;
+}
+
+static bool play_on_private_stack(Settings *settings, Error *err) {
     const char *parent = getenv("TMPDIR");
     SCOPED(Buf) folder = {0};
     buf_printf(&folder, "%s/outboard-demo-XXXXXX", text_empty(parent) ? "/tmp" : parent);
     if (!mkdtemp(folder.data)) {
         return fail_errno(err, "cannot make a folder for the demo");
     }
-    unsetenv("OUTBOARD_BLOB_DIR");
-    unsetenv("OUTBOARD_S3_URL");
-    bool played = play(invocation, folder.data, err);
+    bool played = play_in(folder.data, settings, err);
     path_remove(folder.data, IGNORE_ERROR);
     return played;
+}
+
+bool command_demo(Invocation *invocation, Error *err) {
+    Settings *settings = &invocation->settings;
+    /* A private stack has blobs of its own, and on a running one the CLI touches none. */
+    unsetenv("OUTBOARD_BLOB_DIR");
+    unsetenv("OUTBOARD_S3_URL");
+    return invocation_load(invocation, err) &&
+           (*settings->demo_repo ? play_on_running_stack(settings, err)
+                                 : play_on_private_stack(settings, err));
 }
