@@ -1,0 +1,211 @@
+# Outboard on one host; see docs/compose.md. A variable that has no value here takes it from the
+# shell or from .env, and reaches only the services that list it.
+name: outboard
+
+x-build: &build
+  context: .
+  dockerfile: deploy/Dockerfile
+  args:
+    BASE_IMAGE: ${OUTBOARD_BASE_IMAGE:-debian:12}
+    DRIVER_BASE_IMAGE: ${OUTBOARD_DRIVER_BASE_IMAGE:-${OUTBOARD_BASE_IMAGE:-debian:12}}
+    SANDBOX_PACKAGES: ${OUTBOARD_SANDBOX_PACKAGES:-}
+
+x-container: &container
+  init: true
+  restart: unless-stopped
+  stop_grace_period: 30s # well above the time for which a service drains
+  read_only: true
+  tmpfs: [/tmp]
+  cap_drop: [ALL]
+  security_opt: [no-new-privileges=true]
+  logging:
+    driver: json-file
+    options: {max-size: 20m, max-file: "5"}
+
+x-healthcheck: &healthcheck
+  test: [CMD, curl, -fsS, --noproxy, "*", "http://127.0.0.1:7421/healthz"]
+  interval: 5s
+  timeout: 5s
+  start_period: 1m
+
+x-after-init: &after-init
+  init: {condition: service_completed_successfully}
+x-after-redis: &after-redis
+  <<: *after-init
+  redis: {condition: service_healthy}
+x-after-stores: &after-stores
+  <<: *after-redis
+  postgres: {condition: service_healthy}
+
+x-every-service: &every-service
+  REDIS_URL_FILE: /secrets/redis-url
+  OUTBOARD_DATA_DIR: /data
+  OUTBOARD_LOG_LEVEL:
+x-worker: &worker
+  OUTBOARD_METRICS_LISTEN: 0.0.0.0:7421
+x-blobs: &blobs
+  OUTBOARD_BLOB_DIR: /blobs
+  OUTBOARD_S3_URL:
+  # Under other names, so that a shell's own AWS keys are not handed out by accident.
+  AWS_ACCESS_KEY_ID: ${OUTBOARD_S3_ACCESS_KEY_ID:-}
+  AWS_SECRET_ACCESS_KEY: ${OUTBOARD_S3_SECRET_ACCESS_KEY:-}
+  AWS_REGION:
+x-repositories: &repositories
+  GITHUB_SERVER_URL:
+  OUTBOARD_LOCAL_REPOS: /demo:/repos
+
+services:
+  init:
+    <<: *container
+    build: {<<: *build, target: service}
+    command: [provision]
+    restart: "no"
+    network_mode: none
+    volumes:
+      - keys:/data
+      - demo:/demo
+      - driver-secrets:/handouts/driver
+      - gateway-secrets:/handouts/gateway
+      - github-secrets:/handouts/github
+      - postgres-secrets:/handouts/postgres
+      - redis-secrets:/handouts/redis
+      - scheduler-secrets:/handouts/scheduler
+
+  postgres:
+    <<: *container
+    build: {<<: *build, target: postgres}
+    depends_on: *after-init
+    shm_size: 256m
+    networks: [database]
+    volumes:
+      - postgres-secrets:/secrets:ro
+      - postgres:/data
+
+  redis:
+    <<: *container
+    build: {<<: *build, target: redis}
+    depends_on: *after-init
+    networks: [queue]
+    volumes:
+      - redis-secrets:/secrets:ro
+
+  gateway:
+    <<: *container
+    build: {<<: *build, target: service}
+    command: [outboard-gateway]
+    depends_on: *after-stores
+    environment:
+      <<: [*every-service, *blobs, *repositories]
+      POSTGRES_URL_FILE: /secrets/postgres-url
+      OUTBOARD_LISTEN: 0.0.0.0:7420
+      OUTBOARD_MODEL:
+      # For `docker compose exec gateway outboard`.
+      OUTBOARD_URL: http://127.0.0.1:7420
+      OUTBOARD_DEMO_REPO: /demo/slugify
+    healthcheck:
+      <<: *healthcheck
+      test: [CMD, curl, -fsS, --noproxy, "*", "http://127.0.0.1:7420/readyz"]
+    ports: ["${OUTBOARD_LISTEN:-127.0.0.1:7420}:7420"]
+    networks: [default, database, queue]
+    volumes:
+      - gateway-secrets:/secrets:ro
+      - gateway:/data
+      - blobs:/blobs
+      # Whoever can write to a repository can have its hooks run beside the GitHub credentials.
+      - demo:/demo:ro
+
+  scheduler:
+    <<: *container
+    build: {<<: *build, target: service}
+    command: [outboard-scheduler]
+    depends_on: *after-stores
+    environment:
+      <<: [*every-service, *worker]
+      POSTGRES_URL_FILE: /secrets/postgres-url
+      ENCRYPTION_KEY_FILE: /secrets/encryption-key
+      OUTBOARD_MODEL:
+      OUTBOARD_MAX_OUTPUT_TOKENS:
+      ANTHROPIC_API_KEY:
+      ANTHROPIC_BASE_URL:
+      ANTHROPIC_VERSION:
+      OPENAI_API_KEY:
+      OPENAI_BASE_URL:
+    healthcheck: *healthcheck
+    networks: [default, database, queue]
+    volumes:
+      - scheduler-secrets:/secrets:ro
+
+  driver:
+    <<: *container
+    build: {<<: *build, target: driver}
+    depends_on: *after-redis
+    deploy:
+      replicas: ${OUTBOARD_DRIVERS:-1}
+    # Docker's defaults refuse the namespaces and mounts of a rootless sandbox.
+    security_opt:
+      - no-new-privileges=true
+      - seccomp=unconfined
+      - apparmor=unconfined
+      - systempaths=unconfined
+    environment:
+      <<: [*every-service, *worker, *blobs]
+      OUTBOARD_DRIVER_CAPACITY:
+    healthcheck: *healthcheck
+    networks: [default, queue]
+    volumes:
+      - driver-secrets:/secrets:ro
+      - driver:/data # each replica locks a numbered folder in it
+      - blobs:/blobs
+
+  github:
+    <<: *container
+    build: {<<: *build, target: service}
+    command: [outboard-github]
+    depends_on: *after-redis
+    environment:
+      <<: [*every-service, *worker, *blobs, *repositories]
+      GITHUB_API_URL:
+      GITHUB_APP_ID:
+      GITHUB_APP_PRIVATE_KEY:
+      GITHUB_TOKEN:
+      OUTBOARD_CLONE_DEPTH:
+    healthcheck: *healthcheck
+    networks: [default, queue]
+    volumes:
+      - github-secrets:/secrets:ro
+      - github:/data
+      - blobs:/blobs
+      - demo:/demo
+
+  proxy:
+    <<: *container
+    profiles: [tls]
+    build: {<<: *build, target: proxy}
+    depends_on:
+      gateway: {condition: service_healthy}
+    environment:
+      OUTBOARD_DOMAIN: ${OUTBOARD_DOMAIN:-localhost}
+    ports: ["${OUTBOARD_TLS_LISTEN:-127.0.0.1:7443}:8443"]
+    volumes:
+      - proxy:/data
+
+networks:
+  database: {internal: true}
+  queue: {internal: true}
+
+volumes:
+  keys:
+  postgres:
+  blobs:
+  driver:
+  gateway:
+  github:
+  proxy:
+  demo:
+  # Written by `init` from `keys`, at every start.
+  driver-secrets:
+  gateway-secrets:
+  github-secrets:
+  postgres-secrets:
+  redis-secrets:
+  scheduler-secrets:
