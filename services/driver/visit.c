@@ -56,7 +56,7 @@ static bool replay(const Outcome *outcome, const JobType *type, Arena *arena, vo
 
 static bool begin(Visit *visit, const Record *record, Error *err) {
     if (record->state == RECORD_UNSEEN) {
-        return job_confirm(visit->job, &(Deadline){0}, err) && journal_begin(record, err);
+        return journal_begin(record, err);
     }
     return visit->driver->fleet.provider->knows(visit->sandbox->machine, visit->step_id,
                                                 &visit->resumed, err);
@@ -128,6 +128,8 @@ bool visit_change(Visit *visit, Command command, CommandExit *out, Error *err) {
         command.input_fd = 0;
     } else if (visit->job->revoked || fiber_cancelled()) {
         return fail(err, ERR_CANCELLED, "cancelled");
+    } else if (!job_confirm(visit->job, &(Deadline){0}, err)) {
+        return false;
     }
     return visit->driver->fleet.provider->run(visit->sandbox->machine, &command, visit->arena, out,
                                               err);

@@ -133,9 +133,9 @@ SYSTEM_TEST(frozen, a_cancelled_run_gets_no_late_push_or_pull_request) {
 SYSTEM_TEST(frozen, a_driver_does_not_begin_a_command_that_was_cancelled_meanwhile) {
     stack_up(NOTHING, NOTHING);
     const char *session = session_new("{}");
-    fault_arm("job-taken:sandbox.exec", "stop");
+    fault_arm("before-effect:sandbox.exec", "stop");
     const char *run = exec_start(session, "echo ran >>ran");
-    pid_t driver = fault_await("job-taken:sandbox.exec");
+    pid_t driver = fault_await("before-effect:sandbox.exec");
     const char *name = sh("cat data/driver/1/name");
     run_cancel(run);
     WAIT_UNTIL(strstr(redis_cli(fmt("XRANGE outboard:jobs:sandbox:%s - +", name)), "cancelled"));
