@@ -76,7 +76,7 @@ static void strike(Chaos *chaos) {
         stack_crash(victim);
         chaos->kills++;
     } else if (choice < 9) {
-        freeze_for(victim, pick(chaos, 4) ? SHORT_FREEZE_MS : LONG_FREEZE_MS);
+        freeze_for(victim, pick(chaos, 8) ? SHORT_FREEZE_MS : LONG_FREEZE_MS);
         chaos->freezes++;
     } else {
         WAIT_UNTIL(sh_try(fmt("redis-cli -e -u '%s' FLUSHALL", stack.redis_url)).status == 0);
