@@ -6,6 +6,10 @@
 #define RETRY_PAUSE_MS 100
 /* An acknowledgement can be lost with no trouble on this connection to tell of it. */
 #define REWIND_EVERY_MS (10 * SECOND_MS)
+/* By a script, which may go past maxmemory: a worker without its streams hears no cancellation. */
+#define CREATE_GROUP          \
+    "#!lua flags=allow-oom\n" \
+    "return redis.call('XGROUP', 'CREATE', KEYS[1], '" CONSUMER_GROUP "', 0, 'MKSTREAM')"
 
 struct Consumer {
     Queue *queue;
@@ -85,8 +89,7 @@ static void recover(Consumer *consumer, Error *err) {
     consumer_rewind(consumer);
     Slice cause = slice_of(err->message);
     if (slice_contains(cause, S("NOGROUP")) || slice_contains(cause, S("UNBLOCKED"))) {
-        Slices create = SLICES(S("XGROUP"), S("CREATE"), slice_of(consumer->stream),
-                               S(CONSUMER_GROUP), S("0"), S("MKSTREAM"));
+        Slices create = SLICES(S("EVAL"), S(CREATE_GROUP), S("1"), slice_of(consumer->stream));
         OWNED(redisReply) created = redis_call(consumer->redis, create, REDIS_CALL_MS, err);
         if (created || slice_contains(slice_of(err->message), S("BUSYGROUP"))) {
             return;
