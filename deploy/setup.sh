@@ -28,6 +28,7 @@ needs_of_build() {
     need libssl-dev pkg-config --exists libcrypto
     need libuv1-dev pkg-config --exists libuv
     need libyaml-dev pkg-config --exists yaml-0.1
+    need libzstd-dev pkg-config --exists libzstd
 }
 
 needs_of_running() {

@@ -18,6 +18,8 @@ embed_files(outboard_driver DRIVER_ASSETS ${scripts})
 
 outboard_program(guest outboard-guest)
 
+outboard_program(snapshot outboard-snapshot)
+
 outboard_program(github outboard-github)
 
 outboard_program(gateway outboard-gateway)

@@ -14,14 +14,18 @@ function(outboard_tests folder)
   target_compile_definitions(${folder}-tests PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 endfunction()
 
-outboard_tests(unit outboard_scheduler outboard_driver outboard_guest outboard_github outboard_cli)
+outboard_tests(unit outboard_scheduler outboard_driver outboard_guest outboard_github outboard_cli
+  outboard_snapshot)
 outboard_tests(system outboard_scheduler)
 
 # tests/run-extra runs these, with the system tests' helpers.
-outboard_tests(extra outboard_scheduler)
+outboard_tests(extra outboard_scheduler outboard_driver)
 file(GLOB system_support CONFIGURE_DEPENDS system/support/*.c)
 target_sources(extra-tests PRIVATE ${system_support})
 
 # tests/run-bench runs these.
 outboard_tests(bench outboard_scheduler)
 target_sources(bench-tests PRIVATE ${system_support})
+# And these, which need no stack and have the unit tests' helpers.
+outboard_tests(microbench outboard_driver)
+target_sources(microbench-tests PRIVATE unit/support/check.c unit/snapshots/rig.c)

@@ -6,6 +6,7 @@
 #include "common/io/file.h"
 #include "common/io/offload.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -119,6 +120,66 @@ int blob_open(const BlobStore *store, const char *id, int64_t *size, Error *err)
         *size = status.st_size;
     }
     return fd;
+}
+
+typedef struct {
+    int fd;
+    const char *id;
+    Buf *into;
+} Loading;
+
+static bool read_checked(void *arg, Error *err) {
+    const Loading *loading = arg;
+    struct stat status = {0};
+    fstat(loading->fd, &status);
+    buf_clear(loading->into);
+    char *room = buf_reserve(loading->into, (size_t)status.st_size);
+    if (!room) {
+        return fail(err, ERR_TOO_LARGE, "blob %s is too large", loading->id);
+    }
+    ssize_t len = pread(loading->fd, room, (size_t)status.st_size, 0);
+    if (len < 0) {
+        return fail_transient(err, ERR_UNAVAILABLE, "cannot read blob %s: %s", loading->id,
+                              strerrordesc_np(errno));
+    }
+    buf_advance(loading->into, (size_t)len);
+    SCOPED(Arena) arena = {0};
+    Digest digest = sha256(buf_slice(loading->into));
+    return text_equal(digest_hex(&digest, &arena), loading->id) ||
+           fail(err, ERR_BLOB_DAMAGED, "blob %s is damaged", loading->id);
+}
+
+static bool load_file(const BlobStore *store, const char *id, Buf *into, Error *err) {
+    SCOPED(Arena) arena = {0};
+    SCOPED(Fd) fd = blob_open(store, id, NULL, err);
+    if (fd < 0 && !path_stat(path_join(&arena, store->folder, DRAFTS_FOLDER), NULL)) {
+        return fail_transient(err, ERR_UNAVAILABLE, "the blob store %s is not there",
+                              store->folder);
+    }
+    return fd >= 0 && offload(read_checked, &(Loading){fd, id, into}, err);
+}
+
+static bool load_object(const BlobStore *store, const char *id, Buf *into, Error *err) {
+    SCOPED(Arena) arena = {0};
+    int64_t most = into->limit ? (int64_t)into->limit : BUF_DEFAULT_LIMIT_BYTES;
+    SCOPED(Fd) fd = spool_file(store, &arena, err);
+    if (fd < 0) {
+        return fail_transient(err, ERR_UNAVAILABLE, "%s", err->message);
+    }
+    return bucket_get(store->bucket, blob_key(id, &arena), fd, most, err) &&
+           offload(read_checked, &(Loading){fd, id, into}, err);
+}
+
+bool blob_load(const BlobStore *store, const char *id, Buf *into, Error *err) {
+    if (!blob_id_valid(slice_of(id))) {
+        return fail(err, ERR_INVALID, "\"%s\" is not a blob id", id);
+    }
+    if (!store->bucket) {
+        return load_file(store, id, into, err);
+    }
+    /* Once, it may have been damaged on the way. */
+    return load_object(store, id, into, err) ||
+           (error_is(err, ERR_BLOB_DAMAGED) && load_object(store, id, into, err));
 }
 
 BlobWriter *blob_create(const BlobStore *store, Error *err) {

@@ -7,6 +7,8 @@
 
 #include "common/blob/bucket.h"
 
+#define ERR_BLOB_DAMAGED "blob_damaged"
+
 typedef struct {
     const char *folder; /* with a bucket, it holds only nameless files on their way */
     Bucket *bucket;     /* may be NULL */
@@ -34,6 +36,11 @@ bool blob_renew(const BlobStore *store, const char *id);
  * is fetched and checked against its id first.
  */
 int blob_open(const BlobStore *store, const char *id, int64_t *size, Error *err);
+/*
+ * Reads a blob into an empty buffer, within its limit, and checks it against its id. A missing one
+ * is ERR_NOT_FOUND only if the store itself is there.
+ */
+bool blob_load(const BlobStore *store, const char *id, Buf *into, Error *err);
 
 typedef struct BlobWriter BlobWriter;
 

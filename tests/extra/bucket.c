@@ -1,5 +1,6 @@
 /* The blob store in a SeaweedFS bucket that checks signatures. */
 #include "common/blob/upkeep.h"
+#include "services/driver/snapshots/snapshots.h"
 #include "tests/system/support/fake_github.h"
 #include "tests/system/support/fake_model.h"
 #include "tests/system/support/servers.h"
@@ -157,4 +158,39 @@ static int renew_and_remove(void *arg) {
 SYSTEM_TEST(bucket, keeps_a_blob_that_was_renewed_after_it_was_listed) {
     start_seaweed();
     fiber_run(renew_and_remove, NULL);
+}
+
+static int save_and_restore(void *arg) {
+    SCOPED(BlobStore) store = {0};
+    Snapshots opened = {0};
+    OWNED(Snapshots) snapshots = &opened;
+    Error err = {0};
+    sh("mkdir -p driver/a/workspace; cd driver/a; head -c 40M /dev/urandom >workspace/large\n"
+       "[[ $EUID != 0 ]] || chown -R 60999:60999 workspace");
+    const char *driver = sh("realpath driver");
+    const char *copy = fmt("%s/copy", driver);
+    BucketSpec spec = {bucket_url, "us-east-1", KEY_ID, SECRET};
+    SavedFiles files;
+    cr_assert(
+        blob_store_open_bucket(&store, &spec, fmt("%s/spool", scratch()), &err) &&
+            snapshots_open(snapshots, &store, &(Settings){.sandbox_uid = 60999}, driver, &err) &&
+            snapshot_save(snapshots, fmt("%s/a", driver), "", &test_arena, &files, &err) &&
+            snapshot_restore(snapshots, files.manifest, copy, &err),
+        "%s", err.message);
+    sh("cmp driver/{a,copy}/workspace/large");
+
+    const char *pack = fmt("%s/%.2s/%s", bucket_url, files.blobs.items[9], files.blobs.items[9]);
+    EACH (harm, STRINGS("-T s3.json", "-T driver/a/workspace/large", "-X DELETE")) {
+        sh(fmt(SIGNED_CURL "%s %s", *harm, pack));
+        cr_expect(!snapshot_restore(snapshots, files.manifest, copy, &err));
+        cr_expect(error_is(&err, ERR_SNAPSHOT_DAMAGED), "%s", err.message);
+    }
+    background_stop(seaweed, SIGKILL);
+    cr_expect(!snapshot_restore(snapshots, files.manifest, copy, &err) && err.transient);
+    return 0;
+}
+
+SYSTEM_TEST(bucket, holds_a_snapshot_and_tells_damage_from_absence) {
+    start_seaweed();
+    fiber_run(save_and_restore, NULL);
 }

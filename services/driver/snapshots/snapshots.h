@@ -10,8 +10,7 @@
 #include "common/blob/blob.h"
 #include "common/io/process.h"
 #include "proto/settings.h"
-
-#define ERR_SNAPSHOT_DAMAGED "snapshot_damaged"
+#include "proto/snapshot.h"
 
 #define SNAPSHOT_MAX_BYTES (64 * GIB)
 #define SNAPSHOT_MAX_ENTRIES 2000000
@@ -41,6 +40,7 @@ typedef struct {
     int64_t size_bytes; /* of those blobs */
     int64_t files;      /* all but folders */
     int64_t uploaded_bytes;
+    int64_t read_bytes; /* of packs that the stat cache did not spare, before compression */
 } SavedFiles;
 
 /*

@@ -145,12 +145,17 @@ static bool provide_files(Jail *jail, const char *driver_folder, Error *err) {
     return true;
 }
 
-bool jail_init(Jail *jail, const Settings *settings, const char *driver_folder, Error *err) {
-    if (geteuid() == 0) {
-        jail->account = (Account){(uid_t)settings->sandbox_uid, (gid_t)settings->sandbox_uid,
-                                  arena_text(&jail->arena, slice_of(driver_folder))};
-        chmod(driver_folder, PASS_THROUGH);
+Account jail_account(const Settings *settings, const char *driver_folder, Arena *arena) {
+    if (geteuid() != 0) {
+        return (Account){0};
     }
+    chmod(driver_folder, PASS_THROUGH);
+    return (Account){(uid_t)settings->sandbox_uid, (gid_t)settings->sandbox_uid,
+                     arena_text(arena, slice_of(driver_folder))};
+}
+
+bool jail_init(Jail *jail, const Settings *settings, const char *driver_folder, Error *err) {
+    jail->account = jail_account(settings, driver_folder, &jail->arena);
     add(jail, STRINGS("bwrap", "--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-net",
                       "--unshare-uts", "--unshare-cgroup-try", "--as-pid-1", "--new-session"));
     add(jail, STRINGS("--uid", "1000", "--gid", "1000", "--hostname", "sandbox", "--cap-drop",

@@ -12,6 +12,9 @@ typedef struct {
     Arena arena;
 } Jail;
 
+/* The value of `account`. Lets it pass through `driver_folder`. */
+Account jail_account(const Settings *settings, const char *driver_folder, Arena *arena);
+
 /* Puts the guest and the files for /etc in `driver_folder`, and fills in a zeroed Jail. */
 bool jail_init(Jail *jail, const Settings *settings, const char *driver_folder, Error *err);
 void jail_free(Jail *jail);

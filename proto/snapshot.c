@@ -1,0 +1,30 @@
+#include "proto/snapshot.h"
+
+static const WireField CONTENT_FIELDS[] = {
+    FIELD(PackContent, bytes),
+    FIELD(PackContent, entries),
+    FIELD(PackContent, files),
+    FIELD(PackContent, continues),
+};
+const WireType WIRE_PACK_CONTENT = WIRE_TYPE(PackContent, CONTENT_FIELDS);
+
+static const WireField NOTE_FIELDS[] = {
+    FIELD(Note, kind, .required = true),
+    FIELD(Note, key),
+    FIELD(Note, bytes),
+    STRUCT_FIELD(Note, content, WIRE_PACK_CONTENT),
+    FIELD(Note, code),
+    FIELD(Note, message),
+    FIELD(Note, transient),
+};
+const WireType WIRE_NOTE = WIRE_TYPE(Note, NOTE_FIELDS);
+
+void note_encode(Buf *out, const Note *note) {
+    size_t start = out->len;
+    NoteLength length = 0;
+    buf_add(out, (Slice){(const char *)&length, sizeof length});
+    wire_encode(out, &WIRE_NOTE, note);
+    REQUIRE(!out->overflowed);
+    length = (NoteLength)(out->len - start - sizeof length);
+    memcpy(out->data + start, &length, sizeof length);
+}

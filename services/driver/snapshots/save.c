@@ -1,0 +1,242 @@
+#include "common/base/map.h"
+#include "common/crypto/hash.h"
+#include "common/io/file.h"
+#include "common/io/offload.h"
+#include "services/driver/snapshots/helper.h"
+#include "services/driver/snapshots/manifest.h"
+#include "services/driver/snapshots/transfer.h"
+
+typedef struct {
+    const Snapshots *snapshots;
+    const Manifest *cache;
+    Map stored;   /* the ids that need no upload */
+    Map reusable; /* from a key to its first pack in the cache */
+    Manifest manifest;
+    Tally tally;
+    SavedFiles result;
+    FiberGroup uploads;
+    bool upload_failed;
+    Error upload_error;
+    Arena arena;
+} Saving;
+
+static void saving_end(Saving *saving) {
+    group_stop(&saving->uploads);
+    map_free(&saving->stored);
+    map_free(&saving->reusable);
+    arena_free(&saving->arena);
+}
+DEFINE_SCOPED(Saving, saving_end)
+
+typedef struct {
+    Saving *saving;
+    Slice bytes;
+    Arena arena;
+} Upload;
+
+static void upload(void *arg) {
+    Upload *task = arg;
+    Saving *saving = task->saving;
+    Error err;
+    if (!transfer_save(saving->snapshots, task->bytes, &err) && !saving->upload_failed) {
+        saving->upload_failed = true;
+        saving->upload_error = err;
+    }
+    arena_free(&task->arena);
+    free(task);
+}
+
+static bool await_uploads(Saving *saving, size_t most_left, Error *err) {
+    while (!saving->upload_failed && saving->uploads.members.count > most_left) {
+        if (!cond_wait(&saving->uploads.changed, NO_DEADLINE, err)) {
+            return false;
+        }
+    }
+    if (saving->upload_failed) {
+        *err = saving->upload_error;
+    }
+    return !saving->upload_failed;
+}
+
+typedef struct {
+    Slice bytes;
+    Digest digest;
+} Hashing;
+
+static bool hash(void *arg, Error *err) {
+    Hashing *hashing = arg;
+    hashing->digest = sha256(hashing->bytes);
+    return true;
+}
+
+static const char *id_of(Slice bytes, Arena *arena) {
+    Hashing hashing = {bytes};
+    offload(hash, &hashing, IGNORE_ERROR);
+    return digest_hex(&hashing.digest, arena);
+}
+
+/* Starts the upload, unless the store has the blob. */
+static bool store(Saving *saving, const char *id, Slice bytes, Error *err) {
+    if (map_get(&saving->stored, id)) {
+        return true;
+    }
+    if (!await_uploads(saving, transfers_at_once(saving->snapshots) - 1, err)) {
+        return false;
+    }
+    map_put(&saving->stored, id, saving);
+    saving->result.uploaded_bytes += (int64_t)bytes.len;
+    Upload *task = NEW(Upload);
+    task->saving = saving;
+    task->bytes = arena_copy(&task->arena, bytes);
+    group_spawn(&saving->uploads, upload, task);
+    return true;
+}
+
+static bool append(Saving *saving, PackRef pack, Error *err) {
+    *ARRAY_PUSH(&saving->arena, &saving->manifest.packs) = pack;
+    return tally_add(&saving->tally, &pack, saving->snapshots, err) ||
+           (error_is(err, ERR_SNAPSHOT_DAMAGED) && fail_helper_nonsense(err));
+}
+
+static bool take_pack(Saving *saving, const Note *note, Error *err) {
+    PackRef pack = {id_of(note->bytes, &saving->arena), (int64_t)note->bytes.len, note->content,
+                    note->key};
+    if (!append(saving, pack, err)) {
+        return false;
+    }
+    saving->result.read_bytes += pack.content.bytes;
+    return store(saving, pack.id, note->bytes, err);
+}
+
+/* Just past the last of the cache's packs that continue `first`. */
+static const PackRef *end_of_run(const Manifest *cache, const PackRef *first) {
+    const PackRef *end = first + 1;
+    while (end < cache->packs.items + cache->packs.count && end->content.continues) {
+        end++;
+    }
+    return end;
+}
+
+static bool reuse(Saving *saving, int64_t key, Error *err) {
+    const PackRef *first = map_get(&saving->reusable, SLICE_INT(key).data);
+    if (!first) {
+        return fail_helper_nonsense(err);
+    }
+    for (const PackRef *pack = first, *end = end_of_run(saving->cache, first); pack < end; pack++) {
+        if (!append(saving, *pack, err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool adopt_parent(Saving *saving, const char *id, Error *err) {
+    if (text_empty(id)) {
+        return true;
+    }
+    const Manifest *parent = manifest_load(saving->snapshots, id, &saving->arena, err);
+    if (!parent) {
+        return !err->transient && !fiber_cancelled();
+    }
+    map_put(&saving->stored, id, saving);
+    EACH (pack, parent->packs) {
+        if (!map_get(&saving->stored, pack->id)) {
+            map_put(&saving->stored, pack->id, saving);
+        }
+    }
+    return true;
+}
+
+/* Only the parent's packs are sure not to have been collected. */
+static bool offer_keys(Saving *saving, Helper *helper, Error *err) {
+    SCOPED(Buf) keys = {0};
+    EACH (first, saving->cache->packs) {
+        const char *name = SLICE_INT(first->key).data;
+        if (!first->key || first->content.continues || map_get(&saving->reusable, name)) {
+            continue;
+        }
+        const PackRef *end = end_of_run(saving->cache, first);
+        const PackRef *pack = first;
+        while (pack < end && map_get(&saving->stored, pack->id)) {
+            pack++;
+        }
+        if (pack == end) {
+            map_put(&saving->reusable, name, first);
+            buf_add(&keys, (Slice){(const char *)&first->key, sizeof first->key});
+        }
+    }
+    PackContent most = {.entries = saving->snapshots->max_entries};
+    return helper_send(helper, &(Note){NOTE_KEYS, .bytes = buf_slice(&keys), .content = most}, err);
+}
+
+static bool take_packs(Saving *saving, Helper *helper, Error *err) {
+    for (bool taken = true; taken;) {
+        SCOPED(Arena) arena = {0};
+        const Note *note = helper_receive(helper, &arena, err);
+        if (!note) {
+            break;
+        }
+        if (note->kind == NOTE_DONE) {
+            return helper_finish(helper, err);
+        }
+        taken = note->kind == NOTE_PACK    ? take_pack(saving, note, err)
+                : note->kind == NOTE_REUSE ? reuse(saving, note->key, err)
+                                           : fail_helper_nonsense(err);
+    }
+    return false;
+}
+
+static bool start_helper(Saving *saving, const char *sandbox_folder, Helper *helper, Error *err) {
+    Arena *arena = &saving->arena;
+    Strings mounts = {0};
+    EACH (name, SNAPSHOT_FOLDERS) {
+        const char *path = path_join(arena, sandbox_folder, *name);
+        /* These are mount points to a sandbox, so it cannot have put a link in their place. */
+        if (path_stat(path, NULL)) {
+            strings_extend(arena, &mounts,
+                           STRINGS("--ro-bind", path, path_join(arena, HELPER_FILES_PATH, *name)));
+        }
+    }
+    return mounts.count ? helper_start(helper, saving->snapshots, "save", mounts, err)
+                        : fail(err, ERR_NOT_FOUND, "the sandbox has no files on this driver");
+}
+
+static void list_blob(SavedFiles *result, const char *id, int64_t size, Arena *arena) {
+    strings_add(arena, &result->blobs, arena_text(arena, slice_of(id)));
+    result->size_bytes += size;
+}
+
+/* The manifest goes last: whoever finds it may count on its packs. */
+static bool store_manifest(Saving *saving, Arena *arena, Error *err) {
+    SavedFiles *result = &saving->result;
+    SCOPED(Buf) bytes = {0};
+    manifest_encode(&saving->manifest, &bytes);
+    result->manifest = id_of(buf_slice(&bytes), arena);
+    result->files = saving->tally.content.files;
+    list_blob(result, result->manifest, (int64_t)bytes.len, arena);
+    SCOPED(Map) listed = {0};
+    EACH (pack, saving->manifest.packs) {
+        if (!map_get(&listed, pack->id)) {
+            map_put(&listed, pack->id, pack);
+            list_blob(result, pack->id, pack->size, arena);
+        }
+    }
+    return await_uploads(saving, 0, err) &&
+           store(saving, result->manifest, buf_slice(&bytes), err) && await_uploads(saving, 0, err);
+}
+
+bool snapshot_save(const Snapshots *snapshots, const char *sandbox_folder,
+                   const char *parent_manifest, Arena *arena, SavedFiles *out, Error *err) {
+    SCOPED(Saving) saving = {snapshots, .manifest = {MANIFEST_VERSION}};
+    SCOPED(Helper) helper = {0};
+    bool started = start_helper(&saving, sandbox_folder, &helper, err);
+    saving.cache = cache_read(sandbox_folder, &saving.arena);
+    if (!started || !adopt_parent(&saving, parent_manifest, err) ||
+        !offer_keys(&saving, &helper, err) || !take_packs(&saving, &helper, err) ||
+        !store_manifest(&saving, arena, err)) {
+        return error_wrap(err, "cannot save a snapshot");
+    }
+    cache_write(sandbox_folder, &saving.manifest);
+    *out = saving.result;
+    return true;
+}
