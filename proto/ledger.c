@@ -13,6 +13,7 @@ static const WireField STEP_FIELDS[] = {
     FIELD(Step, max_starts),
     FIELD(Step, created_ms),
     FIELD(Step, cancelling),
+    FIELD(Step, patience_ms),
 };
 static const WireType WIRE_STEP = WIRE_TYPE(Step, STEP_FIELDS);
 
@@ -35,6 +36,7 @@ static const WireField RUN_FIELDS[] = {
     FIELD(Run, ending),
     STRUCT_FIELD(Run, failure, WIRE_FAILURE),
     FIELD(Run, result),
+    FIELD(Run, remains),
 };
 static const WireType WIRE_RUN = WIRE_TYPE(Run, RUN_FIELDS);
 
@@ -43,6 +45,16 @@ static const WireField LEDGER_FIELDS[] = {
     FIELD(Ledger, last_ticket),
 };
 const WireType WIRE_LEDGER = WIRE_TYPE(Ledger, LEDGER_FIELDS);
+
+static const WireField REMAINS_FIELDS[] = {
+    STRUCT_FIELD(Remains, ledger, WIRE_LEDGER),
+    FIELD(Remains, run, .required = true),
+    FIELD(Remains, step),
+    FIELD(Remains, died_ms),
+    FIELD(Remains, head),
+    FIELD(Remains, last_head),
+};
+const WireType WIRE_REMAINS = WIRE_TYPE(Remains, REMAINS_FIELDS);
 
 Run *ledger_run(const Ledger *ledger, const char *id) {
     EACH (run, ledger->runs) {

@@ -26,6 +26,7 @@ typedef struct {
     int64_t max_starts;
     int64_t created_ms;
     bool cancelling;
+    int64_t patience_ms; /* for `worker` to come back; 0 for the operator's setting */
 } Step;
 
 typedef struct {
@@ -46,6 +47,7 @@ typedef struct {
     bool ending;
     Failure failure;
     Slice result;
+    Slice remains; /* Remains, from when a job is given up on until the run ends or goes on */
 } Run;
 
 typedef struct {
@@ -53,6 +55,17 @@ typedef struct {
     int64_t last_ticket;
 } Ledger;
 extern const WireType WIRE_LEDGER;
+
+/* A run and its children as they were when one of their jobs was given up on. */
+typedef struct {
+    Ledger ledger; /* that job is among the steps */
+    const char *run;
+    int64_t step;
+    int64_t died_ms;
+    int64_t head;      /* of the conversation, then */
+    int64_t last_head; /* and once the run had ended */
+} Remains;
+extern const WireType WIRE_REMAINS;
 
 /* NULL if absent. Adding or removing a run or step moves the others. */
 Run *ledger_run(const Ledger *ledger, const char *id);

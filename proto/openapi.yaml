@@ -82,6 +82,9 @@ paths:
                 title:
                   type: [string, "null"]
                   description: At most 500 bytes. By default, the first message's first line.
+                snapshot:
+                  type: [string, "null"]
+                  description: The id of one whose files and repository it starts with.
       responses:
         "201": { $ref: "#/components/responses/Session" }
         default: { $ref: "#/components/responses/Problem" }
@@ -173,6 +176,99 @@ paths:
         - $ref: "#/components/parameters/IdempotencyKey"
       responses:
         "202": { $ref: "#/components/responses/Accepted" }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/sessions/{id}/wake:
+    post:
+      operationId: wakeSandbox
+      summary: Start the sandbox ahead of need
+      description: >-
+        Any message or command does this too.
+      parameters:
+        - $ref: "#/components/parameters/Id"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      responses:
+        "202": { $ref: "#/components/responses/Accepted" }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/sessions/{id}/hibernate:
+    post:
+      operationId: hibernateSandbox
+      summary: Stop the sandbox and save its files
+      description: >-
+        It waits for the turns ahead of it and for any command under way. It fails if the files
+        cannot be saved; they then stay on their driver.
+      parameters:
+        - $ref: "#/components/parameters/Id"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      responses:
+        "202": { $ref: "#/components/responses/Accepted" }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/sessions/{id}/rewind:
+    post:
+      operationId: rewindSession
+      summary: Take the files and the conversation back to the end of a turn
+      description: >-
+        It waits for the turns ahead of it. The log keeps everything, later turns can still be
+        rewound to, and what has been pushed stays until the next push builds on it.
+      parameters:
+        - $ref: "#/components/parameters/Id"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [turn]
+              properties:
+                turn: { type: integer, minimum: 0, description: 0 for before the first. }
+      responses:
+        "202": { $ref: "#/components/responses/Accepted" }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/sessions/{id}/fork:
+    post:
+      operationId: forkSession
+      summary: Make a new session from the end of a turn
+      description: >-
+        It gets the files, the conversation and the earlier turns, and a branch of its own.
+      parameters:
+        - $ref: "#/components/parameters/Id"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                turn: { type: [integer, "null"], minimum: 1, description: By default, the last. }
+                model: { type: [string, "null"], description: By default, the source's. }
+                publish: { $ref: "#/components/schemas/Publish" }
+                title: { type: [string, "null"] }
+      responses:
+        "201": { $ref: "#/components/responses/Session" }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/sessions/{id}/snapshots:
+    post:
+      operationId: createSnapshot
+      summary: Save the workspace and the home folder
+      description: >-
+        It waits for the turns ahead of it. The run's result is `{snapshot}`.
+      parameters:
+        - $ref: "#/components/parameters/Id"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      responses:
+        "202": { $ref: "#/components/responses/Accepted" }
+        default: { $ref: "#/components/responses/Problem" }
+    get:
+      operationId: listSessionSnapshots
+      summary: List a session's snapshots and checkpoints, newest first
+      parameters:
+        - $ref: "#/components/parameters/Id"
+        - $ref: "#/components/parameters/Cursor"
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200": { $ref: "#/components/responses/Snapshots" }
         default: { $ref: "#/components/responses/Problem" }
   /v1/sessions/{id}/runs:
     get:
@@ -305,6 +401,49 @@ paths:
         "202": { $ref: "#/components/responses/Accepted" }
         default: { $ref: "#/components/responses/Problem" }
 
+  /v1/snapshots:
+    get:
+      operationId: listSnapshots
+      summary: List the snapshots that users took, newest first
+      parameters:
+        - $ref: "#/components/parameters/Cursor"
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200": { $ref: "#/components/responses/Snapshots" }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/snapshots/{id}:
+    get:
+      operationId: getSnapshot
+      summary: Read a snapshot's description
+      parameters:
+        - $ref: "#/components/parameters/Id"
+      responses:
+        "200":
+          description: The snapshot.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Snapshot" }
+        default: { $ref: "#/components/responses/Problem" }
+    delete:
+      operationId: deleteSnapshot
+      summary: Delete a snapshot
+      description: >-
+        Sessions that were started from it keep their files. A checkpoint that a session would fall
+        back on gets 409.
+      parameters:
+        - $ref: "#/components/parameters/Id"
+      responses:
+        "200":
+          description: It is gone, and its blobs will be collected.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  id: { type: string }
+                  deleted: { const: true }
+        default: { $ref: "#/components/responses/Problem" }
+
 components:
   securitySchemes:
     apiKey: { type: http, scheme: bearer }
@@ -347,6 +486,18 @@ components:
       content:
         application/json:
           schema: { $ref: "#/components/schemas/Session" }
+    Snapshots:
+      description: One page.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [snapshots, next_cursor]
+            properties:
+              snapshots:
+                type: array
+                items: { $ref: "#/components/schemas/Snapshot" }
+              next_cursor: { type: [string, "null"] }
     Accepted:
       description: The request is stored, and will be acted on whatever crashes.
       content:
@@ -411,20 +562,37 @@ components:
           properties:
             id: { type: [string, "null"] }
             state:
-              description: As of the last run. One that has stopped since is started when needed.
-              enum: [none, running, stopped]
+              description: >-
+                `waiting` is for room on a driver. `stopped` means archived, or that its files could
+                not be saved and are on its driver alone.
+              enum: [none, waiting, starting, running, hibernating, hibernated, stopped]
+            provider: { type: [string, "null"] }
+            seconds: { type: integer, description: "Spent running, in all." }
+        turns: { type: integer, description: How many have begun. }
         pull_requests: { $ref: "#/components/schemas/PullRequests" }
         last_seq: { type: integer }
         created_at: { type: string, format: date-time }
         updated_at: { type: string, format: date-time }
         archived_at: { type: [string, "null"], format: date-time }
+    Snapshot:
+      type: object
+      required: [id, kind, provider, size_bytes, expires_at]
+      properties:
+        id: { type: string }
+        session_id: { type: string }
+        kind: { enum: [manual, checkpoint] }
+        turn: { type: [integer, "null"], description: "The turn that it ended, if any." }
+        provider: { type: string }
+        size_bytes: { type: integer, description: "As stored, counting what it shares with others." }
+        created_at: { type: string, format: date-time }
+        expires_at: { type: string, format: date-time }
     Run:
       type: object
       required: [id, session_id, kind, status, error]
       properties:
         id: { type: string }
         session_id: { type: string }
-        kind: { type: string, examples: [agent, exec, archive] }
+        kind: { type: string, examples: [agent, exec, archive, hibernate, snapshot, rewind] }
         status:
           enum: [queued, running, waiting, succeeded, failed, cancelled]
         result:
@@ -497,16 +665,26 @@ components:
           oneOf:
             - { const: session.created, description: "repo, publish, by" }
             - { const: session.archived }
+            - { const: session.rewound, description: "turn" }
             - { const: run.queued, description: "kind, by" }
             - { const: run.started, description: "kind" }
             - { const: run.cancelling, description: "by" }
             - { const: run.finished, description: "status, result, error" }
+            - { const: run.reopened, description: "by. An operator has requeued its dead job." }
+            - { const: run.not_reopened, description: "reason" }
             - const: step.retrying
               description: "kind, step, attempt, delay_ms, error. Drop that step's earlier deltas."
-            - { const: sandbox.started, description: "sandbox_id, driver, incarnation" }
-            - { const: sandbox.stopped, description: "sandbox_id" }
+            - { const: sandbox.started, description: "sandbox_id, driver, incarnation, snapshot_id" }
+            - { const: sandbox.hibernated, description: "sandbox_id, reason, seconds" }
+            - { const: sandbox.stopped, description: "sandbox_id, reason, seconds, not_saved" }
+            - const: sandbox.rolled_back
+              description: "message, restored_from (checkpoint, branch, base or nothing), snapshot_id, taken_at"
+            - const: snapshot.created
+              description: "id, kind, turn, provider, size_bytes, uploaded_bytes, expires_at"
+            - { const: snapshot.failed, description: "error" }
+            - { const: snapshot.unusable, description: "snapshot_id, reason" }
             - { const: repo.checked_out, description: "repo, base, commit, branch" }
-            - { const: message.user, description: "text" }
+            - { const: message.user, description: "text, turn" }
             - const: message.assistant
               description: "step, model, text, reasoning, stop, usage"
             - const: tool.started

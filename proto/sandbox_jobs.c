@@ -14,34 +14,86 @@ static const WireField TARGET_FIELDS[] = {
     FIELD(SandboxTarget, id, .required = true, .valid = sandbox_id_valid),
     FIELD(SandboxTarget, incarnation),
 };
-static const WireType WIRE_TARGET = WIRE_TYPE(SandboxTarget, TARGET_FIELDS);
+const WireType WIRE_SANDBOX_TARGET = WIRE_TYPE(SandboxTarget, TARGET_FIELDS);
+
+static const WireField START_FIELDS[] = {
+    FIELD(StartRequest, id, .required = true, .valid = sandbox_id_valid),
+    FIELD(StartRequest, incarnation),
+    FIELD(StartRequest, snapshot),
+};
+static const WireType WIRE_START = WIRE_TYPE(StartRequest, START_FIELDS);
 
 static const WireField START_RESULT_FIELDS[] = {
     FIELD(StartResult, driver, .required = true),
     FIELD(StartResult, incarnation, .required = true),
+    FIELD(StartResult, provider),
+    FIELD(StartResult, lifetime_ms),
 };
 static const WireType WIRE_START_RESULT = WIRE_TYPE(StartResult, START_RESULT_FIELDS);
 
-const JobType JOB_SANDBOX_START = {"sandbox.start",    SANDBOX_STREAM, &WIRE_TARGET,
+const JobType JOB_SANDBOX_START = {"sandbox.start",    SANDBOX_STREAM, &WIRE_START,
                                    &WIRE_START_RESULT, MAX_STARTS,     .runs_to_end = true};
-const JobType JOB_SANDBOX_STOP = {"sandbox.stop", SANDBOX_STREAM, &WIRE_TARGET,
-                                  &WIRE_NOTHING,  MAX_STARTS,     .runs_to_end = true};
+
+static const WireField STOP_FIELDS[] = {
+    FIELD(StopRequest, id, .required = true, .valid = sandbox_id_valid),
+    FIELD(StopRequest, incarnation),
+    FIELD(StopRequest, quiet_ms),
+};
+static const WireType WIRE_STOP = WIRE_TYPE(StopRequest, STOP_FIELDS);
+
+static const WireField STOP_RESULT_FIELDS[] = {
+    FIELD(StopResult, spared),
+    FIELD(StopResult, quiet_ms),
+};
+static const WireType WIRE_STOP_RESULT = WIRE_TYPE(StopResult, STOP_RESULT_FIELDS);
+
+const JobType JOB_SANDBOX_STOP = {"sandbox.stop",    SANDBOX_STREAM, &WIRE_STOP,
+                                  &WIRE_STOP_RESULT, MAX_STARTS,     .runs_to_end = true};
+
+static const WireField SAVE_FIELDS[] = {
+    STRUCT_FIELD(SaveRequest, sandbox, WIRE_SANDBOX_TARGET),
+    FIELD(SaveRequest, parent),
+};
+static const WireType WIRE_SAVE = WIRE_TYPE(SaveRequest, SAVE_FIELDS);
+
+static const WireField SAVE_RESULT_FIELDS[] = {
+    FIELD(SaveResult, provider, .required = true),
+    FIELD(SaveResult, reference, .required = true),
+    FIELD(SaveResult, blobs, .valid = blob_id_valid),
+    FIELD(SaveResult, size_bytes),
+    FIELD(SaveResult, uploaded_bytes),
+    FIELD(SaveResult, stopped),
+};
+static const WireType WIRE_SAVE_RESULT = WIRE_TYPE(SaveResult, SAVE_RESULT_FIELDS);
+
+const JobType JOB_SANDBOX_SAVE = {"sandbox.save", SANDBOX_STREAM, &WIRE_SAVE, &WIRE_SAVE_RESULT,
+                                  MAX_STARTS};
 
 static const WireField CHECKOUT_FIELDS[] = {
-    STRUCT_FIELD(CheckoutRequest, sandbox, WIRE_TARGET),
+    STRUCT_FIELD(CheckoutRequest, sandbox, WIRE_SANDBOX_TARGET),
     FIELD(CheckoutRequest, bundle, .required = true, .valid = blob_id_valid),
     FIELD(CheckoutRequest, shallow, .valid = object_id_valid),
     FIELD(CheckoutRequest, commit, .required = true, .valid = object_id_valid),
     FIELD(CheckoutRequest, base, .required = true, .valid = branch_name_valid),
     FIELD(CheckoutRequest, branch, .required = true, .valid = branch_name_valid),
+    FIELD(CheckoutRequest, base_commit, .valid = object_id_valid),
 };
 static const WireType WIRE_CHECKOUT = WIRE_TYPE(CheckoutRequest, CHECKOUT_FIELDS);
 
 const JobType JOB_SANDBOX_CHECKOUT = {"sandbox.checkout", SANDBOX_STREAM, &WIRE_CHECKOUT,
                                       &WIRE_NOTHING, MAX_STARTS};
 
+static const WireField BRANCH_FIELDS[] = {
+    STRUCT_FIELD(BranchRequest, sandbox, WIRE_SANDBOX_TARGET),
+    FIELD(BranchRequest, branch, .required = true, .valid = branch_name_valid),
+};
+static const WireType WIRE_BRANCH = WIRE_TYPE(BranchRequest, BRANCH_FIELDS);
+
+const JobType JOB_SANDBOX_BRANCH = {"sandbox.branch", SANDBOX_STREAM, &WIRE_BRANCH, &WIRE_NOTHING,
+                                    MAX_STARTS};
+
 static const WireField CAPTURE_FIELDS[] = {
-    STRUCT_FIELD(CaptureRequest, sandbox, WIRE_TARGET),
+    STRUCT_FIELD(CaptureRequest, sandbox, WIRE_SANDBOX_TARGET),
     FIELD(CaptureRequest, base_commit, .valid = object_id_valid),
     FIELD(CaptureRequest, with_bundle),
 };
@@ -51,7 +103,7 @@ const JobType JOB_SANDBOX_CAPTURE = {"sandbox.capture", SANDBOX_STREAM, &WIRE_CA
                                      &WIRE_CHANGES, MAX_STARTS};
 
 static const WireField COMMIT_FIELDS[] = {
-    STRUCT_FIELD(CommitRequest, sandbox, WIRE_TARGET),
+    STRUCT_FIELD(CommitRequest, sandbox, WIRE_SANDBOX_TARGET),
     FIELD(CommitRequest, tree, .required = true, .valid = object_id_valid),
     FIELD(CommitRequest, message, .required = true),
     FIELD(CommitRequest, time_s),
@@ -67,7 +119,7 @@ const JobType JOB_SANDBOX_COMMIT = {"sandbox.commit",    SANDBOX_STREAM, &WIRE_C
                                     &WIRE_COMMIT_RESULT, MAX_STARTS,     .runs_to_end = true};
 
 static const WireField EXEC_FIELDS[] = {
-    STRUCT_FIELD(ExecRequest, sandbox, WIRE_TARGET),
+    STRUCT_FIELD(ExecRequest, sandbox, WIRE_SANDBOX_TARGET),
     FIELD(ExecRequest, command, .required = true),
     FIELD(ExecRequest, timeout_s, .required = true),
 };
@@ -84,7 +136,7 @@ const JobType JOB_SANDBOX_EXEC = {"sandbox.exec", SANDBOX_STREAM, &WIRE_EXEC, &W
                                   MAX_STARTS};
 
 static const WireField TOOL_FIELDS[] = {
-    STRUCT_FIELD(ToolRequest, sandbox, WIRE_TARGET),
+    STRUCT_FIELD(ToolRequest, sandbox, WIRE_SANDBOX_TARGET),
     FIELD(ToolRequest, call_id),
     FIELD(ToolRequest, tool, .required = true),
     FIELD(ToolRequest, arguments, .required = true),

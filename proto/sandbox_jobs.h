@@ -1,8 +1,9 @@
-/* The jobs that drivers do. All but a sandbox's first start go to the driver that owns it. */
+/* The jobs that drivers do. Each goes to the driver that its sandbox has been placed on. */
 #pragma once
 
 #include "common/queue/job.h"
 #include "proto/session.h"
+#include "proto/snapshot.h"
 
 #define SANDBOX_STREAM "outboard:jobs:sandbox"
 #define WORKSPACE_PATH "/workspace"
@@ -27,16 +28,52 @@ typedef struct {
     const char *id;
     int64_t incarnation;
 } SandboxTarget;
+extern const WireType WIRE_SANDBOX_TARGET;
 
-/* Starts the sandbox unless it is running. An incarnation of 0 allows making it. */
-extern const JobType JOB_SANDBOX_START; /* SandboxTarget → StartResult */
+/* The sandbox's folder is not on its driver. */
+#define ERR_SANDBOX_LOST "sandbox_lost"
+#define ERR_PROVIDER_UNAVAILABLE "provider_unavailable"
+
+/* Starts the sandbox unless it is running. */
+extern const JobType JOB_SANDBOX_START;
+typedef struct {
+    const char *id;
+    int64_t incarnation;  /* the last; 0 allows making the sandbox */
+    const char *snapshot; /* a reference, to make it from; may be empty */
+} StartRequest;
 typedef struct {
     const char *driver;
     int64_t incarnation;
+    const char *provider;
+    int64_t lifetime_ms; /* what the provider leaves it; 0 for no limit */
 } StartResult;
 
 /* Ends its processes and keeps its files. */
-extern const JobType JOB_SANDBOX_STOP; /* SandboxTarget → nothing */
+extern const JobType JOB_SANDBOX_STOP;
+typedef struct {
+    const char *id;
+    int64_t incarnation;
+    int64_t quiet_ms; /* it is spared if a person has used it directly within this time */
+} StopRequest;
+typedef struct {
+    bool spared;
+    int64_t quiet_ms; /* if so, how long ago that was */
+} StopResult;
+
+/* Saves its files, whether it is running or not. */
+extern const JobType JOB_SANDBOX_SAVE;
+typedef struct {
+    SandboxTarget sandbox;
+    const char *parent; /* the reference of its last snapshot, if any */
+} SaveRequest;
+typedef struct {
+    const char *provider;
+    const char *reference;
+    Strings blobs;
+    int64_t size_bytes;
+    int64_t uploaded_bytes;
+    bool stopped; /* this provider cannot save a sandbox without stopping it */
+} SaveResult;
 
 extern const JobType JOB_SANDBOX_CHECKOUT; /* → nothing */
 typedef struct {
@@ -46,7 +83,15 @@ typedef struct {
     const char *commit;
     const char *base;
     const char *branch;
+    const char *base_commit; /* if `commit` is further along than the base */
 } CheckoutRequest;
+
+/* Moves a checkout that came from another session onto this one's branch. */
+extern const JobType JOB_SANDBOX_BRANCH; /* → nothing */
+typedef struct {
+    SandboxTarget sandbox;
+    const char *branch;
+} BranchRequest;
 
 extern const JobType JOB_SANDBOX_CAPTURE; /* → Changes */
 typedef struct {

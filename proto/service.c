@@ -8,6 +8,7 @@
 #include "common/pg/migrate.h"
 #include "proto/monitor.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -18,6 +19,8 @@
 #define FOLDER_RETRY_MS 50
 #define DESCRIPTORS_WANTED 65536
 #define USAGE_STATUS 2
+
+extern const Assets PROTO_ASSETS;
 
 typedef struct {
     const Service *service;
@@ -146,7 +149,9 @@ Queue *service_open_queue(const Settings *settings, Error *err) {
     Queue *queue = queue_open(settings->redis_url, err);
     if (!queue) {
         error_wrap(err, "REDIS_URL");
+        return NULL;
     }
+    queue->functions = asset_get(&PROTO_ASSETS, "operator.lua");
     return queue;
 }
 
@@ -191,6 +196,12 @@ PgPool *service_open_database(const Settings *settings, size_t max_connections, 
         }
     }
     return pg_pool_new(settings->postgres_url, max_connections, err);
+}
+
+const char *worker_passing_name(const char *role, Arena *arena) {
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host - 1);
+    return arena_printf(arena, "%s_%s_%d", role, host, getpid());
 }
 
 static const char *lasting_name(const char *folder, const char *kind, Arena *arena, Error *err) {

@@ -6,6 +6,7 @@
 #include "common/io/signals.h"
 #include "common/pg/pool.h"
 #include "common/queue/queue.h"
+#include "proto/operator.h"
 #include "proto/settings.h"
 
 #define ERR_MISCONFIGURED "misconfigured"
@@ -39,6 +40,9 @@ Queue *service_open_queue(const Settings *settings, Error *err);
 bool service_open_blobs(Settings *settings, BlobStore *store, Error *err);
 /* Waits a while for Postgres, and applies any missing migrations. */
 PgPool *service_open_database(const Settings *settings, size_t max_connections, Error *err);
+
+/* A name for a worker that leaves nothing to a successor. */
+const char *worker_passing_name(const char *role, Arena *arena);
 
 /* A numbered folder that one worker has to itself, and that outlasts the process. */
 typedef struct {

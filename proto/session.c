@@ -13,6 +13,7 @@ static const WireField CHECKOUT_FIELDS[] = {
     FIELD(Checkout, base),
     FIELD(Checkout, base_commit),
     FIELD(Checkout, present),
+    FIELD(Checkout, inherited),
     STRUCT_FIELD(Checkout, changes, WIRE_CHANGES),
     FIELD(Checkout, committed_tree),
     FIELD(Checkout, commit_message),
@@ -23,23 +24,18 @@ static const WireField CHECKOUT_FIELDS[] = {
 };
 static const WireType WIRE_CHECKOUT = WIRE_TYPE(Checkout, CHECKOUT_FIELDS);
 
-static const WireField SANDBOX_FIELDS[] = {
-    FIELD(SandboxState, id),
-    FIELD(SandboxState, driver),
-    FIELD(SandboxState, state),
-    FIELD(SandboxState, incarnation),
-};
-static const WireType WIRE_SANDBOX = WIRE_TYPE(SandboxState, SANDBOX_FIELDS);
-
 static const WireField SESSION_FIELDS[] = {
     FIELD(SessionState, model),
     FIELD(SessionState, publish),
     FIELD(SessionState, branch),
     ARRAY_FIELD(SessionState, checkouts, WIRE_CHECKOUT, .required = true),
-    STRUCT_FIELD(SessionState, sandbox, WIRE_SANDBOX),
+    STRUCT_FIELD(SessionState, sandbox, WIRE_SANDBOX_STATE),
     FIELD(SessionState, head),
     FIELD(SessionState, message_count),
     FIELD(SessionState, archived),
+    FIELD(SessionState, turn_count),
+    FIELD(SessionState, used_ms),
+    FIELD(SessionState, notice),
 };
 const WireType WIRE_SESSION_STATE = WIRE_TYPE(SessionState, SESSION_FIELDS);
 
@@ -54,9 +50,40 @@ static const WireField EXEC_INPUT_FIELDS[] = {
 };
 const WireType WIRE_EXEC_INPUT = WIRE_TYPE(ExecInput, EXEC_INPUT_FIELDS);
 
+static const WireField REWIND_INPUT_FIELDS[] = {
+    FIELD(RewindInput, turn),
+    FIELD(RewindInput, state),
+};
+const WireType WIRE_REWIND_INPUT = WIRE_TYPE(RewindInput, REWIND_INPUT_FIELDS);
+
 Checkout *session_root(const SessionState *session) {
     REQUIRE(session->checkouts.count > 0);
     return &session->checkouts.items[0];
+}
+
+void session_take_files(SessionState *session, const SessionState *then) {
+    Checkout *root = session_root(session);
+    Checkout files = *session_root(then);
+    files.inherited |= files.present && !text_equal(session->branch, then->branch);
+    files.pushed_commit = root->pushed_commit;
+    files.pushed_tree = root->pushed_tree;
+    files.pull_request_url = root->pull_request_url;
+    files.pull_request_number = root->pull_request_number;
+    *root = files;
+    session->sandbox = (SandboxState){
+        .id = "",
+        .driver = "",
+        .state = then->sandbox.checkpoints.count ? SANDBOX_HIBERNATED : SANDBOX_NONE,
+        .generation = session->sandbox.generation,
+        .spent_ms = session->sandbox.spent_ms,
+        .checkpoints = then->sandbox.checkpoints,
+        .sealed = true,
+    };
+}
+
+bool session_diff_is_stored(const SessionState *session) {
+    return !session_root(session)->present || session->archived ||
+           (session->sandbox.sealed && session->sandbox.diff_current);
 }
 
 json_t *session_pull_requests(const SessionState *session) {

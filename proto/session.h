@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/base/json.h"
-#include "common/wire/wire.h"
+#include "proto/sandbox_state.h"
 
 #define PUBLISH_NONE "none"
 #define PUBLISH_COMMIT "commit"
@@ -23,7 +23,8 @@ typedef struct {
     const char *repo; /* owner/name, or an absolute path */
     const char *base; /* a branch; empty until the remote has named its default */
     const char *base_commit;
-    bool present; /* in the sandbox */
+    bool present;   /* in the sandbox */
+    bool inherited; /* from another session, whose branch it is still on */
     Changes changes;
     const char *committed_tree; /* of the last commit in the workspace */
     const char *commit_message; /* of that commit */
@@ -32,16 +33,6 @@ typedef struct {
     const char *pull_request_url;
     int64_t pull_request_number;
 } Checkout;
-
-#define SANDBOX_RUNNING "running"
-#define SANDBOX_STOPPED "stopped"
-
-typedef struct {
-    const char *id;
-    const char *driver;
-    const char *state; /* empty until the first start */
-    int64_t incarnation;
-} SandboxState;
 
 typedef struct {
     const char *model; /* empty for the scheduler's default */
@@ -52,10 +43,20 @@ typedef struct {
     int64_t head; /* the conversation's latest message */
     int64_t message_count;
     bool archived;
+    int64_t turn_count;
+    int64_t used_ms;    /* when a run of a user's last ended */
+    const char *notice; /* for the model, before its next reply */
 } SessionState;
 extern const WireType WIRE_SESSION_STATE;
 
 Checkout *session_root(const SessionState *session);
+/*
+ * Gives `session` the files that `then`, the state in a snapshot's row, had; its sandbox must not
+ * be running. What has been pushed stays as it is.
+ */
+void session_take_files(SessionState *session, const SessionState *then);
+/* Whether the stored patch is sure to be right, so that the sandbox need not be asked. */
+bool session_diff_is_stored(const SessionState *session);
 /* As the API lists them. */
 json_t *session_pull_requests(const SessionState *session);
 
@@ -64,11 +65,16 @@ json_t *session_pull_requests(const SessionState *session);
 #define WORKFLOW_EXEC "exec"
 #define WORKFLOW_DIFF "diff"
 #define WORKFLOW_ARCHIVE "archive"
+#define WORKFLOW_HIBERNATE "hibernate"
+#define WORKFLOW_WAKE "wake"
+#define WORKFLOW_SNAPSHOT "snapshot"
+#define WORKFLOW_REWIND "rewind"
 
 /* The kinds of row in the `inputs` table. */
 #define INPUT_ROW_CREATED "created"
 #define INPUT_ROW_QUEUED "queued"
 #define INPUT_ROW_CANCEL "cancel"
+#define INPUT_ROW_REQUEUE "requeue" /* its body is the run's Remains */
 
 #define PROMPT_MAX_BYTES (512 * KIB)
 
@@ -82,3 +88,9 @@ typedef struct {
     int64_t timeout_s;
 } ExecInput;
 extern const WireType WIRE_EXEC_INPUT;
+
+typedef struct {
+    int64_t turn;
+    Slice state; /* from the row of that turn's checkpoint; empty for turn 0 */
+} RewindInput;
+extern const WireType WIRE_REWIND_INPUT;

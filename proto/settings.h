@@ -56,6 +56,14 @@ typedef struct {
     int64_t sandbox_uid;
     int64_t driver_capacity;
     int64_t driver_folder;
+    int64_t driver_grace_s;
+    int64_t sandbox_idle_s;
+    int64_t sandbox_keep_s;
+    int64_t snapshot_days;
+    int64_t user_sandboxes;
+
+    int64_t backlog;
+    int64_t user_backlog;
 
     const char *url;
     const char *token;

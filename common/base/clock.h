@@ -6,6 +6,7 @@
 #define SECOND_MS 1000L
 #define MINUTE_MS (60 * SECOND_MS)
 #define HOUR_MS (60 * MINUTE_MS)
+#define DAY_MS (24 * HOUR_MS)
 
 /* Milliseconds since 1970. */
 int64_t clock_now_ms(void);

@@ -53,3 +53,8 @@ void log_write(LogLevel level, const char *format, ...) {
     buf_add(&line, S("}\n"));
     fwrite(line.data, 1, line.len, stderr);
 }
+
+void log_failure(const Error *err, const char *context) {
+    log_write(err->transient || error_is(err, ERR_CANCELLED) ? LOG_DEBUG : LOG_ERROR, "%s: %s",
+              context, err->message);
+}

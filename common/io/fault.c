@@ -15,8 +15,14 @@ void fault_point(const char *point, const char *subject) {
     const char *folder = getenv("OUTBOARD_DATA_DIR");
     const char *path =
         arena_printf(&arena, "%s/faults/%s:%s", folder ? folder : "", point, subject);
-    char action[sizeof "kill"] = "";
-    if (!folder || readlink(path, action, sizeof action - 1) < 0 || unlink(path) != 0) {
+    char action[sizeof "poison"] = "";
+    if (!folder || readlink(path, action, sizeof action - 1) < 0) {
+        return;
+    }
+    if (text_equal(action, "poison")) {
+        raise(SIGKILL);
+    }
+    if (unlink(path) != 0) {
         return;
     }
     SCOPED(Shield) shield = fiber_shield();

@@ -251,3 +251,12 @@ static bool do_list(void *arg, Error *err) {
 bool folder_list(const char *path, Arena *arena, Strings *names, Error *err) {
     return offload(do_list, &(Operation){.path = path, .arena = arena, .out = names}, err);
 }
+
+static bool rename_blocking(void *arg, Error *err) {
+    const char **paths = arg;
+    return rename(paths[0], paths[1]) == 0 || fail_errno(err, "cannot rename %s", paths[0]);
+}
+
+bool path_rename(const char *from, const char *to, Error *err) {
+    return offload(rename_blocking, (const char *[]){from, to}, err);
+}

@@ -42,6 +42,7 @@ const char *path_resolve(const char *path, Arena *arena, Error *err);
 /* Whether `path` is `folder` or lies below it. Both must be resolved. */
 bool path_within(const char *path, const char *folder);
 const char *path_join(Arena *arena, const char *folder, const char *name);
+bool path_rename(const char *from, const char *to, Error *err);
 /* Removes a file or a whole tree, following no link. What is absent is no error. */
 bool path_remove(const char *path, Error *err);
 

@@ -11,7 +11,7 @@
 #include "common/pg/value.h"
 
 #define PG_QUERY_MS (15 * SECOND_MS)
-#define PG_PARAMS_MAX 64
+#define PG_PARAMS_MAX 96
 
 typedef struct PgPool PgPool;
 

@@ -15,6 +15,8 @@
 
 /* The job's worker died, or the job never reached one. Always transient. */
 #define ERR_LOST "job_lost"
+/* The one worker that can do the job has been away for too long. It may have begun it. */
+#define ERR_WORKER_GONE "worker_gone"
 
 typedef struct {
     const char *kind;

@@ -3,37 +3,11 @@
 #include "common/base/asset.h"
 #include "common/crypto/encoding.h"
 #include "common/crypto/hash.h"
+#include "common/queue/move.h"
 
-#include <inttypes.h>
 #include <openssl/sha.h>
 
-#define WORKER_KEY_PREFIX "outboard:worker:"
-
 extern const Assets QUEUE_ASSETS;
-
-/* A call of one of the moves in queue.lua, being put together. */
-typedef struct {
-    Arena arena;
-    Slices command;
-} Move;
-
-static void move_free(Move *move) {
-    arena_free(&move->arena);
-}
-DEFINE_SCOPED(Move, move_free)
-
-static void add_text(Move *move, const char *text) {
-    *ARRAY_PUSH(&move->arena, &move->command) = slice_of(text);
-}
-
-static void add_number(Move *move, int64_t number) {
-    add_text(move, arena_text(&move->arena, SLICE_INT(number)));
-}
-
-static void add_job_key(Move *move, const Envelope *job) {
-    add_text(move, arena_printf(&move->arena, "%s:%" PRId64 ":%" PRId64, job->run, job->step,
-                                job->attempt));
-}
 
 static void add_outcome(Move *move, const Envelope *job, const Outcome *outcome) {
     Envelope entry = *job;
@@ -41,19 +15,6 @@ static void add_outcome(Move *move, const Envelope *job, const Outcome *outcome)
     entry.cancelled = false;
     entry.body = wire_encode_in(&move->arena, &WIRE_OUTCOME, outcome);
     envelope_write(&entry, &move->arena, &move->command);
-}
-
-/* `job` may be NULL. */
-static Move move_begin(const Queue *queue, const char *name, const Envelope *job) {
-    Move move = {0};
-    add_text(&move, "EVALSHA");
-    add_text(&move, queue->script_sha);
-    add_text(&move, "0");
-    add_text(&move, name);
-    if (job) {
-        add_job_key(&move, job);
-    }
-    return move;
 }
 
 Queue *queue_open(const char *url, Error *err) {
@@ -87,46 +48,49 @@ bool queue_ping(Queue *queue, Error *err) {
 
 void queue_send(Queue *queue, const char *stream, const Envelope *job) {
     SCOPED(Move) move = move_begin(queue, "send", job);
-    add_text(&move, stream);
+    move_add_text(&move, stream);
     envelope_write(job, &move.arena, &move.command);
-    redis_send(queue->redis, move.command);
+    move_send(&move);
+}
+
+void queue_post(Queue *queue, const char *stream, const Envelope *entry) {
+    SCOPED(Move) move = move_begin(queue, "post", NULL);
+    move_add_text(&move, stream);
+    envelope_write(entry, &move.arena, &move.command);
+    move_send(&move);
 }
 
 void queue_wake(Queue *queue, const char *session) {
-    SCOPED(Arena) arena = {0};
-    Slices command = SLICES(S("XADD"), S(INBOX_STREAM), S("*"));
-    envelope_write(&(Envelope){.kind = KIND_WAKE, .session = session}, &arena, &command);
-    redis_send(queue->redis, command);
+    queue_post(queue, INBOX_STREAM, &(Envelope){.kind = KIND_WAKE, .session = session});
 }
 
 void queue_report(Queue *queue, const Envelope *job, const Outcome *outcome) {
-    SCOPED(Move) move = move_begin(queue, "put", job);
-    add_text(&move, INBOX_STREAM);
+    SCOPED(Move) move = move_begin(queue, "report", job);
     add_outcome(&move, job, outcome);
-    redis_send(queue->redis, move.command);
+    move_send(&move);
 }
 
 bool queue_finish(Queue *queue, const Delivery *job, const Outcome *outcome, Error *err) {
     SCOPED(Move) move = move_begin(queue, "finish", &job->envelope);
-    add_text(&move, job->stream);
-    add_text(&move, job->id);
+    move_add_text(&move, job->stream);
+    move_add_text(&move, job->id);
     add_outcome(&move, &job->envelope, outcome);
-    OWNED(redisReply) reply = redis_call(queue->redis, move.command, REDIS_CALL_MS, err);
+    OWNED(redisReply) reply = move_call(&move, err);
     return reply != NULL;
 }
 
 void queue_settle(Queue *queue, const Delivery *entry) {
     SCOPED(Move) move = move_begin(queue, "settle", &entry->envelope);
-    add_text(&move, entry->stream);
-    add_text(&move, entry->id);
-    redis_send(queue->redis, move.command);
+    move_add_text(&move, entry->stream);
+    move_add_text(&move, entry->id);
+    move_send(&move);
 }
 
 void queue_cancel(Queue *queue, const char *owner_stream, const Envelope *job) {
     SCOPED(Move) move = move_begin(queue, "cancel", job);
-    add_text(&move, job->run);
-    add_number(&move, job->step);
-    add_text(&move, owner_stream ? owner_stream : INBOX_STREAM);
+    move_add_text(&move, job->run);
+    move_add_number(&move, job->step);
+    move_add_text(&move, owner_stream ? owner_stream : INBOX_STREAM);
     if (owner_stream) {
         Envelope marked = *job;
         marked.cancelled = true;
@@ -135,18 +99,18 @@ void queue_cancel(Queue *queue, const char *owner_stream, const Envelope *job) {
         Failure cancelled = {.code = ERR_CANCELLED, .message = "cancelled"};
         add_outcome(&move, job, &(Outcome){.failure = cancelled, .unstarted = true});
     }
-    redis_send(queue->redis, move.command);
+    move_send(&move);
 }
 
 bool queue_check(Queue *queue, const Envelope *jobs, size_t count, JobVerdict *verdicts,
                  Error *err) {
     REQUIRE(count <= QUEUE_CHECK_MAX);
     SCOPED(Move) move = move_begin(queue, "check", NULL);
-    add_number(&move, LEASE_MS);
+    move_add_number(&move, LEASE_MS);
     for (size_t i = 0; i < count; i++) {
-        add_job_key(&move, &jobs[i]);
+        move_add_job(&move, &jobs[i]);
     }
-    OWNED(redisReply) reply = redis_call(queue->redis, move.command, REDIS_CALL_MS, err);
+    OWNED(redisReply) reply = move_call(&move, err);
     for (size_t i = 0; reply && i < count; i++) {
         const redisReply *verdict = redis_element(reply, i);
         verdicts[i] = verdict ? (JobVerdict)verdict->integer : JOB_SAFE;
@@ -156,43 +120,28 @@ bool queue_check(Queue *queue, const Envelope *jobs, size_t count, JobVerdict *v
 
 void queue_collect(Queue *queue, Strings streams) {
     SCOPED(Move) move = move_begin(queue, "collect", NULL);
-    add_number(&move, 2 * LEASE_MS);
+    move_add_number(&move, 2 * LEASE_MS);
     EACH (stream, streams) {
-        add_text(&move, *stream);
+        move_add_text(&move, *stream);
     }
-    redis_send(queue->redis, move.command);
-}
-
-static Slice worker_key(Arena *arena, const char *worker) {
-    return slice_of(arena_printf(arena, WORKER_KEY_PREFIX "%s", worker));
-}
-
-bool queue_heartbeat(Queue *queue, const char *worker, bool *had_lapsed, Error *err) {
-    SCOPED(Arena) arena = {0};
-    Slices command = SLICES(S("SET"), worker_key(&arena, worker), slice_of(queue->life), S("PX"),
-                            SLICE_INT(LEASE_MS), S("GET"));
-    OWNED(redisReply) previous = redis_call(queue->redis, command, REDIS_CALL_MS, err);
-    if (previous) {
-        *had_lapsed = previous->type == REDIS_REPLY_NIL;
-    }
-    return previous != NULL;
+    move_send(&move);
 }
 
 void queue_claim(Queue *queue, const char *worker, const Envelope *job) {
     SCOPED(Move) move = move_begin(queue, "claim", job);
-    add_text(&move, queue->life);
-    add_text(&move, worker);
-    redis_send(queue->redis, move.command);
+    move_add_text(&move, queue->life);
+    move_add_text(&move, worker);
+    move_send(&move);
 }
 
 bool queue_confirm(Queue *queue, const char *worker, const Delivery *job, Deadline *until,
                    Error *err) {
     SCOPED(Move) move = move_begin(queue, "confirm", NULL);
-    add_text(&move, job->stream);
-    add_text(&move, job->id);
-    add_text(&move, worker);
+    move_add_text(&move, job->stream);
+    move_add_text(&move, job->id);
+    move_add_text(&move, worker);
     int64_t asked_ms = clock_monotonic_ms();
-    OWNED(redisReply) left_ms = redis_call(queue->redis, move.command, REDIS_CALL_MS, err);
+    OWNED(redisReply) left_ms = move_call(&move, err);
     if (!left_ms || left_ms->integer <= 0) {
         return left_ms && fail_transient(err, ERR_LOST, "worker %s no longer held the job", worker);
     }
@@ -200,18 +149,32 @@ bool queue_confirm(Queue *queue, const char *worker, const Delivery *job, Deadli
     return true;
 }
 
-void queue_leave(Queue *queue, const char *worker) {
-    SCOPED(Arena) arena = {0};
-    Slice signals = slice_of(arena_printf(&arena, SIGNALS_STREAM_PREFIX "%s", worker));
-    redis_send(queue->redis, SLICES(S("DEL"), worker_key(&arena, worker), signals));
+void queue_switch(Queue *queue, int64_t seq, Strings names) {
+    SCOPED(Move) move = move_begin(queue, "switch", NULL);
+    move_add_number(&move, seq);
+    EACH (name, names) {
+        move_add_text(&move, *name);
+    }
+    move_send(&move);
 }
 
-bool queue_worker_alive(Queue *queue, const char *worker, bool *alive, Error *err) {
-    SCOPED(Arena) arena = {0};
-    Slices command = SLICES(S("EXISTS"), worker_key(&arena, worker));
-    OWNED(redisReply) count = redis_call(queue->redis, command, REDIS_CALL_MS, err);
-    if (count) {
-        *alive = count->integer > 0;
+bool queue_mirror_is_stale(Queue *queue, const char *stream, const char *stamp) {
+    SCOPED(Move) move = move_begin(queue, "stamp", NULL);
+    move_add_text(&move, stream);
+    OWNED(redisReply) stored = move_call(&move, IGNORE_ERROR);
+    return stored && !slice_is(redis_slice(stored), stamp);
+}
+
+void queue_mirror(Queue *queue, const char *stream, const char *stamp, MirrorEntries entries) {
+    REQUIRE(entries.count <= MIRROR_ENTRIES_MAX);
+    SCOPED(Move) move = move_begin(queue, "mirror", NULL);
+    move_add_text(&move, stream);
+    move_add_text(&move, stamp);
+    EACH (entry, entries) {
+        move_add_number(&move, (int64_t)entry->count);
+        EACH (word, *entry) {
+            move_add(&move, *word);
+        }
     }
-    return count != NULL;
+    move_send(&move);
 }

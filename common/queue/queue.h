@@ -17,6 +17,7 @@ typedef struct {
     Redis *redis; /* free for other commands that do not block */
     const char *script_sha;
     const char *life; /* tells this process from others that have had its worker's name */
+    Slice functions;  /* a Redis function library that workers keep loaded; may be empty */
     Arena arena;
 } Queue;
 
@@ -37,6 +38,8 @@ typedef struct {
 
 /* Does nothing if the attempt has been given up for lost, or cancelled, in the meantime. */
 void queue_send(Queue *queue, const char *stream, const Envelope *job);
+/* Adds an entry that is not a job, and that nothing keeps track of. */
+void queue_post(Queue *queue, const char *stream, const Envelope *entry);
 /* Tells some scheduler to look at a session. */
 void queue_wake(Queue *queue, const char *session);
 /* Puts an outcome in the inbox on behalf of a job that has no entry. */
@@ -67,13 +70,23 @@ bool queue_check(Queue *queue, const Envelope *jobs, size_t count, JobVerdict *v
 /* Clears up after the workers that have died in these streams. Call it after queue_check. */
 void queue_collect(Queue *queue, Strings streams);
 
-/* Renews a worker's lease. `*had_lapsed` means that it should claim its jobs again. */
-bool queue_heartbeat(Queue *queue, const char *worker, bool *had_lapsed, Error *err);
+/* Says that a worker whose lease had lapsed still holds a job. */
 void queue_claim(Queue *queue, const char *worker, const Envelope *job);
 /* Fails as ERR_LOST unless the worker still holds this very entry; `*until` ends its lease. */
 bool queue_confirm(Queue *queue, const char *worker, const Delivery *job, Deadline *until,
                    Error *err);
-/* Ends a worker's lease at once. */
-void queue_leave(Queue *queue, const char *worker);
-/* Whether a worker's lease is running. */
-bool queue_worker_alive(Queue *queue, const char *worker, bool *alive, Error *err);
+
+/*
+ * Sets which queues are paused, unless a higher `seq` has. The queue NAME is the stream
+ * outboard:jobs:NAME and those of its owners. Their jobs are parked, as all are from a wipe until
+ * the next call; so call it at start, and then every second.
+ */
+void queue_switch(Queue *queue, int64_t seq, Strings names);
+
+/* A mirror is a stream that shows what is stored elsewhere. A stamp tells its versions apart. */
+#define MIRROR_ENTRIES_MAX 200
+typedef ARRAY(Slices) MirrorEntries; /* each is field names and values */
+
+/* False too if Redis cannot be asked. */
+bool queue_mirror_is_stale(Queue *queue, const char *stream, const char *stamp);
+void queue_mirror(Queue *queue, const char *stream, const char *stamp, MirrorEntries entries);

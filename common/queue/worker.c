@@ -5,8 +5,11 @@
 #include "common/io/fault.h"
 #include "common/metrics/metrics.h"
 #include "common/queue/consumer.h"
+#include "common/queue/roster.h"
 
 #include <inttypes.h>
+#include <limits.h>
+#include <unistd.h>
 
 #define READ_BATCH_MAX 64
 #define REPORT_PAUSE_MS 200
@@ -22,6 +25,7 @@ struct Worker {
     Map tasks_by_step;
     bool leased;
     Cond lease_renewed;
+    Cond news;
     /* A ring of steps whose cancellation overtook their delivery. */
     Buf tombstones[TOMBSTONES_MAX];
     size_t next_tombstone;
@@ -182,10 +186,11 @@ static Task *start_task(Intake *intake, const Delivery *delivery) {
     envelope.run = arena_text(arena, slice_of(envelope.run));
     envelope.body = arena_copy(arena, envelope.body);
     task->job.envelope = envelope;
-    task->job.service = worker->spec.service;
     task->delivery =
         (Delivery){intake->stream, arena_text(arena, slice_of(delivery->id)), envelope};
     task->handler = find_handler(worker, envelope.kind);
+    task->job.service =
+        task->handler && task->handler->service ? task->handler->service : worker->spec.service;
     task->intake = intake;
     task->step_key = step_key(arena, &envelope);
     task->fiber = group_spawn(&worker->working, work, task);
@@ -257,6 +262,9 @@ static void take_jobs(void *arg) {
 
 static void obey(Worker *worker, const Envelope *signal) {
     if (!text_equal(signal->kind, KIND_CANCEL)) {
+        if (worker->spec.on_signal) {
+            worker->spec.on_signal(worker->spec.service, signal);
+        }
         return;
     }
     SCOPED(Arena) arena = {0};
@@ -283,19 +291,42 @@ static void take_signals(void *arg) {
     }
 }
 
+static json_t *describe(const Worker *worker) {
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host - 1);
+    JsonMember members[] = {
+        {"role", json_string(worker->spec.role)},
+        {"version", json_string(OUTBOARD_VERSION)},
+        {"host", json_text(slice_of(host))},
+        {"jobs", json_integer((json_int_t)worker->tasks.count)},
+    };
+    json_t *about = JSON_FROM(members);
+    if (worker->spec.describe) {
+        worker->spec.describe(worker->spec.service, about);
+    }
+    return about;
+}
+
 static void keep_lease(void *arg) {
     Worker *worker = arg;
     do {
         bool had_lapsed = false;
+        OWNED(json_t) about = describe(worker);
         worker->leased =
-            queue_heartbeat(worker->spec.queue, worker->spec.name, &had_lapsed, IGNORE_ERROR);
+            roster_beat(worker->spec.queue, worker->spec.name, about, &had_lapsed, IGNORE_ERROR);
         cond_wake_all(&worker->lease_renewed);
         if (had_lapsed) {
             LIST_EACH (task, &worker->tasks, Task, node) {
                 queue_claim(worker->spec.queue, worker->spec.name, &task->delivery.envelope);
             }
         }
-    } while (fiber_sleep(worker->leased ? HEARTBEAT_MS : REPORT_PAUSE_MS, IGNORE_ERROR));
+        cond_wait(&worker->news, deadline_in(worker->leased ? HEARTBEAT_MS : REPORT_PAUSE_MS),
+                  IGNORE_ERROR);
+    } while (!fiber_cancelled());
+}
+
+void worker_announce(Worker *worker) {
+    cond_wake_all(&worker->news);
 }
 
 Worker *worker_start(const WorkerSpec *spec) {
@@ -320,7 +351,7 @@ void worker_stop(Worker *worker) {
     group_join(&worker->working, deadline_in(WORKER_DRAIN_MS));
     group_stop(&worker->working);
     group_stop(&worker->upkeep);
-    queue_leave(worker->spec.queue, worker->spec.name);
+    roster_leave(worker->spec.queue, worker->spec.name);
     for (size_t i = 0; i < TOMBSTONES_MAX; i++) {
         buf_free(&worker->tombstones[i]);
     }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "common/base/json.h"
 #include "common/queue/queue.h"
 
 /* On shutdown, how long jobs get to finish before they are handed back. */
@@ -12,7 +13,7 @@
 typedef struct {
     Arena arena; /* lasts until the outcome has been sent */
     Envelope envelope;
-    void *service; /* from the WorkerSpec */
+    void *service; /* from the JobHandler, or else the WorkerSpec */
     /*
      * Why the fiber was cancelled, if it was. When set, the job's effects must be stopped; when
      * not, the worker is shutting down, and they are left for the next attempt to find.
@@ -30,6 +31,7 @@ typedef struct {
     const JobType *type;
     /* `request` and the zeroed `result` are of the type's wire types. */
     bool (*run)(Job *job, const void *request, void *result, Error *err);
+    void *service; /* for its jobs, if not the worker's */
 } JobHandler;
 
 typedef struct {
@@ -39,6 +41,10 @@ typedef struct {
     const JobHandler *handlers;
     size_t handler_count;
     void *service;
+    const char *role; /* for the roster, as is what `describe` adds */
+    /* These may be NULL, and must not wait. */
+    void (*describe)(void *service, json_t *about);
+    void (*on_signal)(void *service, const Envelope *signal); /* any but a cancellation */
 } WorkerSpec;
 
 typedef struct Worker Worker;
@@ -47,6 +53,8 @@ typedef struct Worker Worker;
 Worker *worker_start(const WorkerSpec *spec);
 /* Takes jobs from `stream`, which is borrowed, up to `capacity` at a time. */
 void worker_consume(Worker *worker, const char *stream, size_t capacity);
+/* Has it describe itself to the roster now, rather than at its next heartbeat. */
+void worker_announce(Worker *worker);
 /* Drains, and frees the worker. */
 void worker_stop(Worker *worker);
 DEFINE_OWNED(Worker, worker_stop)

@@ -25,6 +25,7 @@ static const Verb VERBS[] = {
     {"cancel", command_cancel, " RUN", 1, "--data-dir", "Stop a run"},
     {"up", command_up, "", 0, "--listen --schedulers --drivers --data-dir",
      "Run the whole system in the foreground"},
+    {"status", command_status, "", 0, "--data-dir", "Show the workers and the queues"},
     {"doctor", command_doctor, "", 0, "--data-dir", "Check the set-up, and say how to mend it"},
     {"migrate", command_migrate, "", 0, "--data-dir", "Bring the database's schema up to date"},
     {"keys", command_keys, " create", 1, "--name --data-dir", "Make an API key, and print it once"},

@@ -74,6 +74,10 @@ static void on_checkout(Renderer *renderer, const json_t *data) {
               json_text_at(data, "branch"));
 }
 
+static void on_rollback(Renderer *renderer, const json_t *data) {
+    show_line(BAD, "%s", json_text_at(data, "message"));
+}
+
 static void on_changes(Renderer *renderer, const json_t *data) {
     Slice summary = json_slice_at(data, "summary");
     slice_take_suffix(&summary, S("\n"));
@@ -104,6 +108,7 @@ void render_event(Renderer *renderer, const char *type, const json_t *data) {
         {"tool.finished", on_tool_finished},
         {"step.retrying", on_retry},
         {"repo.checked_out", on_checkout},
+        {"sandbox.rolled_back", on_rollback},
         {"changes.captured", on_changes},
         {"commit.created", on_commit},
         {"branch.pushed", on_push},

@@ -66,7 +66,8 @@ static void adopt(Fleet *fleet, const char *id) {
     }
 }
 
-bool fleet_open(Fleet *fleet, const Settings *settings, const char *folder, Error *err) {
+bool fleet_open(Fleet *fleet, const Settings *settings, const BlobStore *blobs, const char *folder,
+                Error *err) {
     SCOPED(Arena) arena = {0};
     const char *running = path_join(&arena, folder, "running");
     Strings ids = {0};
@@ -77,7 +78,7 @@ bool fleet_open(Fleet *fleet, const Settings *settings, const char *folder, Erro
     metric_set(&sandboxes_running, NO_LABELS, 0);
     if (!folder_make(path_join(&arena, folder, "sandboxes"), PASS_THROUGH, err) ||
         !folder_make(running, 0700, err) || !folder_list(running, &arena, &ids, err) ||
-        !(fleet->host = fleet->provider->open(settings, folder, err))) {
+        !(fleet->host = fleet->provider->open(settings, blobs, folder, err))) {
         return false;
     }
     EACH (id, ids) {
@@ -92,15 +93,42 @@ void fleet_close(Fleet *fleet, bool stop_all) {
         retire(sandbox, stop_all);
     }
     map_free(&fleet->by_id);
+    map_free(&fleet->claims);
     fleet->provider->close(fleet->host);
 }
+
+/* Keeps other fibers from changing one sandbox. */
+typedef struct {
+    Fleet *fleet; /* NULL if the wait for it was cancelled */
+    char *id;
+} Claim;
+
+static Claim claim_take(Fleet *fleet, const char *id, Error *err) {
+    while (map_get(&fleet->claims, id)) {
+        if (!cond_wait(&fleet->claim_released, NO_DEADLINE, err)) {
+            return (Claim){0};
+        }
+    }
+    map_put(&fleet->claims, id, fleet);
+    return (Claim){fleet, mem_strdup(id)};
+}
+
+static void claim_release(Claim *claim) {
+    if (claim->fleet) {
+        map_remove(&claim->fleet->claims, claim->id);
+        cond_wake_all(&claim->fleet->claim_released);
+        free(claim->id);
+    }
+}
+DEFINE_SCOPED(Claim, claim_release)
 
 static bool make_room(Fleet *fleet, Error *err) {
     if (fleet->by_id.count < fleet->capacity) {
         return true;
     }
     LIST_EACH (sandbox, &fleet->by_last_use, Sandbox, node) {
-        if (sandbox->users == 1) {
+        if (sandbox->users == 1 && !map_get(&fleet->claims, sandbox->id)) {
+            SCOPED(Claim) claim = claim_take(fleet, sandbox->id, err);
             retire(sandbox, true);
             return true;
         }
@@ -113,54 +141,115 @@ static bool make_room(Fleet *fleet, Error *err) {
     return false;
 }
 
-bool fleet_start(Fleet *fleet, const SandboxTarget *last_known, int64_t *incarnation, Error *err) {
-    const char *id = last_known->id;
-    OWNED(Sandbox) as_known = fleet_use(fleet, last_known);
-    if (as_known) {
-        *incarnation = as_known->incarnation;
-        return true;
+static bool check_folder(const char *folder, Error *err) {
+    return path_stat(folder, NULL) ||
+           fail(err, ERR_SANDBOX_LOST, "the session's workspace is no longer on its driver's disk");
+}
+
+/* A folder with a journal has been made whole already, and may have been used since. */
+static bool furnish(Fleet *fleet, const StartRequest *request, const char *folder, Error *err) {
+    if (request->incarnation) {
+        return check_folder(folder, err);
     }
-    OWNED(Lock) held = lock_take(&fleet->changing, deadline_in(5 * MINUTE_MS), err);
-    if (!held) {
-        return false;
-    }
-    Sandbox *listed = map_get(&fleet->by_id, id);
-    if (listed && fleet->provider->alive(listed->machine)) {
-        *incarnation = listed->incarnation;
-        return true;
-    }
-    if (listed) {
-        retire(listed, true);
+    return folder_make(folder, PASS_THROUGH, err) &&
+           (!*request->snapshot || journal_latest(folder).incarnation ||
+            fleet->provider->restore(fleet->host, folder, request->snapshot, err));
+}
+
+static bool launch(Fleet *fleet, const StartRequest *request, Error *err) {
+    const char *fault = breaker_fault(&fleet->breaker, clock_monotonic_ms());
+    if (fault) {
+        return fail(err, ERR_PROVIDER_UNAVAILABLE, "sandboxes keep failing to start: %s", fault);
     }
     SCOPED(Arena) arena = {0};
-    const char *folder = fleet_sandbox_folder(fleet, id, &arena);
-    if (last_known->incarnation && !path_stat(folder, NULL)) {
-        return fail(err, "sandbox_lost",
-                    "the session's workspace is no longer on its driver's disk; its last diff and "
-                    "what was pushed remain, but further work needs a new session");
-    }
-    int64_t next = last_known->incarnation + 1;
-    if (!make_room(fleet, err) || !folder_make(folder, PASS_THROUGH, err) ||
+    const char *folder = fleet_sandbox_folder(fleet, request->id, &arena);
+    int64_t next = request->incarnation + 1;
+    if (!furnish(fleet, request, folder, err) || !make_room(fleet, err) ||
         !journal_create(folder, next, err) ||
-        !file_replace(marker_path(fleet, id, &arena), SLICE_INT(next), 0600, FILE_SURVIVES_CRASH,
-                      err)) {
+        !file_replace(marker_path(fleet, request->id, &arena), SLICE_INT(next), 0600,
+                      FILE_SURVIVES_CRASH, err)) {
         return false;
     }
     Machine *machine = fleet->provider->start(fleet->host, folder, err);
     if (machine) {
-        enlist(fleet, id, next, machine);
-        *incarnation = next;
+        enlist(fleet, request->id, next, machine);
+    }
+    if (machine || (!fiber_cancelled() && !error_is(err, ERR_SANDBOX_LOST) &&
+                    !error_is(err, ERR_SNAPSHOT_DAMAGED))) {
+        breaker_note(&fleet->breaker, request->id, machine ? NULL : err, clock_monotonic_ms());
     }
     return machine != NULL;
 }
 
+static Sandbox *running(const Fleet *fleet, const char *id) {
+    Sandbox *sandbox = map_get(&fleet->by_id, id);
+    return sandbox && fleet->provider->alive(sandbox->machine) ? sandbox : NULL;
+}
+
+static bool ensure_running(Fleet *fleet, const StartRequest *request, Error *err) {
+    SCOPED(Claim) claim = claim_take(fleet, request->id, err);
+    if (!claim.fleet || running(fleet, request->id)) {
+        return claim.fleet != NULL;
+    }
+    Sandbox *dead = map_get(&fleet->by_id, request->id);
+    if (dead) {
+        retire(dead, true);
+    }
+    return launch(fleet, request, err);
+}
+
+bool fleet_start(Fleet *fleet, const StartRequest *request, StartResult *out, Error *err) {
+    if (!running(fleet, request->id) && !ensure_running(fleet, request, err)) {
+        return false;
+    }
+    const Provider *provider = fleet->provider;
+    const Sandbox *sandbox = map_get(&fleet->by_id, request->id);
+    out->incarnation = sandbox->incarnation;
+    out->provider = provider->name;
+    out->lifetime_ms = provider->lifetime_ms ? provider->lifetime_ms(sandbox->machine) : 0;
+    return true;
+}
+
 void fleet_stop(Fleet *fleet, const SandboxTarget *target) {
     SCOPED(Shield) shield = fiber_shield();
-    OWNED(Lock) held = lock_take(&fleet->changing, NO_DEADLINE, IGNORE_ERROR);
+    SCOPED(Claim) claim = claim_take(fleet, target->id, IGNORE_ERROR);
     Sandbox *sandbox = map_get(&fleet->by_id, target->id);
     if (sandbox && sandbox->incarnation == target->incarnation) {
         retire(sandbox, true);
     }
+}
+
+bool fleet_save(Fleet *fleet, const SaveRequest *request, Arena *arena, SaveResult *out,
+                Error *err) {
+    SCOPED(Claim) claim = claim_take(fleet, request->sandbox.id, err);
+    const char *folder = fleet_sandbox_folder(fleet, request->sandbox.id, arena);
+    Sandbox *sandbox = running(fleet, request->sandbox.id);
+    if (!claim.fleet || !check_folder(folder, err) ||
+        !fleet->provider->save(fleet->host, sandbox ? sandbox->machine : NULL, folder,
+                               request->parent, arena, out, err)) {
+        return false;
+    }
+    if (sandbox && out->stopped) {
+        retire(sandbox, true);
+    }
+    return true;
+}
+
+bool fleet_remove(Fleet *fleet, const SandboxTarget *target, Error *err) {
+    SCOPED(Arena) arena = {0};
+    SCOPED(Claim) claim = claim_take(fleet, target->id, err);
+    const char *folder = fleet_sandbox_folder(fleet, target->id, &arena);
+    if (!claim.fleet || map_get(&fleet->by_id, target->id) || !path_stat(folder, NULL) ||
+        journal_latest(folder).incarnation != target->incarnation) {
+        return claim.fleet != NULL;
+    }
+    /* In one move, so that a crash cannot leave half a workspace under its old name. */
+    const char *doomed = arena_printf(&arena, "%s" REMOVING_SUFFIX, folder);
+    return path_rename(folder, doomed, err) && fleet_finish_removal(fleet, doomed, err);
+}
+
+bool fleet_finish_removal(Fleet *fleet, const char *folder, Error *err) {
+    return fleet->provider->remove(fleet->host, folder, err) && path_remove(folder, err);
 }
 
 Sandbox *fleet_use(Fleet *fleet, const SandboxTarget *target) {

@@ -1,13 +1,14 @@
 /*
  * The sandboxes of one driver folder:
  *
- *   sandboxes/ID/   its files and journals, for good
+ *   sandboxes/ID/   its files and journals, until a scheduler says that they may go
  *   running/ID      its incarnation, while it may be running; the next driver adopts these
  */
 #pragma once
 
 #include "common/base/map.h"
 #include "proto/sandbox_jobs.h"
+#include "services/driver/breaker.h"
 #include "services/driver/providers/provider.h"
 
 typedef struct {
@@ -17,7 +18,9 @@ typedef struct {
     size_t capacity;
     Map by_id;
     List by_last_use;
-    Lock changing; /* held to start or stop one */
+    Map claims; /* the ids of those being started, stopped, saved or removed */
+    Cond claim_released;
+    Breaker breaker;
 } Fleet;
 
 /* A running sandbox. */
@@ -28,19 +31,30 @@ typedef struct {
     int64_t incarnation;
     Machine *machine;
     size_t users; /* the fleet is one, for as long as it lists it */
+    /* Previews, terminals and transfers: how many are open, and when one last was (monotonic). */
+    size_t visitors;
+    int64_t visited_ms;
 } Sandbox;
 
-/* Fills in a zeroed Fleet, and adopts what is running. Borrows `folder`. */
-bool fleet_open(Fleet *fleet, const Settings *settings, const char *folder, Error *err);
+/* Fills in a zeroed Fleet, and adopts what is running. Borrows `blobs` and `folder`. */
+bool fleet_open(Fleet *fleet, const Settings *settings, const BlobStore *blobs, const char *folder,
+                Error *err);
 /* Leaves the sandboxes running for the next driver, unless `stop_all`. */
 void fleet_close(Fleet *fleet, bool stop_all);
 
 const char *fleet_sandbox_folder(const Fleet *fleet, const char *id, Arena *arena);
 
-/* Starts it unless it runs. At capacity, the longest idle is stopped; its files stay. */
-bool fleet_start(Fleet *fleet, const SandboxTarget *last_known, int64_t *incarnation, Error *err);
+/* The placer keeps within the capacity. Past it all the same, the longest idle is stopped. */
+bool fleet_start(Fleet *fleet, const StartRequest *request, StartResult *out, Error *err);
 /* Stops that incarnation, if it runs. */
 void fleet_stop(Fleet *fleet, const SandboxTarget *target);
+bool fleet_save(Fleet *fleet, const SaveRequest *request, Arena *arena, SaveResult *out,
+                Error *err);
+/* Removes its folder, unless it runs or has had a later incarnation. */
+bool fleet_remove(Fleet *fleet, const SandboxTarget *target, Error *err);
+/* For a folder that has been given this suffix. */
+#define REMOVING_SUFFIX ".removing"
+bool fleet_finish_removal(Fleet *fleet, const char *folder, Error *err);
 
 /* NULL unless that very incarnation is running. */
 Sandbox *fleet_use(Fleet *fleet, const SandboxTarget *target);

@@ -10,12 +10,31 @@ static bool start_sandbox(Job *job, const void *request, void *job_result, Error
     Driver *driver = job->service;
     StartResult *result = job_result;
     result->driver = driver->name;
-    return fleet_start(&driver->fleet, request, &result->incarnation, err);
+    bool started = fleet_start(&driver->fleet, request, result, err);
+    if (!started || result->incarnation != ((const StartRequest *)request)->incarnation) {
+        worker_announce(driver->worker); /* its breaker may have opened, or its count risen */
+    }
+    return started;
 }
 
-static bool stop_sandbox(Job *job, const void *request, void *result, Error *err) {
-    fleet_stop(&((Driver *)job->service)->fleet, request);
+static bool stop_sandbox(Job *job, const void *job_request, void *job_result, Error *err) {
+    Fleet *fleet = &((Driver *)job->service)->fleet;
+    const StopRequest *request = job_request;
+    StopResult *result = job_result;
+    SandboxTarget target = {request->id, request->incarnation};
+    OWNED(Sandbox) sandbox = fleet_use(fleet, &target);
+    if (sandbox && (sandbox->visitors || sandbox->visited_ms)) {
+        result->quiet_ms = sandbox->visitors ? 0 : clock_monotonic_ms() - sandbox->visited_ms;
+        result->spared = result->quiet_ms < request->quiet_ms;
+    }
+    if (!result->spared) {
+        fleet_stop(fleet, &target);
+    }
     return true;
+}
+
+static bool save_sandbox(Job *job, const void *request, void *result, Error *err) {
+    return fleet_save(&((Driver *)job->service)->fleet, request, &job->arena, result, err);
 }
 
 static bool execute(Visit *visit, const void *job_request, void *job_result, Error *err) {
@@ -45,6 +64,8 @@ const JobHandler DRIVER_HANDLERS[] = {
     {&JOB_SANDBOX_EXEC, exec_command},
     {&JOB_SANDBOX_START, start_sandbox},
     {&JOB_SANDBOX_STOP, stop_sandbox},
+    {&JOB_SANDBOX_SAVE, save_sandbox},
+    {&JOB_SANDBOX_BRANCH, repository_branch},
     {&JOB_SANDBOX_CHECKOUT, repository_checkout},
     {&JOB_SANDBOX_CAPTURE, repository_capture},
     {&JOB_SANDBOX_COMMIT, repository_commit},

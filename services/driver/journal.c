@@ -36,6 +36,27 @@ bool journal_create(const char *sandbox_folder, int64_t incarnation, Error *err)
     return folder_make(path_join(&arena, parent, current), 0700, err);
 }
 
+LatestJournal journal_latest(const char *sandbox_folder) {
+    SCOPED(Arena) arena = {0};
+    const char *parent = path_join(&arena, sandbox_folder, "journal");
+    Strings names = {0};
+    folder_list(parent, &arena, &names, IGNORE_ERROR);
+    LatestJournal latest = {0};
+    const char *path = sandbox_folder;
+    EACH (name, names) {
+        Slice rest = slice_of(*name);
+        int64_t incarnation = 0;
+        if (slice_to_int(slice_split(&rest, '-'), &incarnation) &&
+            incarnation > latest.incarnation) {
+            latest.incarnation = incarnation;
+            path = path_join(&arena, parent, *name);
+        }
+    }
+    struct stat status;
+    latest.written_ms = path_stat(path, &status) ? status.st_mtime * SECOND_MS : clock_now_ms();
+    return latest;
+}
+
 bool journal_read(const char *sandbox_folder, int64_t incarnation, const char *step_id,
                   Arena *arena, Record *out, Error *err) {
     const char *journal =

@@ -11,6 +11,13 @@
 /* Starts the incarnation's journal, and drops all but that of the one before. */
 bool journal_create(const char *sandbox_folder, int64_t incarnation, Error *err);
 
+typedef struct {
+    int64_t incarnation; /* 0 if the sandbox has never been started */
+    int64_t written_ms;
+} LatestJournal;
+
+LatestJournal journal_latest(const char *sandbox_folder);
+
 typedef enum {
     RECORD_GONE, /* nothing is known */
     RECORD_UNSEEN,

@@ -4,14 +4,26 @@
  * On SIGTERM its sandboxes run on, for its successor to adopt. On SIGINT it stops them too.
  */
 #include "common/io/file.h"
+#include "services/driver/census.h"
 #include "services/driver/jobs.h"
-#include "services/driver/visit.h"
 
 #include <signal.h>
 
-/* Starts take turns anyway, and a small number lets other drivers have their share. */
+/* Only a run that was begun before there was a placer has its start in the shared stream. */
 #define STARTS_AT_ONCE 2
 #define JOBS_PER_SANDBOX 4
+
+static void describe(void *service, json_t *about) {
+    const Fleet *fleet = &((const Driver *)service)->fleet;
+    const char *fault = breaker_fault(&fleet->breaker, clock_monotonic_ms());
+    json_object_update_new(about, json_pack("{ss sI sI ss*}", "provider", fleet->provider->name,
+                                            "capacity", (json_int_t)fleet->capacity, "sandboxes",
+                                            (json_int_t)fleet->by_id.count, "fault", fault));
+}
+
+static void on_signal(void *service, const Envelope *signal) {
+    census_obey(((Driver *)service)->census, signal);
+}
 
 static bool serve(Settings *settings, StopSignals *stop, Error *err) {
     OWNED(Queue) queue = service_open_queue(settings, err);
@@ -20,12 +32,14 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
     OWNED(BlobStore) blobs = &driver.blobs;
     if (!queue || !service_open_blobs(settings, blobs, err) ||
         !worker_folder_claim(settings, "driver", settings->driver_folder, &folder, err) ||
-        !fleet_open(&driver.fleet, settings, folder.path, err)) {
+        !fleet_open(&driver.fleet, settings, blobs, folder.path, err)) {
         return false;
     }
     driver.name = folder.name;
-    Worker *worker = worker_start(
-        &(WorkerSpec){queue, driver.name, DRIVER_HANDLERS, DRIVER_HANDLER_COUNT, &driver});
+    driver.census = census_start(&driver, settings->sandbox_keep_s * SECOND_MS);
+    Worker *worker = driver.worker =
+        worker_start(&(WorkerSpec){queue, driver.name, DRIVER_HANDLERS, DRIVER_HANDLER_COUNT,
+                                   &driver, DRIVER_ROLE, describe, on_signal});
     worker_consume(worker, SANDBOX_STREAM, STARTS_AT_ONCE);
     worker_consume(worker, arena_printf(&settings->arena, SANDBOX_STREAM ":%s", driver.name),
                    driver.fleet.capacity * JOBS_PER_SANDBOX);
@@ -33,6 +47,7 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
 
     int signal_number = stop_signals_wait(stop);
     worker_stop(worker);
+    census_stop(driver.census);
     fleet_close(&driver.fleet, signal_number == SIGINT);
     return true;
 }
@@ -45,7 +60,7 @@ static bool try_isolation(Settings *settings, Error *err) {
             ? path_resolve(scratch, &settings->arena, err)
             : NULL;
     Fleet fleet = {0};
-    bool works = folder && fleet_open(&fleet, settings, folder, err);
+    bool works = folder && fleet_open(&fleet, settings, NULL, folder, err);
     if (works) {
         fleet_close(&fleet, true);
     }

@@ -34,8 +34,10 @@ static bool check_out(Visit *visit, const void *job_request, void *result, Error
     if (bundle < 0) {
         return false;
     }
-    Command command = script_command(visit->arena, "checkout.sh",
-                                     STRINGS(request->commit, request->base, request->branch));
+    const char *base_commit = *request->base_commit ? request->base_commit : request->commit;
+    Command command =
+        script_command(visit->arena, "checkout.sh",
+                       STRINGS(request->commit, request->branch, base_commit, request->base));
     strings_extend(visit->arena, &command.spec.argv, request->shallow);
     command.input_fd = bundle;
     CommandExit exit;
@@ -46,6 +48,20 @@ static bool check_out(Visit *visit, const void *job_request, void *result, Error
 bool repository_checkout(Job *job, const void *request, void *result, Error *err) {
     return visit_writing(job, &((const CheckoutRequest *)request)->sandbox, &JOB_SANDBOX_CHECKOUT,
                          check_out, request, result, err);
+}
+
+static bool rename_branch(Visit *visit, const void *job_request, void *result, Error *err) {
+    const BranchRequest *request = job_request;
+    Command command =
+        script_command(visit->arena, "branch.sh", STRINGS(request->branch, AGENT_BRANCH_PREFIX));
+    CommandExit exit;
+    return run_script(visit, command, true, &exit, err) ||
+           error_wrap(err, "cannot move to the session's branch");
+}
+
+bool repository_branch(Job *job, const void *request, void *result, Error *err) {
+    return visit_writing(job, &((const BranchRequest *)request)->sandbox, &JOB_SANDBOX_BRANCH,
+                         rename_branch, request, result, err);
 }
 
 static bool take_object_id(Slice *output, Arena *arena, const char **out, Error *err) {

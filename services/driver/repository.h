@@ -6,7 +6,8 @@
 #define PATCH_MAX_BYTES (512 * MIB)
 #define BUNDLE_MAX_BYTES (512 * MIB)
 
-/* The handlers of JOB_SANDBOX_CHECKOUT, JOB_SANDBOX_CAPTURE and JOB_SANDBOX_COMMIT. */
+/* The handlers of JOB_SANDBOX_BRANCH, _CHECKOUT, _CAPTURE and _COMMIT. */
+bool repository_branch(Job *job, const void *request, void *result, Error *err);
 bool repository_checkout(Job *job, const void *request, void *result, Error *err);
 bool repository_capture(Job *job, const void *request, void *result, Error *err);
 bool repository_commit(Job *job, const void *request, void *result, Error *err);

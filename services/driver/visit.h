@@ -17,6 +17,8 @@ typedef struct {
     Queue *queue;
     BlobStore blobs;
     Fleet fleet;
+    Worker *worker;
+    struct CensusTaker *census;
 } Driver;
 
 typedef struct {

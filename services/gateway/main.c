@@ -1,6 +1,7 @@
 /* The gateway: the HTTP API and its event streams. */
 #include "common/base/yaml.h"
 #include "common/io/net.h"
+#include "common/queue/worker.h"
 #include "proto/service.h"
 #include "services/gateway/collector/collector.h"
 #include "services/gateway/routes/routes.h"
@@ -39,6 +40,9 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
     gateway.hub = hub_open(database, &queue->url);
     HttpServer *server = http_server_start(listener, routes_handle, &gateway);
     OWNED(Collector) collector = collector_start(settings, blobs);
+    /* It takes no jobs, but operators want to see it. */
+    OWNED(Worker) presence = worker_start(
+        &(WorkerSpec){queue, worker_passing_name(GATEWAY_ROLE, arena), .role = GATEWAY_ROLE});
     service_ready(address_format(address, arena));
 
     stop_signals_wait(stop);

@@ -72,8 +72,8 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
     if (!mirrors_open(&context.mirrors, err)) {
         return false;
     }
-    OWNED(Worker) worker =
-        worker_start(&(WorkerSpec){queue, folder.name, HANDLERS, COUNT_OF(HANDLERS), &context});
+    OWNED(Worker) worker = worker_start(
+        &(WorkerSpec){queue, folder.name, HANDLERS, COUNT_OF(HANDLERS), &context, GITHUB_ROLE});
     worker_consume(worker, GITHUB_STREAM, JOBS_AT_ONCE);
     service_ready(folder.name);
     stop_signals_wait(stop);

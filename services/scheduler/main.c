@@ -1,25 +1,15 @@
 /* The scheduler: advances workflows, and works the jobs that need a model's key. */
-#include "services/scheduler/engine/engine.h"
+#include "proto/census.h"
 #include "services/scheduler/models/caller.h"
+#include "services/scheduler/operators/control.h"
+#include "services/scheduler/placement/job.h"
+#include "services/scheduler/placement/placer.h"
+#include "services/scheduler/placement/upkeep.h"
 #include "services/scheduler/workflows/workflows.h"
-
-#include <limits.h>
-#include <unistd.h>
 
 #define DATABASE_CONNECTIONS 4
 #define MODEL_CALLS_AT_ONCE 2048
-
-static const JobHandler HANDLERS[] = {
-    {&JOB_MODEL_CALL, model_call},
-};
-
-static const char *worker_name(Settings *settings) {
-    char host[HOST_NAME_MAX + 1] = "";
-    gethostname(host, sizeof host - 1);
-    return *settings->worker_name
-               ? settings->worker_name
-               : arena_printf(&settings->arena, "scheduler_%s_%d", host, getpid());
-}
+#define PLACEMENTS_AT_ONCE 16384
 
 static bool check_settings(const Settings *settings, Digest *key, Error *err) {
     if (!key_parse(slice_of(settings->encryption_key), key, err)) {
@@ -42,18 +32,41 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
     OWNED(PgPool) engine_database = pg_pool_new(settings->postgres_url, 2, err);
     OWNED(HttpClient) http = http_client_new();
     ModelCaller caller = {settings, database, queue, http};
-    const char *name = worker_name(settings);
-    Engine *engine =
-        engine_start(&(EngineSpec){engine_database, queue, name, &CATALOG, chain_key(&key)});
-    Worker *worker =
-        worker_start(&(WorkerSpec){queue, name, HANDLERS, COUNT_OF(HANDLERS), &caller});
+    Placer placer = {settings, database, queue};
+    JobHandler handlers[] = {
+        {&JOB_MODEL_CALL, model_call, &caller},
+        {&JOB_SANDBOX_PLACE, placer_await, &placer},
+    };
+    const char *name = *settings->worker_name
+                           ? settings->worker_name
+                           : worker_passing_name(SCHEDULER_ROLE, &settings->arena);
+    EngineSpec spec = {
+        .database = engine_database,
+        .queue = queue,
+        .name = name,
+        .catalog = &CATALOG,
+        .key = chain_key(&key),
+        .policy = {settings->snapshot_days * DAY_MS},
+        .owner_grace_ms = settings->driver_grace_s * SECOND_MS,
+        .other_streams = STRINGS(CONTROL_STREAM, CENSUS_STREAM),
+    };
+    Engine *engine = engine_start(&spec);
+    spec.database = database;
+    FiberGroup chores = {0};
+    control_start(&chores, &spec);
+    upkeep_start(&chores, &spec);
+    group_spawn(&chores, placer_run, &placer);
+    Worker *worker = worker_start(
+        &(WorkerSpec){queue, name, handlers, COUNT_OF(handlers), .role = SCHEDULER_ROLE});
     worker_consume(worker, MODEL_STREAM, MODEL_CALLS_AT_ONCE);
+    worker_consume(worker, PLACEMENT_STREAM, PLACEMENTS_AT_ONCE);
     service_ready(name);
 
     stop_signals_wait(stop);
-    /* The engine stops first, since it would start more model calls for the worker to drain. */
+    /* The engine stops first, since it would start more jobs for the worker to drain. */
     engine_stop(engine);
     worker_stop(worker);
+    group_stop(&chores);
     transcript_cache_free(&caller.transcripts);
     return true;
 }

@@ -1,4 +1,6 @@
 /* Postgres or Redis lets Outboard down. */
+#include "tests/system/support/fake_github.h"
+#include "tests/system/support/fake_model.h"
 #include "tests/system/support/fake_server.h"
 #include "tests/system/support/faults.h"
 
@@ -94,4 +96,28 @@ SYSTEM_TEST(outages, the_gateway_loses_the_reply_to_a_commit) {
     run_result(run_of(post_exec(session, "once", "echo ran >>ran")));
     EXPECT_TEXT(exec_ok(session, "cat ran"), "ran");
     service_stop(gateway);
+}
+
+SYSTEM_TEST(outages, work_goes_on_while_redis_is_out_of_memory) {
+    stack_up(model_start(github_start(AS_APP, NOTHING)), NOTHING);
+    const char *session = session_on_repo("pr");
+    exec_ok(session, "true");
+    redis_cli("CONFIG SET maxmemory-policy noeviction maxmemory 1");
+    EXPECT_HAS(redis_cli("SET anything more"), "OOM");
+
+    fault_arm("before-result:sandbox.tool", "kill");
+    fault_arm("after-commit:git.push", "kill");
+    const char *branch = json_text_at(run_result(turn_start(session, "echo ran >>ran")), "branch");
+    EXPECT_TEXT(github_git(fmt("show %s:ran", branch)), "ran");
+    cr_expect(json_array_size(github_list("pulls")) == 1);
+
+    /* A driver that stops in good order has to make its stream of signals again. */
+    pid_t driver = stack_pid("driver-1");
+    kill(driver, SIGTERM);
+    WAIT_UNTIL(stack_pid("driver-1") != driver);
+    const char *run = exec_start(session, "touch began; sleep 600");
+    WAIT_UNTIL(sh_try("test -e data/driver/1/sandboxes/*/workspace/began").status == 0);
+    run_cancel(run);
+    EXPECT_TEXT(json_text_at(run_wait(run), "status"), "cancelled");
+    expect_gapless(session);
 }

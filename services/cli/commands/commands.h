@@ -20,4 +20,4 @@ bool invocation_load(Invocation *invocation, Error *err);
 typedef bool CliCommand(Invocation *invocation, Error *err);
 
 CliCommand command_up, command_run, command_diff, command_cancel, command_demo, command_doctor,
-    command_migrate, command_keys;
+    command_status, command_migrate, command_keys;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "proto/guest.h"
+#include "proto/sandbox_jobs.h"
 #include "proto/service.h"
 
 /* Takes a piece of a spooled output. It may wait. */
@@ -32,14 +33,24 @@ typedef struct Machine Machine;
 typedef struct {
     const char *name;
     /* Returns the provider's own state. Fails, saying what to do, unless sandboxes work here. */
-    void *(*open)(const Settings *settings, const char *driver_folder, Error *err);
+    void *(*open)(const Settings *settings, const BlobStore *blobs, const char *driver_folder,
+                  Error *err);
     void (*close)(void *host);
 
-    /* `folder` is the sandbox's own, and outlasts its machines. */
+    /* `folder` is the sandbox's own, and outlasts its machines. `machine` is NULL if none runs. */
+    bool (*save)(void *host, Machine *machine, const char *folder, const char *parent, Arena *arena,
+                 SaveResult *out, Error *err);
+    /* Has the first start begin from a snapshot of this provider's. May be ERR_SNAPSHOT_DAMAGED. */
+    bool (*restore)(void *host, const char *folder, const char *reference, Error *err);
+    /* Lets go of all that it keeps for a stopped sandbox, before the folder is removed. */
+    bool (*remove)(void *host, const char *folder, Error *err);
+
     Machine *(*start)(void *host, const char *folder, Error *err);
     /* A machine that an earlier driver left running. */
     Machine *(*adopt)(void *host, const char *folder, Error *err);
     bool (*alive)(const Machine *machine);
+    /* How much longer the provider will let it run. NULL if there is no limit. */
+    int64_t (*lifetime_ms)(const Machine *machine);
     /* Returns once none of its processes is left. Calls under way fail. */
     void (*stop)(Machine *machine);
     /* Frees the handle, leaving the machine as it is. */

@@ -1,8 +1,8 @@
 #!/bin/bash
-# checkout.sh COMMIT BASE BRANCH [SHALLOW_COMMIT...] < BUNDLE
+# checkout.sh COMMIT BRANCH BASE_COMMIT BASE [SHALLOW_COMMIT...] < BUNDLE
 set -eu
-commit=$1 base=$2 branch=$3
-shift 3
+commit=$1 branch=$2 base_commit=$3 base=$4
+shift 4
 
 find . -mindepth 1 -delete # whatever an attempt that was cut short has left
 git init --quiet --initial-branch="$branch"
@@ -10,7 +10,7 @@ if (($#)); then
     printf '%s\n' "$@" >.git/shallow
 fi
 git bundle unbundle /dev/stdin >/dev/null
-git update-ref "refs/remotes/origin/$base" "$commit"
+git update-ref "refs/remotes/origin/$base" "$base_commit"
 git update-ref HEAD "$commit"
-git branch "$base" "$commit" 2>/dev/null || true # a convenience, whose name may be taken
+git branch "$base" "$base_commit" 2>/dev/null || true # a convenience, whose name may be taken
 git reset --quiet --hard

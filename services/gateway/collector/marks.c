@@ -12,8 +12,8 @@
 
 /* Everything that may name a blob. Each query gives one bytea column. */
 static const char *const SOURCES[] = {
-    "SELECT state FROM sessions",
-    "SELECT ledger FROM sessions",
+    "SELECT state FROM sessions",  "SELECT ledger FROM sessions", "SELECT remains FROM given_up",
+    "SELECT blobs FROM snapshots", "SELECT state FROM snapshots",
 };
 
 static const char FETCH[] = "FETCH 256 FROM pieces";

@@ -7,6 +7,8 @@
 #include "services/gateway/store/store.h"
 #include "services/gateway/watch/hub.h"
 
+#define ID_MAX_BYTES 100
+
 typedef struct {
     const Settings *settings;
     PgPool *database;

@@ -31,7 +31,7 @@ bool get_diff(Call *call) {
         !session_select(database, call->id, call->arena, &session, &call->err)) {
         return false;
     }
-    if (!stored && !session.state->archived && session_root(session.state)->present &&
+    if (!stored && !session_diff_is_stored(session.state) &&
         !(capture(call) && session_select(database, call->id, call->arena, &session, &call->err))) {
         return false;
     }

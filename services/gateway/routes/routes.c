@@ -5,7 +5,6 @@
 #include "proto/api_key.h"
 
 #define BODY_MAX_BYTES (4 * MIB)
-#define ID_MAX_BYTES 100
 #define ERR_UNAUTHORIZED "unauthorized"
 
 typedef struct {
@@ -21,18 +20,27 @@ static const Route ROUTES[] = {
     {"GET", "/readyz", get_readiness, .open = true},
     {"GET", "/metrics", get_metrics, .open = true},
     {"GET", "/openapi.json", get_openapi, .open = true},
-    {"POST", "/v1/sessions", post_session, "repo base model publish title"},
+    {"POST", "/v1/sessions", post_session, "repo base model publish title snapshot"},
     {"GET", "/v1/sessions", get_sessions},
     {"GET", "/v1/sessions/*", get_session},
     {"POST", "/v1/sessions/*/messages", post_message, "text"},
     {"POST", "/v1/sessions/*/exec", post_exec, "command timeout_s"},
     {"POST", "/v1/sessions/*/archive", post_archive, ""},
+    {"POST", "/v1/sessions/*/wake", post_wake, ""},
+    {"POST", "/v1/sessions/*/hibernate", post_hibernate, ""},
+    {"POST", "/v1/sessions/*/rewind", post_rewind, "turn"},
+    {"POST", "/v1/sessions/*/fork", post_fork, "turn model publish title"},
+    {"POST", "/v1/sessions/*/snapshots", post_snapshot, ""},
+    {"GET", "/v1/sessions/*/snapshots", get_session_snapshots},
     {"GET", "/v1/sessions/*/runs", get_runs},
     {"GET", "/v1/sessions/*/events", get_events},
     {"GET", "/v1/sessions/*/diff", get_diff},
     {"GET", "/v1/runs/*", get_run},
     {"GET", "/v1/runs/*/steps", get_steps},
     {"POST", "/v1/runs/*/cancel", post_cancel, ""},
+    {"GET", "/v1/snapshots", get_snapshots},
+    {"GET", "/v1/snapshots/*", get_snapshot},
+    {"DELETE", "/v1/snapshots/*", delete_snapshot},
 };
 
 static bool path_matches(Slice pattern, Slice path, Slice *id) {
@@ -162,9 +170,23 @@ static void count_request(const Route *route, int status) {
                1);
 }
 
+static LogScope scope_of(const Route *route, const char *id) {
+    Slice path = slice_of(route ? route->path : "");
+    return (LogScope){slice_starts_with(path, S("/v1/sessions/")) ? id : NULL,
+                      slice_starts_with(path, S("/v1/runs/")) ? id : NULL};
+}
+
+/* The connection's fiber outlives the request's strings. */
+static void leave_scope(LogScope *scope) {
+    log_scope = (LogScope){0};
+}
+DEFINE_SCOPED(LogScope, leave_scope)
+
 void routes_handle(HttpRequest *request, void *gateway) {
     Call call = {gateway, request, &request->arena};
     const Route *route = find_route(&call);
+    SCOPED(LogScope) scope = scope_of(route, call.id);
+    log_scope = scope;
     bool admitted = route && (route->open || authenticate(&call));
     if (admitted && route->fields && !http_read_body(request, BODY_MAX_BYTES)) {
         count_request(route, request->status);

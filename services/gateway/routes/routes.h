@@ -7,8 +7,10 @@
 void routes_handle(HttpRequest *request, void *gateway);
 
 Handler get_health, get_readiness, get_metrics, get_openapi;
-Handler post_session, get_sessions, get_session;
+Handler post_session, get_sessions, get_session, post_fork;
 Handler post_message, post_exec, post_archive;
+Handler post_wake, post_hibernate, post_snapshot, post_rewind;
+Handler get_snapshots, get_session_snapshots, get_snapshot, delete_snapshot;
 Handler get_run, get_runs, get_steps, post_cancel;
 Handler get_events, get_diff;
 
@@ -16,3 +18,5 @@ Handler get_events, get_diff;
 bool start_run(Call *call, const Creation *creation, const NewRun *run);
 /* Reads a run once it has finished or waits for a person, or else as it is at the deadline. */
 bool await_run(Call *call, const char *id, Deadline deadline, StoredRun *out);
+/* The checkpoint that ended a turn of the call's session. Its absence is blamed on `turn`. */
+bool find_turn(Call *call, int64_t turn, StoredSnapshot *out);

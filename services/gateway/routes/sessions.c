@@ -11,6 +11,8 @@ static json_t *session_json(const StoredSession *session) {
     JsonMember sandbox[] = {
         {"state", json_string(*state->sandbox.state ? state->sandbox.state : "none")},
         {"id", json_text_or_null(state->sandbox.id)},
+        {"provider", json_text_or_null(state->sandbox.provider)},
+        {"seconds", json_integer(sandbox_seconds(&state->sandbox, clock_now_ms()))},
     };
     JsonMember members[] = {
         {"id", json_string(session->id)},
@@ -23,6 +25,7 @@ static json_t *session_json(const StoredSession *session) {
         {"model", json_text_or_null(state->model)},
         {"sandbox", JSON_FROM(sandbox)},
         {"pull_requests", session_pull_requests(state)},
+        {"turns", json_integer(state->turn_count)},
         {"last_seq", json_integer(session->last_seq)},
         {"created_at", json_time(session->created_ms)},
         {"updated_at", json_time(session->updated_ms)},
@@ -85,22 +88,89 @@ static bool respond_session(Call *call, const char *id, int status) {
     return true;
 }
 
-bool post_session(Call *call) {
-    Checkout root = {0};
-    SessionState state = {.checkouts = {&root, 1}};
+static bool create(Call *call, const SessionState *state, Origin origin) {
     const char *title = NULL;
     Creation creation;
-    if (!read_checkout(call, &root) || !read_publish(call, &root, &state.publish) ||
-        !read_model(call, &state.model) ||
-        !call_string(call, "title", false, TITLE_MAX_BYTES, &title) ||
+    if (!call_string(call, "title", false, TITLE_MAX_BYTES, &title) ||
         !call_creation(call, "ses", &creation) ||
-        !session_insert(call->gateway->database, &creation, title, &state, &call->err)) {
+        !session_insert(call->gateway->database, &creation, title, state, origin, &call->err)) {
         return false;
     }
     queue_wake(call->gateway->queue, creation.id);
     http_set_header(call->http, "Location",
                     arena_printf(call->arena, "/v1/sessions/%s", creation.id));
     return respond_session(call, creation.id, 201);
+}
+
+/* Returns the state that the snapshot was taken in. */
+static const SessionState *take_files(Call *call, const StoredSnapshot *snapshot,
+                                      SessionState *state) {
+    SessionState *then = wire_decode(call->arena, &WIRE_SESSION_STATE, snapshot->state, &call->err);
+    if (then) {
+        then->sandbox.checkpoints.count = 1; /* the others are not this session's to see */
+        session_take_files(state, then);
+    }
+    return then;
+}
+
+static bool read_snapshot(Call *call, SessionState *state, Origin *out) {
+    if (!json_is_string(json_at(call->body, "snapshot"))) {
+        return call_string(call, "snapshot", false, 0, &(const char *){0});
+    }
+    StoredSnapshot snapshot;
+    Checkout asked = *session_root(state);
+    if (!call_string(call, "snapshot", true, ID_MAX_BYTES, &out->snapshot)) {
+        return false;
+    }
+    if (!snapshot_select(call->gateway->database, out->snapshot, call->arena, &snapshot,
+                         &call->err)) {
+        return error_is(&call->err, ERR_NOT_FOUND) && call_refuse(call, "snapshot");
+    }
+    if (!take_files(call, &snapshot, state)) {
+        return false;
+    }
+    const Checkout *root = session_root(state);
+    bool other_repo = *asked.repo && !text_equal(asked.repo, root->repo);
+    if (other_repo || (*asked.base && !text_equal(asked.base, root->base))) {
+        fail(&call->err, ERR_INVALID, "is not that of the snapshot; leave it out");
+        return call_refuse(call, other_repo ? "repo" : "base");
+    }
+    return true;
+}
+
+bool post_session(Call *call) {
+    Checkout root = {0};
+    SessionState state = {.checkouts = {&root, 1}};
+    Origin origin = {0};
+    return read_checkout(call, &root) && read_snapshot(call, &state, &origin) &&
+           read_publish(call, &root, &state.publish) && read_model(call, &state.model) &&
+           create(call, &state, origin);
+}
+
+bool post_fork(Call *call) {
+    StoredSession source;
+    if (!session_select(call->gateway->database, call->id, call->arena, &source, &call->err)) {
+        return false;
+    }
+    int64_t turn = source.state->turn_count;
+    Checkout root = {0};
+    SessionState state = {source.state->model, source.state->publish, .checkouts = {&root, 1}};
+    StoredSnapshot checkpoint;
+    const SessionState *then =
+        call_int(call, "turn", (Range){1, INT32_MAX}, &turn) && find_turn(call, turn, &checkpoint)
+            ? take_files(call, &checkpoint, &state)
+            : NULL;
+    if (!then ||
+        (json_is_string(json_at(call->body, "model")) && !read_model(call, &state.model)) ||
+        (json_is_string(json_at(call->body, "publish")) &&
+         !read_publish(call, &root, &state.publish))) {
+        return false;
+    }
+    state.head = state.message_count = then->head;
+    state.turn_count = turn;
+    state.notice = "This session is a fork. It has a sandbox of its own, in which no process is "
+                   "running, and any work on a repository goes to a new branch.";
+    return create(call, &state, (Origin){checkpoint.id, .forks = true});
 }
 
 bool get_session(Call *call) {

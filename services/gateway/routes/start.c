@@ -1,4 +1,5 @@
 /* The routes that start a run. */
+#include "common/base/log.h"
 #include "common/base/utf8.h"
 #include "common/io/fault.h"
 #include "proto/sandbox_jobs.h"
@@ -8,7 +9,10 @@
 
 bool start_run(Call *call, const Creation *creation, const NewRun *run) {
     FAULT_POINT("before-commit", "request");
-    if (!run_insert(call->gateway->database, creation, run, &call->err)) {
+    const Settings *settings = call->gateway->settings;
+    Backlog limits = {settings->backlog, settings->user_backlog};
+    log_scope.run = creation->id;
+    if (!run_insert(call->gateway->database, creation, run, limits, &call->err)) {
         return false;
     }
     queue_wake(call->gateway->queue, run->session);
@@ -46,4 +50,36 @@ bool post_exec(Call *call) {
 
 bool post_archive(Call *call) {
     return accept_run(call, &(NewRun){call->id, WORKFLOW_ARCHIVE, .archives = true});
+}
+
+bool post_wake(Call *call) {
+    return accept_run(call, &(NewRun){call->id, WORKFLOW_WAKE});
+}
+
+bool post_hibernate(Call *call) {
+    return accept_run(call, &(NewRun){call->id, WORKFLOW_HIBERNATE});
+}
+
+bool post_snapshot(Call *call) {
+    return accept_run(call, &(NewRun){call->id, WORKFLOW_SNAPSHOT});
+}
+
+bool post_rewind(Call *call) {
+    StoredSession session;
+    StoredSnapshot checkpoint = {0};
+    int64_t turn = -1;
+    if (!call_int(call, "turn", (Range){0, INT32_MAX}, &turn) ||
+        !session_select(call->gateway->database, call->id, call->arena, &session, &call->err)) {
+        return false;
+    }
+    if (turn < 0) {
+        fail(&call->err, ERR_INVALID, "is required");
+        return call_refuse(call, "turn");
+    }
+    if (turn && !find_turn(call, turn, &checkpoint)) {
+        return false;
+    }
+    RewindInput input = {turn, checkpoint.state};
+    return accept_run(call, &(NewRun){call->id, WORKFLOW_REWIND,
+                                      wire_encode_in(call->arena, &WIRE_REWIND_INPUT, &input)});
 }

@@ -1,19 +1,26 @@
 #include "services/gateway/store/store.h"
 
+#include <inttypes.h>
+
 #define COLUMNS                                                                         \
     "id, number, session_id, workflow, status, error_code, error_message, created_at, " \
     "started_at, finished_at"
+
+#define OF_USERS " FROM runs WHERE finished_at IS NULL AND created_by IS NOT NULL"
 
 /* $8 says whether this run archives the session, which nothing stands in the way of. */
 static const char INSERT[] =
     "WITH unfinished AS ("
     "  SELECT id, workflow FROM runs"
-    "  WHERE session_id = $4 AND finished_at IS NULL AND parent_id IS NULL"
+    "  WHERE session_id = $4 AND finished_at IS NULL AND created_by IS NOT NULL"
+    "), backlog AS ("
+    "  SELECT count(*) AS in_all, count(*) FILTER (WHERE created_by = $2) AS of_user" OF_USERS
     "), made AS ("
     "  INSERT INTO runs (id, created_by, fingerprint, session_id, workflow, input)"
     "  SELECT $1, $2, $3, id, $5, $6 FROM sessions WHERE id = $4"
     "    AND ($8 OR (archived_at IS NULL OR $5 = '" WORKFLOW_DIFF "')"
-    "               AND (SELECT count(*) FROM unfinished) < $9)"
+    "               AND (SELECT count(*) FROM unfinished) < $9"
+    "               AND (SELECT in_all < $10 AND of_user < $11 FROM backlog))"
     "  ON CONFLICT (id) DO NOTHING RETURNING id"
     "), noted AS ("
     "  UPDATE sessions SET title = CASE title WHEN '' THEN coalesce($7, '') ELSE title END,"
@@ -25,11 +32,12 @@ static const char INSERT[] =
     "  UNION ALL SELECT $4, '" INPUT_ROW_QUEUED "', id, $2 FROM made RETURNING 1";
 
 static const char WHY_NOT_INSERTED[] =
-    "SELECT r.id IS NOT NULL, r.fingerprint = $2, s.archived_at IS NOT NULL"
+    "SELECT r.id IS NOT NULL, r.fingerprint = $2, s.archived_at IS NOT NULL,"
+    "  (SELECT count(*)" OF_USERS " AND session_id = $3), (SELECT count(*)" OF_USERS ")"
     " FROM sessions s LEFT JOIN runs r ON r.id = $1 WHERE s.id = $3";
 
 static bool explain_no_insert(PgPool *database, const Creation *creation, const char *session,
-                              Error *err) {
+                              Backlog limits, Error *err) {
     OWNED(PGresult) result =
         pg_query(database, WHY_NOT_INSERTED,
                  PG_PARAMS(pg_text(creation->id), pg_bytes(digest_slice(&creation->fingerprint)),
@@ -48,19 +56,29 @@ static bool explain_no_insert(PgPool *database, const Creation *creation, const 
     if (pg_next_bool(&row)) {
         return fail(err, ERR_ARCHIVED, "the session has been archived; start a new one");
     }
-    return fail(err, ERR_QUEUE_FULL, "the session already has %d unfinished runs",
-                UNFINISHED_RUNS_MAX);
+    if (pg_next_int(&row) >= UNFINISHED_RUNS_MAX) {
+        return fail(err, ERR_QUEUE_FULL, "the session already has %d unfinished runs",
+                    UNFINISHED_RUNS_MAX);
+    }
+    return pg_next_int(&row) >= limits.in_all
+               ? fail(err, ERR_QUEUE_FULL, "Outboard already has %" PRId64 " unfinished runs",
+                      limits.in_all)
+               : fail(err, ERR_QUEUE_FULL,
+                      "too many runs are unfinished; one user may have %" PRId64, limits.of_a_user);
 }
 
-bool run_insert(PgPool *database, const Creation *creation, const NewRun *run, Error *err) {
+bool run_insert(PgPool *database, const Creation *creation, const NewRun *run, Backlog limits,
+                Error *err) {
     OWNED(PGresult) made =
         pg_query(database, INSERT,
                  PG_PARAMS(pg_text(creation->id), pg_text(creation->key_id),
                            pg_bytes(digest_slice(&creation->fingerprint)), pg_text(run->session),
                            pg_text(run->workflow), pg_bytes(run->input), pg_text(run->title),
-                           pg_bool(run->archives), pg_int(UNFINISHED_RUNS_MAX)),
+                           pg_bool(run->archives), pg_int(UNFINISHED_RUNS_MAX),
+                           pg_int(limits.in_all), pg_int(limits.of_a_user)),
                  err);
-    return made && (PQntuples(made) || explain_no_insert(database, creation, run->session, err));
+    return made &&
+           (PQntuples(made) || explain_no_insert(database, creation, run->session, limits, err));
 }
 
 static void read_run(PgRow *row, Arena *arena, StoredRun *out) {
@@ -94,7 +112,7 @@ bool runs_select(PgPool *database, const char *session, int64_t before_number, i
     OWNED(PGresult) result =
         pg_query(database,
                  "SELECT " COLUMNS " FROM runs WHERE session_id = $1 AND number < $2"
-                 " AND parent_id IS NULL AND workflow <> '" WORKFLOW_DIFF "'"
+                 " AND created_by IS NOT NULL AND workflow <> '" WORKFLOW_DIFF "'"
                  " ORDER BY number DESC LIMIT $3",
                  PG_PARAMS(pg_text(session), pg_int(before_number), pg_int(limit)), err);
     for (int i = 0; i < PQntuples(result); i++) {

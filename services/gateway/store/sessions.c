@@ -6,20 +6,35 @@
 static const char INSERT[] =
     "WITH made AS ("
     "  INSERT INTO sessions (id, created_by, fingerprint, title, state) VALUES ($1, $2, $3, $4, $5)"
-    "  ON CONFLICT (id) DO NOTHING RETURNING id)"
+    "  ON CONFLICT (id) DO NOTHING RETURNING id"
+    "), origin AS ("
+    "  SELECT n.* FROM made, snapshots n WHERE n.id = $6"
+    "), checkpoints AS ("
+    "  INSERT INTO snapshots (id, session_id, kind, turn, provider, reference, blobs, size_bytes,"
+    "                         state, created_at, expires_at)"
+    "  SELECT 'snap_' || left(md5($1 || n.id), 20), $1, '" SNAPSHOT_CHECKPOINT "',"
+    "    CASE WHEN $7 THEN n.turn END, n.provider, n.reference, n.blobs, n.size_bytes, n.state,"
+    "    n.created_at, greatest(n.expires_at, now() + interval '1 day')"
+    "  FROM origin JOIN snapshots n USING (session_id)"
+    "  WHERE n.id = origin.id OR $7 AND n.turn < origin.turn AND n.expires_at > now()"
+    "  ORDER BY n.number"
+    "), conversation AS ("
+    "  INSERT INTO messages SELECT $1, m.number, m.parent, m.body"
+    "  FROM origin JOIN messages m USING (session_id) WHERE $7 AND m.number <= $8)"
     " INSERT INTO inputs (session_id, kind, created_by)"
     " SELECT id, '" INPUT_ROW_CREATED "', $2 FROM made RETURNING 1";
 
 bool session_insert(PgPool *database, const Creation *creation, const char *title,
-                    const SessionState *state, Error *err) {
+                    const SessionState *state, Origin origin, Error *err) {
     SCOPED(Arena) arena = {0};
     PgValue id = pg_text(creation->id);
     PgValue fingerprint = pg_bytes(digest_slice(&creation->fingerprint));
-    OWNED(PGresult) made =
-        pg_query(database, INSERT,
-                 PG_PARAMS(id, pg_text(creation->key_id), fingerprint, pg_text(title),
-                           pg_bytes(wire_encode_in(&arena, &WIRE_SESSION_STATE, state))),
-                 err);
+    OWNED(PGresult) made = pg_query(
+        database, INSERT,
+        PG_PARAMS(id, pg_text(creation->key_id), fingerprint, pg_text(title),
+                  pg_bytes(wire_encode_in(&arena, &WIRE_SESSION_STATE, state)),
+                  pg_text(origin.snapshot), pg_bool(origin.forks), pg_int(state->message_count)),
+        err);
     if (!made || PQntuples(made)) {
         return made != NULL;
     }

@@ -34,8 +34,14 @@ typedef struct {
 } StoredSession;
 typedef ARRAY(StoredSession) StoredSessions;
 
+/* What a new session takes over from another. */
+typedef struct {
+    const char *snapshot; /* becomes its first checkpoint; NULL for nothing */
+    bool forks;           /* the conversation and the turns up to that snapshot come too */
+} Origin;
+
 bool session_insert(PgPool *database, const Creation *creation, const char *title,
-                    const SessionState *state, Error *err);
+                    const SessionState *state, Origin origin, Error *err);
 bool session_select(PgPool *database, const char *id, Arena *arena, StoredSession *out, Error *err);
 /* Newest first, from just below `before_number`. */
 bool sessions_select(PgPool *database, bool archived, int64_t before_number, int64_t limit,
@@ -52,6 +58,12 @@ typedef struct {
     bool archives;     /* closes the session to new runs, and cancels those it has */
 } NewRun;
 
+/* The most unfinished runs that there may be. */
+typedef struct {
+    int64_t in_all;
+    int64_t of_a_user;
+} Backlog;
+
 typedef struct {
     const char *id;
     int64_t number;
@@ -67,7 +79,8 @@ typedef struct {
 } StoredRun;
 typedef ARRAY(StoredRun) StoredRuns;
 
-bool run_insert(PgPool *database, const Creation *creation, const NewRun *run, Error *err);
+bool run_insert(PgPool *database, const Creation *creation, const NewRun *run, Backlog limits,
+                Error *err);
 bool run_select(PgPool *database, const char *id, Arena *arena, StoredRun *out, Error *err);
 /* The runs that users began, newest first, without their results. */
 bool runs_select(PgPool *database, const char *session, int64_t before_number, int64_t limit,
@@ -93,6 +106,32 @@ typedef ARRAY(StoredStep) StoredSteps;
 /* The steps of a run and of its children, ended or not, oldest first. */
 bool steps_select(PgPool *database, const char *run, int64_t skipped, int64_t limit, Arena *arena,
                   StoredSteps *out, Error *err);
+
+typedef struct {
+    const char *id;
+    int64_t number;
+    const char *session;
+    const char *kind;
+    int64_t turn;
+    const char *provider;
+    const char *reference;
+    int64_t size_bytes;
+    int64_t created_ms;
+    int64_t expires_ms;
+    Slice state;
+} StoredSnapshot;
+typedef ARRAY(StoredSnapshot) StoredSnapshots;
+
+/* Those that have expired are not there. */
+bool snapshot_select(PgPool *database, const char *id, Arena *arena, StoredSnapshot *out,
+                     Error *err);
+bool snapshot_select_turn(PgPool *database, const char *session, int64_t turn, Arena *arena,
+                          StoredSnapshot *out, Error *err);
+/* Newest first, without their states: all of a session's; or, for NULL, all that users took. */
+bool snapshots_select(PgPool *database, const char *session, int64_t before_number, int64_t limit,
+                      Arena *arena, StoredSnapshots *out, Error *err);
+/* Makes it expire now. */
+bool snapshot_delete(PgPool *database, const char *id, Error *err);
 
 /* The events after `seq`: at most `limit`, and fewer if they are large, but one if there is any. */
 bool events_select(PgPool *database, const char *session, int64_t seq, int64_t limit,

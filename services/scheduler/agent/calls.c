@@ -108,6 +108,11 @@ void calls_take_outcome(Flow *flow, CallQueue *queue, const Input *input) {
                      ENDING_CANCELLED);
     } else if (text_equal(failure->code, ERR_INTERRUPTED)) {
         answer_error(flow, queue, failure->message, ERR_INTERRUPTED);
+    } else if (text_equal(failure->code, ERR_WORKER_GONE)) {
+        answer_error(flow, queue,
+                     "interrupted: the sandbox's host went away. The call may have had effects",
+                     ERR_INTERRUPTED);
+        calls_abandon(flow, queue); /* they were meant for files that may now be lost */
     } else if (text_equal(failure->code, ERR_SANDBOX_STOPPED)) {
         answer_error(flow, queue, "not run, because the sandbox had stopped", ENDING_CANCELLED);
         flow_pass_failure(flow, input);
@@ -122,6 +127,9 @@ void calls_take_outcome(Flow *flow, CallQueue *queue, const Input *input) {
 
 void calls_abandon(Flow *flow, CallQueue *queue) {
     while (queue->waiting.count) {
-        answer_error(flow, queue, "not run, because the turn ended first", ENDING_CANCELLED);
+        answer_error(flow, queue,
+                     flow->ending ? "not run, because the turn ended first"
+                                  : "not run, because the call before it was interrupted",
+                     ENDING_CANCELLED);
     }
 }

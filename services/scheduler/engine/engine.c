@@ -63,7 +63,8 @@ static bool load(Engine *engine, Batch batch, Arena *arena, Error *err) {
         if (work->done) {
             continue;
         }
-        work->transition = (Transition){arena, engine->spec.catalog, &engine->spec.key};
+        work->transition = (Transition){arena, engine->spec.catalog, &engine->spec.key,
+                                        .policy = engine->spec.policy};
         SessionRecord *record = &work->transition.record;
         work->must_load |= !row_cache_take(&engine->cache, work->session, arena, &record->row);
         if (work->must_load) {
@@ -227,7 +228,7 @@ Engine *engine_start(const EngineSpec *spec) {
     engine->spec = *spec;
     metric_add(&commits, NO_LABELS, 0);
     metric_add(&conflicts, NO_LABELS, 0);
-    engine->sweeper = sweeper_start(spec->database, spec->queue, spec->catalog);
+    engine->sweeper = sweeper_start(&engine->spec);
     group_spawn(&engine->fibers, read_inbox, engine);
     return engine;
 }

@@ -16,6 +16,9 @@ typedef struct {
     const char *name; /* of a worker in this process, whose lease covers the engine too */
     const Catalog *catalog;
     ChainKey key;
+    Policy policy;
+    int64_t owner_grace_ms; /* how long a step waits for the one worker that can do it */
+    Strings other_streams;  /* that schedulers read, for clearing up after dead ones */
 } EngineSpec;
 
 typedef struct Engine Engine;

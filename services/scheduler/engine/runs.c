@@ -9,8 +9,16 @@ static const Workflow *workflow_named(const Transition *t, const char *name) {
     return workflow;
 }
 
+Run *family_head(const Ledger *ledger, const Run *run) {
+    Run *head = ledger_run(ledger, run->id);
+    while (!text_empty(head->parent)) {
+        head = ledger_run(ledger, head->parent);
+    }
+    return head;
+}
+
 /* A commit writes each run's row once, whatever stages the run went through in it. */
-static RunUpdate *update_of(Transition *t, QueuedRun run) {
+RunUpdate *run_update(Transition *t, QueuedRun run) {
     EACH (update, t->runs) {
         if (text_equal(update->run.id, run.id)) {
             return update;
@@ -28,7 +36,7 @@ static json_t *parsed(Slice json) {
 
 static void conclude(Transition *t, QueuedRun run, Slice result, Failure failure) {
     bool failed = !text_empty(failure.code);
-    RunUpdate *update = update_of(t, run);
+    RunUpdate *update = run_update(t, run);
     update->status = !failed                                   ? "succeeded"
                      : text_equal(failure.code, ERR_CANCELLED) ? "cancelled"
                                                                : "failed";
@@ -46,6 +54,8 @@ static void conclude(Transition *t, QueuedRun run, Slice result, Failure failure
     }
     Run *parent = ledger_run(t->ledger, run.parent);
     if (!parent) {
+        t->session->used_ms =
+            workflow_named(t, run.workflow)->background ? t->session->used_ms : t->now_ms;
         return;
     }
     EACH (child, parent->children) {
@@ -63,10 +73,10 @@ static void conclude(Transition *t, QueuedRun run, Slice result, Failure failure
 
 void runs_enqueue(Transition *t, QueuedRun queued) {
     *ARRAY_PUSH(t->arena, &t->record.queued) = queued;
-    update_of(t, queued)->status = "queued";
+    run_update(t, queued)->status = "queued";
 }
 
-static bool lane_is_free(const Transition *t, const char *lane) {
+bool lane_is_free(const Transition *t, const char *lane) {
     EACH (run, t->ledger->runs) {
         if (lane && text_equal(workflow_named(t, run->workflow)->lane, lane)) {
             return false;
@@ -83,7 +93,7 @@ bool runs_start_next(Transition *t) {
         }
         *ARRAY_PUSH(t->arena, &t->ledger->runs) =
             (Run){queued->id, queued->parent, queued->workflow, workflow->version};
-        RunUpdate *update = update_of(t, *queued);
+        RunUpdate *update = run_update(t, *queued);
         update->status = "running";
         update->started_ms = t->now_ms;
         if (!workflow->quiet) {
@@ -176,6 +186,12 @@ static void apply(Transition *t, Run *run, const Effect *effect) {
         strings_add(t->arena, &run->children, effect->run);
         runs_enqueue(t, (QueuedRun){effect->run, run->id, effect->name, effect->body});
         break;
+    case EFFECT_SEQUEL:
+        runs_enqueue(t, (QueuedRun){effect->run, "", effect->name, effect->body});
+        break;
+    case EFFECT_SNAPSHOT:
+        *ARRAY_PUSH(t->arena, &t->snapshots) = *effect->snapshot;
+        break;
     case EFFECT_SIGNAL:
         agenda_add(t, effect->run,
                    (Input){INPUT_SIGNAL, .name = effect->name, .result = effect->body});
@@ -185,6 +201,16 @@ static void apply(Transition *t, Run *run, const Effect *effect) {
         begin_ending(t, run, effect->failure);
         break;
     }
+}
+
+bool runs_in_use(const Transition *t, const Run *besides) {
+    EACH (run, t->ledger->runs) {
+        if (run != besides && text_empty(run->parent) &&
+            !workflow_named(t, run->workflow)->background) {
+            return true;
+        }
+    }
+    return false;
 }
 
 bool runs_advance(Transition *t, const AgendaItem *item, Error *err) {
@@ -207,7 +233,9 @@ bool runs_advance(Transition *t, const AgendaItem *item, Error *err) {
         .run_id = run->id,
         .session_number = t->record.row.number,
         .session = t->session,
+        .policy = t->policy,
         .ending = run->ending,
+        .company = runs_in_use(t, family_head(t->ledger, run)),
         .last_number = run->last_number,
     };
     workflow->advance(&flow, state, &input);
@@ -218,6 +246,7 @@ bool runs_advance(Transition *t, const AgendaItem *item, Error *err) {
         apply(t, run, effect);
     }
     if (input.kind == INPUT_LAST) {
+        remains_bury(t, run);
         conclude(t, (QueuedRun){run->id, run->parent, run->workflow}, run->result, run->failure);
         ARRAY_REMOVE(&t->ledger->runs, run);
     }

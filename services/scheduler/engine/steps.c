@@ -27,7 +27,9 @@ void steps_add(Transition *t, Run *run, const Effect *effect) {
         .attempt = 1,
         .max_starts = effect->step.max_starts,
         .created_ms = t->now_ms,
+        .patience_ms = effect->step.patience_ms,
     };
+    family_head(t->ledger, run)->remains = S(""); /* it has got over that */
 }
 
 static void dispatch(Transition *t, const Run *run, Step *step) {
@@ -52,7 +54,11 @@ static void end_step(Transition *t, Run *run, Step *step, const Outcome *reporte
         outcome->failure = input.value ? outcome->failure : failure_from(&err, t->arena);
     }
     input.failure = input.value ? NULL : &outcome->failure;
-    agenda_add(t, run->id, input);
+    Step *ended = arena_alloc(t->arena, sizeof(Step));
+    *ended = *step;
+    AgendaItem *item = agenda_add(t, run->id, input);
+    item->step = ended;
+    item->given_up = outcome->failure.transient;
     *ARRAY_PUSH(t->arena, &t->steps) = (EndedStep){run->id, *step, *outcome};
     ARRAY_REMOVE(&run->steps, step);
 }

@@ -2,86 +2,90 @@
 
 #include "common/base/log.h"
 #include "common/base/map.h"
+#include "common/queue/roster.h"
 #include "services/scheduler/store/sessions.h"
+
+#include <inttypes.h>
 
 #define SWEEP_EVERY_MS SECOND_MS
 /* However many retries come due, sweeps are at least this far apart. */
 #define SWEEP_GAP_MS 20
+/* How long a worker's absence is remembered after the last step has stopped waiting for it. */
+#define ABSENCE_REMEMBERED_MS HOUR_MS
 
-/* A worker that steps are waiting for. */
+/* A worker without a lease, which steps are or were waiting for. */
 typedef struct {
-    const char *name;
-    int64_t absent_since_ms; /* 0 if its lease is running */
-} Owner;
-
-typedef struct {
-    ARRAY(Owner) owners;
-    Arena arena;
-} Roll;
+    ListNode node;
+    char *name;
+    int64_t since_ms;
+    int64_t missed_ms; /* by a step, the last time */
+} Absence;
 
 struct Sweeper {
-    PgPool *database;
-    Queue *queue;
-    const Catalog *catalog;
+    const EngineSpec *spec;
     FiberGroup fibers;
     int64_t next_ms;
     Cond sooner;
     Deadline next_collection;
-    Roll last_roll;
+    List absences;
 };
 
 typedef struct {
     Sweeper *sweeper;
     int64_t now_ms;
-    Roll roll;
+    json_t *roster;
     ARRAY(Envelope) suspects; /* of the current page */
     Arena page;
 } Sweep;
 
-static const Owner *find_owner(const Roll *roll, const char *name) {
-    EACH (owner, roll->owners) {
-        if (text_equal(owner->name, name)) {
-            return owner;
+/* Forgets those that have returned, and those that no step has missed since `before_ms`. */
+static void forget_absences(Sweeper *sweeper, const json_t *roster, int64_t before_ms) {
+    LIST_EACH (absence, &sweeper->absences, Absence, node) {
+        if (json_object_get(roster, absence->name) || absence->missed_ms < before_ms) {
+            list_remove(&sweeper->absences, &absence->node);
+            free(absence->name);
+            free(absence);
         }
     }
-    return NULL;
 }
 
-static bool owner_is_gone(Sweep *sweep, const char *name) {
-    const Owner *owner = find_owner(&sweep->roll, name);
-    if (!owner) {
-        bool alive = true;
-        queue_worker_alive(sweep->sweeper->queue, name, &alive, IGNORE_ERROR);
-        const Owner *before = find_owner(&sweep->sweeper->last_roll, name);
-        int64_t since = before && before->absent_since_ms ? before->absent_since_ms : sweep->now_ms;
-        Owner *added = ARRAY_PUSH(&sweep->roll.arena, &sweep->roll.owners);
-        *added = (Owner){arena_text(&sweep->roll.arena, slice_of(name)), alive ? 0 : since};
-        owner = added;
+static int64_t absent_for_ms(Sweep *sweep, const char *name) {
+    if (json_object_get(sweep->roster, name)) {
+        return 0;
     }
-    return owner->absent_since_ms && sweep->now_ms - owner->absent_since_ms > OWNER_GRACE_MS;
+    LIST_EACH (absence, &sweep->sweeper->absences, Absence, node) {
+        if (text_equal(absence->name, name)) {
+            absence->missed_ms = sweep->now_ms;
+            return sweep->now_ms - absence->since_ms;
+        }
+    }
+    Absence *absence = NEW(Absence);
+    *absence = (Absence){{0}, mem_strdup(name), sweep->now_ms, sweep->now_ms};
+    list_append(&sweep->sweeper->absences, &absence->node);
+    return 0;
 }
 
 static void inspect_step(Sweep *sweep, const Step *step, Envelope job) {
-    Queue *queue = sweep->sweeper->queue;
-    const JobType *type = catalog_job(sweep->sweeper->catalog, step->kind);
+    const EngineSpec *spec = sweep->sweeper->spec;
+    const JobType *type = catalog_job(spec->catalog, step->kind);
     if (!type || step->phase != STEP_SENT || step->due_ms > sweep->now_ms) {
         return;
     }
     const char *owner_stream = *step->worker ? step_stream(step, type, &sweep->page) : NULL;
-    bool gone = owner_stream && owner_is_gone(sweep, step->worker);
+    int64_t absent_ms = owner_stream ? absent_for_ms(sweep, step->worker) : 0;
+    bool gone =
+        absent_ms > spec->owner_grace_ms || (step->patience_ms && absent_ms > step->patience_ms);
     if (!gone && !step->cancelling) {
         *ARRAY_PUSH(&sweep->page, &sweep->suspects) = job;
         return;
     }
     /* Should a worker that we gave up on return, this stops it from running the job after all. */
-    queue_cancel(queue, owner_stream, &job);
+    queue_cancel(spec->queue, owner_stream, &job);
     if (gone) {
-        const char *why =
-            arena_printf(&sweep->page,
-                         "%s, which holds this session's sandbox, has been away for %ld minutes; "
-                         "start it again on its data folder",
-                         step->worker, OWNER_GRACE_MS / MINUTE_MS);
-        queue_report(queue, &job, &(Outcome){.failure = {ERR_WORKER_GONE, why}});
+        const char *why = arena_printf(
+            &sweep->page, "%s, which holds this session's sandbox, has been away for %" PRId64 " s",
+            step->worker, (absent_ms + LEASE_MS) / SECOND_MS);
+        queue_report(spec->queue, &job, &(Outcome){.failure = {ERR_WORKER_GONE, why}});
     }
 }
 
@@ -92,7 +96,7 @@ static void inspect_session(Sweep *sweep, const SessionRow *row) {
     }
     int64_t wake_ms = ledger_next_wake_ms(ledger);
     if (wake_ms <= sweep->now_ms) {
-        queue_wake(sweep->sweeper->queue, row->id);
+        queue_wake(sweep->sweeper->spec->queue, row->id);
     } else {
         sweeper_expect(sweep->sweeper, wake_ms);
     }
@@ -105,7 +109,7 @@ static void inspect_session(Sweep *sweep, const SessionRow *row) {
 
 /* Asks even about no jobs, since asking is what shows that Redis has been steady. */
 static bool report_lost(Sweep *sweep, Error *err) {
-    Queue *queue = sweep->sweeper->queue;
+    Queue *queue = sweep->sweeper->spec->queue;
     size_t done = 0;
     do {
         size_t count = min_size(sweep->suspects.count - done, QUEUE_CHECK_MAX);
@@ -127,12 +131,20 @@ static bool report_lost(Sweep *sweep, Error *err) {
 }
 
 static bool sweep_sessions(Sweep *sweep, Error *err) {
+    SCOPED(Buf) last_id = {0};
     SessionRow after = {.id = "", .due_ms = 1};
+    OWNED(json_t) roster = sweep->roster = roster_read(sweep->sweeper->spec->queue, err);
+    /* While Redis is away, nobody can be seen to be there. */
+    forget_absences(sweep->sweeper, roster,
+                    roster ? sweep->now_ms - ABSENCE_REMEMBERED_MS : INT64_MAX);
+    if (!roster) {
+        return false;
+    }
     for (;;) {
         arena_free(&sweep->page);
         sweep->suspects = (__typeof__(sweep->suspects)){0};
         SessionRows rows = {0};
-        if (!sessions_due(sweep->sweeper->database, &after, sweep->now_ms + SWEEP_EVERY_MS,
+        if (!sessions_due(sweep->sweeper->spec->database, &after, sweep->now_ms + SWEEP_EVERY_MS,
                           &sweep->page, &rows, err)) {
             return false;
         }
@@ -147,17 +159,18 @@ static bool sweep_sessions(Sweep *sweep, Error *err) {
         if (rows.count < SESSIONS_DUE_MAX) {
             return true;
         }
-        after.id = arena_text(&sweep->roll.arena, slice_of(after.id));
+        buf_set(&last_id, slice_of(after.id));
+        after.id = buf_text(&last_id);
     }
 }
 
 static bool sweep_inputs(Sweep *sweep, Error *err) {
     Strings sessions = {0};
-    if (!sessions_neglected(sweep->sweeper->database, &sweep->page, &sessions, err)) {
+    if (!sessions_neglected(sweep->sweeper->spec->database, &sweep->page, &sessions, err)) {
         return false;
     }
     EACH (session, sessions) {
-        queue_wake(sweep->sweeper->queue, *session);
+        queue_wake(sweep->sweeper->spec->queue, *session);
     }
     return true;
 }
@@ -167,13 +180,14 @@ static void collect(Sweep *sweep) {
     Sweeper *sweeper = sweep->sweeper;
     SCOPED(Map) listed = {0};
     Strings streams = STRINGS(INBOX_STREAM);
-    for (const JobType *const *job = sweeper->catalog->jobs; *job; job++) {
+    strings_extend(&sweep->page, &streams, sweeper->spec->other_streams);
+    for (const JobType *const *job = sweeper->spec->catalog->jobs; *job; job++) {
         if (!map_get(&listed, (*job)->stream)) {
             map_put(&listed, (*job)->stream, sweeper);
             strings_add(&sweep->page, &streams, (*job)->stream);
         }
     }
-    queue_collect(sweeper->queue, streams);
+    queue_collect(sweeper->spec->queue, streams);
     sweeper->next_collection = deadline_in(LEASE_MS);
 }
 
@@ -185,14 +199,11 @@ static void keep_sweeping(void *arg) {
         sweeper->next_ms = sweep.now_ms + SWEEP_EVERY_MS;
         Error err;
         if (!sweep_inputs(&sweep, &err) || !sweep_sessions(&sweep, &err)) {
-            log_write(err.transient || fiber_cancelled() ? LOG_DEBUG : LOG_ERROR,
-                      "cannot sweep: %s", err.message);
+            log_failure(&err, "cannot sweep");
         } else if (deadline_left_ms(sweeper->next_collection) == 0) {
             collect(&sweep);
         }
         arena_free(&sweep.page);
-        arena_free(&sweeper->last_roll.arena);
-        sweeper->last_roll = sweep.roll;
         fiber_sleep(SWEEP_GAP_MS, IGNORE_ERROR);
         int64_t wait_ms = 0;
         do {
@@ -201,16 +212,16 @@ static void keep_sweeping(void *arg) {
     } while (!fiber_cancelled());
 }
 
-Sweeper *sweeper_start(PgPool *database, Queue *queue, const Catalog *catalog) {
+Sweeper *sweeper_start(const EngineSpec *spec) {
     Sweeper *sweeper = NEW(Sweeper);
-    *sweeper = (Sweeper){database, queue, catalog};
+    sweeper->spec = spec;
     group_spawn(&sweeper->fibers, keep_sweeping, sweeper);
     return sweeper;
 }
 
 void sweeper_stop(Sweeper *sweeper) {
     group_stop(&sweeper->fibers);
-    arena_free(&sweeper->last_roll.arena);
+    forget_absences(sweeper, NULL, INT64_MAX);
     free(sweeper);
 }
 

@@ -19,9 +19,11 @@ const char *credited_run(const Transition *t, const Run *run) {
     return run->id;
 }
 
-void agenda_add(Transition *t, const char *run, Input input) {
-    *ARRAY_PUSH(t->arena, &t->agenda) = (AgendaItem){run, input};
+AgendaItem *agenda_add(Transition *t, const char *run, Input input) {
+    AgendaItem *item = ARRAY_PUSH(t->arena, &t->agenda);
+    *item = (AgendaItem){run, input};
     t->changed = true;
+    return item;
 }
 
 static bool check_known(const Transition *t, const char *name, int64_t version, Error *err) {
@@ -51,6 +53,7 @@ bool transition_begin(Transition *t, Error *err) {
             }
         }
     }
+    t->berth = berth_of(t->session, runs_in_use(t, NULL));
     return true;
 }
 
@@ -78,6 +81,8 @@ static void take_input(Transition *t, const InputRow *input) {
             log_event(t, run->id, "run.cancelling", json_pack("{ss}", "by", input->created_by));
         }
         runs_cancel(t, input->run);
+    } else if (text_equal(input->kind, INPUT_ROW_REQUEUE)) {
+        remains_reopen(t, input);
     }
 }
 
@@ -120,12 +125,20 @@ bool transition_finish(Transition *t, Error *err) {
             return fail(err, ERR_INVALID, "the session's workflows do not come to rest");
         }
         AgendaItem item = t->agenda.items[next];
+        if (item.given_up) {
+            remains_keep(t, next);
+        }
         if (!runs_advance(t, &item, err)) {
             return false;
         }
     }
     steps_send_ready(t);
     t->next_wake_ms = ledger_next_wake_ms(t->ledger);
+    Berth before = t->berth;
+    t->berth = berth_of(t->session, runs_in_use(t, NULL));
+    /* Writing it whenever a run starts or ends also tells each nudge from the last. */
+    t->berth_changed =
+        (before.held || t->berth.held) && (t->runs.count || !berth_equal(&before, &t->berth));
     SessionRow *row = &t->record.row;
     row->due_ms = next_due_ms(t);
     row->state = wire_encode_in(t->arena, &WIRE_SESSION_STATE, t->session);

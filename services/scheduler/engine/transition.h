@@ -7,6 +7,7 @@
 
 #include "proto/ledger.h"
 #include "proto/live.h"
+#include "services/scheduler/engine/berth.h"
 #include "services/scheduler/engine/catalog.h"
 #include "services/scheduler/engine/chain.h"
 
@@ -34,6 +35,7 @@ typedef struct {
     const char *kind;
     const char *run;
     const char *created_by;
+    Slice body;
 } InputRow;
 
 /* A session as one snapshot of the database had it. */
@@ -68,7 +70,14 @@ typedef struct {
 typedef struct {
     const char *run;
     Input input;
+    const Step *step; /* that the input is the outcome of */
+    bool given_up;    /* on that step, after all its attempts */
 } AgendaItem;
+
+typedef struct {
+    const char *run; /* that failed of it */
+    const Remains *remains;
+} DeadJob;
 
 typedef struct {
     /* Set by the caller. */
@@ -77,6 +86,7 @@ typedef struct {
     const ChainKey *key;
     int64_t now_ms;
     SessionRecord record; /* on the way out: the new row, with its version still the old one */
+    Policy policy;
 
     /* To write. */
     bool changed;
@@ -85,6 +95,10 @@ typedef struct {
     ARRAY(Effect) messages;
     ARRAY(RunUpdate) runs;
     ARRAY(EndedStep) steps;
+    ARRAY(DeadJob) dead_jobs;
+    ARRAY(SnapshotRow) snapshots;
+    bool berth_changed;
+    Berth berth;
     bool committed; /* set by the store */
     /* To do once that is committed. */
     ARRAY(Dispatch) dispatches;
@@ -100,5 +114,7 @@ typedef struct {
 bool transition_begin(Transition *t, Error *err);
 /* Ignores the outcome unless it is of the current attempt of a step under way. */
 void transition_outcome(Transition *t, const Envelope *job, const Outcome *outcome);
+/* Whether a failed run could be reopened from its remains just now; else, why not. */
+bool transition_may_reopen(const Transition *t, const Remains *remains, Error *err);
 /* Takes the record's inputs and whatever is due, and runs the workflows until all of them wait. */
 bool transition_finish(Transition *t, Error *err);

@@ -1,4 +1,4 @@
-/* What transition.c, runs.c and steps.c share. */
+/* What transition.c, runs.c, steps.c and remains.c share. */
 #pragma once
 
 #include "services/scheduler/engine/transition.h"
@@ -8,8 +8,15 @@ void log_event(Transition *t, const char *run, const char *type, json_t *data);
 /* The run that is credited with what `run` does. */
 const char *credited_run(const Transition *t, const Run *run);
 /* Workflows are only ever called from the agenda, so none is re-entered. */
-void agenda_add(Transition *t, const char *run, Input input);
+AgendaItem *agenda_add(Transition *t, const char *run, Input input);
 
+/* The head of a run's family: the one without a parent. */
+Run *family_head(const Ledger *ledger, const Run *run);
+/* Whether any family but that of `besides` counts as use of the session. */
+bool runs_in_use(const Transition *t, const Run *besides);
+bool lane_is_free(const Transition *t, const char *lane);
+/* The change to a run's row that this transition will write. */
+RunUpdate *run_update(Transition *t, QueuedRun run);
 void runs_enqueue(Transition *t, QueuedRun queued);
 /* Starts the first queued run whose lane is free. False if there is none. */
 bool runs_start_next(Transition *t);
@@ -23,3 +30,10 @@ void steps_add(Transition *t, Run *run, const Effect *effect);
 void steps_cancel(Transition *t, Run *run, Step *step);
 /* Sends the steps that are due, and the one whose turn it is to write. */
 void steps_send_ready(Transition *t);
+
+/* Has the family remember how it stands, before it hears the agenda's item that was given up on. */
+void remains_keep(Transition *t, size_t position);
+/* Lists the job as dead, for a run with remains that is ending. */
+void remains_bury(Transition *t, const Run *run);
+/* Acts on an INPUT_ROW_REQUEUE. */
+void remains_reopen(Transition *t, const InputRow *input);

@@ -39,11 +39,26 @@ void flow_timer(Flow *flow, const char *name, int64_t delay_ms) {
     record(flow, (Effect){EFFECT_TIMER, name, .due_ms = flow->now_ms + delay_ms});
 }
 
-const char *flow_child(Flow *flow, const Workflow *workflow, const void *input) {
+static const char *record_run(Flow *flow, EffectKind kind, const Workflow *workflow,
+                              const void *input) {
     const char *id = arena_printf(flow->arena, "%s-%" PRId64, flow->run_id, ++flow->last_number);
     Slice body = wire_encode_in(flow->arena, workflow->input, input);
-    record(flow, (Effect){EFFECT_CHILD, workflow->name, body, .run = id});
+    record(flow, (Effect){kind, workflow->name, body, .run = id});
     return id;
+}
+
+const char *flow_child(Flow *flow, const Workflow *workflow, const void *input) {
+    return record_run(flow, EFFECT_CHILD, workflow, input);
+}
+
+void flow_sequel(Flow *flow, const Workflow *workflow, const void *input) {
+    record_run(flow, EFFECT_SEQUEL, workflow, input);
+}
+
+void flow_snapshot(Flow *flow, SnapshotRow row) {
+    SnapshotRow *kept = arena_alloc(flow->arena, sizeof row);
+    *kept = row;
+    record(flow, (Effect){EFFECT_SNAPSHOT, .snapshot = kept});
 }
 
 void flow_signal(Flow *flow, const char *run, const char *name, json_t *body) {

@@ -46,14 +46,34 @@ typedef struct {
     const char *lane;
     /* Has no run.* events, and its other events are credited to its parent. */
     bool quiet;
+    bool background; /* does not count as use of the session */
+    /* Works from the session's state alone. A requeue starts it afresh, with an empty input. */
+    bool restartable;
     void (*advance)(Flow *flow, void *state, const Input *input);
 } Workflow;
 
 typedef struct {
-    const char *worker; /* the only one that can do it, if any */
-    bool writes;        /* waits its turn for the workspace lease */
-    int64_t max_starts; /* 0 for the job type's own */
+    const char *worker;  /* the only one that can do it, if any */
+    bool writes;         /* waits its turn for the workspace lease */
+    int64_t max_starts;  /* 0 for the job type's own */
+    int64_t patience_ms; /* for `worker` to come back; 0 for the operator's setting */
 } StepOptions;
+
+/* A row of the `snapshots` table. */
+typedef struct {
+    const Checkpoint *checkpoint;
+    const char *kind;
+    int64_t turn;
+    Strings blobs;
+    int64_t size_bytes;
+    Slice state;
+    int64_t expires_ms;
+} SnapshotRow;
+
+/* The operator's settings that workflows go by. */
+typedef struct {
+    int64_t snapshot_kept_ms;
+} Policy;
 
 typedef enum {
     EFFECT_EVENT,
@@ -62,6 +82,8 @@ typedef enum {
     EFFECT_CANCEL_STEP,
     EFFECT_TIMER,
     EFFECT_CHILD,
+    EFFECT_SEQUEL,
+    EFFECT_SNAPSHOT,
     EFFECT_SIGNAL,
     EFFECT_END,
 } EffectKind;
@@ -73,9 +95,10 @@ typedef struct {
     int64_t number;   /* of the step or message */
     int64_t parent;   /* of the message */
     int64_t due_ms;
-    const char *run; /* the child, or the signal's target */
+    const char *run; /* the child or sequel, or the signal's target */
     StepOptions step;
     Failure failure;
+    const SnapshotRow *snapshot;
 } Effect;
 
 struct Flow {
@@ -84,7 +107,9 @@ struct Flow {
     const char *run_id;
     int64_t session_number; /* unique among sessions */
     SessionState *session;
+    Policy policy;
     bool ending;
+    bool company;        /* a run of another family, and not a background one, is under way */
     int64_t last_number; /* given to a step or child of this run */
     ARRAY(Effect) effects;
 };
@@ -100,6 +125,9 @@ void flow_cancel_step(Flow *flow, int64_t number);
 void flow_timer(Flow *flow, const char *name, int64_t delay_ms);
 /* Returns the child's id. */
 const char *flow_child(Flow *flow, const Workflow *workflow, const void *input);
+/* Queues a run that nobody waits for. Unlike a child, it may be asked for while ending. */
+void flow_sequel(Flow *flow, const Workflow *workflow, const void *input);
+void flow_snapshot(Flow *flow, SnapshotRow row);
 /* To a run of the same session that has started. */
 void flow_signal(Flow *flow, const char *run, const char *name, json_t *body);
 

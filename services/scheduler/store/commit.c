@@ -14,6 +14,10 @@ typedef enum {
     STEPS,
     RUNS,
     INPUTS,
+    GIVEN_UP,
+    SNAPSHOTS,
+    HELD_BERTHS,
+    LEFT_BERTHS,
     TABLE_COUNT,
 } Table;
 
@@ -26,6 +30,11 @@ static const PgType COLUMNS[TABLE_COUNT][12] = {
     [RUNS] = {PG_TEXT, PG_TEXT, PG_TEXT, PG_TEXT, PG_BYTES, PG_TEXT, PG_BYTES, PG_TEXT, PG_TEXT,
               PG_TIME, PG_TIME},
     [INPUTS] = {PG_TEXT, PG_INT},
+    [GIVEN_UP] = {PG_TEXT, PG_TEXT, PG_TEXT, PG_INT, PG_TEXT, PG_INT, PG_BYTES, PG_BYTES, PG_TIME},
+    [SNAPSHOTS] = {PG_TEXT, PG_TEXT, PG_TEXT, PG_INT, PG_TEXT, PG_TEXT, PG_BYTES, PG_INT, PG_BYTES,
+                   PG_TIME, PG_TIME},
+    [HELD_BERTHS] = {PG_TEXT, PG_TIME, PG_TEXT, PG_BYTES},
+    [LEFT_BERTHS] = {PG_TEXT},
 };
 
 typedef struct {
@@ -104,6 +113,47 @@ static void add_present(Rows *rows, const Transition *t) {
     }
 }
 
+static void add_dead_jobs(Rows *rows, const Transition *t) {
+    EACH (dead, t->dead_jobs) {
+        const Remains *remains = dead->remains;
+        const Step *step = run_step(ledger_run(&remains->ledger, remains->run), remains->step);
+        add(rows, GIVEN_UP,
+            PG_PARAMS(pg_text(t->record.row.id), pg_text(dead->run), pg_text(remains->run),
+                      pg_int(step->number), pg_text(step->kind), pg_int(step->attempt),
+                      pg_bytes(step->request),
+                      pg_bytes(wire_encode_in(t->arena, &WIRE_REMAINS, remains)),
+                      pg_time(t->now_ms)));
+    }
+}
+
+static void add_sandbox(Rows *rows, const Transition *t) {
+    PgValue session = pg_text(t->record.row.id);
+    EACH (snapshot, t->snapshots) {
+        const Checkpoint *checkpoint = snapshot->checkpoint;
+        SCOPED(Buf) blobs = {0};
+        EACH (blob, snapshot->blobs) {
+            buf_printf(&blobs, "%s\n", *blob);
+        }
+        PgValue turn = pg_int(snapshot->turn);
+        turn.null = snapshot->turn == 0;
+        add(rows, SNAPSHOTS,
+            PG_PARAMS(session, pg_text(checkpoint->id), pg_text(snapshot->kind), turn,
+                      pg_text(checkpoint->provider), pg_text(checkpoint->reference),
+                      pg_bytes(buf_slice(&blobs)), pg_int(snapshot->size_bytes),
+                      pg_bytes(snapshot->state), pg_time(checkpoint->taken_ms),
+                      pg_time(snapshot->expires_ms)));
+    }
+    const Berth *berth = &t->berth;
+    if (t->berth_changed && berth->held) {
+        add(rows, HELD_BERTHS,
+            PG_PARAMS(session, pg_time(berth->asked_ms),
+                      pg_text(berth->waiting ? NULL : berth->home),
+                      pg_bytes(wire_encode_in(t->arena, &WIRE_BERTH, berth))));
+    } else if (t->berth_changed) {
+        add(rows, LEFT_BERTHS, PG_PARAMS(session));
+    }
+}
+
 static int by_session(const void *a, const void *b) {
     return strcmp((*(Transition *const *)a)->record.row.id,
                   (*(Transition *const *)b)->record.row.id);
@@ -116,6 +166,8 @@ bool sessions_commit(PgPool *database, Transitions transitions, Error *err) {
     EACH (t, transitions) {
         add_present(&rows, *t);
         add_history(&rows, *t);
+        add_dead_jobs(&rows, *t);
+        add_sandbox(&rows, *t);
     }
     PgValue params[PG_PARAMS_MAX];
     for (size_t i = 0; i < rows.count; i++) {

@@ -8,7 +8,7 @@ WITH won AS (
     FROM unnest($1, $2, $3, $4, $5, $6, $7)
         AS n (id, version, state, ledger, log_seq, log_mac, due_at)
     WHERE s.id = n.id AND s.id = ANY($1) AND s.version = n.version
-    RETURNING s.id
+    RETURNING s.id, s.created_by, s.version
 ), winners AS (
     SELECT array_agg(id) AS ids FROM won
 ), new_events AS (
@@ -27,6 +27,10 @@ WITH won AS (
         AS n (session_id, run_id, number, kind, attempts, worker, code, message,
               created, started, finished)
     WHERE n.session_id = ANY(winners.ids)
+    ON CONFLICT (run_id, number) DO UPDATE  -- after a requeue
+    SET attempts = excluded.attempts, worker = excluded.worker, error_code = excluded.error_code,
+        error_message = excluded.error_message, started_at = excluded.started_at,
+        finished_at = excluded.finished_at
 ), changed_runs AS (
     INSERT INTO runs AS r (session_id, id, parent_id, workflow, input, status, result,
                            error_code, error_message, started_at, finished_at)
@@ -40,5 +44,31 @@ WITH won AS (
 ), taken_inputs AS (
     DELETE FROM inputs i USING winners
     WHERE i.session_id = ANY($40) AND i.number = ANY($41) AND i.session_id = ANY(winners.ids)
+), dead AS (
+    INSERT INTO given_up (session_id, run_id, job_run_id, step, kind, attempts, request, remains,
+                          died_at)
+    SELECT n.* FROM winners, unnest($42, $43, $44, $45, $46, $47, $48, $49, $50) AS n (session_id)
+    WHERE n.session_id = ANY(winners.ids)
+    ON CONFLICT (run_id) DO UPDATE
+    SET job_run_id = excluded.job_run_id, step = excluded.step, kind = excluded.kind,
+        attempts = excluded.attempts, request = excluded.request, remains = excluded.remains,
+        died_at = excluded.died_at
+), new_snapshots AS (
+    INSERT INTO snapshots (session_id, id, kind, turn, provider, reference, blobs, size_bytes,
+                           state, created_at, expires_at)
+    SELECT n.* FROM winners, unnest($51, $52, $53, $54, $55, $56, $57, $58, $59, $60, $61)
+        AS n (session_id)
+    WHERE n.session_id = ANY(winners.ids)
+), held_berths AS (
+    INSERT INTO berths AS b (session_id, asked_at, driver, body, owner, version)
+    SELECT n.*, won.created_by, won.version
+    FROM unnest($62, $63, $64, $65) AS n (session_id) JOIN won ON won.id = n.session_id
+    ON CONFLICT (session_id) DO UPDATE  -- a grant that the session has yet to hear of is kept
+    SET asked_at = excluded.asked_at, body = excluded.body, version = excluded.version,
+        driver = coalesce(excluded.driver,
+                          CASE WHEN b.asked_at = excluded.asked_at THEN b.driver END)
+), left_berths AS (
+    DELETE FROM berths b USING winners
+    WHERE b.session_id = ANY($66) AND b.session_id = ANY(winners.ids)
 )
 SELECT id FROM won

@@ -13,7 +13,7 @@ static const char LOAD[] =
     " UNION ALL SELECT session_id, 1, number, id, parent_id, workflow, input, NULL, NULL, NULL,"
     "       NULL, NULL FROM runs"
     "   WHERE session_id = ANY($1) AND finished_at IS NULL AND status = 'queued'"
-    " UNION ALL SELECT session_id, 2, number, run_id, created_by, kind, NULL, NULL, NULL, NULL,"
+    " UNION ALL SELECT session_id, 2, number, run_id, created_by, kind, body, NULL, NULL, NULL,"
     "       NULL, NULL FROM inputs WHERE session_id = ANY($1)"
     " ORDER BY number";
 
@@ -31,7 +31,7 @@ static void read_part(PgRow *row, SessionRecord *record, Arena *arena) {
     if (part == PART_QUEUED_RUN) {
         *ARRAY_PUSH(arena, &record->queued) = (QueuedRun){run, origin, kind, body};
     } else if (part == PART_INPUT) {
-        *ARRAY_PUSH(arena, &record->inputs) = (InputRow){number, kind, run, origin};
+        *ARRAY_PUSH(arena, &record->inputs) = (InputRow){number, kind, run, origin, body};
     } else {
         record->row.number = number;
         record->row.state = body;

@@ -17,13 +17,15 @@ typedef struct {
     int64_t cut_replies;
     CallQueue calls;
     int64_t restarts;
-    Slice text; /* the model's last words, once it has stopped */
+    Slice text;   /* the model's last words, once it has stopped */
+    int64_t turn; /* until a checkpoint has been tried for it */
 } Agent;
 
 static const WireField FIELDS[] = {
     FIELD(Agent, task),        FIELD(Agent, model_calls),
     FIELD(Agent, cut_replies), STRUCT_FIELD(Agent, calls, WIRE_CALL_QUEUE),
     FIELD(Agent, restarts),    FIELD(Agent, text),
+    FIELD(Agent, turn),
 };
 static const WireType STATE = WIRE_TYPE(Agent, FIELDS);
 
@@ -34,13 +36,15 @@ static void say(Flow *flow, const char *role, Slice text) {
 
 static void begin(Flow *flow, Agent *agent, const AgentInput *input) {
     agent->task = excerpt(flow->arena, input->text, TASK_KEPT_BYTES);
+    agent->turn = ++flow->session->turn_count;
     deadline_set(flow, DEADLINE_MS);
     workspace_prepare(flow, input->text);
     if (flow->session->head == 0) {
         say(flow, ROLE_SYSTEM, system_prompt(flow->arena, flow->session, flow->now_ms));
     }
     say(flow, ROLE_USER, input->text);
-    flow_event(flow, "message.user", json_pack("{so}", "text", json_text(input->text)));
+    flow_event(flow, "message.user",
+               json_pack("{so sI}", "text", json_text(input->text), "turn", agent->turn));
 }
 
 static void proceed(Flow *flow, Agent *agent) {
@@ -55,6 +59,12 @@ static void proceed(Flow *flow, Agent *agent) {
                                MODEL_CALLS_MAX));
         return;
     }
+    if (!text_empty(flow->session->notice)) {
+        say(flow, ROLE_USER,
+            slice_of(
+                arena_printf(flow->arena, "[Notice from Outboard] %s", flow->session->notice)));
+        flow->session->notice = "";
+    }
     ModelRequest request = {.model = flow->session->model, .head = flow->session->head};
     flow_step(flow, &JOB_MODEL_CALL, &request, (StepOptions){0});
 }
@@ -68,6 +78,10 @@ static void finish(Flow *flow, const Agent *agent) {
         {"pushed_commit", json_text_or_null(session_root(session)->pushed_commit)},
     };
     flow_succeed(flow, JSON_FROM(result));
+}
+
+static void save_turn(Flow *flow, const Agent *agent) {
+    flow_child(flow, &CHECKPOINT_WORKFLOW, &(CheckpointInput){agent->turn, flow->session->head});
 }
 
 static void record_reply(Flow *flow, int64_t step, const ModelReply *reply, Slice text) {
@@ -108,7 +122,7 @@ static void take_reply(Flow *flow, Agent *agent, int64_t step, const ModelReply 
             PublishInput input = {agent->task, excerpt(flow->arena, text, REPORT_KEPT_BYTES)};
             flow_child(flow, &PUBLISH_WORKFLOW, &input);
         } else {
-            finish(flow, agent);
+            save_turn(flow, agent);
         }
         return;
     }
@@ -120,7 +134,30 @@ static void published(Flow *flow, const Agent *agent, const Input *input) {
     if (!text_equal(flow->session->publish, PUBLISH_NONE)) {
         flow_pass_failure(flow, input);
     }
-    finish(flow, agent);
+    if (flow->ending) {
+        finish(flow, agent);
+    } else {
+        save_turn(flow, agent);
+    }
+}
+
+/* A turn that was cut short can be rewound to as well, but nobody waits for that. */
+static void wind_up(Flow *flow, Agent *agent) {
+    calls_abandon(flow, &agent->calls);
+    if (agent->turn && workspace_exists(flow->session)) {
+        flow_sequel(flow, &CHECKPOINT_WORKFLOW,
+                    &(CheckpointInput){agent->turn, flow->session->head});
+    }
+}
+
+static void take_tool_outcome(Flow *flow, Agent *agent, const Input *input) {
+    calls_take_outcome(flow, &agent->calls, input);
+    agent->restarts = 0;
+    if (input->failure && text_equal(input->failure->code, ERR_WORKER_GONE)) {
+        workspace_prepare(flow, S(""));
+    } else {
+        proceed(flow, agent);
+    }
 }
 
 static void advance(Flow *flow, void *state, const Input *input) {
@@ -131,13 +168,14 @@ static void advance(Flow *flow, void *state, const Input *input) {
     if (input->kind == INPUT_START) {
         begin(flow, agent, input->value);
     } else if (input->kind == INPUT_LAST) {
-        calls_abandon(flow, &agent->calls);
-    } else if (input->kind == INPUT_CHILD && text_equal(input->name, PUBLISH_WORKFLOW.name)) {
+        wind_up(flow, agent);
+    } else if (text_equal(input->name, PUBLISH_WORKFLOW.name)) {
         published(flow, agent, input);
+    } else if (text_equal(input->name, CHECKPOINT_WORKFLOW.name)) {
+        agent->turn = flow->ending && input->failure ? agent->turn : 0;
+        finish(flow, agent); /* its work stands even if it could not be saved */
     } else if (input->job == &JOB_SANDBOX_TOOL) {
-        agent->restarts = 0;
-        calls_take_outcome(flow, &agent->calls, input);
-        proceed(flow, agent);
+        take_tool_outcome(flow, agent, input);
     } else if (flow_pass_failure(flow, input)) {
         return;
     } else if (input->job == &JOB_MODEL_CALL) {
@@ -149,7 +187,7 @@ static void advance(Flow *flow, void *state, const Input *input) {
 
 const Workflow AGENT_WORKFLOW = {
     .name = WORKFLOW_AGENT,
-    .version = 1,
+    .version = 2,
     .input = &WIRE_AGENT_INPUT,
     .state = &STATE,
     .lane = LANE_TURN,

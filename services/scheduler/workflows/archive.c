@@ -1,42 +1,33 @@
 /* The gateway cancels the session's other runs along with starting this one. */
+#include "services/scheduler/workflows/lifecycle.h"
 #include "services/scheduler/workflows/workflows.h"
-#include "services/scheduler/workflows/workspace.h"
 
-static void finish(Flow *flow) {
-    flow_event(flow, "session.archived", json_object());
-    flow_succeed(flow, json_object());
-}
-
-/* Goes on even if the last patch could not be had: the one before it is still there. */
-static void stop_sandbox(Flow *flow) {
-    flow->session->archived = true;
-    if (!*flow->session->sandbox.driver) {
-        finish(flow);
+/* Goes on even if the last patch or snapshot could not be had: the ones before are still there. */
+static void advance(Flow *flow, void *state, const Input *input) {
+    SessionState *session = flow->session;
+    if (flow->ending) {
         return;
     }
-    SandboxTarget target = workspace_target(flow);
-    workspace_step(flow, &JOB_SANDBOX_STOP, &target, true);
-}
-
-static void advance(Flow *flow, void *state, const Input *input) {
-    if (input->kind == INPUT_START && flow->session->archived &&
-        !text_equal(flow->session->sandbox.state, SANDBOX_RUNNING)) {
+    if (input->kind == INPUT_START && session->archived && !life_is(flow, SANDBOX_RUNNING)) {
         flow_succeed(flow, json_object());
     } else if (input->kind == INPUT_START) {
         flow_child(flow, &DIFF_WORKFLOW, NULL);
-    } else if (input->kind == INPUT_CHILD && !flow->ending) {
-        stop_sandbox(flow);
-    } else if (input->kind == INPUT_STEP && !flow_pass_failure(flow, input)) {
-        flow->session->sandbox.state = SANDBOX_STOPPED;
-        flow_event(flow, "sandbox.stopped",
-                   json_pack("{ss}", "sandbox_id", flow->session->sandbox.id));
-        finish(flow);
+    } else if (text_equal(input->name, DIFF_WORKFLOW.name)) {
+        session->archived = true;
+        flow_child(flow, &SLEEP_WORKFLOW, &(SleepInput){"archive"});
+    } else {
+        /* Version 1 stopped the sandbox with a step of its own. */
+        if (life_is(flow, SANDBOX_HIBERNATED) || input->kind == INPUT_STEP) {
+            life_move(flow, LIFE_RETIRE);
+        }
+        flow_event(flow, "session.archived", json_object());
+        flow_succeed(flow, json_object());
     }
 }
 
 const Workflow ARCHIVE_WORKFLOW = {
     .name = WORKFLOW_ARCHIVE,
-    .version = 1,
+    .version = 2,
     .input = &WIRE_NOTHING,
     .state = &WIRE_NOTHING,
     .lane = LANE_TURN,

@@ -1,4 +1,5 @@
 #include "common/base/clock.h"
+#include "services/scheduler/workflows/lifecycle.h"
 #include "services/scheduler/workflows/workflows.h"
 #include "services/scheduler/workflows/workspace.h"
 
@@ -15,17 +16,22 @@ static const WireType STATE = WIRE_TYPE(Diff, FIELDS);
 
 static void advance(Flow *flow, void *state, const Input *input) {
     Diff *diff = state;
-    if (deadline_passed(flow, input) || workspace_recover(flow, input, &diff->restarts) ||
-        flow_pass_failure(flow, input)) {
+    bool missed = workspace_had_stopped(flow, input, &diff->restarts);
+    if (input->kind == INPUT_LAST || deadline_passed(flow, input) ||
+        (!missed && flow_pass_failure(flow, input))) {
         return;
     }
-    if (input->kind == INPUT_STEP) {
+    if (input->kind == INPUT_START) {
+        deadline_set(flow, DEADLINE_MS);
+    }
+    if (input->kind == INPUT_STEP && !missed) {
         session_root(flow->session)->changes = *(const Changes *)input->value;
         flow_succeed(flow, json_object());
-    } else if (!workspace_exists(flow->session) || flow->session->archived) {
+    } else if (session_diff_is_stored(flow->session)) {
         flow_succeed(flow, json_object());
-    } else if (input->kind == INPUT_START || input->kind == INPUT_CHILD) {
-        deadline_set(flow, DEADLINE_MS);
+    } else if (missed || !life_is(flow, SANDBOX_RUNNING)) {
+        flow_child(flow, &PREPARE_WORKFLOW, &(PrepareInput){.for_diff = true});
+    } else {
         workspace_capture(flow, false);
     }
 }
@@ -37,5 +43,6 @@ const Workflow DIFF_WORKFLOW = {
     .state = &STATE,
     .lane = "diff",
     .quiet = true,
+    .background = true,
     .advance = advance,
 };

@@ -88,12 +88,13 @@ static void proceed(Flow *flow, const Publish *publish) {
     const SessionState *session = flow->session;
     const Checkout *root = session_root(session);
     const Changes *changes = &publish->changes;
+    bool push_owed = pushes(session) && differs(changes, root->pushed_tree);
     if (!*changes->tree) {
         workspace_capture(flow, pushes(session));
     } else if (!text_equal(session->publish, PUBLISH_NONE) &&
-               differs(changes, root->committed_tree)) {
+               (differs(changes, root->committed_tree) || (push_owed && !*root->commit_message))) {
         commit(flow, publish);
-    } else if (pushes(session) && differs(changes, root->pushed_tree)) {
+    } else if (push_owed) {
         push(flow, publish);
     } else if (publish->pull_request_owed) {
         open_pull_request(flow, publish);

@@ -16,9 +16,33 @@ extern const Workflow EXEC_WORKFLOW;
 extern const Workflow DIFF_WORKFLOW;
 /* Keeps the last patch and stops the sandbox for good. */
 extern const Workflow ARCHIVE_WORKFLOW;
+/* Takes the files and the conversation back to the end of a turn. */
+extern const Workflow REWIND_WORKFLOW;
+/* The last two wait for the turns ahead of them. */
+extern const Workflow WAKE_WORKFLOW, HIBERNATE_WORKFLOW, SNAPSHOT_WORKFLOW;
 
 /* A child that ends with the sandbox running and the repository in it. */
 extern const Workflow PREPARE_WORKFLOW;
+typedef struct {
+    bool for_diff; /* leaves it asleep if, by its turn, the stored patch will do */
+} PrepareInput;
+
+/* Ends with the sandbox at rest, unless it yields or is spared. */
+extern const Workflow SLEEP_WORKFLOW;
+typedef struct {
+    const char *reason;
+    bool yields; /* to a run under way, or to any that has ended since `used_ms` */
+    int64_t used_ms;
+    int64_t quiet_ms; /* as in StopRequest */
+} SleepInput;
+
+/* Saves the sandbox's files as they are. */
+extern const Workflow CHECKPOINT_WORKFLOW;
+typedef struct {
+    int64_t turn; /* that has just ended, if any, at the message `head` */
+    int64_t head;
+    bool manual;
+} CheckpointInput;
 
 /* A child that captures the changes and takes them as far as the session's `publish` says. */
 extern const Workflow PUBLISH_WORKFLOW;

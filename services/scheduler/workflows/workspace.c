@@ -14,6 +14,7 @@ SandboxTarget workspace_target(const Flow *flow) {
 }
 
 void workspace_step(Flow *flow, const JobType *job, const void *request, bool writes) {
+    flow->session->sandbox.unsaved |= writes;
     flow_step(flow, job, request,
               (StepOptions){.worker = flow->session->sandbox.driver, .writes = writes});
 }
@@ -66,14 +67,18 @@ void workspace_prepare(Flow *flow, Slice purpose) {
         flow->session->branch =
             branch_name(flow->arena, purpose, flow->now_ms, flow->session_number);
     }
-    flow_child(flow, &PREPARE_WORKFLOW, NULL);
+    flow_child(flow, &PREPARE_WORKFLOW, &(PrepareInput){0});
+}
+
+bool workspace_had_stopped(const Flow *flow, const Input *input, int64_t *restarts) {
+    return input->kind == INPUT_STEP && input->failure && !flow->ending &&
+           text_equal(input->failure->code, ERR_SANDBOX_STOPPED) && ++*restarts <= RESTARTS_MAX;
 }
 
 bool workspace_recover(Flow *flow, const Input *input, int64_t *restarts) {
-    if (input->kind != INPUT_STEP || !input->failure || flow->ending ||
-        !text_equal(input->failure->code, ERR_SANDBOX_STOPPED) || ++*restarts > RESTARTS_MAX) {
-        return false;
+    bool had_stopped = workspace_had_stopped(flow, input, restarts);
+    if (had_stopped) {
+        workspace_prepare(flow, S(""));
     }
-    workspace_prepare(flow, S(""));
-    return true;
+    return had_stopped;
 }

@@ -15,10 +15,10 @@ bool workspace_exists(const SessionState *session);
 
 /* Names the branch after `purpose`, if it has no name yet, and starts a PREPARE_WORKFLOW child. */
 void workspace_prepare(Flow *flow, Slice purpose);
-/*
- * If `input` is a step that never began because the sandbox had stopped, prepares it again and
- * returns true; the caller issues the step anew when that child ends. `restarts` bounds this.
+/* Whether `input` is a step that never began, as the sandbox had stopped. `restarts` bounds this.
  */
+bool workspace_had_stopped(const Flow *flow, const Input *input, int64_t *restarts);
+/* If so, prepares it again; the caller issues the step anew when that child ends. */
 bool workspace_recover(Flow *flow, const Input *input, int64_t *restarts);
 
 const char *branch_name(Arena *arena, Slice purpose, int64_t now_ms, int64_t session_number);

@@ -185,3 +185,18 @@ json_t *stream_until(EventStream *stream, const char *type) {
 void stream_close(EventStream *stream) {
     fclose(stream->input);
 }
+
+const char *session_do(const char *session, const char *action, const char *body) {
+    Response response = api("POST", fmt("/v1/sessions/%s/%s", session, action), body);
+    cr_assert(response.status == 202, "%s: %.*s", action, SLICE_ARG(response.body));
+    return json_text_at(response.json, "run_id");
+}
+
+const char *sandbox_state(const char *session) {
+    return json_text_at(api_get(fmt("/v1/sessions/%s", session)), "sandbox.state");
+}
+
+const char *driver_of(const char *session) {
+    json_t *starts = events_of(session, "sandbox.started");
+    return json_text_at(json_array_get(starts, json_array_size(starts) - 1), "data.driver");
+}

@@ -22,7 +22,13 @@ json_t *api_get(const char *path);
 const char *session_new(const char *body);
 const char *message_send(const char *session, const char *text);
 const char *exec_start(const char *session, const char *command);
+/* POSTs to one of the session's other routes that start a run. */
+const char *session_do(const char *session, const char *action, const char *body);
 void run_cancel(const char *run);
+
+const char *sandbox_state(const char *session);
+/* Where its sandbox last started. */
+const char *driver_of(const char *session);
 
 /* Waits for the run to finish, and returns it. */
 json_t *run_wait(const char *run);

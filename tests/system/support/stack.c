@@ -108,3 +108,9 @@ const char *sql(const char *query) {
 const char *redis_cli(const char *command) {
     return sh(fmt("redis-cli --no-auth-warning -u '%s' %s", stack.redis_url, command));
 }
+
+const char *fcall(const char *call) {
+    return sh_try(
+               fmt("redis-cli --no-auth-warning -u '%s' FCALL outboard_%s", stack.redis_url, call))
+        .out;
+}

@@ -48,3 +48,5 @@ void stack_crash(const char *child);
 const char *sql(const char *query);
 Ran sql_try(const char *query);
 const char *redis_cli(const char *command);
+/* What `FCALL outboard_CALL` says, an error too. */
+const char *fcall(const char *call);

@@ -1,21 +1,10 @@
 /* The real workflows, with the test in the place of every worker. */
 #include "common/base/clock.h"
 #include "proto/repo.h"
-#include "services/scheduler/workflows/workflows.h"
-#include "services/scheduler/workflows/workspace.h"
-#include "tests/unit/engine/world.h"
+#include "tests/unit/engine/workers.h"
 
 #define RUN "run_a"
 #define LIST_FILES "{'command':'ls'}"
-
-static Dispatch awaited(const World *world, const JobType *job) {
-    CHECK_TEXT(only_job(world).job.kind, job->kind);
-    return only_job(world);
-}
-
-static void start_sandbox(World *world, int64_t incarnation) {
-    world_answer(world, awaited(world, &JOB_SANDBOX_START), &(StartResult){"driver", incarnation});
-}
 
 static World *at_first_model_call(void) {
     World *world = world_new(&CATALOG);
@@ -79,6 +68,7 @@ TEST(agent, runs_calls_in_order_and_ends_with_the_models_words) {
     CHECK_TEXT(last_events(world), "tool.finished tool.started");
     finish_tool(world, "two");
     reply(world, STOP_END, &(Block){BLOCK_TEXT, S("Fixed\0.")}, 1);
+    save_as(world, "files");
     CHECK_TEXT(run_of(world, RUN).status, "succeeded");
     CHECK_TEXT(json_slice_at(json_of(run_of(world, RUN).result), "text"), S("Fixed\0."));
     CHECK_TEXT(results(world).items[0].text, "one");
@@ -114,8 +104,10 @@ TEST(agent, a_cancel_answers_every_call_and_the_next_message_works) {
     world_cancel(world, RUN);
     world_fail(world, awaited(world, &JOB_SANDBOX_TOOL), (Failure){ERR_CANCELLED, "cancelled"});
     CHECK_TEXT(run_of(world, RUN).status, "cancelled");
+    save_as(world, "as the cancelled turn left them");
     start_sandbox(world, 1);
     reply(world, STOP_END, &(Block){BLOCK_TEXT, S("Fine.")}, 1);
+    save_as(world, "files");
     CHECK_TEXT(run_of(world, "run_b").status, "succeeded");
     CHECK_HAS(results(world).items[0].text, "cancelled before this call finished");
     CHECK_HAS(results(world).items[1].text, "not run");
@@ -125,7 +117,7 @@ TEST(agent, calls_in_a_reply_that_outran_a_cancel_are_answered_and_not_run) {
     World *world = at_first_model_call();
     world_cancel(world, RUN);
     reply_with_two_calls(world, STOP_END);
-    CHECK_TEXT(last_jobs(world), "");
+    awaited(world, &JOB_SANDBOX_SAVE);
     CHECK_HAS(results(world).items[0].text, "not run");
 }
 
@@ -178,14 +170,99 @@ TEST(agent, a_call_that_found_the_sandbox_stopped_runs_in_its_next_incarnation) 
 
 TEST(agent, a_sandbox_that_keeps_stopping_fails_the_run) {
     World *world = in_first_of_two_calls();
-    for (int incarnation = 2; incarnation < 20 && world->last.dispatches.count; incarnation++) {
+    for (int incarnation = 2; incarnation < 20 && !run_of(world, RUN).finished_ms; incarnation++) {
         world_fail(world, only_job(world), (Failure){ERR_SANDBOX_STOPPED, "stopped"});
-        if (world->last.dispatches.count) {
+        if (!run_of(world, RUN).finished_ms) {
             start_sandbox(world, incarnation);
         }
     }
     CHECK_TEXT(run_of(world, RUN).failure.code, ERR_SANDBOX_STOPPED);
     CHECK_HAS(results(world).items[0].text, "not run");
+}
+
+TEST(agent, goes_on_from_the_last_checkpoint_when_its_driver_vanishes_mid_call) {
+    World *world = at_first_model_call();
+    reply(world, STOP_END, &(Block){BLOCK_TEXT, S("Done.")}, 1);
+    save_as(world, "after the first turn");
+    world_start(world, "run_b", &AGENT_WORKFLOW, &(AgentInput){S("More")});
+    start_sandbox(world, 1);
+    reply_with_two_calls(world, STOP_END);
+    world_fail(world, only_job(world), (Failure){ERR_WORKER_GONE, "gone"});
+    world_fail(world, awaited(world, &JOB_SANDBOX_START), (Failure){ERR_WORKER_GONE, "gone"});
+    place_on(world, "another");
+    const StartRequest *start = awaited_request(world, &JOB_SANDBOX_START);
+    CHECK_TEXT(start->snapshot, "after the first turn");
+    start_sandbox(world, 1);
+    awaited(world, &JOB_MODEL_CALL);
+    CHECK_HAS(results(world).items[0].text, "may have had effects");
+    CHECK_HAS(results(world).items[1].text, "not run");
+    CHECK_HAS(world->messages.items[world->messages.count - 1].body, "any later changes are lost");
+}
+
+static Slice fail_for_good(World *world) {
+    for (int attempt = 0; attempt < 20 && !run_of(world, RUN).finished_ms; attempt++) {
+        world_fail(world, only_job(world), (Failure){"down", "it is down", .transient = true});
+        if (world->last.dispatches.count == 0 && !run_of(world, RUN).finished_ms) {
+            world_wait(world, MINUTE_MS);
+        }
+    }
+    CHECK_INT(world->last.dead_jobs.count, 1);
+    return wire_encode_in(scratch, &WIRE_REMAINS, world->last.dead_jobs.items[0].remains);
+}
+
+static void requeue(World *world, Slice remains) {
+    *ARRAY_PUSH(scratch, &world->record.inputs) =
+        (InputRow){0, INPUT_ROW_REQUEUE, RUN, "operator", remains};
+    world_wait(world, 0);
+}
+
+TEST(agent, a_requeue_reopens_the_run_at_its_step_with_the_conversation_as_it_was) {
+    World *world = in_first_of_two_calls();
+    Dispatch first = only_job(world);
+    int64_t head = session_of(world)->head;
+    Slice remains = fail_for_good(world);
+    CHECK_HAS(run_of(world, RUN).failure.message, "it is down (gave up after 8 attempts)");
+    save_as(world, "files");
+
+    world_wait(world, 24 * HOUR_MS); /* longer than its deadline */
+    requeue(world, remains);
+    CHECK_TEXT(last_events(world), "run.reopened");
+    CHECK_INT(session_of(world)->head, head);
+    CHECK_INT(only_job(world).job.step, first.job.step);
+    CHECK_INT(only_job(world).job.attempt, 9);
+    CHECK_TEXT(only_job(world).job.body, first.job.body);
+    finish_tool(world, "one");
+    finish_tool(world, "two");
+    reply(world, STOP_END, &(Block){BLOCK_TEXT, S("Done.")}, 1);
+    save_as(world, "files");
+    CHECK_TEXT(run_of(world, RUN).status, "succeeded");
+    check_log(world);
+}
+
+TEST(agent, a_requeue_starts_a_sandbox_that_would_not_start_afresh) {
+    World *world = world_new(&CATALOG);
+    world_start(world, RUN, &AGENT_WORKFLOW, &(AgentInput){S("Fix the test")});
+    place_on(world, "driver");
+    requeue(world, fail_for_good(world));
+    start_sandbox(world, 1);
+    awaited(world, &JOB_MODEL_CALL);
+}
+
+TEST(agent, a_run_cannot_be_requeued_twice_or_after_a_later_turn) {
+    World *world = at_first_model_call();
+    Slice remains = fail_for_good(world);
+    save_as(world, "files");
+    requeue(world, remains);
+    Dispatch again = awaited(world, &JOB_MODEL_CALL);
+    requeue(world, remains);
+    CHECK_TEXT(json_text_at(event_of(world, "run.not_reopened"), "data.reason"), "it is running");
+
+    world_fail(world, again, (Failure){"model_auth", "no"});
+    CHECK_INT(world->last.dead_jobs.count, 0); /* it was refused, not given up on */
+    save_as(world, "files");
+    world_start(world, "run_b", &AGENT_WORKFLOW, &(AgentInput){S("Something else")});
+    requeue(world, remains);
+    CHECK_HAS(json_text_at(event_of(world, "run.not_reopened"), "data.reason"), "another turn");
 }
 
 TEST(agent, a_cut_reply_is_continued_a_few_times) {

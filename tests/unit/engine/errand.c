@@ -79,7 +79,8 @@ static void fidget(Flow *flow, void *state, const Input *input) {
 
 const Workflow ERRAND = {"errand", 1, &INPUT, &STATE, .advance = advance};
 const Workflow LANE_ERRAND = {"lane_errand", 1, &INPUT, &STATE, "lane", .advance = advance};
-static const Workflow QUIET_ERRAND = {"quiet", 1, &INPUT, &STATE, .quiet = true, advance};
+static const Workflow QUIET_ERRAND = {"quiet",           1, &INPUT, &STATE, .quiet = true,
+                                      .advance = advance};
 const Workflow RESTLESS = {"restless", 1, &WIRE_NOTHING, &WIRE_NOTHING, .advance = fidget};
 
 static const Workflow *const WORKFLOWS[] = {&ERRAND, &LANE_ERRAND, &QUIET_ERRAND, &RESTLESS, NULL};

@@ -4,6 +4,7 @@
 #include "services/driver/providers/local/jail.h"
 #include "services/driver/providers/local/link.h"
 #include "services/driver/providers/local/seccomp.h"
+#include "services/driver/snapshots/snapshots.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -18,6 +19,7 @@
 
 typedef struct {
     Jail jail;
+    Snapshots snapshots;
     int64_t epoch;
 } Host;
 
@@ -169,16 +171,38 @@ static bool raise_epoch(Host *host, const char *driver_folder, Error *err) {
 static void host_close(void *state) {
     Host *host = state;
     jail_free(&host->jail);
+    snapshots_close(&host->snapshots);
     free(host);
 }
 DEFINE_OWNED(Host, host_close)
 
-static void *host_open(const Settings *settings, const char *driver_folder, Error *err) {
+static void *host_open(const Settings *settings, const BlobStore *blobs, const char *driver_folder,
+                       Error *err) {
     OWNED(Host) host = NEW(Host);
     bool works = raise_epoch(host, driver_folder, err) &&
                  jail_init(&host->jail, settings, driver_folder, err) &&
-                 probe(host, driver_folder, err);
+                 probe(host, driver_folder, err) &&
+                 snapshots_open(&host->snapshots, blobs, settings, driver_folder, err);
     return works ? STEAL(host) : NULL;
+}
+
+static bool files_save(void *state, Machine *machine, const char *folder, const char *parent,
+                       Arena *arena, SaveResult *out, Error *err) {
+    SavedFiles saved;
+    if (!snapshot_save(&((Host *)state)->snapshots, folder, parent, arena, &saved, err)) {
+        return false;
+    }
+    *out = (SaveResult){LOCAL_PROVIDER.name, saved.manifest, saved.blobs, saved.size_bytes,
+                        saved.uploaded_bytes};
+    return true;
+}
+
+static bool files_restore(void *state, const char *folder, const char *reference, Error *err) {
+    return snapshot_restore(&((Host *)state)->snapshots, reference, folder, err);
+}
+
+static bool files_remove(void *state, const char *folder, Error *err) {
+    return snapshot_remove_files(&((Host *)state)->snapshots, folder, err);
 }
 
 static bool machine_alive(const Machine *machine) {
@@ -202,6 +226,9 @@ const Provider LOCAL_PROVIDER = {
     .name = "local",
     .open = host_open,
     .close = host_close,
+    .save = files_save,
+    .restore = files_restore,
+    .remove = files_remove,
     .start = machine_start,
     .adopt = machine_adopt,
     .alive = machine_alive,

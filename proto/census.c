@@ -1,0 +1,15 @@
+#include "proto/census.h"
+
+static const WireField HOLDING_FIELDS[] = {
+    FIELD(Holding, id, .required = true),
+    FIELD(Holding, incarnation),
+    FIELD(Holding, running),
+    FIELD(Holding, stale),
+};
+static const WireType WIRE_HOLDING = WIRE_TYPE(Holding, HOLDING_FIELDS);
+
+static const WireField CENSUS_FIELDS[] = {
+    FIELD(Census, driver, .required = true),
+    ARRAY_FIELD(Census, holdings, WIRE_HOLDING),
+};
+const WireType WIRE_CENSUS = WIRE_TYPE(Census, CENSUS_FIELDS);

@@ -1,0 +1,28 @@
+/*
+ * Drivers cannot see Postgres. So each tells the schedulers what it holds, and they answer with a
+ * signal for every sandbox that should not be running, or is no longer worth its disk space.
+ */
+#pragma once
+
+#include "common/wire/wire.h"
+
+#define CENSUS_STREAM "outboard:census"
+#define KIND_CENSUS "census"
+#define CENSUS_HOLDINGS_MAX 256
+
+/* The body of either is a SandboxTarget, and it does nothing to a later incarnation. */
+#define SIGNAL_STOP "stop"
+#define SIGNAL_REMOVE "remove"
+
+typedef struct {
+    const char *id;
+    int64_t incarnation; /* its latest */
+    bool running;
+    bool stale; /* stopped, and untouched for as long as the driver keeps files for a quick wake */
+} Holding;
+
+typedef struct {
+    const char *driver;
+    ARRAY(Holding) holdings;
+} Census;
+extern const WireType WIRE_CENSUS;

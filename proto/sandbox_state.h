@@ -1,0 +1,54 @@
+/* What a session knows of its sandbox. services/scheduler/workflows/lifecycle.h changes it. */
+#pragma once
+
+#include "common/wire/wire.h"
+
+#define SANDBOX_NONE ""
+#define SANDBOX_WAITING "waiting" /* for room on a driver */
+#define SANDBOX_STARTING "starting"
+#define SANDBOX_RUNNING "running"
+#define SANDBOX_HIBERNATING "hibernating" /* stopped, and being saved */
+#define SANDBOX_HIBERNATED "hibernated"
+#define SANDBOX_STOPPED "stopped" /* and not saved since; or archived */
+
+/* The kinds of snapshot. */
+#define SNAPSHOT_CHECKPOINT "checkpoint"
+#define SNAPSHOT_MANUAL "manual"
+
+/* A snapshot that the session can go back to. */
+typedef struct {
+    const char *id;
+    const char *provider;
+    const char *reference;
+    int64_t taken_ms;
+    const char *committed_tree; /* the Checkout's, at the time */
+} Checkpoint;
+
+typedef struct {
+    /* Its folder on `driver`. A move or a restore takes a new id, and an old one never returns. */
+    const char *id;
+    const char *driver;
+    const char *state;
+    int64_t incarnation; /* 0 until the folder has been made */
+    int64_t generation;  /* how many ids it has had */
+    const char *provider;
+
+    int64_t asked_ms;   /* for room, the last time */
+    int64_t started_ms; /* of this incarnation; 0 once it has stopped */
+    int64_t ends_ms;    /* when the provider will stop it, if ever */
+    int64_t visited_ms; /* by a person, directly, as last heard from its driver */
+    int64_t spent_ms;   /* running, in earlier incarnations */
+
+    ARRAY(Checkpoint) checkpoints; /* newest first */
+    bool sealed;                   /* it has not run since the first of those was taken */
+    bool unsaved;                  /* a step has written since a checkpoint was last tried */
+    bool save_failed;              /* that try failed */
+    bool diff_current;             /* the stored patch is that of the sealed files */
+    bool leaving;                  /* it is on its way to being stopped */
+    bool adrift;                   /* its driver has been away too long to wait for */
+    const char *loss;              /* why files were lost, until that has been announced */
+} SandboxState;
+extern const WireType WIRE_SANDBOX_STATE;
+
+/* All the time that it has spent running. */
+int64_t sandbox_seconds(const SandboxState *sandbox, int64_t now_ms);

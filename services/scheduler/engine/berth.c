@@ -1,0 +1,36 @@
+#include "services/scheduler/engine/berth.h"
+
+static const WireField FIELDS[] = {
+    FIELD(Berth, held),       FIELD(Berth, waiting),  FIELD(Berth, asked_ms), FIELD(Berth, home),
+    FIELD(Berth, pinned),     FIELD(Berth, provider), FIELD(Berth, busy),     FIELD(Berth, used_ms),
+    FIELD(Berth, ends_ms),    FIELD(Berth, unsaved),  FIELD(Berth, leaving),  FIELD(Berth, adrift),
+    FIELD(Berth, visited_ms),
+};
+const WireType WIRE_BERTH = WIRE_TYPE(Berth, FIELDS);
+
+Berth berth_of(const SessionState *session, bool busy) {
+    const SandboxState *sandbox = &session->sandbox;
+    bool waiting = text_equal(sandbox->state, SANDBOX_WAITING);
+    return (Berth){
+        .held = waiting || text_equal(sandbox->state, SANDBOX_STARTING) ||
+                text_equal(sandbox->state, SANDBOX_RUNNING),
+        .waiting = waiting,
+        .asked_ms = sandbox->asked_ms,
+        .home = !waiting || sandbox->incarnation ? sandbox->driver : "",
+        .pinned = sandbox->incarnation && !sandbox->sealed,
+        .adrift = sandbox->adrift,
+        .provider = sandbox->checkpoints.count ? sandbox->checkpoints.items[0].provider : "",
+        .busy = busy,
+        .used_ms = session->used_ms,
+        .visited_ms = sandbox->visited_ms,
+        .ends_ms = sandbox->ends_ms,
+        .unsaved = !busy && sandbox->unsaved, /* so that a step does not change the row */
+        .leaving = sandbox->leaving,
+    };
+}
+
+bool berth_equal(const Berth *a, const Berth *b) {
+    SCOPED(Arena) arena = {0};
+    return slice_equal(wire_encode_in(&arena, &WIRE_BERTH, a),
+                       wire_encode_in(&arena, &WIRE_BERTH, b));
+}

@@ -1,0 +1,17 @@
+#include "services/scheduler/placement/job.h"
+
+/* It may wait through many a restart of its scheduler, and can hardly be the cause of one. */
+#define MAX_STARTS 100
+
+static const WireField REQUEST_FIELDS[] = {
+    FIELD(PlaceRequest, asked_ms),
+};
+static const WireType REQUEST = WIRE_TYPE(PlaceRequest, REQUEST_FIELDS);
+
+static const WireField RESULT_FIELDS[] = {
+    FIELD(PlaceResult, driver, .required = true),
+};
+static const WireType RESULT = WIRE_TYPE(PlaceResult, RESULT_FIELDS);
+
+const JobType JOB_SANDBOX_PLACE = {"sandbox.place", PLACEMENT_STREAM, &REQUEST, &RESULT,
+                                   MAX_STARTS};

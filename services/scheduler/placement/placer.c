@@ -1,0 +1,187 @@
+#include "services/scheduler/placement/placer.h"
+
+#include "common/base/log.h"
+#include "common/queue/roster.h"
+#include "proto/sandbox_jobs.h"
+#include "services/scheduler/placement/job.h"
+#include "services/scheduler/placement/nudge.h"
+#include "services/scheduler/placement/plan.h"
+#include "services/scheduler/workflows/workflows.h"
+
+#define ROUND_EVERY_MS SECOND_MS
+#define ROUND_WHILE_WAITING_MS 50
+
+typedef struct {
+    Job *job;
+    int64_t asked_ms;
+    const char *driver;
+    const char *refusal;
+    Cond answered;
+} Waiter;
+
+static const char BERTHS[] = "SELECT round, (SELECT string_agg(name, ' ') FROM switches),"
+                             "  session_id, owner, version, driver, body"
+                             " FROM placement, berths";
+
+/* A row that the engine is writing is left for the next round, so neither waits for the other. */
+static const char GRANT[] =
+    "WITH turn AS (UPDATE placement SET round = round + 1 WHERE round = $1 RETURNING 1),"
+    " free AS (SELECT session_id, n.driver FROM berths b"
+    "   JOIN unnest($2, $3, $4) AS n (session_id, asked_at, driver) USING (session_id, asked_at)"
+    "   WHERE b.driver IS NULL AND EXISTS (SELECT FROM turn) FOR UPDATE OF b SKIP LOCKED)"
+    " UPDATE berths b SET driver = free.driver FROM free WHERE b.session_id = free.session_id"
+    " RETURNING b.session_id, b.asked_at, b.driver";
+
+static void read_tenants(Plan *plan, const PGresult *berths) {
+    for (int i = 0; i < PQntuples(berths); i++) {
+        PgRow row = {berths, i, 2};
+        Tenant tenant = {.session = pg_next_text(&row)};
+        tenant.owner = pg_next_text(&row);
+        tenant.version = pg_next_int(&row);
+        tenant.driver = pg_next_text(&row);
+        const Berth *berth =
+            wire_decode(plan->arena, &WIRE_BERTH, pg_next_bytes(&row), IGNORE_ERROR);
+        if (berth) {
+            tenant.berth = *berth;
+            *ARRAY_PUSH(plan->arena, &plan->tenants) = tenant;
+        }
+    }
+}
+
+static void read_hosts(Plan *plan, json_t *roster, Slice switches) {
+    const char *name = NULL;
+    json_t *about = NULL;
+    json_object_foreach (roster, name, about) {
+        if (text_equal(json_text_at(about, "role"), DRIVER_ROLE)) {
+            *ARRAY_PUSH(plan->arena, &plan->hosts) =
+                (Host){name, json_text_at(about, "provider"), json_int_at(about, "capacity"),
+                       slice_contains(switches, slice_of(name)), json_text_at(about, "fault")};
+        }
+    }
+}
+
+static void answer(Placer *placer, const char *session, int64_t asked_ms, const char *driver,
+                   const char *refusal) {
+    Waiter *waiter = map_get(&placer->waiters, session);
+    if (waiter && waiter->asked_ms == asked_ms) {
+        waiter->driver = driver ? arena_text(&waiter->job->arena, slice_of(driver)) : NULL;
+        waiter->refusal = refusal ? arena_text(&waiter->job->arena, slice_of(refusal)) : NULL;
+        cond_wake_all(&waiter->answered);
+    }
+}
+
+static bool commit_grants(Placer *placer, const Plan *plan, int64_t round, Error *err) {
+    SCOPED(PgArray) sessions = {PG_TEXT};
+    SCOPED(PgArray) asked = {PG_TIME};
+    SCOPED(PgArray) drivers = {PG_TEXT};
+    EACH (tenant, plan->tenants) {
+        if (tenant->verdict == VERDICT_GRANT) {
+            pg_array_add(&sessions, pg_text(tenant->session));
+            pg_array_add(&asked, pg_time(tenant->berth.asked_ms));
+            pg_array_add(&drivers, pg_text(tenant->driver));
+        } else if (tenant->verdict == VERDICT_REFUSE) {
+            answer(placer, tenant->session, tenant->berth.asked_ms, NULL, tenant->why);
+        } else if (*tenant->driver) {
+            answer(placer, tenant->session, tenant->berth.asked_ms, tenant->driver, NULL);
+        }
+    }
+    if (sessions.count == 0) {
+        return true;
+    }
+    OWNED(PGresult) granted = pg_query(
+        placer->database, GRANT,
+        PG_PARAMS(pg_int(round), pg_array(&sessions), pg_array(&asked), pg_array(&drivers)), err);
+    for (int i = 0; i < PQntuples(granted); i++) {
+        PgRow row = {granted, i};
+        const char *session = pg_next_text(&row);
+        int64_t asked_ms = pg_next_time(&row);
+        answer(placer, session, asked_ms, pg_next_text(&row), NULL);
+    }
+    placer->asked |= granted && PQntuples(granted) == 0; /* another placer came first */
+    return granted != NULL;
+}
+
+static bool send_nudges(Placer *placer, const Plan *plan, Error *err) {
+    Nudges nudges = {0};
+    EACH (tenant, plan->tenants) {
+        if (tenant->verdict == VERDICT_SAVE) {
+            nudge_add(plan->arena, &nudges, tenant->session, tenant->version, &CHECKPOINT_WORKFLOW,
+                      &(CheckpointInput){0});
+        } else if (tenant->verdict == VERDICT_SLEEP) {
+            int64_t quiet_ms = text_equal(tenant->why, REASON_IDLE)
+                                   ? plan->idle_ms
+                                   : min_int(IN_USE_MS, plan->idle_ms);
+            SleepInput input = {tenant->why, !tenant->urgent, tenant->berth.used_ms,
+                                tenant->urgent ? 0 : quiet_ms};
+            nudge_add(plan->arena, &nudges, tenant->session, tenant->version, &SLEEP_WORKFLOW,
+                      &input);
+        }
+    }
+    return nudges_send(placer->database, placer->queue, nudges, err);
+}
+
+static bool run_round(Placer *placer, Error *err) {
+    OWNED(PGresult) berths = pg_query(placer->database, BERTHS, PG_NO_PARAMS, err);
+    if (PQntuples(berths) == 0) {
+        return berths != NULL;
+    }
+    OWNED(json_t) roster = roster_read(placer->queue, err);
+    if (!roster) {
+        return false;
+    }
+    SCOPED(Arena) arena = {0};
+    Plan plan = {&arena, clock_now_ms(), placer->settings->sandbox_idle_s * SECOND_MS,
+                 placer->settings->user_sandboxes};
+    PgRow first = {berths};
+    int64_t round = pg_next_int(&first);
+    read_hosts(&plan, roster, pg_next_bytes(&first));
+    read_tenants(&plan, berths);
+    plan_make(&plan);
+    return commit_grants(placer, &plan, round, err) && send_nudges(placer, &plan, err);
+}
+
+void placer_run(void *arg) {
+    Placer *placer = arg;
+    while (!fiber_cancelled()) {
+        int64_t began_ms = clock_monotonic_ms();
+        placer->asked = false;
+        Error err;
+        if (!run_round(placer, &err)) {
+            log_failure(&err, "cannot place sandboxes");
+        }
+        /* However long the line, rounds that nobody asked for take at most a fifth of the time. */
+        int64_t pause_ms = 4 * (clock_monotonic_ms() - began_ms) + ROUND_WHILE_WAITING_MS;
+        Deadline next = deadline_in(ROUND_EVERY_MS);
+        if (!placer->asked && !cond_wait(&placer->wanted, deadline_in(pause_ms), IGNORE_ERROR) &&
+            placer->waiters.count == 0) {
+            cond_wait(&placer->wanted, next, IGNORE_ERROR);
+        }
+    }
+    map_free(&placer->waiters);
+}
+
+bool placer_await(Job *job, const void *request, void *result, Error *err) {
+    Placer *placer = job->service;
+    const char *session = job->envelope.session;
+    Waiter waiter = {job, ((const PlaceRequest *)request)->asked_ms};
+    Waiter *other = map_get(&placer->waiters, session);
+    if (other) {
+        /* One of the two is left over from a takeover. */
+        if (other->asked_ms > waiter.asked_ms) {
+            return fail(err, ERR_CANCELLED, "superseded");
+        }
+        answer(placer, session, other->asked_ms, NULL, "superseded");
+        map_remove(&placer->waiters, session);
+    }
+    map_put(&placer->waiters, session, &waiter);
+    placer->asked = true;
+    cond_wake_all(&placer->wanted);
+    while (!waiter.driver && !waiter.refusal && cond_wait(&waiter.answered, NO_DEADLINE, err)) {
+    }
+    if (map_get(&placer->waiters, session) == &waiter) {
+        map_remove(&placer->waiters, session);
+    }
+    ((PlaceResult *)result)->driver = waiter.driver;
+    return waiter.driver ||
+           (waiter.refusal && fail(err, ERR_PROVIDER_UNAVAILABLE, "%s", waiter.refusal));
+}

@@ -1,0 +1,24 @@
+/*
+ * Carries out plan.h's verdicts: every second, and more often while a sandbox waits for room. All
+ * that it goes by is in Postgres or the roster, so any number may run.
+ */
+#pragma once
+
+#include "common/base/map.h"
+#include "common/queue/worker.h"
+#include "proto/service.h"
+
+typedef struct {
+    const Settings *settings;
+    PgPool *database;
+    Queue *queue;
+    /* Zero the rest. */
+    Map waiters; /* by session */
+    bool asked;  /* since the last round began */
+    Cond wanted;
+} Placer;
+
+/* A fiber's main, whose argument is the Placer. No job may be waiting when it is cancelled. */
+void placer_run(void *placer);
+/* The handler of JOB_SANDBOX_PLACE, whose `service` is the Placer. */
+bool placer_await(Job *job, const void *request, void *result, Error *err);

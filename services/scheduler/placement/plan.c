@@ -1,0 +1,232 @@
+#include "services/scheduler/placement/plan.h"
+
+#include "common/base/map.h"
+
+#include <string.h>
+
+#define USER_MAX_AT_LEAST 16
+/* Time for a driver of the wanted provider to start, or to be heard of after a wipe. */
+#define PROVIDER_WAIT_MS (30 * SECOND_MS)
+
+typedef ARRAY(Tenant *) Tenants;
+
+typedef struct {
+    int64_t live;
+    int64_t waiting;
+    bool none_to_evict;
+} Owner;
+
+typedef struct {
+    Plan *plan;
+    Map owners;
+    int64_t user_max;
+    Tenants waiting;
+    Tenants yielding; /* those already leaving, and then the idle, the longest first */
+} Planner;
+
+static void planner_free(Planner *planner) {
+    map_free(&planner->owners);
+}
+DEFINE_SCOPED(Planner, planner_free)
+
+static Host *host_named(const Plan *plan, const char *name) {
+    EACH (host, plan->hosts) {
+        if (text_equal(host->name, name)) {
+            return host;
+        }
+    }
+    return NULL;
+}
+
+static Owner *owner_of(Planner *planner, const Tenant *tenant) {
+    Owner *owner = map_get(&planner->owners, tenant->owner);
+    if (!owner) {
+        owner = arena_alloc(planner->plan->arena, sizeof(Owner));
+        map_put(&planner->owners, tenant->owner, owner);
+    }
+    return owner;
+}
+
+static bool is_leaving(const Tenant *tenant) {
+    return tenant->berth.leaving || tenant->verdict == VERDICT_SLEEP;
+}
+
+static bool is_in_use(const Plan *plan, const Berth *berth) {
+    return berth->busy || plan->now_ms - berth->visited_ms < min_int(IN_USE_MS, plan->idle_ms);
+}
+
+static void send_to_sleep(Tenant *tenant, const char *why) {
+    if (!is_leaving(tenant)) {
+        tenant->verdict = VERDICT_SLEEP;
+        tenant->why = why;
+    }
+}
+
+static void tend(const Plan *plan, Tenant *tenant, const Host *host) {
+    const Berth *berth = &tenant->berth;
+    int64_t idle_ms = plan->now_ms - berth->used_ms;
+    if (berth->ends_ms && berth->ends_ms - plan->now_ms < ROLLOVER_MARGIN_MS) {
+        send_to_sleep(tenant, "lifetime");
+        tenant->urgent = true;
+    } else if (is_in_use(plan, berth)) {
+        return;
+    } else if (idle_ms >= plan->idle_ms) {
+        send_to_sleep(tenant, REASON_IDLE);
+    } else if (host && host->draining) {
+        send_to_sleep(tenant, "drain");
+    } else if (host && berth->unsaved && idle_ms >= CHECKPOINT_AFTER_MS) {
+        tenant->verdict = VERDICT_SAVE;
+    }
+}
+
+static int compare(int64_t a, int64_t b) {
+    return (a > b) - (a < b);
+}
+
+static int by_rank(const void *left, const void *right) {
+    const Tenant *a = *(Tenant *const *)left;
+    const Tenant *b = *(Tenant *const *)right;
+    int order = compare(a->rank, b->rank);
+    order = order ? order : compare(a->berth.asked_ms, b->berth.asked_ms);
+    return order ? order : strcmp(a->session, b->session);
+}
+
+static void sort(Tenants tenants) {
+    if (tenants.count) {
+        qsort(tenants.items, tenants.count, sizeof(Tenant *), by_rank);
+    }
+}
+
+static void survey(Planner *planner) {
+    Plan *plan = planner->plan;
+    EACH (tenant, plan->tenants) {
+        if (text_empty(tenant->driver)) {
+            *ARRAY_PUSH(plan->arena, &planner->waiting) = tenant;
+            continue;
+        }
+        Host *host = host_named(plan, tenant->driver);
+        tend(plan, tenant, host);
+        if (host) {
+            host->used++;
+            owner_of(planner, tenant)->live++;
+        }
+        if (host && (is_leaving(tenant) || !is_in_use(plan, &tenant->berth))) {
+            tenant->rank = is_leaving(tenant) ? -1 : tenant->berth.used_ms;
+            *ARRAY_PUSH(plan->arena, &planner->yielding) = tenant;
+        }
+    }
+    sort(planner->yielding);
+    /* Once by age alone, and then by how many its owner would have before it. */
+    sort(planner->waiting);
+    EACH (tenant, planner->waiting) {
+        Owner *owner = owner_of(planner, *tenant);
+        (*tenant)->rank = owner->live + owner->waiting++;
+    }
+    sort(planner->waiting);
+}
+
+static bool has_provider(const Host *host, const Berth *berth) {
+    return text_empty(berth->provider) || text_equal(berth->provider, host->provider);
+}
+
+static bool may_take(const Plan *plan, const Host *host, const Berth *berth) {
+    if (berth->pinned && host_named(plan, berth->home)) {
+        return text_equal(host->name, berth->home);
+    }
+    return has_provider(host, berth) && !host->draining && text_empty(host->fault);
+}
+
+/* Its home, where it wakes without a restore; or else wherever there is most room. */
+static Host *choose_host(const Plan *plan, const Berth *berth) {
+    Host *best = NULL;
+    EACH (host, plan->hosts) {
+        if (host->used >= host->capacity || !may_take(plan, host, berth)) {
+            continue;
+        }
+        if (text_equal(host->name, berth->home)) {
+            return host;
+        }
+        best = !best || host->capacity - host->used > best->capacity - best->used ? host : best;
+    }
+    return best;
+}
+
+/* For a tenant that no host can take. NULL if that may change. */
+static const char *refusal(const Plan *plan, const Berth *berth) {
+    const char *fault = NULL;
+    bool provided = false;
+    EACH (host, plan->hosts) {
+        if (may_take(plan, host, berth)) {
+            return NULL;
+        }
+        provided |= has_provider(host, berth);
+        fault = has_provider(host, berth) && !text_empty(host->fault) ? host->fault : fault;
+    }
+    if (fault) {
+        return arena_printf(plan->arena, "sandboxes keep failing to start: %s", fault);
+    }
+    bool hopeless =
+        plan->hosts.count && !provided && plan->now_ms - berth->asked_ms > PROVIDER_WAIT_MS;
+    return hopeless ? arena_printf(plan->arena,
+                                   "the session's files are in a snapshot of the %s provider, "
+                                   "which no driver has",
+                                   berth->provider)
+                    : NULL;
+}
+
+/* False if nobody's going would help. */
+static bool make_room(Planner *planner, const Tenant *waiter, bool own_only) {
+    const Plan *plan = planner->plan;
+    EACH (candidate, planner->yielding) {
+        Tenant *tenant = *candidate;
+        if (!tenant->promised &&
+            (own_only ? text_equal(tenant->owner, waiter->owner)
+                      : may_take(plan, host_named(plan, tenant->driver), &waiter->berth))) {
+            tenant->promised = true;
+            send_to_sleep(tenant, own_only ? "quota" : "capacity");
+            return true;
+        }
+    }
+    return false;
+}
+
+static void grant(Tenant *tenant, const char *driver) {
+    tenant->verdict = VERDICT_GRANT;
+    tenant->driver = driver;
+}
+
+static void seat(Planner *planner, Tenant *tenant) {
+    Plan *plan = planner->plan;
+    const Berth *berth = &tenant->berth;
+    Owner *owner = owner_of(planner, tenant);
+    if (berth->pinned && !berth->adrift && !host_named(plan, berth->home)) {
+        grant(tenant, berth->home); /* its start does the waiting */
+        return;
+    }
+    if (owner->live >= planner->user_max) {
+        owner->none_to_evict = owner->none_to_evict || !make_room(planner, tenant, true);
+        return;
+    }
+    Host *host = choose_host(plan, berth);
+    if (host) {
+        grant(tenant, host->name);
+        host->used++;
+        owner->live++;
+    } else if (!make_room(planner, tenant, false) && (tenant->why = refusal(plan, berth))) {
+        tenant->verdict = VERDICT_REFUSE;
+    }
+}
+
+void plan_make(Plan *plan) {
+    int64_t room = 0;
+    EACH (host, plan->hosts) {
+        room += host->draining ? 0 : host->capacity;
+    }
+    SCOPED(Planner) planner = {plan};
+    planner.user_max =
+        plan->user_max ? plan->user_max : max_int(room - room / 10, USER_MAX_AT_LEAST);
+    survey(&planner);
+    EACH (tenant, planner.waiting) {
+        seat(&planner, *tenant);
+    }
+}

@@ -1,0 +1,157 @@
+#include "services/scheduler/placement/upkeep.h"
+
+#include "common/base/log.h"
+#include "common/queue/consumer.h"
+#include "proto/census.h"
+#include "proto/sandbox_jobs.h"
+#include "services/scheduler/placement/nudge.h"
+#include "services/scheduler/workflows/workflows.h"
+
+#define EXPIRE_EVERY_MS HOUR_MS
+#define EXPIRE_RETRY_MS MINUTE_MS
+#define EXPIRED_AT_ONCE 1000
+
+/* A sandbox's id is "sbx", the id of the run that made it without its "run", and perhaps more. */
+static const char SESSIONS_OF[] =
+    "SELECT s.id, s.version, s.state FROM unnest($1) WITH ORDINALITY AS h (id, place)"
+    " LEFT JOIN runs r ON r.id = 'run_' || split_part(h.id, '_', 2)"
+    " LEFT JOIN sessions s ON s.id = r.session_id ORDER BY place";
+
+/* A checkpoint that a live session could fall back on is renewed instead. */
+static const char EXPIRE_SNAPSHOTS[] =
+    "WITH due AS ("
+    "  SELECT n.id, n.expires_at <= now() AS past, n.kind = '" SNAPSHOT_CHECKPOINT "'"
+    "    AND s.archived_at IS NULL AND position(convert_to(n.reference, 'UTF8') IN s.state) > 0"
+    "    AS needed"
+    "  FROM snapshots n JOIN sessions s ON s.id = n.session_id"
+    "  WHERE n.expires_at < now() + interval '2 hours' ORDER BY n.expires_at LIMIT $1"
+    "  FOR UPDATE OF n SKIP LOCKED"
+    "), renewed AS ("
+    "  UPDATE snapshots n SET expires_at = now() + $2 * interval '1 ms'"
+    "  FROM due WHERE n.id = due.id AND needed RETURNING 1"
+    "), expired AS ("
+    "  DELETE FROM snapshots n USING due WHERE n.id = due.id AND past AND NOT needed RETURNING 1"
+    ") SELECT FROM renewed UNION ALL SELECT FROM expired";
+
+static const char EXPIRE_DEAD_JOBS[] =
+    "DELETE FROM given_up WHERE died_at < now() - interval '30 days'";
+
+static bool takes_room(const SandboxState *sandbox) {
+    return text_equal(sandbox->state, SANDBOX_RUNNING) ||
+           text_equal(sandbox->state, SANDBOX_STARTING) ||
+           text_equal(sandbox->state, SANDBOX_WAITING);
+}
+
+/* Files that no session is known to own are never removed, as the database may be the wrong one. */
+static const char *signal_for(const Holding *holding, const char *driver,
+                              const SessionState *session) {
+    if (!session) {
+        return holding->running ? SIGNAL_STOP : NULL;
+    }
+    const SandboxState *sandbox = &session->sandbox;
+    bool own = text_equal(sandbox->id, holding->id) &&
+               (!*sandbox->driver || text_equal(sandbox->driver, driver));
+    if (own && (takes_room(sandbox) || !*sandbox->driver)) {
+        return NULL;
+    }
+    if (holding->running) {
+        return SIGNAL_STOP;
+    }
+    bool needed = own && !sandbox->sealed && session_root(session)->present;
+    return holding->stale && !needed ? SIGNAL_REMOVE : NULL;
+}
+
+/* Why a sandbox that its session takes to be running should sleep; or NULL. */
+static const char *reason_to_sleep(const Holding *holding, const SessionState *session) {
+    const SandboxState *sandbox = &session->sandbox;
+    if (!text_equal(sandbox->id, holding->id) || !text_equal(sandbox->state, SANDBOX_RUNNING) ||
+        sandbox->incarnation != holding->incarnation) {
+        return NULL;
+    }
+    /* One that was started without a placement has no berth for the placer to find. */
+    return !holding->running ? "found_stopped" : !sandbox->asked_ms ? "idle" : NULL;
+}
+
+static void send_signal(Queue *queue, const char *driver, const char *kind,
+                        const Holding *holding) {
+    SCOPED(Arena) arena = {0};
+    SandboxTarget target = {holding->id, holding->incarnation};
+    queue_post(queue, arena_printf(&arena, SIGNALS_STREAM_PREFIX "%s", driver),
+               &(Envelope){kind, .body = wire_encode_in(&arena, &WIRE_SANDBOX_TARGET, &target)});
+}
+
+static bool answer_census(const EngineSpec *spec, Slice body, Error *err) {
+    SCOPED(Arena) arena = {0};
+    SCOPED(PgArray) ids = {PG_TEXT};
+    const Census *census = wire_decode(&arena, &WIRE_CENSUS, body, err);
+    if (!census) {
+        return false;
+    }
+    EACH (holding, census->holdings) {
+        pg_array_add(&ids, pg_text(holding->id));
+    }
+    OWNED(PGresult) rows = pg_query(spec->database, SESSIONS_OF, PG_PARAMS(pg_array(&ids)), err);
+    Nudges nudges = {0};
+    for (int i = 0; i < PQntuples(rows); i++) {
+        const Holding *holding = &census->holdings.items[i];
+        PgRow row = {rows, i};
+        const char *id = pg_next_text(&row);
+        int64_t version = pg_next_int(&row);
+        const SessionState *session =
+            wire_decode(&arena, &WIRE_SESSION_STATE, pg_next_bytes(&row), IGNORE_ERROR);
+        const char *signal = signal_for(holding, census->driver, session);
+        const char *reason = session ? reason_to_sleep(holding, session) : NULL;
+        if (signal) {
+            send_signal(spec->queue, census->driver, signal, holding);
+        } else if (reason) {
+            nudge_add(&arena, &nudges, id, version, &SLEEP_WORKFLOW,
+                      &(SleepInput){reason, true, session->used_ms});
+        }
+    }
+    return rows && nudges_send(spec->database, spec->queue, nudges, err);
+}
+
+static void take_censuses(void *arg) {
+    const EngineSpec *spec = arg;
+    OWNED(Consumer) censuses = consumer_open(spec->queue, CENSUS_STREAM, spec->name);
+    while (!fiber_cancelled()) {
+        Deliveries deliveries = consumer_read(censuses, 1);
+        EACH (delivery, deliveries) {
+            Error err;
+            if (!answer_census(spec, delivery->envelope.body, &err)) {
+                log_failure(&err, "cannot answer a driver's census");
+            }
+            queue_settle(spec->queue, delivery); /* there will be another */
+        }
+    }
+}
+
+static bool expire(const EngineSpec *spec, Error *err) {
+    for (int done = EXPIRED_AT_ONCE; done > 0;) {
+        OWNED(PGresult) rows = pg_query(
+            spec->database, EXPIRE_SNAPSHOTS,
+            PG_PARAMS(pg_int(EXPIRED_AT_ONCE), pg_int(spec->policy.snapshot_kept_ms)), err);
+        if (!rows) {
+            return false;
+        }
+        done = PQntuples(rows);
+    }
+    OWNED(PGresult) gone = pg_query(spec->database, EXPIRE_DEAD_JOBS, PG_NO_PARAMS, err);
+    return gone != NULL;
+}
+
+static void keep_expiring(void *spec) {
+    bool done = false;
+    do {
+        Error err;
+        done = expire(spec, &err);
+        if (!done) {
+            log_failure(&err, "cannot expire old snapshots and dead jobs");
+        }
+    } while (fiber_sleep(done ? EXPIRE_EVERY_MS : EXPIRE_RETRY_MS, IGNORE_ERROR));
+}
+
+void upkeep_start(FiberGroup *fibers, EngineSpec *spec) {
+    group_spawn(fibers, take_censuses, spec);
+    group_spawn(fibers, keep_expiring, spec);
+}

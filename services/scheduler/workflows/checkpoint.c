@@ -1,0 +1,62 @@
+/* It takes no lease: nothing should wait for a checkpoint, nor a checkpoint for a long command. */
+#include "services/scheduler/workflows/lifecycle.h"
+#include "services/scheduler/workflows/workflows.h"
+#include "services/scheduler/workflows/workspace.h"
+
+static const WireField FIELDS[] = {
+    FIELD(CheckpointInput, turn),
+    FIELD(CheckpointInput, head),
+    FIELD(CheckpointInput, manual),
+};
+static const WireType INPUT = WIRE_TYPE(CheckpointInput, FIELDS);
+
+static void begin(Flow *flow) {
+    SandboxState *sandbox = &flow->session->sandbox;
+    /* What another run is writing just now may be missed. */
+    sandbox->unsaved &= flow->company;
+    if (sandbox->incarnation && workspace_exists(flow->session)) {
+        sandbox->save_failed = true; /* until it is known to have worked */
+        life_save(flow);
+    } else {
+        flow_fail(flow, ERR_NOT_FOUND, "there are no files to save");
+    }
+}
+
+static void saved(Flow *flow, const CheckpointInput *checkpoint, const SaveResult *result) {
+    life_record(flow, result, (TurnEnd){checkpoint->turn, checkpoint->head});
+    if (result->stopped && life_is(flow, SANDBOX_RUNNING)) {
+        flow->session->sandbox.sealed = true;
+        life_move(flow, LIFE_STOP);
+        life_rest(flow);
+    }
+    flow_succeed(flow, checkpoint->manual
+                           ? json_pack("{so}", "snapshot", life_record_manual(flow, result))
+                           : json_object());
+}
+
+static void advance(Flow *flow, void *state, const Input *input) {
+    CheckpointInput *checkpoint = state;
+    if (input->kind == INPUT_START) {
+        *checkpoint = *(const CheckpointInput *)input->value;
+        begin(flow);
+    } else if (input->value) {
+        saved(flow, checkpoint, input->value);
+    } else if (input->failure && !flow->ending) {
+        flow_event(flow, "snapshot.failed",
+                   json_pack("{s{ss ss}}", "error", "code", input->failure->code, "message",
+                             input->failure->message));
+        flow_pass_failure(flow, input);
+    }
+}
+
+const Workflow CHECKPOINT_WORKFLOW = {
+    .name = "checkpoint",
+    .version = 1,
+    .input = &INPUT,
+    .state = &INPUT,
+    .lane = LANE_SANDBOX,
+    .quiet = true,
+    .background = true,
+    .restartable = true,
+    .advance = advance,
+};

@@ -1,0 +1,203 @@
+#include "services/scheduler/workflows/lifecycle.h"
+
+#include "common/crypto/hash.h"
+#include "services/scheduler/workflows/workspace.h"
+
+#define CHECKPOINTS_REMEMBERED 3
+/* For a checkpoint that is only there to fall back on. It is renewed while a session remembers it.
+ */
+#define FALLBACK_KEPT_MS DAY_MS
+
+static const struct {
+    LifeEvent event;
+    const char *to;
+    const char *from[7];
+} MOVES[] = {
+    {LIFE_ASK,
+     SANDBOX_WAITING,
+     {SANDBOX_NONE, SANDBOX_HIBERNATED, SANDBOX_STOPPED, SANDBOX_WAITING, SANDBOX_STARTING,
+      SANDBOX_RUNNING}},
+    {LIFE_PLACE, SANDBOX_STARTING, {SANDBOX_WAITING}},
+    /* Version 1 of `prepare` sent its start without a placement. */
+    {LIFE_START,
+     SANDBOX_RUNNING,
+     {SANDBOX_STARTING, SANDBOX_RUNNING, SANDBOX_NONE, SANDBOX_STOPPED}},
+    {LIFE_STOP, SANDBOX_HIBERNATING, {SANDBOX_RUNNING, SANDBOX_STOPPED}},
+    {LIFE_SEAL,
+     SANDBOX_HIBERNATED,
+     {SANDBOX_HIBERNATING, SANDBOX_WAITING, SANDBOX_STARTING, SANDBOX_NONE}},
+    {LIFE_STRAND,
+     SANDBOX_STOPPED,
+     {SANDBOX_HIBERNATING, SANDBOX_WAITING, SANDBOX_STARTING, SANDBOX_RUNNING, SANDBOX_STOPPED}},
+    {LIFE_RETIRE, SANDBOX_STOPPED, {SANDBOX_HIBERNATED, SANDBOX_STOPPED, SANDBOX_RUNNING}},
+    {LIFE_FORGET,
+     SANDBOX_NONE,
+     {SANDBOX_HIBERNATING, SANDBOX_WAITING, SANDBOX_STARTING, SANDBOX_RUNNING, SANDBOX_STOPPED}},
+};
+
+bool life_is(const Flow *flow, const char *state) {
+    return text_equal(flow->session->sandbox.state, state);
+}
+
+static const char *next_state(const Flow *flow, LifeEvent event) {
+    for (size_t i = 0; i < COUNT_OF(MOVES); i++) {
+        for (const char *const *from = MOVES[i].from; MOVES[i].event == event && *from; from++) {
+            if (life_is(flow, *from)) {
+                return MOVES[i].to;
+            }
+        }
+    }
+    return NULL;
+}
+
+void life_move(Flow *flow, LifeEvent event) {
+    SandboxState *sandbox = &flow->session->sandbox;
+    const char *next = next_state(flow, event);
+    REQUIRE(next);
+    sandbox->state = next;
+    sandbox->spent_ms += sandbox->started_ms ? max_int(flow->now_ms - sandbox->started_ms, 0) : 0;
+    sandbox->started_ms = event == LIFE_START ? flow->now_ms : 0;
+    sandbox->ends_ms = event == LIFE_START ? sandbox->ends_ms : 0;
+}
+
+void life_rest(Flow *flow) {
+    SandboxState *sandbox = &flow->session->sandbox;
+    if (!workspace_exists(flow->session)) {
+        sandbox->incarnation = 0;
+        life_move(flow, LIFE_FORGET);
+    } else {
+        life_move(flow, sandbox->sealed ? LIFE_SEAL : LIFE_STRAND);
+    }
+}
+
+static void roll_back(Flow *flow, const char *cause) {
+    SandboxState *sandbox = &flow->session->sandbox;
+    Checkout *root = session_root(flow->session);
+    if (root->present && text_empty(sandbox->loss)) {
+        sandbox->loss = cause;
+    }
+    root->present &= sandbox->checkpoints.count > 0;
+    root->inherited = root->present && *root->repo;
+    root->committed_tree = root->present ? sandbox->checkpoints.items[0].committed_tree : "";
+    sandbox->diff_current = sandbox->unsaved = sandbox->save_failed = false;
+    sandbox->sealed = true;
+}
+
+void life_leave_folder(Flow *flow, const char *cause) {
+    SandboxState *sandbox = &flow->session->sandbox;
+    if (sandbox->incarnation && !sandbox->sealed) {
+        roll_back(flow, cause);
+    }
+    sandbox->incarnation = 0;
+}
+
+void life_drop_checkpoint(Flow *flow, const char *cause) {
+    SandboxState *sandbox = &flow->session->sandbox;
+    if (sandbox->checkpoints.count) {
+        flow_event(
+            flow, "snapshot.unusable",
+            json_pack("{ss ss}", "snapshot_id", sandbox->checkpoints.items[0].id, "reason", cause));
+        ARRAY_REMOVE(&sandbox->checkpoints, sandbox->checkpoints.items);
+    }
+    roll_back(flow, "a snapshot of it was damaged or had expired");
+    sandbox->incarnation = 0;
+}
+
+void life_announce_loss(Flow *flow, bool from_branch) {
+    SandboxState *sandbox = &flow->session->sandbox;
+    if (text_empty(sandbox->loss)) {
+        return;
+    }
+    const Checkpoint *checkpoint = sandbox->checkpoints.count ? sandbox->checkpoints.items : NULL;
+    const char *source = "nothing";
+    const char *now = "It is empty again, and all its files are lost";
+    if (checkpoint) {
+        Timestamp taken = clock_format(checkpoint->taken_ms);
+        source = "checkpoint";
+        now = arena_printf(flow->arena,
+                           "Its files are as they were at %s, and any later changes are lost",
+                           taken.text);
+    } else if (*session_root(flow->session)->repo) {
+        source = from_branch ? "branch" : "base";
+        now = from_branch ? "It is a fresh checkout of the session's branch, and all that was not "
+                            "pushed is lost"
+                          : "It is a fresh checkout of the base, and all changes are lost";
+    }
+    const char *message = arena_printf(
+        flow->arena, "The workspace had to be restored, because %s. %s. No process is running.",
+        sandbox->loss, now);
+    JsonMember event[] = {
+        {"message", json_string(message)},
+        {"restored_from", json_string(source)},
+        {"snapshot_id", json_text_or_null(checkpoint ? checkpoint->id : NULL)},
+        {"taken_at", json_time(checkpoint ? checkpoint->taken_ms : 0)},
+    };
+    flow_event(flow, "sandbox.rolled_back", JSON_FROM(event));
+    flow->session->notice = message;
+    sandbox->loss = "";
+}
+
+void life_save(Flow *flow) {
+    const SandboxState *sandbox = &flow->session->sandbox;
+    SaveRequest request = {workspace_target(flow),
+                           sandbox->checkpoints.count ? sandbox->checkpoints.items->reference : ""};
+    workspace_step(flow, &JOB_SANDBOX_SAVE, &request, false);
+}
+
+static Checkpoint checkpoint_of(const Flow *flow, const SaveResult *saved, const char *kind) {
+    Digest entropy = sha256(slice_of(arena_printf(flow->arena, "%s %s", flow->run_id, kind)));
+    return (Checkpoint){id_make(flow->arena, "snap", entropy), saved->provider, saved->reference,
+                        flow->now_ms, session_root(flow->session)->committed_tree};
+}
+
+/* The newest first, and none that is only the same files again. */
+static void remember(Arena *arena, SandboxState *sandbox, Checkpoint newest) {
+    __typeof__(sandbox->checkpoints) earlier = sandbox->checkpoints;
+    sandbox->checkpoints = (__typeof__(earlier)){0};
+    *ARRAY_PUSH(arena, &sandbox->checkpoints) = newest;
+    EACH (checkpoint, earlier) {
+        if (sandbox->checkpoints.count < CHECKPOINTS_REMEMBERED &&
+            !text_equal(checkpoint->reference, newest.reference)) {
+            *ARRAY_PUSH(arena, &sandbox->checkpoints) = *checkpoint;
+        }
+    }
+}
+
+static json_t *add_row(Flow *flow, const SaveResult *saved, const char *kind, TurnEnd end,
+                       int64_t kept_ms) {
+    SessionState then = *flow->session;
+    then.head = end.turn ? end.head : then.head;
+    remember(flow->arena, &then.sandbox, checkpoint_of(flow, saved, kind));
+    const Checkpoint *checkpoint = then.sandbox.checkpoints.items;
+    flow_snapshot(flow, (SnapshotRow){checkpoint, kind, end.turn, saved->blobs, saved->size_bytes,
+                                      wire_encode_in(flow->arena, &WIRE_SESSION_STATE, &then),
+                                      flow->now_ms + kept_ms});
+    JsonMember members[] = {
+        {"id", json_string(checkpoint->id)},
+        {"kind", json_string(kind)},
+        {"turn", end.turn ? json_integer(end.turn) : json_null()},
+        {"provider", json_string(saved->provider)},
+        {"size_bytes", json_integer(saved->size_bytes)},
+        {"uploaded_bytes", json_integer(saved->uploaded_bytes)},
+        {"expires_at", json_time(flow->now_ms + kept_ms)},
+    };
+    json_t *description = JSON_FROM(members);
+    flow_event(flow, "snapshot.created", json_incref(description));
+    return description;
+}
+
+void life_record(Flow *flow, const SaveResult *saved, TurnEnd end) {
+    SandboxState *sandbox = &flow->session->sandbox;
+    sandbox->save_failed = false;
+    if (!end.turn && sandbox->checkpoints.count &&
+        text_equal(sandbox->checkpoints.items->reference, saved->reference)) {
+        return;
+    }
+    json_decref(add_row(flow, saved, SNAPSHOT_CHECKPOINT, end,
+                        end.turn ? flow->policy.snapshot_kept_ms : FALLBACK_KEPT_MS));
+    remember(flow->arena, sandbox, checkpoint_of(flow, saved, SNAPSHOT_CHECKPOINT));
+}
+
+json_t *life_record_manual(Flow *flow, const SaveResult *saved) {
+    return add_row(flow, saved, SNAPSHOT_MANUAL, (TurnEnd){0}, flow->policy.snapshot_kept_ms);
+}

@@ -1,0 +1,48 @@
+/*
+ * A sandbox's life. The workflows of LANE_SANDBOX (prepare, sleep and checkpoint) take turns at it,
+ * beside the agent and whatever becomes of that, and change its state only through one table.
+ *
+ *   none ─▶ waiting ─▶ starting ─▶ running ─▶ hibernating ─▶ hibernated ─▶ waiting …
+ */
+#pragma once
+
+#include "proto/sandbox_jobs.h"
+#include "services/scheduler/engine/workflow.h"
+
+typedef enum {
+    LIFE_ASK,   /* for room on a driver */
+    LIFE_PLACE, /* on one */
+    LIFE_START,
+    LIFE_STOP,
+    LIFE_SEAL,   /* it is at rest, and the blob store has all its files */
+    LIFE_STRAND, /* it is at rest, with files that only its driver has */
+    LIFE_RETIRE, /* its session is archived */
+    LIFE_FORGET, /* it is at rest, with no files worth keeping */
+} LifeEvent;
+
+/* An event that the table has no row for is a bug. */
+void life_move(Flow *flow, LifeEvent event);
+bool life_is(const Flow *flow, const char *state);
+/* Puts it to rest, in the state that its files call for. */
+void life_rest(Flow *flow);
+
+/* Gives up the sandbox's folder; the next start makes another from the newest checkpoint. */
+void life_leave_folder(Flow *flow, const char *cause);
+/* The same, and gives up that checkpoint too. */
+void life_drop_checkpoint(Flow *flow, const char *cause);
+/* Tells the user and the model what those cost, if anything, once the files are back. */
+void life_announce_loss(Flow *flow, bool from_branch);
+
+/* A JOB_SANDBOX_SAVE step. */
+void life_save(Flow *flow);
+
+/* The end of a turn, which the session can be rewound to. */
+typedef struct {
+    int64_t turn; /* 0 if this is none */
+    int64_t head;
+} TurnEnd;
+
+/* Makes what that step saved the newest checkpoint. */
+void life_record(Flow *flow, const SaveResult *saved, TurnEnd end);
+/* Lists it as a user's own snapshot too, and describes that. Call it after life_record. */
+json_t *life_record_manual(Flow *flow, const SaveResult *saved);

@@ -1,0 +1,51 @@
+/* The sandbox sleeps first, so the files that are left behind remain as a snapshot for a while. */
+#include "services/scheduler/workflows/lifecycle.h"
+#include "services/scheduler/workflows/workflows.h"
+
+static const SessionState *beginning(const Flow *flow) {
+    const Checkout *root = session_root(flow->session);
+    SessionState *blank = arena_alloc(flow->arena, sizeof(SessionState));
+    *ARRAY_PUSH(flow->arena, &blank->checkouts) = (Checkout){root->repo, root->base};
+    /* Only a decoded state has no NULL strings. */
+    return wire_decode(flow->arena, &WIRE_SESSION_STATE,
+                       wire_encode_in(flow->arena, &WIRE_SESSION_STATE, blank), IGNORE_ERROR);
+}
+
+static void go_back(Flow *flow, const RewindInput *rewind) {
+    Error err;
+    const SessionState *then =
+        rewind->turn ? wire_decode(flow->arena, &WIRE_SESSION_STATE, rewind->state, &err)
+                     : beginning(flow);
+    if (!then) {
+        flow_fail(flow, ERR_INVALID, "the record of that turn is damaged");
+        return;
+    }
+    session_take_files(flow->session, then);
+    flow->session->head = then->head;
+    flow->session->notice =
+        rewind->turn ? "The sandbox has been restarted, so no process is running." : "";
+    flow_event(flow, "session.rewound", json_pack("{sI}", "turn", rewind->turn));
+    flow_succeed(flow, json_pack("{sI}", "turn", rewind->turn));
+}
+
+static void advance(Flow *flow, void *state, const Input *input) {
+    RewindInput *rewind = state;
+    if (input->kind == INPUT_START) {
+        *rewind = *(const RewindInput *)input->value;
+        flow_child(flow, &SLEEP_WORKFLOW, &(SleepInput){"rewind"});
+    } else if (input->failure && text_equal(input->failure->code, ERR_CANCELLED)) {
+        flow_pass_failure(flow, input);
+    } else if (input->kind == INPUT_CHILD && !flow->ending) {
+        /* Saved or not, it is at rest; and nothing else has had its lane since. */
+        go_back(flow, rewind);
+    }
+}
+
+const Workflow REWIND_WORKFLOW = {
+    .name = WORKFLOW_REWIND,
+    .version = 1,
+    .input = &WIRE_REWIND_INPUT,
+    .state = &WIRE_REWIND_INPUT,
+    .lane = LANE_TURN,
+    .advance = advance,
+};
