@@ -1,4 +1,4 @@
-// What both stand-ins need of HTTP.
+// What the stand-ins need of HTTP.
 import { createServer, type IncomingHttpHeaders, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 
