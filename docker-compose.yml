@@ -150,6 +150,18 @@ services:
     environment:
       <<: [*every-service, *worker, *blobs]
       OUTBOARD_DRIVER_CAPACITY:
+      OUTBOARD_VERCEL_LIFETIME_S:
+      OUTBOARD_VERCEL_NETWORK:
+      OUTBOARD_VERCEL_PLAN:
+      OUTBOARD_VERCEL_PUBLIC_PORTS:
+      OUTBOARD_VERCEL_VCPUS:
+      SANDBOX_PROVIDER:
+      VERCEL_API_URL:
+      VERCEL_BASE_SNAPSHOT_NAME:
+      VERCEL_PROJECT_ID:
+      VERCEL_SANDBOX_BASE_SNAPSHOT_ID:
+      VERCEL_TEAM_ID:
+      VERCEL_TOKEN:
     healthcheck: *healthcheck
     networks: [default, queue]
     volumes:

@@ -1,7 +1,7 @@
 # The programs find each other by their own path, so they share one folder.
 install(TARGETS
   outboard outboard-gateway outboard-scheduler outboard-driver outboard-github outboard-guest
-  outboard-snapshot
+  outboard-envoy outboard-snapshot
   RUNTIME DESTINATION bin)
 
 set(CPACK_GENERATOR TGZ)

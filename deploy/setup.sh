@@ -29,6 +29,7 @@ needs_of_build() {
     need libuv1-dev pkg-config --exists libuv
     need libyaml-dev pkg-config --exists yaml-0.1
     need libzstd-dev pkg-config --exists libzstd
+    need zlib1g-dev pkg-config --exists zlib
 }
 
 needs_of_running() {

@@ -13,3 +13,9 @@ static const WireField CENSUS_FIELDS[] = {
     ARRAY_FIELD(Census, holdings, WIRE_HOLDING),
 };
 const WireType WIRE_CENSUS = WIRE_TYPE(Census, CENSUS_FIELDS);
+
+static const WireField DISCARD_FIELDS[] = {
+    FIELD(Discard, provider, .required = true),
+    FIELD(Discard, reference, .required = true),
+};
+const WireType WIRE_DISCARD = WIRE_TYPE(Discard, DISCARD_FIELDS);

@@ -26,3 +26,13 @@ typedef struct {
     ARRAY(Holding) holdings;
 } Census;
 extern const WireType WIRE_CENSUS;
+
+/* Has a driver delete a snapshot that its provider keeps. It confirms on the census's stream. */
+#define SIGNAL_DISCARD "discard"
+#define KIND_DISCARDED "discarded"
+
+typedef struct {
+    const char *provider;
+    const char *reference;
+} Discard;
+extern const WireType WIRE_DISCARD;

@@ -28,6 +28,7 @@ static const WireField START_RESULT_FIELDS[] = {
     FIELD(StartResult, incarnation, .required = true),
     FIELD(StartResult, provider),
     FIELD(StartResult, lifetime_ms),
+    FIELD(StartResult, save_stops),
 };
 static const WireType WIRE_START_RESULT = WIRE_TYPE(StartResult, START_RESULT_FIELDS);
 

@@ -46,6 +46,7 @@ typedef struct {
     int64_t incarnation;
     const char *provider;
     int64_t lifetime_ms; /* what the provider leaves it; 0 for no limit */
+    bool save_stops;     /* saving it will end its processes */
 } StartResult;
 
 /* Ends its processes and keeps its files. */

@@ -21,7 +21,7 @@ static const WireField FIELDS[] = {
     FIELD(SandboxState, sealed),      FIELD(SandboxState, unsaved),
     FIELD(SandboxState, save_failed), FIELD(SandboxState, diff_current),
     FIELD(SandboxState, leaving),     FIELD(SandboxState, adrift),
-    FIELD(SandboxState, loss),
+    FIELD(SandboxState, loss),        FIELD(SandboxState, save_stops),
 };
 const WireType WIRE_SANDBOX_STATE = WIRE_TYPE(SandboxState, FIELDS);
 

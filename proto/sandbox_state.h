@@ -32,6 +32,7 @@ typedef struct {
     int64_t incarnation; /* 0 until the folder has been made */
     int64_t generation;  /* how many ids it has had */
     const char *provider;
+    bool save_stops; /* as in StartResult */
 
     int64_t asked_ms;   /* for room, the last time */
     int64_t started_ms; /* of this incarnation; 0 once it has stopped */

@@ -48,7 +48,7 @@ const ConfigVar SETTINGS[] = {
         .max = INT32_MAX),
 
     VAR("SANDBOX_PROVIDER", CHOICE, sandbox_provider, DRIVER, .fallback = "local",
-        .choices = "local"),
+        .choices = "local vercel"),
     VAR("OUTBOARD_SANDBOX_TOOLCHAINS", LINE, sandbox_toolchains, DRIVER),
     VAR("OUTBOARD_SANDBOX_UID", INT, sandbox_uid, DRIVER, .fallback = "60999", .min = 1,
         .max = INT32_MAX),
@@ -66,6 +66,22 @@ const ConfigVar SETTINGS[] = {
         .max = 36500),
     VAR("OUTBOARD_USER_SANDBOXES", INT, user_sandboxes, SCHEDULER, .fallback = "0", .min = 0,
         .max = INT32_MAX),
+
+    VAR("VERCEL_TOKEN", LINE, vercel_token, DRIVER, .secret = true),
+    VAR("VERCEL_TEAM_ID", LINE, vercel_team_id, DRIVER),
+    VAR("VERCEL_PROJECT_ID", LINE, vercel_project_id, DRIVER),
+    VAR("VERCEL_API_URL", URL, vercel_api_url, DRIVER, .fallback = "https://vercel.com/api"),
+    VAR("VERCEL_SANDBOX_BASE_SNAPSHOT_ID", LINE, vercel_base_snapshot_id, DRIVER),
+    VAR("VERCEL_BASE_SNAPSHOT_NAME", LINE, vercel_base_snapshot_name, DRIVER),
+    VAR("OUTBOARD_VERCEL_PLAN", CHOICE, vercel_plan, DRIVER, .fallback = "hobby",
+        .choices = "hobby pro enterprise"),
+    /* It must outlast the two minutes that are left for a rollover. */
+    VAR("OUTBOARD_VERCEL_LIFETIME_S", INT, vercel_lifetime_s, DRIVER, .fallback = "86400",
+        .min = 125, .max = INT32_MAX),
+    VAR("OUTBOARD_VERCEL_VCPUS", INT, vercel_vcpus, DRIVER, .fallback = "2", .min = 1,
+        .max = INT32_MAX),
+    VAR("OUTBOARD_VERCEL_NETWORK", LINE, vercel_network, DRIVER, .fallback = "none"),
+    VAR("OUTBOARD_VERCEL_PUBLIC_PORTS", LINE, vercel_public_ports, DRIVER),
 
     VAR("OUTBOARD_BACKLOG", INT, backlog, GATEWAY, .fallback = "10000", .min = 1, .max = 1000000),
     VAR("OUTBOARD_USER_BACKLOG", INT, user_backlog, GATEWAY, .fallback = "4000", .min = 1,

@@ -62,6 +62,18 @@ typedef struct {
     int64_t snapshot_days;
     int64_t user_sandboxes;
 
+    const char *vercel_token;
+    const char *vercel_team_id;
+    const char *vercel_project_id;
+    const char *vercel_api_url;
+    const char *vercel_base_snapshot_id;
+    const char *vercel_base_snapshot_name;
+    const char *vercel_plan;
+    int64_t vercel_lifetime_s;
+    int64_t vercel_vcpus;
+    const char *vercel_network;
+    const char *vercel_public_ports;
+
     int64_t backlog;
     int64_t user_backlog;
 

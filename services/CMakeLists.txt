@@ -12,11 +12,24 @@ embed_files(outboard_scheduler SCHEDULER_ASSETS
   services/scheduler/models/scripted/demo_script.json
   services/scheduler/store/commit.sql)
 
-outboard_program(driver outboard-driver PkgConfig::seccomp)
+outboard_program(driver outboard-driver PkgConfig::seccomp PkgConfig::zlib)
 file(GLOB scripts CONFIGURE_DEPENDS driver/scripts/*.sh)
 embed_files(outboard_driver DRIVER_ASSETS ${scripts})
 
 outboard_program(guest outboard-guest)
+
+# The envoy runs on other systems, so it uses only libc, and carries that along where it can.
+file(GLOB envoy CONFIGURE_DEPENDS guest/envoy/*.c)
+add_executable(outboard-envoy ${envoy} guest/keeper.c guest/supervisor.c
+  ../common/base/arena.c ../common/base/buf.c ../common/base/clock.c ../common/base/mem.c
+  ../common/base/slice.c ../common/crypto/encoding.c)
+outboard_settings(outboard-envoy)
+include(CheckLinkerFlag)
+check_linker_flag(C -static HAVE_STATIC_LIBC)
+if(HAVE_STATIC_LIBC AND NOT OUTBOARD_SANITIZE)
+  set_target_properties(outboard-envoy PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+  target_link_options(outboard-envoy PRIVATE -static -s)
+endif()
 
 outboard_program(snapshot outboard-snapshot)
 

@@ -13,6 +13,7 @@ typedef struct {
     ListNode node;
     bool removes;
     const SandboxTarget *target;
+    const Discard *discard; /* in place of those */
     Arena arena;
 } Order;
 
@@ -83,6 +84,21 @@ static void keep_counting(void *arg) {
     } while (fiber_sleep(RUNNING_EVERY_MS, IGNORE_ERROR));
 }
 
+static void discard(Driver *driver, const Discard *order) {
+    SCOPED(Arena) arena = {0};
+    const Provider *provider = driver->fleet.provider;
+    Error err;
+    if (!provider->discard || !text_equal(provider->name, order->provider)) {
+        return;
+    }
+    if (!provider->discard(driver->fleet.host, order->reference, &err)) {
+        log_failure(&err, "cannot delete a snapshot");
+        return;
+    }
+    queue_post(driver->queue, CENSUS_STREAM,
+               &(Envelope){KIND_DISCARDED, .body = wire_encode_in(&arena, &WIRE_DISCARD, order)});
+}
+
 static void keep_obeying(void *arg) {
     CensusTaker *taker = arg;
     Fleet *fleet = &taker->driver->fleet;
@@ -93,6 +109,10 @@ static void keep_obeying(void *arg) {
             continue;
         }
         list_remove(&taker->orders, &order->node);
+        if (order->discard) {
+            discard(taker->driver, order->discard);
+            continue;
+        }
         log_info("%s %s, which no session needs", order->removes ? "removing" : "stopping",
                  order->target->id);
         Error err;
@@ -124,9 +144,13 @@ void census_stop(CensusTaker *taker) {
 void census_obey(CensusTaker *taker, const Envelope *signal) {
     OWNED(Order) order = NEW(Order);
     order->removes = text_equal(signal->kind, SIGNAL_REMOVE);
-    order->target = wire_decode(&order->arena, &WIRE_SANDBOX_TARGET, signal->body, IGNORE_ERROR);
-    if (order->target && (order->removes || text_equal(signal->kind, SIGNAL_STOP)) &&
-        taker->orders.count < ORDERS_MAX) {
+    if (text_equal(signal->kind, SIGNAL_DISCARD)) {
+        order->discard = wire_decode(&order->arena, &WIRE_DISCARD, signal->body, IGNORE_ERROR);
+    } else if (order->removes || text_equal(signal->kind, SIGNAL_STOP)) {
+        order->target =
+            wire_decode(&order->arena, &WIRE_SANDBOX_TARGET, signal->body, IGNORE_ERROR);
+    }
+    if ((order->target || order->discard) && taker->orders.count < ORDERS_MAX) {
         list_append(&taker->orders, &STEAL(order)->node);
         cond_wake_all(&taker->ordered);
     }

@@ -206,6 +206,7 @@ bool fleet_start(Fleet *fleet, const StartRequest *request, StartResult *out, Er
     const Sandbox *sandbox = map_get(&fleet->by_id, request->id);
     out->incarnation = sandbox->incarnation;
     out->provider = provider->name;
+    out->save_stops = provider->save_stops;
     out->lifetime_ms = provider->lifetime_ms ? provider->lifetime_ms(sandbox->machine) : 0;
     return true;
 }

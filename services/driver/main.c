@@ -53,7 +53,7 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
 }
 
 /* In a folder of its own beside the real ones, so that it meets the same file system. */
-static bool try_isolation(Settings *settings, Error *err) {
+static bool try_provider(Settings *settings, CheckReport *report, Error *err) {
     const char *scratch = path_join(&settings->arena, settings->data_dir, "check");
     const char *folder =
         folder_make(settings->data_dir, 0700, err) && folder_make(scratch, 0700, err)
@@ -61,6 +61,9 @@ static bool try_isolation(Settings *settings, Error *err) {
             : NULL;
     Fleet fleet = {0};
     bool works = folder && fleet_open(&fleet, settings, NULL, folder, err);
+    if (works && fleet.provider->check) {
+        fleet.provider->check(fleet.host, folder, report);
+    }
     if (works) {
         fleet_close(&fleet, true);
     }
@@ -70,7 +73,15 @@ static bool try_isolation(Settings *settings, Error *err) {
 
 static void check(Settings *settings, CheckReport *report) {
     Error err;
-    report("isolation", "a sandbox started", try_isolation(settings, &err) ? NULL : &err);
+    const Provider *provider = provider_named(settings->sandbox_provider);
+    bool opened = try_provider(settings, report, &err);
+    if (provider->check) {
+        if (!opened) {
+            report(provider->name, "", &err);
+        }
+        return;
+    }
+    report("isolation", "a sandbox started", opened ? NULL : &err);
     bool found = true;
     EACH (name, STRINGS("bash", "git", "rg")) {
         if (!path_stat(path_join(&settings->arena, "/usr/bin", *name), NULL) &&

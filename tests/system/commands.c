@@ -1,5 +1,5 @@
 /* How commands end, what they print and how they are stopped. */
-#include "tests/system/support/api.h"
+#include "tests/system/support/fake_vercel.h"
 
 #include <string.h>
 
@@ -20,7 +20,7 @@ static int64_t peak_kib(const char *child) {
     return kib;
 }
 
-SYSTEM_TEST(commands, return_when_the_shell_exits_and_wait_for_nobody) {
+CONFORMANCE_TEST(commands_return_when_the_shell_exits_and_wait_for_nobody) {
     stack_up(NOTHING, NOTHING);
     const char *session = session_new("{}");
     EXPECT_TEXT(exec_ok(session, "pwd; ls -A"), "/workspace");
@@ -47,7 +47,7 @@ SYSTEM_TEST(commands, return_when_the_shell_exits_and_wait_for_nobody) {
     EXPECT_HAS(exec_ok(session, "git commit -qm first && git --paginate log"), "first");
 }
 
-SYSTEM_TEST(commands, output_is_bytes_and_floods_are_cut) {
+CONFORMANCE_TEST(output_is_bytes_and_floods_are_cut) {
     stack_up(NOTHING, NOTHING);
     const char *session = session_new("{}");
     json_t *bytes =
@@ -72,7 +72,7 @@ SYSTEM_TEST(commands, output_is_bytes_and_floods_are_cut) {
     cr_expect(peak_kib("driver-1") - before_kib < GIB / KIB / 4, "the flood was held in memory");
 }
 
-SYSTEM_TEST(commands, a_timeout_or_cancel_kills_all_that_they_started) {
+CONFORMANCE_TEST(a_timeout_or_cancel_kills_all_that_they_started) {
     static const char FAMILY[] =
         "sleep 600 & setsid sleep 600 & (setsid sleep 600 &); echo so far; wait";
     stack_up(NOTHING, NOTHING);

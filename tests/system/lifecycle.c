@@ -1,6 +1,7 @@
 /* Sandboxes that sleep, wake, move, and go back in time. */
 #include "tests/system/support/fake_github.h"
 #include "tests/system/support/fake_model.h"
+#include "tests/system/support/fake_vercel.h"
 #include "tests/system/support/faults.h"
 
 #include <signal.h>
@@ -146,7 +147,7 @@ SYSTEM_TEST(lifecycle, a_snapshot_starts_other_sessions_until_it_is_deleted) {
                           fmt("%s|t", copy)));
 }
 
-SYSTEM_TEST(lifecycle, rewinds_and_forks_files_and_conversation_together) {
+CONFORMANCE_TEST(rewinds_and_forks_files_and_conversation_together) {
     stack_up(model_start(github_start(AS_APP, NOTHING)), NOTHING);
     const char *session = session_on_repo("push");
     EACH (word, STRINGS("apple", "banana", "cherry")) {

@@ -1,5 +1,6 @@
 /* Each tool, as a model calls it and as the model sees its result. */
 #include "tests/system/support/fake_model.h"
+#include "tests/system/support/fake_vercel.h"
 
 #include <string.h>
 
@@ -13,7 +14,7 @@ static const char *use(const char *session, const char *tool, const char *argume
     return results.items[results.count - 1];
 }
 
-SYSTEM_TEST(models_tools, files_are_written_found_read_and_edited) {
+CONFORMANCE_TEST(files_are_written_found_read_and_edited) {
     stack_up(model_start(NOTHING), NOTHING);
     const char *id = session_new("{}");
     EXPECT_HAS(use(id, "write", "{'path': 'src/a b.c', 'content': 'one\\ntwo\\ntwo\\n-four\\n'}"),
@@ -54,7 +55,7 @@ SYSTEM_TEST(models_tools, no_path_leads_a_write_to_the_host) {
     EXPECT_TEXT(sh(fmt("test ! -e /etc/%s; cat canary", name)), "host");
 }
 
-SYSTEM_TEST(models_tools, bash_times_out_runs_in_the_background_and_is_bounded) {
+CONFORMANCE_TEST(bash_times_out_runs_in_the_background_and_is_bounded) {
     stack_up(model_start(NOTHING), NOTHING);
     const char *id = session_new("{}");
     EXPECT_TEXT(use(id, "bash", "{'command': 'echo so far; sleep 600', 'timeout_s': 1}"),
@@ -62,10 +63,11 @@ SYSTEM_TEST(models_tools, bash_times_out_runs_in_the_background_and_is_bounded) 
     EXPECT_HAS(dump(events_of(id, "tool.finished")), "\"is_error\":true");
 
     exec_ok(id, "mkfifo ask answer");
-    EXPECT_HAS(use(id, "bash", "{'command': 'tr a-z A-Z <ask >answer', 'background': true}"),
-               "Started as process");
+    /* In one turn, as the checkpoint after it may end all processes. */
+    model_calls("bash", "{'command': 'tr a-z A-Z <ask >answer', 'background': true}");
     EXPECT_TEXT(use(id, "bash", "{'command': 'echo alive >ask; cat answer'}"),
                 "ALIVE\n[exit code 0]");
+    EXPECT_HAS(model_tool_results().items[1], "Started as process");
 
     const char *flood = use(id, "bash", "{'command': 'seq 1000000'}");
     cr_expect(strlen(flood) <= 32 * KIB);

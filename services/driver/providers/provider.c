@@ -1,6 +1,6 @@
 #include "services/driver/providers/provider.h"
 
-static const Provider *const PROVIDERS[] = {&LOCAL_PROVIDER};
+static const Provider *const PROVIDERS[] = {&LOCAL_PROVIDER, &VERCEL_PROVIDER};
 
 const Provider *provider_named(const char *name) {
     for (size_t i = 0;; i++) {

@@ -32,10 +32,13 @@ typedef struct Machine Machine;
 
 typedef struct {
     const char *name;
+    bool save_stops; /* as in StartResult */
     /* Returns the provider's own state. Fails, saying what to do, unless sandboxes work here. */
     void *(*open)(const Settings *settings, const BlobStore *blobs, const char *driver_folder,
                   Error *err);
     void (*close)(void *host);
+    /* For `outboard doctor`, with an empty folder. NULL if sandboxes use this host's programs. */
+    void (*check)(void *host, const char *scratch, CheckReport *report);
 
     /* `folder` is the sandbox's own, and outlasts its machines. `machine` is NULL if none runs. */
     bool (*save)(void *host, Machine *machine, const char *folder, const char *parent, Arena *arena,
@@ -44,6 +47,8 @@ typedef struct {
     bool (*restore)(void *host, const char *folder, const char *reference, Error *err);
     /* Lets go of all that it keeps for a stopped sandbox, before the folder is removed. */
     bool (*remove)(void *host, const char *folder, Error *err);
+    /* Deletes a snapshot that nothing refers to. NULL if its snapshots are only blobs. */
+    bool (*discard)(void *host, const char *reference, Error *err);
 
     Machine *(*start)(void *host, const char *folder, Error *err);
     /* A machine that an earlier driver left running. */
@@ -56,7 +61,8 @@ typedef struct {
     /* Frees the handle, leaving the machine as it is. */
     void (*free)(Machine *machine);
 
-    /* These fail with ERR_CLOSED if the machine is gone. */
+    /* These fail with ERR_CLOSED if the machine is gone; or, if the command is known not to have
+     * begun, `run` may fail with ERR_SANDBOX_STOPPED. */
     bool (*knows)(Machine *machine, const char *command_id, bool *known, Error *err);
     /* Attaches instead, if the machine knows the command. `*out` lives in `arena`. */
     bool (*run)(Machine *machine, const Command *command, Arena *arena, CommandExit *out,
@@ -66,6 +72,7 @@ typedef struct {
 } Provider;
 
 extern const Provider LOCAL_PROVIDER;
+extern const Provider VERCEL_PROVIDER;
 
 /* `name` has been checked against SANDBOX_PROVIDER's choices. */
 const Provider *provider_named(const char *name);

@@ -24,7 +24,8 @@ Berth berth_of(const SessionState *session, bool busy) {
         .used_ms = session->used_ms,
         .visited_ms = sandbox->visited_ms,
         .ends_ms = sandbox->ends_ms,
-        .unsaved = !busy && sandbox->unsaved, /* so that a step does not change the row */
+        /* Not while busy, so that a step does not change the row. */
+        .unsaved = !busy && sandbox->unsaved && !sandbox->save_stops,
         .leaving = sandbox->leaving,
     };
 }

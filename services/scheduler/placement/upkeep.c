@@ -4,6 +4,7 @@
 #include "common/queue/consumer.h"
 #include "proto/census.h"
 #include "proto/sandbox_jobs.h"
+#include "services/scheduler/placement/discard.h"
 #include "services/scheduler/placement/nudge.h"
 #include "services/scheduler/workflows/workflows.h"
 
@@ -118,7 +119,9 @@ static void take_censuses(void *arg) {
         Deliveries deliveries = consumer_read(censuses, 1);
         EACH (delivery, deliveries) {
             Error err;
-            if (!answer_census(spec, delivery->envelope.body, &err)) {
+            bool confirms = text_equal(delivery->envelope.kind, KIND_DISCARDED);
+            if (!(confirms ? discard_confirm : answer_census)(spec, delivery->envelope.body,
+                                                              &err)) {
                 log_failure(&err, "cannot answer a driver's census");
             }
             queue_settle(spec->queue, delivery); /* there will be another */
@@ -154,4 +157,5 @@ static void keep_expiring(void *spec) {
 void upkeep_start(FiberGroup *fibers, EngineSpec *spec) {
     group_spawn(fibers, take_censuses, spec);
     group_spawn(fibers, keep_expiring, spec);
+    group_spawn(fibers, keep_discarding, spec);
 }

@@ -141,7 +141,9 @@ void life_save(Flow *flow) {
     const SandboxState *sandbox = &flow->session->sandbox;
     SaveRequest request = {workspace_target(flow),
                            sandbox->checkpoints.count ? sandbox->checkpoints.items->reference : ""};
-    workspace_step(flow, &JOB_SANDBOX_SAVE, &request, false);
+    /* A save that stops it must wait for the commands under way. */
+    flow_step(flow, &JOB_SANDBOX_SAVE, &request,
+              (StepOptions){sandbox->driver, .writes = sandbox->save_stops});
 }
 
 static Checkpoint checkpoint_of(const Flow *flow, const SaveResult *saved, const char *kind) {

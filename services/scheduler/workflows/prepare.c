@@ -119,6 +119,7 @@ static void started(Flow *flow, Prepare *prepare, const StartResult *result) {
     life_move(flow, LIFE_START);
     sandbox->driver = result->driver;
     sandbox->provider = result->provider;
+    sandbox->save_stops = result->save_stops;
     sandbox->incarnation = result->incarnation;
     sandbox->sealed = sandbox->diff_current = false;
     prepare->started = true;

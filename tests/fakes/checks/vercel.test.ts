@@ -1,5 +1,4 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { mkdtempSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { Writable } from "node:stream";
@@ -13,7 +12,6 @@ async function vercel(t) {
   const sdk = await import("@vercel/sandbox");
   const root = mkdtempSync(`${tmpdir()}/vercel-`);
   const { url, control } = await launch(t, "vercel", "--root", root, "--token", TOKEN);
-  t.after(() => execFileSync("unshare", ["--map-root-user", "rm", "-rf", root]));
   const login = {
     token: TOKEN,
     teamId: "team_standin",
@@ -91,8 +89,9 @@ test("ports, network policies and timeouts take effect", needsNode(20), async (t
   await sandbox.updateNetworkPolicy("deny-all");
   assert.equal(await sh(sandbox, probe), "403 403");
 
-  const listen = `use IO::Socket; $| = 1; $s = IO::Socket::INET->new(LocalPort => 3000, Listen => 1);
-    print "up"; $c = $s->accept; while (<$c> =~ /\\S/) {} print $c "HTTP/1.0 200 OK\\r\\n\\r\\nserved"`;
+  const listen = `use IO::Socket; $| = 1; $s = IO::Socket::INET->new(LocalPort => 3000,
+    Listen => 1); print "up"; $c = $s->accept; while (<$c> =~ /\\S/) {}
+    print $c "HTTP/1.0 200 OK\\r\\n\\r\\nserved"`;
   const server = await sandbox.runCommand({ cmd: "perl", args: ["-e", listen], detached: true });
   await server.logs().next();
   assert.equal(await (await fetch(sandbox.routes[0].url)).text(), "served");

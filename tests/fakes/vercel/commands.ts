@@ -1,4 +1,4 @@
-// Commands, and their output as NDJSON. As in the real API, bytes that are not UTF-8 do not survive.
+// Commands, and their output as NDJSON. As in the real API, bytes that are not UTF-8 are lost.
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { EventEmitter, once } from "node:events";
 import { constants } from "node:os";

@@ -1,7 +1,7 @@
 // A "VM": namespaces made by bubblewrap, on a root folder of its own and the host's /usr.
 //
-// Only one host uid is to be had, so ownership is played by modes. What is root's is read-only, which
-// stops the user but not root's capabilities, and `chown` gives a path away by making it writable.
+// Only one host uid is to be had, so modes play ownership. What is root's is read-only, which stops
+// the user but not root's capabilities, and `chown` gives a path away by making it writable.
 import { type ChildProcessWithoutNullStreams, execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { chmodSync, lstatSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";

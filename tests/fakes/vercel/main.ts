@@ -1,4 +1,4 @@
-// A strict Vercel Sandbox API that really runs commands: `node vercel.js --root FOLDER --token TOKEN`.
+// A strict Vercel Sandbox API that runs commands: `node vercel.js --root FOLDER --token TOKEN`.
 //
 //   GET  /control/state      the sandboxes, running sessions, snapshots, requests and unused faults
 //   POST /control/settings   changes some Settings (see state.ts)
@@ -10,6 +10,7 @@ import type { ServerResponse } from "node:http";
 import { parseArgs } from "node:util";
 import type { Fields } from "../shared/json";
 import { type Call, Refusal, sendJson, serve } from "../shared/server";
+import { onDisk } from "./machine";
 import { answer } from "./routes";
 import { showSandbox } from "./sandboxes";
 import { dropSession, showSession, stopSession } from "./sessions";
@@ -23,6 +24,9 @@ if (!root || !token) {
 }
 const state = new State(root, token);
 const running = () => [...state.sessions.values()].filter(({ status }) => status === "running");
+
+// What a command has locked, the test could not remove.
+process.on("SIGTERM", () => onDisk("rm", "-rf", root).finally(() => process.exit()));
 
 const CONTROLS: Record<string, (body: string) => unknown> = {
   "GET /control/state": () => ({

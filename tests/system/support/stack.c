@@ -28,18 +28,23 @@ static bool is_set(Strings env, const char *setting) {
     return false;
 }
 
+static void add_unset(Strings *env, Strings defaults) {
+    EACH (setting, defaults) {
+        if (!is_set(*env, *setting)) {
+            strings_add(&test_arena, env, *setting);
+        }
+    }
+}
+
 Strings stack_env(Strings env) {
     Strings all = {0};
     strings_extend(&test_arena, &all, env);
     Strings defaults = STRINGS("ANTHROPIC_BASE_URL=" NOWHERE, "OPENAI_BASE_URL=" NOWHERE,
                                "GITHUB_API_URL=" NOWHERE, "GITHUB_SERVER_URL=" NOWHERE,
-                               fmt("OUTBOARD_LOCAL_REPOS=%s", scratch()),
+                               "VERCEL_API_URL=" NOWHERE, fmt("OUTBOARD_LOCAL_REPOS=%s", scratch()),
                                fmt("OUTBOARD_DATA_DIR=%s/data", scratch()));
-    EACH (setting, defaults) {
-        if (!is_set(env, *setting)) {
-            strings_add(&test_arena, &all, *setting);
-        }
-    }
+    add_unset(&all, stack.variables);
+    add_unset(&all, defaults);
     return all;
 }
 

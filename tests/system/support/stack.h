@@ -18,8 +18,9 @@
 #define NOTHING ((Strings){0})
 
 typedef struct {
-    Strings launcher; /* set by a test: a command that becomes the one in its arguments */
-    Background *up;   /* NULL unless it is up */
+    Strings launcher;  /* set by a test: a command that becomes the one in its arguments */
+    Strings variables; /* set by a test: defaults for all that it starts */
+    Background *up;    /* NULL unless it is up */
     const char *data_dir;
     const char *url;
     const char *token;

@@ -1,8 +1,8 @@
 #include "services/driver/providers/local/jail.h"
 
 #include "common/io/file.h"
-#include "proto/repo.h"
 #include "proto/sandbox_jobs.h"
+#include "services/driver/providers/environment.h"
 
 #include <glob.h>
 #include <limits.h>
@@ -33,27 +33,7 @@ static const struct {
     {"group", "agent:x:1000:\nnogroup:x:65534:\n"},
     {"hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n"},
     {"nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n"},
-    {"gitconfig", "[user]\nname = " COMMITTER_NAME "\nemail = " COMMITTER_EMAIL "\n"
-                  "[init]\ndefaultBranch = main\n[gc]\nauto = 0\n"},
-};
-
-/* Nobody is typing, so nothing may wait for an editor, a pager or a password. */
-static const char *const ENVIRONMENT[][2] = {
-    {"HOME", HOME_PATH},
-    {"USER", "agent"},
-    {"LOGNAME", "agent"},
-    {"SHELL", "/bin/bash"},
-    {"LANG", "C.UTF-8"},
-    {"TERM", "dumb"},
-    {"CI", "true"},
-    {"NO_COLOR", "1"},
-    {"PAGER", "cat"},
-    {"GIT_PAGER", "cat"},
-    {"EDITOR", "true"},
-    {"GIT_EDITOR", "true"},
-    {"GIT_TERMINAL_PROMPT", "0"},
-    {"PYTHONUNBUFFERED", "1"},
-    {"PYTHONDONTWRITEBYTECODE", "1"},
+    {"gitconfig", SANDBOX_GITCONFIG},
 };
 
 static const char *const WRITABLE[][2] = {
@@ -161,8 +141,9 @@ bool jail_init(Jail *jail, const Settings *settings, const char *driver_folder, 
     add(jail, STRINGS("--uid", "1000", "--gid", "1000", "--hostname", "sandbox", "--cap-drop",
                       "ALL", "--seccomp", arena_text(&jail->arena, SLICE_INT(JAIL_SECCOMP_FD))));
     add(jail, STRINGS("--proc", "/proc", "--dev", "/dev", "--symlink", "/tmp", "/var/tmp"));
-    for (size_t i = 0; i < COUNT_OF(ENVIRONMENT); i++) {
-        add(jail, STRINGS("--setenv", ENVIRONMENT[i][0], ENVIRONMENT[i][1]));
+    add(jail, STRINGS("--setenv", "USER", "agent", "--setenv", "LOGNAME", "agent"));
+    for (const Variable *variable = SANDBOX_ENVIRONMENT; variable->name; variable++) {
+        add(jail, STRINGS("--setenv", variable->name, variable->value));
     }
     share_system(jail);
     return share_toolchains(jail, settings, err) && provide_files(jail, driver_folder, err);

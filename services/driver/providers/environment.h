@@ -1,0 +1,16 @@
+/* What commands find in a sandbox of any provider. */
+#pragma once
+
+#include "proto/repo.h"
+
+#define SANDBOX_GITCONFIG                                              \
+    "[user]\nname = " COMMITTER_NAME "\nemail = " COMMITTER_EMAIL "\n" \
+    "[init]\ndefaultBranch = main\n[gc]\nauto = 0\n"
+
+typedef struct {
+    const char *name;
+    const char *value;
+} Variable;
+
+/* It ends with a NULL name. PATH and the user's name are the provider's to set. */
+extern const Variable SANDBOX_ENVIRONMENT[];

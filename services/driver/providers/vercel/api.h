@@ -1,0 +1,40 @@
+/*
+ * Calls to Vercel's Sandbox API. A refusal fails with one of these codes:
+ *
+ *   ERR_NOT_FOUND             404
+ *   ERR_CLOSED                410, or 422 while a session stops
+ *   ERR_RATE_LIMITED          429: transient, and the call had no effect
+ *   ERR_PROVIDER_UNAVAILABLE  5xx or no answer: transient, and it may have had one
+ *   ERR_VERCEL                any other
+ */
+#pragma once
+
+#include "common/http/client.h"
+#include "proto/sandbox_jobs.h"
+#include "proto/service.h"
+
+#define ERR_RATE_LIMITED "rate_limited"
+#define ERR_VERCEL "vercel_error"
+
+#define API_CALL_MS (2 * MINUTE_MS)
+
+typedef struct {
+    HttpClient *http;
+    const Settings *settings;
+} Api;
+
+/* Once. `call.url` is a path and perhaps a query. Returns the reply's object, or an empty one. */
+json_t *api_try(const Api *api, HttpCall call, Error *err);
+/* With retries, so it must be safe to repeat. */
+json_t *api_send(const Api *api, HttpCall call, Error *err);
+/* The same, for JSON. It steals `body`, which may be NULL. */
+json_t *api_call(const Api *api, const char *method, const char *path, json_t *body, Error *err);
+
+/* Whether a failure is worth another try, counted in `*tries`. If so, it has waited for that. */
+bool api_retries(int *tries, Error *err);
+/* The same for as many tries as fit. */
+bool api_persists(int *tries, Deadline deadline, Error *err);
+
+/* `text`, escaped for a path or a query. */
+const char *api_escape(Arena *arena, const char *text);
+const char *api_session_path(Arena *arena, const char *session, const char *rest);

@@ -1,0 +1,103 @@
+/* The envoy: see proto/envoy.h. It exits with 0 if it has an answer. */
+#include "common/crypto/encoding.h"
+#include "proto/envoy.h"
+#include "proto/sandbox_jobs.h"
+#include "services/guest/envoy/slot.h"
+#include "services/guest/envoy/watch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <unistd.h>
+
+#define KILLED_CODE (128 + SIGKILL)
+#define USAGE_CODE 2
+
+static const char *next(char ***args) {
+    return **args ? *(*args)++ : "";
+}
+
+static int64_t next_int(char ***args) {
+    int64_t number = 0;
+    slice_to_int(slice_of(next(args)), &number);
+    return number;
+}
+
+static Strings decode_argv(char **pieces, Arena *arena) {
+    SCOPED(Buf) joined = {0};
+    while (*pieces) {
+        base64_decode(&joined, slice_of(next(&pieces)));
+    }
+    Strings argv = {0};
+    for (Slice rest = buf_slice(&joined); rest.len;) {
+        strings_add(arena, &argv, arena_text(arena, slice_split(&rest, '\0')));
+    }
+    return argv;
+}
+
+static bool report(const char *slot) {
+    if (slot_is_withdrawn(slot)) {
+        slot_finish(slot, &(CommandExit){KILLED_CODE, ENDING_CANCELLED});
+        return true;
+    }
+    return slot_report(slot);
+}
+
+static bool run(char **args) {
+    SCOPED(Arena) arena = {0};
+    const char *slot = next(&args);
+    CommandSpec spec = {.timeout_ms = next_int(&args)};
+    spec.keep_bytes = next_int(&args);
+    spec.spool_bytes = next_int(&args);
+    Slice flags = slice_of(next(&args));
+    spec.live = slice_contains(flags, S(ENVOY_FLAG_LIVE));
+    spec.merge_outputs = slice_contains(flags, S(ENVOY_FLAG_MERGE));
+    int64_t input_parts = next_int(&args);
+    for (Slice released = slice_of(next(&args)); released.len;) {
+        slot_release(arena_text(&arena, slice_split(&released, ',')));
+    }
+    spec.argv = decode_argv(args, &arena);
+    if (!spec.argv.count || !slot_lock(slot)) {
+        return false;
+    }
+    return slot_claim(slot, ENVOY_BEGUN) ? watch_command(slot, &spec, input_parts) : report(slot);
+}
+
+static bool kill_command(char **args) {
+    SCOPED(Arena) arena = {0};
+    const char *slot = next(&args);
+    slot_claim(slot, ENVOY_WITHDRAWN);
+    return close(creat(slot_path(&arena, slot, SLOT_CANCEL), 0600)) == 0 && slot_lock(slot) &&
+           report(slot);
+}
+
+static bool withdraw(char **args) {
+    const char *slot = next(&args);
+    return (slot_claim(slot, ENVOY_WITHDRAWN) || errno == EEXIST) &&
+           puts(slot_is_withdrawn(slot) ? ENVOY_WITHDRAWN : ENVOY_BEGUN) >= 0;
+}
+
+static const struct {
+    const char *name;
+    bool (*act)(char **args);
+} ACTIONS[] = {
+    {ENVOY_RUN, run},
+    {ENVOY_KILL, kill_command},
+    {ENVOY_WITHDRAW, withdraw},
+};
+
+int main(int argc, char **argv) {
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGCHLD, SIG_DFL);
+    for (size_t i = 0; argc > 1 && i < COUNT_OF(ACTIONS); i++) {
+        if (text_equal(argv[1], ACTIONS[i].name)) {
+            if (ACTIONS[i].act(argv + 2)) {
+                return 0;
+            }
+            perror(argv[1]);
+            return 1;
+        }
+    }
+    fputs(ENVOY_PROGRAM " is run by a driver, inside a sandbox\n", stderr);
+    return argc > 1 ? USAGE_CODE : 0;
+}
