@@ -39,6 +39,9 @@ static const WireField FRAME_FIELDS[] = {
     FIELD(GuestFrame, data),
     STRUCT_FIELD(GuestFrame, command, WIRE_COMMAND),
     STRUCT_FIELD(GuestFrame, exit, WIRE_EXIT),
+    FIELD(GuestFrame, streams),
+    FIELD(GuestFrame, rows),
+    FIELD(GuestFrame, columns),
 };
 static const WireType WIRE_FRAME = WIRE_TYPE(GuestFrame, FRAME_FIELDS);
 
@@ -69,4 +72,12 @@ bool guest_frame_take(Buf *input, Arena *arena, GuestFrame **frame, Error *err) 
     *frame = wire_decode(arena, &WIRE_FRAME, (Slice){input->data + sizeof len, len}, err);
     buf_consume(input, sizeof len + len);
     return *frame != NULL;
+}
+
+GuestFrame *guest_frame_read(Socket *socket, Buf *input, Arena *arena, Deadline deadline, Error *err) {
+    GuestFrame *frame = NULL;
+    while (guest_frame_take(input, arena, &frame, err) && !frame &&
+           socket_read(socket, input, deadline, err)) {
+    }
+    return frame;
 }

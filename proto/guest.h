@@ -7,14 +7,16 @@
  * Neither side trusts the other's frames to be well-formed.
  *
  *   driver sends            guest answers
- *   hello {version, epoch}  hello {version}; it closes on a lower epoch than it has seen
+ *   hello {version, epoch}  hello {version, streams}; it closes on a lower epoch than it has seen
  *   find                    known or unknown: whether the command has been run
  *   input {data}            (adds to the standard input of a command not yet run)
  *   run {command}           output {stream, data}*, then exit; a known command is not run again
  *   kill                    (the exit says cancelled)
  *   read {offset}           data {data}: more of a spooled output
  *   release                 (forgets the command, killing it if need be)
+ *   packet {data}           packet {data}: those of a Mux, for the streams of proto/stream.h
  *
+ * A guest outlives an upgrade, and an older one does not say `streams`.
  * A frame that cannot be obeyed is answered with failed {data}.
  */
 #pragma once
@@ -43,6 +45,9 @@
 #define FRAME_KNOWN "known"
 #define FRAME_UNKNOWN "unknown"
 #define FRAME_FAILED "failed"
+#define FRAME_PACKET "packet"
+#define FRAME_END "end"
+#define FRAME_RESIZE "resize"
 
 /* What is kept of an output: its start, its end, and how long it was. */
 typedef struct {
@@ -78,8 +83,13 @@ typedef struct {
     Slice data;
     CommandSpec command;
     CommandExit exit;
+    bool streams;
+    int64_t rows;
+    int64_t columns;
 } GuestFrame;
 
 void guest_frame_send(Socket *socket, const GuestFrame *frame);
 /* Takes one frame off the front of `input`. Sets `*frame` to NULL if it is not all there yet. */
 bool guest_frame_take(Buf *input, Arena *arena, GuestFrame **frame, Error *err);
+/* Waits for the next frame. `input` keeps what has come after it. */
+GuestFrame *guest_frame_read(Socket *socket, Buf *input, Arena *arena, Deadline deadline, Error *err);

@@ -14,4 +14,6 @@ struct HttpConnection {
     /* Of the current request. */
     HttpParser *parser;
     Buf response_headers;
+    bool continued; /* the client has been told to send its body */
+    bool chunking;
 };

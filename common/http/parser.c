@@ -54,9 +54,11 @@ static int on_header_complete(llhttp_t *llhttp) {
 static int on_head_complete(llhttp_t *llhttp) {
     HttpMessage *message = parser_of(llhttp)->message;
     message->stage = HTTP_IN_BODY;
+    message->status = llhttp->status_code;
     message->method = llhttp_method_name(llhttp->method);
     message->content_length = llhttp->content_length;
-    message->keep_alive = llhttp->http_minor == 1 && llhttp_should_keep_alive(llhttp);
+    message->is_old = llhttp->http_minor != 1;
+    message->keep_alive = !message->is_old && llhttp_should_keep_alive(llhttp);
     return HPE_PAUSED;
 }
 
@@ -81,14 +83,22 @@ static const llhttp_settings_t CALLBACKS = {
     .on_message_complete = on_complete,
 };
 
-HttpParser *http_parser_new(HttpMessage *message, Arena *arena) {
+static HttpParser *parser_new(llhttp_type_t type, HttpMessage *message, Arena *arena) {
     HttpParser *parser = NEW(HttpParser);
     parser->message = message;
     parser->arena = arena;
     parser->name.limit = parser->value.limit = HTTP_HEAD_MAX_BYTES;
-    llhttp_init(&parser->llhttp, HTTP_REQUEST, &CALLBACKS);
+    llhttp_init(&parser->llhttp, type, &CALLBACKS);
     parser->llhttp.data = parser;
     return parser;
+}
+
+HttpParser *http_parser_new(HttpMessage *message, Arena *arena) {
+    return parser_new(HTTP_REQUEST, message, arena);
+}
+
+HttpParser *http_reply_parser_new(HttpMessage *message, Arena *arena) {
+    return parser_new(HTTP_RESPONSE, message, arena);
 }
 
 void http_parser_free(HttpParser *parser) {
@@ -132,4 +142,9 @@ bool http_parser_feed(HttpParser *parser, Buf *input, Error *err) {
     buf_consume(input, bytes.len);
     return !message->body.overflowed ||
            fail(err, ERR_TOO_LARGE, "the body is over %zu bytes", message->body.limit);
+}
+
+bool http_parser_finish(HttpParser *parser) {
+    llhttp_finish(&parser->llhttp);
+    return parser->message->stage == HTTP_COMPLETE;
 }

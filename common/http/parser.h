@@ -1,4 +1,4 @@
-/* One HTTP/1.1 request, parsed by llhttp from bytes as they come. Does no I/O. */
+/* One HTTP/1.1 request or reply, parsed by llhttp from bytes as they come. Does no I/O. */
 #pragma once
 
 #include "common/base/error.h"
@@ -16,11 +16,13 @@ typedef enum {
 typedef struct {
     HttpStage stage;
     /* Set once the head has been read. */
+    int status; /* of a reply, which has none of the next three */
     const char *method;
     const char *path;  /* still percent-encoded */
     const char *query; /* without the "?" */
     HttpHeaders headers;
     uint64_t content_length; /* 0 if the body is chunked */
+    bool is_old; /* HTTP/1.0 */
     bool keep_alive;
     /* Without its chunk framing. Set its limit before feeding the body. */
     Buf body;
@@ -30,8 +32,11 @@ typedef struct HttpParser HttpParser;
 
 /* The parser fills in `message`, with strings in `arena`. The caller frees `message->body`. */
 HttpParser *http_parser_new(HttpMessage *message, Arena *arena);
+HttpParser *http_reply_parser_new(HttpMessage *message, Arena *arena);
 void http_parser_free(HttpParser *parser);
 DEFINE_OWNED(HttpParser, http_parser_free)
 
 /* Consumes `input` up to the end of the current stage. Fails as ERR_INVALID or ERR_TOO_LARGE. */
 bool http_parser_feed(HttpParser *parser, Buf *input, Error *err);
+/* Says that the input has ended, and returns whether that completes the message. */
+bool http_parser_finish(HttpParser *parser);

@@ -7,6 +7,7 @@
 #include <sys/socket.h>
 
 #define LINGER_MS (2 * SECOND_MS)
+#define CONTINUE "HTTP/1.1 100 Continue\r\n\r\n"
 
 struct HttpServer {
     Socket *listener;
@@ -53,7 +54,7 @@ bool http_read_body(HttpRequest *request, size_t limit_bytes) {
     }
     Slice expect = slice_of(http_header(&message->headers, "Expect"));
     if (slice_is_any_case(expect, "100-continue")) {
-        socket_send(request->connection->socket, S("HTTP/1.1 100 Continue\r\n\r\n"));
+        socket_send(request->connection->socket, S(CONTINUE));
     } else if (expect.len) {
         fail(&err, ERR_INVALID, "the only expectation understood is 100-continue");
         http_respond_problem(request, 417, &err, "Expect");
@@ -61,6 +62,33 @@ bool http_read_body(HttpRequest *request, size_t limit_bytes) {
     }
     message->body.limit = limit_bytes;
     return read_stage(request, HTTP_BODY_MS, 413);
+}
+
+bool http_read_piece(HttpRequest *request, Error *err) {
+    HttpConnection *connection = request->connection;
+    HttpMessage *message = &request->message;
+    buf_clear(&message->body);
+    if (message->stage == HTTP_COMPLETE) {
+        return true;
+    }
+    if (!connection->continued && !request->status &&
+        slice_is_any_case(slice_of(http_header(&message->headers, "Expect")), "100-continue")) {
+        socket_send(connection->socket, S(CONTINUE));
+    }
+    connection->continued = true;
+    while (http_parser_feed(connection->parser, &connection->input, err)) {
+        if (message->body.len || message->stage == HTTP_COMPLETE) {
+            return true;
+        }
+        if (!socket_read(connection->socket, &connection->input, deadline_in(HTTP_BODY_MS), err)) {
+            return error_wrap(err, "the request is incomplete");
+        }
+    }
+    return false;
+}
+
+const char *http_client_host(HttpRequest *request) {
+    return peer_host(request->connection->socket, &request->arena);
 }
 
 Slice http_query(HttpRequest *request, const char *name) {
@@ -94,6 +122,7 @@ static void serve_request(HttpConnection *connection) {
     }
     REQUIRE(request.status);
     connection->parser = NULL;
+    connection->continued = false;
     buf_free(&connection->response_headers);
     buf_free(&request.message.body);
     arena_free(&request.arena);

@@ -35,6 +35,13 @@ void http_server_stop(HttpServer *server, int64_t grace_ms);
 
 /* Reads the body into `request->message.body`. On failure it has responded. */
 bool http_read_body(HttpRequest *request, size_t limit_bytes);
+/*
+ * Replaces `request->message.body` with its next piece, which is empty only at HTTP_COMPLETE.
+ * It never responds, so another fiber may be doing that.
+ */
+bool http_read_piece(HttpRequest *request, Error *err);
+/* The client's IP address. */
+const char *http_client_host(HttpRequest *request);
 /* The decoded value of a query parameter; `data` is NULL if there is none. */
 Slice http_query(HttpRequest *request, const char *name);
 /* Whether the client has hung up, for a handler that waits long. */
@@ -52,3 +59,14 @@ void http_respond_problem(HttpRequest *request, int status, const Error *problem
 void http_respond_file(HttpRequest *request, const char *content_type, int fd, int64_t size);
 /* Begins a 200 response that lasts until the connection closes, and hands the socket over. */
 Socket *http_detach(HttpRequest *request, const char *content_type);
+/* Switches protocols, and hands over the socket and what the client has sent since its request. */
+Socket *http_upgrade(HttpRequest *request, const char *protocol, Buf *input);
+
+#define HTTP_UNKNOWN_LENGTH (-1)
+
+/* A response in pieces, with no header but those that were set and those that frame it. */
+void http_begin(HttpRequest *request, int status, int64_t length);
+/* Waits until the client has taken it. */
+bool http_send(HttpRequest *request, Slice piece, Error *err);
+/* Unless the body is `whole`, the connection is closed so that the client can tell. */
+void http_end(HttpRequest *request, bool whole);

@@ -100,6 +100,46 @@ Socket *tcp_connect(Address address, Deadline deadline, Error *err) {
     return NULL;
 }
 
+Socket *loopback_connect(int64_t port, Deadline deadline, Error *err) {
+    struct sockaddr_in v4 = {AF_INET, htons((uint16_t)port), {htonl(INADDR_LOOPBACK)}};
+    struct sockaddr_in6 v6 = {AF_INET6, v4.sin_port, .sin6_addr = IN6ADDR_LOOPBACK_INIT};
+    AddressList targets[] = {
+        {.ai_family = AF_INET, .ai_addr = (struct sockaddr *)&v4, .ai_addrlen = sizeof v4},
+        {.ai_family = AF_INET6, .ai_addr = (struct sockaddr *)&v6, .ai_addrlen = sizeof v6},
+    };
+    Socket *connection = connect_to(&targets[0], deadline, err);
+    return connection ? connection : connect_to(&targets[1], deadline, IGNORE_ERROR);
+}
+
+static const char *numeric_host(const struct sockaddr_in6 *address, Arena *arena) {
+    char host[NI_MAXHOST] = "";
+    getnameinfo((const struct sockaddr *)address, sizeof *address, host, sizeof host, NULL, 0,
+                NI_NUMERICHOST);
+    Slice text = slice_of(host);
+    slice_take_prefix(&text, S("::ffff:")); /* IPv4, as a socket of IPv6 sees it */
+    return arena_text(arena, text);
+}
+
+const char *local_host_toward(Address peer, Arena *arena, Error *err) {
+    OWNED(AddressList) targets = resolve(peer, err);
+    for (const AddressList *target = targets; target; target = target->ai_next) {
+        SCOPED(Fd) fd = socket(target->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+        struct sockaddr_in6 local = {0};
+        if (fd >= 0 && connect(fd, target->ai_addr, target->ai_addrlen) == 0 &&
+            getsockname(fd, (struct sockaddr *)&local, &(socklen_t){sizeof local}) == 0) {
+            return numeric_host(&local, arena);
+        }
+        fail_errno(err, "there is no route to %s", peer.host);
+    }
+    return NULL;
+}
+
+const char *peer_host(const Socket *socket, Arena *arena) {
+    struct sockaddr_in6 peer = {0};
+    getpeername(socket_fd(socket), (struct sockaddr *)&peer, &(socklen_t){sizeof peer});
+    return numeric_host(&peer, arena);
+}
+
 int tcp_listen(Address *address, Error *err) {
     OWNED(AddressList) local = resolve(*address, err);
     if (!local) {
@@ -147,6 +187,16 @@ int unix_listen(const char *folder, const char *name, Error *err) {
         return -1;
     }
     return fd_steal(&fd);
+}
+
+Socket *socket_pair(Socket **other, Error *err) {
+    int ends[2];
+    if (socketpair(AF_UNIX, STREAM, 0, ends) != 0) {
+        fail_errno(err, "cannot make a pair of sockets");
+        return NULL;
+    }
+    *other = socket_adopt(ends[1]);
+    return socket_adopt(ends[0]);
 }
 
 Socket *net_accept(Socket *listener) {

@@ -14,6 +14,12 @@ bool address_parse(Slice text, Arena *arena, Address *out, Error *err);
 const char *address_format(Address address, Arena *arena);
 
 Socket *tcp_connect(Address address, Deadline deadline, Error *err);
+/* To 127.0.0.1, or else to ::1. Needs no look-up, and so no thread. */
+Socket *loopback_connect(int64_t port, Deadline deadline, Error *err);
+/* The address of this host from which `peer` is reached. Sends nothing. */
+const char *local_host_toward(Address peer, Arena *arena, Error *err);
+/* The peer's IP address, or "" if it has none. */
+const char *peer_host(const Socket *socket, Arena *arena);
 /* Returns a listening descriptor, or -1. Port 0 in `*address` becomes the port chosen. */
 int tcp_listen(Address *address, Error *err);
 
@@ -21,6 +27,9 @@ int tcp_listen(Address *address, Error *err);
 Socket *unix_connect(const char *folder, const char *name, Error *err);
 /* Returns a listening descriptor, or -1. Replaces the file, which only its owner may use. */
 int unix_listen(const char *folder, const char *name, Error *err);
+
+/* Returns one of two sockets that are connected to each other. */
+Socket *socket_pair(Socket **other, Error *err);
 
 /* Waits for a connection, riding out a shortage of descriptors. NULL once cancelled. */
 Socket *net_accept(Socket *listener);

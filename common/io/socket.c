@@ -20,6 +20,8 @@ struct Socket {
     Cond writable;
     SocketCallback *on_readable;
     void *arg;
+    SocketCallback *on_drained;
+    void *drained_arg;
     const SocketFilter *filter;
     void *filter_state;
     bool input_ended; /* by the filter */
@@ -72,9 +74,11 @@ static void on_poll(uv_poll_t *poll, int status, int events) {
     }
     /* Reading stays armed between waits, as re-arming costs two system calls. */
     int keep = wanted_events(socket) & UV_READABLE;
+    bool drained = false;
     if (events & UV_WRITABLE) {
         if (socket->unsent.len) {
             send_backlog(socket);
+            drained = socket->unsent.len == 0;
         }
         cond_wake_all(&socket->writable);
     }
@@ -82,6 +86,9 @@ static void on_poll(uv_poll_t *poll, int status, int events) {
         cond_wake_all(&socket->readable);
     }
     arm(socket, keep | wanted_events(socket));
+    if (drained && socket->on_drained) {
+        socket->on_drained(socket->drained_arg);
+    }
     if ((events & UV_READABLE) && socket->on_readable) {
         socket->on_readable(socket->arg);
     }
@@ -104,6 +111,7 @@ void socket_close(Socket *socket) {
         return;
     }
     REQUIRE(socket->readable.waiters.count == 0 && socket->writable.waiters.count == 0);
+    socket->on_readable = NULL; /* on_drained may be what is closing it */
     uv_close((uv_handle_t *)&socket->poll, on_closed);
     close(socket->fd);
     buf_free(&socket->unsent);
@@ -136,6 +144,11 @@ void socket_on_readable(Socket *socket, SocketCallback *callback, void *arg) {
     socket->on_readable = callback;
     socket->arg = arg;
     arm(socket, wanted_events(socket));
+}
+
+void socket_on_drained(Socket *socket, SocketCallback *callback, void *arg) {
+    socket->on_drained = callback;
+    socket->drained_arg = arg;
 }
 
 static void send_wire(Socket *socket, Slice bytes) {

@@ -43,6 +43,8 @@ bool socket_read(Socket *socket, Buf *into, Deadline deadline, Error *err);
 /* Never waits; the caller bounds the backlog. A failure shows at the next flush or read. */
 void socket_send(Socket *socket, Slice bytes);
 size_t socket_backlog(const Socket *socket);
+/* Calls back, off any fiber, each time a backlog has gone. */
+void socket_on_drained(Socket *socket, SocketCallback *callback, void *arg);
 /* Waits until the backlog is gone. */
 bool socket_flush(Socket *socket, Deadline deadline, Error *err);
 bool socket_write(Socket *socket, Slice bytes, Deadline deadline, Error *err);

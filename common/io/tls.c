@@ -129,3 +129,36 @@ bool tls_connect(Socket *socket, TlsContext *context, const char *host, Deadline
     }
     return tls_start(socket, STEAL(session), deadline, err);
 }
+
+static unsigned give_key(TlsSession *session, const char *identity, unsigned char *out, unsigned room) {
+    const Slice *key = SSL_get_app_data(session);
+    REQUIRE(key && key->len <= room);
+    memcpy(out, key->data, key->len);
+    return (unsigned)key->len;
+}
+
+static unsigned offer_key(TlsSession *session, const char *hint, char *identity, unsigned identity_room,
+                          unsigned char *out, unsigned room) {
+    snprintf(identity, identity_room, "outboard");
+    return give_key(session, identity, out, room);
+}
+
+bool tls_start_with_key(Socket *socket, Slice key, bool as_server, Deadline deadline, Error *err) {
+    OWNED(TlsContext) context = SSL_CTX_new(TLS_method());
+    REQUIRE(context && SSL_CTX_set_min_proto_version(context, TLS1_3_VERSION) &&
+            SSL_CTX_set_ciphersuites(context, "TLS_AES_128_GCM_SHA256"));
+    SSL_CTX_set_num_tickets(context, 0);
+    TlsSession *session = SSL_new(context);
+    REQUIRE(session);
+    SSL_set_app_data(session, &key); /* used only during the handshake */
+    if (as_server) {
+        SSL_set_psk_server_callback(session, give_key);
+        SSL_set_accept_state(session);
+    } else {
+        /* No authority is trusted, so a server cannot offer a certificate in place of the key. */
+        SSL_set_verify(session, SSL_VERIFY_PEER, NULL);
+        SSL_set_psk_client_callback(session, offer_key);
+        SSL_set_connect_state(session);
+    }
+    return tls_start(socket, session, deadline, err);
+}

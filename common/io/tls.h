@@ -15,6 +15,8 @@ DEFINE_OWNED(TlsContext, tls_context_free)
 /* Shakes hands as a client. The certificate must be trusted and name `host`, or its address. */
 bool tls_connect(Socket *socket, TlsContext *context, const char *host, Deadline deadline,
                  Error *err);
+/* Shakes hands with a peer that must hold the same key of 32 bytes. There is no certificate. */
+bool tls_start_with_key(Socket *socket, Slice key, bool as_server, Deadline deadline, Error *err);
 /*
  * Shakes hands in the role that `session` is set up for, and takes it. Nothing of the handshake
  * may have been read. After a failure, the socket can only be closed.

@@ -1,6 +1,8 @@
 #include "services/guest/channel.h"
 
 #include "common/io/net.h"
+#include "proto/stream.h"
+#include "services/guest/streams.h"
 
 #define HELLO_MS (5 * SECOND_MS)
 
@@ -8,14 +10,6 @@ typedef struct {
     Guest *guest;
     Socket *socket;
 } Connection;
-
-static GuestFrame *next_frame(Socket *socket, Buf *input, Arena *arena, Deadline deadline) {
-    GuestFrame *frame = NULL;
-    while (guest_frame_take(input, arena, &frame, IGNORE_ERROR) && !frame &&
-           socket_read(socket, input, deadline, IGNORE_ERROR)) {
-    }
-    return frame;
-}
 
 static bool obey(Guest *guest, const GuestFrame *frame, Error *err) {
     bool opens = text_equal(frame->kind, FRAME_INPUT) || text_equal(frame->kind, FRAME_RUN);
@@ -54,7 +48,7 @@ static void lose_driver(Guest *guest) {
 
 static bool greet(Guest *guest, Socket *socket, Buf *input) {
     SCOPED(Arena) arena = {0};
-    const GuestFrame *hello = next_frame(socket, input, &arena, deadline_in(HELLO_MS));
+    const GuestFrame *hello = guest_frame_read(socket, input, &arena, deadline_in(HELLO_MS), IGNORE_ERROR);
     if (!hello || !text_equal(hello->kind, FRAME_HELLO) || hello->epoch < guest->epoch) {
         return false;
     }
@@ -65,22 +59,34 @@ static bool greet(Guest *guest, Socket *socket, Buf *input) {
     guest->epoch = hello->epoch;
     guest->driver = socket;
     guest->driver_fiber = fiber_current();
-    guest_send(guest, &(GuestFrame){FRAME_HELLO, .version = GUEST_VERSION});
+    guest_send(guest, &(GuestFrame){FRAME_HELLO, .version = GUEST_VERSION, .streams = true});
     return true;
 }
 
+static void send_packet(void *connection, Slice packet) {
+    guest_frame_send(((Connection *)connection)->socket, &(GuestFrame){FRAME_PACKET, .data = packet});
+}
+
+static bool serve_stream(void *connection, MuxStream *stream, Slice request, Error *err) {
+    return streams_serve(((Connection *)connection)->guest, stream, request, err);
+}
+
 static void converse(void *arg) {
-    Guest *guest = ((Connection *)arg)->guest;
-    OWNED(Socket) socket = ((Connection *)arg)->socket;
+    Connection connection = *(Connection *)arg;
     free(arg);
+    Guest *guest = connection.guest;
+    OWNED(Socket) socket = connection.socket;
+    Mux *mux = mux_new((MuxSpec){send_packet, serve_stream, &connection, SANDBOX_STREAMS_MAX});
     SCOPED(Buf) input = {0};
     bool open = greet(guest, socket, &input);
     while (open) {
         SCOPED(Arena) arena = {0};
-        const GuestFrame *frame = next_frame(socket, &input, &arena, NO_DEADLINE);
+        const GuestFrame *frame = guest_frame_read(socket, &input, &arena, NO_DEADLINE, IGNORE_ERROR);
         open = frame && guest->driver == socket;
         Error err;
-        if (open && !obey(guest, frame, &err)) {
+        if (open && text_equal(frame->kind, FRAME_PACKET)) {
+            open = mux_receive(mux, frame->data, &err);
+        } else if (open && !obey(guest, frame, &err)) {
             guest_send(guest,
                        &(GuestFrame){FRAME_FAILED, frame->id, .data = slice_of(err.message)});
         }
@@ -88,6 +94,7 @@ static void converse(void *arg) {
     if (guest->driver == socket) {
         lose_driver(guest);
     }
+    mux_free(mux);
 }
 
 void channel_serve(Guest *guest, Socket *listener) {

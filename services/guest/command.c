@@ -1,5 +1,6 @@
 #include "proto/sandbox_jobs.h"
 #include "services/guest/output.h"
+#include "services/guest/streams.h"
 #include "services/guest/supervisor.h"
 
 #include <errno.h>
@@ -213,6 +214,7 @@ void commands_drop_transient(Guest *guest) {
 void commands_reap(Guest *guest) {
     int status = 0;
     for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+        streams_reaped(guest, pid, exit_code_of(status));
         LIST_EACH (command, &guest->commands, Command, node) {
             if (command->supervisor == pid) {
                 command->supervisor = 0;

@@ -9,6 +9,7 @@ typedef struct {
     Fiber *driver_fiber;
     int64_t epoch;
     List commands;
+    List consoles; /* the commands that are joined to streams */
     FiberGroup fibers;
 } Guest;
 

@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -56,6 +57,9 @@ static void kill_descendants(void) {
 
 _Noreturn static void become_command(Strings argv) {
     setsid();
+    if (isatty(STDIN_FILENO)) {
+        ioctl(STDIN_FILENO, TIOCSCTTY, 0);
+    }
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     signal(SIGPIPE, SIG_DFL);
     sigset_t none;

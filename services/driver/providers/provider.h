@@ -7,6 +7,7 @@
 #include "proto/guest.h"
 #include "proto/sandbox_jobs.h"
 #include "proto/service.h"
+#include "proto/stream.h"
 
 /* Takes a piece of a spooled output. It may wait. */
 typedef bool SpoolSink(void *arg, Slice bytes, Error *err);
@@ -26,6 +27,12 @@ typedef struct {
     /* What cancelling the fiber does: if this is true, kills the command; else leaves it be. */
     const bool *kill_on_cancel;
 } Command;
+
+/* The way to a port: one of the two is set. */
+typedef struct {
+    Socket *socket;
+    const char *url; /* http or https, which the driver dials, and sends its host as Host */
+} PortAccess;
 
 /* One running sandbox. */
 typedef struct Machine Machine;
@@ -69,6 +76,15 @@ typedef struct {
                 Error *err);
     /* Lets the machine forget a command. */
     void (*release)(Machine *machine, const char *command_id);
+
+    /* A port on the machine's loopback. Fails with ERR_PORT_CLOSED if it knows that none listens. */
+    bool (*reach)(Machine *machine, int64_t port, Arena *arena, PortAccess *out, Error *err);
+    /*
+     * Starts a STREAM_COMMAND or a STREAM_TERMINAL, and returns a socket that speaks as
+     * proto/stream.h says; closing it is all the clean-up. It may be NULL, or fail with
+     * ERR_UNSUPPORTED: files and processes then go through `run`, and there is no terminal.
+     */
+    Socket *(*attach)(Machine *machine, const StreamRequest *request, Error *err);
 } Provider;
 
 extern const Provider LOCAL_PROVIDER;

@@ -1,6 +1,7 @@
 #include "services/driver/providers/local/link.h"
 
 #include "common/io/file.h"
+#include "common/io/mux.h"
 #include "proto/sandbox_jobs.h"
 
 #include <inttypes.h>
@@ -12,6 +13,8 @@ struct Link {
     Socket *socket;
     Buf input;
     List exchanges;
+    Mux *mux;
+    bool has_streams;
     bool broken;
     Error cause;
 };
@@ -31,6 +34,7 @@ static bool break_link(Link *link, const char *why, Error *err) {
     if (!link->broken) {
         fail(&link->cause, ERR_CLOSED, "the sandbox was lost: %s", why);
         link->broken = true;
+        mux_break(link->mux, &link->cause);
         socket_on_readable(link->socket, NULL, NULL);
         LIST_EACH (exchange, &link->exchanges, Exchange, node) {
             cond_wake_all(&exchange->answered);
@@ -66,10 +70,12 @@ static void on_readable(void *arg) {
         SCOPED(Arena) arena = {0};
         GuestFrame *frame = NULL;
         sound = guest_frame_take(&link->input, &arena, &frame, &err);
-        more = frame != NULL;
-        if (frame) {
+        if (frame && text_equal(frame->kind, FRAME_PACKET)) {
+            sound = mux_receive(link->mux, frame->data, &err);
+        } else if (frame) {
             route(link, frame, &arena);
         }
+        more = frame && sound;
     }
     if (!sound) {
         break_link(link, err.message, IGNORE_ERROR);
@@ -110,9 +116,14 @@ static bool ask(Exchange *exchange, const GuestFrame *frame, Deadline deadline, 
     return await_answer(exchange, deadline, err);
 }
 
+static void send_packet(void *link, Slice packet) {
+    guest_frame_send(((Link *)link)->socket, &(GuestFrame){FRAME_PACKET, .data = packet});
+}
+
 Link *link_open(Socket *socket, int64_t epoch, Error *err) {
     Link *link = NEW(Link);
     link->socket = socket;
+    link->mux = mux_new((MuxSpec){send_packet, NULL, link, SANDBOX_STREAMS_MAX});
     socket_on_readable(socket, on_readable, link);
     bool greeted = false;
     {
@@ -123,6 +134,7 @@ Link *link_open(Socket *socket, int64_t epoch, Error *err) {
                   (exchange.answer->version == GUEST_VERSION ||
                    fail(err, ERR_INVALID, "the guest speaks version %" PRId64 ", not %d",
                         exchange.answer->version, GUEST_VERSION));
+        link->has_streams = greeted && exchange.answer->streams;
     }
     if (!greeted) {
         link_free(STEAL(link));
@@ -133,6 +145,7 @@ Link *link_open(Socket *socket, int64_t epoch, Error *err) {
 void link_free(Link *link) {
     if (link) {
         REQUIRE(link->exchanges.count == 0);
+        mux_free(link->mux);
         socket_close(link->socket);
         buf_free(&link->input);
         free(link);
@@ -255,4 +268,16 @@ bool link_run(Link *link, const Command *command, Arena *arena, CommandExit *out
     }
     *out = exit;
     return true;
+}
+
+Socket *link_stream(Link *link, const StreamRequest *request, Error *err) {
+    if (!link->has_streams) {
+        fail(err, ERR_UNSUPPORTED,
+             "this sandbox was started by an older release, which has no previews or terminals; "
+             "hibernate the session, and it will wake with them");
+        return NULL;
+    }
+    SCOPED(Buf) bytes = {0};
+    wire_encode(&bytes, &WIRE_STREAM_REQUEST, request);
+    return mux_open(link->mux, buf_slice(&bytes), NULL, deadline_in(ANSWER_MS), err);
 }

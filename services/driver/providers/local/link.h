@@ -14,3 +14,5 @@ bool link_alive(const Link *link);
 bool link_knows(Link *link, const char *command_id, bool *known, Error *err);
 bool link_run(Link *link, const Command *command, Arena *arena, CommandExit *out, Error *err);
 void link_release(Link *link, const char *command_id);
+/* The stream may outlive the link, and then reads as closed. */
+Socket *link_stream(Link *link, const StreamRequest *request, Error *err);

@@ -222,6 +222,15 @@ static void machine_release(Machine *machine, const char *command_id) {
     link_release(machine->link, command_id);
 }
 
+static bool machine_reach(Machine *machine, int64_t port, Arena *arena, PortAccess *out, Error *err) {
+    out->socket = link_stream(machine->link, &(StreamRequest){STREAM_PORT, port}, err);
+    return out->socket != NULL;
+}
+
+static Socket *machine_attach(Machine *machine, const StreamRequest *request, Error *err) {
+    return link_stream(machine->link, request, err);
+}
+
 const Provider LOCAL_PROVIDER = {
     .name = "local",
     .open = host_open,
@@ -237,4 +246,6 @@ const Provider LOCAL_PROVIDER = {
     .knows = machine_knows,
     .run = machine_run,
     .release = machine_release,
+    .reach = machine_reach,
+    .attach = machine_attach,
 };

@@ -1,0 +1,10 @@
+/* The guest's end of the streams that proto/stream.h describes. */
+#pragma once
+
+#include "common/io/mux.h"
+#include "services/guest/guest.h"
+
+/* As a MuxServe does. */
+bool streams_serve(Guest *guest, MuxStream *stream, Slice request, Error *err);
+/* Tells the stream that runs `pid`, if one does, that it has ended. */
+void streams_reaped(Guest *guest, pid_t pid, int exit_code);
