@@ -98,6 +98,10 @@ services:
       <<: [*every-service, *blobs, *repositories]
       POSTGRES_URL_FILE: /secrets/postgres-url
       OUTBOARD_LISTEN: 0.0.0.0:7420
+      OUTBOARD_PUBLIC_URL: ${OUTBOARD_PUBLIC_URL:-http://${OUTBOARD_LISTEN:-127.0.0.1:7420}}
+      OUTBOARD_PREVIEW_DOMAIN:
+      OUTBOARD_TRUSTED_PROXIES:
+      OUTBOARD_TUNNEL_KEY_FILE: /secrets/tunnel-key
       OUTBOARD_MODEL:
       # For `docker compose exec gateway outboard`.
       OUTBOARD_URL: http://127.0.0.1:7420
@@ -149,6 +153,7 @@ services:
       - systempaths=unconfined
     environment:
       <<: [*every-service, *worker, *blobs]
+      OUTBOARD_TUNNEL_KEY_FILE: /secrets/tunnel-key
       OUTBOARD_DRIVER_CAPACITY:
       OUTBOARD_VERCEL_LIFETIME_S:
       OUTBOARD_VERCEL_NETWORK:

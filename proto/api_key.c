@@ -29,3 +29,11 @@ bool api_key_find(PgPool *database, Slice key, Arena *arena, const char **id, Er
     }
     return result != NULL;
 }
+
+bool api_key_in_force(PgPool *database, const char *id, bool *out, Error *err) {
+    OWNED(PGresult) result =
+        pg_query(database, "SELECT 1 FROM api_keys WHERE id = $1 AND revoked_at IS NULL",
+                 PG_PARAMS(pg_text(id)), err);
+    *out = PQntuples(result) > 0;
+    return result != NULL;
+}

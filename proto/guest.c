@@ -74,7 +74,8 @@ bool guest_frame_take(Buf *input, Arena *arena, GuestFrame **frame, Error *err) 
     return *frame != NULL;
 }
 
-GuestFrame *guest_frame_read(Socket *socket, Buf *input, Arena *arena, Deadline deadline, Error *err) {
+GuestFrame *guest_frame_read(Socket *socket, Buf *input, Arena *arena, Deadline deadline,
+                             Error *err) {
     GuestFrame *frame = NULL;
     while (guest_frame_take(input, arena, &frame, err) && !frame &&
            socket_read(socket, input, deadline, err)) {

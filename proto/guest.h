@@ -92,4 +92,5 @@ void guest_frame_send(Socket *socket, const GuestFrame *frame);
 /* Takes one frame off the front of `input`. Sets `*frame` to NULL if it is not all there yet. */
 bool guest_frame_take(Buf *input, Arena *arena, GuestFrame **frame, Error *err);
 /* Waits for the next frame. `input` keeps what has come after it. */
-GuestFrame *guest_frame_read(Socket *socket, Buf *input, Arena *arena, Deadline deadline, Error *err);
+GuestFrame *guest_frame_read(Socket *socket, Buf *input, Arena *arena, Deadline deadline,
+                             Error *err);

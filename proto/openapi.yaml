@@ -349,6 +349,201 @@ paths:
               schema: { type: string }
         default: { $ref: "#/components/responses/Problem" }
 
+  /v1/sessions/{id}/previews:
+    get:
+      operationId: listPreviews
+      summary: List the usual ports and those asked for, whether or not anything listens
+      parameters:
+        - $ref: "#/components/parameters/Id"
+      responses:
+        "200":
+          description: All of them.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [previews, next_cursor]
+                properties:
+                  previews:
+                    type: array
+                    items: { $ref: "#/components/schemas/Preview" }
+                  next_cursor: { type: [string, "null"] }
+        default: { $ref: "#/components/responses/Problem" }
+    post:
+      operationId: openPreview
+      summary: Make a link that lets a browser into a port's preview
+      description: >-
+        A preview's origin also takes an API key. Later commands see `OUTBOARD_PREVIEW_URL_<port>`.
+        Each call makes a new link, whatever its `Idempotency-Key`.
+      parameters:
+        - $ref: "#/components/parameters/Id"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [port]
+              properties:
+                port: { type: integer, minimum: 1, maximum: 65535 }
+      responses:
+        "201":
+          description: The preview, with `link` and `expires_at`.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Preview" }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/sessions/{id}/terminal:
+    get:
+      operationId: openTerminal
+      summary: Open a shell in the sandbox, over a WebSocket
+      description: >-
+        Binary messages are keys one way and the screen's bytes the other. Text messages are JSON:
+        the client may send `{"type": "resize", "rows", "columns"}`, and the gateway sends
+        `{"type": "exit", "exit_code"}` or `{"type": "error", "detail"}`. It wakes the sandbox.
+      parameters:
+        - $ref: "#/components/parameters/Id"
+        - name: rows
+          in: query
+          schema: { type: integer, minimum: 1, maximum: 1000, default: 24 }
+        - name: columns
+          in: query
+          schema: { type: integer, minimum: 1, maximum: 1000, default: 80 }
+      responses:
+        "101": { description: The WebSocket is open. }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/sessions/{id}/files:
+    get:
+      operationId: listFiles
+      summary: List a folder of the sandbox by name, waking it if need be
+      parameters:
+        - $ref: "#/components/parameters/Id"
+        - name: path
+          in: query
+          schema: { type: string, default: . }
+        - $ref: "#/components/parameters/Cursor"
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200":
+          description: One page.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [files, next_cursor]
+                properties:
+                  files:
+                    type: array
+                    items: { $ref: "#/components/schemas/File" }
+                  next_cursor: { type: [string, "null"] }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/sessions/{id}/files/content:
+    get:
+      operationId: downloadFile
+      summary: Download a file of at most 1 GiB, waking the sandbox if need be
+      parameters:
+        - $ref: "#/components/parameters/Id"
+        - $ref: "#/components/parameters/FilePath"
+      responses:
+        "200":
+          description: Its bytes.
+          content:
+            application/octet-stream: {}
+        default: { $ref: "#/components/responses/Problem" }
+    put:
+      operationId: uploadFile
+      summary: Create or replace a file of at most 1 GiB, waking the sandbox if need be
+      description: It makes folders as needed. An upload that breaks off leaves the file as it was.
+      parameters:
+        - $ref: "#/components/parameters/Id"
+        - $ref: "#/components/parameters/FilePath"
+      requestBody:
+        content:
+          application/octet-stream: {}
+      responses:
+        "200":
+          description: The file is in place.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [path, size_bytes]
+                properties:
+                  path: { type: string }
+                  size_bytes: { type: integer }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/sessions/{id}/processes:
+    get:
+      operationId: listProcesses
+      summary: List the background processes, oldest first; none while the sandbox sleeps
+      parameters:
+        - $ref: "#/components/parameters/Id"
+      responses:
+        "200":
+          description: All of them.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [processes, next_cursor]
+                properties:
+                  processes:
+                    type: array
+                    items: { $ref: "#/components/schemas/Process" }
+                  next_cursor: { type: [string, "null"] }
+        default: { $ref: "#/components/responses/Problem" }
+    post:
+      operationId: startProcess
+      summary: Start a background process
+      description: "The run's result is `{process: {id, pid, log_path}}`."
+      parameters:
+        - $ref: "#/components/parameters/Id"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [command]
+              properties:
+                command: { type: string, description: For bash. At most 120 KiB. }
+      responses:
+        "202": { $ref: "#/components/responses/Accepted" }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/sessions/{id}/processes/{process_id}/log:
+    get:
+      operationId: getProcessLog
+      summary: Read the end of a background process's output; 409 while the sandbox sleeps
+      parameters:
+        - $ref: "#/components/parameters/Id"
+        - $ref: "#/components/parameters/ProcessId"
+        - name: tail_bytes
+          in: query
+          schema: { type: integer, minimum: 1, maximum: 4194304, default: 65536 }
+      responses:
+        "200":
+          description: Both its outputs together. Bytes that are not UTF-8 become U+FFFD.
+          content:
+            text/plain: {}
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/sessions/{id}/processes/{process_id}/stop:
+    post:
+      operationId: stopProcess
+      summary: Stop a background process and all that it started; 409 while the sandbox sleeps
+      description: SIGTERM, and SIGKILL five seconds later. One that has ended is left as it is.
+      parameters:
+        - $ref: "#/components/parameters/Id"
+        - $ref: "#/components/parameters/ProcessId"
+      responses:
+        "200":
+          description: The process, afterwards.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Process" }
+        default: { $ref: "#/components/responses/Problem" }
   /v1/runs/{id}:
     get:
       operationId: getRun
@@ -454,6 +649,17 @@ components:
       in: path
       required: true
       schema: { type: string }
+    ProcessId:
+      name: process_id
+      in: path
+      required: true
+      schema: { type: string }
+    FilePath:
+      name: path
+      in: query
+      required: true
+      description: Relative to the workspace, absolute, or below `~`; resolved inside the sandbox.
+      schema: { type: string, maxLength: 4096 }
     Cursor:
       name: cursor
       in: query
@@ -650,6 +856,34 @@ components:
         truncated:
           type: boolean
           description: An output was over 1 MiB, and its middle was left out.
+    Preview:
+      type: object
+      required: [port, url]
+      properties:
+        port: { type: integer }
+        url: { type: string, description: Its origin. }
+        link: { type: string, description: Sets a cookie for that origin. Keep it secret. }
+        expires_at: { type: string, format: date-time, description: Of the link. }
+    File:
+      type: object
+      required: [name, type, size_bytes]
+      properties:
+        name: { type: string, description: Bytes that are not UTF-8 become U+FFFD. }
+        type: { enum: [file, directory, symlink, other] }
+        size_bytes: { type: integer }
+        modified_at: { type: [string, "null"], format: date-time }
+        mode: { type: string, description: In octal., examples: ["644"] }
+        target: { type: [string, "null"], description: Of a symlink. }
+    Process:
+      type: object
+      required: [id, command, status]
+      properties:
+        id: { type: string }
+        command: { type: string, description: Its first KiB. }
+        status: { enum: [running, exited, stopped] }
+        exit_code: { type: [integer, "null"] }
+        pid: { type: integer, description: Inside the sandbox. }
+        started_at: { type: [string, "null"], format: date-time }
     Event:
       type: object
       required: [type, at, data]
@@ -692,6 +926,12 @@ components:
             - const: tool.finished
               description: "call_id, tool, output, is_error, ending, exit_code"
             - { const: exec.requested, description: "command, timeout_s" }
+            - { const: process.requested, description: "command" }
+            - { const: process.stopped, description: "process_id, by" }
+            - { const: preview.opened, description: "port, by" }
+            - { const: terminal.opened, description: "terminal_id, by" }
+            - { const: terminal.closed, description: "terminal_id, exit_code, by" }
+            - { const: file.uploaded, description: "path, size_bytes, by" }
             - { const: changes.captured, description: "changed, tree, summary" }
             - { const: commit.created, description: "commit, message" }
             - { const: branch.pushed, description: "repo, branch, commit" }

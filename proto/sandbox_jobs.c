@@ -13,6 +13,7 @@ static bool sandbox_id_valid(Slice id) {
 static const WireField TARGET_FIELDS[] = {
     FIELD(SandboxTarget, id, .required = true, .valid = sandbox_id_valid),
     FIELD(SandboxTarget, incarnation),
+    FIELD(SandboxTarget, ports),
 };
 const WireType WIRE_SANDBOX_TARGET = WIRE_TYPE(SandboxTarget, TARGET_FIELDS);
 
@@ -135,6 +136,22 @@ static const WireType WIRE_EXEC_RESULT = WIRE_TYPE(ExecResult, EXEC_RESULT_FIELD
 
 const JobType JOB_SANDBOX_EXEC = {"sandbox.exec", SANDBOX_STREAM, &WIRE_EXEC, &WIRE_EXEC_RESULT,
                                   MAX_STARTS};
+
+static const WireField SPAWN_FIELDS[] = {
+    STRUCT_FIELD(SpawnRequest, sandbox, WIRE_SANDBOX_TARGET),
+    FIELD(SpawnRequest, command, .required = true),
+};
+static const WireType WIRE_SPAWN = WIRE_TYPE(SpawnRequest, SPAWN_FIELDS);
+
+static const WireField SPAWN_RESULT_FIELDS[] = {
+    FIELD(SpawnResult, id, .required = true),
+    FIELD(SpawnResult, log_path),
+    FIELD(SpawnResult, pid),
+};
+static const WireType WIRE_SPAWN_RESULT = WIRE_TYPE(SpawnResult, SPAWN_RESULT_FIELDS);
+
+const JobType JOB_SANDBOX_SPAWN = {"sandbox.spawn", SANDBOX_STREAM, &WIRE_SPAWN, &WIRE_SPAWN_RESULT,
+                                   MAX_STARTS};
 
 static const WireField TOOL_FIELDS[] = {
     STRUCT_FIELD(ToolRequest, sandbox, WIRE_SANDBOX_TARGET),

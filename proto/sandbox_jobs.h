@@ -27,6 +27,7 @@
 typedef struct {
     const char *id;
     int64_t incarnation;
+    Strings ports; /* the session's, for a job whose command is told of previews */
 } SandboxTarget;
 extern const WireType WIRE_SANDBOX_TARGET;
 
@@ -125,6 +126,18 @@ typedef struct {
     const char *ending;
     bool truncated;
 } ExecResult;
+
+/* Starts a background process. */
+extern const JobType JOB_SANDBOX_SPAWN;
+typedef struct {
+    SandboxTarget sandbox;
+    const char *command;
+} SpawnRequest;
+typedef struct {
+    const char *id;
+    const char *log_path;
+    int64_t pid;
+} SpawnResult;
 
 extern const JobType JOB_SANDBOX_TOOL;
 typedef struct {

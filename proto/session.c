@@ -36,6 +36,7 @@ static const WireField SESSION_FIELDS[] = {
     FIELD(SessionState, turn_count),
     FIELD(SessionState, used_ms),
     FIELD(SessionState, notice),
+    FIELD(SessionState, ports),
 };
 const WireType WIRE_SESSION_STATE = WIRE_TYPE(SessionState, SESSION_FIELDS);
 
@@ -49,6 +50,19 @@ static const WireField EXEC_INPUT_FIELDS[] = {
     FIELD(ExecInput, timeout_s, .required = true),
 };
 const WireType WIRE_EXEC_INPUT = WIRE_TYPE(ExecInput, EXEC_INPUT_FIELDS);
+
+static const WireField PROCESS_INPUT_FIELDS[] = {
+    FIELD(ProcessInput, command, .required = true),
+};
+const WireType WIRE_PROCESS_INPUT = WIRE_TYPE(ProcessInput, PROCESS_INPUT_FIELDS);
+
+static const WireField DIRECT_USE_FIELDS[] = {
+    FIELD(DirectUse, event, .required = true),
+    FIELD(DirectUse, data),
+    FIELD(DirectUse, writes),
+    FIELD(DirectUse, port),
+};
+const WireType WIRE_DIRECT_USE = WIRE_TYPE(DirectUse, DIRECT_USE_FIELDS);
 
 static const WireField REWIND_INPUT_FIELDS[] = {
     FIELD(RewindInput, turn),

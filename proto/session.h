@@ -46,6 +46,7 @@ typedef struct {
     int64_t turn_count;
     int64_t used_ms;    /* when a run of a user's last ended */
     const char *notice; /* for the model, before its next reply */
+    Strings ports;      /* those that previews were asked for, beside the usual ones */
 } SessionState;
 extern const WireType WIRE_SESSION_STATE;
 
@@ -63,6 +64,7 @@ json_t *session_pull_requests(const SessionState *session);
 /* The workflows that the gateway starts. */
 #define WORKFLOW_AGENT "agent"
 #define WORKFLOW_EXEC "exec"
+#define WORKFLOW_PROCESS "process"
 #define WORKFLOW_DIFF "diff"
 #define WORKFLOW_ARCHIVE "archive"
 #define WORKFLOW_HIBERNATE "hibernate"
@@ -74,6 +76,7 @@ json_t *session_pull_requests(const SessionState *session);
 #define INPUT_ROW_CREATED "created"
 #define INPUT_ROW_QUEUED "queued"
 #define INPUT_ROW_CANCEL "cancel"
+#define INPUT_ROW_USE "use"         /* its body is a DirectUse */
 #define INPUT_ROW_REQUEUE "requeue" /* its body is the run's Remains */
 
 #define PROMPT_MAX_BYTES (512 * KIB)
@@ -88,6 +91,20 @@ typedef struct {
     int64_t timeout_s;
 } ExecInput;
 extern const WireType WIRE_EXEC_INPUT;
+
+typedef struct {
+    const char *command;
+} ProcessInput;
+extern const WireType WIRE_PROCESS_INPUT;
+
+/* What a person did in the sandbox without a run. */
+typedef struct {
+    const char *event;
+    Slice data; /* a JSON object */
+    bool writes;
+    int64_t port; /* of a preview, which commands are then told of */
+} DirectUse;
+extern const WireType WIRE_DIRECT_USE;
 
 typedef struct {
     int64_t turn;

@@ -22,6 +22,13 @@ const ConfigVar SETTINGS[] = {
     VAR("OUTBOARD_LISTEN", LINE, listen, GATEWAY, .fallback = "127.0.0.1:7420"),
     VAR("OUTBOARD_METRICS_LISTEN", LINE, metrics_listen, SCHEDULER | DRIVER | GITHUB_WORKER),
 
+    VAR("OUTBOARD_PUBLIC_URL", URL, public_url, GATEWAY),
+    VAR("OUTBOARD_PREVIEW_DOMAIN", LINE, preview_domain, GATEWAY, .fallback = "localhost"),
+    VAR("OUTBOARD_TRUSTED_PROXIES", LINE, trusted_proxies, GATEWAY),
+    VAR("OUTBOARD_TUNNEL_KEY", LINE, tunnel_key, GATEWAY | DRIVER, .secret = true),
+    VAR("OUTBOARD_TUNNEL_LISTEN", LINE, tunnel_listen, GATEWAY),
+    VAR("OUTBOARD_TUNNEL_ADDRESS", LINE, tunnel_address, GATEWAY),
+
     VAR("OUTBOARD_S3_URL", URL, s3_url, BLOB_USERS),
     VAR("AWS_ACCESS_KEY_ID", LINE, aws_access_key_id, BLOB_USERS, .secret = true),
     VAR("AWS_SECRET_ACCESS_KEY", LINE, aws_secret_access_key, BLOB_USERS, .secret = true),

@@ -29,6 +29,13 @@ typedef struct {
     const char *listen;
     const char *metrics_listen;
 
+    const char *public_url;
+    const char *preview_domain;
+    const char *trusted_proxies;
+    const char *tunnel_key;
+    const char *tunnel_listen;
+    const char *tunnel_address;
+
     const char *s3_url;
     const char *aws_access_key_id;
     const char *aws_secret_access_key;

@@ -15,7 +15,7 @@ function(outboard_tests folder)
 endfunction()
 
 outboard_tests(unit outboard_scheduler outboard_driver outboard_guest outboard_github outboard_cli
-  outboard_snapshot)
+  outboard_snapshot outboard_gateway)
 outboard_tests(system outboard_scheduler)
 
 # tests/run-extra runs these, with the system tests' helpers.

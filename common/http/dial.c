@@ -28,7 +28,8 @@ bool url_parse(const char *text, Arena *arena, UrlParts *out, Error *err) {
     const char *with_port = arena_printf(arena, "%s:%s", host,
                                          url_part(url, CURLUPART_PORT, CURLU_DEFAULT_PORT, arena));
     out->tls = text_equal(scheme, "https");
-    out->authority = *url_part(url, CURLUPART_PORT, CURLU_NO_DEFAULT_PORT, arena) ? with_port : host;
+    out->authority =
+        *url_part(url, CURLUPART_PORT, CURLU_NO_DEFAULT_PORT, arena) ? with_port : host;
     out->target = arena_printf(arena, "%s%s%s", url_part(url, CURLUPART_PATH, 0, arena),
                                *query ? "?" : "", query);
     return address_parse(slice_of(with_port), arena, &out->address, err);

@@ -22,7 +22,7 @@ typedef struct {
     const char *query; /* without the "?" */
     HttpHeaders headers;
     uint64_t content_length; /* 0 if the body is chunked */
-    bool is_old; /* HTTP/1.0 */
+    bool is_old;             /* HTTP/1.0 */
     bool keep_alive;
     /* Without its chunk framing. Set its limit before feeding the body. */
     Buf body;

@@ -140,9 +140,9 @@ void websocket_send(WebSocket *websocket, WebSocketOpcode opcode, Slice payload)
 
 static bool refuse(WebSocket *websocket, int close_code, Error *err) {
     websocket->close_code = close_code;
-    return close_code == CLOSE_TOO_BIG
-               ? fail(err, ERR_TOO_LARGE, "a message is over %ld bytes", WEBSOCKET_MESSAGE_MAX_BYTES)
-               : fail(err, ERR_INVALID, "a WebSocket frame is malformed");
+    return close_code == CLOSE_TOO_BIG ? fail(err, ERR_TOO_LARGE, "a message is over %ld bytes",
+                                              WEBSOCKET_MESSAGE_MAX_BYTES)
+                                       : fail(err, ERR_INVALID, "a WebSocket frame is malformed");
 }
 
 /* Unmasks the frame in place, so it must be consumed before this is called again. */
@@ -176,8 +176,8 @@ static bool peek_frame(WebSocket *websocket, Frame *out, Error *err) {
         if (masked) {
             apply_mask(payload, length, payload - MASK_BYTES);
         }
-        *out = (Frame){bytes[0] & FINAL_BIT, bytes[0] & OPCODE_BITS, {payload, length},
-                       start + length};
+        *out = (Frame){
+            bytes[0] & FINAL_BIT, bytes[0] & OPCODE_BITS, {payload, length}, start + length};
     }
     return true;
 }
@@ -232,7 +232,11 @@ void websocket_close(WebSocket *websocket) {
     /* Closing with input unread resets the connection, and the last messages may be lost. */
     socket_flush(websocket->socket, deadline_in(HTTP_WRITE_MS), IGNORE_ERROR);
     Deadline deadline = deadline_in(GOODBYE_MS);
-    while (deadline_left_ms(deadline) &&
-           websocket_read(websocket, &bytes, &(bool){false}, GOODBYE_MS, IGNORE_ERROR)) {
+    for (bool open = true; open && deadline_left_ms(deadline);) {
+        buf_clear(&bytes);
+        /* After a frame that was refused, no other can be made out. */
+        open = websocket->close_code
+                   ? socket_read(websocket->socket, &bytes, deadline, IGNORE_ERROR)
+                   : websocket_read(websocket, &bytes, &(bool){false}, GOODBYE_MS, IGNORE_ERROR);
     }
 }

@@ -287,7 +287,8 @@ bool mux_receive(Mux *mux, Slice packet, Error *err) {
     } else if (stream && stream->state == STREAM_OPEN) {
         in_order = take_while_open(stream, kind, payload);
     }
-    return in_order || fail(err, ERR_INVALID, "a stream's packet is out of order or over its credit");
+    return in_order ||
+           fail(err, ERR_INVALID, "a stream's packet is out of order or over its credit");
 }
 
 Mux *mux_new(MuxSpec spec) {

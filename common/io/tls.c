@@ -130,15 +130,16 @@ bool tls_connect(Socket *socket, TlsContext *context, const char *host, Deadline
     return tls_start(socket, STEAL(session), deadline, err);
 }
 
-static unsigned give_key(TlsSession *session, const char *identity, unsigned char *out, unsigned room) {
+static unsigned give_key(TlsSession *session, const char *identity, unsigned char *out,
+                         unsigned room) {
     const Slice *key = SSL_get_app_data(session);
     REQUIRE(key && key->len <= room);
     memcpy(out, key->data, key->len);
     return (unsigned)key->len;
 }
 
-static unsigned offer_key(TlsSession *session, const char *hint, char *identity, unsigned identity_room,
-                          unsigned char *out, unsigned room) {
+static unsigned offer_key(TlsSession *session, const char *hint, char *identity,
+                          unsigned identity_room, unsigned char *out, unsigned room) {
     snprintf(identity, identity_room, "outboard");
     return give_key(session, identity, out, room);
 }

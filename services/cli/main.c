@@ -23,6 +23,9 @@ static const Verb VERBS[] = {
      "Run an agent and watch it; a PROMPT of - is read from stdin"},
     {"diff", command_diff, " SESSION", 1, "--data-dir", "Print a session's patch, for `git apply`"},
     {"cancel", command_cancel, " RUN", 1, "--data-dir", "Stop a run"},
+    {"shell", command_shell, " SESSION", 1, "--data-dir", "Open a terminal in a session's sandbox"},
+    {"preview", command_preview, " SESSION PORT", 2, "--data-dir",
+     "Print a link that opens a sandbox's port in a browser"},
     {"up", command_up, "", 0, "--listen --schedulers --drivers --data-dir",
      "Run the whole system in the foreground"},
     {"status", command_status, "", 0, "--data-dir", "Show the workers and the queues"},
@@ -54,7 +57,7 @@ static int run_verb(void *arg) {
     OWNED(StopSignals) stop = stop_signals_watch();
     Error err;
     if (launch->verb->run(&launch->invocation, &err)) {
-        return EXIT_SUCCESS;
+        return launch->invocation.exit_code;
     }
     if (error_is(&err, ERR_USAGE)) {
         return misuse(launch->verb, err.message);

@@ -1,5 +1,6 @@
 #include "services/driver/jobs.h"
 
+#include "services/driver/background.h"
 #include "services/driver/output.h"
 #include "services/driver/repository.h"
 #include "services/driver/tools/tool.h"
@@ -62,6 +63,7 @@ static bool exec_command(Job *job, const void *request, void *result, Error *err
 const JobHandler DRIVER_HANDLERS[] = {
     {&JOB_SANDBOX_TOOL, tool_run},
     {&JOB_SANDBOX_EXEC, exec_command},
+    {&JOB_SANDBOX_SPAWN, background_spawn},
     {&JOB_SANDBOX_START, start_sandbox},
     {&JOB_SANDBOX_STOP, stop_sandbox},
     {&JOB_SANDBOX_SAVE, save_sandbox},

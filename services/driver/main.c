@@ -5,6 +5,7 @@
  */
 #include "common/io/file.h"
 #include "services/driver/census.h"
+#include "services/driver/dialer.h"
 #include "services/driver/jobs.h"
 
 #include <signal.h>
@@ -36,6 +37,10 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
         return false;
     }
     driver.name = folder.name;
+    if (!dialer_start(&driver, settings, err)) {
+        fleet_close(&driver.fleet, false);
+        return false;
+    }
     driver.census = census_start(&driver, settings->sandbox_keep_s * SECOND_MS);
     Worker *worker = driver.worker =
         worker_start(&(WorkerSpec){queue, driver.name, DRIVER_HANDLERS, DRIVER_HANDLER_COUNT,
@@ -47,6 +52,7 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
 
     int signal_number = stop_signals_wait(stop);
     worker_stop(worker);
+    dialer_stop(&driver);
     census_stop(driver.census);
     fleet_close(&driver.fleet, signal_number == SIGINT);
     return true;

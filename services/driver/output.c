@@ -2,6 +2,7 @@
 
 #include "common/base/utf8.h"
 #include "proto/live.h"
+#include "services/driver/dialer.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -82,9 +83,13 @@ Command shell_command(Broadcast *broadcast, const char *command, int64_t timeout
         .output_arg = broadcast,
     };
     /* Not in the shell's argv, where the command's own `pkill -f` would match it. */
-    Arena *arena = broadcast->visit->arena;
+    const Visit *visit = broadcast->visit;
+    Arena *arena = visit->arena;
+    strings_add(arena, &shell.spec.argv, "/usr/bin/env");
+    dialer_add_preview_variables(visit->driver, visit->job->envelope.session, visit->ports, arena,
+                                 &shell.spec.argv);
     strings_extend(arena, &shell.spec.argv,
-                   STRINGS("/usr/bin/env", arena_printf(arena, "OUTBOARD_=%s", command),
-                           "/bin/bash", "-c", "eval \"unset OUTBOARD_; $OUTBOARD_\""));
+                   STRINGS(arena_printf(arena, "OUTBOARD_=%s", command), "/bin/bash", "-c",
+                           "eval \"unset OUTBOARD_; $OUTBOARD_\""));
     return shell;
 }

@@ -15,10 +15,10 @@ extern const Assets DRIVER_ASSETS;
 
 static const bool ALWAYS = true;
 
-static Visit visit_of(Job *job, Sandbox *sandbox) {
+static Visit visit_of(Job *job, const SandboxTarget *target, Sandbox *sandbox) {
     const char *id =
         arena_printf(&job->arena, "%s.%" PRId64, job->envelope.run, job->envelope.step);
-    return (Visit){job, &job->arena, job->service, sandbox, id};
+    return (Visit){job, &job->arena, job->service, sandbox, id, target->ports};
 }
 
 static bool fail_stopped(Error *err) {
@@ -35,7 +35,7 @@ bool visit_reading(Job *job, const SandboxTarget *target, VisitWork *work, const
                    void *result, Error *err) {
     Driver *driver = job->service;
     OWNED(Sandbox) sandbox = fleet_use(&driver->fleet, target);
-    Visit visit = visit_of(job, sandbox);
+    Visit visit = visit_of(job, target, sandbox);
     if (sandbox && work(&visit, request, result, err)) {
         return true;
     }
@@ -76,7 +76,7 @@ bool visit_writing(Job *job, const SandboxTarget *target, const JobType *type, V
                    const void *request, void *result, Error *err) {
     Fleet *fleet = &((Driver *)job->service)->fleet;
     OWNED(Sandbox) sandbox = fleet_use(fleet, target);
-    Visit visit = visit_of(job, sandbox);
+    Visit visit = visit_of(job, target, sandbox);
     Record record;
     if (!journal_read(fleet_sandbox_folder(fleet, target->id, visit.arena), target->incarnation,
                       visit.step_id, visit.arena, &record, err)) {

@@ -19,6 +19,7 @@ typedef struct {
     Fleet fleet;
     Worker *worker;
     struct CensusTaker *census;
+    struct Dialer *dialer; /* NULL if there are no tunnels */
 } Driver;
 
 typedef struct {
@@ -27,6 +28,7 @@ typedef struct {
     Driver *driver;
     Sandbox *sandbox;
     const char *step_id;
+    Strings ports; /* from the job's target */
     /* The command with effects was begun by an earlier delivery: go straight to visit_change. */
     bool resumed;
     int looks;

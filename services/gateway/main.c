@@ -1,8 +1,10 @@
 /* The gateway: the HTTP API and its event streams. */
 #include "common/base/yaml.h"
+#include "common/io/file.h"
 #include "common/io/net.h"
 #include "common/queue/worker.h"
 #include "proto/service.h"
+#include "proto/tunnel.h"
 #include "services/gateway/collector/collector.h"
 #include "services/gateway/routes/routes.h"
 
@@ -16,6 +18,15 @@ static Slice openapi_json(Arena *arena) {
         yaml_to_json(asset_get(&GATEWAY_ASSETS, "openapi.yaml"), IGNORE_ERROR);
     REQUIRE(description);
     return json_dump_in(arena, description);
+}
+
+static void describe(void *service, json_t *about) {
+    const Gateway *gateway = service;
+    const char *address = tunnels_address(gateway->tunnels);
+    if (address) {
+        json_object_update_new(about, json_pack("{ss ss}", ROSTER_TUNNEL, address, ROSTER_PREVIEWS,
+                                                gateway->site.preview_base));
+    }
 }
 
 static bool serve(Settings *settings, StopSignals *stop, Error *err) {
@@ -32,17 +43,23 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
         return false;
     }
     OWNED(BlobStore) blobs = &gateway.blobs;
-    int listener = tcp_listen(&address, err);
+    SCOPED(Fd) listener = tcp_listen(&address, err);
     if (listener < 0) {
         return fail(err, err->code, "%s; choose another address with --listen or OUTBOARD_LISTEN",
                     err->message);
     }
+    const char *name = worker_passing_name(GATEWAY_ROLE, arena);
+    OWNED(Tunnels) tunnels = gateway.tunnels =
+        tunnels_start(settings, name, address.host, queue->url.address, err);
+    if (!tunnels || !site_load(&gateway.site, settings, address.port, arena, err)) {
+        return false;
+    }
     gateway.hub = hub_open(database, &queue->url);
-    HttpServer *server = http_server_start(listener, routes_handle, &gateway);
+    HttpServer *server = http_server_start(fd_steal(&listener), routes_handle, &gateway);
     OWNED(Collector) collector = collector_start(settings, blobs);
-    /* It takes no jobs, but operators want to see it. */
-    OWNED(Worker) presence = worker_start(
-        &(WorkerSpec){queue, worker_passing_name(GATEWAY_ROLE, arena), .role = GATEWAY_ROLE});
+    /* It takes no jobs, but drivers and operators look for it. */
+    OWNED(Worker) presence = worker_start(&(WorkerSpec){
+        queue, name, .service = &gateway, .role = GATEWAY_ROLE, .describe = describe});
     service_ready(address_format(address, arena));
 
     stop_signals_wait(stop);

@@ -48,7 +48,8 @@ static void lose_driver(Guest *guest) {
 
 static bool greet(Guest *guest, Socket *socket, Buf *input) {
     SCOPED(Arena) arena = {0};
-    const GuestFrame *hello = guest_frame_read(socket, input, &arena, deadline_in(HELLO_MS), IGNORE_ERROR);
+    const GuestFrame *hello =
+        guest_frame_read(socket, input, &arena, deadline_in(HELLO_MS), IGNORE_ERROR);
     if (!hello || !text_equal(hello->kind, FRAME_HELLO) || hello->epoch < guest->epoch) {
         return false;
     }
@@ -64,7 +65,8 @@ static bool greet(Guest *guest, Socket *socket, Buf *input) {
 }
 
 static void send_packet(void *connection, Slice packet) {
-    guest_frame_send(((Connection *)connection)->socket, &(GuestFrame){FRAME_PACKET, .data = packet});
+    guest_frame_send(((Connection *)connection)->socket,
+                     &(GuestFrame){FRAME_PACKET, .data = packet});
 }
 
 static bool serve_stream(void *connection, MuxStream *stream, Slice request, Error *err) {
@@ -81,7 +83,8 @@ static void converse(void *arg) {
     bool open = greet(guest, socket, &input);
     while (open) {
         SCOPED(Arena) arena = {0};
-        const GuestFrame *frame = guest_frame_read(socket, &input, &arena, NO_DEADLINE, IGNORE_ERROR);
+        const GuestFrame *frame =
+            guest_frame_read(socket, &input, &arena, NO_DEADLINE, IGNORE_ERROR);
         open = frame && guest->driver == socket;
         Error err;
         if (open && text_equal(frame->kind, FRAME_PACKET)) {

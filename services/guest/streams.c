@@ -201,8 +201,8 @@ bool streams_serve(Guest *guest, MuxStream *stream, Slice bytes, Error *err) {
     if (text_equal(request->kind, STREAM_PORT)) {
         return serve_port(stream, request->port, err);
     }
-    bool runs = text_equal(request->kind, STREAM_COMMAND) ||
-                text_equal(request->kind, STREAM_TERMINAL);
+    bool runs =
+        text_equal(request->kind, STREAM_COMMAND) || text_equal(request->kind, STREAM_TERMINAL);
     return runs && request->argv.count
                ? serve_command(guest, stream, request, err)
                : fail(err, ERR_UNSUPPORTED, "this guest has no such \"%s\" stream", request->kind);

@@ -36,7 +36,7 @@ ENV
     up
     expect "What is healthy" "$(inspect 'select(.State.Health.Status == "healthy") | service')" \
         'driver driver driver gateway github github postgres redis scheduler scheduler'
-    wait_until has_workers 7
+    wait_until has_workers 8
     expect "The drivers' folders" "$(inside driver ls /data/driver | xargs)" '1 2 3'
     quietly inside gateway outboard demo
     expect "The count of pushed branches" \
@@ -52,7 +52,7 @@ secrets_of() {
     local name value mounts
     mapfile -t mounts < <(docker inspect "$1" | jq -r '.[].Mounts[].Source | select(. != "")')
     for name in anthropic github encryption-key postgres-password redis-password \
-        redis-operator-password; do
+        redis-operator-password tunnel-key; do
         value=$(cat "$(in_volume keys)/$name" 2>/dev/null || echo "canary-$name")
         if [[ $(docker inspect "$1") == *"$value"* ]] || grep -rqF "$value" "${mounts[@]}"; then
             echo "$name"
@@ -64,13 +64,13 @@ secrets_of() {
 each_container_holds_only_its_own_secrets() {
     local service container
     local -A own=(
-        [gateway]='postgres-password redis-password'
+        [gateway]='postgres-password redis-password tunnel-key'
         [scheduler]='anthropic encryption-key postgres-password redis-password'
-        [driver]='redis-password'
+        [driver]='redis-password tunnel-key'
         [github]='github redis-password'
         [postgres]='postgres-password'
         [redis]='redis-operator-password'
-        [init]='encryption-key postgres-password redis-password redis-operator-password'
+        [init]='encryption-key postgres-password redis-password redis-operator-password tunnel-key'
     )
     for service in "${!own[@]}"; do
         for container in $(compose ps --all --quiet "$service"); do
@@ -91,6 +91,19 @@ containers_are_confined() {
         'gateway postgres scheduler scheduler'
     expect "Postgres's networks" "$(inspect '.NetworkSettings.Networks | keys[]' postgres)" \
         outboard_database
+}
+
+previews_and_terminals_reach_a_driver_in_another_container() {
+    local session link
+    expect_has "The gateway's metrics" "$(api /metrics)" 'outboard_tunnels 3'
+    session=$(session_new)
+    echo hello | quietly api "/v1/sessions/$session/files/content?path=index.html" --upload-file -
+    quietly api "/v1/sessions/$session/processes" --data '{"command": "python -m http.server"}'
+    link=$(api "/v1/sessions/$session/previews" --data '{"port": 8000}' | jq -er .link)
+    wait_until curl --fail --location --cookie '' "$link"
+    expect "The page" "$(curl -sSL --cookie '' "$link")" hello
+    expect_has "The terminal" "$(echo 'cat index.html; exit' |
+        compose exec -T gateway outboard shell "$session")" hello
 }
 
 sandboxes_have_toolchains_and_no_secrets() {
@@ -212,7 +225,7 @@ the_proxy_streams_events() {
     wait "$watcher" || true
 }
 
-# The gateway serves no WebSocket, so an echo server takes its name.
+# An echo server takes the gateway's name.
 the_proxy_carries_websockets() {
     local line head='' frame
     docker run --detach --name echo --init --network outboard_default --network-alias gateway \

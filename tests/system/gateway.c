@@ -63,9 +63,10 @@ SYSTEM_TEST(gateway, bad_input_names_its_field_and_changes_nothing) {
 }
 
 static void expect_guarded(const char *template, const char *method, bool open) {
-    const char *id = strstr(template, "{id}");
-    const char *path =
-        id ? fmt("%.*sx%s", (int)(id - template), template, id + strlen("{id}")) : template;
+    const char *path = template;
+    for (const char *id; (id = strchr(path, '{'));) {
+        path = fmt("%.*sx%s", (int)(id - path), path, strchr(id, '}') + 1);
+    }
     const char *verb = text_equal(method, "get") ? "GET" : "POST";
     const char *url = fmt("%s%s", stack.url, path);
     cr_expect(request(verb, url, NOTHING, NULL).status == (open ? 200 : 401), "%s %s", verb, path);

@@ -86,9 +86,9 @@ SYSTEM_TEST(isolation, commands_have_no_privileges) {
 SYSTEM_TEST(isolation, each_service_has_only_its_own_secrets) {
     stack_up(STRINGS("ANTHROPIC_API_KEY=model-key", "GITHUB_TOKEN=github-token"), NOTHING);
     static const char *const EXPECTED[][2] = {
-        {"gateway-1", "POSTGRES_URL"},
+        {"gateway-1", "OUTBOARD_TUNNEL_KEY POSTGRES_URL"},
         {"scheduler-1", "ANTHROPIC_API_KEY ENCRYPTION_KEY POSTGRES_URL"},
-        {"driver-1", ""},
+        {"driver-1", "OUTBOARD_TUNNEL_KEY"},
         {"github-1", "GITHUB_TOKEN"},
     };
     for (size_t i = 0; i < COUNT_OF(EXPECTED); i++) {

@@ -9,6 +9,7 @@
 typedef struct {
     Options options;
     Settings settings; /* defaults, until invocation_load */
+    int exit_code;     /* if the command succeeds */
 } Invocation;
 
 /* Reads the variables of all programs. */
@@ -19,5 +20,5 @@ bool invocation_load(Invocation *invocation, Error *err);
 
 typedef bool CliCommand(Invocation *invocation, Error *err);
 
-CliCommand command_up, command_run, command_diff, command_cancel, command_demo, command_doctor,
-    command_status, command_migrate, command_keys;
+CliCommand command_up, command_run, command_diff, command_cancel, command_shell, command_preview,
+    command_demo, command_doctor, command_status, command_migrate, command_keys;

@@ -130,9 +130,15 @@ static int64_t drivers_needed(Stack *stack, int64_t asked) {
 
 static bool start_services(Stack *stack, const StackOptions *options, const char *key, Error *err) {
     Arena *arena = &stack->arena;
+    const char *tunnel_key = stack->settings->tunnel_key;
+    tunnel_key = *tunnel_key ? tunnel_key : store_password(stack, "tunnel-key", err);
+    if (!tunnel_key) {
+        return false;
+    }
     Strings variables = STRINGS(arena_printf(arena, "POSTGRES_URL=%s", stack->postgres_url),
                                 arena_printf(arena, "REDIS_URL=%s", stack->redis_url),
                                 arena_printf(arena, "ENCRYPTION_KEY=%s", key),
+                                arena_printf(arena, "OUTBOARD_TUNNEL_KEY=%s", tunnel_key),
                                 arena_printf(arena, "OUTBOARD_DATA_DIR=%s", stack->folder),
                                 arena_printf(arena, "OUTBOARD_LISTEN=%s", options->listen),
                                 "OUTBOARD_METRICS_LISTEN=127.0.0.1:0");

@@ -77,7 +77,7 @@ typedef struct {
     /* Lets the machine forget a command. */
     void (*release)(Machine *machine, const char *command_id);
 
-    /* A port on the machine's loopback. Fails with ERR_PORT_CLOSED if it knows that none listens. */
+    /* A port on its loopback; ERR_PORT_CLOSED if it knows that none listens. It may be NULL. */
     bool (*reach)(Machine *machine, int64_t port, Arena *arena, PortAccess *out, Error *err);
     /*
      * Starts a STREAM_COMMAND or a STREAM_TERMINAL, and returns a socket that speaks as

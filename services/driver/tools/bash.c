@@ -1,26 +1,20 @@
+#include "services/driver/background.h"
 #include "services/driver/output.h"
 #include "services/driver/tools/tool.h"
 
 #include <inttypes.h>
 
-#define DETACH "setsid /bin/bash -c -- \"$1\" >\"$2\" 2>&1 </dev/null & echo $!"
-
 static bool start_in_background(const ToolCall *call, const char *line, ToolResult *result,
                                 Error *err) {
-    const char *log = arena_printf(call->arena, "/tmp/background-%s.log", call->visit->step_id);
-    Command command = {.spec = {STRINGS("/bin/bash", "-c", DETACH, "background", line, log),
-                                .timeout_ms = MINUTE_MS, .keep_bytes = KIB}};
-    CommandExit exit;
-    int64_t pid = 0;
-    if (!visit_change(call->visit, command, &exit, err) || !exit_check(&exit, ERR_TOOL, err)) {
+    SpawnResult process;
+    if (!background_start_in(call->visit, line, ERR_TOOL, &process, err)) {
         return false;
     }
-    slice_to_int(slice_trim(exit.out.head), &pid);
     result->output =
         slice_of(arena_printf(call->arena,
-                              "Started as process %" PRId64 ", with its output going to %s. "
+                              "Started as process %" PRId64 " (%s), with its output going to %s. "
                               "Stop it with `kill -- -%" PRId64 "`.",
-                              pid, log, pid));
+                              process.pid, process.id, process.log_path, process.pid));
     return true;
 }
 

@@ -4,7 +4,9 @@
 #include "common/blob/blob.h"
 #include "common/http/server.h"
 #include "proto/settings.h"
+#include "services/gateway/previews/site.h"
 #include "services/gateway/store/store.h"
+#include "services/gateway/tunnels.h"
 #include "services/gateway/watch/hub.h"
 
 #define ID_MAX_BYTES 100
@@ -16,6 +18,8 @@ typedef struct {
     BlobStore blobs;
     Hub *hub;
     Slice openapi_json;
+    Site site;
+    Tunnels *tunnels;
 } Gateway;
 
 typedef struct {
@@ -23,8 +27,9 @@ typedef struct {
     HttpRequest *http;
     Arena *arena;
     const char *key_id;
-    const char *id; /* from the path */
-    json_t *body;   /* an object, for a POST */
+    const char *id;       /* from the path */
+    const char *inner_id; /* its second, if it has two */
+    json_t *body;         /* an object, for a POST */
     /* Why the handler failed. Without a status, the error's code picks one. */
     Error err;
     int status;

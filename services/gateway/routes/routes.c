@@ -3,6 +3,7 @@
 #include "common/base/log.h"
 #include "common/metrics/metrics.h"
 #include "proto/api_key.h"
+#include "services/gateway/previews/previews.h"
 
 #define BODY_MAX_BYTES (4 * MIB)
 #define ERR_UNAUTHORIZED "unauthorized"
@@ -35,6 +36,16 @@ static const Route ROUTES[] = {
     {"GET", "/v1/sessions/*/runs", get_runs},
     {"GET", "/v1/sessions/*/events", get_events},
     {"GET", "/v1/sessions/*/diff", get_diff},
+    {"GET", "/v1/sessions/*/previews", get_previews},
+    {"POST", "/v1/sessions/*/previews", post_preview, "port"},
+    {"GET", "/v1/sessions/*/terminal", get_terminal},
+    {"GET", "/v1/sessions/*/files", get_files},
+    {"GET", "/v1/sessions/*/files/content", get_file_content},
+    {"PUT", "/v1/sessions/*/files/content", put_file_content},
+    {"POST", "/v1/sessions/*/processes", post_process, "command"},
+    {"GET", "/v1/sessions/*/processes", get_processes},
+    {"GET", "/v1/sessions/*/processes/*/log", get_process_log},
+    {"POST", "/v1/sessions/*/processes/*/stop", post_process_stop, ""},
     {"GET", "/v1/runs/*", get_run},
     {"GET", "/v1/runs/*/steps", get_steps},
     {"POST", "/v1/runs/*/cancel", post_cancel, ""},
@@ -43,13 +54,13 @@ static const Route ROUTES[] = {
     {"DELETE", "/v1/snapshots/*", delete_snapshot},
 };
 
-static bool path_matches(Slice pattern, Slice path, Slice *id) {
+static bool path_matches(Slice pattern, Slice path, Slice ids[2]) {
     while (pattern.len && path.len) {
         Slice wanted = slice_split(&pattern, '/');
         Slice given = slice_split(&path, '/');
         if (slice_is(wanted, "*") && given.len && given.len <= ID_MAX_BYTES &&
             slice_is_word(given, "_-")) {
-            *id = given;
+            ids[ids[0].len > 0] = given;
         } else if (!slice_equal(wanted, given)) {
             return false;
         }
@@ -62,12 +73,13 @@ static const Route *find_route(Call *call) {
     const char *method = text_equal(message->method, "HEAD") ? "GET" : message->method;
     SCOPED(Buf) allowed = {0};
     for (const Route *route = ROUTES; route < ROUTES + COUNT_OF(ROUTES); route++) {
-        Slice id = {0};
-        if (!path_matches(slice_of(route->path), slice_of(message->path), &id)) {
+        Slice ids[2] = {0};
+        if (!path_matches(slice_of(route->path), slice_of(message->path), ids)) {
             continue;
         }
         if (text_equal(route->method, method)) {
-            call->id = arena_text(call->arena, id);
+            call->id = arena_text(call->arena, ids[0]);
+            call->inner_id = arena_text(call->arena, ids[1]);
             return route;
         }
         buf_printf(&allowed, "%s%s", allowed.len ? ", " : "", route->method);
@@ -183,6 +195,11 @@ static void leave_scope(LogScope *scope) {
 DEFINE_SCOPED(LogScope, leave_scope)
 
 void routes_handle(HttpRequest *request, void *gateway) {
+    if (previews_handle(gateway, request)) {
+        /* A sandbox chooses the status, so only its class is a label. */
+        count_request(&(Route){"other", "preview"}, request->status / 100 * 100);
+        return;
+    }
     Call call = {gateway, request, &request->arena};
     const Route *route = find_route(&call);
     SCOPED(LogScope) scope = scope_of(route, call.id);

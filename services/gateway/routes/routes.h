@@ -13,6 +13,9 @@ Handler post_wake, post_hibernate, post_snapshot, post_rewind;
 Handler get_snapshots, get_session_snapshots, get_snapshot, delete_snapshot;
 Handler get_run, get_runs, get_steps, post_cancel;
 Handler get_events, get_diff;
+Handler get_previews, post_preview, get_terminal;
+Handler get_files, get_file_content, put_file_content;
+Handler post_process, get_processes, get_process_log, post_process_stop;
 
 /* Commits a run and wakes the engine. */
 bool start_run(Call *call, const Creation *creation, const NewRun *run);

@@ -48,6 +48,13 @@ bool post_exec(Call *call) {
                                       wire_encode_in(call->arena, &WIRE_EXEC_INPUT, &input)});
 }
 
+bool post_process(Call *call) {
+    ProcessInput input;
+    return call_string(call, "command", true, COMMAND_MAX_BYTES, &input.command) &&
+           accept_run(call, &(NewRun){call->id, WORKFLOW_PROCESS,
+                                      wire_encode_in(call->arena, &WIRE_PROCESS_INPUT, &input)});
+}
+
 bool post_archive(Call *call) {
     return accept_run(call, &(NewRun){call->id, WORKFLOW_ARCHIVE, .archives = true});
 }

@@ -133,6 +133,10 @@ bool snapshots_select(PgPool *database, const char *session, int64_t before_numb
 /* Makes it expire now. */
 bool snapshot_delete(PgPool *database, const char *id, Error *err);
 
+/* Asks the engine to log it. */
+bool use_insert(PgPool *database, const char *session, const char *key_id, const DirectUse *use,
+                Error *err);
+
 /* The events after `seq`: at most `limit`, and fewer if they are large, but one if there is any. */
 bool events_select(PgPool *database, const char *session, int64_t seq, int64_t limit,
                    int64_t max_bytes, Arena *arena, LiveEvents *out, Error *err);

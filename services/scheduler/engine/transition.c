@@ -1,5 +1,7 @@
 #include "services/scheduler/engine/transition_parts.h"
 
+#include "proto/preview.h"
+
 /* Far above real use: it stops workflows that signal each other for ever. */
 #define AGENDA_MAX 10000
 
@@ -67,6 +69,24 @@ static void announce_queued(Transition *t, const InputRow *input) {
     }
 }
 
+static void note_use(Transition *t, const InputRow *input) {
+    SessionState *session = t->session;
+    const DirectUse *use = wire_decode(t->arena, &WIRE_DIRECT_USE, input->body, IGNORE_ERROR);
+    json_t *data = use ? json_parse(use->data, IGNORE_ERROR) : NULL;
+    if (!data) {
+        return;
+    }
+    json_object_set_new(data, "by", json_string(input->created_by));
+    log_event(t, NULL, use->event, data);
+    session->sandbox.unsaved |= use->writes && text_equal(session->sandbox.state, SANDBOX_RUNNING);
+    if (use->port && !preview_port_listed(session->ports, SLICE_INT(use->port))) {
+        if (session->ports.count >= PREVIEW_PORTS_MAX) {
+            ARRAY_REMOVE(&session->ports, session->ports.items);
+        }
+        strings_add(t->arena, &session->ports, arena_text(t->arena, SLICE_INT(use->port)));
+    }
+}
+
 static void take_input(Transition *t, const InputRow *input) {
     t->changed = true;
     if (text_equal(input->kind, INPUT_ROW_CREATED)) {
@@ -83,6 +103,8 @@ static void take_input(Transition *t, const InputRow *input) {
         runs_cancel(t, input->run);
     } else if (text_equal(input->kind, INPUT_ROW_REQUEUE)) {
         remains_reopen(t, input);
+    } else if (text_equal(input->kind, INPUT_ROW_USE)) {
+        note_use(t, input);
     }
 }
 

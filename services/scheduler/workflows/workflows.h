@@ -11,7 +11,7 @@ extern const Catalog CATALOG;
 /* One turn of the agent: a message, then model and tool calls until the model stops. */
 extern const Workflow AGENT_WORKFLOW;
 /* One command of the user's own. */
-extern const Workflow EXEC_WORKFLOW;
+extern const Workflow EXEC_WORKFLOW, PROCESS_WORKFLOW;
 /* Brings the session's stored patch up to date. */
 extern const Workflow DIFF_WORKFLOW;
 /* Keeps the last patch and stops the sandbox for good. */

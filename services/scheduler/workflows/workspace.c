@@ -10,7 +10,8 @@
 #define SLUG_MAX_BYTES 40
 
 SandboxTarget workspace_target(const Flow *flow) {
-    return (SandboxTarget){flow->session->sandbox.id, flow->session->sandbox.incarnation};
+    return (SandboxTarget){flow->session->sandbox.id, flow->session->sandbox.incarnation,
+                           flow->session->ports};
 }
 
 void workspace_step(Flow *flow, const JobType *job, const void *request, bool writes) {

@@ -222,7 +222,8 @@ static void machine_release(Machine *machine, const char *command_id) {
     link_release(machine->link, command_id);
 }
 
-static bool machine_reach(Machine *machine, int64_t port, Arena *arena, PortAccess *out, Error *err) {
+static bool machine_reach(Machine *machine, int64_t port, Arena *arena, PortAccess *out,
+                          Error *err) {
     out->socket = link_stream(machine->link, &(StreamRequest){STREAM_PORT, port}, err);
     return out->socket != NULL;
 }

@@ -1,0 +1,154 @@
+/* `outboard shell` and `outboard preview`: a person's own ways into a sandbox. */
+#include "common/crypto/encoding.h"
+#include "common/http/websocket.h"
+#include "common/io/file.h"
+#include "common/io/signals.h"
+#include "proto/stream.h"
+#include "services/cli/client.h"
+#include "services/cli/commands/commands.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <termios.h>
+#include <unistd.h>
+
+#define CONNECT_MS (3 * MINUTE_MS) /* the sandbox may have to wake */
+#define GATEWAY_SILENCE_MS (90 * SECOND_MS)
+#define KEYS_CHUNK_BYTES (16 * KIB)
+#define END_OF_INPUT "\x04"
+#define END_REPEAT_MS 250
+
+static const char *session_path(const char *session, const char *rest, Arena *arena) {
+    SCOPED(Buf) id = {0};
+    percent_encode(&id, slice_of(session));
+    return arena_printf(arena, "/v1/sessions/%s/%s", buf_text(&id), rest);
+}
+
+static struct winsize window_size(void) {
+    struct winsize size = {0};
+    ioctl(STDIN_FILENO, TIOCGWINSZ, &size);
+    size.ws_row = size.ws_row ? (unsigned short)min_int(size.ws_row, TERMINAL_SIDE_MAX) : 24;
+    size.ws_col = size.ws_col ? (unsigned short)min_int(size.ws_col, TERMINAL_SIDE_MAX) : 80;
+    return size;
+}
+
+static void on_resize(int signal_number, void *websocket) {
+    SCOPED(Buf) message = {0};
+    struct winsize size = window_size();
+    buf_printf(&message, "{\"type\":\"resize\",\"rows\":%d,\"columns\":%d}", size.ws_row,
+               size.ws_col);
+    websocket_send(websocket, WEBSOCKET_TEXT, buf_slice(&message));
+}
+
+/* NULL for a file, which is always ready. */
+static Socket *watch_keyboard(void) {
+    struct stat about = {0};
+    fstat(STDIN_FILENO, &about);
+    if (!isatty(STDIN_FILENO) && !S_ISFIFO(about.st_mode) && !S_ISSOCK(about.st_mode)) {
+        return NULL;
+    }
+    /* The user's own shell shares these flags, and must not be left non-blocking. */
+    int flags = fcntl(STDIN_FILENO, F_GETFL);
+    Socket *keyboard = socket_adopt(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0));
+    fcntl(STDIN_FILENO, F_SETFL, flags);
+    return keyboard;
+}
+
+static void pass_keys(void *arg) {
+    WebSocket *websocket = arg;
+    OWNED(Socket) keyboard = watch_keyboard();
+    for (bool more = true; more && socket_flush(websocket->socket, NO_DEADLINE, IGNORE_ERROR);) {
+        SCOPED(Buf) keys = {0};
+        more = keyboard ? socket_read(keyboard, &keys, NO_DEADLINE, IGNORE_ERROR)
+                        : fd_read(STDIN_FILENO, &keys, KEYS_CHUNK_BYTES, IGNORE_ERROR) && keys.len;
+        websocket_send(websocket, WEBSOCKET_BINARY, buf_slice(&keys));
+    }
+    /* A terminal's end of input does not last, and is lost on a shell that is not yet reading. */
+    while (fiber_sleep(END_REPEAT_MS, IGNORE_ERROR) &&
+           socket_flush(websocket->socket, NO_DEADLINE, IGNORE_ERROR)) {
+        websocket_send(websocket, WEBSOCKET_BINARY, S(END_OF_INPUT));
+    }
+}
+
+static bool show_screen(WebSocket *websocket, int *exit_code, Error *err) {
+    SCOPED(Buf) message = {0};
+    for (bool is_text; websocket_read(websocket, &message, &is_text, GATEWAY_SILENCE_MS, err);) {
+        OWNED(json_t) notice = is_text ? json_parse(buf_slice(&message), IGNORE_ERROR) : NULL;
+        if (text_equal(json_text_at(notice, "type"), "exit")) {
+            *exit_code = (int)json_int_at(notice, "exit_code");
+            return true;
+        }
+        if (!is_text && !fd_write(STDOUT_FILENO, buf_slice(&message), err)) {
+            return false;
+        }
+    }
+    return error_wrap(err, "the terminal was cut off");
+}
+
+static bool converse(WebSocket *websocket, int *exit_code, Error *err) {
+    struct termios cooked;
+    bool is_terminal = tcgetattr(STDIN_FILENO, &cooked) == 0;
+    if (is_terminal) {
+        struct termios raw = cooked;
+        cfmakeraw(&raw);
+        tcsetattr(STDIN_FILENO, TCSANOW, &raw);
+    }
+    OWNED(SignalWatch) resizes = signal_watch(SIGWINCH, on_resize, websocket);
+    FiberGroup typist = {0};
+    group_spawn(&typist, pass_keys, websocket);
+    bool ended = show_screen(websocket, exit_code, err);
+    group_stop(&typist);
+    if (is_terminal) {
+        tcsetattr(STDIN_FILENO, TCSANOW, &cooked);
+    }
+    websocket_close(websocket);
+    return ended;
+}
+
+bool command_shell(Invocation *invocation, Error *err) {
+    SCOPED(Client) client = {0};
+    if (!invocation_load(invocation, err) ||
+        !client_open(&client, &invocation->settings, NULL, err)) {
+        return false;
+    }
+    Arena *arena = &client.arena;
+    struct winsize size = window_size();
+    const char *url =
+        arena_printf(arena, "%s%s?rows=%d&columns=%d", client.url,
+                     session_path(invocation->options.words.items[0], "terminal", arena),
+                     size.ws_row, size.ws_col);
+    SCOPED(WebSocket) websocket = {0};
+    SCOPED(Buf) refusal = {0};
+    if (!websocket_connect(&websocket, url,
+                           STRINGS(arena_printf(arena, "Authorization: Bearer %s", client.token)),
+                           &refusal, deadline_in(CONNECT_MS), err)) {
+        OWNED(json_t) problem = json_parse(buf_slice(&refusal), IGNORE_ERROR);
+        const char *detail = json_text_at(problem, "detail");
+        return *detail
+                   ? fail(err, err->code, "%s (%s)", detail, err->message)
+                   : error_wrap(err, "no terminal from %s", url_without_login(client.url, arena));
+    }
+    return converse(&websocket, &invocation->exit_code, err);
+}
+
+bool command_preview(Invocation *invocation, Error *err) {
+    const char *const *words = invocation->options.words.items;
+    int64_t port = 0;
+    if (!slice_to_int(slice_of(words[1]), &port)) {
+        return fail(err, ERR_USAGE, "PORT must be a number");
+    }
+    SCOPED(Client) client = {0};
+    if (!invocation_load(invocation, err) ||
+        !client_open(&client, &invocation->settings, NULL, err)) {
+        return false;
+    }
+    if (client.key.token) {
+        return fail(err, ERR_INVALID,
+                    "a link lasts only as long as its key, so set OUTBOARD_TOKEN");
+    }
+    OWNED(json_t) preview = client_json(&client, session_path(words[0], "previews", &client.arena),
+                                        json_pack("{sI}", "port", port), err);
+    return preview && puts(json_text_at(preview, "link")) >= 0;
+}

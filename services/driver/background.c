@@ -1,0 +1,41 @@
+#include "services/driver/background.h"
+
+#include "common/crypto/hash.h"
+#include "services/driver/dialer.h"
+
+#define PROCESSES_PATH "/tmp/outboard-processes" /* as in the script */
+
+extern const Assets DRIVER_ASSETS;
+
+bool background_start_in(Visit *visit, const char *line, const char *refusal_code, SpawnResult *out,
+                         Error *err) {
+    Arena *arena = visit->arena;
+    const char *id = id_make(arena, "proc", sha256(slice_of(visit->step_id)));
+    Command command = {.spec = {.timeout_ms = MINUTE_MS, .keep_bytes = KIB},
+                       .input = slice_of(line)};
+    /* Not as script_command would, since the process must get the PATH that commands have. */
+    Strings *argv = &command.spec.argv;
+    strings_add(arena, argv, "/usr/bin/env");
+    dialer_add_preview_variables(visit->driver, visit->job->envelope.session, visit->ports, arena,
+                                 argv);
+    strings_extend(arena, argv,
+                   STRINGS("/bin/bash", "-c", asset_get(&DRIVER_ASSETS, "process.sh").data,
+                           "process.sh", "start", id));
+    CommandExit exit;
+    if (!visit_change(visit, command, &exit, err) || !exit_check(&exit, refusal_code, err)) {
+        return false;
+    }
+    *out = (SpawnResult){id, arena_printf(arena, PROCESSES_PATH "/%s/log", id)};
+    slice_to_int(slice_trim(exit.out.head), &out->pid);
+    return true;
+}
+
+static bool spawn(Visit *visit, const void *request, void *result, Error *err) {
+    return background_start_in(visit, ((const SpawnRequest *)request)->command,
+                               "process_not_started", result, err);
+}
+
+bool background_spawn(Job *job, const void *request, void *result, Error *err) {
+    return visit_writing(job, &((const SpawnRequest *)request)->sandbox, &JOB_SANDBOX_SPAWN, spawn,
+                         request, result, err);
+}

@@ -1,0 +1,57 @@
+#!/bin/bash
+# transfer.sh list PATH SKIPPED COUNT    prints NAME/TYPE/SIZE/TIME/MODE/TARGET and a NUL for each
+# transfer.sh download PATH MAX_BYTES    prints the size on a line, and then the content
+# transfer.sh upload PATH TRAILER        stores its input, if that ends with TRAILER
+#
+# Exits with 44 if the path is not there, 43 if it is too large, and 42 if it will not do.
+set -eu
+action=$1 shown=$2 path=$2
+
+refuse() {
+    printf '%s %s\n' "$shown" "$2" >&2
+    exit "$1"
+}
+
+case $path in
+\~ | \~/*) path=$HOME${path:1} ;;
+/*) ;;
+*) path=./$path ;;
+esac
+
+if [[ $action != upload ]]; then
+    [[ -e $path ]] || refuse 44 "does not exist"
+    [[ -r $path ]] || refuse 42 "may not be read"
+fi
+if [[ $action != list ]]; then
+    [[ ! -d $path && $path != */ ]] || refuse 42 "is a folder"
+    [[ ! -e $path || -f $path ]] || refuse 42 "is not a regular file"
+fi
+
+case $action in
+list)
+    [[ -d $path ]] || refuse 42 "is not a folder"
+    find -H "$path" -mindepth 1 -maxdepth 1 -printf '%f/%y/%s/%Ts/%m/%l\0' |
+        LC_ALL=C sort -z -t / -k 1,1 | tail -z -n "+$(($3 + 1))" | head -z -n "$4"
+    ;;
+download)
+    exec <"$path"
+    size=$(stat -c %s -)
+    ((size <= $3)) || refuse 43 "is over the limit of $3 bytes"
+    echo "$size"
+    exec head -c "$size"
+    ;;
+upload)
+    # Beside its place and then renamed, so that an upload that breaks off changes nothing.
+    path=$(realpath -m -- "$path" && echo .)
+    path=${path%??}
+    folder=${path%/*}/
+    part=$({ mkdir -p "$folder" && mktemp "$folder.outboard-upload-XXXXXX"; } 2>/dev/null) ||
+        refuse 42 "cannot be written; only folders in the workspace, ~ and /tmp can"
+    trap 'rm -f "$part"' EXIT
+    cat >"$part"
+    [[ $(tail -c "${#3}" "$part" | tr -d '\0') == "$3" ]] || refuse 42 "did not arrive whole"
+    truncate -s "-${#3}" "$part"
+    chmod --reference="$path" "$part" 2>/dev/null || chmod 644 "$part"
+    mv -fT "$part" "$path"
+    ;;
+esac

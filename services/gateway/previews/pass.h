@@ -1,0 +1,28 @@
+/*
+ * What lets a browser into one preview: a token in a link, which it trades for one in a cookie.
+ * Both are signed rather than stored, so any gateway honours them, and both name the API key that
+ * asked for the link, so that revoking it ends them.
+ */
+#pragma once
+
+#include "common/base/clock.h"
+#include "common/crypto/hash.h"
+#include "proto/preview.h"
+
+#define PASS_ENTER_PATH "/.outboard/enter"
+
+#define PASS_LINK "link"
+#define PASS_COOKIE "cookie"
+#define PASS_LINK_MS (5 * MINUTE_MS)
+#define PASS_COOKIE_MS (12 * HOUR_MS)
+
+typedef struct {
+    const char *purpose;
+    PreviewName preview;
+    const char *key_id;
+    int64_t expires_ms;
+} Pass;
+
+const char *pass_sign(const Digest *key, const Pass *pass, Arena *arena);
+/* Set `purpose` and `preview`. Fills in the rest, if the token is good for them at that time. */
+bool pass_verify(const Digest *key, Slice token, int64_t now_ms, Arena *arena, Pass *pass);

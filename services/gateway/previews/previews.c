@@ -1,0 +1,188 @@
+#include "services/gateway/previews/previews.h"
+
+#include "common/base/log.h"
+#include "proto/api_key.h"
+#include "services/gateway/previews/headers.h"
+#include "services/gateway/previews/page.h"
+#include "services/gateway/previews/pass.h"
+#include "services/gateway/previews/proxy.h"
+#include "services/gateway/routes/reach.h"
+
+#define API_KEY_PREFIX "obk_"
+
+typedef struct {
+    Call call;
+    PreviewName name;
+    Forwarding forwarding;
+    bool by_cookie;
+} Visit;
+
+static const char *header_of(const Visit *visit, const char *name) {
+    return http_header(&visit->call.http->message.headers, name);
+}
+
+static bool refuse(Visit *visit, int status, const char *code, const char *message) {
+    visit->call.status = status;
+    return fail(&visit->call.err, code, "%s", message);
+}
+
+static bool verify(Visit *visit, const char *purpose, Slice token, Pass *out) {
+    *out = (Pass){purpose, visit->name};
+    return pass_verify(&visit->call.gateway->site.key, token, clock_now_ms(), visit->call.arena,
+                       out);
+}
+
+static bool enter(Visit *visit) {
+    Call *call = &visit->call;
+    const Site *site = &call->gateway->site;
+    Pass pass;
+    if (!verify(visit, PASS_LINK, http_query(call->http, "token"), &pass)) {
+        return refuse(visit, 401, "unauthorized",
+                      "This link has expired, or is for another preview. Ask for a new one.");
+    }
+    pass.purpose = PASS_COOKIE;
+    pass.expires_ms = clock_now_ms() + PASS_COOKIE_MS;
+    http_set_header(call->http, "Set-Cookie",
+                    arena_printf(call->arena,
+                                 "%s=%s; Path=/; Max-Age=%ld; HttpOnly; SameSite=Lax%s",
+                                 site->secure ? "__Host-" PREVIEW_COOKIE : PREVIEW_COOKIE,
+                                 pass_sign(&site->key, &pass, call->arena),
+                                 PASS_COOKIE_MS / SECOND_MS, site->secure ? "; Secure" : ""));
+    http_set_header(call->http, "Location", "/");
+    http_set_header(call->http, "Referrer-Policy", "no-referrer");
+    http_respond(call->http, 303, "text/plain", S(""));
+    return true;
+}
+
+/* All previews are one site to a browser, which would send the cookie for any of their pages. */
+static bool comes_from_own_session(const Visit *visit) {
+    Slice origin = slice_of(header_of(visit, "Origin"));
+    if (!origin.len || text_equal(header_of(visit, "Sec-Fetch-Site"), "same-origin")) {
+        return true;
+    }
+    PreviewName sender;
+    return (slice_take_prefix(&origin, S("http://")) ||
+            slice_take_prefix(&origin, S("https://"))) &&
+           preview_name_parse(visit->call.gateway->site.preview_base, origin, visit->call.arena,
+                              &sender) &&
+           text_equal(sender.session, visit->name.session);
+}
+
+static bool admit_by_cookie(Visit *visit) {
+    Call *call = &visit->call;
+    Slices tokens = headers_own_cookies(&call->http->message.headers, call->arena);
+    EACH (token, tokens) {
+        Pass pass;
+        bool in_force = false;
+        if (verify(visit, PASS_COOKIE, *token, &pass) &&
+            !api_key_in_force(call->gateway->database, pass.key_id, &in_force, &call->err)) {
+            return false;
+        }
+        if (in_force) {
+            call->key_id = pass.key_id;
+            visit->by_cookie = true;
+            return comes_from_own_session(visit) ||
+                   refuse(visit, 403, "forbidden",
+                          "Only this session's own pages may ask for this.");
+        }
+    }
+    return refuse(
+        visit, 401, "unauthorized",
+        "This preview is private. Open it with a link from `outboard preview SESSION PORT`, "
+        "or send an API key as `Authorization: Bearer KEY`.");
+}
+
+/* A preflight has no credentials, so it cannot be passed on; the request that follows is judged. */
+static bool answer_preflight(Visit *visit) {
+    HttpRequest *request = visit->call.http;
+    const char *method = header_of(visit, "Access-Control-Request-Method");
+    const char *origin = header_of(visit, "Origin");
+    if (!text_equal(request->message.method, "OPTIONS") || !*method || !*origin ||
+        !comes_from_own_session(visit)) {
+        return false;
+    }
+    http_set_header(request, "Access-Control-Allow-Origin", origin);
+    http_set_header(request, "Access-Control-Allow-Credentials", "true");
+    http_set_header(request, "Access-Control-Allow-Methods", method);
+    http_set_header(request, "Access-Control-Allow-Headers",
+                    header_of(visit, "Access-Control-Request-Headers"));
+    http_respond(request, 200, "text/plain", S(""));
+    return true;
+}
+
+/* Any other Authorization is the application's own. */
+static bool admit(Visit *visit) {
+    Call *call = &visit->call;
+    Slice key = slice_of(header_of(visit, "Authorization"));
+    if (slice_is_any_case(slice_split(&key, ' '), "Bearer") &&
+        !api_key_find(call->gateway->database, slice_trim(key), call->arena, &call->key_id,
+                      &call->err)) {
+        return false;
+    }
+    visit->forwarding.hides_authorization = call->key_id || slice_contains(key, S(API_KEY_PREFIX));
+    return call->key_id || admit_by_cookie(visit);
+}
+
+static bool relay(Visit *visit) {
+    Call *call = &visit->call;
+    SCOPED(Buf) host = {0};
+    /* A tab that was left open reconnects its WebSockets by itself, however long nobody looks. */
+    bool wakes = !visit->by_cookie || !*header_of(visit, "Upgrade");
+    OWNED(Socket) server =
+        reach_sandbox(call, (Reach){{STREAM_PORT, visit->name.port}, wakes, &host});
+    if (!server) {
+        return false;
+    }
+    visit->forwarding.server_host = host.len ? buf_text(&host) : visit->forwarding.host;
+    if (!proxy_relay(call->http, server, &visit->forwarding, &call->err)) {
+        call->status = 502;
+        return fail(&call->err, "bad_gateway", "The server on this port gave no HTTP reply: %s.",
+                    call->err.message);
+    }
+    return true;
+}
+
+static void respond_failure(Visit *visit) {
+    Call *call = &visit->call;
+    if (!call->status) {
+        call->status = error_is(&call->err, ERR_NOT_FOUND)  ? 404
+                       : error_is(&call->err, ERR_ARCHIVED) ? 409
+                                                            : 503;
+        if (call->status == 503) {
+            log_warn("a preview of %s: %s", call->id, call->err.message);
+            fail(&call->err, ERR_UNAVAILABLE, "Outboard cannot do this just now.");
+        }
+    }
+    if (call->status == 401) {
+        http_set_header(call->http, "WWW-Authenticate", "Bearer");
+    }
+    page_respond(call->http, call->status, &call->err, visit->name.port);
+}
+
+bool previews_handle(Gateway *gateway, HttpRequest *request) {
+    const Site *site = &gateway->site;
+    Visit visit = {{gateway, request, &request->arena}};
+    Forwarding *forwarding = &visit.forwarding;
+    forwarding->host = header_of(&visit, "Host");
+    forwarding->by_proxy = site->proxies.count && site_trusts(site, http_client_host(request));
+    forwarding->secure = site->secure;
+    /* Host comes first, since a page's script can set the other. */
+    if (!preview_name_parse(site->preview_base, slice_of(forwarding->host), &request->arena,
+                            &visit.name)) {
+        forwarding->host = header_of(&visit, "X-Forwarded-Host");
+        if (!forwarding->by_proxy ||
+            !preview_name_parse(site->preview_base, slice_of(forwarding->host), &request->arena,
+                                &visit.name)) {
+            return false;
+        }
+    }
+    visit.call.id = visit.name.session;
+    bool answered = text_equal(request->message.path, PASS_ENTER_PATH)
+                        ? enter(&visit)
+                        : answer_preflight(&visit) || (admit(&visit) && relay(&visit));
+    if (!answered) {
+        respond_failure(&visit);
+    }
+    log_scope = (LogScope){0}; /* a wake has named its run, which the request's arena holds */
+    return true;
+}

@@ -1,0 +1,25 @@
+/* How the outside reaches this gateway. */
+#pragma once
+
+#include "common/crypto/hash.h"
+#include "proto/settings.h"
+
+#include <netinet/in.h>
+
+/* IPv4 is kept as IPv6 maps it. */
+typedef struct {
+    struct in6_addr address;
+    int64_t bits;
+} Network;
+
+typedef struct {
+    const char *preview_base; /* as proto/preview.h has it */
+    bool secure;              /* previews are reached by https */
+    Digest key;               /* signs passes; random, if there are no tunnels */
+    ARRAY(Network) proxies;
+} Site;
+
+/* Fills in a zeroed Site. `port` is the one that the gateway listens on. */
+bool site_load(Site *site, const Settings *settings, int64_t port, Arena *arena, Error *err);
+/* Whether that IP address is a proxy's, whose X-Forwarded headers are believed. */
+bool site_trusts(const Site *site, const char *host);

@@ -1,0 +1,23 @@
+/* The gateway's ends of the tunnels that drivers dial. */
+#pragma once
+
+#include "common/base/json.h"
+#include "common/io/net.h"
+#include "proto/settings.h"
+#include "proto/stream.h"
+
+typedef struct Tunnels Tunnels;
+
+/* Without OUTBOARD_TUNNEL_KEY it does not listen, and every opening fails as ERR_UNSUPPORTED. */
+Tunnels *tunnels_start(const Settings *settings, const char *own_name, const char *http_host,
+                       Address redis, Error *err);
+void tunnels_stop(Tunnels *tunnels);
+DEFINE_OWNED(Tunnels, tunnels_stop)
+
+/* Where drivers should dial; NULL if they should not. */
+const char *tunnels_address(const Tunnels *tunnels);
+bool tunnels_check_enabled(const Tunnels *tunnels, Error *err);
+
+/* Waits a little for that driver to dial, if it has not. `answer` may be NULL. */
+Socket *tunnels_open(Tunnels *tunnels, const char *driver, const StreamRequest *request,
+                     Buf *answer, Error *err);
