@@ -141,15 +141,27 @@ static bool make_room(Fleet *fleet, Error *err) {
     return false;
 }
 
-static bool check_folder(const char *folder, Error *err) {
-    return path_stat(folder, NULL) ||
-           fail(err, ERR_SANDBOX_LOST, "the session's workspace is no longer on its driver's disk");
+/* SANDBOX_PROVIDER may have been changed, and to another provider the sandbox would look empty. */
+static bool check_provider(const Fleet *fleet, const char *folder, Error *err) {
+    const Provider *maker = provider_of_folder(folder);
+    return maker == fleet->provider ||
+           fail(err, ERR_PROVIDER_UNAVAILABLE,
+                "the session's files are in a sandbox of the %s provider, and its driver now has "
+                "SANDBOX_PROVIDER=%s",
+                maker->name, fleet->provider->name);
+}
+
+static bool check_folder(const Fleet *fleet, const char *folder, Error *err) {
+    return path_stat(folder, NULL)
+               ? check_provider(fleet, folder, err)
+               : fail(err, ERR_SANDBOX_LOST,
+                      "the session's workspace is no longer on its driver's disk");
 }
 
 /* A folder with a journal has been made whole already, and may have been used since. */
 static bool furnish(Fleet *fleet, const StartRequest *request, const char *folder, Error *err) {
     if (request->incarnation) {
-        return check_folder(folder, err);
+        return check_folder(fleet, folder, err);
     }
     return folder_make(folder, PASS_THROUGH, err) &&
            (!*request->snapshot || journal_latest(folder).incarnation ||
@@ -225,7 +237,7 @@ bool fleet_save(Fleet *fleet, const SaveRequest *request, Arena *arena, SaveResu
     SCOPED(Claim) claim = claim_take(fleet, request->sandbox.id, err);
     const char *folder = fleet_sandbox_folder(fleet, request->sandbox.id, arena);
     Sandbox *sandbox = running(fleet, request->sandbox.id);
-    if (!claim.fleet || !check_folder(folder, err) ||
+    if (!claim.fleet || !check_folder(fleet, folder, err) ||
         !fleet->provider->save(fleet->host, sandbox ? sandbox->machine : NULL, folder,
                                request->parent, arena, out, err)) {
         return false;
@@ -243,6 +255,9 @@ bool fleet_remove(Fleet *fleet, const SandboxTarget *target, Error *err) {
     if (!claim.fleet || map_get(&fleet->by_id, target->id) || !path_stat(folder, NULL) ||
         journal_latest(folder).incarnation != target->incarnation) {
         return claim.fleet != NULL;
+    }
+    if (target->incarnation && !check_provider(fleet, folder, IGNORE_ERROR)) {
+        return true;
     }
     /* In one move, so that a crash cannot leave half a workspace under its old name. */
     const char *doomed = arena_printf(&arena, "%s" REMOVING_SUFFIX, folder);

@@ -176,3 +176,22 @@ SYSTEM_TEST(vercel, a_snapshot_goes_only_to_its_own_provider_in_a_mixed_pool) {
     }
     service_stop(other);
 }
+
+SYSTEM_TEST(vercel, a_driver_that_changes_provider_leaves_the_others_files_alone) {
+    Strings providers[] = {NOTHING, vercel_start()};
+    const char *sessions[2];
+    for (size_t i = 0; i < 3; i++) {
+        stack_up(providers[i % 2], NOTHING);
+        if (i > 0) {
+            EXPECT_HAS(json_text_at(run_wait(exec_start(sessions[i - 1], "true")), "error.message"),
+                       "its driver now has SANDBOX_PROVIDER=");
+        }
+        if (i < 2) {
+            sessions[i] = session_new("{}");
+            exec_ok(sessions[i], "echo kept >file");
+        } else {
+            EXPECT_TEXT(exec_ok(sessions[0], "cat file"), "kept");
+        }
+        stack_down();
+    }
+}

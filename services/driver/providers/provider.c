@@ -1,5 +1,7 @@
 #include "services/driver/providers/provider.h"
 
+#include "common/io/file.h"
+
 static const Provider *const PROVIDERS[] = {&LOCAL_PROVIDER, &VERCEL_PROVIDER};
 
 const Provider *provider_named(const char *name) {
@@ -9,4 +11,14 @@ const Provider *provider_named(const char *name) {
             return PROVIDERS[i];
         }
     }
+}
+
+const Provider *provider_of_folder(const char *folder) {
+    SCOPED(Arena) arena = {0};
+    for (size_t i = 0; i < COUNT_OF(PROVIDERS); i++) {
+        if (PROVIDERS[i]->mark && path_stat(path_join(&arena, folder, PROVIDERS[i]->mark), NULL)) {
+            return PROVIDERS[i];
+        }
+    }
+    return &LOCAL_PROVIDER;
 }

@@ -39,7 +39,8 @@ typedef struct Machine Machine;
 
 typedef struct {
     const char *name;
-    bool save_stops; /* as in StartResult */
+    const char *mark; /* a file that only its sandboxes' folders have; NULL for the local one */
+    bool save_stops;  /* as in StartResult */
     /* Returns the provider's own state. Fails, saying what to do, unless sandboxes work here. */
     void *(*open)(const Settings *settings, const BlobStore *blobs, const char *driver_folder,
                   Error *err);
@@ -92,3 +93,5 @@ extern const Provider VERCEL_PROVIDER;
 
 /* `name` has been checked against SANDBOX_PROVIDER's choices. */
 const Provider *provider_named(const char *name);
+/* The one that has started the sandbox in this folder. */
+const Provider *provider_of_folder(const char *folder);

@@ -4,7 +4,6 @@
 #include "common/io/fiber.h"
 #include "common/io/file.h"
 
-#define DEED_NAME "vercel"
 #define SETTLE_POLL_MS 500
 #define SETTLE_MS (5 * MINUTE_MS)
 #define STRAYS_MAX 64

@@ -6,6 +6,8 @@
 
 #include "services/driver/providers/vercel/api.h"
 
+#define DEED_NAME "vercel"
+
 /* What the folder remembers. */
 typedef struct {
     const char *name;

@@ -171,6 +171,7 @@ static void check(void *host, const char *scratch, CheckReport *report) {
 
 const Provider VERCEL_PROVIDER = {
     .name = "vercel",
+    .mark = DEED_NAME,
     .save_stops = true,
     .open = host_open,
     .close = host_close,
