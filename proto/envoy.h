@@ -18,6 +18,15 @@
  *   failed BYTES                                        a result: why it could not run
  *
  * A result is kept in SLOT.result, and is printed only if it is short. Neither side is trusted.
+ *
+ * It also relays a stream, until the port or the program ends, or the driver falls silent:
+ *
+ *   port PORT
+ *   terminal ROWS COLUMNS ARGV...    exits as the program does
+ *
+ * It then reads the lines `input BYTES`, `resize ROWS COLUMNS` and `taken TOTAL`. Its own count of
+ * bytes taken is output on stream 2, the first time to say that it is ready. Each side sends its
+ * count at least once a pulse, and stays within a window of the other's.
  */
 #pragma once
 
@@ -31,6 +40,8 @@
 #define ENVOY_RUN "run"
 #define ENVOY_KILL "kill"
 #define ENVOY_WITHDRAW "withdraw"
+#define ENVOY_PORT "port"
+#define ENVOY_TERMINAL "terminal"
 
 #define ENVOY_FLAG_LIVE "l"
 #define ENVOY_FLAG_MERGE "m"
@@ -41,9 +52,18 @@
 #define ENVOY_BEGUN "begun"
 #define ENVOY_WITHDRAWN "withdrawn"
 
+#define ENVOY_INPUT "input"
+#define ENVOY_RESIZE "resize"
+#define ENVOY_TAKEN "taken"
+#define ENVOY_TAKEN_STREAM 2
+#define ENVOY_WINDOW_BYTES MIB
+/* Nothing listens on the port. */
+#define ENVOY_REFUSED_CODE 3
+
 #define SLOT_RESULT "result"
 #define SLOT_SPOOL "spool"
 
 /* While a command runs it prints an empty line this often, so that silence means a lost stream. */
 #define ENVOY_PULSE_MS (15 * SECOND_MS)
+#define ENVOY_SILENCE_MS (4 * ENVOY_PULSE_MS)
 #define ENVOY_LINE_MAX_BYTES (4 * MIB)

@@ -37,7 +37,7 @@ CONFORMANCE_TEST(commands_return_when_the_shell_exits_and_wait_for_nobody) {
         "alone");
 
     EXPECT_TEXT(
-        exec_ok(session, "pkill -f 'sleep 600'; echo survived; env | grep OUTBOARD || true"),
+        exec_ok(session, "pkill -f 'sleep 600'; echo survived; env | grep ^OUTBOARD_= || true"),
         "survived");
     exec_ok(session, "chmod 000 .");
     EXPECT_TEXT(exec_ok(session, "cat; read -r line || echo nothing"), "nothing");

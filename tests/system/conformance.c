@@ -3,6 +3,7 @@
 #include "tests/system/support/fake_model.h"
 #include "tests/system/support/fake_vercel.h"
 #include "tests/system/support/faults.h"
+#include "tests/system/support/visitor.h"
 
 CONFORMANCE_TEST(a_turn_ends_in_a_pull_request) {
     stack_up(model_start(github_start(AS_APP, NOTHING)), NOTHING);
@@ -65,4 +66,14 @@ CONFORMANCE_TEST(files_outlast_hibernation_and_start_other_sessions) {
     EXPECT_TEXT(exec_ok(session_new(fmt("{\"snapshot\":\"%s\"}", id)), LOOK),
                 "then\nthen\n751 2\n0");
     EXPECT_TEXT(exec_ok(session, "cat file"), "now");
+}
+
+CONFORMANCE_TEST(a_background_process_is_logged_and_stopped) {
+    stack_up(NOTHING, NOTHING);
+    const char *session = session_new("{}");
+    const char *path = fmt("/v1/sessions/%s/processes/%s", session,
+                           process_begin(session, "setsid sleep 600 & echo up; wait"));
+    WAIT_UNTIL(text_equal(api("GET", fmt("%s/log", path), NULL).body.data, "up\n"));
+    EXPECT_TEXT(json_text_at(api("POST", fmt("%s/stop", path), "").json, "status"), "stopped");
+    EXPECT_TEXT(exec_ok(session, "pgrep -c sleep || true"), "0");
 }

@@ -2,6 +2,7 @@
 #include "common/crypto/encoding.h"
 #include "proto/session.h"
 #include "tests/system/support/fake_model.h"
+#include "tests/system/support/fake_vercel.h"
 #include "tests/system/support/faults.h"
 #include "tests/system/support/visitor.h"
 
@@ -20,7 +21,7 @@ static bool is_unsaved(void) {
     return state->sandbox.unsaved;
 }
 
-SYSTEM_TEST(files, go_in_and_out_whole_and_are_listed) {
+CONFORMANCE_TEST(files_go_in_and_out_whole_and_are_listed) {
     stack_up(NOTHING, NOTHING);
     const char *id = session_new("{}");
     run_result(session_do(id, "snapshots", "{}"));
@@ -82,7 +83,7 @@ SYSTEM_TEST(files, bad_requests_are_refused_and_change_nothing) {
     cr_expect_eq(json_array_size(events_of(id, "file.uploaded")), 0);
 }
 
-SYSTEM_TEST(terminal, is_interactive_resizes_and_is_logged) {
+CONFORMANCE_TEST(terminal_is_interactive_resizes_and_is_logged) {
     stack_up(NOTHING, NOTHING);
     const char *id = session_new("{}");
     const char *path = fmt("/v1/sessions/%s/terminal", id);

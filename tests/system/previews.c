@@ -1,3 +1,4 @@
+#include "tests/system/support/fake_vercel.h"
 #include "tests/system/support/visitor.h"
 
 #include <signal.h>
@@ -94,7 +95,7 @@ static bool flood_has_stopped(const char *id) {
     return flood(id, "sent") == before;
 }
 
-SYSTEM_TEST(previews, bodies_and_websockets_stream_and_a_slow_reader_stalls_only_itself) {
+CONFORMANCE_TEST(previews_bodies_and_websockets_stream_and_a_slow_reader_stalls_only_itself) {
     stack_up(NOTHING, NOTHING);
     const char *id = session_new("{}");
     app_start(id, 3000, "127.0.0.1");
@@ -113,7 +114,7 @@ SYSTEM_TEST(previews, bodies_and_websockets_stream_and_a_slow_reader_stalls_only
     WAIT_UNTIL(flood(id, "open") == 0);
 }
 
-SYSTEM_TEST(previews, any_port_on_request_over_ipv6_too_and_commands_know_its_url) {
+CONFORMANCE_TEST(previews_any_port_on_request_over_ipv6_too_and_commands_know_its_url) {
     stack_up(NOTHING, NOTHING);
     const char *id = session_new("{}");
     const char *list = fmt("/v1/sessions/%s/previews", id);
@@ -194,7 +195,7 @@ SYSTEM_TEST(previews, requests_wake_a_sandbox_once_and_keep_it_awake_but_a_forgo
     cr_expect(text_equal(wakes(), "1") || text_equal(wakes(), "2"), "%s wakes", wakes());
 }
 
-SYSTEM_TEST(previews, a_real_vite_server_hot_reloads) {
+CONFORMANCE_TEST(a_real_vite_server_hot_reloads) {
     stack_up(NOTHING, NOTHING);
     const char *id = session_new("{}");
     sh("cd " SOURCE_DIR "/tests/node_modules && tar -cf \"$OLDPWD/vite.tar\" vite rollup @rollup "

@@ -1,7 +1,8 @@
-/* The envoy: see proto/envoy.h. It exits with 0 if it has an answer. */
+/* The envoy: see proto/envoy.h. */
 #include "common/crypto/encoding.h"
 #include "proto/envoy.h"
 #include "proto/sandbox_jobs.h"
+#include "services/guest/envoy/relay.h"
 #include "services/guest/envoy/slot.h"
 #include "services/guest/envoy/watch.h"
 
@@ -43,7 +44,14 @@ static bool report(const char *slot) {
     return slot_report(slot);
 }
 
-static bool run(char **args) {
+static int code_for(bool answered) {
+    if (!answered) {
+        perror("the envoy has no answer");
+    }
+    return !answered;
+}
+
+static int run(char **args) {
     SCOPED(Arena) arena = {0};
     const char *slot = next(&args);
     CommandSpec spec = {.timeout_ms = next_int(&args)};
@@ -57,33 +65,42 @@ static bool run(char **args) {
         slot_release(arena_text(&arena, slice_split(&released, ',')));
     }
     spec.argv = decode_argv(args, &arena);
-    if (!spec.argv.count || !slot_lock(slot)) {
-        return false;
-    }
-    return slot_claim(slot, ENVOY_BEGUN) ? watch_command(slot, &spec, input_parts) : report(slot);
+    return code_for(
+        spec.argv.count && slot_lock(slot) &&
+        (slot_claim(slot, ENVOY_BEGUN) ? watch_command(slot, &spec, input_parts) : report(slot)));
 }
 
-static bool kill_command(char **args) {
+static int kill_command(char **args) {
     SCOPED(Arena) arena = {0};
     const char *slot = next(&args);
     slot_claim(slot, ENVOY_WITHDRAWN);
-    return close(creat(slot_path(&arena, slot, SLOT_CANCEL), 0600)) == 0 && slot_lock(slot) &&
-           report(slot);
+    return code_for(close(creat(slot_path(&arena, slot, SLOT_CANCEL), 0600)) == 0 &&
+                    slot_lock(slot) && report(slot));
 }
 
-static bool withdraw(char **args) {
+static int withdraw(char **args) {
     const char *slot = next(&args);
-    return (slot_claim(slot, ENVOY_WITHDRAWN) || errno == EEXIST) &&
-           puts(slot_is_withdrawn(slot) ? ENVOY_WITHDRAWN : ENVOY_BEGUN) >= 0;
+    return code_for((slot_claim(slot, ENVOY_WITHDRAWN) || errno == EEXIST) &&
+                    puts(slot_is_withdrawn(slot) ? ENVOY_WITHDRAWN : ENVOY_BEGUN) >= 0);
+}
+
+static int port(char **args) {
+    return relay_port(next_int(&args));
+}
+
+static int terminal(char **args) {
+    SCOPED(Arena) arena = {0};
+    int64_t rows = next_int(&args);
+    int64_t columns = next_int(&args);
+    return relay_terminal(rows, columns, decode_argv(args, &arena));
 }
 
 static const struct {
     const char *name;
-    bool (*act)(char **args);
+    int (*act)(char **args);
 } ACTIONS[] = {
-    {ENVOY_RUN, run},
-    {ENVOY_KILL, kill_command},
-    {ENVOY_WITHDRAW, withdraw},
+    {ENVOY_RUN, run},   {ENVOY_KILL, kill_command}, {ENVOY_WITHDRAW, withdraw},
+    {ENVOY_PORT, port}, {ENVOY_TERMINAL, terminal},
 };
 
 int main(int argc, char **argv) {
@@ -91,11 +108,7 @@ int main(int argc, char **argv) {
     signal(SIGCHLD, SIG_DFL);
     for (size_t i = 0; argc > 1 && i < COUNT_OF(ACTIONS); i++) {
         if (text_equal(argv[1], ACTIONS[i].name)) {
-            if (ACTIONS[i].act(argv + 2)) {
-                return 0;
-            }
-            perror(argv[1]);
-            return 1;
+            return ACTIONS[i].act(argv + 2);
         }
     }
     fputs(ENVOY_PROGRAM " is run by a driver, inside a sandbox\n", stderr);

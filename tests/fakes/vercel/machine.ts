@@ -26,7 +26,9 @@ const IMAGE_FILES = {
 };
 const ROOTS_FOLDERS = ["etc/alternatives", "etc", "home", "var/lib", "var", "usr", "run", "proc"];
 const AS_ROOT = ["sh", "-c", 'umask 222; exec "$@"', "sudo"];
-const AS_USER = ["unshare", "--map-user=1000", "--map-group=1000"];
+// The user's commands share one user namespace, that of process 2, so that they can see each other.
+const IDLE_USER = ["unshare", "--map-user=1000", "--map-group=1000", "sh", "-c", "echo; read -r _"];
+const AS_USER = ["nsenter", "--target", "2", "--preserve-credentials", "-U"];
 const DIAL = 'exec 3<>"/dev/tcp/127.0.0.1/$0" || exit; cat <&0 >&3 2>&- & cat <&3; kill $!';
 
 /** With the capabilities to read and remove whatever a command has locked. */
@@ -82,7 +84,7 @@ export class Machine {
       ["--bind", this.disk, "/", "--ro-bind", `${this.folder}/run`, "/run"],
       ...["/usr", "/etc/alternatives", "/etc/ld.so.cache"].map((it) => ["--ro-bind-try", it, it]),
       ...missing.map((name) => ["--ro-bind", "/dev/null", `/usr/bin/${name}`]),
-      ["--proc", "/proc", "--dev", "/dev", "--info-fd", "3", "sh", "-c", "echo; read -r _"],
+      ["--proc", "/proc", "--dev", "/dev", "--cap-add", "ALL", "--info-fd", "3", ...IDLE_USER],
     ];
     const bwrap = spawn("bwrap", options.flat(), {
       env: ENVIRONMENT,

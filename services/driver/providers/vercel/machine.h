@@ -9,6 +9,7 @@
 
 struct Machine {
     const Api *api;
+    FiberGroup *bridges; /* which outlive the handle */
     const char *folder;
     const char *session;
     int64_t ends_ms;

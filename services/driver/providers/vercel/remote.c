@@ -6,7 +6,6 @@
 
 #define COMPLAINT_MAX_BYTES 600
 #define ID_MAX_BYTES 200
-#define SILENCE_MS (4 * ENVOY_PULSE_MS)
 #define RECORD_MAX_BYTES (2 * ENVOY_LINE_MAX_BYTES)
 
 void remote_free(Remote *remote) {
@@ -98,7 +97,7 @@ static bool read_stream(Remote *remote, HttpCall call, Deadline deadline, Error 
     buf_clear(&remote->record);
     buf_clear(&remote->line);
     call.timeout_ms = max_int(deadline_left_ms(deadline), 1);
-    call.silence_ms = SILENCE_MS;
+    call.silence_ms = ENVOY_SILENCE_MS;
     call.sink = take_bytes;
     call.sink_arg = remote;
     OWNED(json_t) reply = api_try(remote->api, call, err);

@@ -4,7 +4,7 @@
 #include "common/io/process.h"
 #include "proto/envoy.h"
 #include "services/driver/providers/vercel/boot.h"
-#include "services/driver/providers/vercel/machine.h"
+#include "services/driver/providers/vercel/bridge.h"
 #include "services/driver/providers/vercel/sandbox.h"
 #include "services/driver/providers/vercel/terms.h"
 
@@ -12,10 +12,12 @@ typedef struct {
     Api api;
     json_t *terms;
     Buf envoy;
+    FiberGroup bridges;
 } Host;
 
 static void host_close(void *state) {
     Host *host = state;
+    group_stop(&host->bridges);
     http_client_free(host->api.http);
     json_decref(host->terms);
     buf_free(&host->envoy);
@@ -34,9 +36,10 @@ static void *host_open(const Settings *settings, const BlobStore *blobs, const c
     return works ? STEAL(host) : NULL;
 }
 
-static Machine *machine_of(const Vm *vm) {
+static Machine *machine_of(Host *host, const Vm *vm) {
     Machine *machine = NEW(Machine);
     machine->api = vm->api;
+    machine->bridges = &host->bridges;
     machine->folder = arena_text(&machine->arena, slice_of(vm->folder));
     machine->session = arena_text(&machine->arena, slice_of(vm->deed.session));
     machine->ends_ms = vm->deed.ends_ms;
@@ -72,7 +75,7 @@ static Strings route_variables(const json_t *routes, Arena *arena) {
 }
 
 static Machine *machine_start(void *state, const char *folder, Error *err) {
-    const Host *host = state;
+    Host *host = state;
     SCOPED(Vm) vm = {0};
     if (!vm_open(&vm, &host->api, folder, err) || !vm_start(&vm, host->terms, err)) {
         return NULL;
@@ -94,7 +97,7 @@ static Machine *machine_start(void *state, const char *folder, Error *err) {
     const char *commands = path_join(&vm.arena, folder, COMMANDS_FOLDER);
     bool ready =
         path_remove(commands, err) && folder_make(commands, 0700, err) && vm_record(&vm, err);
-    return ready ? machine_of(&vm) : NULL;
+    return ready ? machine_of(host, &vm) : NULL;
 }
 
 /* If it has stopped meanwhile, the first call to it finds that out. */
@@ -103,7 +106,7 @@ static Machine *machine_adopt(void *host, const char *folder, Error *err) {
     bool runs = vm_open(&vm, &((Host *)host)->api, folder, err) &&
                 ((*vm.deed.session && !text_equal(vm.deed.session, vm.deed.saved_session)) ||
                  fail(err, ERR_CLOSED, "the sandbox has stopped"));
-    return runs ? machine_of(&vm) : NULL;
+    return runs ? machine_of(host, &vm) : NULL;
 }
 
 static bool machine_alive(const Machine *machine) {
@@ -189,4 +192,6 @@ const Provider VERCEL_PROVIDER = {
     .knows = vercel_knows,
     .run = vercel_run,
     .release = vercel_release,
+    .reach = vercel_reach,
+    .attach = vercel_attach,
 };
