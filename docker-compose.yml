@@ -103,6 +103,7 @@ services:
       OUTBOARD_TRUSTED_PROXIES:
       OUTBOARD_TUNNEL_KEY_FILE: /secrets/tunnel-key
       OUTBOARD_MODEL:
+      GITHUB_WEBHOOK_SECRET:
       # For `docker compose exec gateway outboard`.
       OUTBOARD_URL: http://127.0.0.1:7420
       OUTBOARD_DEMO_REPO: /demo/slugify

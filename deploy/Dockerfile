@@ -3,7 +3,7 @@ ARG BASE_IMAGE=debian:12
 # Sandboxes see the driver's /usr, so a base such as golang:bookworm gives them its toolchain.
 ARG DRIVER_BASE_IMAGE=${BASE_IMAGE}
 ARG LIBRARIES="libcurl4 libhiredis0.14 libjansson4 libmsgpackc2 libpq5 libseccomp2 libssl3 libuv1 \
-    libyaml-0-2 libzstd1 zlib1g"
+    libarchive13 libyaml-0-2 libzstd1 zlib1g"
 
 FROM ${BASE_IMAGE} AS build
 COPY deploy/setup.sh /src/deploy/

@@ -18,6 +18,7 @@ needs_of_build() {
     need cmake command -v cmake
     need ninja-build command -v ninja
     need 'pkgconf|pkg-config' command -v pkg-config
+    need libarchive-dev pkg-config --exists libarchive
     need libcurl4-openssl-dev pkg-config --exists libcurl
     need libhiredis-dev pkg-config --exists hiredis
     need libjansson-dev pkg-config --exists jansson

@@ -16,6 +16,9 @@ static const WireField FETCH_RESULT_FIELDS[] = {
     FIELD(FetchResult, commit, .required = true, .valid = object_id_valid),
     FIELD(FetchResult, bundle, .required = true),
     FIELD(FetchResult, shallow, .valid = object_id_valid),
+    FIELD(FetchResult, image),
+    FIELD(FetchResult, setup, .valid = object_id_valid),
+    FIELD(FetchResult, has_start),
 };
 static const WireType WIRE_FETCH_RESULT = WIRE_TYPE(FetchResult, FETCH_RESULT_FIELDS);
 

@@ -18,6 +18,10 @@ typedef struct {
     const char *commit;
     const char *bundle;
     Strings shallow; /* the commits whose parents the bundle leaves out */
+    /* From the commit's .outboard folder. */
+    const char *image;
+    const char *setup; /* the object id of setup.sh; empty if there is none */
+    bool has_start;
 } FetchResult;
 
 /* Commits a tree on top of what was pushed before, or else of the base, and pushes that. */

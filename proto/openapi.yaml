@@ -85,6 +85,7 @@ paths:
                 snapshot:
                   type: [string, "null"]
                   description: The id of one whose files and repository it starts with.
+                provider: { $ref: "#/components/schemas/Provider" }
       responses:
         "201": { $ref: "#/components/responses/Session" }
         default: { $ref: "#/components/responses/Problem" }
@@ -639,6 +640,195 @@ paths:
                   deleted: { const: true }
         default: { $ref: "#/components/responses/Problem" }
 
+  /v1/uploads:
+    post:
+      operationId: upload
+      summary: Store a part of an image's layer, for a day
+      requestBody:
+        required: true
+        content:
+          application/octet-stream:
+            schema: { description: At most 16 MiB. }
+      responses:
+        "201":
+          description: It is stored.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  id: { type: string, description: "Its SHA-256, in hex." }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/images:
+    post:
+      operationId: buildImage
+      summary: Build a base image, unless it has been built from these inputs
+      description: A part that has not been uploaded gets 422 with the code `not_uploaded`.
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [name]
+              properties:
+                name: { type: string }
+                layers:
+                  type: [array, "null"]
+                  description: Lowest first; each is the uploads that make up one uncompressed tar.
+                  items: { type: array, items: { type: string } }
+                env: { type: [array, "null"], items: { type: string, description: NAME=value } }
+                parent: { type: [string, "null"], description: An image to build on instead. }
+                script: { type: [string, "null"], description: At most 64 KiB. }
+                smoke_test: { type: [string, "null"], description: At most 64 KiB. }
+                provider: { $ref: "#/components/schemas/Provider" }
+                force: { type: [boolean, "null"] }
+      responses:
+        "200":
+          description: That version exists, and is now the newest.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  version: { type: string }
+                  run_id: { type: "null" }
+        "202":
+          description: The build has begun.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  run_id: { type: string }
+                  session_id: { type: string, description: "The build's own, for its events." }
+                  version: { type: string }
+        default: { $ref: "#/components/responses/Problem" }
+    get:
+      operationId: listImages
+      summary: List every kept version of every image, newest first, on one page
+      responses:
+        "200": { $ref: "#/components/responses/Images" }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/images/override:
+    post:
+      operationId: overrideImage
+      summary: Choose the version of an image that new sandboxes get
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [name]
+              properties:
+                name: { type: string }
+                version:
+                  type: [string, "null"]
+                  description: "Null for always the newest. For `default`, `none` is the provider's own."
+      responses:
+        "200": { $ref: "#/components/responses/Images" }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/prebuilds:
+    post:
+      operationId: prebuild
+      summary: Prebuild a repository now, and keep it prebuilt
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [repo]
+              properties:
+                repo: { type: string }
+                provider: { $ref: "#/components/schemas/Provider" }
+                every_s:
+                  type: [integer, "null"]
+                  minimum: 0
+                  description: 0 for no schedule. By default as before, or else a day.
+      responses:
+        "202":
+          description: The build has begun. Its result is `{snapshot, commit}`.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  run_id: { type: string }
+                  session_id: { type: string, description: "The build's own, for its events." }
+                  id: { type: string }
+        default: { $ref: "#/components/responses/Problem" }
+    get:
+      operationId: listPrebuilds
+      summary: List the repositories that are kept prebuilt, on one page
+      responses:
+        "200":
+          description: Each with its latest build's `run_id` and `status`, and its last good snapshot.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  prebuilds:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        id: { type: string }
+                        repo: { type: string }
+                        provider: { $ref: "#/components/schemas/Provider" }
+                        every_s: { type: integer }
+                        due_at: { type: [string, "null"], format: date-time }
+                        run_id: { type: [string, "null"] }
+                        status: { type: [string, "null"] }
+                        snapshot_id: { type: [string, "null"] }
+                        built_at: { type: [string, "null"], format: date-time }
+                  next_cursor: { type: "null" }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/prebuilds/{id}:
+    delete:
+      operationId: deletePrebuild
+      summary: Stop building and using a repository's prebuilds
+      parameters:
+        - $ref: "#/components/parameters/Id"
+      responses:
+        "200":
+          description: It is gone.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  id: { type: string }
+                  deleted: { const: true }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/webhooks/github:
+    post:
+      operationId: githubWebhook
+      summary: Take a webhook from GitHub
+      description: >-
+        It must be signed with `GITHUB_WEBHOOK_SECRET`, and be at most 8 MiB. A `push` to a default
+        branch refreshes that repository's prebuilds; all else is ignored.
+      security: []
+      responses:
+        "200":
+          description: It was heard.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  prebuilds_refreshed: { type: integer }
+        default: { $ref: "#/components/responses/Problem" }
+
 components:
   securitySchemes:
     apiKey: { type: http, scheme: bearer }
@@ -692,6 +882,27 @@ components:
       content:
         application/json:
           schema: { $ref: "#/components/schemas/Session" }
+    Images:
+      description: The versions.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [images]
+            properties:
+              images:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    name: { type: string }
+                    version: { type: string }
+                    provider: { type: string }
+                    size_bytes: { type: integer }
+                    created_at: { type: string, format: date-time }
+                    in_use: { type: boolean }
+                    override: { type: [string, "null"], description: The version chosen for its name. }
+              next_cursor: { type: "null" }
     Snapshots:
       description: One page.
       content:
@@ -740,6 +951,9 @@ components:
         `push`.
       enum: [none, commit, push, pr]
       default: none
+    Provider:
+      description: By default, that of whichever driver has room.
+      enum: [local, vercel, null]
     PullRequests:
       type: array
       items:
@@ -773,6 +987,7 @@ components:
                 not be saved and are on its driver alone.
               enum: [none, waiting, starting, running, hibernating, hibernated, stopped]
             provider: { type: [string, "null"] }
+            image: { type: [string, "null"], description: NAME@VERSION }
             seconds: { type: integer, description: "Spent running, in all." }
         turns: { type: integer, description: How many have begun. }
         pull_requests: { $ref: "#/components/schemas/PullRequests" }
@@ -786,7 +1001,7 @@ components:
       properties:
         id: { type: string }
         session_id: { type: string }
-        kind: { enum: [manual, checkpoint] }
+        kind: { enum: [manual, checkpoint, image, prebuild] }
         turn: { type: [integer, "null"], description: "The turn that it ended, if any." }
         provider: { type: string }
         size_bytes: { type: integer, description: "As stored, counting what it shares with others." }
@@ -908,7 +1123,8 @@ components:
             - { const: run.not_reopened, description: "reason" }
             - const: step.retrying
               description: "kind, step, attempt, delay_ms, error. Drop that step's earlier deltas."
-            - { const: sandbox.started, description: "sandbox_id, driver, incarnation, snapshot_id" }
+            - { const: sandbox.started, description: "sandbox_id, driver, incarnation, snapshot_id, image" }
+            - { const: script.finished, description: "script, exit_code, stdout, stderr, failure" }
             - { const: sandbox.hibernated, description: "sandbox_id, reason, seconds" }
             - { const: sandbox.stopped, description: "sandbox_id, reason, seconds, not_saved" }
             - const: sandbox.rolled_back

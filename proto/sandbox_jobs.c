@@ -21,6 +21,8 @@ static const WireField START_FIELDS[] = {
     FIELD(StartRequest, id, .required = true, .valid = sandbox_id_valid),
     FIELD(StartRequest, incarnation),
     FIELD(StartRequest, snapshot),
+    FIELD(StartRequest, shared),
+    FIELD(StartRequest, mode),
 };
 static const WireType WIRE_START = WIRE_TYPE(StartRequest, START_FIELDS);
 
@@ -79,11 +81,21 @@ static const WireField CHECKOUT_FIELDS[] = {
     FIELD(CheckoutRequest, base, .required = true, .valid = branch_name_valid),
     FIELD(CheckoutRequest, branch, .required = true, .valid = branch_name_valid),
     FIELD(CheckoutRequest, base_commit, .valid = object_id_valid),
+    FIELD(CheckoutRequest, held_commit, .valid = object_id_valid),
 };
 static const WireType WIRE_CHECKOUT = WIRE_TYPE(CheckoutRequest, CHECKOUT_FIELDS);
 
 const JobType JOB_SANDBOX_CHECKOUT = {"sandbox.checkout", SANDBOX_STREAM, &WIRE_CHECKOUT,
                                       &WIRE_NOTHING, MAX_STARTS};
+
+static const WireField UNPACK_FIELDS[] = {
+    STRUCT_FIELD(UnpackRequest, sandbox, WIRE_SANDBOX_TARGET),
+    FIELD(UnpackRequest, parts, .valid = blob_id_valid),
+};
+static const WireType WIRE_UNPACK = WIRE_TYPE(UnpackRequest, UNPACK_FIELDS);
+
+const JobType JOB_SANDBOX_UNPACK = {"sandbox.unpack", SANDBOX_STREAM, &WIRE_UNPACK, &WIRE_NOTHING,
+                                    MAX_STARTS};
 
 static const WireField BRANCH_FIELDS[] = {
     STRUCT_FIELD(BranchRequest, sandbox, WIRE_SANDBOX_TARGET),

@@ -41,6 +41,8 @@ typedef struct {
     const char *id;
     int64_t incarnation;  /* the last; 0 allows making the sandbox */
     const char *snapshot; /* a reference, to make it from; may be empty */
+    bool shared;          /* that is a template, which many sandboxes will start from */
+    const char *mode;
 } StartRequest;
 typedef struct {
     const char *driver;
@@ -86,7 +88,15 @@ typedef struct {
     const char *base;
     const char *branch;
     const char *base_commit; /* if `commit` is further along than the base */
+    const char *held_commit; /* that a prebuild has checked out, whose other files are to stay */
 } CheckoutRequest;
+
+/* Applies one layer of an image, in a sandbox of MODE_IMPORT. */
+extern const JobType JOB_SANDBOX_UNPACK; /* → nothing */
+typedef struct {
+    SandboxTarget sandbox;
+    Strings parts;
+} UnpackRequest;
 
 /* Moves a checkout that came from another session onto this one's branch. */
 extern const JobType JOB_SANDBOX_BRANCH; /* → nothing */

@@ -1,7 +1,7 @@
 /* What a session knows of its sandbox. services/scheduler/workflows/lifecycle.h changes it. */
 #pragma once
 
-#include "common/wire/wire.h"
+#include "proto/templates.h"
 
 #define SANDBOX_NONE ""
 #define SANDBOX_WAITING "waiting" /* for room on a driver */
@@ -11,7 +11,12 @@
 #define SANDBOX_HIBERNATED "hibernated"
 #define SANDBOX_STOPPED "stopped" /* and not saved since; or archived */
 
-/* The kinds of snapshot. */
+/* How an incarnation runs. The two odd ones are only for building. */
+#define MODE_PLAIN ""
+#define MODE_ROOT "root"     /* commands are root, and may install packages in the image */
+#define MODE_IMPORT "import" /* on the provider's own system, with a new image's root at /image */
+
+/* The kinds of snapshot, besides templates. */
 #define SNAPSHOT_CHECKPOINT "checkpoint"
 #define SNAPSHOT_MANUAL "manual"
 
@@ -33,6 +38,9 @@ typedef struct {
     int64_t generation;  /* how many ids it has had */
     const char *provider;
     bool save_stops; /* as in StartResult */
+    const char *mode;
+    Template template;
+    bool start_owed; /* this incarnation has yet to run .outboard/start.sh */
 
     int64_t asked_ms;   /* for room, the last time */
     int64_t started_ms; /* of this incarnation; 0 once it has stopped */

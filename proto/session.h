@@ -23,8 +23,10 @@ typedef struct {
     const char *repo; /* owner/name, or an absolute path */
     const char *base; /* a branch; empty until the remote has named its default */
     const char *base_commit;
-    bool present;   /* in the sandbox */
-    bool inherited; /* from another session, whose branch it is still on */
+    bool present;      /* in the sandbox */
+    bool inherited;    /* from another session, whose branch it is still on */
+    const char *setup; /* the object id of its .outboard/setup.sh, when it was fetched */
+    bool setup_owed;
     Changes changes;
     const char *committed_tree; /* of the last commit in the workspace */
     const char *commit_message; /* of that commit */
@@ -44,9 +46,10 @@ typedef struct {
     int64_t message_count;
     bool archived;
     int64_t turn_count;
-    int64_t used_ms;    /* when a run of a user's last ended */
-    const char *notice; /* for the model, before its next reply */
-    Strings ports;      /* those that previews were asked for, beside the usual ones */
+    int64_t used_ms;      /* when a run of a user's last ended */
+    const char *notice;   /* for the model, before its next reply */
+    Strings ports;        /* those that previews were asked for, beside the usual ones */
+    const char *provider; /* that it was asked to have; empty for any */
 } SessionState;
 extern const WireType WIRE_SESSION_STATE;
 

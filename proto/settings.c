@@ -46,6 +46,7 @@ const ConfigVar SETTINGS[] = {
     VAR("GITHUB_APP_ID", LINE, github_app_id, GITHUB_WORKER),
     VAR("GITHUB_APP_PRIVATE_KEY", TEXT, github_app_private_key, GITHUB_WORKER, .secret = true),
     VAR("GITHUB_TOKEN", LINE, github_token, GITHUB_WORKER, .secret = true),
+    VAR("GITHUB_WEBHOOK_SECRET", LINE, github_webhook_secret, GATEWAY, .secret = true),
     VAR("GITHUB_API_URL", URL, github_api_url, GITHUB_WORKER),
     VAR("GITHUB_SERVER_URL", URL, github_server_url, GATEWAY | GITHUB_WORKER,
         .fallback = "https://github.com"),
@@ -57,6 +58,8 @@ const ConfigVar SETTINGS[] = {
     VAR("SANDBOX_PROVIDER", CHOICE, sandbox_provider, DRIVER, .fallback = "local",
         .choices = "local vercel"),
     VAR("OUTBOARD_SANDBOX_TOOLCHAINS", LINE, sandbox_toolchains, DRIVER),
+    VAR("OUTBOARD_SANDBOX_OVERLAYS", CHOICE, sandbox_overlays, DRIVER, .fallback = "auto",
+        .choices = "auto off"),
     VAR("OUTBOARD_SANDBOX_UID", INT, sandbox_uid, DRIVER, .fallback = "60999", .min = 1,
         .max = INT32_MAX),
     VAR("OUTBOARD_DRIVER_CAPACITY", INT, driver_capacity, DRIVER, .fallback = "256", .min = 1,
@@ -137,4 +140,17 @@ void settings_move_data(Settings *settings, const char *data_dir) {
 
 void settings_free(Settings *settings) {
     arena_free(&settings->arena);
+}
+
+bool settings_allow(const char *name, const char *value, Error *err) {
+    const ConfigVar *var = SETTINGS;
+    while (!text_equal(var->name, name)) {
+        var++;
+    }
+    for (Slice rest = slice_of(var->choices); rest.len;) {
+        if (slice_is(slice_split(&rest, ' '), value)) {
+            return true;
+        }
+    }
+    return fail(err, ERR_INVALID, "must be one of: %s", var->choices);
 }

@@ -52,6 +52,7 @@ typedef struct {
     const char *github_app_id;
     const char *github_app_private_key;
     const char *github_token;
+    const char *github_webhook_secret;
     const char *github_api_url;
     const char *github_server_url;
     const char *local_repos;
@@ -60,6 +61,7 @@ typedef struct {
 
     const char *sandbox_provider;
     const char *sandbox_toolchains;
+    const char *sandbox_overlays;
     int64_t sandbox_uid;
     int64_t driver_capacity;
     int64_t driver_folder;
@@ -101,3 +103,6 @@ DEFINE_SCOPED(Settings, settings_free)
 
 /* Changes the data folder, and with it the blob folder unless that was set by name. */
 void settings_move_data(Settings *settings, const char *data_dir);
+
+/* Whether `value` is exactly one of the choices of the variable `name`. */
+bool settings_allow(const char *name, const char *value, Error *err);

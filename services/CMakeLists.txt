@@ -7,7 +7,8 @@ function(outboard_program folder name)
 endfunction()
 
 outboard_program(scheduler outboard-scheduler)
-embed_files(outboard_scheduler SCHEDULER_ASSETS
+file(GLOB scripts CONFIGURE_DEPENDS scheduler/workflows/scripts/*.sh)
+embed_files(outboard_scheduler SCHEDULER_ASSETS ${scripts}
   services/scheduler/agent/system_prompt.md
   services/scheduler/models/scripted/demo_script.json
   services/scheduler/store/commit.sql)
@@ -38,5 +39,5 @@ outboard_program(github outboard-github)
 outboard_program(gateway outboard-gateway)
 embed_files(outboard_gateway GATEWAY_ASSETS proto/openapi.yaml)
 
-outboard_program(cli outboard)
+outboard_program(cli outboard PkgConfig::archive)
 embed_files(outboard_cli SAMPLE_FILES services/cli/sample/slugify.sh services/cli/sample/test.sh)

@@ -25,11 +25,20 @@ Digest sha256(Slice bytes) {
     return hasher_finish(hasher);
 }
 
-Digest hmac_sha256(const Digest *key, Slice message) {
+static Digest hmac(Slice key, Slice message) {
     Digest mac;
-    REQUIRE(HMAC(EVP_sha256(), key->bytes, DIGEST_BYTES, (const unsigned char *)message.data,
+    REQUIRE(HMAC(EVP_sha256(), key.data, (int)key.len, (const unsigned char *)message.data,
                  message.len, mac.bytes, NULL));
     return mac;
+}
+
+Digest hmac_sha256(const Digest *key, Slice message) {
+    return hmac(digest_slice(key), message);
+}
+
+bool hmac_sha256_verify(Slice key, Slice message, Slice mac) {
+    Digest expected = hmac(key, message);
+    return mac.len == DIGEST_BYTES && CRYPTO_memcmp(expected.bytes, mac.data, DIGEST_BYTES) == 0;
 }
 
 Hasher *hasher_new(void) {

@@ -5,7 +5,7 @@
 typedef struct {
     const char *name;
     size_t offset;
-    const char *value;
+    const char *value; /* empty if it takes none */
     const char *help;
 } Option;
 
@@ -18,7 +18,15 @@ static const Option OPTIONS[] = {
     {"--listen", offsetof(Options, listen), "HOST:PORT", "default: 127.0.0.1:7420"},
     {"--schedulers", offsetof(Options, schedulers), "N", "default: 1"},
     {"--drivers", offsetof(Options, drivers), "N", "default: 1, or as many as have workspaces"},
-    {"--name", offsetof(Options, name), "NAME", "what the key is for"},
+    {"--name", offsetof(Options, name), "NAME",
+     "what the key is for; or the image, if not default"},
+    {"--from", offsetof(Options, from), "FILE",
+     "a root filesystem's tar, or an OCI or Docker archive"},
+    {"--parent", offsetof(Options, parent), "IMAGE", "another image to build on"},
+    {"--script", offsetof(Options, script), "FILE", "runs as root in it; alone, it fills $ROOTFS"},
+    {"--smoke-test", offsetof(Options, smoke_test), "FILE", "must pass before the image is used"},
+    {"--provider", offsetof(Options, provider), "NAME", "if the drivers have more than one"},
+    {"--force", offsetof(Options, force), "", "build even if the inputs are unchanged"},
     {"--data-dir", offsetof(Options, data_dir), "D", "default: ~/.local/share/outboard"},
 };
 
@@ -48,7 +56,11 @@ bool options_parse(Strings args, const char *allowed, Arena *arena, Options *out
             if (!option) {
                 return fail(err, ERR_INVALID, "unknown option %.*s", SLICE_ARG(name));
             }
-            const char *text = joined ? value.data : ++i < args.count ? args.items[i] : "";
+            if (joined && !*option->value) {
+                return fail(err, ERR_INVALID, "%s takes no value", option->name);
+            }
+            i += !joined && *option->value;
+            const char *text = joined ? value.data : i < args.count ? args.items[i] : "";
             if (!*text) {
                 return fail(err, ERR_INVALID, "%s needs a value", option->name);
             }

@@ -17,6 +17,12 @@ typedef struct {
     const char *publish;
     const char *session;
     const char *name;
+    const char *from;
+    const char *parent;
+    const char *script;
+    const char *smoke_test;
+    const char *provider;
+    const char *force;
     bool help;
     Strings words;
 } Options;

@@ -74,6 +74,19 @@ static void on_checkout(Renderer *renderer, const json_t *data) {
               json_text_at(data, "branch"));
 }
 
+static void on_exec_output(Renderer *renderer, const json_t *data) {
+    show(FAINT, json_slice_at(data, "text"));
+}
+
+static void on_script(Renderer *renderer, const json_t *data) {
+    const char *failure = json_text_at(data, "failure");
+    if (*failure) {
+        show_line(BAD, "%s", failure);
+    } else {
+        show_line(FAINT, "Ran %s", json_text_at(data, "script"));
+    }
+}
+
 static void on_rollback(Renderer *renderer, const json_t *data) {
     show_line(BAD, "%s", json_text_at(data, "message"));
 }
@@ -108,6 +121,8 @@ void render_event(Renderer *renderer, const char *type, const json_t *data) {
         {"tool.finished", on_tool_finished},
         {"step.retrying", on_retry},
         {"repo.checked_out", on_checkout},
+        {"exec.output", on_exec_output},
+        {"script.finished", on_script},
         {"sandbox.rolled_back", on_rollback},
         {"changes.captured", on_changes},
         {"commit.created", on_commit},

@@ -98,12 +98,13 @@ bool turn_run(Client *client, const json_t *session, Slice prompt, Error *err) {
     OWNED(json_t) accepted =
         client_json(client, arena_printf(&client->arena, "/v1/sessions/%s/messages", id),
                     json_pack("{so}", "text", json_text(prompt)), err);
-    if (!accepted) {
-        return false;
-    }
-    SCOPED(Follower) follower = {json_text_at(accepted, "run_id"), json_int_at(session, "last_seq"),
-                                 deadline_in(OUTAGE_MS)};
-    if (!follow(client, id, &follower, err)) {
+    return accepted && turn_follow(client, id, json_int_at(session, "last_seq"),
+                                   json_text_at(accepted, "run_id"), err);
+}
+
+bool turn_follow(Client *client, const char *session, int64_t after, const char *run, Error *err) {
+    SCOPED(Follower) follower = {run, after, deadline_in(OUTAGE_MS)};
+    if (!follow(client, session, &follower, err)) {
         return fiber_cancelled() && interrupt(client, follower.run, err);
     }
     return text_equal(json_text_at(follower.ending, "status"), "succeeded") ||

@@ -12,3 +12,5 @@ json_t *turn_session(Client *client, const Options *options, Error *err);
  * run succeeds. On Ctrl-C, cancels the run if its stack is about to stop, and else leaves it.
  */
 bool turn_run(Client *client, const json_t *session, Slice prompt, Error *err);
+/* The same, for any run that was begun after the session's event `after`. */
+bool turn_follow(Client *client, const char *session, int64_t after, const char *run, Error *err);

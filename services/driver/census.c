@@ -75,6 +75,9 @@ static void keep_counting(void *arg) {
         if (deadline_left_ms(next_full) == 0) {
             folder_list(fleet_sandbox_folder(fleet, "", &arena), &arena, &ids, IGNORE_ERROR);
             next_full = deadline_in(FOLDERS_EVERY_MS);
+            if (fleet->provider->tidy) {
+                fleet->provider->tidy(fleet->host);
+            }
         } else {
             LIST_EACH (sandbox, &fleet->by_last_use, Sandbox, node) {
                 strings_add(&arena, &ids, arena_text(&arena, slice_of(sandbox->id)));

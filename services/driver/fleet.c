@@ -165,7 +165,7 @@ static bool furnish(Fleet *fleet, const StartRequest *request, const char *folde
     }
     return folder_make(folder, PASS_THROUGH, err) &&
            (!*request->snapshot || journal_latest(folder).incarnation ||
-            fleet->provider->restore(fleet->host, folder, request->snapshot, err));
+            fleet->provider->restore(fleet->host, folder, request->snapshot, request->shared, err));
 }
 
 static bool launch(Fleet *fleet, const StartRequest *request, Error *err) {
@@ -182,7 +182,7 @@ static bool launch(Fleet *fleet, const StartRequest *request, Error *err) {
                       FILE_SURVIVES_CRASH, err)) {
         return false;
     }
-    Machine *machine = fleet->provider->start(fleet->host, folder, err);
+    Machine *machine = fleet->provider->start(fleet->host, folder, request->mode, err);
     if (machine) {
         enlist(fleet, request->id, next, machine);
     }

@@ -4,6 +4,7 @@
 #include "services/driver/output.h"
 #include "services/driver/repository.h"
 #include "services/driver/tools/tool.h"
+#include "services/driver/unpack.h"
 
 #define EXEC_OUTPUT_MAX_BYTES GUEST_KEEP_MAX_BYTES
 
@@ -67,6 +68,7 @@ const JobHandler DRIVER_HANDLERS[] = {
     {&JOB_SANDBOX_START, start_sandbox},
     {&JOB_SANDBOX_STOP, stop_sandbox},
     {&JOB_SANDBOX_SAVE, save_sandbox},
+    {&JOB_SANDBOX_UNPACK, unpack_layer},
     {&JOB_SANDBOX_BRANCH, repository_branch},
     {&JOB_SANDBOX_CHECKOUT, repository_checkout},
     {&JOB_SANDBOX_CAPTURE, repository_capture},

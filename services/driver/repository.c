@@ -30,16 +30,17 @@ static bool run_script(Visit *visit, Command command, bool changes, CommandExit 
 
 static bool check_out(Visit *visit, const void *job_request, void *result, Error *err) {
     const CheckoutRequest *request = job_request;
-    SCOPED(Fd) bundle = blob_open(&visit->driver->blobs, request->bundle, NULL, err);
-    if (bundle < 0) {
+    bool current = text_equal(request->held_commit, request->commit);
+    SCOPED(Fd) bundle = current ? -1 : blob_open(&visit->driver->blobs, request->bundle, NULL, err);
+    if (!current && bundle < 0) {
         return false;
     }
     const char *base_commit = *request->base_commit ? request->base_commit : request->commit;
-    Command command =
-        script_command(visit->arena, "checkout.sh",
-                       STRINGS(request->commit, request->branch, base_commit, request->base));
+    Command command = script_command(visit->arena, "checkout.sh",
+                                     STRINGS(request->held_commit, request->commit, request->branch,
+                                             base_commit, request->base));
     strings_extend(visit->arena, &command.spec.argv, request->shallow);
-    command.input_fd = bundle;
+    command.input_fd = current ? 0 : bundle;
     CommandExit exit;
     return run_script(visit, command, true, &exit, err) ||
            error_wrap(err, "cannot check the repository out");

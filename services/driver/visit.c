@@ -139,8 +139,8 @@ Command script_command(Arena *arena, const char *name, Strings args) {
     Command command = {.spec = {.timeout_ms = SCRIPT_MS, .keep_bytes = SCRIPT_KEEP_BYTES}};
     /* By its full path, and with its own PATH: a command may have put anything in its home. */
     strings_extend(arena, &command.spec.argv,
-                   STRINGS("/usr/bin/env", "PATH=/usr/local/bin:/usr/bin:/bin", "bash", "-c",
-                           asset_get(&DRIVER_ASSETS, name).data, name));
+                   STRINGS("/usr/bin/env", "PATH=/usr/local/bin:/usr/bin:/bin", "BASH_ENV=", "bash",
+                           "-c", asset_get(&DRIVER_ASSETS, name).data, name));
     strings_extend(arena, &command.spec.argv, args);
     return command;
 }

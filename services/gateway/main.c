@@ -6,6 +6,7 @@
 #include "proto/service.h"
 #include "proto/tunnel.h"
 #include "services/gateway/collector/collector.h"
+#include "services/gateway/prebuilder.h"
 #include "services/gateway/routes/routes.h"
 
 #define DATABASE_CONNECTIONS 8
@@ -60,9 +61,12 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
     /* It takes no jobs, but drivers and operators look for it. */
     OWNED(Worker) presence = worker_start(&(WorkerSpec){
         queue, name, .service = &gateway, .role = GATEWAY_ROLE, .describe = describe});
+    FiberGroup chores = {0};
+    group_spawn(&chores, prebuilder_run, &gateway);
     service_ready(address_format(address, arena));
 
     stop_signals_wait(stop);
+    group_stop(&chores);
     http_server_stop(server, DRAIN_MS);
     hub_close(gateway.hub);
     return true;

@@ -4,6 +4,7 @@
 #include "services/scheduler/operators/control.h"
 #include "services/scheduler/placement/job.h"
 #include "services/scheduler/placement/placer.h"
+#include "services/scheduler/placement/templates.h"
 #include "services/scheduler/placement/upkeep.h"
 #include "services/scheduler/workflows/workflows.h"
 
@@ -36,6 +37,7 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
     JobHandler handlers[] = {
         {&JOB_MODEL_CALL, model_call, &caller},
         {&JOB_SANDBOX_PLACE, placer_await, &placer},
+        {&JOB_TEMPLATE_FIND, template_find, database},
     };
     const char *name = *settings->worker_name
                            ? settings->worker_name

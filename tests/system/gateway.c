@@ -206,7 +206,8 @@ SYSTEM_TEST(gateway, a_runs_steps_show_their_state_attempts_and_times) {
     run_wait(second);
     EXPECT_HAS(steps_of(second), "sandbox.exec cancelled 1;");
 
-    json_t *start = json_array_get(json_at(api_get(fmt("/v1/runs/%s/steps", first)), "steps"), 0);
+    json_t *start = json_array_get(json_at(api_get(fmt("/v1/runs/%s/steps", first)), "steps"), 1);
+    EXPECT_TEXT(json_text_at(start, "kind"), "sandbox.start");
     EXPECT_HAS(json_text_at(start, "worker"), "driver_");
     cr_expect(strcmp(json_text_at(start, "created_at"), json_text_at(start, "started_at")) <= 0);
     cr_expect(strcmp(json_text_at(start, "started_at"), json_text_at(start, "finished_at")) <= 0);

@@ -2,6 +2,7 @@
  * cancels. */
 #pragma once
 
+#include "services/cli/client.h"
 #include "services/cli/options.h"
 #include "services/cli/terminal.h"
 
@@ -14,6 +15,8 @@ typedef struct {
 
 /* Reads the variables of all programs. */
 bool invocation_load(Invocation *invocation, Error *err);
+/* Does that and opens a client. `*repo` may be NULL; if it is a path, it is resolved. */
+bool client_open_for_repo(Client *client, Invocation *invocation, const char **repo, Error *err);
 
 /* A failure with this code also exits with USAGE_STATUS. */
 #define ERR_USAGE "usage"
@@ -21,4 +24,5 @@ bool invocation_load(Invocation *invocation, Error *err);
 typedef bool CliCommand(Invocation *invocation, Error *err);
 
 CliCommand command_up, command_run, command_diff, command_cancel, command_shell, command_preview,
-    command_demo, command_doctor, command_status, command_migrate, command_keys;
+    command_demo, command_doctor, command_status, command_base, command_prebuild, command_migrate,
+    command_keys;

@@ -33,6 +33,13 @@ static bool is_path(const char *repo, Arena *arena) {
                     path_stat(path_join(arena, repo, "objects"), NULL));
 }
 
+bool client_open_for_repo(Client *client, Invocation *invocation, const char **repo, Error *err) {
+    bool local = is_path(*repo, &client->arena);
+    return (!local || (*repo = path_resolve(*repo, &client->arena, err))) &&
+           invocation_load(invocation, err) &&
+           client_open(client, &invocation->settings, local ? *repo : NULL, err);
+}
+
 bool command_run(Invocation *invocation, Error *err) {
     Options *options = &invocation->options;
     if (options->session &&
@@ -42,11 +49,8 @@ bool command_run(Invocation *invocation, Error *err) {
     }
     SCOPED(Buf) prompt = {0};
     SCOPED(Client) client = {0};
-    bool local = is_path(options->repo, &client.arena);
     if (!read_prompt(options, &prompt, err) ||
-        (local && !(options->repo = path_resolve(options->repo, &client.arena, err))) ||
-        !invocation_load(invocation, err) ||
-        !client_open(&client, &invocation->settings, local ? options->repo : NULL, err)) {
+        !client_open_for_repo(&client, invocation, &options->repo, err)) {
         return false;
     }
     OWNED(json_t) session = turn_session(&client, options, err);

@@ -52,13 +52,16 @@ typedef struct {
     bool (*save)(void *host, Machine *machine, const char *folder, const char *parent, Arena *arena,
                  SaveResult *out, Error *err);
     /* Has the first start begin from a snapshot of this provider's. May be ERR_SNAPSHOT_DAMAGED. */
-    bool (*restore)(void *host, const char *folder, const char *reference, Error *err);
+    bool (*restore)(void *host, const char *folder, const char *reference, bool shared, Error *err);
     /* Lets go of all that it keeps for a stopped sandbox, before the folder is removed. */
     bool (*remove)(void *host, const char *folder, Error *err);
     /* Deletes a snapshot that nothing refers to. NULL if its snapshots are only blobs. */
     bool (*discard)(void *host, const char *reference, Error *err);
+    /* Drops what it has cached and no longer needs. May be NULL. */
+    void (*tidy)(void *host);
 
-    Machine *(*start)(void *host, const char *folder, Error *err);
+    /* A provider whose commands may use sudo can ignore `mode`. */
+    Machine *(*start)(void *host, const char *folder, const char *mode, Error *err);
     /* A machine that an earlier driver left running. */
     Machine *(*adopt)(void *host, const char *folder, Error *err);
     bool (*alive)(const Machine *machine);

@@ -1,16 +1,30 @@
 #!/bin/bash
-# checkout.sh COMMIT BRANCH BASE_COMMIT BASE [SHALLOW_COMMIT...] < BUNDLE
+# checkout.sh HELD COMMIT BRANCH BASE_COMMIT BASE [SHALLOW_COMMIT...] < BUNDLE
+#
+# HELD is empty, or the commit that a prebuild has checked out. If that is COMMIT, there is no
+# bundle, and no file is looked at.
 set -eu
-commit=$1 branch=$2 base_commit=$3 base=$4
-shift 4
+export GIT_CONFIG_GLOBAL=/dev/null
+held=$1 commit=$2 branch=$3 base_commit=$4 base=$5
+shift 5
 
-find . -mindepth 1 -delete # whatever an attempt that was cut short has left
-git init --quiet --initial-branch="$branch"
-if (($#)); then
-    printf '%s\n' "$@" >.git/shallow
+if [[ -z $held ]]; then
+    find . -mindepth 1 -delete # whatever an attempt that was cut short has left
+    git init --quiet --initial-branch="$branch"
 fi
-git bundle unbundle /dev/stdin >/dev/null
+if [[ $held != "$commit" ]]; then
+    if (($#)); then
+        printf '%s\n' "$@" >>.git/shallow
+    fi
+    git bundle unbundle /dev/stdin >/dev/null
+fi
+
+git() { command git -c core.hooksPath=/dev/null "$@"; }
 git update-ref "refs/remotes/origin/$base" "$base_commit"
+[[ -z $held ]] || git branch -M "$branch"
 git update-ref HEAD "$commit"
-git branch "$base" "$base_commit" 2>/dev/null || true # a convenience, whose name may be taken
-git reset --quiet --hard
+git update-ref "refs/heads/$base" "$base_commit" 2>/dev/null || true # its name may be taken
+if [[ $held != "$commit" ]]; then
+    # A prebuild's files are as its index says, though they have new inodes.
+    git -c core.checkStat=minimal -c core.trustctime=false reset --quiet --hard
+fi

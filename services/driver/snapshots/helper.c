@@ -52,7 +52,7 @@ static bool provide_program(Snapshots *snapshots, const char *driver_folder, Err
 }
 
 static bool compile_filter(Snapshots *snapshots, Error *err) {
-    SCOPED(Fd) fd = seccomp_filter_open(err);
+    SCOPED(Fd) fd = seccomp_filter_open(false, err);
     SCOPED(Buf) filter = {0};
     if (fd < 0 || !fd_read(fd, &filter, 64 * KIB, err)) {
         return false;

@@ -45,6 +45,16 @@ bool call_string(Call *call, const char *field, bool required, size_t max_bytes,
     return true;
 }
 
+bool call_provider(Call *call, const char **out) {
+    if (!call_string(call, "provider", false, ID_MAX_BYTES, out)) {
+        return false;
+    }
+    if (**out && !settings_allow("SANDBOX_PROVIDER", *out, &call->err)) {
+        return call_refuse(call, "provider");
+    }
+    return true;
+}
+
 static bool take_int(Call *call, bool whole, int64_t number, Range range, int64_t *out) {
     if (!whole || number < range.min || number > range.max) {
         return fail(&call->err, ERR_INVALID, "must be a whole number from %" PRId64 " to %" PRId64,

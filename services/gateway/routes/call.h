@@ -47,6 +47,9 @@ bool call_text(Call *call, const char *field, bool required, size_t max_bytes, S
 /* The same, for one that may hold no NUL. */
 bool call_string(Call *call, const char *field, bool required, size_t max_bytes, const char **out);
 
+/* The field `provider`; empty for any. */
+bool call_provider(Call *call, const char **out);
+
 typedef struct {
     int64_t min;
     int64_t max;

@@ -21,7 +21,7 @@ static const Route ROUTES[] = {
     {"GET", "/readyz", get_readiness, .open = true},
     {"GET", "/metrics", get_metrics, .open = true},
     {"GET", "/openapi.json", get_openapi, .open = true},
-    {"POST", "/v1/sessions", post_session, "repo base model publish title snapshot"},
+    {"POST", "/v1/sessions", post_session, "repo base model publish title snapshot provider"},
     {"GET", "/v1/sessions", get_sessions},
     {"GET", "/v1/sessions/*", get_session},
     {"POST", "/v1/sessions/*/messages", post_message, "text"},
@@ -52,6 +52,14 @@ static const Route ROUTES[] = {
     {"GET", "/v1/snapshots", get_snapshots},
     {"GET", "/v1/snapshots/*", get_snapshot},
     {"DELETE", "/v1/snapshots/*", delete_snapshot},
+    {"POST", "/v1/uploads", post_upload},
+    {"POST", "/v1/images", post_image, "name layers env parent script smoke_test provider force"},
+    {"GET", "/v1/images", get_images},
+    {"POST", "/v1/images/override", post_image_override, "name version"},
+    {"POST", "/v1/prebuilds", post_prebuild, "repo provider every_s"},
+    {"GET", "/v1/prebuilds", get_prebuilds},
+    {"DELETE", "/v1/prebuilds/*", delete_prebuild},
+    {"POST", "/v1/webhooks/github", post_github_webhook, .open = true},
 };
 
 static bool path_matches(Slice pattern, Slice path, Slice ids[2]) {

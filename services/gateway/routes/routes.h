@@ -11,6 +11,8 @@ Handler post_session, get_sessions, get_session, post_fork;
 Handler post_message, post_exec, post_archive;
 Handler post_wake, post_hibernate, post_snapshot, post_rewind;
 Handler get_snapshots, get_session_snapshots, get_snapshot, delete_snapshot;
+Handler post_upload, post_image, get_images, post_image_override;
+Handler post_prebuild, get_prebuilds, delete_prebuild, post_github_webhook;
 Handler get_run, get_runs, get_steps, post_cancel;
 Handler get_events, get_diff;
 Handler get_previews, post_preview, get_terminal;

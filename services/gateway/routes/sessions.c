@@ -12,6 +12,7 @@ static json_t *session_json(const StoredSession *session) {
         {"state", json_string(*state->sandbox.state ? state->sandbox.state : "none")},
         {"id", json_text_or_null(state->sandbox.id)},
         {"provider", json_text_or_null(state->sandbox.provider)},
+        {"image", json_text_or_null(state->sandbox.template.image)},
         {"seconds", json_integer(sandbox_seconds(&state->sandbox, clock_now_ms()))},
     };
     JsonMember members[] = {
@@ -144,7 +145,7 @@ bool post_session(Call *call) {
     Origin origin = {0};
     return read_checkout(call, &root) && read_snapshot(call, &state, &origin) &&
            read_publish(call, &root, &state.publish) && read_model(call, &state.model) &&
-           create(call, &state, origin);
+           call_provider(call, &state.provider) && create(call, &state, origin);
 }
 
 bool post_fork(Call *call) {

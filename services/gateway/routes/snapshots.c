@@ -69,6 +69,10 @@ bool delete_snapshot(Call *call) {
         !session_select(database, snapshot.session, call->arena, &session, &call->err)) {
         return false;
     }
+    if (text_equal(snapshot.kind, SNAPSHOT_IMAGE)) {
+        call->status = 409;
+        return fail(&call->err, "snapshot_in_use", "this is a base image; choose another version");
+    }
     if (is_relied_on(&snapshot, session.state)) {
         call->status = 409;
         return fail(&call->err, "snapshot_in_use",

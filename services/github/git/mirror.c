@@ -4,10 +4,12 @@
 #include "common/crypto/hash.h"
 #include "common/io/file.h"
 #include "proto/repo.h"
+#include "proto/templates.h"
 
 #include <inttypes.h>
 
 #define LOCK_WAIT_MS HOUR_MS
+#define IMAGE_FILE_MAX_BYTES (4 * KIB)
 
 bool mirrors_open(const Mirrors *mirrors, Error *err) {
     SCOPED(Arena) arena = {0};
@@ -103,6 +105,41 @@ static bool bundle(const Mirrors *mirrors, const Git *git, FetchResult *out, Err
     return saved;
 }
 
+/* Each line is "MODE TYPE ID SIZE<tab>PATH", with the size padded. */
+static bool read_settings(const Git *git, FetchResult *out, Error *err) {
+    Slice listing;
+    if (!git_run(git,
+                 STRINGS("ls-tree", "--long", BUNDLE_REF, "--", ".outboard/image",
+                         ".outboard/setup.sh", ".outboard/start.sh"),
+                 &listing, err)) {
+        return false;
+    }
+    while (listing.len) {
+        Slice path = slice_split(&listing, '\n');
+        Slice size = slice_split(&path, '\t');
+        size = slice_skip(size, slice_find(size, S(" blob ")));
+        if (!slice_take_prefix(&size, S(" blob "))) {
+            continue;
+        }
+        const char *id = arena_text(git->arena, slice_split(&size, ' '));
+        int64_t bytes = 0;
+        Slice file;
+        out->setup = slice_ends_with(path, S("setup.sh")) ? id : out->setup;
+        out->has_start |= slice_ends_with(path, S("start.sh"));
+        if (!slice_ends_with(path, S("image"))) {
+            continue;
+        }
+        if (slice_to_int(slice_trim(size), &bytes) && bytes > IMAGE_FILE_MAX_BYTES) {
+            return fail(err, ERR_INVALID, ".outboard/image must hold only an image's name");
+        }
+        if (!git_run(git, STRINGS("cat-file", "blob", id), &file, err) ||
+            !(out->image = image_reference_read(file, git->arena, err))) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool refresh(const Mirrors *mirrors, const Git *git, const char *asked, FetchResult *out,
                     Error *err) {
     Arena *arena = git->arena;
@@ -123,7 +160,8 @@ static bool refresh(const Mirrors *mirrors, const Git *git, const char *asked, F
         return false;
     }
     result.commit = commit.data;
-    if (!find_boundary(git, &result.shallow, err) || !bundle(mirrors, git, &result, err)) {
+    if (!read_settings(git, &result, err) || !find_boundary(git, &result.shallow, err) ||
+        !bundle(mirrors, git, &result, err)) {
         return false;
     }
     *out = result;

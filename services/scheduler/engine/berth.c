@@ -19,7 +19,8 @@ Berth berth_of(const SessionState *session, bool busy) {
         .home = !waiting || sandbox->incarnation ? sandbox->driver : "",
         .pinned = sandbox->incarnation && !sandbox->sealed,
         .adrift = sandbox->adrift,
-        .provider = sandbox->checkpoints.count ? sandbox->checkpoints.items[0].provider : "",
+        .provider =
+            sandbox->checkpoints.count ? sandbox->checkpoints.items[0].provider : session->provider,
         .busy = busy,
         .used_ms = session->used_ms,
         .visited_ms = sandbox->visited_ms,

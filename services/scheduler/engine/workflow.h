@@ -47,7 +47,7 @@ typedef struct {
     /* Has no run.* events, and its other events are credited to its parent. */
     bool quiet;
     bool background; /* does not count as use of the session */
-    /* Works from the session's state alone. A requeue starts it afresh, with an empty input. */
+    /* Is never requeued itself. If its parent is, it starts afresh with an empty input. */
     bool restartable;
     void (*advance)(Flow *flow, void *state, const Input *input);
 } Workflow;
@@ -68,6 +68,8 @@ typedef struct {
     int64_t size_bytes;
     Slice state;
     int64_t expires_ms;
+    const char *name; /* for a template, as is `version` */
+    const char *version;
 } SnapshotRow;
 
 /* The operator's settings that workflows go by. */

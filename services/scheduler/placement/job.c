@@ -10,8 +10,21 @@ static const WireType REQUEST = WIRE_TYPE(PlaceRequest, REQUEST_FIELDS);
 
 static const WireField RESULT_FIELDS[] = {
     FIELD(PlaceResult, driver, .required = true),
+    FIELD(PlaceResult, provider),
+    FIELD(PlaceResult, templates_exist),
 };
 static const WireType RESULT = WIRE_TYPE(PlaceResult, RESULT_FIELDS);
 
 const JobType JOB_SANDBOX_PLACE = {"sandbox.place", PLACEMENT_STREAM, &REQUEST, &RESULT,
+                                   MAX_STARTS};
+
+static const WireField FIND_FIELDS[] = {
+    FIELD(FindRequest, provider),
+    FIELD(FindRequest, image),
+    FIELD(FindRequest, repo),
+    FIELD(FindRequest, setup),
+};
+static const WireType FIND = WIRE_TYPE(FindRequest, FIND_FIELDS);
+
+const JobType JOB_TEMPLATE_FIND = {"template.find", PLACEMENT_STREAM, &FIND, &WIRE_TEMPLATE,
                                    MAX_STARTS};

@@ -1,14 +1,26 @@
-/* The step that waits until the session's berth has been granted. Schedulers work it. */
+/* The steps that say where a sandbox goes, and what it starts from. Schedulers work them. */
 #pragma once
 
 #include "common/queue/job.h"
+#include "proto/templates.h"
 
 #define PLACEMENT_STREAM "outboard:jobs:placement"
 
+/* Waits until the session's berth has been granted. */
 extern const JobType JOB_SANDBOX_PLACE;
 typedef struct {
     int64_t asked_ms; /* as in the berth */
 } PlaceRequest;
 typedef struct {
     const char *driver;
+    const char *provider;
+    bool templates_exist; /* else there is no need to look for one */
 } PlaceResult;
+
+extern const JobType JOB_TEMPLATE_FIND; /* → Template */
+typedef struct {
+    const char *provider;
+    const char *image; /* NAME or NAME@VERSION; empty for the default */
+    const char *repo;  /* empty if a prebuild is not wanted */
+    const char *setup;
+} FindRequest;

@@ -14,12 +14,14 @@
 typedef struct {
     Job *job;
     int64_t asked_ms;
-    const char *driver;
+    PlaceResult *result;
     const char *refusal;
     Cond answered;
 } Waiter;
 
 static const char BERTHS[] = "SELECT round, (SELECT string_agg(name, ' ') FROM switches),"
+                             "  EXISTS (SELECT FROM snapshots WHERE kind IN ('" SNAPSHOT_IMAGE
+                             "', '" SNAPSHOT_PREBUILD "')),"
                              "  session_id, owner, version, driver, body"
                              " FROM placement, berths";
 
@@ -34,7 +36,7 @@ static const char GRANT[] =
 
 static void read_tenants(Plan *plan, const PGresult *berths) {
     for (int i = 0; i < PQntuples(berths); i++) {
-        PgRow row = {berths, i, 2};
+        PgRow row = {berths, i, 3};
         Tenant tenant = {.session = pg_next_text(&row)};
         tenant.owner = pg_next_text(&row);
         tenant.version = pg_next_int(&row);
@@ -60,12 +62,25 @@ static void read_hosts(Plan *plan, json_t *roster, Slice switches) {
     }
 }
 
-static void answer(Placer *placer, const char *session, int64_t asked_ms, const char *driver,
-                   const char *refusal) {
+static Waiter *waiter_of(Placer *placer, const char *session, int64_t asked_ms) {
     Waiter *waiter = map_get(&placer->waiters, session);
-    if (waiter && waiter->asked_ms == asked_ms) {
-        waiter->driver = driver ? arena_text(&waiter->job->arena, slice_of(driver)) : NULL;
-        waiter->refusal = refusal ? arena_text(&waiter->job->arena, slice_of(refusal)) : NULL;
+    return waiter && waiter->asked_ms == asked_ms ? waiter : NULL;
+}
+
+static void refuse(Waiter *waiter, const char *why) {
+    if (waiter) {
+        waiter->refusal = arena_text(&waiter->job->arena, slice_of(why));
+        cond_wake_all(&waiter->answered);
+    }
+}
+
+static void admit(Waiter *waiter, const Plan *plan, const char *driver) {
+    if (waiter) {
+        Arena *arena = &waiter->job->arena;
+        const Host *host = plan_host(plan, driver);
+        *waiter->result = (PlaceResult){arena_text(arena, slice_of(driver)),
+                                        arena_text(arena, slice_of(host ? host->provider : "")),
+                                        plan->templates_exist};
         cond_wake_all(&waiter->answered);
     }
 }
@@ -80,9 +95,9 @@ static bool commit_grants(Placer *placer, const Plan *plan, int64_t round, Error
             pg_array_add(&asked, pg_time(tenant->berth.asked_ms));
             pg_array_add(&drivers, pg_text(tenant->driver));
         } else if (tenant->verdict == VERDICT_REFUSE) {
-            answer(placer, tenant->session, tenant->berth.asked_ms, NULL, tenant->why);
+            refuse(waiter_of(placer, tenant->session, tenant->berth.asked_ms), tenant->why);
         } else if (*tenant->driver) {
-            answer(placer, tenant->session, tenant->berth.asked_ms, tenant->driver, NULL);
+            admit(waiter_of(placer, tenant->session, tenant->berth.asked_ms), plan, tenant->driver);
         }
     }
     if (sessions.count == 0) {
@@ -95,7 +110,7 @@ static bool commit_grants(Placer *placer, const Plan *plan, int64_t round, Error
         PgRow row = {granted, i};
         const char *session = pg_next_text(&row);
         int64_t asked_ms = pg_next_time(&row);
-        answer(placer, session, asked_ms, pg_next_text(&row), NULL);
+        admit(waiter_of(placer, session, asked_ms), plan, pg_next_text(&row));
     }
     placer->asked |= granted && PQntuples(granted) == 0; /* another placer came first */
     return granted != NULL;
@@ -135,6 +150,7 @@ static bool run_round(Placer *placer, Error *err) {
     PgRow first = {berths};
     int64_t round = pg_next_int(&first);
     read_hosts(&plan, roster, pg_next_bytes(&first));
+    plan.templates_exist = pg_next_bool(&first);
     read_tenants(&plan, berths);
     plan_make(&plan);
     return commit_grants(placer, &plan, round, err) && send_nudges(placer, &plan, err);
@@ -163,25 +179,25 @@ void placer_run(void *arg) {
 bool placer_await(Job *job, const void *request, void *result, Error *err) {
     Placer *placer = job->service;
     const char *session = job->envelope.session;
-    Waiter waiter = {job, ((const PlaceRequest *)request)->asked_ms};
+    Waiter waiter = {job, ((const PlaceRequest *)request)->asked_ms, result};
     Waiter *other = map_get(&placer->waiters, session);
     if (other) {
         /* One of the two is left over from a takeover. */
         if (other->asked_ms > waiter.asked_ms) {
             return fail(err, ERR_CANCELLED, "superseded");
         }
-        answer(placer, session, other->asked_ms, NULL, "superseded");
+        refuse(other, "superseded");
         map_remove(&placer->waiters, session);
     }
     map_put(&placer->waiters, session, &waiter);
     placer->asked = true;
     cond_wake_all(&placer->wanted);
-    while (!waiter.driver && !waiter.refusal && cond_wait(&waiter.answered, NO_DEADLINE, err)) {
+    while (!waiter.result->driver && !waiter.refusal &&
+           cond_wait(&waiter.answered, NO_DEADLINE, err)) {
     }
     if (map_get(&placer->waiters, session) == &waiter) {
         map_remove(&placer->waiters, session);
     }
-    ((PlaceResult *)result)->driver = waiter.driver;
-    return waiter.driver ||
+    return waiter.result->driver ||
            (waiter.refusal && fail(err, ERR_PROVIDER_UNAVAILABLE, "%s", waiter.refusal));
 }

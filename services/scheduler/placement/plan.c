@@ -29,7 +29,7 @@ static void planner_free(Planner *planner) {
 }
 DEFINE_SCOPED(Planner, planner_free)
 
-static Host *host_named(const Plan *plan, const char *name) {
+Host *plan_host(const Plan *plan, const char *name) {
     EACH (host, plan->hosts) {
         if (text_equal(host->name, name)) {
             return host;
@@ -104,7 +104,7 @@ static void survey(Planner *planner) {
             *ARRAY_PUSH(plan->arena, &planner->waiting) = tenant;
             continue;
         }
-        Host *host = host_named(plan, tenant->driver);
+        Host *host = plan_host(plan, tenant->driver);
         tend(plan, tenant, host);
         if (host) {
             host->used++;
@@ -130,7 +130,7 @@ static bool has_provider(const Host *host, const Berth *berth) {
 }
 
 static bool may_take(const Plan *plan, const Host *host, const Berth *berth) {
-    if (berth->pinned && host_named(plan, berth->home)) {
+    if (berth->pinned && plan_host(plan, berth->home)) {
         return text_equal(host->name, berth->home);
     }
     return has_provider(host, berth) && !host->draining && text_empty(host->fault);
@@ -167,11 +167,10 @@ static const char *refusal(const Plan *plan, const Berth *berth) {
     }
     bool hopeless =
         plan->hosts.count && !provided && plan->now_ms - berth->asked_ms > PROVIDER_WAIT_MS;
-    return hopeless ? arena_printf(plan->arena,
-                                   "the session's files are in a snapshot of the %s provider, "
-                                   "which no driver has",
-                                   berth->provider)
-                    : NULL;
+    return hopeless
+               ? arena_printf(plan->arena, "the session needs the %s provider, which no driver has",
+                              berth->provider)
+               : NULL;
 }
 
 /* False if nobody's going would help. */
@@ -181,7 +180,7 @@ static bool make_room(Planner *planner, const Tenant *waiter, bool own_only) {
         Tenant *tenant = *candidate;
         if (!tenant->promised &&
             (own_only ? text_equal(tenant->owner, waiter->owner)
-                      : may_take(plan, host_named(plan, tenant->driver), &waiter->berth))) {
+                      : may_take(plan, plan_host(plan, tenant->driver), &waiter->berth))) {
             tenant->promised = true;
             send_to_sleep(tenant, own_only ? "quota" : "capacity");
             return true;
@@ -199,7 +198,7 @@ static void seat(Planner *planner, Tenant *tenant) {
     Plan *plan = planner->plan;
     const Berth *berth = &tenant->berth;
     Owner *owner = owner_of(planner, tenant);
-    if (berth->pinned && !berth->adrift && !host_named(plan, berth->home)) {
+    if (berth->pinned && !berth->adrift && !plan_host(plan, berth->home)) {
         grant(tenant, berth->home); /* its start does the waiting */
         return;
     }

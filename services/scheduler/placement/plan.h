@@ -57,9 +57,12 @@ typedef struct {
     int64_t user_max; /* 0 for all but a tenth of the room, and at least 16 */
     ARRAY(Host) hosts;
     ARRAY(Tenant) tenants;
+    bool templates_exist; /* only to pass on */
 } Plan;
 
 /* Gives each tenant its verdict. */
 void plan_make(Plan *plan);
+/* NULL if absent. */
+Host *plan_host(const Plan *plan, const char *name);
 
 #define REASON_IDLE "idle"

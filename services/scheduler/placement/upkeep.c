@@ -34,6 +34,16 @@ static const char EXPIRE_SNAPSHOTS[] =
     "  DELETE FROM snapshots n USING due WHERE n.id = due.id AND past AND NOT needed RETURNING 1"
     ") SELECT FROM renewed UNION ALL SELECT FROM expired";
 
+/* They get a day, for the sandboxes that have started from one and not yet saved themselves. */
+static const char RETIRE_TEMPLATES[] =
+    "UPDATE snapshots SET expires_at = least(expires_at, now() + interval '1 day') WHERE id IN ("
+    "  SELECT id FROM ("
+    "    SELECT *, row_number() OVER (PARTITION BY kind, name, provider ORDER BY number DESC) AS "
+    "age"
+    "    FROM snapshots WHERE name IS NOT NULL) t"
+    "  WHERE age > CASE kind WHEN '" SNAPSHOT_IMAGE "' THEN 10 ELSE 3 END"
+    "    AND NOT EXISTS (SELECT FROM image_overrides WHERE (name, version) = (t.name, t.version)))";
+
 static const char EXPIRE_DEAD_JOBS[] =
     "DELETE FROM given_up WHERE died_at < now() - interval '30 days'";
 
@@ -58,8 +68,9 @@ static const char *signal_for(const Holding *holding, const char *driver,
     if (holding->running) {
         return SIGNAL_STOP;
     }
-    bool needed = own && !sandbox->sealed && session_root(session)->present;
-    return holding->stale && !needed ? SIGNAL_REMOVE : NULL;
+    bool present = session_root(session)->present;
+    bool needed = own && !sandbox->sealed && present;
+    return (holding->stale && !needed) || (session->archived && !present) ? SIGNAL_REMOVE : NULL;
 }
 
 /* Why a sandbox that its session takes to be running should sleep; or NULL. */
@@ -139,7 +150,9 @@ static bool expire(const EngineSpec *spec, Error *err) {
         }
         done = PQntuples(rows);
     }
-    OWNED(PGresult) gone = pg_query(spec->database, EXPIRE_DEAD_JOBS, PG_NO_PARAMS, err);
+    OWNED(PGresult) retired = pg_query(spec->database, RETIRE_TEMPLATES, PG_NO_PARAMS, err);
+    OWNED(PGresult) gone =
+        retired ? pg_query(spec->database, EXPIRE_DEAD_JOBS, PG_NO_PARAMS, err) : NULL;
     return gone != NULL;
 }
 

@@ -21,7 +21,7 @@ typedef enum {
     TABLE_COUNT,
 } Table;
 
-static const PgType COLUMNS[TABLE_COUNT][12] = {
+static const PgType COLUMNS[TABLE_COUNT][14] = {
     [SESSIONS] = {PG_TEXT, PG_INT, PG_BYTES, PG_BYTES, PG_INT, PG_BYTES, PG_TIME},
     [EVENTS] = {PG_TEXT, PG_INT, PG_TEXT, PG_BYTES, PG_TEXT, PG_BYTES},
     [MESSAGES] = {PG_TEXT, PG_INT, PG_INT, PG_BYTES},
@@ -32,7 +32,7 @@ static const PgType COLUMNS[TABLE_COUNT][12] = {
     [INPUTS] = {PG_TEXT, PG_INT},
     [GIVEN_UP] = {PG_TEXT, PG_TEXT, PG_TEXT, PG_INT, PG_TEXT, PG_INT, PG_BYTES, PG_BYTES, PG_TIME},
     [SNAPSHOTS] = {PG_TEXT, PG_TEXT, PG_TEXT, PG_INT, PG_TEXT, PG_TEXT, PG_BYTES, PG_INT, PG_BYTES,
-                   PG_TIME, PG_TIME},
+                   PG_TIME, PG_TIME, PG_TEXT, PG_TEXT},
     [HELD_BERTHS] = {PG_TEXT, PG_TIME, PG_TEXT, PG_BYTES},
     [LEFT_BERTHS] = {PG_TEXT},
 };
@@ -141,7 +141,8 @@ static void add_sandbox(Rows *rows, const Transition *t) {
                       pg_text(checkpoint->provider), pg_text(checkpoint->reference),
                       pg_bytes(buf_slice(&blobs)), pg_int(snapshot->size_bytes),
                       pg_bytes(snapshot->state), pg_time(checkpoint->taken_ms),
-                      pg_time(snapshot->expires_ms)));
+                      pg_time(snapshot->expires_ms), pg_text(snapshot->name),
+                      pg_text(snapshot->version)));
     }
     const Berth *berth = &t->berth;
     if (t->berth_changed && berth->held) {

@@ -55,20 +55,20 @@ WITH won AS (
         died_at = excluded.died_at
 ), new_snapshots AS (
     INSERT INTO snapshots (session_id, id, kind, turn, provider, reference, blobs, size_bytes,
-                           state, created_at, expires_at)
-    SELECT n.* FROM winners, unnest($51, $52, $53, $54, $55, $56, $57, $58, $59, $60, $61)
-        AS n (session_id)
+                           state, created_at, expires_at, name, version)
+    SELECT n.* FROM winners,
+        unnest($51, $52, $53, $54, $55, $56, $57, $58, $59, $60, $61, $62, $63) AS n (session_id)
     WHERE n.session_id = ANY(winners.ids)
 ), held_berths AS (
     INSERT INTO berths AS b (session_id, asked_at, driver, body, owner, version)
     SELECT n.*, won.created_by, won.version
-    FROM unnest($62, $63, $64, $65) AS n (session_id) JOIN won ON won.id = n.session_id
+    FROM unnest($64, $65, $66, $67) AS n (session_id) JOIN won ON won.id = n.session_id
     ON CONFLICT (session_id) DO UPDATE  -- a grant that the session has yet to hear of is kept
     SET asked_at = excluded.asked_at, body = excluded.body, version = excluded.version,
         driver = coalesce(excluded.driver,
                           CASE WHEN b.asked_at = excluded.asked_at THEN b.driver END)
 ), left_berths AS (
     DELETE FROM berths b USING winners
-    WHERE b.session_id = ANY($66) AND b.session_id = ANY(winners.ids)
+    WHERE b.session_id = ANY($68) AND b.session_id = ANY(winners.ids)
 )
 SELECT id FROM won

@@ -41,8 +41,7 @@ static void advance(Flow *flow, void *state, const Input *input) {
         deadline_set(flow, exec->input.timeout_s * SECOND_MS + WAIT_ALLOWED_MS);
         workspace_prepare(flow, S(""));
     } else if (input->kind == INPUT_CHILD) {
-        ExecRequest request = {workspace_target(flow), exec->input.command, exec->input.timeout_s};
-        workspace_step(flow, &JOB_SANDBOX_EXEC, &request, true);
+        workspace_exec(flow, exec->input.command, exec->input.timeout_s);
     } else if (input->kind == INPUT_STEP) {
         flow_succeed(flow, result_json(input->value));
     }

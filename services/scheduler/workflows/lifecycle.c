@@ -1,12 +1,15 @@
 #include "services/scheduler/workflows/lifecycle.h"
 
 #include "common/crypto/hash.h"
+#include "services/scheduler/workflows/workflows.h"
 #include "services/scheduler/workflows/workspace.h"
 
 #define CHECKPOINTS_REMEMBERED 3
 /* For a checkpoint that is only there to fall back on. It is renewed while a session remembers it.
  */
 #define FALLBACK_KEPT_MS DAY_MS
+/* Until newer ones crowd it out. */
+#define TEMPLATE_KEPT_MS (36500 * DAY_MS)
 
 static const struct {
     LifeEvent event;
@@ -133,14 +136,15 @@ void life_announce_loss(Flow *flow, bool from_branch) {
         {"taken_at", json_time(checkpoint ? checkpoint->taken_ms : 0)},
     };
     flow_event(flow, "sandbox.rolled_back", JSON_FROM(event));
-    flow->session->notice = message;
+    workspace_notify(flow, message);
     sandbox->loss = "";
 }
 
 void life_save(Flow *flow) {
     const SandboxState *sandbox = &flow->session->sandbox;
-    SaveRequest request = {workspace_target(flow),
-                           sandbox->checkpoints.count ? sandbox->checkpoints.items->reference : ""};
+    SaveRequest request = {workspace_target(flow), sandbox->checkpoints.count
+                                                       ? sandbox->checkpoints.items->reference
+                                                       : sandbox->template.reference};
     /* A save that stops it must wait for the commands under way. */
     flow_step(flow, &JOB_SANDBOX_SAVE, &request,
               (StepOptions){sandbox->driver, .writes = sandbox->save_stops});
@@ -165,23 +169,24 @@ static void remember(Arena *arena, SandboxState *sandbox, Checkpoint newest) {
     }
 }
 
-static json_t *add_row(Flow *flow, const SaveResult *saved, const char *kind, TurnEnd end,
-                       int64_t kept_ms) {
+/* Fills in the rest of `row`. */
+static json_t *add_row(Flow *flow, const SaveResult *saved, SnapshotRow row, int64_t head) {
     SessionState then = *flow->session;
-    then.head = end.turn ? end.head : then.head;
-    remember(flow->arena, &then.sandbox, checkpoint_of(flow, saved, kind));
-    const Checkpoint *checkpoint = then.sandbox.checkpoints.items;
-    flow_snapshot(flow, (SnapshotRow){checkpoint, kind, end.turn, saved->blobs, saved->size_bytes,
-                                      wire_encode_in(flow->arena, &WIRE_SESSION_STATE, &then),
-                                      flow->now_ms + kept_ms});
+    then.head = head;
+    remember(flow->arena, &then.sandbox, checkpoint_of(flow, saved, row.kind));
+    row.checkpoint = then.sandbox.checkpoints.items;
+    row.blobs = saved->blobs;
+    row.size_bytes = saved->size_bytes;
+    row.state = wire_encode_in(flow->arena, &WIRE_SESSION_STATE, &then);
+    flow_snapshot(flow, row);
     JsonMember members[] = {
-        {"id", json_string(checkpoint->id)},
-        {"kind", json_string(kind)},
-        {"turn", end.turn ? json_integer(end.turn) : json_null()},
+        {"id", json_string(row.checkpoint->id)},
+        {"kind", json_string(row.kind)},
+        {"turn", row.turn ? json_integer(row.turn) : json_null()},
         {"provider", json_string(saved->provider)},
         {"size_bytes", json_integer(saved->size_bytes)},
         {"uploaded_bytes", json_integer(saved->uploaded_bytes)},
-        {"expires_at", json_time(flow->now_ms + kept_ms)},
+        {"expires_at", row.name ? json_null() : json_time(row.expires_ms)},
     };
     json_t *description = JSON_FROM(members);
     flow_event(flow, "snapshot.created", json_incref(description));
@@ -195,11 +200,26 @@ void life_record(Flow *flow, const SaveResult *saved, TurnEnd end) {
         text_equal(sandbox->checkpoints.items->reference, saved->reference)) {
         return;
     }
-    json_decref(add_row(flow, saved, SNAPSHOT_CHECKPOINT, end,
-                        end.turn ? flow->policy.snapshot_kept_ms : FALLBACK_KEPT_MS));
+    int64_t kept_ms = end.turn ? flow->policy.snapshot_kept_ms : FALLBACK_KEPT_MS;
+    SnapshotRow row = {.kind = SNAPSHOT_CHECKPOINT, end.turn, .expires_ms = flow->now_ms + kept_ms};
+    json_decref(add_row(flow, saved, row, end.turn ? end.head : flow->session->head));
     remember(flow->arena, sandbox, checkpoint_of(flow, saved, SNAPSHOT_CHECKPOINT));
 }
 
 json_t *life_record_manual(Flow *flow, const SaveResult *saved) {
-    return add_row(flow, saved, SNAPSHOT_MANUAL, (TurnEnd){0}, flow->policy.snapshot_kept_ms);
+    SnapshotRow row = {.kind = SNAPSHOT_MANUAL,
+                       .expires_ms = flow->now_ms + flow->policy.snapshot_kept_ms};
+    return add_row(flow, saved, row, flow->session->head);
+}
+
+json_t *life_record_template(Flow *flow, const SaveResult *saved, const char *kind,
+                             const char *name, const char *version) {
+    SnapshotRow row = {.kind = kind, .expires_ms = flow->now_ms + TEMPLATE_KEPT_MS, name, version};
+    return add_row(flow, saved, row, 0);
+}
+
+void life_end_build(Flow *flow) {
+    session_root(flow->session)->present = false; /* so that it is not saved again */
+    flow->session->archived = true;
+    flow_sequel(flow, &SLEEP_WORKFLOW, &(SleepInput){"built"});
 }

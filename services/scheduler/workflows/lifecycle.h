@@ -46,3 +46,8 @@ typedef struct {
 void life_record(Flow *flow, const SaveResult *saved, TurnEnd end);
 /* Lists it as a user's own snapshot too, and describes that. Call it after life_record. */
 json_t *life_record_manual(Flow *flow, const SaveResult *saved);
+/* Lists it as a base image or a prebuild instead, which puts it to use; and describes that. */
+json_t *life_record_template(Flow *flow, const SaveResult *saved, const char *kind,
+                             const char *name, const char *version);
+/* For a build's INPUT_LAST: stops its sandbox, and closes its session. */
+void life_end_build(Flow *flow);

@@ -1,8 +1,7 @@
-/* Place, fetch, start, check out. Each stage runs only if the session's record shows it is owed. */
-#include "proto/git_jobs.h"
+/* Place, start, furnish. Each stage runs only if the session's record shows it to be owed. */
 #include "services/scheduler/placement/job.h"
+#include "services/scheduler/workflows/furnish.h"
 #include "services/scheduler/workflows/lifecycle.h"
-#include "services/scheduler/workflows/workflows.h"
 #include "services/scheduler/workflows/workspace.h"
 
 #include <inttypes.h>
@@ -12,35 +11,30 @@
 /* How long to wait for a driver that has nothing of the session's but its processes. */
 #define SAVED_PATIENCE_MS (10 * SECOND_MS)
 
-typedef struct {
-    const char *bundle;
-    Strings shallow;
-    const char *branch_commit; /* if the bundle is of the session's own branch */
-    bool branch_gone;
-    bool started;
-    int64_t setbacks;
-} Prepare;
-
-static const WireField FIELDS[] = {
-    FIELD(Prepare, bundle),      FIELD(Prepare, shallow), FIELD(Prepare, branch_commit),
-    FIELD(Prepare, branch_gone), FIELD(Prepare, started), FIELD(Prepare, setbacks),
-};
-static const WireType STATE = WIRE_TYPE(Prepare, FIELDS);
-
 static const WireField INPUT_FIELDS[] = {
     FIELD(PrepareInput, for_diff),
+    FIELD(PrepareInput, building),
+    FIELD(PrepareInput, image),
+    FIELD(PrepareInput, mode),
 };
 static const WireType INPUT = WIRE_TYPE(PrepareInput, INPUT_FIELDS);
 
-static bool needs_checkout(const Flow *flow) {
-    const Checkout *root = session_root(flow->session);
-    return *root->repo && !root->present;
-}
-
-static bool resorts_to_branch(const Flow *flow, const Prepare *prepare) {
-    return !text_empty(flow->session->sandbox.loss) &&
-           *session_root(flow->session)->pushed_commit && !prepare->branch_gone;
-}
+static const WireField FIELDS[] = {
+    STRUCT_FIELD(Prepare, input, INPUT),
+    FIELD(Prepare, setbacks),
+    FIELD(Prepare, started),
+    FIELD(Prepare, provider),
+    FIELD(Prepare, templates_exist),
+    FIELD(Prepare, template_chosen),
+    FIELD(Prepare, prebuild_unusable),
+    FIELD(Prepare, bundle),
+    FIELD(Prepare, shallow),
+    FIELD(Prepare, image),
+    FIELD(Prepare, has_start),
+    FIELD(Prepare, branch_commit),
+    FIELD(Prepare, branch_gone),
+};
+static const WireType STATE = WIRE_TYPE(Prepare, FIELDS);
 
 static void ask_for_room(Flow *flow) {
     SandboxState *sandbox = &flow->session->sandbox;
@@ -59,46 +53,42 @@ static void name_folder(Flow *flow) {
         arena_printf(flow->arena, "sbx_%.*s_%" PRId64, SLICE_ARG(root_run), ++sandbox->generation);
 }
 
-static void placed(Flow *flow, const char *driver) {
+static void placed(Flow *flow, Prepare *prepare, const PlaceResult *result) {
     SandboxState *sandbox = &flow->session->sandbox;
-    if (!text_equal(driver, sandbox->driver)) {
+    if (!text_equal(result->driver, sandbox->driver)) {
         life_leave_folder(flow, "the driver that held it has gone away");
     }
     if (!sandbox->incarnation) {
         name_folder(flow);
     }
-    sandbox->driver = driver;
+    if (!sandbox->incarnation && !sandbox->checkpoints.count) {
+        sandbox->template = (Template){0};
+        prepare->template_chosen = false;
+    }
+    prepare->provider = result->provider;
+    prepare->templates_exist = result->templates_exist;
+    sandbox->driver = result->driver;
     sandbox->adrift = false;
     life_move(flow, LIFE_PLACE);
 }
 
-static void fetch(Flow *flow, const Prepare *prepare) {
-    const Checkout *root = session_root(flow->session);
-    const char *branch = resorts_to_branch(flow, prepare) ? flow->session->branch : root->base;
-    flow_step(flow, &JOB_GIT_FETCH, &(FetchRequest){root->repo, branch}, (StepOptions){0});
-}
-
-static void fetched(Flow *flow, Prepare *prepare, const FetchResult *result) {
-    Checkout *root = session_root(flow->session);
-    prepare->bundle = result->bundle;
-    prepare->shallow = result->shallow;
-    if (resorts_to_branch(flow, prepare)) {
-        prepare->branch_commit = result->commit;
-        root->committed_tree = root->pushed_tree;
-    } else {
-        root->base = result->base;
-        root->base_commit = result->commit;
+/* What a new folder is filled from. */
+static Checkpoint source_of(const SandboxState *sandbox) {
+    if (sandbox->incarnation) {
+        return (Checkpoint){0};
     }
+    return sandbox->checkpoints.count ? sandbox->checkpoints.items[0]
+                                      : (Checkpoint){sandbox->template.snapshot_id,
+                                                     .reference = sandbox->template.reference};
 }
 
-static void start(Flow *flow) {
+static void start(Flow *flow, const char *mode) {
     const SandboxState *sandbox = &flow->session->sandbox;
     bool has_checkpoint = sandbox->checkpoints.count > 0;
-    bool restores = has_checkpoint && !sandbox->incarnation;
     bool saved = !sandbox->incarnation || sandbox->sealed ||
                  (has_checkpoint && !sandbox->unsaved && !sandbox->save_failed);
-    StartRequest request = {sandbox->id, sandbox->incarnation,
-                            restores ? sandbox->checkpoints.items->reference : ""};
+    StartRequest request = {sandbox->id, sandbox->incarnation, source_of(sandbox).reference,
+                            !has_checkpoint, mode};
     flow_step(flow, &JOB_SANDBOX_START, &request,
               (StepOptions){sandbox->driver, .patience_ms = saved ? SAVED_PATIENCE_MS : 0});
 }
@@ -106,15 +96,17 @@ static void start(Flow *flow) {
 static void started(Flow *flow, Prepare *prepare, const StartResult *result) {
     SandboxState *sandbox = &flow->session->sandbox;
     if (result->incarnation != sandbox->incarnation) {
-        bool restored = !sandbox->incarnation && sandbox->checkpoints.count;
         JsonMember event[] = {
             {"sandbox_id", json_string(sandbox->id)},
             {"driver", json_string(result->driver)},
             {"incarnation", json_integer(result->incarnation)},
-            {"snapshot_id", json_text_or_null(restored ? sandbox->checkpoints.items->id : NULL)},
+            {"snapshot_id", json_text_or_null(source_of(sandbox).id)},
+            {"image", json_text_or_null(sandbox->template.image)},
         };
         flow_event(flow, "sandbox.started", JSON_FROM(event));
         sandbox->ends_ms = result->lifetime_ms ? flow->now_ms + result->lifetime_ms : 0;
+        sandbox->mode = furnish_mode(flow, prepare);
+        sandbox->start_owed = workspace_exists(flow->session);
     }
     life_move(flow, LIFE_START);
     sandbox->driver = result->driver;
@@ -125,82 +117,67 @@ static void started(Flow *flow, Prepare *prepare, const StartResult *result) {
     prepare->started = true;
 }
 
-static void check_out(Flow *flow, const Prepare *prepare) {
-    const Checkout *root = session_root(flow->session);
-    CheckoutRequest request = {
-        .sandbox = workspace_target(flow),
-        .bundle = prepare->bundle,
-        .shallow = prepare->shallow,
-        .commit = text_empty(prepare->branch_commit) ? root->base_commit : prepare->branch_commit,
-        .base = root->base,
-        .branch = flow->session->branch,
-        .base_commit = root->base_commit,
-    };
-    workspace_step(flow, &JOB_SANDBOX_CHECKOUT, &request, true);
-}
-
-static void checked_out(Flow *flow) {
-    Checkout *root = session_root(flow->session);
-    root->present = true;
-    flow_event(flow, "repo.checked_out",
-               json_pack("{ss ss ss ss}", "repo", root->repo, "base", root->base, "commit",
-                         root->base_commit, "branch", flow->session->branch));
-}
-
 static void proceed(Flow *flow, const Prepare *prepare) {
-    Checkout *root = session_root(flow->session);
+    const SandboxState *sandbox = &flow->session->sandbox;
+    const char *mode = furnish_mode(flow, prepare);
     if (flow->ending) {
         return;
     }
     if (!life_is(flow, SANDBOX_STARTING) && !life_is(flow, SANDBOX_RUNNING)) {
         ask_for_room(flow);
-    } else if (needs_checkout(flow) && !*prepare->bundle) {
-        fetch(flow, prepare);
+    } else if (furnish_before_start(flow, prepare)) {
+        return;
     } else if (!prepare->started) {
-        start(flow);
-    } else if (needs_checkout(flow)) {
-        check_out(flow, prepare);
-    } else if (root->inherited && *root->repo) {
-        BranchRequest request = {workspace_target(flow), flow->session->branch};
-        workspace_step(flow, &JOB_SANDBOX_BRANCH, &request, true);
-    } else {
-        root->present = true;
+        start(flow, mode);
+    } else if (!text_equal(mode, sandbox->mode)) {
+        workspace_step(flow, &JOB_SANDBOX_STOP, &(StopRequest){sandbox->id, sandbox->incarnation},
+                       true);
+    } else if (!furnish_after_start(flow, prepare)) {
+        session_root(flow->session)->present = true;
         life_announce_loss(flow, !text_empty(prepare->branch_commit));
         flow_succeed(flow, json_object());
     }
 }
 
-/* Whether there is another way on. If so, a step has been issued. */
+/* False if it was the image, which there is no doing without. */
+static bool drop_source(Flow *flow, Prepare *prepare, const char *cause) {
+    const SandboxState *sandbox = &flow->session->sandbox;
+    if (sandbox->checkpoints.count) {
+        life_drop_checkpoint(flow, cause);
+        return true;
+    }
+    flow_event(flow, "snapshot.unusable",
+               json_pack("{ss ss}", "snapshot_id", sandbox->template.snapshot_id, "reason", cause));
+    prepare->prebuild_unusable = true;
+    return *sandbox->template.commit != '\0';
+}
+
+/* Whether there is another way on. If so, it has been taken. */
 static bool recover(Flow *flow, Prepare *prepare, const Input *input) {
     SandboxState *sandbox = &flow->session->sandbox;
     const Failure *failure = input->failure;
-    bool starting = input->job == &JOB_SANDBOX_START;
-    prepare->started &= input->job == &JOB_GIT_FETCH;
+    prepare->started = false;
     if (text_equal(failure->code, ERR_WORKER_GONE)) {
         sandbox->adrift = true;
-        ask_for_room(flow);
-    } else if (starting && text_equal(failure->code, ERR_SANDBOX_LOST)) {
+    } else if (text_equal(failure->code, ERR_SANDBOX_STOPPED) ||
+               furnish_forgo(flow, prepare, input)) {
+        proceed(flow, prepare);
+        return true;
+    } else if (input->job != &JOB_SANDBOX_START || failure->transient) {
+        return false;
+    } else if (text_equal(failure->code, ERR_SANDBOX_LOST)) {
         life_leave_folder(flow, "its files were no longer on its driver's disk");
-        ask_for_room(flow);
-    } else if (starting && text_equal(failure->code, ERR_SNAPSHOT_DAMAGED)) {
-        life_drop_checkpoint(flow, failure->message);
-        ask_for_room(flow);
-    } else if (failure->transient) {
-        return false; /* it has had its attempts */
-    } else if (starting && (sandbox->sealed || !sandbox->incarnation)) {
-        ask_for_room(flow); /* a driver that keeps failing is soon passed over */
-    } else if (input->job == &JOB_GIT_FETCH && resorts_to_branch(flow, prepare)) {
-        prepare->branch_gone = true;
-        proceed(flow, prepare);
-    } else if (text_equal(failure->code, ERR_SANDBOX_STOPPED)) {
-        proceed(flow, prepare);
-    } else {
+    } else if (text_equal(failure->code, ERR_SNAPSHOT_DAMAGED)
+                   ? !drop_source(flow, prepare, failure->message)
+                   : sandbox->incarnation && !sandbox->sealed) {
         return false;
     }
+    ask_for_room(flow); /* a driver that keeps failing is soon passed over */
     return true;
 }
 
-static void begin(Flow *flow, const PrepareInput *input) {
+static void begin(Flow *flow, Prepare *prepare, const PrepareInput *input) {
+    prepare->input = *input;
     if (input->for_diff && session_diff_is_stored(flow->session)) {
         flow_succeed(flow, json_object());
     } else if (flow->session->archived) {
@@ -223,17 +200,15 @@ static void advance(Flow *flow, void *state, const Input *input) {
         return;
     }
     if (input->kind == INPUT_START) {
-        begin(flow, input->value);
+        begin(flow, prepare, input->value);
     } else if (input->job == &JOB_SANDBOX_PLACE && !flow->ending) {
-        placed(flow, ((const PlaceResult *)input->value)->driver);
-    } else if (input->job == &JOB_GIT_FETCH) {
-        fetched(flow, prepare, input->value);
+        placed(flow, prepare, input->value);
     } else if (input->job == &JOB_SANDBOX_START) {
         started(flow, prepare, input->value);
-    } else if (input->job == &JOB_SANDBOX_CHECKOUT) {
-        checked_out(flow);
-    } else if (input->job == &JOB_SANDBOX_BRANCH) {
-        session_root(flow->session)->inherited = false;
+    } else if (input->job == &JOB_SANDBOX_STOP) {
+        prepare->started = false;
+    } else {
+        furnish_take(flow, prepare, input);
     }
     proceed(flow, prepare);
 }

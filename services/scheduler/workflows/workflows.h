@@ -25,7 +25,14 @@ extern const Workflow WAKE_WORKFLOW, HIBERNATE_WORKFLOW, SNAPSHOT_WORKFLOW;
 extern const Workflow PREPARE_WORKFLOW;
 typedef struct {
     bool for_diff; /* leaves it asleep if, by its turn, the stored patch will do */
+    /* For a build: it uses no prebuild, runs no start script, and fails if the set-up does. */
+    bool building;
+    const char *image; /* in place of the repository's or the default */
+    const char *mode;
 } PrepareInput;
+
+/* These make a template, in a session that they then put away. */
+extern const Workflow IMAGE_WORKFLOW, PREBUILD_WORKFLOW;
 
 /* Ends with the sandbox at rest, unless it yields or is spared. */
 extern const Workflow SLEEP_WORKFLOW;

@@ -1,6 +1,7 @@
 #include "services/scheduler/workflows/workspace.h"
 
 #include "common/base/clock.h"
+#include "common/base/utf8.h"
 #include "proto/repo.h"
 #include "services/scheduler/workflows/workflows.h"
 
@@ -8,6 +9,8 @@
 
 #define RESTARTS_MAX 8
 #define SLUG_MAX_BYTES 40
+#define COMPLAINT_OUTPUT_BYTES KIB
+#define NOTICES_KEPT_BYTES (4 * KIB)
 
 SandboxTarget workspace_target(const Flow *flow) {
     return (SandboxTarget){flow->session->sandbox.id, flow->session->sandbox.incarnation,
@@ -25,6 +28,35 @@ void workspace_capture(Flow *flow, bool with_bundle) {
                               with_bundle};
     /* What will be published must not be caught halfway through somebody's command. */
     workspace_step(flow, &JOB_SANDBOX_CAPTURE, &request, with_bundle);
+}
+
+void workspace_exec(Flow *flow, const char *command, int64_t timeout_s) {
+    ExecRequest request = {workspace_target(flow), command, timeout_s};
+    workspace_step(flow, &JOB_SANDBOX_EXEC, &request, true);
+}
+
+const char *exec_complaint(Arena *arena, const char *what, const ExecResult *result) {
+    bool exited = text_equal(result->ending, ENDING_EXITED);
+    if (exited && result->exit_code == 0) {
+        return NULL;
+    }
+    SCOPED(Buf) text = {0};
+    if (exited) {
+        buf_printf(&text, "%s failed with exit code %d", what, (int)result->exit_code);
+    } else {
+        buf_printf(&text, "%s was stopped before it finished (%s)", what, result->ending);
+    }
+    EACH (output, SLICES(slice_trim(result->out), slice_trim(result->err))) {
+        buf_add_text(&text, output->len ? "\n" : "");
+        utf8_printable(&text, utf8_tail(*output, COMPLAINT_OUTPUT_BYTES));
+    }
+    return arena_text(arena, buf_slice(&text));
+}
+
+void workspace_notify(Flow *flow, const char *text) {
+    Slice earlier = utf8_tail(slice_of(flow->session->notice), NOTICES_KEPT_BYTES);
+    flow->session->notice =
+        arena_printf(flow->arena, "%.*s%s%s", SLICE_ARG(earlier), earlier.len ? "\n\n" : "", text);
 }
 
 bool workspace_exists(const SessionState *session) {
@@ -63,11 +95,15 @@ const char *branch_name(Arena *arena, Slice purpose, int64_t now_ms, int64_t ses
     return arena_text(arena, buf_slice(&name));
 }
 
-void workspace_prepare(Flow *flow, Slice purpose) {
+void workspace_name_branch(Flow *flow, Slice purpose) {
     if (text_empty(flow->session->branch)) {
         flow->session->branch =
             branch_name(flow->arena, purpose, flow->now_ms, flow->session_number);
     }
+}
+
+void workspace_prepare(Flow *flow, Slice purpose) {
+    workspace_name_branch(flow, purpose);
     flow_child(flow, &PREPARE_WORKFLOW, &(PrepareInput){0});
 }
 

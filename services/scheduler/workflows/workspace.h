@@ -10,10 +10,18 @@ SandboxTarget workspace_target(const Flow *flow);
 void workspace_step(Flow *flow, const JobType *job, const void *request, bool writes);
 /* A JOB_SANDBOX_CAPTURE step. */
 void workspace_capture(Flow *flow, bool with_bundle);
+/* A JOB_SANDBOX_EXEC step. */
+void workspace_exec(Flow *flow, const char *command, int64_t timeout_s);
+/* NULL if that exited with 0; else what to say of `what`, with the end of its output. */
+const char *exec_complaint(Arena *arena, const char *what, const ExecResult *result);
+/* Adds to what the model is told before its next reply. */
+void workspace_notify(Flow *flow, const char *text);
 /* Whether there are files to look at. */
 bool workspace_exists(const SessionState *session);
 
-/* Names the branch after `purpose`, if it has no name yet, and starts a PREPARE_WORKFLOW child. */
+/* Names the branch after `purpose`, if it has no name yet. */
+void workspace_name_branch(Flow *flow, Slice purpose);
+/* Does that, and starts a PREPARE_WORKFLOW child. */
 void workspace_prepare(Flow *flow, Slice purpose);
 /* Whether `input` is a step that never began, as the sandbox had stopped. `restarts` bounds this.
  */

@@ -3,14 +3,18 @@
 #include "common/io/file.h"
 #include "proto/sandbox_jobs.h"
 #include "services/driver/providers/environment.h"
+#include "services/driver/providers/local/image.h"
 
 #include <glob.h>
 #include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
-#define GUEST_PATH "/run/outboard-guest"
+#define IMPORT_PATH "/image"
 #define PASS_THROUGH 0711
+#define SEARCH_PATH                                                                            \
+    HOME_PATH "/.local/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/usr/" \
+              "local/go/bin"
 
 /* Of the host's /etc, only what toolchains break without. None of it holds a credential. */
 static const char *const SHARED_CONFIG[] = {
@@ -36,14 +40,8 @@ static const struct {
     {"gitconfig", SANDBOX_GITCONFIG},
 };
 
-static const char *const WRITABLE[][2] = {
-    {"workspace", WORKSPACE_PATH},
-    {"home", HOME_PATH},
-    {"tmp", "/tmp"},
-};
-
 static void add(Jail *jail, Strings args) {
-    strings_extend(&jail->arena, &jail->shared_args, args);
+    strings_extend(&jail->arena, &jail->host_args, args);
 }
 
 static void share_system(Jail *jail) {
@@ -88,8 +86,7 @@ static bool share_toolchains(Jail *jail, const Settings *settings, Error *err) {
         strings_add(&jail->arena, &shared, folder);
         buf_printf(&search_path, "%s/bin:", folder);
     }
-    buf_add(&search_path, S(HOME_PATH "/.local/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:"
-                                      "/usr/bin:/sbin:/bin:/usr/local/go/bin"));
+    buf_add(&search_path, S(SEARCH_PATH));
     add(jail, STRINGS("--setenv", "PATH", arena_text(&jail->arena, buf_slice(&search_path))));
     /* Ours first, as it may lie within one of the others. */
     hide(jail, settings->blob_dir, shared);
@@ -134,44 +131,87 @@ Account jail_account(const Settings *settings, const char *driver_folder, Arena 
                      arena_text(arena, slice_of(driver_folder))};
 }
 
-bool jail_init(Jail *jail, const Settings *settings, const char *driver_folder, Error *err) {
-    jail->account = jail_account(settings, driver_folder, &jail->arena);
-    add(jail, STRINGS("bwrap", "--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-net",
-                      "--unshare-uts", "--unshare-cgroup-try", "--as-pid-1", "--new-session"));
-    add(jail, STRINGS("--uid", "1000", "--gid", "1000", "--hostname", "sandbox", "--cap-drop",
-                      "ALL", "--seccomp", arena_text(&jail->arena, SLICE_INT(JAIL_SECCOMP_FD))));
-    add(jail, STRINGS("--proc", "/proc", "--dev", "/dev", "--symlink", "/tmp", "/var/tmp"));
-    add(jail, STRINGS("--setenv", "USER", "agent", "--setenv", "LOGNAME", "agent"));
-    for (const Variable *variable = SANDBOX_ENVIRONMENT; variable->name; variable++) {
-        add(jail, STRINGS("--setenv", variable->name, variable->value));
+/* services/scheduler/workflows/scripts/adapt_image.sh makes the image's side of this. */
+static bool provide_for_images(Jail *jail, const char *driver_folder, Error *err) {
+    Arena *arena = &jail->arena;
+    const char *guest = path_join(arena, driver_folder, "jail/outboard-guest");
+    PortableGuest portable;
+    if (!image_port_guest(guest, arena, &portable, err)) {
+        return false;
     }
+    strings_extend(arena, &jail->image_args,
+                   STRINGS("--tmpfs", "/run", "--ro-bind", guest, GUEST_PATH, "--ro-bind",
+                           path_join(arena, driver_folder, "jail/gitconfig"),
+                           "/run/outboard/gitconfig", "--setenv", "PATH", SEARCH_PATH, "--setenv",
+                           "BASH_ENV", "/etc/outboard/environment"));
+    strings_extend(arena, &jail->image_args, portable.mounts);
+    jail->image_command = portable.command;
+    return true;
+}
+
+bool jail_init(Jail *jail, const Settings *settings, const char *driver_folder, Error *err) {
+    Arena *arena = &jail->arena;
+    jail->account = jail_account(settings, driver_folder, arena);
+    strings_extend(arena, &jail->shared_args,
+                   STRINGS("--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-net",
+                           "--unshare-uts", "--unshare-cgroup-try", "--as-pid-1", "--new-session",
+                           "--hostname", "sandbox", "--cap-drop", "ALL", "--seccomp",
+                           arena_text(arena, SLICE_INT(JAIL_SECCOMP_FD)), "--proc", "/proc",
+                           "--dev", "/dev", "--chdir", "/"));
+    for (const Variable *variable = SANDBOX_ENVIRONMENT; variable->name; variable++) {
+        strings_extend(arena, &jail->shared_args,
+                       STRINGS("--setenv", variable->name, variable->value));
+    }
+    add(jail, STRINGS("--symlink", "/tmp", "/var/tmp"));
     share_system(jail);
-    return share_toolchains(jail, settings, err) && provide_files(jail, driver_folder, err);
+    return share_toolchains(jail, settings, err) && provide_files(jail, driver_folder, err) &&
+           provide_for_images(jail, driver_folder, err);
 }
 
 void jail_free(Jail *jail) {
     arena_free(&jail->arena);
 }
 
-bool jail_prepare(const Jail *jail, const char *sandbox_folder, Arena *arena, ProcessSpec *out,
-                  Error *err) {
-    ProcessSpec spec = {.account = jail->account.uid ? &jail->account : NULL, .cwd = "/"};
-    /* The sandbox's own folders are mounted first, so that a toolchain may lie below /tmp. */
-    strings_add(arena, &spec.argv, jail->shared_args.items[0]);
-    for (size_t i = 0; i < COUNT_OF(WRITABLE); i++) {
-        const char *path = path_join(arena, sandbox_folder, WRITABLE[i][0]);
-        if (!folder_make(path, 0700, err)) {
-            return false;
-        }
-        if (spec.account && lchown(path, spec.account->uid, spec.account->gid) != 0) {
-            return fail_errno(err, "cannot give %s to OUTBOARD_SANDBOX_UID", path);
-        }
-        chmod(path, 0700); /* a command may have locked itself out */
-        strings_extend(arena, &spec.argv, STRINGS("--bind", path, WRITABLE[i][1]));
+static bool bind_own(ProcessSpec *spec, const char *path, const char *inside, Arena *arena,
+                     Error *err) {
+    if (!folder_make(path, 0700, err)) {
+        return false;
     }
+    if (spec->account && lchown(path, spec->account->uid, spec->account->gid) != 0) {
+        return fail_errno(err, "cannot give %s to OUTBOARD_SANDBOX_UID", path);
+    }
+    chmod(path, 0700); /* a command may have locked itself out */
+    strings_extend(arena, &spec->argv, STRINGS("--bind", path, inside));
+    return true;
+}
+
+bool jail_prepare(const Jail *jail, Cell cell, Arena *arena, ProcessSpec *out, Error *err) {
+    ProcessSpec spec = {.account = jail->account.uid ? &jail->account : NULL, .cwd = "/"};
+    const char *root = path_join(arena, cell.files, "root");
+    bool imports = text_equal(cell.mode, MODE_IMPORT);
+    bool on_image = !imports && path_stat(root, NULL);
+    bool as_root = on_image && text_equal(cell.mode, MODE_ROOT);
+    const char *id = as_root ? "0" : "1000";
+    const char *user = as_root ? "root" : "agent";
     strings_extend(arena, &spec.argv,
-                   (Strings){jail->shared_args.items + 1, jail->shared_args.count - 1});
-    strings_extend(arena, &spec.argv, STRINGS("--remount-ro", "/", "--chdir", "/", GUEST_PATH));
+                   STRINGS("bwrap", "--uid", id, "--gid", id, "--setenv", "USER", user, "--setenv",
+                           "LOGNAME", user));
+    /* The sandbox's own folders are mounted first, so that a toolchain may lie below /tmp. */
+    if (((imports || on_image) &&
+         !bind_own(&spec, root, imports ? IMPORT_PATH : "/", arena, err)) ||
+        (on_image && !image_clear_mount_points(root, jail->account.uid, err)) ||
+        !bind_own(&spec, path_join(arena, cell.files, "workspace"), WORKSPACE_PATH, arena, err) ||
+        !bind_own(&spec, path_join(arena, cell.files, "home"), HOME_PATH, arena, err) ||
+        !bind_own(&spec, path_join(arena, cell.folder, "tmp"), "/tmp", arena, err)) {
+        return false;
+    }
+    if (imports) {
+        strings_extend(arena, &spec.argv, STRINGS("--setenv", "ROOTFS", IMPORT_PATH));
+    }
+    strings_extend(arena, &spec.argv, jail->shared_args);
+    strings_extend(arena, &spec.argv, on_image ? jail->image_args : jail->host_args);
+    strings_extend(arena, &spec.argv,
+                   on_image ? jail->image_command : STRINGS("--remount-ro", "/", GUEST_PATH));
     *out = spec;
     return true;
 }

@@ -8,7 +8,10 @@
 
 typedef struct {
     Strings shared_args; /* the same for every sandbox */
-    Account account;     /* uid 0 unless we are root, in which case sandboxes run as this */
+    Strings host_args;   /* for one that has the host's system */
+    Strings image_args;  /* for one that has its own */
+    Strings image_command;
+    Account account; /* uid 0 unless we are root, in which case sandboxes run as this */
     Arena arena;
 } Jail;
 
@@ -19,6 +22,11 @@ Account jail_account(const Settings *settings, const char *driver_folder, Arena 
 bool jail_init(Jail *jail, const Settings *settings, const char *driver_folder, Error *err);
 void jail_free(Jail *jail);
 
+typedef struct {
+    const char *folder; /* the sandbox's own */
+    const char *files;  /* where its workspace and home are, and its `root` if it has one */
+    const char *mode;
+} Cell;
+
 /* Makes the folders that the sandbox writes to, and returns the command that starts it. */
-bool jail_prepare(const Jail *jail, const char *sandbox_folder, Arena *arena, ProcessSpec *out,
-                  Error *err);
+bool jail_prepare(const Jail *jail, Cell cell, Arena *arena, ProcessSpec *out, Error *err);

@@ -2,6 +2,7 @@
 #include "common/io/file.h"
 #include "common/io/net.h"
 #include "services/driver/providers/local/jail.h"
+#include "services/driver/providers/local/layers.h"
 #include "services/driver/providers/local/link.h"
 #include "services/driver/providers/local/seccomp.h"
 #include "services/driver/snapshots/snapshots.h"
@@ -20,10 +21,12 @@
 typedef struct {
     Jail jail;
     Snapshots snapshots;
+    Layers layers;
     int64_t epoch;
 } Host;
 
 struct Machine {
+    char *folder;
     Link *link;
     Socket *guest;  /* a pidfd */
     Process *bwrap; /* NULL if an earlier driver started it */
@@ -35,6 +38,7 @@ static void machine_free(Machine *machine) {
     if (machine->bwrap) {
         process_abandon(machine->bwrap);
     }
+    free(machine->folder);
     free(machine);
 }
 DEFINE_OWNED(Machine, machine_free)
@@ -47,6 +51,7 @@ static void machine_stop(Machine *machine) {
     if (machine->bwrap) {
         process_stop(machine->bwrap, SIGKILL, STOP_MS);
     }
+    layers_unmount(machine->folder);
 }
 
 static Machine *machine_adopt(void *state, const char *folder, Error *err) {
@@ -63,6 +68,7 @@ static Machine *machine_adopt(void *state, const char *folder, Error *err) {
         return NULL;
     }
     OWNED(Machine) machine = NEW(Machine);
+    machine->folder = mem_strdup(folder);
     machine->guest = socket_adopt(guest);
     SCOPED(Shield) shield = fiber_shield();
     machine->link = link_open(STEAL(socket), host->epoch, err);
@@ -87,11 +93,13 @@ static bool await_ready(Socket *messages, Error *err) {
 }
 
 /* Returns bubblewrap's process once the guest is listening. */
-static Process *launch(const Host *host, const char *folder, Error *err) {
+static Process *launch(const Host *host, const char *folder, const char *mode, Error *err) {
     SCOPED(Arena) arena = {0};
     ProcessSpec spec;
-    SCOPED(Fd) filter = seccomp_filter_open(err);
-    if (filter < 0 || !jail_prepare(&host->jail, folder, &arena, &spec, err)) {
+    SCOPED(Fd) filter = seccomp_filter_open(text_equal(mode, MODE_ROOT), err);
+    Cell cell = {folder, filter < 0 ? NULL : layers_mount(&host->layers, folder, &arena, err),
+                 mode};
+    if (!cell.files || !jail_prepare(&host->jail, cell, &arena, &spec, err)) {
         return NULL;
     }
     SCOPED(Fd) listener = unix_listen(folder, SOCKET_NAME, err);
@@ -108,11 +116,13 @@ static Process *launch(const Host *host, const char *folder, Error *err) {
     return bwrap && await_ready(messages, err) ? STEAL(bwrap) : NULL;
 }
 
-static Machine *machine_start(void *host, const char *folder, Error *err) {
-    OWNED(Process) bwrap = launch(host, folder, err);
+static Machine *machine_start(void *host, const char *folder, const char *mode, Error *err) {
+    OWNED(Process) bwrap = launch(host, folder, mode, err);
     Machine *machine = bwrap ? machine_adopt(host, folder, err) : NULL;
     if (machine) {
         machine->bwrap = STEAL(bwrap);
+    } else {
+        layers_unmount(folder);
     }
     return machine;
 }
@@ -147,7 +157,7 @@ static bool probe(Host *host, const char *driver_folder, Error *err) {
     SCOPED(Arena) arena = {0};
     const char *folder = path_join(&arena, driver_folder, "probe");
     OWNED(Machine) machine =
-        folder_make(folder, 0711, err) ? machine_start(host, folder, err) : NULL;
+        folder_make(folder, 0711, err) ? machine_start(host, folder, MODE_PLAIN, err) : NULL;
     if (!machine) {
         return fail(err, ERR_NO_ISOLATION, "commands cannot be isolated, so none will run: %s; %s",
                     err->message, remedy());
@@ -171,6 +181,7 @@ static bool raise_epoch(Host *host, const char *driver_folder, Error *err) {
 static void host_close(void *state) {
     Host *host = state;
     jail_free(&host->jail);
+    layers_close(&host->layers);
     snapshots_close(&host->snapshots);
     free(host);
 }
@@ -182,14 +193,22 @@ static void *host_open(const Settings *settings, const BlobStore *blobs, const c
     bool works = raise_epoch(host, driver_folder, err) &&
                  jail_init(&host->jail, settings, driver_folder, err) &&
                  probe(host, driver_folder, err) &&
-                 snapshots_open(&host->snapshots, blobs, settings, driver_folder, err);
+                 snapshots_open(&host->snapshots, blobs, settings, driver_folder, err) &&
+                 layers_open(&host->layers, &host->snapshots, driver_folder,
+                             text_equal(settings->sandbox_overlays, "auto"), err);
     return works ? STEAL(host) : NULL;
 }
 
 static bool files_save(void *state, Machine *machine, const char *folder, const char *parent,
                        Arena *arena, SaveResult *out, Error *err) {
+    const Host *host = state;
     SavedFiles saved;
-    if (!snapshot_save(&((Host *)state)->snapshots, folder, parent, arena, &saved, err)) {
+    const char *files = layers_mount(&host->layers, folder, arena, err);
+    bool done = files && snapshot_save(&host->snapshots, files, parent, arena, &saved, err);
+    if (!machine) {
+        layers_unmount(folder);
+    }
+    if (!done) {
         return false;
     }
     *out = (SaveResult){LOCAL_PROVIDER.name, saved.manifest, saved.blobs, saved.size_bytes,
@@ -197,12 +216,23 @@ static bool files_save(void *state, Machine *machine, const char *folder, const 
     return true;
 }
 
-static bool files_restore(void *state, const char *folder, const char *reference, Error *err) {
-    return snapshot_restore(&((Host *)state)->snapshots, reference, folder, err);
+static bool files_restore(void *state, const char *folder, const char *reference, bool shared,
+                          Error *err) {
+    Host *host = state;
+    return shared ? layers_furnish(&host->layers, reference, folder, err)
+                  : snapshot_restore(&host->snapshots, reference, folder, err);
 }
 
 static bool files_remove(void *state, const char *folder, Error *err) {
-    return snapshot_remove_files(&((Host *)state)->snapshots, folder, err);
+    const Host *host = state;
+    SCOPED(Arena) arena = {0};
+    layers_unmount(folder);
+    return snapshot_remove_files(&host->snapshots, path_join(&arena, folder, "upper"), err) &&
+           snapshot_remove_files(&host->snapshots, folder, err);
+}
+
+static void host_tidy(void *state) {
+    layers_tidy(&((Host *)state)->layers);
 }
 
 static bool machine_alive(const Machine *machine) {
@@ -239,6 +269,7 @@ const Provider LOCAL_PROVIDER = {
     .save = files_save,
     .restore = files_restore,
     .remove = files_remove,
+    .tidy = host_tidy,
     .start = machine_start,
     .adopt = machine_adopt,
     .alive = machine_alive,

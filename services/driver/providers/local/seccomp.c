@@ -23,6 +23,14 @@ static const char FORBIDDEN[] =
 /* Reported as absent, so that programs fall back. clone3's flags are beyond a filter's sight. */
 static const char ABSENT[] = "clone3 io_uring_setup io_uring_enter io_uring_register";
 
+/*
+ * A sandbox has one account, so these could only fail. Package managers insist on them, and are
+ * content to be told that they worked.
+ */
+static const char PRETENDED[] =
+    "chown fchown lchown fchownat setuid setgid setreuid setregid setresuid setresgid setfsuid "
+    "setfsgid setgroups capset";
+
 static int refuse_all(scmp_filter_ctx filter, const char *names, uint16_t error) {
     SCOPED(Arena) arena = {0};
     int status = 0;
@@ -58,11 +66,12 @@ static bool add_rules(scmp_filter_ctx filter) {
                             SCMP_A1(SCMP_CMP_MASKED_EQ, UINT32_MAX, TIOCSTI)) == 0;
 }
 
-int seccomp_filter_open(Error *err) {
+int seccomp_filter_open(bool plays_root, Error *err) {
     SCOPED(Fd) fd = memfd_create("seccomp", MFD_CLOEXEC);
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
-    bool made = fd >= 0 && filter && add_rules(filter) && seccomp_export_bpf(filter, fd) == 0 &&
-                lseek(fd, 0, SEEK_SET) == 0;
+    bool made = fd >= 0 && filter && add_rules(filter) &&
+                (!plays_root || refuse_all(filter, PRETENDED, 0) == 0) &&
+                seccomp_export_bpf(filter, fd) == 0 && lseek(fd, 0, SEEK_SET) == 0;
     seccomp_release(filter);
     if (!made) {
         fail(err, ERR_SYSTEM, "cannot build the seccomp filter");

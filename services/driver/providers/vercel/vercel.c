@@ -74,7 +74,7 @@ static Strings route_variables(const json_t *routes, Arena *arena) {
     return variables;
 }
 
-static Machine *machine_start(void *state, const char *folder, Error *err) {
+static Machine *machine_start(void *state, const char *folder, const char *mode, Error *err) {
     Host *host = state;
     SCOPED(Vm) vm = {0};
     if (!vm_open(&vm, &host->api, folder, err) || !vm_start(&vm, host->terms, err)) {
@@ -142,7 +142,8 @@ static bool files_save(void *host, Machine *machine, const char *folder, const c
 }
 
 /* The start finds out whether the snapshot is still there. */
-static bool files_restore(void *host, const char *folder, const char *reference, Error *err) {
+static bool files_restore(void *host, const char *folder, const char *reference, bool shared,
+                          Error *err) {
     SCOPED(Vm) vm = {0};
     if (!vm_open(&vm, &((Host *)host)->api, folder, err)) {
         return false;
@@ -162,7 +163,7 @@ static bool files_discard(void *host, const char *reference, Error *err) {
 
 static void check(void *host, const char *scratch, CheckReport *report) {
     Error err;
-    Machine *machine = machine_start(host, scratch, &err);
+    Machine *machine = machine_start(host, scratch, MODE_PLAIN, &err);
     bool works = machine && files_remove(host, scratch, &err);
     report("vercel", "a sandbox started, with bash, git and rg", works ? NULL : &err);
     if (machine) {

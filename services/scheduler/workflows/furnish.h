@@ -1,0 +1,33 @@
+/* The stages of `prepare` that fill a sandbox: the repository, a template, the scripts. */
+#pragma once
+
+#include "services/scheduler/workflows/workflows.h"
+
+/* The state of `prepare`. */
+typedef struct {
+    PrepareInput input;
+    int64_t setbacks;
+    bool started;
+    const char *provider; /* of the driver that it was placed on */
+    bool templates_exist;
+    bool template_chosen;
+    bool prebuild_unusable;
+    /* What was fetched. */
+    const char *bundle;
+    Strings shallow;
+    const char *image;
+    bool has_start;
+    const char *branch_commit; /* if the bundle is of the session's own branch */
+    bool branch_gone;
+} Prepare;
+
+/* These issue the next step that is owed before the start, or after it. False if none is. */
+bool furnish_before_start(Flow *flow, const Prepare *prepare);
+bool furnish_after_start(Flow *flow, const Prepare *prepare);
+/* Takes the result of such a step. May fail the run. */
+void furnish_take(Flow *flow, Prepare *prepare, const Input *input);
+/* Whether it can do without a step that failed. */
+bool furnish_forgo(Flow *flow, Prepare *prepare, const Input *input);
+
+/* The mode that the sandbox must be in for what comes next. */
+const char *furnish_mode(const Flow *flow, const Prepare *prepare);

@@ -1,0 +1,35 @@
+#!/bin/bash
+# repository_script.sh PATH: runs the workspace's set-up or start script, however it was saved.
+script=$1
+if [[ ! -f $script ]]; then
+    printf 'outboard: absent'
+    exit
+fi
+
+# For scripts written for a user with sudo. Being root already, we may not have it.
+if ((EUID == 0)); then
+    # shellcheck disable=SC2317  # The script calls it.
+    sudo() {
+        while [[ $1 == -* ]]; do shift; done
+        env "$@"
+    }
+    export -f sudo
+    export DEBIAN_FRONTEND=noninteractive
+fi
+
+clean=$(LC_ALL=C sed '1s/^\xef\xbb\xbf//; s/\r$//' "$script")
+if [[ -x $script && $clean == '#!'* && $clean == "$(<"$script")" ]]; then
+    "$script"
+else
+    bash -c "$clean" "$script"
+fi
+status=$?
+
+# What set-up leaves behind is not the agent's work, and must not end up in its pull request.
+if [[ $script == *setup.sh ]]; then
+    git reset --quiet --hard
+    mkdir -p .git/info
+    made=$(git ls-files -z --others --exclude-standard --directory | tr '\n\0' '?\n')
+    [[ -z $made ]] || sed 's/[][*\\ ]/\\&/g; s|^|/|' <<<"$made" >>.git/info/exclude
+fi
+exit $status
