@@ -1,5 +1,6 @@
 #include "tests/system/support/fake_github.h"
 #include "tests/system/support/fake_model.h"
+#include "tests/system/support/fake_vercel.h"
 #include "tests/system/support/faults.h"
 
 #include <string.h>
@@ -64,7 +65,8 @@ static void start_from_a_prebuild(const char *overlays) {
     cr_expect(!strstr(slurp("/proc/self/mountinfo"), scratch()));
 }
 
-SYSTEM_TEST(prebuilds, a_session_starts_from_one_and_syncs_on_an_overlay_where_it_can) {
+/* A local one is an overlay, where it can be. */
+CONFORMANCE_TEST(a_session_starts_from_a_prebuild_and_syncs) {
     start_from_a_prebuild("OUTBOARD_SANDBOX_OVERLAYS=auto");
 }
 

@@ -195,3 +195,14 @@ SYSTEM_TEST(vercel, a_driver_that_changes_provider_leaves_the_others_files_alone
         stack_down();
     }
 }
+
+SYSTEM_TEST(vercel, an_image_is_built_by_a_script_and_a_failed_one_is_deleted_in_time) {
+    up(NOTHING);
+    sh("echo 'echo built >/vercel/flavour' >build.sh; echo false >bad.sh");
+    EXPECT_HAS(outboard_try("base build --script build.sh --smoke-test bad.sh", NOTHING).out,
+               "the smoke test failed");
+    EXPECT_TEXT(sql("SELECT kind, reference FROM snapshots"),
+                fmt("checkpoint|%s", first_of("snapshots", "id")));
+    EXPECT_HAS(outboard_try("base build --script build.sh", NOTHING).out, "passed its smoke test");
+    EXPECT_TEXT(exec_ok(session_new("{}"), "cat /vercel/flavour"), "built");
+}

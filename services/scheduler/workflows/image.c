@@ -168,6 +168,8 @@ static void advance(Flow *flow, void *state, const Input *input) {
     }
     if (input->job == &JOB_SANDBOX_SAVE) {
         build->saved = wire_encode_in(flow->arena, input->job->result, input->value);
+        /* If it fails its test, only this row's expiry has the provider delete it. */
+        life_record(flow, input->value, (TurnEnd){0});
     }
     proceed(flow, build);
 }
