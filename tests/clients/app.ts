@@ -1,5 +1,6 @@
 // A web application for previews to show. It runs in a sandbox: app.cjs PORT HOST
 import { createServer, type RequestListener } from "node:http";
+import type { AddressInfo } from "node:net";
 import { Readable } from "node:stream";
 import { WebSocketServer } from "ws";
 
@@ -47,4 +48,6 @@ const server = createServer((request, response) => {
 new WebSocketServer({ server }).on("connection", (socket) => {
   socket.on("message", (data, binary) => socket.send(data, { binary }));
 });
-server.listen(Number(process.argv[2]), process.argv[3]);
+server.listen(Number(process.argv[2]), process.argv[3], () => {
+  console.log(String((server.address() as AddressInfo).port));
+});

@@ -97,7 +97,7 @@ previews_and_terminals_reach_a_driver_in_another_container() {
     local session link
     expect_has "The gateway's metrics" "$(api /metrics)" 'outboard_tunnels 3'
     session=$(session_new)
-    echo hello | quietly api "/v1/sessions/$session/files/content?path=index.html" --upload-file -
+    quietly api "/v1/sessions/$session/files/content?path=index.html" --request PUT --data hello
     quietly api "/v1/sessions/$session/processes" --data '{"command": "python -m http.server"}'
     link=$(api "/v1/sessions/$session/previews" --data '{"port": 8000}' | jq -er .link)
     wait_until curl --fail --location --cookie '' "$link"

@@ -125,8 +125,8 @@ static const char *log_of(const char *id, const char *process, const char *query
         .body.data;
 }
 
-SYSTEM_TEST(processes, are_listed_logged_and_stopped_with_all_their_children) {
-    stack_up(model_start(NOTHING), NOTHING);
+CONFORMANCE_TEST(processes_are_listed_logged_and_stopped_with_all_their_children) {
+    stack_up(NOTHING, NOTHING);
     const char *id = session_new("{}");
     cr_expect(!process_at(id, 0));
     const char *noisy =
@@ -137,13 +137,8 @@ SYSTEM_TEST(processes, are_listed_logged_and_stopped_with_all_their_children) {
     cr_expect_eq(strlen(log_of(id, noisy, "?tail_bytes=10")), 10);
     exec_ok(id, "test $(cat /tmp/outboard-processes/*/log* | wc -c) -le 4194304");
 
-    model_calls("bash",
-                "{'background': true, 'command': '(setsid sleep 600 &); (env -i sleep 600 &);"
-                "env -i setsid sleep 600 & trap : TERM; echo up; while :; do sleep 1; done'}");
-    model_says("Started.");
-    run_result(message_send(id, "Serve."));
-    const char *stubborn = json_text_at(process_at(id, 1), "id");
-    EXPECT_HAS(model_tool_results().items[0], stubborn);
+    const char *stubborn = process_begin(id, "(env -i setsid sleep 600 &); sleep 600 &"
+                                             "trap : TERM; echo up; while :; do sleep 1; done");
     WAIT_UNTIL(text_equal(log_of(id, stubborn, ""), "up\n"));
     process_begin(id, "exec tail -f /dev/null");
     Response stopped = api("POST", fmt("/v1/sessions/%s/processes/%s/stop", id, stubborn), "");
@@ -159,7 +154,7 @@ SYSTEM_TEST(processes, are_listed_logged_and_stopped_with_all_their_children) {
     EXPECT_TEXT(sandbox_state(id), "hibernated");
 }
 
-SYSTEM_TEST(processes, start_once_though_the_driver_dies) {
+CONFORMANCE_TEST(processes_start_once_though_the_driver_dies) {
     stack_up(NOTHING, NOTHING);
     const char *id = session_new("{}");
     fault_arm("after-effect:sandbox.spawn", "kill");
@@ -168,4 +163,29 @@ SYSTEM_TEST(processes, start_once_though_the_driver_dies) {
     WAIT_UNTIL(text_equal(log_of(id, process, ""), "once\n"));
     cr_expect(!process_at(id, 1));
     EXPECT_TEXT(exec_ok(id, "cat starts"), "once");
+}
+
+SYSTEM_TEST(processes, include_those_that_the_model_starts) {
+    stack_up(model_start(NOTHING), NOTHING);
+    const char *id = session_new("{}");
+    model_calls("bash", "{'background': true, 'command': 'echo up; sleep 600'}");
+    model_says("Started.");
+    run_result(message_send(id, "Serve."));
+    const char *process = json_text_at(process_at(id, 0), "id");
+    WAIT_UNTIL(text_equal(log_of(id, process, ""), "up\n"));
+    const char *told = model_tool_results().items[0];
+    EXPECT_HAS(told, process);
+    const char *advice = strchr(told, '`') + 1;
+    exec_ok(id, fmt("%.*s", (int)strcspn(advice, "`"), advice));
+    WAIT_UNTIL(text_equal(json_text_at(process_at(id, 0), "status"), "stopped"));
+}
+
+SYSTEM_TEST(processes, are_limited_in_number) {
+    stack_up(NOTHING, NOTHING);
+    const char *id = session_new("{}");
+    for (int i = 0; i < 32; i++) {
+        process_begin(id, "exec sleep 600");
+    }
+    json_t *run = run_wait(session_do(id, "processes", "{\"command\": \"true\"}"));
+    EXPECT_HAS(json_text_at(run, "error.message"), "32 background processes are running already");
 }
