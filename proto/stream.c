@@ -12,6 +12,7 @@ static const WireField REQUEST_FIELDS[] = {
     FIELD(StreamRequest, sandbox),
     FIELD(StreamRequest, incarnation),
     FIELD(StreamRequest, ports),
+    FIELD(StreamRequest, attended),
 };
 const WireType WIRE_STREAM_REQUEST = WIRE_TYPE(StreamRequest, REQUEST_FIELDS);
 

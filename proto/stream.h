@@ -40,6 +40,7 @@ typedef struct {
     const char *sandbox;
     int64_t incarnation;
     Strings ports; /* as in SessionState */
+    bool attended; /* a person is behind it, so that even asking counts as use */
 } StreamRequest;
 extern const WireType WIRE_STREAM_REQUEST;
 

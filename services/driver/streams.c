@@ -39,7 +39,6 @@ static void note_visit(const Opening *opening) {
 
 /* Holds no sandbox meanwhile, so that a silent connection is in nobody's way. */
 static void follow_traffic(const Opening *opening, size_t heartbeat_max_bytes) {
-    note_visit(opening);
     Deadline minute = deadline_in(MINUTE_MS);
     size_t total = 0;
     for (size_t count; (count = mux_await_traffic(opening->stream));) {
@@ -128,6 +127,9 @@ static bool serve(const Opening *opening, Error *err) {
     bool is_port = text_equal(kind, STREAM_PORT);
     if (!is_port && !text_equal(kind, STREAM_TERMINAL)) {
         return fail(err, ERR_UNSUPPORTED, "this driver has no \"%s\" streams", kind);
+    }
+    if (opening->request->attended) {
+        note_visit(opening);
     }
     if (is_port ? !open_port(opening, err) : !open_terminal(opening, err)) {
         return false;

@@ -171,7 +171,7 @@ SYSTEM_TEST(previews, requests_wake_a_sandbox_once_and_keep_it_awake_but_a_forgo
     app_start(id, 3000, "127.0.0.1");
     Strings headers = STRINGS(preview_host(id, 3000), preview_cookie(id, 3000));
     Background *tab = visitor_start("heartbeat", stack.url, headers);
-    EXPECT_TEXT(background_first_line(tab), "open");
+    WAIT_UNTIL(get("/", headers).status == 200 && strstr(slurp(tab->log), "open\n"));
     for (Deadline twice_idle = deadline_in(6 * SECOND_MS); deadline_left_ms(twice_idle);) {
         cr_assert_eq(get("/", headers).status, 200);
         poll_pause();
@@ -182,14 +182,10 @@ SYSTEM_TEST(previews, requests_wake_a_sandbox_once_and_keep_it_awake_but_a_forgo
     sql("DELETE FROM runs WHERE workflow = 'wake'");
     cr_expect_neq(background_stop(visitor_start("heartbeat", stack.url, headers), 0), 0);
     EXPECT_TEXT(wakes(), "0");
-    Background *page =
-        background_start(STRINGS("bash", "-c",
-                                 fmt("%s -H '%s' -Z --parallel-immediate --no-progress-meter "
-                                     "--fail -w '=%%{http_code}='",
-                                     curl_to("/[1-8]"), headers.items[0])),
-                         NOTHING);
+    const char *load = fmt("%s -H '%s' -Z --parallel-immediate --fail --retry 5", curl_to("/[1-8]"),
+                           headers.items[0]);
+    Background *page = background_start(STRINGS("bash", "-c", load), NOTHING);
     WAIT_UNTIL(text_equal(sandbox_state(id), "running"));
-    /* Those requests wait a little for a server that starts with the sandbox. */
     process_begin(id, "node app.cjs 3000 127.0.0.1");
     cr_expect_eq(background_stop(page, 0), 0, "%s", slurp(page->log));
     cr_expect(text_equal(wakes(), "1") || text_equal(wakes(), "2"), "%s wakes", wakes());

@@ -52,6 +52,7 @@ static Socket *open_stream(Call *call, const SessionState *session, Reach reach,
     reach.request.sandbox = session->sandbox.id;
     reach.request.incarnation = session->sandbox.incarnation;
     reach.request.ports = session->ports;
+    reach.request.attended = reach.wakes;
     Socket *stream = NULL;
     while (!(stream = tunnels_open(call->gateway->tunnels, session->sandbox.driver, &reach.request,
                                    reach.answer, &call->err)) &&
