@@ -168,6 +168,10 @@ services:
       VERCEL_SANDBOX_BASE_SNAPSHOT_ID:
       VERCEL_TEAM_ID:
       VERCEL_TOKEN:
+      OUTBOARD_SANDBOX_MEMORY_MIB:
+      OUTBOARD_SANDBOX_PROCESSES:
+      OUTBOARD_SANDBOX_CPUS:
+      OUTBOARD_SANDBOX_DISK_MIB:
     healthcheck: *healthcheck
     networks: [default, queue]
     volumes:

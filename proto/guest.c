@@ -1,5 +1,7 @@
 #include "proto/guest.h"
 
+#include "proto/sandbox_limits.h"
+
 #include <endian.h>
 #include <string.h>
 
@@ -15,6 +17,7 @@ static const WireField EXIT_FIELDS[] = {
     FIELD(CommandExit, ending, .required = true),
     STRUCT_FIELD(CommandExit, out, WIRE_KEPT),
     STRUCT_FIELD(CommandExit, err, WIRE_KEPT),
+    FIELD(CommandExit, limit, .valid = limit_name_valid),
 };
 static const WireType WIRE_EXIT = WIRE_TYPE(CommandExit, EXIT_FIELDS);
 

@@ -61,6 +61,7 @@ typedef struct {
     const char *ending;
     Kept out; /* of a spooled output, only the length */
     Kept err;
+    const char *limit; /* the LIMIT_ that it hit, if any; its output then ends by saying so */
 } CommandExit;
 
 typedef struct {

@@ -1068,6 +1068,10 @@ components:
         stderr: { type: string }
         exit_code: { type: integer, description: "124 after a timeout; 128 + N after signal N." }
         timed_out: { type: boolean }
+        limit:
+          type: [string, "null"]
+          enum: [memory, processes, disk, null]
+          description: The sandbox's limit that ended the command. `stderr` then ends by saying so.
         truncated:
           type: boolean
           description: An output was over 1 MiB, and its middle was left out.

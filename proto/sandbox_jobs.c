@@ -142,7 +142,7 @@ static const WireType WIRE_EXEC = WIRE_TYPE(ExecRequest, EXEC_FIELDS);
 static const WireField EXEC_RESULT_FIELDS[] = {
     FIELD(ExecResult, out),       FIELD(ExecResult, err),
     FIELD(ExecResult, exit_code), FIELD(ExecResult, ending, .required = true),
-    FIELD(ExecResult, truncated),
+    FIELD(ExecResult, truncated), FIELD(ExecResult, limit),
 };
 static const WireType WIRE_EXEC_RESULT = WIRE_TYPE(ExecResult, EXEC_RESULT_FIELDS);
 

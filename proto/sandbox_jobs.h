@@ -135,6 +135,7 @@ typedef struct {
     int64_t exit_code;
     const char *ending;
     bool truncated;
+    const char *limit; /* as in CommandExit */
 } ExecResult;
 
 /* Starts a background process. */

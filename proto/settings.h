@@ -63,6 +63,11 @@ typedef struct {
     const char *sandbox_toolchains;
     const char *sandbox_overlays;
     int64_t sandbox_uid;
+    int64_t sandbox_memory_mib;
+    int64_t sandbox_processes;
+    int64_t sandbox_cpus;
+    int64_t sandbox_disk_mib;
+    const char *sandbox_cgroups;
     int64_t driver_capacity;
     int64_t driver_folder;
     int64_t driver_grace_s;

@@ -137,6 +137,9 @@ void child_exec(const ProcessSpec *spec, const char *program, char *const argv[]
     report = report_fd;
     setsid();
     reset_signals();
+    for (size_t i = 0; i < PROCESS_CGROUPS_MAX; i++) {
+        must(!spec->cgroups[i] || write(spec->cgroups[i], "0", 1) == 1, "join a cgroup");
+    }
     arrange_descriptors(spec->fds);
     if (spec->account) {
         become(spec->account);

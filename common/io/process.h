@@ -12,6 +12,7 @@
 #include <sys/types.h>
 
 #define PROCESS_FDS_MAX 8
+#define PROCESS_CGROUPS_MAX 3
 
 /* The account that a child of root runs under. */
 typedef struct {
@@ -27,6 +28,8 @@ typedef struct {
     const char *cwd;
     /* What becomes descriptor 0, 1, 2 and so on; 0 stands for /dev/null. The rest are closed. */
     int fds[PROCESS_FDS_MAX];
+    /* Each that is not 0 is open on a cgroup's list of members, which the child joins. */
+    int cgroups[PROCESS_CGROUPS_MAX];
     const Account *account; /* NULL to stay as we are */
     int orphan_signal;      /* sent to the child if we die; 0 lets it outlive us */
     /* If set, the child checks it for itself, so it holds however long we are frozen. */

@@ -53,6 +53,7 @@ static bool execute(Visit *visit, const void *job_request, void *job_result, Err
     result->err = kept_text(visit->arena, &exit.err, EXEC_OUTPUT_MAX_BYTES, &result->truncated);
     result->exit_code = exit.code;
     result->ending = exit.ending;
+    result->limit = exit.limit;
     return true;
 }
 

@@ -67,6 +67,9 @@ static bool try_provider(Settings *settings, CheckReport *report, Error *err) {
             : NULL;
     Fleet fleet = {0};
     bool works = folder && fleet_open(&fleet, settings, NULL, folder, err);
+    if (works && fleet.provider->limits) {
+        report("limits", fleet.provider->limits(fleet.host), NULL);
+    }
     if (works && fleet.provider->check) {
         fleet.provider->check(fleet.host, folder, report);
     }

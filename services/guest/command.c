@@ -23,10 +23,12 @@ struct Command {
         COMMAND_ENDED,
     } state;
     bool durable;
+    bool merged;
     bool released; /* while it ran, so its fiber frees it */
     Fd input;
     int input_errno;
     pid_t supervisor; /* 0 once reaped */
+    int64_t family;
     Deadline deadline;
     Fiber *fiber;
     Cond reaped;
@@ -115,6 +117,19 @@ static void stop(Command *command) {
     }
 }
 
+/* Only a command that somebody watches is told what became of others. */
+static void report_limits(Command *command) {
+    Watchdog *watchdog = command->guest->watchdog;
+    SCOPED(Buf) lines = {0};
+    if (command->exit.limit) {
+        watchdog_explain(watchdog, command->exit.limit, command->exit.code, &lines);
+    }
+    if (command->err.live) {
+        watchdog_take_notices(watchdog, &lines);
+    }
+    output_add_lines(command->merged ? &command->out : &command->err, buf_slice(&lines));
+}
+
 static void watch(void *arg) {
     Command *command = arg;
     command->exit.ending = ENDING_EXITED;
@@ -126,6 +141,8 @@ static void watch(void *arg) {
     }
     output_finish(&command->out);
     output_finish(&command->err);
+    watchdog_settle(command->guest->watchdog, command->family, command->exit.code);
+    report_limits(command);
     command->state = COMMAND_ENDED;
     if (command->released) {
         command_free(command);
@@ -150,8 +167,11 @@ static bool launch(Command *command, const CommandSpec *spec, Error *err) {
     if (out < 0 || (errors < 0 && !spec->merge_outputs)) {
         return false;
     }
+    Restraints restraints = watchdog_admit(command->guest->watchdog);
+    command->family = restraints.family;
+    command->merged = spec->merge_outputs;
     command->supervisor =
-        supervisor_start(spec->argv, (int[]){in, out, spec->merge_outputs ? out : errors});
+        supervisor_start(spec->argv, (int[]){in, out, command->merged ? out : errors}, &restraints);
     return command->supervisor > 0 || fail_errno(err, "cannot start a process");
 }
 
@@ -209,6 +229,16 @@ void commands_drop_transient(Guest *guest) {
             command_release(command);
         }
     }
+}
+
+bool commands_accuse(void *arg, int64_t family, const char *limit) {
+    LIST_EACH (command, &((Guest *)arg)->commands, Command, node) {
+        if (command->family == family && command->state == COMMAND_RUNNING) {
+            command->exit.limit = limit;
+            return true;
+        }
+    }
+    return streams_accuse(arg, family, limit);
 }
 
 void commands_reap(Guest *guest) {

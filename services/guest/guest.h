@@ -3,6 +3,7 @@
 
 #include "common/io/file.h"
 #include "services/guest/keeper.h"
+#include "services/guest/watchdog.h"
 
 typedef struct {
     Socket *driver; /* NULL while none is connected */
@@ -10,6 +11,7 @@ typedef struct {
     int64_t epoch;
     List commands;
     List consoles; /* the commands that are joined to streams */
+    Watchdog *watchdog;
     FiberGroup fibers;
 } Guest;
 
@@ -34,5 +36,7 @@ void command_release(Command *command);
 
 /* Releases what a driver that has gone cannot come back for. */
 void commands_drop_transient(Guest *guest);
+/* An Accusation, whose argument is the guest. */
+bool commands_accuse(void *arg, int64_t family, const char *limit);
 /* Collects every child that has ended. As PID 1, the guest inherits all orphans. */
 void commands_reap(Guest *guest);

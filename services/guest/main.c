@@ -1,6 +1,7 @@
 /*
  * The guest: PID 1 of a local sandbox. It runs commands for the driver and keeps their output.
- * It holds no secret and decides nothing, and it ends only when the driver kills it.
+ * It holds no secret and enforces only the limits that it is given, and it ends only when the
+ * driver kills it.
  */
 #include "common/io/signals.h"
 #include "services/guest/channel.h"
@@ -16,17 +17,27 @@ static void on_child(int signal_number, void *guest) {
     commands_reap(guest);
 }
 
+typedef struct {
+    Limits limits;
+    int oom_fd;
+} Orders;
+
 static int serve(void *arg) {
+    const Orders *orders = arg;
     Guest guest = {0};
+    OWNED(Watchdog) watchdog = guest.watchdog =
+        watchdog_start(&orders->limits, orders->oom_fd, commands_accuse, &guest);
     OWNED(SignalWatch) children = signal_watch(SIGCHLD, on_child, &guest);
     OWNED(Socket) listener = socket_adopt(GUEST_LISTEN_FD);
     channel_serve(&guest, listener);
     return EXIT_SUCCESS;
 }
 
-int main(void) {
+int main(int argc, char **argv) {
+    Orders orders = {.oom_fd = fcntl(GUEST_OOM_FD, F_SETFD, FD_CLOEXEC) == 0 ? GUEST_OOM_FD : -1};
+    Strings args = {(const char **)argv + 1, (size_t)argc - 1};
     /* It kills with kill(-1), which anywhere else would end all of its user's processes. */
-    if (getpid() != 1) {
+    if (getpid() != 1 || !limits_from_args(args, &orders.limits)) {
         fputs("outboard-guest runs only as PID 1 of a sandbox that outboard-driver starts\n",
               stderr);
         return EXIT_FAILURE;
@@ -39,5 +50,5 @@ int main(void) {
     }
     umask(022);
     dprintf(STDOUT_FILENO, GUEST_READY);
-    return fiber_run(serve, NULL);
+    return fiber_run(serve, &orders);
 }

@@ -78,6 +78,20 @@ void output_finish(Output *output) {
     }
 }
 
+void output_add_lines(Output *output, Slice lines) {
+    if (!lines.len) {
+        return;
+    }
+    Kept kept = keeper_kept(&output->keeper);
+    Slice end = kept.tail.len ? kept.tail : kept.head;
+    EACH (part, SLICES(end.len && !slice_ends_with(end, S("\n")) ? S("\n") : S(""), lines)) {
+        keeper_add(&output->keeper, *part);
+        if (output->live) {
+            send_live(output, *part);
+        }
+    }
+}
+
 void output_free(Output *output) {
     socket_close(output->pipe);
     fd_close(&output->spool);

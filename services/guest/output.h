@@ -21,4 +21,6 @@ typedef struct {
 int output_open(Output *output, Error *err);
 /* Takes what the command wrote before it ended. What its background jobs add is thrown away. */
 void output_finish(Output *output);
+/* Adds words of our own to a finished output, on a fresh line. */
+void output_add_lines(Output *output, Slice lines);
 void output_free(Output *output);

@@ -23,6 +23,9 @@ typedef struct {
     bool terminal;
     pid_t supervisor; /* 0 once reaped */
     int exit_code;
+    Watchdog *watchdog;
+    int64_t family;
+    const char *limit; /* as in CommandExit */
     bool hung_up;
     Cond changed;
 } Console;
@@ -90,12 +93,25 @@ static void pass_stderr(void *console) {
     pass_output(console, STDERR_FILENO);
 }
 
+static void report_limit(Console *console) {
+    watchdog_settle(console->watchdog, console->family, console->exit_code);
+    if (console->limit) {
+        SCOPED(Buf) line = {0};
+        watchdog_explain(console->watchdog, console->limit, console->exit_code, &line);
+        buf_add_text(&line, console->terminal ? "\r" : "");
+        int fd = console->terminal ? STDOUT_FILENO : STDERR_FILENO;
+        guest_frame_send(console->stream,
+                         &(GuestFrame){FRAME_OUTPUT, .stream = fd, .data = buf_slice(&line)});
+    }
+}
+
 static void report_exit(Console *console) {
     for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO && console->pipes[fd]; fd++) {
         for (size_t taken = 1, total = 0; taken && total < LEFT_OVER_MAX_BYTES; total += taken) {
             taken = forward(console, fd, &(bool){false});
         }
     }
+    report_limit(console);
     guest_frame_send(console->stream,
                      &(GuestFrame){FRAME_EXIT, .exit = {console->exit_code, ENDING_EXITED}});
     socket_flush(console->stream, NO_DEADLINE, IGNORE_ERROR);
@@ -167,11 +183,14 @@ static bool open_pipes(Console *console, int stdio[3], Error *err) {
 }
 
 static bool launch(Console *console, const StreamRequest *request, Error *err) {
+    Restraints restraints = watchdog_admit(console->watchdog);
+    console->family = restraints.family;
     int stdio[] = {-1, -1, -1};
-    bool started = (console->terminal ? open_terminal(console, request, stdio, err)
-                                      : open_pipes(console, stdio, err)) &&
-                   ((console->supervisor = supervisor_start(request->argv, stdio)) > 0 ||
-                    fail_errno(err, "cannot start a process"));
+    bool started =
+        (console->terminal ? open_terminal(console, request, stdio, err)
+                           : open_pipes(console, stdio, err)) &&
+        ((console->supervisor = supervisor_start(request->argv, stdio, &restraints)) > 0 ||
+         fail_errno(err, "cannot start a process"));
     for (size_t fd = 0; fd < COUNT_OF(stdio); fd++) {
         fd_close(&stdio[fd]);
     }
@@ -180,7 +199,8 @@ static bool launch(Console *console, const StreamRequest *request, Error *err) {
 
 static bool serve_command(Guest *guest, MuxStream *stream, const StreamRequest *request,
                           Error *err) {
-    SCOPED(Console) console = {.terminal = text_equal(request->kind, STREAM_TERMINAL)};
+    SCOPED(Console) console = {.terminal = text_equal(request->kind, STREAM_TERMINAL),
+                               .watchdog = guest->watchdog};
     OWNED(Socket) far_end = socket_pair(&console.stream, err);
     if (!far_end || !launch(&console, request, err)) {
         return false;
@@ -206,6 +226,16 @@ bool streams_serve(Guest *guest, MuxStream *stream, Slice bytes, Error *err) {
     return runs && request->argv.count
                ? serve_command(guest, stream, request, err)
                : fail(err, ERR_UNSUPPORTED, "this guest has no such \"%s\" stream", request->kind);
+}
+
+bool streams_accuse(Guest *guest, int64_t family, const char *limit) {
+    LIST_EACH (console, &guest->consoles, Console, node) {
+        if (console->family == family) {
+            console->limit = limit;
+            return true;
+        }
+    }
+    return false;
 }
 
 void streams_reaped(Guest *guest, pid_t pid, int exit_code) {

@@ -10,12 +10,15 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define CANNOT_RUN_CODE 127
 #define SIGNAL_CODE_BASE 128
+/* So that the guest gets its turn among thousands of busy processes. */
+#define COMMAND_NICENESS 15
 
 int exit_code_of(int wait_status) {
     return WIFSIGNALED(wait_status) ? SIGNAL_CODE_BASE + WTERMSIG(wait_status)
@@ -55,6 +58,20 @@ static void kill_descendants(void) {
     } while (waitpid(-1, NULL, WNOHANG) >= 0);
 }
 
+/* Each of these fails only where the host's own limit is tighter. */
+static void take_on(const Restraints *restraints) {
+    rlim_t family = (rlim_t)restraints->family;
+    setrlimit(RLIMIT_LOCKS, &(struct rlimit){family, family});
+    rlim_t ceiling = (rlim_t)restraints->fork_ceiling;
+    if (ceiling) {
+        setrlimit(RLIMIT_NPROC, &(struct rlimit){ceiling, ceiling});
+    }
+    if (CPU_COUNT(&restraints->cpus)) {
+        sched_setaffinity(0, sizeof restraints->cpus, &restraints->cpus);
+    }
+    setpriority(PRIO_PROCESS, 0, COMMAND_NICENESS);
+}
+
 _Noreturn static void become_command(Strings argv) {
     setsid();
     if (isatty(STDIN_FILENO)) {
@@ -81,7 +98,8 @@ _Noreturn static void become_command(Strings argv) {
     _exit(CANNOT_RUN_CODE);
 }
 
-_Noreturn static void supervise(Strings argv, const int stdio[3], const sigset_t *awaited) {
+_Noreturn static void supervise(Strings argv, const int stdio[3], const Restraints *restraints,
+                                const sigset_t *awaited) {
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
         dup2(stdio[fd], fd);
     }
@@ -90,6 +108,9 @@ _Noreturn static void supervise(Strings argv, const int stdio[3], const sigset_t
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     pid_t command = fork();
     if (command == 0) {
+        if (restraints) {
+            take_on(restraints);
+        }
         become_command(argv);
     }
     while (command > 0) {
@@ -110,7 +131,7 @@ _Noreturn static void supervise(Strings argv, const int stdio[3], const sigset_t
     _exit(CANNOT_RUN_CODE);
 }
 
-pid_t supervisor_start(Strings argv, const int stdio[3]) {
+pid_t supervisor_start(Strings argv, const int stdio[3], const Restraints *restraints) {
     sigset_t awaited;
     sigset_t before;
     sigemptyset(&awaited);
@@ -119,7 +140,7 @@ pid_t supervisor_start(Strings argv, const int stdio[3]) {
     sigprocmask(SIG_BLOCK, &awaited, &before);
     pid_t pid = fork();
     if (pid == 0) {
-        supervise(argv, stdio, &awaited);
+        supervise(argv, stdio, restraints, &awaited);
     }
     sigprocmask(SIG_SETMASK, &before, NULL);
     return pid;

@@ -7,12 +7,12 @@
  */
 #pragma once
 
-#include "common/base/arena.h"
+#include "services/guest/family.h"
 
 #include <sys/types.h>
 
-/* `stdio` become the command's descriptors 0 to 2. Returns -1 if it cannot fork. */
-pid_t supervisor_start(Strings argv, const int stdio[3]);
+/* `stdio` become the command's 0 to 2. `restraints` may be NULL. -1 if it cannot fork. */
+pid_t supervisor_start(Strings argv, const int stdio[3], const Restraints *restraints);
 
 /* A wait status as a shell would report it. */
 int exit_code_of(int wait_status);

@@ -47,6 +47,8 @@ typedef struct {
     void (*close)(void *host);
     /* For `outboard doctor`, with an empty folder. NULL if sandboxes use this host's programs. */
     void (*check)(void *host, const char *scratch, CheckReport *report);
+    /* For people: what a sandbox may use, and what holds it to that. May be NULL. */
+    const char *(*limits)(const void *host);
 
     /* `folder` is the sandbox's own, and outlasts its machines. `machine` is NULL if none runs. */
     bool (*save)(void *host, Machine *machine, const char *folder, const char *parent, Arena *arena,

@@ -59,5 +59,5 @@ bool snapshot_save(const Snapshots *snapshots, const char *sandbox_folder,
 bool snapshot_restore(const Snapshots *snapshots, const char *manifest, const char *sandbox_folder,
                       Error *err);
 
-/* Removes those folders of a sandbox that is not running, however deep or locked they are. */
+/* Removes those folders and `tmp` of a sandbox that is not running, however deep or locked. */
 bool snapshot_remove_files(const Snapshots *snapshots, const char *sandbox_folder, Error *err);

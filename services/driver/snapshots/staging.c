@@ -84,6 +84,13 @@ bool staging_swap(const char *staging, const char *sandbox_folder, Error *err) {
     return offload(swap, &(Swap){staging, sandbox_folder}, err);
 }
 
+static bool take_tmp(void *arg, Error *err) {
+    const Swap *places = arg;
+    SCOPED(Arena) arena = {0};
+    return move_folder(path_join(&arena, places->sandbox_folder, "tmp"),
+                       path_join(&arena, places->staging, "old-tmp"), err);
+}
+
 bool snapshot_remove_files(const Snapshots *snapshots, const char *sandbox_folder, Error *err) {
     if (!path_stat(sandbox_folder, NULL)) {
         return true;
@@ -91,5 +98,6 @@ bool snapshot_remove_files(const Snapshots *snapshots, const char *sandbox_folde
     SCOPED(Arena) arena = {0};
     const char *staging = staging_open(snapshots, sandbox_folder, &arena, err);
     return staging && staging_swap(staging, sandbox_folder, err) &&
+           offload(take_tmp, &(Swap){staging, sandbox_folder}, err) &&
            staging_remove(snapshots, staging, err);
 }

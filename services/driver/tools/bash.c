@@ -49,7 +49,8 @@ bool tool_bash(const ToolCall *call, ToolResult *result, Error *err) {
     add_ending(&text, &exit, timeout_s);
     *result = (ToolResult){
         .output = arena_copy(call->arena, buf_slice(&text)),
-        .is_error = exit.code != 0 || !text_equal(exit.ending, ENDING_EXITED),
+        .is_error =
+            exit.code != 0 || !text_empty(exit.limit) || !text_equal(exit.ending, ENDING_EXITED),
         .ending = exit.ending,
         .exit_code = exit.code,
     };

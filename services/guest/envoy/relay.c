@@ -147,7 +147,7 @@ int relay_terminal(int64_t rows, int64_t columns, Strings argv) {
     int master = posix_openpt(O_RDWR | O_NOCTTY);
     int slave = unlockpt(master) == 0 ? ioctl(master, TIOCGPTPEER, O_RDWR | O_NOCTTY) : -1;
     resize(master, rows, columns);
-    pid_t supervisor = slave < 0 ? -1 : supervisor_start(argv, (int[]){slave, slave, slave});
+    pid_t supervisor = slave < 0 ? -1 : supervisor_start(argv, (int[]){slave, slave, slave}, NULL);
     if (supervisor < 0) {
         perror("cannot start a terminal");
         return 1;

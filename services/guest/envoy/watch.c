@@ -148,7 +148,8 @@ static pid_t launch(Watch *watch, const char *slot, int64_t input_parts) {
     pid_t supervisor = -1;
     if (pipe2(out, O_CLOEXEC) != 0 || pipe2(errors, O_CLOEXEC) != 0 ||
         (supervisor = supervisor_start(
-             spec->argv, (int[]){input, out[1], spec->merge_outputs ? out[1] : errors[1]})) < 0) {
+             spec->argv, (int[]){input, out[1], spec->merge_outputs ? out[1] : errors[1]}, NULL)) <
+            0) {
         slot_fail(slot, "cannot start a process");
         return -1;
     }

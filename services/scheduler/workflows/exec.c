@@ -22,6 +22,7 @@ static json_t *result_json(const ExecResult *result) {
         {"stderr", json_text(result->err)},
         {"exit_code", json_integer(result->exit_code)},
         {"timed_out", json_boolean(text_equal(result->ending, ENDING_TIMED_OUT))},
+        {"limit", json_text_or_null(result->limit)},
         {"truncated", json_boolean(result->truncated)},
     };
     return JSON_FROM(members);

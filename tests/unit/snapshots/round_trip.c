@@ -48,6 +48,15 @@ TEST(snapshot, goes_deeper_than_a_path_can_but_not_without_end) {
                 ERR_TOO_LARGE, "...: a snapshot may be up to 3000 folders deep");
 }
 
+TEST(snapshot, removal_takes_a_deep_and_locked_tmp_too) {
+    OWNED(Rig) rig = rig_open();
+    run_in(rig, "a",
+           "mkdir -p tmp/$(printf 'abc/%.0s' {1..3500}); chmod 0 tmp/abc/abc tmp/abc tmp");
+    CHECK(snapshot_remove_files(&rig->snapshots, sandbox_path(rig, "a"), problem));
+    CHECK(!path_stat(sandbox_path(rig, "a/tmp"), NULL));
+    CHECK(path_remove(sandbox_path(rig, "a"), problem));
+}
+
 TEST(snapshot, neither_reads_nor_fills_holes) {
     OWNED(Rig) rig = rig_open();
     run_in(rig, "a",

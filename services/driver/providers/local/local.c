@@ -3,6 +3,7 @@
 #include "common/io/net.h"
 #include "services/driver/providers/local/jail.h"
 #include "services/driver/providers/local/layers.h"
+#include "services/driver/providers/local/limiter.h"
 #include "services/driver/providers/local/link.h"
 #include "services/driver/providers/local/seccomp.h"
 #include "services/driver/snapshots/snapshots.h"
@@ -20,12 +21,14 @@
 
 typedef struct {
     Jail jail;
+    Limiter limiter;
     Snapshots snapshots;
     Layers layers;
     int64_t epoch;
 } Host;
 
 struct Machine {
+    const Host *host;
     char *folder;
     Link *link;
     Socket *guest;  /* a pidfd */
@@ -52,6 +55,7 @@ static void machine_stop(Machine *machine) {
         process_stop(machine->bwrap, SIGKILL, STOP_MS);
     }
     layers_unmount(machine->folder);
+    limiter_release(&machine->host->limiter, machine->folder);
 }
 
 static Machine *machine_adopt(void *state, const char *folder, Error *err) {
@@ -68,8 +72,7 @@ static Machine *machine_adopt(void *state, const char *folder, Error *err) {
         return NULL;
     }
     OWNED(Machine) machine = NEW(Machine);
-    machine->folder = mem_strdup(folder);
-    machine->guest = socket_adopt(guest);
+    *machine = (Machine){host, mem_strdup(folder), .guest = socket_adopt(guest)};
     SCOPED(Shield) shield = fiber_shield();
     machine->link = link_open(STEAL(socket), host->epoch, err);
     if (!machine->link) {
@@ -111,6 +114,7 @@ static Process *launch(const Host *host, const char *folder, const char *mode, E
     spec.fds[STDOUT_FILENO] = spec.fds[STDERR_FILENO] = ends[1];
     spec.fds[GUEST_LISTEN_FD] = listener;
     spec.fds[JAIL_SECCOMP_FD] = filter;
+    SCOPED(CgroupDoors) doors = limiter_apply(&host->limiter, folder, &arena, &spec);
     OWNED(Process) bwrap = process_start(&spec, err);
     close(ends[1]);
     return bwrap && await_ready(messages, err) ? STEAL(bwrap) : NULL;
@@ -123,6 +127,8 @@ static Machine *machine_start(void *host, const char *folder, const char *mode, 
         machine->bwrap = STEAL(bwrap);
     } else {
         layers_unmount(folder);
+        process_free(STEAL(bwrap));
+        limiter_release(&((Host *)host)->limiter, folder);
     }
     return machine;
 }
@@ -182,6 +188,7 @@ static void host_close(void *state) {
     Host *host = state;
     jail_free(&host->jail);
     layers_close(&host->layers);
+    limiter_close(&host->limiter);
     snapshots_close(&host->snapshots);
     free(host);
 }
@@ -192,11 +199,16 @@ static void *host_open(const Settings *settings, const BlobStore *blobs, const c
     OWNED(Host) host = NEW(Host);
     bool works = raise_epoch(host, driver_folder, err) &&
                  jail_init(&host->jail, settings, driver_folder, err) &&
+                 limiter_open(&host->limiter, settings, driver_folder, &host->jail, err) &&
                  probe(host, driver_folder, err) &&
                  snapshots_open(&host->snapshots, blobs, settings, driver_folder, err) &&
                  layers_open(&host->layers, &host->snapshots, driver_folder,
                              text_equal(settings->sandbox_overlays, "auto"), err);
     return works ? STEAL(host) : NULL;
+}
+
+static const char *host_limits(const void *state) {
+    return ((const Host *)state)->limiter.summary;
 }
 
 static bool files_save(void *state, Machine *machine, const char *folder, const char *parent,
@@ -266,6 +278,7 @@ const Provider LOCAL_PROVIDER = {
     .name = "local",
     .open = host_open,
     .close = host_close,
+    .limits = host_limits,
     .save = files_save,
     .restore = files_restore,
     .remove = files_remove,
