@@ -181,6 +181,10 @@ function moves.collect(idle_ms, ...)
   for name, line in pairs(as_table(redis.call('HGETALL', ROSTER))) do
     if now_s - tonumber(string.match(line, '^%d+')) > SILENT_LISTED_S then
       redis.call('HDEL', ROSTER, name)
+      redis.call('DEL', SIGNALS .. name)
+      for _, stream in ipairs({...}) do
+        redis.call('DEL', stream .. ':' .. name) -- what is still wanted of it is sent again
+      end
     end
   end
   for _, stream in ipairs({...}) do

@@ -112,9 +112,12 @@ SYSTEM_TEST(recovery, what_a_dead_worker_held_is_taken_over_and_cleared_away) {
     WAIT_UNTIL(strstr(redis_cli("XRANGE outboard:inbox - +"), "outcome"));
     EXPECT_HAS(redis_cli("XREADGROUP GROUP workers departed STREAMS outboard:inbox '>'"),
                "outcome");
+    redis_cli("HSET outboard:workers driver_departed '1 {}'");
+    redis_cli("XADD outboard:jobs:sandbox:driver_departed '*' v 1");
     kill(scheduler, SIGCONT);
 
     expect_ran_once(session, run);
+    WAIT_UNTIL(text_equal(redis_cli("EXISTS outboard:jobs:sandbox:driver_departed"), "0"));
     WAIT_UNTIL(!strstr(redis_cli("XINFO CONSUMERS outboard:inbox workers"), "departed"));
     WAIT_UNTIL(text_equal(redis_cli("XLEN outboard:inbox"), "0"));
     WAIT_UNTIL(text_equal(redis_cli("HLEN outboard:places"), "0"));
