@@ -51,8 +51,8 @@ static int make_real_folder(int parent, const char *name, uid_t owner) {
             (owner && fchownat(parent, name, owner, owner, AT_SYMLINK_NOFOLLOW) != 0)) {
             return -1;
         }
-    } else if ((status.st_mode & S_IRWXU) != S_IRWXU) {
-        fchmodat(parent, name, 0755, 0);
+    } else if ((status.st_mode & S_IRWXU) != S_IRWXU && fchmodat(parent, name, 0755, 0) != 0) {
+        return -1;
     }
     return openat(parent, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 }
