@@ -817,7 +817,8 @@ paths:
       description: >-
         It must be signed with `GITHUB_WEBHOOK_SECRET`, and be at most 8 MiB. A `push` to a default
         branch refreshes that repository's prebuilds; all else is ignored.
-      security: []
+      security:
+        - githubSignature: []
       responses:
         "200":
           description: It was heard.
@@ -832,6 +833,7 @@ paths:
 components:
   securitySchemes:
     apiKey: { type: http, scheme: bearer }
+    githubSignature: { type: apiKey, in: header, name: X-Hub-Signature-256 }
 
   parameters:
     Id:

@@ -1,6 +1,7 @@
 /* The API's manners: keys, bad input, repeats, lists and archiving. */
 #include "tests/system/support/api.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #define ROW_COUNTS "SELECT (SELECT count(*) FROM sessions), (SELECT count(*) FROM runs)"
@@ -67,7 +68,10 @@ static void expect_guarded(const char *template, const char *method, bool open) 
     for (const char *id; (id = strchr(path, '{'));) {
         path = fmt("%.*sx%s", (int)(id - path), path, strchr(id, '}') + 1);
     }
-    const char *verb = text_equal(method, "get") ? "GET" : "POST";
+    char *verb = (char *)fmt("%s", method);
+    for (char *letter = verb; *letter; letter++) {
+        *letter = (char)toupper(*letter);
+    }
     const char *url = fmt("%s%s", stack.url, path);
     cr_expect(request(verb, url, NOTHING, NULL).status == (open ? 200 : 401), "%s %s", verb, path);
     cr_expect(request(verb, url, STRINGS("Authorization: Bearer obk_wrong"), NULL).status ==
@@ -81,10 +85,11 @@ SYSTEM_TEST(gateway, every_described_route_exists_and_wants_a_key) {
     const char *path = NULL;
     json_t *item = NULL;
     json_object_foreach (paths, path, item) {
-        EACH (method, STRINGS("get", "post")) {
+        EACH (method, STRINGS("get", "post", "put", "delete")) {
             json_t *operation = json_at(item, *method);
             if (operation) {
-                expect_guarded(path, *method, json_at(operation, "security") != NULL);
+                json_t *security = json_at(operation, "security");
+                expect_guarded(path, *method, security && json_array_size(security) == 0);
             }
         }
     }
