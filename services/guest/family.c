@@ -30,7 +30,7 @@ static void pick_cpus(int64_t wanted, cpu_set_t *picked) {
 
 static int64_t mark_of(pid_t pid) {
     struct rlimit mark;
-    if (prlimit(pid, RLIMIT_LOCKS, NULL, &mark) != 0) {
+    if (prlimit(pid, RLIMIT_RSS, NULL, &mark) != 0) {
         return INT64_MAX;
     }
     return mark.rlim_max > INT64_MAX ? INT64_MAX : (int64_t)mark.rlim_max;

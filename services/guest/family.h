@@ -1,9 +1,9 @@
 /*
  * A family is a command and all that descends from it, for as long as any of that runs.
  *
- * Its mark is the hard RLIMIT_LOCKS, which Linux no longer uses for anything. Unlike a parent, a
+ * Its mark is the hard RLIMIT_RSS, which Linux no longer uses for anything. Unlike a parent, a
  * session or a variable, that stays through every way of becoming a daemon, and it cannot be raised
- * back to the guest's own.
+ * back to the guest's own. RLIMIT_LOCKS is taken, by the driver's scripts/process.sh.
  */
 #pragma once
 

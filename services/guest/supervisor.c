@@ -61,7 +61,7 @@ static void kill_descendants(void) {
 /* Each of these fails only where the host's own limit is tighter. */
 static void take_on(const Restraints *restraints) {
     rlim_t family = (rlim_t)restraints->family;
-    setrlimit(RLIMIT_LOCKS, &(struct rlimit){family, family});
+    setrlimit(RLIMIT_RSS, &(struct rlimit){family, family});
     rlim_t ceiling = (rlim_t)restraints->fork_ceiling;
     if (ceiling) {
         setrlimit(RLIMIT_NPROC, &(struct rlimit){ceiling, ceiling});
