@@ -31,8 +31,8 @@ typedef struct {
     Cond changed;
 } DiskWatch;
 
-/* A fiber's main function. */
-void disk_watch_run(void *watch);
+/* The main function of a fiber, whose argument is the DiskWatch. */
+void disk_watch_run(void *arg);
 /* To be called at each look. What grows while the sandbox is not `at_work` is somebody else's. */
 void disk_watch_note(DiskWatch *watch, bool at_work);
 /* If the command that has just ended may have passed the limit, waits a little to find out. */
