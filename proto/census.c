@@ -1,5 +1,14 @@
 #include "proto/census.h"
 
+#include "proto/sandbox_jobs.h"
+
+static const WireField EVICTION_FIELDS[] = {
+    FIELD(Eviction, id, .required = true, .valid = sandbox_id_valid),
+    FIELD(Eviction, incarnation),
+    FIELD(Eviction, snapshot),
+};
+const WireType WIRE_EVICTION = WIRE_TYPE(Eviction, EVICTION_FIELDS);
+
 static const WireField HOLDING_FIELDS[] = {
     FIELD(Holding, id, .required = true),
     FIELD(Holding, incarnation),

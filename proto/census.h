@@ -10,9 +10,16 @@
 #define KIND_CENSUS "census"
 #define CENSUS_HOLDINGS_MAX 256
 
-/* The body of either is a SandboxTarget, and it does nothing to a later incarnation. */
+/* The body of either is an Eviction, and it does nothing to a later incarnation. */
 #define SIGNAL_STOP "stop"
 #define SIGNAL_REMOVE "remove"
+
+typedef struct {
+    const char *id;
+    int64_t incarnation;
+    const char *snapshot; /* the reference of one that must be whole before the folder goes */
+} Eviction;
+extern const WireType WIRE_EVICTION;
 
 typedef struct {
     const char *id;

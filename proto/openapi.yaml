@@ -242,8 +242,8 @@ paths:
               type: object
               additionalProperties: false
               properties:
-                turn: { type: [integer, "null"], minimum: 1, description: By default, the last. }
-                model: { type: [string, "null"], description: By default, the source's. }
+                turn: { type: [integer, "null"], minimum: 1, description: "By default, the one that it is at." }
+                model: { type: [string, "null"], description: "By default, the source's." }
                 publish: { $ref: "#/components/schemas/Publish" }
                 title: { type: [string, "null"] }
       responses:

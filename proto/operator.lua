@@ -203,7 +203,9 @@ local function worker_row(name, line)
     state = 'silent for ' .. age(seen_s * 1000)
   elseif about.capacity and redis.call('HEXISTS', SWITCHES, name) == 1 then
     local left = about.sandboxes + about.jobs + redis.call('XLEN', JOBS .. 'sandbox:' .. name)
-    state = left == 0 and 'drained' or 'draining'
+    state = left > 0 and 'draining'
+      or about.stranded > 0 and 'draining, but cannot save ' .. about.stranded
+      or 'drained'
   elseif about.fault then
     state = 'failing: ' .. about.fault
   end

@@ -5,8 +5,7 @@
 
 #define MAX_STARTS 8
 
-/* It becomes a folder's name. */
-static bool sandbox_id_valid(Slice id) {
+bool sandbox_id_valid(Slice id) {
     return slice_is_word(id, "_");
 }
 

@@ -30,6 +30,8 @@ typedef struct {
     Strings ports; /* the session's, for a job whose command is told of previews */
 } SandboxTarget;
 extern const WireType WIRE_SANDBOX_TARGET;
+/* It becomes a folder's name. */
+bool sandbox_id_valid(Slice id);
 
 /* The sandbox's folder is not on its driver. */
 #define ERR_SANDBOX_LOST "sandbox_lost"

@@ -34,6 +34,7 @@ static const WireField FIELDS[] = {
     FIELD(SandboxState, leaving),
     FIELD(SandboxState, adrift),
     FIELD(SandboxState, loss),
+    FIELD(SandboxState, shunned),
     FIELD(SandboxState, save_stops),
 };
 const WireType WIRE_SANDBOX_STATE = WIRE_TYPE(SandboxState, FIELDS);

@@ -55,6 +55,7 @@ typedef struct {
     bool diff_current;             /* the stored patch is that of the sealed files */
     bool leaving;                  /* it is on its way to being stopped */
     bool adrift;                   /* its driver has been away too long to wait for */
+    const char *shunned;           /* a driver that has just failed to start it */
     const char *loss;              /* why files were lost, until that has been announced */
 } SandboxState;
 extern const WireType WIRE_SANDBOX_STATE;

@@ -36,6 +36,7 @@ static const WireField SESSION_FIELDS[] = {
     FIELD(SessionState, message_count),
     FIELD(SessionState, archived),
     FIELD(SessionState, turn_count),
+    FIELD(SessionState, turn),
     FIELD(SessionState, used_ms),
     FIELD(SessionState, provider),
     FIELD(SessionState, notice),
@@ -100,7 +101,8 @@ void session_take_files(SessionState *session, const SessionState *then) {
 }
 
 bool session_diff_is_stored(const SessionState *session) {
-    return !session_root(session)->present || session->archived ||
+    const Checkout *root = session_root(session);
+    return !root->present || root->setup_owed || session->archived ||
            (session->sandbox.sealed && session->sandbox.diff_current);
 }
 

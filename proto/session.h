@@ -46,6 +46,7 @@ typedef struct {
     int64_t message_count;
     bool archived;
     int64_t turn_count;
+    int64_t turn; /* that the files and the conversation are at: the last, unless it was rewound */
     int64_t used_ms;      /* when a run of a user's last ended */
     const char *notice;   /* for the model, before its next reply */
     Strings ports;        /* those that previews were asked for, beside the usual ones */

@@ -12,7 +12,7 @@
 typedef struct {
     ListNode node;
     bool removes;
-    const SandboxTarget *target;
+    const Eviction *target;
     const Discard *discard; /* in place of those */
     Arena arena;
 } Order;
@@ -82,6 +82,11 @@ static void keep_counting(void *arg) {
             LIST_EACH (sandbox, &fleet->by_last_use, Sandbox, node) {
                 strings_add(&arena, &ids, arena_text(&arena, slice_of(sandbox->id)));
             }
+            LIST_EACH (stranded, &fleet->stranded, Stranded, node) {
+                if (stranded->hopeful) {
+                    strings_add(&arena, &ids, arena_text(&arena, slice_of(stranded->id)));
+                }
+            }
         }
         report(taker, ids);
     } while (fiber_sleep(RUNNING_EVERY_MS, IGNORE_ERROR));
@@ -120,7 +125,7 @@ static void keep_obeying(void *arg) {
                  order->target->id);
         Error err;
         if (!order->removes) {
-            fleet_stop(fleet, order->target);
+            fleet_stop(fleet, &(SandboxTarget){order->target->id, order->target->incarnation});
         } else if (!fleet_remove(fleet, order->target, &err)) {
             log_failure(&err, "cannot remove a sandbox");
         }
@@ -150,8 +155,7 @@ void census_obey(CensusTaker *taker, const Envelope *signal) {
     if (text_equal(signal->kind, SIGNAL_DISCARD)) {
         order->discard = wire_decode(&order->arena, &WIRE_DISCARD, signal->body, IGNORE_ERROR);
     } else if (order->removes || text_equal(signal->kind, SIGNAL_STOP)) {
-        order->target =
-            wire_decode(&order->arena, &WIRE_SANDBOX_TARGET, signal->body, IGNORE_ERROR);
+        order->target = wire_decode(&order->arena, &WIRE_EVICTION, signal->body, IGNORE_ERROR);
     }
     if ((order->target || order->discard) && taker->orders.count < ORDERS_MAX) {
         list_append(&taker->orders, &STEAL(order)->node);

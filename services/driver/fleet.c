@@ -20,7 +20,19 @@ static const char *marker_path(const Fleet *fleet, const char *id, Arena *arena)
     return arena_printf(arena, "%s/running/%s", fleet->folder, id);
 }
 
+/* NULL for all of them. */
+static void forget_stranded(Fleet *fleet, const char *id) {
+    LIST_EACH (stranded, &fleet->stranded, Stranded, node) {
+        if (!id || text_equal(stranded->id, id)) {
+            list_remove(&fleet->stranded, &stranded->node);
+            free(stranded->id);
+            free(stranded);
+        }
+    }
+}
+
 static void enlist(Fleet *fleet, const char *id, int64_t incarnation, Machine *machine) {
+    forget_stranded(fleet, id);
     Sandbox *sandbox = NEW(Sandbox);
     *sandbox = (Sandbox){fleet, {0}, mem_strdup(id), incarnation, machine, .users = 1};
     map_put(&fleet->by_id, id, sandbox);
@@ -94,6 +106,7 @@ void fleet_close(Fleet *fleet, bool stop_all) {
     }
     map_free(&fleet->by_id);
     map_free(&fleet->claims);
+    forget_stranded(fleet, NULL);
     fleet->provider->close(fleet->host);
 }
 
@@ -168,6 +181,13 @@ static bool furnish(Fleet *fleet, const StartRequest *request, const char *folde
             fleet->provider->restore(fleet->host, folder, request->snapshot, request->shared, err));
 }
 
+/* The RUN of "sbx_RUN_COUNT", where each new try at the same sandbox raises the count. */
+static const char *family_of(const char *id, Arena *arena) {
+    Slice rest = slice_of(id);
+    slice_split(&rest, '_');
+    return arena_text(arena, slice_split(&rest, '_'));
+}
+
 static bool launch(Fleet *fleet, const StartRequest *request, Error *err) {
     const char *fault = breaker_fault(&fleet->breaker, clock_monotonic_ms());
     if (fault) {
@@ -188,7 +208,8 @@ static bool launch(Fleet *fleet, const StartRequest *request, Error *err) {
     }
     if (machine || (!fiber_cancelled() && !error_is(err, ERR_SANDBOX_LOST) &&
                     !error_is(err, ERR_SNAPSHOT_DAMAGED))) {
-        breaker_note(&fleet->breaker, request->id, machine ? NULL : err, clock_monotonic_ms());
+        const char *subject = family_of(request->id, &arena);
+        breaker_note(&fleet->breaker, subject, machine ? NULL : err, clock_monotonic_ms());
     }
     return machine != NULL;
 }
@@ -237,18 +258,23 @@ bool fleet_save(Fleet *fleet, const SaveRequest *request, Arena *arena, SaveResu
     SCOPED(Claim) claim = claim_take(fleet, request->sandbox.id, err);
     const char *folder = fleet_sandbox_folder(fleet, request->sandbox.id, arena);
     Sandbox *sandbox = running(fleet, request->sandbox.id);
-    if (!claim.fleet || !check_folder(fleet, folder, err) ||
-        !fleet->provider->save(fleet->host, sandbox ? sandbox->machine : NULL, folder,
-                               request->parent, arena, out, err)) {
+    if (!claim.fleet || !check_folder(fleet, folder, err)) {
         return false;
     }
-    if (sandbox && out->stopped) {
+    bool saved = fleet->provider->save(fleet->host, sandbox ? sandbox->machine : NULL, folder,
+                                       request->parent, arena, out, err);
+    forget_stranded(fleet, claim.id);
+    if (!saved && !sandbox) {
+        Stranded *stranded = NEW(Stranded);
+        *stranded = (Stranded){{0}, mem_strdup(claim.id), !error_is(err, ERR_TOO_LARGE)};
+        list_append(&fleet->stranded, &stranded->node);
+    } else if (saved && sandbox && out->stopped) {
         retire(sandbox, true);
     }
-    return true;
+    return saved;
 }
 
-bool fleet_remove(Fleet *fleet, const SandboxTarget *target, Error *err) {
+bool fleet_remove(Fleet *fleet, const Eviction *target, Error *err) {
     SCOPED(Arena) arena = {0};
     SCOPED(Claim) claim = claim_take(fleet, target->id, err);
     const char *folder = fleet_sandbox_folder(fleet, target->id, &arena);
@@ -259,6 +285,11 @@ bool fleet_remove(Fleet *fleet, const SandboxTarget *target, Error *err) {
     if (target->incarnation && !check_provider(fleet, folder, IGNORE_ERROR)) {
         return true;
     }
+    if (*target->snapshot && fleet->provider->mend &&
+        !fleet->provider->mend(fleet->host, folder, target->snapshot, err)) {
+        return error_wrap(err, "keeping %s", target->id);
+    }
+    forget_stranded(fleet, target->id);
     /* In one move, so that a crash cannot leave half a workspace under its old name. */
     const char *doomed = arena_printf(&arena, "%s" REMOVING_SUFFIX, folder);
     return path_rename(folder, doomed, err) && fleet_finish_removal(fleet, doomed, err);

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "common/base/map.h"
+#include "proto/census.h"
 #include "proto/sandbox_jobs.h"
 #include "services/driver/breaker.h"
 #include "services/driver/providers/provider.h"
@@ -21,7 +22,15 @@ typedef struct {
     Map claims; /* the ids of those being started, stopped, saved or removed */
     Cond claim_released;
     Breaker breaker;
+    List stranded;
 } Fleet;
+
+/* A stopped sandbox that could not be saved. */
+typedef struct {
+    ListNode node;
+    char *id;
+    bool hopeful; /* another try might work */
+} Stranded;
 
 /* A running sandbox. */
 typedef struct {
@@ -51,7 +60,7 @@ void fleet_stop(Fleet *fleet, const SandboxTarget *target);
 bool fleet_save(Fleet *fleet, const SaveRequest *request, Arena *arena, SaveResult *out,
                 Error *err);
 /* Removes its folder, unless it runs or has had a later incarnation. */
-bool fleet_remove(Fleet *fleet, const SandboxTarget *target, Error *err);
+bool fleet_remove(Fleet *fleet, const Eviction *target, Error *err);
 /* For a folder that has been given this suffix. */
 #define REMOVING_SUFFIX ".removing"
 bool fleet_finish_removal(Fleet *fleet, const char *folder, Error *err);

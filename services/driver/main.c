@@ -17,6 +17,7 @@
 static void describe(void *service, json_t *about) {
     const Fleet *fleet = &((const Driver *)service)->fleet;
     const char *fault = breaker_fault(&fleet->breaker, clock_monotonic_ms());
+    json_object_set_new(about, "stranded", json_integer((json_int_t)fleet->stranded.count));
     json_object_update_new(about, json_pack("{ss sI sI ss*}", "provider", fleet->provider->name,
                                             "capacity", (json_int_t)fleet->capacity, "sandboxes",
                                             (json_int_t)fleet->by_id.count, "fault", fault));

@@ -76,6 +76,8 @@ SYSTEM_TEST(images, come_from_oci_and_docker_archives_or_from_a_script_alone) {
        "top/opt/{.wh.deleted,emptied/{.wh..wh..opq,new}};"
        "echo top >top/etc/flavour; ln -s /oldroot$PWD/outside top/run; ln -s /oldroot$PWD/outside "
        "top/home;"
+       "mkdir -p rootfs/srv/app top/srv; touch rootfs/srv/app/f; ln -s /etc top/srv/app;"
+       "echo /usr/lib/missing.so >top/etc/ld.so.preload;"
        "chmod 777 outside; tar -C rootfs -cf saved/a/layer.tar .; tar -C top -cf saved/b/layer.tar "
        ".;"
        "echo '{\"config\":{\"Env\":[\"PATH=/opt/bin:/usr/bin\",\"WORD=it'\\''s $x\"]}}' "
@@ -97,6 +99,8 @@ SYSTEM_TEST(images, come_from_oci_and_docker_archives_or_from_a_script_alone) {
         "top\n/opt/emptied/new /opt/kept/file /opt/del*\n"
         "it's $x /home/agent/.local/bin:/opt/bin:/usr/bin");
     EXPECT_TEXT(sh("ls outside"), "");
+    EXPECT_TEXT(exec_ok(session_new("{}"), "cat /srv/app/flavour; test ! -e /etc/ld.so.preload"),
+                "top");
     EXPECT_HAS(base("build --from oci.tar"), "has these inputs already");
 
     sh("{ echo 'set -- $ROOTFS'; cat " SOURCE_DIR "/tests/system/support/rootfs.sh;"

@@ -158,6 +158,9 @@ CONFORMANCE_TEST(rewinds_and_forks_files_and_conversation_together) {
     const char *fork = json_text_at(forked.json, "id");
     run_result(session_do(session, "rewind", "{\"turn\":1}"));
 
+    Response here = api("POST", fmt("/v1/sessions/%s/fork", session), "{}");
+    cr_expect(json_int_at(here.json, "turns") == 1);
+
     run_result(turn_start(session, "echo damson >>fruit"));
     cr_expect(strstr(conversation(), "apple") && !strstr(conversation(), "banana"));
     EXPECT_TEXT(github_git(fmt("show %s:fruit", session_branch(session))), "apple\ndamson");
@@ -179,4 +182,23 @@ CONFORMANCE_TEST(rewinds_and_forks_files_and_conversation_together) {
     Response refused = api("POST", fmt("/v1/sessions/%s/rewind", session), "{\"turn\":9}");
     cr_expect(refused.status == 422);
     EXPECT_HAS(json_text_at(refused.json, "detail"), "turn 9 has no checkpoint");
+}
+
+SYSTEM_TEST(lifecycle, what_cannot_be_saved_is_neither_rewound_over_nor_called_drained) {
+    stack_up(NOTHING, NOTHING);
+    const char *session = session_new("{}");
+    exec_ok(session, "echo only here >file");
+    sh("mv data/blobs/drafts drafts; touch data/blobs/drafts");
+    json_t *rewind = run_wait(session_do(session, "rewind", "{\"turn\":0}"));
+    EXPECT_TEXT(json_text_at(rewind, "status"), "failed");
+    EXPECT_TEXT(sandbox_state(session), "stopped");
+    fcall(fmt("drain 0 %s", driver_of(session)));
+    WAIT_UNTIL(strstr(fcall("status 0"), "draining, but cannot save 1"));
+
+    sh("rm data/blobs/drafts; mv drafts data/blobs/");
+    stack_crash("driver-1");
+    WAIT_UNTIL(text_equal(sandbox_state(session), "hibernated"));
+    EXPECT_HAS(slurp(fmt("%s/driver/1/sandboxes/%s/workspace/file", stack.data_dir,
+                         json_text_at(api_get(fmt("/v1/sessions/%s", session)), "sandbox.id"))),
+               "only here");
 }

@@ -86,6 +86,12 @@ SYSTEM_TEST(placement, orphans_are_stopped_and_files_that_are_saved_are_removed)
         folders[i] = json_text_at(api_get(fmt("/v1/sessions/%s", sessions[i])), "sandbox.id");
     }
     run_result(session_do(sessions[0], "hibernate", "{}"));
+    /* Its folder is all that could mend this. */
+    const char *pack =
+        sql(fmt("SELECT b FROM snapshots, string_to_table(encode(blobs, 'escape'), E'\\n') b"
+                " WHERE session_id = '%s' AND b NOT IN (reference, '') LIMIT 1",
+                sessions[0]));
+    sh(fmt("echo rot >data/blobs/%.2s/%s", pack, pack));
     /* As after restoring a backup from before that session. */
     sql(fmt("DELETE FROM runs WHERE session_id = '%1$s'; DELETE FROM berths WHERE session_id = "
             "'%1$s'; DELETE FROM sessions WHERE id = '%1$s'",

@@ -114,3 +114,19 @@ SYSTEM_TEST(prebuilds, are_refreshed_by_a_push_to_the_default_branch_and_on_a_sc
               200);
     cr_expect(json_array_size(json_at(api_get("/v1/prebuilds"), "prebuilds")) == 0);
 }
+
+SYSTEM_TEST(prebuilds, a_set_up_that_was_cut_short_finishes_before_anybody_touches_the_files) {
+    stack_up(github_start(AS_APP, NOTHING), NOTHING);
+    push_change("echo 1 >version; echo 'mkdir -p deps; echo x >deps/lib; test -e ~/again && exit;"
+                " touch ~/again; sleep 600' >.outboard/setup.sh");
+    const char *session = session_on_repo("none");
+    const char *run = exec_start(session, "true");
+    WAIT_UNTIL(sh_try("ls data/driver/1/sandboxes/*/home/again").status == 0);
+    run_cancel(run);
+    run_wait(run);
+    EXPECT_TEXT(slurp(session_patch(session)), "");
+    cr_expect(api("PUT", fmt("/v1/sessions/%s/files/content?path=version", session), "2\n").status /
+                  100 ==
+              2);
+    EXPECT_TEXT(exec_ok(session, "cat version; git status --short"), "2\n M version");
+}

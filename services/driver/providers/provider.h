@@ -55,6 +55,8 @@ typedef struct {
                  SaveResult *out, Error *err);
     /* Has the first start begin from a snapshot of this provider's. May be ERR_SNAPSHOT_DAMAGED. */
     bool (*restore)(void *host, const char *folder, const char *reference, bool shared, Error *err);
+    /* Sees to it that a snapshot of a stopped sandbox's files is whole. May be NULL. */
+    bool (*mend)(void *host, const char *folder, const char *reference, Error *err);
     /* Lets go of all that it keeps for a stopped sandbox, before the folder is removed. */
     bool (*remove)(void *host, const char *folder, Error *err);
     /* Deletes a snapshot that nothing refers to. NULL if its snapshots are only blobs. */

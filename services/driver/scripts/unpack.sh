@@ -19,6 +19,12 @@ apply)
             rm -rf -- "$folder${name#.wh.}"
         fi
     done < <(grep -aE '(^|/)\.wh\.[^/]+$' $layer.names)
+    # Nor does it take a whiteout to put a file or a link where a folder was.
+    while IFS= read -r entry; do
+        printf -v path './%b' "${entry:1}"
+        [[ ! -d $path || -L $path ]] || rm -rf -- "$path"
+    done < <(paste -d '' <(tar --list --verbose --file=$layer | cut -c1) \
+        <(tar --list --file=$layer) | grep -av '^d')
     # Devices cannot be made here, and the sandbox gets a /dev of its own.
     tar --extract --preserve-permissions --no-same-owner --file=$layer --exclude='.wh.*' \
         --anchored --exclude='dev/*' --exclude='./dev/*' --exclude='/dev/*'

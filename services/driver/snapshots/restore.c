@@ -112,3 +112,15 @@ bool snapshot_restore(const Snapshots *snapshots, const char *manifest, const ch
     }
     return restored || error_wrap(err, "cannot restore the snapshot");
 }
+
+bool snapshot_verify(const Snapshots *snapshots, const char *manifest, Error *err) {
+    SCOPED(Arena) arena = {0};
+    const Manifest *packs = manifest_load(snapshots, manifest, &arena, err);
+    for (size_t i = 0; packs && i < packs->packs.count; i++) {
+        SCOPED(Buf) bytes = {.limit = (size_t)packs->packs.items[i].size};
+        if (!transfer_load(snapshots, packs->packs.items[i].id, &bytes, err)) {
+            return false;
+        }
+    }
+    return packs != NULL;
+}

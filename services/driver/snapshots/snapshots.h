@@ -59,5 +59,8 @@ bool snapshot_save(const Snapshots *snapshots, const char *sandbox_folder,
 bool snapshot_restore(const Snapshots *snapshots, const char *manifest, const char *sandbox_folder,
                       Error *err);
 
+/* Reads every blob of a snapshot, and fails as a restore would if one is missing or corrupt. */
+bool snapshot_verify(const Snapshots *snapshots, const char *manifest, Error *err);
+
 /* Removes those folders and `tmp` of a sandbox that is not running, however deep or locked. */
 bool snapshot_remove_files(const Snapshots *snapshots, const char *sandbox_folder, Error *err);

@@ -16,7 +16,10 @@
 #define COMPLAINT_MAX_BYTES 600
 
 static bool is_awake(const SessionState *session) {
-    return text_equal(session->sandbox.state, SANDBOX_RUNNING) && session_root(session)->present;
+    const Checkout *root = session_root(session);
+    /* What is changed before set-up has ended would be taken for its doing. */
+    return text_equal(session->sandbox.state, SANDBOX_RUNNING) && root->present &&
+           !root->setup_owed;
 }
 
 /* A page asks for many things at once. They come to the same id, and so share one run. */

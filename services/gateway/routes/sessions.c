@@ -153,7 +153,7 @@ bool post_fork(Call *call) {
     if (!session_select(call->gateway->database, call->id, call->arena, &source, &call->err)) {
         return false;
     }
-    int64_t turn = source.state->turn_count;
+    int64_t turn = source.state->turn;
     Checkout root = {0};
     SessionState state = {source.state->model, source.state->publish, .checkouts = {&root, 1}};
     StoredSnapshot checkpoint;
@@ -168,7 +168,7 @@ bool post_fork(Call *call) {
         return false;
     }
     state.head = state.message_count = then->head;
-    state.turn_count = turn;
+    state.turn_count = state.turn = turn;
     state.notice = "This session is a fork. It has a sandbox of its own, in which no process is "
                    "running, and any work on a repository goes to a new branch.";
     return create(call, &state, (Origin){checkpoint.id, .forks = true});

@@ -14,7 +14,7 @@ static const char INSERT[] =
     "                         state, created_at, expires_at)"
     "  SELECT 'snap_' || left(md5($1 || n.id), 20), $1, '" SNAPSHOT_CHECKPOINT "',"
     "    CASE WHEN $7 THEN n.turn END, n.provider, n.reference, n.blobs, n.size_bytes, n.state,"
-    "    n.created_at, greatest(n.expires_at, now() + interval '1 day')"
+    "    n.created_at, greatest(CASE WHEN $7 THEN n.expires_at END, now() + interval '1 day')"
     "  FROM origin JOIN snapshots n USING (session_id)"
     "  WHERE n.id = origin.id OR $7 AND n.turn < origin.turn AND n.expires_at > now()"
     "  ORDER BY n.number"

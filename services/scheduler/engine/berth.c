@@ -1,10 +1,10 @@
 #include "services/scheduler/engine/berth.h"
 
 static const WireField FIELDS[] = {
-    FIELD(Berth, held),       FIELD(Berth, waiting),  FIELD(Berth, asked_ms), FIELD(Berth, home),
-    FIELD(Berth, pinned),     FIELD(Berth, provider), FIELD(Berth, busy),     FIELD(Berth, used_ms),
-    FIELD(Berth, ends_ms),    FIELD(Berth, unsaved),  FIELD(Berth, leaving),  FIELD(Berth, adrift),
-    FIELD(Berth, visited_ms),
+    FIELD(Berth, held),    FIELD(Berth, waiting),    FIELD(Berth, asked_ms), FIELD(Berth, home),
+    FIELD(Berth, pinned),  FIELD(Berth, provider),   FIELD(Berth, busy),     FIELD(Berth, used_ms),
+    FIELD(Berth, ends_ms), FIELD(Berth, unsaved),    FIELD(Berth, leaving),  FIELD(Berth, adrift),
+    FIELD(Berth, shunned), FIELD(Berth, visited_ms),
 };
 const WireType WIRE_BERTH = WIRE_TYPE(Berth, FIELDS);
 
@@ -18,6 +18,7 @@ Berth berth_of(const SessionState *session, bool busy) {
         .asked_ms = sandbox->asked_ms,
         .home = !waiting || sandbox->incarnation ? sandbox->driver : "",
         .pinned = sandbox->incarnation && !sandbox->sealed,
+        .shunned = sandbox->shunned,
         .adrift = sandbox->adrift,
         .provider =
             sandbox->checkpoints.count ? sandbox->checkpoints.items[0].provider : session->provider,

@@ -10,6 +10,7 @@ typedef struct {
     const char *home;     /* the driver that has its folder, if any */
     bool pinned;          /* its files are nowhere else */
     bool adrift;          /* but that driver has been waited for long enough */
+    const char *shunned;  /* a driver to take only if no other has room */
     const char *provider; /* that it must have, if any */
     bool busy;            /* the session has a run under way that counts as use */
     int64_t used_ms;

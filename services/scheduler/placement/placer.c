@@ -120,7 +120,7 @@ static bool send_nudges(Placer *placer, const Plan *plan, Error *err) {
     Nudges nudges = {0};
     EACH (tenant, plan->tenants) {
         if (tenant->verdict == VERDICT_SAVE) {
-            nudge_add(plan->arena, &nudges, tenant->session, tenant->version, &CHECKPOINT_WORKFLOW,
+            nudge_add(plan->arena, &nudges, tenant->session, tenant->version, &AUTOSAVE_WORKFLOW,
                       &(CheckpointInput){0});
         } else if (tenant->verdict == VERDICT_SLEEP) {
             int64_t quiet_ms = text_equal(tenant->why, REASON_IDLE)

@@ -19,6 +19,6 @@ typedef struct {
 } Placer;
 
 /* A fiber's main, whose argument is the Placer. No job may be waiting when it is cancelled. */
-void placer_run(void *placer);
+void placer_run(void *arg);
 /* The handler of JOB_SANDBOX_PLACE, whose `service` is the Placer. */
 bool placer_await(Job *job, const void *request, void *result, Error *err);

@@ -136,17 +136,21 @@ static bool may_take(const Plan *plan, const Host *host, const Berth *berth) {
     return has_provider(host, berth) && !host->draining && text_empty(host->fault);
 }
 
-/* Its home, where it wakes without a restore; or else wherever there is most room. */
+/* Its home comes first, as it wakes there without a restore; then wherever there is most room. */
+static int64_t appeal(const Host *host, const Berth *berth) {
+    if (text_equal(host->name, berth->shunned)) {
+        return 0;
+    }
+    return text_equal(host->name, berth->home) ? INT64_MAX : host->capacity - host->used;
+}
+
 static Host *choose_host(const Plan *plan, const Berth *berth) {
     Host *best = NULL;
     EACH (host, plan->hosts) {
-        if (host->used >= host->capacity || !may_take(plan, host, berth)) {
-            continue;
+        if (host->used < host->capacity && may_take(plan, host, berth) &&
+            (!best || appeal(host, berth) > appeal(best, berth))) {
+            best = host;
         }
-        if (text_equal(host->name, berth->home)) {
-            return host;
-        }
-        best = !best || host->capacity - host->used > best->capacity - best->used ? host : best;
     }
     return best;
 }

@@ -73,23 +73,33 @@ static const char *signal_for(const Holding *holding, const char *driver,
     return (holding->stale && !needed) || (session->archived && !present) ? SIGNAL_REMOVE : NULL;
 }
 
-/* Why a sandbox that its session takes to be running should sleep; or NULL. */
-static const char *reason_to_sleep(const Holding *holding, const SessionState *session) {
+/* For what the placer cannot see: a sandbox that has died, or whose files are still unsaved. */
+static void nudge_for(Arena *arena, Nudges *nudges, const char *id, int64_t version,
+                      const Holding *holding, const SessionState *session) {
     const SandboxState *sandbox = &session->sandbox;
-    if (!text_equal(sandbox->id, holding->id) || !text_equal(sandbox->state, SANDBOX_RUNNING) ||
-        sandbox->incarnation != holding->incarnation) {
-        return NULL;
+    bool runs = text_equal(sandbox->state, SANDBOX_RUNNING);
+    bool stranded = text_equal(sandbox->state, SANDBOX_STOPPED) && !session->archived;
+    if (!text_equal(sandbox->id, holding->id) || sandbox->incarnation != holding->incarnation) {
+        return;
     }
-    /* One that was started without a placement has no berth for the placer to find. */
-    return !holding->running ? "found_stopped" : !sandbox->asked_ms ? "idle" : NULL;
+    if (!holding->running && (runs || stranded)) {
+        nudge_add(arena, nudges, id, version, &SLEEP_WORKFLOW,
+                  &(SleepInput){"found_stopped", true, session->used_ms});
+    } else if (runs && !session->used_ms && !sandbox->asked_ms) {
+        /* It was started without a placement. Any run gives it a berth, and its idle time. */
+        nudge_add(arena, nudges, id, version, &WAKE_WORKFLOW, NULL);
+    }
 }
 
-static void send_signal(Queue *queue, const char *driver, const char *kind,
-                        const Holding *holding) {
+static void send_signal(Queue *queue, const char *driver, const char *kind, const Holding *holding,
+                        const SessionState *session) {
     SCOPED(Arena) arena = {0};
-    SandboxTarget target = {holding->id, holding->incarnation};
+    const SandboxState *sandbox = session ? &session->sandbox : NULL;
+    bool last_copy = sandbox && text_equal(sandbox->id, holding->id) && sandbox->checkpoints.count;
+    Eviction target = {holding->id, holding->incarnation,
+                       last_copy ? sandbox->checkpoints.items->reference : ""};
     queue_post(queue, arena_printf(&arena, SIGNALS_STREAM_PREFIX "%s", driver),
-               &(Envelope){kind, .body = wire_encode_in(&arena, &WIRE_SANDBOX_TARGET, &target)});
+               &(Envelope){kind, .body = wire_encode_in(&arena, &WIRE_EVICTION, &target)});
 }
 
 static bool answer_census(const EngineSpec *spec, Slice body, Error *err) {
@@ -112,12 +122,10 @@ static bool answer_census(const EngineSpec *spec, Slice body, Error *err) {
         const SessionState *session =
             wire_decode(&arena, &WIRE_SESSION_STATE, pg_next_bytes(&row), IGNORE_ERROR);
         const char *signal = signal_for(holding, census->driver, session);
-        const char *reason = session ? reason_to_sleep(holding, session) : NULL;
         if (signal) {
-            send_signal(spec->queue, census->driver, signal, holding);
-        } else if (reason) {
-            nudge_add(&arena, &nudges, id, version, &SLEEP_WORKFLOW,
-                      &(SleepInput){reason, true, session->used_ms});
+            send_signal(spec->queue, census->driver, signal, holding, session);
+        } else if (session) {
+            nudge_for(&arena, &nudges, id, version, holding, session);
         }
     }
     return rows && nudges_send(spec->database, spec->queue, nudges, err);

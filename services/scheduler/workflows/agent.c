@@ -36,7 +36,7 @@ static void say(Flow *flow, const char *role, Slice text) {
 
 static void begin(Flow *flow, Agent *agent, const AgentInput *input) {
     agent->task = excerpt(flow->arena, input->text, TASK_KEPT_BYTES);
-    agent->turn = ++flow->session->turn_count;
+    agent->turn = flow->session->turn = ++flow->session->turn_count;
     deadline_set(flow, DEADLINE_MS);
     workspace_prepare(flow, input->text);
     if (flow->session->head == 0) {

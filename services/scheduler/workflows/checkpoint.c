@@ -1,4 +1,4 @@
-/* It takes no lease: nothing should wait for a checkpoint, nor a checkpoint for a long command. */
+/* It takes no lease if it can help it, so that it does not wait for a long command. */
 #include "services/scheduler/workflows/lifecycle.h"
 #include "services/scheduler/workflows/workflows.h"
 #include "services/scheduler/workflows/workspace.h"
@@ -59,4 +59,36 @@ const Workflow CHECKPOINT_WORKFLOW = {
     .background = true,
     .restartable = true,
     .advance = advance,
+};
+
+/* Out of the lane, the sandbox may have moved on by the time that the files are saved. */
+static void autosave(Flow *flow, void *state, const Input *input) {
+    SandboxTarget *target = state;
+    const SandboxState *sandbox = &flow->session->sandbox;
+    if (input->kind == INPUT_START && life_is(flow, SANDBOX_RUNNING) && !sandbox->save_stops) {
+        *target = workspace_target(flow);
+    }
+    if (life_is(flow, SANDBOX_RUNNING) && text_equal(target->id, sandbox->id) &&
+        target->incarnation == sandbox->incarnation) {
+        advance(flow, &(CheckpointInput){0}, input);
+    } else {
+        flow_succeed(flow, json_object());
+    }
+}
+
+static const WireField AUTOSAVE_FIELDS[] = {
+    FIELD(SandboxTarget, id),
+    FIELD(SandboxTarget, incarnation),
+};
+static const WireType AUTOSAVE_STATE = WIRE_TYPE(SandboxTarget, AUTOSAVE_FIELDS);
+
+const Workflow AUTOSAVE_WORKFLOW = {
+    .name = "autosave",
+    .version = 1,
+    .input = &INPUT,
+    .state = &AUTOSAVE_STATE,
+    .quiet = true,
+    .background = true,
+    .restartable = true,
+    .advance = autosave,
 };

@@ -84,6 +84,8 @@ bool furnish_after_start(Flow *flow, const Prepare *prepare) {
     } else if (root->inherited && *root->repo) {
         BranchRequest request = {workspace_target(flow), flow->session->branch};
         workspace_step(flow, &JOB_SANDBOX_BRANCH, &request, true);
+    } else if (root->setup_owed && prepare->setup_ran) {
+        workspace_exec(flow, asset_get(&SCHEDULER_ASSETS, "after_setup.sh").data, START_TIMEOUT_S);
     } else if (root->setup_owed) {
         run_script(flow, SETUP_SCRIPT, COMMAND_MAX_TIMEOUT_S);
     } else if (flow->session->sandbox.start_owed && !prepare->input.building) {
@@ -121,11 +123,14 @@ static void checked_out(Flow *flow, const Prepare *prepare) {
 }
 
 /* A session can often do without, and its agent may be the one to mend the script. */
-static void script_ended(Flow *flow, const Prepare *prepare, const ExecResult *result) {
+static void script_ended(Flow *flow, Prepare *prepare, const ExecResult *result) {
     Checkout *root = session_root(flow->session);
     const char *path = root->setup_owed ? SETUP_SCRIPT : START_SCRIPT;
-    *(root->setup_owed ? &root->setup_owed : &flow->session->sandbox.start_owed) = false;
-    if (slice_is(result->out, ABSENT)) {
+    bool tidied = root->setup_owed && prepare->setup_ran;
+    prepare->setup_ran = root->setup_owed && !tidied;
+    flow->session->sandbox.start_owed &= root->setup_owed;
+    root->setup_owed &= !tidied;
+    if (tidied || slice_is(result->out, ABSENT)) {
         return;
     }
     const char *complaint = exec_complaint(flow->arena, path, result);
@@ -163,6 +168,13 @@ bool furnish_forgo(Flow *flow, Prepare *prepare, const Input *input) {
     if (input->job == &JOB_GIT_FETCH && resorts_to_branch(flow, prepare) &&
         text_equal(input->failure->code, "base_not_found")) {
         prepare->branch_gone = true;
+        return true;
+    }
+    if (input->job == &JOB_SANDBOX_CHECKOUT && *prepare->branch_commit &&
+        !input->failure->transient && !text_equal(input->failure->code, ERR_WORKER_GONE)) {
+        /* The branch has grown, or been rebased, too far from the base for one bundle. */
+        prepare->branch_gone = true;
+        prepare->bundle = prepare->branch_commit = session_root(flow->session)->committed_tree = "";
         return true;
     }
     if (input->job == &JOB_SANDBOX_EXEC && text_equal(input->failure->code, ERR_INTERRUPTED)) {

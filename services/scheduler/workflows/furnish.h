@@ -8,6 +8,11 @@ typedef struct {
     PrepareInput input;
     int64_t setbacks;
     bool started;
+    /* The folder that it was moved away from, until it has started elsewhere. */
+    const char *former_driver;
+    const char *former_id;
+    int64_t former_incarnation;
+    bool setup_ran;
     const char *provider; /* of the driver that it was placed on */
     bool templates_exist;
     bool template_chosen;

@@ -5,6 +5,7 @@
 #include "services/scheduler/workflows/workspace.h"
 
 #define CHECKPOINTS_REMEMBERED 3
+#define SAVED_PATIENCE_MS (10 * SECOND_MS)
 /* For a checkpoint that is only there to fall back on. It is renewed while a session remembers it.
  */
 #define FALLBACK_KEPT_MS DAY_MS
@@ -138,6 +139,13 @@ void life_announce_loss(Flow *flow, bool from_branch) {
     flow_event(flow, "sandbox.rolled_back", JSON_FROM(event));
     workspace_notify(flow, message);
     sandbox->loss = "";
+}
+
+int64_t life_patience_ms(const Flow *flow) {
+    const SandboxState *sandbox = &flow->session->sandbox;
+    bool saved = !sandbox->incarnation || sandbox->sealed ||
+                 (sandbox->checkpoints.count && !sandbox->unsaved && !sandbox->save_failed);
+    return saved ? SAVED_PATIENCE_MS : 0;
 }
 
 void life_save(Flow *flow) {

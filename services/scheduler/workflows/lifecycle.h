@@ -33,6 +33,9 @@ void life_drop_checkpoint(Flow *flow, const char *cause);
 /* Tells the user and the model what those cost, if anything, once the files are back. */
 void life_announce_loss(Flow *flow, bool from_branch);
 
+/* For a step's options: a driver that has nothing but its processes is not waited for long. */
+int64_t life_patience_ms(const Flow *flow);
+
 /* A JOB_SANDBOX_SAVE step. */
 void life_save(Flow *flow);
 

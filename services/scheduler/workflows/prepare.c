@@ -8,8 +8,6 @@
 
 /* Enough to lose a driver and every checkpoint, and then try a few drivers. */
 #define SETBACKS_MAX 8
-/* How long to wait for a driver that has nothing of the session's but its processes. */
-#define SAVED_PATIENCE_MS (10 * SECOND_MS)
 
 static const WireField INPUT_FIELDS[] = {
     FIELD(PrepareInput, for_diff),
@@ -33,6 +31,10 @@ static const WireField FIELDS[] = {
     FIELD(Prepare, has_start),
     FIELD(Prepare, branch_commit),
     FIELD(Prepare, branch_gone),
+    FIELD(Prepare, setup_ran),
+    FIELD(Prepare, former_driver),
+    FIELD(Prepare, former_id),
+    FIELD(Prepare, former_incarnation),
 };
 static const WireType STATE = WIRE_TYPE(Prepare, FIELDS);
 
@@ -56,6 +58,11 @@ static void name_folder(Flow *flow) {
 static void placed(Flow *flow, Prepare *prepare, const PlaceResult *result) {
     SandboxState *sandbox = &flow->session->sandbox;
     if (!text_equal(result->driver, sandbox->driver)) {
+        if (sandbox->incarnation && sandbox->sealed) {
+            prepare->former_driver = sandbox->driver;
+            prepare->former_id = sandbox->id;
+            prepare->former_incarnation = sandbox->incarnation;
+        }
         life_leave_folder(flow, "the driver that held it has gone away");
     }
     if (!sandbox->incarnation) {
@@ -85,12 +92,10 @@ static Checkpoint source_of(const SandboxState *sandbox) {
 static void start(Flow *flow, const char *mode) {
     const SandboxState *sandbox = &flow->session->sandbox;
     bool has_checkpoint = sandbox->checkpoints.count > 0;
-    bool saved = !sandbox->incarnation || sandbox->sealed ||
-                 (has_checkpoint && !sandbox->unsaved && !sandbox->save_failed);
     StartRequest request = {sandbox->id, sandbox->incarnation, source_of(sandbox).reference,
                             !has_checkpoint, mode};
     flow_step(flow, &JOB_SANDBOX_START, &request,
-              (StepOptions){sandbox->driver, .patience_ms = saved ? SAVED_PATIENCE_MS : 0});
+              (StepOptions){sandbox->driver, .patience_ms = life_patience_ms(flow)});
 }
 
 static void started(Flow *flow, Prepare *prepare, const StartResult *result) {
@@ -115,6 +120,7 @@ static void started(Flow *flow, Prepare *prepare, const StartResult *result) {
     sandbox->incarnation = result->incarnation;
     sandbox->sealed = sandbox->diff_current = false;
     prepare->started = true;
+    prepare->former_incarnation = 0;
 }
 
 static void proceed(Flow *flow, const Prepare *prepare) {
@@ -152,28 +158,51 @@ static bool drop_source(Flow *flow, Prepare *prepare, const char *cause) {
     return *sandbox->template.commit != '\0';
 }
 
+/* That folder is whole, whatever is wrong with the snapshot or with the other driver. */
+static void return_to_former(SandboxState *sandbox, Prepare *prepare) {
+    sandbox->driver = prepare->former_driver;
+    sandbox->id = prepare->former_id;
+    sandbox->incarnation = prepare->former_incarnation;
+    sandbox->sealed = false;
+    prepare->former_incarnation = 0;
+}
+
+/* Whether another placement might start it. */
+static bool mend_start(Flow *flow, Prepare *prepare, const Failure *failure) {
+    SandboxState *sandbox = &flow->session->sandbox;
+    if (prepare->former_incarnation) {
+        return_to_former(sandbox, prepare);
+        return true;
+    }
+    if (text_equal(failure->code, ERR_SANDBOX_LOST)) {
+        life_leave_folder(flow, "its files were no longer on its driver's disk");
+        return true;
+    }
+    if (text_equal(failure->code, ERR_SNAPSHOT_DAMAGED)) {
+        return drop_source(flow, prepare, failure->message);
+    }
+    /* One that is transient has had its attempts, and one driver gets no third try. */
+    bool movable = !failure->transient && (!sandbox->incarnation || sandbox->sealed) &&
+                   !text_equal(sandbox->shunned, sandbox->driver);
+    sandbox->shunned = sandbox->driver;
+    return movable;
+}
+
 /* Whether there is another way on. If so, it has been taken. */
 static bool recover(Flow *flow, Prepare *prepare, const Input *input) {
-    SandboxState *sandbox = &flow->session->sandbox;
-    const Failure *failure = input->failure;
+    const char *code = input->failure->code;
     prepare->started = false;
-    if (text_equal(failure->code, ERR_WORKER_GONE)) {
-        sandbox->adrift = true;
-    } else if (text_equal(failure->code, ERR_SANDBOX_STOPPED) ||
-               furnish_forgo(flow, prepare, input)) {
+    if (text_equal(code, ERR_SANDBOX_STOPPED) || furnish_forgo(flow, prepare, input)) {
         proceed(flow, prepare);
         return true;
-    } else if (input->job != &JOB_SANDBOX_START || failure->transient) {
-        return false;
-    } else if (text_equal(failure->code, ERR_SANDBOX_LOST)) {
-        life_leave_folder(flow, "its files were no longer on its driver's disk");
-    } else if (text_equal(failure->code, ERR_SNAPSHOT_DAMAGED)
-                   ? !drop_source(flow, prepare, failure->message)
-                   : sandbox->incarnation && !sandbox->sealed) {
-        return false;
     }
-    ask_for_room(flow); /* a driver that keeps failing is soon passed over */
-    return true;
+    bool gone = text_equal(code, ERR_WORKER_GONE);
+    flow->session->sandbox.adrift |= gone;
+    if (gone || (input->job == &JOB_SANDBOX_START && mend_start(flow, prepare, input->failure))) {
+        ask_for_room(flow);
+        return true;
+    }
+    return false;
 }
 
 static void begin(Flow *flow, Prepare *prepare, const PrepareInput *input) {
@@ -188,6 +217,8 @@ static void begin(Flow *flow, Prepare *prepare, const PrepareInput *input) {
 static void advance(Flow *flow, void *state, const Input *input) {
     Prepare *prepare = state;
     if (input->kind == INPUT_LAST) {
+        flow->session->sandbox.adrift = false;
+        flow->session->sandbox.shunned = "";
         if (life_is(flow, SANDBOX_WAITING) || life_is(flow, SANDBOX_STARTING)) {
             life_rest(flow);
         }

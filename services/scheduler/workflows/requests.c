@@ -44,10 +44,14 @@ static void snapshot(Flow *flow, void *state, const Input *input) {
     }
     if (input->kind == INPUT_START) {
         workspace_prepare(flow, S(""));
-    } else if (text_equal(input->name, PREPARE_WORKFLOW.name)) {
-        flow_child(flow, &CHECKPOINT_WORKFLOW, &(CheckpointInput){.manual = true});
     } else if (input->kind == INPUT_CHILD) {
-        flow_succeed(flow, json_parse(input->result, IGNORE_ERROR));
+        /* That of `prepare` has none; nor has that of a checkpoint that a requeue restarted. */
+        OWNED(json_t) result = json_parse(input->result, IGNORE_ERROR);
+        if (json_at(result, "snapshot")) {
+            flow_succeed(flow, STEAL(result));
+        } else {
+            flow_child(flow, &CHECKPOINT_WORKFLOW, &(CheckpointInput){.manual = true});
+        }
     }
 }
 

@@ -14,23 +14,25 @@ static const WireType INPUT = WIRE_TYPE(SleepInput, FIELDS);
 static void stop(Flow *flow, const SleepInput *sleep) {
     const SandboxState *sandbox = &flow->session->sandbox;
     StopRequest request = {sandbox->id, sandbox->incarnation, sleep->quiet_ms};
-    flow_step(flow, &JOB_SANDBOX_STOP, &request, (StepOptions){sandbox->driver, .writes = true});
+    flow_step(
+        flow, &JOB_SANDBOX_STOP, &request,
+        (StepOptions){sandbox->driver, .writes = true, .patience_ms = life_patience_ms(flow)});
 }
 
 static void begin(Flow *flow, const SleepInput *sleep) {
     SessionState *session = flow->session;
     bool used_since = flow->company || session->used_ms != sleep->used_ms;
-    if ((sleep->yields && (used_since || !life_is(flow, SANDBOX_RUNNING))) ||
-        session->sandbox.sealed || !session->sandbox.incarnation) {
+    if ((sleep->yields && used_since) || session->sandbox.sealed || !session->sandbox.incarnation) {
         flow_succeed(flow, json_object());
         return;
     }
     session->sandbox.leaving = true;
-    if (life_is(flow, SANDBOX_RUNNING) && workspace_exists(session) && !session->archived) {
+    if (life_is(flow, SANDBOX_RUNNING) && !session_diff_is_stored(session)) {
         /* After the commands that are under way, so that the patch is that of the files at rest. */
         CaptureRequest request = {workspace_target(flow), session_root(session)->base_commit};
         flow_step(flow, &JOB_SANDBOX_CAPTURE, &request,
-                  (StepOptions){session->sandbox.driver, .writes = true});
+                  (StepOptions){session->sandbox.driver, .writes = true,
+                                .patience_ms = life_patience_ms(flow)});
     } else {
         stop(flow, sleep);
     }

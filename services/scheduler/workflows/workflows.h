@@ -45,6 +45,8 @@ typedef struct {
 
 /* Saves the sandbox's files as they are. */
 extern const Workflow CHECKPOINT_WORKFLOW;
+/* The same for an idle sandbox, except that no command waits for it. */
+extern const Workflow AUTOSAVE_WORKFLOW;
 typedef struct {
     int64_t turn; /* that has just ended, if any, at the message `head` */
     int64_t head;

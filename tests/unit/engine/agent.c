@@ -160,7 +160,7 @@ TEST(agent, a_call_that_found_the_sandbox_stopped_runs_in_its_next_incarnation) 
     World *world = in_first_of_two_calls();
     world_fail(world, only_job(world), (Failure){ERR_SANDBOX_STOPPED, "stopped"});
     start_sandbox(world, 2);
-    CHECK_TEXT(last_events(world), "sandbox.started");
+    CHECK_INT(json_int_at(event_of(world, "sandbox.started"), "data.incarnation"), 2);
     const ToolRequest *again =
         wire_decode(scratch, JOB_SANDBOX_TOOL.request, only_job(world).job.body, problem);
     CHECK(again);

@@ -54,7 +54,7 @@ TEST(lifecycle, wakes_in_its_own_folder_at_home_and_from_its_snapshot_elsewhere)
     CHECK(!text_equal(start_request(world)->id, id));
     CHECK_TEXT(start_request(world)->snapshot, "two");
     start_sandbox(world, 1);
-    CHECK_TEXT(last_events(world), "sandbox.started run.finished"); /* nothing was lost */
+    CHECK_TEXT(last_events(world), "run.finished"); /* nothing was lost */
 }
 
 TEST(lifecycle, a_driver_that_returns_in_time_for_the_placement_costs_nothing) {
@@ -65,6 +65,44 @@ TEST(lifecycle, a_driver_that_returns_in_time_for_the_placement_costs_nothing) {
     place_on(world, "driver");
     start_sandbox(world, 1);
     CHECK_TEXT(last_events(world), "run.finished");
+}
+
+TEST(lifecycle, goes_back_to_its_folder_if_it_cannot_be_restored_elsewhere) {
+    World *world = running();
+    const char *id = session_of(world)->sandbox.id;
+    hibernate(world, "one");
+    begin(world, &WAKE_WORKFLOW, NULL);
+    place_on(world, "another");
+    world_fail(world, awaited(world, &JOB_SANDBOX_START), DAMAGED);
+    CHECK(world->last.berth.pinned);
+    CHECK_TEXT(world->last.berth.home, "driver");
+    place_on(world, "driver");
+    CHECK_TEXT(start_request(world)->id, id);
+    start_sandbox(world, 2);
+    CHECK_TEXT(last_events(world), "run.finished");
+}
+
+TEST(lifecycle, tries_another_driver_when_one_cannot_start_it) {
+    World *world = world_new(&CATALOG);
+    begin(world, &WAKE_WORKFLOW, NULL);
+    for (int tries = 0; tries < 2; tries++) {
+        CHECK_TEXT(world->last.berth.shunned ? world->last.berth.shunned : "",
+                   tries ? "broken" : "");
+        place_on(world, "broken");
+        world_fail(world, awaited(world, &JOB_SANDBOX_START), (Failure){ERR_SYSTEM, "no"});
+    }
+    CHECK_TEXT(json_text_at(event_of(world, "run.finished"), "data.error.message"), "no");
+}
+
+TEST(lifecycle, no_command_waits_for_an_idle_sandbox_to_be_saved) {
+    World *world = running();
+    begin(world, &AUTOSAVE_WORKFLOW, &(CheckpointInput){0});
+    Dispatch save = awaited(world, &JOB_SANDBOX_SAVE);
+    begin(world, &EXEC_WORKFLOW, &(ExecInput){"make", 60});
+    start_sandbox(world, 1);
+    awaited(world, &JOB_SANDBOX_EXEC);
+    world_answer(world, save, &(SaveResult){"local", "one"});
+    CHECK(session_of(world)->sandbox.checkpoints.count == 1 && session_of(world)->sandbox.unsaved);
 }
 
 TEST(lifecycle, falls_back_checkpoint_by_checkpoint_and_then_to_the_branch) {
@@ -124,6 +162,10 @@ TEST(lifecycle, an_idle_sandbox_yields_to_a_run_and_is_spared_for_a_visitor) {
     CHECK_TEXT(session_of(world)->sandbox.state, SANDBOX_RUNNING);
 }
 
+static bool is_autosave(const World *world, Dispatch job) {
+    return text_equal(run_of(world, job.job.run).run.workflow, AUTOSAVE_WORKFLOW.name);
+}
+
 static void answer_somehow(World *world, Dispatch job, unsigned short *random) {
     static const Failure FAILURES[] = {
         {ERR_WORKER_GONE, "gone"},     {ERR_SANDBOX_LOST, "lost"}, {ERR_SNAPSHOT_DAMAGED, "bad"},
@@ -139,7 +181,8 @@ static void answer_somehow(World *world, Dispatch job, unsigned short *random) {
         {&JOB_SANDBOX_START,
          &(StartResult){sandbox->driver, max_int(sandbox->incarnation + coin, 1), "local"}},
         {&JOB_SANDBOX_STOP, &(StopResult){0}},
-        {&JOB_SANDBOX_SAVE, &(SaveResult){"local", job.job.run, .stopped = coin}},
+        {&JOB_SANDBOX_SAVE,
+         &(SaveResult){"local", job.job.run, .stopped = coin && !is_autosave(world, job)}},
         {&JOB_SANDBOX_CAPTURE, &(Changes){COMMIT}},
         {&JOB_SANDBOX_EXEC, &(ExecResult){.ending = ENDING_EXITED}},
     };
@@ -156,7 +199,7 @@ static void answer_somehow(World *world, Dispatch job, unsigned short *random) {
 static void ask_something(World *world, unsigned short *random) {
     const Workflow *workflows[] = {&WAKE_WORKFLOW,       &HIBERNATE_WORKFLOW, &SNAPSHOT_WORKFLOW,
                                    &DIFF_WORKFLOW,       &EXEC_WORKFLOW,      &SLEEP_WORKFLOW,
-                                   &CHECKPOINT_WORKFLOW, &REWIND_WORKFLOW};
+                                   &CHECKPOINT_WORKFLOW, &REWIND_WORKFLOW,    &AUTOSAVE_WORKFLOW};
     const Workflow *workflow = workflows[(size_t)nrand48(random) % COUNT_OF(workflows)];
     begin(world, workflow,
           workflow == &EXEC_WORKFLOW ? &(ExecInput){"true", 1}

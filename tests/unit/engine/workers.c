@@ -25,6 +25,11 @@ void start_sandbox(World *world, int64_t incarnation) {
     }
     world_answer(world, awaited(world, &JOB_SANDBOX_START),
                  &(StartResult){session_of(world)->sandbox.driver, incarnation, "local"});
+    if (world->last.dispatches.count == 1 &&
+        slice_contains(only_job(world).job.body, S("set -- .outboard/start.sh"))) {
+        world_answer(world, only_job(world),
+                     &(ExecResult){S("outboard: absent"), .ending = ENDING_EXITED});
+    }
 }
 
 void save_as(World *world, const char *reference) {

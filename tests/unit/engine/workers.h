@@ -12,6 +12,6 @@ const void *awaited_request(const World *world, const JobType *job);
 const SessionState *session_of(const World *world);
 
 void place_on(World *world, const char *driver);
-/* Places it on "driver" first, if that is what is asked. */
+/* Places it on "driver" first, if that is what is asked, and finds no start script after. */
 void start_sandbox(World *world, int64_t incarnation);
 void save_as(World *world, const char *reference);

@@ -70,6 +70,10 @@ static bool clear_blocking(void *arg, Error *err) {
         SCOPED(Fd) folder = cleared ? make_real_folder(root, *name, clearing->owner) : -1;
         cleared = folder >= 0;
     }
+    /* The host's loader would put what this names into the guest. */
+    SCOPED(Fd) etc = cleared ? make_real_folder(root, "etc", clearing->owner) : -1;
+    cleared =
+        etc >= 0 && (unlinkat(etc, "ld.so.preload", 0) == 0 || errno == ENOENT || errno == EISDIR);
     SCOPED(Fd) homes = cleared ? make_real_folder(root, "home", clearing->owner) : -1;
     SCOPED(Fd) home = homes >= 0 ? make_real_folder(homes, "agent", clearing->owner) : -1;
     return home >= 0 || fail_errno(err, "cannot make the image's mount points");

@@ -139,10 +139,11 @@ static bool provide_for_images(Jail *jail, const char *driver_folder, Error *err
     if (!image_port_guest(guest, arena, &portable, err)) {
         return false;
     }
+    const char *search_path = SEARCH_PATH;
     strings_extend(arena, &jail->image_args,
                    STRINGS("--tmpfs", "/run", "--ro-bind", guest, GUEST_PATH, "--ro-bind",
                            path_join(arena, driver_folder, "jail/gitconfig"),
-                           "/run/outboard/gitconfig", "--setenv", "PATH", SEARCH_PATH, "--setenv",
+                           "/run/outboard/gitconfig", "--setenv", "PATH", search_path, "--setenv",
                            "BASH_ENV", "/etc/outboard/environment"));
     strings_extend(arena, &jail->image_args, portable.mounts);
     jail->image_command = portable.command;

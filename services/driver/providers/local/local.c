@@ -235,6 +235,16 @@ static bool files_restore(void *state, const char *folder, const char *reference
                   : snapshot_restore(&host->snapshots, reference, folder, err);
 }
 
+/* The same files make the same blobs, so a save that trusts no parent writes the bad ones anew. */
+static bool files_mend(void *state, const char *folder, const char *reference, Error *err) {
+    const Snapshots *snapshots = &((Host *)state)->snapshots;
+    SCOPED(Arena) arena = {0};
+    return snapshot_verify(snapshots, reference, err) ||
+           (error_is(err, ERR_SNAPSHOT_DAMAGED) &&
+            files_save(state, NULL, folder, "", &arena, &(SaveResult){0}, err) &&
+            snapshot_verify(snapshots, reference, err));
+}
+
 static bool files_remove(void *state, const char *folder, Error *err) {
     const Host *host = state;
     SCOPED(Arena) arena = {0};
@@ -281,6 +291,7 @@ const Provider LOCAL_PROVIDER = {
     .limits = host_limits,
     .save = files_save,
     .restore = files_restore,
+    .mend = files_mend,
     .remove = files_remove,
     .tidy = host_tidy,
     .start = machine_start,

@@ -23,13 +23,3 @@ if [[ -x $script && $clean == '#!'* && $clean == "$(<"$script")" ]]; then
 else
     bash -c "$clean" "$script"
 fi
-status=$?
-
-# What set-up leaves behind is not the agent's work, and must not end up in its pull request.
-if [[ $script == *setup.sh ]]; then
-    git reset --quiet --hard
-    mkdir -p .git/info
-    made=$(git ls-files -z --others --exclude-standard --directory | tr '\n\0' '?\n')
-    [[ -z $made ]] || sed 's/[][*\\ ]/\\&/g; s|^|/|' <<<"$made" >>.git/info/exclude
-fi
-exit $status
