@@ -1,10 +1,8 @@
 #include "proto/session.h"
 
 static const WireField CHANGES_FIELDS[] = {
-    FIELD(Changes, tree),
-    FIELD(Changes, patch),
-    FIELD(Changes, bundle),
-    FIELD(Changes, summary),
+    FIELD(Changes, tree),    FIELD(Changes, patch),       FIELD(Changes, bundle),
+    FIELD(Changes, summary), FIELD(Changes, lacks_start),
 };
 const WireType WIRE_CHANGES = WIRE_TYPE(Changes, CHANGES_FIELDS);
 

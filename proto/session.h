@@ -15,6 +15,7 @@ typedef struct {
     const char *patch;   /* a blob; empty if nothing differs */
     const char *bundle;  /* a blob with the tree's objects, if they were asked for */
     const char *summary; /* `git diff --stat` */
+    bool lacks_start;    /* script, which saves a wake from looking for one */
 } Changes;
 extern const WireType WIRE_CHANGES;
 

@@ -217,12 +217,16 @@ bool path_remove(const char *path, Error *err) {
 static bool do_make_folder(void *arg, Error *err) {
     Operation *op = arg;
     OWNED(char) path = mem_strdup(op->path);
-    for (char *slash = path; *slash && (slash = strchr(slash + 1, '/'));) {
-        *slash = '\0';
-        mkdir(path, 0755); /* a failure that matters shows below */
-        *slash = '/';
+    int status = mkdir(path, op->mode);
+    if (status != 0 && errno == ENOENT) {
+        for (char *slash = path; *slash && (slash = strchr(slash + 1, '/'));) {
+            *slash = '\0';
+            mkdir(path, 0755); /* a failure that matters shows below */
+            *slash = '/';
+        }
+        status = mkdir(path, op->mode);
     }
-    if (mkdir(path, op->mode) == 0) {
+    if (status == 0) {
         chmod(path, op->mode); /* whatever the umask */
         return true;
     }

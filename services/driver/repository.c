@@ -102,6 +102,7 @@ static bool capture(Visit *visit, const void *job_request, void *result, Error *
         !take_object_id(&exit.out.head, visit->arena, &changes->tree, err)) {
         return error_wrap(err, "cannot read the workspace's changes");
     }
+    changes->lacks_start = slice_is(slice_split(&exit.out.head, '\n'), "none");
     if (exit.out.head.len == 0) {
         return true;
     }

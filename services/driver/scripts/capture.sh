@@ -1,5 +1,6 @@
 #!/bin/bash
-# capture.sh tree BASE [whole]     prints the workspace's tree id, then a summary of its changes;
+# capture.sh tree BASE [whole]     prints the workspace's tree id, whether it has a start script,
+#                                  and a summary of its changes;
 #                                  with `whole`, fails if the tree would leave files out
 # capture.sh patch BASE TREE       prints a patch that `git apply` takes
 # capture.sh bundle BASE TREE REF  prints a bundle with the objects that the tree adds
@@ -81,6 +82,7 @@ tree)
     [[ ${3-} != whole ]] || refuse_files_in_submodules
     tree=$(git write-tree)
     echo "$tree"
+    [[ -f .outboard/start.sh ]] && echo start || echo none
     git -c core.quotePath=false diff-tree -r -M --stat=100 --stat-count=30 "$base" "$tree"
     ;;
 patch)

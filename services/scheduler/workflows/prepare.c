@@ -111,7 +111,9 @@ static void started(Flow *flow, Prepare *prepare, const StartResult *result) {
         flow_event(flow, "sandbox.started", JSON_FROM(event));
         sandbox->ends_ms = result->lifetime_ms ? flow->now_ms + result->lifetime_ms : 0;
         sandbox->mode = furnish_mode(flow, prepare);
-        sandbox->start_owed = workspace_exists(flow->session);
+        bool needless = sandbox->sealed && sandbox->diff_current &&
+                        session_root(flow->session)->changes.lacks_start;
+        sandbox->start_owed = workspace_exists(flow->session) && !needless;
     }
     life_move(flow, LIFE_START);
     sandbox->driver = result->driver;

@@ -12,16 +12,22 @@
 
 #define IMPORT_PATH "/image"
 #define PASS_THROUGH 0711
+#define OPEN_TO_ALL 0755
 #define SEARCH_PATH                                                                            \
     HOME_PATH "/.local/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/usr/" \
               "local/go/bin"
 
-/* Of the host's /etc, only what toolchains break without. None of it holds a credential. */
-static const char *const SHARED_CONFIG[] = {
-    "/etc/alternatives",    "/etc/ld.so.cache",    "/etc/ld.so.conf*",    "/etc/ssl/certs",
-    "/etc/ssl/openssl.cnf", "/etc/os-release",     "/etc/debian_version", "/etc/protocols",
-    "/etc/services",        "/etc/mime.types",     "/etc/terminfo",       "/etc/fonts",
-    "/etc/python3*",        "/etc/java-*-openjdk", "/etc/maven/m2.conf",  "/etc/maven/logging",
+/*
+ * Of the host's /etc, only what toolchains break without. None of it holds a credential. Every
+ * mount slows a start, so all is copied but what changes as packages are installed.
+ */
+static const char *const MOUNTED_CONFIG[] = {"/etc/alternatives", "/etc/ld.so.cache",
+                                             "/etc/ssl/certs"};
+static const char *const COPIED_CONFIG[] = {
+    "/etc/ld.so.conf*",   "/etc/ssl/openssl.cnf", "/etc/os-release",     "/etc/debian_version",
+    "/etc/protocols",     "/etc/services",        "/etc/mime.types",     "/etc/terminfo",
+    "/etc/fonts",         "/etc/python3*",        "/etc/java-*-openjdk", "/etc/maven/m2.conf",
+    "/etc/maven/logging",
 };
 
 /* Places below /usr where people keep configuration and checkouts. */
@@ -51,15 +57,6 @@ static void share_system(Jail *jail) {
         bool link = readlink(*path, target, sizeof target - 1) > 0;
         add(jail, link ? STRINGS("--symlink", arena_text(&jail->arena, slice_of(target)), *path)
                        : STRINGS("--ro-bind-try", *path, *path));
-    }
-    for (size_t i = 0; i < COUNT_OF(SHARED_CONFIG); i++) {
-        glob_t found = {0};
-        glob(SHARED_CONFIG[i], 0, NULL, &found);
-        for (size_t j = 0; j < found.gl_pathc; j++) {
-            const char *path = arena_text(&jail->arena, slice_of(found.gl_pathv[j]));
-            add(jail, STRINGS("--ro-bind-try", path, path));
-        }
-        globfree(&found);
     }
 }
 
@@ -97,29 +94,66 @@ static bool share_toolchains(Jail *jail, const Settings *settings, Error *err) {
     return true;
 }
 
-static bool provide(Jail *jail, const char *folder, const char *inside, Slice content, mode_t mode,
-                    Error *err) {
-    const char *path = path_join(&jail->arena, folder, basename(inside));
-    add(jail, STRINGS("--ro-bind", path, inside));
-    return file_replace(path, content, mode, FILE_SURVIVES_CRASH, err);
+/* Over what is there, since the sandboxes of an earlier driver may be using it. */
+static void copy_config(Arena *arena, const char *folder) {
+    ProcessSpec spec = {STRINGS("cp", "-RH", "--parents", "--remove-destination", "--preserve=mode",
+                                "--target-directory", folder)};
+    for (size_t i = 0; i < COUNT_OF(COPIED_CONFIG); i++) {
+        glob_t found = {0};
+        glob(COPIED_CONFIG[i], 0, NULL, &found);
+        for (size_t j = 0; j < found.gl_pathc; j++) {
+            strings_add(arena, &spec.argv, arena_text(arena, slice_of(found.gl_pathv[j])));
+        }
+        globfree(&found);
+    }
+    /* What we cannot read, no sandbox could. */
+    SCOPED(ProcessOutput) output = {0};
+    process_run(&spec, S(""), deadline_in(MINUTE_MS), &output, IGNORE_ERROR);
+}
+
+static bool make_open_folder(const char *path, Error *err) {
+    return folder_make(path, OPEN_TO_ALL, err) &&
+           (chmod(path, OPEN_TO_ALL) == 0 || fail_errno(err, "cannot open %s to sandboxes", path));
+}
+
+static bool mount_config(Jail *jail, const char *folder, const char *path, Error *err) {
+    struct stat status;
+    if (!path_stat(path, &status)) {
+        return true;
+    }
+    add(jail, STRINGS("--ro-bind-try", path, path));
+    const char *point = arena_printf(&jail->arena, "%s%s", folder, path);
+    return path_stat(point, NULL) ||
+           (S_ISDIR(status.st_mode) ? folder_make(point, OPEN_TO_ALL, err)
+                                    : file_replace(point, S(""), 0644, FILE_SURVIVES_CRASH, err));
+}
+
+static bool provide_config(Jail *jail, const char *folder, Error *err) {
+    const char *etc = path_join(&jail->arena, folder, "etc");
+    bool made =
+        make_open_folder(etc, err) && make_open_folder(path_join(&jail->arena, etc, "ssl"), err);
+    copy_config(&jail->arena, folder);
+    add(jail, STRINGS("--ro-bind", etc, "/etc"));
+    for (size_t i = 0; made && i < COUNT_OF(MOUNTED_CONFIG); i++) {
+        made = mount_config(jail, folder, MOUNTED_CONFIG[i], err);
+    }
+    for (size_t i = 0; made && i < COUNT_OF(OWN_CONFIG); i++) {
+        made = file_replace(path_join(&jail->arena, etc, OWN_CONFIG[i].name),
+                            slice_of(OWN_CONFIG[i].content), 0644, FILE_SURVIVES_CRASH, err);
+    }
+    return made;
 }
 
 /* The guest is copied, as the sandbox's account may not reach it where it was built. */
 static bool provide_files(Jail *jail, const char *driver_folder, Error *err) {
     const char *folder = path_join(&jail->arena, driver_folder, "jail");
+    const char *copy = path_join(&jail->arena, folder, "outboard-guest");
     SCOPED(Buf) guest = {0};
-    if (!folder_make(folder, PASS_THROUGH, err) ||
-        !file_read(program_sibling("outboard-guest", &jail->arena), &guest, err) ||
-        !provide(jail, folder, GUEST_PATH, buf_slice(&guest), 0755, err)) {
-        return false;
-    }
-    for (size_t i = 0; i < COUNT_OF(OWN_CONFIG); i++) {
-        const char *inside = path_join(&jail->arena, "/etc", OWN_CONFIG[i].name);
-        if (!provide(jail, folder, inside, slice_of(OWN_CONFIG[i].content), 0644, err)) {
-            return false;
-        }
-    }
-    return true;
+    add(jail, STRINGS("--ro-bind", copy, GUEST_PATH));
+    return folder_make(folder, PASS_THROUGH, err) &&
+           file_read(program_sibling("outboard-guest", &jail->arena), &guest, err) &&
+           file_replace(copy, buf_slice(&guest), 0755, FILE_SURVIVES_CRASH, err) &&
+           provide_config(jail, folder, err);
 }
 
 Account jail_account(const Settings *settings, const char *driver_folder, Arena *arena) {
@@ -142,7 +176,7 @@ static bool provide_for_images(Jail *jail, const char *driver_folder, Error *err
     const char *search_path = SEARCH_PATH;
     strings_extend(arena, &jail->image_args,
                    STRINGS("--tmpfs", "/run", "--ro-bind", guest, GUEST_PATH, "--ro-bind",
-                           path_join(arena, driver_folder, "jail/gitconfig"),
+                           path_join(arena, driver_folder, "jail/etc/gitconfig"),
                            "/run/outboard/gitconfig", "--setenv", "PATH", search_path, "--setenv",
                            "BASH_ENV", "/etc/outboard/environment"));
     strings_extend(arena, &jail->image_args, portable.mounts);
@@ -165,7 +199,7 @@ bool jail_init(Jail *jail, const Settings *settings, const char *driver_folder, 
     }
     add(jail, STRINGS("--symlink", "/tmp", "/var/tmp"));
     share_system(jail);
-    return share_toolchains(jail, settings, err) && provide_files(jail, driver_folder, err) &&
+    return provide_files(jail, driver_folder, err) && share_toolchains(jail, settings, err) &&
            provide_for_images(jail, driver_folder, err);
 }
 
