@@ -81,7 +81,7 @@ static void on_exec_output(Renderer *renderer, const json_t *data) {
 static void on_script(Renderer *renderer, const json_t *data) {
     const char *failure = json_text_at(data, "failure");
     if (*failure) {
-        show_line(BAD, "%s", failure);
+        show_line(BAD, "%.*s", SLICE_ARG(slice_first_line(slice_of(failure))));
     } else {
         show_line(FAINT, "Ran %s", json_text_at(data, "script"));
     }

@@ -48,7 +48,9 @@ static bool on_event(void *arg, const SseEvent *frame, Error *err) {
     Follower *follower = arg;
     OWNED(json_t) event = json_parse(frame->data, err);
     follower->seq = max_int(follower->seq, json_int_at(event, "seq"));
-    if (!text_equal(json_text_at(event, "run_id"), follower->run)) {
+    /* The live output of a set-up script comes under the id of a child. */
+    Slice run = json_slice_at(event, "run_id");
+    if (!slice_is(slice_split(&run, '-'), follower->run)) {
         return event != NULL;
     }
     const char *type = json_text_at(event, "type");

@@ -173,6 +173,7 @@ static int save_and_restore(void *arg) {
     SavedFiles files;
     cr_assert(
         blob_store_open_bucket(&store, &spec, fmt("%s/spool", scratch()), &err) &&
+            blob_store_set_owner(&store, "test", &err) &&
             snapshots_open(snapshots, &store, &(Settings){.sandbox_uid = 60999}, driver, &err) &&
             snapshot_save(snapshots, fmt("%s/a", driver), "", &test_arena, &files, &err) &&
             snapshot_restore(snapshots, files.manifest, copy, &err),

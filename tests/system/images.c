@@ -119,7 +119,8 @@ SYSTEM_TEST(images, a_repository_names_its_own_and_sets_it_up_as_root) {
     make_rootfs();
     sh("git init -q app; cd app; mkdir .outboard; printf '\\xef\\xbb\\xbf# "
        "ours\\r\\n\"Tools\"\\r\\n' >.outboard/image;"
-       "echo 'sudo -E cp /usr/bin/cat /usr/bin/installed; id -u >/etc/by' >.outboard/setup.sh;"
+       "printf '#!/bin/sh\\nsudo -E cp /usr/bin/cat /usr/bin/installed; id -u >/etc/by' "
+       ">.outboard/setup.sh; chmod +x .outboard/setup.sh;"
        "git add .; git commit -qm first");
     const char *body = fmt("{\"repo\":\"%s/app\"}", scratch());
     const char *session = session_new(body);

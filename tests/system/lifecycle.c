@@ -141,7 +141,8 @@ SYSTEM_TEST(lifecycle, a_snapshot_starts_other_sessions_until_it_is_deleted) {
 
     /* Only what a session could fall back on outlives its expiry. */
     run_result(session_do(session, "archive", "{}"));
-    sql("UPDATE snapshots SET expires_at = now()");
+    sql("UPDATE snapshots SET expires_at = now();"
+        "UPDATE sessions SET archived_at = archived_at - interval '30 days'");
     stack_crash("scheduler-1");
     WAIT_UNTIL(text_equal(sql("SELECT DISTINCT session_id, expires_at > now() FROM snapshots"),
                           fmt("%s|t", copy)));

@@ -18,17 +18,18 @@ static const char SESSIONS_OF[] =
     " LEFT JOIN runs r ON r.id = 'run_' || split_part(h.id, '_', 2)"
     " LEFT JOIN sessions s ON s.id = r.session_id ORDER BY place";
 
-/* A checkpoint that a live session could fall back on is renewed instead. */
+/* A checkpoint that a session could fall back on is renewed, until a term after its archiving. */
 static const char EXPIRE_SNAPSHOTS[] =
     "WITH due AS ("
-    "  SELECT n.id, n.expires_at <= now() AS past, n.kind = '" SNAPSHOT_CHECKPOINT "'"
-    "    AND s.archived_at IS NULL AND position(convert_to(n.reference, 'UTF8') IN s.state) > 0"
-    "    AS needed"
-    "  FROM snapshots n JOIN sessions s ON s.id = n.session_id"
+    "  SELECT n.id, n.expires_at <= now() AS past, renewal, n.kind = '" SNAPSHOT_CHECKPOINT "'"
+    "    AND renewal > now() + interval '2 hours'"
+    "    AND position(convert_to(n.reference, 'UTF8') IN s.state) > 0 AS needed"
+    "  FROM snapshots n JOIN sessions s ON s.id = n.session_id,"
+    "    LATERAL (SELECT coalesce(s.archived_at, now()) + $2 * interval '1 ms' AS renewal) r"
     "  WHERE n.expires_at < now() + interval '2 hours' ORDER BY n.expires_at LIMIT $1"
     "  FOR UPDATE OF n SKIP LOCKED"
     "), renewed AS ("
-    "  UPDATE snapshots n SET expires_at = now() + $2 * interval '1 ms'"
+    "  UPDATE snapshots n SET expires_at = renewal"
     "  FROM due WHERE n.id = due.id AND needed RETURNING 1"
     "), expired AS ("
     "  DELETE FROM snapshots n USING due WHERE n.id = due.id AND past AND NOT needed RETURNING 1"

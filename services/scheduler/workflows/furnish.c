@@ -8,8 +8,8 @@
 #define SETUP_SCRIPT ".outboard/setup.sh"
 #define START_SCRIPT ".outboard/start.sh"
 #define START_TIMEOUT_S 300
-/* What repository_script.sh prints if there is no such file. */
-#define ABSENT "outboard: absent"
+/* What repository_script.sh exits with if there is no such file. */
+#define ABSENT_STATUS 199
 
 extern const Assets SCHEDULER_ASSETS;
 
@@ -130,7 +130,7 @@ static void script_ended(Flow *flow, Prepare *prepare, const ExecResult *result)
     prepare->setup_ran = root->setup_owed && !tidied;
     flow->session->sandbox.start_owed &= root->setup_owed;
     root->setup_owed &= !tidied;
-    if (tidied || slice_is(result->out, ABSENT)) {
+    if (tidied || (!root->setup_owed && result->exit_code == ABSENT_STATUS)) {
         return;
     }
     const char *complaint = exec_complaint(flow->arena, path, result);

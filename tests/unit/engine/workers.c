@@ -28,7 +28,7 @@ void start_sandbox(World *world, int64_t incarnation) {
     if (world->last.dispatches.count == 1 &&
         slice_contains(only_job(world).job.body, S("set -- .outboard/start.sh"))) {
         world_answer(world, only_job(world),
-                     &(ExecResult){S("outboard: absent"), .ending = ENDING_EXITED});
+                     &(ExecResult){.exit_code = 199, .ending = ENDING_EXITED});
     }
 }
 

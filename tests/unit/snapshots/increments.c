@@ -1,3 +1,4 @@
+#include "common/blob/upkeep.h"
 #include "tests/unit/snapshots/rig.h"
 
 #include <fcntl.h>
@@ -88,6 +89,10 @@ TEST(increments, nothing_is_taken_for_stored_but_what_the_parent_has) {
     SavedFiles first = saved_project(rig);
     CHECK(path_remove(rig->blobs.folder, problem));
     CHECK(blob_store_open(&rig->blobs, rig->blobs.folder, problem));
+    /* Without its owner's mark, it may be only an empty mount point. */
+    CHECK(!snapshot_restore(&rig->snapshots, first.manifest, sandbox_path(rig, "b"), problem));
+    CHECK(problem->transient);
+    CHECK(blob_store_set_owner(&rig->blobs, "test", problem));
     SavedFiles next = saved(rig, "a", first.manifest);
     CHECK_INT(next.uploaded_bytes, first.size_bytes);
     check_round_trip(rig, next.manifest, "a");

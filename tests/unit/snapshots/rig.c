@@ -1,4 +1,5 @@
 #include "tests/unit/snapshots/rig.h"
+#include "common/blob/upkeep.h"
 
 #include <time.h>
 #include <unistd.h>
@@ -28,6 +29,7 @@ Rig *rig_open(void) {
     rig->folder = path_join(scratch, test_folder(), "driver");
     CHECK(folder_make(rig->folder, 0700, problem));
     CHECK(blob_store_open(&rig->blobs, path_join(scratch, test_folder(), "blobs"), problem));
+    CHECK(blob_store_set_owner(&rig->blobs, "test", problem));
     CHECK(snapshots_open(&rig->snapshots, &rig->blobs, &(Settings){.sandbox_uid = 60999},
                          rig->folder, problem));
     make_noise(rig);

@@ -2,7 +2,7 @@
 # check_image.sh: fails unless this system has what Outboard's own tools need.
 PATH=/usr/local/bin:/usr/bin:/bin
 missing=()
-for program in git rg cat cp find grep head ls mkdir mktemp mv rm sed setsid tr xargs; do
+for program in git rg cat chmod cp find grep head ls mkdir mktemp mv rm sed setsid tr xargs; do
     command -v "$program" >/dev/null || missing+=("$program")
 done
 if ((${#missing[@]})); then
