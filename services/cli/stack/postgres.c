@@ -12,6 +12,8 @@
 #include <unistd.h>
 
 #define DEBIAN_FOLDER "/usr/lib/postgresql"
+#define PREDECESSOR_MS MINUTE_MS
+#define PREDECESSOR_POLL_MS 50
 #define INITDB_MS (5 * MINUTE_MS)
 #define NOBODY 65534
 
@@ -116,6 +118,25 @@ static bool answers(Stack *stack, Error *err) {
            pg_script(pool, "CREATE DATABASE outboard", deadline_in(MINUTE_MS), err);
 }
 
+/* One whose `up` was killed is still shutting down, which takes long on a busy disk. */
+static void await_predecessor(const char *folder, Arena *arena) {
+    const char *data = path_join(arena, folder, "data");
+    SCOPED(Buf) lock = {.limit = KIB};
+    int64_t pid = 0;
+    if (!file_read(path_join(arena, data, "postmaster.pid"), &lock, IGNORE_ERROR) ||
+        !slice_to_int(slice_first_line(buf_slice(&lock)), &pid)) {
+        return;
+    }
+    const char *its_folder = arena_printf(arena, "/proc/%" PRId64 "/cwd", pid);
+    for (Deadline patience = deadline_in(PREDECESSOR_MS); deadline_left_ms(patience) > 0;) {
+        SCOPED(Arena) look = {0};
+        if (!text_equal(path_resolve(its_folder, &look, IGNORE_ERROR), data) ||
+            !fiber_sleep(PREDECESSOR_POLL_MS, IGNORE_ERROR)) {
+            return;
+        }
+    }
+}
+
 bool postgres_start(Stack *stack, Error *err) {
     static const StoreKind POSTGRES = {"Postgres", configure, answers};
     Arena *arena = &stack->arena;
@@ -127,6 +148,7 @@ bool postgres_start(Stack *stack, Error *err) {
     if (!child || !folder_make(folder, 0700, err) || !hand_over(child, folder, arena, err)) {
         return false;
     }
+    await_predecessor(folder, arena);
     child->spec.cwd = folder;
     child->spec.orphan_signal = SIGINT; /* its "fast shutdown", which waits for no client */
     return store_start(stack, &POSTGRES, child, password, err);
