@@ -113,6 +113,7 @@ SYSTEM_TEST(cli, commands_share_a_borrowed_stack_and_can_follow_up) {
 }
 
 SYSTEM_TEST(cli, up_keeps_its_folder_private_and_to_itself) {
+    stack.unseeded = true;
     stack_up(NOTHING, NOTHING);
     EXPECT_TEXT(sh("stat -c %a data data/client.env data/secrets/* | sort -u | xargs"), "600 700");
     EXPECT_HAS(outboard("", "up --listen 127.0.0.1:0").out, "already running");

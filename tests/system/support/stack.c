@@ -50,6 +50,10 @@ Strings stack_env(Strings env) {
 
 void stack_up(Strings env, Strings args) {
     stack.data_dir = fmt("%s/data", scratch());
+    const char *seed = program("../seed");
+    if (!stack.unseeded && !path_stat(stack.data_dir, NULL) && path_stat(seed, NULL)) {
+        sh(fmt("cp -a '%s' data", seed));
+    }
     Strings argv = {0};
     strings_extend(&test_arena, &argv, stack.launcher);
     strings_extend(&test_arena, &argv,

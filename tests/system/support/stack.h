@@ -26,6 +26,7 @@ typedef struct {
     const char *token;
     const char *postgres_url;
     const char *redis_url;
+    bool unseeded; /* set this for a true first start, without the cluster that tests/run made */
 } TestStack;
 
 extern TestStack stack;
