@@ -97,6 +97,7 @@ services:
     environment:
       <<: [*every-service, *blobs, *repositories]
       POSTGRES_URL_FILE: /secrets/postgres-url
+      ENCRYPTION_KEY_FILE: /secrets/encryption-key
       OUTBOARD_LISTEN: 0.0.0.0:7420
       OUTBOARD_PUBLIC_URL: ${OUTBOARD_PUBLIC_URL:-http://${OUTBOARD_LISTEN:-127.0.0.1:7420}}
       OUTBOARD_PREVIEW_DOMAIN:
@@ -128,6 +129,8 @@ services:
       <<: [*every-service, *worker]
       POSTGRES_URL_FILE: /secrets/postgres-url
       ENCRYPTION_KEY_FILE: /secrets/encryption-key
+      OUTBOARD_DRIVER_KEY_FILE: /secrets/driver-key
+      OUTBOARD_GITHUB_KEY_FILE: /secrets/github-key
       OUTBOARD_MODEL:
       OUTBOARD_MAX_OUTPUT_TOKENS:
       ANTHROPIC_API_KEY:
@@ -155,6 +158,7 @@ services:
     environment:
       <<: [*every-service, *worker, *blobs]
       OUTBOARD_TUNNEL_KEY_FILE: /secrets/tunnel-key
+      OUTBOARD_DRIVER_KEY_FILE: /secrets/driver-key
       OUTBOARD_DRIVER_CAPACITY:
       OUTBOARD_VERCEL_LIFETIME_S:
       OUTBOARD_VERCEL_NETWORK:
@@ -186,6 +190,7 @@ services:
     depends_on: *after-redis
     environment:
       <<: [*every-service, *worker, *blobs, *repositories]
+      OUTBOARD_GITHUB_KEY_FILE: /secrets/github-key
       GITHUB_API_URL:
       GITHUB_APP_ID:
       GITHUB_APP_PRIVATE_KEY:

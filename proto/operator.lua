@@ -288,7 +288,10 @@ local function add_entry(lines, stream, id)
   local fields = entry_at(stream, id) or {}
   table.insert(lines, string.format('%s %s (%s)', stream, id, whereabouts(stream, id)))
   for i = 1, #fields, 2 do
-    if fields[i] ~= 'body' or not pcall(add_decoded, lines, fields[i + 1], 1, '  body', 0) then
+    if fields[i] == 'sealed' then
+      table.insert(lines, string.format('  sealed: %d bytes', #fields[i + 1]))
+    elseif fields[i] ~= 'body' or
+        not pcall(add_decoded, lines, fields[i + 1], 1, '  body', 0) then
       table.insert(lines, '  ' .. fields[i] .. ': ' .. string.sub(fields[i + 1], 1, SHOWN_BYTES))
     end
   end

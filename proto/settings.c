@@ -11,7 +11,9 @@
 const ConfigVar SETTINGS[] = {
     VAR("POSTGRES_URL", LINE, postgres_url, GATEWAY | SCHEDULER, .secret = true),
     VAR("REDIS_URL", LINE, redis_url, ALL_SERVICES, .secret = true),
-    VAR("ENCRYPTION_KEY", LINE, encryption_key, SCHEDULER, .secret = true),
+    VAR("ENCRYPTION_KEY", LINE, encryption_key, GATEWAY | SCHEDULER, .secret = true),
+    VAR("OUTBOARD_DRIVER_KEY", LINE, driver_key, SCHEDULER | DRIVER, .secret = true),
+    VAR("OUTBOARD_GITHUB_KEY", LINE, github_key, SCHEDULER | GITHUB_WORKER, .secret = true),
     VAR("OUTBOARD_DATA_DIR", LINE, data_dir, ALL_SERVICES | CLI),
     VAR("OUTBOARD_BLOB_DIR", LINE, blob_dir, BLOB_USERS),
     VAR("OUTBOARD_BLOB_GRACE_S", INT, blob_grace_s, GATEWAY, .fallback = "86400", .min = 1,

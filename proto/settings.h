@@ -21,6 +21,8 @@ typedef struct {
     const char *postgres_url;
     const char *redis_url;
     const char *encryption_key;
+    const char *driver_key;
+    const char *github_key;
     const char *data_dir;
     const char *blob_dir;
     int64_t blob_grace_s;

@@ -46,6 +46,7 @@ void envelope_write(const Envelope *envelope, Arena *arena, Slices *fields) {
     add_field(arena, fields, "attempt", count_text(arena, envelope->attempt));
     add_field(arena, fields, "cancelled", count_text(arena, envelope->cancelled));
     add_field(arena, fields, "body", envelope->body);
+    add_field(arena, fields, "sealed", envelope->sealed);
 }
 
 static Slice find_field(const redisReply *fields, const char *name) {
@@ -71,6 +72,7 @@ bool envelope_read(const redisReply *fields, Envelope *out) {
         .run = run.data,
         .cancelled = find_field(fields, "cancelled").len > 0,
         .body = find_field(fields, "body"),
+        .sealed = find_field(fields, "sealed"),
     };
     slice_to_int(find_field(fields, "step"), &out->step);
     slice_to_int(find_field(fields, "attempt"), &out->attempt);

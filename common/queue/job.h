@@ -28,7 +28,7 @@ typedef struct {
     bool runs_to_end;
 } JobType;
 
-/* A stream entry. All but `body` are plain fields, for those who read with redis-cli. */
+/* A stream entry. All but the last two are plain fields, for those who read with redis-cli. */
 typedef struct {
     const char *kind;
     const char *session;
@@ -37,6 +37,7 @@ typedef struct {
     int64_t attempt;
     bool cancelled; /* a job sent only so that its worker confirms that it has stopped */
     Slice body;
+    Slice sealed; /* what only a worker with the right key may read; no part of the stored step */
 } Envelope;
 
 /* Appends the entry's field names and values. They borrow from `envelope`. */

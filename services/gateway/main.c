@@ -36,10 +36,14 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
     if (!address_parse(slice_of(settings->listen), arena, &address, err)) {
         return error_wrap(err, "OUTBOARD_LISTEN");
     }
+    Keys keys;
+    if (!keys_parse("ENCRYPTION_KEY", settings->encryption_key, arena, &keys, err)) {
+        return false;
+    }
     OWNED(Queue) queue = service_open_queue(settings, err);
     OWNED(PgPool) database =
         queue ? service_open_database(settings, DATABASE_CONNECTIONS, err) : NULL;
-    Gateway gateway = {settings, database, queue, .openapi_json = openapi_json(arena)};
+    Gateway gateway = {settings, keys, database, queue, .openapi_json = openapi_json(arena)};
     if (!database || !service_open_blobs(settings, &gateway.blobs, err)) {
         return false;
     }

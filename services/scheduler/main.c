@@ -1,5 +1,6 @@
 /* The scheduler: advances workflows, and works the jobs that need a model's key. */
 #include "proto/census.h"
+#include "proto/keys.h"
 #include "services/scheduler/models/caller.h"
 #include "services/scheduler/operators/control.h"
 #include "services/scheduler/placement/job.h"
@@ -12,18 +13,22 @@
 #define MODEL_CALLS_AT_ONCE 2048
 #define PLACEMENTS_AT_ONCE 16384
 
-static bool check_settings(const Settings *settings, Digest *key, Error *err) {
-    if (!key_parse(slice_of(settings->encryption_key), key, err)) {
-        return error_wrap(err, "ENCRYPTION_KEY");
+static bool check_settings(Settings *settings, Keys *keys, Error *err) {
+    if (!keys_parse("ENCRYPTION_KEY", settings->encryption_key, &settings->arena, keys, err)) {
+        return false;
+    }
+    if (keys->count == 0) {
+        return fail(err, ERR_MISCONFIGURED,
+                    "ENCRYPTION_KEY is not set; make one with `openssl rand -hex 32`");
     }
     return !*settings->model || model_name_check(slice_of(settings->model), err) ||
            error_wrap(err, "OUTBOARD_MODEL");
 }
 
 static bool serve(Settings *settings, StopSignals *stop, Error *err) {
-    Digest key;
+    Keys keys;
     OWNED(Queue) queue =
-        check_settings(settings, &key, err) ? service_open_queue(settings, err) : NULL;
+        check_settings(settings, &keys, err) ? service_open_queue(settings, err) : NULL;
     OWNED(PgPool) database =
         queue ? service_open_database(settings, DATABASE_CONNECTIONS, err) : NULL;
     if (!database) {
@@ -47,7 +52,7 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
         .queue = queue,
         .name = name,
         .catalog = &CATALOG,
-        .key = chain_key(&key),
+        .key = chain_key(&keys.items[0]),
         .policy = {settings->snapshot_days * DAY_MS},
         .owner_grace_ms = settings->driver_grace_s * SECOND_MS,
         .other_streams = STRINGS(CONTROL_STREAM, CENSUS_STREAM),

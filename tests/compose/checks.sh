@@ -52,7 +52,7 @@ secrets_of() {
     local name value mounts
     mapfile -t mounts < <(docker inspect "$1" | jq -r '.[].Mounts[].Source | select(. != "")')
     for name in anthropic github encryption-key postgres-password redis-password \
-        redis-operator-password tunnel-key; do
+        redis-operator-password tunnel-key driver-key github-key; do
         value=$(cat "$(in_volume keys)/$name" 2>/dev/null || echo "canary-$name")
         if [[ $(docker inspect "$1") == *"$value"* ]] || grep -rqF "$value" "${mounts[@]}"; then
             echo "$name"
@@ -64,14 +64,15 @@ secrets_of() {
 each_container_holds_only_its_own_secrets() {
     local service container
     local -A own=(
-        [gateway]='postgres-password redis-password tunnel-key'
-        [scheduler]='anthropic encryption-key postgres-password redis-password'
-        [driver]='redis-password tunnel-key'
-        [github]='github redis-password'
+        [gateway]='encryption-key postgres-password redis-password tunnel-key'
+        [scheduler]='anthropic encryption-key postgres-password redis-password driver-key github-key'
+        [driver]='redis-password tunnel-key driver-key'
+        [github]='github redis-password github-key'
         [postgres]='postgres-password'
         [redis]='redis-operator-password'
         [init]='encryption-key postgres-password redis-password redis-operator-password tunnel-key'
     )
+    own[init]+=' driver-key github-key'
     for service in "${!own[@]}"; do
         for container in $(compose ps --all --quiet "$service"); do
             expect "What $service holds" "$(secrets_of "$container" | xargs)" "${own[$service]}"

@@ -1,6 +1,6 @@
 /* The event log, and its stream. */
 #include "common/crypto/encoding.h"
-#include "services/scheduler/engine/chain.h"
+#include "proto/chain.h"
 #include "tests/system/support/api.h"
 
 SYSTEM_TEST(events, a_client_that_keeps_dropping_sees_each_event_once) {

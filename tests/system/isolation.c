@@ -86,10 +86,11 @@ SYSTEM_TEST(isolation, commands_have_no_privileges) {
 SYSTEM_TEST(isolation, each_service_has_only_its_own_secrets) {
     stack_up(STRINGS("ANTHROPIC_API_KEY=model-key", "GITHUB_TOKEN=github-token"), NOTHING);
     static const char *const EXPECTED[][2] = {
-        {"gateway-1", "OUTBOARD_TUNNEL_KEY POSTGRES_URL"},
-        {"scheduler-1", "ANTHROPIC_API_KEY ENCRYPTION_KEY POSTGRES_URL"},
-        {"driver-1", "OUTBOARD_TUNNEL_KEY"},
-        {"github-1", "GITHUB_TOKEN"},
+        {"gateway-1", "ENCRYPTION_KEY OUTBOARD_TUNNEL_KEY POSTGRES_URL"},
+        {"scheduler-1",
+         "ANTHROPIC_API_KEY ENCRYPTION_KEY OUTBOARD_DRIVER_KEY OUTBOARD_GITHUB_KEY POSTGRES_URL"},
+        {"driver-1", "OUTBOARD_DRIVER_KEY OUTBOARD_TUNNEL_KEY"},
+        {"github-1", "GITHUB_TOKEN OUTBOARD_GITHUB_KEY"},
     };
     for (size_t i = 0; i < COUNT_OF(EXPECTED); i++) {
         EXPECT_TEXT(

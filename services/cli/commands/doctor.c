@@ -1,6 +1,6 @@
 #include "common/base/json.h"
-#include "common/crypto/hash.h"
 #include "common/io/file.h"
+#include "proto/keys.h"
 #include "proto/model_jobs.h"
 #include "proto/service.h"
 #include "services/cli/commands/commands.h"
@@ -37,9 +37,16 @@ static void check_variables(Exam *exam) {
 static void check_values(Exam *exam) {
     const Settings *settings = exam->settings;
     Error err;
-    if (*settings->encryption_key &&
-        !key_parse(slice_of(settings->encryption_key), &(Digest){0}, &err)) {
-        report(exam, "variables", error_wrap(&err, "ENCRYPTION_KEY"), err.message);
+    const char *const KEYS[][2] = {
+        {"ENCRYPTION_KEY", settings->encryption_key},
+        {"OUTBOARD_DRIVER_KEY", settings->driver_key},
+        {"OUTBOARD_GITHUB_KEY", settings->github_key},
+    };
+    for (size_t i = 0; i < COUNT_OF(KEYS); i++) {
+        SCOPED(Arena) arena = {0};
+        if (!keys_parse(KEYS[i][0], KEYS[i][1], &arena, &(Keys){0}, &err)) {
+            report(exam, "variables", false, err.message);
+        }
     }
     if (*settings->model && !model_name_check(slice_of(settings->model), &err)) {
         report(exam, "variables", error_wrap(&err, "OUTBOARD_MODEL"), err.message);

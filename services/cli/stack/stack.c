@@ -128,20 +128,31 @@ static int64_t drivers_needed(Stack *stack, int64_t asked) {
     return needed;
 }
 
-static bool start_services(Stack *stack, const StackOptions *options, const char *key, Error *err) {
-    Arena *arena = &stack->arena;
-    const char *tunnel_key = stack->settings->tunnel_key;
-    tunnel_key = *tunnel_key ? tunnel_key : store_password(stack, "tunnel-key", err);
-    if (!tunnel_key) {
-        return false;
+/* The operator's own, or else the one that the data folder keeps. */
+static bool add_key(Stack *stack, Strings *variables, const char *name, const char *given,
+                    const char *file, Error *err) {
+    const char *key = *given ? given : store_password(stack, file, err);
+    if (key) {
+        strings_add(&stack->arena, variables, arena_printf(&stack->arena, "%s=%s", name, key));
     }
+    return key != NULL;
+}
+
+static bool start_services(Stack *stack, const StackOptions *options, Error *err) {
+    Arena *arena = &stack->arena;
+    const Settings *given = stack->settings;
     Strings variables = STRINGS(arena_printf(arena, "POSTGRES_URL=%s", stack->postgres_url),
                                 arena_printf(arena, "REDIS_URL=%s", stack->redis_url),
-                                arena_printf(arena, "ENCRYPTION_KEY=%s", key),
-                                arena_printf(arena, "OUTBOARD_TUNNEL_KEY=%s", tunnel_key),
                                 arena_printf(arena, "OUTBOARD_DATA_DIR=%s", stack->folder),
                                 arena_printf(arena, "OUTBOARD_LISTEN=%s", options->listen),
                                 "OUTBOARD_METRICS_LISTEN=127.0.0.1:0");
+    if (!add_key(stack, &variables, "ENCRYPTION_KEY", given->encryption_key, "encryption-key",
+                 err) ||
+        !add_key(stack, &variables, "OUTBOARD_TUNNEL_KEY", given->tunnel_key, "tunnel-key", err) ||
+        !add_key(stack, &variables, "OUTBOARD_DRIVER_KEY", given->driver_key, "driver-key", err) ||
+        !add_key(stack, &variables, "OUTBOARD_GITHUB_KEY", given->github_key, "github-key", err)) {
+        return false;
+    }
     bool started = start_service(stack, options, GATEWAY, "gateway", 1, variables, err) &&
                    start_service(stack, options, GITHUB_WORKER, "github", 1, variables, err);
     int64_t drivers = drivers_needed(stack, options->drivers);
@@ -205,9 +216,7 @@ Stack *stack_start(const Settings *settings, const StackOptions *options, Error 
     if (!claim_folder(stack, err)) {
         return NULL;
     }
-    const char *key = settings->encryption_key;
-    key = *key ? key : store_password(stack, "encryption-key", err);
-    bool up = key && start_stores(stack, err) && start_services(stack, options, key, err) &&
+    bool up = start_stores(stack, err) && start_services(stack, options, err) &&
               write_client_env(stack, err);
     return up ? STEAL(stack) : NULL;
 }

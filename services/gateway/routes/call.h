@@ -3,7 +3,7 @@
 
 #include "common/blob/blob.h"
 #include "common/http/server.h"
-#include "proto/settings.h"
+#include "proto/keys.h"
 #include "services/gateway/previews/site.h"
 #include "services/gateway/store/store.h"
 #include "services/gateway/tunnels.h"
@@ -13,6 +13,7 @@
 
 typedef struct {
     const Settings *settings;
+    Keys keys; /* from ENCRYPTION_KEY; none if it is unset */
     PgPool *database;
     Queue *queue;
     BlobStore blobs;

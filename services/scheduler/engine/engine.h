@@ -7,8 +7,8 @@
 
 #include "common/pg/pool.h"
 #include "common/queue/queue.h"
+#include "proto/chain.h"
 #include "services/scheduler/engine/catalog.h"
-#include "services/scheduler/engine/chain.h"
 
 typedef struct {
     PgPool *database;

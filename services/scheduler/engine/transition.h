@@ -5,11 +5,11 @@
  */
 #pragma once
 
+#include "proto/chain.h"
 #include "proto/ledger.h"
 #include "proto/live.h"
 #include "services/scheduler/engine/berth.h"
 #include "services/scheduler/engine/catalog.h"
-#include "services/scheduler/engine/chain.h"
 
 /* The engine's columns of a session's row. */
 typedef struct {

@@ -69,7 +69,9 @@ Background *service_start(const char *kind, Strings env) {
     strings_extend(&test_arena, &all,
                    STRINGS(fmt("POSTGRES_URL=%s", stack.postgres_url),
                            fmt("REDIS_URL=%s", stack.redis_url),
-                           fmt("ENCRYPTION_KEY_FILE=%s/secrets/encryption-key", stack.data_dir)));
+                           fmt("ENCRYPTION_KEY_FILE=%s/secrets/encryption-key", stack.data_dir),
+                           fmt("OUTBOARD_DRIVER_KEY_FILE=%s/secrets/driver-key", stack.data_dir),
+                           fmt("OUTBOARD_GITHUB_KEY_FILE=%s/secrets/github-key", stack.data_dir)));
     Background *service =
         background_start(STRINGS(program(fmt("outboard-%s", kind))), stack_env(all));
     WAIT_UNTIL(strstr(slurp(service->log), "ready: ") || !background_running(service));

@@ -1,4 +1,4 @@
-#include "services/scheduler/engine/chain.h"
+#include "proto/chain.h"
 
 #include <endian.h>
 #include <stdio.h>

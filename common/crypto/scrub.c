@@ -1,0 +1,221 @@
+#include "common/crypto/scrub.h"
+
+#include "common/base/json_quote.h"
+#include "common/crypto/encoding.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <string.h>
+
+/* Of a secret's lines, the shorter ones are likely to be structure. */
+#define LINE_MIN_BYTES 16
+#define BUCKETS 4096
+
+/* One form of a secret. */
+typedef struct Needle {
+    struct Needle *next; /* no longer than this one */
+    Slice bytes;
+    const char *replacement;
+} Needle;
+
+struct Scrubber {
+    Arena arena;
+    Needle *buckets[BUCKETS];
+    size_t longest;
+    bool may_be_secret[UCHAR_MAX + 1];
+};
+
+Scrubber *scrubber_new(void) {
+    Scrubber *scrubber = NEW(Scrubber);
+    for (int byte = 0; byte <= CHAR_MAX; byte++) {
+        scrubber->may_be_secret[byte] = slice_is_word((Slice){&(char){(char)byte}, 1}, "+/=_.%~-");
+    }
+    return scrubber;
+}
+
+void scrubber_free(Scrubber *scrubber) {
+    if (scrubber) {
+        arena_free(&scrubber->arena);
+        free(scrubber);
+    }
+}
+
+static size_t bucket_of(const char *bytes) {
+    uint32_t word;
+    memcpy(&word, bytes, sizeof word);
+    return (word * 2654435761U >> 16) % BUCKETS;
+}
+
+static void add_needle(Scrubber *scrubber, Slice bytes, const char *replacement) {
+    if (bytes.len < SCRUB_MIN_BYTES) {
+        return;
+    }
+    Needle **place = &scrubber->buckets[bucket_of(bytes.data)];
+    for (; *place && (*place)->bytes.len >= bytes.len; place = &(*place)->next) {
+        if (slice_equal((*place)->bytes, bytes)) {
+            return;
+        }
+    }
+    Needle *needle = arena_alloc(&scrubber->arena, sizeof(Needle));
+    *needle = (Needle){*place, arena_copy(&scrubber->arena, bytes), replacement};
+    *place = needle;
+    scrubber->longest = max_size(scrubber->longest, bytes.len);
+    for (size_t i = 0; i < bytes.len; i++) {
+        scrubber->may_be_secret[(unsigned char)bytes.data[i]] = true;
+    }
+}
+
+/* Libraries differ in what they leave as it is, and in the case of their digits. */
+static void add_percent_forms(Scrubber *scrubber, Slice secret, const char *replacement) {
+    static const struct {
+        const char *spared;
+        const char *format;
+        bool plus_for_space;
+    } STYLES[] = {
+        {"-._~", "%%%02X"},      {"-._~", "%%%02x"},       {"-._~/", "%%%02X"},
+        {"-._~!*'()", "%%%02X"}, {"-._~", "%%%02X", true}, {"-._*", "%%%02X", true},
+    };
+    for (size_t style = 0; style < COUNT_OF(STYLES); style++) {
+        SCOPED(Buf) form = {0};
+        for (size_t i = 0; i < secret.len; i++) {
+            Slice byte = {secret.data + i, 1};
+            if (STYLES[style].plus_for_space && slice_is(byte, " ")) {
+                buf_add_byte(&form, '+');
+            } else if (slice_is_word(byte, STYLES[style].spared)) {
+                buf_add(&form, byte);
+            } else {
+                buf_printf(&form, STYLES[style].format, (unsigned char)*byte.data);
+            }
+        }
+        add_needle(scrubber, buf_slice(&form), replacement);
+    }
+}
+
+/* Only the characters that its neighbours have no part in are sure to be there. */
+static void add_base64_forms(Scrubber *scrubber, Slice secret, const char *replacement,
+                             void (*encode)(Buf *, Slice)) {
+    static const size_t WRAPS[] = {64, 76};
+    for (size_t offset = 0; offset < 3; offset++) {
+        SCOPED(Buf) shifted = {0};
+        SCOPED(Buf) text = {0};
+        buf_add(&shifted, slice_head(S("\0\0"), offset));
+        buf_add(&shifted, secret);
+        encode(&text, buf_slice(&shifted));
+        Slice sure = slice_head(buf_slice(&text), shifted.len * 4 / 3);
+        add_needle(scrubber, slice_skip(sure, (offset * 4 + 2) / 3), replacement);
+        if (offset > 0) {
+            continue;
+        }
+        add_needle(scrubber, buf_slice(&text), replacement);
+        for (size_t i = 0; i < COUNT_OF(WRAPS); i++) {
+            for (Slice rest = sure; rest.len && sure.len > WRAPS[i];) {
+                add_needle(scrubber, slice_head(rest, WRAPS[i]), replacement);
+                rest = slice_skip(rest, WRAPS[i]);
+            }
+        }
+    }
+}
+
+static bool add_lines(Scrubber *scrubber, Slice secret, const char *replacement) {
+    bool any = false;
+    for (Slice rest = secret; rest.len;) {
+        Slice line = slice_trim(slice_split(&rest, '\n'));
+        if (line.len >= LINE_MIN_BYTES && !slice_starts_with(line, S("-----"))) {
+            add_needle(scrubber, line, replacement);
+            any = true;
+        }
+    }
+    return any;
+}
+
+void scrubber_add(Scrubber *scrubber, Slice secret, const char *replacement) {
+    secret = slice_trim(secret);
+    if (secret.len < SCRUB_MIN_BYTES) {
+        return;
+    }
+    replacement = arena_text(&scrubber->arena, slice_of(replacement));
+    if (!slice_contains(secret, S("\n")) || !add_lines(scrubber, secret, replacement)) {
+        add_needle(scrubber, secret, replacement);
+    }
+    SCOPED(Buf) quoted = {0};
+    json_quote(&quoted, secret);
+    add_needle(scrubber, (Slice){quoted.data + 1, quoted.len - 2}, replacement);
+    add_percent_forms(scrubber, secret, replacement);
+    add_base64_forms(scrubber, secret, replacement, base64_encode);
+    add_base64_forms(scrubber, secret, replacement, base64url_encode);
+}
+
+/* The first needle that begins from `*at` on and before `limit`. Moves `*at` there. */
+static const Needle *next_needle(const Scrubber *scrubber, Slice bytes, size_t *at, size_t limit) {
+    for (size_t i = *at; scrubber && i < limit && i + SCRUB_MIN_BYTES <= bytes.len; i++) {
+        const Needle *needle = scrubber->buckets[bucket_of(bytes.data + i)];
+        for (; needle; needle = needle->next) {
+            if (slice_starts_with(slice_skip(bytes, i), needle->bytes)) {
+                *at = i;
+                return needle;
+            }
+        }
+    }
+    return NULL;
+}
+
+/* Appends what lies from `first` to `limit`, and any secret that begins before. Returns its end. */
+static size_t replace(const Scrubber *scrubber, Buf *out, Slice bytes, size_t first, size_t limit) {
+    size_t done = first;
+    size_t at = 0;
+    for (const Needle *needle; (needle = next_needle(scrubber, bytes, &at, limit));) {
+        buf_add(out, slice_skip(slice_head(bytes, at), done));
+        buf_add_text(out, needle->replacement);
+        at += needle->bytes.len;
+        done = max_size(done, at);
+    }
+    buf_add(out, slice_skip(slice_head(bytes, limit), done));
+    return max_size(done, limit);
+}
+
+/* How many bytes at one end could be a part of a secret that goes on beyond it. */
+static size_t doubtful(const Scrubber *scrubber, Slice bytes, bool at_end) {
+    size_t count = 0;
+    while (scrubber && count < bytes.len && count + 1 < scrubber->longest) {
+        char byte = bytes.data[at_end ? bytes.len - 1 - count : count];
+        if (!scrubber->may_be_secret[(unsigned char)byte]) {
+            break;
+        }
+        count++;
+    }
+    return count;
+}
+
+const char *scrub_find(const Scrubber *scrubber, Slice bytes) {
+    const Needle *needle = next_needle(scrubber, bytes, &(size_t){0}, bytes.len);
+    return needle ? needle->replacement : NULL;
+}
+
+Slice scrub(const Scrubber *scrubber, Arena *arena, Slice bytes) {
+    if (!scrub_find(scrubber, bytes)) {
+        return bytes;
+    }
+    SCOPED(Buf) clean = {0};
+    replace(scrubber, &clean, bytes, 0, bytes.len);
+    return arena_copy(arena, buf_slice(&clean));
+}
+
+size_t scrub_head(const Scrubber *scrubber, Buf *out, Slice bytes) {
+    return replace(scrubber, out, bytes, 0, bytes.len - doubtful(scrubber, bytes, true));
+}
+
+size_t scrub_tail(const Scrubber *scrubber, Buf *out, Slice bytes) {
+    size_t left_out = doubtful(scrubber, bytes, false);
+    replace(scrubber, out, bytes, left_out, bytes.len);
+    return left_out;
+}
+
+void scrub_piece(const Scrubber *scrubber, Buf *held, Buf *out, Slice piece) {
+    buf_add(held, piece);
+    buf_consume(held, scrub_head(scrubber, out, buf_slice(held)));
+}
+
+void scrub_end(const Scrubber *scrubber, Buf *held, Buf *out) {
+    replace(scrubber, out, buf_slice(held), 0, held->len);
+    buf_clear(held);
+}

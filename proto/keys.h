@@ -1,0 +1,15 @@
+/* The keys that the operator gives to the services. */
+#pragma once
+
+#include "common/crypto/seal.h"
+#include "proto/settings.h"
+
+#define KEYS_MAX 32
+
+/*
+ * Reads a variable of one or more keys, separated by commas. The first seals, and any opens; so a
+ * key can be changed while the services run. There are none if it is unset.
+ */
+bool keys_parse(const char *variable, const char *value, Arena *arena, Keys *out, Error *err);
+/* Each of `keys`, made into one that is good for `purpose` alone. */
+Keys keys_derive(Keys keys, const char *purpose, Arena *arena);
