@@ -12,28 +12,11 @@ bool api_key_register(PgPool *database, const char *key, const char *name, Error
     Digest digest = sha256(slice_of(key));
     OWNED(PGresult) result = pg_query(
         database,
-        "INSERT INTO api_keys (id, name, sha256) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
+        "WITH made AS (INSERT INTO api_keys (id, user_id, name, sha256) VALUES ($1, $1, $2, $3)"
+        "  ON CONFLICT DO NOTHING RETURNING id)"
+        " INSERT INTO users (id, kind, name, role) SELECT id, 'key', $2, 'admin' FROM made",
         PG_PARAMS(pg_text(id_make(&arena, "key", random_digest())), pg_text(name),
                   pg_bytes(digest_slice(&digest))),
         err);
-    return result != NULL;
-}
-
-bool api_key_find(PgPool *database, Slice key, Arena *arena, const char **id, Error *err) {
-    Digest digest = sha256(key);
-    OWNED(PGresult) result =
-        pg_query(database, "SELECT id FROM api_keys WHERE sha256 = $1 AND revoked_at IS NULL",
-                 PG_PARAMS(pg_bytes(digest_slice(&digest))), err);
-    if (result) {
-        *id = PQntuples(result) ? arena_text(arena, pg_next_bytes(&(PgRow){result})) : NULL;
-    }
-    return result != NULL;
-}
-
-bool api_key_in_force(PgPool *database, const char *id, bool *out, Error *err) {
-    OWNED(PGresult) result =
-        pg_query(database, "SELECT 1 FROM api_keys WHERE id = $1 AND revoked_at IS NULL",
-                 PG_PARAMS(pg_text(id)), err);
-    *out = PQntuples(result) > 0;
     return result != NULL;
 }

@@ -865,7 +865,7 @@ components:
       name: Idempotency-Key
       in: header
       description: >-
-        A repeat with the same API key and this key makes nothing new, and gets the same id. Another
+        A repeat by the same user with this key makes nothing new, and gets the same id. Another
         request under the same key gets 422. Keys do not expire.
       schema: { type: string, maxLength: 255 }
 
@@ -969,6 +969,7 @@ components:
       required: [id, branch, sandbox, publish, pull_requests, last_seq, created_at]
       properties:
         id: { type: string }
+        owner: { type: string, description: A user's id. }
         title: { type: [string, "null"] }
         repo: { type: [string, "null"] }
         base: { type: [string, "null"] }
@@ -1016,6 +1017,7 @@ components:
         id: { type: string }
         session_id: { type: string }
         kind: { type: string, examples: [agent, exec, archive, hibernate, snapshot, rewind] }
+        by: { type: [string, "null"], description: The id of the user who began it. }
         status:
           enum: [queued, running, waiting, succeeded, failed, cancelled]
         result:

@@ -10,7 +10,7 @@ bool prebuild_begin(Gateway *gateway, const StoredPrebuild *prebuild, const char
                     const char **session, Error *err) {
     NewBuild build = {
         .id = run,
-        .key_id = prebuild->key_id,
+        .user = prebuild->user,
         .workflow = WORKFLOW_PREBUILD,
         .title = arena_printf(arena, "Prebuild of %s", prebuild->repo),
         .repo = prebuild->repo,

@@ -1,7 +1,7 @@
 #include "services/gateway/previews/previews.h"
 
 #include "common/base/log.h"
-#include "proto/api_key.h"
+#include "services/gateway/auth/access.h"
 #include "services/gateway/previews/headers.h"
 #include "services/gateway/previews/page.h"
 #include "services/gateway/previews/pass.h"
@@ -73,13 +73,12 @@ static bool admit_by_cookie(Visit *visit) {
     Slices tokens = headers_own_cookies(&call->http->message.headers, call->arena);
     EACH (token, tokens) {
         Pass pass;
-        bool in_force = false;
         if (verify(visit, PASS_COOKIE, *token, &pass) &&
-            !api_key_in_force(call->gateway->database, pass.key_id, &in_force, &call->err)) {
+            !caller_by_key(call->gateway->database, pass.key_id, call->arena, &call->caller,
+                           &call->err)) {
             return false;
         }
-        if (in_force) {
-            call->key_id = pass.key_id;
+        if (call->caller.user) {
             visit->by_cookie = true;
             return comes_from_own_session(visit) ||
                    refuse(visit, 403, "forbidden",
@@ -115,12 +114,14 @@ static bool admit(Visit *visit) {
     Call *call = &visit->call;
     Slice key = slice_of(header_of(visit, "Authorization"));
     if (slice_is_any_case(slice_split(&key, ' '), "Bearer") &&
-        !api_key_find(call->gateway->database, slice_trim(key), call->arena, &call->key_id,
-                      &call->err)) {
+        !caller_by_token(call->gateway->database, slice_trim(key), false, call->arena,
+                         &call->caller, &call->err)) {
         return false;
     }
-    visit->forwarding.hides_authorization = call->key_id || slice_contains(key, S(API_KEY_PREFIX));
-    return call->key_id || admit_by_cookie(visit);
+    visit->forwarding.hides_authorization =
+        call->caller.user || slice_contains(key, S(API_KEY_PREFIX));
+    return (call->caller.user || admit_by_cookie(visit)) &&
+           access_session(call, call->id, MAY_PROMPT);
 }
 
 static bool relay(Visit *visit) {
@@ -145,9 +146,10 @@ static bool relay(Visit *visit) {
 static void respond_failure(Visit *visit) {
     Call *call = &visit->call;
     if (!call->status) {
-        call->status = error_is(&call->err, ERR_NOT_FOUND)  ? 404
-                       : error_is(&call->err, ERR_ARCHIVED) ? 409
-                                                            : 503;
+        call->status = error_is(&call->err, ERR_NOT_FOUND)   ? 404
+                       : error_is(&call->err, ERR_ARCHIVED)  ? 409
+                       : error_is(&call->err, ERR_FORBIDDEN) ? 403
+                                                             : 503;
         if (call->status == 503) {
             log_warn("a preview of %s: %s", call->id, call->err.message);
             fail(&call->err, ERR_UNAVAILABLE, "Outboard cannot do this just now.");

@@ -110,12 +110,12 @@ bool call_creation(Call *call, const char *prefix, Creation *out) {
         return refuse(call, 400, "Idempotency-Key");
     }
     /* The id itself is the record that the key was used, so there is no table of keys to keep. */
-    Digest entropy =
-        *key ? sha256(slice_of(arena_printf(call->arena, "%s %s %s", prefix, call->key_id, key)))
-             : random_digest();
+    Digest entropy = *key ? sha256(slice_of(arena_printf(call->arena, "%s %s %s", prefix,
+                                                         call->caller.user, key)))
+                          : random_digest();
     OWNED(char) body = call->body ? json_dumps(call->body, JSON_COMPACT | JSON_SORT_KEYS) : NULL;
     const char *request = arena_printf(call->arena, "%s %s", message->path, body ? body : "");
-    *out =
-        (Creation){id_make(call->arena, prefix, entropy), call->key_id, sha256(slice_of(request))};
+    *out = (Creation){id_make(call->arena, prefix, entropy), call->caller.user,
+                      sha256(slice_of(request))};
     return true;
 }

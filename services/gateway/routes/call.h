@@ -4,6 +4,7 @@
 #include "common/blob/blob.h"
 #include "common/http/server.h"
 #include "proto/keys.h"
+#include "services/gateway/auth/caller.h"
 #include "services/gateway/previews/site.h"
 #include "services/gateway/store/store.h"
 #include "services/gateway/tunnels.h"
@@ -27,7 +28,7 @@ typedef struct {
     Gateway *gateway;
     HttpRequest *http;
     Arena *arena;
-    const char *key_id;
+    Caller caller;
     const char *id;       /* from the path */
     const char *inner_id; /* its second, if it has two */
     json_t *body;         /* an object, for a POST */

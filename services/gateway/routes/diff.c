@@ -7,7 +7,7 @@
 /* Any process in the sandbox may have changed its files, so only a fresh look is sure to be right.
  */
 static bool capture(Call *call) {
-    Creation creation = {id_make(call->arena, "run", random_digest()), call->key_id};
+    Creation creation = {id_make(call->arena, "run", random_digest()), call->caller.user};
     StoredRun run;
     if (!start_run(call, &creation, &(NewRun){call->id, WORKFLOW_DIFF}) ||
         !await_run(call, creation.id, deadline_in(CAPTURE_WAIT_MS), &run)) {

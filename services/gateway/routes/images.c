@@ -110,7 +110,7 @@ static bool begin_build(Call *call, const ImageInput *image, const char *provide
     }
     NewBuild build = {
         .id = creation.id,
-        .key_id = call->key_id,
+        .user = call->caller.user,
         .workflow = WORKFLOW_IMAGE,
         .input = wire_encode_in(call->arena, &WIRE_IMAGE_INPUT, image),
         .title = arena_printf(call->arena, "Image %s@%s", image->name, image->version),

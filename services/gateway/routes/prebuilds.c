@@ -6,7 +6,7 @@
 
 bool post_prebuild(Call *call) {
     Gateway *gateway = call->gateway;
-    StoredPrebuild prebuild = {.key_id = call->key_id};
+    StoredPrebuild prebuild = {.user = call->caller.user};
     int64_t every_s = -1;
     Creation creation;
     if (!call_string(call, "repo", true, REPO_MAX_BYTES, &prebuild.repo) ||

@@ -48,7 +48,7 @@ bool post_preview(Call *call) {
                     json_pack("{sI}", "port", port))) {
         return false;
     }
-    Pass pass = {PASS_LINK, {call->id, port}, call->key_id, clock_now_ms() + PASS_LINK_MS};
+    Pass pass = {PASS_LINK, {call->id, port}, call->caller.key, clock_now_ms() + PASS_LINK_MS};
     const char *url = origin_of(call, port);
     const char *link = arena_printf(call->arena, "%s" PASS_ENTER_PATH "?token=%s", url,
                                     pass_sign(&call->gateway->site.key, &pass, call->arena));

@@ -28,7 +28,8 @@ static bool wake(Call *call, const SessionState *session, int attempt) {
     const char *occasion =
         arena_printf(call->arena, "wake %s %d %" PRId64 " %" PRId64 " %" PRId64, call->id, attempt,
                      sandbox->generation, sandbox->incarnation, clock_now_ms() / WAKE_SHARED_MS);
-    Creation creation = {id_make(call->arena, "run", sha256(slice_of(occasion))), call->key_id};
+    Creation creation = {id_make(call->arena, "run", sha256(slice_of(occasion))),
+                         call->caller.user};
     StoredRun run;
     if (!start_run(call, &creation, &(NewRun){call->id, WORKFLOW_WAKE}) ||
         !await_run(call, creation.id, deadline_in(WAKE_WAIT_MS), &run)) {
@@ -104,7 +105,7 @@ Socket *reach_sandbox(Call *call, Reach reach) {
 bool reach_note(Call *call, DirectUse use, json_t *data) {
     use.data = json_dump_in(call->arena, data);
     json_decref(data);
-    if (!use_insert(call->gateway->database, call->id, call->key_id, &use, &call->err)) {
+    if (!use_insert(call->gateway->database, call->id, call->caller.user, &use, &call->err)) {
         return false;
     }
     queue_wake(call->gateway->queue, call->id);

@@ -2,64 +2,65 @@
 
 #include "common/base/log.h"
 #include "common/metrics/metrics.h"
-#include "proto/api_key.h"
+#include "services/gateway/auth/access.h"
 #include "services/gateway/previews/previews.h"
 
 #define BODY_MAX_BYTES (4 * MIB)
-#define ERR_UNAUTHORIZED "unauthorized"
 
 typedef struct {
     const char *method;
     const char *path; /* a "*" stands for an id */
     Handler *handle;
+    Permission needs; /* MAY_ ones are on the session, run or snapshot that the path names first */
     const char *fields; /* all that its body may have, separated by spaces */
-    bool open;          /* needs no key */
 } Route;
 
 static const Route ROUTES[] = {
-    {"GET", "/healthz", get_health, .open = true},
-    {"GET", "/readyz", get_readiness, .open = true},
-    {"GET", "/metrics", get_metrics, .open = true},
-    {"GET", "/openapi.json", get_openapi, .open = true},
-    {"POST", "/v1/sessions", post_session, "repo base model publish title snapshot provider"},
-    {"GET", "/v1/sessions", get_sessions},
-    {"GET", "/v1/sessions/*", get_session},
-    {"POST", "/v1/sessions/*/messages", post_message, "text"},
-    {"POST", "/v1/sessions/*/exec", post_exec, "command timeout_s"},
-    {"POST", "/v1/sessions/*/archive", post_archive, ""},
-    {"POST", "/v1/sessions/*/wake", post_wake, ""},
-    {"POST", "/v1/sessions/*/hibernate", post_hibernate, ""},
-    {"POST", "/v1/sessions/*/rewind", post_rewind, "turn"},
-    {"POST", "/v1/sessions/*/fork", post_fork, "turn model publish title"},
-    {"POST", "/v1/sessions/*/snapshots", post_snapshot, ""},
-    {"GET", "/v1/sessions/*/snapshots", get_session_snapshots},
-    {"GET", "/v1/sessions/*/runs", get_runs},
-    {"GET", "/v1/sessions/*/events", get_events},
-    {"GET", "/v1/sessions/*/diff", get_diff},
-    {"GET", "/v1/sessions/*/previews", get_previews},
-    {"POST", "/v1/sessions/*/previews", post_preview, "port"},
-    {"GET", "/v1/sessions/*/terminal", get_terminal},
-    {"GET", "/v1/sessions/*/files", get_files},
-    {"GET", "/v1/sessions/*/files/content", get_file_content},
-    {"PUT", "/v1/sessions/*/files/content", put_file_content},
-    {"POST", "/v1/sessions/*/processes", post_process, "command"},
-    {"GET", "/v1/sessions/*/processes", get_processes},
-    {"GET", "/v1/sessions/*/processes/*/log", get_process_log},
-    {"POST", "/v1/sessions/*/processes/*/stop", post_process_stop, ""},
-    {"GET", "/v1/runs/*", get_run},
-    {"GET", "/v1/runs/*/steps", get_steps},
-    {"POST", "/v1/runs/*/cancel", post_cancel, ""},
-    {"GET", "/v1/snapshots", get_snapshots},
-    {"GET", "/v1/snapshots/*", get_snapshot},
-    {"DELETE", "/v1/snapshots/*", delete_snapshot},
-    {"POST", "/v1/uploads", post_upload},
-    {"POST", "/v1/images", post_image, "name layers env parent script smoke_test provider force"},
-    {"GET", "/v1/images", get_images},
-    {"POST", "/v1/images/override", post_image_override, "name version"},
-    {"POST", "/v1/prebuilds", post_prebuild, "repo provider every_s"},
-    {"GET", "/v1/prebuilds", get_prebuilds},
-    {"DELETE", "/v1/prebuilds/*", delete_prebuild},
-    {"POST", "/v1/webhooks/github", post_github_webhook, .open = true},
+    {"GET", "/healthz", get_health, ANYONE},
+    {"GET", "/readyz", get_readiness, ANYONE},
+    {"GET", "/metrics", get_metrics, ANYONE},
+    {"GET", "/openapi.json", get_openapi, ANYONE},
+    {"POST", "/v1/sessions", post_session, MEMBERS,
+     "repo base model publish title snapshot provider"},
+    {"GET", "/v1/sessions", get_sessions, SIGNED_IN},
+    {"GET", "/v1/sessions/*", get_session, MAY_VIEW},
+    {"POST", "/v1/sessions/*/messages", post_message, MAY_PROMPT, "text"},
+    {"POST", "/v1/sessions/*/exec", post_exec, MAY_PROMPT, "command timeout_s"},
+    {"POST", "/v1/sessions/*/archive", post_archive, MAY_OWN, ""},
+    {"POST", "/v1/sessions/*/wake", post_wake, MAY_PROMPT, ""},
+    {"POST", "/v1/sessions/*/hibernate", post_hibernate, MAY_STOP, ""},
+    {"POST", "/v1/sessions/*/rewind", post_rewind, MAY_PROMPT, "turn"},
+    {"POST", "/v1/sessions/*/fork", post_fork, MAY_PROMPT, "turn model publish title"},
+    {"POST", "/v1/sessions/*/snapshots", post_snapshot, MAY_PROMPT, ""},
+    {"GET", "/v1/sessions/*/snapshots", get_session_snapshots, MAY_VIEW},
+    {"GET", "/v1/sessions/*/runs", get_runs, MAY_VIEW},
+    {"GET", "/v1/sessions/*/events", get_events, MAY_VIEW},
+    {"GET", "/v1/sessions/*/diff", get_diff, MAY_VIEW},
+    {"GET", "/v1/sessions/*/previews", get_previews, MAY_PROMPT},
+    {"POST", "/v1/sessions/*/previews", post_preview, MAY_PROMPT, "port"},
+    {"GET", "/v1/sessions/*/terminal", get_terminal, MAY_PROMPT},
+    {"GET", "/v1/sessions/*/files", get_files, MAY_PROMPT},
+    {"GET", "/v1/sessions/*/files/content", get_file_content, MAY_PROMPT},
+    {"PUT", "/v1/sessions/*/files/content", put_file_content, MAY_PROMPT},
+    {"POST", "/v1/sessions/*/processes", post_process, MAY_PROMPT, "command"},
+    {"GET", "/v1/sessions/*/processes", get_processes, MAY_PROMPT},
+    {"GET", "/v1/sessions/*/processes/*/log", get_process_log, MAY_PROMPT},
+    {"POST", "/v1/sessions/*/processes/*/stop", post_process_stop, MAY_STOP, ""},
+    {"GET", "/v1/runs/*", get_run, MAY_VIEW},
+    {"GET", "/v1/runs/*/steps", get_steps, MAY_VIEW},
+    {"POST", "/v1/runs/*/cancel", post_cancel, MAY_STOP, ""},
+    {"GET", "/v1/snapshots", get_snapshots, SIGNED_IN},
+    {"GET", "/v1/snapshots/*", get_snapshot, MAY_VIEW},
+    {"DELETE", "/v1/snapshots/*", delete_snapshot, MAY_OWN},
+    {"POST", "/v1/uploads", post_upload, ADMINS},
+    {"POST", "/v1/images", post_image, ADMINS,
+     "name layers env parent script smoke_test provider force"},
+    {"GET", "/v1/images", get_images, MEMBERS},
+    {"POST", "/v1/images/override", post_image_override, ADMINS, "name version"},
+    {"POST", "/v1/prebuilds", post_prebuild, ADMINS, "repo provider every_s"},
+    {"GET", "/v1/prebuilds", get_prebuilds, ADMINS},
+    {"DELETE", "/v1/prebuilds/*", delete_prebuild, ADMINS},
+    {"POST", "/v1/webhooks/github", post_github_webhook, ANYONE},
 };
 
 static bool path_matches(Slice pattern, Slice path, Slice ids[2]) {
@@ -102,15 +103,22 @@ static const Route *find_route(Call *call) {
     return NULL;
 }
 
-static bool authenticate(Call *call) {
-    Slice key = slice_of(http_header(&call->http->message.headers, "Authorization"));
-    if (!slice_is_any_case(slice_split(&key, ' '), "Bearer")) {
-        return fail(&call->err, ERR_UNAUTHORIZED, "send an API key as `Authorization: Bearer KEY`");
+static bool admit(Call *call, const Route *route) {
+    if (route->needs == ANYONE) {
+        return true;
     }
-    return api_key_find(call->gateway->database, slice_trim(key), call->arena, &call->key_id,
-                        &call->err) &&
-           (call->key_id ||
-            fail(&call->err, ERR_UNAUTHORIZED, "the API key is unknown or revoked"));
+    if (!access_authenticate(call)) {
+        return false;
+    }
+    Slice path = slice_of(route->path);
+    bool allowed = route->needs < MAY_VIEW ? access_check(call, route->needs)
+                   : slice_starts_with(path, S("/v1/runs/"))
+                       ? access_run(call, call->id, route->needs)
+                   : slice_starts_with(path, S("/v1/snapshots/"))
+                       ? access_snapshot(call, call->id, route->needs)
+                       : access_session(call, call->id, route->needs);
+    return allowed && (call->caller.writes || text_equal(route->method, "GET") ||
+                       fail(&call->err, ERR_FORBIDDEN, "this key lacks the scope `write`"));
 }
 
 static bool is_listed(const char *name, const char *list) {
@@ -149,7 +157,7 @@ static int status_of(const Error *err) {
         const char *code;
         int status;
     } STATUSES[] = {
-        {ERR_UNAUTHORIZED, 401}, {ERR_NOT_FOUND, 404},  {ERR_ARCHIVED, 409},
+        {ERR_UNAUTHORIZED, 401}, {ERR_FORBIDDEN, 403},  {ERR_NOT_FOUND, 404}, {ERR_ARCHIVED, 409},
         {ERR_KEY_REUSED, 422},   {ERR_QUEUE_FULL, 429}, {ERR_CANCELLED, 503},
     };
     for (size_t i = 0; i < COUNT_OF(STATUSES); i++) {
@@ -212,7 +220,7 @@ void routes_handle(HttpRequest *request, void *gateway) {
     const Route *route = find_route(&call);
     SCOPED(LogScope) scope = scope_of(route, call.id);
     log_scope = scope;
-    bool admitted = route && (route->open || authenticate(&call));
+    bool admitted = route && admit(&call, route);
     if (admitted && route->fields && !http_read_body(request, BODY_MAX_BYTES)) {
         count_request(route, request->status);
         return;

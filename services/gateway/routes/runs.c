@@ -30,6 +30,7 @@ static json_t *run_json(const StoredRun *run) {
         {"id", json_string(run->id)},
         {"session_id", json_string(run->session)},
         {"kind", json_string(run->workflow)},
+        {"by", json_text_or_null(run->user)},
         {"status", json_string(run->status)},
         {"error", error_json(run->error_code, run->error_message)},
         {"created_at", json_time(run->created_ms)},
@@ -118,7 +119,7 @@ bool post_cancel(Call *call) {
     Gateway *gateway = call->gateway;
     StoredRun run;
     if (!run_select(gateway->database, call->id, call->arena, &run, &call->err) ||
-        !run_request_cancel(gateway->database, run.id, call->key_id, &call->err)) {
+        !run_request_cancel(gateway->database, run.id, call->caller.user, &call->err)) {
         return false;
     }
     queue_wake(gateway->queue, run.session);

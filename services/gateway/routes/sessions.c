@@ -1,5 +1,6 @@
 #include "proto/model_jobs.h"
 #include "proto/repo.h"
+#include "services/gateway/auth/access.h"
 #include "services/gateway/routes/routes.h"
 
 #define NAME_MAX_BYTES (4 * KIB)
@@ -17,6 +18,7 @@ static json_t *session_json(const StoredSession *session) {
     };
     JsonMember members[] = {
         {"id", json_string(session->id)},
+        {"owner", json_string(session->owner)},
         {"title", json_text_or_null(session->title)},
         {"repo", json_text_or_null(root->repo)},
         {"base", json_text_or_null(root->base)},
@@ -123,7 +125,8 @@ static bool read_snapshot(Call *call, SessionState *state, Origin *out) {
     if (!call_string(call, "snapshot", true, ID_MAX_BYTES, &out->snapshot)) {
         return false;
     }
-    if (!snapshot_select(call->gateway->database, out->snapshot, call->arena, &snapshot,
+    if (!access_snapshot(call, out->snapshot, MAY_PROMPT) ||
+        !snapshot_select(call->gateway->database, out->snapshot, call->arena, &snapshot,
                          &call->err)) {
         return error_is(&call->err, ERR_NOT_FOUND) && call_refuse(call, "snapshot");
     }
@@ -183,8 +186,8 @@ bool get_sessions(Call *call) {
     Page page = {.cursor = INT64_MAX};
     StoredSessions sessions = {0};
     if (!call_page(call, &page) || !call_query_flag(call, "archived", &archived) ||
-        !sessions_select(call->gateway->database, archived, page.cursor, page.limit + 1,
-                         call->arena, &sessions, &call->err)) {
+        !sessions_select(call->gateway->database, caller_horizon(&call->caller), archived,
+                         page.cursor, page.limit + 1, call->arena, &sessions, &call->err)) {
         return false;
     }
     size_t shown = min_size(sessions.count, (size_t)page.limit);

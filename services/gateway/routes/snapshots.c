@@ -19,8 +19,9 @@ static bool respond_list(Call *call, const char *session) {
     Page page = {.cursor = INT64_MAX};
     StoredSnapshots snapshots = {0};
     if (!call_page(call, &page) ||
-        !snapshots_select(call->gateway->database, session, page.cursor, page.limit + 1,
-                          call->arena, &snapshots, &call->err)) {
+        !snapshots_select(call->gateway->database, session,
+                          session ? NULL : caller_horizon(&call->caller), page.cursor,
+                          page.limit + 1, call->arena, &snapshots, &call->err)) {
         return false;
     }
     size_t shown = min_size(snapshots.count, (size_t)page.limit);

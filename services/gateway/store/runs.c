@@ -4,7 +4,7 @@
 
 #define COLUMNS                                                                         \
     "id, number, session_id, workflow, status, error_code, error_message, created_at, " \
-    "started_at, finished_at"
+    "started_at, finished_at, created_by"
 
 #define OF_USERS " FROM runs WHERE finished_at IS NULL AND created_by IS NOT NULL"
 
@@ -71,7 +71,7 @@ bool run_insert(PgPool *database, const Creation *creation, const NewRun *run, B
                 Error *err) {
     OWNED(PGresult) made =
         pg_query(database, INSERT,
-                 PG_PARAMS(pg_text(creation->id), pg_text(creation->key_id),
+                 PG_PARAMS(pg_text(creation->id), pg_text(creation->user),
                            pg_bytes(digest_slice(&creation->fingerprint)), pg_text(run->session),
                            pg_text(run->workflow), pg_bytes(run->input), pg_text(run->title),
                            pg_bool(run->archives), pg_int(UNFINISHED_RUNS_MAX),
@@ -92,6 +92,7 @@ static void read_run(PgRow *row, Arena *arena, StoredRun *out) {
     out->created_ms = pg_next_time(row);
     out->started_ms = pg_next_time(row);
     out->finished_ms = pg_next_time(row);
+    out->user = arena_text(arena, pg_next_bytes(row));
 }
 
 bool run_select(PgPool *database, const char *id, Arena *arena, StoredRun *out, Error *err) {
@@ -121,7 +122,7 @@ bool runs_select(PgPool *database, const char *session, int64_t before_number, i
     return result != NULL;
 }
 
-bool run_request_cancel(PgPool *database, const char *id, const char *key_id, Error *err) {
+bool run_request_cancel(PgPool *database, const char *id, const char *user, Error *err) {
     OWNED(PGresult) result =
         pg_query(database,
                  "INSERT INTO inputs (session_id, kind, run_id, created_by)"
@@ -129,6 +130,6 @@ bool run_request_cancel(PgPool *database, const char *id, const char *key_id, Er
                  " WHERE id = $1 AND finished_at IS NULL AND NOT EXISTS ("
                  "   SELECT FROM inputs WHERE session_id = r.session_id AND run_id = r.id"
                  "     AND kind = '" INPUT_ROW_CANCEL "')",
-                 PG_PARAMS(pg_text(id), pg_text(key_id)), err);
+                 PG_PARAMS(pg_text(id), pg_text(user)), err);
     return result != NULL;
 }

@@ -1,6 +1,8 @@
 #include "services/gateway/store/store.h"
 
-#define COLUMNS "id, number, title, created_at, updated_at, archived_at, log_seq, state"
+#define COLUMNS "id, number, title, created_at, updated_at, archived_at, log_seq, created_by, state"
+#define LISTED \
+    "SELECT " COLUMNS " FROM sessions WHERE (archived_at IS NOT NULL) = $1 AND number < $2"
 
 /* A repeat takes the ON CONFLICT branch, which waits for a twin that is still committing. */
 static const char INSERT[] =
@@ -31,7 +33,7 @@ bool session_insert(PgPool *database, const Creation *creation, const char *titl
     PgValue fingerprint = pg_bytes(digest_slice(&creation->fingerprint));
     OWNED(PGresult) made = pg_query(
         database, INSERT,
-        PG_PARAMS(id, pg_text(creation->key_id), fingerprint, pg_text(title),
+        PG_PARAMS(id, pg_text(creation->user), fingerprint, pg_text(title),
                   pg_bytes(wire_encode_in(&arena, &WIRE_SESSION_STATE, state)),
                   pg_text(origin.snapshot), pg_bool(origin.forks), pg_int(state->message_count)),
         err);
@@ -53,6 +55,7 @@ static bool read_session(PgRow row, Arena *arena, StoredSession *out, Error *err
     out->updated_ms = pg_next_time(&row);
     out->archived_ms = pg_next_time(&row);
     out->last_seq = pg_next_int(&row);
+    out->owner = arena_text(arena, pg_next_bytes(&row));
     out->state = wire_decode(arena, &WIRE_SESSION_STATE, pg_next_bytes(&row), err);
     return out->state || fail(err, ERR_SYSTEM, "session %s is damaged: %s", out->id, err->message);
 }
@@ -65,13 +68,14 @@ bool session_select(PgPool *database, const char *id, Arena *arena, StoredSessio
                                         : fail(err, ERR_NOT_FOUND, "there is no session %s", id));
 }
 
-bool sessions_select(PgPool *database, bool archived, int64_t before_number, int64_t limit,
-                     Arena *arena, StoredSessions *out, Error *err) {
-    OWNED(PGresult) result =
-        pg_query(database,
-                 "SELECT " COLUMNS " FROM sessions WHERE (archived_at IS NOT NULL) = $1"
-                 " AND number < $2 ORDER BY number DESC LIMIT $3",
-                 PG_PARAMS(pg_bool(archived), pg_int(before_number), pg_int(limit)), err);
+bool sessions_select(PgPool *database, const char *user, bool archived, int64_t before_number,
+                     int64_t limit, Arena *arena, StoredSessions *out, Error *err) {
+    static const char ALL[] = LISTED " AND $4 IS NULL ORDER BY number DESC LIMIT $3";
+    static const char OF_USER[] = LISTED " AND id IN (SELECT session_id FROM standings"
+                                         " WHERE user_id = $4) ORDER BY number DESC LIMIT $3";
+    OWNED(PGresult) result = pg_query(
+        database, user ? OF_USER : ALL,
+        PG_PARAMS(pg_bool(archived), pg_int(before_number), pg_int(limit), pg_text(user)), err);
     for (int i = 0; i < PQntuples(result); i++) {
         if (!read_session((PgRow){result, i}, arena, ARRAY_PUSH(arena, out), err)) {
             return false;

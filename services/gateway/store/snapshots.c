@@ -50,17 +50,21 @@ bool snapshot_select_turn(PgPool *database, const char *session, int64_t turn, A
     return true;
 }
 
-bool snapshots_select(PgPool *database, const char *session, int64_t before_number, int64_t limit,
-                      Arena *arena, StoredSnapshots *out, Error *err) {
+bool snapshots_select(PgPool *database, const char *session, const char *user,
+                      int64_t before_number, int64_t limit, Arena *arena, StoredSnapshots *out,
+                      Error *err) {
     static const char OF_SESSION[] =
         "SELECT " COLUMNS ", NULL" UNEXPIRED
-        " AND session_id = $1 AND number < $2 ORDER BY number DESC LIMIT $3";
-    static const char OF_KIND[] = "SELECT " COLUMNS ", NULL" UNEXPIRED " AND kind = $1"
-                                  " AND number < $2 ORDER BY number DESC LIMIT $3";
-    OWNED(PGresult) result = pg_query(database, session ? OF_SESSION : OF_KIND,
-                                      PG_PARAMS(pg_text(session ? session : SNAPSHOT_MANUAL),
-                                                pg_int(before_number), pg_int(limit)),
-                                      err);
+        " AND session_id = $1 AND $4 IS NULL AND number < $2 ORDER BY number DESC LIMIT $3";
+    static const char OF_KIND[] =
+        "SELECT " COLUMNS ", NULL" UNEXPIRED " AND kind = $1"
+        " AND ($4 IS NULL OR session_id IN (SELECT session_id FROM standings WHERE user_id = $4))"
+        " AND number < $2 ORDER BY number DESC LIMIT $3";
+    OWNED(PGresult) result =
+        pg_query(database, session ? OF_SESSION : OF_KIND,
+                 PG_PARAMS(pg_text(session ? session : SNAPSHOT_MANUAL), pg_int(before_number),
+                           pg_int(limit), pg_text(user)),
+                 err);
     for (int i = 0; i < PQntuples(result); i++) {
         *ARRAY_PUSH(arena, out) = read_snapshot((PgRow){result, i}, arena);
     }

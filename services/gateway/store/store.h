@@ -18,7 +18,7 @@
 /* Who is making a row. Making the same `id` again is a repeat, if the fingerprint is the same. */
 typedef struct {
     const char *id;
-    const char *key_id;
+    const char *user;
     Digest fingerprint;
 } Creation;
 
@@ -30,6 +30,7 @@ typedef struct {
     int64_t updated_ms;
     int64_t archived_ms;
     int64_t last_seq;
+    const char *owner;
     const SessionState *state;
 } StoredSession;
 typedef ARRAY(StoredSession) StoredSessions;
@@ -43,9 +44,9 @@ typedef struct {
 bool session_insert(PgPool *database, const Creation *creation, const char *title,
                     const SessionState *state, Origin origin, Error *err);
 bool session_select(PgPool *database, const char *id, Arena *arena, StoredSession *out, Error *err);
-/* Newest first, from just below `before_number`. */
-bool sessions_select(PgPool *database, bool archived, int64_t before_number, int64_t limit,
-                     Arena *arena, StoredSessions *out, Error *err);
+/* Newest first, from just below `before_number`: those that `user` has a standing in, or all. */
+bool sessions_select(PgPool *database, const char *user, bool archived, int64_t before_number,
+                     int64_t limit, Arena *arena, StoredSessions *out, Error *err);
 /* Only `id` and `last_seq` are set. */
 bool sessions_select_heads(PgPool *database, Strings ids, Arena *arena, StoredSessions *out,
                            Error *err);
@@ -76,6 +77,7 @@ typedef struct {
     int64_t created_ms;
     int64_t started_ms;
     int64_t finished_ms;
+    const char *user; /* empty for a run of Outboard's own */
 } StoredRun;
 typedef ARRAY(StoredRun) StoredRuns;
 
@@ -86,7 +88,7 @@ bool run_select(PgPool *database, const char *id, Arena *arena, StoredRun *out, 
 bool runs_select(PgPool *database, const char *session, int64_t before_number, int64_t limit,
                  Arena *arena, StoredRuns *out, Error *err);
 /* Does nothing to a run that has finished. */
-bool run_request_cancel(PgPool *database, const char *id, const char *key_id, Error *err);
+bool run_request_cancel(PgPool *database, const char *id, const char *user, Error *err);
 
 typedef struct {
     const char *run;
@@ -127,14 +129,18 @@ bool snapshot_select(PgPool *database, const char *id, Arena *arena, StoredSnaps
                      Error *err);
 bool snapshot_select_turn(PgPool *database, const char *session, int64_t turn, Arena *arena,
                           StoredSnapshot *out, Error *err);
-/* Newest first, without their states: all of a session's; or, for NULL, all that users took. */
-bool snapshots_select(PgPool *database, const char *session, int64_t before_number, int64_t limit,
-                      Arena *arena, StoredSnapshots *out, Error *err);
+/*
+ * Newest first, without their states: all of a session's; or, for NULL, those that users took, in
+ * the sessions that `user` has a standing in or, for NULL again, in any.
+ */
+bool snapshots_select(PgPool *database, const char *session, const char *user,
+                      int64_t before_number, int64_t limit, Arena *arena, StoredSnapshots *out,
+                      Error *err);
 /* Makes it expire now. */
 bool snapshot_delete(PgPool *database, const char *id, Error *err);
 
 /* Asks the engine to log it. */
-bool use_insert(PgPool *database, const char *session, const char *key_id, const DirectUse *use,
+bool use_insert(PgPool *database, const char *session, const char *user, const DirectUse *use,
                 Error *err);
 
 /* The events after `seq`: at most `limit`, and fewer if they are large, but one if there is any. */

@@ -22,7 +22,7 @@ bool build_insert(PgPool *database, const NewBuild *build, Arena *arena, const c
     *session = id_make(arena, "ses", sha256(slice_of(build->id)));
     OWNED(PGresult) result =
         pg_query(database, INSERT_BUILD,
-                 PG_PARAMS(pg_text(*session), pg_text(build->key_id), pg_text(build->title),
+                 PG_PARAMS(pg_text(*session), pg_text(build->user), pg_text(build->title),
                            pg_bytes(wire_encode_in(arena, &WIRE_SESSION_STATE, &state)),
                            pg_text(build->id), pg_text(build->workflow), pg_bytes(build->input)),
                  err);
@@ -114,7 +114,7 @@ bool prebuild_register(PgPool *database, const StoredPrebuild *prebuild, int64_t
     OWNED(PGresult) result =
         pg_query(database, SQL,
                  PG_PARAMS(pg_text(prebuild->id), pg_text(prebuild->repo),
-                           pg_text(prebuild->provider), pg_text(prebuild->key_id), pg_int(every_s)),
+                           pg_text(prebuild->provider), pg_text(prebuild->user), pg_int(every_s)),
                  err);
     return result != NULL;
 }
@@ -142,7 +142,7 @@ bool prebuilds_due(PgPool *database, Arena *arena, StoredPrebuilds *out, Error *
         prebuild->id = arena_text(arena, pg_next_bytes(&row));
         prebuild->repo = arena_text(arena, pg_next_bytes(&row));
         prebuild->provider = arena_text(arena, pg_next_bytes(&row));
-        prebuild->key_id = arena_text(arena, pg_next_bytes(&row));
+        prebuild->user = arena_text(arena, pg_next_bytes(&row));
         prebuild->due_ms = pg_next_time(&row);
     }
     return result != NULL;

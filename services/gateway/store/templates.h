@@ -5,7 +5,7 @@
 
 typedef struct {
     const char *id; /* of the run, and with another prefix of its session */
-    const char *key_id;
+    const char *user;
     const char *workflow;
     Slice input;
     const char *title;
@@ -34,7 +34,7 @@ typedef struct {
     const char *id;
     const char *repo;
     const char *provider;
-    const char *key_id;
+    const char *user;
     int64_t due_ms;
 } StoredPrebuild;
 typedef ARRAY(StoredPrebuild) StoredPrebuilds;

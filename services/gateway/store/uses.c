@@ -1,13 +1,13 @@
 #include "services/gateway/store/store.h"
 
-bool use_insert(PgPool *database, const char *session, const char *key_id, const DirectUse *use,
+bool use_insert(PgPool *database, const char *session, const char *user, const DirectUse *use,
                 Error *err) {
     SCOPED(Arena) arena = {0};
     OWNED(PGresult) result =
         pg_query(database,
                  "INSERT INTO inputs (session_id, kind, created_by, body)"
                  " VALUES ($1, '" INPUT_ROW_USE "', $2, $3)",
-                 PG_PARAMS(pg_text(session), pg_text(key_id),
+                 PG_PARAMS(pg_text(session), pg_text(user),
                            pg_bytes(wire_encode_in(&arena, &WIRE_DIRECT_USE, use))),
                  err);
     return result != NULL;
