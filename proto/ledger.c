@@ -20,6 +20,7 @@ static const WireType WIRE_STEP = WIRE_TYPE(Step, STEP_FIELDS);
 static const WireField TIMER_FIELDS[] = {
     FIELD(Timer, name, .required = true),
     FIELD(Timer, due_ms),
+    FIELD(Timer, left_ms),
 };
 static const WireType WIRE_TIMER = WIRE_TYPE(Timer, TIMER_FIELDS);
 
@@ -37,6 +38,8 @@ static const WireField RUN_FIELDS[] = {
     STRUCT_FIELD(Run, failure, WIRE_FAILURE),
     FIELD(Run, result),
     FIELD(Run, remains),
+    ARRAY_FIELD(Run, questions, WIRE_QUESTION),
+    FIELD(Run, waiting),
 };
 static const WireType WIRE_RUN = WIRE_TYPE(Run, RUN_FIELDS);
 
@@ -74,11 +77,18 @@ Step *run_step(const Run *run, int64_t number) {
     return NULL;
 }
 
+bool ledger_descends(const Ledger *ledger, const Run *run, const char *ancestor) {
+    while (run && !text_equal(run->id, ancestor)) {
+        run = ledger_run(ledger, run->parent);
+    }
+    return run != NULL;
+}
+
 int64_t ledger_next_wake_ms(const Ledger *ledger) {
     int64_t first = INT64_MAX;
     EACH (run, ledger->runs) {
         EACH (timer, run->timers) {
-            first = min_int(first, timer->due_ms);
+            first = timer->left_ms ? first : min_int(first, timer->due_ms);
         }
         EACH (step, run->steps) {
             first = step->phase == STEP_DELAYED ? min_int(first, step->due_ms) : first;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "common/queue/job.h"
+#include "proto/question.h"
 
 /* The stored values must never change. */
 typedef enum {
@@ -32,6 +33,7 @@ typedef struct {
 typedef struct {
     const char *name;
     int64_t due_ms;
+    int64_t left_ms; /* in place of that, while it stands still */
 } Timer;
 
 typedef struct {
@@ -48,6 +50,8 @@ typedef struct {
     Failure failure;
     Slice result;
     Slice remains; /* Remains, from when a job is given up on until the run ends or goes on */
+    ARRAY(Question) questions;
+    bool waiting; /* its row says so: it has a question open, or a run below it has */
 } Run;
 
 typedef struct {
@@ -70,6 +74,8 @@ extern const WireType WIRE_REMAINS;
 /* NULL if absent. Adding or removing a run or step moves the others. */
 Run *ledger_run(const Ledger *ledger, const char *id);
 Step *run_step(const Run *run, int64_t number);
+/* Whether `run` is `ancestor`, or below it. */
+bool ledger_descends(const Ledger *ledger, const Run *run, const char *ancestor);
 
 /* When the first timer or delayed step is due, or INT64_MAX. */
 int64_t ledger_next_wake_ms(const Ledger *ledger);

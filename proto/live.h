@@ -18,7 +18,7 @@ typedef ARRAY(LiveEvent) LiveEvents;
 
 typedef struct {
     LiveEvents events;
-    bool run_ended;
+    bool run_ended; /* or has begun to wait for a person */
 } LiveUpdate;
 extern const WireType WIRE_LIVE_UPDATE;
 

@@ -553,7 +553,7 @@ paths:
         - $ref: "#/components/parameters/Id"
         - name: wait
           in: query
-          description: Seconds to wait for it to finish. The answer is 200 either way.
+          description: Seconds to wait for it to finish or be `waiting`. The answer is 200 either way.
           schema: { type: integer, minimum: 0, maximum: 3600, default: 0 }
       responses:
         "200":
@@ -593,6 +593,29 @@ paths:
         finished first. A run that has ended stays as it is.
       parameters:
         - $ref: "#/components/parameters/Id"
+      responses:
+        "202": { $ref: "#/components/responses/Accepted" }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/runs/{id}/answer:
+    post:
+      operationId: answerRun
+      summary: Answer a question or an approval in a run's `waiting_on`
+      description: The first answer counts. A second or a late one is 409 `not_waiting`.
+      parameters:
+        - $ref: "#/components/parameters/Id"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                id:
+                  type: string
+                  description: The question's. Optional if it is the only one, and expects text.
+                approve: { type: boolean, description: Required for an approval. }
+                text: { type: string, description: "The answer, or a remark on an approval. 32 KiB." }
       responses:
         "202": { $ref: "#/components/responses/Accepted" }
         default: { $ref: "#/components/responses/Problem" }
@@ -1020,6 +1043,10 @@ components:
         by: { type: [string, "null"], description: The id of the user who began it. }
         status:
           enum: [queued, running, waiting, succeeded, failed, cancelled]
+        waiting_on:
+          description: What it, or any run below it, is waiting for. Not in lists of runs.
+          type: [array, "null"]
+          items: { $ref: "#/components/schemas/Question" }
         result:
           description: A run that failed or was cancelled has one too, if it got that far.
           anyOf:
@@ -1030,6 +1057,20 @@ components:
         created_at: { type: string, format: date-time }
         started_at: { type: [string, "null"], format: date-time }
         finished_at: { type: [string, "null"], format: date-time }
+    Question:
+      type: object
+      required: [id, kind, expects, run_id, asked_at]
+      description: It has further fields, by its kind.
+      properties:
+        id: { type: string }
+        kind:
+          oneOf:
+            - { const: tool_approval, description: "call_id, tool, arguments" }
+            - const: push_approval
+              description: "repo, branch, commit, parent, message, summary, patch"
+        expects: { enum: [approve, text], description: The field that the answer needs. }
+        run_id: { type: string, description: "The run that asks: this one, or one below it." }
+        asked_at: { type: string, format: date-time }
     Error:
       type: [object, "null"]
       required: [code, message]
@@ -1129,6 +1170,9 @@ components:
             - { const: run.finished, description: "status, result, error" }
             - { const: run.reopened, description: "by. An operator has requeued its dead job." }
             - { const: run.not_reopened, description: "reason" }
+            - { const: question.asked, description: "a Question" }
+            - { const: question.answered, description: "id, kind, approved, text, by" }
+            - { const: question.withdrawn, description: "id, kind. Its run is ending." }
             - const: step.retrying
               description: "kind, step, attempt, delay_ms, error. Drop that step's earlier deltas."
             - { const: sandbox.started, description: "sandbox_id, driver, incarnation, snapshot_id, image" }

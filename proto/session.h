@@ -83,6 +83,7 @@ json_t *session_pull_requests(const SessionState *session);
 #define INPUT_ROW_CANCEL "cancel"
 #define INPUT_ROW_USE "use"         /* its body is a DirectUse */
 #define INPUT_ROW_REQUEUE "requeue" /* its body is the run's Remains */
+#define INPUT_ROW_ANSWER "answer"   /* its body is an Answer */
 
 #define PROMPT_MAX_BYTES (512 * KIB)
 

@@ -49,6 +49,7 @@ static const Route ROUTES[] = {
     {"GET", "/v1/runs/*", get_run, MAY_VIEW},
     {"GET", "/v1/runs/*/steps", get_steps, MAY_VIEW},
     {"POST", "/v1/runs/*/cancel", post_cancel, MAY_STOP, ""},
+    {"POST", "/v1/runs/*/answer", post_answer, MAY_PROMPT, "id approve text"},
     {"GET", "/v1/snapshots", get_snapshots, SIGNED_IN},
     {"GET", "/v1/snapshots/*", get_snapshot, MAY_VIEW},
     {"DELETE", "/v1/snapshots/*", delete_snapshot, MAY_OWN},

@@ -1,5 +1,6 @@
 /* The routes that look at a run, or stop it. */
 #include "services/gateway/routes/routes.h"
+#include "services/gateway/store/questions.h"
 
 #define WAIT_MAX_S 3600
 /* In case the news of a run's end is lost on its way through Redis. */
@@ -40,6 +41,33 @@ static json_t *run_json(const StoredRun *run) {
     return JSON_FROM(members);
 }
 
+/* One whose questions have all been answered is as good as running again. */
+static bool read_run(Call *call, const char *id, Arena *arena, StoredRun *out) {
+    PgPool *database = call->gateway->database;
+    OpenQuestions open = {0};
+    if (!run_select(database, id, arena, out, &call->err)) {
+        return false;
+    }
+    if (!text_equal(out->status, "waiting")) {
+        return true;
+    }
+    if (!questions_select(database, out, arena, &open, &call->err)) {
+        return false;
+    }
+    OWNED(json_t) list = json_array();
+    EACH (each, open) {
+        json_array_append_new(list, question_json(each->question, each->run));
+    }
+    out->status = open.count ? out->status : "running";
+    out->waiting_on = open.count ? json_dump_in(arena, list) : S("");
+    return true;
+}
+
+static json_t *stored_json(Slice text) {
+    json_t *value = text.len ? json_parse(text, IGNORE_ERROR) : NULL;
+    return value ? value : json_null();
+}
+
 static bool at_rest(const StoredRun *run, Deadline deadline) {
     return run->finished_ms || text_equal(run->status, "waiting") ||
            deadline_left_ms(deadline) == 0;
@@ -51,7 +79,7 @@ bool await_run(Call *call, const char *id, Deadline deadline, StoredRun *out) {
     for (;;) {
         SCOPED(Arena) arena = {0};
         int64_t seen = topic ? topic_generation(topic) : 0;
-        if (!run_select(gateway->database, id, &arena, out, &call->err)) {
+        if (!read_run(call, id, &arena, out)) {
             return false;
         }
         if (at_rest(out, deadline) || http_client_left(call->http)) {
@@ -74,8 +102,8 @@ bool get_run(Call *call) {
         return false;
     }
     json_t *body = run_json(&run);
-    json_t *result = run.result.len ? json_parse(run.result, IGNORE_ERROR) : NULL;
-    json_object_set_new(body, "result", result ? result : json_null());
+    json_object_set_new(body, "result", stored_json(run.result));
+    json_object_set_new(body, "waiting_on", stored_json(run.waiting_on));
     http_respond_json(call->http, 200, body);
     return true;
 }

@@ -82,7 +82,7 @@ bool run_insert(PgPool *database, const Creation *creation, const NewRun *run, B
 }
 
 static void read_run(PgRow *row, Arena *arena, StoredRun *out) {
-    out->id = arena_text(arena, pg_next_bytes(row));
+    *out = (StoredRun){.id = arena_text(arena, pg_next_bytes(row))};
     out->number = pg_next_int(row);
     out->session = arena_text(arena, pg_next_bytes(row));
     out->workflow = arena_text(arena, pg_next_bytes(row));

@@ -78,6 +78,7 @@ typedef struct {
     int64_t started_ms;
     int64_t finished_ms;
     const char *user; /* empty for a run of Outboard's own */
+    Slice waiting_on; /* JSON, which only await_run fills in */
 } StoredRun;
 typedef ARRAY(StoredRun) StoredRuns;
 

@@ -62,8 +62,7 @@ static bool may_go_on(const Transition *t, const Remains *remains, const Run *ru
     if (workflow->restartable) {
         return true;
     }
-    if (workflow->lane &&
-        (!lane_is_free(t, workflow->lane) || t->session->head != remains->last_head)) {
+    if (workflow->lane && (!lane_is_free(t, workflow) || t->session->head != remains->last_head)) {
         return fail(err, ERR_INVALID, "its session has gone on to another turn");
     }
     EACH (step, run->steps) {
@@ -102,7 +101,13 @@ static void revive(Transition *t, const Remains *remains, Run run) {
         step->starts = 0;
     }
     run.children = (Strings){0};
-    *ARRAY_PUSH(t->arena, &t->ledger->runs) = run;
+    run.waiting = false;
+    Run *revived = ARRAY_PUSH(t->arena, &t->ledger->runs);
+    *revived = run;
+    revived->questions = (__typeof__(run.questions)){0};
+    EACH (question, run.questions) {
+        questions_add(t, revived, *question);
+    }
     RunUpdate *update = run_update(t, (QueuedRun){run.id, run.parent, run.workflow});
     update->status = "running";
     update->started_ms = t->now_ms;

@@ -76,9 +76,10 @@ void runs_enqueue(Transition *t, QueuedRun queued) {
     run_update(t, queued)->status = "queued";
 }
 
-bool lane_is_free(const Transition *t, const char *lane) {
+bool lane_is_free(const Transition *t, const Workflow *workflow) {
     EACH (run, t->ledger->runs) {
-        if (lane && text_equal(workflow_named(t, run->workflow)->lane, lane)) {
+        if (workflow->lane && text_equal(workflow_named(t, run->workflow)->lane, workflow->lane) &&
+            !(workflow->overtakes && run_is_parked(t, run))) {
             return false;
         }
     }
@@ -88,7 +89,7 @@ bool lane_is_free(const Transition *t, const char *lane) {
 bool runs_start_next(Transition *t) {
     EACH (queued, t->record.queued) {
         const Workflow *workflow = workflow_named(t, queued->workflow);
-        if (!lane_is_free(t, workflow->lane)) {
+        if (!lane_is_free(t, workflow)) {
             continue;
         }
         *ARRAY_PUSH(t->arena, &t->ledger->runs) =
@@ -115,6 +116,7 @@ static void begin_ending(Transition *t, Run *run, Failure failure) {
     run->ending = true;
     run->failure = failure;
     run->timers.count = 0;
+    questions_withdraw(t, run);
     /* Backwards, since a step or child that had not begun leaves its list at once. */
     for (size_t i = run->steps.count; i-- > 0;) {
         steps_cancel(t, run, &run->steps.items[i]);
@@ -153,7 +155,7 @@ bool runs_close_next(Transition *t) {
 static void set_timer(Transition *t, Run *run, const Effect *effect) {
     EACH (timer, run->timers) {
         if (text_equal(timer->name, effect->name)) {
-            timer->due_ms = effect->due_ms;
+            *timer = (Timer){effect->name, effect->due_ms};
             return;
         }
     }
@@ -161,8 +163,8 @@ static void set_timer(Transition *t, Run *run, const Effect *effect) {
 }
 
 static void apply(Transition *t, Run *run, const Effect *effect) {
-    bool starts_something =
-        effect->kind == EFFECT_STEP || effect->kind == EFFECT_TIMER || effect->kind == EFFECT_CHILD;
+    bool starts_something = effect->kind == EFFECT_STEP || effect->kind == EFFECT_TIMER ||
+                            effect->kind == EFFECT_CHILD || effect->kind == EFFECT_QUESTION;
     if (run->ending && starts_something) {
         return;
     }
@@ -196,6 +198,11 @@ static void apply(Transition *t, Run *run, const Effect *effect) {
         agenda_add(t, effect->run,
                    (Input){INPUT_SIGNAL, .name = effect->name, .result = effect->body});
         break;
+    case EFFECT_QUESTION:
+        questions_add(
+            t, run,
+            (Question){.number = effect->number, effect->name, effect->approval, effect->body});
+        break;
     case EFFECT_END:
         run->result = effect->body.len ? effect->body : run->result;
         begin_ending(t, run, effect->failure);
@@ -206,7 +213,7 @@ static void apply(Transition *t, Run *run, const Effect *effect) {
 bool runs_in_use(const Transition *t, const Run *besides) {
     EACH (run, t->ledger->runs) {
         if (run != besides && text_empty(run->parent) &&
-            !workflow_named(t, run->workflow)->background) {
+            !workflow_named(t, run->workflow)->background && !run_is_parked(t, run)) {
             return true;
         }
     }

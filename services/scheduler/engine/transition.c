@@ -105,13 +105,15 @@ static void take_input(Transition *t, const InputRow *input) {
         remains_reopen(t, input);
     } else if (text_equal(input->kind, INPUT_ROW_USE)) {
         note_use(t, input);
+    } else if (text_equal(input->kind, INPUT_ROW_ANSWER)) {
+        questions_answer(t, input);
     }
 }
 
 static bool fire_next_timer(Transition *t) {
     EACH (run, t->ledger->runs) {
         EACH (timer, run->timers) {
-            if (timer->due_ms <= t->now_ms) {
+            if (!timer->left_ms && timer->due_ms <= t->now_ms) {
                 agenda_add(t, run->id, (Input){INPUT_TIMER, .name = timer->name});
                 ARRAY_REMOVE(&run->timers, timer);
                 return true;
@@ -155,6 +157,7 @@ bool transition_finish(Transition *t, Error *err) {
         }
     }
     steps_send_ready(t);
+    questions_settle(t);
     t->next_wake_ms = ledger_next_wake_ms(t->ledger);
     Berth before = t->berth;
     t->berth = berth_of(t->session, runs_in_use(t, NULL));

@@ -1,4 +1,4 @@
-/* What transition.c, runs.c, steps.c and remains.c share. */
+/* What transition.c, runs.c, steps.c, questions.c and remains.c share. */
 #pragma once
 
 #include "services/scheduler/engine/transition.h"
@@ -14,7 +14,7 @@ AgendaItem *agenda_add(Transition *t, const char *run, Input input);
 Run *family_head(const Ledger *ledger, const Run *run);
 /* Whether any family but that of `besides` counts as use of the session. */
 bool runs_in_use(const Transition *t, const Run *besides);
-bool lane_is_free(const Transition *t, const char *lane);
+bool lane_is_free(const Transition *t, const Workflow *workflow);
 /* The change to a run's row that this transition will write. */
 RunUpdate *run_update(Transition *t, QueuedRun run);
 void runs_enqueue(Transition *t, QueuedRun queued);
@@ -30,6 +30,16 @@ void steps_add(Transition *t, Run *run, const Effect *effect);
 void steps_cancel(Transition *t, Run *run, Step *step);
 /* Sends the steps that are due, and the one whose turn it is to write. */
 void steps_send_ready(Transition *t);
+
+/* Gives it an id and its time. */
+void questions_add(Transition *t, Run *run, Question question);
+void questions_withdraw(Transition *t, Run *run);
+/* Acts on an INPUT_ROW_ANSWER, unless its question is no longer open. */
+void questions_answer(Transition *t, const InputRow *input);
+/* Whether it and all below it do nothing but wait for people. */
+bool run_is_parked(const Transition *t, const Run *run);
+/* Once all are at rest: sets each run's status, and stops or restarts its timers. */
+void questions_settle(Transition *t);
 
 /* Has the family remember how it stands, before it hears the agenda's item that was given up on. */
 void remains_keep(Transition *t, size_t position);

@@ -65,6 +65,20 @@ void flow_signal(Flow *flow, const char *run, const char *name, json_t *body) {
     record(flow, (Effect){EFFECT_SIGNAL, name, dumped(flow, body), .run = run});
 }
 
+static int64_t ask(Flow *flow, const char *kind, json_t *details, bool approval) {
+    record(flow, (Effect){EFFECT_QUESTION, kind, dumped(flow, details), ++flow->last_number,
+                          .approval = approval});
+    return flow->last_number;
+}
+
+int64_t flow_ask(Flow *flow, const char *kind, json_t *details) {
+    return ask(flow, kind, details, false);
+}
+
+int64_t flow_ask_approval(Flow *flow, const char *kind, json_t *details) {
+    return ask(flow, kind, details, true);
+}
+
 void flow_succeed(Flow *flow, json_t *result) {
     record(flow, (Effect){EFFECT_END, .body = dumped(flow, result)});
     flow->ending = true;

@@ -8,11 +8,16 @@
  * A run ends in two stages. flow_succeed, flow_fail or a cancellation fixes its outcome (the
  * first wins) and cancels its steps, children and timers. Their outcomes still arrive, with
  * `flow->ending` set, and nothing new is started. INPUT_LAST comes when none is left.
+ *
+ * A run that has asked a person something is `waiting`, as are the runs above it. While a run and
+ * all below it do nothing but wait, it is parked: its timers stand still, and it does not keep the
+ * sandbox awake. So whoever goes on to use the sandbox after an answer prepares it first.
  */
 #pragma once
 
 #include "common/base/json.h"
 #include "proto/model_jobs.h"
+#include "proto/question.h"
 #include "proto/session.h"
 
 typedef enum {
@@ -21,6 +26,7 @@ typedef enum {
     INPUT_CHILD,  /* `name` is its workflow; `result` is its JSON, unless it failed */
     INPUT_TIMER,  /* `name` */
     INPUT_SIGNAL, /* `name` and `result` */
+    INPUT_ANSWER, /* `number`; `name` is the question's kind; `value` is an Answer */
     INPUT_LAST,
 } InputKind;
 
@@ -50,6 +56,7 @@ typedef struct {
     /* Is never requeued itself. If its parent is, it starts afresh with an empty input. */
     bool restartable;
     void (*advance)(Flow *flow, void *state, const Input *input);
+    bool overtakes; /* a parked run of its lane */
 } Workflow;
 
 typedef struct {
@@ -87,20 +94,22 @@ typedef enum {
     EFFECT_SEQUEL,
     EFFECT_SNAPSHOT,
     EFFECT_SIGNAL,
+    EFFECT_QUESTION,
     EFFECT_END,
 } EffectKind;
 
 typedef struct {
     EffectKind kind;
-    const char *name; /* of the event type, job kind, timer, workflow or signal */
-    Slice body;       /* JSON for an event, a signal or a result; else MessagePack */
-    int64_t number;   /* of the step or message */
+    const char *name; /* of the event type, job kind, timer, workflow, signal or question */
+    Slice body;       /* JSON for an event, signal, question or result; else MessagePack */
+    int64_t number;   /* of the step, message or question */
     int64_t parent;   /* of the message */
     int64_t due_ms;
     const char *run; /* the child or sequel, or the signal's target */
     StepOptions step;
     Failure failure;
     const SnapshotRow *snapshot;
+    bool approval; /* as in Question */
 } Effect;
 
 struct Flow {
@@ -132,6 +141,12 @@ void flow_sequel(Flow *flow, const Workflow *workflow, const void *input);
 void flow_snapshot(Flow *flow, SnapshotRow row);
 /* To a run of the same session that has started. */
 void flow_signal(Flow *flow, const char *run, const char *name, json_t *body);
+/*
+ * These ask a person for words, or for a yes or a no, and return the question's number. `details`
+ * is an object that is shown with it. A run that is ending has its questions withdrawn.
+ */
+int64_t flow_ask(Flow *flow, const char *kind, json_t *details);
+int64_t flow_ask_approval(Flow *flow, const char *kind, json_t *details);
 
 /* On a run that is already ending, this only records the result. */
 void flow_succeed(Flow *flow, json_t *result);

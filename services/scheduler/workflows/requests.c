@@ -57,6 +57,8 @@ static void snapshot(Flow *flow, void *state, const Input *input) {
 
 const Workflow WAKE_WORKFLOW = {WORKFLOW_WAKE, 1, &WIRE_NOTHING, &WIRE_NOTHING, .advance = wake};
 const Workflow HIBERNATE_WORKFLOW = {WORKFLOW_HIBERNATE, 1,         &WIRE_NOTHING,
-                                     &WIRE_NOTHING,      LANE_TURN, .advance = hibernate};
+                                     &WIRE_NOTHING,      LANE_TURN, .advance = hibernate,
+                                     .overtakes = true};
 const Workflow SNAPSHOT_WORKFLOW = {WORKFLOW_SNAPSHOT, 1,         &WIRE_NOTHING,
-                                    &WIRE_NOTHING,     LANE_TURN, .advance = snapshot};
+                                    &WIRE_NOTHING,     LANE_TURN, .advance = snapshot,
+                                    .overtakes = true};

@@ -18,7 +18,7 @@ extern const Workflow DIFF_WORKFLOW;
 extern const Workflow ARCHIVE_WORKFLOW;
 /* Takes the files and the conversation back to the end of a turn. */
 extern const Workflow REWIND_WORKFLOW;
-/* The last two wait for the turns ahead of them. */
+/* The last two wait for the turns ahead of them, unless those are parked. */
 extern const Workflow WAKE_WORKFLOW, HIBERNATE_WORKFLOW, SNAPSHOT_WORKFLOW;
 
 /* A child that ends with the sandbox running and the repository in it. */

@@ -13,8 +13,8 @@ static const WireField ERRAND_FIELDS[] = {
 static const WireType INPUT = WIRE_TYPE(Errand, ERRAND_FIELDS);
 static const WireField STATE_FIELDS[] = {STRUCT_FIELD(State, errand, INPUT), FIELD(State, awaited)};
 static const WireType STATE = WIRE_TYPE(State, STATE_FIELDS);
-static const WireField ANSWER_FIELDS[] = {FIELD(Answer, answer)};
-static const WireType ANSWER = WIRE_TYPE(Answer, ANSWER_FIELDS);
+static const WireField ANSWER_FIELDS[] = {FIELD(Yield, answer)};
+static const WireType ANSWER = WIRE_TYPE(Yield, ANSWER_FIELDS);
 
 static const JobType CHORE = {"chore", "jobs", &WIRE_NOTHING, &ANSWER, ERRAND_MAX_STARTS};
 static const Workflow QUIET_ERRAND;
@@ -46,7 +46,7 @@ static void log_input(Flow *flow, const Input *input) {
         [INPUT_TIMER] = "heard.timer", [INPUT_SIGNAL] = "heard.signal",
         [INPUT_LAST] = "heard.last",
     };
-    const Answer *answer = input->value;
+    const Yield *answer = input->value;
     flow_event(flow, TYPES[input->kind],
                json_pack("{ss* so* so* ss*}", "name", input->name, "answer",
                          answer ? json_integer(answer->answer) : NULL, "result",

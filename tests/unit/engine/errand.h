@@ -21,7 +21,7 @@ typedef struct {
 
 typedef struct {
     int64_t answer;
-} Answer;
+} Yield;
 
 extern const Workflow ERRAND;
 extern const Workflow LANE_ERRAND;
@@ -29,6 +29,6 @@ extern const Workflow LANE_ERRAND;
 extern const Workflow RESTLESS;
 extern const Catalog ERRANDS;
 
-#define DONE (&(Answer){42})
+#define DONE (&(Yield){42})
 #define FLAKY ((Failure){"flaky", "try again", .transient = true})
 #define STOPPED ((Failure){ERR_CANCELLED, "cancelled"})

@@ -74,6 +74,12 @@ void world_cancel(World *world, const char *run) {
     world_wait(world, 0);
 }
 
+void world_say(World *world, Answer answer) {
+    *ARRAY_PUSH(scratch, &world->record.inputs) = (InputRow){
+        0, INPUT_ROW_ANSWER, "", answer.by, wire_encode_in(scratch, &WIRE_ANSWER, &answer)};
+    world_wait(world, 0);
+}
+
 void world_report(World *world, Dispatch to, Outcome outcome) {
     transition_outcome(world_begin(world), &to.job, &outcome);
     world_commit(world);

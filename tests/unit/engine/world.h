@@ -36,6 +36,7 @@ void world_commit(World *world);
 void world_wait(World *world, int64_t ms);
 void world_start(World *world, const char *run, const Workflow *workflow, const void *input);
 void world_cancel(World *world, const char *run);
+void world_say(World *world, Answer answer);
 void world_report(World *world, Dispatch to, Outcome outcome);
 void world_answer(World *world, Dispatch to, const void *result);
 void world_fail(World *world, Dispatch to, Failure failure);

@@ -1,0 +1,32 @@
+#include "proto/question.h"
+
+static const WireField QUESTION_FIELDS[] = {
+    FIELD(Question, id, .required = true),
+    FIELD(Question, number),
+    FIELD(Question, kind, .required = true),
+    FIELD(Question, approval),
+    FIELD(Question, details),
+    FIELD(Question, asked_ms),
+};
+const WireType WIRE_QUESTION = WIRE_TYPE(Question, QUESTION_FIELDS);
+
+static const WireField ANSWER_FIELDS[] = {
+    FIELD(Answer, question, .required = true),
+    FIELD(Answer, approved),
+    FIELD(Answer, text),
+    FIELD(Answer, by),
+};
+const WireType WIRE_ANSWER = WIRE_TYPE(Answer, ANSWER_FIELDS);
+
+json_t *question_json(const Question *question, const char *run) {
+    JsonMember members[] = {
+        {"id", json_string(question->id)},
+        {"kind", json_string(question->kind)},
+        {"expects", json_string(question->approval ? "approve" : "text")},
+        {"run_id", json_string(run)},
+        {"asked_at", json_time(question->asked_ms)},
+    };
+    json_t *shown = JSON_FROM(members);
+    json_object_update_missing_new(shown, json_parse(question->details, IGNORE_ERROR));
+    return shown;
+}

@@ -1,0 +1,28 @@
+/* What a run asks of a person, and what that person says. */
+#pragma once
+
+#include "common/base/json.h"
+#include "common/wire/wire.h"
+
+#define ANSWER_MAX_BYTES (32 * KIB)
+
+typedef struct {
+    const char *id; /* public, and never used again */
+    int64_t number; /* within its run */
+    const char *kind;
+    bool approval; /* it takes a yes or a no; else it takes words */
+    Slice details; /* a JSON object */
+    int64_t asked_ms;
+} Question;
+extern const WireType WIRE_QUESTION;
+
+typedef struct {
+    const char *question; /* its id */
+    bool approved;
+    Slice text; /* optional beside a yes or a no */
+    const char *by;
+} Answer;
+extern const WireType WIRE_ANSWER;
+
+/* As `waiting_on` and the log show it. `run` is the one that asks. */
+json_t *question_json(const Question *question, const char *run);

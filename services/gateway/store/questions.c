@@ -1,0 +1,63 @@
+#include "services/gateway/store/questions.h"
+
+#include "proto/ledger.h"
+
+/* An answer that the engine has yet to take has closed its question all the same. */
+static const char OPEN[] =
+    "SELECT ledger, (SELECT string_agg(question, ' ') FROM answers"
+    "  WHERE session_id = $1 AND position(convert_to(question, 'UTF8') IN ledger) > 0)"
+    " FROM sessions WHERE id = $1";
+
+static const char INSERT[] =
+    "WITH made AS ("
+    "  INSERT INTO answers VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING RETURNING 1"
+    ") INSERT INTO inputs (session_id, kind, created_by, body)"
+    "  SELECT $2, '" INPUT_ROW_ANSWER "', $5, $6 FROM made RETURNING 1";
+
+bool questions_select(PgPool *database, const StoredRun *run, Arena *arena, OpenQuestions *out,
+                      Error *err) {
+    OWNED(PGresult) result = pg_query(database, OPEN, PG_PARAMS(pg_text(run->session)), err);
+    if (PQntuples(result) == 0) {
+        return result && fail(err, ERR_NOT_FOUND, "there is no run %s", run->id);
+    }
+    PgRow row = {result};
+    const Ledger *ledger = wire_decode(arena, &WIRE_LEDGER, pg_next_bytes(&row), err);
+    if (!ledger) {
+        return fail(err, ERR_SYSTEM, "session %s is damaged: %s", run->session, err->message);
+    }
+    Slice answered = pg_next_bytes(&row);
+    EACH (member, ledger->runs) {
+        EACH (question, member->questions) {
+            if (ledger_descends(ledger, member, run->id) &&
+                !slice_contains(answered, slice_of(question->id))) {
+                *ARRAY_PUSH(arena, out) = (OpenQuestion){member->id, question};
+            }
+        }
+    }
+    return true;
+}
+
+bool answer_insert(PgPool *database, const Creation *creation, const char *session,
+                   const Answer *answer, bool *first, Error *err) {
+    SCOPED(Arena) arena = {0};
+    OWNED(PGresult) made =
+        pg_query(database, INSERT,
+                 PG_PARAMS(pg_text(answer->question), pg_text(session), pg_text(creation->id),
+                           pg_bytes(digest_slice(&creation->fingerprint)), pg_text(answer->by),
+                           pg_bytes(wire_encode_in(&arena, &WIRE_ANSWER, answer))),
+                 err);
+    *first = PQntuples(made) > 0;
+    return made != NULL;
+}
+
+bool answer_is_repeat(PgPool *database, const Creation *creation, const char *session, bool *out,
+                      Error *err) {
+    OWNED(PGresult) same = pg_query(
+        database, "SELECT fingerprint = $3 FROM answers WHERE session_id = $1 AND request = $2",
+        PG_PARAMS(pg_text(session), pg_text(creation->id),
+                  pg_bytes(digest_slice(&creation->fingerprint))),
+        err);
+    *out = PQntuples(same) > 0;
+    return same && (!*out || pg_next_bool(&(PgRow){same}) ||
+                    fail(err, ERR_KEY_REUSED, "this key was used before, for another request"));
+}

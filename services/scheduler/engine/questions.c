@@ -1,0 +1,94 @@
+/* Waiting for a person: a question's life within a transition, and what it does to its family. */
+#include "services/scheduler/engine/transition_parts.h"
+
+#include <inttypes.h>
+
+void questions_add(Transition *t, Run *run, Question question) {
+    const SessionRow *row = &t->record.row;
+    const char *occasion = arena_printf(t->arena, "%s %" PRId64, row->id, row->log_seq);
+    question.id = id_make(t->arena, "ask", hmac_sha256(&t->key->secret, slice_of(occasion)));
+    question.asked_ms = t->now_ms;
+    *ARRAY_PUSH(t->arena, &run->questions) = question;
+    log_event(t, credited_run(t, run), "question.asked", question_json(&question, run->id));
+    t->log.run_ended = true;
+    t->session->used_ms = t->now_ms; /* the sandbox's idle time counts from here */
+}
+
+void questions_withdraw(Transition *t, Run *run) {
+    EACH (question, run->questions) {
+        log_event(t, credited_run(t, run), "question.withdrawn",
+                  json_pack("{ss ss}", "id", question->id, "kind", question->kind));
+    }
+    run->questions.count = 0;
+}
+
+static void deliver(Transition *t, Run *run, Question *question, const Answer *answer) {
+    JsonMember event[] = {
+        {"id", json_string(question->id)},
+        {"kind", json_string(question->kind)},
+        {"approved", question->approval ? json_boolean(answer->approved) : json_null()},
+        {"text", json_text(answer->text)},
+        {"by", json_string(answer->by)},
+    };
+    log_event(t, credited_run(t, run), "question.answered", JSON_FROM(event));
+    agenda_add(t, run->id,
+               (Input){INPUT_ANSWER, answer, .number = question->number, .name = question->kind});
+    ARRAY_REMOVE(&run->questions, question);
+}
+
+void questions_answer(Transition *t, const InputRow *input) {
+    const Answer *answer = wire_decode(t->arena, &WIRE_ANSWER, input->body, IGNORE_ERROR);
+    EACH (run, t->ledger->runs) {
+        EACH (question, run->questions) {
+            if (answer && text_equal(question->id, answer->question)) {
+                deliver(t, run, question, answer);
+                return;
+            }
+        }
+    }
+}
+
+static bool awaits_person(const Ledger *ledger, const Run *run) {
+    EACH (member, ledger->runs) {
+        if (member->questions.count && ledger_descends(ledger, member, run->id)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool run_is_parked(const Transition *t, const Run *run) {
+    if (!awaits_person(t->ledger, run)) {
+        return false;
+    }
+    EACH (member, t->ledger->runs) {
+        if (ledger_descends(t->ledger, member, run->id) &&
+            (member->steps.count || !awaits_person(t->ledger, member))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void hold_timers(Transition *t, Run *run, bool held) {
+    EACH (timer, run->timers) {
+        if (held && !timer->left_ms) {
+            timer->left_ms = max_int(timer->due_ms - t->now_ms, 1);
+        } else if (!held && timer->left_ms) {
+            timer->due_ms = t->now_ms + timer->left_ms;
+            timer->left_ms = 0;
+        }
+    }
+}
+
+void questions_settle(Transition *t) {
+    EACH (run, t->ledger->runs) {
+        bool waiting = awaits_person(t->ledger, run);
+        if (waiting != run->waiting) {
+            run->waiting = waiting;
+            run_update(t, (QueuedRun){run->id, run->parent, run->workflow})->status =
+                waiting ? "waiting" : "running";
+        }
+        hold_timers(t, run, waiting && run_is_parked(t, run));
+    }
+}
