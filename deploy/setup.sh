@@ -49,6 +49,7 @@ needs_of_tests() {
     need npm command -v npm
     need openssl command -v openssl
     need procps command -v ps
+    need zstd command -v zstd
 }
 
 # The verdicts of these tools change from one version to the next, so the version is fixed.

@@ -19,6 +19,7 @@ static const WireField FETCH_RESULT_FIELDS[] = {
     FIELD(FetchResult, image),
     FIELD(FetchResult, setup, .valid = object_id_valid),
     FIELD(FetchResult, has_start),
+    FIELD(FetchResult, variables),
 };
 static const WireType WIRE_FETCH_RESULT = WIRE_TYPE(FetchResult, FETCH_RESULT_FIELDS);
 

@@ -22,6 +22,7 @@ typedef struct {
     const char *image;
     const char *setup; /* the object id of setup.sh; empty if there is none */
     bool has_start;
+    Strings variables;
 } FetchResult;
 
 /* Commits a tree on top of what was pushed before, or else of the base, and pushes that. */

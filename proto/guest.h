@@ -28,6 +28,8 @@
 #define GUEST_LISTEN_FD 3
 /* Printed once the guest listens. From then on, the socket names it as its peer. */
 #define GUEST_READY "guest ready\n"
+/* A command that begins with this and NAME=value words gets them without their showing in `ps`. */
+#define ENV_PROGRAM "/usr/bin/env"
 #define GUEST_CHUNK_BYTES (256 * KIB)
 #define GUEST_KEEP_MAX_BYTES MIB
 #define GUEST_FRAME_MAX_BYTES (4 * MIB)
@@ -70,7 +72,7 @@ typedef struct {
     int64_t keep_bytes;  /* of each output, half from either end */
     int64_t spool_bytes; /* if set, all of stdout, up to this, is kept in a file for `read` */
     bool merge_outputs;  /* stderr goes where stdout does */
-    bool live;           /* send output as it comes, up to a rate */
+    bool live;           /* send output as it comes, up to a rate; an empty one marks a gap */
     bool durable;
 } CommandSpec;
 

@@ -11,19 +11,23 @@ const WireType WIRE_SECRET = WIRE_TYPE(Secret, SECRET_FIELDS);
 static const WireField KEYRING_FIELDS[] = {
     FIELD(Keyring, version),
     ARRAY_FIELD(Keyring, secrets, WIRE_SECRET),
+    FIELD(Keyring, fault),
 };
-static const WireType WIRE_KEYRING = WIRE_TYPE(Keyring, KEYRING_FIELDS);
+const WireType WIRE_KEYRING = WIRE_TYPE(Keyring, KEYRING_FIELDS);
 
 Keyring *keyring_new(void) {
     return keyring_share(NEW(Keyring));
+}
+
+static const char *mark_of(const Secret *secret, Arena *arena) {
+    return arena_printf(arena, "[redacted:%s]", secret->name);
 }
 
 void keyring_finish(Keyring *keyring) {
     EACH (secret, keyring->secrets) {
         if (!secret->public) {
             keyring->redactor = keyring->redactor ? keyring->redactor : scrubber_new();
-            scrubber_add(keyring->redactor, secret->value,
-                         arena_printf(&keyring->arena, "[redacted:%s]", secret->name));
+            scrubber_add(keyring->redactor, secret->value, mark_of(secret, &keyring->arena));
         }
     }
 }
@@ -45,9 +49,8 @@ static const char *context_of(const char *session, Arena *arena) {
     return arena_printf(arena, "keyring of %s", session);
 }
 
-Slice keyring_seal(const Keyring *keyring, const Digest *key, const char *session, Arena *arena) {
-    return seal(arena, key, context_of(session, arena),
-                wire_encode_in(arena, &WIRE_KEYRING, keyring));
+Slice keyring_seal(Slice encoded, const Digest *key, const char *session, Arena *arena) {
+    return seal(arena, key, context_of(session, arena), encoded);
 }
 
 Keyring *keyring_open(Keys keys, const char *variable, const char *session, Slice sealed,
@@ -66,17 +69,59 @@ Keyring *keyring_open(Keys keys, const char *variable, const char *session, Slic
              err->message, variable);
         return NULL;
     }
+    if (*read->fault) {
+        fail(err, ERR_SECRETS_UNREADABLE, "%s", read->fault);
+        return NULL;
+    }
     keyring->version = read->version;
     keyring->secrets = read->secrets;
     keyring_finish(keyring);
     return STEAL(keyring);
 }
 
-const Secret *keyring_find(const Keyring *keyring, const char *name) {
+void keyring_add_variables(const Keyring *keyring, bool with_values, Arena *arena, Strings *out) {
     EACH (secret, keyring->secrets) {
-        if (text_equal(secret->name, name)) {
-            return secret;
+        bool real = text_equal(secret->delivery, DELIVERY_ENV);
+        if (real ? with_values || secret->public : text_equal(secret->delivery, DELIVERY_BROKER)) {
+            const char *value = real ? secret->value.data : secret->placeholder;
+            strings_add(arena, out, arena_printf(arena, "%s=%s", secret->name, value));
         }
     }
-    return NULL;
+}
+
+bool keyring_exposes(const Keyring *keyring) {
+    EACH (secret, keyring->secrets) {
+        if (text_equal(secret->delivery, DELIVERY_ENV) && !secret->public) {
+            return true;
+        }
+    }
+    return false;
+}
+
+#define TYPED_CONTEXT "typed text"
+
+Slice keyring_seal_typed(const Keyring *keyring, Slice text, Arena *arena) {
+    const char *found = scrub_find(keyring->redactor, text);
+    EACH (secret, keyring->secrets) {
+        if (found && text_equal(found, mark_of(secret, arena))) {
+            Digest key = sha256(secret->salt);
+            return seal(arena, &key, TYPED_CONTEXT, text);
+        }
+    }
+    return S("");
+}
+
+bool keyring_open_typed(const Keyring *keyring, Slice sealed, Arena *arena, const char **text,
+                        Error *err) {
+    Keys keys = {0};
+    Slice plain = slice_of(*text);
+    EACH (secret, keyring->secrets) {
+        *ARRAY_PUSH(arena, &keys) = sha256(secret->salt);
+    }
+    if (sealed.len && !unseal(arena, keys, TYPED_CONTEXT, sealed, &plain, err)) {
+        return fail(err, ERR_SECRETS_UNREADABLE,
+                    "the command holds a secret that has been deleted");
+    }
+    *text = plain.data;
+    return true;
 }

@@ -10,14 +10,16 @@
 
 #define DELIVERY_BROKER "broker" /* commands see a placeholder, which the broker swaps */
 #define DELIVERY_ENV "env"       /* commands see the value */
+#define DELIVERY_NONE "none"     /* it is shadowed, or kept from a build, and only redacted */
 
 #define PLACE_HEADER "header"
 #define PLACE_QUERY "query"
 #define PLACE_BODY "body"
 
-/* A placeholder is this and 40 lower-case hex digits. */
+/* A placeholder is this and lower-case hex digits. */
 #define PLACEHOLDER_PREFIX "outboard_secret_"
-#define PLACEHOLDER_BYTES (sizeof PLACEHOLDER_PREFIX - 1 + 40)
+#define PLACEHOLDER_DIGITS 40
+#define PLACEHOLDER_BYTES (sizeof PLACEHOLDER_PREFIX - 1 + PLACEHOLDER_DIGITS)
 
 #define ERR_SECRETS_UNREADABLE "secrets_unreadable"
 
@@ -40,10 +42,12 @@ extern const WireType WIRE_SECRET;
 typedef struct {
     int64_t version; /* of all secrets together, which every change raises */
     ARRAY(Secret) secrets;
+    const char *fault;  /* why some are missing, which no job may then go on without */
     Scrubber *redactor; /* NULL if there is nothing to redact */
     Arena arena;
     size_t users;
 } Keyring;
+extern const WireType WIRE_KEYRING;
 
 /* An empty one, with one user. */
 Keyring *keyring_new(void);
@@ -53,10 +57,21 @@ Keyring *keyring_share(Keyring *keyring);
 void keyring_release(Keyring *keyring);
 DEFINE_OWNED(Keyring, keyring_release)
 
-Slice keyring_seal(const Keyring *keyring, const Digest *key, const char *session, Arena *arena);
+Slice keyring_seal(Slice encoded, const Digest *key, const char *session, Arena *arena);
 /* Nothing sealed is an empty keyring. `variable` is what set the keys, for the message. */
 Keyring *keyring_open(Keys keys, const char *variable, const char *session, Slice sealed,
                       Error *err);
 
-/* NULL if there is none of that name. */
-const Secret *keyring_find(const Keyring *keyring, const char *name);
+/* Adds a NAME=value for each that commands see. Real values are left out unless `with_values`. */
+void keyring_add_variables(const Keyring *keyring, bool with_values, Arena *arena, Strings *out);
+/* Whether commands get a real value that is not public. */
+bool keyring_exposes(const Keyring *keyring);
+
+/*
+ * A person may type a secret into a command. It is then stored redacted, and beside that sealed
+ * under a key that comes with that secret. This is empty if the text holds none.
+ */
+Slice keyring_seal_typed(const Keyring *keyring, Slice text, Arena *arena);
+/* Replaces `*text`, unless `sealed` is empty. */
+bool keyring_open_typed(const Keyring *keyring, Slice sealed, Arena *arena, const char **text,
+                        Error *err);

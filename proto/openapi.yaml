@@ -663,6 +663,98 @@ paths:
                   deleted: { const: true }
         default: { $ref: "#/components/responses/Problem" }
 
+  /v1/secrets:
+    get:
+      operationId: listSecrets
+      summary: List secrets without their values, on one page
+      description: Without a scope, all that are global or a repository's. Only a session's are open to members.
+      parameters:
+        - $ref: "#/components/parameters/SecretScope"
+      responses:
+        "200": { $ref: "#/components/responses/Secrets" }
+        default: { $ref: "#/components/responses/Problem" }
+    post:
+      operationId: importSecrets
+      summary: Set a secret for each variable of a .env file, all with the same rules
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              allOf:
+                - $ref: "#/components/schemas/SecretRules"
+                - type: object
+                  required: [dotenv]
+                  properties:
+                    dotenv: { type: string, description: The file's text. }
+      responses:
+        "200": { $ref: "#/components/responses/Secrets" }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/secrets/{name}:
+    parameters:
+      - { name: name, in: path, required: true, schema: { type: string } }
+    put:
+      operationId: setSecret
+      summary: Set a secret, with all its rules
+      description: A session's secrets are for those who may prompt it; the rest are for admins.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              allOf:
+                - $ref: "#/components/schemas/SecretRules"
+                - type: object
+                  required: [value]
+                  properties:
+                    value: { type: string, maxLength: 32768 }
+      responses:
+        "200":
+          description: It applies to the next command, and at once in the broker.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Secret" }
+        default: { $ref: "#/components/responses/Problem" }
+    delete:
+      operationId: deleteSecret
+      summary: Delete a secret
+      parameters:
+        - $ref: "#/components/parameters/SecretScope"
+      responses:
+        "200":
+          description: It is gone.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  name: { type: string }
+                  deleted: { const: true }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/sessions/{id}/secrets:
+    get:
+      operationId: listSessionSecrets
+      summary: List the secrets in a session's scopes; of two with one name, the first applies
+      parameters:
+        - $ref: "#/components/parameters/Id"
+      responses:
+        "200": { $ref: "#/components/responses/Secrets" }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/rotations:
+    post:
+      operationId: rotateKeys
+      summary: Seal everything again under the first key of ENCRYPTION_KEY
+      responses:
+        "200":
+          description: Done. It is safe to repeat.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  resealed: { type: integer }
+                  unreadable: { type: integer, description: Sealed with none of the keys. }
+        default: { $ref: "#/components/responses/Problem" }
   /v1/uploads:
     post:
       operationId: upload
@@ -869,6 +961,10 @@ components:
       in: path
       required: true
       schema: { type: string }
+    SecretScope:
+      name: scope
+      in: query
+      schema: { $ref: "#/components/schemas/SecretScope" }
     FilePath:
       name: path
       in: query
@@ -940,6 +1036,24 @@ components:
                 type: array
                 items: { $ref: "#/components/schemas/Snapshot" }
               next_cursor: { type: [string, "null"] }
+    Secrets:
+      description: Secrets, without their values.
+      content:
+        application/json:
+          schema:
+            type: object
+            properties:
+              secrets: { type: array, items: { $ref: "#/components/schemas/Secret" } }
+              next_cursor: { type: "null" }
+              skipped:
+                description: The variables that an import left out.
+                type: array
+                items:
+                  type: object
+                  properties:
+                    name: { type: string }
+                    line: { type: integer }
+                    reason: { type: string }
     Accepted:
       description: The request is stored, and will be acted on whatever crashes.
       content:
@@ -1079,6 +1193,40 @@ components:
           type: string
           examples: [cancelled, interrupted, model_auth, repo_not_found, push_refused]
         message: { type: string }
+    SecretScope:
+      type: string
+      default: global
+      description: "`global`, `repo:OWNER/NAME` or `session:ID`."
+    SecretRules:
+      type: object
+      properties:
+        scope: { $ref: "#/components/schemas/SecretScope" }
+        delivery: { enum: [broker, env], default: broker }
+        hosts:
+          type: array
+          items: { type: string }
+          description: Required to broker it. Each is `NAME` or `*.NAME`, with `:PORT` unless that is 443.
+        paths: { type: array, items: { type: string }, description: Prefixes; by default any. }
+        methods: { type: array, items: { type: string }, description: By default any. }
+        places: { type: array, items: { enum: [header, query, body] }, default: [header] }
+        allow_unscrubbed:
+          type: boolean
+          description: It may be used on Vercel, where replies cannot be scrubbed.
+        sensitive:
+          type: boolean
+          default: true
+          writeOnly: true
+          description: False for a mere setting, which is not redacted and reaches prebuilds too.
+    Secret:
+      allOf:
+        - $ref: "#/components/schemas/SecretRules"
+        - type: object
+          properties:
+            name: { type: string }
+            redacted: { type: boolean, description: "False if it is not sensitive, or under 6 bytes." }
+            fault: { type: [string, "null"], description: Why it cannot be opened. }
+            updated_by: { type: string }
+            updated_at: { type: string, format: date-time }
     Step:
       type: object
       required: [run_id, number, kind, status, attempts, created_at]

@@ -135,6 +135,7 @@ static const WireField EXEC_FIELDS[] = {
     STRUCT_FIELD(ExecRequest, sandbox, WIRE_SANDBOX_TARGET),
     FIELD(ExecRequest, command, .required = true),
     FIELD(ExecRequest, timeout_s, .required = true),
+    FIELD(ExecRequest, typed),
 };
 static const WireType WIRE_EXEC = WIRE_TYPE(ExecRequest, EXEC_FIELDS);
 
@@ -151,6 +152,7 @@ const JobType JOB_SANDBOX_EXEC = {"sandbox.exec", SANDBOX_STREAM, &WIRE_EXEC, &W
 static const WireField SPAWN_FIELDS[] = {
     STRUCT_FIELD(SpawnRequest, sandbox, WIRE_SANDBOX_TARGET),
     FIELD(SpawnRequest, command, .required = true),
+    FIELD(SpawnRequest, typed),
 };
 static const WireType WIRE_SPAWN = WIRE_TYPE(SpawnRequest, SPAWN_FIELDS);
 

@@ -130,6 +130,7 @@ typedef struct {
     SandboxTarget sandbox;
     const char *command;
     int64_t timeout_s;
+    Slice typed; /* as in ExecInput, here and below */
 } ExecRequest;
 typedef struct {
     Slice out; /* UTF-8, as is `err` */
@@ -145,6 +146,7 @@ extern const JobType JOB_SANDBOX_SPAWN;
 typedef struct {
     SandboxTarget sandbox;
     const char *command;
+    Slice typed;
 } SpawnRequest;
 typedef struct {
     const char *id;

@@ -14,6 +14,7 @@ static const WireField CHECKOUT_FIELDS[] = {
     FIELD(Checkout, inherited),
     FIELD(Checkout, setup),
     FIELD(Checkout, setup_owed),
+    FIELD(Checkout, variables),
     STRUCT_FIELD(Checkout, changes, WIRE_CHANGES),
     FIELD(Checkout, committed_tree),
     FIELD(Checkout, commit_message),
@@ -38,6 +39,8 @@ static const WireField SESSION_FIELDS[] = {
     FIELD(SessionState, used_ms),
     FIELD(SessionState, provider),
     FIELD(SessionState, notice),
+    FIELD(SessionState, builds),
+    FIELD(SessionState, exposed),
     FIELD(SessionState, ports),
 };
 const WireType WIRE_SESSION_STATE = WIRE_TYPE(SessionState, SESSION_FIELDS);
@@ -50,11 +53,13 @@ const WireType WIRE_AGENT_INPUT = WIRE_TYPE(AgentInput, AGENT_INPUT_FIELDS);
 static const WireField EXEC_INPUT_FIELDS[] = {
     FIELD(ExecInput, command, .required = true),
     FIELD(ExecInput, timeout_s, .required = true),
+    FIELD(ExecInput, typed),
 };
 const WireType WIRE_EXEC_INPUT = WIRE_TYPE(ExecInput, EXEC_INPUT_FIELDS);
 
 static const WireField PROCESS_INPUT_FIELDS[] = {
     FIELD(ProcessInput, command, .required = true),
+    FIELD(ProcessInput, typed),
 };
 const WireType WIRE_PROCESS_INPUT = WIRE_TYPE(ProcessInput, PROCESS_INPUT_FIELDS);
 
@@ -86,6 +91,7 @@ void session_take_files(SessionState *session, const SessionState *then) {
     files.pull_request_url = root->pull_request_url;
     files.pull_request_number = root->pull_request_number;
     *root = files;
+    session->exposed |= then->exposed;
     session->sandbox = (SandboxState){
         .id = "",
         .driver = "",

@@ -28,6 +28,7 @@ typedef struct {
     bool inherited;    /* from another session, whose branch it is still on */
     const char *setup; /* the object id of its .outboard/setup.sh, when it was fetched */
     bool setup_owed;
+    Strings variables; /* that its .outboard/env says it needs */
     Changes changes;
     const char *committed_tree; /* of the last commit in the workspace */
     const char *commit_message; /* of that commit */
@@ -52,6 +53,8 @@ typedef struct {
     const char *notice;   /* for the model, before its next reply */
     Strings ports;        /* those that previews were asked for, beside the usual ones */
     const char *provider; /* that it was asked to have; empty for any */
+    bool builds;          /* a template */
+    bool exposed;         /* its files may hold a secret's real value */
 } SessionState;
 extern const WireType WIRE_SESSION_STATE;
 
@@ -95,11 +98,13 @@ extern const WireType WIRE_AGENT_INPUT;
 typedef struct {
     const char *command;
     int64_t timeout_s;
+    Slice typed; /* from keyring_seal_typed, here and below */
 } ExecInput;
 extern const WireType WIRE_EXEC_INPUT;
 
 typedef struct {
     const char *command;
+    Slice typed;
 } ProcessInput;
 extern const WireType WIRE_PROCESS_INPUT;
 

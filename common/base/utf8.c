@@ -101,3 +101,47 @@ void utf8_printable(Buf *out, Slice bytes) {
         bytes = slice_skip(bytes, len ? len : 1);
     }
 }
+
+static void add_character(Buf *out, uint32_t code) {
+    int followers = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+    uint32_t lead = followers ? 0xFF80U >> followers : 0;
+    buf_add_byte(out, (char)(lead | code >> (6 * followers)));
+    while (followers-- > 0) {
+        buf_add_byte(out, (char)(0x80 | (code >> (6 * followers) & 0x3F)));
+    }
+}
+
+/* Half a surrogate pair comes out as invalid UTF-8. */
+static void add_utf16(Buf *out, Slice file, size_t high_byte) {
+    const unsigned char *bytes = (const unsigned char *)file.data;
+    for (size_t i = 0; i + 1 < file.len; i += 2) {
+        uint32_t code = (uint32_t)bytes[i + high_byte] << 8 | bytes[i + !high_byte];
+        if (code >> 10 == 0x36 && i + 3 < file.len && bytes[i + 2 + high_byte] >> 2 == 0x37) {
+            i += 2;
+            code = 0x10000 + ((code & 0x3FF) << 10 | (bytes[i + high_byte] & 3U) << 8 |
+                              bytes[i + !high_byte]);
+        }
+        add_character(out, code);
+    }
+}
+
+bool utf8_from_file(Buf *out, Slice file) {
+    SCOPED(Buf) decoded = {0};
+    bool little = file.len > 1 && (slice_starts_with(file, S("\xFF\xFE")) || !file.data[1]);
+    bool big = file.len > 1 && (slice_starts_with(file, S("\xFE\xFF")) || !file.data[0]);
+    if ((little || big) && file.len % 2 == 0) {
+        add_utf16(&decoded, file, little);
+        file = buf_slice(&decoded);
+    }
+    slice_take_prefix(&file, S(UTF8_BOM));
+    if (!utf8_valid(file) || slice_contains(file, S("\0"))) {
+        return false;
+    }
+    for (size_t end; (end = slice_find(file, S("\r"))) != NOT_FOUND;) {
+        buf_add(out, slice_head(file, end));
+        file = slice_skip(file, end + 1);
+        buf_add_text(out, slice_starts_with(file, S("\n")) ? "" : "\n");
+    }
+    buf_add(out, file);
+    return true;
+}

@@ -16,3 +16,8 @@ Slice utf8_head(Slice text, size_t count);
 Slice utf8_tail(Slice text, size_t count);
 /* Appends `bytes` made safe for a terminal: repaired, and with controls in caret notation. */
 void utf8_printable(Buf *out, Slice bytes);
+/*
+ * Appends a text file as UTF-8 with LF line ends and no BOM, whether it was saved as that, with CR
+ * or CRLF, or as UTF-16. False if it is not text in any of those.
+ */
+bool utf8_from_file(Buf *out, Slice file);

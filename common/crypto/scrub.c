@@ -186,6 +186,10 @@ static size_t doubtful(const Scrubber *scrubber, Slice bytes, bool at_end) {
     return count;
 }
 
+size_t scrub_reach(const Scrubber *scrubber) {
+    return scrubber ? scrubber->longest : 0;
+}
+
 const char *scrub_find(const Scrubber *scrubber, Slice bytes) {
     const Needle *needle = next_needle(scrubber, bytes, &(size_t){0}, bytes.len);
     return needle ? needle->replacement : NULL;

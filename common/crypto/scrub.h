@@ -24,6 +24,8 @@ DEFINE_OWNED(Scrubber, scrubber_free)
 /* Copies both. */
 void scrubber_add(Scrubber *scrubber, Slice secret, const char *replacement);
 
+/* The length of the longest form of any secret. */
+size_t scrub_reach(const Scrubber *scrubber);
 /* The replacement of the first secret in `bytes`, or NULL. */
 const char *scrub_find(const Scrubber *scrubber, Slice bytes);
 /* `bytes` itself if it is clean; else a copy that ends in a NUL. */

@@ -13,6 +13,7 @@ static void add_outcome(Move *move, const Envelope *job, const Outcome *outcome)
     Envelope entry = *job;
     entry.kind = KIND_OUTCOME;
     entry.cancelled = false;
+    entry.sealed = S("");
     entry.body = wire_encode_in(&move->arena, &WIRE_OUTCOME, outcome);
     envelope_write(&entry, &move->arena, &move->command);
 }

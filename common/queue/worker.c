@@ -185,6 +185,7 @@ static Task *start_task(Intake *intake, const Delivery *delivery) {
     envelope.session = arena_text(arena, slice_of(envelope.session));
     envelope.run = arena_text(arena, slice_of(envelope.run));
     envelope.body = arena_copy(arena, envelope.body);
+    envelope.sealed = arena_copy(arena, envelope.sealed);
     task->job.envelope = envelope;
     task->delivery =
         (Delivery){intake->stream, arena_text(arena, slice_of(delivery->id)), envelope};

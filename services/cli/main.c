@@ -31,6 +31,11 @@ static const Verb VERBS[] = {
      "Build a base image for sandboxes, or choose its version"},
     {"prebuild", command_prebuild, " REPO", 1, "--provider --data-dir",
      "Set a repository up ahead of its sessions, now and from now on"},
+    {"secrets", command_secrets, " set NAME | import FILE | list | delete NAME | rotate",
+     ANY_NUMBER,
+     "--hosts --paths --methods --places --allow-unscrubbed --env --plain --repo --session "
+     "--data-dir",
+     "Keep secrets for sandboxes; a value is read from stdin"},
     {"up", command_up, "", 0, "--listen --schedulers --drivers --data-dir",
      "Run the whole system in the foreground"},
     {"status", command_status, "", 0, "--data-dir", "Show the workers and the queues"},

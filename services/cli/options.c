@@ -14,7 +14,7 @@ static const Option OPTIONS[] = {
     {"--base", offsetof(Options, base), "BRANCH", "where to start; default: the repository's own"},
     {"--publish", offsetof(Options, publish), "MODE", "none (default), commit, push or pr"},
     {"--model", offsetof(Options, model), "MODEL", "anthropic/ID or openai/ID"},
-    {"--session", offsetof(Options, session), "ID", "follow up in an earlier session"},
+    {"--session", offsetof(Options, session), "ID", "an earlier session"},
     {"--listen", offsetof(Options, listen), "HOST:PORT", "default: 127.0.0.1:7420"},
     {"--schedulers", offsetof(Options, schedulers), "N", "default: 1"},
     {"--drivers", offsetof(Options, drivers), "N", "default: 1, or as many as have workspaces"},
@@ -27,6 +27,13 @@ static const Option OPTIONS[] = {
     {"--smoke-test", offsetof(Options, smoke_test), "FILE", "must pass before the image is used"},
     {"--provider", offsetof(Options, provider), "NAME", "if the drivers have more than one"},
     {"--force", offsetof(Options, force), "", "build even if the inputs are unchanged"},
+    {"--hosts", offsetof(Options, hosts), "A,B", "where the broker may send a secret"},
+    {"--paths", offsetof(Options, paths), "A,B", "only below these paths"},
+    {"--methods", offsetof(Options, methods), "A,B", "only with these methods"},
+    {"--places", offsetof(Options, places), "A,B", "header (default), query or body"},
+    {"--allow-unscrubbed", offsetof(Options, allow_unscrubbed), "", "on Vercel too"},
+    {"--env", offsetof(Options, env), "", "hand the real value to commands"},
+    {"--plain", offsetof(Options, plain), "", "the same, for a setting that needs no redacting"},
     {"--data-dir", offsetof(Options, data_dir), "D", "default: ~/.local/share/outboard"},
 };
 

@@ -23,6 +23,13 @@ typedef struct {
     const char *smoke_test;
     const char *provider;
     const char *force;
+    const char *hosts;
+    const char *paths;
+    const char *methods;
+    const char *places;
+    const char *allow_unscrubbed;
+    const char *env;
+    const char *plain;
     bool help;
     Strings words;
 } Options;

@@ -1,7 +1,7 @@
 #include "services/driver/background.h"
 
 #include "common/crypto/hash.h"
-#include "services/driver/dialer.h"
+#include "services/driver/output.h"
 
 #define PROCESSES_PATH "/tmp/outboard-processes" /* as in the script */
 
@@ -14,11 +14,8 @@ bool background_start_in(Visit *visit, const char *line, const char *refusal_cod
     Command command = {.spec = {.timeout_ms = MINUTE_MS, .keep_bytes = KIB},
                        .input = slice_of(line)};
     /* Not as script_command would, since the process must get the PATH that commands have. */
-    Strings *argv = &command.spec.argv;
-    strings_add(arena, argv, "/usr/bin/env");
-    dialer_add_preview_variables(visit->driver, visit->job->envelope.session, visit->ports, arena,
-                                 argv);
-    strings_extend(arena, argv,
+    command.spec.argv = shell_environment(visit);
+    strings_extend(arena, &command.spec.argv,
                    STRINGS("/bin/bash", "-c", asset_get(&DRIVER_ASSETS, "process.sh").data,
                            "process.sh", "start", id));
     CommandExit exit;
@@ -30,9 +27,12 @@ bool background_start_in(Visit *visit, const char *line, const char *refusal_cod
     return true;
 }
 
-static bool spawn(Visit *visit, const void *request, void *result, Error *err) {
-    return background_start_in(visit, ((const SpawnRequest *)request)->command,
-                               "process_not_started", result, err);
+static bool spawn(Visit *visit, const void *job_request, void *result, Error *err) {
+    const SpawnRequest *request = job_request;
+    const char *line = request->command;
+    return (visit->resumed ||
+            keyring_open_typed(visit->keyring, request->typed, visit->arena, &line, err)) &&
+           background_start_in(visit, line, "process_not_started", result, err);
 }
 
 bool background_spawn(Job *job, const void *request, void *result, Error *err) {

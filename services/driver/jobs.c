@@ -42,11 +42,16 @@ static bool save_sandbox(Job *job, const void *request, void *result, Error *err
 static bool execute(Visit *visit, const void *job_request, void *job_result, Error *err) {
     const ExecRequest *request = job_request;
     ExecResult *result = job_result;
+    const char *line = request->command;
+    if (!visit->resumed &&
+        !keyring_open_typed(visit->keyring, request->typed, visit->arena, &line, err)) {
+        return false;
+    }
     SCOPED(Broadcast) broadcast = {visit};
-    Command command = shell_command(&broadcast, request->command, request->timeout_s);
+    Command command = shell_command(&broadcast, line, request->timeout_s);
     command.spec.keep_bytes = EXEC_OUTPUT_MAX_BYTES;
     CommandExit exit;
-    if (!visit_change(visit, command, &exit, err)) {
+    if (!shell_run(&broadcast, command, &exit, err)) {
         return false;
     }
     result->out = kept_text(visit->arena, &exit.out, EXEC_OUTPUT_MAX_BYTES, &result->truncated);

@@ -32,7 +32,10 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
     Driver driver = {.queue = queue};
     WorkerFolder folder;
     OWNED(BlobStore) blobs = &driver.blobs;
-    if (!queue || !service_open_blobs(settings, blobs, err) ||
+    if (!queue ||
+        !keys_parse("OUTBOARD_DRIVER_KEY", settings->driver_key, &settings->arena, &driver.keys,
+                    err) ||
+        !service_open_blobs(settings, blobs, err) ||
         !worker_folder_claim(settings, "driver", settings->driver_folder, &folder, err) ||
         !fleet_open(&driver.fleet, settings, blobs, folder.path, err)) {
         return false;

@@ -3,6 +3,7 @@
 #include "common/base/utf8.h"
 #include "proto/live.h"
 #include "services/driver/dialer.h"
+#include "services/driver/redact.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -52,18 +53,13 @@ Slice kept_text(Arena *arena, const Kept *kept, size_t max_bytes, bool *cut) {
 }
 
 void broadcast_free(Broadcast *broadcast) {
-    buf_free(&broadcast->unfinished[0]);
-    buf_free(&broadcast->unfinished[1]);
+    for (size_t i = 0; i < COUNT_OF(broadcast->channels); i++) {
+        buf_free(&broadcast->channels[i].held);
+        buf_free(&broadcast->channels[i].unfinished);
+    }
 }
 
-static void on_output(void *arg, int64_t stream, Slice bytes) {
-    Broadcast *broadcast = arg;
-    if (broadcast->sent_bytes > BROADCAST_MAX_BYTES) {
-        return;
-    }
-    broadcast->sent_bytes += bytes.len;
-    Buf *pending = &broadcast->unfinished[stream == STDERR_FILENO];
-    buf_add(pending, bytes);
+static void publish(Broadcast *broadcast, int64_t stream, Buf *pending) {
     Slice text = utf8_complete(buf_slice(pending));
     if (text.len) {
         Visit *visit = broadcast->visit;
@@ -76,6 +72,33 @@ static void on_output(void *arg, int64_t stream, Slice bytes) {
     buf_consume(pending, text.len);
 }
 
+static void on_output(void *arg, int64_t stream, Slice bytes) {
+    Broadcast *broadcast = arg;
+    if (broadcast->sent_bytes > BROADCAST_MAX_BYTES) {
+        return;
+    }
+    broadcast->sent_bytes += bytes.len;
+    const Scrubber *redactor = broadcast->visit->keyring->redactor;
+    Channel *channel = &broadcast->channels[stream == STDERR_FILENO];
+    channel->in_gap |= bytes.len == 0;
+    if (channel->in_gap && redactor) {
+        bytes = slice_skip(bytes, slice_find(bytes, S("\n")));
+        buf_clear(&channel->held);
+        channel->in_gap = bytes.len == 0;
+    }
+    scrub_piece(redactor, &channel->held, &channel->unfinished, bytes);
+    publish(broadcast, stream, &channel->unfinished);
+}
+
+Strings shell_environment(const Visit *visit) {
+    Strings argv = {0};
+    strings_add(visit->arena, &argv, ENV_PROGRAM);
+    dialer_add_preview_variables(visit->driver, visit->job->envelope.session, visit->ports,
+                                 visit->arena, &argv);
+    keyring_add_variables(visit->keyring, true, visit->arena, &argv);
+    return argv;
+}
+
 Command shell_command(Broadcast *broadcast, const char *command, int64_t timeout_s) {
     Command shell = {
         .spec = {.timeout_ms = timeout_s * SECOND_MS, .live = true},
@@ -83,13 +106,20 @@ Command shell_command(Broadcast *broadcast, const char *command, int64_t timeout
         .output_arg = broadcast,
     };
     /* Not in the shell's argv, where the command's own `pkill -f` would match it. */
-    const Visit *visit = broadcast->visit;
-    Arena *arena = visit->arena;
-    strings_add(arena, &shell.spec.argv, "/usr/bin/env");
-    dialer_add_preview_variables(visit->driver, visit->job->envelope.session, visit->ports, arena,
-                                 &shell.spec.argv);
+    Arena *arena = broadcast->visit->arena;
+    shell.spec.argv = shell_environment(broadcast->visit);
     strings_extend(arena, &shell.spec.argv,
                    STRINGS(arena_printf(arena, "OUTBOARD_=%s", command), "/bin/bash", "-c",
                            "eval \"unset OUTBOARD_; $OUTBOARD_\""));
     return shell;
+}
+
+bool shell_run(Broadcast *broadcast, Command command, CommandExit *out, Error *err) {
+    Visit *visit = broadcast->visit;
+    broadcast->channels[0].in_gap = broadcast->channels[1].in_gap = visit->resumed;
+    if (!visit_change(visit, command, out, err)) {
+        return false;
+    }
+    out->out = redact_kept(visit->keyring->redactor, visit->arena, out->out);
+    return true;
 }

@@ -74,20 +74,38 @@ static bool take_object_id(Slice *output, Arena *arena, const char **out, Error 
     return true;
 }
 
-static bool add_to_blob(void *writer, Slice bytes, Error *err) {
-    return blob_write(writer, bytes, err);
+typedef struct {
+    BlobWriter *writer;
+    const Scrubber *redactor;
+    Buf held;
+} Saving;
+
+static void saving_free(Saving *saving) {
+    if (saving->writer) {
+        blob_writer_free(saving->writer);
+    }
+    buf_free(&saving->held);
+}
+DEFINE_SCOPED(Saving, saving_free)
+
+static bool add_to_blob(void *arg, Slice bytes, Error *err) {
+    Saving *saving = arg;
+    SCOPED(Buf) clean = {0};
+    scrub_piece(saving->redactor, &saving->held, &clean, bytes);
+    return blob_write(saving->writer, buf_slice(&clean), err);
 }
 
-static bool save_output(Visit *visit, Strings args, int64_t max_bytes, const char **blob,
-                        Error *err) {
-    OWNED(BlobWriter) writer = blob_create(&visit->driver->blobs, err);
+static bool save_output(Visit *visit, Strings args, int64_t max_bytes, const Scrubber *redactor,
+                        const char **blob, Error *err) {
+    SCOPED(Saving) saving = {blob_create(&visit->driver->blobs, err), redactor};
     Command command = script_command(visit->arena, "capture.sh", args);
     command.spec.spool_bytes = max_bytes;
     command.sink = add_to_blob;
-    command.sink_arg = writer;
+    command.sink_arg = &saving;
     CommandExit exit;
-    return writer && run_script(visit, command, false, &exit, err) &&
-           (*blob = blob_commit(writer, visit->arena, err));
+    return saving.writer && run_script(visit, command, false, &exit, err) &&
+           blob_write(saving.writer, scrub(redactor, visit->arena, buf_slice(&saving.held)), err) &&
+           (*blob = blob_commit(saving.writer, visit->arena, err));
 }
 
 static bool capture(Visit *visit, const void *job_request, void *result, Error *err) {
@@ -106,12 +124,14 @@ static bool capture(Visit *visit, const void *job_request, void *result, Error *
     if (exit.out.head.len == 0) {
         return true;
     }
-    changes->summary = arena_text(visit->arena, utf8_head(exit.out.head, SUMMARY_MAX_BYTES));
-    return (save_output(visit, STRINGS("patch", base, changes->tree), PATCH_MAX_BYTES,
+    const Scrubber *redactor = visit->keyring->redactor;
+    Slice summary = scrub(redactor, visit->arena, exit.out.head);
+    changes->summary = arena_text(visit->arena, utf8_head(summary, SUMMARY_MAX_BYTES));
+    return (save_output(visit, STRINGS("patch", base, changes->tree), PATCH_MAX_BYTES, redactor,
                         &changes->patch, err) &&
             (!request->with_bundle ||
              save_output(visit, STRINGS("bundle", base, changes->tree, BUNDLE_REF),
-                         BUNDLE_MAX_BYTES, &changes->bundle, err))) ||
+                         BUNDLE_MAX_BYTES, NULL, &changes->bundle, err))) ||
            error_wrap(err, "cannot save the workspace's changes");
 }
 

@@ -3,6 +3,7 @@
 #include "common/base/log.h"
 #include "common/io/fault.h"
 #include "services/driver/journal.h"
+#include "services/driver/redact.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -21,6 +22,22 @@ static Visit visit_of(Job *job, const SandboxTarget *target, Sandbox *sandbox) {
     return (Visit){job, &job->arena, job->service, sandbox, id, target->ports};
 }
 
+static bool perform(Visit *visit, VisitWork *work, const void *request, void *result, Error *err) {
+    const Envelope *job = &visit->job->envelope;
+    OWNED(Keyring) keyring =
+        keyring_open(visit->driver->keys, "OUTBOARD_DRIVER_KEY", job->session, job->sealed, err);
+    if (!keyring) {
+        return false;
+    }
+    visit->keyring = keyring;
+    bool done = work(visit, request, result, err);
+    if (!done) {
+        redact_error(keyring->redactor, err);
+    }
+    visit->keyring = NULL;
+    return done;
+}
+
 static bool fail_stopped(Error *err) {
     return fail(err, ERR_SANDBOX_STOPPED, "the sandbox has stopped");
 }
@@ -36,7 +53,7 @@ bool visit_reading(Job *job, const SandboxTarget *target, VisitWork *work, const
     Driver *driver = job->service;
     OWNED(Sandbox) sandbox = fleet_use(&driver->fleet, target);
     Visit visit = visit_of(job, target, sandbox);
-    if (sandbox && work(&visit, request, result, err)) {
+    if (sandbox && perform(&visit, work, request, result, err)) {
         return true;
     }
     return (!sandbox || error_is(err, ERR_CLOSED)) && fail_stopped(err);
@@ -92,7 +109,7 @@ bool visit_writing(Job *job, const SandboxTarget *target, const JobType *type, V
         fleet_stop(fleet, target);
         return fail_interrupted(err);
     }
-    if (begin(&visit, &record, err) && work(&visit, request, result, err)) {
+    if (begin(&visit, &record, err) && perform(&visit, work, request, result, err)) {
         FAULT_POINT("after-effect", type->kind);
         settle(&visit, &record, &(Outcome){wire_encode_in(visit.arena, type->result, result)});
         return true;
@@ -109,11 +126,20 @@ bool visit_writing(Job *job, const SandboxTarget *target, const JobType *type, V
     return false;
 }
 
+static bool run(Visit *visit, const Command *command, CommandExit *out, Error *err) {
+    if (!visit->driver->fleet.provider->run(visit->sandbox->machine, command, visit->arena, out,
+                                            err)) {
+        return false;
+    }
+    out->err = redact_kept(visit->keyring->redactor, visit->arena, out->err);
+    return true;
+}
+
 bool visit_look(Visit *visit, Command command, CommandExit *out, Error *err) {
     const Provider *provider = visit->driver->fleet.provider;
     command.id = arena_printf(visit->arena, "%s.%d", visit->step_id, ++visit->looks);
     command.kill_on_cancel = &ALWAYS;
-    bool ran = provider->run(visit->sandbox->machine, &command, visit->arena, out, err);
+    bool ran = run(visit, &command, out, err);
     provider->release(visit->sandbox->machine, command.id);
     return ran && (!fiber_cancelled() || fail(err, ERR_CANCELLED, "cancelled"));
 }
@@ -131,8 +157,7 @@ bool visit_change(Visit *visit, Command command, CommandExit *out, Error *err) {
     } else if (!job_confirm(visit->job, &(Deadline){0}, err)) {
         return false;
     }
-    return visit->driver->fleet.provider->run(visit->sandbox->machine, &command, visit->arena, out,
-                                              err);
+    return run(visit, &command, out, err);
 }
 
 Command script_command(Arena *arena, const char *name, Strings args) {

@@ -9,11 +9,13 @@
 
 #include "common/blob/blob.h"
 #include "common/queue/worker.h"
+#include "proto/keyring.h"
 #include "services/driver/fleet.h"
 
 /* The `service` of a driver's jobs. */
 typedef struct {
     const char *name;
+    Keys keys; /* from OUTBOARD_DRIVER_KEY */
     Queue *queue;
     BlobStore blobs;
     Fleet fleet;
@@ -29,6 +31,7 @@ typedef struct {
     Sandbox *sandbox;
     const char *step_id;
     Strings ports; /* from the job's target */
+    const Keyring *keyring;
     /* The command with effects was begun by an earlier delivery: go straight to visit_change. */
     bool resumed;
     int looks;
@@ -43,7 +46,10 @@ bool visit_reading(Job *job, const SandboxTarget *target, VisitWork *work, const
 bool visit_writing(Job *job, const SandboxTarget *target, const JobType *type, VisitWork *work,
                    const void *request, void *result, Error *err);
 
-/* Runs a command without effects. Its `id` and `kill_on_cancel` are filled in, here and below. */
+/*
+ * Runs a command without effects. Its `id` and `kill_on_cancel` are filled in, here and below.
+ * Its standard error comes back redacted; its standard output is the caller's to redact.
+ */
 bool visit_look(Visit *visit, Command command, CommandExit *out, Error *err);
 /* Runs the command with effects. */
 bool visit_change(Visit *visit, Command command, CommandExit *out, Error *err);

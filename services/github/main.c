@@ -1,5 +1,6 @@
 /* The GitHub worker: the only process that holds a forge's credentials, or pushes. */
 #include "common/queue/worker.h"
+#include "proto/keyring.h"
 #include "services/github/forges/github/auth.h"
 #include "services/github/git/push.h"
 
@@ -8,6 +9,7 @@
 typedef struct {
     Forges *forges;
     Mirrors mirrors;
+    Keys keys;
 } Context;
 
 typedef bool Operation(Job *job, const void *request, void *result, Error *err);
@@ -30,7 +32,10 @@ static bool try_fetch(Job *job, const void *job_request, void *result, Error *er
 
 static bool try_push(Job *job, const void *request, void *result, Error *err) {
     Context *context = job->service;
-    return push_tree(&context->mirrors, context->forges, request, job, result, err);
+    OWNED(Keyring) keyring = keyring_open(context->keys, "OUTBOARD_GITHUB_KEY",
+                                          job->envelope.session, job->envelope.sealed, err);
+    return keyring && push_tree(&context->mirrors, context->forges, request, keyring->redactor, job,
+                                result, err);
 }
 
 static bool try_pull_request(Job *job, const void *job_request, void *result, Error *err) {
@@ -69,7 +74,9 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
         return false;
     }
     Context context = {&forges, {folder.path, &blobs, settings->clone_depth}};
-    if (!mirrors_open(&context.mirrors, err)) {
+    if (!keys_parse("OUTBOARD_GITHUB_KEY", settings->github_key, &settings->arena, &context.keys,
+                    err) ||
+        !mirrors_open(&context.mirrors, err)) {
         return false;
     }
     OWNED(Worker) worker = worker_start(

@@ -13,11 +13,19 @@ static void send_live(Output *output, Slice bytes) {
         output->live_bytes = 0;
     }
     Socket *driver = output->guest->driver;
-    bytes = slice_head(bytes, LIVE_BYTES_PER_SECOND - output->live_bytes);
-    if (bytes.len && driver && socket_backlog(driver) < GUEST_CHUNK_BYTES) {
-        output->live_bytes += bytes.len;
-        guest_frame_send(driver, &(GuestFrame){FRAME_OUTPUT, output->id, .stream = output->stream,
-                                               .data = bytes});
+    bool room = driver && socket_backlog(driver) < GUEST_CHUNK_BYTES;
+    GuestFrame frame = {
+        FRAME_OUTPUT, output->id, .stream = output->stream,
+        .data = slice_head(bytes, room ? LIVE_BYTES_PER_SECOND - output->live_bytes : 0)};
+    if (frame.data.len) {
+        output->live_bytes += frame.data.len;
+        output->in_gap = false;
+        guest_frame_send(driver, &frame);
+    }
+    if (frame.data.len < bytes.len && !output->in_gap) {
+        output->in_gap = true;
+        frame.data = S("");
+        guest_send(output->guest, &frame);
     }
 }
 

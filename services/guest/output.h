@@ -14,6 +14,7 @@ typedef struct {
     /* Private. */
     Socket *pipe;
     Deadline live_window;
+    bool in_gap;
     size_t live_bytes;
 } Output;
 

@@ -1,5 +1,6 @@
 #include "services/guest/supervisor.h"
 
+#include "proto/guest.h"
 #include "proto/sandbox_jobs.h"
 
 #include <dirent.h>
@@ -88,6 +89,11 @@ _Noreturn static void become_command(Strings argv) {
 
     Arena arena = {0};
     strings_add(&arena, &argv, NULL);
+    if (argv.count > 2 && text_equal(argv.items[0], ENV_PROGRAM) && argv.items[1][0] != '-') {
+        for (argv.items++; argv.items[1] && strchr(argv.items[0], '='); argv.items++) {
+            putenv((char *)argv.items[0]);
+        }
+    }
     /* A command may have locked the workspace, and the one that would mend that must run. */
     if (chdir(WORKSPACE_PATH) == 0 ||
         (chmod(WORKSPACE_PATH, 0700) == 0 && chdir(WORKSPACE_PATH) == 0)) {

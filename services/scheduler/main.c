@@ -1,6 +1,5 @@
 /* The scheduler: advances workflows, and works the jobs that need a model's key. */
 #include "proto/census.h"
-#include "proto/keys.h"
 #include "services/scheduler/models/caller.h"
 #include "services/scheduler/operators/control.h"
 #include "services/scheduler/placement/job.h"
@@ -13,22 +12,16 @@
 #define MODEL_CALLS_AT_ONCE 2048
 #define PLACEMENTS_AT_ONCE 16384
 
-static bool check_settings(Settings *settings, Keys *keys, Error *err) {
-    if (!keys_parse("ENCRYPTION_KEY", settings->encryption_key, &settings->arena, keys, err)) {
-        return false;
-    }
-    if (keys->count == 0) {
-        return fail(err, ERR_MISCONFIGURED,
-                    "ENCRYPTION_KEY is not set; make one with `openssl rand -hex 32`");
-    }
+static bool check_settings(const Settings *settings, Error *err) {
     return !*settings->model || model_name_check(slice_of(settings->model), err) ||
            error_wrap(err, "OUTBOARD_MODEL");
 }
 
 static bool serve(Settings *settings, StopSignals *stop, Error *err) {
-    Keys keys;
-    OWNED(Queue) queue =
-        check_settings(settings, &keys, err) ? service_open_queue(settings, err) : NULL;
+    Courier courier;
+    OWNED(Queue) queue = courier_open(&courier, settings, err) && check_settings(settings, err)
+                             ? service_open_queue(settings, err)
+                             : NULL;
     OWNED(PgPool) database =
         queue ? service_open_database(settings, DATABASE_CONNECTIONS, err) : NULL;
     if (!database) {
@@ -37,7 +30,7 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
     /* Its own connections, so that no number of model calls keeps the engine from committing. */
     OWNED(PgPool) engine_database = pg_pool_new(settings->postgres_url, 2, err);
     OWNED(HttpClient) http = http_client_new();
-    ModelCaller caller = {settings, database, queue, http};
+    ModelCaller caller = {settings, courier.vault, database, queue, http};
     Placer placer = {settings, database, queue};
     JobHandler handlers[] = {
         {&JOB_MODEL_CALL, model_call, &caller},
@@ -52,7 +45,8 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
         .queue = queue,
         .name = name,
         .catalog = &CATALOG,
-        .key = chain_key(&keys.items[0]),
+        .key = chain_key(&courier.vault.items[0]),
+        .courier = courier,
         .policy = {settings->snapshot_days * DAY_MS},
         .owner_grace_ms = settings->driver_grace_s * SECOND_MS,
         .other_streams = STRINGS(CONTROL_STREAM, CENSUS_STREAM),

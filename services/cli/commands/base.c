@@ -1,4 +1,5 @@
 /* `outboard base` and `outboard prebuild`. */
+#include "common/base/utf8.h"
 #include "common/crypto/hash.h"
 #include "common/io/file.h"
 #include "proto/templates.h"
@@ -20,15 +21,8 @@ static bool add_script(json_t *request, const char *field, const char *path, Err
     if (!path || !file_read(path, &file, err)) {
         return !path;
     }
-    Slice rest = buf_slice(&file);
-    slice_take_prefix(&rest, S("\xef\xbb\xbf"));
-    if (slice_contains(rest, S("\0"))) {
-        return fail(err, ERR_INVALID, "%s is not UTF-8 text; was it saved as UTF-16?", path);
-    }
-    while (rest.len) {
-        Slice line = slice_split(&rest, '\n');
-        slice_take_suffix(&line, S("\r"));
-        buf_printf(&clean, "%.*s\n", SLICE_ARG(line));
+    if (!utf8_from_file(&clean, buf_slice(&file))) {
+        return fail(err, ERR_INVALID, "%s is not text; save it as UTF-8", path);
     }
     json_object_set_new(request, field, json_text(buf_slice(&clean)));
     return true;

@@ -24,5 +24,5 @@ bool client_open_for_repo(Client *client, Invocation *invocation, const char **r
 typedef bool CliCommand(Invocation *invocation, Error *err);
 
 CliCommand command_up, command_run, command_diff, command_cancel, command_shell, command_preview,
-    command_demo, command_doctor, command_status, command_base, command_prebuild, command_migrate,
-    command_keys;
+    command_demo, command_doctor, command_status, command_base, command_prebuild, command_secrets,
+    command_migrate, command_keys;

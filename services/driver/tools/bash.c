@@ -41,7 +41,7 @@ bool tool_bash(const ToolCall *call, ToolResult *result, Error *err) {
     command.spec.keep_bytes = TOOL_TEXT_MAX_BYTES;
     command.spec.merge_outputs = true;
     CommandExit exit;
-    if (!visit_change(call->visit, command, &exit, err)) {
+    if (!shell_run(&broadcast, command, &exit, err)) {
         return false;
     }
     SCOPED(Buf) text = {0};

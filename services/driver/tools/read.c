@@ -1,26 +1,32 @@
 #include "common/base/utf8.h"
+#include "services/driver/redact.h"
 #include "services/driver/tools/tool.h"
 
 #include <inttypes.h>
 
 #define DEFAULT_LINES 2000
 #define LINE_MAX_BYTES (4 * KIB)
-/* More than can be shown, so that a line which the script cut short is never reached. */
+/* More than can be shown. */
 #define FETCHED_BYTES (2 * TOOL_RESULT_MAX_BYTES)
 
-static void add_line(Buf *text, int64_t number, Slice line) {
+static void add_line(const ToolCall *call, Buf *text, int64_t number, Slice line) {
+    const Scrubber *redactor = call->visit->keyring->redactor;
     slice_take_suffix(&line, S("\r"));
+    bool cut = line.len > LINE_MAX_BYTES;
+    line = (cut ? redact_head : scrub)(redactor, call->arena, line);
     buf_printf(text, "%6" PRId64 "\t", number);
     utf8_repair(text, utf8_head(line, LINE_MAX_BYTES));
-    buf_add_text(text, line.len > LINE_MAX_BYTES ? " [... the line goes on]\n" : "\n");
+    buf_add_text(text, cut || line.len > LINE_MAX_BYTES ? " [... the line goes on]\n" : "\n");
 }
 
-static Slice number_lines(Arena *arena, Slice lines, int64_t first, int64_t last) {
+static Slice number_lines(const ToolCall *call, Slice lines, bool cut, int64_t first,
+                          int64_t last) {
     SCOPED(Buf) text = {0};
     for (int64_t number = first; lines.len; number++) {
         size_t before = text.len;
-        add_line(&text, number, slice_split(&lines, '\n'));
-        if (number > last || text.len > TOOL_TEXT_MAX_BYTES) {
+        Slice line = slice_split(&lines, '\n');
+        add_line(call, &text, number, line);
+        if (number > last || (cut && lines.len == 0) || text.len > TOOL_TEXT_MAX_BYTES) {
             buf_truncate(&text, before);
             buf_printf(&text, "[the file goes on; read it with offset %" PRId64 "]", number);
             break;
@@ -30,7 +36,7 @@ static Slice number_lines(Arena *arena, Slice lines, int64_t first, int64_t last
         buf_add_text(&text,
                      first == 1 ? "[the file is empty]" : "[the file ends before that line]");
     }
-    return arena_copy(arena, buf_slice(&text));
+    return arena_copy(call->arena, buf_slice(&text));
 }
 
 bool tool_read(const ToolCall *call, ToolResult *result, Error *err) {
@@ -55,6 +61,6 @@ bool tool_read(const ToolCall *call, ToolResult *result, Error *err) {
         return fail(err, ERR_TOOL, "%s is binary; look into it with bash", tool_path(call));
     }
     slice_take_prefix(&lines, S(UTF8_BOM));
-    result->output = number_lines(call->arena, lines, first, last);
+    result->output = number_lines(call, lines, exit.out.head.len >= FETCHED_BYTES, first, last);
     return true;
 }

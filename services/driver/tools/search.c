@@ -1,5 +1,6 @@
 /* The grep and glob tools, both on ripgrep. */
 #include "common/base/utf8.h"
+#include "services/driver/redact.h"
 #include "services/driver/tools/glob.h"
 #include "services/driver/tools/tool.h"
 
@@ -7,11 +8,34 @@
 
 #define GLOB_MAX_BYTES (4 * KIB)
 
-static Slice whole_lines(Arena *arena, Slice found) {
+/* Where ripgrep's note on a line that it has cut short begins; else the line's length. */
+static size_t note_start(Slice line) {
+    size_t start = line.len;
+    for (size_t from = 0, found;
+         slice_ends_with(slice_trim(line), S("]")) &&
+         (found = slice_find(slice_skip(line, from), S(" [... "))) != NOT_FOUND;
+         from = start + 1) {
+        start = from + found;
+    }
+    return start;
+}
+
+static Slice whole_lines(const ToolCall *call, Slice found) {
+    const Scrubber *redactor = call->visit->keyring->redactor;
+    Arena *arena = call->arena;
     SCOPED(Buf) text = {0};
-    utf8_repair(&text, found);
-    if (text.len > TOOL_TEXT_MAX_BYTES) {
-        const char *last_end = memrchr(text.data, '\n', TOOL_TEXT_MAX_BYTES);
+    bool more = found.len >= TOOL_RESULT_MAX_BYTES;
+    while (slice_contains(found, S("\n"))) {
+        Slice line = slice_split(&found, '\n');
+        size_t note = note_start(line);
+        utf8_repair(&text, (note < line.len ? redact_head : scrub)(redactor, arena,
+                                                                   slice_head(line, note)));
+        utf8_repair(&text, scrub(redactor, arena, slice_skip(line, note)));
+        buf_add_byte(&text, '\n');
+    }
+    if (more || text.len > TOOL_TEXT_MAX_BYTES) {
+        const char *last_end =
+            memrchr(buf_text(&text), '\n', min_size(text.len, TOOL_TEXT_MAX_BYTES));
         buf_truncate(&text, last_end ? (size_t)(last_end + 1 - text.data) : 0);
         buf_add(&text, S("[there is more; narrow the pattern or the path]"));
     }
@@ -35,7 +59,7 @@ static bool search(const ToolCall *call, const char *action, const char *regex, 
     if (!exit_check(&exit, ERR_TOOL, err)) {
         return false;
     }
-    result->output = whole_lines(call->arena, exit.out.head);
+    result->output = whole_lines(call, exit.out.head);
     return true;
 }
 

@@ -1,5 +1,7 @@
 #include "services/driver/tools/tool.h"
 
+#include "services/driver/redact.h"
+
 static const struct {
     const char *name;
     Tool *run;
@@ -36,6 +38,7 @@ static bool work(Visit *visit, const void *job_request, void *job_result, Error 
     if (!error_is(err, ERR_TOOL) && !error_is(err, ERR_TOO_LARGE)) {
         return false;
     }
+    redact_error(visit->keyring->redactor, err);
     *result = (ToolResult){slice_of(arena_printf(visit->arena, "Error: %s", err->message)), true};
     return true;
 }

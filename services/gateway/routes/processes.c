@@ -1,6 +1,7 @@
 /* The routes that look at background processes, or stop one. None of them wakes a sandbox. */
 #include "common/base/utf8.h"
 #include "services/gateway/routes/reach.h"
+#include "services/gateway/routes/redaction.h"
 #include "services/gateway/routes/routes.h"
 
 #define LISTING_MAX_BYTES (256 * KIB)
@@ -27,14 +28,28 @@ static json_t *take_process(Slice *fields) {
     return JSON_FROM(members);
 }
 
-static bool ask(Call *call, Strings args, Buf *out) {
+/* If there are `tail_bytes` of the answer, its start has been cut off. */
+static bool ask(Call *call, Strings args, size_t tail_bytes, Buf *out) {
     SCOPED(Script) script = {call};
-    return script_start(&script, STREAM_PROCESSES, args) && script_finish(&script, out);
+    SCOPED(Buf) raw = {.limit = out->limit};
+    OWNED(Keyring) keyring = session_keyring(call->gateway, call->id, &call->err);
+    if (!keyring || !script_start(&script, STREAM_PROCESSES, args) ||
+        !script_finish(&script, &raw)) {
+        return false;
+    }
+    out->limit = 0;
+    if (raw.len < tail_bytes) {
+        buf_add(out, scrub(keyring->redactor, call->arena, buf_slice(&raw)));
+    } else {
+        scrub_tail(keyring->redactor, out, buf_slice(&raw));
+    }
+    return true;
 }
 
 bool get_processes(Call *call) {
     SCOPED(Buf) listing = {.limit = LISTING_MAX_BYTES};
-    if (!ask(call, STRINGS("list"), &listing) && !error_is(&call->err, ERR_SANDBOX_STOPPED)) {
+    if (!ask(call, STRINGS("list"), SIZE_MAX, &listing) &&
+        !error_is(&call->err, ERR_SANDBOX_STOPPED)) {
         return false;
     }
     json_t *items = json_array();
@@ -50,7 +65,8 @@ bool get_process_log(Call *call) {
     SCOPED(Buf) log = {.limit = LOG_MAX_BYTES + 1};
     SCOPED(Buf) text = {0};
     if (!call_query_int(call, "tail_bytes", (Range){1, LOG_MAX_BYTES}, &tail_bytes) ||
-        !ask(call, STRINGS("log", call->inner_id, SLICE_INT(tail_bytes).data), &log)) {
+        !ask(call, STRINGS("log", call->inner_id, SLICE_INT(tail_bytes).data), (size_t)tail_bytes,
+             &log)) {
         return false;
     }
     utf8_repair(&text, buf_slice(&log));
@@ -60,7 +76,7 @@ bool get_process_log(Call *call) {
 
 bool post_process_stop(Call *call) {
     SCOPED(Buf) fields = {.limit = LISTING_MAX_BYTES};
-    if (!ask(call, STRINGS("stop", call->inner_id), &fields) ||
+    if (!ask(call, STRINGS("stop", call->inner_id), SIZE_MAX, &fields) ||
         !reach_note(call, (DirectUse){"process.stopped", .writes = true},
                     json_pack("{ss}", "process_id", call->inner_id))) {
         return false;

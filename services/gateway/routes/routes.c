@@ -6,6 +6,7 @@
 #include "services/gateway/previews/previews.h"
 
 #define BODY_MAX_BYTES (4 * MIB)
+#define SECRET_FIELDS "scope delivery hosts paths methods places allow_unscrubbed sensitive"
 
 typedef struct {
     const char *method;
@@ -53,6 +54,12 @@ static const Route ROUTES[] = {
     {"GET", "/v1/snapshots", get_snapshots, SIGNED_IN},
     {"GET", "/v1/snapshots/*", get_snapshot, MAY_VIEW},
     {"DELETE", "/v1/snapshots/*", delete_snapshot, MAY_OWN},
+    {"GET", "/v1/secrets", get_secrets, MEMBERS},
+    {"POST", "/v1/secrets", post_secrets, MEMBERS, "dotenv " SECRET_FIELDS},
+    {"PUT", "/v1/secrets/*", put_secret, MEMBERS, "value " SECRET_FIELDS},
+    {"DELETE", "/v1/secrets/*", delete_secret, MEMBERS},
+    {"GET", "/v1/sessions/*/secrets", get_session_secrets, MAY_PROMPT},
+    {"POST", "/v1/rotations", post_rotation, ADMINS, ""},
     {"POST", "/v1/uploads", post_upload, ADMINS},
     {"POST", "/v1/images", post_image, ADMINS,
      "name layers env parent script smoke_test provider force"},

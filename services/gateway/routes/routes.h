@@ -14,6 +14,7 @@ Handler get_snapshots, get_session_snapshots, get_snapshot, delete_snapshot;
 Handler post_upload, post_image, get_images, post_image_override;
 Handler post_prebuild, get_prebuilds, delete_prebuild, post_github_webhook;
 Handler get_run, get_runs, get_steps, post_cancel, post_answer;
+Handler put_secret, post_secrets, get_secrets, get_session_secrets, delete_secret, post_rotation;
 Handler get_events, get_diff;
 Handler get_previews, post_preview, get_terminal;
 Handler get_files, get_file_content, put_file_content;

@@ -109,6 +109,11 @@ static bool create(Call *call, const SessionState *state, Origin origin) {
 static const SessionState *take_files(Call *call, const StoredSnapshot *snapshot,
                                       SessionState *state) {
     SessionState *then = wire_decode(call->arena, &WIRE_SESSION_STATE, snapshot->state, &call->err);
+    if (then && then->exposed && !access_session(call, snapshot->session, MAY_OWN)) {
+        fail(&call->err, ERR_FORBIDDEN,
+             "that sandbox was given a secret's real value, so only its owner may copy its files");
+        return NULL;
+    }
     if (then) {
         then->sandbox.checkpoints.count = 1; /* the others are not this session's to see */
         session_take_files(state, then);

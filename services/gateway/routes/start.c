@@ -3,6 +3,7 @@
 #include "common/base/utf8.h"
 #include "common/io/fault.h"
 #include "proto/sandbox_jobs.h"
+#include "services/gateway/routes/redaction.h"
 #include "services/gateway/routes/routes.h"
 
 #define FIRST_TITLE_MAX_BYTES 100
@@ -31,7 +32,8 @@ static bool accept_run(Call *call, const NewRun *run) {
 
 bool post_message(Call *call) {
     AgentInput input;
-    if (!call_text(call, "text", true, PROMPT_MAX_BYTES, &input.text)) {
+    if (!call_text(call, "text", true, PROMPT_MAX_BYTES, &input.text) ||
+        !call_redact(call, call->id, &input.text, NULL)) {
         return false;
     }
     Slice title = utf8_head(slice_first_line(input.text), FIRST_TITLE_MAX_BYTES);
@@ -40,9 +42,19 @@ bool post_message(Call *call) {
                                       .title = arena_text(call->arena, title)});
 }
 
+static bool read_command(Call *call, const char **out, Slice *typed) {
+    if (!call_string(call, "command", true, COMMAND_MAX_BYTES, out)) {
+        return false;
+    }
+    Slice command = slice_of(*out);
+    bool redacted = call_redact(call, call->id, &command, typed);
+    *out = command.data;
+    return redacted;
+}
+
 bool post_exec(Call *call) {
     ExecInput input = {.timeout_s = COMMAND_DEFAULT_TIMEOUT_S};
-    return call_string(call, "command", true, COMMAND_MAX_BYTES, &input.command) &&
+    return read_command(call, &input.command, &input.typed) &&
            call_int(call, "timeout_s", (Range){1, COMMAND_MAX_TIMEOUT_S}, &input.timeout_s) &&
            accept_run(call, &(NewRun){call->id, WORKFLOW_EXEC,
                                       wire_encode_in(call->arena, &WIRE_EXEC_INPUT, &input)});
@@ -50,7 +62,7 @@ bool post_exec(Call *call) {
 
 bool post_process(Call *call) {
     ProcessInput input;
-    return call_string(call, "command", true, COMMAND_MAX_BYTES, &input.command) &&
+    return read_command(call, &input.command, &input.typed) &&
            accept_run(call, &(NewRun){call->id, WORKFLOW_PROCESS,
                                       wire_encode_in(call->arena, &WIRE_PROCESS_INPUT, &input)});
 }

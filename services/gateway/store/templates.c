@@ -17,6 +17,7 @@ static const char INSERT_BUILD[] =
 bool build_insert(PgPool *database, const NewBuild *build, Arena *arena, const char **session,
                   Error *err) {
     SessionState state = {.publish = PUBLISH_NONE,
+                          .builds = true,
                           .checkouts = {&(Checkout){build->repo}, 1},
                           .provider = build->provider};
     *session = id_make(arena, "ses", sha256(slice_of(build->id)));

@@ -68,7 +68,8 @@ bool git_run(const Git *git, Strings args, Slice *out, Error *err) {
                fail_transient(err, ERR_DISK_FULL, DISK_FULL_MEANING ": %s", err->message);
     }
     if (out) {
-        *out = arena_copy(git->arena, slice_trim(buf_slice(&output.out)));
+        Slice printed = buf_slice(&output.out);
+        *out = arena_copy(git->arena, git->untrimmed ? printed : slice_trim(printed));
     }
     return true;
 }

@@ -14,10 +14,12 @@ typedef struct {
     Strings env;          /* anything more */
     Slice input;
     int input_fd;
+    bool untrimmed;
     const Deadline *start_by; /* as in ProcessSpec */
 } Git;
 
-/* `*out`, if wanted, is the trimmed output. A failure says in plain words what git meant. */
+/* `*out`, if wanted, is the output, trimmed unless `untrimmed`. A failure says in plain words what
+ * git meant. */
 bool git_run(const Git *git, Strings args, Slice *out, Error *err);
 /* Runs `git VERB OPTIONS... -- URL REFS...`, where the verb is ls-remote, fetch or push. */
 bool git_transfer(const Git *git, const char *verb, Strings options, Strings refs, Slice *out,

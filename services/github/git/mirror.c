@@ -1,5 +1,6 @@
 #include "services/github/git/mirror.h"
 
+#include "common/base/dotenv.h"
 #include "common/base/map.h"
 #include "common/crypto/hash.h"
 #include "common/io/file.h"
@@ -9,7 +10,7 @@
 #include <inttypes.h>
 
 #define LOCK_WAIT_MS HOUR_MS
-#define IMAGE_FILE_MAX_BYTES (4 * KIB)
+#define SETTING_FILE_MAX_BYTES (64 * KIB)
 
 bool mirrors_open(const Mirrors *mirrors, Error *err) {
     SCOPED(Arena) arena = {0};
@@ -105,11 +106,23 @@ static bool bundle(const Mirrors *mirrors, const Git *git, FetchResult *out, Err
     return saved;
 }
 
+/* Values are ignored, so that a copy of a .env.example will do. */
+static bool read_variables(Slice file, Arena *arena, Strings *out, Error *err) {
+    Dotenv entries;
+    if (!dotenv_parse(file, arena, &entries, err)) {
+        return error_wrap(err, ".outboard/env");
+    }
+    EACH (entry, entries) {
+        strings_add(arena, out, entry->name);
+    }
+    return true;
+}
+
 /* Each line is "MODE TYPE ID SIZE<tab>PATH", with the size padded. */
 static bool read_settings(const Git *git, FetchResult *out, Error *err) {
     Slice listing;
     if (!git_run(git,
-                 STRINGS("ls-tree", "--long", BUNDLE_REF, "--", ".outboard/image",
+                 STRINGS("ls-tree", "--long", BUNDLE_REF, "--", ".outboard/env", ".outboard/image",
                          ".outboard/setup.sh", ".outboard/start.sh"),
                  &listing, err)) {
         return false;
@@ -126,14 +139,19 @@ static bool read_settings(const Git *git, FetchResult *out, Error *err) {
         Slice file;
         out->setup = slice_ends_with(path, S("setup.sh")) ? id : out->setup;
         out->has_start |= slice_ends_with(path, S("start.sh"));
-        if (!slice_ends_with(path, S("image"))) {
+        if (slice_ends_with(path, S(".sh"))) {
             continue;
         }
-        if (slice_to_int(slice_trim(size), &bytes) && bytes > IMAGE_FILE_MAX_BYTES) {
-            return fail(err, ERR_INVALID, ".outboard/image must hold only an image's name");
+        if (slice_to_int(slice_trim(size), &bytes) && bytes > SETTING_FILE_MAX_BYTES) {
+            return fail(err, ERR_INVALID, "%.*s is over %ld bytes", SLICE_ARG(path),
+                        SETTING_FILE_MAX_BYTES);
         }
-        if (!git_run(git, STRINGS("cat-file", "blob", id), &file, err) ||
-            !(out->image = image_reference_read(file, git->arena, err))) {
+        Git exact = *git;
+        exact.untrimmed = true;
+        if (!git_run(&exact, STRINGS("cat-file", "blob", id), &file, err) ||
+            !(slice_ends_with(path, S("env"))
+                  ? read_variables(file, git->arena, &out->variables, err)
+                  : (out->image = image_reference_read(file, git->arena, err)) != NULL)) {
             return false;
         }
     }

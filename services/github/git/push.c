@@ -3,6 +3,7 @@
 #include "common/io/fault.h"
 #include "common/io/file.h"
 #include "proto/repo.h"
+#include "services/github/git/scan.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -14,6 +15,7 @@ typedef struct {
     const Mirrors *mirrors;
     Forges *forges;
     const PushRequest *request;
+    const Scrubber *redactor;
     Job *job;
     Remote remote;
     Git git; /* in the quarantine */
@@ -124,7 +126,8 @@ static bool send_commit(Push *push, const char *parent, const char *commit, cons
                         Error *err) {
     const Git *git = &push->git;
     Slice workflows;
-    if (!git_run(git,
+    if (!scan_commit(git, push->redactor, parent, commit, err) ||
+        !git_run(git,
                  STRINGS("diff-tree", "--name-only", parent, commit, "--", ".github/workflows"),
                  &workflows, err) ||
         !gain_access(push, workflows.len ? ACCESS_PUSH_WORKFLOWS : ACCESS_PUSH, err)) {
@@ -178,10 +181,10 @@ static bool publish(Push *push, PushResult *out, Error *err) {
     return send_commit(push, parent, out->commit, heads.commit, err);
 }
 
-bool push_tree(const Mirrors *mirrors, Forges *forges, const PushRequest *request, Job *job,
-               PushResult *out, Error *err) {
+bool push_tree(const Mirrors *mirrors, Forges *forges, const PushRequest *request,
+               const Scrubber *redactor, Job *job, PushResult *out, Error *err) {
     Arena *arena = &job->arena;
-    Push push = {mirrors, forges, request, job};
+    Push push = {mirrors, forges, request, redactor, job};
     push.git = (Git){arena, mirrors_scratch_path(mirrors, arena), &push.remote};
     bool pushed = publish(&push, out, err);
     path_remove(push.git.folder, IGNORE_ERROR);

@@ -7,8 +7,9 @@
  */
 #pragma once
 
+#include "common/crypto/scrub.h"
 #include "common/queue/worker.h"
 #include "services/github/git/mirror.h"
 
-bool push_tree(const Mirrors *mirrors, Forges *forges, const PushRequest *request, Job *job,
-               PushResult *out, Error *err);
+bool push_tree(const Mirrors *mirrors, Forges *forges, const PushRequest *request,
+               const Scrubber *redactor, Job *job, PushResult *out, Error *err);

@@ -33,6 +33,7 @@ typedef struct {
     Deadline live_window;
     size_t live_room;
     size_t live_bytes;
+    bool in_gap[3];
     char chunk[CHUNK_BYTES];
 } Watch;
 
@@ -57,11 +58,16 @@ static void print_live(Watch *watch, int stream, Slice bytes) {
         watch->live_window = deadline_in(SECOND_MS);
         watch->live_room = min_size(LIVE_BYTES_PER_SECOND, LIVE_MAX_BYTES - watch->live_bytes);
     }
-    bytes = slice_head(bytes, watch->live_room);
-    if (bytes.len) {
-        watch->live_room -= bytes.len;
-        watch->live_bytes += bytes.len;
-        print_output(stream, bytes);
+    Slice sent = slice_head(bytes, watch->live_room);
+    if (sent.len) {
+        watch->live_room -= sent.len;
+        watch->live_bytes += sent.len;
+        watch->in_gap[stream] = false;
+        print_output(stream, sent);
+    }
+    if (sent.len < bytes.len && !watch->in_gap[stream]) {
+        watch->in_gap[stream] = true;
+        print_output(stream, S(""));
     }
 }
 

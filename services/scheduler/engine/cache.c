@@ -9,7 +9,7 @@ typedef struct {
 } Entry;
 
 static size_t weight(const Entry *entry) {
-    return sizeof(Entry) + entry->row.state.len + entry->row.ledger.len;
+    return sizeof(Entry) + entry->row.state.len + entry->row.ledger.len + entry->row.keyring.len;
 }
 
 static void evict(RowCache *cache, Entry *entry) {
@@ -35,6 +35,7 @@ static SessionRow session_row_copy(Arena *arena, const SessionRow *row) {
     copy.state = arena_copy(arena, row->state);
     copy.ledger = arena_copy(arena, row->ledger);
     copy.log_mac = arena_copy(arena, row->log_mac);
+    copy.keyring = arena_copy(arena, row->keyring);
     return copy;
 }
 

@@ -72,7 +72,10 @@ static bool load(Engine *engine, Batch batch, Arena *arena, Error *err) {
             *ARRAY_PUSH(arena, &missing) = record;
         }
     }
-    return missing.count == 0 || sessions_load(engine->spec.database, missing, arena, err);
+    PgPool *database = engine->spec.database;
+    return missing.count == 0 ||
+           (sessions_load(database, missing, arena, err) &&
+            courier_fetch(&engine->spec.courier, database, missing, arena, err));
 }
 
 static bool compute(Work *work, Error *err) {
@@ -113,6 +116,7 @@ static void act_on_commit(Engine *engine, Transition *t) {
         live_publish(queue->redis, row->id, &t->log);
     }
     EACH (dispatch, t->dispatches) {
+        dispatch->job.sealed = courier_seal(&engine->spec.courier, t, &dispatch->job);
         if (dispatch->cancel) {
             queue_cancel(queue, dispatch->owned ? dispatch->stream : NULL, &dispatch->job);
         } else if (clock_now_ms() - t->now_ms < LEASE_MS) { /* or others may have moved on */

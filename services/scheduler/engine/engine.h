@@ -8,7 +8,7 @@
 #include "common/pg/pool.h"
 #include "common/queue/queue.h"
 #include "proto/chain.h"
-#include "services/scheduler/engine/catalog.h"
+#include "services/scheduler/engine/courier.h"
 
 typedef struct {
     PgPool *database;
@@ -16,6 +16,7 @@ typedef struct {
     const char *name; /* of a worker in this process, whose lease covers the engine too */
     const Catalog *catalog;
     ChainKey key;
+    Courier courier;
     Policy policy;
     int64_t owner_grace_ms; /* how long a step waits for the one worker that can do it */
     Strings other_streams;  /* that schedulers read, for clearing up after dead ones */

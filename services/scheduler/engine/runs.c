@@ -240,6 +240,7 @@ bool runs_advance(Transition *t, const AgendaItem *item, Error *err) {
         .run_id = run->id,
         .session_number = t->record.row.number,
         .session = t->session,
+        .keyring = t->keyring,
         .policy = t->policy,
         .ending = run->ending,
         .company = runs_in_use(t, family_head(t->ledger, run)),

@@ -39,6 +39,7 @@ static void dispatch(Transition *t, const Run *run, Step *step) {
         .owned = !text_empty(step->worker),
         .cancel = step->cancelling,
     };
+    t->session->exposed |= step->ticket && keyring_exposes(t->keyring);
     step->phase = STEP_SENT;
     step->due_ms = t->now_ms + SEND_GRACE_MS;
     t->changed = true;

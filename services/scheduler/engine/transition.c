@@ -37,7 +37,9 @@ static bool check_known(const Transition *t, const char *name, int64_t version, 
 bool transition_begin(Transition *t, Error *err) {
     t->session = wire_decode(t->arena, &WIRE_SESSION_STATE, t->record.row.state, err);
     t->ledger = t->session ? wire_decode(t->arena, &WIRE_LEDGER, t->record.row.ledger, err) : NULL;
-    if (!t->ledger) {
+    t->keyring =
+        t->ledger ? wire_decode(t->arena, &WIRE_KEYRING, t->record.row.keyring, err) : NULL;
+    if (!t->keyring) {
         return false;
     }
     EACH (queued, t->record.queued) {

@@ -21,6 +21,9 @@ typedef struct {
     int64_t log_seq;
     Slice log_mac;
     int64_t due_ms;
+    /* No columns, but read with them. A change of secrets wakes every session that is at work. */
+    bool has_keyring;
+    Slice keyring; /* encoded, and not sealed */
 } SessionRow;
 
 typedef struct {
@@ -107,6 +110,7 @@ typedef struct {
     /* Working state. */
     SessionState *session;
     Ledger *ledger;
+    const Keyring *keyring;
     ARRAY(AgendaItem) agenda;
 } Transition;
 

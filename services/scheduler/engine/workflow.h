@@ -16,6 +16,7 @@
 #pragma once
 
 #include "common/base/json.h"
+#include "proto/keyring.h"
 #include "proto/model_jobs.h"
 #include "proto/question.h"
 #include "proto/session.h"
@@ -118,6 +119,7 @@ struct Flow {
     const char *run_id;
     int64_t session_number; /* unique among sessions */
     SessionState *session;
+    const Keyring *keyring; /* no value of it may go into a state or an effect */
     Policy policy;
     bool ending;
     bool company;        /* a run of another family, and not a background one, is under way */

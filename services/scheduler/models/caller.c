@@ -3,6 +3,7 @@
 #include "common/http/sse.h"
 #include "common/metrics/metrics.h"
 #include "proto/live.h"
+#include "services/scheduler/models/redact.h"
 #include "services/scheduler/models/refusal.h"
 #include "services/scheduler/models/scripted/scripted.h"
 
@@ -19,11 +20,33 @@ typedef struct {
     ReplyDraft *reply;
 } Listener;
 
-static void publish_delta(void *arg, const char *block_type, Slice text) {
-    const Job *job = arg;
-    const ModelCaller *caller = job->service;
-    live_delta(caller->queue->redis, &job->envelope, "message.delta",
-               json_pack("{ss so}", "part", block_type, "text", json_text(text)));
+/* Publishes a reply as it comes, without secrets. */
+typedef struct {
+    const Job *job;
+    const Scrubber *redactor;
+    const char *block_type;
+    Buf held;
+} Announcer;
+
+static void announcer_free(Announcer *announcer) {
+    buf_free(&announcer->held);
+}
+DEFINE_SCOPED(Announcer, announcer_free)
+
+/* What is held back when a block ends is dropped: the stored message has it. */
+static void publish_delta(void *arg, const char *block_type, Slice piece) {
+    Announcer *announcer = arg;
+    const ModelCaller *caller = announcer->job->service;
+    SCOPED(Buf) text = {0};
+    if (!text_equal(block_type, announcer->block_type)) {
+        buf_clear(&announcer->held);
+    }
+    announcer->block_type = block_type;
+    scrub_piece(announcer->redactor, &announcer->held, &text, piece);
+    if (text.len) {
+        live_delta(caller->queue->redis, &announcer->job->envelope, "message.delta",
+                   json_pack("{ss so}", "part", block_type, "text", json_text(buf_slice(&text))));
+    }
 }
 
 static bool on_event(void *arg, const SseEvent *event, Error *err) {
@@ -35,18 +58,19 @@ static bool on_event(void *arg, const SseEvent *event, Error *err) {
            listener->dialect->take_event(listener->reply, event->data, err);
 }
 
-static bool write_body(Job *job, const ModelRequest *request, const Model *model, Buf *body,
-                       Error *err) {
+static bool write_body(Job *job, const ModelRequest *request, const Keyring *keyring,
+                       const Model *model, Buf *body, Error *err) {
     ModelCaller *caller = job->service;
     RequestOptions options = {model->id, request->aside.count == 0,
                               caller->settings->max_output_tokens};
     if (options.with_tools) {
         return transcript_write_request(&caller->transcripts, caller->database,
-                                        job->envelope.session, request->head, model->dialect,
-                                        &options, body, err);
+                                        job->envelope.session, request->head, keyring,
+                                        model->dialect, &options, body, err);
     }
     SCOPED(Transcript) transcript = {0};
     EACH (message, request->aside) {
+        message_redact(keyring->redactor, &job->arena, message);
         model->dialect->append(&transcript, message);
     }
     model->dialect->write_request(body, &transcript, &options);
@@ -93,8 +117,8 @@ static bool stream(Job *job, const Model *model, Slice body, ReplyDraft *reply, 
                 type, model->dialect->url_variable);
 }
 
-static bool ask(Job *job, const ModelRequest *request, Model *model, ReplyDraft *reply,
-                Error *err) {
+static bool ask(Job *job, const ModelRequest *request, const Keyring *keyring, Model *model,
+                ReplyDraft *reply, Error *err) {
     ModelCaller *caller = job->service;
     if (text_equal(*request->model ? request->model : caller->settings->model, SCRIPTED_MODEL)) {
         model->name = SCRIPTED_MODEL;
@@ -102,7 +126,7 @@ static bool ask(Job *job, const ModelRequest *request, Model *model, ReplyDraft 
     }
     SCOPED(Buf) body = {0};
     if (!model_resolve(request->model, caller->settings, &job->arena, model, err) ||
-        !write_body(job, request, model, &body, err)) {
+        !write_body(job, request, keyring, model, &body, err)) {
         return false;
     }
     if (!stream(job, model, buf_slice(&body), reply, err)) {
@@ -124,15 +148,22 @@ static void count_tokens(const Usage *usage) {
 bool model_call(Job *job, const void *job_request, void *job_result, Error *err) {
     const ModelRequest *request = job_request;
     ModelReply *result = job_result;
-    SCOPED(ReplyDraft) reply = {.on_delta = request->aside.count ? NULL : publish_delta,
-                                .arg = job};
+    const ModelCaller *caller = job->service;
+    OWNED(Keyring) keyring = keyring_open(caller->keys, "ENCRYPTION_KEY", job->envelope.session,
+                                          job->envelope.sealed, err);
+    if (!keyring) {
+        return false;
+    }
+    SCOPED(Announcer) announcer = {job, keyring->redactor};
+    SCOPED(ReplyDraft) reply = {request->aside.count ? NULL : publish_delta, &announcer};
     Model model = {0};
     const char *id_prefix = arena_printf(&job->arena, "call_%" PRId64, request->head);
-    bool answered = ask(job, request, &model, &reply, err);
+    bool answered = ask(job, request, keyring, &model, &reply, err);
     count_tokens(&reply.usage); /* a reply that broke off is paid for too */
     if (!answered || !reply_finish(&reply, id_prefix, &job->arena, result, err)) {
         return false;
     }
+    message_redact(keyring->redactor, &job->arena, &result->message);
     result->model = model.name;
     result->message.dialect = model.dialect ? model.dialect->name : "";
     return true;

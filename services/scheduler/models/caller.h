@@ -9,6 +9,7 @@
 /* The `service` of a model job. */
 typedef struct {
     const Settings *settings;
+    Keys keys;
     PgPool *database;
     Queue *queue;
     HttpClient *http;

@@ -1,5 +1,6 @@
 #include "services/scheduler/models/transcripts.h"
 
+#include "services/scheduler/models/redact.h"
 #include "services/scheduler/store/messages.h"
 
 #define CACHE_MAX_BYTES (64 * MIB)
@@ -8,6 +9,7 @@ typedef struct {
     ListNode node;
     char *session;
     const Dialect *dialect;
+    int64_t secrets_version; /* that it was redacted for */
     int64_t head;
     Transcript transcript;
 } Entry;
@@ -54,8 +56,8 @@ void transcript_cache_free(TranscriptCache *cache) {
 }
 
 bool transcript_write_request(TranscriptCache *cache, PgPool *database, const char *session,
-                              int64_t head, const Dialect *dialect, const RequestOptions *options,
-                              Buf *out, Error *err) {
+                              int64_t head, const Keyring *keyring, const Dialect *dialect,
+                              const RequestOptions *options, Buf *out, Error *err) {
     OWNED(Entry) entry = take(cache, session);
     if (!entry) {
         entry = NEW(Entry);
@@ -63,7 +65,8 @@ bool transcript_write_request(TranscriptCache *cache, PgPool *database, const ch
     }
     SCOPED(Arena) arena = {0};
     Stretch stretch;
-    int64_t known = entry->dialect == dialect ? entry->head : 0;
+    int64_t known =
+        entry->dialect == dialect && entry->secrets_version == keyring->version ? entry->head : 0;
     if (!messages_load(database, session, head, known, &arena, &stretch, err)) {
         return false;
     }
@@ -71,6 +74,7 @@ bool transcript_write_request(TranscriptCache *cache, PgPool *database, const ch
         transcript_free(&entry->transcript);
     }
     EACH (message, stretch.messages) {
+        message_redact(keyring->redactor, &arena, message);
         dialect->append(&entry->transcript, message);
     }
     dialect->write_request(out, &entry->transcript, options);
@@ -79,6 +83,7 @@ bool transcript_write_request(TranscriptCache *cache, PgPool *database, const ch
                     "the conversation is too long to send; start a new session");
     }
     entry->dialect = dialect;
+    entry->secrets_version = keyring->version;
     entry->head = head;
     put(cache, STEAL(entry));
     return true;

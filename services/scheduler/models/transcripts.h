@@ -4,6 +4,7 @@
 #include "common/base/list.h"
 #include "common/base/map.h"
 #include "common/pg/pool.h"
+#include "proto/keyring.h"
 #include "services/scheduler/models/dialect.h"
 
 /* A zeroed cache is empty. */
@@ -17,5 +18,5 @@ void transcript_cache_free(TranscriptCache *cache);
 
 /* Appends the request for the session's conversation up to `head`. */
 bool transcript_write_request(TranscriptCache *cache, PgPool *database, const char *session,
-                              int64_t head, const Dialect *dialect, const RequestOptions *options,
-                              Buf *out, Error *err);
+                              int64_t head, const Keyring *keyring, const Dialect *dialect,
+                              const RequestOptions *options, Buf *out, Error *err);

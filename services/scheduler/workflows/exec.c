@@ -42,7 +42,11 @@ static void advance(Flow *flow, void *state, const Input *input) {
         deadline_set(flow, exec->input.timeout_s * SECOND_MS + WAIT_ALLOWED_MS);
         workspace_prepare(flow, S(""));
     } else if (input->kind == INPUT_CHILD) {
-        workspace_exec(flow, exec->input.command, exec->input.timeout_s);
+        const ExecInput *asked = &exec->input;
+        ExecRequest request = {workspace_target(flow), asked->command, asked->timeout_s,
+                               asked->typed};
+        flow->session->exposed |= asked->typed.len > 0;
+        workspace_step(flow, &JOB_SANDBOX_EXEC, &request, true);
     } else if (input->kind == INPUT_STEP) {
         flow_succeed(flow, result_json(input->value));
     }

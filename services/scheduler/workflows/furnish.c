@@ -96,6 +96,26 @@ bool furnish_after_start(Flow *flow, const Prepare *prepare) {
     return true;
 }
 
+void furnish_check_variables(Flow *flow, const Prepare *prepare) {
+    SCOPED(Buf) missing = {0};
+    EACH (name, session_root(flow->session)->variables) {
+        bool set = false;
+        EACH (secret, flow->keyring->secrets) {
+            set |= text_equal(secret->name, *name);
+        }
+        if (!set) {
+            buf_printf(&missing, "%s%s", missing.len ? ", " : "", *name);
+        }
+    }
+    if (missing.len && !prepare->input.for_diff && text_empty(flow->keyring->fault)) {
+        flow_fail(flow, "missing_variables",
+                  arena_printf(flow->arena,
+                               "the repository's .outboard/env needs %s; set each with `outboard "
+                               "secrets set` or PUT /v1/secrets/NAME",
+                               missing.data));
+    }
+}
+
 static void fetched(Flow *flow, Prepare *prepare, const FetchResult *result) {
     Checkout *root = session_root(flow->session);
     prepare->bundle = result->bundle;
@@ -103,6 +123,8 @@ static void fetched(Flow *flow, Prepare *prepare, const FetchResult *result) {
     prepare->image = result->image;
     prepare->has_start = result->has_start;
     root->setup = result->setup;
+    root->variables = result->variables;
+    furnish_check_variables(flow, prepare);
     if (resorts_to_branch(flow, prepare)) {
         prepare->branch_commit = result->commit;
         root->committed_tree = root->pushed_tree;

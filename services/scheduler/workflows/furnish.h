@@ -34,5 +34,8 @@ void furnish_take(Flow *flow, Prepare *prepare, const Input *input);
 /* Whether it can do without a step that failed. */
 bool furnish_forgo(Flow *flow, Prepare *prepare, const Input *input);
 
+/* Fails the run unless there is a secret for each variable that the repository needs. */
+void furnish_check_variables(Flow *flow, const Prepare *prepare);
+
 /* The mode that the sandbox must be in for what comes next. */
 const char *furnish_mode(const Flow *flow, const Prepare *prepare);

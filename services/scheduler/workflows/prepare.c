@@ -213,6 +213,8 @@ static void begin(Flow *flow, Prepare *prepare, const PrepareInput *input) {
         flow_succeed(flow, json_object());
     } else if (flow->session->archived) {
         flow_fail(flow, "session_archived", "the session has been archived");
+    } else if (workspace_exists(flow->session)) {
+        furnish_check_variables(flow, prepare);
     }
 }
 

@@ -29,7 +29,8 @@ static void advance(Flow *flow, void *state, const Input *input) {
         deadline_set(flow, DEADLINE_MS);
         workspace_prepare(flow, S(""));
     } else if (input->kind == INPUT_CHILD) {
-        SpawnRequest request = {workspace_target(flow), spawn->input.command};
+        SpawnRequest request = {workspace_target(flow), spawn->input.command, spawn->input.typed};
+        flow->session->exposed |= request.typed.len > 0;
         workspace_step(flow, &JOB_SANDBOX_SPAWN, &request, true);
     } else if (input->kind == INPUT_STEP) {
         const SpawnResult *result = input->value;

@@ -1,0 +1,184 @@
+/* `outboard secrets`. A value never comes from an argument, which others could read. */
+#include "common/base/dotenv.h"
+#include "common/base/utf8.h"
+#include "common/crypto/encoding.h"
+#include "common/io/file.h"
+#include "services/cli/commands/commands.h"
+
+#include <unistd.h>
+
+typedef struct {
+    Client *client;
+    const Options *options;
+    const char *scope; /* NULL if none was given */
+    const char *word;  /* that follows the action */
+} Errand;
+
+static json_t *list_of(const char *option) {
+    json_t *list = option ? json_array() : NULL;
+    for (Slice rest = slice_of(option); rest.len;) {
+        json_array_append_new(list, json_text(slice_split(&rest, ',')));
+    }
+    return list;
+}
+
+static json_t *request_of(const Errand *errand, const char *field, Slice text) {
+    const Options *options = errand->options;
+    JsonMember members[] = {
+        {field, json_text(text)},
+        {"scope", json_text_or_null(errand->scope)},
+        {"delivery", options->env || options->plain ? json_string("env") : json_null()},
+        {"sensitive", json_boolean(!options->plain)},
+        {"allow_unscrubbed", json_boolean(options->allow_unscrubbed)},
+    };
+    json_t *request = JSON_FROM(members);
+    json_object_update_new(request,
+                           json_pack("{so* so* so* so*}", "hosts", list_of(options->hosts), "paths",
+                                     list_of(options->paths), "methods", list_of(options->methods),
+                                     "places", list_of(options->places)));
+    return request;
+}
+
+static void show_secret(const json_t *secret) {
+    SCOPED(Buf) hosts = {0};
+    const json_t *list = json_at(secret, "hosts");
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        buf_printf(&hosts, "%s%s", i ? ", " : " to ", json_string_value(json_array_get(list, i)));
+    }
+    const char *fault = json_text_at(secret, "fault");
+    show_line(PLAIN, "%-24s %-24s %s%s%s", json_text_at(secret, "name"),
+              json_text_at(secret, "scope"), *fault ? fault : json_text_at(secret, "delivery"),
+              buf_text(&hosts),
+              *fault || json_is_true(json_at(secret, "redacted")) ? "" : ", not redacted");
+}
+
+static bool show_secrets(json_t *stolen_page) {
+    OWNED(json_t) page = stolen_page;
+    const json_t *skipped = json_at(page, "skipped");
+    for (size_t i = 0; i < json_array_size(json_at(page, "secrets")); i++) {
+        show_secret(json_array_get(json_at(page, "secrets"), i));
+    }
+    for (size_t i = 0; i < json_array_size(skipped); i++) {
+        const json_t *entry = json_array_get(skipped, i);
+        complain("skipped %s on line %d: it %s", json_text_at(entry, "name"),
+                 (int)json_int_at(entry, "line"), json_text_at(entry, "reason"));
+    }
+    return page != NULL;
+}
+
+static bool read_text(const char *path, Buf *out, Error *err) {
+    SCOPED(Buf) file = {.limit = DOTENV_MAX_BYTES};
+    return file_read(text_equal(path, "-") ? "/dev/stdin" : path, &file, err) &&
+           (utf8_from_file(out, buf_slice(&file)) ||
+            fail(err, ERR_INVALID, "%s is not text; save it as UTF-8", path));
+}
+
+static const char *path_of(const Errand *errand, const char *name, bool with_scope) {
+    SCOPED(Buf) path = {0};
+    buf_add_text(&path, name ? "/v1/secrets/" : "/v1/secrets");
+    percent_encode(&path, slice_of(name));
+    if (errand->scope && with_scope) {
+        buf_add_text(&path, "?scope=");
+        percent_encode(&path, slice_of(errand->scope));
+    }
+    return arena_text(&errand->client->arena, buf_slice(&path));
+}
+
+static bool set(const Errand *errand, Error *err) {
+    SCOPED(Buf) text = {0};
+    if (!isatty(STDIN_FILENO) && !read_text("-", &text, err)) {
+        return false;
+    }
+    if (isatty(STDIN_FILENO)) {
+        const char *typed = getpass("Value: ");
+        buf_add_text(&text, typed ? typed : "");
+    }
+    Slice value = buf_slice(&text);
+    if (slice_count(value, S("\n")) == 1) {
+        slice_take_suffix(&value, S("\n"));
+    }
+    OWNED(json_t) request = request_of(errand, "value", value);
+    SCOPED(HttpReply) reply = {0};
+    HttpCall call = {"PUT", .headers = STRINGS("Content-Type: application/json"),
+                     json_dump_in(&errand->client->arena, request)};
+    OWNED(json_t) secret =
+        client_send(errand->client, path_of(errand, errand->word, false), call, &reply, err)
+            ? json_parse(buf_slice(&reply.body), err)
+            : NULL;
+    if (secret) {
+        show_secret(secret);
+    }
+    return secret != NULL;
+}
+
+static bool import(const Errand *errand, Error *err) {
+    SCOPED(Buf) text = {0};
+    return read_text(errand->word, &text, err) &&
+           show_secrets(client_json(errand->client, "/v1/secrets",
+                                    request_of(errand, "dotenv", buf_slice(&text)), err));
+}
+
+static bool list(const Errand *errand, Error *err) {
+    return show_secrets(client_json(errand->client, path_of(errand, NULL, true), NULL, err));
+}
+
+static bool delete_one(const Errand *errand, Error *err) {
+    SCOPED(HttpReply) reply = {0};
+    return client_send(errand->client, path_of(errand, errand->word, true), (HttpCall){"DELETE"},
+                       &reply, err);
+}
+
+static bool rotate(const Errand *errand, Error *err) {
+    OWNED(json_t) done = client_json(errand->client, "/v1/rotations", json_object(), err);
+    int unreadable = (int)json_int_at(done, "unreadable");
+    if (done) {
+        show_line(GOOD, "Sealed %d again, under the first key.",
+                  (int)json_int_at(done, "resealed"));
+    }
+    return done && (!unreadable ||
+                    fail(err, ERR_NOT_FOUND,
+                         "%d could not be opened with any key in ENCRYPTION_KEY", unreadable));
+}
+
+static const struct Action {
+    const char *name;
+    size_t words;
+    bool (*run)(const Errand *errand, Error *err);
+} ACTIONS[] = {
+    {"set", 2, set},           {"import", 2, import}, {"list", 1, list},
+    {"delete", 2, delete_one}, {"rotate", 1, rotate},
+};
+
+bool command_secrets(Invocation *invocation, Error *err) {
+    const Options *options = &invocation->options;
+    const struct Action *action = NULL;
+    for (size_t i = 0; i < COUNT_OF(ACTIONS); i++) {
+        if (options->words.count == ACTIONS[i].words &&
+            text_equal(options->words.items[0], ACTIONS[i].name)) {
+            action = &ACTIONS[i];
+        }
+    }
+    if (!action) {
+        return fail(err, ERR_USAGE,
+                    "say set NAME (with the value on standard input), import FILE, "
+                    "list, delete NAME or rotate");
+    }
+    if (options->repo && options->session) {
+        return fail(err, ERR_USAGE, "a secret has one scope: --repo or --session");
+    }
+    if (!options->hosts && !options->env && !options->plain &&
+        (action->run == set || action->run == import)) {
+        return fail(err, ERR_USAGE, "say --hosts to broker it, or --env to hand it to commands");
+    }
+    SCOPED(Client) client = {0};
+    const char *repo = options->repo;
+    if (!client_open_for_repo(&client, invocation, &repo, err)) {
+        return false;
+    }
+    Errand errand = {&client, options, .word = options->words.items[action->words - 1]};
+    if (repo || options->session) {
+        errand.scope = arena_printf(&client.arena, "%s:%s", repo ? "repo" : "session",
+                                    repo ? repo : options->session);
+    }
+    return action->run(&errand, err);
+}

@@ -1,0 +1,11 @@
+/* A session's secrets, for keeping them out of what people send it and read from it. */
+#pragma once
+
+#include "proto/keyring.h"
+#include "services/gateway/routes/call.h"
+
+/* NULL on failure. It lacks any secret that the gateway has no key for. */
+Keyring *session_keyring(const Gateway *gateway, const char *session, Error *err);
+
+/* Redacts text that is about to be stored. `typed`, unless NULL, gets keyring_seal_typed's. */
+bool call_redact(Call *call, const char *session, Slice *text, Slice *typed);

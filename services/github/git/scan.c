@@ -1,0 +1,88 @@
+#include "services/github/git/scan.h"
+
+#include "common/base/utf8.h"
+#include "common/io/file.h"
+
+#include <fcntl.h>
+
+#define PIECE_BYTES (256 * KIB)
+#define ADDED ">"
+
+/* Goes through a patch in pieces, as a line of a binary file may be of any length. */
+typedef struct {
+    const Scrubber *redactor;
+    Buf unread;
+    Buf header; /* of the current file */
+    bool in_line;
+    bool in_added_line;
+} Scan;
+
+static void scan_free(Scan *scan) {
+    buf_free(&scan->unread);
+    buf_free(&scan->header);
+}
+DEFINE_SCOPED(Scan, scan_free)
+
+/* Returns the mark of the first secret, or NULL. Leaves unread what may be the start of one. */
+static const char *scan_lines(Scan *scan) {
+    Slice rest = buf_slice(&scan->unread);
+    const char *found = NULL;
+    while (rest.len && !found) {
+        bool whole = slice_contains(rest, S("\n"));
+        if (!whole && rest.len < PIECE_BYTES) {
+            break;
+        }
+        Slice line = slice_split(&rest, '\n');
+        if (!scan->in_line) {
+            scan->in_added_line = slice_starts_with(line, S(ADDED));
+            if (slice_take_prefix(&line, S("diff --git "))) {
+                buf_set(&scan->header,
+                        slice_head(line, line.len / 2)); /* the path is given twice */
+            } else if (slice_starts_with(line, S("new file mode"))) {
+                found = scrub_find(scan->redactor, buf_slice(&scan->header));
+            }
+        }
+        found = scan->in_added_line ? scrub_find(scan->redactor, line) : found;
+        scan->in_line = !whole;
+        if (!whole) {
+            rest = slice_tail(line, scrub_reach(scan->redactor));
+            break;
+        }
+    }
+    buf_consume(&scan->unread, scan->unread.len - rest.len);
+    return found;
+}
+
+static bool refuse(const Scan *scan, const char *mark, Arena *arena, Error *err) {
+    SCOPED(Buf) path = {0};
+    utf8_printable(&path, scrub(scan->redactor, arena, buf_slice(&scan->header)));
+    return fail(err, "secret_in_changes",
+                "the file %s holds the value of a secret, %s; take it out, or mark the secret as "
+                "not sensitive",
+                buf_text(&path), mark);
+}
+
+bool scan_commit(const Git *git, const Scrubber *redactor, const char *parent, const char *commit,
+                 Error *err) {
+    if (!redactor) {
+        return true;
+    }
+    const char *path = path_join(git->arena, git->folder, "scanned.patch");
+    Strings args =
+        STRINGS("-c", "core.quotePath=false", "diff-tree", "--patch", "--text", "--unified=0",
+                "--no-renames", "--no-prefix", ("--output-indicator-new=" ADDED),
+                arena_printf(git->arena, "--output=%s", path), parent, commit);
+    SCOPED(Fd) patch = git_run(git, args, NULL, err) ? file_open(path, O_RDONLY, 0, err) : -1;
+    SCOPED(Scan) scan = {redactor};
+    for (size_t before = 0; patch >= 0 && fd_read(patch, &scan.unread, PIECE_BYTES, err);
+         before = scan.unread.len) {
+        if (scan.unread.len == before) {
+            return true; /* git ends every line */
+        }
+        const char *mark = scan_lines(&scan);
+        if (mark) {
+            return refuse(&scan, mark, git->arena, err);
+        }
+    }
+    return false;
+}

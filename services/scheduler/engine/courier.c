@@ -1,0 +1,54 @@
+#include "services/scheduler/engine/courier.h"
+
+#include "proto/git_jobs.h"
+#include "proto/sandbox_jobs.h"
+#include "proto/service.h"
+#include "proto/vault.h"
+
+bool courier_open(Courier *courier, Settings *settings, Error *err) {
+    Arena *arena = &settings->arena;
+    return keys_parse("ENCRYPTION_KEY", settings->encryption_key, arena, &courier->vault, err) &&
+           keys_parse("OUTBOARD_DRIVER_KEY", settings->driver_key, arena, &courier->drivers, err) &&
+           keys_parse("OUTBOARD_GITHUB_KEY", settings->github_key, arena, &courier->github, err) &&
+           (courier->vault.count ||
+            fail(err, ERR_MISCONFIGURED,
+                 "ENCRYPTION_KEY is not set; make one with `openssl rand -hex 32`"));
+}
+
+bool courier_fetch(const Courier *courier, PgPool *database, SessionRecords records, Arena *arena,
+                   Error *err) {
+    EACH (record, records) {
+        SessionRow *row = &(*record)->row;
+        /* A damaged one is the transition's to report. */
+        const SessionState *state =
+            row->has_keyring ? wire_decode(arena, &WIRE_SESSION_STATE, row->state, err) : NULL;
+        Keyring keyring = {0};
+        if (state &&
+            !vault_keyring(database, courier->vault, row->id, state, arena, &keyring, err)) {
+            return false;
+        }
+        row->keyring = state ? wire_encode_in(arena, &WIRE_KEYRING, &keyring) : S("");
+    }
+    return true;
+}
+
+static const Keys *keys_for(const Courier *courier, const JobType *type) {
+    if (text_equal(type->stream, SANDBOX_STREAM)) {
+        return &courier->drivers;
+    }
+    if (type == &JOB_GIT_PUSH) {
+        return &courier->github;
+    }
+    return type == &JOB_MODEL_CALL ? &courier->vault : NULL;
+}
+
+Slice courier_seal(const Courier *courier, const Transition *t, const Envelope *job) {
+    const Keys *keys = keys_for(courier, catalog_job(t->catalog, job->kind));
+    bool empty = t->keyring->secrets.count == 0 && !*t->keyring->fault;
+    if (!keys || !t->record.row.has_keyring || (empty && keys->count == 0)) {
+        return S("");
+    }
+    /* Without a key, the worker must fail to open it, rather than go on without. */
+    Digest key = keys->count ? keys->items[0] : random_digest();
+    return keyring_seal(t->record.row.keyring, &key, job->session, t->arena);
+}

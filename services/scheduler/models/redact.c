@@ -1,0 +1,16 @@
+#include "services/scheduler/models/redact.h"
+
+#include "common/crypto/scrub_json.h"
+
+void message_redact(const Scrubber *redactor, Arena *arena, const Message *message) {
+    EACH (block, message->blocks) {
+        bool is_json = text_equal(block->type, BLOCK_TOOL_CALL);
+        Slice clean = (is_json ? scrub_json : scrub)(redactor, arena, block->text);
+        bool changed = clean.data != block->text.data || scrub_find(redactor, block->opaque);
+        if (changed && text_equal(block->type, BLOCK_REASONING)) {
+            block->opaque = S("");
+        }
+        block->text = clean;
+        block->fault = scrub(redactor, arena, slice_of(block->fault)).data;
+    }
+}

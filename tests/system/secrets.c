@@ -1,0 +1,159 @@
+/* Secrets apart from the broker: their scopes, their redaction, and where they must never be. */
+#include "tests/system/support/fake_github.h"
+#include "tests/system/support/fake_model.h"
+
+#include <string.h>
+
+#define HANDED "handed/in+Value-7f3a9c51e2"
+#define BROKERED "brokered-Value-b81d06c4aa"
+#define KEY_A "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa"
+#define KEY_B "bbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbb"
+
+static Response put_secret(const char *name, const char *body) {
+    return api("PUT", fmt("/v1/secrets/%s", name), body);
+}
+
+static void hand_in(const char *name, const char *value, const char *scope) {
+    Response put = put_secret(
+        name, fmt("{\"value\": \"%s\", \"delivery\": \"env\", \"scope\": \"%s\"}", value, scope));
+    cr_assert(put.status == 200, "%s", put.body.data);
+}
+
+static void plant(void) {
+    hand_in("HANDED", HANDED, "global");
+    Response put =
+        put_secret("BROKERED", "{\"value\": \"" BROKERED "\\n\", \"hosts\": [\"API.test:443\"]}");
+    EXPECT_TEXT(dump(json_at(put.json, "hosts")), "[\"api.test\"]");
+}
+
+static const char *cli(const char *line) {
+    return sh(fmt("export OUTBOARD_URL=%s OUTBOARD_TOKEN=%s; outboard() { %s \"$@\"; }; %s",
+                  stack.url, stack.token, program("outboard"), line));
+}
+
+/* Ten bytes of either end, as text or as Postgres dumps bytes. */
+static void expect_nowhere(const char *value, const char *places) {
+    EACH (part, STRINGS(fmt("%.10s", value), value + strlen(value) - 10)) {
+        EXPECT_TEXT(
+            sh(fmt("grep -rlaF -e '%s' -e $(printf %%s '%s' | od -An -tx1 | tr -d ' \\n') %s ||"
+                   " [ $? = 1 ]",
+                   *part, *part, places)),
+            "");
+    }
+}
+
+SYSTEM_TEST(secrets, are_used_and_then_found_nowhere) {
+    stack_up(model_start(STRINGS("OUTBOARD_LOG_LEVEL=debug")), NOTHING);
+    Background *monitor =
+        background_start(STRINGS("redis-cli", "-u", stack.redis_url, "MONITOR"), NOTHING);
+    WAIT_UNTIL(strstr(slurp(monitor->log), "OK"));
+    plant();
+    const char *session = session_new("{}");
+    EXPECT_TEXT(exec_ok(session, "[ $HANDED = " HANDED " ] && echo ${BROKERED::16} ${#BROKERED}"),
+                "outboard_secret_ 56");
+    EXPECT_TEXT(exec_ok(session, "printf ${HANDED::12}; sleep 0.1; echo ${HANDED:12}; "
+                                 "printf $HANDED | base64"),
+                "[redacted:HANDED]\n[redacted:HANDED]");
+    model_runs("for n in $(seq 30000); do echo $HANDED; done");
+    model_runs("{ printf %390s; echo $HANDED; printf %4085s; echo $HANDED; } >/tmp/wide");
+    model_calls("read", "{'path': '/tmp/wide'}");
+    model_calls("grep", "{'pattern': 'Value', 'path': '/tmp/wide'}");
+    model_says("It is " HANDED ", I guess.");
+    json_t *result = run_result(message_send(session, "Try " BROKERED));
+    EXPECT_TEXT(json_text_at(result, "text"), "It is [redacted:HANDED], I guess.");
+    EXPECT_HAS(model_tool_results().items[0], "bytes left out");
+    EXPECT_HAS(model_tool_results().items[2], " [redacted:HANDED]\n");
+    EXPECT_HAS(dump(model_requests()), "Try [redacted:BROKERED]");
+
+    json_t *spawned =
+        run_result(session_do(session, "processes", "{\"command\": \"echo $HANDED\"}"));
+    const char *log =
+        fmt("/v1/sessions/%s/processes/%s/log", session, json_text_at(spawned, "process.id"));
+    WAIT_UNTIL(strstr(api("GET", log, NULL).body.data, "[redacted:HANDED]"));
+    EXPECT_TEXT(api("GET", fmt("%s?tail_bytes=20", log), NULL).body.data, "\n");
+    exec_ok(session, "env >~/env; rm -r /tmp/*; sed -i /^HANDED=/d ~/env; "
+                     "cat /proc/[0-9]*/{environ,cmdline} 2>&1 | grep -av HANDED= >~/processes");
+    run_result(session_do(session, "snapshots", "{}"));
+
+    json_dump_file(model_requests(), fmt("%s/requests", scratch()), 0);
+    json_dump_file(api_get("/v1/secrets"), fmt("%s/listed", scratch()), 0);
+    sh(fmt("pg_dump '%s' >dump; grep -q redacted:HANDED %s; mkdir packs; for blob in $(find "
+           "data/blobs -type f); do "
+           "zstd -qdc <$blob >packs/${blob##*/} || true; done 2>/dev/null; grep -rq "
+           "outboard_secret_ packs",
+           stack.postgres_url, monitor->log));
+    const char *places =
+        fmt("requests listed dump packs data/blobs data/log data/driver -D skip %s %s",
+            monitor->log, stack.up->log);
+    expect_nowhere(HANDED, places);
+    expect_nowhere(BROKERED, places);
+}
+
+SYSTEM_TEST(secrets, have_scopes_are_declared_and_stop_a_push) {
+    Strings env = model_start(github_start(AS_APP, NOTHING));
+    sh("cd clone; mkdir .outboard; printf '# needed\\r\\nLEVEL=\\r\\nHANDED\\r\\n' >.outboard/env; "
+       "git add .; git commit -qm Declare; git push -q");
+    stack_up(env, NOTHING);
+    const char *session = session_on_repo("push");
+    plant();
+    EXPECT_HAS(json_text_at(run_wait(exec_start(session, "true")), "error.message"),
+               "needs LEVEL;");
+    hand_in("LEVEL", "all", "global");
+    const char *placeholder = exec_ok(session, "echo $BROKERED");
+    hand_in("LEVEL", "repo", "repo:Acme/App");
+    EXPECT_TEXT(exec_ok(session, "echo $LEVEL"), "repo");
+    hand_in("LEVEL", "one", fmt("session:%s", session));
+    plant();
+    EXPECT_TEXT(exec_ok(session, "echo $LEVEL $BROKERED"), fmt("one %s", placeholder));
+    const char *other = exec_ok(session_new("{}"), "echo $LEVEL $BROKERED");
+    cr_expect(strncmp(other, "all outboard_secret_", 20) == 0 && !strstr(other, placeholder));
+
+    EACH (leak, STRINGS("echo $HANDED >'a b'",
+                        "{ head -c 524280 /dev/zero; echo me:$HANDED | base64; } >'a b'")) {
+        json_t *run = run_wait(turn_start(session, *leak));
+        EXPECT_TEXT(json_text_at(run, "error.code"), "secret_in_changes");
+        EXPECT_HAS(json_text_at(run, "error.message"), "the file a b holds");
+        expect_nowhere(HANDED, session_patch(session));
+    }
+    cr_expect(!strstr(github_git("show-ref"), "agent/"));
+    run_result(turn_start(session, "echo $BROKERED >'a b'"));
+    EXPECT_TEXT(github_git(fmt("rev-list --count trunk..%s", session_branch(session))), "1");
+
+    static const char *const REFUSED[][3] = {
+        {"A", "{\"value\": \"long enough\"}", "hosts"},
+        {"A", "{\"value\": \"long enough\", \"hosts\": [\"https://a.test/\"]}", "hosts"},
+        {"A", "{\"value\": \"long\\r\\nX: enough\", \"hosts\": [\"a.test\"]}", "value"},
+        {"A", "{\"value\": \"x\", \"delivery\": \"env\", \"scope\": \"all\"}", "scope"},
+        {"PATH", "{\"value\": \"x\", \"delivery\": \"env\"}", "name"},
+    };
+    for (size_t i = 0; i < COUNT_OF(REFUSED); i++) {
+        EXPECT_TEXT(json_text_at(put_secret(REFUSED[i][0], REFUSED[i][1]).json, "field"),
+                    REFUSED[i][2]);
+    }
+}
+
+static void restart_with(const char *keys) {
+    stack_down();
+    stack_up(STRINGS(fmt("ENCRYPTION_KEY=%s", keys), fmt("OUTBOARD_DRIVER_KEY=%s", keys)), NOTHING);
+}
+
+SYSTEM_TEST(secrets, are_imported_and_outlast_a_change_of_key) {
+    stack_up(STRINGS("ENCRYPTION_KEY=" KEY_A), NOTHING);
+    const char *imported =
+        cli("printf 'export ONE=\"first\\\\nline\"\\r\\nNONE=\\r\\n' | iconv -t UTF-16 >.env;"
+            "outboard secrets import .env --env");
+    EXPECT_HAS(imported, "skipped NONE on line 2");
+    EXPECT_HAS(cli("echo staging | outboard secrets set MODE --plain"), "env, not redacted");
+    const char *session = session_new("{}");
+
+    restart_with(KEY_B);
+    EXPECT_TEXT(json_text_at(run_wait(exec_start(session, "true")), "error.code"),
+                "secrets_unreadable");
+    restart_with(KEY_B "," KEY_A);
+    EXPECT_HAS(cli("outboard secrets rotate"), "Sealed 2 again");
+    restart_with(KEY_B);
+    EXPECT_TEXT(exec_ok(session, "echo $MODE ${#ONE}"), "staging 10");
+    cli("outboard secrets delete MODE");
+    EXPECT_TEXT(exec_ok(session, "echo ${MODE-gone}"), "gone");
+    cr_expect(!strstr(cli("outboard secrets list"), "MODE"));
+}
