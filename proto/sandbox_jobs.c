@@ -22,6 +22,7 @@ static const WireField START_FIELDS[] = {
     FIELD(StartRequest, snapshot),
     FIELD(StartRequest, shared),
     FIELD(StartRequest, mode),
+    STRUCT_FIELD(StartRequest, network, WIRE_NETWORK_POLICY),
 };
 static const WireType WIRE_START = WIRE_TYPE(StartRequest, START_FIELDS);
 
@@ -36,6 +37,15 @@ static const WireType WIRE_START_RESULT = WIRE_TYPE(StartResult, START_RESULT_FI
 
 const JobType JOB_SANDBOX_START = {"sandbox.start",    SANDBOX_STREAM, &WIRE_START,
                                    &WIRE_START_RESULT, MAX_STARTS,     .runs_to_end = true};
+
+static const WireField CONFIGURE_FIELDS[] = {
+    STRUCT_FIELD(ConfigureRequest, sandbox, WIRE_SANDBOX_TARGET),
+    STRUCT_FIELD(ConfigureRequest, network, WIRE_NETWORK_POLICY),
+};
+static const WireType WIRE_CONFIGURE = WIRE_TYPE(ConfigureRequest, CONFIGURE_FIELDS);
+
+const JobType JOB_SANDBOX_CONFIGURE = {"sandbox.configure", SANDBOX_STREAM, &WIRE_CONFIGURE,
+                                       &WIRE_NOTHING, MAX_STARTS};
 
 static const WireField STOP_FIELDS[] = {
     FIELD(StopRequest, id, .required = true, .valid = sandbox_id_valid),

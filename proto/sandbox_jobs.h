@@ -45,6 +45,7 @@ typedef struct {
     const char *snapshot; /* a reference, to make it from; may be empty */
     bool shared;          /* that is a template, which many sandboxes will start from */
     const char *mode;
+    NetworkPolicy network;
 } StartRequest;
 typedef struct {
     const char *driver;
@@ -53,6 +54,13 @@ typedef struct {
     int64_t lifetime_ms; /* what the provider leaves it; 0 for no limit */
     bool save_stops;     /* saving it will end its processes */
 } StartResult;
+
+/* Gives it this policy and the job's secrets, if it is running, in whichever incarnation. */
+extern const JobType JOB_SANDBOX_CONFIGURE; /* → nothing */
+typedef struct {
+    SandboxTarget sandbox;
+    NetworkPolicy network;
+} ConfigureRequest;
 
 /* Ends its processes and keeps its files. */
 extern const JobType JOB_SANDBOX_STOP;

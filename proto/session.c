@@ -42,6 +42,7 @@ static const WireField SESSION_FIELDS[] = {
     FIELD(SessionState, builds),
     FIELD(SessionState, exposed),
     FIELD(SessionState, ports),
+    STRUCT_FIELD(SessionState, network, WIRE_NETWORK_POLICY),
 };
 const WireType WIRE_SESSION_STATE = WIRE_TYPE(SessionState, SESSION_FIELDS);
 
@@ -62,6 +63,13 @@ static const WireField PROCESS_INPUT_FIELDS[] = {
     FIELD(ProcessInput, typed),
 };
 const WireType WIRE_PROCESS_INPUT = WIRE_TYPE(ProcessInput, PROCESS_INPUT_FIELDS);
+
+static const WireField CONFIGURE_INPUT_FIELDS[] = {
+    FIELD(ConfigureInput, sets_network),
+    STRUCT_FIELD(ConfigureInput, network, WIRE_NETWORK_POLICY),
+    FIELD(ConfigureInput, by),
+};
+const WireType WIRE_CONFIGURE_INPUT = WIRE_TYPE(ConfigureInput, CONFIGURE_INPUT_FIELDS);
 
 static const WireField DIRECT_USE_FIELDS[] = {
     FIELD(DirectUse, event, .required = true),

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/base/json.h"
+#include "proto/network.h"
 #include "proto/sandbox_state.h"
 
 #define PUBLISH_NONE "none"
@@ -55,6 +56,7 @@ typedef struct {
     const char *provider; /* that it was asked to have; empty for any */
     bool builds;          /* a template */
     bool exposed;         /* its files may hold a secret's real value */
+    NetworkPolicy network;
 } SessionState;
 extern const WireType WIRE_SESSION_STATE;
 
@@ -79,6 +81,7 @@ json_t *session_pull_requests(const SessionState *session);
 #define WORKFLOW_WAKE "wake"
 #define WORKFLOW_SNAPSHOT "snapshot"
 #define WORKFLOW_REWIND "rewind"
+#define WORKFLOW_CONFIGURE "configure"
 
 /* The kinds of row in the `inputs` table. */
 #define INPUT_ROW_CREATED "created"
@@ -107,6 +110,14 @@ typedef struct {
     Slice typed;
 } ProcessInput;
 extern const WireType WIRE_PROCESS_INPUT;
+
+/* An empty one only brings a running sandbox's policy and secrets up to date. */
+typedef struct {
+    bool sets_network;
+    NetworkPolicy network;
+    const char *by;
+} ConfigureInput;
+extern const WireType WIRE_CONFIGURE_INPUT;
 
 /* What a person did in the sandbox without a run. */
 typedef struct {

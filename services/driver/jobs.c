@@ -19,6 +19,10 @@ static bool start_sandbox(Job *job, const void *request, void *job_result, Error
     return started;
 }
 
+static bool configure_sandbox(Job *job, const void *request, void *result, Error *err) {
+    return true;
+}
+
 static bool stop_sandbox(Job *job, const void *job_request, void *job_result, Error *err) {
     Fleet *fleet = &((Driver *)job->service)->fleet;
     const StopRequest *request = job_request;
@@ -72,6 +76,7 @@ const JobHandler DRIVER_HANDLERS[] = {
     {&JOB_SANDBOX_EXEC, exec_command},
     {&JOB_SANDBOX_SPAWN, background_spawn},
     {&JOB_SANDBOX_START, start_sandbox},
+    {&JOB_SANDBOX_CONFIGURE, configure_sandbox},
     {&JOB_SANDBOX_STOP, stop_sandbox},
     {&JOB_SANDBOX_SAVE, save_sandbox},
     {&JOB_SANDBOX_UNPACK, unpack_layer},

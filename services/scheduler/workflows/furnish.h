@@ -24,6 +24,7 @@ typedef struct {
     bool has_start;
     const char *branch_commit; /* if the bundle is of the session's own branch */
     bool branch_gone;
+    int64_t network_revision; /* that the last start carried */
 } Prepare;
 
 /* These issue the next step that is owed before the start, or after it. False if none is. */

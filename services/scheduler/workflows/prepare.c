@@ -35,6 +35,7 @@ static const WireField FIELDS[] = {
     FIELD(Prepare, former_driver),
     FIELD(Prepare, former_id),
     FIELD(Prepare, former_incarnation),
+    FIELD(Prepare, network_revision),
 };
 static const WireType STATE = WIRE_TYPE(Prepare, FIELDS);
 
@@ -89,11 +90,13 @@ static Checkpoint source_of(const SandboxState *sandbox) {
                                                      .reference = sandbox->template.reference};
 }
 
-static void start(Flow *flow, const char *mode) {
+static void start(Flow *flow, Prepare *prepare, const char *mode) {
     const SandboxState *sandbox = &flow->session->sandbox;
     bool has_checkpoint = sandbox->checkpoints.count > 0;
-    StartRequest request = {sandbox->id, sandbox->incarnation, source_of(sandbox).reference,
-                            !has_checkpoint, mode};
+    StartRequest request = {
+        sandbox->id, sandbox->incarnation,  source_of(sandbox).reference, !has_checkpoint,
+        mode,        flow->session->network};
+    prepare->network_revision = request.network.revision;
     flow_step(flow, &JOB_SANDBOX_START, &request,
               (StepOptions){sandbox->driver, .patience_ms = life_patience_ms(flow)});
 }
@@ -121,11 +124,12 @@ static void started(Flow *flow, Prepare *prepare, const StartResult *result) {
     sandbox->save_stops = result->save_stops;
     sandbox->incarnation = result->incarnation;
     sandbox->sealed = sandbox->diff_current = false;
-    prepare->started = true;
+    /* If the policy has changed meanwhile, a second start delivers that. */
+    prepare->started = prepare->network_revision == flow->session->network.revision;
     prepare->former_incarnation = 0;
 }
 
-static void proceed(Flow *flow, const Prepare *prepare) {
+static void proceed(Flow *flow, Prepare *prepare) {
     const SandboxState *sandbox = &flow->session->sandbox;
     const char *mode = furnish_mode(flow, prepare);
     if (flow->ending) {
@@ -136,7 +140,7 @@ static void proceed(Flow *flow, const Prepare *prepare) {
     } else if (furnish_before_start(flow, prepare)) {
         return;
     } else if (!prepare->started) {
-        start(flow, mode);
+        start(flow, prepare, mode);
     } else if (!text_equal(mode, sandbox->mode)) {
         workspace_step(flow, &JOB_SANDBOX_STOP, &(StopRequest){sandbox->id, sandbox->incarnation},
                        true);

@@ -18,6 +18,8 @@ extern const Workflow DIFF_WORKFLOW;
 extern const Workflow ARCHIVE_WORKFLOW;
 /* Takes the files and the conversation back to the end of a turn. */
 extern const Workflow REWIND_WORKFLOW;
+/* Changes the network policy, and tells a running sandbox. It waits for no other run. */
+extern const Workflow CONFIGURE_WORKFLOW;
 /* The last two wait for the turns ahead of them, unless those are parked. */
 extern const Workflow WAKE_WORKFLOW, HIBERNATE_WORKFLOW, SNAPSHOT_WORKFLOW;
 
