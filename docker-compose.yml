@@ -53,6 +53,7 @@ x-blobs: &blobs
 x-repositories: &repositories
   GITHUB_SERVER_URL:
   OUTBOARD_LOCAL_REPOS: /demo:/repos
+  OUTBOARD_PUBLISH_REPOS:
 
 services:
   init:
@@ -133,6 +134,7 @@ services:
       OUTBOARD_GITHUB_KEY_FILE: /secrets/github-key
       OUTBOARD_MODEL:
       OUTBOARD_MAX_OUTPUT_TOKENS:
+      OUTBOARD_RETENTION_DAYS:
       ANTHROPIC_API_KEY:
       ANTHROPIC_BASE_URL:
       ANTHROPIC_VERSION:

@@ -10,6 +10,9 @@
 
 #include "common/crypto/hash.h"
 
+/* In place of a session's id, for the log of what admins and operators did. */
+#define ADMIN_LOG "admin"
+
 typedef struct {
     Digest secret;
     char id[9];

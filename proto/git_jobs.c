@@ -8,6 +8,7 @@
 static const WireField FETCH_FIELDS[] = {
     FIELD(FetchRequest, repo, .required = true),
     FIELD(FetchRequest, base, .valid = branch_name_valid),
+    FIELD(FetchRequest, commit, .valid = object_id_valid),
 };
 static const WireType WIRE_FETCH = WIRE_TYPE(FetchRequest, FETCH_FIELDS);
 
@@ -35,6 +36,7 @@ static const WireField PUSH_FIELDS[] = {
     FIELD(PushRequest, tree, .required = true, .valid = object_id_valid),
     FIELD(PushRequest, message, .required = true),
     FIELD(PushRequest, time_s),
+    FIELD(PushRequest, approved_commit, .valid = object_id_valid),
 };
 static const WireType WIRE_PUSH = WIRE_TYPE(PushRequest, PUSH_FIELDS);
 
@@ -45,6 +47,17 @@ static const WireType WIRE_PUSH_RESULT = WIRE_TYPE(PushResult, PUSH_RESULT_FIELD
 
 const JobType JOB_GIT_PUSH = {"git.push",        GITHUB_STREAM, &WIRE_PUSH,
                               &WIRE_PUSH_RESULT, MAX_STARTS,    .runs_to_end = true};
+
+static const WireField PROPOSAL_FIELDS[] = {
+    FIELD(Proposal, commit, .required = true, .valid = object_id_valid),
+    FIELD(Proposal, parent, .required = true, .valid = object_id_valid),
+    FIELD(Proposal, patch, .required = true, .valid = blob_id_valid),
+    FIELD(Proposal, summary),
+};
+static const WireType WIRE_PROPOSAL = WIRE_TYPE(Proposal, PROPOSAL_FIELDS);
+
+const JobType JOB_GIT_PROPOSE = {"git.propose", GITHUB_STREAM, &WIRE_PUSH, &WIRE_PROPOSAL,
+                                 MAX_STARTS};
 
 static const WireField PULL_FIELDS[] = {
     FIELD(PullRequest, repo, .required = true),

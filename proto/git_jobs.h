@@ -5,13 +5,16 @@
 
 #define GITHUB_STREAM "outboard:jobs:github"
 
+#define PATCH_MAX_BYTES (512 * MIB)
+
 /* A bundle holds its one commit under this name. */
 #define BUNDLE_REF "refs/outboard/bundle"
 
 extern const JobType JOB_GIT_FETCH;
 typedef struct {
     const char *repo;
-    const char *base; /* empty for the default branch */
+    const char *base;   /* empty for the default branch */
+    const char *commit; /* to bundle in place of its latest, if set */
 } FetchRequest;
 typedef struct {
     const char *base;
@@ -36,10 +39,22 @@ typedef struct {
     const char *tree;
     const char *message;
     int64_t time_s;
+    const char *approved_commit; /* if set, no other is pushed */
 } PushRequest;
 typedef struct {
     const char *commit;
 } PushResult;
+/* The remote has changed since, so that the commit would be another. */
+#define ERR_APPROVAL_STALE "approval_stale"
+
+/* Says what the same PushRequest would push, and pushes nothing. */
+extern const JobType JOB_GIT_PROPOSE;
+typedef struct {
+    const char *commit;
+    const char *parent;
+    const char *patch; /* a blob, from the one to the other */
+    Slice summary;
+} Proposal;
 
 /* Opens the branch's pull request, or finds the one that is open. */
 extern const JobType JOB_PULL_REQUEST;

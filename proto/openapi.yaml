@@ -75,6 +75,10 @@ paths:
                 base:
                   type: [string, "null"]
                   description: The branch to start from. By default, the remote's own default.
+                base_commit:
+                  type: [string, "null"]
+                  description: The whole id of a commit to start from, in place of the base's latest.
+                policy: { $ref: "#/components/schemas/Policy" }
                 model:
                   type: [string, "null"]
                   description: "`anthropic/ID` or `openai/ID`. By default, `OUTBOARD_MODEL`."
@@ -121,6 +125,70 @@ paths:
         - $ref: "#/components/parameters/Id"
       responses:
         "200": { $ref: "#/components/responses/Session" }
+        default: { $ref: "#/components/responses/Problem" }
+    delete:
+      operationId: deleteSession
+      summary: Delete a session for good, with its log, runs, snapshots and sandbox
+      description: >-
+        For admins. Its runs are cancelled, and its forks stay. The admin log keeps the head of its log. One that
+        built an image or a prebuild that is still kept is 409.
+      parameters:
+        - $ref: "#/components/parameters/Id"
+      responses:
+        "200": { $ref: "#/components/responses/Deletion" }
+        "202": { $ref: "#/components/responses/Deletion" }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/sessions/{id}/policy:
+    put:
+      operationId: setPolicy
+      summary: Replace what the agent may do
+      description: >-
+        It holds from the agent's next call on. A change of `read_only` restarts a running sandbox,
+        and the run succeeds once that is done.
+      parameters:
+        - $ref: "#/components/parameters/Id"
+      requestBody:
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/Policy" }
+      responses:
+        "202": { $ref: "#/components/responses/Accepted" }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/sessions/{id}/tools:
+    post:
+      operationId: callTool
+      summary: Call one of the model's tools, outside the conversation
+      description: The run's result is `{output, is_error, ending, exit_code}`.
+      parameters:
+        - $ref: "#/components/parameters/Id"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [tool, arguments]
+              properties:
+                tool: { type: string, examples: [bash, read, write, edit, grep, glob] }
+                arguments: { type: object }
+      responses:
+        "202": { $ref: "#/components/responses/Accepted" }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/sessions/{id}/patches/{patch_id}:
+    get:
+      operationId: getPatch
+      summary: A patch that an event or an approval of the session names
+      parameters:
+        - $ref: "#/components/parameters/Id"
+        - { name: patch_id, in: path, required: true, description: Its SHA-256., schema: { type: string } }
+      responses:
+        "200":
+          description: The patch.
+          content:
+            text/x-diff:
+              schema: { type: string }
         default: { $ref: "#/components/responses/Problem" }
   /v1/sessions/{id}/messages:
     post:
@@ -244,6 +312,7 @@ paths:
               properties:
                 turn: { type: [integer, "null"], minimum: 1, description: "By default, the one that it is at." }
                 model: { type: [string, "null"], description: "By default, the source's." }
+                policy: { $ref: "#/components/schemas/Policy" }
                 publish: { $ref: "#/components/schemas/Publish" }
                 title: { type: [string, "null"] }
       responses:
@@ -925,6 +994,77 @@ paths:
                   id: { type: string }
                   deleted: { const: true }
         default: { $ref: "#/components/responses/Problem" }
+  /v1/audit/events:
+    get:
+      operationId: listAdminEvents
+      summary: Read the admin log
+      parameters:
+        - { name: after, in: query, schema: { type: integer, minimum: 0, default: 0 } }
+      responses:
+        "200":
+          description: Up to 256 events. The `data` of each has `by`.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [events, has_more]
+                properties:
+                  events: { type: array, items: { type: object, required: [seq, type, at, data] } }
+                  has_more: { type: boolean }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/audit/export:
+    get:
+      operationId: exportAudit
+      summary: Export the logs, with their MACs, patches and heads
+      parameters:
+        - name: log
+          in: query
+          description: A session's id, or `admin`. By default, all.
+          schema: { type: string }
+      responses:
+        "200":
+          description: The lines that docs/governance.md describes.
+          content:
+            application/x-ndjson:
+              schema: { type: string }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/audit/verify:
+    post:
+      operationId: verifyAudit
+      summary: Check the logs' chains, and name the first fault of each
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                log: { type: [string, "null"], description: "A session's id, or `admin`. By default, all." }
+      responses:
+        "200": { $ref: "#/components/responses/Verdict" }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/audit/compare:
+    post:
+      operationId: compareAudit
+      summary: Check that no log has been cut short since an export
+      description: It looks only at the heads, so verify as well.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [heads]
+              properties:
+                heads:
+                  type: array
+                  maxItems: 10000
+                  description: The export's lines that have a `head`.
+                  items: { type: object, required: [log, head] }
+      responses:
+        "200": { $ref: "#/components/responses/Verdict" }
+        default: { $ref: "#/components/responses/Problem" }
   /v1/webhooks/github:
     post:
       operationId: githubWebhook
@@ -1054,6 +1194,38 @@ components:
                     name: { type: string }
                     line: { type: integer }
                     reason: { type: string }
+    Deletion:
+      description: With 202, its runs are still stopping, and it will be deleted after that.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [id, deleted]
+            properties:
+              id: { type: string }
+              deleted: { type: boolean }
+    Verdict:
+      description: What was found.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [ok, faults]
+            properties:
+              ok: { type: boolean }
+              logs: { type: integer }
+              events: { type: integer }
+              fault_count: { type: integer, description: Verifying lists only the first 100. }
+              faults:
+                type: array
+                items:
+                  type: object
+                  required: [log, seq, problem, message]
+                  properties:
+                    log: { type: [string, "null"] }
+                    seq: { type: [integer, "null"] }
+                    problem: { enum: [altered, missing, moved, patch, head, unknown_key, seal] }
+                    message: { type: string }
     Accepted:
       description: The request is stored, and will be acted on whatever crashes.
       content:
@@ -1090,6 +1262,25 @@ components:
         `push`.
       enum: [none, commit, push, pr]
       default: none
+    Policy:
+      description: See docs/governance.md. A fork has its source's unless it is given one.
+      type: [object, "null"]
+      additionalProperties: false
+      properties:
+        rules:
+          type: [array, "null"]
+          maxItems: 100
+          items:
+            type: object
+            additionalProperties: false
+            required: [action]
+            properties:
+              tool: { type: [string, "null"], default: "*", examples: [bash, "mcp_*"] }
+              command: { type: [string, "null"], examples: ["git status *"] }
+              action: { enum: [allow, ask, deny] }
+        default: { enum: [allow, ask, deny, null], default: allow }
+        read_only: { type: [boolean, "null"], default: false }
+        approve_push: { type: [boolean, "null"], default: false }
     Provider:
       description: By default, that of whichever driver has room.
       enum: [local, vercel, null]
@@ -1116,6 +1307,7 @@ components:
           description: "`agent/<slug>-<timestamp>`, set by the first run."
         publish: { $ref: "#/components/schemas/Publish" }
         model: { type: [string, "null"] }
+        policy: { $ref: "#/components/schemas/Policy" }
         sandbox:
           type: object
           required: [state]
@@ -1309,7 +1501,8 @@ components:
         type:
           description: Each type, with the fields of its `data`.
           oneOf:
-            - { const: session.created, description: "repo, publish, by" }
+            - { const: session.created, description: "repo, publish, policy, snapshot_id, by" }
+            - { const: policy.changed, description: "policy, by" }
             - { const: session.archived }
             - { const: session.rewound, description: "turn" }
             - { const: run.queued, description: "kind, by" }
@@ -1340,7 +1533,8 @@ components:
             - const: tool.started
               description: "call_id, tool, arguments (as {json: TEXT} if over 32 levels deep)"
             - const: tool.finished
-              description: "call_id, tool, output, is_error, ending, exit_code"
+              description: "call_id, tool, output, is_error, ending (`denied` if it was), exit_code"
+            - { const: tool.requested, description: "tool, arguments. A user's own call." }
             - { const: exec.requested, description: "command, timeout_s" }
             - { const: process.requested, description: "command" }
             - { const: process.stopped, description: "process_id, by" }
@@ -1348,7 +1542,8 @@ components:
             - { const: terminal.opened, description: "terminal_id, by" }
             - { const: terminal.closed, description: "terminal_id, exit_code, by" }
             - { const: file.uploaded, description: "path, size_bytes, by" }
-            - { const: changes.captured, description: "changed, tree, summary" }
+            - { const: changes.captured, description: "changed, tree, summary, patch" }
+            - { const: changes.seen, description: "The same, on sleeping or archiving, if news." }
             - { const: commit.created, description: "commit, message" }
             - { const: branch.pushed, description: "repo, branch, commit" }
             - { const: pull_request.opened, description: "url, number" }

@@ -1,5 +1,6 @@
 #include "proto/repo.h"
 
+#include "common/base/wildcard.h"
 #include "common/crypto/hash.h"
 #include "common/io/file.h"
 
@@ -95,6 +96,38 @@ const char *repo_resolve(Slice typed, const Settings *settings, Arena *arena, Er
         return NULL;
     }
     return arena_text(arena, path);
+}
+
+/* Forges ignore the case of names, and people paste them with what follows them in a URL. */
+static Slice comparable(Slice name, Arena *arena) {
+    slice_take_suffix(&name, S("/"));
+    if (slice_starts_with(name, S("/"))) {
+        return name;
+    }
+    slice_take_suffix(&name, S(".git"));
+    Slice copy = arena_copy(arena, name);
+    for (char *at = (char *)copy.data; *at; at++) {
+        *at = (char)tolower((unsigned char)*at);
+    }
+    return copy;
+}
+
+bool repo_may_publish(const char *repo, const Settings *settings, Error *err) {
+    SCOPED(Arena) arena = {0};
+    Slice name = comparable(slice_of(repo), &arena);
+    for (Slice rest = slice_of(settings->publish_repos); rest.len;) {
+        Slice pattern = config_clean(slice_split(&rest, ','));
+        const char *resolved =
+            repo_resolve(pattern, settings, &arena, IGNORE_ERROR); /* a URL, or a symlink */
+        if (wildcard_matches(comparable(resolved ? slice_of(resolved) : pattern, &arena), name)) {
+            return true;
+        }
+    }
+    return text_empty(settings->publish_repos) ||
+           fail(
+               err, "publish_forbidden",
+               "%s is not among the repositories that may be published to (OUTBOARD_PUBLISH_REPOS)",
+               repo);
 }
 
 bool branch_name_valid(Slice name) {

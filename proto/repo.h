@@ -12,6 +12,9 @@ bool repo_is_local(const char *repo);
 /* The file in an OUTBOARD_NAMED_REPOS folder whose presence permits a resolved path. */
 const char *repo_permit_path(const char *folder, const char *path, Arena *arena);
 
+/* Whether OUTBOARD_PUBLISH_REPOS lets anything be pushed to it. `repo` has been resolved. */
+bool repo_may_publish(const char *repo, const Settings *settings, Error *err);
+
 /* By git's rules, and not to be mistaken for an option. */
 bool branch_name_valid(Slice name);
 bool object_id_valid(Slice id);

@@ -32,6 +32,7 @@ static const WireField START_RESULT_FIELDS[] = {
     FIELD(StartResult, provider),
     FIELD(StartResult, lifetime_ms),
     FIELD(StartResult, save_stops),
+    FIELD(StartResult, read_only),
 };
 static const WireType WIRE_START_RESULT = WIRE_TYPE(StartResult, START_RESULT_FIELDS);
 

@@ -23,6 +23,7 @@
 #define ENDING_EXITED "exited"
 #define ENDING_TIMED_OUT "timed_out"
 #define ENDING_CANCELLED "cancelled"
+#define ENDING_DENIED "denied" /* by the policy or a person, so it never began */
 
 typedef struct {
     const char *id;
@@ -53,6 +54,7 @@ typedef struct {
     const char *provider;
     int64_t lifetime_ms; /* what the provider leaves it; 0 for no limit */
     bool save_stops;     /* saving it will end its processes */
+    bool read_only;      /* as it is, which for one that was running may not be as was asked */
 } StartResult;
 
 /* Gives it this policy and the job's secrets, if it is running, in whichever incarnation. */

@@ -11,9 +11,10 @@
 #define SANDBOX_HIBERNATED "hibernated"
 #define SANDBOX_STOPPED "stopped" /* and not saved since; or archived */
 
-/* How an incarnation runs. The two odd ones are only for building. */
+/* How an incarnation runs. The last two are only for building. */
 #define MODE_PLAIN ""
-#define MODE_ROOT "root"     /* commands are root, and may install packages in the image */
+#define MODE_READ_ONLY "read_only" /* no command can write to the workspace */
+#define MODE_ROOT "root"           /* commands are root, and may install packages in the image */
 #define MODE_IMPORT "import" /* on the provider's own system, with a new image's root at /image */
 
 /* The kinds of snapshot, besides templates. */

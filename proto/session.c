@@ -22,6 +22,8 @@ static const WireField CHECKOUT_FIELDS[] = {
     FIELD(Checkout, pushed_tree),
     FIELD(Checkout, pull_request_url),
     FIELD(Checkout, pull_request_number),
+    FIELD(Checkout, asked_commit),
+    FIELD(Checkout, logged_patch),
 };
 static const WireType WIRE_CHECKOUT = WIRE_TYPE(Checkout, CHECKOUT_FIELDS);
 
@@ -43,6 +45,7 @@ static const WireField SESSION_FIELDS[] = {
     FIELD(SessionState, exposed),
     FIELD(SessionState, ports),
     STRUCT_FIELD(SessionState, network, WIRE_NETWORK_POLICY),
+    STRUCT_FIELD(SessionState, policy, WIRE_SESSION_POLICY),
 };
 const WireType WIRE_SESSION_STATE = WIRE_TYPE(SessionState, SESSION_FIELDS);
 
@@ -70,6 +73,11 @@ static const WireField CONFIGURE_INPUT_FIELDS[] = {
     FIELD(ConfigureInput, by),
 };
 const WireType WIRE_CONFIGURE_INPUT = WIRE_TYPE(ConfigureInput, CONFIGURE_INPUT_FIELDS);
+static const WireField TOOL_INPUT_FIELDS[] = {
+    FIELD(ToolInput, tool, .required = true),
+    FIELD(ToolInput, arguments, .required = true),
+};
+const WireType WIRE_TOOL_INPUT = WIRE_TYPE(ToolInput, TOOL_INPUT_FIELDS);
 
 static const WireField DIRECT_USE_FIELDS[] = {
     FIELD(DirectUse, event, .required = true),
@@ -85,6 +93,12 @@ static const WireField REWIND_INPUT_FIELDS[] = {
 };
 const WireType WIRE_REWIND_INPUT = WIRE_TYPE(RewindInput, REWIND_INPUT_FIELDS);
 
+static const WireField POLICY_INPUT_FIELDS[] = {
+    STRUCT_FIELD(PolicyInput, policy, WIRE_SESSION_POLICY),
+    FIELD(PolicyInput, by),
+};
+const WireType WIRE_POLICY_INPUT = WIRE_TYPE(PolicyInput, POLICY_INPUT_FIELDS);
+
 Checkout *session_root(const SessionState *session) {
     REQUIRE(session->checkouts.count > 0);
     return &session->checkouts.items[0];
@@ -98,6 +112,7 @@ void session_take_files(SessionState *session, const SessionState *then) {
     files.pushed_tree = root->pushed_tree;
     files.pull_request_url = root->pull_request_url;
     files.pull_request_number = root->pull_request_number;
+    files.logged_patch = root->logged_patch;
     *root = files;
     session->exposed |= then->exposed;
     session->sandbox = (SandboxState){
@@ -116,6 +131,10 @@ bool session_diff_is_stored(const SessionState *session) {
     const Checkout *root = session_root(session);
     return !root->present || root->setup_owed || session->archived ||
            (session->sandbox.sealed && session->sandbox.diff_current);
+}
+
+bool session_pushes(const SessionState *session) {
+    return text_equal(session->publish, PUBLISH_PUSH) || text_equal(session->publish, PUBLISH_PR);
 }
 
 json_t *session_pull_requests(const SessionState *session) {

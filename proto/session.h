@@ -4,6 +4,7 @@
 #include "common/base/json.h"
 #include "proto/network.h"
 #include "proto/sandbox_state.h"
+#include "proto/session_policy.h"
 
 #define PUBLISH_NONE "none"
 #define PUBLISH_COMMIT "commit"
@@ -37,6 +38,8 @@ typedef struct {
     const char *pushed_tree;
     const char *pull_request_url;
     int64_t pull_request_number;
+    const char *asked_commit; /* to start from, in place of the base's latest */
+    const char *logged_patch; /* the last that an event has named */
 } Checkout;
 
 typedef struct {
@@ -57,6 +60,7 @@ typedef struct {
     bool builds;          /* a template */
     bool exposed;         /* its files may hold a secret's real value */
     NetworkPolicy network;
+    SessionPolicy policy;
 } SessionState;
 extern const WireType WIRE_SESSION_STATE;
 
@@ -68,6 +72,8 @@ Checkout *session_root(const SessionState *session);
 void session_take_files(SessionState *session, const SessionState *then);
 /* Whether the stored patch is sure to be right, so that the sandbox need not be asked. */
 bool session_diff_is_stored(const SessionState *session);
+/* Whether its `publish` goes as far as the remote. */
+bool session_pushes(const SessionState *session);
 /* As the API lists them. */
 json_t *session_pull_requests(const SessionState *session);
 
@@ -82,6 +88,8 @@ json_t *session_pull_requests(const SessionState *session);
 #define WORKFLOW_SNAPSHOT "snapshot"
 #define WORKFLOW_REWIND "rewind"
 #define WORKFLOW_CONFIGURE "configure"
+#define WORKFLOW_TOOL "tool"
+#define WORKFLOW_POLICY "policy"
 
 /* The kinds of row in the `inputs` table. */
 #define INPUT_ROW_CREATED "created"
@@ -118,6 +126,11 @@ typedef struct {
     const char *by;
 } ConfigureInput;
 extern const WireType WIRE_CONFIGURE_INPUT;
+typedef struct {
+    const char *tool;
+    Slice arguments; /* JSON that has passed tool_check_arguments */
+} ToolInput;
+extern const WireType WIRE_TOOL_INPUT;
 
 /* What a person did in the sandbox without a run. */
 typedef struct {
@@ -133,3 +146,9 @@ typedef struct {
     Slice state; /* from the row of that turn's checkpoint; empty for turn 0 */
 } RewindInput;
 extern const WireType WIRE_REWIND_INPUT;
+
+typedef struct {
+    SessionPolicy policy;
+    const char *by;
+} PolicyInput;
+extern const WireType WIRE_POLICY_INPUT;

@@ -54,6 +54,7 @@ const ConfigVar SETTINGS[] = {
         .fallback = "https://github.com"),
     VAR("OUTBOARD_LOCAL_REPOS", LINE, local_repos, GATEWAY | GITHUB_WORKER),
     VAR("OUTBOARD_NAMED_REPOS", LINE, named_repos, GATEWAY | GITHUB_WORKER),
+    VAR("OUTBOARD_PUBLISH_REPOS", LINE, publish_repos, GATEWAY | GITHUB_WORKER),
     VAR("OUTBOARD_CLONE_DEPTH", INT, clone_depth, GITHUB_WORKER, .fallback = "200", .min = 1,
         .max = INT32_MAX),
 
@@ -84,6 +85,8 @@ const ConfigVar SETTINGS[] = {
     VAR("OUTBOARD_SANDBOX_KEEP_S", INT, sandbox_keep_s, DRIVER, .fallback = "259200", .min = 0,
         .max = INT32_MAX),
     VAR("OUTBOARD_SNAPSHOT_DAYS", INT, snapshot_days, SCHEDULER, .fallback = "30", .min = 1,
+        .max = 36500),
+    VAR("OUTBOARD_RETENTION_DAYS", INT, retention_days, SCHEDULER, .fallback = "0", .min = 0,
         .max = 36500),
     VAR("OUTBOARD_USER_SANDBOXES", INT, user_sandboxes, SCHEDULER, .fallback = "0", .min = 0,
         .max = INT32_MAX),

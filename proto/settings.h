@@ -59,6 +59,7 @@ typedef struct {
     const char *github_server_url;
     const char *local_repos;
     const char *named_repos;
+    const char *publish_repos;
     int64_t clone_depth;
 
     const char *sandbox_provider;
@@ -76,6 +77,7 @@ typedef struct {
     int64_t sandbox_idle_s;
     int64_t sandbox_keep_s;
     int64_t snapshot_days;
+    int64_t retention_days;
     int64_t user_sandboxes;
 
     const char *vercel_token;

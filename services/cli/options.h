@@ -30,6 +30,9 @@ typedef struct {
     const char *allow_unscrubbed;
     const char *env;
     const char *plain;
+    const char *policy;
+    const char *log;
+    const char *against;
     bool help;
     Strings words;
 } Options;

@@ -109,6 +109,38 @@ static void on_pull_request(Renderer *renderer, const json_t *data) {
     show_line(GOOD, "Pull request: %s", json_text_at(data, "url"));
 }
 
+static void on_answer(Renderer *renderer, const json_t *data) {
+    const json_t *approved = json_at(data, "approved");
+    show_line(FAINT, "%s by %s",
+              json_is_true(approved)    ? "Approved"
+              : json_is_false(approved) ? "Rejected"
+                                        : "Answered",
+              json_text_at(data, "by"));
+}
+
+/* In full, since a person is about to vouch for it. */
+void render_question(const json_t *question) {
+    SCOPED(Arena) arena = {0};
+    const char *kind = json_text_at(question, "kind");
+    if (text_equal(kind, "push_approval")) {
+        show_line(BOLD, "May %s be pushed to %s in %s?", json_text_at(question, "commit"),
+                  json_text_at(question, "branch"), json_text_at(question, "repo"));
+        show(PLAIN, json_slice_at(question, "summary"));
+    } else if (text_equal(kind, "tool_approval")) {
+        show_line(BOLD, "May the agent call %s?", json_text_at(question, "tool"));
+        show(PLAIN, json_dump_in(&arena, json_at(question, "arguments")));
+    } else {
+        show(PLAIN, json_dump_in(&arena, question));
+    }
+    show_line(BOLD, "To answer: outboard answer %s %s %s", json_text_at(question, "run_id"),
+              json_text_at(question, "id"),
+              text_equal(json_text_at(question, "expects"), "approve") ? "yes|no" : "TEXT");
+}
+
+static void on_question(Renderer *renderer, const json_t *data) {
+    render_question(data);
+}
+
 void render_event(Renderer *renderer, const char *type, const json_t *data) {
     static const struct {
         const char *type;
@@ -119,6 +151,8 @@ void render_event(Renderer *renderer, const char *type, const json_t *data) {
         {"tool.started", on_tool_started},
         {"tool.output", on_tool_output},
         {"tool.finished", on_tool_finished},
+        {"question.asked", on_question},
+        {"question.answered", on_answer},
         {"step.retrying", on_retry},
         {"repo.checked_out", on_checkout},
         {"exec.output", on_exec_output},

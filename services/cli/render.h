@@ -10,3 +10,5 @@ typedef struct {
 
 void renderer_free(Renderer *renderer);
 void render_event(Renderer *renderer, const char *type, const json_t *data);
+/* One of a run's `waiting_on`, and how to answer it. */
+void render_question(const json_t *question);

@@ -1,6 +1,8 @@
 #include "services/cli/turn.h"
 
+#include "common/base/yaml.h"
 #include "common/http/sse.h"
+#include "common/io/file.h"
 #include "services/cli/render.h"
 
 #include <inttypes.h>
@@ -28,12 +30,30 @@ static json_t *given(const char *option) {
     return option ? json_text(slice_of(option)) : NULL;
 }
 
+static json_t *read_policy(const char *path, Error *err) {
+    SCOPED(Buf) text = {.limit = MIB};
+    json_t *policy = file_read(path, &text, err) ? yaml_to_json(buf_slice(&text), err) : NULL;
+    if (json_is_object(policy)) {
+        return policy;
+    }
+    if (policy) {
+        fail(err, ERR_INVALID, "must hold a mapping");
+    }
+    json_decref(policy);
+    error_wrap(err, "--policy");
+    return NULL;
+}
+
 json_t *turn_session(Client *client, const Options *options, Error *err) {
+    json_t *policy = NULL;
+    if (options->policy && !(policy = read_policy(options->policy, err))) {
+        return NULL;
+    }
     if (!options->session) {
         return client_json(client, "/v1/sessions",
-                           json_pack("{so* so* so* so*}", "repo", given(options->repo), "base",
+                           json_pack("{so* so* so* so* so*}", "repo", given(options->repo), "base",
                                      given(options->base), "model", given(options->model),
-                                     "publish", given(options->publish)),
+                                     "publish", given(options->publish), "policy", policy),
                            err);
     }
     if (!slice_is_word(slice_of(options->session), "_")) {

@@ -188,16 +188,33 @@ static const char *family_of(const char *id, Arena *arena) {
     return arena_text(arena, slice_split(&rest, '_'));
 }
 
+/* Kept on disk, so that the driver that adopts the sandbox knows it too. */
+static const char *read_only_mark(const Fleet *fleet, const char *id, Arena *arena) {
+    return path_join(arena, fleet_sandbox_folder(fleet, id, arena), "read-only");
+}
+
+static bool record_mode(const Fleet *fleet, const StartRequest *request, Arena *arena, Error *err) {
+    const char *mark = read_only_mark(fleet, request->id, arena);
+    return text_equal(request->mode, MODE_READ_ONLY)
+               ? file_replace(mark, S(""), 0600, FILE_SURVIVES_CRASH, err)
+               : !path_stat(mark, NULL) || path_remove(mark, err);
+}
+
 static bool launch(Fleet *fleet, const StartRequest *request, Error *err) {
     const char *fault = breaker_fault(&fleet->breaker, clock_monotonic_ms());
     if (fault) {
         return fail(err, ERR_PROVIDER_UNAVAILABLE, "sandboxes keep failing to start: %s", fault);
     }
+    if (text_equal(request->mode, MODE_READ_ONLY) && !fleet->provider->read_only) {
+        return fail(err, ERR_NO_READ_ONLY,
+                    "the session's policy is read_only, which the %s provider cannot enforce",
+                    fleet->provider->name);
+    }
     SCOPED(Arena) arena = {0};
     const char *folder = fleet_sandbox_folder(fleet, request->id, &arena);
     int64_t next = request->incarnation + 1;
     if (!furnish(fleet, request, folder, err) || !make_room(fleet, err) ||
-        !journal_create(folder, next, err) ||
+        !journal_create(folder, next, err) || !record_mode(fleet, request, &arena, err) ||
         !file_replace(marker_path(fleet, request->id, &arena), SLICE_INT(next), 0600,
                       FILE_SURVIVES_CRASH, err)) {
         return false;
@@ -241,6 +258,8 @@ bool fleet_start(Fleet *fleet, const StartRequest *request, StartResult *out, Er
     out->provider = provider->name;
     out->save_stops = provider->save_stops;
     out->lifetime_ms = provider->lifetime_ms ? provider->lifetime_ms(sandbox->machine) : 0;
+    SCOPED(Arena) arena = {0};
+    out->read_only = path_stat(read_only_mark(fleet, request->id, &arena), NULL);
     return true;
 }
 

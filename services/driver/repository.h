@@ -3,7 +3,6 @@
 
 #include "services/driver/visit.h"
 
-#define PATCH_MAX_BYTES (512 * MIB)
 #define BUNDLE_MAX_BYTES (512 * MIB)
 
 /* The handlers of JOB_SANDBOX_BRANCH, _CHECKOUT, _CAPTURE and _COMMIT. */

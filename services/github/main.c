@@ -1,6 +1,7 @@
 /* The GitHub worker: the only process that holds a forge's credentials, or pushes. */
 #include "common/queue/worker.h"
 #include "proto/keyring.h"
+#include "proto/repo.h"
 #include "services/github/forges/github/auth.h"
 #include "services/github/git/push.h"
 
@@ -27,22 +28,36 @@ static bool try_fetch(Job *job, const void *job_request, void *result, Error *er
     Remote remote;
     return forge_of(request->repo)
                ->remote(context->forges, request->repo, ACCESS_READ, &job->arena, &remote, err) &&
-           mirror_fetch(&context->mirrors, &remote, request->base, &job->arena, result, err);
+           mirror_fetch(&context->mirrors, &remote, request, &job->arena, result, err);
+}
+
+static Keyring *keyring_of(const Job *job, Error *err) {
+    const Context *context = job->service;
+    return keyring_open(context->keys, "OUTBOARD_GITHUB_KEY", job->envelope.session,
+                        job->envelope.sealed, err);
 }
 
 static bool try_push(Job *job, const void *request, void *result, Error *err) {
     Context *context = job->service;
-    OWNED(Keyring) keyring = keyring_open(context->keys, "OUTBOARD_GITHUB_KEY",
-                                          job->envelope.session, job->envelope.sealed, err);
+    OWNED(Keyring) keyring = keyring_of(job, err);
     return keyring && push_tree(&context->mirrors, context->forges, request, keyring->redactor, job,
                                 result, err);
+}
+
+static bool try_propose(Job *job, const void *request, void *result, Error *err) {
+    Context *context = job->service;
+    OWNED(Keyring) keyring = keyring_of(job, err);
+    return keyring && propose_tree(&context->mirrors, context->forges, request, keyring->redactor,
+                                   job, result, err);
 }
 
 static bool try_pull_request(Job *job, const void *job_request, void *result, Error *err) {
     Context *context = job->service;
     const PullRequest *request = job_request;
     const Forge *forge = forge_of(request->repo);
-    return !forge->pull_request || forge->pull_request(context->forges, request, job, result, err);
+    return repo_may_publish(request->repo, context->forges->settings, err) &&
+           (!forge->pull_request ||
+            forge->pull_request(context->forges, request, job, result, err));
 }
 
 static bool fetch(Job *job, const void *request, void *result, Error *err) {
@@ -53,6 +68,10 @@ static bool push(Job *job, const void *request, void *result, Error *err) {
     return with_one_retry(try_push, job, request, result, err);
 }
 
+static bool propose(Job *job, const void *request, void *result, Error *err) {
+    return with_one_retry(try_propose, job, request, result, err);
+}
+
 static bool pull_request(Job *job, const void *request, void *result, Error *err) {
     return with_one_retry(try_pull_request, job, request, result, err);
 }
@@ -60,6 +79,7 @@ static bool pull_request(Job *job, const void *request, void *result, Error *err
 static const JobHandler HANDLERS[] = {
     {&JOB_GIT_FETCH, fetch},
     {&JOB_GIT_PUSH, push},
+    {&JOB_GIT_PROPOSE, propose},
     {&JOB_PULL_REQUEST, pull_request},
 };
 

@@ -1,5 +1,7 @@
 /* The scheduler: advances workflows, and works the jobs that need a model's key. */
 #include "proto/census.h"
+#include "services/scheduler/audit/admin_log.h"
+#include "services/scheduler/audit/deletion.h"
 #include "services/scheduler/models/caller.h"
 #include "services/scheduler/operators/control.h"
 #include "services/scheduler/placement/job.h"
@@ -56,6 +58,8 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
     FiberGroup chores = {0};
     control_start(&chores, &spec);
     upkeep_start(&chores, &spec);
+    group_spawn(&chores, admin_log_keep, &spec);
+    group_spawn(&chores, deletions_keep, &(Deleter){&spec, settings->retention_days});
     group_spawn(&chores, placer_run, &placer);
     Worker *worker = worker_start(
         &(WorkerSpec){queue, name, handlers, COUNT_OF(handlers), .role = SCHEDULER_ROLE});

@@ -59,7 +59,7 @@ SYSTEM_TEST(gateway, bad_input_names_its_field_and_changes_nothing) {
     expect_problem(api("GET", fmt("%s/events?after=x", session), NULL), 400, "after");
     expect_problem(api("POST", "/v1/sessions/ses_x/messages", "{\"text\": \"hi\"}"), 404, "");
     expect_problem(api("POST", "/v1/runs/run_x/cancel", ""), 404, "");
-    expect_problem(api("DELETE", session, NULL), 405, "");
+    expect_problem(api("PUT", session, NULL), 405, "");
     EXPECT_TEXT(sql(ROW_COUNTS), "1|0");
 }
 

@@ -43,9 +43,9 @@ bool client_open_for_repo(Client *client, Invocation *invocation, const char **r
 bool command_run(Invocation *invocation, Error *err) {
     Options *options = &invocation->options;
     if (options->session &&
-        (options->repo || options->base || options->model || options->publish)) {
+        (options->repo || options->base || options->model || options->publish || options->policy)) {
         return fail(err, ERR_USAGE,
-                    "a session keeps the repo, base, model and publish that it began with");
+                    "a session keeps the repo, base, model, publish and policy that it has");
     }
     SCOPED(Buf) prompt = {0};
     SCOPED(Client) client = {0};
@@ -97,4 +97,19 @@ bool command_cancel(Invocation *invocation, Error *err) {
         show_line(PLAIN, "%s: %s", run, json_text_at(ended, "status"));
     }
     return ended != NULL;
+}
+
+bool command_delete(Invocation *invocation, Error *err) {
+    const char *session = invocation->options.words.items[0];
+    SCOPED(Client) client = {0};
+    SCOPED(HttpReply) reply = {0};
+    if (!client_open_for_id(&client, invocation, err) ||
+        !client_send(&client, arena_printf(&client.arena, "/v1/sessions/%s", session),
+                     (HttpCall){.method = "DELETE"}, &reply, err)) {
+        return false;
+    }
+    show_line(PLAIN, "%s %s", session,
+              reply.status == 200 ? "has been deleted"
+                                  : "will be deleted once its runs have stopped");
+    return true;
 }

@@ -41,6 +41,7 @@ typedef struct {
     const char *name;
     const char *mark; /* a file that only its sandboxes' folders have; NULL for the local one */
     bool save_stops;  /* as in StartResult */
+    bool read_only;   /* it can enforce MODE_READ_ONLY */
     /* Returns the provider's own state. Fails, saying what to do, unless sandboxes work here. */
     void *(*open)(const Settings *settings, const BlobStore *blobs, const char *driver_folder,
                   Error *err);
@@ -64,7 +65,7 @@ typedef struct {
     /* Drops what it has cached and no longer needs. May be NULL. */
     void (*tidy)(void *host);
 
-    /* A provider whose commands may use sudo can ignore `mode`. */
+    /* A provider whose commands may use sudo can ignore the modes for building. */
     Machine *(*start)(void *host, const char *folder, const char *mode, Error *err);
     /* A machine that an earlier driver left running. */
     Machine *(*adopt)(void *host, const char *folder, Error *err);

@@ -19,6 +19,13 @@ elif ! git cat-file -e "$base" 2>/dev/null; then
     exit 1
 fi
 
+# In a read-only workspace, the objects of what differs are kept outside it.
+if [[ ! -w $GIT_DIR ]]; then
+    export GIT_ALTERNATE_OBJECT_DIRECTORIES=$GIT_DIR/objects
+    export GIT_OBJECT_DIRECTORY=/tmp/.outboard-objects
+    mkdir -p "$GIT_OBJECT_DIRECTORY"
+fi
+
 # Git would record a repository made inside the workspace as a bare pointer, and lose its files.
 # So the pointers that are neither in the base nor declared as submodules are dropped.
 drop_stray_pointers() {

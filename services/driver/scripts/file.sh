@@ -27,7 +27,10 @@ lines)
 store)
     [[ $path != ?*/* || -d ${path%/*} ]] || mkdir -p -- "${path%/*}"
     # In place, so that the file keeps its mode and its links.
-    { : >>"$path"; } 2>/dev/null || refuse "cannot be written; only the workspace, ~ and /tmp can"
+    if ! { : >>"$path"; } 2>/dev/null; then
+        [[ -w . ]] || refuse "cannot be written; the workspace is read-only"
+        refuse "cannot be written; only the workspace, ~ and /tmp can"
+    fi
     exec cat >"$path"
     ;;
 esac

@@ -45,6 +45,7 @@ upload)
     path=$(realpath -m -- "$path" && echo .)
     path=${path%??}
     folder=${path%/*}/
+    [[ -w . || $folder != "$PWD"/* ]] || refuse 42 "cannot be written; the workspace is read-only"
     part=$({ mkdir -p "$folder" && mktemp "$folder.outboard-upload-XXXXXX"; } 2>/dev/null) ||
         refuse 42 "cannot be written; only folders in the workspace, ~ and /tmp can"
     trap 'rm -f "$part"' EXIT

@@ -3,6 +3,7 @@
 #include "common/base/map.h"
 #include "common/crypto/hash.h"
 #include "common/io/offload.h"
+#include "proto/audit/format.h"
 
 /* With five million references, one unreferenced blob in 200 waits for a later round. */
 #define FILTER_BYTES (8 * MIB)
@@ -10,10 +11,12 @@
 #define ID_DIGITS (2UL * DIGEST_BYTES)
 #define PIECE_BYTES (32 * KIB)
 
+static const char PATCH_SOURCE[] = "SELECT payload FROM events WHERE " NAMES_A_PATCH;
+
 /* Everything that may name a blob. Each query gives one bytea column. */
 static const char *const SOURCES[] = {
     "SELECT state FROM sessions",  "SELECT ledger FROM sessions", "SELECT remains FROM given_up",
-    "SELECT blobs FROM snapshots", "SELECT state FROM snapshots",
+    "SELECT blobs FROM snapshots", "SELECT state FROM snapshots", PATCH_SOURCE,
 };
 
 static const char FETCH[] = "FETCH 256 FROM pieces";

@@ -1,4 +1,5 @@
 /* The route by which a person answers a waiting run. */
+#include "services/gateway/routes/redaction.h"
 #include "services/gateway/routes/routes.h"
 #include "services/gateway/store/questions.h"
 
@@ -48,6 +49,7 @@ static bool take_answer(Call *call, const Creation *creation, const StoredRun *r
     Answer answer;
     bool first = false;
     return question && read_answer(call, question, &answer) &&
+           call_redact(call, run->session, &answer.text, NULL) &&
            answer_insert(database, creation, run->session, &answer, &first, &call->err) &&
            (first || refuse_closed(call));
 }

@@ -1,5 +1,7 @@
 #include "services/gateway/routes/call.h"
 
+#include "services/gateway/store/audit.h"
+
 #include <inttypes.h>
 
 #define PAGE_DEFAULT 50
@@ -100,6 +102,10 @@ bool call_page(Call *call, Page *out) {
 void call_respond_page(Call *call, const char *name, json_t *items, int64_t next_cursor) {
     json_t *cursor = next_cursor ? json_text(SLICE_INT(next_cursor)) : json_null();
     http_respond_json(call->http, 200, json_pack("{so so}", name, items, "next_cursor", cursor));
+}
+
+bool call_audit(Call *call, const char *type, json_t *data) {
+    return audit_note(call->gateway->database, type, call->caller.user, data, &call->err);
 }
 
 bool call_creation(Call *call, const char *prefix, Creation *out) {

@@ -73,5 +73,11 @@ bool call_page(Call *call, Page *out);
 /* Steals `items`. `next_cursor` is 0 on the last page. */
 void call_respond_page(Call *call, const char *name, json_t *items, int64_t next_cursor);
 
+/*
+ * Logs an admin's action whose own statement does not. Call it first: then the log may have an
+ * action that failed, but lacks none that was done. Steals `data`.
+ */
+bool call_audit(Call *call, const char *type, json_t *data);
+
 /* The id for what this call makes: random, or fixed by its Idempotency-Key. */
 bool call_creation(Call *call, const char *prefix, Creation *out);

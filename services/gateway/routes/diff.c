@@ -1,5 +1,6 @@
 #include "common/io/file.h"
 #include "services/gateway/routes/routes.h"
+#include "services/gateway/store/audit.h"
 
 #define CAPTURE_WAIT_MS MINUTE_MS
 #define PATCH_TYPE "text/x-diff"
@@ -23,6 +24,21 @@ static bool capture(Call *call) {
                                   "or ask for the last stored patch with ?stored=true");
 }
 
+static bool respond_patch(Call *call, const char *patch) {
+    int64_t size = 0;
+    SCOPED(Fd) fd = blob_open(&call->gateway->blobs, patch, &size, &call->err);
+    if (fd < 0) {
+        return !call->err.transient && fail(&call->err, ERR_SYSTEM, "%s", call->err.message);
+    }
+    http_respond_file(call->http, PATCH_TYPE, fd, size);
+    return true;
+}
+
+bool get_patch(Call *call) {
+    return audit_find_patch(call->gateway->database, call->id, call->inner_id, &call->err) &&
+           respond_patch(call, call->inner_id);
+}
+
 bool get_diff(Call *call) {
     PgPool *database = call->gateway->database;
     StoredSession session;
@@ -40,11 +56,5 @@ bool get_diff(Call *call) {
         http_respond(call->http, 200, PATCH_TYPE, S(""));
         return true;
     }
-    int64_t size = 0;
-    SCOPED(Fd) fd = blob_open(&call->gateway->blobs, patch, &size, &call->err);
-    if (fd < 0) {
-        return !call->err.transient && fail(&call->err, ERR_SYSTEM, "%s", call->err.message);
-    }
-    http_respond_file(call->http, PATCH_TYPE, fd, size);
-    return true;
+    return respond_patch(call, patch);
 }

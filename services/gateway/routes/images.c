@@ -146,6 +146,10 @@ bool post_image(Call *call) {
     Digest inputs = sha256(wire_encode_in(call->arena, &WIRE_IMAGE_INPUT, &image));
     image.version = arena_printf(call->arena, "%.*s", IMAGE_VERSION_CHARACTERS,
                                  digest_hex(&inputs, call->arena));
+    if (!call_audit(call, "image.requested",
+                    json_pack("{ss ss}", "name", image.name, "version", image.version))) {
+        return false;
+    }
     if (json_is_true(json_at(call->body, "force"))) {
         return begin_build(call, &image, provider);
     }
@@ -177,6 +181,8 @@ bool post_image_override(Call *call) {
                                  call->arena, &version, &call->err)) {
         return error_is(&call->err, ERR_NOT_FOUND) && call_refuse(call, "version");
     }
-    return image_override(database, name, *version ? version : NULL, &call->err) &&
+    return call_audit(call, "image.overridden",
+                      json_pack("{ss so}", "name", name, "version", json_text_or_null(version))) &&
+           image_override(database, name, *version ? version : NULL, &call->err) &&
            get_images(call);
 }

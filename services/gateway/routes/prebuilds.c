@@ -23,7 +23,10 @@ bool post_prebuild(Call *call) {
     const char *key = arena_printf(call->arena, "%s %s", prebuild.provider, prebuild.repo);
     prebuild.id = id_make(call->arena, "pre", sha256(slice_of(key)));
     const char *session = NULL;
-    if (!prebuild_register(gateway->database, &prebuild, every_s, &call->err) ||
+    if (!call_audit(
+            call, "prebuild.requested",
+            json_pack("{ss so}", "id", prebuild.id, "repo", json_text(slice_of(prebuild.repo)))) ||
+        !prebuild_register(gateway->database, &prebuild, every_s, &call->err) ||
         !prebuild_begin(gateway, &prebuild, creation.id, call->arena, &session, &call->err)) {
         return false;
     }
@@ -42,7 +45,8 @@ bool get_prebuilds(Call *call) {
 }
 
 bool delete_prebuild(Call *call) {
-    if (!prebuild_delete(call->gateway->database, call->id, &call->err)) {
+    if (!call_audit(call, "prebuild.deleted", json_pack("{ss}", "id", call->id)) ||
+        !prebuild_delete(call->gateway->database, call->id, &call->err)) {
         return false;
     }
     http_respond_json(call->http, 200, json_pack("{ss sb}", "id", call->id, "deleted", true));

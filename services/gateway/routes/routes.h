@@ -15,6 +15,8 @@ Handler post_upload, post_image, get_images, post_image_override;
 Handler post_prebuild, get_prebuilds, delete_prebuild, post_github_webhook;
 Handler get_run, get_runs, get_steps, post_cancel, post_answer;
 Handler put_secret, post_secrets, get_secrets, get_session_secrets, delete_secret, post_rotation;
+Handler put_policy, post_tool, delete_session, get_patch;
+Handler get_audit_events, get_audit_export, post_audit_verify, post_audit_compare;
 Handler get_events, get_diff;
 Handler get_previews, post_preview, get_terminal;
 Handler get_files, get_file_content, put_file_content;
@@ -22,7 +24,13 @@ Handler post_process, get_processes, get_process_log, post_process_stop;
 
 /* Commits a run and wakes the engine. */
 bool start_run(Call *call, const Creation *creation, const NewRun *run);
+/* Does that, and answers 202. */
+bool accept_run(Call *call, const NewRun *run);
 /* Reads a run once it has finished or waits for a person, or else as it is at the deadline. */
 bool await_run(Call *call, const char *id, Deadline deadline, StoredRun *out);
 /* The checkpoint that ended a turn of the call's session. Its absence is blamed on `turn`. */
 bool find_turn(Call *call, int64_t turn, StoredSnapshot *out);
+/* Sets the policy of a session that is being made, if the body has one. */
+bool read_policy(Call *call, SessionState *state);
+/* Refuses a session that would push where the operator does not allow it. */
+bool check_publishing(Call *call, const SessionState *state);

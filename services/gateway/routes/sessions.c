@@ -26,6 +26,7 @@ static json_t *session_json(const StoredSession *session) {
         {"branch", json_text_or_null(state->branch)},
         {"publish", json_string(state->publish)},
         {"model", json_text_or_null(state->model)},
+        {"policy", session_policy_json(&state->policy)},
         {"sandbox", JSON_FROM(sandbox)},
         {"pull_requests", session_pull_requests(state)},
         {"turns", json_integer(state->turn_count)},
@@ -51,6 +52,14 @@ static bool read_checkout(Call *call, Checkout *out) {
     if (*out->base && (!*out->repo || !branch_name_valid(slice_of(out->base)))) {
         fail(&call->err, ERR_INVALID, *out->repo ? "is not a valid branch name" : "needs a repo");
         return call_refuse(call, "base");
+    }
+    if (!call_string(call, "base_commit", false, NAME_MAX_BYTES, &out->asked_commit)) {
+        return false;
+    }
+    if (*out->asked_commit && (!*out->repo || !object_id_valid(slice_of(out->asked_commit)) ||
+                               json_is_string(json_at(call->body, "snapshot")))) {
+        fail(&call->err, ERR_INVALID, "must be a commit's whole id, with a repo and no snapshot");
+        return call_refuse(call, "base_commit");
     }
     return true;
 }
@@ -91,11 +100,11 @@ static bool respond_session(Call *call, const char *id, int status) {
     return true;
 }
 
-static bool create(Call *call, const SessionState *state, Origin origin) {
+static bool create(Call *call, SessionState *state, Origin origin) {
     const char *title = NULL;
     Creation creation;
-    if (!call_string(call, "title", false, TITLE_MAX_BYTES, &title) ||
-        !call_creation(call, "ses", &creation) ||
+    if (!call_string(call, "title", false, TITLE_MAX_BYTES, &title) || !read_policy(call, state) ||
+        !check_publishing(call, state) || !call_creation(call, "ses", &creation) ||
         !session_insert(call->gateway->database, &creation, title, state, origin, &call->err)) {
         return false;
     }
@@ -164,6 +173,7 @@ bool post_fork(Call *call) {
     int64_t turn = source.state->turn;
     Checkout root = {0};
     SessionState state = {source.state->model, source.state->publish, .checkouts = {&root, 1}};
+    state.policy = source.state->policy;
     StoredSnapshot checkpoint;
     const SessionState *then =
         call_int(call, "turn", (Range){1, INT32_MAX}, &turn) && find_turn(call, turn, &checkpoint)

@@ -79,7 +79,9 @@ bool delete_snapshot(Call *call) {
         return fail(&call->err, "snapshot_in_use",
                     "session %s would fall back on this checkpoint; archive it first", session.id);
     }
-    if (!snapshot_delete(database, snapshot.id, &call->err)) {
+    if (!call_audit(call, "snapshot.deleted",
+                    json_pack("{ss ss}", "id", snapshot.id, "session_id", session.id)) ||
+        !snapshot_delete(database, snapshot.id, &call->err)) {
         return false;
     }
     http_respond_json(call->http, 200, json_pack("{ss sb}", "id", snapshot.id, "deleted", true));

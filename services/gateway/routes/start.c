@@ -3,6 +3,7 @@
 #include "common/base/utf8.h"
 #include "common/io/fault.h"
 #include "proto/sandbox_jobs.h"
+#include "proto/tools.h"
 #include "services/gateway/routes/redaction.h"
 #include "services/gateway/routes/routes.h"
 
@@ -20,7 +21,7 @@ bool start_run(Call *call, const Creation *creation, const NewRun *run) {
     return true;
 }
 
-static bool accept_run(Call *call, const NewRun *run) {
+bool accept_run(Call *call, const NewRun *run) {
     Creation creation;
     if (!call_creation(call, "run", &creation) || !start_run(call, &creation, run)) {
         return false;
@@ -65,6 +66,46 @@ bool post_process(Call *call) {
     return read_command(call, &input.command, &input.typed) &&
            accept_run(call, &(NewRun){call->id, WORKFLOW_PROCESS,
                                       wire_encode_in(call->arena, &WIRE_PROCESS_INPUT, &input)});
+}
+
+/* Keeps only the tool's own. */
+static bool redact_arguments(Call *call, const ToolSpec *tool, const json_t *given, Slice *out) {
+    OWNED(json_t) kept = json_object();
+    for (const ToolParam *param = tool->params;
+         param < tool->params + TOOL_PARAMS_MAX && param->name; param++) {
+        json_t *value = json_object_get(given, param->name);
+        Slice text = json_slice_at(value, "");
+        if (text.len && !call_redact(call, call->id, &text, NULL)) {
+            return false;
+        }
+        json_object_set_new(kept, param->name, text.len ? json_text(text) : json_incref(value));
+    }
+    *out = json_dump_in(call->arena, kept);
+    return true;
+}
+
+bool post_tool(Call *call) {
+    ToolInput input;
+    if (!call_string(call, "tool", true, ID_MAX_BYTES, &input.tool)) {
+        return false;
+    }
+    const ToolSpec *tool = tool_find(input.tool, &call->err);
+    if (!tool) {
+        return call_refuse(call, "tool");
+    }
+    json_t *arguments = json_at(call->body, "arguments");
+    if (!json_is_object(arguments)) {
+        fail(&call->err, ERR_INVALID, "must be an object");
+        return call_refuse(call, "arguments");
+    }
+    if (!tool_check_arguments(tool, arguments, &call->err)) {
+        return call_refuse(call, "arguments");
+    }
+    if (!redact_arguments(call, tool, arguments, &input.arguments)) {
+        return false;
+    }
+    return accept_run(call, &(NewRun){call->id, WORKFLOW_TOOL,
+                                      wire_encode_in(call->arena, &WIRE_TOOL_INPUT, &input)});
 }
 
 bool post_archive(Call *call) {

@@ -2,9 +2,12 @@
 
 #include "proto/ledger.h"
 
-/* An answer that the engine has yet to take has closed its question all the same. */
+/* An answer or a cancellation that the engine has yet to take closes a question all the same. */
 static const char OPEN[] =
-    "SELECT ledger, (SELECT string_agg(question, ' ') FROM answers"
+    "SELECT CASE WHEN NOT EXISTS (SELECT FROM inputs WHERE session_id = $1"
+    "  AND kind = '" INPUT_ROW_CANCEL
+    "' AND starts_with($2 || '-', run_id || '-')) THEN ledger END,"
+    " (SELECT string_agg(question, ' ') FROM answers"
     "  WHERE session_id = $1 AND position(convert_to(question, 'UTF8') IN ledger) > 0)"
     " FROM sessions WHERE id = $1";
 
@@ -16,7 +19,8 @@ static const char INSERT[] =
 
 bool questions_select(PgPool *database, const StoredRun *run, Arena *arena, OpenQuestions *out,
                       Error *err) {
-    OWNED(PGresult) result = pg_query(database, OPEN, PG_PARAMS(pg_text(run->session)), err);
+    OWNED(PGresult) result =
+        pg_query(database, OPEN, PG_PARAMS(pg_text(run->session), pg_text(run->id)), err);
     if (PQntuples(result) == 0) {
         return result && fail(err, ERR_NOT_FOUND, "there is no run %s", run->id);
     }

@@ -90,9 +90,10 @@ bool sessions_select_heads(PgPool *database, Strings ids, Arena *arena, StoredSe
     EACH (id, ids) {
         pg_array_add(&wanted, pg_text(*id));
     }
-    OWNED(PGresult) result =
-        pg_query(database, "SELECT id, log_seq FROM sessions WHERE id = ANY($1)",
-                 PG_PARAMS(pg_array(&wanted)), err);
+    OWNED(PGresult) result = pg_query(
+        database,
+        "SELECT id, coalesce(log_seq, -1) FROM unnest($1) id LEFT JOIN sessions USING (id)",
+        PG_PARAMS(pg_array(&wanted)), err);
     for (int i = 0; i < PQntuples(result); i++) {
         PgRow row = {result, i};
         StoredSession *session = ARRAY_PUSH(arena, out);

@@ -47,7 +47,7 @@ bool session_select(PgPool *database, const char *id, Arena *arena, StoredSessio
 /* Newest first, from just below `before_number`: those that `user` has a standing in, or all. */
 bool sessions_select(PgPool *database, const char *user, bool archived, int64_t before_number,
                      int64_t limit, Arena *arena, StoredSessions *out, Error *err);
-/* Only `id` and `last_seq` are set. */
+/* Only `id` and `last_seq` are set; the latter is -1 for one that has been deleted. */
 bool sessions_select_heads(PgPool *database, Strings ids, Arena *arena, StoredSessions *out,
                            Error *err);
 

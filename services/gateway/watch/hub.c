@@ -111,7 +111,9 @@ static void find_unannounced(Hub *hub) {
         Topic *topic = map_get(&hub->topics_by_session, head->id);
         List watchers = topic ? topic->watchers : (List){0};
         LIST_EACH (watcher, &watchers, Watcher, node) {
-            if (watcher->seq < head->last_seq) {
+            if (head->last_seq < 0) {
+                watcher_end(watcher);
+            } else if (watcher->seq < head->last_seq) {
                 watcher_catch_up(watcher);
             }
         }

@@ -158,11 +158,19 @@ static bool read_settings(const Git *git, FetchResult *out, Error *err) {
     return true;
 }
 
-static bool refresh(const Mirrors *mirrors, const Git *git, const char *asked, FetchResult *out,
-                    Error *err) {
+static bool fetch_exactly(const Git *git, Strings options, const char *commit, Error *err) {
+    Strings ref = STRINGS(arena_printf(git->arena, "+%s:" BUNDLE_REF, commit));
+    return git_transfer(git, "fetch", options, ref, NULL, err) ||
+           (error_is(err, ERR_GIT) &&
+            fail(err, "base_not_found", "cannot fetch commit %s of %s: %s", commit,
+                 git->remote->name, err->message));
+}
+
+static bool refresh(const Mirrors *mirrors, const Git *git, const FetchRequest *request,
+                    FetchResult *out, Error *err) {
     Arena *arena = git->arena;
     FetchResult result = {0};
-    if (!choose_base(git, asked, &result.base, err) ||
+    if (!choose_base(git, request->base, &result.base, err) ||
         !git_run(git, STRINGS("init", "--quiet", "--bare", "--template="), NULL, err)) {
         return false;
     }
@@ -174,6 +182,7 @@ static bool refresh(const Mirrors *mirrors, const Git *git, const char *asked, F
         STRINGS("--quiet", "--no-tags", arena_printf(arena, "--depth=%" PRId64, mirrors->depth));
     Slice commit;
     if (!git_transfer(git, "fetch", options, refs, NULL, err) ||
+        (!text_empty(request->commit) && !fetch_exactly(git, options, request->commit, err)) ||
         !git_run(git, STRINGS("rev-parse", BUNDLE_REF), &commit, err)) {
         return false;
     }
@@ -186,16 +195,16 @@ static bool refresh(const Mirrors *mirrors, const Git *git, const char *asked, F
     return true;
 }
 
-bool mirror_fetch(Mirrors *mirrors, const Remote *remote, const char *base, Arena *arena,
+bool mirror_fetch(Mirrors *mirrors, const Remote *remote, const FetchRequest *request, Arena *arena,
                   FetchResult *out, Error *err) {
     Lock *lock = &mirrors->locks[hash_bytes(slice_of(remote->url)) % MIRROR_LOCKS];
     OWNED(Lock) held = lock_take(lock, deadline_in(LOCK_WAIT_MS), err);
     Git git = {arena, mirror_path(mirrors, remote, arena), remote};
-    if (!held || refresh(mirrors, &git, base, out, err)) {
+    if (!held || refresh(mirrors, &git, request, out, err)) {
         return held != NULL;
     }
     /* A crash can leave a lock file or worse, and starting afresh cures all of that. */
     bool damaged = error_is(err, ERR_GIT) || slice_contains(slice_of(err->message), S(".lock"));
     return damaged && path_remove(git.folder, IGNORE_ERROR) &&
-           refresh(mirrors, &git, base, out, err);
+           refresh(mirrors, &git, request, out, err);
 }

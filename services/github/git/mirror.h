@@ -24,5 +24,5 @@ const char *mirror_path(const Mirrors *mirrors, const Remote *remote, Arena *are
 const char *mirrors_scratch_path(const Mirrors *mirrors, Arena *arena);
 
 /* Brings a branch (or, if `base` is empty, the default one) up to date, and bundles it. */
-bool mirror_fetch(Mirrors *mirrors, const Remote *remote, const char *base, Arena *arena,
+bool mirror_fetch(Mirrors *mirrors, const Remote *remote, const FetchRequest *request, Arena *arena,
                   FetchResult *out, Error *err);

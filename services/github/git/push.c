@@ -1,5 +1,6 @@
 #include "services/github/git/push.h"
 
+#include "common/base/utf8.h"
 #include "common/io/fault.h"
 #include "common/io/file.h"
 #include "proto/repo.h"
@@ -9,6 +10,7 @@
 #include <unistd.h>
 
 #define BUNDLE_HEADER_MAX_BYTES (4 * KIB)
+#define SUMMARY_MAX_BYTES (4 * KIB)
 #define IDENTITY COMMITTER_NAME " <" COMMITTER_EMAIL ">"
 
 typedef struct {
@@ -18,7 +20,10 @@ typedef struct {
     const Scrubber *redactor;
     Job *job;
     Remote remote;
-    Git git; /* in the quarantine */
+    Git git;              /* in the quarantine */
+    const char *expected; /* where the remote's branch is */
+    const char *parent;
+    const char *commit;
 } Push;
 
 static bool gain_access(Push *push, Access access, Error *err) {
@@ -122,29 +127,39 @@ static bool push_while_held(const Push *push, Strings options, Strings refs, Err
     return true;
 }
 
-static bool send_commit(Push *push, const char *parent, const char *commit, const char *expected,
-                        Error *err) {
+static bool send_commit(Push *push, Error *err) {
     const Git *git = &push->git;
+    const char *commit = push->commit;
+    const char *approved = push->request->approved_commit;
+    if (text_equal(push->expected, commit)) {
+        return true;
+    }
+    if (*approved && !text_equal(approved, commit)) {
+        return fail(err, ERR_APPROVAL_STALE, "the branch has changed since %.12s was approved",
+                    approved);
+    }
     Slice workflows;
-    if (!scan_commit(git, push->redactor, parent, commit, err) ||
-        !git_run(git,
-                 STRINGS("diff-tree", "--name-only", parent, commit, "--", ".github/workflows"),
-                 &workflows, err) ||
+    if (!git_run(
+            git,
+            STRINGS("diff-tree", "--name-only", push->parent, commit, "--", ".github/workflows"),
+            &workflows, err) ||
         !gain_access(push, workflows.len ? ACCESS_PUSH_WORKFLOWS : ACCESS_PUSH, err)) {
         return false;
     }
     const char *ref = arena_printf(git->arena, "refs/heads/%s", push->request->branch);
     /* The commit descends from what we expect, so the lease forces nothing: it only checks. */
-    const char *lease = arena_printf(git->arena, "--force-with-lease=%s:%s", ref, expected);
+    const char *lease = arena_printf(git->arena, "--force-with-lease=%s:%s", ref, push->expected);
     return push_while_held(push, STRINGS("--quiet", lease),
                            STRINGS(arena_printf(git->arena, "%s:%s", commit, ref)), err);
 }
 
-static bool publish(Push *push, PushResult *out, Error *err) {
+/* Makes the commit that is to be pushed. */
+static bool compose(Push *push, Error *err) {
     const PushRequest *request = push->request;
     const Git *git = &push->git;
     RemoteHeads heads;
-    if (!gain_access(push, ACCESS_READ, err) || !make_quarantine(push, err) ||
+    if (!repo_may_publish(request->repo, push->forges->settings, err) ||
+        !gain_access(push, ACCESS_READ, err) || !make_quarantine(push, err) ||
         !git_remote_heads(git, request->branch, &heads, err)) {
         return false;
     }
@@ -159,37 +174,73 @@ static bool publish(Push *push, PushResult *out, Error *err) {
         *request->pushed_commit && *heads.commit ? request->pushed_commit : request->base_commit;
     if ((*request->bundle && !admit_bundle(push, err)) ||
         (parent != request->base_commit && !fetch_commit(git, parent, err)) ||
-        !make_commit(push, parent, &out->commit, err)) {
+        !make_commit(push, parent, &push->commit, err)) {
         return false;
     }
-    if (text_equal(heads.commit, out->commit)) {
+    push->parent = parent;
+    push->expected = heads.commit;
+    if (!*heads.commit || text_equal(heads.commit, push->commit) ||
+        text_equal(heads.commit, request->pushed_commit)) {
         return true;
     }
-    if (*heads.commit && !text_equal(heads.commit, request->pushed_commit)) {
-        if (!is_unrecorded_push(git, heads.commit, parent) &&
-            !is_unrecorded_push(git, heads.commit, request->base_commit)) {
-            return fail(err, "branch_moved",
-                        "somebody else has pushed to it (it is at %.12s), and "
-                        "Outboard does not overwrite commits",
-                        heads.commit);
-        }
-        parent = heads.commit;
-        if (!make_commit(push, parent, &out->commit, err)) {
-            return false;
-        }
+    if (!is_unrecorded_push(git, heads.commit, parent) &&
+        !is_unrecorded_push(git, heads.commit, request->base_commit)) {
+        return fail(err, "branch_moved",
+                    "somebody else has pushed to it (it is at %.12s), and "
+                    "Outboard does not overwrite commits",
+                    heads.commit);
     }
-    return send_commit(push, parent, out->commit, heads.commit, err);
+    push->parent = heads.commit;
+    return make_commit(push, push->parent, &push->commit, err);
+}
+
+static bool describe(const Push *push, Proposal *out, Error *err) {
+    const Git *git = &push->git;
+    const char *path = path_join(git->arena, git->folder, "patch");
+    Slice summary;
+    struct stat patch = {0};
+    if (!git_run(git,
+                 STRINGS("-c", "core.quotePath=false", "diff-tree", "-r", "-M", "--stat=100",
+                         "--stat-count=30", push->parent, push->commit),
+                 &summary, err) ||
+        !git_run(git,
+                 STRINGS("diff-tree", "-r", "-M", "--patch", "--binary", "--output", path,
+                         push->parent, push->commit),
+                 NULL, err)) {
+        return false;
+    }
+    if (path_stat(path, &patch) && patch.st_size > PATCH_MAX_BYTES) {
+        return fail(err, ERR_TOO_LARGE, "their patch is over %ld MiB", PATCH_MAX_BYTES / MIB);
+    }
+    *out = (Proposal){push->commit, push->parent,
+                      blob_save_file(push->mirrors->blobs, path, git->arena, err),
+                      utf8_head(summary, SUMMARY_MAX_BYTES)};
+    return out->patch != NULL;
+}
+
+/* Pushes, unless it is only a `proposal` that is wanted. */
+static bool carry_out(Push *push, Proposal *proposal, Error *err) {
+    Arena *arena = &push->job->arena;
+    push->git = (Git){arena, mirrors_scratch_path(push->mirrors, arena), &push->remote};
+    bool done = compose(push, err) &&
+                scan_commit(&push->git, push->redactor, push->parent, push->commit, err) &&
+                (proposal ? describe(push, proposal, err) : send_commit(push, err));
+    path_remove(push->git.folder, IGNORE_ERROR);
+    return done || error_wrap(err,
+                              "the changes are in the session's diff, but could not be pushed "
+                              "to %s",
+                              push->request->branch);
 }
 
 bool push_tree(const Mirrors *mirrors, Forges *forges, const PushRequest *request,
                const Scrubber *redactor, Job *job, PushResult *out, Error *err) {
-    Arena *arena = &job->arena;
     Push push = {mirrors, forges, request, redactor, job};
-    push.git = (Git){arena, mirrors_scratch_path(mirrors, arena), &push.remote};
-    bool pushed = publish(&push, out, err);
-    path_remove(push.git.folder, IGNORE_ERROR);
-    return pushed || error_wrap(err,
-                                "the changes are in the session's diff, but could not be pushed "
-                                "to %s",
-                                request->branch);
+    bool pushed = carry_out(&push, NULL, err);
+    out->commit = push.commit;
+    return pushed;
+}
+
+bool propose_tree(const Mirrors *mirrors, Forges *forges, const PushRequest *request,
+                  const Scrubber *redactor, Job *job, Proposal *out, Error *err) {
+    return carry_out(&(Push){mirrors, forges, request, redactor, job}, out, err);
 }

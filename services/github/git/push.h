@@ -13,3 +13,6 @@
 
 bool push_tree(const Mirrors *mirrors, Forges *forges, const PushRequest *request,
                const Scrubber *redactor, Job *job, PushResult *out, Error *err);
+/* The patch is made here too, from the commit itself: a sandbox could lie about its own. */
+bool propose_tree(const Mirrors *mirrors, Forges *forges, const PushRequest *request,
+                  const Scrubber *redactor, Job *job, Proposal *out, Error *err);

@@ -1,14 +1,17 @@
 #include "services/scheduler/agent/calls.h"
 
 #include "proto/tools.h"
+#include "services/scheduler/agent/ruling.h"
 #include "services/scheduler/workflows/workspace.h"
 
 /* An event wraps the arguments in more levels, and must stay within what its readers parse. */
 #define SHOWN_ARGUMENTS_MAX_DEPTH (JSON_MAX_DEPTH / 2)
+#define ERR_DENIED "denied"
 
 static const WireField FIELDS[] = {
     ARRAY_FIELD(CallQueue, waiting, WIRE_BLOCK),
     FIELD(CallQueue, announced),
+    FIELD(CallQueue, approved),
 };
 const WireType WIRE_CALL_QUEUE = WIRE_TYPE(CallQueue, FIELDS);
 
@@ -35,12 +38,14 @@ static json_t *shown_arguments(const Block *call) {
                : json_pack("{so}", "json", json_text(call->text));
 }
 
+static json_t *shown_call(const Block *call) {
+    return json_pack("{ss ss so}", "call_id", call->call_id, "tool", call->tool, "arguments",
+                     shown_arguments(call));
+}
+
 static void announce(Flow *flow, CallQueue *queue) {
-    const Block *call = &queue->waiting.items[0];
     if (!queue->announced) {
-        flow_event(flow, "tool.started",
-                   json_pack("{ss ss so}", "call_id", call->call_id, "tool", call->tool,
-                             "arguments", shown_arguments(call)));
+        flow_event(flow, "tool.started", shown_call(&queue->waiting.items[0]));
     }
     queue->announced = true;
 }
@@ -61,7 +66,7 @@ static void answer(Flow *flow, CallQueue *queue, const ToolResult *result) {
     };
     flow_event(flow, "tool.finished", JSON_FROM(event));
     ARRAY_REMOVE(&queue->waiting, call);
-    queue->announced = false;
+    queue->announced = queue->approved = false;
 }
 
 static void answer_error(Flow *flow, CallQueue *queue, const char *message, const char *ending) {
@@ -69,7 +74,8 @@ static void answer_error(Flow *flow, CallQueue *queue, const char *message, cons
     answer(flow, queue, &(ToolResult){output, .is_error = true, .ending = ending});
 }
 
-static bool start(Flow *flow, const Block *call, Error *err) {
+static bool start(Flow *flow, const CallQueue *queue, Error *err) {
+    const Block *call = &queue->waiting.items[0];
     const ToolSpec *tool = tool_find(call->tool, err);
     if (!tool) {
         return false;
@@ -81,9 +87,24 @@ static bool start(Flow *flow, const Block *call, Error *err) {
     if (!tool_check_arguments(tool, arguments, err)) {
         return false;
     }
-    ToolRequest request = {workspace_target(flow), call->call_id, tool->name,
-                           json_dump_in(flow->arena, arguments)};
-    workspace_step(flow, &JOB_SANDBOX_TOOL, &request, tool->writes);
+    Slice script = json_is_string(json_at(arguments, "command"))
+                       ? json_slice_at(arguments, "command")
+                       : (Slice){0};
+    Ruling ruling = ruling_on(&flow->session->policy, tool->name, script);
+    if (ruling == RULING_DENY) {
+        return fail(err, ERR_DENIED,
+                    "not run, because the session's policy forbids it. Do not look for another "
+                    "way to do the same; go on without it, or say what you need");
+    }
+    if (ruling == RULING_ASK && !queue->approved) {
+        flow_ask_approval(flow, "tool_approval", shown_call(call));
+    } else if (!workspace_obeys_policy(flow->session)) {
+        workspace_prepare(flow, S(""));
+    } else {
+        ToolRequest request = {workspace_target(flow), call->call_id, tool->name,
+                               json_dump_in(flow->arena, arguments)};
+        workspace_step(flow, &JOB_SANDBOX_TOOL, &request, tool->writes);
+    }
     return true;
 }
 
@@ -91,12 +112,26 @@ bool calls_start_next(Flow *flow, CallQueue *queue) {
     while (queue->waiting.count) {
         announce(flow, queue);
         Error err;
-        if (start(flow, &queue->waiting.items[0], &err)) {
+        if (start(flow, queue, &err)) {
             return true;
         }
-        answer_error(flow, queue, err.message, NULL);
+        answer_error(flow, queue, err.message, error_is(&err, ERR_DENIED) ? ENDING_DENIED : NULL);
     }
     return false;
+}
+
+void calls_take_answer(Flow *flow, CallQueue *queue, const Answer *reply) {
+    const char *remark =
+        reply->text.len ? arena_printf(flow->arena, ", and said: %s", reply->text.data) : "";
+    queue->approved = reply->approved;
+    if (!reply->approved) {
+        answer_error(flow, queue,
+                     arena_printf(flow->arena, "not run: a person rejected it%s", remark),
+                     ENDING_DENIED);
+    } else if (*remark) {
+        workspace_notify(flow, arena_printf(flow->arena, "A person approved your call of %s%s",
+                                            queue->waiting.items[0].tool, remark));
+    }
 }
 
 void calls_take_outcome(Flow *flow, CallQueue *queue, const Input *input) {

@@ -61,6 +61,19 @@ bool transition_begin(Transition *t, Error *err) {
     return true;
 }
 
+static void announce_created(Transition *t, const InputRow *input) {
+    const SessionState *session = t->session;
+    const Checkpoint *origin = session->sandbox.checkpoints.items;
+    JsonMember event[] = {
+        {"repo", json_text_or_null(session_root(session)->repo)},
+        {"publish", json_string(session->publish)},
+        {"policy", session_policy_json(&session->policy)},
+        {"snapshot_id", json_text_or_null(session->sandbox.checkpoints.count ? origin->id : NULL)},
+        {"by", json_string(input->created_by)},
+    };
+    log_event(t, NULL, "session.created", JSON_FROM(event));
+}
+
 static void announce_queued(Transition *t, const InputRow *input) {
     EACH (queued, t->record.queued) {
         if (text_equal(queued->id, input->run) &&
@@ -92,9 +105,7 @@ static void note_use(Transition *t, const InputRow *input) {
 static void take_input(Transition *t, const InputRow *input) {
     t->changed = true;
     if (text_equal(input->kind, INPUT_ROW_CREATED)) {
-        log_event(t, NULL, "session.created",
-                  json_pack("{so ss ss}", "repo", json_text_or_null(session_root(t->session)->repo),
-                            "publish", t->session->publish, "by", input->created_by));
+        announce_created(t, input);
     } else if (text_equal(input->kind, INPUT_ROW_QUEUED)) {
         announce_queued(t, input);
     } else if (text_equal(input->kind, INPUT_ROW_CANCEL)) {

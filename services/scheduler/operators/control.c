@@ -3,6 +3,7 @@
 #include "common/base/log.h"
 #include "common/queue/consumer.h"
 #include "proto/operator.h"
+#include "services/scheduler/audit/admin_log.h"
 #include "services/scheduler/operators/board.h"
 #include "services/scheduler/store/sessions.h"
 
@@ -12,7 +13,6 @@
 #define RETRY_PAUSE_MS 200
 #define VERDICTS_KEPT 10
 #define OPERATOR "operator"
-#define ADMIN_CHAIN "admin"
 
 /* A command, and what applying it takes. */
 typedef struct {
@@ -110,22 +110,16 @@ static const char APPLY[] =
     "  SELECT $9, $10, $11, '" OPERATOR "', $12 FROM logged WHERE $9 IS NOT NULL"
     ") SELECT seq FROM logged";
 
-static const char CHAIN_HEAD[] =
-    "SELECT EXISTS (SELECT FROM admin_events WHERE command = $1), last.* FROM (SELECT) one"
-    " LEFT JOIN (SELECT seq, mac FROM admin_events ORDER BY seq DESC LIMIT 1) last ON true";
-
-static bool commit(const Command *command, int64_t seq, Slice last_mac, const char *refusal,
-                   Error *err) {
+static bool commit(const Command *command, AdminHead *head, const char *refusal, Error *err) {
     const ChainKey *key = &command->spec->key;
     const char *type = arena_printf(command->arena, "operator.%s", command->action);
     json_t *data = json_pack("{ss ss so}", "target", command->target, "by", OPERATOR, "refusal",
                              json_text_or_null(refusal));
-    Slice payload = live_event(command->arena, seq, type, clock_now_ms(), NULL, data).json;
-    Digest mac = chain_link(key, ADMIN_CHAIN, seq, last_mac, payload);
+    Slice payload = admin_head_advance(head, key, type, clock_now_ms(), data, command->arena);
     OWNED(PGresult) logged = pg_query(
         command->spec->database, APPLY,
-        PG_PARAMS(pg_int(seq), pg_text(type), pg_bytes(payload), pg_text(key->id),
-                  pg_bytes(digest_slice(&mac)), pg_text(command->id), pg_text(command->switch_on),
+        PG_PARAMS(pg_int(head->seq), pg_text(type), pg_bytes(payload), pg_text(key->id),
+                  pg_bytes(head->mac), pg_text(command->id), pg_text(command->switch_on),
                   pg_text(command->switch_off), pg_text(command->session), pg_text(command->action),
                   pg_text(command->target), pg_bytes(command->input)),
         err);
@@ -149,17 +143,19 @@ static bool obey(const EngineSpec *spec, const Envelope *entry, Error *err) {
     Command command = {spec, &arena, .action = entry->kind, arena_text(&arena, entry->body)};
     command.id =
         arena_printf(&arena, "%" PRId64 " %s %s", entry->step, command.action, command.target);
-    OWNED(PGresult) head =
-        pg_query(spec->database, CHAIN_HEAD, PG_PARAMS(pg_text(command.id)), err);
-    PgRow row = {head};
-    if (!head || pg_next_bool(&row)) {
-        return head != NULL;
+    AdminHead head;
+    OWNED(PGresult) obeyed =
+        admin_head_read(spec->database, &arena, &head, err)
+            ? pg_query(spec->database, "SELECT FROM admin_events WHERE command = $1",
+                       PG_PARAMS(pg_text(command.id)), err)
+            : NULL;
+    if (!obeyed || PQntuples(obeyed)) {
+        return obeyed != NULL;
     }
-    int64_t seq = pg_next_int(&row) + 1;
     bool allowed = check(&command, err);
     const char *refusal = allowed ? "" : arena_text(&arena, slice_of(err->message));
     if ((!allowed && (err->transient || fiber_cancelled())) ||
-        !commit(&command, seq, pg_next_bytes(&row), refusal, err)) {
+        !commit(&command, &head, refusal, err)) {
         return false;
     }
     if (command.session) {

@@ -14,7 +14,9 @@
 
 /* A sandbox's id is "sbx", the id of the run that made it without its "run", and perhaps more. */
 static const char SESSIONS_OF[] =
-    "SELECT s.id, s.version, s.state FROM unnest($1) WITH ORDINALITY AS h (id, place)"
+    "SELECT s.id, s.version, s.state, t.id IS NOT NULL"
+    " FROM unnest($1) WITH ORDINALITY AS h (id, place)"
+    " LEFT JOIN tombstones t ON t.id = 'run_' || split_part(h.id, '_', 2)"
     " LEFT JOIN runs r ON r.id = 'run_' || split_part(h.id, '_', 2)"
     " LEFT JOIN sessions s ON s.id = r.session_id ORDER BY place";
 
@@ -56,9 +58,9 @@ static bool takes_room(const SandboxState *sandbox) {
 
 /* Files that no session is known to own are never removed, as the database may be the wrong one. */
 static const char *signal_for(const Holding *holding, const char *driver,
-                              const SessionState *session) {
+                              const SessionState *session, bool deleted) {
     if (!session) {
-        return holding->running ? SIGNAL_STOP : NULL;
+        return holding->running ? SIGNAL_STOP : deleted ? SIGNAL_REMOVE : NULL;
     }
     const SandboxState *sandbox = &session->sandbox;
     bool own = text_equal(sandbox->id, holding->id) &&
@@ -122,7 +124,7 @@ static bool answer_census(const EngineSpec *spec, Slice body, Error *err) {
         int64_t version = pg_next_int(&row);
         const SessionState *session =
             wire_decode(&arena, &WIRE_SESSION_STATE, pg_next_bytes(&row), IGNORE_ERROR);
-        const char *signal = signal_for(holding, census->driver, session);
+        const char *signal = signal_for(holding, census->driver, session, pg_next_bool(&row));
         if (signal) {
             send_signal(spec->queue, census->driver, signal, holding, session);
         } else if (session) {

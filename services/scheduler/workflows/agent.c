@@ -41,6 +41,9 @@ static void begin(Flow *flow, Agent *agent, const AgentInput *input) {
     workspace_prepare(flow, input->text);
     if (flow->session->head == 0) {
         say(flow, ROLE_SYSTEM, system_prompt(flow->arena, flow->session, flow->now_ms));
+        if (flow->session->policy.read_only) {
+            workspace_notify(flow, READ_ONLY_NOTICE);
+        }
     }
     say(flow, ROLE_USER, input->text);
     flow_event(flow, "message.user",
@@ -169,6 +172,9 @@ static void advance(Flow *flow, void *state, const Input *input) {
         begin(flow, agent, input->value);
     } else if (input->kind == INPUT_LAST) {
         wind_up(flow, agent);
+    } else if (input->kind == INPUT_ANSWER) {
+        calls_take_answer(flow, &agent->calls, input->value);
+        workspace_prepare(flow, S(""));
     } else if (text_equal(input->name, PUBLISH_WORKFLOW.name)) {
         published(flow, agent, input);
     } else if (text_equal(input->name, CHECKPOINT_WORKFLOW.name)) {
@@ -187,7 +193,7 @@ static void advance(Flow *flow, void *state, const Input *input) {
 
 const Workflow AGENT_WORKFLOW = {
     .name = WORKFLOW_AGENT,
-    .version = 2,
+    .version = 3,
     .input = &WIRE_AGENT_INPUT,
     .state = &STATE,
     .lane = LANE_TURN,

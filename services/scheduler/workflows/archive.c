@@ -1,6 +1,7 @@
 /* The gateway cancels the session's other runs along with starting this one. */
 #include "services/scheduler/workflows/lifecycle.h"
 #include "services/scheduler/workflows/workflows.h"
+#include "services/scheduler/workflows/workspace.h"
 
 /* Goes on even if the last patch or snapshot could not be had: the ones before are still there. */
 static void advance(Flow *flow, void *state, const Input *input) {
@@ -14,6 +15,7 @@ static void advance(Flow *flow, void *state, const Input *input) {
         flow_child(flow, &DIFF_WORKFLOW, NULL);
     } else if (text_equal(input->name, DIFF_WORKFLOW.name)) {
         session->archived = true;
+        workspace_log_news(flow);
         flow_child(flow, &SLEEP_WORKFLOW, &(SleepInput){"archive"});
     } else {
         /* Version 1 stopped the sandbox with a step of its own. */

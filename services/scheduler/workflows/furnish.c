@@ -33,6 +33,12 @@ static bool needs_setup(const Flow *flow) {
 
 const char *furnish_mode(const Flow *flow, const Prepare *prepare) {
     bool on_image = !text_empty(flow->session->sandbox.template.image);
+    const Checkout *root = session_root(flow->session);
+    bool furnished =
+        !needs_checkout(flow) && !root->setup_owed && !(root->inherited && *root->repo);
+    if (furnished && flow->session->policy.read_only) {
+        return MODE_READ_ONLY;
+    }
     return needs_setup(flow) && on_image ? MODE_ROOT : prepare->input.mode;
 }
 
@@ -41,8 +47,10 @@ bool furnish_before_start(Flow *flow, const Prepare *prepare) {
     const Checkout *root = session_root(flow->session);
     const char *image = *prepare->input.image ? prepare->input.image : prepare->image;
     if (needs_checkout(flow) && !*prepare->bundle) {
-        const char *branch = resorts_to_branch(flow, prepare) ? flow->session->branch : root->base;
-        flow_step(flow, &JOB_GIT_FETCH, &(FetchRequest){root->repo, branch}, (StepOptions){0});
+        FetchRequest request = resorts_to_branch(flow, prepare)
+                                   ? (FetchRequest){root->repo, flow->session->branch}
+                                   : (FetchRequest){root->repo, root->base, root->asked_commit};
+        flow_step(flow, &JOB_GIT_FETCH, &request, (StepOptions){0});
         return true;
     }
     if (sandbox->incarnation || sandbox->checkpoints.count || prepare->template_chosen ||

@@ -6,6 +6,7 @@
 /* The state of `prepare`. */
 typedef struct {
     PrepareInput input;
+    int64_t restarts;
     int64_t setbacks;
     bool started;
     /* The folder that it was moved away from, until it has started elsewhere. */

@@ -8,6 +8,8 @@
 
 /* Enough to lose a driver and every checkpoint, and then try a few drivers. */
 #define SETBACKS_MAX 8
+/* In another mode. */
+#define RESTARTS_MAX 16
 
 static const WireField INPUT_FIELDS[] = {
     FIELD(PrepareInput, for_diff),
@@ -20,6 +22,7 @@ static const WireType INPUT = WIRE_TYPE(PrepareInput, INPUT_FIELDS);
 static const WireField FIELDS[] = {
     STRUCT_FIELD(Prepare, input, INPUT),
     FIELD(Prepare, setbacks),
+    FIELD(Prepare, restarts),
     FIELD(Prepare, started),
     FIELD(Prepare, provider),
     FIELD(Prepare, templates_exist),
@@ -113,7 +116,10 @@ static void started(Flow *flow, Prepare *prepare, const StartResult *result) {
         };
         flow_event(flow, "sandbox.started", JSON_FROM(event));
         sandbox->ends_ms = result->lifetime_ms ? flow->now_ms + result->lifetime_ms : 0;
-        sandbox->mode = furnish_mode(flow, prepare);
+        /* The policy may have changed since the start was asked for. */
+        const char *mode = furnish_mode(flow, prepare);
+        mode = text_equal(mode, MODE_READ_ONLY) ? MODE_PLAIN : mode;
+        sandbox->mode = result->read_only ? MODE_READ_ONLY : mode;
         bool needless = sandbox->sealed && sandbox->diff_current &&
                         session_root(flow->session)->changes.lacks_start;
         sandbox->start_owed = workspace_exists(flow->session) && !needless;
@@ -246,6 +252,11 @@ static void advance(Flow *flow, void *state, const Input *input) {
         started(flow, prepare, input->value);
     } else if (input->job == &JOB_SANDBOX_STOP) {
         prepare->started = false;
+        if (++prepare->restarts > RESTARTS_MAX) {
+            flow_fail(
+                flow, ERR_NO_READ_ONLY,
+                "the sandbox does not start in the mode that is asked for; upgrade its driver");
+        }
     } else {
         furnish_take(flow, prepare, input);
     }
@@ -254,7 +265,7 @@ static void advance(Flow *flow, void *state, const Input *input) {
 
 const Workflow PREPARE_WORKFLOW = {
     .name = "prepare",
-    .version = 2,
+    .version = 3,
     .input = &INPUT,
     .state = &STATE,
     .lane = LANE_SANDBOX,

@@ -1,11 +1,13 @@
 /*
- * Capture, describe, commit, push, open the pull request. Each stage runs only if the session's
- * record shows it to be owed, so a turn also makes up for what an earlier one could not publish.
+ * Capture, describe, commit, have it approved, push, open the pull request. Each stage runs only if
+ * the session's record shows it to be owed, so a turn also makes up for what an earlier one could
+ * not publish.
  */
 #include "common/base/clock.h"
 #include "proto/git_jobs.h"
 #include "proto/repo.h"
 #include "services/scheduler/agent/prompts.h"
+#include "services/scheduler/workflows/lifecycle.h"
 #include "services/scheduler/workflows/workflows.h"
 #include "services/scheduler/workflows/workspace.h"
 
@@ -20,6 +22,9 @@ typedef struct {
     int64_t time_s;
     bool pull_request_owed;
     int64_t restarts;
+    const char *proposed; /* the commit that a person has been asked about */
+    bool approved;
+    bool waking; /* the sandbox, which fell asleep meanwhile, for the turn's checkpoint */
 } Publish;
 
 static const WireField INPUT_FIELDS[] = {
@@ -29,14 +34,25 @@ static const WireField INPUT_FIELDS[] = {
 static const WireType INPUT = WIRE_TYPE(PublishInput, INPUT_FIELDS);
 
 static const WireField FIELDS[] = {
-    FIELD(Publish, task),     FIELD(Publish, report), STRUCT_FIELD(Publish, changes, WIRE_CHANGES),
-    FIELD(Publish, message),  FIELD(Publish, time_s), FIELD(Publish, pull_request_owed),
+    FIELD(Publish, task),
+    FIELD(Publish, report),
+    STRUCT_FIELD(Publish, changes, WIRE_CHANGES),
+    FIELD(Publish, message),
+    FIELD(Publish, time_s),
+    FIELD(Publish, pull_request_owed),
     FIELD(Publish, restarts),
+    FIELD(Publish, proposed),
+    FIELD(Publish, approved),
+    FIELD(Publish, waking),
 };
 static const WireType STATE = WIRE_TYPE(Publish, FIELDS);
 
+static bool commits(const SessionState *session) {
+    return !text_equal(session->publish, PUBLISH_NONE) && !session->policy.read_only;
+}
+
 static bool pushes(const SessionState *session) {
-    return text_equal(session->publish, PUBLISH_PUSH) || text_equal(session->publish, PUBLISH_PR);
+    return commits(session) && session_pushes(session);
 }
 
 /* Whether the captured tree is other than `tree`, where no tree stands for the base's. */
@@ -68,8 +84,36 @@ static void push(Flow *flow, const Publish *publish) {
         .tree = publish->changes.tree,
         .message = root->commit_message,
         .time_s = publish->time_s,
+        .approved_commit = publish->approved ? publish->proposed : "",
     };
-    flow_step(flow, &JOB_GIT_PUSH, &request, (StepOptions){0});
+    bool cleared = publish->approved || !flow->session->policy.approve_push;
+    flow_step(flow, cleared ? &JOB_GIT_PUSH : &JOB_GIT_PROPOSE, &request, (StepOptions){0});
+}
+
+static void ask_approval(Flow *flow, Publish *publish, const Proposal *proposal) {
+    const Checkout *root = session_root(flow->session);
+    publish->proposed = proposal->commit;
+    JsonMember details[] = {
+        {"repo", json_string(root->repo)},
+        {"branch", json_string(flow->session->branch)},
+        {"commit", json_string(proposal->commit)},
+        {"parent", json_string(proposal->parent)},
+        {"message", json_string(root->commit_message)},
+        {"summary", json_text(proposal->summary)},
+        {"patch", json_string(proposal->patch)},
+    };
+    flow_ask_approval(flow, "push_approval", JSON_FROM(details));
+}
+
+static void take_answer(Flow *flow, Publish *publish, const Answer *answer) {
+    publish->approved = answer->approved;
+    if (!answer->approved) {
+        const char *news =
+            arena_printf(flow->arena, "A person rejected the push of commit %.12s%s%s",
+                         publish->proposed, answer->text.len ? ": " : "", answer->text.data);
+        workspace_notify(flow, news);
+        flow_fail(flow, "push_rejected", news);
+    }
 }
 
 static void open_pull_request(Flow *flow, const Publish *publish) {
@@ -84,20 +128,25 @@ static void open_pull_request(Flow *flow, const Publish *publish) {
     flow_step(flow, &JOB_PULL_REQUEST, &request, (StepOptions){0});
 }
 
-static void proceed(Flow *flow, const Publish *publish) {
+static void proceed(Flow *flow, Publish *publish) {
     const SessionState *session = flow->session;
     const Checkout *root = session_root(session);
     const Changes *changes = &publish->changes;
     bool push_owed = pushes(session) && differs(changes, root->pushed_tree);
-    if (!*changes->tree) {
+    /* It has none if the session was still read-only when it was captured. */
+    bool lacks_bundle = push_owed && *changes->patch && !*changes->bundle;
+    if (!*changes->tree || lacks_bundle) {
         workspace_capture(flow, pushes(session));
-    } else if (!text_equal(session->publish, PUBLISH_NONE) &&
+    } else if (commits(session) &&
                (differs(changes, root->committed_tree) || (push_owed && !*root->commit_message))) {
         commit(flow, publish);
     } else if (push_owed) {
         push(flow, publish);
-    } else if (publish->pull_request_owed) {
+    } else if (publish->pull_request_owed && pushes(session)) {
         open_pull_request(flow, publish);
+    } else if (*publish->proposed && !life_is(flow, SANDBOX_RUNNING)) {
+        publish->waking = true;
+        workspace_prepare(flow, S(""));
     } else {
         flow_succeed(flow, json_object());
     }
@@ -110,9 +159,7 @@ static void captured(Flow *flow, Publish *publish, const Changes *changes) {
     publish->pull_request_owed = text_equal(flow->session->publish, PUBLISH_PR) &&
                                  !repo_is_local(root->repo) && *changes->patch &&
                                  (differs(changes, root->pushed_tree) || !*root->pull_request_url);
-    flow_event(flow, "changes.captured",
-               json_pack("{sb ss ss}", "changed", *changes->patch != '\0', "tree", changes->tree,
-                         "summary", changes->summary));
+    workspace_log_changes(flow, "changes.captured");
 }
 
 static void committed(Flow *flow, const Publish *publish, const CommitResult *result) {
@@ -149,6 +196,10 @@ static void advance(Flow *flow, void *state, const Input *input) {
     if (input->kind == INPUT_LAST || workspace_recover(flow, input, &publish->restarts)) {
         return;
     }
+    if (publish->waking) {
+        flow_succeed(flow, json_object()); /* whether or not it woke, all is published */
+        return;
+    }
     if (input->kind == INPUT_START) {
         const PublishInput *start = input->value;
         publish->task = start->task;
@@ -156,7 +207,14 @@ static void advance(Flow *flow, void *state, const Input *input) {
     } else if (input->job == &JOB_MODEL_CALL) {
         const ModelReply *reply = input->value;
         publish->message = commit_message_from(flow->arena, reply, publish->task);
+    } else if (input->kind == INPUT_ANSWER) {
+        take_answer(flow, publish, input->value);
+    } else if (input->failure && text_equal(input->failure->code, ERR_APPROVAL_STALE)) {
+        publish->approved = false;
     } else if (flow_pass_failure(flow, input)) {
+        return;
+    } else if (input->job == &JOB_GIT_PROPOSE) {
+        ask_approval(flow, publish, input->value);
         return;
     } else if (input->job == &JOB_SANDBOX_CAPTURE) {
         captured(flow, publish, input->value);
@@ -167,12 +225,14 @@ static void advance(Flow *flow, void *state, const Input *input) {
     } else if (input->job == &JOB_PULL_REQUEST) {
         opened(flow, publish, input->value);
     }
-    proceed(flow, publish);
+    if (input->kind != INPUT_ANSWER || publish->approved) {
+        proceed(flow, publish);
+    }
 }
 
 const Workflow PUBLISH_WORKFLOW = {
     .name = "publish",
-    .version = 1,
+    .version = 2,
     .input = &INPUT,
     .state = &STATE,
     .quiet = true,

@@ -5,7 +5,8 @@
 static const SessionState *beginning(const Flow *flow) {
     const Checkout *root = session_root(flow->session);
     SessionState *blank = arena_alloc(flow->arena, sizeof(SessionState));
-    *ARRAY_PUSH(flow->arena, &blank->checkouts) = (Checkout){root->repo, root->base};
+    *ARRAY_PUSH(flow->arena, &blank->checkouts) =
+        (Checkout){root->repo, root->base, .asked_commit = root->asked_commit};
     /* Only a decoded state has no NULL strings. */
     return wire_decode(flow->arena, &WIRE_SESSION_STATE,
                        wire_encode_in(flow->arena, &WIRE_SESSION_STATE, blank), IGNORE_ERROR);

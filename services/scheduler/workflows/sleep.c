@@ -88,6 +88,7 @@ static void advance(Flow *flow, void *state, const Input *input) {
     } else if (input->job == &JOB_SANDBOX_CAPTURE) {
         if (input->value) {
             session_root(flow->session)->changes = *(const Changes *)input->value;
+            workspace_log_news(flow);
         }
         sandbox->diff_current = input->value != NULL;
         stop(flow, sleep);

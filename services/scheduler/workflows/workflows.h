@@ -11,15 +11,19 @@ extern const Catalog CATALOG;
 /* One turn of the agent: a message, then model and tool calls until the model stops. */
 extern const Workflow AGENT_WORKFLOW;
 /* One command of the user's own. */
-extern const Workflow EXEC_WORKFLOW, PROCESS_WORKFLOW;
+extern const Workflow EXEC_WORKFLOW, PROCESS_WORKFLOW, TOOL_WORKFLOW;
 /* Brings the session's stored patch up to date. */
 extern const Workflow DIFF_WORKFLOW;
 /* Keeps the last patch and stops the sandbox for good. */
 extern const Workflow ARCHIVE_WORKFLOW;
+/* Stops it for good and keeps nothing, so that the session can be removed. */
+extern const Workflow VACATE_WORKFLOW;
 /* Takes the files and the conversation back to the end of a turn. */
 extern const Workflow REWIND_WORKFLOW;
 /* Changes the network policy, and tells a running sandbox. It waits for no other run. */
 extern const Workflow CONFIGURE_WORKFLOW;
+/* Replaces the session's policy, and ends once the sandbox goes by it too. */
+extern const Workflow POLICY_WORKFLOW;
 /* The last two wait for the turns ahead of them, unless those are parked. */
 extern const Workflow WAKE_WORKFLOW, HIBERNATE_WORKFLOW, SNAPSHOT_WORKFLOW;
 

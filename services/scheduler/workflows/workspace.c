@@ -30,6 +30,26 @@ void workspace_capture(Flow *flow, bool with_bundle) {
     workspace_step(flow, &JOB_SANDBOX_CAPTURE, &request, with_bundle);
 }
 
+void workspace_log_changes(Flow *flow, const char *type) {
+    Checkout *root = session_root(flow->session);
+    const Changes *changes = &root->changes;
+    root->logged_patch = changes->patch;
+    JsonMember event[] = {
+        {"changed", json_boolean(!text_empty(changes->patch))},
+        {"tree", json_string(changes->tree)},
+        {"summary", json_string(changes->summary)},
+        {"patch", json_text_or_null(changes->patch)},
+    };
+    flow_event(flow, type, JSON_FROM(event));
+}
+
+void workspace_log_news(Flow *flow) {
+    const Checkout *root = session_root(flow->session);
+    if (!text_equal(root->changes.patch, root->logged_patch)) {
+        workspace_log_changes(flow, "changes.seen");
+    }
+}
+
 void workspace_exec(Flow *flow, const char *command, int64_t timeout_s) {
     ExecRequest request = {workspace_target(flow), command, timeout_s};
     workspace_step(flow, &JOB_SANDBOX_EXEC, &request, true);
@@ -61,6 +81,10 @@ void workspace_notify(Flow *flow, const char *text) {
 
 bool workspace_exists(const SessionState *session) {
     return session_root(session)->present;
+}
+
+bool workspace_obeys_policy(const SessionState *session) {
+    return session->policy.read_only == text_equal(session->sandbox.mode, MODE_READ_ONLY);
 }
 
 static void add_slug(Buf *out, Slice purpose) {

@@ -10,6 +10,10 @@ SandboxTarget workspace_target(const Flow *flow);
 void workspace_step(Flow *flow, const JobType *job, const void *request, bool writes);
 /* A JOB_SANDBOX_CAPTURE step. */
 void workspace_capture(Flow *flow, bool with_bundle);
+/* Logs the stored changes. The event names the patch, which is then kept as long as the log is. */
+void workspace_log_changes(Flow *flow, const char *type);
+/* Does so if the log lacks them, for files that are coming to rest. */
+void workspace_log_news(Flow *flow);
 /* A JOB_SANDBOX_EXEC step. */
 void workspace_exec(Flow *flow, const char *command, int64_t timeout_s);
 /* NULL if that exited with 0; else what to say of `what`, with the end of its output. */
@@ -18,6 +22,11 @@ const char *exec_complaint(Arena *arena, const char *what, const ExecResult *res
 void workspace_notify(Flow *flow, const char *text);
 /* Whether there are files to look at. */
 bool workspace_exists(const SessionState *session);
+
+/* Whether the sandbox is read-only just when the policy says so. Preparing it sees to that. */
+bool workspace_obeys_policy(const SessionState *session);
+#define READ_ONLY_NOTICE \
+    "The workspace is read-only. Only /tmp and the home folder can be written to."
 
 /* Names the branch after `purpose`, if it has no name yet. */
 void workspace_name_branch(Flow *flow, Slice purpose);

@@ -240,6 +240,9 @@ bool jail_prepare(const Jail *jail, Cell cell, Arena *arena, ProcessSpec *out, E
         !bind_own(&spec, path_join(arena, cell.folder, "tmp"), "/tmp", arena, err)) {
         return false;
     }
+    if (text_equal(cell.mode, MODE_READ_ONLY)) {
+        strings_extend(arena, &spec.argv, STRINGS("--remount-ro", WORKSPACE_PATH));
+    }
     if (imports) {
         strings_extend(arena, &spec.argv, STRINGS("--setenv", "ROOTFS", IMPORT_PATH));
     }

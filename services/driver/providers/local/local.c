@@ -286,6 +286,7 @@ static Socket *machine_attach(Machine *machine, const StreamRequest *request, Er
 
 const Provider LOCAL_PROVIDER = {
     .name = "local",
+    .read_only = true,
     .open = host_open,
     .close = host_close,
     .limits = host_limits,

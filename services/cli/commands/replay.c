@@ -1,0 +1,167 @@
+/* It uses only the public API: a new session, one run for each recorded call, and both patches. */
+#include "common/crypto/hash.h"
+#include "common/io/fiber.h"
+#include "proto/session.h"
+#include "services/cli/commands/commands.h"
+#include "services/cli/recording.h"
+
+#include <inttypes.h>
+
+#define FILE_MARK "diff --git "
+
+static bool record(Client *client, const char *session, Recording *recording, Error *err) {
+    for (int64_t after = 0;;) {
+        SCOPED(Buf) path = {0};
+        buf_printf(&path, "/v1/sessions/%s/events?limit=500&after=%" PRId64, session, after);
+        OWNED(json_t) page = client_json(client, path.data, NULL, err);
+        const json_t *events = json_at(page, "events");
+        for (size_t i = 0; i < json_array_size(events); i++) {
+            recording_add(recording, json_array_get(events, i));
+            after = json_int_at(json_array_get(events, i), "seq");
+        }
+        if (json_array_size(events) == 0 || !json_is_true(json_at(page, "has_more"))) {
+            return page != NULL;
+        }
+    }
+}
+
+/* It begins as the original did, and publishes nothing. */
+static json_t *make_twin(Client *client, const json_t *original, const Recording *recording,
+                         Error *err) {
+    json_t *body =
+        json_pack("{ss sO? sO? s{sb}}", "title",
+                  arena_printf(&client->arena, "Replay of %s", json_text_at(original, "id")),
+                  "provider", json_at(original, "sandbox.provider"), "network",
+                  json_at(original, "network"), "policy", "read_only", recording->read_only);
+    if (text_empty(recording->snapshot)) {
+        EACH (field, STRINGS("repo", "base", "base_commit")) {
+            json_object_set(body, *field, json_at(original, *field));
+        }
+    } else {
+        json_object_set_new(body, "snapshot", json_string(recording->snapshot));
+    }
+    json_t *twin = client_json(client, "/v1/sessions", body, err);
+    if (!twin) {
+        error_wrap(err, "cannot begin as the session did");
+    }
+    return twin;
+}
+
+static bool await_success(Client *client, const char *id, Error *err) {
+    SCOPED(Buf) path = {0};
+    buf_printf(&path, "/v1/runs/%s?wait=60", id);
+    for (;;) {
+        OWNED(json_t) run = client_json(client, path.data, NULL, err);
+        if (!run || json_is_string(json_at(run, "finished_at"))) {
+            return run && (text_equal(json_text_at(run, "status"), "succeeded") ||
+                           fail(err, json_text_at(run, "error.code"), "%s",
+                                json_text_at(run, "error.message")));
+        }
+    }
+}
+
+static bool perform(Client *client, const char *twin, const Deed *deed, Error *err) {
+    SCOPED(Buf) path = {0};
+    SCOPED(HttpReply) reply = {0};
+    buf_printf(&path, "/v1/sessions/%s/%s", twin, deed->route);
+    HttpCall call = {deed->method, .headers = STRINGS("Content-Type: application/json"),
+                     .body = deed->body};
+    if (!client_send(client, path.data, call, &reply, err)) {
+        /* Such a call was refused the first time too. */
+        return reply.status == 422 && text_equal(deed->route, "tools");
+    }
+    OWNED(json_t) accepted = json_parse(buf_slice(&reply.body), err);
+    return accepted && await_success(client, json_text_at(accepted, "run_id"), err);
+}
+
+static bool perform_all(Client *client, const char *twin, Deeds deeds, Error *err) {
+    /* So that there is a workspace to compare, even if nothing was done to it. */
+    if (!perform(client, twin, &(Deed){"POST", "wake", S("{}")}, err)) {
+        return false;
+    }
+    EACH (deed, deeds) {
+        if (!deed->method) {
+            show_line(BAD, "Cannot repeat %s (event %" PRId64 ")", deed->label, deed->seq);
+            continue;
+        }
+        show_line(PLAIN, "▸ %s", deed->label);
+        if (!perform(client, twin, deed, err)) {
+            return error_wrap(err, "event %" PRId64, deed->seq);
+        }
+    }
+    return true;
+}
+
+static bool collect(void *patch, Slice bytes, Error *err) {
+    buf_add(patch, bytes);
+    return !((Buf *)patch)->overflowed ||
+           fail(err, ERR_TOO_LARGE, "the patch is too large to compare");
+}
+
+/* The digest of each file's part of the session's patch, by that part's first line. */
+static json_t *changes_of(Client *client, const char *session, Error *err) {
+    SCOPED(Buf) patch = {0};
+    if (!client_diff(client, session, collect, &patch, err)) {
+        return NULL;
+    }
+    json_t *files = json_object();
+    for (Slice rest = buf_slice(&patch); rest.len;) {
+        SCOPED(Arena) arena = {0};
+        Slice part = slice_head(rest, slice_find(rest, S("\n" FILE_MARK)));
+        rest = slice_skip(rest, part.len + 1);
+        slice_take_suffix(&part, rest.len ? S("") : S("\n"));
+        Digest digest = sha256(part);
+        slice_take_prefix(&part, S(FILE_MARK));
+        json_object_set_new_nocheck(files, arena_text(&arena, slice_first_line(part)),
+                                    json_string(digest_hex(&digest, &arena)));
+    }
+    return files;
+}
+
+static bool compare(Client *client, const char *original, const char *twin, Error *err) {
+    OWNED(json_t) recorded = changes_of(client, original, err);
+    OWNED(json_t) replayed = recorded ? changes_of(client, twin, err) : NULL;
+    if (!replayed) {
+        return false;
+    }
+    const char *name = NULL;
+    json_t *digest = NULL;
+    json_object_foreach (recorded, name, digest) {
+        const json_t *again = json_object_get(replayed, name);
+        if (!json_equal(digest, again)) {
+            show_line(BAD, "%s %s", again ? "Differs:" : "Only in the session:", name);
+        }
+    }
+    json_object_foreach (replayed, name, digest) {
+        if (!json_object_get(recorded, name)) {
+            show_line(BAD, "Only in the replay: %s", name);
+        }
+    }
+    if (!json_equal(recorded, replayed)) {
+        return fail(err, "replay_differs", "the patches differ; see `outboard diff %s`", twin);
+    }
+    show_line(GOOD, "The patches are the same (files: %zu)", json_object_size(recorded));
+    return true;
+}
+
+bool command_replay(Invocation *invocation, Error *err) {
+    const char *session = invocation->options.words.items[0];
+    SCOPED(Client) client = {0};
+    SCOPED(Recording) recording = {0};
+    OWNED(json_t) original =
+        client_open_for_id(&client, invocation, err) && record(&client, session, &recording, err)
+            ? client_json(&client, arena_printf(&client.arena, "/v1/sessions/%s", session), NULL,
+                          err)
+            : NULL;
+    OWNED(json_t) made = original ? make_twin(&client, original, &recording, err) : NULL;
+    if (!made) {
+        return false;
+    }
+    const char *twin = json_text_at(made, "id");
+    show_line(FAINT, "Replaying in %s", twin);
+    bool same = perform_all(&client, twin, recording_deeds(&recording), err) &&
+                compare(&client, session, twin, err);
+    SCOPED(Shield) shield = fiber_shield();
+    perform(&client, twin, &(Deed){"POST", "archive", S("{}")}, IGNORE_ERROR);
+    return same;
+}

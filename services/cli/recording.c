@@ -1,0 +1,133 @@
+#include "services/cli/recording.h"
+
+#include "common/base/utf8.h"
+#include "proto/sandbox_jobs.h"
+
+#define LABEL_MAX_BYTES 100
+/* Later git commands must find the history that they found then. */
+#define COMMIT_ALL "git add --all && git commit --quiet --no-verify --allow-empty -m Replay"
+
+void recording_free(Recording *recording) {
+    arena_free(&recording->arena);
+}
+
+static void add(Recording *recording, Deed deed, int64_t seq) {
+    deed.seq = seq;
+    deed.before = recording->last;
+    *ARRAY_PUSH(&recording->arena, &recording->deeds) = deed;
+    recording->last = recording->deeds.count;
+}
+
+static Deed request(Arena *arena, const char *route, json_t *stolen, const char *name,
+                    Slice subject) {
+    OWNED(json_t) body = stolen;
+    Slice shown = utf8_head(slice_first_line(subject), LABEL_MAX_BYTES);
+    return (Deed){text_equal(route, "policy") ? "PUT" : "POST", route, json_dump_in(arena, body),
+                  arena_printf(arena, "%s %.*s", name, SLICE_ARG(shown))};
+}
+
+static Deed tool_call(Arena *arena, const json_t *data) {
+    Slice subject = S("");
+    EACH (name, STRINGS("arguments.path", "arguments.pattern", "arguments.command")) {
+        subject = json_at(data, *name) ? json_slice_at(data, *name) : subject;
+    }
+    const char *tool = json_text_at(data, "tool");
+    return request(arena, "tools",
+                   json_pack("{ss sO?}", "tool", tool, "arguments", json_at(data, "arguments")),
+                   tool, subject);
+}
+
+static Deed command(Arena *arena, const char *route, const json_t *data) {
+    json_t *body = json_pack("{sO? sO*}", "command", json_at(data, "command"), "timeout_s",
+                             json_at(data, "timeout_s"));
+    return request(arena, route, body, route, json_slice_at(data, "command"));
+}
+
+static void end_call(Recording *recording, const json_t *data, int64_t seq) {
+    const char *ending = json_text_at(data, "ending");
+    bool began = !recording->asked && !text_equal(ending, ENDING_DENIED) &&
+                 !(text_equal(ending, ENDING_CANCELLED) &&
+                   slice_starts_with(json_slice_at(data, "output"), S("Error: not run")));
+    if (began && (text_equal(ending, ENDING_CANCELLED) || text_equal(ending, ERR_INTERRUPTED))) {
+        add(recording, (Deed){.label = "a call that was cut short"}, seq);
+    } else if (began && recording->call.method) {
+        add(recording, recording->call, seq);
+    }
+    recording->call = (Deed){0};
+    recording->asked = false;
+}
+
+/* The policy is not rewound with the files. */
+static void rewind_to(Recording *recording, int64_t turn) {
+    Deed policy = {0};
+    EACH (deed, recording->deeds) {
+        policy = text_equal(deed->route, "policy") ? *deed : policy;
+    }
+    recording->last = 0;
+    EACH (end, recording->turn_ends) {
+        recording->last = end->turn == turn ? end->deed : recording->last;
+    }
+    recording->snapshot = turn ? recording->snapshot : "";
+    if (policy.method) {
+        add(recording, policy, policy.seq);
+    }
+}
+
+static Deed deed_of(Arena *arena, const char *type, const json_t *data) {
+    if (text_equal(type, "tool.requested")) {
+        return tool_call(arena, data);
+    }
+    if (text_equal(type, "exec.requested") || text_equal(type, "process.requested")) {
+        return command(arena, text_equal(type, "exec.requested") ? "exec" : "processes", data);
+    }
+    if (text_equal(type, "commit.created")) {
+        return request(arena, "exec", json_pack("{ss}", "command", COMMIT_ALL), "commit",
+                       json_slice_at(data, "message"));
+    }
+    if (text_equal(type, "policy.changed")) {
+        bool read_only = json_is_true(json_at(data, "policy.read_only"));
+        return request(arena, "policy", json_pack("{sb}", "read_only", read_only), "policy",
+                       read_only ? S("read-only") : S("writable"));
+    }
+    return (Deed){.label = text_equal(type, "terminal.opened") ? "what was typed in a terminal"
+                           : text_equal(type, "file.uploaded") ? "an upload"
+                           : text_equal(type, "sandbox.rolled_back") ? "a loss of files"
+                                                                     : NULL};
+}
+
+void recording_add(Recording *recording, const json_t *event) {
+    Arena *arena = &recording->arena;
+    const char *type = json_text_at(event, "type");
+    const json_t *data = json_at(event, "data");
+    int64_t seq = json_int_at(event, "seq");
+    Deed deed = deed_of(arena, type, data);
+    if (deed.label) {
+        add(recording, deed, seq);
+    } else if (text_equal(type, "session.created")) {
+        recording->snapshot = arena_text(arena, json_slice_at(data, "snapshot_id"));
+        recording->read_only = json_is_true(json_at(data, "policy.read_only"));
+    } else if (text_equal(type, "tool.started")) {
+        recording->call = tool_call(arena, data);
+    } else if (text_equal(json_text_at(data, "kind"), "tool_approval")) {
+        recording->asked = !json_is_true(json_at(data, "approved"));
+    } else if (text_equal(type, "tool.finished")) {
+        end_call(recording, data, seq);
+    } else if (text_equal(type, "snapshot.created") && json_int_at(data, "turn")) {
+        *ARRAY_PUSH(arena, &recording->turn_ends) =
+            (TurnMark){json_int_at(data, "turn"), recording->last};
+    } else if (text_equal(type, "session.rewound")) {
+        rewind_to(recording, json_int_at(data, "turn"));
+    }
+}
+
+Deeds recording_deeds(Recording *recording) {
+    Deeds path = {0};
+    for (size_t at = recording->last; at; at = recording->deeds.items[at - 1].before) {
+        ARRAY_PUSH(&recording->arena, &path)->before = at;
+    }
+    Deeds deeds = {0};
+    for (size_t i = path.count; i-- > 0;) {
+        *ARRAY_PUSH(&recording->arena, &deeds) = recording->deeds.items[path.items[i].before - 1];
+    }
+    return deeds;
+}

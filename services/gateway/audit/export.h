@@ -1,0 +1,18 @@
+/* Writes the logs out as proto/audit/format.h says, a page at a time. */
+#pragma once
+
+#include "common/blob/blob.h"
+#include "common/pg/pool.h"
+#include "proto/audit/format.h"
+
+typedef struct {
+    PgPool *database;
+    const BlobStore *blobs;
+    ChainKey key;    /* for the seal */
+    const char *log; /* the only one; empty for all */
+    AuditLine *take; /* may wait */
+    void *arg;
+} ExportSpec;
+
+/* Each log is as it stood when its turn came. */
+bool audit_export(const ExportSpec *spec, Error *err);

@@ -1,0 +1,21 @@
+/*
+ * What a session's policy says of one tool call.
+ *
+ * Each command of a script is judged by itself, and the strictest ruling is the call's. For one
+ * command, the first rule that matches decides. A `command` pattern matches only a plain command,
+ * and all of it. But a rule that asks or denies also holds, as the least that will happen, where
+ * its words merely occur: after `sudo`, inside `$(...)`, in a string for `bash -c`.
+ */
+#pragma once
+
+#include "proto/session_policy.h"
+
+/* From the mildest to the strictest. */
+typedef enum {
+    RULING_ALLOW,
+    RULING_ASK,
+    RULING_DENY,
+} Ruling;
+
+/* `script` is the call's `command`; its `data` is NULL if it has none. */
+Ruling ruling_on(const SessionPolicy *policy, const char *tool, Slice script);
