@@ -35,6 +35,8 @@ SYSTEM_TEST(images, are_built_when_their_inputs_change_and_used_once_they_pass) 
                 "cat /etc/flavour; id -un; echo mine >/etc/flavour; ls /usr/bin/tar || true"),
         "one\nagent");
     EXPECT_TEXT(flavour(), "one");
+    EXPECT_HAS(exec_ok(session_new("{\"policy\": {\"read_only\": true}}"), "! (echo >file) 2>&1"),
+               "Read-only file system");
     sh("gzip -1 rootfs.tar");
     EXPECT_HAS(base("build --from rootfs.tar.gz"), "has these inputs already");
     EXPECT_TEXT(sql("SELECT count(*) FROM runs WHERE workflow = 'image'"), "1");

@@ -84,10 +84,15 @@ SYSTEM_TEST(policy, read_only_is_kept_by_the_sandbox_and_can_be_changed_while_it
     stack_up(model_start(NOTHING), NOTHING);
     sh("git init -q repo; cd repo; mkdir .outboard; echo 'echo 1 >set-up' >.outboard/setup.sh;"
        "echo 1 >file; git add -A; git commit -qm First");
-    const char *session = session_new(requote(
-        fmt("{'repo': '%s/repo', 'publish': 'push', 'policy': {'read_only': true}}", scratch())));
+    sh("printf '\\xef\\xbb\\xbf# Look only\\r\\nread_only: true\\r\\n' >policy.yaml");
     model_calls("write", "{'path': 'file', 'content': '2'}");
-    run_result(turn_start(session, "cat file set-up; touch /tmp/x ~/x && rm file"));
+    model_runs("cat file set-up; touch /tmp/x ~/x && rm file");
+    model_says("Done.");
+    command_says(0, "run --repo ./repo --publish push --policy policy.yaml Look");
+    const char *session = sql("SELECT id FROM sessions");
+    EXPECT_TEXT(exec_ok(session, "exec 2>/dev/null; mount -o remount,rw . || unshare -rm mount -o "
+                                 "remount,rw . || touch /proc/1/root/workspace/x || echo held"),
+                "held");
     EXPECT_HAS(model_tool_results().items[0], "the workspace is read-only");
     EXPECT_HAS(model_tool_results().items[1], "1\n1\nrm: cannot remove 'file': Read-only");
     EXPECT_TEXT(sh("git -C repo branch --list 'agent/*'"), "");

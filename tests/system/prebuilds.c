@@ -61,6 +61,12 @@ static void start_from_a_prebuild(const char *overlays) {
     stack_crash("driver-1");
     run_result(session_do(session, "rewind", "{\"turn\":1}"));
     EXPECT_TEXT(exec_ok(session, "cat lib/file deps/built; test ! -e src"), "x\n1");
+    if (text_equal(json_text_at(api_get(fmt("/v1/sessions/%s", session)), "sandbox.provider"),
+                   "local")) {
+        const char *reader =
+            session_new("{\"repo\": \"" REPO "\", \"policy\": {\"read_only\": true}}");
+        EXPECT_HAS(exec_ok(reader, "! rm deps/built 2>&1"), "Read-only file system");
+    }
     stack_down();
     cr_expect(!strstr(slurp("/proc/self/mountinfo"), scratch()));
 }

@@ -14,7 +14,7 @@ static bool check_enforceable(Call *call, const SessionState *state, const Sessi
                 provider);
 }
 
-bool read_policy(Call *call, SessionState *state) {
+bool call_session_policy(Call *call, SessionState *state) {
     const json_t *given = json_at(call->body, "policy");
     if (given && !json_is_null(given) &&
         !(session_policy_parse(given, call->arena, &state->policy, &call->err) &&

@@ -31,6 +31,6 @@ bool await_run(Call *call, const char *id, Deadline deadline, StoredRun *out);
 /* The checkpoint that ended a turn of the call's session. Its absence is blamed on `turn`. */
 bool find_turn(Call *call, int64_t turn, StoredSnapshot *out);
 /* Sets the policy of a session that is being made, if the body has one. */
-bool read_policy(Call *call, SessionState *state);
+bool call_session_policy(Call *call, SessionState *state);
 /* Refuses a session that would push where the operator does not allow it. */
 bool check_publishing(Call *call, const SessionState *state);

@@ -103,8 +103,9 @@ static bool respond_session(Call *call, const char *id, int status) {
 static bool create(Call *call, SessionState *state, Origin origin) {
     const char *title = NULL;
     Creation creation;
-    if (!call_string(call, "title", false, TITLE_MAX_BYTES, &title) || !read_policy(call, state) ||
-        !check_publishing(call, state) || !call_creation(call, "ses", &creation) ||
+    if (!call_string(call, "title", false, TITLE_MAX_BYTES, &title) ||
+        !call_session_policy(call, state) || !check_publishing(call, state) ||
+        !call_creation(call, "ses", &creation) ||
         !session_insert(call->gateway->database, &creation, title, state, origin, &call->err)) {
         return false;
     }
