@@ -49,6 +49,7 @@ needs_of_tests() {
     need npm command -v npm
     need openssl command -v openssl
     need procps command -v ps
+    need python3 test -x /usr/bin/python3
     need zstd command -v zstd
 }
 

@@ -16,8 +16,9 @@
  *   release                 (forgets the command, killing it if need be)
  *   packet {data}           packet {data}: those of a Mux, for the streams of proto/stream.h
  *
- * A guest outlives an upgrade, and an older one does not say `streams`.
- * A frame that cannot be obeyed is answered with failed {data}.
+ * A guest outlives an upgrade, and an older one does not say `streams`. A guest opens streams of
+ * its own, for connections out of the sandbox, only to a driver whose hello says `streams`. A frame
+ * that cannot be obeyed is answered with failed {data}.
  */
 #pragma once
 
@@ -26,6 +27,10 @@
 
 #define GUEST_VERSION 1
 #define GUEST_LISTEN_FD 3
+/* Joins the guest to the process that sets its network up, which is the guest's program too. */
+#define GUEST_WIRING_FD 6
+#define GUEST_WIRING_OPTION "--wire" /* followed by the uid to do that as, or 0 */
+#define GUEST_UNWIRED "no network: " /* begins what that process prints if it fails */
 /* Printed once the guest listens. From then on, the socket names it as its peer. */
 #define GUEST_READY "guest ready\n"
 /* A command that begins with this and NAME=value words gets them without their showing in `ps`. */

@@ -90,6 +90,11 @@ paths:
                   type: [string, "null"]
                   description: The id of one whose files and repository it starts with.
                 provider: { $ref: "#/components/schemas/Provider" }
+                network:
+                  description: A policy, or only its name.
+                  oneOf:
+                    - $ref: "#/components/schemas/Network"
+                    - enum: [public, none, default, null]
       responses:
         "201": { $ref: "#/components/responses/Session" }
         default: { $ref: "#/components/responses/Problem" }
@@ -268,6 +273,24 @@ paths:
       parameters:
         - $ref: "#/components/parameters/Id"
         - $ref: "#/components/parameters/IdempotencyKey"
+      responses:
+        "202": { $ref: "#/components/responses/Accepted" }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/sessions/{id}/network:
+    put:
+      operationId: setNetworkPolicy
+      summary: Change what the sandbox may connect to
+      description: >-
+        It waits for no other run, and wakes no sandbox. Once it has succeeded, the connections that
+        are no longer allowed have been closed. The run's result is `{network}`.
+      parameters:
+        - $ref: "#/components/parameters/Id"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/Network" }
       responses:
         "202": { $ref: "#/components/responses/Accepted" }
         default: { $ref: "#/components/responses/Problem" }
@@ -1284,6 +1307,19 @@ components:
     Provider:
       description: By default, that of whichever driver has room.
       enum: [local, vercel, null]
+    Network:
+      type: object
+      required: [policy]
+      additionalProperties: false
+      properties:
+        policy:
+          description: "`default` is the operator's, which is `public` unless they have said otherwise."
+          enum: [public, allowlist, none, default]
+        hosts:
+          description: For `allowlist`. Each is NAME or *.NAME, for any port unless it has :PORT.
+          type: array
+          maxItems: 256
+          items: { type: string }
     PullRequests:
       type: array
       items:
@@ -1308,6 +1344,7 @@ components:
         publish: { $ref: "#/components/schemas/Publish" }
         model: { type: [string, "null"] }
         policy: { $ref: "#/components/schemas/Policy" }
+        network: { $ref: "#/components/schemas/Network" }
         sandbox:
           type: object
           required: [state]
@@ -1501,7 +1538,7 @@ components:
         type:
           description: Each type, with the fields of its `data`.
           oneOf:
-            - { const: session.created, description: "repo, publish, policy, snapshot_id, by" }
+            - { const: session.created, description: "repo, publish, policy, network, snapshot_id, by" }
             - { const: policy.changed, description: "policy, by" }
             - { const: session.archived }
             - { const: session.rewound, description: "turn" }
@@ -1526,6 +1563,12 @@ components:
               description: "id, kind, turn, provider, size_bytes, uploaded_bytes, expires_at"
             - { const: snapshot.failed, description: "error" }
             - { const: snapshot.unusable, description: "snapshot_id, reason" }
+            - { const: network.changed, description: "policy, hosts, by" }
+            - { const: network.allowed, description: "host, port, count, first_at, last_at" }
+            - { const: network.denied, description: "host, port, reason, count, first_at, last_at" }
+            - { const: secret.used, description: "name, host, port, count, first_at, last_at" }
+            - const: secret.withheld
+              description: "name, host, port, reason, count, first_at, last_at; on Vercel, message"
             - { const: repo.checked_out, description: "repo, base, commit, branch" }
             - { const: message.user, description: "text, turn" }
             - const: message.assistant

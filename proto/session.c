@@ -46,6 +46,7 @@ static const WireField SESSION_FIELDS[] = {
     FIELD(SessionState, ports),
     STRUCT_FIELD(SessionState, network, WIRE_NETWORK_POLICY),
     STRUCT_FIELD(SessionState, policy, WIRE_SESSION_POLICY),
+    ARRAY_FIELD(SessionState, reports, WIRE_REPORT_MARK),
 };
 const WireType WIRE_SESSION_STATE = WIRE_TYPE(SessionState, SESSION_FIELDS);
 

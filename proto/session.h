@@ -3,6 +3,7 @@
 
 #include "common/base/json.h"
 #include "proto/network.h"
+#include "proto/report.h"
 #include "proto/sandbox_state.h"
 #include "proto/session_policy.h"
 
@@ -61,6 +62,7 @@ typedef struct {
     bool exposed;         /* its files may hold a secret's real value */
     NetworkPolicy network;
     SessionPolicy policy;
+    ARRAY(ReportMark) reports; /* the last that was logged of each recent source */
 } SessionState;
 extern const WireType WIRE_SESSION_STATE;
 

@@ -91,6 +91,10 @@ const ConfigVar SETTINGS[] = {
     VAR("OUTBOARD_USER_SANDBOXES", INT, user_sandboxes, SCHEDULER, .fallback = "0", .min = 0,
         .max = INT32_MAX),
 
+    VAR("OUTBOARD_NETWORK", TEXT, network, DRIVER),
+    VAR("OUTBOARD_PRIVATE_DESTINATIONS", TEXT, private_destinations, DRIVER),
+    VAR("OUTBOARD_HOSTS", TEXT, hosts, DRIVER),
+
     VAR("VERCEL_TOKEN", LINE, vercel_token, DRIVER, .secret = true),
     VAR("VERCEL_TEAM_ID", LINE, vercel_team_id, DRIVER),
     VAR("VERCEL_PROJECT_ID", LINE, vercel_project_id, DRIVER),
@@ -104,7 +108,7 @@ const ConfigVar SETTINGS[] = {
         .min = 125, .max = INT32_MAX),
     VAR("OUTBOARD_VERCEL_VCPUS", INT, vercel_vcpus, DRIVER, .fallback = "2", .min = 1,
         .max = INT32_MAX),
-    VAR("OUTBOARD_VERCEL_NETWORK", LINE, vercel_network, DRIVER, .fallback = "none"),
+    VAR("OUTBOARD_VERCEL_NETWORK", LINE, vercel_network, DRIVER),
     VAR("OUTBOARD_VERCEL_PUBLIC_PORTS", LINE, vercel_public_ports, DRIVER),
 
     VAR("OUTBOARD_BACKLOG", INT, backlog, GATEWAY, .fallback = "10000", .min = 1, .max = 1000000),

@@ -80,6 +80,10 @@ typedef struct {
     int64_t retention_days;
     int64_t user_sandboxes;
 
+    const char *network;
+    const char *private_destinations;
+    const char *hosts;
+
     const char *vercel_token;
     const char *vercel_team_id;
     const char *vercel_project_id;

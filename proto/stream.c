@@ -13,6 +13,7 @@ static const WireField REQUEST_FIELDS[] = {
     FIELD(StreamRequest, incarnation),
     FIELD(StreamRequest, ports),
     FIELD(StreamRequest, attended),
+    FIELD(StreamRequest, host),
 };
 const WireType WIRE_STREAM_REQUEST = WIRE_TYPE(StreamRequest, REQUEST_FIELDS);
 

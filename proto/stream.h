@@ -17,11 +17,13 @@
 #define STREAM_PORT "port"
 #define STREAM_TERMINAL "terminal"
 #define STREAM_COMMAND "command"
+/* The one that a guest opens: the bytes of a connection to `host` and `port`. */
+#define STREAM_OUTWARD "outward"
 /* A gateway asks for a command only as one of these: a driver's script, given `argv`. */
 #define STREAM_FILES "files"
 #define STREAM_PROCESSES "processes"
 
-#define SANDBOX_STREAMS_MAX 256
+#define SANDBOX_STREAMS_MAX 256 /* each way */
 #define TERMINAL_SIDE_MAX 1000
 #define TRANSFER_MAX_BYTES GIB
 
@@ -41,6 +43,8 @@ typedef struct {
     int64_t incarnation;
     Strings ports; /* as in SessionState */
     bool attended; /* a person is behind it, so that even asking counts as use */
+    /* From a guest. */
+    const char *host;
 } StreamRequest;
 extern const WireType WIRE_STREAM_REQUEST;
 

@@ -1,5 +1,6 @@
 #include "common/http/client.h"
 
+#include "common/http/guard.h"
 #include "common/http/spool.h"
 #include "common/io/fiber.h"
 
@@ -232,8 +233,17 @@ static bool await(Transfer *transfer, Error *err) {
     return false;
 }
 
-bool http_call(HttpClient *client, const HttpCall *call, HttpReply *reply, Error *err) {
-    REQUIRE(call->timeout_ms > 0);
+/* How a guarded call is made, so that libcurl chooses nothing for itself. */
+typedef struct {
+    const char *proxy;      /* empty for none */
+    const char *connect_to; /* as libcurl takes it; NULL with a proxy */
+    bool unanswered;        /* set if no connection was made, so that nothing was sent */
+} Course;
+
+static bool transfer_once(HttpClient *client, const HttpCall *call, Course *course,
+                          HttpReply *reply, Error *err) {
+    OWNED(HeaderList) connect_to =
+        course && course->connect_to ? curl_slist_append(NULL, course->connect_to) : NULL;
     /*
      * Waiting for "100 Continue" would cost a large body a round trip. But libcurl 7 would sign
      * the line that turns it off, as a header that it then does not send.
@@ -249,12 +259,57 @@ bool http_call(HttpClient *client, const HttpCall *call, HttpReply *reply, Error
     transfer.spool = (Spool){call->upload ? call->upload : call->download, &transfer.changed};
     transfer.last_byte_ms = clock_monotonic_ms();
     configure(&transfer, headers);
+    if (course) {
+        curl_easy_setopt(easy, CURLOPT_PROXY, course->proxy);
+        curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
+        curl_easy_setopt(easy, CURLOPT_CONNECT_TO, connect_to);
+    }
     REQUIRE(curl_multi_add_handle(client->multi, easy) == CURLM_OK);
     bool replied = await(&transfer, err);
     curl_multi_remove_handle(client->multi, easy);
     replied = replied && (!call->download || spool_drain(&transfer.spool, err));
     buf_free(&transfer.spool.piece);
+    if (course) {
+        course->unanswered = transfer.result == CURLE_COULDNT_CONNECT;
+    }
     return replied;
+}
+
+static bool call_guarded(HttpClient *client, const HttpCall *call, HttpReply *reply, Error *err) {
+    SCOPED(Arena) arena = {0};
+    UrlParts url;
+    if (!url_parse(call->url, &arena, &url, err)) {
+        return false;
+    }
+    Address address = url.address;
+    if (!ip_parse(slice_of(address.host), &(Ip){0}) &&
+        !(address.host = host_clean(slice_of(address.host), &arena))) {
+        return fail(err, ERR_INVALID, "its host is not a name in ASCII, or an address");
+    }
+    Way way;
+    if (!guard_find_way(call->guard, address, !url.tls, deadline_in(call->timeout_ms), &arena, &way,
+                        err)) {
+        return false;
+    }
+    if (way.proxy) {
+        return transfer_once(client, call, &(Course){way.proxy->url}, reply, err);
+    }
+    EACH (ip, way.ips) {
+        const char *target =
+            address_format((Address){ip_format(*ip, &arena), address.port}, &arena);
+        Course course = {"", arena_printf(&arena, "::%s", target)};
+        bool replied = transfer_once(client, call, &course, reply, err);
+        if (!course.unanswered) {
+            return replied;
+        }
+    }
+    return false;
+}
+
+bool http_call(HttpClient *client, const HttpCall *call, HttpReply *reply, Error *err) {
+    REQUIRE(call->timeout_ms > 0);
+    return call->guard ? call_guarded(client, call, reply, err)
+                       : transfer_once(client, call, NULL, reply, err);
 }
 
 void http_reply_free(HttpReply *reply) {

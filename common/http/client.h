@@ -38,6 +38,8 @@ typedef struct {
     const HttpFile *upload;   /* if set, sent in place of `body` */
     const HttpFile *download; /* if set, gets the body of a 2xx reply; not with `upload` */
     const HttpSigner *signer; /* may be NULL */
+    /* For a URL that a user has chosen: common/http/guard.h then says where it may lead. */
+    const struct Guard *guard;
 } HttpCall;
 
 /* Zero it before the call. */

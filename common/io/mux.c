@@ -25,6 +25,7 @@ struct Mux {
     MuxSpec spec;
     Map by_number;
     List streams;
+    size_t counts[2]; /* of those that the peer opened, and of ours */
     int64_t last_number;
     FiberGroup servers;
     size_t held; /* streams that a fiber has in hand */
@@ -71,15 +72,16 @@ static void send_refusal(Mux *mux, int64_t number, const Error *err) {
 }
 
 static MuxStream *stream_new(Mux *mux, int64_t number, Error *err) {
-    if (mux->streams.count >= mux->spec.streams_max) {
+    if (mux->counts[number > 0] >= mux->spec.streams_max) {
         fail_transient(err, ERR_TOO_MANY_STREAMS, "%zu connections are open already",
-                       mux->streams.count);
+                       mux->counts[number > 0]);
         return NULL;
     }
     MuxStream *stream = NEW(MuxStream);
     *stream = (MuxStream){mux, .number = number, .held = true, .credit_bytes = MUX_WINDOW_BYTES};
     map_put(&mux->by_number, SLICE_INT(number).data, stream);
     list_append(&mux->streams, &stream->node);
+    mux->counts[number > 0]++;
     mux->held++;
     return stream;
 }
@@ -104,6 +106,7 @@ static void stream_end(MuxStream *stream) {
         stream->state = STREAM_ENDED;
         map_remove(&stream->mux->by_number, SLICE_INT(stream->number).data);
         list_remove(&stream->mux->streams, &stream->node);
+        stream->mux->counts[stream->number > 0]--;
         socket_close(STEAL(stream->socket));
         cond_wake_all(&stream->changed);
         free_if_unused(stream);
@@ -151,27 +154,24 @@ static void stream_begin(MuxStream *stream) {
     cond_wake_all(&stream->changed);
 }
 
-Socket *mux_open(Mux *mux, Slice request, Buf *answer, Deadline deadline, Error *err) {
-    if (mux->broken) {
-        *err = mux->cause;
-        return NULL;
-    }
-    OWNED(MuxStream) stream = stream_new(mux, ++mux->last_number, err);
-    OWNED(Socket) ours = stream ? socket_pair(&stream->socket, err) : NULL;
-    if (ours) {
-        send_packet(mux, PACKET_OPEN, stream->number, request);
-        while (stream->state == STREAM_OPENING && cond_wait(&stream->changed, deadline, err)) {
-        }
-    }
+static bool open_stream(Mux *mux, Slice request, Socket *socket, Buf *answer, Deadline deadline,
+                        Error *err) {
+    OWNED(MuxStream) stream = mux->broken ? NULL : stream_new(mux, ++mux->last_number, err);
     if (!stream) {
-        return NULL;
+        socket_close(socket);
+        *err = mux->broken ? mux->cause : *err;
+        return false;
+    }
+    stream->socket = socket;
+    send_packet(mux, PACKET_OPEN, stream->number, request);
+    while (stream->state == STREAM_OPENING && cond_wait(&stream->changed, deadline, err)) {
     }
     Slice reply = buf_slice(&stream->text);
     if (stream->accepted) {
         if (answer) {
             buf_set(answer, reply);
         }
-        return STEAL(ours);
+        return true;
     }
     if (stream->state == STREAM_OPENING) {
         send_packet(mux, PACKET_CLOSE, stream->number, S(""));
@@ -184,7 +184,17 @@ Socket *mux_open(Mux *mux, Slice request, Buf *answer, Deadline deadline, Error 
         fail(err, code.len && slice_is_word(code, "_") ? arena_text(&arena, code) : ERR_CLOSED,
              "%.*s", SLICE_ARG(reply));
     }
-    return NULL;
+    return false;
+}
+
+Socket *mux_open(Mux *mux, Slice request, Buf *answer, Deadline deadline, Error *err) {
+    Socket *joined = NULL;
+    OWNED(Socket) ours = socket_pair(&joined, err);
+    return ours && open_stream(mux, request, joined, answer, deadline, err) ? STEAL(ours) : NULL;
+}
+
+bool mux_join(Mux *mux, Slice request, Socket *socket, Deadline deadline, Error *err) {
+    return open_stream(mux, request, socket, NULL, deadline, err);
 }
 
 void mux_accept(MuxStream *stream, Socket *socket, Slice answer) {

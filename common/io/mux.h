@@ -27,7 +27,7 @@ typedef struct {
     void (*send)(void *arg, Slice packet); /* must not wait */
     MuxServe *serve;                       /* NULL if the peer may open no streams */
     void *arg;
-    size_t streams_max;
+    size_t streams_max; /* that each side may have opened */
 } MuxSpec;
 
 Mux *mux_new(MuxSpec spec);
@@ -42,6 +42,8 @@ bool mux_receive(Mux *mux, Slice packet, Error *err);
 
 /* Returns this side's end of a new stream. `answer`, unless NULL, gets the peer's. */
 Socket *mux_open(Mux *mux, Slice request, Buf *answer, Deadline deadline, Error *err);
+/* The same, for a stream whose end on this side is `socket`. Takes that, whatever happens. */
+bool mux_join(Mux *mux, Slice request, Socket *socket, Deadline deadline, Error *err);
 
 /* Joins the stream to `socket`, which it takes. The stream may outlast the serving fiber. */
 void mux_accept(MuxStream *stream, Socket *socket, Slice answer);

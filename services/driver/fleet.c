@@ -2,6 +2,7 @@
 
 #include "common/io/file.h"
 #include "common/metrics/metrics.h"
+#include "services/driver/broker/connection.h"
 #include "services/driver/journal.h"
 
 #define PASS_THROUGH 0711
@@ -31,10 +32,15 @@ static void forget_stranded(Fleet *fleet, const char *id) {
     }
 }
 
-static void enlist(Fleet *fleet, const char *id, int64_t incarnation, Machine *machine) {
+static void enlist(Fleet *fleet, const char *id, int64_t incarnation, Machine *machine,
+                   Gate *gate) {
     forget_stranded(fleet, id);
     Sandbox *sandbox = NEW(Sandbox);
-    *sandbox = (Sandbox){fleet, {0}, mem_strdup(id), incarnation, machine, .users = 1};
+    *sandbox =
+        (Sandbox){fleet, {0}, mem_strdup(id), incarnation, machine, .users = 1, .gate = gate};
+    if (fleet->provider->route) {
+        fleet->provider->route(machine, connection_serve, gate);
+    }
     map_put(&fleet->by_id, id, sandbox);
     metric_add(&sandboxes_running, NO_LABELS, 1);
     list_append(&fleet->by_last_use, &sandbox->node);
@@ -43,6 +49,7 @@ static void enlist(Fleet *fleet, const char *id, int64_t incarnation, Machine *m
 void sandbox_put_back(Sandbox *sandbox) {
     if (--sandbox->users == 0) {
         sandbox->fleet->provider->free(sandbox->machine);
+        gate_free(sandbox->gate);
         free(sandbox->id);
         free(sandbox);
     }
@@ -56,6 +63,7 @@ static void retire(Sandbox *sandbox, bool stop) {
     if (stop) {
         SCOPED(Arena) arena = {0};
         fleet->provider->stop(sandbox->machine);
+        gate_forget(fleet->broker, sandbox->id);
         path_remove(marker_path(fleet, sandbox->id, &arena), IGNORE_ERROR);
     }
     sandbox_put_back(sandbox);
@@ -72,25 +80,31 @@ static void adopt(Fleet *fleet, const char *id) {
         machine = fleet->provider->adopt(fleet->host, folder, IGNORE_ERROR);
     }
     if (machine) {
-        enlist(fleet, id, incarnation, machine);
+        enlist(fleet, id, incarnation, machine, gate_adopt(fleet->broker, id));
     } else {
+        gate_forget(fleet->broker, id);
         path_remove(path, IGNORE_ERROR);
     }
 }
 
-bool fleet_open(Fleet *fleet, const Settings *settings, const BlobStore *blobs, const char *folder,
-                Error *err) {
+bool fleet_open(Fleet *fleet, const Settings *settings, const BlobStore *blobs, Broker *broker,
+                const char *folder, Error *err) {
     SCOPED(Arena) arena = {0};
     const char *running = path_join(&arena, folder, "running");
     Strings ids = {0};
     fleet->provider = provider_named(settings->sandbox_provider);
     fleet->folder = folder;
+    fleet->broker = broker;
     fleet->capacity = (size_t)settings->driver_capacity;
     metric_set(&sandboxes_capacity, NO_LABELS, (double)fleet->capacity);
     metric_set(&sandboxes_running, NO_LABELS, 0);
     if (!folder_make(path_join(&arena, folder, "sandboxes"), PASS_THROUGH, err) ||
         !folder_make(running, 0700, err) || !folder_list(running, &arena, &ids, err) ||
         !(fleet->host = fleet->provider->open(settings, blobs, folder, err))) {
+        return false;
+    }
+    if (fleet->provider->trust && !fleet->provider->trust(fleet->host, &broker->trust, err)) {
+        fleet->provider->close(fleet->host);
         return false;
     }
     EACH (id, ids) {
@@ -221,7 +235,7 @@ static bool launch(Fleet *fleet, const StartRequest *request, Error *err) {
     }
     Machine *machine = fleet->provider->start(fleet->host, folder, request->mode, err);
     if (machine) {
-        enlist(fleet, request->id, next, machine);
+        enlist(fleet, request->id, next, machine, gate_new(fleet->broker, request->id));
     }
     if (machine || (!fiber_cancelled() && !error_is(err, ERR_SANDBOX_LOST) &&
                     !error_is(err, ERR_SNAPSHOT_DAMAGED))) {

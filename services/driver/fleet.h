@@ -3,6 +3,8 @@
  *
  *   sandboxes/ID/   its files and journals, until a scheduler says that they may go
  *   running/ID      its incarnation, while it may be running; the next driver adopts these
+ *   gates/ID        its network policy and sealed secrets, for as long
+ *   reports/        the broker's decisions, until they are in their sessions' logs
  */
 #pragma once
 
@@ -15,6 +17,7 @@
 typedef struct {
     const Provider *provider;
     void *host;
+    Broker *broker;
     const char *folder;
     size_t capacity;
     Map by_id;
@@ -43,11 +46,16 @@ typedef struct {
     /* Previews, terminals and transfers: how many are open, and when one last was (monotonic). */
     size_t visitors;
     int64_t visited_ms;
+    Gate *gate;
+    /* For a provider that confines: whether it has, and as of which of the gate's changes. */
+    bool confined;
+    int64_t confined_at;
+    Lock confining;
 } Sandbox;
 
-/* Fills in a zeroed Fleet, and adopts what is running. Borrows `blobs` and `folder`. */
-bool fleet_open(Fleet *fleet, const Settings *settings, const BlobStore *blobs, const char *folder,
-                Error *err);
+/* Fills in a zeroed Fleet, and adopts what is running. Borrows the rest. */
+bool fleet_open(Fleet *fleet, const Settings *settings, const BlobStore *blobs, Broker *broker,
+                const char *folder, Error *err);
 /* Leaves the sandboxes running for the next driver, unless `stop_all`. */
 void fleet_close(Fleet *fleet, bool stop_all);
 

@@ -1,6 +1,7 @@
 #include "services/driver/jobs.h"
 
 #include "services/driver/background.h"
+#include "services/driver/configure.h"
 #include "services/driver/output.h"
 #include "services/driver/repository.h"
 #include "services/driver/tools/tool.h"
@@ -8,19 +9,21 @@
 
 #define EXEC_OUTPUT_MAX_BYTES GUEST_KEEP_MAX_BYTES
 
-static bool start_sandbox(Job *job, const void *request, void *job_result, Error *err) {
+static bool start_sandbox(Job *job, const void *job_request, void *job_result, Error *err) {
     Driver *driver = job->service;
+    const StartRequest *request = job_request;
     StartResult *result = job_result;
     result->driver = driver->name;
     bool started = fleet_start(&driver->fleet, request, result, err);
-    if (!started || result->incarnation != ((const StartRequest *)request)->incarnation) {
+    if (!started || result->incarnation != request->incarnation) {
         worker_announce(driver->worker); /* its breaker may have opened, or its count risen */
     }
-    return started;
+    return started && configure_by_id(job, request->id, &request->network, err);
 }
 
-static bool configure_sandbox(Job *job, const void *request, void *result, Error *err) {
-    return true;
+static bool reconfigure(Job *job, const void *job_request, void *result, Error *err) {
+    const ConfigureRequest *request = job_request;
+    return configure_by_id(job, request->sandbox.id, &request->network, err);
 }
 
 static bool stop_sandbox(Job *job, const void *job_request, void *job_result, Error *err) {
@@ -76,7 +79,7 @@ const JobHandler DRIVER_HANDLERS[] = {
     {&JOB_SANDBOX_EXEC, exec_command},
     {&JOB_SANDBOX_SPAWN, background_spawn},
     {&JOB_SANDBOX_START, start_sandbox},
-    {&JOB_SANDBOX_CONFIGURE, configure_sandbox},
+    {&JOB_SANDBOX_CONFIGURE, reconfigure},
     {&JOB_SANDBOX_STOP, stop_sandbox},
     {&JOB_SANDBOX_SAVE, save_sandbox},
     {&JOB_SANDBOX_UNPACK, unpack_layer},

@@ -24,7 +24,12 @@ static void describe(void *service, json_t *about) {
 }
 
 static void on_signal(void *service, const Envelope *signal) {
-    census_obey(((Driver *)service)->census, signal);
+    Driver *driver = service;
+    if (text_equal(signal->kind, SIGNAL_LOGGED)) {
+        reporter_confirm(driver->fleet.broker->reporter, signal->body);
+    } else {
+        census_obey(driver->census, signal);
+    }
 }
 
 static bool serve(Settings *settings, StopSignals *stop, Error *err) {
@@ -36,8 +41,11 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
         !keys_parse("OUTBOARD_DRIVER_KEY", settings->driver_key, &settings->arena, &driver.keys,
                     err) ||
         !service_open_blobs(settings, blobs, err) ||
-        !worker_folder_claim(settings, "driver", settings->driver_folder, &folder, err) ||
-        !fleet_open(&driver.fleet, settings, blobs, folder.path, err)) {
+        !worker_folder_claim(settings, "driver", settings->driver_folder, &folder, err)) {
+        return false;
+    }
+    OWNED(Broker) broker = broker_open(settings, driver.keys, queue, folder.name, folder.path, err);
+    if (!broker || !fleet_open(&driver.fleet, settings, blobs, broker, folder.path, err)) {
         return false;
     }
     driver.name = folder.name;
@@ -70,7 +78,9 @@ static bool try_provider(Settings *settings, CheckReport *report, Error *err) {
             ? path_resolve(scratch, &settings->arena, err)
             : NULL;
     Fleet fleet = {0};
-    bool works = folder && fleet_open(&fleet, settings, NULL, folder, err);
+    OWNED(Broker) broker =
+        folder ? broker_open(settings, (Keys){0}, NULL, NULL, folder, err) : NULL;
+    bool works = broker && fleet_open(&fleet, settings, NULL, broker, folder, err);
     if (works && fleet.provider->limits) {
         report("limits", fleet.provider->limits(fleet.host), NULL);
     }

@@ -2,6 +2,7 @@
 
 #include "common/base/log.h"
 #include "common/io/fault.h"
+#include "services/driver/configure.h"
 #include "services/driver/journal.h"
 #include "services/driver/redact.h"
 
@@ -26,7 +27,7 @@ static bool perform(Visit *visit, VisitWork *work, const void *request, void *re
     const Envelope *job = &visit->job->envelope;
     OWNED(Keyring) keyring =
         keyring_open(visit->driver->keys, "OUTBOARD_DRIVER_KEY", job->session, job->sealed, err);
-    if (!keyring) {
+    if (!keyring || !configure_sandbox(visit->sandbox, job, keyring, NULL, err)) {
         return false;
     }
     visit->keyring = keyring;

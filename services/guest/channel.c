@@ -43,10 +43,11 @@ static bool obey(Guest *guest, const GuestFrame *frame, Error *err) {
 static void lose_driver(Guest *guest) {
     guest->driver = NULL;
     guest->driver_fiber = NULL;
+    guest->mux = NULL;
     commands_drop_transient(guest);
 }
 
-static bool greet(Guest *guest, Socket *socket, Buf *input) {
+static bool greet(Guest *guest, Socket *socket, Mux *mux, Buf *input) {
     SCOPED(Arena) arena = {0};
     const GuestFrame *hello =
         guest_frame_read(socket, input, &arena, deadline_in(HELLO_MS), IGNORE_ERROR);
@@ -60,6 +61,7 @@ static bool greet(Guest *guest, Socket *socket, Buf *input) {
     guest->epoch = hello->epoch;
     guest->driver = socket;
     guest->driver_fiber = fiber_current();
+    guest->mux = hello->streams ? mux : NULL;
     guest_send(guest, &(GuestFrame){FRAME_HELLO, .version = GUEST_VERSION, .streams = true});
     return true;
 }
@@ -80,7 +82,7 @@ static void converse(void *arg) {
     OWNED(Socket) socket = connection.socket;
     Mux *mux = mux_new((MuxSpec){send_packet, serve_stream, &connection, SANDBOX_STREAMS_MAX});
     SCOPED(Buf) input = {0};
-    bool open = greet(guest, socket, &input);
+    bool open = greet(guest, socket, mux, &input);
     while (open) {
         SCOPED(Arena) arena = {0};
         const GuestFrame *frame =

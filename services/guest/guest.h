@@ -2,12 +2,14 @@
 #pragma once
 
 #include "common/io/file.h"
+#include "common/io/mux.h"
 #include "services/guest/keeper.h"
 #include "services/guest/watchdog.h"
 
 typedef struct {
     Socket *driver; /* NULL while none is connected */
     Fiber *driver_fiber;
+    Mux *mux; /* to that driver, if it takes streams */
     int64_t epoch;
     List commands;
     List consoles; /* the commands that are joined to streams */

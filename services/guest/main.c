@@ -5,6 +5,7 @@
  */
 #include "common/io/signals.h"
 #include "services/guest/channel.h"
+#include "services/guest/network/network.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -20,6 +21,8 @@ static void on_child(int signal_number, void *guest) {
 typedef struct {
     Limits limits;
     int oom_fd;
+    bool wired;
+    int ends[WIRE_END_COUNT];
 } Orders;
 
 static int serve(void *arg) {
@@ -28,12 +31,18 @@ static int serve(void *arg) {
     OWNED(Watchdog) watchdog = guest.watchdog =
         watchdog_start(&orders->limits, orders->oom_fd, commands_accuse, &guest);
     OWNED(SignalWatch) children = signal_watch(SIGCHLD, on_child, &guest);
+    OWNED(Network) network = orders->wired ? network_start(&guest, orders->ends) : NULL;
     OWNED(Socket) listener = socket_adopt(GUEST_LISTEN_FD);
     channel_serve(&guest, listener);
     return EXIT_SUCCESS;
 }
 
 int main(int argc, char **argv) {
+    int64_t account = 0;
+    if (argc == 3 && text_equal(argv[1], GUEST_WIRING_OPTION) &&
+        slice_to_int(slice_of(argv[2]), &account)) {
+        _exit(wiring_provide(account));
+    }
     Orders orders = {.oom_fd = fcntl(GUEST_OOM_FD, F_SETFD, FD_CLOEXEC) == 0 ? GUEST_OOM_FD : -1};
     Strings args = {(const char **)argv + 1, (size_t)argc - 1};
     /* It kills with kill(-1), which anywhere else would end all of its user's processes. */
@@ -42,6 +51,7 @@ int main(int argc, char **argv) {
               stderr);
         return EXIT_FAILURE;
     }
+    orders.wired = wiring_obtain(orders.ends);
     /* Not dumpable, or a command could reach our descriptors through /proc/1/fd. */
     if (prctl(PR_SET_DUMPABLE, 0) != 0 || fcntl(GUEST_LISTEN_FD, F_SETFD, FD_CLOEXEC) != 0 ||
         listen(GUEST_LISTEN_FD, SOMAXCONN) != 0) {

@@ -4,10 +4,12 @@
  */
 #pragma once
 
+#include "common/io/mux.h"
 #include "proto/guest.h"
 #include "proto/sandbox_jobs.h"
 #include "proto/service.h"
 #include "proto/stream.h"
+#include "services/driver/broker/gate.h"
 
 /* Takes a piece of a spooled output. It may wait. */
 typedef bool SpoolSink(void *arg, Slice bytes, Error *err);
@@ -46,6 +48,8 @@ typedef struct {
     void *(*open)(const Settings *settings, const BlobStore *blobs, const char *driver_folder,
                   Error *err);
     void (*close)(void *host);
+    /* Has its sandboxes trust these authorities. NULL if their traffic is not the broker's. */
+    bool (*trust)(void *host, const Trust *trust, Error *err);
     /* For `outboard doctor`, with an empty folder. NULL if sandboxes use this host's programs. */
     void (*check)(void *host, const char *scratch, CheckReport *report);
     /* For people: what a sandbox may use, and what holds it to that. May be NULL. */
@@ -76,6 +80,14 @@ typedef struct {
     void (*stop)(Machine *machine);
     /* Frees the handle, leaving the machine as it is. */
     void (*free)(Machine *machine);
+
+    /*
+     * A provider has one of these two. The first has `serve` take the connections that the machine
+     * makes, until it is freed. The second enforces the gate's terms by other means; until it is
+     * first called, a machine that has been started must have no network.
+     */
+    void (*route)(Machine *machine, MuxServe *serve, void *arg);
+    bool (*confine)(Machine *machine, Gate *gate, Error *err);
 
     /* These fail with ERR_CLOSED if the machine is gone; or, if the command is known not to have
      * begun, `run` may fail with ERR_SANDBOX_STOPPED. */

@@ -10,6 +10,7 @@ Handler get_health, get_readiness, get_metrics, get_openapi;
 Handler post_session, get_sessions, get_session, post_fork;
 Handler post_message, post_exec, post_archive;
 Handler post_wake, post_hibernate, post_snapshot, post_rewind;
+Handler put_network;
 Handler get_snapshots, get_session_snapshots, get_snapshot, delete_snapshot;
 Handler post_upload, post_image, get_images, post_image_override;
 Handler post_prebuild, get_prebuilds, delete_prebuild, post_github_webhook;
@@ -26,6 +27,8 @@ Handler post_process, get_processes, get_process_log, post_process_stop;
 bool start_run(Call *call, const Creation *creation, const NewRun *run);
 /* Does that, and answers 202. */
 bool accept_run(Call *call, const NewRun *run);
+/* The field `network`. Leaves `*out` alone if it is absent. */
+bool call_network(Call *call, NetworkPolicy *out);
 /* Reads a run once it has finished or waits for a person, or else as it is at the deadline. */
 bool await_run(Call *call, const char *id, Deadline deadline, StoredRun *out);
 /* The checkpoint that ended a turn of the call's session. Its absence is blamed on `turn`. */

@@ -28,6 +28,7 @@ static json_t *session_json(const StoredSession *session) {
         {"model", json_text_or_null(state->model)},
         {"policy", session_policy_json(&state->policy)},
         {"sandbox", JSON_FROM(sandbox)},
+        {"network", network_policy_json(&state->network)},
         {"pull_requests", session_pull_requests(state)},
         {"turns", json_integer(state->turn_count)},
         {"last_seq", json_integer(session->last_seq)},
@@ -163,7 +164,8 @@ bool post_session(Call *call) {
     Origin origin = {0};
     return read_checkout(call, &root) && read_snapshot(call, &state, &origin) &&
            read_publish(call, &root, &state.publish) && read_model(call, &state.model) &&
-           call_provider(call, &state.provider) && create(call, &state, origin);
+           call_provider(call, &state.provider) && call_network(call, &state.network) &&
+           create(call, &state, origin);
 }
 
 bool post_fork(Call *call) {
@@ -175,6 +177,7 @@ bool post_fork(Call *call) {
     Checkout root = {0};
     SessionState state = {source.state->model, source.state->publish, .checkouts = {&root, 1}};
     state.policy = source.state->policy;
+    state.network = source.state->network;
     StoredSnapshot checkpoint;
     const SessionState *then =
         call_int(call, "turn", (Range){1, INT32_MAX}, &turn) && find_turn(call, turn, &checkpoint)

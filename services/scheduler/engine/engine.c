@@ -23,6 +23,7 @@ struct Engine {
 typedef struct {
     const char *session;
     ARRAY(const Delivery *) outcomes;
+    ARRAY(const Report *) reports;
     bool must_load; /* it was woken, or its cached row proved stale */
     bool done;
     bool alone; /* a commit that it was part of failed, so it is tried on its own */
@@ -50,6 +51,12 @@ static Batch group_by_session(Deliveries deliveries, Arena *arena) {
         work->session = delivery->envelope.session;
         if (text_equal(delivery->envelope.kind, KIND_OUTCOME)) {
             *ARRAY_PUSH(arena, &work->outcomes) = delivery;
+        } else if (text_equal(delivery->envelope.kind, KIND_REPORT)) {
+            const Report *report =
+                wire_decode(arena, &WIRE_REPORT, delivery->envelope.body, IGNORE_ERROR);
+            if (report) {
+                *ARRAY_PUSH(arena, &work->reports) = report;
+            }
         } else {
             work->must_load = true;
         }
@@ -87,6 +94,9 @@ static bool compute(Work *work, Error *err) {
     if (!transition_begin(t, err)) {
         return false;
     }
+    EACH (report, work->reports) {
+        transition_report(t, *report);
+    }
     EACH (delivery, work->outcomes) {
         const Envelope *entry = &(*delivery)->envelope;
         const Outcome *outcome = wire_decode(t->arena, &WIRE_OUTCOME, entry->body, err);
@@ -104,6 +114,9 @@ static void give_up(Work *work, const Error *err) {
     log_scope.session = work->session;
     log_error("cannot advance the session: %s", err->message);
     log_scope.session = NULL;
+    if (!error_is(err, ERR_NOT_FOUND)) {
+        work->reports.count = 0; /* so that their drivers send them again */
+    }
     work->done = true;
 }
 
@@ -191,6 +204,17 @@ static bool all_done(Batch batch) {
     return true;
 }
 
+static void confirm_reports(Engine *engine, Batch batch, Arena *arena) {
+    EACH (work, batch) {
+        EACH (report, work->reports) {
+            Slice mark = wire_encode_in(arena, &WIRE_REPORT_MARK, &(*report)->mark);
+            queue_post(engine->spec.queue,
+                       arena_printf(arena, SIGNALS_STREAM_PREFIX "%s", (*report)->driver),
+                       &(Envelope){SIGNAL_LOGGED, .body = mark});
+        }
+    }
+}
+
 static bool process(Engine *engine, Deliveries deliveries) {
     SCOPED(Arena) arena = {0};
     Batch batch = group_by_session(deliveries, &arena);
@@ -210,6 +234,7 @@ static bool process(Engine *engine, Deliveries deliveries) {
             return false;
         }
     }
+    confirm_reports(engine, batch, &arena);
     return true;
 }
 

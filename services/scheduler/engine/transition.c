@@ -68,6 +68,7 @@ static void announce_created(Transition *t, const InputRow *input) {
         {"repo", json_text_or_null(session_root(session)->repo)},
         {"publish", json_string(session->publish)},
         {"policy", session_policy_json(&session->policy)},
+        {"network", network_policy_json(&session->network)},
         {"snapshot_id", json_text_or_null(session->sandbox.checkpoints.count ? origin->id : NULL)},
         {"by", json_string(input->created_by)},
     };

@@ -118,6 +118,8 @@ typedef struct {
 bool transition_begin(Transition *t, Error *err);
 /* Ignores the outcome unless it is of the current attempt of a step under way. */
 void transition_outcome(Transition *t, const Envelope *job, const Outcome *outcome);
+/* Logs its events, unless they have been. */
+void transition_report(Transition *t, const Report *report);
 /* Whether a failed run could be reopened from its remains just now; else, why not. */
 bool transition_may_reopen(const Transition *t, const Remains *remains, Error *err);
 /* Takes the record's inputs and whatever is due, and runs the workflows until all of them wait. */

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { createHash } from "node:crypto";
 import { mkdtempSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { Writable } from "node:stream";
@@ -86,6 +87,17 @@ test("ports, network policies and timeouts take effect", needsNode(20), async (t
   const sandbox = await create({ ports: [3000], networkPolicy: { allow: ["*.example.test"] } });
   const probe = `${REACH} http://www.example.test http://other.test -o /dev/null`;
   assert.equal(await sh(sandbox, probe), "200 403");
+  const match = {
+    path: { startsWith: "/v1/" },
+    method: ["GET"],
+    headers: [{ key: { exact: "authorization" }, value: { exact: "placeholder" } }],
+  };
+  const rules = [{ match, transform: [{ headers: { authorization: "real" } }] }];
+  await sandbox.updateNetworkPolicy({ allow: { "a.test": rules, "*": [] } });
+  const sent = (path: string) =>
+    sh(sandbox, `${REACH} -i -H 'Authorization: placeholder' http://a.test${path}`);
+  const digest = createHash("sha256").update("real").digest("hex");
+  assert.ok((await sent("/v1/x")).includes(digest) && !(await sent("/v2/x")).includes(digest));
   await sandbox.updateNetworkPolicy("deny-all");
   assert.equal(await sh(sandbox, probe), "403 403");
 

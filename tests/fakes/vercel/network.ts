@@ -1,7 +1,10 @@
 // Network policies. A machine has no network: its "internet" is the socket /run/egress.sock, which
-// answers 200 to a request whose Host the policy allows and 403 to any other.
+// answers 200 to a request whose Host the policy allows and 403 to any other. Its header X-Sent is
+// the SHA-256 of the Authorization header that would have gone on, once the rules were applied.
+import { createHash } from "node:crypto";
 import { createServer, type Server } from "node:http";
 import { allowOnly, asObject, asString, demand, type Fields } from "../shared/json";
+import { type Rule, readRules, transformed } from "./transforms";
 
 const DOMAIN = /^(\*|(\*\.)?[a-z0-9-]+(\.[a-z0-9-]+)+)$/i;
 
@@ -11,6 +14,9 @@ export interface Policy {
   allowedCIDRs?: string[];
   deniedCIDRs?: string[];
 }
+
+// Apart from the policy, as that is shown in replies and the headers' values never are.
+const rulesOf = new WeakMap<Policy, Map<string, Rule[]>>();
 
 export function asStrings(value: unknown, path: string): string[] {
   demand(Array.isArray(value), `${path}: must be an array`);
@@ -40,22 +46,34 @@ export function readPolicy(fields: Fields): Policy {
   allowOnly(fields, ["allow", "subnets"], "networkPolicy");
   const subnets = asObject(fields.subnets ?? {}, "networkPolicy.subnets");
   allowOnly(subnets, ["allow", "deny"], "networkPolicy.subnets");
-  return {
+  const policy: Policy = {
     mode: "custom",
     allowedDomains: readDomains(fields.allow ?? []),
     allowedCIDRs: subnets.allow ? asStrings(subnets.allow, "subnets.allow") : undefined,
     deniedCIDRs: subnets.deny ? asStrings(subnets.deny, "subnets.deny") : undefined,
   };
+  const byDomain = Array.isArray(fields.allow) ? [] : Object.entries(fields.allow ?? {});
+  rulesOf.set(policy, new Map(byDomain.map(([domain, rules]) => [domain, readRules(rules)])));
+  return policy;
 }
 
-function allows(policy: Policy, host: string): boolean {
+/** The most specific one that covers the host. */
+function domainFor(policy: Policy, host: string): string | undefined {
   const covers = (domain: string) =>
     domain.startsWith("*") ? host.endsWith(domain.slice(1)) : host === domain;
-  return policy.mode === "allow-all" || (policy.allowedDomains ?? []).some(covers);
+  return policy.allowedDomains?.filter(covers).sort((a, b) => b.length - a.length)[0];
 }
 
-export function serveEgress(path: string, policy: () => Policy): Server {
+export function serveEgress(path: string, current: () => Policy): Server {
   return createServer((request, response) => {
-    response.writeHead(allows(policy(), request.headers.host ?? "") ? 200 : 403).end();
+    const policy = current();
+    const domain = domainFor(policy, request.headers.host ?? "");
+    if (!domain && policy.mode !== "allow-all") {
+      response.writeHead(403).end();
+      return;
+    }
+    const sent = transformed(request, rulesOf.get(policy)?.get(domain ?? "") ?? []);
+    const digest = createHash("sha256").update(`${sent.authorization}`).digest("hex");
+    response.writeHead(200, { "x-sent": digest }).end();
   }).listen(path);
 }

@@ -44,6 +44,8 @@ Strings stack_env(Strings env) {
                                "VERCEL_API_URL=" NOWHERE, fmt("OUTBOARD_LOCAL_REPOS=%s", scratch()),
                                fmt("OUTBOARD_DATA_DIR=%s/data", scratch()));
     add_unset(&all, stack.variables);
+    /* No name is looked up, and a sandbox reaches nothing unless its test says what. */
+    add_unset(&all, STRINGS("OUTBOARD_NETWORK=none", "OUTBOARD_HOSTS=*=127.0.0.1"));
     add_unset(&all, defaults);
     return all;
 }

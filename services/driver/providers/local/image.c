@@ -70,10 +70,15 @@ static bool clear_blocking(void *arg, Error *err) {
         SCOPED(Fd) folder = cleared ? make_real_folder(root, *name, clearing->owner) : -1;
         cleared = folder >= 0;
     }
-    /* The host's loader would put what this names into the guest. */
+    /*
+     * The host's loader would put what the first names into the guest. Without the second, every
+     * resolver asks 127.0.0.1, where the guest answers.
+     */
     SCOPED(Fd) etc = cleared ? make_real_folder(root, "etc", clearing->owner) : -1;
-    cleared =
-        etc >= 0 && (unlinkat(etc, "ld.so.preload", 0) == 0 || errno == ENOENT || errno == EISDIR);
+    cleared = etc >= 0;
+    EACH (name, STRINGS("ld.so.preload", "resolv.conf")) {
+        cleared = cleared && (unlinkat(etc, *name, 0) == 0 || errno == ENOENT || errno == EISDIR);
+    }
     SCOPED(Fd) homes = cleared ? make_real_folder(root, "home", clearing->owner) : -1;
     SCOPED(Fd) home = homes >= 0 ? make_real_folder(homes, "agent", clearing->owner) : -1;
     return home >= 0 || fail_errno(err, "cannot make the image's mount points");

@@ -18,7 +18,7 @@ bool image_port_guest(const char *guest, Arena *arena, PortableGuest *out, Error
 
 /*
  * Makes each place in `root` that is mounted on a real folder. The sandbox wrote these files, and
- * bubblewrap would follow a link there out to the host. Also removes /etc/ld.so.preload. Nothing
- * may be running in it.
+ * bubblewrap would follow a link there out to the host. Also removes /etc/ld.so.preload and
+ * /etc/resolv.conf. Nothing may be running in it.
  */
 bool image_clear_mount_points(const char *root, uid_t owner, Error *err);

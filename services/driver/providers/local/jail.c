@@ -3,6 +3,7 @@
 #include "common/io/file.h"
 #include "proto/sandbox_jobs.h"
 #include "services/driver/providers/environment.h"
+#include "services/driver/providers/local/certificates.h"
 #include "services/driver/providers/local/image.h"
 
 #include <glob.h>
@@ -21,13 +22,12 @@
  * Of the host's /etc, only what toolchains break without. None of it holds a credential. Every
  * mount slows a start, so all is copied but what changes as packages are installed.
  */
-static const char *const MOUNTED_CONFIG[] = {"/etc/alternatives", "/etc/ld.so.cache",
-                                             "/etc/ssl/certs"};
+static const char *const MOUNTED_CONFIG[] = {"/etc/alternatives", "/etc/ld.so.cache"};
 static const char *const COPIED_CONFIG[] = {
-    "/etc/ld.so.conf*",   "/etc/ssl/openssl.cnf", "/etc/os-release",     "/etc/debian_version",
-    "/etc/protocols",     "/etc/services",        "/etc/mime.types",     "/etc/terminfo",
-    "/etc/fonts",         "/etc/python3*",        "/etc/java-*-openjdk", "/etc/maven/m2.conf",
-    "/etc/maven/logging",
+    "/etc/ld.so.conf*",   "/etc/ssl/openssl.cnf",   "/etc/os-release",     "/etc/debian_version",
+    "/etc/protocols",     "/etc/services",          "/etc/mime.types",     "/etc/terminfo",
+    "/etc/fonts",         "/etc/python3*",          "/etc/java-*-openjdk", "/etc/maven/m2.conf",
+    "/etc/maven/logging", "/etc/ssl/certs/*.[0-9]", "/etc/ssl/certs/java",
 };
 
 /* Places below /usr where people keep configuration and checkouts. */
@@ -42,7 +42,8 @@ static const struct {
                "nobody:x:65534:65534:nobody:/nonexistent:/bin/false\n"},
     {"group", "agent:x:1000:\nnogroup:x:65534:\n"},
     {"hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n"},
-    {"nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n"},
+    {"nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n"},
+    {"resolv.conf", "nameserver 127.0.0.1\n"},
     {"gitconfig", SANDBOX_GITCONFIG},
 };
 
@@ -130,8 +131,11 @@ static bool mount_config(Jail *jail, const char *folder, const char *path, Error
 
 static bool provide_config(Jail *jail, const char *folder, Error *err) {
     const char *etc = path_join(&jail->arena, folder, "etc");
-    bool made =
-        make_open_folder(etc, err) && make_open_folder(path_join(&jail->arena, etc, "ssl"), err);
+    jail->certificates = arena_printf(&jail->arena, "%s" HOST_CERTIFICATES, folder);
+    bool made = make_open_folder(etc, err) &&
+                make_open_folder(path_join(&jail->arena, etc, "ssl"), err) &&
+                make_open_folder(jail->certificates, err);
+    certificates_add_args(HOST_CERTIFICATES, &jail->arena, &jail->host_args);
     copy_config(&jail->arena, folder);
     add(jail, STRINGS("--ro-bind", etc, "/etc"));
     for (size_t i = 0; made && i < COUNT_OF(MOUNTED_CONFIG); i++) {
@@ -147,7 +151,7 @@ static bool provide_config(Jail *jail, const char *folder, Error *err) {
 /* The guest is copied, as the sandbox's account may not reach it where it was built. */
 static bool provide_files(Jail *jail, const char *driver_folder, Error *err) {
     const char *folder = path_join(&jail->arena, driver_folder, "jail");
-    const char *copy = path_join(&jail->arena, folder, "outboard-guest");
+    const char *copy = jail->guest = path_join(&jail->arena, folder, "outboard-guest");
     SCOPED(Buf) guest = {0};
     add(jail, STRINGS("--ro-bind", copy, GUEST_PATH));
     return folder_make(folder, PASS_THROUGH, err) &&
@@ -168,7 +172,7 @@ Account jail_account(const Settings *settings, const char *driver_folder, Arena 
 /* services/scheduler/workflows/scripts/adapt_image.sh makes the image's side of this. */
 static bool provide_for_images(Jail *jail, const char *driver_folder, Error *err) {
     Arena *arena = &jail->arena;
-    const char *guest = path_join(arena, driver_folder, "jail/outboard-guest");
+    const char *guest = jail->guest;
     PortableGuest portable;
     if (!image_port_guest(guest, arena, &portable, err)) {
         return false;
@@ -179,6 +183,9 @@ static bool provide_for_images(Jail *jail, const char *driver_folder, Error *err
                            path_join(arena, driver_folder, "jail/etc/gitconfig"),
                            "/run/outboard/gitconfig", "--setenv", "PATH", search_path, "--setenv",
                            "BASH_ENV", "/etc/outboard/environment"));
+    strings_extend(arena, &jail->image_args,
+                   STRINGS("--ro-bind", jail->certificates, IMAGE_CERTIFICATES));
+    certificates_add_args(IMAGE_CERTIFICATES, arena, &jail->image_args);
     strings_extend(arena, &jail->image_args, portable.mounts);
     jail->image_command = portable.command;
     return true;

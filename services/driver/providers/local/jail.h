@@ -11,7 +11,9 @@ typedef struct {
     Strings host_args;   /* for one that has the host's system */
     Strings image_args;  /* for one that has its own */
     Strings image_command;
-    Account account; /* uid 0 unless we are root, in which case sandboxes run as this */
+    const char *guest;        /* our copy of its program */
+    const char *certificates; /* the folder that sandboxes have them in */
+    Account account;          /* uid 0 unless we are root, in which case sandboxes run as this */
     Arena arena;
 } Jail;
 

@@ -14,6 +14,8 @@ struct Link {
     Buf input;
     List exchanges;
     Mux *mux;
+    MuxServe *serve;
+    void *serve_arg;
     bool has_streams;
     bool broken;
     Error cause;
@@ -120,16 +122,27 @@ static void send_packet(void *link, Slice packet) {
     guest_frame_send(((Link *)link)->socket, &(GuestFrame){FRAME_PACKET, .data = packet});
 }
 
+static bool serve_stream(void *arg, MuxStream *stream, Slice request, Error *err) {
+    const Link *link = arg;
+    return link->serve ? link->serve(link->serve_arg, stream, request, err)
+                       : fail_transient(err, ERR_UNAVAILABLE, "the driver is starting");
+}
+
+void link_route(Link *link, MuxServe *serve, void *arg) {
+    link->serve = serve;
+    link->serve_arg = arg;
+}
+
 Link *link_open(Socket *socket, int64_t epoch, Error *err) {
     Link *link = NEW(Link);
     link->socket = socket;
-    link->mux = mux_new((MuxSpec){send_packet, NULL, link, SANDBOX_STREAMS_MAX});
+    link->mux = mux_new((MuxSpec){send_packet, serve_stream, link, SANDBOX_STREAMS_MAX});
     socket_on_readable(socket, on_readable, link);
     bool greeted = false;
     {
         SCOPED(Exchange) exchange;
         exchange_begin(&exchange, link, "");
-        GuestFrame hello = {FRAME_HELLO, .version = GUEST_VERSION, .epoch = epoch};
+        GuestFrame hello = {FRAME_HELLO, .version = GUEST_VERSION, .epoch = epoch, .streams = true};
         greeted = ask(&exchange, &hello, deadline_in(ANSWER_MS), err) &&
                   (exchange.answer->version == GUEST_VERSION ||
                    fail(err, ERR_INVALID, "the guest speaks version %" PRId64 ", not %d",
@@ -145,6 +158,7 @@ Link *link_open(Socket *socket, int64_t epoch, Error *err) {
 void link_free(Link *link) {
     if (link) {
         REQUIRE(link->exchanges.count == 0);
+        socket_on_readable(link->socket, NULL, NULL);
         mux_free(link->mux);
         socket_close(link->socket);
         buf_free(&link->input);

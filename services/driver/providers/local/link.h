@@ -9,6 +9,8 @@ typedef struct Link Link;
 Link *link_open(Socket *socket, int64_t epoch, Error *err);
 void link_free(Link *link);
 bool link_alive(const Link *link);
+/* Until this is called, the streams that the guest opens are refused, and it tries again. */
+void link_route(Link *link, MuxServe *serve, void *arg);
 
 /* As in Provider. A guest that misbehaves or falls silent breaks the link: ERR_CLOSED. */
 bool link_knows(Link *link, const char *command_id, bool *known, Error *err);

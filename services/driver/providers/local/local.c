@@ -1,6 +1,8 @@
 /* Sandboxes on this host, each a guest under bubblewrap. They outlive the driver. */
+#include "common/base/log.h"
 #include "common/io/file.h"
 #include "common/io/net.h"
+#include "services/driver/providers/local/certificates.h"
 #include "services/driver/providers/local/jail.h"
 #include "services/driver/providers/local/layers.h"
 #include "services/driver/providers/local/limiter.h"
@@ -92,7 +94,27 @@ static bool await_ready(Socket *messages, Error *err) {
             return fail(err, ERR_NO_ISOLATION, "the sandbox did not start (%.*s)", SLICE_ARG(why));
         }
     }
+    Slice complaint = slice_skip(buf_slice(&said), slice_find(buf_slice(&said), S(GUEST_UNWIRED)));
+    if (complaint.len) {
+        log_warn("a sandbox has %.*s", SLICE_ARG(slice_first_line(complaint)));
+    }
     return true;
+}
+
+/* It runs beside bubblewrap, and so adds nothing to a start. `*guest_end` is for the guest. */
+static Process *start_wiring(const Jail *jail, int messages, Fd *guest_end, Error *err) {
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0) {
+        fail_errno(err, "cannot make a pair of sockets");
+        return NULL;
+    }
+    SCOPED(Fd) own_end = ends[0];
+    *guest_end = ends[1];
+    ProcessSpec spec = {
+        STRINGS(jail->guest, GUEST_WIRING_OPTION, SLICE_INT(jail->account.uid).data), .cwd = "/"};
+    spec.fds[STDERR_FILENO] = messages;
+    spec.fds[GUEST_WIRING_FD] = own_end;
+    return process_start(&spec, err);
 }
 
 /* Returns bubblewrap's process once the guest is listening. */
@@ -115,7 +137,11 @@ static Process *launch(const Host *host, const char *folder, const char *mode, E
     spec.fds[GUEST_LISTEN_FD] = listener;
     spec.fds[JAIL_SECCOMP_FD] = filter;
     SCOPED(CgroupDoors) doors = limiter_apply(&host->limiter, folder, &arena, &spec);
-    OWNED(Process) bwrap = process_start(&spec, err);
+    Fd guest_end = -1;
+    OWNED(Process) wiring = start_wiring(&host->jail, ends[1], &guest_end, err);
+    spec.fds[GUEST_WIRING_FD] = guest_end;
+    OWNED(Process) bwrap = wiring ? process_start(&spec, err) : NULL;
+    fd_close(&guest_end);
     close(ends[1]);
     return bwrap && await_ready(messages, err) ? STEAL(bwrap) : NULL;
 }
@@ -207,6 +233,10 @@ static void *host_open(const Settings *settings, const BlobStore *blobs, const c
     return works ? STEAL(host) : NULL;
 }
 
+static bool host_trust(void *host, const Trust *trust, Error *err) {
+    return certificates_write(trust, ((Host *)host)->jail.certificates, err);
+}
+
 static const char *host_limits(const void *state) {
     return ((const Host *)state)->limiter.summary;
 }
@@ -261,6 +291,10 @@ static bool machine_alive(const Machine *machine) {
     return link_alive(machine->link);
 }
 
+static void machine_route(Machine *machine, MuxServe *serve, void *arg) {
+    link_route(machine->link, serve, arg);
+}
+
 static bool machine_knows(Machine *machine, const char *command_id, bool *known, Error *err) {
     return link_knows(machine->link, command_id, known, err);
 }
@@ -289,6 +323,7 @@ const Provider LOCAL_PROVIDER = {
     .read_only = true,
     .open = host_open,
     .close = host_close,
+    .trust = host_trust,
     .limits = host_limits,
     .save = files_save,
     .restore = files_restore,
@@ -300,6 +335,7 @@ const Provider LOCAL_PROVIDER = {
     .alive = machine_alive,
     .stop = machine_stop,
     .free = machine_free,
+    .route = machine_route,
     .knows = machine_knows,
     .run = machine_run,
     .release = machine_release,

@@ -15,6 +15,7 @@ struct Machine {
     int64_t ends_ms;
     Strings routes; /* as in Deed */
     bool gone;
+    bool walled;  /* it is known to have no network, as it had when it was started */
     Buf released; /* slots for the next command to clear away */
     Arena arena;
 };

@@ -1,8 +1,7 @@
 #include "services/driver/providers/vercel/terms.h"
 
 #include "common/base/clock.h"
-
-#include <ctype.h>
+#include "common/io/destination.h"
 
 #define PORTS_MAX 15
 
@@ -16,49 +15,9 @@ static const struct {
     {"enterprise", DAY_MS, 32},
 };
 
-/* Takes the next item of a list that commas or spaces separate. Empty at the end. */
-static Slice next_item(Slice *list) {
-    *list = slice_skip(*list, strspn(list->data, ", "));
-    Slice item = slice_head(*list, strcspn(list->data, ", "));
-    *list = slice_skip(*list, item.len);
-    return item;
-}
-
-static json_t *domain_of(Slice item, Error *err) {
-    Slice name = item;
-    slice_take_prefix(&name, S("*."));
-    if (!slice_is_word(name, ".-") || !slice_contains(name, S("."))) {
-        fail(err, ERR_MISCONFIGURED,
-             "OUTBOARD_VERCEL_NETWORK must be none, public, or domains such as example.com and "
-             "*.example.com; it has \"%.*s\"",
-             SLICE_ARG(item));
-        return NULL;
-    }
-    SCOPED(Buf) lower = {0};
-    for (size_t i = 0; i < item.len; i++) {
-        buf_add_byte(&lower, (char)tolower((unsigned char)item.data[i]));
-    }
-    return json_text(buf_slice(&lower));
-}
-
-static json_t *read_policy(Slice list, Error *err) {
-    if (slice_is_any_case(list, "none") || slice_is_any_case(list, "public")) {
-        return json_pack("{ss}", "mode",
-                         slice_is_any_case(list, "none") ? "deny-all" : "allow-all");
-    }
-    OWNED(json_t) domains = json_array();
-    for (Slice item; (item = next_item(&list)).len;) {
-        if (json_array_append_new(domains, domain_of(item, err)) != 0) {
-            return NULL;
-        }
-    }
-    return json_array_size(domains) ? json_pack("{sO}", "allow", domains)
-                                    : json_pack("{ss}", "mode", "deny-all");
-}
-
 static json_t *read_ports(Slice list, Error *err) {
     OWNED(json_t) ports = json_array();
-    for (Slice item; (item = next_item(&list)).len;) {
+    for (Slice item; (item = next_listed(&list)).len;) {
         int64_t port = 0;
         if (!slice_to_int(item, &port) || port < 1 || port > UINT16_MAX ||
             json_array_size(ports) == PORTS_MAX) {
@@ -82,8 +41,7 @@ json_t *terms_read(const Settings *settings, Error *err) {
         !require(settings->vercel_project_id, "VERCEL_PROJECT_ID", err)) {
         return NULL;
     }
-    OWNED(json_t) policy = read_policy(slice_of(settings->vercel_network), err);
-    OWNED(json_t) ports = policy ? read_ports(slice_of(settings->vercel_public_ports), err) : NULL;
+    OWNED(json_t) ports = read_ports(slice_of(settings->vercel_public_ports), err);
     if (!ports) {
         return NULL;
     }
@@ -97,7 +55,7 @@ json_t *terms_read(const Settings *settings, Error *err) {
          json_integer(min_int(settings->vercel_lifetime_s * SECOND_MS, PLANS[plan].lifetime_ms))},
         {"resources", json_pack("{sI}", "vcpus",
                                 (json_int_t)min_int(settings->vercel_vcpus, PLANS[plan].vcpus))},
-        {"networkPolicy", STEAL(policy)},
+        {"networkPolicy", json_pack("{ss}", "mode", "deny-all")}, /* until it is confined */
         {"ports", STEAL(ports)},
         {"persistent", json_true()},
         {"snapshotExpiration", json_integer(0)},

@@ -5,6 +5,7 @@
 #include "proto/envoy.h"
 #include "services/driver/providers/vercel/boot.h"
 #include "services/driver/providers/vercel/bridge.h"
+#include "services/driver/providers/vercel/firewall.h"
 #include "services/driver/providers/vercel/sandbox.h"
 #include "services/driver/providers/vercel/terms.h"
 
@@ -97,7 +98,11 @@ static Machine *machine_start(void *state, const char *folder, const char *mode,
     const char *commands = path_join(&vm.arena, folder, COMMANDS_FOLDER);
     bool ready =
         path_remove(commands, err) && folder_make(commands, 0700, err) && vm_record(&vm, err);
-    return ready ? machine_of(host, &vm) : NULL;
+    Machine *machine = ready ? machine_of(host, &vm) : NULL;
+    if (machine) {
+        machine->walled = true;
+    }
+    return machine;
 }
 
 /* If it has stopped meanwhile, the first call to it finds that out. */
@@ -190,6 +195,7 @@ const Provider VERCEL_PROVIDER = {
     .lifetime_ms = machine_lifetime_ms,
     .stop = machine_stop,
     .free = machine_free,
+    .confine = vercel_confine,
     .knows = vercel_knows,
     .run = vercel_run,
     .release = vercel_release,

@@ -1,0 +1,51 @@
+/*
+ * Connections to places that a user or a sandbox has chosen. A name is resolved once, and only
+ * the addresses that pass common/io/destination.h are dialled.
+ */
+#pragma once
+
+#include "common/http/dial.h"
+#include "common/io/destination.h"
+
+typedef struct {
+    const char *url;   /* NULL if there is none */
+    const char *fault; /* why it cannot be used, or NULL */
+    UrlParts parts;
+    const char *login; /* a whole header line, or empty */
+} Proxy;
+
+/* A name's address, in place of what DNS says. */
+typedef struct {
+    const char *pattern; /* NULL for every name */
+    Ip ip;
+} Pin;
+
+typedef struct Guard {
+    Destinations allowed;
+    ARRAY(Pin) pins;
+    Proxy http_proxy;
+    Proxy https_proxy;
+    Destinations unproxied;
+    Arena arena;
+} Guard;
+
+/*
+ * Fills in a zeroed Guard from OUTBOARD_PRIVATE_DESTINATIONS and OUTBOARD_HOSTS, whose values these
+ * are, and from the environment's http_proxy, https_proxy, all_proxy and no_proxy.
+ */
+bool guard_open(Guard *guard, const char *allowed, const char *pins, Error *err);
+void guard_close(Guard *guard);
+DEFINE_SCOPED(Guard, guard_close)
+
+/* How an address that has passed is reached. */
+typedef struct {
+    Address address;
+    const Proxy *proxy; /* if set, it is given the name, and resolves that again */
+    Ips ips;
+} Way;
+
+/* `plain_http` picks the proxy. A refusal is ERR_PRIVATE_ADDRESS. */
+bool guard_find_way(const Guard *guard, Address address, bool plain_http, Deadline deadline,
+                    Arena *arena, Way *out, Error *err);
+/* Through a proxy, this asks for a tunnel. What has come from the far end is added to `early`. */
+Socket *way_connect(const Way *way, Buf *early, Deadline deadline, Error *err);

@@ -1,0 +1,41 @@
+/*
+ * The broker: all that leaves a local sandbox leaves through it. docs/network.md describes it.
+ *
+ *   gate        one sandbox's policy and secrets, and its open connections
+ *   connection  decides on one, and relays it or hands it to `exchange`
+ *   exchange    HTTP requests and replies, with `swap`, `decoder` and `frames`
+ *   logbook     the decisions, as events
+ */
+#pragma once
+
+#include "common/http/guard.h"
+#include "proto/network.h"
+#include "proto/settings.h"
+#include "services/driver/broker/authority.h"
+#include "services/driver/broker/logbook.h"
+#include "services/driver/broker/trust.h"
+
+/* What the sandboxes of one driver share. */
+typedef struct {
+    const char *folder; /* of the gates' files */
+    Keys keys;
+    NetworkPolicy default_policy;
+    Guard guard;
+    Authority *authority;
+    Trust trust;
+    TlsContext *client_context; /* made when it is first needed */
+    Lock making_context;
+    Reporter *reporter;
+    size_t connection_count;
+    Arena arena;
+} Broker;
+
+/* Borrows the middle three. Without a queue, it only checks the settings. */
+Broker *broker_open(const Settings *settings, Keys keys, Queue *queue, const char *driver,
+                    const char *driver_folder, Error *err);
+/* Every gate must have been closed. */
+void broker_close(Broker *broker);
+DEFINE_OWNED(Broker, broker_close)
+
+/* Shakes hands with the real server, whose certificate must be good for `host`. */
+bool broker_verify(Broker *broker, Socket *server, const char *host, Deadline deadline, Error *err);

@@ -1,0 +1,67 @@
+#include "services/driver/broker/trust.h"
+
+#include "common/io/file.h"
+#include "common/io/offload.h"
+#include "services/driver/broker/authority.h"
+
+#include <openssl/err.h>
+#include <openssl/ssl.h>
+
+#define BEGIN S("-----BEGIN CERTIFICATE-----")
+#define END S("-----END CERTIFICATE-----")
+#define BUNDLE_MAX_BYTES (16 * MIB)
+
+static const char *system_bundle(void) {
+    EACH (path, STRINGS("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+                        "/etc/ssl/ca-bundle.pem")) {
+        if (path_stat(*path, NULL)) {
+            return *path;
+        }
+    }
+    return X509_get_default_cert_file();
+}
+
+/* The file may have a private key too. */
+static void copy_certificates(const char *path, Slice except, Buf *out) {
+    SCOPED(Buf) text = {.limit = BUNDLE_MAX_BYTES};
+    if (text_empty(path) || !file_read(path, &text, IGNORE_ERROR)) {
+        return;
+    }
+    for (Slice rest = buf_slice(&text); slice_contains(rest, END);) {
+        Slice block = slice_head(rest, slice_find(rest, END) + END.len);
+        rest = slice_skip(rest, block.len);
+        block = slice_skip(block, slice_find(block, BEGIN));
+        if (block.len && !slice_contains(except, block)) {
+            buf_add(out, block);
+            buf_add_byte(out, '\n');
+        }
+    }
+}
+
+void trust_gather(Trust *trust, Keys keys) {
+    copy_certificates(system_bundle(), S(""), &trust->system);
+    copy_certificates(getenv("SSL_CERT_FILE"), buf_slice(&trust->system), &trust->added);
+    EACH (key, keys) {
+        OWNED(Authority) authority = authority_new(key);
+        authority_write(authority, &trust->added);
+    }
+}
+
+void trust_free(Trust *trust) {
+    buf_free(&trust->system);
+    buf_free(&trust->added);
+}
+
+static bool add_system(void *context, Error *err) {
+    SSL_CTX_load_verify_file(context, system_bundle());
+    ERR_clear_error();
+    return true;
+}
+
+TlsContext *trust_client_context(Error *err) {
+    TlsContext *context = tls_client_context(err);
+    if (context && !text_empty(getenv("SSL_CERT_FILE"))) {
+        offload(add_system, context, err);
+    }
+    return context;
+}

@@ -1,0 +1,19 @@
+/* The certificate authorities that a sandbox trusts, and that the broker trusts on its behalf. */
+#pragma once
+
+#include "common/crypto/seal.h"
+#include "common/io/tls.h"
+
+/* Both are PEM certificates, and nothing else of the files that they came from. */
+typedef struct {
+    Buf system;
+    Buf added; /* the rest of those in SSL_CERT_FILE, and the Authority of each key */
+} Trust;
+
+/* Fills in a zeroed Trust. */
+void trust_gather(Trust *trust, Keys keys);
+void trust_free(Trust *trust);
+DEFINE_SCOPED(Trust, trust_free)
+
+/* For real servers: the system's authorities and those in SSL_CERT_FILE. */
+TlsContext *trust_client_context(Error *err);
