@@ -52,6 +52,7 @@ x-blobs: &blobs
   AWS_REGION:
 x-repositories: &repositories
   GITHUB_SERVER_URL:
+  GITHUB_API_URL:
   OUTBOARD_LOCAL_REPOS: /demo:/repos
   OUTBOARD_PUBLISH_REPOS:
 
@@ -106,6 +107,26 @@ services:
       OUTBOARD_TUNNEL_KEY_FILE: /secrets/tunnel-key
       OUTBOARD_MODEL:
       GITHUB_WEBHOOK_SECRET:
+      GITHUB_CLIENT_ID:
+      GITHUB_CLIENT_SECRET:
+      VERCEL_CLIENT_ID:
+      VERCEL_CLIENT_SECRET:
+      VERCEL_ISSUER:
+      OIDC_ISSUER:
+      OIDC_CLIENT_ID:
+      OIDC_CLIENT_SECRET:
+      OIDC_NAME:
+      OIDC_SCOPES:
+      OIDC_GROUPS_CLAIM:
+      OUTBOARD_ALLOWED_USERS:
+      OUTBOARD_ALLOWED_DOMAINS:
+      OUTBOARD_ALLOWED_ORGS:
+      OUTBOARD_DEFAULT_ROLE:
+      OUTBOARD_SIGN_IN_S:
+      OUTBOARD_REPO_CHECK_S:
+      OUTBOARD_RATE_LIMIT:
+      OUTBOARD_ADMIN_RATE_LIMIT:
+      OUTBOARD_STRANGER_RATE_LIMIT:
       # For `docker compose exec gateway outboard`.
       OUTBOARD_URL: http://127.0.0.1:7420
       OUTBOARD_DEMO_REPO: /demo/slugify
@@ -196,7 +217,7 @@ services:
     environment:
       <<: [*every-service, *worker, *blobs, *repositories]
       OUTBOARD_GITHUB_KEY_FILE: /secrets/github-key
-      GITHUB_API_URL:
+      OUTBOARD_PUBLIC_URL:
       GITHUB_APP_ID:
       GITHUB_APP_PRIVATE_KEY:
       GITHUB_TOKEN:

@@ -9,10 +9,14 @@ info:
 
     Later releases add routes, fields, event types and error codes, so ignore what you do not know.
     A request with a field that is not listed here is refused.
+
+    A session, with its runs and snapshots, answers 404 to whoever may not see it. docs/team.md says
+    who may do what.
 servers:
   - url: /
 security:
   - apiKey: []
+  - cookie: []
 
 paths:
   /healthz:
@@ -52,6 +56,539 @@ paths:
           content:
             application/json:
               schema: { type: object }
+
+  /v1/auth/providers:
+    get:
+      operationId: listSignInProviders
+      summary: List the providers that are set up
+      security: []
+      responses:
+        "200":
+          description: All of them.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  providers:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        id: { enum: [github, vercel, oidc] }
+                        name: { type: string }
+                        url: { type: string, description: Where a browser begins. }
+                        callback_url: { type: string, description: To register with the provider. }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/auth/{provider}/sign-in:
+    get:
+      operationId: beginSignIn
+      summary: Send a browser to a provider
+      security: []
+      parameters:
+        - $ref: "#/components/parameters/SignInProvider"
+        - name: return_to
+          in: query
+          description: A path on this server. By default, `/v1/me`.
+          schema: { type: string }
+      responses:
+        "303": { description: "To the provider, from which it has 10 minutes to return." }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/auth/{provider}/callback:
+    get:
+      operationId: finishSignIn
+      summary: Where the provider sends the browser back
+      description: 403 for somebody who is not on the allow-list, or is disabled.
+      security: []
+      parameters:
+        - $ref: "#/components/parameters/SignInProvider"
+        - name: code
+          in: query
+          description: The provider's.
+          schema: { type: string }
+        - name: state
+          in: query
+          description: The provider's echo of ours.
+          schema: { type: string }
+      responses:
+        "303": { description: Sets the cookie and leads to `return_to`. }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/auth/link:
+    get:
+      operationId: showSignInLink
+      summary: A one-time link's page, whose button uses it
+      security: []
+      parameters:
+        - name: token
+          in: query
+          required: true
+          description: From `POST /v1/sign-in-links`.
+          schema: { type: string }
+      responses:
+        "200":
+          description: The page.
+          content:
+            text/html:
+              schema: { type: string }
+        default: { $ref: "#/components/responses/Problem" }
+    post:
+      operationId: useSignInLink
+      summary: Sign in with a one-time link
+      security: []
+      parameters:
+        - name: token
+          in: query
+          required: true
+          description: From `POST /v1/sign-in-links`.
+          schema: { type: string }
+        - name: return_to
+          in: query
+          description: A path on this server. By default, `/v1/me`.
+          schema: { type: string }
+      responses:
+        "303": { description: Sets the cookie and leads to `return_to`. }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/auth/sign-out:
+    post:
+      operationId: signOut
+      summary: End this browser's sign-in
+      description: Its streams, terminals and previews end too. A key gets 409.
+      responses:
+        "200": { $ref: "#/components/responses/Withdrawn" }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/sign-in-links:
+    post:
+      operationId: createSignInLink
+      summary: Make a one-time link (admins)
+      description: >-
+        Without `user`, it is for the built-in admin `usr_admin`, who is made, or given back the
+        role, if need be. Each request makes a new link, whatever its `Idempotency-Key`.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                user: { $ref: "#/components/schemas/UserReference" }
+                expires_in_s: { type: [integer, "null"], minimum: 1, maximum: 604800, default: 900 }
+      responses:
+        "201":
+          description: The link. Keep it secret.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  url: { type: string }
+                  user: { type: string }
+                  expires_at: { type: string, format: date-time }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/me:
+    get:
+      operationId: getMe
+      summary: Say who is asking
+      responses:
+        "200":
+          description: The user, and the key or sign-in in use.
+          content:
+            application/json:
+              schema:
+                allOf:
+                  - $ref: "#/components/schemas/User"
+                  - type: object
+                    properties:
+                      acts_as: { $ref: "#/components/schemas/Role" }
+                      key: { $ref: "#/components/schemas/Key" }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/me/identities/{provider}:
+    post:
+      operationId: connectIdentity
+      summary: Begin to connect an account at a provider to yourself
+      description: Only with a cookie. Send the browser to `url`.
+      parameters:
+        - $ref: "#/components/parameters/SignInProvider"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                return_to: { type: [string, "null"] }
+      responses:
+        "200":
+          description: Where to go.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  url: { type: string }
+        default: { $ref: "#/components/responses/Problem" }
+    delete:
+      operationId: disconnectIdentity
+      summary: Disconnect it, and forget its tokens
+      description: Only with a cookie. Signing in with it afterwards makes a new user.
+      parameters:
+        - $ref: "#/components/parameters/SignInProvider"
+      responses:
+        "200": { $ref: "#/components/responses/Withdrawn" }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/users:
+    get:
+      operationId: listUsers
+      summary: List people, oldest first (members)
+      parameters:
+        - $ref: "#/components/parameters/Cursor"
+        - $ref: "#/components/parameters/Limit"
+        - name: match
+          in: query
+          description: "Only the one with this id, verified e-mail address or `PROVIDER:LOGIN`; or 404."
+          schema: { type: string }
+      responses:
+        "200":
+          description: One page.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  users:
+                    type: array
+                    items: { $ref: "#/components/schemas/User" }
+                  next_cursor: { type: [string, "null"] }
+        default: { $ref: "#/components/responses/Problem" }
+    post:
+      operationId: createUser
+      summary: Add a person who will sign in by a link (admins)
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [name]
+              properties:
+                name: { type: string, description: At most 200 bytes. }
+                role: { $ref: "#/components/schemas/Role" }
+      responses:
+        "201": { $ref: "#/components/responses/User" }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/users/{id}:
+    get:
+      operationId: getUser
+      summary: Read a user (members)
+      parameters:
+        - $ref: "#/components/parameters/Id"
+      responses:
+        "200": { $ref: "#/components/responses/User" }
+        default: { $ref: "#/components/responses/Problem" }
+    patch:
+      operationId: changeUser
+      summary: Change a user's name or role, or disable them (admins)
+      description: >-
+        Disabling ends their sign-ins, and stops their keys and share links for as long as it lasts.
+        Demoting or disabling yourself gets 409.
+      parameters:
+        - $ref: "#/components/parameters/Id"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                name: { type: [string, "null"] }
+                role: { $ref: "#/components/schemas/Role" }
+                disabled: { type: [boolean, "null"] }
+      responses:
+        "200": { $ref: "#/components/responses/User" }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/keys:
+    post:
+      operationId: createKey
+      summary: Make an API key
+      description: >-
+        It is the caller's, unless an admin gives `user`, or gives `role` for a key that is a user
+        of its own. A key cannot make one that can do more or lasts longer.
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [name]
+              properties:
+                name: { type: string, description: At most 200 bytes. }
+                user: { $ref: "#/components/schemas/UserReference" }
+                role: { $ref: "#/components/schemas/Role" }
+                scopes:
+                  type: [array, "null"]
+                  items: { enum: [read, write, admin] }
+                  description: "By default `read` and `write`; with `role: admin`, all three."
+                repos:
+                  type: [array, "null"]
+                  maxItems: 100
+                  items: { $ref: "#/components/schemas/RepoPattern" }
+                  description: Limits it to sessions on these. Not with the scope `admin`.
+                expires_in_s: { type: [integer, "null"], minimum: 1 }
+      responses:
+        "201":
+          description: The key, with its `token`.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Key" }
+        default: { $ref: "#/components/responses/Problem" }
+    get:
+      operationId: listKeys
+      summary: List your keys and sign-ins in force, newest first; for an admin, everyone's
+      parameters:
+        - $ref: "#/components/parameters/Cursor"
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200":
+          description: One page.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  keys:
+                    type: array
+                    items: { $ref: "#/components/schemas/Key" }
+                  next_cursor: { type: [string, "null"] }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/keys/{id}:
+    delete:
+      operationId: revokeKey
+      summary: Revoke a key, or end a sign-in
+      parameters:
+        - $ref: "#/components/parameters/Id"
+      responses:
+        "200": { $ref: "#/components/responses/Withdrawn" }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/grants:
+    post:
+      operationId: createGrant
+      summary: Let one member, or all, use repositories (admins)
+      description: Granting the same again changes only `access`.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [repo]
+              properties:
+                repo: { $ref: "#/components/schemas/RepoPattern" }
+                user: { $ref: "#/components/schemas/UserReference" }
+                access: { enum: [read, push, null], default: push }
+      responses:
+        "201":
+          description: The grant.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Grant" }
+        default: { $ref: "#/components/responses/Problem" }
+    get:
+      operationId: listGrants
+      summary: List the grants that you benefit from; for an admin, all (members)
+      parameters:
+        - $ref: "#/components/parameters/Cursor"
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200":
+          description: One page.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  grants:
+                    type: array
+                    items: { $ref: "#/components/schemas/Grant" }
+                  next_cursor: { type: [string, "null"] }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/grants/{id}:
+    delete:
+      operationId: deleteGrant
+      summary: Take a grant back (admins)
+      parameters:
+        - $ref: "#/components/parameters/Id"
+      responses:
+        "200": { $ref: "#/components/responses/Withdrawn" }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/sessions/{id}/members:
+    get:
+      operationId: listMembers
+      summary: List the session's owner and those it is shared with
+      parameters:
+        - $ref: "#/components/parameters/Id"
+        - $ref: "#/components/parameters/Cursor"
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200":
+          description: One page.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  members:
+                    type: array
+                    items: { $ref: "#/components/schemas/Member" }
+                  next_cursor: { type: [string, "null"] }
+        default: { $ref: "#/components/responses/Problem" }
+    post:
+      operationId: addMember
+      summary: Share the session with a user, or change their access (owner)
+      parameters:
+        - $ref: "#/components/parameters/Id"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [user]
+              properties:
+                user: { $ref: "#/components/schemas/UserReference" }
+                access:
+                  enum: [view, prompt, null]
+                  description: By default `prompt`; a viewer can have only `view`.
+      responses:
+        "201":
+          description: The member.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Member" }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/sessions/{id}/members/{user_id}:
+    delete:
+      operationId: removeMember
+      summary: Stop sharing it with a user (owner), or leave it
+      parameters:
+        - $ref: "#/components/parameters/Id"
+        - { name: user_id, in: path, required: true, schema: { type: string } }
+      responses:
+        "200": { $ref: "#/components/responses/Withdrawn" }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/sessions/{id}/shares:
+    post:
+      operationId: createShare
+      summary: Make a read-only link (owner)
+      description: >-
+        Whoever has it reads all of the session's events, past and future, with tool output.
+      parameters:
+        - $ref: "#/components/parameters/Id"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                expires_in_s: { type: [integer, "null"], minimum: 1 }
+      responses:
+        "201":
+          description: The link, with its `token` and `url`.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Share" }
+        default: { $ref: "#/components/responses/Problem" }
+    get:
+      operationId: listShares
+      summary: List its links, newest first (owner)
+      parameters:
+        - $ref: "#/components/parameters/Id"
+        - $ref: "#/components/parameters/Cursor"
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200":
+          description: One page.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  shares:
+                    type: array
+                    items: { $ref: "#/components/schemas/Share" }
+                  next_cursor: { type: [string, "null"] }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/sessions/{id}/shares/{share_id}:
+    delete:
+      operationId: revokeShare
+      summary: Revoke a link, and close its streams (owner)
+      parameters:
+        - $ref: "#/components/parameters/Id"
+        - { name: share_id, in: path, required: true, schema: { type: string } }
+      responses:
+        "200": { $ref: "#/components/responses/Withdrawn" }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/shared/{token}:
+    get:
+      operationId: getShared
+      summary: Read what a share link is of
+      security: []
+      parameters:
+        - { name: token, in: path, required: true, schema: { type: string } }
+      responses:
+        "200":
+          description: The session, in brief.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  title: { type: [string, "null"] }
+                  repo: { type: [string, "null"] }
+                  branch: { type: [string, "null"] }
+                  pull_requests: { $ref: "#/components/schemas/PullRequests" }
+                  users:
+                    type: array
+                    description: The `id` and `name` of those who began its runs.
+                    items: { type: object }
+                  last_seq: { type: integer }
+                  created_at: { type: string, format: date-time }
+                  expires_at: { type: [string, "null"], format: date-time }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/shared/{token}/events:
+    get:
+      operationId: getSharedEvents
+      summary: Read or watch a shared session's events
+      description: As `GET /v1/sessions/{id}/events`. A stream ends when the link does.
+      security: []
+      parameters:
+        - { name: token, in: path, required: true, schema: { type: string } }
+        - { name: after, in: query, schema: { type: integer, default: 0 } }
+        - { name: limit, in: query, schema: { type: integer, maximum: 10000 } }
+        - { name: Last-Event-ID, in: header, schema: { type: integer } }
+      responses:
+        "200":
+          description: The events.
+          content:
+            text/event-stream:
+              schema: { type: string }
+            application/json:
+              schema:
+                type: object
+                properties:
+                  events:
+                    type: array
+                    items: { $ref: "#/components/schemas/Event" }
+                  has_more: { type: boolean }
+        default: { $ref: "#/components/responses/Problem" }
 
   /v1/sessions:
     post:
@@ -1111,6 +1648,13 @@ paths:
 components:
   securitySchemes:
     apiKey: { type: http, scheme: bearer }
+    cookie:
+      type: apiKey
+      in: cookie
+      name: outboard_session
+      description: >-
+        `__Host-outboard_session` over https. Anything but a GET, and a WebSocket too, must come with
+        the `Origin` of `OUTBOARD_PUBLIC_URL`.
     githubSignature: { type: apiKey, in: header, name: X-Hub-Signature-256 }
 
   parameters:
@@ -1119,6 +1663,11 @@ components:
       in: path
       required: true
       schema: { type: string }
+    SignInProvider:
+      name: provider
+      in: path
+      required: true
+      schema: { enum: [github, vercel, oidc] }
     ProcessId:
       name: process_id
       in: path
@@ -1249,6 +1798,20 @@ components:
                     seq: { type: [integer, "null"] }
                     problem: { enum: [altered, missing, moved, patch, head, unknown_key, seal] }
                     message: { type: string }
+    User:
+      description: The user.
+      content:
+        application/json:
+          schema: { $ref: "#/components/schemas/User" }
+    Withdrawn:
+      description: It works no more.
+      content:
+        application/json:
+          schema:
+            type: object
+            properties:
+              id: { type: string }
+              deleted: { const: true }
     Accepted:
       description: The request is stored, and will be acted on whatever crashes.
       content:
@@ -1320,6 +1883,74 @@ components:
           type: array
           maxItems: 256
           items: { type: string }
+    Role:
+      enum: [admin, member, viewer, null]
+    UserReference:
+      type: [string, "null"]
+      description: A user's id, verified e-mail address or `PROVIDER:LOGIN`.
+    RepoPattern:
+      type: string
+      description: "A repository; `owner/*` or `/folder/*`; or `*`."
+    User:
+      type: object
+      required: [id, kind, name, role]
+      properties:
+        id: { type: string }
+        kind: { enum: [person, key], description: A key that is nobody's is a user with the key's id. }
+        name: { type: string }
+        role: { $ref: "#/components/schemas/Role" }
+        email: { type: [string, "null"] }
+        identities:
+          type: array
+          items:
+            type: object
+            properties:
+              provider: { type: string }
+              login: { type: [string, "null"] }
+        created_at: { type: string, format: date-time }
+        disabled_at: { type: [string, "null"], format: date-time }
+    Key:
+      type: object
+      required: [id, kind, user, scopes]
+      properties:
+        id: { type: string }
+        kind: { enum: [key, cookie], description: A `cookie` is a browser's sign-in. }
+        name: { type: string }
+        user: { type: string }
+        role: { $ref: "#/components/schemas/Role" }
+        scopes: { type: array, items: { type: string } }
+        repos: { type: [array, "null"], items: { type: string } }
+        token: { type: string, description: Only when it is made. }
+        created_at: { type: string, format: date-time }
+        expires_at: { type: [string, "null"], format: date-time }
+        used_at: { type: [string, "null"], format: date-time, description: To within 10 minutes. }
+        revoked_at: { type: [string, "null"], format: date-time }
+    Grant:
+      type: object
+      required: [id, user, repo, access]
+      properties:
+        id: { type: string }
+        user: { type: [string, "null"], description: Null for every member. }
+        repo: { type: string }
+        access: { enum: [read, push] }
+        created_at: { type: string, format: date-time }
+    Member:
+      type: object
+      required: [user, access]
+      properties:
+        user: { type: string }
+        name: { type: string }
+        access: { enum: [own, prompt, view] }
+    Share:
+      type: object
+      required: [id, by]
+      properties:
+        id: { type: string }
+        by: { type: string }
+        token: { type: string, description: Only when it is made. }
+        url: { type: string, description: Likewise. }
+        created_at: { type: string, format: date-time }
+        expires_at: { type: [string, "null"], format: date-time }
     PullRequests:
       type: array
       items:
@@ -1536,7 +2167,7 @@ components:
         run_id: { type: [string, "null"] }
         data: { type: object }
         type:
-          description: Each type, with the fields of its `data`.
+          description: Each type, with the fields of its `data`. `by` is a user's id.
           oneOf:
             - { const: session.created, description: "repo, publish, policy, network, snapshot_id, by" }
             - { const: policy.changed, description: "policy, by" }
@@ -1570,7 +2201,7 @@ components:
             - const: secret.withheld
               description: "name, host, port, reason, count, first_at, last_at; on Vercel, message"
             - { const: repo.checked_out, description: "repo, base, commit, branch" }
-            - { const: message.user, description: "text, turn" }
+            - { const: message.user, description: "text, turn, by" }
             - const: message.assistant
               description: "step, model, text, reasoning, stop, usage"
             - const: tool.started

@@ -6,6 +6,7 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <strings.h>
 
 #define NAME_MAX_BYTES 100
 #define BRANCH_MAX_BYTES 255
@@ -128,6 +129,41 @@ bool repo_may_publish(const char *repo, const Settings *settings, Error *err) {
                err, "publish_forbidden",
                "%s is not among the repositories that may be published to (OUTBOARD_PUBLISH_REPOS)",
                repo);
+}
+
+const char *repo_pattern_resolve(Slice typed, const Settings *settings, Arena *arena, Error *err) {
+    Slice text = slice_trim(typed);
+    if (text.len > REPO_PATTERN_MAX_BYTES || slice_contains(text, S("\0")) ||
+        slice_contains(text, S("\n"))) {
+        fail(err, ERR_INVALID, "must be a single line of at most 4 KiB");
+        return NULL;
+    }
+    if (slice_is(text, "*")) {
+        return "*";
+    }
+    if (!slice_take_suffix(&text, S("/*"))) {
+        return repo_resolve(text, settings, arena, err);
+    }
+    const char *parent = arena_text(arena, text);
+    if (repo_is_local(parent)) {
+        parent = path_resolve(parent, arena, IGNORE_ERROR);
+    }
+    if (!parent ||
+        (repo_is_local(parent) ? !is_permitted(parent, settings, arena) : !is_name(text))) {
+        fail(err, ERR_INVALID,
+             "%.*s is neither an owner's name nor a folder in OUTBOARD_LOCAL_REPOS",
+             SLICE_ARG(text));
+        return NULL;
+    }
+    return arena_printf(arena, "%s/*", parent);
+}
+
+bool repo_pattern_matches(const char *pattern, const char *repo) {
+    Slice wanted = slice_of(pattern);
+    bool is_prefix = slice_is(wanted, "*") || slice_ends_with(wanted, S("/*"));
+    size_t compared = is_prefix ? wanted.len - 1 : wanted.len + 1;
+    return !text_empty(repo) &&
+           (repo_is_local(repo) ? strncmp : strncasecmp)(pattern, repo, compared) == 0;
 }
 
 bool branch_name_valid(Slice name) {

@@ -8,6 +8,14 @@
  * OUTBOARD_LOCAL_REPOS. It may be either of those, or any URL of the configured forge.
  */
 const char *repo_resolve(Slice typed, const Settings *settings, Arena *arena, Error *err);
+
+#define REPO_PATTERN_MAX_BYTES (4 * KIB)
+
+/* The same for a pattern: a repository; an owner or a folder, a slash and a star; or a star. */
+const char *repo_pattern_resolve(Slice typed, const Settings *settings, Arena *arena, Error *err);
+/* A forge's names match in any letter case. No pattern matches an empty name. */
+bool repo_pattern_matches(const char *pattern, const char *repo);
+
 bool repo_is_local(const char *repo);
 /* The file in an OUTBOARD_NAMED_REPOS folder whose presence permits a resolved path. */
 const char *repo_permit_path(const char *folder, const char *path, Arena *arena);

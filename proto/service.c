@@ -31,7 +31,8 @@ typedef struct {
 static const char *monitor_address;
 
 static void print_finding(const char *subject, const char *detail, const Error *fault) {
-    OWNED(json_t) finding = json_pack("{ss sb so}", "subject", subject, "ok", !fault, "detail",
+    OWNED(json_t) finding = json_pack("{ss sb sb so}", "subject", subject, "ok", !fault, "warning",
+                                      fault && error_is(fault, ERR_WARNING), "detail",
                                       json_text(slice_of(fault ? fault->message : detail)));
     SCOPED(Buf) line = {0};
     json_write(&line, finding);

@@ -10,6 +10,8 @@
 #include "proto/settings.h"
 
 #define ERR_MISCONFIGURED "misconfigured"
+/* For a finding of a check that is worth knowing, and stops nothing from working. */
+#define ERR_WARNING "warning"
 
 extern const Assets MIGRATIONS;
 

@@ -52,6 +52,7 @@ const WireType WIRE_SESSION_STATE = WIRE_TYPE(SessionState, SESSION_FIELDS);
 
 static const WireField AGENT_INPUT_FIELDS[] = {
     FIELD(AgentInput, text, .required = true),
+    FIELD(AgentInput, by),
 };
 const WireType WIRE_AGENT_INPUT = WIRE_TYPE(AgentInput, AGENT_INPUT_FIELDS);
 

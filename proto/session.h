@@ -105,6 +105,7 @@ json_t *session_pull_requests(const SessionState *session);
 
 typedef struct {
     Slice text;
+    const char *by; /* a user's id */
 } AgentInput;
 extern const WireType WIRE_AGENT_INPUT;
 

@@ -38,6 +38,27 @@ typedef struct {
     const char *tunnel_listen;
     const char *tunnel_address;
 
+    const char *github_client_id;
+    const char *github_client_secret;
+    const char *vercel_client_id;
+    const char *vercel_client_secret;
+    const char *vercel_issuer;
+    const char *oidc_issuer;
+    const char *oidc_client_id;
+    const char *oidc_client_secret;
+    const char *oidc_name;
+    const char *oidc_scopes;
+    const char *oidc_groups_claim;
+    const char *allowed_users;
+    const char *allowed_domains;
+    const char *allowed_orgs;
+    const char *default_role;
+    int64_t sign_in_s;
+    int64_t repo_check_s;
+    int64_t rate_limit;
+    int64_t admin_rate_limit;
+    int64_t stranger_rate_limit;
+
     const char *s3_url;
     const char *aws_access_key_id;
     const char *aws_secret_access_key;

@@ -49,7 +49,20 @@ static const Verb VERBS[] = {
     {"status", command_status, "", 0, "--data-dir", "Show the workers and the queues"},
     {"doctor", command_doctor, "", 0, "--data-dir", "Check the set-up, and say how to mend it"},
     {"migrate", command_migrate, "", 0, "--data-dir", "Bring the database's schema up to date"},
-    {"keys", command_keys, " create", 1, "--name --data-dir", "Make an API key, and print it once"},
+    {"login", command_login, "", 0, "--user --expires --data-dir",
+     "Print a one-time link that signs a browser in, by default as an admin"},
+    {"users", command_users, " list | add NAME | role USER ROLE | disable USER | enable USER",
+     ANY_NUMBER, "--role --data-dir", "Manage people; a USER is an id, an address or github:LOGIN"},
+    {"keys", command_keys, " create | list | revoke ID", ANY_NUMBER,
+     "--name --user --role --scopes --repos --expires --data-dir",
+     "Manage API keys; a new one is printed once"},
+    {"grants", command_grants, " list | add REPO | delete ID", ANY_NUMBER,
+     "--user --access --data-dir", "Let one member, or all, use a repository; REPO may end in /*"},
+    {"share", command_share, " link SESSION | add SESSION USER | list SESSION | remove SESSION ID",
+     ANY_NUMBER, "--expires --access --data-dir",
+     "Share a session, by a read-only link or with a member"},
+    {"github", command_github, " setup", 1, "--org --name --output --listen",
+     "Create a GitHub App with the least permissions"},
 };
 
 typedef struct {

@@ -19,11 +19,12 @@ static const Option OPTIONS[] = {
     {"--log", offsetof(Options, log), "ID", "only this session's log, or admin"},
     {"--against", offsetof(Options, against), "FILE",
      "an export, all of which must still be there"},
-    {"--listen", offsetof(Options, listen), "HOST:PORT", "default: 127.0.0.1:7420"},
+    {"--listen", offsetof(Options, listen), "HOST:PORT",
+     "default: 127.0.0.1:7420 for `up`, else a free port"},
     {"--schedulers", offsetof(Options, schedulers), "N", "default: 1"},
     {"--drivers", offsetof(Options, drivers), "N", "default: 1, or as many as have workspaces"},
     {"--name", offsetof(Options, name), "NAME",
-     "what the key is for; or the image, if not default"},
+     "of the key or the App; or the image, if not default"},
     {"--from", offsetof(Options, from), "FILE",
      "a root filesystem's tar, or an OCI or Docker archive"},
     {"--parent", offsetof(Options, parent), "IMAGE", "another image to build on"},
@@ -38,12 +39,29 @@ static const Option OPTIONS[] = {
     {"--allow-unscrubbed", offsetof(Options, allow_unscrubbed), "", "on Vercel too"},
     {"--env", offsetof(Options, env), "", "hand the real value to commands"},
     {"--plain", offsetof(Options, plain), "", "the same, for a setting that needs no redacting"},
+    {"--user", offsetof(Options, user), "USER", "an id, an e-mail address or github:LOGIN"},
+    {"--role", offsetof(Options, role), "ROLE", "admin, member or viewer"},
+    {"--scopes", offsetof(Options, scopes), "A,B", "of read, write and admin"},
+    {"--repos", offsetof(Options, repos), "A,B", "only these repositories; each may end in /*"},
+    {"--expires", offsetof(Options, expires), "TIME", "after so long: 90d, 12h, 30m or 60s"},
+    {"--access", offsetof(Options, access), "LEVEL", "read or push; for a session, view or prompt"},
+    {"--org", offsetof(Options, org), "NAME", "the organisation to own it; default: you"},
+    {"--output", offsetof(Options, output), "FILE", "where to write it"},
     {"--data-dir", offsetof(Options, data_dir), "D", "default: ~/.local/share/outboard"},
 };
 
+static bool is_among(Slice name, Slice words) {
+    while (words.len) {
+        if (slice_equal(slice_split(&words, ' '), name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static const Option *find(Slice name, const char *allowed) {
     for (size_t i = 0; i < COUNT_OF(OPTIONS); i++) {
-        if (slice_is(name, OPTIONS[i].name) && slice_contains(slice_of(allowed), name)) {
+        if (slice_is(name, OPTIONS[i].name) && is_among(name, slice_of(allowed))) {
             return &OPTIONS[i];
         }
     }

@@ -33,6 +33,14 @@ typedef struct {
     const char *policy;
     const char *log;
     const char *against;
+    const char *user;
+    const char *role;
+    const char *scopes;
+    const char *repos;
+    const char *expires;
+    const char *access;
+    const char *org;
+    const char *output;
     bool help;
     Strings words;
 } Options;

@@ -5,6 +5,7 @@
 #include "common/queue/worker.h"
 #include "proto/service.h"
 #include "proto/tunnel.h"
+#include "services/gateway/auth/check.h"
 #include "services/gateway/collector/collector.h"
 #include "services/gateway/prebuilder.h"
 #include "services/gateway/routes/routes.h"
@@ -59,6 +60,13 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
     if (!tunnels || !site_load(&gateway.site, settings, address.port, arena, err)) {
         return false;
     }
+    OWNED(Providers) providers = &gateway.providers;
+    if (!providers_open(providers, settings, gateway.site.url, arena, err)) {
+        return false;
+    }
+    OWNED(Limiter) users = gateway.users = limiter_new();
+    OWNED(Limiter) strangers = gateway.strangers = limiter_new();
+    gateway.guard = guard_start(&gateway);
     gateway.hub = hub_open(database, &queue->url);
     HttpServer *server = http_server_start(fd_steal(&listener), routes_handle, &gateway);
     OWNED(Collector) collector = collector_start(settings, blobs);
@@ -73,10 +81,12 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
     group_stop(&chores);
     http_server_stop(server, DRAIN_MS);
     hub_close(gateway.hub);
+    guard_stop(gateway.guard);
     return true;
 }
 
 static void check(Settings *settings, CheckReport *report) {
+    sign_in_check(settings, report);
     if (*settings->s3_url) {
         SCOPED(BlobStore) blobs = {0};
         Error err;

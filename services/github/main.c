@@ -3,6 +3,7 @@
 #include "proto/keyring.h"
 #include "proto/repo.h"
 #include "services/github/forges/github/auth.h"
+#include "services/github/forges/github/review.h"
 #include "services/github/git/push.h"
 
 #define JOBS_AT_ONCE 16
@@ -114,6 +115,9 @@ static void check(Settings *settings, CheckReport *report) {
                                ? github_identify(&forges, &settings->arena, &err)
                                : NULL;
     report("github", identity, identity ? NULL : &err);
+    if (identity) {
+        github_review(&forges, &settings->arena, report);
+    }
 }
 
 int main(int argc, char **argv) {

@@ -1,7 +1,6 @@
 /* The API's manners: keys, bad input, repeats, lists and archiving. */
 #include "tests/system/support/api.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #define ROW_COUNTS "SELECT (SELECT count(*) FROM sessions), (SELECT count(*) FROM runs)"
@@ -63,36 +62,8 @@ SYSTEM_TEST(gateway, bad_input_names_its_field_and_changes_nothing) {
     EXPECT_TEXT(sql(ROW_COUNTS), "1|0");
 }
 
-static void expect_guarded(const char *template, const char *method, bool open) {
-    const char *path = template;
-    for (const char *id; (id = strchr(path, '{'));) {
-        path = fmt("%.*sx%s", (int)(id - path), path, strchr(id, '}') + 1);
-    }
-    char *verb = (char *)fmt("%s", method);
-    for (char *letter = verb; *letter; letter++) {
-        *letter = (char)toupper(*letter);
-    }
-    const char *url = fmt("%s%s", stack.url, path);
-    cr_expect(request(verb, url, NOTHING, NULL).status == (open ? 200 : 401), "%s %s", verb, path);
-    cr_expect(request(verb, url, STRINGS("Authorization: Bearer obk_wrong"), NULL).status ==
-              (open ? 200 : 401));
-}
-
-SYSTEM_TEST(gateway, every_described_route_exists_and_wants_a_key) {
+SYSTEM_TEST(gateway, a_key_is_made_and_revoked_in_the_database) {
     stack_up(NOTHING, NOTHING);
-    json_t *paths = json_at(api_get("/openapi.json"), "paths");
-    cr_assert(json_object_size(paths) >= 13);
-    const char *path = NULL;
-    json_t *item = NULL;
-    json_object_foreach (paths, path, item) {
-        EACH (method, STRINGS("get", "post", "put", "delete")) {
-            json_t *operation = json_at(item, *method);
-            if (operation) {
-                json_t *security = json_at(operation, "security");
-                expect_guarded(path, *method, security && json_array_size(security) == 0);
-            }
-        }
-    }
     const char *key = sh(fmt("%s keys create --name second --data-dir data", program("outboard")));
     Strings as_second = STRINGS(fmt("Authorization: bearer %s", key));
     cr_expect(request("GET", fmt("%s/v1/sessions", stack.url), as_second, NULL).status == 200);

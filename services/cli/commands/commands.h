@@ -17,6 +17,10 @@ typedef struct {
 bool invocation_load(Invocation *invocation, Error *err);
 /* Does that and opens a client. `*repo` may be NULL; if it is a path, it is resolved. */
 bool client_open_for_repo(Client *client, Invocation *invocation, const char **repo, Error *err);
+/* Loads them, and takes POSTGRES_URL from a running `up` if it is not set. */
+bool invocation_find_database(Invocation *invocation, Error *err);
+/* After that: makes a key in the database itself, and prints it. */
+bool create_admin_key(Invocation *invocation, Error *err);
 
 /* Loads the variables and opens a client, for a command whose first word is an id. */
 bool client_open_for_id(Client *client, Invocation *invocation, Error *err);
@@ -29,4 +33,5 @@ typedef bool CliCommand(Invocation *invocation, Error *err);
 CliCommand command_answer, command_audit, command_delete, command_replay;
 CliCommand command_up, command_run, command_diff, command_cancel, command_shell, command_preview,
     command_demo, command_doctor, command_status, command_base, command_prebuild, command_secrets,
-    command_migrate, command_keys;
+    command_migrate, command_keys, command_login, command_users, command_grants, command_share,
+    command_github;

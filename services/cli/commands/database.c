@@ -5,7 +5,7 @@
 #include "services/cli/commands/commands.h"
 #include "services/cli/stack/stack.h"
 
-static bool find_database(Invocation *invocation, Error *err) {
+bool invocation_find_database(Invocation *invocation, Error *err) {
     Settings *settings = &invocation->settings;
     if (!invocation_load(invocation, err)) {
         return false;
@@ -22,7 +22,7 @@ static bool find_database(Invocation *invocation, Error *err) {
 
 bool command_migrate(Invocation *invocation, Error *err) {
     size_t applied = 0;
-    if (!find_database(invocation, err)) {
+    if (!invocation_find_database(invocation, err)) {
         return false;
     }
     if (!pg_migrate(invocation->settings.postgres_url, &MIGRATIONS, &applied, err)) {
@@ -33,17 +33,11 @@ bool command_migrate(Invocation *invocation, Error *err) {
     return true;
 }
 
-bool command_keys(Invocation *invocation, Error *err) {
-    const Options *options = &invocation->options;
-    if (!text_equal(options->words.items[0], "create")) {
-        return fail(err, ERR_USAGE, "the only action is `create`");
-    }
-    OWNED(PgPool) database = find_database(invocation, err)
-                                 ? service_open_database(&invocation->settings, 1, err)
-                                 : NULL;
+bool create_admin_key(Invocation *invocation, Error *err) {
+    const char *name = invocation->options.name ? invocation->options.name : "admin";
+    OWNED(PgPool) database = service_open_database(&invocation->settings, 1, err);
     const char *key = api_key_generate(&invocation->settings.arena);
-    if (!database ||
-        !api_key_register(database, key, options->name ? options->name : "admin", err)) {
+    if (!database || !api_key_register(database, key, name, BY_COMMAND_LINE, err)) {
         return false;
     }
     show_line(PLAIN, "%s", key);

@@ -16,10 +16,15 @@ typedef struct {
     int faults;
 } Exam;
 
+static void show_finding(Exam *exam, Style style, const char *verdict, const char *subject,
+                         const char *detail) {
+    show(style, slice_of(arena_printf(exam->arena, "%-7s", verdict)));
+    show(PLAIN, slice_of(arena_printf(exam->arena, "%-10s %s\n", subject, detail)));
+}
+
 static void report(Exam *exam, const char *subject, bool well, const char *detail) {
     exam->faults += !well;
-    show(well ? GOOD : BAD, well ? S("ok     ") : S("FAULT  "));
-    show(PLAIN, slice_of(arena_printf(exam->arena, "%-10s %s\n", subject, detail)));
+    show_finding(exam, well ? GOOD : BAD, well ? "ok" : "FAULT", subject, detail);
 }
 
 /* One at a time, so that every bad variable is named, and the other checks can still run. */
@@ -128,8 +133,13 @@ static void check_service(Exam *exam, Program program, const char *name) {
     }
     for (Slice rest = buf_slice(&output.out); rest.len;) {
         OWNED(json_t) finding = json_parse(slice_split(&rest, '\n'), IGNORE_ERROR);
-        report(exam, json_text_at(finding, "subject"), json_is_true(json_at(finding, "ok")),
-               json_text_at(finding, "detail"));
+        const char *subject = json_text_at(finding, "subject");
+        const char *detail = json_text_at(finding, "detail");
+        if (json_is_true(json_at(finding, "warning"))) {
+            show_finding(exam, BOLD, "warn", subject, detail);
+        } else {
+            report(exam, subject, json_is_true(json_at(finding, "ok")), detail);
+        }
     }
 }
 

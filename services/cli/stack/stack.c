@@ -199,7 +199,7 @@ static bool start_stores(Stack *stack, Error *err) {
         service_open_database(&(Settings){.postgres_url = stack->postgres_url}, 1, err);
     stack->token =
         database ? stack_secret(stack, "admin-key", api_key_generate(&stack->arena), err) : NULL;
-    return stack->token && api_key_register(database, stack->token, "admin", err);
+    return stack->token && api_key_register(database, stack->token, "admin", NULL, err);
 }
 
 static bool write_client_env(Stack *stack, Error *err) {

@@ -1,18 +1,55 @@
 #include "services/gateway/auth/access.h"
 
+#include "proto/repo.h"
+#include "services/gateway/auth/cookies.h"
+#include "services/gateway/auth/repos.h"
+
+/* Of two standings the stronger, "own", sorts first. */
 #define STANDING(session)                                                                    \
     "SELECT session_id, access FROM standings WHERE user_id = $2 AND session_id = (" session \
-    ") ORDER BY access = 'own' DESC"
+    ") ORDER BY access"
+
+static bool take_turn(Call *call, Limiter *limiter, Slice name, int64_t per_minute) {
+    int64_t wait_ms = limiter_take(limiter, name, per_minute, clock_monotonic_ms());
+    if (wait_ms) {
+        fail(&call->err, ERR_RATE_LIMITED, "too many requests; the limit is %d a minute",
+             (int)per_minute);
+        call->err.retry_after_ms = wait_ms;
+    }
+    return wait_ms == 0;
+}
+
+bool access_stranger(Call *call) {
+    Gateway *gateway = call->gateway;
+    Slice network = site_network(site_client(&gateway->site, call->http), call->arena);
+    return take_turn(call, gateway->strangers, network, gateway->settings->stranger_rate_limit);
+}
 
 bool access_authenticate(Call *call) {
-    Slice key = slice_of(http_header(&call->http->message.headers, "Authorization"));
-    if (!slice_is_any_case(slice_split(&key, ' '), "Bearer")) {
-        return fail(&call->err, ERR_UNAUTHORIZED, "send an API key as `Authorization: Bearer KEY`");
+    Gateway *gateway = call->gateway;
+    const HttpMessage *message = &call->http->message;
+    Slice key = slice_of(http_header(&message->headers, "Authorization"));
+    bool by_key = slice_is_any_case(slice_split(&key, ' '), "Bearer");
+    Slice token = by_key ? slice_trim(key) : cookie_get(call->http, &gateway->site, SESSION_COOKIE);
+    if (token.len && !caller_by_token(gateway->database, token, !by_key, call->arena, &call->caller,
+                                      &call->err)) {
+        return false;
     }
-    return caller_by_token(call->gateway->database, slice_trim(key), false, call->arena,
-                           &call->caller, &call->err) &&
-           (call->caller.user ||
-            fail(&call->err, ERR_UNAUTHORIZED, "the API key is unknown, expired or revoked"));
+    if (!call->caller.user) {
+        return access_stranger(call) &&
+               fail(&call->err, ERR_UNAUTHORIZED, "%s",
+                    by_key      ? "the API key is unknown, expired or revoked"
+                    : token.len ? "this sign-in has ended; sign in again"
+                                : "send an API key as `Authorization: Bearer KEY`, or sign in");
+    }
+    if (!by_key && !request_is_own(message, gateway->site.origin)) {
+        return fail(&call->err, ERR_CROSS_ORIGIN, "a cookie counts only with `Origin: %s`",
+                    gateway->site.origin);
+    }
+    const Settings *settings = gateway->settings;
+    return take_turn(call, gateway->users, slice_of(call->caller.user),
+                     call->caller.role == ROLE_ADMIN ? settings->admin_rate_limit
+                                                     : settings->rate_limit);
 }
 
 static const char *why_not(const Caller *caller, Permission needed) {
@@ -38,19 +75,63 @@ bool access_check(Call *call, Permission needed) {
     return allow(call, needed, "");
 }
 
+static bool key_covers(const Caller *caller, const SessionState *session) {
+    bool covered = true;
+    EACH (checkout, session->checkouts) {
+        bool listed = caller->repos.count == 0;
+        EACH (pattern, caller->repos) {
+            listed |= repo_pattern_matches(*pattern, checkout->repo);
+        }
+        covered &= listed;
+    }
+    return covered;
+}
+
+bool access_repos(Call *call, const SessionState *session) {
+    if (call->caller.role == ROLE_ADMIN) {
+        return true;
+    }
+    if (!key_covers(&call->caller, session)) {
+        return fail(&call->err, ERR_REPO_DENIED, "this key is limited to other repositories");
+    }
+    bool pushes =
+        text_equal(session->publish, PUBLISH_PUSH) || text_equal(session->publish, PUBLISH_PR);
+    EACH (checkout, session->checkouts) {
+        if (!text_empty(checkout->repo) && !repo_reachable(call, checkout->repo, pushes)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 /* `name` is in the words that the store has for a thing that does not exist. */
 static bool check_standing(Call *call, const char *sql, const char *id, const char *name,
                            Permission needed) {
-    if (call->caller.role == ROLE_ADMIN) {
+    const Caller *caller = &call->caller;
+    PgPool *database = call->gateway->database;
+    if (caller->role == ROLE_ADMIN) {
         return allow(call, needed, "");
     }
     OWNED(PGresult) found =
-        pg_query(call->gateway->database, sql, PG_PARAMS(pg_text(id), pg_text(call->caller.user)),
-                 &call->err);
+        pg_query(database, sql, PG_PARAMS(pg_text(id), pg_text(caller->user)), &call->err);
     if (PQntuples(found) == 0) {
         return found && fail(&call->err, ERR_NOT_FOUND, "there is no %s", name);
     }
-    return allow(call, needed, pg_next_text(&(PgRow){found, 0, 1}));
+    PgRow row = {found};
+    const char *session_id = pg_next_text(&row);
+    const char *standing = pg_next_text(&row);
+    if (needed != MAY_PROMPT && caller->repos.count == 0) {
+        return allow(call, needed, standing);
+    }
+    StoredSession session;
+    if (!session_select(database, session_id, call->arena, &session, &call->err)) {
+        return false;
+    }
+    if (!key_covers(caller, session.state)) {
+        return fail(&call->err, ERR_NOT_FOUND, "there is no %s", name);
+    }
+    return allow(call, needed, standing) &&
+           (needed != MAY_PROMPT || access_repos(call, session.state));
 }
 
 bool access_session(Call *call, const char *session, Permission needed) {
@@ -68,4 +149,12 @@ bool access_snapshot(Call *call, const char *snapshot, Permission needed) {
     const char *name = arena_printf(call->arena, "snapshot %s, or it has expired", snapshot);
     return check_standing(call, STANDING("SELECT session_id FROM snapshots WHERE id = $1"),
                           snapshot, name, needed);
+}
+
+bool access_lists(Call *call, const char *session) {
+    return call->caller.repos.count == 0 || access_session(call, session, MAY_VIEW);
+}
+
+Claim access_claim(const Call *call, Permission needed) {
+    return (Claim){call->id, call->caller.key, call->caller.user, needed};
 }

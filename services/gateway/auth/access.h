@@ -3,16 +3,33 @@
 
 #include "services/gateway/routes/call.h"
 
-/* Fills in `call->caller` from the request's key. */
+#define ERR_CROSS_ORIGIN "cross_origin"
+#define ERR_RATE_LIMITED "rate_limited"
+#define ERR_REPO_DENIED "repo_access_denied"
+
+/* Fills in `call->caller` from the request's key or cookie, and counts against their rate limit. */
 bool access_authenticate(Call *call);
+/* Counts a request of nobody's against the limit of the address that it came from. */
+bool access_stranger(Call *call);
 
 /* For a route whose path names no session. */
 bool access_check(Call *call, Permission needed);
 
 /*
  * These check a permission on a session, which may be named through one of its runs or snapshots.
- * An admin passes without a look at whether it exists.
+ * MAY_PROMPT includes access_repos. An admin passes without a look at whether it exists.
  */
 bool access_session(Call *call, const char *session, Permission needed);
 bool access_run(Call *call, const char *run, Permission needed);
 bool access_snapshot(Call *call, const char *snapshot, Permission needed);
+/* For a list that caller_horizon has narrowed: whether the key's own limits let it show this. */
+bool access_lists(Call *call, const char *session);
+
+/*
+ * Whether the caller may use a session's repositories, and push to them if it publishes so: as an
+ * admin, by a grant, or with their own GitHub account.
+ */
+bool access_repos(Call *call, const SessionState *session);
+
+/* What the guard is to hold the caller to, while something stays open on the call's session. */
+Claim access_claim(const Call *call, Permission needed);

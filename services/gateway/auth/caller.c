@@ -46,6 +46,7 @@ bool caller_by_token(PgPool *database, Slice token, bool by_cookie, Arena *arena
     }
     PgRow row = {found};
     read_caller(&row, arena, out);
+    out->token = token;
     if (pg_next_time(&row) < clock_now_ms() - USE_NOTED_MS) {
         PQclear(pg_query(database,
                          "UPDATE api_keys SET used_at = now() WHERE id IN ("

@@ -34,6 +34,7 @@ typedef enum {
 typedef struct {
     const char *user; /* what `created_by`, `by` and audit() take */
     const char *key;  /* the id of the API key, or of the browser's sign-in */
+    Slice token;      /* as it was presented, if it was */
     Role role;        /* the user's, or less if the key's scopes say so */
     bool writes;      /* the key is not for reading alone */
     bool by_cookie;

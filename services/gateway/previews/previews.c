@@ -134,6 +134,8 @@ static bool relay(Visit *visit) {
     if (!server) {
         return false;
     }
+    SCOPED(Ward) ward = {0};
+    ward_socket(&ward, call->gateway->guard, access_claim(call, MAY_PROMPT), server);
     visit->forwarding.server_host = host.len ? buf_text(&host) : visit->forwarding.host;
     if (!proxy_relay(call->http, server, &visit->forwarding, &call->err)) {
         call->status = 502;
@@ -146,10 +148,11 @@ static bool relay(Visit *visit) {
 static void respond_failure(Visit *visit) {
     Call *call = &visit->call;
     if (!call->status) {
-        call->status = error_is(&call->err, ERR_NOT_FOUND)   ? 404
-                       : error_is(&call->err, ERR_ARCHIVED)  ? 409
-                       : error_is(&call->err, ERR_FORBIDDEN) ? 403
-                                                             : 503;
+        call->status =
+            error_is(&call->err, ERR_NOT_FOUND)                                            ? 404
+            : error_is(&call->err, ERR_ARCHIVED)                                           ? 409
+            : error_is(&call->err, ERR_FORBIDDEN) || error_is(&call->err, ERR_REPO_DENIED) ? 403
+                                                                                           : 503;
         if (call->status == 503) {
             log_warn("a preview of %s: %s", call->id, call->err.message);
             fail(&call->err, ERR_UNAVAILABLE, "Outboard cannot do this just now.");

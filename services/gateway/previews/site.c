@@ -69,11 +69,25 @@ static bool load_base(Site *site, const char *setting, const UrlParts *public_ur
     return true;
 }
 
+static const char *own_url(const Settings *settings, int64_t port, Arena *arena) {
+    Address own = {0};
+    address_parse(slice_of(settings->listen), arena, &own, IGNORE_ERROR);
+    bool any =
+        text_empty(own.host) || text_equal(own.host, "0.0.0.0") || text_equal(own.host, "::");
+    return arena_printf(arena, "http://%s",
+                        address_format((Address){any ? "127.0.0.1" : own.host, port}, arena));
+}
+
 bool site_load(Site *site, const Settings *settings, int64_t port, Arena *arena, Error *err) {
-    UrlParts public_url = {.address.port = port};
-    if (*settings->public_url && !url_parse(settings->public_url, arena, &public_url, err)) {
-        return error_wrap(err, "OUTBOARD_PUBLIC_URL");
+    UrlParts public_url;
+    site->url = *settings->public_url ? settings->public_url : own_url(settings, port, arena);
+    if (!url_parse(site->url, arena, &public_url, err)) {
+        return error_wrap(err, "%s",
+                          *settings->public_url ? "OUTBOARD_PUBLIC_URL" : "OUTBOARD_LISTEN");
     }
+    site->https = public_url.tls;
+    site->origin =
+        arena_printf(arena, "%s://%s", site->https ? "https" : "http", public_url.authority);
     site->key = random_digest();
     return load_base(site, settings->preview_domain, &public_url, arena, err) &&
            load_proxies(site, settings->trusted_proxies, arena, err) &&
@@ -97,4 +111,32 @@ bool site_trusts(const Site *site, const char *host) {
         }
     }
     return false;
+}
+
+/* Each proxy appends the address that it saw; whatever comes before a stranger's is their own word.
+ */
+const char *site_client(const Site *site, HttpRequest *request) {
+    Strings hops = {0};
+    EACH (header, request->message.headers) {
+        bool forwarded = slice_is_any_case(slice_of(header->name), "X-Forwarded-For");
+        for (Slice rest = slice_of(header->value); forwarded && site->proxies.count && rest.len;) {
+            strings_add(&request->arena, &hops,
+                        arena_text(&request->arena, slice_trim(slice_split(&rest, ','))));
+        }
+    }
+    const char *client = http_client_host(request);
+    Network parsed;
+    while (hops.count && site_trusts(site, client) &&
+           network_parse(slice_of(hops.items[hops.count - 1]), &parsed)) {
+        client = hops.items[--hops.count];
+    }
+    return client;
+}
+
+Slice site_network(const char *host, Arena *arena) {
+    Network peer = {0};
+    network_parse(slice_of(host), &peer);
+    size_t bytes =
+        IN6_IS_ADDR_V4MAPPED(&peer.address) ? sizeof peer.address : sizeof peer.address / 2;
+    return arena_copy(arena, (Slice){(const char *)&peer.address, bytes});
 }

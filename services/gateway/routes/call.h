@@ -4,7 +4,9 @@
 #include "common/blob/blob.h"
 #include "common/http/server.h"
 #include "proto/keys.h"
-#include "services/gateway/auth/caller.h"
+#include "services/gateway/auth/guard.h"
+#include "services/gateway/auth/limiter.h"
+#include "services/gateway/auth/providers.h"
 #include "services/gateway/previews/site.h"
 #include "services/gateway/store/store.h"
 #include "services/gateway/tunnels.h"
@@ -12,7 +14,7 @@
 
 #define ID_MAX_BYTES 100
 
-typedef struct {
+struct Gateway {
     const Settings *settings;
     Keys keys; /* from ENCRYPTION_KEY; none if it is unset */
     PgPool *database;
@@ -22,7 +24,11 @@ typedef struct {
     Slice openapi_json;
     Site site;
     Tunnels *tunnels;
-} Gateway;
+    Providers providers;
+    Limiter *users;
+    Limiter *strangers;
+    Guard *guard;
+};
 
 typedef struct {
     Gateway *gateway;

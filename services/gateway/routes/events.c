@@ -1,6 +1,8 @@
+#include "services/gateway/auth/access.h"
 #include "services/gateway/routes/routes.h"
 
 #define PAGE_EVENTS_MAX 10000
+#define HOLDER_STREAMS_MAX 1000 /* of a share link, or a user who is no admin */
 #define PAGE_BYTES (16 * MIB)
 
 static const Range SEQ = {0, INT64_MAX / 2};
@@ -26,7 +28,7 @@ static bool respond_page(Call *call, const StoredSession *session, int64_t after
     return true;
 }
 
-bool get_events(Call *call) {
+bool serve_events(Call *call, Claim claim) {
     const HttpMessage *message = &call->http->message;
     const char *last_id = http_header(&message->headers, "Last-Event-ID");
     int64_t after = 0;
@@ -46,7 +48,16 @@ bool get_events(Call *call) {
         call->status = 503;
         return fail(&call->err, ERR_UNAVAILABLE, "this gateway has %d streams open", WATCHERS_MAX);
     }
+    if (call->caller.role != ROLE_ADMIN &&
+        guard_count(call->gateway->guard, claim.holder) >= HOLDER_STREAMS_MAX) {
+        return fail(&call->err, ERR_RATE_LIMITED, "you have %d streams open", HOLDER_STREAMS_MAX);
+    }
     http_set_header(call->http, "X-Accel-Buffering", "no");
-    hub_watch(call->gateway->hub, session.id, http_detach(call->http, "text/event-stream"), after);
+    hub_watch(call->gateway->hub, call->gateway->guard, claim,
+              http_detach(call->http, "text/event-stream"), after);
     return true;
+}
+
+bool get_events(Call *call) {
+    return serve_events(call, access_claim(call, MAY_VIEW));
 }

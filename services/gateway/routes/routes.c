@@ -4,6 +4,7 @@
 #include "common/metrics/metrics.h"
 #include "services/gateway/auth/access.h"
 #include "services/gateway/previews/previews.h"
+#include "services/gateway/routes/people.h"
 
 #define BODY_MAX_BYTES (4 * MIB)
 #define SECRET_FIELDS "scope delivery hosts paths methods places allow_unscrubbed sensitive"
@@ -21,6 +22,26 @@ static const Route ROUTES[] = {
     {"GET", "/readyz", get_readiness, ANYONE},
     {"GET", "/metrics", get_metrics, ANYONE},
     {"GET", "/openapi.json", get_openapi, ANYONE},
+    {"GET", "/v1/auth/providers", get_providers, ANYONE},
+    {"GET", "/v1/auth/*/sign-in", get_sign_in, ANYONE},
+    {"GET", "/v1/auth/*/callback", get_callback, ANYONE},
+    {"GET", "/v1/auth/link", get_link, ANYONE},
+    {"POST", "/v1/auth/link", post_link, ANYONE},
+    {"POST", "/v1/auth/sign-out", post_sign_out, SIGNED_IN, ""},
+    {"POST", "/v1/sign-in-links", post_sign_in_link, ADMINS, "user expires_in_s"},
+    {"GET", "/v1/me", get_me, SIGNED_IN},
+    {"POST", "/v1/me/identities/*", post_identity, SIGNED_IN, "return_to"},
+    {"DELETE", "/v1/me/identities/*", delete_identity, SIGNED_IN},
+    {"GET", "/v1/users", get_users, MEMBERS},
+    {"POST", "/v1/users", post_user, ADMINS, "name role"},
+    {"GET", "/v1/users/*", get_user, MEMBERS},
+    {"PATCH", "/v1/users/*", patch_user, ADMINS, "name role disabled"},
+    {"POST", "/v1/keys", post_key, SIGNED_IN, "name user role scopes repos expires_in_s"},
+    {"GET", "/v1/keys", get_keys, SIGNED_IN},
+    {"DELETE", "/v1/keys/*", delete_key, SIGNED_IN},
+    {"POST", "/v1/grants", post_grant, ADMINS, "repo user access"},
+    {"GET", "/v1/grants", get_grants, MEMBERS},
+    {"DELETE", "/v1/grants/*", delete_grant, ADMINS},
     {"POST", "/v1/sessions", post_session, MEMBERS,
      "repo base base_commit model publish title snapshot provider policy network"},
     {"GET", "/v1/sessions", get_sessions, SIGNED_IN},
@@ -52,6 +73,14 @@ static const Route ROUTES[] = {
     {"GET", "/v1/sessions/*/processes", get_processes, MAY_PROMPT},
     {"GET", "/v1/sessions/*/processes/*/log", get_process_log, MAY_PROMPT},
     {"POST", "/v1/sessions/*/processes/*/stop", post_process_stop, MAY_STOP, ""},
+    {"GET", "/v1/sessions/*/members", get_members, MAY_VIEW},
+    {"POST", "/v1/sessions/*/members", post_member, MAY_OWN, "user access"},
+    {"DELETE", "/v1/sessions/*/members/*", delete_member, MAY_VIEW},
+    {"POST", "/v1/sessions/*/shares", post_share, MAY_OWN, "expires_in_s"},
+    {"GET", "/v1/sessions/*/shares", get_shares, MAY_OWN},
+    {"DELETE", "/v1/sessions/*/shares/*", delete_share, MAY_OWN},
+    {"GET", "/v1/shared/*", get_shared, ANYONE},
+    {"GET", "/v1/shared/*/events", get_shared_events, ANYONE},
     {"GET", "/v1/runs/*", get_run, MAY_VIEW},
     {"GET", "/v1/runs/*/steps", get_steps, MAY_VIEW},
     {"POST", "/v1/runs/*/cancel", post_cancel, MAY_STOP, ""},
@@ -174,8 +203,10 @@ static int status_of(const Error *err) {
         const char *code;
         int status;
     } STATUSES[] = {
-        {ERR_UNAUTHORIZED, 401}, {ERR_FORBIDDEN, 403},  {ERR_NOT_FOUND, 404}, {ERR_ARCHIVED, 409},
-        {ERR_KEY_REUSED, 422},   {ERR_QUEUE_FULL, 429}, {ERR_CANCELLED, 503},
+        {ERR_UNAUTHORIZED, 401}, {ERR_FORBIDDEN, 403}, {ERR_CROSS_ORIGIN, 403},
+        {ERR_REPO_DENIED, 403},  {ERR_CONFLICT, 409},  {ERR_RATE_LIMITED, 429},
+        {ERR_NOT_FOUND, 404},    {ERR_ARCHIVED, 409},  {ERR_KEY_REUSED, 422},
+        {ERR_QUEUE_FULL, 429},   {ERR_CANCELLED, 503},
     };
     for (size_t i = 0; i < COUNT_OF(STATUSES); i++) {
         if (error_is(err, STATUSES[i].code)) {
@@ -190,12 +221,16 @@ static void respond_failure(Call *call) {
     if (status == 401) {
         http_set_header(call->http, "WWW-Authenticate", "Bearer");
     } else if (status == 429 || status == 503) {
-        http_set_header(call->http, "Retry-After", "1");
+        int64_t wait_s =
+            error_is(&call->err, ERR_RATE_LIMITED) ? call->err.retry_after_ms / SECOND_MS : 0;
+        http_set_header(call->http, "Retry-After", SLICE_INT(wait_s + 1).data);
     }
     if (status >= 500 && !call->status) {
         /* The cause may name hosts and files, which are the operator's business. */
-        log_write(status == 500 ? LOG_ERROR : LOG_WARN, "%s: %s", call->http->message.path,
-                  call->err.message);
+        const char *path = call->http->message.path;
+        bool holds_token = slice_starts_with(slice_of(path), S("/v1/shared/"));
+        log_write(status == 500 ? LOG_ERROR : LOG_WARN, "%s: %s",
+                  holds_token ? "a share link" : path, call->err.message);
         fail(&call->err, status == 500 ? "internal_error" : ERR_UNAVAILABLE,
              "%s; the gateway's log says why",
              status == 500 ? "Outboard failed" : "Outboard cannot do this just now");

@@ -23,6 +23,8 @@ Handler get_previews, post_preview, get_terminal;
 Handler get_files, get_file_content, put_file_content;
 Handler post_process, get_processes, get_process_log, post_process_stop;
 
+/* The events of the call's session, as a page, or as a stream for as long as the claim holds. */
+bool serve_events(Call *call, Claim claim);
 /* Commits a run and wakes the engine. */
 bool start_run(Call *call, const Creation *creation, const NewRun *run);
 /* Does that, and answers 202. */

@@ -104,6 +104,10 @@ static bool respond_session(Call *call, const char *id, int status) {
 static bool create(Call *call, SessionState *state, Origin origin) {
     const char *title = NULL;
     Creation creation;
+    if (!access_repos(call, state)) {
+        call->field = error_is(&call->err, ERR_REPO_DENIED) ? "repo" : NULL;
+        return false;
+    }
     if (!call_string(call, "title", false, TITLE_MAX_BYTES, &title) ||
         !call_session_policy(call, state) || !check_publishing(call, state) ||
         !call_creation(call, "ses", &creation) ||
@@ -212,7 +216,9 @@ bool get_sessions(Call *call) {
     size_t shown = min_size(sessions.count, (size_t)page.limit);
     json_t *items = json_array();
     for (size_t i = 0; i < shown; i++) {
-        json_array_append_new(items, session_json(&sessions.items[i]));
+        if (access_lists(call, sessions.items[i].id)) {
+            json_array_append_new(items, session_json(&sessions.items[i]));
+        }
     }
     call_respond_page(call, "sessions", items,
                       shown < sessions.count ? sessions.items[shown - 1].number : 0);

@@ -1,4 +1,5 @@
 /* The routes that look at snapshots, or delete one. */
+#include "services/gateway/auth/access.h"
 #include "services/gateway/routes/routes.h"
 
 static json_t *snapshot_json(const StoredSnapshot *snapshot) {
@@ -27,7 +28,9 @@ static bool respond_list(Call *call, const char *session) {
     size_t shown = min_size(snapshots.count, (size_t)page.limit);
     json_t *items = json_array();
     for (size_t i = 0; i < shown; i++) {
-        json_array_append_new(items, snapshot_json(&snapshots.items[i]));
+        if (access_lists(call, snapshots.items[i].session)) {
+            json_array_append_new(items, snapshot_json(&snapshots.items[i]));
+        }
     }
     call_respond_page(call, "snapshots", items,
                       shown < snapshots.count ? snapshots.items[shown - 1].number : 0);

@@ -32,7 +32,7 @@ bool accept_run(Call *call, const NewRun *run) {
 }
 
 bool post_message(Call *call) {
-    AgentInput input;
+    AgentInput input = {.by = call->caller.user};
     if (!call_text(call, "text", true, PROMPT_MAX_BYTES, &input.text) ||
         !call_redact(call, call->id, &input.text, NULL)) {
         return false;

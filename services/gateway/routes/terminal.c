@@ -1,6 +1,7 @@
 /* A terminal in the sandbox, over a WebSocket. docs/previews.md has the messages. */
 #include "common/base/log.h"
 #include "common/http/websocket.h"
+#include "services/gateway/auth/access.h"
 #include "services/gateway/routes/reach.h"
 #include "services/gateway/routes/routes.h"
 
@@ -102,12 +103,15 @@ bool get_terminal(Call *call) {
                                json_pack("{ss}", "terminal_id", id))) {
         return false;
     }
+    SCOPED(Ward) ward = {0};
+    ward_socket(&ward, call->gateway->guard, access_claim(call, MAY_PROMPT), stream);
     Terminal terminal = {.stream = stream};
     websocket_accept(&terminal.client, call->http);
     group_spawn(&terminal.pumps, pass_keys, &terminal);
     group_spawn(&terminal.pumps, pass_screen, &terminal);
     cond_wait(&terminal.pumps.changed, NO_DEADLINE, IGNORE_ERROR);
     group_stop(&terminal.pumps);
+    ward_release(&ward);
     socket_close(STEAL(stream));
     if (terminal.exit_code) {
         tell(&terminal, json_pack("{ss sO}", "type", "exit", "exit_code", terminal.exit_code));

@@ -19,6 +19,7 @@ typedef struct {
 
 static const Column COLUMNS[] = {
     COLUMN("secrets", "sealed", SECRET_CONTEXT_SQL),
+    COLUMN("identities", "tokens", "'github tokens ' || user_id"),
 };
 
 /* Sets `last` to the context of the last row, or empties it if there was none. */

@@ -50,8 +50,7 @@ static bool explain_no_insert(PgPool *database, const Creation *creation, const 
     bool exists = pg_next_bool(&row);
     bool same_request = pg_next_bool(&row);
     if (exists) {
-        return same_request ||
-               fail(err, ERR_KEY_REUSED, "this key was used before, for another request");
+        return same_request || fail(err, ERR_KEY_REUSED, KEY_REUSED_WORDS);
     }
     if (pg_next_bool(&row)) {
         return fail(err, ERR_ARCHIVED, "the session has been archived; start a new one");

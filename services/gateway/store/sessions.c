@@ -43,8 +43,7 @@ bool session_insert(PgPool *database, const Creation *creation, const char *titl
     OWNED(PGresult) same =
         pg_query(database, "SELECT 1 FROM sessions WHERE id = $1 AND fingerprint = $2",
                  PG_PARAMS(id, fingerprint), err);
-    return same && (PQntuples(same) ||
-                    fail(err, ERR_KEY_REUSED, "this key was used before, for another request"));
+    return same && (PQntuples(same) || fail(err, ERR_KEY_REUSED, KEY_REUSED_WORDS));
 }
 
 static bool read_session(PgRow row, Arena *arena, StoredSession *out, Error *err) {

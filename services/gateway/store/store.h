@@ -14,6 +14,7 @@
 #define ERR_ARCHIVED "session_archived"
 #define ERR_QUEUE_FULL "queue_full"
 #define ERR_KEY_REUSED "idempotency_key_reused"
+#define KEY_REUSED_WORDS "this key was used before, for another request"
 
 /* Who is making a row. Making the same `id` again is a repeat, if the fingerprint is the same. */
 typedef struct {

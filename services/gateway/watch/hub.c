@@ -172,6 +172,11 @@ bool hub_is_full(const Hub *hub) {
     return hub->watcher_count >= WATCHERS_MAX;
 }
 
-void hub_watch(Hub *hub, const char *session, Socket *socket, int64_t seq) {
-    watcher_start(hub_topic(hub, session), socket, seq);
+static void end_watcher(void *watcher) {
+    watcher_end(watcher);
+}
+
+void hub_watch(Hub *hub, Guard *guard, Claim claim, Socket *socket, int64_t seq) {
+    Watcher *watcher = watcher_start(hub_topic(hub, claim.session), socket, seq);
+    ward_begin(&watcher->ward, guard, claim, end_watcher, watcher);
 }

@@ -27,6 +27,7 @@ void watcher_end(Watcher *watcher) {
     }
     watcher->topic->hub->watcher_count--;
     list_remove(&watcher->topic->watchers, &watcher->node);
+    ward_release(&watcher->ward);
     topic_release(watcher->topic);
     socket_close(watcher->socket);
     free(watcher);
@@ -98,7 +99,7 @@ static void on_readable(void *arg) {
     }
 }
 
-void watcher_start(Topic *topic, Socket *socket, int64_t seq) {
+Watcher *watcher_start(Topic *topic, Socket *socket, int64_t seq) {
     Watcher *watcher = NEW(Watcher);
     *watcher = (Watcher){.topic = topic, .socket = socket, .seq = seq, .behind = true};
     topic->hub->watcher_count++;
@@ -106,4 +107,5 @@ void watcher_start(Topic *topic, Socket *socket, int64_t seq) {
     socket_on_readable(socket, on_readable, watcher);
     socket_send(socket, S("retry: 1000\n\n"));
     watcher_catch_up(watcher);
+    return watcher;
 }

@@ -29,6 +29,7 @@ typedef struct {
     Topic *topic;
     ListNode node;
     Socket *socket;
+    Ward ward;
     int64_t seq;  /* the last that it was sent */
     Fiber *fiber; /* while catching up */
     bool behind;  /* known to be, so deltas would come out of order */
@@ -36,7 +37,7 @@ typedef struct {
 } Watcher;
 
 /* Takes the hold on `topic`, and `socket`. */
-void watcher_start(Topic *topic, Socket *socket, int64_t seq);
+Watcher *watcher_start(Topic *topic, Socket *socket, int64_t seq);
 /* Frees it, now or once its fiber has noticed. */
 void watcher_end(Watcher *watcher);
 /* `frame` is the event as sse_frame wrote it. */

@@ -47,7 +47,8 @@ static void begin(Flow *flow, Agent *agent, const AgentInput *input) {
     }
     say(flow, ROLE_USER, input->text);
     flow_event(flow, "message.user",
-               json_pack("{so sI}", "text", json_text(input->text), "turn", agent->turn));
+               json_pack("{so sI so}", "text", json_text(input->text), "turn", agent->turn, "by",
+                         json_text_or_null(input->by)));
 }
 
 static void proceed(Flow *flow, Agent *agent) {

@@ -95,3 +95,28 @@ test("pull requests are validated, and injected faults strike once", async (t) =
   assert.equal((await (await list("acme:topic")).json()).length, 1);
   assert.equal((await (await list("acme:same")).json()).length, 0);
 });
+
+test("Octokit signs a person in, and a refresh token works once", needsNode(20), async (t) => {
+  const oauth = await import("@octokit/oauth-methods");
+  const { request } = await import("@octokit/request");
+  const { url, control, rest, app } = await github(t);
+  const redirectUrl = "https://outboard.test/callback";
+  await control("settings", { callback_url: redirectUrl, visitor: "a", people: { a: { id: 7 } } });
+  const client = {
+    clientType: "github-app",
+    clientId: app.client_id,
+    clientSecret: app.client_secret,
+    request: request.defaults({ baseUrl: `${url}/api/v3` }),
+  };
+  const start = oauth.getWebFlowAuthorizationUrl({ ...client, redirectUrl });
+  const approved = await fetch(start.url, { redirect: "manual" });
+  const query = new URL(approved.headers.get("location")).searchParams;
+  assert.equal(query.get("state"), start.state);
+  const code = query.get("code");
+  const { authentication } = await oauth.exchangeWebFlowCode({ ...client, code, redirectUrl });
+  assert.equal((await (await rest(authentication.token, "/user")).json()).id, 7);
+  await assert.rejects(oauth.exchangeWebFlowCode({ ...client, code }), /bad_verification_code/);
+  const { refreshToken } = authentication;
+  await oauth.refreshToken({ ...client, refreshToken });
+  await assert.rejects(oauth.refreshToken({ ...client, refreshToken }), /bad_refresh_token/);
+});

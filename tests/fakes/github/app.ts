@@ -4,6 +4,8 @@ import { type Fields, parseObject } from "../shared/json";
 import { Refusal } from "../shared/server";
 
 export const APP_ID = "4242";
+export const CLIENT_ID = "Iv23-stand-in";
+export const CLIENT_SECRET = "stand-in-client-secret";
 export const INSTALLATION_ID = 77;
 const JWT_LIFE_MAX_S = 600;
 
@@ -11,6 +13,8 @@ const { publicKey, privateKey } = generateKeyPairSync("rsa", { modulusLength: 20
 
 export const APP_CREDENTIALS = {
   id: APP_ID,
+  client_id: CLIENT_ID,
+  client_secret: CLIENT_SECRET,
   pkcs1: privateKey.export({ type: "pkcs1", format: "pem" }),
   pkcs8: privateKey.export({ type: "pkcs8", format: "pem" }),
 };

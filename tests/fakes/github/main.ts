@@ -6,9 +6,12 @@
 //   POST /control/settings   changes some Settings (see state.ts)
 //   POST /control/faults     queues a list of Faults
 import { parseArgs } from "node:util";
+import { demand } from "../shared/json";
 import { Refusal, sendJson, serve } from "../shared/server";
 import { APP_CREDENTIALS } from "./app";
 import { answerGit, installHooks } from "./git";
+import { register } from "./manifest";
+import { approve, exchange } from "./people";
 import { API_PREFIX, answerRest } from "./rest";
 import { State } from "./state";
 
@@ -38,6 +41,13 @@ serve(async (call, response) => {
     state.admit(call.route + call.url.search);
     if (isRest) {
       sendJson(response, ...answerRest(state, call));
+    } else if (call.route === "GET /login/oauth/authorize") {
+      response.writeHead(302, { location: approve(state, call.url.searchParams) }).end();
+    } else if (call.route === "POST /login/oauth/access_token") {
+      demand(call.headers.accept === "application/json", "the real one would answer with a form");
+      sendJson(response, 200, exchange(state, call));
+    } else if (/^POST (\/organizations\/[\w-]+)?\/settings\/apps\/new$/.test(call.route)) {
+      response.writeHead(302, { location: register(state, call) }).end();
     } else {
       await answerGit(state, call, response);
     }

@@ -1,7 +1,12 @@
 // The REST API, under /api/v3 as on GitHub Enterprise Server.
+import { execFileSync } from "node:child_process";
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
 import { parseObject } from "../shared/json";
 import { type Call, Refusal } from "../shared/server";
 import { APP_ID, INSTALLATION_ID, verifyJwt } from "./app";
+import { convert } from "./manifest";
+import { answerPerson } from "./people";
 import { listPulls, openPull } from "./pulls";
 import type { Grant, State } from "./state";
 import { authenticate, authorize, mint } from "./tokens";
@@ -17,16 +22,57 @@ function bearer(state: State, call: Call): Grant {
   );
 }
 
+function listRepositories(state: State): { full_name: string; default_branch: string }[] {
+  const owners = readdirSync(state.root, { withFileTypes: true }).filter((it) => it.isDirectory());
+  return owners.flatMap(({ name: owner }) =>
+    readdirSync(join(state.root, owner))
+      .filter((folder) => folder.endsWith(".git"))
+      .map((folder) => {
+        const head = ["-C", join(state.root, owner, folder), "symbolic-ref", "--short", "HEAD"];
+        const default_branch = execFileSync("git", head).toString().trim();
+        return { full_name: `${owner}/${folder.slice(0, -".git".length)}`, default_branch };
+      }),
+  );
+}
+
 export function answerRest(state: State, call: Call): Answer {
   if (!call.headers["user-agent"]) {
     throw new Refusal(403, "Please make sure your request has a User-Agent header");
   }
   const path = call.url.pathname.slice(API_PREFIX.length);
   const repo = /^\/repos\/([\w-]+\/[\w.-]+)/.exec(path)?.[1] ?? "";
+  const personal = /^(?:bearer|token) (ghu_.+)$/i.exec(call.headers.authorization ?? "")?.[1];
+  if (personal && call.method === "GET") {
+    return [200, answerPerson(state, personal, path)];
+  }
+  const code = /^\/app-manifests\/(\w+)\/conversions$/.exec(path)?.[1];
+  if (code && call.method === "POST") {
+    return [201, convert(state, code, call.url.origin)];
+  }
+  const branch = /\/branches\/([^/]+)$/.exec(path)?.[1];
+  if (repo && branch && call.method === "GET") {
+    authorize(bearer(state, call), repo, "contents", "read");
+    return [200, { name: branch, protected: state.settings.protected === branch }];
+  }
   switch (`${call.method} ${repo ? path.replace(`/repos/${repo}`, "/repos/{repo}") : path}`) {
     case "GET /app":
       verifyJwt(call.headers.authorization);
-      return [200, { id: Number(APP_ID), slug: "stand-in-app" }];
+      return [
+        200,
+        { id: Number(APP_ID), slug: "stand-in-app", permissions: state.settings.granted },
+      ];
+    case "GET /app/hook/config":
+      verifyJwt(call.headers.authorization);
+      return [200, { url: state.settings.webhook_url, content_type: "json" }];
+    case "GET /app/installations":
+      verifyJwt(call.headers.authorization);
+      return [200, [{ id: INSTALLATION_ID, permissions: state.settings.granted }]];
+    case "GET /installation/repositories":
+      bearer(state, call);
+      return [200, { repositories: listRepositories(state) }];
+    case "GET /user/repos":
+      bearer(state, call);
+      return [200, listRepositories(state)];
     case "GET /repos/{repo}/installation":
       verifyJwt(call.headers.authorization);
       state.folderOf(repo);

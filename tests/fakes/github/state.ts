@@ -5,12 +5,26 @@ import { type Headers, Refusal } from "../shared/server";
 
 export type Permissions = Record<string, string>;
 
+export interface Person {
+  id: number;
+  emails?: { email: string; verified: boolean; primary: boolean }[];
+  orgs?: Record<string, "active" | "pending">;
+  repos?: Record<string, "pull" | "push">;
+}
+
 export interface Settings {
   /** What the App's installation, and the plain token, may do. */
   granted: Permissions;
   token_life_s: number;
   /** A shell pattern for the branches that take no pushes. */
   protected: string;
+  callback_url: string;
+  webhook_url: string;
+  user_token_life_s: number;
+  /** By login. */
+  people: Record<string, Person>;
+  /** The login of whoever comes to sign in. */
+  visitor: string;
 }
 
 /** Answers the next request whose method and URL contain `on`. */
@@ -45,8 +59,14 @@ export class State {
     granted: { contents: "write", pull_requests: "write", workflows: "write" },
     token_life_s: 3600,
     protected: "",
+    callback_url: "",
+    webhook_url: "",
+    user_token_life_s: 28_800,
+    people: {},
+    visitor: "",
   };
   readonly faults: Fault[] = [];
+  readonly manifests: object[] = [];
   readonly minted: Grant[] = [];
   readonly pulls: Pull[] = [];
   readonly requests: { request: string; at_ms: number }[] = [];

@@ -52,7 +52,7 @@ async function readBody(chunks: AsyncIterable<Buffer>): Promise<Buffer> {
 }
 
 /** A test that crashes must not leave its servers behind. */
-function exitWithParent(): void {
+export function exitWithParent(): void {
   const parent = process.ppid;
   setInterval(() => {
     try {

@@ -135,7 +135,7 @@ static Slice next_line(EventStream *stream) {
     return arena_copy(&test_arena, slice_trim(slice_of(line)));
 }
 
-EventStream *stream_open(const char *session, int64_t last_id) {
+static EventStream *open_events(const char *path, const char *headers) {
     int64_t port = 0;
     cr_assert(slice_to_int(slice_of(strrchr(stack.url, ':') + 1), &port));
     struct sockaddr_in gateway = {AF_INET, htons((uint16_t)port), {htonl(INADDR_LOOPBACK)}};
@@ -143,16 +143,31 @@ EventStream *stream_open(const char *session, int64_t last_id) {
     struct timeval patience = {.tv_sec = PATIENCE_MS / SECOND_MS};
     setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
     cr_assert(connect(fd, (struct sockaddr *)&gateway, sizeof gateway) == 0);
-    dprintf(fd,
-            "GET /v1/sessions/%s/events HTTP/1.1\r\nHost: gateway\r\nAuthorization: Bearer "
-            "%s\r\n%s\r\n",
-            session, stack.token, last_id ? fmt("Last-Event-ID: %" PRId64 "\r\n", last_id) : "");
+    dprintf(fd, "GET %s HTTP/1.1\r\nHost: gateway\r\n%s\r\n", path, headers);
     EventStream *stream = arena_alloc(&test_arena, sizeof(EventStream));
     stream->input = fdopen(fd, "r");
     cr_assert(slice_is(next_line(stream), "HTTP/1.1 200 OK"));
     while (next_line(stream).len) {
     }
     return stream;
+}
+
+EventStream *stream_open(const char *session, int64_t last_id) {
+    return open_events(fmt("/v1/sessions/%s/events", session),
+                       fmt("Authorization: Bearer %s\r\n%s", stack.token,
+                           last_id ? fmt("Last-Event-ID: %" PRId64 "\r\n", last_id) : ""));
+}
+
+EventStream *stream_open_at(const char *path, const char *token) {
+    return open_events(path, token ? fmt("Authorization: Bearer %s\r\n", token) : "");
+}
+
+void stream_await_end(EventStream *stream) {
+    for (Deadline patience = deadline_in(PATIENCE_MS); fgetc(stream->input) != EOF;) {
+        cr_assert(deadline_left_ms(patience) > 0, "the stream is still open");
+    }
+    cr_assert(feof(stream->input), "the stream fell silent, but was not closed");
+    stream_close(stream);
 }
 
 json_t *stream_next(EventStream *stream) {

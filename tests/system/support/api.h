@@ -45,6 +45,10 @@ typedef struct EventStream EventStream;
 
 /* Sends Last-Event-ID unless `last_id` is 0. */
 EventStream *stream_open(const char *session, int64_t last_id);
+/* At any path, with a key unless `token` is NULL. */
+EventStream *stream_open_at(const char *path, const char *token);
+/* Reads on until the gateway closes it, which it must. */
+void stream_await_end(EventStream *stream);
 /* The next event or delta. Its SSE id and name must agree with its JSON. */
 json_t *stream_next(EventStream *stream);
 json_t *stream_until(EventStream *stream, const char *type);

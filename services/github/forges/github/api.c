@@ -1,22 +1,13 @@
 #include "services/github/forges/github/api.h"
 
 #include "common/base/clock.h"
+#include "proto/github_app.h"
 
 #define CALL_MS (30 * SECOND_MS)
 
 void api_reply_free(ApiReply *reply) {
     json_decref(reply->body);
     *reply = (ApiReply){0};
-}
-
-const char *api_url(const Settings *settings, Arena *arena) {
-    if (*settings->github_api_url) {
-        return settings->github_api_url;
-    }
-    /* A token for another host must never be sent to github.com. */
-    return text_equal(settings->github_server_url, "https://github.com")
-               ? "https://api.github.com"
-               : arena_printf(arena, "%s/api/v3", settings->github_server_url);
 }
 
 /* How long GitHub asks us to wait, or 0 if this is not a rate limit. */
@@ -56,7 +47,7 @@ bool api_call(Forges *forges, const char *bearer, const char *path, json_t *body
               Error *err) {
     SCOPED(Arena) arena = {0};
     OWNED(json_t) sent = body;
-    const char *base = api_url(forges->settings, &arena);
+    const char *base = github_api_url(forges->settings, &arena);
     HttpCall call = {
         .method = sent ? "POST" : NULL,
         .url = arena_printf(&arena, "%s%s", base, path),

@@ -13,8 +13,6 @@ typedef struct {
 void api_reply_free(ApiReply *reply);
 DEFINE_SCOPED(ApiReply, api_reply_free)
 
-const char *api_url(const Settings *settings, Arena *arena);
-
 /*
  * GETs `path`, or POSTs `body`, which it steals. Fails on any status but 2xx, leaving the reply
  * for the caller to look into. Rate limits and server errors are transient.

@@ -1,6 +1,7 @@
 #include "services/github/forges/github/auth.h"
 
 #include "common/base/clock.h"
+#include "proto/github_app.h"
 #include "services/github/forges/github/api.h"
 
 #include <inttypes.h>
@@ -23,7 +24,7 @@ static const struct {
                               "Pull requests: write"},
 };
 
-static const char *app_jwt(Forges *forges, Arena *arena, Error *err) {
+const char *github_app_jwt(Forges *forges, Arena *arena, Error *err) {
     int64_t now_s = clock_now_ms() / SECOND_MS;
     OWNED(json_t) claims =
         json_pack("{sI sI so}", "iat", now_s - JWT_BACKDATED_S, "exp", now_s + JWT_LIFE_S, "iss",
@@ -58,7 +59,7 @@ static bool explain_app_failure(const ApiReply *reply, const char *repo, Access 
 
 static bool mint(Forges *forges, const char *repo, Access access, Arena *arena, const char **token,
                  Error *err) {
-    const char *jwt = app_jwt(forges, arena, err);
+    const char *jwt = github_app_jwt(forges, arena, err);
     SCOPED(ApiReply) reply = {0};
     if (!jwt || !api_call(forges, jwt, arena_printf(arena, "/repos/%s/installation", repo), NULL,
                           &reply, err)) {
@@ -72,7 +73,7 @@ static bool mint(Forges *forges, const char *repo, Access access, Arena *arena, 
         return explain_app_failure(&reply, repo, access, err);
     }
     Slice minted = json_slice_at(reply.body, "token");
-    if (minted.len == 0 || !slice_is_word(minted, "._-+/=")) {
+    if (minted.len == 0 || !slice_is_word(minted, GITHUB_TOKEN_MARKS)) {
         return fail(err, ERR_GITHUB, "GitHub's answer holds no token");
     }
     *token = arena_text(arena, minted);
@@ -94,7 +95,7 @@ bool github_token(Forges *forges, const char *repo, Access access, Arena *arena,
 
 const char *github_identify(Forges *forges, Arena *arena, Error *err) {
     bool app = forges->app_key != NULL;
-    const char *bearer = app ? app_jwt(forges, arena, err) : forges->settings->github_token;
+    const char *bearer = app ? github_app_jwt(forges, arena, err) : forges->settings->github_token;
     if (bearer && !*bearer) {
         return "no credentials are set: public and local repositories work, pull requests do not";
     }
@@ -106,7 +107,7 @@ const char *github_identify(Forges *forges, Arena *arena, Error *err) {
                    app ? "GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY" : "GITHUB_TOKEN");
         return NULL;
     }
-    const char *url = url_without_login(api_url(forges->settings, arena), arena);
+    const char *url = url_without_login(github_api_url(forges->settings, arena), arena);
     return known ? arena_printf(arena, "%s knows us as %s", url,
                                 json_text_at(reply.body, app ? "slug" : "login"))
                  : arena_printf(arena, "%s answers, but does not say who we are", url);

@@ -3,6 +3,12 @@
 
 #include "services/github/forges/forge.h"
 
+/* What a token may have besides letters and digits. */
+#define GITHUB_TOKEN_MARKS "._-+/="
+
+/* Speaks for the App itself. NULL on failure. */
+const char *github_app_jwt(Forges *forges, Arena *arena, Error *err);
+
 /*
  * A token for one job. An App's is minted now, for this repository and this access alone, so none
  * is ever old. `*token` is "" for reading without credentials.

@@ -1,0 +1,116 @@
+#include "services/gateway/auth/github.h"
+
+#include "proto/github_app.h"
+
+#define RENEW_AHEAD_MS MINUTE_MS
+
+static const char *endpoint(Provider *github, Arena *arena, Error *err) {
+    return arena_printf(arena, "%s/login/oauth/authorize", github->issuer);
+}
+
+static json_t *ask_for_tokens(const Provider *github, Strings grant, Error *err) {
+    SCOPED(Arena) arena = {0};
+    Strings fields = {0};
+    strings_extend(&arena, &fields,
+                   STRINGS("client_id", github->client_id, "client_secret", github->client_secret));
+    strings_extend(&arena, &fields, grant);
+    const char *url = arena_printf(&arena, "%s/login/oauth/access_token", github->issuer);
+    OWNED(json_t) reply = provider_call(github, url, NULL, form_encode(fields, &arena), err);
+    if (!reply || !bearer_of(reply, &arena, err)) {
+        return NULL;
+    }
+    int64_t life_s = min_int(json_int_at(reply, "expires_in"), INT32_MAX);
+    return json_pack("{sO sO* so*}", "access_token", json_at(reply, "access_token"),
+                     "refresh_token", json_at(reply, "refresh_token"), "expires_ms",
+                     life_s > 0 ? json_integer(clock_now_ms() + life_s * SECOND_MS) : NULL);
+}
+
+static json_t *redeem(const Provider *github, const char *code, const char *verifier, Error *err) {
+    return ask_for_tokens(
+        github,
+        STRINGS("code", code, "redirect_uri", github->callback_url, "code_verifier", verifier),
+        err);
+}
+
+bool github_tokens_are_stale(const json_t *tokens) {
+    int64_t expires_ms = json_int_at(tokens, "expires_ms");
+    return expires_ms && expires_ms < clock_now_ms() + RENEW_AHEAD_MS;
+}
+
+json_t *github_tokens_renew(const Provider *github, const json_t *tokens, Error *err) {
+    const char *old = json_text_at(tokens, "refresh_token");
+    return ask_for_tokens(github, STRINGS("grant_type", "refresh_token", "refresh_token", old),
+                          err);
+}
+
+json_t *github_get(const Provider *github, const json_t *tokens, const char *path, Error *err) {
+    SCOPED(Arena) arena = {0};
+    const char *url =
+        arena_printf(&arena, "%s%s", github_api_url(github->all->settings, &arena), path);
+    const char *bearer = bearer_of(tokens, &arena, err);
+    return bearer ? provider_call(github, url, bearer, NULL, err) : NULL;
+}
+
+/* An App that lacks the permission to see them is told 403, and then there are none. */
+static bool read_emails(const Provider *github, const json_t *tokens, Arena *arena, Identity *out,
+                        Error *err) {
+    OWNED(json_t) emails = github_get(github, tokens, "/user/emails?per_page=100", err);
+    for (int primary = 1; primary >= 0; primary--) {
+        for (size_t i = 0; i < json_array_size(emails); i++) {
+            const json_t *email = json_array_get(emails, i);
+            if (json_is_true(json_at(email, "verified")) &&
+                json_is_true(json_at(email, "primary")) == primary) {
+                strings_add(arena, &out->emails, claim_text(email, "email", arena));
+            }
+        }
+    }
+    return emails || error_is(err, ERR_NOT_FOUND);
+}
+
+/* GitHub lists no organisations to an App's user token, so each one is asked for by name. */
+static bool read_orgs(const Provider *github, const json_t *tokens, Arena *arena, Identity *out,
+                      Error *err) {
+    EACH (org, github->all->allowed.github_orgs) {
+        const char *path = arena_printf(arena, "/user/memberships/orgs/%s", *org);
+        OWNED(json_t) membership = github_get(github, tokens, path, err);
+        if (!membership && !error_is(err, ERR_NOT_FOUND)) {
+            return false;
+        }
+        if (text_equal(json_text_at(membership, "state"), "active")) {
+            strings_add(arena, &out->orgs, *org);
+        }
+    }
+    return true;
+}
+
+static bool identify(Provider *github, const Attempt *attempt, const char *code, Arena *arena,
+                     Identity *out, Error *err) {
+    OWNED(json_t) tokens = redeem(github, code, attempt->verifier, err);
+    OWNED(json_t) user = tokens ? github_get(github, tokens, "/user", err) : NULL;
+    if (!user) {
+        return false;
+    }
+    if (json_int_at(user, "id") <= 0) {
+        return fail(err, ERR_SIGN_IN_FAILED, "GitHub did not say whose token it is");
+    }
+    *out = (Identity){github->id,
+                      github->issuer,
+                      arena_text(arena, SLICE_INT(json_int_at(user, "id"))),
+                      claim_text(user, "login", arena),
+                      claim_text(user, "name", arena),
+                      .tokens = json_dump_in(arena, tokens)};
+    return read_emails(github, tokens, arena, out, err) &&
+           read_orgs(github, tokens, arena, out, err);
+}
+
+/* No API reads an App's callback URLs, but its answer to a made-up code says what else is wrong. */
+static bool probe(Provider *github, Arena *arena, Error *err) {
+    OWNED(json_t) tokens = redeem(github, "outboard-doctor", "", err);
+    if (error_is(err, "redirect_uri_mismatch")) {
+        return error_wrap(err, "add %s to the App's callback URLs", github->callback_url);
+    }
+    return error_is(err, "bad_verification_code") ||
+           error_wrap(err, "check GITHUB_CLIENT_ID and GITHUB_CLIENT_SECRET");
+}
+
+const Protocol GITHUB_PROTOCOL = {endpoint, identify, probe};

@@ -1,0 +1,211 @@
+#include "services/gateway/auth/oidc.h"
+
+#include "common/crypto/encoding.h"
+#include "common/crypto/jwt.h"
+#include "services/gateway/auth/providers.h"
+
+#include <ctype.h>
+
+#define METADATA_KEPT_MS (10 * MINUTE_MS)
+#define CLOCK_SKEW_S 120
+
+static bool lists(const json_t *list, const char *word) {
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        if (slice_is(json_slice_at(json_array_get(list, i), ""), word)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool id_token_check(const json_t *claims, IdTokenTerms terms, Error *err) {
+    const json_t *audience = json_at(claims, "aud");
+    bool names_party = json_at(claims, "azp") || json_array_size(audience) > 1;
+    double now_s = (double)terms.now_ms / SECOND_MS;
+    const char *fault = NULL;
+    if (!slice_is(json_slice_at(claims, "iss"), terms.issuer)) {
+        fault = "is from another issuer";
+    } else if (!(slice_is(json_slice_at(claims, "aud"), terms.client_id) ||
+                 lists(audience, terms.client_id)) ||
+               (names_party && !slice_is(json_slice_at(claims, "azp"), terms.client_id))) {
+        fault = "is for another client";
+    } else if (!slice_is(json_slice_at(claims, "nonce"), terms.nonce)) {
+        fault = "is from another attempt to sign in";
+    } else if (json_number_value(json_at(claims, "exp")) < now_s - CLOCK_SKEW_S) {
+        fault = "has expired; check the gateway's clock";
+    } else if (json_number_value(json_at(claims, "iat")) > now_s + CLOCK_SKEW_S ||
+               json_number_value(json_at(claims, "nbf")) > now_s + CLOCK_SKEW_S) {
+        fault = "is not valid yet; check the gateway's clock";
+    } else if (json_slice_at(claims, "sub").len == 0) {
+        fault = "names nobody";
+    }
+    return !fault || fail(err, ERR_SIGN_IN_FAILED, "the ID token %s", fault);
+}
+
+/* It goes in a header, and carries secrets, so it may be no less safe than the issuer. */
+static bool is_endpoint(const Provider *provider, Slice url) {
+    for (size_t i = 0; i < url.len; i++) {
+        if (!isgraph((unsigned char)url.data[i])) {
+            return false;
+        }
+    }
+    return slice_starts_with(url, S("https://")) ||
+           (slice_starts_with(url, S("http://")) &&
+            slice_starts_with(slice_of(provider->issuer), S("http://")));
+}
+
+static bool check_metadata(const Provider *provider, const json_t *metadata, Error *err) {
+    Slice issuer = json_slice_at(metadata, "issuer");
+    slice_take_suffix(&issuer, S("/"));
+    if (!slice_is(issuer, provider->issuer)) {
+        return fail(err, ERR_SIGN_IN_FAILED, "%s says that its issuer is \"%.200s\"",
+                    provider->issuer, json_text_at(metadata, "issuer"));
+    }
+    EACH (name, STRINGS("authorization_endpoint", "token_endpoint", "jwks_uri")) {
+        if (!is_endpoint(provider, json_slice_at(metadata, *name))) {
+            return fail(err, ERR_SIGN_IN_FAILED, "%s names no usable %s", provider->issuer, *name);
+        }
+    }
+    return true;
+}
+
+/* Returns a reference of the caller's own, since another fiber may replace the provider's. */
+static json_t *discover(Provider *provider, Arena *arena, Error *err) {
+    if (provider->metadata && deadline_left_ms(provider->metadata_until)) {
+        return json_incref(provider->metadata);
+    }
+    const char *url = arena_printf(arena, "%s/.well-known/openid-configuration", provider->issuer);
+    OWNED(json_t) metadata = provider_call(provider, url, NULL, NULL, err);
+    if (!metadata || !check_metadata(provider, metadata, err)) {
+        error_prefix(err, "discovery");
+        return NULL;
+    }
+    json_decref(provider->metadata);
+    provider->metadata = json_incref(metadata);
+    provider->metadata_until = deadline_in(METADATA_KEPT_MS);
+    return STEAL(metadata);
+}
+
+static const char *endpoint(Provider *provider, Arena *arena, Error *err) {
+    OWNED(json_t) metadata = discover(provider, arena, err);
+    return metadata ? arena_text(arena, json_slice_at(metadata, "authorization_endpoint")) : NULL;
+}
+
+static const char *basic_of(const Provider *provider, Arena *arena) {
+    SCOPED(Buf) pair = {0};
+    percent_encode(&pair, slice_of(provider->client_id));
+    buf_add_byte(&pair, ':');
+    percent_encode(&pair, slice_of(provider->client_secret));
+    SCOPED(Buf) header = {0};
+    buf_add(&header, S("Basic "));
+    base64_encode(&header, buf_slice(&pair));
+    return arena_text(arena, buf_slice(&header));
+}
+
+static json_t *redeem(const Provider *provider, const json_t *metadata, const char *code,
+                      const char *verifier, Arena *arena, Error *err) {
+    const json_t *methods = json_at(metadata, "token_endpoint_auth_methods_supported");
+    bool basic = *provider->client_secret && (!methods || lists(methods, "client_secret_basic"));
+    Strings fields = STRINGS("grant_type", "authorization_code", "code", code, "redirect_uri",
+                             provider->callback_url, "code_verifier", verifier, "client_id",
+                             basic ? "" : provider->client_id, "client_secret",
+                             basic ? "" : provider->client_secret);
+    return provider_call(provider, json_text_at(metadata, "token_endpoint"),
+                         basic ? basic_of(provider, arena) : NULL, form_encode(fields, arena), err);
+}
+
+/* Many providers tell little in the ID token. An address and its flag must come from one place. */
+static bool add_user_info(const Provider *provider, const json_t *metadata, const json_t *tokens,
+                          json_t *claims, Arena *arena, Error *err) {
+    Slice url = json_slice_at(metadata, "userinfo_endpoint");
+    if (!is_endpoint(provider, url)) {
+        return true;
+    }
+    const char *bearer = bearer_of(tokens, arena, err);
+    OWNED(json_t) info = bearer ? provider_call(provider, url.data, bearer, NULL, err) : NULL;
+    if (!info) {
+        return error_wrap(err, "user info");
+    }
+    if (!json_equal(json_at(info, "sub"), json_at(claims, "sub"))) {
+        return fail(err, ERR_SIGN_IN_FAILED, "the user info is of somebody else");
+    }
+    if (json_at(info, "email") && json_at(info, "email_verified")) {
+        json_object_del(claims, "email");
+        json_object_del(claims, "email_verified");
+    }
+    if (json_at(claims, "email") || !json_at(info, "email")) {
+        json_object_del(info, "email_verified");
+    } else {
+        json_object_del(claims, "email_verified");
+    }
+    json_object_update_missing(claims, info);
+    return true;
+}
+
+static void read_identity(const Provider *provider, const json_t *claims, Arena *arena,
+                          Identity *out) {
+    *out = (Identity){provider->id, provider->issuer, claim_text(claims, "sub", arena),
+                      claim_text(claims, "preferred_username", arena),
+                      claim_text(claims, "name", arena)};
+    const char *email = claim_text(claims, "email", arena);
+    if (*email && (json_is_true(json_at(claims, "email_verified")) ||
+                   text_equal(json_text_at(claims, "email_verified"), "true"))) {
+        strings_add(arena, &out->emails, email);
+    }
+    const json_t *groups = json_object_get(claims, provider->all->settings->oidc_groups_claim);
+    if (json_is_string(groups)) {
+        strings_add(arena, &out->orgs, claim_text(groups, "", arena));
+    }
+    for (size_t i = 0; i < json_array_size(groups); i++) {
+        strings_add(arena, &out->orgs, claim_text(json_array_get(groups, i), "", arena));
+    }
+}
+
+/* The keys are fetched each time, so that a provider can change them whenever it likes. */
+static bool identify(Provider *provider, const Attempt *attempt, const char *code, Arena *arena,
+                     Identity *out, Error *err) {
+    OWNED(json_t) metadata = discover(provider, arena, err);
+    OWNED(json_t) tokens =
+        metadata ? redeem(provider, metadata, code, attempt->verifier, arena, err) : NULL;
+    OWNED(json_t) keys =
+        tokens ? provider_call(provider, json_text_at(metadata, "jwks_uri"), NULL, NULL, err)
+               : NULL;
+    if (!keys) {
+        return false;
+    }
+    OWNED(json_t) claims = jwt_verify(json_slice_at(tokens, "id_token"), keys, err);
+    if (!claims) {
+        return error_wrap(err, "the ID token");
+    }
+    IdTokenTerms terms = {json_text_at(metadata, "issuer"), provider->client_id, attempt->nonce,
+                          clock_now_ms()};
+    if (!id_token_check(claims, terms, err) ||
+        !add_user_info(provider, metadata, tokens, claims, arena, err)) {
+        return false;
+    }
+    read_identity(provider, claims, arena, out);
+    return *out->subject || fail(err, ERR_SIGN_IN_FAILED, "the ID token's subject is unusable");
+}
+
+/* A provider must not redirect to a URL that it does not know, so it shows an error instead. */
+static bool probe(Provider *provider, Arena *arena, Error *err) {
+    const char *filler = "outboard-doctor-outboard-doctor-outboard-doctor";
+    const char *url =
+        provider_sign_in_url(provider, &(Attempt){filler, filler, filler}, arena, err);
+    SCOPED(HttpReply) page = {0};
+    if (!url || !http_call(provider->all->http,
+                           &(HttpCall){.url = url, .timeout_ms = PROVIDER_CALL_MS}, &page, err)) {
+        return false;
+    }
+    if (page.status == 400 || page.status == 401) {
+        return fail(err, ERR_SIGN_IN_FAILED,
+                    "it refuses the client %s with the callback URL %s; register both there",
+                    provider->client_id, provider->callback_url);
+    }
+    OWNED(json_t) metadata = discover(provider, arena, err);
+    OWNED(json_t) tokens = metadata ? redeem(provider, metadata, filler, filler, arena, err) : NULL;
+    return !(err->transient || error_is(err, "invalid_client")) ||
+           error_wrap(err, "check the client's secret");
+}
+
+const Protocol OIDC_PROTOCOL = {endpoint, identify, probe};

@@ -1,0 +1,80 @@
+/* The services that people sign in with, all by OAuth's authorization code flow with PKCE. */
+#pragma once
+
+#include "common/base/clock.h"
+#include "common/http/client.h"
+#include "services/gateway/auth/allow_list.h"
+
+/* The provider, or what it sent, is at fault. */
+#define ERR_SIGN_IN_FAILED "sign_in_failed"
+
+#define PROVIDER_CALL_MS (10 * SECOND_MS)
+
+typedef struct Provider Provider;
+
+/* What ties a callback to the browser that set out. */
+typedef struct {
+    const char *state;
+    const char *verifier;
+    const char *nonce;
+} Attempt;
+
+typedef struct {
+    /* Where browsers are sent. NULL on failure. */
+    const char *(*endpoint)(Provider *provider, Arena *arena, Error *err);
+    /* Trades the callback's code for who has signed in. */
+    bool (*identify)(Provider *provider, const Attempt *attempt, const char *code, Arena *arena,
+                     Identity *out, Error *err);
+    /* Finds out, without a browser, whether it takes our client and our callback URL. */
+    bool (*probe)(Provider *provider, Arena *arena, Error *err);
+} Protocol;
+
+extern const Protocol GITHUB_PROTOCOL;
+extern const Protocol OIDC_PROTOCOL;
+
+typedef struct {
+    const Settings *settings;
+    AllowList allowed;
+    ARRAY(Provider) configured;
+    HttpClient *http; /* NULL if none is configured */
+} Providers;
+
+struct Provider {
+    const char *id;
+    const char *label;
+    const Protocol *protocol;
+    const char *issuer;
+    const char *client_id;
+    const char *client_secret;
+    const char *scopes;
+    const char *callback_url;
+    const Providers *all;
+    json_t *metadata; /* from discovery, which is done again after `metadata_until` */
+    Deadline metadata_until;
+};
+
+/* Fills in zeroed Providers, which must not move afterwards. It calls none of them. */
+bool providers_open(Providers *providers, const Settings *settings, const char *public_url,
+                    Arena *arena, Error *err);
+void providers_close(Providers *providers);
+DEFINE_OWNED(Providers, providers_close)
+/* NULL unless it is configured. */
+Provider *providers_find(const Providers *providers, const char *id);
+
+/* NULL on failure. */
+const char *provider_sign_in_url(Provider *provider, const Attempt *attempt, Arena *arena,
+                                 Error *err);
+
+/* For protocols. Names and values alternate in `fields`; an empty value is left out. */
+const char *form_encode(Strings fields, Arena *arena);
+/*
+ * GETs JSON, or POSTs `form` for it. `authorization` may be NULL. A reply that is not 2xx, or has
+ * an `error`, fails with OAuth's own code if it has one, and else as ERR_NOT_FOUND for 403 and 404,
+ * ERR_UNAUTHORIZED for 401 and ERR_SIGN_IN_FAILED. Rate limits and server errors are transient.
+ */
+json_t *provider_call(const Provider *provider, const char *url, const char *authorization,
+                      const char *form, Error *err);
+/* The header's value, or NULL if the reply holds no token that is fit for a header. */
+const char *bearer_of(const json_t *tokens, Arena *arena, Error *err);
+/* A string of a reply; empty if it is overlong or has control characters. */
+const char *claim_text(const json_t *claims, const char *name, Arena *arena);

@@ -1,0 +1,116 @@
+/* Sharing a session: with named members, and by links that anyone may read. */
+#include "services/gateway/store/sharing.h"
+#include "services/gateway/routes/people.h"
+#include "services/gateway/routes/routes.h"
+
+static bool find_session(Call *call, StoredSession *out) {
+    return session_select(call->gateway->database, call->id, call->arena, out, &call->err);
+}
+
+bool get_members(Call *call) {
+    RowPage page = {0};
+    return call_row_page(call, &page) && find_session(call, &(StoredSession){0}) &&
+           respond_rows(call, "members",
+                        members_select(call->gateway->database, call->id, &page, &call->err),
+                        &page);
+}
+
+bool post_member(Call *call) {
+    StoredSession session;
+    NamedUser user;
+    if (!find_session(call, &session) || !call_user(call, true, &user)) {
+        return false;
+    }
+    const char *access = user.role == ROLE_VIEWER ? "view" : "prompt";
+    if (!call_choice(call, "access", user.role == ROLE_VIEWER ? "view" : "view prompt", &access)) {
+        return false;
+    }
+    if (text_equal(user.id, session.owner)) {
+        fail(&call->err, ERR_INVALID, "is the session's owner");
+        return call_refuse(call, "user");
+    }
+    if (!member_put(call->gateway->database, call->id, user.id, access, call->caller.user,
+                    &call->err)) {
+        return false;
+    }
+    guard_alert(call->gateway->guard);
+    return respond_row(
+        call, 201, json_pack("{ss ss ss}", "user", user.id, "name", user.name, "access", access));
+}
+
+/* Anyone may leave. */
+bool delete_member(Call *call) {
+    const char *by = call->caller.user;
+    return (text_equal(call->inner_id, by) || access_session(call, call->id, MAY_OWN)) &&
+           member_delete(call->gateway->database, call->id, call->inner_id, by, &call->err) &&
+           respond_withdrawn(call, call->inner_id);
+}
+
+bool post_share(Call *call) {
+    int64_t expires_ms = 0;
+    Creation creation;
+    if (!call_expiry(call, EXPIRY_MAX_S, &expires_ms) || !find_session(call, &(StoredSession){0}) ||
+        !call_creation(call, "shr", &creation)) {
+        return false;
+    }
+    const char *token = call_secret(call, "obs", &creation);
+    json_t *share =
+        share_insert(call->gateway->database, &creation, call->id, token, expires_ms, &call->err);
+    json_object_set_new(share, "token", json_string(token));
+    json_object_set_new(share, "url",
+                        json_sprintf("%s/v1/shared/%s/events", call->gateway->site.url, token));
+    return respond_row(call, 201, share);
+}
+
+bool get_shares(Call *call) {
+    RowPage page = {INT64_MAX};
+    return call_row_page(call, &page) && find_session(call, &(StoredSession){0}) &&
+           respond_rows(call, "shares",
+                        shares_select(call->gateway->database, call->id, &page, &call->err), &page);
+}
+
+bool delete_share(Call *call) {
+    return share_revoke(call->gateway->database, call->id, call->inner_id, call->caller.user,
+                        &call->err) &&
+           respond_withdrawn(call, call->inner_id);
+}
+
+/* From here on, the call's id is the session's. */
+static bool follow_link(Call *call, Share *out) {
+    if (!access_stranger(call) ||
+        !share_open(call->gateway->database, call->id, call->arena, out, &call->err)) {
+        return false;
+    }
+    call->id = out->session;
+    http_set_header(call->http, "Referrer-Policy", "no-referrer");
+    http_set_header(call->http, "X-Robots-Tag", "noindex");
+    return true;
+}
+
+bool get_shared(Call *call) {
+    Share share;
+    StoredSession session;
+    json_t *authors = follow_link(call, &share) && find_session(call, &session)
+                          ? authors_select(call->gateway->database, share.session, &call->err)
+                          : NULL;
+    if (!authors) {
+        return false;
+    }
+    JsonMember members[] = {
+        {"title", json_text_or_null(session.title)},
+        {"repo", json_text_or_null(session_root(session.state)->repo)},
+        {"branch", json_text_or_null(session.state->branch)},
+        {"pull_requests", session_pull_requests(session.state)},
+        {"users", authors},
+        {"last_seq", json_integer(session.last_seq)},
+        {"created_at", json_time(session.created_ms)},
+        {"expires_at", json_time(share.expires_ms)},
+    };
+    return respond_row(call, 200, JSON_FROM(members));
+}
+
+bool get_shared_events(Call *call) {
+    Share share;
+    return follow_link(call, &share) &&
+           serve_events(call, (Claim){share.session, share.id, share.id, MAY_VIEW});
+}

@@ -1,0 +1,29 @@
+/* How people come to be signed in: their accounts at providers, and one-time links. */
+#pragma once
+
+#include "services/gateway/auth/allow_list.h"
+#include "services/gateway/auth/caller.h"
+#include "services/gateway/store/rows.h"
+
+/* Whose it is. One that is nobody's yet becomes that of a new user, in `role`. */
+bool identity_enter(PgPool *database, const Identity *identity, Role role, Arena *arena,
+                    const char **user, Error *err);
+/* ERR_CONFLICT if it is another's, or the user has a different one there. */
+bool identity_connect(PgPool *database, const Identity *identity, const char *user, Error *err);
+bool identity_disconnect(PgPool *database, const char *user, const char *provider, Error *err);
+/* Audits a sign-in that the allow-list kept out. */
+bool identity_note_refusal(PgPool *database, const Identity *identity, const char *address,
+                           Error *err);
+
+/* `*sealed` is empty if there are none. */
+bool identity_tokens(PgPool *database, const char *user, const char *issuer, Arena *arena,
+                     Slice *sealed, Error *err);
+bool identity_keep_tokens(PgPool *database, const char *user, const char *issuer, Slice sealed,
+                          Error *err);
+/* True for one caller in `lease_ms`, and only while the tokens are still these. */
+bool identity_begin_renewal(PgPool *database, const char *user, Slice sealed, int64_t lease_ms);
+
+bool link_insert(PgPool *database, const char *token, const char *user, int64_t expires_ms,
+                 const char *by, Error *err);
+/* Uses it up. ERR_UNAUTHORIZED if it is unknown, used or expired. */
+bool link_redeem(PgPool *database, Slice token, Arena *arena, const char **user, Error *err);

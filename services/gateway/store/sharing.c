@@ -1,0 +1,111 @@
+#include "services/gateway/store/sharing.h"
+
+#define MEMBERSHIP "jsonb_build_object('session', session_id, 'user', user_id, 'access', access)"
+#define SHARE                                                                           \
+    "json_build_object('id', id, 'by', created_by, 'created_at', api_time(created_at)," \
+    " 'expires_at', api_time(expires_at))::text"
+
+json_t *members_select(PgPool *database, const char *session, RowPage *page, Error *err) {
+    static const char SQL[] =
+        "SELECT json_build_object('user', id, 'name', name, 'access', access)::text, number"
+        " FROM standings JOIN users ON id = user_id WHERE session_id = $1 AND number > $2"
+        " ORDER BY number LIMIT $3 + 1";
+    return rows_json(database, SQL,
+                     PG_PARAMS(pg_text(session), pg_int(page->cursor), pg_int(page->limit)), page,
+                     err);
+}
+
+bool member_put(PgPool *database, const char *session, const char *user, const char *access,
+                const char *by, Error *err) {
+    static const char SQL[] = "INSERT INTO session_members (session_id, user_id, access)"
+                              " SELECT id, $2, $3 FROM sessions WHERE id = $1"
+                              " ON CONFLICT (session_id, user_id) DO UPDATE SET access = $3"
+                              " RETURNING audit('member.added', $4, " MEMBERSHIP ")";
+    return row_changed(database, SQL,
+                       PG_PARAMS(pg_text(session), pg_text(user), pg_text(access), pg_text(by)),
+                       ERR_NOT_FOUND, "there is no such session", err);
+}
+
+bool member_delete(PgPool *database, const char *session, const char *user, const char *by,
+                   Error *err) {
+    return row_changed(database,
+                       "DELETE FROM session_members WHERE session_id = $1 AND user_id = $2"
+                       " RETURNING audit('member.removed', $3, " MEMBERSHIP ")",
+                       PG_PARAMS(pg_text(session), pg_text(user), pg_text(by)), ERR_NOT_FOUND,
+                       "the session is not shared with that user", err);
+}
+
+json_t *authors_select(PgPool *database, const char *session, Error *err) {
+    static const char SQL[] =
+        "SELECT coalesce(json_agg(json_build_object('id', id, 'name', name) ORDER BY number),"
+        "  '[]')::text FROM users WHERE id IN (SELECT created_by FROM sessions WHERE id = $1"
+        "                                      UNION SELECT created_by FROM runs WHERE session_id "
+        "= $1)";
+    return row_json(database, SQL, PG_PARAMS(pg_text(session)), ERR_SYSTEM, "no authors", err);
+}
+
+json_t *share_insert(PgPool *database, const Creation *creation, const char *session,
+                     const char *token, int64_t expires_ms, Error *err) {
+    static const char INSERT[] =
+        "INSERT INTO shares (id, sha256, session_id, created_by, expires_at)"
+        " SELECT $1, $2, $3, $4, $5"
+        "   WHERE (SELECT count(*) FROM open_shares WHERE session_id = $3) < $6"
+        " ON CONFLICT DO NOTHING RETURNING audit('share.created', $4, jsonb_build_object("
+        "   'share', id, 'session', session_id, 'expires_at', api_time(expires_at)))";
+    Digest digest = sha256(slice_of(token));
+    PgValue id = pg_text(creation->id);
+    PgValue hash = pg_bytes(digest_slice(&digest));
+    OWNED(PGresult) made = pg_query(database, INSERT,
+                                    PG_PARAMS(id, hash, pg_text(session), pg_text(creation->user),
+                                              pg_time(expires_ms), pg_int(SESSION_SHARES_MAX)),
+                                    err);
+    OWNED(PGresult) found =
+        made ? pg_query(database, "SELECT sha256 = $2, " SHARE " FROM shares WHERE id = $1",
+                        PG_PARAMS(id, hash), err)
+             : NULL;
+    PgRow row = {found};
+    if (found && PQntuples(found) == 0) {
+        fail(err, ERR_CONFLICT, "a session may have %d links; revoke some", SESSION_SHARES_MAX);
+    } else if (found && !pg_next_bool(&row)) {
+        fail(err, ERR_KEY_REUSED, KEY_REUSED_WORDS);
+    } else if (found) {
+        return json_parse(pg_next_bytes(&row), err);
+    }
+    return NULL;
+}
+
+json_t *shares_select(PgPool *database, const char *session, RowPage *page, Error *err) {
+    static const char SQL[] = "SELECT " SHARE ", number FROM shares"
+                              " WHERE session_id = $1 AND number < $2 AND revoked_at IS NULL"
+                              "   AND coalesce(expires_at > now(), true)"
+                              " ORDER BY number DESC LIMIT $3 + 1";
+    return rows_json(database, SQL,
+                     PG_PARAMS(pg_text(session), pg_int(page->cursor), pg_int(page->limit)), page,
+                     err);
+}
+
+bool share_revoke(PgPool *database, const char *session, const char *id, const char *by,
+                  Error *err) {
+    static const char SQL[] =
+        "WITH revoked AS (UPDATE shares SET revoked_at = now()"
+        "   WHERE session_id = $1 AND id = $2 AND revoked_at IS NULL"
+        "   RETURNING audit('share.revoked', $3, jsonb_build_object('share', id, 'session', $1)))"
+        " SELECT FROM shares WHERE session_id = $1 AND id = $2";
+    return row_changed(database, SQL, PG_PARAMS(pg_text(session), pg_text(id), pg_text(by)),
+                       ERR_NOT_FOUND, "the session has no such link", err);
+}
+
+bool share_open(PgPool *database, const char *token, Arena *arena, Share *out, Error *err) {
+    Digest digest = sha256(slice_of(token));
+    OWNED(PGresult) found =
+        pg_query(database, "SELECT id, session_id, expires_at FROM open_shares WHERE sha256 = $1",
+                 PG_PARAMS(pg_bytes(digest_slice(&digest))), err);
+    if (PQntuples(found) == 0) {
+        return found && fail(err, ERR_NOT_FOUND, "this link is unknown, expired or revoked");
+    }
+    PgRow row = {found};
+    out->id = arena_text(arena, pg_next_bytes(&row));
+    out->session = arena_text(arena, pg_next_bytes(&row));
+    out->expires_ms = pg_next_time(&row);
+    return true;
+}

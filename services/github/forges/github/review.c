@@ -1,0 +1,166 @@
+#include "services/github/forges/github/review.h"
+
+#include "common/crypto/encoding.h"
+#include "proto/github_app.h"
+#include "services/github/forges/github/api.h"
+#include "services/github/forges/github/auth.h"
+
+#include <inttypes.h>
+
+#define SUBJECT "github"
+/* Each costs a request, and the doctor waits two minutes. */
+#define REPOSITORIES_MAX 100
+#define BRANCHES_MS MINUTE_MS
+
+typedef struct {
+    Forges *forges;
+    Arena *arena;
+    CheckReport *report;
+    Deadline deadline;
+    int checked;
+    bool partial;
+    Buf unprotected;
+} Review;
+
+static void warn(const Review *review, const char *message) {
+    Error warning;
+    fail(&warning, ERR_WARNING, "%s", message);
+    review->report(SUBJECT, NULL, &warning);
+}
+
+static void review_permissions(const Review *review, json_t *granted) {
+    OWNED(json_t) allowed = github_app_permissions(true);
+    SCOPED(Buf) excess = {0};
+    const char *name = NULL;
+    json_t *level = NULL;
+    json_object_foreach (granted, name, level) {
+        json_t *most = json_object_get(allowed, name);
+        if (!most || !(json_equal(most, level) || text_equal(json_string_value(level), "read"))) {
+            buf_printf(&excess, "%s%s: %s", excess.len ? ", " : "", name, json_text_at(level, ""));
+        }
+    }
+    if (excess.len) {
+        warn(review,
+             arena_printf(review->arena, "the App has permissions that Outboard does without: %s%s",
+                          excess.data,
+                          json_at(granted, "workflows")
+                              ? ". With `workflows`, an agent can change what your CI runs"
+                              : ""));
+    }
+    EACH (needed, STRINGS("contents", "pull_requests")) {
+        if (!text_equal(json_text_at(granted, *needed), "write")) {
+            warn(review,
+                 arena_printf(review->arena, "the App cannot publish without %s: write", *needed));
+        }
+    }
+}
+
+static void review_webhook(const Review *review, const char *jwt) {
+    const char *public_url = review->forges->settings->public_url;
+    const char *wanted = arena_printf(review->arena, "%s" GITHUB_WEBHOOK_PATH, public_url);
+    SCOPED(ApiReply) hook = {0};
+    if (*public_url && !url_is_loopback(public_url) &&
+        api_call(review->forges, jwt, "/app/hook/config", NULL, &hook, IGNORE_ERROR) &&
+        !text_equal(json_text_at(hook.body, "url"), wanted)) {
+        warn(review, arena_printf(review->arena, "the App's webhook goes to \"%s\", not to %s",
+                                  url_without_login(json_text_at(hook.body, "url"), review->arena),
+                                  wanted));
+    }
+}
+
+static void review_branches(Review *review, const char *token, const json_t *repositories) {
+    review->partial |= json_array_size(repositories) >= REPOSITORIES_MAX;
+    for (size_t i = 0; i < json_array_size(repositories); i++) {
+        const json_t *repository = json_array_get(repositories, i);
+        const char *name = json_text_at(repository, "full_name");
+        if (review->checked == REPOSITORIES_MAX || deadline_left_ms(review->deadline) == 0) {
+            review->partial = true;
+            return;
+        }
+        SCOPED(Buf) path = {0};
+        buf_printf(&path, "/repos/%s/branches/", name);
+        percent_encode(&path, json_slice_at(repository, "default_branch"));
+        SCOPED(ApiReply) branch = {0};
+        if (json_is_true(json_at(repository, "archived"))) {
+            continue;
+        }
+        if (!api_call(review->forges, token, path.data, NULL, &branch, IGNORE_ERROR)) {
+            review->partial |= branch.status != 404; /* an empty one has no branch */
+            continue;
+        }
+        review->checked++;
+        if (!json_is_true(json_at(branch.body, "protected"))) {
+            buf_printf(&review->unprotected, "%s%s", review->unprotected.len ? ", " : "", name);
+        }
+    }
+}
+
+static void review_installation(Review *review, const char *jwt, int64_t id) {
+    const char *path =
+        arena_printf(review->arena, "/app/installations/%" PRId64 "/access_tokens", id);
+    SCOPED(ApiReply) minted = {0};
+    SCOPED(ApiReply) listed = {0};
+    api_call(review->forges, jwt, path, json_pack("{s{ss}}", "permissions", "contents", "read"),
+             &minted, IGNORE_ERROR);
+    Slice token = json_slice_at(minted.body, "token");
+    if (token.len && slice_is_word(token, GITHUB_TOKEN_MARKS) &&
+        api_call(review->forges, token.data, "/installation/repositories?per_page=100", NULL,
+                 &listed, IGNORE_ERROR)) {
+        review_branches(review, token.data, json_at(listed.body, "repositories"));
+    } else {
+        review->partial = true;
+    }
+}
+
+static void review_app(Review *review) {
+    const char *jwt = github_app_jwt(review->forges, review->arena, IGNORE_ERROR);
+    SCOPED(ApiReply) reply = {0};
+    if (!jwt || !api_call(review->forges, jwt, "/app", NULL, &reply, IGNORE_ERROR)) {
+        return;
+    }
+    review_permissions(review, json_at(reply.body, "permissions"));
+    review_webhook(review, jwt);
+    review->partial |= !api_call(review->forges, jwt, "/app/installations?per_page=100", NULL,
+                                 &reply, IGNORE_ERROR);
+    if (json_is_array(reply.body) && json_array_size(reply.body) == 0) {
+        warn(review, "the App is not installed anywhere yet");
+    }
+    for (size_t i = 0; i < json_array_size(reply.body) && deadline_left_ms(review->deadline); i++) {
+        review_installation(review, jwt, json_int_at(json_array_get(reply.body, i), "id"));
+    }
+}
+
+static void review_token(Review *review) {
+    const char *token = review->forges->settings->github_token;
+    SCOPED(ApiReply) listed = {0};
+    if (slice_starts_with(slice_of(token), S("ghp_"))) {
+        warn(review, "GITHUB_TOKEN is a classic token, which reaches all that its owner can; "
+                     "`outboard github setup` makes an App with less power");
+    }
+    if (*token && api_call(review->forges, token, "/user/repos?per_page=100&sort=pushed", NULL,
+                           &listed, IGNORE_ERROR)) {
+        review_branches(review, token, listed.body);
+    }
+}
+
+void github_review(Forges *forges, Arena *arena, CheckReport *report) {
+    Review review = {forges, arena, report, deadline_in(BRANCHES_MS)};
+    if (forges->app_key) {
+        review_app(&review);
+    } else {
+        review_token(&review);
+    }
+    const char *extent = arena_printf(arena, "%d checked%s", review.checked,
+                                      review.partial ? ", which is not all" : "");
+    if (review.unprotected.len) {
+        warn(&review, arena_printf(arena,
+                                   "Outboard's credentials could push to unprotected "
+                                   "default branches (%s): %s",
+                                   extent, review.unprotected.data));
+    } else if (review.checked) {
+        report(SUBJECT, arena_printf(arena, "default branches are protected (%s)", extent), NULL);
+    } else if (review.partial) {
+        warn(&review, "GitHub did not say whether default branches are protected");
+    }
+    buf_free(&review.unprotected);
+}

@@ -1,0 +1,6 @@
+/* What `outboard doctor` warns of on GitHub: more power than is needed, and less protection. */
+#pragma once
+
+#include "services/github/forges/forge.h"
+
+void github_review(Forges *forges, Arena *arena, CheckReport *report);
