@@ -65,6 +65,7 @@ static const WireField PULL_FIELDS[] = {
     FIELD(PullRequest, base, .required = true, .valid = branch_name_valid),
     FIELD(PullRequest, title, .required = true),
     FIELD(PullRequest, body),
+    FIELD(PullRequest, check),
 };
 static const WireType WIRE_PULL = WIRE_TYPE(PullRequest, PULL_FIELDS);
 

@@ -64,6 +64,7 @@ typedef struct {
     const char *base;
     const char *title;
     const char *body;
+    const char *check; /* Markdown for the top of the body, which is kept up to date */
 } PullRequest;
 typedef struct {
     const char *url; /* empty if the forge sees nothing to merge */

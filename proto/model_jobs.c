@@ -10,6 +10,7 @@ static const WireField BLOCK_FIELDS[] = {
     FIELD(Block, fault),
     FIELD(Block, is_error),
     FIELD(Block, opaque),
+    FIELD(Block, media_type),
 };
 const WireType WIRE_BLOCK = WIRE_TYPE(Block, BLOCK_FIELDS);
 
@@ -17,6 +18,9 @@ static const WireField MESSAGE_FIELDS[] = {
     FIELD(Message, role, .required = true),
     FIELD(Message, dialect),
     ARRAY_FIELD(Message, blocks, WIRE_BLOCK),
+    FIELD(Message, topic),
+    FIELD(Message, note),
+    FIELD(Message, tokens),
 };
 const WireType WIRE_MESSAGE = WIRE_TYPE(Message, MESSAGE_FIELDS);
 
@@ -24,16 +28,18 @@ static const WireField REQUEST_FIELDS[] = {
     FIELD(ModelRequest, model),
     FIELD(ModelRequest, head),
     ARRAY_FIELD(ModelRequest, aside, WIRE_MESSAGE),
+    FIELD(ModelRequest, purpose),
+    FIELD(ModelRequest, thread),
+    FIELD(ModelRequest, tools),
+    FIELD(ModelRequest, compacted),
 };
 static const WireType WIRE_REQUEST = WIRE_TYPE(ModelRequest, REQUEST_FIELDS);
 
 static const WireField USAGE_FIELDS[] = {
-    FIELD(Usage, input_tokens),
-    FIELD(Usage, output_tokens),
-    FIELD(Usage, cache_read_tokens),
-    FIELD(Usage, cache_write_tokens),
+    FIELD(Usage, input_tokens),       FIELD(Usage, output_tokens), FIELD(Usage, cache_read_tokens),
+    FIELD(Usage, cache_write_tokens), FIELD(Usage, cost_micros),
 };
-static const WireType WIRE_USAGE = WIRE_TYPE(Usage, USAGE_FIELDS);
+const WireType WIRE_USAGE = WIRE_TYPE(Usage, USAGE_FIELDS);
 
 static const WireField REPLY_FIELDS[] = {
     FIELD(ModelReply, model),
@@ -45,6 +51,28 @@ static const WireType WIRE_REPLY = WIRE_TYPE(ModelReply, REPLY_FIELDS);
 
 const JobType JOB_MODEL_CALL = {"model.call", MODEL_STREAM, &WIRE_REQUEST, &WIRE_REPLY,
                                 .max_starts = 7};
+
+static const WireField COMPACTION_FIELDS[] = {
+    ARRAY_FIELD(Compaction, messages, WIRE_MESSAGE, .required = true),
+    FIELD(Compaction, summary),
+    FIELD(Compaction, tokens_before),
+    FIELD(Compaction, tokens_after),
+    STRUCT_FIELD(Compaction, usage, WIRE_USAGE),
+};
+static const WireType WIRE_COMPACTION = WIRE_TYPE(Compaction, COMPACTION_FIELDS);
+
+const JobType JOB_MODEL_COMPACT = {"model.compact", MODEL_STREAM, &WIRE_REQUEST, &WIRE_COMPACTION,
+                                   .max_starts = 7};
+
+int64_t usage_tokens(const Usage *usage) {
+    int64_t counts[] = {usage->input_tokens, usage->output_tokens, usage->cache_read_tokens,
+                        usage->cache_write_tokens};
+    int64_t sum = 0;
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        sum += min_int(max_int(counts[i], 0), INT32_MAX); /* they are the provider's word */
+    }
+    return sum;
+}
 
 Message message_of_text(Arena *arena, const char *role, Slice text) {
     Message message = {.role = role};

@@ -11,6 +11,9 @@
 #define BLOCK_REASONING "reasoning"
 #define BLOCK_TOOL_CALL "tool_call"
 #define BLOCK_TOOL_RESULT "tool_result"
+#define BLOCK_IMAGE                                                              \
+    "image" /* with a `call_id`, it follows that call's result and is part of it \
+             */
 
 typedef struct {
     const char *type;
@@ -20,27 +23,53 @@ typedef struct {
     const char *fault; /* why a tool call's own arguments were unusable */
     bool is_error;
     Slice opaque; /* JSON that only the dialect which wrote it understands, and wants back */
+    const char *media_type; /* of an image, whose bytes are in `text` */
 } Block;
 typedef ARRAY(Block) Blocks;
 extern const WireType WIRE_BLOCK;
+
+/* Its text is a JSON array of {name, description, input_schema}, offered beside the built-in ones.
+ */
+#define TOPIC_TOOLS "tools"
+#define TOPIC_TODOS "todos"
 
 typedef struct {
     const char *role;
     const char *dialect; /* of the model that wrote it */
     Blocks blocks;
+    /*
+     * If set, it stands until there is another on this topic, and so outlasts a compaction. Of the
+     * system's messages on one topic, only the last is sent.
+     */
+    const char *topic;
+    bool note;      /* in the user's role, but from Outboard */
+    int64_t tokens; /* of the whole conversation up to here, if a provider has counted them */
 } Message;
+typedef ARRAY(Message) Messages;
+#define NOTICE_HEAD "[Notice from Outboard] "
 extern const WireType WIRE_MESSAGE;
 
 Message message_of_text(Arena *arena, const char *role, Slice text);
 /* All blocks of one type, joined. */
 Slice message_text(Arena *arena, const Message *message, const char *block_type);
 
+#define PURPOSE_COMMIT "commit"
+#define PURPOSE_TITLE "title"
+#define PURPOSE_SUMMARY "summary"
+
 /* Either a stored conversation, with the tools; or one aside, without tools or watchers. */
 typedef struct {
     const char *model;
     int64_t head;
-    ARRAY(Message) aside;
+    Messages aside;
+    const char *purpose; /* of an aside */
+    const char *thread;  /* a subagent's run; empty for the session's own conversation */
+    Strings tools;       /* the built-in ones to offer; none stands for all */
+    bool compacted;      /* just now, so it is sent however full it looks */
 } ModelRequest;
+
+/* The conversation has nearly filled the model's window, or has been refused as too long. */
+#define ERR_CONTEXT_OVERFLOW "context_overflow"
 
 #define STOP_END "end"
 #define STOP_CUT "max_tokens"
@@ -52,7 +81,11 @@ typedef struct {
     int64_t output_tokens;
     int64_t cache_read_tokens;
     int64_t cache_write_tokens;
+    int64_t cost_micros; /* in millionths of a dollar; 0 if the model has no price */
 } Usage;
+extern const WireType WIRE_USAGE;
+
+int64_t usage_tokens(const Usage *usage);
 
 typedef struct {
     const char *model;
@@ -63,6 +96,16 @@ typedef struct {
 
 #define MODEL_STREAM "outboard:jobs:model"
 extern const JobType JOB_MODEL_CALL;
+
+/* Makes a shorter conversation to go on from. Its request is a ModelRequest. */
+extern const JobType JOB_MODEL_COMPACT;
+typedef struct {
+    Messages messages; /* from the root on */
+    Slice summary;
+    int64_t tokens_before; /* estimated, as is the next */
+    int64_t tokens_after;
+    Usage usage;
+} Compaction;
 
 #define SCRIPTED_MODEL "scripted/demo"
 

@@ -620,9 +620,11 @@ paths:
                   type: [string, "null"]
                   description: "`anthropic/ID` or `openai/ID`. By default, `OUTBOARD_MODEL`."
                 publish: { $ref: "#/components/schemas/Publish" }
+                budget: { $ref: "#/components/schemas/Budget" }
+                check: { $ref: "#/components/schemas/Check" }
                 title:
                   type: [string, "null"]
-                  description: At most 500 bytes. By default, the first message's first line.
+                  description: At most 500 bytes. By default, a model writes one from the first message.
                 snapshot:
                   type: [string, "null"]
                   description: The id of one whose files and repository it starts with.
@@ -667,6 +669,27 @@ paths:
         - $ref: "#/components/parameters/Id"
       responses:
         "200": { $ref: "#/components/responses/Session" }
+        default: { $ref: "#/components/responses/Problem" }
+    patch:
+      operationId: amendSession
+      summary: Change a session's title, model, budget or check
+      description: What is left out stays. A turn under way goes by it from its next step, but keeps its deadline.
+      parameters:
+        - $ref: "#/components/parameters/Id"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                title: { type: [string, "null"] }
+                model: { type: [string, "null"] }
+                budget: { $ref: "#/components/schemas/Budget" }
+                check: { $ref: "#/components/schemas/Check" }
+      responses:
+        "202": { $ref: "#/components/responses/Accepted" }
         default: { $ref: "#/components/responses/Problem" }
     delete:
       operationId: deleteSession
@@ -750,6 +773,13 @@ paths:
               required: [text]
               properties:
                 text: { type: string, description: At most 512 KiB. }
+                model: { type: [string, "null"], description: For this turn alone. }
+                budget: { $ref: "#/components/schemas/Budget" }
+                steer:
+                  type: [boolean, "null"]
+                  description: >-
+                    Join the turn under way at its next step, if there is one. The run then ends at
+                    once with `{joined_run_id}`, and its budget is not used.
       responses:
         "202": { $ref: "#/components/responses/Accepted" }
         default: { $ref: "#/components/responses/Problem" }
@@ -1867,6 +1897,25 @@ components:
         default: { enum: [allow, ask, deny, null], default: allow }
         read_only: { type: [boolean, "null"], default: false }
         approve_push: { type: [boolean, "null"], default: false }
+    Budget:
+      description: The most that one turn may spend, with its subagents. A message's limits replace the session's.
+      type: [object, "null"]
+      additionalProperties: false
+      properties:
+        steps: { type: [integer, "null"], default: 2000, description: Model calls. }
+        tokens: { type: [integer, "null"] }
+        cost_usd: { type: [number, "null"], description: Only models with a price count. }
+        seconds: { type: [integer, "null"], default: 43200, description: Not counting waits for a person. }
+        repeats: { type: [integer, "null"], default: 8, description: Of the same calls with the same results. }
+    Check:
+      description: A command that Outboard runs on a turn's changes before publishing them. Empty for none.
+      type: [string, object, "null"]
+      required: [command]
+      additionalProperties: false
+      properties:
+        command: { type: string }
+        timeout_s: { type: integer, default: 600, maximum: 3600 }
+        retries: { type: integer, default: 2, maximum: 10, description: How often a failure goes back to the agent. }
     Provider:
       description: By default, that of whichever driver has room.
       enum: [local, vercel, null]
@@ -1976,6 +2025,8 @@ components:
         model: { type: [string, "null"] }
         policy: { $ref: "#/components/schemas/Policy" }
         network: { $ref: "#/components/schemas/Network" }
+        budget: { $ref: "#/components/schemas/Budget" }
+        check: { $ref: "#/components/schemas/Check" }
         sandbox:
           type: object
           required: [state]
@@ -2113,6 +2164,22 @@ components:
         pull_requests: { $ref: "#/components/schemas/PullRequests" }
         branch: { type: string }
         pushed_commit: { type: [string, "null"] }
+        check:
+          type: [object, "null"]
+          description: A turn whose check failed still succeeds, and is published with that result.
+          properties:
+            command: { type: string }
+            tree: { type: string }
+            passed: { type: boolean }
+            ending: { type: string }
+            exit_code: { type: integer }
+            output: { type: string, description: Its end. }
+        spent:
+          type: object
+          properties:
+            steps: { type: integer }
+            tokens: { type: integer }
+            cost_usd: { type: number }
     ExecResult:
       type: object
       required: [stdout, stderr, exit_code]
@@ -2201,7 +2268,15 @@ components:
             - const: secret.withheld
               description: "name, host, port, reason, count, first_at, last_at; on Vercel, message"
             - { const: repo.checked_out, description: "repo, base, commit, branch" }
-            - { const: message.user, description: "text, turn, by" }
+            - { const: session.titled, description: "title" }
+            - { const: session.amended, description: "by, and any of title, model, budget, check" }
+            - { const: message.user, description: "text, turn, by, joined_run_id if it steers" }
+            - { const: todos.updated, description: "todos, each with content and status" }
+            - const: subagent.started
+              description: "call_id, agent, run_id. The subagent's own events come under that run_id."
+            - { const: context.compacted, description: "summary, tokens_before, tokens_after, usage" }
+            - { const: check.started, description: "command, tree" }
+            - { const: check.finished, description: "as an AgentResult's check" }
             - const: message.assistant
               description: "step, model, text, reasoning, stop, usage"
             - const: tool.started

@@ -186,12 +186,10 @@ static const WireField TOOL_FIELDS[] = {
 static const WireType WIRE_TOOL = WIRE_TYPE(ToolRequest, TOOL_FIELDS);
 
 static const WireField TOOL_RESULT_FIELDS[] = {
-    FIELD(ToolResult, output),
-    FIELD(ToolResult, is_error),
-    FIELD(ToolResult, ending),
-    FIELD(ToolResult, exit_code),
+    FIELD(ToolResult, output),    FIELD(ToolResult, is_error), FIELD(ToolResult, ending),
+    FIELD(ToolResult, exit_code), FIELD(ToolResult, image),    FIELD(ToolResult, image_type),
 };
-static const WireType WIRE_TOOL_RESULT = WIRE_TYPE(ToolResult, TOOL_RESULT_FIELDS);
+const WireType WIRE_TOOL_RESULT = WIRE_TYPE(ToolResult, TOOL_RESULT_FIELDS);
 
 const JobType JOB_SANDBOX_TOOL = {"sandbox.tool", SANDBOX_STREAM, &WIRE_TOOL, &WIRE_TOOL_RESULT,
                                   MAX_STARTS};

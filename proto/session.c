@@ -16,6 +16,7 @@ static const WireField CHECKOUT_FIELDS[] = {
     FIELD(Checkout, setup_owed),
     FIELD(Checkout, variables),
     STRUCT_FIELD(Checkout, changes, WIRE_CHANGES),
+    FIELD(Checkout, checked_tree),
     FIELD(Checkout, committed_tree),
     FIELD(Checkout, commit_message),
     FIELD(Checkout, pushed_commit),
@@ -41,6 +42,12 @@ static const WireField SESSION_FIELDS[] = {
     FIELD(SessionState, used_ms),
     FIELD(SessionState, provider),
     FIELD(SessionState, notice),
+    FIELD(SessionState, title),
+    FIELD(SessionState, wants_title),
+    STRUCT_FIELD(SessionState, budget, WIRE_BUDGET),
+    STRUCT_FIELD(SessionState, check, WIRE_CHECK),
+    FIELD(SessionState, standing),
+    STRUCT_FIELD(SessionState, current, WIRE_TURN),
     FIELD(SessionState, builds),
     FIELD(SessionState, exposed),
     FIELD(SessionState, ports),
@@ -51,10 +58,22 @@ static const WireField SESSION_FIELDS[] = {
 const WireType WIRE_SESSION_STATE = WIRE_TYPE(SessionState, SESSION_FIELDS);
 
 static const WireField AGENT_INPUT_FIELDS[] = {
-    FIELD(AgentInput, text, .required = true),
-    FIELD(AgentInput, by),
+    FIELD(AgentInput, text, .required = true),     FIELD(AgentInput, by),
+    ARRAY_FIELD(AgentInput, images, WIRE_BLOCK),   FIELD(AgentInput, model),
+    STRUCT_FIELD(AgentInput, budget, WIRE_BUDGET), FIELD(AgentInput, steers),
 };
 const WireType WIRE_AGENT_INPUT = WIRE_TYPE(AgentInput, AGENT_INPUT_FIELDS);
+
+static const WireField AMEND_INPUT_FIELDS[] = {
+    FIELD(AmendInput, by),
+    FIELD(AmendInput, title),
+    FIELD(AmendInput, model),
+    FIELD(AmendInput, sets_budget),
+    STRUCT_FIELD(AmendInput, budget, WIRE_BUDGET),
+    FIELD(AmendInput, sets_check),
+    STRUCT_FIELD(AmendInput, check, WIRE_CHECK),
+};
+const WireType WIRE_AMEND_INPUT = WIRE_TYPE(AmendInput, AMEND_INPUT_FIELDS);
 
 static const WireField EXEC_INPUT_FIELDS[] = {
     FIELD(ExecInput, command, .required = true),
@@ -115,6 +134,7 @@ void session_take_files(SessionState *session, const SessionState *then) {
     files.pull_request_url = root->pull_request_url;
     files.pull_request_number = root->pull_request_number;
     files.logged_patch = root->logged_patch;
+    files.checked_tree = "";
     *root = files;
     session->exposed |= then->exposed;
     session->sandbox = (SandboxState){

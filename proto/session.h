@@ -6,6 +6,7 @@
 #include "proto/report.h"
 #include "proto/sandbox_state.h"
 #include "proto/session_policy.h"
+#include "proto/turn.h"
 
 #define PUBLISH_NONE "none"
 #define PUBLISH_COMMIT "commit"
@@ -33,6 +34,7 @@ typedef struct {
     bool setup_owed;
     Strings variables; /* that its .outboard/env says it needs */
     Changes changes;
+    const char *checked_tree;   /* the last to pass the check */
     const char *committed_tree; /* of the last commit in the workspace */
     const char *commit_message; /* of that commit */
     const char *pushed_commit;
@@ -63,6 +65,12 @@ typedef struct {
     NetworkPolicy network;
     SessionPolicy policy;
     ARRAY(ReportMark) reports; /* the last that was logged of each recent source */
+    const char *title; /* if it has been changed or generated; the row's own column follows it */
+    bool wants_title;
+    Budget budget;
+    Check check;
+    Strings standing; /* in its conversation, as agent/thread.h says */
+    Turn current;
 } SessionState;
 extern const WireType WIRE_SESSION_STATE;
 
@@ -88,6 +96,7 @@ json_t *session_pull_requests(const SessionState *session);
 #define WORKFLOW_HIBERNATE "hibernate"
 #define WORKFLOW_WAKE "wake"
 #define WORKFLOW_SNAPSHOT "snapshot"
+#define WORKFLOW_AMEND "amend"
 #define WORKFLOW_REWIND "rewind"
 #define WORKFLOW_CONFIGURE "configure"
 #define WORKFLOW_TOOL "tool"
@@ -106,8 +115,24 @@ json_t *session_pull_requests(const SessionState *session);
 typedef struct {
     Slice text;
     const char *by; /* a user's id */
+    Blocks images;
+    const char *model;
+    Budget budget;
+    bool steers; /* it joins the turn under way, if there is one */
 } AgentInput;
 extern const WireType WIRE_AGENT_INPUT;
+
+/* An empty title or model stays as it is. */
+typedef struct {
+    const char *by;
+    const char *title;
+    const char *model;
+    bool sets_budget;
+    Budget budget;
+    bool sets_check;
+    Check check;
+} AmendInput;
+extern const WireType WIRE_AMEND_INPUT;
 
 typedef struct {
     const char *command;

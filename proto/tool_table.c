@@ -60,5 +60,37 @@ const ToolSpec TOOLS[] = {
          {"pattern", PARAM_LINE, REQUIRED, "Such as *.c (at any depth) or src/**/*.{ts,tsx}."},
          {"path", PARAM_LINE, OPTIONAL, "The folder to look in. Default: the workspace."},
      }},
+    {"todo_write",
+     .writes = false,
+     "Keep a list of the steps of a task that has three or more, for yourself and for whoever is "
+     "watching. Each call replaces the whole list. Update it as you finish each step.",
+     {
+         {"todos", PARAM_LIST, REQUIRED, "All the steps, in order.",
+          "{\"type\":\"object\",\"properties\":{\"content\":{\"type\":\"string\"},\"status\":{"
+          "\"type\":\"string\",\"enum\":[\"pending\",\"in_progress\",\"completed\"]}},"
+          "\"required\":[\"content\",\"status\"]}"},
+     },
+     .outside = true},
+    {"ask_user",
+     .writes = false,
+     "Ask the person who gave you the task, and wait for the answer, which may take days. Only for "
+     "what you cannot find out, and where a wrong guess would waste the work or do harm.",
+     {
+         {"question", PARAM_LINE, REQUIRED, "It must make sense to someone who has not followed."},
+         {"options", PARAM_LIST, OPTIONAL, "Likely answers, the one you would choose first.",
+          "{\"type\":\"string\"}"},
+     },
+     .outside = true},
+    {"task",
+     .writes = false,
+     "Hand a piece of work to a subagent, and get its report. It knows nothing of this "
+     "conversation, "
+     "and what it reads does not fill yours. Several explorers in one reply work side by side.",
+     {
+         {"agent", PARAM_LINE, REQUIRED,
+          "explorer, which searches and reads; or executor, which may also edit and run commands."},
+         {"prompt", PARAM_LINE, REQUIRED, "The whole task, and what to report."},
+     },
+     .outside = true},
 };
 const size_t TOOL_COUNT = COUNT_OF(TOOLS);

@@ -2,35 +2,59 @@
 
 #include "proto/sandbox_jobs.h"
 
-const ToolSpec *tool_find(const char *name, Error *err) {
-    SCOPED(Buf) names = {0};
-    for (size_t i = 0; i < TOOL_COUNT; i++) {
-        if (text_equal(TOOLS[i].name, name)) {
-            return &TOOLS[i];
-        }
-        buf_printf(&names, "%s%s", i ? ", " : "", TOOLS[i].name);
+static bool is_offered(Strings names, const ToolSpec *tool) {
+    bool offered = names.count == 0;
+    EACH (name, names) {
+        offered |= text_equal(*name, tool->name);
     }
-    fail(err, ERR_NOT_FOUND, "unknown tool \"%.100s\"; the tools are %s", name, buf_text(&names));
+    return offered;
+}
+
+const ToolSpec *tool_find(Strings names, const char *name, Error *err) {
+    SCOPED(Buf) known = {0};
+    for (const ToolSpec *tool = TOOLS; tool < TOOLS + TOOL_COUNT; tool++) {
+        if (!is_offered(names, tool)) {
+            continue;
+        }
+        if (text_equal(tool->name, name)) {
+            return tool;
+        }
+        buf_printf(&known, "%s%s", known.len ? ", " : "", tool->name);
+    }
+    fail(err, ERR_NOT_FOUND, "unknown tool \"%.100s\"; the tools are %s", name, buf_text(&known));
     return NULL;
 }
 
-static const char *schema_type(ParamType type) {
-    return type == PARAM_COUNT ? "integer" : type == PARAM_FLAG ? "boolean" : "string";
-}
-
-json_t *tool_schema(const ToolSpec *tool) {
+static json_t *schema_of(const ToolSpec *tool) {
+    static const char *const TYPES[] = {
+        [PARAM_LINE] = "string",  [PARAM_CONTENT] = "string", [PARAM_COUNT] = "integer",
+        [PARAM_FLAG] = "boolean", [PARAM_LIST] = "array",
+    };
     json_t *properties = json_object();
     json_t *required = json_array();
     for (const ToolParam *param = tool->params; param->name; param++) {
+        json_t *items = param->items ? json_parse(slice_of(param->items), IGNORE_ERROR) : NULL;
         json_object_set_new(properties, param->name,
-                            json_pack("{ss ss}", "type", schema_type(param->type), "description",
-                                      param->description));
+                            json_pack("{ss ss so*}", "type", TYPES[param->type], "description",
+                                      param->description, "items", items));
         if (param->required) {
             json_array_append_new(required, json_string(param->name));
         }
     }
     return json_pack("{ss so so}", "type", "object", "properties", properties, "required",
                      required);
+}
+
+json_t *tools_describe(Strings names) {
+    json_t *list = json_array();
+    for (const ToolSpec *tool = TOOLS; tool < TOOLS + TOOL_COUNT; tool++) {
+        if (is_offered(names, tool)) {
+            json_array_append_new(list,
+                                  json_pack("{ss ss so}", "name", tool->name, "description",
+                                            tool->description, "input_schema", schema_of(tool)));
+        }
+    }
+    return list;
 }
 
 static void mend(const ToolParam *param, json_t *arguments) {
@@ -47,6 +71,8 @@ static void mend(const ToolParam *param, json_t *arguments) {
     } else if (param->type == PARAM_FLAG &&
                (slice_is_any_case(text, "true") || slice_is_any_case(text, "false"))) {
         json_object_set_new(arguments, param->name, json_boolean(slice_is_any_case(text, "true")));
+    } else if (param->type == PARAM_LIST && slice_starts_with(text, S("["))) {
+        json_object_set_new(arguments, param->name, json_parse_repairing(text, IGNORE_ERROR));
     }
 }
 
@@ -60,6 +86,9 @@ static bool check(const ToolParam *param, const json_t *value, Error *err) {
     }
     if (param->type == PARAM_FLAG) {
         return json_is_boolean(value) || fail(err, ERR_INVALID, "must be true or false");
+    }
+    if (param->type == PARAM_LIST) {
+        return json_is_array(value) || fail(err, ERR_INVALID, "must be a list");
     }
     if (!json_is_string(value)) {
         return fail(err, ERR_INVALID, "must be a string");

@@ -1,4 +1,5 @@
-/* The tools as a model sees them. The scheduler offers and checks them; the driver runs them. */
+/* The tools as a model sees them. The scheduler offers and checks them, and the driver runs most.
+ */
 #pragma once
 
 #include "common/base/json.h"
@@ -11,6 +12,7 @@ typedef enum {
     PARAM_CONTENT, /* any string */
     PARAM_COUNT,   /* a whole number, not negative */
     PARAM_FLAG,
+    PARAM_LIST, /* whose items the tool checks for itself */
 } ParamType;
 
 typedef struct {
@@ -18,6 +20,7 @@ typedef struct {
     ParamType type;
     bool required;
     const char *description;
+    const char *items; /* the JSON Schema of a list's */
 } ToolParam;
 
 typedef struct {
@@ -25,17 +28,19 @@ typedef struct {
     bool writes; /* to the workspace, so it needs the lease */
     const char *description;
     ToolParam params[TOOL_PARAMS_MAX]; /* ends at the first without a name */
+    bool outside;                      /* of the sandbox, so only an agent can call it */
 } ToolSpec;
 
 extern const ToolSpec TOOLS[];
 extern const size_t TOOL_COUNT;
 
+/* Here `names` are those that are on offer, and none stands for all. */
 /* NULL if there is none, with a message that lists those there are. */
-const ToolSpec *tool_find(const char *name, Error *err);
-/* The JSON Schema of its arguments. */
-json_t *tool_schema(const ToolSpec *tool);
+const ToolSpec *tool_find(Strings names, const char *name, Error *err);
+/* A list of {name, description, input_schema}. */
+json_t *tools_describe(Strings names);
 /*
  * Checks an object of arguments, with messages meant for the model. Mends what is harmless in
- * place: a number or flag written as a string, and null or "" for an option left out.
+ * place: a number, flag or list written as a string, and null or "" for an option left out.
  */
 bool tool_check_arguments(const ToolSpec *tool, json_t *arguments, Error *err);

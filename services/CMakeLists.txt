@@ -7,9 +7,8 @@ function(outboard_program folder name)
 endfunction()
 
 outboard_program(scheduler outboard-scheduler)
-file(GLOB scripts CONFIGURE_DEPENDS scheduler/workflows/scripts/*.sh)
+file(GLOB scripts CONFIGURE_DEPENDS scheduler/workflows/scripts/*.sh scheduler/agent/*.md)
 embed_files(outboard_scheduler SCHEDULER_ASSETS ${scripts}
-  services/scheduler/agent/system_prompt.md
   services/scheduler/models/scripted/demo_script.json
   services/scheduler/store/commit.sql)
 

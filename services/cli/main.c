@@ -19,7 +19,7 @@ typedef struct {
 static const Verb VERBS[] = {
     {"demo", command_demo, "", 0, "", "Have an agent fix a sample repository; needs no key"},
     {"run", command_run, " PROMPT", ANY_NUMBER,
-     "--repo --base --publish --model --policy --session --data-dir",
+     "--repo --base --check --publish --model --policy --session --data-dir",
      "Run an agent and watch it; a PROMPT of - is read from stdin"},
     {"diff", command_diff, " SESSION", 1, "--data-dir", "Print a session's patch, for `git apply`"},
     {"cancel", command_cancel, " RUN", 1, "--data-dir", "Stop a run"},

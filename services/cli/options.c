@@ -14,6 +14,8 @@ static const Option OPTIONS[] = {
     {"--base", offsetof(Options, base), "BRANCH", "where to start; default: the repository's own"},
     {"--publish", offsetof(Options, publish), "MODE", "none (default), commit, push or pr"},
     {"--model", offsetof(Options, model), "MODEL", "anthropic/ID or openai/ID"},
+    {"--check", offsetof(Options, check), "COMMAND",
+     "is run on the changes before they are published"},
     {"--session", offsetof(Options, session), "ID", "an earlier session"},
     {"--policy", offsetof(Options, policy), "FILE", "what the agent may do, in YAML or JSON"},
     {"--log", offsetof(Options, log), "ID", "only this session's log, or admin"},

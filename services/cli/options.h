@@ -15,6 +15,7 @@ typedef struct {
     const char *base;
     const char *model;
     const char *publish;
+    const char *check;
     const char *session;
     const char *name;
     const char *from;

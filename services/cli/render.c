@@ -30,14 +30,45 @@ static void on_message(Renderer *renderer, const json_t *data) {
     buf_clear(&renderer->streamed);
 }
 
-static void on_tool_started(Renderer *renderer, const json_t *data) {
+static void show_call(const json_t *data, bool nested) {
     Slice subject = S("");
-    EACH (name, STRINGS("arguments.path", "arguments.pattern", "arguments.command")) {
+    EACH (name, STRINGS("arguments.path", "arguments.pattern", "arguments.command",
+                        "arguments.prompt", "arguments.url", "arguments.name")) {
         subject = json_at(data, *name) ? json_slice_at(data, *name) : subject;
     }
     Slice shown = utf8_head(slice_first_line(subject), SUBJECT_MAX_BYTES);
-    show_line(BOLD, "▸ %s %.*s%s", json_text_at(data, "tool"), SLICE_ARG(shown),
+    show_line(nested ? FAINT : BOLD, "%s▸ %s %.*s%s", nested ? "  " : "",
+              json_text_at(data, "tool"), SLICE_ARG(shown),
               shown.len < slice_trim(subject).len ? " …" : "");
+}
+
+static void on_tool_started(Renderer *renderer, const json_t *data) {
+    show_call(data, false);
+}
+
+static void on_todos(Renderer *renderer, const json_t *data) {
+    const json_t *todos = json_at(data, "todos");
+    for (size_t i = 0; i < json_array_size(todos); i++) {
+        const json_t *todo = json_array_get(todos, i);
+        const char *status = json_text_at(todo, "status");
+        bool done = text_equal(status, "completed");
+        show_line(done ? FAINT : PLAIN, "  [%c] %s",
+                  done                            ? 'x'
+                  : text_equal(status, "pending") ? ' '
+                                                  : '>',
+                  json_text_at(todo, "content"));
+    }
+}
+
+static void on_compaction(Renderer *renderer, const json_t *data) {
+    show_line(FAINT, "Shortened the conversation from about %d tokens to %d",
+              (int)json_int_at(data, "tokens_before"), (int)json_int_at(data, "tokens_after"));
+}
+
+static void on_check(Renderer *renderer, const json_t *data) {
+    bool passed = json_is_true(json_at(data, "passed"));
+    show_line(passed ? GOOD : BAD, "Check %s: %s", passed ? "passed" : "failed",
+              json_text_at(data, "command"));
 }
 
 static void on_tool_output(Renderer *renderer, const json_t *data) {
@@ -130,7 +161,11 @@ void render_question(const json_t *question) {
         show_line(BOLD, "May the agent call %s?", json_text_at(question, "tool"));
         show(PLAIN, json_dump_in(&arena, json_at(question, "arguments")));
     } else {
-        show(PLAIN, json_dump_in(&arena, question));
+        const json_t *options = json_at(question, "options");
+        show_line(BOLD, "%s", json_text_at(question, "question"));
+        for (size_t i = 0; i < json_array_size(options); i++) {
+            show_line(PLAIN, "  - %s", json_text_at(json_array_get(options, i), ""));
+        }
     }
     show_line(BOLD, "To answer: outboard answer %s %s %s", json_text_at(question, "run_id"),
               json_text_at(question, "id"),
@@ -153,6 +188,9 @@ void render_event(Renderer *renderer, const char *type, const json_t *data) {
         {"tool.finished", on_tool_finished},
         {"question.asked", on_question},
         {"question.answered", on_answer},
+        {"todos.updated", on_todos},
+        {"context.compacted", on_compaction},
+        {"check.finished", on_check},
         {"step.retrying", on_retry},
         {"repo.checked_out", on_checkout},
         {"exec.output", on_exec_output},
@@ -168,5 +206,15 @@ void render_event(Renderer *renderer, const char *type, const json_t *data) {
         if (text_equal(RENDERERS[i].type, type)) {
             RENDERERS[i].render(renderer, data);
         }
+    }
+}
+
+void render_child_event(const char *type, const json_t *data) {
+    if (text_equal(type, "tool.started")) {
+        show_call(data, true);
+    } else if (text_equal(type, "exec.output")) {
+        on_exec_output(NULL, data);
+    } else if (text_equal(type, "question.asked")) {
+        render_question(data);
     }
 }

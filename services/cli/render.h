@@ -12,3 +12,5 @@ void renderer_free(Renderer *renderer);
 void render_event(Renderer *renderer, const char *type, const json_t *data);
 /* One of a run's `waiting_on`, and how to answer it. */
 void render_question(const json_t *question);
+/* Of a subagent's events, and the live output of scripts, which come under the ids of children. */
+void render_child_event(const char *type, const json_t *data);

@@ -51,9 +51,10 @@ json_t *turn_session(Client *client, const Options *options, Error *err) {
     }
     if (!options->session) {
         return client_json(client, "/v1/sessions",
-                           json_pack("{so* so* so* so* so*}", "repo", given(options->repo), "base",
-                                     given(options->base), "model", given(options->model),
-                                     "publish", given(options->publish), "policy", policy),
+                           json_pack("{so* so* so* so* so* so*}", "check", given(options->check),
+                                     "repo", given(options->repo), "base", given(options->base),
+                                     "model", given(options->model), "publish",
+                                     given(options->publish), "policy", policy),
                            err);
     }
     if (!slice_is_word(slice_of(options->session), "_")) {
@@ -68,12 +69,15 @@ static bool on_event(void *arg, const SseEvent *frame, Error *err) {
     Follower *follower = arg;
     OWNED(json_t) event = json_parse(frame->data, err);
     follower->seq = max_int(follower->seq, json_int_at(event, "seq"));
-    /* The live output of a set-up script comes under the id of a child. */
     Slice run = json_slice_at(event, "run_id");
     if (!slice_is(slice_split(&run, '-'), follower->run)) {
         return event != NULL;
     }
     const char *type = json_text_at(event, "type");
+    if (run.len) {
+        render_child_event(type, json_at(event, "data"));
+        return true;
+    }
     render_event(&follower->renderer, type, json_at(event, "data"));
     if (text_equal(type, "run.finished")) {
         follower->ending = json_incref(json_at(event, "data"));
@@ -115,11 +119,11 @@ static bool interrupt(Client *client, const char *run, Error *err) {
     return ended && fail(err, ERR_CANCELLED, "the run was cancelled");
 }
 
-bool turn_run(Client *client, const json_t *session, Slice prompt, Error *err) {
+bool turn_run(Client *client, const json_t *session, Slice prompt, const char *model, Error *err) {
     const char *id = json_text_at(session, "id");
     OWNED(json_t) accepted =
         client_json(client, arena_printf(&client->arena, "/v1/sessions/%s/messages", id),
-                    json_pack("{so}", "text", json_text(prompt)), err);
+                    json_pack("{so so*}", "text", json_text(prompt), "model", given(model)), err);
     return accepted && turn_follow(client, id, json_int_at(session, "last_seq"),
                                    json_text_at(accepted, "run_id"), err);
 }

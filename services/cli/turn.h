@@ -11,6 +11,6 @@ json_t *turn_session(Client *client, const Options *options, Error *err);
  * Sends the prompt and shows the run live, resuming if the connection drops. Fails unless the
  * run succeeds. On Ctrl-C, cancels the run if its stack is about to stop, and else leaves it.
  */
-bool turn_run(Client *client, const json_t *session, Slice prompt, Error *err);
+bool turn_run(Client *client, const json_t *session, Slice prompt, const char *model, Error *err);
 /* The same, for any run that was begun after the session's event `after`. */
 bool turn_follow(Client *client, const char *session, int64_t after, const char *run, Error *err);

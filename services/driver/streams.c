@@ -92,8 +92,12 @@ static bool open_terminal(const Opening *opening, Error *err) {
     strings_extend(opening->arena, &request.argv, STRINGS("/usr/bin/env", TERMINAL_SETTINGS));
     dialer_add_preview_variables(opening->driver, asked->session, asked->ports, opening->arena,
                                  &request.argv);
-    strings_add(opening->arena, &request.argv, "/bin/bash");
     OWNED(Sandbox) sandbox = use_sandbox(opening, err);
+    /* Nothing redacts a terminal, or records that it has seen a value. */
+    if (sandbox && sandbox->gate->keyring) {
+        keyring_add_variables(sandbox->gate->keyring, false, opening->arena, &request.argv);
+    }
+    strings_add(opening->arena, &request.argv, "/bin/bash");
     return sandbox && attach(opening, sandbox, request, err);
 }
 

@@ -30,10 +30,14 @@ static bool perform(Visit *visit, VisitWork *work, const void *request, void *re
     if (!keyring || !configure_sandbox(visit->sandbox, job, keyring, NULL, err)) {
         return false;
     }
-    visit->keyring = keyring;
+    /* The sweeper resends a cancellation without any. */
+    Keyring *known = visit->sandbox->gate->keyring;
+    OWNED(Keyring) newest =
+        keyring_share(known && known->version > keyring->version ? known : keyring);
+    visit->keyring = newest;
     bool done = work(visit, request, result, err);
     if (!done) {
-        redact_error(keyring->redactor, err);
+        redact_error(newest->redactor, err);
     }
     visit->keyring = NULL;
     return done;

@@ -2,7 +2,7 @@
 #include "proto/census.h"
 #include "services/scheduler/audit/admin_log.h"
 #include "services/scheduler/audit/deletion.h"
-#include "services/scheduler/models/caller.h"
+#include "services/scheduler/models/compaction/compact.h"
 #include "services/scheduler/operators/control.h"
 #include "services/scheduler/placement/job.h"
 #include "services/scheduler/placement/placer.h"
@@ -36,6 +36,7 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
     Placer placer = {settings, database, queue};
     JobHandler handlers[] = {
         {&JOB_MODEL_CALL, model_call, &caller},
+        {&JOB_MODEL_COMPACT, model_compact, &caller},
         {&JOB_SANDBOX_PLACE, placer_await, &placer},
         {&JOB_TEMPLATE_FIND, template_find, database},
     };

@@ -53,7 +53,8 @@ SYSTEM_TEST(metrics, every_process_counts_its_work_and_is_found_after_a_restart)
     stack_up(model_start(STRINGS("OUTBOARD_DRIVER_CAPACITY=5")), NOTHING);
     EXPECT_SAMPLE("driver-1", "outboard_sandboxes_running", 0);
     sh("git init -q -b main repo && git -C repo commit -q --allow-empty -m first");
-    const char *session = session_new(fmt("{\"repo\": \"%s/repo\"}", scratch()));
+    const char *session =
+        session_new(fmt("{\"title\": \"Given\", \"repo\": \"%s/repo\"}", scratch()));
     exec_ok(session, "true");
     exec_ok(session, "true");
     model_says("Hello");

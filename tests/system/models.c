@@ -4,7 +4,7 @@
 #include <string.h>
 
 static const char *session_with(const char *model) {
-    return session_new(fmt("{\"model\": \"%s\"}", model));
+    return session_new(fmt("{\"title\": \"Given\", \"model\": \"%s\"}", model));
 }
 
 static json_t *from_end(const json_t *list, size_t back) {
@@ -188,7 +188,7 @@ SYSTEM_TEST(models, outboard_run_shows_the_turn_and_exits_with_its_outcome) {
     EXPECT_HAS(good.out, "as asked.");
     cr_expect(!strchr(good.out, '\x1b'), "the model's text steers the terminal");
 
-    model_replies("{'error': {'status': 400, 'message': 'prompt is too long: 9 tokens'}}");
+    model_window(9);
     Ran bad = outboard_run("Say much");
     cr_expect(bad.status == 1, "%s", bad.out);
     EXPECT_HAS(bad.out, "context window");

@@ -89,7 +89,7 @@ static bool play(const Settings *settings, const char *repo, const char *lack, E
     }
     show_line(BOLD, "\n> %s\n", PROMPT);
     const char *id = json_text_at(session, "id");
-    return turn_run(&client, session, S(PROMPT), err) && show_diff(&client, id, err) &&
+    return turn_run(&client, session, S(PROMPT), NULL, err) && show_diff(&client, id, err) &&
            verify(&client, id, err);
 }
 

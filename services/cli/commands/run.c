@@ -43,9 +43,9 @@ bool client_open_for_repo(Client *client, Invocation *invocation, const char **r
 bool command_run(Invocation *invocation, Error *err) {
     Options *options = &invocation->options;
     if (options->session &&
-        (options->repo || options->base || options->model || options->publish || options->policy)) {
+        (options->repo || options->base || options->check || options->publish || options->policy)) {
         return fail(err, ERR_USAGE,
-                    "a session keeps the repo, base, model, publish and policy that it has");
+                    "a session keeps the repo, base, check, publish and policy that it has");
     }
     SCOPED(Buf) prompt = {0};
     SCOPED(Client) client = {0};
@@ -58,7 +58,8 @@ bool command_run(Invocation *invocation, Error *err) {
         return false;
     }
     const char *id = json_text_at(session, "id");
-    bool succeeded = turn_run(&client, session, buf_slice(&prompt), err);
+    bool succeeded = turn_run(&client, session, buf_slice(&prompt),
+                              options->session ? options->model : NULL, err);
     const char *where =
         options->data_dir ? arena_printf(&client.arena, " --data-dir %s", options->data_dir) : "";
     show_line(FAINT, "\nThe patch: outboard diff %s%s", id, where);

@@ -45,7 +45,7 @@ static bool work(Visit *visit, const void *job_request, void *job_result, Error 
 
 bool tool_run(Job *job, const void *job_request, void *result, Error *err) {
     const ToolRequest *request = job_request;
-    const ToolSpec *spec = tool_find(request->tool, IGNORE_ERROR);
+    const ToolSpec *spec = tool_find((Strings){0}, request->tool, IGNORE_ERROR);
     if (spec && spec->writes) {
         return visit_writing(job, &request->sandbox, &JOB_SANDBOX_TOOL, work, request, result, err);
     }

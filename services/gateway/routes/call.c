@@ -66,6 +66,13 @@ static bool take_int(Call *call, bool whole, int64_t number, Range range, int64_
     return true;
 }
 
+bool call_flag(Call *call, const char *field, bool *out) {
+    const json_t *value = json_object_get(call->body, field);
+    *out = json_is_boolean(value) ? json_is_true(value) : *out;
+    return !value || json_is_null(value) || json_is_boolean(value) ||
+           fail(&call->err, ERR_INVALID, "must be true or false") || call_refuse(call, field);
+}
+
 bool call_int(Call *call, const char *field, Range range, int64_t *out) {
     const json_t *value = json_object_get(call->body, field);
     return !value || json_is_null(value) ||

@@ -64,6 +64,7 @@ typedef struct {
 } Range;
 
 /* These leave `*out` alone if the value is absent. */
+bool call_flag(Call *call, const char *field, bool *out);
 bool call_int(Call *call, const char *field, Range range, int64_t *out);
 bool call_query_int(Call *call, const char *name, Range range, int64_t *out);
 bool call_query_flag(Call *call, const char *name, bool *out);

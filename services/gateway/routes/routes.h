@@ -7,7 +7,7 @@
 void routes_handle(HttpRequest *request, void *gateway);
 
 Handler get_health, get_readiness, get_metrics, get_openapi;
-Handler post_session, get_sessions, get_session, post_fork;
+Handler post_session, patch_session, get_sessions, get_session, post_fork;
 Handler post_message, post_exec, post_archive;
 Handler post_wake, post_hibernate, post_snapshot, post_rewind;
 Handler put_network;

@@ -78,13 +78,6 @@ static bool read_list(Call *call, const char *field, Tidy *tidy, bool allowed, S
     return !fault || fail(&call->err, ERR_INVALID, "%s", fault) || call_refuse(call, field);
 }
 
-static bool read_flag(Call *call, const char *field, bool *out) {
-    const json_t *value = json_at(call->body, field);
-    *out = json_is_boolean(value) ? json_is_true(value) : *out;
-    return !value || json_is_null(value) || json_is_boolean(value) ||
-           fail(&call->err, ERR_INVALID, "must be true or false") || call_refuse(call, field);
-}
-
 bool call_secret_rules(Call *call, Secret *out) {
     bool sensitive = true;
     if (!call_string(call, "delivery", false, ID_MAX_BYTES, &out->delivery)) {
@@ -100,8 +93,8 @@ bool call_secret_rules(Call *call, Secret *out) {
         !read_list(call, "paths", tidy_path, brokered, &out->paths) ||
         !read_list(call, "methods", tidy_method, brokered, &out->methods) ||
         !read_list(call, "places", tidy_place, brokered, &out->places) ||
-        !read_flag(call, "allow_unscrubbed", &out->allow_unscrubbed) ||
-        !read_flag(call, "sensitive", &sensitive)) {
+        !call_flag(call, "allow_unscrubbed", &out->allow_unscrubbed) ||
+        !call_flag(call, "sensitive", &sensitive)) {
         return false;
     }
     if (brokered && out->hosts.count == 0) {

@@ -2,9 +2,9 @@
 #include "proto/repo.h"
 #include "services/gateway/auth/access.h"
 #include "services/gateway/routes/routes.h"
+#include "services/gateway/routes/terms.h"
 
 #define NAME_MAX_BYTES (4 * KIB)
-#define TITLE_MAX_BYTES 500
 
 static json_t *session_json(const StoredSession *session) {
     const SessionState *state = session->state;
@@ -27,6 +27,8 @@ static json_t *session_json(const StoredSession *session) {
         {"publish", json_string(state->publish)},
         {"model", json_text_or_null(state->model)},
         {"policy", session_policy_json(&state->policy)},
+        {"budget", budget_json(&state->budget)},
+        {"check", check_describe(&state->check)},
         {"sandbox", JSON_FROM(sandbox)},
         {"network", network_policy_json(&state->network)},
         {"pull_requests", session_pull_requests(state)},
@@ -81,17 +83,6 @@ static bool read_publish(Call *call, const Checkout *root, const char **out) {
     return true;
 }
 
-static bool read_model(Call *call, const char **out) {
-    if (!call_string(call, "model", false, NAME_MAX_BYTES, out)) {
-        return false;
-    }
-    if (!**out) {
-        *out = call->gateway->settings->model;
-        return true;
-    }
-    return model_name_check(slice_of(*out), &call->err) || call_refuse(call, "model");
-}
-
 static bool respond_session(Call *call, const char *id, int status) {
     StoredSession session;
     if (!session_select(call->gateway->database, id, call->arena, &session, &call->err)) {
@@ -108,9 +99,13 @@ static bool create(Call *call, SessionState *state, Origin origin) {
         call->field = error_is(&call->err, ERR_REPO_DENIED) ? "repo" : NULL;
         return false;
     }
-    if (!call_string(call, "title", false, TITLE_MAX_BYTES, &title) ||
-        !call_session_policy(call, state) || !check_publishing(call, state) ||
-        !call_creation(call, "ses", &creation) ||
+    if (!call_string(call, "title", false, TITLE_MAX_BYTES, &title)) {
+        return false;
+    }
+    state->wants_title = !*title;
+    if (!call_model(call, &state->model) || !call_budget(call, &state->budget) ||
+        !call_check(call, state, &state->check) || !call_session_policy(call, state) ||
+        !check_publishing(call, state) || !call_creation(call, "ses", &creation) ||
         !session_insert(call->gateway->database, &creation, title, state, origin, &call->err)) {
         return false;
     }
@@ -164,12 +159,11 @@ static bool read_snapshot(Call *call, SessionState *state, Origin *out) {
 
 bool post_session(Call *call) {
     Checkout root = {0};
-    SessionState state = {.checkouts = {&root, 1}};
+    SessionState state = {call->gateway->settings->model, .checkouts = {&root, 1}};
     Origin origin = {0};
     return read_checkout(call, &root) && read_snapshot(call, &state, &origin) &&
-           read_publish(call, &root, &state.publish) && read_model(call, &state.model) &&
-           call_provider(call, &state.provider) && call_network(call, &state.network) &&
-           create(call, &state, origin);
+           read_publish(call, &root, &state.publish) && call_provider(call, &state.provider) &&
+           call_network(call, &state.network) && create(call, &state, origin);
 }
 
 bool post_fork(Call *call) {
@@ -182,15 +176,15 @@ bool post_fork(Call *call) {
     SessionState state = {source.state->model, source.state->publish, .checkouts = {&root, 1}};
     state.policy = source.state->policy;
     state.network = source.state->network;
+    state.budget = source.state->budget;
+    state.check = source.state->check;
     StoredSnapshot checkpoint;
     const SessionState *then =
         call_int(call, "turn", (Range){1, INT32_MAX}, &turn) && find_turn(call, turn, &checkpoint)
             ? take_files(call, &checkpoint, &state)
             : NULL;
-    if (!then ||
-        (json_is_string(json_at(call->body, "model")) && !read_model(call, &state.model)) ||
-        (json_is_string(json_at(call->body, "publish")) &&
-         !read_publish(call, &root, &state.publish))) {
+    if (!then || (json_is_string(json_at(call->body, "publish")) &&
+                  !read_publish(call, &root, &state.publish))) {
         return false;
     }
     state.head = state.message_count = then->head;

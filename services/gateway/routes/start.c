@@ -6,6 +6,7 @@
 #include "proto/tools.h"
 #include "services/gateway/routes/redaction.h"
 #include "services/gateway/routes/routes.h"
+#include "services/gateway/routes/terms.h"
 
 #define FIRST_TITLE_MAX_BYTES 100
 
@@ -34,6 +35,8 @@ bool accept_run(Call *call, const NewRun *run) {
 bool post_message(Call *call) {
     AgentInput input = {.by = call->caller.user};
     if (!call_text(call, "text", true, PROMPT_MAX_BYTES, &input.text) ||
+        !call_model(call, &input.model) || !call_budget(call, &input.budget) ||
+        !call_flag(call, "steer", &input.steers) ||
         !call_redact(call, call->id, &input.text, NULL)) {
         return false;
     }
@@ -89,8 +92,8 @@ bool post_tool(Call *call) {
     if (!call_string(call, "tool", true, ID_MAX_BYTES, &input.tool)) {
         return false;
     }
-    const ToolSpec *tool = tool_find(input.tool, &call->err);
-    if (!tool) {
+    const ToolSpec *tool = tool_find((Strings){0}, input.tool, &call->err);
+    if (!tool || (tool->outside && !fail(&call->err, ERR_INVALID, "does not run in a sandbox"))) {
         return call_refuse(call, "tool");
     }
     json_t *arguments = json_at(call->body, "arguments");

@@ -13,7 +13,7 @@
     "), made AS ("                                                                   \
     "  INSERT INTO runs (session_id, id, workflow, input)"                           \
     "  SELECT session_id, 'run_' || left(md5(gen_random_uuid()::text), 20),"         \
-    "    'configure', '' FROM busy"                                                  \
+    "    '" WORKFLOW_CONFIGURE "', '' FROM busy"                                     \
     "  WHERE coalesce(session_id = $3, true) AND EXISTS (SELECT FROM changed)"       \
     "  RETURNING session_id, id"                                                     \
     "), asked AS ("                                                                  \

@@ -1,170 +1,197 @@
 #include "services/scheduler/agent/calls.h"
 
-#include "proto/tools.h"
+#include "common/base/map.h"
 #include "services/scheduler/agent/ruling.h"
+#include "services/scheduler/agent/tools/tool.h"
 #include "services/scheduler/workflows/workspace.h"
 
-/* An event wraps the arguments in more levels, and must stay within what its readers parse. */
-#define SHOWN_ARGUMENTS_MAX_DEPTH (JSON_MAX_DEPTH / 2)
+#define APPROVAL "tool_approval"
 #define ERR_DENIED "denied"
 
 static const WireField FIELDS[] = {
-    ARRAY_FIELD(CallQueue, waiting, WIRE_BLOCK),
+    ARRAY_FIELD(CallQueue, waiting, WIRE_AGENT_CALL),
     FIELD(CallQueue, announced),
-    FIELD(CallQueue, approved),
+    FIELD(CallQueue, needs_sandbox),
+    FIELD(CallQueue, restarts),
+    FIELD(CallQueue, hash),
 };
 const WireType WIRE_CALL_QUEUE = WIRE_TYPE(CallQueue, FIELDS);
 
 bool calls_enqueue(Flow *flow, CallQueue *queue, const Message *message) {
     EACH (block, message->blocks) {
         if (text_equal(block->type, BLOCK_TOOL_CALL)) {
-            Block call = *block;
-            call.opaque = S("");
-            *ARRAY_PUSH(flow->arena, &queue->waiting) = call;
+            *ARRAY_PUSH(flow->arena, &queue->waiting) = (AgentCall){*block};
         }
     }
     return queue->waiting.count > 0;
 }
 
-static json_t *arguments_of(const Block *call) {
-    json_t *arguments = json_parse(call->text, IGNORE_ERROR);
-    return arguments ? arguments : json_object();
+static bool is_under_way(const AgentCall *call) {
+    return !call->done && (call->number || !text_empty(call->child));
 }
 
-static json_t *shown_arguments(const Block *call) {
-    OWNED(json_t) arguments = arguments_of(call);
-    return json_depth(arguments) <= SHOWN_ARGUMENTS_MAX_DEPTH
-               ? STEAL(arguments)
-               : json_pack("{so}", "json", json_text(call->text));
-}
-
-static json_t *shown_call(const Block *call) {
-    return json_pack("{ss ss so}", "call_id", call->call_id, "tool", call->tool, "arguments",
-                     shown_arguments(call));
-}
-
-static void announce(Flow *flow, CallQueue *queue) {
-    if (!queue->announced) {
-        flow_event(flow, "tool.started", shown_call(&queue->waiting.items[0]));
-    }
-    queue->announced = true;
-}
-
-static void answer(Flow *flow, CallQueue *queue, const ToolResult *result) {
-    announce(flow, queue);
-    Block *call = &queue->waiting.items[0];
-    Block block = {BLOCK_TOOL_RESULT, result->output, call->call_id, .is_error = result->is_error};
-    flow_message(flow, &(Message){ROLE_USER, .blocks = {&block, 1}});
-    bool exited = text_equal(result->ending, ENDING_EXITED);
-    JsonMember event[] = {
-        {"call_id", json_string(call->call_id)},
-        {"tool", json_string(call->tool)},
-        {"output", json_text(result->output)},
-        {"is_error", json_boolean(result->is_error)},
-        {"ending", json_text_or_null(result->ending)},
-        {"exit_code", exited ? json_integer(result->exit_code) : json_null()},
+static void say_result(Thread thread, const AgentCall *call) {
+    const ToolResult *result = &call->result;
+    const char *id = call->block.call_id;
+    Block blocks[] = {
+        {BLOCK_TOOL_RESULT, result->output, id, .is_error = result->is_error},
+        {BLOCK_IMAGE, result->image, id, .media_type = result->image_type},
     };
-    flow_event(flow, "tool.finished", JSON_FROM(event));
-    ARRAY_REMOVE(&queue->waiting, call);
-    queue->announced = queue->approved = false;
+    if (!text_empty(call->remark)) {
+        SCOPED(Buf) text = {0};
+        buf_add(&text, result->output);
+        buf_printf(&text, "\n[A person approved this call, and said: %s]", call->remark);
+        blocks[0].text = arena_copy(thread.flow->arena, buf_slice(&text));
+    }
+    thread_say(thread, &(Message){ROLE_USER, .blocks = {blocks, result->image.len ? 2 : 1}});
 }
 
-static void answer_error(Flow *flow, CallQueue *queue, const char *message, const char *ending) {
-    Slice output = slice_of(arena_printf(flow->arena, "Error: %s", message));
-    answer(flow, queue, &(ToolResult){output, .is_error = true, .ending = ending});
+static void say_results(Thread thread, CallQueue *queue) {
+    while (queue->waiting.count && queue->waiting.items[0].done) {
+        AgentCall *call = &queue->waiting.items[0];
+        say_result(thread, call);
+        EACH (part, SLICES(slice_of(call->block.tool), call->block.text, call->result.output,
+                           call->result.image)) {
+            queue->hash = (int64_t)(((uint64_t)queue->hash * 31 + hash_bytes(*part)) >> 2 | 1);
+        }
+        ARRAY_REMOVE(&queue->waiting, call);
+    }
 }
 
-static bool start(Flow *flow, const CallQueue *queue, Error *err) {
-    const Block *call = &queue->waiting.items[0];
-    const ToolSpec *tool = tool_find(call->tool, err);
-    if (!tool) {
+static bool check_call(const ToolUse *use, json_t *arguments, Ruling *ruling, Error *err) {
+    const Block *block = &use->call->block;
+    const ToolSpec *tool = tool_find(use->role->tools, block->tool, err);
+    if (!tool || !(text_empty(block->fault) || fail(err, ERR_INVALID, "%s", block->fault)) ||
+        !tool_check_arguments(tool, arguments, err)) {
         return false;
     }
-    if (!text_empty(call->fault)) {
-        return fail(err, ERR_INVALID, "%s", call->fault);
+    bool scripted = json_is_string(json_at(arguments, "command"));
+    *ruling = ruling_on(&use->flow->session->policy, block->tool,
+                        scripted ? json_slice_at(arguments, "command") : (Slice){0});
+    return *ruling != RULING_DENY ||
+           fail(err, ERR_DENIED,
+                "not run, because the session's policy forbids it. Do not look for another way to "
+                "do the same; go on without it, or say what you need");
+}
+
+/* Starts it if its turn has come, after `ahead` that only read. False if the next must wait. */
+static bool try_call(Flow *flow, const AgentRole *role, AgentCall *call, size_t ahead) {
+    OWNED(json_t) arguments = call_arguments(call);
+    ToolUse use = {flow, role, call, arguments};
+    const AgentTool *tool = agent_tool(call->block.tool);
+    Ruling ruling = RULING_ALLOW;
+    Error err;
+    if (!check_call(&use, arguments, &ruling, &err)) {
+        call_fail(flow, call, err.message, error_is(&err, ERR_DENIED) ? ENDING_DENIED : NULL);
+        return true;
     }
-    OWNED(json_t) arguments = arguments_of(call);
-    if (!tool_check_arguments(tool, arguments, err)) {
+    bool asks = ruling == RULING_ASK && !call->approved;
+    bool shares = !asks && tool->shares && tool->shares(&use);
+    if (ahead >= (shares ? CALLS_AT_ONCE : 1)) {
         return false;
     }
-    Slice script = json_is_string(json_at(arguments, "command"))
-                       ? json_slice_at(arguments, "command")
-                       : (Slice){0};
-    Ruling ruling = ruling_on(&flow->session->policy, tool->name, script);
-    if (ruling == RULING_DENY) {
-        return fail(err, ERR_DENIED,
-                    "not run, because the session's policy forbids it. Do not look for another "
-                    "way to do the same; go on without it, or say what you need");
+    call_announce(flow, call);
+    call->shares = shares;
+    if (asks) {
+        call->number = flow_ask_approval(flow, APPROVAL, call_json(call));
+    } else if (!tool->start(&use, &err)) {
+        call_fail(flow, call, err.message, NULL);
     }
-    if (ruling == RULING_ASK && !queue->approved) {
-        flow_ask_approval(flow, "tool_approval", shown_call(call));
-    } else if (!workspace_obeys_policy(flow->session)) {
+    return shares || call->done;
+}
+
+bool calls_proceed(Thread thread, CallQueue *queue, const AgentRole *role) {
+    Flow *flow = thread.flow;
+    queue->needs_sandbox |= queue->waiting.count && !workspace_obeys_policy(flow->session);
+    size_t busy = 0;
+    bool open = !queue->needs_sandbox;
+    EACH (call, queue->waiting) {
+        if (is_under_way(call)) {
+            open &= call->shares;
+        } else if (open && !call->done) {
+            open = try_call(flow, role, call, busy);
+        }
+        busy += is_under_way(call);
+    }
+    say_results(thread, queue);
+    if (queue->needs_sandbox && !busy) {
+        queue->needs_sandbox = false;
         workspace_prepare(flow, S(""));
+        return true;
+    }
+    return queue->waiting.count > 0;
+}
+
+static AgentCall *call_for(CallQueue *queue, const Input *input) {
+    bool numbered = input->kind == INPUT_STEP || input->kind == INPUT_ANSWER;
+    if (queue->announced && queue->waiting.count) {
+        queue->waiting.items[0].announced = true;
+        queue->waiting.items[0].number = numbered ? input->number : 0;
+        queue->announced = false;
+    }
+    EACH (call, queue->waiting) {
+        if (is_under_way(call) &&
+            (numbered ? call->number == input->number
+                      : input->kind == INPUT_CHILD && text_equal(call->child, input->run))) {
+            return call;
+        }
+    }
+    return NULL;
+}
+
+static void take_approval(Flow *flow, AgentCall *call, const Answer *answer) {
+    call->approved = answer->approved;
+    if (answer->approved) {
+        call->remark = arena_text(flow->arena, answer->text);
+        return;
+    }
+    call_fail(flow, call,
+              arena_printf(flow->arena, "not run: a person rejected it%s%s",
+                           answer->text.len ? ", and said: " : "", answer->text.data),
+              ENDING_DENIED);
+}
+
+static void drop_unstarted(Flow *flow, CallQueue *queue, const char *why) {
+    EACH (call, queue->waiting) {
+        if (!call->done && !is_under_way(call)) {
+            call_fail(flow, call, why, ENDING_CANCELLED);
+        }
+    }
+}
+
+bool calls_take(Flow *flow, CallQueue *queue, const Input *input) {
+    AgentCall *call = call_for(queue, input);
+    if (!call) {
+        return false;
+    }
+    const char *code = input->failure ? input->failure->code : "";
+    call->number = 0;
+    call->child = "";
+    queue->needs_sandbox |= input->kind == INPUT_ANSWER; /* it may have slept meanwhile */
+    if (workspace_had_stopped(flow, input, &queue->restarts)) {
+        queue->needs_sandbox = true;
+        return true;
+    }
+    queue->restarts = input->failure ? queue->restarts : 0;
+    if (input->kind == INPUT_ANSWER && text_equal(input->name, APPROVAL)) {
+        take_approval(flow, call, input->value);
+    } else if (text_equal(code, ERR_CANCELLED)) {
+        call_fail(flow, call, "the run was cancelled before this call finished", ENDING_CANCELLED);
     } else {
-        ToolRequest request = {workspace_target(flow), call->call_id, tool->name,
-                               json_dump_in(flow->arena, arguments)};
-        workspace_step(flow, &JOB_SANDBOX_TOOL, &request, tool->writes);
+        agent_tool(call->block.tool)->take(flow, call, input);
+    }
+    if (text_equal(code, ERR_WORKER_GONE)) {
+        /* They were meant for files that may now be lost. */
+        drop_unstarted(flow, queue, "not run, because the call before it was interrupted");
+        queue->needs_sandbox = true;
     }
     return true;
 }
 
-bool calls_start_next(Flow *flow, CallQueue *queue) {
-    while (queue->waiting.count) {
-        announce(flow, queue);
-        Error err;
-        if (start(flow, queue, &err)) {
-            return true;
-        }
-        answer_error(flow, queue, err.message, error_is(&err, ERR_DENIED) ? ENDING_DENIED : NULL);
+void calls_abandon(Thread thread, CallQueue *queue) {
+    EACH (call, queue->waiting) {
+        call->number = 0; /* a question has been withdrawn */
     }
-    return false;
-}
-
-void calls_take_answer(Flow *flow, CallQueue *queue, const Answer *reply) {
-    const char *remark =
-        reply->text.len ? arena_printf(flow->arena, ", and said: %s", reply->text.data) : "";
-    queue->approved = reply->approved;
-    if (!reply->approved) {
-        answer_error(flow, queue,
-                     arena_printf(flow->arena, "not run: a person rejected it%s", remark),
-                     ENDING_DENIED);
-    } else if (*remark) {
-        workspace_notify(flow, arena_printf(flow->arena, "A person approved your call of %s%s",
-                                            queue->waiting.items[0].tool, remark));
-    }
-}
-
-void calls_take_outcome(Flow *flow, CallQueue *queue, const Input *input) {
-    const Failure *failure = input->failure;
-    if (!failure) {
-        answer(flow, queue, input->value);
-    } else if (text_equal(failure->code, ERR_CANCELLED)) {
-        answer_error(flow, queue, "the run was cancelled before this call finished",
-                     ENDING_CANCELLED);
-    } else if (text_equal(failure->code, ERR_INTERRUPTED)) {
-        answer_error(flow, queue, failure->message, ERR_INTERRUPTED);
-    } else if (text_equal(failure->code, ERR_WORKER_GONE)) {
-        answer_error(flow, queue,
-                     "interrupted: the sandbox's host went away. The call may have had effects",
-                     ERR_INTERRUPTED);
-        calls_abandon(flow, queue); /* they were meant for files that may now be lost */
-    } else if (text_equal(failure->code, ERR_SANDBOX_STOPPED)) {
-        answer_error(flow, queue, "not run, because the sandbox had stopped", ENDING_CANCELLED);
-        flow_pass_failure(flow, input);
-    } else {
-        /* The fault is Outboard's, and nothing that the model could try would mend it. */
-        const char *told =
-            arena_printf(flow->arena, "%s. The call may have had effects.", failure->message);
-        answer_error(flow, queue, told, ERR_INTERRUPTED);
-        flow_pass_failure(flow, input);
-    }
-}
-
-void calls_abandon(Flow *flow, CallQueue *queue) {
-    while (queue->waiting.count) {
-        answer_error(flow, queue,
-                     flow->ending ? "not run, because the turn ended first"
-                                  : "not run, because the call before it was interrupted",
-                     ENDING_CANCELLED);
-    }
+    drop_unstarted(thread.flow, queue, "not run, because the turn ended first");
+    say_results(thread, queue);
 }

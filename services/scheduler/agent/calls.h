@@ -1,28 +1,32 @@
 /*
- * The tool calls of a model's reply, run one at a time and in order. Whatever becomes of a call,
- * it gets a result in the conversation, since providers refuse a history with a call unanswered.
+ * The tool calls of a model's reply. Neighbours that only read run side by side, and any other runs
+ * alone. Whatever becomes of a call, it gets a result in the conversation, in the order of the
+ * calls, since providers refuse a history with one unanswered.
  */
 #pragma once
 
-#include "services/scheduler/engine/workflow.h"
+#include "services/scheduler/agent/call.h"
+#include "services/scheduler/agent/thread.h"
+
+#define CALLS_AT_ONCE 8
 
 typedef struct {
-    Blocks waiting; /* the first is the one under way */
-    bool announced; /* the first has had its tool.started event */
-    bool approved;  /* by a person */
+    ARRAY(AgentCall) waiting; /* for their results to be said */
+    bool announced;           /* the first has been, by a release that ran one at a time */
+    bool needs_sandbox;       /* prepared again, before any more is started */
+    int64_t restarts;
+    int64_t hash; /* of the calls and results that have been said */
 } CallQueue;
 extern const WireType WIRE_CALL_QUEUE;
 
 /* Returns whether the message has any calls. */
 bool calls_enqueue(Flow *flow, CallQueue *queue, const Message *message);
 /*
- * Issues the step of the next call, or asks a person about it, or prepares the sandbox for it;
- * having answered those that cannot run or that the policy denies. False if none is left.
+ * Starts what it can, asks a person, or prepares the sandbox; and answers the calls that cannot run
+ * or that the policy denies. False if none is left.
  */
-bool calls_start_next(Flow *flow, CallQueue *queue);
-/* Follow it by preparing the sandbox, and then with calls_start_next. */
-void calls_take_answer(Flow *flow, CallQueue *queue, const Answer *reply);
-/* Answers the call under way with its step's outcome. May fail the run. */
-void calls_take_outcome(Flow *flow, CallQueue *queue, const Input *input);
+bool calls_proceed(Thread thread, CallQueue *queue, const AgentRole *role);
+/* Returns whether `input` was for one of them. May fail the run. */
+bool calls_take(Flow *flow, CallQueue *queue, const Input *input);
 /* Answers all that are left as not run. */
-void calls_abandon(Flow *flow, CallQueue *queue);
+void calls_abandon(Thread thread, CallQueue *queue);

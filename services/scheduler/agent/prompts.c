@@ -8,14 +8,16 @@
 #include <string.h>
 
 #define SUBJECT_MAX_BYTES 100
+#define TITLE_MAX_BYTES 80
 #define COMMIT_BODY_MAX_BYTES (2 * KIB)
 
 extern const Assets SCHEDULER_ASSETS;
 
-Slice system_prompt(Arena *arena, const SessionState *session, int64_t now_ms) {
+Slice system_prompt(Arena *arena, const AgentRole *role, const SessionState *session,
+                    int64_t now_ms) {
     SCOPED(Buf) prompt = {0};
     Timestamp now = clock_format(now_ms);
-    buf_add(&prompt, asset_get(&SCHEDULER_ASSETS, "system_prompt.md"));
+    buf_add(&prompt, asset_get(&SCHEDULER_ASSETS, role->brief));
     buf_printf(&prompt, "\n# This session\n\nIt began on %.10s. The workspace is %s. ", now.text,
                WORKSPACE_PATH);
     const char *repo = session_root(session)->repo;
@@ -72,13 +74,35 @@ const char *commit_message_from(Arena *arena, const ModelReply *reply, const cha
                         *rest ? "\n" : "");
 }
 
-const char *pull_request_body(Arena *arena, const char *task, const char *report) {
-    SCOPED(Buf) body = {0};
-    buf_printf(&body, "%s\n\n---\n\nWritten by an agent in Outboard, which was asked:\n\n", report);
-    for (Slice rest = slice_of(task); rest.len;) {
+const char *as_code_block(Arena *arena, const char *text) {
+    SCOPED(Buf) block = {0};
+    for (Slice rest = slice_of(text); rest.len;) {
         Slice line = slice_split(&rest, '\n');
-        /* Indented as code, so that nothing in the task renders or mentions anyone. */
-        buf_printf(&body, "    %.*s\n", SLICE_ARG(line));
+        buf_printf(&block, "    %.*s\n", SLICE_ARG(line));
     }
-    return arena_text(arena, slice_trim(buf_slice(&body)));
+    return arena_text(arena, buf_slice(&block));
+}
+
+const char *pull_request_body(Arena *arena, const char *task, const char *report) {
+    const char *body =
+        arena_printf(arena, "%s\n\n---\n\nWritten by an agent in Outboard, which was asked:\n\n%s",
+                     report, as_code_block(arena, task));
+    return arena_text(arena, slice_trim(slice_of(body)));
+}
+
+Message title_request(Arena *arena, const char *task) {
+    const char *text =
+        arena_printf(arena,
+                     "Give the task below a title of at most eight words, in its own language. Do "
+                     "not carry it out. Reply with the title alone.\n\n<task>\n%s\n</task>",
+                     task);
+    return message_of_text(arena, ROLE_USER, slice_of(text));
+}
+
+const char *title_from(Arena *arena, const ModelReply *reply) {
+    Slice line = slice_first_line(unwrap(message_text(arena, &reply->message, BLOCK_TEXT)));
+    while (slice_take_prefix(&line, S("#")) || slice_take_prefix(&line, S("**")) ||
+           slice_take_suffix(&line, S("**")) || slice_take_suffix(&line, S("."))) {
+    }
+    return text_equal(reply->stop, STOP_END) ? excerpt(arena, line, TITLE_MAX_BYTES) : "";
 }

@@ -39,7 +39,7 @@ static const Keys *keys_for(const Courier *courier, const JobType *type) {
     if (type == &JOB_GIT_PUSH) {
         return &courier->github;
     }
-    return type == &JOB_MODEL_CALL ? &courier->vault : NULL;
+    return text_equal(type->stream, MODEL_STREAM) ? &courier->vault : NULL;
 }
 
 Slice courier_seal(const Courier *courier, const Transition *t, const Envelope *job) {

@@ -68,7 +68,7 @@ static void conclude(Transition *t, QueuedRun run, Slice result, Failure failure
     *kept = failure;
     agenda_add(t, parent->id,
                (Input){INPUT_CHILD, .failure = failed ? kept : NULL, .name = run.workflow,
-                       .result = result});
+                       .result = result, .run = run.id});
 }
 
 void runs_enqueue(Transition *t, QueuedRun queued) {
@@ -86,10 +86,24 @@ bool lane_is_free(const Transition *t, const Workflow *workflow) {
     return true;
 }
 
+static bool may_join(const Transition *t, const Workflow *workflow, const QueuedRun *queued) {
+    if (!workflow->joins) {
+        return false;
+    }
+    EACH (run, t->ledger->runs) {
+        if (run->ending && text_equal(workflow_named(t, run->workflow)->lane, workflow->lane)) {
+            return false;
+        }
+    }
+    SCOPED(Arena) arena = {0};
+    const void *input = wire_decode(&arena, workflow->input, queued->input, IGNORE_ERROR);
+    return input && workflow->joins(t->session, input);
+}
+
 bool runs_start_next(Transition *t) {
     EACH (queued, t->record.queued) {
         const Workflow *workflow = workflow_named(t, queued->workflow);
-        if (!lane_is_free(t, workflow)) {
+        if (!lane_is_free(t, workflow) && !may_join(t, workflow, queued)) {
             continue;
         }
         *ARRAY_PUSH(t->arena, &t->ledger->runs) =

@@ -16,12 +16,12 @@ void flow_event(Flow *flow, const char *type, json_t *data) {
     record(flow, (Effect){EFFECT_EVENT, type, dumped(flow, data)});
 }
 
-void flow_message(Flow *flow, const Message *message) {
+void flow_message(Flow *flow, int64_t *head, const Message *message) {
     SessionState *session = flow->session;
     record(flow,
            (Effect){EFFECT_MESSAGE, .body = wire_encode_in(flow->arena, &WIRE_MESSAGE, message),
-                    .number = ++session->message_count, .parent = session->head});
-    session->head = session->message_count;
+                    .number = ++session->message_count, .parent = *head});
+    *head = session->message_count;
 }
 
 int64_t flow_step(Flow *flow, const JobType *job, const void *request, StepOptions options) {

@@ -24,7 +24,7 @@
 typedef enum {
     INPUT_START,  /* `value` is of the workflow's input type */
     INPUT_STEP,   /* `job` and `number`; `value` is of the job's result type, or NULL on failure */
-    INPUT_CHILD,  /* `name` is its workflow; `result` is its JSON, unless it failed */
+    INPUT_CHILD,  /* `run`, of the workflow `name`; `result` is its JSON, unless it failed */
     INPUT_TIMER,  /* `name` */
     INPUT_SIGNAL, /* `name` and `result` */
     INPUT_ANSWER, /* `number`; `name` is the question's kind; `value` is an Answer */
@@ -39,6 +39,7 @@ typedef struct {
     int64_t number;
     const char *name;
     Slice result;
+    const char *run;
 } Input;
 
 typedef struct Flow Flow;
@@ -56,6 +57,8 @@ typedef struct {
     bool background; /* does not count as use of the session */
     /* Is never requeued itself. If its parent is, it starts afresh with an empty input. */
     bool restartable;
+    /* Whether a run may start beside the one that has its lane, unless that is ending. */
+    bool (*joins)(const SessionState *session, const void *input);
     void (*advance)(Flow *flow, void *state, const Input *input);
     bool overtakes; /* a parked run of its lane */
 } Workflow;
@@ -129,8 +132,8 @@ struct Flow {
 
 /* Functions that take JSON steal it. */
 void flow_event(Flow *flow, const char *type, json_t *data);
-/* Appends to the conversation, and moves its head. */
-void flow_message(Flow *flow, const Message *message);
+/* Appends to a conversation, and moves its head. */
+void flow_message(Flow *flow, int64_t *head, const Message *message);
 /* Returns the step's number. */
 int64_t flow_step(Flow *flow, const JobType *job, const void *request, StepOptions options);
 void flow_cancel_step(Flow *flow, int64_t number);

@@ -61,12 +61,10 @@ static bool on_event(void *arg, const SseEvent *event, Error *err) {
 static bool write_body(Job *job, const ModelRequest *request, const Keyring *keyring,
                        const Model *model, Buf *body, Error *err) {
     ModelCaller *caller = job->service;
-    RequestOptions options = {model->id, request->aside.count == 0,
-                              caller->settings->max_output_tokens};
-    if (options.with_tools) {
-        return transcript_write_request(&caller->transcripts, caller->database,
-                                        job->envelope.session, request->head, keyring,
-                                        model->dialect, &options, body, err);
+    RequestOptions options = {model->id, .max_output_tokens = caller->settings->max_output_tokens};
+    if (request->aside.count == 0) {
+        Telling telling = {caller->database, job->envelope.session, request, keyring, model};
+        return transcript_write_request(&caller->transcripts, &telling, options, body, err);
     }
     SCOPED(Transcript) transcript = {0};
     EACH (message, request->aside) {
@@ -145,15 +143,8 @@ static void count_tokens(const Usage *usage) {
     metric_add(&tokens, LABELS("cache_write"), (double)max_int(usage->cache_write_tokens, 0));
 }
 
-bool model_call(Job *job, const void *job_request, void *job_result, Error *err) {
-    const ModelRequest *request = job_request;
-    ModelReply *result = job_result;
-    const ModelCaller *caller = job->service;
-    OWNED(Keyring) keyring = keyring_open(caller->keys, "ENCRYPTION_KEY", job->envelope.session,
-                                          job->envelope.sealed, err);
-    if (!keyring) {
-        return false;
-    }
+bool model_ask(Job *job, const Keyring *keyring, const ModelRequest *request, ModelReply *result,
+               Error *err) {
     SCOPED(Announcer) announcer = {job, keyring->redactor};
     SCOPED(ReplyDraft) reply = {request->aside.count ? NULL : publish_delta, &announcer};
     Model model = {0};
@@ -167,6 +158,17 @@ bool model_call(Job *job, const void *job_request, void *job_result, Error *err)
     result->model = model.name;
     result->message.dialect = model.dialect ? model.dialect->name : "";
     return true;
+}
+
+Keyring *model_job_keyring(const Job *job, Error *err) {
+    const ModelCaller *caller = job->service;
+    return keyring_open(caller->keys, "ENCRYPTION_KEY", job->envelope.session, job->envelope.sealed,
+                        err);
+}
+
+bool model_call(Job *job, const void *request, void *result, Error *err) {
+    OWNED(Keyring) keyring = model_job_keyring(job, err);
+    return keyring && model_ask(job, keyring, request, result, err);
 }
 
 static bool reach(const Model *model, Arena *arena, Error *err) {

@@ -19,5 +19,10 @@ typedef struct {
 /* The handler of JOB_MODEL_CALL. One attempt: the engine does the retrying. */
 bool model_call(Job *job, const void *request, void *result, Error *err);
 
+/* Its two halves, for a job that calls a model on its way. */
+Keyring *model_job_keyring(const Job *job, Error *err);
+bool model_ask(Job *job, const Keyring *keyring, const ModelRequest *request, ModelReply *result,
+               Error *err);
+
 /* Asks the default model's provider for its list of models, which costs nothing. */
 void model_check(Settings *settings, CheckReport *report);

@@ -40,7 +40,7 @@ bool model_resolve(const char *name, const Settings *settings, Arena *arena, Mod
             return fail(err, ERR_MISCONFIGURED, "%s needs %s, which is not set", name,
                         dialect->key_variable);
         }
-        *out = (Model){name, id.data, dialect, endpoint};
+        *out = (Model){name, id.data, dialect, endpoint, UNKNOWN_WINDOW_TOKENS};
         return true;
     }
     return fail(err, ERR_MISCONFIGURED, "the provider of the model %s is unknown", name);

@@ -15,8 +15,8 @@ void transcript_free(Transcript *transcript);
 DEFINE_SCOPED(Transcript, transcript_free)
 
 typedef struct {
-    const char *id; /* the model's, without the provider */
-    bool with_tools;
+    const char *id;      /* the model's, without the provider */
+    const json_t *tools; /* each {name, description, input_schema}; NULL for an aside */
     int64_t max_output_tokens;
 } RequestOptions;
 
@@ -35,6 +35,7 @@ typedef struct {
     const char *key_variable;
     const char *url_variable;
     Endpoint (*endpoint)(const Settings *settings, Arena *arena);
+    /* `system` is set apart, and may be emptied and made again at any time. */
     void (*append)(Transcript *transcript, const Message *message);
     /* Must not change `transcript`, so that the next request starts with the same bytes. */
     void (*write_request)(Buf *out, const Transcript *transcript, const RequestOptions *options);
@@ -50,7 +51,10 @@ typedef struct {
     const char *id;
     const Dialect *dialect;
     Endpoint endpoint;
+    int64_t window_tokens;
 } Model;
+
+#define UNKNOWN_WINDOW_TOKENS 128000
 
 /* An empty `name` means OUTBOARD_MODEL, or else the default of the first provider with a key. */
 bool model_resolve(const char *name, const Settings *settings, Arena *arena, Model *out,

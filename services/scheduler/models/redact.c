@@ -4,7 +4,11 @@
 
 void message_redact(const Scrubber *redactor, Arena *arena, const Message *message) {
     EACH (block, message->blocks) {
-        bool is_json = text_equal(block->type, BLOCK_TOOL_CALL);
+        if (text_equal(block->type, BLOCK_IMAGE)) {
+            continue;
+        }
+        bool is_json =
+            text_equal(block->type, BLOCK_TOOL_CALL) || text_equal(message->topic, TOPIC_TOOLS);
         Slice clean = (is_json ? scrub_json : scrub)(redactor, arena, block->text);
         bool changed = clean.data != block->text.data || scrub_find(redactor, block->opaque);
         if (changed && text_equal(block->type, BLOCK_REASONING)) {

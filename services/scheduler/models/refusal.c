@@ -33,9 +33,8 @@ static Slice providers_words(const json_t *body, Slice fallback) {
 static bool known_cause(const json_t *body, Slice words, Error *err) {
     if (mentions(body, "prompt is too long|context_length_exceeded|exceed_context_size_error|"
                        "maximum context length")) {
-        return !fail(err, "context_overflow",
-                     "the conversation no longer fits the model's context window; start a new "
-                     "session (%.*s)",
+        return !fail(err, ERR_CONTEXT_OVERFLOW,
+                     "the conversation does not fit the model's context window (%.*s)",
                      SLICE_ARG(words));
     }
     if (mentions(body, "insufficient_quota|billing_error|enforced_spend_limit_reached")) {

@@ -1,50 +1,63 @@
 #include "services/scheduler/models/transcripts.h"
 
+#include "proto/tools.h"
 #include "services/scheduler/models/redact.h"
+#include "services/scheduler/models/weight.h"
 #include "services/scheduler/store/messages.h"
 
 #define CACHE_MAX_BYTES (64 * MIB)
 
 typedef struct {
     ListNode node;
-    char *session;
+    char *thread;
     const Dialect *dialect;
     int64_t secrets_version; /* that it was redacted for */
     int64_t head;
     Transcript transcript;
+    Scale scale;
+    Messages system; /* the last on each topic */
+    size_t system_bytes;
+    Arena arena;
 } Entry;
 
-static void entry_free(Entry *entry) {
+static void entry_clear(Entry *entry) {
     transcript_free(&entry->transcript);
-    free(entry->session);
+    arena_free(&entry->arena);
+    *entry = (Entry){.thread = entry->thread};
+}
+
+static void entry_free(Entry *entry) {
+    entry_clear(entry);
+    free(entry->thread);
     free(entry);
 }
 DEFINE_OWNED(Entry, entry_free)
 
 static size_t weight(const Entry *entry) {
-    return sizeof(Entry) + entry->transcript.system.capacity + entry->transcript.messages.capacity;
+    return sizeof(Entry) + entry->system_bytes + entry->transcript.system.capacity +
+           entry->transcript.messages.capacity;
 }
 
 /* An entry is out of the cache while in use, so that no other fiber changes or evicts it. */
-static Entry *take(TranscriptCache *cache, const char *session) {
-    Entry *entry = map_get(&cache->by_session, session);
+static Entry *take(TranscriptCache *cache, const char *thread) {
+    Entry *entry = map_get(&cache->by_thread, thread);
     if (entry) {
         cache->bytes -= weight(entry);
         list_remove(&cache->by_age, &entry->node);
-        map_remove(&cache->by_session, session);
+        map_remove(&cache->by_thread, thread);
     }
     return entry;
 }
 
 static void shrink(TranscriptCache *cache, size_t max_bytes) {
     while (cache->bytes > max_bytes) {
-        entry_free(take(cache, LIST_FIRST(&cache->by_age, Entry, node)->session));
+        entry_free(take(cache, LIST_FIRST(&cache->by_age, Entry, node)->thread));
     }
 }
 
 static void put(TranscriptCache *cache, Entry *entry) {
-    OWNED(Entry) rival = take(cache, entry->session);
-    map_put(&cache->by_session, entry->session, entry);
+    OWNED(Entry) rival = take(cache, entry->thread);
+    map_put(&cache->by_thread, entry->thread, entry);
     list_append(&cache->by_age, &entry->node);
     cache->bytes += weight(entry);
     shrink(cache, CACHE_MAX_BYTES);
@@ -52,39 +65,99 @@ static void put(TranscriptCache *cache, Entry *entry) {
 
 void transcript_cache_free(TranscriptCache *cache) {
     shrink(cache, 0);
-    map_free(&cache->by_session);
+    map_free(&cache->by_thread);
 }
 
-bool transcript_write_request(TranscriptCache *cache, PgPool *database, const char *session,
-                              int64_t head, const Keyring *keyring, const Dialect *dialect,
-                              const RequestOptions *options, Buf *out, Error *err) {
-    OWNED(Entry) entry = take(cache, session);
-    if (!entry) {
-        entry = NEW(Entry);
-        entry->session = mem_strdup(session);
+static void keep_system(Entry *entry, const Message *message) {
+    Message *slot = NULL;
+    EACH (kept, entry->system) {
+        slot = *message->topic && text_equal(kept->topic, message->topic) ? kept : slot;
     }
+    entry->scale.guessed -= slot ? message_weight(slot) : 0;
+    slot = slot ? slot : ARRAY_PUSH(&entry->arena, &entry->system);
+    *slot = message_of_text(&entry->arena, ROLE_SYSTEM,
+                            message_text(&entry->arena, message, BLOCK_TEXT));
+    slot->topic = arena_text(&entry->arena, slice_of(message->topic));
+    entry->system_bytes += slot->blocks.items[0].text.len;
+    buf_clear(&entry->transcript.system);
+    EACH (kept, entry->system) {
+        if (!text_equal(kept->topic, TOPIC_TOOLS) && kept->blocks.items[0].text.len) {
+            entry->dialect->append(&entry->transcript, kept);
+        }
+    }
+}
+
+static bool catch_up(Entry *entry, const Telling *telling, Error *err) {
+    const Dialect *dialect = telling->model->dialect;
+    const Keyring *keyring = telling->keyring;
     SCOPED(Arena) arena = {0};
     Stretch stretch;
-    int64_t known =
-        entry->dialect == dialect && entry->secrets_version == keyring->version ? entry->head : 0;
-    if (!messages_load(database, session, head, known, &arena, &stretch, err)) {
+    bool reusable = entry->dialect == dialect && entry->secrets_version == keyring->version;
+    if (!messages_load(telling->database, telling->session, telling->request->head,
+                       reusable ? entry->head : 0, &arena, &stretch, err)) {
         return false;
     }
     if (stretch.after == 0) {
-        transcript_free(&entry->transcript);
-    }
-    EACH (message, stretch.messages) {
-        message_redact(keyring->redactor, &arena, message);
-        dialect->append(&entry->transcript, message);
-    }
-    dialect->write_request(out, &entry->transcript, options);
-    if (entry->transcript.messages.overflowed || out->overflowed) {
-        return fail(err, ERR_TOO_LARGE,
-                    "the conversation is too long to send; start a new session");
+        entry_clear(entry);
     }
     entry->dialect = dialect;
     entry->secrets_version = keyring->version;
-    entry->head = head;
+    entry->head = telling->request->head;
+    EACH (message, stretch.messages) {
+        message_redact(keyring->redactor, &arena, message);
+        if (text_equal(message->role, ROLE_SYSTEM)) {
+            keep_system(entry, message);
+        } else {
+            dialect->append(&entry->transcript, message);
+        }
+        scale_add(&entry->scale, message);
+    }
+    return true;
+}
+
+static json_t *tools_of(const Entry *entry, Strings built_in) {
+    json_t *tools = tools_describe(built_in);
+    EACH (message, entry->system) {
+        if (text_equal(message->topic, TOPIC_TOOLS)) {
+            OWNED(json_t) more = json_parse(message->blocks.items[0].text, IGNORE_ERROR);
+            json_array_extend(tools, more);
+        }
+    }
+    return tools;
+}
+
+/* Where the instructions alone nearly fill a window, compacting at every step would not help. */
+static bool is_crowded(const Entry *entry, const Model *model, int64_t max_output_tokens) {
+    int64_t window = model->window_tokens;
+    int64_t reserve = max_int(window / 5, min_int(max_output_tokens, window / 3));
+    int64_t talk = entry->scale.guessed;
+    EACH (message, entry->system) {
+        talk -= message_weight(message);
+    }
+    return scale_tokens(&entry->scale) > window - reserve && talk > window / 3;
+}
+
+bool transcript_write_request(TranscriptCache *cache, const Telling *telling,
+                              RequestOptions options, Buf *out, Error *err) {
+    const ModelRequest *request = telling->request;
+    const char *thread = *request->thread ? request->thread : telling->session;
+    OWNED(Entry) entry = take(cache, thread);
+    if (!entry) {
+        entry = NEW(Entry);
+        entry->thread = mem_strdup(thread);
+    }
+    if (!catch_up(entry, telling, err)) {
+        return false;
+    }
+    if (!request->compacted && is_crowded(entry, telling->model, options.max_output_tokens)) {
+        return fail(err, ERR_CONTEXT_OVERFLOW, "the conversation nearly fills the model's window");
+    }
+    OWNED(json_t) tools = tools_of(entry, request->tools);
+    options.tools = tools;
+    entry->dialect->write_request(out, &entry->transcript, &options);
+    if (entry->transcript.messages.overflowed || out->overflowed) {
+        return fail(err, ERR_CONTEXT_OVERFLOW, "the conversation is too long to send");
+    }
     put(cache, STEAL(entry));
     return true;
 }

@@ -9,14 +9,25 @@
 
 /* A zeroed cache is empty. */
 typedef struct {
-    Map by_session;
+    Map by_thread;
     List by_age;
     size_t bytes;
 } TranscriptCache;
 
 void transcript_cache_free(TranscriptCache *cache);
 
-/* Appends the request for the session's conversation up to `head`. */
-bool transcript_write_request(TranscriptCache *cache, PgPool *database, const char *session,
-                              int64_t head, const Keyring *keyring, const Dialect *dialect,
-                              const RequestOptions *options, Buf *out, Error *err);
+/* Which conversation, and for whom. */
+typedef struct {
+    PgPool *database;
+    const char *session;
+    const ModelRequest *request;
+    const Keyring *keyring;
+    const Model *model;
+} Telling;
+
+/*
+ * Appends the request for a conversation up to its head, with its tools put into `options`. Fails
+ * as ERR_CONTEXT_OVERFLOW if that would leave too little of the window for a reply.
+ */
+bool transcript_write_request(TranscriptCache *cache, const Telling *telling,
+                              RequestOptions options, Buf *out, Error *err);

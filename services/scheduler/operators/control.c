@@ -28,7 +28,7 @@ typedef struct {
 } Command;
 
 /* These fail with a transient error only if they could not find out. */
-typedef bool Check(Command *command, Error *err);
+typedef bool Vetting(Command *command, Error *err);
 
 static bool check_switch_on(Command *command, Error *err) {
     command->switch_on = command->target;
@@ -82,7 +82,7 @@ static bool check_requeue(Command *command, Error *err) {
 static bool check(Command *command, Error *err) {
     static const struct {
         const char *action;
-        Check *check;
+        Vetting *check;
     } ACTIONS[] = {
         {"pause", check_switch_on},         {"drain", check_switch_on},
         {"resume", check_resume},           {INPUT_ROW_CANCEL, check_cancel},

@@ -22,7 +22,7 @@ typedef enum {
 } Table;
 
 static const PgType COLUMNS[TABLE_COUNT][14] = {
-    [SESSIONS] = {PG_TEXT, PG_INT, PG_BYTES, PG_BYTES, PG_INT, PG_BYTES, PG_TIME},
+    [SESSIONS] = {PG_TEXT, PG_INT, PG_BYTES, PG_BYTES, PG_INT, PG_BYTES, PG_TIME, PG_TEXT},
     [EVENTS] = {PG_TEXT, PG_INT, PG_TEXT, PG_BYTES, PG_TEXT, PG_BYTES},
     [MESSAGES] = {PG_TEXT, PG_INT, PG_INT, PG_BYTES},
     [STEPS] = {PG_TEXT, PG_TEXT, PG_INT, PG_TEXT, PG_INT, PG_TEXT, PG_TEXT, PG_TEXT, PG_TIME,
@@ -99,7 +99,8 @@ static void add_present(Rows *rows, const Transition *t) {
     PgValue session = pg_text(row->id);
     add(rows, SESSIONS,
         PG_PARAMS(session, pg_int(row->version), pg_bytes(row->state), pg_bytes(row->ledger),
-                  pg_int(row->log_seq), pg_bytes(row->log_mac), pg_time(row->due_ms)));
+                  pg_int(row->log_seq), pg_bytes(row->log_mac), pg_time(row->due_ms),
+                  optional(t->session->title)));
     EACH (update, t->runs) {
         add(rows, RUNS,
             PG_PARAMS(session, pg_text(update->run.id), optional(update->run.parent),

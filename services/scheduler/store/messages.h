@@ -5,8 +5,8 @@
 #include "proto/model_jobs.h"
 
 typedef struct {
-    ARRAY(Message) messages; /* oldest first */
-    int64_t after;           /* the parent of the first: 0 if they are the whole conversation */
+    Messages messages; /* oldest first */
+    int64_t after;     /* the parent of the first: 0 if they are the whole conversation */
 } Stretch;
 
 /* The messages that lead to `head`, going back no further than the one after `known`. */

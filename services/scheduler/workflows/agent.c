@@ -1,85 +1,88 @@
 #include "common/base/clock.h"
-#include "services/scheduler/agent/calls.h"
+#include "services/scheduler/agent/loop.h"
 #include "services/scheduler/agent/prompts.h"
 #include "services/scheduler/workflows/workflows.h"
 #include "services/scheduler/workflows/workspace.h"
 
-#define DEADLINE_MS (12 * HOUR_MS)
-#define MODEL_CALLS_MAX 500
-#define CUT_REPLIES_MAX 3
-/* As much as a commit message and a pull request need. */
+/* As much as a title, a commit message and a pull request need. */
 #define TASK_KEPT_BYTES KIB
 #define REPORT_KEPT_BYTES (16 * KIB)
+#define JOINED_MAX 8
 
 typedef struct {
+    Loop loop;
     const char *task;
-    int64_t model_calls;
-    int64_t cut_replies;
-    CallQueue calls;
-    int64_t restarts;
-    Slice text;   /* the model's last words, once it has stopped */
     int64_t turn; /* until a checkpoint has been tried for it */
+    bool joined;  /* another turn, which is all that it does */
+    int64_t failed_checks;
+    Slice check; /* its last result, as JSON */
 } Agent;
 
 static const WireField FIELDS[] = {
-    FIELD(Agent, task),        FIELD(Agent, model_calls),
-    FIELD(Agent, cut_replies), STRUCT_FIELD(Agent, calls, WIRE_CALL_QUEUE),
-    FIELD(Agent, restarts),    FIELD(Agent, text),
-    FIELD(Agent, turn),
+    LOOP_FIELDS,         FIELD(Agent, task),   FIELD(Agent, turn), FIELD(Agent, failed_checks),
+    FIELD(Agent, check), FIELD(Agent, joined),
 };
 static const WireType STATE = WIRE_TYPE(Agent, FIELDS);
 
-static void say(Flow *flow, const char *role, Slice text) {
-    Message message = message_of_text(flow->arena, role, text);
-    flow_message(flow, &message);
+static bool joins(const SessionState *session, const void *input) {
+    return ((const AgentInput *)input)->steers && !text_empty(session->current.open_run) &&
+           session->current.joined.count < JOINED_MAX;
+}
+
+/* Logs it too. */
+static Message user_message(Flow *flow, const AgentInput *input, const char *joined_run) {
+    Message message = message_of_text(flow->arena, ROLE_USER, input->text);
+    EACH (image, input->images) {
+        *ARRAY_PUSH(flow->arena, &message.blocks) = *image;
+    }
+    flow_event(flow, "message.user",
+               json_pack("{so sI so ss*}", "text", json_text(input->text), "turn",
+                         flow->session->turn, "by", json_text_or_null(input->by), "joined_run_id",
+                         joined_run));
+    return message;
+}
+
+static void join(Flow *flow, const AgentInput *input) {
+    Turn *current = &flow->session->current;
+    *ARRAY_PUSH(flow->arena, &current->joined) = user_message(flow, input, current->open_run);
+    current->model = text_empty(input->model) ? current->model : input->model;
+    flow_succeed(flow, json_pack("{ss}", "joined_run_id", current->open_run));
 }
 
 static void begin(Flow *flow, Agent *agent, const AgentInput *input) {
+    SessionState *session = flow->session;
     agent->task = excerpt(flow->arena, input->text, TASK_KEPT_BYTES);
-    agent->turn = flow->session->turn = ++flow->session->turn_count;
-    deadline_set(flow, DEADLINE_MS);
+    agent->turn = session->turn = ++session->turn_count;
+    session->current =
+        (Turn){.open_run = flow->run_id, .model = input->model, .budget = input->budget};
+    deadline_set(flow, allowance_of(session).seconds * SECOND_MS);
     workspace_prepare(flow, input->text);
-    if (flow->session->head == 0) {
-        say(flow, ROLE_SYSTEM, system_prompt(flow->arena, flow->session, flow->now_ms));
-        if (flow->session->policy.read_only) {
+    if (session->head == 0) {
+        Slice brief = system_prompt(flow->arena, agent_role(""), session, flow->now_ms);
+        Message root = message_of_text(flow->arena, ROLE_SYSTEM, brief);
+        thread_restart(thread_of_session(flow), (Messages){&root, 1});
+        if (session->policy.read_only) {
             workspace_notify(flow, READ_ONLY_NOTICE);
         }
     }
-    say(flow, ROLE_USER, input->text);
-    flow_event(flow, "message.user",
-               json_pack("{so sI so}", "text", json_text(input->text), "turn", agent->turn, "by",
-                         json_text_or_null(input->by)));
-}
-
-static void proceed(Flow *flow, Agent *agent) {
-    if (flow->ending || calls_start_next(flow, &agent->calls)) {
-        return;
+    Message message = user_message(flow, input, NULL);
+    thread_say(thread_of_session(flow), &message);
+    if (session->wants_title) {
+        session->wants_title = false;
+        flow_sequel(flow, &TITLE_WORKFLOW, &(TitleInput){agent->task});
     }
-    if (++agent->model_calls > MODEL_CALLS_MAX) {
-        flow_fail(flow, "step_limit",
-                  arena_printf(flow->arena,
-                               "the model was called %d times without finishing; "
-                               "send another message to let it go on",
-                               MODEL_CALLS_MAX));
-        return;
-    }
-    if (!text_empty(flow->session->notice)) {
-        say(flow, ROLE_USER,
-            slice_of(
-                arena_printf(flow->arena, "[Notice from Outboard] %s", flow->session->notice)));
-        flow->session->notice = "";
-    }
-    ModelRequest request = {.model = flow->session->model, .head = flow->session->head};
-    flow_step(flow, &JOB_MODEL_CALL, &request, (StepOptions){0});
 }
 
 static void finish(Flow *flow, const Agent *agent) {
     const SessionState *session = flow->session;
+    json_t *check = json_parse(agent->check, IGNORE_ERROR);
     JsonMember result[] = {
-        {"text", json_text(agent->text)},
+        {"text", json_text(agent->loop.text)},
         {"pull_requests", session_pull_requests(session)},
         {"branch", json_string(session->branch)},
         {"pushed_commit", json_text_or_null(session_root(session)->pushed_commit)},
+        {"check", check ? check : json_null()},
+        {"spent", allowance_spent_json(session)},
     };
     flow_succeed(flow, JSON_FROM(result));
 }
@@ -88,115 +91,77 @@ static void save_turn(Flow *flow, const Agent *agent) {
     flow_child(flow, &CHECKPOINT_WORKFLOW, &(CheckpointInput){agent->turn, flow->session->head});
 }
 
-static void record_reply(Flow *flow, int64_t step, const ModelReply *reply, Slice text) {
-    const Usage *usage = &reply->usage;
-    Slice reasoning = message_text(flow->arena, &reply->message, BLOCK_REASONING);
-    JsonMember tokens[] = {
-        {"input_tokens", json_integer(usage->input_tokens)},
-        {"output_tokens", json_integer(usage->output_tokens)},
-        {"cache_read_tokens", json_integer(usage->cache_read_tokens)},
-        {"cache_write_tokens", json_integer(usage->cache_write_tokens)},
-    };
-    JsonMember event[] = {
-        {"step", json_integer(step)},       {"model", json_string(reply->model)},
-        {"text", json_text(text)},          {"reasoning", json_text(reasoning)},
-        {"stop", json_string(reply->stop)}, {"usage", JSON_FROM(tokens)},
-    };
-    flow_message(flow, &reply->message);
-    flow_event(flow, "message.assistant", JSON_FROM(event));
-}
-
-static void take_reply(Flow *flow, Agent *agent, int64_t step, const ModelReply *reply) {
-    Slice text = message_text(flow->arena, &reply->message, BLOCK_TEXT);
-    record_reply(flow, step, reply, text);
-    bool has_calls = calls_enqueue(flow, &agent->calls, &reply->message);
-    bool cut = text_equal(reply->stop, STOP_CUT);
-    agent->cut_replies = cut ? agent->cut_replies + 1 : 0;
-    if (text_equal(reply->stop, STOP_REFUSED)) {
-        flow_fail(flow, "model_refused", "the model declined to go on; try rewording the request");
-    } else if (agent->cut_replies > CUT_REPLIES_MAX) {
-        flow_fail(flow, "model_output_limit",
-                  "the model's replies keep being cut off at its output limit; ask for less at a "
-                  "time, or raise OUTBOARD_MAX_OUTPUT_TOKENS");
-    } else if (cut && !has_calls) {
-        say(flow, ROLE_USER, S("Your reply was cut off at the output limit. Go on from there."));
-    } else if (!has_calls && !text_equal(reply->stop, STOP_PAUSED)) {
-        agent->text = text;
-        if (*session_root(flow->session)->repo) {
-            PublishInput input = {agent->task, excerpt(flow->arena, text, REPORT_KEPT_BYTES)};
-            flow_child(flow, &PUBLISH_WORKFLOW, &input);
-        } else {
-            save_turn(flow, agent);
-        }
+static void hand_in(Flow *flow, const Agent *agent) {
+    SessionState *session = flow->session;
+    session->current.open_run = "";
+    if (!*session_root(session)->repo) {
+        save_turn(flow, agent);
         return;
     }
-    proceed(flow, agent);
+    PublishInput input = {agent->task, excerpt(flow->arena, agent->loop.text, REPORT_KEPT_BYTES),
+                          agent->failed_checks < session->check.retries};
+    flow_child(flow, &PUBLISH_WORKFLOW, &input);
 }
 
-static void published(Flow *flow, const Agent *agent, const Input *input) {
+static void published(Flow *flow, Agent *agent, const Input *input) {
+    OWNED(json_t) result = json_parse(input->result, IGNORE_ERROR);
+    const json_t *check = json_at(result, "check");
+    agent->check = json_is_object(check) ? json_dump_in(flow->arena, check) : S("");
     /* Where nothing was to be published, the agent's work stands even without a patch. */
     if (!text_equal(flow->session->publish, PUBLISH_NONE)) {
         flow_pass_failure(flow, input);
     }
     if (flow->ending) {
         finish(flow, agent);
+    } else if (json_at(result, "sent_back")) {
+        agent->failed_checks++;
+        workspace_notify(flow, json_text_at(result, "sent_back"));
+        loop_proceed(flow, &agent->loop);
     } else {
         save_turn(flow, agent);
     }
 }
 
 /* A turn that was cut short can be rewound to as well, but nobody waits for that. */
-static void wind_up(Flow *flow, Agent *agent) {
-    calls_abandon(flow, &agent->calls);
+static void wind_up(Flow *flow, Agent *agent, const Input *input) {
+    if (!agent->joined) {
+        loop_take(flow, &agent->loop, input);
+        flow->session->current.open_run = "";
+    }
     if (agent->turn && workspace_exists(flow->session)) {
         flow_sequel(flow, &CHECKPOINT_WORKFLOW,
                     &(CheckpointInput){agent->turn, flow->session->head});
     }
 }
 
-static void take_tool_outcome(Flow *flow, Agent *agent, const Input *input) {
-    calls_take_outcome(flow, &agent->calls, input);
-    agent->restarts = 0;
-    if (input->failure && text_equal(input->failure->code, ERR_WORKER_GONE)) {
-        workspace_prepare(flow, S(""));
-    } else {
-        proceed(flow, agent);
-    }
-}
-
 static void advance(Flow *flow, void *state, const Input *input) {
     Agent *agent = state;
-    if (deadline_passed(flow, input) || workspace_recover(flow, input, &agent->restarts)) {
+    if (deadline_passed(flow, input)) {
         return;
     }
-    if (input->kind == INPUT_START) {
+    if (input->kind == INPUT_START && joins(flow->session, input->value)) {
+        agent->joined = true;
+        join(flow, input->value);
+    } else if (input->kind == INPUT_START) {
         begin(flow, agent, input->value);
     } else if (input->kind == INPUT_LAST) {
-        wind_up(flow, agent);
-    } else if (input->kind == INPUT_ANSWER) {
-        calls_take_answer(flow, &agent->calls, input->value);
-        workspace_prepare(flow, S(""));
+        wind_up(flow, agent, input);
     } else if (text_equal(input->name, PUBLISH_WORKFLOW.name)) {
         published(flow, agent, input);
     } else if (text_equal(input->name, CHECKPOINT_WORKFLOW.name)) {
         agent->turn = flow->ending && input->failure ? agent->turn : 0;
         finish(flow, agent); /* its work stands even if it could not be saved */
-    } else if (input->job == &JOB_SANDBOX_TOOL) {
-        take_tool_outcome(flow, agent, input);
-    } else if (flow_pass_failure(flow, input)) {
-        return;
-    } else if (input->job == &JOB_MODEL_CALL) {
-        take_reply(flow, agent, input->number, input->value);
-    } else if (input->kind == INPUT_CHILD) {
-        proceed(flow, agent);
+    } else if (loop_take(flow, &agent->loop, input)) {
+        hand_in(flow, agent);
     }
 }
 
 const Workflow AGENT_WORKFLOW = {
     .name = WORKFLOW_AGENT,
-    .version = 3,
+    .version = 4,
     .input = &WIRE_AGENT_INPUT,
     .state = &STATE,
     .lane = LANE_TURN,
+    .joins = joins,
     .advance = advance,
 };

@@ -1,13 +1,15 @@
 /*
- * Capture, describe, commit, have it approved, push, open the pull request. Each stage runs only if
- * the session's record shows it to be owed, so a turn also makes up for what an earlier one could
- * not publish.
+ * Capture, check, describe, commit, have it approved, push, open the pull request. Each stage runs
+ * only if the session's record shows it to be owed, so a turn also makes up for what an earlier one
+ * could not publish.
  */
 #include "common/base/clock.h"
 #include "proto/git_jobs.h"
 #include "proto/repo.h"
+#include "services/scheduler/agent/loop.h"
 #include "services/scheduler/agent/prompts.h"
 #include "services/scheduler/workflows/lifecycle.h"
+#include "services/scheduler/workflows/verdict.h"
 #include "services/scheduler/workflows/workflows.h"
 #include "services/scheduler/workflows/workspace.h"
 
@@ -18,6 +20,8 @@ typedef struct {
     const char *task;
     const char *report;
     Changes changes; /* its own copy, since a diff may replace the session's meanwhile */
+    bool may_send_back;
+    Verdict verdict;
     const char *message;
     int64_t time_s;
     bool pull_request_owed;
@@ -30,6 +34,7 @@ typedef struct {
 static const WireField INPUT_FIELDS[] = {
     FIELD(PublishInput, task),
     FIELD(PublishInput, report),
+    FIELD(PublishInput, may_send_back),
 };
 static const WireType INPUT = WIRE_TYPE(PublishInput, INPUT_FIELDS);
 
@@ -37,6 +42,8 @@ static const WireField FIELDS[] = {
     FIELD(Publish, task),
     FIELD(Publish, report),
     STRUCT_FIELD(Publish, changes, WIRE_CHANGES),
+    FIELD(Publish, may_send_back),
+    STRUCT_FIELD(Publish, verdict, WIRE_VERDICT),
     FIELD(Publish, message),
     FIELD(Publish, time_s),
     FIELD(Publish, pull_request_owed),
@@ -67,7 +74,7 @@ static void commit(Flow *flow, const Publish *publish) {
         workspace_step(flow, &JOB_SANDBOX_COMMIT, &request, true);
         return;
     }
-    ModelRequest request = {.model = flow->session->model};
+    ModelRequest request = {turn_model(flow->session), .purpose = PURPOSE_COMMIT};
     *ARRAY_PUSH(flow->arena, &request.aside) = commit_message_request(
         flow->arena, publish->task, publish->report, publish->changes.summary);
     flow_step(flow, &JOB_MODEL_CALL, &request, (StepOptions){.max_starts = DESCRIBE_MAX_STARTS});
@@ -124,8 +131,14 @@ static void open_pull_request(Flow *flow, const Publish *publish) {
         .base = root->base,
         .title = arena_text(flow->arena, slice_first_line(slice_of(root->commit_message))),
         .body = pull_request_body(flow->arena, publish->task, publish->report),
+        .check = verdict_markdown(flow->arena, &publish->verdict, root->pushed_commit),
     };
     flow_step(flow, &JOB_PULL_REQUEST, &request, (StepOptions){0});
+}
+
+static void succeed(Flow *flow, const Publish *publish, const char *sent_back) {
+    flow_succeed(flow, json_pack("{so ss*}", "check", verdict_json(&publish->verdict), "sent_back",
+                                 sent_back));
 }
 
 static void proceed(Flow *flow, Publish *publish) {
@@ -137,6 +150,8 @@ static void proceed(Flow *flow, Publish *publish) {
     bool lacks_bundle = push_owed && *changes->patch && !*changes->bundle;
     if (!*changes->tree || lacks_bundle) {
         workspace_capture(flow, pushes(session));
+    } else if (verdict_is_owed(flow, &publish->verdict, changes)) {
+        verdict_seek(flow, &publish->verdict, changes);
     } else if (commits(session) &&
                (differs(changes, root->committed_tree) || (push_owed && !*root->commit_message))) {
         commit(flow, publish);
@@ -148,7 +163,7 @@ static void proceed(Flow *flow, Publish *publish) {
         publish->waking = true;
         workspace_prepare(flow, S(""));
     } else {
-        flow_succeed(flow, json_object());
+        succeed(flow, publish, NULL);
     }
 }
 
@@ -197,13 +212,19 @@ static void advance(Flow *flow, void *state, const Input *input) {
         return;
     }
     if (publish->waking) {
-        flow_succeed(flow, json_object()); /* whether or not it woke, all is published */
+        succeed(flow, publish, NULL); /* whether or not it woke, all is published */
         return;
     }
     if (input->kind == INPUT_START) {
         const PublishInput *start = input->value;
         publish->task = start->task;
         publish->report = start->report;
+        publish->may_send_back = start->may_send_back;
+    } else if (verdict_take(flow, &publish->verdict, input)) {
+        if (!publish->verdict.passed && publish->may_send_back) {
+            succeed(flow, publish, verdict_for_agent(flow->arena, &publish->verdict));
+            return;
+        }
     } else if (input->job == &JOB_MODEL_CALL) {
         const ModelReply *reply = input->value;
         publish->message = commit_message_from(flow->arena, reply, publish->task);
@@ -232,7 +253,7 @@ static void advance(Flow *flow, void *state, const Input *input) {
 
 const Workflow PUBLISH_WORKFLOW = {
     .name = "publish",
-    .version = 2,
+    .version = 3,
     .input = &INPUT,
     .state = &STATE,
     .quiet = true,

@@ -23,6 +23,7 @@ static void go_back(Flow *flow, const RewindInput *rewind) {
     }
     session_take_files(flow->session, then);
     flow->session->head = then->head;
+    flow->session->standing = then->standing;
     flow->session->turn = rewind->turn;
     flow->session->notice =
         rewind->turn ? "The sandbox has been restarted, so no process is running." : "";

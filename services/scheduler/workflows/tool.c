@@ -43,7 +43,7 @@ static void advance(Flow *flow, void *state, const Input *input) {
         deadline_set(flow, DEADLINE_MS);
         workspace_prepare(flow, S(""));
     } else if (input->kind == INPUT_CHILD) {
-        const ToolSpec *tool = tool_find(use->input.tool, IGNORE_ERROR);
+        const ToolSpec *tool = tool_find((Strings){0}, use->input.tool, IGNORE_ERROR);
         ToolRequest request = {workspace_target(flow), flow->run_id, use->input.tool,
                                use->input.arguments};
         workspace_step(flow, &JOB_SANDBOX_TOOL, &request, !tool || tool->writes);

@@ -64,7 +64,24 @@ extern const Workflow PUBLISH_WORKFLOW;
 typedef struct {
     const char *task;   /* what the user asked for */
     const char *report; /* what the agent says it did */
+    bool may_send_back; /* a check that fails; the result then has `sent_back`, for the agent */
 } PublishInput;
+
+/* A child that runs an agent on a conversation of its own. Its result has the `text` of its report.
+ */
+extern const Workflow SUBAGENT_WORKFLOW;
+typedef struct {
+    const char *role;
+    Slice prompt;
+} SubagentInput;
+
+/* Has a model name the session. */
+extern const Workflow TITLE_WORKFLOW;
+typedef struct {
+    const char *task;
+} TitleInput;
+/* Changes its title, model, budget or check. */
+extern const Workflow AMEND_WORKFLOW;
 
 /* Fails a run whose time is up, and says whether `input` was that. */
 bool deadline_passed(Flow *flow, const Input *input);

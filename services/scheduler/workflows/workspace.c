@@ -17,10 +17,10 @@ SandboxTarget workspace_target(const Flow *flow) {
                            flow->session->ports};
 }
 
-void workspace_step(Flow *flow, const JobType *job, const void *request, bool writes) {
+int64_t workspace_step(Flow *flow, const JobType *job, const void *request, bool writes) {
     flow->session->sandbox.unsaved |= writes;
-    flow_step(flow, job, request,
-              (StepOptions){.worker = flow->session->sandbox.driver, .writes = writes});
+    return flow_step(flow, job, request,
+                     (StepOptions){.worker = flow->session->sandbox.driver, .writes = writes});
 }
 
 void workspace_capture(Flow *flow, bool with_bundle) {

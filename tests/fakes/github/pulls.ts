@@ -72,3 +72,15 @@ export function openPull(state: State, repo: string, fields: Fields, origin: str
   state.pulls.push(pull);
   return pull;
 }
+
+export function editPull(state: State, repo: string, number: number, fields: Fields): Pull {
+  const pull = state.pulls.find((one) => one.repo === repo && one.number === number);
+  if (!pull) {
+    throw new Refusal(404, "Not Found");
+  }
+  if (typeof fields.body !== "string" || fields.body.length > BODY_MAX_CHARACTERS) {
+    throw invalid({ field: "body", code: "invalid" });
+  }
+  pull.body = fields.body;
+  return pull;
+}

@@ -7,7 +7,7 @@ import { type Call, Refusal } from "../shared/server";
 import { APP_ID, INSTALLATION_ID, verifyJwt } from "./app";
 import { convert } from "./manifest";
 import { answerPerson } from "./people";
-import { listPulls, openPull } from "./pulls";
+import { editPull, listPulls, openPull } from "./pulls";
 import type { Grant, State } from "./state";
 import { authenticate, authorize, mint } from "./tokens";
 
@@ -53,6 +53,11 @@ export function answerRest(state: State, call: Call): Answer {
   if (repo && branch && call.method === "GET") {
     authorize(bearer(state, call), repo, "contents", "read");
     return [200, { name: branch, protected: state.settings.protected === branch }];
+  }
+  const pull = call.method === "PATCH" && /\/pulls\/(\d+)$/.exec(path)?.[1];
+  if (repo && pull) {
+    authorize(bearer(state, call), repo, "pull_requests", "write");
+    return [200, editPull(state, repo, Number(pull), parseObject(call.body))];
   }
   switch (`${call.method} ${repo ? path.replace(`/repos/${repo}`, "/repos/{repo}") : path}`) {
     case "GET /app":

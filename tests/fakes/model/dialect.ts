@@ -12,6 +12,8 @@ export interface ToolCall {
 }
 
 export interface Reply {
+  /** It is kept for a request whose messages hold this text, for agents that run side by side. */
+  when?: string;
   thinking?: string;
   text?: string;
   calls?: ToolCall[];

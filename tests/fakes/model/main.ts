@@ -4,6 +4,7 @@
 //   POST /control/replies    queues a list of replies (see Reply in dialect.ts)
 //   POST /control/forget     drops the replies that are still queued
 //   POST /control/aside      sets the reply to requests that carry no tools
+//   POST /control/window     sets the most tokens that a request may have
 //   POST /control/release    lets held replies end
 //   GET  /control/requests   every request so far (see Seen)
 import type { ServerResponse } from "node:http";
@@ -38,6 +39,10 @@ const CONTROLS: Record<string, (body: string) => unknown> = {
   "POST /control/aside": (body) => {
     script.aside = JSON.parse(body);
     return script.aside;
+  },
+  "POST /control/window": (body) => {
+    script.window = Number(body);
+    return {};
   },
   "POST /control/release": () => ({ released: script.release() }),
   "GET /control/requests": () => seen,

@@ -8,6 +8,8 @@ export class Script {
   readonly queue: Reply[] = [];
   /** For requests without tools, such as for a commit message. */
   aside: Reply = { text: "Make the requested change" };
+  /** Requests of more tokens, at four bytes each, are refused. */
+  window = Number.POSITIVE_INFINITY;
   private held: (() => void)[] = [];
 
   /** Lets the replies that are being held now go on. Returns how many they are. */
@@ -19,8 +21,19 @@ export class Script {
     return held.length;
   }
 
+  private next(request: Fields): Reply | undefined {
+    const said = JSON.stringify(request.messages);
+    const index = this.queue.findIndex((reply) => !reply.when || said.includes(reply.when));
+    return index < 0 ? undefined : this.queue.splice(index, 1)[0];
+  }
+
   async play(dialect: Dialect, request: Fields, response: ServerResponse): Promise<void> {
-    const reply = request.tools ? this.queue.shift() : this.aside;
+    const tokens = Math.ceil(JSON.stringify(request).length / 4);
+    if (tokens > this.window) {
+      const message = `prompt is too long: ${tokens} tokens > ${this.window} maximum`;
+      throw new Refusal(400, message, { scripted: true });
+    }
+    const reply = request.tools ? this.next(request) : this.aside;
     demand(reply, "the stand-in's script has run out");
     if (reply.error) {
       const { status, message = "scripted failure", headers } = reply.error;

@@ -2,6 +2,8 @@
 
 #include "tests/system/support/fake_server.h"
 
+#include <string.h>
+
 static const char *url;
 
 Strings model_start(Strings env) {
@@ -44,12 +46,23 @@ void model_replies_aside(const char *reply) {
     fake_control(url, "aside", requote(reply));
 }
 
+void model_window(int tokens) {
+    fake_control(url, "window", fmt("%d", tokens));
+}
+
 void model_release(void) {
     WAIT_UNTIL(json_int_at(fake_control(url, "release", ""), "released"));
 }
 
 json_t *model_requests(void) {
-    return fake_control(url, "requests", NULL);
+    json_t *requests = fake_control(url, "requests", NULL);
+    for (size_t i = json_array_size(requests); i-- > 0;) {
+        json_t *body = json_at(json_array_get(requests, i), "body");
+        if (!json_at(body, "tools") && strstr(dump(body), "Reply with the title alone")) {
+            json_array_remove(requests, i);
+        }
+    }
+    return requests;
 }
 
 static void add_result(Strings *results, const json_t *holder) {

@@ -22,10 +22,12 @@ void model_runs(const char *command);
 void model_forget(void);
 /* Sets the reply to requests without tools. */
 void model_replies_aside(const char *reply);
+/* Has it refuse longer requests. */
+void model_window(int tokens);
 /* Waits until a reply is being held, and lets it end. */
 void model_release(void);
 
-/* All so far, each as {dialect, at_ms, body, refused}. */
+/* All so far, each as {dialect, at_ms, body, refused}; but for titles, which come at any time. */
 json_t *model_requests(void);
 /* The tool results in the latest request that had tools, oldest first. */
 Strings model_tool_results(void);

@@ -286,6 +286,92 @@ TEST(agent, a_users_command_waits_for_the_agents) {
     awaited(world, &JOB_SANDBOX_TOOL);
 }
 
+TEST(agent, reads_run_side_by_side_and_their_results_keep_their_order) {
+    World *world = at_first_model_call();
+    const char *file = "{'path':'a'}";
+    reply(world, STOP_END,
+          (Block[]){call("1", "read", file), call("2", "read", file), call("3", "bash", LIST_FILES),
+                    call("4", "read", file)},
+          4);
+    CHECK_INT(world->last.dispatches.count, 2);
+    Dispatch first = world->last.dispatches.items[0];
+    world_answer(world, world->last.dispatches.items[1], &(ToolResult){S("two")});
+    CHECK_TEXT(last_jobs(world), "");
+    world_fail(world, first, (Failure){ERR_SANDBOX_STOPPED, "stopped"});
+    start_sandbox(world, 2);
+    EACH (output, STRINGS("one", "three", "four")) {
+        finish_tool(world, *output);
+    }
+    awaited(world, &JOB_MODEL_CALL);
+    CHECK_TEXT(results(world).items[0].text, "one");
+    CHECK_TEXT(results(world).items[1].text, "two");
+}
+
+TEST(agent, a_circle_of_calls_is_pointed_out_and_then_stopped) {
+    World *world = at_first_model_call();
+    int rounds = 0;
+    for (; rounds < 40 && !run_of(world, RUN).finished_ms; rounds++) {
+        reply(world, STOP_END, (Block[]){call("1", "bash", LIST_FILES)}, 1);
+        finish_tool(world, rounds < 10 ? SLICE_INT(rounds).data : rounds % 2 ? "odd" : "even");
+    }
+    CHECK_INT(rounds, 10 + 2 * 8);
+    CHECK_TEXT(run_of(world, RUN).failure.code, "agent_looping");
+    bool warned = false;
+    EACH (message, world->messages) {
+        warned |= slice_contains(message->body, S("Change your approach"));
+    }
+    CHECK(warned);
+}
+
+TEST(agent, a_subagent_spends_from_the_turns_budget) {
+    const Budget budgets[] = {{.steps = 2}, {.tokens = 200}, {.cost_micros = 10}};
+    for (size_t i = 0; i < COUNT_OF(budgets); i++) {
+        World *world = world_new(&CATALOG);
+        world_start(world, RUN, &AGENT_WORKFLOW, &(AgentInput){S("Look"), .budget = budgets[i]});
+        start_sandbox(world, 1);
+        Block calls[] = {call("1", "task", "{'agent':'explorer','prompt':'Where?'}"),
+                         call("2", "bash", LIST_FILES)};
+        for (size_t n = 0; n < COUNT_OF(calls); n++) {
+            ModelReply paid = {
+                "m", {ROLE_ASSISTANT, "test", {&calls[n], 1}}, STOP_END, {100, .cost_micros = 5}};
+            world_answer(world, awaited(world, &JOB_MODEL_CALL), &paid);
+        }
+        CHECK_TEXT(run_of(world, RUN).failure.code, i ? "budget_exceeded" : "step_limit");
+        CHECK_HAS(json_text_at(event_of(world, "tool.finished"), "data.output"), "did not finish");
+    }
+}
+
+TEST(agent, a_message_joins_the_turn_unless_that_is_ending) {
+    World *world = at_first_model_call();
+    Dispatch asked = only_job(world);
+    world_start(world, "run_b", &AGENT_WORKFLOW, &(AgentInput){S("And this"), .steers = true});
+    CHECK_JSON(json_of(run_of(world, "run_b").result), "{'joined_run_id': 'run_a'}");
+    ModelReply done = {
+        "m", {ROLE_ASSISTANT, "test", {&(Block){BLOCK_TEXT, S("Done.")}, 1}}, STOP_END};
+    world_answer(world, asked, &done);
+    awaited(world, &JOB_MODEL_CALL);
+    CHECK_HAS(world->messages.items[world->messages.count - 1].body, "And this");
+
+    world_cancel(world, RUN);
+    asked = only_job(world);
+    world_start(world, "run_c", &AGENT_WORKFLOW, &(AgentInput){S("Instead"), .steers = true});
+    CHECK_TEXT(run_of(world, "run_c").status, "queued");
+    world_fail(world, asked, (Failure){ERR_CANCELLED, "cancelled"});
+    CHECK_INT(session_of(world)->turn, 2);
+}
+
+TEST(agent, an_overflow_is_answered_by_compacting_a_few_times) {
+    World *world = at_first_model_call();
+    Message root = message_of_text(scratch, ROLE_USER, S("shorter"));
+    for (int i = 0; i < 3; i++) {
+        world_fail(world, awaited(world, &JOB_MODEL_CALL), (Failure){ERR_CONTEXT_OVERFLOW, "long"});
+        world_answer(world, awaited(world, &JOB_MODEL_COMPACT), &(Compaction){{&root, 1}});
+        CHECK_INT(world->messages.items[world->messages.count - 1].parent, 0);
+    }
+    world_fail(world, awaited(world, &JOB_MODEL_CALL), (Failure){ERR_CONTEXT_OVERFLOW, "long"});
+    CHECK_TEXT(run_of(world, RUN).failure.code, ERR_CONTEXT_OVERFLOW);
+}
+
 TEST(agent, branch_names_are_valid_whatever_the_prompt) {
     const char *cases[][2] = {
         {"Fix the login bug!", "fix-the-login-bug"},

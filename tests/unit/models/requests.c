@@ -7,7 +7,8 @@
 
 static Slice request_for(const Dialect *dialect, const Transcript *transcript, bool with_tools) {
     SCOPED(Buf) body = {0};
-    dialect->write_request(&body, transcript, &(RequestOptions){"a\"model", with_tools, 1000});
+    const json_t *tools = with_tools ? held(tools_describe((Strings){0})) : NULL;
+    dialect->write_request(&body, transcript, &(RequestOptions){"a\"model", tools, 1000});
     return arena_copy(scratch, buf_slice(&body));
 }
 

@@ -5,7 +5,9 @@
 /* The mended arguments, or NULL. */
 static json_t *checked(const char *tool, const char *text) {
     json_t *arguments = json_of(quoted(text));
-    return tool_check_arguments(tool_find(tool, problem), arguments, problem) ? arguments : NULL;
+    return tool_check_arguments(tool_find((Strings){0}, tool, problem), arguments, problem)
+               ? arguments
+               : NULL;
 }
 
 TEST(tool_arguments, harmless_slips_are_mended) {

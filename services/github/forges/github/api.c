@@ -43,13 +43,13 @@ static bool fail_reply(const HttpReply *reply, const json_t *body, Error *err) {
     return false;
 }
 
-bool api_call(Forges *forges, const char *bearer, const char *path, json_t *body, ApiReply *reply,
-              Error *err) {
+bool api_send(Forges *forges, const char *bearer, const char *method, const char *path,
+              json_t *body, ApiReply *reply, Error *err) {
     SCOPED(Arena) arena = {0};
     OWNED(json_t) sent = body;
     const char *base = github_api_url(forges->settings, &arena);
     HttpCall call = {
-        .method = sent ? "POST" : NULL,
+        .method = method,
         .url = arena_printf(&arena, "%s%s", base, path),
         .headers = STRINGS("Accept: application/vnd.github+json", "Content-Type: application/json",
                            "X-GitHub-Api-Version: 2022-11-28",
@@ -65,4 +65,9 @@ bool api_call(Forges *forges, const char *bearer, const char *path, json_t *body
     reply->status = answer.status;
     reply->body = json_parse_repairing(buf_slice(&answer.body), IGNORE_ERROR);
     return http_reply_ok(&answer) || fail_reply(&answer, reply->body, err);
+}
+
+bool api_call(Forges *forges, const char *bearer, const char *path, json_t *body, ApiReply *reply,
+              Error *err) {
+    return api_send(forges, bearer, body ? "POST" : "GET", path, body, reply, err);
 }

@@ -19,3 +19,5 @@ DEFINE_SCOPED(ApiReply, api_reply_free)
  */
 bool api_call(Forges *forges, const char *bearer, const char *path, json_t *body, ApiReply *reply,
               Error *err);
+bool api_send(Forges *forges, const char *bearer, const char *method, const char *path,
+              json_t *body, ApiReply *reply, Error *err);

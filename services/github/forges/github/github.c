@@ -1,8 +1,11 @@
 #include "common/crypto/encoding.h"
 #include "common/io/fault.h"
 #include "proto/repo.h"
+#include "services/github/forges/body.h"
 #include "services/github/forges/github/api.h"
 #include "services/github/forges/github/auth.h"
+
+#include <inttypes.h>
 
 static bool holds(const char *repo) {
     return !repo_is_local(repo);
@@ -32,6 +35,17 @@ static bool read_pull(const json_t *pull, Arena *arena, PullRequestResult *out, 
     return *out->url || fail(err, ERR_GITHUB, "GitHub's answer holds no pull request");
 }
 
+static bool update_check(Forges *forges, const char *token, const PullRequest *request,
+                         const json_t *pull, Arena *arena, Error *err) {
+    const char *before = json_text_at(pull, "body");
+    const char *after = body_with_check(before, request->check, arena);
+    const char *path =
+        arena_printf(arena, "/repos/%s/pulls/%" PRId64, request->repo, json_int_at(pull, "number"));
+    SCOPED(ApiReply) reply = {0};
+    return text_equal(before, after) ||
+           api_send(forges, token, "PATCH", path, json_pack("{ss}", "body", after), &reply, err);
+}
+
 /* Leaves `out` alone if none is open. */
 static bool find_open(Forges *forges, const char *token, const PullRequest *request, Arena *arena,
                       PullRequestResult *out, Error *err) {
@@ -48,7 +62,8 @@ static bool find_open(Forges *forges, const char *token, const PullRequest *requ
     for (size_t i = 0; i < json_array_size(reply.body); i++) {
         const json_t *pull = json_array_get(reply.body, i);
         if (text_equal(json_text_at(pull, "head.ref"), request->branch)) {
-            return read_pull(pull, arena, out, err);
+            return update_check(forges, token, request, pull, arena, err) &&
+                   read_pull(pull, arena, out, err);
         }
     }
     return true;
@@ -61,8 +76,9 @@ static bool create(Forges *forges, const char *token, const PullRequest *request
     if (!job_confirm(job, &(Deadline){0}, err)) {
         return false;
     }
-    json_t *body = json_pack("{ss ss ss ss}", "title", request->title, "head", request->branch,
-                             "base", request->base, "body", request->body);
+    json_t *body =
+        json_pack("{ss ss ss ss}", "title", request->title, "head", request->branch, "base",
+                  request->base, "body", body_with_check(request->body, request->check, arena));
     SCOPED(ApiReply) reply = {0};
     if (api_call(forges, token, arena_printf(arena, "/repos/%s/pulls", request->repo), body, &reply,
                  err)) {
@@ -74,7 +90,8 @@ static bool create(Forges *forges, const char *token, const PullRequest *request
     return slice_contains(slice_of(err->message), S("No commits between"));
 }
 
-/* An open one has been updated by the push, and its text may be somebody else's by now. */
+/* An open one has been updated by the push, and the rest of its text may be somebody else's by now.
+ */
 static bool pull_request(Forges *forges, const PullRequest *request, Job *job,
                          PullRequestResult *out, Error *err) {
     Arena *arena = &job->arena;

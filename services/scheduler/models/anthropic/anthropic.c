@@ -1,6 +1,5 @@
 /* Anthropic's Messages API. */
 #include "common/base/json_quote.h"
-#include "proto/tools.h"
 #include "services/scheduler/models/dialect.h"
 
 #include <inttypes.h>
@@ -94,23 +93,13 @@ static void write_cached(Buf *out, const Buf *blocks, bool mark) {
     buf_add_text(out, marked ? CACHE_BREAKPOINT "}" : "");
 }
 
-static void write_tools(Buf *out) {
-    OWNED(json_t) tools = json_array();
-    for (size_t i = 0; i < TOOL_COUNT; i++) {
-        json_array_append_new(tools, json_pack("{ss ss so}", "name", TOOLS[i].name, "description",
-                                               TOOLS[i].description, "input_schema",
-                                               tool_schema(&TOOLS[i])));
-    }
-    buf_add(out, S(",\"tools\":"));
-    json_write(out, tools);
-}
-
 static void write_request(Buf *out, const Transcript *transcript, const RequestOptions *options) {
     buf_add(out, S("{\"model\":"));
     json_quote(out, slice_of(options->id));
     buf_printf(out, ",\"max_tokens\":%" PRId64 ",\"stream\":true", options->max_output_tokens);
-    if (options->with_tools) {
-        write_tools(out);
+    if (options->tools) {
+        buf_add(out, S(",\"tools\":"));
+        json_write(out, options->tools);
     }
     if (transcript->system.len) {
         buf_add(out, S(",\"system\":["));
@@ -119,7 +108,7 @@ static void write_request(Buf *out, const Transcript *transcript, const RequestO
     }
     buf_add(out, S(",\"messages\":["));
     write_cached(out, &transcript->messages,
-                 options->with_tools && text_equal(transcript->open_as, ROLE_USER));
+                 options->tools && text_equal(transcript->open_as, ROLE_USER));
     buf_add_text(out, transcript->open_as ? "]}]}" : "]}");
 }
 

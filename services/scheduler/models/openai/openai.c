@@ -1,6 +1,5 @@
 /* OpenAI's Chat Completions, and the many servers that speak it with an accent. */
 #include "common/base/json_quote.h"
-#include "proto/tools.h"
 #include "services/scheduler/models/dialect.h"
 
 #define NAME "openai"
@@ -51,6 +50,11 @@ static void append(Transcript *transcript, const Message *message) {
     SCOPED(Arena) arena = {0};
     SCOPED(Buf) calls = {0};
     Buf *out = &transcript->messages;
+    if (text_equal(message->role, ROLE_SYSTEM)) {
+        buf_add_text(&transcript->system, transcript->system.len ? "\n\n" : "");
+        buf_add(&transcript->system, message_text(&arena, message, BLOCK_TEXT));
+        return;
+    }
     EACH (block, message->blocks) {
         if (text_equal(block->type, BLOCK_TOOL_CALL)) {
             write_call(&calls, message, block);
@@ -71,13 +75,14 @@ static void append(Transcript *transcript, const Message *message) {
     }
 }
 
-static void write_tools(Buf *out) {
+static void write_tools(Buf *out, const json_t *offered) {
     OWNED(json_t) tools = json_array();
-    for (size_t i = 0; i < TOOL_COUNT; i++) {
-        json_array_append_new(tools,
-                              json_pack("{ss s{ss ss so}}", "type", "function", "function", "name",
-                                        TOOLS[i].name, "description", TOOLS[i].description,
-                                        "parameters", tool_schema(&TOOLS[i])));
+    for (size_t i = 0; i < json_array_size(offered); i++) {
+        const json_t *tool = json_array_get(offered, i);
+        json_array_append_new(tools, json_pack("{ss s{sO sO sO}}", "type", "function", "function",
+                                               "name", json_at(tool, "name"), "description",
+                                               json_at(tool, "description"), "parameters",
+                                               json_at(tool, "input_schema")));
     }
     buf_add(out, S(",\"tools\":"));
     json_write(out, tools);
@@ -88,10 +93,16 @@ static void write_request(Buf *out, const Transcript *transcript, const RequestO
     buf_add(out, S("{\"model\":"));
     json_quote(out, slice_of(options->id));
     buf_add(out, S(",\"stream\":true,\"stream_options\":{\"include_usage\":true}"));
-    if (options->with_tools) {
-        write_tools(out);
+    if (options->tools) {
+        write_tools(out, options->tools);
     }
     buf_add(out, S(",\"messages\":["));
+    /* Many chat templates take only one system message, and only in first place. */
+    if (transcript->system.len) {
+        buf_add(out, S("{\"role\":\"system\",\"content\":"));
+        json_quote(out, buf_slice(&transcript->system));
+        buf_add_text(out, transcript->messages.len ? "}," : "}");
+    }
     buf_add(out, buf_slice(&transcript->messages));
     buf_add(out, S("]}"));
 }

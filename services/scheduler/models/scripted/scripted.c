@@ -26,6 +26,9 @@ bool scripted_reply(PgPool *database, const char *session, const ModelRequest *r
                     ReplyDraft *reply, Error *err) {
     OWNED(json_t) script = json_parse(asset_get(&SCHEDULER_ASSETS, "demo_script.json"), err);
     REQUIRE(script);
+    if (text_equal(request->purpose, PURPOSE_TITLE)) {
+        return play(NULL, reply, err);
+    }
     if (request->aside.count) {
         return play(json_at(script, "commit"), reply, err);
     }

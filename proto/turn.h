@@ -1,0 +1,43 @@
+/* The terms on which an agent takes a turn: what it may spend, and what its work must pass. */
+#pragma once
+
+#include "common/base/json.h"
+#include "proto/model_jobs.h"
+
+/* 0 leaves a limit to the session, or else to the default. Subagents spend from the same one. */
+typedef struct {
+    int64_t steps; /* model calls */
+    int64_t tokens;
+    int64_t cost_micros;
+    int64_t seconds;
+    int64_t repeats; /* of the same calls with the same results */
+} Budget;
+extern const WireType WIRE_BUDGET;
+
+/* From and to the API's form. */
+bool budget_parse(const json_t *json, Budget *out, Error *err);
+json_t *budget_json(const Budget *budget);
+/* `budget`, with `fallback`'s limits where it has none. */
+Budget budget_or(Budget budget, const Budget *fallback);
+
+/* A command that Outboard runs on the agent's changes, before it publishes them. */
+typedef struct {
+    const char *command; /* empty for none */
+    int64_t timeout_s;
+    int64_t retries; /* how often a failure goes back to the agent */
+} Check;
+extern const WireType WIRE_CHECK;
+
+/* The API's form is a command, or an object with one. */
+bool check_parse(const json_t *json, Arena *arena, Check *out, Error *err);
+json_t *check_describe(const Check *check);
+
+/* The turn that is under way, or else the last. */
+typedef struct {
+    const char *open_run; /* its run, for as long as a message can join it */
+    Messages joined;      /* for the model, before its next reply */
+    const char *model;    /* if other than the session's */
+    Budget budget;
+    Budget spent; /* the first three */
+} Turn;
+extern const WireType WIRE_TURN;

@@ -1,0 +1,50 @@
+#include "services/gateway/routes/terms.h"
+
+#include "services/gateway/routes/redaction.h"
+#include "services/gateway/routes/routes.h"
+
+static const json_t *given(const Call *call, const char *field) {
+    const json_t *value = json_object_get(call->body, field);
+    return json_is_null(value) ? NULL : value;
+}
+
+bool call_model(Call *call, const char **out) {
+    const char *name = NULL;
+    if (!call_string(call, "model", false, KIB, &name)) {
+        return false;
+    }
+    *out = *name ? name : *out;
+    return !*name || model_name_check(slice_of(name), &call->err) || call_refuse(call, "model");
+}
+
+bool call_budget(Call *call, Budget *out) {
+    const json_t *budget = given(call, "budget");
+    return !budget || budget_parse(budget, out, &call->err) || call_refuse(call, "budget");
+}
+
+bool call_check(Call *call, const SessionState *session, Check *out) {
+    const json_t *check = given(call, "check");
+    if (check && !text_empty(session_root(session)->repo)) {
+        return check_parse(check, call->arena, out, &call->err) || call_refuse(call, "check");
+    }
+    return !check || fail(&call->err, ERR_INVALID, "needs a repo") || call_refuse(call, "check");
+}
+
+bool patch_session(Call *call) {
+    AmendInput input = {call->caller.user, .sets_budget = given(call, "budget"),
+                        .sets_check = given(call, "check")};
+    StoredSession session;
+    if (!session_select(call->gateway->database, call->id, call->arena, &session, &call->err) ||
+        !call_string(call, "title", false, TITLE_MAX_BYTES, &input.title) ||
+        !call_model(call, &input.model) || !call_budget(call, &input.budget) ||
+        !call_check(call, session.state, &input.check)) {
+        return false;
+    }
+    Slice title = slice_of(input.title);
+    if (!call_redact(call, call->id, &title, NULL)) {
+        return false;
+    }
+    input.title = title.data;
+    return accept_run(call, &(NewRun){call->id, WORKFLOW_AMEND,
+                                      wire_encode_in(call->arena, &WIRE_AMEND_INPUT, &input)});
+}

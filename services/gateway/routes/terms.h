@@ -1,0 +1,10 @@
+/* The fields that say on what terms an agent works. Each leaves `*out` alone if it is absent. */
+#pragma once
+
+#include "services/gateway/routes/call.h"
+
+#define TITLE_MAX_BYTES 500
+
+bool call_model(Call *call, const char **out);
+bool call_budget(Call *call, Budget *out);
+bool call_check(Call *call, const SessionState *session, Check *out);

@@ -1,0 +1,70 @@
+#include "services/scheduler/agent/allowance.h"
+
+#include <inttypes.h>
+
+#define MICROS 1e6
+#define GO_ON "; the files are kept, and another message lets it go on"
+
+static const Budget DEFAULT_BUDGET = {.steps = 2000, .seconds = 12L * 3600, .repeats = 8};
+
+static const WireField RUT_FIELDS[] = {
+    FIELD(RutMark, hash),
+    FIELD(RutMark, streak),
+};
+const WireType WIRE_RUT_MARK = WIRE_TYPE(RutMark, RUT_FIELDS);
+
+Budget allowance_of(const SessionState *session) {
+    return budget_or(budget_or(session->current.budget, &session->budget), &DEFAULT_BUDGET);
+}
+
+bool allowance_take_step(Flow *flow) {
+    Budget limit = allowance_of(flow->session);
+    Budget *spent = &flow->session->current.spent;
+    Error err;
+    if (spent->steps >= limit.steps) {
+        fail(&err, "step_limit", "the model was called %" PRId64 " times without finishing" GO_ON,
+             spent->steps);
+    } else if (limit.tokens && spent->tokens >= limit.tokens) {
+        fail(&err, "budget_exceeded", "the run has used %" PRId64 " tokens of its %" PRId64 GO_ON,
+             spent->tokens, limit.tokens);
+    } else if (limit.cost_micros && spent->cost_micros >= limit.cost_micros) {
+        fail(&err, "budget_exceeded", "the run has spent $%.4f of its $%.4f" GO_ON,
+             (double)spent->cost_micros / MICROS, (double)limit.cost_micros / MICROS);
+    } else {
+        spent->steps++;
+        return true;
+    }
+    Failure failure = failure_from(&err, flow->arena);
+    flow_fail(flow, failure.code, failure.message);
+    return false;
+}
+
+void allowance_charge(Flow *flow, const Usage *usage) {
+    Budget *spent = &flow->session->current.spent;
+    spent->tokens += usage_tokens(usage);
+    spent->cost_micros += usage->cost_micros;
+}
+
+json_t *allowance_spent_json(const SessionState *session) {
+    const Budget *spent = &session->current.spent;
+    return json_pack("{sI sI sf}", "steps", spent->steps, "tokens", spent->tokens, "cost_usd",
+                     (double)spent->cost_micros / MICROS);
+}
+
+/* Item N has the hash from N + 1 replies ago, and the streak for that period. */
+int64_t rut_add(Rut *rut, Arena *arena, int64_t hash) {
+    int64_t times = 1;
+    for (size_t i = 0; i < rut->count; i++) {
+        RutMark *mark = &rut->items[i];
+        mark->streak = mark->hash == hash ? mark->streak + 1 : 0;
+        times = max_int(times, 1 + mark->streak / (int64_t)(i + 1));
+    }
+    if (rut->count < RUT_PERIOD_MAX) {
+        ARRAY_PUSH(arena, rut);
+    }
+    for (size_t i = rut->count - 1; i > 0; i--) {
+        rut->items[i].hash = rut->items[i - 1].hash;
+    }
+    rut->items[0].hash = hash;
+    return times;
+}

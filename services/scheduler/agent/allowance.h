@@ -1,0 +1,25 @@
+/* Holding a turn to its budget. */
+#pragma once
+
+#include "services/scheduler/engine/workflow.h"
+
+/* The limits of the turn under way. */
+Budget allowance_of(const SessionState *session);
+/* Counts one more model call; or fails the run, and returns false, if the budget is spent. */
+bool allowance_take_step(Flow *flow);
+void allowance_charge(Flow *flow, const Usage *usage);
+/* What the turn has spent, for its result. */
+json_t *allowance_spent_json(const SessionState *session);
+
+#define RUT_PERIOD_MAX 4
+
+/* Notices an agent that goes round in a circle. A zeroed one has seen nothing. */
+typedef struct {
+    int64_t hash;   /* of one reply's calls and their results */
+    int64_t streak; /* the replies in a row that were like the one this many before them */
+} RutMark;
+typedef ARRAY(RutMark) Rut;
+extern const WireType WIRE_RUT_MARK;
+
+/* Returns how many times running the latest reply, or the latest few, have now come. */
+int64_t rut_add(Rut *rut, Arena *arena, int64_t hash);

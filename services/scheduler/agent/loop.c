@@ -1,0 +1,173 @@
+#include "services/scheduler/agent/loop.h"
+
+#include <inttypes.h>
+
+#define CUT_REPLIES_MAX 3
+#define COMPACTIONS_MAX 3
+
+static bool is_subagent(const Loop *loop) {
+    return !text_empty(loop->role);
+}
+
+Thread loop_thread(Flow *flow, Loop *loop) {
+    return is_subagent(loop) ? (Thread){flow, &loop->head, &loop->standing}
+                             : thread_of_session(flow);
+}
+
+const char *turn_model(const SessionState *session) {
+    return text_empty(session->current.model) ? session->model : session->current.model;
+}
+
+static void ask_model(Flow *flow, Loop *loop, const JobType *job) {
+    ModelRequest request = {
+        .model = turn_model(flow->session),
+        .head = *loop_thread(flow, loop).head,
+        .thread = is_subagent(loop) ? flow->run_id : "",
+        .tools = agent_role(loop->role)->tools,
+        .compacted = loop->compactions > 0,
+    };
+    flow_step(flow, job, &request, (StepOptions){0});
+}
+
+/* Nothing may come between a call and its result, so news waits for this. */
+static void pass_on_news(Flow *flow) {
+    SessionState *session = flow->session;
+    if (!text_empty(session->notice)) {
+        thread_note(thread_of_session(flow), session->notice);
+    }
+    EACH (message, session->current.joined) {
+        thread_say(thread_of_session(flow), message);
+    }
+    session->notice = "";
+    session->current.joined.count = 0;
+}
+
+static void watch_for_rut(Flow *flow, Loop *loop) {
+    int64_t limit = allowance_of(flow->session).repeats;
+    int64_t times = rut_add(&loop->rut, flow->arena, loop->calls.hash);
+    loop->calls.hash = 0;
+    if (times >= limit) {
+        flow_fail(
+            flow, "agent_looping",
+            arena_printf(flow->arena,
+                         "the model made the same calls, with the same results, %" PRId64
+                         " times running; tell it how to go on, or raise the budget's `repeats`",
+                         times));
+    } else if (times == max_int(limit / 2, 2)) {
+        thread_note(loop_thread(flow, loop),
+                    "You keep making the same calls and getting the same results. Change your "
+                    "approach, or stop and say what is in the way. If you are waiting for "
+                    "something, wait for it in one command.");
+    }
+}
+
+void loop_proceed(Flow *flow, Loop *loop) {
+    if (flow->ending ||
+        calls_proceed(loop_thread(flow, loop), &loop->calls, agent_role(loop->role))) {
+        return;
+    }
+    if (loop->calls.hash) {
+        watch_for_rut(flow, loop);
+    }
+    if (flow->ending || !allowance_take_step(flow)) {
+        return;
+    }
+    if (!is_subagent(loop)) {
+        flow->session->current.open_run = flow->run_id;
+        pass_on_news(flow);
+    }
+    ask_model(flow, loop, &JOB_MODEL_CALL);
+}
+
+static json_t *usage_json(const Usage *usage) {
+    JsonMember members[] = {
+        {"input_tokens", json_integer(usage->input_tokens)},
+        {"output_tokens", json_integer(usage->output_tokens)},
+        {"cache_read_tokens", json_integer(usage->cache_read_tokens)},
+        {"cache_write_tokens", json_integer(usage->cache_write_tokens)},
+    };
+    return JSON_FROM(members);
+}
+
+static void record_reply(Thread thread, int64_t step, const ModelReply *reply, Slice text) {
+    Flow *flow = thread.flow;
+    Message message = reply->message;
+    message.tokens = usage_tokens(&reply->usage);
+    JsonMember event[] = {
+        {"step", json_integer(step)},
+        {"model", json_string(reply->model)},
+        {"text", json_text(text)},
+        {"reasoning", json_text(message_text(flow->arena, &message, BLOCK_REASONING))},
+        {"stop", json_string(reply->stop)},
+        {"usage", usage_json(&reply->usage)},
+    };
+    thread_say(thread, &message);
+    flow_event(flow, "message.assistant", JSON_FROM(event));
+    allowance_charge(flow, &reply->usage);
+}
+
+static bool take_reply(Flow *flow, Loop *loop, int64_t step, const ModelReply *reply) {
+    Thread thread = loop_thread(flow, loop);
+    Slice text = message_text(flow->arena, &reply->message, BLOCK_TEXT);
+    record_reply(thread, step, reply, text);
+    bool has_calls = calls_enqueue(flow, &loop->calls, &reply->message);
+    bool cut = text_equal(reply->stop, STOP_CUT);
+    bool joined = !is_subagent(loop) && flow->session->current.joined.count;
+    loop->cut_replies = cut ? loop->cut_replies + 1 : 0;
+    loop->compactions = 0;
+    if (text_equal(reply->stop, STOP_REFUSED)) {
+        flow_fail(flow, "model_refused", "the model declined to go on; try rewording the request");
+    } else if (loop->cut_replies > CUT_REPLIES_MAX) {
+        flow_fail(flow, "model_output_limit",
+                  "the model's replies keep being cut off at its output limit; ask for less at a "
+                  "time, or raise OUTBOARD_MAX_OUTPUT_TOKENS");
+    } else if (cut && !has_calls) {
+        thread_note(thread, "Your reply was cut off at the output limit. Go on from there.");
+    } else if (!has_calls && !joined && !text_equal(reply->stop, STOP_PAUSED)) {
+        loop->text = text;
+        return true;
+    }
+    loop_proceed(flow, loop);
+    return false;
+}
+
+static void take_compaction(Flow *flow, Loop *loop, const Compaction *compaction) {
+    thread_restart(loop_thread(flow, loop), compaction->messages);
+    allowance_charge(flow, &compaction->usage);
+    JsonMember event[] = {
+        {"summary", json_text(compaction->summary)},
+        {"tokens_before", json_integer(compaction->tokens_before)},
+        {"tokens_after", json_integer(compaction->tokens_after)},
+        {"usage", usage_json(&compaction->usage)},
+    };
+    flow_event(flow, "context.compacted", JSON_FROM(event));
+}
+
+static bool calls_for_compaction(Loop *loop, const Input *input) {
+    return input->job == &JOB_MODEL_CALL && input->failure &&
+           text_equal(input->failure->code, ERR_CONTEXT_OVERFLOW) &&
+           ++loop->compactions <= COMPACTIONS_MAX;
+}
+
+bool loop_take(Flow *flow, Loop *loop, const Input *input) {
+    if (input->kind == INPUT_LAST) {
+        calls_abandon(loop_thread(flow, loop), &loop->calls);
+        if (!is_subagent(loop) && flow->session->current.joined.count) {
+            pass_on_news(flow);
+        }
+    } else if (calls_take(flow, &loop->calls, input)) {
+        loop_proceed(flow, loop);
+    } else if (calls_for_compaction(loop, input)) {
+        ask_model(flow, loop, &JOB_MODEL_COMPACT);
+    } else if (flow_pass_failure(flow, input)) {
+        return false;
+    } else if (input->job == &JOB_MODEL_CALL) {
+        return take_reply(flow, loop, input->number, input->value);
+    } else if (input->job == &JOB_MODEL_COMPACT) {
+        take_compaction(flow, loop, input->value);
+        ask_model(flow, loop, &JOB_MODEL_CALL);
+    } else if (input->kind == INPUT_CHILD) {
+        loop_proceed(flow, loop);
+    }
+    return false;
+}

@@ -1,0 +1,34 @@
+/* The loop that every agent runs: a model call, its tool calls, and again until it makes none. */
+#pragma once
+
+#include "services/scheduler/agent/allowance.h"
+#include "services/scheduler/agent/calls.h"
+
+/* It comes first in a workflow's state, whose table then begins with LOOP_FIELDS. */
+typedef struct {
+    const char *role;
+    int64_t head; /* of a subagent's conversation, as is the next */
+    Strings standing;
+    CallQueue calls;
+    Rut rut;
+    int64_t cut_replies; /* in a row, as are the compactions */
+    int64_t compactions;
+    Slice text; /* the model's last words, once it has stopped */
+} Loop;
+
+#define LOOP_FIELDS                                                                        \
+    FIELD(Loop, role), FIELD(Loop, head), FIELD(Loop, standing),                           \
+        STRUCT_FIELD(Loop, calls, WIRE_CALL_QUEUE), ARRAY_FIELD(Loop, rut, WIRE_RUT_MARK), \
+        FIELD(Loop, cut_replies), FIELD(Loop, compactions), FIELD(Loop, text)
+
+Thread loop_thread(Flow *flow, Loop *loop);
+/* The model that the turn under way uses. */
+const char *turn_model(const SessionState *session);
+
+/* Issues what comes next. The sandbox must have been prepared. */
+void loop_proceed(Flow *flow, Loop *loop);
+/*
+ * Takes the outcome of anything that it began, the end of a `prepare`, or INPUT_LAST. Returns true
+ * if the model has now stopped. May fail the run.
+ */
+bool loop_take(Flow *flow, Loop *loop, const Input *input);

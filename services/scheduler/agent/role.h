@@ -1,0 +1,19 @@
+/* The kinds of agent. */
+#pragma once
+
+#include "common/base/arena.h"
+
+#define AGENT_EXPLORER "explorer"
+#define AGENT_EXECUTOR "executor"
+
+typedef struct {
+    const char *name;  /* empty for the session's own */
+    const char *brief; /* its system prompt, as an asset */
+    Strings tools;     /* none stands for all */
+    bool writes;
+    /* It may start only those that are deeper, which bounds the depth. */
+    int depth;
+} AgentRole;
+
+/* NULL if there is none. */
+const AgentRole *agent_role(const char *name);

@@ -1,0 +1,25 @@
+/*
+ * What is left of a conversation when it is compacted. Pure. In order, that is:
+ *
+ *   the system's messages, and others that stand
+ *   what people asked: the last always, and the first and as many more as fit
+ *   a summary of all that is not recent, and the todo list
+ *   the recent messages, each call with its result
+ */
+#pragma once
+
+#include "proto/model_jobs.h"
+
+typedef struct {
+    Messages lasting;
+    Messages older; /* to be summarised */
+    Slice todos;
+    Messages recent;
+    int64_t room_tokens;
+} CompactionPlan;
+
+/* The result takes about half of `room_tokens`, apart from the system's messages. */
+CompactionPlan compaction_plan(Messages conversation, int64_t room_tokens, Arena *arena);
+/* The older messages as text for a model to read, cut in the middle to fit. */
+Slice compaction_digest(const CompactionPlan *plan, size_t max_bytes, Arena *arena);
+Messages compaction_assemble(const CompactionPlan *plan, Slice summary, Arena *arena);

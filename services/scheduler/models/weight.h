@@ -1,0 +1,18 @@
+/* Guessing how much of a model's window a conversation takes, without its tokenizer. */
+#pragma once
+
+#include "proto/model_jobs.h"
+
+/* Code and logs have fewer than prose, and it is safer to guess too many tokens. */
+#define BYTES_PER_TOKEN 3
+
+int64_t message_weight(const Message *message);
+
+/* A running guess. A provider's own count replaces it, unless that is too low to be believed. */
+typedef struct {
+    int64_t guessed;
+    int64_t correction;
+} Scale;
+
+void scale_add(Scale *scale, const Message *message);
+int64_t scale_tokens(const Scale *scale);

@@ -1,0 +1,101 @@
+#include "services/scheduler/workflows/verdict.h"
+
+#include "common/base/utf8.h"
+#include "services/scheduler/agent/prompts.h"
+#include "services/scheduler/workflows/workspace.h"
+
+#include <inttypes.h>
+
+#define OUTPUT_KEPT_BYTES (4 * KIB) /* of each stream */
+
+static const WireField FIELDS[] = {
+    FIELD(Verdict, command), FIELD(Verdict, tree),   FIELD(Verdict, reached),
+    FIELD(Verdict, passed),  FIELD(Verdict, ending), FIELD(Verdict, exit_code),
+    FIELD(Verdict, output),
+};
+const WireType WIRE_VERDICT = WIRE_TYPE(Verdict, FIELDS);
+
+bool verdict_is_owed(const Flow *flow, Verdict *verdict, const Changes *changes) {
+    const char *command = flow->session->check.command;
+    if (!*command || !*changes->patch ||
+        (verdict->reached && text_equal(verdict->tree, changes->tree))) {
+        return false;
+    }
+    if (text_equal(session_root(flow->session)->checked_tree, changes->tree)) {
+        *verdict = (Verdict){command, changes->tree, true, true, ENDING_EXITED, .output = ""};
+        return false;
+    }
+    return true;
+}
+
+void verdict_seek(Flow *flow, Verdict *verdict, const Changes *changes) {
+    const Check *check = &flow->session->check;
+    *verdict = (Verdict){check->command, changes->tree};
+    flow_event(flow, "check.started",
+               json_pack("{ss ss}", "command", check->command, "tree", changes->tree));
+    workspace_exec(flow, check->command, check->timeout_s);
+}
+
+bool verdict_take(Flow *flow, Verdict *verdict, const Input *input) {
+    bool interrupted = input->failure && text_equal(input->failure->code, ERR_INTERRUPTED);
+    if (input->job != &JOB_SANDBOX_EXEC || (input->failure && !interrupted)) {
+        return false;
+    }
+    const ExecResult *result =
+        interrupted ? &(ExecResult){.exit_code = -1, ERR_INTERRUPTED} : input->value;
+    SCOPED(Buf) output = {0};
+    EACH (stream, SLICES(slice_trim(result->out), slice_trim(result->err))) {
+        buf_add_text(&output, output.len && stream->len ? "\n" : "");
+        utf8_printable(&output, utf8_tail(*stream, OUTPUT_KEPT_BYTES));
+    }
+    verdict->reached = true;
+    verdict->passed = text_equal(result->ending, ENDING_EXITED) && result->exit_code == 0 &&
+                      text_empty(result->limit);
+    verdict->ending = result->ending;
+    verdict->exit_code = result->exit_code;
+    verdict->output = arena_text(flow->arena, buf_slice(&output));
+    session_root(flow->session)->checked_tree = verdict->passed ? verdict->tree : "";
+    flow_event(flow, "check.finished", verdict_json(verdict));
+    return true;
+}
+
+json_t *verdict_json(const Verdict *verdict) {
+    if (!verdict->reached) {
+        return json_null();
+    }
+    JsonMember members[] = {
+        {"command", json_string(verdict->command)},      {"tree", json_string(verdict->tree)},
+        {"passed", json_boolean(verdict->passed)},       {"ending", json_string(verdict->ending)},
+        {"exit_code", json_integer(verdict->exit_code)}, {"output", json_string(verdict->output)},
+    };
+    return JSON_FROM(members);
+}
+
+static const char *how_it_failed(Arena *arena, const Verdict *verdict) {
+    if (text_equal(verdict->ending, ENDING_EXITED)) {
+        return arena_printf(arena, "exit code %" PRId64, verdict->exit_code);
+    }
+    return text_equal(verdict->ending, ENDING_TIMED_OUT) ? "it timed out" : "it was interrupted";
+}
+
+const char *verdict_markdown(Arena *arena, const Verdict *verdict, const char *commit) {
+    if (!verdict->reached) {
+        return "";
+    }
+    const char *command = as_code_block(arena, verdict->command);
+    return verdict->passed
+               ? arena_printf(arena, "**Check passed** on %s. Outboard ran:\n\n%s", commit, command)
+               : arena_printf(
+                     arena,
+                     "**Check failed** on %s (%s). Outboard ran:\n\n%s\nIts output ends:\n\n%s",
+                     commit, how_it_failed(arena, verdict), command,
+                     as_code_block(arena, verdict->output));
+}
+
+const char *verdict_for_agent(Arena *arena, const Verdict *verdict) {
+    return arena_printf(arena,
+                        "Your changes were checked with `%s`, which failed (%s). Mend the cause "
+                        "without weakening the check, and then report on the whole task again. "
+                        "Its output ends:\n%s",
+                        verdict->command, how_it_failed(arena, verdict), verdict->output);
+}
