@@ -1,4 +1,5 @@
 /* The gateway: the HTTP API and its event streams. */
+#include "common/base/log.h"
 #include "common/base/yaml.h"
 #include "common/io/file.h"
 #include "common/io/net.h"
@@ -63,6 +64,9 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
     OWNED(Providers) providers = &gateway.providers;
     if (!providers_open(providers, settings, gateway.site.url, arena, err)) {
         return false;
+    }
+    if (providers_find(providers, PROVIDER_GITHUB) && keys.count == 0) {
+        log_warn("without ENCRYPTION_KEY, members reach repositories by grants alone");
     }
     OWNED(Limiter) users = gateway.users = limiter_new();
     OWNED(Limiter) strangers = gateway.strangers = limiter_new();

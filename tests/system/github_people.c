@@ -10,13 +10,15 @@
 #define SIGN_IN "/v1/auth/github/sign-in"
 #define ON_REPO(publish) "{'repo': 'ACME/app', 'publish': '" publish "'}"
 
-static void start(Strings env) {
+/* Returns all the variables. */
+static Strings start(Strings env) {
     Strings all = github_start(AS_APP, env);
     strings_extend(&test_arena, &all,
                    STRINGS(fmt("GITHUB_CLIENT_ID=%s", github_app_key("client_id")),
                            fmt("GITHUB_CLIENT_SECRET=%s", github_app_key("client_secret"))));
-    stack_up(all, NOTHING);
+    stack_up(all, STRINGS("--listen", fmt("127.0.0.1:%d", free_port())));
     github_set(fmt("{'callback_url': '%s/v1/auth/github/callback'}", stack.url));
+    return all;
 }
 
 static void visitor_is(const char *login, const char *person) {
@@ -40,8 +42,9 @@ static void expect_renewed_once(const char *key) {
 }
 
 SYSTEM_TEST(github_people, a_member_uses_what_their_own_account_reaches) {
-    start(STRINGS("OUTBOARD_ALLOWED_ORGS=Acme", "OUTBOARD_ALLOWED_DOMAINS=example.com",
-                  "OUTBOARD_ALLOWED_USERS=github:Listed", "OUTBOARD_REPO_CHECK_S=0"));
+    Strings env =
+        start(STRINGS("OUTBOARD_ALLOWED_ORGS=Acme", "OUTBOARD_ALLOWED_DOMAINS=example.com",
+                      "OUTBOARD_ALLOWED_USERS=github:Listed", "OUTBOARD_REPO_CHECK_S=0"));
     visitor_is("invited", "{'id': 1, 'orgs': {'Acme': 'pending'}, 'emails': [{'email': "
                           "'a@example.com', 'verified': false}]}");
     EXPECT_STATUS(browser_visit(&(Browser){0}, SIGN_IN), 403);
@@ -90,6 +93,12 @@ SYSTEM_TEST(github_people, a_member_uses_what_their_own_account_reaches) {
         linked.id);
     EXPECT_STATUS(api_as(linked.key, "POST", "/v1/sessions", ON_REPO("none")), 201);
     EXPECT_STATUS(browser_visit(&(Browser){0}, SIGN_IN), 403);
+    stack_down();
+    strings_add(&test_arena, &env,
+                fmt("ENCRYPTION_KEY=%064d,%s", 1, sh("cat data/secrets/encryption-key")));
+    stack_up(env, STRINGS("--listen", stack.url + strlen("http://")));
+    EXPECT_HAS(outboard_as(stack.token, "secrets rotate"), "Sealed 4 again");
+    EXPECT_STATUS(api_as(linked.key, "POST", "/v1/sessions", ON_REPO("none")), 201);
     EXPECT_STATUS(browser_call(&second, "DELETE", connect, NULL), 200);
     EXPECT_STATUS(api_as(linked.key, "POST", "/v1/sessions", ON_REPO("none")), 403);
 }

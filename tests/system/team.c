@@ -52,8 +52,12 @@ SYSTEM_TEST(team, keys_are_scoped_expire_and_are_revoked) {
     cr_expect_eq(count_of(bot, "sessions"), 0);
     EXPECT_STATUS(api_as(bot, "GET", "/v1/prebuilds", NULL), 403);
 
-    const char *fleeting = outboard_as(member.key, "keys create --expires 2s");
+    const char *fleeting = outboard_as(member.key, "keys create --name fleeting --expires 1h");
     EventStream *watching = stream_open_at(at(own, "/events"), fleeting);
+    const char *slow = post_as(member.key, at(own, "/exec"), "{'command': 'sleep 600'}", "run_id");
+    sql("UPDATE api_keys SET expires_at = now() + interval '2 s' WHERE name = 'fleeting'"
+        " AND expires_at - created_at BETWEEN '59 min' AND '61 min'");
+    EXPECT_STATUS(api_as(fleeting, "GET", fmt("/v1/runs/%s?wait=3", slow), NULL), 401);
     Strings once = STRINGS("Idempotency-Key: once");
     json_t *made = api_with("POST", "/v1/keys", once, "{\"name\": \"twice\"}").json;
     cr_expect(json_equal(api_with("POST", "/v1/keys", once, "{\"name\": \"twice\"}").json, made));
@@ -183,7 +187,7 @@ SYSTEM_TEST(team, a_share_link_is_live_until_it_is_revoked_or_expires) {
     const char *shared = fmt("/v1/shared/%s", token);
     const char *events = fmt("%s/events", shared);
     EXPECT_TEXT(json_text_at(made.json, "url"), fmt("%s%s", stack.url, events));
-    const char *brief = outboard_as(owner.key, fmt("share link %s --expires 3s", session));
+    const char *brief = outboard_as(owner.key, fmt("share link %s --expires 1h", session));
     EventStream *expiring = stream_open_at(brief + strlen(stack.url), NULL);
 
     const char *first_url = stack.url;
@@ -201,6 +205,7 @@ SYSTEM_TEST(team, a_share_link_is_live_until_it_is_revoked_or_expires) {
     EXPECT_STATUS(api("DELETE", at(session_new("{}"), fmt("/shares/%s", id)), NULL), 404);
     outboard_as(owner.key, fmt("share remove %s %s", session, id));
     EXPECT_STATUS(api_as(NULL, "GET", events, NULL), 404);
+    sql("UPDATE shares SET expires_at = expires_at - interval '1 h'");
     stream_await_end(live);
     stream_await_end(expiring);
     EXPECT_STATUS(request("GET", brief, NOTHING, NULL), 404);

@@ -16,6 +16,8 @@ SYSTEM_TEST(upgrade, the_first_releases_sessions_open_and_its_runs_finish) {
         "CREATE TABLE migrations (LIKE newer.migrations INCLUDING ALL);\n"
         "\\i " SOURCE_DIR "/migrations/0001_foundation.sql\n"
         "\\i " SOURCE_DIR "/tests/system/releases/1.sql\n"
+        "INSERT INTO public.api_keys (id, name, sha256)"
+        "  SELECT min(created_by), 'old', sha256('obk_old') FROM public.sessions;"
         "ALTER SCHEMA public RENAME TO older; ALTER SCHEMA newer RENAME TO public; COMMIT");
     sql("ALTER DATABASE outboard SET search_path = older");
     stack_down();
@@ -24,6 +26,11 @@ SYSTEM_TEST(upgrade, the_first_releases_sessions_open_and_its_runs_finish) {
        "mkdir -p sandboxes/$id/workspace; echo kept >sandboxes/$id/workspace/file; done");
     stack_up(NOTHING, NOTHING);
 
+    stack.token = "obk_old";
+    json_t *me = api_get("/v1/me");
+    EXPECT_TEXT(json_text_at(me, "acts_as"), "admin");
+    EXPECT_TEXT(json_text_at(api_get(fmt("/v1/sessions/%s", session_titled("resting"))), "owner"),
+                json_text_at(me, "id"));
     EXPECT_TEXT(json_text_at(run_of("executing", 1), "error.code"), "interrupted");
     EXPECT_TEXT(json_text_at(run_of("executing", 0), "result.stdout"), "kept\n");
     EXPECT_TEXT(json_text_at(run_of("starting", 0), "result.stdout"), "new\n");

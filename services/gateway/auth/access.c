@@ -52,6 +52,14 @@ bool access_authenticate(Call *call) {
                                                      : settings->rate_limit);
 }
 
+bool access_renew(Call *call) {
+    const char *key = call->caller.key;
+    call->caller = (Caller){0};
+    return caller_by_key(call->gateway->database, key, call->arena, &call->caller, &call->err) &&
+           (call->caller.user ||
+            fail(&call->err, ERR_UNAUTHORIZED, "the key or sign-in has ended"));
+}
+
 static const char *why_not(const Caller *caller, Permission needed) {
     if (needed == ADMINS) {
         return "only an admin may do this, and with a key only if it has the scope `admin`";

@@ -9,6 +9,8 @@
 
 /* Fills in `call->caller` from the request's key or cookie, and counts against their rate limit. */
 bool access_authenticate(Call *call);
+/* Reads the caller again, for a request that has waited long enough for their key to have ended. */
+bool access_renew(Call *call);
 /* Counts a request of nobody's against the limit of the address that it came from. */
 bool access_stranger(Call *call);
 

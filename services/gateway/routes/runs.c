@@ -1,4 +1,5 @@
 /* The routes that look at a run, or stop it. */
+#include "services/gateway/auth/access.h"
 #include "services/gateway/routes/routes.h"
 #include "services/gateway/store/questions.h"
 
@@ -97,8 +98,13 @@ bool await_run(Call *call, const char *id, Deadline deadline, StoredRun *out) {
 bool get_run(Call *call) {
     int64_t wait_s = 0;
     StoredRun run;
+    Deadline trusted = deadline_in(GUARD_ROUND_MS);
     if (!call_query_int(call, "wait", (Range){0, WAIT_MAX_S}, &wait_s) ||
         !await_run(call, call->id, deadline_in(wait_s * SECOND_MS), &run)) {
+        return false;
+    }
+    if (deadline_left_ms(trusted) == 0 &&
+        !(access_renew(call) && access_run(call, call->id, MAY_VIEW))) {
         return false;
     }
     json_t *body = run_json(&run);

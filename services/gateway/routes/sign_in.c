@@ -164,11 +164,15 @@ bool delete_identity(Call *call) {
            respond_withdrawn(call, call->id);
 }
 
+/* Not every provider names itself in the callback, and one may add a path to the name we have. */
+static bool may_be_from(const Provider *provider, Slice issuer) {
+    return !issuer.len || (slice_take_prefix(&issuer, slice_of(provider->issuer)) &&
+                           (!issuer.len || issuer.data[0] == '/'));
+}
+
 static bool identify(Call *call, Provider *provider, Slice cookie, Identity *out) {
     Attempt attempt = attempt_of(call, cookie);
     Slice code = http_query(call->http, "code");
-    Slice issuer = http_query(call->http, "iss");
-    slice_take_suffix(&issuer, S("/"));
     if (!cookie.len || !slice_is(http_query(call->http, "state"), attempt.state)) {
         call->status = 400;
         return fail(&call->err, ERR_SIGN_IN_FAILED,
@@ -180,7 +184,7 @@ static bool identify(Call *call, Provider *provider, Slice cookie, Identity *out
     if (!code.len) {
         fail(&call->err, ERR_SIGN_IN_FAILED, "%s sent no code: %.*s", provider->label,
              SLICE_ARG(slice_head(http_query(call->http, "error"), ID_MAX_BYTES)));
-    } else if (issuer.len && !slice_starts_with(issuer, slice_of(provider->issuer))) {
+    } else if (!may_be_from(provider, http_query(call->http, "iss"))) {
         fail(&call->err, ERR_SIGN_IN_FAILED, "the code is from another issuer");
     } else if (provider->protocol->identify(provider, &attempt, code.data, call->arena, out,
                                             &call->err)) {
