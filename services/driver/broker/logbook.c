@@ -10,7 +10,8 @@
 #include <inttypes.h>
 
 #define ROUND_MS 500
-#define RESEND_MS (3 * SECOND_MS)
+#define FIRST_RESEND_MS (2 * SECOND_MS)
+#define LONGEST_RESEND_MS MINUTE_MS
 #define REPEATS_MS MINUTE_MS
 /* Of one report. Further refusals are counted together, under OTHER_HOSTS. */
 #define ALLOWED_KINDS_MAX 256
@@ -53,6 +54,7 @@ struct Logbook {
     Map kinds;
     Deadline report_by;
     Deadline resend_at;
+    int64_t resend_ms; /* which doubles, so that an outage does not fill the inbox */
     Lock saving;
     bool unsaved;
     bool closed;
@@ -240,7 +242,9 @@ static void post(Logbook *logbook) {
     queue_post(logbook->reporter->queue, INBOX_STREAM,
                &(Envelope){KIND_REPORT, logbook->pages.session,
                            .body = wire_encode_in(&arena, &WIRE_REPORT, &report)});
-    logbook->resend_at = deadline_in(RESEND_MS);
+    logbook->resend_ms =
+        min_int(max_int(2 * logbook->resend_ms, FIRST_RESEND_MS), LONGEST_RESEND_MS);
+    logbook->resend_at = deadline_in(logbook->resend_ms);
 }
 
 static void attend(Logbook *logbook) {
@@ -251,6 +255,7 @@ static void attend(Logbook *logbook) {
         pages->open = (Decisions){0};
         pages->mark.number++;
         logbook->resend_at = deadline_in(0);
+        logbook->resend_ms = 0;
         logbook->unsaved = true;
     }
     save(logbook);

@@ -97,14 +97,14 @@ static bool bind_to(int fd, uint32_t ip, uint16_t port) {
     return bind(fd, &address, sizeof address) == 0;
 }
 
-/* Being transparent lets it answer from an address that is not ours. */
+/* Being transparent lets one answer from an address that is not ours. */
 static bool listen_everywhere(int *fd, uint16_t port) {
     *fd = socket(AF_INET, SOCK_STREAM, 0);
-    return *fd >= 0 && set(*fd, IPPROTO_IP, IP_TRANSPARENT, 1) &&
-           set(*fd, IPPROTO_TCP, TCP_NODELAY, 1) &&
-           (port != DIVERTED_PORT || (set(*fd, SOL_SOCKET, SO_SNDBUF, DIVERTED_BUFFER_BYTES) &&
-                                      set(*fd, SOL_SOCKET, SO_RCVBUF, DIVERTED_BUFFER_BYTES))) &&
-           bind_to(*fd, INADDR_ANY, port) && listen(*fd, SOMAXCONN) == 0;
+    bool ready = port == DIVERTED_PORT ? set(*fd, SOL_SOCKET, SO_SNDBUF, DIVERTED_BUFFER_BYTES) &&
+                                             set(*fd, SOL_SOCKET, SO_RCVBUF, DIVERTED_BUFFER_BYTES)
+                                       : set(*fd, IPPROTO_IP, IP_TRANSPARENT, 1);
+    return ready && set(*fd, IPPROTO_TCP, TCP_NODELAY, 1) && bind_to(*fd, INADDR_ANY, port) &&
+           listen(*fd, SOMAXCONN) == 0;
 }
 
 /* Keeps a packet unless it is for the sandbox itself, or for a port that has its own listener. */

@@ -95,7 +95,7 @@ test("ports, network policies and timeouts take effect", needsNode(20), async (t
   const rules = [{ match, transform: [{ headers: { authorization: "real" } }] }];
   await sandbox.updateNetworkPolicy({ allow: { "a.test": rules, "*": [] } });
   const sent = (path: string) =>
-    sh(sandbox, `${REACH} -i -H 'Authorization: placeholder' http://a.test${path}`);
+    sh(sandbox, `${REACH} -D - -H 'Authorization: placeholder' http://a.test${path}`);
   const digest = createHash("sha256").update("real").digest("hex");
   assert.ok((await sent("/v1/x")).includes(digest) && !(await sent("/v2/x")).includes(digest));
   await sandbox.updateNetworkPolicy("deny-all");

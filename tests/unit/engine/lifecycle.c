@@ -231,3 +231,28 @@ TEST(lifecycle, comes_to_rest_whatever_is_asked_and_whatever_fails) {
         check_log(world);
     }
 }
+
+TEST(lifecycle, a_network_policy_reaches_a_sandbox_that_starts_or_runs_and_wakes_none) {
+    World *world = world_new(&CATALOG);
+    begin(world, &CONFIGURE_WORKFLOW, &(ConfigureInput){0});
+    CHECK_TEXT(last_jobs(world), "");
+    CHECK_TEXT(last_events(world), "");
+
+    begin(world, &WAKE_WORKFLOW, NULL);
+    place_on(world, "driver");
+    Dispatch stale = awaited(world, &JOB_SANDBOX_START);
+    begin(world, &CONFIGURE_WORKFLOW, &(ConfigureInput){true, {NETWORK_NONE}, "user"});
+    CHECK_TEXT(last_events(world), "network.changed");
+    world_answer(world, stale, &(StartResult){"driver", 1});
+    CHECK_TEXT(start_request(world)->network.mode, NETWORK_NONE);
+    start_sandbox(world, 1);
+
+    int64_t used_ms = session_of(world)->used_ms;
+    world_wait(world, SECOND_MS);
+    begin(world, &CONFIGURE_WORKFLOW, &(ConfigureInput){0});
+    const ConfigureRequest *request = awaited_request(world, &JOB_SANDBOX_CONFIGURE);
+    CHECK_TEXT(request->network.mode, NETWORK_NONE);
+    world_answer(world, awaited(world, &JOB_SANDBOX_CONFIGURE), NULL);
+    CHECK_TEXT(last_events(world), "");
+    CHECK_INT(session_of(world)->used_ms, used_ms);
+}

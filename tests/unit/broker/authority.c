@@ -1,0 +1,40 @@
+#include "services/driver/broker/authority.h"
+#include "common/io/net.h"
+#include "services/driver/broker/trust.h"
+#include "tests/unit/support/check.h"
+
+typedef struct {
+    Digest key;
+    const char *host;
+    Socket *socket;
+} Server;
+
+static void answer(void *arg) {
+    Server *server = arg;
+    OWNED(Authority) authority = authority_new(&server->key);
+    OWNED(Socket) socket = server->socket;
+    authority_accept(authority, socket, server->host, deadline_in(MINUTE_MS), IGNORE_ERROR);
+}
+
+static bool is_trusted(Digest key, const char *host) {
+    Server server = {key, host};
+    OWNED(TlsContext) context = tls_client_context(problem);
+    Socket *client = socket_pair(&server.socket, problem);
+    FiberGroup fibers = {0};
+    group_spawn(&fibers, answer, &server);
+    bool trusted = tls_connect(client, context, host, deadline_in(MINUTE_MS), problem);
+    group_stop(&fibers);
+    socket_close(client);
+    return trusted;
+}
+
+TEST(authority, any_driver_with_a_listed_key_is_trusted) {
+    Digest keys[] = {sha256(S("new")), sha256(S("old"))};
+    unsetenv("SSL_CERT_FILE");
+    SCOPED(Trust) trust = {0};
+    trust_gather(&trust, (Keys){keys, COUNT_OF(keys)});
+    setenv("SSL_CERT_FILE", test_file("added.pem", buf_slice(&trust.added)), true);
+    CHECK(is_trusted(keys[0], arena_printf(scratch, "%1$s.%1$s.test", repeated("a", 63))));
+    CHECK(is_trusted(keys[1], "192.0.2.1"));
+    CHECK_FAILS(is_trusted(sha256(S("other")), "a.test"), ERR_UNAVAILABLE, "not trusted");
+}
