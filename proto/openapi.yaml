@@ -2041,6 +2041,7 @@ components:
             image: { type: [string, "null"], description: NAME@VERSION }
             seconds: { type: integer, description: "Spent running, in all." }
         turns: { type: integer, description: How many have begun. }
+        turn_spent: { $ref: "#/components/schemas/Spent" }
         pull_requests: { $ref: "#/components/schemas/PullRequests" }
         last_seq: { type: integer }
         created_at: { type: string, format: date-time }
@@ -2174,12 +2175,14 @@ components:
             ending: { type: string }
             exit_code: { type: integer }
             output: { type: string, description: Its end. }
-        spent:
-          type: object
-          properties:
-            steps: { type: integer }
-            tokens: { type: integer }
-            cost_usd: { type: number }
+        spent: { $ref: "#/components/schemas/Spent" }
+    Spent:
+      description: By a turn and its subagents; in a session, by its latest.
+      type: object
+      properties:
+        steps: { type: integer }
+        tokens: { type: integer }
+        cost_usd: { type: number }
     ExecResult:
       type: object
       required: [stdout, stderr, exit_code]

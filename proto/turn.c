@@ -130,3 +130,9 @@ json_t *check_describe(const Check *check) {
                : json_pack("{ss sI sI}", "command", check->command, "timeout_s", check->timeout_s,
                            "retries", check->retries);
 }
+
+json_t *turn_spent_json(const Turn *turn) {
+    const Budget *spent = &turn->spent;
+    return json_pack("{sI sI sf}", "steps", spent->steps, "tokens", spent->tokens, "cost_usd",
+                     (double)spent->cost_micros / MICROS);
+}

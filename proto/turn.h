@@ -41,3 +41,5 @@ typedef struct {
     Budget spent; /* the first three */
 } Turn;
 extern const WireType WIRE_TURN;
+
+json_t *turn_spent_json(const Turn *turn);

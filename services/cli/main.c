@@ -39,6 +39,8 @@ static const Verb VERBS[] = {
      "Build a base image for sandboxes, or choose its version"},
     {"prebuild", command_prebuild, " REPO", 1, "--provider --data-dir",
      "Set a repository up ahead of its sessions, now and from now on"},
+    {"eval", command_eval, " DIR", 1, "--model --jobs --json --data-dir",
+     "Run a folder of tasks, and score models on them"},
     {"secrets", command_secrets, " set NAME | import FILE | list | delete NAME | rotate",
      ANY_NUMBER,
      "--hosts --paths --methods --places --allow-unscrubbed --env --plain --repo --session "

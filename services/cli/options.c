@@ -16,6 +16,8 @@ static const Option OPTIONS[] = {
     {"--model", offsetof(Options, model), "MODEL", "anthropic/ID or openai/ID"},
     {"--check", offsetof(Options, check), "COMMAND",
      "is run on the changes before they are published"},
+    {"--jobs", offsetof(Options, jobs), "N", "how many at once; default: 1"},
+    {"--json", offsetof(Options, json), "", "print JSON instead"},
     {"--session", offsetof(Options, session), "ID", "an earlier session"},
     {"--policy", offsetof(Options, policy), "FILE", "what the agent may do, in YAML or JSON"},
     {"--log", offsetof(Options, log), "ID", "only this session's log, or admin"},

@@ -16,6 +16,8 @@ typedef struct {
     const char *model;
     const char *publish;
     const char *check;
+    const char *jobs;
+    const char *json;
     const char *session;
     const char *name;
     const char *from;

@@ -75,6 +75,17 @@ SYSTEM_TEST(secrets, are_used_and_then_found_nowhere) {
                      "cat /proc/[0-9]*/{environ,cmdline} 2>&1 | grep -av HANDED= >~/processes");
     run_result(session_do(session, "snapshots", "{}"));
 
+    exec_ok(session, "echo set-only-afterwards");
+    hand_in("LATE", "set-only-afterwards", "global");
+    const char *token =
+        json_text_at(api("POST", fmt("/v1/sessions/%s/shares", session), "").json, "token");
+    const char *shared = fmt("/v1/shared/%s/events", token);
+    cr_expect(!strstr(dump(api_get(shared)), "set-only-afterwards"));
+    EventStream *stream = stream_open_at(shared, NULL);
+    while (!strstr(dump(stream_until(stream, "exec.requested")), "echo [redacted:LATE]")) {
+    }
+    stream_close(stream);
+
     json_dump_file(model_requests(), fmt("%s/requests", scratch()), 0);
     json_dump_file(api_get("/v1/secrets"), fmt("%s/listed", scratch()), 0);
     sh(fmt("pg_dump '%s' >dump; grep -q redacted:HANDED %s; mkdir packs; for blob in $(find "

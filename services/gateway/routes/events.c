@@ -1,3 +1,4 @@
+#include "common/crypto/scrub_json.h"
 #include "services/gateway/auth/access.h"
 #include "services/gateway/routes/routes.h"
 
@@ -7,7 +8,8 @@
 
 static const Range SEQ = {0, INT64_MAX / 2};
 
-static bool respond_page(Call *call, const StoredSession *session, int64_t after) {
+static bool respond_page(Call *call, const StoredSession *session, int64_t after,
+                         const Keyring *keyring) {
     int64_t limit = PAGE_EVENTS_MAX;
     LiveEvents events = {0};
     if (!call_query_int(call, "limit", (Range){1, PAGE_EVENTS_MAX}, &limit) ||
@@ -20,7 +22,7 @@ static bool respond_page(Call *call, const StoredSession *session, int64_t after
     buf_add(&body, S("{\"events\":["));
     EACH (event, events) {
         buf_add_text(&body, event == events.items ? "" : ",");
-        buf_add(&body, event->json);
+        buf_add(&body, scrub_json(keyring ? keyring->redactor : NULL, call->arena, event->json));
     }
     bool more = after + (int64_t)events.count < session->last_seq;
     buf_printf(&body, "],\"has_more\":%s}\n", more ? "true" : "false");
@@ -28,7 +30,7 @@ static bool respond_page(Call *call, const StoredSession *session, int64_t after
     return true;
 }
 
-bool serve_events(Call *call, Claim claim) {
+bool serve_events(Call *call, Claim claim, Keyring *keyring) {
     const HttpMessage *message = &call->http->message;
     const char *last_id = http_header(&message->headers, "Last-Event-ID");
     int64_t after = 0;
@@ -42,7 +44,7 @@ bool serve_events(Call *call, Claim claim) {
     Slice accept = slice_of(http_header(&message->headers, "Accept"));
     if (text_equal(message->method, "HEAD") || (slice_contains(accept, S("application/json")) &&
                                                 !slice_contains(accept, S("text/event-stream")))) {
-        return respond_page(call, &session, after);
+        return respond_page(call, &session, after, keyring);
     }
     if (hub_is_full(call->gateway->hub)) {
         call->status = 503;
@@ -54,10 +56,10 @@ bool serve_events(Call *call, Claim claim) {
     }
     http_set_header(call->http, "X-Accel-Buffering", "no");
     hub_watch(call->gateway->hub, call->gateway->guard, claim,
-              http_detach(call->http, "text/event-stream"), after);
+              http_detach(call->http, "text/event-stream"), after, keyring);
     return true;
 }
 
 bool get_events(Call *call) {
-    return serve_events(call, access_claim(call, MAY_VIEW));
+    return serve_events(call, access_claim(call, MAY_VIEW), NULL);
 }

@@ -1,6 +1,7 @@
 /* The API, as proto/openapi.yaml describes it. A route is one handler and one row in routes.c. */
 #pragma once
 
+#include "proto/keyring.h"
 #include "services/gateway/routes/call.h"
 
 /* An HttpHandler, whose argument is the Gateway. */
@@ -24,7 +25,7 @@ Handler get_files, get_file_content, put_file_content;
 Handler post_process, get_processes, get_process_log, post_process_stop;
 
 /* The events of the call's session, as a page, or as a stream for as long as the claim holds. */
-bool serve_events(Call *call, Claim claim);
+bool serve_events(Call *call, Claim claim, Keyring *keyring);
 /* Commits a run and wakes the engine. */
 bool start_run(Call *call, const Creation *creation, const NewRun *run);
 /* Does that, and answers 202. */

@@ -33,6 +33,7 @@ static json_t *session_json(const StoredSession *session) {
         {"network", network_policy_json(&state->network)},
         {"pull_requests", session_pull_requests(state)},
         {"turns", json_integer(state->turn_count)},
+        {"turn_spent", turn_spent_json(&state->current)},
         {"last_seq", json_integer(session->last_seq)},
         {"created_at", json_time(session->created_ms)},
         {"updated_at", json_time(session->updated_ms)},

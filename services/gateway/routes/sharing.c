@@ -1,6 +1,7 @@
 /* Sharing a session: with named members, and by links that anyone may read. */
 #include "services/gateway/store/sharing.h"
 #include "services/gateway/routes/people.h"
+#include "services/gateway/routes/redaction.h"
 #include "services/gateway/routes/routes.h"
 
 static bool find_session(Call *call, StoredSession *out) {
@@ -93,11 +94,13 @@ bool get_shared(Call *call) {
     json_t *authors = follow_link(call, &share) && find_session(call, &session)
                           ? authors_select(call->gateway->database, share.session, &call->err)
                           : NULL;
-    if (!authors) {
+    Slice title = slice_of(authors ? session.title : "");
+    if (!authors || !call_redact(call, share.session, &title, NULL)) {
+        json_decref(authors);
         return false;
     }
     JsonMember members[] = {
-        {"title", json_text_or_null(session.title)},
+        {"title", json_text_or_null(title.data)},
         {"repo", json_text_or_null(session_root(session.state)->repo)},
         {"branch", json_text_or_null(session.state->branch)},
         {"pull_requests", session_pull_requests(session.state)},
@@ -109,8 +112,12 @@ bool get_shared(Call *call) {
     return respond_row(call, 200, JSON_FROM(members));
 }
 
+/* A value may have been logged before it became a secret, and a link reaches outsiders. */
 bool get_shared_events(Call *call) {
     Share share;
-    return follow_link(call, &share) &&
-           serve_events(call, (Claim){share.session, share.id, share.id, MAY_VIEW});
+    OWNED(Keyring) keyring = follow_link(call, &share)
+                                 ? session_keyring(call->gateway, share.session, &call->err)
+                                 : NULL;
+    return keyring &&
+           serve_events(call, (Claim){share.session, share.id, share.id, MAY_VIEW}, keyring);
 }

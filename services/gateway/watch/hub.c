@@ -176,7 +176,8 @@ static void end_watcher(void *watcher) {
     watcher_end(watcher);
 }
 
-void hub_watch(Hub *hub, Guard *guard, Claim claim, Socket *socket, int64_t seq) {
+void hub_watch(Hub *hub, Guard *guard, Claim claim, Socket *socket, int64_t seq, Keyring *keyring) {
     Watcher *watcher = watcher_start(hub_topic(hub, claim.session), socket, seq);
+    watcher->keyring = keyring && keyring->redactor ? keyring_share(keyring) : NULL;
     ward_begin(&watcher->ward, guard, claim, end_watcher, watcher);
 }

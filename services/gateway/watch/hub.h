@@ -6,6 +6,7 @@
 
 #include "common/pg/pool.h"
 #include "common/queue/queue.h"
+#include "proto/keyring.h"
 #include "services/gateway/auth/guard.h"
 
 #define WATCHERS_MAX 15000
@@ -18,8 +19,11 @@ void hub_close(Hub *hub);
 
 size_t hub_stream_count(const Hub *hub);
 bool hub_is_full(const Hub *hub);
-/* Takes `socket`, and sends it the claimed session's events after `seq` as server-sent events. */
-void hub_watch(Hub *hub, Guard *guard, Claim claim, Socket *socket, int64_t seq);
+/*
+ * Takes `socket`, and sends it the claimed session's events after `seq` as server-sent events.
+ * Stored ones are redacted again, if there is a `keyring`.
+ */
+void hub_watch(Hub *hub, Guard *guard, Claim claim, Socket *socket, int64_t seq, Keyring *keyring);
 
 /* A hold on one session's news. */
 typedef struct Topic Topic;

@@ -1,5 +1,6 @@
 #include "services/gateway/watch/watcher.h"
 
+#include "common/crypto/scrub_json.h"
 #include "services/gateway/store/store.h"
 
 #include <inttypes.h>
@@ -28,6 +29,7 @@ void watcher_end(Watcher *watcher) {
     watcher->topic->hub->watcher_count--;
     list_remove(&watcher->topic->watchers, &watcher->node);
     ward_release(&watcher->ward);
+    keyring_release(watcher->keyring);
     topic_release(watcher->topic);
     socket_close(watcher->socket);
     free(watcher);
@@ -46,6 +48,9 @@ static void send_page(Watcher *watcher) {
     size_t bytes = 0;
     EACH (event, events) {
         bytes += event->json.len;
+        if (watcher->keyring) {
+            event->json = scrub_json(watcher->keyring->redactor, &arena, event->json);
+        }
         if (event->seq > watcher->seq) { /* it may have come live meanwhile */
             sse_frame(&frames, event);
             watcher->seq = event->seq;

@@ -30,10 +30,11 @@ typedef struct {
     ListNode node;
     Socket *socket;
     Ward ward;
-    int64_t seq;  /* the last that it was sent */
-    Fiber *fiber; /* while catching up */
-    bool behind;  /* known to be, so deltas would come out of order */
-    bool stale;   /* something happened after its fiber last asked Postgres */
+    Keyring *keyring; /* may be NULL */
+    int64_t seq;      /* the last that it was sent */
+    Fiber *fiber;     /* while catching up */
+    bool behind;      /* known to be, so deltas would come out of order */
+    bool stale;       /* something happened after its fiber last asked Postgres */
 } Watcher;
 
 /* Takes the hold on `topic`, and `socket`. */

@@ -45,12 +45,6 @@ void allowance_charge(Flow *flow, const Usage *usage) {
     spent->cost_micros += usage->cost_micros;
 }
 
-json_t *allowance_spent_json(const SessionState *session) {
-    const Budget *spent = &session->current.spent;
-    return json_pack("{sI sI sf}", "steps", spent->steps, "tokens", spent->tokens, "cost_usd",
-                     (double)spent->cost_micros / MICROS);
-}
-
 /* Item N has the hash from N + 1 replies ago, and the streak for that period. */
 int64_t rut_add(Rut *rut, Arena *arena, int64_t hash) {
     int64_t times = 1;

@@ -8,8 +8,6 @@ Budget allowance_of(const SessionState *session);
 /* Counts one more model call; or fails the run, and returns false, if the budget is spent. */
 bool allowance_take_step(Flow *flow);
 void allowance_charge(Flow *flow, const Usage *usage);
-/* What the turn has spent, for its result. */
-json_t *allowance_spent_json(const SessionState *session);
 
 #define RUT_PERIOD_MAX 4
 

@@ -82,7 +82,7 @@ static void finish(Flow *flow, const Agent *agent) {
         {"branch", json_string(session->branch)},
         {"pushed_commit", json_text_or_null(session_root(session)->pushed_commit)},
         {"check", check ? check : json_null()},
-        {"spent", allowance_spent_json(session)},
+        {"spent", turn_spent_json(&session->current)},
     };
     flow_succeed(flow, JSON_FROM(result));
 }
