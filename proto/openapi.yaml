@@ -1955,7 +1955,7 @@ components:
             type: object
             properties:
               provider: { type: string }
-              login: { type: [string, "null"] }
+              login: { type: [string, "null"], description: "For `oidc`, the subject." }
         created_at: { type: string, format: date-time }
         disabled_at: { type: [string, "null"], format: date-time }
     Key:

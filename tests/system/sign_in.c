@@ -150,6 +150,7 @@ SYSTEM_TEST(sign_in, oidc_and_vercel_admit_only_those_on_the_list) {
     cr_expect(
         !text_equal(json_text_at(EXPECT_STATUS(sign_in(OIDC, twin, ""), 200).json, "id"), id));
     EXPECT_STATUS(api("GET", "/v1/users?match=one@example.com", NULL), 409);
+    EXPECT_HAS(outboard_as(stack.token, "users role oidc:7 viewer"), "oidc:7");
     cr_expect_eq(audited("user.created"), 4);
     cr_expect_eq(audited("sign_in.refused"), 3);
 }
@@ -168,7 +169,9 @@ SYSTEM_TEST(sign_in, is_closed_by_default_and_checked_by_doctor) {
     stack_up(NOTHING, STRINGS("--listen", listen));
     next_is("{'sub': '1', 'email': 'one@example.com', 'email_verified': true}", "");
     EXPECT_STATUS(browser_visit(&(Browser){0}, OIDC), 403);
-    EXPECT_STATUS(browser_visit(&(Browser){0}, "/v1/auth/github/sign-in"), 404);
+    Response page = browser_send(&(Browser){0}, "GET", "/v1/auth/github/sign-in",
+                                 STRINGS("Accept: text/html"), NULL);
+    EXPECT_HAS(EXPECT_STATUS(page, 404).body.data, "<p>github is not set up");
 
     EXPECT_HAS(findings(NOTHING), "nobody may sign in");
     const char *well = findings(STRINGS("OUTBOARD_ALLOWED_USERS=oidc:1"));

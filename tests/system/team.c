@@ -199,6 +199,9 @@ SYSTEM_TEST(team, a_share_link_is_live_until_it_is_revoked_or_expires) {
     EXPECT_HAS(api_as(NULL, "GET", fmt("%s?after=1", events), NULL).body.data,
                "{\"events\":[{\"seq\":2,");
     EXPECT_HAS(api_as(NULL, "GET", shared, NULL).body.data, "\"name\":\"Owner\"");
+    Response opened =
+        request("GET", json_text_at(made.json, "url"), STRINGS("Sec-Fetch-Dest: document"), NULL);
+    EXPECT_HAS(dump(opened.json), "for all to see");
     EXPECT_STATUS(api_as(token, "GET", at(session, ""), NULL), 401);
 
     const char *id = json_text_at(made.json, "id");

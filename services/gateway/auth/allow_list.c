@@ -100,13 +100,14 @@ static bool holds(Strings list, Slice text, bool any_case) {
     return false;
 }
 
+const char *identity_handle(const Identity *identity) {
+    return text_equal(identity->provider, PROVIDER_OIDC) ? identity->subject : identity->login;
+}
+
 bool allow_list_admits(const AllowList *list, const Identity *identity) {
-    /* Many OIDC providers let people choose their own username, so there only the subject counts.
-     */
     bool is_oidc = text_equal(identity->provider, PROVIDER_OIDC);
     SCOPED(Buf) account = {0};
-    buf_printf(&account, "%s:%s", identity->provider,
-               is_oidc ? identity->subject : identity->login);
+    buf_printf(&account, "%s:%s", identity->provider, identity_handle(identity));
     bool admitted = holds(list->users, buf_slice(&account), !is_oidc);
     EACH (email, identity->emails) {
         Slice domain = slice_of(*email);

@@ -19,6 +19,10 @@ typedef struct {
     Slice tokens;   /* worth keeping, as JSON; or empty */
 } Identity;
 
+/* The NAME in PROVIDER:NAME. Many OIDC providers let people pick any username: there, the subject.
+ */
+const char *identity_handle(const Identity *identity);
+
 typedef struct {
     Strings users; /* addresses, and PROVIDER:NAME */
     Strings domains;

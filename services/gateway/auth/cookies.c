@@ -33,6 +33,10 @@ void cookie_set(HttpRequest *request, const Site *site, const char *name, const 
                                  site->https ? "; Secure" : ""));
 }
 
+bool request_is_navigation(const HttpMessage *message) {
+    return text_equal(http_header(&message->headers, "Sec-Fetch-Dest"), "document");
+}
+
 bool request_is_own(const HttpMessage *message, const char *origin) {
     const char *claimed = http_header(&message->headers, "Origin");
     const char *relation = http_header(&message->headers, "Sec-Fetch-Site");
@@ -45,6 +49,5 @@ bool request_is_own(const HttpMessage *message, const char *origin) {
     bool reads = (text_equal(message->method, "GET") || text_equal(message->method, "HEAD")) &&
                  !*http_header(&message->headers, "Upgrade");
     /* A preview may be of the same site, and so have the cookie sent for a script or an image. */
-    return reads && (!*relation || text_equal(relation, "none") ||
-                     text_equal(http_header(&message->headers, "Sec-Fetch-Dest"), "document"));
+    return reads && (!*relation || text_equal(relation, "none") || request_is_navigation(message));
 }

@@ -14,6 +14,8 @@ Slice cookie_get(HttpRequest *request, const Site *site, const char *name);
 void cookie_set(HttpRequest *request, const Site *site, const char *name, const char *value,
                 int64_t life_s);
 
+/* Whether a browser says that it is loading this as a whole page. */
+bool request_is_navigation(const HttpMessage *message);
 /*
  * Whether a browser that sent this was acting for one of our own pages. Anything that changes
  * something, or opens a WebSocket, must prove it; a read need only not say otherwise.

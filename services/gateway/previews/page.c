@@ -4,10 +4,10 @@
 
 #include <inttypes.h>
 
-#define OPENING                                                                        \
-    "<!doctype html>\n<html lang=en><meta charset=utf-8>"                              \
-    "<meta name=viewport content='width=device-width'><title>Outboard preview</title>" \
-    "<style>:root{color-scheme:light dark}"                                            \
+#define OPENING                                                                \
+    "<!doctype html>\n<html lang=en><meta charset=utf-8>"                      \
+    "<meta name=viewport content='width=device-width'><title>Outboard</title>" \
+    "<style>:root{color-scheme:light dark}"                                    \
     "body{font:1rem/1.5 system-ui;max-width:36rem;margin:15vh auto;padding:0 1rem}</style>\n"
 
 static void add_escaped(Buf *page, const char *text) {
@@ -20,10 +20,11 @@ static void add_escaped(Buf *page, const char *text) {
     }
 }
 
-void page_respond(HttpRequest *request, int status, const Error *problem, int64_t port) {
+void page_respond(HttpRequest *request, int status, const Error *problem, const char *field,
+                  int64_t port) {
     if (!slice_contains(slice_of(http_header(&request->message.headers, "Accept")),
                         S("text/html"))) {
-        http_respond_problem(request, status, problem, NULL);
+        http_respond_problem(request, status, problem, field);
         return;
     }
     SCOPED(Buf) page = {0};

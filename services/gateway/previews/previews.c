@@ -161,7 +161,7 @@ static void respond_failure(Visit *visit) {
     if (call->status == 401) {
         http_set_header(call->http, "WWW-Authenticate", "Bearer");
     }
-    page_respond(call->http, call->status, &call->err, visit->name.port);
+    page_respond(call->http, call->status, &call->err, NULL, visit->name.port);
 }
 
 bool previews_handle(Gateway *gateway, HttpRequest *request) {

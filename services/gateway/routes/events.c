@@ -1,5 +1,6 @@
 #include "common/crypto/scrub_json.h"
 #include "services/gateway/auth/access.h"
+#include "services/gateway/auth/cookies.h"
 #include "services/gateway/routes/routes.h"
 
 #define PAGE_EVENTS_MAX 10000
@@ -42,8 +43,10 @@ bool serve_events(Call *call, Claim claim, Keyring *keyring) {
         return false;
     }
     Slice accept = slice_of(http_header(&message->headers, "Accept"));
-    if (text_equal(message->method, "HEAD") || (slice_contains(accept, S("application/json")) &&
-                                                !slice_contains(accept, S("text/event-stream")))) {
+    /* A browser that is sent to a share link would download a stream, for ever. */
+    if (text_equal(message->method, "HEAD") || request_is_navigation(message) ||
+        (slice_contains(accept, S("application/json")) &&
+         !slice_contains(accept, S("text/event-stream")))) {
         return respond_page(call, &session, after, keyring);
     }
     if (hub_is_full(call->gateway->hub)) {

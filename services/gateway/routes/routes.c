@@ -3,6 +3,8 @@
 #include "common/base/log.h"
 #include "common/metrics/metrics.h"
 #include "services/gateway/auth/access.h"
+#include "services/gateway/auth/cookies.h"
+#include "services/gateway/previews/page.h"
 #include "services/gateway/previews/previews.h"
 #include "services/gateway/routes/people.h"
 
@@ -237,7 +239,13 @@ static void respond_failure(Call *call) {
              status == 500 ? "Outboard failed" : "Outboard cannot do this just now");
     }
     const char *field = error_is(&call->err, ERR_KEY_REUSED) ? "Idempotency-Key" : call->field;
-    http_respond_problem(call->http, status, &call->err, field);
+    /* Firefox shows a page of its own in place of a problem, so a person would not learn why. */
+    if (request_is_navigation(&call->http->message) ||
+        slice_starts_with(slice_of(call->http->message.path), S("/v1/auth/"))) {
+        page_respond(call->http, status, &call->err, field, 0);
+    } else {
+        http_respond_problem(call->http, status, &call->err, field);
+    }
 }
 
 /* The labels come from the table, so that no client can choose them. */

@@ -206,9 +206,7 @@ static bool enter(Call *call, const Identity *identity, Slice return_path) {
                                      site_client(&gateway->site, call->http), &call->err) &&
                fail(&call->err, ERR_FORBIDDEN,
                     "%s:%s, with %s, is not on this Outboard's allow-list; ask an admin",
-                    identity->provider,
-                    text_equal(identity->provider, PROVIDER_OIDC) ? identity->subject
-                                                                  : identity->login,
+                    identity->provider, identity_handle(identity),
                     identity->emails.count ? identity->emails.items[0] : "no verified address");
     }
     const char *user = NULL;

@@ -8,7 +8,7 @@
 #define ACCOUNT "'provider', $3, 'issuer', $1, 'subject', $2, 'login', $4, 'email', $5"
 #define ACCOUNT_PARAMS(identity)                                                              \
     pg_text((identity)->issuer), pg_text((identity)->subject), pg_text((identity)->provider), \
-        pg_text((identity)->login), pg_text(email_of(identity))
+        pg_text(identity_handle(identity)), pg_text(email_of(identity))
 
 static const char *email_of(const Identity *identity) {
     return identity->emails.count ? identity->emails.items[0] : "";
