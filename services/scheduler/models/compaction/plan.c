@@ -64,31 +64,45 @@ static bool stands(const Message *message) {
     return text_equal(message->role, ROLE_SYSTEM) || !text_empty(message->topic);
 }
 
+/* A later message on a topic takes the place of an earlier one. */
+static void keep_standing(Messages *lasting, const Message *message, Arena *arena) {
+    EACH (kept, *lasting) {
+        if (!text_empty(kept->topic) && text_equal(kept->topic, message->topic)) {
+            *kept = *message;
+            return;
+        }
+    }
+    *ARRAY_PUSH(arena, lasting) = *message;
+}
+
+/* Drops the oldest that do not fit. The system prompt always stays. */
+static void fit_standing(Messages *lasting, int64_t room) {
+    for (size_t i = lasting->count; i-- > 0;) {
+        Message *message = &lasting->items[i];
+        if (!text_equal(message->role, ROLE_SYSTEM) && (room -= message_weight(message)) < 0) {
+            ARRAY_REMOVE(lasting, message);
+        }
+    }
+}
+
 /* Sorts out the messages that stand, and returns the rest. */
 static Messages take_standing(CompactionPlan *plan, Messages conversation, Arena *arena) {
     Messages talk = {0};
+    Messages lasting = {0};
     EACH (message, conversation) {
         if (text_equal(message->topic, TOPIC_TODOS)) {
             plan->todos = message_text(arena, message, BLOCK_TEXT);
-            continue;
+        } else if (stands(message)) {
+            keep_standing(&lasting, message, arena);
+        } else {
+            *ARRAY_PUSH(arena, &talk) = *message;
         }
-        Message *slot = NULL;
-        EACH (kept, plan->lasting) {
-            slot =
-                !text_empty(kept->topic) && text_equal(kept->topic, message->topic) ? kept : slot;
-        }
-        *(slot ? slot : ARRAY_PUSH(arena, stands(message) ? &plan->lasting : &talk)) = *message;
         EACH (block, message->blocks) {
             plan->todos = text_equal(block->tool, TODO_TOOL) ? block->text : plan->todos;
         }
     }
-    int64_t room = plan->room_tokens / STANDING_SHARE;
-    for (size_t i = plan->lasting.count; i-- > 0;) {
-        Message *message = &plan->lasting.items[i];
-        if (!text_equal(message->role, ROLE_SYSTEM) && (room -= message_weight(message)) < 0) {
-            ARRAY_REMOVE(&plan->lasting, message);
-        }
-    }
+    fit_standing(&lasting, plan->room_tokens / STANDING_SHARE);
+    plan->lasting = lasting;
     return talk;
 }
 
