@@ -25,6 +25,7 @@ void forges_close(Forges *forges);
 DEFINE_SCOPED(Forges, forges_close)
 
 typedef enum {
+    ACCESS_PUBLIC, /* with no credential at all */
     ACCESS_READ,
     ACCESS_PUSH,
     ACCESS_PUSH_WORKFLOWS, /* a push that changes the forge's own CI files */

@@ -109,7 +109,7 @@ TEST(streams, a_provider_with_only_run_and_urls_has_files_and_previews) {
     Provider plain = {"plain", .alive = is_alive, .run = run_here, .release = forget,
                       .reach = give_url};
     Driver driver = {.fleet = {&plain, .folder = test_folder()}};
-    Sandbox sandbox = {&driver.fleet, .users = 1};
+    Sandbox sandbox = {&driver.fleet, .users = 1, .gate = &(Gate){0}};
     map_put(&driver.fleet.by_id, "sbx", &sandbox);
     list_append(&driver.fleet.by_last_use, &sandbox.node);
     to_driver = socket_pair(&to_gateway, problem);

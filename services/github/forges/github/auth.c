@@ -82,6 +82,10 @@ static bool mint(Forges *forges, const char *repo, Access access, Arena *arena, 
 
 bool github_token(Forges *forges, const char *repo, Access access, Arena *arena, const char **token,
                   Error *err) {
+    if (access == ACCESS_PUBLIC) {
+        *token = "";
+        return true;
+    }
     if (forges->app_key) {
         return mint(forges, repo, access, arena, token, err);
     }
