@@ -50,6 +50,9 @@ x-blobs: &blobs
   AWS_ACCESS_KEY_ID: ${OUTBOARD_S3_ACCESS_KEY_ID:-}
   AWS_SECRET_ACCESS_KEY: ${OUTBOARD_S3_SECRET_ACCESS_KEY:-}
   AWS_REGION:
+x-destinations: &destinations
+  OUTBOARD_HOSTS:
+  OUTBOARD_PRIVATE_DESTINATIONS:
 x-repositories: &repositories
   GITHUB_SERVER_URL:
   GITHUB_API_URL:
@@ -97,7 +100,7 @@ services:
     command: [outboard-gateway]
     depends_on: *after-stores
     environment:
-      <<: [*every-service, *blobs, *repositories]
+      <<: [*every-service, *blobs, *destinations, *repositories]
       POSTGRES_URL_FILE: /secrets/postgres-url
       ENCRYPTION_KEY_FILE: /secrets/encryption-key
       OUTBOARD_LISTEN: 0.0.0.0:7420
@@ -148,7 +151,7 @@ services:
     command: [outboard-scheduler]
     depends_on: *after-stores
     environment:
-      <<: [*every-service, *worker]
+      <<: [*every-service, *worker, *destinations]
       POSTGRES_URL_FILE: /secrets/postgres-url
       ENCRYPTION_KEY_FILE: /secrets/encryption-key
       OUTBOARD_DRIVER_KEY_FILE: /secrets/driver-key
@@ -179,13 +182,11 @@ services:
       - apparmor=unconfined
       - systempaths=unconfined
     environment:
-      <<: [*every-service, *worker, *blobs]
+      <<: [*every-service, *worker, *blobs, *destinations]
       OUTBOARD_TUNNEL_KEY_FILE: /secrets/tunnel-key
       OUTBOARD_DRIVER_KEY_FILE: /secrets/driver-key
       OUTBOARD_DRIVER_CAPACITY:
-      OUTBOARD_HOSTS:
       OUTBOARD_NETWORK:
-      OUTBOARD_PRIVATE_DESTINATIONS:
       OUTBOARD_VERCEL_LIFETIME_S:
       OUTBOARD_VERCEL_NETWORK:
       OUTBOARD_VERCEL_PLAN:

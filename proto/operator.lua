@@ -6,7 +6,7 @@ local DEAD, RUNS, STAMPS = 'outboard:dead', 'outboard:runs', 'outboard:stamps'
 local ROSTER, WORKER, PLACES = 'outboard:workers', 'outboard:worker:', 'outboard:places'
 local JOBS, PARKED, INBOX = 'outboard:jobs:', 'outboard:parked:', 'outboard:inbox'
 local GROUP = 'workers'
-local QUEUES = {'model', 'placement', 'sandbox', 'github'}
+local QUEUES = {'model', 'http', 'placement', 'sandbox', 'github'}
 local SHOWN_BYTES, COMMANDS_MAX, DEPTH_MAX = 2000, 1000, 16
 
 local HELP = {
@@ -18,7 +18,7 @@ local HELP = {
   '  dead               jobs that were given up on, newest first',
   '  requeue RUN        reopen a failed run at its dead job',
   '  cancel RUN         stop a run',
-  '  pause QUEUE        hold back new jobs: model, placement, sandbox or github',
+  '  pause QUEUE        hold back new jobs: model, http, placement, sandbox or github',
   '  drain DRIVER       place nothing more on a driver, and hibernate its sandboxes once idle',
   '  resume NAME        undo a pause or a drain',
 }

@@ -119,8 +119,8 @@ const ConfigVar SETTINGS[] = {
         .max = INT32_MAX),
 
     VAR("OUTBOARD_NETWORK", TEXT, network, DRIVER),
-    VAR("OUTBOARD_PRIVATE_DESTINATIONS", TEXT, private_destinations, DRIVER),
-    VAR("OUTBOARD_HOSTS", TEXT, hosts, DRIVER),
+    VAR("OUTBOARD_PRIVATE_DESTINATIONS", TEXT, private_destinations, GUARD_USERS),
+    VAR("OUTBOARD_HOSTS", TEXT, hosts, GUARD_USERS),
 
     VAR("VERCEL_TOKEN", LINE, vercel_token, DRIVER, .secret = true),
     VAR("VERCEL_TEAM_ID", LINE, vercel_team_id, DRIVER),

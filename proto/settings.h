@@ -15,6 +15,7 @@ typedef enum {
 
 #define ALL_SERVICES (GATEWAY | SCHEDULER | DRIVER | GITHUB_WORKER)
 #define BLOB_USERS (GATEWAY | DRIVER | GITHUB_WORKER)
+#define GUARD_USERS (GATEWAY | SCHEDULER | DRIVER)
 
 /* A variable that a program does not read keeps its default. */
 typedef struct {

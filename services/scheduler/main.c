@@ -1,9 +1,10 @@
-/* The scheduler: advances workflows, and works the jobs that need a model's key. */
+/* The scheduler: advances workflows, and works the jobs that call models and other servers. */
 #include "proto/census.h"
 #include "services/scheduler/audit/admin_log.h"
 #include "services/scheduler/audit/deletion.h"
 #include "services/scheduler/models/compaction/compact.h"
 #include "services/scheduler/operators/control.h"
+#include "services/scheduler/outbound/outbound.h"
 #include "services/scheduler/placement/job.h"
 #include "services/scheduler/placement/placer.h"
 #include "services/scheduler/placement/templates.h"
@@ -12,6 +13,7 @@
 
 #define DATABASE_CONNECTIONS 4
 #define MODEL_CALLS_AT_ONCE 2048
+#define HTTP_CALLS_AT_ONCE 256
 #define PLACEMENTS_AT_ONCE 16384
 
 static bool check_settings(const Settings *settings, Error *err) {
@@ -26,13 +28,15 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
                              : NULL;
     OWNED(PgPool) database =
         queue ? service_open_database(settings, DATABASE_CONNECTIONS, err) : NULL;
-    if (!database) {
+    SCOPED(Guard) guard = {0};
+    if (!database || !guard_open(&guard, settings->private_destinations, settings->hosts, err)) {
         return false;
     }
     /* Its own connections, so that no number of model calls keeps the engine from committing. */
     OWNED(PgPool) engine_database = pg_pool_new(settings->postgres_url, 2, err);
     OWNED(HttpClient) http = http_client_new();
     ModelCaller caller = {settings, courier.vault, database, queue, http};
+    Outbound outbound = {settings, courier.vault, database, queue, http, &guard};
     Placer placer = {settings, database, queue};
     JobHandler handlers[] = {
         {&JOB_MODEL_CALL, model_call, &caller},
@@ -63,8 +67,9 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
     group_spawn(&chores, deletions_keep, &(Deleter){&spec, settings->retention_days});
     group_spawn(&chores, placer_run, &placer);
     Worker *worker = worker_start(
-        &(WorkerSpec){queue, name, handlers, COUNT_OF(handlers), .role = SCHEDULER_ROLE});
+        &(WorkerSpec){queue, name, handlers, COUNT_OF(handlers), &outbound, SCHEDULER_ROLE});
     worker_consume(worker, MODEL_STREAM, MODEL_CALLS_AT_ONCE);
+    worker_consume(worker, HTTP_STREAM, HTTP_CALLS_AT_ONCE);
     worker_consume(worker, PLACEMENT_STREAM, PLACEMENTS_AT_ONCE);
     service_ready(name);
 

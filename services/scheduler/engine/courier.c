@@ -1,6 +1,7 @@
 #include "services/scheduler/engine/courier.h"
 
 #include "proto/git_jobs.h"
+#include "proto/http_jobs.h"
 #include "proto/sandbox_jobs.h"
 #include "proto/service.h"
 #include "proto/vault.h"
@@ -39,7 +40,8 @@ static const Keys *keys_for(const Courier *courier, const JobType *type) {
     if (type == &JOB_GIT_PUSH) {
         return &courier->github;
     }
-    return text_equal(type->stream, MODEL_STREAM) ? &courier->vault : NULL;
+    bool stays = text_equal(type->stream, MODEL_STREAM) || text_equal(type->stream, HTTP_STREAM);
+    return stays ? &courier->vault : NULL;
 }
 
 Slice courier_seal(const Courier *courier, const Transition *t, const Envelope *job) {

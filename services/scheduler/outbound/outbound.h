@@ -1,0 +1,22 @@
+/*
+ * The worker's side of HTTP_STREAM. A kind of job is a JobType on that stream, a row in CATALOG,
+ * and a row in main.c's table of handlers. Its `sealed` opens with `keys`.
+ */
+#pragma once
+
+#include "common/http/client.h"
+#include "common/http/guard.h"
+#include "common/queue/worker.h"
+#include "proto/http_jobs.h"
+#include "proto/keys.h"
+#include "proto/service.h"
+
+/* The `service` of those jobs. */
+typedef struct {
+    const Settings *settings;
+    Keys keys; /* from ENCRYPTION_KEY */
+    PgPool *database;
+    Queue *queue;
+    HttpClient *http;
+    const Guard *guard; /* for every call */
+} Outbound;
