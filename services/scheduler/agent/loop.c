@@ -155,7 +155,8 @@ bool loop_take(Flow *flow, Loop *loop, const Input *input) {
         if (!is_subagent(loop) && flow->session->current.joined.count) {
             pass_on_news(flow);
         }
-    } else if (calls_take(flow, &loop->calls, input)) {
+    } else if (calls_take(flow, &loop->calls, input) ||
+               (input->kind == INPUT_CHILD && !input->failure)) {
         loop_proceed(flow, loop);
     } else if (calls_for_compaction(loop, input)) {
         ask_model(flow, loop, &JOB_MODEL_COMPACT);
@@ -166,8 +167,6 @@ bool loop_take(Flow *flow, Loop *loop, const Input *input) {
     } else if (input->job == &JOB_MODEL_COMPACT) {
         take_compaction(flow, loop, input->value);
         ask_model(flow, loop, &JOB_MODEL_CALL);
-    } else if (input->kind == INPUT_CHILD) {
-        loop_proceed(flow, loop);
     }
     return false;
 }
