@@ -736,10 +736,45 @@ paths:
               additionalProperties: false
               required: [tool, arguments]
               properties:
-                tool: { type: string, examples: [bash, read, write, edit, grep, glob] }
+                tool: { type: string, examples: [bash, read, write, edit, grep, glob, web_fetch, process, skill] }
                 arguments: { type: object }
       responses:
         "202": { $ref: "#/components/responses/Accepted" }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/sessions/{id}/skills:
+    get:
+      operationId: listSkills
+      summary: The session's skills, as of its last turn; before the first, the operator's
+      parameters:
+        - $ref: "#/components/parameters/Id"
+      responses:
+        "200":
+          description: All of them.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  skills:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name: { type: string }
+                        description: { type: string }
+                        argument_hint: { type: [string, "null"] }
+                        source: { enum: [workspace, operator] }
+                        path: { type: string }
+                        model_invocable: { type: boolean }
+                        user_invocable: { type: boolean, description: By a message that begins with /name. }
+                  skipped:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        source: { enum: [workspace, operator] }
+                        path: { type: string }
+                        reason: { type: string }
         default: { $ref: "#/components/responses/Problem" }
   /v1/sessions/{id}/patches/{patch_id}:
     get:
@@ -2274,6 +2309,11 @@ components:
             - { const: session.titled, description: "title" }
             - { const: session.amended, description: "by, and any of title, model, budget, check" }
             - { const: message.user, description: "text, turn, by, joined_run_id if it steers" }
+            - { const: instructions.loaded, description: "path, cut" }
+            - { const: instructions.failed, description: "reason. The agent goes on without." }
+            - { const: skills.listed, description: "skills, skipped; as listSkills has them" }
+            - { const: skill.skipped, description: "source, path, reason" }
+            - { const: skill.invoked, description: "name. By a message that begins with /name." }
             - { const: todos.updated, description: "todos, each with content and status" }
             - const: subagent.started
               description: "call_id, agent, run_id. The subagent's own events come under that run_id."

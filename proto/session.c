@@ -47,6 +47,7 @@ static const WireField SESSION_FIELDS[] = {
     STRUCT_FIELD(SessionState, budget, WIRE_BUDGET),
     STRUCT_FIELD(SessionState, check, WIRE_CHECK),
     FIELD(SessionState, standing),
+    FIELD(SessionState, skills_mark),
     STRUCT_FIELD(SessionState, current, WIRE_TURN),
     FIELD(SessionState, builds),
     FIELD(SessionState, exposed),

@@ -69,7 +69,8 @@ typedef struct {
     bool wants_title;
     Budget budget;
     Check check;
-    Strings standing; /* in its conversation, as agent/thread.h says */
+    Strings standing;    /* in its conversation, as agent/thread.h says */
+    int64_t skills_mark; /* a hash of those that were last logged */
     Turn current;
 } SessionState;
 extern const WireType WIRE_SESSION_STATE;

@@ -88,6 +88,7 @@ const ConfigVar SETTINGS[] = {
     VAR("SANDBOX_PROVIDER", CHOICE, sandbox_provider, DRIVER, .fallback = "local",
         .choices = "local vercel"),
     VAR("OUTBOARD_SANDBOX_TOOLCHAINS", LINE, sandbox_toolchains, DRIVER),
+    VAR("OUTBOARD_SKILLS_DIR", LINE, skills_dir, DRIVER),
     VAR("OUTBOARD_SANDBOX_OVERLAYS", CHOICE, sandbox_overlays, DRIVER, .fallback = "auto",
         .choices = "auto off"),
     VAR("OUTBOARD_SANDBOX_UID", INT, sandbox_uid, DRIVER, .fallback = "60999", .min = 1,

@@ -86,6 +86,7 @@ typedef struct {
 
     const char *sandbox_provider;
     const char *sandbox_toolchains;
+    const char *skills_dir;
     const char *sandbox_overlays;
     int64_t sandbox_uid;
     int64_t sandbox_memory_mib;

@@ -9,13 +9,14 @@ const ToolSpec TOOLS[] = {
      .writes = true,
      "Run a command with bash and get its output (stdout and stderr together) and exit code. Each "
      "call starts a new shell in the workspace, so `cd` and variables do not carry over. Nothing "
-     "can be typed into it. Of long output, only the start and the end come back.",
+     "can be typed into it. Of long output, the start and the end come back, with the "
+     "path of a file to search for the rest.",
      {
          {"command", PARAM_LINE, REQUIRED, "The command line or script."},
          {"timeout_s", PARAM_COUNT, OPTIONAL,
           "Seconds until it is killed, with all it started. Default 600, at most 3600."},
          {"background", PARAM_FLAG, OPTIONAL,
-          "Return at once, with the process id and the path of a log file. For servers."},
+          "Return at once, with an id for the process tool. For servers and watchers."},
      }},
     {"read",
      .writes = false,
@@ -59,6 +60,29 @@ const ToolSpec TOOLS[] = {
      {
          {"pattern", PARAM_LINE, REQUIRED, "Such as *.c (at any depth) or src/**/*.{ts,tsx}."},
          {"path", PARAM_LINE, OPTIONAL, "The folder to look in. Default: the workspace."},
+     }},
+    {"web_fetch",
+     .writes = false,
+     "Get a web page or a file by its URL, as text. It runs no scripts, and reaches only what the "
+     "sandbox's network policy allows.",
+     {
+         {"url", PARAM_LINE, REQUIRED, "An http or https URL."},
+     }},
+    {"process",
+     .writes = true,
+     "Look at or stop the background processes that bash has started.",
+     {
+         {"action", PARAM_LINE, REQUIRED,
+          "list; output, for a process's status and latest output; or stop, which ends it and all "
+          "that it started."},
+         {"id", PARAM_LINE, OPTIONAL, "The process's, for output and stop."},
+     }},
+    {"skill",
+     .writes = false,
+     "Load the instructions of a skill that your system prompt lists.",
+     {
+         {"name", PARAM_LINE, REQUIRED, "As it is listed."},
+         {"arguments", PARAM_LINE, OPTIONAL, "What it is to work on, if it takes anything."},
      }},
     {"todo_write",
      .writes = false,

@@ -172,6 +172,11 @@ void render_question(const json_t *question) {
               text_equal(json_text_at(question, "expects"), "approve") ? "yes|no" : "TEXT");
 }
 
+static void on_skill_skipped(Renderer *renderer, const json_t *data) {
+    show_line(BAD, "Skipped the skill %s: %s", json_text_at(data, "path"),
+              json_text_at(data, "reason"));
+}
+
 static void on_question(Renderer *renderer, const json_t *data) {
     render_question(data);
 }
@@ -189,6 +194,7 @@ void render_event(Renderer *renderer, const char *type, const json_t *data) {
         {"question.asked", on_question},
         {"question.answered", on_answer},
         {"todos.updated", on_todos},
+        {"skill.skipped", on_skill_skipped},
         {"context.compacted", on_compaction},
         {"check.finished", on_check},
         {"step.retrying", on_retry},

@@ -3,8 +3,6 @@
 #include "common/crypto/hash.h"
 #include "services/driver/output.h"
 
-#define PROCESSES_PATH "/tmp/outboard-processes" /* as in the script */
-
 extern const Assets DRIVER_ASSETS;
 
 bool background_start_in(Visit *visit, const char *line, const char *refusal_code, SpawnResult *out,

@@ -4,6 +4,7 @@
 #include "services/driver/configure.h"
 #include "services/driver/output.h"
 #include "services/driver/repository.h"
+#include "services/driver/survey/survey.h"
 #include "services/driver/tools/tool.h"
 #include "services/driver/unpack.h"
 
@@ -76,6 +77,7 @@ static bool exec_command(Job *job, const void *request, void *result, Error *err
 
 const JobHandler DRIVER_HANDLERS[] = {
     {&JOB_SANDBOX_TOOL, tool_run},
+    {&JOB_SANDBOX_SURVEY, survey_run},
     {&JOB_SANDBOX_EXEC, exec_command},
     {&JOB_SANDBOX_SPAWN, background_spawn},
     {&JOB_SANDBOX_START, start_sandbox},

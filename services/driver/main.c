@@ -7,6 +7,7 @@
 #include "services/driver/census.h"
 #include "services/driver/dialer.h"
 #include "services/driver/jobs.h"
+#include "services/driver/survey/shelf.h"
 
 #include <signal.h>
 
@@ -34,7 +35,7 @@ static void on_signal(void *service, const Envelope *signal) {
 
 static bool serve(Settings *settings, StopSignals *stop, Error *err) {
     OWNED(Queue) queue = service_open_queue(settings, err);
-    Driver driver = {.queue = queue};
+    Driver driver = {.queue = queue, .skills_dir = settings->skills_dir};
     WorkerFolder folder;
     OWNED(BlobStore) blobs = &driver.blobs;
     if (!queue ||
@@ -53,6 +54,8 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
         fleet_close(&driver.fleet, false);
         return false;
     }
+    SCOPED(Arena) listed = {0};
+    shelf_list(&driver, &listed); /* for sessions that have had no turn yet */
     driver.census = census_start(&driver, settings->sandbox_keep_s * SECOND_MS);
     Worker *worker = driver.worker =
         worker_start(&(WorkerSpec){queue, driver.name, DRIVER_HANDLERS, DRIVER_HANDLER_COUNT,

@@ -149,6 +149,19 @@ bool visit_look(Visit *visit, Command command, CommandExit *out, Error *err) {
     return ran && (!fiber_cancelled() || fail(err, ERR_CANCELLED, "cancelled"));
 }
 
+static bool gather(void *content, Slice bytes, Error *err) {
+    buf_add(content, bytes);
+    return true;
+}
+
+bool visit_load(Visit *visit, Command command, int64_t max_bytes, Buf *into, CommandExit *out,
+                Error *err) {
+    command.spec.spool_bytes = max_bytes;
+    command.sink = gather;
+    command.sink_arg = into;
+    return visit_look(visit, command, out, err);
+}
+
 bool visit_change(Visit *visit, Command command, CommandExit *out, Error *err) {
     FAULT_POINT("before-effect", visit->job->envelope.kind);
     command.id = visit->step_id;

@@ -21,7 +21,8 @@ typedef struct {
     Fleet fleet;
     Worker *worker;
     struct CensusTaker *census;
-    struct Dialer *dialer; /* NULL if there are no tunnels */
+    struct Dialer *dialer;  /* NULL if there are no tunnels */
+    const char *skills_dir; /* empty for none */
 } Driver;
 
 typedef struct {
@@ -51,6 +52,9 @@ bool visit_writing(Job *job, const SandboxTarget *target, const JobType *type, V
  * Its standard error comes back redacted; its standard output is the caller's to redact.
  */
 bool visit_look(Visit *visit, Command command, CommandExit *out, Error *err);
+/* The same, appending all its output to `into` if it exits with 0. Fails past `max_bytes`. */
+bool visit_load(Visit *visit, Command command, int64_t max_bytes, Buf *into, CommandExit *out,
+                Error *err);
 /* Runs the command with effects. */
 bool visit_change(Visit *visit, Command command, CommandExit *out, Error *err);
 

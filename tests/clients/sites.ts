@@ -61,6 +61,8 @@ async function answer(asked: IncomingMessage, reply: ServerResponse): Promise<vo
         .update(await buffer(asked))
         .digest("hex"),
     );
+  } else if (route === "moved") {
+    reply.writeHead(302, { location: `/${detail}`, "content-type": "text/plain" }).end("Moved");
   } else if (route === "big") {
     reply.end(BIG);
   } else if (route === "events") {

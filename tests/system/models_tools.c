@@ -1,6 +1,7 @@
 /* Each tool, as a model calls it and as the model sees its result. */
 #include "tests/system/support/fake_model.h"
 #include "tests/system/support/fake_vercel.h"
+#include "tests/system/support/sites.h"
 
 #include <string.h>
 
@@ -73,4 +74,63 @@ CONFORMANCE_TEST(bash_times_out_runs_in_the_background_and_is_bounded) {
     cr_expect(strlen(flood) <= 32 * KIB);
     EXPECT_HAS(flood, "1\n2\n3\n");
     EXPECT_HAS(flood, "\n1000000\n[exit code 0]");
+}
+
+static const char *fetched(const char *session, const char *host, const char *path) {
+    const char *body = fmt("{\"tool\": \"web_fetch\", \"arguments\": {\"url\": \"%s:%d/%s\"}}",
+                           host, sites.secure, path);
+    return json_text_at(run_result(session_do(session, "tools", body)), "output");
+}
+
+SYSTEM_TEST(models_tools, pages_are_fetched_under_the_policy_and_long_output_is_kept) {
+    stack_up(model_start(sites_start(NOTHING)), NOTHING);
+    sh("cd sites; seq 20000 >long; printf 'a\\0b' >binary;"
+       "printf '<html><meta charset=latin1><script>x</script><h1>Caf\\351</h1>' >html");
+    const char *id =
+        session_new("{\"network\": {\"policy\": \"allowlist\", \"hosts\": [\"api.site.test\"]}}");
+    const char *site = "https://api.site.test";
+    EXPECT_TEXT(use(id, "web_fetch", fmt("{'url': '%s:%d/moved/html'}", site, sites.secure)),
+                fmt("[HTTP 200 from %s:%d/html]\n# Café", site, sites.secure));
+    EXPECT_TEXT(fetched(id, "api.site.test", "absent"), "[HTTP 404]\n");
+    EXPECT_HAS(fetched(id, "other.site.test", "html"), "[HTTP 403]\noutboard:");
+    EXPECT_HAS(fetched(id, "ftp://api.site.test", "html"), "must be an http or https URL");
+    EXPECT_HAS(fetched(id, site, "binary"), "not text");
+    EXPECT_HAS(fetched(id, site, "big"), "only the first 5 MiB");
+    const char *path = strstr(fetched(id, site, "long"), "/tmp/");
+    cr_assert(path);
+    EXPECT_TEXT(exec_ok(id, fmt("tail -n 1 %.*s", (int)strcspn(path, ";"), path)), "20000");
+
+    /* The script as it runs on an image that lacks curl. */
+    const char *script = slurp(SOURCE_DIR "/services/driver/scripts/fetch.sh");
+    EACH (client, STRINGS("python3", "wget", "true")) {
+        const char *said = sites_exec(
+            id, fmt("cd $(mktemp -d); cat >fetch <<'END'\n%sEND\n[ -x /usr/bin/%s ] || exit 0;"
+                    "ln -s /usr/bin/{mktemp,rm,head,tail,wc,cat,%s} .;"
+                    "PATH=$PWD /bin/bash fetch $SECURE/moved/page 100 30 2>&1 || true",
+                    script, *client, *client));
+        if (*said) {
+            EXPECT_HAS(said, text_equal(*client, "true")
+                                 ? "none of curl, python3 and wget"
+                                 : fmt("200\n\n%s:%d/page\npublic", site, sites.secure));
+        }
+    }
+
+    cr_assert(
+        api("PUT", "/v1/secrets/KEY", "{\"value\": \"hush-hush\", \"delivery\": \"env\"}").status ==
+        200);
+    path = strstr(use(id, "bash", "{'command': 'seq 20000; echo $KEY; seq 20000'}"), "/tmp/");
+    cr_assert(path);
+    EXPECT_TEXT(exec_ok(id, fmt("sed -n 20001p %.*s | rev; ls -A", (int)strcspn(path, ","), path)),
+                "]YEK:detcader[");
+
+    const char *started =
+        use(id, "bash", "{'command': 'echo $KEY; sleep 600', 'background': true}");
+    cr_assert(strstr(started, "proc_"));
+    const char *process = fmt("%.25s", strstr(started, "proc_"));
+    const char *output = fmt("{'action': 'output', 'id': '%s'}", process);
+    EXPECT_HAS(use(id, "process", "{'action': 'list'}"), ") running: echo $KEY; sleep 600");
+    WAIT_UNTIL(strstr(use(id, "process", output), "[redacted:KEY]"));
+    EXPECT_HAS(use(id, "process", fmt("{'action': 'stop', 'id': '%s'}", process)), ") stopped:");
+    EXPECT_TEXT(exec_ok(id, "pgrep -c sleep || true"), "0");
+    EXPECT_HAS(use(id, "process", "{'action': 'stop', 'id': 'proc_x'}"), "there is no process");
 }

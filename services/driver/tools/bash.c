@@ -1,6 +1,6 @@
 #include "services/driver/background.h"
 #include "services/driver/output.h"
-#include "services/driver/tools/tool.h"
+#include "services/driver/tools/overflow.h"
 
 #include <inttypes.h>
 
@@ -10,11 +10,9 @@ static bool start_in_background(const ToolCall *call, const char *line, ToolResu
     if (!background_start_in(call->visit, line, ERR_TOOL, &process, err)) {
         return false;
     }
-    result->output =
-        slice_of(arena_printf(call->arena,
-                              "Started as process %" PRId64 " (%s), with its output going to %s. "
-                              "Stop it with `kill -- -%" PRId64 "`.",
-                              process.pid, process.id, process.log_path, process.pid));
+    result->output = slice_of(arena_printf(
+        call->arena, "Started as process %s (pid %" PRId64 "), with its output going to %s.",
+        process.id, process.pid, process.log_path));
     return true;
 }
 
@@ -38,14 +36,14 @@ bool tool_bash(const ToolCall *call, ToolResult *result, Error *err) {
     timeout_s = timeout_s ? timeout_s : COMMAND_DEFAULT_TIMEOUT_S;
     SCOPED(Broadcast) broadcast = {call->visit, call->id};
     Command command = shell_command(&broadcast, line, timeout_s);
-    command.spec.keep_bytes = TOOL_TEXT_MAX_BYTES;
+    command.spec.keep_bytes = GUEST_KEEP_MAX_BYTES;
     command.spec.merge_outputs = true;
     CommandExit exit;
     if (!shell_run(&broadcast, command, &exit, err)) {
         return false;
     }
     SCOPED(Buf) text = {0};
-    buf_add(&text, kept_text(call->arena, &exit.out, TOOL_TEXT_MAX_BYTES, &(bool){false}));
+    overflow_show_ends(call, &exit.out, &text);
     add_ending(&text, &exit, timeout_s);
     *result = (ToolResult){
         .output = arena_copy(call->arena, buf_slice(&text)),

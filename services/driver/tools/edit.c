@@ -16,11 +16,6 @@ static void edit_free(Edit *edit) {
 }
 DEFINE_SCOPED(Edit, edit_free)
 
-static bool gather(void *content, Slice bytes, Error *err) {
-    buf_add(content, bytes);
-    return true;
-}
-
 static bool replace(void *arg, Error *err) {
     Edit *edit = arg;
     return replace_text(buf_slice(&edit->before), json_slice_at(edit->arguments, "old_string"),
@@ -31,11 +26,8 @@ static bool replace(void *arg, Error *err) {
 static bool plan(const ToolCall *call, Edit *edit, Error *err) {
     const char *path = tool_path(call);
     Command command = script_command(call->arena, "file.sh", STRINGS("load", path));
-    command.spec.spool_bytes = FILE_MAX_BYTES;
-    command.sink = gather;
-    command.sink_arg = &edit->before;
     CommandExit exit;
-    if (!visit_look(call->visit, command, &exit, err)) {
+    if (!visit_load(call->visit, command, FILE_MAX_BYTES, &edit->before, &exit, err)) {
         return error_wrap(err, "%s", path);
     }
     return exit_check(&exit, ERR_TOOL, err) &&

@@ -6,8 +6,9 @@ static const struct {
     const char *name;
     Tool *run;
 } RUNNERS[] = {
-    {"bash", tool_bash}, {"read", tool_read}, {"write", tool_write},
-    {"edit", tool_edit}, {"grep", tool_grep}, {"glob", tool_glob},
+    {"bash", tool_bash},           {"read", tool_read},       {"write", tool_write},
+    {"edit", tool_edit},           {"grep", tool_grep},       {"glob", tool_glob},
+    {"web_fetch", tool_web_fetch}, {"process", tool_process}, {"skill", tool_skill},
 };
 
 const char *tool_path(const ToolCall *call) {

@@ -19,7 +19,8 @@ typedef struct {
 
 typedef bool Tool(const ToolCall *call, ToolResult *result, Error *err);
 
-Tool tool_bash, tool_read, tool_write, tool_edit, tool_grep, tool_glob;
+Tool tool_bash, tool_read, tool_write, tool_edit, tool_grep, tool_glob, tool_web_fetch,
+    tool_process, tool_skill;
 
 /* The handler of JOB_SANDBOX_TOOL. */
 bool tool_run(Job *job, const void *request, void *result, Error *err);

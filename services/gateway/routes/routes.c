@@ -64,6 +64,7 @@ static const Route ROUTES[] = {
     {"GET", "/v1/sessions/*/snapshots", get_session_snapshots, MAY_VIEW},
     {"GET", "/v1/sessions/*/runs", get_runs, MAY_VIEW},
     {"GET", "/v1/sessions/*/events", get_events, MAY_VIEW},
+    {"GET", "/v1/sessions/*/skills", get_skills, MAY_VIEW},
     {"GET", "/v1/sessions/*/diff", get_diff, MAY_VIEW},
     {"GET", "/v1/sessions/*/patches/*", get_patch, MAY_VIEW},
     {"GET", "/v1/sessions/*/previews", get_previews, MAY_PROMPT},

@@ -19,7 +19,7 @@ Handler get_run, get_runs, get_steps, post_cancel, post_answer;
 Handler put_secret, post_secrets, get_secrets, get_session_secrets, delete_secret, post_rotation;
 Handler put_policy, post_tool, delete_session, get_patch;
 Handler get_audit_events, get_audit_export, post_audit_verify, post_audit_compare;
-Handler get_events, get_diff;
+Handler get_events, get_skills, get_diff;
 Handler get_previews, post_preview, get_terminal;
 Handler get_files, get_file_content, put_file_content;
 Handler post_process, get_processes, get_process_log, post_process_stop;

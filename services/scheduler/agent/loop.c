@@ -1,5 +1,7 @@
 #include "services/scheduler/agent/loop.h"
 
+#include "proto/survey.h"
+
 #include <inttypes.h>
 
 #define CUT_REPLIES_MAX 3
@@ -30,13 +32,14 @@ static void ask_model(Flow *flow, Loop *loop, const JobType *job) {
 }
 
 /* Nothing may come between a call and its result, so news waits for this. */
-static void pass_on_news(Flow *flow) {
+static void pass_on_news(Flow *flow, Loop *loop) {
     SessionState *session = flow->session;
     if (!text_empty(session->notice)) {
         thread_note(thread_of_session(flow), session->notice);
     }
     EACH (message, session->current.joined) {
         thread_say(thread_of_session(flow), message);
+        briefing_hear(&loop->briefing, message_text(flow->arena, message, BLOCK_TEXT), flow->arena);
     }
     session->notice = "";
     session->current.joined.count = 0;
@@ -69,14 +72,16 @@ void loop_proceed(Flow *flow, Loop *loop) {
     if (loop->calls.hash) {
         watch_for_rut(flow, loop);
     }
-    if (flow->ending || !allowance_take_step(flow)) {
+    if (flow->ending) {
         return;
     }
     if (!is_subagent(loop)) {
         flow->session->current.open_run = flow->run_id;
-        pass_on_news(flow);
+        pass_on_news(flow, loop);
     }
-    ask_model(flow, loop, &JOB_MODEL_CALL);
+    if (!briefing_proceed(loop_thread(flow, loop), &loop->briefing) && allowance_take_step(flow)) {
+        ask_model(flow, loop, &JOB_MODEL_CALL);
+    }
 }
 
 static json_t *usage_json(const Usage *usage) {
@@ -111,6 +116,10 @@ static bool take_reply(Flow *flow, Loop *loop, int64_t step, const ModelReply *r
     Slice text = message_text(flow->arena, &reply->message, BLOCK_TEXT);
     record_reply(thread, step, reply, text);
     bool has_calls = calls_enqueue(flow, &loop->calls, &reply->message);
+    for (size_t i = 0; i < loop->calls.waiting.count && loop->briefing.folders.count; i++) {
+        OWNED(json_t) arguments = call_arguments(&loop->calls.waiting.items[i]);
+        briefing_follow(&loop->briefing, arguments, flow->arena);
+    }
     bool cut = text_equal(reply->stop, STOP_CUT);
     bool joined = !is_subagent(loop) && flow->session->current.joined.count;
     loop->cut_replies = cut ? loop->cut_replies + 1 : 0;
@@ -153,11 +162,15 @@ bool loop_take(Flow *flow, Loop *loop, const Input *input) {
     if (input->kind == INPUT_LAST) {
         calls_abandon(loop_thread(flow, loop), &loop->calls);
         if (!is_subagent(loop) && flow->session->current.joined.count) {
-            pass_on_news(flow);
+            pass_on_news(flow, loop);
         }
     } else if (calls_take(flow, &loop->calls, input) ||
                (input->kind == INPUT_CHILD && !input->failure)) {
         loop_proceed(flow, loop);
+    } else if (input->job == &JOB_SANDBOX_SURVEY) {
+        if (briefing_take(loop_thread(flow, loop), &loop->briefing, input)) {
+            loop_proceed(flow, loop);
+        }
     } else if (calls_for_compaction(loop, input)) {
         ask_model(flow, loop, &JOB_MODEL_COMPACT);
     } else if (flow_pass_failure(flow, input)) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "services/scheduler/agent/allowance.h"
+#include "services/scheduler/agent/briefing.h"
 #include "services/scheduler/agent/calls.h"
 
 /* It comes first in a workflow's state, whose table then begins with LOOP_FIELDS. */
@@ -9,6 +10,7 @@ typedef struct {
     const char *role;
     int64_t head; /* of a subagent's conversation, as is the next */
     Strings standing;
+    Briefing briefing;
     CallQueue calls;
     Rut rut;
     int64_t cut_replies; /* in a row, as are the compactions */
@@ -19,7 +21,8 @@ typedef struct {
 #define LOOP_FIELDS                                                                        \
     FIELD(Loop, role), FIELD(Loop, head), FIELD(Loop, standing),                           \
         STRUCT_FIELD(Loop, calls, WIRE_CALL_QUEUE), ARRAY_FIELD(Loop, rut, WIRE_RUT_MARK), \
-        FIELD(Loop, cut_replies), FIELD(Loop, compactions), FIELD(Loop, text)
+        FIELD(Loop, cut_replies), FIELD(Loop, compactions), FIELD(Loop, text),             \
+        STRUCT_FIELD(Loop, briefing, WIRE_BRIEFING)
 
 Thread loop_thread(Flow *flow, Loop *loop);
 /* The model that the turn under way uses. */

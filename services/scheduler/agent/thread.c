@@ -20,7 +20,7 @@ static const char **mark_of(Thread thread, const char *topic) {
     return NULL;
 }
 
-void thread_say(Thread thread, const Message *message) {
+bool thread_say(Thread thread, const Message *message) {
     Arena *arena = thread.flow->arena;
     if (!text_empty(message->topic)) {
         const char *fresh =
@@ -28,11 +28,12 @@ void thread_say(Thread thread, const Message *message) {
                          hash_bytes(message_text(arena, message, BLOCK_TEXT)), message->topic);
         const char **mark = mark_of(thread, message->topic);
         if (mark && text_equal(*mark, fresh)) {
-            return;
+            return false;
         }
         *(mark ? mark : ARRAY_PUSH(arena, thread.standing)) = fresh;
     }
     flow_message(thread.flow, thread.head, message);
+    return true;
 }
 
 void thread_note(Thread thread, const char *text) {
@@ -45,6 +46,18 @@ void thread_note(Thread thread, const char *text) {
 
 bool thread_knows(Thread thread, const char *topic) {
     return mark_of(thread, topic) != NULL;
+}
+
+Strings thread_topics(Thread thread, const char *prefix) {
+    Strings topics = {0};
+    EACH (mark, *thread.standing) {
+        Slice rest = slice_of(*mark);
+        slice_split(&rest, ' ');
+        if (slice_take_prefix(&rest, slice_of(prefix))) {
+            strings_add(thread.flow->arena, &topics, rest.data);
+        }
+    }
+    return topics;
 }
 
 void thread_restart(Thread thread, Messages messages) {

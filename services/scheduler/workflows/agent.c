@@ -67,6 +67,8 @@ static void begin(Flow *flow, Agent *agent, const AgentInput *input) {
     }
     Message message = user_message(flow, input, NULL);
     thread_say(thread_of_session(flow), &message);
+    agent->loop.briefing.owed = true;
+    briefing_hear(&agent->loop.briefing, input->text, flow->arena);
     if (session->wants_title) {
         session->wants_title = false;
         flow_sequel(flow, &TITLE_WORKFLOW, &(TitleInput){agent->task});
@@ -158,7 +160,7 @@ static void advance(Flow *flow, void *state, const Input *input) {
 
 const Workflow AGENT_WORKFLOW = {
     .name = WORKFLOW_AGENT,
-    .version = 4,
+    .version = 5,
     .input = &WIRE_AGENT_INPUT,
     .state = &STATE,
     .lane = LANE_TURN,

@@ -14,6 +14,7 @@ static const WireType STATE = WIRE_TYPE(Loop, FIELDS);
 
 static void begin(Flow *flow, Loop *loop, const SubagentInput *input) {
     loop->role = input->role;
+    loop->briefing.owed = true;
     Slice brief = system_prompt(flow->arena, agent_role(loop->role), flow->session, flow->now_ms);
     Message messages[] = {
         message_of_text(flow->arena, ROLE_SYSTEM, brief),
@@ -34,7 +35,7 @@ static void advance(Flow *flow, void *state, const Input *input) {
 
 const Workflow SUBAGENT_WORKFLOW = {
     .name = "subagent",
-    .version = 1,
+    .version = 2,
     .input = &INPUT,
     .state = &STATE,
     .advance = advance,

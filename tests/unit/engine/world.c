@@ -1,5 +1,7 @@
 #include "tests/unit/engine/world.h"
 
+#include "proto/survey.h"
+
 #include <inttypes.h>
 #include <openssl/hmac.h>
 #include <openssl/sha.h>
@@ -80,9 +82,25 @@ void world_say(World *world, Answer answer) {
     world_wait(world, 0);
 }
 
+/* Finds nothing, for all the surveys that the last transition sent. */
+static void answer_surveys(World *world) {
+    Transition last = world->last;
+    Transition *next = NULL;
+    EACH (sent, last.dispatches) {
+        if (text_equal(sent->job.kind, JOB_SANDBOX_SURVEY.kind) && !world->shows_surveys) {
+            next = next ? next : world_begin(world);
+            transition_outcome(next, &sent->job, &(Outcome){0});
+        }
+    }
+    if (next) {
+        world_commit(world);
+    }
+}
+
 void world_report(World *world, Dispatch to, Outcome outcome) {
     transition_outcome(world_begin(world), &to.job, &outcome);
     world_commit(world);
+    answer_surveys(world);
 }
 
 void world_answer(World *world, Dispatch to, const void *result) {

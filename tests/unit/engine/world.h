@@ -13,6 +13,7 @@ typedef struct {
     int64_t now_ms;
     SessionRecord record;
     Transition last;
+    bool shows_surveys; /* or else one that follows an outcome is answered at once, as empty */
     /* All that has been committed and sent. */
     ARRAY(LiveEvent) events;
     ARRAY(Digest) macs;

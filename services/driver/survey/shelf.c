@@ -1,0 +1,119 @@
+#include "services/driver/survey/shelf.h"
+
+#include "common/base/utf8.h"
+#include "common/io/file.h"
+#include "services/driver/survey/skill_file.h"
+#include "services/driver/tools/tool.h"
+
+#define LENT_PATH "/tmp/outboard-skills"
+#define LENT_MAX_BYTES (16 * MIB)
+#define LENT_ENTRIES_MAX 1000
+
+static int by_text(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+/* In order, and without hidden ones such as .git. */
+static bool list_visible(const char *folder, Arena *arena, Strings *out, Error *err) {
+    Strings names = {0};
+    if (!folder_list(folder, arena, &names, err)) {
+        return false;
+    }
+    EACH (name, names) {
+        if (**name != '.' && utf8_valid(slice_of(*name))) {
+            strings_add(arena, out, *name);
+        }
+    }
+    if (out->count) {
+        qsort(out->items, out->count, sizeof *out->items, by_text);
+    }
+    return true;
+}
+
+bool shelf_read(const Driver *driver, const Skill *skill, Buf *out, Error *err) {
+    SCOPED(Arena) arena = {0};
+    out->limit = SKILL_FILE_MAX_BYTES;
+    return file_read(path_join(&arena, driver->skills_dir, skill->path), out, err) ||
+           fail(err, ERR_TOOL, "it cannot be read, or is over %ld KiB", SKILL_FILE_MAX_BYTES / KIB);
+}
+
+static void add_skill(const Driver *driver, const char *folder, Arena *arena, Skills *skills) {
+    Strings names = {0};
+    list_visible(path_join(arena, driver->skills_dir, folder), arena, &names, IGNORE_ERROR);
+    EACH (name, names) {
+        if (slice_is_any_case(slice_of(*name), "SKILL.md")) {
+            Skill *skill = ARRAY_PUSH(arena, skills);
+            *skill = (Skill){SKILL_OF_OPERATOR, path_join(arena, folder, *name)};
+            SCOPED(Buf) file = {0};
+            SCOPED(Arena) passing = {0};
+            Error err;
+            if (shelf_read(driver, skill, &file, &err)) {
+                skill_parse(skill, text_of_file(buf_slice(&file), &passing), arena);
+            } else {
+                skill->fault = arena_text(arena, slice_of(err.message));
+            }
+            return;
+        }
+    }
+}
+
+Skills shelf_list(const Driver *driver, Arena *arena) {
+    SkillList list = {0};
+    Strings folders = {0};
+    if (*driver->skills_dir && !list_visible(driver->skills_dir, arena, &folders, IGNORE_ERROR)) {
+        *ARRAY_PUSH(arena, &list.skills) =
+            (Skill){SKILL_OF_OPERATOR, ".", "the driver cannot read OUTBOARD_SKILLS_DIR"};
+    }
+    for (size_t i = 0; i < folders.count && list.skills.count <= SKILLS_MAX; i++) {
+        add_skill(driver, folders.items[i], arena, &list.skills);
+    }
+    skills_remember(driver->queue->redis, NULL, &list);
+    return list.skills;
+}
+
+/* As skill_files.sh takes them. */
+static bool pack(const char *root, Arena *arena, Buf *out) {
+    Strings entries = {0};
+    strings_add(arena, &entries, ".");
+    for (size_t i = 0; i < entries.count; i++) {
+        const char *entry = entries.items[i];
+        const char *path = path_join(arena, root, entry);
+        struct stat about = {0};
+        Strings names = {0};
+        SCOPED(Buf) file = {.limit = LENT_MAX_BYTES};
+        path_stat(path, &about);
+        if ((S_ISDIR(about.st_mode) && !list_visible(path, arena, &names, IGNORE_ERROR)) ||
+            (S_ISREG(about.st_mode) && !file_read(path, &file, IGNORE_ERROR)) ||
+            entries.count + names.count > LENT_ENTRIES_MAX || out->overflowed) {
+            return false;
+        }
+        EACH (name, names) {
+            strings_add(arena, &entries, path_join(arena, entry, *name));
+        }
+        if (S_ISREG(about.st_mode)) {
+            buf_printf(out, "%s %zu %s", about.st_mode & S_IXUSR ? "program" : "plain", file.len,
+                       entry);
+            buf_add_byte(out, '\0');
+            buf_add(out, buf_slice(&file));
+        }
+    }
+    return !out->overflowed;
+}
+
+const char *shelf_lend(Visit *visit, const Skill *skill, Error *err) {
+    Arena *arena = visit->arena;
+    Slice path = slice_of(skill->path);
+    const char *folder = arena_text(arena, slice_split(&path, '/'));
+    SCOPED(Buf) files = {.limit = LENT_MAX_BYTES};
+    if (!pack(path_join(arena, visit->driver->skills_dir, folder), arena, &files)) {
+        fail(err, ERR_TOOL, "its files cannot be read, or are over %ld MiB or %d in number",
+             LENT_MAX_BYTES / MIB, LENT_ENTRIES_MAX);
+        return NULL;
+    }
+    const char *place = path_join(arena, LENT_PATH, skill->name);
+    Command command = script_command(arena, "skill_files.sh", STRINGS(place));
+    command.input = buf_slice(&files);
+    CommandExit exit;
+    return visit_look(visit, command, &exit, err) && exit_check(&exit, ERR_TOOL, err) ? place
+                                                                                      : NULL;
+}

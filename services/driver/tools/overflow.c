@@ -1,0 +1,61 @@
+#include "services/driver/tools/overflow.h"
+
+#include "common/base/utf8.h"
+#include "common/crypto/hash.h"
+#include "services/driver/output.h"
+
+#define OVERFLOW_PATH "/tmp/outboard-output"
+#define FILE_MAX_BYTES (8 * MIB)
+#define NOT_KEPT "[Too long to show whole, and it could not be kept in a file.]"
+
+/* Returns the path, or NULL. Writing it twice is harmless, so it is no command with effects. */
+static const char *keep(const ToolCall *call, Slice text) {
+    const char *name = id_make(call->arena, "out", sha256(slice_of(call->visit->step_id)));
+    const char *path = arena_printf(call->arena, OVERFLOW_PATH "/%s.txt", name);
+    Command command = script_command(call->arena, "overflow.sh", STRINGS(path));
+    command.input = text;
+    command.spec.timeout_ms = MINUTE_MS;
+    CommandExit exit;
+    bool kept = !fiber_cancelled() && visit_look(call->visit, command, &exit, IGNORE_ERROR) &&
+                exit_check(&exit, ERR_TOOL, IGNORE_ERROR);
+    return kept ? path : NULL;
+}
+
+/* NULs would make grep and read take the file for a binary one. */
+static Slice without_nuls(Slice copy) {
+    for (char *at = (char *)copy.data; at < copy.data + copy.len; at++) {
+        *at = (char)(*at ? *at : ' ');
+    }
+    return copy;
+}
+
+void overflow_show_ends(const ToolCall *call, const Kept *output, Buf *out) {
+    bool cut = false;
+    bool partial = false;
+    Slice shown = kept_text(call->arena, output, TOOL_TEXT_MAX_BYTES, &cut);
+    const char *path =
+        cut ? keep(call, without_nuls(kept_text(call->arena, output, FILE_MAX_BYTES, &partial)))
+            : NULL;
+    if (path) {
+        buf_printf(out, "[Too long to show whole. Use grep or read on %s, which has %s.]\n", path,
+                   partial ? "much more of its start and its end" : "all of it");
+    } else if (cut) {
+        buf_add_text(out, NOT_KEPT "\n");
+    }
+    buf_add(out, shown);
+}
+
+void overflow_show_start(const ToolCall *call, Slice text, Buf *out) {
+    Slice shown = utf8_head(text, TOOL_TEXT_MAX_BYTES);
+    buf_add(out, shown);
+    if (shown.len == text.len) {
+        return;
+    }
+    const char *path = keep(call, utf8_head(text, FILE_MAX_BYTES));
+    if (path) {
+        buf_printf(out, "\n[It goes on at line %zu of %s; use grep or read on that.]",
+                   slice_count(shown, S("\n")) + 1, path);
+    } else {
+        buf_add_text(out, "\n" NOT_KEPT);
+    }
+}

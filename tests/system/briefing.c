@@ -1,0 +1,93 @@
+/* What the agent is told beside its task: instructions and skills. */
+#include "tests/system/support/fake_model.h"
+#include "tests/system/support/fake_vercel.h"
+#include "tests/system/support/faults.h"
+
+#include <string.h>
+
+/* Counting back from the latest, which is 0. */
+static const char *sent(size_t back, const char *part) {
+    json_t *requests = model_requests();
+    return dump(json_at(json_array_get(requests, json_array_size(requests) - 1 - back), part));
+}
+
+static size_t times_sent(const char *text) {
+    return slice_count(slice_of(sent(0, "body")), slice_of(text));
+}
+
+SYSTEM_TEST(briefing, instructions_come_with_their_folder_and_follow_changes) {
+    stack_up(model_start(NOTHING), NOTHING);
+    const char *session = session_new("{}");
+    exec_ok(session, "mkdir -p web/ui api webby; printf '\\357\\273\\277ROOT\\r\\nRULE' >AGENTS.md;"
+                     "echo UNUSED >CLAUDE.md; echo WEB-RULE >web/CLAUDE.md; touch web/ui/a webby/b;"
+                     "echo UI-RULE >web/ui/AGENTS.md; (echo API-RULE; seq 9000) >api/AGENTS.md");
+    model_calls("read", "{'path': 'webby/b'}");
+    model_calls("read", "{'path': '/workspace/web/ui/a'}");
+    model_runs("cd api && ls ../web");
+    model_says("Done.");
+    fault_arm("before-result:sandbox.survey", "kill");
+    run_result(message_send(session, "/etc is no skill"));
+    fault_await("before-result:sandbox.survey");
+    EXPECT_HAS(sent(3, "body.system"), "ROOT\\nRULE");
+    EXPECT_TEXT(sent(0, "body.system"), sent(3, "body.system"));
+    cr_expect(!strstr(sent(2, "body"), "-RULE"));
+    const char *web = strstr(sent(1, "body.messages"), "WEB-RULE");
+    cr_expect(web && strstr(web, "UI-RULE") && !strstr(sent(1, "body"), "API-RULE"));
+    cr_expect(times_sent("API-RULE") == 1 && times_sent("WEB-RULE") == 1);
+    cr_expect(times_sent("api/AGENTS.md goes on") == 1 && times_sent("UNUSED") == 0);
+
+    exec_ok(session, "rm AGENTS.md web/CLAUDE.md; mv CLAUDE.md old; echo NEW-RULE >CLAUDE.md");
+    model_calls("task", "{'agent': 'explorer', 'prompt': 'Look'}");
+    model_calls("glob", "{'pattern': '*', 'path': 'web/ui'}");
+    model_says("Seen.");
+    model_says("Done.");
+    run_result(message_send(session, "Again"));
+    EXPECT_HAS(sent(1, "body.system"), "You are an explorer");
+    EXPECT_HAS(sent(1, "body.system"), "NEW-RULE");
+    EXPECT_HAS(sent(1, "body.messages"), "UI-RULE");
+    cr_expect(times_sent("NEW-RULE") == 1 && times_sent("ROOT\\nRULE") == 0);
+    cr_expect(times_sent("UI-RULE") == 1 && times_sent("web/ no longer has") == 1);
+    cr_expect(!strstr(dump(model_requests()), "\"refused\""));
+}
+
+CONFORMANCE_TEST(skills_are_listed_loaded_and_skipped_if_broken) {
+    sh("mkdir -p shelf/{lint/bin,ship}; cd shelf; printf '#!/bin/sh\\necho linted' >lint/bin/run;"
+       "chmod +x lint/bin/run; printf -- '---\\ndescription: Lints\\n---\\nRun it.' >lint/SKILL.md;"
+       "printf -- '---\\ndescription: SHADOWED\\n---\\n' >ship/SKILL.md");
+    stack_up(model_start(STRINGS(fmt("OUTBOARD_SKILLS_DIR=%s/shelf", scratch()))), NOTHING);
+    const char *session = session_new("{}");
+    const char *route = fmt("/v1/sessions/%s/skills", session);
+    WAIT_UNTIL(strstr(dump(api_get(route)), "SHADOWED"));
+    exec_ok(session,
+            "mkdir -p .agents/skills/{ship,bad} .claude/skills/mine; cd .agents/skills;"
+            "printf '\\357\\273\\277---\\r\\nname: ship\\r\\ndescription: >\\r\\n  Ships\\r\\n"
+            "  it\\r\\n---\\r\\nShip $ARGUMENTS now.\\r\\n' >ship/SKILL.md; echo no >bad/SKILL.md;"
+            "cd ../../.claude/skills; ln -s ../../.agents/skills/ship; printf -- '---\\n"
+            "description: Mine\\ndisable-model-invocation: true\\n---\\nMINE' >mine/skill.md");
+    EACH (arguments, STRINGS("{'name': 'ship', 'arguments': 'v2'}", "{'name': 'mine'}",
+                             "{'name': 'bad'}", "{'name': 'lint'}")) {
+        model_calls("skill", *arguments);
+    }
+    model_runs("/tmp/outboard-skills/lint/bin/run");
+    model_says("Done.");
+    run_result(message_send(session, "/Mine please"));
+    EXPECT_HAS(sent(5, "body.system"), "follow it.\\n\\n- ship: Ships it\\n- lint: Lints");
+    EXPECT_HAS(sent(5, "body.messages"), "MINE\\n\\nArguments: please");
+    Strings results = model_tool_results();
+    cr_assert(results.count == 5);
+    EXPECT_HAS(results.items[0], "/workspace/.agents/skills/ship.\n\nShip v2 now.");
+    EXPECT_HAS(results.items[1], "only a person");
+    EXPECT_HAS(results.items[2], "no skill \"bad\"; there are ship, lint");
+    EXPECT_HAS(results.items[3], "/tmp/outboard-skills/lint.\n\nRun it.");
+    EXPECT_TEXT(results.items[4], "linted\n[exit code 0]");
+
+    const char *listed = dump(api_get(route));
+    cr_expect(json_array_size(json_at(api_get(route), "skills")) == 3, "%s", listed);
+    EXPECT_TEXT(redis_cli(fmt("DEL outboard:skills:%s", session)), "1");
+    EXPECT_TEXT(dump(api_get(route)), listed);
+    run_result(turn_start(session, "sed -i s/Ships/Sends/ .agents/skills/ship/SKILL.md"));
+    cr_expect(count_events(session, "skill.skipped") == 1);
+    EXPECT_HAS(dump(events_of(session, "skill.skipped")), ".agents/skills/bad/SKILL.md");
+    run_result(turn_start(session, "true"));
+    EXPECT_HAS(sent(0, "body.system"), "- ship: Sends it");
+}
