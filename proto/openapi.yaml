@@ -1434,6 +1434,95 @@ paths:
       responses:
         "200": { $ref: "#/components/responses/Secrets" }
         default: { $ref: "#/components/responses/Problem" }
+  /v1/mcp-servers:
+    get:
+      operationId: listMcpServers
+      summary: List the MCP servers (admins)
+      responses:
+        "200":
+          description: All of them.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  mcp_servers:
+                    type: array
+                    items: { $ref: "#/components/schemas/McpServer" }
+                  next_cursor: { type: "null" }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/mcp-servers/{name}:
+    put:
+      operationId: setMcpServer
+      summary: Give every agent the tools of an MCP server, from its next turn (admins)
+      parameters:
+        - { name: name, in: path, required: true, schema: { type: string, pattern: "^[a-z0-9-]{1,24}$" } }
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [url]
+              properties:
+                url: { type: string, description: Its streamable HTTP endpoint. }
+                headers:
+                  type: [object, "null"]
+                  additionalProperties: { type: string }
+                  description: Sent with each request, and never returned.
+                tools:
+                  type: [array, "null"]
+                  items: { type: string }
+                  description: Offer only these. A `*` stands for any text.
+      responses:
+        "200":
+          description: The server.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/McpServer" }
+        default: { $ref: "#/components/responses/Problem" }
+    delete:
+      operationId: deleteMcpServer
+      summary: Remove an MCP server (admins)
+      parameters:
+        - { name: name, in: path, required: true, schema: { type: string, pattern: "^[a-z0-9-]{1,24}$" } }
+      responses:
+        "200":
+          description: It is gone.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  name: { type: string }
+                  deleted: { const: true }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/mcp-servers/{name}/tools:
+    get:
+      operationId: listMcpTools
+      summary: Ask an MCP server for its tools; 502 says why that failed (admins)
+      parameters:
+        - { name: name, in: path, required: true, schema: { type: string, pattern: "^[a-z0-9-]{1,24}$" } }
+      responses:
+        "200":
+          description: All of them.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  protocol_version: { type: string }
+                  tools:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name: { type: string, description: As models and policies know it. }
+                        description: { type: string }
+                        read_only: { type: boolean }
+                        skipped: { type: [string, "null"], description: Why it is not offered. }
+        default: { $ref: "#/components/responses/Problem" }
   /v1/rotations:
     post:
       operationId: rotateKeys
@@ -2009,6 +2098,16 @@ components:
         expires_at: { type: [string, "null"], format: date-time }
         used_at: { type: [string, "null"], format: date-time, description: To within 10 minutes. }
         revoked_at: { type: [string, "null"], format: date-time }
+    McpServer:
+      type: object
+      properties:
+        name: { type: string }
+        origin: { type: [string, "null"], description: The rest of its URL may hold a token. }
+        headers: { type: array, items: { type: string }, description: Their names. }
+        tools: { type: array, items: { type: string }, description: Empty for all. }
+        fault: { type: [string, "null"], description: Why it cannot be unsealed. }
+        updated_by: { type: string }
+        updated_at: { type: string, format: date-time }
     Grant:
       type: object
       required: [id, user, repo, access]
@@ -2314,6 +2413,7 @@ components:
             - { const: skills.listed, description: "skills, skipped; as listSkills has them" }
             - { const: skill.skipped, description: "source, path, reason" }
             - { const: skill.invoked, description: "name. By a message that begins with /name." }
+            - { const: mcp.skipped, description: "server, tool (null for all of its tools), reason" }
             - { const: todos.updated, description: "todos, each with content and status" }
             - const: subagent.started
               description: "call_id, agent, run_id. The subagent's own events come under that run_id."

@@ -6,6 +6,8 @@
 
 #define TOOL_RESULT_MAX_BYTES (32 * KIB)
 #define TOOL_PARAMS_MAX 6
+/* No model is offered this one. It shows the start of `text`, and keeps all of it in a file. */
+#define OVERFLOW_TOOL "overflow"
 
 typedef enum {
     PARAM_LINE,    /* a string that is not empty and fits in one argument of a command */

@@ -79,3 +79,21 @@ void strings_extend(Arena *arena, Strings *strings, Strings more) {
         strings_add(arena, strings, *text);
     }
 }
+
+bool strings_have(Strings strings, const char *text) {
+    bool found = false;
+    EACH (item, strings) {
+        found |= text_equal(*item, text);
+    }
+    return found;
+}
+
+static int by_text(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+void strings_sort(Strings strings) {
+    if (strings.count) {
+        qsort(strings.items, strings.count, sizeof *strings.items, by_text);
+    }
+}

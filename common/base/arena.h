@@ -59,6 +59,9 @@ typedef ARRAY(Slice) Slices;
 
 void strings_add(Arena *arena, Strings *strings, const char *text);
 void strings_extend(Arena *arena, Strings *strings, Strings more);
+bool strings_have(Strings strings, const char *text);
+/* In place, by bytes. */
+void strings_sort(Strings strings);
 
 void *arena_grow(Arena *arena, void *items, size_t count, size_t *capacity, size_t item_size)
     __attribute__((returns_nonnull));

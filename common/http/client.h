@@ -40,6 +40,8 @@ typedef struct {
     const HttpSigner *signer; /* may be NULL */
     /* For a URL that a user has chosen: common/http/guard.h then says where it may lead. */
     const struct Guard *guard;
+    /* Takes a new connection, since libcurl sends a request again if a kept one breaks. */
+    bool once;
 } HttpCall;
 
 /* Zero it before the call. */

@@ -43,6 +43,8 @@ static const Option OPTIONS[] = {
     {"--allow-unscrubbed", offsetof(Options, allow_unscrubbed), "", "on Vercel too"},
     {"--env", offsetof(Options, env), "", "hand the real value to commands"},
     {"--plain", offsetof(Options, plain), "", "the same, for a setting that needs no redacting"},
+    {"--headers", offsetof(Options, headers), "FILE", "a `Name: value` on each line; - for stdin"},
+    {"--tools", offsetof(Options, tools), "A,B", "offer only these; each may have *"},
     {"--user", offsetof(Options, user), "USER", "an id, an e-mail address or github:LOGIN"},
     {"--role", offsetof(Options, role), "ROLE", "admin, member or viewer"},
     {"--scopes", offsetof(Options, scopes), "A,B", "of read, write and admin"},

@@ -33,6 +33,8 @@ typedef struct {
     const char *allow_unscrubbed;
     const char *env;
     const char *plain;
+    const char *headers;
+    const char *tools;
     const char *policy;
     const char *log;
     const char *against;

@@ -177,6 +177,12 @@ static void on_skill_skipped(Renderer *renderer, const json_t *data) {
               json_text_at(data, "reason"));
 }
 
+static void on_mcp_skipped(Renderer *renderer, const json_t *data) {
+    const char *tool = json_text_at(data, "tool");
+    show_line(BAD, "Skipped %s%sthe MCP server %s: %s", tool, *tool ? " of " : "",
+              json_text_at(data, "server"), json_text_at(data, "reason"));
+}
+
 static void on_question(Renderer *renderer, const json_t *data) {
     render_question(data);
 }
@@ -195,6 +201,7 @@ void render_event(Renderer *renderer, const char *type, const json_t *data) {
         {"question.answered", on_answer},
         {"todos.updated", on_todos},
         {"skill.skipped", on_skill_skipped},
+        {"mcp.skipped", on_mcp_skipped},
         {"context.compacted", on_compaction},
         {"check.finished", on_check},
         {"step.retrying", on_retry},

@@ -4,7 +4,7 @@
 #include "services/scheduler/audit/deletion.h"
 #include "services/scheduler/models/compaction/compact.h"
 #include "services/scheduler/operators/control.h"
-#include "services/scheduler/outbound/outbound.h"
+#include "services/scheduler/outbound/mcp.h"
 #include "services/scheduler/placement/job.h"
 #include "services/scheduler/placement/placer.h"
 #include "services/scheduler/placement/templates.h"
@@ -41,6 +41,8 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
     JobHandler handlers[] = {
         {&JOB_MODEL_CALL, model_call, &caller},
         {&JOB_MODEL_COMPACT, model_compact, &caller},
+        {&JOB_MCP_LIST, mcp_list},
+        {&JOB_MCP_CALL, mcp_call},
         {&JOB_SANDBOX_PLACE, placer_await, &placer},
         {&JOB_TEMPLATE_FIND, template_find, database},
     };

@@ -9,10 +9,6 @@
 #define LENT_MAX_BYTES (16 * MIB)
 #define LENT_ENTRIES_MAX 1000
 
-static int by_text(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 /* In order, and without hidden ones such as .git. */
 static bool list_visible(const char *folder, Arena *arena, Strings *out, Error *err) {
     Strings names = {0};
@@ -24,9 +20,7 @@ static bool list_visible(const char *folder, Arena *arena, Strings *out, Error *
             strings_add(arena, out, *name);
         }
     }
-    if (out->count) {
-        qsort(out->items, out->count, sizeof *out->items, by_text);
-    }
+    strings_sort(*out);
     return true;
 }
 

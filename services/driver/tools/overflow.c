@@ -59,3 +59,10 @@ void overflow_show_start(const ToolCall *call, Slice text, Buf *out) {
         buf_add_text(out, "\n" NOT_KEPT);
     }
 }
+
+bool tool_overflow(const ToolCall *call, ToolResult *result, Error *err) {
+    SCOPED(Buf) shown = {0};
+    overflow_show_start(call, json_slice_at(call->arguments, "text"), &shown);
+    result->output = arena_copy(call->arena, buf_slice(&shown));
+    return true;
+}

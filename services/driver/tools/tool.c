@@ -6,9 +6,11 @@ static const struct {
     const char *name;
     Tool *run;
 } RUNNERS[] = {
-    {"bash", tool_bash},           {"read", tool_read},       {"write", tool_write},
-    {"edit", tool_edit},           {"grep", tool_grep},       {"glob", tool_glob},
-    {"web_fetch", tool_web_fetch}, {"process", tool_process}, {"skill", tool_skill},
+    {"bash", tool_bash},           {"read", tool_read},
+    {"write", tool_write},         {"edit", tool_edit},
+    {"grep", tool_grep},           {"glob", tool_glob},
+    {"web_fetch", tool_web_fetch}, {"process", tool_process},
+    {"skill", tool_skill},         {OVERFLOW_TOOL, tool_overflow},
 };
 
 const char *tool_path(const ToolCall *call) {

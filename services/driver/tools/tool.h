@@ -20,7 +20,7 @@ typedef struct {
 typedef bool Tool(const ToolCall *call, ToolResult *result, Error *err);
 
 Tool tool_bash, tool_read, tool_write, tool_edit, tool_grep, tool_glob, tool_web_fetch,
-    tool_process, tool_skill;
+    tool_process, tool_skill, tool_overflow;
 
 /* The handler of JOB_SANDBOX_TOOL. */
 bool tool_run(Job *job, const void *request, void *result, Error *err);

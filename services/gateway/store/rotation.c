@@ -1,5 +1,6 @@
 #include "services/gateway/store/rotation.h"
 
+#include "proto/mcp/server.h"
 #include "proto/vault.h"
 
 /* A sealed column. A row is known by its context, which is unique. */
@@ -19,6 +20,7 @@ typedef struct {
 
 static const Column COLUMNS[] = {
     COLUMN("secrets", "sealed", SECRET_CONTEXT_SQL),
+    COLUMN("mcp_servers", "sealed", MCP_CONTEXT_SQL),
     COLUMN("identities", "tokens", "'github tokens ' || user_id"),
 };
 

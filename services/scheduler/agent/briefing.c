@@ -57,10 +57,6 @@ void briefing_follow(Briefing *briefing, const json_t *arguments, Arena *arena) 
     briefing->folders = left;
 }
 
-static int by_text(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 /* A new turn reads again the root's and those that stand. A folder comes before those in it. */
 static Strings folders_to_read(Thread thread, Briefing *briefing) {
     Arena *arena = thread.flow->arena;
@@ -73,8 +69,8 @@ static Strings folders_to_read(Thread thread, Briefing *briefing) {
                 strings_add(arena, &folders, *folder);
             }
         }
-    } else if (briefing->entered.count) {
-        qsort(briefing->entered.items, briefing->entered.count, sizeof(char *), by_text);
+    } else {
+        strings_sort(briefing->entered);
         folders = briefing->entered;
     }
     folders.count = min_size(folders.count, SURVEYED_FOLDERS_MAX);
@@ -167,14 +163,6 @@ static void log_skills(Flow *flow, Skills skills) {
     flow_event(flow, "skills.listed", STEAL(listing));
 }
 
-static bool is_among(const char *text, Strings list) {
-    bool found = false;
-    EACH (item, list) {
-        found |= text_equal(*item, text);
-    }
-    return found;
-}
-
 static void take_survey(Thread thread, Briefing *briefing, Strings asked,
                         const SurveyResult *result) {
     Flow *flow = thread.flow;
@@ -186,7 +174,7 @@ static void take_survey(Thread thread, Briefing *briefing, Strings asked,
         log_skills(flow, result->skills.skills);
     }
     EACH (folder, result->folders) {
-        if (!is_among(*folder, asked)) {
+        if (!strings_have(asked, *folder)) {
             strings_add(flow->arena, &briefing->folders, *folder);
         }
     }
@@ -218,7 +206,7 @@ bool briefing_take(Thread thread, Briefing *briefing, const Input *input) {
     }
     Strings left = {0};
     EACH (folder, briefing->entered) {
-        if (!is_among(*folder, asked)) {
+        if (!strings_have(asked, *folder)) {
             strings_add(flow->arena, &left, *folder);
         }
     }

@@ -14,6 +14,7 @@ static const WireField FIELDS[] = {
     FIELD(CallQueue, needs_sandbox),
     FIELD(CallQueue, restarts),
     FIELD(CallQueue, hash),
+    FIELD(CallQueue, readers),
 };
 const WireType WIRE_CALL_QUEUE = WIRE_TYPE(CallQueue, FIELDS);
 
@@ -61,8 +62,9 @@ static void say_results(Thread thread, CallQueue *queue) {
 static bool check_call(const ToolUse *use, json_t *arguments, Ruling *ruling, Error *err) {
     const Block *block = &use->call->block;
     const ToolSpec *tool = tool_find(use->role->tools, block->tool, err);
-    if (!tool || !(text_empty(block->fault) || fail(err, ERR_INVALID, "%s", block->fault)) ||
-        !tool_check_arguments(tool, arguments, err)) {
+    if (!(tool || agent_tool(block->tool)->foreign) ||
+        !(text_empty(block->fault) || fail(err, ERR_INVALID, "%s", block->fault)) ||
+        (tool && !tool_check_arguments(tool, arguments, err))) {
         return false;
     }
     bool scripted = json_is_string(json_at(arguments, "command"));
@@ -75,9 +77,10 @@ static bool check_call(const ToolUse *use, json_t *arguments, Ruling *ruling, Er
 }
 
 /* Starts it if its turn has come, after `ahead` that only read. False if the next must wait. */
-static bool try_call(Flow *flow, const AgentRole *role, AgentCall *call, size_t ahead) {
+static bool try_call(Flow *flow, const CallQueue *queue, const AgentRole *role, AgentCall *call,
+                     size_t ahead) {
     OWNED(json_t) arguments = call_arguments(call);
-    ToolUse use = {flow, role, call, arguments};
+    ToolUse use = {flow, role, call, arguments, queue->readers};
     const AgentTool *tool = agent_tool(call->block.tool);
     Ruling ruling = RULING_ALLOW;
     Error err;
@@ -109,7 +112,7 @@ bool calls_proceed(Thread thread, CallQueue *queue, const AgentRole *role) {
         if (is_under_way(call)) {
             open &= call->shares;
         } else if (open && !call->done) {
-            open = try_call(flow, role, call, busy);
+            open = try_call(flow, queue, role, call, busy);
         }
         busy += is_under_way(call);
     }

@@ -15,7 +15,8 @@ typedef struct {
     bool announced;           /* the first has been, by a release that ran one at a time */
     bool needs_sandbox;       /* prepared again, before any more is started */
     int64_t restarts;
-    int64_t hash; /* of the calls and results that have been said */
+    int64_t hash;    /* of the calls and results that have been said */
+    Strings readers; /* as in ToolUse */
 } CallQueue;
 extern const WireType WIRE_CALL_QUEUE;
 

@@ -1,6 +1,8 @@
 #include "services/scheduler/agent/loop.h"
 
+#include "proto/mcp/jobs.h"
 #include "proto/survey.h"
+#include "services/scheduler/agent/tools/mcp.h"
 
 #include <inttypes.h>
 
@@ -64,6 +66,17 @@ static void watch_for_rut(Flow *flow, Loop *loop) {
     }
 }
 
+/* Returns whether the model must wait for something that it is to be told. */
+static bool look_up(Flow *flow, Loop *loop) {
+    Thread thread = loop_thread(flow, loop);
+    if (briefing_proceed(thread, &loop->briefing)) {
+        return true;
+    }
+    bool owed = !loop->offered;
+    loop->offered = true;
+    return owed && mcp_offer_ask(thread, agent_role(loop->role));
+}
+
 void loop_proceed(Flow *flow, Loop *loop) {
     if (flow->ending ||
         calls_proceed(loop_thread(flow, loop), &loop->calls, agent_role(loop->role))) {
@@ -79,7 +92,7 @@ void loop_proceed(Flow *flow, Loop *loop) {
         flow->session->current.open_run = flow->run_id;
         pass_on_news(flow, loop);
     }
-    if (!briefing_proceed(loop_thread(flow, loop), &loop->briefing) && allowance_take_step(flow)) {
+    if (!look_up(flow, loop) && allowance_take_step(flow)) {
         ask_model(flow, loop, &JOB_MODEL_CALL);
     }
 }
@@ -171,6 +184,9 @@ bool loop_take(Flow *flow, Loop *loop, const Input *input) {
         if (briefing_take(loop_thread(flow, loop), &loop->briefing, input)) {
             loop_proceed(flow, loop);
         }
+    } else if (input->job == &JOB_MCP_LIST) {
+        loop->calls.readers = mcp_offer_take(loop_thread(flow, loop), input);
+        loop_proceed(flow, loop);
     } else if (calls_for_compaction(loop, input)) {
         ask_model(flow, loop, &JOB_MODEL_COMPACT);
     } else if (flow_pass_failure(flow, input)) {

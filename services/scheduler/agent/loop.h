@@ -11,6 +11,7 @@ typedef struct {
     int64_t head; /* of a subagent's conversation, as is the next */
     Strings standing;
     Briefing briefing;
+    bool offered; /* the MCP servers' tools */
     CallQueue calls;
     Rut rut;
     int64_t cut_replies; /* in a row, as are the compactions */
@@ -22,7 +23,7 @@ typedef struct {
     FIELD(Loop, role), FIELD(Loop, head), FIELD(Loop, standing),                           \
         STRUCT_FIELD(Loop, calls, WIRE_CALL_QUEUE), ARRAY_FIELD(Loop, rut, WIRE_RUT_MARK), \
         FIELD(Loop, cut_replies), FIELD(Loop, compactions), FIELD(Loop, text),             \
-        STRUCT_FIELD(Loop, briefing, WIRE_BRIEFING)
+        STRUCT_FIELD(Loop, briefing, WIRE_BRIEFING), FIELD(Loop, offered)
 
 Thread loop_thread(Flow *flow, Loop *loop);
 /* The model that the turn under way uses. */

@@ -24,6 +24,7 @@ typedef struct {
     /* No columns, but read with them. A change of secrets wakes every session that is at work. */
     bool has_keyring;
     Slice keyring; /* encoded, and not sealed */
+    bool has_mcp_servers;
 } SessionRow;
 
 typedef struct {

@@ -124,6 +124,7 @@ struct Flow {
     SessionState *session;
     const Keyring *keyring; /* no value of it may go into a state or an effect */
     Policy policy;
+    bool has_mcp_servers;
     bool ending;
     bool company;        /* a run of another family, and not a background one, is under way */
     int64_t last_number; /* given to a step or child of this run */

@@ -9,12 +9,13 @@ enum {
 /* Three shapes of row, padded to one, so that they come from one snapshot. */
 static const char LOAD[] =
     "SELECT id, 0 AS part, number, NULL, NULL, NULL, state, ledger, log_mac, version, log_seq,"
-    "       due_at, (SELECT version > 0 FROM vault) FROM sessions WHERE id = ANY($1)"
+    "       due_at, (SELECT version > 0 FROM vault), EXISTS (SELECT FROM mcp_servers)"
+    "   FROM sessions WHERE id = ANY($1)"
     " UNION ALL SELECT session_id, 1, number, id, parent_id, workflow, input, NULL, NULL, NULL,"
-    "       NULL, NULL, NULL FROM runs"
+    "       NULL, NULL, NULL, NULL FROM runs"
     "   WHERE session_id = ANY($1) AND finished_at IS NULL AND status = 'queued'"
     " UNION ALL SELECT session_id, 2, number, run_id, created_by, kind, body, NULL, NULL, NULL,"
-    "       NULL, NULL, NULL FROM inputs WHERE session_id = ANY($1)"
+    "       NULL, NULL, NULL, NULL FROM inputs WHERE session_id = ANY($1)"
     " ORDER BY number";
 
 static Slice next_copy(PgRow *row, Arena *arena) {
@@ -41,6 +42,7 @@ static void read_part(PgRow *row, SessionRecord *record, Arena *arena) {
         record->row.log_seq = pg_next_int(row);
         record->row.due_ms = pg_next_time(row);
         record->row.has_keyring = pg_next_bool(row);
+        record->row.has_mcp_servers = pg_next_bool(row);
     }
 }
 

@@ -1,10 +1,12 @@
 #include "services/scheduler/agent/tools/tool.h"
 
-static const AgentTool *const AGENT_TOOLS[] = {&TODO_TOOL, &ASK_TOOL, &TASK_TOOL};
+#include "common/base/wildcard.h"
+
+static const AgentTool *const AGENT_TOOLS[] = {&TODO_TOOL, &ASK_TOOL, &TASK_TOOL, &MCP_TOOL};
 
 const AgentTool *agent_tool(const char *name) {
     for (size_t i = 0; i < COUNT_OF(AGENT_TOOLS); i++) {
-        if (text_equal(AGENT_TOOLS[i]->name, name)) {
+        if (wildcard_matches(slice_of(AGENT_TOOLS[i]->name), slice_of(name))) {
             return AGENT_TOOLS[i];
         }
     }

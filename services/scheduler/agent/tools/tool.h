@@ -12,18 +12,20 @@ typedef struct {
     const AgentRole *role;
     AgentCall *call;
     const json_t *arguments; /* checked against the tool's parameters */
+    Strings readers;         /* the foreign tools that only read */
 } ToolUse;
 
 typedef struct {
-    const char *name;
+    const char *name; /* as in common/base/wildcard.h */
     /* Whether the call may run beside others that may. NULL for never. */
     bool (*shares)(const ToolUse *use);
     /* Finishes the call, or sets its `number` or `child`. A failure becomes its result. */
     bool (*start)(const ToolUse *use, Error *err);
     /* Finishes it, given the input that those led to. NULL if it needs none. */
     void (*take)(Flow *flow, AgentCall *call, const Input *input);
+    bool foreign; /* it is not in that table, and whoever provides it checks its arguments */
 } AgentTool;
 
-extern const AgentTool SANDBOX_TOOL, TODO_TOOL, ASK_TOOL, TASK_TOOL;
+extern const AgentTool SANDBOX_TOOL, TODO_TOOL, ASK_TOOL, TASK_TOOL, MCP_TOOL;
 
 const AgentTool *agent_tool(const char *name);

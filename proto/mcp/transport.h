@@ -1,0 +1,22 @@
+/* One JSON-RPC message to an MCP server over streamable HTTP, and its answer in either form. */
+#pragma once
+
+#include "common/http/client.h"
+
+/* The server has answered, and that is a refusal or makes no sense. Other failures are the way's.
+ */
+#define ERR_MCP "mcp_error"
+
+typedef struct {
+    json_t *result;     /* NULL for a notification */
+    int status;         /* 0 if none came */
+    int64_t error_code; /* JSON-RPC's, if any */
+    HttpReply http;
+} McpAnswer;
+
+void mcp_answer_free(McpAnswer *answer);
+DEFINE_SCOPED(McpAnswer, mcp_answer_free)
+
+/* `call` has all but a method, a body and a sink. `answer` is zeroed, and filled in even so. */
+bool mcp_post(HttpClient *http, HttpCall call, const json_t *message, McpAnswer *answer,
+              Error *err);

@@ -1,0 +1,10 @@
+/* Putting the MCP servers' tools on offer, which each turn and each subagent does once. */
+#pragma once
+
+#include "services/scheduler/agent/thread.h"
+#include "services/scheduler/agent/tools/tool.h"
+
+/* Issues a JOB_MCP_LIST step, unless there is no server. Returns whether it has. */
+bool mcp_offer_ask(Thread thread, const AgentRole *role);
+/* Takes its outcome. Returns the names of the tools that only read. */
+Strings mcp_offer_take(Thread thread, const Input *input);

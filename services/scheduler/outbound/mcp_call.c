@@ -1,0 +1,104 @@
+#include "common/base/utf8.h"
+#include "common/io/fault.h"
+#include "common/io/fiber.h"
+#include "proto/mcp/tools.h"
+#include "services/scheduler/outbound/mcp.h"
+#include "services/scheduler/outbound/mcp_link.h"
+
+#define UNKNOWN_OUTCOME "It may have had effects, and it was not sent again"
+
+static const char WAS_SENT[] =
+    "SELECT FROM mcp_calls WHERE session_id = $1 AND run_id = $2 AND step = $3";
+static const char CLAIM[] =
+    "INSERT INTO mcp_calls VALUES ($1, $2, $3) ON CONFLICT DO NOTHING RETURNING 1";
+
+/* Fails as ERR_INTERRUPTED unless the statement gives that many rows. */
+static bool check_intent(const Job *job, const char *sql, int rows, Error *err) {
+    const Envelope *step = &job->envelope;
+    OWNED(PGresult) result =
+        pg_query(((const Outbound *)job->service)->database, sql,
+                 PG_PARAMS(pg_text(step->session), pg_text(step->run), pg_int(step->step)), err);
+    return result && (PQntuples(result) == rows ||
+                      fail(err, ERR_INTERRUPTED,
+                           "interrupted: Outboard lost track of this call. " UNKNOWN_OUTCOME));
+}
+
+/* Failures that the model is to hear of are ERR_MCP. */
+static const json_t *find_tool(McpLink *link, const McpRequest *request, Error *err) {
+    mcp_link_open(link);
+    if (!link->tools) {
+        fail(err, fiber_cancelled() ? ERR_CANCELLED : ERR_MCP,
+             "not sent, as the MCP server %s cannot be used: %s", link->server->name,
+             link->failure.message);
+        return NULL;
+    }
+    for (size_t i = 0; i < json_array_size(link->tools); i++) {
+        const json_t *tool = json_array_get(link->tools, i);
+        if (mcp_tool_is_offered(link->server, tool) &&
+            text_equal(mcp_tool_name(link->server, tool, &link->job->arena), request->tool)) {
+            bool allowed =
+                !request->read_only || mcp_tool_only_reads(tool) ||
+                fail(err, ERR_MCP, "not sent: this tool may change things, and you may only read");
+            return allowed ? tool : NULL;
+        }
+    }
+    fail(err, ERR_MCP, "the MCP server %s has no such tool", link->server->name);
+    return NULL;
+}
+
+static void take_result(const McpLink *link, const json_t *answer, ToolResult *result) {
+    SCOPED(Buf) text = {0};
+    SCOPED(Buf) image = {0};
+    mcp_result_text(answer, &text, &image);
+    buf_add_text(&text, image.len ? "[left out: an image]" : "");
+    Slice clean = mcp_link_redact(link, buf_slice(&text));
+    buf_set(&text, clean.len ? utf8_head(clean, MCP_OUTPUT_MAX_BYTES) : S("[no content]"));
+    if (clean.len > text.len) {
+        buf_printf(&text, "\n[... %zu bytes left out]", clean.len - text.len);
+    }
+    result->output = arena_copy(&link->job->arena, buf_slice(&text));
+    result->is_error = json_is_true(json_at(answer, "isError"));
+}
+
+static bool send_call(McpLink *link, const McpRequest *request, ToolResult *result, Error *err) {
+    Job *job = link->job;
+    OWNED(json_t) arguments = json_parse(request->arguments, err);
+    const json_t *tool = arguments ? find_tool(link, request, err) : NULL;
+    FAULT_POINT("before-effect", job->envelope.kind);
+    if (!tool || !job_confirm(job, &(Deadline){0}, err) || !check_intent(job, CLAIM, 1, err)) {
+        return false;
+    }
+    OWNED(json_t) answer = mcp_call_tool(&link->client, tool, arguments, err);
+    FAULT_POINT("after-effect", job->envelope.kind);
+    if (answer) {
+        take_result(link, answer, result);
+        return true;
+    }
+    const char *why = mcp_link_redact(link, slice_of(err->message)).data;
+    if (error_is(err, ERR_MCP) || error_is(err, ERR_CANCELLED)) {
+        return fail(err, err->code, "the MCP server %s: %s", link->server->name, why);
+    }
+    return fail(err, ERR_INTERRUPTED,
+                "interrupted: no answer from the MCP server %s (%s). " UNKNOWN_OUTCOME,
+                link->server->name, why);
+}
+
+bool mcp_call(Job *job, const void *job_request, void *result, Error *err) {
+    const Outbound *outbound = job->service;
+    const McpRequest *request = job_request;
+    const char *name = arena_text(&job->arena, mcp_server_in(request->tool));
+    OWNED(Keyring) keyring = mcp_job_keyring(job, err);
+    McpServers servers;
+    if (!keyring || !check_intent(job, WAS_SENT, 0, err) ||
+        !mcp_servers_select(outbound->database, outbound->keys, name, &job->arena, &servers, err)) {
+        return false;
+    }
+    SCOPED(McpLink) link = {job, keyring, servers.items};
+    if (servers.count ? send_call(&link, request, result, err)
+                      : fail(err, ERR_MCP, "there is no MCP server \"%.100s\"", name)) {
+        return true;
+    }
+    *(ToolResult *)result =
+        (ToolResult){slice_of(arena_printf(&job->arena, "Error: %s", err->message)), true};
+    return error_is(err, ERR_MCP);
+}

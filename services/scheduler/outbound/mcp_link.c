@@ -1,0 +1,80 @@
+#include "services/scheduler/outbound/mcp_link.h"
+
+#include "common/crypto/scrub_json.h"
+
+#include <inttypes.h>
+
+#define TERMS_KEPT_S "86400"
+#define RECALL_MS SECOND_MS
+
+static const WireField TERMS_FIELDS[] = {FIELD(McpTerms, version), FIELD(McpTerms, session)};
+static const WireType WIRE_TERMS = WIRE_TYPE(McpTerms, TERMS_FIELDS);
+
+void mcp_link_free(McpLink *link) {
+    scrubber_free(link->redactor);
+    json_decref(link->tools);
+}
+
+Keyring *mcp_job_keyring(const Job *job, Error *err) {
+    const Outbound *outbound = job->service;
+    return keyring_open(outbound->keys, "ENCRYPTION_KEY", job->envelope.session,
+                        job->envelope.sealed, err);
+}
+
+Slice mcp_link_redact(const McpLink *link, Slice text) {
+    Arena *arena = &link->job->arena;
+    return arena_copy(arena,
+                      scrub(link->keyring->redactor, arena, scrub(link->redactor, arena, text)));
+}
+
+/* A server that has been set again starts afresh. */
+static const char *key_of(const McpLink *link) {
+    return arena_printf(&link->job->arena, "outboard:mcp:%s:%s:%" PRId64,
+                        link->job->envelope.session, link->server->name, link->server->updated_ms);
+}
+
+static McpTerms recall_terms(const McpLink *link) {
+    const Outbound *outbound = link->job->service;
+    Arena *arena = &link->job->arena;
+    const char *key = key_of(link);
+    OWNED(redisReply) reply = redis_call(outbound->queue->redis, SLICES(S("GET"), slice_of(key)),
+                                         RECALL_MS, IGNORE_ERROR);
+    Slice plain;
+    const McpTerms *terms =
+        reply && unseal(arena, outbound->keys, key, redis_slice(reply), &plain, IGNORE_ERROR)
+            ? wire_decode(arena, &WIRE_TERMS, plain, IGNORE_ERROR)
+            : NULL;
+    return terms ? *terms : (McpTerms){0};
+}
+
+static void remember_terms(const McpLink *link) {
+    const Outbound *outbound = link->job->service;
+    Arena *arena = &link->job->arena;
+    const char *key = key_of(link);
+    Slice sealed = seal(arena, &outbound->keys.items[0], key,
+                        wire_encode_in(arena, &WIRE_TERMS, &link->client.terms));
+    redis_send(outbound->queue->redis,
+               SLICES(S("SET"), slice_of(key), sealed, S("EX"), S(TERMS_KEPT_S)));
+}
+
+void mcp_link_open(void *arg) {
+    McpLink *link = arg;
+    const Outbound *outbound = link->job->service;
+    Arena *arena = &link->job->arena;
+    if (link->server->fault) {
+        fail(&link->failure, ERR_SECRETS_UNREADABLE, "%s", link->server->fault);
+        return;
+    }
+    link->redactor = mcp_server_redactor(link->server);
+    link->client =
+        (McpClient){outbound->http, outbound->guard, link->server, arena, recall_terms(link)};
+    OWNED(json_t) tools = mcp_list_tools(&link->client, &link->failure);
+    if (tools) {
+        remember_terms(link);
+        Slice text = scrub_json(link->redactor, arena, json_dump_in(arena, tools));
+        link->tools = json_parse(scrub_json(link->keyring->redactor, arena, text), &link->failure);
+    } else {
+        fail(&link->failure, link->failure.code, "%s",
+             mcp_link_redact(link, slice_of(link->failure.message)).data);
+    }
+}

@@ -1,0 +1,30 @@
+/* One job's dealings with one MCP server. */
+#pragma once
+
+#include "proto/keyring.h"
+#include "proto/mcp/client.h"
+#include "services/scheduler/outbound/outbound.h"
+
+/* Set the first three, and zero the rest. */
+typedef struct {
+    Job *job;
+    const Keyring *keyring;
+    const McpServer *server;
+    McpClient client;
+    Scrubber *redactor;
+    json_t *tools; /* redacted; NULL if they could not be listed */
+    Error failure; /* if so, why */
+} McpLink;
+
+void mcp_link_free(McpLink *link);
+DEFINE_SCOPED(McpLink, mcp_link_free)
+
+/*
+ * Lists the tools of `arg`, which is an McpLink. A session of Outboard's keeps its session with
+ * the server, which is remembered in Redis, sealed.
+ */
+void mcp_link_open(void *arg);
+/* Takes out the server's credentials and the session's secrets. */
+Slice mcp_link_redact(const McpLink *link, Slice text);
+
+Keyring *mcp_job_keyring(const Job *job, Error *err);

@@ -1,0 +1,141 @@
+/* Against the servers of tests/fakes/mcp, which are made with the official SDKs. */
+#include "tests/system/support/command.h"
+#include "tests/system/support/fake_model.h"
+#include "tests/system/support/fake_server.h"
+#include "tests/system/support/faults.h"
+
+#include <string.h>
+
+#define TOKEN "mcp-token-51c9e07b"
+#define ADD "notes_add_578377"
+
+static const char *url;
+static const char *server_log;
+
+static Response put_server(const char *name, const char *body) {
+    return api("PUT", fmt("/v1/mcp-servers/%s", name), requote(body));
+}
+
+/* With one server, which is named after its generation. */
+static const char *start_with(const char *name) {
+    Background *server =
+        background_start(STRINGS("node", SOURCE_DIR "/tests/fakes/dist/mcp.js", TOKEN), NOTHING);
+    url = background_first_line(server);
+    server_log = server->log;
+    stack_up(model_start(STRINGS(fmt("OUTBOARD_PRIVATE_DESTINATIONS=%s", url + strlen("http://")))),
+             NOTHING);
+    sh("printf '# For the test\\r\\nAuthorization: Bearer " TOKEN "\\r\\n' >headers");
+    return command_says(
+        0, fmt("mcp set %s %s/%s --headers headers --tools 'look,notes*'", name, url, name));
+}
+
+static size_t server_logged(const char *line) {
+    return slice_count(slice_of(slurp(server_log)), slice_of(line));
+}
+
+static const char *offered(void) {
+    json_t *requests = model_requests();
+    return dump(json_at(json_array_get(requests, json_array_size(requests) - 1), "body.tools"));
+}
+
+static const char *start_call(const char *session, const char *tool, const char *what) {
+    model_calls(tool, fmt("{'what': '%s'}", what));
+    model_says("Done.");
+    return message_send(session, "Go on");
+}
+
+static const char *result_of(const char *run) {
+    run_result(run);
+    Strings results = model_tool_results();
+    cr_assert(results.count);
+    return results.items[results.count - 1];
+}
+
+static const char *use(const char *session, const char *tool, const char *what) {
+    return result_of(start_call(session, tool, what));
+}
+
+SYSTEM_TEST(mcp, a_server_with_sessions_is_used_under_the_policy_and_keeps_its_secret) {
+    EXPECT_HAS(start_with("old"),
+               "mcp__old__look  read-only\nmcp__old__" ADD "\nmcp__old__hidden  skipped");
+    EXPECT_HAS(put_server("x", fmt("{'url': '%s'}", stack.url)).body.data, "private_address");
+    EXPECT_HAS(put_server("x", "{'url': 'ftp://a.test'}").body.data, "not an http");
+    EXPECT_HAS(put_server("a_b", fmt("{'url': '%s'}", url)).body.data, "lower-case");
+    cr_expect(put_server("x", fmt("{'url': '%s', 'headers': {'A': 'b\\nC: d'}}", url)).status ==
+              422);
+    cr_expect(put_server("keyless", fmt("{'url': '%s/old'}", url)).status == 200);
+    EXPECT_HAS(command_says(1, "mcp tools keyless"), "answered 401");
+
+    const char *session = session_new("{}");
+    EXPECT_TEXT(use(session, "mcp__old__" ADD, "a"), "notes.add a #1 [redacted:MCP]");
+    cr_expect(strstr(offered(), "Does notes.add") && !strstr(offered(), "hidden"));
+    EXPECT_HAS(dump(events_of(session, "mcp.skipped")), "\"keyless\"");
+    command_says(0, "mcp delete keyless");
+    EXPECT_HAS(use(session, "mcp__old__look", "b"), "look b #2");
+    fake_control(url, "forget", "{}");
+    EXPECT_HAS(use(session, "mcp__old__look", "c"), "look c #1");
+    EXPECT_HAS(use(session, "mcp__old__hidden", "no"), "has no such tool");
+    const char *path = strstr(use(session, "mcp__old__look", "much"), "/tmp/");
+    cr_assert(path);
+    EXPECT_TEXT(exec_ok(session, fmt("tail -n 1 %.*s", (int)strcspn(path, ";"), path)), "end");
+
+    const char *wary = session_new(requote("{'policy': {'read_only': true, 'rules': "
+                                           "[{'tool': 'mcp__old__look', 'action': 'deny'}]}}"));
+    EXPECT_HAS(use(wary, "mcp__old__look", "no"), "policy forbids");
+    EXPECT_HAS(use(wary, "mcp__old__" ADD, "no"), "you may only read");
+    cr_expect(!strstr(offered(), ADD) && server_logged(" no\n") == 0);
+
+    const char *seen = fmt("%s %s %s %s %s", command_says(0, "mcp list"), dump(model_requests()),
+                           dump(events_of(session, NULL)), command_says(0, "audit export"),
+                           sql("SELECT encode(sealed, 'escape') FROM mcp_servers"));
+    cr_expect(!strstr(seen, TOKEN) && strstr(seen, "mcp_server.set") &&
+              strstr(seen, "mcp_server.deleted"));
+    command_says(0, "mcp delete old");
+    run_result(turn_start(session, "true"));
+    cr_expect(!strstr(offered(), "mcp__old") && !strstr(dump(model_requests()), "\"refused\""));
+}
+
+SYSTEM_TEST(mcp, a_call_is_never_sent_twice) {
+    start_with("old");
+    const char *session = session_new("{}");
+    fault_arm("before-effect:mcp.call", "kill");
+    EXPECT_HAS(use(session, "mcp__old__" ADD, "early"), "notes.add early");
+    fault_await("before-effect:mcp.call");
+
+    const char *run = start_call(session, "mcp__old__" ADD, "hang");
+    WAIT_UNTIL(server_logged("hang") == 1);
+    stack_crash("scheduler-1");
+    EXPECT_HAS(result_of(run), "interrupted");
+    EXPECT_HAS(use(session, "mcp__old__" ADD, "drop"), "may have had effects");
+    cr_expect(server_logged("early") == 1 && server_logged("hang") == 1 &&
+              server_logged("drop") == 1);
+    EXPECT_HAS(dump(events_of(session, "tool.finished")), "\"ending\":\"interrupted\"");
+
+    run = start_call(session, "mcp__old__" ADD, "hang");
+    WAIT_UNTIL(server_logged("hang") == 2);
+    run_cancel(run);
+    EXPECT_TEXT(json_text_at(run_wait(run), "status"), "cancelled");
+    WAIT_UNTIL(server_logged("withdrawn") == 1);
+}
+
+SYSTEM_TEST(mcp, a_stateless_server_gets_its_headers_and_explorers_only_read) {
+    if (sh_try("node -e 'process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)'").status) {
+        cr_skip_test("the SDK for the stateless protocol needs Node 20");
+    }
+    start_with("new");
+    EXPECT_TEXT(json_text_at(api_get("/v1/mcp-servers/new/tools"), "protocol_version"),
+                "2026-07-28");
+    const char *session = session_new("{\"model\": \"openai/stand-in\"}");
+    EXPECT_TEXT(use(session, "mcp__new__" ADD, " 世界\\n"), "notes.add  世界\n [redacted:MCP]");
+    EXPECT_HAS(use(session, "mcp__new__look", "fail"), "look fail");
+    EXPECT_HAS(dump(events_of(session, "tool.finished")), "\"is_error\":true");
+
+    model_calls("task", "{'agent': 'explorer', 'prompt': 'Look'}");
+    model_replies("{'calls': [{'name': 'mcp__new__look', 'arguments': {'what': 'hang'}},"
+                  " {'name': 'mcp__new__look', 'arguments': {'what': 'beside'}}]}");
+    const char *run = message_send(session, "Explore");
+    WAIT_UNTIL(server_logged("look beside") && server_logged("look hang"));
+    cr_expect(strstr(offered(), "mcp__new__look") && !strstr(offered(), ADD));
+    run_cancel(run);
+    EXPECT_TEXT(json_text_at(run_wait(run), "status"), "cancelled");
+}
