@@ -9,6 +9,7 @@
 #define DESCRIPTION_MAX_BYTES (2 * KIB)
 #define HINT_MAX_BYTES 200
 #define FRONT_MATTER_MAX_BYTES (16 * KIB)
+#define NO_BREAK_SPACE "\xC2\xA0" /* as in text copied from a web page */
 #define PLACEHOLDER "$ARGUMENTS"
 
 Slice text_of_file(Slice file, Arena *arena) {
@@ -90,16 +91,21 @@ static const json_t *field(json_t *fields, const char *wanted) {
 
 static json_t *read_fields(Slice yaml, Error *err) {
     SCOPED(Buf) source = {0};
-    buf_printf(&source, "\n%.*s", SLICE_ARG(yaml)); /* so that line numbers are the file's */
+    buf_add_byte(&source, '\n'); /* so that line numbers are the file's */
+    for (size_t at; (at = slice_find(yaml, S(NO_BREAK_SPACE))) != NOT_FOUND;) {
+        buf_printf(&source, "%.*s ", SLICE_ARG(slice_head(yaml, at)));
+        yaml = slice_skip(yaml, at + strlen(NO_BREAK_SPACE));
+    }
+    buf_add(&source, yaml);
     OWNED(json_t) strict = yaml_to_json(buf_slice(&source), err);
     if (json_is_string(field(strict, "description")) &&
         !json_is_array(field(strict, "argument-hint"))) {
         return STEAL(strict);
     }
-    buf_clear(&source);
-    fold_values(yaml, &source);
-    json_t *lenient = yaml_to_json(buf_slice(&source), IGNORE_ERROR);
-    if (!lenient && !strict && slice_trim(yaml).len) {
+    SCOPED(Buf) folded = {0};
+    fold_values(buf_slice(&source), &folded);
+    json_t *lenient = yaml_to_json(buf_slice(&folded), IGNORE_ERROR);
+    if (!lenient && !strict && slice_trim(buf_slice(&source)).len) {
         error_prefix(err, "its front matter is not YAML");
         return NULL;
     }

@@ -15,7 +15,7 @@ static Skill with_fields(const char *fields) {
 TEST(skills, read_alike_however_they_were_written) {
     EACH (fields,
           STRINGS("name: ship\ndescription: \"Use when: it is done\"",
-                  "name: ship\ndescription: Use when: it is done",
+                  "name:\xC2\xA0ship\ndescription: Use when: it is done",
                   "name: Ship\ndescription: >\n  Use when:\n  it is done\n",
                   "name: 'ship'\ndescription: |-\n    Use when: it\n    is done\nlicense: MIT",
                   "Name: ship\nDescription:\n  \"Use when: it is done\"\nmetadata:\n  a: b",
