@@ -151,7 +151,8 @@ services:
     command: [outboard-scheduler]
     depends_on: *after-stores
     environment:
-      <<: [*every-service, *worker, *destinations]
+      <<: [*every-service, *worker, *blobs, *destinations]
+      OUTBOARD_DATA_DIR: /tmp # for images on their way from a bucket
       POSTGRES_URL_FILE: /secrets/postgres-url
       ENCRYPTION_KEY_FILE: /secrets/encryption-key
       OUTBOARD_DRIVER_KEY_FILE: /secrets/driver-key
@@ -168,6 +169,7 @@ services:
     networks: [default, database, queue]
     volumes:
       - scheduler-secrets:/secrets:ro
+      - blobs:/blobs
 
   driver:
     <<: *container

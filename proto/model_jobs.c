@@ -1,5 +1,7 @@
 #include "proto/model_jobs.h"
 
+#include "common/blob/blob.h"
+
 #define MODEL_NAME_MAX_BYTES 200
 
 static const WireField BLOCK_FIELDS[] = {
@@ -11,6 +13,7 @@ static const WireField BLOCK_FIELDS[] = {
     FIELD(Block, is_error),
     FIELD(Block, opaque),
     FIELD(Block, media_type),
+    FIELD(Block, blob, .valid = blob_id_valid),
 };
 const WireType WIRE_BLOCK = WIRE_TYPE(Block, BLOCK_FIELDS);
 

@@ -24,6 +24,7 @@ typedef struct {
     bool is_error;
     Slice opaque; /* JSON that only the dialect which wrote it understands, and wants back */
     const char *media_type; /* of an image, whose bytes are in `text` */
+    const char *blob;       /* or here, until pictures_load has fetched them for a dialect */
 } Block;
 typedef ARRAY(Block) Blocks;
 extern const WireType WIRE_BLOCK;

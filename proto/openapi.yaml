@@ -776,6 +776,19 @@ paths:
                         path: { type: string }
                         reason: { type: string }
         default: { $ref: "#/components/responses/Problem" }
+  /v1/sessions/{id}/images/{image_id}:
+    get:
+      operationId: getSessionImage
+      summary: An image that a message or a tool's result in the session names
+      parameters:
+        - $ref: "#/components/parameters/Id"
+        - { name: image_id, in: path, required: true, description: Its SHA-256., schema: { type: string } }
+      responses:
+        "200":
+          description: The image.
+          content:
+            image/*: { schema: { type: string, format: binary } }
+        default: { $ref: "#/components/responses/Problem" }
   /v1/sessions/{id}/patches/{patch_id}:
     get:
       operationId: getPatch
@@ -808,6 +821,16 @@ paths:
               required: [text]
               properties:
                 text: { type: string, description: At most 512 KiB. }
+                images:
+                  type: [array, "null"]
+                  maxItems: 10
+                  description: PNG, JPEG, GIF or WebP, each up to 3 MiB and 8000 pixels on a side.
+                  items:
+                    type: [object, string]
+                    description: A string stands for `data`.
+                    required: [data]
+                    properties:
+                      data: { type: string, description: "Base64, or a data: URL with that." }
                 model: { type: [string, "null"], description: For this turn alone. }
                 budget: { $ref: "#/components/schemas/Budget" }
                 steer:
@@ -2407,7 +2430,7 @@ components:
             - { const: repo.checked_out, description: "repo, base, commit, branch" }
             - { const: session.titled, description: "title" }
             - { const: session.amended, description: "by, and any of title, model, budget, check" }
-            - { const: message.user, description: "text, turn, by, joined_run_id if it steers" }
+            - { const: message.user, description: "text, turn, by, joined_run_id if it steers, images (image_id, media_type) if any" }
             - { const: instructions.loaded, description: "path, cut" }
             - { const: instructions.failed, description: "reason. The agent goes on without." }
             - { const: skills.listed, description: "skills, skipped; as listSkills has them" }
@@ -2425,7 +2448,7 @@ components:
             - const: tool.started
               description: "call_id, tool, arguments (as {json: TEXT} if over 32 levels deep)"
             - const: tool.finished
-              description: "call_id, tool, output, is_error, ending (`denied` if it was), exit_code"
+              description: "call_id, tool, output, is_error, ending (`denied` if it was), exit_code, image (image_id, media_type)"
             - { const: tool.requested, description: "tool, arguments. A user's own call." }
             - { const: exec.requested, description: "command, timeout_s" }
             - { const: process.requested, description: "command" }

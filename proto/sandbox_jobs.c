@@ -186,8 +186,12 @@ static const WireField TOOL_FIELDS[] = {
 static const WireType WIRE_TOOL = WIRE_TYPE(ToolRequest, TOOL_FIELDS);
 
 static const WireField TOOL_RESULT_FIELDS[] = {
-    FIELD(ToolResult, output),    FIELD(ToolResult, is_error), FIELD(ToolResult, ending),
-    FIELD(ToolResult, exit_code), FIELD(ToolResult, image),    FIELD(ToolResult, image_type),
+    FIELD(ToolResult, output),
+    FIELD(ToolResult, is_error),
+    FIELD(ToolResult, ending),
+    FIELD(ToolResult, exit_code),
+    FIELD(ToolResult, image, .valid = blob_id_valid),
+    FIELD(ToolResult, image_type),
 };
 const WireType WIRE_TOOL_RESULT = WIRE_TYPE(ToolResult, TOOL_RESULT_FIELDS);
 

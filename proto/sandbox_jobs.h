@@ -176,7 +176,7 @@ typedef struct {
     bool is_error;
     const char *ending; /* empty unless the tool ran the model's own command */
     int64_t exit_code;
-    Slice image;
+    const char *image; /* a blob that has passed picture_check */
     const char *image_type;
 } ToolResult;
 extern const WireType WIRE_TOOL_RESULT;

@@ -14,7 +14,7 @@ typedef enum {
 #define WORKER_FOLDERS_MAX 256
 
 #define ALL_SERVICES (GATEWAY | SCHEDULER | DRIVER | GITHUB_WORKER)
-#define BLOB_USERS (GATEWAY | DRIVER | GITHUB_WORKER)
+#define BLOB_USERS ALL_SERVICES
 #define GUARD_USERS (GATEWAY | SCHEDULER | DRIVER)
 
 /* A variable that a program does not read keeps its default. */

@@ -20,8 +20,9 @@ const ToolSpec TOOLS[] = {
      }},
     {"read",
      .writes = false,
-     "Read a text file. Each line comes after its number and a tab, which are not part of the "
-     "file. A long file comes in parts, each ending with the offset of the next.",
+     "Read a text file, or look at a PNG, JPEG, GIF or WebP image. Each line comes after its "
+     "number and a tab, which are not part of the file. A long file comes in parts, each ending "
+     "with the offset of the next.",
      {
          {"path", PARAM_LINE, REQUIRED, PATH_HELP},
          {"offset", PARAM_COUNT, OPTIONAL, "The first line to show, counting from 1."},

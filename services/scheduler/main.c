@@ -1,4 +1,5 @@
 /* The scheduler: advances workflows, and works the jobs that call models and other servers. */
+#include "common/base/log.h"
 #include "proto/census.h"
 #include "services/scheduler/audit/admin_log.h"
 #include "services/scheduler/audit/deletion.h"
@@ -21,6 +22,16 @@ static bool check_settings(const Settings *settings, Error *err) {
            error_wrap(err, "OUTBOARD_MODEL");
 }
 
+/* Only images need it, so a scheduler that cannot reach it does all else. */
+static const BlobStore *try_blobs(Settings *settings, BlobStore *store) {
+    Error err;
+    if (service_open_blobs(settings, store, &err)) {
+        return store;
+    }
+    log_warn("models will be shown no images, as there is no blob store: %s", err.message);
+    return NULL;
+}
+
 static bool serve(Settings *settings, StopSignals *stop, Error *err) {
     Courier courier;
     OWNED(Queue) queue = courier_open(&courier, settings, err) && check_settings(settings, err)
@@ -35,8 +46,10 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
     /* Its own connections, so that no number of model calls keeps the engine from committing. */
     OWNED(PgPool) engine_database = pg_pool_new(settings->postgres_url, 2, err);
     OWNED(HttpClient) http = http_client_new();
-    ModelCaller caller = {settings, courier.vault, database, queue, http};
-    Outbound outbound = {settings, courier.vault, database, queue, http, &guard};
+    SCOPED(BlobStore) store = {0};
+    const BlobStore *blobs = try_blobs(settings, &store);
+    ModelCaller caller = {settings, courier.vault, database, queue, http, .blobs = blobs};
+    Outbound outbound = {settings, courier.vault, database, queue, http, &guard, blobs};
     Placer placer = {settings, database, queue};
     JobHandler handlers[] = {
         {&JOB_MODEL_CALL, model_call, &caller},

@@ -25,7 +25,8 @@ static const char FOR_MEMBERS[] =
 static const char FOR_WATCHERS[] =
     "|GET /v1/sessions/*|GET /v1/sessions/*/events|GET /v1/sessions/*/runs|GET /v1/sessions/*/diff"
     "|GET /v1/sessions/*/snapshots|GET /v1/sessions/*/members|GET /v1/sessions/*/patches/*"
-    "|GET /v1/runs/*|GET /v1/runs/*/steps|GET /v1/snapshots/*|GET /v1/sessions/*/skills|";
+    "|GET /v1/runs/*|GET /v1/runs/*/steps|GET /v1/snapshots/*|GET /v1/sessions/*/skills"
+    "|GET /v1/sessions/*/images/*|";
 static const char FOR_THE_OWNER[] =
     "|POST /v1/sessions/*/archive|PUT /v1/sessions/*/policy|POST /v1/sessions/*/members"
     "|DELETE /v1/sessions/*/members/*|POST /v1/sessions/*/shares|GET /v1/sessions/*/shares"

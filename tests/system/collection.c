@@ -1,5 +1,5 @@
 /* The collection of blobs in a folder. tests/extra has the same for a bucket. */
-#include "tests/system/support/api.h"
+#include "tests/system/support/fake_model.h"
 
 #include <string.h>
 
@@ -158,4 +158,50 @@ SYSTEM_TEST(collection, adopts_a_store_without_an_owner_once_it_refers_to_it) {
     sh(fmt("touch %s", path_of(stray)));
     WAIT_UNTIL(!is_kept(stray));
     EXPECT_HAS(stored_patch(session), "+first");
+}
+
+#define PNG                                                         \
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+" \
+    "M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
+#define GIF "R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7"
+
+static Response send_images(const char *session, const char *images) {
+    return api("POST", fmt("/v1/sessions/%s/messages", session),
+               fmt("{\"text\": \"Look\", \"images\": %s}", images));
+}
+
+SYSTEM_TEST(collection, keeps_the_images_of_messages_and_reads_while_their_session_lasts) {
+    stack_up(model_start(QUICKLY), NOTHING);
+    await_owner();
+    const char *session = session_new("{}");
+    EXPECT_HAS(send_images(session, "[{\"data\": \"aGk=\"}]").body.data, "not a PNG");
+    EXPECT_HAS(send_images(session, fmt("[\"" GIF "\", \"%.60s\"]", PNG)).body.data,
+               "number 2: it is damaged");
+    exec_ok(session, "echo " PNG " | base64 -d >shot; cat shot <(head -c 3M /dev/zero) >huge");
+    model_replies("{'hold': true, 'calls': [{'name': 'read', 'arguments': {'path': 'huge'}}]}");
+    model_says("Waited.");
+    model_calls("read", "{'path': 'shot'}");
+    model_says("Seen.");
+    message_send(session, "First");
+    Response queued = send_images(session, "[{\"data\": \"data:image/png;base64," GIF "\"}]");
+    await_collection();
+    model_release();
+    run_result(json_text_at(queued.json, "run_id"));
+    EXPECT_HAS(dump(model_requests()), "scale it down");
+    EXPECT_HAS(dump(model_requests()), "[image/png, 1 by 1 pixels]");
+    cr_expect(!strstr(dump(model_requests()), "\"refused\"") &&
+              !strstr(dump(model_requests()), "could not load"));
+    EXPECT_HAS(dump(events_of(session, "message.user")), "image/gif");
+
+    await_collection();
+    const char *id = NULL;
+    EACH (image, STRINGS(PNG, GIF)) {
+        id = sh(fmt("echo %s | base64 -d | sha256sum | cut -c-64", *image));
+        Response kept = api("GET", fmt("/v1/sessions/%s/images/%s", session, id), NULL);
+        cr_expect(kept.status == 200 && strstr(kept.headers, "image/"), "%s", kept.body.data);
+    }
+    cr_expect(api("GET", fmt("/v1/sessions/%s/images/%s", session_new("{}"), id), NULL).status ==
+              404);
+    cr_assert(api("DELETE", fmt("/v1/sessions/%s", session), NULL).status < 300);
+    WAIT_UNTIL(!is_kept(id));
 }

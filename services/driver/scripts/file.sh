@@ -1,5 +1,6 @@
 #!/bin/bash
 # file.sh load PATH                                   prints the whole file
+# file.sh start PATH BYTES                            prints no more of it than that
 # file.sh lines PATH FIRST LAST LINE_BYTES ALL_BYTES  prints those lines, cut to those sizes
 # file.sh store PATH < CONTENT
 set -eu
@@ -20,6 +21,9 @@ fi
 case $action in
 load)
     exec cat <"$path"
+    ;;
+start)
+    exec head -c "$3" <"$path"
     ;;
 lines)
     tail -n "+$3" <"$path" | head -n "$(($4 - $3 + 1))" | cut -b "-$5" | head -c "$6"

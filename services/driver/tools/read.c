@@ -1,4 +1,5 @@
 #include "common/base/utf8.h"
+#include "proto/picture.h"
 #include "services/driver/redact.h"
 #include "services/driver/tools/tool.h"
 
@@ -39,6 +40,33 @@ static Slice number_lines(const ToolCall *call, Slice lines, bool cut, int64_t f
     return arena_copy(call->arena, buf_slice(&text));
 }
 
+bool tool_show_picture(const ToolCall *call, const char *name, Slice bytes, ToolResult *result,
+                       Error *err) {
+    Picture picture;
+    if (!picture_check(bytes, &picture, err)) {
+        return fail(err, ERR_TOOL, "%s cannot be shown: %s", name, err->message);
+    }
+    if (scrub_find(call->visit->keyring->redactor, bytes)) {
+        return fail(err, ERR_TOOL, "%s cannot be shown: its bytes hold a secret", name);
+    }
+    const char *blob = blob_save(&call->visit->driver->blobs, bytes, call->arena, err);
+    const char *about = arena_printf(call->arena, "[%s, %" PRId64 " by %" PRId64 " pixels]",
+                                     picture.media_type, picture.width, picture.height);
+    *result = (ToolResult){slice_of(about), .image = blob, picture.media_type};
+    return blob != NULL;
+}
+
+static bool read_picture(const ToolCall *call, ToolResult *result, Error *err) {
+    const char *path = tool_path(call);
+    Command command = script_command(call->arena, "file.sh",
+                                     STRINGS("start", path, SLICE_INT(PICTURE_MAX_BYTES + 1).data));
+    SCOPED(Buf) bytes = {0};
+    CommandExit exit;
+    return visit_load(call->visit, command, PICTURE_MAX_BYTES + 1, &bytes, &exit, err) &&
+           exit_check(&exit, ERR_TOOL, err) &&
+           tool_show_picture(call, path, buf_slice(&bytes), result, err);
+}
+
 bool tool_read(const ToolCall *call, ToolResult *result, Error *err) {
     int64_t first = min_int(max_int(json_int_at(call->arguments, "offset"), 1), INT32_MAX);
     int64_t limit = min_int(json_int_at(call->arguments, "limit"), INT32_MAX);
@@ -54,6 +82,9 @@ bool tool_read(const ToolCall *call, ToolResult *result, Error *err) {
         return false;
     }
     Slice lines = exit.out.head;
+    if (picture_type(lines) && (slice_contains(lines, S("\0")) || !utf8_valid(lines))) {
+        return read_picture(call, result, err);
+    }
     if (slice_starts_with(lines, S("\xFF\xFE")) || slice_starts_with(lines, S("\xFE\xFF"))) {
         return fail(err, ERR_TOOL, "%s is UTF-16; read it with `iconv -f UTF-16`", tool_path(call));
     }

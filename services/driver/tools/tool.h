@@ -27,5 +27,8 @@ bool tool_run(Job *job, const void *request, void *result, Error *err);
 
 /* The `path` argument, with a leading ~ spelled out; "" if there is none. */
 const char *tool_path(const ToolCall *call);
+/* Makes an image the result. `name` is what to call it. */
+bool tool_show_picture(const ToolCall *call, const char *name, Slice bytes, ToolResult *result,
+                       Error *err);
 /* Replaces that file's content. This is the call's command with effects. */
 bool tool_store(const ToolCall *call, Slice content, Error *err);

@@ -1,5 +1,6 @@
 #include "common/base/utf8.h"
 #include "common/io/offload.h"
+#include "proto/picture.h"
 #include "services/driver/redact.h"
 #include "services/driver/tools/html.h"
 #include "services/driver/tools/overflow.h"
@@ -132,7 +133,13 @@ static void add_head(const ToolCall *call, const Page *page, const char *url, Bu
 bool tool_web_fetch(const ToolCall *call, ToolResult *result, Error *err) {
     SCOPED(Page) page = {0};
     const char *url = url_of(call, err);
-    if (!url || !download(call, url, &page, err) || !offload(reduce, &page, err)) {
+    if (!url || !download(call, url, &page, err)) {
+        return false;
+    }
+    if (picture_type(page.body) && slice_starts_with(page.status, S("2"))) {
+        return tool_show_picture(call, "that image", page.body, result, err);
+    }
+    if (!offload(reduce, &page, err)) {
         return false;
     }
     SCOPED(Buf) text = {0};

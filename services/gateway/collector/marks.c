@@ -12,11 +12,21 @@
 #define PIECE_BYTES (32 * KIB)
 
 static const char PATCH_SOURCE[] = "SELECT payload FROM events WHERE " NAMES_A_PATCH;
+/* As in the index messages_with_blobs. */
+static const char IMAGE_SOURCE[] =
+    "SELECT body FROM messages WHERE least(position('\\xa4626c6f62'::bytea IN body), 1) = 1";
+static const char INPUT_SOURCE[] = "SELECT input FROM runs WHERE finished_at IS NULL";
 
 /* Everything that may name a blob. Each query gives one bytea column. */
 static const char *const SOURCES[] = {
-    "SELECT state FROM sessions",  "SELECT ledger FROM sessions", "SELECT remains FROM given_up",
-    "SELECT blobs FROM snapshots", "SELECT state FROM snapshots", PATCH_SOURCE,
+    "SELECT state FROM sessions",
+    "SELECT ledger FROM sessions",
+    "SELECT remains FROM given_up",
+    "SELECT blobs FROM snapshots",
+    "SELECT state FROM snapshots",
+    PATCH_SOURCE,
+    IMAGE_SOURCE,
+    INPUT_SOURCE,
 };
 
 static const char FETCH[] = "FETCH 256 FROM pieces";

@@ -20,7 +20,7 @@ Handler put_secret, post_secrets, get_secrets, get_session_secrets, delete_secre
 Handler get_mcp_servers, put_mcp_server, delete_mcp_server, get_mcp_tools;
 Handler put_policy, post_tool, delete_session, get_patch;
 Handler get_audit_events, get_audit_export, post_audit_verify, post_audit_compare;
-Handler get_events, get_skills, get_diff;
+Handler get_events, get_skills, get_picture, get_diff;
 Handler get_previews, post_preview, get_terminal;
 Handler get_files, get_file_content, put_file_content;
 Handler post_process, get_processes, get_process_log, post_process_stop;

@@ -4,6 +4,7 @@
 #include "common/io/fault.h"
 #include "proto/sandbox_jobs.h"
 #include "proto/tools.h"
+#include "services/gateway/routes/pictures.h"
 #include "services/gateway/routes/redaction.h"
 #include "services/gateway/routes/routes.h"
 #include "services/gateway/routes/terms.h"
@@ -36,7 +37,7 @@ bool post_message(Call *call) {
     AgentInput input = {.by = call->caller.user};
     if (!call_text(call, "text", true, PROMPT_MAX_BYTES, &input.text) ||
         !call_model(call, &input.model) || !call_budget(call, &input.budget) ||
-        !call_flag(call, "steer", &input.steers) ||
+        !call_flag(call, "steer", &input.steers) || !call_pictures(call, &input.images) ||
         !call_redact(call, call->id, &input.text, NULL)) {
         return false;
     }

@@ -1,5 +1,7 @@
 #include "services/scheduler/agent/call.h"
 
+#include "proto/picture.h"
+
 /* An event wraps the arguments in more levels, and must stay within what its readers parse. */
 #define SHOWN_ARGUMENTS_MAX_DEPTH (JSON_MAX_DEPTH / 2)
 
@@ -46,6 +48,8 @@ void call_finish(Flow *flow, AgentCall *call, ToolResult result) {
         {"is_error", json_boolean(result.is_error)},
         {"ending", json_text_or_null(result.ending)},
         {"exit_code", exited ? json_integer(result.exit_code) : json_null()},
+        {"image",
+         text_empty(result.image) ? json_null() : picture_json(result.image, result.image_type)},
     };
     flow_event(flow, "tool.finished", JSON_FROM(event));
     call->done = true;

@@ -36,7 +36,7 @@ static void say_result(Thread thread, const AgentCall *call) {
     const char *id = call->block.call_id;
     Block blocks[] = {
         {BLOCK_TOOL_RESULT, result->output, id, .is_error = result->is_error},
-        {BLOCK_IMAGE, result->image, id, .media_type = result->image_type},
+        {BLOCK_IMAGE, .call_id = id, .media_type = result->image_type, result->image},
     };
     if (!text_empty(call->remark)) {
         SCOPED(Buf) text = {0};
@@ -44,7 +44,8 @@ static void say_result(Thread thread, const AgentCall *call) {
         buf_printf(&text, "\n[A person approved this call, and said: %s]", call->remark);
         blocks[0].text = arena_copy(thread.flow->arena, buf_slice(&text));
     }
-    thread_say(thread, &(Message){ROLE_USER, .blocks = {blocks, result->image.len ? 2 : 1}});
+    thread_say(thread,
+               &(Message){ROLE_USER, .blocks = {blocks, text_empty(result->image) ? 1 : 2}});
 }
 
 static void say_results(Thread thread, CallQueue *queue) {
@@ -52,7 +53,7 @@ static void say_results(Thread thread, CallQueue *queue) {
         AgentCall *call = &queue->waiting.items[0];
         say_result(thread, call);
         EACH (part, SLICES(slice_of(call->block.tool), call->block.text, call->result.output,
-                           call->result.image)) {
+                           slice_of(call->result.image))) {
             queue->hash = (int64_t)(((uint64_t)queue->hash * 31 + hash_bytes(*part)) >> 2 | 1);
         }
         ARRAY_REMOVE(&queue->waiting, call);

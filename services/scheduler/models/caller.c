@@ -63,7 +63,8 @@ static bool write_body(Job *job, const ModelRequest *request, const Keyring *key
     ModelCaller *caller = job->service;
     RequestOptions options = {model->id, .max_output_tokens = caller->settings->max_output_tokens};
     if (request->aside.count == 0) {
-        Telling telling = {caller->database, job->envelope.session, request, keyring, model};
+        Telling telling = {caller->database, job->envelope.session, request, keyring, model,
+                           caller->blobs};
         return transcript_write_request(&caller->transcripts, &telling, options, body, err);
     }
     SCOPED(Transcript) transcript = {0};

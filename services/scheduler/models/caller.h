@@ -14,6 +14,7 @@ typedef struct {
     Queue *queue;
     HttpClient *http;
     TranscriptCache transcripts;
+    const BlobStore *blobs; /* NULL if there is none */
 } ModelCaller;
 
 /* The handler of JOB_MODEL_CALL. One attempt: the engine does the retrying. */

@@ -105,6 +105,9 @@ static bool catch_up(Entry *entry, const Telling *telling, Error *err) {
     entry->head = telling->request->head;
     EACH (message, stretch.messages) {
         message_redact(keyring->redactor, &arena, message);
+        if (!pictures_load(telling->blobs, message, &arena, err)) {
+            return false;
+        }
         if (text_equal(message->role, ROLE_SYSTEM)) {
             keep_system(entry, message);
         } else {

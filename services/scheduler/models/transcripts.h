@@ -5,6 +5,7 @@
 #include "common/base/map.h"
 #include "common/pg/pool.h"
 #include "proto/keyring.h"
+#include "proto/picture.h"
 #include "services/scheduler/models/dialect.h"
 
 /* A zeroed cache is empty. */
@@ -23,6 +24,7 @@ typedef struct {
     const ModelRequest *request;
     const Keyring *keyring;
     const Model *model;
+    const BlobStore *blobs;
 } Telling;
 
 /*

@@ -2,6 +2,7 @@
 #include "common/io/fault.h"
 #include "common/io/fiber.h"
 #include "proto/mcp/tools.h"
+#include "proto/picture.h"
 #include "services/scheduler/outbound/mcp.h"
 #include "services/scheduler/outbound/mcp_link.h"
 
@@ -46,11 +47,28 @@ static const json_t *find_tool(McpLink *link, const McpRequest *request, Error *
     return NULL;
 }
 
+static void keep_picture(Job *job, Slice bytes, Buf *text, ToolResult *result) {
+    const BlobStore *blobs = ((const Outbound *)job->service)->blobs;
+    Picture picture;
+    Error err;
+    buf_add_text(text, text->len ? "\n" : "");
+    if (!picture_check(bytes, &picture, &err)) {
+        buf_printf(text, "[left out: an image, as %s]", err.message);
+        return;
+    }
+    result->image = blobs ? blob_save(blobs, bytes, &job->arena, &err) : NULL;
+    result->image_type = picture.media_type;
+    buf_printf(text, "[%s]",
+               result->image ? picture.media_type : "left out: an image that could not be stored");
+}
+
 static void take_result(const McpLink *link, const json_t *answer, ToolResult *result) {
     SCOPED(Buf) text = {0};
     SCOPED(Buf) image = {0};
     mcp_result_text(answer, &text, &image);
-    buf_add_text(&text, image.len ? "[left out: an image]" : "");
+    if (image.len) {
+        keep_picture(link->job, buf_slice(&image), &text, result);
+    }
     Slice clean = mcp_link_redact(link, buf_slice(&text));
     buf_set(&text, clean.len ? utf8_head(clean, MCP_OUTPUT_MAX_BYTES) : S("[no content]"));
     if (clean.len > text.len) {

@@ -1,4 +1,5 @@
 #include "common/base/clock.h"
+#include "proto/picture.h"
 #include "services/scheduler/agent/loop.h"
 #include "services/scheduler/agent/prompts.h"
 #include "services/scheduler/workflows/workflows.h"
@@ -32,13 +33,15 @@ static bool joins(const SessionState *session, const void *input) {
 /* Logs it too. */
 static Message user_message(Flow *flow, const AgentInput *input, const char *joined_run) {
     Message message = message_of_text(flow->arena, ROLE_USER, input->text);
+    json_t *images = input->images.count ? json_array() : NULL;
     EACH (image, input->images) {
+        json_array_append_new(images, picture_json(image->blob, image->media_type));
         *ARRAY_PUSH(flow->arena, &message.blocks) = *image;
     }
     flow_event(flow, "message.user",
-               json_pack("{so sI so ss*}", "text", json_text(input->text), "turn",
+               json_pack("{so sI so ss* so*}", "text", json_text(input->text), "turn",
                          flow->session->turn, "by", json_text_or_null(input->by), "joined_run_id",
-                         joined_run));
+                         joined_run, "images", images));
     return message;
 }
 

@@ -49,7 +49,8 @@ static bool is_sent(const Message *message, const Block *block) {
     if (text_equal(block->type, BLOCK_REASONING)) {
         return block->opaque.len && text_equal(message->dialect, NAME);
     }
-    return !text_equal(block->type, BLOCK_TEXT) || slice_trim(block->text).len;
+    return text_equal(block->type, BLOCK_TEXT) ? slice_trim(block->text).len > 0
+                                               : !text_equal(block->type, BLOCK_IMAGE);
 }
 
 /* Nor does it take a message that ends in reasoning, as one that was cut off may. */
