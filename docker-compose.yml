@@ -56,6 +56,7 @@ x-destinations: &destinations
 x-repositories: &repositories
   GITHUB_SERVER_URL:
   GITHUB_API_URL:
+  GITEA_URL:
   OUTBOARD_LOCAL_REPOS: /demo:/repos
   OUTBOARD_PUBLISH_REPOS:
 
@@ -225,6 +226,7 @@ services:
       GITHUB_APP_ID:
       GITHUB_APP_PRIVATE_KEY:
       GITHUB_TOKEN:
+      GITEA_TOKEN:
       OUTBOARD_CLONE_DEPTH:
     healthcheck: *healthcheck
     networks: [default, queue]

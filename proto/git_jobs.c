@@ -66,6 +66,8 @@ static const WireField PULL_FIELDS[] = {
     FIELD(PullRequest, title, .required = true),
     FIELD(PullRequest, body),
     FIELD(PullRequest, check),
+    FIELD(PullRequest, amends),
+    FIELD(PullRequest, draft),
 };
 static const WireType WIRE_PULL = WIRE_TYPE(PullRequest, PULL_FIELDS);
 

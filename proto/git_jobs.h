@@ -65,6 +65,8 @@ typedef struct {
     const char *title;
     const char *body;
     const char *check; /* Markdown for the top of the body, which is kept up to date */
+    bool amends;       /* only that; if none is open, none is opened */
+    bool draft;
 } PullRequest;
 typedef struct {
     const char *url; /* empty if the forge sees nothing to merge */

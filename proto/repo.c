@@ -15,6 +15,26 @@ bool repo_is_local(const char *repo) {
     return repo[0] == '/';
 }
 
+bool repo_is_on_gitea(const char *repo) {
+    return !repo_is_local(repo) && strstr(repo, "://");
+}
+
+bool repo_is_on_github(const char *repo) {
+    return !repo_is_local(repo) && !repo_is_on_gitea(repo);
+}
+
+const char *repo_short_name(const char *repo) {
+    const char *name = repo + strlen(repo);
+    for (int slashes = 0; name > repo && (name[-1] != '/' || ++slashes < 2);) {
+        name--;
+    }
+    return name;
+}
+
+const char *repo_beside(const char *repo, const char *name, Arena *arena) {
+    return arena_printf(arena, "%.*s%s", (int)(repo_short_name(repo) - repo), repo, name);
+}
+
 const char *repo_permit_path(const char *folder, const char *path, Arena *arena) {
     Digest digest = sha256(slice_of(path));
     return path_join(arena, folder, digest_hex(&digest, arena));
@@ -67,6 +87,34 @@ static bool is_name(Slice name) {
            !slice_is(name, ".") && !slice_is(name, "..");
 }
 
+bool repo_name_valid(Slice name) {
+    Slice owner = slice_split(&name, '/');
+    return is_name(owner) && is_name(name) && owner.data[0] != '-';
+}
+
+/* Leaves what follows GITEA_URL in `*url`, if it is there. A host that both have is GitHub's. */
+static bool take_gitea(Slice *url, const Settings *settings, const char *github_host,
+                       Arena *arena) {
+    Slice prefix = slice_of(settings->gitea_url);
+    Slice path = *url;
+    if (!prefix.len) {
+        return false;
+    }
+    if (!slice_take_prefix(&path, prefix) || !slice_take_prefix(&path, S("/"))) {
+        Slice host = take_host(&prefix);
+        path = *url;
+        if (!slice_contains(path, S(":")) || slice_is_any_case(host, github_host) ||
+            !slice_is_any_case(take_host(&path), arena_text(arena, host))) {
+            return false;
+        }
+        if (prefix.len) {
+            slice_take_prefix(&path, slice_of(arena_printf(arena, "%.*s/", SLICE_ARG(prefix))));
+        }
+    }
+    *url = path;
+    return true;
+}
+
 const char *repo_resolve(Slice typed, const Settings *settings, Arena *arena, Error *err) {
     Slice path = slice_trim(typed);
     slice_take_prefix(&path, S("file://"));
@@ -75,11 +123,12 @@ const char *repo_resolve(Slice typed, const Settings *settings, Arena *arena, Er
     }
     Slice prefix = slice_of(settings->github_server_url);
     const char *forge = arena_text(arena, take_host(&prefix));
+    bool on_gitea = take_gitea(&path, settings, forge, arena);
     if (slice_count(path, S("/")) > 1 && slice_starts_with(path, slice_of(forge)) &&
         !slice_contains(path, S(":"))) {
         path = slice_of(arena_printf(arena, "https://%.*s", SLICE_ARG(path)));
     }
-    if (slice_contains(path, S(":"))) {
+    if (!on_gitea && slice_contains(path, S(":"))) {
         if (!slice_is_any_case(take_host(&path), forge)) {
             fail(err, ERR_INVALID, "the URL is not on the configured forge, %s", forge);
             return NULL;
@@ -89,14 +138,13 @@ const char *repo_resolve(Slice typed, const Settings *settings, Arena *arena, Er
     }
     slice_take_suffix(&path, S("/"));
     slice_take_suffix(&path, S(".git"));
-    Slice name = path;
-    Slice owner = slice_split(&name, '/');
-    if (!is_name(owner) || !is_name(name) || owner.data[0] == '-') {
+    if (!repo_name_valid(path)) {
         fail(err, ERR_INVALID, "must be owner/name, a repository's URL on %s, or an absolute path",
              forge);
         return NULL;
     }
-    return arena_text(arena, path);
+    return on_gitea ? arena_printf(arena, "%s/%.*s", settings->gitea_url, SLICE_ARG(path))
+                    : arena_text(arena, path);
 }
 
 /* Forges ignore the case of names, and people paste them with what follows them in a URL. */
@@ -147,6 +195,9 @@ const char *repo_pattern_resolve(Slice typed, const Settings *settings, Arena *a
     const char *parent = arena_text(arena, text);
     if (repo_is_local(parent)) {
         parent = path_resolve(parent, arena, IGNORE_ERROR);
+    }
+    if (!text_empty(settings->gitea_url)) {
+        slice_take_prefix(&text, slice_of(arena_printf(arena, "%s/", settings->gitea_url)));
     }
     if (!parent ||
         (repo_is_local(parent) ? !is_permitted(parent, settings, arena) : !is_name(text))) {

@@ -4,8 +4,8 @@
 #include "proto/settings.h"
 
 /*
- * Turns what a user typed into `owner/name`, or into the resolved path of a repository in one of
- * OUTBOARD_LOCAL_REPOS. It may be either of those, or any URL of the configured forge.
+ * Turns what a user typed into `owner/name` on GitHub, `GITEA_URL/owner/name`, or the resolved path
+ * of a repository in one of OUTBOARD_LOCAL_REPOS. It may be one of those, or any URL of a forge.
  */
 const char *repo_resolve(Slice typed, const Settings *settings, Arena *arena, Error *err);
 
@@ -17,6 +17,14 @@ const char *repo_pattern_resolve(Slice typed, const Settings *settings, Arena *a
 bool repo_pattern_matches(const char *pattern, const char *repo);
 
 bool repo_is_local(const char *repo);
+bool repo_is_on_gitea(const char *repo);
+bool repo_is_on_github(const char *repo);
+/* Whether it is `owner/name`. */
+bool repo_name_valid(Slice name);
+/* The `owner/name` that a forge's repository ends in. */
+const char *repo_short_name(const char *repo);
+/* The repository `owner/name` on the forge that `repo` is on. */
+const char *repo_beside(const char *repo, const char *name, Arena *arena);
 /* The file in an OUTBOARD_NAMED_REPOS folder whose presence permits a resolved path. */
 const char *repo_permit_path(const char *folder, const char *path, Arena *arena);
 

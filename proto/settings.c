@@ -79,6 +79,8 @@ const ConfigVar SETTINGS[] = {
     VAR("GITHUB_API_URL", URL, github_api_url, GATEWAY | GITHUB_WORKER),
     VAR("GITHUB_SERVER_URL", URL, github_server_url, GATEWAY | GITHUB_WORKER,
         .fallback = "https://github.com"),
+    VAR("GITEA_URL", URL, gitea_url, GATEWAY | GITHUB_WORKER),
+    VAR("GITEA_TOKEN", LINE, gitea_token, GITHUB_WORKER, .secret = true),
     VAR("OUTBOARD_LOCAL_REPOS", LINE, local_repos, GATEWAY | GITHUB_WORKER),
     VAR("OUTBOARD_NAMED_REPOS", LINE, named_repos, GATEWAY | GITHUB_WORKER),
     VAR("OUTBOARD_PUBLISH_REPOS", LINE, publish_repos, GATEWAY | GITHUB_WORKER),

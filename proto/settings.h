@@ -79,6 +79,8 @@ typedef struct {
     const char *github_webhook_secret;
     const char *github_api_url;
     const char *github_server_url;
+    const char *gitea_url;
+    const char *gitea_token;
     const char *local_repos;
     const char *named_repos;
     const char *publish_repos;

@@ -9,7 +9,7 @@ werror=${OUTBOARD_WERROR:-OFF}
 # No test may spend a real key or touch a real installation.
 unset "${!OUTBOARD_@}" "${!ANTHROPIC_@}" "${!OPENAI_@}" "${!GITHUB_@}" "${!VERCEL_@}" \
     "${!ELEVENLABS_@}" "${!POSTGRES_URL@}" "${!REDIS_URL@}" "${!ENCRYPTION_KEY@}" \
-    "${!AWS_@}" SANDBOX_PROVIDER
+    "${!AWS_@}" "${!GITEA_@}" SANDBOX_PROVIDER
 
 # Criterion reports success for a program whose tests were lost in linking.
 criterion() {

@@ -2,8 +2,11 @@
 #include "common/queue/worker.h"
 #include "proto/keyring.h"
 #include "proto/repo.h"
+#include "services/github/forges/gitea/gitea.h"
 #include "services/github/forges/github/auth.h"
 #include "services/github/forges/github/review.h"
+#include "services/github/forges/pulls.h"
+#include "services/github/forges/texts.h"
 #include "services/github/git/push.h"
 
 #define JOBS_AT_ONCE 16
@@ -13,15 +16,6 @@ typedef struct {
     Mirrors mirrors;
     Keys keys;
 } Context;
-
-typedef bool Operation(Job *job, const void *request, void *result, Error *err);
-
-/* Each try mints its own token, so one that has expired or been revoked is not used twice. */
-static bool with_one_retry(Operation *operation, Job *job, const void *request, void *result,
-                           Error *err) {
-    return operation(job, request, result, err) ||
-           (error_is(err, ERR_UNAUTHORIZED) && operation(job, request, result, err));
-}
 
 static bool try_fetch(Job *job, const void *job_request, void *result, Error *err) {
     Context *context = job->service;
@@ -55,33 +49,71 @@ static bool try_propose(Job *job, const void *request, void *result, Error *err)
 static bool try_pull_request(Job *job, const void *job_request, void *result, Error *err) {
     Context *context = job->service;
     const PullRequest *request = job_request;
-    const Forge *forge = forge_of(request->repo);
     return repo_may_publish(request->repo, context->forges->settings, err) &&
-           (!forge->pull_request ||
-            forge->pull_request(context->forges, request, job, result, err));
+           forge_open_pull(context->forges, request, job, result, err);
 }
 
-static bool fetch(Job *job, const void *request, void *result, Error *err) {
-    return with_one_retry(try_fetch, job, request, result, err);
+static Forges *forges_of(const Job *job) {
+    const Context *context = job->service;
+    return context->forges;
 }
 
-static bool push(Job *job, const void *request, void *result, Error *err) {
-    return with_one_retry(try_push, job, request, result, err);
+static bool try_permission(Job *job, const void *request, void *result, Error *err) {
+    return forge_permission(forges_of(job), request, &job->arena, result, err);
 }
 
-static bool propose(Job *job, const void *request, void *result, Error *err) {
-    return with_one_retry(try_propose, job, request, result, err);
+static bool try_pull(Job *job, const void *request, void *result, Error *err) {
+    return forge_pull(forges_of(job), request, &job->arena, result, err);
 }
 
-static bool pull_request(Job *job, const void *request, void *result, Error *err) {
-    return with_one_retry(try_pull_request, job, request, result, err);
+static bool try_comment(Job *job, const void *request, void *result, Error *err) {
+    return forge_comment(forges_of(job), request, job, result, err);
 }
+
+static bool try_template(Job *job, const void *request, void *result, Error *err) {
+    const TemplateLookup *lookup = request;
+    return forge_template(forges_of(job), lookup->repo, &job->arena, result, err);
+}
+
+static bool try_review(Job *job, const void *request, void *result, Error *err) {
+    return forge_review(forges_of(job), request, &job->arena, result, err);
+}
+
+static bool try_failures(Job *job, const void *request, void *result, Error *err) {
+    OWNED(Keyring) keyring = keyring_of(job, err);
+    return keyring &&
+           forge_failures(forges_of(job), request, keyring->redactor, &job->arena, result, err);
+}
+
+/* Each try mints its own token, so one that has expired or been revoked is not used twice. */
+#define WITH_ONE_RETRY(name)                                                               \
+    static bool name(Job *job, const void *request, void *result, Error *err) {            \
+        return try_##name(job, request, result, err) ||                                    \
+               (error_is(err, ERR_UNAUTHORIZED) && try_##name(job, request, result, err)); \
+    }
+
+WITH_ONE_RETRY(fetch)
+WITH_ONE_RETRY(push)
+WITH_ONE_RETRY(propose)
+WITH_ONE_RETRY(pull_request)
+WITH_ONE_RETRY(permission)
+WITH_ONE_RETRY(pull)
+WITH_ONE_RETRY(comment)
+WITH_ONE_RETRY(template)
+WITH_ONE_RETRY(review)
+WITH_ONE_RETRY(failures)
 
 static const JobHandler HANDLERS[] = {
     {&JOB_GIT_FETCH, fetch},
     {&JOB_GIT_PUSH, push},
     {&JOB_GIT_PROPOSE, propose},
     {&JOB_PULL_REQUEST, pull_request},
+    {&JOB_FORGE_PERMISSION, permission},
+    {&JOB_FORGE_PULL, pull},
+    {&JOB_FORGE_COMMENT, comment},
+    {&JOB_FORGE_TEMPLATE, template},
+    {&JOB_FORGE_REVIEW, review},
+    {&JOB_FORGE_FAILURES, failures},
 };
 
 static bool serve(Settings *settings, StopSignals *stop, Error *err) {
@@ -117,6 +149,10 @@ static void check(Settings *settings, CheckReport *report) {
     report("github", identity, identity ? NULL : &err);
     if (identity) {
         github_review(&forges, &settings->arena, report);
+    }
+    if (forges.http && *settings->gitea_url) {
+        identity = gitea_identify(&forges, &settings->arena, &err);
+        report("gitea", identity, identity ? NULL : &err);
     }
 }
 

@@ -103,7 +103,7 @@ bool repo_reachable(Call *call, const char *repo, bool to_push) {
         }
     }
     const Provider *github = providers_find(&gateway->providers, PROVIDER_GITHUB);
-    return github && gateway->keys.count && !repo_is_local(repo)
+    return github && gateway->keys.count && repo_is_on_github(repo)
                ? ask_github(call, github, repo, to_push)
                : deny(call, repo, to_push, "");
 }

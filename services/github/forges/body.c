@@ -24,3 +24,10 @@ const char *body_with_check(const char *body, const char *check, Arena *arena) {
     buf_add(&out, rest);
     return arena_text(arena, buf_slice(&out));
 }
+
+const char *body_with_link(const char *body, const char *public_url, const char *session,
+                           Arena *arena) {
+    return *public_url ? arena_printf(arena, "%s\n\n[Outboard session](%s/v1/sessions/%s)", body,
+                                      public_url, session)
+                       : body;
+}

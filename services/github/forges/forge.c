@@ -1,7 +1,10 @@
 #include "services/github/forges/forge.h"
 
+#include "common/crypto/encoding.h"
+#include "proto/repo.h"
+
 /* The last takes whatever the others do not. */
-static const Forge *const FORGES[] = {&LOCAL_FORGE, &GITHUB_FORGE};
+static const Forge *const FORGES[] = {&LOCAL_FORGE, &GITEA_FORGE, &GITHUB_FORGE};
 
 const Forge *forge_of(const char *repo) {
     size_t i = 0;
@@ -9,6 +12,42 @@ const Forge *forge_of(const char *repo) {
         i++;
     }
     return FORGES[i];
+}
+
+bool forge_api(Forges *forges, const char *repo, Access access, Arena *arena, Rest *out,
+               Error *err) {
+    const Forge *forge = forge_of(repo);
+    if (!forge->api) {
+        return fail(err, ERR_REPO_NOT_FOUND, "%s is not on a forge", repo);
+    }
+    return repo_resolve(slice_of(repo), forges->settings, arena, err) &&
+           forge->api(forges, repo, access, arena, out, err);
+}
+
+bool forge_remote(Forges *forges, const char *repo, Access access, const char *server, Arena *arena,
+                  Remote *out, Error *err) {
+    Rest rest;
+    if (!forge_api(forges, repo, access, arena, &rest, err)) {
+        return false;
+    }
+    /* A repository that has moved may have left the operator's list. */
+    if ((access == ACCESS_PUSH || access == ACCESS_PUSH_WORKFLOWS) &&
+        !repo_may_publish(repo_beside(repo, rest.repo, arena), forges->settings, err)) {
+        return false;
+    }
+    SCOPED(Buf) header = {0};
+    buf_add(&header, S("Basic "));
+    base64_encode(&header, slice_of(arena_printf(arena, "x-access-token:%s", rest.bearer)));
+    *out = (Remote){
+        .name = repo,
+        .url = arena_printf(arena, "%s/%s.git", server, rest.repo),
+        .authorization = *rest.bearer ? arena_text(arena, buf_slice(&header)) : NULL,
+    };
+    return true;
+}
+
+const char *forge_text_at(const Rest *rest, const json_t *value, const char *path) {
+    return arena_text(rest->arena, json_slice_at(value, path));
 }
 
 bool forges_open(Forges *forges, const Settings *settings, Error *err) {

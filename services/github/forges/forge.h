@@ -2,21 +2,20 @@
 #pragma once
 
 #include "common/crypto/rsa.h"
-#include "common/http/client.h"
 #include "common/queue/worker.h"
-#include "proto/git_jobs.h"
+#include "proto/forge_jobs.h"
 #include "proto/service.h"
+#include "services/github/forges/rest.h"
 
-/* The remote refused the credential, so a fresh one is worth one more try. */
-#define ERR_UNAUTHORIZED "repo_unauthorized"
-#define ERR_FORBIDDEN "repo_forbidden"
-#define ERR_REPO_NOT_FOUND "repo_not_found"
+#define GITHUB_THROTTLES 64
 
 /* What all forges work with. */
 typedef struct {
     const Settings *settings;
     HttpClient *http;
-    RsaKey *app_key; /* NULL without a GitHub App */
+    RsaKey *app_key;                             /* NULL without a GitHub App */
+    Throttle github_throttles[GITHUB_THROTTLES]; /* by owner, as each installation has its limit */
+    Throttle gitea_throttle;
 } Forges;
 
 /* Checks the credentials' form. */
@@ -30,6 +29,8 @@ typedef enum {
     ACCESS_PUSH,
     ACCESS_PUSH_WORKFLOWS, /* a push that changes the forge's own CI files */
     ACCESS_PULL_REQUESTS,
+    ACCESS_COMMENTS,
+    ACCESS_CHECKS,
 } Access;
 
 /* How git reaches a repository. */
@@ -45,12 +46,29 @@ typedef struct {
     /* Makes a new credential each time, good for no more than `access`. */
     bool (*remote)(Forges *forges, const char *repo, Access access, Arena *arena, Remote *out,
                    Error *err);
-    /* NULL if it has no pull requests. It confirms the job before it opens one. */
-    bool (*pull_request)(Forges *forges, const PullRequest *request, Job *job,
-                         PullRequestResult *out, Error *err);
+    /* The same for its API. If it has none, this and all that follow are NULL. */
+    bool (*api)(Forges *forges, const char *repo, Access access, Arena *arena, Rest *out,
+                Error *err);
+    /* These leave `*pull` NULL if none is open, or if there is nothing to merge. */
+    bool (*find_pull)(const Rest *rest, const PullRequest *request, json_t **pull, Error *err);
+    bool (*create_pull)(const Rest *rest, const PullRequest *request, json_t **pull, Error *err);
+    bool (*checks)(const Rest *rest, const char *commit, PullChecks *out, Error *err);
+    /* Appends all that it can tell of the failed ones, as bytes. May be NULL. */
+    bool (*failures)(const Rest *rest, const char *commit, Buf *out, Error *err);
+    const char *template_folders; /* separated by colons; an empty one is the top */
 } Forge;
 
 extern const Forge LOCAL_FORGE;
+extern const Forge GITEA_FORGE;
 extern const Forge GITHUB_FORGE;
 
 const Forge *forge_of(const char *repo);
+
+/* The API of the repository's forge. Fails as ERR_REPO_NOT_FOUND if there is none. */
+bool forge_api(Forges *forges, const char *repo, Access access, Arena *arena, Rest *out,
+               Error *err);
+/* A Forge's `remote`, for one that serves git at `server` to its API's credential. */
+bool forge_remote(Forges *forges, const char *repo, Access access, const char *server, Arena *arena,
+                  Remote *out, Error *err);
+/* A copy, in the arena of `rest`. */
+const char *forge_text_at(const Rest *rest, const json_t *value, const char *path);

@@ -1,6 +1,6 @@
 #include "services/scheduler/engine/courier.h"
 
-#include "proto/git_jobs.h"
+#include "proto/forge_jobs.h"
 #include "proto/http_jobs.h"
 #include "proto/sandbox_jobs.h"
 #include "proto/service.h"
@@ -37,7 +37,7 @@ static const Keys *keys_for(const Courier *courier, const JobType *type) {
     if (text_equal(type->stream, SANDBOX_STREAM)) {
         return &courier->drivers;
     }
-    if (type == &JOB_GIT_PUSH) {
+    if (type == &JOB_GIT_PUSH || type == &JOB_FORGE_FAILURES) {
         return &courier->github;
     }
     bool stays = text_equal(type->stream, MODEL_STREAM) || text_equal(type->stream, HTTP_STREAM);

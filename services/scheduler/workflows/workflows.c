@@ -1,6 +1,6 @@
 #include "services/scheduler/workflows/workflows.h"
 
-#include "proto/git_jobs.h"
+#include "proto/forge_jobs.h"
 #include "proto/mcp/jobs.h"
 #include "proto/survey.h"
 #include "services/scheduler/placement/job.h"
@@ -17,12 +17,37 @@ static const Workflow *const WORKFLOWS[] = {
 };
 
 static const JobType *const JOBS[] = {
-    &JOB_MODEL_CALL,      &JOB_MODEL_COMPACT, &JOB_SANDBOX_TOOL,      &JOB_SANDBOX_EXEC,
-    &JOB_SANDBOX_START,   &JOB_SANDBOX_STOP,  &JOB_SANDBOX_CHECKOUT,  &JOB_SANDBOX_COMMIT,
-    &JOB_SANDBOX_CAPTURE, &JOB_GIT_FETCH,     &JOB_GIT_PUSH,          &JOB_PULL_REQUEST,
-    &JOB_SANDBOX_PLACE,   &JOB_SANDBOX_SAVE,  &JOB_SANDBOX_BRANCH,    &JOB_SANDBOX_SPAWN,
-    &JOB_SANDBOX_UNPACK,  &JOB_TEMPLATE_FIND, &JOB_SANDBOX_CONFIGURE, &JOB_GIT_PROPOSE,
-    &JOB_SANDBOX_SURVEY,  &JOB_MCP_LIST,      &JOB_MCP_CALL,          NULL,
+    &JOB_MODEL_CALL,
+    &JOB_MODEL_COMPACT,
+    &JOB_SANDBOX_TOOL,
+    &JOB_SANDBOX_EXEC,
+    &JOB_SANDBOX_START,
+    &JOB_SANDBOX_STOP,
+    &JOB_SANDBOX_CHECKOUT,
+    &JOB_SANDBOX_COMMIT,
+    &JOB_SANDBOX_CAPTURE,
+    &JOB_GIT_FETCH,
+    &JOB_GIT_PUSH,
+    &JOB_PULL_REQUEST,
+    &JOB_SANDBOX_PLACE,
+    &JOB_SANDBOX_SAVE,
+    &JOB_SANDBOX_BRANCH,
+    &JOB_SANDBOX_SPAWN,
+    &JOB_SANDBOX_UNPACK,
+    &JOB_TEMPLATE_FIND,
+    &JOB_SANDBOX_CONFIGURE,
+    &JOB_GIT_PROPOSE,
+    &JOB_SANDBOX_SURVEY,
+    &JOB_FORGE_PERMISSION,
+    &JOB_FORGE_PULL,
+    &JOB_FORGE_COMMENT,
+    &JOB_FORGE_TEMPLATE,
+    &JOB_FORGE_FAILURES,
+    &JOB_FORGE_REVIEW,
+    &JOB_GIT_REVERT,
+    &JOB_MCP_LIST,
+    &JOB_MCP_CALL,
+    NULL,
 };
 
 const Catalog CATALOG = {WORKFLOWS, JOBS};

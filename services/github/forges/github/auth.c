@@ -1,8 +1,8 @@
 #include "services/github/forges/github/auth.h"
 
 #include "common/base/clock.h"
+#include "common/base/map.h"
 #include "proto/github_app.h"
-#include "services/github/forges/github/api.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -22,6 +22,10 @@ static const struct {
                                "the `workflows` permission"},
     [ACCESS_PULL_REQUESTS] = {"{\"contents\":\"read\",\"pull_requests\":\"write\"}",
                               "Pull requests: write"},
+    [ACCESS_COMMENTS] = {"{\"issues\":\"write\",\"pull_requests\":\"write\"}",
+                         "Issues: write and Pull requests: write"},
+    [ACCESS_CHECKS] = {"{\"actions\":\"read\",\"checks\":\"read\",\"statuses\":\"read\"}",
+                       "Actions: read, Checks: read and Commit statuses: read"},
 };
 
 const char *github_app_jwt(Forges *forges, Arena *arena, Error *err) {
@@ -35,7 +39,7 @@ const char *github_app_jwt(Forges *forges, Arena *arena, Error *err) {
                : NULL;
 }
 
-static bool explain_app_failure(const ApiReply *reply, const char *repo, Access access,
+static bool explain_app_failure(const RestReply *reply, const char *repo, Access access,
                                 Error *err) {
     if (reply->status == 401) {
         return error_wrap(err, "check GITHUB_APP_ID, GITHUB_APP_PRIVATE_KEY and this host's clock");
@@ -57,44 +61,75 @@ static bool explain_app_failure(const ApiReply *reply, const char *repo, Access 
     return false;
 }
 
-static bool mint(Forges *forges, const char *repo, Access access, Arena *arena, const char **token,
-                 Error *err) {
-    const char *jwt = github_app_jwt(forges, arena, err);
-    SCOPED(ApiReply) reply = {0};
-    if (!jwt || !api_call(forges, jwt, arena_printf(arena, "/repos/%s/installation", repo), NULL,
-                          &reply, err)) {
+Rest github_rest(Forges *forges, const char *bearer, Arena *arena) {
+    return (Rest){forges->http, arena,         "GitHub", github_api_url(forges->settings, arena),
+                  bearer,       "per_page=100"};
+}
+
+/* One that has been renamed is known only by the id in the redirect. */
+static json_t *scope_of(const char *repo, const RestReply *installation) {
+    Slice moved = slice_of(installation->moved_to);
+    int64_t id = 0;
+    if (slice_take_prefix(&moved, S("/repositories/")) &&
+        slice_to_int(slice_split(&moved, '/'), &id)) {
+        return json_pack("{s[I]}", "repository_ids", id);
+    }
+    return json_pack("{s[s]}", "repositories", basename(repo));
+}
+
+static bool mint(Forges *forges, Access access, Rest *rest, Error *err) {
+    Arena *arena = rest->arena;
+    const char *repo = rest->repo;
+    Rest app = github_rest(forges, github_app_jwt(forges, arena, err), arena);
+    SCOPED(RestReply) reply = {0};
+    if (!app.bearer || !rest_get(&app, REPO_PATH(rest, "%s", "/installation"), &reply, err)) {
         return explain_app_failure(&reply, repo, access, err);
     }
     const char *path = arena_printf(arena, "/app/installations/%" PRId64 "/access_tokens",
                                     json_int_at(reply.body, "id"));
-    json_t *scope = json_pack("{s[s] so}", "repositories", basename(repo), "permissions",
-                              json_parse(slice_of(PERMISSIONS[access].json), err));
-    if (!api_call(forges, jwt, path, scope, &reply, err)) {
+    bool moved = reply.moved_to != NULL;
+    json_t *scope = scope_of(repo, &reply);
+    json_object_set_new(scope, "permissions", json_parse(slice_of(PERMISSIONS[access].json), err));
+    if (!rest_send(&app, "POST", path, scope, &reply, err)) {
         return explain_app_failure(&reply, repo, access, err);
     }
     Slice minted = json_slice_at(reply.body, "token");
     if (minted.len == 0 || !slice_is_word(minted, GITHUB_TOKEN_MARKS)) {
         return fail(err, ERR_GITHUB, "GitHub's answer holds no token");
     }
-    *token = arena_text(arena, minted);
+    rest->bearer = arena_text(arena, minted);
+    if (moved) {
+        rest_follow_rename(rest);
+    }
     return true;
 }
 
-bool github_token(Forges *forges, const char *repo, Access access, Arena *arena, const char **token,
-                  Error *err) {
+bool github_api(Forges *forges, const char *repo, Access access, Arena *arena, Rest *out,
+                Error *err) {
+    Rest rest = github_rest(forges, "", arena);
+    Slice name = slice_of(repo);
+    uint64_t account = forges->app_key ? hash_bytes(slice_split(&name, '/')) : 0;
+    rest.repo = repo;
     if (access == ACCESS_PUBLIC) {
-        *token = "";
+        *out = rest;
         return true;
     }
+    rest.throttle = &forges->github_throttles[account % GITHUB_THROTTLES];
     if (forges->app_key) {
-        return mint(forges, repo, access, arena, token, err);
+        if (!mint(forges, access, &rest, err)) {
+            return false;
+        }
+    } else if (*forges->settings->github_token) {
+        rest.bearer = forges->settings->github_token;
+        rest_follow_rename(&rest);
+    } else if (access != ACCESS_READ) {
+        return fail(err, ERR_MISCONFIGURED,
+                    "publishing to %s needs GITHUB_TOKEN, or GITHUB_APP_ID and "
+                    "GITHUB_APP_PRIVATE_KEY",
+                    repo);
     }
-    *token = forges->settings->github_token;
-    return **token || access == ACCESS_READ ||
-           fail(err, ERR_MISCONFIGURED,
-                "publishing to %s needs GITHUB_TOKEN, or GITHUB_APP_ID and "
-                "GITHUB_APP_PRIVATE_KEY",
-                repo);
+    *out = rest;
+    return true;
 }
 
 const char *github_identify(Forges *forges, Arena *arena, Error *err) {
@@ -103,8 +138,9 @@ const char *github_identify(Forges *forges, Arena *arena, Error *err) {
     if (bearer && !*bearer) {
         return "no credentials are set: public and local repositories work, pull requests do not";
     }
-    SCOPED(ApiReply) reply = {0};
-    bool known = bearer && api_call(forges, bearer, app ? "/app" : "/user", NULL, &reply, err);
+    SCOPED(RestReply) reply = {0};
+    Rest rest = github_rest(forges, bearer, arena);
+    bool known = bearer && rest_get(&rest, app ? "/app" : "/user", &reply, err);
     /* Some kinds of token are good, and yet belong to no user. */
     if (!known && reply.status != 403 && reply.status != 404) {
         error_wrap(err, "check %s",

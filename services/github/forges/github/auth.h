@@ -9,12 +9,15 @@
 /* Speaks for the App itself. NULL on failure. */
 const char *github_app_jwt(Forges *forges, Arena *arena, Error *err);
 
+/* The API, for whoever bears this. */
+Rest github_rest(Forges *forges, const char *bearer, Arena *arena);
+
 /*
- * A token for one job. An App's is minted now, for this repository and this access alone, so none
- * is ever old. `*token` is "" for reading without credentials.
+ * The same for one job. An App's token is minted now, for this repository and this access alone,
+ * so none is ever old. There is no bearer for reading without credentials.
  */
-bool github_token(Forges *forges, const char *repo, Access access, Arena *arena, const char **token,
-                  Error *err);
+bool github_api(Forges *forges, const char *repo, Access access, Arena *arena, Rest *out,
+                Error *err);
 
 /* Asks GitHub who we are. Returns a line for `outboard doctor`, or NULL. */
 const char *github_identify(Forges *forges, Arena *arena, Error *err);

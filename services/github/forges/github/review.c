@@ -2,7 +2,6 @@
 
 #include "common/crypto/encoding.h"
 #include "proto/github_app.h"
-#include "services/github/forges/github/api.h"
 #include "services/github/forges/github/auth.h"
 
 #include <inttypes.h>
@@ -26,6 +25,13 @@ static void warn(const Review *review, const char *message) {
     Error warning;
     fail(&warning, ERR_WARNING, "%s", message);
     review->report(SUBJECT, NULL, &warning);
+}
+
+/* A GET, or a POST of `body`. */
+static bool ask(const Review *review, const char *bearer, const char *path, json_t *body,
+                RestReply *reply) {
+    Rest rest = github_rest(review->forges, bearer, review->arena);
+    return rest_send(&rest, body ? "POST" : "GET", path, body, reply, IGNORE_ERROR);
 }
 
 static void review_permissions(const Review *review, json_t *granted) {
@@ -58,9 +64,9 @@ static void review_permissions(const Review *review, json_t *granted) {
 static void review_webhook(const Review *review, const char *jwt) {
     const char *public_url = review->forges->settings->public_url;
     const char *wanted = arena_printf(review->arena, "%s" GITHUB_WEBHOOK_PATH, public_url);
-    SCOPED(ApiReply) hook = {0};
+    SCOPED(RestReply) hook = {0};
     if (*public_url && !url_is_loopback(public_url) &&
-        api_call(review->forges, jwt, "/app/hook/config", NULL, &hook, IGNORE_ERROR) &&
+        ask(review, jwt, "/app/hook/config", NULL, &hook) &&
         !text_equal(json_text_at(hook.body, "url"), wanted)) {
         warn(review, arena_printf(review->arena, "the App's webhook goes to \"%s\", not to %s",
                                   url_without_login(json_text_at(hook.body, "url"), review->arena),
@@ -80,11 +86,11 @@ static void review_branches(Review *review, const char *token, const json_t *rep
         SCOPED(Buf) path = {0};
         buf_printf(&path, "/repos/%s/branches/", name);
         percent_encode(&path, json_slice_at(repository, "default_branch"));
-        SCOPED(ApiReply) branch = {0};
+        SCOPED(RestReply) branch = {0};
         if (json_is_true(json_at(repository, "archived"))) {
             continue;
         }
-        if (!api_call(review->forges, token, path.data, NULL, &branch, IGNORE_ERROR)) {
+        if (!ask(review, token, path.data, NULL, &branch)) {
             review->partial |= branch.status != 404; /* an empty one has no branch */
             continue;
         }
@@ -98,14 +104,12 @@ static void review_branches(Review *review, const char *token, const json_t *rep
 static void review_installation(Review *review, const char *jwt, int64_t id) {
     const char *path =
         arena_printf(review->arena, "/app/installations/%" PRId64 "/access_tokens", id);
-    SCOPED(ApiReply) minted = {0};
-    SCOPED(ApiReply) listed = {0};
-    api_call(review->forges, jwt, path, json_pack("{s{ss}}", "permissions", "contents", "read"),
-             &minted, IGNORE_ERROR);
+    SCOPED(RestReply) minted = {0};
+    SCOPED(RestReply) listed = {0};
+    ask(review, jwt, path, json_pack("{s{ss}}", "permissions", "contents", "read"), &minted);
     Slice token = json_slice_at(minted.body, "token");
     if (token.len && slice_is_word(token, GITHUB_TOKEN_MARKS) &&
-        api_call(review->forges, token.data, "/installation/repositories?per_page=100", NULL,
-                 &listed, IGNORE_ERROR)) {
+        ask(review, token.data, "/installation/repositories?per_page=100", NULL, &listed)) {
         review_branches(review, token.data, json_at(listed.body, "repositories"));
     } else {
         review->partial = true;
@@ -114,14 +118,13 @@ static void review_installation(Review *review, const char *jwt, int64_t id) {
 
 static void review_app(Review *review) {
     const char *jwt = github_app_jwt(review->forges, review->arena, IGNORE_ERROR);
-    SCOPED(ApiReply) reply = {0};
-    if (!jwt || !api_call(review->forges, jwt, "/app", NULL, &reply, IGNORE_ERROR)) {
+    SCOPED(RestReply) reply = {0};
+    if (!jwt || !ask(review, jwt, "/app", NULL, &reply)) {
         return;
     }
     review_permissions(review, json_at(reply.body, "permissions"));
     review_webhook(review, jwt);
-    review->partial |= !api_call(review->forges, jwt, "/app/installations?per_page=100", NULL,
-                                 &reply, IGNORE_ERROR);
+    review->partial |= !ask(review, jwt, "/app/installations?per_page=100", NULL, &reply);
     if (json_is_array(reply.body) && json_array_size(reply.body) == 0) {
         warn(review, "the App is not installed anywhere yet");
     }
@@ -132,13 +135,12 @@ static void review_app(Review *review) {
 
 static void review_token(Review *review) {
     const char *token = review->forges->settings->github_token;
-    SCOPED(ApiReply) listed = {0};
+    SCOPED(RestReply) listed = {0};
     if (slice_starts_with(slice_of(token), S("ghp_"))) {
         warn(review, "GITHUB_TOKEN is a classic token, which reaches all that its owner can; "
                      "`outboard github setup` makes an App with less power");
     }
-    if (*token && api_call(review->forges, token, "/user/repos?per_page=100&sort=pushed", NULL,
-                           &listed, IGNORE_ERROR)) {
+    if (*token && ask(review, token, "/user/repos?per_page=100&sort=pushed", NULL, &listed)) {
         review_branches(review, token, listed.body);
     }
 }

@@ -1,0 +1,87 @@
+#include "services/github/forges/gitea/gitea.h"
+
+#include "proto/repo.h"
+#include "services/github/forges/pulls.h"
+
+static Rest rest_of(Forges *forges, Arena *arena) {
+    const Settings *settings = forges->settings;
+    return (Rest){
+        .http = forges->http,
+        .arena = arena,
+        .forge = "Gitea",
+        .url = arena_printf(arena, "%s/api/v1", settings->gitea_url),
+        .bearer = settings->gitea_token,
+        .page_size = "limit=50",
+        .throttle = &forges->gitea_throttle,
+    };
+}
+
+static bool api(Forges *forges, const char *repo, Access access, Arena *arena, Rest *out,
+                Error *err) {
+    Rest rest = rest_of(forges, arena);
+    rest.repo = repo_short_name(repo);
+    rest.bearer = access == ACCESS_PUBLIC ? "" : rest.bearer;
+    if (!*rest.bearer && access != ACCESS_PUBLIC && access != ACCESS_READ) {
+        return fail(err, ERR_MISCONFIGURED, "publishing to %s needs GITEA_TOKEN", repo);
+    }
+    rest_follow_rename(&rest);
+    *out = rest;
+    return true;
+}
+
+static bool remote(Forges *forges, const char *repo, Access access, Arena *arena, Remote *out,
+                   Error *err) {
+    return forge_remote(forges, repo, access, forges->settings->gitea_url, arena, out, err);
+}
+
+/* The list cannot be filtered by head, and /pulls/BASE/HEAD may answer with a closed one. */
+static bool find_pull(const Rest *rest, const PullRequest *request, json_t **pull, Error *err) {
+    OWNED(json_t) open = rest_list(rest, REPO_PATH(rest, "%s", "/pulls?state=open"), "", err);
+    for (size_t i = 0; !*pull && i < json_array_size(open); i++) {
+        json_t *one = json_array_get(open, i);
+        if (text_equal(json_text_at(one, "head.ref"), request->branch) &&
+            json_int_at(one, "head.repo_id") == json_int_at(one, "base.repo_id")) {
+            *pull = json_incref(one);
+        }
+    }
+    return open != NULL;
+}
+
+static bool create_pull(const Rest *rest, const PullRequest *request, json_t **pull, Error *err) {
+    json_t *body =
+        json_pack("{ss+ ss ss ss}", "title", request->draft ? "WIP: " : "", request->title, "head",
+                  request->branch, "base", request->base, "body", request->body);
+    SCOPED(RestReply) reply = {0};
+    if (!rest_send(rest, "POST", REPO_PATH(rest, "%s", "/pulls"), body, &reply, err)) {
+        err->transient |= reply.status == 409; /* another attempt got there first */
+        return false;
+    }
+    *pull = reply.body ? json_incref(reply.body) : json_object();
+    return true;
+}
+
+const char *gitea_identify(Forges *forges, Arena *arena, Error *err) {
+    Rest rest = rest_of(forges, arena);
+    SCOPED(RestReply) reply = {0};
+    if (!*rest.bearer) {
+        return "GITEA_TOKEN is not set: public repositories work, pull requests do not";
+    }
+    /* A token without the `read:user` scope is still good. */
+    if (!rest_get(&rest, "/user", &reply, err) && reply.status != 403) {
+        error_wrap(err, "check GITEA_URL and GITEA_TOKEN");
+        return NULL;
+    }
+    const char *login = json_text_at(reply.body, "login");
+    return arena_printf(arena, "%s takes the token%s%s", forges->settings->gitea_url,
+                        *login ? " of " : "", login);
+}
+
+const Forge GITEA_FORGE = {
+    .holds = repo_is_on_gitea,
+    .remote = remote,
+    .api = api,
+    .find_pull = find_pull,
+    .create_pull = create_pull,
+    .checks = statuses_read,
+    .template_folders = ":/.gitea:/.github",
+};

@@ -1,0 +1,163 @@
+#include "services/github/forges/pulls.h"
+
+#include "common/io/fault.h"
+#include "proto/repo.h"
+#include "services/github/forges/body.h"
+
+#include <inttypes.h>
+
+static bool is_absence(const Error *err) {
+    return error_is(err, ERR_REPO_NOT_FOUND);
+}
+
+bool forge_permission(Forges *forges, const PermissionRequest *request, Arena *arena,
+                      PermissionResult *out, Error *err) {
+    Rest rest;
+    SCOPED(RestReply) reply = {0};
+    out->permission = PERMISSION_NONE;
+    if (!login_valid(slice_of(request->login))) {
+        return true;
+    }
+    if (!forge_api(forges, request->repo, ACCESS_READ, arena, &rest, err) ||
+        !rest_get(&rest, REPO_PATH(&rest, "/collaborators/%s/permission", request->login), &reply,
+                  err)) {
+        return is_absence(err);
+    }
+    const char *level = json_text_at(reply.body, "permission");
+    if (text_equal(level, "read")) {
+        out->permission = PERMISSION_READ;
+    }
+    EACH (enough, STRINGS("write", "admin", "owner")) {
+        out->permission = text_equal(level, *enough) ? PERMISSION_WRITE : out->permission;
+    }
+    return true;
+}
+
+bool statuses_read(const Rest *rest, const char *commit, PullChecks *out, Error *err) {
+    OWNED(json_t) statuses =
+        rest_list(rest, REPO_PATH(rest, "/commits/%s/status", commit), "statuses", err);
+    for (size_t i = 0; i < json_array_size(statuses); i++) {
+        const json_t *status = json_array_get(statuses, i);
+        const char *state = json_text_at(status, json_at(status, "state") ? "state" : "status");
+        bool failed = text_equal(state, "failure") || text_equal(state, "error");
+        *ARRAY_PUSH(rest->arena, out) = (PullCheck){
+            forge_text_at(rest, status, "context"),
+            failed                         ? "failed"
+            : text_equal(state, "success") ? "passed"
+            : text_equal(state, "pending") ? "pending"
+                                           : "skipped",
+            forge_text_at(rest, status, "target_url"),
+        };
+    }
+    return statuses != NULL;
+}
+
+bool forge_pull(Forges *forges, const PullLookup *lookup, Arena *arena, PullState *out,
+                Error *err) {
+    Rest rest;
+    SCOPED(RestReply) reply = {0};
+    if (!forge_api(forges, lookup->repo, ACCESS_PULL_REQUESTS, arena, &rest, err) ||
+        !rest_get(&rest, REPO_PATH(&rest, "/pulls/%" PRId64, lookup->number), &reply, err)) {
+        return is_absence(err);
+    }
+    const json_t *pull = reply.body;
+    const char *head_repo = forge_text_at(&rest, pull, "head.repo.full_name");
+    *out = (PullState){
+        .found = true,
+        .url = forge_text_at(&rest, pull, "html_url"),
+        .title = forge_text_at(&rest, pull, "title"),
+        .state = forge_text_at(&rest, pull, "state"),
+        .merged = json_is_true(json_at(pull, "merged")),
+        .draft = json_is_true(json_at(pull, "draft")),
+        .head_branch = forge_text_at(&rest, pull, "head.ref"),
+        .head_commit = forge_text_at(&rest, pull, "head.sha"),
+        .head_repo = *head_repo ? repo_beside(lookup->repo, head_repo, arena) : "",
+        /* On Gitea, any reader can push a head that is no branch to the repository itself. */
+        .from_fork = !*head_repo ||
+                     !text_equal(head_repo, json_text_at(pull, "base.repo.full_name")) ||
+                     slice_starts_with(json_slice_at(pull, "head.ref"), S("refs/")),
+        .base = forge_text_at(&rest, pull, "base.ref"),
+    };
+    if (lookup->with_checks && object_id_valid(slice_of(out->head_commit))) {
+        out->checks_known =
+            forge_api(forges, lookup->repo, ACCESS_CHECKS, arena, &rest, err) &&
+            forge_of(lookup->repo)->checks(&rest, out->head_commit, &out->checks, err);
+        return out->checks_known || !err->transient;
+    }
+    return true;
+}
+
+static bool update_check(const Rest *rest, const PullRequest *request, const json_t *pull,
+                         Error *err) {
+    const char *before = json_text_at(pull, "body");
+    const char *after = body_with_check(before, request->check, rest->arena);
+    SCOPED(RestReply) reply = {0};
+    return text_equal(before, after) ||
+           rest_send(rest, "PATCH", REPO_PATH(rest, "/pulls/%" PRId64, json_int_at(pull, "number")),
+                     json_pack("{ss}", "body", after), &reply, err);
+}
+
+static bool create(const Forges *forges, const Rest *rest, const PullRequest *request, Job *job,
+                   json_t **pull, Error *err) {
+    FAULT_POINT("before-effect", JOB_PULL_REQUEST.kind);
+    if (!job_confirm(job, &(Deadline){0}, err)) {
+        return false;
+    }
+    PullRequest whole = *request;
+    whole.body = body_with_link(body_with_check(request->body, request->check, rest->arena),
+                                forges->settings->public_url, job->envelope.session, rest->arena);
+    if (!forge_of(request->repo)->create_pull(rest, &whole, pull, err)) {
+        return false;
+    }
+    FAULT_POINT("after-effect", JOB_PULL_REQUEST.kind);
+    return true;
+}
+
+/* The push has updated an open one, and the rest of its text may be somebody else's by now. */
+bool forge_open_pull(Forges *forges, const PullRequest *request, Job *job, PullRequestResult *out,
+                     Error *err) {
+    const Forge *forge = forge_of(request->repo);
+    Rest rest;
+    OWNED(json_t) pull = NULL;
+    if (!forge->api) {
+        return true;
+    }
+    if (!forge_api(forges, request->repo, ACCESS_PULL_REQUESTS, &job->arena, &rest, err) ||
+        !forge->find_pull(&rest, request, &pull, err) ||
+        !(pull ? update_check(&rest, request, pull, err)
+               : request->amends || create(forges, &rest, request, job, &pull, err))) {
+        return error_wrap(err, "the branch %s was pushed, but its pull request could not be opened",
+                          request->branch);
+    }
+    out->url = forge_text_at(&rest, pull, "html_url");
+    out->number = json_int_at(pull, "number");
+    return !pull || *out->url ||
+           fail(err, ERR_GITHUB, "%s's answer holds no pull request", rest.forge);
+}
+
+bool forge_merge(Forges *forges, const char *repo, int64_t number, Arena *arena, Merge *out,
+                 Error *err) {
+    Rest rest;
+    SCOPED(RestReply) pull = {0};
+    if (!forge_api(forges, repo, ACCESS_PULL_REQUESTS, arena, &rest, err) ||
+        !rest_get(&rest, REPO_PATH(&rest, "/pulls/%" PRId64, number), &pull, err)) {
+        return false;
+    }
+    OWNED(json_t) commits =
+        rest_list(&rest, REPO_PATH(&rest, "/pulls/%" PRId64 "/commits", number), "", err);
+    if (!commits) {
+        return false;
+    }
+    *out = (Merge){forge_text_at(&rest, pull.body, "base.ref"),
+                   forge_text_at(&rest, pull.body, "merge_commit_sha"), .head_message = ""};
+    for (size_t i = 0; i < json_array_size(commits); i++) {
+        const json_t *commit = json_array_get(commits, i);
+        /* A rebase leaves merges out. */
+        out->commit_count += json_array_size(json_at(commit, "parents")) <= 1;
+        if (text_equal(json_text_at(commit, "sha"), json_text_at(pull.body, "head.sha"))) {
+            out->head_message = forge_text_at(&rest, commit, "commit.message");
+        }
+    }
+    return (object_id_valid(slice_of(out->commit)) && branch_name_valid(slice_of(out->base))) ||
+           fail(err, ERR_GITHUB, "%s does not say how #%" PRId64 " was merged", rest.forge, number);
+}

@@ -1,0 +1,161 @@
+#include "services/github/forges/rest.h"
+
+#include "proto/repo.h"
+
+#define CALL_MS (30 * SECOND_MS)
+#define REDIRECTS_MAX 3
+#define DOUBLINGS_MAX 4
+#define ERR_RATE_LIMITED "github_rate_limited"
+
+void rest_reply_free(RestReply *reply) {
+    json_decref(reply->body);
+    *reply = (RestReply){0};
+}
+
+/* How long the forge asks us to wait, or 0 if this is not a rate limit. */
+static int64_t rate_limit_wait_ms(const HttpReply *reply, Slice message, Throttle *throttle) {
+    int64_t reset_s = 0;
+    if (reply->status != 403 && reply->status != 429) {
+        return 0;
+    }
+    if (*http_header(&reply->headers, "Retry-After")) {
+        return max_int(http_retry_after_ms(reply), 1);
+    }
+    if (text_equal(http_header(&reply->headers, "x-ratelimit-remaining"), "0") &&
+        slice_to_int(slice_of(http_header(&reply->headers, "x-ratelimit-reset")), &reset_s)) {
+        return max_int(min_int(reset_s, UINT32_MAX) * SECOND_MS - clock_now_ms(), SECOND_MS);
+    }
+    if (reply->status != 429 && !slice_contains(message, S("secondary rate"))) {
+        return 0;
+    }
+    /* Calls that were under way together are one strike. */
+    int64_t left_ms = deadline_left_ms(throttle->until);
+    return left_ms ? left_ms : MINUTE_MS << min_int(throttle->strikes++, DOUBLINGS_MAX);
+}
+
+static bool fail_reply(const Rest *rest, const HttpReply *reply, const json_t *body, Error *err) {
+    int status = reply->status;
+    Slice message = json_slice_at(body, "message");
+    const json_t *first = json_array_get(json_at(body, "errors"), 0);
+    const char *detail = json_text_at(first, json_at(first, "message") ? "message" : "field");
+    Throttle unshared = {0};
+    Throttle *throttle = rest->throttle ? rest->throttle : &unshared;
+    int64_t wait_ms = rate_limit_wait_ms(reply, message, throttle);
+    const char *code = wait_ms         ? ERR_RATE_LIMITED
+                       : status == 401 ? ERR_UNAUTHORIZED
+                       : status == 403 ? ERR_FORBIDDEN
+                       : status == 404 ? ERR_REPO_NOT_FOUND
+                                       : ERR_GITHUB;
+    error_set(err, code, wait_ms || status >= 500, "%s answered HTTP %d: %.300s%s%.300s",
+              rest->forge, status, message.data, *detail ? ": " : "", detail);
+    err->retry_after_ms = wait_ms;
+    if (wait_ms) {
+        throttle->until = deadline_in(min_int(wait_ms, HOUR_MS));
+    }
+    return false;
+}
+
+/* NULL unless `url` is within the API, which is the only place that the credential may go. */
+static const char *path_of(const Rest *rest, Slice url) {
+    Slice base = slice_of(rest->url);
+    Slice prefix = slice_skip(base, slice_find(base, S("://")) + 3);
+    prefix = slice_skip(prefix, slice_find(prefix, S("/")));
+    bool within = slice_take_prefix(&url, slice_starts_with(url, S("/")) ? prefix : base);
+    return within && slice_starts_with(url, S("/")) ? arena_text(rest->arena, url) : NULL;
+}
+
+static const char *next_page(const Rest *rest, Slice links) {
+    for (slice_split(&links, '<'); links.len;) {
+        Slice url = slice_split(&links, '>');
+        if (slice_contains(slice_split(&links, '<'), S("rel=\"next\""))) {
+            return path_of(rest, url);
+        }
+    }
+    return NULL;
+}
+
+static bool call_once(const Rest *rest, const char *method, const char *path, Slice body,
+                      HttpReply *answer, Error *err) {
+    int64_t wait_ms = rest->throttle ? deadline_left_ms(rest->throttle->until) : 0;
+    if (wait_ms) {
+        fail_transient(err, ERR_RATE_LIMITED, "%s's rate limit has been reached", rest->forge);
+        err->retry_after_ms = wait_ms;
+        return false;
+    }
+    SCOPED(Arena) arena = {0};
+    HttpCall call = {
+        .method = method,
+        .url = arena_printf(&arena, "%s%s", rest->url, path),
+        .headers = STRINGS("Accept: application/vnd.github+json", "Content-Type: application/json",
+                           "X-GitHub-Api-Version: 2022-11-28"),
+        .body = body,
+        .timeout_ms = CALL_MS,
+    };
+    if (*rest->bearer) {
+        strings_add(&arena, &call.headers,
+                    arena_printf(&arena, "Authorization: Bearer %s", rest->bearer));
+    }
+    return http_call(rest->http, &call, answer, err) ||
+           error_wrap(err, "no answer from %s at %s", rest->forge,
+                      url_without_login(rest->url, &arena));
+}
+
+bool rest_send(const Rest *rest, const char *method, const char *path, json_t *body,
+               RestReply *reply, Error *err) {
+    OWNED(json_t) sent = body;
+    Slice text = sent ? json_dump_in(rest->arena, sent) : S("");
+    rest_reply_free(reply);
+    for (int redirects = 0;; redirects++) {
+        SCOPED(HttpReply) answer = {0};
+        if (!call_once(rest, method, path, text, &answer, err)) {
+            return false;
+        }
+        Slice location =
+            answer.status / 100 == 3 ? slice_of(http_header(&answer.headers, "Location")) : S("");
+        if (redirects < REDIRECTS_MAX && (path = path_of(rest, location))) {
+            reply->moved_to = path;
+            continue;
+        }
+        reply->status = answer.status;
+        reply->body = json_parse_repairing(buf_slice(&answer.body), IGNORE_ERROR);
+        reply->next = next_page(rest, slice_of(http_header(&answer.headers, "Link")));
+        reply->location = location.len ? arena_text(rest->arena, location) : NULL;
+        if (rest->throttle && http_reply_ok(&answer) && sent) {
+            rest->throttle->strikes = 0;
+        }
+        return http_reply_ok(&answer) || fail_reply(rest, &answer, reply->body, err);
+    }
+}
+
+bool rest_get(const Rest *rest, const char *path, RestReply *reply, Error *err) {
+    return rest_send(rest, "GET", path, NULL, reply, err);
+}
+
+json_t *rest_list(const Rest *rest, const char *path, const char *member, Error *err) {
+    OWNED(json_t) items = json_array();
+    const char *next =
+        arena_printf(rest->arena, "%s%c%s", path,
+                     slice_contains(slice_of(path), S("?")) ? '&' : '?', rest->page_size);
+    for (int pages = 0; next && pages < REST_PAGES_MAX; pages++) {
+        SCOPED(RestReply) page = {0};
+        if (!rest_get(rest, next, &page, err)) {
+            return NULL;
+        }
+        json_array_extend(items, json_at(page.body, member));
+        next = page.next;
+    }
+    return STEAL(items);
+}
+
+void rest_rename(Rest *rest, Slice full_name) {
+    if (repo_name_valid(full_name)) {
+        rest->repo = arena_text(rest->arena, full_name);
+    }
+}
+
+void rest_follow_rename(Rest *rest) {
+    SCOPED(RestReply) reply = {0};
+    if (rest_get(rest, REPO_PATH(rest, "%s", ""), &reply, IGNORE_ERROR) && reply.moved_to) {
+        rest_rename(rest, json_slice_at(reply.body, "full_name"));
+    }
+}
