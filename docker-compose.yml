@@ -59,6 +59,8 @@ x-repositories: &repositories
   GITEA_URL:
   OUTBOARD_LOCAL_REPOS: /demo:/repos
   OUTBOARD_PUBLISH_REPOS:
+  OUTBOARD_DIRECT_PUSH_REPOS:
+  OUTBOARD_AGENTS:
 
 services:
   init:

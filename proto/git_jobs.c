@@ -1,6 +1,7 @@
 #include "proto/git_jobs.h"
 
 #include "common/blob/blob.h"
+#include "proto/checkout.h"
 #include "proto/repo.h"
 
 #define MAX_STARTS 6
@@ -9,8 +10,19 @@ static const WireField FETCH_FIELDS[] = {
     FIELD(FetchRequest, repo, .required = true),
     FIELD(FetchRequest, base, .valid = branch_name_valid),
     FIELD(FetchRequest, commit, .valid = object_id_valid),
+    FIELD(FetchRequest, anonymous),
+    FIELD(FetchRequest, lists_submodules),
 };
 static const WireType WIRE_FETCH = WIRE_TYPE(FetchRequest, FETCH_FIELDS);
+
+static const WireField SUBMODULE_FIELDS[] = {
+    FIELD(Submodule, path, .required = true, .valid = checkout_path_valid),
+    FIELD(Submodule, commit, .required = true, .valid = object_id_valid),
+    FIELD(Submodule, repo),
+    FIELD(Submodule, branch, .valid = branch_name_valid),
+    FIELD(Submodule, fault),
+};
+static const WireType WIRE_SUBMODULE = WIRE_TYPE(Submodule, SUBMODULE_FIELDS);
 
 static const WireField FETCH_RESULT_FIELDS[] = {
     FIELD(FetchResult, base, .required = true, .valid = branch_name_valid),
@@ -21,11 +33,19 @@ static const WireField FETCH_RESULT_FIELDS[] = {
     FIELD(FetchResult, setup, .valid = object_id_valid),
     FIELD(FetchResult, has_start),
     FIELD(FetchResult, variables),
+    FIELD(FetchResult, tree, .valid = object_id_valid),
+    ARRAY_FIELD(FetchResult, submodules, WIRE_SUBMODULE),
 };
-static const WireType WIRE_FETCH_RESULT = WIRE_TYPE(FetchResult, FETCH_RESULT_FIELDS);
+const WireType WIRE_FETCH_RESULT = WIRE_TYPE(FetchResult, FETCH_RESULT_FIELDS);
 
 const JobType JOB_GIT_FETCH = {"git.fetch", GITHUB_STREAM, &WIRE_FETCH, &WIRE_FETCH_RESULT,
                                MAX_STARTS};
+
+static const WireField GITLINK_FIELDS[] = {
+    FIELD(Gitlink, path, .required = true, .valid = checkout_path_valid),
+    FIELD(Gitlink, commit, .required = true, .valid = object_id_valid),
+};
+static const WireType WIRE_GITLINK = WIRE_TYPE(Gitlink, GITLINK_FIELDS);
 
 static const WireField PUSH_FIELDS[] = {
     FIELD(PushRequest, repo, .required = true),
@@ -37,6 +57,9 @@ static const WireField PUSH_FIELDS[] = {
     FIELD(PushRequest, message, .required = true),
     FIELD(PushRequest, time_s),
     FIELD(PushRequest, approved_commit, .valid = object_id_valid),
+    ARRAY_FIELD(PushRequest, links, WIRE_GITLINK),
+    FIELD(PushRequest, adopted),
+    FIELD(PushRequest, direct),
 };
 static const WireType WIRE_PUSH = WIRE_TYPE(PushRequest, PUSH_FIELDS);
 

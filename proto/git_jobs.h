@@ -15,7 +15,16 @@ typedef struct {
     const char *repo;
     const char *base;   /* empty for the default branch */
     const char *commit; /* to bundle in place of its latest, if set */
+    bool anonymous;     /* without Outboard's credentials */
+    bool lists_submodules;
 } FetchRequest;
+typedef struct {
+    const char *path;
+    const char *commit;
+    const char *repo;   /* empty if Outboard cannot fetch it */
+    const char *branch; /* if .gitmodules names one */
+    const char *fault;  /* why it cannot */
+} Submodule;
 typedef struct {
     const char *base;
     const char *commit;
@@ -26,7 +35,19 @@ typedef struct {
     const char *setup; /* the object id of setup.sh; empty if there is none */
     bool has_start;
     Strings variables;
+    const char *tree;
+    ARRAY(Submodule) submodules;
 } FetchResult;
+extern const WireType WIRE_FETCH_RESULT;
+
+#define ERR_BASE_NOT_FOUND "base_not_found"
+#define ERR_BRANCH_MOVED "branch_moved"
+
+/* A submodule's entry in a tree. */
+typedef struct {
+    const char *path;
+    const char *commit;
+} Gitlink;
 
 /* Commits a tree on top of what was pushed before, or else of the base, and pushes that. */
 extern const JobType JOB_GIT_PUSH;
@@ -40,6 +61,9 @@ typedef struct {
     const char *message;
     int64_t time_s;
     const char *approved_commit; /* if set, no other is pushed */
+    ARRAY(Gitlink) links;        /* to set in the tree */
+    bool adopted;                /* the branch is not one of Outboard's, and may have any name */
+    bool direct;                 /* it may even be the default, if the operator allows that */
 } PushRequest;
 typedef struct {
     const char *commit;

@@ -40,6 +40,7 @@ static const WireField RUN_FIELDS[] = {
     FIELD(Run, remains),
     ARRAY_FIELD(Run, questions, WIRE_QUESTION),
     FIELD(Run, waiting),
+    FIELD(Run, callback_url),
 };
 static const WireType WIRE_RUN = WIRE_TYPE(Run, RUN_FIELDS);
 

@@ -52,6 +52,7 @@ typedef struct {
     Slice remains; /* Remains, from when a job is given up on until the run ends or goes on */
     ARRAY(Question) questions;
     bool waiting; /* its row says so: it has a question open, or a run below it has */
+    const char *callback_url;
 } Run;
 
 typedef struct {

@@ -615,6 +615,8 @@ paths:
                 base_commit:
                   type: [string, "null"]
                   description: The whole id of a commit to start from, in place of the base's latest.
+                repos: { $ref: "#/components/schemas/Repos" }
+                submodules: { $ref: "#/components/schemas/Submodules" }
                 policy: { $ref: "#/components/schemas/Policy" }
                 model:
                   type: [string, "null"]
@@ -831,6 +833,7 @@ paths:
                     required: [data]
                     properties:
                       data: { type: string, description: "Base64, or a data: URL with that." }
+                callback_url: { $ref: "#/components/schemas/CallbackUrl" }
                 model: { type: [string, "null"], description: For this turn alone. }
                 budget: { $ref: "#/components/schemas/Budget" }
                 steer:
@@ -1261,6 +1264,272 @@ paths:
           content:
             application/json:
               schema: { $ref: "#/components/schemas/Process" }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/tasks/setup-sandbox:
+    post:
+      operationId: setUpSandbox
+      summary: Make a named, lasting sandbox
+      description: The same name and repositories again bring it up to date. Other repositories get 409.
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [name, repos]
+              properties:
+                name: { type: string, maxLength: 100 }
+                repos: { $ref: "#/components/schemas/Repos" }
+                submodules: { $ref: "#/components/schemas/Submodules" }
+                model: { type: [string, "null"] }
+                publish: { $ref: "#/components/schemas/Publish" }
+                title: { type: [string, "null"] }
+                provider: { $ref: "#/components/schemas/Provider" }
+                policy: { $ref: "#/components/schemas/Policy" }
+                network: { description: As for a session. }
+                budget: { $ref: "#/components/schemas/Budget" }
+                check: { $ref: "#/components/schemas/Check" }
+                callback_url: { $ref: "#/components/schemas/CallbackUrl" }
+                deadline_s: { type: [integer, "null"], minimum: 1, maximum: 86400, default: 900 }
+      responses:
+        "202": { $ref: "#/components/responses/TaskAccepted" }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/tasks/run-sandbox-command:
+    post:
+      operationId: runSandboxCommand
+      summary: Sync a sandbox, run a program in it and take a snapshot
+      description: It succeeds whatever the exit code. Its result is an `ExecResult` too.
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [command]
+              properties:
+                command: { type: string, description: A program. No shell reads it or its arguments. }
+                args: { type: [array, "null"], items: { type: string } }
+                cwd: { type: [string, "null"], description: "By default, the workspace." }
+                session_id: { type: [string, "null"], description: "Without this or `name`, the sandbox is new and empty." }
+                name: { type: [string, "null"], description: "Of one of the caller's own sandboxes." }
+                provider: { $ref: "#/components/schemas/Provider" }
+                network: { description: As for a session. }
+                callback_url: { $ref: "#/components/schemas/CallbackUrl" }
+                deadline_s: { type: [integer, "null"], minimum: 1, maximum: 86400, default: 900 }
+      responses:
+        "202": { $ref: "#/components/responses/TaskAccepted" }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/tasks/coding-agent:
+    post:
+      operationId: runCodingAgent
+      summary: Have an agent work on a prompt, and open pull requests
+      description: It needs `repo` or `repos`, and `publish` is `pr` by default. Its result is an `AgentResult` too.
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [prompt]
+              properties:
+                prompt: { type: string, description: At most 512 KiB. }
+                repo: { type: [string, "null"] }
+                base: { type: [string, "null"] }
+                base_commit: { type: [string, "null"] }
+                agent:
+                  description: "`outboard`, `claude-code`, `openclaw` or a name in `OUTBOARD_AGENTS`."
+                  oneOf:
+                    - type: [string, "null"]
+                    - { type: object, required: [command], properties: { command: { type: string } } }
+                repos: { $ref: "#/components/schemas/Repos" }
+                submodules: { $ref: "#/components/schemas/Submodules" }
+                model: { type: [string, "null"] }
+                publish: { $ref: "#/components/schemas/Publish" }
+                title: { type: [string, "null"] }
+                provider: { $ref: "#/components/schemas/Provider" }
+                policy: { $ref: "#/components/schemas/Policy" }
+                network: { description: As for a session. }
+                budget: { $ref: "#/components/schemas/Budget" }
+                check: { $ref: "#/components/schemas/Check" }
+                callback_url: { $ref: "#/components/schemas/CallbackUrl" }
+                deadline_s: { type: [integer, "null"], minimum: 1, maximum: 86400, default: 1800 }
+      responses:
+        "202": { $ref: "#/components/responses/TaskAccepted" }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/tasks/update-pr:
+    post:
+      operationId: updatePullRequest
+      summary: Take in the branch's newer commits, apply feedback and push
+      description: It needs `session_id` or `snapshot`. Its result is an `AgentResult` too.
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [feedback]
+              properties:
+                feedback: { type: string, description: At most 512 KiB. }
+                session_id: { type: [string, "null"] }
+                snapshot: { type: [string, "null"], description: "A new session goes on from it, on the same branch." }
+                callback_url: { $ref: "#/components/schemas/CallbackUrl" }
+                deadline_s: { type: [integer, "null"], minimum: 1, maximum: 86400, default: 900 }
+      responses:
+        "202": { $ref: "#/components/responses/TaskAccepted" }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/me/callback-secret:
+    get:
+      operationId: getCallbackSecret
+      summary: Read the secret that signs the callbacks of the caller's runs
+      description: A key needs the scope `write`.
+      responses:
+        "200":
+          description: As Standard Webhooks libraries take it.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [secret]
+                properties:
+                  secret: { type: string, pattern: ^whsec_ }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/automations:
+    post:
+      operationId: createAutomation
+      summary: Have a task run on a schedule, or when a webhook comes
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [name, payload]
+              properties:
+                name: { type: string, maxLength: 200 }
+                payload: { type: object, description: The task's own. At most 64 KiB. }
+                cron: { type: [string, "null"], examples: ["0 9 * * mon-fri", "@daily"] }
+                timezone: { type: [string, "null"], default: UTC, examples: [Europe/Berlin] }
+                paused: { type: [boolean, "null"] }
+                task:
+                  enum: [coding-agent, run-sandbox-command, setup-sandbox, update-pr, null]
+                  default: coding-agent
+                webhook: { type: [boolean, "null"], description: The reply then has its `webhook_url`. }
+      responses:
+        "201": { $ref: "#/components/responses/Automation" }
+        default: { $ref: "#/components/responses/Problem" }
+    get:
+      operationId: listAutomations
+      summary: List the caller's automations, or for an admin all
+      parameters:
+        - $ref: "#/components/parameters/Cursor"
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200":
+          description: One page.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [automations, next_cursor]
+                properties:
+                  automations: { type: array, items: { $ref: "#/components/schemas/Automation" } }
+                  next_cursor: { type: [string, "null"] }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/automations/{id}:
+    get:
+      operationId: getAutomation
+      summary: Read an automation
+      parameters:
+        - $ref: "#/components/parameters/Id"
+      responses:
+        "200": { $ref: "#/components/responses/Automation" }
+        default: { $ref: "#/components/responses/Problem" }
+    patch:
+      operationId: changeAutomation
+      summary: Change, pause or resume an automation
+      description: A `cron` of null ends its schedule. Resuming forgets its failures.
+      parameters:
+        - $ref: "#/components/parameters/Id"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                name: { type: string, maxLength: 200 }
+                payload: { type: object, description: The task's own. At most 64 KiB. }
+                cron: { type: [string, "null"], examples: ["0 9 * * mon-fri", "@daily"] }
+                timezone: { type: [string, "null"], default: UTC, examples: [Europe/Berlin] }
+                paused: { type: [boolean, "null"] }
+      responses:
+        "200": { $ref: "#/components/responses/Automation" }
+        default: { $ref: "#/components/responses/Problem" }
+    delete:
+      operationId: deleteAutomation
+      summary: Delete an automation; its runs go on
+      parameters:
+        - $ref: "#/components/parameters/Id"
+      responses:
+        "200": { $ref: "#/components/responses/Withdrawn" }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/automations/{id}/firings:
+    post:
+      operationId: fireAutomation
+      summary: Fire it now, even if it is paused
+      parameters:
+        - $ref: "#/components/parameters/Id"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      responses:
+        "202": { $ref: "#/components/responses/Firing" }
+        default: { $ref: "#/components/responses/Problem" }
+    get:
+      operationId: listFirings
+      summary: List its last 1,000 firings, newest first
+      parameters:
+        - $ref: "#/components/parameters/Id"
+        - $ref: "#/components/parameters/Cursor"
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200":
+          description: One page.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [firings, next_cursor]
+                properties:
+                  firings: { type: array, items: { $ref: "#/components/schemas/Firing" } }
+                  next_cursor: { type: [string, "null"] }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/triggers/{token}:
+    post:
+      operationId: triggerAutomation
+      summary: Fire an automation by its webhook
+      description: >-
+        The body, of any type and at most 64 KiB, follows the prompt. A repeat with the same
+        `Idempotency-Key`, `webhook-id` or `X-GitHub-Delivery` fires nothing. A paused one answers 409.
+      security: []
+      parameters:
+        - { name: token, in: path, required: true, schema: { type: string } }
+      responses:
+        "202": { $ref: "#/components/responses/Firing" }
         default: { $ref: "#/components/responses/Problem" }
   /v1/runs/{id}:
     get:
@@ -1989,6 +2258,26 @@ components:
             properties:
               id: { type: string }
               deleted: { const: true }
+    Automation:
+      description: The automation.
+      content:
+        application/json:
+          schema: { $ref: "#/components/schemas/Automation" }
+    Firing:
+      description: It has been recorded.
+      content:
+        application/json:
+          schema: { $ref: "#/components/schemas/Firing" }
+    TaskAccepted:
+      description: The task is stored. Its run's result will be a `TaskResult`.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [run_id, session_id]
+            properties:
+              run_id: { type: string }
+              session_id: { type: string }
     Accepted:
       description: The request is stored, and will be acted on whatever crashes.
       content:
@@ -2173,6 +2462,18 @@ components:
         owner: { type: string, description: A user's id. }
         title: { type: [string, "null"] }
         repo: { type: [string, "null"] }
+        name: { type: [string, "null"], description: As `setup-sandbox` gave it. }
+        repos:
+          type: array
+          items:
+            type: object
+            properties:
+              repo: { type: string }
+              path: { type: string, description: Empty for the workspace itself. }
+              submodule: { type: boolean }
+              base: { type: [string, "null"] }
+              base_commit: { type: [string, "null"] }
+              pushed_commit: { type: [string, "null"] }
         base: { type: [string, "null"] }
         base_commit: { type: [string, "null"] }
         branch:
@@ -2235,6 +2536,7 @@ components:
           anyOf:
             - $ref: "#/components/schemas/AgentResult"
             - $ref: "#/components/schemas/ExecResult"
+            - $ref: "#/components/schemas/TaskResult"
             - type: [object, "null"]
         error: { $ref: "#/components/schemas/Error" }
         created_at: { type: string, format: date-time }
@@ -2314,11 +2616,77 @@ components:
         created_at: { type: string, format: date-time }
         started_at: { type: [string, "null"], format: date-time }
         finished_at: { type: [string, "null"], format: date-time }
+    Automation:
+      type: object
+      required: [id, name, owner, task, payload, paused]
+      properties:
+        id: { type: string }
+        name: { type: string }
+        owner: { type: string }
+        task: { type: string }
+        payload: { type: object }
+        cron: { type: [string, "null"] }
+        timezone: { type: string }
+        webhook: { type: boolean }
+        webhook_url: { type: string, description: Only when it is created. }
+        paused: { type: boolean }
+        paused_by: { enum: [request, failures, null] }
+        failures: { type: integer, description: In a row. }
+        next_at: { type: [string, "null"], format: date-time }
+        created_at: { type: string, format: date-time }
+    Firing:
+      type: object
+      required: [cause, status]
+      properties:
+        cause: { enum: [schedule, webhook, request] }
+        status: { enum: [pending, running, skipped, succeeded, failed, cancelled] }
+        run_id: { type: [string, "null"] }
+        session_id: { type: [string, "null"] }
+        error: { type: [string, "null"] }
+        created_at: { type: string, format: date-time }
+    Repos:
+      description: In place of `repo`. Each is checked out in a folder of the workspace.
+      type: [array, "null"]
+      minItems: 1
+      maxItems: 16
+      items:
+        oneOf:
+          - type: string
+          - type: object
+            additionalProperties: false
+            required: [repo]
+            properties:
+              repo: { type: string }
+              base: { type: string }
+              path: { type: string, description: "The folder; by default the repository's name." }
+    Submodules:
+      description: By default `latest` for a task, and `none` for a session.
+      enum: [none, pinned, latest, null]
+    CallbackUrl:
+      type: [string, "null"]
+      maxLength: 2048
+      description: >-
+        Is sent a Standard Webhook when the run ends: `{type: "run.finished", timestamp, data:
+        {run_id, session_id, kind, status, outcome, result, error}}`.
+    Outcome:
+      enum: [pr_created, updated, no_changes, failed, null]
+    TaskResult:
+      type: object
+      required: [outcome, pull_requests]
+      properties:
+        outcome: { $ref: "#/components/schemas/Outcome" }
+        pull_requests: { $ref: "#/components/schemas/PullRequests" }
+        snapshot:
+          type: object
+          properties:
+            id: { type: string }
+            expires_at: { type: string, format: date-time }
     AgentResult:
       type: object
       required: [text, pull_requests]
       properties:
         text: { type: string, description: The agent's last reply. }
+        outcome: { $ref: "#/components/schemas/Outcome" }
         pull_requests: { $ref: "#/components/schemas/PullRequests" }
         branch: { type: string }
         pushed_commit: { type: [string, "null"] }
@@ -2427,7 +2795,12 @@ components:
             - { const: secret.used, description: "name, host, port, count, first_at, last_at" }
             - const: secret.withheld
               description: "name, host, port, reason, count, first_at, last_at; on Vercel, message"
-            - { const: repo.checked_out, description: "repo, base, commit, branch" }
+            - { const: repo.checked_out, description: "repo, base, commit, branch, path" }
+            - { const: repo.synced, description: "repo, path, branch, commit, saved_to" }
+            - { const: submodule.skipped, description: "path, reason" }
+            - { const: outside_agent.finished, description: "stdout, stderr, exit_code" }
+            - { const: callback.delivered, description: "run_id, attempt, status" }
+            - { const: callback.failed, description: "run_id, attempt, status, reason, retry_at" }
             - { const: session.titled, description: "title" }
             - { const: session.amended, description: "by, and any of title, model, budget, check" }
             - { const: message.user, description: "text, turn, by, joined_run_id if it steers, images (image_id, media_type) if any" }
@@ -2459,10 +2832,11 @@ components:
             - { const: file.uploaded, description: "path, size_bytes, by" }
             - { const: changes.captured, description: "changed, tree, summary, patch" }
             - { const: changes.seen, description: "The same, on sleeping or archiving, if news." }
-            - { const: commit.created, description: "commit, message" }
+            - { const: commit.created, description: "commit, message, repo" }
             - { const: branch.pushed, description: "repo, branch, commit" }
-            - { const: pull_request.opened, description: "url, number" }
-            - { const: pull_request.updated, description: "url, number" }
+            - { const: pull_request.opened, description: "url, number, repo" }
+            - { const: pull_request.unconfirmed, description: "url, as an outside agent gave it" }
+            - { const: pull_request.updated, description: "url, number, repo" }
             - const: message.delta
               description: "A delta: part (text or reasoning), text, step, attempt"
             - { const: tool.output, description: "A delta: call_id, stream, text, step, attempt" }

@@ -161,10 +161,10 @@ static Slice comparable(Slice name, Arena *arena) {
     return copy;
 }
 
-bool repo_may_publish(const char *repo, const Settings *settings, Error *err) {
+static bool is_listed(const char *repo, const char *list, const Settings *settings) {
     SCOPED(Arena) arena = {0};
     Slice name = comparable(slice_of(repo), &arena);
-    for (Slice rest = slice_of(settings->publish_repos); rest.len;) {
+    for (Slice rest = slice_of(list); rest.len;) {
         Slice pattern = config_clean(slice_split(&rest, ','));
         const char *resolved =
             repo_resolve(pattern, settings, &arena, IGNORE_ERROR); /* a URL, or a symlink */
@@ -172,7 +172,16 @@ bool repo_may_publish(const char *repo, const Settings *settings, Error *err) {
             return true;
         }
     }
+    return false;
+}
+
+bool repo_takes_direct_pushes(const char *repo, const Settings *settings) {
+    return is_listed(repo, settings->direct_push_repos, settings);
+}
+
+bool repo_may_publish(const char *repo, const Settings *settings, Error *err) {
     return text_empty(settings->publish_repos) ||
+           is_listed(repo, settings->publish_repos, settings) ||
            fail(
                err, "publish_forbidden",
                "%s is not among the repositories that may be published to (OUTBOARD_PUBLISH_REPOS)",

@@ -31,11 +31,14 @@ const char *repo_permit_path(const char *folder, const char *path, Arena *arena)
 /* Whether OUTBOARD_PUBLISH_REPOS lets anything be pushed to it. `repo` has been resolved. */
 bool repo_may_publish(const char *repo, const Settings *settings, Error *err);
 
+/* Whether OUTBOARD_DIRECT_PUSH_REPOS lets a task push to its default branch. */
+bool repo_takes_direct_pushes(const char *repo, const Settings *settings);
+
 /* By git's rules, and not to be mistaken for an option. */
 bool branch_name_valid(Slice name);
 bool object_id_valid(Slice id);
 
-/* The only branches that Outboard pushes to. */
+/* Of the branches that Outboard makes. */
 #define AGENT_BRANCH_PREFIX "agent/"
 
 #define COMMITTER_NAME "Outboard"

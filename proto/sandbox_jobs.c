@@ -92,10 +92,11 @@ static const WireField CHECKOUT_FIELDS[] = {
     FIELD(CheckoutRequest, branch, .required = true, .valid = branch_name_valid),
     FIELD(CheckoutRequest, base_commit, .valid = object_id_valid),
     FIELD(CheckoutRequest, held_commit, .valid = object_id_valid),
+    FIELD(CheckoutRequest, path, .valid = checkout_path_valid),
 };
-static const WireType WIRE_CHECKOUT = WIRE_TYPE(CheckoutRequest, CHECKOUT_FIELDS);
+static const WireType WIRE_CHECKOUT_REQUEST = WIRE_TYPE(CheckoutRequest, CHECKOUT_FIELDS);
 
-const JobType JOB_SANDBOX_CHECKOUT = {"sandbox.checkout", SANDBOX_STREAM, &WIRE_CHECKOUT,
+const JobType JOB_SANDBOX_CHECKOUT = {"sandbox.checkout", SANDBOX_STREAM, &WIRE_CHECKOUT_REQUEST,
                                       &WIRE_NOTHING, MAX_STARTS};
 
 static const WireField UNPACK_FIELDS[] = {
@@ -110,16 +111,47 @@ const JobType JOB_SANDBOX_UNPACK = {"sandbox.unpack", SANDBOX_STREAM, &WIRE_UNPA
 static const WireField BRANCH_FIELDS[] = {
     STRUCT_FIELD(BranchRequest, sandbox, WIRE_SANDBOX_TARGET),
     FIELD(BranchRequest, branch, .required = true, .valid = branch_name_valid),
+    FIELD(BranchRequest, path, .valid = checkout_path_valid),
 };
 static const WireType WIRE_BRANCH = WIRE_TYPE(BranchRequest, BRANCH_FIELDS);
 
 const JobType JOB_SANDBOX_BRANCH = {"sandbox.branch", SANDBOX_STREAM, &WIRE_BRANCH, &WIRE_NOTHING,
                                     MAX_STARTS};
 
+static const WireField PART_FIELDS[] = {
+    FIELD(Part, path, .valid = checkout_path_valid),
+    FIELD(Part, base_commit, .valid = object_id_valid),
+    FIELD(Part, synced_commit, .valid = object_id_valid),
+    FIELD(Part, inner, .valid = checkout_path_valid),
+};
+static const WireType WIRE_PART = WIRE_TYPE(Part, PART_FIELDS);
+
+static const WireField SYNC_FIELDS[] = {
+    STRUCT_FIELD(SyncRequest, sandbox, WIRE_SANDBOX_TARGET),
+    STRUCT_FIELD(SyncRequest, part, WIRE_PART),
+    FIELD(SyncRequest, bundle, .required = true, .valid = blob_id_valid),
+    FIELD(SyncRequest, shallow, .valid = object_id_valid),
+    FIELD(SyncRequest, commit, .required = true, .valid = object_id_valid),
+    FIELD(SyncRequest, remote_branch, .required = true, .valid = branch_name_valid),
+    FIELD(SyncRequest, published_tree, .valid = object_id_valid),
+    FIELD(SyncRequest, behind),
+    FIELD(SyncRequest, rescue_branch, .required = true, .valid = branch_name_valid),
+};
+static const WireType WIRE_SYNC = WIRE_TYPE(SyncRequest, SYNC_FIELDS);
+
+static const WireField SYNC_RESULT_FIELDS[] = {
+    FIELD(SyncResult, rescued),
+};
+static const WireType WIRE_SYNC_RESULT = WIRE_TYPE(SyncResult, SYNC_RESULT_FIELDS);
+
+const JobType JOB_SANDBOX_SYNC = {"sandbox.sync",    SANDBOX_STREAM, &WIRE_SYNC,
+                                  &WIRE_SYNC_RESULT, MAX_STARTS,     .runs_to_end = true};
+
 static const WireField CAPTURE_FIELDS[] = {
     STRUCT_FIELD(CaptureRequest, sandbox, WIRE_SANDBOX_TARGET),
     FIELD(CaptureRequest, base_commit, .valid = object_id_valid),
     FIELD(CaptureRequest, with_bundle),
+    ARRAY_FIELD(CaptureRequest, parts, WIRE_PART),
 };
 static const WireType WIRE_CAPTURE = WIRE_TYPE(CaptureRequest, CAPTURE_FIELDS);
 
@@ -131,6 +163,7 @@ static const WireField COMMIT_FIELDS[] = {
     FIELD(CommitRequest, tree, .required = true, .valid = object_id_valid),
     FIELD(CommitRequest, message, .required = true),
     FIELD(CommitRequest, time_s),
+    FIELD(CommitRequest, path, .valid = checkout_path_valid),
 };
 static const WireType WIRE_COMMIT = WIRE_TYPE(CommitRequest, COMMIT_FIELDS);
 
@@ -147,6 +180,7 @@ static const WireField EXEC_FIELDS[] = {
     FIELD(ExecRequest, command, .required = true),
     FIELD(ExecRequest, timeout_s, .required = true),
     FIELD(ExecRequest, typed),
+    FIELD(ExecRequest, input),
 };
 static const WireType WIRE_EXEC = WIRE_TYPE(ExecRequest, EXEC_FIELDS);
 

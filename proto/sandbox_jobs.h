@@ -101,6 +101,7 @@ typedef struct {
     const char *branch;
     const char *base_commit; /* if `commit` is further along than the base */
     const char *held_commit; /* that a prebuild has checked out, whose other files are to stay */
+    const char *path;        /* as in Checkout, here and below */
 } CheckoutRequest;
 
 /* Applies one layer of an image, in a sandbox of MODE_IMPORT. */
@@ -115,13 +116,40 @@ extern const JobType JOB_SANDBOX_BRANCH; /* → nothing */
 typedef struct {
     SandboxTarget sandbox;
     const char *branch;
+    const char *path;
 } BranchRequest;
+
+/* One checkout, for whoever reads its tree. */
+typedef struct {
+    const char *path;
+    const char *base_commit;
+    const char *synced_commit; /* whose submodule entries it keeps, if not the base's */
+    Strings inner;             /* the checkouts within it, from there, which it leaves out */
+} Part;
+
+/* Resets a checkout to a commit. Work that the remote lacks is first put on `rescue_branch`. */
+extern const JobType JOB_SANDBOX_SYNC;
+typedef struct {
+    SandboxTarget sandbox;
+    Part part;
+    const char *bundle;
+    Strings shallow;
+    const char *commit;
+    const char *remote_branch;
+    const char *published_tree; /* if any was pushed */
+    const char *rescue_branch;
+    bool behind; /* as in Checkout */
+} SyncRequest;
+typedef struct {
+    bool rescued;
+} SyncResult;
 
 extern const JobType JOB_SANDBOX_CAPTURE; /* → Changes */
 typedef struct {
     SandboxTarget sandbox;
     const char *base_commit; /* empty for a workspace that started empty */
     bool with_bundle;
+    ARRAY(Part) parts; /* in place of that base, unless the root is the only checkout */
 } CaptureRequest;
 
 extern const JobType JOB_SANDBOX_COMMIT;
@@ -130,6 +158,7 @@ typedef struct {
     const char *tree;
     const char *message;
     int64_t time_s;
+    const char *path;
 } CommitRequest;
 typedef struct {
     const char *commit;
@@ -141,6 +170,7 @@ typedef struct {
     const char *command;
     int64_t timeout_s;
     Slice typed; /* as in ExecInput, here and below */
+    Slice input;
 } ExecRequest;
 typedef struct {
     Slice out; /* UTF-8, as is `err` */

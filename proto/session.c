@@ -1,33 +1,5 @@
 #include "proto/session.h"
 
-static const WireField CHANGES_FIELDS[] = {
-    FIELD(Changes, tree),    FIELD(Changes, patch),       FIELD(Changes, bundle),
-    FIELD(Changes, summary), FIELD(Changes, lacks_start),
-};
-const WireType WIRE_CHANGES = WIRE_TYPE(Changes, CHANGES_FIELDS);
-
-static const WireField CHECKOUT_FIELDS[] = {
-    FIELD(Checkout, repo),
-    FIELD(Checkout, base),
-    FIELD(Checkout, base_commit),
-    FIELD(Checkout, present),
-    FIELD(Checkout, inherited),
-    FIELD(Checkout, setup),
-    FIELD(Checkout, setup_owed),
-    FIELD(Checkout, variables),
-    STRUCT_FIELD(Checkout, changes, WIRE_CHANGES),
-    FIELD(Checkout, checked_tree),
-    FIELD(Checkout, committed_tree),
-    FIELD(Checkout, commit_message),
-    FIELD(Checkout, pushed_commit),
-    FIELD(Checkout, pushed_tree),
-    FIELD(Checkout, pull_request_url),
-    FIELD(Checkout, pull_request_number),
-    FIELD(Checkout, asked_commit),
-    FIELD(Checkout, logged_patch),
-};
-static const WireType WIRE_CHECKOUT = WIRE_TYPE(Checkout, CHECKOUT_FIELDS);
-
 static const WireField SESSION_FIELDS[] = {
     FIELD(SessionState, model),
     FIELD(SessionState, publish),
@@ -55,13 +27,23 @@ static const WireField SESSION_FIELDS[] = {
     STRUCT_FIELD(SessionState, network, WIRE_NETWORK_POLICY),
     STRUCT_FIELD(SessionState, policy, WIRE_SESSION_POLICY),
     ARRAY_FIELD(SessionState, reports, WIRE_REPORT_MARK),
+    FIELD(SessionState, name),
+    FIELD(SessionState, submodules),
+    FIELD(SessionState, reach),
+    FIELD(SessionState, forge_login),
+    STRUCT_FIELD(SessionState, outside, WIRE_OUTSIDE_AGENT),
 };
 const WireType WIRE_SESSION_STATE = WIRE_TYPE(SessionState, SESSION_FIELDS);
 
 static const WireField AGENT_INPUT_FIELDS[] = {
-    FIELD(AgentInput, text, .required = true),     FIELD(AgentInput, by),
-    ARRAY_FIELD(AgentInput, images, WIRE_BLOCK),   FIELD(AgentInput, model),
-    STRUCT_FIELD(AgentInput, budget, WIRE_BUDGET), FIELD(AgentInput, steers),
+    FIELD(AgentInput, text, .required = true),
+    FIELD(AgentInput, by),
+    ARRAY_FIELD(AgentInput, images, WIRE_BLOCK),
+    FIELD(AgentInput, model),
+    STRUCT_FIELD(AgentInput, budget, WIRE_BUDGET),
+    FIELD(AgentInput, steers),
+    FIELD(AgentInput, unattended),
+    FIELD(AgentInput, callback_url),
 };
 const WireType WIRE_AGENT_INPUT = WIRE_TYPE(AgentInput, AGENT_INPUT_FIELDS);
 
@@ -126,17 +108,34 @@ Checkout *session_root(const SessionState *session) {
     return &session->checkouts.items[0];
 }
 
-void session_take_files(SessionState *session, const SessionState *then) {
-    Checkout *root = session_root(session);
-    Checkout files = *session_root(then);
-    files.inherited |= files.present && !text_equal(session->branch, then->branch);
-    files.pushed_commit = root->pushed_commit;
-    files.pushed_tree = root->pushed_tree;
-    files.pull_request_url = root->pull_request_url;
-    files.pull_request_number = root->pull_request_number;
-    files.logged_patch = root->logged_patch;
-    files.checked_tree = "";
-    *root = files;
+/* What is on the remote does not go back with the files. */
+static void keep_remote(Checkout *files, const Checkout *now) {
+    files->pushed_commit = now->pushed_commit;
+    files->pushed_tree = now->pushed_tree;
+    files->pushed_links = now->pushed_links;
+    files->pull_request_url = now->pull_request_url;
+    files->pull_request_number = now->pull_request_number;
+    files->linked = now->linked;
+    files->branch = now->branch;
+    files->direct = now->direct;
+    files->logged_patch = now->logged_patch;
+    files->checked_tree = "";
+    files->behind |= !text_empty(now->pushed_commit) && files->synced_ms < now->synced_ms;
+}
+
+void session_take_files(SessionState *session, const SessionState *then, Arena *arena) {
+    Checkouts taken = {0};
+    EACH (files, then->checkouts) {
+        const Checkout *now = checkouts_at(session->checkouts, files->path);
+        Checkout *checkout = checkouts_add(&taken, "", "", arena);
+        Checkout blank = *checkout;
+        *checkout = *files;
+        checkout->inherited |= files->present && !text_equal(session->branch, then->branch);
+        keep_remote(checkout, now ? now : &blank);
+    }
+    session->checkouts = taken;
+    session->submodules = then->submodules;
+    session->outside = then->outside;
     session->exposed |= then->exposed;
     session->sandbox = (SandboxState){
         .id = "",
@@ -148,6 +147,23 @@ void session_take_files(SessionState *session, const SessionState *then) {
         .checkpoints = then->sandbox.checkpoints,
         .sealed = true,
     };
+}
+
+bool session_has_repo(const SessionState *session) {
+    return session->checkouts.count > 1 || !text_empty(session_root(session)->repo);
+}
+
+bool session_is_furnished(const SessionState *session) {
+    EACH (checkout, session->checkouts) {
+        if (!checkout->present || checkout->setup_owed) {
+            return false;
+        }
+    }
+    return true;
+}
+
+const char *session_branch_of(const SessionState *session, const Checkout *checkout) {
+    return text_empty(checkout->branch) ? session->branch : checkout->branch;
 }
 
 bool session_diff_is_stored(const SessionState *session) {
@@ -164,8 +180,9 @@ json_t *session_pull_requests(const SessionState *session) {
     json_t *list = json_array();
     EACH (checkout, session->checkouts) {
         if (!text_empty(checkout->pull_request_url)) {
-            json_array_append_new(list, json_pack("{ss sI}", "url", checkout->pull_request_url,
-                                                  "number", checkout->pull_request_number));
+            json_array_append_new(list, json_pack("{ss sI ss}", "url", checkout->pull_request_url,
+                                                  "number", checkout->pull_request_number, "repo",
+                                                  checkout->repo));
         }
     }
     return list;

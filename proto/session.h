@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/base/json.h"
+#include "proto/checkout.h"
 #include "proto/network.h"
 #include "proto/report.h"
 #include "proto/sandbox_state.h"
@@ -13,43 +14,11 @@
 #define PUBLISH_PUSH "push"
 #define PUBLISH_PR "pr"
 
-/* The workspace as it was when last captured, against the base. */
-typedef struct {
-    const char *tree;
-    const char *patch;   /* a blob; empty if nothing differs */
-    const char *bundle;  /* a blob with the tree's objects, if they were asked for */
-    const char *summary; /* `git diff --stat` */
-    bool lacks_start;    /* script, which saves a wake from looking for one */
-} Changes;
-extern const WireType WIRE_CHANGES;
-
-/* A repository in the workspace. With no `repo`, it is a folder that started empty. */
-typedef struct {
-    const char *repo; /* owner/name, or an absolute path */
-    const char *base; /* a branch; empty until the remote has named its default */
-    const char *base_commit;
-    bool present;      /* in the sandbox */
-    bool inherited;    /* from another session, whose branch it is still on */
-    const char *setup; /* the object id of its .outboard/setup.sh, when it was fetched */
-    bool setup_owed;
-    Strings variables; /* that its .outboard/env says it needs */
-    Changes changes;
-    const char *checked_tree;   /* the last to pass the check */
-    const char *committed_tree; /* of the last commit in the workspace */
-    const char *commit_message; /* of that commit */
-    const char *pushed_commit;
-    const char *pushed_tree;
-    const char *pull_request_url;
-    int64_t pull_request_number;
-    const char *asked_commit; /* to start from, in place of the base's latest */
-    const char *logged_patch; /* the last that an event has named */
-} Checkout;
-
 typedef struct {
     const char *model; /* empty for the scheduler's default */
     const char *publish;
     const char *branch;
-    ARRAY(Checkout) checkouts; /* the first is the workspace's root */
+    Checkouts checkouts;
     SandboxState sandbox;
     int64_t head; /* the conversation's latest message */
     int64_t message_count;
@@ -72,6 +41,12 @@ typedef struct {
     Strings standing;    /* in its conversation, as agent/thread.h says */
     int64_t skills_mark; /* a hash of those that were last logged */
     Turn current;
+    const char *name; /* of a lasting sandbox */
+    const char *submodules;
+    /* A repository names its own submodules, so these decide which get Outboard's credentials. */
+    Strings reach;           /* the patterns that its creator held */
+    const char *forge_login; /* for any other, the forge is asked what this account may do */
+    OutsideAgent outside;
 } SessionState;
 extern const WireType WIRE_SESSION_STATE;
 
@@ -80,7 +55,13 @@ Checkout *session_root(const SessionState *session);
  * Gives `session` the files that `then`, the state in a snapshot's row, had; its sandbox must not
  * be running. What has been pushed stays as it is.
  */
-void session_take_files(SessionState *session, const SessionState *then);
+void session_take_files(SessionState *session, const SessionState *then, Arena *arena);
+/* Whether any of its folders is a repository. */
+bool session_has_repo(const SessionState *session);
+/* Whether all its repositories are in the sandbox, and set up. */
+bool session_is_furnished(const SessionState *session);
+/* The branch that a checkout's work is pushed to. */
+const char *session_branch_of(const SessionState *session, const Checkout *checkout);
 /* Whether the stored patch is sure to be right, so that the sandbox need not be asked. */
 bool session_diff_is_stored(const SessionState *session);
 /* Whether its `publish` goes as far as the remote. */
@@ -119,7 +100,9 @@ typedef struct {
     Blocks images;
     const char *model;
     Budget budget;
-    bool steers; /* it joins the turn under way, if there is one */
+    bool steers;     /* it joins the turn under way, if there is one */
+    bool unattended; /* as in Turn */
+    const char *callback_url;
 } AgentInput;
 extern const WireType WIRE_AGENT_INPUT;
 

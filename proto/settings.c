@@ -84,6 +84,8 @@ const ConfigVar SETTINGS[] = {
     VAR("OUTBOARD_LOCAL_REPOS", LINE, local_repos, GATEWAY | GITHUB_WORKER),
     VAR("OUTBOARD_NAMED_REPOS", LINE, named_repos, GATEWAY | GITHUB_WORKER),
     VAR("OUTBOARD_PUBLISH_REPOS", LINE, publish_repos, GATEWAY | GITHUB_WORKER),
+    VAR("OUTBOARD_DIRECT_PUSH_REPOS", LINE, direct_push_repos, GATEWAY | GITHUB_WORKER),
+    VAR("OUTBOARD_AGENTS", TEXT, outside_agents, GATEWAY),
     VAR("OUTBOARD_CLONE_DEPTH", INT, clone_depth, GITHUB_WORKER, .fallback = "200", .min = 1,
         .max = INT32_MAX),
 

@@ -84,6 +84,8 @@ typedef struct {
     const char *local_repos;
     const char *named_repos;
     const char *publish_repos;
+    const char *direct_push_repos;
+    const char *outside_agents;
     int64_t clone_depth;
 
     const char *sandbox_provider;

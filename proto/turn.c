@@ -29,8 +29,15 @@ static const WireField TURN_FIELDS[] = {
     FIELD(Turn, model),
     STRUCT_FIELD(Turn, budget, WIRE_BUDGET),
     STRUCT_FIELD(Turn, spent, WIRE_BUDGET),
+    FIELD(Turn, unattended),
 };
 const WireType WIRE_TURN = WIRE_TYPE(Turn, TURN_FIELDS);
+
+static const WireField OUTSIDE_FIELDS[] = {
+    FIELD(OutsideAgent, command),
+    FIELD(OutsideAgent, history),
+};
+const WireType WIRE_OUTSIDE_AGENT = WIRE_TYPE(OutsideAgent, OUTSIDE_FIELDS);
 
 /* These take a member out of a copy of the object, so that what is left is unknown. */
 static bool take_count(json_t *object, const char *name, int64_t min, int64_t max, int64_t *out,

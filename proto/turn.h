@@ -38,8 +38,22 @@ typedef struct {
     Messages joined;      /* for the model, before its next reply */
     const char *model;    /* if other than the session's */
     Budget budget;
-    Budget spent; /* the first three */
+    Budget spent;    /* the first three */
+    bool unattended; /* nobody is there to answer a question */
 } Turn;
 extern const WireType WIRE_TURN;
 
 json_t *turn_spent_json(const Turn *turn);
+
+/* Another maker's agent, which takes a task's turns as a command in the sandbox. */
+typedef struct {
+    const char *command; /* empty for Outboard's own */
+    Slice history;       /* the end of what it has been asked and has said */
+} OutsideAgent;
+extern const WireType WIRE_OUTSIDE_AGENT;
+
+/* What a turn or a task came to. */
+#define OUTCOME_PR_CREATED "pr_created"
+#define OUTCOME_UPDATED "updated"
+#define OUTCOME_NO_CHANGES "no_changes"
+#define OUTCOME_FAILED "failed"

@@ -20,7 +20,8 @@ Strings scopes_of_session(const char *session, const SessionState *state, Arena 
     Strings scopes = {0};
     strings_add(arena, &scopes, arena_printf(arena, SCOPE_SESSION "%s", session));
     EACH (checkout, state->checkouts) {
-        if (*checkout->repo) {
+        /* Else a repository could name another as a submodule, to get its secrets. */
+        if (*checkout->repo && !checkout->submodule) {
             strings_add(arena, &scopes, scope_of_repo(checkout->repo, arena));
         }
     }

@@ -1,6 +1,7 @@
 #include "services/driver/jobs.h"
 
 #include "services/driver/background.h"
+#include "services/driver/capture.h"
 #include "services/driver/configure.h"
 #include "services/driver/output.h"
 #include "services/driver/repository.h"
@@ -58,6 +59,7 @@ static bool execute(Visit *visit, const void *job_request, void *job_result, Err
     SCOPED(Broadcast) broadcast = {visit};
     Command command = shell_command(&broadcast, line, request->timeout_s);
     command.spec.keep_bytes = EXEC_OUTPUT_MAX_BYTES;
+    command.input = request->input;
     CommandExit exit;
     if (!shell_run(&broadcast, command, &exit, err)) {
         return false;
@@ -87,7 +89,8 @@ const JobHandler DRIVER_HANDLERS[] = {
     {&JOB_SANDBOX_UNPACK, unpack_layer},
     {&JOB_SANDBOX_BRANCH, repository_branch},
     {&JOB_SANDBOX_CHECKOUT, repository_checkout},
-    {&JOB_SANDBOX_CAPTURE, repository_capture},
+    {&JOB_SANDBOX_SYNC, repository_sync},
+    {&JOB_SANDBOX_CAPTURE, capture_changes},
     {&JOB_SANDBOX_COMMIT, repository_commit},
 };
 const size_t DRIVER_HANDLER_COUNT = COUNT_OF(DRIVER_HANDLERS);

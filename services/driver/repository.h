@@ -3,10 +3,8 @@
 
 #include "services/driver/visit.h"
 
-#define BUNDLE_MAX_BYTES (512 * MIB)
-
-/* The handlers of JOB_SANDBOX_BRANCH, _CHECKOUT, _CAPTURE and _COMMIT. */
+/* The handlers of JOB_SANDBOX_BRANCH, _CHECKOUT, _SYNC and _COMMIT. */
 bool repository_branch(Job *job, const void *request, void *result, Error *err);
 bool repository_checkout(Job *job, const void *request, void *result, Error *err);
-bool repository_capture(Job *job, const void *request, void *result, Error *err);
+bool repository_sync(Job *job, const void *request, void *result, Error *err);
 bool repository_commit(Job *job, const void *request, void *result, Error *err);

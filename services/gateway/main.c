@@ -7,8 +7,10 @@
 #include "proto/service.h"
 #include "proto/tunnel.h"
 #include "services/gateway/auth/check.h"
+#include "services/gateway/automations/firing.h"
 #include "services/gateway/collector/collector.h"
 #include "services/gateway/prebuilder.h"
+#include "services/gateway/routes/outside_agents.h"
 #include "services/gateway/routes/routes.h"
 
 #define DATABASE_CONNECTIONS 8
@@ -39,7 +41,8 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
         return error_wrap(err, "OUTBOARD_LISTEN");
     }
     Keys keys;
-    if (!keys_parse("ENCRYPTION_KEY", settings->encryption_key, arena, &keys, err)) {
+    if (!keys_parse("ENCRYPTION_KEY", settings->encryption_key, arena, &keys, err) ||
+        !outside_agents_check(settings->outside_agents, err)) {
         return false;
     }
     OWNED(Queue) queue = service_open_queue(settings, err);
@@ -79,6 +82,7 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
         queue, name, .service = &gateway, .role = GATEWAY_ROLE, .describe = describe});
     FiberGroup chores = {0};
     group_spawn(&chores, prebuilder_run, &gateway);
+    group_spawn(&chores, automations_run, &gateway);
     service_ready(address_format(address, arena));
 
     stop_signals_wait(stop);

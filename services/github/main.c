@@ -20,9 +20,13 @@ typedef struct {
 static bool try_fetch(Job *job, const void *job_request, void *result, Error *err) {
     Context *context = job->service;
     const FetchRequest *request = job_request;
+    Access access = request->anonymous ? ACCESS_PUBLIC : ACCESS_READ;
     Remote remote;
+    if (request->anonymous && repo_is_local(request->repo)) {
+        return fail(err, ERR_FORBIDDEN, "the session's owner has no grant for %s", request->repo);
+    }
     return forge_of(request->repo)
-               ->remote(context->forges, request->repo, ACCESS_READ, &job->arena, &remote, err) &&
+               ->remote(context->forges, request->repo, access, &job->arena, &remote, err) &&
            mirror_fetch(&context->mirrors, &remote, request, &job->arena, result, err);
 }
 
@@ -126,7 +130,7 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
         !worker_folder_claim(settings, "github", 0, &folder, err)) {
         return false;
     }
-    Context context = {&forges, {folder.path, &blobs, settings->clone_depth}};
+    Context context = {&forges, {folder.path, &blobs, settings}};
     if (!keys_parse("OUTBOARD_GITHUB_KEY", settings->github_key, &settings->arena, &context.keys,
                     err) ||
         !mirrors_open(&context.mirrors, err)) {

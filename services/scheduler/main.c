@@ -1,10 +1,12 @@
 /* The scheduler: advances workflows, and works the jobs that call models and other servers. */
 #include "common/base/log.h"
 #include "proto/census.h"
+#include "proto/tasks.h"
 #include "services/scheduler/audit/admin_log.h"
 #include "services/scheduler/audit/deletion.h"
 #include "services/scheduler/models/compaction/compact.h"
 #include "services/scheduler/operators/control.h"
+#include "services/scheduler/outbound/callback.h"
 #include "services/scheduler/outbound/mcp.h"
 #include "services/scheduler/placement/job.h"
 #include "services/scheduler/placement/placer.h"
@@ -56,6 +58,7 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
         {&JOB_MODEL_COMPACT, model_compact, &caller},
         {&JOB_MCP_LIST, mcp_list},
         {&JOB_MCP_CALL, mcp_call},
+        {&JOB_CALLBACK, callback_send},
         {&JOB_SANDBOX_PLACE, placer_await, &placer},
         {&JOB_TEMPLATE_FIND, template_find, database},
     };

@@ -15,11 +15,15 @@
 static const char NEEDS_NO_KEY[] =
     "|GET /healthz|GET /readyz|GET /metrics|GET /openapi.json|GET /v1/auth/providers"
     "|GET /v1/auth/*/sign-in|GET /v1/auth/*/callback|GET /v1/auth/link|POST /v1/auth/link"
-    "|GET /v1/shared/*|GET /v1/shared/*/events|POST /v1/webhooks/github|";
+    "|POST /v1/triggers/*|GET /v1/shared/*|GET /v1/shared/*/events|POST /v1/webhooks/github|";
 static const char FOR_ALL_WHO_ARE_SIGNED_IN[] =
     "|GET /v1/me|POST /v1/auth/sign-out|POST /v1/keys|GET /v1/keys|DELETE /v1/keys/*"
     "|GET /v1/sessions|GET /v1/snapshots|";
 static const char FOR_MEMBERS[] =
+    "|POST /v1/tasks/setup-sandbox|POST /v1/tasks/run-sandbox-command|POST /v1/tasks/coding-agent"
+    "|POST /v1/tasks/update-pr|GET /v1/me/callback-secret|POST /v1/automations|GET /v1/automations"
+    "|GET /v1/automations/*|PATCH /v1/automations/*|DELETE /v1/automations/*"
+    "|POST /v1/automations/*/firings|GET /v1/automations/*/firings"
     "|POST /v1/sessions|GET /v1/users|GET /v1/users/*|GET /v1/grants|GET /v1/images"
     "|GET /v1/secrets|POST /v1/secrets|PUT /v1/secrets/*|DELETE /v1/secrets/*|";
 static const char FOR_WATCHERS[] =

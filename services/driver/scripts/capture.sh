@@ -1,13 +1,17 @@
 #!/bin/bash
-# capture.sh tree BASE [whole]     prints the workspace's tree id, whether it has a start script,
-#                                  and a summary of its changes;
-#                                  with `whole`, fails if the tree would leave files out
-# capture.sh patch BASE TREE       prints a patch that `git apply` takes
-# capture.sh bundle BASE TREE REF  prints a bundle with the objects that the tree adds
+# capture.sh tree FOLDER BASE WHOLE LINKS [INNER...]
+#     prints a checkout's tree id, whether it has a start script, and a summary of its changes; or
+#     nothing, if it has been removed. The checkouts INNER stay as the commit LINKS has them.
+#     Unless WHOLE is empty, it fails if the tree would leave other files out.
+# capture.sh patch FOLDER BASE TREE       prints a patch that `git apply` takes in the workspace
+# capture.sh bundle FOLDER BASE TREE REF  prints a bundle with the objects that the tree adds
 #
 # BASE is empty for a workspace that started empty. The index and branches are left untouched.
 set -euo pipefail
-action=$1 base=$2
+action=$1 prefix=${2:+$2/} base=$3
+shift 3
+[[ -z $prefix || -e $prefix.git ]] || exit 0
+cd "./$prefix"
 export GIT_CONFIG_GLOBAL=/dev/null GIT_WORK_TREE=$PWD GIT_DIR=$PWD/.git
 
 if [[ -z $base ]]; then
@@ -15,14 +19,14 @@ if [[ -z $base ]]; then
     [[ -f $GIT_DIR/HEAD ]] || git init --quiet
     base=$(git mktree </dev/null)
 elif ! git cat-file -e "$base" 2>/dev/null; then
-    echo "the workspace's .git folder has been removed or replaced" >&2
+    echo "the workspace's $prefix.git folder has been removed or replaced" >&2
     exit 1
 fi
 
 # In a read-only workspace, the objects of what differs are kept outside it.
 if [[ ! -w $GIT_DIR ]]; then
     export GIT_ALTERNATE_OBJECT_DIRECTORIES=$GIT_DIR/objects
-    export GIT_OBJECT_DIRECTORY=/tmp/.outboard-objects
+    export GIT_OBJECT_DIRECTORY=/tmp/.outboard-objects/$prefix
     mkdir -p "$GIT_OBJECT_DIRECTORY"
 fi
 
@@ -43,7 +47,7 @@ open_nested_repositories() {
     empty=$(git hash-object -w --stdin </dev/null)
     while IFS= read -r -d '' folder; do
         git update-index --add --cacheinfo 100644 "$empty" "$folder.outboard-placeholder" && found=0
-    done < <(git ls-files -z --others --exclude-standard | grep -z '/$')
+    done < <(git ls-files -z --others --exclude-standard -- "${own[@]}" | grep -z '/$')
     return $found
 }
 
@@ -70,34 +74,50 @@ refuse_files_in_submodules() {
                 "${entry#*$'\t'}" >&2
             exit 1
         fi
-    done < <(git ls-files -z --stage | grep -z '^160000 ')
+    done < <(git ls-files -z --stage -- "${own[@]}" | grep -z '^160000 ')
+}
+
+# An inner checkout's commits are the sandbox's own, so its entry must not come to name one.
+set_aside() {
+    local links=$1 path
+    for path in "${@:2}"; do
+        [[ -e $path/.git ]] || continue
+        own+=(":(exclude,literal)$path")
+        git --literal-pathspecs rm -r --cached --force --quiet --ignore-unmatch -- "$path"
+        git --literal-pathspecs ls-tree -z "$links" -- "$path" | git update-index -z --index-info
+    done
 }
 
 case $action in
 tree)
+    whole=$1 own=(.)
     scratch=$(mktemp -d)
     trap 'rm -rf "$scratch"' EXIT
     export GIT_INDEX_FILE=$scratch/index
     # The copy knows which files are unchanged, so only the others are read.
     cp -p "$GIT_DIR/index" "$GIT_INDEX_FILE" 2>/dev/null || git read-tree "$base"
+    set_aside "${2:-$base}" "${@:3}"
     drop_stray_pointers
     for _ in 1 2 3 4; do
         open_nested_repositories || break
     done
-    git -c core.safecrlf=false add --all
+    git -c core.safecrlf=false add --all -- "${own[@]}"
     undo_conversions
-    [[ ${3-} != whole ]] || refuse_files_in_submodules
+    [[ -z $whole ]] || refuse_files_in_submodules
     tree=$(git write-tree)
     echo "$tree"
     [[ -f .outboard/start.sh ]] && echo start || echo none
     git -c core.quotePath=false diff-tree -r -M --stat=100 --stat-count=30 "$base" "$tree"
     ;;
 patch)
-    git diff-tree -r -M --patch --binary "$base" "$3"
+    renames=(-M)
+    [[ -z $prefix ]] || renames=() # their lines would lack the prefix
+    git diff-tree -r --patch --binary --src-prefix="a/$prefix" --dst-prefix="b/$prefix" \
+        "${renames[@]}" "$base" "$1"
     ;;
 bundle)
-    git update-ref "$4" "$(git commit-tree --no-gpg-sign -m capture -p "$base" "$3")"
-    git bundle create --quiet - "$4" "^$base"
-    git update-ref -d "$4"
+    git update-ref "$2" "$(git commit-tree --no-gpg-sign -m capture -p "$base" "$1")"
+    git bundle create --quiet - "$2" "^$base"
+    git update-ref -d "$2"
     ;;
 esac

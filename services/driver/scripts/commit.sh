@@ -1,7 +1,8 @@
 #!/bin/bash
-# commit.sh TREE UNIX_TIME < MESSAGE: commits the tree unless HEAD has it, and prints HEAD.
+# commit.sh TREE UNIX_TIME FOLDER < MESSAGE: commits the tree unless HEAD has it, and prints HEAD.
 set -eu
 export GIT_CONFIG_GLOBAL=/dev/null GIT_AUTHOR_DATE="@$2 +0000" GIT_COMMITTER_DATE="@$2 +0000"
+cd "./$3"
 
 head=$(git rev-parse --quiet --verify HEAD || true) # none on an orphan branch
 if [[ -z $head || $(git rev-parse "$head^{tree}") != "$1" ]]; then

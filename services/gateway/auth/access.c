@@ -3,6 +3,8 @@
 #include "proto/repo.h"
 #include "services/gateway/auth/cookies.h"
 #include "services/gateway/auth/repos.h"
+#include "services/gateway/store/grants.h"
+#include "services/gateway/store/identities.h"
 
 /* Of two standings the stronger, "own", sorts first. */
 #define STANDING(session)                                                                    \
@@ -83,10 +85,18 @@ bool access_check(Call *call, Permission needed) {
     return allow(call, needed, "");
 }
 
+/* Whether whoever uses the session needs no access to it. */
+static bool is_exempt(const SessionState *session, const Checkout *checkout) {
+    if (checkout->submodule) {
+        return !checkout->present || text_equal(checkout->access, CHECKOUT_PUBLIC);
+    }
+    return text_empty(checkout->repo) && session->checkouts.count > 1;
+}
+
 static bool key_covers(const Caller *caller, const SessionState *session) {
     bool covered = true;
     EACH (checkout, session->checkouts) {
-        bool listed = caller->repos.count == 0;
+        bool listed = caller->repos.count == 0 || is_exempt(session, checkout);
         EACH (pattern, caller->repos) {
             listed |= repo_pattern_matches(*pattern, checkout->repo);
         }
@@ -102,14 +112,43 @@ bool access_repos(Call *call, const SessionState *session) {
     if (!key_covers(&call->caller, session)) {
         return fail(&call->err, ERR_REPO_DENIED, "this key is limited to other repositories");
     }
-    bool pushes =
-        text_equal(session->publish, PUBLISH_PUSH) || text_equal(session->publish, PUBLISH_PR);
     EACH (checkout, session->checkouts) {
-        if (!text_empty(checkout->repo) && !repo_reachable(call, checkout->repo, pushes)) {
+        bool pushes = session_pushes(session) && !text_equal(checkout->access, CHECKOUT_READ);
+        if (!text_empty(checkout->repo) && !is_exempt(session, checkout) &&
+            !repo_reachable(call, checkout->repo, pushes)) {
             return false;
         }
     }
     return true;
+}
+
+static void add_covered(Strings *out, Strings patterns, Strings by, Arena *arena) {
+    EACH (pattern, patterns) {
+        EACH (wider, by) {
+            if (repo_pattern_matches(*wider, *pattern)) {
+                strings_add(arena, out, *pattern);
+                break;
+            }
+        }
+    }
+}
+
+bool access_reach(Call *call, SessionState *session) {
+    const Caller *caller = &call->caller;
+    PgPool *database = call->gateway->database;
+    Strings held = {0};
+    if (!grants_held(database, caller->user, "", session_pushes(session), 0, call->arena, &held,
+                     &call->err)) {
+        return false;
+    }
+    if (caller->repos.count) {
+        add_covered(&session->reach, held, caller->repos, call->arena);
+        add_covered(&session->reach, caller->repos, held, call->arena);
+        return true;
+    }
+    session->reach = held;
+    return identity_login(database, caller->user, PROVIDER_GITHUB, call->arena,
+                          &session->forge_login, &call->err);
 }
 
 /* `name` is in the words that the store has for a thing that does not exist. */

@@ -33,5 +33,8 @@ bool access_lists(Call *call, const char *session);
  */
 bool access_repos(Call *call, const SessionState *session);
 
+/* Records in a new session what the caller can reach, which its submodules are then held to. */
+bool access_reach(Call *call, SessionState *session);
+
 /* What the guard is to hold the caller to, while something stays open on the call's session. */
 Claim access_claim(const Call *call, Permission needed);

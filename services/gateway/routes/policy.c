@@ -25,9 +25,13 @@ bool call_session_policy(Call *call, SessionState *state) {
 }
 
 bool check_publishing(Call *call, const SessionState *state) {
-    return !session_pushes(state) ||
-           repo_may_publish(session_root(state)->repo, call->gateway->settings, &call->err) ||
-           call_refuse(call, "publish");
+    EACH (checkout, state->checkouts) {
+        if (session_pushes(state) && *checkout->repo && !checkout->submodule &&
+            !repo_may_publish(checkout->repo, call->gateway->settings, &call->err)) {
+            return call_refuse(call, "publish");
+        }
+    }
+    return true;
 }
 
 bool put_policy(Call *call) {

@@ -16,10 +16,8 @@
 #define COMPLAINT_MAX_BYTES 600
 
 static bool is_awake(const SessionState *session) {
-    const Checkout *root = session_root(session);
     /* What is changed before set-up has ended would be taken for its doing. */
-    return text_equal(session->sandbox.state, SANDBOX_RUNNING) && root->present &&
-           !root->setup_owed;
+    return text_equal(session->sandbox.state, SANDBOX_RUNNING) && session_is_furnished(session);
 }
 
 /* A page asks for many things at once. They come to the same id, and so share one run. */

@@ -9,6 +9,9 @@
 #include "services/gateway/routes/people.h"
 
 #define BODY_MAX_BYTES (4 * MIB)
+#define NEW_SESSION_FIELDS \
+    "repos submodules model publish title provider policy network budget check"
+#define TASK_FIELDS " callback_url deadline_s"
 #define SECRET_FIELDS "scope delivery hosts paths methods places allow_unscrubbed sensitive"
 
 typedef struct {
@@ -45,12 +48,13 @@ static const Route ROUTES[] = {
     {"GET", "/v1/grants", get_grants, MEMBERS},
     {"DELETE", "/v1/grants/*", delete_grant, ADMINS},
     {"POST", "/v1/sessions", post_session, MEMBERS,
-     "repo base base_commit model publish title snapshot provider policy network budget check"},
+     "repo base base_commit snapshot " NEW_SESSION_FIELDS},
     {"GET", "/v1/sessions", get_sessions, SIGNED_IN},
     {"GET", "/v1/sessions/*", get_session, MAY_VIEW},
     {"DELETE", "/v1/sessions/*", delete_session, ADMINS},
     {"PATCH", "/v1/sessions/*", patch_session, MAY_OWN, "title model budget check"},
-    {"POST", "/v1/sessions/*/messages", post_message, MAY_PROMPT, "text images model budget steer"},
+    {"POST", "/v1/sessions/*/messages", post_message, MAY_PROMPT,
+     "text images model budget steer callback_url"},
     {"POST", "/v1/sessions/*/exec", post_exec, MAY_PROMPT, "command timeout_s"},
     {"POST", "/v1/sessions/*/tools", post_tool, MAY_PROMPT, "tool arguments"},
     {"POST", "/v1/sessions/*/archive", post_archive, MAY_OWN, ""},
@@ -86,6 +90,22 @@ static const Route ROUTES[] = {
     {"DELETE", "/v1/sessions/*/shares/*", delete_share, MAY_OWN},
     {"GET", "/v1/shared/*", get_shared, ANYONE},
     {"GET", "/v1/shared/*/events", get_shared_events, ANYONE},
+    {"POST", "/v1/tasks/setup-sandbox", post_task, MEMBERS, "name " NEW_SESSION_FIELDS TASK_FIELDS},
+    {"POST", "/v1/tasks/run-sandbox-command", post_task, MEMBERS,
+     "command args cwd session_id name provider network" TASK_FIELDS},
+    {"POST", "/v1/tasks/coding-agent", post_task, MEMBERS,
+     "repo base base_commit prompt agent " NEW_SESSION_FIELDS TASK_FIELDS},
+    {"POST", "/v1/tasks/update-pr", post_task, MEMBERS, "session_id snapshot feedback" TASK_FIELDS},
+    {"GET", "/v1/me/callback-secret", get_callback_secret, MEMBERS},
+    {"POST", "/v1/automations", post_automation, MEMBERS,
+     "name task payload cron timezone webhook paused"},
+    {"GET", "/v1/automations", get_automations, MEMBERS},
+    {"GET", "/v1/automations/*", get_automation, MEMBERS},
+    {"PATCH", "/v1/automations/*", patch_automation, MEMBERS, "name payload cron timezone paused"},
+    {"DELETE", "/v1/automations/*", delete_automation, MEMBERS},
+    {"POST", "/v1/automations/*/firings", post_firing, MEMBERS, ""},
+    {"GET", "/v1/automations/*/firings", get_firings, MEMBERS},
+    {"POST", "/v1/triggers/*", post_trigger, ANYONE},
     {"GET", "/v1/runs/*", get_run, MAY_VIEW},
     {"GET", "/v1/runs/*/steps", get_steps, MAY_VIEW},
     {"POST", "/v1/runs/*/cancel", post_cancel, MAY_STOP, ""},
@@ -186,14 +206,7 @@ static bool is_listed(const char *name, const char *list) {
 }
 
 /* An unknown field is refused, since ignoring it would do something other than what was asked. */
-static bool parse_body(Call *call, const char *fields) {
-    Slice text = buf_slice(&call->http->message.body);
-    call->body = slice_trim(text).len ? json_parse(text, &call->err) : json_object();
-    if (!json_is_object(call->body)) {
-        call->status = 400;
-        return call->body ? fail(&call->err, ERR_INVALID, "the body must be a JSON object")
-                          : error_wrap(&call->err, "the body is not valid JSON");
-    }
+static bool check_fields(Call *call, const char *fields) {
     const char *name = NULL;
     json_t *value = NULL;
     json_object_foreach (call->body, name, value) {
@@ -205,6 +218,26 @@ static bool parse_body(Call *call, const char *fields) {
         }
     }
     return true;
+}
+
+bool routes_check_fields(Call *call, const char *path) {
+    const Route *route = ROUTES;
+    while (!text_equal(route->path, path) || !text_equal(route->method, "POST")) {
+        route++;
+        REQUIRE(route < ROUTES + COUNT_OF(ROUTES));
+    }
+    return check_fields(call, route->fields);
+}
+
+static bool parse_body(Call *call, const char *fields) {
+    Slice text = buf_slice(&call->http->message.body);
+    call->body = slice_trim(text).len ? json_parse(text, &call->err) : json_object();
+    if (!json_is_object(call->body)) {
+        call->status = 400;
+        return call->body ? fail(&call->err, ERR_INVALID, "the body must be a JSON object")
+                          : error_wrap(&call->err, "the body is not valid JSON");
+    }
+    return check_fields(call, fields);
 }
 
 static int status_of(const Error *err) {
@@ -237,9 +270,10 @@ static void respond_failure(Call *call) {
     if (status >= 500 && !call->status) {
         /* The cause may name hosts and files, which are the operator's business. */
         const char *path = call->http->message.path;
-        bool holds_token = slice_starts_with(slice_of(path), S("/v1/shared/"));
+        bool holds_token = slice_starts_with(slice_of(path), S("/v1/shared/")) ||
+                           slice_starts_with(slice_of(path), S("/v1/triggers/"));
         log_write(status == 500 ? LOG_ERROR : LOG_WARN, "%s: %s",
-                  holds_token ? "a share link" : path, call->err.message);
+                  holds_token ? "a path with a token" : path, call->err.message);
         fail(&call->err, status == 500 ? "internal_error" : ERR_UNAVAILABLE,
              "%s; the gateway's log says why",
              status == 500 ? "Outboard failed" : "Outboard cannot do this just now");

@@ -6,9 +6,14 @@
 
 /* An HttpHandler, whose argument is the Gateway. */
 void routes_handle(HttpRequest *request, void *gateway);
+/* Refuses `call->body` if it has a field that a POST to this path does not take. */
+bool routes_check_fields(Call *call, const char *path);
 
 Handler get_health, get_readiness, get_metrics, get_openapi;
 Handler post_session, patch_session, get_sessions, get_session, post_fork;
+Handler post_task, get_callback_secret;
+Handler post_automation, get_automations, get_automation, patch_automation, delete_automation;
+Handler post_firing, get_firings, post_trigger;
 Handler post_message, post_exec, post_archive;
 Handler post_wake, post_hibernate, post_snapshot, post_rewind;
 Handler put_network;

@@ -1,10 +1,24 @@
-#include "proto/model_jobs.h"
-#include "proto/repo.h"
 #include "services/gateway/auth/access.h"
+#include "services/gateway/routes/new_session.h"
 #include "services/gateway/routes/routes.h"
-#include "services/gateway/routes/terms.h"
 
-#define NAME_MAX_BYTES (4 * KIB)
+static json_t *checkouts_json(const SessionState *state) {
+    json_t *list = json_array();
+    EACH (checkout, state->checkouts) {
+        if (*checkout->repo) {
+            JsonMember members[] = {
+                {"repo", json_string(checkout->repo)},
+                {"path", json_string(checkout->path)},
+                {"submodule", json_boolean(checkout->submodule)},
+                {"base", json_text_or_null(checkout->base)},
+                {"base_commit", json_text_or_null(checkout->base_commit)},
+                {"pushed_commit", json_text_or_null(checkout->pushed_commit)},
+            };
+            json_array_append_new(list, JSON_FROM(members));
+        }
+    }
+    return list;
+}
 
 static json_t *session_json(const StoredSession *session) {
     const SessionState *state = session->state;
@@ -21,6 +35,8 @@ static json_t *session_json(const StoredSession *session) {
         {"owner", json_string(session->owner)},
         {"title", json_text_or_null(session->title)},
         {"repo", json_text_or_null(root->repo)},
+        {"name", json_text_or_null(state->name)},
+        {"repos", checkouts_json(state)},
         {"base", json_text_or_null(root->base)},
         {"base_commit", json_text_or_null(root->base_commit)},
         {"branch", json_text_or_null(state->branch)},
@@ -42,48 +58,6 @@ static json_t *session_json(const StoredSession *session) {
     return JSON_FROM(members);
 }
 
-static bool read_checkout(Call *call, Checkout *out) {
-    if (!call_string(call, "repo", false, NAME_MAX_BYTES, &out->repo) ||
-        !call_string(call, "base", false, NAME_MAX_BYTES, &out->base)) {
-        return false;
-    }
-    /* An empty string is more likely an unset variable than a wish for no repository. */
-    if (json_is_string(json_at(call->body, "repo")) &&
-        !(out->repo = repo_resolve(slice_of(out->repo), call->gateway->settings, call->arena,
-                                   &call->err))) {
-        return call_refuse(call, "repo");
-    }
-    if (*out->base && (!*out->repo || !branch_name_valid(slice_of(out->base)))) {
-        fail(&call->err, ERR_INVALID, *out->repo ? "is not a valid branch name" : "needs a repo");
-        return call_refuse(call, "base");
-    }
-    if (!call_string(call, "base_commit", false, NAME_MAX_BYTES, &out->asked_commit)) {
-        return false;
-    }
-    if (*out->asked_commit && (!*out->repo || !object_id_valid(slice_of(out->asked_commit)) ||
-                               json_is_string(json_at(call->body, "snapshot")))) {
-        fail(&call->err, ERR_INVALID, "must be a commit's whole id, with a repo and no snapshot");
-        return call_refuse(call, "base_commit");
-    }
-    return true;
-}
-
-static bool read_publish(Call *call, const Checkout *root, const char **out) {
-    if (!call_string(call, "publish", false, NAME_MAX_BYTES, out)) {
-        return false;
-    }
-    *out = **out ? *out : PUBLISH_NONE;
-    bool known = false;
-    EACH (mode, STRINGS(PUBLISH_NONE, PUBLISH_COMMIT, PUBLISH_PUSH, PUBLISH_PR)) {
-        known |= text_equal(*out, *mode);
-    }
-    if (!known || (!*root->repo && !text_equal(*out, PUBLISH_NONE))) {
-        fail(&call->err, ERR_INVALID, known ? "needs a repo" : "must be none, commit, push or pr");
-        return call_refuse(call, "publish");
-    }
-    return true;
-}
-
 static bool respond_session(Call *call, const char *id, int status) {
     StoredSession session;
     if (!session_select(call->gateway->database, id, call->arena, &session, &call->err)) {
@@ -94,77 +68,20 @@ static bool respond_session(Call *call, const char *id, int status) {
 }
 
 static bool create(Call *call, SessionState *state, Origin origin) {
-    const char *title = NULL;
     Creation creation;
-    if (!access_repos(call, state)) {
-        call->field = error_is(&call->err, ERR_REPO_DENIED) ? "repo" : NULL;
+    if (!call_creation(call, "ses", &creation) || !create_session(call, &creation, state, origin)) {
         return false;
     }
-    if (!call_string(call, "title", false, TITLE_MAX_BYTES, &title)) {
-        return false;
-    }
-    state->wants_title = !*title;
-    if (!call_model(call, &state->model) || !call_budget(call, &state->budget) ||
-        !call_check(call, state, &state->check) || !call_session_policy(call, state) ||
-        !check_publishing(call, state) || !call_creation(call, "ses", &creation) ||
-        !session_insert(call->gateway->database, &creation, title, state, origin, &call->err)) {
-        return false;
-    }
-    queue_wake(call->gateway->queue, creation.id);
     http_set_header(call->http, "Location",
                     arena_printf(call->arena, "/v1/sessions/%s", creation.id));
     return respond_session(call, creation.id, 201);
 }
 
-/* Returns the state that the snapshot was taken in. */
-static const SessionState *take_files(Call *call, const StoredSnapshot *snapshot,
-                                      SessionState *state) {
-    SessionState *then = wire_decode(call->arena, &WIRE_SESSION_STATE, snapshot->state, &call->err);
-    if (then && then->exposed && !access_session(call, snapshot->session, MAY_OWN)) {
-        fail(&call->err, ERR_FORBIDDEN,
-             "that sandbox was given a secret's real value, so only its owner may copy its files");
-        return NULL;
-    }
-    if (then) {
-        then->sandbox.checkpoints.count = 1; /* the others are not this session's to see */
-        session_take_files(state, then);
-    }
-    return then;
-}
-
-static bool read_snapshot(Call *call, SessionState *state, Origin *out) {
-    if (!json_is_string(json_at(call->body, "snapshot"))) {
-        return call_string(call, "snapshot", false, 0, &(const char *){0});
-    }
-    StoredSnapshot snapshot;
-    Checkout asked = *session_root(state);
-    if (!call_string(call, "snapshot", true, ID_MAX_BYTES, &out->snapshot)) {
-        return false;
-    }
-    if (!access_snapshot(call, out->snapshot, MAY_PROMPT) ||
-        !snapshot_select(call->gateway->database, out->snapshot, call->arena, &snapshot,
-                         &call->err)) {
-        return error_is(&call->err, ERR_NOT_FOUND) && call_refuse(call, "snapshot");
-    }
-    if (!take_files(call, &snapshot, state)) {
-        return false;
-    }
-    const Checkout *root = session_root(state);
-    bool other_repo = *asked.repo && !text_equal(asked.repo, root->repo);
-    if (other_repo || (*asked.base && !text_equal(asked.base, root->base))) {
-        fail(&call->err, ERR_INVALID, "is not that of the snapshot; leave it out");
-        return call_refuse(call, other_repo ? "repo" : "base");
-    }
-    return true;
-}
-
 bool post_session(Call *call) {
-    Checkout root = {0};
-    SessionState state = {call->gateway->settings->model, .checkouts = {&root, 1}};
+    SessionState state;
     Origin origin = {0};
-    return read_checkout(call, &root) && read_snapshot(call, &state, &origin) &&
-           read_publish(call, &root, &state.publish) && call_provider(call, &state.provider) &&
-           call_network(call, &state.network) && create(call, &state, origin);
+    return call_new_session(call, &state) && call_snapshot(call, &state, &origin) &&
+           call_publish(call, &state) && create(call, &state, origin);
 }
 
 bool post_fork(Call *call) {
@@ -173,19 +90,13 @@ bool post_fork(Call *call) {
         return false;
     }
     int64_t turn = source.state->turn;
-    Checkout root = {0};
-    SessionState state = {source.state->model, source.state->publish, .checkouts = {&root, 1}};
-    state.policy = source.state->policy;
-    state.network = source.state->network;
-    state.budget = source.state->budget;
-    state.check = source.state->check;
+    SessionState state = session_like(source.state);
     StoredSnapshot checkpoint;
     const SessionState *then =
         call_int(call, "turn", (Range){1, INT32_MAX}, &turn) && find_turn(call, turn, &checkpoint)
-            ? take_files(call, &checkpoint, &state)
+            ? call_take_files(call, &checkpoint, &state)
             : NULL;
-    if (!then || (json_is_string(json_at(call->body, "publish")) &&
-                  !read_publish(call, &root, &state.publish))) {
+    if (!then || !call_publish(call, &state)) {
         return false;
     }
     state.head = state.message_count = then->head;

@@ -37,8 +37,8 @@ bool post_message(Call *call) {
     AgentInput input = {.by = call->caller.user};
     if (!call_text(call, "text", true, PROMPT_MAX_BYTES, &input.text) ||
         !call_model(call, &input.model) || !call_budget(call, &input.budget) ||
-        !call_flag(call, "steer", &input.steers) || !call_pictures(call, &input.images) ||
-        !call_redact(call, call->id, &input.text, NULL)) {
+        !call_flag(call, "steer", &input.steers) || !call_callback_url(call, &input.callback_url) ||
+        !call_pictures(call, &input.images) || !call_redact(call, call->id, &input.text, NULL)) {
         return false;
     }
     Slice title = utf8_head(slice_first_line(input.text), FIRST_TITLE_MAX_BYTES);

@@ -1,5 +1,7 @@
 #include "services/gateway/routes/terms.h"
 
+#include "common/http/dial.h"
+#include "proto/tasks.h"
 #include "services/gateway/routes/redaction.h"
 #include "services/gateway/routes/routes.h"
 
@@ -24,10 +26,17 @@ bool call_budget(Call *call, Budget *out) {
 
 bool call_check(Call *call, const SessionState *session, Check *out) {
     const json_t *check = given(call, "check");
-    if (check && !text_empty(session_root(session)->repo)) {
+    if (check && session_has_repo(session)) {
         return check_parse(check, call->arena, out, &call->err) || call_refuse(call, "check");
     }
     return !check || fail(&call->err, ERR_INVALID, "needs a repo") || call_refuse(call, "check");
+}
+
+bool call_callback_url(Call *call, const char **out) {
+    UrlParts parts;
+    return call_string(call, "callback_url", false, CALLBACK_URL_MAX_BYTES, out) &&
+           (!**out || url_parse(*out, call->arena, &parts, &call->err) ||
+            call_refuse(call, "callback_url"));
 }
 
 bool patch_session(Call *call) {

@@ -8,3 +8,5 @@
 bool call_model(Call *call, const char **out);
 bool call_budget(Call *call, Budget *out);
 bool call_check(Call *call, const SessionState *session, Check *out);
+/* Where it leads is checked when it is called. */
+bool call_callback_url(Call *call, const char **out);

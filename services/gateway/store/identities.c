@@ -73,6 +73,17 @@ bool identity_note_refusal(PgPool *database, const Identity *identity, const cha
     return result != NULL;
 }
 
+bool identity_login(PgPool *database, const char *user, const char *provider, Arena *arena,
+                    const char **login, Error *err) {
+    OWNED(PGresult) found =
+        pg_query(database, "SELECT login FROM identities WHERE user_id = $1 AND provider = $2",
+                 PG_PARAMS(pg_text(user), pg_text(provider)), err);
+    if (PQntuples(found)) {
+        *login = arena_text(arena, pg_next_bytes(&(PgRow){found}));
+    }
+    return found != NULL;
+}
+
 bool identity_tokens(PgPool *database, const char *user, const char *issuer, Arena *arena,
                      Slice *sealed, Error *err) {
     OWNED(PGresult) found =

@@ -15,6 +15,10 @@ bool identity_disconnect(PgPool *database, const char *user, const char *provide
 bool identity_note_refusal(PgPool *database, const Identity *identity, const char *address,
                            Error *err);
 
+/* Leaves `*login` alone if the user has no account there. */
+bool identity_login(PgPool *database, const char *user, const char *provider, Arena *arena,
+                    const char **login, Error *err);
+
 /* `*sealed` is empty if there are none. */
 bool identity_tokens(PgPool *database, const char *user, const char *issuer, Arena *arena,
                      Slice *sealed, Error *err);

@@ -36,6 +36,14 @@ static const char WHY_NOT_INSERTED[] =
     "  (SELECT count(*)" OF_USERS " AND session_id = $3), (SELECT count(*)" OF_USERS ")"
     " FROM sessions s LEFT JOIN runs r ON r.id = $1 WHERE s.id = $3";
 
+static bool fail_backlog(int64_t in_all, Backlog limits, Error *err) {
+    return in_all >= limits.in_all
+               ? fail(err, ERR_QUEUE_FULL, "Outboard already has %" PRId64 " unfinished runs",
+                      limits.in_all)
+               : fail(err, ERR_QUEUE_FULL,
+                      "too many runs are unfinished; one user may have %" PRId64, limits.of_a_user);
+}
+
 static bool explain_no_insert(PgPool *database, const Creation *creation, const char *session,
                               Backlog limits, Error *err) {
     OWNED(PGresult) result =
@@ -59,11 +67,22 @@ static bool explain_no_insert(PgPool *database, const Creation *creation, const 
         return fail(err, ERR_QUEUE_FULL, "the session already has %d unfinished runs",
                     UNFINISHED_RUNS_MAX);
     }
-    return pg_next_int(&row) >= limits.in_all
-               ? fail(err, ERR_QUEUE_FULL, "Outboard already has %" PRId64 " unfinished runs",
-                      limits.in_all)
-               : fail(err, ERR_QUEUE_FULL,
-                      "too many runs are unfinished; one user may have %" PRId64, limits.of_a_user);
+    return fail_backlog(pg_next_int(&row), limits, err);
+}
+
+bool run_check_backlog(PgPool *database, const Creation *creation, Backlog limits, Error *err) {
+    OWNED(PGresult) counts =
+        pg_query(database,
+                 "SELECT count(*), count(*) FILTER (WHERE created_by = $2)" OF_USERS
+                 " AND NOT EXISTS (SELECT FROM runs WHERE id = $1)",
+                 PG_PARAMS(pg_text(creation->id), pg_text(creation->user)), err);
+    if (!counts) {
+        return false;
+    }
+    PgRow row = {counts};
+    int64_t in_all = pg_next_int(&row);
+    return (in_all < limits.in_all && pg_next_int(&row) < limits.of_a_user) ||
+           fail_backlog(in_all, limits, err);
 }
 
 bool run_insert(PgPool *database, const Creation *creation, const NewRun *run, Backlog limits,

@@ -1,3 +1,4 @@
+#include "services/gateway/store/rows.h"
 #include "services/gateway/store/store.h"
 
 #define COLUMNS "id, number, title, created_at, updated_at, archived_at, log_seq, created_by, state"
@@ -7,8 +8,8 @@
 /* A repeat takes the ON CONFLICT branch, which waits for a twin that is still committing. */
 static const char INSERT[] =
     "WITH made AS ("
-    "  INSERT INTO sessions (id, created_by, fingerprint, title, state) VALUES ($1, $2, $3, $4, $5)"
-    "  ON CONFLICT (id) DO NOTHING RETURNING id"
+    "  INSERT INTO sessions (id, created_by, fingerprint, title, state, sandbox_name)"
+    "  VALUES ($1, $2, $3, $4, $5, nullif($9, '')) ON CONFLICT DO NOTHING RETURNING id"
     "), origin AS ("
     "  SELECT n.* FROM made, snapshots n WHERE n.id = $6"
     "), checkpoints AS ("
@@ -31,19 +32,34 @@ bool session_insert(PgPool *database, const Creation *creation, const char *titl
     SCOPED(Arena) arena = {0};
     PgValue id = pg_text(creation->id);
     PgValue fingerprint = pg_bytes(digest_slice(&creation->fingerprint));
-    OWNED(PGresult) made = pg_query(
-        database, INSERT,
-        PG_PARAMS(id, pg_text(creation->user), fingerprint, pg_text(title),
-                  pg_bytes(wire_encode_in(&arena, &WIRE_SESSION_STATE, state)),
-                  pg_text(origin.snapshot), pg_bool(origin.forks), pg_int(state->message_count)),
-        err);
+    OWNED(PGresult) made =
+        pg_query(database, INSERT,
+                 PG_PARAMS(id, pg_text(creation->user), fingerprint, pg_text(title),
+                           pg_bytes(wire_encode_in(&arena, &WIRE_SESSION_STATE, state)),
+                           pg_text(origin.snapshot), pg_bool(origin.forks),
+                           pg_int(state->message_count), pg_text(state->name)),
+                 err);
     if (!made || PQntuples(made)) {
         return made != NULL;
     }
-    OWNED(PGresult) same =
-        pg_query(database, "SELECT 1 FROM sessions WHERE id = $1 AND fingerprint = $2",
-                 PG_PARAMS(id, fingerprint), err);
-    return same && (PQntuples(same) || fail(err, ERR_KEY_REUSED, KEY_REUSED_WORDS));
+    OWNED(PGresult) twin = pg_query(database, "SELECT fingerprint = $2 FROM sessions WHERE id = $1",
+                                    PG_PARAMS(id, fingerprint), err);
+    if (twin && !PQntuples(twin) && !text_empty(state->name)) {
+        return fail(err, ERR_CONFLICT, "another request has just taken that name");
+    }
+    return twin && ((PQntuples(twin) && pg_next_bool(&(PgRow){twin})) ||
+                    fail(err, ERR_KEY_REUSED, KEY_REUSED_WORDS));
+}
+
+bool session_select_named(PgPool *database, const char *user, const char *name, Arena *arena,
+                          const char **id, Error *err) {
+    OWNED(PGresult) found =
+        pg_query(database,
+                 "SELECT id FROM sessions"
+                 " WHERE created_by = $1 AND sandbox_name = $2 AND archived_at IS NULL",
+                 PG_PARAMS(pg_text(user), pg_text(name)), err);
+    *id = PQntuples(found) ? arena_text(arena, pg_next_bytes(&(PgRow){found})) : NULL;
+    return found != NULL;
 }
 
 static bool read_session(PgRow row, Arena *arena, StoredSession *out, Error *err) {

@@ -45,6 +45,9 @@ typedef struct {
 bool session_insert(PgPool *database, const Creation *creation, const char *title,
                     const SessionState *state, Origin origin, Error *err);
 bool session_select(PgPool *database, const char *id, Arena *arena, StoredSession *out, Error *err);
+/* `*id` is NULL if the user has no unarchived session of that name. */
+bool session_select_named(PgPool *database, const char *user, const char *name, Arena *arena,
+                          const char **id, Error *err);
 /* Newest first, from just below `before_number`: those that `user` has a standing in, or all. */
 bool sessions_select(PgPool *database, const char *user, bool archived, int64_t before_number,
                      int64_t limit, Arena *arena, StoredSessions *out, Error *err);
@@ -85,6 +88,8 @@ typedef ARRAY(StoredRun) StoredRuns;
 
 bool run_insert(PgPool *database, const Creation *creation, const NewRun *run, Backlog limits,
                 Error *err);
+/* Fails as run_insert would for want of room, unless the run is there already. */
+bool run_check_backlog(PgPool *database, const Creation *creation, Backlog limits, Error *err);
 bool run_select(PgPool *database, const char *id, Arena *arena, StoredRun *out, Error *err);
 /* The runs that users began, newest first, without their results. */
 bool runs_select(PgPool *database, const char *session, int64_t before_number, int64_t limit,

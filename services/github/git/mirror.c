@@ -6,6 +6,7 @@
 #include "common/io/file.h"
 #include "proto/repo.h"
 #include "proto/templates.h"
+#include "services/github/git/submodules.h"
 
 #include <inttypes.h>
 
@@ -41,11 +42,11 @@ static bool choose_base(const Git *git, const char *asked, const char **base, Er
     }
     *base = *asked ? asked : heads.default_branch;
     if (*asked && !*heads.commit) {
-        return fail(err, "base_not_found", "%s has no branch \"%s\"; its default is \"%s\"", repo,
+        return fail(err, ERR_BASE_NOT_FOUND, "%s has no branch \"%s\"; its default is \"%s\"", repo,
                     asked, heads.default_branch);
     }
     if (!*heads.commit) {
-        return fail(err, "base_not_found",
+        return fail(err, ERR_BASE_NOT_FOUND,
                     "%s has no commit on its default branch; push one first, "
                     "or name a `base`",
                     repo);
@@ -54,7 +55,7 @@ static bool choose_base(const Git *git, const char *asked, const char **base, Er
         return fail(err, ERR_GIT, "%s uses SHA-256 object ids, which are not supported", repo);
     }
     return branch_name_valid(slice_of(*base)) ||
-           fail(err, "base_not_found", "%s is not on a branch; name a `base`", repo);
+           fail(err, ERR_BASE_NOT_FOUND, "%s is not on a branch; name a `base`", repo);
 }
 
 /* The commits that look like roots only because their parents were not fetched. */
@@ -162,7 +163,7 @@ static bool fetch_exactly(const Git *git, Strings options, const char *commit, E
     Strings ref = STRINGS(arena_printf(git->arena, "+%s:" BUNDLE_REF, commit));
     return git_transfer(git, "fetch", options, ref, NULL, err) ||
            (error_is(err, ERR_GIT) &&
-            fail(err, "base_not_found", "cannot fetch commit %s of %s: %s", commit,
+            fail(err, ERR_BASE_NOT_FOUND, "cannot fetch commit %s of %s: %s", commit,
                  git->remote->name, err->message));
 }
 
@@ -179,15 +180,18 @@ static bool refresh(const Mirrors *mirrors, const Git *git, const FetchRequest *
         arena_printf(arena, "+refs/heads/%s:refs/kept/%s", result.base, hashed(result.base, arena)),
         arena_printf(arena, "+refs/heads/%s:" BUNDLE_REF, result.base));
     Strings options =
-        STRINGS("--quiet", "--no-tags", arena_printf(arena, "--depth=%" PRId64, mirrors->depth));
-    Slice commit;
+        STRINGS("--quiet", "--no-tags",
+                arena_printf(arena, "--depth=%" PRId64, mirrors->settings->clone_depth));
+    Slice ids;
     if (!git_transfer(git, "fetch", options, refs, NULL, err) ||
         (!text_empty(request->commit) && !fetch_exactly(git, options, request->commit, err)) ||
-        !git_run(git, STRINGS("rev-parse", BUNDLE_REF), &commit, err)) {
+        !git_run(git, STRINGS("rev-parse", BUNDLE_REF, BUNDLE_REF "^{tree}"), &ids, err)) {
         return false;
     }
-    result.commit = commit.data;
-    if (!read_settings(git, &result, err) || !find_boundary(git, &result.shallow, err) ||
+    result.commit = arena_text(arena, slice_split(&ids, '\n'));
+    result.tree = arena_text(arena, ids);
+    if ((request->lists_submodules && !submodules_list(git, mirrors->settings, &result, err)) ||
+        !read_settings(git, &result, err) || !find_boundary(git, &result.shallow, err) ||
         !bundle(mirrors, git, &result, err)) {
         return false;
     }

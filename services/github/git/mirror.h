@@ -13,7 +13,7 @@
 typedef struct {
     const char *folder;
     const BlobStore *blobs;
-    int64_t depth;
+    const Settings *settings;
     Lock locks[MIRROR_LOCKS];
 } Mirrors;
 

@@ -5,6 +5,7 @@
 #include "common/io/file.h"
 #include "proto/repo.h"
 #include "services/github/git/scan.h"
+#include "services/github/git/submodules.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -22,6 +23,7 @@ typedef struct {
     Remote remote;
     Git git;              /* in the quarantine */
     const char *expected; /* where the remote's branch is */
+    const char *tree;
     const char *parent;
     const char *commit;
 } Push;
@@ -87,7 +89,7 @@ static bool make_commit(const Push *push, const char *parent, const char **commi
     }
     git.input = slice_of(push->request->message);
     Slice id;
-    if (!git_run(&git, STRINGS("commit-tree", "-p", parent, push->request->tree), &id, err)) {
+    if (!git_run(&git, STRINGS("commit-tree", "-p", parent, push->tree), &id, err)) {
         return false;
     }
     *commit = id.data;
@@ -153,6 +155,26 @@ static bool send_commit(Push *push, Error *err) {
                            STRINGS(arena_printf(git->arena, "%s:%s", commit, ref)), err);
 }
 
+static bool may_push_to(const Push *push, const char *default_branch, Error *err) {
+    const PushRequest *request = push->request;
+    bool own = slice_starts_with(slice_of(request->branch), S(AGENT_BRANCH_PREFIX));
+    if (request->direct && repo_takes_direct_pushes(request->repo, push->forges->settings)) {
+        return true;
+    }
+    return ((own || request->adopted) && !text_equal(request->branch, default_branch)) ||
+           fail(err, "push_refused",
+                "Outboard pushes only to agent/ branches and pull requests' heads, and never to "
+                "the one that is a repository's default or is checked out in it");
+}
+
+static bool has_tree(const Push *push, const char *commit) {
+    Slice tree;
+    return git_run(&push->git,
+                   STRINGS("rev-parse", arena_printf(push->git.arena, "%s^{tree}", commit)), &tree,
+                   IGNORE_ERROR) &&
+           slice_is(tree, push->tree);
+}
+
 /* Makes the commit that is to be pushed. */
 static bool compose(Push *push, Error *err) {
     const PushRequest *request = push->request;
@@ -163,29 +185,31 @@ static bool compose(Push *push, Error *err) {
         !git_remote_heads(git, request->branch, &heads, err)) {
         return false;
     }
-    if (!slice_starts_with(slice_of(request->branch), S(AGENT_BRANCH_PREFIX)) ||
-        text_equal(request->branch, heads.default_branch)) {
-        return fail(err, "push_refused",
-                    "Outboard pushes only to agent/ branches, and never to "
-                    "the one that is a repository's default or is checked out in it");
+    if (!may_push_to(push, heads.default_branch, err)) {
+        return false;
     }
     /* A branch that has been deleted, as after a merge, is made again from the base. */
     const char *parent =
         *request->pushed_commit && *heads.commit ? request->pushed_commit : request->base_commit;
+    push->tree = request->tree;
     if ((*request->bundle && !admit_bundle(push, err)) ||
+        !submodules_link(git, request, &push->tree, err) ||
         (parent != request->base_commit && !fetch_commit(git, parent, err)) ||
         !make_commit(push, parent, &push->commit, err)) {
         return false;
     }
     push->parent = parent;
     push->expected = heads.commit;
-    if (!*heads.commit || text_equal(heads.commit, push->commit) ||
-        text_equal(heads.commit, request->pushed_commit)) {
+    if (text_equal(heads.commit, parent)) {
+        push->commit = request->links.count && has_tree(push, parent) ? parent : push->commit;
+        return true;
+    }
+    if (!*heads.commit || text_equal(heads.commit, push->commit)) {
         return true;
     }
     if (!is_unrecorded_push(git, heads.commit, parent) &&
         !is_unrecorded_push(git, heads.commit, request->base_commit)) {
-        return fail(err, "branch_moved",
+        return fail(err, ERR_BRANCH_MOVED,
                     "somebody else has pushed to it (it is at %.12s), and "
                     "Outboard does not overwrite commits",
                     heads.commit);

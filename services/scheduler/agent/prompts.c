@@ -25,8 +25,18 @@ Slice system_prompt(Arena *arena, const AgentRole *role, const SessionState *ses
         buf_printf(&prompt,
                    "It holds the repository %s, with its recent history, on the branch %s.\n",
                    basename(repo), session->branch);
+    } else if (session_has_repo(session)) {
+        buf_printf(&prompt,
+                   "Each of these folders holds a repository, on the branch %s:", session->branch);
+        EACH (checkout, session->checkouts) {
+            buf_printf(&prompt, "%s%s\n", *checkout->path ? "- " : "", checkout->path);
+        }
     } else {
         buf_add(&prompt, S("It started empty, and is not a git repository.\n"));
+    }
+    if (!text_empty(session->submodules) && !text_equal(session->submodules, SUBMODULES_NONE)) {
+        buf_add(&prompt, S("Any submodules are checked out. Edit their files in place: each is "
+                           "published by itself, and its parent's pointer is seen to.\n"));
     }
     return arena_copy(arena, buf_slice(&prompt));
 }

@@ -17,6 +17,7 @@ static const char DOOM_UNUSED[] =
     "WITH doomed AS ("
     "  UPDATE sessions s SET archived_at = coalesce(archived_at, now())"
     "  WHERE updated_at < now() - $1 * interval '1 day'"
+    "    AND (sandbox_name IS NULL OR archived_at IS NOT NULL)"
     "    AND NOT EXISTS (SELECT FROM runs WHERE session_id = s.id AND finished_at IS NULL)"
     "    AND NOT EXISTS (SELECT FROM snapshots WHERE session_id = s.id AND expires_at > now()"
     "                      AND kind <> '" SNAPSHOT_CHECKPOINT "')"

@@ -6,6 +6,7 @@
 typedef struct {
     const Workflow *const *workflows; /* ends in NULL, as does `jobs` */
     const JobType *const *jobs;
+    const Workflow *callback; /* takes a Callback */
 } Catalog;
 
 /* NULL if unknown. */

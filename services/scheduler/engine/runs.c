@@ -1,5 +1,8 @@
 /* A run's life within a transition: queued, started, advanced, ending, ended. */
+#include "proto/tasks.h"
 #include "services/scheduler/engine/transition_parts.h"
+
+#include <inttypes.h>
 
 static const Failure CANCELLED = {ERR_CANCELLED, "the run was cancelled"};
 
@@ -76,6 +79,26 @@ void runs_enqueue(Transition *t, QueuedRun queued) {
     run_update(t, queued)->status = "queued";
 }
 
+static const char *callback_url_of(const Transition *t, const QueuedRun *queued) {
+    const Workflow *workflow = workflow_named(t, queued->workflow);
+    SCOPED(Arena) arena = {0};
+    const void *input = workflow->callback_url
+                            ? wire_decode(&arena, workflow->input, queued->input, IGNORE_ERROR)
+                            : NULL;
+    return input ? arena_text(t->arena, slice_of(workflow->callback_url(input))) : "";
+}
+
+/* The time tells it from that of an earlier end, before a requeue. */
+static void call_back(Transition *t, const char *run, const char *url) {
+    const Workflow *workflow = t->catalog->callback;
+    if (!text_empty(url)) {
+        runs_enqueue(t,
+                     (QueuedRun){arena_printf(t->arena, "%s-%" PRId64, run, t->now_ms), "",
+                                 workflow->name,
+                                 wire_encode_in(t->arena, workflow->input, &(Callback){run, url})});
+    }
+}
+
 bool lane_is_free(const Transition *t, const Workflow *workflow) {
     EACH (run, t->ledger->runs) {
         if (workflow->lane && text_equal(workflow_named(t, run->workflow)->lane, workflow->lane) &&
@@ -107,7 +130,8 @@ bool runs_start_next(Transition *t) {
             continue;
         }
         *ARRAY_PUSH(t->arena, &t->ledger->runs) =
-            (Run){queued->id, queued->parent, queued->workflow, workflow->version};
+            (Run){queued->id, queued->parent, queued->workflow, workflow->version,
+                  .callback_url = callback_url_of(t, queued)};
         RunUpdate *update = run_update(t, *queued);
         update->status = "running";
         update->started_ms = t->now_ms;
@@ -148,8 +172,10 @@ void runs_cancel(Transition *t, const char *id) {
     }
     EACH (queued, t->record.queued) {
         if (text_equal(queued->id, id)) {
+            const char *url = callback_url_of(t, queued);
             conclude(t, *queued, S(""), CANCELLED);
             ARRAY_REMOVE(&t->record.queued, queued);
+            call_back(t, id, url);
             return;
         }
     }
@@ -271,6 +297,7 @@ bool runs_advance(Transition *t, const AgendaItem *item, Error *err) {
     if (input.kind == INPUT_LAST) {
         remains_bury(t, run);
         conclude(t, (QueuedRun){run->id, run->parent, run->workflow}, run->result, run->failure);
+        call_back(t, run->id, run->callback_url);
         ARRAY_REMOVE(&t->ledger->runs, run);
     }
     return true;

@@ -61,6 +61,8 @@ typedef struct {
     bool (*joins)(const SessionState *session, const void *input);
     void (*advance)(Flow *flow, void *state, const Input *input);
     bool overtakes; /* a parked run of its lane */
+    /* Where to say that the run has ended, however it does. May return an empty one. */
+    const char *(*callback_url)(const void *input);
 } Workflow;
 
 typedef struct {

@@ -17,11 +17,12 @@ typedef struct {
     bool joined;  /* another turn, which is all that it does */
     int64_t failed_checks;
     Slice check; /* its last result, as JSON */
+    const char *outcome;
 } Agent;
 
 static const WireField FIELDS[] = {
-    LOOP_FIELDS,         FIELD(Agent, task),   FIELD(Agent, turn), FIELD(Agent, failed_checks),
-    FIELD(Agent, check), FIELD(Agent, joined),
+    LOOP_FIELDS,         FIELD(Agent, task),   FIELD(Agent, turn),    FIELD(Agent, failed_checks),
+    FIELD(Agent, check), FIELD(Agent, joined), FIELD(Agent, outcome),
 };
 static const WireType STATE = WIRE_TYPE(Agent, FIELDS);
 
@@ -56,8 +57,10 @@ static void begin(Flow *flow, Agent *agent, const AgentInput *input) {
     SessionState *session = flow->session;
     agent->task = excerpt(flow->arena, input->text, TASK_KEPT_BYTES);
     agent->turn = session->turn = ++session->turn_count;
-    session->current =
-        (Turn){.open_run = flow->run_id, .model = input->model, .budget = input->budget};
+    session->current = (Turn){.open_run = flow->run_id,
+                              .model = input->model,
+                              .budget = input->budget,
+                              .unattended = input->unattended};
     deadline_set(flow, allowance_of(session).seconds * SECOND_MS);
     workspace_prepare(flow, input->text);
     if (session->head == 0) {
@@ -83,6 +86,7 @@ static void finish(Flow *flow, const Agent *agent) {
     json_t *check = json_parse(agent->check, IGNORE_ERROR);
     JsonMember result[] = {
         {"text", json_text(agent->loop.text)},
+        {"outcome", json_text_or_null(agent->outcome)},
         {"pull_requests", session_pull_requests(session)},
         {"branch", json_string(session->branch)},
         {"pushed_commit", json_text_or_null(session_root(session)->pushed_commit)},
@@ -99,7 +103,7 @@ static void save_turn(Flow *flow, const Agent *agent) {
 static void hand_in(Flow *flow, const Agent *agent) {
     SessionState *session = flow->session;
     session->current.open_run = "";
-    if (!*session_root(session)->repo) {
+    if (!session_has_repo(session)) {
         save_turn(flow, agent);
         return;
     }
@@ -112,6 +116,7 @@ static void published(Flow *flow, Agent *agent, const Input *input) {
     OWNED(json_t) result = json_parse(input->result, IGNORE_ERROR);
     const json_t *check = json_at(result, "check");
     agent->check = json_is_object(check) ? json_dump_in(flow->arena, check) : S("");
+    agent->outcome = arena_text(flow->arena, json_slice_at(result, "outcome"));
     /* Where nothing was to be published, the agent's work stands even without a patch. */
     if (!text_equal(flow->session->publish, PUBLISH_NONE)) {
         flow_pass_failure(flow, input);
@@ -161,6 +166,10 @@ static void advance(Flow *flow, void *state, const Input *input) {
     }
 }
 
+static const char *callback_url(const void *input) {
+    return ((const AgentInput *)input)->callback_url;
+}
+
 const Workflow AGENT_WORKFLOW = {
     .name = WORKFLOW_AGENT,
     .version = 5,
@@ -169,4 +178,5 @@ const Workflow AGENT_WORKFLOW = {
     .lane = LANE_TURN,
     .joins = joins,
     .advance = advance,
+    .callback_url = callback_url,
 };

@@ -1,4 +1,4 @@
-/* The stages of `prepare` that fill a sandbox: the repository, a template, the scripts. */
+/* The stages of `prepare` that fill a sandbox: the repositories, a template, the scripts. */
 #pragma once
 
 #include "services/scheduler/workflows/workflows.h"
@@ -18,7 +18,9 @@ typedef struct {
     bool templates_exist;
     bool template_chosen;
     bool prebuild_unusable;
-    /* What was fetched. */
+    int64_t start_at; /* the checkout whose start script is next */
+    bool from_branch; /* any checkout has come from the session's branch */
+    /* What was fetched, for the first checkout that is absent. */
     const char *bundle;
     Strings shallow;
     const char *image;
@@ -30,11 +32,13 @@ typedef struct {
 
 /* These issue the next step that is owed before the start, or after it. False if none is. */
 bool furnish_before_start(Flow *flow, const Prepare *prepare);
-bool furnish_after_start(Flow *flow, const Prepare *prepare);
+bool furnish_after_start(Flow *flow, Prepare *prepare);
 /* Takes the result of such a step. May fail the run. */
 void furnish_take(Flow *flow, Prepare *prepare, const Input *input);
 /* Whether it can do without a step that failed. */
 bool furnish_forgo(Flow *flow, Prepare *prepare, const Input *input);
+/* The same for one that concerned a submodule, which is no setback. */
+bool furnish_spare_submodule(Flow *flow, const Input *input);
 
 /* Fails the run unless there is a secret for each variable that the repository needs. */
 void furnish_check_variables(Flow *flow, const Prepare *prepare);

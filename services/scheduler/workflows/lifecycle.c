@@ -80,9 +80,14 @@ static void roll_back(Flow *flow, const char *cause) {
     if (root->present && text_empty(sandbox->loss)) {
         sandbox->loss = cause;
     }
-    root->present &= sandbox->checkpoints.count > 0;
-    root->inherited = root->present && *root->repo;
-    root->committed_tree = root->present ? sandbox->checkpoints.items[0].committed_tree : "";
+    const Checkpoint *back = sandbox->checkpoints.count ? sandbox->checkpoints.items : NULL;
+    EACH (checkout, flow->session->checkouts) {
+        checkout->present &= back != NULL;
+        checkout->inherited = checkout->present && *checkout->repo;
+        checkout->committed_tree =
+            back && root->present && checkout == root ? back->committed_tree : "";
+        checkout->behind |= back && back->taken_ms < checkout->synced_ms;
+    }
     sandbox->diff_current = sandbox->unsaved = sandbox->save_failed = false;
     sandbox->sealed = true;
 }
@@ -121,7 +126,7 @@ void life_announce_loss(Flow *flow, bool from_branch) {
         now = arena_printf(flow->arena,
                            "Its files are as they were at %s, and any later changes are lost",
                            taken.text);
-    } else if (*session_root(flow->session)->repo) {
+    } else if (session_has_repo(flow->session)) {
         source = from_branch ? "branch" : "base";
         now = from_branch ? "It is a fresh checkout of the session's branch, and all that was not "
                             "pushed is lost"

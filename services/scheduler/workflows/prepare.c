@@ -12,10 +12,8 @@
 #define RESTARTS_MAX 16
 
 static const WireField INPUT_FIELDS[] = {
-    FIELD(PrepareInput, for_diff),
-    FIELD(PrepareInput, building),
-    FIELD(PrepareInput, image),
-    FIELD(PrepareInput, mode),
+    FIELD(PrepareInput, for_diff), FIELD(PrepareInput, building), FIELD(PrepareInput, image),
+    FIELD(PrepareInput, mode),     FIELD(PrepareInput, strict),
 };
 static const WireType INPUT = WIRE_TYPE(PrepareInput, INPUT_FIELDS);
 
@@ -35,6 +33,8 @@ static const WireField FIELDS[] = {
     FIELD(Prepare, branch_commit),
     FIELD(Prepare, branch_gone),
     FIELD(Prepare, setup_ran),
+    FIELD(Prepare, start_at),
+    FIELD(Prepare, from_branch),
     FIELD(Prepare, former_driver),
     FIELD(Prepare, former_id),
     FIELD(Prepare, former_incarnation),
@@ -122,6 +122,7 @@ static void started(Flow *flow, Prepare *prepare, const StartResult *result) {
         sandbox->mode = result->read_only ? MODE_READ_ONLY : mode;
         bool needless = sandbox->sealed && sandbox->diff_current &&
                         session_root(flow->session)->changes.lacks_start;
+        prepare->start_at = 0;
         sandbox->start_owed = workspace_exists(flow->session) && !needless;
     }
     life_move(flow, LIFE_START);
@@ -152,7 +153,7 @@ static void proceed(Flow *flow, Prepare *prepare) {
                        true);
     } else if (!furnish_after_start(flow, prepare)) {
         session_root(flow->session)->present = true;
-        life_announce_loss(flow, !text_empty(prepare->branch_commit));
+        life_announce_loss(flow, prepare->from_branch);
         flow_succeed(flow, json_object());
     }
 }
@@ -238,6 +239,10 @@ static void advance(Flow *flow, void *state, const Input *input) {
         }
         return;
     }
+    if (input->failure && !flow->ending && furnish_spare_submodule(flow, input)) {
+        proceed(flow, prepare);
+        return;
+    }
     if (input->failure) {
         if (flow->ending || ++prepare->setbacks > SETBACKS_MAX || !recover(flow, prepare, input)) {
             flow_pass_failure(flow, input);
@@ -265,7 +270,7 @@ static void advance(Flow *flow, void *state, const Input *input) {
 
 const Workflow PREPARE_WORKFLOW = {
     .name = "prepare",
-    .version = 3,
+    .version = 4,
     .input = &INPUT,
     .state = &STATE,
     .lane = LANE_SANDBOX,

@@ -3,10 +3,18 @@
 #include "services/scheduler/workflows/workflows.h"
 
 static const SessionState *beginning(const Flow *flow) {
-    const Checkout *root = session_root(flow->session);
+    const SessionState *session = flow->session;
     SessionState *blank = arena_alloc(flow->arena, sizeof(SessionState));
-    *ARRAY_PUSH(flow->arena, &blank->checkouts) =
-        (Checkout){root->repo, root->base, .asked_commit = root->asked_commit};
+    *blank =
+        (SessionState){.submodules = session->submodules, .outside = {session->outside.command}};
+    EACH (was, session->checkouts) {
+        *ARRAY_PUSH(flow->arena, &blank->checkouts) = (Checkout){was->repo,
+                                                                 was->base,
+                                                                 .asked_commit = was->asked_commit,
+                                                                 .path = was->path,
+                                                                 .submodule = was->submodule,
+                                                                 .access = was->access};
+    }
     /* Only a decoded state has no NULL strings. */
     return wire_decode(flow->arena, &WIRE_SESSION_STATE,
                        wire_encode_in(flow->arena, &WIRE_SESSION_STATE, blank), IGNORE_ERROR);
@@ -21,7 +29,7 @@ static void go_back(Flow *flow, const RewindInput *rewind) {
         flow_fail(flow, ERR_INVALID, "the record of that turn is damaged");
         return;
     }
-    session_take_files(flow->session, then);
+    session_take_files(flow->session, then, flow->arena);
     flow->session->head = then->head;
     flow->session->standing = then->standing;
     flow->session->turn = rewind->turn;

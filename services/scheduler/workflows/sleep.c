@@ -29,7 +29,7 @@ static void begin(Flow *flow, const SleepInput *sleep) {
     session->sandbox.leaving = true;
     if (life_is(flow, SANDBOX_RUNNING) && !session_diff_is_stored(session)) {
         /* After the commands that are under way, so that the patch is that of the files at rest. */
-        CaptureRequest request = {workspace_target(flow), session_root(session)->base_commit};
+        CaptureRequest request = workspace_capture_request(flow, false);
         flow_step(flow, &JOB_SANDBOX_CAPTURE, &request,
                   (StepOptions){session->sandbox.driver, .writes = true,
                                 .patience_ms = life_patience_ms(flow)});

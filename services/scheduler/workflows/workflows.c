@@ -2,18 +2,45 @@
 
 #include "proto/forge_jobs.h"
 #include "proto/mcp/jobs.h"
+#include "proto/sandbox_jobs.h"
 #include "proto/survey.h"
+#include "proto/tasks.h"
 #include "services/scheduler/placement/job.h"
 
 #define DEADLINE_TIMER "deadline"
 
 static const Workflow *const WORKFLOWS[] = {
-    &AGENT_WORKFLOW,      &ARCHIVE_WORKFLOW,  &DIFF_WORKFLOW,    &EXEC_WORKFLOW,
-    &PROCESS_WORKFLOW,    &PREPARE_WORKFLOW,  &PUBLISH_WORKFLOW, &SLEEP_WORKFLOW,
-    &CHECKPOINT_WORKFLOW, &AUTOSAVE_WORKFLOW, &WAKE_WORKFLOW,    &HIBERNATE_WORKFLOW,
-    &SNAPSHOT_WORKFLOW,   &REWIND_WORKFLOW,   &IMAGE_WORKFLOW,   &PREBUILD_WORKFLOW,
-    &CONFIGURE_WORKFLOW,  &SUBAGENT_WORKFLOW, &TITLE_WORKFLOW,   &AMEND_WORKFLOW,
-    &POLICY_WORKFLOW,     &TOOL_WORKFLOW,     &VACATE_WORKFLOW,  NULL,
+    &AGENT_WORKFLOW,
+    &ARCHIVE_WORKFLOW,
+    &DIFF_WORKFLOW,
+    &EXEC_WORKFLOW,
+    &PROCESS_WORKFLOW,
+    &PREPARE_WORKFLOW,
+    &PUBLISH_WORKFLOW,
+    &SLEEP_WORKFLOW,
+    &CHECKPOINT_WORKFLOW,
+    &AUTOSAVE_WORKFLOW,
+    &WAKE_WORKFLOW,
+    &HIBERNATE_WORKFLOW,
+    &SNAPSHOT_WORKFLOW,
+    &REWIND_WORKFLOW,
+    &IMAGE_WORKFLOW,
+    &PREBUILD_WORKFLOW,
+    &CONFIGURE_WORKFLOW,
+    &SUBAGENT_WORKFLOW,
+    &TITLE_WORKFLOW,
+    &AMEND_WORKFLOW,
+    &POLICY_WORKFLOW,
+    &TOOL_WORKFLOW,
+    &VACATE_WORKFLOW,
+    &SETUP_SANDBOX_WORKFLOW,
+    &RUN_COMMAND_WORKFLOW,
+    &CODING_AGENT_WORKFLOW,
+    &UPDATE_PR_WORKFLOW,
+    &SYNC_WORKFLOW,
+    &OUTSIDE_WORKFLOW,
+    &CALLBACK_WORKFLOW,
+    NULL,
 };
 
 static const JobType *const JOBS[] = {
@@ -47,10 +74,12 @@ static const JobType *const JOBS[] = {
     &JOB_GIT_REVERT,
     &JOB_MCP_LIST,
     &JOB_MCP_CALL,
+    &JOB_SANDBOX_SYNC,
+    &JOB_CALLBACK,
     NULL,
 };
 
-const Catalog CATALOG = {WORKFLOWS, JOBS};
+const Catalog CATALOG = {WORKFLOWS, JOBS, &CALLBACK_WORKFLOW};
 
 void deadline_set(Flow *flow, int64_t ms) {
     flow_timer(flow, DEADLINE_TIMER, ms);

@@ -35,6 +35,7 @@ typedef struct {
     bool building;
     const char *image; /* in place of the repository's or the default */
     const char *mode;
+    bool strict; /* it fails if a set-up does */
 } PrepareInput;
 
 /* These make a template, in a session that they then put away. */
@@ -74,6 +75,16 @@ typedef struct {
     const char *role;
     Slice prompt;
 } SubagentInput;
+
+/* These take a TaskInput, one at a time in a session. They may be children. */
+extern const Workflow SETUP_SANDBOX_WORKFLOW, RUN_COMMAND_WORKFLOW;
+extern const Workflow CODING_AGENT_WORKFLOW, UPDATE_PR_WORKFLOW;
+/* A child that brings each checkout up to date with its branch, or with its base if unpushed. */
+extern const Workflow SYNC_WORKFLOW;
+/* A child that takes a turn, as AGENT_WORKFLOW does, by the session's OutsideAgent. */
+extern const Workflow OUTSIDE_WORKFLOW;
+/* The engine starts it when a run that has a callback URL ends. */
+extern const Workflow CALLBACK_WORKFLOW;
 
 /* Has a model name the session. */
 extern const Workflow TITLE_WORKFLOW;

@@ -23,9 +23,31 @@ int64_t workspace_step(Flow *flow, const JobType *job, const void *request, bool
                      (StepOptions){.worker = flow->session->sandbox.driver, .writes = writes});
 }
 
-void workspace_capture(Flow *flow, bool with_bundle) {
-    CaptureRequest request = {workspace_target(flow), session_root(flow->session)->base_commit,
+Part workspace_part(const Flow *flow, const Checkout *checkout) {
+    Part part = {checkout->path, checkout->base_commit, checkout->synced_commit};
+    EACH (inner, flow->session->checkouts) {
+        if (inner->present && checkouts_above(flow->session->checkouts, inner->path) == checkout) {
+            strings_add(flow->arena, &part.inner, checkout_path_from(checkout->path, inner->path));
+        }
+    }
+    return part;
+}
+
+CaptureRequest workspace_capture_request(const Flow *flow, bool with_bundle) {
+    const SessionState *session = flow->session;
+    CaptureRequest request = {workspace_target(flow), session_root(session)->base_commit,
                               with_bundle};
+    EACH (checkout, session->checkouts) {
+        if (session->checkouts.count > 1 && checkout->present) {
+            Part part = workspace_part(flow, checkout);
+            *ARRAY_PUSH(flow->arena, &request.parts) = part;
+        }
+    }
+    return request;
+}
+
+void workspace_capture(Flow *flow, bool with_bundle) {
+    CaptureRequest request = workspace_capture_request(flow, with_bundle);
     /* What will be published must not be caught halfway through somebody's command. */
     workspace_step(flow, &JOB_SANDBOX_CAPTURE, &request, with_bundle);
 }

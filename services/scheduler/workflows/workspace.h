@@ -8,6 +8,8 @@
 SandboxTarget workspace_target(const Flow *flow);
 /* A step for the sandbox's own driver. Returns its number. */
 int64_t workspace_step(Flow *flow, const JobType *job, const void *request, bool writes);
+Part workspace_part(const Flow *flow, const Checkout *checkout);
+CaptureRequest workspace_capture_request(const Flow *flow, bool with_bundle);
 /* A JOB_SANDBOX_CAPTURE step. */
 void workspace_capture(Flow *flow, bool with_bundle);
 /* Logs the stored changes. The event names the patch, which is then kept as long as the log is. */

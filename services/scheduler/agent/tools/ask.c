@@ -8,6 +8,11 @@
 static bool start(const ToolUse *use, Error *err) {
     Slice question = json_slice_at(use->arguments, "question");
     const json_t *given = json_at(use->arguments, "options");
+    if (use->flow->session->current.unattended) {
+        return fail(err, ERR_INVALID,
+                    "nobody is there to answer; make the most sensible choice, and say in your "
+                    "report what you assumed");
+    }
     if (question.len > QUESTION_MAX_BYTES || json_array_size(given) > OPTIONS_MAX) {
         return fail(err, ERR_INVALID, "ask in at most %ld bytes, with at most %d options",
                     QUESTION_MAX_BYTES, OPTIONS_MAX);

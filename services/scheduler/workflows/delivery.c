@@ -1,0 +1,170 @@
+#include "services/scheduler/agent/loop.h"
+#include "services/scheduler/agent/prompts.h"
+#include "services/scheduler/workflows/publication.h"
+#include "services/scheduler/workflows/workspace.h"
+
+/* A missing commit message is not worth a long wait. */
+#define DESCRIBE_MAX_STARTS 2
+
+static bool commits(const SessionState *session) {
+    return !text_equal(session->publish, PUBLISH_NONE) && !session->policy.read_only;
+}
+
+bool delivery_pushes(const SessionState *session) {
+    return commits(session) && session_pushes(session);
+}
+
+/* Whether the captured tree is other than `tree`, where no tree stands for the base's. */
+static bool differs(const Portion *portion, const char *tree) {
+    return *tree ? !text_equal(portion->tree, tree) : portion->changed;
+}
+
+/*
+ * A parent points to what has been pushed of its submodules, so that its own changes can be tried
+ * with theirs; but a default branch must not, as those are not merged. Returns them as one text.
+ */
+static const char *add_links(const Flow *flow, const Checkout *parent, PushRequest *request) {
+    SCOPED(Buf) all = {0};
+    EACH (inner, flow->session->checkouts) {
+        if (*inner->pushed_commit && !parent->direct &&
+            checkouts_above(flow->session->checkouts, inner->path) == parent) {
+            *ARRAY_PUSH(flow->arena, &request->links) =
+                (Gitlink){checkout_path_from(parent->path, inner->path), inner->pushed_commit};
+            buf_add_text(&all, inner->pushed_commit);
+        }
+    }
+    return arena_text(flow->arena, buf_slice(&all));
+}
+
+bool delivery_is_owed(const Flow *flow, const Checkout *checkout, const Portion *portion) {
+    bool relinked =
+        *checkout->pushed_commit &&
+        !text_equal(add_links(flow, checkout, &(PushRequest){0}), checkout->pushed_links);
+    return delivery_pushes(flow->session) && (differs(portion, checkout->pushed_tree) || relinked);
+}
+
+static void commit(Flow *flow, const Publish *publish, const Portion *portion) {
+    if (*publish->message) {
+        CommitRequest request = {workspace_target(flow), portion->tree, publish->message,
+                                 publish->time_s, portion->path};
+        workspace_step(flow, &JOB_SANDBOX_COMMIT, &request, true);
+        return;
+    }
+    ModelRequest request = {turn_model(flow->session), .purpose = PURPOSE_COMMIT};
+    *ARRAY_PUSH(flow->arena, &request.aside) =
+        commit_message_request(flow->arena, publish->task, publish->report, portion->summary);
+    flow_step(flow, &JOB_MODEL_CALL, &request, (StepOptions){.max_starts = DESCRIBE_MAX_STARTS});
+}
+
+static void push(Flow *flow, const Publish *publish, const Checkout *checkout,
+                 const Portion *portion) {
+    PushRequest request = {
+        .repo = checkout->repo,
+        .branch = session_branch_of(flow->session, checkout),
+        .base_commit = checkout->base_commit,
+        .pushed_commit = checkout->pushed_commit,
+        .bundle = portion->bundle,
+        .tree = portion->tree,
+        .message = checkout->commit_message,
+        .time_s = publish->time_s,
+        .approved_commit = publish->approved ? publish->proposed : "",
+        .adopted = *checkout->branch != '\0',
+        .direct = checkout->direct,
+    };
+    add_links(flow, checkout, &request);
+    bool cleared = publish->approved || !flow->session->policy.approve_push;
+    flow_step(flow, cleared ? &JOB_GIT_PUSH : &JOB_GIT_PROPOSE, &request, (StepOptions){0});
+}
+
+bool delivery_proceed(Flow *flow, Publish *publish, const Checkout *checkout,
+                      const Portion *portion) {
+    bool push_owed = delivery_is_owed(flow, checkout, portion);
+    bool commit_owed = commits(flow->session) && (differs(portion, checkout->committed_tree) ||
+                                                  (push_owed && !*checkout->commit_message));
+    if (commit_owed) {
+        commit(flow, publish, portion);
+    } else if (push_owed) {
+        push(flow, publish, checkout, portion);
+    }
+    return commit_owed || push_owed;
+}
+
+static void ask_approval(Flow *flow, Publish *publish, const Checkout *checkout,
+                         const Proposal *proposal) {
+    publish->proposed = proposal->commit;
+    JsonMember details[] = {
+        {"repo", json_string(checkout->repo)},
+        {"branch", json_string(session_branch_of(flow->session, checkout))},
+        {"commit", json_string(proposal->commit)},
+        {"parent", json_string(proposal->parent)},
+        {"message", json_string(checkout->commit_message)},
+        {"summary", json_text(proposal->summary)},
+        {"patch", json_string(proposal->patch)},
+    };
+    flow_ask_approval(flow, "push_approval", JSON_FROM(details));
+}
+
+static void take_answer(Flow *flow, Publish *publish, const Answer *answer) {
+    publish->approved = answer->approved;
+    if (!answer->approved) {
+        const char *news =
+            arena_printf(flow->arena, "A person rejected the push of commit %.12s%s%s",
+                         publish->proposed, answer->text.len ? ": " : "", answer->text.data);
+        workspace_notify(flow, news);
+        flow_fail(flow, "push_rejected", news);
+    }
+}
+
+static void committed(Flow *flow, const Publish *publish, Checkout *checkout,
+                      const Portion *portion, const CommitResult *result) {
+    checkout->committed_tree = portion->tree;
+    checkout->commit_message = publish->message;
+    flow_event(flow, "commit.created",
+               json_pack("{ss ss ss}", "commit", result->commit, "message", publish->message,
+                         "repo", checkout->repo));
+}
+
+static void pushed(Flow *flow, Publish *publish, Checkout *checkout, const Portion *portion,
+                   const PushResult *result) {
+    publish->updated = true;
+    checkout->pushed_commit = result->commit;
+    checkout->pushed_tree = portion->tree;
+    checkout->pushed_links = add_links(flow, checkout, &(PushRequest){0});
+    flow_event(flow, "branch.pushed",
+               json_pack("{ss ss ss}", "repo", checkout->repo, "branch",
+                         session_branch_of(flow->session, checkout), "commit", result->commit));
+}
+
+/* Somebody else got to the default branch first, so the work becomes a pull request after all. */
+static void give_way(Flow *flow, Publish *publish, Checkout *checkout, const Portion *portion) {
+    checkout->direct = publish->approved = false;
+    checkout->branch = checkout->pushed_commit = checkout->pushed_tree = "";
+    publish->pull_request_owed = pull_request_is_owed(flow, checkout, portion);
+}
+
+DeliveryNews delivery_take(Flow *flow, Publish *publish, const Input *input) {
+    Checkout *checkout = checkouts_at(flow->session->checkouts, publish->path);
+    const char *code = input->failure ? input->failure->code : "";
+    Portion portion;
+    changes_portion(&publish->changes, publish->path, &portion);
+    if (input->job == &JOB_MODEL_CALL) {
+        publish->message = commit_message_from(flow->arena, input->value, publish->task);
+    } else if (input->kind == INPUT_ANSWER) {
+        take_answer(flow, publish, input->value);
+        return publish->approved ? DELIVERY_GOES_ON : DELIVERY_WAITS;
+    } else if (text_equal(code, ERR_APPROVAL_STALE)) {
+        publish->approved = false;
+    } else if (text_equal(code, ERR_BRANCH_MOVED) && checkout->direct) {
+        give_way(flow, publish, checkout, &portion);
+    } else if (input->value && input->job == &JOB_GIT_PROPOSE) {
+        ask_approval(flow, publish, checkout, input->value);
+        return DELIVERY_WAITS;
+    } else if (input->value && input->job == &JOB_SANDBOX_COMMIT) {
+        committed(flow, publish, checkout, &portion, input->value);
+    } else if (input->value && input->job == &JOB_GIT_PUSH) {
+        pushed(flow, publish, checkout, &portion, input->value);
+    } else {
+        return DELIVERY_OTHER;
+    }
+    return DELIVERY_GOES_ON;
+}

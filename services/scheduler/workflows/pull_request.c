@@ -1,0 +1,72 @@
+#include "proto/repo.h"
+#include "services/scheduler/agent/prompts.h"
+#include "services/scheduler/workflows/publication.h"
+
+bool pull_request_is_owed(const Flow *flow, const Checkout *checkout, const Portion *portion) {
+    /* A branch that is its own base is somebody else's, or the default. */
+    return text_equal(flow->session->publish, PUBLISH_PR) && delivery_pushes(flow->session) &&
+           !repo_is_local(checkout->repo) && !text_equal(checkout->branch, checkout->base) &&
+           portion->changed &&
+           (delivery_is_owed(flow, checkout, portion) || !*checkout->pull_request_url);
+}
+
+/* Lists the session's other pull requests, and returns their number. */
+static int64_t list_others(const SessionState *session, const Checkout *own, Buf *out) {
+    int64_t count = 0;
+    EACH (other, session->checkouts) {
+        if (other != own && *other->pull_request_url) {
+            buf_printf(out, "%s- %s\n", count++ ? "" : "Part of one change, with:\n\n",
+                       other->pull_request_url);
+        }
+    }
+    return count;
+}
+
+static PullRequest request_for(Flow *flow, const Publish *publish, Checkout *checkout) {
+    SCOPED(Buf) top = {0};
+    buf_add_text(&top, verdict_markdown(flow->arena, &publish->verdict, checkout->pushed_commit));
+    SCOPED(Buf) others = {0};
+    checkout->linked = list_others(flow->session, checkout, &others);
+    buf_printf(&top, "%s%s", top.len && others.len ? "\n" : "", buf_text(&others));
+    return (PullRequest){
+        .repo = checkout->repo,
+        .branch = session_branch_of(flow->session, checkout),
+        .base = checkout->base,
+        .title = arena_text(flow->arena, slice_first_line(slice_of(checkout->commit_message))),
+        .body = pull_request_body(flow->arena, publish->task, publish->report),
+        .check = arena_text(flow->arena, buf_slice(&top)),
+    };
+}
+
+void pull_request_open(Flow *flow, const Publish *publish, Checkout *checkout) {
+    PullRequest request = request_for(flow, publish, checkout);
+    flow_step(flow, &JOB_PULL_REQUEST, &request, (StepOptions){0});
+}
+
+bool pull_request_link_next(Flow *flow, Publish *publish) {
+    EACH (checkout, flow->session->checkouts) {
+        SCOPED(Buf) others = {0};
+        if (*checkout->pull_request_url && publish->opened &&
+            list_others(flow->session, checkout, &others) != checkout->linked) {
+            PullRequest request = request_for(flow, publish, checkout);
+            request.amends = true;
+            flow_step(flow, &JOB_PULL_REQUEST, &request, (StepOptions){0});
+            return true;
+        }
+    }
+    return false;
+}
+
+void pull_request_take(Flow *flow, Publish *publish, const PullRequestResult *result) {
+    Checkout *checkout = checkouts_at(flow->session->checkouts, publish->path);
+    if (publish->pull_request_owed && *result->url) {
+        bool same = result->number == checkout->pull_request_number;
+        publish->opened |= !same;
+        checkout->pull_request_url = result->url;
+        checkout->pull_request_number = result->number;
+        flow_event(flow, same ? "pull_request.updated" : "pull_request.opened",
+                   json_pack("{ss sI ss}", "url", result->url, "number", result->number, "repo",
+                             checkout->repo));
+    }
+    publish->pull_request_owed = false;
+}

@@ -1,0 +1,119 @@
+/* Submodules, and several repositories in one session. */
+#include "tests/system/support/fake_github.h"
+#include "tests/system/support/fake_model.h"
+#include "tests/system/support/people.h"
+#include "tests/system/support/tasks.h"
+
+/* acme/app holds libs/core, which holds "deep er"; each on a default branch of its own. */
+static void make_monorepo(void) {
+    sh("make() { git init -q --bare -b $2 github/$1.git; git init -q -b $2 $3; cd $3; echo $3 "
+       ">file\n"
+       "  git add .; git commit -qm First; git remote add origin ../github/$1.git; cd ..; }\n"
+       "link() { git -C $1 config -f .gitmodules \"submodule.$2.path\" \"$2\"\n"
+       "  git -C $1 config -f .gitmodules \"submodule.$2.url\" $3; git -C $1 add .gitmodules\n"
+       "  git -C $1 update-index --add --cacheinfo 160000 $(git -C $4 rev-parse HEAD) \"$2\"\n"
+       "  mkdir -p \"$1/$2\"; git -C $1 commit -qm Link; }\n"
+       "make other/deep master deep; make acme/core stable core\n"
+       "link core 'deep er' git@127.0.0.1:other/deep.git deep; link clone libs/core ../core.git "
+       "core\n"
+       "link clone away https://elsewhere.test/a/b.git core; link clone host $PWD/core core\n"
+       "echo newer >core/later; git -C core add later; git -C core commit -qm Later\n"
+       "for each in deep core clone; do git -C $each push -q origin HEAD; done");
+}
+
+static const char *git_in(const char *repo, const char *args) {
+    return sh(fmt("git -C github/%s.git %s", repo, args));
+}
+
+static json_t *pull_in(const char *repo) {
+    json_t *pulls = github_list("pulls");
+    for (size_t i = 0; i < json_array_size(pulls); i++) {
+        if (text_equal(json_text_at(json_array_get(pulls, i), "repo"), repo)) {
+            return json_array_get(pulls, i);
+        }
+    }
+    return NULL;
+}
+
+SYSTEM_TEST(monorepos, each_changed_submodule_gets_a_pull_request_that_names_the_others) {
+    stack_up(model_start(github_start(AS_APP, NOTHING)), NOTHING);
+    make_monorepo();
+    agent_will_run("cd libs/core; cat later >>'deep er/file'; cd 'deep er'; git commit -qam Mine");
+    json_t *first = task_do("coding-agent", "{'repo': '" REPO "', 'prompt': 'Go deep'}");
+    const char *session = json_text_at(first, "session_id");
+    const char *branch = session_branch(session);
+    cr_expect(json_array_size(github_list("pulls")) == 1);
+    EXPECT_TEXT(json_text_at(pull_in("other/deep"), "base.ref"), "master");
+    EXPECT_TEXT(git_in("other/deep", fmt("show %s:file", branch)), "deep\nnewer");
+    cr_expect(json_array_size(events_of(session, "submodule.skipped")) == 2);
+
+    agent_will_run("echo root >new; mv libs/core/file libs/core/moved; git add -A");
+    const char *update = fmt("{'session_id': '%s', 'feedback': 'More'}", session);
+    cr_expect(json_array_size(json_at(task_do("update-pr", update), "pull_requests")) == 3);
+    EXPECT_TEXT(json_text_at(pull_in("acme/core"), "base.ref"), "stable");
+    Strings repos = STRINGS(REPO, "acme/core", "other/deep");
+    EACH (repo, repos) {
+        EACH (other, repos) {
+            EXPECT_HAS(json_text_at(pull_in(*repo), "body"),
+                       repo == other ? "" : json_text_at(pull_in(*other), "html_url"));
+        }
+    }
+    EXPECT_TEXT(github_git(fmt("diff --name-only trunk %s", branch)), "libs/core\nnew");
+    EXPECT_TEXT(
+        sh(fmt("cp -r clone all; cp -r core/. all/libs/core; cp deep/file 'all/libs/core/deep er'\n"
+               "cd all; git apply %s; cat new libs/core/moved 'libs/core/deep er/file'",
+               session_patch(session))),
+        "root\ncore\ndeep\nnewer");
+
+    /* Somebody's commit in the deepest is kept, and the pointers above it follow. */
+    sh(fmt("cd deep; git fetch -q; git checkout -q %s; touch theirs; git add .\n"
+           "git commit -qm Theirs; git push -q",
+           branch));
+    agent_will_run("touch 'libs/core/deep er/ours'");
+    EXPECT_TEXT(json_text_at(task_do("update-pr", update), "outcome"), "updated");
+    EXPECT_TEXT(git_in("other/deep", fmt("ls-tree --name-only %s", branch)), "file\nours\ntheirs");
+    EXPECT_TEXT(git_in("acme/core", fmt("rev-parse '%s:deep er'", branch)),
+                git_in("other/deep", fmt("rev-parse %s", branch)));
+    EXPECT_TEXT(github_git(fmt("rev-parse %s:libs/core", branch)),
+                git_in("acme/core", fmt("rev-parse %s", branch)));
+    agent_will_run("true");
+    EXPECT_TEXT(json_text_at(task_do("update-pr", update), "outcome"), "no_changes");
+
+    const char *pinned = session_new("{\"repo\": \"" REPO "\", \"submodules\": \"pinned\"}");
+    EXPECT_TEXT(exec_ok(pinned, "git status -s; ls libs/core"), "deep er\nfile");
+    run_result(turn_start(pinned, "echo kept >libs/core/kept"));
+    const char *fork = post_as(stack.token, fmt("/v1/sessions/%s/fork", pinned), "{}", "id");
+    EXPECT_HAS(slurp(session_patch(fork)), "+++ b/libs/core/kept");
+    EXPECT_TEXT(exec_ok(fork, "git -C libs/core branch --show-current"), session_branch(fork));
+}
+
+SYSTEM_TEST(monorepos, credentials_go_only_where_the_user_and_the_operator_allow) {
+    stack_up(model_start(github_start(AS_APP, STRINGS("OUTBOARD_DIRECT_PUSH_REPOS=" REPO))),
+             NOTHING);
+    make_monorepo();
+    Person member = person_new("member", "member");
+    post_as(stack.token, "/v1/grants", "{'repo': '" REPO "'}", "id");
+    const char *theirs =
+        post_as(member.key, "/v1/sessions", "{'repo': '" REPO "', 'submodules': 'latest'}", "id");
+    EXPECT_TEXT(exec_ok(theirs, "ls -A libs/core"), "");
+    EXPECT_HAS(dump(events_of(theirs, "submodule.skipped")), "libs/core");
+    EXPECT_STATUS(
+        api_as(member.key, "POST", "/v1/sessions", "{'repos': ['" REPO "', 'acme/core']}"), 403);
+
+    const char *before = github_git("rev-parse trunk");
+    agent_will_run("echo root >new; echo core >libs/core/new");
+    json_t *direct = task_do("coding-agent", "{'repo': '" REPO "', 'prompt': 'Go'}");
+    EXPECT_TEXT(github_git(fmt("diff --name-only %s trunk", before)), "new");
+    cr_expect(json_array_size(json_at(direct, "pull_requests")) == 1 && pull_in("acme/core"));
+
+    sh("cd clone; git pull -q; git commit -qm Theirs --allow-empty; git push -q");
+    run_result(turn_start(json_text_at(direct, "session_id"), "echo late >late"));
+    EXPECT_TEXT(github_git("log -1 --format=%s trunk"), "Theirs");
+    cr_expect(pull_in(REPO));
+
+    const char *both = session_new("{\"repos\": [\"other/deep\", {\"repo\": \"" REPO
+                                   "\", \"path\": \"x\"}], \"publish\": \"pr\"}");
+    json_t *result = run_result(turn_start(both, "touch notes deep/a x/b"));
+    cr_expect(json_array_size(json_at(result, "pull_requests")) == 2);
+    EXPECT_TEXT(github_git(fmt("diff --name-only trunk %s", session_branch(both))), "b");
+}
