@@ -59,7 +59,7 @@ static bool read_item(const Field *field, Slice item, uint64_t *bits) {
     to = ranged || stepped || slice_is(upper, "*") ? to : from;
     to = *field->names && to == 0 && from > 0 ? field->max : to; /* as in sat-sun */
     for (int64_t value = from; value <= to; value += step) {
-        *bits |= UINT64_C(1) << value;
+        *bits |= UINT64_C(1) << (value & 63);
     }
     return from <= to;
 }

@@ -1,6 +1,7 @@
 /* Secrets apart from the broker: their scopes, their redaction, and where they must never be. */
 #include "tests/system/support/fake_github.h"
 #include "tests/system/support/fake_model.h"
+#include "tests/system/support/people.h"
 
 #include <string.h>
 
@@ -141,6 +142,29 @@ SYSTEM_TEST(secrets, have_scopes_are_declared_and_stop_a_push) {
         EXPECT_TEXT(json_text_at(put_secret(REFUSED[i][0], REFUSED[i][1]).json, "field"),
                     REFUSED[i][2]);
     }
+}
+
+SYSTEM_TEST(secrets, real_values_stay_out_of_prebuilds_and_of_other_peoples_copies) {
+    stack_up(NOTHING, NOTHING);
+    sh("git init -q repo; cd repo; mkdir .outboard; echo 'echo \"[$HANDED]\" >~/seen' "
+       ">.outboard/setup.sh; git add .; git commit -qm First");
+    plant();
+    const char *repo = fmt("{'repo': '%s/repo'}", scratch());
+    run_result(post_as(stack.token, "/v1/prebuilds", repo, "run_id"));
+    post_as(stack.token, "/v1/grants", repo, "id");
+    Person owner = person_new("owner", "member");
+    Person guest = person_new("guest", "member");
+    const char *session = post_as(owner.key, "/v1/sessions", repo, "id");
+    EXPECT_TEXT(exec_ok(session, "cat ~/seen"), "[]");
+
+    post_as(owner.key, fmt("/v1/sessions/%s/members", session), fmt("{'user': '%s'}", guest.id),
+            "user");
+    const char *copy =
+        fmt("{'snapshot': '%s'}",
+            json_text_at(run_result(session_do(session, "snapshots", "{}")), "snapshot.id"));
+    EXPECT_HAS(EXPECT_STATUS(api_as(guest.key, "POST", "/v1/sessions", copy), 403).body.data,
+               "only its owner");
+    EXPECT_STATUS(api_as(owner.key, "POST", "/v1/sessions", copy), 201);
 }
 
 static void restart_with(const char *keys) {

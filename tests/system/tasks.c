@@ -3,6 +3,7 @@
 #include "tests/system/support/fake_github.h"
 #include "tests/system/support/fake_model.h"
 #include "tests/system/support/fake_server.h"
+#include "tests/system/support/fake_vercel.h"
 #include "tests/system/support/people.h"
 
 static Background *receiver;
@@ -208,4 +209,23 @@ SYSTEM_TEST(tasks, an_outside_agent_is_told_what_it_said_and_not_believed) {
     Task failing =
         task_begin("update-pr", fmt("{'session_id': '%s', 'feedback': 'Fail'}", session));
     EXPECT_TEXT(json_text_at(run_wait(failing.run), "error.code"), "outside_agent_failed");
+}
+
+SYSTEM_TEST(vercel_tasks, all_four_work_where_a_snapshot_stops_the_sandbox) {
+    stack.variables = vercel_start();
+    stack_up(model_start(github_start(AS_APP, NOTHING)), NOTHING);
+    const char *session = json_text_at(
+        task_do("setup-sandbox", "{'name': 'n', 'repos': ['" REPO "'], 'publish': 'pr'}"),
+        "session_id");
+    sh("cd clone; echo moved >news; git add .; git commit -qm News; git push -q");
+    json_t *ran =
+        task_do("run-sandbox-command", "{'name': 'n', 'command': 'cat', 'args': ['app/news']}");
+    EXPECT_TEXT(json_text_at(ran, "stdout"), "moved\n");
+    agent_will_run("touch app/more");
+    json_t *updated = task_do("update-pr", fmt("{'session_id': '%s', 'feedback': 'f'}", session));
+    EXPECT_HAS(json_text_at(updated, "snapshot.id"), "snap_");
+    EXPECT_TEXT(github_git(fmt("diff --name-only trunk %s", session_branch(session))), "more");
+    json_t *outside = task_do(
+        "coding-agent", "{'repo': '" REPO "', 'prompt': 'Go', 'agent': {'command': 'cat >asked'}}");
+    EXPECT_HAS(github_git(fmt("show %s:asked", json_text_at(outside, "branch"))), "Go\n");
 }

@@ -11,4 +11,4 @@ json_t *automation_fire(Gateway *gateway, const char *automation, const char *ca
                         const char *occasion, Slice body, Error *err);
 
 /* A fiber's body: fires those that are due, and follows their runs. Its argument is the Gateway. */
-void automations_run(void *gateway);
+void automations_run(void *arg);

@@ -79,12 +79,12 @@ static bool add(const Git *git, const Settings *settings, Slice listing, Slice n
 bool submodules_list(const Git *git, const Settings *settings, FetchResult *out, Error *err) {
     Git exact = *git;
     exact.untrimmed = true;
+    const char *file = BUNDLE_REF ":.gitmodules";
     Slice listing;
     if (!git_run(git, STRINGS("ls-tree", BUNDLE_REF, "--", ".gitmodules"), &listing, err) ||
-        (listing.len && !git_run(&exact,
-                                 STRINGS("config", "--no-includes", "--null", "--list",
-                                         "--blob=" BUNDLE_REF ":.gitmodules"),
-                                 &listing, err))) {
+        (listing.len &&
+         !git_run(&exact, STRINGS("config", "--no-includes", "--null", "--list", "--blob", file),
+                  &listing, err))) {
         return error_wrap(err, "cannot read .gitmodules");
     }
     size_t named = 0;

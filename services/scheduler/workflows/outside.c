@@ -147,7 +147,7 @@ static void settle_claim(Flow *flow, Outside *outside, const PullState *pull) {
 
 static void look_up_claims(Flow *flow, Outside *outside) {
     while (outside->claims.count) {
-        PullLookup request;
+        PullLookup request = {0};
         if (parse_claim(flow->session, slice_of(outside->claims.items[0]), &request)) {
             flow_step(flow, &JOB_FORGE_PULL, &request, (StepOptions){0});
             return;

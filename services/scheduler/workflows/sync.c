@@ -25,7 +25,7 @@ static Checkout *current(const Flow *flow, const Sync *sync) {
 }
 
 static bool follows_branch(const Sync *sync, const Checkout *checkout) {
-    return *checkout->pushed_commit && !sync->branch_gone;
+    return *checkout->pushed_commit && !checkout->direct && !sync->branch_gone;
 }
 
 static void proceed(Flow *flow, Sync *sync) {
