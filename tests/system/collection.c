@@ -170,7 +170,7 @@ static Response send_images(const char *session, const char *images) {
                fmt("{\"text\": \"Look\", \"images\": %s}", images));
 }
 
-SYSTEM_TEST(collection, keeps_the_images_of_messages_and_reads_while_their_session_lasts) {
+SYSTEM_TEST(slow_collection, keeps_the_images_of_messages_and_reads_while_their_session_lasts) {
     stack_up(model_start(QUICKLY), NOTHING);
     await_owner();
     const char *session = session_new("{}");

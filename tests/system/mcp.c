@@ -127,6 +127,9 @@ SYSTEM_TEST(mcp, a_stateless_server_gets_its_headers_and_explorers_only_read) {
                 "2026-07-28");
     const char *session = session_new("{\"model\": \"openai/stand-in\"}");
     EXPECT_TEXT(use(session, "mcp__new__" ADD, " 世界\\n"), "notes.add  世界\n [redacted:MCP]");
+    /* This server's connections stay open after a reply, so libcurl could try one again. */
+    EXPECT_HAS(use(session, "mcp__new__look", "drop"), "interrupted");
+    cr_expect(server_logged("dropped") == 1);
     run_result(start_call(session, "mcp__new__look", "image"));
     EXPECT_HAS(dump(events_of(session, "tool.finished")), "\"media_type\":\"image/png\"");
     EXPECT_HAS(use(session, "mcp__new__look", "fail"), "look fail");

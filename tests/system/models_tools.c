@@ -95,6 +95,11 @@ SYSTEM_TEST(models_tools, pages_are_fetched_under_the_policy_and_long_output_is_
     EXPECT_HAS(fetched(id, "other.site.test", "html"), "[HTTP 403]\noutboard:");
     EXPECT_HAS(fetched(id, "ftp://api.site.test", "html"), "must be an http or https URL");
     EXPECT_HAS(fetched(id, site, "binary"), "not text");
+    sh("echo R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7 | base64 -d >sites/dot");
+    EXPECT_TEXT(fetched(id, site, "dot"), "[image/gif, 1 by 1 pixels]");
+    sites_exec(id, "curl -so /tmp/dot $SECURE/dot");
+    use(id, "read", "{'path': '/tmp/dot'}");
+    EXPECT_HAS(dump(events_of(id, "tool.finished")), sh("sha256sum <sites/dot | cut -c-64"));
     EXPECT_HAS(fetched(id, site, "big"), "only the first 5 MiB");
     const char *path = strstr(fetched(id, site, "long"), "/tmp/");
     cr_assert(path);
