@@ -24,6 +24,7 @@ static const WireField MESSAGE_FIELDS[] = {
     FIELD(Message, topic),
     FIELD(Message, note),
     FIELD(Message, tokens),
+    FIELD(Message, model),
 };
 const WireType WIRE_MESSAGE = WIRE_TYPE(Message, MESSAGE_FIELDS);
 
@@ -97,7 +98,7 @@ Slice message_text(Arena *arena, const Message *message, const char *block_type)
 bool model_name_check(Slice name, Error *err) {
     Slice id = name;
     Slice provider = slice_split(&id, '/');
-    bool known = slice_is(provider, "anthropic") || slice_is(provider, "openai") ||
+    bool known = slice_is(provider, "anthropic") || slice_is(provider, "openai") || slice_is(provider, "responses") ||
                  slice_is(name, SCRIPTED_MODEL);
     if (!known || id.len == 0 || name.len > MODEL_NAME_MAX_BYTES || !slice_is_word(id, "-_.:/@+")) {
         return fail(

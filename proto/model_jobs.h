@@ -11,9 +11,8 @@
 #define BLOCK_REASONING "reasoning"
 #define BLOCK_TOOL_CALL "tool_call"
 #define BLOCK_TOOL_RESULT "tool_result"
-#define BLOCK_IMAGE                                                              \
-    "image" /* with a `call_id`, it follows that call's result and is part of it \
-             */
+/* With a `call_id`, it follows that call's result and is part of it. */
+#define BLOCK_IMAGE "image"
 
 typedef struct {
     const char *type;
@@ -45,6 +44,7 @@ typedef struct {
     const char *topic;
     bool note;      /* in the user's role, but from Outboard */
     int64_t tokens; /* of the whole conversation up to here, if a provider has counted them */
+    const char *model; /* that wrote it, and alone is given its `opaque` parts */
 } Message;
 typedef ARRAY(Message) Messages;
 #define NOTICE_HEAD "[Notice from Outboard] "

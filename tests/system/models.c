@@ -47,7 +47,7 @@ SYSTEM_TEST(models, cancel_kills_the_command_and_the_next_message_is_accepted) {
 
 SYSTEM_TEST(models, a_faulty_call_gets_a_result_that_the_model_can_act_on) {
     stack_up(model_start(NOTHING), NOTHING);
-    EACH (model, MODELS) {
+    EACH (model, MODEL_OF_EACH_DIALECT) {
         model_calls("bash", "''");
         model_calls("bash", "'{\\'command\\': \\'touch ran'");
         model_calls("bash", "'[1]'");
@@ -72,7 +72,7 @@ SYSTEM_TEST(models, a_faulty_call_gets_a_result_that_the_model_can_act_on) {
 
 SYSTEM_TEST(models, odd_replies_leave_a_history_that_is_accepted) {
     stack_up(model_start(NOTHING), NOTHING);
-    EACH (model, MODELS) {
+    EACH (model, MODEL_OF_EACH_DIALECT) {
         const char *session = session_with(*model);
         EACH (silent, STRINGS("{}", "{'text': ' \\n'}", "{'thinking': 'Hm.'}")) {
             model_replies(*silent);
@@ -90,7 +90,7 @@ SYSTEM_TEST(models, odd_replies_leave_a_history_that_is_accepted) {
 
 SYSTEM_TEST(models, bytes_that_are_not_text_pass_in_both_directions) {
     stack_up(model_start(NOTHING), NOTHING);
-    EACH (model, MODELS) {
+    EACH (model, MODEL_OF_EACH_DIALECT) {
         const char *session = session_with(*model);
         model_replies("{'thinking': 'Nul \\u0000', 'text': 'a\\u0000b\\ud83dc', 'calls': [{'name': "
                       "'write', 'arguments': {'path': 'odd', 'content': 'x\\u0000y\\udc00z'}}]}");

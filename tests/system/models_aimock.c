@@ -1,4 +1,4 @@
-/* Both dialects against a mock that others wrote: @copilotkit/aimock. */
+/* Every dialect against a mock that others wrote: @copilotkit/aimock. */
 #include "tests/system/support/fake_server.h"
 
 #include <stdio.h>
@@ -24,7 +24,7 @@ static const char *aimock_start(void) {
     return arena_text(&test_arena, slice_first_line(rest));
 }
 
-SYSTEM_TEST(models_aimock, a_turn_with_a_tool_call_runs_in_both_dialects) {
+SYSTEM_TEST(models_aimock, a_turn_with_a_tool_call_runs_in_every_dialect) {
     if (sh_try("{ echo v20.15; node --version; } | sort --version-sort --check").status != 0) {
         /* Criterion shows a skip only when verbose. */
         fputs("models_aimock is skipped: it needs Node 20.15 or later\n", stderr);
@@ -33,7 +33,7 @@ SYSTEM_TEST(models_aimock, a_turn_with_a_tool_call_runs_in_both_dialects) {
     const char *url = aimock_start();
     stack_up(STRINGS(fmt("ANTHROPIC_BASE_URL=%s", url), fmt("OPENAI_BASE_URL=%s/v1", url)),
              NOTHING);
-    EACH (model, STRINGS("anthropic/claude-sonnet-4-5", "openai/gpt-5")) {
+    EACH (model, STRINGS("anthropic/claude-sonnet-4-5", "openai/gpt-5", "responses/gpt-5")) {
         const char *session = session_new(fmt("{\"model\": \"%s\"}", *model));
         EXPECT_TEXT(json_text_at(run_result(message_send(session, "Greet")), "text"),
                     "I wrote the greeting.");

@@ -157,6 +157,7 @@ bool model_ask(Job *job, const Keyring *keyring, const ModelRequest *request, Mo
     }
     message_redact(keyring->redactor, &job->arena, &result->message);
     result->model = model.name;
+    result->message.model = model.name;
     result->message.dialect = model.dialect ? model.dialect->name : "";
     return true;
 }

@@ -1,13 +1,25 @@
 #include "services/scheduler/models/dialect.h"
 
+#include "common/crypto/encoding.h"
 #include "proto/service.h"
 
-static const Dialect *const DIALECTS[] = {&ANTHROPIC_DIALECT, &OPENAI_DIALECT};
+static const Dialect *const DIALECTS[] = {&ANTHROPIC_DIALECT, &OPENAI_DIALECT, &RESPONSES_DIALECT};
 
 void transcript_free(Transcript *transcript) {
     buf_free(&transcript->system);
     buf_free(&transcript->messages);
+    buf_free(&transcript->postponed);
     transcript->open_as = NULL;
+}
+
+bool image_belongs_to(const Block *block, const Block *result) {
+    return text_equal(block->type, BLOCK_IMAGE) && text_equal(block->call_id, result->call_id);
+}
+
+void image_quote_url(Buf *out, const Block *image) {
+    buf_printf(out, "\"data:%s;base64,", image->media_type);
+    base64_encode(out, image->text);
+    buf_add_byte(out, '"');
 }
 
 static const char *default_name(const Settings *settings, Arena *arena) {

@@ -9,10 +9,16 @@ typedef struct {
     Buf system;
     Buf messages;        /* without the array's brackets, and maybe with the last one left open */
     const char *open_as; /* the dialect's note of that; a literal */
+    Buf postponed; /* what must wait until every call has its result */
 } Transcript;
 
 void transcript_free(Transcript *transcript);
 DEFINE_SCOPED(Transcript, transcript_free)
+
+/* Whether `block` is an image that came with that tool result. */
+bool image_belongs_to(const Block *block, const Block *result);
+/* Appends an image block as a data URL, in quotes. */
+void image_quote_url(Buf *out, const Block *image);
 
 typedef struct {
     const char *id;      /* the model's, without the provider */
@@ -45,6 +51,7 @@ typedef struct {
 
 extern const Dialect ANTHROPIC_DIALECT;
 extern const Dialect OPENAI_DIALECT;
+extern const Dialect RESPONSES_DIALECT;
 
 typedef struct {
     const char *name; /* PROVIDER/ID */

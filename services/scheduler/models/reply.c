@@ -3,6 +3,7 @@
 #include "services/scheduler/models/refusal.h"
 
 #define TOOL_NAME_MAX_BYTES 64
+#define REPLACEMENT S("\xEF\xBF\xBD")
 
 void reply_draft_free(ReplyDraft *reply) {
     EACH (block, reply->blocks) {
@@ -31,12 +32,28 @@ BlockDraft *reply_find_block(const ReplyDraft *reply, int64_t index) {
     return NULL;
 }
 
-bool reply_add_text(ReplyDraft *reply, BlockDraft *block, Slice text, Error *err) {
-    reply->bytes += text.len;
-    if (reply->bytes > REPLY_MAX_BYTES) {
-        return fail(err, ERR_MODEL, "the model's reply is over %ld bytes", REPLY_MAX_BYTES);
+bool reply_count(ReplyDraft *reply, size_t bytes, Error *err) {
+    reply->bytes += bytes;
+    return reply->bytes <= REPLY_MAX_BYTES ||
+           fail(err, ERR_MODEL, "the model's reply is over %ld bytes", REPLY_MAX_BYTES);
+}
+
+void reply_join(const ReplyDraft *reply, Buf *text, Slice piece) {
+    Slice kept = buf_slice(text);
+    if (reply->surrogates.rejoined && piece.len && slice_take_suffix(&kept, REPLACEMENT)) {
+        buf_truncate(text, kept.len);
     }
-    buf_add(&block->text, text);
+    buf_add(text, piece);
+}
+
+bool reply_add_text(ReplyDraft *reply, BlockDraft *block, Slice text, Error *err) {
+    if (!reply_count(reply, text.len, err)) {
+        return false;
+    }
+    reply_join(reply, &block->text, text);
+    if (reply->surrogates.waiting) {
+        slice_take_suffix(&text, REPLACEMENT);
+    }
     if (text.len && reply->on_delta && !text_equal(block->type, BLOCK_TOOL_CALL)) {
         reply->on_delta(reply->arg, block->type, text);
     }
@@ -45,7 +62,8 @@ bool reply_add_text(ReplyDraft *reply, BlockDraft *block, Slice text, Error *err
 
 json_t *reply_parse_event(ReplyDraft *reply, Slice data, Error *err) {
     reply->events++;
-    OWNED(json_t) event = json_parse_repairing(data, err);
+    SCOPED(Buf) mended = {0};
+    OWNED(json_t) event = json_parse_repairing(surrogates_rejoin(&reply->surrogates, data, &mended), err);
     if (!event) {
         fail_transient(err, ERR_MODEL, "the model's stream holds bad JSON: %s", err->message);
         return NULL;

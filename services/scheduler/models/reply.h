@@ -3,6 +3,7 @@
 
 #include "common/base/json.h"
 #include "proto/model_jobs.h"
+#include "services/scheduler/models/surrogates.h"
 
 #define REPLY_MAX_BYTES (8 * MIB)
 #define REPLY_BLOCKS_MAX 256
@@ -28,6 +29,7 @@ typedef struct {
     size_t events;
     size_t bytes;
     bool complete; /* the closing event has come */
+    Surrogates surrogates;
     Arena arena;
 } ReplyDraft;
 
@@ -39,6 +41,10 @@ BlockDraft *reply_add_block(ReplyDraft *reply, const char *type, int64_t index, 
 /* The latest block with that index, or NULL. */
 BlockDraft *reply_find_block(const ReplyDraft *reply, int64_t index);
 bool reply_add_text(ReplyDraft *reply, BlockDraft *block, Slice text, Error *err);
+/* Counts towards REPLY_MAX_BYTES what is kept other than as text. */
+bool reply_count(ReplyDraft *reply, size_t bytes, Error *err);
+/* Appends a piece of the latest event, mending a character that was split between two events. */
+void reply_join(const ReplyDraft *reply, Buf *text, Slice piece);
 
 /* Parses an event's data. Fails with the provider's own error if that is what it holds. */
 json_t *reply_parse_event(ReplyDraft *reply, Slice data, Error *err);

@@ -11,6 +11,7 @@ typedef struct {
     ListNode node;
     char *thread;
     const Dialect *dialect;
+    const char *model;
     int64_t secrets_version; /* that it was redacted for */
     int64_t head;
     Transcript transcript;
@@ -87,24 +88,35 @@ static void keep_system(Entry *entry, const Message *message) {
     }
 }
 
+/* Signed or encrypted reasoning is refused by any model but its author. */
+static void drop_foreign_parts(const Message *message, const Model *model) {
+    if (!text_empty(message->model) && !text_equal(message->model, model->name)) {
+        EACH (block, message->blocks) {
+            block->opaque = S("");
+        }
+    }
+}
+
 static bool catch_up(Entry *entry, const Telling *telling, Error *err) {
     const Dialect *dialect = telling->model->dialect;
     const Keyring *keyring = telling->keyring;
     SCOPED(Arena) arena = {0};
     Stretch stretch;
-    bool reusable = entry->dialect == dialect && entry->secrets_version == keyring->version;
+    bool reusable = text_equal(entry->model, telling->model->name) && entry->secrets_version == keyring->version;
     if (!messages_load(telling->database, telling->session, telling->request->head,
                        reusable ? entry->head : 0, &arena, &stretch, err)) {
         return false;
     }
     if (stretch.after == 0) {
         entry_clear(entry);
+        entry->model = arena_text(&entry->arena, slice_of(telling->model->name));
     }
     entry->dialect = dialect;
     entry->secrets_version = keyring->version;
     entry->head = telling->request->head;
     EACH (message, stretch.messages) {
         message_redact(keyring->redactor, &arena, message);
+        drop_foreign_parts(message, telling->model);
         if (!pictures_load(telling->blobs, message, &arena, err)) {
             return false;
         }

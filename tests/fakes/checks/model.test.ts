@@ -125,3 +125,29 @@ test("OpenAI's SDK recognises the scripted faults", needsNode(20), async (t) => 
   await assert.rejects(ask([ASK]), /The server had an error/);
   await assert.rejects(ask([ASK]), /terminated/);
 });
+
+test("OpenAI's SDK reads a response, and may replay only its own", needsNode(20), async (t) => {
+  const { default: OpenAI } = await import("openai");
+  const { url, control } = await launch(t, "model", "--key", KEY);
+  const tools = [{ type: "function", name: "bash", parameters: { type: "object" }, strict: false }];
+  const ask = (input, model = "m") =>
+    new OpenAI({ baseURL: `${url}/v1`, apiKey: KEY, maxRetries: 0 }).responses
+      .stream({ model, tools, input, store: false })
+      .finalResponse();
+  await control("replies", [REPLY, { text: "Done" }, ...FAULTS]);
+  const { output, usage } = await ask([ASK]);
+  const [reasoning, message, call] = output;
+  assert.deepEqual(
+    [reasoning.summary[0].text, message.content[0].text, call.arguments, usage.output_tokens],
+    [REPLY.thinking, REPLY.text, '{"command":"ls -l"}', 30],
+  );
+  const answer = { type: "function_call_output", call_id: call.call_id, output: "a.c" };
+  const image = { type: "input_image", image_url: "data:image/png;base64,AAAA" };
+  await assert.rejects(ask([ASK, ...output]), /400.*no tool output/);
+  await assert.rejects(ask([ASK, answer]), /400.*no tool call/);
+  await assert.rejects(ask([ASK, reasoning, ASK]), /400.*following item/);
+  await assert.rejects(ask([ASK, ...output, answer], "other"), /400.*not verified/);
+  await assert.rejects(ask([{ ...ASK, content: [image] }]), /400.*media type/);
+  assert.equal((await ask([ASK, ...output, answer])).output[0].content[0].text, "Done");
+  await assert.rejects(ask([ASK]), { status: 429 });
+});

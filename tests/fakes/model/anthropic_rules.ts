@@ -1,6 +1,7 @@
 // What Anthropic's Messages API refuses.
 import { createHmac, randomBytes } from "node:crypto";
 import { allowOnly, asObject, asObjects, asString, demand, type Fields } from "../shared/json";
+import { checkImage } from "./images";
 
 const BREAKPOINTS_MAX = 4;
 const IDENTIFIER = /^[\w-]{1,128}$/;
@@ -15,6 +16,7 @@ const BLOCK_FIELDS: Record<string, Record<string, string[]>> = {
   system: { text: ["text", "cache_control"] },
   user: {
     text: ["text", "cache_control"],
+    image: ["source", "cache_control"],
     tool_result: ["tool_use_id", "content", "is_error", "cache_control"],
   },
   assistant: {
@@ -42,6 +44,12 @@ function checkBlock(block: Fields, role: string, path: string): void {
     demand(IDENTIFIER.test(asString(block.id, `${path}.id`)), `${path}.id: bad characters`);
     demand(asString(block.name, `${path}.name`), `${path}.name: must not be empty`);
     asObject(block.input, `${path}.input`);
+  } else if (block.type === "image") {
+    const source = asObject(block.source, `${path}.source`);
+    demand(source.type === "base64", `${path}.source.type: must be base64`);
+    checkImage(source.media_type, source.data, `${path}.source`);
+  } else if (Array.isArray(block.content)) {
+    readBlocks(block.content, role, `${path}.content`);
   } else {
     demand(!block.is_error || block.content, `${path}: content cannot be empty if is_error`);
   }

@@ -1,6 +1,6 @@
 // A strict, scripted model provider: `node model.js --key KEY`.
 //
-//   POST /v1/messages, /v1/chat/completions   the two APIs, streamed
+//   POST /v1/messages, /v1/chat/completions, /v1/responses   the three APIs, streamed
 //   POST /control/replies    queues a list of replies (see Reply in dialect.ts)
 //   POST /control/forget     drops the replies that are still queued
 //   POST /control/aside      sets the reply to requests that carry no tools
@@ -14,6 +14,7 @@ import { type Call, Refusal, sendJson, serve } from "../shared/server";
 import { anthropic } from "./anthropic";
 import type { Dialect } from "./dialect";
 import { openai } from "./openai";
+import { responses } from "./responses";
 import { Script } from "./script";
 
 interface Seen {
@@ -31,6 +32,7 @@ const seen: Seen[] = [];
 const DIALECTS: Record<string, Dialect> = {
   "POST /v1/messages": anthropic,
   "POST /v1/chat/completions": openai,
+  "POST /v1/responses": responses,
 };
 
 const CONTROLS: Record<string, (body: string) => unknown> = {

@@ -1,5 +1,6 @@
 // What OpenAI's Chat Completions API refuses.
 import { asObject, asObjects, asString, demand, type Fields } from "../shared/json";
+import { checkImageUrl } from "./images";
 
 const FUNCTION_NAME = /^[\w-]+$/;
 const ROLES: unknown[] = ["system", "developer", "user", "assistant", "tool"];
@@ -24,6 +25,17 @@ function readCallIds(message: Fields, path: string): string[] {
   });
 }
 
+function checkParts(message: Fields, path: string): void {
+  for (const part of asObjects(message.content, path)) {
+    if (part.type === "image_url") {
+      demand(message.role === "user", `${path}: images are only allowed for the role user`);
+      checkImageUrl(asObject(part.image_url, `${path}.image_url`).url, `${path}.image_url.url`);
+    } else {
+      asString(part.text, `${path}.text`);
+    }
+  }
+}
+
 function checkMessages(messages: Fields[]): void {
   const unanswered = "an assistant message with tool_calls must be followed by tool messages";
   let open = new Set<unknown>();
@@ -31,7 +43,9 @@ function checkMessages(messages: Fields[]): void {
     const path = `messages.${index}`;
     demand(ROLES.includes(message.role), `${path}.role: unexpected role`);
     const ids = readCallIds(message, `${path}.tool_calls`);
-    if (ids.length === 0 && !Array.isArray(message.content)) {
+    if (Array.isArray(message.content)) {
+      checkParts(message, `${path}.content`);
+    } else if (ids.length === 0) {
       asString(message.content, `${path}.content`);
     }
     if (message.role === "tool") {

@@ -22,7 +22,7 @@ export class Script {
   }
 
   private next(request: Fields): Reply | undefined {
-    const said = JSON.stringify(request.messages);
+    const said = JSON.stringify(request.messages ?? request.input);
     const index = this.queue.findIndex((reply) => !reply.when || said.includes(reply.when));
     return index < 0 ? undefined : this.queue.splice(index, 1)[0];
   }

@@ -68,6 +68,8 @@ json_t *model_requests(void) {
 static void add_result(Strings *results, const json_t *holder) {
     if (json_at(holder, "tool_call_id") || json_at(holder, "tool_use_id")) {
         strings_add(&test_arena, results, json_text_at(holder, "content"));
+    } else if (json_at(holder, "output")) {
+        strings_add(&test_arena, results, json_text_at(holder, "output"));
     }
 }
 
@@ -76,7 +78,8 @@ Strings model_tool_results(void) {
     json_t *messages = NULL;
     for (size_t i = 0; i < json_array_size(requests); i++) {
         json_t *body = json_at(json_array_get(requests, i), "body");
-        messages = json_at(body, "tools") ? json_at(body, "messages") : messages;
+        const char *list = json_at(body, "input") ? "input" : "messages";
+        messages = json_at(body, "tools") ? json_at(body, list) : messages;
     }
     Strings results = {0};
     for (size_t i = 0; i < json_array_size(messages); i++) {

@@ -7,8 +7,9 @@
 #include "tests/system/support/api.h"
 
 #define MODEL_KEY "stand-in-model-key"
-/* One of each dialect. Sessions that name no model get the first. */
+/* Sessions that name no model get the first. */
 #define MODELS STRINGS("anthropic/stand-in", "openai/stand-in")
+#define MODEL_OF_EACH_DIALECT STRINGS("anthropic/stand-in", "openai/stand-in", "responses/stand-in")
 
 /* Starts it. Returns `env`, followed by the variables that lead a stack to it. */
 Strings model_start(Strings env);

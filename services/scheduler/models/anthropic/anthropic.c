@@ -1,5 +1,6 @@
 /* Anthropic's Messages API. */
 #include "common/base/json_quote.h"
+#include "common/crypto/encoding.h"
 #include "services/scheduler/models/dialect.h"
 
 #include <inttypes.h>
@@ -22,23 +23,65 @@ static Endpoint endpoint(const Settings *settings, Arena *arena) {
     return out;
 }
 
-static void write_block(Buf *out, const Block *block) {
+static void write_image(Buf *out, const Block *image) {
+    buf_add(out, S("{\"type\":\"image\",\"source\":{\"type\":\"base64\",\"media_type\":"));
+    json_quote(out, slice_of(image->media_type));
+    buf_add(out, S(",\"data\":\""));
+    base64_encode(out, image->text);
+    buf_add(out, S("\"}}"));
+}
+
+static void write_result_content(Buf *out, const Message *message, const Block *result) {
+    SCOPED(Buf) parts = {0};
+    EACH (block, message->blocks) {
+        if (image_belongs_to(block, result)) {
+            buf_add_text(&parts, parts.len ? "," : "");
+            write_image(&parts, block);
+        }
+    }
+    if (parts.len == 0) {
+        json_quote(out, result->text);
+        return;
+    }
+    buf_add_byte(out, '[');
+    if (slice_trim(result->text).len) {
+        buf_add(out, S("{\"type\":\"text\",\"text\":"));
+        json_quote(out, result->text);
+        buf_add(out, S("},"));
+    }
+    buf_add(out, buf_slice(&parts));
+    buf_add_byte(out, ']');
+}
+
+/* Other providers' ids may hold characters that this one refuses. */
+static void write_call_id(Buf *out, const char *id) {
+    buf_add_byte(out, '"');
+    for (Slice rest = slice_of(id); rest.len; rest = slice_skip(rest, 1)) {
+        Slice byte = slice_head(rest, 1);
+        buf_add(out, slice_is_word(byte, "_-") ? byte : S("_"));
+    }
+    buf_add_byte(out, '"');
+}
+
+static void write_block(Buf *out, const Message *message, const Block *block) {
     if (text_equal(block->type, BLOCK_TEXT)) {
         buf_add(out, S("{\"type\":\"text\",\"text\":"));
         json_quote(out, block->text);
         buf_add_byte(out, '}');
     } else if (text_equal(block->type, BLOCK_TOOL_CALL)) {
         buf_add(out, S("{\"type\":\"tool_use\",\"id\":"));
-        json_quote(out, slice_of(block->call_id));
+        write_call_id(out, block->call_id);
         buf_add(out, S(",\"name\":"));
         json_quote(out, slice_of(block->tool));
         buf_printf(out, ",\"input\":%.*s}", SLICE_ARG(block->text));
     } else if (text_equal(block->type, BLOCK_TOOL_RESULT)) {
         buf_add(out, S("{\"type\":\"tool_result\",\"tool_use_id\":"));
-        json_quote(out, slice_of(block->call_id));
+        write_call_id(out, block->call_id);
         buf_add(out, S(",\"content\":"));
-        json_quote(out, block->text);
+        write_result_content(out, message, block);
         buf_add_text(out, block->is_error ? ",\"is_error\":true}" : "}");
+    } else if (text_equal(block->type, BLOCK_IMAGE)) {
+        write_image(out, block);
     } else {
         buf_add(out, block->opaque);
     }
@@ -50,7 +93,7 @@ static bool is_sent(const Message *message, const Block *block) {
         return block->opaque.len && text_equal(message->dialect, NAME);
     }
     return text_equal(block->type, BLOCK_TEXT) ? slice_trim(block->text).len > 0
-                                               : !text_equal(block->type, BLOCK_IMAGE);
+                                               : !text_equal(block->type, BLOCK_IMAGE) || text_empty(block->call_id);
 }
 
 /* Nor does it take a message that ends in reasoning, as one that was cut off may. */
@@ -82,7 +125,7 @@ static void append(Transcript *transcript, const Message *message) {
             buf_printf(out, "%s{\"role\":\"%s\",\"content\":[", out->len ? "]}," : "", role);
             transcript->open_as = role;
         }
-        write_block(out, block);
+        write_block(out, message, block);
     }
 }
 

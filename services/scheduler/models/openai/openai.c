@@ -46,9 +46,42 @@ static void write_call(Buf *out, const Message *message, const Block *call) {
     buf_add_byte(out, '}');
 }
 
+static void write_image(Buf *parts, const Block *image) {
+    buf_add(parts, S(",{\"type\":\"image_url\",\"image_url\":{\"url\":"));
+    image_quote_url(parts, image);
+    buf_add(parts, S("}}"));
+}
+
+static void write_with_images(Buf *out, Slice text, const Buf *images) {
+    buf_add_text(out, out->len ? "," : "");
+    buf_add(out, S("{\"role\":\"user\",\"content\":[{\"type\":\"text\",\"text\":"));
+    json_quote(out, text);
+    buf_add_byte(out, '}');
+    buf_add(out, buf_slice(images));
+    buf_add(out, S("]}"));
+}
+
+/* A tool message takes no images, so they follow the last result in a message of the user's. */
+static void write_postponed(Buf *out, const Transcript *transcript) {
+    if (transcript->postponed.len) {
+        write_with_images(out, S("The images from those tool calls:"), &transcript->postponed);
+    }
+}
+
+static void write_reasoning_details(Buf *out, const Message *message) {
+    EACH (block, message->blocks) {
+        if (text_equal(block->type, BLOCK_REASONING) && block->opaque.len &&
+            text_equal(message->dialect, NAME)) {
+            buf_printf(out, ",\"reasoning_details\":%.*s", SLICE_ARG(block->opaque));
+        }
+    }
+}
+
 static void append(Transcript *transcript, const Message *message) {
     SCOPED(Arena) arena = {0};
     SCOPED(Buf) calls = {0};
+    SCOPED(Buf) images = {0};
+    bool answers = false;
     Buf *out = &transcript->messages;
     if (text_equal(message->role, ROLE_SYSTEM)) {
         buf_add_text(&transcript->system, transcript->system.len ? "\n\n" : "");
@@ -58,7 +91,10 @@ static void append(Transcript *transcript, const Message *message) {
     EACH (block, message->blocks) {
         if (text_equal(block->type, BLOCK_TOOL_CALL)) {
             write_call(&calls, message, block);
+        } else if (text_equal(block->type, BLOCK_IMAGE)) {
+            write_image(text_empty(block->call_id) ? &images : &transcript->postponed, block);
         } else if (text_equal(block->type, BLOCK_TOOL_RESULT)) {
+            answers = true;
             open_message(out, "tool", block->text);
             buf_add(out, S(",\"tool_call_id\":"));
             json_quote(out, slice_of(block->call_id));
@@ -66,11 +102,18 @@ static void append(Transcript *transcript, const Message *message) {
         }
     }
     Slice text = message_text(&arena, message, BLOCK_TEXT);
-    if (text.len || calls.len) {
+    if (!answers) {
+        write_postponed(out, transcript);
+        buf_clear(&transcript->postponed);
+    }
+    if (images.len) {
+        write_with_images(out, text, &images);
+    } else if (text.len || calls.len) {
         open_message(out, message->role, text.len ? text : (Slice){0});
         if (calls.len) {
             buf_printf(out, ",\"tool_calls\":[%s]", calls.data);
         }
+        write_reasoning_details(out, message);
         buf_add_byte(out, '}');
     }
 }
@@ -104,6 +147,7 @@ static void write_request(Buf *out, const Transcript *transcript, const RequestO
         buf_add_text(out, transcript->messages.len ? "}," : "}");
     }
     buf_add(out, buf_slice(&transcript->messages));
+    write_postponed(out, transcript);
     buf_add(out, S("]}"));
 }
 
@@ -114,6 +158,42 @@ static bool take_text(ReplyDraft *reply, const char *type, int64_t index, Slice 
     BlockDraft *block = reply_find_block(reply, index);
     block = block ? block : reply_add_block(reply, type, index, err);
     return block && reply_add_text(reply, block, text, err);
+}
+
+/* Returns the field in which `piece` goes on from `last`, or NULL if it is a new detail. */
+static const char *continued_field(const json_t *last, const json_t *piece) {
+    const char *type = json_text_at(piece, "type");
+    if (!text_equal(type, json_text_at(last, "type")) ||
+        json_int_at(piece, "index") != json_int_at(last, "index")) {
+        return NULL;
+    }
+    return text_equal(type, "reasoning.text")      ? "text"
+           : text_equal(type, "reasoning.summary") ? "summary"
+                                                   : NULL;
+}
+
+/* OpenRouter streams these in pieces, and wants them back whole. */
+static bool take_detail(ReplyDraft *reply, json_t *piece, Error *err) {
+    BlockDraft *block = reply_find_block(reply, REASONING_INDEX);
+    block = block ? block : reply_add_block(reply, BLOCK_REASONING, REASONING_INDEX, err);
+    if (!block || !reply_count(reply, json_dumpb(piece, NULL, 0, JSON_COMPACT), err)) {
+        return false;
+    }
+    block->opaque = block->opaque ? block->opaque : json_array();
+    json_t *last = json_array_get(block->opaque, json_array_size(block->opaque) - 1);
+    const char *field = continued_field(last, piece);
+    if (!field) {
+        json_array_append(block->opaque, piece);
+        return true;
+    }
+    SCOPED(Buf) joined = {0};
+    buf_add(&joined, json_slice_at(last, field));
+    reply_join(reply, &joined, json_slice_at(piece, field));
+    json_object_set_new(last, field, json_text(buf_slice(&joined)));
+    if (json_slice_at(piece, "signature").len) {
+        json_object_set(last, "signature", json_at(piece, "signature"));
+    }
+    return true;
 }
 
 /* Some servers leave out the index or reuse it, so a new id begins a new call too. */
@@ -157,6 +237,12 @@ static bool take_choice(ReplyDraft *reply, const json_t *choice, Error *err) {
     if (!take_text(reply, BLOCK_REASONING, REASONING_INDEX, reasoning, err) ||
         !take_text(reply, BLOCK_TEXT, TEXT_INDEX, text, err)) {
         return false;
+    }
+    const json_t *details = json_at(choice, "delta.reasoning_details");
+    for (size_t i = 0; i < json_array_size(details); i++) {
+        if (!take_detail(reply, json_array_get(details, i), err)) {
+            return false;
+        }
     }
     const json_t *calls = json_at(choice, "delta.tool_calls");
     for (size_t i = 0; i < json_array_size(calls); i++) {

@@ -1,0 +1,236 @@
+/* OpenAI's Responses API, used without state: every request replays the conversation. */
+#include "common/base/json_quote.h"
+#include "services/scheduler/models/dialect.h"
+#include "services/scheduler/models/refusal.h"
+
+#define NAME "responses"
+
+static Endpoint endpoint(const Settings *settings, Arena *arena) {
+    Endpoint out = OPENAI_DIALECT.endpoint(settings, arena);
+    out.chat_url = arena_printf(arena, "%s/responses", out.base_url);
+    return out;
+}
+
+static void open_item(Buf *out, const char *type) {
+    buf_printf(out, "%s{\"type\":\"%s\"", out->len ? "," : "", type);
+}
+
+static void write_member(Buf *out, const char *name, Slice text) {
+    buf_printf(out, ",\"%s\":", name);
+    json_quote(out, text);
+}
+
+/* Plain text, or a list of parts if `owner` has images. */
+static void write_content(Buf *out, const char *name, const Message *message, const Block *owner) {
+    SCOPED(Buf) images = {0};
+    EACH (block, message->blocks) {
+        if (image_belongs_to(block, owner)) {
+            buf_add(&images, S(",{\"type\":\"input_image\",\"detail\":\"auto\",\"image_url\":"));
+            image_quote_url(&images, block);
+            buf_add_byte(&images, '}');
+        }
+    }
+    if (images.len) {
+        buf_printf(out, ",\"%s\":[{\"type\":\"input_text\"", name);
+        write_member(out, "text", owner->text);
+        buf_printf(out, "}%s]", images.data);
+    } else {
+        write_member(out, name, owner->text);
+    }
+    buf_add_byte(out, '}');
+}
+
+static void append_user(Buf *out, const Message *message, Slice text) {
+    bool speaks = text.len > 0;
+    EACH (block, message->blocks) {
+        speaks = speaks || (text_equal(block->type, BLOCK_IMAGE) && text_empty(block->call_id));
+        if (text_equal(block->type, BLOCK_TOOL_RESULT)) {
+            open_item(out, "function_call_output");
+            write_member(out, "call_id", slice_of(block->call_id));
+            write_content(out, "output", message, block);
+        }
+    }
+    if (speaks) {
+        open_item(out, "message");
+        write_member(out, "role", S(ROLE_USER));
+        write_content(out, "content", message, &(Block){.text = text});
+    }
+}
+
+/*
+ * Calls and text go back without their item ids, which would tie them to reasoning that may have
+ * been dropped. Reasoning is refused unless something follows it.
+ */
+static void append_assistant(Buf *out, const Message *message) {
+    SCOPED(Buf) reasoning = {0};
+    EACH (block, message->blocks) {
+        bool call = text_equal(block->type, BLOCK_TOOL_CALL);
+        if (text_equal(block->type, BLOCK_REASONING)) {
+            if (block->opaque.len && text_equal(message->dialect, NAME)) {
+                buf_printf(&reasoning, ",%.*s", SLICE_ARG(block->opaque));
+            }
+        } else if (call || block->text.len) {
+            buf_add(out, slice_skip(buf_slice(&reasoning), out->len ? 0 : 1));
+            buf_clear(&reasoning);
+            open_item(out, call ? "function_call" : "message");
+            if (call) {
+                write_member(out, "call_id", slice_of(block->call_id));
+                write_member(out, "name", slice_of(block->tool));
+            } else {
+                write_member(out, "role", S(ROLE_ASSISTANT));
+            }
+            write_member(out, call ? "arguments" : "content", block->text);
+            buf_add_byte(out, '}');
+        }
+    }
+}
+
+static void append(Transcript *transcript, const Message *message) {
+    SCOPED(Arena) arena = {0};
+    Slice text = message_text(&arena, message, BLOCK_TEXT);
+    if (text_equal(message->role, ROLE_SYSTEM)) {
+        buf_add_text(&transcript->system, transcript->system.len ? "\n\n" : "");
+        buf_add(&transcript->system, text);
+    } else if (text_equal(message->role, ROLE_USER)) {
+        append_user(&transcript->messages, message, text);
+    } else {
+        append_assistant(&transcript->messages, message);
+    }
+}
+
+/* Strict mode, the default here, would make every optional argument a required one. */
+static void write_tools(Buf *out, const json_t *offered) {
+    OWNED(json_t) tools = json_array();
+    for (size_t i = 0; i < json_array_size(offered); i++) {
+        const json_t *tool = json_array_get(offered, i);
+        JsonMember members[] = {
+            {"type", json_string("function")},
+            {"name", json_incref(json_at(tool, "name"))},
+            {"description", json_text(json_slice_at(tool, "description"))},
+            {"parameters", json_incref(json_at(tool, "input_schema"))},
+            {"strict", json_false()},
+        };
+        json_array_append_new(tools, JSON_FROM(members));
+    }
+    buf_add(out, S(",\"tools\":"));
+    json_write(out, tools);
+}
+
+static void write_request(Buf *out, const Transcript *transcript, const RequestOptions *options) {
+    buf_add(out, S("{\"stream\":true,\"store\":false"));
+    buf_add(out, S(",\"include\":[\"reasoning.encrypted_content\"]"));
+    write_member(out, "model", slice_of(options->id));
+    if (options->tools) {
+        write_tools(out, options->tools);
+    }
+    if (transcript->system.len) {
+        write_member(out, "instructions", buf_slice(&transcript->system));
+    }
+    buf_add(out, S(",\"input\":["));
+    buf_add(out, buf_slice(&transcript->messages));
+    buf_add(out, S("]}"));
+}
+
+static bool add_parts(ReplyDraft *reply, BlockDraft *block, const json_t *parts, Error *err) {
+    for (size_t i = 0; i < json_array_size(parts); i++) {
+        if (!reply_add_text(reply, block, json_slice_at(json_array_get(parts, i), "text"), err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Some servers send no deltas, and only the finished item has the true encrypted reasoning. */
+static bool finish_item(ReplyDraft *reply, BlockDraft *block, json_t *item, Error *err) {
+    Slice encrypted = json_slice_at(item, "encrypted_content");
+    if (encrypted.len && !block->opaque) {
+        json_object_del(item, "status");
+        block->opaque = json_incref(item);
+    }
+    return reply_count(reply, encrypted.len, err) &&
+           (block->text.len ||
+            (reply_add_text(reply, block, json_slice_at(item, "arguments"), err) &&
+             add_parts(reply, block, json_at(item, "summary"), err) &&
+             add_parts(reply, block, json_at(item, "content"), err)));
+}
+
+static bool take_item(ReplyDraft *reply, int64_t index, json_t *item, bool done, Error *err) {
+    Slice kind = json_slice_at(item, "type");
+    const char *type = slice_is(kind, "message")         ? BLOCK_TEXT
+                       : slice_is(kind, "function_call") ? BLOCK_TOOL_CALL
+                       : slice_is(kind, "reasoning")     ? BLOCK_REASONING
+                                                         : NULL;
+    if (!type) {
+        return true;
+    }
+    BlockDraft *block = reply_find_block(reply, index);
+    block = block ? block : reply_add_block(reply, type, index, err);
+    if (!block) {
+        return false;
+    }
+    if (!*block->call_id) {
+        block->call_id = arena_text(&reply->arena, json_slice_at(item, "call_id"));
+    }
+    if (!*block->tool) {
+        block->tool = arena_text(&reply->arena, json_slice_at(item, "name"));
+    }
+    return !done || finish_item(reply, block, item, err);
+}
+
+static void take_end(ReplyDraft *reply, const json_t *response) {
+    int64_t cached = max_int(json_int_at(response, "usage.input_tokens_details.cached_tokens"), 0);
+    reply->usage = (Usage){
+        .input_tokens = max_int(json_int_at(response, "usage.input_tokens"), cached) - cached,
+        .output_tokens = json_int_at(response, "usage.output_tokens"),
+        .cache_read_tokens = cached,
+    };
+    Slice reason = json_slice_at(response, "incomplete_details.reason");
+    if (reason.len) {
+        reply->stop = slice_is(reason, "content_filter") ? STOP_REFUSED : STOP_CUT;
+    }
+}
+
+/* Items are matched by their place, as one gateway changes their ids from event to event. */
+static bool take_event(ReplyDraft *reply, Slice data, Error *err) {
+    OWNED(json_t) event = reply_parse_event(reply, data, err);
+    if (!event) {
+        return false;
+    }
+    Slice type = json_slice_at(event, "type");
+    int64_t index = json_int_at(event, "output_index");
+    BlockDraft *block = reply_find_block(reply, index);
+    const json_t *response = json_at(event, "response");
+    if (slice_starts_with(type, S("response.output_item."))) {
+        bool done = slice_ends_with(type, S(".done"));
+        return take_item(reply, index, json_at(event, "item"), done, err);
+    }
+    if (block && slice_ends_with(type, S(".delta"))) {
+        reply->stop = slice_is(type, "response.refusal.delta") ? STOP_REFUSED : reply->stop;
+        return reply_add_text(reply, block, json_slice_at(event, "delta"), err);
+    }
+    if (block && block->text.len && slice_is(type, "response.reasoning_summary_part.added")) {
+        return reply_add_text(reply, block, S("\n\n"), err);
+    }
+    if (slice_is(type, "error") || slice_is(type, "response.failed")) {
+        OWNED(json_t) flat = json_pack("{sO}", "error", event);
+        take_end(reply, response);
+        refusal_in_stream(response ? response : flat, err);
+        return false;
+    }
+    if (slice_is(type, "response.completed") || slice_is(type, "response.incomplete")) {
+        take_end(reply, response);
+        reply->complete = true;
+    }
+    return true;
+}
+
+const Dialect RESPONSES_DIALECT = {
+    .name = NAME,
+    .default_model = "gpt-5.4",
+    .key_variable = "OPENAI_API_KEY",
+    .url_variable = "OPENAI_BASE_URL",
+    .endpoint = endpoint,
+    .append = append,
+    .write_request = write_request,
+    .take_event = take_event,
+};
