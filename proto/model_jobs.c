@@ -2,8 +2,6 @@
 
 #include "common/blob/blob.h"
 
-#define MODEL_NAME_MAX_BYTES 200
-
 static const WireField BLOCK_FIELDS[] = {
     FIELD(Block, type, .required = true),
     FIELD(Block, text),
@@ -46,10 +44,9 @@ static const WireField USAGE_FIELDS[] = {
 const WireType WIRE_USAGE = WIRE_TYPE(Usage, USAGE_FIELDS);
 
 static const WireField REPLY_FIELDS[] = {
-    FIELD(ModelReply, model),
-    STRUCT_FIELD(ModelReply, message, WIRE_MESSAGE),
-    FIELD(ModelReply, stop),
-    STRUCT_FIELD(ModelReply, usage, WIRE_USAGE),
+    FIELD(ModelReply, model),      STRUCT_FIELD(ModelReply, message, WIRE_MESSAGE),
+    FIELD(ModelReply, stop),       STRUCT_FIELD(ModelReply, usage, WIRE_USAGE),
+    FIELD(ModelReply, instead_of), FIELD(ModelReply, why),
 };
 static const WireType WIRE_REPLY = WIRE_TYPE(ModelReply, REPLY_FIELDS);
 
@@ -78,6 +75,19 @@ int64_t usage_tokens(const Usage *usage) {
     return sum;
 }
 
+static double settle(int64_t *tokens, double rate) {
+    *tokens = min_int(max_int(*tokens, 0), INT32_MAX);
+    return (double)*tokens * rate;
+}
+
+void usage_settle(Usage *usage, const Price *price) {
+    double micros = settle(&usage->input_tokens, price->input) +
+                    settle(&usage->output_tokens, price->output) +
+                    settle(&usage->cache_read_tokens, price->cache_read) +
+                    settle(&usage->cache_write_tokens, price->cache_write);
+    usage->cost_micros = (int64_t)(micros * 2 + 1) / 2; /* to the nearest */
+}
+
 Message message_of_text(Arena *arena, const char *role, Slice text) {
     Message message = {.role = role};
     *ARRAY_PUSH(arena, &message.blocks) = (Block){.type = BLOCK_TEXT, .text = text};
@@ -93,17 +103,4 @@ Slice message_text(Arena *arena, const Message *message, const char *block_type)
         }
     }
     return arena_copy(arena, buf_slice(&joined));
-}
-
-bool model_name_check(Slice name, Error *err) {
-    Slice id = name;
-    Slice provider = slice_split(&id, '/');
-    bool known = slice_is(provider, "anthropic") || slice_is(provider, "openai") || slice_is(provider, "responses") ||
-                 slice_is(name, SCRIPTED_MODEL);
-    if (!known || id.len == 0 || name.len > MODEL_NAME_MAX_BYTES || !slice_is_word(id, "-_.:/@+")) {
-        return fail(
-            err, ERR_INVALID,
-            "must be anthropic/ID, or openai/ID for any server that speaks Chat Completions");
-    }
-    return true;
 }

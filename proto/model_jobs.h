@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/queue/job.h"
+#include "proto/model_list.h"
 
 #define ROLE_SYSTEM "system"
 #define ROLE_USER "user"
@@ -42,8 +43,8 @@ typedef struct {
      * system's messages on one topic, only the last is sent.
      */
     const char *topic;
-    bool note;      /* in the user's role, but from Outboard */
-    int64_t tokens; /* of the whole conversation up to here, if a provider has counted them */
+    bool note;         /* in the user's role, but from Outboard */
+    int64_t tokens;    /* of the whole conversation up to here, if a provider has counted them */
     const char *model; /* that wrote it, and alone is given its `opaque` parts */
 } Message;
 typedef ARRAY(Message) Messages;
@@ -87,12 +88,16 @@ typedef struct {
 extern const WireType WIRE_USAGE;
 
 int64_t usage_tokens(const Usage *usage);
+/* Brings the provider's counts within reason, and works out their cost. */
+void usage_settle(Usage *usage, const Price *price);
 
 typedef struct {
     const char *model;
     Message message;
     const char *stop;
     Usage usage;
+    const char *instead_of; /* the model that was down, if its fallback answered */
+    const char *why;
 } ModelReply;
 
 #define MODEL_STREAM "outboard:jobs:model"
@@ -107,8 +112,3 @@ typedef struct {
     int64_t tokens_after;
     Usage usage;
 } Compaction;
-
-#define SCRIPTED_MODEL "scripted/demo"
-
-/* Checks the form PROVIDER/ID. */
-bool model_name_check(Slice name, Error *err);

@@ -1726,6 +1726,97 @@ paths:
       responses:
         "200": { $ref: "#/components/responses/Secrets" }
         default: { $ref: "#/components/responses/Problem" }
+  /v1/models:
+    get:
+      operationId: listModels
+      summary: List OUTBOARD_MODEL and the models of the operator's file (members)
+      responses:
+        "200":
+          description: All of them. A session may also name one that is not listed.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  models:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name: { type: string }
+                        default: { type: boolean }
+                        window_tokens: { type: integer }
+                        price:
+                          type: [object, "null"]
+                          additionalProperties: { type: number }
+                          description: "Dollars for a million tokens: input, output, cache_read, cache_write."
+                        fallback: { type: [string, "null"] }
+                  next_cursor: { type: "null" }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/usage:
+    get:
+      operationId: getUsage
+      summary: Sum what model calls have used (members their own, admins everybody's)
+      parameters:
+        - { name: by, in: query, schema: { enum: [day, session, user, model], default: day } }
+        - { name: days, in: query, schema: { type: integer, minimum: 1, maximum: 3660, default: 30 } }
+        - { name: user, in: query, schema: { type: string } }
+        - { name: session, in: query, schema: { type: string } }
+        - { name: cursor, in: query, schema: { type: string } }
+        - { name: limit, in: query, schema: { type: integer } }
+      responses:
+        "200":
+          description: Days (UTC) from the latest, the rest from the dearest.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  usage:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        key: { type: [string, "null"], description: Null for deleted sessions. }
+                        calls: { type: integer }
+                        failed_calls: { type: integer }
+                        helper_calls: { type: integer, description: "Titles, commit messages and summaries." }
+                        input_tokens: { type: integer }
+                        output_tokens: { type: integer }
+                        cache_read_tokens: { type: integer }
+                        cache_write_tokens: { type: integer }
+                        cost_usd: { type: number }
+                        seconds: { type: number }
+                  next_cursor: { type: [string, "null"] }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/users/{id}/budget:
+    parameters:
+      - { name: id, in: path, required: true, schema: { type: string } }
+    get:
+      operationId: getUserBudget
+      summary: Read a user's budget (that user, and admins)
+      responses:
+        "200":
+          description: The budget.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/UserBudget" }
+        default: { $ref: "#/components/responses/Problem" }
+    put:
+      operationId: setUserBudget
+      summary: Replace a user's budget; a limit that is left out is lifted (admins)
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/UserBudget" }
+      responses:
+        "200":
+          description: The budget.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/UserBudget" }
+        default: { $ref: "#/components/responses/Problem" }
   /v1/mcp-servers:
     get:
       operationId: listMcpServers
@@ -2410,6 +2501,17 @@ components:
         expires_at: { type: [string, "null"], format: date-time }
         used_at: { type: [string, "null"], format: date-time, description: To within 10 minutes. }
         revoked_at: { type: [string, "null"], format: date-time }
+    UserBudget:
+      type: object
+      required: [period]
+      properties:
+        user_id: { type: string, readOnly: true }
+        period: { enum: [day, month, null], description: In UTC. Null until one is set. }
+        steps: { type: [integer, "null"], minimum: 0 }
+        tokens: { type: [integer, "null"], minimum: 0 }
+        cost_usd: { type: [number, "null"], minimum: 0 }
+        seconds: { type: [integer, "null"], minimum: 0, description: Spent in model calls. }
+        reached: { type: [string, "null"], readOnly: true, description: The limit that stops them now. }
     McpServer:
       type: object
       properties:
@@ -2777,6 +2879,7 @@ components:
             - { const: question.asked, description: "a Question" }
             - { const: question.answered, description: "id, kind, approved, text, by" }
             - { const: question.withdrawn, description: "id, kind. Its run is ending." }
+            - { const: model.fallback, description: "step, from, to, reason" }
             - const: step.retrying
               description: "kind, step, attempt, delay_ms, error. Drop that step's earlier deltas."
             - { const: sandbox.started, description: "sandbox_id, driver, incarnation, snapshot_id, image" }

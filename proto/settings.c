@@ -64,6 +64,7 @@ const ConfigVar SETTINGS[] = {
     VAR("AWS_REGION", LINE, aws_region, BLOB_USERS, .fallback = "us-east-1"),
 
     VAR("OUTBOARD_MODEL", LINE, model, GATEWAY | SCHEDULER),
+    VAR("OUTBOARD_MODELS_CONFIG", LINE, models_config, GATEWAY | SCHEDULER),
     VAR("ANTHROPIC_API_KEY", LINE, anthropic_api_key, SCHEDULER, .secret = true),
     VAR("ANTHROPIC_BASE_URL", URL, anthropic_base_url, SCHEDULER),
     VAR("ANTHROPIC_VERSION", LINE, anthropic_version, SCHEDULER, .fallback = "2023-06-01"),
@@ -166,6 +167,15 @@ static const char *default_data_dir(Arena *arena) {
     return path_join(arena, home, ".local/share/outboard");
 }
 
+static bool load_models(Settings *settings, unsigned programs, Error *err) {
+    Arena *arena = &settings->arena;
+    if (*settings->models_config &&
+        !model_list_load(settings->models_config, arena, &settings->models, err)) {
+        return error_wrap(err, "OUTBOARD_MODELS_CONFIG");
+    }
+    return !(programs & SCHEDULER) || model_list_read_keys(&settings->models, arena, err);
+}
+
 bool settings_load(Settings *settings, unsigned programs, Error *err) {
     for (size_t i = 0; i < SETTINGS_COUNT; i++) {
         if (!(SETTINGS[i].readers & programs)) {
@@ -176,7 +186,7 @@ bool settings_load(Settings *settings, unsigned programs, Error *err) {
     }
     settings_move_data(settings, *settings->data_dir ? settings->data_dir
                                                      : default_data_dir(&settings->arena));
-    return true;
+    return load_models(settings, programs, err);
 }
 
 void settings_move_data(Settings *settings, const char *data_dir) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/base/config.h"
+#include "proto/model_list.h"
 
 typedef enum {
     GATEWAY = 1 << 0,
@@ -66,6 +67,8 @@ typedef struct {
     const char *aws_region;
 
     const char *model;
+    const char *models_config;
+    ModelList models; /* what that file says */
     const char *anthropic_api_key;
     const char *anthropic_base_url;
     const char *anthropic_version;

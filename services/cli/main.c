@@ -46,6 +46,8 @@ static const Verb VERBS[] = {
      "--hosts --paths --methods --places --allow-unscrubbed --env --plain --repo --session "
      "--data-dir",
      "Keep secrets for sandboxes; a value is read from stdin"},
+    {"usage", command_usage, "", 0, "--by --days --user --session --data-dir",
+     "Show what model calls have used and cost"},
     {"mcp", command_mcp, " set NAME URL | list | tools NAME | delete NAME", ANY_NUMBER,
      "--headers --tools --data-dir", "Give every agent the tools of an MCP server"},
     {"up", command_up, "", 0, "--listen --schedulers --drivers --data-dir",

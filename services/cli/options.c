@@ -44,6 +44,8 @@ static const Option OPTIONS[] = {
     {"--env", offsetof(Options, env), "", "hand the real value to commands"},
     {"--plain", offsetof(Options, plain), "", "the same, for a setting that needs no redacting"},
     {"--headers", offsetof(Options, headers), "FILE", "a `Name: value` on each line; - for stdin"},
+    {"--by", offsetof(Options, by), "WHAT", "day (the default), session, user or model"},
+    {"--days", offsetof(Options, days), "N", "how far back, with today; 30 by default"},
     {"--tools", offsetof(Options, tools), "A,B", "offer only these; each may have *"},
     {"--user", offsetof(Options, user), "USER", "an id, an e-mail address or github:LOGIN"},
     {"--role", offsetof(Options, role), "ROLE", "admin, member or viewer"},

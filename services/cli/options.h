@@ -35,6 +35,8 @@ typedef struct {
     const char *plain;
     const char *headers;
     const char *tools;
+    const char *by;
+    const char *days;
     const char *policy;
     const char *log;
     const char *against;

@@ -34,8 +34,9 @@ json_t *client_at(Client *client, const char *method, const char *path, const ch
 bool client_each(Client *client, const char *path, const char *name,
                  void (*visit)(const json_t *item), Error *err) {
     const char *cursor = "";
+    const char *joint = slice_contains(slice_of(path), S("?")) ? "&cursor=" : "?cursor=";
     do {
-        const char *query = arena_printf(&client->arena, "%s%s", path, *cursor ? "?cursor=" : "");
+        const char *query = arena_printf(&client->arena, "%s%s", path, *cursor ? joint : "");
         OWNED(json_t) page = client_at(client, NULL, query, cursor, NULL, err);
         if (!page) {
             return false;

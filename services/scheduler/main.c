@@ -20,7 +20,8 @@
 #define PLACEMENTS_AT_ONCE 16384
 
 static bool check_settings(const Settings *settings, Error *err) {
-    return !*settings->model || model_name_check(slice_of(settings->model), err) ||
+    return !*settings->model ||
+           model_name_check(&settings->models, slice_of(settings->model), err) ||
            error_wrap(err, "OUTBOARD_MODEL");
 }
 

@@ -24,7 +24,8 @@ static Sample sample(void) {
 }
 
 SYSTEM_TEST(long_run, time_and_memory) {
-    stack_up(model_start(NOTHING), NOTHING);
+    const char *models = fmt("anthropic/stand-in: {window: %d}", WINDOW_TOKENS);
+    stack_up(model_configure(model_start(NOTHING), models), NOTHING);
     model_window(WINDOW_TOKENS);
     for (int step = 1; step <= STEPS; step++) {
         model_runs(fmt("echo %d >>steps; seq %d %d", step, step + 1000, step + 1200));

@@ -53,7 +53,7 @@ static void check_values(Exam *exam) {
             report(exam, "variables", false, err.message);
         }
     }
-    if (*settings->model && !model_name_check(slice_of(settings->model), &err)) {
+    if (*settings->model && !model_name_check(&settings->models, slice_of(settings->model), &err)) {
         report(exam, "variables", error_wrap(&err, "OUTBOARD_MODEL"), err.message);
     }
     if (!address_parse(slice_of(settings->listen), exam->arena, &(Address){0}, &err)) {

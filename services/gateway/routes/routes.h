@@ -22,6 +22,7 @@ Handler post_upload, post_image, get_images, post_image_override;
 Handler post_prebuild, get_prebuilds, delete_prebuild, post_github_webhook;
 Handler get_run, get_runs, get_steps, post_cancel, post_answer;
 Handler put_secret, post_secrets, get_secrets, get_session_secrets, delete_secret, post_rotation;
+Handler get_models, get_usage, get_user_budget, put_user_budget;
 Handler get_mcp_servers, put_mcp_server, delete_mcp_server, get_mcp_tools;
 Handler put_policy, post_tool, delete_session, get_patch;
 Handler get_audit_events, get_audit_export, post_audit_verify, post_audit_compare;

@@ -16,7 +16,9 @@ bool call_model(Call *call, const char **out) {
         return false;
     }
     *out = *name ? name : *out;
-    return !*name || model_name_check(slice_of(name), &call->err) || call_refuse(call, "model");
+    return !*name ||
+           model_name_check(&call->gateway->settings->models, slice_of(name), &call->err) ||
+           call_refuse(call, "model");
 }
 
 bool call_budget(Call *call, Budget *out) {

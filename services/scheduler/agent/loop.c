@@ -119,6 +119,11 @@ static void record_reply(Thread thread, int64_t step, const ModelReply *reply, S
         {"stop", json_string(reply->stop)},
         {"usage", usage_json(&reply->usage)},
     };
+    if (!text_empty(reply->instead_of)) {
+        flow_event(flow, "model.fallback",
+                   json_pack("{sI ss ss so}", "step", (json_int_t)step, "from", reply->instead_of,
+                             "to", reply->model, "reason", json_text(slice_of(reply->why))));
+    }
     thread_say(thread, &message);
     flow_event(flow, "message.assistant", JSON_FROM(event));
     allowance_charge(flow, &reply->usage);

@@ -6,13 +6,13 @@
 #include "services/scheduler/models/redact.h"
 #include "services/scheduler/models/refusal.h"
 #include "services/scheduler/models/scripted/scripted.h"
+#include "services/scheduler/store/usage.h"
 
 #include <inttypes.h>
 
 #define CALL_MS HOUR_MS
 /* Reasoning models, and small machines reading a long prompt, are silent for minutes. */
 #define SILENCE_MS (10 * MINUTE_MS)
-#define CHECK_MS (10 * SECOND_MS)
 #define STREAM_EVENTS_MAX 4000000
 
 typedef struct {
@@ -61,7 +61,7 @@ static bool on_event(void *arg, const SseEvent *event, Error *err) {
 static bool write_body(Job *job, const ModelRequest *request, const Keyring *keyring,
                        const Model *model, Buf *body, Error *err) {
     ModelCaller *caller = job->service;
-    RequestOptions options = {model->id, .max_output_tokens = caller->settings->max_output_tokens};
+    RequestOptions options = {model->id, .max_output_tokens = model->max_output_tokens};
     if (request->aside.count == 0) {
         Telling telling = {caller->database, job->envelope.session, request, keyring, model,
                            caller->blobs};
@@ -74,17 +74,6 @@ static bool write_body(Job *job, const ModelRequest *request, const Keyring *key
     }
     model->dialect->write_request(body, &transcript, &options);
     return true;
-}
-
-/* Adds to the error of a call that got no whole reply. */
-static bool explain_silence(const Model *model, Arena *arena, Error *err) {
-    if (!error_is(err, ERR_UNAVAILABLE) && !error_is(err, ERR_TIMEOUT)) {
-        return false;
-    }
-    error_set(err, "model_unreachable", err->transient, "no answer from the model at %s (%s): %s",
-              url_without_login(model->endpoint.base_url, arena), model->dialect->url_variable,
-              err->message);
-    return false;
 }
 
 static bool stream(Job *job, const Model *model, Slice body, ReplyDraft *reply, Error *err) {
@@ -104,7 +93,7 @@ static bool stream(Job *job, const Model *model, Slice body, ReplyDraft *reply, 
     strings_extend(&job->arena, &call.headers, model->endpoint.headers);
     SCOPED(HttpReply) answer = {0};
     if (!http_call(caller->http, &call, &answer, err)) {
-        return reply->complete || explain_silence(model, &job->arena, err);
+        return reply->complete || refusal_explain_silence(model, &job->arena, err);
     }
     if (!http_reply_ok(&answer)) {
         refusal_from_reply(model, &answer, err);
@@ -113,53 +102,119 @@ static bool stream(Job *job, const Model *model, Slice body, ReplyDraft *reply, 
     const char *type = http_header(&answer.headers, "Content-Type");
     return reply->events || reply->complete || slice_contains(slice_of(type), S("event-stream")) ||
            fail(err, ERR_MODEL, "the server answered with \"%s\" instead of a stream; check %s",
-                type, model->dialect->url_variable);
-}
-
-static bool ask(Job *job, const ModelRequest *request, const Keyring *keyring, Model *model,
-                ReplyDraft *reply, Error *err) {
-    ModelCaller *caller = job->service;
-    if (text_equal(*request->model ? request->model : caller->settings->model, SCRIPTED_MODEL)) {
-        model->name = SCRIPTED_MODEL;
-        return scripted_reply(caller->database, job->envelope.session, request, reply, err);
-    }
-    SCOPED(Buf) body = {0};
-    if (!model_resolve(request->model, caller->settings, &job->arena, model, err) ||
-        !write_body(job, request, keyring, model, &body, err)) {
-        return false;
-    }
-    if (!stream(job, model, buf_slice(&body), reply, err)) {
-        refusal_scrub(model, err);
-        return false;
-    }
-    return true;
+                type, model->endpoint.url_variable);
 }
 
 static void count_tokens(const Usage *usage) {
     static Metric tokens = {METRIC_COUNTER, "outboard_model_tokens_total",
                             "Tokens, as the models' providers report them.", .labels = {"kind"}};
-    metric_add(&tokens, LABELS("input"), (double)max_int(usage->input_tokens, 0));
-    metric_add(&tokens, LABELS("output"), (double)max_int(usage->output_tokens, 0));
-    metric_add(&tokens, LABELS("cache_read"), (double)max_int(usage->cache_read_tokens, 0));
-    metric_add(&tokens, LABELS("cache_write"), (double)max_int(usage->cache_write_tokens, 0));
+    metric_add(&tokens, LABELS("input"), (double)usage->input_tokens);
+    metric_add(&tokens, LABELS("output"), (double)usage->output_tokens);
+    metric_add(&tokens, LABELS("cache_read"), (double)usage->cache_read_tokens);
+    metric_add(&tokens, LABELS("cache_write"), (double)usage->cache_write_tokens);
+}
+
+/* One request, which may go to more than one model. */
+typedef struct {
+    Job *job;
+    const Keyring *keyring;
+    const ModelRequest *request;
+    const char *payer;
+    bool provider_down; /* and watchers have seen nothing of a reply */
+} Asking;
+
+static bool finish(const Asking *asking, const ReplyDraft *reply, ModelReply *out, Error *err) {
+    Arena *arena = &asking->job->arena;
+    const char *id_prefix = arena_printf(arena, "call_%" PRId64, asking->request->head);
+    if (!reply_finish(reply, id_prefix, arena, out, err)) {
+        return false;
+    }
+    message_redact(asking->keyring->redactor, arena, &out->message);
+    return true;
+}
+
+static bool ask_script(const Asking *asking, ModelReply *out, Error *err) {
+    const ModelCaller *caller = asking->job->service;
+    const ModelRequest *request = asking->request;
+    SCOPED(Announcer) announcer = {asking->job, asking->keyring->redactor};
+    SCOPED(ReplyDraft) reply = {request->aside.count ? NULL : publish_delta, &announcer};
+    if (!scripted_reply(caller->database, asking->job->envelope.session, request, &reply, err) ||
+        !finish(asking, &reply, out, err)) {
+        return false;
+    }
+    out->model = SCRIPTED_MODEL;
+    return true;
+}
+
+static bool ask(Asking *asking, const Model *model, ModelReply *out, Error *err) {
+    Job *job = asking->job;
+    const ModelCaller *caller = job->service;
+    const ModelRequest *request = asking->request;
+    SCOPED(Announcer) announcer = {job, asking->keyring->redactor};
+    SCOPED(ReplyDraft) reply = {request->aside.count ? NULL : publish_delta, &announcer};
+    SCOPED(Buf) body = {0};
+    if (!write_body(job, request, asking->keyring, model, &body, err)) {
+        return false;
+    }
+    int64_t began_ms = clock_monotonic_ms();
+    bool streamed = stream(job, model, buf_slice(&body), &reply, err);
+    usage_settle(&reply.usage, &model->price); /* a reply that broke off is paid for too */
+    count_tokens(&reply.usage);
+    bool answered = streamed && finish(asking, &reply, out, err);
+    Spending spending = {
+        .job = &job->envelope,
+        .payer = asking->payer,
+        .model = model->name,
+        .purpose = request->purpose,
+        .usage = reply.usage,
+        .elapsed_ms = clock_monotonic_ms() - began_ms,
+        .error_code = answered ? NULL : err->code,
+    };
+    usage_record(caller->database, &spending);
+    if (!answered) {
+        refusal_scrub(model, err);
+        asking->provider_down = err->transient && reply.bytes == 0 && !fiber_cancelled();
+        return false;
+    }
+    out->model = model->name;
+    out->message.model = model->name;
+    out->message.dialect = model->dialect->name;
+    return true;
+}
+
+/* If this fails too, `err` stays that of the first model, which is then tried again. */
+static bool ask_fallback(Asking *asking, const Model *down, ModelReply *out, Error *err) {
+    const ModelCaller *caller = asking->job->service;
+    Arena *arena = &asking->job->arena;
+    Model model;
+    Error second;
+    if (model_resolve(down->fallback, caller->settings, arena, &model, &second) &&
+        ask(asking, &model, out, &second)) {
+        out->instead_of = down->name;
+        out->why = arena_text(arena, slice_of(err->message));
+        return true;
+    }
+    if (error_is(&second, ERR_CONTEXT_OVERFLOW)) {
+        *err = second;
+        return false;
+    }
+    return error_wrap(err, "its fallback %s failed too (%s)", down->fallback, second.code);
 }
 
 bool model_ask(Job *job, const Keyring *keyring, const ModelRequest *request, ModelReply *result,
                Error *err) {
-    SCOPED(Announcer) announcer = {job, keyring->redactor};
-    SCOPED(ReplyDraft) reply = {request->aside.count ? NULL : publish_delta, &announcer};
-    Model model = {0};
-    const char *id_prefix = arena_printf(&job->arena, "call_%" PRId64, request->head);
-    bool answered = ask(job, request, keyring, &model, &reply, err);
-    count_tokens(&reply.usage); /* a reply that broke off is paid for too */
-    if (!answered || !reply_finish(&reply, id_prefix, &job->arena, result, err)) {
+    const ModelCaller *caller = job->service;
+    Asking asking = {job, keyring, request};
+    if (text_equal(*request->model ? request->model : caller->settings->model, SCRIPTED_MODEL)) {
+        return ask_script(&asking, result, err);
+    }
+    Model model;
+    if (!model_resolve(request->model, caller->settings, &job->arena, &model, err) ||
+        !usage_admit(caller->database, &job->envelope, &job->arena, &asking.payer, err)) {
         return false;
     }
-    message_redact(keyring->redactor, &job->arena, &result->message);
-    result->model = model.name;
-    result->message.model = model.name;
-    result->message.dialect = model.dialect ? model.dialect->name : "";
-    return true;
+    return ask(&asking, &model, result, err) ||
+           (asking.provider_down && *model.fallback && ask_fallback(&asking, &model, result, err));
 }
 
 Keyring *model_job_keyring(const Job *job, Error *err) {
@@ -171,38 +226,4 @@ Keyring *model_job_keyring(const Job *job, Error *err) {
 bool model_call(Job *job, const void *request, void *result, Error *err) {
     OWNED(Keyring) keyring = model_job_keyring(job, err);
     return keyring && model_ask(job, keyring, request, result, err);
-}
-
-static bool reach(const Model *model, Arena *arena, Error *err) {
-    OWNED(HttpClient) http = http_client_new();
-    HttpCall call = {.url = model->endpoint.models_url,
-                     .headers = model->endpoint.headers,
-                     .timeout_ms = CHECK_MS};
-    SCOPED(HttpReply) answer = {0};
-    if (!http_call(http, &call, &answer, err)) {
-        return explain_silence(model, arena, err);
-    }
-    /* Not every compatible server has the list, so its absence proves nothing. */
-    if (answer.status != 401 && answer.status != 403 && answer.status < 500) {
-        return true;
-    }
-    refusal_from_reply(model, &answer, err);
-    refusal_scrub(model, err);
-    return false;
-}
-
-void model_check(Settings *settings, CheckReport *report) {
-    SCOPED(Arena) arena = {0};
-    Model model;
-    Error err;
-    if (text_equal(settings->model, SCRIPTED_MODEL)) {
-        report("model", SCRIPTED_MODEL " plays a fixed transcript", NULL);
-    } else if (model_resolve("", settings, &arena, &model, &err) && reach(&model, &arena, &err)) {
-        report("model",
-               arena_printf(&arena, "%s; its provider answers at %s", model.name,
-                            url_without_login(model.endpoint.base_url, &arena)),
-               NULL);
-    } else {
-        report("model", NULL, &err);
-    }
 }

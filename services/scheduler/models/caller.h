@@ -25,5 +25,5 @@ Keyring *model_job_keyring(const Job *job, Error *err);
 bool model_ask(Job *job, const Keyring *keyring, const ModelRequest *request, ModelReply *result,
                Error *err);
 
-/* Asks the default model's provider for its list of models, which costs nothing. */
+/* Asks the providers of the default and the listed models for their lists, which is free. */
 void model_check(Settings *settings, CheckReport *report);

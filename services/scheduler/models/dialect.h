@@ -1,4 +1,4 @@
-/* A model API. Adding one is a folder here and a row in dialect.c. Dialects do no I/O. */
+/* A model API. Adding one is a folder here and a row in EACH_DIALECT. Dialects do no I/O. */
 #pragma once
 
 #include "proto/settings.h"
@@ -9,7 +9,7 @@ typedef struct {
     Buf system;
     Buf messages;        /* without the array's brackets, and maybe with the last one left open */
     const char *open_as; /* the dialect's note of that; a literal */
-    Buf postponed; /* what must wait until every call has its result */
+    Buf postponed;       /* what must wait until every call has its result */
 } Transcript;
 
 void transcript_free(Transcript *transcript);
@@ -28,19 +28,22 @@ typedef struct {
 
 typedef struct {
     const char *base_url;
+    const char *key;          /* may be empty, for a server of one's own */
+    const char *url_variable; /* where those two are set, for errors to name */
+    const char *key_variable;
+    bool needs_key;
     const char *chat_url;
     const char *models_url;
-    const char *key; /* may be empty, for a server of one's own */
-    bool is_default; /* the provider's own URL, which needs a key */
     Strings headers;
 } Endpoint;
 
 typedef struct {
     const char *name; /* what a model's name starts with */
     const char *default_model;
-    const char *key_variable;
-    const char *url_variable;
-    Endpoint (*endpoint)(const Settings *settings, Arena *arena);
+    /* The endpoint of that name, up to `needs_key`. */
+    Endpoint (*own_endpoint)(const Settings *settings);
+    /* Fills in the rest, for that or any other. */
+    void (*address)(Endpoint *endpoint, const Settings *settings, Arena *arena);
     /* `system` is set apart, and may be emptied and made again at any time. */
     void (*append)(Transcript *transcript, const Message *message);
     /* Must not change `transcript`, so that the next request starts with the same bytes. */
@@ -49,9 +52,8 @@ typedef struct {
     bool (*take_event)(ReplyDraft *reply, Slice data, Error *err);
 } Dialect;
 
-extern const Dialect ANTHROPIC_DIALECT;
-extern const Dialect OPENAI_DIALECT;
-extern const Dialect RESPONSES_DIALECT;
+#define DECLARE_DIALECT(name, dialect) extern const Dialect dialect;
+EACH_DIALECT(DECLARE_DIALECT)
 
 typedef struct {
     const char *name; /* PROVIDER/ID */
@@ -59,9 +61,10 @@ typedef struct {
     const Dialect *dialect;
     Endpoint endpoint;
     int64_t window_tokens;
+    int64_t max_output_tokens;
+    Price price;
+    const char *fallback; /* or empty */
 } Model;
-
-#define UNKNOWN_WINDOW_TOKENS 128000
 
 /* An empty `name` means OUTBOARD_MODEL, or else the default of the first provider with a key. */
 bool model_resolve(const char *name, const Settings *settings, Arena *arena, Model *out,

@@ -64,17 +64,16 @@ void refusal_from_reply(const Model *model, const HttpReply *reply, Error *err) 
     OWNED(json_t) parsed = json_parse_repairing(buf_slice(&reply->body), IGNORE_ERROR);
     const json_t *body = json_is_array(parsed) ? json_array_get(parsed, 0) : parsed;
     Slice words = providers_words(body, slice_first_line(buf_slice(&reply->body)));
-    const Dialect *dialect = model->dialect;
     int status = reply->status;
     if (known_cause(body, words, err)) {
         return;
     }
     if (status == 401 || status == 403) {
         fail(err, "model_auth", "the model provider refused the key; check %s (HTTP %d: %.*s)",
-             dialect->key_variable, status, SLICE_ARG(words));
+             model->endpoint.key_variable, status, SLICE_ARG(words));
     } else if (status == 404 || status / 100 == 3) {
         fail(err, "model_not_found", "%s was not found; check its name and %s (HTTP %d: %.*s)",
-             model->name, dialect->url_variable, status, SLICE_ARG(words));
+             model->name, model->endpoint.url_variable, status, SLICE_ARG(words));
     } else {
         fail(err,
              status == 429   ? "model_rate_limited"
@@ -97,4 +96,14 @@ void refusal_scrub(const Model *model, Error *err) {
         memmove(err->message + at + S("[key]").len, err->message + at + key.len,
                 strlen(err->message + at + key.len) + 1);
     }
+}
+
+bool refusal_explain_silence(const Model *model, Arena *arena, Error *err) {
+    if (!error_is(err, ERR_UNAVAILABLE) && !error_is(err, ERR_TIMEOUT)) {
+        return false;
+    }
+    error_set(err, "model_unreachable", err->transient, "no answer from the model at %s (%s): %s",
+              url_without_login(model->endpoint.base_url, arena), model->endpoint.url_variable,
+              err->message);
+    return false;
 }

@@ -10,3 +10,5 @@ void refusal_from_reply(const Model *model, const HttpReply *reply, Error *err);
 void refusal_in_stream(const json_t *event, Error *err);
 /* Takes the key out of a message, as some servers echo it. */
 void refusal_scrub(const Model *model, Error *err);
+/* Adds to the error of a call that got no whole reply. Returns false. */
+bool refusal_explain_silence(const Model *model, Arena *arena, Error *err);

@@ -63,7 +63,8 @@ bool reply_add_text(ReplyDraft *reply, BlockDraft *block, Slice text, Error *err
 json_t *reply_parse_event(ReplyDraft *reply, Slice data, Error *err) {
     reply->events++;
     SCOPED(Buf) mended = {0};
-    OWNED(json_t) event = json_parse_repairing(surrogates_rejoin(&reply->surrogates, data, &mended), err);
+    OWNED(json_t) event =
+        json_parse_repairing(surrogates_rejoin(&reply->surrogates, data, &mended), err);
     if (!event) {
         fail_transient(err, ERR_MODEL, "the model's stream holds bad JSON: %s", err->message);
         return NULL;

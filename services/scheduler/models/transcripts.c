@@ -102,7 +102,8 @@ static bool catch_up(Entry *entry, const Telling *telling, Error *err) {
     const Keyring *keyring = telling->keyring;
     SCOPED(Arena) arena = {0};
     Stretch stretch;
-    bool reusable = text_equal(entry->model, telling->model->name) && entry->secrets_version == keyring->version;
+    bool reusable = text_equal(entry->model, telling->model->name) &&
+                    entry->secrets_version == keyring->version;
     if (!messages_load(telling->database, telling->session, telling->request->head,
                        reusable ? entry->head : 0, &arena, &stretch, err)) {
         return false;

@@ -17,6 +17,15 @@ Strings model_start(Strings env) {
     return all;
 }
 
+Strings model_configure(Strings env, const char *models_yaml) {
+    sh(fmt("echo 'endpoints: {own: {dialect: responses, url: \"%s/v1\", key_variable: OWN_KEY}}\n"
+           "models: {%s}' >models.yaml",
+           url, models_yaml));
+    strings_add(&test_arena, &env, "OWN_KEY=" MODEL_KEY);
+    strings_add(&test_arena, &env, fmt("OUTBOARD_MODELS_CONFIG=%s/models.yaml", sh("pwd")));
+    return env;
+}
+
 static void enqueue(const char *json) {
     fake_control(url, "replies", fmt("[%s]", json));
 }

@@ -14,6 +14,9 @@
 /* Starts it. Returns `env`, followed by the variables that lead a stack to it. */
 Strings model_start(Strings env);
 
+/* Writes a file of models, with the stand-in as the endpoint `own`. Returns `env` and more. */
+Strings model_configure(Strings env, const char *models_yaml);
+
 /* These queue one reply each. The first takes a Reply, as in tests/fakes/model/dialect.ts. */
 void model_replies(const char *reply);
 void model_says(const char *text);

@@ -26,10 +26,11 @@ TEST(quirks, a_character_split_between_deltas_is_joined) {
 }
 
 TEST(quirks, reasoning_details_go_back_whole) {
-    Heard *heard = hear(&OPENAI_DIALECT,
-                        DETAIL("'type':'reasoning.text','text':'H'")
-                        DETAIL("'type':'reasoning.text','text':'m','signature':'s'")
-                        DETAIL("'type':'reasoning.encrypted','data':'x'") DELTA("'content':'Hi'"));
+    Heard *heard =
+        hear(&OPENAI_DIALECT,
+             DETAIL("'type':'reasoning.text','text':'H'")
+                 DETAIL("'type':'reasoning.text','text':'m','signature':'s'")
+                     DETAIL("'type':'reasoning.encrypted','data':'x'") DELTA("'content':'Hi'"));
     CHECK(heard);
     heard->reply.message.dialect = "openai";
     CHECK_JSON(json_at(request_of(&OPENAI_DIALECT, &heard->reply.message, 1), "messages"),

@@ -51,11 +51,18 @@ static void check_heard(const Heard *heard, const Recording *expected) {
     CHECK_INT(reply->usage.cache_read_tokens, expected->usage.cache_read_tokens);
 }
 
+/* One file has four. */
+static Slice first_reply(Slice lines) {
+    size_t end = slice_find(lines, S("\"response.completed\""));
+    return end == NOT_FOUND ? lines
+                            : slice_head(lines, end + slice_first_line(slice_skip(lines, end)).len);
+}
+
 static void replay(const Dialect *dialect, const Recording *recording) {
     SCOPED(Buf) lines = {0};
     CHECK(file_read(arena_printf(scratch, RECORDINGS "/%s.chunks.txt", recording->file), &lines,
                     problem));
-    Slice stream = framed(dialect, buf_slice(&lines));
+    Slice stream = framed(dialect, first_reply(buf_slice(&lines)));
     static const size_t MAX_PIECES[] = {1, 3, 50, 700, 100000};
     for (size_t i = 0; i < COUNT_OF(MAX_PIECES); i++) {
         check_heard(hear_in_pieces(dialect, stream, MAX_PIECES[i], i), recording);
@@ -100,3 +107,16 @@ RECORDED(groq_whole_call, OPENAI_DIALECT, "groq-tool-call", {210, 15},
 RECORDED(
     mistral_empty_name_later, OPENAI_DIALECT, "mistral-incremental-tool-call", {43, 14, 128},
     .calls = "chatcmpl-tool-9f149c74c42f265b webSearchTool {'query':'current Berlin weather'};")
+
+RECORDED(responses_encrypted_reasoning, RESPONSES_DIALECT, "openai-reasoning-encrypted-content.1",
+         {134, 28}, .reasoning = "e8c4cd892aeccd1f8e73cda6a54a4a99b2a196820ce3b796f249d2aabb14a695",
+         .calls = "call_AB6AaRZ1FYZB2RwS6A5vbdqn calculator {'a':12,'b':7,'op':'add'};")
+
+RECORDED(copilot_changing_ids, RESPONSES_DIALECT, "github-copilot-id-rotation.1", {19, 105},
+         "2b565af7080a8d41bdc92a13e1b51800b3029e777410117ce2712077ba9b98c1",
+         "cdddc372d80a71a890905a4c40769b3f466b386e37808ab0a8676f108a0c27df")
+
+RECORDED(lmstudio_call_without_deltas, RESPONSES_DIALECT, "lmstudio-tool-call.1", {180, 61, 2},
+         "04ed194b7d36eaca2fe7f368f49a319d2157eda4d704359ddeaedd82f3496270",
+         "ea86985de664086d8717e6cbbf561c0639a5387844074a6da91964e4e2f04ba8",
+         "call_2025306790300011 weather {'location':'San Francisco'};")

@@ -1,7 +1,10 @@
 #include "services/scheduler/models/refusal.h"
 #include "tests/unit/support/check.h"
 
-static const Model MODEL = {"openai/x", "x", &OPENAI_DIALECT, {.key = "test-key-0123456789"}};
+static const Model MODEL = {"openai/x",
+                            "x",
+                            &OPENAI_DIALECT,
+                            {.key = "test-key-0123456789", "OPENAI_BASE_URL", "OPENAI_API_KEY"}};
 
 static void refuse(int status, const char *body, const char *header, const char *value) {
     SCOPED(HttpReply) reply = {.status = status};

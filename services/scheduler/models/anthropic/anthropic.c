@@ -9,18 +9,20 @@
 #define DEFAULT_URL "https://api.anthropic.com"
 #define CACHE_BREAKPOINT ",\"cache_control\":{\"type\":\"ephemeral\"}"
 
-static Endpoint endpoint(const Settings *settings, Arena *arena) {
-    Endpoint out = {.key = settings->anthropic_api_key};
-    out.base_url = *settings->anthropic_base_url ? settings->anthropic_base_url : DEFAULT_URL;
-    out.is_default = text_equal(out.base_url, DEFAULT_URL);
-    out.chat_url = arena_printf(arena, "%s/v1/messages", out.base_url);
-    out.models_url = arena_printf(arena, "%s/v1/models", out.base_url);
-    strings_add(arena, &out.headers,
+static Endpoint own_endpoint(const Settings *settings) {
+    const char *url = *settings->anthropic_base_url ? settings->anthropic_base_url : DEFAULT_URL;
+    return (Endpoint){url, settings->anthropic_api_key, "ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY",
+                      text_equal(url, DEFAULT_URL)};
+}
+
+static void address(Endpoint *endpoint, const Settings *settings, Arena *arena) {
+    endpoint->chat_url = arena_printf(arena, "%s/v1/messages", endpoint->base_url);
+    endpoint->models_url = arena_printf(arena, "%s/v1/models", endpoint->base_url);
+    strings_add(arena, &endpoint->headers,
                 arena_printf(arena, "anthropic-version: %s", settings->anthropic_version));
-    if (*out.key) {
-        strings_add(arena, &out.headers, arena_printf(arena, "x-api-key: %s", out.key));
+    if (*endpoint->key) {
+        strings_add(arena, &endpoint->headers, arena_printf(arena, "x-api-key: %s", endpoint->key));
     }
-    return out;
 }
 
 static void write_image(Buf *out, const Block *image) {
@@ -92,8 +94,9 @@ static bool is_sent(const Message *message, const Block *block) {
     if (text_equal(block->type, BLOCK_REASONING)) {
         return block->opaque.len && text_equal(message->dialect, NAME);
     }
-    return text_equal(block->type, BLOCK_TEXT) ? slice_trim(block->text).len > 0
-                                               : !text_equal(block->type, BLOCK_IMAGE) || text_empty(block->call_id);
+    return text_equal(block->type, BLOCK_TEXT)
+               ? slice_trim(block->text).len > 0
+               : !text_equal(block->type, BLOCK_IMAGE) || text_empty(block->call_id);
 }
 
 /* Nor does it take a message that ends in reasoning, as one that was cut off may. */
@@ -257,9 +260,8 @@ static bool take_event(ReplyDraft *reply, Slice data, Error *err) {
 const Dialect ANTHROPIC_DIALECT = {
     .name = NAME,
     .default_model = "claude-sonnet-5-6",
-    .key_variable = "ANTHROPIC_API_KEY",
-    .url_variable = "ANTHROPIC_BASE_URL",
-    .endpoint = endpoint,
+    .own_endpoint = own_endpoint,
+    .address = address,
     .append = append,
     .write_request = write_request,
     .take_event = take_event,

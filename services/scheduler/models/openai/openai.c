@@ -11,16 +11,19 @@ enum {
     REASONING_INDEX = -2,
 };
 
-static Endpoint endpoint(const Settings *settings, Arena *arena) {
-    Endpoint out = {.key = settings->openai_api_key};
-    out.base_url = *settings->openai_base_url ? settings->openai_base_url : DEFAULT_URL;
-    out.is_default = text_equal(out.base_url, DEFAULT_URL);
-    out.chat_url = arena_printf(arena, "%s/chat/completions", out.base_url);
-    out.models_url = arena_printf(arena, "%s/models", out.base_url);
-    if (*out.key) {
-        strings_add(arena, &out.headers, arena_printf(arena, "Authorization: Bearer %s", out.key));
+static Endpoint own_endpoint(const Settings *settings) {
+    const char *url = *settings->openai_base_url ? settings->openai_base_url : DEFAULT_URL;
+    return (Endpoint){url, settings->openai_api_key, "OPENAI_BASE_URL", "OPENAI_API_KEY",
+                      text_equal(url, DEFAULT_URL)};
+}
+
+static void address(Endpoint *endpoint, const Settings *settings, Arena *arena) {
+    endpoint->chat_url = arena_printf(arena, "%s/chat/completions", endpoint->base_url);
+    endpoint->models_url = arena_printf(arena, "%s/models", endpoint->base_url);
+    if (*endpoint->key) {
+        strings_add(arena, &endpoint->headers,
+                    arena_printf(arena, "Authorization: Bearer %s", endpoint->key));
     }
-    return out;
 }
 
 static void open_message(Buf *out, const char *role, Slice content) {
@@ -274,9 +277,8 @@ static bool take_event(ReplyDraft *reply, Slice data, Error *err) {
 const Dialect OPENAI_DIALECT = {
     .name = NAME,
     .default_model = "gpt-5.4",
-    .key_variable = "OPENAI_API_KEY",
-    .url_variable = "OPENAI_BASE_URL",
-    .endpoint = endpoint,
+    .own_endpoint = own_endpoint,
+    .address = address,
     .append = append,
     .write_request = write_request,
     .take_event = take_event,

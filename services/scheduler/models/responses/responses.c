@@ -5,10 +5,13 @@
 
 #define NAME "responses"
 
-static Endpoint endpoint(const Settings *settings, Arena *arena) {
-    Endpoint out = OPENAI_DIALECT.endpoint(settings, arena);
-    out.chat_url = arena_printf(arena, "%s/responses", out.base_url);
-    return out;
+static Endpoint own_endpoint(const Settings *settings) {
+    return OPENAI_DIALECT.own_endpoint(settings);
+}
+
+static void address(Endpoint *endpoint, const Settings *settings, Arena *arena) {
+    OPENAI_DIALECT.address(endpoint, settings, arena);
+    endpoint->chat_url = arena_printf(arena, "%s/responses", endpoint->base_url);
 }
 
 static void open_item(Buf *out, const char *type) {
@@ -227,9 +230,8 @@ static bool take_event(ReplyDraft *reply, Slice data, Error *err) {
 const Dialect RESPONSES_DIALECT = {
     .name = NAME,
     .default_model = "gpt-5.4",
-    .key_variable = "OPENAI_API_KEY",
-    .url_variable = "OPENAI_BASE_URL",
-    .endpoint = endpoint,
+    .own_endpoint = own_endpoint,
+    .address = address,
     .append = append,
     .write_request = write_request,
     .take_event = take_event,

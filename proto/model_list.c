@@ -1,0 +1,228 @@
+#include "proto/model_list.h"
+
+#include "common/base/config.h"
+#include "common/base/yaml.h"
+#include "common/io/file.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#define FILE_MAX_BYTES MIB
+#define ENTRIES_MAX 1000
+#define NAME_MAX_BYTES 200
+#define QUOTED_NAME_MAX_BYTES 20 /* keys are longer */
+#define TOKENS_MIN 256
+#define TOKENS_MAX 100000000
+#define PRICE_MAX 100000
+
+#define AS_ITEM(name, dialect) name,
+#define AS_WORD(name, dialect) " " name
+
+static bool is_dialect(Slice name) {
+    static const char *const NAMES[] = {EACH_DIALECT(AS_ITEM)};
+    for (size_t i = 0; i < COUNT_OF(NAMES); i++) {
+        if (slice_is(name, NAMES[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static const char *quotable(const char *name) {
+    return strlen(name) <= QUOTED_NAME_MAX_BYTES && slice_is_word(slice_of(name), "_- ") ? name
+                                                                                         : "...";
+}
+
+static bool is_absent(const json_t *value) {
+    return !value || json_is_null(value) || (json_is_string(value) && !json_string_length(value));
+}
+
+/* `known` is separated by spaces. Null stands for any name. */
+static bool check_mapping(json_t *value, const char *known, Error *err) {
+    if (!is_absent(value) && (!json_is_object(value) || json_object_size(value) > ENTRIES_MAX)) {
+        return fail(err, ERR_INVALID, "must be up to %d lines of `name: value`", ENTRIES_MAX);
+    }
+    const char *name = NULL;
+    json_t *member = NULL;
+    json_object_foreach (value, name, member) {
+        bool found = !known;
+        for (Slice rest = slice_of(known); rest.len && !found;) {
+            found = slice_is(slice_split(&rest, ' '), name);
+        }
+        if (!found) {
+            return fail(err, ERR_INVALID, "\"%s\" is not one of: %s", quotable(name), known);
+        }
+    }
+    return true;
+}
+
+static const char *read_text(const json_t *holder, const char *field, Arena *arena) {
+    return arena_text(arena, slice_trim(json_slice_at(holder, field)));
+}
+
+/* A number may be in quotes. */
+static bool read_number(const json_t *value, double min, double max, double *out) {
+    OWNED(json_t) unquoted = json_parse(json_slice_at(value, ""), IGNORE_ERROR);
+    const json_t *number = unquoted ? unquoted : value;
+    *out = json_number_value(number);
+    return json_is_number(number) && *out >= min && *out <= max;
+}
+
+static bool read_tokens(const json_t *model, const char *field, int64_t *out, Error *err) {
+    double tokens = 0;
+    if (is_absent(json_at(model, field))) {
+        return true;
+    }
+    if (!read_number(json_at(model, field), TOKENS_MIN, TOKENS_MAX, &tokens)) {
+        return fail(err, ERR_INVALID, "%s must be from %d to %d tokens, in digits alone", field,
+                    TOKENS_MIN, TOKENS_MAX);
+    }
+    *out = (int64_t)tokens;
+    return true;
+}
+
+static bool read_rate(const json_t *price, const char *field, double *out, Error *err) {
+    return read_number(json_at(price, field), 0, PRICE_MAX, out) ||
+           fail(err, ERR_INVALID, "%s must be dollars for a million tokens, such as 0.25", field);
+}
+
+static bool read_price(json_t *price, Price *out, Error *err) {
+    if (!check_mapping(price, "input output cache_read cache_write", err) ||
+        !read_rate(price, "input", &out->input, err) ||
+        !read_rate(price, "output", &out->output, err)) {
+        return false;
+    }
+    out->cache_read = out->input;
+    out->cache_write = out->input;
+    return (!json_at(price, "cache_read") ||
+            read_rate(price, "cache_read", &out->cache_read, err)) &&
+           (!json_at(price, "cache_write") ||
+            read_rate(price, "cache_write", &out->cache_write, err));
+}
+
+static bool read_endpoint(json_t *given, Arena *arena, NamedEndpoint *out, Error *err) {
+    Slice name = slice_of(out->name);
+    if (!name.len || !slice_is_word(name, "-_") || is_dialect(name) || slice_is(name, "scripted")) {
+        return fail(err, ERR_INVALID, "its name must be a word other than: scripted%s",
+                    EACH_DIALECT(AS_WORD));
+    }
+    if (!check_mapping(given, "dialect url key_variable", err)) {
+        return false;
+    }
+    Slice typed = slice_trim(json_slice_at(given, "dialect"));
+    char *dialect = arena_alloc(arena, typed.len + 1);
+    for (size_t i = 0; i < typed.len; i++) {
+        dialect[i] = (char)tolower((unsigned char)typed.data[i]);
+    }
+    Slice url = slice_trim(json_slice_at(given, "url"));
+    while (slice_take_suffix(&url, S("/"))) {
+    }
+    out->dialect = dialect;
+    out->url = arena_text(arena, url);
+    out->key_variable = read_text(given, "key_variable", arena);
+    if (!is_dialect(slice_of(dialect))) {
+        return fail(err, ERR_INVALID, "dialect must be one of:%s", EACH_DIALECT(AS_WORD));
+    }
+    if (!(slice_take_prefix(&url, S("http://")) || slice_take_prefix(&url, S("https://"))) ||
+        !slice_is_word(url, "-._~:/[]%+")) {
+        return fail(err, ERR_INVALID, "url must be http or https, with no login or query");
+    }
+    const char *variable = out->key_variable;
+    return (strspn(variable, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == strlen(variable) &&
+            (*variable || is_absent(json_at(given, "key_variable")))) ||
+           fail(err, ERR_INVALID, "key_variable must be a variable's name in capitals, not a key");
+}
+
+static bool read_model(const ModelList *list, json_t *given, Arena *arena, ListedModel *out,
+                       Error *err) {
+    out->fallback = read_text(given, "fallback", arena);
+    out->priced = !is_absent(json_at(given, "price"));
+    return check_mapping(given, "window max_output price fallback", err) &&
+           read_tokens(given, "window", &out->window_tokens, err) &&
+           read_tokens(given, "max_output", &out->max_output_tokens, err) &&
+           (!out->priced || read_price(json_at(given, "price"), &out->price, err) ||
+            error_wrap(err, "price")) &&
+           (is_absent(json_at(given, "fallback")) ||
+            model_name_check(list, slice_of(out->fallback), err) || error_wrap(err, "fallback"));
+}
+
+bool model_list_parse(Slice yaml, Arena *arena, ModelList *out, Error *err) {
+    OWNED(json_t) file = yaml_to_json(yaml, err);
+    if (!file || !check_mapping(file, "endpoints models", err)) {
+        return false;
+    }
+    EACH (part, STRINGS("endpoints", "models")) {
+        if (!check_mapping(json_at(file, *part), NULL, err)) {
+            return error_wrap(err, "%s", *part);
+        }
+    }
+    ModelList list = {0};
+    const char *name = NULL;
+    json_t *given = NULL;
+    json_object_foreach (json_at(file, "endpoints"), name, given) {
+        NamedEndpoint *endpoint = ARRAY_PUSH(arena, &list.endpoints);
+        *endpoint = (NamedEndpoint){arena_text(arena, slice_of(name)), .key = ""};
+        if (!read_endpoint(given, arena, endpoint, err)) {
+            return error_wrap(err, "the endpoint %s", quotable(name));
+        }
+    }
+    json_object_foreach (json_at(file, "models"), name, given) {
+        ListedModel *model = ARRAY_PUSH(arena, &list.models);
+        *model = (ListedModel){arena_text(arena, slice_of(name)), UNKNOWN_WINDOW_TOKENS};
+        if (!model_name_check(&list, slice_of(name), err)) {
+            return error_wrap(err, "the name of model number %zu", list.models.count);
+        }
+        if (!read_model(&list, given, arena, model, err)) {
+            return error_wrap(err, "the model %s", name);
+        }
+    }
+    *out = list;
+    return true;
+}
+
+bool model_list_load(const char *path, Arena *arena, ModelList *out, Error *err) {
+    SCOPED(Buf) file = {.limit = FILE_MAX_BYTES};
+    return file_read(path, &file, err) && model_list_parse(buf_slice(&file), arena, out, err);
+}
+
+bool model_list_read_keys(const ModelList *list, Arena *arena, Error *err) {
+    EACH (endpoint, list->endpoints) {
+        ConfigVar key = {endpoint->key_variable, CONFIG_LINE, offsetof(NamedEndpoint, key),
+                         .secret = true};
+        if (*key.name && !config_read(&key, endpoint, arena, err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+const NamedEndpoint *model_list_endpoint(const ModelList *list, Slice name) {
+    EACH (endpoint, list->endpoints) {
+        if (slice_is(name, endpoint->name)) {
+            return endpoint;
+        }
+    }
+    return NULL;
+}
+
+ListedModel model_list_find(const ModelList *list, const char *name) {
+    EACH (model, list->models) {
+        if (text_equal(model->name, name)) {
+            return *model;
+        }
+    }
+    return (ListedModel){name, UNKNOWN_WINDOW_TOKENS, .fallback = ""};
+}
+
+bool model_name_check(const ModelList *list, Slice name, Error *err) {
+    Slice id = name;
+    Slice endpoint = slice_split(&id, '/');
+    bool known = is_dialect(endpoint) || model_list_endpoint(list, endpoint) ||
+                 slice_is(name, SCRIPTED_MODEL);
+    if (!known || id.len == 0 || name.len > NAME_MAX_BYTES || !slice_is_word(id, "-_.:/@+")) {
+        return fail(err, ERR_INVALID,
+                    "must be anthropic/ID, responses/ID, openai/ID for any server that speaks Chat "
+                    "Completions, or ENDPOINT/ID for one in OUTBOARD_MODELS_CONFIG");
+    }
+    return true;
+}
