@@ -42,6 +42,21 @@ Child *stack_child(Stack *stack, const char *name, const char *log_name, Error *
     return child;
 }
 
+/* A file that cannot be read is for the scheduler to report. */
+static void inherit_model_keys(Arena *arena, Strings *env) {
+    const char *path = arena_text(arena, config_clean(slice_of(getenv("OUTBOARD_MODELS_CONFIG"))));
+    ModelList list;
+    if (!*path || !model_list_load(path, arena, &list, IGNORE_ERROR)) {
+        return;
+    }
+    EACH (endpoint, list.endpoints) {
+        const char *name = endpoint->key_variable;
+        if (*name) {
+            env_inherit(arena, env, STRINGS(name, arena_printf(arena, "%s_FILE", name)));
+        }
+    }
+}
+
 Strings service_environment(Program program, Strings overrides, Arena *arena) {
     Strings env = {0};
     for (const ConfigVar *var = SETTINGS; var < SETTINGS + SETTINGS_COUNT; var++) {
@@ -58,6 +73,9 @@ Strings service_environment(Program program, Strings overrides, Arena *arena) {
         if (env.count == before) {
             env_inherit(arena, &env, STRINGS(var->name, arena_printf(arena, "%s_FILE", var->name)));
         }
+    }
+    if (program == SCHEDULER) {
+        inherit_model_keys(arena, &env);
     }
     env_inherit(arena, &env, STRINGS("PATH", "LD_LIBRARY_PATH", "ASAN_OPTIONS", "UBSAN_OPTIONS"));
     env_inherit_network(arena, &env);

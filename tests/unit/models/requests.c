@@ -66,7 +66,8 @@ TEST(requests, chat_completions_has_a_message_for_each_result) {
                " {'role':'assistant','content':null,'tool_calls':["
                "  {'id':'a','type':'function','extra_content':{'sig':2},"
                "   'function':{'name':'read','arguments':'{\\'n\\':1}'}},"
-               "  {'id':'b','type':'function','function':{'name':'glob','arguments':'{}'}}]},"
+               "  {'id':'b','type':'function','function':{'name':'glob','arguments':'{}'}}],"
+               "  'reasoning_details':{'sig':1}},"
                " {'role':'tool','content':'one','tool_call_id':'a'},"
                " {'role':'tool','content':'two','tool_call_id':'b'},"
                " {'role':'user','content':'Go on.'}]");
