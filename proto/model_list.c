@@ -106,7 +106,7 @@ static bool read_endpoint(json_t *given, Arena *arena, NamedEndpoint *out, Error
         return fail(err, ERR_INVALID, "its name must be a word other than: scripted%s",
                     EACH_DIALECT(AS_WORD));
     }
-    if (!check_mapping(given, "dialect url key_variable", err)) {
+    if (!check_mapping(given, "dialect url key_variable omits_done", err)) {
         return false;
     }
     Slice typed = slice_trim(json_slice_at(given, "dialect"));
@@ -126,6 +126,11 @@ static bool read_endpoint(json_t *given, Arena *arena, NamedEndpoint *out, Error
     if (!(slice_take_prefix(&url, S("http://")) || slice_take_prefix(&url, S("https://"))) ||
         !slice_is_word(url, "-._~:/[]%+")) {
         return fail(err, ERR_INVALID, "url must be http or https, with no login or query");
+    }
+    const json_t *omits_done = json_at(given, "omits_done");
+    out->omits_done = json_is_true(omits_done);
+    if (omits_done && !json_is_boolean(omits_done)) {
+        return fail(err, ERR_INVALID, "omits_done must be true or false");
     }
     const char *variable = out->key_variable;
     return (strspn(variable, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == strlen(variable) &&
@@ -147,7 +152,7 @@ static bool read_model(const ModelList *list, json_t *given, Arena *arena, Liste
 }
 
 bool model_list_parse(Slice yaml, Arena *arena, ModelList *out, Error *err) {
-    OWNED(json_t) file = yaml_to_json(yaml, err);
+    OWNED(json_t) file = slice_trim(yaml).len ? yaml_to_json(yaml, err) : json_object();
     if (!file || !check_mapping(file, "endpoints models", err)) {
         return false;
     }

@@ -18,6 +18,7 @@ typedef struct {
     const char *url;
     const char *key_variable; /* empty if it needs no key */
     const char *key;          /* empty until model_list_read_keys */
+    bool omits_done;
 } NamedEndpoint;
 
 /* In dollars for a million tokens, which is millionths of a dollar for one. */

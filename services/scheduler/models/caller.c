@@ -99,6 +99,7 @@ static bool stream(Job *job, const Model *model, Slice body, ReplyDraft *reply, 
         refusal_from_reply(model, &answer, err);
         return false;
     }
+    reply->complete = reply->complete || (reply->stopped && model->endpoint.omits_done);
     const char *type = http_header(&answer.headers, "Content-Type");
     return reply->events || reply->complete || slice_contains(slice_of(type), S("event-stream")) ||
            fail(err, ERR_MODEL, "the server answered with \"%s\" instead of a stream; check %s",

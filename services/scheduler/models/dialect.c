@@ -43,8 +43,12 @@ static const Dialect *dialect_named(Slice name) {
 
 static Endpoint endpoint_of(const NamedEndpoint *named) {
     bool keyed = !text_empty(named->key_variable);
-    return (Endpoint){named->url, named->key, "OUTBOARD_MODELS_CONFIG",
-                      keyed ? named->key_variable : "its endpoint's key_variable", keyed};
+    return (Endpoint){named->url,
+                      named->key,
+                      "OUTBOARD_MODELS_CONFIG",
+                      keyed ? named->key_variable : "its endpoint's key_variable",
+                      keyed,
+                      named->omits_done};
 }
 
 bool model_resolve(const char *name, const Settings *settings, Arena *arena, Model *out,

@@ -32,6 +32,7 @@ typedef struct {
     const char *url_variable; /* where those two are set, for errors to name */
     const char *key_variable;
     bool needs_key;
+    bool omits_done; /* its streams have no closing event */
     const char *chat_url;
     const char *models_url;
     Strings headers;
@@ -40,7 +41,7 @@ typedef struct {
 typedef struct {
     const char *name; /* what a model's name starts with */
     const char *default_model;
-    /* The endpoint of that name, up to `needs_key`. */
+    /* The endpoint of that name, up to `omits_done`. */
     Endpoint (*own_endpoint)(const Settings *settings);
     /* Fills in the rest, for that or any other. */
     void (*address)(Endpoint *endpoint, const Settings *settings, Arena *arena);

@@ -28,6 +28,7 @@ typedef struct {
     Usage usage;
     size_t events;
     size_t bytes;
+    bool stopped;  /* the provider has said why the model did */
     bool complete; /* the closing event has come */
     Surrogates surrogates;
     Arena arena;

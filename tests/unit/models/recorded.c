@@ -120,3 +120,16 @@ RECORDED(lmstudio_call_without_deltas, RESPONSES_DIALECT, "lmstudio-tool-call.1"
          "04ed194b7d36eaca2fe7f368f49a319d2157eda4d704359ddeaedd82f3496270",
          "ea86985de664086d8717e6cbbf561c0639a5387844074a6da91964e4e2f04ba8",
          "call_2025306790300011 weather {'location':'San Francisco'};")
+
+static void replay_lack_of_credit(void) {
+    SCOPED(Buf) lines = {0};
+    CHECK(file_read(RECORDINGS "/openai-error.1.chunks.txt", &lines, problem));
+    Slice stream = framed(&RESPONSES_DIALECT, buf_slice(&lines));
+    CHECK_FAILS(hear_in_pieces(&RESPONSES_DIALECT, stream, 50, 1), "model_billing", "quota");
+    CHECK(!problem->transient);
+}
+
+Test(recorded, responses_error) {
+    need_recordings();
+    test_run(replay_lack_of_credit);
+}

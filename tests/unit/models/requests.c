@@ -81,7 +81,7 @@ TEST(requests, another_dialects_opaque_blocks_are_left_out) {
 }
 
 TEST(requests, each_is_json_and_starts_with_the_one_before) {
-    const Dialect *dialects[] = {&ANTHROPIC_DIALECT, &OPENAI_DIALECT};
+    const Dialect *dialects[] = {&ANTHROPIC_DIALECT, &OPENAI_DIALECT, &RESPONSES_DIALECT};
     for (size_t i = 0; i < COUNT_OF(dialects); i++) {
         Slice prefix = S("");
         Slices bodies = requests(dialects[i], dialects[i]->name);

@@ -229,6 +229,7 @@ static bool take_call(ReplyDraft *reply, const json_t *delta, Error *err) {
 static bool take_choice(ReplyDraft *reply, const json_t *choice, Error *err) {
     Slice finish = json_slice_at(choice, "finish_reason");
     Slice refusal = json_slice_at(choice, "delta.refusal");
+    reply->stopped = reply->stopped || finish.len > 0;
     if (slice_is(finish, "length")) {
         reply->stop = STOP_CUT;
     } else if (slice_is(finish, "content_filter") || refusal.len) {
