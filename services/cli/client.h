@@ -11,6 +11,7 @@ typedef struct {
     HttpClient *http;
     Loan loan;
     PassingKey key;
+    bool prints_json; /* for the runs that it follows */
     Arena arena;
 } Client;
 

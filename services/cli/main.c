@@ -1,26 +1,28 @@
 /* The `outboard` command. */
 #include "common/io/fiber.h"
 #include "common/io/signals.h"
-#include "services/cli/commands/commands.h"
+#include "services/cli/help.h"
 
 #include <stdio.h>
 
-#define ANY_NUMBER (-1)
-
-typedef struct {
-    const char *name;
-    CliCommand *run;
-    const char *words; /* as the usage line shows them */
-    int word_count;
-    const char *options;
-    const char *summary;
-} Verb;
+static CliCommand command_completion;
 
 static const Verb VERBS[] = {
     {"demo", command_demo, "", 0, "", "Have an agent fix a sample repository; needs no key"},
     {"run", command_run, " PROMPT", ANY_NUMBER,
-     "--repo --base --check --publish --model --policy --session --data-dir",
+     "--repo --base --check --publish --model --policy --session --no-repo --detach --json "
+     "--data-dir",
      "Run an agent and watch it; a PROMPT of - is read from stdin"},
+    {"send", command_send, " SESSION PROMPT", ANY_NUMBER,
+     "--steer --model --detach --json --data-dir", "Give a session another message, and watch"},
+    {"attach", command_attach, " SESSION|RUN", 1, "--json --data-dir",
+     "Watch the run under way, or else the last, from its start"},
+    {"ls", command_ls, "", 0, "--archived --json --data-dir", "List sessions, newest first"},
+    {"apply", command_apply, " SESSION", 1, "--data-dir",
+     "Bring a session's changes into the checkout that you are in"},
+    {"approve", command_approve, " SESSION|RUN", 1, "--reject --data-dir",
+     "Say yes to the one approval that it waits for"},
+    {"completion", command_completion, " bash | zsh | fish", 1, "", "Print a shell's completions"},
     {"diff", command_diff, " SESSION", 1, "--data-dir", "Print a session's patch, for `git apply`"},
     {"cancel", command_cancel, " RUN", 1, "--data-dir", "Stop a run"},
     {"answer", command_answer, " RUN [ID yes|no [REMARK] | ID TEXT]", ANY_NUMBER, "--data-dir",
@@ -76,12 +78,9 @@ typedef struct {
     Invocation invocation;
 } Launch;
 
-static void show_verbs(void) {
-    puts("Outboard runs background coding agents.\n\nusage: outboard COMMAND [OPTIONS]\n");
-    for (size_t i = 0; i < COUNT_OF(VERBS); i++) {
-        printf("  %-8s %s\n", VERBS[i].name, VERBS[i].summary);
-    }
-    puts("\n`outboard COMMAND --help` lists a command's options.");
+static bool command_completion(Invocation *invocation, Error *err) {
+    return help_completion((Verbs){VERBS, COUNT_OF(VERBS)}, invocation->options.words.items[0],
+                           err);
 }
 
 static int misuse(const Verb *verb, const char *message) {
@@ -111,8 +110,7 @@ static int launch_verb(Launch *launch, Strings args) {
         return misuse(verb, err.message);
     }
     if (options->help) {
-        printf("%s.\n\nusage: outboard %s [OPTIONS]%s\n\n", verb->summary, verb->name, verb->words);
-        options_describe(verb->options);
+        help_verb(verb);
         return EXIT_SUCCESS;
     }
     if (verb->word_count != ANY_NUMBER && options->words.count != (size_t)verb->word_count) {
@@ -129,7 +127,7 @@ int main(int argc, char **argv) {
     }
     if (!*name || text_equal(name, "--help") || text_equal(name, "-h") ||
         text_equal(name, "help")) {
-        show_verbs();
+        help_list((Verbs){VERBS, COUNT_OF(VERBS)});
         return *name ? EXIT_SUCCESS : USAGE_STATUS;
     }
     for (size_t i = 0; i < COUNT_OF(VERBS); i++) {

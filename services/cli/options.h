@@ -19,6 +19,11 @@ typedef struct {
     const char *jobs;
     const char *json;
     const char *session;
+    const char *no_repo;
+    const char *steer;
+    const char *detach;
+    const char *archived;
+    const char *reject;
     const char *name;
     const char *from;
     const char *parent;

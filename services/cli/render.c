@@ -150,7 +150,7 @@ static void on_answer(Renderer *renderer, const json_t *data) {
 }
 
 /* In full, since a person is about to vouch for it. */
-void render_question(const json_t *question) {
+void render_subject(const json_t *question) {
     SCOPED(Arena) arena = {0};
     const char *kind = json_text_at(question, "kind");
     if (text_equal(kind, "push_approval")) {
@@ -167,6 +167,10 @@ void render_question(const json_t *question) {
             show_line(PLAIN, "  - %s", json_text_at(json_array_get(options, i), ""));
         }
     }
+}
+
+void render_question(const json_t *question) {
+    render_subject(question);
     show_line(BOLD, "To answer: outboard answer %s %s %s", json_text_at(question, "run_id"),
               json_text_at(question, "id"),
               text_equal(json_text_at(question, "expects"), "approve") ? "yes|no" : "TEXT");
@@ -181,6 +185,22 @@ static void on_mcp_skipped(Renderer *renderer, const json_t *data) {
     const char *tool = json_text_at(data, "tool");
     show_line(BAD, "Skipped %s%sthe MCP server %s: %s", tool, *tool ? " of " : "",
               json_text_at(data, "server"), json_text_at(data, "reason"));
+}
+
+static void on_sync(Renderer *renderer, const json_t *data) {
+    const char *saved = json_text_at(data, "saved_to");
+    show_line(FAINT, "Reset %s to %.8s%s%s", json_text_at(data, "repo"),
+              json_text_at(data, "commit"), *saved ? "; other work is on " : "", saved);
+}
+
+static void on_submodule_skipped(Renderer *renderer, const json_t *data) {
+    show_line(BAD, "Skipped the submodule %s: %s", json_text_at(data, "path"),
+              json_text_at(data, "reason"));
+}
+
+void render_json(const json_t *value) {
+    OWNED(char) line = json_dumps(value, JSON_COMPACT | JSON_ENSURE_ASCII);
+    show_line(PLAIN, "%s", line);
 }
 
 static void on_question(Renderer *renderer, const json_t *data) {
@@ -206,6 +226,8 @@ void render_event(Renderer *renderer, const char *type, const json_t *data) {
         {"check.finished", on_check},
         {"step.retrying", on_retry},
         {"repo.checked_out", on_checkout},
+        {"repo.synced", on_sync},
+        {"submodule.skipped", on_submodule_skipped},
         {"exec.output", on_exec_output},
         {"script.finished", on_script},
         {"sandbox.rolled_back", on_rollback},

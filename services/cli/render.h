@@ -10,7 +10,10 @@ typedef struct {
 
 void renderer_free(Renderer *renderer);
 void render_event(Renderer *renderer, const char *type, const json_t *data);
-/* One of a run's `waiting_on`, and how to answer it. */
+/* On one line, in ASCII. */
+void render_json(const json_t *value);
+/* One of a run's `waiting_on`; and that with how to answer it. */
+void render_subject(const json_t *question);
 void render_question(const json_t *question);
 /* Of a subagent's events, and the live output of scripts, which come under the ids of children. */
 void render_child_event(const char *type, const json_t *data);

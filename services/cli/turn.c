@@ -16,11 +16,14 @@ typedef struct {
     const char *run;
     int64_t seq;
     Deadline patience;
+    bool as_json;
+    Buf speaker; /* the child that takes a task's turn */
     Renderer renderer;
     json_t *ending; /* the data of run.finished */
 } Follower;
 
 static void follower_free(Follower *follower) {
+    buf_free(&follower->speaker);
     renderer_free(&follower->renderer);
     json_decref(follower->ending);
 }
@@ -65,21 +68,33 @@ json_t *turn_session(Client *client, const Options *options, Error *err) {
                        NULL, err);
 }
 
+static void show_event(Follower *follower, const json_t *event) {
+    const char *type = json_text_at(event, "type");
+    const char *run = json_text_at(event, "run_id");
+    const json_t *data = json_at(event, "data");
+    if (text_equal(type, "message.user")) {
+        buf_set(&follower->speaker, slice_of(run));
+    }
+    if (follower->as_json) {
+        render_json(event);
+    } else if (text_equal(run, follower->run) || text_equal(run, buf_text(&follower->speaker))) {
+        render_event(&follower->renderer, type, data);
+    } else {
+        render_child_event(type, data);
+    }
+}
+
 static bool on_event(void *arg, const SseEvent *frame, Error *err) {
     Follower *follower = arg;
     OWNED(json_t) event = json_parse(frame->data, err);
     follower->seq = max_int(follower->seq, json_int_at(event, "seq"));
-    Slice run = json_slice_at(event, "run_id");
-    if (!slice_is(slice_split(&run, '-'), follower->run)) {
+    Slice below = json_slice_at(event, "run_id");
+    if (!slice_take_prefix(&below, slice_of(follower->run)) ||
+        (below.len && !slice_starts_with(below, S("-")))) {
         return event != NULL;
     }
-    const char *type = json_text_at(event, "type");
-    if (run.len) {
-        render_child_event(type, json_at(event, "data"));
-        return true;
-    }
-    render_event(&follower->renderer, type, json_at(event, "data"));
-    if (text_equal(type, "run.finished")) {
+    show_event(follower, event);
+    if (!below.len && text_equal(json_text_at(event, "type"), "run.finished")) {
         follower->ending = json_incref(json_at(event, "data"));
         return fail(err, ERR_CLOSED, "the run has finished");
     }
@@ -112,24 +127,34 @@ static bool follow(Client *client, const char *session, Follower *follower, Erro
 
 static bool interrupt(Client *client, const char *run, Error *err) {
     if (!client->loan.own) {
-        return fail(err, ERR_CANCELLED, "the run goes on; stop it with `outboard cancel %s`", run);
+        return fail(err, ERR_CANCELLED,
+                    "the run goes on; watch it with `outboard attach %s`, or stop it with "
+                    "`outboard cancel %s`",
+                    run, run);
     }
     SCOPED(Shield) shield = fiber_shield();
     OWNED(json_t) ended = client_cancel(client, run, err);
     return ended && fail(err, ERR_CANCELLED, "the run was cancelled");
 }
 
+const char *turn_send(Client *client, const char *session, Slice prompt, const char *model,
+                      bool steers, Error *err) {
+    OWNED(json_t) accepted =
+        client_json(client, arena_printf(&client->arena, "/v1/sessions/%s/messages", session),
+                    json_pack("{so so* so*}", "text", json_text(prompt), "model", given(model),
+                              "steer", steers ? json_true() : NULL),
+                    err);
+    return accepted ? arena_text(&client->arena, json_slice_at(accepted, "run_id")) : NULL;
+}
+
 bool turn_run(Client *client, const json_t *session, Slice prompt, const char *model, Error *err) {
     const char *id = json_text_at(session, "id");
-    OWNED(json_t) accepted =
-        client_json(client, arena_printf(&client->arena, "/v1/sessions/%s/messages", id),
-                    json_pack("{so so*}", "text", json_text(prompt), "model", given(model)), err);
-    return accepted && turn_follow(client, id, json_int_at(session, "last_seq"),
-                                   json_text_at(accepted, "run_id"), err);
+    const char *run = turn_send(client, id, prompt, model, false, err);
+    return run && turn_follow(client, id, json_int_at(session, "last_seq"), run, err);
 }
 
 bool turn_follow(Client *client, const char *session, int64_t after, const char *run, Error *err) {
-    SCOPED(Follower) follower = {run, after, deadline_in(OUTAGE_MS)};
+    SCOPED(Follower) follower = {run, after, deadline_in(OUTAGE_MS), client->prints_json};
     if (!follow(client, session, &follower, err)) {
         return fiber_cancelled() && interrupt(client, follower.run, err);
     }

@@ -112,6 +112,46 @@ SYSTEM_TEST(cli, commands_share_a_borrowed_stack_and_can_follow_up) {
     EXPECT_HAS(slurp(fourth->log), "the run was cancelled");
 }
 
+SYSTEM_TEST(cli, works_on_the_checkout_that_it_is_typed_in_and_brings_the_work_back) {
+    sh("git init -q -b topic project; cd project; mkdir in; seq 9 >in/file; git add .\n"
+       "git commit -qm first; git remote add origin https://me:pw@elsewhere.test/a/b\n"
+       "sed -i 2s/$/mine/ in/file; echo 'default: ask' >../policy");
+    stack_up(model_start(NOTHING), NOTHING);
+    const char *inside =
+        fmt("OUTBOARD_URL=%s OUTBOARD_TOKEN=%s env -C project/in", stack.url, stack.token);
+    model_runs("sed -i 4s/$/theirs/ in/file; printf '\\033]0;title\\007'");
+    model_says("Edited.");
+    Ran begun = outboard(inside, "run --detach --policy ../../policy Edit");
+    EXPECT_HAS(begun.out, "without your other changes");
+    const char *session = sql("SELECT id FROM sessions");
+    EXPECT_HAS(begun.out, fmt("%s run_", session));
+    WAIT_UNTIL(outboard("", fmt("approve %s", session)).status == 0);
+    Ran watched = outboard("", fmt("attach %s", session));
+    EXPECT_HAS(watched.out, "Edited.");
+    cr_expect(watched.status == 0 && !strchr(watched.out, '\033'));
+    cr_expect(outboard("", fmt("approve %s", session)).status == 1);
+
+    sh("git -C project commit -qam mine");
+    Ran applied = outboard(inside, fmt("apply %s", session));
+    cr_expect(applied.status == 0, "%s", applied.out);
+    EXPECT_TEXT(sh("head -4 project/in/file | xargs"), "1 2mine 3 4theirs");
+
+    model_says("Nothing more.");
+    Slice lines = slice_of(outboard("", fmt("send %s --json More", session)).out);
+    json_t *last = NULL;
+    while (lines.len) {
+        Slice line = slice_split(&lines, '\n');
+        last = slice_starts_with(line, S("{")) ? keep(json_parse(line, IGNORE_ERROR)) : last;
+    }
+    EXPECT_TEXT(json_text_at(last, "data.result.text"), "Nothing more.");
+    EXPECT_HAS(outboard("", "ls").out, fmt("running     %s/project", scratch()));
+    EXPECT_HAS(outboard("", "send --help").out, "outboard send ses_... --steer");
+    EXPECT_TEXT(sh(fmt("source <(%s completion bash 2>/dev/null); COMP_WORDS=(outboard keys --r)\n"
+                       "COMP_CWORD=2; _outboard; echo ${COMPREPLY[@]}",
+                       program("outboard"))),
+                "--role --repos");
+}
+
 SYSTEM_TEST(cli, up_keeps_its_folder_private_and_to_itself) {
     stack.unseeded = true;
     stack_up(NOTHING, NOTHING);

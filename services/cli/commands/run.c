@@ -1,7 +1,9 @@
 /* The commands that talk to a gateway. */
 #include "common/io/file.h"
 #include "proto/session.h"
+#include "services/cli/checkout.h"
 #include "services/cli/commands/commands.h"
+#include "services/cli/render.h"
 #include "services/cli/turn.h"
 
 #include <stdio.h>
@@ -40,6 +42,55 @@ bool client_open_for_repo(Client *client, Invocation *invocation, const char **r
            client_open(client, &invocation->settings, local ? *repo : NULL, err);
 }
 
+static json_t *session_on(Client *client, Options options, const OwnCheckout *here, bool by_origin,
+                          Error *err) {
+    options.repo = by_origin ? here->origin : here->top;
+    options.base = by_origin && !options.base ? here->upstream : options.base;
+    json_t *session = turn_session(client, &options, err);
+    if (session && here->dirty) {
+        complain("the agent starts from what is %s, without your other changes",
+                 by_origin ? "pushed" : "committed");
+    }
+    return session;
+}
+
+/* The checkout itself needs no forge, but a pull request does, as may a gateway elsewhere. */
+static json_t *session_here(Client *client, const Invocation *invocation, const OwnCheckout *here,
+                            Error *err) {
+    const Options *options = &invocation->options;
+    bool by_origin =
+        here->origin && (text_equal(options->publish, PUBLISH_PR) || *invocation->settings.url);
+    json_t *session = session_on(client, *options, here, by_origin, err);
+    if (!session && here->origin && error_is(err, ERR_INVALID)) {
+        session = session_on(client, *options, here, !by_origin, IGNORE_ERROR);
+    }
+    if (!session && error_is(err, ERR_INVALID) &&
+        (session = turn_session(client, options, IGNORE_ERROR))) {
+        complain("the workspace starts empty, as this checkout cannot be used: %s", err->message);
+    }
+    return session;
+}
+
+static bool send_and_watch(Client *client, const Options *options, const json_t *session,
+                           Slice prompt, Error *err) {
+    const char *id = json_text_at(session, "id");
+    const char *run = turn_send(client, id, prompt, options->session ? options->model : NULL,
+                                options->steer, err);
+    if (run && options->detach) {
+        OWNED(json_t) ids = json_pack("{ss ss}", "session_id", id, "run_id", run);
+        options->json ? render_json(ids) : show_line(PLAIN, "%s %s", id, run);
+        return true;
+    }
+    bool succeeded = run && turn_follow(client, id, json_int_at(session, "last_seq"), run, err);
+    const char *where =
+        options->data_dir ? arena_printf(&client->arena, " --data-dir %s", options->data_dir) : "";
+    if (!options->json) {
+        show_line(FAINT, "\nThe patch: outboard diff %s%s", id, where);
+        show_line(FAINT, "To go on:  outboard send %s%s PROMPT", id, where);
+    }
+    return succeeded;
+}
+
 bool command_run(Invocation *invocation, Error *err) {
     Options *options = &invocation->options;
     if (options->session &&
@@ -47,24 +98,33 @@ bool command_run(Invocation *invocation, Error *err) {
         return fail(err, ERR_USAGE,
                     "a session keeps the repo, base, check, publish and policy that it has");
     }
+    if (options->repo && options->no_repo) {
+        return fail(err, ERR_USAGE, "--repo and --no-repo cannot go together");
+    }
     SCOPED(Buf) prompt = {0};
-    SCOPED(Client) client = {0};
+    SCOPED(Client) client = {.prints_json = options->json != NULL};
+    bool infers = !options->session && !options->repo && !options->no_repo;
+    OwnCheckout here = infers ? own_checkout(&client.arena) : (OwnCheckout){0};
     if (!read_prompt(options, &prompt, err) ||
-        !client_open_for_repo(&client, invocation, &options->repo, err)) {
+        !client_open_for_repo(&client, invocation, here.top ? &here.top : &options->repo, err)) {
         return false;
     }
-    OWNED(json_t) session = turn_session(&client, options, err);
-    if (!session) {
-        return false;
+    if (options->detach && client.loan.own) {
+        return fail(err, ERR_USAGE, "--detach needs an Outboard that stays up: `outboard up`");
     }
-    const char *id = json_text_at(session, "id");
-    bool succeeded = turn_run(&client, session, buf_slice(&prompt),
-                              options->session ? options->model : NULL, err);
-    const char *where =
-        options->data_dir ? arena_printf(&client.arena, " --data-dir %s", options->data_dir) : "";
-    show_line(FAINT, "\nThe patch: outboard diff %s%s", id, where);
-    show_line(FAINT, "To go on:  outboard run --session %s%s PROMPT", id, where);
-    return succeeded;
+    OWNED(json_t) session = here.top ? session_here(&client, invocation, &here, err)
+                                     : turn_session(&client, options, err);
+    return session && send_and_watch(&client, options, session, buf_slice(&prompt), err);
+}
+
+bool command_send(Invocation *invocation, Error *err) {
+    Strings *words = &invocation->options.words;
+    if (words->count == 0) {
+        return fail(err, ERR_USAGE, "an argument is missing");
+    }
+    invocation->options.session = words->items[0];
+    ARRAY_REMOVE(words, words->items);
+    return command_run(invocation, err);
 }
 
 static bool write_patch(void *arg, Slice bytes, Error *err) {

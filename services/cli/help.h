@@ -1,0 +1,21 @@
+/* What the command says of itself, to a person and to a shell. */
+#pragma once
+
+#include "services/cli/commands/commands.h"
+
+#define ANY_NUMBER (-1)
+
+typedef struct {
+    const char *name;
+    CliCommand *run;
+    const char *words; /* as the usage line shows them */
+    int word_count;
+    const char *options;
+    const char *summary;
+} Verb;
+typedef ARRAY(const Verb) Verbs;
+
+void help_list(Verbs verbs);
+void help_verb(const Verb *verb);
+/* Prints a script for bash, zsh or fish. */
+bool help_completion(Verbs verbs, const char *shell, Error *err);
