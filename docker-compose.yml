@@ -61,6 +61,7 @@ x-repositories: &repositories
   OUTBOARD_PUBLISH_REPOS:
   OUTBOARD_DIRECT_PUSH_REPOS:
   OUTBOARD_AGENTS:
+  OUTBOARD_CORS_ORIGINS:
 
 services:
   init:

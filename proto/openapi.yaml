@@ -1531,6 +1531,46 @@ paths:
       responses:
         "202": { $ref: "#/components/responses/Firing" }
         default: { $ref: "#/components/responses/Problem" }
+  /v1/chat:
+    post:
+      operationId: chat
+      summary: Give the agent a turn, in the AI SDK's protocol
+      description: >-
+        A chat's first message makes its session, from any fields that creating one takes but
+        `snapshot`. Unknown fields are ignored.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [id]
+              properties:
+                id: { type: string, maxLength: 100, description: "The client's own, or a session's." }
+                messages: { type: array, items: { type: object }, description: Only the last is read. }
+                message: { type: object, description: In place of those. }
+                trigger: { enum: [submit-message, regenerate-message] }
+      responses:
+        "200":
+          description: The turn, from its start, as a UI message stream.
+          content:
+            text/event-stream:
+              schema: { type: string }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/chat/{id}/stream:
+    get:
+      operationId: resumeChat
+      summary: Follow the chat's latest turn, if it has not ended
+      parameters:
+        - $ref: "#/components/parameters/Id"
+      responses:
+        "200":
+          description: The turn, from its start, as a UI message stream.
+          content:
+            text/event-stream:
+              schema: { type: string }
+        "204": { description: None is under way. }
+        default: { $ref: "#/components/responses/Problem" }
   /v1/runs/{id}:
     get:
       operationId: getRun
@@ -2941,6 +2981,6 @@ components:
             - { const: pull_request.unconfirmed, description: "url, as an outside agent gave it" }
             - { const: pull_request.updated, description: "url, number, repo" }
             - const: message.delta
-              description: "A delta: part (text or reasoning), text, step, attempt"
+              description: "A delta: part (text or reasoning), text, offset (in bytes), step, attempt"
             - { const: tool.output, description: "A delta: call_id, stream, text, step, attempt" }
             - { const: exec.output, description: "A delta: stream, text, step, attempt" }

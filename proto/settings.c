@@ -27,6 +27,7 @@ const ConfigVar SETTINGS[] = {
     VAR("OUTBOARD_PUBLIC_URL", URL, public_url, GATEWAY | GITHUB_WORKER),
     VAR("OUTBOARD_PREVIEW_DOMAIN", LINE, preview_domain, GATEWAY, .fallback = "localhost"),
     VAR("OUTBOARD_TRUSTED_PROXIES", LINE, trusted_proxies, GATEWAY),
+    VAR("OUTBOARD_CORS_ORIGINS", LINE, cors_origins, GATEWAY),
     VAR("OUTBOARD_TUNNEL_KEY", LINE, tunnel_key, GATEWAY | DRIVER, .secret = true),
     VAR("OUTBOARD_TUNNEL_LISTEN", LINE, tunnel_listen, GATEWAY),
     VAR("OUTBOARD_TUNNEL_ADDRESS", LINE, tunnel_address, GATEWAY),

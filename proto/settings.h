@@ -36,6 +36,7 @@ typedef struct {
     const char *public_url;
     const char *preview_domain;
     const char *trusted_proxies;
+    const char *cors_origins;
     const char *tunnel_key;
     const char *tunnel_listen;
     const char *tunnel_address;

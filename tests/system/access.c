@@ -24,6 +24,7 @@ static const char FOR_MEMBERS[] =
     "|POST /v1/tasks/update-pr|GET /v1/me/callback-secret|POST /v1/automations|GET /v1/automations"
     "|GET /v1/automations/*|PATCH /v1/automations/*|DELETE /v1/automations/*"
     "|POST /v1/automations/*/firings|GET /v1/automations/*/firings"
+    "|POST /v1/chat|GET /v1/chat/*/stream"
     "|POST /v1/sessions|GET /v1/users|GET /v1/users/*|GET /v1/grants|GET /v1/images"
     "|GET /v1/models|GET /v1/usage|GET /v1/users/*/budget"
     "|GET /v1/secrets|POST /v1/secrets|PUT /v1/secrets/*|DELETE /v1/secrets/*|";

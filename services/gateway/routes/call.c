@@ -115,6 +115,17 @@ bool call_audit(Call *call, const char *type, json_t *data) {
     return audit_note(call->gateway->database, type, call->caller.user, data, &call->err);
 }
 
+bool call_parse_body(Call *call) {
+    Slice text = buf_slice(&call->http->message.body);
+    call->body = slice_trim(text).len ? json_parse(text, &call->err) : json_object();
+    if (!json_is_object(call->body)) {
+        call->status = 400;
+        return call->body ? fail(&call->err, ERR_INVALID, "the body must be a JSON object")
+                          : error_wrap(&call->err, "the body is not valid JSON");
+    }
+    return true;
+}
+
 bool call_creation(Call *call, const char *prefix, Creation *out) {
     const HttpMessage *message = &call->http->message;
     const char *key = http_header(&message->headers, "Idempotency-Key");

@@ -47,6 +47,9 @@ typedef struct {
 /* Either responds and returns true, or fills in the failure. */
 typedef bool Handler(Call *call);
 
+/* Sets `call->body` from the request's, which has been read. */
+bool call_parse_body(Call *call);
+
 /* Blames `call->err` on a field of the body, and returns false. */
 bool call_refuse(Call *call, const char *field);
 

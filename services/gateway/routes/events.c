@@ -31,6 +31,24 @@ static bool respond_page(Call *call, const StoredSession *session, int64_t after
     return true;
 }
 
+bool check_stream_room(Call *call, Claim claim) {
+    if (hub_is_full(call->gateway->hub)) {
+        call->status = 503;
+        return fail(&call->err, ERR_UNAVAILABLE, "this gateway has %d streams open", WATCHERS_MAX);
+    }
+    if (call->caller.role != ROLE_ADMIN &&
+        guard_count(call->gateway->guard, claim.holder) >= HOLDER_STREAMS_MAX) {
+        return fail(&call->err, ERR_RATE_LIMITED, "you have %d streams open", HOLDER_STREAMS_MAX);
+    }
+    return true;
+}
+
+void respond_stream(Call *call, Claim claim, int64_t after, View view) {
+    http_set_header(call->http, "X-Accel-Buffering", "no");
+    hub_watch(call->gateway->hub, call->gateway->guard, claim,
+              http_detach(call->http, "text/event-stream"), after, view);
+}
+
 bool serve_events(Call *call, Claim claim, Keyring *keyring) {
     const HttpMessage *message = &call->http->message;
     const char *last_id = http_header(&message->headers, "Last-Event-ID");
@@ -49,17 +67,10 @@ bool serve_events(Call *call, Claim claim, Keyring *keyring) {
          !slice_contains(accept, S("text/event-stream")))) {
         return respond_page(call, &session, after, keyring);
     }
-    if (hub_is_full(call->gateway->hub)) {
-        call->status = 503;
-        return fail(&call->err, ERR_UNAVAILABLE, "this gateway has %d streams open", WATCHERS_MAX);
+    if (!check_stream_room(call, claim)) {
+        return false;
     }
-    if (call->caller.role != ROLE_ADMIN &&
-        guard_count(call->gateway->guard, claim.holder) >= HOLDER_STREAMS_MAX) {
-        return fail(&call->err, ERR_RATE_LIMITED, "you have %d streams open", HOLDER_STREAMS_MAX);
-    }
-    http_set_header(call->http, "X-Accel-Buffering", "no");
-    hub_watch(call->gateway->hub, call->gateway->guard, claim,
-              http_detach(call->http, "text/event-stream"), after, keyring);
+    respond_stream(call, claim, after, (View){keyring});
     return true;
 }
 

@@ -4,6 +4,7 @@
 #include "common/metrics/metrics.h"
 #include "services/gateway/auth/access.h"
 #include "services/gateway/auth/cookies.h"
+#include "services/gateway/auth/cors.h"
 #include "services/gateway/previews/page.h"
 #include "services/gateway/previews/previews.h"
 #include "services/gateway/routes/people.h"
@@ -106,6 +107,8 @@ static const Route ROUTES[] = {
     {"POST", "/v1/automations/*/firings", post_firing, MEMBERS, ""},
     {"GET", "/v1/automations/*/firings", get_firings, MEMBERS},
     {"POST", "/v1/triggers/*", post_trigger, ANYONE},
+    {"POST", "/v1/chat", post_chat, MEMBERS},
+    {"GET", "/v1/chat/*/stream", get_chat_stream, MEMBERS},
     {"GET", "/v1/runs/*", get_run, MAY_VIEW},
     {"GET", "/v1/runs/*/steps", get_steps, MAY_VIEW},
     {"POST", "/v1/runs/*/cancel", post_cancel, MAY_STOP, ""},
@@ -233,17 +236,6 @@ bool routes_check_fields(Call *call, const char *path) {
     return check_fields(call, route->fields);
 }
 
-static bool parse_body(Call *call, const char *fields) {
-    Slice text = buf_slice(&call->http->message.body);
-    call->body = slice_trim(text).len ? json_parse(text, &call->err) : json_object();
-    if (!json_is_object(call->body)) {
-        call->status = 400;
-        return call->body ? fail(&call->err, ERR_INVALID, "the body must be a JSON object")
-                          : error_wrap(&call->err, "the body is not valid JSON");
-    }
-    return check_fields(call, fields);
-}
-
 static int status_of(const Error *err) {
     static const struct {
         const char *code;
@@ -321,6 +313,10 @@ void routes_handle(HttpRequest *request, void *gateway) {
         count_request(&(Route){"other", "preview"}, request->status / 100 * 100);
         return;
     }
+    if (cors_answer(request, ((const Gateway *)gateway)->settings->cors_origins)) {
+        count_request(NULL, request->status);
+        return;
+    }
     Call call = {gateway, request, &request->arena};
     const Route *route = find_route(&call);
     SCOPED(LogScope) scope = scope_of(route, call.id);
@@ -330,7 +326,8 @@ void routes_handle(HttpRequest *request, void *gateway) {
         count_request(route, request->status);
         return;
     }
-    if (!admitted || (route->fields && !parse_body(&call, route->fields)) ||
+    if (!admitted ||
+        (route->fields && !(call_parse_body(&call) && check_fields(&call, route->fields))) ||
         !route->handle(&call)) {
         respond_failure(&call);
     }

@@ -11,6 +11,7 @@ bool routes_check_fields(Call *call, const char *path);
 
 Handler get_health, get_readiness, get_metrics, get_openapi;
 Handler post_session, patch_session, get_sessions, get_session, post_fork;
+Handler post_chat, get_chat_stream;
 Handler post_task, get_callback_secret;
 Handler post_automation, get_automations, get_automation, patch_automation, delete_automation;
 Handler post_firing, get_firings, post_trigger;
@@ -33,6 +34,11 @@ Handler post_process, get_processes, get_process_log, post_process_stop;
 
 /* The events of the call's session, as a page, or as a stream for as long as the claim holds. */
 bool serve_events(Call *call, Claim claim, Keyring *keyring);
+/* The stream alone, in two steps. */
+bool check_stream_room(Call *call, Claim claim);
+void respond_stream(Call *call, Claim claim, int64_t after, View view);
+/* Reads a message for the call's session. */
+bool call_turn(Call *call, NewRun *out);
 /* Commits a run and wakes the engine. */
 bool start_run(Call *call, const Creation *creation, const NewRun *run);
 /* Does that, and answers 202. */

@@ -33,7 +33,7 @@ bool accept_run(Call *call, const NewRun *run) {
     return true;
 }
 
-bool post_message(Call *call) {
+bool call_turn(Call *call, NewRun *out) {
     AgentInput input = {.by = call->caller.user};
     if (!call_text(call, "text", true, PROMPT_MAX_BYTES, &input.text) ||
         !call_model(call, &input.model) || !call_budget(call, &input.budget) ||
@@ -42,9 +42,15 @@ bool post_message(Call *call) {
         return false;
     }
     Slice title = utf8_head(slice_first_line(input.text), FIRST_TITLE_MAX_BYTES);
-    return accept_run(call, &(NewRun){call->id, WORKFLOW_AGENT,
-                                      wire_encode_in(call->arena, &WIRE_AGENT_INPUT, &input),
-                                      .title = arena_text(call->arena, title)});
+    *out =
+        (NewRun){call->id, WORKFLOW_AGENT, wire_encode_in(call->arena, &WIRE_AGENT_INPUT, &input),
+                 .title = arena_text(call->arena, title)};
+    return true;
+}
+
+bool post_message(Call *call) {
+    NewRun run;
+    return call_turn(call, &run) && accept_run(call, &run);
 }
 
 static bool read_command(Call *call, const char **out, Slice *typed) {

@@ -58,7 +58,7 @@ static void deliver(Topic *topic, Slice message) {
         SCOPED(Buf) frame = {0};
         sse_frame(&frame, event);
         LIST_EACH (watcher, &topic->watchers, Watcher, node) {
-            watcher_offer(watcher, event->seq, buf_slice(&frame));
+            watcher_offer(watcher, event, buf_slice(&frame));
         }
     }
     if (update->run_ended) {
@@ -123,7 +123,7 @@ static void find_unannounced(Hub *hub) {
 static void send_heartbeats(Hub *hub) {
     LIST_EACH (topic, &hub->topics, Topic, node) {
         LIST_EACH (watcher, &topic->watchers, Watcher, node) {
-            watcher_offer(watcher, 0, S(":\n\n"));
+            watcher_offer(watcher, NULL, S(":\n\n"));
         }
     }
 }
@@ -176,8 +176,9 @@ static void end_watcher(void *watcher) {
     watcher_end(watcher);
 }
 
-void hub_watch(Hub *hub, Guard *guard, Claim claim, Socket *socket, int64_t seq, Keyring *keyring) {
+void hub_watch(Hub *hub, Guard *guard, Claim claim, Socket *socket, int64_t seq, View view) {
     Watcher *watcher = watcher_start(hub_topic(hub, claim.session), socket, seq);
-    watcher->keyring = keyring && keyring->redactor ? keyring_share(keyring) : NULL;
+    watcher->keyring = view.keyring && view.keyring->redactor ? keyring_share(view.keyring) : NULL;
+    watcher->lens = view.lens;
     ward_begin(&watcher->ward, guard, claim, end_watcher, watcher);
 }

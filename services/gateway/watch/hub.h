@@ -7,6 +7,7 @@
 #include "common/pg/pool.h"
 #include "common/queue/queue.h"
 #include "proto/keyring.h"
+#include "proto/live.h"
 #include "services/gateway/auth/guard.h"
 
 #define WATCHERS_MAX 15000
@@ -19,11 +20,24 @@ void hub_close(Hub *hub);
 
 size_t hub_stream_count(const Hub *hub);
 bool hub_is_full(const Hub *hub);
+
+/* Shows a stream in another protocol. It is the first member of its own state. */
+typedef struct Lens {
+    /* Appends what stands for the event. False ends the stream after that. */
+    bool (*show)(struct Lens *lens, const LiveEvent *event, Buf *out);
+    void (*free)(struct Lens *lens);
+} Lens;
+
+/* Either may be NULL. */
+typedef struct {
+    Keyring *keyring; /* redacts stored events again */
+    Lens *lens;       /* is taken */
+} View;
+
 /*
  * Takes `socket`, and sends it the claimed session's events after `seq` as server-sent events.
- * Stored ones are redacted again, if there is a `keyring`.
  */
-void hub_watch(Hub *hub, Guard *guard, Claim claim, Socket *socket, int64_t seq, Keyring *keyring);
+void hub_watch(Hub *hub, Guard *guard, Claim claim, Socket *socket, int64_t seq, View view);
 
 /* A hold on one session's news. */
 typedef struct Topic Topic;

@@ -30,9 +30,21 @@ void watcher_end(Watcher *watcher) {
     list_remove(&watcher->topic->watchers, &watcher->node);
     ward_release(&watcher->ward);
     keyring_release(watcher->keyring);
+    if (watcher->lens) {
+        watcher->lens->free(watcher->lens);
+    }
     topic_release(watcher->topic);
     socket_close(watcher->socket);
     free(watcher);
+}
+
+static void add_frame(Watcher *watcher, const LiveEvent *event, Buf *out) {
+    if (!watcher->lens) {
+        sse_frame(out, event);
+    } else if (!watcher->finished && !watcher->lens->show(watcher->lens, event, out)) {
+        watcher->finished = true;
+        watcher_catch_up(watcher);
+    }
 }
 
 static void send_page(Watcher *watcher) {
@@ -52,7 +64,7 @@ static void send_page(Watcher *watcher) {
             event->json = scrub_json(watcher->keyring->redactor, &arena, event->json);
         }
         if (event->seq > watcher->seq) { /* it may have come live meanwhile */
-            sse_frame(&frames, event);
+            add_frame(watcher, event, &frames);
             watcher->seq = event->seq;
         }
     }
@@ -65,7 +77,7 @@ static void catch_up(void *arg) {
     bool open = true;
     while (open && watcher->stale) {
         open = socket_flush(watcher->socket, deadline_in(STALL_MS), IGNORE_ERROR) &&
-               !fiber_cancelled();
+               !fiber_cancelled() && !watcher->finished;
         if (open) {
             send_page(watcher);
         }
@@ -84,9 +96,15 @@ void watcher_catch_up(Watcher *watcher) {
     }
 }
 
-void watcher_offer(Watcher *watcher, int64_t seq, Slice frame) {
+void watcher_offer(Watcher *watcher, const LiveEvent *event, Slice frame) {
+    int64_t seq = event ? event->seq : 0;
     bool keeping_up = socket_backlog(watcher->socket) < BACKLOG_MAX_BYTES;
     if (keeping_up && (seq ? seq == watcher->seq + 1 : !watcher->behind)) {
+        SCOPED(Buf) own = {0};
+        if (event && watcher->lens) {
+            add_frame(watcher, event, &own);
+            frame = buf_slice(&own);
+        }
         socket_send(watcher->socket, frame);
         watcher->seq = seq ? seq : watcher->seq;
     } else if (seq > watcher->seq || !keeping_up) {

@@ -31,6 +31,8 @@ typedef struct {
     Socket *socket;
     Ward ward;
     Keyring *keyring; /* may be NULL */
+    Lens *lens;       /* may be NULL */
+    bool finished;    /* says the lens; it ends once all has been sent */
     int64_t seq;      /* the last that it was sent */
     Fiber *fiber;     /* while catching up */
     bool behind;      /* known to be, so deltas would come out of order */
@@ -41,8 +43,8 @@ typedef struct {
 Watcher *watcher_start(Topic *topic, Socket *socket, int64_t seq);
 /* Frees it, now or once its fiber has noticed. */
 void watcher_end(Watcher *watcher);
-/* `frame` is the event as sse_frame wrote it. */
-void watcher_offer(Watcher *watcher, int64_t seq, Slice frame);
+/* `frame` is the event as sse_frame wrote it; or, for no event, a comment. */
+void watcher_offer(Watcher *watcher, const LiveEvent *event, Slice frame);
 void watcher_catch_up(Watcher *watcher);
 
 void sse_frame(Buf *out, const LiveEvent *event);

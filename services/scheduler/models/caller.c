@@ -26,6 +26,7 @@ typedef struct {
     const Scrubber *redactor;
     const char *block_type;
     Buf held;
+    int64_t sent_bytes[2]; /* of text, and of reasoning */
 } Announcer;
 
 static void announcer_free(Announcer *announcer) {
@@ -44,8 +45,11 @@ static void publish_delta(void *arg, const char *block_type, Slice piece) {
     announcer->block_type = block_type;
     scrub_piece(announcer->redactor, &announcer->held, &text, piece);
     if (text.len) {
+        int64_t *sent = &announcer->sent_bytes[!text_equal(block_type, BLOCK_TEXT)];
         live_delta(caller->queue->redis, &announcer->job->envelope, "message.delta",
-                   json_pack("{ss so}", "part", block_type, "text", json_text(buf_slice(&text))));
+                   json_pack("{ss so sI}", "part", block_type, "text", json_text(buf_slice(&text)),
+                             "offset", *sent));
+        *sent += (int64_t)text.len;
     }
 }
 
