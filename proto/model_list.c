@@ -152,7 +152,7 @@ static bool read_model(const ModelList *list, json_t *given, Arena *arena, Liste
 }
 
 bool model_list_parse(Slice yaml, Arena *arena, ModelList *out, Error *err) {
-    OWNED(json_t) file = slice_trim(yaml).len ? yaml_to_json(yaml, err) : json_object();
+    OWNED(json_t) file = yaml_to_json(yaml, err);
     if (!file || !check_mapping(file, "endpoints models", err)) {
         return false;
     }

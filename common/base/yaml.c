@@ -42,6 +42,11 @@ static json_t *read_value(yaml_parser_t *parser, yaml_event_t *event, int depth,
             return NULL;
         }
         OWNED(json_t) key = mapping ? json_text(scalar_text(event)) : NULL;
+        if (key && json_object_get(collection, json_string_value(key))) {
+            fail(err, ERR_INVALID, "the key on line %zu is there twice",
+                 event->start_mark.line + 1);
+            return NULL;
+        }
         json_t *value = !key || next_event(parser, event, err)
                             ? read_value(parser, event, depth + 1, err)
                             : NULL;
@@ -61,11 +66,13 @@ json_t *yaml_to_json(Slice text, Error *err) {
     SCOPED(yaml_parser_t) parser;
     SCOPED(yaml_event_t) event = {0};
     REQUIRE(yaml_parser_initialize(&parser));
-    yaml_parser_set_input_string(&parser, (const unsigned char *)text.data, text.len);
+    yaml_parser_set_input_string(&parser, (const unsigned char *)(text.len ? text.data : ""),
+                                 text.len);
     do {
         if (!next_event(&parser, &event, err)) {
             return NULL;
         }
     } while (event.type == YAML_STREAM_START_EVENT || event.type == YAML_DOCUMENT_START_EVENT);
-    return read_value(&parser, &event, 0, err);
+    return event.type == YAML_STREAM_END_EVENT ? json_object()
+                                               : read_value(&parser, &event, 0, err);
 }

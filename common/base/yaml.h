@@ -1,4 +1,4 @@
-/* YAML read as JSON. Keys must be scalars, and aliases are refused. */
+/* YAML read as JSON. Keys must be distinct scalars, and aliases are refused. Nothing is {}. */
 #pragma once
 
 #include "common/base/json.h"

@@ -5,6 +5,7 @@
 
 #include <string.h>
 
+#define DOT_GIF "R0lGODlhAQABAIAAAAAAAP///ywAAAAAAQABAAACAUwAOw=="
 #define MODELS_YAML               \
     "own/small: {window: 12000}," \
     "own/dear: {price: {input: 100, output: 1000, cache_read: 10}, fallback: openai/spare}"
@@ -40,6 +41,17 @@ SYSTEM_TEST(models_config, models_are_switched_fallen_back_from_and_kept_within_
     json_t *fallback = json_array_get(events_of(session, "model.fallback"), 0);
     EXPECT_TEXT(json_text_at(fallback, "data.to"), "openai/spare");
     EXPECT_HAS(json_text_at(fallback, "data.reason"), "503");
+
+    model_replies("{'text': 'Whole.', 'break': 'end'}");
+    const char *terse = "{\"text\": \"So?\", \"model\": \"terse/x\"}";
+    EXPECT_TEXT(json_text_at(run_result(session_do(session, "messages", terse)), "text"), "Whole.");
+
+    EACH (model, STRINGS("anthropic/stand-in", "openai/stand-in", "responses/x")) {
+        model_says("A dot.");
+        run_result(session_do(session_new(fmt("{\"model\": \"%s\"}", *model)), "messages",
+                              "{\"text\": \"Look\", \"images\": [\"" DOT_GIF "\"]}"));
+        EXPECT_HAS(last_request(), DOT_GIF);
+    }
 
     /* The provider would take any length, so only the file can have caused this. */
     session = session_new("{\"title\": \"Given\", \"model\": \"own/small\"}");

@@ -17,7 +17,7 @@ static bool is_command(const json_t *value) {
 
 static json_t *all_agents(const char *configured, Error *err) {
     OWNED(json_t) agents = yaml_to_json(slice_of(KNOWN), err);
-    OWNED(json_t) added = *configured ? yaml_to_json(slice_of(configured), err) : json_object();
+    OWNED(json_t) added = yaml_to_json(slice_of(configured), err);
     if (!added) {
         return NULL;
     }

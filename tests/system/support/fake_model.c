@@ -18,9 +18,11 @@ Strings model_start(Strings env) {
 }
 
 Strings model_configure(Strings env, const char *models_yaml) {
-    sh(fmt("echo 'endpoints: {own: {dialect: responses, url: \"%s/v1\", key_variable: OWN_KEY}}\n"
+    const char *where = fmt("url: \"%s/v1\", key_variable: OWN_KEY", url);
+    sh(fmt("echo 'endpoints: {own: {dialect: responses, %s},\n"
+           "  terse: {dialect: openai, omits_done: true, %s}}\n"
            "models: {%s}' >models.yaml",
-           url, models_yaml));
+           where, where, models_yaml));
     strings_add(&test_arena, &env, "OWN_KEY=" MODEL_KEY);
     strings_add(&test_arena, &env, fmt("OUTBOARD_MODELS_CONFIG=%s/models.yaml", sh("pwd")));
     return env;

@@ -46,6 +46,8 @@ TEST(yaml, reads_as_json_however_it_was_saved) {
 
 TEST(yaml, names_the_line_that_it_refuses) {
     CHECK_FAILS(yaml_to_json(S("a: &x 1\nb: *x\n"), problem), ERR_INVALID, "line 2");
+    CHECK_FAILS(yaml_to_json(S("a: 1\na: 2\n"), problem), ERR_INVALID, "line 2 is there twice");
+    CHECK_JSON(held(yaml_to_json(S("# none\n"), problem)), "{}");
     CHECK_FAILS(yaml_to_json(S("a: 1\n[b]: 2\n"), problem), ERR_INVALID, "line 2");
     CHECK_FAILS(yaml_to_json(S("a: 1\nb: c: d\n"), problem), ERR_INVALID, "line 2");
     CHECK_FAILS(yaml_to_json(nested(JSON_MAX_DEPTH + 1), problem), ERR_INVALID, "line 1");
