@@ -2605,6 +2605,7 @@ components:
         title: { type: [string, "null"] }
         repo: { type: [string, "null"] }
         name: { type: [string, "null"], description: As `setup-sandbox` gave it. }
+        submodules: { $ref: "#/components/schemas/Submodules" }
         repos:
           type: array
           items:
@@ -2800,6 +2801,7 @@ components:
             properties:
               repo: { type: string }
               base: { type: string }
+              base_commit: { type: string }
               path: { type: string, description: "The folder; by default the repository's name." }
     Submodules:
       description: By default `latest` for a task, and `none` for a session.
@@ -2941,6 +2943,7 @@ components:
             - { const: repo.checked_out, description: "repo, base, commit, branch, path" }
             - { const: repo.synced, description: "repo, path, branch, commit, saved_to" }
             - { const: submodule.skipped, description: "path, reason" }
+            - { const: outside_agent.started, description: "command" }
             - { const: outside_agent.finished, description: "stdout, stderr, exit_code" }
             - { const: callback.delivered, description: "run_id, attempt, status" }
             - { const: callback.failed, description: "run_id, attempt, status, reason, retry_at" }
@@ -2975,7 +2978,7 @@ components:
             - { const: file.uploaded, description: "path, size_bytes, by" }
             - { const: changes.captured, description: "changed, tree, summary, patch" }
             - { const: changes.seen, description: "The same, on sleeping or archiving, if news." }
-            - { const: commit.created, description: "commit, message, repo" }
+            - { const: commit.created, description: "commit, message, repo, path" }
             - { const: branch.pushed, description: "repo, branch, commit" }
             - { const: pull_request.opened, description: "url, number, repo" }
             - { const: pull_request.unconfirmed, description: "url, as an outside agent gave it" }

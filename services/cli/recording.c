@@ -1,5 +1,6 @@
 #include "services/cli/recording.h"
 
+#include "common/base/shell_quote.h"
 #include "common/base/utf8.h"
 #include "proto/sandbox_jobs.h"
 
@@ -81,7 +82,10 @@ static Deed deed_of(Arena *arena, const char *type, const json_t *data) {
         return command(arena, text_equal(type, "exec.requested") ? "exec" : "processes", data);
     }
     if (text_equal(type, "commit.created")) {
-        return request(arena, "exec", json_pack("{ss}", "command", COMMIT_ALL), "commit",
+        SCOPED(Buf) folder = {0};
+        shell_quote(&folder, json_slice_at(data, "path"));
+        const char *line = arena_printf(arena, "cd ./%s && " COMMIT_ALL, folder.data);
+        return request(arena, "exec", json_pack("{ss}", "command", line), "commit",
                        json_slice_at(data, "message"));
     }
     if (text_equal(type, "policy.changed")) {
@@ -89,10 +93,19 @@ static Deed deed_of(Arena *arena, const char *type, const json_t *data) {
         return request(arena, "policy", json_pack("{sb}", "read_only", read_only), "policy",
                        read_only ? S("read-only") : S("writable"));
     }
-    return (Deed){.label = text_equal(type, "terminal.opened") ? "what was typed in a terminal"
-                           : text_equal(type, "file.uploaded") ? "an upload"
-                           : text_equal(type, "sandbox.rolled_back") ? "a loss of files"
-                                                                     : NULL};
+    static const char *const UNREPEATABLE[][2] = {
+        {"terminal.opened", "what was typed in a terminal"},
+        {"file.uploaded", "an upload"},
+        {"sandbox.rolled_back", "a loss of files"},
+        {"repo.synced", "a sync"},
+        {"outside_agent.started", "what an outside agent did"},
+    };
+    for (size_t i = 0; i < COUNT_OF(UNREPEATABLE); i++) {
+        if (text_equal(type, UNREPEATABLE[i][0])) {
+            return (Deed){.label = UNREPEATABLE[i][1]};
+        }
+    }
+    return (Deed){0};
 }
 
 void recording_add(Recording *recording, const json_t *event) {

@@ -1,4 +1,5 @@
 /* Submodules, and several repositories in one session. */
+#include "tests/system/support/command.h"
 #include "tests/system/support/fake_github.h"
 #include "tests/system/support/fake_model.h"
 #include "tests/system/support/people.h"
@@ -116,4 +117,5 @@ SYSTEM_TEST(monorepos, credentials_go_only_where_the_user_and_the_operator_allow
     json_t *result = run_result(turn_start(both, "touch notes deep/a x/b"));
     cr_expect(json_array_size(json_at(result, "pull_requests")) == 2);
     EXPECT_TEXT(github_git(fmt("diff --name-only trunk %s", session_branch(both))), "b");
+    command_says(0, fmt("replay %s", both));
 }

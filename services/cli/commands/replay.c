@@ -25,6 +25,26 @@ static bool record(Client *client, const char *session, Recording *recording, Er
     }
 }
 
+/* Null for a session whose workspace is its one repository. */
+static json_t *listed_repos(const json_t *original) {
+    const json_t *checkouts = json_at(original, "repos");
+    OWNED(json_t) listed = json_array();
+    for (size_t i = 0; i < json_array_size(checkouts); i++) {
+        const json_t *checkout = json_array_get(checkouts, i);
+        json_t *entry = json_object();
+        EACH (field, STRINGS("repo", "path", "base", "base_commit")) {
+            if (*json_text_at(checkout, *field)) {
+                json_object_set(entry, *field, json_at(checkout, *field));
+            }
+        }
+        if (json_at(entry, "path") && !json_is_true(json_at(checkout, "submodule"))) {
+            json_array_append(listed, entry);
+        }
+        json_decref(entry);
+    }
+    return json_array_size(listed) ? STEAL(listed) : json_null();
+}
+
 /* It begins as the original did, and publishes nothing. */
 static json_t *make_twin(Client *client, const json_t *original, const Recording *recording,
                          Error *err) {
@@ -34,9 +54,10 @@ static json_t *make_twin(Client *client, const json_t *original, const Recording
                   "provider", json_at(original, "sandbox.provider"), "network",
                   json_at(original, "network"), "policy", "read_only", recording->read_only);
     if (text_empty(recording->snapshot)) {
-        EACH (field, STRINGS("repo", "base", "base_commit")) {
+        EACH (field, STRINGS("repo", "base", "base_commit", "submodules")) {
             json_object_set(body, *field, json_at(original, *field));
         }
+        json_object_set_new(body, "repos", listed_repos(original));
     } else {
         json_object_set_new(body, "snapshot", json_string(recording->snapshot));
     }

@@ -41,9 +41,11 @@ static bool add_listed(const json_t *item, const Settings *settings, Checkouts *
     Slice typed = json_slice_at(item, json_is_object(item) ? "repo" : "");
     Slice base = json_slice_at(item, "base");
     Slice path = json_slice_at(item, "path");
-    size_t known = (size_t)(typed.len > 0) + (base.len > 0) + (path.len > 0);
+    Slice commit = json_slice_at(item, "base_commit");
+    size_t known = (size_t)(typed.len > 0) + (base.len > 0) + (path.len > 0) + (commit.len > 0);
     if (!typed.len || slice_contains(typed, S("\0")) || json_object_size(item) > known) {
-        return fail(err, ERR_INVALID, "must be a repository, or {repo, base?, path?}");
+        return fail(err, ERR_INVALID,
+                    "must be a repository, or {repo, base?, base_commit?, path?}");
     }
     const char *repo = repo_resolve(typed, settings, arena, err);
     if (!repo) {
@@ -51,6 +53,9 @@ static bool add_listed(const json_t *item, const Settings *settings, Checkouts *
     }
     if (base.len && !branch_name_valid(base)) {
         return fail(err, ERR_INVALID, "its `base` is not a valid branch name");
+    }
+    if (commit.len && !object_id_valid(commit)) {
+        return fail(err, ERR_INVALID, "its `base_commit` is not a commit's whole id");
     }
     if (!path.len) {
         path = slice_of(basename(repo));
@@ -66,7 +71,9 @@ static bool add_listed(const json_t *item, const Settings *settings, Checkouts *
             return fail(err, ERR_INVALID, "%s is listed twice", repo);
         }
     }
-    checkouts_add(checkouts, repo, folder, arena)->base = arena_text(arena, base);
+    Checkout *added = checkouts_add(checkouts, repo, folder, arena);
+    added->base = arena_text(arena, base);
+    added->asked_commit = arena_text(arena, commit);
     return true;
 }
 

@@ -37,6 +37,7 @@ static json_t *session_json(const StoredSession *session) {
         {"repo", json_text_or_null(root->repo)},
         {"name", json_text_or_null(state->name)},
         {"repos", checkouts_json(state)},
+        {"submodules", json_text_or_null(state->submodules)},
         {"base", json_text_or_null(root->base)},
         {"base_commit", json_text_or_null(root->base_commit)},
         {"branch", json_text_or_null(state->branch)},

@@ -120,8 +120,8 @@ static void committed(Flow *flow, const Publish *publish, Checkout *checkout,
     checkout->committed_tree = portion->tree;
     checkout->commit_message = publish->message;
     flow_event(flow, "commit.created",
-               json_pack("{ss ss ss}", "commit", result->commit, "message", publish->message,
-                         "repo", checkout->repo));
+               json_pack("{ss ss ss ss}", "commit", result->commit, "message", publish->message,
+                         "repo", checkout->repo, "path", checkout->path));
 }
 
 static void pushed(Flow *flow, Publish *publish, Checkout *checkout, const Portion *portion,

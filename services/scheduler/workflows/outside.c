@@ -65,9 +65,8 @@ static void run(Flow *flow, const Outside *outside) {
     ExecRequest request = {workspace_target(flow),
                            arena_printf(flow->arena, PREAMBLE "%s", session->outside.command),
                            TASK_DEADLINE_MAX_S, .input = buf_slice(&prompt)};
-    flow_event(
-        flow, "exec.requested",
-        json_pack("{ss sI}", "command", session->outside.command, "timeout_s", request.timeout_s));
+    flow_event(flow, "outside_agent.started",
+               json_pack("{ss}", "command", session->outside.command));
     workspace_step(flow, &JOB_SANDBOX_EXEC, &request, true);
 }
 
