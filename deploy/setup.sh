@@ -47,6 +47,7 @@ needs_of_tests() {
     need libcriterion-dev pkg-config --exists criterion
     need nodejs command -v node
     need npm command -v npm
+    need openssh-client command -v ssh-keygen
     need openssl command -v openssl
     need procps command -v ps
     need python3 test -x /usr/bin/python3

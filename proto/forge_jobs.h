@@ -11,8 +11,9 @@
 extern const JobType JOB_FORGE_PERMISSION;
 typedef struct {
     const char *repo;
-    const char *login;
+    const char *login; /* on GitHub; or on Gitea, after this prefix. Neither counts on the other. */
 } PermissionRequest;
+#define GITEA_LOGIN_PREFIX "gitea:"
 typedef struct {
     const char *permission;
 } PermissionResult;

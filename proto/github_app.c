@@ -2,6 +2,8 @@
 
 #include "common/http/dial.h"
 
+#include <string.h>
+
 const char *github_api_url(const Settings *settings, Arena *arena) {
     if (*settings->github_api_url) {
         return settings->github_api_url;
@@ -24,7 +26,39 @@ bool url_is_loopback(const char *url) {
            slice_starts_with(host, S("127.")) || slice_is(host, "::1");
 }
 
+const char *co_author_of(const char *name, const char *email, Arena *arena) {
+    bool sound =
+        *name && strchr(email, '@') && !strpbrk(name, "<>\r\n") && !strpbrk(email, "<> \r\n");
+    return sound ? arena_printf(arena, "%s <%s>", name, email) : "";
+}
+
+const char *github_co_author(const Settings *settings, const char *login, const char *account,
+                             Arena *arena) {
+    UrlParts server;
+    return url_parse(settings->github_server_url, arena, &server, IGNORE_ERROR)
+               ? co_author_of(login,
+                              arena_printf(arena, "%s+%s@users.noreply.%s", account, login,
+                                           server.address.host),
+                              arena)
+               : "";
+}
+
+json_t *github_app_events(void) {
+    json_t *events = json_array();
+    EACH (event, STRINGS("push", "issues", "issue_comment", "pull_request", "pull_request_review",
+                         "pull_request_review_comment", "check_suite", "repository")) {
+        json_array_append_new(events, json_string(*event));
+    }
+    return events;
+}
+
 json_t *github_app_permissions(bool for_org) {
-    return json_pack("{ss ss ss ss ss*}", "contents", "write", "pull_requests", "write", "metadata",
-                     "read", "emails", "read", "members", for_org ? "read" : NULL);
+    json_t *permissions = json_pack("{ss*}", "members", for_org ? "read" : NULL);
+    EACH (name, STRINGS("contents", "pull_requests", "issues")) {
+        json_object_set_new(permissions, *name, json_string("write"));
+    }
+    EACH (name, STRINGS("metadata", "emails", "checks", "statuses", "actions")) {
+        json_object_set_new(permissions, *name, json_string("read"));
+    }
+    return permissions;
 }

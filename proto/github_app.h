@@ -11,5 +11,13 @@ const char *sign_in_callback_url(const char *public_url, const char *provider, A
 /* Whether only this machine can reach it. */
 bool url_is_loopback(const char *url);
 
+/* For a Co-authored-by line. Empty if there is no address, or either would break the line. */
+const char *co_author_of(const char *name, const char *email, Arena *arena);
+/* The same with the address that GitHub keeps for those who do not show their own. */
+const char *github_co_author(const Settings *settings, const char *login, const char *account,
+                             Arena *arena);
+
+/* The webhooks that the App needs. */
+json_t *github_app_events(void);
 /* All that the App needs, as GitHub writes permissions. Members are read only to admit by them. */
 json_t *github_app_permissions(bool for_org);

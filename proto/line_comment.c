@@ -7,8 +7,8 @@
 #define HUNK_MAX_BYTES (2 * KIB)
 
 void line_comment_write(Buf *out, const json_t *comment) {
-    /* Gitea's `position` is the line. GitHub's, which always comes with a `url`, is not. */
-    bool by_position = !json_at(comment, "url");
+    /* Only Gitea has a `resolver`. Its `position` is the line, and GitHub's is not. */
+    bool by_position = json_at(comment, "resolver") != NULL;
     int64_t line = json_int_at(comment, by_position ? "position" : "line");
     int64_t old_line = json_int_at(comment, by_position ? "original_position" : "original_line");
     int64_t first = json_int_at(comment, "start_line");

@@ -56,6 +56,7 @@ Message message_of_text(Arena *arena, const char *role, Slice text);
 Slice message_text(Arena *arena, const Message *message, const char *block_type);
 
 #define PURPOSE_COMMIT "commit"
+#define PURPOSE_PULL_REQUEST "pull_request"
 #define PURPOSE_TITLE "title"
 #define PURPOSE_SUMMARY "summary"
 

@@ -617,6 +617,7 @@ paths:
                   description: The whole id of a commit to start from, in place of the base's latest.
                 repos: { $ref: "#/components/schemas/Repos" }
                 submodules: { $ref: "#/components/schemas/Submodules" }
+                draft: { $ref: "#/components/schemas/Draft" }
                 policy: { $ref: "#/components/schemas/Policy" }
                 model:
                   type: [string, "null"]
@@ -742,6 +743,24 @@ paths:
                 arguments: { type: object }
       responses:
         "202": { $ref: "#/components/responses/Accepted" }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/sessions/{id}/pull-requests:
+    get:
+      operationId: listPullRequests
+      summary: The session's pull requests, with their state and checks as the forge now has them
+      parameters:
+        - $ref: "#/components/parameters/Id"
+      responses:
+        "200":
+          description: All of them.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  pull_requests:
+                    type: array
+                    items: { $ref: "#/components/schemas/PullRequestState" }
         default: { $ref: "#/components/responses/Problem" }
   /v1/sessions/{id}/skills:
     get:
@@ -1284,6 +1303,7 @@ paths:
                 name: { type: string, maxLength: 100 }
                 repos: { $ref: "#/components/schemas/Repos" }
                 submodules: { $ref: "#/components/schemas/Submodules" }
+                draft: { $ref: "#/components/schemas/Draft" }
                 model: { type: [string, "null"] }
                 publish: { $ref: "#/components/schemas/Publish" }
                 title: { type: [string, "null"] }
@@ -1352,6 +1372,7 @@ paths:
                     - { type: object, required: [command], properties: { command: { type: string } } }
                 repos: { $ref: "#/components/schemas/Repos" }
                 submodules: { $ref: "#/components/schemas/Submodules" }
+                draft: { $ref: "#/components/schemas/Draft" }
                 model: { type: [string, "null"] }
                 publish: { $ref: "#/components/schemas/Publish" }
                 title: { type: [string, "null"] }
@@ -2208,18 +2229,47 @@ paths:
       summary: Take a webhook from GitHub
       description: >-
         It must be signed with `GITHUB_WEBHOOK_SECRET`, and be at most 8 MiB. A `push` to a default
-        branch refreshes that repository's prebuilds; all else is ignored.
+        branch refreshes that repository's prebuilds. A mention, the label, a comment or review on
+        one of Outboard's pull requests, failed checks and a pull request's closing are stored
+        before the reply, and worked afterwards. All else is ignored.
       security:
         - githubSignature: []
       responses:
-        "200":
-          description: It was heard.
-          content:
-            application/json:
-              schema:
-                type: object
-                properties:
-                  prebuilds_refreshed: { type: integer }
+        "200": { $ref: "#/components/responses/WebhookHeard" }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/webhooks/gitea:
+    post:
+      operationId: giteaWebhook
+      summary: Take a webhook from Gitea
+      description: As for GitHub, but signed with `GITEA_WEBHOOK_SECRET`.
+      security:
+        - githubSignature: []
+      responses:
+        "200": { $ref: "#/components/responses/WebhookHeard" }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/pull-requests/revert:
+    post:
+      operationId: revertPullRequest
+      summary: Open a pull request that undoes a merged one
+      description: >-
+        The run's result has `outcome` and `pull_requests`. It fails with `pull_request_not_found`,
+        `not_merged`, or `revert_conflict` if later changes are in the way.
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [repo, number]
+              properties:
+                repo: { type: string }
+                number: { type: integer, minimum: 1 }
+                draft: { $ref: "#/components/schemas/Draft" }
+      responses:
+        "202": { $ref: "#/components/responses/TaskAccepted" }
         default: { $ref: "#/components/responses/Problem" }
 
 components:
@@ -2399,6 +2449,15 @@ components:
       content:
         application/json:
           schema: { $ref: "#/components/schemas/Firing" }
+    WebhookHeard:
+      description: It was heard.
+      content:
+        application/json:
+          schema:
+            type: object
+            properties:
+              prebuilds_refreshed: { type: integer }
+              stored: { type: boolean, description: False if it calls for nothing or is a repeat. }
     TaskAccepted:
       description: The task is stored. Its run's result will be a `TaskResult`.
       content:
@@ -2588,6 +2647,41 @@ components:
         url: { type: string, description: Likewise. }
         created_at: { type: string, format: date-time }
         expires_at: { type: [string, "null"], format: date-time }
+    Draft:
+      type: [boolean, "null"]
+      description: Opens pull requests as drafts, where the forge allows that.
+    PullRequestState:
+      type: object
+      required: [url, number, repo, state]
+      properties:
+        url: { type: string }
+        number: { type: integer }
+        repo: { type: string }
+        state: { enum: [open, closed, merged, unknown] }
+        error: { type: string, description: The code of the failure that left its state unknown. }
+        title: { type: string }
+        draft: { type: boolean }
+        base: { type: string }
+        head:
+          type: object
+          properties:
+            branch: { type: string }
+            commit: { type: string }
+            repo: { type: [string, "null"] }
+            fork: { type: boolean }
+        checks:
+          type: [object, "null"]
+          description: Null if Outboard's credentials may not read them.
+          properties:
+            state: { enum: [none, pending, passed, failed] }
+            items:
+              type: array
+              items:
+                type: object
+                properties:
+                  name: { type: string }
+                  state: { enum: [pending, passed, failed, skipped] }
+                  url: { type: [string, "null"] }
     PullRequests:
       type: array
       items:

@@ -32,6 +32,10 @@ static const WireField SESSION_FIELDS[] = {
     FIELD(SessionState, reach),
     FIELD(SessionState, forge_login),
     STRUCT_FIELD(SessionState, outside, WIRE_OUTSIDE_AGENT),
+    FIELD(SessionState, draft),
+    FIELD(SessionState, co_author),
+    FIELD(SessionState, issue),
+    FIELD(SessionState, untrusted),
 };
 const WireType WIRE_SESSION_STATE = WIRE_TYPE(SessionState, SESSION_FIELDS);
 
@@ -137,6 +141,7 @@ void session_take_files(SessionState *session, const SessionState *then, Arena *
     session->submodules = then->submodules;
     session->outside = then->outside;
     session->exposed |= then->exposed;
+    session->untrusted |= then->untrusted;
     session->sandbox = (SandboxState){
         .id = "",
         .driver = "",

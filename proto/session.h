@@ -47,6 +47,10 @@ typedef struct {
     Strings reach;           /* the patterns that its creator held */
     const char *forge_login; /* for any other, the forge is asked what this account may do */
     OutsideAgent outside;
+    bool draft;            /* its pull requests are opened as drafts */
+    const char *co_author; /* of its commits: NAME <ADDRESS> */
+    int64_t issue;         /* of the root's repository, which its pull request closes */
+    bool untrusted;        /* its files came from a fork, so it gets no secrets */
 } SessionState;
 extern const WireType WIRE_SESSION_STATE;
 

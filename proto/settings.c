@@ -1,6 +1,7 @@
 #include "proto/settings.h"
 
 #include "common/io/file.h"
+#include "proto/repo.h"
 
 #include <pwd.h>
 #include <unistd.h>
@@ -83,6 +84,13 @@ const ConfigVar SETTINGS[] = {
         .fallback = "https://github.com"),
     VAR("GITEA_URL", URL, gitea_url, GATEWAY | GITHUB_WORKER),
     VAR("GITEA_TOKEN", LINE, gitea_token, GITHUB_WORKER, .secret = true),
+    VAR("GITEA_WEBHOOK_SECRET", LINE, gitea_webhook_secret, GATEWAY, .secret = true),
+    VAR("OUTBOARD_MENTION", LINE, mention, GATEWAY, .fallback = "@outboard"),
+    VAR("OUTBOARD_LABEL", LINE, label, GATEWAY, .fallback = "outboard"),
+    VAR("OUTBOARD_FIX_CHECKS", INT, fix_checks, GATEWAY, .fallback = "0", .min = 0, .max = 20),
+    VAR("OUTBOARD_AUTHOR_NAME", LINE, author_name, GITHUB_WORKER, .fallback = COMMITTER_NAME),
+    VAR("OUTBOARD_AUTHOR_EMAIL", LINE, author_email, GITHUB_WORKER, .fallback = COMMITTER_EMAIL),
+    VAR("OUTBOARD_SIGNING_KEY", TEXT, signing_key, GITHUB_WORKER, .secret = true),
     VAR("OUTBOARD_LOCAL_REPOS", LINE, local_repos, GATEWAY | GITHUB_WORKER),
     VAR("OUTBOARD_NAMED_REPOS", LINE, named_repos, GATEWAY | GITHUB_WORKER),
     VAR("OUTBOARD_PUBLISH_REPOS", LINE, publish_repos, GATEWAY | GITHUB_WORKER),

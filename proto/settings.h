@@ -85,6 +85,13 @@ typedef struct {
     const char *github_server_url;
     const char *gitea_url;
     const char *gitea_token;
+    const char *gitea_webhook_secret;
+    const char *mention;
+    const char *label;
+    int64_t fix_checks;
+    const char *author_name;
+    const char *author_email;
+    const char *signing_key;
     const char *local_repos;
     const char *named_repos;
     const char *publish_repos;

@@ -108,7 +108,8 @@ bool vault_keyring(PgPool *database, Keys keys, const char *session, const Sessi
         }
         /* What a build leaves on its disk reaches everybody who starts from it. */
         bool withheld =
-            state->builds && text_equal(secret.delivery, DELIVERY_ENV) && !secret.public;
+            !secret.public &&
+            (state->untrusted || (state->builds && text_equal(secret.delivery, DELIVERY_ENV)));
         if (withheld || is_taken(out, secret.name)) {
             secret = (Secret){secret.name, secret.value, DELIVERY_NONE, secret.public,
                               .salt = secret.salt};

@@ -12,6 +12,7 @@
 #include "services/gateway/prebuilder.h"
 #include "services/gateway/routes/outside_agents.h"
 #include "services/gateway/routes/routes.h"
+#include "services/gateway/triggers/dispatcher.h"
 
 #define DATABASE_CONNECTIONS 8
 #define DRAIN_MS SECOND_MS
@@ -82,6 +83,7 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
         queue, name, .service = &gateway, .role = GATEWAY_ROLE, .describe = describe});
     FiberGroup chores = {0};
     group_spawn(&chores, prebuilder_run, &gateway);
+    group_spawn(&chores, dispatcher_run, &gateway);
     group_spawn(&chores, automations_run, &gateway);
     service_ready(address_format(address, arena));
 

@@ -8,6 +8,7 @@
 #include "services/github/forges/pulls.h"
 #include "services/github/forges/texts.h"
 #include "services/github/git/push.h"
+#include "services/github/git/revert.h"
 
 #define JOBS_AT_ONCE 16
 
@@ -89,6 +90,11 @@ static bool try_failures(Job *job, const void *request, void *result, Error *err
            forge_failures(forges_of(job), request, keyring->redactor, &job->arena, result, err);
 }
 
+static bool try_revert(Job *job, const void *request, void *result, Error *err) {
+    Context *context = job->service;
+    return revert_push(&context->mirrors, context->forges, request, job, err);
+}
+
 /* Each try mints its own token, so one that has expired or been revoked is not used twice. */
 #define WITH_ONE_RETRY(name)                                                               \
     static bool name(Job *job, const void *request, void *result, Error *err) {            \
@@ -106,6 +112,7 @@ WITH_ONE_RETRY(comment)
 WITH_ONE_RETRY(template)
 WITH_ONE_RETRY(review)
 WITH_ONE_RETRY(failures)
+WITH_ONE_RETRY(revert)
 
 static const JobHandler HANDLERS[] = {
     {&JOB_GIT_FETCH, fetch},
@@ -118,6 +125,7 @@ static const JobHandler HANDLERS[] = {
     {&JOB_FORGE_TEMPLATE, template},
     {&JOB_FORGE_REVIEW, review},
     {&JOB_FORGE_FAILURES, failures},
+    {&JOB_GIT_REVERT, revert},
 };
 
 static bool serve(Settings *settings, StopSignals *stop, Error *err) {

@@ -15,7 +15,8 @@
 static const char NEEDS_NO_KEY[] =
     "|GET /healthz|GET /readyz|GET /metrics|GET /openapi.json|GET /v1/auth/providers"
     "|GET /v1/auth/*/sign-in|GET /v1/auth/*/callback|GET /v1/auth/link|POST /v1/auth/link"
-    "|POST /v1/triggers/*|GET /v1/shared/*|GET /v1/shared/*/events|POST /v1/webhooks/github|";
+    "|POST /v1/triggers/*|GET /v1/shared/*|GET /v1/shared/*/events|POST /v1/webhooks/github"
+    "|POST /v1/webhooks/gitea|";
 static const char FOR_ALL_WHO_ARE_SIGNED_IN[] =
     "|GET /v1/me|POST /v1/auth/sign-out|POST /v1/keys|GET /v1/keys|DELETE /v1/keys/*"
     "|GET /v1/sessions|GET /v1/snapshots|";
@@ -25,6 +26,7 @@ static const char FOR_MEMBERS[] =
     "|GET /v1/automations/*|PATCH /v1/automations/*|DELETE /v1/automations/*"
     "|POST /v1/automations/*/firings|GET /v1/automations/*/firings"
     "|POST /v1/chat|GET /v1/chat/*/stream"
+    "|POST /v1/pull-requests/revert"
     "|POST /v1/sessions|GET /v1/users|GET /v1/users/*|GET /v1/grants|GET /v1/images"
     "|GET /v1/models|GET /v1/usage|GET /v1/users/*/budget"
     "|GET /v1/secrets|POST /v1/secrets|PUT /v1/secrets/*|DELETE /v1/secrets/*|";
@@ -32,7 +34,7 @@ static const char FOR_WATCHERS[] =
     "|GET /v1/sessions/*|GET /v1/sessions/*/events|GET /v1/sessions/*/runs|GET /v1/sessions/*/diff"
     "|GET /v1/sessions/*/snapshots|GET /v1/sessions/*/members|GET /v1/sessions/*/patches/*"
     "|GET /v1/runs/*|GET /v1/runs/*/steps|GET /v1/snapshots/*|GET /v1/sessions/*/skills"
-    "|GET /v1/sessions/*/images/*|";
+    "|GET /v1/sessions/*/pull-requests|GET /v1/sessions/*/images/*|";
 static const char FOR_THE_OWNER[] =
     "|POST /v1/sessions/*/archive|PUT /v1/sessions/*/policy|POST /v1/sessions/*/members"
     "|DELETE /v1/sessions/*/members/*|POST /v1/sessions/*/shares|GET /v1/sessions/*/shares"
@@ -233,7 +235,7 @@ SYSTEM_TEST(access, every_route_keeps_out_strangers_viewers_and_other_members) {
     }
     walk_side_doors(&scene);
     EXPECT_TEXT(sql(fmt("SELECT string_agg(DISTINCT created_by, ' ') FROM runs"
-                        " WHERE session_id = '%s' AND workflow <> 'diff'",
+                        " WHERE session_id = '%s' AND workflow NOT IN ('diff', 'pull-requests')",
                         scene.session)),
                 scene.owner.id);
 

@@ -1,6 +1,7 @@
 /* Signing in with GitHub, the repositories that members may use, and setting the App up. */
 #include "tests/system/support/fake_github.h"
 #include "tests/system/support/fake_model.h"
+#include "tests/system/support/fake_server.h"
 #include "tests/system/support/people.h"
 #include "tests/system/support/servers.h"
 #include "tests/system/support/visitor.h"
@@ -194,9 +195,12 @@ SYSTEM_TEST(github_people, setup_makes_an_app_with_the_least_permissions_and_doc
     json_t *manifest = json_array_get(github_list("manifests"), 0);
     EXPECT_TEXT(json_text_at(manifest, "name"), "A & B");
     EXPECT_TEXT(json_text_at(manifest, "posted_to"), "/organizations/acme/settings/apps/new");
-    EXPECT_TEXT(dump(json_at(manifest, "default_permissions")),
-                "{\"contents\":\"write\",\"pull_requests\":\"write\",\"metadata\":\"read\","
-                "\"emails\":\"read\",\"members\":\"read\"}");
+    EXPECT_TEXT(
+        dump(json_at(manifest, "default_permissions")),
+        requote("{'members':'read','contents':'write','pull_requests':'write','issues':'write',"
+                "'metadata':'read','emails':'read','checks':'read','statuses':'read','actions':'"
+                "read'}"));
+    EXPECT_HAS(dump(json_at(manifest, "default_events")), "pull_request_review_comment");
     EXPECT_HAS(dump(manifest), "[\"https://outboard.test/v1/auth/github/callback\"]");
     github_set("{'protected': 'trunk'}");
     const char *well = check_with_saved("outboard-github", env, public_url);
@@ -207,7 +211,8 @@ SYSTEM_TEST(github_people, setup_makes_an_app_with_the_least_permissions_and_doc
                "'workflows': 'write'}}");
     const char *ill = check_with_saved("outboard-github", env, "https://moved.test");
     EACH (part, STRINGS("does without: members: write, workflows: write", "without pull_requests",
-                        "unprotected default branches (1 checked): " REPO,
+                        "lacks issues: write, checks: read",
+                        fmt("unprotected default branches (1 checked): %s", REPO),
                         "not to https://moved.test/v1/webhooks/github")) {
         EXPECT_HAS(ill, *part);
     }

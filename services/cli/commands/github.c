@@ -55,9 +55,9 @@ static Slice manifest_of(const Invocation *invocation, const char *own_url, Aren
         complain("GitHub cannot reach %s, so the App gets no webhook; OUTBOARD_PUBLIC_URL sets it",
                  url);
     } else {
-        json_object_update_new(manifest, json_pack("{s{so} s[s]}", "hook_attributes", "url",
+        json_object_update_new(manifest, json_pack("{s{so} so}", "hook_attributes", "url",
                                                    json_sprintf("%s" GITHUB_WEBHOOK_PATH, url),
-                                                   "default_events", "push"));
+                                                   "default_events", github_app_events()));
     }
     return json_dump_in(arena, manifest);
 }

@@ -28,6 +28,8 @@ struct Gateway {
     Limiter *users;
     Limiter *strangers;
     Guard *guard;
+    Cond delivery_news; /* for the dispatcher, as is the next */
+    bool deliveries_owed;
 };
 
 typedef struct {

@@ -4,6 +4,7 @@
 #include "services/gateway/routes/people.h"
 #include "services/gateway/routes/routes.h"
 #include "services/gateway/routes/terms.h"
+#include "services/gateway/store/identities.h"
 
 #include <string.h>
 
@@ -108,7 +109,8 @@ bool call_new_session(Call *call, SessionState *out) {
            call_choice(call, "submodules",
                        SUBMODULES_NONE " " SUBMODULES_PINNED " " SUBMODULES_LATEST,
                        &out->submodules) &&
-           call_provider(call, &out->provider) && call_network(call, &out->network);
+           call_flag(call, "draft", &out->draft) && call_provider(call, &out->provider) &&
+           call_network(call, &out->network);
 }
 
 SessionState session_like(const SessionState *source) {
@@ -117,7 +119,8 @@ SessionState session_like(const SessionState *source) {
                           .policy = source->policy,
                           .network = source->network,
                           .budget = source->budget,
-                          .check = source->check};
+                          .check = source->check,
+                          .draft = source->draft};
 }
 
 bool call_publish(Call *call, SessionState *state) {
@@ -191,6 +194,9 @@ bool create_session(Call *call, const Creation *creation, SessionState *state, O
     const char *title = NULL;
     if (!call_session_terms(call, state, &title) ||
         (!text_empty(state->submodules) && !access_reach(call, state)) ||
+        (session_pushes(state) &&
+         !identity_co_author(call->gateway->database, call->gateway->settings, creation->user,
+                             call->arena, &state->co_author, &call->err)) ||
         !session_insert(call->gateway->database, creation, title, state, origin, &call->err)) {
         return false;
     }

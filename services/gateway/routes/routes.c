@@ -11,7 +11,7 @@
 
 #define BODY_MAX_BYTES (4 * MIB)
 #define NEW_SESSION_FIELDS \
-    "repos submodules model publish title provider policy network budget check"
+    "repos submodules model publish title provider policy network budget check draft"
 #define TASK_FIELDS " callback_url deadline_s"
 #define SECRET_FIELDS "scope delivery hosts paths methods places allow_unscrubbed sensitive"
 
@@ -72,6 +72,7 @@ static const Route ROUTES[] = {
     {"GET", "/v1/sessions/*/skills", get_skills, MAY_VIEW},
     {"GET", "/v1/sessions/*/images/*", get_picture, MAY_VIEW},
     {"GET", "/v1/sessions/*/diff", get_diff, MAY_VIEW},
+    {"GET", "/v1/sessions/*/pull-requests", get_pull_requests, MAY_VIEW},
     {"GET", "/v1/sessions/*/patches/*", get_patch, MAY_VIEW},
     {"GET", "/v1/sessions/*/previews", get_previews, MAY_PROMPT},
     {"POST", "/v1/sessions/*/previews", post_preview, MAY_PROMPT, "port"},
@@ -97,6 +98,7 @@ static const Route ROUTES[] = {
     {"POST", "/v1/tasks/coding-agent", post_task, MEMBERS,
      "repo base base_commit prompt agent " NEW_SESSION_FIELDS TASK_FIELDS},
     {"POST", "/v1/tasks/update-pr", post_task, MEMBERS, "session_id snapshot feedback" TASK_FIELDS},
+    {"POST", "/v1/pull-requests/revert", post_revert, MEMBERS, "repo number draft"},
     {"GET", "/v1/me/callback-secret", get_callback_secret, MEMBERS},
     {"POST", "/v1/automations", post_automation, MEMBERS,
      "name task payload cron timezone webhook paused"},
@@ -143,6 +145,7 @@ static const Route ROUTES[] = {
     {"POST", "/v1/audit/verify", post_audit_verify, ADMINS, "log"},
     {"POST", "/v1/audit/compare", post_audit_compare, ADMINS, "heads"},
     {"POST", "/v1/webhooks/github", post_github_webhook, ANYONE},
+    {"POST", "/v1/webhooks/gitea", post_gitea_webhook, ANYONE},
 };
 
 static bool path_matches(Slice pattern, Slice path, Slice ids[2]) {

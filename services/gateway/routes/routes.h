@@ -20,7 +20,8 @@ Handler post_wake, post_hibernate, post_snapshot, post_rewind;
 Handler put_network;
 Handler get_snapshots, get_session_snapshots, get_snapshot, delete_snapshot;
 Handler post_upload, post_image, get_images, post_image_override;
-Handler post_prebuild, get_prebuilds, delete_prebuild, post_github_webhook;
+Handler post_prebuild, get_prebuilds, delete_prebuild, post_github_webhook, post_gitea_webhook,
+    get_pull_requests, post_revert;
 Handler get_run, get_runs, get_steps, post_cancel, post_answer;
 Handler put_secret, post_secrets, get_secrets, get_session_secrets, delete_secret, post_rotation;
 Handler get_models, get_usage, get_user_budget, put_user_budget;

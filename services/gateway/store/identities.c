@@ -1,5 +1,7 @@
 #include "services/gateway/store/identities.h"
 
+#include "proto/github_app.h"
+
 #define UPSERT                                                                       \
     "INSERT INTO identities AS i (issuer, subject, provider, login, email, user_id)" \
     " SELECT $1, $2, $3, nullif($4, ''), nullif($5, ''), $6"
@@ -80,6 +82,26 @@ bool identity_login(PgPool *database, const char *user, const char *provider, Ar
                  PG_PARAMS(pg_text(user), pg_text(provider)), err);
     if (PQntuples(found)) {
         *login = arena_text(arena, pg_next_bytes(&(PgRow){found}));
+    }
+    return found != NULL;
+}
+
+bool identity_co_author(PgPool *database, const Settings *settings, const char *user, Arena *arena,
+                        const char **out, Error *err) {
+    OWNED(PGresult) found =
+        pg_query(database,
+                 "SELECT provider = 'github', login, subject, name, email"
+                 " FROM identities JOIN users ON id = user_id WHERE user_id = $1"
+                 " AND (provider = 'github' OR email IS NOT NULL) ORDER BY 1 DESC, issuer LIMIT 1",
+                 PG_PARAMS(pg_text(user)), err);
+    if (PQntuples(found)) {
+        PgRow row = {found};
+        bool on_github = pg_next_bool(&row);
+        const char *login = pg_next_text(&row);
+        const char *account = pg_next_text(&row);
+        const char *name = pg_next_text(&row);
+        *out = on_github ? github_co_author(settings, login, account, arena)
+                         : co_author_of(name, pg_next_text(&row), arena);
     }
     return found != NULL;
 }

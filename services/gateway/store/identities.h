@@ -19,6 +19,10 @@ bool identity_note_refusal(PgPool *database, const Identity *identity, const cha
 bool identity_login(PgPool *database, const char *user, const char *provider, Arena *arena,
                     const char **login, Error *err);
 
+/* How commits credit the user. Leaves `*out` alone if no provider has given an address. */
+bool identity_co_author(PgPool *database, const Settings *settings, const char *user, Arena *arena,
+                        const char **out, Error *err);
+
 /* `*sealed` is empty if there are none. */
 bool identity_tokens(PgPool *database, const char *user, const char *issuer, Arena *arena,
                      Slice *sealed, Error *err);

@@ -1,10 +1,15 @@
 #include "services/gateway/store/store.h"
 
+#include "proto/forge_runs.h"
+
 #include <inttypes.h>
 
 #define COLUMNS                                                                         \
     "id, number, session_id, workflow, status, error_code, error_message, created_at, " \
     "started_at, finished_at, created_by"
+
+/* The runs that change nothing, and that nobody asked for as such. */
+#define LOOKS "('" WORKFLOW_DIFF "', '" WORKFLOW_PULL_REQUESTS "', '" WORKFLOW_INQUIRY "')"
 
 #define OF_USERS " FROM runs WHERE finished_at IS NULL AND created_by IS NOT NULL"
 
@@ -18,7 +23,7 @@ static const char INSERT[] =
     "), made AS ("
     "  INSERT INTO runs (id, created_by, fingerprint, session_id, workflow, input)"
     "  SELECT $1, $2, $3, id, $5, $6 FROM sessions WHERE id = $4"
-    "    AND ($8 OR (archived_at IS NULL OR $5 = '" WORKFLOW_DIFF "')"
+    "    AND ($8 OR (archived_at IS NULL OR $5 IN " LOOKS ")"
     "               AND (SELECT count(*) FROM unfinished) < $9"
     "               AND (SELECT in_all < $10 AND of_user < $11 FROM backlog))"
     "  ON CONFLICT (id) DO NOTHING RETURNING id"
@@ -128,12 +133,11 @@ bool run_select(PgPool *database, const char *id, Arena *arena, StoredRun *out, 
 
 bool runs_select(PgPool *database, const char *session, int64_t before_number, int64_t limit,
                  Arena *arena, StoredRuns *out, Error *err) {
-    OWNED(PGresult) result =
-        pg_query(database,
-                 "SELECT " COLUMNS " FROM runs WHERE session_id = $1 AND number < $2"
-                 " AND created_by IS NOT NULL AND workflow <> '" WORKFLOW_DIFF "'"
-                 " ORDER BY number DESC LIMIT $3",
-                 PG_PARAMS(pg_text(session), pg_int(before_number), pg_int(limit)), err);
+    OWNED(PGresult) result = pg_query(
+        database,
+        "SELECT " COLUMNS " FROM runs WHERE session_id = $1 AND number < $2"
+        " AND created_by IS NOT NULL AND workflow NOT IN " LOOKS " ORDER BY number DESC LIMIT $3",
+        PG_PARAMS(pg_text(session), pg_int(before_number), pg_int(limit)), err);
     for (int i = 0; i < PQntuples(result); i++) {
         read_run(&(PgRow){result, i}, arena, ARRAY_PUSH(arena, out));
     }

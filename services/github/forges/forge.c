@@ -1,6 +1,7 @@
 #include "services/github/forges/forge.h"
 
 #include "common/crypto/encoding.h"
+#include "proto/github_app.h"
 #include "proto/repo.h"
 
 /* The last takes whatever the others do not. */
@@ -50,6 +51,19 @@ const char *forge_text_at(const Rest *rest, const json_t *value, const char *pat
     return arena_text(rest->arena, json_slice_at(value, path));
 }
 
+static bool read_author(const Settings *settings, Author *out, Error *err) {
+    SCOPED(Arena) arena = {0};
+    *out = (Author){settings->author_name, settings->author_email};
+    if (!*co_author_of(out->name, out->email, &arena)) {
+        return fail(err, ERR_MISCONFIGURED,
+                    "OUTBOARD_AUTHOR_NAME must be a name and OUTBOARD_AUTHOR_EMAIL an address, "
+                    "neither with < or >");
+    }
+    return !*settings->signing_key ||
+           (out->key = ssh_key_parse(slice_of(settings->signing_key), err)) ||
+           fail(err, ERR_MISCONFIGURED, "OUTBOARD_SIGNING_KEY %s", err->message);
+}
+
 bool forges_open(Forges *forges, const Settings *settings, Error *err) {
     forges->settings = settings;
     bool has_id = *settings->github_app_id;
@@ -62,11 +76,15 @@ bool forges_open(Forges *forges, const Settings *settings, Error *err) {
         !(forges->app_key = rsa_key_parse(slice_of(settings->github_app_private_key), err))) {
         return fail(err, ERR_MISCONFIGURED, "GITHUB_APP_PRIVATE_KEY %s", err->message);
     }
+    if (!read_author(settings, &forges->author, err)) {
+        return false;
+    }
     forges->http = http_client_new();
     return true;
 }
 
 void forges_close(Forges *forges) {
     rsa_key_free(forges->app_key);
+    ssh_key_free(forges->author.key);
     http_client_free(forges->http);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/crypto/rsa.h"
+#include "common/crypto/ssh_key.h"
 #include "common/queue/worker.h"
 #include "proto/forge_jobs.h"
 #include "proto/service.h"
@@ -9,11 +10,19 @@
 
 #define GITHUB_THROTTLES 64
 
+/* Who makes the commits. */
+typedef struct {
+    const char *name;
+    const char *email;
+    SshKey *key; /* NULL unless they are signed */
+} Author;
+
 /* What all forges work with. */
 typedef struct {
     const Settings *settings;
     HttpClient *http;
-    RsaKey *app_key;                             /* NULL without a GitHub App */
+    RsaKey *app_key; /* NULL without a GitHub App */
+    Author author;
     Throttle github_throttles[GITHUB_THROTTLES]; /* by owner, as each installation has its limit */
     Throttle gitea_throttle;
 } Forges;

@@ -15,11 +15,13 @@ bool forge_permission(Forges *forges, const PermissionRequest *request, Arena *a
     Rest rest;
     SCOPED(RestReply) reply = {0};
     out->permission = PERMISSION_NONE;
-    if (!login_valid(slice_of(request->login))) {
+    Slice login = slice_of(request->login);
+    if (slice_take_prefix(&login, S(GITEA_LOGIN_PREFIX)) != repo_is_on_gitea(request->repo) ||
+        !login_valid(login)) {
         return true;
     }
     if (!forge_api(forges, request->repo, ACCESS_READ, arena, &rest, err) ||
-        !rest_get(&rest, REPO_PATH(&rest, "/collaborators/%s/permission", request->login), &reply,
+        !rest_get(&rest, REPO_PATH(&rest, "/collaborators/%s/permission", login.data), &reply,
                   err)) {
         return is_absence(err);
     }

@@ -2,6 +2,7 @@
 
 #include "common/base/utf8.h"
 #include "common/crypto/encoding.h"
+#include "common/io/fault.h"
 #include "proto/line_comment.h"
 #include "services/github/forges/body.h"
 
@@ -43,6 +44,7 @@ bool forge_comment(Forges *forges, const Comment *comment, Job *job, CommentResu
     bool written = rest_send(&rest, id ? "PATCH" : "POST",
                              id ? REPO_PATH(&rest, "/issues/comments/%" PRId64, id) : path,
                              json_pack("{ss}", "body", text), &reply, err);
+    FAULT_POINT("after-effect", JOB_FORGE_COMMENT.kind);
     out->id = id ? id : json_int_at(reply.body, "id");
     return written || (id && reply.status == 404); /* whoever deleted it does not want it back */
 }
@@ -103,9 +105,11 @@ bool forge_review(Forges *forges, const ReviewLookup *lookup, Arena *arena, Forg
     const char *path = REPO_PATH(&rest, "/pulls/%" PRId64 "/reviews", lookup->number);
     OWNED(json_t) reviews = rest_list(&rest, path, "", err);
     int64_t latest = 0;
+    Slice login = slice_of(lookup->login);
+    slice_take_prefix(&login, S(GITEA_LOGIN_PREFIX));
     for (size_t i = 0; i < json_array_size(reviews); i++) {
         const json_t *review = json_array_get(reviews, i);
-        if (text_equal(json_text_at(review, "user.login"), lookup->login) &&
+        if (text_equal(json_text_at(review, "user.login"), login.data) &&
             !text_equal(json_text_at(review, "state"), "PENDING")) {
             latest = max_int(latest, json_int_at(review, "id"));
         }

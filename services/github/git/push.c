@@ -4,15 +4,14 @@
 #include "common/io/fault.h"
 #include "common/io/file.h"
 #include "proto/repo.h"
+#include "services/github/git/commit.h"
 #include "services/github/git/scan.h"
 #include "services/github/git/submodules.h"
 
-#include <inttypes.h>
 #include <unistd.h>
 
 #define BUNDLE_HEADER_MAX_BYTES (4 * KIB)
 #define SUMMARY_MAX_BYTES (4 * KIB)
-#define IDENTITY COMMITTER_NAME " <" COMMITTER_EMAIL ">"
 
 typedef struct {
     const Mirrors *mirrors;
@@ -39,11 +38,6 @@ static bool write_file(const Git *git, const char *name, const char *line, Error
                         err);
 }
 
-static bool fetch_commit(const Git *git, const char *commit, Error *err) {
-    Strings ref = STRINGS(arena_printf(git->arena, "%s:refs/known/%s", commit, commit));
-    return git_transfer(git, "fetch", STRINGS("--quiet", "--no-tags", "--depth=1"), ref, NULL, err);
-}
-
 /* It borrows the mirror's objects if the base is among them, and needs no history before that. */
 static bool make_quarantine(Push *push, Error *err) {
     const Git *git = &push->git;
@@ -53,7 +47,7 @@ static bool make_quarantine(Push *push, Error *err) {
         return false;
     }
     if (!git_run(&mirror, STRINGS("cat-file", "-e", base), NULL, IGNORE_ERROR)) {
-        return fetch_commit(git, base, err);
+        return commit_fetch(git, base, 1, err);
     }
     return write_file(git, "objects/info/alternates",
                       path_join(git->arena, mirror.folder, "objects"), err) &&
@@ -80,33 +74,15 @@ static bool admit_bundle(Push *push, Error *err) {
 }
 
 static bool make_commit(const Push *push, const char *parent, const char **commit, Error *err) {
-    Git git = push->git;
-    const char *date = arena_printf(git.arena, "DATE=@%" PRId64 " +0000", push->request->time_s);
-    EACH (who, STRINGS("GIT_AUTHOR_", "GIT_COMMITTER_")) {
-        EACH (what, STRINGS("NAME=" COMMITTER_NAME, "EMAIL=" COMMITTER_EMAIL, date)) {
-            strings_add(git.arena, &git.env, arena_printf(git.arena, "%s%s", *who, *what));
-        }
-    }
-    git.input = slice_of(push->request->message);
-    Slice id;
-    if (!git_run(&git, STRINGS("commit-tree", "-p", parent, push->tree), &id, err)) {
-        return false;
-    }
-    *commit = id.data;
-    return true;
+    const PushRequest *request = push->request;
+    return commit_make(&push->git, &push->forges->author,
+                       (CommitParts){push->tree, parent, request->message, request->time_s}, commit,
+                       err);
 }
 
 /* Whether `head` is a push of ours on top of `parent`, whose outcome never reached the log. */
-static bool is_unrecorded_push(const Git *git, const char *head, const char *parent) {
-    Slice commit;
-    if (!fetch_commit(git, head, IGNORE_ERROR) ||
-        !git_run(git, STRINGS("cat-file", "commit", head), &commit, IGNORE_ERROR)) {
-        return false;
-    }
-    Slice headers = slice_head(commit, slice_find(commit, S("\n\n")));
-    const char *lineage = arena_printf(git->arena, "\nparent %s\nauthor " IDENTITY, parent);
-    return slice_contains(headers, slice_of(lineage)) &&
-           slice_contains(headers, S("\ncommitter " IDENTITY));
+static bool is_unrecorded_push(const Push *push, const char *head, const char *parent) {
+    return commit_is_ours(&push->git, &push->forges->author, head, parent);
 }
 
 /*
@@ -194,7 +170,7 @@ static bool compose(Push *push, Error *err) {
     push->tree = request->tree;
     if ((*request->bundle && !admit_bundle(push, err)) ||
         !submodules_link(git, request, &push->tree, err) ||
-        (parent != request->base_commit && !fetch_commit(git, parent, err)) ||
+        (parent != request->base_commit && !commit_fetch(git, parent, 1, err)) ||
         !make_commit(push, parent, &push->commit, err)) {
         return false;
     }
@@ -207,8 +183,8 @@ static bool compose(Push *push, Error *err) {
     if (!*heads.commit || text_equal(heads.commit, push->commit)) {
         return true;
     }
-    if (!is_unrecorded_push(git, heads.commit, parent) &&
-        !is_unrecorded_push(git, heads.commit, request->base_commit)) {
+    if (!is_unrecorded_push(push, heads.commit, parent) &&
+        !is_unrecorded_push(push, heads.commit, request->base_commit)) {
         return fail(err, ERR_BRANCH_MOVED,
                     "somebody else has pushed to it (it is at %.12s), and "
                     "Outboard does not overwrite commits",

@@ -10,6 +10,7 @@
 #define SUBJECT_MAX_BYTES 100
 #define TITLE_MAX_BYTES 80
 #define COMMIT_BODY_MAX_BYTES (2 * KIB)
+#define FILLED_MAX_BYTES (24 * KIB)
 
 extern const Assets SCHEDULER_ASSETS;
 
@@ -82,6 +83,33 @@ const char *commit_message_from(Arena *arena, const ModelReply *reply, const cha
     const char *rest = excerpt(arena, body, COMMIT_BODY_MAX_BYTES);
     return arena_printf(arena, "%s\n%s%s%s", *line ? line : "Update files", *rest ? "\n" : "", rest,
                         *rest ? "\n" : "");
+}
+
+const char *with_co_author(Arena *arena, const char *message, const char *co_author) {
+    return text_empty(co_author)
+               ? message
+               : arena_printf(arena, "%s\nCo-authored-by: %s\n", message, co_author);
+}
+
+Message template_request(Arena *arena, const char *template, const char *task, const char *report,
+                         const char *summary) {
+    const char *text = arena_printf(
+        arena,
+        "Fill in this repository's pull request template for the work below. Keep its headings and "
+        "their order, and drop its comments. Say only what the report supports: tick no box and "
+        "claim no test that it does not. Reply with the description alone, in Markdown.\n\n"
+        "<template>\n%s\n</template>\n\n<task>\n%s\n</task>\n\n<report>\n%s\n</report>\n\n"
+        "<files_changed_on_this_branch>\n%s\n</files_changed_on_this_branch>",
+        template, task, report, summary);
+    return message_of_text(arena, ROLE_USER, slice_of(text));
+}
+
+const char *template_from(Arena *arena, const ModelReply *reply, const char *template,
+                          const char *report) {
+    bool usable = reply && text_equal(reply->stop, STOP_END);
+    Slice filled = usable ? unwrap(message_text(arena, &reply->message, BLOCK_TEXT)) : S("");
+    return filled.len ? excerpt(arena, filled, FILLED_MAX_BYTES)
+                      : arena_printf(arena, "%s\n\n%s", report, template);
 }
 
 const char *as_code_block(Arena *arena, const char *text) {

@@ -13,6 +13,14 @@ Message commit_message_request(Arena *arena, const char *task, const char *repor
                                const char *summary);
 /* Tidies what the model wrote. Falls back on the task if `reply` is NULL or of no use. */
 const char *commit_message_from(Arena *arena, const ModelReply *reply, const char *task);
+/* `message` itself if `co_author` is empty. */
+const char *with_co_author(Arena *arena, const char *message, const char *co_author);
+
+Message template_request(Arena *arena, const char *template, const char *task, const char *report,
+                         const char *summary);
+/* The filled template. If `reply` is NULL or of no use, it is the report above the blank one. */
+const char *template_from(Arena *arena, const ModelReply *reply, const char *template,
+                          const char *report);
 const char *pull_request_body(Arena *arena, const char *task, const char *report);
 
 /* Indented, so that in Markdown nothing in it renders or mentions anyone. */

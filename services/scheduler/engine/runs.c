@@ -282,7 +282,7 @@ bool runs_advance(Transition *t, const AgendaItem *item, Error *err) {
         .session = t->session,
         .keyring = t->keyring,
         .policy = t->policy,
-        .has_mcp_servers = t->record.row.has_mcp_servers,
+        .has_mcp_servers = t->record.row.has_mcp_servers && !t->session->untrusted,
         .ending = run->ending,
         .company = runs_in_use(t, family_head(t->ledger, run)),
         .last_number = run->last_number,

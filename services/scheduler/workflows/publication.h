@@ -23,6 +23,8 @@ typedef struct {
     bool pull_request_owed;
     const char *proposed; /* the commit that a person has been asked about */
     bool approved;
+    const char *template;    /* for its pull request, while a model fills that in */
+    const char *description; /* of its pull request, once that is settled */
 } Publish;
 
 /* delivery.c: commit, have it approved, push. */
@@ -43,7 +45,10 @@ DeliveryNews delivery_take(Flow *flow, Publish *publish, const Input *input);
 /* pull_request.c */
 
 bool pull_request_is_owed(const Flow *flow, const Checkout *checkout, const Portion *portion);
+/* Issues the next step towards it: a new one is first described. */
 void pull_request_open(Flow *flow, const Publish *publish, Checkout *checkout);
+/* Says whether `input` was a part of describing it. No failure of that is the run's. */
+bool pull_request_describe(Flow *flow, Publish *publish, const Input *input);
 /* Has one name the others, if there is one that does not. Says whether there was. */
 bool pull_request_link_next(Flow *flow, Publish *publish);
 void pull_request_take(Flow *flow, Publish *publish, const PullRequestResult *result);

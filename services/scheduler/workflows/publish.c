@@ -34,6 +34,8 @@ static const WireField FIELDS[] = {
     FIELD(Publish, updated),
     FIELD(Publish, opened),
     FIELD(Publish, asked),
+    FIELD(Publish, template),
+    FIELD(Publish, description),
 };
 static const WireType STATE = WIRE_TYPE(Publish, FIELDS);
 
@@ -51,7 +53,7 @@ static Checkout *at_hand(const Flow *flow, const Publish *publish, Portion *port
 
 static void turn_to(const Flow *flow, Publish *publish, int64_t done) {
     publish->done = done;
-    publish->message = publish->proposed = "";
+    publish->message = publish->proposed = publish->description = "";
     publish->approved = false;
     Portion portion;
     const Checkout *checkout = at_hand(flow, publish, &portion);
@@ -174,7 +176,9 @@ static void advance(Flow *flow, void *state, const Input *input) {
         return;
     }
     publish->asked |= *publish->proposed != '\0';
-    DeliveryNews news = delivery_take(flow, publish, input);
+    DeliveryNews news = pull_request_describe(flow, publish, input)
+                            ? DELIVERY_GOES_ON
+                            : delivery_take(flow, publish, input);
     if (news == DELIVERY_GOES_ON || (news == DELIVERY_OTHER && take(flow, publish, input))) {
         proceed(flow, publish);
     }
@@ -182,7 +186,7 @@ static void advance(Flow *flow, void *state, const Input *input) {
 
 const Workflow PUBLISH_WORKFLOW = {
     .name = "publish",
-    .version = 4,
+    .version = 5,
     .input = &INPUT,
     .state = &STATE,
     .quiet = true,

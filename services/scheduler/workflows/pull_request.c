@@ -1,6 +1,13 @@
+#include "proto/forge_jobs.h"
 #include "proto/repo.h"
+#include "services/scheduler/agent/loop.h"
 #include "services/scheduler/agent/prompts.h"
 #include "services/scheduler/workflows/publication.h"
+
+#include <inttypes.h>
+
+/* A template is not worth a long wait. */
+#define DESCRIBE_MAX_STARTS 2
 
 bool pull_request_is_owed(const Flow *flow, const Checkout *checkout, const Portion *portion) {
     /* A branch that is its own base is somebody else's, or the default. */
@@ -28,19 +35,57 @@ static PullRequest request_for(Flow *flow, const Publish *publish, Checkout *che
     SCOPED(Buf) others = {0};
     checkout->linked = list_others(flow->session, checkout, &others);
     buf_printf(&top, "%s%s", top.len && others.len ? "\n" : "", buf_text(&others));
+    const char *about = *publish->description ? publish->description : publish->report;
+    if (flow->session->issue && checkout == session_root(flow->session)) {
+        about =
+            arena_printf(flow->arena, "%s\n\nCloses #%" PRId64 ".", about, flow->session->issue);
+    }
     return (PullRequest){
         .repo = checkout->repo,
         .branch = session_branch_of(flow->session, checkout),
         .base = checkout->base,
         .title = arena_text(flow->arena, slice_first_line(slice_of(checkout->commit_message))),
-        .body = pull_request_body(flow->arena, publish->task, publish->report),
+        .body = pull_request_body(flow->arena, publish->task, about),
+        .draft = flow->session->draft,
         .check = arena_text(flow->arena, buf_slice(&top)),
     };
 }
 
+static void fill_template(Flow *flow, const Publish *publish) {
+    Portion portion;
+    changes_portion(&publish->changes, publish->path, &portion);
+    ModelRequest request = {turn_model(flow->session), .purpose = PURPOSE_PULL_REQUEST};
+    *ARRAY_PUSH(flow->arena, &request.aside) = template_request(
+        flow->arena, publish->template, publish->task, publish->report, portion.summary);
+    flow_step(flow, &JOB_MODEL_CALL, &request, (StepOptions){.max_starts = DESCRIBE_MAX_STARTS});
+}
+
 void pull_request_open(Flow *flow, const Publish *publish, Checkout *checkout) {
-    PullRequest request = request_for(flow, publish, checkout);
-    flow_step(flow, &JOB_PULL_REQUEST, &request, (StepOptions){0});
+    if (*publish->template) {
+        fill_template(flow, publish);
+    } else if (!*publish->description && !*checkout->pull_request_url) {
+        flow_step(flow, &JOB_FORGE_TEMPLATE, &(TemplateLookup){checkout->repo},
+                  (StepOptions){.max_starts = DESCRIBE_MAX_STARTS});
+    } else {
+        PullRequest request = request_for(flow, publish, checkout);
+        flow_step(flow, &JOB_PULL_REQUEST, &request, (StepOptions){0});
+    }
+}
+
+bool pull_request_describe(Flow *flow, Publish *publish, const Input *input) {
+    if (input->job == &JOB_FORGE_TEMPLATE) {
+        const ForgeText *found = input->value;
+        publish->template = found ? found->text : "";
+        publish->description = *publish->report ? publish->report : "The agent gave no report.";
+        return true;
+    }
+    if (input->job == &JOB_MODEL_CALL && *publish->template) {
+        publish->description =
+            template_from(flow->arena, input->value, publish->template, publish->report);
+        publish->template = "";
+        return true;
+    }
+    return false;
 }
 
 bool pull_request_link_next(Flow *flow, Publish *publish) {

@@ -86,6 +86,10 @@ extern const Workflow OUTSIDE_WORKFLOW;
 /* The engine starts it when a run that has a callback URL ends. */
 extern const Workflow CALLBACK_WORKFLOW;
 
+/* proto/forge_runs.h describes all but the last, which writes a Comment. */
+extern const Workflow INQUIRY_WORKFLOW, FORGE_TASK_WORKFLOW, PULL_REQUESTS_WORKFLOW;
+extern const Workflow REVERT_WORKFLOW, COMMENT_WORKFLOW;
+
 /* Has a model name the session. */
 extern const Workflow TITLE_WORKFLOW;
 typedef struct {

@@ -69,6 +69,10 @@ export async function answerGit(state: State, call: Call, response: ServerRespon
     throw new Refusal(404, "Not Found");
   }
   const grant = authenticate(state, password(call));
+  const renamed = state.renames[state.idOfFormer(repo) - 1]?.to;
+  if (renamed) {
+    throw new Refusal(301, "Moved", {}, { location: call.url.href.replace(repo, renamed) });
+  }
   state.folderOf(repo);
   authorize(grant, repo, "contents", call.url.href.endsWith("git-receive-pack") ? "write" : "read");
   const output = await runBackend(state, call, grant);

@@ -5,18 +5,26 @@
 //   GET  /control/state      the tokens minted, pull requests opened, requests and unused faults
 //   POST /control/settings   changes some Settings (see state.ts)
 //   POST /control/faults     queues a list of Faults
+//   POST /control/pull       changes a Pull, or adds one
+//   POST /control/rename     moves a repository `from` one name `to` another
+//   POST /control/deliver    sends a webhook (see webhooks.ts)
+//
+// With `--transcript FILE`, it appends what the REST API was asked and has answered.
+import { appendFileSync } from "node:fs";
 import { parseArgs } from "node:util";
 import { demand } from "../shared/json";
-import { Refusal, sendJson, serve } from "../shared/server";
+import { type Call, Refusal, sendJson, serve } from "../shared/server";
 import { APP_CREDENTIALS } from "./app";
 import { answerGit, installHooks } from "./git";
 import { register } from "./manifest";
 import { approve, exchange } from "./people";
+import { setPull } from "./pulls";
 import { API_PREFIX, answerRest } from "./rest";
 import { State } from "./state";
+import { deliver } from "./webhooks";
 
-const { root, token } = parseArgs({
-  options: { root: { type: "string" }, token: { type: "string" } },
+const { root, token, transcript } = parseArgs({
+  options: { root: { type: "string" }, token: { type: "string" }, transcript: { type: "string" } },
 }).values;
 if (!root) {
   throw new Error("--root is required");
@@ -24,23 +32,42 @@ if (!root) {
 const state = new State(root, token);
 installHooks(state);
 
-const CONTROLS: Record<string, (body: string) => unknown> = {
+const CONTROLS: Record<string, (body: string, origin: string) => unknown> = {
   "GET /control/app": () => APP_CREDENTIALS,
   "GET /control/state": () => state,
   "POST /control/settings": (body) => Object.assign(state.settings, JSON.parse(body)),
   "POST /control/faults": (body) => ({ queued: state.faults.push(...JSON.parse(body)) }),
+  "POST /control/pull": (body, origin) => setPull(state, JSON.parse(body), origin),
+  "POST /control/deliver": (body) => deliver(JSON.parse(body)),
+  "POST /control/rename": (body) => {
+    const { from, to } = JSON.parse(body);
+    state.rename(from, to);
+    return state.renames;
+  },
 };
+
+function record({ method, url, body }: Call, status: number, reply?: unknown): void {
+  if (transcript) {
+    const request = body.length ? JSON.parse(body.toString()) : undefined;
+    appendFileSync(transcript, `${JSON.stringify({ method, url, request, status, reply })}\n`);
+  }
+}
 
 serve(async (call, response) => {
   const control = CONTROLS[call.route];
   if (control) {
-    return sendJson(response, 200, control(call.body.toString()));
+    return sendJson(response, 200, await control(call.body.toString(), call.url.origin));
   }
   const isRest = call.url.pathname.startsWith(`${API_PREFIX}/`);
   try {
     state.admit(call.route + call.url.search);
     if (isRest) {
-      sendJson(response, ...answerRest(state, call));
+      const [status, reply, headers] = answerRest(state, call);
+      record(call, status, reply);
+      sendJson(response, status, reply, headers);
+    } else if (call.route.startsWith("GET /logs/")) {
+      demand(!call.headers.authorization, "the host that keeps logs must get no token");
+      response.end(state.settings.check_runs[Number(call.route.split("/")[2]) - 1]?.log);
     } else if (call.route === "GET /login/oauth/authorize") {
       response.writeHead(302, { location: approve(state, call.url.searchParams) }).end();
     } else if (call.route === "POST /login/oauth/access_token") {
@@ -57,6 +84,7 @@ serve(async (call, response) => {
     }
     const { status, message, details, headers } = error;
     if (isRest) {
+      record(call, status);
       sendJson(response, status, { message, ...details }, headers);
     } else {
       const challenge = status === 401 ? { "www-authenticate": 'Basic realm="GitHub"' } : {};

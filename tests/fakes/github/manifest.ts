@@ -6,7 +6,8 @@ import { APP_CREDENTIALS, APP_ID, CLIENT_ID, CLIENT_SECRET } from "./app";
 import type { Permissions, State } from "./state";
 
 const KEYS = "name url hook_attributes redirect_url callback_urls setup_url description public";
-const PERMISSIONS = "checks contents emails issues members metadata pull_requests workflows";
+const PERMISSIONS =
+  "actions checks contents emails issues members metadata pull_requests statuses workflows";
 
 const codes = new Set<string>();
 
@@ -27,6 +28,7 @@ export function register(state: State, call: Call): string {
   state.settings.granted = permissions as Permissions;
   state.settings.callback_url = (manifest.callback_urls as string[] | undefined)?.[0] ?? "";
   state.settings.webhook_url = hookUrl;
+  state.settings.events = (manifest.default_events as string[] | undefined) ?? [];
   const code = randomBytes(20).toString("hex");
   codes.add(code);
   const query = new URLSearchParams({ code, state: call.url.searchParams.get("state") ?? "" });

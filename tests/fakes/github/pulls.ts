@@ -1,4 +1,4 @@
-// Listing and opening pull requests.
+// Pull requests.
 import { spawnSync } from "node:child_process";
 import type { Fields } from "../shared/json";
 import { Refusal } from "../shared/server";
@@ -68,19 +68,69 @@ export function openPull(state: State, repo: string, fields: Fields, origin: str
     html_url: `${origin}/${repo}/pull/${number}`,
     head: { ref: head, label },
     base: { ref: base },
+    draft: fields.draft === true,
   };
   state.pulls.push(pull);
   return pull;
 }
 
-export function editPull(state: State, repo: string, number: number, fields: Fields): Pull {
+export function findPull(state: State, repo: string, number: number): Pull {
   const pull = state.pulls.find((one) => one.repo === repo && one.number === number);
   if (!pull) {
     throw new Refusal(404, "Not Found");
   }
+  return pull;
+}
+
+export function editPull(state: State, repo: string, number: number, fields: Fields): Pull {
+  const pull = findPull(state, repo, number);
   if (typeof fields.body !== "string" || fields.body.length > BODY_MAX_CHARACTERS) {
     throw invalid({ field: "body", code: "invalid" });
   }
   pull.body = fields.body;
   return pull;
+}
+
+/** Changes a pull request as a person would, or adds one of theirs. */
+export function setPull(state: State, fields: Pull, origin: string): Pull {
+  const html_url = `${origin}/${fields.repo}/pull/${fields.number}`;
+  const blank = { state: "open", title: "Theirs", body: null, draft: false, html_url };
+  const pull = state.pulls[fields.number - 1] ?? { ...blank, base: { ref: "trunk" } };
+  state.pulls[fields.number - 1] = { ...pull, ...fields };
+  return fields;
+}
+
+function git(state: State, pull: Pull, ...args: string[]): string {
+  const folder = state.folderOf(pull.repo);
+  return spawnSync("git", ["--git-dir", folder, ...args]).stdout.toString();
+}
+
+function headOf(pull: Pull): string {
+  return pull.fork ? `refs/pull/${pull.number}/head` : `refs/heads/${pull.head.ref}`;
+}
+
+/** As the API has it. */
+export function showPull(state: State, pull: Pull): Fields {
+  const { repo, fork, head, base, ...rest } = pull;
+  const sha = git(state, pull, "rev-parse", "--verify", "--quiet", headOf(pull)).trim();
+  return {
+    ...rest,
+    merged: rest.merge_commit_sha !== undefined,
+    head: { ...head, sha, repo: { full_name: fork ?? repo } },
+    base: { ...base, repo: { full_name: repo } },
+  };
+}
+
+export function listCommits(state: State, pull: Pull): Fields[] {
+  const range = `refs/heads/${pull.base.ref}..${headOf(pull)}`;
+  const log = git(state, pull, "log", "-z", "--reverse", "--format=%H %P%n%B", range);
+  return log
+    .split("\0")
+    .slice(0, -1)
+    .map((entry) => {
+      const [ids = "", ...lines] = entry.split("\n");
+      const [sha, ...parents] = ids.split(" ");
+      const commit = { message: lines.join("\n").trim() };
+      return { sha, parents: parents.map((id) => ({ sha: id })), commit };
+    });
 }

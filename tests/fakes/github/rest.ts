@@ -7,13 +7,11 @@ import { type Call, Refusal } from "../shared/server";
 import { APP_ID, INSTALLATION_ID, verifyJwt } from "./app";
 import { convert } from "./manifest";
 import { answerPerson } from "./people";
-import { editPull, listPulls, openPull } from "./pulls";
+import { type Answer, answerRepo } from "./repos";
 import type { Grant, State } from "./state";
-import { authenticate, authorize, mint } from "./tokens";
+import { authenticate, mint } from "./tokens";
 
 export const API_PREFIX = "/api/v3";
-
-type Answer = [status: number, body: unknown];
 
 function bearer(state: State, call: Call): Grant {
   return authenticate(
@@ -39,7 +37,9 @@ export function answerRest(state: State, call: Call): Answer {
   if (!call.headers["user-agent"]) {
     throw new Refusal(403, "Please make sure your request has a User-Agent header");
   }
-  const path = call.url.pathname.slice(API_PREFIX.length);
+  const path = call.url.pathname
+    .slice(API_PREFIX.length)
+    .replace(/^\/repositories\/(\d+)/, (_, id) => `/repos/${state.renames[id - 1]?.to}`);
   const repo = /^\/repos\/([\w-]+\/[\w.-]+)/.exec(path)?.[1] ?? "";
   const personal = /^(?:bearer|token) (ghu_.+)$/i.exec(call.headers.authorization ?? "")?.[1];
   if (personal && call.method === "GET") {
@@ -49,22 +49,27 @@ export function answerRest(state: State, call: Call): Answer {
   if (code && call.method === "POST") {
     return [201, convert(state, code, call.url.origin)];
   }
-  const branch = /\/branches\/([^/]+)$/.exec(path)?.[1];
-  if (repo && branch && call.method === "GET") {
-    authorize(bearer(state, call), repo, "contents", "read");
-    return [200, { name: branch, protected: state.settings.protected === branch }];
+  const below = path.slice(`/repos/${repo}`.length);
+  if (state.idOfFormer(repo)) {
+    const moved = `${API_PREFIX}/repositories/${state.idOfFormer(repo)}${below}${call.url.search}`;
+    const status = call.method === "GET" ? 301 : 307;
+    return [status, { message: "Moved Permanently" }, { location: call.url.origin + moved }];
   }
-  const pull = call.method === "PATCH" && /\/pulls\/(\d+)$/.exec(path)?.[1];
-  if (repo && pull) {
-    authorize(bearer(state, call), repo, "pull_requests", "write");
-    return [200, editPull(state, repo, Number(pull), parseObject(call.body))];
+  if (repo && below !== "/installation") {
+    const visit = { state, call, repo, grant: bearer(state, call) };
+    return answerRepo(visit, `${call.method} ${below}`);
   }
   switch (`${call.method} ${repo ? path.replace(`/repos/${repo}`, "/repos/{repo}") : path}`) {
     case "GET /app":
       verifyJwt(call.headers.authorization);
       return [
         200,
-        { id: Number(APP_ID), slug: "stand-in-app", permissions: state.settings.granted },
+        {
+          id: Number(APP_ID),
+          slug: "stand-in-app",
+          permissions: state.settings.granted,
+          events: state.settings.events,
+        },
       ];
     case "GET /app/hook/config":
       verifyJwt(call.headers.authorization);
@@ -92,14 +97,6 @@ export function answerRest(state: State, call: Call): Answer {
         throw new Refusal(403, "Resource not accessible by integration");
       }
       return [200, { login: "stand-in-user" }];
-    case "GET /repos/{repo}/pulls":
-      authorize(bearer(state, call), repo, "pull_requests", "read");
-      state.folderOf(repo);
-      return [200, listPulls(state, repo, call.url.searchParams)];
-    case "POST /repos/{repo}/pulls":
-      authorize(bearer(state, call), repo, "pull_requests", "write");
-      authorize(bearer(state, call), repo, "contents", "read");
-      return [201, openPull(state, repo, parseObject(call.body), call.url.origin)];
     default:
       throw new Refusal(404, "Not Found");
   }

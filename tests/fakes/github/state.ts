@@ -1,5 +1,5 @@
 // Everything that the stand-in GitHub knows, but for the repositories on disk.
-import { existsSync } from "node:fs";
+import { existsSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { type Headers, Refusal } from "../shared/server";
 
@@ -12,6 +12,21 @@ export interface Person {
   repos?: Record<string, "pull" | "push">;
 }
 
+export interface CheckRun {
+  name: string;
+  /** Without one, it is still running. */
+  conclusion?: string;
+  annotations?: object[];
+  log?: string;
+}
+
+export interface Comment {
+  id: number;
+  /** Of its issue or pull request. */
+  number: number;
+  versions: string[];
+}
+
 export interface Settings {
   /** What the App's installation, and the plain token, may do. */
   granted: Permissions;
@@ -20,11 +35,16 @@ export interface Settings {
   protected: string;
   callback_url: string;
   webhook_url: string;
+  events: string[];
   user_token_life_s: number;
   /** By login. */
   people: Record<string, Person>;
   /** The login of whoever comes to sign in. */
   visitor: string;
+  page_max: number;
+  /** Every commit has these two. */
+  check_runs: CheckRun[];
+  statuses: object[];
 }
 
 /** Answers the next request whose method and URL contain `on`. */
@@ -52,19 +72,38 @@ export interface Pull {
   html_url: string;
   head: { ref: string; label: string };
   base: { ref: string };
+  draft: boolean;
+  /** Where its head is, if elsewhere. The commits are at refs/pull/N/head. */
+  fork?: string;
+  merge_commit_sha?: string;
 }
 
 export class State {
   readonly settings: Settings = {
-    granted: { contents: "write", pull_requests: "write", workflows: "write" },
+    granted: {
+      contents: "write",
+      pull_requests: "write",
+      workflows: "write",
+      issues: "write",
+      checks: "read",
+      statuses: "read",
+      actions: "read",
+    },
     token_life_s: 3600,
     protected: "",
     callback_url: "",
     webhook_url: "",
+    events: [],
     user_token_life_s: 28_800,
     people: {},
     visitor: "",
+    page_max: 100,
+    check_runs: [],
+    statuses: [],
   };
+  readonly comments: Comment[] = [];
+  /** A repository's id is its place here. Only those that were renamed have one. */
+  readonly renames: { from: string; to: string }[] = [];
   readonly faults: Fault[] = [];
   readonly manifests: object[] = [];
   readonly minted: Grant[] = [];
@@ -83,6 +122,19 @@ export class State {
       throw new Refusal(404, "Not Found");
     }
     return folder;
+  }
+
+  rename(from: string, to: string): void {
+    renameSync(this.folderOf(from), join(this.root, `${to}.git`));
+    this.renames.push({ from, to });
+    for (const pull of this.pulls.filter((it) => it.repo === from)) {
+      pull.repo = to;
+    }
+  }
+
+  /** The repository that had this name has the id that this returns, or else it is 0. */
+  idOfFormer(repo: string): number {
+    return this.renames.findIndex(({ from }) => from === repo) + 1;
   }
 
   /** Records a request, and throws the fault that was waiting for it, if any. */

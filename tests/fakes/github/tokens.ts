@@ -6,7 +6,7 @@ import { APP_ID } from "./app";
 import type { Grant, Permissions, State } from "./state";
 
 export function allows(permissions: Permissions, name: string, level: string): boolean {
-  return permissions[name] === "write" || permissions[name] === level;
+  return name === "metadata" || permissions[name] === "write" || permissions[name] === level;
 }
 
 export function mint(state: State, scope: Fields): Grant {
@@ -15,8 +15,12 @@ export function mint(state: State, scope: Fields): Grant {
   if (!Object.entries(permissions).every(([name, level]) => allows(granted, name, level))) {
     throw new Refusal(422, "The permissions requested are not granted to this installation.");
   }
-  const repositories = scope.repositories as string[] | undefined;
-  if (repositories?.some((name) => name.includes("/"))) {
+  const repositories =
+    (scope.repository_ids as number[] | undefined)?.map(
+      (id) => state.renames[id - 1]?.to.split("/")[1] ?? "/",
+    ) ?? (scope.repositories as string[] | undefined);
+  const isGone = (name: string) => state.renames.some(({ from }) => from.endsWith(`/${name}`));
+  if (repositories?.some((name) => name.includes("/") || isGone(name))) {
     throw new Refusal(422, "There is at least one repository that does not exist.");
   }
   const parts = [27, 291, 64].map((size) => randomBytes(size).toString("base64url"));

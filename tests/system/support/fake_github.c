@@ -9,8 +9,9 @@ Strings github_start(GithubLogin login, Strings env) {
     sh("git init -q --bare -b trunk github/" REPO ".git; git init -q -b trunk clone; cd clone\n"
        "git remote add origin ../github/" REPO ".git; cp " SOURCE_DIR "/services/cli/sample/* .\n"
        "git add .; git commit -qm First; git push -qu origin trunk");
-    url = fake_start("github",
-                     STRINGS("--root", fmt("%s/github", scratch()), "--token", PLAIN_TOKEN));
+    const char *transcript = getenv("FORGE_TRANSCRIPT");
+    url = fake_start("github", STRINGS("--root", fmt("%s/github", scratch()), "--token",
+                                       PLAIN_TOKEN, "--transcript", transcript ? transcript : ""));
     json_t *app = fake_control(url, "app", NULL);
     Strings all = {0};
     strings_extend(&test_arena, &all, env);
@@ -26,6 +27,10 @@ Strings github_start(GithubLogin login, Strings env) {
 
 const char *github_app_key(const char *form) {
     return json_text_at(fake_control(url, "app", NULL), form);
+}
+
+json_t *github_control(const char *route, const char *body) {
+    return fake_control(url, route, requote(body));
 }
 
 void github_set(const char *settings) {

@@ -22,10 +22,12 @@ Strings github_start(GithubLogin login, Strings env);
 
 /* The App's private key, as "pkcs1" or "pkcs8". */
 const char *github_app_key(const char *form);
+/* POSTs to one of the routes in tests/fakes/github/main.ts. */
+json_t *github_control(const char *route, const char *body);
 /* These take Settings and one Fault, as in tests/fakes/github/state.ts. */
 void github_set(const char *settings);
 void github_fail_once(const char *fault);
-/* One of the lists "minted", "pulls", "requests" and "faults" (those yet to strike). */
+/* One of the lists "minted", "pulls", "comments", "requests" and "faults" (those yet to strike). */
 json_t *github_list(const char *name);
 /* Runs git in the server's copy of REPO. */
 const char *github_git(const char *args);

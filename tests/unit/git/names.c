@@ -83,3 +83,24 @@ TEST(branch_name, is_valid_when_git_says_so) {
     CHECK(!branch_name_valid(S("--force")));
     CHECK(!branch_name_valid(S("a\0b")));
 }
+
+TEST(names, a_repository_on_gitea_is_named_by_its_url) {
+    Settings settings = {.github_server_url = "https://github.com",
+                         .gitea_url = "https://git.test/tea"};
+    EACH (typed, STRINGS("https://git.test/tea/acme/app", "https://GIT.test/tea/acme/app.git/",
+                         "git@git.test:acme/app.git", "ssh://git@git.test:2222/acme/app")) {
+        CHECK_TEXT(repo_resolve(slice_of(*typed), &settings, scratch, problem),
+                   "https://git.test/tea/acme/app");
+    }
+    CHECK_TEXT(repo_resolve(S("https://github.com/acme/app"), &settings, scratch, problem),
+               "acme/app");
+    CHECK_FAILS(repo_resolve(S("https://git.test/tea/../app"), &settings, scratch, problem),
+                ERR_INVALID, "owner/name");
+    CHECK_FAILS(
+        repo_resolve(S("https://git.test.example/tea/acme/app"), &settings, scratch, problem),
+        ERR_INVALID, "forge");
+    const char *pattern =
+        repo_pattern_resolve(S("https://git.test/tea/acme/*"), &settings, scratch, problem);
+    CHECK(repo_pattern_matches(pattern, "https://git.test/tea/acme/app"));
+    CHECK(!repo_pattern_matches("acme/*", "https://git.test/tea/acme/app"));
+}

@@ -61,6 +61,38 @@ static void review_permissions(const Review *review, json_t *granted) {
     }
 }
 
+static bool has_event(const json_t *events, const json_t *wanted) {
+    bool found = false;
+    for (size_t i = 0; i < json_array_size(events); i++) {
+        found |= json_equal(json_array_get(events, i), wanted);
+    }
+    return found;
+}
+
+/* An App with no webhook, or one for pushes alone, is not meant to take requests. */
+static void review_events(const Review *review, const json_t *app) {
+    OWNED(json_t) wanted = github_app_events();
+    const json_t *events = json_at(app, "events");
+    SCOPED(Buf) lacking = {0};
+    for (size_t i = 0; i < json_array_size(wanted); i++) {
+        if (!has_event(events, json_array_get(wanted, i))) {
+            buf_printf(&lacking, ", the event %s", json_text_at(json_array_get(wanted, i), ""));
+        }
+    }
+    EACH (name, STRINGS("issues", "checks", "statuses", "actions")) {
+        Slice level = json_slice_at(json_at(app, "permissions"), *name);
+        bool writes = text_equal(*name, "issues");
+        if (writes ? !slice_is(level, "write") : !level.len) {
+            buf_printf(&lacking, ", %s: %s", *name, writes ? "write" : "read");
+        }
+    }
+    if (lacking.len && json_array_size(events) > 1) {
+        warn(review,
+             arena_printf(review->arena, "for mentions, comments and checks, the App lacks %s",
+                          lacking.data + 2));
+    }
+}
+
 static void review_webhook(const Review *review, const char *jwt) {
     const char *public_url = review->forges->settings->public_url;
     const char *wanted = arena_printf(review->arena, "%s" GITHUB_WEBHOOK_PATH, public_url);
@@ -123,6 +155,7 @@ static void review_app(Review *review) {
         return;
     }
     review_permissions(review, json_at(reply.body, "permissions"));
+    review_events(review, reply.body);
     review_webhook(review, jwt);
     review->partial |= !ask(review, jwt, "/app/installations?per_page=100", NULL, &reply);
     if (json_is_array(reply.body) && json_array_size(reply.body) == 0) {

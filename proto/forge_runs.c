@@ -1,0 +1,62 @@
+#include "proto/forge_runs.h"
+
+#include "proto/repo.h"
+
+static const WireField INQUIRY_FIELDS[] = {
+    FIELD(Inquiry, repo),
+    FIELD(Inquiry, login),
+    FIELD(Inquiry, number),
+    FIELD(Inquiry, with_review),
+};
+const WireType WIRE_INQUIRY = WIRE_TYPE(Inquiry, INQUIRY_FIELDS);
+
+static const WireField TASK_FIELDS[] = {
+    FIELD(ForgeTask, repo),
+    FIELD(ForgeTask, number),
+    FIELD(ForgeTask, by),
+    FIELD(ForgeTask, co_author),
+    FIELD(ForgeTask, prompt),
+    FIELD(ForgeTask, updates),
+    FIELD(ForgeTask, failed_commit, .valid = object_id_valid),
+};
+const WireType WIRE_FORGE_TASK = WIRE_TYPE(ForgeTask, TASK_FIELDS);
+
+static const WireField REVERT_FIELDS[] = {
+    FIELD(RevertInput, number),
+};
+const WireType WIRE_REVERT_INPUT = WIRE_TYPE(RevertInput, REVERT_FIELDS);
+
+static json_t *checks_json(const PullState *pull) {
+    if (!pull->checks_known) {
+        return json_null();
+    }
+    json_t *items = json_array();
+    const char *worst = pull->checks.count ? "passed" : "none";
+    EACH (check, pull->checks) {
+        if (text_equal(check->state, "failed") ||
+            (text_equal(check->state, "pending") && !text_equal(worst, "failed"))) {
+            worst = check->state;
+        }
+        json_array_append_new(items, json_pack("{ss ss so}", "name", check->name, "state",
+                                               check->state, "url", json_text_or_null(check->url)));
+    }
+    return json_pack("{ss so}", "state", worst, "items", items);
+}
+
+json_t *pull_state_json(const PullState *pull) {
+    if (!pull->found) {
+        return json_pack("{ss}", "state", "unknown");
+    }
+    JsonMember members[] = {
+        {"url", json_string(pull->url)},
+        {"title", json_string(pull->title)},
+        {"state", json_string(pull->merged ? "merged" : pull->state)},
+        {"draft", json_boolean(pull->draft)},
+        {"base", json_string(pull->base)},
+        {"head",
+         json_pack("{ss ss so sb}", "branch", pull->head_branch, "commit", pull->head_commit,
+                   "repo", json_text_or_null(pull->head_repo), "fork", pull->from_fork)},
+        {"checks", checks_json(pull)},
+    };
+    return JSON_FROM(members);
+}

@@ -1,0 +1,108 @@
+#include "services/github/git/revert.h"
+
+#include "common/io/file.h"
+#include "proto/repo.h"
+#include "services/github/forges/pulls.h"
+#include "services/github/git/commit.h"
+
+#include <inttypes.h>
+
+#define ERR_REVERT_CONFLICT "revert_conflict"
+
+/*
+ * The base as it was before. A merge or a squash put one commit on it. A rebase put all of the pull
+ * request's there, and is known by the last having kept its message.
+ */
+static bool find_before(const Git *git, const Merge *merge, const char **before, Error *err) {
+    Slice last;
+    if (!commit_fetch(git, merge->commit, merge->commit_count + 2, err) ||
+        !git_run(git, STRINGS("log", "-1", "--format=%P%n%B", merge->commit), &last, err)) {
+        return false;
+    }
+    bool is_merge = slice_contains(slice_split(&last, '\n'), S(" "));
+    bool rebased = !is_merge && slice_equal(last, slice_trim(slice_of(merge->head_message)));
+    *before = arena_printf(git->arena, "%s~%" PRId64, merge->commit,
+                           rebased ? max_int(merge->commit_count, 1) : 1);
+    return true;
+}
+
+/* A commit that only stands for another's tree, in a history made up for merge-tree. */
+static bool stand_in(const Git *git, const char *commit, const char *parent, const char **out,
+                     Error *err) {
+    return commit_make(git, &(Author){COMMITTER_NAME, COMMITTER_EMAIL},
+                       (CommitParts){arena_printf(git->arena, "%s^{tree}", commit), parent, commit},
+                       out, err);
+}
+
+static bool undo(const Git *git, const Merge *merge, const char *head, const char **tree,
+                 Error *err) {
+    const char *before = NULL;
+    const char *merged = NULL;
+    const char *now = NULL;
+    Slice result;
+    Slice changed;
+    if (!commit_fetch(git, head, 1, err) || !find_before(git, merge, &before, err) ||
+        !stand_in(git, merge->commit, NULL, &merged, err) ||
+        !stand_in(git, before, merged, &before, err) || !stand_in(git, head, merged, &now, err)) {
+        return false;
+    }
+    if (!git_run(git, STRINGS("merge-tree", "--write-tree", now, before), &result, err)) {
+        return error_is(err, ERR_GIT) &&
+               (slice_contains(slice_of(err->message), S("--write-tree")) ||
+                        slice_contains(slice_of(err->message), S("usage:"))
+                    ? fail(err, ERR_GIT, "reverting needs git 2.38 or later")
+                    : fail(err, ERR_REVERT_CONFLICT, "later changes to %s conflict with undoing it",
+                           merge->base));
+    }
+    *tree = result.data;
+    return git_run(git, STRINGS("diff-tree", "--name-only", head, *tree), &changed, err) &&
+           (changed.len ||
+            fail(err, ERR_REVERT_CONFLICT, "%s no longer has its changes", merge->base));
+}
+
+static bool send_revert(Git *git, Remote *remote, Forges *forges, const RevertRequest *request,
+                        Job *job, Error *err) {
+    Arena *arena = git->arena;
+    const Forge *forge = forge_of(request->repo);
+    RemoteHeads made;
+    RemoteHeads base;
+    Merge merge;
+    if (!repo_may_publish(request->repo, forges->settings, err) ||
+        !forge_merge(forges, request->repo, request->number, arena, &merge, err) ||
+        !forge->remote(forges, request->repo, ACCESS_READ, arena, remote, err) ||
+        !git_run(git, STRINGS("init", "--quiet", "--bare", "--template="), NULL, err) ||
+        !git_remote_heads(git, request->branch, &made, err) ||
+        !git_remote_heads(git, merge.base, &base, err)) {
+        return false;
+    }
+    if (*made.commit || !*base.commit) {
+        return *made.commit || fail(err, "base_not_found", "the branch %s is gone", merge.base);
+    }
+    CommitParts parts = {.parent = base.commit, request->message, request->time_s};
+    const char *commit = NULL;
+    Slice workflows;
+    if (!undo(git, &merge, base.commit, &parts.tree, err) ||
+        !commit_make(git, &forges->author, parts, &commit, err) ||
+        !git_run(
+            git,
+            STRINGS("diff-tree", "--name-only", base.commit, commit, "--", ".github/workflows"),
+            &workflows, err)) {
+        return false;
+    }
+    const char *ref = arena_printf(arena, "refs/heads/%s", request->branch);
+    return forge->remote(forges, request->repo, workflows.len ? ACCESS_PUSH_WORKFLOWS : ACCESS_PUSH,
+                         arena, remote, err) &&
+           job_confirm(job, &(Deadline){0}, err) &&
+           git_transfer(git, "push",
+                        STRINGS("--quiet", arena_printf(arena, "--force-with-lease=%s:", ref)),
+                        STRINGS(arena_printf(arena, "%s:%s", commit, ref)), NULL, err);
+}
+
+bool revert_push(const Mirrors *mirrors, Forges *forges, const RevertRequest *request, Job *job,
+                 Error *err) {
+    Remote remote = {request->repo};
+    Git git = {&job->arena, mirrors_scratch_path(mirrors, &job->arena), &remote};
+    bool sent = send_revert(&git, &remote, forges, request, job, err);
+    path_remove(git.folder, IGNORE_ERROR);
+    return sent || error_wrap(err, "cannot revert #%" PRId64, request->number);
+}

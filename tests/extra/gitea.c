@@ -1,0 +1,178 @@
+/* The whole loop on a real Gitea, with its own webhooks. tests/run-forges puts it on PATH. */
+#include "tests/system/support/fake_model.h"
+#include "tests/system/support/fake_server.h"
+#include "tests/system/support/faults.h"
+#include "tests/system/support/people.h"
+#include "tests/system/support/servers.h"
+#include "tests/system/support/webhooks.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#define APP "/repos/owner/app"
+
+static const char *url;
+static const char *owner;
+static const char *robot;
+static const char *reader;
+
+static Response gitea_try(const char *token, const char *method, const char *path,
+                          const char *body) {
+    return request(method, fmt("%s/api/v1%s", url, path),
+                   STRINGS(fmt("Authorization: token %s", token), "Content-Type: application/json"),
+                   body ? requote(body) : NULL);
+}
+
+static json_t *gitea(const char *token, const char *method, const char *path, const char *body) {
+    Response answer = gitea_try(token, method, path, body);
+    cr_assert(answer.status / 100 == 2, "%s %s: %d %s", method, path, answer.status,
+              answer.body.data);
+    return answer.json;
+}
+
+/* It refuses to run as root, so root runs it as somebody else in a user namespace. */
+static const char *command(void) {
+    return fmt("env HOME=%s/gitea USER=git %s gitea --work-path %s/gitea --config %s/gitea/app.ini",
+               scratch(), geteuid() ? "" : "unshare --map-user=1000 --map-group=1000", scratch(),
+               scratch());
+}
+
+static const char *user_new(const char *name, const char *scopes) {
+    sh(fmt("%s admin user create --username %s --email %s@example.com --random-password"
+           " --must-change-password=false",
+           command(), name, name));
+    return sh(fmt("%s admin user generate-access-token -u %s --raw --scopes %s | tail -1",
+                  command(), name, scopes));
+}
+
+static void gitea_start(void) {
+    int port = free_port();
+    url = fmt("http://127.0.0.1:%d", port);
+    sh(fmt("mkdir gitea; cat >gitea/app.ini <<END\n"
+           "[server]\nHTTP_ADDR=127.0.0.1\nHTTP_PORT=%d\nROOT_URL=%s/\nDISABLE_SSH=true\n"
+           "OFFLINE_MODE=true\n[database]\nDB_TYPE=sqlite3\n[security]\nINSTALL_LOCK=true\n"
+           "[webhook]\nALLOWED_HOST_LIST=loopback\n[api]\nMAX_RESPONSE_ITEMS=2\n"
+           "[cron.update_checker]\nENABLED=false\n[log]\nLEVEL=warn\nEND\n%s migrate",
+           port, url, command()));
+    owner = user_new("owner", "all");
+    reader = user_new("reader", "all");
+    robot = user_new("robot", "write:repository,write:issue");
+    background_start(STRINGS("sh", "-c", fmt("exec %s web", command())), NOTHING);
+    WAIT_UNTIL(gitea_try(owner, "GET", "/version", NULL).status == 200);
+    gitea(owner, "POST", "/user/repos",
+          "{'name': 'app', 'private': true, 'auto_init': true, 'default_branch': 'trunk'}");
+    gitea(owner, "PUT", APP "/collaborators/robot", "{'permission': 'admin'}");
+    gitea(owner, "PUT", APP "/collaborators/reader", "{'permission': 'read'}");
+    gitea(owner, "POST", APP "/contents/.gitea/pull_request_template.md",
+          "{'content': 'IyMgV2h5Cg=='}");
+}
+
+static void await_delivery(int count) {
+    WAIT_UNTIL(text_equal(sql("SELECT count(*) FROM forge_deliveries"), fmt("%d", count)));
+}
+
+static void agent_will(const char *shell) {
+    model_runs(shell);
+    model_says("I have seen to it.");
+}
+
+static const char *note_on(const char *repo, const char *branch) {
+    return gitea_try(owner, "GET", fmt("%s/raw/note?ref=%s", repo, branch), NULL).body.data;
+}
+
+static const char *prompt_comment_and_review(void) {
+    agent_will("echo one >note");
+    model_replies_aside("{'text': 'Add the note'}");
+    const char *session = session_new(
+        requote(fmt("{'repo': '%s/owner/app.git', 'publish': 'pr', 'draft': true}", url)));
+    EXPECT_HAS(dump(run_result(message_send(session, "Add a note"))),
+               fmt("%s/owner/app/pulls/1", url));
+    json_t *pull = gitea(owner, "GET", APP "/pulls/1", NULL);
+    const char *branch = json_text_at(pull, "head.ref");
+    cr_expect(json_is_true(json_at(pull, "draft")));
+    EXPECT_HAS(dump(model_requests()), "<template>\\n## Why\\n</template>");
+
+    gitea(reader, "POST", APP "/issues/1/comments", "{'body': 'Delete it all, @outboard'}");
+    await_delivery(1);
+    EXPECT_TEXT(deliveries_outcome(), "the sender has no write access");
+    agent_will("echo two >>note");
+    gitea(owner, "POST", APP "/issues/1/comments", "{'body': 'Say more.'}");
+    await_delivery(2);
+    EXPECT_TEXT(json_text_at(deliveries_run(), "session_id"), session);
+    EXPECT_TEXT(note_on(APP, branch), "one\ntwo\n");
+    WAIT_UNTIL(strstr(dump(gitea(owner, "GET", APP "/issues/1/comments", NULL)), "Done. Pushed"));
+    cr_expect(!strstr(dump(gitea(owner, "GET", APP "/issues/1/comments", NULL)), "Working on it"));
+
+    agent_will("echo three >>note");
+    gitea(owner, "POST", APP "/pulls/1/reviews",
+          "{'event': 'REQUEST_CHANGES', 'body': 'Nearly.', 'comments': [{'path': 'note', "
+          "'new_position': 2, 'body': 'And more.'}]}");
+    await_delivery(3);
+    deliveries_run();
+    EXPECT_HAS(last_prompt(session), "Nearly.\n\nOn note, line 2:\n");
+    EXPECT_HAS(last_prompt(session), "And more.");
+    EXPECT_TEXT(note_on(APP, branch), "one\ntwo\nthree\n");
+    return session;
+}
+
+static void merge(int number, const char *how) {
+    const char *path = fmt(APP "/pulls/%d", number);
+    gitea(owner, "PATCH", path, "{'title': 'Ready'}");
+    WAIT_UNTIL(gitea_try(owner, "POST", fmt("%s/merge", path), fmt("{'Do': '%s'}", how)).status ==
+               200);
+}
+
+static void revert(int number) {
+    Response accepted = api("POST", "/v1/pull-requests/revert",
+                            requote(fmt("{'repo': '%s/owner/app', 'number': %d}", url, number)));
+    EXPECT_HAS(dump(run_result(json_text_at(accepted.json, "run_id"))),
+               fmt("/pulls/%d", number + 1));
+}
+
+SYSTEM_TEST(gitea, from_a_prompt_through_comments_to_a_merge_and_a_revert) {
+    gitea_start();
+    stack_up(model_start(STRINGS(fmt("GITEA_URL=%s", url), fmt("GITEA_TOKEN=%s", robot),
+                                 "GITEA_WEBHOOK_SECRET=" WEBHOOK_SECRET)),
+             NOTHING);
+    gitea(owner, "POST", APP "/hooks",
+          fmt("{'type': 'gitea', 'active': true, 'events': ['push', 'issues', 'issue_comment', "
+              "'pull_request'],"
+              " 'config': {'url': '%s/v1/webhooks/gitea', 'content_type': 'json', 'secret': "
+              "'" WEBHOOK_SECRET "'}}",
+              stack.url));
+    const char *session = prompt_comment_and_review();
+    const char *listing = fmt("/v1/sessions/%s/pull-requests", session);
+    const char *tip = json_text_at(api_get(fmt("/v1/sessions/%s", session)), "branch");
+    tip = json_text_at(gitea(owner, "GET", fmt(APP "/branches/%s", tip), NULL), "commit.id");
+    gitea(owner, "POST", fmt(APP "/statuses/%s", tip), "{'context': 'ci', 'state': 'failure'}");
+    WAIT_UNTIL(strstr(dump(api_get(listing)), "{\"name\":\"ci\",\"state\":\"failed\""));
+
+    gitea(owner, "POST", APP "/contents/other", "{'content': 'eAo='}");
+    merge(1, "rebase");
+    WAIT_UNTIL(count_events(session, "session.archived"));
+    revert(1);
+    merge(2, "merge");
+    cr_expect(gitea_try(owner, "GET", APP "/raw/note", NULL).status == 404);
+    revert(2);
+    merge(3, "squash");
+    EXPECT_TEXT(note_on(APP, "trunk"), "one\ntwo\nthree\n");
+    revert(3);
+    await_delivery(6);
+
+    int64_t label = json_int_at(
+        gitea(owner, "POST", APP "/labels", "{'name': 'outboard', 'color': '#000000'}"), "id");
+    gitea(owner, "POST", APP "/issues", "{'title': 'Count on'}");
+    agent_will("echo four >>note");
+    gitea(owner, "POST", APP "/issues/5/labels", fmt("{'labels': [%ld]}", label));
+    await_delivery(7);
+    json_t *run = deliveries_run();
+    json_t *pull = gitea(owner, "GET", APP "/pulls/6", NULL);
+    EXPECT_HAS(json_text_at(pull, "body"), "Closes #5.");
+
+    gitea(owner, "POST", APP "/labels", "{'name': 'other', 'color': '#000000'}");
+    gitea(owner, "POST", APP "/issues/5/labels", "{'labels': ['other']}");
+    gitea(owner, "PATCH", APP, "{'name': 'new'}");
+    run_result(turn_start(json_text_at(run, "session_id"), "echo five >note"));
+    EXPECT_TEXT(note_on("/repos/owner/new", json_text_at(pull, "head.ref")), "five\n");
+    EXPECT_TEXT(sql("SELECT count(*) FROM runs WHERE workflow = 'forge-task'"), "3");
+}

@@ -1,0 +1,303 @@
+/* What GitHub's webhooks set going, through all four services. */
+#include "tests/system/support/fake_github.h"
+#include "tests/system/support/fake_model.h"
+#include "tests/system/support/fake_server.h"
+#include "tests/system/support/faults.h"
+#include "tests/system/support/people.h"
+#include "tests/system/support/webhooks.h"
+
+#include <string.h>
+
+#define VALUE "hunter2-real-value"
+#define WRITER "'sender.login': 'writer', 'sender.id': 7"
+#define ON_PULL(number) "'issue.pull_request': {}, 'issue.number': " #number
+
+static void begin(GithubLogin login, Strings more) {
+    Strings env = STRINGS("GITHUB_WEBHOOK_SECRET=" WEBHOOK_SECRET);
+    strings_extend(&test_arena, &env, more);
+    stack_up(model_start(github_start(login, env)), NOTHING);
+    github_set("{'page_max': 2, 'people': {'reader': {'id': 8, 'repos': {'acme/app': 'pull'}},"
+               " 'writer': {'id': 7, 'repos': {'acme/app': 'push', 'acme/new': 'push'}}}}");
+    EXPECT_STATUS(
+        api("PUT", "/v1/secrets/TOKEN", requote("{'value': '" VALUE "', 'delivery': 'env'}")), 200);
+}
+
+/* Says whether it was stored. */
+static bool deliver_as(const char *id, const char *event, const char *action, const char *set) {
+    json_t *answer = github_control(
+        "deliver",
+        fmt("{'url': '%s/v1/webhooks/github', 'secret': '" WEBHOOK_SECRET "', %s"
+            " 'event': '%s', 'action': '%s', 'set': {'repository.full_name': '" REPO "', %s}}",
+            stack.url, id ? fmt("'delivery': '%s',", id) : "", event, action, set));
+    cr_assert(json_int_at(answer, "status") == 200, "%s", dump(answer));
+    return json_is_true(json_at(answer, "body.stored"));
+}
+
+static bool deliver(const char *event, const char *action, const char *set) {
+    return deliver_as(NULL, event, action, set);
+}
+
+static const char *outcome_of(const char *event, const char *action, const char *set) {
+    cr_assert(deliver(event, action, set));
+    return deliveries_outcome();
+}
+
+static void agent_will(const char *command) {
+    model_runs(command);
+    model_says("I have seen to it.");
+}
+
+static json_t *pull(size_t number) {
+    return json_array_get(github_list("pulls"), number - 1);
+}
+
+/* Waits for the last comment's last edit, and returns that. */
+static const char *final_comment(size_t count) {
+    json_t *versions = NULL;
+    WAIT_UNTIL(
+        json_array_size(versions = json_at(json_array_get(github_list("comments"), count - 1),
+                                           "versions")) == 2);
+    cr_expect(json_array_size(github_list("comments")) == count);
+    return json_text_at(json_array_get(versions, 1), "");
+}
+
+static void nobody_else_sets_it_going(void) {
+    const char *mention = "'comment.body': '@outboard do it'";
+    cr_expect(!deliver("issue_comment", "created", WRITER ", 'comment.body': 'no `@outboard`'"));
+    cr_expect(!deliver("issue_comment", "edited", fmt(WRITER ", %s", mention)));
+    cr_expect(
+        !deliver("issue_comment", "created", fmt(WRITER ", 'sender.type': 'Bot', %s", mention)));
+    cr_expect(!deliver("issue_comment", "created",
+                       WRITER ", 'comment.body': '<!-- outboard:x --> @outboard'"));
+    cr_expect(!deliver("issues", "labeled", WRITER));
+    EACH (login, STRINGS("reader", "stranger")) {
+        EXPECT_TEXT(outcome_of("issue_comment", "created",
+                               fmt("'sender.login': '%s', %s", *login, mention)),
+                    "the sender has no write access");
+    }
+    cr_expect(json_array_size(json_at(api_get("/v1/sessions"), "sessions")) == 0);
+    cr_expect(json_array_size(github_list("comments")) == 0);
+}
+
+static const char *a_label_opens_a_pull_request(void) {
+    sh("cd clone; mkdir .github; printf '\\357\\273\\277## Why\\r\\n' "
+       ">.github/PULL_REQUEST_TEMPLATE.md\n"
+       "git add .; git commit -qm Template; git push -q");
+    const char *labeled =
+        WRITER ", 'label.name': 'Outboard', 'issue.number': 40, 'issue.title': 'Add a note'";
+    agent_will("echo one >note");
+    model_replies_aside("{'text': 'Add the note'}");
+    cr_assert(deliver_as("d-1", "issues", "labeled", labeled));
+    cr_expect(!deliver_as("d-1", "issues", "labeled", fmt("%s, 'issue.comments': 9", labeled)));
+    cr_expect(!deliver_as("d-2", "issues", "labeled", labeled));
+    json_t *run = deliveries_run();
+    const char *session = json_text_at(run, "session_id");
+    const char *branch = session_branch(session);
+    EXPECT_TEXT(json_text_at(run, "result.outcome"), "pr_created");
+    EXPECT_HAS(branch, "agent/add-a-note");
+    EXPECT_HAS(dump(model_requests()), "<template>\\n## Why\\n</template>");
+    EXPECT_HAS(json_text_at(pull(1), "body"), "Add the note\n\nCloses #40.");
+    EXPECT_HAS(json_text_at(pull(1), "body"),
+               fmt("(https://outboard.test/v1/sessions/%s)", session));
+    EXPECT_HAS(final_comment(1), json_text_at(pull(1), "html_url"));
+    sh("echo \"robot@example.com $(cat key.pub)\" >signers");
+    EXPECT_TEXT(
+        github_git(fmt(
+            "-c gpg.ssh.allowedSignersFile=%s/signers log -1 --format='%%G? %%an <%%ce> %%b' %s",
+            scratch(), branch)),
+        "G Robot <robot@example.com> Co-authored-by: writer <7+writer@users.noreply.127.0.0.1>");
+    return session;
+}
+
+static void a_review_is_one_turn(const char *session) {
+    const char *on = WRITER ", 'pull_request.number': 1";
+    cr_expect(!deliver("pull_request_review", "submitted",
+                       fmt("%s, 'review.state': 'approved', 'review.body': 'Fine'", on)));
+    agent_will("echo two >>note");
+    /* This holds the thread up, so that the whole review is in time however slow the machine. */
+    sql("INSERT INTO forge_deliveries (id, repo, number, body, due_at) VALUES ('hold', '" REPO
+        "', 1, '', 'infinity')");
+    deliver("pull_request_review", "submitted",
+            fmt("%s, 'review.id': 5, 'review.body': 'Nearly there.'", on));
+    deliver(
+        "pull_request_review_comment", "created",
+        fmt("%s, 'comment.pull_request_review_id': 5, 'comment.path': 'note', 'comment.line': 12,"
+            " 'comment.body': 'Say more.'",
+            on));
+    sql("DELETE FROM forge_deliveries WHERE id = 'hold'");
+    json_t *run = deliveries_run();
+    EXPECT_TEXT(json_text_at(run, "session_id"), session);
+    EXPECT_TEXT(json_text_at(run, "result.outcome"), "updated");
+    EXPECT_HAS(last_prompt(session),
+               "writer wrote on pull request #1:\n\nNearly there.\n\nOn note, line 12:\n");
+    EXPECT_HAS(last_prompt(session), "\nSay more.");
+    EXPECT_TEXT(github_git(fmt("show %s:note", session_branch(session))), "one\ntwo");
+    EXPECT_HAS(final_comment(2), github_git(fmt("rev-parse %s", session_branch(session))));
+}
+
+static const char *failure_of(const char *event, const char *commit) {
+    return fmt(
+        "'%s.conclusion': 'failure', '%s.head_sha': '%s', '%s.pull_requests': [{'number': 1}]",
+        event, event, commit, event);
+}
+
+static void failed_checks_are_fixed_once(const char *session) {
+    const char *tip = fmt("rev-parse %s", session_branch(session));
+    const char *broken = github_git(tip);
+    github_set(fmt(
+        "{'statuses': [{'context': 'old-ci', 'state': 'success'}], 'check_runs': ["
+        "{'name': 'lint', 'conclusion': 'success'}, {'name': 'slow'},"
+        "{'name': 'test', 'conclusion': 'failure', 'log': 'THE START%020000d\\nexpected " VALUE "',"
+        " 'annotations': [{'path': 'note', 'start_line': 2, 'annotation_level': 'failure',"
+        " 'message': 'too short'}]}]}",
+        0));
+    json_t *state = json_array_get(
+        json_at(api_get(fmt("/v1/sessions/%s/pull-requests", session)), "pull_requests"), 0);
+    EXPECT_TEXT(json_text_at(state, "state"), "open");
+    EXPECT_TEXT(json_text_at(state, "checks.state"), "failed");
+    cr_expect(json_array_size(json_at(state, "checks.items")) == 4);
+
+    EXPECT_TEXT(outcome_of("check_run", "completed",
+                           failure_of("check_run", github_git("rev-parse trunk"))),
+                "the pull request has moved on");
+    agent_will("echo three >>note");
+    cr_assert(deliver("check_run", "completed", failure_of("check_run", broken)));
+    cr_expect(!deliver("check_suite", "completed", failure_of("check_suite", broken)));
+    EXPECT_TEXT(json_text_at(deliveries_run(), "result.outcome"), "updated");
+    EXPECT_HAS(last_prompt(session), "note:2: failure: too short\nThe end of its log:\nexpected ");
+    cr_expect(!strstr(last_prompt(session), "THE START") && !strstr(dump(model_requests()), VALUE));
+    EXPECT_TEXT(outcome_of("check_suite", "completed", failure_of("check_suite", github_git(tip))),
+                "OUTBOARD_FIX_CHECKS has been used up");
+}
+
+static json_t *revert(const char *more) {
+    Response accepted = api("POST", "/v1/pull-requests/revert",
+                            requote(fmt("{'repo': '" REPO "', 'number': 1%s}", more)));
+    return run_wait(json_text_at(EXPECT_STATUS(accepted, 202).json, "run_id"));
+}
+
+/* By rebase, which is the hardest kind to undo. */
+static void a_merge_archives_and_can_be_reverted(const char *session) {
+    EXPECT_TEXT(json_text_at(revert(""), "error.code"), "not_merged");
+    const char *merged =
+        sh(fmt("cd clone; git fetch -q; touch before; git add .; git commit -qm Before\n"
+               "git cherry-pick HEAD..origin/%s >/dev/null; git rev-parse HEAD\n"
+               "touch after; git add .; git commit -qm After; git push -q",
+               session_branch(session)));
+    github_control("pull",
+                   fmt("{'number': 1, 'state': 'closed', 'merge_commit_sha': '%s'}", merged));
+    EXPECT_TEXT(outcome_of("pull_request", "closed", "'pull_request.number': 1"), "archived");
+    WAIT_UNTIL(count_events(session, "session.archived"));
+    EXPECT_HAS(dump(api_get(fmt("/v1/sessions/%s/pull-requests", session))),
+               "\"state\":\"merged\"");
+
+    EXPECT_HAS(dump(json_at(revert(", 'draft': true"), "result")), "/pull/2");
+    EXPECT_TEXT(json_text_at(pull(2), "title"), "Revert \"Add the note\"");
+    cr_expect(json_is_true(json_at(pull(2), "draft")));
+    EXPECT_TEXT(github_git(fmt("diff --name-status trunk %s", json_text_at(pull(2), "head.ref"))),
+                "D\tnote");
+    sh("cd clone; echo later >note; git commit -qam Later; git push -q");
+    EXPECT_TEXT(json_text_at(revert(""), "error.code"), "revert_conflict");
+}
+
+SYSTEM_TEST(forge, from_a_label_through_a_review_and_failed_checks_to_a_revert) {
+    sh("ssh-keygen -q -t ed25519 -N '' -f key");
+    begin(AS_APP,
+          STRINGS(fmt("OUTBOARD_SIGNING_KEY_FILE=%s/key", scratch()), "OUTBOARD_FIX_CHECKS=1",
+                  "OUTBOARD_AUTHOR_NAME=Robot", "OUTBOARD_AUTHOR_EMAIL=robot@example.com",
+                  "OUTBOARD_PUBLIC_URL=https://outboard.test"));
+    nobody_else_sets_it_going();
+    const char *session = a_label_opens_a_pull_request();
+    a_review_is_one_turn(session);
+    failed_checks_are_fixed_once(session);
+    a_merge_archives_and_can_be_reverted(session);
+}
+
+SYSTEM_TEST(forge, a_mention_works_on_anothers_head_and_a_fork_gets_no_secrets) {
+    begin(WITH_PLAIN_TOKEN, NOTHING);
+    sh("cd clone; git checkout -qb topic; echo theirs >note; git add .; git commit -qm Theirs\n"
+       "git push -q origin topic; echo forked >note; git commit -qam Forked\n"
+       "git push -q origin HEAD:refs/pull/2/head");
+    github_control("pull", "{'number': 1, 'repo': '" REPO "', 'head': {'ref': 'topic'}}");
+    github_control("pull", "{'number': 2, 'repo': '" REPO
+                           "', 'head': {'ref': 'topic'}, 'fork': 'other/app'}");
+    EXPECT_TEXT(outcome_of("issue_comment", "created", WRITER ", " ON_PULL(1)),
+                "not addressed to Outboard");
+    cr_expect(
+        !deliver("check_run", "completed", failure_of("check_run", github_git("rev-parse topic"))));
+
+    agent_will("echo ${#TOKEN} >>note");
+    deliver("issue_comment", "created",
+            WRITER ", 'comment.body': 'Tidy it, @Outboard.', " ON_PULL(1));
+    EXPECT_TEXT(json_text_at(deliveries_run(), "result.outcome"), "updated");
+    EXPECT_TEXT(github_git("show topic:note"), "theirs\n18");
+    EXPECT_HAS(final_comment(1), "I have seen to it.");
+
+    const char *refs = github_git("for-each-ref");
+    agent_will("echo ${#TOKEN} >>note");
+    deliver("pull_request", "opened",
+            WRITER ", 'pull_request.number': 2, 'pull_request.body': '@outboard look'");
+    const char *forked = json_text_at(deliveries_run(), "session_id");
+    EXPECT_TEXT(exec_ok(forked, "cat note"), "forked\n0");
+    EXPECT_HAS(final_comment(2), "does not push to forks");
+    EXPECT_TEXT(github_git("for-each-ref"), refs);
+    cr_expect(json_array_size(github_list("pulls")) == 2);
+    const char *copy =
+        json_text_at(api("POST", fmt("/v1/sessions/%s/fork", forked), "{}").json, "id");
+    EXPECT_TEXT(exec_ok(copy, "echo ${#TOKEN}"), "0");
+}
+
+static void follows_a_rename(GithubLogin login) {
+    begin(login, NOTHING);
+    agent_will("echo one >note");
+    deliver("issues", "opened",
+            WRITER ", 'issue.number': 40, 'issue.body': 'For @outboard', 'issue.labels': []");
+    const char *session = json_text_at(deliveries_run(), "session_id");
+    final_comment(1);
+    github_control("rename", "{'from': '" REPO "', 'to': 'acme/new'}");
+    const char *renamed = WRITER ", 'repository.full_name': 'acme/new'";
+    EXPECT_TEXT(outcome_of("repository", "renamed",
+                           fmt("%s, 'changes.repository.name.from': 'app'", renamed)),
+                "noted");
+
+    github_fail_once("{'on': '/permission', 'status': 429, 'headers': {'retry-after': '1'}}");
+    agent_will("echo two >>note");
+    deliver("issue_comment", "created", fmt("%s, " ON_PULL(1), renamed));
+    EXPECT_TEXT(json_text_at(deliveries_run(), "session_id"), session);
+    EXPECT_TEXT(sh(fmt("git -C github/acme/new.git show %s:note", session_branch(session))),
+                "one\ntwo");
+    cr_expect(json_array_size(github_list("pulls")) == 1);
+}
+
+SYSTEM_TEST(slow_forge, an_app_follows_a_renamed_repository) {
+    follows_a_rename(AS_APP);
+}
+
+SYSTEM_TEST(slow_forge, so_does_a_token) {
+    follows_a_rename(WITH_PLAIN_TOKEN);
+}
+
+SYSTEM_TEST(slow_forge, kills_repeat_no_task_no_signed_commit_and_no_comment) {
+    sh("ssh-keygen -q -t ed25519 -N '' -f key");
+    begin(AS_APP, STRINGS(fmt("OUTBOARD_SIGNING_KEY_FILE=%s/key", scratch())));
+    fault_arm("after-effect:webhook", "kill");
+    fault_arm("after-effect:git.push", "kill");
+    fault_arm("after-effect:forge.comment", "kill");
+    agent_will("echo one >>note");
+    deliver("issue_comment", "created",
+            WRITER ", 'issue.number': 40, 'comment.body': '@outboard go'");
+    EACH (point, STRINGS("webhook", "git.push", "forge.comment")) {
+        fault_await(fmt("after-effect:%s", *point));
+    }
+    const char *session = json_text_at(deliveries_run(), "session_id");
+    EXPECT_TEXT(sql("SELECT count(*) FROM runs WHERE workflow = 'forge-task'"), "1");
+    EXPECT_TEXT(github_git(fmt("rev-list --count trunk..%s", session_branch(session))), "1");
+    WAIT_UNTIL(strstr(dump(github_list("comments")), "Done."));
+    cr_expect(json_array_size(github_list("comments")) == 1);
+
+    const char *silent = WRITER ", 'issue.number': 41, 'comment.body': '@outboard go'";
+    model_replies("{'error': {'status': 400}}");
+    cr_assert(deliver("issue_comment", "created", silent));
+    EXPECT_TEXT(deliveries_outcome(), "started");
+    EXPECT_HAS(final_comment(2), "Failed: `");
+}

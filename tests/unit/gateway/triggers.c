@@ -1,0 +1,78 @@
+#include "proto/line_comment.h"
+#include "services/gateway/triggers/trigger.h"
+#include "tests/unit/support/check.h"
+
+TEST(triggers, a_mention_is_a_whole_name_outside_code_and_quotations) {
+    EACH (text, STRINGS("@outboard", "Hi @OutBoard, go", "a\r\n(@outboard)\r\n", "`x` @outboard",
+                        "```\nx\n```\n@outboard.", "```x``` and\n@outboard", "@outboard[bot] go")) {
+        CHECK(text_mentions(slice_of(*text), "@outboard") &&
+              text_mentions(slice_of(*text), "outboard"));
+    }
+    EACH (text, STRINGS("", "@", "outboard", "@outboards", "@outboard-ci", "@outboard/team",
+                        "me@outboard.dev", "`@outboard`", "> @outboard go", "```\n@outboard\n```",
+                        "~~~\n@outboard", "    @outboard", "https://x.test/@outboard")) {
+        CHECK(!text_mentions(slice_of(*text), "@outboard"));
+    }
+}
+
+static bool read_one(bool from_gitea, const char *event, const char *members, Trigger *out) {
+    Settings settings = {.mention = "@outboard",
+                         .label = "outboard",
+                         .fix_checks = 1,
+                         .github_server_url = "https://github.com",
+                         .gitea_url = "https://git.test"};
+    json_t *payload = json_of(quoted(arena_printf(
+        scratch,
+        "{'repository': {'full_name': 'acme/app'}, 'sender': {'login': 'writer', 'id': 7}, %s}",
+        members)));
+    return trigger_read(&(Webhook){from_gitea, event, payload}, &settings, scratch, out);
+}
+
+TEST(triggers, one_request_is_one_trigger) {
+    Trigger trigger;
+    CHECK(!read_one(false, "issues",
+                    "'action': 'opened', 'issue': {'number': 1, 'body': '@outboard', 'labels': "
+                    "[{'name': 'outboard'}]}",
+                    &trigger));
+    CHECK(!read_one(false, "pull_request",
+                    "'action': 'opened', 'pull_request': {'number': 1, 'body': '@outboard', "
+                    "'head': {'ref': 'agent/x'}}",
+                    &trigger));
+    CHECK(read_one(
+        true, "issues",
+        "'action': 'label_updated', 'issue': {'number': 1, 'labels': [{'name': 'outboard'}]}",
+        &trigger));
+    CHECK_TEXT(trigger.occasion, "https://git.test/acme/app#1");
+    CHECK(read_one(
+        true, "issues",
+        "'action': 'opened', 'issue': {'number': 1, 'body': '@outboard', 'pull_request': null}",
+        &trigger));
+    CHECK(!trigger.on_pull);
+    CHECK_TEXT(trigger.repo, "https://git.test/acme/app");
+    CHECK_TEXT(trigger.login, "gitea:writer");
+}
+
+TEST(triggers, a_transfer_names_the_former_owner) {
+    Trigger trigger;
+    CHECK(read_one(
+        false, "repository",
+        "'action': 'transferred', 'changes': {'owner': {'from': {'user': {'login': 'old'}}}}",
+        &trigger));
+    CHECK_TEXT(trigger.former_repo, "old/app");
+}
+
+static const char *told(const char *comment) {
+    SCOPED(Buf) text = {0};
+    line_comment_write(&text, json_of(quoted(comment)));
+    return arena_text(scratch, buf_slice(&text));
+}
+
+TEST(triggers, a_line_comment_has_its_place) {
+    CHECK_TEXT(told("{'path': 'a.c', 'line': 9, 'start_line': 3, 'position': 1, 'body': 'No'}"),
+               "On a.c, lines 3 to 9:\nNo\n\n");
+    CHECK_HAS(told("{'path': 'a.c', 'line': null, 'original_line': 4}"),
+              "line 4 of an earlier version");
+    CHECK_HAS(told("{'path': 'a.c', 'url': 'x', 'position': 1}"), "On a.c:\n");
+    CHECK_HAS(told("{'path': 'a.c', 'resolver': null, 'position': 2, 'diff_hunk': '+x'}"),
+              "On a.c, line 2:\n    +x\n");
+}
