@@ -39,7 +39,7 @@ typedef struct {
     const HttpFile *download; /* if set, gets the body of a 2xx reply; not with `upload` */
     const HttpSigner *signer; /* may be NULL */
     /* For a URL that a user has chosen: common/http/guard.h then says where it may lead. */
-    const struct Guard *guard;
+    const struct NetGuard *guard;
     /* Takes a new connection, since libcurl sends a request again if a kept one breaks. */
     bool once;
 } HttpCall;

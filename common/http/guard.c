@@ -46,7 +46,7 @@ static Proxy proxy_from(Strings variables, Arena *arena) {
 }
 
 /* As libcurl reads it: a name covers those below it, and what makes no sense is skipped. */
-static void read_unproxied(Guard *guard) {
+static void read_unproxied(NetGuard *guard) {
     Arena *arena = &guard->arena;
     const char *value = first_set(STRINGS("no_proxy", "NO_PROXY"));
     Slice list = slice_of(value ? value : NEVER_PROXIED);
@@ -65,7 +65,7 @@ static void read_unproxied(Guard *guard) {
     }
 }
 
-static bool read_pins(Guard *guard, Slice list, Error *err) {
+static bool read_pins(NetGuard *guard, Slice list, Error *err) {
     for (Slice item; (item = next_listed(&list)).len;) {
         Slice address = item;
         Slice name = slice_split(&address, '=');
@@ -80,7 +80,7 @@ static bool read_pins(Guard *guard, Slice list, Error *err) {
     return true;
 }
 
-bool guard_open(Guard *guard, const char *allowed, const char *pins, Error *err) {
+bool guard_open(NetGuard *guard, const char *allowed, const char *pins, Error *err) {
     Arena *arena = &guard->arena;
     guard->http_proxy = proxy_from(STRINGS("http_proxy", "all_proxy", "ALL_PROXY"), arena);
     guard->https_proxy =
@@ -91,12 +91,12 @@ bool guard_open(Guard *guard, const char *allowed, const char *pins, Error *err)
            read_pins(guard, slice_of(pins), err);
 }
 
-void guard_close(Guard *guard) {
+void guard_close(NetGuard *guard) {
     arena_free(&guard->arena);
 }
 
-static bool look_up(const Guard *guard, Address address, Deadline deadline, Arena *arena, Ips *out,
-                    Error *err) {
+static bool look_up(const NetGuard *guard, Address address, Deadline deadline, Arena *arena,
+                    Ips *out, Error *err) {
     Ip ip;
     bool known = ip_parse(slice_of(address.host), &ip);
     EACH (pin, guard->pins) {
@@ -113,7 +113,7 @@ static bool look_up(const Guard *guard, Address address, Deadline deadline, Aren
                         arena, out, err);
 }
 
-static const Proxy *proxy_for(const Guard *guard, Address address, bool plain_http) {
+static const Proxy *proxy_for(const NetGuard *guard, Address address, bool plain_http) {
     const Proxy *proxy = plain_http ? &guard->http_proxy : &guard->https_proxy;
     Ip ip;
     bool numeric = ip_parse(slice_of(address.host), &ip);
@@ -122,7 +122,7 @@ static const Proxy *proxy_for(const Guard *guard, Address address, bool plain_ht
                : NULL;
 }
 
-bool guard_find_way(const Guard *guard, Address address, bool plain_http, Deadline deadline,
+bool guard_find_way(const NetGuard *guard, Address address, bool plain_http, Deadline deadline,
                     Arena *arena, Way *out, Error *err) {
     Way way = {address, proxy_for(guard, address, plain_http)};
     Ips found = {0};

@@ -20,22 +20,22 @@ typedef struct {
     Ip ip;
 } Pin;
 
-typedef struct Guard {
+typedef struct NetGuard {
     Destinations allowed;
     ARRAY(Pin) pins;
     Proxy http_proxy;
     Proxy https_proxy;
     Destinations unproxied;
     Arena arena;
-} Guard;
+} NetGuard;
 
 /*
- * Fills in a zeroed Guard from OUTBOARD_PRIVATE_DESTINATIONS and OUTBOARD_HOSTS, whose values these
- * are, and from the environment's http_proxy, https_proxy, all_proxy and no_proxy.
+ * Fills in a zeroed NetGuard from OUTBOARD_PRIVATE_DESTINATIONS and OUTBOARD_HOSTS, whose values
+ * these are, and from the environment's http_proxy, https_proxy, all_proxy and no_proxy.
  */
-bool guard_open(Guard *guard, const char *allowed, const char *pins, Error *err);
-void guard_close(Guard *guard);
-DEFINE_SCOPED(Guard, guard_close)
+bool guard_open(NetGuard *guard, const char *allowed, const char *pins, Error *err);
+void guard_close(NetGuard *guard);
+DEFINE_SCOPED(NetGuard, guard_close)
 
 /* How an address that has passed is reached. */
 typedef struct {
@@ -45,7 +45,7 @@ typedef struct {
 } Way;
 
 /* `plain_http` picks the proxy. A refusal is ERR_PRIVATE_ADDRESS. */
-bool guard_find_way(const Guard *guard, Address address, bool plain_http, Deadline deadline,
+bool guard_find_way(const NetGuard *guard, Address address, bool plain_http, Deadline deadline,
                     Arena *arena, Way *out, Error *err);
 /* Through a proxy, this asks for a tunnel. What has come from the far end is added to `early`. */
 Socket *way_connect(const Way *way, Buf *early, Deadline deadline, Error *err);

@@ -19,7 +19,7 @@ typedef struct {
 
 typedef struct {
     HttpClient *http;
-    const struct Guard *guard;
+    const struct NetGuard *guard;
     const McpServer *server;
     Arena *arena;
     McpTerms terms;

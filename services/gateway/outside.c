@@ -7,7 +7,7 @@
 
 bool outside_check_url(const Settings *settings, const char *url, Error *err) {
     SCOPED(Arena) arena = {0};
-    SCOPED(Guard) guard = {0};
+    SCOPED(NetGuard) guard = {0};
     UrlParts parts;
     if (!url_parse(url, &arena, &parts, err) ||
         !guard_open(&guard, settings->private_destinations, settings->hosts, err)) {
@@ -20,7 +20,7 @@ bool outside_check_url(const Settings *settings, const char *url, Error *err) {
 
 json_t *outside_list_tools(const Settings *settings, const McpServer *server, Arena *arena,
                            const char **version, Error *err) {
-    SCOPED(Guard) guard = {0};
+    SCOPED(NetGuard) guard = {0};
     if (!guard_open(&guard, settings->private_destinations, settings->hosts, err)) {
         return NULL;
     }

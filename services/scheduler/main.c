@@ -42,7 +42,7 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
                              : NULL;
     OWNED(PgPool) database =
         queue ? service_open_database(settings, DATABASE_CONNECTIONS, err) : NULL;
-    SCOPED(Guard) guard = {0};
+    SCOPED(NetGuard) guard = {0};
     if (!database || !guard_open(&guard, settings->private_destinations, settings->hosts, err)) {
         return false;
     }

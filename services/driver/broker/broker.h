@@ -20,7 +20,7 @@ typedef struct {
     const char *folder; /* of the gates' files */
     Keys keys;
     NetworkPolicy default_policy;
-    Guard guard;
+    NetGuard guard;
     Authority *authority;
     Trust trust;
     TlsContext *client_context; /* made when it is first needed */

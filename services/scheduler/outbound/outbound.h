@@ -18,6 +18,6 @@ typedef struct {
     PgPool *database;
     Queue *queue;
     HttpClient *http;
-    const Guard *guard;     /* for every call */
+    const NetGuard *guard;  /* for every call */
     const BlobStore *blobs; /* NULL if there is none */
 } Outbound;

@@ -57,7 +57,7 @@ TEST(destination, the_operator_lists_names_ranges_and_ports) {
 }
 
 static bool call_guarded(const Echo *echo, const char *host, const char *allowed) {
-    SCOPED(Guard) guard = {0};
+    SCOPED(NetGuard) guard = {0};
     CHECK(guard_open(&guard, allowed, "*.pinned.test=127.0.0.1", problem));
     OWNED(HttpClient) client = http_client_new();
     SCOPED(HttpReply) reply = {0};
