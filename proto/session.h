@@ -44,7 +44,7 @@ typedef struct {
     const char *name; /* of a lasting sandbox */
     const char *submodules;
     /* A repository names its own submodules, so these decide which get Outboard's credentials. */
-    Strings reach;           /* the patterns that its creator held */
+    Strings reach;           /* the patterns held when it was made, or at its last task */
     const char *forge_login; /* for any other, the forge is asked what this account may do */
     OutsideAgent outside;
     bool draft;            /* its pull requests are opened as drafts */

@@ -7,6 +7,7 @@
 static const WireField TASK_FIELDS[] = {
     FIELD(TaskInput, prompt),       FIELD(TaskInput, by),      FIELD(TaskInput, deadline_s),
     FIELD(TaskInput, callback_url), FIELD(TaskInput, command), FIELD(TaskInput, typed),
+    FIELD(TaskInput, sets_reach),   FIELD(TaskInput, reach),   FIELD(TaskInput, forge_login),
 };
 const WireType WIRE_TASK_INPUT = WIRE_TYPE(TaskInput, TASK_FIELDS);
 

@@ -22,6 +22,10 @@ typedef struct {
     const char *callback_url;
     const char *command; /* a shell's line */
     Slice typed;         /* as in ExecInput */
+    /* A sync may find new submodules, so the session's fields of these names are renewed. */
+    bool sets_reach;
+    Strings reach;
+    const char *forge_login;
 } TaskInput;
 extern const WireType WIRE_TASK_INPUT;
 

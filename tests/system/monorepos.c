@@ -119,3 +119,29 @@ SYSTEM_TEST(monorepos, credentials_go_only_where_the_user_and_the_operator_allow
     EXPECT_TEXT(github_git(fmt("diff --name-only trunk %s", session_branch(both))), "b");
     command_says(0, fmt("replay %s", both));
 }
+
+SYSTEM_TEST(monorepos, a_sync_fetches_a_new_submodule_only_for_those_who_may_now_read_it) {
+    stack_up(github_start(AS_APP, NOTHING), NOTHING);
+    Person member = person_new("member", "member");
+    post_as(stack.token, "/v1/grants", "{'repo': '" REPO "'}", "id");
+    const char *grant = post_as(stack.token, "/v1/grants", "{'repo': 'acme/core'}", "id");
+    const char *body = "{'repo': '" REPO "', 'submodules': 'latest'}";
+    const char *theirs = post_as(member.key, "/v1/sessions", body, "id");
+    const char *shared = post_as(stack.token, "/v1/sessions", body, "id");
+    const char *admins = post_as(stack.token, "/v1/sessions", body, "id");
+    post_as(stack.token, fmt("/v1/sessions/%s/members", shared), fmt("{'user': '%s'}", member.id),
+            "user");
+    EACH (session, STRINGS(theirs, shared, admins)) {
+        exec_ok(*session, "true");
+    }
+    EXPECT_STATUS(api("DELETE", fmt("/v1/grants/%s", grant), NULL), 200);
+    make_monorepo();
+    EACH (session, STRINGS(theirs, shared, admins)) {
+        bool allowed = *session == admins;
+        const char *task =
+            fmt("{'session_id': '%s', 'command': 'cat', 'args': ['libs/core/file']}", *session);
+        const char *run = post_as(allowed ? stack.token : member.key,
+                                  "/v1/tasks/run-sandbox-command", task, "run_id");
+        EXPECT_TEXT(json_text_at(run_result(run), "stdout"), allowed ? "core\n" : "");
+    }
+}

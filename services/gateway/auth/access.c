@@ -151,6 +151,31 @@ bool access_reach(Call *call, SessionState *session) {
                           &session->forge_login, &call->err);
 }
 
+bool access_common_reach(Call *call, const char *owner, SessionState *session) {
+    session->reach = (Strings){0};
+    session->forge_login = "";
+    if (text_equal(call->caller.user, owner)) {
+        return access_reach(call, session);
+    }
+    SessionState own = *session;
+    SessionState owners = *session;
+    Call as_owner = {call->gateway, .arena = call->arena, .caller = {owner}};
+    if (!access_reach(call, &own)) {
+        return false;
+    }
+    if (!access_reach(&as_owner, &owners)) {
+        call->err = as_owner.err;
+        return false;
+    }
+    add_covered(&session->reach, own.reach, owners.reach, call->arena);
+    add_covered(&session->reach, owners.reach, own.reach, call->arena);
+    /* The forge is asked about one account, which will do if the other reaches everything. */
+    session->forge_login = strings_have(own.reach, "*")      ? owners.forge_login
+                           : strings_have(owners.reach, "*") ? own.forge_login
+                                                             : "";
+    return true;
+}
+
 /* `name` is in the words that the store has for a thing that does not exist. */
 static bool check_standing(Call *call, const char *sql, const char *id, const char *name,
                            Permission needed) {

@@ -35,6 +35,8 @@ bool access_repos(Call *call, const SessionState *session);
 
 /* Records in a new session what the caller can reach, which its submodules are then held to. */
 bool access_reach(Call *call, SessionState *session);
+/* The same for a session of `owner`'s: only what both they and the caller can now reach. */
+bool access_common_reach(Call *call, const char *owner, SessionState *session);
 
 /* What the guard is to hold the caller to, while something stays open on the call's session. */
 Claim access_claim(const Call *call, Permission needed);

@@ -13,6 +13,7 @@
 #include "services/gateway/routes/routes.h"
 #include "services/gateway/routes/terms.h"
 #include "services/gateway/store/rows.h"
+#include "services/gateway/store/threads.h"
 
 #include <string.h>
 
@@ -246,6 +247,25 @@ bool task_check(Call *call, const char *kind) {
                        call_refuse(call, NULL));
 }
 
+static bool renew_reach(Call *call, const char *session, TaskInput *input) {
+    StoredSession stored;
+    if (!session_select(call->gateway->database, session, call->arena, &stored, &call->err)) {
+        return false;
+    }
+    SessionState state = *stored.state;
+    /* A webhook has given these less than their owner holds. */
+    if (state.untrusted || text_equal(stored.owner, FORGE_USER)) {
+        return true;
+    }
+    if (!access_common_reach(call, stored.owner, &state)) {
+        return false;
+    }
+    input->sets_reach = true;
+    input->reach = state.reach;
+    input->forge_login = state.forge_login;
+    return true;
+}
+
 Creation task_session(const Creation *run, Arena *arena) {
     return (Creation){id_make(arena, "ses", sha256(slice_of(run->id))), run->user,
                       run->fingerprint};
@@ -257,6 +277,7 @@ bool task_start(Call *call, const char *kind, const Creation *run, const char **
     TaskInput *input = &order.input;
     Creation own = task_session(run, call->arena);
     if (!read_order(call, kind, &order) ||
+        (order.session && !renew_reach(call, order.session, input)) ||
         (!order.session &&
          !(run_check_backlog(call->gateway->database, run,
                              (Backlog){settings->backlog, settings->user_backlog}, &call->err) &&

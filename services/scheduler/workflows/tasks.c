@@ -32,6 +32,10 @@ static const WireType STATE = WIRE_TYPE(Task, FIELDS);
 typedef bool Stage(Flow *flow, TaskInput *input);
 
 static bool sync_repositories(Flow *flow, TaskInput *input) {
+    if (input->sets_reach) {
+        flow->session->reach = input->reach;
+        flow->session->forge_login = input->forge_login;
+    }
     return session_has_repo(flow->session) && workspace_exists(flow->session) &&
            flow_child(flow, &SYNC_WORKFLOW, NULL);
 }
