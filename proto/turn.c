@@ -20,6 +20,7 @@ static const WireField CHECK_FIELDS[] = {
     FIELD(Check, command),
     FIELD(Check, timeout_s),
     FIELD(Check, retries),
+    FIELD(Check, typed),
 };
 const WireType WIRE_CHECK = WIRE_TYPE(Check, CHECK_FIELDS);
 
@@ -36,6 +37,7 @@ const WireType WIRE_TURN = WIRE_TYPE(Turn, TURN_FIELDS);
 static const WireField OUTSIDE_FIELDS[] = {
     FIELD(OutsideAgent, command),
     FIELD(OutsideAgent, history),
+    FIELD(OutsideAgent, typed),
 };
 const WireType WIRE_OUTSIDE_AGENT = WIRE_TYPE(OutsideAgent, OUTSIDE_FIELDS);
 

@@ -25,6 +25,7 @@ typedef struct {
     const char *command; /* empty for none */
     int64_t timeout_s;
     int64_t retries; /* how often a failure goes back to the agent */
+    Slice typed;     /* from keyring_seal_typed */
 } Check;
 extern const WireType WIRE_CHECK;
 
@@ -45,10 +46,16 @@ extern const WireType WIRE_TURN;
 
 json_t *turn_spent_json(const Turn *turn);
 
+/* For an outside agent that would rather have the prompt as a file than on its standard input. */
+#define OUTSIDE_PREAMBLE                                                      \
+    "export OUTBOARD_PROMPT_FILE=$(mktemp); cat >\"$OUTBOARD_PROMPT_FILE\"\n" \
+    "exec <\"$OUTBOARD_PROMPT_FILE\"\n"
+
 /* Another maker's agent, which takes a task's turns as a command in the sandbox. */
 typedef struct {
     const char *command; /* empty for Outboard's own */
     Slice history;       /* the end of what it has been asked and has said */
+    Slice typed;         /* from keyring_seal_typed, of the preamble and the command */
 } OutsideAgent;
 extern const WireType WIRE_OUTSIDE_AGENT;
 

@@ -2,6 +2,7 @@
 #include "tests/system/support/fake_github.h"
 #include "tests/system/support/fake_model.h"
 #include "tests/system/support/people.h"
+#include "tests/system/support/tasks.h"
 
 #include <string.h>
 
@@ -142,6 +143,27 @@ SYSTEM_TEST(secrets, have_scopes_are_declared_and_stop_a_push) {
         EXPECT_TEXT(json_text_at(put_secret(REFUSED[i][0], REFUSED[i][1]).json, "field"),
                     REFUSED[i][2]);
     }
+}
+
+SYSTEM_TEST(secrets, typed_into_a_check_or_an_agent_are_used_and_not_published) {
+    stack_up(model_start(github_start(AS_APP, NOTHING)), NOTHING);
+    plant();
+    json_t *result = task_do("coding-agent",
+                             "{'repo': '" REPO "', 'prompt': 'Go', 'title': 'With " HANDED "',"
+                             " 'check': 'test " HANDED " = $HANDED', 'agent': {'command':"
+                             " 'test " HANDED " = $HANDED && cat $OUTBOARD_PROMPT_FILE >>new'}}");
+    cr_expect(json_is_true(json_at(result, "check.passed")));
+    EXPECT_HAS(dump(github_list("pulls")), "test [redacted:HANDED] = $HANDED");
+
+    const char *session = json_text_at(result, "session_id");
+    Response amended =
+        api("PATCH", fmt("/v1/sessions/%s", session), "{\"check\": \"test $HANDED = " HANDED "\"}");
+    run_result(json_text_at(amended.json, "run_id"));
+    result = task_do("update-pr", fmt("{'session_id': '%s', 'feedback': 'More'}", session));
+    cr_expect(json_is_true(json_at(result, "check.passed")));
+    json_dump_file(github_list("pulls"), fmt("%s/pulls", scratch()), 0);
+    sh(fmt("pg_dump '%s' >dump", stack.postgres_url));
+    expect_nowhere(HANDED, "pulls dump");
 }
 
 SYSTEM_TEST(secrets, real_values_stay_out_of_prebuilds_and_of_other_peoples_copies) {

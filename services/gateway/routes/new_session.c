@@ -2,6 +2,7 @@
 
 #include "proto/repo.h"
 #include "services/gateway/routes/people.h"
+#include "services/gateway/routes/redaction.h"
 #include "services/gateway/routes/routes.h"
 #include "services/gateway/routes/terms.h"
 #include "services/gateway/store/identities.h"
@@ -192,7 +193,7 @@ bool call_session_terms(Call *call, SessionState *state, const char **title) {
 
 bool create_session(Call *call, const Creation *creation, SessionState *state, Origin origin) {
     const char *title = NULL;
-    if (!call_session_terms(call, state, &title) ||
+    if (!call_session_terms(call, state, &title) || !call_redact_session(call, state, &title) ||
         (!text_empty(state->submodules) && !access_reach(call, state)) ||
         (session_pushes(state) &&
          !identity_co_author(call->gateway->database, call->gateway->settings, creation->user,

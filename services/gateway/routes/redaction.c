@@ -38,3 +38,29 @@ bool call_redact(Call *call, const char *session, Slice *text, Slice *typed) {
     *text = scrub(keyring->redactor, call->arena, *text);
     return true;
 }
+
+/* One that was inherited is redacted already, and keeps its `typed`. */
+static void redact_command(const Keyring *keyring, const char *preamble, const char **command,
+                           Slice *typed, Arena *arena) {
+    if (!typed->len && scrub_find(keyring->redactor, slice_of(*command))) {
+        Slice line = slice_of(arena_printf(arena, "%s%s", preamble, *command));
+        *typed = keyring_seal_typed(keyring, line, arena);
+        *command = scrub(keyring->redactor, arena, slice_of(*command)).data;
+    }
+}
+
+bool call_redact_session(Call *call, SessionState *state, const char **title) {
+    Check *check = &state->check;
+    OutsideAgent *agent = &state->outside;
+    if (text_empty(*title) && text_empty(check->command) && text_empty(agent->command)) {
+        return true;
+    }
+    OWNED(Keyring) keyring = state_keyring(call->gateway, "", state, &call->err);
+    if (!keyring) {
+        return false;
+    }
+    *title = scrub(keyring->redactor, call->arena, slice_of(*title)).data;
+    redact_command(keyring, "", &check->command, &check->typed, call->arena);
+    redact_command(keyring, OUTSIDE_PREAMBLE, &agent->command, &agent->typed, call->arena);
+    return true;
+}

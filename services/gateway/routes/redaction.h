@@ -12,3 +12,5 @@ Keyring *state_keyring(const Gateway *gateway, const char *session, const Sessio
 
 /* Redacts text that is about to be stored. `typed`, unless NULL, gets keyring_seal_typed's. */
 bool call_redact(Call *call, const char *session, Slice *text, Slice *typed);
+/* The same for the title and the commands of a session that is about to be made. */
+bool call_redact_session(Call *call, SessionState *state, const char **title);

@@ -52,9 +52,12 @@ bool patch_session(Call *call) {
         return false;
     }
     Slice title = slice_of(input.title);
-    if (!call_redact(call, call->id, &title, NULL)) {
+    Slice check = slice_of(input.check.command);
+    if (!call_redact(call, call->id, &title, NULL) ||
+        !call_redact(call, call->id, &check, &input.check.typed)) {
         return false;
     }
+    input.check.command = check.data;
     input.title = title.data;
     return accept_run(call, &(NewRun){call->id, WORKFLOW_AMEND,
                                       wire_encode_in(call->arena, &WIRE_AMEND_INPUT, &input)});

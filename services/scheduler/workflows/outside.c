@@ -14,11 +14,6 @@
 #define CLAIMS_MAX 8
 #define CLAIM_MAX_BYTES 500
 
-/* For a program that would rather have the prompt as a file than on its standard input. */
-#define PREAMBLE                                                              \
-    "export OUTBOARD_PROMPT_FILE=$(mktemp); cat >\"$OUTBOARD_PROMPT_FILE\"\n" \
-    "exec <\"$OUTBOARD_PROMPT_FILE\"\n"
-
 typedef struct {
     const char *task;
     Slice prompt; /* until the command has been given it */
@@ -62,9 +57,11 @@ static void run(Flow *flow, const Outside *outside) {
                "\n\n%s%sLeave your changes in the working tree. They are committed and pushed for "
                "you, and the pull request is opened.\n",
                session->notice, *session->notice ? "\n\n" : "");
-    ExecRequest request = {workspace_target(flow),
-                           arena_printf(flow->arena, PREAMBLE "%s", session->outside.command),
-                           TASK_DEADLINE_MAX_S, .input = buf_slice(&prompt)};
+    ExecRequest request = {
+        workspace_target(flow),
+        arena_printf(flow->arena, OUTSIDE_PREAMBLE "%s", session->outside.command),
+        TASK_DEADLINE_MAX_S, session->outside.typed, .input = buf_slice(&prompt)};
+    flow->session->exposed |= request.typed.len > 0;
     flow_event(flow, "outside_agent.started",
                json_pack("{ss}", "command", session->outside.command));
     workspace_step(flow, &JOB_SANDBOX_EXEC, &request, true);

@@ -5,8 +5,8 @@
 static const SessionState *beginning(const Flow *flow) {
     const SessionState *session = flow->session;
     SessionState *blank = arena_alloc(flow->arena, sizeof(SessionState));
-    *blank =
-        (SessionState){.submodules = session->submodules, .outside = {session->outside.command}};
+    *blank = (SessionState){.submodules = session->submodules,
+                            .outside = {session->outside.command, .typed = session->outside.typed}};
     EACH (was, session->checkouts) {
         *ARRAY_PUSH(flow->arena, &blank->checkouts) = (Checkout){was->repo,
                                                                  was->base,

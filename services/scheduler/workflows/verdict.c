@@ -33,7 +33,9 @@ void verdict_seek(Flow *flow, Verdict *verdict, const Changes *changes) {
     *verdict = (Verdict){check->command, changes->tree};
     flow_event(flow, "check.started",
                json_pack("{ss ss}", "command", check->command, "tree", changes->tree));
-    workspace_exec(flow, check->command, check->timeout_s);
+    ExecRequest request = {workspace_target(flow), check->command, check->timeout_s, check->typed};
+    flow->session->exposed |= request.typed.len > 0;
+    workspace_step(flow, &JOB_SANDBOX_EXEC, &request, true);
 }
 
 bool verdict_take(Flow *flow, Verdict *verdict, const Input *input) {
