@@ -112,6 +112,7 @@ SYSTEM_TEST(tasks, a_pull_request_is_updated_on_top_of_other_peoples_commits) {
     EXPECT_HAS(model_tool_results().items[0], "nobody is there");
     EXPECT_TEXT(sh(fmt("grep -o '\"id\":\"msg_[^\"]*' %s | uniq -c | cut -c7", receiver->log)),
                 "2");
+    WAIT_UNTIL(json_array_size(events_of(task.session, "callback.delivered")));
 
     const char *branch = session_branch(task.session);
     sh(fmt("cd clone; git fetch -q; git checkout -q %s; echo x >theirs; git add .\n"

@@ -57,6 +57,10 @@ static Strings headers_for(Keys keys, const char *user, const char *id, Slice bo
     return headers;
 }
 
+static bool discard(void *arg, Slice bytes, Error *err) {
+    return true;
+}
+
 bool callback_send(Job *job, const void *job_request, void *job_result, Error *err) {
     const Outbound *outbound = job->service;
     const Callback *request = job_request;
@@ -71,8 +75,12 @@ bool callback_send(Job *job, const void *job_request, void *job_result, Error *e
     PgRow row = {found};
     const char *user = pg_next_text(&row);
     const char *id = id_make(arena, "msg", sha256(slice_of(job->envelope.run)));
-    HttpCall call = {"POST", request->url, .body = payload(request->run, row, arena),
-                     .timeout_ms = CALL_MS, .guard = outbound->guard};
+    HttpCall call = {"POST",
+                     request->url,
+                     .body = payload(request->run, row, arena),
+                     .timeout_ms = CALL_MS,
+                     .sink = discard,
+                     .guard = outbound->guard};
     call.headers = headers_for(outbound->keys, user, id, call.body, arena);
     SCOPED(HttpReply) reply = {0};
     if (!http_call(outbound->http, &call, &reply, err)) {
