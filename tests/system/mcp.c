@@ -7,10 +7,13 @@
 #include <string.h>
 
 #define TOKEN "mcp-token-51c9e07b"
+#define OLD_KEY "1111111111111111111111111111111111111111111111111111111111111111"
+#define NEW_KEY "2222222222222222222222222222222222222222222222222222222222222222"
 #define ADD "notes_add_578377"
 
 static const char *url;
 static const char *server_log;
+static Strings env;
 
 static Response put_server(const char *name, const char *body) {
     return api("PUT", fmt("/v1/mcp-servers/%s", name), requote(body));
@@ -22,8 +25,8 @@ static const char *start_with(const char *name) {
         background_start(STRINGS("node", SOURCE_DIR "/tests/fakes/dist/mcp.js", TOKEN), NOTHING);
     url = background_first_line(server);
     server_log = server->log;
-    stack_up(model_start(STRINGS(fmt("OUTBOARD_PRIVATE_DESTINATIONS=%s", url + strlen("http://")))),
-             NOTHING);
+    env = model_start(STRINGS(fmt("OUTBOARD_PRIVATE_DESTINATIONS=%s", url + strlen("http://"))));
+    stack_up(env, NOTHING);
     sh("printf '# For the test\\r\\nAuthorization: Bearer " TOKEN "\\r\\n' >headers");
     return command_says(
         0, fmt("mcp set %s %s/%s --headers headers --tools 'look,notes*'", name, url, name));
@@ -93,6 +96,35 @@ SYSTEM_TEST(mcp, a_server_with_sessions_is_used_under_the_policy_and_keeps_its_s
     command_says(0, "mcp delete old");
     run_result(turn_start(session, "true"));
     cr_expect(!strstr(offered(), "mcp__old") && !strstr(dump(model_requests()), "\"refused\""));
+}
+
+static void restart_with(const char *keys) {
+    stack_down();
+    Strings all = STRINGS(fmt("ENCRYPTION_KEY=%s", keys));
+    strings_extend(&test_arena, &all, env);
+    stack_up(all, NOTHING);
+}
+
+SYSTEM_TEST(mcp, a_server_outlasts_a_change_of_key_and_a_redacted_name_can_be_called) {
+    stack.variables = STRINGS("ENCRYPTION_KEY=" OLD_KEY);
+    start_with("old");
+    put_server("old", fmt("{'url': '%s/old', 'tools': ['notes.*'], 'headers': "
+                          "{'Authorization': 'Bearer " TOKEN "', 'X-Toolsets': 'notes.add'}}",
+                          url));
+    restart_with(NEW_KEY "," OLD_KEY);
+    EXPECT_HAS(command_says(0, "secrets rotate"), "Sealed 1 again");
+    restart_with(NEW_KEY);
+
+    const char *session = session_new("{}");
+    run_result(turn_start(session, "true"));
+    const char *name = strstr(offered(), "mcp__old__");
+    cr_assert(name);
+    use(session, fmt("%.*s", (int)strcspn(name, "\""), name), "again");
+    cr_expect(server_logged("call notes.add again") == 1);
+
+    api("PUT", "/v1/secrets/WORD", requote("{'value': '__old__', 'delivery': 'env'}"));
+    run_result(turn_start(session, "true"));
+    EXPECT_HAS(dump(events_of(session, "mcp.skipped")), "holds a secret's value");
 }
 
 SYSTEM_TEST(mcp, a_call_is_never_sent_twice) {

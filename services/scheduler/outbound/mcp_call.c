@@ -34,9 +34,10 @@ static const json_t *find_tool(McpLink *link, const McpRequest *request, Error *
         return NULL;
     }
     for (size_t i = 0; i < json_array_size(link->tools); i++) {
-        const json_t *tool = json_array_get(link->tools, i);
+        const json_t *tool = json_array_get(link->listed, i);
+        const json_t *shown = json_array_get(link->tools, i);
         if (mcp_tool_is_offered(link->server, tool) &&
-            text_equal(mcp_tool_name(link->server, tool, &link->job->arena), request->tool)) {
+            text_equal(mcp_tool_name(link->server, shown, &link->job->arena), request->tool)) {
             bool allowed =
                 !request->read_only || mcp_tool_only_reads(tool) ||
                 fail(err, ERR_MCP, "not sent: this tool may change things, and you may only read");

@@ -12,6 +12,7 @@ static const WireType WIRE_TERMS = WIRE_TYPE(McpTerms, TERMS_FIELDS);
 
 void mcp_link_free(McpLink *link) {
     scrubber_free(link->redactor);
+    json_decref(link->listed);
     json_decref(link->tools);
 }
 
@@ -68,10 +69,10 @@ void mcp_link_open(void *arg) {
     link->redactor = mcp_server_redactor(link->server);
     link->client =
         (McpClient){outbound->http, outbound->guard, link->server, arena, recall_terms(link)};
-    OWNED(json_t) tools = mcp_list_tools(&link->client, &link->failure);
-    if (tools) {
+    link->listed = mcp_list_tools(&link->client, &link->failure);
+    if (link->listed) {
         remember_terms(link);
-        Slice text = scrub_json(link->redactor, arena, json_dump_in(arena, tools));
+        Slice text = scrub_json(link->redactor, arena, json_dump_in(arena, link->listed));
         link->tools = json_parse(scrub_json(link->keyring->redactor, arena, text), &link->failure);
     } else {
         fail(&link->failure, link->failure.code, "%s",

@@ -12,8 +12,9 @@ typedef struct {
     const McpServer *server;
     McpClient client;
     Scrubber *redactor;
-    json_t *tools; /* redacted; NULL if they could not be listed */
-    Error failure; /* if so, why */
+    json_t *listed; /* its tools as it knows them, and so as they are chosen and called */
+    json_t *tools;  /* the same, redacted; NULL if they could not be listed */
+    Error failure;  /* if so, why */
 } McpLink;
 
 void mcp_link_free(McpLink *link);

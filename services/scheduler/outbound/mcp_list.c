@@ -31,6 +31,10 @@ static bool add_tool(Draft *draft, const McpLink *link, const json_t *tool, Erro
     }
     const char *name = arena_text(arena, json_slice_at(described, "name"));
     size_t bytes = json_dump_in(arena, described).len;
+    /* It would be redacted on its way to the provider, which would then refuse the request. */
+    if (scrub_find(link->keyring->redactor, slice_of(name))) {
+        return fail(err, ERR_INVALID, "its name, with the server's, holds a secret's value");
+    }
     if (json_object_get(draft->by_name, name)) {
         return fail(err, ERR_INVALID, "another has its name");
     }
@@ -56,7 +60,7 @@ static void add_server(Draft *draft, const McpLink *link) {
     for (size_t i = 0; i < json_array_size(link->tools); i++) {
         const json_t *tool = json_array_get(link->tools, i);
         Error err;
-        if (mcp_tool_is_offered(link->server, tool) &&
+        if (mcp_tool_is_offered(link->server, json_array_get(link->listed, i)) &&
             (!draft->request->read_only || mcp_tool_only_reads(tool)) &&
             !add_tool(draft, link, tool, &err)) {
             omit(draft, link, json_slice_at(tool, "name"), err.message);
