@@ -175,8 +175,10 @@ SYSTEM_TEST(processes, include_those_that_the_model_starts) {
     WAIT_UNTIL(text_equal(log_of(id, process, ""), "up\n"));
     const char *told = model_tool_results().items[0];
     EXPECT_HAS(told, process);
-    const char *advice = strchr(told, '`') + 1;
-    exec_ok(id, fmt("%.*s", (int)strcspn(advice, "`"), advice));
+    EXPECT_HAS(told, "`process`");
+    model_calls("process", fmt("{'action': 'stop', 'id': '%s'}", process));
+    model_says("Stopped.");
+    run_result(message_send(id, "Stop."));
     WAIT_UNTIL(text_equal(json_text_at(process_at(id, 0), "status"), "stopped"));
 }
 

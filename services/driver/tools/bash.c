@@ -10,9 +10,11 @@ static bool start_in_background(const ToolCall *call, const char *line, ToolResu
     if (!background_start_in(call->visit, line, ERR_TOOL, &process, err)) {
         return false;
     }
-    result->output = slice_of(arena_printf(
-        call->arena, "Started as process %s (pid %" PRId64 "), with its output going to %s.",
-        process.id, process.pid, process.log_path));
+    result->output =
+        slice_of(arena_printf(call->arena,
+                              "Started as process %s (pid %" PRId64
+                              "), with its output going to %s. The tool `process` stops it.",
+                              process.id, process.pid, process.log_path));
     return true;
 }
 
