@@ -39,8 +39,10 @@ static Deed tool_call(Arena *arena, const json_t *data) {
 }
 
 static Deed command(Arena *arena, const char *route, const json_t *data) {
-    json_t *body = json_pack("{sO? sO*}", "command", json_at(data, "command"), "timeout_s",
-                             json_at(data, "timeout_s"));
+    /* A task's may be longer than the route takes. */
+    int64_t timeout_s = min_int(json_int_at(data, "timeout_s"), COMMAND_MAX_TIMEOUT_S);
+    json_t *body = json_pack("{sO? so*}", "command", json_at(data, "command"), "timeout_s",
+                             timeout_s ? json_integer(timeout_s) : NULL);
     return request(arena, route, body, route, json_slice_at(data, "command"));
 }
 

@@ -51,8 +51,10 @@ static void start_task(Flow *flow, Errand *errand, const char *failures) {
     if (failures) {
         buf_printf(&prompt, "\n\n<check_output>\n%s\n</check_output>", failures);
     }
-    flow_child(flow, task->updates ? &UPDATE_PR_WORKFLOW : &CODING_AGENT_WORKFLOW,
-               &(TaskInput){buf_slice(&prompt), task->by});
+    /* Whoever can push to the branch can add a submodule, so a new one gets no credentials. */
+    TaskInput input = {buf_slice(&prompt), task->by, .sets_reach = task->updates,
+                       .forge_login = ""};
+    flow_child(flow, task->updates ? &UPDATE_PR_WORKFLOW : &CODING_AGENT_WORKFLOW, &input);
     task->prompt = S(""); /* so that it is not stored again at every step */
 }
 
