@@ -617,6 +617,7 @@ paths:
                   description: The whole id of a commit to start from, in place of the base's latest.
                 repos: { $ref: "#/components/schemas/Repos" }
                 submodules: { $ref: "#/components/schemas/Submodules" }
+                untrusted: { $ref: "#/components/schemas/Untrusted" }
                 draft: { $ref: "#/components/schemas/Draft" }
                 policy: { $ref: "#/components/schemas/Policy" }
                 model:
@@ -2647,6 +2648,9 @@ components:
         url: { type: string, description: Likewise. }
         created_at: { type: string, format: date-time }
         expires_at: { type: [string, "null"], format: date-time }
+    Untrusted:
+      type: [boolean, "null"]
+      description: It gets no secrets and no MCP servers, as when its code is from a fork. Copies of it inherit that.
     Draft:
       type: [boolean, "null"]
       description: Opens pull requests as drafts, where the forge allows that.
@@ -2699,6 +2703,8 @@ components:
         title: { type: [string, "null"] }
         repo: { type: [string, "null"] }
         name: { type: [string, "null"], description: As `setup-sandbox` gave it. }
+        draft: { $ref: "#/components/schemas/Draft" }
+        untrusted: { $ref: "#/components/schemas/Untrusted" }
         submodules: { $ref: "#/components/schemas/Submodules" }
         repos:
           type: array

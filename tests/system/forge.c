@@ -245,6 +245,7 @@ SYSTEM_TEST(forge, a_mention_works_on_anothers_head_and_a_fork_gets_no_secrets) 
     const char *copy =
         json_text_at(api("POST", fmt("/v1/sessions/%s/fork", forked), "{}").json, "id");
     EXPECT_TEXT(exec_ok(copy, "echo ${#TOKEN}"), "0");
+    outboard_as(stack.token, fmt("replay %s", forked));
 }
 
 static void follows_a_rename(GithubLogin login) {

@@ -160,9 +160,12 @@ SYSTEM_TEST(operators, a_backup_restores_on_another_machine) {
 
     sh("rm -rf data; mkdir -p -m 700 data data/secrets; cp backup/*-key data/secrets/");
     stack_up(NOTHING, NOTHING);
-    sh(fmt("pg_restore --clean --if-exists --single-transaction --no-owner --dbname='%s' "
-           "backup/outboard.dump",
-           stack.postgres_url));
+    const char *restore = fmt("pg_restore --clean --if-exists --single-transaction --no-owner "
+                              "--dbname='%s' backup/outboard.dump",
+                              stack.postgres_url);
+    Ran restored = {0};
+    WAIT_UNTIL(!slice_contains(slice_of((restored = sh_try(restore)).out), S("deadlock detected")));
+    cr_assert(restored.status == 0, "%s", restored.out);
     stack_down();
     sh("rm -rf data/blobs; cp -a backup/blobs data/");
     stack_up(NOTHING, NOTHING);

@@ -53,6 +53,7 @@ static json_t *make_twin(Client *client, const json_t *original, const Recording
                   arena_printf(&client->arena, "Replay of %s", json_text_at(original, "id")),
                   "provider", json_at(original, "sandbox.provider"), "network",
                   json_at(original, "network"), "policy", "read_only", recording->read_only);
+    json_object_set(body, "untrusted", json_at(original, "untrusted"));
     if (text_empty(recording->snapshot)) {
         EACH (field, STRINGS("repo", "base", "base_commit", "submodules")) {
             json_object_set(body, *field, json_at(original, *field));

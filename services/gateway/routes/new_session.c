@@ -110,8 +110,8 @@ bool call_new_session(Call *call, SessionState *out) {
            call_choice(call, "submodules",
                        SUBMODULES_NONE " " SUBMODULES_PINNED " " SUBMODULES_LATEST,
                        &out->submodules) &&
-           call_flag(call, "draft", &out->draft) && call_provider(call, &out->provider) &&
-           call_network(call, &out->network);
+           call_flag(call, "draft", &out->draft) && call_flag(call, "untrusted", &out->untrusted) &&
+           call_provider(call, &out->provider) && call_network(call, &out->network);
 }
 
 SessionState session_like(const SessionState *source) {

@@ -49,7 +49,7 @@ static const Route ROUTES[] = {
     {"GET", "/v1/grants", get_grants, MEMBERS},
     {"DELETE", "/v1/grants/*", delete_grant, ADMINS},
     {"POST", "/v1/sessions", post_session, MEMBERS,
-     "repo base base_commit snapshot " NEW_SESSION_FIELDS},
+     "repo base base_commit snapshot untrusted " NEW_SESSION_FIELDS},
     {"GET", "/v1/sessions", get_sessions, SIGNED_IN},
     {"GET", "/v1/sessions/*", get_session, MAY_VIEW},
     {"DELETE", "/v1/sessions/*", delete_session, ADMINS},

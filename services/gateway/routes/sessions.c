@@ -42,6 +42,8 @@ static json_t *session_json(const StoredSession *session) {
         {"base_commit", json_text_or_null(root->base_commit)},
         {"branch", json_text_or_null(state->branch)},
         {"publish", json_string(state->publish)},
+        {"draft", json_boolean(state->draft)},
+        {"untrusted", json_boolean(state->untrusted)},
         {"model", json_text_or_null(state->model)},
         {"policy", session_policy_json(&state->policy)},
         {"budget", budget_json(&state->budget)},

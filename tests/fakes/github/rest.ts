@@ -76,7 +76,11 @@ export function answerRest(state: State, call: Call): Answer {
       return [200, { url: state.settings.webhook_url, content_type: "json" }];
     case "GET /app/installations":
       verifyJwt(call.headers.authorization);
-      return [200, [{ id: INSTALLATION_ID, permissions: state.settings.granted }]];
+      // People grant their addresses; an installation does not.
+      return [
+        200,
+        [{ id: INSTALLATION_ID, permissions: { ...state.settings.granted, emails: undefined } }],
+      ];
     case "GET /installation/repositories":
       bearer(state, call);
       return [200, { repositories: listRepositories(state) }];
