@@ -128,6 +128,11 @@ SYSTEM_TEST(secrets, have_scopes_are_declared_and_stop_a_push) {
         EXPECT_HAS(json_text_at(run, "error.message"), "the file a b holds");
         expect_nowhere(HANDED, session_patch(session));
     }
+    /* Before anybody is shown its patch to approve. */
+    const char *guarded = session_new(
+        "{\"repo\": \"" REPO "\", \"publish\": \"push\", \"policy\": {\"approve_push\": true}}");
+    EXPECT_TEXT(json_text_at(run_wait(turn_start(guarded, "echo $HANDED >leak")), "error.code"),
+                "secret_in_changes");
     cr_expect(!strstr(github_git("show-ref"), "agent/"));
     run_result(turn_start(session, "echo $BROKERED >'a b'"));
     EXPECT_TEXT(github_git(fmt("rev-list --count trunk..%s", session_branch(session))), "1");
