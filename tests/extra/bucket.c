@@ -66,9 +66,9 @@ SYSTEM_TEST(bucket, carries_a_repository_in_and_its_changes_out) {
     EXPECT_TEXT(sh(fmt("cd clone; git apply %s; cat new", patch)), "1");
     EXPECT_TEXT(exec_ok(session_on_repo("none"), "sha256sum large"), sum);
     EXPECT_TEXT(sh("test ! -e data/blobs; ls -A data/spool"), "");
-    EXPECT_TEXT(sh(fmt("grep -lsa 'hunter[2]' /proc/%d/environ %s || true",
-                       stack_pid("scheduler-1"), stack.up->log)),
-                "");
+    /* Every service has the key, schedulers for the images that models are sent; no sandbox has. */
+    cr_expect(!strstr(slurp(stack.up->log), "hunter2"));
+    EXPECT_TEXT(exec_ok(session, "grep -lsa 'hunter[2]' /proc/[0-9]*/environ || true"), "");
 
     const char *id = sh(fmt("sha256sum %s | cut -c-64", patch));
     const char *object = fmt("%s/%.2s/%s", prefixed, id, id);
