@@ -175,6 +175,9 @@ services:
       ANTHROPIC_VERSION:
       OPENAI_API_KEY:
       OPENAI_BASE_URL:
+      OUTBOARD_TRANSCRIPTION_MODEL:
+      ELEVENLABS_API_KEY:
+      ELEVENLABS_BASE_URL:
     healthcheck: *healthcheck
     networks: [default, database, queue]
     volumes:

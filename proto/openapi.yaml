@@ -1179,6 +1179,24 @@ paths:
                     items: { $ref: "#/components/schemas/File" }
                   next_cursor: { type: [string, "null"] }
         default: { $ref: "#/components/responses/Problem" }
+  /v1/sessions/{id}/paths:
+    get:
+      operationId: findPaths
+      summary: Find files of the workspace by a part of their path, waking the sandbox if need be
+      parameters:
+        - $ref: "#/components/parameters/Id"
+        - $ref: "#/components/parameters/Part"
+      responses:
+        "200":
+          description: Up to 50 that git does not ignore. Those whose own name has it come first.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [paths]
+                properties:
+                  paths: { type: array, maxItems: 50, items: { type: string } }
+        default: { $ref: "#/components/responses/Problem" }
   /v1/sessions/{id}/files/content:
     get:
       operationId: downloadFile
@@ -1788,6 +1806,183 @@ paths:
       responses:
         "200": { $ref: "#/components/responses/Secrets" }
         default: { $ref: "#/components/responses/Problem" }
+  /v1/features:
+    get:
+      operationId: getFeatures
+      summary: What this deployment is set up for
+      responses:
+        "200":
+          description: What a front end may offer.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [version, transcription, previews, forge]
+                properties:
+                  version: { type: string }
+                  transcription: { type: boolean }
+                  previews: { type: boolean, description: "Terminals, files and paths too." }
+                  forge: { enum: [github, gitea, null], description: "With both, `github`." }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/status:
+    get:
+      operationId: getStatus
+      summary: Workers and queues, as `outboard status` shows them (admins)
+      responses:
+        "200":
+          description: As Redis has them now.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [workers, queues, dead]
+                properties:
+                  workers:
+                    type: array
+                    items:
+                      type: object
+                      required: [name, role, state]
+                      properties:
+                        name: { type: string }
+                        role: { enum: [gateway, scheduler, driver, github] }
+                        state: { enum: [up, silent, draining, drained, failing] }
+                        detail: { type: string, description: "The state in words, with its cause." }
+                        host: { type: string }
+                        version: { type: string }
+                        jobs: { type: integer }
+                        provider: { type: string, description: "A driver's, as are the next two." }
+                        sandboxes: { type: integer }
+                        capacity: { type: integer }
+                  queues:
+                    type: array
+                    items:
+                      type: object
+                      required: [name, waiting, in_progress, paused]
+                      properties:
+                        name: { type: string }
+                        waiting: { type: integer }
+                        in_progress: { type: integer }
+                        paused: { type: boolean }
+                        lag_s: { type: number, description: "The age of the oldest that waits, if any." }
+                  dead: { type: integer, description: Jobs that were given up on. }
+                  unfinished_runs: { type: integer }
+                  pending_commands: { type: integer }
+                  verdicts:
+                    type: array
+                    items: { type: string }
+                    description: What became of the operators' latest commands.
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/doctor:
+    get:
+      operationId: getChecklist
+      summary: What is set up, and how to set up the rest (admins)
+      description: It asks the model's provider and the forge, for 5 s at most, and spends no tokens.
+      responses:
+        "200":
+          description: The checks, most pressing first.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [checks]
+                properties:
+                  checks:
+                    type: array
+                    items:
+                      type: object
+                      required: [name, status, required, detail, remedy]
+                      properties:
+                        name:
+                          type: string
+                          description: >-
+                            `workers`, `sandboxes`, `model`, `forge`, `secrets`, `previews`,
+                            `public-url`, `sign-in` or `webhooks`.
+                        status: { enum: [ok, missing, failed] }
+                        required: { type: boolean, description: No agent works without it. }
+                        detail: { type: string }
+                        remedy: { type: [string, "null"] }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/repos:
+    get:
+      operationId: listRepositories
+      summary: Suggest repositories that the caller may use (members)
+      parameters:
+        - $ref: "#/components/parameters/Part"
+      responses:
+        "200":
+          description: Up to 100, those of the caller's latest sessions first. Others may work too.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [repos, incomplete]
+                properties:
+                  repos:
+                    type: array
+                    maxItems: 100
+                    items:
+                      type: object
+                      required: [repo, source]
+                      properties:
+                        repo: { type: string }
+                        source: { enum: [recent, forge, local] }
+                  incomplete: { type: boolean, description: A forge did not answer. }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/branches:
+    get:
+      operationId: listBranches
+      summary: List the branches of a repository that the caller may use (members)
+      parameters:
+        - { name: repo, in: query, required: true, schema: { type: string } }
+      responses:
+        "200":
+          description: Up to 5,000, the default first and those below `agent/` last.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [repo, default_branch, branches, truncated]
+                properties:
+                  repo: { type: string, description: As a session would name it. }
+                  default_branch: { type: [string, "null"], description: Null if it has no commit. }
+                  branches: { type: array, items: { type: string } }
+                  truncated: { type: boolean }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/transcriptions:
+    post:
+      operationId: transcribe
+      summary: Turn speech into text (members)
+      description: >-
+        501 unless a provider is set up, 422 if that can make nothing of the audio, and 502 or 503 if
+        it fails. Neither the audio nor the text is kept.
+      parameters:
+        - name: language
+          in: query
+          description: Such as `en` or `en-GB`. Without it, the provider guesses.
+          schema: { type: string }
+      requestBody:
+        required: true
+        description: The audio itself, of at most 25 MiB.
+        content:
+          audio/webm: {}
+          audio/mp4: {}
+          audio/wav: {}
+          audio/mpeg: {}
+          audio/ogg: {}
+      responses:
+        "200":
+          description: What was said.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [text, language]
+                properties:
+                  text: { type: string }
+                  language:
+                    type: [string, "null"]
+                    description: As the provider names it, such as `eng`; or else as it was asked for.
+        default: { $ref: "#/components/responses/Problem" }
   /v1/models:
     get:
       operationId: listModels
@@ -2310,6 +2505,11 @@ components:
       in: query
       required: true
       description: Relative to the workspace, absolute, or below `~`; resolved inside the sandbox.
+      schema: { type: string, maxLength: 4096 }
+    Part:
+      name: q
+      in: query
+      description: What each must contain, in any letter case.
       schema: { type: string, maxLength: 4096 }
     Cursor:
       name: cursor

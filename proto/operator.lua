@@ -11,7 +11,7 @@ local SHOWN_BYTES, COMMANDS_MAX, DEPTH_MAX = 2000, 1000, 16
 
 local HELP = {
   'FCALL outboard_NAME 0 [ARGUMENTS], where NAME is one of:',
-  '  status             workers, queues, and what became of the latest commands',
+  '  status [json]      workers, queues, and what became of the latest commands',
   '  runs               unfinished runs, oldest first, with their jobs',
   '  job RUN [STEP]     the queued, running or dead jobs of a run, decoded',
   '  job STREAM ID      any entry of a stream, decoded',
@@ -64,12 +64,19 @@ local function add_table(lines, rows)
   return lines
 end
 
-local function age(since_ms)
+local function seconds_since(since_ms)
   local time = redis.call('TIME')
-  local seconds = math.max(time[1] + time[2] / 1e6 - since_ms / 1000, 0)
+  return math.max(time[1] + time[2] / 1e6 - since_ms / 1000, 0)
+end
+
+local function span(seconds)
   return seconds < 120 and string.format('%.1fs', seconds)
     or seconds < 7200 and string.format('%dm', seconds / 60)
     or string.format('%dh', seconds / 3600)
+end
+
+local function age(since_ms)
+  return span(seconds_since(since_ms))
 end
 
 local function sorted_keys(map)
@@ -195,56 +202,76 @@ local function is_driver(name)
   return json and cjson.decode(json).role == 'driver'
 end
 
-local function worker_row(name, line)
+local function worker_facts(name, line)
   local seen_s, json = string.match(line, '^(%d+) (.*)$')
   local about = cjson.decode(json)
-  local state = 'up'
+  local state, detail = 'up', nil
   if redis.call('EXISTS', WORKER .. name) == 0 then
-    state = 'silent for ' .. age(seen_s * 1000)
+    state, detail = 'silent', 'silent for ' .. age(seen_s * 1000)
   elseif about.capacity and redis.call('HEXISTS', SWITCHES, name) == 1 then
     local left = about.sandboxes + about.jobs + redis.call('XLEN', JOBS .. 'sandbox:' .. name)
-    state = left > 0 and 'draining'
-      or about.stranded > 0 and 'draining, but cannot save ' .. about.stranded
-      or 'drained'
+    state = left + about.stranded > 0 and 'draining' or 'drained'
+    detail = left == 0 and about.stranded > 0 and 'draining, but cannot save ' .. about.stranded
   elseif about.fault then
-    state = 'failing: ' .. about.fault
+    state, detail = 'failing', 'failing: ' .. about.fault
   end
-  local sandboxes = about.capacity and string.format('%d/%d', about.sandboxes, about.capacity)
-  return {name, about.role, about.host, about.version, about.jobs, sandboxes or '-', state}
+  return {name = name, role = about.role, host = about.host, version = about.version,
+    jobs = about.jobs, provider = about.provider, sandboxes = about.sandboxes,
+    capacity = about.capacity, state = state, detail = detail or state}
 end
 
 -- Lag is the age of the oldest entry that no worker has taken.
-local function queue_row(name, odd_stream)
+local function queue_facts(name, odd_stream)
   local stream, parked, switch = odd_stream or JOBS .. name, PARKED .. name, name:match('^[^:]+')
   local group = as_table(redis.pcall('XINFO', 'GROUPS', stream)[1] or {})
   local next = redis.call('XRANGE', parked, '-', '+', 'COUNT', 1)[1]
     or redis.call('XRANGE', stream, '(' .. (group['last-delivered-id'] or '0'), '+', 'COUNT', 1)[1]
   local working = group.pending or 0
   local waiting = redis.call('XLEN', stream) + redis.call('XLEN', parked) - working
-  return {name, math.max(waiting, 0), working, next and age(string.match(next[1], '^%d+')) or '-',
-    redis.call('HEXISTS', SWITCHES, switch) == 1 and 'paused' or 'open'}
+  return {name = name, waiting = math.max(waiting, 0), in_progress = working,
+    lag_s = next and seconds_since(string.match(next[1], '^%d+')),
+    paused = redis.call('HEXISTS', SWITCHES, switch) == 1}
 end
 
-local function status()
+local function status_facts()
   local roster = as_table(redis.call('HGETALL', ROSTER))
-  local workers = {{'WORKER', 'ROLE', 'HOST', 'VERSION', 'JOBS', 'SANDBOXES', 'STATE'}}
-  local queues = {{'QUEUE', 'WAITING', 'WORKING', 'LAG', 'STATE'}, queue_row('inbox', INBOX)}
+  local workers, queues = {}, {queue_facts('inbox', INBOX)}
   for _, name in ipairs(QUEUES) do
-    table.insert(queues, queue_row(name))
+    table.insert(queues, queue_facts(name))
   end
   for _, name in ipairs(sorted_keys(roster)) do
-    table.insert(workers, worker_row(name, roster[name]))
+    table.insert(workers, worker_facts(name, roster[name]))
     if is_driver(name) then
-      table.insert(queues, queue_row('sandbox:' .. name))
+      table.insert(queues, queue_facts('sandbox:' .. name))
     end
+  end
+  return {workers = workers, queues = queues, unfinished_runs = mirror_count(RUNS),
+    dead = mirror_count(DEAD), pending_commands = redis.call('XLEN', CONTROL),
+    verdicts = redis.call('LRANGE', VERDICTS, 0, -1)}
+end
+
+local function status(form)
+  local facts = status_facts()
+  if form == 'json' then
+    return cjson.encode(facts)
+  end
+  local workers = {{'WORKER', 'ROLE', 'HOST', 'VERSION', 'JOBS', 'SANDBOXES', 'STATE'}}
+  for _, it in ipairs(facts.workers) do
+    table.insert(workers, {it.name, it.role, it.host, it.version, it.jobs,
+      it.capacity and string.format('%d/%d', it.sandboxes, it.capacity) or '-', it.detail})
+  end
+  local queues = {{'QUEUE', 'WAITING', 'WORKING', 'LAG', 'STATE'}}
+  for _, it in ipairs(facts.queues) do
+    table.insert(queues, {it.name, it.waiting, it.in_progress, it.lag_s and span(it.lag_s) or '-',
+      it.paused and 'paused' or 'open'})
   end
   local lines = {}
   for _, rows in ipairs({workers, queues}) do
     table.insert(add_table(lines, rows), '')
   end
   table.insert(lines, string.format('unfinished runs: %d, dead jobs: %d, pending commands: %d',
-    mirror_count(RUNS), mirror_count(DEAD), redis.call('XLEN', CONTROL)))
-  for _, verdict in ipairs(redis.call('LRANGE', VERDICTS, 0, -1)) do
+    facts.unfinished_runs, facts.dead, facts.pending_commands))
+  for _, verdict in ipairs(facts.verdicts) do
     table.insert(lines, verdict)
   end
   return reply(lines)

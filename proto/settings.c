@@ -74,6 +74,10 @@ const ConfigVar SETTINGS[] = {
     VAR("OPENAI_BASE_URL", URL, openai_base_url, SCHEDULER),
     VAR("OUTBOARD_MAX_OUTPUT_TOKENS", INT, max_output_tokens, SCHEDULER, .fallback = "32000",
         .min = 256, .max = 1000000),
+    VAR("OUTBOARD_TRANSCRIPTION_MODEL", LINE, transcription_model, SCHEDULER),
+    VAR("ELEVENLABS_API_KEY", LINE, elevenlabs_api_key, SCHEDULER, .secret = true),
+    VAR("ELEVENLABS_BASE_URL", URL, elevenlabs_url, SCHEDULER,
+        .fallback = "https://api.elevenlabs.io"),
 
     VAR("GITHUB_APP_ID", LINE, github_app_id, GITHUB_WORKER),
     VAR("GITHUB_APP_PRIVATE_KEY", TEXT, github_app_private_key, GITHUB_WORKER, .secret = true),

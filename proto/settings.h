@@ -76,6 +76,9 @@ typedef struct {
     const char *openai_api_key;
     const char *openai_base_url;
     int64_t max_output_tokens;
+    const char *transcription_model;
+    const char *elevenlabs_api_key;
+    const char *elevenlabs_url;
 
     const char *github_app_id;
     const char *github_app_private_key;

@@ -262,6 +262,9 @@ static void take_jobs(void *arg) {
 }
 
 static void obey(Worker *worker, const Envelope *signal) {
+    if (worker->spec.queries && queries_take(worker->spec.queries, signal)) {
+        return;
+    }
     if (!text_equal(signal->kind, KIND_CANCEL)) {
         if (worker->spec.on_signal) {
             worker->spec.on_signal(worker->spec.service, signal);
@@ -304,6 +307,9 @@ static json_t *describe(const Worker *worker) {
     json_t *about = JSON_FROM(members);
     if (worker->spec.describe) {
         worker->spec.describe(worker->spec.service, about);
+    }
+    if (worker->spec.queries) {
+        queries_describe(worker->spec.queries, about);
     }
     return about;
 }
@@ -352,6 +358,9 @@ void worker_stop(Worker *worker) {
     group_join(&worker->working, deadline_in(WORKER_DRAIN_MS));
     group_stop(&worker->working);
     group_stop(&worker->upkeep);
+    if (worker->spec.queries) {
+        queries_stop(worker->spec.queries);
+    }
     roster_leave(worker->spec.queue, worker->spec.name);
     for (size_t i = 0; i < TOMBSTONES_MAX; i++) {
         buf_free(&worker->tombstones[i]);

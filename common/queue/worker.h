@@ -5,7 +5,7 @@
 #pragma once
 
 #include "common/base/json.h"
-#include "common/queue/queue.h"
+#include "common/queue/query.h"
 
 /* On shutdown, how long jobs get to finish before they are handed back. */
 #define WORKER_DRAIN_MS (3 * SECOND_MS)
@@ -45,6 +45,7 @@ typedef struct {
     /* These may be NULL, and must not wait. */
     void (*describe)(void *service, json_t *about);
     void (*on_signal)(void *service, const Envelope *signal); /* any but a cancellation */
+    Queries *queries;                                         /* may be NULL */
 } WorkerSpec;
 
 typedef struct Worker Worker;

@@ -4,6 +4,7 @@
  * On SIGTERM its sandboxes run on, for its successor to adopt. On SIGINT it stops them too.
  */
 #include "common/io/file.h"
+#include "proto/queries.h"
 #include "services/driver/census.h"
 #include "services/driver/dialer.h"
 #include "services/driver/jobs.h"
@@ -18,6 +19,7 @@
 static void describe(void *service, json_t *about) {
     const Fleet *fleet = &((const Driver *)service)->fleet;
     const char *fault = breaker_fault(&fleet->breaker, clock_monotonic_ms());
+    json_object_set_new(about, ROSTER_KEYED, json_boolean(((const Driver *)service)->keys.count));
     json_object_set_new(about, "stranded", json_integer((json_int_t)fleet->stranded.count));
     json_object_update_new(about, json_pack("{ss sI sI ss*}", "provider", fleet->provider->name,
                                             "capacity", (json_int_t)fleet->capacity, "sandboxes",

@@ -60,6 +60,7 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
                     err->message);
     }
     const char *name = worker_passing_name(GATEWAY_ROLE, arena);
+    gateway.queries = (Queries){queue, name};
     OWNED(Tunnels) tunnels = gateway.tunnels =
         tunnels_start(settings, name, address.host, queue->url.address, err);
     if (!tunnels || !site_load(&gateway.site, settings, address.port, arena, err)) {
@@ -79,8 +80,9 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
     HttpServer *server = http_server_start(fd_steal(&listener), routes_handle, &gateway);
     OWNED(Collector) collector = collector_start(settings, blobs);
     /* It takes no jobs, but drivers and operators look for it. */
-    OWNED(Worker) presence = worker_start(&(WorkerSpec){
-        queue, name, .service = &gateway, .role = GATEWAY_ROLE, .describe = describe});
+    OWNED(Worker) presence =
+        worker_start(&(WorkerSpec){queue, name, .service = &gateway, .role = GATEWAY_ROLE,
+                                   .describe = describe, .queries = &gateway.queries});
     FiberGroup chores = {0};
     group_spawn(&chores, prebuilder_run, &gateway);
     group_spawn(&chores, dispatcher_run, &gateway);

@@ -1,6 +1,7 @@
 /* The GitHub worker: the only process that holds a forge's credentials, or pushes. */
 #include "common/queue/worker.h"
 #include "proto/keyring.h"
+#include "proto/queries.h"
 #include "proto/repo.h"
 #include "services/github/forges/gitea/gitea.h"
 #include "services/github/forges/github/auth.h"
@@ -9,6 +10,7 @@
 #include "services/github/forges/texts.h"
 #include "services/github/git/push.h"
 #include "services/github/git/revert.h"
+#include "services/github/queries.h"
 
 #define JOBS_AT_ONCE 16
 
@@ -128,6 +130,12 @@ static const JobHandler HANDLERS[] = {
     {&JOB_GIT_REVERT, revert},
 };
 
+static void describe(void *service, json_t *about) {
+    const Context *context = service;
+    json_object_update_new(about, json_pack("{sb ss*}", ROSTER_KEYED, context->keys.count > 0,
+                                            ROSTER_FORGE, forge_in_use(context->forges)));
+}
+
 static bool serve(Settings *settings, StopSignals *stop, Error *err) {
     OWNED(Queue) queue = service_open_queue(settings, err);
     SCOPED(Forges) forges = {0};
@@ -144,8 +152,11 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
         !mirrors_open(&context.mirrors, err)) {
         return false;
     }
-    OWNED(Worker) worker = worker_start(
-        &(WorkerSpec){queue, folder.name, HANDLERS, COUNT_OF(HANDLERS), &context, GITHUB_ROLE});
+    Inquirer inquirer = {&forges, &context.mirrors};
+    Queries queries = {queue, folder.name, FORGE_QUERIES, FORGE_QUERY_COUNT, &inquirer};
+    OWNED(Worker) worker =
+        worker_start(&(WorkerSpec){queue, folder.name, HANDLERS, COUNT_OF(HANDLERS), &context,
+                                   GITHUB_ROLE, describe, .queries = &queries});
     worker_consume(worker, GITHUB_STREAM, JOBS_AT_ONCE);
     service_ready(folder.name);
     stop_signals_wait(stop);

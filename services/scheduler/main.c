@@ -1,10 +1,12 @@
 /* The scheduler: advances workflows, and works the jobs that call models and other servers. */
 #include "common/base/log.h"
 #include "proto/census.h"
+#include "proto/queries.h"
 #include "proto/tasks.h"
 #include "services/scheduler/audit/admin_log.h"
 #include "services/scheduler/audit/deletion.h"
 #include "services/scheduler/models/compaction/compact.h"
+#include "services/scheduler/models/transcription.h"
 #include "services/scheduler/operators/control.h"
 #include "services/scheduler/outbound/callback.h"
 #include "services/scheduler/outbound/mcp.h"
@@ -20,9 +22,22 @@
 #define PLACEMENTS_AT_ONCE 16384
 
 static bool check_settings(const Settings *settings, Error *err) {
-    return !*settings->model ||
-           model_name_check(&settings->models, slice_of(settings->model), err) ||
-           error_wrap(err, "OUTBOARD_MODEL");
+    if (*settings->model && !model_name_check(&settings->models, slice_of(settings->model), err)) {
+        return error_wrap(err, "OUTBOARD_MODEL");
+    }
+    return transcription_check(settings, err);
+}
+
+/* The last is offered only if it is set up. */
+static const QueryHandler QUERIES[] = {
+    {&QUERY_MODEL_CHECK, model_check_answer},
+    {&QUERY_TRANSCRIPTION, transcription_answer},
+};
+
+static void describe(void *service, json_t *about) {
+    const Settings *settings = ((const Outbound *)service)->settings;
+    json_object_set_new(about, ROSTER_KEYED,
+                        json_boolean(*settings->driver_key && *settings->github_key));
 }
 
 /* Only images need it, so a scheduler that cannot reach it does all else. */
@@ -85,8 +100,11 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
     group_spawn(&chores, admin_log_keep, &spec);
     group_spawn(&chores, deletions_keep, &(Deleter){&spec, settings->retention_days});
     group_spawn(&chores, placer_run, &placer);
-    Worker *worker = worker_start(
-        &(WorkerSpec){queue, name, handlers, COUNT_OF(handlers), &outbound, SCHEDULER_ROLE});
+    Queries queries = {queue, name, QUERIES, COUNT_OF(QUERIES) - !*transcription_model(settings),
+                       &caller};
+    Worker *worker =
+        worker_start(&(WorkerSpec){queue, name, handlers, COUNT_OF(handlers), &outbound,
+                                   SCHEDULER_ROLE, describe, .queries = &queries});
     worker_consume(worker, MODEL_STREAM, MODEL_CALLS_AT_ONCE);
     worker_consume(worker, HTTP_STREAM, HTTP_CALLS_AT_ONCE);
     worker_consume(worker, PLACEMENT_STREAM, PLACEMENTS_AT_ONCE);

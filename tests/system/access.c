@@ -19,7 +19,7 @@ static const char NEEDS_NO_KEY[] =
     "|POST /v1/webhooks/gitea|";
 static const char FOR_ALL_WHO_ARE_SIGNED_IN[] =
     "|GET /v1/me|POST /v1/auth/sign-out|POST /v1/keys|GET /v1/keys|DELETE /v1/keys/*"
-    "|GET /v1/sessions|GET /v1/snapshots|";
+    "|GET /v1/features|GET /v1/sessions|GET /v1/snapshots|";
 static const char FOR_MEMBERS[] =
     "|POST /v1/tasks/setup-sandbox|POST /v1/tasks/run-sandbox-command|POST /v1/tasks/coding-agent"
     "|POST /v1/tasks/update-pr|GET /v1/me/callback-secret|POST /v1/automations|GET /v1/automations"
@@ -28,6 +28,7 @@ static const char FOR_MEMBERS[] =
     "|POST /v1/chat|GET /v1/chat/*/stream"
     "|POST /v1/pull-requests/revert"
     "|POST /v1/sessions|GET /v1/users|GET /v1/users/*|GET /v1/grants|GET /v1/images"
+    "|GET /v1/repos|GET /v1/branches|POST /v1/transcriptions"
     "|GET /v1/models|GET /v1/usage|GET /v1/users/*/budget"
     "|GET /v1/secrets|POST /v1/secrets|PUT /v1/secrets/*|DELETE /v1/secrets/*|";
 static const char FOR_WATCHERS[] =

@@ -66,6 +66,10 @@ SYSTEM_TEST(github_people, a_member_uses_what_their_own_account_reaches) {
                "may not push");
     EXPECT_STATUS(api_as(key, "POST", "/v1/sessions", "{'repo': 'acme/private'}"), 403);
     EXPECT_STATUS(api_as(key, "POST", "/v1/sessions", fmt("{'repo': '%s/clone'}", scratch())), 403);
+    visitor_is("coder", "{'id': 4, 'repos': {'acme/more': 'pull', '" REPO "': 'pull'}}");
+    EXPECT_TEXT(dump(json_at(api_as(key, "GET", "/v1/repos", NULL).json, "repos")),
+                "[{\"repo\":\"" REPO "\",\"source\":\"recent\"},"
+                "{\"repo\":\"acme/more\",\"source\":\"forge\"}]");
     visitor_is("coder", "{'id': 4, 'repos': {'" REPO "': 'push'}}");
     const char *exec =
         fmt("/v1/sessions/%s/wake", post_as(key, "/v1/sessions", ON_REPO("pr"), "id"));

@@ -2,6 +2,7 @@
 # transfer.sh list PATH SKIPPED COUNT    prints NAME/TYPE/SIZE/TIME/MODE/TARGET and a NUL for each
 # transfer.sh download PATH MAX_BYTES    prints the size on a line, and then the content
 # transfer.sh upload PATH TRAILER        stores its input, if that ends with TRAILER
+# transfer.sh find . PART COUNT          prints the paths that contain PART, best first, a line each
 #
 # Exits with 44 if the path is not there, 43 if it is too large, and 42 if it will not do.
 set -eu
@@ -22,7 +23,7 @@ if [[ $action != upload ]]; then
     [[ -e $path ]] || refuse 44 "does not exist"
     [[ -r $path ]] || refuse 42 "may not be read"
 fi
-if [[ $action != list ]]; then
+if [[ $action == *load ]]; then
     [[ ! -d $path && $path != */ ]] || refuse 42 "is a folder"
     [[ ! -e $path || -f $path ]] || refuse 42 "is not a regular file"
 fi
@@ -32,6 +33,17 @@ list)
     [[ -d $path ]] || refuse 42 "is not a folder"
     find -H "$path" -mindepth 1 -maxdepth 1 -printf '%f/%y/%s/%Ts/%m/%l\0' |
         LC_ALL=C sort -z -t / -k 1,1 | tail -z -n "+$(($3 + 1))" | head -z -n "$4"
+    ;;
+find)
+    # A name that begins with it, a name that has it, a folder that has it; then the shorter path.
+    # Unlike git, rg sees into every repository of the workspace, and needs none.
+    rg --no-config --files --hidden --no-require-git --no-ignore-dot --no-messages --glob '!.git' \
+        --null | rg --no-config --null-data --invert-match '\n' | tr '\0' '\n' |
+        rg --no-config --text --ignore-case --fixed-strings --regexp "$3" |
+        PART=$3 awk -F / '{
+            at = index(tolower($NF), tolower(ENVIRON["PART"]))
+            print (at == 1 ? 0 : at ? 1 : 2), NF, length($0), $0
+        }' | LC_ALL=C sort -k 1,1n -k 2,2n -k 3,3n | head -n "$4" | cut -d ' ' -f 4-
     ;;
 download)
     exec <"$path"

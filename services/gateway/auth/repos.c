@@ -8,6 +8,8 @@
 
 #define RENEWAL_MS (PROVIDER_CALL_MS + 5 * SECOND_MS)
 #define RENEWAL_PAUSE_MS 100
+#define PAGE_REPOS 100
+#define PAGES_MAX 10
 
 static const char *context_of(const char *user, Arena *arena) {
     return arena_printf(arena, "github tokens %s", user);
@@ -106,4 +108,29 @@ bool repo_reachable(Call *call, const char *repo, bool to_push) {
     return github && gateway->keys.count && repo_is_on_github(repo)
                ? ask_github(call, github, repo, to_push)
                : deny(call, repo, to_push, "");
+}
+
+bool repos_of_account(Call *call, Strings *out) {
+    const Provider *github = providers_find(&call->gateway->providers, PROVIDER_GITHUB);
+    if (!github || !call->gateway->keys.count) {
+        return true;
+    }
+    OWNED(json_t) tokens = tokens_of(call, github);
+    size_t count = PAGE_REPOS;
+    for (int page = 1; page <= PAGES_MAX && count == PAGE_REPOS; page++) {
+        const char *path = arena_printf(call->arena, "/user/repos?sort=pushed&per_page=%d&page=%d",
+                                        PAGE_REPOS, page);
+        OWNED(json_t) found = tokens ? github_get(github, tokens, path, &call->err) : NULL;
+        if (!found) {
+            return error_is(&call->err, ERR_UNAUTHORIZED);
+        }
+        count = json_array_size(found);
+        for (size_t i = 0; i < count; i++) {
+            Slice name = json_slice_at(json_array_get(found, i), "full_name");
+            if (repo_name_valid(name)) {
+                strings_add(call->arena, out, arena_text(call->arena, name));
+            }
+        }
+    }
+    return true;
 }

@@ -1,5 +1,6 @@
 #include "services/gateway/routes/call.h"
 
+#include "common/base/utf8.h"
 #include "services/gateway/store/audit.h"
 
 #include <inttypes.h>
@@ -16,6 +17,10 @@ static bool refuse(Call *call, int status, const char *field) {
 
 bool call_refuse(Call *call, const char *field) {
     return refuse(call, 422, field);
+}
+
+bool call_refuse_query(Call *call, const char *name) {
+    return refuse(call, 400, name);
 }
 
 bool call_text(Call *call, const char *field, bool required, size_t max_bytes, Slice *out) {
@@ -44,6 +49,17 @@ bool call_string(Call *call, const char *field, bool required, size_t max_bytes,
         return call_refuse(call, field);
     }
     *out = text.data;
+    return true;
+}
+
+bool call_query_text(Call *call, const char *name, size_t max_bytes, const char **out) {
+    Slice text = http_query(call->http, name);
+    if (text.len > max_bytes || !utf8_valid(text) || slice_contains(text, S("\0")) ||
+        slice_contains(text, S("\n"))) {
+        fail(&call->err, ERR_INVALID, "must be one line of UTF-8, of at most %zu bytes", max_bytes);
+        return call_refuse_query(call, name);
+    }
+    *out = arena_text(call->arena, text);
     return true;
 }
 

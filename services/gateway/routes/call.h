@@ -3,6 +3,7 @@
 
 #include "common/blob/blob.h"
 #include "common/http/server.h"
+#include "common/queue/query.h"
 #include "proto/keys.h"
 #include "services/gateway/auth/guard.h"
 #include "services/gateway/auth/limiter.h"
@@ -28,7 +29,9 @@ struct Gateway {
     Limiter *users;
     Limiter *strangers;
     Guard *guard;
-    Cond delivery_news; /* for the dispatcher, as is the next */
+    Queries queries;
+    size_t transcriptions; /* under way */
+    Cond delivery_news;    /* for the dispatcher, as is the next */
     bool deliveries_owed;
 };
 
@@ -54,11 +57,16 @@ bool call_parse_body(Call *call);
 
 /* Blames `call->err` on a field of the body, and returns false. */
 bool call_refuse(Call *call, const char *field);
+/* The same for a parameter of the query. */
+bool call_refuse_query(Call *call, const char *name);
 
 /* A string field of at most `max_bytes`; empty if it is absent or null, unless `required`. */
 bool call_text(Call *call, const char *field, bool required, size_t max_bytes, Slice *out);
 /* The same, for one that may hold no NUL. */
 bool call_string(Call *call, const char *field, bool required, size_t max_bytes, const char **out);
+
+/* A parameter of the query: one line of UTF-8, empty if it is absent. */
+bool call_query_text(Call *call, const char *name, size_t max_bytes, const char **out);
 
 /* The field `provider`; empty for any. */
 bool call_provider(Call *call, const char **out);

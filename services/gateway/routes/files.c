@@ -7,6 +7,7 @@
 
 #define PATH_MAX_BYTES 4096
 #define LISTING_MAX_BYTES (2 * MIB)
+#define PATHS_FOUND_MAX 50
 
 static bool query_path(Call *call, const char *fallback, const char **out) {
     Slice path = http_query(call->http, "path");
@@ -64,6 +65,24 @@ bool get_files(Call *call) {
         json_array_append_new(items, entry_json(slice_split(&rest, '\0')));
     }
     call_respond_page(call, "files", items, rest.len ? page.cursor + page.limit : 0);
+    return true;
+}
+
+bool get_paths(Call *call) {
+    const char *part = NULL;
+    SCOPED(Script) script = {call, "q"};
+    SCOPED(Buf) found = {.limit = LISTING_MAX_BYTES};
+    if (!call_query_text(call, "q", PATH_MAX_BYTES, &part) ||
+        !script_start(&script, STREAM_FILES,
+                      STRINGS("find", ".", part, SLICE_INT(PATHS_FOUND_MAX).data)) ||
+        !script_finish(&script, &found)) {
+        return false;
+    }
+    json_t *paths = json_array();
+    for (Slice rest = buf_slice(&found); rest.len && json_array_size(paths) < PATHS_FOUND_MAX;) {
+        json_array_append_new(paths, json_text(slice_split(&rest, '\n')));
+    }
+    http_respond_json(call->http, 200, json_pack("{so}", "paths", paths));
     return true;
 }
 

@@ -10,6 +10,7 @@ void routes_handle(HttpRequest *request, void *gateway);
 bool routes_check_fields(Call *call, const char *path);
 
 Handler get_health, get_readiness, get_metrics, get_openapi;
+Handler get_features, get_status, get_doctor, get_repos, get_branches, post_transcription;
 Handler post_session, patch_session, get_sessions, get_session, post_fork;
 Handler post_chat, get_chat_stream;
 Handler post_task, get_callback_secret;
@@ -30,7 +31,7 @@ Handler put_policy, post_tool, delete_session, get_patch;
 Handler get_audit_events, get_audit_export, post_audit_verify, post_audit_compare;
 Handler get_events, get_skills, get_picture, get_diff;
 Handler get_previews, post_preview, get_terminal;
-Handler get_files, get_file_content, put_file_content;
+Handler get_files, get_paths, get_file_content, put_file_content;
 Handler post_process, get_processes, get_process_log, post_process_stop;
 
 /* The events of the call's session, as a page, or as a stream for as long as the claim holds. */

@@ -27,3 +27,5 @@ bool model_ask(Job *job, const Keyring *keyring, const ModelRequest *request, Mo
 
 /* Asks the providers of the default and the listed models for their lists, which is free. */
 void model_check(Settings *settings, CheckReport *report);
+/* The same for the default alone, in answer to QUERY_MODEL_CHECK. `service` is a ModelCaller. */
+bool model_check_answer(void *service, const void *request, Arena *arena, void *result, Error *err);

@@ -1,6 +1,8 @@
 /* What `doctor` says about models. */
+#include "proto/queries.h"
 #include "services/scheduler/models/caller.h"
 #include "services/scheduler/models/refusal.h"
+#include "services/scheduler/models/transcription.h"
 
 #define CHECK_MS (10 * SECOND_MS)
 
@@ -22,20 +24,36 @@ static bool reach(const Model *model, Arena *arena, Error *err) {
     return false;
 }
 
+/* Returns what there is to say of one that works, or NULL. */
+static const char *examine(const Settings *settings, const char *name, Arena *arena, Error *err) {
+    Model model;
+    if (text_equal(*name ? name : settings->model, SCRIPTED_MODEL)) {
+        return SCRIPTED_MODEL " plays a fixed transcript";
+    }
+    return model_resolve(name, settings, arena, &model, err) && reach(&model, arena, err)
+               ? arena_printf(arena, "%s; its provider answers at %s", model.name,
+                              url_without_login(model.endpoint.base_url, arena))
+               : NULL;
+}
+
 static void check_one(const Settings *settings, const char *name, CheckReport *report) {
     SCOPED(Arena) arena = {0};
-    Model model;
     Error err;
-    if (text_equal(*name ? name : settings->model, SCRIPTED_MODEL)) {
-        report("model", SCRIPTED_MODEL " plays a fixed transcript", NULL);
-    } else if (model_resolve(name, settings, &arena, &model, &err) && reach(&model, &arena, &err)) {
-        report("model",
-               arena_printf(&arena, "%s; its provider answers at %s", model.name,
-                            url_without_login(model.endpoint.base_url, &arena)),
-               NULL);
-    } else {
-        report("model", NULL, &err);
+    const char *detail = examine(settings, name, &arena, &err);
+    report("model", detail, detail ? NULL : &err);
+}
+
+bool model_check_answer(void *service, const void *request, Arena *arena, void *result,
+                        Error *err) {
+    const Settings *settings = ((const ModelCaller *)service)->settings;
+    CheckResult *check = result;
+    if (!*settings->model && !model_resolve("", settings, arena, &(Model){0}, err)) {
+        *check = (CheckResult){"no model is set up", .missing = true};
+        return true;
     }
+    *check = (CheckResult){examine(settings, "", arena, err),
+                           .missing = text_equal(settings->model, SCRIPTED_MODEL)};
+    return check->detail != NULL;
 }
 
 void model_check(Settings *settings, CheckReport *report) {
@@ -49,5 +67,10 @@ void model_check(Settings *settings, CheckReport *report) {
             check_one(settings, model->name, report);
         }
         strings_add(&arena, &reached, endpoint);
+    }
+    if (*transcription_model(settings)) {
+        Error err;
+        report("voice", transcription_model(settings),
+               transcription_check(settings, &err) ? NULL : &err);
     }
 }

@@ -151,3 +151,20 @@ test("OpenAI's SDK reads a response, and may replay only its own", needsNode(20)
   assert.equal((await ask([ASK, ...output, answer])).output[0].content[0].text, "Done");
   await assert.rejects(ask([ASK]), { status: 429 });
 });
+
+const AUDIO = Buffer.from("OggS, and then some");
+
+test("OpenAI's SDK has audio transcribed, if its name tells its kind", needsNode(20), async (t) => {
+  const { default: OpenAI } = await import("openai");
+  const { url, control } = await launch(t, "model", "--key", KEY);
+  const send = (name, apiKey = KEY) =>
+    new OpenAI({ baseURL: `${url}/v1`, apiKey, maxRetries: 0 }).audio.transcriptions.create({
+      model: "m",
+      language: "en",
+      file: new File([AUDIO], name),
+    });
+  await control("heard", { text: "Hello there" });
+  assert.equal((await send("a.ogg")).text, "Hello there");
+  await assert.rejects(send("a.wav"), { status: 400 });
+  await assert.rejects(send("a.ogg", "wrong"), { status: 401 });
+});

@@ -84,6 +84,9 @@ export function answerPerson(state: State, token: string, path: string): unknown
   if (path === "/user/emails") {
     return person.emails ?? [];
   }
+  if (path === "/user/repos") {
+    return Object.keys(person.repos ?? {}).map((full_name) => ({ full_name }));
+  }
   if (membership) {
     return { state: membership, role: "member" };
   }

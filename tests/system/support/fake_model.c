@@ -28,6 +28,16 @@ Strings model_configure(Strings env, const char *models_yaml) {
     return env;
 }
 
+Strings model_listen(Strings env) {
+    strings_add(&test_arena, &env, "ELEVENLABS_API_KEY=" MODEL_KEY);
+    strings_add(&test_arena, &env, fmt("ELEVENLABS_BASE_URL=%s", url));
+    return env;
+}
+
+void model_hears(const char *heard) {
+    fake_control(url, "heard", requote(heard));
+}
+
 static void enqueue(const char *json) {
     fake_control(url, "replies", fmt("[%s]", json));
 }

@@ -17,6 +17,11 @@ Strings model_start(Strings env);
 /* Writes a file of models, with the stand-in as the endpoint `own`. Returns `env` and more. */
 Strings model_configure(Strings env, const char *models_yaml);
 
+/* Returns `env`, followed by the variables that have it stand in for ElevenLabs too. */
+Strings model_listen(Strings env);
+/* Sets what it makes of any audio from now on: a Heard, as in tests/fakes/model/speech.ts. */
+void model_hears(const char *heard);
+
 /* These queue one reply each. The first takes a Reply, as in tests/fakes/model/dialect.ts. */
 void model_replies(const char *reply);
 void model_says(const char *text);

@@ -39,10 +39,10 @@ static void add_unset(Strings *env, Strings defaults) {
 Strings stack_env(Strings env) {
     Strings all = {0};
     strings_extend(&test_arena, &all, env);
-    Strings defaults = STRINGS("ANTHROPIC_BASE_URL=" NOWHERE, "OPENAI_BASE_URL=" NOWHERE,
-                               "GITHUB_API_URL=" NOWHERE, "GITHUB_SERVER_URL=" NOWHERE,
-                               "VERCEL_API_URL=" NOWHERE, fmt("OUTBOARD_LOCAL_REPOS=%s", scratch()),
-                               fmt("OUTBOARD_DATA_DIR=%s/data", scratch()));
+    Strings defaults = STRINGS(
+        "ANTHROPIC_BASE_URL=" NOWHERE, "OPENAI_BASE_URL=" NOWHERE, "GITHUB_API_URL=" NOWHERE,
+        "GITHUB_SERVER_URL=" NOWHERE, "VERCEL_API_URL=" NOWHERE, "ELEVENLABS_BASE_URL=" NOWHERE,
+        fmt("OUTBOARD_LOCAL_REPOS=%s", scratch()), fmt("OUTBOARD_DATA_DIR=%s/data", scratch()));
     add_unset(&all, stack.variables);
     /* No name is looked up, and a sandbox reaches nothing unless its test says what. */
     add_unset(&all, STRINGS("OUTBOARD_NETWORK=none", "OUTBOARD_HOSTS=*=127.0.0.1"));

@@ -76,6 +76,15 @@ const char *gitea_identify(Forges *forges, Arena *arena, Error *err) {
                         *login ? " of " : "", login);
 }
 
+/* The search finds strangers' repositories too, but needs no `read:user` scope. */
+json_t *gitea_repos(Forges *forges, Arena *arena, Error *err) {
+    Rest rest = rest_of(forges, arena);
+    json_t *own = rest_list(&rest, "/user/repos", "", err);
+    return own || !error_is(err, ERR_FORBIDDEN)
+               ? own
+               : rest_list(&rest, "/repos/search?sort=updated&order=desc", "data", err);
+}
+
 const Forge GITEA_FORGE = {
     .holds = repo_is_on_gitea,
     .remote = remote,

@@ -10,6 +10,7 @@
 /* GitHub allows ten minutes, and advises dating it back for clocks that differ. */
 #define JWT_BACKDATED_S 60
 #define JWT_LIFE_S 480
+#define INSTALLATIONS_LISTED_MAX 20
 
 static const struct {
     const char *json;
@@ -77,6 +78,15 @@ static json_t *scope_of(const char *repo, const RestReply *installation) {
     return json_pack("{s[s]}", "repositories", basename(repo));
 }
 
+static const char *token_in(const RestReply *reply, Arena *arena, Error *err) {
+    Slice minted = json_slice_at(reply->body, "token");
+    if (minted.len == 0 || !slice_is_word(minted, GITHUB_TOKEN_MARKS)) {
+        fail(err, ERR_GITHUB, "GitHub's answer holds no token");
+        return NULL;
+    }
+    return arena_text(arena, minted);
+}
+
 static bool mint(Forges *forges, Access access, Rest *rest, Error *err) {
     Arena *arena = rest->arena;
     const char *repo = rest->repo;
@@ -93,11 +103,9 @@ static bool mint(Forges *forges, Access access, Rest *rest, Error *err) {
     if (!rest_send(&app, "POST", path, scope, &reply, err)) {
         return explain_app_failure(&reply, repo, access, err);
     }
-    Slice minted = json_slice_at(reply.body, "token");
-    if (minted.len == 0 || !slice_is_word(minted, GITHUB_TOKEN_MARKS)) {
-        return fail(err, ERR_GITHUB, "GitHub's answer holds no token");
+    if (!(rest->bearer = token_in(&reply, arena, err))) {
+        return false;
     }
-    rest->bearer = arena_text(arena, minted);
     if (moved) {
         rest_follow_rename(rest);
     }
@@ -151,4 +159,38 @@ const char *github_identify(Forges *forges, Arena *arena, Error *err) {
     return known ? arena_printf(arena, "%s knows us as %s", url,
                                 json_text_at(reply.body, app ? "slug" : "login"))
                  : arena_printf(arena, "%s answers, but does not say who we are", url);
+}
+
+static json_t *installation_repos(Forges *forges, const Rest *app, int64_t id, Error *err) {
+    const char *path = arena_printf(app->arena, "/app/installations/%" PRId64 "/access_tokens", id);
+    SCOPED(RestReply) minted = {0};
+    if (!rest_send(app, "POST", path, json_pack("{s{ss}}", "permissions", "metadata", "read"),
+                   &minted, err)) {
+        /* One that is suspended reaches nothing. */
+        return minted.status == 403 && !err->transient ? json_array() : NULL;
+    }
+    const char *token = token_in(&minted, app->arena, err);
+    Rest rest = github_rest(forges, token, app->arena);
+    return token ? rest_list(&rest, "/installation/repositories", "repositories", err) : NULL;
+}
+
+json_t *github_repos(Forges *forges, Arena *arena, Error *err) {
+    if (!forges->app_key) {
+        Rest rest = github_rest(forges, forges->settings->github_token, arena);
+        return rest_list(&rest, "/user/repos?sort=pushed", "", err);
+    }
+    Rest app = github_rest(forges, github_app_jwt(forges, arena, err), arena);
+    OWNED(json_t) installations =
+        app.bearer ? rest_list(&app, "/app/installations", "", err) : NULL;
+    OWNED(json_t) all = installations ? json_array() : NULL;
+    for (size_t i = 0; i < min_size(json_array_size(installations), INSTALLATIONS_LISTED_MAX);
+         i++) {
+        int64_t id = json_int_at(json_array_get(installations, i), "id");
+        OWNED(json_t) some = installation_repos(forges, &app, id, err);
+        if (!some) {
+            return NULL;
+        }
+        json_array_extend(all, some);
+    }
+    return STEAL(all);
 }

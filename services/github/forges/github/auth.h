@@ -21,3 +21,5 @@ bool github_api(Forges *forges, const char *repo, Access access, Arena *arena, R
 
 /* Asks GitHub who we are. Returns a line for `outboard doctor`, or NULL. */
 const char *github_identify(Forges *forges, Arena *arena, Error *err);
+/* The repositories that our credentials reach, as the API describes them. NULL on failure. */
+json_t *github_repos(Forges *forges, Arena *arena, Error *err);

@@ -1,0 +1,16 @@
+/* What the gateway may ask the GitHub worker outside any run. */
+#pragma once
+
+#include "services/github/git/mirror.h"
+
+/* The `service` of those queries. */
+typedef struct {
+    Forges *forges;
+    const Mirrors *mirrors;
+} Inquirer;
+
+extern const QueryHandler FORGE_QUERIES[];
+extern const size_t FORGE_QUERY_COUNT;
+
+/* "github" or "gitea", whichever is set up; the first if both are, and NULL if neither. */
+const char *forge_in_use(const Forges *forges);
