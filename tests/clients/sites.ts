@@ -48,6 +48,16 @@ function serveFile(asked: IncomingMessage, reply: ServerResponse, path: string):
   }
 }
 
+/** /relay/PORT/PATH leads to another of the test's servers, which so gets a name and TLS. */
+function relay(asked: IncomingMessage, reply: ServerResponse, port: string): void {
+  const { method, url = "", headers } = asked;
+  const path = url.slice(`/relay/${port}`.length) || "/";
+  const onward = request({ host: "127.0.0.1", port, path, method, headers }, (answered) =>
+    answered.pipe(reply.writeHead(answered.statusCode ?? 502, answered.headers)),
+  );
+  asked.pipe(onward.on("error", () => reply.destroy()));
+}
+
 async function answer(asked: IncomingMessage, reply: ServerResponse): Promise<void> {
   const { method, url = "", headers } = asked;
   const path = decodeURIComponent(new URL(url, "http://site").pathname);
@@ -63,6 +73,8 @@ async function answer(asked: IncomingMessage, reply: ServerResponse): Promise<vo
     );
   } else if (route === "moved") {
     reply.writeHead(302, { location: `/${detail}`, "content-type": "text/plain" }).end("Moved");
+  } else if (route === "relay") {
+    relay(asked, reply, detail);
   } else if (route === "big") {
     reply.end(BIG);
   } else if (route === "events") {

@@ -212,6 +212,17 @@ SYSTEM_TEST(tasks, an_outside_agent_is_told_what_it_said_and_not_believed) {
     EXPECT_TEXT(json_text_at(run_wait(failing.run), "error.code"), "outside_agent_failed");
 }
 
+SYSTEM_TEST(slow_tasks, a_claim_is_confirmed_whatever_the_repository_is_called) {
+    stack_up(model_start(github_start(AS_APP, NOTHING)), NOTHING);
+    sh("git clone -q --bare github/acme/app.git github/acme/pulley.git");
+    github_control("pull", "{'number': 1, 'repo': 'acme/pulley', 'head': {'ref': 'topic'}}");
+    const char *url = json_text_at(json_array_get(github_list("pulls"), 0), "html_url");
+    json_t *claimed = task_do("coding-agent", fmt("{'repo': 'acme/pulley', 'prompt': 'p', 'agent':"
+                                                  " {'command': 'echo PR_CREATED: %s'}}",
+                                                  url));
+    EXPECT_TEXT(json_text_at(claimed, "outcome"), "pr_created");
+}
+
 SYSTEM_TEST(vercel_tasks, all_four_work_where_a_snapshot_stops_the_sandbox) {
     stack.variables = vercel_start();
     stack_up(model_start(github_start(AS_APP, NOTHING)), NOTHING);

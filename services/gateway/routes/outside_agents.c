@@ -5,10 +5,10 @@
 
 #define LINE_MAX_BYTES (8 * KIB)
 
-static const char KNOWN[] =
-    "outboard: ''\n"
-    "claude-code: claude --print --dangerously-skip-permissions\n"
-    "openclaw: openclaw agent --local --agent main --message-file \"$OUTBOARD_PROMPT_FILE\"\n";
+/* Left to itself, OpenClaw works in a folder of its own and gives up after ten minutes. */
+static const char KNOWN[] = "outboard: ''\n"
+                            "claude-code: claude --print --dangerously-skip-permissions\n"
+                            "openclaw: openclaw agent exec --timeout 86400 --message-file -\n";
 
 static bool is_command(const json_t *value) {
     Slice line = json_slice_at(value, "");

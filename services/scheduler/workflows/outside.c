@@ -109,11 +109,12 @@ static void ran(Flow *flow, Outside *outside, const ExecResult *result) {
 
 /* The forge is asked only about the session's own repositories. */
 static bool parse_claim(const SessionState *session, Slice url, PullLookup *out) {
-    size_t marker = slice_find(url, S("/pull"));
-    Slice number = slice_skip(url, marker);
-    Slice where = slice_head(url, marker);
-    if (!(slice_take_prefix(&number, S("/pull/")) || slice_take_prefix(&number, S("/pulls/"))) ||
-        !slice_to_int(number, &out->number) || out->number <= 0) {
+    Slice where = url;
+    while (where.len && !slice_ends_with(where, S("/"))) {
+        where.len--;
+    }
+    if (!slice_to_int(slice_skip(url, where.len), &out->number) || out->number <= 0 ||
+        !(slice_take_suffix(&where, S("/pull/")) || slice_take_suffix(&where, S("/pulls/")))) {
         return false;
     }
     EACH (checkout, session->checkouts) {

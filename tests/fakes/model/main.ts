@@ -7,6 +7,7 @@
 //   POST /control/aside      sets the reply to requests that carry no tools
 //   POST /control/heard      sets what any audio says, as {"text": "…"} (see Heard in speech.ts)
 //   POST /control/window     sets the most tokens that a request may have
+//   POST /control/relax      stops checking bodies, for clients that use more of an API than we do
 //   POST /control/release    lets held replies end
 //   GET  /control/requests   every request so far (see Seen)
 import type { ServerResponse } from "node:http";
@@ -32,6 +33,7 @@ const { key = "" } = parseArgs({ options: { key: { type: "string" } } }).values;
 const script = new Script();
 const seen: Seen[] = [];
 let heard: Heard = { text: "Fix the failing test" };
+const rules = { relaxed: false };
 
 const DIALECTS: Record<string, Dialect> = {
   "POST /v1/messages": anthropic,
@@ -59,6 +61,7 @@ const CONTROLS: Record<string, (body: string) => unknown> = {
     script.window = Number(body);
     return {};
   },
+  "POST /control/relax": () => Object.assign(rules, { relaxed: true }),
   "POST /control/release": () => ({ released: script.release() }),
   "GET /control/requests": () => seen,
 };
@@ -70,7 +73,9 @@ async function converse(dialect: Dialect, call: Call, response: ServerResponse):
     dialect.authenticate(call, key);
     demand(call.headers["content-type"]?.startsWith("application/json"), "bad content-type");
     record.body = parseObject(call.body);
-    dialect.validate(record.body);
+    if (!rules.relaxed) {
+      dialect.validate(record.body);
+    }
     demand(record.body.stream === true, "stream: the stand-in only streams");
     await script.play(dialect, record.body, response);
   } catch (error) {

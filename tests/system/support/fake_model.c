@@ -71,6 +71,11 @@ void model_window(int tokens) {
     fake_control(url, "window", fmt("%d", tokens));
 }
 
+const char *model_for_others(void) {
+    fake_control(url, "relax", "");
+    return strrchr(url, ':') + 1;
+}
+
 void model_release(void) {
     WAIT_UNTIL(json_int_at(fake_control(url, "release", ""), "released"));
 }

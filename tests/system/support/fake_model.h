@@ -33,6 +33,8 @@ void model_forget(void);
 void model_replies_aside(const char *reply);
 /* Has it refuse longer requests. */
 void model_window(int tokens);
+/* Has it take the bodies of other makers' agents too, and returns its port. */
+const char *model_for_others(void);
 /* Waits until a reply is being held, and lets it end. */
 void model_release(void);
 
