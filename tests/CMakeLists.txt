@@ -16,7 +16,7 @@ endfunction()
 
 outboard_tests(unit outboard_scheduler outboard_driver outboard_guest outboard_github outboard_cli
   outboard_snapshot outboard_gateway)
-outboard_tests(system outboard_scheduler)
+outboard_tests(system outboard_gateway outboard_scheduler)
 
 # tests/run-extra runs these, with the system tests' helpers.
 outboard_tests(extra outboard_scheduler outboard_driver)

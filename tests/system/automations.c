@@ -1,8 +1,12 @@
+#include "common/io/fiber.h"
+#include "services/gateway/automations/schedule.h"
 #include "tests/system/support/fake_github.h"
 #include "tests/system/support/fake_model.h"
 #include "tests/system/support/faults.h"
 #include "tests/system/support/people.h"
 #include "tests/system/support/tasks.h"
+
+#include <time.h>
 
 static Response create(const char *key, const char *body, int status) {
     return EXPECT_STATUS(api_as(key, "POST", "/v1/automations", body), status);
@@ -20,6 +24,60 @@ static const char *statuses(const char *id) {
 
 static void make_due(const char *id, const char *time) {
     sql(fmt("UPDATE automations SET next_at = '%s' WHERE id = '%s'", time, id));
+}
+
+static void secrets_stay_out_of_postgres(void) {
+    json_t *made = create(stack.token,
+                          "{'name': 'a the-real-value', 'webhook': true, 'task': "
+                          "'run-sandbox-command', 'payload': {'command': 'true'}}",
+                          201)
+                       .json;
+    EXPECT_TEXT(json_text_at(made, "name"), "a [redacted:KEY]");
+    Response renamed =
+        api_as(stack.token, "PATCH", fmt("/v1/automations/%s", json_text_at(made, "id")),
+               "{'name': 'b the-real-value'}");
+    EXPECT_TEXT(json_text_at(renamed.json, "name"), "b [redacted:KEY]");
+    /* A body is there only until its task begins. */
+    sql("CREATE TABLE bodies (body bytea); CREATE FUNCTION keep() RETURNS trigger LANGUAGE plpgsql"
+        " AS $$ BEGIN INSERT INTO bodies VALUES (NEW.body); RETURN NULL; END $$;"
+        "CREATE TRIGGER keep AFTER INSERT ON firings FOR EACH ROW EXECUTE FUNCTION keep()");
+    EXPECT_STATUS(request("POST", json_text_at(made, "webhook_url"), NOTHING, "c the-real-value"),
+                  202);
+    EXPECT_TEXT(sql("SELECT encode(body, 'escape') FROM bodies"), "c [redacted:KEY]");
+}
+
+/* Berlin's clocks change at 01:00 UTC on 30 March and 26 October 2025. All times are UTC. */
+static int clocks_change(void *arg) {
+    static const char *const CASES[][4] = {
+        {"30 2 * * *", "Europe/Berlin", "2025-03-29", "29 01:30, 30 01:30, 31 00:30, 01 00:30"},
+        {"30 2 * * *", "Europe/Berlin", "2025-10-25", "25 00:30, 26 01:30, 27 01:30, 28 01:30"},
+        {"30 2,3 * * *", "Europe/Berlin", "2025-03-30", "30 01:30, 31 00:30, 31 01:30, 01 00:30"},
+        {"30 1-3 * * *", "Europe/Berlin", "2025-10-25 23:00",
+         "25 23:30, 26 01:30, 26 02:30, 27 00:30"},
+        {"30 * * * *", "Europe/Berlin", "2025-03-30", "30 00:30, 30 01:30, 30 02:30, 30 03:30"},
+        {"*/30 * * * *", "Europe/Berlin", "2025-10-26", "26 00:30, 26 01:00, 26 01:30, 26 02:00"},
+        /* Midnight itself is skipped; and the clocks move by half an hour. */
+        {"@daily", "America/Santiago", "2025-09-06", "06 04:00, 07 04:00, 08 03:00, 09 03:00"},
+        {"0 * * * *", "Australia/Lord_Howe", "2025-10-04 14:00",
+         "04 14:30, 04 15:30, 04 16:00, 04 17:00"},
+    };
+    Error err;
+    OWNED(PgPool) database = pg_pool_new(stack.postgres_url, 1, &err);
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        int64_t at_ms = 0;
+        slice_to_int(slice_of(sh(fmt("date -ud '%s' +%%s000", CASES[i][2]))), &at_ms);
+        const char *times = "";
+        for (int n = 0; n < 4; n++) {
+            char text[16];
+            cr_assert(schedule_next(database, CASES[i][0], CASES[i][1], at_ms, &at_ms, &err), "%s",
+                      err.message);
+            cr_assert(strftime(text, sizeof text, "%d %H:%M",
+                               gmtime_r(&(time_t){at_ms / SECOND_MS}, &(struct tm){0})));
+            times = fmt("%s%s%s", times, n ? ", " : "", text);
+        }
+        EXPECT_TEXT(times, CASES[i][3]);
+    }
+    return 0;
 }
 
 SYSTEM_TEST(automations, a_schedule_fires_once_among_gateways_and_never_beside_its_last_run) {
@@ -62,6 +120,8 @@ SYSTEM_TEST(automations, a_schedule_fires_once_among_gateways_and_never_beside_i
         Response refused = create(stack.token, fmt("{'name': 'n', %s}", REFUSED[i][0]), 422);
         EXPECT_TEXT(json_text_at(refused.json, "field"), REFUSED[i][1]);
     }
+    secrets_stay_out_of_postgres();
+    fiber_run(clocks_change, NULL);
 }
 
 SYSTEM_TEST(automations, a_webhook_acts_as_the_owner_until_three_failures_pause_it) {

@@ -1,7 +1,9 @@
 #include "services/gateway/store/automations.h"
+#include "proto/repo.h"
 #include "services/gateway/automations/firing.h"
 #include "services/gateway/automations/schedule.h"
 #include "services/gateway/routes/people.h"
+#include "services/gateway/routes/redaction.h"
 #include "services/gateway/routes/routes.h"
 #include "services/gateway/routes/tasks.h"
 
@@ -21,6 +23,40 @@ static json_t *find(Call *call) {
     return check_key(call) && firings_settle(database, &call->err)
                ? automation_select(database, call->id, caller_horizon(&call->caller), &call->err)
                : NULL;
+}
+
+static void add_repo(Call *call, const json_t *given, SessionState *state) {
+    const char *repo = repo_resolve(json_slice_at(given, json_is_object(given) ? "repo" : ""),
+                                    call->gateway->settings, call->arena, IGNORE_ERROR);
+    if (repo) {
+        checkouts_add(&state->checkouts, repo, "", call->arena);
+    }
+}
+
+/* With the secrets of the session or the repositories in a payload that has been checked. */
+static bool redact(Call *call, const json_t *payload, Slice *text) {
+    const char *session = json_text_at(payload, "session_id");
+    const json_t *repos = json_at(payload, "repos");
+    SessionState state = {0};
+    add_repo(call, payload, &state);
+    for (size_t i = 0; i < json_array_size(repos); i++) {
+        add_repo(call, json_array_get(repos, i), &state);
+    }
+    OWNED(Keyring) keyring = *session ? session_keyring(call->gateway, session, &call->err)
+                                      : state_keyring(call->gateway, "", &state, &call->err);
+    if (keyring) {
+        *text = scrub(keyring->redactor, call->arena, *text);
+    }
+    return keyring != NULL;
+}
+
+static bool redact_name(Call *call, Automation *automation) {
+    Slice name = slice_of(automation->name);
+    if (!redact(call, json_at(call->body, "payload"), &name)) {
+        return false;
+    }
+    automation->name = name.data;
+    return true;
 }
 
 static bool read_schedule(Call *call, Automation *out) {
@@ -74,8 +110,8 @@ bool post_automation(Call *call) {
     Creation creation;
     bool webhook = false;
     if (!check_key(call) || !read_automation(call, &automation) ||
-        !check_payload(call, &automation) || !call_flag(call, "webhook", &webhook) ||
-        !call_creation(call, "aut", &creation)) {
+        !check_payload(call, &automation) || !redact_name(call, &automation) ||
+        !call_flag(call, "webhook", &webhook) || !call_creation(call, "aut", &creation)) {
         return false;
     }
     const char *trigger = webhook ? call_secret(call, "obt", &creation) : NULL;
@@ -95,7 +131,7 @@ bool patch_automation(Call *call) {
     Automation automation;
     json_object_update_missing(call->body, stored);
     return stored && read_automation(call, &automation) &&
-           (!new_payload || check_payload(call, &automation)) &&
+           (!new_payload || check_payload(call, &automation)) && redact_name(call, &automation) &&
            respond_row(call, 200,
                        automation_update(call->gateway->database, call->id, &automation,
                                          call->caller.user, &call->err));
@@ -159,9 +195,12 @@ bool post_trigger(Call *call) {
     if (!http_read_body(call->http, TRIGGER_BODY_MAX_BYTES)) {
         return true;
     }
-    json_t *firing =
-        automation_fire(call->gateway, json_text_at(stored, "id"), "webhook", occasion_of(call),
-                        buf_slice(&call->http->message.body), &call->err);
+    Slice body = buf_slice(&call->http->message.body);
+    if (!redact(call, json_at(stored, "payload"), &body)) {
+        return false;
+    }
+    json_t *firing = automation_fire(call->gateway, json_text_at(stored, "id"), "webhook",
+                                     occasion_of(call), body, &call->err);
     json_object_del(firing, "error"); /* which is the owner's business */
     return respond_row(call, 202, firing);
 }
