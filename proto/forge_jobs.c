@@ -28,6 +28,7 @@ static const WireField LOOKUP_FIELDS[] = {
     FIELD(PullLookup, repo, .required = true),
     FIELD(PullLookup, number),
     FIELD(PullLookup, with_checks),
+    FIELD(PullLookup, commit, .valid = object_id_valid),
 };
 static const WireType WIRE_LOOKUP = WIRE_TYPE(PullLookup, LOOKUP_FIELDS);
 
@@ -52,6 +53,7 @@ static const WireField STATE_FIELDS[] = {
     FIELD(PullState, base),
     FIELD(PullState, checks_known),
     ARRAY_FIELD(PullState, checks, WIRE_PULL_CHECK),
+    FIELD(PullState, number),
 };
 const WireType WIRE_PULL_STATE = WIRE_TYPE(PullState, STATE_FIELDS);
 

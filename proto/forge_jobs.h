@@ -23,6 +23,7 @@ typedef struct {
     const char *repo;
     int64_t number;
     bool with_checks;
+    const char *commit; /* in place of `number`: the head of an open one, and not of a fork */
 } PullLookup;
 
 typedef struct {
@@ -46,6 +47,7 @@ typedef struct {
     const char *base;
     bool checks_known; /* they were asked for, and the forge showed them */
     PullChecks checks;
+    int64_t number;
 } PullState;
 extern const WireType WIRE_PULL_STATE;
 

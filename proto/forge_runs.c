@@ -7,6 +7,8 @@ static const WireField INQUIRY_FIELDS[] = {
     FIELD(Inquiry, login),
     FIELD(Inquiry, number),
     FIELD(Inquiry, with_review),
+    FIELD(Inquiry, commit, .valid = object_id_valid),
+    FIELD(Inquiry, other_repos),
 };
 const WireType WIRE_INQUIRY = WIRE_TYPE(Inquiry, INQUIRY_FIELDS);
 

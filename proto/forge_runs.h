@@ -14,6 +14,8 @@ typedef struct {
     const char *login; /* empty if nobody's permission matters */
     int64_t number;    /* of a pull request, or 0 */
     bool with_review;
+    const char *commit;  /* in place of `number`; the result then has the `number` found, or 0 */
+    Strings other_repos; /* which `login` must write to as well, or is `barred_from` */
 } Inquiry;
 extern const WireType WIRE_INQUIRY;
 

@@ -132,11 +132,11 @@ static void revert(int number) {
 SYSTEM_TEST(gitea, from_a_prompt_through_comments_to_a_merge_and_a_revert) {
     gitea_start();
     stack_up(model_start(STRINGS(fmt("GITEA_URL=%s", url), fmt("GITEA_TOKEN=%s", robot),
-                                 "GITEA_WEBHOOK_SECRET=" WEBHOOK_SECRET)),
+                                 "GITEA_WEBHOOK_SECRET=" WEBHOOK_SECRET, "OUTBOARD_FIX_CHECKS=1")),
              NOTHING);
     gitea(owner, "POST", APP "/hooks",
           fmt("{'type': 'gitea', 'active': true, 'events': ['push', 'issues', 'issue_comment', "
-              "'pull_request'],"
+              "'pull_request', 'status'],"
               " 'config': {'url': '%s/v1/webhooks/gitea', 'content_type': 'json', 'secret': "
               "'" WEBHOOK_SECRET "'}}",
               stack.url));
@@ -144,7 +144,12 @@ SYSTEM_TEST(gitea, from_a_prompt_through_comments_to_a_merge_and_a_revert) {
     const char *listing = fmt("/v1/sessions/%s/pull-requests", session);
     const char *tip = json_text_at(api_get(fmt("/v1/sessions/%s", session)), "branch");
     tip = json_text_at(gitea(owner, "GET", fmt(APP "/branches/%s", tip), NULL), "commit.id");
-    gitea(owner, "POST", fmt(APP "/statuses/%s", tip), "{'context': 'ci', 'state': 'failure'}");
+    model_says("My change is not the cause.");
+    gitea(owner, "POST", fmt(APP "/statuses/%s", tip),
+          "{'context': 'ci', 'state': 'failure', 'description': 'Too short'}");
+    await_delivery(5);
+    deliveries_run();
+    EXPECT_HAS(last_prompt(session), "## ci: failure\nToo short\n");
     WAIT_UNTIL(strstr(dump(api_get(listing)), "{\"name\":\"ci\",\"state\":\"failed\""));
 
     gitea(owner, "POST", APP "/contents/other", "{'content': 'eAo='}");
@@ -157,14 +162,14 @@ SYSTEM_TEST(gitea, from_a_prompt_through_comments_to_a_merge_and_a_revert) {
     merge(3, "squash");
     EXPECT_TEXT(note_on(APP, "trunk"), "one\ntwo\nthree\n");
     revert(3);
-    await_delivery(6);
+    await_delivery(8);
 
     int64_t label = json_int_at(
         gitea(owner, "POST", APP "/labels", "{'name': 'outboard', 'color': '#000000'}"), "id");
     gitea(owner, "POST", APP "/issues", "{'title': 'Count on'}");
     agent_will("echo four >>note");
     gitea(owner, "POST", APP "/issues/5/labels", fmt("{'labels': [%ld]}", label));
-    await_delivery(7);
+    await_delivery(9);
     json_t *run = deliveries_run();
     json_t *pull = gitea(owner, "GET", APP "/pulls/6", NULL);
     EXPECT_HAS(json_text_at(pull, "body"), "Closes #5.");
@@ -174,5 +179,5 @@ SYSTEM_TEST(gitea, from_a_prompt_through_comments_to_a_merge_and_a_revert) {
     gitea(owner, "PATCH", APP, "{'name': 'new'}");
     run_result(turn_start(json_text_at(run, "session_id"), "echo five >note"));
     EXPECT_TEXT(note_on("/repos/owner/new", json_text_at(pull, "head.ref")), "five\n");
-    EXPECT_TEXT(sql("SELECT count(*) FROM runs WHERE workflow = 'forge-task'"), "3");
+    EXPECT_TEXT(sql("SELECT count(*) FROM runs WHERE workflow = 'forge-task'"), "4");
 }

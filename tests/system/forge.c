@@ -170,6 +170,10 @@ static void failed_checks_are_fixed_once(const char *session) {
                 "OUTBOARD_FIX_CHECKS has been used up");
 }
 
+static const char *status_of(const char *commit, const char *context, const char *state) {
+    return fmt("'sha': '%s', 'context': '%s', 'state': '%s'", commit, context, state);
+}
+
 static json_t *revert(const char *more) {
     Response accepted = api("POST", "/v1/pull-requests/revert",
                             requote(fmt("{'repo': '" REPO "', 'number': 1%s}", more)));
@@ -246,6 +250,97 @@ SYSTEM_TEST(forge, a_mention_works_on_anothers_head_and_a_fork_gets_no_secrets) 
         json_text_at(api("POST", fmt("/v1/sessions/%s/fork", forked), "{}").json, "id");
     EXPECT_TEXT(exec_ok(copy, "echo ${#TOKEN}"), "0");
     outboard_as(stack.token, fmt("replay %s", forked));
+}
+
+static void a_failed_status_is_fixed_once(const char *session) {
+    const char *broken = github_git(fmt("rev-parse %s", session_branch(session)));
+    github_set("{'statuses': [{'context': 'docs', 'state': 'success'}, {'context': 'old-ci',"
+               " 'state': 'error', 'description': 'no " VALUE "', 'target_url': 'ci:1'}]}");
+    cr_expect(!deliver("status", "", status_of(broken, "old-ci", "pending")));
+    EXPECT_TEXT(outcome_of("status", "", status_of(github_git("rev-parse trunk"), "x", "failure")),
+                "not one of Outboard's pull requests");
+    agent_will("echo two >>app/note");
+    cr_assert(deliver("status", "", status_of(broken, "old-ci", "error")));
+    EXPECT_TEXT(json_text_at(deliveries_run(), "result.outcome"), "updated");
+    EXPECT_HAS(last_prompt(session),
+               "<check_output>\n\n## old-ci: failure\nno [redacted:TOKEN]\nci:1\n\n</");
+    cr_expect(!deliver("check_suite", "completed", failure_of("check_suite", broken)));
+    EXPECT_TEXT(outcome_of("status", "", status_of(broken, "late", "failure")),
+                "not one of Outboard's pull requests");
+}
+
+static void a_comment_needs_all_repositories_and_waits_redacted(void) {
+    github_set("{'people': {'writer': {'id': 7, 'repos': {'acme/app': 'push'}}}}");
+    sql("INSERT INTO forge_deliveries (id, repo, number, body, due_at) VALUES ('hold', '" REPO
+        "', 1, '', 'infinity')");
+    deliver("issue_comment", "created", WRITER ", 'comment.body': 'Use " VALUE "', " ON_PULL(1));
+    EXPECT_HAS(sql("SELECT encode(body, 'escape') FROM forge_deliveries WHERE body <> ''"),
+               "Use [redacted:TOKEN]");
+    sql("DELETE FROM forge_deliveries WHERE id = 'hold'");
+    EXPECT_TEXT(deliveries_outcome(), "the sender has no write access to acme/new");
+
+    github_fail_once("{'on': 'acme/new/collaborators', 'status': 403}");
+    EXPECT_TEXT(outcome_of("issue_comment", "created", WRITER ", " ON_PULL(1)),
+                "the sender has no write access to acme/new");
+    github_set(
+        "{'people': {'writer': {'id': 7, 'repos': {'acme/app': 'push', 'acme/new': 'push'}}}}");
+    model_says("Nothing to do.");
+    deliver("issue_comment", "created", WRITER ", 'comment.body': 'Now?', " ON_PULL(1));
+    EXPECT_TEXT(json_text_at(deliveries_run(), "result.outcome"), "no_changes");
+}
+
+SYSTEM_TEST(forge, a_task_on_two_repositories_without_drafts_and_with_statuses) {
+    begin(AS_APP, STRINGS("OUTBOARD_FIX_CHECKS=3"));
+    sh("git clone -q --bare github/acme/app.git github/acme/new.git");
+    github_set("{'drafts': false}");
+    Person ann = person_new("Ann", "admin");
+    sql(fmt("INSERT INTO identities (user_id, provider, issuer, subject, email)"
+            " VALUES ('%s', 'oidc', 'https://id.test', '1', 'ann@example.com')",
+            ann.id));
+    agent_will("echo one >app/note");
+    const char *run =
+        post_as(ann.key, "/v1/tasks/coding-agent",
+                "{'repos': ['" REPO "', 'acme/new'], 'prompt': 'p', 'draft': true}", "run_id");
+    const char *branch = json_text_at(run_result(run), "branch");
+    cr_expect(json_is_false(json_at(pull(1), "draft")));
+    EXPECT_TEXT(github_git(fmt("log -1 --format='%%(trailers)' %s", branch)),
+                "Co-authored-by: Ann <ann@example.com>");
+    a_failed_status_is_fixed_once(json_text_at(run_wait(run), "session_id"));
+    a_comment_needs_all_repositories_and_waits_redacted();
+}
+
+/* Pushes a new submodule, of a repository that the requester may write to, to a branch. */
+static void somebody_links(const char *path, const char *branch) {
+    sh(fmt("cd clone; git fetch -q; git checkout -q --detach origin/%s\n"
+           "git config -f .gitmodules submodule.%s.path %s\n"
+           "git config -f .gitmodules submodule.%s.url ../new.git; git add .gitmodules\n"
+           "git update-index --add --cacheinfo 160000 $(git rev-parse trunk) %s\n"
+           "git commit -qm Link; git push -q origin HEAD:%s",
+           branch, path, path, path, path, branch));
+}
+
+static void gives_a_new_submodule_no_credentials(const char *where) {
+    begin(AS_APP, NOTHING);
+    sh("git clone -q --bare github/acme/app.git github/acme/new.git");
+    somebody_links("old", "trunk");
+    agent_will("echo one >note");
+    deliver("issue_comment", "created", WRITER ", 'issue.number': 40, 'comment.body': '@outboard'");
+    const char *session = json_text_at(deliveries_run(), "session_id");
+    somebody_links("new", session_branch(session));
+    agent_will("ls */test.sh >note");
+    deliver("issue_comment", "created",
+            fmt(WRITER ", 'comment.body': '@outboard more', %s", where));
+    EXPECT_TEXT(json_text_at(deliveries_run(), "session_id"), session);
+    EXPECT_TEXT(github_git(fmt("show %s:note", session_branch(session))), "old/test.sh");
+    EXPECT_HAS(dump(events_of(session, "submodule.skipped")), "\"path\":\"new\"");
+}
+
+SYSTEM_TEST(slow_forge, a_comment_on_the_pull_request_gives_a_new_submodule_no_credentials) {
+    gives_a_new_submodule_no_credentials(ON_PULL(1));
+}
+
+SYSTEM_TEST(slow_forge, a_later_mention_on_the_issue_gives_a_new_submodule_no_credentials) {
+    gives_a_new_submodule_no_credentials("'issue.number': 40");
 }
 
 static void follows_a_rename(GithubLogin login) {

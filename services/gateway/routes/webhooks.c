@@ -1,8 +1,10 @@
 /* What a forge tells us. It proves itself by a signature over the body, and has no key. */
 #include "common/crypto/encoding.h"
+#include "services/gateway/routes/redaction.h"
 #include "services/gateway/routes/routes.h"
 #include "services/gateway/store/deliveries.h"
 #include "services/gateway/store/templates.h"
+#include "services/gateway/store/threads.h"
 #include "services/gateway/triggers/dispatcher.h"
 
 #define PAYLOAD_MAX_BYTES (8 * MIB)
@@ -38,16 +40,35 @@ static bool take_push(Call *call, bool from_gitea, int *refreshed) {
            prebuilds_hasten(call->gateway->database, repo, refreshed, &call->err);
 }
 
+/* With the secrets of the session that it would continue, or else of one that it would make. */
+static bool redact(Call *call, Trigger *trigger) {
+    ForgeThread thread;
+    SessionState state = {0};
+    checkouts_add(&state.checkouts, trigger->repo, "", call->arena);
+    if (!thread_select(call->gateway->database, (ThreadName){trigger->repo, trigger->number},
+                       call->arena, &thread, &call->err)) {
+        return false;
+    }
+    OWNED(Keyring) keyring = thread.session
+                                 ? session_keyring(call->gateway, thread.session, &call->err)
+                                 : state_keyring(call->gateway, "", &state, &call->err);
+    const char **texts[] = {&trigger->title, &trigger->description, &trigger->text};
+    for (size_t i = 0; keyring && i < COUNT_OF(texts); i++) {
+        *texts[i] = scrub(keyring->redactor, call->arena, slice_of(*texts[i])).data;
+    }
+    return keyring != NULL;
+}
+
 /* The signature does not cover the delivery's id, so a repeat is also known by what it says. */
-static bool store(Call *call, const Trigger *trigger, bool *fresh) {
+static bool store(Call *call, Trigger *trigger, bool *fresh) {
     const HttpMessage *message = &call->http->message;
     Slice occasion = trigger->occasion ? slice_of(trigger->occasion) : buf_slice(&message->body);
     const char *delivery = http_header(&message->headers, "X-GitHub-Delivery");
     if (!slice_is_word(slice_of(delivery), "-_.:") || slice_of(delivery).len > ID_MAX_BYTES) {
         delivery = "";
     }
-    if (!delivery_insert(call->gateway->database, id_make(call->arena, "dlv", sha256(occasion)),
-                         delivery, trigger, fresh, &call->err)) {
+    if (!redact(call, trigger) ||
+        !delivery_insert(call->gateway->database, occasion, delivery, trigger, fresh, &call->err)) {
         return false;
     }
     dispatcher_wake(call->gateway);

@@ -6,9 +6,10 @@
 #define BATCH_WAIT_MS (2 * SECOND_MS)
 #define BATCH_PARTS_MAX 200
 
-bool delivery_insert(PgPool *database, const char *id, const char *delivery, const Trigger *trigger,
+bool delivery_insert(PgPool *database, Slice occasion, const char *delivery, const Trigger *trigger,
                      bool *fresh, Error *err) {
     SCOPED(Arena) arena = {0};
+    const char *id = id_make(&arena, "dlv", sha256(occasion));
     OWNED(PGresult) made = pg_query(
         database,
         "INSERT INTO forge_deliveries (id, delivery, repo, number, body, batch, due_at)"

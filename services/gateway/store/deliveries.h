@@ -7,8 +7,8 @@
 /* How long a claim keeps other gateways off. */
 #define DELIVERY_CLAIM_MS (10 * SECOND_MS)
 
-/* `*fresh` is false for a repeat: of `id`, or of the forge's `delivery` unless that is empty. */
-bool delivery_insert(PgPool *database, const char *id, const char *delivery, const Trigger *trigger,
+/* `*fresh` is false for a repeat: of `occasion`, or of the forge's `delivery` if it has one. */
+bool delivery_insert(PgPool *database, Slice occasion, const char *delivery, const Trigger *trigger,
                      bool *fresh, Error *err);
 
 typedef struct {

@@ -77,6 +77,16 @@ bool thread_allow_fix(PgPool *database, ThreadName name, const char *commit, int
     return counted != NULL;
 }
 
+bool threads_any_ours(PgPool *database, const char *repo, bool *any, Error *err) {
+    SCOPED(Arena) arena = {0};
+    OWNED(PGresult) found = pg_query(database,
+                                     "SELECT 1 FROM forge_threads WHERE repo = $1"
+                                     " AND kind = '" THREAD_OURS "' AND NOT closed LIMIT 1",
+                                     PG_PARAMS(pg_text(thread_key(repo, &arena))), err);
+    *any = PQntuples(found) > 0;
+    return found != NULL;
+}
+
 bool threads_rename(PgPool *database, const char *former_repo, const char *repo, Error *err) {
     SCOPED(Arena) arena = {0};
     OWNED(PGresult) done = pg_query(

@@ -32,6 +32,8 @@ bool thread_set_closed(PgPool *database, ThreadName name, bool closed, Arena *ar
 /* Counts an attempt to fix a commit's checks, unless there have been `most`. A repeat is free. */
 bool thread_allow_fix(PgPool *database, ThreadName name, const char *commit, int64_t most,
                       bool *allowed, Error *err);
+/* Whether any pull request that a session has opened in the repository is still open. */
+bool threads_any_ours(PgPool *database, const char *repo, bool *any, Error *err);
 bool threads_rename(PgPool *database, const char *former_repo, const char *repo, Error *err);
 
 /*

@@ -5,6 +5,7 @@
 #include "proto/repo.h"
 #include "services/gateway/routes/redaction.h"
 #include "services/gateway/store/threads.h"
+#include "services/gateway/triggers/markdown.h"
 
 #include <inttypes.h>
 
@@ -64,11 +65,35 @@ static bool await_answer(Act *act, const char *desk, const char *id, Error *err)
     return fail(err, ERR_STILL_ASKING, "the forge has not answered");
 }
 
+/* Whoever continues a session has the use of all its repositories, and of their secrets. */
+static bool list_other_repos(const Act *act, Strings *out, Error *err) {
+    const char *repo = act->trigger->repo;
+    StoredSession stored;
+    if (!act->thread.session) {
+        return true;
+    }
+    if (!session_select(act->gateway->database, act->thread.session, act->arena, &stored, err)) {
+        return false;
+    }
+    EACH (checkout, stored.state->checkouts) {
+        bool beside =
+            (repo_is_on_gitea(repo) ? repo_is_on_gitea : repo_is_on_github)(checkout->repo);
+        if (*checkout->repo && beside && !checkout->submodule &&
+            !text_equal(checkout->repo, repo)) {
+            strings_add(act->arena, out, checkout->repo);
+        }
+    }
+    return true;
+}
+
 /* Only the GitHub worker can ask, and only as a step; a stranger's words must make no session. */
 static bool inquire(Act *act, Error *err) {
     const Trigger *trigger = act->trigger;
     Inquiry inquiry = {trigger->repo, trigger->login, trigger->on_pull ? trigger->number : 0,
-                       trigger->with_review};
+                       trigger->with_review, trigger->number ? "" : trigger->commit};
+    if (*trigger->login && !list_other_repos(act, &inquiry.other_repos, err)) {
+        return false;
+    }
     Creation run = creation_of(
         act, "run", arena_printf(act->arena, "inquiry %" PRId64, act->delivery->failures),
         FORGE_USER);
@@ -182,7 +207,9 @@ static bool take_request(Act *act, Error *err) {
         return false;
     }
     if (!text_equal(json_text_at(act->answer, "permission"), PERMISSION_WRITE)) {
-        return conclude(act, "the sender has no write access");
+        const char *other = json_text_at(act->answer, "barred_from");
+        return conclude(act, arena_printf(act->arena, "the sender has no write access%s%s",
+                                          *other ? " to " : "", other));
     }
     Slice review = json_slice_at(act->answer, "review");
     Slice words = slice_trim(
@@ -238,6 +265,23 @@ static bool take_checks(Act *act, Error *err) {
                    : conclude(act, "OUTBOARD_FIX_CHECKS has been used up");
 }
 
+/* It goes on as a failed check, in its pull request's order and once for the commit. */
+static bool take_status(Act *act, Error *err) {
+    PgPool *database = act->gateway->database;
+    const Trigger *status = act->trigger;
+    bool any = false;
+    if (!threads_any_ours(database, status->repo, &any, err) || (any && !inquire(act, err))) {
+        return false;
+    }
+    int64_t number = json_int_at(act->answer, "number");
+    if (!number) {
+        return conclude(act, "not one of Outboard's pull requests");
+    }
+    Trigger checks = trigger_for_checks(status->repo, number, status->commit, act->arena);
+    return delivery_insert(database, slice_of(checks.occasion), "", &checks, &(bool){0}, err) &&
+           conclude(act, arena_printf(act->arena, "passed on to #%" PRId64, number));
+}
+
 static bool take_state(const Act *act, bool closed, Error *err) {
     Strings finished = {0};
     if (!thread_set_closed(act->gateway->database, act->name, closed, act->arena, &finished, err)) {
@@ -271,6 +315,9 @@ static bool take(Act *act, Error *err) {
     }
     if (!repo_may_publish(trigger->repo, act->gateway->settings, IGNORE_ERROR)) {
         return conclude(act, "not in OUTBOARD_PUBLISH_REPOS");
+    }
+    if (text_equal(trigger->kind, TRIGGER_STATUS)) {
+        return take_status(act, err);
     }
     return thread_select(database, act->name, act->arena, &act->thread, err) &&
            (text_equal(trigger->kind, TRIGGER_CHECKS) ? take_checks : take_request)(act, err);

@@ -4,6 +4,7 @@
 #include "proto/github_app.h"
 #include "proto/line_comment.h"
 #include "proto/repo.h"
+#include "services/gateway/triggers/markdown.h"
 
 #include <inttypes.h>
 
@@ -15,44 +16,6 @@ static const WireField FIELDS[] = {
     FIELD(Trigger, with_review), FIELD(Trigger, commit),    FIELD(Trigger, former_repo),
 };
 const WireType WIRE_TRIGGER = WIRE_TYPE(Trigger, FIELDS);
-
-static bool prose_mentions(Slice prose, Slice name) {
-    for (size_t at = 0; at < prose.len; at++) {
-        Slice rest = slice_skip(prose, at + 1);
-        if (prose.data[at] != '@' || (at && slice_is_word((Slice){prose.data + at - 1, 1}, "_/")) ||
-            !slice_is_any_case(slice_head(rest, name.len), name.data)) {
-            continue;
-        }
-        Slice after = slice_head(slice_skip(rest, name.len), 1);
-        if (!after.len || !slice_is_word(after, "-_/")) {
-            return true;
-        }
-    }
-    return false;
-}
-
-bool text_mentions(Slice text, const char *name) {
-    Slice wanted = slice_of(name);
-    slice_take_prefix(&wanted, S("@"));
-    bool fenced = false;
-    while (text.len) {
-        Slice line = slice_split(&text, '\n');
-        bool indented = slice_starts_with(line, S("    ")) || slice_starts_with(line, S("\t"));
-        line = slice_trim(line);
-        fenced ^=
-            slice_starts_with(line, S("~~~")) ||
-            (slice_starts_with(line, S("```")) && !slice_contains(slice_skip(line, 3), S("```")));
-        if (fenced || indented || slice_starts_with(line, S(">"))) {
-            continue;
-        }
-        for (; line.len; slice_split(&line, '`')) {
-            if (prose_mentions(slice_split(&line, '`'), wanted)) {
-                return true;
-            }
-        }
-    }
-    return false;
-}
 
 typedef struct {
     const Webhook *webhook;
@@ -88,7 +51,8 @@ static bool read_request(const Reading *reading, Slice words, Trigger *out) {
     out->number = json_int_at(subject, "number");
     out->on_pull = !issue || json_is_object(json_at(issue, "pull_request"));
     out->title = json_text_at(subject, "title");
-    out->description = json_text_at(subject, "body");
+    /* Whoever adds the label has read it, and must not vouch for what they could not see. */
+    out->description = markdown_shown(json_slice_at(subject, "body"), reading->arena).data;
     out->text = words.len ? words.data : "";
     out->addressed |= text_mentions(words, reading->settings->mention);
     return read_sender(reading, out) && (out->addressed || out->on_pull) &&
@@ -172,6 +136,12 @@ static bool on_review(const Reading *reading, Trigger *out) {
            (out->with_review || slice_trim(words).len);
 }
 
+Trigger trigger_for_checks(const char *repo, int64_t number, const char *commit, Arena *arena) {
+    return (Trigger){TRIGGER_CHECKS,   repo,
+                     number,           .on_pull = true,
+                     .commit = commit, .occasion = arena_printf(arena, "%s %s", repo, commit)};
+}
+
 static bool on_checks(const Reading *reading, Trigger *out) {
     const json_t *checks = json_at(reading->payload, reading->webhook->event);
     const char *conclusion = json_text_at(checks, "conclusion");
@@ -183,12 +153,18 @@ static bool on_checks(const Reading *reading, Trigger *out) {
             out->number = json_int_at(pull, "number");
         }
     }
-    out->kind = TRIGGER_CHECKS;
-    out->on_pull = true;
-    out->commit = json_text_at(checks, "head_sha");
-    out->occasion = arena_printf(reading->arena, "%s %s", out->repo, out->commit);
+    *out = trigger_for_checks(out->repo, out->number, json_text_at(checks, "head_sha"),
+                              reading->arena);
     return reading->settings->fix_checks && object_id_valid(slice_of(out->commit)) &&
            (text_equal(conclusion, "failure") || text_equal(conclusion, "timed_out"));
+}
+
+static bool on_status(const Reading *reading, Trigger *out) {
+    const char *state = json_text_at(reading->payload, "state");
+    out->kind = TRIGGER_STATUS;
+    out->commit = json_text_at(reading->payload, "sha");
+    return reading->settings->fix_checks && object_id_valid(slice_of(out->commit)) &&
+           (text_equal(state, "failure") || text_equal(state, "error"));
 }
 
 static bool on_pull_state(const Reading *reading, Trigger *out) {
@@ -227,6 +203,7 @@ static const struct {
     {"pull_request_review_comment", "created", on_line_comment},
     {"check_run", "completed", on_checks},
     {"check_suite", "completed", on_checks},
+    {"status", "", on_status},
     {"repository", "renamed", on_moved},
     {"repository", "transferred", on_moved},
     /* Gitea's own. */
@@ -248,7 +225,7 @@ bool trigger_read(const Webhook *webhook, const Settings *settings, Arena *arena
         if (text_equal(webhook->event, READERS[i].event) &&
             text_equal(json_text_at(webhook->payload, "action"), READERS[i].action)) {
             return READERS[i].read(&(Reading){webhook, webhook->payload, settings, arena}, out) &&
-                   (out->number > 0 || out->former_repo);
+                   (out->number > 0 || out->former_repo || text_equal(out->kind, TRIGGER_STATUS));
         }
     }
     return false;

@@ -7,6 +7,7 @@
 
 #define TRIGGER_REQUEST "request" /* a person has written something, or set the label */
 #define TRIGGER_CHECKS "checks"   /* of a pull request have failed */
+#define TRIGGER_STATUS "status"   /* of a commit has failed, and no pull request is named */
 #define TRIGGER_CLOSED "closed"
 #define TRIGGER_REOPENED "reopened"
 #define TRIGGER_RENAMED "renamed"
@@ -40,5 +41,5 @@ typedef struct {
 /* False if it calls for nothing. `*out` borrows from the payload. */
 bool trigger_read(const Webhook *webhook, const Settings *settings, Arena *arena, Trigger *out);
 
-/* Whether Markdown has @name in any letter case, other than in code or a quotation. */
-bool text_mentions(Slice text, const char *name);
+/* All of a commit's failed checks and statuses come to this one. */
+Trigger trigger_for_checks(const char *repo, int64_t number, const char *commit, Arena *arena);

@@ -61,8 +61,10 @@ typedef struct {
     /* These leave `*pull` NULL if none is open, or if there is nothing to merge. */
     bool (*find_pull)(const Rest *rest, const PullRequest *request, json_t **pull, Error *err);
     bool (*create_pull)(const Rest *rest, const PullRequest *request, json_t **pull, Error *err);
+    /* A list that has the open ones with this head, and may have others. NULL on failure. */
+    json_t *(*pulls_with)(const Rest *rest, const char *commit, Error *err);
     bool (*checks)(const Rest *rest, const char *commit, PullChecks *out, Error *err);
-    /* Appends all that it can tell of the failed ones, as bytes. May be NULL. */
+    /* Appends all that it can tell of the failed ones, as bytes. */
     bool (*failures)(const Rest *rest, const char *commit, Buf *out, Error *err);
     const char *template_folders; /* separated by colons; an empty one is the top */
 } Forge;

@@ -35,32 +35,39 @@ bool forge_permission(Forges *forges, const PermissionRequest *request, Arena *a
     return true;
 }
 
-bool statuses_read(const Rest *rest, const char *commit, PullChecks *out, Error *err) {
-    OWNED(json_t) statuses =
-        rest_list(rest, REPO_PATH(rest, "/commits/%s/status", commit), "statuses", err);
-    for (size_t i = 0; i < json_array_size(statuses); i++) {
-        const json_t *status = json_array_get(statuses, i);
-        const char *state = json_text_at(status, json_at(status, "state") ? "state" : "status");
-        bool failed = text_equal(state, "failure") || text_equal(state, "error");
-        *ARRAY_PUSH(rest->arena, out) = (PullCheck){
-            forge_text_at(rest, status, "context"),
-            failed                         ? "failed"
-            : text_equal(state, "success") ? "passed"
-            : text_equal(state, "pending") ? "pending"
-                                           : "skipped",
-            forge_text_at(rest, status, "target_url"),
-        };
+static bool is_from_fork(const json_t *pull) {
+    const char *head_repo = json_text_at(pull, "head.repo.full_name");
+    /* On Gitea, any reader can push a head that is no branch to the repository itself. */
+    return !*head_repo || !text_equal(head_repo, json_text_at(pull, "base.repo.full_name")) ||
+           slice_starts_with(json_slice_at(pull, "head.ref"), S("refs/"));
+}
+
+/* Leaves `*number` 0 if there is none. Of several, an agent's is preferred. */
+static bool find_by_head(const Rest *rest, const PullLookup *lookup, int64_t *number, Error *err) {
+    OWNED(json_t) pulls = forge_of(lookup->repo)->pulls_with(rest, lookup->commit, err);
+    for (size_t i = 0; i < json_array_size(pulls); i++) {
+        const json_t *pull = json_array_get(pulls, i);
+        if (text_equal(json_text_at(pull, "head.sha"), lookup->commit) &&
+            text_equal(json_text_at(pull, "state"), "open") && !is_from_fork(pull) &&
+            (!*number ||
+             slice_starts_with(json_slice_at(pull, "head.ref"), S(AGENT_BRANCH_PREFIX)))) {
+            *number = json_int_at(pull, "number");
+        }
     }
-    return statuses != NULL;
+    return pulls != NULL;
 }
 
 bool forge_pull(Forges *forges, const PullLookup *lookup, Arena *arena, PullState *out,
                 Error *err) {
     Rest rest;
     SCOPED(RestReply) reply = {0};
+    int64_t number = lookup->number;
     if (!forge_api(forges, lookup->repo, ACCESS_PULL_REQUESTS, arena, &rest, err) ||
-        !rest_get(&rest, REPO_PATH(&rest, "/pulls/%" PRId64, lookup->number), &reply, err)) {
+        (*lookup->commit && !find_by_head(&rest, lookup, &number, err))) {
         return is_absence(err);
+    }
+    if (!number || !rest_get(&rest, REPO_PATH(&rest, "/pulls/%" PRId64, number), &reply, err)) {
+        return !number || is_absence(err);
     }
     const json_t *pull = reply.body;
     const char *head_repo = forge_text_at(&rest, pull, "head.repo.full_name");
@@ -74,10 +81,8 @@ bool forge_pull(Forges *forges, const PullLookup *lookup, Arena *arena, PullStat
         .head_branch = forge_text_at(&rest, pull, "head.ref"),
         .head_commit = forge_text_at(&rest, pull, "head.sha"),
         .head_repo = *head_repo ? repo_beside(lookup->repo, head_repo, arena) : "",
-        /* On Gitea, any reader can push a head that is no branch to the repository itself. */
-        .from_fork = !*head_repo ||
-                     !text_equal(head_repo, json_text_at(pull, "base.repo.full_name")) ||
-                     slice_starts_with(json_slice_at(pull, "head.ref"), S("refs/")),
+        .from_fork = is_from_fork(pull),
+        .number = number,
         .base = forge_text_at(&rest, pull, "base.ref"),
     };
     if (lookup->with_checks && object_id_valid(slice_of(out->head_commit))) {

@@ -11,9 +11,6 @@ bool forge_pull(Forges *forges, const PullLookup *lookup, Arena *arena, PullStat
 bool forge_open_pull(Forges *forges, const PullRequest *request, Job *job, PullRequestResult *out,
                      Error *err);
 
-/* Adds the commit statuses, which both forges have. */
-bool statuses_read(const Rest *rest, const char *commit, PullChecks *out, Error *err);
-
 /* How a pull request came into its base. */
 typedef struct {
     const char *base;

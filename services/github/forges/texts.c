@@ -134,7 +134,7 @@ bool forge_failures(Forges *forges, const FailuresLookup *lookup, const Scrubber
     SCOPED(Buf) report = {0};
     SCOPED(Buf) text = {0};
     if (!forge_api(forges, lookup->repo, ACCESS_CHECKS, arena, &rest, err) ||
-        (forge->failures && !forge->failures(&rest, lookup->commit, &report, err))) {
+        !forge->failures(&rest, lookup->commit, &report, err)) {
         return false;
     }
     utf8_printable(&text, scrub(redactor, arena, buf_slice(&report)));

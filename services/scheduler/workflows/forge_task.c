@@ -7,6 +7,7 @@
 #include "proto/tasks.h"
 #include "services/scheduler/agent/prompts.h"
 #include "services/scheduler/workflows/workflows.h"
+#include "services/scheduler/workflows/workspace.h"
 
 #include <inttypes.h>
 
@@ -52,7 +53,8 @@ static void start_task(Flow *flow, Errand *errand, const char *failures) {
         buf_printf(&prompt, "\n\n<check_output>\n%s\n</check_output>", failures);
     }
     /* Whoever can push to the branch can add a submodule, so a new one gets no credentials. */
-    TaskInput input = {buf_slice(&prompt), task->by, .sets_reach = task->updates,
+    TaskInput input = {buf_slice(&prompt), task->by,
+                       .sets_reach = task->updates || workspace_exists(flow->session),
                        .forge_login = ""};
     flow_child(flow, task->updates ? &UPDATE_PR_WORKFLOW : &CODING_AGENT_WORKFLOW, &input);
     task->prompt = S(""); /* so that it is not stored again at every step */
@@ -105,8 +107,9 @@ static void advance(Flow *flow, void *state, const Input *input) {
         begin(flow, errand, input->value);
     } else if (input->kind == INPUT_TIMER) {
         tell_progress(flow, errand);
-    } else if (input->job == &JOB_FORGE_COMMENT && input->value) {
-        errand->comment.id = ((const CommentResult *)input->value)->id;
+    } else if (input->job == &JOB_FORGE_COMMENT) {
+        const CommentResult *written = input->value;
+        errand->comment.id = written ? written->id : errand->comment.id;
         flow_timer(flow, PROGRESS_TIMER, PROGRESS_EVERY_MS);
     } else if (input->job == &JOB_FORGE_FAILURES) {
         const ForgeText *failures = input->value;

@@ -7,7 +7,7 @@
 
 typedef struct {
     Inquiry inquiry;
-    int64_t at;  /* the checkout that is being asked about */
+    int64_t at;  /* the pull request that is being asked about, or the next other repository */
     Slice found; /* JSON */
 } Asking;
 
@@ -18,10 +18,34 @@ static const WireField FIELDS[] = {
 };
 static const WireType STATE = WIRE_TYPE(Asking, FIELDS);
 
+static void ask_permission(Flow *flow, const char *repo, const char *login) {
+    flow_step(flow, &JOB_FORGE_PERMISSION, &(PermissionRequest){repo, login}, (StepOptions){0});
+}
+
+/* False if another repository has to be asked about first. */
+static bool take_permission(Flow *flow, Asking *asking, const PermissionResult *result,
+                            json_t *found) {
+    Strings others = asking->inquiry.other_repos;
+    const char *permission = result ? result->permission : PERMISSION_NONE;
+    bool writes = text_equal(permission, PERMISSION_WRITE);
+    if (writes && (size_t)asking->at < others.count) {
+        ask_permission(flow, others.items[asking->at++], asking->inquiry.login);
+        return false;
+    }
+    json_object_set_new(found, "permission", json_string(permission));
+    if (!writes && asking->at) {
+        json_object_set_new(found, "barred_from", json_string(others.items[asking->at - 1]));
+    }
+    return true;
+}
+
 static void inquire(Flow *flow, void *state, const Input *input) {
     Asking *asking = state;
     const Inquiry *inquiry = &asking->inquiry;
-    if (flow->ending || flow_pass_failure(flow, input)) {
+    /* A forge does not say who may write to a repository that we can only read. */
+    bool untold = input->failure && input->job == &JOB_FORGE_PERMISSION && asking->at &&
+                  !input->failure->transient;
+    if (flow->ending || (!untold && flow_pass_failure(flow, input))) {
         return;
     }
     OWNED(json_t) found =
@@ -29,10 +53,13 @@ static void inquire(Flow *flow, void *state, const Input *input) {
     if (input->kind == INPUT_START) {
         asking->inquiry = *(const Inquiry *)input->value;
     } else if (input->job == &JOB_FORGE_PERMISSION) {
-        const PermissionResult *result = input->value;
-        json_object_set_new(found, "permission", json_string(result->permission));
+        if (!take_permission(flow, asking, input->value, found)) {
+            return;
+        }
     } else if (input->job == &JOB_FORGE_PULL) {
         json_object_set_new(found, "pull_request", pull_state_json(input->value));
+        json_object_set_new(found, "number",
+                            json_integer(((const PullState *)input->value)->number));
     } else {
         json_object_set_new(found, "review", json_string(((const ForgeText *)input->value)->text));
     }
@@ -40,11 +67,11 @@ static void inquire(Flow *flow, void *state, const Input *input) {
     const char *login = inquiry->login;
     bool permitted = !*login || text_equal(json_text_at(found, "permission"), PERMISSION_WRITE);
     if (*login && !json_at(found, "permission")) {
-        flow_step(flow, &JOB_FORGE_PERMISSION, &(PermissionRequest){inquiry->repo, login},
-                  (StepOptions){0});
-    } else if (permitted && inquiry->number && !json_at(found, "pull_request")) {
-        flow_step(flow, &JOB_FORGE_PULL, &(PullLookup){inquiry->repo, inquiry->number},
-                  (StepOptions){0});
+        ask_permission(flow, inquiry->repo, login);
+    } else if (permitted && (inquiry->number || *inquiry->commit) &&
+               !json_at(found, "pull_request")) {
+        PullLookup lookup = {inquiry->repo, inquiry->number, .commit = inquiry->commit};
+        flow_step(flow, &JOB_FORGE_PULL, &lookup, (StepOptions){0});
     } else if (permitted && inquiry->with_review && !json_at(found, "review")) {
         flow_step(flow, &JOB_FORGE_REVIEW, &(ReviewLookup){inquiry->repo, inquiry->number, login},
                   (StepOptions){0});

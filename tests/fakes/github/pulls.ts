@@ -58,6 +58,10 @@ export function openPull(state: State, repo: string, fields: Fields, origin: str
   if (succeeds(folder, "merge-base", "--is-ancestor", `heads/${head}`, `heads/${base}`)) {
     throw invalid({ code: "custom", message: `No commits between ${base} and ${head}` });
   }
+  if (fields.draft === true && !state.settings.drafts) {
+    const message = "Draft pull requests are not supported in this repository.";
+    throw invalid({ code: "custom", message });
+  }
   const number = state.pulls.length + 1;
   const pull: Pull = {
     repo,

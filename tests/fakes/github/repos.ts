@@ -103,6 +103,15 @@ function linkToLog(visit: Visit, id: string): Answer {
   return [302, undefined, { location: `${visit.call.url.origin}/logs/${id}` }];
 }
 
+/** Those that have the commit anywhere, and not only at their head. */
+function listPullsWith(visit: Visit, commit: string): Answer {
+  const { state, repo } = visit;
+  const pulls = listPulls(state, repo, new URLSearchParams())
+    .filter((pull) => listCommits(state, pull).some(({ sha }) => sha === commit))
+    .map((pull) => ({ ...showPull(state, pull), merged: undefined }));
+  return page(visit, pulls);
+}
+
 type Handler = (visit: Visit, part: string) => Answer;
 
 /** Each has the permission that it needs, or "metadata", which every token has. */
@@ -114,6 +123,7 @@ const ROUTES: [route: RegExp, needs: string, handle: Handler][] = [
   [/^POST \/issues\/(\d+)\/comments$/, "metadata", addComment],
   [/^PATCH \/issues\/comments\/(\d+)$/, "metadata", editComment],
   [/^GET \/commits\/\w+\/check-runs$/, "checks read", listCheckRuns],
+  [/^GET \/commits\/(\w+)\/pulls$/, "pull_requests read", listPullsWith],
   [
     /^GET \/commits\/\w+\/status$/,
     "statuses read",

@@ -42,6 +42,8 @@ export interface Settings {
   /** The login of whoever comes to sign in. */
   visitor: string;
   page_max: number;
+  /** Whether the plan has draft pull requests. */
+  drafts: boolean;
   /** Every commit has these two. */
   check_runs: CheckRun[];
   statuses: object[];
@@ -98,6 +100,7 @@ export class State {
     people: {},
     visitor: "",
     page_max: 100,
+    drafts: true,
     check_runs: [],
     statuses: [],
   };

@@ -18,7 +18,8 @@ function exampleOf({ event, action }: Order): Fields {
   const all: { name: string; examples: Fields[] }[] = createRequire(import.meta.url)(
     "@octokit/webhooks-examples",
   );
-  const example = all.find((it) => it.name === event)?.examples.find((it) => it.action === action);
+  const examples = all.find((it) => it.name === event)?.examples;
+  const example = examples?.find((it) => (it.action ?? "") === action);
   if (!example) {
     throw new Error(`there is no example of ${event}.${action}`);
   }

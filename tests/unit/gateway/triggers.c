@@ -1,4 +1,5 @@
 #include "proto/line_comment.h"
+#include "services/gateway/triggers/markdown.h"
 #include "services/gateway/triggers/trigger.h"
 #include "tests/unit/support/check.h"
 
@@ -10,8 +11,17 @@ TEST(triggers, a_mention_is_a_whole_name_outside_code_and_quotations) {
     }
     EACH (text, STRINGS("", "@", "outboard", "@outboards", "@outboard-ci", "@outboard/team",
                         "me@outboard.dev", "`@outboard`", "> @outboard go", "```\n@outboard\n```",
-                        "~~~\n@outboard", "    @outboard", "https://x.test/@outboard")) {
+                        "~~~\n@outboard", "    @outboard", "https://x.test/@outboard",
+                        "<!-- Mention\n@outboard to have it fixed -->", "a <!-- @outboard --> b")) {
         CHECK(!text_mentions(slice_of(*text), "@outboard"));
+    }
+}
+
+TEST(triggers, what_a_forge_hides_is_left_out) {
+    CHECK_TEXT(markdown_shown(S("a<!-- b -->c\r\n<!--\n```\nd --> e"), scratch), "ac\r\n e");
+    CHECK_TEXT(markdown_shown(S("a\n <!-- b\nc"), scratch), "a\n ");
+    EACH (text, STRINGS("", "`<!-- a -->` `", "```html\n<!-- a -->\n```\n", "--> a <!-- b\nc")) {
+        CHECK_TEXT(markdown_shown(slice_of(*text), scratch), *text);
     }
 }
 
@@ -43,11 +53,12 @@ TEST(triggers, one_request_is_one_trigger) {
         "'action': 'label_updated', 'issue': {'number': 1, 'labels': [{'name': 'outboard'}]}",
         &trigger));
     CHECK_TEXT(trigger.occasion, "https://git.test/acme/app#1");
-    CHECK(read_one(
-        true, "issues",
-        "'action': 'opened', 'issue': {'number': 1, 'body': '@outboard', 'pull_request': null}",
-        &trigger));
+    CHECK(read_one(true, "issues",
+                   "'action': 'opened', 'issue': {'number': 1, 'body': '@outboard<!--x-->', "
+                   "'pull_request': null}",
+                   &trigger));
     CHECK(!trigger.on_pull);
+    CHECK_TEXT(trigger.description, "@outboard");
     CHECK_TEXT(trigger.repo, "https://git.test/acme/app");
     CHECK_TEXT(trigger.login, "gitea:writer");
 }

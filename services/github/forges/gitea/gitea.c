@@ -1,7 +1,7 @@
 #include "services/github/forges/gitea/gitea.h"
 
 #include "proto/repo.h"
-#include "services/github/forges/pulls.h"
+#include "services/github/forges/statuses.h"
 
 static Rest rest_of(Forges *forges, Arena *arena) {
     const Settings *settings = forges->settings;
@@ -34,9 +34,13 @@ static bool remote(Forges *forges, const char *repo, Access access, Arena *arena
     return forge_remote(forges, repo, access, forges->settings->gitea_url, arena, out, err);
 }
 
+static json_t *open_pulls(const Rest *rest, const char *commit, Error *err) {
+    return rest_list(rest, REPO_PATH(rest, "%s", "/pulls?state=open"), "", err);
+}
+
 /* The list cannot be filtered by head, and /pulls/BASE/HEAD may answer with a closed one. */
 static bool find_pull(const Rest *rest, const PullRequest *request, json_t **pull, Error *err) {
-    OWNED(json_t) open = rest_list(rest, REPO_PATH(rest, "%s", "/pulls?state=open"), "", err);
+    OWNED(json_t) open = open_pulls(rest, "", err);
     for (size_t i = 0; !*pull && i < json_array_size(open); i++) {
         json_t *one = json_array_get(open, i);
         if (text_equal(json_text_at(one, "head.ref"), request->branch) &&
@@ -91,6 +95,8 @@ const Forge GITEA_FORGE = {
     .api = api,
     .find_pull = find_pull,
     .create_pull = create_pull,
+    .pulls_with = open_pulls,
     .checks = statuses_read,
+    .failures = statuses_failures,
     .template_folders = ":/.gitea:/.github",
 };

@@ -1,7 +1,7 @@
 #include "services/github/forges/github/checks.h"
 
 #include "common/base/utf8.h"
-#include "services/github/forges/pulls.h"
+#include "services/github/forges/statuses.h"
 
 #include <inttypes.h>
 
@@ -105,5 +105,7 @@ bool github_failures(const Rest *rest, const char *commit, Buf *out, Error *err)
             add_log(rest, json_int_at(run, "id"), out);
         }
     }
-    return runs != NULL;
+    /* A token may be let to see only one of the two kinds. */
+    return (runs || !err->transient) &&
+           (statuses_failures(rest, commit, out, err) || (runs && !err->transient));
 }

@@ -49,12 +49,17 @@ static bool create_pull(const Rest *rest, const PullRequest *request, json_t **p
     return says(err, S("No commits between"));
 }
 
+static json_t *pulls_with(const Rest *rest, const char *commit, Error *err) {
+    return rest_list(rest, REPO_PATH(rest, "/commits/%s/pulls", commit), "", err);
+}
+
 const Forge GITHUB_FORGE = {
     .holds = repo_is_on_github,
     .remote = remote,
     .api = github_api,
     .find_pull = find_pull,
     .create_pull = create_pull,
+    .pulls_with = pulls_with,
     .checks = github_checks,
     .failures = github_failures,
     .template_folders = "/.github::/docs",

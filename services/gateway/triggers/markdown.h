@@ -1,0 +1,10 @@
+/* What people see of the Markdown that they write on a forge. */
+#pragma once
+
+#include "common/base/arena.h"
+
+/* Without its HTML comments, which a forge does not show, other than in code. */
+Slice markdown_shown(Slice text, Arena *arena);
+
+/* Whether it shows @name in any letter case, other than in code or a quotation. */
+bool text_mentions(Slice text, const char *name);
