@@ -1,6 +1,7 @@
 #include "common/http/parser.h"
 
 #include <llhttp.h>
+#include <string.h>
 
 struct HttpParser {
     llhttp_t llhttp;
@@ -10,6 +11,7 @@ struct HttpParser {
     Buf value; /* first the target, then each header's value */
     size_t head_bytes;
     char last_byte;
+    bool has_bad_name;
 };
 
 static HttpParser *parser_of(llhttp_t *llhttp) {
@@ -42,6 +44,7 @@ static int on_header_complete(llhttp_t *llhttp) {
     HttpParser *parser = parser_of(llhttp);
     HttpMessage *message = parser->message;
     bool trailer = message->stage != HTTP_IN_HEAD;
+    parser->has_bad_name |= !parser->name.len || strpbrk(buf_text(&parser->name), " \t");
     if (!trailer && message->headers.count <= HTTP_HEADERS_MAX) {
         http_header_add(parser->arena, &message->headers, buf_slice(&parser->name),
                         buf_slice(&parser->value));
@@ -107,13 +110,17 @@ void http_parser_free(HttpParser *parser) {
     free(parser);
 }
 
-/* What llhttp lets through. Proxies disagree about folded lines, which invites smuggling. */
+/* What llhttp lets through. Proxies disagree about folded lines and odd names, which invites
+ * smuggling. */
 static bool check_head(HttpParser *parser, Slice bytes, Error *err) {
     for (size_t i = 0; i < bytes.len; i++) {
         if (parser->last_byte == '\n' && (bytes.data[i] == ' ' || bytes.data[i] == '\t')) {
             return fail(err, ERR_INVALID, "a header is folded over several lines");
         }
         parser->last_byte = bytes.data[i];
+    }
+    if (parser->has_bad_name) {
+        return fail(err, ERR_INVALID, "a header's name is empty or has white space in it");
     }
     parser->head_bytes += bytes.len;
     if (parser->head_bytes > HTTP_HEAD_MAX_BYTES) {

@@ -86,6 +86,7 @@ TEST(http_server, refuses_what_is_malformed_or_too_large_and_closes) {
         {"400", POST "X: a\r\n b\r\n\r\n"},
         {"400", POST "X: a\rY: b\r\n\r\n"},
         {"400", POST "X : a\r\n\r\n"},
+        {"400", POST ":Content-Length: 1\r\n\r\na"},
         {"400", POST "Content-Length: 1\r\nContent-Length: 2\r\n\r\nab"},
         {"400", POST "Content-Length: 1\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n"},
         {"400", POST "Content-Length: -1\r\n\r\n"},
