@@ -1,13 +1,16 @@
 #include "common/base/dotenv.h"
 
+#include "common/base/map.h"
 #include "common/base/utf8.h"
 
 #include <ctype.h>
+#include <string.h>
 
 typedef struct {
     Arena *arena;
     Slice rest;
-    Dotenv entries;
+    Dotenv entries; /* with room for all from the start, so that they stay in place */
+    Map *by_name;
     size_t value_bytes;
 } Reader;
 
@@ -17,12 +20,14 @@ bool variable_name_valid(Slice name) {
 }
 
 static DotenvEntry *find(const Reader *reader, Slice name) {
-    EACH (entry, reader->entries) {
-        if (slice_is(name, entry->name)) {
-            return entry;
-        }
-    }
-    return NULL;
+    char key[VARIABLE_NAME_MAX_BYTES + 1] = "";
+    return variable_name_valid(name) ? map_get(reader->by_name, memcpy(key, name.data, name.len))
+                                     : NULL;
+}
+
+static bool fail_too_large(Error *err) {
+    return fail(err, ERR_TOO_LARGE, "there are over %d variables, or over %ld bytes of values",
+                DOTENV_ENTRIES_MAX, DOTENV_MAX_BYTES);
 }
 
 static bool skip_blanks(Slice *text) {
@@ -46,7 +51,7 @@ static bool expand(const Reader *reader, Slice *text, Buf *out, Error *err) {
                     "value in single quotes");
     }
     buf_add_text(out, entry->value);
-    return true;
+    return !out->overflowed || fail_too_large(err);
 }
 
 static void move_byte(Slice *text, Buf *out) {
@@ -149,13 +154,16 @@ static bool read_entry(Reader *reader, int line, Error *err) {
     reader->value_bytes += value.len;
     if (value.overflowed || reader->value_bytes > DOTENV_MAX_BYTES ||
         reader->entries.count == DOTENV_ENTRIES_MAX) {
-        return fail(err, ERR_TOO_LARGE, "there are over %d variables, or over %ld bytes of values",
-                    DOTENV_ENTRIES_MAX, DOTENV_MAX_BYTES);
+        return fail_too_large(err);
     }
     DotenvEntry *entry = find(reader, name);
-    entry = entry ? entry : ARRAY_PUSH(reader->arena, &reader->entries);
-    *entry = (DotenvEntry){arena_text(reader->arena, name),
-                           assigns ? arena_text(reader->arena, buf_slice(&value)) : NULL, line};
+    if (!entry) {
+        entry = &reader->entries.items[reader->entries.count++];
+        entry->name = arena_text(reader->arena, name);
+        map_put(reader->by_name, entry->name, entry);
+    }
+    entry->value = assigns ? arena_text(reader->arena, buf_slice(&value)) : NULL;
+    entry->line = line;
     return true;
 }
 
@@ -167,7 +175,9 @@ bool dotenv_parse(Slice file, Arena *arena, Dotenv *out, Error *err) {
     if (!utf8_from_file(&text, file)) {
         return fail(err, ERR_INVALID, "it is neither UTF-8 nor UTF-16 text; save it as UTF-8");
     }
-    Reader reader = {arena, buf_slice(&text)};
+    SCOPED(Map) by_name = {0};
+    DotenvEntry *room = arena_alloc(arena, DOTENV_ENTRIES_MAX * sizeof(DotenvEntry));
+    Reader reader = {arena, buf_slice(&text), {room, 0, DOTENV_ENTRIES_MAX}, &by_name};
     for (int line = 1; reader.rest.len;) {
         Slice start = reader.rest;
         skip_blanks(&reader.rest);

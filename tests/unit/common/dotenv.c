@@ -39,3 +39,9 @@ TEST(dotenv, names_the_line_and_not_its_text) {
     CHECK_FAILS(read_as(slice_of(arena_printf(scratch, "A=x\n%s", repeated("A=${A}${A}\n", 40)))),
                 ERR_TOO_LARGE, "bytes of values");
 }
+
+TEST(dotenv, stops_expanding_as_soon_as_a_value_is_too_large) {
+    const char *file =
+        arena_printf(scratch, "A=%s\nB=${A}${A}${A}${UNSET}", repeated("x", MIB / 2));
+    CHECK_FAILS(read_as(slice_of(file)), ERR_TOO_LARGE, "line 2: there are over");
+}
