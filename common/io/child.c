@@ -37,11 +37,14 @@ static void reset_signals(void) {
 
 static void arrange_descriptors(const int wanted[PROCESS_FDS_MAX]) {
     /* Everything moves out of the way first, as a source may sit in another's place. */
-    report = fcntl(report, F_DUPFD_CLOEXEC, PROCESS_FDS_MAX);
+    int moved_report = fcntl(report, F_DUPFD_CLOEXEC, PROCESS_FDS_MAX);
+    must(moved_report >= 0, "pass descriptors");
+    report = moved_report;
     int moved[PROCESS_FDS_MAX];
     for (int i = 0; i < PROCESS_FDS_MAX; i++) {
         bool null = !wanted[i] && i <= STDERR_FILENO;
         int source = null ? open("/dev/null", O_RDWR | O_CLOEXEC) : wanted[i];
+        must(source >= 0, "open /dev/null");
         moved[i] = source ? fcntl(source, F_DUPFD_CLOEXEC, PROCESS_FDS_MAX) : 0;
         must(moved[i] >= 0, "pass descriptors");
     }

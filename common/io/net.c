@@ -15,6 +15,9 @@
 #include <unistd.h>
 
 #define ACCEPT_PAUSE_MS 50
+#define PROBE_AFTER_S 60
+#define PROBE_EVERY_S 10
+#define PROBES_MAX 6
 #define STREAM (SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC)
 
 typedef struct addrinfo AddressList;
@@ -65,14 +68,22 @@ static void enable(int fd, int level, int option) {
     setsockopt(fd, level, option, &(int){1}, sizeof(int));
 }
 
+/* Left to itself, the kernel would take over two hours to notice that a peer has vanished. */
+static void tune(int fd) {
+    enable(fd, IPPROTO_TCP, TCP_NODELAY);
+    enable(fd, SOL_SOCKET, SO_KEEPALIVE);
+    setsockopt(fd, IPPROTO_TCP, TCP_KEEPIDLE, &(int){PROBE_AFTER_S}, sizeof(int));
+    setsockopt(fd, IPPROTO_TCP, TCP_KEEPINTVL, &(int){PROBE_EVERY_S}, sizeof(int));
+    setsockopt(fd, IPPROTO_TCP, TCP_KEEPCNT, &(int){PROBES_MAX}, sizeof(int));
+}
+
 static Socket *connect_to(const AddressList *target, Deadline deadline, Error *err) {
     int fd = socket(target->ai_family, STREAM, 0);
     if (fd < 0) {
         fail_errno(err, "cannot make a socket");
         return NULL;
     }
-    enable(fd, IPPROTO_TCP, TCP_NODELAY);
-    enable(fd, SOL_SOCKET, SO_KEEPALIVE);
+    tune(fd);
     int cause = connect(fd, target->ai_addr, target->ai_addrlen) == 0 ? 0 : errno;
     OWNED(Socket) connection = socket_adopt(fd);
     if (cause == EINPROGRESS) {
@@ -147,8 +158,8 @@ int tcp_listen(Address *address, Error *err) {
     }
     SCOPED(Fd) fd = socket(local->ai_family, STREAM, 0);
     enable(fd, SOL_SOCKET, SO_REUSEADDR);
-    enable(fd, IPPROTO_TCP, TCP_NODELAY); /* accepted sockets inherit it */
-    struct sockaddr_in6 bound = {0};      /* IPv4 keeps its port in the same place */
+    tune(fd);                        /* accepted sockets inherit it */
+    struct sockaddr_in6 bound = {0}; /* IPv4 keeps its port in the same place */
     if (fd < 0 || bind(fd, local->ai_addr, local->ai_addrlen) != 0 || listen(fd, SOMAXCONN) != 0 ||
         getsockname(fd, (struct sockaddr *)&bound, &(socklen_t){sizeof bound}) != 0) {
         fail_errno(err, "cannot listen on %s:%" PRId64, address->host, address->port);

@@ -3,6 +3,7 @@
 #include "services/driver/broker/exchange_parts.h"
 
 #define IDLE_MS (10 * MINUTE_MS)
+#define HEAD_MS (30 * SECOND_MS) /* from its first byte */
 #define PARTING_MS (2 * SECOND_MS)
 
 bool header_among(const HttpHeader *header, const char *names) {
@@ -38,17 +39,22 @@ static void exchange_free(Exchange *exchange) {
 }
 DEFINE_SCOPED(Exchange, exchange_free)
 
-static bool read_request(Exchange *exchange, Deadline deadline, Error *err) {
+static bool read_request(Exchange *exchange, Error *err) {
     Connection *connection = exchange->connection;
     HttpIncoming *request = &exchange->request;
     *request = (HttpIncoming){connection->client, &connection->from_client};
     request->parser = http_parser_new(&request->message, &request->arena);
+    if (!request->input->len &&
+        !socket_read(request->socket, request->input, deadline_in(IDLE_MS), IGNORE_ERROR)) {
+        return fail(err, ERR_CLOSED, "the client has no more to ask");
+    }
+    Deadline deadline = deadline_in(HEAD_MS);
     while (http_parser_feed(request->parser, request->input, err)) {
         if (request->message.stage != HTTP_IN_HEAD) {
             return true;
         }
         if (!socket_read(request->socket, request->input, deadline, err)) {
-            break;
+            return error_wrap(err, "the request is incomplete");
         }
     }
     return false;
@@ -76,7 +82,7 @@ static void answer_failure(Connection *connection, int status, const Error *caus
 
 void exchange_refuse(Connection *connection, int status, const Error *cause) {
     SCOPED(Exchange) exchange = {connection};
-    if (read_request(&exchange, deadline_in(IDLE_MS), IGNORE_ERROR)) {
+    if (read_request(&exchange, IGNORE_ERROR)) {
         answer_failure(connection, status, cause);
     }
 }
@@ -153,9 +159,11 @@ static bool converse(Exchange *exchange, Error *err) {
 static bool serve_request(Connection *connection) {
     SCOPED(Exchange) exchange = {connection};
     Error err;
-    if (!read_request(&exchange, deadline_in(IDLE_MS), &err)) {
+    if (!read_request(&exchange, &err)) {
         if (error_is(&err, ERR_INVALID) || error_is(&err, ERR_TOO_LARGE)) {
             answer_failure(connection, 400, &err);
+        } else if (error_is(&err, ERR_TIMEOUT)) {
+            answer_failure(connection, 408, &err);
         }
         return false;
     }

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 static bool shell(const char *script, Slice input, int64_t ms, ProcessOutput *output) {
@@ -63,4 +64,21 @@ TEST(process, says_why_it_cannot_start) {
                 "no-such-program is not installed");
     CHECK_FAILS(process_start(&(ProcessSpec){STRINGS("sh"), .cwd = "/no/such/folder"}, problem),
                 ERR_NOT_FOUND, "cannot start");
+}
+
+TEST(process, too_few_descriptors_are_a_passing_failure_wherever_they_run_out) {
+    struct rlimit before;
+    CHECK(getrlimit(RLIMIT_NOFILE, &before) == 0);
+    for (rlim_t limit = PROCESS_FDS_MAX + 1;; limit++) {
+        SCOPED(ProcessOutput) output = {0};
+        CHECK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit, before.rlim_max}) == 0);
+        bool ran = shell("echo ran", S(""), MINUTE_MS, &output);
+        CHECK(setrlimit(RLIMIT_NOFILE, &before) == 0);
+        if (ran) {
+            CHECK_TEXT(output.out, "ran\n");
+            break;
+        }
+        CHECK(problem->transient);
+        CHECK_HAS(problem->message, "Too many open files");
+    }
 }

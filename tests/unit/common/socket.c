@@ -1,6 +1,8 @@
 #include "common/io/net.h"
 #include "tests/unit/support/check.h"
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -58,5 +60,21 @@ TEST(socket, addresses_are_read_and_written) {
     for (size_t i = 0; i < COUNT_OF(malformed); i++) {
         CHECK_FAILS(address_parse(slice_of(malformed[i]), scratch, &address, problem), ERR_INVALID,
                     "HOST:PORT");
+    }
+}
+
+TEST(socket, either_end_of_a_connection_probes_a_silent_peer) {
+    Address address = {"127.0.0.1", 0};
+    OWNED(Socket) listener = socket_adopt(tcp_listen(&address, problem));
+    OWNED(Socket) dialled = tcp_connect(address, deadline_in(MINUTE_MS), problem);
+    OWNED(Socket) accepted = net_accept(listener);
+    const int ends[] = {socket_fd(dialled), socket_fd(accepted)};
+    for (size_t i = 0; i < COUNT_OF(ends); i++) {
+        int probes = 0;
+        int after_s = 0;
+        getsockopt(ends[i], SOL_SOCKET, SO_KEEPALIVE, &probes, &(socklen_t){sizeof probes});
+        getsockopt(ends[i], IPPROTO_TCP, TCP_KEEPIDLE, &after_s, &(socklen_t){sizeof after_s});
+        CHECK(probes);
+        CHECK_INT(after_s, 60);
     }
 }
