@@ -38,6 +38,9 @@ void world_ask_cancel(World *world, const char *run) {
 
 Transition *world_begin(World *world) {
     world->last = (Transition){scratch, world->catalog, &world->key, world->now_ms, world->record};
+    /* A copy, as the transition changes it in place and may never be committed. */
+    world->last.record.queued = (SessionRecord){0}.queued;
+    KEEP_ALL(&world->last.record.queued, world->record.queued)
     CHECK(transition_begin(&world->last, problem));
     return &world->last;
 }
