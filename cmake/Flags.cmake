@@ -17,6 +17,11 @@ else()
   add_compile_options("$<$<NOT:$<CONFIG:Debug>>:-U_FORTIFY_SOURCE;-D_FORTIFY_SOURCE=2>")
 endif()
 
+if(OUTBOARD_FUZZ)
+  # Clang does not define GCC's macro, by which fibers know to tell ASan of their stacks.
+  add_compile_options(-fsanitize=fuzzer-no-link -D__SANITIZE_ADDRESS__)
+endif()
+
 add_library(outboard_basics INTERFACE)
 target_include_directories(outboard_basics INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(outboard_basics INTERFACE

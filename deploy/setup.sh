@@ -54,6 +54,11 @@ needs_of_tests() {
     need zstd command -v zstd
 }
 
+needs_of_fuzzing() {
+    need clang-14 command -v clang-14
+    need libclang-rt-14-dev compgen -G '/usr/lib/llvm-14/lib/clang/*/lib/linux/libclang_rt.fuzzer-*'
+}
+
 # The verdicts of these tools change from one version to the next, so the version is fixed.
 needs_of_linting() {
     need clang-format-14 command -v clang-format-14

@@ -23,6 +23,11 @@ outboard_tests(extra outboard_scheduler outboard_driver)
 file(GLOB system_support CONFIGURE_DEPENDS system/support/*.c)
 target_sources(extra-tests PRIVATE ${system_support})
 
+# tests/run-fuzz has a build of its own. This only tells clang-tidy how to read its files.
+file(GLOB fuzz_targets CONFIGURE_DEPENDS fuzz/*.c)
+add_library(fuzz-targets OBJECT EXCLUDE_FROM_ALL ${fuzz_targets})
+target_link_libraries(fuzz-targets PRIVATE outboard_proto)
+
 # tests/run-bench runs these.
 outboard_tests(bench outboard_scheduler)
 target_sources(bench-tests PRIVATE ${system_support})

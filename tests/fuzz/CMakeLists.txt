@@ -1,0 +1,29 @@
+# CI builds this for every change, so it has only the code that the targets reach. If the linker
+# misses a function, add its file here.
+set(reached "")
+function(reach folder)
+  list(TRANSFORM ARGN REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/${folder}/\\1.c")
+  file(GLOB files CONFIGURE_DEPENDS ${ARGN})
+  set(reached ${reached} ${files} PARENT_SCOPE)
+endfunction()
+
+reach(common base/* crypto/* wire/* blob/blob queue/job queue/redis_url)
+reach(common/http client dial headers parser response server sse websocket)
+reach(common/io context destination fiber file mux net offload resolve socket tls)
+reach(proto * audit/format)
+reach(services/driver survey/skill_file providers/local/link providers/vercel/lines
+  providers/vercel/remote tools/glob tools/html tools/replace)
+reach(services/driver/broker decoder exchange frames hello pipe reply request swap)
+reach(services/gateway previews/headers previews/proxy triggers/markdown triggers/trigger)
+reach(services/guest network/names)
+reach(services/scheduler/models anthropic/* openai/* responses/* dialect refusal reply surrogates)
+reach(services/snapshot builder clear keys pack)
+
+file(GLOB targets CONFIGURE_DEPENDS *.c)
+add_executable(fuzz ${targets} ${reached})
+target_link_libraries(fuzz PRIVATE outboard_basics llhttp PkgConfig::uv PkgConfig::curl
+  PkgConfig::ssl PkgConfig::crypto PkgConfig::jansson PkgConfig::yaml PkgConfig::msgpack
+  PkgConfig::zstd PkgConfig::zlib PkgConfig::pq)
+target_compile_options(fuzz PRIVATE -include ${PROJECT_SOURCE_DIR}/common/base/banned.h)
+# The tables of coverage name every function, and would keep those that no target reaches.
+target_link_options(fuzz PRIVATE -fsanitize=fuzzer LINKER:-z,start-stop-gc)
