@@ -87,16 +87,7 @@ bool mcp_call_headers(const json_t *tool, const json_t *arguments, Arena *arena,
     return mirror(json_at(tool, "inputSchema"), arguments, arena, out, err);
 }
 
-static bool check_tool(const json_t *tool, Arena *arena, Error *err) {
-    const json_t *schema = json_at(tool, "inputSchema");
-    if (!json_slice_at(tool, "name").len || !json_is_object(schema)) {
-        return fail(err, ERR_INVALID, "it lacks a name or an inputSchema");
-    }
-    if (json_depth(schema) > SCHEMA_MAX_DEPTH ||
-        json_dump_in(arena, schema).len > SCHEMA_MAX_BYTES) {
-        return fail(err, ERR_TOO_LARGE, "its schema is over %ld KiB, or over %d levels deep",
-                    SCHEMA_MAX_BYTES / KIB, SCHEMA_MAX_DEPTH);
-    }
+static bool check_arguments(const json_t *schema, Error *err) {
     const char *name = NULL;
     json_t *property = NULL;
     json_t *properties = json_at(schema, "properties");
@@ -107,7 +98,27 @@ static bool check_tool(const json_t *tool, Arena *arena, Error *err) {
                         TOOL_NAME_MAX_BYTES);
         }
     }
-    return mcp_call_headers(tool, NULL, arena, &(Strings){0}, err);
+    return true;
+}
+
+static bool check_tool(const json_t *tool, Arena *arena, Error *err) {
+    const json_t *schema = json_at(tool, "inputSchema");
+    if (!json_slice_at(tool, "name").len || !json_is_object(schema)) {
+        return fail(err, ERR_INVALID, "it lacks a name or an inputSchema");
+    }
+    if (json_depth(schema) > SCHEMA_MAX_DEPTH ||
+        json_dump_in(arena, schema).len > SCHEMA_MAX_BYTES) {
+        return fail(err, ERR_TOO_LARGE, "its schema is over %ld KiB, or over %d levels deep",
+                    SCHEMA_MAX_BYTES / KIB, SCHEMA_MAX_DEPTH);
+    }
+    return check_arguments(schema, err) && mcp_call_headers(tool, NULL, arena, &(Strings){0}, err);
+}
+
+bool mcp_tool_is_intact(const json_t *described) {
+    const json_t *schema = json_at(described, "input_schema");
+    return slice_is_word(json_slice_at(described, "name"), "_-") &&
+           text_equal(json_text_at(schema, "type"), "object") &&
+           check_arguments(schema, IGNORE_ERROR);
 }
 
 json_t *mcp_tool_describe(const McpServer *server, const json_t *tool, Error *err) {

@@ -19,6 +19,8 @@ bool mcp_tool_is_offered(const McpServer *server, const json_t *tool);
 bool mcp_tool_only_reads(const json_t *tool);
 /* {name, description, input_schema}; or NULL, if a provider would refuse all requests for it. */
 json_t *mcp_tool_describe(const McpServer *server, const json_t *tool, Error *err);
+/* Whether a provider would still take what that gave, now that it has been redacted. */
+bool mcp_tool_is_intact(const json_t *described);
 /* Adds Mcp-Name, and an Mcp-Param for each argument that the tool wants mirrored. */
 bool mcp_call_headers(const json_t *tool, const json_t *arguments, Arena *arena, Strings *out,
                       Error *err);

@@ -122,7 +122,16 @@ SYSTEM_TEST(mcp, a_server_outlasts_a_change_of_key_and_a_redacted_name_can_be_ca
     use(session, fmt("%.*s", (int)strcspn(name, "\""), name), "again");
     cr_expect(server_logged("call notes.add again") == 1);
 
+    /* The tools have been listed by the time that this is set. */
+    size_t asked = json_array_size(model_requests());
+    model_replies("{'hold': true, 'calls': [{'name': 'bash', 'arguments': {'command': 'true'}}]}");
+    model_says("Done.");
+    const char *run = message_send(session, "Go on");
+    WAIT_UNTIL(json_array_size(model_requests()) > asked);
     api("PUT", "/v1/secrets/WORD", requote("{'value': '__old__', 'delivery': 'env'}"));
+    model_release();
+    run_result(run);
+    cr_expect(!strstr(offered(), "Does notes.add"));
     run_result(turn_start(session, "true"));
     EXPECT_HAS(dump(events_of(session, "mcp.skipped")), "holds a secret's value");
 }

@@ -1,4 +1,5 @@
 /* The operator's file of models, and what follows from it: windows, fallbacks, usage, budgets. */
+#include "tests/system/support/command.h"
 #include "tests/system/support/fake_model.h"
 #include "tests/system/support/faults.h"
 #include "tests/system/support/people.h"
@@ -21,8 +22,35 @@ static void think_with(const char *session, const char *model) {
         session_do(session, "messages", fmt("{\"text\": \"So?\", \"model\": \"%s\"}", model)));
 }
 
+static void usage_comes_in_pages(void) {
+    json_t *whole = json_at(api_get("/v1/usage?by=model"), "usage");
+    json_t *gathered = keep(json_array());
+    size_t pages = 0;
+    for (const char *cursor = ""; !pages || *cursor; pages++) {
+        json_t *page =
+            api_get(fmt("/v1/usage?by=model&limit=2%s%s", pages ? "&cursor=" : "", cursor));
+        json_array_extend(gathered, json_at(page, "usage"));
+        cursor = json_text_at(page, "next_cursor");
+    }
+    EXPECT_TEXT(dump(gathered), dump(whole));
+    cr_expect(pages > 2 && pages == (json_array_size(whole) + 1) / 2);
+}
+
+/* Each endpoint is asked once, however many models it has. */
+static void doctor_tries_the_endpoints(Strings env) {
+    Ran well = command_try(env, "doctor");
+    EXPECT_HAS(well.out, "anthropic/stand-in; its provider answers at http://127.0.0.1:");
+    EXPECT_HAS(well.out, "own/small; its provider answers");
+    cr_expect(well.status == 0 && !strstr(well.out, "own/dear"), "%s", well.out);
+    strings_add(&test_arena, &env, "OWN_KEY=hunter2-wrong");
+    Ran ill = command_try(env, "doctor");
+    EXPECT_HAS(ill.out, "OWN_KEY");
+    cr_expect(ill.status == 1 && !strstr(ill.out, "hunter2"), "%s", ill.out);
+}
+
 SYSTEM_TEST(models_config, models_are_switched_fallen_back_from_and_kept_within_their_windows) {
-    stack_up(model_configure(model_start(NOTHING), MODELS_YAML), NOTHING);
+    Strings env = model_configure(model_start(NOTHING), MODELS_YAML);
+    stack_up(env, NOTHING);
     json_t *listed = json_at(api_get("/v1/models"), "models");
     cr_expect(json_array_size(listed) == 3);
     cr_expect(json_int_at(json_array_get(listed, 1), "window_tokens") == 12000);
@@ -65,6 +93,8 @@ SYSTEM_TEST(models_config, models_are_switched_fallen_back_from_and_kept_within_
     cr_expect(compactions > 0);
     cr_expect(json_int_at(json_array_get(sums, 0), "helper_calls") == (int64_t)compactions);
     cr_expect(json_int_at(json_array_get(sums, 0), "failed_calls") == 0);
+    usage_comes_in_pages();
+    doctor_tries_the_endpoints(env);
 }
 
 static const char *sums_for(const char *key, const char *query) {

@@ -1,4 +1,5 @@
 #include "services/scheduler/models/transcripts.h"
+#include "proto/mcp/tools.h"
 
 #include "proto/tools.h"
 #include "services/scheduler/models/redact.h"
@@ -136,7 +137,12 @@ static json_t *tools_of(const Entry *entry, Strings built_in) {
     EACH (message, entry->system) {
         if (text_equal(message->topic, TOPIC_TOOLS)) {
             OWNED(json_t) more = json_parse(message->blocks.items[0].text, IGNORE_ERROR);
-            json_array_extend(tools, more);
+            /* A secret that was set after they were listed may have been part of a name. */
+            for (size_t i = 0; i < json_array_size(more); i++) {
+                if (mcp_tool_is_intact(json_array_get(more, i))) {
+                    json_array_append(tools, json_array_get(more, i));
+                }
+            }
         }
     }
     return tools;

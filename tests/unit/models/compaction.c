@@ -63,6 +63,8 @@ TEST(compaction, keeps_the_task_the_todos_and_whole_pairs_however_often_it_is_do
         say(&messages, ROLE_USER, "FIRST TASK");
         say(&messages, ROLE_SYSTEM, "NEW RULES")->topic = "rules";
         add_round(&messages, "todo_write", "{'todos':['THE LIST']}", 1, 10);
+        add_round(&messages, "todo_write", "{'todos':'REFUSED'}", 1, 10);
+        messages.items[messages.count - 1].blocks.items[0].is_error = true;
         say(&messages, ROLE_USER, "LAST TASK");
         for (int times = 0; times < 4; times++) {
             for (size_t rounds = 1 + pick(&seed, 30); rounds--;) {

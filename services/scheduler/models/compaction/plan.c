@@ -85,10 +85,26 @@ static void fit_standing(Messages *lasting, int64_t room) {
     }
 }
 
+/* A list counts once its call has been answered without an error. `open` has those that await it.
+ */
+static void follow_todos(CompactionPlan *plan, const Message *message, Blocks *open, Arena *arena) {
+    open->count = is_result(message) ? open->count : 0;
+    EACH (block, message->blocks) {
+        if (text_equal(block->type, BLOCK_TOOL_CALL) && text_equal(block->tool, TODO_TOOL)) {
+            *ARRAY_PUSH(arena, open) = *block;
+        } else if (text_equal(block->type, BLOCK_TOOL_RESULT) && !block->is_error) {
+            EACH (call, *open) {
+                plan->todos = text_equal(call->call_id, block->call_id) ? call->text : plan->todos;
+            }
+        }
+    }
+}
+
 /* Sorts out the messages that stand, and returns the rest. */
 static Messages take_standing(CompactionPlan *plan, Messages conversation, Arena *arena) {
     Messages talk = {0};
     Messages lasting = {0};
+    Blocks written = {0};
     EACH (message, conversation) {
         if (text_equal(message->topic, TOPIC_TODOS)) {
             plan->todos = message_text(arena, message, BLOCK_TEXT);
@@ -97,9 +113,7 @@ static Messages take_standing(CompactionPlan *plan, Messages conversation, Arena
         } else {
             *ARRAY_PUSH(arena, &talk) = *message;
         }
-        EACH (block, message->blocks) {
-            plan->todos = text_equal(block->tool, TODO_TOOL) ? block->text : plan->todos;
-        }
+        follow_todos(plan, message, &written, arena);
     }
     fit_standing(&lasting, plan->room_tokens / STANDING_SHARE);
     plan->lasting = lasting;
