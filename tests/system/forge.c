@@ -322,10 +322,15 @@ static void somebody_links(const char *path, const char *branch) {
 static void gives_a_new_submodule_no_credentials(const char *where) {
     begin(AS_APP, NOTHING);
     sh("git clone -q --bare github/acme/app.git github/acme/new.git");
+    sh("cd clone; mkdir -p .agents/skills/ship\n"
+       "printf -- '---\\ndescription: d\\n---\\nShip' >.agents/skills/ship/SKILL.md\n"
+       "git add .; git commit -qm Skill; git push -q");
     somebody_links("old", "trunk");
     agent_will("echo one >note");
-    deliver("issue_comment", "created", WRITER ", 'issue.number': 40, 'comment.body': '@outboard'");
+    deliver("issue_comment", "created",
+            WRITER ", 'issue.number': 40, 'issue.title': '/ship it', 'comment.body': '@outboard'");
     const char *session = json_text_at(deliveries_run(), "session_id");
+    cr_expect(count_events(session, "skill.invoked") == 0, "anybody can write a title");
     somebody_links("new", session_branch(session));
     agent_will("ls */test.sh >note");
     deliver("issue_comment", "created",

@@ -117,8 +117,8 @@ static void published(Flow *flow, Agent *agent, const Input *input) {
     const json_t *check = json_at(result, "check");
     agent->check = json_is_object(check) ? json_dump_in(flow->arena, check) : S("");
     agent->outcome = arena_text(flow->arena, json_slice_at(result, "outcome"));
-    /* Where nothing was to be published, the agent's work stands even without a patch. */
-    if (!text_equal(flow->session->publish, PUBLISH_NONE)) {
+    /* Where nothing was to be published, work stands without a patch; but a task has no outcome. */
+    if (!text_equal(flow->session->publish, PUBLISH_NONE) || flow->session->current.unattended) {
         flow_pass_failure(flow, input);
     }
     if (flow->ending) {

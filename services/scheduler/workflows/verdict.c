@@ -56,7 +56,9 @@ bool verdict_take(Flow *flow, Verdict *verdict, const Input *input) {
     verdict->ending = result->ending;
     verdict->exit_code = result->exit_code;
     verdict->output = arena_text(flow->arena, buf_slice(&output));
-    session_root(flow->session)->checked_tree = verdict->passed ? verdict->tree : "";
+    /* The session may have been given another check while this one ran. */
+    bool stands = verdict->passed && text_equal(verdict->command, flow->session->check.command);
+    session_root(flow->session)->checked_tree = stands ? verdict->tree : "";
     flow_event(flow, "check.finished", verdict_json(verdict));
     return true;
 }
