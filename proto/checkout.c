@@ -46,6 +46,7 @@ static const WireField CHECKOUT_FIELDS[] = {
     FIELD(Checkout, synced_commit),
     FIELD(Checkout, synced_ms),
     FIELD(Checkout, behind),
+    FIELD(Checkout, upload),
 };
 const WireType WIRE_CHECKOUT = WIRE_TYPE(Checkout, CHECKOUT_FIELDS);
 

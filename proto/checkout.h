@@ -66,7 +66,8 @@ typedef struct {
     const char *access;        /* to a submodule: a CHECKOUT_ value, or empty until that is known */
     const char *synced_commit; /* that the files were last reset to, if not the first base */
     int64_t synced_ms;
-    bool behind; /* the files have gone back to before that */
+    bool behind;        /* the files have gone back to before that */
+    const char *upload; /* the blob that an uploaded repository is in */
 } Checkout;
 extern const WireType WIRE_CHECKOUT;
 

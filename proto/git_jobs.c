@@ -12,6 +12,7 @@ static const WireField FETCH_FIELDS[] = {
     FIELD(FetchRequest, commit, .valid = object_id_valid),
     FIELD(FetchRequest, anonymous),
     FIELD(FetchRequest, lists_submodules),
+    FIELD(FetchRequest, upload, .valid = blob_id_valid),
 };
 static const WireType WIRE_FETCH = WIRE_TYPE(FetchRequest, FETCH_FIELDS);
 

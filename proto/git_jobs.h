@@ -17,6 +17,7 @@ typedef struct {
     const char *commit; /* to bundle in place of its latest, if set */
     bool anonymous;     /* without Outboard's credentials */
     bool lists_submodules;
+    const char *upload; /* a blob to fetch from, if the repository was uploaded */
 } FetchRequest;
 typedef struct {
     const char *path;

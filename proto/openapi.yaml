@@ -79,6 +79,7 @@ paths:
                         name: { type: string }
                         url: { type: string, description: Where a browser begins. }
                         callback_url: { type: string, description: To register with the provider. }
+                  next_cursor: { type: "null" }
         default: { $ref: "#/components/responses/Problem" }
   /v1/auth/{provider}/sign-in:
     get:
@@ -609,6 +610,11 @@ paths:
                   description: >-
                     `owner/name`, a URL on the configured forge, or an absolute path within
                     `OUTBOARD_LOCAL_REPOS`. Without it, the workspace starts empty.
+                bundle:
+                  type: [string, "null"]
+                  description: >-
+                    In place of `repo`, the id of one that you have uploaded. The session's `repo` is
+                    then `upload:NAME`, and it cannot push.
                 base:
                   type: [string, "null"]
                   description: The branch to start from. By default, the remote's own default.
@@ -1830,8 +1836,10 @@ paths:
       summary: Workers and queues, as `outboard status` shows them (admins)
       responses:
         "200":
-          description: As Redis has them now.
+          description: As Redis has them now; as tables, if `Accept` is `text/plain` alone.
           content:
+            text/plain:
+              schema: { type: string }
             application/json:
               schema:
                 type: object
@@ -1947,6 +1955,34 @@ paths:
                   default_branch: { type: [string, "null"], description: Null if it has no commit. }
                   branches: { type: array, items: { type: string } }
                   truncated: { type: boolean }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/bundles:
+    post:
+      operationId: uploadBundle
+      summary: Upload a repository that no forge has, for sessions made within an hour (members)
+      parameters:
+        - name: name
+          in: query
+          description: What sessions call it.
+          schema: { type: string, pattern: "^[A-Za-z0-9._-]*$", maxLength: 100, default: checkout }
+      requestBody:
+        required: true
+        description: >-
+          What `git bundle create FILE BRANCH` writes, of at most 1 GiB. One that was made in a shallow
+          repository must come after a line `shallow COMMIT` for each commit in `.git/shallow`. It is
+          read by a session's first run, which fails as `bad_bundle` if it will not do.
+        content:
+          application/octet-stream: {}
+      responses:
+        "201":
+          description: It is stored.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [id]
+                properties:
+                  id: { type: string }
         default: { $ref: "#/components/responses/Problem" }
   /v1/transcriptions:
     post:
@@ -2363,7 +2399,17 @@ paths:
                 type: object
                 required: [events, has_more]
                 properties:
-                  events: { type: array, items: { type: object, required: [seq, type, at, data] } }
+                  events:
+                    type: array
+                    items:
+                      type: object
+                      required: [seq, type, at, data]
+                      properties:
+                        seq: { type: integer }
+                        type: { type: string }
+                        run_id: { type: [string, "null"] }
+                        at: { type: string, format: date-time }
+                        data: { type: object }
                   has_more: { type: boolean }
         default: { $ref: "#/components/responses/Problem" }
   /v1/audit/export:
@@ -2415,7 +2461,12 @@ paths:
                   type: array
                   maxItems: 10000
                   description: The export's lines that have a `head`.
-                  items: { type: object, required: [log, head] }
+                  items:
+                    type: object
+                    required: [log, head]
+                    properties:
+                      log: { type: string }
+                      head: { type: object }
       responses:
         "200": { $ref: "#/components/responses/Verdict" }
         default: { $ref: "#/components/responses/Problem" }
@@ -2681,8 +2732,10 @@ components:
     Problem:
       description: >-
         RFC 9457. A 4xx has changed nothing. After 429 or 503, try again as `Retry-After` says, with
-        the same `Idempotency-Key`.
+        the same `Idempotency-Key`. Below `/v1/auth/`, and for a browser that navigates, it is a page.
       content:
+        text/html:
+          schema: { type: string }
         application/problem+json:
           schema:
             type: object
@@ -2894,6 +2947,7 @@ components:
         properties:
           url: { type: string }
           number: { type: integer }
+          repo: { type: string }
     Session:
       type: object
       required: [id, branch, sandbox, publish, pull_requests, last_seq, created_at]
@@ -2993,6 +3047,7 @@ components:
         id: { type: string }
         kind:
           oneOf:
+            - { const: question, description: "call_id, question, options. The agent's `ask_user`." }
             - { const: tool_approval, description: "call_id, tool, arguments" }
             - const: push_approval
               description: "repo, branch, commit, parent, message, summary, patch"

@@ -11,6 +11,10 @@
 #define NAME_MAX_BYTES 100
 #define BRANCH_MAX_BYTES 255
 
+bool repo_is_uploaded(const char *repo) {
+    return slice_starts_with(slice_of(repo), S(UPLOAD_PREFIX));
+}
+
 bool repo_is_local(const char *repo) {
     return repo[0] == '/';
 }
@@ -20,7 +24,7 @@ bool repo_is_on_gitea(const char *repo) {
 }
 
 bool repo_is_on_github(const char *repo) {
-    return !repo_is_local(repo) && !repo_is_on_gitea(repo);
+    return !repo_is_local(repo) && !repo_is_on_gitea(repo) && !repo_is_uploaded(repo);
 }
 
 const char *repo_short_name(const char *repo) {
@@ -180,6 +184,9 @@ bool repo_takes_direct_pushes(const char *repo, const Settings *settings) {
 }
 
 bool repo_may_publish(const char *repo, const Settings *settings, Error *err) {
+    if (repo_is_uploaded(repo)) {
+        return fail(err, ERR_INVALID, "an uploaded repository has nowhere to be pushed to");
+    }
     return text_empty(settings->publish_repos) ||
            is_listed(repo, settings->publish_repos, settings) ||
            fail(
@@ -249,5 +256,5 @@ bool object_id_valid(Slice id) {
             return false;
         }
     }
-    return id.len == 40;
+    return id.len == OBJECT_ID_DIGITS;
 }

@@ -16,6 +16,10 @@ const char *repo_pattern_resolve(Slice typed, const Settings *settings, Arena *a
 /* A forge's names match in any letter case. No pattern matches an empty name. */
 bool repo_pattern_matches(const char *pattern, const char *repo);
 
+/* Begins the name of one that was uploaded, which repo_resolve never gives. */
+#define UPLOAD_PREFIX "upload:"
+
+bool repo_is_uploaded(const char *repo);
 bool repo_is_local(const char *repo);
 bool repo_is_on_gitea(const char *repo);
 bool repo_is_on_github(const char *repo);
@@ -36,6 +40,7 @@ bool repo_takes_direct_pushes(const char *repo, const Settings *settings);
 
 /* By git's rules, and not to be mistaken for an option. */
 bool branch_name_valid(Slice name);
+#define OBJECT_ID_DIGITS 40
 bool object_id_valid(Slice id);
 
 /* Of the branches that Outboard makes. */

@@ -2,25 +2,51 @@
 
 #include "common/base/clock.h"
 #include "common/http/client.h"
+#include "common/io/file.h"
 #include "common/io/process.h"
+#include "proto/git_jobs.h"
+
+#include <fcntl.h>
 
 #define GIT_MS (10 * MINUTE_MS)
+#define BUNDLE_DEPTH "--depth=50"
+#define ERR_CONFLICTS "conflicts"
 
-static bool git(const char *folder, Strings args, Slice input, ProcessOutput *output, Error *err) {
+typedef struct {
+    const char *folder;
+    Slice input;
+    int output_fd;
+    const char *variable; /* one more, as NAME=value */
+} Git;
+
+static bool git_run(Git git, Strings args, ProcessOutput *output, Error *err) {
     SCOPED(Arena) arena = {0};
-    ProcessSpec spec = {.cwd = folder};
+    ProcessSpec spec = {.cwd = git.folder, .fds = {0, git.output_fd}};
     strings_add(&arena, &spec.argv, "git");
     strings_extend(&arena, &spec.argv, args);
-    env_inherit(&arena, &spec.env, STRINGS("PATH", "HOME", "XDG_CONFIG_HOME"));
-    return process_run(&spec, input, deadline_in(GIT_MS), output, err) &&
-           (output->status == 0 ||
-            fail(err, ERR_INVALID, "%.*s", SLICE_ARG(slice_trim(buf_slice(&output->err)))));
+    env_inherit(&arena, &spec.env, STRINGS("PATH", "HOME", "XDG_CONFIG_HOME", "SUDO_UID"));
+    if (git.variable) {
+        strings_add(&arena, &spec.env, git.variable);
+    }
+    if (!process_run(&spec, git.input, deadline_in(GIT_MS), output, err)) {
+        return false;
+    }
+    /* `git apply` lists unmerged files last, and only if it has written them. */
+    Slice complaint = slice_trim(buf_slice(&output->err));
+    return output->status == 0 ||
+           fail(err, slice_contains(complaint, S("\nU ")) ? ERR_CONFLICTS : ERR_INVALID, "%.*s",
+                SLICE_ARG(complaint));
+}
+
+static bool git_do(Git git, Strings args, Error *err) {
+    SCOPED(ProcessOutput) output = {0};
+    return git_run(git, args, &output, err);
 }
 
 /* NULL if git fails or says nothing. */
 static const char *ask(Strings args, Arena *arena) {
     SCOPED(ProcessOutput) output = {0};
-    bool answered = git(NULL, args, S(""), &output, IGNORE_ERROR);
+    bool answered = git_run((Git){0}, args, &output, IGNORE_ERROR);
     Slice line = buf_slice(&output.out);
     line = slice_split(&line, '\n');
     return answered && line.len ? arena_text(arena, line) : NULL;
@@ -37,14 +63,114 @@ OwnCheckout own_checkout(Arena *arena) {
     here.origin = has_scheme ? url_without_login(origin, arena) : origin;
     here.upstream = slice_take_prefix(&upstream, S("origin/")) ? upstream.data : NULL;
     here.dirty = ask(STRINGS("--no-optional-locks", "status", "--porcelain"), arena) != NULL;
+    const char *ahead = here.upstream ? "@{upstream}..HEAD" : "origin/HEAD..HEAD";
+    here.unpushed = !text_equal(ask(STRINGS("rev-list", "--count", ahead, "--"), arena), "0");
     return here;
 }
 
-bool own_checkout_apply(const OwnCheckout *checkout, Slice patch, Error *err) {
-    SCOPED(ProcessOutput) plain = {0};
-    SCOPED(ProcessOutput) merged = {0};
-    return git(checkout->top, STRINGS("apply", "--whitespace=nowarn"), patch, &plain, err) ||
-           git(checkout->top, STRINGS("apply", "--whitespace=nowarn", "--3way"), patch, &merged,
-               err) ||
-           error_wrap(err, "the patch did not apply cleanly");
+/* Git bundles only what a ref names, and all of its history; so it is fetched into `copy` first. */
+static bool write_bundle(const char *top, const char *branch, Git copy, Arena *arena, Error *err) {
+    const char *name =
+        branch ? branch : ask(STRINGS("symbolic-ref", "--quiet", "--short", "HEAD"), arena);
+    const char *ref = arena_printf(arena, "refs/heads/%s", name ? name : "main");
+    const char *refspec = arena_printf(arena, "%s:%s", branch ? ref : "HEAD", ref);
+    if (!git_do((Git){copy.folder}, STRINGS("init", "--quiet", "--bare", "--template="), err) ||
+        !git_do((Git){copy.folder},
+                STRINGS("--git-dir=.", "-c", "protocol.file.allow=always", "fetch", "--quiet",
+                        "--no-tags", BUNDLE_DEPTH, "--", top, refspec),
+                err)) {
+        return false;
+    }
+    SCOPED(Buf) shallow = {0};
+    SCOPED(Buf) lines = {0};
+    file_read(path_join(arena, copy.folder, "shallow"), &shallow, IGNORE_ERROR);
+    for (Slice rest = buf_slice(&shallow); rest.len;) {
+        Slice commit = slice_split(&rest, '\n');
+        buf_printf(&lines, "shallow %.*s\n", SLICE_ARG(commit));
+    }
+    return fd_write(copy.output_fd, buf_slice(&lines), err) &&
+           git_do(copy, STRINGS("--git-dir=.", "bundle", "create", "--quiet", "-", ref), err);
+}
+
+int own_checkout_bundle(const OwnCheckout *checkout, const char *branch, Error *err) {
+    SCOPED(Arena) arena = {0};
+    const char *parent = getenv("TMPDIR");
+    char *folder =
+        (char *)path_join(&arena, text_empty(parent) ? "/tmp" : parent, "outboard-bundle-XXXXXX");
+    if (!mkdtemp(folder)) {
+        fail_errno(err, "cannot make %s", folder);
+        return -1;
+    }
+    SCOPED(Fd) file = file_open(path_join(&arena, folder, "bundle"), O_RDWR | O_CREAT, 0600, err);
+    bool written = file >= 0 && write_bundle(checkout->top, branch,
+                                             (Git){folder, .output_fd = file}, &arena, err);
+    path_remove(folder, IGNORE_ERROR);
+    return written ? fd_steal(&file) : -1;
+}
+
+static bool apply(Git git, const char *how, Error *err) {
+    return git.input.len == 0 || git_do(git, STRINGS("apply", "--whitespace=nowarn", how), err);
+}
+
+/* Each record of the listing is "ADDED<tab>REMOVED<tab>PATH". */
+static bool index_untracked(Git patch, Git index, Error *err) {
+    SCOPED(ProcessOutput) listing = {0};
+    SCOPED(Buf) paths = {0};
+    if (!git_run(patch, STRINGS("apply", "--numstat", "-z"), &listing, err)) {
+        return false;
+    }
+    for (Slice rest = buf_slice(&listing.out); rest.len;) {
+        Slice path = slice_split(&rest, '\0');
+        slice_split(&path, '\t');
+        slice_split(&path, '\t');
+        buf_add(&paths, path);
+        buf_add_byte(&paths, '\0');
+    }
+    index.input = buf_slice(&paths);
+    return git_do(index, STRINGS("update-index", "--add", "--remove", "-z", "--stdin"), err);
+}
+
+/* Git merges only into files that are as its index says, so it is given an index of their own. */
+static bool merge_into_edits(Git git, const char *notes, Arena *arena, Error *err) {
+    const char *index = path_join(arena, notes, "index");
+    Git adding = {git.folder, .variable = arena_printf(arena, "GIT_INDEX_FILE=%s", index)};
+    git.variable = adding.variable;
+    bool merged = git_do(adding, STRINGS("read-tree", "HEAD"), err) &&
+                  git_do(adding, STRINGS("add", "--update"), err) &&
+                  index_untracked(git, adding, err) && apply(git, "--3way", err);
+    path_remove(index, IGNORE_ERROR);
+    return merged;
+}
+
+bool own_checkout_apply(const OwnCheckout *checkout, const char *session, Slice patch, Error *err) {
+    SCOPED(Arena) arena = {0};
+    const char *git_folder = ask(STRINGS("rev-parse", "--absolute-git-dir"), &arena);
+    if (!git_folder) {
+        return fail(err, ERR_INVALID, "git does not find this checkout's repository");
+    }
+    const char *notes = path_join(&arena, git_folder, "outboard-applied");
+    const char *note = path_join(&arena, notes, session);
+    if (!folder_make(notes, 0700, err)) {
+        return false;
+    }
+    /* A patch is against the base, so it holds all of the earlier one, or a later form of that. */
+    SCOPED(Buf) before = {.limit = PATCH_MAX_BYTES};
+    bool noted = file_read(note, &before, IGNORE_ERROR);
+    Git earlier = {checkout->top, buf_slice(&before)};
+    Git latest = {checkout->top, patch};
+    SCOPED(Shield) shield = fiber_shield();
+    bool undone = noted && apply(earlier, "--reverse", IGNORE_ERROR);
+    if (apply(latest, "-", err) || apply(latest, "--3way", err) ||
+        (!error_is(err, ERR_CONFLICTS) && merge_into_edits(latest, notes, &arena, err))) {
+        file_replace(note, patch, 0600, FILE_SURVIVES_CRASH, IGNORE_ERROR);
+        return true;
+    }
+    if (error_is(err, ERR_CONFLICTS)) {
+        return error_wrap(err,
+                          "the patch is applied, but for conflicts that are marked in the files");
+    }
+    if (undone && !apply(earlier, "-", err)) {
+        return error_wrap(err, "the patch does not fit, and %s could not be put back", note);
+    }
+    return error_wrap(err, "the patch does not fit this checkout, and nothing was changed");
 }

@@ -9,9 +9,19 @@ typedef struct {
     const char *origin;   /* without its login; NULL if there is none */
     const char *upstream; /* the branch there that this one follows, or NULL */
     bool dirty;
+    bool unpushed; /* it has commits that the branch which it follows on `origin` has not */
 } OwnCheckout;
 
 OwnCheckout own_checkout(Arena *arena);
 
-/* Applies a patch to its files, by a three-way merge if need be. That may leave conflicts. */
-bool own_checkout_apply(const OwnCheckout *checkout, Slice patch, Error *err);
+/*
+ * Writes the recent history of `branch`, or if that is NULL of HEAD, as POST /v1/bundles takes it.
+ * Returns a file that has no name, or -1.
+ */
+int own_checkout_bundle(const OwnCheckout *checkout, const char *branch, Error *err);
+
+/*
+ * Applies a session's patch to its files, in place of what was last applied from that session, and
+ * by a three-way merge if need be. That may leave conflicts; any other failure changes nothing.
+ */
+bool own_checkout_apply(const OwnCheckout *checkout, const char *session, Slice patch, Error *err);

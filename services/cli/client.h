@@ -11,7 +11,7 @@ typedef struct {
     HttpClient *http;
     Loan loan;
     PassingKey key;
-    bool prints_json; /* for the runs that it follows */
+    bool prints_json; /* for the runs that it follows, and the lists that it shows */
     Arena arena;
 } Client;
 

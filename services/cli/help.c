@@ -1,28 +1,51 @@
 #include "services/cli/help.h"
 
-#include <ctype.h>
 #include <stdio.h>
 
 /* Each begins with its command. */
 static const char *const EXAMPLES[] = {
     "run \"Fix the failing test\"    # on the checkout that you are in",
     "run --repo acme/app --publish pr --check 'make test' \"Upgrade to Node 24\"",
+    "run --upload - <task.md    # with the commits that you have not pushed",
     "send ses_... \"Add a test for the empty case\"",
     "send ses_... --steer \"Leave the migrations alone\"",
-    "attach ses_...",
+    "attach ses_...    # Ctrl-C leaves the run going",
     "ls --json | jq -r .id",
     "diff ses_... | less",
     "apply ses_...",
     "approve ses_...",
     "answer run_...    # shows what it waits for",
-    "cancel run_...",
+    "cancel ses_...    # the run under way",
     "shell ses_...",
     "secrets set NPM_TOKEN --hosts registry.npmjs.org <token.txt",
     "secrets import .env --env --repo acme/app",
     "keys create --name ci --role member --repos 'acme/*' --expires 90d",
-    "login --user github:LOGIN",
+    "keys list --json",
+    "login https://outboard.example.com    # asks for a key, and keeps it",
+    "login --user github:LOGIN    # prints a link for a browser",
+    "logout",
+    "demo",
+    "replay ses_...",
+    "delete ses_...",
+    "preview ses_... 3000",
+    "audit export >audit.jsonl",
+    "audit verify --against audit.jsonl",
+    "base build --name node --from rootfs.tar --script install.sh",
+    "prebuild acme/app",
+    "eval evals --model openai/gpt-5.4 --jobs 2",
+    "usage --by model --days 7",
+    "mcp set tracker https://mcp.example.com/mcp --headers headers.txt",
+    "status --json | jq .queues",
+    "doctor",
+    "migrate",
+    "users role github:LOGIN admin",
+    "grants add 'acme/*' --access push",
+    "share link ses_... --expires 7d",
+    "github setup --org acme",
     "up --drivers 2 --listen 127.0.0.1:8080",
     "completion bash >~/.local/share/bash-completion/completions/outboard",
+    "completion zsh >\"$fpath[1]/_outboard\"",
+    "completion fish >~/.config/fish/completions/outboard.fish",
 };
 
 void help_list(Verbs verbs) {
@@ -30,7 +53,11 @@ void help_list(Verbs verbs) {
     EACH (verb, verbs) {
         printf("  %-10s %s\n", verb->name, verb->summary);
     }
-    puts("\n`outboard COMMAND --help` lists a command's options.");
+    puts("\nexamples:\n"
+         "  outboard run \"Fix the failing test\"    # in a checkout; it prints the session's id\n"
+         "  outboard send ses_... \"Add a test too\"\n"
+         "  outboard apply ses_...\n"
+         "\n`outboard COMMAND --help` lists a command's options, with more examples.");
 }
 
 void help_verb(const Verb *verb) {
@@ -44,58 +71,4 @@ void help_verb(const Verb *verb) {
             heading = "";
         }
     }
-}
-
-/* The lower-case words that begin the forms on its usage line, and then its options. */
-static void print_choices(const Verb *verb) {
-    bool begins_form = true;
-    for (Slice words = slice_trim(slice_of(verb->words)); words.len;) {
-        Slice word = slice_split(&words, ' ');
-        if (begins_form && word.len && islower((unsigned char)word.data[0])) {
-            printf("%.*s ", SLICE_ARG(word));
-        }
-        begins_form = slice_is(word, "|");
-    }
-    printf("%s --help", verb->options);
-}
-
-static void print_for_bash(Verbs verbs) {
-    printf("_outboard() {\n    local words\n    case $COMP_CWORD:${COMP_WORDS[1]} in\n    1:*) "
-           "words='");
-    EACH (verb, verbs) {
-        printf("%s ", verb->name);
-    }
-    puts("--help --version' ;;");
-    EACH (verb, verbs) {
-        printf("    *:%s) words='", verb->name);
-        print_choices(verb);
-        puts("' ;;");
-    }
-    puts("    esac\n"
-         "    COMPREPLY=($(compgen -W \"$words\" -- \"${COMP_WORDS[COMP_CWORD]}\"))\n"
-         "}\n"
-         "complete -o default -F _outboard outboard");
-}
-
-static void print_for_fish(Verbs verbs) {
-    EACH (verb, verbs) {
-        printf("complete -c outboard -f -n __fish_use_subcommand -a %s\n", verb->name);
-        printf("complete -c outboard -n '__fish_seen_subcommand_from %s' -a '", verb->name);
-        print_choices(verb);
-        puts("'");
-    }
-}
-
-bool help_completion(Verbs verbs, const char *shell, Error *err) {
-    if (text_equal(shell, "fish")) {
-        print_for_fish(verbs);
-        return true;
-    }
-    if (text_equal(shell, "zsh")) {
-        puts("autoload -U +X bashcompinit && bashcompinit");
-    } else if (!text_equal(shell, "bash")) {
-        return fail(err, ERR_USAGE, "say bash, zsh or fish");
-    }
-    print_for_bash(verbs);
-    return true;
 }

@@ -17,5 +17,3 @@ typedef ARRAY(const Verb) Verbs;
 
 void help_list(Verbs verbs);
 void help_verb(const Verb *verb);
-/* Prints a script for bash, zsh or fish. */
-bool help_completion(Verbs verbs, const char *shell, Error *err);

@@ -1,7 +1,7 @@
 /* The `outboard` command. */
 #include "common/io/fiber.h"
 #include "common/io/signals.h"
-#include "services/cli/help.h"
+#include "services/cli/completion.h"
 
 #include <stdio.h>
 
@@ -10,8 +10,8 @@ static CliCommand command_completion;
 static const Verb VERBS[] = {
     {"demo", command_demo, "", 0, "", "Have an agent fix a sample repository; needs no key"},
     {"run", command_run, " PROMPT", ANY_NUMBER,
-     "--repo --base --check --publish --model --policy --session --no-repo --detach --json "
-     "--data-dir",
+     "--repo --base --check --publish --model --policy --session --no-repo --upload --detach "
+     "--json --data-dir",
      "Run an agent and watch it; a PROMPT of - is read from stdin"},
     {"send", command_send, " SESSION PROMPT", ANY_NUMBER,
      "--steer --model --detach --json --data-dir", "Give a session another message, and watch"},
@@ -20,11 +20,12 @@ static const Verb VERBS[] = {
     {"ls", command_ls, "", 0, "--archived --json --data-dir", "List sessions, newest first"},
     {"apply", command_apply, " SESSION", 1, "--data-dir",
      "Bring a session's changes into the checkout that you are in"},
-    {"approve", command_approve, " SESSION|RUN", 1, "--reject --data-dir",
+    {"approve", command_approve, " SESSION|RUN", 1, "--reject --json --data-dir",
      "Say yes to the one approval that it waits for"},
     {"completion", command_completion, " bash | zsh | fish", 1, "", "Print a shell's completions"},
     {"diff", command_diff, " SESSION", 1, "--data-dir", "Print a session's patch, for `git apply`"},
-    {"cancel", command_cancel, " RUN", 1, "--data-dir", "Stop a run"},
+    {"cancel", command_cancel, " SESSION|RUN", 1, "--json --data-dir",
+     "Stop a run, or the one that a session has under way"},
     {"answer", command_answer, " RUN [ID yes|no [REMARK] | ID TEXT]", ANY_NUMBER, "--data-dir",
      "Show what a run is waiting for, or answer it"},
     {"replay", command_replay, " SESSION", 1, "--data-dir",
@@ -46,7 +47,7 @@ static const Verb VERBS[] = {
     {"secrets", command_secrets, " set NAME | import FILE | list | delete NAME | rotate",
      ANY_NUMBER,
      "--hosts --paths --methods --places --allow-unscrubbed --env --plain --repo --session "
-     "--data-dir",
+     "--json --data-dir",
      "Keep secrets for sandboxes; a value is read from stdin"},
     {"usage", command_usage, "", 0, "--by --days --user --session --data-dir",
      "Show what model calls have used and cost"},
@@ -54,18 +55,21 @@ static const Verb VERBS[] = {
      "--headers --tools --data-dir", "Give every agent the tools of an MCP server"},
     {"up", command_up, "", 0, "--listen --schedulers --drivers --data-dir",
      "Run the whole system in the foreground"},
-    {"status", command_status, "", 0, "--data-dir", "Show the workers and the queues"},
+    {"status", command_status, "", 0, "--json --data-dir", "Show the workers and the queues"},
     {"doctor", command_doctor, "", 0, "--data-dir", "Check the set-up, and say how to mend it"},
     {"migrate", command_migrate, "", 0, "--data-dir", "Bring the database's schema up to date"},
-    {"login", command_login, "", 0, "--user --expires --data-dir",
-     "Print a one-time link that signs a browser in, by default as an admin"},
+    {"login", command_login, " [URL]", ANY_NUMBER, "--user --expires --data-dir",
+     "Use the Outboard at URL from now on; without one, print a link that signs a browser in"},
+    {"logout", command_logout, "", 0, "", "Forget the URL and the key that `login` has kept"},
     {"users", command_users, " list | add NAME | role USER ROLE | disable USER | enable USER",
-     ANY_NUMBER, "--role --data-dir", "Manage people; a USER is an id, an address or github:LOGIN"},
+     ANY_NUMBER, "--role --json --data-dir",
+     "Manage people; a USER is an id, an address or github:LOGIN"},
     {"keys", command_keys, " create | list | revoke ID", ANY_NUMBER,
-     "--name --user --role --scopes --repos --expires --data-dir",
+     "--name --user --role --scopes --repos --expires --json --data-dir",
      "Manage API keys; a new one is printed once"},
     {"grants", command_grants, " list | add REPO | delete ID", ANY_NUMBER,
-     "--user --access --data-dir", "Let one member, or all, use a repository; REPO may end in /*"},
+     "--user --access --json --data-dir",
+     "Let one member, or all, use a repository; REPO may end in /*"},
     {"share", command_share, " link SESSION | add SESSION USER | list SESSION | remove SESSION ID",
      ANY_NUMBER, "--expires --access --data-dir",
      "Share a session, by a read-only link or with a member"},
@@ -79,8 +83,7 @@ typedef struct {
 } Launch;
 
 static bool command_completion(Invocation *invocation, Error *err) {
-    return help_completion((Verbs){VERBS, COUNT_OF(VERBS)}, invocation->options.words.items[0],
-                           err);
+    return completion_print((Verbs){VERBS, COUNT_OF(VERBS)}, invocation, err);
 }
 
 static int misuse(const Verb *verb, const char *message) {
@@ -125,15 +128,20 @@ int main(int argc, char **argv) {
         puts("outboard " OUTBOARD_VERSION);
         return EXIT_SUCCESS;
     }
-    if (!*name || text_equal(name, "--help") || text_equal(name, "-h") ||
-        text_equal(name, "help")) {
+    Strings args = {(const char **)argv + 2, argc > 1 ? (size_t)argc - 2 : 0};
+    Strings only_help = STRINGS("--help");
+    if (text_equal(name, "help") && args.count) {
+        name = args.items[0];
+        args = only_help;
+    }
+    if (!*name || strings_have(STRINGS("--help", "-h", "help"), name)) {
         help_list((Verbs){VERBS, COUNT_OF(VERBS)});
         return *name ? EXIT_SUCCESS : USAGE_STATUS;
     }
     for (size_t i = 0; i < COUNT_OF(VERBS); i++) {
         if (text_equal(VERBS[i].name, name)) {
             Launch launch = {&VERBS[i]};
-            int status = launch_verb(&launch, (Strings){(const char **)argv + 2, (size_t)argc - 2});
+            int status = launch_verb(&launch, args);
             settings_free(&launch.invocation.settings);
             return status;
         }

@@ -2,17 +2,11 @@
 
 #include <stdio.h>
 
-typedef struct {
-    const char *name;
-    size_t offset;
-    const char *value; /* empty if it takes none */
-    const char *help;
-} Option;
-
-static const Option OPTIONS[] = {
+static const Option TABLE[] = {
     {"--repo", offsetof(Options, repo), "R", "owner/name, a URL on the forge, or a local path"},
     {"--base", offsetof(Options, base), "BRANCH", "where to start; default: the repository's own"},
-    {"--publish", offsetof(Options, publish), "MODE", "none (default), commit, push or pr"},
+    {"--publish", offsetof(Options, publish), "MODE", "none (default), commit, push or pr",
+     "none commit push pr"},
     {"--model", offsetof(Options, model), "MODEL", "anthropic/ID or openai/ID"},
     {"--check", offsetof(Options, check), "COMMAND",
      "is run on the changes before they are published"},
@@ -20,6 +14,8 @@ static const Option OPTIONS[] = {
     {"--json", offsetof(Options, json), "", "print JSON instead"},
     {"--session", offsetof(Options, session), "ID", "an earlier session"},
     {"--no-repo", offsetof(Options, no_repo), "", "start empty, even inside a checkout"},
+    {"--upload", offsetof(Options, upload), "",
+     "send this checkout's commits, whatever its origin"},
     {"--steer", offsetof(Options, steer), "", "join the turn under way, and do not queue"},
     {"--detach", offsetof(Options, detach), "", "print the session and the run, and do not watch"},
     {"--archived", offsetof(Options, archived), "", "list the archived ones instead"},
@@ -39,7 +35,8 @@ static const Option OPTIONS[] = {
     {"--parent", offsetof(Options, parent), "IMAGE", "another image to build on"},
     {"--script", offsetof(Options, script), "FILE", "runs as root in it; alone, it fills $ROOTFS"},
     {"--smoke-test", offsetof(Options, smoke_test), "FILE", "must pass before the image is used"},
-    {"--provider", offsetof(Options, provider), "NAME", "if the drivers have more than one"},
+    {"--provider", offsetof(Options, provider), "NAME", "if the drivers have more than one",
+     "local vercel"},
     {"--force", offsetof(Options, force), "", "build even if the inputs are unchanged"},
     {"--hosts", offsetof(Options, hosts), "A,B", "where the broker may send a secret"},
     {"--paths", offsetof(Options, paths), "A,B", "only below these paths"},
@@ -49,23 +46,27 @@ static const Option OPTIONS[] = {
     {"--env", offsetof(Options, env), "", "hand the real value to commands"},
     {"--plain", offsetof(Options, plain), "", "the same, for a setting that needs no redacting"},
     {"--headers", offsetof(Options, headers), "FILE", "a `Name: value` on each line; - for stdin"},
-    {"--by", offsetof(Options, by), "WHAT", "day (the default), session, user or model"},
+    {"--by", offsetof(Options, by), "WHAT", "day (the default), session, user or model",
+     "day session user model"},
     {"--days", offsetof(Options, days), "N", "how far back, with today; 30 by default"},
     {"--tools", offsetof(Options, tools), "A,B", "offer only these; each may have *"},
     {"--user", offsetof(Options, user), "USER", "an id, an e-mail address or github:LOGIN"},
-    {"--role", offsetof(Options, role), "ROLE", "admin, member or viewer"},
+    {"--role", offsetof(Options, role), "ROLE", "admin, member or viewer", "admin member viewer"},
     {"--scopes", offsetof(Options, scopes), "A,B", "of read, write and admin"},
     {"--repos", offsetof(Options, repos), "A,B", "only these repositories; each may end in /*"},
     {"--expires", offsetof(Options, expires), "TIME", "after so long: 90d, 12h, 30m or 60s"},
-    {"--access", offsetof(Options, access), "LEVEL", "read or push; for a session, view or prompt"},
+    {"--access", offsetof(Options, access), "LEVEL", "read or push; for a session, view or prompt",
+     "read push view prompt"},
     {"--org", offsetof(Options, org), "NAME", "the organisation to own it; default: you"},
     {"--output", offsetof(Options, output), "FILE", "where to write it"},
     {"--data-dir", offsetof(Options, data_dir), "D", "default: ~/.local/share/outboard"},
 };
 
-static bool is_among(Slice name, Slice words) {
-    while (words.len) {
-        if (slice_equal(slice_split(&words, ' '), name)) {
+const OptionTable OPTIONS = {TABLE, COUNT_OF(TABLE)};
+
+bool option_is_among(const Option *option, const char *allowed) {
+    for (Slice words = slice_of(allowed); words.len;) {
+        if (slice_is(slice_split(&words, ' '), option->name)) {
             return true;
         }
     }
@@ -73,9 +74,9 @@ static bool is_among(Slice name, Slice words) {
 }
 
 static const Option *find(Slice name, const char *allowed) {
-    for (size_t i = 0; i < COUNT_OF(OPTIONS); i++) {
-        if (slice_is(name, OPTIONS[i].name) && is_among(name, slice_of(allowed))) {
-            return &OPTIONS[i];
+    EACH (option, OPTIONS) {
+        if (slice_is(name, option->name) && option_is_among(option, allowed)) {
+            return option;
         }
     }
     return NULL;
@@ -113,8 +114,8 @@ bool options_parse(Strings args, const char *allowed, Arena *arena, Options *out
 }
 
 void options_describe(const char *allowed) {
-    for (const Option *option = OPTIONS; option < OPTIONS + COUNT_OF(OPTIONS); option++) {
-        if (find(slice_of(option->name), allowed)) {
+    EACH (option, OPTIONS) {
+        if (option_is_among(option, allowed)) {
             printf("  %-12s %-10s %s\n", option->name, option->value, option->help);
         }
     }

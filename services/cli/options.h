@@ -20,6 +20,8 @@ typedef struct {
     const char *json;
     const char *session;
     const char *no_repo;
+    const char *upload;
+    const char *bundle; /* never typed: what that upload was stored as */
     const char *steer;
     const char *detach;
     const char *archived;
@@ -57,6 +59,18 @@ typedef struct {
     Strings words;
 } Options;
 
+typedef struct {
+    const char *name;
+    size_t offset;
+    const char *value; /* empty if it takes none */
+    const char *help;
+    const char *choices; /* for completion, separated by spaces; may be NULL */
+} Option;
+
+typedef ARRAY(const Option) OptionTable;
+extern const OptionTable OPTIONS;
+
+bool option_is_among(const Option *option, const char *allowed);
 /* `allowed` names the options that the command takes, as in "--repo --base". */
 bool options_parse(Strings args, const char *allowed, Arena *arena, Options *out, Error *err);
 /* Prints a line for each of them. */

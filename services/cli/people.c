@@ -2,13 +2,14 @@
 
 #include "common/crypto/encoding.h"
 #include "common/io/file.h"
+#include "services/cli/render.h"
 
 bool subcommand_run(Invocation *invocation, const Subcommand *table, size_t count,
                     const char *usage, Error *err) {
     Strings words = invocation->options.words;
     for (const Subcommand *form = table; form < table + count; form++) {
         if (words.count == form->word_count + 1 && text_equal(words.items[0], form->name)) {
-            SCOPED(Client) client = {0};
+            SCOPED(Client) client = {.prints_json = invocation->options.json != NULL};
             return invocation_load(invocation, err) &&
                    client_open(&client, &invocation->settings, NULL, err) &&
                    form->run(&client, &invocation->options, words.items + 1, err);
@@ -42,7 +43,7 @@ bool client_each(Client *client, const char *path, const char *name,
             return false;
         }
         for (size_t i = 0; i < json_array_size(json_at(page, name)); i++) {
-            visit(json_array_get(json_at(page, name), i));
+            (client->prints_json ? render_json : visit)(json_array_get(json_at(page, name), i));
         }
         cursor = arena_text(&client->arena, json_slice_at(page, "next_cursor"));
     } while (*cursor);

@@ -17,7 +17,7 @@ bool subcommand_run(Invocation *invocation, const Subcommand *table, size_t coun
 /* Sends `body`, which it steals and which may be NULL, to `path` followed by the escaped `id`. */
 json_t *client_at(Client *client, const char *method, const char *path, const char *id,
                   json_t *body, Error *err);
-/* Calls `visit` with each item of the list `name`, page after page. */
+/* Calls `visit` with each item of the list `name`, page after page; or prints it as JSON. */
 bool client_each(Client *client, const char *path, const char *name,
                  void (*visit)(const json_t *item), Error *err);
 

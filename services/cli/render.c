@@ -244,6 +244,28 @@ void render_event(Renderer *renderer, const char *type, const json_t *data) {
     }
 }
 
+const char *render_activity(const char *type) {
+    static const char *const ACTIVITIES[][2] = {
+        {"run.started", "Working"},
+        {"message.delta", "Thinking"},
+        {"message.assistant", "Working"},
+        {"tool.started", "Running"},
+        {"tool.output", "Running"},
+        {"tool.finished", "Thinking"},
+        {"question.asked", "Waiting for an answer"},
+        {"question.answered", "Working"},
+        {"check.started", "Running the check"},
+        {"changes.captured", "Finishing"},
+        {"run.cancelling", "Stopping"},
+    };
+    for (size_t i = 0; i < COUNT_OF(ACTIVITIES); i++) {
+        if (text_equal(ACTIVITIES[i][0], type)) {
+            return ACTIVITIES[i][1];
+        }
+    }
+    return NULL;
+}
+
 void render_child_event(const char *type, const json_t *data) {
     if (text_equal(type, "tool.started")) {
         show_call(data, true);

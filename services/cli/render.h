@@ -10,6 +10,8 @@ typedef struct {
 
 void renderer_free(Renderer *renderer);
 void render_event(Renderer *renderer, const char *type, const json_t *data);
+/* In a few words, what a run is doing after such an event; NULL if that changes nothing. */
+const char *render_activity(const char *type);
 /* On one line, in ASCII. */
 void render_json(const json_t *value);
 /* One of a run's `waiting_on`; and that with how to answer it. */

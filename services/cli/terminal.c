@@ -1,13 +1,49 @@
 #include "services/cli/terminal.h"
 
+#include "common/base/clock.h"
 #include "common/base/utf8.h"
 
 #include <stdio.h>
 #include <unistd.h>
 
+#define FRAME_MS 100
+
 static const char *const CODES[] = {[FAINT] = "2", [BOLD] = "1", [GOOD] = "32", [BAD] = "31"};
 
 static bool mid_line;
+static bool activity_shown;
+
+bool terminal_is_live(void) {
+    return isatty(STDOUT_FILENO) && !text_equal(getenv("TERM"), "dumb");
+}
+
+static void print_styled(Style style, const char *text) {
+    if (style != PLAIN && terminal_is_live() && text_empty(getenv("NO_COLOR"))) {
+        printf("\033[%sm%s\033[0m", CODES[style], text);
+    } else {
+        fputs(text, stdout);
+    }
+    fflush(stdout);
+}
+
+void clear_activity(void) {
+    if (activity_shown) {
+        print_styled(PLAIN, "\r\033[K");
+    }
+    activity_shown = false;
+}
+
+void show_activity(const char *words, int64_t elapsed_ms) {
+    static const char *const FRAMES[] = {"⠋", "⠙", "⠸", "⠴", "⠦", "⠇"};
+    if (!mid_line) {
+        SCOPED(Buf) line = {0};
+        buf_printf(&line, "\r%s %s, %d s\033[K",
+                   FRAMES[(size_t)(elapsed_ms / FRAME_MS) % COUNT_OF(FRAMES)], words,
+                   (int)(elapsed_ms / SECOND_MS));
+        print_styled(FAINT, line.data);
+        activity_shown = true;
+    }
+}
 
 void show(Style style, Slice text) {
     if (text.len == 0) {
@@ -15,12 +51,8 @@ void show(Style style, Slice text) {
     }
     SCOPED(Buf) safe = {0};
     utf8_printable(&safe, text);
-    if (style != PLAIN && isatty(STDOUT_FILENO) && text_empty(getenv("NO_COLOR"))) {
-        printf("\033[%sm%s\033[0m", CODES[style], safe.data);
-    } else {
-        fputs(safe.data, stdout);
-    }
-    fflush(stdout);
+    clear_activity();
+    print_styled(style, buf_text(&safe));
     mid_line = !slice_ends_with(text, S("\n"));
 }
 
@@ -47,6 +79,7 @@ void complain(const char *format, ...) {
     buf_vprintf(&text, format, args);
     va_end(args);
     end_line();
+    clear_activity();
     utf8_printable(&safe, buf_slice(&text));
     fprintf(stderr, "outboard: %s\n", buf_text(&safe));
 }

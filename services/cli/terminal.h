@@ -18,5 +18,11 @@ void show(Style style, Slice text);
 void show_line(Style style, const char *format, ...) PRINTF_LIKE(2, 3);
 void end_line(void);
 
+/* Whether standard output is a terminal that can redraw a line. */
+bool terminal_is_live(void);
+/* There, shows a spinner and a few words of our own, until anything else is printed. */
+void show_activity(const char *words, int64_t elapsed_ms);
+void clear_activity(void);
+
 /* To standard error, after "outboard: ". */
 void complain(const char *format, ...) PRINTF_LIKE(1, 2);

@@ -4,6 +4,7 @@
 #include "common/http/sse.h"
 #include "common/io/file.h"
 #include "services/cli/render.h"
+#include "services/cli/terminal.h"
 
 #include <inttypes.h>
 
@@ -11,6 +12,7 @@
 #define SILENCE_MS MINUTE_MS /* the gateway sends heartbeats */
 #define OUTAGE_MS (2 * MINUTE_MS)
 #define RECONNECT_PAUSE_MS 300
+#define TICK_MS 100
 
 typedef struct {
     const char *run;
@@ -19,7 +21,9 @@ typedef struct {
     bool as_json;
     Buf speaker; /* the child that takes a task's turn */
     Renderer renderer;
-    json_t *ending; /* the data of run.finished */
+    json_t *ending;       /* the data of run.finished */
+    const char *activity; /* what the terminal shows while nothing else comes */
+    int64_t activity_since_ms;
 } Follower;
 
 static void follower_free(Follower *follower) {
@@ -54,10 +58,11 @@ json_t *turn_session(Client *client, const Options *options, Error *err) {
     }
     if (!options->session) {
         return client_json(client, "/v1/sessions",
-                           json_pack("{so* so* so* so* so* so*}", "check", given(options->check),
-                                     "repo", given(options->repo), "base", given(options->base),
-                                     "model", given(options->model), "publish",
-                                     given(options->publish), "policy", policy),
+                           json_pack("{so* so* so* so* so* so* so*}", "bundle",
+                                     given(options->bundle), "check", given(options->check), "repo",
+                                     given(options->repo), "base", given(options->base), "model",
+                                     given(options->model), "publish", given(options->publish),
+                                     "policy", policy),
                            err);
     }
     if (!slice_is_word(slice_of(options->session), "_")) {
@@ -68,6 +73,20 @@ json_t *turn_session(Client *client, const Options *options, Error *err) {
                        NULL, err);
 }
 
+static void set_activity(Follower *follower, const char *activity) {
+    if (activity && activity != follower->activity) {
+        follower->activity = activity;
+        follower->activity_since_ms = clock_monotonic_ms();
+    }
+}
+
+static void tick(void *arg) {
+    const Follower *follower = arg;
+    while (fiber_sleep(TICK_MS, IGNORE_ERROR)) {
+        show_activity(follower->activity, clock_monotonic_ms() - follower->activity_since_ms);
+    }
+}
+
 static void show_event(Follower *follower, const json_t *event) {
     const char *type = json_text_at(event, "type");
     const char *run = json_text_at(event, "run_id");
@@ -75,6 +94,7 @@ static void show_event(Follower *follower, const json_t *event) {
     if (text_equal(type, "message.user")) {
         buf_set(&follower->speaker, slice_of(run));
     }
+    set_activity(follower, render_activity(type));
     if (follower->as_json) {
         render_json(event);
     } else if (text_equal(run, follower->run) || text_equal(run, buf_text(&follower->speaker))) {
@@ -118,6 +138,7 @@ static bool follow(Client *client, const char *session, Follower *follower, Erro
         if (http_reply_ok(&reply)) {
             follower->patience = deadline_in(OUTAGE_MS);
         }
+        set_activity(follower, "Connecting again");
         if (!closed_cleanly && (!err->transient || deadline_left_ms(follower->patience) == 0)) {
             return false;
         }
@@ -155,7 +176,15 @@ bool turn_run(Client *client, const json_t *session, Slice prompt, const char *m
 
 bool turn_follow(Client *client, const char *session, int64_t after, const char *run, Error *err) {
     SCOPED(Follower) follower = {run, after, deadline_in(OUTAGE_MS), client->prints_json};
-    if (!follow(client, session, &follower, err)) {
+    FiberGroup ticking = {0};
+    set_activity(&follower, "Queued");
+    if (!client->prints_json && terminal_is_live()) {
+        group_spawn(&ticking, tick, &follower);
+    }
+    bool ended = follow(client, session, &follower, err);
+    group_stop(&ticking);
+    clear_activity();
+    if (!ended) {
         return fiber_cancelled() && interrupt(client, follower.run, err);
     }
     return text_equal(json_text_at(follower.ending, "status"), "succeeded") ||

@@ -10,6 +10,7 @@
 #include "services/github/forges/texts.h"
 #include "services/github/git/push.h"
 #include "services/github/git/revert.h"
+#include "services/github/git/upload.h"
 #include "services/github/queries.h"
 
 #define JOBS_AT_ONCE 16
@@ -25,6 +26,9 @@ static bool try_fetch(Job *job, const void *job_request, void *result, Error *er
     const FetchRequest *request = job_request;
     Access access = request->anonymous ? ACCESS_PUBLIC : ACCESS_READ;
     Remote remote;
+    if (*request->upload) {
+        return upload_fetch(&context->mirrors, request, &job->arena, result, err);
+    }
     if (request->anonymous && repo_is_local(request->repo)) {
         return fail(err, ERR_FORBIDDEN, "the session's owner has no grant for %s", request->repo);
     }

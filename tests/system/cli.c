@@ -1,5 +1,6 @@
 /* The outboard command. */
 #include "tests/system/support/fake_model.h"
+#include "tests/system/support/people.h"
 
 #include <signal.h>
 #include <string.h>
@@ -150,6 +151,69 @@ SYSTEM_TEST(cli, works_on_the_checkout_that_it_is_typed_in_and_brings_the_work_b
                        "COMP_CWORD=2; _outboard; echo ${COMPREPLY[@]}",
                        program("outboard"))),
                 "--role --repos");
+}
+
+/* On a pseudo-terminal, with all that it was sent. */
+static const char *on_terminal(const char *variables, const char *args) {
+    return sh(fmt("%s script -qec \"%s %s\" /dev/null", variables, program("outboard"), args));
+}
+
+static void expect_bundles_are_their_makers(const Person *member) {
+    sh("git -C 'my app' bundle create -q ../plain HEAD; echo words >junk");
+    const char *upload = fmt("curl -s --noproxy '*' -H 'Authorization: Bearer %s' %s/v1/bundles",
+                             stack.token, stack.url);
+    const char *body = fmt("{\"bundle\": %s}", sh(fmt("%s -T plain -X POST | cut -c7-72", upload)));
+    EXPECT_STATUS(api_as(member->key, "POST", "/v1/sessions", body), 422);
+    EXPECT_TEXT(exec_ok(session_new(body), "git rev-list --count main"), "60");
+    body = fmt("{\"bundle\": %s}", sh(fmt("%s -T junk -X POST | cut -c7-72", upload)));
+    EXPECT_TEXT(json_text_at(run_wait(exec_start(session_new(body), "true")), "error.code"),
+                "bad_bundle");
+}
+
+SYSTEM_TEST(cli, a_member_logs_in_from_elsewhere_and_uploads_a_checkout_that_no_forge_has) {
+    sh("git init -q -b topic 'my app'; cd 'my app'; seq 9 >file; git add .\n"
+       "for n in {1..60}; do git commit -qm $n --allow-empty; done");
+    stack_up(model_start(STRINGS("OUTBOARD_LOCAL_REPOS=")), NOTHING);
+    Person member = person_new("member", "member");
+    const char *elsewhere = fmt("env -u OUTBOARD_DATA_DIR -C 'my app' XDG_CONFIG_HOME=%1$s/config "
+                                "XDG_DATA_HOME=%1$s/share",
+                                scratch());
+    cr_expect(outboard(elsewhere, fmt("login %s/ <<<obk_wrong", stack.url)).status == 1);
+    EXPECT_HAS(outboard(elsewhere, fmt("login %s/ <<<%s", stack.url, member.key)).out, "(member)");
+    EXPECT_TEXT(sh("stat -c %a config/outboard/login.json"), "600");
+    EXPECT_HAS(outboard(elsewhere, "run --publish push Edit").out, "OUTBOARD_LOCAL_REPOS");
+
+    model_runs("sed -i 4s/$/one/ file; git rev-list --count topic >new; sleep 0.3");
+    model_says("Edited.");
+    const char *shown = on_terminal(fmt("%s NO_COLOR=1", elsewhere), "run Edit");
+    EACH (part, STRINGS("upload:my-app at topic", " s\033[K\r\033[K", "outboard apply")) {
+        EXPECT_HAS(shown, *part);
+    }
+    cr_expect(!strstr(shown, "\033[0m"));
+    const char *session = sql("SELECT id FROM sessions");
+    EXPECT_HAS(on_terminal(elsewhere, fmt("diff %s", session)), "\033[32m+4one\033[0m");
+    EXPECT_HAS(outboard(elsewhere, "completion sessions").out, session);
+
+    /* A later patch takes the place of the earlier, and keeps what was done by hand meanwhile. */
+    cr_expect(outboard(elsewhere, fmt("apply %s", session)).status == 0);
+    sh("sed -i 9s/$/mine/ 'my app/file'");
+    run_result(post_as(member.key, fmt("/v1/sessions/%s/exec", session),
+                       "{'command': 'sed -i -e s/one/two/ -e 7s/$/too/ file'}", "run_id"));
+    Ran again = outboard(elsewhere, fmt("apply %s", session));
+    cr_expect(again.status == 0, "%s", again.out);
+    EXPECT_TEXT(sh("cd 'my app'; cat file new | xargs"), "1 2 3 4two 5 6 7too 8 9mine 50");
+    sh("sed -i s/two/mine/ 'my app/file'");
+    EXPECT_HAS(outboard(elsewhere, fmt("apply %s", session)).out, "but for conflicts");
+    EXPECT_HAS(slurp(fmt("%s/my app/file", scratch())), "4mine\n=======\n4two");
+    sh("git -C 'my app' rm -qf file");
+    EXPECT_HAS(outboard(elsewhere, fmt("apply %s", session)).out, "nothing was changed");
+
+    model_runs("sleep 600");
+    cr_expect(outboard(elsewhere, fmt("send %s --detach More", session)).status == 0);
+    EXPECT_HAS(outboard(elsewhere, fmt("cancel %s --json", session)).out, "\"cancelled\"");
+    expect_bundles_are_their_makers(&member);
+    cr_expect(outboard(elsewhere, "logout").status == 0);
+    EXPECT_TEXT(sh("ls config/outboard; ls | grep share || true"), "");
 }
 
 SYSTEM_TEST(cli, up_keeps_its_folder_private_and_to_itself) {

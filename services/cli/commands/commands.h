@@ -11,9 +11,10 @@ typedef struct {
     Options options;
     Settings settings; /* defaults, until invocation_load */
     int exit_code;     /* if the command succeeds */
+    bool logged_in;    /* the URL is the saved login's */
 } Invocation;
 
-/* Reads the variables of all programs. */
+/* Reads the variables of all programs, and the saved login. */
 bool invocation_load(Invocation *invocation, Error *err);
 /* Does that and opens a client. `*repo` may be NULL; if it is a path, it is resolved. */
 bool client_open_for_repo(Client *client, Invocation *invocation, const char **repo, Error *err);
@@ -35,4 +36,4 @@ CliCommand command_answer, command_audit, command_delete, command_replay;
 CliCommand command_up, command_run, command_diff, command_cancel, command_shell, command_preview,
     command_demo, command_doctor, command_status, command_base, command_prebuild, command_eval,
     command_mcp, command_usage, command_secrets, command_migrate, command_keys, command_login,
-    command_users, command_grants, command_share, command_github;
+    command_logout, command_users, command_grants, command_share, command_github;

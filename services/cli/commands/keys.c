@@ -1,5 +1,6 @@
 /* `outboard keys`. */
 #include "services/cli/people.h"
+#include "services/cli/render.h"
 
 static json_t *list_of(const char *option, Arena *arena) {
     json_t *list = option ? json_array() : NULL;
@@ -23,7 +24,9 @@ static bool create(Client *client, const Options *options, const char *const *wo
     OWNED(json_t) key = me && add_expiry(request, options, err)
                             ? client_json(client, "/v1/keys", STEAL(request), err)
                             : NULL;
-    if (key) {
+    if (key && options->json) {
+        render_json(key);
+    } else if (key) {
         show_line(PLAIN, "%s", json_text_at(key, "token"));
     }
     return key != NULL;
@@ -62,8 +65,8 @@ bool command_keys(Invocation *invocation, Error *err) {
     /* The first admin key must not need a key, nor a gateway. */
     bool is_plain = options->words.count == 1 && text_equal(options->words.items[0], "create") &&
                     !options->user && !options->role && !options->scopes && !options->repos &&
-                    !options->expires;
-    if (is_plain && invocation_find_database(invocation, err)) {
+                    !options->expires && !options->json;
+    if (is_plain && invocation_find_database(invocation, err) && !invocation->logged_in) {
         return create_admin_key(invocation, err);
     }
     if (is_plain && text_empty(invocation->settings.url)) {

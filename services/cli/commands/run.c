@@ -1,8 +1,7 @@
 /* The commands that talk to a gateway. */
 #include "common/io/file.h"
 #include "proto/session.h"
-#include "services/cli/checkout.h"
-#include "services/cli/commands/commands.h"
+#include "services/cli/here.h"
 #include "services/cli/render.h"
 #include "services/cli/turn.h"
 
@@ -42,35 +41,6 @@ bool client_open_for_repo(Client *client, Invocation *invocation, const char **r
            client_open(client, &invocation->settings, local ? *repo : NULL, err);
 }
 
-static json_t *session_on(Client *client, Options options, const OwnCheckout *here, bool by_origin,
-                          Error *err) {
-    options.repo = by_origin ? here->origin : here->top;
-    options.base = by_origin && !options.base ? here->upstream : options.base;
-    json_t *session = turn_session(client, &options, err);
-    if (session && here->dirty) {
-        complain("the agent starts from what is %s, without your other changes",
-                 by_origin ? "pushed" : "committed");
-    }
-    return session;
-}
-
-/* The checkout itself needs no forge, but a pull request does, as may a gateway elsewhere. */
-static json_t *session_here(Client *client, const Invocation *invocation, const OwnCheckout *here,
-                            Error *err) {
-    const Options *options = &invocation->options;
-    bool by_origin =
-        here->origin && (text_equal(options->publish, PUBLISH_PR) || *invocation->settings.url);
-    json_t *session = session_on(client, *options, here, by_origin, err);
-    if (!session && here->origin && error_is(err, ERR_INVALID)) {
-        session = session_on(client, *options, here, !by_origin, IGNORE_ERROR);
-    }
-    if (!session && error_is(err, ERR_INVALID) &&
-        (session = turn_session(client, options, IGNORE_ERROR))) {
-        complain("the workspace starts empty, as this checkout cannot be used: %s", err->message);
-    }
-    return session;
-}
-
 static bool send_and_watch(Client *client, const Options *options, const json_t *session,
                            Slice prompt, Error *err) {
     const char *id = json_text_at(session, "id");
@@ -86,6 +56,9 @@ static bool send_and_watch(Client *client, const Options *options, const json_t 
         options->data_dir ? arena_printf(&client->arena, " --data-dir %s", options->data_dir) : "";
     if (!options->json) {
         show_line(FAINT, "\nThe patch: outboard diff %s%s", id, where);
+        if (own_checkout(&client->arena).top) {
+            show_line(FAINT, "Apply it:  outboard apply %s%s", id, where);
+        }
         show_line(FAINT, "To go on:  outboard send %s%s PROMPT", id, where);
     }
     return succeeded;
@@ -105,6 +78,11 @@ bool command_run(Invocation *invocation, Error *err) {
     SCOPED(Client) client = {.prints_json = options->json != NULL};
     bool infers = !options->session && !options->repo && !options->no_repo;
     OwnCheckout here = infers ? own_checkout(&client.arena) : (OwnCheckout){0};
+    if (options->upload && !here.top) {
+        return fail(
+            err, ERR_USAGE,
+            "--upload is for a new session, in a checkout with a commit and without --repo");
+    }
     if (!read_prompt(options, &prompt, err) ||
         !client_open_for_repo(&client, invocation, here.top ? &here.top : &options->repo, err)) {
         return false;
@@ -128,36 +106,43 @@ bool command_send(Invocation *invocation, Error *err) {
 }
 
 static bool write_patch(void *arg, Slice bytes, Error *err) {
-    if (isatty(STDOUT_FILENO)) {
-        show(PLAIN, bytes);
-        return true;
-    }
     return (fwrite(bytes.data, 1, bytes.len, stdout) == bytes.len && fflush(stdout) == 0) ||
            fail_errno(err, "cannot print");
 }
 
-bool command_diff(Invocation *invocation, Error *err) {
-    SCOPED(Client) client = {0};
-    return invocation_load(invocation, err) &&
-           client_open(&client, &invocation->settings, NULL, err) &&
-           client_diff(&client, invocation->options.words.items[0], write_patch, NULL, err);
+static Style style_in_patch(Slice line) {
+    EACH (start, STRINGS("diff ", "+++ ", "--- ")) {
+        if (slice_starts_with(line, slice_of(*start))) {
+            return BOLD;
+        }
+    }
+    return line.data[0] == '+'   ? GOOD
+           : line.data[0] == '-' ? BAD
+           : line.data[0] == ' ' ? PLAIN
+                                 : FAINT;
 }
 
-bool command_cancel(Invocation *invocation, Error *err) {
-    const char *run = invocation->options.words.items[0];
+/* Keeps an unfinished line in the buffer that is its argument. */
+static bool show_patch(void *arg, Slice bytes, Error *err) {
+    Buf *held = arg;
+    buf_add(held, bytes);
+    Slice rest = buf_slice(held);
+    while (slice_contains(bytes, S("\n")) && slice_contains(rest, S("\n"))) {
+        Style style = style_in_patch(rest);
+        show(style, slice_split(&rest, '\n'));
+        show(PLAIN, S("\n"));
+    }
+    buf_consume(held, held->len - rest.len);
+    return !held->overflowed || fail(err, ERR_TOO_LARGE, "a line is too long for a terminal");
+}
+
+bool command_diff(Invocation *invocation, Error *err) {
     SCOPED(Client) client = {0};
-    if (!slice_is_word(slice_of(run), "_-")) {
-        return fail(err, ERR_USAGE, "%s is not a run's id", run);
-    }
-    if (!invocation_load(invocation, err) ||
-        !client_open(&client, &invocation->settings, NULL, err)) {
-        return false;
-    }
-    OWNED(json_t) ended = client_cancel(&client, run, err);
-    if (ended) {
-        show_line(PLAIN, "%s: %s", run, json_text_at(ended, "status"));
-    }
-    return ended != NULL;
+    SCOPED(Buf) held = {0};
+    return invocation_load(invocation, err) &&
+           client_open(&client, &invocation->settings, NULL, err) &&
+           client_diff(&client, invocation->options.words.items[0],
+                       isatty(STDOUT_FILENO) ? show_patch : write_patch, &held, err);
 }
 
 bool command_delete(Invocation *invocation, Error *err) {

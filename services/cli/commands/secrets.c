@@ -4,6 +4,7 @@
 #include "common/crypto/encoding.h"
 #include "common/io/file.h"
 #include "services/cli/commands/commands.h"
+#include "services/cli/render.h"
 
 #include <unistd.h>
 
@@ -39,7 +40,11 @@ static json_t *request_of(const Errand *errand, const char *field, Slice text) {
     return request;
 }
 
-static void show_secret(const json_t *secret) {
+static void show_secret(const Errand *errand, const json_t *secret) {
+    if (errand->options->json) {
+        render_json(secret);
+        return;
+    }
     SCOPED(Buf) hosts = {0};
     const json_t *list = json_at(secret, "hosts");
     for (size_t i = 0; i < json_array_size(list); i++) {
@@ -52,11 +57,11 @@ static void show_secret(const json_t *secret) {
               *fault || json_is_true(json_at(secret, "redacted")) ? "" : ", not redacted");
 }
 
-static bool show_secrets(json_t *stolen_page) {
+static bool show_secrets(const Errand *errand, json_t *stolen_page) {
     OWNED(json_t) page = stolen_page;
     const json_t *skipped = json_at(page, "skipped");
     for (size_t i = 0; i < json_array_size(json_at(page, "secrets")); i++) {
-        show_secret(json_array_get(json_at(page, "secrets"), i));
+        show_secret(errand, json_array_get(json_at(page, "secrets"), i));
     }
     for (size_t i = 0; i < json_array_size(skipped); i++) {
         const json_t *entry = json_array_get(skipped, i);
@@ -106,7 +111,7 @@ static bool set(const Errand *errand, Error *err) {
             ? json_parse(buf_slice(&reply.body), err)
             : NULL;
     if (secret) {
-        show_secret(secret);
+        show_secret(errand, secret);
     }
     return secret != NULL;
 }
@@ -114,12 +119,13 @@ static bool set(const Errand *errand, Error *err) {
 static bool import(const Errand *errand, Error *err) {
     SCOPED(Buf) text = {0};
     return read_text(errand->word, &text, err) &&
-           show_secrets(client_json(errand->client, "/v1/secrets",
-                                    request_of(errand, "dotenv", buf_slice(&text)), err));
+           show_secrets(errand, client_json(errand->client, "/v1/secrets",
+                                            request_of(errand, "dotenv", buf_slice(&text)), err));
 }
 
 static bool list(const Errand *errand, Error *err) {
-    return show_secrets(client_json(errand->client, path_of(errand, NULL, true), NULL, err));
+    return show_secrets(errand,
+                        client_json(errand->client, path_of(errand, NULL, true), NULL, err));
 }
 
 static bool delete_one(const Errand *errand, Error *err) {

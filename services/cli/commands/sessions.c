@@ -5,16 +5,44 @@
 #include "services/cli/render.h"
 #include "services/cli/turn.h"
 
-#define LISTED_MAX 200
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
 
-static void show_session(const json_t *session) {
-    const json_t *pull = json_array_get(json_at(session, "pull_requests"), 0);
-    show_line(PLAIN, "%s  %.10s %.5s  %-11s %s  %s  %s", json_text_at(session, "id"),
-              json_text_at(session, "updated_at"),
-              slice_skip(json_slice_at(session, "updated_at"), sizeof "2000-01-01").data,
-              json_text_at(session, "sandbox.state"),
-              json_is_string(json_at(session, "repo")) ? json_text_at(session, "repo") : "-",
-              json_text_at(session, "title"), json_text_at(pull, "url"));
+#define LISTED_MAX 200
+#define ROW_FORMAT "%-24s  %-16s  %-11s %-*s  %s%s%s"
+
+static const char *repo_of(const json_t *session) {
+    return json_is_string(json_at(session, "repo")) ? json_text_at(session, "repo") : "-";
+}
+
+/* On a terminal, with a heading and in local time. */
+static void show_sessions(const json_t *sessions) {
+    bool for_person = isatty(STDOUT_FILENO);
+    int width = (int)strlen("REPO");
+    for (size_t i = 0; i < json_array_size(sessions); i++) {
+        width = (int)max_size((size_t)width, strlen(repo_of(json_array_get(sessions, i))));
+    }
+    if (for_person && json_array_size(sessions)) {
+        show_line(FAINT, ROW_FORMAT, "SESSION", "UPDATED", "SANDBOX", width, "REPO", "TITLE", "",
+                  "");
+    } else if (for_person) {
+        show_line(FAINT, "There are none. `outboard run PROMPT` makes one.");
+    }
+    for (size_t i = 0; i < json_array_size(sessions); i++) {
+        const json_t *session = json_array_get(sessions, i);
+        const char *pull =
+            json_text_at(json_array_get(json_at(session, "pull_requests"), 0), "url");
+        struct tm parts = {0};
+        strptime(json_text_at(session, "updated_at"), "%Y-%m-%dT%H:%M", &parts);
+        time_t moment = timegm(&parts);
+        char updated[sizeof "2000-01-01 00:00"] = "";
+        (void)strftime(updated, sizeof updated, "%Y-%m-%d %H:%M",
+                       for_person ? localtime_r(&moment, &parts) : &parts);
+        show_line(PLAIN, ROW_FORMAT, json_text_at(session, "id"), updated,
+                  json_text_at(session, "sandbox.state"), width, repo_of(session),
+                  json_text_at(session, "title"), *pull ? "  " : "", pull);
+    }
 }
 
 bool command_ls(Invocation *invocation, Error *err) {
@@ -28,8 +56,11 @@ bool command_ls(Invocation *invocation, Error *err) {
                                     options->archived ? "true" : "false");
     OWNED(json_t) page = client_json(&client, path, NULL, err);
     const json_t *sessions = json_at(page, "sessions");
-    for (size_t i = 0; i < json_array_size(sessions); i++) {
-        (options->json ? render_json : show_session)(json_array_get(sessions, i));
+    for (size_t i = 0; options->json && i < json_array_size(sessions); i++) {
+        render_json(json_array_get(sessions, i));
+    }
+    if (page && !options->json) {
+        show_sessions(sessions);
     }
     if (json_is_string(json_at(page, "next_cursor"))) {
         complain("these are the newest %d", LISTED_MAX);
@@ -68,6 +99,20 @@ bool command_attach(Invocation *invocation, Error *err) {
            turn_follow(&client, json_text_at(run, "session_id"), 0, json_text_at(run, "id"), err);
 }
 
+bool command_cancel(Invocation *invocation, Error *err) {
+    SCOPED(Client) client = {0};
+    OWNED(json_t) run = client_open_for_id(&client, invocation, err)
+                            ? run_meant(&client, invocation->options.words.items[0], err)
+                            : NULL;
+    OWNED(json_t) ended = run ? client_cancel(&client, json_text_at(run, "id"), err) : NULL;
+    if (ended && invocation->options.json) {
+        render_json(ended);
+    } else if (ended) {
+        show_line(PLAIN, "%s: %s", json_text_at(ended, "id"), json_text_at(ended, "status"));
+    }
+    return ended != NULL;
+}
+
 /* With several open, the person must say which they have read. */
 bool command_approve(Invocation *invocation, Error *err) {
     const Options *options = &invocation->options;
@@ -89,7 +134,9 @@ bool command_approve(Invocation *invocation, Error *err) {
     OWNED(json_t) accepted = client_json(
         &client, path,
         json_pack("{sO sb}", "id", json_at(question, "id"), "approve", !options->reject), err);
-    if (accepted) {
+    if (accepted && options->json) {
+        render_json(question);
+    } else if (accepted) {
         render_subject(question);
         show_line(options->reject ? BAD : GOOD, options->reject ? "Rejected" : "Approved");
     }
@@ -111,7 +158,7 @@ bool command_apply(Invocation *invocation, Error *err) {
     }
     if (!client_open_for_id(&client, invocation, err) ||
         !client_diff(&client, invocation->options.words.items[0], gather, &patch, err) ||
-        (patch.len && !own_checkout_apply(&here, buf_slice(&patch), err))) {
+        !own_checkout_apply(&here, invocation->options.words.items[0], buf_slice(&patch), err)) {
         return false;
     }
     show_line(PLAIN, patch.len ? "Applied; `git status` shows the changes"

@@ -3,13 +3,34 @@
 #include "services/cli/commands/commands.h"
 #include "services/cli/stack/stack.h"
 
+static bool ask_gateway(const Invocation *invocation, Error *err) {
+    bool as_json = invocation->options.json != NULL;
+    SCOPED(Client) client = {0};
+    SCOPED(HttpReply) reply = {0};
+    HttpCall call = {.headers =
+                         STRINGS(as_json ? "Accept: application/json" : "Accept: text/plain")};
+    if (!client_open(&client, &invocation->settings, NULL, err) ||
+        !client_send(&client, "/v1/status", call, &reply, err)) {
+        return false;
+    }
+    show(PLAIN, buf_slice(&reply.body));
+    end_line();
+    return true;
+}
+
 bool command_status(Invocation *invocation, Error *err) {
     Settings *settings = &invocation->settings;
     if (!invocation_load(invocation, err)) {
         return false;
     }
+    if (invocation->logged_in) {
+        return ask_gateway(invocation, err);
+    }
     if (!*settings->redis_url) {
         settings->redis_url = client_env_get(settings->data_dir, "REDIS_URL", &settings->arena);
+    }
+    if (!*settings->redis_url && *settings->url) {
+        return ask_gateway(invocation, err);
     }
     if (!*settings->redis_url) {
         return fail(err, ERR_MISCONFIGURED,
@@ -17,7 +38,8 @@ bool command_status(Invocation *invocation, Error *err) {
                     settings->data_dir);
     }
     OWNED(Queue) queue = service_open_queue(settings, err);
-    Slices call = SLICES(S("FCALL"), S("outboard_status"), S("0"));
+    Slices call = SLICES(S("FCALL"), S("outboard_status"), S("0"),
+                         invocation->options.json ? S("json") : S("text"));
     OWNED(redisReply) lines = queue ? redis_call(queue->redis, call, REDIS_CALL_MS, err) : NULL;
     if (!lines && slice_contains(slice_of(err->message), S("Function not found"))) {
         return fail(err, ERR_UNAVAILABLE, "none of Outboard's services has reached this Redis");
@@ -26,5 +48,7 @@ bool command_status(Invocation *invocation, Error *err) {
         show(PLAIN, redis_slice(redis_element(lines, i)));
         show(PLAIN, S("\n"));
     }
+    show(PLAIN, redis_slice(lines));
+    end_line();
     return lines != NULL;
 }

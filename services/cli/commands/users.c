@@ -1,25 +1,6 @@
-/* `outboard login`, `users` and `grants`. */
+/* `outboard users` and `grants`. */
 #include "services/cli/people.h"
-
-bool command_login(Invocation *invocation, Error *err) {
-    const Options *options = &invocation->options;
-    OWNED(json_t) request = json_pack("{so}", "user", json_text_or_null(options->user));
-    SCOPED(Client) client = {0};
-    if (!add_expiry(request, options, err) || !invocation_load(invocation, err)) {
-        return false;
-    }
-    const Settings *settings = &invocation->settings;
-    if (!*settings->url && !*client_env_get(settings->data_dir, "OUTBOARD_URL", &client.arena)) {
-        return fail(err, ERR_UNAVAILABLE, "start `outboard up` first, or set OUTBOARD_URL");
-    }
-    OWNED(json_t) link = client_open(&client, settings, NULL, err)
-                             ? client_json(&client, "/v1/sign-in-links", STEAL(request), err)
-                             : NULL;
-    if (link) {
-        show_line(PLAIN, "%s", json_text_at(link, "url"));
-    }
-    return link != NULL;
-}
+#include "services/cli/render.h"
 
 static void show_user(const json_t *user) {
     SCOPED(Buf) accounts = {0};
@@ -35,10 +16,11 @@ static void show_user(const json_t *user) {
               json_text_at(user, "name"), buf_text(&accounts));
 }
 
-static bool show_reply(json_t *stolen, void (*show_item)(const json_t *item)) {
+static bool show_reply(const Client *client, json_t *stolen,
+                       void (*show_item)(const json_t *item)) {
     OWNED(json_t) reply = stolen;
     if (reply) {
-        show_item(reply);
+        (client->prints_json ? render_json : show_item)(reply);
     }
     return reply != NULL;
 }
@@ -51,7 +33,7 @@ static bool list_users(Client *client, const Options *options, const char *const
 static bool add_user(Client *client, const Options *options, const char *const *words, Error *err) {
     json_t *request = json_pack("{so so}", "name", json_text(slice_of(words[0])), "role",
                                 json_text_or_null(options->role));
-    return show_reply(client_json(client, "/v1/users", request, err), show_user);
+    return show_reply(client, client_json(client, "/v1/users", request, err), show_user);
 }
 
 static bool change_user(Client *client, const char *reference, json_t *stolen, Error *err) {
@@ -59,7 +41,8 @@ static bool change_user(Client *client, const char *reference, json_t *stolen, E
     OWNED(json_t) found = client_at(client, NULL, "/v1/users?match=", reference, NULL, err);
     const char *id = json_text_at(json_array_get(json_at(found, "users"), 0), "id");
     return found &&
-           show_reply(client_at(client, "PATCH", "/v1/users/", id, STEAL(change), err), show_user);
+           show_reply(client, client_at(client, "PATCH", "/v1/users/", id, STEAL(change), err),
+                      show_user);
 }
 
 static bool set_role(Client *client, const Options *options, const char *const *words, Error *err) {
@@ -103,7 +86,7 @@ static bool add_grant(Client *client, const Options *options, const char *const 
     json_t *request =
         json_pack("{so so so}", "repo", json_text(slice_of(repo)), "user",
                   json_text_or_null(options->user), "access", json_text_or_null(options->access));
-    return show_reply(client_json(client, "/v1/grants", request, err), show_grant);
+    return show_reply(client, client_json(client, "/v1/grants", request, err), show_grant);
 }
 
 static bool delete_grant(Client *client, const Options *options, const char *const *words,

@@ -27,6 +27,11 @@ bool access_stranger(Call *call) {
     return take_turn(call, gateway->strangers, network, gateway->settings->stranger_rate_limit);
 }
 
+bool access_ration(Call *call, const char *what, int64_t per_minute) {
+    Slice name = slice_of(arena_printf(call->arena, "%s %s", what, call->caller.user));
+    return take_turn(call, call->gateway->users, name, per_minute);
+}
+
 bool access_authenticate(Call *call) {
     Gateway *gateway = call->gateway;
     const HttpMessage *message = &call->http->message;
@@ -114,8 +119,8 @@ bool access_repos(Call *call, const SessionState *session) {
     }
     EACH (checkout, session->checkouts) {
         bool pushes = session_pushes(session) && !text_equal(checkout->access, CHECKOUT_READ);
-        if (!text_empty(checkout->repo) && !is_exempt(session, checkout) &&
-            !repo_reachable(call, checkout->repo, pushes)) {
+        if (!text_empty(checkout->repo) && !repo_is_uploaded(checkout->repo) &&
+            !is_exempt(session, checkout) && !repo_reachable(call, checkout->repo, pushes)) {
             return false;
         }
     }

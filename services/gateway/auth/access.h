@@ -13,6 +13,8 @@ bool access_authenticate(Call *call);
 bool access_renew(Call *call);
 /* Counts a request of nobody's against the limit of the address that it came from. */
 bool access_stranger(Call *call);
+/* Counts it against a further limit of the caller's, for something costly. */
+bool access_ration(Call *call, const char *what, int64_t per_minute);
 
 /* For a route whose path names no session. */
 bool access_check(Call *call, Permission needed);

@@ -23,6 +23,9 @@ static bool read_checkout(Call *call, Checkout *out) {
                                    &call->err))) {
         return call_refuse(call, "repo");
     }
+    if (!call_bundle(call, out)) {
+        return false;
+    }
     if (*out->base && (!*out->repo || !branch_name_valid(slice_of(out->base)))) {
         fail(&call->err, ERR_INVALID, *out->repo ? "is not a valid branch name" : "needs a repo");
         return call_refuse(call, "base");

@@ -8,6 +8,8 @@ bool call_new_session(Call *call, SessionState *out);
 /* Or begin with this: it has another's terms, and no files. */
 SessionState session_like(const SessionState *source);
 
+/* The field `bundle`, if it is there. */
+bool call_bundle(Call *call, Checkout *checkout);
 /* The field `snapshot`, if it is there. */
 bool call_snapshot(Call *call, SessionState *state, Origin *out);
 /* Gives it a snapshot's files. Returns the state that those were saved in, or NULL. */

@@ -11,6 +11,7 @@ bool routes_check_fields(Call *call, const char *path);
 
 Handler get_health, get_readiness, get_metrics, get_openapi;
 Handler get_features, get_status, get_doctor, get_repos, get_branches, post_transcription;
+Handler post_bundle;
 Handler post_session, patch_session, get_sessions, get_session, post_fork;
 Handler post_chat, get_chat_stream;
 Handler post_task, get_callback_secret;

@@ -22,10 +22,24 @@ bool get_features(Call *call) {
     return true;
 }
 
+static void respond_lines(Call *call, const redisReply *lines) {
+    SCOPED(Buf) text = {0};
+    for (size_t i = 0; redis_element(lines, i); i++) {
+        buf_printf(&text, "%.*s\n", SLICE_ARG(redis_slice(redis_element(lines, i))));
+    }
+    http_respond(call->http, 200, "text/plain; charset=utf-8", buf_slice(&text));
+}
+
 bool get_status(Call *call) {
-    Slices command = SLICES(S("FCALL"), S("outboard_status"), S("0"), S("json"));
+    bool as_text = text_equal(http_header(&call->http->message.headers, "Accept"), "text/plain");
+    Slices command =
+        SLICES(S("FCALL"), S("outboard_status"), S("0"), as_text ? S("text") : S("json"));
     OWNED(redisReply) reply =
         redis_call(call->gateway->queue->redis, command, REDIS_CALL_MS, &call->err);
+    if (reply && as_text) {
+        respond_lines(call, reply);
+        return true;
+    }
     json_t *status = reply ? json_parse_repairing(redis_slice(reply), &call->err) : NULL;
     if (!status) {
         return fail_transient(&call->err, ERR_UNAVAILABLE, "outboard_status: %s",

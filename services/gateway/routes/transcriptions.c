@@ -61,18 +61,10 @@ static bool check_set_up(Call *call) {
 }
 
 static bool check_room(Call *call) {
-    Gateway *gateway = call->gateway;
-    Slice name = slice_of(arena_printf(call->arena, "transcriptions %s", call->caller.user));
-    int64_t wait_ms =
-        limiter_take(gateway->users, name, TRANSCRIPTIONS_A_MINUTE, clock_monotonic_ms());
-    if (wait_ms || gateway->transcriptions >= TRANSCRIPTIONS_AT_ONCE) {
-        fail(&call->err, ERR_RATE_LIMITED,
-             "too many transcriptions; the limits are %d a minute each, and %d at once",
-             TRANSCRIPTIONS_A_MINUTE, TRANSCRIPTIONS_AT_ONCE);
-        call->err.retry_after_ms = wait_ms;
-        return false;
-    }
-    return true;
+    return access_ration(call, "transcriptions", TRANSCRIPTIONS_A_MINUTE) &&
+           (call->gateway->transcriptions < TRANSCRIPTIONS_AT_ONCE ||
+            fail(&call->err, ERR_RATE_LIMITED, "%d transcriptions are under way already",
+                 TRANSCRIPTIONS_AT_ONCE));
 }
 
 static bool store_audio(Call *call, Recording *recording) {

@@ -5,7 +5,7 @@
 #include "proto/repo.h"
 
 /* The last takes whatever the others do not. */
-static const Forge *const FORGES[] = {&LOCAL_FORGE, &GITEA_FORGE, &GITHUB_FORGE};
+static const Forge *const FORGES[] = {&LOCAL_FORGE, &UPLOAD_FORGE, &GITEA_FORGE, &GITHUB_FORGE};
 
 const Forge *forge_of(const char *repo) {
     size_t i = 0;

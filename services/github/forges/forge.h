@@ -70,6 +70,7 @@ typedef struct {
 } Forge;
 
 extern const Forge LOCAL_FORGE;
+extern const Forge UPLOAD_FORGE;
 extern const Forge GITEA_FORGE;
 extern const Forge GITHUB_FORGE;
 

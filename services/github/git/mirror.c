@@ -167,7 +167,7 @@ static bool fetch_exactly(const Git *git, Strings options, const char *commit, E
                  git->remote->name, err->message));
 }
 
-static bool refresh(const Mirrors *mirrors, const Git *git, const FetchRequest *request,
+bool mirror_refresh(const Mirrors *mirrors, const Git *git, const FetchRequest *request,
                     FetchResult *out, Error *err) {
     Arena *arena = git->arena;
     FetchResult result = {0};
@@ -204,11 +204,11 @@ bool mirror_fetch(Mirrors *mirrors, const Remote *remote, const FetchRequest *re
     Lock *lock = &mirrors->locks[hash_bytes(slice_of(remote->url)) % MIRROR_LOCKS];
     OWNED(Lock) held = lock_take(lock, deadline_in(LOCK_WAIT_MS), err);
     Git git = {arena, mirror_path(mirrors, remote, arena), remote};
-    if (!held || refresh(mirrors, &git, request, out, err)) {
+    if (!held || mirror_refresh(mirrors, &git, request, out, err)) {
         return held != NULL;
     }
     /* A crash can leave a lock file or worse, and starting afresh cures all of that. */
     bool damaged = error_is(err, ERR_GIT) || slice_contains(slice_of(err->message), S(".lock"));
     return damaged && path_remove(git.folder, IGNORE_ERROR) &&
-           refresh(mirrors, &git, request, out, err);
+           mirror_refresh(mirrors, &git, request, out, err);
 }

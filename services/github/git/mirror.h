@@ -26,3 +26,6 @@ const char *mirrors_scratch_path(const Mirrors *mirrors, Arena *arena);
 /* Brings a branch (or, if `base` is empty, the default one) up to date, and bundles it. */
 bool mirror_fetch(Mirrors *mirrors, const Remote *remote, const FetchRequest *request, Arena *arena,
                   FetchResult *out, Error *err);
+/* The same in the folder of `git`, which nothing else may be using. */
+bool mirror_refresh(const Mirrors *mirrors, const Git *git, const FetchRequest *request,
+                    FetchResult *out, Error *err);

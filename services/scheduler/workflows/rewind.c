@@ -13,7 +13,8 @@ static const SessionState *beginning(const Flow *flow) {
                                                                  .asked_commit = was->asked_commit,
                                                                  .path = was->path,
                                                                  .submodule = was->submodule,
-                                                                 .access = was->access};
+                                                                 .access = was->access,
+                                                                 .upload = was->upload};
     }
     /* Only a decoded state has no NULL strings. */
     return wire_decode(flow->arena, &WIRE_SESSION_STATE,

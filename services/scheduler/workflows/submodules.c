@@ -14,6 +14,7 @@ FetchRequest fetch_request(const Flow *flow, const Checkout *checkout, const cha
         .commit = branch ? "" : checkout->asked_commit,
         .anonymous = text_equal(checkout->access, CHECKOUT_PUBLIC),
         .lists_submodules = !text_empty(mode) && !text_equal(mode, SUBMODULES_NONE),
+        .upload = checkout->upload,
     };
 }
 

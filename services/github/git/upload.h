@@ -1,0 +1,8 @@
+/* Repositories that were uploaded. Each is unpacked for one job, and never enters a mirror. */
+#pragma once
+
+#include "services/github/git/mirror.h"
+
+/* As mirror_fetch, from the blob `request->upload`. POST /v1/bundles describes its form. */
+bool upload_fetch(const Mirrors *mirrors, const FetchRequest *request, Arena *arena,
+                  FetchResult *out, Error *err);
