@@ -3,6 +3,9 @@
 #include "proto/chain.h"
 #include "tests/system/support/api.h"
 
+#include <signal.h>
+#include <string.h>
+
 SYSTEM_TEST(events, a_client_that_keeps_dropping_sees_each_event_once) {
     stack_up(NOTHING, STRINGS("--schedulers", "2"));
     const char *session = session_new("{}");
@@ -49,6 +52,42 @@ SYSTEM_TEST(events, a_stream_misses_nothing_while_its_subscription_is_cut) {
     /* Left open, so that the gateway has a stream to end when it stops. */
     stack_down();
     stream_close(stream);
+}
+
+SYSTEM_TEST(events, the_eventsource_package_gets_each_once_across_a_gateways_crash) {
+    stack_up(NOTHING, NOTHING);
+    const char *session = session_new("{}");
+    const char *client = SOURCE_DIR "/tests/clients/dist/watcher.cjs";
+    Strings argv = STRINGS("node", client, fmt("%s/v1/sessions/%s/events", stack.url, session),
+                           stack.token, "the-end");
+    json_t *types =
+        json_at(api_get("/openapi.json"), "components.schemas.Event.properties.type.oneOf");
+    for (size_t i = 0; i < json_array_size(types); i++) {
+        strings_add(&test_arena, &argv, json_text_at(json_array_get(types, i), "const"));
+    }
+    Background *watcher = background_start(argv, NOTHING);
+    const char *run = exec_start(session, "echo live; until [ -e ~/go ]; do sleep 0.02; done");
+    WAIT_UNTIL(strstr(slurp(watcher->log), "sandbox.started"));
+
+    /* The run ends, and is logged, while the gateway can tell nobody. */
+    kill(stack_pid("gateway-1"), SIGSTOP);
+    sh("touch $(echo data/driver/1/sandboxes/*/home)/go");
+    WAIT_UNTIL(text_equal(sql(fmt("SELECT status FROM runs WHERE id = '%s'", run)), "succeeded"));
+    stack_crash("gateway-1");
+    api_get("/v1/me");
+    exec_ok(session, "echo the-end");
+    cr_assert(background_stop(watcher, 0) == 0, "%s", slurp(watcher->log));
+
+    cr_expect(slice_count(slice_of(slurp(watcher->log)), S("open\n")) == 2);
+    const char *expected = "";
+    json_t *logged = events_of(session, NULL);
+    for (size_t i = 0, ended = 0; ended < 2; i++) {
+        const char *type = json_text_at(json_array_get(logged, i), "type");
+        cr_assert(*type);
+        expected = fmt("%s%s%zu %zu %s", expected, i ? "\n" : "", i + 1, i + 1, type);
+        ended += text_equal(type, "run.finished");
+    }
+    EXPECT_TEXT(sh(fmt("grep -v '^open$\\| undefined ' %s", watcher->log)), expected);
 }
 
 SYSTEM_TEST(events, are_chained_and_cannot_be_changed) {

@@ -1,5 +1,7 @@
 #include "tests/system/support/api.h"
 
+#include "tests/system/support/transcript.h"
+
 #include <arpa/inet.h>
 #include <curl/curl.h>
 #include <inttypes.h>
@@ -44,9 +46,11 @@ Response request(const char *method, const char *url, Strings headers, const cha
     }
     curl_easy_cleanup(easy);
     curl_slist_free_all(list);
-    return (Response){(int)status, arena_text(&test_arena, buf_slice(&head)),
-                      arena_copy(&test_arena, buf_slice(&content)),
-                      keep(json_parse(buf_slice(&content), IGNORE_ERROR))};
+    Response response = {(int)status, arena_text(&test_arena, buf_slice(&head)),
+                         arena_copy(&test_arena, buf_slice(&content)),
+                         keep(json_parse(buf_slice(&content), IGNORE_ERROR))};
+    transcript_add(method, url, headers, body, &response);
+    return response;
 }
 
 Response api_with(const char *method, const char *path, Strings headers, const char *body) {

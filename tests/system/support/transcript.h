@@ -1,0 +1,12 @@
+/*
+ * What the tests and their gateways say to each other, for tests/clients/replies.ts to check
+ * against openapi.yaml. It is a line of JSON for each exchange, in the file that API_TRANSCRIPT
+ * names.
+ */
+#pragma once
+
+#include "tests/system/support/api.h"
+
+/* Does nothing unless that is set, and the request was one for the stack's API. */
+void transcript_add(const char *method, const char *url, Strings headers, const char *body,
+                    const Response *response);
