@@ -81,6 +81,9 @@ static const char *note_on(const char *repo, const char *branch) {
 }
 
 static const char *prompt_comment_and_review(void) {
+    WAIT_UNTIL(text_equal(json_text_at(api_get("/v1/features"), "forge"), "gitea"));
+    EXPECT_HAS(dump(api_get("/v1/repos")), fmt("\"%s/owner/app\",\"source\":\"forge\"", url));
+    EXPECT_HAS(dump(api_get(fmt("/v1/branches?repo=%s/owner/app", url))), "[\"trunk\"]");
     agent_will("echo one >note");
     model_replies_aside("{'text': 'Add the note'}");
     const char *session = session_new(
