@@ -30,4 +30,5 @@ if(OUTBOARD_TESTS)
   add_subdirectory(tests)
 endif()
 
+include(cmake/Web.cmake)
 include(cmake/Package.cmake)

@@ -7,14 +7,15 @@ ARG LIBRARIES="libcurl4 libhiredis0.14 libjansson4 libmsgpackc2 libpq5 libseccom
 
 FROM ${BASE_IMAGE} AS build
 COPY deploy/setup.sh /src/deploy/
-RUN bash -c 'source /src/deploy/setup.sh && provide build'
+RUN bash -c 'source /src/deploy/setup.sh && provide build web'
 COPY CMakeLists.txt /src/
 COPY cmake /src/cmake
 COPY common /src/common
 COPY migrations /src/migrations
 COPY proto /src/proto
 COPY services /src/services
-RUN cmake -S /src -B /build -G Ninja && cmake --build /build && cmake --install /build --strip
+RUN cmake -S /src -B /build -G Ninja && cmake --build /build --target all web && \
+    cmake --install /build --strip
 
 FROM ${BASE_IMAGE} AS base
 COPY deploy/compose/add-account deploy/compose/add-packages /usr/local/sbin/
@@ -56,6 +57,7 @@ ARG LIBRARIES
 RUN add-packages ${LIBRARIES} ca-certificates curl git
 COPY --from=build /usr/local/bin/outboard /usr/local/bin/outboard-gateway \
     /usr/local/bin/outboard-github /usr/local/bin/outboard-scheduler /usr/local/bin/
+COPY --from=build /usr/local/share/outboard/web /usr/local/share/outboard/web
 COPY deploy/compose/provision /usr/local/bin/
 COPY --chown=outboard services/cli/sample /usr/local/share/outboard/sample
 USER outboard

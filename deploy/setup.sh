@@ -42,11 +42,20 @@ needs_of_running() {
     [[ ${REDIS_URL-}${REDIS_URL_FILE-} ]] || need redis-server command -v redis-server valkey-server
 }
 
-needs_of_tests() {
-    need curl command -v curl
-    need libcriterion-dev pkg-config --exists criterion
+needs_of_web() {
     need nodejs command -v node
     need npm command -v npm
+}
+
+needs_of_browser() {
+    need chromium command -v chromium
+    need fonts-dejavu-core test -e /usr/share/fonts/truetype/dejavu/DejaVuSansMono.ttf
+}
+
+needs_of_tests() {
+    needs_of_web
+    need curl command -v curl
+    need libcriterion-dev pkg-config --exists criterion
     need openssh-client command -v ssh-keygen
     need openssl command -v openssl
     need procps command -v ps
@@ -198,6 +207,11 @@ build() {
     say "Building in $root/build/$1"
     configure "$@"
     quietly cmake --build "$root/build/$1"
+}
+
+# build_web NAME adds the web app to build/NAME.
+build_web() {
+    quietly cmake --build "$root/build/$1" --target web
 }
 
 # The driver never starts a sandbox as root, so root's own success would prove nothing.

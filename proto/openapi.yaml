@@ -90,7 +90,7 @@ paths:
         - $ref: "#/components/parameters/SignInProvider"
         - name: return_to
           in: query
-          description: A path on this server. By default, `/v1/me`.
+          description: A path on this server. By default, `/` for a browser and `/v1/me` for others.
           schema: { type: string }
       responses:
         "303": { description: "To the provider, from which it has 10 minutes to return." }
@@ -144,7 +144,7 @@ paths:
           schema: { type: string }
         - name: return_to
           in: query
-          description: A path on this server. By default, `/v1/me`.
+          description: A path on this server. By default, `/` for a browser and `/v1/me` for others.
           schema: { type: string }
       responses:
         "303": { description: Sets the cookie and leads to `return_to`. }
@@ -670,6 +670,90 @@ paths:
                     type: array
                     items: { $ref: "#/components/schemas/Session" }
                   next_cursor: { type: [string, "null"] }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/inbox:
+    get:
+      operationId: getInbox
+      summary: List sessions with the state of their work, those last given some first
+      description: Work is a message or a task. With `q`, a page may be short although more follow.
+      parameters:
+        - $ref: "#/components/parameters/Cursor"
+        - $ref: "#/components/parameters/Limit"
+        - name: q
+          in: query
+          description: Text in the title, a repository's name or the branch, in any letter case.
+          schema: { type: string, maxLength: 500 }
+        - name: waiting
+          in: query
+          description: Only those that wait for an answer or an approval.
+          schema: { type: boolean, default: false }
+        - name: mine
+          in: query
+          description: For an admin too, only their own and those shared with them.
+          schema: { type: boolean, default: false }
+        - name: archived
+          in: query
+          description: List the archived ones instead.
+          schema: { type: boolean, default: false }
+      responses:
+        "200":
+          description: One page.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [sessions, next_cursor]
+                properties:
+                  sessions:
+                    type: array
+                    items:
+                      allOf:
+                        - $ref: "#/components/schemas/Session"
+                        - type: object
+                          required: [status, active_at, unread]
+                          properties:
+                            status:
+                              description: Of the work under way, or else of the last.
+                              enum: [queued, running, waiting, succeeded, failed, cancelled, null]
+                            active_at: { type: string, format: date-time }
+                            unread:
+                              type: boolean
+                              description: Work has ended since the caller was last present.
+                  next_cursor: { type: [string, "null"] }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/sessions/{id}/presence:
+    put:
+      operationId: setPresence
+      summary: Say that you are watching a session, which marks it read, and see who else is
+      description: It holds for 25 seconds.
+      parameters:
+        - $ref: "#/components/parameters/Id"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                watching: { type: [boolean, "null"], default: true, description: False on leaving. }
+      responses:
+        "200":
+          description: Who else is.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [others]
+                properties:
+                  others:
+                    type: array
+                    items:
+                      type: object
+                      required: [user, name]
+                      properties:
+                        user: { type: string }
+                        name: { type: string }
+                  next_cursor: { type: "null" }
         default: { $ref: "#/components/responses/Problem" }
   /v1/sessions/{id}:
     get:
@@ -2898,7 +2982,8 @@ components:
         id: { type: string }
         by: { type: string }
         token: { type: string, description: Only when it is made. }
-        url: { type: string, description: Likewise. }
+        url: { type: string, description: "Likewise: its events." }
+        page_url: { type: string, description: "Likewise: the page to give to a person." }
         created_at: { type: string, format: date-time }
         expires_at: { type: [string, "null"], format: date-time }
     Untrusted:
@@ -2995,6 +3080,11 @@ components:
             provider: { type: [string, "null"] }
             image: { type: [string, "null"], description: NAME@VERSION }
             seconds: { type: integer, description: "Spent running, in all." }
+        forked_from:
+          type: [object, "null"]
+          properties:
+            session_id: { type: string }
+            turn: { type: integer }
         turns: { type: integer, description: How many have begun. }
         turn_spent: { $ref: "#/components/schemas/Spent" }
         pull_requests: { $ref: "#/components/schemas/PullRequests" }
@@ -3267,7 +3357,7 @@ components:
             - { const: policy.changed, description: "policy, by" }
             - { const: session.archived }
             - { const: session.rewound, description: "turn" }
-            - { const: run.queued, description: "kind, by" }
+            - { const: run.queued, description: "kind, by; of a message, an excerpt of 300 bytes" }
             - { const: run.started, description: "kind" }
             - { const: run.cancelling, description: "by" }
             - { const: run.finished, description: "status, result, error" }

@@ -36,6 +36,8 @@ static const WireField SESSION_FIELDS[] = {
     FIELD(SessionState, co_author),
     FIELD(SessionState, issue),
     FIELD(SessionState, untrusted),
+    FIELD(SessionState, forked_from),
+    FIELD(SessionState, forked_turn),
 };
 const WireType WIRE_SESSION_STATE = WIRE_TYPE(SessionState, SESSION_FIELDS);
 

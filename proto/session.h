@@ -47,10 +47,12 @@ typedef struct {
     Strings reach;           /* the patterns held when it was made, or at its last task */
     const char *forge_login; /* for any other, the forge is asked what this account may do */
     OutsideAgent outside;
-    bool draft;            /* its pull requests are opened as drafts */
-    const char *co_author; /* of its commits: NAME <ADDRESS> */
-    int64_t issue;         /* of the root's repository, which its pull request closes */
-    bool untrusted;        /* its files came from a fork, so it gets no secrets */
+    bool draft;              /* its pull requests are opened as drafts */
+    const char *co_author;   /* of its commits: NAME <ADDRESS> */
+    int64_t issue;           /* of the root's repository, which its pull request closes */
+    bool untrusted;          /* its files came from a fork, so it gets no secrets */
+    const char *forked_from; /* a session, at the end of this turn: */
+    int64_t forked_turn;
 } SessionState;
 extern const WireType WIRE_SESSION_STATE;
 

@@ -52,3 +52,4 @@ provide_node_modules
 quietly npm --prefix "$root/tests" run build
 build test -DCMAKE_BUILD_TYPE=Debug -DOUTBOARD_SANITIZE=ON -DOUTBOARD_TESTS=ON \
     -DOUTBOARD_WERROR="$werror"
+build_web test

@@ -103,6 +103,11 @@ Slice http_query(HttpRequest *request, const char *name) {
     return (Slice){0};
 }
 
+bool http_accepts_html(const HttpRequest *request) {
+    return slice_contains(slice_of(http_header(&request->message.headers, "Accept")),
+                          S("text/html"));
+}
+
 bool http_client_left(const HttpRequest *request) {
     struct pollfd peer = {socket_fd(request->connection->socket), POLLRDHUP};
     return poll(&peer, 1, 0) > 0;

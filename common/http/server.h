@@ -44,6 +44,7 @@ bool http_read_piece(HttpRequest *request, Error *err);
 const char *http_client_host(HttpRequest *request);
 /* The decoded value of a query parameter; `data` is NULL if there is none. */
 Slice http_query(HttpRequest *request, const char *name);
+bool http_accepts_html(const HttpRequest *request);
 /* Whether the client has hung up, for a handler that waits long. */
 bool http_client_left(const HttpRequest *request);
 

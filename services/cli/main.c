@@ -8,7 +8,7 @@
 static CliCommand command_completion;
 
 static const Verb VERBS[] = {
-    {"demo", command_demo, "", 0, "", "Have an agent fix a sample repository; needs no key"},
+    {"demo", command_demo, "", 0, "--stay", "Have an agent fix a sample repository; needs no key"},
     {"run", command_run, " PROMPT", ANY_NUMBER,
      "--repo --base --check --publish --model --policy --session --no-repo --upload --detach "
      "--json --data-dir",

@@ -18,6 +18,7 @@ static const Option TABLE[] = {
      "send this checkout's commits, whatever its origin"},
     {"--steer", offsetof(Options, steer), "", "join the turn under way, and do not queue"},
     {"--detach", offsetof(Options, detach), "", "print the session and the run, and do not watch"},
+    {"--stay", offsetof(Options, stay), "", "keep the web app up afterwards, as on a terminal"},
     {"--archived", offsetof(Options, archived), "", "list the archived ones instead"},
     {"--reject", offsetof(Options, reject), "", "say no instead"},
     {"--policy", offsetof(Options, policy), "FILE", "what the agent may do, in YAML or JSON"},

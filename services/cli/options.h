@@ -24,6 +24,7 @@ typedef struct {
     const char *bundle; /* never typed: what that upload was stored as */
     const char *steer;
     const char *detach;
+    const char *stay;
     const char *archived;
     const char *reject;
     const char *name;

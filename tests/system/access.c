@@ -19,7 +19,7 @@ static const char NEEDS_NO_KEY[] =
     "|POST /v1/webhooks/gitea|";
 static const char FOR_ALL_WHO_ARE_SIGNED_IN[] =
     "|GET /v1/me|POST /v1/auth/sign-out|POST /v1/keys|GET /v1/keys|DELETE /v1/keys/*"
-    "|GET /v1/features|GET /v1/sessions|GET /v1/snapshots|";
+    "|GET /v1/features|GET /v1/sessions|GET /v1/inbox|GET /v1/snapshots|";
 static const char FOR_MEMBERS[] =
     "|POST /v1/tasks/setup-sandbox|POST /v1/tasks/run-sandbox-command|POST /v1/tasks/coding-agent"
     "|POST /v1/tasks/update-pr|GET /v1/me/callback-secret|POST /v1/automations|GET /v1/automations"
@@ -35,7 +35,7 @@ static const char FOR_WATCHERS[] =
     "|GET /v1/sessions/*|GET /v1/sessions/*/events|GET /v1/sessions/*/runs|GET /v1/sessions/*/diff"
     "|GET /v1/sessions/*/snapshots|GET /v1/sessions/*/members|GET /v1/sessions/*/patches/*"
     "|GET /v1/runs/*|GET /v1/runs/*/steps|GET /v1/snapshots/*|GET /v1/sessions/*/skills"
-    "|GET /v1/sessions/*/pull-requests|GET /v1/sessions/*/images/*|";
+    "|GET /v1/sessions/*/pull-requests|GET /v1/sessions/*/images/*|PUT /v1/sessions/*/presence|";
 static const char FOR_THE_OWNER[] =
     "|POST /v1/sessions/*/archive|PUT /v1/sessions/*/policy|POST /v1/sessions/*/members"
     "|DELETE /v1/sessions/*/members/*|POST /v1/sessions/*/shares|GET /v1/sessions/*/shares"

@@ -5,9 +5,19 @@
 #include "services/cli/commands/commands.h"
 #include "services/cli/turn.h"
 
+#include <unistd.h>
+
+#define LINK_LIFE_S 3600
 #define PROMPT "The tests in test.sh fail. Find out why, and fix the code."
 
 extern const Assets SAMPLE_FILES;
+
+typedef struct {
+    Settings *settings;
+    bool stays; /* a private stack is kept up for the browser */
+    Client client;
+    const char *session;
+} Demo;
 
 static bool git(const char *repo, Strings args, Arena *arena, Error *err) {
     ProcessSpec spec = {
@@ -69,7 +79,9 @@ static bool verify(Client *client, const char *session, Error *err) {
 }
 
 /* `lack` says why the model is scripted, and is NULL if it is not. */
-static bool play(const Settings *settings, const char *repo, const char *lack, Error *err) {
+static bool play(Demo *demo, const char *repo, const char *lack, Error *err) {
+    const Settings *settings = demo->settings;
+    Client *client = &demo->client;
     if (lack) {
         show_line(BOLD, "%s, so the model's part is SCRIPTED: a fixed transcript.", lack);
         show_line(
@@ -79,37 +91,49 @@ static bool play(const Settings *settings, const char *repo, const char *lack, E
     if (!*settings->url) {
         show_line(FAINT, "Starting a private Outboard for the demo…");
     }
-    SCOPED(Client) client = {0};
     Options options = {
         .repo = repo, .publish = PUBLISH_PUSH, .model = lack ? SCRIPTED_MODEL : NULL};
     OWNED(json_t) session =
-        client_open(&client, settings, repo, err) ? turn_session(&client, &options, err) : NULL;
+        client_open(client, settings, repo, err) ? turn_session(client, &options, err) : NULL;
     if (!session) {
         return false;
     }
     show_line(BOLD, "\n> %s\n", PROMPT);
-    const char *id = json_text_at(session, "id");
-    return turn_run(&client, session, S(PROMPT), NULL, err) && show_diff(&client, id, err) &&
-           verify(&client, id, err);
+    demo->session = arena_text(&client->arena, json_slice_at(session, "id"));
+    return turn_run(client, session, S(PROMPT), NULL, err) &&
+           show_diff(client, demo->session, err) && verify(client, demo->session, err);
+}
+
+/* Only an admin's key can make a link that signs in. */
+static void show_link(Demo *demo) {
+    Client *client = &demo->client;
+    OWNED(json_t) link = client_json(client, "/v1/sign-in-links",
+                                     json_pack("{si}", "expires_in_s", LINK_LIFE_S), IGNORE_ERROR);
+    show_line(BOLD, "\nSee this session in the browser:");
+    show_line(PLAIN, "  %s%s/sessions/%s", link ? json_text_at(link, "url") : client->url,
+              link ? "&return_to=" : "", demo->session);
 }
 
 /* Model keys are the scheduler's alone, so only a model's name shows that there is one. */
-static bool play_on_running_stack(const Settings *settings, Error *err) {
+static bool play_on_running_stack(Demo *demo, Error *err) {
+    const Settings *settings = demo->settings;
     if (!*settings->url) {
         return fail(err, ERR_MISCONFIGURED, "OUTBOARD_DEMO_REPO is set, but OUTBOARD_URL is not");
     }
     const char *lack = *settings->model ? NULL : "OUTBOARD_MODEL is not set";
-    if (!play(settings, settings->demo_repo, lack, err)) {
+    if (!play(demo, settings->demo_repo, lack, err)) {
         return false;
     }
     show_line(BOLD, "\nNow try a repository of your own:");
     show_line(PLAIN, "  outboard run --repo owner/name --publish pr \"Fix the failing test\"");
     show_line(PLAIN, "The services need ANTHROPIC_API_KEY or OPENAI_API_KEY, and GITHUB_TOKEN.");
     show_line(PLAIN, "With Compose, put them in .env and run `docker compose up` again.");
+    show_link(demo);
     return true;
 }
 
-static bool play_in(const char *folder, Settings *settings, Error *err) {
+static bool play_in(const char *folder, Demo *demo, Error *err) {
+    Settings *settings = demo->settings;
     Arena *arena = &settings->arena;
     const char *repo = path_join(arena, folder, "slugify");
     /* A private stack keeps to stores of its own, whatever this shell is set up for. */
@@ -118,7 +142,7 @@ static bool play_in(const char *folder, Settings *settings, Error *err) {
     bool scripted =
         !*settings->model && !*settings->anthropic_api_key && !*settings->openai_api_key;
     if (!make_sample(repo, arena, err) ||
-        !play(settings, repo, scripted ? "No model key is set" : NULL, err)) {
+        !play(demo, repo, scripted ? "No model key is set" : NULL, err)) {
         return false;
     }
     show_line(BOLD, "\nNow try a repository of your own:");
@@ -129,17 +153,26 @@ static bool play_in(const char *folder, Settings *settings, Error *err) {
               program_sibling("outboard", arena));
     show_line(PLAIN,
               "With GITHUB_TOKEN set, use --repo owner/name --publish pr for a pull request.");
+    if (!demo->stays) {
+        show_line(PLAIN, "To see the demo in a browser, run it on a terminal, or with --stay.");
+        return true;
+    }
+    show_link(demo);
+    show_line(FAINT, "Ctrl-C stops this Outboard, and removes what it made.");
+    while (fiber_sleep(DAY_MS, IGNORE_ERROR)) {
+    }
     return true;
 }
 
-static bool play_on_private_stack(Settings *settings, Error *err) {
+static bool play_on_private_stack(Demo *demo, Error *err) {
     const char *parent = getenv("TMPDIR");
     SCOPED(Buf) folder = {0};
     buf_printf(&folder, "%s/outboard-demo-XXXXXX", text_empty(parent) ? "/tmp" : parent);
     if (!mkdtemp(folder.data)) {
         return fail_errno(err, "cannot make a folder for the demo");
     }
-    bool played = play_in(folder.data, settings, err);
+    bool played = play_in(folder.data, demo, err);
+    client_close(&demo->client);
     path_remove(folder.data, IGNORE_ERROR);
     return played;
 }
@@ -149,7 +182,15 @@ bool command_demo(Invocation *invocation, Error *err) {
     /* A private stack has blobs of its own, and on a running one the CLI touches none. */
     unsetenv("OUTBOARD_BLOB_DIR");
     unsetenv("OUTBOARD_S3_URL");
-    return invocation_load(invocation, err) &&
-           (*settings->demo_repo ? play_on_running_stack(settings, err)
-                                 : play_on_private_stack(settings, err));
+    Demo demo = {settings, .stays = invocation->options.stay ||
+                                    (isatty(STDIN_FILENO) && isatty(STDOUT_FILENO))};
+    if (!invocation_load(invocation, err)) {
+        return false;
+    }
+    if (!*settings->demo_repo) {
+        return play_on_private_stack(&demo, err);
+    }
+    bool played = play_on_running_stack(&demo, err);
+    client_close(&demo.client);
+    return played;
 }

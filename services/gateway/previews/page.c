@@ -22,8 +22,7 @@ static void add_escaped(Buf *page, const char *text) {
 
 void page_respond(HttpRequest *request, int status, const Error *problem, const char *field,
                   int64_t port) {
-    if (!slice_contains(slice_of(http_header(&request->message.headers, "Accept")),
-                        S("text/html"))) {
+    if (!http_accepts_html(request)) {
         http_respond_problem(request, status, problem, field);
         return;
     }

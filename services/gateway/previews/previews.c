@@ -42,12 +42,17 @@ static bool enter(Visit *visit) {
     }
     pass.purpose = PASS_COOKIE;
     pass.expires_ms = clock_now_ms() + PASS_COOKIE_MS;
+    /* The web app's frame is of another site. There, the cookie serves that app's frames alone. */
+    bool framed = text_equal(header_of(visit, "Sec-Fetch-Dest"), "iframe") &&
+                  text_equal(header_of(visit, "Sec-Fetch-Site"), "cross-site");
+    const char *scope = framed         ? "SameSite=None; Secure; Partitioned"
+                        : site->secure ? "SameSite=Lax; Secure"
+                                       : "SameSite=Lax";
     http_set_header(call->http, "Set-Cookie",
-                    arena_printf(call->arena,
-                                 "%s=%s; Path=/; Max-Age=%ld; HttpOnly; SameSite=Lax%s",
+                    arena_printf(call->arena, "%s=%s; Path=/; Max-Age=%ld; HttpOnly; %s",
                                  site->secure ? "__Host-" PREVIEW_COOKIE : PREVIEW_COOKIE,
                                  pass_sign(&site->key, &pass, call->arena),
-                                 PASS_COOKIE_MS / SECOND_MS, site->secure ? "; Secure" : ""));
+                                 PASS_COOKIE_MS / SECOND_MS, scope));
     http_set_header(call->http, "Location", "/");
     http_set_header(call->http, "Referrer-Policy", "no-referrer");
     http_respond(call->http, 303, "text/plain", S(""));

@@ -17,7 +17,7 @@
 
 typedef struct {
     const char *method;
-    const char *path; /* a "*" stands for an id */
+    const char *path; /* a "*" stands for an id, and a "*.*" for a file's name */
     Handler *handle;
     Permission needs; /* MAY_ ones are on the session, run or snapshot that the path names first */
     const char *fields; /* all that its body may have, separated by spaces */
@@ -28,6 +28,15 @@ static const Route ROUTES[] = {
     {"GET", "/readyz", get_readiness, ANYONE},
     {"GET", "/metrics", get_metrics, ANYONE},
     {"GET", "/openapi.json", get_openapi, ANYONE},
+    {"GET", "/", get_app_page, ANYONE},
+    {"GET", "/new", get_app_page, ANYONE},
+    {"GET", "/reference", get_app_page, ANYONE},
+    {"GET", "/sessions/*", get_app_page, ANYONE},
+    {"GET", "/sessions/*/terminal", get_terminal_page, ANYONE},
+    {"GET", "/settings", get_app_page, ANYONE},
+    {"GET", "/settings/*", get_app_page, ANYONE},
+    {"GET", "/shared/*", get_app_page, ANYONE},
+    {"GET", "/assets/*.*", get_app_file, ANYONE},
     {"GET", "/v1/auth/providers", get_providers, ANYONE},
     {"GET", "/v1/auth/*/sign-in", get_sign_in, ANYONE},
     {"GET", "/v1/auth/*/callback", get_callback, ANYONE},
@@ -51,7 +60,9 @@ static const Route ROUTES[] = {
     {"POST", "/v1/sessions", post_session, MEMBERS,
      "repo bundle base base_commit snapshot untrusted " NEW_SESSION_FIELDS},
     {"GET", "/v1/sessions", get_sessions, SIGNED_IN},
+    {"GET", "/v1/inbox", get_inbox, SIGNED_IN},
     {"GET", "/v1/sessions/*", get_session, MAY_VIEW},
+    {"PUT", "/v1/sessions/*/presence", put_presence, MAY_VIEW, "watching"},
     {"DELETE", "/v1/sessions/*", delete_session, ADMINS},
     {"PATCH", "/v1/sessions/*", patch_session, MAY_OWN, "title model budget check"},
     {"POST", "/v1/sessions/*/messages", post_message, MAY_PROMPT,
@@ -160,8 +171,8 @@ static bool path_matches(Slice pattern, Slice path, Slice ids[2]) {
     while (pattern.len && path.len) {
         Slice wanted = slice_split(&pattern, '/');
         Slice given = slice_split(&path, '/');
-        if (slice_is(wanted, "*") && given.len && given.len <= ID_MAX_BYTES &&
-            slice_is_word(given, "_-")) {
+        if (slice_starts_with(wanted, S("*")) && given.len && given.len <= ID_MAX_BYTES &&
+            slice_is_word(given, wanted.len > 1 ? "_-." : "_-")) {
             ids[ids[0].len > 0] = given;
         } else if (!slice_equal(wanted, given)) {
             return false;

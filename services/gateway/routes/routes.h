@@ -13,6 +13,7 @@ Handler get_health, get_readiness, get_metrics, get_openapi;
 Handler get_features, get_status, get_doctor, get_repos, get_branches, post_transcription;
 Handler post_bundle;
 Handler post_session, patch_session, get_sessions, get_session, post_fork;
+Handler get_app_page, get_terminal_page, get_app_file, get_inbox, put_presence;
 Handler post_chat, get_chat_stream;
 Handler post_task, get_callback_secret;
 Handler post_automation, get_automations, get_automation, patch_automation, delete_automation;
@@ -35,6 +36,8 @@ Handler get_previews, post_preview, get_terminal;
 Handler get_files, get_paths, get_file_content, put_file_content;
 Handler post_process, get_processes, get_process_log, post_process_stop;
 
+bool web_is_built(Call *call);
+json_t *session_json(const StoredSession *session);
 /* The events of the call's session, as a page, or as a stream for as long as the claim holds. */
 bool serve_events(Call *call, Claim claim, Keyring *keyring);
 /* The stream alone, in two steps. */

@@ -20,7 +20,13 @@ static json_t *checkouts_json(const SessionState *state) {
     return list;
 }
 
-static json_t *session_json(const StoredSession *session) {
+static json_t *origin_json(const SessionState *state) {
+    return *state->forked_from
+               ? json_pack("{ss sI}", "session_id", state->forked_from, "turn", state->forked_turn)
+               : json_null();
+}
+
+json_t *session_json(const StoredSession *session) {
     const SessionState *state = session->state;
     const Checkout *root = session_root(state);
     JsonMember sandbox[] = {
@@ -51,6 +57,7 @@ static json_t *session_json(const StoredSession *session) {
         {"sandbox", JSON_FROM(sandbox)},
         {"network", network_policy_json(&state->network)},
         {"pull_requests", session_pull_requests(state)},
+        {"forked_from", origin_json(state)},
         {"turns", json_integer(state->turn_count)},
         {"turn_spent", turn_spent_json(&state->current)},
         {"last_seq", json_integer(session->last_seq)},
@@ -103,7 +110,8 @@ bool post_fork(Call *call) {
         return false;
     }
     state.head = state.message_count = then->head;
-    state.turn_count = state.turn = turn;
+    state.turn_count = state.turn = state.forked_turn = turn;
+    state.forked_from = source.id;
     state.notice = "This session is a fork. It has a sandbox of its own, in which no process is "
                    "running, and any work on a repository goes to a new branch.";
     return create(call, &state, (Origin){checkpoint.id, .forks = true});

@@ -60,6 +60,8 @@ bool post_share(Call *call) {
     json_object_set_new(share, "token", json_string(token));
     json_object_set_new(share, "url",
                         json_sprintf("%s/v1/shared/%s/events", call->gateway->site.url, token));
+    json_object_set_new(share, "page_url",
+                        json_sprintf("%s/shared/%s", call->gateway->site.url, token));
     return respond_row(call, 201, share);
 }
 
@@ -112,9 +114,23 @@ bool get_shared(Call *call) {
     return respond_row(call, 200, JSON_FROM(members));
 }
 
+/* Somebody who opens the link of the events in a browser wants to read them. */
+static bool sent_to_page(Call *call) {
+    if (!http_accepts_html(call->http) || !web_is_built(call)) {
+        return false;
+    }
+    http_set_header(call->http, "Location",
+                    arena_printf(call->arena, "%s/shared/%s", call->gateway->site.url, call->id));
+    http_respond(call->http, 303, "text/plain", S(""));
+    return true;
+}
+
 /* A value may have been logged before it became a secret, and a link reaches outsiders. */
 bool get_shared_events(Call *call) {
     Share share;
+    if (sent_to_page(call)) {
+        return true;
+    }
     OWNED(Keyring) keyring = follow_link(call, &share)
                                  ? session_keyring(call->gateway, share.session, &call->err)
                                  : NULL;

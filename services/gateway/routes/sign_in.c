@@ -38,7 +38,8 @@ static void redirect(Call *call, const char *location) {
 }
 
 static void send_back(Call *call, Slice path) {
-    path = is_own_path(path) ? path : S("/v1/me");
+    Slice home = http_accepts_html(call->http) ? S("/") : S("/v1/me");
+    path = is_own_path(path) ? path : home;
     redirect(call, arena_printf(call->arena, "%s%.*s", call->gateway->site.url, SLICE_ARG(path)));
 }
 

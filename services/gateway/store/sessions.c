@@ -1,9 +1,9 @@
 #include "services/gateway/store/rows.h"
 #include "services/gateway/store/store.h"
 
-#define COLUMNS "id, number, title, created_at, updated_at, archived_at, log_seq, created_by, state"
-#define LISTED \
-    "SELECT " COLUMNS " FROM sessions WHERE (archived_at IS NOT NULL) = $1 AND number < $2"
+#define LISTED                                                                                    \
+    "SELECT " SESSION_COLUMNS " FROM sessions WHERE (archived_at IS NOT NULL) = $1 AND number < " \
+    "$2"
 
 /* A repeat takes the ON CONFLICT branch, which waits for a twin that is still committing. */
 static const char INSERT[] =
@@ -62,24 +62,25 @@ bool session_select_named(PgPool *database, const char *user, const char *name, 
     return found != NULL;
 }
 
-static bool read_session(PgRow row, Arena *arena, StoredSession *out, Error *err) {
-    out->id = arena_text(arena, pg_next_bytes(&row));
-    out->number = pg_next_int(&row);
-    out->title = arena_text(arena, pg_next_bytes(&row));
-    out->created_ms = pg_next_time(&row);
-    out->updated_ms = pg_next_time(&row);
-    out->archived_ms = pg_next_time(&row);
-    out->last_seq = pg_next_int(&row);
-    out->owner = arena_text(arena, pg_next_bytes(&row));
-    out->state = wire_decode(arena, &WIRE_SESSION_STATE, pg_next_bytes(&row), err);
+bool session_read(PgRow *row, Arena *arena, StoredSession *out, Error *err) {
+    out->id = arena_text(arena, pg_next_bytes(row));
+    out->number = pg_next_int(row);
+    out->title = arena_text(arena, pg_next_bytes(row));
+    out->created_ms = pg_next_time(row);
+    out->updated_ms = pg_next_time(row);
+    out->archived_ms = pg_next_time(row);
+    out->last_seq = pg_next_int(row);
+    out->owner = arena_text(arena, pg_next_bytes(row));
+    out->state = wire_decode(arena, &WIRE_SESSION_STATE, pg_next_bytes(row), err);
     return out->state || fail(err, ERR_SYSTEM, "session %s is damaged: %s", out->id, err->message);
 }
 
 bool session_select(PgPool *database, const char *id, Arena *arena, StoredSession *out,
                     Error *err) {
-    OWNED(PGresult) result = pg_query(database, "SELECT " COLUMNS " FROM sessions WHERE id = $1",
-                                      PG_PARAMS(pg_text(id)), err);
-    return result && (PQntuples(result) ? read_session((PgRow){result}, arena, out, err)
+    OWNED(PGresult) result =
+        pg_query(database, "SELECT " SESSION_COLUMNS " FROM sessions WHERE id = $1",
+                 PG_PARAMS(pg_text(id)), err);
+    return result && (PQntuples(result) ? session_read(&(PgRow){result}, arena, out, err)
                                         : fail(err, ERR_NOT_FOUND, "there is no session %s", id));
 }
 
@@ -92,7 +93,7 @@ bool sessions_select(PgPool *database, const char *user, bool archived, int64_t 
         database, user ? OF_USER : ALL,
         PG_PARAMS(pg_bool(archived), pg_int(before_number), pg_int(limit), pg_text(user)), err);
     for (int i = 0; i < PQntuples(result); i++) {
-        if (!read_session((PgRow){result, i}, arena, ARRAY_PUSH(arena, out), err)) {
+        if (!session_read(&(PgRow){result, i}, arena, ARRAY_PUSH(arena, out), err)) {
             return false;
         }
     }

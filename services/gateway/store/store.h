@@ -36,6 +36,11 @@ typedef struct {
 } StoredSession;
 typedef ARRAY(StoredSession) StoredSessions;
 
+#define SESSION_COLUMNS \
+    "id, number, title, created_at, updated_at, archived_at, log_seq, created_by, state"
+/* Takes those from `row`. */
+bool session_read(PgRow *row, Arena *arena, StoredSession *out, Error *err);
+
 /* What a new session takes over from another. */
 typedef struct {
     const char *snapshot; /* becomes its first checkpoint; NULL for nothing */

@@ -27,7 +27,7 @@ const char *body_with_check(const char *body, const char *check, Arena *arena) {
 
 const char *body_with_link(const char *body, const char *public_url, const char *session,
                            Arena *arena) {
-    return *public_url ? arena_printf(arena, "%s\n\n[Outboard session](%s/v1/sessions/%s)", body,
+    return *public_url ? arena_printf(arena, "%s\n\n[Outboard session](%s/sessions/%s)", body,
                                       public_url, session)
                        : body;
 }

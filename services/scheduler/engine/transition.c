@@ -1,9 +1,11 @@
 #include "services/scheduler/engine/transition_parts.h"
 
+#include "common/base/utf8.h"
 #include "proto/preview.h"
 
 /* Far above real use: it stops workflows that signal each other for ever. */
 #define AGENDA_MAX 10000
+#define EXCERPT_MAX_BYTES 300
 
 void log_event(Transition *t, const char *run, const char *type, json_t *data) {
     SessionRow *row = &t->record.row;
@@ -75,12 +77,22 @@ static void announce_created(Transition *t, const InputRow *input) {
     log_event(t, NULL, "session.created", JSON_FROM(event));
 }
 
+static json_t *excerpt_of(const Transition *t, const QueuedRun *queued) {
+    const Workflow *workflow = catalog_workflow(t->catalog, queued->workflow);
+    SCOPED(Arena) arena = {0};
+    const void *input = workflow->request
+                            ? wire_decode(&arena, workflow->input, queued->input, IGNORE_ERROR)
+                            : NULL;
+    return input ? json_text(utf8_head(workflow->request(input), EXCERPT_MAX_BYTES)) : NULL;
+}
+
 static void announce_queued(Transition *t, const InputRow *input) {
     EACH (queued, t->record.queued) {
         if (text_equal(queued->id, input->run) &&
             !catalog_workflow(t->catalog, queued->workflow)->quiet) {
             log_event(t, queued->id, "run.queued",
-                      json_pack("{ss ss}", "kind", queued->workflow, "by", input->created_by));
+                      json_pack("{ss ss so*}", "kind", queued->workflow, "by", input->created_by,
+                                "excerpt", excerpt_of(t, queued)));
         }
     }
 }

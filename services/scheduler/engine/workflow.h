@@ -63,6 +63,8 @@ typedef struct {
     bool overtakes; /* a parked run of its lane */
     /* Where to say that the run has ended, however it does. May return an empty one. */
     const char *(*callback_url)(const void *input);
+    /* What a person asked for, to show while the run is queued. May be NULL. */
+    Slice (*request)(const void *input);
 } Workflow;
 
 typedef struct {

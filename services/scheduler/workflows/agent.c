@@ -170,6 +170,10 @@ static const char *callback_url(const void *input) {
     return ((const AgentInput *)input)->callback_url;
 }
 
+static Slice request(const void *input) {
+    return ((const AgentInput *)input)->text;
+}
+
 const Workflow AGENT_WORKFLOW = {
     .name = WORKFLOW_AGENT,
     .version = 5,
@@ -179,4 +183,5 @@ const Workflow AGENT_WORKFLOW = {
     .joins = joins,
     .advance = advance,
     .callback_url = callback_url,
+    .request = request,
 };

@@ -1,0 +1,86 @@
+// What the API answers, as far as more than one page needs it. proto/openapi.yaml has the whole.
+
+export type Role = "admin" | "member" | "viewer";
+export type RunStatus = "queued" | "running" | "waiting" | "succeeded" | "failed" | "cancelled";
+
+export interface User {
+  id: string;
+  kind: "person" | "key";
+  name: string;
+  role: Role;
+  email?: string | null;
+  identities?: { provider: string; login: string | null }[];
+  disabled_at?: string | null;
+}
+
+export interface Features {
+  version: string;
+  transcription: boolean;
+  previews: boolean;
+  forge: string | null;
+}
+
+export interface SignInProvider {
+  id: string;
+  name: string;
+  url: string;
+}
+
+export interface Failure {
+  code: string;
+  message: string;
+}
+
+export interface PullRequest {
+  url: string;
+  number: number;
+}
+
+export interface Session {
+  id: string;
+  owner: string;
+  title: string | null;
+  repo: string | null;
+  base: string | null;
+  branch: string | null;
+  publish: string;
+  model: string | null;
+  sandbox: { state: string };
+  pull_requests: PullRequest[];
+  forked_from: { session_id: string; turn: number } | null;
+  archived_at: string | null;
+}
+
+export interface InboxEntry extends Session {
+  status: RunStatus | null;
+  active_at: string;
+  unread: boolean;
+}
+
+export interface Member {
+  user: string;
+  name: string;
+  access: "own" | "prompt" | "view";
+}
+
+export interface Model {
+  name: string;
+  default: boolean;
+}
+
+export interface Todo {
+  content: string;
+  status: "pending" | "in_progress" | "completed";
+}
+
+export interface Picture {
+  image_id: string;
+}
+
+export type Arguments = Record<string, unknown>;
+
+export type Question = { id: string; run_id: string } & (
+  | { kind: "question"; question: string; options: string[] }
+  | { kind: "tool_approval"; tool: string; arguments: Arguments }
+  | { kind: "push_approval"; repo: string; branch: string; summary: string; patch: string | null }
+);

@@ -1,0 +1,43 @@
+import type { VNode } from "preact";
+import type { Model } from "../api/types";
+import { useList } from "../lib/loading";
+import { Picker, TextField } from "../ui/fields";
+import { ask } from "../ui/overlays";
+
+const OTHER = "…";
+
+/** An empty `value` stands for the operator's default. */
+export function ModelPicker({
+  value,
+  onPick,
+}: {
+  value: string;
+  onPick(model: string): void;
+}): VNode {
+  const models = useList<Model>("/v1/models", "models").data ?? [];
+  const shown = value || (models.find((model) => model.default)?.name ?? "");
+  const names = [...models.map((model) => model.name), shown];
+  const choices = Object.fromEntries(names.map((name) => [name, name || "Default model"]));
+  const askOther = () =>
+    ask({
+      title: "Use another model",
+      body: (
+        <TextField
+          name="model"
+          label="Model"
+          hint="Such as anthropic/ID, openai/ID or responses/ID"
+          required
+        />
+      ),
+      action: "Use it",
+      submit: async (answers) => onPick(answers("model").trim()),
+    });
+  return (
+    <Picker
+      label="Model"
+      value={shown}
+      choices={{ ...choices, [OTHER]: "Another model…" }}
+      onPick={(model) => (model === OTHER ? askOther() : onPick(model))}
+    />
+  );
+}

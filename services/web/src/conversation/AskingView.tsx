@@ -1,0 +1,160 @@
+// A question or a request for approval, answered where it stands.
+import { CircleQuestionMark, ShieldQuestionMark } from "lucide";
+import type { VNode } from "preact";
+import { useContext, useState } from "preact/hooks";
+import { messageOf, post, request, url } from "../api/client";
+import type { Question } from "../api/types";
+import { repoName, revealed, sentence } from "../lib/format";
+import { useLoaded } from "../lib/loading";
+import { Files, Lines, usePatch } from "../ui/Diff";
+import { Icon } from "../ui/Icon";
+import { Markdown } from "../ui/Markdown";
+import { Awaiting } from "../ui/parts";
+import { changeOf } from "./CallView";
+import type { Asking } from "./rows";
+import { SettingContext } from "./setting";
+
+function Patch({ path }: { path: string }): VNode {
+  const patch = useLoaded(path, async (signal) => (await request(path, { signal })).text());
+  return (
+    <>
+      <Awaiting data={patch} />
+      <Files files={usePatch(patch.data)} />
+    </>
+  );
+}
+
+export function headingOf(question: Question): string {
+  switch (question.kind) {
+    case "tool_approval":
+      return question.tool === "bash"
+        ? "Run this command?"
+        : `Allow this call of ${question.tool}?`;
+    case "push_approval":
+      return `Push to ${question.branch} in ${repoName(question.repo)}?`;
+    default:
+      return "The agent has a question";
+  }
+}
+
+/** In full, since a person is about to vouch for it. */
+function Subject({ asking: { question, answer } }: { asking: Asking }): VNode {
+  const { session } = useContext(SettingContext);
+  if (question.kind === "push_approval") {
+    return session && question.patch && !answer ? (
+      <Patch path={url`/v1/sessions/${session}/patches/${question.patch}`} />
+    ) : (
+      <pre class="exact">{revealed(question.summary.trimEnd())}</pre>
+    );
+  }
+  if (question.kind !== "tool_approval") {
+    return <Markdown text={question.question} />;
+  }
+  const change = changeOf(question);
+  const { command, ...others } = question.arguments;
+  const inChange = (name: string) => change && /^(content|old_string|new_string)$/.test(name);
+  const lines = Object.entries(typeof command === "string" ? others : question.arguments)
+    .filter(([name]) => !inChange(name))
+    .map(([name, value]) => `${name}: ${JSON.stringify(value, null, 2)}`);
+  return (
+    <>
+      {typeof command === "string" && <pre class="exact">{revealed(command)}</pre>}
+      {lines.length > 0 && <pre class="exact">{revealed(lines.join("\n"))}</pre>}
+      {change && <Lines lines={change} path={String(others.path)} />}
+    </>
+  );
+}
+
+function AnswerForm({ question }: { question: Question }): VNode {
+  const [text, setText] = useState("");
+  const [sent, setSent] = useState(false);
+  const [error, setError] = useState("");
+  const send = (answer: { approve?: boolean; text: string }) => {
+    const body = { ...answer, id: question.id, text: answer.text || undefined };
+    setSent(true);
+    post(url`/v1/runs/${question.run_id}/answer`, body).catch((failure) => {
+      setError(sentence(messageOf(failure)));
+      setSent(false);
+    });
+  };
+  const open = question.kind === "question";
+  // Enter in the field of an approval decides nothing.
+  const submit = (event: SubmitEvent) => {
+    event.preventDefault();
+    if (open && text.trim()) {
+      send({ text });
+    }
+  };
+  const label = open ? "Your answer" : "A remark for the agent (optional)";
+  return (
+    <form onSubmit={submit}>
+      <fieldset disabled={sent}>
+        {open && question.options.length > 0 && (
+          <div class="options">
+            {question.options.map((option) => (
+              <button type="button" class="button" onClick={() => send({ text: option })}>
+                {option}
+              </button>
+            ))}
+          </div>
+        )}
+        <input
+          aria-label={label}
+          placeholder={label}
+          value={text}
+          onInput={(event) => setText(event.currentTarget.value)}
+        />
+        {open ? (
+          <button type="submit" class="button primary" disabled={!text.trim()}>
+            Answer
+          </button>
+        ) : (
+          <>
+            <button type="button" class="button" onClick={() => send({ approve: false, text })}>
+              Reject
+            </button>
+            <button
+              type="button"
+              class="button primary"
+              onClick={() => send({ approve: true, text })}
+            >
+              Approve
+            </button>
+          </>
+        )}
+      </fieldset>
+      {error && (
+        <p class="problem" role="alert">
+          {error}
+        </p>
+      )}
+    </form>
+  );
+}
+
+export function verdictOf({ answer }: Asking, nameOf: (user: string) => string): string {
+  if (!answer || answer === "withdrawn") {
+    return answer ? "No longer asked" : "Waiting for an answer";
+  }
+  const verb = answer.approved ? "Approved" : answer.approved === false ? "Rejected" : "Answered";
+  return `${verb} by ${nameOf(answer.by)}${answer.text ? `: ${answer.text}` : ""}`;
+}
+
+export function AskingView({ asking }: { asking: Asking }): VNode {
+  const { mayPrompt, nameOf } = useContext(SettingContext);
+  const { question, answer } = asking;
+  return (
+    <div class={answer ? "asking" : "asking open"}>
+      <h2>
+        <Icon of={question.kind === "question" ? CircleQuestionMark : ShieldQuestionMark} />
+        {headingOf(question)}
+      </h2>
+      <Subject asking={asking} />
+      {mayPrompt && !answer ? (
+        <AnswerForm question={question} />
+      ) : (
+        <p class="verbatim muted">{verdictOf(asking, nameOf)}</p>
+      )}
+    </div>
+  );
+}

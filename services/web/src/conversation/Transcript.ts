@@ -1,0 +1,400 @@
+// Folds a session's events into rows. It does no I/O, and each event costs the same however many
+// came before it.
+import type { CommandEnd, EventOf, Retry, SessionEvent } from "../api/events";
+import type { Arguments, Todo } from "../api/types";
+import { Draft } from "./Draft";
+import { noteFor } from "./notes";
+import {
+  type Asking,
+  type CallRow,
+  type Content,
+  type Reply,
+  type Row,
+  type RowOf,
+  touch,
+} from "./rows";
+
+const LIVE_OUTPUT_MAX_CHARACTERS = 64 * 1024;
+
+/** Their events show them better than a call's row would. */
+const SHOWN_OTHERWISE = ["todo_write", "ask_user"];
+const READERS = ["read", "grep", "glob", "web_fetch", "skill"];
+const WORK = [
+  "agent",
+  "coding-agent",
+  "update-pr",
+  "setup-sandbox",
+  "run-sandbox-command",
+  "forge-task",
+  "revert",
+];
+
+export interface Run {
+  id: string;
+  kind: string;
+  startedAt: number;
+  turn: number;
+  stopping: boolean;
+  /** The call that it is the subagent of. */
+  within?: CallRow;
+  calls: Map<string, CallRow>;
+  /** A command that is no call of the model's: a check, a script or a person's own. */
+  command?: CallRow;
+  reply?: { draft: Draft; row: RowOf<Reply> };
+  repliedStep: number;
+}
+
+export interface Queued {
+  run: string;
+  by: string;
+  excerpt: string;
+  /** The run that it has been handed to, if it steers. */
+  joins?: string;
+}
+
+function isRoot(run: string): boolean {
+  return !run.includes("-");
+}
+
+function appendOutput(call: CallRow | undefined, text: string): void {
+  if (call) {
+    call.output = (call.output + text).slice(-LIVE_OUTPUT_MAX_CHARACTERS);
+    touch(call);
+  }
+}
+
+function endCall(call: CallRow, end: CommandEnd, at: number): void {
+  const said = end.output ?? [end.stdout, end.stderr].filter(Boolean).join("\n");
+  call.output = said.replace(/\n?\[exit code \d+\]$/, "");
+  call.exitCode = end.exit_code ?? undefined;
+  call.ending = end.ending && end.ending !== "exited" ? end.ending : undefined;
+  call.state = (end.is_error ?? Boolean(end.exit_code)) ? "failed" : "done";
+  call.endedAt = at;
+  touch(call);
+}
+
+export class Transcript {
+  readonly rows: Row[] = [];
+  readonly queued = new Map<string, Queued>();
+  /** By run and step. */
+  readonly retries = new Map<string, Retry[]>();
+  readonly authors = new Set<string>();
+  todos: Todo[] = [];
+  /** The turn that the files and the conversation are at. */
+  turn = 0;
+  /** Each rises when something may have changed: anything; the session itself; its files. */
+  readonly versions = { log: 0, session: 0, files: 0 };
+
+  private readonly runs = new Map<string, Run>();
+  private readonly open = new Map<string, RowOf<Asking>>();
+  private readonly earlierTurns = new Map<number, number>();
+  private rowCount = 0;
+  private now = 0;
+
+  /** The message or task that is being worked on. */
+  get work(): Run | undefined {
+    return [...this.runs.values()].find((run) => isRoot(run.id) && WORK.includes(run.kind));
+  }
+
+  get waiting(): boolean {
+    return this.open.size > 0;
+  }
+
+  /** The turns that led to this one. The others were left behind by a rewind. */
+  lineage(turn = this.turn): Set<number> {
+    const turns = new Set([0]);
+    for (let each = turn; !turns.has(each); each = this.earlierTurns.get(each) ?? each - 1) {
+      turns.add(each);
+    }
+    return turns;
+  }
+
+  take(event: SessionEvent): void {
+    this.now = Date.parse(event.at);
+    const run = this.runOf(event.run_id ?? "");
+    if (event.seq) {
+      this.versions.log = event.seq;
+      this.versions.session += Number(
+        /^(session|sandbox|repo|pull_request|branch)\./.test(event.type),
+      );
+    }
+    this.apply(event, run);
+    const note = noteFor(event);
+    if (note) {
+      this.add(run, note);
+    }
+  }
+
+  /** A helper's events may come under an id of its own, which extends its parent's. */
+  private runOf(id: string): Run | undefined {
+    const found = this.runs.get(id);
+    return found || isRoot(id) ? found : this.runOf(id.slice(0, id.lastIndexOf("-")));
+  }
+
+  private begin(id: string, kind: string): Run {
+    const parent = this.runOf(id);
+    const run = this.runs.get(id) ?? {
+      id,
+      kind,
+      startedAt: this.now,
+      turn: parent?.turn ?? 0,
+      stopping: false,
+      within: parent?.within,
+      calls: new Map(),
+      repliedStep: -1,
+    };
+    this.runs.set(id, run);
+    return run;
+  }
+
+  private add<T extends Content>(run: Run | undefined, content: T): RowOf<T> {
+    const parent = run?.within;
+    const place = { key: ++this.rowCount, version: 0, turn: run?.turn ?? 0, at: this.now, parent };
+    const row = { ...content, ...place };
+    (parent?.rows ?? this.rows).push(row);
+    touch(row);
+    return row;
+  }
+
+  private addCall(run: Run | undefined, tool: string, given: Arguments | null): CallRow {
+    const call = { tool, arguments: given ?? {}, output: "", rows: [] };
+    return this.add(run, { kind: "call", state: "running", ...call });
+  }
+
+  private apply(event: SessionEvent, run: Run | undefined): void {
+    switch (event.type) {
+      case "run.queued":
+        if (event.run_id && event.data.excerpt !== undefined) {
+          const { by, excerpt } = event.data;
+          this.queued.set(event.run_id, { run: event.run_id, by, excerpt });
+        }
+        break;
+      case "run.started":
+        this.begin(event.run_id ?? "", event.data.kind);
+        break;
+      case "run.reopened":
+        this.begin(event.run_id ?? "", "agent").turn = this.turn;
+        break;
+      case "run.finished":
+        this.finish(event);
+        break;
+      case "message.user":
+        this.prompt(event, run);
+        break;
+      case "question.asked":
+        this.open.set(event.data.id, this.ask(event, run));
+        break;
+      case "question.answered":
+      case "question.withdrawn":
+        this.close(event.data.id, event.type === "question.answered" ? event.data : "withdrawn");
+        break;
+      case "todos.updated":
+        this.todos = run?.within ? this.todos : event.data.todos;
+        break;
+      case "session.rewound":
+        this.turn = event.data.turn;
+        this.todos = [];
+        this.versions.files++;
+        break;
+      case "changes.captured":
+      case "file.uploaded":
+        this.versions.files++;
+        break;
+      default:
+        if (run) {
+          this.applyWithin(event, run);
+        }
+    }
+  }
+
+  private applyWithin(event: SessionEvent, run: Run): void {
+    switch (event.type) {
+      case "run.cancelling":
+        run.stopping = true;
+        break;
+      case "message.delta":
+        this.extendReply(event, run);
+        break;
+      case "message.assistant":
+        run.repliedStep = event.data.step;
+        this.endReply(run, event.data.text ?? "", event.data.reasoning ?? "");
+        break;
+      case "step.retrying": {
+        const key = `${event.run_id} ${event.data.step}`;
+        this.retries.set(key, [...(this.retries.get(key) ?? []), event.data]);
+        if (run.reply?.draft.step === event.data.step) {
+          this.endReply(run, "", "");
+        }
+        break;
+      }
+      case "tool.started":
+        if (!SHOWN_OTHERWISE.includes(event.data.tool)) {
+          const { call_id, tool, arguments: given } = event.data;
+          run.calls.set(call_id, this.addCall(run, tool, given));
+        }
+        break;
+      case "tool.output":
+        appendOutput(run.calls.get(event.data.call_id), event.data.text);
+        break;
+      case "tool.finished":
+        this.finishCall(event, run);
+        break;
+      case "subagent.started":
+        this.begin(event.data.run_id, "subagent").within = run.calls.get(event.data.call_id);
+        break;
+      default:
+        this.applyCommand(event, run);
+    }
+  }
+
+  private applyCommand(event: SessionEvent, run: Run): void {
+    switch (event.type) {
+      case "exec.requested":
+        run.command = this.addCall(run, "bash", event.data);
+        break;
+      case "tool.requested":
+        run.command = this.addCall(run, event.data.tool, event.data.arguments);
+        break;
+      case "check.started":
+        run.command = this.addCall(run, "check", { command: event.data.command });
+        break;
+      case "outside_agent.started":
+        run.command = this.addCall(run, "agent", event.data);
+        break;
+      case "exec.output":
+        run.command ??= this.addCall(run, "script", {});
+        appendOutput(run.command, event.data.text);
+        break;
+      case "script.finished": {
+        const { script, failure } = event.data;
+        const own = run.command?.tool === "script" ? run.command : undefined;
+        const call = own ?? this.addCall(run, "script", {});
+        call.arguments = { command: script };
+        endCall(call, { ...event.data, is_error: Boolean(failure) }, this.now);
+        run.command = own ? undefined : run.command;
+        break;
+      }
+      case "check.finished":
+        this.endCommand(run, { ...event.data, is_error: !event.data.passed });
+        break;
+      case "outside_agent.finished":
+        this.endCommand(run, event.data);
+        break;
+    }
+  }
+
+  private endCommand(run: Run, end: CommandEnd): void {
+    if (run.command) {
+      endCall(run.command, end, this.now);
+      run.command = undefined;
+      this.versions.files++;
+    }
+  }
+
+  private prompt({ data, run_id }: EventOf<"message.user">, run: Run | undefined): void {
+    const steers = Boolean(data.joined_run_id);
+    this.queued.delete(data.joined_run_id ?? run_id ?? "");
+    if (data.turn !== this.turn) {
+      this.earlierTurns.set(data.turn, this.turn || (this.earlierTurns.size ? 0 : data.turn - 1));
+      this.turn = data.turn;
+      this.todos = this.todos.every((todo) => todo.status === "completed") ? [] : this.todos;
+    }
+    for (const each of [run, this.runs.get(run_id?.split("-")[0] ?? "")]) {
+      if (each) {
+        each.turn = data.turn;
+      }
+    }
+    if (data.by) {
+      this.authors.add(data.by);
+    }
+    const { text, by, images = [] } = data;
+    this.add(run, { kind: "prompt", text, by, images, steers });
+  }
+
+  private ask({ data }: EventOf<"question.asked">, run: Run | undefined): RowOf<Asking> {
+    // A subagent's question stands outside it, where it cannot be folded away.
+    return this.add(run && { ...run, within: undefined }, { kind: "asking", question: data });
+  }
+
+  private close(id: string, answer: Asking["answer"]): void {
+    const row = this.open.get(id);
+    if (row) {
+      row.answer = answer;
+      touch(row);
+      this.open.delete(id);
+    }
+  }
+
+  private extendReply({ data }: EventOf<"message.delta">, run: Run): void {
+    const known = run.reply?.draft;
+    const order = known ? data.step - known.step || data.attempt - known.attempt : 1;
+    if (data.step <= run.repliedStep || order < 0) {
+      return;
+    }
+    const draft = known && order === 0 ? known : new Draft(data.step, data.attempt);
+    const row = run.reply?.row ?? this.addReply(run);
+    draft.add(data);
+    Object.assign(row, { text: draft.text, reasoning: draft.reasoning });
+    touch(row);
+    run.reply = { draft, row };
+  }
+
+  private addReply(run: Run): RowOf<Reply> {
+    return this.add(run, { kind: "reply", text: "", reasoning: "", streaming: true });
+  }
+
+  private endReply(run: Run, text: string, reasoning: string): void {
+    const row = run.reply?.row ?? (text || reasoning ? this.addReply(run) : undefined);
+    if (row) {
+      Object.assign(row, { text, reasoning, streaming: false });
+      touch(row);
+    }
+    run.reply = undefined;
+  }
+
+  private finishCall({ data }: EventOf<"tool.finished">, run: Run): void {
+    const unseen = SHOWN_OTHERWISE.includes(data.tool);
+    const call = run.calls.get(data.call_id) ?? (unseen ? null : this.addCall(run, data.tool, {}));
+    if (call) {
+      call.image = data.image ?? undefined;
+      endCall(call, data, this.now);
+      run.calls.delete(data.call_id);
+      this.versions.files += Number(!READERS.includes(data.tool));
+    }
+  }
+
+  private finish({ data, run_id }: EventOf<"run.finished">): void {
+    const { status, result, error } = data;
+    const run = this.runs.get(run_id ?? "");
+    this.runs.delete(run_id ?? "");
+    const queued = this.queued.get(run_id ?? "");
+    if (queued && result?.joined_run_id) {
+      queued.joins = result.joined_run_id;
+    }
+    for (const { run: id, joins } of this.queued.values()) {
+      if ((joins ?? id) === run_id) {
+        this.queued.delete(id);
+      }
+    }
+    if (!run) {
+      return;
+    }
+    // What was never stored would be gone after a reload, so it goes now.
+    this.endReply(run, "", "");
+    this.endCommand(run, error ? { output: error.message, is_error: true } : (result ?? {}));
+    for (const call of run.calls.values()) {
+      endCall(call, { output: "", ending: "cancelled", is_error: true }, this.now);
+    }
+    const isWork = WORK.includes(run.kind) && !result?.joined_run_id;
+    if (isRoot(run.id) && (isWork || (status === "failed" && run.kind !== "exec"))) {
+      this.add(run, {
+        kind: "ending",
+        status,
+        error: error?.message,
+        tookMs: this.now - run.startedAt,
+        tokens: result?.spent?.tokens ?? 0,
+        costUsd: result?.spent?.cost_usd ?? 0,
+      });
+    }
+  }
+}

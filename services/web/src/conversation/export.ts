@@ -1,0 +1,78 @@
+// A conversation as a Markdown file.
+import { firstLine, plainOutput } from "../lib/format";
+import { saveFile } from "../ui/parts";
+import { headingOf, verdictOf } from "./AskingView";
+import { changeOf } from "./CallView";
+import { type CallRow, type Row, subjectOf } from "./rows";
+import type { Setting } from "./setting";
+import type { Transcript } from "./Transcript";
+
+const SIGNS = { add: "+", remove: "-", same: " ", hunk: "" };
+
+/** The fence is longer than any run of backticks within, so the text cannot close it. */
+function fenced(text: string, language = ""): string {
+  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  const fence = "`".repeat(longest + 1);
+  return `${fence}${language}\n${text}\n${fence}`;
+}
+
+function literal(text: string): string {
+  return text.replace(/[\\`*_[\]<>#|]/g, "\\$&");
+}
+
+function quoted(text: string): string {
+  return text.replace(/^/gm, "> ");
+}
+
+function writeCall(call: CallRow, nameOf: Setting["nameOf"]): string[] {
+  const change = changeOf(call);
+  const subject = subjectOf(call);
+  const exit = call.exitCode ? ` (exit ${call.exitCode})` : "";
+  const title = `**${literal(call.tool)}** ${literal(firstLine(subject))}${exit}`;
+  if (call.rows.length) {
+    return [title, quoted(call.rows.flatMap((row) => writeRow(row, nameOf)).join("\n\n"))];
+  }
+  const output = plainOutput(call.output);
+  return [
+    title,
+    subject.trim().includes("\n") ? fenced(subject) : "",
+    change ? fenced(change.map((line) => SIGNS[line.kind] + line.text).join("\n"), "diff") : "",
+    output && (!change || call.state === "failed") ? fenced(output) : "",
+  ];
+}
+
+function writeRow(row: Row, nameOf: Setting["nameOf"]): string[] {
+  switch (row.kind) {
+    case "prompt":
+      return [`## ${literal(nameOf(row.by))}`, quoted(literal(row.text))];
+    case "reply":
+      return [row.text];
+    case "call":
+      return writeCall(row, nameOf);
+    case "asking": {
+      const { question } = row;
+      const asked = question.kind === "question" ? question.question : headingOf(question);
+      return [`**${literal(asked)}**`, literal(verdictOf(row, nameOf))];
+    }
+    case "note":
+      return [`*${literal(row.text)}*${row.href ? ` <${encodeURI(row.href)}>` : ""}`];
+    case "ending":
+      return [row.error ? `**${literal(row.error)}**` : ""];
+  }
+}
+
+export function exportMarkdown(
+  title: string,
+  transcript: Transcript,
+  nameOf: Setting["nameOf"],
+): void {
+  const lineage = transcript.lineage();
+  const rows = transcript.rows.filter((row) => lineage.has(row.turn));
+  const parts = [`# ${literal(title)}`, ...rows.flatMap((row) => writeRow(row, nameOf))];
+  const name =
+    title
+      .toLowerCase()
+      .match(/[\p{L}\p{N}]+/gu)
+      ?.join("-") ?? "session";
+  saveFile(`${name.slice(0, 60)}.md`, `${parts.filter(Boolean).join("\n\n")}\n`);
+}

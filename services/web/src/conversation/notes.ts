@@ -1,0 +1,79 @@
+// The events that are worth one line.
+import {
+  Archive,
+  ArrowUpFromLine,
+  Cpu,
+  FileDiff,
+  FileUp,
+  FoldVertical,
+  GitBranch,
+  GitCommitHorizontal,
+  GitPullRequest,
+  type IconNode,
+  Play,
+  RefreshCw,
+  RotateCcw,
+  ShieldBan,
+  Sparkles,
+  TriangleAlert,
+} from "lucide";
+import type { EventData, EventType, SessionEvent } from "../api/events";
+import { count, duration, firstLine, repoName, sentence } from "../lib/format";
+import type { Note } from "./rows";
+
+const SHORT_COMMIT = 7;
+
+function note(icon: IconNode, text: string, rest: Partial<Note> = {}): Note {
+  return { kind: "note", icon, text, ...rest };
+}
+
+function warning(text: string): Note {
+  return note(TriangleAlert, sentence(text), { tone: "warn" });
+}
+
+const NOTES: { [T in EventType]?: (data: EventData[T]) => Note | undefined } = {
+  "repo.checked_out": ({ repo, base, commit }) =>
+    note(GitBranch, `Checked out ${repoName(repo)} at ${base} (${commit.slice(0, SHORT_COMMIT)})`),
+  "repo.synced": ({ repo, commit, saved_to }) => {
+    const kept = saved_to ? `; other work is on ${saved_to}` : "";
+    return note(RefreshCw, `Synced ${repoName(repo)} to ${commit.slice(0, SHORT_COMMIT)}${kept}`);
+  },
+  "changes.captured": ({ changed, summary }) =>
+    changed && summary
+      ? note(FileDiff, firstLine(summary.trim().split("\n").at(-1) ?? ""))
+      : undefined,
+  "commit.created": ({ message }) => note(GitCommitHorizontal, `Committed “${firstLine(message)}”`),
+  "branch.pushed": ({ branch }) => note(ArrowUpFromLine, `Pushed ${branch}`),
+  "pull_request.opened": ({ url, number }) =>
+    note(GitPullRequest, `Opened pull request #${number}`, { href: url, tone: "good" }),
+  "pull_request.updated": ({ url, number }) =>
+    note(GitPullRequest, `Updated pull request #${number}`, { href: url, tone: "good" }),
+  "session.rewound": ({ turn }) =>
+    note(RotateCcw, turn ? `Rewound to the end of turn ${turn}` : "Rewound to the start"),
+  "session.archived": () => note(Archive, "Archived"),
+  "session.amended": ({ model }) => (model ? note(Cpu, `Switched to ${model}`) : undefined),
+  "run.reopened": () => note(RefreshCw, "An operator started the failed step again"),
+  "context.compacted": ({ tokens_before: before, tokens_after: after }) =>
+    note(
+      FoldVertical,
+      `Shortened the conversation from ${count(before)} to ${count(after)} tokens`,
+    ),
+  "skill.invoked": ({ name }) => note(Sparkles, `Using the skill ${name}`),
+  "process.requested": ({ command }) => note(Play, `Started ${firstLine(command)}`),
+  "file.uploaded": ({ path }) => note(FileUp, `Uploaded ${path}`),
+  "network.denied": ({ host, port }) =>
+    note(ShieldBan, `Blocked a connection to ${host}:${port}`, { tone: "warn" }),
+  "step.retrying": ({ error, delay_ms }) =>
+    warning(`${error.message}; trying again in ${duration(delay_ms)}`),
+  "model.fallback": ({ from, to, reason }) => warning(`Using ${to} in place of ${from}: ${reason}`),
+  "sandbox.rolled_back": ({ message }) => warning(message),
+  "snapshot.failed": ({ error }) => warning(`The files could not be saved: ${error.message}`),
+  "submodule.skipped": ({ path, reason }) => warning(`Skipped the submodule ${path}: ${reason}`),
+  "skill.skipped": ({ path, reason }) => warning(`Skipped the skill ${path}: ${reason}`),
+  "mcp.skipped": ({ server, reason }) => warning(`Skipped tools of ${server}: ${reason}`),
+};
+
+export function noteFor(event: SessionEvent): Note | undefined {
+  const write = NOTES[event.type] as ((data: unknown) => Note | undefined) | undefined;
+  return write?.(event.data);
+}

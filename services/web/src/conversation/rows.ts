@@ -1,0 +1,91 @@
+// What a conversation is shown as.
+import type { IconNode } from "lucide";
+import type { EventData } from "../api/events";
+import type { Arguments, Picture, Question, RunStatus } from "../api/types";
+import type { Tone } from "../ui/parts";
+
+interface Placed {
+  key: number;
+  /** Rises when the row or one within it changes, so that the rest need not be drawn again. */
+  version: number;
+  /** 0 outside any turn. */
+  turn: number;
+  at: number;
+  /** The call of the subagent whose row it is. */
+  parent?: CallRow;
+}
+
+export interface Prompt {
+  kind: "prompt";
+  text: string;
+  by: string | null;
+  images: Picture[];
+  steers: boolean;
+}
+
+export interface Reply {
+  kind: "reply";
+  text: string;
+  reasoning: string;
+  streaming: boolean;
+}
+
+export interface Call {
+  kind: "call";
+  tool: string;
+  arguments: Arguments;
+  output: string;
+  state: "running" | "done" | "failed";
+  /** How it ended, if not by exiting. */
+  ending?: string;
+  exitCode?: number;
+  endedAt?: number;
+  image?: Picture;
+  rows: Row[];
+}
+
+export interface Asking {
+  kind: "asking";
+  question: Question;
+  answer?: EventData["question.answered"] | "withdrawn";
+}
+
+export interface Note {
+  kind: "note";
+  icon: IconNode;
+  text: string;
+  tone?: Tone;
+  href?: string;
+}
+
+export interface Ending {
+  kind: "ending";
+  status: RunStatus;
+  error?: string;
+  tookMs: number;
+  tokens: number;
+  costUsd: number;
+}
+
+export type Content = Prompt | Reply | Call | Asking | Note | Ending;
+export type RowOf<T extends Content> = T & Placed;
+export type Row = RowOf<Content>;
+export type CallRow = RowOf<Call>;
+
+export function touch(row: Row): void {
+  for (let above: Row | undefined = row; above; above = above.parent) {
+    above.version++;
+  }
+}
+
+export function textArgument(call: { arguments: Arguments }, name: string): string {
+  const value = call.arguments[name];
+  return typeof value === "string" ? value : "";
+}
+
+const SUBJECTS = ["command", "prompt", "pattern", "path", "url", "name", "action"];
+
+/** The argument that says most about a call. */
+export function subjectOf(call: Call): string {
+  return SUBJECTS.map((name) => textArgument(call, name)).find(Boolean) ?? "";
+}

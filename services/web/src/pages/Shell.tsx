@@ -1,0 +1,84 @@
+// Every page that needs a sign-in, with the inbox beside it.
+import { MessagesSquare } from "lucide";
+import type { VNode } from "preact";
+import { useEffect, useMemo, useState } from "preact/hooks";
+import { SIGNED_OUT } from "../api/client";
+import type { Features, User } from "../api/types";
+import { Sidebar } from "../inbox/Sidebar";
+import { useGet } from "../lib/loading";
+import { go, type Place } from "../lib/router";
+import { useViewer, type Viewer, ViewerContext } from "../lib/viewer";
+import { SessionPage } from "../session/SessionPage";
+import { Settings } from "../settings/Settings";
+import { Awaiting, Empty } from "../ui/parts";
+import { NewSession } from "./NewSession";
+import { SignIn } from "./SignIn";
+
+/** On a Mac, Alt+N is also how ñ is typed, so there it counts only outside a field. */
+function shortcut(event: KeyboardEvent): void {
+  const accents = event.key === "Dead" && (event.target as Element).matches("input, textarea");
+  if ((event.ctrlKey || event.metaKey) && event.key === "k") {
+    event.preventDefault();
+    document.getElementById("search")?.focus();
+  } else if (event.altKey && !event.ctrlKey && event.code === "KeyN" && !accents) {
+    event.preventDefault();
+    go("/new");
+  }
+}
+
+function Main({ place }: { place: Place }): VNode {
+  const { isMember } = useViewer();
+  const [section, name] = place.parts;
+  if (section === "sessions" && name) {
+    return <SessionPage key={name} id={name} panel={place.query.get("panel")} />;
+  }
+  if (section === "settings") {
+    return <Settings name={name} />;
+  }
+  return isMember ? (
+    <NewSession />
+  ) : (
+    <main class="page">
+      <Empty icon={MessagesSquare}>
+        <h1>Your sessions</h1>
+        Those that others share with you appear in the list.
+      </Empty>
+    </main>
+  );
+}
+
+export function Shell({ place }: { place: Place }): VNode {
+  const [signedOut, setSignedOut] = useState(false);
+  const loaded = useGet<User>("/v1/me");
+  const me = loaded.data;
+  const features = useGet<Features>(me ? "/v1/features" : null).data;
+  const viewer = useMemo((): Viewer | undefined => {
+    return me && { me, features, isAdmin: me.role === "admin", isMember: me.role !== "viewer" };
+  }, [me, features]);
+  useEffect(() => {
+    const life = new AbortController();
+    addEventListener(SIGNED_OUT, () => setSignedOut(true), life);
+    addEventListener("keydown", shortcut, life);
+    return () => life.abort();
+  }, []);
+
+  if (signedOut) {
+    return <SignIn />;
+  }
+  if (!viewer) {
+    return (
+      <main class="welcome">
+        <Awaiting data={loaded} />
+      </main>
+    );
+  }
+  const [section, name] = place.parts;
+  return (
+    <ViewerContext.Provider value={viewer}>
+      <div class={section ? "shell" : "shell home"}>
+        <Sidebar current={section === "sessions" ? name : undefined} />
+        <Main place={place} />
+      </div>
+    </ViewerContext.Provider>
+  );
+}

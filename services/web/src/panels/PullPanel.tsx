@@ -1,0 +1,124 @@
+import { CircleCheck, CircleMinus, CircleX, Clock, GitPullRequest } from "lucide";
+import type { VNode } from "preact";
+import { post, url } from "../api/client";
+import { sentence } from "../lib/format";
+import { useList } from "../lib/loading";
+import { go } from "../lib/router";
+import { useViewer } from "../lib/viewer";
+import { Icon } from "../ui/Icon";
+import { ask } from "../ui/overlays";
+import { Awaiting, Badge, Empty, Outside } from "../ui/parts";
+import type { PanelProps } from "./panel";
+
+const POLL_MS = 30_000;
+
+interface Check {
+  name: string;
+  state: keyof typeof CHECK_LOOKS;
+  url: string | null;
+}
+
+interface Pull {
+  url: string;
+  number: number;
+  repo: string;
+  state: keyof typeof TONES;
+  error?: string;
+  title?: string;
+  draft?: boolean;
+  base?: string;
+  head?: { branch: string };
+  checks?: { items: Check[] } | null;
+}
+
+const TONES = { open: "good", merged: "busy", closed: "bad", unknown: "plain" } as const;
+const CHECK_LOOKS = {
+  passed: { of: CircleCheck, class: "good" },
+  failed: { of: CircleX, class: "bad" },
+  pending: { of: Clock, class: "warn" },
+  skipped: { of: CircleMinus },
+};
+
+const WITHOUT: Record<string, string> = {
+  pr: "A pull request is opened once a turn has changed something.",
+  push: "This session pushes its branch, and opens no pull request.",
+};
+
+function askRevert({ repo, number }: Pull): void {
+  ask({
+    title: `Revert #${number}?`,
+    body: <p>This opens a new pull request that undoes it. Nothing is merged.</p>,
+    action: "Open a revert",
+    async submit() {
+      const made = await post<{ session_id: string }>("/v1/pull-requests/revert", { repo, number });
+      go(url`/sessions/${made.session_id}`);
+    },
+  });
+}
+
+function Checks({ pull }: { pull: Pull }): VNode {
+  if (!pull.checks?.items.length) {
+    const unread = pull.error
+      ? `The forge could not be asked (${pull.error}).`
+      : "Outboard may not read its checks.";
+    return <p class="muted">{pull.checks ? "It has no checks." : unread}</p>;
+  }
+  return (
+    <ul class="checks" aria-label="Checks">
+      {pull.checks.items.map(({ name, state, url: href }) => (
+        <li>
+          <Icon {...CHECK_LOOKS[state]} />
+          <Outside href={href}>{name}</Outside>
+          <span class="outcome">{sentence(state)}</span>
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+export function PullPanel({ session, transcript }: PanelProps): VNode {
+  const { isMember } = useViewer();
+  const has = session.pull_requests.length > 0;
+  const list = useList<Pull>(
+    has ? url`/v1/sessions/${session.id}/pull-requests` : null,
+    "pull_requests",
+    {
+      everyMs: POLL_MS,
+      version: transcript.versions.session,
+    },
+  );
+  if (!has) {
+    return (
+      <Empty icon={GitPullRequest}>
+        {WITHOUT[session.publish] ?? "This session publishes nothing."}
+      </Empty>
+    );
+  }
+  return (
+    <div class="scrolls">
+      <Awaiting data={list} />
+      {list.data?.map((pull) => (
+        <article key={pull.url} class="pull">
+          <h2>
+            <Outside href={pull.url}>
+              {pull.title} #{pull.number}
+            </Outside>
+          </h2>
+          <p class="muted">
+            <Badge tone={pull.draft ? "plain" : TONES[pull.state]}>
+              {pull.draft && pull.state === "open" ? "Draft" : sentence(pull.state)}
+            </Badge>{" "}
+            {pull.repo}
+            {pull.head && `: ${pull.head.branch} → ${pull.base}`}
+          </p>
+          <Checks pull={pull} />
+          {pull.state === "merged" && isMember && (
+            <button type="button" class="button" onClick={() => askRevert(pull)}>
+              Revert
+            </button>
+          )}
+        </article>
+      ))}
+    </div>
+  );
+}

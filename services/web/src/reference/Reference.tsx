@@ -1,0 +1,128 @@
+// The API's reference, drawn from the description that this very gateway serves.
+import type { VNode } from "preact";
+import { useEffect, useState } from "preact/hooks";
+import { useGet } from "../lib/loading";
+import { useTitle } from "../lib/router";
+import { Brand } from "../ui/Brand";
+import { Markdown } from "../ui/Markdown";
+import { Awaiting } from "../ui/parts";
+import { type Body, type Description, type Operation, operationsOf, resolve } from "./openapi";
+import { SchemaView } from "./SchemaView";
+
+function BodyView({ name, body }: { name: string; body: Body }): VNode {
+  const forms = Object.entries(body.content ?? { "": {} });
+  return (
+    <>
+      {forms.map(([type, { schema }]) => (
+        <SchemaView
+          key={type}
+          name={name}
+          schema={{ description: body.description, ...schema }}
+          remark={type}
+          bare={!schema}
+        />
+      ))}
+    </>
+  );
+}
+
+function OperationView({ operation, of }: { operation: Operation; of: Description }): VNode {
+  const { operationId, method, path, summary, description, parameters, requestBody } = operation;
+  const answers = Object.entries(operation.responses).filter(([status]) => status !== "default");
+  return (
+    <article id={operationId} class="operation">
+      <h3>{summary.replaceAll("`", "")}</h3>
+      <p class="route">
+        <span class={`badge ${method === "GET" ? "busy" : method === "DELETE" ? "bad" : "good"}`}>
+          {method}
+        </span>
+        <code>{path}</code>
+        {operation.security?.length === 0 && <small>needs no key</small>}
+      </p>
+      {description && <Markdown text={description} />}
+      {(requestBody || parameters.length > 0) && <h4>Request</h4>}
+      {parameters.map((parameter) => (
+        <SchemaView
+          key={parameter.name}
+          name={parameter.name}
+          schema={{ description: parameter.description, ...parameter.schema }}
+          remark={parameter.required ? `${parameter.in}, required` : parameter.in}
+        />
+      ))}
+      {requestBody && <BodyView name="body" body={resolve(of, requestBody)} />}
+      <h4>Answer</h4>
+      {answers.map(([status, body]) => (
+        <BodyView key={status} name={status} body={resolve(of, body)} />
+      ))}
+    </article>
+  );
+}
+
+export function Reference(): VNode {
+  const loaded = useGet<Description>("/openapi.json");
+  const [search, setSearch] = useState("");
+  const description = loaded.data;
+  const operations = description ? operationsOf(description) : [];
+  const sought = operations.filter(({ method, path, summary }) =>
+    `${method} ${path} ${summary}`.toLowerCase().includes(search.trim().toLowerCase()),
+  );
+  useTitle("API reference");
+  useEffect(() => {
+    if (description) {
+      document.getElementById(location.hash.slice(1))?.scrollIntoView();
+    }
+  }, [description]);
+  return (
+    <div class="shell reference">
+      <nav class="sidebar" aria-label="Routes">
+        <header>
+          <Brand />
+          <a href="/openapi.json">openapi.json</a>
+        </header>
+        <div class="search">
+          <input
+            type="search"
+            aria-label="Search routes"
+            placeholder="Search routes"
+            value={search}
+            onInput={(event) => setSearch(event.currentTarget.value)}
+          />
+        </div>
+        <ul class="entries">
+          {sought.map(({ operationId, method, path, summary }) => (
+            <li key={operationId}>
+              <a href={`#${operationId}`} title={summary}>
+                <small>{method}</small> {path}
+              </a>
+            </li>
+          ))}
+        </ul>
+      </nav>
+      <main class="page">
+        <div class="column">
+          <h1>API reference</h1>
+          <Awaiting data={loaded} />
+          {description && (
+            <>
+              <Markdown text={description.info.description} />
+              <BodyView
+                name="Any failure"
+                body={description.components.responses?.Problem as Body}
+              />
+              <h2>Routes</h2>
+              {operations.map((operation) => (
+                <OperationView key={operation.operationId} operation={operation} of={description} />
+              ))}
+              <h2>Types</h2>
+              {Object.entries(description.components.schemas).map(([name, schema]) => (
+                <article key={name} id={name} class="operation">
+                  <SchemaView name={name} schema={schema} />
+                </article>
+              ))}
+            </>
+          )}
+        </div>
+      </main>
+    </div>
+  );
+}

@@ -1,0 +1,67 @@
+// What the pages of the settings have in common.
+import { Plus, Trash2 } from "lucide";
+import type { ComponentChildren, VNode } from "preact";
+import { remove } from "../api/client";
+import type { User } from "../api/types";
+import { type Loaded, useList } from "../lib/loading";
+import { useViewer } from "../lib/viewer";
+import { Icon } from "../ui/Icon";
+import type { Action } from "../ui/Menu";
+import { ask, type Request } from "../ui/overlays";
+
+interface SectionProps {
+  title: string;
+  about: string;
+  controls?: ComponentChildren;
+  children: ComponentChildren;
+}
+
+export function Section({ title, about, controls, children }: SectionProps): VNode {
+  return (
+    <section class="setting">
+      <header>
+        <div>
+          <h2>{title}</h2>
+          <p class="muted">{about}</p>
+        </div>
+        {controls}
+      </header>
+      {children}
+    </section>
+  );
+}
+
+/** Opens a dialog that changes what `list` shows. */
+export function askFor(list: Loaded<unknown>, request: Request): void {
+  ask({ ...request, submit: async (answers) => request.submit?.(answers).then(list.reload) });
+}
+
+export function AddButton({ to, ...request }: Request & { to: Loaded<unknown> }): VNode {
+  return (
+    <button type="button" class="button" onClick={() => askFor(to, request)}>
+      <Icon of={Plus} /> {request.title}
+    </button>
+  );
+}
+
+/** Asks, and then deletes `path`. */
+export function removal(list: Loaded<unknown>, path: string, verb: string, name: string): Action {
+  const request = { title: `${verb} ${name}?`, action: verb, destroys: true };
+  return {
+    label: verb,
+    icon: Trash2,
+    run: () => askFor(list, { ...request, submit: () => remove(path) }),
+  };
+}
+
+export interface Directory {
+  users: User[];
+  nameOf(id: string): string;
+}
+
+export function useDirectory(): Directory {
+  const { me, isMember } = useViewer();
+  const list = useList<User>(isMember ? "/v1/users?limit=200" : null, "users", { whole: true });
+  const users = list.data ?? [me];
+  return { users, nameOf: (id) => users.find((user) => user.id === id)?.name ?? id };
+}

@@ -1,0 +1,61 @@
+import type { VNode } from "preact";
+import { plural, sentence } from "../lib/format";
+import { useGet } from "../lib/loading";
+import { Badge } from "../ui/parts";
+import { Table } from "../ui/Table";
+import { Section } from "./Section";
+
+const POLL_MS = 2000;
+
+interface Status {
+  workers: { name: string; role: string; state: string }[];
+  queues: { name: string; waiting: number; in_progress: number; paused: boolean }[];
+  dead: number;
+}
+
+export function Workers(): VNode {
+  const status = useGet<Status>("/v1/status", { everyMs: POLL_MS });
+  const dead = status.data?.dead ?? 0;
+  return (
+    <>
+      {dead > 0 && (
+        <p class="problem">
+          Outboard has given up on {plural(dead, "job")}. In redis-cli,{" "}
+          <code>FCALL outboard_dead 0</code> lists them.
+        </p>
+      )}
+      <Section title="Workers" about="Add more of any kind to scale.">
+        <Table
+          list={{ ...status, data: status.data?.workers }}
+          name={(worker) => worker.name}
+          empty="No worker is running."
+          columns={{
+            Name: (worker) => <code>{worker.name}</code>,
+            Kind: (worker) => sentence(worker.role),
+            State: ({ state }) => (
+              <Badge tone={/drain|gone|paus/.test(state) ? "warn" : "good"}>
+                {sentence(state)}
+              </Badge>
+            ),
+          }}
+        />
+      </Section>
+      <Section title="Queues" about="Every step is a job in one of these.">
+        <Table
+          list={{ ...status, data: status.data?.queues }}
+          name={(queue) => queue.name}
+          empty="There are no queues yet."
+          columns={{
+            Name: ({ name, paused }) => [
+              <code>{name}</code>,
+              " ",
+              paused && <Badge tone="warn">Paused</Badge>,
+            ],
+            Waiting: (queue) => queue.waiting,
+            "In progress": (queue) => queue.in_progress,
+          }}
+        />
+      </Section>
+    </>
+  );
+}
