@@ -45,6 +45,7 @@ wanted_packages() (
         printf '%s ' "${1##*|}"
     }
     needs_of_build
+    needs_of_web
     echo tree
     sed -z 's/\\\n//g' "$root/deploy/Dockerfile" |
         sed -nE 's/\$\{\w+\}//; s/^RUN add-packages (.+)/\1/p; s/^ARG LIBRARIES="(.*)"/\1/p'
@@ -53,9 +54,10 @@ wanted_packages() (
 # Makes a bare Debian 12 whose only source of packages is a folder of its own, so that the
 # Dockerfile installs them as it would anywhere, and an image lacks whatever it does not name.
 provide_base() {
-    local base=$cache/base wanted names apt
+    local base=$cache/base wanted stamp names apt
     wanted=$(wanted_packages)
-    [[ $wanted != "$(cat "$cache/base.packages" 2>/dev/null)" ]] || return 0
+    stamp=$wanted$(sha256sum <"$root/services/web/package-lock.json")
+    [[ $stamp != "$(cat "$cache/base.packages" 2>/dev/null)" ]] || return 0
     say "Making the base image in $base"
     if [[ ! -d $base ]]; then
         rm -rf "$base.new"
@@ -73,10 +75,14 @@ provide_base() {
     done <<<"$wanted"
     (cd "$base/packages" && dpkg-scanpackages . >Packages 2>/dev/null)
     echo 'deb [trusted=yes] file:/packages ./' >"$base/etc/apt/sources.list"
+    # The web app's packages likewise come from a cache within it.
+    install -D -t "$cache/web" "$root"/services/web/package{,-lock}.json
+    quietly npm --prefix "$cache/web" ci --ignore-scripts --no-audit --cache "$base/root/.npm"
+    printf 'offline=true\nregistry=%s\n' "$(npm config get registry)" >"$base/root/.npmrc"
     # As in Debian's own image, installing a server does not start it.
     printf '#!/bin/sh\nexit 101\n' | install /dev/stdin "$base/usr/sbin/policy-rc.d"
     rm -f "$base"/var/cache/apt/archives/*.deb "$cache/base.imported"
-    echo "$wanted" >"$cache/base.packages"
+    echo "$stamp" >"$cache/base.packages"
 }
 
 # in_namespaces COMMAND... replaces this process. Whatever the command starts ends with it, and

@@ -81,6 +81,6 @@ export type Arguments = Record<string, unknown>;
 
 export type Question = { id: string; run_id: string } & (
   | { kind: "question"; question: string; options: string[] }
-  | { kind: "tool_approval"; tool: string; arguments: Arguments }
+  | { kind: "tool_approval"; call_id: string; tool: string; arguments: Arguments }
   | { kind: "push_approval"; repo: string; branch: string; summary: string; patch: string | null }
 );

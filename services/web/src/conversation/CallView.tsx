@@ -63,6 +63,9 @@ export function changeOf(call: Pick<CallRow, "tool" | "arguments">): DiffLine[] 
 function Outcome({ call }: { call: CallRow }): VNode {
   const now = useNow(call.state === "running");
   const tookMs = (call.endedAt ?? now) - call.at;
+  if (call.state === "held") {
+    return <span class="outcome warn">needs approval</span>;
+  }
   const runsCommand = "command" in call.arguments;
   const exit = runsCommand && call.exitCode !== undefined && `exit ${call.exitCode}`;
   const verdict = call.ending?.replace("_", " ") || exit || (call.state === "failed" && "failed");
@@ -75,7 +78,7 @@ function Outcome({ call }: { call: CallRow }): VNode {
 }
 
 function Result({ call }: { call: CallRow }): VNode | null {
-  if (call.state === "running") {
+  if (!call.endedAt) {
     const tail = plainOutput(call.output).split("\n").slice(-LIVE_LINES).join("\n");
     return tail ? <pre class="output">{tail}</pre> : null;
   }
@@ -110,7 +113,8 @@ export function CallView({
   const [verb, icon] = lookOf(call);
   const running = call.state === "running";
   const failed = call.state === "failed";
-  const worthSeeing = change ? change.length <= UNFOLDED_MAX_LINES : Boolean(call.image);
+  const worthSeeing =
+    call.state === "done" && (change ? change.length <= UNFOLDED_MAX_LINES : Boolean(call.image));
   const open =
     chosen ?? (running ? Boolean(call.output || call.rows.length) : failed || worthSeeing);
   const calls = call.rows.filter((row) => row.kind === "call").length;

@@ -312,8 +312,13 @@ export class Transcript {
   }
 
   private ask({ data }: EventOf<"question.asked">, run: Run | undefined): RowOf<Asking> {
+    const call = data.kind === "tool_approval" ? run?.calls.get(data.call_id) : undefined;
+    if (call) {
+      call.state = "held";
+      touch(call);
+    }
     // A subagent's question stands outside it, where it cannot be folded away.
-    return this.add(run && { ...run, within: undefined }, { kind: "asking", question: data });
+    return this.add(run && { ...run, within: undefined }, { kind: "asking", question: data, call });
   }
 
   private close(id: string, answer: Asking["answer"]): void {
@@ -322,6 +327,10 @@ export class Transcript {
       row.answer = answer;
       touch(row);
       this.open.delete(id);
+    }
+    if (row?.call?.state === "held") {
+      Object.assign(row.call, { state: "running", at: this.now });
+      touch(row.call);
     }
   }
 

@@ -35,7 +35,8 @@ export interface Call {
   tool: string;
   arguments: Arguments;
   output: string;
-  state: "running" | "done" | "failed";
+  /** It is held while a person is asked about it. */
+  state: "held" | "running" | "done" | "failed";
   /** How it ended, if not by exiting. */
   ending?: string;
   exitCode?: number;
@@ -47,6 +48,7 @@ export interface Call {
 export interface Asking {
   kind: "asking";
   question: Question;
+  call?: CallRow;
   answer?: EventData["question.answered"] | "withdrawn";
 }
 

@@ -56,8 +56,9 @@ export function firstLine(text: string): string {
   return text.trim().split("\n", 1)[0] ?? "";
 }
 
+/** Begins it with a capital, unless it begins with a URL, a path or the like. */
 export function sentence(text: string): string {
-  return text.charAt(0).toUpperCase() + text.slice(1);
+  return text.replace(/^[a-z](?=[a-z'-]*[,;:]?(\s|$))/, (first) => first.toUpperCase());
 }
 
 /** A local repository is named by a path, of which the end says most. */

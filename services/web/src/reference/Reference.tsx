@@ -63,15 +63,25 @@ export function Reference(): VNode {
   const [search, setSearch] = useState("");
   const description = loaded.data;
   const operations = description ? operationsOf(description) : [];
+  const matches = (text: string) => text.toLowerCase().includes(search.trim().toLowerCase());
+  const types = Object.entries(description?.components.schemas ?? {}).filter(([name]) =>
+    matches(name),
+  );
   const sought = operations.filter(({ method, path, summary }) =>
-    `${method} ${path} ${summary}`.toLowerCase().includes(search.trim().toLowerCase()),
+    matches(`${method} ${path} ${summary}`),
   );
   useTitle("API reference");
   useEffect(() => {
-    if (description) {
+    if (description && !search) {
       document.getElementById(location.hash.slice(1))?.scrollIntoView();
     }
-  }, [description]);
+  }, [description, search]);
+  // A link may lead to a type that the search has hidden.
+  useEffect(() => {
+    const reveal = () => document.getElementById(location.hash.slice(1)) || setSearch("");
+    addEventListener("hashchange", reveal);
+    return () => removeEventListener("hashchange", reveal);
+  }, []);
   return (
     <div class="shell reference">
       <nav class="sidebar" aria-label="Routes">
@@ -110,11 +120,11 @@ export function Reference(): VNode {
                 body={description.components.responses?.Problem as Body}
               />
               <h2>Routes</h2>
-              {operations.map((operation) => (
+              {sought.map((operation) => (
                 <OperationView key={operation.operationId} operation={operation} of={description} />
               ))}
               <h2>Types</h2>
-              {Object.entries(description.components.schemas).map(([name, schema]) => (
+              {types.map(([name, schema]) => (
                 <article key={name} id={name} class="operation">
                   <SchemaView name={name} schema={schema} />
                 </article>

@@ -1,13 +1,12 @@
 // The checklist of what is set up and what is not.
 import { Circle, CircleCheck, CircleX, RefreshCw, X } from "lucide";
-import type { VNode } from "preact";
+import type { ComponentChildren, VNode } from "preact";
 import { sentence } from "../lib/format";
 import { useList } from "../lib/loading";
 import { Link } from "../lib/router";
 import { useKept } from "../lib/storage";
 import { Icon, IconButton } from "../ui/Icon";
-import { Markdown } from "../ui/Markdown";
-import { Awaiting } from "../ui/parts";
+import { Awaiting, Badge } from "../ui/parts";
 import { Section } from "./Section";
 
 const LOOKS = {
@@ -16,23 +15,34 @@ const LOOKS = {
   failed: { of: CircleX, class: "bad" },
 };
 
+const NAMES: Record<string, string> = { "public-url": "Public URL", forge: "GitHub or Gitea" };
+
 interface Check {
   name: string;
   status: keyof typeof LOOKS;
+  required: boolean;
   detail: string;
   remedy: string | null;
+}
+
+/** Commands stand between backticks, and variables in capitals. */
+function withCode(text: string): ComponentChildren {
+  return sentence(text)
+    .split(/(`[^`]+`|\b[A-Z]+_[A-Z_]+)/)
+    .map((part, index) => (index % 2 ? <code>{part.replaceAll("`", "")}</code> : part));
 }
 
 function Checklist({ checks }: { checks: Check[] }): VNode {
   return (
     <ul class="card checklist">
-      {checks.map(({ name, status, detail, remedy }) => (
+      {checks.map(({ name, status, required, detail, remedy }) => (
         <li key={name}>
           <Icon {...LOOKS[status]} />
           <div>
-            <strong>{sentence(name)}</strong> <span class="unseen">({status})</span>
-            <span class="muted">{sentence(detail)}</span>
-            {remedy && status !== "ok" && <Markdown text={sentence(remedy)} />}
+            <strong>{NAMES[name] ?? sentence(name)}</strong> <span class="unseen">({status})</span>
+            {required && status !== "ok" && <Badge tone="warn">Needed</Badge>}
+            <p class="muted">{withCode(detail)}</p>
+            {remedy && status !== "ok" && <p>{withCode(remedy)}</p>}
           </div>
         </li>
       ))}
@@ -65,7 +75,7 @@ export function Setup(): VNode {
   return (
     <Section
       title="Set-up"
-      about="Variables take effect when the services start. On the server, outboard doctor also tries each key."
+      about="Variables take effect when the services start."
       controls={<IconButton icon={RefreshCw} label="Check again" onClick={list.reload} />}
     >
       <Awaiting data={list} />

@@ -8,7 +8,15 @@ import { Section } from "./Section";
 const POLL_MS = 2000;
 
 interface Status {
-  workers: { name: string; role: string; state: string }[];
+  workers: {
+    name: string;
+    role: string;
+    state: string;
+    detail?: string;
+    jobs?: number;
+    sandboxes?: number;
+    capacity?: number;
+  }[];
   queues: { name: string; waiting: number; in_progress: number; paused: boolean }[];
   dead: number;
 }
@@ -32,11 +40,14 @@ export function Workers(): VNode {
           columns={{
             Name: (worker) => <code>{worker.name}</code>,
             Kind: (worker) => sentence(worker.role),
-            State: ({ state }) => (
-              <Badge tone={/drain|gone|paus/.test(state) ? "warn" : "good"}>
-                {sentence(state)}
-              </Badge>
+            State: ({ state, detail }) => (
+              <span title={detail}>
+                <Badge tone={state === "up" ? "good" : "warn"}>{sentence(state)}</Badge>
+              </span>
             ),
+            Jobs: (worker) => worker.jobs ?? 0,
+            Sandboxes: ({ sandboxes, capacity }) =>
+              capacity ? `${sandboxes ?? 0} of ${capacity}` : "–",
           }}
         />
       </Section>

@@ -1,0 +1,138 @@
+import { button, conversation, expect, test } from "./support/fixtures";
+import { launch } from "./support/stack";
+
+/** Opens a dialog, fills it in and submits it. */
+async function submit(page, opener: string, values: Record<string, string>, action: string) {
+  await button(page, opener).click();
+  const dialog = page.getByRole("dialog");
+  for (const [label, value] of Object.entries(values)) {
+    const field = dialog.getByLabel(label, { exact: true });
+    const chooses = await field.evaluate((element) => element.tagName === "SELECT");
+    await (chooses ? field.selectOption(value) : field.fill(value));
+  }
+  await button(dialog, action).click();
+}
+
+async function act(page, name: string, action: string, values = {}, confirm = action) {
+  await button(page, `Actions for ${name}`).click();
+  await submit(page, action, values, confirm);
+}
+
+function row(page, text: string) {
+  return page.getByRole("row").filter({ hasText: text });
+}
+
+test("secrets are set, imported, replaced and deleted", async ({ page, stack }) => {
+  await page.goto("/settings/secrets");
+  await submit(page, "New secret", { Name: "DEPLOY_KEY", Value: "first-value" }, "Save");
+  await expect(page.getByRole("dialog").getByRole("alert")).toContainText(/hosts/i);
+  await page.getByLabel("Hosts").fill("a.example.com, b.example.com");
+  await button(page, "Save").click();
+  await expect(row(page, "DEPLOY_KEY")).toContainText("a.example.com, b.example.com");
+  await act(page, "DEPLOY_KEY", "Replace the value", { Value: "second-value" }, "Replace");
+  await expect(page.getByRole("dialog")).toHaveCount(0);
+  const { secrets } = await stack.api("/v1/secrets");
+  expect(secrets.find(({ name }) => name === "DEPLOY_KEY").hosts).toHaveLength(2);
+
+  const file = {
+    "The file's text": 'export REGION="somewhere"\r\n',
+    Delivery: "env",
+    "Only for this repository": "acme/app",
+  };
+  await submit(page, "Import .env", file, "Import");
+  await expect(row(page, "REGION")).toContainText("acme/appThe sandbox");
+  await expect(page.locator("body")).not.toContainText("-value");
+  for (const name of ["DEPLOY_KEY", "REGION"]) {
+    await act(page, name, "Delete");
+    await expect(row(page, name)).toHaveCount(0);
+  }
+});
+
+test("keys, members and grants are made and taken back", async ({ page, stack, visitor }) => {
+  await page.goto("/settings/keys");
+  await submit(page, "New key", { Name: "laptop" }, "Create");
+  const token = await page.getByRole("textbox", { name: "Your new key" }).inputValue();
+  const tryKey = async () =>
+    (await fetch(`${stack.url}/v1/me`, { headers: { Authorization: `Bearer ${token}` } })).status;
+  expect(await tryKey()).toBe(200);
+  await button(page, "Done").click();
+  await act(page, "laptop", "Revoke");
+  await expect.poll(tryKey).toBe(401);
+
+  await page.getByRole("link", { name: "Members" }).click();
+  await submit(page, "Add a person", { Name: "Newcomer", Role: "Viewer" }, "Add");
+  const other = await visitor();
+  await other.goto(await page.getByRole("textbox", { name: /sign-in link/ }).inputValue());
+  await button(other, "Sign in").click();
+  await expect(other.getByRole("heading", { name: "Your sessions" })).toBeVisible();
+  await other.getByRole("link", { name: /Settings/ }).click();
+  await expect(other.getByRole("navigation", { name: "Settings" }).getByRole("link")).toHaveText([
+    "Account",
+    "API keys",
+  ]);
+  await button(page, "Done").click();
+  await act(page, "Newcomer", "Change name or role", { Role: "Member" }, "Save");
+  await expect(row(page, "Newcomer")).toContainText("Member");
+  await act(page, "Newcomer", "Set a budget", { Dollars: "12.5" }, "Save");
+  const { id } = (await stack.api("/v1/users")).users.find(({ name }) => name === "Newcomer");
+  await expect
+    .poll(() => stack.api(`/v1/users/${id}/budget`))
+    .toMatchObject({ period: "month", cost_usd: 12.5, tokens: null });
+
+  await page.getByRole("link", { name: "Repositories" }).click();
+  await submit(page, "Grant access", { Repositories: "granted/*", For: "Newcomer" }, "Grant");
+  await expect(row(page, "granted/*")).toContainText("Newcomer");
+  await act(page, "granted/*", "Revoke");
+  await expect(row(page, "granted/*")).toHaveCount(0);
+});
+
+test("a prebuild and an automation run, and show in the usage", async ({ page, stack }) => {
+  const repo = stack.makeRepo("acme/kept", { a: "" });
+  await page.goto("/settings/repositories");
+  await submit(page, "New prebuild", { Repository: repo }, "Build");
+  await expect(row(page, repo)).toContainText("Succeeded");
+
+  await stack.script({ text: "Nothing is out of date." });
+  await page.getByRole("link", { name: "Automations" }).click();
+  await submit(
+    page,
+    "New automation",
+    { Name: "Yearly", Repository: repo, Prompt: "Upgrade", Schedule: "@yearly" },
+    "Create",
+  );
+  await act(page, "Yearly", "Change", { Prompt: "Upgrade it all" }, "Save");
+  await button(page, "Actions for Yearly").click();
+  await button(page, "Fire now").click();
+  await page.getByRole("dialog").getByRole("link").click();
+  await expect(conversation(page)).toContainText(/Upgrade it all.*Nothing is out of date.*Turn 1/);
+  await expect(page.locator(".ending")).toHaveCount(1);
+
+  await page.goto("/settings/usage");
+  const [today] = (await stack.api("/v1/usage?days=1")).usage;
+  expect(today.cost_usd).toBeGreaterThan(0);
+  await expect(page.getByRole("img", { name: /^Cost by day.*\$/ })).toBeVisible();
+  await expect(row(page, "anthropic/stand-in")).toBeVisible();
+  await page.getByRole("link", { name: "Workers" }).click();
+  await expect(page.getByRole("cell", { name: "Up", exact: true })).toHaveCount(4);
+});
+
+test("an MCP server is added, asked for its tools and removed", async ({ page }) => {
+  const server = await launch("mcp", "its-token");
+  try {
+    await page.goto("/settings/mcp");
+    await submit(
+      page,
+      "Add a server",
+      { Name: "tracker", URL: `${server.url}/old`, Headers: "Authorization: Bearer its-token" },
+      "Add",
+    );
+    await button(page, "Actions for tracker").click();
+    await button(page, "List its tools").click();
+    await expect(page.getByRole("dialog")).toContainText("mcp__tracker__");
+    await button(page, "Done").click();
+    await act(page, "tracker", "Remove");
+    await expect(page.getByText("No MCP servers.")).toBeVisible();
+  } finally {
+    server.stop();
+  }
+});

@@ -1,0 +1,95 @@
+// Each test gets a page that is signed in as an admin, and fails if the page throws or breaks its
+// Content-Security-Policy, or asks anything of another host.
+import { join } from "node:path";
+import AxeBuilder from "@axe-core/playwright";
+import { test as base, expect, type Page } from "@playwright/test";
+import { ROOT, Stack } from "./stack";
+
+function watch(page: Page, faults: string[]) {
+  page.on("pageerror", (error) => faults.push(String(error.stack)));
+  page.on("dialog", (dialog) => faults.push(`a dialog: ${dialog.message()}`));
+  page.on("console", (line) => {
+    if (/Content.Security.Policy|Trusted/i.test(line.text())) {
+      faults.push(line.text());
+    }
+  });
+  page.on("request", (request) => {
+    if (!/^(data:|blob:|http:\/\/(127\.0\.0\.1|[\w-]+\.localhost):)/.test(request.url())) {
+      faults.push(`a request for ${request.url()}`);
+    }
+  });
+}
+
+export async function signIn(page: Page, stack: Stack, user?: string) {
+  await page.goto((await stack.api("/v1/sign-in-links", { user })).url);
+  await page.getByRole("button", { name: "Sign in" }).click();
+  await expect(page.getByRole("navigation", { name: "Sessions" })).toBeVisible();
+}
+
+export const test = base.extend<{ visitor: (options?: object) => Promise<Page> }, { stack: Stack }>(
+  {
+    stack: [
+      async ({ browserName: _ }, use) => {
+        const stack = await new Stack().start();
+        await use(stack);
+        await stack.stop();
+      },
+      { scope: "worker", timeout: 180_000 },
+    ],
+    baseURL: ({ stack }, use) => use(stack.url),
+    async page({ page, stack }, use) {
+      const faults = [];
+      watch(page, faults);
+      await stack.model.control("forget", {});
+      await signIn(page, stack);
+      await use(page);
+      expect(faults).toEqual([]);
+    },
+    /** Opens another browser, which is not signed in. */
+    async visitor({ browser }, use) {
+      const faults = [];
+      const contexts = [];
+      await use(async (options) => {
+        contexts.push(await browser.newContext(options));
+        const page = await contexts.at(-1).newPage();
+        watch(page, faults);
+        return page;
+      });
+      await Promise.all(contexts.map((context) => context.close()));
+      expect(faults).toEqual([]);
+    },
+  },
+);
+
+export function conversation(page: Page) {
+  return page.getByRole("region", { name: "Conversation" });
+}
+
+export function button(within, name: string | RegExp) {
+  return within.getByRole("button", { name, exact: true });
+}
+
+export async function say(page: Page, text: string, key = "Enter") {
+  const field = page.getByRole("textbox", { name: "Message" });
+  await field.fill(text);
+  await field.press(key);
+}
+
+/** Checks the page as it is with axe, in light and dark, and keeps a picture of each. */
+export async function examine(page: Page, name: string) {
+  const { width } = page.viewportSize();
+  await expect(page.getByRole("status", { name: "Loading" })).toHaveCount(0);
+  for (const colorScheme of ["dark", "light"] as const) {
+    await page.emulateMedia({ colorScheme });
+    await page.screenshot({
+      path: join(ROOT, `build/screenshots/${name}-${width}-${colorScheme}.png`),
+    });
+    const { violations } = await new AxeBuilder({ page }).exclude("iframe").analyze();
+    const found = violations.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html}`));
+    expect.soft(found, `${name}, ${colorScheme}`).toEqual([]);
+  }
+  const overflow = await page.evaluate(() => document.documentElement.scrollWidth - innerWidth);
+  expect.soft(overflow, `${name} is wider than the screen`).toBeLessThanOrEqual(0);
+}
+
+export { expect };
