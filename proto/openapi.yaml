@@ -589,6 +589,7 @@ paths:
                     type: array
                     items: { $ref: "#/components/schemas/Event" }
                   has_more: { type: boolean }
+        "303": { description: A browser is sent on to the link's page. }
         default: { $ref: "#/components/responses/Problem" }
 
   /v1/sessions:
@@ -2603,6 +2604,95 @@ paths:
         "202": { $ref: "#/components/responses/TaskAccepted" }
         default: { $ref: "#/components/responses/Problem" }
 
+  /:
+    get:
+      operationId: showHome
+      summary: The web app
+      security: []
+      responses:
+        "200": { $ref: "#/components/responses/Page" }
+        "304": { description: It is as `If-None-Match` has it. }
+  /new:
+    get:
+      operationId: showNewSession
+      summary: Its page for a new session
+      security: []
+      responses:
+        "200": { $ref: "#/components/responses/Page" }
+        "304": { description: It is as `If-None-Match` has it. }
+  /reference:
+    get:
+      operationId: showReference
+      summary: This description, as a page
+      security: []
+      responses:
+        "200": { $ref: "#/components/responses/Page" }
+        "304": { description: It is as `If-None-Match` has it. }
+  /sessions/{id}:
+    get:
+      operationId: showSession
+      summary: A session's page
+      security: []
+      parameters:
+        - { name: id, in: path, required: true, schema: { type: string } }
+      responses:
+        "200": { $ref: "#/components/responses/Page" }
+        "304": { description: It is as `If-None-Match` has it. }
+  /sessions/{id}/terminal:
+    get:
+      operationId: showTerminal
+      summary: A page with a shell in a session's sandbox
+      security: []
+      parameters:
+        - { name: id, in: path, required: true, schema: { type: string } }
+      responses:
+        "200": { $ref: "#/components/responses/Page" }
+        "304": { description: It is as `If-None-Match` has it. }
+  /settings:
+    get:
+      operationId: showSettings
+      summary: The first page of the settings
+      security: []
+      responses:
+        "200": { $ref: "#/components/responses/Page" }
+        "304": { description: It is as `If-None-Match` has it. }
+  /settings/{name}:
+    get:
+      operationId: showSetting
+      summary: Another page of the settings
+      security: []
+      parameters:
+        - { name: name, in: path, required: true, schema: { type: string } }
+      responses:
+        "200": { $ref: "#/components/responses/Page" }
+        "304": { description: It is as `If-None-Match` has it. }
+  /shared/{token}:
+    get:
+      operationId: showShared
+      summary: A share link's page
+      security: []
+      parameters:
+        - { name: token, in: path, required: true, schema: { type: string } }
+      responses:
+        "200": { $ref: "#/components/responses/Page" }
+        "304": { description: It is as `If-None-Match` has it. }
+  /assets/{name}:
+    get:
+      operationId: getAsset
+      summary: A file of the web app
+      security: []
+      parameters:
+        - { name: name, in: path, required: true, schema: { type: string } }
+      responses:
+        "200":
+          description: The file.
+          content:
+            text/javascript: {}
+            text/css: {}
+            image/svg+xml: {}
+        "304": { description: It is as `If-None-Match` has it. }
+        default: { $ref: "#/components/responses/Problem" }
+
 components:
   securitySchemes:
     apiKey: { type: http, scheme: bearer }
@@ -2664,6 +2754,11 @@ components:
       schema: { type: string, maxLength: 255 }
 
   responses:
+    Page:
+      description: It holds no data, and asks the API for that.
+      content:
+        text/html:
+          schema: { type: string }
     Health:
       description: All is well.
       content:

@@ -163,14 +163,14 @@ test("a turn is steered, queued behind and stopped", async ({ page, stack }) => 
   await button(queue, "Withdraw").click();
   await expect(queue).toHaveCount(0);
   await say(page, "Use tabs", "Control+Enter");
-  await expect(queue).toContainText("At the next stepUse tabs");
+  await expect(conversation(page)).toContainText("SteeringUse tabs");
   await say(page, "Afterwards");
   await expect(queue).toContainText("QueuedAfterwards");
   await page.reload();
-  await expect(queue.getByRole("listitem")).toHaveCount(2);
+  await expect(queue).toHaveText("QueuedAfterwards");
   await stack.release();
   await expect(conversation(page)).toContainText(/SteeringUse tabs.*begun2/);
-  await expect(queue).toHaveText("QueuedAfterwards");
+  expect(JSON.stringify(await stack.lastRequest())).toContain("Use tabs");
   await button(page, "Stop").click();
   await expect(conversation(page)).toContainText(/Turn 1 · Stopped.*Afterwards.*On to the next/);
   await expect(queue).toHaveCount(0);
@@ -241,6 +241,7 @@ test("a session is rewound and forked at a turn", async ({ page, stack }) => {
   await button(page, "Fork").last().click();
   await button(page.getByRole("dialog"), "Fork").click();
   await expect(page.getByRole("heading", { level: 1 })).toHaveText("Fork of A session");
+  await button(page, "Side panel").click();
   await expect(paths).toHaveText(["one", "two"]);
   await button(page, "Forked at the end of turn 2").click();
   await expect(conversation(page).locator(".prompt")).toHaveText(["Make one", "Make two"]);

@@ -76,7 +76,7 @@ test("a member is let in, is seen, and loses the page with their access", async 
   await button(page, "Remove Second member").click();
   await expect(other.getByRole("alert")).toContainText("no session");
   await stack.api(`/v1/users/${user.id}`, { disabled: true }, "PATCH");
-  await expect(other.getByRole("heading")).toHaveText("Sign in to Outboard");
+  await expect(other.getByRole("heading", { level: 1 })).toHaveText("Sign in to Outboard");
 });
 
 test("a share link is live, read-only, exported and revoked", async ({ page, stack, visitor }) => {
@@ -141,7 +141,7 @@ test("the demo ends with a link to its session", async ({ stack, visitor }) => {
     TMPDIR: folder,
     OUTBOARD_NETWORK: "none",
   };
-  const demo = spawn(OUTBOARD, ["demo", "--stay"], { env, stdio: ["ignore", "pipe", "inherit"] });
+  const demo = spawn(OUTBOARD, ["demo", "--stay"], { env, stdio: ["ignore", "pipe", "ignore"] });
   const ended = once(demo, "exit");
   let said = "";
   demo.stdout.on("data", (text) => {
@@ -152,7 +152,7 @@ test("the demo ends with a link to its session", async ({ stack, visitor }) => {
     const page = await visitor();
     await page.goto(/http\S+return_to\S+/.exec(said)[0]);
     await button(page, "Sign in").click();
-    await expect(conversation(page)).toContainText(/The tests in test.sh fail.*Pushed agent/);
+    await expect(conversation(page)).toContainText(/The tests in test.sh fail.*Pushed agent/s);
   } finally {
     demo.kill("SIGINT");
   }

@@ -16,7 +16,9 @@ static const char NEEDS_NO_KEY[] =
     "|GET /healthz|GET /readyz|GET /metrics|GET /openapi.json|GET /v1/auth/providers"
     "|GET /v1/auth/*/sign-in|GET /v1/auth/*/callback|GET /v1/auth/link|POST /v1/auth/link"
     "|POST /v1/triggers/*|GET /v1/shared/*|GET /v1/shared/*/events|POST /v1/webhooks/github"
-    "|POST /v1/webhooks/gitea|";
+    "|POST /v1/webhooks/gitea|GET /|GET /new|GET /reference|GET /sessions/*|GET "
+    "/sessions/*/terminal"
+    "|GET /settings|GET /settings/*|GET /shared/*|GET /assets/*|";
 static const char FOR_ALL_WHO_ARE_SIGNED_IN[] =
     "|GET /v1/me|POST /v1/auth/sign-out|POST /v1/keys|GET /v1/keys|DELETE /v1/keys/*"
     "|GET /v1/features|GET /v1/sessions|GET /v1/inbox|GET /v1/snapshots|";
@@ -71,7 +73,8 @@ static Probe probe_of(const Scene *scene, const char *method, const char *templa
     for (char *letter = verb; *letter; letter++) {
         *letter = (char)toupper(*letter);
     }
-    Probe probe = {verb, "", ""};
+    const char *start = template[1] ? "" : "/";
+    Probe probe = {verb, start, start};
     for (Slice rest = slice_of(template + 1); rest.len;) {
         const char *part = arena_text(&test_arena, slice_split(&rest, '/'));
         const char *id = text_equal(probe.pattern, "/v1/sessions")    ? scene->session
@@ -128,8 +131,10 @@ static void walk_session_route(const Scene *scene, const Probe *probe) {
     int watching = is_listed(probe, FOR_WATCHERS) ? try_as(probe, stack.token).status : 403;
     expect_refused(probe, "a watching viewer", scene->watching_viewer.key, watching);
     expect_refused(probe, "a watching member", scene->watching_member.key, watching);
-    if (!text_equal(probe->method, "GET") || !is_listed(probe, FOR_THE_OWNER)) {
-        expect_refused(probe, "the owner's reading key", scene->owners_reading_key, watching);
+    bool reads = text_equal(probe->method, "GET");
+    if (!reads || !is_listed(probe, FOR_THE_OWNER)) {
+        expect_refused(probe, "the owner's reading key", scene->owners_reading_key,
+                       reads ? watching : 403);
     }
     if (is_listed(probe, FOR_THE_OWNER)) {
         expect_refused(probe, "a prompting member", scene->prompting_member.key, 403);
@@ -240,9 +245,9 @@ SYSTEM_TEST(access, every_route_keeps_out_strangers_viewers_and_other_members) {
                         scene.session)),
                 scene.owner.id);
 
-    Slice rows =
-        slice_of(sh("sed -nE 's/^ *\\{\"([A-Z]+)\", \"(\\/[^\"]*)\".*/\\1 \\2/p' " SOURCE_DIR
-                    "/services/gateway/routes/routes.c"));
+    Slice rows = slice_of(
+        sh("sed -nE 's/[*][.][*]/*/; s/^ *\\{\"([A-Z]+)\", \"(\\/[^\"]*)\".*/\\1 \\2/p' " SOURCE_DIR
+           "/services/gateway/routes/routes.c"));
     cr_expect(slice_count(rows, S("\n")) + 2 == slice_count(slice_of(described), S("|")),
               "routes.c and openapi.yaml differ in their number of routes");
     while (rows.len) {

@@ -84,7 +84,9 @@ export async function examine(page: Page, name: string) {
     await page.screenshot({
       path: join(ROOT, `build/screenshots/${name}-${width}-${colorScheme}.png`),
     });
-    const { violations } = await new AxeBuilder({ page }).exclude("iframe").analyze();
+    const axe = new AxeBuilder({ page }).setLegacyMode().exclude("iframe");
+    const only = colorScheme === "dark" ? axe.withRules("color-contrast") : axe;
+    const { violations } = await only.analyze();
     const found = violations.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html}`));
     expect.soft(found, `${name}, ${colorScheme}`).toEqual([]);
   }

@@ -69,6 +69,7 @@ export class Stack {
       OUTBOARD_DATA_DIR: join(this.folder, "data"),
       OUTBOARD_NETWORK: "none",
       OUTBOARD_HOSTS: "*=127.0.0.1",
+      OUTBOARD_PRIVATE_DESTINATIONS: "127.0.0.1",
       OUTBOARD_MODEL: "anthropic/stand-in",
       OUTBOARD_MODELS_CONFIG: join(this.folder, "models.yaml"),
       ANTHROPIC_API_KEY: MODEL_KEY,

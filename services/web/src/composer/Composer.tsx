@@ -188,8 +188,7 @@ export function Composer({ session, placeholder, send, stop, children }: Compose
           }}
         />
         <Voice heard={dictated} />
-        {children}
-        <span class="spacer" />
+        <div class="pickers">{children}</div>
         {stop && ready && (
           <button
             type="button"

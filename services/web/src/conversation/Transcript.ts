@@ -48,8 +48,6 @@ export interface Queued {
   run: string;
   by: string;
   excerpt: string;
-  /** The run that it has been handed to, if it steers. */
-  joins?: string;
 }
 
 function isRoot(run: string): boolean {
@@ -293,7 +291,7 @@ export class Transcript {
 
   private prompt({ data, run_id }: EventOf<"message.user">, run: Run | undefined): void {
     const steers = Boolean(data.joined_run_id);
-    this.queued.delete(data.joined_run_id ?? run_id ?? "");
+    this.queued.delete(run_id ?? "");
     if (data.turn !== this.turn) {
       this.earlierTurns.set(data.turn, this.turn || (this.earlierTurns.size ? 0 : data.turn - 1));
       this.turn = data.turn;
@@ -376,15 +374,7 @@ export class Transcript {
     const { status, result, error } = data;
     const run = this.runs.get(run_id ?? "");
     this.runs.delete(run_id ?? "");
-    const queued = this.queued.get(run_id ?? "");
-    if (queued && result?.joined_run_id) {
-      queued.joins = result.joined_run_id;
-    }
-    for (const { run: id, joins } of this.queued.values()) {
-      if ((joins ?? id) === run_id) {
-        this.queued.delete(id);
-      }
-    }
+    this.queued.delete(run_id ?? "");
     if (!run) {
       return;
     }

@@ -92,7 +92,7 @@ export function NewSession(): VNode {
             <Icon of={BookMarked} />
             <input
               aria-label="Repository"
-              placeholder="owner/name, or none for an empty workspace"
+              placeholder="Repository (optional)"
               list={`${ids}-repos`}
               autocapitalize="off"
               spellcheck={false}

@@ -14,6 +14,9 @@ import { Awaiting, Empty } from "../ui/parts";
 import { NewSession } from "./NewSession";
 import { SignIn } from "./SignIn";
 
+/** As in layout.css. */
+const NARROW = matchMedia("(max-width: 759px)");
+
 /** On a Mac, Alt+N is also how ñ is typed, so there it counts only outside a field. */
 function shortcut(event: KeyboardEvent): void {
   const accents = event.key === "Dead" && (event.target as Element).matches("input, textarea");
@@ -49,6 +52,7 @@ function Main({ place }: { place: Place }): VNode {
 
 export function Shell({ place }: { place: Place }): VNode {
   const [signedOut, setSignedOut] = useState(false);
+  const [narrow, setNarrow] = useState(NARROW.matches);
   const loaded = useGet<User>("/v1/me");
   const me = loaded.data;
   const features = useGet<Features>(me ? "/v1/features" : null).data;
@@ -58,6 +62,7 @@ export function Shell({ place }: { place: Place }): VNode {
   useEffect(() => {
     const life = new AbortController();
     addEventListener(SIGNED_OUT, () => setSignedOut(true), life);
+    NARROW.addEventListener("change", () => setNarrow(NARROW.matches), life);
     addEventListener("keydown", shortcut, life);
     return () => life.abort();
   }, []);
@@ -75,10 +80,17 @@ export function Shell({ place }: { place: Place }): VNode {
   const [section, name] = place.parts;
   return (
     <ViewerContext.Provider value={viewer}>
-      <div class={section ? "shell" : "shell home"}>
-        <Sidebar current={section === "sessions" ? name : undefined} />
-        <Main place={place} />
-      </div>
+      {narrow && !section ? (
+        <main class="talk">
+          <h1 class="unseen">Your sessions</h1>
+          <Sidebar />
+        </main>
+      ) : (
+        <div class="shell">
+          {!narrow && <Sidebar current={section === "sessions" ? name : undefined} />}
+          <Main place={place} />
+        </div>
+      )}
     </ViewerContext.Provider>
   );
 }

@@ -36,12 +36,12 @@ export function Dock({ session, transcript, people, sent }: DockProps): VNode {
       <Todos todos={transcript.todos} />
       {queued.length > 0 && (
         <ul class="queue" aria-label="Queued messages">
-          {queued.map(({ run, excerpt, joins }) => (
+          {queued.map(({ run, excerpt }) => (
             <li key={run}>
               <Icon of={Clock} />
-              <span class="verb">{joins ? "At the next step" : "Queued"}</span>
+              <span class="verb">Queued</span>
               <span class="subject words">{excerpt}</span>
-              {people.mayPrompt && !joins && (
+              {people.mayPrompt && (
                 <IconButton icon={X} label="Withdraw" onClick={() => cancel(run)} />
               )}
             </li>

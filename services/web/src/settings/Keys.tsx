@@ -80,7 +80,7 @@ export function Keys(): VNode {
         empty="No keys."
         columns={{
           Name: name,
-          User: (key) => nameOf(key.user),
+          User: (key) => (key.user === key.id ? "One of its own" : nameOf(key.user)),
           Scopes: (key) => [...key.scopes, ...(key.repos ?? [])].join(", "),
           "Last used": (key) => moment(key.used_at),
           Expires: (key) => moment(key.expires_at),

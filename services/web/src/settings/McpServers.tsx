@@ -34,10 +34,11 @@ async function save(answers: Answers): Promise<void> {
   const lines = answers("headers")
     .split(/\r?\n/)
     .filter((line) => line.trim());
+  const tools = words(answers("tools"));
   await put(url`/v1/mcp-servers/${answers("name").trim()}`, {
     url: answers("url").trim(),
     headers: Object.fromEntries(lines.map(readHeader)),
-    tools: words(answers("tools")),
+    tools: tools.length ? tools : null,
   });
 }
 

@@ -54,7 +54,8 @@ export function Settings({ name }: { name?: string }): VNode {
           </Link>
         ))}
       </nav>
-      <div class="page">
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so it takes the keyboard */}
+      <div class="page" tabIndex={0}>
         <current.View />
       </div>
     </main>

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { url } from "../api/client";
-import type { Session } from "../api/types";
+import type { Session, User } from "../api/types";
 import { count, dollars } from "../lib/format";
 import { useGet, useList } from "../lib/loading";
 import { Link } from "../lib/router";
@@ -10,7 +10,7 @@ import { Picker } from "../ui/fields";
 import { Awaiting } from "../ui/parts";
 import { Table } from "../ui/Table";
 import { type Bar, BarChart } from "./BarChart";
-import { Section, useDirectory } from "./Section";
+import { Section } from "./Section";
 
 const DAY_MS = 86_400_000;
 const SPANS = { "7": "7 days", "30": "30 days", "90": "90 days" };
@@ -44,9 +44,12 @@ function SessionName({ id }: { id: string }): VNode {
   return <Link href={url`/sessions/${id}`}>{session?.title ?? id}</Link>;
 }
 
+function UserName({ id }: { id: string }): VNode {
+  return <span>{useGet<User>(url`/v1/users/${id}`).data?.name ?? id}</span>;
+}
+
 export function Usage(): VNode {
   const { isAdmin } = useViewer();
-  const { nameOf } = useDirectory();
   const [days, setDays] = useState("30");
   const [by, setBy] = useState("model");
   const daily = useList<Sum>(url`/v1/usage?by=day&days=${days}&limit=200`, "usage", {
@@ -62,7 +65,13 @@ export function Usage(): VNode {
     if (!key) {
       return "Deleted sessions";
     }
-    return by === "session" ? <SessionName id={key} /> : by === "user" ? nameOf(key) : key;
+    return by === "session" ? (
+      <SessionName id={key} />
+    ) : by === "user" ? (
+      <UserName id={key} />
+    ) : (
+      key
+    );
   };
   const bars = (measure: (sum: Sum) => number) => barsOf(daily.data ?? [], Number(days), measure);
   return (

@@ -42,8 +42,12 @@ export function TextField(props: TextProps): VNode {
   };
   return (
     <Labelled {...props} id={id}>
-      {rows ? <textarea rows={rows} {...shared} /> : <input list={`${id}-list`} {...shared} />}
-      <Suggestions id={`${id}-list`} of={suggestions} />
+      {rows ? (
+        <textarea rows={rows} {...shared} />
+      ) : (
+        <input list={suggestions && `${id}-list`} {...shared} />
+      )}
+      {suggestions && <Suggestions id={`${id}-list`} of={suggestions} />}
     </Labelled>
   );
 }
