@@ -17,6 +17,7 @@
 
 #define AS_ITEM(name, dialect) name,
 #define AS_WORD(name, dialect) " " name
+#define AS_FORM(name, dialect) name "/ID, "
 
 static bool is_dialect(Slice name) {
     static const char *const NAMES[] = {EACH_DIALECT(AS_ITEM)};
@@ -226,8 +227,10 @@ bool model_name_check(const ModelList *list, Slice name, Error *err) {
                  slice_is(name, SCRIPTED_MODEL);
     if (!known || id.len == 0 || name.len > NAME_MAX_BYTES || !slice_is_word(id, "-_.:/@+")) {
         return fail(err, ERR_INVALID,
-                    "must be anthropic/ID, responses/ID, openai/ID for any server that speaks Chat "
-                    "Completions, or ENDPOINT/ID for one in OUTBOARD_MODELS_CONFIG");
+                    "must be %s"
+                    "or ENDPOINT/ID for one in OUTBOARD_MODELS_CONFIG; openai/ID is for any server "
+                    "that speaks Chat Completions",
+                    EACH_DIALECT(AS_FORM));
     }
     return true;
 }

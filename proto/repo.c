@@ -19,12 +19,12 @@ bool repo_is_local(const char *repo) {
     return repo[0] == '/';
 }
 
-bool repo_is_on_gitea(const char *repo) {
+bool repo_is_url(const char *repo) {
     return !repo_is_local(repo) && strstr(repo, "://");
 }
 
 bool repo_is_on_github(const char *repo) {
-    return !repo_is_local(repo) && !repo_is_on_gitea(repo) && !repo_is_uploaded(repo);
+    return !repo_is_local(repo) && !repo_is_url(repo) && !repo_is_uploaded(repo);
 }
 
 const char *repo_short_name(const char *repo) {
@@ -96,27 +96,45 @@ bool repo_name_valid(Slice name) {
     return is_name(owner) && is_name(name) && owner.data[0] != '-';
 }
 
-/* Leaves what follows GITEA_URL in `*url`, if it is there. A host that both have is GitHub's. */
-static bool take_gitea(Slice *url, const Settings *settings, const char *github_host,
-                       Arena *arena) {
-    Slice prefix = slice_of(settings->gitea_url);
+static bool take_folder(Slice *path, Slice folder) {
+    Slice rest = *path;
+    bool taken = folder.len && slice_take_prefix(&rest, folder) && slice_take_prefix(&rest, S("/"));
+    *path = taken ? rest : *path;
+    return taken;
+}
+
+/* As take_folder, but by any scheme, login and port. A host that GitHub has too is GitHub's. */
+static bool take_like(Slice *url, Slice server, const Settings *settings) {
+    SCOPED(Arena) arena = {0};
+    Slice github = slice_of(settings->github_server_url);
+    const char *host = arena_text(&arena, take_host(&server));
     Slice path = *url;
-    if (!prefix.len) {
+    if (!*host || !slice_contains(path, S(":")) || slice_is_any_case(take_host(&github), host) ||
+        !slice_is_any_case(take_host(&path), host)) {
         return false;
     }
-    if (!slice_take_prefix(&path, prefix) || !slice_take_prefix(&path, S("/"))) {
-        Slice host = take_host(&prefix);
-        path = *url;
-        if (!slice_contains(path, S(":")) || slice_is_any_case(host, github_host) ||
-            !slice_is_any_case(take_host(&path), arena_text(arena, host))) {
-            return false;
-        }
-        if (prefix.len) {
-            slice_take_prefix(&path, slice_of(arena_printf(arena, "%.*s/", SLICE_ARG(prefix))));
-        }
-    }
+    take_folder(&path, server);
     *url = path;
     return true;
+}
+
+/* Leaves what follows the forge's own URL in `*url`. */
+static ForgeIndex take_forge(Slice *url, const Settings *settings) {
+    for (ForgeIndex i = 0; i < FORGE_COUNT; i++) {
+        if (take_folder(url, slice_of(settings->forges[i].url))) {
+            return i;
+        }
+    }
+    ForgeIndex i = 0;
+    while (i < FORGE_COUNT && !take_like(url, slice_of(settings->forges[i].url), settings)) {
+        i++;
+    }
+    return i;
+}
+
+ForgeIndex repo_forge(const char *repo, const Settings *settings) {
+    Slice url = slice_of(repo);
+    return take_forge(&url, settings);
 }
 
 const char *repo_resolve(Slice typed, const Settings *settings, Arena *arena, Error *err) {
@@ -127,12 +145,12 @@ const char *repo_resolve(Slice typed, const Settings *settings, Arena *arena, Er
     }
     Slice prefix = slice_of(settings->github_server_url);
     const char *forge = arena_text(arena, take_host(&prefix));
-    bool on_gitea = take_gitea(&path, settings, forge, arena);
+    ForgeIndex other = take_forge(&path, settings);
     if (slice_count(path, S("/")) > 1 && slice_starts_with(path, slice_of(forge)) &&
         !slice_contains(path, S(":"))) {
         path = slice_of(arena_printf(arena, "https://%.*s", SLICE_ARG(path)));
     }
-    if (!on_gitea && slice_contains(path, S(":"))) {
+    if (other == FORGE_COUNT && slice_contains(path, S(":"))) {
         if (!slice_is_any_case(take_host(&path), forge)) {
             fail(err, ERR_INVALID, "the URL is not on the configured forge, %s", forge);
             return NULL;
@@ -147,8 +165,9 @@ const char *repo_resolve(Slice typed, const Settings *settings, Arena *arena, Er
              forge);
         return NULL;
     }
-    return on_gitea ? arena_printf(arena, "%s/%.*s", settings->gitea_url, SLICE_ARG(path))
-                    : arena_text(arena, path);
+    return other < FORGE_COUNT
+               ? arena_printf(arena, "%s/%.*s", settings->forges[other].url, SLICE_ARG(path))
+               : arena_text(arena, path);
 }
 
 /* Forges ignore the case of names, and people paste them with what follows them in a URL. */
@@ -212,8 +231,8 @@ const char *repo_pattern_resolve(Slice typed, const Settings *settings, Arena *a
     if (repo_is_local(parent)) {
         parent = path_resolve(parent, arena, IGNORE_ERROR);
     }
-    if (!text_empty(settings->gitea_url)) {
-        slice_take_prefix(&text, slice_of(arena_printf(arena, "%s/", settings->gitea_url)));
+    for (ForgeIndex i = 0; i < FORGE_COUNT; i++) {
+        take_folder(&text, slice_of(settings->forges[i].url));
     }
     if (!parent ||
         (repo_is_local(parent) ? !is_permitted(parent, settings, arena) : !is_name(text))) {

@@ -4,8 +4,9 @@
 #include "proto/settings.h"
 
 /*
- * Turns what a user typed into `owner/name` on GitHub, `GITEA_URL/owner/name`, or the resolved path
- * of a repository in one of OUTBOARD_LOCAL_REPOS. It may be one of those, or any URL of a forge.
+ * Turns what a user typed into `owner/name` on GitHub, `URL/owner/name` on another forge, or the
+ * resolved path of a repository in one of OUTBOARD_LOCAL_REPOS. It may be one of those, or any URL
+ * of a forge.
  */
 const char *repo_resolve(Slice typed, const Settings *settings, Arena *arena, Error *err);
 
@@ -21,8 +22,10 @@ bool repo_pattern_matches(const char *pattern, const char *repo);
 
 bool repo_is_uploaded(const char *repo);
 bool repo_is_local(const char *repo);
-bool repo_is_on_gitea(const char *repo);
+bool repo_is_url(const char *repo);
 bool repo_is_on_github(const char *repo);
+/* Which of the other forges that URL is on; FORGE_COUNT if on none that is set up. */
+ForgeIndex repo_forge(const char *repo, const Settings *settings);
 /* Whether it is `owner/name`. */
 bool repo_name_valid(Slice name);
 /* The `owner/name` that a forge's repository ends in. */

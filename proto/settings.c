@@ -1,6 +1,7 @@
 #include "proto/settings.h"
 
 #include "common/io/file.h"
+#include "proto/providers.h"
 #include "proto/repo.h"
 
 #include <pwd.h>
@@ -8,6 +9,9 @@
 
 #define VAR(name_, type_, member, readers_, ...) \
     { name_, CONFIG_##type_, offsetof(Settings, member), readers_, __VA_ARGS__ }
+#define FORGE_VARS(name)                                                       \
+    VAR(#name "_URL", URL, forges[FORGE_##name].url, GATEWAY | GITHUB_WORKER), \
+        VAR(#name "_TOKEN", LINE, forges[FORGE_##name].token, GITHUB_WORKER, .secret = true),
 
 const ConfigVar SETTINGS[] = {
     VAR("POSTGRES_URL", LINE, postgres_url, GATEWAY | SCHEDULER, .secret = true),
@@ -86,8 +90,7 @@ const ConfigVar SETTINGS[] = {
     VAR("GITHUB_API_URL", URL, github_api_url, GATEWAY | GITHUB_WORKER),
     VAR("GITHUB_SERVER_URL", URL, github_server_url, GATEWAY | GITHUB_WORKER,
         .fallback = "https://github.com"),
-    VAR("GITEA_URL", URL, gitea_url, GATEWAY | GITHUB_WORKER),
-    VAR("GITEA_TOKEN", LINE, gitea_token, GITHUB_WORKER, .secret = true),
+    EACH_FORGE(FORGE_VARS) /* such as GITEA_URL and GITEA_TOKEN */
     VAR("GITEA_WEBHOOK_SECRET", LINE, gitea_webhook_secret, GATEWAY, .secret = true),
     VAR("OUTBOARD_MENTION", LINE, mention, GATEWAY, .fallback = "@outboard"),
     VAR("OUTBOARD_LABEL", LINE, label, GATEWAY, .fallback = "outboard"),
@@ -104,7 +107,7 @@ const ConfigVar SETTINGS[] = {
         .max = INT32_MAX),
 
     VAR("SANDBOX_PROVIDER", CHOICE, sandbox_provider, DRIVER, .fallback = "local",
-        .choices = "local vercel"),
+        .choices = PROVIDER_NAMES),
     VAR("OUTBOARD_SANDBOX_TOOLCHAINS", LINE, sandbox_toolchains, DRIVER),
     VAR("OUTBOARD_SKILLS_DIR", LINE, skills_dir, DRIVER),
     VAR("OUTBOARD_SANDBOX_OVERLAYS", CHOICE, sandbox_overlays, DRIVER, .fallback = "auto",

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/base/config.h"
+#include "proto/forges.h"
 #include "proto/model_list.h"
 
 typedef enum {
@@ -86,8 +87,7 @@ typedef struct {
     const char *github_webhook_secret;
     const char *github_api_url;
     const char *github_server_url;
-    const char *gitea_url;
-    const char *gitea_token;
+    ForgeServer forges[FORGE_COUNT];
     const char *gitea_webhook_secret;
     const char *mention;
     const char *label;

@@ -1,5 +1,6 @@
 #include "services/cli/options.h"
 
+#include "proto/providers.h"
 #include <stdio.h>
 
 static const Option TABLE[] = {
@@ -37,7 +38,7 @@ static const Option TABLE[] = {
     {"--script", offsetof(Options, script), "FILE", "runs as root in it; alone, it fills $ROOTFS"},
     {"--smoke-test", offsetof(Options, smoke_test), "FILE", "must pass before the image is used"},
     {"--provider", offsetof(Options, provider), "NAME", "if the drivers have more than one",
-     "local vercel"},
+     PROVIDER_NAMES},
     {"--force", offsetof(Options, force), "", "build even if the inputs are unchanged"},
     {"--hosts", offsetof(Options, hosts), "A,B", "where the broker may send a secret"},
     {"--paths", offsetof(Options, paths), "A,B", "only below these paths"},

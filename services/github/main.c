@@ -3,7 +3,6 @@
 #include "proto/keyring.h"
 #include "proto/queries.h"
 #include "proto/repo.h"
-#include "services/github/forges/gitea/gitea.h"
 #include "services/github/forges/github/auth.h"
 #include "services/github/forges/github/review.h"
 #include "services/github/forges/pulls.h"
@@ -32,7 +31,7 @@ static bool try_fetch(Job *job, const void *job_request, void *result, Error *er
     if (request->anonymous && repo_is_local(request->repo)) {
         return fail(err, ERR_FORBIDDEN, "the session's owner has no grant for %s", request->repo);
     }
-    return forge_of(request->repo)
+    return forge_of(context->forges, request->repo)
                ->remote(context->forges, request->repo, access, &job->arena, &remote, err) &&
            mirror_fetch(&context->mirrors, &remote, request, &job->arena, result, err);
 }
@@ -177,9 +176,11 @@ static void check(Settings *settings, CheckReport *report) {
     if (identity) {
         github_review(&forges, &settings->arena, report);
     }
-    if (forges.http && *settings->gitea_url) {
-        identity = gitea_identify(&forges, &settings->arena, &err);
-        report("gitea", identity, identity ? NULL : &err);
+    for (ForgeIndex i = 0; forges.http && i < FORGE_COUNT; i++) {
+        if (*settings->forges[i].url && OTHER_FORGES[i]->identify) {
+            identity = OTHER_FORGES[i]->identify(&forges, &settings->arena, &err);
+            report(OTHER_FORGES[i]->name, identity, identity ? NULL : &err);
+        }
     }
 }
 

@@ -3,53 +3,82 @@
 #include "common/base/utf8.h"
 #include "proto/queries.h"
 #include "proto/repo.h"
-#include "services/github/forges/gitea/gitea.h"
-#include "services/github/forges/github/auth.h"
 
-static bool has_github(const Forges *forges) {
-    return forges->app_key || *forges->settings->github_token;
+/* A forge that is set up. */
+typedef struct {
+    const Forge *forge;
+    const char *url; /* that its repositories' names begin with, if they do */
+    bool has_credentials;
+} InUse;
+
+typedef struct {
+    InUse items[FORGE_COUNT + 1];
+    size_t count;
+} AllInUse;
+
+static AllInUse all_in_use(const Forges *forges) {
+    AllInUse all = {0};
+    if (forges->app_key || *forges->settings->github_token) {
+        all.items[all.count++] = (InUse){&GITHUB_FORGE, "", true};
+    }
+    for (ForgeIndex i = 0; i < FORGE_COUNT; i++) {
+        ForgeServer server = forges->settings->forges[i];
+        if (*server.url && OTHER_FORGES[i]->api) {
+            all.items[all.count++] = (InUse){OTHER_FORGES[i], server.url, *server.token};
+        }
+    }
+    return all;
 }
 
 const char *forge_in_use(const Forges *forges) {
-    return has_github(forges) ? "github" : *forges->settings->gitea_url ? "gitea" : NULL;
+    AllInUse all = all_in_use(forges);
+    return all.count ? all.items[0].forge->name : NULL;
 }
 
 static bool check_forges(void *service, const void *request, Arena *arena, void *result,
                          Error *err) {
     Forges *forges = ((Inquirer *)service)->forges;
-    bool has_gitea = *forges->settings->gitea_url;
-    const char *github =
-        has_github(forges) || !has_gitea ? github_identify(forges, arena, err) : "";
-    const char *gitea = github && has_gitea ? gitea_identify(forges, arena, err) : "";
-    if (!github || !gitea) {
-        return false;
+    AllInUse all = all_in_use(forges);
+    if (all.count == 0) {
+        all.items[all.count++] = (InUse){&GITHUB_FORGE, "", false};
     }
-    *(CheckResult *)result =
-        (CheckResult){arena_printf(arena, "%s%s%s", github, *github && *gitea ? "; " : "", gitea),
-                      !has_github(forges) && !(has_gitea && *forges->settings->gitea_token)};
+    CheckResult found = {"", .missing = true};
+    EACH (used, all) {
+        const char *identity = used->forge->identify(forges, arena, err);
+        if (!identity) {
+            return false;
+        }
+        found.detail =
+            arena_printf(arena, "%s%s%s", found.detail, *found.detail ? "; " : "", identity);
+        found.missing &= !used->has_credentials;
+    }
+    *(CheckResult *)result = found;
     return true;
 }
 
-static void add_repos(RepoList *list, const char *prefix, const json_t *found, Arena *arena) {
+static void add_repos(RepoList *list, const char *url, const json_t *found, Arena *arena) {
     for (size_t i = 0; i < json_array_size(found) && list->repos.count < LISTED_REPOS_MAX; i++) {
         const json_t *repo = json_array_get(found, i);
         Slice name = json_slice_at(repo, "full_name");
         if (repo_name_valid(name) && !json_is_true(json_at(repo, "archived"))) {
-            strings_add(arena, &list->repos, arena_printf(arena, "%s%s", prefix, name.data));
+            strings_add(arena, &list->repos,
+                        arena_printf(arena, "%s%s%s", url, *url ? "/" : "", name.data));
         }
     }
 }
 
 static bool list_repos(void *service, const void *request, Arena *arena, void *result, Error *err) {
     Forges *forges = ((Inquirer *)service)->forges;
-    const Settings *settings = forges->settings;
-    OWNED(json_t) github = has_github(forges) ? github_repos(forges, arena, err) : json_array();
-    OWNED(json_t) gitea = github && *settings->gitea_url && *settings->gitea_token
-                              ? gitea_repos(forges, arena, err)
-                              : json_array();
-    add_repos(result, "", github, arena);
-    add_repos(result, arena_printf(arena, "%s/", settings->gitea_url), gitea, arena);
-    return github && gitea;
+    AllInUse all = all_in_use(forges);
+    EACH (used, all) {
+        OWNED(json_t) found =
+            used->has_credentials ? used->forge->repos(forges, arena, err) : json_array();
+        if (!found) {
+            return false;
+        }
+        add_repos(result, used->url, found, arena);
+    }
+    return true;
 }
 
 static bool is_offered(Slice branch) {
@@ -79,7 +108,8 @@ static bool list_branches(void *service, const void *request, Arena *arena, void
     const char *repo = ((const BranchLookup *)request)->repo;
     Remote remote;
     Slice listing;
-    if (!forge_of(repo)->remote(inquirer->forges, repo, ACCESS_READ, arena, &remote, err) ||
+    if (!forge_of(inquirer->forges, repo)
+             ->remote(inquirer->forges, repo, ACCESS_READ, arena, &remote, err) ||
         !git_transfer(&(Git){arena, mirror_path(inquirer->mirrors, &remote, arena), &remote},
                       "ls-remote", STRINGS("--symref"), STRINGS("HEAD", "refs/heads/*"), &listing,
                       err)) {

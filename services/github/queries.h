@@ -12,5 +12,5 @@ typedef struct {
 extern const QueryHandler FORGE_QUERIES[];
 extern const size_t FORGE_QUERY_COUNT;
 
-/* "github" or "gitea", whichever is set up; the first if both are, and NULL if neither. */
+/* The name of the first forge with an API that is set up, GitHub first; or NULL. */
 const char *forge_in_use(const Forges *forges);

@@ -256,7 +256,7 @@ static void try_webhook(Slice input) {
                                       .label = "outboard",
                                       .fix_checks = 1,
                                       .github_server_url = "https://github.com",
-                                      .gitea_url = "https://git.test"};
+                                      .forges[FORGE_GITEA].url = "https://git.test"};
     const char *event = arena_text(scratch, take_part(&input));
     OWNED(json_t) payload = json_parse_repairing(input, problem);
     Trigger trigger;

@@ -2,7 +2,8 @@
 
 #include "common/io/file.h"
 
-static const Provider *const PROVIDERS[] = {&LOCAL_PROVIDER, &VERCEL_PROVIDER};
+#define AS_ITEM(name, provider) &(provider),
+static const Provider *const PROVIDERS[] = {EACH_PROVIDER(AS_ITEM)};
 
 const Provider *provider_named(const char *name) {
     for (size_t i = 0;; i++) {

@@ -1,11 +1,12 @@
 /*
  * Where sandboxes run. A provider needs only to start a machine and run commands in it; the tools
- * and git are built on that. Adding one is a folder here and a row in provider.c.
+ * and git are built on that. Adding one is a folder here and a row in EACH_PROVIDER.
  */
 #pragma once
 
 #include "common/io/mux.h"
 #include "proto/guest.h"
+#include "proto/providers.h"
 #include "proto/sandbox_jobs.h"
 #include "proto/service.h"
 #include "proto/stream.h"
@@ -108,8 +109,8 @@ typedef struct {
     Socket *(*attach)(Machine *machine, const StreamRequest *request, Error *err);
 } Provider;
 
-extern const Provider LOCAL_PROVIDER;
-extern const Provider VERCEL_PROVIDER;
+#define DECLARE_PROVIDER(name, provider) extern const Provider provider;
+EACH_PROVIDER(DECLARE_PROVIDER)
 
 /* `name` has been checked against SANDBOX_PROVIDER's choices. */
 const Provider *provider_named(const char *name);

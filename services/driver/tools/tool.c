@@ -6,11 +6,10 @@ static const struct {
     const char *name;
     Tool *run;
 } RUNNERS[] = {
-    {"bash", tool_bash},           {"read", tool_read},
-    {"write", tool_write},         {"edit", tool_edit},
-    {"grep", tool_grep},           {"glob", tool_glob},
-    {"web_fetch", tool_web_fetch}, {"process", tool_process},
-    {"skill", tool_skill},         {OVERFLOW_TOOL, tool_overflow},
+    {OVERFLOW_TOOL, tool_overflow},
+#define TOOL(name, ...) {#name, tool_##name},
+#include "proto/sandbox_tools.def"
+#undef TOOL
 };
 
 const char *tool_path(const ToolCall *call) {

@@ -1,4 +1,4 @@
-/* The tools of proto/tool_table.c, as they are run. Each is a file here and a row in tool.c. */
+/* The tools of proto/sandbox_tools.def, as they are run. Each is a file here and a row there. */
 #pragma once
 
 #include "proto/tools.h"
@@ -19,8 +19,10 @@ typedef struct {
 
 typedef bool Tool(const ToolCall *call, ToolResult *result, Error *err);
 
-Tool tool_bash, tool_read, tool_write, tool_edit, tool_grep, tool_glob, tool_web_fetch,
-    tool_process, tool_skill, tool_overflow;
+#define TOOL(name, ...) Tool tool_##name;
+#include "proto/sandbox_tools.def"
+#undef TOOL
+Tool tool_overflow;
 
 /* The handler of JOB_SANDBOX_TOOL. */
 bool tool_run(Job *job, const void *request, void *result, Error *err);

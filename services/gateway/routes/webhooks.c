@@ -32,9 +32,10 @@ static json_t *parse_payload(Slice body, Error *err) {
 static bool take_push(Call *call, bool from_gitea, int *refreshed) {
     Slice branch = json_slice_at(call->body, "ref");
     const char *name = json_text_at(call->body, "repository.full_name");
-    const char *repo =
-        from_gitea ? arena_printf(call->arena, "%s/%s", call->gateway->settings->gitea_url, name)
-                   : name;
+    const char *repo = from_gitea
+                           ? arena_printf(call->arena, "%s/%s",
+                                          call->gateway->settings->forges[FORGE_GITEA].url, name)
+                           : name;
     return !slice_take_prefix(&branch, S("refs/heads/")) ||
            !slice_equal(branch, json_slice_at(call->body, "repository.default_branch")) ||
            prebuilds_hasten(call->gateway->database, repo, refreshed, &call->err);
@@ -112,7 +113,7 @@ bool post_github_webhook(Call *call) {
 
 bool post_gitea_webhook(Call *call) {
     const Settings *settings = call->gateway->settings;
-    return *settings->gitea_url
+    return *settings->forges[FORGE_GITEA].url
                ? take_webhook(call, true, settings->gitea_webhook_secret, "GITEA_WEBHOOK_SECRET")
                : take_webhook(call, true, "", "GITEA_URL");
 }

@@ -7,7 +7,7 @@
 #define DESK_TITLE "Inquiries about webhooks"
 
 const char *thread_key(const char *repo, Arena *arena) {
-    char *key = (char *)arena_printf(arena, "%s%s", repo_is_on_gitea(repo) ? "gitea:" : "",
+    char *key = (char *)arena_printf(arena, "%s%s", repo_is_url(repo) ? "gitea:" : "",
                                      repo_short_name(repo));
     for (char *at = key; *at; at++) {
         *at = (char)tolower((unsigned char)*at);

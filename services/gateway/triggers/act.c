@@ -76,8 +76,7 @@ static bool list_other_repos(const Act *act, Strings *out, Error *err) {
         return false;
     }
     EACH (checkout, stored.state->checkouts) {
-        bool beside =
-            (repo_is_on_gitea(repo) ? repo_is_on_gitea : repo_is_on_github)(checkout->repo);
+        bool beside = (repo_is_url(repo) ? repo_is_url : repo_is_on_github)(checkout->repo);
         if (*checkout->repo && beside && !checkout->submodule &&
             !text_equal(checkout->repo, repo)) {
             strings_add(act->arena, out, checkout->repo);

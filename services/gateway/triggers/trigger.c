@@ -218,9 +218,10 @@ bool trigger_read(const Webhook *webhook, const Settings *settings, Arena *arena
     if (!repo_name_valid(name)) {
         return false;
     }
-    *out = (Trigger){.repo = webhook->from_gitea
-                                 ? arena_printf(arena, "%s/%s", settings->gitea_url, name.data)
-                                 : name.data};
+    *out = (Trigger){
+        .repo = webhook->from_gitea
+                    ? arena_printf(arena, "%s/%s", settings->forges[FORGE_GITEA].url, name.data)
+                    : name.data};
     for (size_t i = 0; i < COUNT_OF(READERS); i++) {
         if (text_equal(webhook->event, READERS[i].event) &&
             text_equal(json_text_at(webhook->payload, "action"), READERS[i].action)) {

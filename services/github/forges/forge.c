@@ -4,22 +4,30 @@
 #include "proto/github_app.h"
 #include "proto/repo.h"
 
-/* The last takes whatever the others do not. */
-static const Forge *const FORGES[] = {&LOCAL_FORGE, &UPLOAD_FORGE, &GITEA_FORGE, &GITHUB_FORGE};
+#define AS_ITEM(name) &name##_FORGE,
+const Forge *const OTHER_FORGES[FORGE_COUNT] = {EACH_FORGE(AS_ITEM)};
 
-const Forge *forge_of(const char *repo) {
-    size_t i = 0;
-    while (i + 1 < COUNT_OF(FORGES) && !FORGES[i]->holds(repo)) {
-        i++;
+static bool no_remote(Forges *forges, const char *repo, Access access, Arena *arena, Remote *out,
+                      Error *err) {
+    return fail(err, ERR_MISCONFIGURED, "%s is not on a forge that is set up", repo);
+}
+
+const Forge *forge_of(const Forges *forges, const char *repo) {
+    static const Forge FORMER = {.remote = no_remote};
+    if (repo_is_url(repo)) {
+        ForgeIndex index = repo_forge(repo, forges->settings);
+        return index < FORGE_COUNT ? OTHER_FORGES[index] : &FORMER;
     }
-    return FORGES[i];
+    return repo_is_local(repo)      ? &LOCAL_FORGE
+           : repo_is_uploaded(repo) ? &UPLOAD_FORGE
+                                    : &GITHUB_FORGE;
 }
 
 bool forge_api(Forges *forges, const char *repo, Access access, Arena *arena, Rest *out,
                Error *err) {
-    const Forge *forge = forge_of(repo);
+    const Forge *forge = forge_of(forges, repo);
     if (!forge->api) {
-        return fail(err, ERR_REPO_NOT_FOUND, "%s is not on a forge", repo);
+        return fail(err, ERR_REPO_NOT_FOUND, "%s is not on a forge whose API is set up", repo);
     }
     return repo_resolve(slice_of(repo), forges->settings, arena, err) &&
            forge->api(forges, repo, access, arena, out, err);

@@ -1,4 +1,4 @@
-/* Where repositories live. Adding a forge is a folder here and a row in forge.c. */
+/* Where repositories live. Adding a forge is a folder here and a row in EACH_FORGE. */
 #pragma once
 
 #include "common/crypto/rsa.h"
@@ -24,7 +24,7 @@ typedef struct {
     RsaKey *app_key; /* NULL without a GitHub App */
     Author author;
     Throttle github_throttles[GITHUB_THROTTLES]; /* by owner, as each installation has its limit */
-    Throttle gitea_throttle;
+    Throttle throttles[FORGE_COUNT];
 } Forges;
 
 /* Checks the credentials' form. */
@@ -51,7 +51,7 @@ typedef struct {
 } Remote;
 
 typedef struct {
-    bool (*holds)(const char *repo);
+    const char *name;
     /* Makes a new credential each time, good for no more than `access`. */
     bool (*remote)(Forges *forges, const char *repo, Access access, Arena *arena, Remote *out,
                    Error *err);
@@ -67,14 +67,20 @@ typedef struct {
     /* Appends all that it can tell of the failed ones, as bytes. */
     bool (*failures)(const Rest *rest, const char *commit, Buf *out, Error *err);
     const char *template_folders; /* separated by colons; an empty one is the top */
+    /* Begins the logins that its webhooks give. NULL if the gateway takes none of its webhooks. */
+    const char *login_prefix;
+    /* Asks it who we are. Returns a line for `outboard doctor`, or NULL. */
+    const char *(*identify)(Forges *forges, Arena *arena, Error *err);
+    /* The repositories that our credentials reach, as the API describes them. NULL on failure. */
+    json_t *(*repos)(Forges *forges, Arena *arena, Error *err);
 } Forge;
 
-extern const Forge LOCAL_FORGE;
-extern const Forge UPLOAD_FORGE;
-extern const Forge GITEA_FORGE;
-extern const Forge GITHUB_FORGE;
+extern const Forge LOCAL_FORGE, UPLOAD_FORGE, GITHUB_FORGE;
+#define DECLARE_FORGE(name) extern const Forge name##_FORGE;
+EACH_FORGE(DECLARE_FORGE)
+extern const Forge *const OTHER_FORGES[FORGE_COUNT];
 
-const Forge *forge_of(const char *repo);
+const Forge *forge_of(const Forges *forges, const char *repo);
 
 /* The API of the repository's forge. Fails as ERR_REPO_NOT_FOUND if there is none. */
 bool forge_api(Forges *forges, const char *repo, Access access, Arena *arena, Rest *out,

@@ -16,8 +16,8 @@ bool forge_permission(Forges *forges, const PermissionRequest *request, Arena *a
     SCOPED(RestReply) reply = {0};
     out->permission = PERMISSION_NONE;
     Slice login = slice_of(request->login);
-    if (slice_take_prefix(&login, S(GITEA_LOGIN_PREFIX)) != repo_is_on_gitea(request->repo) ||
-        !login_valid(login)) {
+    const char *prefix = forge_of(forges, request->repo)->login_prefix;
+    if (!prefix || !slice_take_prefix(&login, slice_of(prefix)) || !login_valid(login)) {
         return true;
     }
     if (!forge_api(forges, request->repo, ACCESS_READ, arena, &rest, err) ||
@@ -43,8 +43,9 @@ static bool is_from_fork(const json_t *pull) {
 }
 
 /* Leaves `*number` 0 if there is none. Of several, an agent's is preferred. */
-static bool find_by_head(const Rest *rest, const PullLookup *lookup, int64_t *number, Error *err) {
-    OWNED(json_t) pulls = forge_of(lookup->repo)->pulls_with(rest, lookup->commit, err);
+static bool find_by_head(const Forges *forges, const Rest *rest, const PullLookup *lookup,
+                         int64_t *number, Error *err) {
+    OWNED(json_t) pulls = forge_of(forges, lookup->repo)->pulls_with(rest, lookup->commit, err);
     for (size_t i = 0; i < json_array_size(pulls); i++) {
         const json_t *pull = json_array_get(pulls, i);
         if (text_equal(json_text_at(pull, "head.sha"), lookup->commit) &&
@@ -63,7 +64,7 @@ bool forge_pull(Forges *forges, const PullLookup *lookup, Arena *arena, PullStat
     SCOPED(RestReply) reply = {0};
     int64_t number = lookup->number;
     if (!forge_api(forges, lookup->repo, ACCESS_PULL_REQUESTS, arena, &rest, err) ||
-        (*lookup->commit && !find_by_head(&rest, lookup, &number, err))) {
+        (*lookup->commit && !find_by_head(forges, &rest, lookup, &number, err))) {
         return is_absence(err);
     }
     if (!number || !rest_get(&rest, REPO_PATH(&rest, "/pulls/%" PRId64, number), &reply, err)) {
@@ -88,7 +89,7 @@ bool forge_pull(Forges *forges, const PullLookup *lookup, Arena *arena, PullStat
     if (lookup->with_checks && object_id_valid(slice_of(out->head_commit))) {
         out->checks_known =
             forge_api(forges, lookup->repo, ACCESS_CHECKS, arena, &rest, err) &&
-            forge_of(lookup->repo)->checks(&rest, out->head_commit, &out->checks, err);
+            forge_of(forges, lookup->repo)->checks(&rest, out->head_commit, &out->checks, err);
         return out->checks_known || !err->transient;
     }
     return true;
@@ -113,7 +114,7 @@ static bool create(const Forges *forges, const Rest *rest, const PullRequest *re
     PullRequest whole = *request;
     whole.body = body_with_link(body_with_check(request->body, request->check, rest->arena),
                                 forges->settings->public_url, job->envelope.session, rest->arena);
-    if (!forge_of(request->repo)->create_pull(rest, &whole, pull, err)) {
+    if (!forge_of(forges, request->repo)->create_pull(rest, &whole, pull, err)) {
         return false;
     }
     FAULT_POINT("after-effect", JOB_PULL_REQUEST.kind);
@@ -123,7 +124,7 @@ static bool create(const Forges *forges, const Rest *rest, const PullRequest *re
 /* The push has updated an open one, and the rest of its text may be somebody else's by now. */
 bool forge_open_pull(Forges *forges, const PullRequest *request, Job *job, PullRequestResult *out,
                      Error *err) {
-    const Forge *forge = forge_of(request->repo);
+    const Forge *forge = forge_of(forges, request->repo);
     Rest rest;
     OWNED(json_t) pull = NULL;
     if (!forge->api) {

@@ -81,7 +81,7 @@ bool forge_template(Forges *forges, const char *repo, Arena *arena, ForgeText *o
     if (!forge_api(forges, repo, ACCESS_READ, arena, &rest, err)) {
         return false;
     }
-    for (Slice folders = slice_of(forge_of(repo)->template_folders); folders.len;) {
+    for (Slice folders = slice_of(forge_of(forges, repo)->template_folders); folders.len;) {
         Slice folder = slice_split(&folders, ':');
         const char *path = REPO_PATH(&rest, "/contents%.*s", SLICE_ARG(folder));
         SCOPED(RestReply) listing = {0};
@@ -129,7 +129,7 @@ bool forge_review(Forges *forges, const ReviewLookup *lookup, Arena *arena, Forg
 
 bool forge_failures(Forges *forges, const FailuresLookup *lookup, const Scrubber *redactor,
                     Arena *arena, ForgeText *out, Error *err) {
-    const Forge *forge = forge_of(lookup->repo);
+    const Forge *forge = forge_of(forges, lookup->repo);
     Rest rest;
     SCOPED(Buf) report = {0};
     SCOPED(Buf) text = {0};

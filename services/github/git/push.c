@@ -29,7 +29,8 @@ typedef struct {
 
 static bool gain_access(Push *push, Access access, Error *err) {
     const char *repo = push->request->repo;
-    return forge_of(repo)->remote(push->forges, repo, access, push->git.arena, &push->remote, err);
+    return forge_of(push->forges, repo)
+        ->remote(push->forges, repo, access, push->git.arena, &push->remote, err);
 }
 
 static bool write_file(const Git *git, const char *name, const char *line, Error *err) {

@@ -63,7 +63,7 @@ static bool undo(const Git *git, const Merge *merge, const char *head, const cha
 static bool send_revert(Git *git, Remote *remote, Forges *forges, const RevertRequest *request,
                         Job *job, Error *err) {
     Arena *arena = git->arena;
-    const Forge *forge = forge_of(request->repo);
+    const Forge *forge = forge_of(forges, request->repo);
     RemoteHeads made;
     RemoteHeads base;
     Merge merge;

@@ -62,7 +62,8 @@ static void say_results(Thread thread, CallQueue *queue) {
 
 static bool check_call(const ToolUse *use, json_t *arguments, Ruling *ruling, Error *err) {
     const Block *block = &use->call->block;
-    const ToolSpec *tool = tool_find(use->role->tools, block->tool, err);
+    const ToolSpec *tool =
+        tool_find(agent_role_tools(use->role, use->flow->arena), block->tool, err);
     if (!(tool || agent_tool(block->tool)->foreign) ||
         !(text_empty(block->fault) || fail(err, ERR_INVALID, "%s", block->fault)) ||
         (tool && !tool_check_arguments(tool, arguments, err))) {

@@ -27,7 +27,7 @@ static void ask_model(Flow *flow, Loop *loop, const JobType *job) {
         .model = turn_model(flow->session),
         .head = *loop_thread(flow, loop).head,
         .thread = is_subagent(loop) ? flow->run_id : "",
-        .tools = agent_role(loop->role)->tools,
+        .tools = agent_role_tools(agent_role(loop->role), flow->arena),
         .compacted = loop->compactions > 0,
     };
     flow_step(flow, job, &request, (StepOptions){0});

@@ -1,16 +1,11 @@
 #include "services/scheduler/agent/role.h"
 
-#define LIST(names) \
-    { (names), COUNT_OF(names) }
-
-static const char *EXPLORER_TOOLS[] = {"read", "grep", "glob", "web_fetch", "skill"};
-static const char *EXECUTOR_TOOLS[] = {"bash", "read",      "write", "edit",    "grep",
-                                       "glob", "web_fetch", "skill", "process", "task"};
+#include "proto/tools.h"
 
 static const AgentRole ROLES[] = {
     {"", "system_prompt.md", .writes = true},
-    {AGENT_EXECUTOR, "executor_prompt.md", LIST(EXECUTOR_TOOLS), .writes = true, .depth = 1},
-    {AGENT_EXPLORER, "explorer_prompt.md", LIST(EXPLORER_TOOLS), .depth = 2},
+    {AGENT_EXECUTOR, "executor_prompt.md", .writes = true, .depth = 1},
+    {AGENT_EXPLORER, "explorer_prompt.md", .depth = 2},
 };
 
 const AgentRole *agent_role(const char *name) {
@@ -20,4 +15,16 @@ const AgentRole *agent_role(const char *name) {
         }
     }
     return NULL;
+}
+
+/* A subagent has nobody to ask, and its list of steps would replace its parent's. */
+Strings agent_role_tools(const AgentRole *role, Arena *arena) {
+    Strings names = {0};
+    for (const ToolSpec *tool = TOOLS; role->depth > 0 && tool < TOOLS + TOOL_COUNT; tool++) {
+        if (tool->outside ? role->writes && text_equal(tool->name, "task")
+                          : role->writes || !tool->writes) {
+            strings_add(arena, &names, tool->name);
+        }
+    }
+    return names;
 }

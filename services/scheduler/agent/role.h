@@ -9,7 +9,6 @@
 typedef struct {
     const char *name;  /* empty for the session's own */
     const char *brief; /* its system prompt, as an asset */
-    Strings tools;     /* none stands for all */
     bool writes;
     /* It may start only those that are deeper, which bounds the depth. */
     int depth;
@@ -17,3 +16,5 @@ typedef struct {
 
 /* NULL if there is none. */
 const AgentRole *agent_role(const char *name);
+/* The tools that it is offered, as tool_find takes them. */
+Strings agent_role_tools(const AgentRole *role, Arena *arena);

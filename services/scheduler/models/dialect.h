@@ -41,6 +41,7 @@ typedef struct {
 typedef struct {
     const char *name; /* what a model's name starts with */
     const char *default_model;
+    bool transcribes; /* at /audio/transcriptions */
     /* The endpoint of that name, up to `omits_done`. */
     Endpoint (*own_endpoint)(const Settings *settings);
     /* Fills in the rest, for that or any other. */

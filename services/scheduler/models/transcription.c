@@ -45,8 +45,8 @@ static bool choose(const Settings *settings, Arena *arena, Transcriber *out, Err
                          "model",
                          "language",
                          {"response_format", "json"}};
-    return !text_equal(model.dialect->name, "anthropic") ||
-           fail(err, ERR_MISCONFIGURED, "Anthropic's API does not transcribe");
+    return model.dialect->transcribes ||
+           fail(err, ERR_MISCONFIGURED, "the %s API does not transcribe", model.dialect->name);
 }
 
 bool transcription_check(const Settings *settings, Error *err) {

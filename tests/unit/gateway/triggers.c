@@ -30,7 +30,7 @@ static bool read_one(bool from_gitea, const char *event, const char *members, Tr
                          .label = "outboard",
                          .fix_checks = 1,
                          .github_server_url = "https://github.com",
-                         .gitea_url = "https://git.test"};
+                         .forges[FORGE_GITEA].url = "https://git.test"};
     json_t *payload = json_of(quoted(arena_printf(
         scratch,
         "{'repository': {'full_name': 'acme/app'}, 'sender': {'login': 'writer', 'id': 7}, %s}",

@@ -86,7 +86,7 @@ TEST(branch_name, is_valid_when_git_says_so) {
 
 TEST(names, a_repository_on_gitea_is_named_by_its_url) {
     Settings settings = {.github_server_url = "https://github.com",
-                         .gitea_url = "https://git.test/tea"};
+                         .forges[FORGE_GITEA].url = "https://git.test/tea"};
     EACH (typed, STRINGS("https://git.test/tea/acme/app", "https://GIT.test/tea/acme/app.git/",
                          "git@git.test:acme/app.git", "ssh://git@git.test:2222/acme/app")) {
         CHECK_TEXT(repo_resolve(slice_of(*typed), &settings, scratch, problem),

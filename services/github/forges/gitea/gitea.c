@@ -1,18 +1,21 @@
-#include "services/github/forges/gitea/gitea.h"
-
+/* A Gitea server. */
 #include "proto/repo.h"
+#include "services/github/forges/forge.h"
 #include "services/github/forges/statuses.h"
 
+static ForgeServer server_of(const Forges *forges) {
+    return forges->settings->forges[FORGE_GITEA];
+}
+
 static Rest rest_of(Forges *forges, Arena *arena) {
-    const Settings *settings = forges->settings;
     return (Rest){
         .http = forges->http,
         .arena = arena,
         .forge = "Gitea",
-        .url = arena_printf(arena, "%s/api/v1", settings->gitea_url),
-        .bearer = settings->gitea_token,
+        .url = arena_printf(arena, "%s/api/v1", server_of(forges).url),
+        .bearer = server_of(forges).token,
         .page_size = "limit=50",
-        .throttle = &forges->gitea_throttle,
+        .throttle = &forges->throttles[FORGE_GITEA],
     };
 }
 
@@ -31,7 +34,7 @@ static bool api(Forges *forges, const char *repo, Access access, Arena *arena, R
 
 static bool remote(Forges *forges, const char *repo, Access access, Arena *arena, Remote *out,
                    Error *err) {
-    return forge_remote(forges, repo, access, forges->settings->gitea_url, arena, out, err);
+    return forge_remote(forges, repo, access, server_of(forges).url, arena, out, err);
 }
 
 static json_t *open_pulls(const Rest *rest, const char *commit, Error *err) {
@@ -64,7 +67,7 @@ static bool create_pull(const Rest *rest, const PullRequest *request, json_t **p
     return true;
 }
 
-const char *gitea_identify(Forges *forges, Arena *arena, Error *err) {
+static const char *identify(Forges *forges, Arena *arena, Error *err) {
     Rest rest = rest_of(forges, arena);
     SCOPED(RestReply) reply = {0};
     if (!*rest.bearer) {
@@ -76,12 +79,12 @@ const char *gitea_identify(Forges *forges, Arena *arena, Error *err) {
         return NULL;
     }
     const char *login = json_text_at(reply.body, "login");
-    return arena_printf(arena, "%s takes the token%s%s", forges->settings->gitea_url,
+    return arena_printf(arena, "%s takes the token%s%s", server_of(forges).url,
                         *login ? " of " : "", login);
 }
 
 /* The search finds strangers' repositories too, but needs no `read:user` scope. */
-json_t *gitea_repos(Forges *forges, Arena *arena, Error *err) {
+static json_t *repos(Forges *forges, Arena *arena, Error *err) {
     Rest rest = rest_of(forges, arena);
     json_t *own = rest_list(&rest, "/user/repos", "", err);
     return own || !error_is(err, ERR_FORBIDDEN)
@@ -90,7 +93,7 @@ json_t *gitea_repos(Forges *forges, Arena *arena, Error *err) {
 }
 
 const Forge GITEA_FORGE = {
-    .holds = repo_is_on_gitea,
+    .name = "gitea",
     .remote = remote,
     .api = api,
     .find_pull = find_pull,
@@ -99,4 +102,7 @@ const Forge GITEA_FORGE = {
     .checks = statuses_read,
     .failures = statuses_failures,
     .template_folders = ":/.gitea:/.github",
+    .login_prefix = GITEA_LOGIN_PREFIX,
+    .identify = identify,
+    .repos = repos,
 };

@@ -1,5 +1,4 @@
 #include "common/crypto/encoding.h"
-#include "proto/repo.h"
 #include "services/github/forges/github/auth.h"
 #include "services/github/forges/github/checks.h"
 
@@ -54,7 +53,7 @@ static json_t *pulls_with(const Rest *rest, const char *commit, Error *err) {
 }
 
 const Forge GITHUB_FORGE = {
-    .holds = repo_is_on_github,
+    .name = "github",
     .remote = remote,
     .api = github_api,
     .find_pull = find_pull,
@@ -63,4 +62,7 @@ const Forge GITHUB_FORGE = {
     .checks = github_checks,
     .failures = github_failures,
     .template_folders = "/.github::/docs",
+    .login_prefix = "",
+    .identify = github_identify,
+    .repos = github_repos,
 };

@@ -50,4 +50,4 @@ static bool remote(Forges *forges, const char *repo, Access access, Arena *arena
     return true;
 }
 
-const Forge LOCAL_FORGE = {.holds = repo_is_local, .remote = remote};
+const Forge LOCAL_FORGE = {.remote = remote};

@@ -1,5 +1,4 @@
 /* Uploaded repositories have no remote; services/github/git/upload.h fetches from them. */
-#include "proto/repo.h"
 #include "services/github/forges/forge.h"
 
 static bool remote(Forges *forges, const char *repo, Access access, Arena *arena, Remote *out,
@@ -7,4 +6,4 @@ static bool remote(Forges *forges, const char *repo, Access access, Arena *arena
     return fail(err, ERR_FORBIDDEN, "%s was uploaded, so there is nowhere to push to", repo);
 }
 
-const Forge UPLOAD_FORGE = {.holds = repo_is_uploaded, .remote = remote};
+const Forge UPLOAD_FORGE = {.remote = remote};

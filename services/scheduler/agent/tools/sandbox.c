@@ -3,7 +3,7 @@
 #include "services/scheduler/workflows/workspace.h"
 
 static bool only_reads(const ToolUse *use) {
-    return !tool_find(use->role->tools, use->call->block.tool, IGNORE_ERROR)->writes;
+    return !tool_find((Strings){0}, use->call->block.tool, IGNORE_ERROR)->writes;
 }
 
 static bool start(const ToolUse *use, Error *err) {
@@ -37,4 +37,4 @@ static void take(Flow *flow, AgentCall *call, const Input *input) {
     }
 }
 
-const AgentTool SANDBOX_TOOL = {"", only_reads, start, take};
+const AgentTool SANDBOX_TOOL = {only_reads, start, take};

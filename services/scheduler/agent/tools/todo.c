@@ -35,4 +35,4 @@ static bool start(const ToolUse *use, Error *err) {
     return true;
 }
 
-const AgentTool TODO_TOOL = {"todo_write", .start = start};
+const AgentTool agent_tool_todo_write = {.start = start};

@@ -1,14 +1,21 @@
 #include "services/scheduler/agent/tools/tool.h"
 
-#include "common/base/wildcard.h"
+#include "proto/mcp/tools.h"
 
-static const AgentTool *const AGENT_TOOLS[] = {&TODO_TOOL, &ASK_TOOL, &TASK_TOOL, &MCP_TOOL};
+static const struct {
+    const char *name;
+    const AgentTool *tool;
+} OWN_TOOLS[] = {
+#define TOOL(name, ...) {#name, &agent_tool_##name},
+#include "proto/agent_tools.def"
+#undef TOOL
+};
 
 const AgentTool *agent_tool(const char *name) {
-    for (size_t i = 0; i < COUNT_OF(AGENT_TOOLS); i++) {
-        if (wildcard_matches(slice_of(AGENT_TOOLS[i]->name), slice_of(name))) {
-            return AGENT_TOOLS[i];
+    for (size_t i = 0; i < COUNT_OF(OWN_TOOLS); i++) {
+        if (text_equal(OWN_TOOLS[i].name, name)) {
+            return OWN_TOOLS[i].tool;
         }
     }
-    return &SANDBOX_TOOL;
+    return slice_starts_with(slice_of(name), S(MCP_TOOL_PREFIX)) ? &MCP_TOOL : &SANDBOX_TOOL;
 }

@@ -1,6 +1,6 @@
 /*
- * The workflow's half of a tool: what it does for a call, and what it makes of the outcome. Those
- * of proto/tool_table.c that have no row in tool.c run in the sandbox.
+ * The workflow's half of a tool: what it does for a call, and what it makes of the outcome. Each
+ * row of proto/agent_tools.def has its own; the sandbox's tools share one, as do MCP's.
  */
 #pragma once
 
@@ -16,16 +16,18 @@ typedef struct {
 } ToolUse;
 
 typedef struct {
-    const char *name; /* as in common/base/wildcard.h */
     /* Whether the call may run beside others that may. NULL for never. */
     bool (*shares)(const ToolUse *use);
     /* Finishes the call, or sets its `number` or `child`. A failure becomes its result. */
     bool (*start)(const ToolUse *use, Error *err);
     /* Finishes it, given the input that those led to. NULL if it needs none. */
     void (*take)(Flow *flow, AgentCall *call, const Input *input);
-    bool foreign; /* it is not in that table, and whoever provides it checks its arguments */
+    bool foreign; /* it is not among TOOLS, and whoever provides it checks its arguments */
 } AgentTool;
 
-extern const AgentTool SANDBOX_TOOL, TODO_TOOL, ASK_TOOL, TASK_TOOL, MCP_TOOL;
+#define TOOL(name, ...) extern const AgentTool agent_tool_##name;
+#include "proto/agent_tools.def"
+#undef TOOL
+extern const AgentTool SANDBOX_TOOL, MCP_TOOL;
 
 const AgentTool *agent_tool(const char *name);

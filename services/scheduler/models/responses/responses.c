@@ -230,6 +230,7 @@ static bool take_event(ReplyDraft *reply, Slice data, Error *err) {
 const Dialect RESPONSES_DIALECT = {
     .name = NAME,
     .default_model = "gpt-5.4",
+    .transcribes = true,
     .own_endpoint = own_endpoint,
     .address = address,
     .append = append,
