@@ -97,8 +97,7 @@ static const char *a_label_opens_a_pull_request(void) {
     EXPECT_HAS(branch, "agent/add-a-note");
     EXPECT_HAS(dump(model_requests()), "<template>\\n## Why\\n</template>");
     EXPECT_HAS(json_text_at(pull(1), "body"), "Add the note\n\nCloses #40.");
-    EXPECT_HAS(json_text_at(pull(1), "body"),
-               fmt("(https://outboard.test/v1/sessions/%s)", session));
+    EXPECT_HAS(json_text_at(pull(1), "body"), fmt("(https://outboard.test/sessions/%s)", session));
     EXPECT_HAS(final_comment(1), json_text_at(pull(1), "html_url"));
     sh("echo \"robot@example.com $(cat key.pub)\" >signers");
     EXPECT_TEXT(
