@@ -3487,6 +3487,7 @@ components:
             - { const: outside_agent.finished, description: "stdout, stderr, exit_code" }
             - { const: callback.delivered, description: "run_id, attempt, status" }
             - { const: callback.failed, description: "run_id, attempt, status, reason, retry_at" }
+            - { const: bench.stepped, description: "step; only in the sessions of `outboard bench`" }
             - { const: session.titled, description: "title" }
             - { const: session.amended, description: "by, and any of title, model, budget, check" }
             - { const: message.user, description: "text, turn, by, joined_run_id if it steers, images (image_id, media_type) if any" }

@@ -42,5 +42,5 @@ outboard_program(github outboard-github)
 outboard_program(gateway outboard-gateway)
 embed_files(outboard_gateway GATEWAY_ASSETS proto/openapi.yaml)
 
-outboard_program(cli outboard PkgConfig::archive)
+outboard_program(cli outboard PkgConfig::archive m)
 embed_files(outboard_cli SAMPLE_FILES services/cli/sample/slugify.sh services/cli/sample/test.sh)

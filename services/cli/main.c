@@ -57,6 +57,8 @@ static const Verb VERBS[] = {
      "Run the whole system in the foreground"},
     {"status", command_status, "", 0, "--json --data-dir", "Show the workers and the queues"},
     {"doctor", command_doctor, "", 0, "--data-dir", "Check the set-up, and say how to mend it"},
+    {"bench", command_bench, " steps", 1, "--concurrency --seconds --json --data-dir",
+     "Time durable steps on the running system"},
     {"migrate", command_migrate, "", 0, "--data-dir", "Bring the database's schema up to date"},
     {"login", command_login, " [URL]", ANY_NUMBER, "--user --expires --data-dir",
      "Use the Outboard at URL from now on; without one, print a link that signs a browser in"},

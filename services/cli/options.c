@@ -61,6 +61,8 @@ static const Option TABLE[] = {
      "read push view prompt"},
     {"--org", offsetof(Options, org), "NAME", "the organisation to own it; default: you"},
     {"--output", offsetof(Options, output), "FILE", "where to write it"},
+    {"--concurrency", offsetof(Options, concurrency), "N", "workflows at once; default: 1"},
+    {"--seconds", offsetof(Options, seconds), "S", "for how long; default: 10"},
     {"--data-dir", offsetof(Options, data_dir), "D", "default: ~/.local/share/outboard"},
 };
 

@@ -56,6 +56,8 @@ typedef struct {
     const char *access;
     const char *org;
     const char *output;
+    const char *concurrency;
+    const char *seconds;
     bool help;
     Strings words;
 } Options;

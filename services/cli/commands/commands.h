@@ -20,7 +20,9 @@ bool invocation_load(Invocation *invocation, Error *err);
 bool client_open_for_repo(Client *client, Invocation *invocation, const char **repo, Error *err);
 /* Loads them, and takes POSTGRES_URL from a running `up` if it is not set. */
 bool invocation_find_database(Invocation *invocation, Error *err);
-/* After that: makes a key in the database itself, and prints it. */
+/* Takes REDIS_URL likewise, once they are loaded. */
+bool invocation_find_redis(Invocation *invocation, Error *err);
+/* After finding the database: makes a key in the database itself, and prints it. */
 bool create_admin_key(Invocation *invocation, Error *err);
 
 /* Loads the variables and opens a client, for a command whose first word is an id. */
@@ -36,4 +38,4 @@ CliCommand command_answer, command_audit, command_delete, command_replay;
 CliCommand command_up, command_run, command_diff, command_cancel, command_shell, command_preview,
     command_demo, command_doctor, command_status, command_base, command_prebuild, command_eval,
     command_mcp, command_usage, command_secrets, command_migrate, command_keys, command_login,
-    command_logout, command_users, command_grants, command_share, command_github;
+    command_logout, command_users, command_grants, command_share, command_github, command_bench;

@@ -18,6 +18,16 @@ static bool ask_gateway(const Invocation *invocation, Error *err) {
     return true;
 }
 
+bool invocation_find_redis(Invocation *invocation, Error *err) {
+    Settings *settings = &invocation->settings;
+    if (!*settings->redis_url) {
+        settings->redis_url = client_env_get(settings->data_dir, "REDIS_URL", &settings->arena);
+    }
+    return *settings->redis_url ||
+           fail(err, ERR_MISCONFIGURED,
+                "REDIS_URL is not set, and `outboard up` is not running on %s", settings->data_dir);
+}
+
 bool command_status(Invocation *invocation, Error *err) {
     Settings *settings = &invocation->settings;
     if (!invocation_load(invocation, err)) {
@@ -26,16 +36,8 @@ bool command_status(Invocation *invocation, Error *err) {
     if (invocation->logged_in) {
         return ask_gateway(invocation, err);
     }
-    if (!*settings->redis_url) {
-        settings->redis_url = client_env_get(settings->data_dir, "REDIS_URL", &settings->arena);
-    }
-    if (!*settings->redis_url && *settings->url) {
-        return ask_gateway(invocation, err);
-    }
-    if (!*settings->redis_url) {
-        return fail(err, ERR_MISCONFIGURED,
-                    "REDIS_URL is not set, and `outboard up` is not running on %s",
-                    settings->data_dir);
+    if (!invocation_find_redis(invocation, err)) {
+        return *settings->url && ask_gateway(invocation, err);
     }
     OWNED(Queue) queue = service_open_queue(settings, err);
     Slices call = SLICES(S("FCALL"), S("outboard_status"), S("0"),

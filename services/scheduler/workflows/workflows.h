@@ -90,6 +90,9 @@ extern const Workflow CALLBACK_WORKFLOW;
 extern const Workflow INQUIRY_WORKFLOW, FORGE_TASK_WORKFLOW, PULL_REQUESTS_WORKFLOW;
 extern const Workflow REVERT_WORKFLOW, COMMENT_WORKFLOW;
 
+/* As proto/bench.h says. */
+extern const Workflow BENCH_WORKFLOW;
+
 /* Has a model name the session. */
 extern const Workflow TITLE_WORKFLOW;
 typedef struct {
