@@ -44,6 +44,10 @@ const char *scratch(void) {
 }
 
 const char *program(const char *name) {
+    const char *chosen = getenv("PROGRAMS_FOLDER");
+    if (chosen) {
+        return fmt("%s/%s", chosen, name);
+    }
     return program_sibling(name, &test_arena);
 }
 

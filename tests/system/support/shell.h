@@ -30,7 +30,7 @@ const char *dump(const json_t *value);
 
 /* The test's own folder, which only its owner may enter, as with mktemp. */
 const char *scratch(void);
-/* The path of one of Outboard's programs. */
+/* The path of one of Outboard's programs: beside this one, or else in PROGRAMS_FOLDER. */
 const char *program(const char *name);
 
 typedef struct {
