@@ -14,11 +14,3 @@ bool keys_parse(const char *variable, const char *value, Arena *arena, Keys *out
     *out = keys;
     return true;
 }
-
-Keys keys_derive(Keys keys, const char *purpose, Arena *arena) {
-    Keys derived = {0};
-    EACH (key, keys) {
-        *ARRAY_PUSH(arena, &derived) = hmac_sha256(key, slice_of(purpose));
-    }
-    return derived;
-}

@@ -11,5 +11,3 @@
  * key can be changed while the services run. There are none if it is unset.
  */
 bool keys_parse(const char *variable, const char *value, Arena *arena, Keys *out, Error *err);
-/* Each of `keys`, made into one that is good for `purpose` alone. */
-Keys keys_derive(Keys keys, const char *purpose, Arena *arena);

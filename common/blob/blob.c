@@ -254,19 +254,3 @@ const char *blob_save_file(const BlobStore *store, const char *path, Arena *aren
     }
     return NULL;
 }
-
-bool blob_load_file(const BlobStore *store, const char *id, const char *path, Error *err) {
-    SCOPED(Fd) source = blob_open(store, id, NULL, err);
-    SCOPED(Fd) target = source < 0 ? -1 : file_open(path, O_WRONLY | O_CREAT | O_EXCL, 0600, err);
-    SCOPED(Buf) chunk = {0};
-    while (target >= 0 && fd_read(source, &chunk, COPY_CHUNK_BYTES, err)) {
-        if (chunk.len == 0) {
-            return true;
-        }
-        if (!fd_write(target, buf_slice(&chunk), err)) {
-            break;
-        }
-        buf_clear(&chunk);
-    }
-    return false;
-}

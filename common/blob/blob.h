@@ -56,5 +56,3 @@ const char *blob_commit(BlobWriter *writer, Arena *arena, Error *err);
 const char *blob_save(const BlobStore *store, Slice content, Arena *arena, Error *err);
 /* Saves a copy of a file. Returns its id, or NULL. */
 const char *blob_save_file(const BlobStore *store, const char *path, Arena *arena, Error *err);
-/* Writes a blob's content to a new file. */
-bool blob_load_file(const BlobStore *store, const char *id, const char *path, Error *err);

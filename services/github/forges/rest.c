@@ -147,7 +147,8 @@ json_t *rest_list(const Rest *rest, const char *path, const char *member, Error 
     return STEAL(items);
 }
 
-void rest_rename(Rest *rest, Slice full_name) {
+/* Takes a repository's `full_name` from a reply, unless it is not one. */
+static void rest_rename(Rest *rest, Slice full_name) {
     if (repo_name_valid(full_name)) {
         rest->repo = arena_text(rest->arena, full_name);
     }

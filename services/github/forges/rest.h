@@ -55,7 +55,5 @@ bool rest_get(const Rest *rest, const char *path, RestReply *reply, Error *err);
 /* A list's items, from up to REST_PAGES_MAX pages. `member` holds them, or is "" for an array. */
 json_t *rest_list(const Rest *rest, const char *path, const char *member, Error *err);
 
-/* Takes a repository's `full_name` from a reply, unless it is not one. */
-void rest_rename(Rest *rest, Slice full_name);
 /* Asks what the repository is called now. If there is no answer, it keeps its name. */
 void rest_follow_rename(Rest *rest);

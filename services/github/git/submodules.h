@@ -6,9 +6,5 @@
 /* Lists those of BUNDLE_REF. One whose URL leads nowhere that Outboard may go has a `fault`. */
 bool submodules_list(const Git *git, const Settings *settings, FetchResult *out, Error *err);
 
-/* The repository that a URL in `parent`'s .gitmodules stands for, or NULL. */
-const char *submodule_resolve(const Remote *parent, Slice url, const Settings *settings,
-                              Arena *arena, Error *err);
-
 /* Makes a tree that is `*tree` with these entries. It uses the repository's index. */
 bool submodules_link(const Git *git, const PushRequest *request, const char **tree, Error *err);

@@ -24,7 +24,8 @@ static uint16_t checksum(const struct iphdr *ip, const unsigned char *segment, s
     return (uint16_t)~sum;
 }
 
-bool divert_packet(unsigned char *packet, size_t len) {
+/* Rewrites an IPv4 packet of either direction in place. False if it is none of those. */
+static bool divert_packet(unsigned char *packet, size_t len) {
     struct iphdr ip = {0};
     struct tcphdr tcp;
     memcpy(&ip, packet, min_size(len, sizeof ip));

@@ -8,7 +8,5 @@
 
 #include "common/base/mem.h"
 
-/* Rewrites an IPv4 packet of either direction in place. False if it is none of those. */
-bool divert_packet(unsigned char *packet, size_t len);
-/* Does that for what waits in the raw socket, and sends it on. */
+/* Rewrites the packets that wait in the raw socket, and sends them on. */
 void divert_waiting(int fd);

@@ -28,9 +28,8 @@ TEST(blob, a_large_file_comes_back_whole) {
     const char *content = repeated("a line of a large file\n", 30000);
     const char *id =
         blob_save_file(&store, test_file("large", slice_of(content)), scratch, problem);
-    const char *copy = path_join(scratch, test_folder(), "copy");
     SCOPED(Buf) loaded = {0};
-    CHECK(id && blob_load_file(&store, id, copy, problem) && file_read(copy, &loaded, problem));
+    CHECK(id && blob_load(&store, id, &loaded, problem));
     CHECK_TEXT(loaded, content);
 }
 

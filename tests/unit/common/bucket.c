@@ -49,9 +49,8 @@ TEST(bucket, a_blob_of_many_pieces_comes_back_whole) {
     const char *id =
         blob_save_file(&rig.store, test_file("large", slice_of(content)), scratch, problem);
     CHECK_TEXT(rig.body, content);
-    const char *copy = path_join(scratch, test_folder(), "copy");
     SCOPED(Buf) loaded = {0};
-    CHECK(id && blob_load_file(&rig.store, id, copy, problem) && file_read(copy, &loaded, problem));
+    CHECK(id && blob_load(&rig.store, id, &loaded, problem));
     CHECK_TEXT(loaded, content);
 }
 

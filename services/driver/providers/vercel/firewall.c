@@ -106,7 +106,8 @@ static void allow_domain(json_t *allow, const char *domain, const Keyring *keyri
     json_object_set_new(allow, domain, rules);
 }
 
-json_t *firewall_rules(const NetworkPolicy *policy, const Keyring *keyring) {
+/* It holds the secrets' values. Pure. */
+static json_t *firewall_rules(const NetworkPolicy *policy, const Keyring *keyring) {
     SCOPED(Arena) arena = {0};
     OWNED(json_t) allow = json_object();
     OWNED(json_t) subnets = json_array();

@@ -4,7 +4,5 @@
 #include "services/driver/broker/gate.h"
 #include "services/driver/providers/vercel/machine.h"
 
-/* It holds the secrets' values. Pure. */
-json_t *firewall_rules(const NetworkPolicy *policy, const Keyring *keyring);
 /* As in Provider. Each secret that cannot be used there becomes an event that says why. */
 bool vercel_confine(Machine *machine, Gate *gate, Error *err);

@@ -48,7 +48,8 @@ static bool is_usable(const json_t *snapshot) {
            (!expires_ms || expires_ms > clock_now_ms());
 }
 
-json_t *vercel_snapshot(const Api *api, const char *id, Error *err) {
+/* The snapshot's description. ERR_SNAPSHOT_DAMAGED unless a sandbox can start from it. */
+static json_t *vercel_snapshot(const Api *api, const char *id, Error *err) {
     SCOPED(Arena) arena = {0};
     OWNED(json_t) reply = api_call(api, "GET", snapshot_path(&arena, id), NULL, err);
     if (is_usable(json_at(reply, "snapshot"))) {

@@ -43,7 +43,5 @@ bool vm_save(Vm *vm, Arena *arena, SaveResult *out, Error *err);
 /* Deletes it, and those of its snapshots that were never handed out. */
 bool vm_delete(Vm *vm, Error *err);
 
-/* The snapshot's description. ERR_SNAPSHOT_DAMAGED unless a sandbox can start from it. */
-json_t *vercel_snapshot(const Api *api, const char *id, Error *err);
 /* One that is gone already is no error. */
 bool vercel_discard(const Api *api, const char *id, Error *err);
