@@ -97,7 +97,7 @@ static int run_verb(void *arg) {
     Launch *launch = arg;
     OWNED(StopSignals) stop = stop_signals_watch();
     Error err;
-    if (launch->verb->run(&launch->invocation, &err)) {
+    if (launch->verb->run(&launch->invocation, &err) && output_check(&err)) {
         return launch->invocation.exit_code;
     }
     if (error_is(&err, ERR_USAGE)) {

@@ -12,8 +12,11 @@ void renderer_free(Renderer *renderer) {
     buf_free(&renderer->streamed);
 }
 
+/* After a gap nothing more is streamed, and the rest comes with the whole message. */
 static void on_text_delta(Renderer *renderer, const json_t *data) {
-    if (text_equal(json_text_at(data, "part"), "text")) {
+    bool follows =
+        !json_at(data, "offset") || json_int_at(data, "offset") == (int64_t)renderer->streamed.len;
+    if (follows && text_equal(json_text_at(data, "part"), "text")) {
         show(PLAIN, json_slice_at(data, "text"));
         buf_add(&renderer->streamed, json_slice_at(data, "text"));
     }
@@ -21,7 +24,7 @@ static void on_text_delta(Renderer *renderer, const json_t *data) {
 
 static void on_message(Renderer *renderer, const json_t *data) {
     Slice text = json_slice_at(data, "text");
-    /* If deltas were missed, the whole is shown again. */
+    /* If it is not what was streamed, the whole is shown again. */
     if (!slice_take_prefix(&text, buf_slice(&renderer->streamed))) {
         end_line();
     }

@@ -3,6 +3,7 @@
 #include "common/base/clock.h"
 #include "common/base/utf8.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -12,6 +13,16 @@ static const char *const CODES[] = {[FAINT] = "2", [BOLD] = "1", [GOOD] = "32", 
 
 static bool mid_line;
 static bool activity_shown;
+static int output_errno; /* of the first write that failed */
+
+bool output_is_closed(void) {
+    return output_errno == EPIPE;
+}
+
+bool output_check(Error *err) {
+    errno = output_errno;
+    return !output_errno || output_is_closed() || fail_errno(err, "cannot print");
+}
 
 bool terminal_is_live(void) {
     return isatty(STDOUT_FILENO) && !text_equal(getenv("TERM"), "dumb");
@@ -23,7 +34,9 @@ static void print_styled(Style style, const char *text) {
     } else {
         fputs(text, stdout);
     }
-    fflush(stdout);
+    if ((fflush(stdout) != 0 || ferror(stdout)) && !output_errno) {
+        output_errno = errno;
+    }
 }
 
 void clear_activity(void) {

@@ -17,6 +17,10 @@ void show(Style style, Slice text);
 /* Starts on a fresh line, and ends it. */
 void show_line(Style style, const char *format, ...) PRINTF_LIKE(2, 3);
 void end_line(void);
+/* Whether the reader of a pipe has gone, as `head` does. */
+bool output_is_closed(void);
+/* Fails if something was lost for any other reason, such as a full disk. */
+bool output_check(Error *err);
 
 /* Whether standard output is a terminal that can redraw a line. */
 bool terminal_is_live(void);

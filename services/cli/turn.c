@@ -19,7 +19,8 @@ typedef struct {
     int64_t seq;
     Deadline patience;
     bool as_json;
-    Buf speaker; /* the child that takes a task's turn */
+    bool may_leave; /* the run would go on without this command */
+    Buf speaker;    /* the child that takes a task's turn */
     Renderer renderer;
     json_t *ending;       /* the data of run.finished */
     const char *activity; /* what the terminal shows while nothing else comes */
@@ -118,7 +119,7 @@ static bool on_event(void *arg, const SseEvent *frame, Error *err) {
         follower->ending = json_incref(json_at(event, "data"));
         return fail(err, ERR_CLOSED, "the run has finished");
     }
-    return true;
+    return !follower->may_leave || !output_is_closed() || fail(err, ERR_CLOSED, "nobody reads on");
 }
 
 static bool follow(Client *client, const char *session, Follower *follower, Error *err) {
@@ -175,7 +176,8 @@ bool turn_run(Client *client, const json_t *session, Slice prompt, const char *m
 }
 
 bool turn_follow(Client *client, const char *session, int64_t after, const char *run, Error *err) {
-    SCOPED(Follower) follower = {run, after, deadline_in(OUTAGE_MS), client->prints_json};
+    SCOPED(Follower) follower = {run, after, deadline_in(OUTAGE_MS), client->prints_json,
+                                 !client->loan.own};
     FiberGroup ticking = {0};
     set_activity(&follower, "Queued");
     if (!client->prints_json && terminal_is_live()) {
@@ -185,7 +187,8 @@ bool turn_follow(Client *client, const char *session, int64_t after, const char 
     group_stop(&ticking);
     clear_activity();
     if (!ended) {
-        return fiber_cancelled() && interrupt(client, follower.run, err);
+        return (fiber_cancelled() || (follower.may_leave && output_is_closed())) &&
+               interrupt(client, follower.run, err);
     }
     return text_equal(json_text_at(follower.ending, "status"), "succeeded") ||
            fail(err, json_text_at(follower.ending, "error.code"), "%s",

@@ -153,6 +153,17 @@ SYSTEM_TEST(cli, works_on_the_checkout_that_it_is_typed_in_and_brings_the_work_b
                 "--role --repos");
 }
 
+SYSTEM_TEST(cli, a_watcher_leaves_with_its_reader_and_a_lost_write_is_a_failure) {
+    stack_up(model_start(NOTHING), NOTHING);
+    model_runs("while echo more; do sleep 0.05; done");
+    EXPECT_HAS(outboard("", "run --no-repo Talk | head -1").out, "the run goes on");
+    EXPECT_TEXT(sql("SELECT status FROM runs WHERE parent_id IS NULL AND workflow = 'agent'"),
+                "running");
+    Ran lost = outboard("", "ls >/dev/full");
+    EXPECT_HAS(lost.out, "cannot print");
+    cr_expect(lost.status == 1);
+}
+
 /* On a pseudo-terminal, with all that it was sent. */
 static const char *on_terminal(const char *variables, const char *args) {
     return sh(fmt("%s script -qec \"%s %s\" /dev/null", variables, program("outboard"), args));
