@@ -106,6 +106,59 @@ test("a message whose answer is lost is taken once", async ({ page, stack }) => 
   expect((await stack.api(`/v1/sessions/${session}/runs`)).runs).toHaveLength(1);
 });
 
+for (const lost of ["sessions", "messages"]) {
+  test(`a reload before the answer from /${lost} repeats nothing`, async ({ page, stack }) => {
+    const count = async () => (await stack.api("/v1/sessions?limit=200")).sessions.length;
+    const before = await count();
+    await stack.script({ text: "Heard." }, { text: "Heard twice." });
+    const arrived = new Promise((resume) =>
+      page.route(`**/${lost}`, (route) => route.fetch().then(resume), { times: 1 }),
+    );
+    await page
+      .locator(".composer input[type=file]")
+      .setInputFiles({
+        name: "a.png",
+        mimeType: "image/png",
+        buffer: Buffer.from(PIXEL, "base64"),
+      });
+    await expect(page.getByRole("img", { name: "Attachment 1" })).toBeVisible();
+    await say(page, "Once");
+    await arrived;
+    await page.reload();
+    await expect(page.getByRole("img", { name: "Attachment 1" })).toBeVisible();
+    await button(page, "Send").click();
+    await expect(conversation(page)).toContainText("Turn 1");
+    const { runs } = await stack.api(`/v1${new URL(page.url()).pathname}/runs`);
+    expect([runs.length, await count()]).toEqual([1, before + 1]);
+
+    // The same words, typed anew, are a new message in a new session.
+    await page.goto("/new");
+    await say(page, "Once");
+    await expect(conversation(page)).toContainText("Heard twice.");
+    expect(await count()).toBe(before + 2);
+  });
+}
+
+test("what happens while the browser is offline is there when it is back", async ({
+  page,
+  stack,
+}) => {
+  const session = await stack.session();
+  await page.goto(`/sessions/${session}`);
+  await expect(page.getByRole("textbox", { name: "Message" })).toBeVisible();
+  await page.context().setOffline(true);
+  stack.kill("gateway");
+  await expect(page.getByText("Connection lost")).toBeVisible();
+  await say(page, "Typed meanwhile");
+  await expect(page.locator(".composer").getByRole("alert")).toContainText("cannot be reached");
+  await expect(() => stack.api("/v1/me")).toPass();
+  await stack.turn(session, "From elsewhere", { text: "Missed." });
+  await stack.script({ text: "Caught up." });
+  await page.context().setOffline(false);
+  await button(page, "Send").click();
+  await expect(conversation(page).locator(".prose")).toHaveText(["Missed.", "Caught up."]);
+});
+
 test("a broken stream's text gives way to the next attempt's", async ({ page, stack }) => {
   const session = await stack.session();
   await stack.script(

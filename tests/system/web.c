@@ -43,6 +43,11 @@ static const char *others(const char *key, const char *session, const char *body
     return dump(json_at(EXPECT_STATUS(api_as(key, "PUT", path, body), 200).json, "others"));
 }
 
+static void share(const char *session, const Person *person, const char *access) {
+    post_as(stack.token, fmt("/v1/sessions/%s/members", session),
+            fmt("{'user': '%s', 'access': '%s'}", person->id, access), "user");
+}
+
 SYSTEM_TEST(web, the_gateway_serves_the_app_an_inbox_and_presence) {
     stack_up(model_start((Strings){0}), (Strings){0});
     expect_pages();
@@ -62,6 +67,16 @@ SYSTEM_TEST(web, the_gateway_serves_the_app_an_inbox_and_presence) {
     const char *cursor = json_text_at(api_get("/v1/inbox?limit=2"), "next_cursor");
     cr_expect_str_eq(inbox(stack.token, fmt("cursor=%s", cursor)), "Idle:");
     cr_expect_str_eq(inbox(member.key, "waiting=true"), "");
+    Person viewer = person_new("Viewer", "viewer");
+    share(asks, &viewer, "view");
+    share(asks, &member, "view");
+    cr_expect_str_eq(inbox(viewer.key, "q=asks"), "Asks:waiting");
+    cr_expect_str_eq(inbox(viewer.key, "waiting=true"), "");
+    cr_expect_str_eq(inbox(member.key, "waiting=true"), "");
+    share(asks, &member, "prompt");
+    cr_expect_str_eq(inbox(member.key, "waiting=true"), "Asks:waiting");
+    EXPECT_STATUS(api("DELETE", fmt("/v1/sessions/%s/members/%s", asks, member.id), NULL), 200);
+    cr_expect_str_eq(inbox(member.key, "q=asks"), "");
     /* The title, the branch, and the name of a field that every stored state has. */
     cr_expect_str_eq(inbox(stack.token, "q=%25_D"), "100%_done:succeeded*");
     cr_expect_str_eq(inbox(stack.token, "q=POLISH-the"), "100%_done:succeeded*");

@@ -41,6 +41,7 @@ void page_respond(HttpRequest *request, int status, const Error *problem, const 
     } else {
         buf_printf(&page, "<h1>%s</h1>\n<p>", http_reason(status));
         add_escaped(&page, problem->message);
+        buf_add_text(&page, port ? "" : "\n<p><a href=/>Go to the start page</a>\n");
     }
     http_respond(request, status, "text/html; charset=utf-8", buf_slice(&page));
 }

@@ -2,38 +2,37 @@
 
 #include <string.h>
 
-#define SEARCH_IN(text) "position(lower($7) IN lower(" text ")) > 0"
-#define UNFINISHED " FROM runs WHERE session_id = s.id AND finished_at IS NULL"
-
 /*
  * Each filter that decides where to start has a statement, and so a plan, of its own. By the
  * alphabet, the greatest of "queued", "running" and "waiting" is also the most pressing.
  */
 #define SELECT_WHERE(filter)                                                                   \
-    "SELECT " SESSION_COLUMNS ", place, coalesce("                                             \
-    "    (SELECT max(status)" UNFINISHED " AND created_by IS NOT NULL AND is_work(workflow))," \
-    "    last.status, ''),"                                                                    \
+    "SELECT " SESSION_COLUMNS ", place,"                                                       \
+    "  coalesce((SELECT max(status) FROM runs WHERE session_id = s.id AND finished_at IS NULL" \
+    "    AND created_by IS NOT NULL AND is_work(workflow)), last.status, ''),"                 \
     "  coalesce(last.finished_at, last.queued_at, created_at),"                                \
     "  coalesce(last.finished_at > coalesce("                                                  \
     "    (SELECT seen_at FROM visits WHERE session_id = s.id AND user_id = $1),"               \
-    "    (SELECT created_at FROM users WHERE id = $1)), false), " SEARCH_IN(                   \
-        "title") " FROM inbox JOIN sessions s ON s.id = session_id LEFT JOIN LATERAL ("        \
-                 "  SELECT status, created_at AS queued_at, finished_at FROM runs WHERE id = " \
-                 "run_id"                                                                      \
-                 " ) last ON true"                                                             \
-                 " WHERE (archived_at IS NOT NULL) = $3 AND place < $4 AND " filter            \
-                 " AND ($7 = ''"                                                               \
-                 "  OR " SEARCH_IN("title") " OR " SEARCH_IN(                                  \
-                     "encode(state, 'escape')") ")"                                            \
-                                                " ORDER BY place DESC LIMIT $5"
+    "    (SELECT created_at FROM users WHERE id = $1)), false),"                               \
+    "  position(lower($7) IN lower(title)) > 0"                                                \
+    " FROM inbox JOIN sessions s ON s.id = session_id LEFT JOIN LATERAL ("                     \
+    "  SELECT status, created_at AS queued_at, finished_at FROM runs WHERE id = run_id"        \
+    " ) last ON true"                                                                          \
+    " WHERE (archived_at IS NOT NULL) = $3 AND place < $4 AND " filter " AND ($7 = ''"         \
+    "  OR position(lower($7) IN lower(title)) > 0"                                             \
+    "  OR position(lower($7) IN lower(encode(state, 'escape'))) > 0)"                          \
+    " ORDER BY place DESC LIMIT $5"
 
 #define OF_USER "s.id IN (SELECT session_id FROM standings WHERE user_id = $2)"
 #define WAITING \
     "s.id IN (SELECT session_id FROM runs WHERE finished_at IS NULL AND status = 'waiting')"
+#define MAY_ANSWER                                                             \
+    "s.id IN (SELECT session_id FROM standings JOIN users u ON u.id = user_id" \
+    " WHERE user_id = $2 AND (u.role = 'admin' OR (u.role = 'member' AND access <> 'view')))"
 
 static const char ALL[] = SELECT_WHERE("$2 IS NULL AND NOT $6");
 static const char OWN[] = SELECT_WHERE(OF_USER " AND NOT $6");
-static const char ASKING[] = SELECT_WHERE(WAITING " AND $6 AND ($2 IS NULL OR " OF_USER ")");
+static const char ASKING[] = SELECT_WHERE(WAITING " AND $6 AND ($2 IS NULL OR " MAY_ANSWER ")");
 
 static const char VISIT[] =
     "WITH noted AS ("

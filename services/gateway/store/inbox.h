@@ -10,7 +10,7 @@ typedef struct {
     const char *reader;
     const char *horizon; /* only those that this user has a standing in; NULL for all */
     bool archived;
-    bool waiting;   /* only those that wait for a person */
+    bool waiting;   /* only those that wait for an answer which the reader may give */
     Slice search;   /* in the title, the repository or the branch; may be empty */
     int64_t before; /* a place */
     int64_t limit;

@@ -51,7 +51,7 @@ export class Stack {
   github;
   private up;
 
-  async start(variables = {}) {
+  async start(variables = {}, port = 0) {
     chmodSync(this.folder, 0o755);
     mkdirSync(join(this.folder, "github"));
     writeFileSync(join(this.folder, "models.yaml"), MODELS);
@@ -83,7 +83,7 @@ export class Stack {
       GITHUB_API_URL: `${this.github.url}/api/v3`,
       ...variables,
     };
-    this.up = spawn(OUTBOARD, ["up", "--listen", "127.0.0.1:0"], {
+    this.up = spawn(OUTBOARD, ["up", "--listen", `127.0.0.1:${port}`], {
       env,
       stdio: ["ignore", "ignore", "pipe"],
     });

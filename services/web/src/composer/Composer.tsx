@@ -1,13 +1,13 @@
-// Where a message is written. Its text outlasts a reload, and stays until it has been taken.
+// Where a message is written. It outlasts a reload, and stays until it has been taken.
 import { ArrowUp, CornerDownRight, ImagePlus, Square, X } from "lucide";
 import type { ComponentChildren, VNode } from "preact";
-import { useId, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import { messageOf, randomKey } from "../api/client";
+import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { messageOf } from "../api/client";
 import { sentence } from "../lib/format";
-import { useKept } from "../lib/storage";
 import { Icon, IconButton } from "../ui/Icon";
 import { type Completion, useCompletions } from "./completion";
 import { attach } from "./images";
+import { useUnsent } from "./unsent";
 import { Voice } from "./Voice";
 
 const HAS_KEYBOARD = matchMedia("(hover: hover)").matches;
@@ -22,7 +22,7 @@ interface ComposerProps {
   /** The one that it writes to, if that exists yet. It must not change. */
   session?: string;
   placeholder: string;
-  /** `key` is the same when the same message is sent again after a failure. */
+  /** `key` is the same when the same message is sent again, after a failure or a reload. */
   send(message: Message, key: string): Promise<void>;
   /** Present while a turn is under way. */
   stop?(): void;
@@ -30,13 +30,11 @@ interface ComposerProps {
 }
 
 export function Composer({ session, placeholder, send, stop, children }: ComposerProps): VNode {
-  const [text, setText] = useKept(`draft ${session ?? "new"}`, "", "sessionStorage");
-  const [images, setImages] = useState<string[]>([]);
+  const { text, setText, images, setImages, key } = useUnsent(session ?? "new");
   const [error, setError] = useState("");
   const [sending, setSending] = useState(false);
   const [caret, setCaret] = useState(0);
   const [choice, setChoice] = useState(0);
-  const key = useMemo(randomKey, [text, images]);
   const area = useRef<HTMLTextAreaElement>(null);
   const chooser = useRef<HTMLInputElement>(null);
   const listId = useId();
@@ -64,7 +62,7 @@ export function Composer({ session, placeholder, send, stop, children }: Compose
     setSending(true);
     setError("");
     try {
-      await send({ text: text.trim(), images, steer }, key);
+      await send({ text: text.trim(), images, steer }, key());
       setText("");
       setImages([]);
     } catch (failure) {

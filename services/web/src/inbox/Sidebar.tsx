@@ -146,7 +146,7 @@ export function Sidebar({ current }: { current?: string }): VNode {
       </div>
       <div class="entries">
         <Awaiting data={latest} />
-        {latest.data?.length === 0 && (
+        {latest.data?.length === 0 && !latest.more && (
           <Empty>{sought ? "Nothing matches." : "No sessions yet."}</Empty>
         )}
         {Object.entries(groups).map(

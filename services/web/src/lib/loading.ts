@@ -111,7 +111,9 @@ export function useList<T>(
       const page = await get<Record<string, unknown>>(path + after, signal);
       items.push(...(page[name] as T[]));
       cursor = page.next_cursor;
-    } while (cursor && ++pages < wanted.current.pages);
+      // A search may find nothing on one page, and something on the next.
+    } while (cursor && ++pages < (items.length ? wanted.current.pages : WHOLE_MAX_PAGES));
+    wanted.current.pages = Math.max(wanted.current.pages, signal.aborted ? 0 : pages);
     return { items, hasMore: Boolean(cursor) };
   };
   const { data, error, reload } = useLoaded(path, load, freshness);

@@ -11,12 +11,11 @@ export function recall<T>(key: string, fallback: T, area: Area = "localStorage")
   }
 }
 
-/** An empty value is forgotten. */
+/** An empty value is forgotten. One that does not fit leaves no older one behind. */
 export function keep(key: string, value: unknown, area: Area = "localStorage"): void {
   try {
-    if (value === "" || value === null) {
-      window[area].removeItem(key);
-    } else {
+    window[area].removeItem(key);
+    if (value !== "" && value !== null) {
       window[area].setItem(key, JSON.stringify(value));
     }
   } catch {}

@@ -1,14 +1,14 @@
 import { BookMarked, GitBranch } from "lucide";
 import type { VNode } from "preact";
-import { useId, useRef, useState } from "preact/hooks";
-import { post, url } from "../api/client";
+import { useId, useRef } from "preact/hooks";
+import { post, randomKey, url } from "../api/client";
 import type { Session } from "../api/types";
 import { Composer, type Message } from "../composer/Composer";
 import { ModelPicker } from "../composer/ModelPicker";
 import { sentence } from "../lib/format";
 import { useGet, useList, useSettled } from "../lib/loading";
 import { go, useTitle } from "../lib/router";
-import { useKept } from "../lib/storage";
+import { keep, recall, useKept } from "../lib/storage";
 import { useViewer } from "../lib/viewer";
 import { FirstRun } from "../settings/Setup";
 import { BackToInbox } from "../ui/Brand";
@@ -43,10 +43,19 @@ interface Branches {
   branches: string[];
 }
 
+/** The same for the same message on the same terms, also after a reload. */
+function keyForSession(messageKey: string, terms: object): string {
+  const request = JSON.stringify([messageKey, terms]);
+  const last = recall("session key", { request: "", key: "" }, "sessionStorage");
+  const key = last.request === request ? last.key : randomKey();
+  keep("session key", { request, key }, "sessionStorage");
+  return key;
+}
+
 export function NewSession(): VNode {
   const { isAdmin } = useViewer();
   const [repo, setRepo] = useKept("repo", "");
-  const [base, setBase] = useState("");
+  const [base, setBase] = useKept("base", "", "sessionStorage");
   const [model, setModel] = useKept("model", "");
   const [publish, setPublish] = useKept("publish", "pr");
   const [policy, setPolicy] = useKept("policy", "free");
@@ -73,11 +82,12 @@ export function NewSession(): VNode {
     };
     // A message that was refused is sent again to the same session.
     if (made.current.terms !== JSON.stringify(terms)) {
-      const { id } = await post<Session>("/v1/sessions", terms);
+      const { id } = await post<Session>("/v1/sessions", terms, keyForSession(key, terms));
       made.current = { terms: JSON.stringify(terms), id };
     }
     const { id } = made.current;
     await post(url`/v1/sessions/${id}/messages`, message, `${id}-${key}`);
+    setBase("");
     go(url`/sessions/${id}`);
   };
   return (

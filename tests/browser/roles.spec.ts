@@ -1,0 +1,102 @@
+// How people come in, and what each of them is shown.
+import { once } from "node:events";
+import { createServer } from "node:net";
+import { button, conversation, examine, expect, signIn, test } from "./support/fixtures";
+import { call, launch, Stack } from "./support/stack";
+import { playStory } from "./support/story";
+
+async function freePort() {
+  const server = createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const { port } = server.address();
+  await once(server.close(), "close");
+  return port;
+}
+
+test("a provider signs in those on the list, at the page they asked for", async ({ visitor }) => {
+  const port = await freePort();
+  const issuer = await launch("oidc", `http://127.0.0.1:${port}`);
+  const variables = {
+    OIDC_ISSUER: issuer.url,
+    OIDC_NAME: "Acme",
+    OIDC_CLIENT_ID: "oidc",
+    OIDC_CLIENT_SECRET: "stand-in: oidc+secret%",
+    OUTBOARD_ALLOWED_USERS: "oidc:listed",
+  };
+  const own = await new Stack().start(variables, port);
+  try {
+    const stranger = await visitor();
+    await issuer.control("next", { claims: { sub: "unlisted" } });
+    await stranger.goto(own.url);
+    await stranger.getByRole("link", { name: "Continue with Acme" }).click();
+    await expect(stranger.getByText("is not on this Outboard's allow-list")).toBeVisible();
+    await stranger.getByRole("link", { name: "Go to the start page" }).click();
+    await expect(stranger.getByRole("heading")).toHaveText("Sign in to Outboard");
+
+    const page = await visitor();
+    await issuer.control("next", { claims: { sub: "listed", name: "Listed member" } });
+    await page.goto(`${own.url}/settings/account`);
+    await page.getByRole("link", { name: "Continue with Acme" }).click();
+    await expect(page).toHaveURL(`${own.url}/settings/account`);
+    await expect(page.getByRole("main")).toContainText(/Member of this.*Listed member/s);
+    await expect(button(page, "Disconnect")).toBeVisible();
+    await button(page, "Sign out").click();
+    await expect(page.getByRole("link", { name: "Continue with Acme" })).toBeVisible();
+  } finally {
+    await own.stop();
+    issuer.stop();
+  }
+});
+
+const SETTINGS = {
+  viewer: ["Account", "API keys"],
+  member: ["Account", "API keys", "Usage", "Automations", "Repositories", "Members"],
+};
+
+for (const [role, settings] of Object.entries(SETTINGS)) {
+  test(`a ${role} sees only what is shared, and is offered nothing that is refused`, async ({
+    stack,
+    visitor,
+  }) => {
+    const hidden = await stack.session({ title: "Confidential" });
+    const shown = await playStory(stack, `acme/for-${role}`);
+    await stack.turn(shown, "Ask", call("ask_user", { question: "Really?" }));
+    const user = await stack.api("/v1/users", { name: `A ${role}`, role });
+    await stack.api(`/v1/sessions/${shown}/members`, { user: user.id, access: "view" });
+    const page = await visitor();
+    await signIn(page, stack, user.id);
+    const refused = [];
+    page.on("response", (reply) => reply.status() >= 400 && refused.push(reply.url()));
+
+    await expect(page.locator(".entry")).toHaveCount(1);
+    await page.locator(".entry").click();
+    await expect(conversation(page)).toContainText("Really?");
+    await expect(page.getByRole("list", { name: "Needs you" })).toHaveCount(0);
+    await expect(page.getByRole("textbox").or(button(page, /Fork|Rewind|Share/))).toHaveCount(0);
+    await button(page, "Side panel").click();
+    await expect(page.getByRole("tab")).toHaveText(["Diff", "Pull request", "Timeline"]);
+    for (const tab of await page.getByRole("tab").all()) {
+      await tab.click();
+      await expect(page.getByRole("status", { name: "Loading" })).toHaveCount(0);
+    }
+    await examine(page, `${role}-session`);
+    await page.getByRole("searchbox").fill("Confidential");
+    await expect(page.getByText("Nothing matches.")).toBeVisible();
+
+    await page.getByRole("link", { name: /Settings/ }).click();
+    const links = page.getByRole("navigation", { name: "Settings" }).getByRole("link");
+    await expect(links).toHaveText(settings);
+    for (const name of settings) {
+      await links.getByText(name).click();
+      await expect(page).toHaveTitle(`${name} · Outboard`);
+      await examine(page, `${role}-${name.toLowerCase().replace(" ", "-")}`);
+      await expect(page.getByRole("main")).not.toContainText("Confidential");
+    }
+    expect(refused).toEqual([]);
+
+    await page.goto(`${stack.url}/sessions/${hidden}`);
+    await expect(page.getByRole("alert")).toContainText("no session");
+    const { others } = await stack.api(`/v1/sessions/${hidden}/presence`, {}, "PUT");
+    expect(others).toEqual([]);
+  });
+}
