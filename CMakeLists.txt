@@ -31,4 +31,5 @@ if(OUTBOARD_TESTS)
 endif()
 
 include(cmake/Web.cmake)
+include(cmake/Install.cmake)
 include(cmake/Package.cmake)

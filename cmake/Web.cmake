@@ -14,6 +14,8 @@ add_custom_target(web VERBATIM
   COMMAND ${CMAKE_COMMAND} -E rm -rf ${output}
   COMMAND npm run --silent build -- --outdir=${output}
   COMMAND ${CMAKE_COMMAND} -E copy_directory ${source}/public ${output}
+  COMMAND ${CMAKE_COMMAND} -DPACKAGES=${source}/node_modules -DOUTPUT=${output}/licences.txt
+          -P ${CMAKE_CURRENT_LIST_DIR}/Licences.cmake
   WORKING_DIRECTORY ${source}
   DEPENDS ${packages})
 

@@ -8,9 +8,10 @@ ARG LIBRARIES="libcurl4 libhiredis0.14 libjansson4 libmsgpackc2 libpq5 libseccom
 FROM ${BASE_IMAGE} AS build
 COPY deploy/setup.sh /src/deploy/
 RUN bash -c 'source /src/deploy/setup.sh && provide build web'
-COPY CMakeLists.txt /src/
+COPY CMakeLists.txt LICENSE /src/
 COPY cmake /src/cmake
 COPY common /src/common
+COPY deploy /src/deploy
 COPY migrations /src/migrations
 COPY proto /src/proto
 COPY services /src/services
@@ -58,6 +59,7 @@ RUN add-packages ${LIBRARIES} ca-certificates curl git
 COPY --from=build /usr/local/bin/outboard /usr/local/bin/outboard-gateway \
     /usr/local/bin/outboard-github /usr/local/bin/outboard-scheduler /usr/local/bin/
 COPY --from=build /usr/local/share/outboard/web /usr/local/share/outboard/web
+COPY --from=build /usr/local/share/doc/outboard /usr/local/share/doc/outboard
 COPY deploy/compose/provision /usr/local/bin/
 COPY --chown=outboard services/cli/sample /usr/local/share/outboard/sample
 USER outboard
@@ -72,5 +74,6 @@ ARG SANDBOX_PACKAGES
 RUN add-packages ${SANDBOX_PACKAGES}
 COPY --from=build /usr/local/bin/outboard-driver /usr/local/bin/outboard-guest \
     /usr/local/bin/outboard-envoy /usr/local/bin/outboard-snapshot /usr/local/bin/
+COPY --from=build /usr/local/share/doc/outboard /usr/local/share/doc/outboard
 USER outboard
 CMD ["outboard-driver"]

@@ -47,6 +47,11 @@ needs_of_web() {
     need npm command -v npm
 }
 
+needs_of_packaging() {
+    need dpkg-dev command -v dpkg-shlibdeps
+    need file command -v file
+}
+
 needs_of_browser() {
     need chromium command -v chromium
     need fonts-dejavu-core test -e /usr/share/fonts/truetype/dejavu/DejaVuSansMono.ttf

@@ -2,6 +2,7 @@ openapi: 3.1.0
 info:
   title: Outboard
   version: "1"
+  license: { name: MIT, identifier: MIT }
   description: |
     Background coding agents. A **session** is a workspace and a conversation. Whatever takes time
     in it is a **run**: the request answers 202, and you wait for the run or watch the session's
@@ -686,7 +687,7 @@ paths:
           schema: { type: string, maxLength: 500 }
         - name: waiting
           in: query
-          description: Only those that wait for an answer or an approval.
+          description: Only those that wait for an answer or an approval which this user may give.
           schema: { type: boolean, default: false }
         - name: mine
           in: query
@@ -2690,6 +2691,7 @@ paths:
             text/javascript: {}
             text/css: {}
             image/svg+xml: {}
+            text/plain: {}
         "304": { description: It is as `If-None-Match` has it. }
         default: { $ref: "#/components/responses/Problem" }
 

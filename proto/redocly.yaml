@@ -4,5 +4,3 @@ telemetry: "off"
 rules:
   # Every failure has one shape, which each operation gives as its `default`.
   operation-4xx-response: "off"
-  # The repository names no licence.
-  info-license: "off"

@@ -47,6 +47,7 @@ static const char *const EXAMPLES[] = {
     "completion bash >~/.local/share/bash-completion/completions/outboard",
     "completion zsh >\"$fpath[1]/_outboard\"",
     "completion fish >~/.config/fish/completions/outboard.fish",
+    "manual | man -l -",
 };
 
 void help_list(Verbs verbs) {
@@ -61,15 +62,24 @@ void help_list(Verbs verbs) {
          "\n`outboard COMMAND --help` lists a command's options, with more examples.");
 }
 
-void help_verb(const Verb *verb) {
-    printf("%s.\n\nusage: outboard %s [OPTIONS]%s\n\n", verb->summary, verb->name, verb->words);
-    options_describe(verb->options);
-    const char *heading = "\nexamples:\n";
+Strings help_examples(const Verb *verb, Arena *arena) {
+    Strings found = {0};
     for (size_t i = 0; i < COUNT_OF(EXAMPLES); i++) {
         Slice example = slice_of(EXAMPLES[i]);
         if (slice_is(slice_split(&example, ' '), verb->name)) {
-            printf("%s  outboard %s\n", heading, EXAMPLES[i]);
-            heading = "";
+            strings_add(arena, &found, EXAMPLES[i]);
         }
+    }
+    return found;
+}
+
+void help_verb(const Verb *verb) {
+    printf("%s.\n\nusage: outboard %s [OPTIONS]%s\n\n", verb->summary, verb->name, verb->words);
+    options_describe(verb->options);
+    SCOPED(Arena) arena = {0};
+    Strings examples = help_examples(verb, &arena);
+    fputs(examples.count ? "\nexamples:\n" : "", stdout);
+    EACH (example, examples) {
+        printf("  outboard %s\n", *example);
     }
 }

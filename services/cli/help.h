@@ -17,3 +17,5 @@ typedef ARRAY(const Verb) Verbs;
 
 void help_list(Verbs verbs);
 void help_verb(const Verb *verb);
+/* Each is a command line, without the word "outboard". */
+Strings help_examples(const Verb *verb, Arena *arena);

@@ -2,10 +2,11 @@
 #include "common/io/fiber.h"
 #include "common/io/signals.h"
 #include "services/cli/completion.h"
+#include "services/cli/manual.h"
 
 #include <stdio.h>
 
-static CliCommand command_completion;
+static CliCommand command_completion, command_manual;
 
 static const Verb VERBS[] = {
     {"demo", command_demo, "", 0, "--stay", "Have an agent fix a sample repository; needs no key"},
@@ -23,6 +24,7 @@ static const Verb VERBS[] = {
     {"approve", command_approve, " SESSION|RUN", 1, "--reject --json --data-dir",
      "Say yes to the one approval that it waits for"},
     {"completion", command_completion, " bash | zsh | fish", 1, "", "Print a shell's completions"},
+    {"manual", command_manual, "", 0, "", "Print the man page"},
     {"diff", command_diff, " SESSION", 1, "--data-dir", "Print a session's patch, for `git apply`"},
     {"cancel", command_cancel, " SESSION|RUN", 1, "--json --data-dir",
      "Stop a run, or the one that a session has under way"},
@@ -86,6 +88,11 @@ typedef struct {
 
 static bool command_completion(Invocation *invocation, Error *err) {
     return completion_print((Verbs){VERBS, COUNT_OF(VERBS)}, invocation, err);
+}
+
+static bool command_manual(Invocation *invocation, Error *err) {
+    manual_print((Verbs){VERBS, COUNT_OF(VERBS)});
+    return true;
 }
 
 static int misuse(const Verb *verb, const char *message) {

@@ -147,6 +147,7 @@ SYSTEM_TEST(cli, works_on_the_checkout_that_it_is_typed_in_and_brings_the_work_b
     EXPECT_TEXT(json_text_at(last, "data.result.text"), "Nothing more.");
     EXPECT_HAS(outboard("", "ls").out, fmt("running     %s/project", scratch()));
     EXPECT_HAS(outboard("", "send --help").out, "outboard send ses_... --steer");
+    EXPECT_HAS(outboard("", "manual").out, "\noutboard send ses_... \\-\\-steer \\(dqLeave");
     EXPECT_TEXT(sh(fmt("source <(%s completion bash 2>/dev/null); COMP_WORDS=(outboard keys --r)\n"
                        "COMP_CWORD=2; _outboard; echo ${COMPREPLY[@]}",
                        program("outboard"))),

@@ -179,7 +179,7 @@ static const char *remedy(void) {
     }
     if (kernel_setting_is("kernel/apparmor_restrict_unprivileged_userns", "1")) {
         return "AppArmor restricts user namespaces here: run deploy/quickstart, which offers a "
-               "profile for bubblewrap";
+               "profile for bubblewrap, or install share/outboard/outboard-bwrap.apparmor";
     }
     return "unprivileged user namespaces must be allowed; in Docker, that takes the security_opt "
            "values seccomp=unconfined, apparmor=unconfined and systempaths=unconfined";
