@@ -48,7 +48,8 @@ CONFORMANCE_TEST(commands_return_when_the_shell_exits_and_wait_for_nobody) {
 }
 
 CONFORMANCE_TEST(output_is_bytes_and_floods_are_cut) {
-    stack_up(NOTHING, NOTHING);
+    /* ASan holds on to what is freed, and the slower the flood, the more of that there is. */
+    stack_up(STRINGS("ASAN_OPTIONS=quarantine_size_mb=16"), NOTHING);
     const char *session = session_new("{}");
     json_t *bytes =
         run_result(exec_start(session, "printf 'a\\0b\\377\\376c'; echo oops >&2; exit 3"));
