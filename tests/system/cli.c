@@ -58,6 +58,13 @@ SYSTEM_TEST(cli, demo_can_use_a_running_stack_with_a_key_that_it_revokes) {
                 "command line true");
 }
 
+SYSTEM_TEST(cli, a_run_that_had_no_model_offers_no_patch) {
+    Ran run = outboard("", "run --no-repo Fix it");
+    cr_expect(run.status == 1 && !strstr(run.out, "outboard diff"), "%s", run.out);
+    EXPECT_HAS(run.out, "To try again: outboard send ses_");
+    EXPECT_HAS(run.out, "no model is set up");
+}
+
 SYSTEM_TEST(cli, run_and_diff_start_a_stack_when_none_is_up) {
     sh("git init -q -b main project; cd project; cp " SOURCE_DIR
        "/services/cli/sample/* .; git add .; git commit -qm first");
@@ -256,9 +263,11 @@ SYSTEM_TEST(cli, up_keeps_its_folder_private_and_to_itself) {
 }
 
 SYSTEM_TEST(cli, doctor_names_each_fault_and_no_secret) {
-    Ran well = outboard("OUTBOARD_MODEL=scripted/demo", "doctor");
+    Ran well = outboard("OUTBOARD_MODEL=scripted/demo OUTBOARD_MODLE=hunter2", "doctor");
     cr_expect(well.status == 0, "%s", well.out);
     EXPECT_HAS(well.out, "ok     isolation");
+    EXPECT_HAS(well.out, "no service reads OUTBOARD_MODLE;");
+    cr_expect(slice_count(slice_of(well.out), S("no service reads")) == 1, "%s", well.out);
 
     Ran ill = outboard(
         "ENCRYPTION_KEY=hunter2 OUTBOARD_CLONE_DEPTH=deep ANTHROPIC_API_KEY=hunter2-model "

@@ -6,6 +6,8 @@
 #include "services/cli/commands/commands.h"
 #include "services/cli/stack/stores.h"
 
+#include <unistd.h>
+
 #define CHECK_MS (2 * MINUTE_MS)
 #define OLDEST_POSTGRES 14
 #define OLDEST_REDIS 7
@@ -35,6 +37,29 @@ static void check_variables(Exam *exam) {
             report(exam, "variables", false, err.message);
             unsetenv(var->name);
             unsetenv(arena_printf(exam->arena, "%s_FILE", var->name));
+        }
+    }
+}
+
+static bool is_setting(Slice name) {
+    Slice of_file = name;
+    slice_take_suffix(&of_file, S("_FILE"));
+    for (const ConfigVar *var = SETTINGS; var < SETTINGS + SETTINGS_COUNT; var++) {
+        if (slice_is(var->secret ? of_file : name, var->name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void check_spelling(Exam *exam) {
+    for (char **entry = environ; *entry; entry++) {
+        Slice value = slice_of(*entry);
+        Slice name = slice_split(&value, '=');
+        if (slice_starts_with(name, S("OUTBOARD_")) && value.len && !is_setting(name)) {
+            show_finding(exam, BOLD, "warn", "variables",
+                         arena_printf(exam->arena, "no service reads %.*s; is it misspelt?",
+                                      SLICE_ARG(name)));
         }
     }
 }
@@ -145,6 +170,7 @@ static void check_service(Exam *exam, Program program, const char *name) {
 
 bool command_doctor(Invocation *invocation, Error *err) {
     Exam exam = {&invocation->settings, &invocation->settings.arena};
+    check_spelling(&exam);
     check_variables(&exam);
     if (!invocation_load(invocation, err)) {
         return false;

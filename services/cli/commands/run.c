@@ -41,6 +41,15 @@ bool client_open_for_repo(Client *client, Invocation *invocation, const char **r
            client_open(client, &invocation->settings, local ? *repo : NULL, err);
 }
 
+/* Whether its first turn never had a model's reply, and so has left nothing to look at. */
+static bool never_began(Client *client, const char *id) {
+    const char *path = arena_printf(&client->arena, "/v1/sessions/%s", id);
+    OWNED(json_t) session = client_json(client, path, NULL, IGNORE_ERROR);
+    return session && json_int_at(session, "turns") <= 1 &&
+           json_int_at(session, "turn_spent.steps") <= 1 &&
+           json_int_at(session, "turn_spent.tokens") == 0;
+}
+
 static bool send_and_watch(Client *client, const Options *options, const json_t *session,
                            Slice prompt, Error *err) {
     const char *id = json_text_at(session, "id");
@@ -54,7 +63,9 @@ static bool send_and_watch(Client *client, const Options *options, const json_t 
     bool succeeded = run && turn_follow(client, id, json_int_at(session, "last_seq"), run, err);
     const char *where =
         options->data_dir ? arena_printf(&client->arena, " --data-dir %s", options->data_dir) : "";
-    if (!options->json) {
+    if (!options->json && !succeeded && never_began(client, id)) {
+        show_line(FAINT, "\nTo try again: outboard send %s%s PROMPT", id, where);
+    } else if (!options->json) {
         show_line(FAINT, "\nThe patch: outboard diff %s%s", id, where);
         if (own_checkout(&client->arena).top) {
             show_line(FAINT, "Apply it:  outboard apply %s%s", id, where);
