@@ -153,7 +153,7 @@ SYSTEM_TEST(previews, lie_below_the_configured_domain_and_behind_a_trusted_proxy
     json_t *seen = get("/", proxied).json;
     EXPECT_TEXT(json_text_at(seen, "headers.x-forwarded-for"), "192.0.2.1, 127.0.0.1");
     EXPECT_TEXT(json_text_at(seen, "headers.x-forwarded-proto"), "https");
-    EXPECT_HAS(sh(fmt("%s --interface 127.0.0.2 -H '%s'", curl_to("/"), proxied.items[0])),
+    EXPECT_HAS(sh(fmt("%s --interface 127.0.0.2 -H '%s'", curl_to("/nowhere"), proxied.items[0])),
                "there is no such path");
 
     EXPECT_TEXT(exec_ok(id, "echo $OUTBOARD_PREVIEW_URL_3000"), fmt("https://%s", host));
