@@ -262,6 +262,17 @@ SYSTEM_TEST(cli, up_keeps_its_folder_private_and_to_itself) {
     EXPECT_TEXT(exec_ok(session, "cat file"), "kept");
 }
 
+SYSTEM_TEST(cli, a_data_folder_that_has_lost_a_secret_is_refused_and_left_alone) {
+    stack_up(NOTHING, NOTHING);
+    stack_down();
+    EACH (name, STRINGS("encryption-key", "postgres-password")) {
+        sh(fmt("mv data/secrets/%s aside", *name));
+        EXPECT_HAS(outboard("", "ls").out, fmt("secrets/%s is missing", *name));
+        sh(fmt("test ! -e data/secrets/%s; mv aside data/secrets/%s", *name, *name));
+    }
+    cr_expect(outboard("", "ls").status == 0);
+}
+
 SYSTEM_TEST(cli, doctor_names_each_fault_and_no_secret) {
     Ran well = outboard("OUTBOARD_MODEL=scripted/demo OUTBOARD_MODLE=hunter2", "doctor");
     cr_expect(well.status == 0, "%s", well.out);

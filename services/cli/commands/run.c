@@ -1,5 +1,6 @@
 /* The commands that talk to a gateway. */
 #include "common/io/file.h"
+#include "proto/repo.h"
 #include "proto/session.h"
 #include "services/cli/here.h"
 #include "services/cli/render.h"
@@ -103,6 +104,9 @@ bool command_run(Invocation *invocation, Error *err) {
     }
     OWNED(json_t) session = here.top ? session_here(&client, invocation, &here, err)
                                      : turn_session(&client, options, err);
+    if (text_equal(options->publish, PUBLISH_PR) && repo_is_local(json_text_at(session, "repo"))) {
+        complain("a folder takes no pull request, so the branch will only be pushed to it");
+    }
     return session && send_and_watch(&client, options, session, buf_slice(&prompt), err);
 }
 

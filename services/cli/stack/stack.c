@@ -183,6 +183,28 @@ static bool start_services(Stack *stack, const StackOptions *options, Error *err
     return started;
 }
 
+/* A new secret in the place of a lost one would only hide the loss. */
+static bool check_not_lost(Stack *stack, const char *secret, const char *sign_of_use,
+                           const char *remedy, Error *err) {
+    const char *path = arena_printf(&stack->arena, "%s/secrets/%s", stack->folder, secret);
+    return path_stat(path, NULL) ||
+           !path_stat(path_join(&stack->arena, stack->folder, sign_of_use), NULL) ||
+           fail(err, ERR_MISCONFIGURED,
+                "the data folder has been used, but %s is missing: restore it, or %s", path,
+                remedy);
+}
+
+static bool check_secrets(Stack *stack, Error *err) {
+    return (*stack->settings->postgres_url ||
+            check_not_lost(stack, "postgres-password", "postgres/data",
+                           "begin anew with another --data-dir", err)) &&
+           (*stack->settings->encryption_key ||
+            check_not_lost(stack, "encryption-key", "driver/1/name",
+                           "set ENCRYPTION_KEY as it was. Under a new key, the stored secrets "
+                           "cannot be read nor the log verified",
+                           err));
+}
+
 static bool claim_folder(Stack *stack, Error *err) {
     Arena *arena = &stack->arena;
     const char *asked = stack->settings->data_dir;
@@ -234,8 +256,8 @@ Stack *stack_start(const Settings *settings, const StackOptions *options, Error 
     if (!claim_folder(stack, err)) {
         return NULL;
     }
-    bool up = start_stores(stack, err) && start_services(stack, options, err) &&
-              write_client_env(stack, err);
+    bool up = check_secrets(stack, err) && start_stores(stack, err) &&
+              start_services(stack, options, err) && write_client_env(stack, err);
     return up ? STEAL(stack) : NULL;
 }
 
