@@ -153,6 +153,8 @@ SYSTEM_TEST(cli, works_on_the_checkout_that_it_is_typed_in_and_brings_the_work_b
     }
     EXPECT_TEXT(json_text_at(last, "data.result.text"), "Nothing more.");
     EXPECT_HAS(outboard("", "ls").out, fmt("running     %s/project", scratch()));
+    run_result(post_as(stack.token, fmt("/v1/sessions/%s/hibernate", session), "{}", "run_id"));
+    EXPECT_HAS(outboard("", fmt("attach %s", session)).out, "Nothing more.");
     EXPECT_HAS(outboard("", "send --help").out, "outboard send ses_... --steer");
     EXPECT_HAS(outboard("", "manual").out, "\noutboard send ses_... \\-\\-steer \\(dqLeave");
     EXPECT_TEXT(sh(fmt("source <(%s completion bash 2>/dev/null); COMP_WORDS=(outboard keys --r)\n"
@@ -175,6 +177,23 @@ SYSTEM_TEST(cli, a_watcher_leaves_with_its_reader_and_a_lost_write_is_a_failure)
 /* On a pseudo-terminal, with all that it was sent. */
 static const char *on_terminal(const char *variables, const char *args) {
     return sh(fmt("%s script -qec \"%s %s\" /dev/null", variables, program("outboard"), args));
+}
+
+/* Presses `keys` once the command has asked. The terminal's settings come after its output. */
+static const char *typed_at(const char *args, const char *keys) {
+    return sh(fmt(": >shown; (until grep -q Key: shown; do sleep 0.05; done; printf '%s'\n"
+                  "until grep -q speed shown; do sleep 0.05; done) |\n"
+                  "HOME=. script -qfec \"trap : INT; %s %s; stty -a\" /dev/null >shown; cat shown",
+                  keys, program("outboard"), args));
+}
+
+SYSTEM_TEST(cli, a_hidden_prompt_hears_ctrl_c_and_puts_the_terminal_back) {
+    const char *shown = typed_at("login http://127.0.0.1:9", "half\\003");
+    EXPECT_HAS(shown, "cancelled");
+    EXPECT_HAS(shown, " echo ");
+    shown = typed_at("login http://127.0.0.1:9", "not a key\\n");
+    EXPECT_HAS(shown, "must have an API key");
+    cr_expect(!strstr(shown, "not a key"));
 }
 
 static void expect_bundles_are_their_makers(const Person *member) {

@@ -1,5 +1,6 @@
 /* `outboard login` and `logout`. */
 #include "common/io/file.h"
+#include "services/cli/input.h"
 #include "services/cli/people.h"
 #include "services/cli/saved_login.h"
 
@@ -29,11 +30,11 @@ static bool print_link(Invocation *invocation, Error *err) {
 /* Never from an argument, which others could read. */
 static const char *read_key(const char *url, Arena *arena, Error *err) {
     SCOPED(Buf) text = {.limit = KIB};
-    if (isatty(STDIN_FILENO)) {
+    bool typed = isatty(STDIN_FILENO);
+    if (typed) {
         complain("make a key in the settings at %s, or ask an admin for one", url);
-        const char *typed = getpass("Key: ");
-        buf_add_text(&text, typed ? typed : "");
-    } else if (!file_read("/dev/stdin", &text, err)) {
+    }
+    if (!(typed ? input_ask_secret("Key: ", &text, err) : input_read("-", &text, err))) {
         return NULL;
     }
     Slice key = config_clean(buf_slice(&text));

@@ -1,7 +1,7 @@
 /* `outboard mcp`. Credentials come from a file, never from an argument, which others could read. */
 #include "common/base/utf8.h"
 #include "common/crypto/encoding.h"
-#include "common/io/file.h"
+#include "services/cli/input.h"
 #include "services/cli/people.h"
 
 #define SERVERS "/v1/mcp-servers"
@@ -10,9 +10,8 @@
 static bool read_headers(const char *path, json_t *headers, Error *err) {
     SCOPED(Buf) file = {.limit = HEADERS_MAX_BYTES};
     SCOPED(Buf) text = {0};
-    if (!file_read(text_equal(path, "-") ? "/dev/stdin" : path, &file, err) ||
-        !(utf8_from_file(&text, buf_slice(&file)) ||
-          fail(err, ERR_INVALID, "%s is not text", path))) {
+    if (!input_read(path, &file, err) || !(utf8_from_file(&text, buf_slice(&file)) ||
+                                           fail(err, ERR_INVALID, "%s is not text", path))) {
         return false;
     }
     Slice rest = buf_slice(&text);

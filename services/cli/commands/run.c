@@ -3,6 +3,7 @@
 #include "proto/repo.h"
 #include "proto/session.h"
 #include "services/cli/here.h"
+#include "services/cli/input.h"
 #include "services/cli/render.h"
 #include "services/cli/turn.h"
 
@@ -12,11 +13,8 @@
 static bool read_prompt(const Options *options, Buf *prompt, Error *err) {
     prompt->limit = PROMPT_MAX_BYTES;
     if (options->words.count == 1 && text_equal(options->words.items[0], "-")) {
-        for (size_t before = SIZE_MAX; prompt->len != before;) {
-            before = prompt->len;
-            if (!fd_read(STDIN_FILENO, prompt, 64 * KIB, err)) {
-                return error_wrap(err, "the prompt, of at most %ld bytes", PROMPT_MAX_BYTES);
-            }
+        if (!input_read("-", prompt, err) && !prompt->overflowed) {
+            return false;
         }
     } else {
         EACH (word, options->words) {

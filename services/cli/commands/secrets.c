@@ -2,8 +2,8 @@
 #include "common/base/dotenv.h"
 #include "common/base/utf8.h"
 #include "common/crypto/encoding.h"
-#include "common/io/file.h"
 #include "services/cli/commands/commands.h"
+#include "services/cli/input.h"
 #include "services/cli/render.h"
 
 #include <unistd.h>
@@ -73,7 +73,7 @@ static bool show_secrets(const Errand *errand, json_t *stolen_page) {
 
 static bool read_text(const char *path, Buf *out, Error *err) {
     SCOPED(Buf) file = {.limit = DOTENV_MAX_BYTES};
-    return file_read(text_equal(path, "-") ? "/dev/stdin" : path, &file, err) &&
+    return input_read(path, &file, err) &&
            (utf8_from_file(out, buf_slice(&file)) ||
             fail(err, ERR_INVALID, "%s is not text; save it as UTF-8", path));
 }
@@ -91,12 +91,9 @@ static const char *path_of(const Errand *errand, const char *name, bool with_sco
 
 static bool set(const Errand *errand, Error *err) {
     SCOPED(Buf) text = {0};
-    if (!isatty(STDIN_FILENO) && !read_text("-", &text, err)) {
+    if (!(isatty(STDIN_FILENO) ? input_ask_secret("Value: ", &text, err)
+                               : read_text("-", &text, err))) {
         return false;
-    }
-    if (isatty(STDIN_FILENO)) {
-        const char *typed = getpass("Value: ");
-        buf_add_text(&text, typed ? typed : "");
     }
     Slice value = buf_slice(&text);
     if (slice_count(value, S("\n")) == 1) {

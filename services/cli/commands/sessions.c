@@ -1,5 +1,7 @@
 /* The commands for sessions that are there already. */
+#include "proto/forge_runs.h"
 #include "proto/git_jobs.h"
+#include "proto/session.h"
 #include "services/cli/checkout.h"
 #include "services/cli/people.h"
 #include "services/cli/render.h"
@@ -68,22 +70,38 @@ bool command_ls(Invocation *invocation, Error *err) {
     return page != NULL;
 }
 
-/* The first word, if it is a run; else its session's oldest unfinished run, or its last. */
+/* A run that only tended the session, as waking it for a shell does, has nothing to show. */
+static bool is_chore(const json_t *run) {
+    return strings_have(STRINGS(WORKFLOW_AMEND, WORKFLOW_ARCHIVE, WORKFLOW_CONFIGURE, WORKFLOW_DIFF,
+                                WORKFLOW_HIBERNATE, WORKFLOW_POLICY, WORKFLOW_PULL_REQUESTS,
+                                WORKFLOW_REWIND, WORKFLOW_SNAPSHOT, WORKFLOW_WAKE),
+                        json_text_at(run, "kind"));
+}
+
+/* Of runs that are listed newest first: the oldest unfinished, or else the last that is no chore.
+ */
+static const json_t *choose_run(const json_t *runs) {
+    const json_t *unfinished = NULL;
+    const json_t *last = json_array_get(runs, 0);
+    for (size_t i = 0; i < json_array_size(runs); i++) {
+        const json_t *run = json_array_get(runs, i);
+        unfinished = json_is_null(json_at(run, "finished_at")) ? run : unfinished;
+        last = is_chore(last) && !is_chore(run) ? run : last;
+    }
+    return unfinished ? unfinished : last;
+}
+
+/* The run that `id` is, or the one chosen from the session that it is. */
 static json_t *run_meant(Client *client, const char *id, Error *err) {
     if (slice_starts_with(slice_of(id), S("ses_"))) {
         OWNED(json_t) page = client_json(
             client, arena_printf(&client->arena, "/v1/sessions/%s/runs?limit=100", id), NULL, err);
-        const json_t *runs = json_at(page, "runs");
-        const json_t *chosen = json_array_get(runs, 0);
+        const json_t *chosen = choose_run(json_at(page, "runs"));
         if (!chosen) {
             if (page) {
                 fail(err, ERR_NOT_FOUND, "the session has had no run");
             }
             return NULL;
-        }
-        for (size_t i = 0; i < json_array_size(runs); i++) {
-            const json_t *run = json_array_get(runs, i);
-            chosen = json_is_null(json_at(run, "finished_at")) ? run : chosen;
         }
         id = arena_text(&client->arena, json_slice_at(chosen, "id"));
     }

@@ -6,8 +6,8 @@
 #include "proto/stream.h"
 #include "services/cli/client.h"
 #include "services/cli/commands/commands.h"
+#include "services/cli/input.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <sys/ioctl.h>
@@ -42,23 +42,9 @@ static void on_resize(int signal_number, void *websocket) {
     websocket_send(websocket, WEBSOCKET_TEXT, buf_slice(&message));
 }
 
-/* NULL for a file, which is always ready. */
-static Socket *watch_keyboard(void) {
-    struct stat about = {0};
-    fstat(STDIN_FILENO, &about);
-    if (!isatty(STDIN_FILENO) && !S_ISFIFO(about.st_mode) && !S_ISSOCK(about.st_mode)) {
-        return NULL;
-    }
-    /* The user's own shell shares these flags, and must not be left non-blocking. */
-    int flags = fcntl(STDIN_FILENO, F_GETFL);
-    Socket *keyboard = socket_adopt(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0));
-    fcntl(STDIN_FILENO, F_SETFL, flags);
-    return keyboard;
-}
-
 static void pass_keys(void *arg) {
     WebSocket *websocket = arg;
-    OWNED(Socket) keyboard = watch_keyboard();
+    OWNED(Socket) keyboard = input_watch();
     for (bool more = true; more && socket_flush(websocket->socket, NO_DEADLINE, IGNORE_ERROR);) {
         SCOPED(Buf) keys = {0};
         more = keyboard ? socket_read(keyboard, &keys, NO_DEADLINE, IGNORE_ERROR)
