@@ -7,6 +7,7 @@ import {
   mkdirSync,
   mkdtempSync,
   readFileSync,
+  renameSync,
   rmSync,
   writeFileSync,
 } from "node:fs";
@@ -166,7 +167,11 @@ export class Stack {
     git("add", ".");
     git("-c", "user.name=Test", "-c", "user.email=test@localhost", "commit", "-qm", "Begin");
     git("branch", "release");
-    git("clone", "-q", "--bare", ".", join(this.folder, `github/${repo}.git`));
+    // It appears whole, since the page may be listing repositories.
+    const place = join(this.folder, `github/${repo}.git`);
+    git("clone", "-q", "--bare", ".", "bare");
+    mkdirSync(dirname(place), { recursive: true });
+    renameSync(join(work, "bare"), place);
     return repo;
   }
 }
