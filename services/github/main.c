@@ -86,7 +86,9 @@ static bool try_template(Job *job, const void *request, void *result, Error *err
 }
 
 static bool try_review(Job *job, const void *request, void *result, Error *err) {
-    return forge_review(forges_of(job), request, &job->arena, result, err);
+    OWNED(Keyring) keyring = keyring_of(job, err);
+    return keyring &&
+           forge_review(forges_of(job), request, keyring->redactor, &job->arena, result, err);
 }
 
 static bool try_failures(Job *job, const void *request, void *result, Error *err) {

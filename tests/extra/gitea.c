@@ -107,13 +107,16 @@ static const char *prompt_comment_and_review(void) {
     cr_expect(!strstr(dump(gitea(owner, "GET", APP "/issues/1/comments", NULL)), "Working on it"));
 
     agent_will("echo three >>note");
+    api("PUT", "/v1/secrets/PASTED", requote("{'value': 'pasted-by-mistake', 'delivery': 'env'}"));
     gitea(owner, "POST", APP "/pulls/1/reviews",
           "{'event': 'REQUEST_CHANGES', 'body': 'Nearly.', 'comments': [{'path': 'note', "
-          "'new_position': 2, 'body': 'And more.'}]}");
+          "'new_position': 2, 'body': 'And more. pasted-by-mistake'}]}");
     await_delivery(3);
     deliveries_run();
     EXPECT_HAS(last_prompt(session), "Nearly.\n\nOn note, line 2:\n");
-    EXPECT_HAS(last_prompt(session), "And more.");
+    EXPECT_HAS(last_prompt(session), "And more. [redacted:PASTED]");
+    const char *stored = sql("SELECT encode(result, 'escape') FROM runs");
+    cr_expect(strstr(stored, "[redacted:PASTED]") && !strstr(stored, "pasted-by-mistake"));
     EXPECT_TEXT(note_on(APP, branch), "one\ntwo\nthree\n");
     return session;
 }

@@ -96,8 +96,8 @@ bool forge_template(Forges *forges, const char *repo, Arena *arena, ForgeText *o
     return true;
 }
 
-bool forge_review(Forges *forges, const ReviewLookup *lookup, Arena *arena, ForgeText *out,
-                  Error *err) {
+bool forge_review(Forges *forges, const ReviewLookup *lookup, const Scrubber *redactor,
+                  Arena *arena, ForgeText *out, Error *err) {
     Rest rest;
     if (!forge_api(forges, lookup->repo, ACCESS_PULL_REQUESTS, arena, &rest, err)) {
         return false;
@@ -123,7 +123,8 @@ bool forge_review(Forges *forges, const ReviewLookup *lookup, Arena *arena, Forg
     for (size_t i = 0; i < json_array_size(comments); i++) {
         line_comment_write(&text, json_array_get(comments, i));
     }
-    out->text = arena_text(arena, utf8_head(buf_slice(&text), TEXT_MAX_BYTES));
+    Slice redacted = scrub(redactor, arena, buf_slice(&text));
+    out->text = arena_text(arena, utf8_head(redacted, TEXT_MAX_BYTES));
     return comments != NULL;
 }
 

@@ -37,7 +37,8 @@ static const Keys *keys_for(const Courier *courier, const JobType *type) {
     if (text_equal(type->stream, SANDBOX_STREAM)) {
         return &courier->drivers;
     }
-    if (type == &JOB_GIT_PUSH || type == &JOB_GIT_PROPOSE || type == &JOB_FORGE_FAILURES) {
+    if (type == &JOB_GIT_PUSH || type == &JOB_GIT_PROPOSE || type == &JOB_FORGE_FAILURES ||
+        type == &JOB_FORGE_REVIEW) {
         return &courier->github;
     }
     bool stays = text_equal(type->stream, MODEL_STREAM) || text_equal(type->stream, HTTP_STREAM);
