@@ -2,8 +2,27 @@
 
 #include <string.h>
 
+#if defined(__SANITIZE_ADDRESS__)
+#include <sanitizer/asan_interface.h>
+#define POISON __asan_poison_memory_region
+#define UNPOISON __asan_unpoison_memory_region
+#define GAP_BYTES 16
+#else
+#define POISON(memory, size) (void)0
+#define UNPOISON(memory, size) (void)0
+#define GAP_BYTES 0
+#endif
+
+/* Blocks double between these sizes, so that an arena that holds little takes little. */
+#define FIRST_BLOCK_BYTES 128
+#define LARGEST_BLOCK_BYTES (8 * KIB)
+/* Anything larger gets a block of its own. */
+#define SHARED_MAX_BYTES KIB
+
 struct ArenaBlock {
     ArenaBlock *previous;
+    uint32_t size; /* both are 0 unless pieces share it */
+    uint32_t used;
     max_align_t bytes[];
 };
 
@@ -15,20 +34,48 @@ void arena_free(Arena *arena) {
     }
 }
 
+/* Behind the last block, which goes on being filled. */
+static void adopt(Arena *arena, ArenaBlock *block) {
+    ArenaBlock **link = arena->last ? &arena->last->previous : &arena->last;
+    block->previous = *link;
+    *link = block;
+}
+
 void arena_absorb(Arena *arena, Arena *other) {
     while (other->last) {
         ArenaBlock *block = other->last;
         other->last = block->previous;
-        block->previous = arena->last;
-        arena->last = block;
+        adopt(arena, block);
     }
 }
 
-void *arena_alloc(Arena *arena, size_t size) {
-    ArenaBlock *block = mem_alloc(sizeof(ArenaBlock) + size);
-    block->previous = arena->last;
+static ArenaBlock *block_with_room(Arena *arena, size_t room) {
+    ArenaBlock *last = arena->last;
+    if (last && last->size - last->used >= room) {
+        return last;
+    }
+    size_t doubled = min_size(last ? 2 * (size_t)last->size : 0, LARGEST_BLOCK_BYTES);
+    size_t size = max_size(max_size(doubled, FIRST_BLOCK_BYTES), room);
+    ArenaBlock *block = mem_resize(NULL, sizeof(ArenaBlock) + size);
+    *block = (ArenaBlock){last, (uint32_t)size};
+    POISON(block->bytes, size);
     arena->last = block;
-    return block->bytes;
+    return block;
+}
+
+void *arena_alloc(Arena *arena, size_t size) {
+    if (size > SHARED_MAX_BYTES) {
+        ArenaBlock *own = mem_alloc(sizeof(ArenaBlock) + size);
+        adopt(arena, own);
+        return own->bytes;
+    }
+    size_t unit = _Alignof(max_align_t);
+    size_t room = (max_size(size, 1) + unit - 1) / unit * unit + GAP_BYTES;
+    ArenaBlock *block = block_with_room(arena, room);
+    char *piece = (char *)block->bytes + block->used;
+    block->used += (uint32_t)room;
+    UNPOISON(piece, size);
+    return memset(piece, 0, size);
 }
 
 Slice arena_copy(Arena *arena, Slice bytes) {

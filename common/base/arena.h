@@ -1,6 +1,6 @@
 /*
  * Memory with one lifetime: that of a request, a job or a commit. A zeroed Arena is ready.
- * Each piece is its own heap block, so the sanitizers see its edges.
+ * Small pieces share blocks. Under AddressSanitizer, the gaps between them are poisoned.
  */
 #pragma once
 

@@ -59,11 +59,16 @@ void buf_add_byte(Buf *buf, char byte) {
 }
 
 void buf_vprintf(Buf *buf, const char *format, va_list args) {
+    char brief[256];
     va_list measuring;
     va_copy(measuring, args);
-    int len = vsnprintf(NULL, 0, format, measuring);
+    int len = vsnprintf(brief, sizeof brief, format, measuring);
     va_end(measuring);
     REQUIRE(len >= 0);
+    if (len > 0 && (size_t)len < sizeof brief) {
+        buf_add(buf, (Slice){brief, (size_t)len});
+        return;
+    }
     char *room = buf_reserve(buf, (size_t)len);
     if (room) {
         vsnprintf(room, (size_t)len + 1, format, args);

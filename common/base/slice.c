@@ -1,8 +1,6 @@
 #include "common/base/slice.h"
 
 #include <ctype.h>
-#include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
@@ -11,7 +9,19 @@ Slice slice_of(const char *text) {
 }
 
 Slice slice_print_int(char storage[INT_TEXT_BYTES], int64_t number) {
-    return (Slice){storage, (size_t)snprintf(storage, INT_TEXT_BYTES, "%" PRId64, number)};
+    /* By hand, as every argument of a Redis command has its length printed. */
+    char *end = storage + INT_TEXT_BYTES - 1;
+    char *start = end;
+    uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number;
+    *end = '\0';
+    do {
+        *--start = (char)('0' + rest % 10);
+        rest /= 10;
+    } while (rest);
+    if (number < 0) {
+        *--start = '-';
+    }
+    return (Slice){start, (size_t)(end - start)};
 }
 
 bool slice_equal(Slice a, Slice b) {

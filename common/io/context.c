@@ -15,13 +15,27 @@
 
 #define STACK_BYTES (256 * KIB)
 #define GUARD_BYTES (64 * KIB) /* a whole page on every architecture */
+#define SPARES_MAX 64
 
-void context_init(Context *context, void (*entry)(void)) {
+/* Mapping a stack and faulting it in costs more than all the rest of a short job. */
+static struct {
+    const void *stacks[SPARES_MAX];
+    size_t count;
+} spare;
+
+static const void *take_stack(void) {
+    if (spare.count) {
+        return spare.stacks[--spare.count];
+    }
     char *mapping = mmap(NULL, GUARD_BYTES + STACK_BYTES, PROT_READ | PROT_WRITE,
                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK | MAP_NORESERVE, -1, 0);
     REQUIRE(mapping != MAP_FAILED);
     REQUIRE(mprotect(mapping, GUARD_BYTES, PROT_NONE) == 0);
-    *context = (Context){.stack = mapping + GUARD_BYTES, .stack_bytes = STACK_BYTES};
+    return mapping + GUARD_BYTES;
+}
+
+void context_init(Context *context, void (*entry)(void)) {
+    *context = (Context){.stack = take_stack(), .stack_bytes = STACK_BYTES};
     REQUIRE(getcontext(&context->registers) == 0);
     context->registers.uc_stack =
         (stack_t){.ss_sp = (void *)context->stack, .ss_size = STACK_BYTES};
@@ -32,7 +46,11 @@ void context_init(Context *context, void (*entry)(void)) {
 
 void context_free(Context *context) {
     UNPOISON(context->stack, STACK_BYTES);
-    munmap((char *)context->stack - GUARD_BYTES, GUARD_BYTES + STACK_BYTES);
+    if (spare.count < SPARES_MAX) {
+        spare.stacks[spare.count++] = context->stack;
+    } else {
+        munmap((char *)context->stack - GUARD_BYTES, GUARD_BYTES + STACK_BYTES);
+    }
 }
 
 void context_entered(Context *from) {

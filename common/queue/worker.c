@@ -46,6 +46,7 @@ typedef struct {
     Fiber *fiber;
     const char *step_key;
     Delivery delivery; /* the latest, which the outcome answers */
+    Buf later_id;      /* not in the job's arena, which a thread may be using when it comes */
 } Task;
 
 static Metric jobs_ended = {METRIC_COUNTER, "outboard_jobs_total",
@@ -147,6 +148,7 @@ static void work(void *arg) {
     list_remove(&worker->tasks, &task->node);
     map_remove(&worker->tasks_by_step, task->step_key);
     arena_free(&job->arena);
+    buf_free(&task->later_id);
     free(task);
 }
 
@@ -213,7 +215,8 @@ static void merge(Task *task, const Delivery *delivery) {
     }
     queue_settle(queue, &task->delivery);
     task->delivery.stream = delivery->stream;
-    task->delivery.id = arena_text(&task->job.arena, slice_of(delivery->id));
+    buf_set(&task->later_id, slice_of(delivery->id));
+    task->delivery.id = buf_text(&task->later_id);
     task->delivery.envelope.attempt = delivery->envelope.attempt;
 }
 

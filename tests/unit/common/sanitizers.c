@@ -18,6 +18,14 @@ static int overrun_after_a_yield(void *arg) {
     return 0;
 }
 
+static int overrun_in_an_arena(void *arg) {
+    SCOPED(Arena) arena = {0};
+    char *volatile first = arena_alloc(&arena, 16);
+    arena_alloc(&arena, 16);
+    first[16] = 1;
+    return 0;
+}
+
 static int overflow(void *arg) {
     volatile int number = INT_MAX;
     number = number + 1;
@@ -53,6 +61,10 @@ static void check_fatal(int (*fault)(void *arg), const char *words) {
 
 Test(sanitizers, catch_a_stack_overrun_after_a_yield) {
     check_fatal(overrun_after_a_yield, "stack-buffer-overflow");
+}
+
+Test(sanitizers, catch_an_overrun_in_an_arena) {
+    check_fatal(overrun_in_an_arena, "use-after-poison");
 }
 
 Test(sanitizers, stop_at_undefined_behaviour) {

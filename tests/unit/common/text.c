@@ -1,4 +1,4 @@
-/* Slices, buffers, UTF-8 and errors. */
+/* Slices, buffers, arenas, UTF-8 and errors. */
 #include "common/base/utf8.h"
 #include "tests/unit/support/check.h"
 
@@ -12,6 +12,45 @@ TEST(slice, numbers_are_whole_and_in_range) {
     const char *refused[] = {"", "-", "+1", " 1", "1x", "1.0", "9223372036854775808"};
     for (size_t i = 0; i < COUNT_OF(refused); i++) {
         CHECK(!slice_to_int(slice_of(refused[i]), &number) && number == -12);
+    }
+}
+
+TEST(slice, numbers_print_as_printf_does) {
+    const int64_t numbers[] = {0, 7, -1, 10, -1090, INT64_MAX, INT64_MIN};
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        CHECK_TEXT(SLICE_INT(numbers[i]).data, arena_printf(scratch, "%ld", numbers[i]));
+    }
+}
+
+TEST(buf, prints_at_any_length) {
+    for (size_t len = 0; len < 300; len++) {
+        CHECK_TEXT(arena_printf(scratch, "%s", repeated("x", len)), repeated("x", len));
+    }
+}
+
+TEST(arena, pieces_are_zeroed_aligned_and_apart) {
+    SCOPED(Arena) arena = {0};
+    SCOPED(Arena) other = {0};
+    Slice pieces[200];
+    uint64_t seed = 1;
+    for (size_t i = 0; i < COUNT_OF(pieces); i++) {
+        size_t size = pick(&seed, pick(&seed, 4) ? 40 : 3000);
+        char *piece = arena_alloc(pick(&seed, 2) ? &arena : &other, size);
+        CHECK((uintptr_t)piece % _Alignof(max_align_t) == 0);
+        for (size_t at = 0; at < size; at++) {
+            CHECK_INT(piece[at], 0);
+            piece[at] = (char)i;
+        }
+        pieces[i] = (Slice){piece, size};
+        if (i % 30 == 0) {
+            arena_absorb(&arena, &other);
+            arena_free(&other);
+        }
+    }
+    for (size_t i = 0; i < COUNT_OF(pieces); i++) {
+        for (size_t at = 0; at < pieces[i].len; at++) {
+            CHECK_INT(pieces[i].data[at], (char)i);
+        }
     }
 }
 
