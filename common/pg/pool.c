@@ -31,6 +31,7 @@ typedef struct {
 
 struct PgPool {
     char *url;
+    const char *setup;
     size_t max_connections;
     size_t connection_count;
     List idle;
@@ -48,6 +49,11 @@ PgPool *pg_pool_new(const char *url, size_t max_connections, Error *err) {
     PgPool *pool = NEW(PgPool);
     *pool = (PgPool){.url = mem_strdup(url), .max_connections = max_connections};
     return pool;
+}
+
+void pg_pool_set_up(PgPool *pool, const char *sql) {
+    REQUIRE(pool->connection_count == 0);
+    pool->setup = sql;
 }
 
 static void disconnect(Connection *connection) {
@@ -178,8 +184,10 @@ static Connection *connect_new(PgPool *pool, Deadline deadline, Error *err) {
     }
     int fd = fcntl(PQsocket(connection->pq), F_DUPFD_CLOEXEC, 0);
     connection->socket = fd < 0 ? NULL : socket_adopt(fd);
+    const char *setup =
+        arena_printf(&connection->arena, "%s;%s", SESSION_SETUP, pool->setup ? pool->setup : "");
     connection->broken = fd < 0 ? !fail_errno(err, "cannot watch a Postgres connection")
-                                : !run_script(connection, SESSION_SETUP, deadline, err);
+                                : !run_script(connection, setup, deadline, err);
     return connection->broken ? NULL : STEAL(connection);
 }
 

@@ -27,6 +27,8 @@ typedef struct {
 PgPool *pg_pool_new(const char *url, size_t max_connections, Error *err);
 void pg_pool_free(PgPool *pool);
 DEFINE_OWNED(PgPool, pg_pool_free)
+/* Has each connection begin with `sql`, which is borrowed. Call it before any query. */
+void pg_pool_set_up(PgPool *pool, const char *sql);
 
 /* `sql` must be static, as its address identifies the prepared statement. NULL on failure. */
 PGresult *pg_query(PgPool *pool, const char *sql, PgParams params, Error *err);

@@ -255,6 +255,7 @@ static void read_inbox(void *arg) {
 Engine *engine_start(const EngineSpec *spec) {
     Engine *engine = NEW(Engine);
     engine->spec = *spec;
+    pg_pool_set_up(spec->database, SESSIONS_SETUP);
     metric_add(&commits, NO_LABELS, 0);
     metric_add(&conflicts, NO_LABELS, 0);
     engine->sweeper = sweeper_start(&engine->spec);

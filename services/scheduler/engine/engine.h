@@ -11,7 +11,7 @@
 #include "services/scheduler/engine/courier.h"
 
 typedef struct {
-    PgPool *database;
+    PgPool *database; /* for engine_start, one that is unused so far */
     Queue *queue;
     const char *name; /* of a worker in this process, whose lease covers the engine too */
     const Catalog *catalog;

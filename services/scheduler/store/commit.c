@@ -2,8 +2,6 @@
 
 #include "common/base/asset.h"
 
-#include <string.h>
-
 extern const Assets SCHEDULER_ASSETS;
 
 /* The parameters of commit.sql: for each table, the types of its columns. */
@@ -41,6 +39,7 @@ typedef struct {
     PgArray columns[PG_PARAMS_MAX];
     size_t count;
     size_t first_of[TABLE_COUNT];
+    unsigned shape; /* a bit for each table that has rows */
 } Rows;
 
 static void rows_init(Rows *rows) {
@@ -61,6 +60,7 @@ DEFINE_SCOPED(Rows, rows_free)
 
 static void add(Rows *rows, Table table, PgParams row) {
     REQUIRE(COLUMNS[table][row.count - 1] && !COLUMNS[table][row.count]);
+    rows->shape |= 1U << table;
     for (size_t i = 0; i < row.count; i++) {
         pg_array_add(&rows->columns[rows->first_of[table] + i], row.items[i]);
     }
@@ -156,13 +156,24 @@ static void add_sandbox(Rows *rows, const Transition *t) {
     }
 }
 
-static int by_session(const void *a, const void *b) {
-    return strcmp((*(Transition *const *)a)->record.row.id,
-                  (*(Transition *const *)b)->record.row.id);
+/* Kept for good, since the pool knows a statement by its address. Few shapes ever occur. */
+static const char *statement_for(unsigned shape) {
+    static char *statements[1U << TABLE_COUNT];
+    if (!statements[shape]) {
+        SCOPED(Buf) sql = {0};
+        Slice rest = asset_get(&SCHEDULER_ASSETS, "commit.sql");
+        for (Table table = SESSIONS; table < TABLE_COUNT; table++) {
+            Slice paragraph = slice_head(rest, slice_find(rest, S("\n\n")) + 2);
+            rest = slice_skip(rest, paragraph.len);
+            buf_add(&sql, shape & (1U << table) ? paragraph : S(""));
+        }
+        buf_add(&sql, rest);
+        statements[shape] = mem_strdup(buf_text(&sql));
+    }
+    return statements[shape];
 }
 
 bool sessions_commit(PgPool *database, Transitions transitions, Error *err) {
-    qsort(transitions.items, transitions.count, sizeof(Transition *), by_session);
     SCOPED(Rows) rows = {0};
     rows_init(&rows);
     EACH (t, transitions) {
@@ -174,12 +185,13 @@ bool sessions_commit(PgPool *database, Transitions transitions, Error *err) {
     PgValue params[PG_PARAMS_MAX];
     for (size_t i = 0; i < rows.count; i++) {
         params[i] = pg_array(&rows.columns[i]);
+        params[i].null = rows.columns[i].count == 0;
         if (rows.columns[i].bytes.overflowed) {
             return fail(err, ERR_TOO_LARGE, "the commit is too large");
         }
     }
-    const char *sql = asset_get(&SCHEDULER_ASSETS, "commit.sql").data;
-    OWNED(PGresult) won = pg_query(database, sql, (PgParams){params, rows.count}, err);
+    OWNED(PGresult) won =
+        pg_query(database, statement_for(rows.shape), (PgParams){params, rows.count}, err);
     for (int i = 0; i < PQntuples(won); i++) {
         const char *id = pg_next_text(&(PgRow){won, i});
         EACH (t, transitions) {

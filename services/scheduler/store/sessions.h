@@ -6,6 +6,12 @@
 
 #define SESSIONS_DUE_MAX 256
 
+/*
+ * For the engine's connections. A plain index scan goes in order, which the commit's locking relies
+ * on, and forgets dead entries, which a bitmap scan would visit until the next vacuum.
+ */
+#define SESSIONS_SETUP "SET enable_bitmapscan = off"
+
 typedef ARRAY(SessionRecord *) SessionRecords;
 typedef ARRAY(SessionRow) SessionRows;
 typedef ARRAY(Transition *) Transitions;
@@ -15,7 +21,7 @@ bool sessions_load(PgPool *database, SessionRecords records, Arena *arena, Error
 
 /*
  * Writes the transitions in one statement, and sets `committed` on those whose session was still
- * at the version that they started from. Reorders them.
+ * at the version that they started from.
  */
 bool sessions_commit(PgPool *database, Transitions transitions, Error *err);
 
