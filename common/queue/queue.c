@@ -81,9 +81,19 @@ bool queue_finish(Queue *queue, const Delivery *job, const Outcome *outcome, Err
 }
 
 void queue_settle(Queue *queue, const Delivery *entry) {
-    SCOPED(Move) move = move_begin(queue, "settle", &entry->envelope);
-    move_add_text(&move, entry->stream);
-    move_add_text(&move, entry->id);
+    queue_settle_all(queue, entry, 1);
+}
+
+void queue_settle_all(Queue *queue, const Delivery *entries, size_t count) {
+    if (count == 0) {
+        return;
+    }
+    SCOPED(Move) move = move_begin(queue, "settle", NULL);
+    move_add_text(&move, entries->stream);
+    for (size_t i = 0; i < count; i++) {
+        move_add_job(&move, &entries[i].envelope);
+        move_add_text(&move, entries[i].id);
+    }
     move_send(&move);
 }
 

@@ -48,6 +48,8 @@ void queue_report(Queue *queue, const Envelope *job, const Outcome *outcome);
 bool queue_finish(Queue *queue, const Delivery *job, const Outcome *outcome, Error *err);
 /* Removes an entry that needs nothing more. */
 void queue_settle(Queue *queue, const Delivery *entry);
+/* The same for what one read of one stream gave. */
+void queue_settle_all(Queue *queue, const Delivery *entries, size_t count);
 
 /*
  * Signals the job's holder. If there is none, a job that any worker could take ends as cancelled

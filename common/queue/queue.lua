@@ -23,9 +23,65 @@ local function put(job, stream, ...)
   redis.call('HSET', PLACES, job, stream .. ' ' .. id)
 end
 
-local function remove(stream, id)
-  redis.call('XACK', stream, GROUP, id)
-  redis.call('XDEL', stream, id)
+local function remove(stream, ...)
+  redis.call('XACK', stream, GROUP, ...)
+  redis.call('XDEL', stream, ...)
+end
+
+-- Until the switches are back after a wipe, any stream may be a paused one.
+local function paused(stream)
+  local queue = string.match(stream, '^' .. JOBS .. '([^:]+)') or stream
+  local set = redis.call('HMGET', SWITCHES, 'seq', queue)
+  return not set[1] or set[2] ~= false
+end
+
+local function lot_of(stream)
+  redis.call('SADD', LOTS, stream)
+  return PARKED .. string.sub(stream, #JOBS + 1)
+end
+
+local moves = {}
+
+function moves.post(stream, ...)
+  redis.call('XADD', stream, 'MAXLEN', '~', POSTS_KEPT, '*', ...)
+end
+
+function moves.send(job, stream, ...)
+  if redis.call('EXISTS', VOID .. job) == 0 then
+    put(job, paused(stream) and lot_of(stream) or stream, ...)
+  end
+end
+
+function moves.confirm(stream, id, worker)
+  local pending = redis.pcall('XPENDING', stream, GROUP, id, id, 1, worker)
+  return pending[1] and redis.call('PTTL', WORKER .. worker) or 0
+end
+
+function moves.finish(job, stream, id, ...)
+  put(job, INBOX, ...)
+  remove(stream, id)
+end
+
+-- Each entry is given as its job and its id.
+function moves.settle(stream, ...)
+  local words, jobs, ids, placed = {...}, {}, {}, {}
+  for i = 1, #words / 2 do
+    jobs[i], ids[i] = words[2 * i - 1], words[2 * i]
+  end
+  remove(stream, unpack(ids))
+  for i, place in ipairs(redis.call('HMGET', PLACES, unpack(jobs))) do
+    if place == stream .. ' ' .. ids[i] then
+      placed[#placed + 1] = jobs[i]
+    end
+  end
+  if placed[1] then
+    redis.call('HDEL', PLACES, unpack(placed))
+  end
+end
+
+-- Every step makes the moves above, and defining those below would take as long as making one.
+if moves[ARGV[1]] then
+  return moves[ARGV[1]](unpack(ARGV, 2))
 end
 
 local function void(job)
@@ -84,49 +140,8 @@ local function job_of(entry)
   return string.format('%s:%s:%s', fields.run or '', fields.step or 0, fields.attempt or 0)
 end
 
--- Until the switches are back after a wipe, any stream may be a paused one.
-local function paused(stream)
-  local queue = string.match(stream, '^' .. JOBS .. '([^:]+)') or stream
-  local set = redis.call('HMGET', SWITCHES, 'seq', queue)
-  return not set[1] or set[2] ~= false
-end
-
-local function lot_of(stream)
-  redis.call('SADD', LOTS, stream)
-  return PARKED .. string.sub(stream, #JOBS + 1)
-end
-
-local moves = {}
-
 function moves.report(job, ...)
   put(job, INBOX, ...)
-end
-
-function moves.post(stream, ...)
-  redis.call('XADD', stream, 'MAXLEN', '~', POSTS_KEPT, '*', ...)
-end
-
-function moves.send(job, stream, ...)
-  if redis.call('EXISTS', VOID .. job) == 0 then
-    put(job, paused(stream) and lot_of(stream) or stream, ...)
-  end
-end
-
-function moves.confirm(stream, id, worker)
-  local pending = redis.pcall('XPENDING', stream, GROUP, id, id, 1, worker)
-  return pending[1] and redis.call('PTTL', WORKER .. worker) or 0
-end
-
-function moves.finish(job, stream, id, ...)
-  put(job, INBOX, ...)
-  remove(stream, id)
-end
-
-function moves.settle(job, stream, id)
-  remove(stream, id)
-  if redis.call('HGET', PLACES, job) == stream .. ' ' .. id then
-    redis.call('HDEL', PLACES, job)
-  end
 end
 
 -- The arguments after `step` are a stream and the entry to put there if nobody holds the job.
@@ -168,7 +183,7 @@ end
 -- A job is dropped, since the sweep resends it if it is still wanted. News is offered again.
 local function bequeath(stream, id)
   local entry = redis.call('XRANGE', stream, id, id)[1]
-  moves.settle(job_of(entry), stream, id)
+  moves.settle(stream, job_of(entry), id)
   if entry and stream == INBOX then
     put(job_of(entry), INBOX, unpack(entry[2]))
   elseif entry and stream == CONTROL then
