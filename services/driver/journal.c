@@ -1,9 +1,14 @@
 #include "services/driver/journal.h"
 
 #include "common/io/file.h"
+#include "common/io/offload.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+
+/* A write within one page is whole or absent, however the process ends. */
+#define PAGE_BYTES (4 * KIB)
 
 static const char *boot_id(void) {
     static char id[64];
@@ -57,10 +62,13 @@ LatestJournal journal_latest(const char *sandbox_folder) {
     return latest;
 }
 
+static const char *journal_path(const char *sandbox_folder, int64_t incarnation, Arena *arena) {
+    return arena_printf(arena, "%s/journal/%s", sandbox_folder, journal_name(incarnation, arena));
+}
+
 bool journal_read(const char *sandbox_folder, int64_t incarnation, const char *step_id,
                   Arena *arena, Record *out, Error *err) {
-    const char *journal =
-        arena_printf(arena, "%s/journal/%s", sandbox_folder, journal_name(incarnation, arena));
+    const char *journal = journal_path(sandbox_folder, incarnation, arena);
     Record record = {path_join(arena, journal, step_id)};
     SCOPED(Buf) content = {0};
     if (!file_read(record.path, &content, err)) {
@@ -78,12 +86,40 @@ bool journal_read(const char *sandbox_folder, int64_t incarnation, const char *s
     return true;
 }
 
-bool journal_begin(const Record *record, Error *err) {
-    return file_replace(record->path, S(""), 0600, FILE_SURVIVES_CRASH, err);
+bool journal_begin(const char *sandbox_folder, int64_t incarnation, const char *step_id,
+                   Arena *arena, Record *out, Error *err) {
+    const char *path = path_join(arena, journal_path(sandbox_folder, incarnation, arena), step_id);
+    Record record = {path, RECORD_UNSEEN};
+    Error refusal;
+    SCOPED(Fd) made = file_open(path, O_WRONLY | O_CREAT | O_EXCL, 0600, &refusal);
+    if (made < 0 && !journal_read(sandbox_folder, incarnation, step_id, arena, &record, err)) {
+        return false;
+    }
+    if (made < 0 && record.state == RECORD_UNSEEN) {
+        *err = refusal;
+        return false;
+    }
+    *out = record;
+    return true;
+}
+
+typedef struct {
+    const char *path;
+    Slice content;
+} Filling;
+
+/* In place where that is safe: ext4 answers a rename over a file by starting to write it out. */
+static bool fill(void *arg, Error *err) {
+    const Filling *filling = arg;
+    if (filling->content.len > PAGE_BYTES) {
+        return file_replace(filling->path, filling->content, 0600, FILE_SURVIVES_CRASH, err);
+    }
+    SCOPED(Fd) fd = file_open(filling->path, O_WRONLY, 0, err);
+    return fd >= 0 && (fd_write(fd, filling->content, err) || error_wrap(err, "%s", filling->path));
 }
 
 bool journal_finish(const Record *record, const Outcome *outcome, Error *err) {
     SCOPED(Buf) content = {0};
     wire_encode(&content, &WIRE_OUTCOME, outcome);
-    return file_replace(record->path, buf_slice(&content), 0600, FILE_SURVIVES_CRASH, err);
+    return offload(fill, &(Filling){record->path, buf_slice(&content)}, err);
 }

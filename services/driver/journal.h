@@ -33,5 +33,8 @@ typedef struct {
 
 bool journal_read(const char *sandbox_folder, int64_t incarnation, const char *step_id,
                   Arena *arena, Record *out, Error *err);
-bool journal_begin(const Record *record, Error *err);
+/* The same; but if it was unseen, the intent has now been noted. */
+bool journal_begin(const char *sandbox_folder, int64_t incarnation, const char *step_id,
+                   Arena *arena, Record *out, Error *err);
+/* For a record that has been begun. If this fails, it stays so. */
 bool journal_finish(const Record *record, const Outcome *outcome, Error *err);

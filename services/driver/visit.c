@@ -76,11 +76,10 @@ static bool replay(const Outcome *outcome, const JobType *type, Arena *arena, vo
     return recorded != NULL;
 }
 
-static bool begin(Visit *visit, const Record *record, Error *err) {
-    if (record->state == RECORD_UNSEEN) {
-        return journal_begin(record, err);
-    }
-    return visit->driver->fleet.provider->knows(visit->sandbox->machine, visit->step_id,
+/* Finds out whether the guest ever got a command that an earlier delivery had begun. */
+static bool look_back(Visit *visit, const Record *record, Error *err) {
+    return record->state == RECORD_UNSEEN ||
+           visit->driver->fleet.provider->knows(visit->sandbox->machine, visit->step_id,
                                                 &visit->resumed, err);
 }
 
@@ -100,8 +99,9 @@ bool visit_writing(Job *job, const SandboxTarget *target, const JobType *type, V
     OWNED(Sandbox) sandbox = fleet_use(fleet, target);
     Visit visit = visit_of(job, target, sandbox);
     Record record;
-    if (!journal_read(fleet_sandbox_folder(fleet, target->id, visit.arena), target->incarnation,
-                      visit.step_id, visit.arena, &record, err)) {
+    const char *folder = fleet_sandbox_folder(fleet, target->id, visit.arena);
+    if (!(sandbox ? journal_begin : journal_read)(folder, target->incarnation, visit.step_id,
+                                                  visit.arena, &record, err)) {
         return false;
     }
     if (record.state == RECORD_DONE) {
@@ -114,7 +114,7 @@ bool visit_writing(Job *job, const SandboxTarget *target, const JobType *type, V
         fleet_stop(fleet, target);
         return fail_interrupted(err);
     }
-    if (begin(&visit, &record, err) && perform(&visit, work, request, result, err)) {
+    if (look_back(&visit, &record, err) && perform(&visit, work, request, result, err)) {
         FAULT_POINT("after-effect", type->kind);
         settle(&visit, &record, &(Outcome){wire_encode_in(visit.arena, type->result, result)});
         return true;
