@@ -115,7 +115,7 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
     engine_stop(engine);
     worker_stop(worker);
     group_stop(&chores);
-    transcript_cache_free(&caller.transcripts);
+    model_caller_close(&caller);
     return true;
 }
 

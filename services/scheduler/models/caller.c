@@ -124,7 +124,7 @@ typedef struct {
     Job *job;
     const Keyring *keyring;
     const ModelRequest *request;
-    const char *payer;
+    Payer payer;
     bool provider_down; /* and watchers have seen nothing of a reply */
 } Asking;
 
@@ -151,9 +151,17 @@ static bool ask_script(const Asking *asking, ModelReply *out, Error *err) {
     return true;
 }
 
+static bool calls_tools(const Message *message) {
+    bool calls = false;
+    EACH (block, message->blocks) {
+        calls |= text_equal(block->type, BLOCK_TOOL_CALL);
+    }
+    return calls;
+}
+
 static bool ask(Asking *asking, const Model *model, ModelReply *out, Error *err) {
     Job *job = asking->job;
-    const ModelCaller *caller = job->service;
+    ModelCaller *caller = job->service;
     const ModelRequest *request = asking->request;
     SCOPED(Announcer) announcer = {job, asking->keyring->redactor};
     SCOPED(ReplyDraft) reply = {request->aside.count ? NULL : publish_delta, &announcer};
@@ -167,15 +175,20 @@ static bool ask(Asking *asking, const Model *model, ModelReply *out, Error *err)
     count_tokens(&reply.usage);
     bool answered = streamed && finish(asking, &reply, out, err);
     Spending spending = {
-        .job = &job->envelope,
-        .payer = asking->payer,
+        .session = job->envelope.session,
+        .payer = asking->payer.id,
         .model = model->name,
         .purpose = request->purpose,
         .usage = reply.usage,
         .elapsed_ms = clock_monotonic_ms() - began_ms,
         .error_code = answered ? NULL : err->code,
     };
-    usage_record(caller->database, &spending);
+    /* Nothing need wait for the record if the turn goes on, and no budget depends on it. */
+    if (answered && calls_tools(&out->message) && !asking->payer.has_budget) {
+        usage_record_meanwhile(&caller->recorders, caller->database, &spending);
+    } else {
+        usage_record(caller->database, &spending);
+    }
     if (!answered) {
         refusal_scrub(model, err);
         asking->provider_down = err->transient && reply.bytes == 0 && !fiber_cancelled();
@@ -231,4 +244,9 @@ Keyring *model_job_keyring(const Job *job, Error *err) {
 bool model_call(Job *job, const void *request, void *result, Error *err) {
     OWNED(Keyring) keyring = model_job_keyring(job, err);
     return keyring && model_ask(job, keyring, request, result, err);
+}
+
+void model_caller_close(ModelCaller *caller) {
+    group_join(&caller->recorders, NO_DEADLINE);
+    transcript_cache_free(&caller->transcripts);
 }

@@ -15,7 +15,11 @@ typedef struct {
     HttpClient *http;
     TranscriptCache transcripts;
     const BlobStore *blobs; /* NULL if there is none */
+    FiberGroup recorders;   /* of usage */
 } ModelCaller;
+
+/* Call it once its worker has stopped. */
+void model_caller_close(ModelCaller *caller);
 
 /* The handler of JOB_MODEL_CALL. One attempt: the engine does the retrying. */
 bool model_call(Job *job, const void *request, void *result, Error *err);

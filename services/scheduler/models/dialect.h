@@ -21,8 +21,8 @@ bool image_belongs_to(const Block *block, const Block *result);
 void image_quote_url(Buf *out, const Block *image);
 
 typedef struct {
-    const char *id;      /* the model's, without the provider */
-    const json_t *tools; /* each {name, description, input_schema}; NULL for an aside */
+    const char *id;    /* the model's, without the provider */
+    const char *tools; /* what write_tools wrote; NULL for an aside */
     int64_t max_output_tokens;
 } RequestOptions;
 
@@ -48,6 +48,8 @@ typedef struct {
     void (*address)(Endpoint *endpoint, const Settings *settings, Arena *arena);
     /* `system` is set apart, and may be emptied and made again at any time. */
     void (*append)(Transcript *transcript, const Message *message);
+    /* Writes them as a JSON array. Each is {name, description, input_schema}. */
+    void (*write_tools)(Buf *out, const json_t *tools);
     /* Must not change `transcript`, so that the next request starts with the same bytes. */
     void (*write_request)(Buf *out, const Transcript *transcript, const RequestOptions *options);
     /* Takes the data of one event of the streamed reply. */

@@ -1,6 +1,6 @@
 #include "services/scheduler/models/transcripts.h"
-#include "proto/mcp/tools.h"
 
+#include "proto/mcp/tools.h"
 #include "proto/tools.h"
 #include "services/scheduler/models/redact.h"
 #include "services/scheduler/models/weight.h"
@@ -19,11 +19,15 @@ typedef struct {
     Scale scale;
     Messages system; /* the last on each topic */
     size_t system_bytes;
+    Buf tools;    /* encoded; empty when they must be again */
+    Buf built_in; /* the names of those that were asked for */
     Arena arena;
 } Entry;
 
 static void entry_clear(Entry *entry) {
     transcript_free(&entry->transcript);
+    buf_free(&entry->tools);
+    buf_free(&entry->built_in);
     arena_free(&entry->arena);
     *entry = (Entry){.thread = entry->thread};
 }
@@ -37,7 +41,7 @@ DEFINE_OWNED(Entry, entry_free)
 
 static size_t weight(const Entry *entry) {
     return sizeof(Entry) + entry->system_bytes + entry->transcript.system.capacity +
-           entry->transcript.messages.capacity;
+           entry->transcript.messages.capacity + entry->tools.capacity;
 }
 
 /* An entry is out of the cache while in use, so that no other fiber changes or evicts it. */
@@ -81,6 +85,7 @@ static void keep_system(Entry *entry, const Message *message) {
                             message_text(&entry->arena, message, BLOCK_TEXT));
     slot->topic = arena_text(&entry->arena, slice_of(message->topic));
     entry->system_bytes += slot->blocks.items[0].text.len;
+    buf_clear(&entry->tools);
     buf_clear(&entry->transcript.system);
     EACH (kept, entry->system) {
         if (!text_equal(kept->topic, TOPIC_TOOLS) && kept->blocks.items[0].text.len) {
@@ -148,6 +153,20 @@ static json_t *tools_of(const Entry *entry, Strings built_in) {
     return tools;
 }
 
+static const char *encoded_tools(Entry *entry, Strings built_in) {
+    SCOPED(Buf) names = {0};
+    EACH (name, built_in) {
+        buf_printf(&names, "%s ", *name);
+    }
+    if (!entry->tools.len || !slice_equal(buf_slice(&names), buf_slice(&entry->built_in))) {
+        OWNED(json_t) tools = tools_of(entry, built_in);
+        buf_clear(&entry->tools);
+        entry->dialect->write_tools(&entry->tools, tools);
+        buf_set(&entry->built_in, buf_slice(&names));
+    }
+    return buf_text(&entry->tools);
+}
+
 /* Where the instructions alone nearly fill a window, compacting at every step would not help. */
 static bool is_crowded(const Entry *entry, const Model *model, int64_t max_output_tokens) {
     int64_t window = model->window_tokens;
@@ -174,10 +193,9 @@ bool transcript_write_request(TranscriptCache *cache, const Telling *telling,
     if (!request->compacted && is_crowded(entry, telling->model, options.max_output_tokens)) {
         return fail(err, ERR_CONTEXT_OVERFLOW, "the conversation nearly fills the model's window");
     }
-    OWNED(json_t) tools = tools_of(entry, request->tools);
-    options.tools = tools;
+    options.tools = encoded_tools(entry, request->tools);
     entry->dialect->write_request(out, &entry->transcript, &options);
-    if (entry->transcript.messages.overflowed || out->overflowed) {
+    if (entry->transcript.messages.overflowed || entry->tools.overflowed || out->overflowed) {
         return fail(err, ERR_CONTEXT_OVERFLOW, "the conversation is too long to send");
     }
     put(cache, STEAL(entry));

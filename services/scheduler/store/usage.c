@@ -4,6 +4,8 @@
 
 #include <inttypes.h>
 
+#define WRITERS_MAX 16
+
 static const char ADMIT[] =
     "WITH RECURSIVE line AS ("
     "  SELECT parent_id, created_by FROM runs WHERE id = $2"
@@ -27,8 +29,7 @@ static const char RECORD[] =
     "   tokens = s.tokens + excluded.tokens, cost_micros = s.cost_micros + excluded.cost_micros,"
     "   elapsed_ms = s.elapsed_ms + excluded.elapsed_ms";
 
-bool usage_admit(PgPool *database, const Envelope *job, Arena *arena, const char **payer,
-                 Error *err) {
+bool usage_admit(PgPool *database, const Envelope *job, Arena *arena, Payer *payer, Error *err) {
     OWNED(PGresult) found =
         pg_query(database, ADMIT, PG_PARAMS(pg_text(job->session), pg_text(job->run)), err);
     if (!found) {
@@ -44,7 +45,7 @@ bool usage_admit(PgPool *database, const Envelope *job, Arena *arena, const char
                     "or ask an admin to raise it",
                     user, period, reached, period);
     }
-    *payer = arena_text(arena, slice_of(user));
+    *payer = (Payer){arena_text(arena, slice_of(user)), .has_budget = *period != '\0'};
     return true;
 }
 
@@ -54,8 +55,8 @@ void usage_record(PgPool *database, const Spending *spending) {
     Error err;
     OWNED(PGresult) done = pg_query(
         database, RECORD,
-        PG_PARAMS(pg_text(spending->payer), pg_text(spending->job->session),
-                  pg_text(spending->model), pg_text(spending->purpose ? spending->purpose : ""),
+        PG_PARAMS(pg_text(spending->payer), pg_text(spending->session), pg_text(spending->model),
+                  pg_text(spending->purpose ? spending->purpose : ""),
                   pg_text(spending->error_code), pg_int(usage->input_tokens),
                   pg_int(usage->output_tokens), pg_int(usage->cache_read_tokens),
                   pg_int(usage->cache_write_tokens), pg_int(usage->cost_micros),
@@ -65,4 +66,33 @@ void usage_record(PgPool *database, const Spending *spending) {
         log_warn("cannot record that %s used %" PRId64 " tokens of %s: %s", spending->payer,
                  usage_tokens(usage), spending->model, err.message);
     }
+}
+
+typedef struct {
+    PgPool *database;
+    Spending spending;
+    Arena arena;
+} Writer;
+
+static void write_record(void *arg) {
+    Writer *writer = arg;
+    usage_record(writer->database, &writer->spending);
+    arena_free(&writer->arena);
+    free(writer);
+}
+
+void usage_record_meanwhile(FiberGroup *writers, PgPool *database, const Spending *spending) {
+    if (writers->members.count >= WRITERS_MAX) {
+        usage_record(database, spending);
+        return;
+    }
+    Writer *writer = NEW(Writer);
+    *writer = (Writer){database, *spending};
+    Spending *copy = &writer->spending;
+    const char **texts[] = {&copy->session, &copy->payer, &copy->model, &copy->purpose,
+                            &copy->error_code};
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        *texts[i] = *texts[i] ? arena_text(&writer->arena, slice_of(*texts[i])) : NULL;
+    }
+    group_spawn(writers, write_record, writer);
 }

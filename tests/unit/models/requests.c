@@ -7,8 +7,11 @@
 
 static Slice request_for(const Dialect *dialect, const Transcript *transcript, bool with_tools) {
     SCOPED(Buf) body = {0};
-    const json_t *tools = with_tools ? held(tools_describe((Strings){0})) : NULL;
-    dialect->write_request(&body, transcript, &(RequestOptions){"a\"model", tools, 1000});
+    SCOPED(Buf) tools = {0};
+    if (with_tools) {
+        dialect->write_tools(&tools, held(tools_describe((Strings){0})));
+    }
+    dialect->write_request(&body, transcript, &(RequestOptions){"a\"model", tools.data, 1000});
     return arena_copy(scratch, buf_slice(&body));
 }
 

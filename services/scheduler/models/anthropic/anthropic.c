@@ -146,7 +146,7 @@ static void write_request(Buf *out, const Transcript *transcript, const RequestO
     buf_printf(out, ",\"max_tokens\":%" PRId64 ",\"stream\":true", options->max_output_tokens);
     if (options->tools) {
         buf_add(out, S(",\"tools\":"));
-        json_write(out, options->tools);
+        buf_add_text(out, options->tools);
     }
     if (transcript->system.len) {
         buf_add(out, S(",\"system\":["));
@@ -263,6 +263,7 @@ const Dialect ANTHROPIC_DIALECT = {
     .own_endpoint = own_endpoint,
     .address = address,
     .append = append,
+    .write_tools = json_write,
     .write_request = write_request,
     .take_event = take_event,
 };

@@ -130,7 +130,6 @@ static void write_tools(Buf *out, const json_t *offered) {
                                                json_at(tool, "description"), "parameters",
                                                json_at(tool, "input_schema")));
     }
-    buf_add(out, S(",\"tools\":"));
     json_write(out, tools);
 }
 
@@ -140,7 +139,8 @@ static void write_request(Buf *out, const Transcript *transcript, const RequestO
     json_quote(out, slice_of(options->id));
     buf_add(out, S(",\"stream\":true,\"stream_options\":{\"include_usage\":true}"));
     if (options->tools) {
-        write_tools(out, options->tools);
+        buf_add(out, S(",\"tools\":"));
+        buf_add_text(out, options->tools);
     }
     buf_add(out, S(",\"messages\":["));
     /* Many chat templates take only one system message, and only in first place. */
@@ -282,6 +282,7 @@ const Dialect OPENAI_DIALECT = {
     .own_endpoint = own_endpoint,
     .address = address,
     .append = append,
+    .write_tools = write_tools,
     .write_request = write_request,
     .take_event = take_event,
 };

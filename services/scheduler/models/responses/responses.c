@@ -115,7 +115,6 @@ static void write_tools(Buf *out, const json_t *offered) {
         };
         json_array_append_new(tools, JSON_FROM(members));
     }
-    buf_add(out, S(",\"tools\":"));
     json_write(out, tools);
 }
 
@@ -124,7 +123,8 @@ static void write_request(Buf *out, const Transcript *transcript, const RequestO
     buf_add(out, S(",\"include\":[\"reasoning.encrypted_content\"]"));
     write_member(out, "model", slice_of(options->id));
     if (options->tools) {
-        write_tools(out, options->tools);
+        buf_add(out, S(",\"tools\":"));
+        buf_add_text(out, options->tools);
     }
     if (transcript->system.len) {
         write_member(out, "instructions", buf_slice(&transcript->system));
@@ -234,6 +234,7 @@ const Dialect RESPONSES_DIALECT = {
     .own_endpoint = own_endpoint,
     .address = address,
     .append = append,
+    .write_tools = write_tools,
     .write_request = write_request,
     .take_event = take_event,
 };
