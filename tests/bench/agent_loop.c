@@ -30,7 +30,7 @@ SYSTEM_TEST(agent_loop, from_a_reply_to_the_next_request) {
         sample_add(&floors, floor_ms(500));
         sample_add(&shells, bare_bash_ms());
         model.calls_left = CALLS;
-        const char *session = session_new("{}");
+        const char *session = session_new("{\"budget\": {\"repeats\": 1000}}");
         run_result(message_send(session, "Go"));
         EXPECT_TEXT(sql(fmt("SELECT count(*) FROM events WHERE session_id = '%s' AND type = "
                             "'tool.finished' AND encode(payload, 'escape') LIKE '%%exit code 0%%'",
