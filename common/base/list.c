@@ -13,3 +13,10 @@ void list_remove(List *list, ListNode *node) {
     *node = (ListNode){0};
     list->count--;
 }
+
+ListNode *list_rotate(List *list) {
+    ListNode *node = list->first;
+    list_remove(list, node);
+    list_append(list, node);
+    return node;
+}

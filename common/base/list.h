@@ -27,6 +27,8 @@ typedef struct {
 void list_append(List *list, ListNode *node);
 /* `node` must be in `list`. */
 void list_remove(List *list, ListNode *node);
+/* Moves the first node, which there must be, to the end and returns it. */
+ListNode *list_rotate(List *list);
 
 static inline void *list_owner(ListNode *node, size_t offset) {
     return node ? (char *)node - offset : NULL;

@@ -77,6 +77,10 @@ static void tune(int fd) {
     setsockopt(fd, IPPROTO_TCP, TCP_KEEPCNT, &(int){PROBES_MAX}, sizeof(int));
 }
 
+void tcp_limit_unsent(Socket *socket, int bytes) {
+    setsockopt(socket_fd(socket), IPPROTO_TCP, TCP_NOTSENT_LOWAT, &bytes, sizeof bytes);
+}
+
 static Socket *connect_to(const AddressList *target, Deadline deadline, Error *err) {
     int fd = socket(target->ai_family, STREAM, 0);
     if (fd < 0) {

@@ -20,6 +20,8 @@ Socket *loopback_connect(int64_t port, Deadline deadline, Error *err);
 const char *local_host_toward(Address peer, Arena *arena, Error *err);
 /* The peer's IP address, or "" if it has none. */
 const char *peer_host(const Socket *socket, Arena *arena);
+/* Has the kernel take about so much that it cannot send yet. What is in flight does not count. */
+void tcp_limit_unsent(Socket *socket, int bytes);
 /* Returns a listening descriptor, or -1. Port 0 in `*address` becomes the port chosen. */
 int tcp_listen(Address *address, Error *err);
 

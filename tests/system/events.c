@@ -1,7 +1,7 @@
 /* The event log, and its stream. */
 #include "common/crypto/encoding.h"
 #include "proto/chain.h"
-#include "tests/system/support/api.h"
+#include "tests/system/support/history.h"
 
 #include <signal.h>
 #include <string.h>
@@ -137,4 +137,27 @@ SYSTEM_TEST(events, a_reader_that_falls_behind_holds_up_nobody_and_loses_nothing
         }
     }
     stream_close(slow);
+}
+
+/* More than the gateway looks at in one go. Nothing tells it of either change. */
+SYSTEM_TEST(events, each_of_a_crowd_gets_an_unannounced_event_and_ends_with_its_key) {
+    stack_up(NOTHING, NOTHING);
+    const char *original = session_new("{}");
+    WAIT_UNTIL(json_array_size(events_of(original, NULL)) == 1);
+    Owners owners = owners_new();
+    EventStream *streams[300];
+    history_copy(original, &owners, 1, COUNT_OF(streams));
+    for (size_t i = 0; i < COUNT_OF(streams); i++) {
+        streams[i] = stream_open(history_session((int)i + 1), 0);
+        stream_next(streams[i]);
+    }
+    sql("INSERT INTO events SELECT session_id, 2, 'unheard', '{\"seq\":2,\"type\":\"unheard\"}',"
+        "  key_id, mac FROM events; UPDATE sessions SET log_seq = 2");
+    for (size_t i = 0; i < COUNT_OF(streams); i++) {
+        stream_until(streams[i], "unheard");
+    }
+    sql("UPDATE api_keys SET revoked_at = now()");
+    for (size_t i = 0; i < COUNT_OF(streams); i++) {
+        stream_await_end(streams[i]);
+    }
 }

@@ -6,6 +6,8 @@
 #include <sys/socket.h>
 
 #define REPO_ROUND_MS (10 * SECOND_MS)
+/* So few that nobody else waits long for the loop or for Postgres. */
+#define WARDS_AT_ONCE 128
 
 struct Guard {
     Gateway *gateway;
@@ -24,6 +26,7 @@ typedef struct {
 typedef struct {
     ARRAY(Case *) cases;
     Map by_label;
+    bool any_lost;
     Arena arena;
 } Docket;
 
@@ -39,18 +42,19 @@ static Claim claim_copy(Claim claim, Arena *arena) {
                    arena_text(arena, slice_of(claim.holder)), claim.needed};
 }
 
-static void docket_fill(Docket *docket, const Guard *guard) {
-    LIST_EACH (ward, &guard->wards, Ward, node) {
-        if (!map_get(&docket->by_label, ward->label)) {
-            Case *next = arena_alloc(&docket->arena, sizeof(Case));
-            next->claim = claim_copy(ward->claim, &docket->arena);
-            map_put(&docket->by_label, ward->label, next);
-            *ARRAY_PUSH(&docket->arena, &docket->cases) = next;
-        }
+static void docket_add(Docket *docket, const Ward *ward) {
+    if (!map_get(&docket->by_label, ward->label)) {
+        Case *next = arena_alloc(&docket->arena, sizeof(Case));
+        next->claim = claim_copy(ward->claim, &docket->arena);
+        map_put(&docket->by_label, ward->label, next);
+        *ARRAY_PUSH(&docket->arena, &docket->cases) = next;
     }
 }
 
 static void end_the_lost(Guard *guard, const Docket *docket) {
+    if (!docket->any_lost) {
+        return;
+    }
     LIST_EACH (ward, &guard->wards, Ward, node) {
         const Case *judged = map_get(&docket->by_label, ward->label);
         if (judged && judged->lost) {
@@ -59,7 +63,7 @@ static void end_the_lost(Guard *guard, const Docket *docket) {
     }
 }
 
-static void judge_standings(Guard *guard, Docket *docket) {
+static bool judge_standings(Guard *guard, Docket *docket) {
     static const char SQL[] =
         "SELECT EXISTS (SELECT FROM open_shares WHERE id = n.ground), c.role, c.writes,"
         "  (SELECT min(access) FROM standings WHERE session_id = n.session AND user_id = c.user_id)"
@@ -81,43 +85,61 @@ static void judge_standings(Guard *guard, Docket *docket) {
         Caller caller = {.role = role_parse(pg_next_text(&row))};
         caller.writes = pg_next_bool(&row);
         judged->lost = !shared && !caller_may(&caller, judged->claim.needed, pg_next_text(&row));
+        docket->any_lost |= judged->lost;
+    }
+    return found != NULL;
+}
+
+/* Wards come and go meanwhile, but those that have yet to have their turn stay in front. */
+static void check_standings(Guard *guard) {
+    for (size_t left = guard->wards.count; left; left = min_size(left, guard->wards.count)) {
+        SCOPED(Docket) docket = {0};
+        for (; left && docket.cases.count < WARDS_AT_ONCE; left--) {
+            docket_add(&docket, LIST_ITEM(list_rotate(&guard->wards), Ward, node));
+        }
+        if (!judge_standings(guard, &docket)) {
+            return;
+        }
+        end_the_lost(guard, &docket);
     }
 }
 
 /* This may ask GitHub, so it has rounds of its own. */
-static void judge_repositories(Guard *guard, Docket *docket) {
-    EACH (next, docket->cases) {
+static void check_repositories(Guard *guard) {
+    SCOPED(Docket) docket = {0};
+    LIST_EACH (ward, &guard->wards, Ward, node) {
+        if (ward->claim.needed == MAY_PROMPT) {
+            docket_add(&docket, ward);
+        }
+    }
+    EACH (next, docket.cases) {
         const Claim *claim = &(*next)->claim;
-        Call call = {guard->gateway, .arena = &docket->arena};
-        (*next)->lost = claim->needed == MAY_PROMPT &&
-                        caller_by_key(guard->gateway->database, claim->ground, call.arena,
+        Call call = {guard->gateway, .arena = &docket.arena};
+        (*next)->lost = caller_by_key(guard->gateway->database, claim->ground, call.arena,
                                       &call.caller, &call.err) &&
                         call.caller.user && !access_session(&call, claim->session, MAY_PROMPT) &&
                         error_is(&call.err, ERR_REPO_DENIED);
+        docket.any_lost |= (*next)->lost;
     }
+    end_the_lost(guard, &docket);
 }
 
-static void patrol(Guard *guard, int64_t round_ms, void (*judge)(Guard *, Docket *)) {
+static void patrol(Guard *guard, int64_t round_ms, void (*check)(Guard *)) {
     for (int64_t heeded = 0; !fiber_cancelled();) {
         if (heeded == guard->alerts) {
             cond_wait(&guard->alerted, deadline_in(round_ms), IGNORE_ERROR);
         }
         heeded = guard->alerts;
-        SCOPED(Docket) docket = {0};
-        docket_fill(&docket, guard);
-        if (docket.cases.count) {
-            judge(guard, &docket);
-            end_the_lost(guard, &docket);
-        }
+        check(guard);
     }
 }
 
 static void patrol_standings(void *guard) {
-    patrol(guard, GUARD_ROUND_MS, judge_standings);
+    patrol(guard, GUARD_ROUND_MS, check_standings);
 }
 
 static void patrol_repositories(void *guard) {
-    patrol(guard, REPO_ROUND_MS, judge_repositories);
+    patrol(guard, REPO_ROUND_MS, check_repositories);
 }
 
 Guard *guard_start(Gateway *gateway) {

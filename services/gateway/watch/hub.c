@@ -4,6 +4,8 @@
 #define TICK_MS (2 * SECOND_MS)
 /* Often enough that proxies keep an idle stream open. */
 #define TICKS_PER_HEARTBEAT 7
+/* A tick deals with so many, and then lets live events through. */
+#define TOPICS_AT_ONCE 128
 
 static void send_subscription(Topic *topic, Slice verb) {
     SCOPED(Buf) channel = {0};
@@ -16,6 +18,7 @@ Topic *hub_topic(Hub *hub, const char *session) {
     if (!topic) {
         topic = NEW(Topic);
         *topic = (Topic){.hub = hub, .session = mem_strdup(session)};
+        topic->ticks = hub->topics.count; /* so that heartbeats do not all fall in one tick */
         map_put(&hub->topics_by_session, session, topic);
         list_append(&hub->topics, &topic->node);
         send_subscription(topic, S("SUBSCRIBE"));
@@ -94,18 +97,10 @@ static void on_connect(void *arg) {
 }
 
 /* A scheduler that dies between its commit and its announcement leaves no gap to notice. */
-static void find_unannounced(Hub *hub) {
-    SCOPED(Arena) arena = {0};
-    Strings ids = {0};
-    LIST_EACH (topic, &hub->topics, Topic, node) {
-        if (topic->watchers.count) {
-            strings_add(&arena, &ids, arena_text(&arena, slice_of(topic->session)));
-        }
-    }
+static bool find_unannounced(Hub *hub, Strings ids, Arena *arena) {
     StoredSessions heads = {0};
-    if (ids.count == 0 ||
-        !sessions_select_heads(hub->database, ids, &arena, &heads, IGNORE_ERROR)) {
-        return;
+    if (ids.count && !sessions_select_heads(hub->database, ids, arena, &heads, IGNORE_ERROR)) {
+        return false;
     }
     EACH (head, heads) {
         Topic *topic = map_get(&hub->topics_by_session, head->id);
@@ -118,28 +113,44 @@ static void find_unannounced(Hub *hub) {
             }
         }
     }
+    return true;
 }
 
-static void send_heartbeats(Hub *hub) {
-    LIST_EACH (topic, &hub->topics, Topic, node) {
+static void tick_topic(Topic *topic) {
+    if (++topic->ticks % TICKS_PER_HEARTBEAT == 0) {
         LIST_EACH (watcher, &topic->watchers, Watcher, node) {
-            watcher_offer(watcher, NULL, S(":\n\n"));
+            watcher_beat(watcher);
         }
+    }
+}
+
+/* Topics come and go meanwhile, but those that have yet to have their turn stay in front. */
+static void tick_topics(Hub *hub) {
+    bool reachable = true;
+    for (size_t left = hub->topics.count; left;) {
+        SCOPED(Arena) arena = {0};
+        Strings ids = {0};
+        for (; left && ids.count < TOPICS_AT_ONCE; left--) {
+            Topic *topic = LIST_ITEM(list_rotate(&hub->topics), Topic, node);
+            tick_topic(topic);
+            if (topic->watchers.count) {
+                strings_add(&arena, &ids, arena_text(&arena, slice_of(topic->session)));
+            }
+        }
+        reachable = reachable && find_unannounced(hub, ids, &arena);
+        left = min_size(left, hub->topics.count);
     }
 }
 
 static void tick(void *arg) {
     Hub *hub = arg;
-    for (int64_t count = 1; fiber_sleep(TICK_MS, IGNORE_ERROR); count++) {
+    while (fiber_sleep(TICK_MS, IGNORE_ERROR)) {
         if (!hub->heard) {
             redis_reconnect(hub->subscriber);
         }
         hub->heard = false;
         redis_send(hub->subscriber, SLICES(S("PING")));
-        if (count % TICKS_PER_HEARTBEAT == 0) {
-            send_heartbeats(hub);
-        }
-        find_unannounced(hub);
+        tick_topics(hub);
     }
 }
 

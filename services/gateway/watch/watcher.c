@@ -1,6 +1,7 @@
 #include "services/gateway/watch/watcher.h"
 
 #include "common/crypto/scrub_json.h"
+#include "common/io/net.h"
 #include "services/gateway/store/store.h"
 
 #include <inttypes.h>
@@ -9,6 +10,8 @@
 #define PAGE_BYTES (256 * KIB)
 /* With this much unsent a reader gets no more deltas, and its events wait in Postgres. */
 #define BACKLOG_MAX_BYTES (256 * KIB)
+/* Left to itself, the kernel would keep 4 MiB more for each reader that stalls. */
+#define KERNEL_BACKLOG_MAX_BYTES (128 * KIB)
 /* One that cannot take a page in this time is dropped, and may resume. */
 #define STALL_MS (30 * SECOND_MS)
 #define RETRY_PAUSE_MS 500
@@ -97,11 +100,11 @@ void watcher_catch_up(Watcher *watcher) {
 }
 
 void watcher_offer(Watcher *watcher, const LiveEvent *event, Slice frame) {
-    int64_t seq = event ? event->seq : 0;
+    int64_t seq = event->seq;
     bool keeping_up = socket_backlog(watcher->socket) < BACKLOG_MAX_BYTES;
     if (keeping_up && (seq ? seq == watcher->seq + 1 : !watcher->behind)) {
         SCOPED(Buf) own = {0};
-        if (event && watcher->lens) {
+        if (watcher->lens) {
             add_frame(watcher, event, &own);
             frame = buf_slice(&own);
         }
@@ -110,6 +113,14 @@ void watcher_offer(Watcher *watcher, const LiveEvent *event, Slice frame) {
     } else if (seq > watcher->seq || !keeping_up) {
         watcher->behind = true;
         watcher_catch_up(watcher);
+    }
+}
+
+void watcher_beat(Watcher *watcher) {
+    if (socket_backlog(watcher->socket)) {
+        watcher_catch_up(watcher);
+    } else {
+        socket_send(watcher->socket, S(":\n\n"));
     }
 }
 
@@ -127,6 +138,7 @@ Watcher *watcher_start(Topic *topic, Socket *socket, int64_t seq) {
     *watcher = (Watcher){.topic = topic, .socket = socket, .seq = seq, .behind = true};
     topic->hub->watcher_count++;
     list_append(&topic->watchers, &watcher->node);
+    tcp_limit_unsent(socket, KERNEL_BACKLOG_MAX_BYTES);
     socket_on_readable(socket, on_readable, watcher);
     socket_send(socket, S("retry: 1000\n\n"));
     watcher_catch_up(watcher);

@@ -21,6 +21,7 @@ struct Topic {
     char *session;
     size_t holds;
     List watchers;
+    size_t ticks;
     int64_t generation;
     Cond changed;
 };
@@ -43,8 +44,10 @@ typedef struct {
 Watcher *watcher_start(Topic *topic, Socket *socket, int64_t seq);
 /* Frees it, now or once its fiber has noticed. */
 void watcher_end(Watcher *watcher);
-/* `frame` is the event as sse_frame wrote it; or, for no event, a comment. */
+/* `frame` is the event as sse_frame wrote it. */
 void watcher_offer(Watcher *watcher, const LiveEvent *event, Slice frame);
+/* Keeps an idle stream open, and starts the clock on one that has stopped being read. */
+void watcher_beat(Watcher *watcher);
 void watcher_catch_up(Watcher *watcher);
 
 void sse_frame(Buf *out, const LiveEvent *event);
