@@ -7,6 +7,8 @@
 #include <sys/socket.h>
 
 #define LINGER_MS (2 * SECOND_MS)
+#define HOLDS_MAX 16
+#define HELD_ACCEPT_EVERY_MS 20
 #define CONTINUE "HTTP/1.1 100 Continue\r\n\r\n"
 
 struct HttpServer {
@@ -16,6 +18,8 @@ struct HttpServer {
     FiberGroup acceptor;
     FiberGroup fibers;
     List connections;
+    size_t holds;
+    Cond relieved;
 };
 
 /* Feeds the parser until it leaves the stage that it is in. On failure it has responded. */
@@ -113,6 +117,18 @@ bool http_client_left(const HttpRequest *request) {
     return poll(&peer, 1, 0) > 0;
 }
 
+HttpHold http_hold(const HttpRequest *request) {
+    HttpServer *server = request->connection->server;
+    server->holds++;
+    return (HttpHold){server};
+}
+
+void http_unhold(HttpHold *hold) {
+    if (--hold->server->holds < HOLDS_MAX) {
+        cond_wake_all(&hold->server->relieved);
+    }
+}
+
 static bool has_body(const HttpMessage *message) {
     return message->content_length || *http_header(&message->headers, "Transfer-Encoding");
 }
@@ -168,6 +184,9 @@ static void accept_connections(void *arg) {
         *connection = (HttpConnection){.server = server, .socket = socket, .idle = true};
         list_append(&server->connections, &connection->node);
         connection->fiber = group_spawn(&server->fibers, serve_connection, connection);
+        if (server->holds >= HOLDS_MAX) {
+            cond_wait(&server->relieved, deadline_in(HELD_ACCEPT_EVERY_MS), IGNORE_ERROR);
+        }
         /* Past the cap, newcomers wait in the kernel's backlog. */
         while (server->connections.count >= HTTP_CONNECTIONS_MAX &&
                cond_wait(&server->fibers.changed, NO_DEADLINE, IGNORE_ERROR)) {

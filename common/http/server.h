@@ -48,6 +48,18 @@ bool http_accepts_html(const HttpRequest *request);
 /* Whether the client has hung up, for a handler that waits long. */
 bool http_client_left(const HttpRequest *request);
 
+/*
+ * `SCOPED(HttpHold) hold = http_hold(request);` marks a wait for something that every request
+ * needs. While many are in one, connections are accepted slowly, so a crowd waits in the kernel's
+ * backlog, where it costs nothing and no deadline runs.
+ */
+typedef struct {
+    HttpServer *server;
+} HttpHold;
+HttpHold http_hold(const HttpRequest *request);
+void http_unhold(HttpHold *hold);
+DEFINE_SCOPED(HttpHold, http_unhold)
+
 /* Adds a header to the coming response. `value` must be a single line. */
 void http_set_header(HttpRequest *request, const char *name, const char *value);
 void http_respond(HttpRequest *request, int status, const char *content_type, Slice body);

@@ -38,6 +38,7 @@ bool access_authenticate(Call *call) {
     Slice key = slice_of(http_header(&message->headers, "Authorization"));
     bool by_key = slice_is_any_case(slice_split(&key, ' '), "Bearer");
     Slice token = by_key ? slice_trim(key) : cookie_get(call->http, &gateway->site, SESSION_COOKIE);
+    SCOPED(HttpHold) hold = http_hold(call->http);
     if (token.len && !caller_by_token(gateway->database, token, !by_key, call->arena, &call->caller,
                                       &call->err)) {
         return false;
