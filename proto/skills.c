@@ -68,3 +68,8 @@ void skills_remember(Redis *redis, const char *session, const SkillList *list) {
     redis_send(redis, session ? SLICES(S("SET"), key, value, S("EX"), S(SESSION_KEPT_S))
                               : SLICES(S("SET"), key, value));
 }
+
+void skills_forget(Redis *redis, const char *session) {
+    SCOPED(Arena) arena = {0};
+    redis_send(redis, SLICES(S("DEL"), key_of(session, &arena)));
+}

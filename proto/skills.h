@@ -35,3 +35,4 @@ json_t *skills_json(Skills skills);
 /* The list of a session; or, if that is NULL, of the operator alone. A miss is NULL. */
 const SkillList *skills_recall(Redis *redis, const char *session, Arena *arena);
 void skills_remember(Redis *redis, const char *session, const SkillList *list);
+void skills_forget(Redis *redis, const char *session);

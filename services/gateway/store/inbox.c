@@ -2,37 +2,44 @@
 
 #include <string.h>
 
-/*
- * Each filter that decides where to start has a statement, and so a plan, of its own. By the
- * alphabet, the greatest of "queued", "running" and "waiting" is also the most pressing.
- */
-#define SELECT_WHERE(filter)                                                                   \
+#define IN_TITLE "position(lower($6) IN lower(title)) > 0"
+#define IN_STATE "position(lower($6) IN lower(encode(state, 'escape'))) > 0"
+#define LATEST " ORDER BY place DESC LIMIT $5"
+#define LISTED                                                                       \
+    "SELECT session_id, run_id, place FROM inbox WHERE archived = $3 AND place < $4" \
+    " AND ($6 = '' OR (SELECT " IN_TITLE " OR " IN_STATE " FROM sessions WHERE id = session_id))"
+
+/* The page of some sessions, for which OFFSET keeps Postgres from walking all in order. */
+#define PAGE_OF(sessions)                                          \
+    "SELECT page.* FROM (" sessions ") few (id), LATERAL (" LISTED \
+    " AND session_id = few.id OFFSET 0) page" LATEST
+
+#define SHARED "SELECT session_id FROM session_members WHERE user_id = $2"
+#define WAITING                                                                               \
+    "SELECT DISTINCT session_id FROM runs r WHERE finished_at IS NULL AND status = 'waiting'" \
+    " AND ($2 IS NULL OR EXISTS (SELECT FROM standings JOIN users u ON u.id = user_id"        \
+    "   WHERE user_id = $2 AND session_id = r.session_id"                                     \
+    "     AND (u.role = 'admin' OR u.role = 'member' AND access <> 'view') OFFSET 0))"
+
+/* By the alphabet, the greatest of "queued", "running" and "waiting" is also the most pressing. */
+#define ENTRIES_OF(page)                                                                       \
     "SELECT " SESSION_COLUMNS ", place,"                                                       \
     "  coalesce((SELECT max(status) FROM runs WHERE session_id = s.id AND finished_at IS NULL" \
     "    AND created_by IS NOT NULL AND is_work(workflow)), last.status, ''),"                 \
     "  coalesce(last.finished_at, last.queued_at, created_at),"                                \
     "  coalesce(last.finished_at > coalesce("                                                  \
     "    (SELECT seen_at FROM visits WHERE session_id = s.id AND user_id = $1),"               \
-    "    (SELECT created_at FROM users WHERE id = $1)), false),"                               \
-    "  position(lower($7) IN lower(title)) > 0"                                                \
-    " FROM inbox JOIN sessions s ON s.id = session_id LEFT JOIN LATERAL ("                     \
-    "  SELECT status, created_at AS queued_at, finished_at FROM runs WHERE id = run_id"        \
-    " ) last ON true"                                                                          \
-    " WHERE (archived_at IS NOT NULL) = $3 AND place < $4 AND " filter " AND ($7 = ''"         \
-    "  OR position(lower($7) IN lower(title)) > 0"                                             \
-    "  OR position(lower($7) IN lower(encode(state, 'escape'))) > 0)"                          \
-    " ORDER BY place DESC LIMIT $5"
+    "    (SELECT created_at FROM users WHERE id = $1)), false), " IN_TITLE " FROM (" page      \
+    ") page, LATERAL (SELECT * FROM sessions WHERE id = session_id OFFSET 0) s"                \
+    " LEFT JOIN LATERAL ("                                                                     \
+    "  SELECT status, created_at AS queued_at, finished_at FROM runs WHERE id = page.run_id"   \
+    " ) last ON true ORDER BY place DESC"
 
-#define OF_USER "s.id IN (SELECT session_id FROM standings WHERE user_id = $2)"
-#define WAITING \
-    "s.id IN (SELECT session_id FROM runs WHERE finished_at IS NULL AND status = 'waiting')"
-#define MAY_ANSWER                                                             \
-    "s.id IN (SELECT session_id FROM standings JOIN users u ON u.id = user_id" \
-    " WHERE user_id = $2 AND (u.role = 'admin' OR (u.role = 'member' AND access <> 'view')))"
+#define OWN_PAGE "(" LISTED " AND owner = $2" LATEST ") UNION (" PAGE_OF(SHARED) ")" LATEST
 
-static const char ALL[] = SELECT_WHERE("$2 IS NULL AND NOT $6");
-static const char OWN[] = SELECT_WHERE(OF_USER " AND NOT $6");
-static const char ASKING[] = SELECT_WHERE(WAITING " AND $6 AND ($2 IS NULL OR " MAY_ANSWER ")");
+static const char ALL[] = ENTRIES_OF(LISTED " AND $2 IS NULL" LATEST);
+static const char OWN[] = ENTRIES_OF(OWN_PAGE);
+static const char ASKING[] = ENTRIES_OF(PAGE_OF(WAITING));
 
 static const char VISIT[] =
     "WITH noted AS ("
@@ -56,12 +63,11 @@ bool inbox_select(PgPool *database, const InboxQuery *query, Arena *arena, Inbox
                   Error *err) {
     const char *search = arena_text(arena, query->search);
     const char *sql = query->waiting ? ASKING : query->horizon ? OWN : ALL;
-    OWNED(PGresult) result =
-        pg_query(database, sql,
-                 PG_PARAMS(pg_text(query->reader), pg_text(query->horizon),
-                           pg_bool(query->archived), pg_int(query->before), pg_int(query->limit),
-                           pg_bool(query->waiting), pg_text(search)),
-                 err);
+    OWNED(PGresult) result = pg_query(database, sql,
+                                      PG_PARAMS(pg_text(query->reader), pg_text(query->horizon),
+                                                pg_bool(query->archived), pg_int(query->before),
+                                                pg_int(query->limit), pg_text(search)),
+                                      err);
     for (int i = 0; i < PQntuples(result); i++) {
         PgRow row = {result, i};
         InboxEntry *entry = ARRAY_PUSH(arena, out);

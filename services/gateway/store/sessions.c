@@ -4,6 +4,7 @@
 #define LISTED                                                                                    \
     "SELECT " SESSION_COLUMNS " FROM sessions WHERE (archived_at IS NOT NULL) = $1 AND number < " \
     "$2"
+#define NEWEST " ORDER BY number DESC LIMIT $3"
 
 /* A repeat takes the ON CONFLICT branch, which waits for a twin that is still committing. */
 static const char INSERT[] =
@@ -86,9 +87,12 @@ bool session_select(PgPool *database, const char *id, Arena *arena, StoredSessio
 
 bool sessions_select(PgPool *database, const char *user, bool archived, int64_t before_number,
                      int64_t limit, Arena *arena, StoredSessions *out, Error *err) {
-    static const char ALL[] = LISTED " AND $4 IS NULL ORDER BY number DESC LIMIT $3";
-    static const char OF_USER[] = LISTED " AND id IN (SELECT session_id FROM standings"
-                                         " WHERE user_id = $4) ORDER BY number DESC LIMIT $3";
+    static const char ALL[] = LISTED " AND $4 IS NULL" NEWEST;
+    /* OFFSET keeps Postgres from walking all sessions in order, to find the shared ones. */
+    static const char OF_USER[] =
+        "(" LISTED " AND created_by COLLATE \"C\" = $4" NEWEST ") UNION ALL"
+        " (SELECT shared.* FROM session_members, LATERAL (" LISTED
+        "    AND id = session_id AND created_by <> $4 OFFSET 0) shared WHERE user_id = $4)" NEWEST;
     OWNED(PGresult) result = pg_query(
         database, user ? OF_USER : ALL,
         PG_PARAMS(pg_bool(archived), pg_int(before_number), pg_int(limit), pg_text(user)), err);

@@ -2,6 +2,7 @@
 
 #include "common/base/log.h"
 #include "proto/census.h"
+#include "proto/skills.h"
 #include "services/scheduler/audit/admin_log.h"
 #include "services/scheduler/placement/nudge.h"
 #include "services/scheduler/workflows/workflows.h"
@@ -29,7 +30,7 @@ static const char DOOM_UNUSED[] =
 static const char DOOMED[] =
     "SELECT s.id, s.version, s.state, d.created_at > now() - interval '10 s',"
     "  EXISTS (SELECT FROM runs WHERE session_id = s.id AND finished_at IS NULL) AS busy"
-    " FROM deletions d JOIN sessions s ON s.id = d.session_id"
+    " FROM deletions d, LATERAL (SELECT * FROM sessions WHERE id = d.session_id OFFSET 0) s"
     " ORDER BY busy, d.created_at DESC LIMIT $1";
 
 static const char CANCEL_RUNS[] =
@@ -76,6 +77,7 @@ static bool remove_session(const EngineSpec *spec, const char *id, int64_t versi
     }
     log_info("deleted session %s", id);
     evict(spec->queue, sandboxes);
+    skills_forget(spec->queue->redis, id);
     return admin_log_catch_up(spec, err);
 }
 
