@@ -9,6 +9,7 @@
 #include "proto/monitor.h"
 
 #include <limits.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -18,6 +19,7 @@
 #define FOLDER_WAIT_MS (30 * SECOND_MS)
 #define FOLDER_RETRY_MS 50
 #define DESCRIPTORS_WANTED 65536
+#define TRIM_EVERY_MS (30 * SECOND_MS)
 #define USAGE_STATUS 2
 
 extern const Assets PROTO_ASSETS;
@@ -84,11 +86,22 @@ static bool serve_monitored(Launch *launch, StopSignals *stop, Error *err) {
     return served;
 }
 
+/* glibc returns memory only from the top of its heap, so a process would stay at its peak. */
+static void keep_trimming(void *arg) {
+    while (fiber_sleep(TRIM_EVERY_MS, IGNORE_ERROR)) {
+        malloc_trim(0);
+    }
+}
+
 static int run_service(void *arg) {
     Launch *launch = arg;
     OWNED(StopSignals) stop = stop_signals_watch();
+    FiberGroup chores = {0};
+    group_spawn(&chores, keep_trimming, NULL);
     Error err;
-    if (serve_monitored(launch, stop, &err) || fiber_cancelled()) {
+    bool served = serve_monitored(launch, stop, &err);
+    group_stop(&chores);
+    if (served || fiber_cancelled()) {
         log_info("stopped");
         return EXIT_SUCCESS;
     }

@@ -5,6 +5,8 @@
 #include "common/io/offload.h"
 #include "proto/audit/format.h"
 
+#include <malloc.h>
+
 /* With five million references, one unreferenced blob in 200 waits for a later round. */
 #define FILTER_BYTES (8 * MIB)
 #define PROBES 4
@@ -130,4 +132,5 @@ Marks *marks_read(PgPool *database, Error *err) {
 
 void marks_free(Marks *marks) {
     free(marks);
+    malloc_trim(0); /* it is most of an idle gateway */
 }

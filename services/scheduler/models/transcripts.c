@@ -7,10 +7,13 @@
 #include "services/scheduler/store/messages.h"
 
 #define CACHE_MAX_BYTES (64 * MIB)
+/* Most conversations that have been quiet for so long have ended. */
+#define CACHE_MAX_AGE_MS (5 * MINUTE_MS)
 
 typedef struct {
     ListNode node;
     char *thread;
+    Deadline expiry;
     const Dialect *dialect;
     const char *model;
     int64_t secrets_version; /* that it was redacted for */
@@ -56,13 +59,17 @@ static Entry *take(TranscriptCache *cache, const char *thread) {
 }
 
 static void shrink(TranscriptCache *cache, size_t max_bytes) {
-    while (cache->bytes > max_bytes) {
-        entry_free(take(cache, LIST_FIRST(&cache->by_age, Entry, node)->thread));
+    LIST_EACH (entry, &cache->by_age, Entry, node) {
+        if (cache->bytes <= max_bytes && deadline_left_ms(entry->expiry) > 0) {
+            break;
+        }
+        entry_free(take(cache, entry->thread));
     }
 }
 
 static void put(TranscriptCache *cache, Entry *entry) {
     OWNED(Entry) rival = take(cache, entry->thread);
+    entry->expiry = deadline_in(CACHE_MAX_AGE_MS);
     map_put(&cache->by_thread, entry->thread, entry);
     list_append(&cache->by_age, &entry->node);
     cache->bytes += weight(entry);
