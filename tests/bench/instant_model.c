@@ -9,15 +9,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define HEAD \
-    "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n"
-#define DELTA(fields) "data: {\"choices\":[{\"index\":0,\"delta\":{" fields "}}]}\n\n"
-#define ENDING(reason)                                                                  \
-    "data: {\"choices\":[{\"index\":0,\"delta\":{},\"finish_reason\":\"" reason "\"}]," \
-    "\"usage\":{\"prompt_tokens\":100,\"completion_tokens\":10}}\n\ndata: [DONE]\n\n"
-#define CALL                                                                                 \
-    DELTA("\"tool_calls\":[{\"index\":0,\"id\":\"call_%d\",\"function\":{\"name\":\"bash\"," \
-          "\"arguments\":\"{\\\"command\\\":\\\"true\\\"}\"}}]")
 #define DONE DELTA("\"content\":\"Done\"") ENDING("stop")
 
 typedef struct {
@@ -58,6 +49,10 @@ static void *converse(void *arg) {
             send_reply(connection.fd, DONE); /* a title */
             continue;
         }
+        if (model->reply) {
+            model->reply(connection.fd, buf_slice(&body));
+            continue;
+        }
         if (replied_ms && model->gap_count < INSTANT_CALLS_MAX) {
             model->gaps_ms[model->gap_count++] = arrived_ms - replied_ms;
         }
@@ -67,7 +62,8 @@ static void *converse(void *arg) {
             continue;
         }
         SCOPED(Arena) arena = {0};
-        const char *reply = arena_printf(&arena, CALL ENDING("tool_calls"), model->calls_left--);
+        const char *reply =
+            arena_printf(&arena, CALL("true") ENDING("tool_calls"), model->calls_left--);
         replied_ms = now_ms();
         send_reply(connection.fd, reply);
     }
@@ -96,6 +92,7 @@ Strings instant_model_start(InstantModel *model) {
     Address address = {"127.0.0.1", 0};
     model->listener = tcp_listen(&address, IGNORE_ERROR);
     cr_assert(model->listener >= 0 && fcntl(model->listener, F_SETFL, 0) == 0);
+    model->port = address.port;
     start_thread(accept_all, model);
     Strings env = {0};
     strings_extend(&test_arena, &env,

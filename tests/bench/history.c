@@ -1,0 +1,157 @@
+/* The same requests against a history, a session and a repository of one size, and ten times it. */
+#include "tests/system/support/history.h"
+#include "tests/bench/crowd.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define TRIALS 21
+#define SESSIONS 10000
+#define EVENTS_OF_EACH 100
+#define EVENTS_OF_THE_LONG_ONE 10000
+#define FILES 2000
+
+typedef struct {
+    const char *what;
+    double ms[2];
+} Row;
+
+static ARRAY(Row) rows;
+static int size; /* 0 for the smaller */
+
+static void record(const char *what, Samples samples) {
+    Row *found = NULL;
+    EACH (row, rows) {
+        found = text_equal(row->what, what) ? row : found;
+    }
+    found = found ? found : ARRAY_PUSH(&test_arena, &rows);
+    found->what = what;
+    found->ms[size] = percentile(samples, 0.5);
+}
+
+#define MEASURE(what, trials, statement)                 \
+    do {                                                 \
+        Samples samples = {0};                           \
+        for (int trial = 0; trial < (trials); trial++) { \
+            double began_ms = now_ms();                  \
+            statement;                                   \
+            sample_add(&samples, now_ms() - began_ms);   \
+        }                                                \
+        record(what, samples);                           \
+    } while (0)
+
+static void print_rows(void) {
+    EACH (row, rows) {
+        printf("%-64s %8.2f ms %8.2f ms %6.1fx\n", row->what, row->ms[0], row->ms[1],
+               row->ms[1] / row->ms[0]);
+    }
+    printf("load average %.2f\n", load_average());
+}
+
+static void measure_lists(const char *who, const char *key) {
+    EACH (path, STRINGS("sessions", "sessions?archived=true", "inbox", "inbox?archived=true",
+                        "inbox?waiting=true", "inbox?q=many", "inbox?q=task+4321+",
+                        "inbox?q=publish", "inbox?q=zq", "snapshots")) {
+        MEASURE(fmt("%s: GET /v1/%s", who, *path), TRIALS,
+                EXPECT_STATUS(api_as(key, "GET", fmt("/v1/%s", *path), NULL), 200));
+    }
+}
+
+static void resume(const char *session, int64_t last_seq) {
+    EventStream *stream = stream_open_at(
+        fmt("/v1/sessions/%s/events?after=%" PRId64, session, last_seq - 1), stack.token);
+    stream_next(stream);
+    stream_close(stream);
+}
+
+/* Its last event is repeated, under later numbers. */
+static void lengthen(const char *session, int events) {
+    sql(fmt("INSERT INTO events SELECT id, n, type, convert_to(regexp_replace(convert_from(payload,"
+            "    'UTF8'), '\"seq\":\\d+', '\"seq\":' || n), 'UTF8'), key_id, mac"
+            "  FROM sessions JOIN events ON (session_id, seq) = (id, log_seq),"
+            "    generate_series(log_seq + 1, %2$d) n WHERE id = '%1$s';"
+            "UPDATE sessions SET log_seq = %2$d, version = version + 1 WHERE id = '%1$s'",
+            session, events));
+}
+
+static void measure_session(const char *session, int events) {
+    MEASURE("resume a long session's stream", TRIALS, resume(session, events));
+    EACH (part, STRINGS("", "/runs", "/snapshots", "/events?after=5000&limit=100")) {
+        MEASURE(fmt("GET that session%s", *part), TRIALS,
+                api_get(fmt("/v1/sessions/%s%s", session, *part)));
+    }
+    MEASURE("a command in it", TRIALS, exec_ok(session, "true"));
+    MEASURE("a turn in it", TRIALS, run_result(message_send(session, "Go on")));
+    MEASURE("hibernate and wake it", TRIALS, {
+        run_result(session_do(session, "hibernate", "{}"));
+        run_result(session_do(session, "wake", "{}"));
+    });
+    run_result(session_do(session, "hibernate", "{}"));
+    MEASURE("make and delete a session", 5,
+            EXPECT_STATUS(api("DELETE", fmt("/v1/sessions/%s", session_new("{}")), NULL), 200));
+}
+
+static void print_statements(void) {
+    puts(
+        sql("SELECT count(*) || ' statements ran at both sizes. Pages read by a call, where that "
+            "is over 200 or has doubled:' FROM pages a JOIN pages b USING (query)"
+            " WHERE a.size = 0 AND b.size = 1;"
+            "SELECT format('%7s %7s  %s', round(a.each), round(b.each),"
+            "    regexp_replace(left(query, 60) || ' ... ' || right(query, 200), '\\s+', ' ', 'g'))"
+            "  FROM pages a JOIN pages b USING (query)"
+            "  WHERE a.size = 0 AND b.size = 1 AND (b.each > 200 OR b.each > 2 * a.each + 5)"));
+}
+
+SYSTEM_TEST(history, slow_ten_times_the_events) {
+    talker.works = true;
+    stack_up_counting(talker_start());
+    const char *original = sleeper_new(7);
+    lengthen(original, EVENTS_OF_EACH);
+    Owners owners = owners_new();
+    sql("CREATE TABLE pages (size int, query text, each numeric)");
+    for (int scale = 1, copied = 0; size < 2; size++, scale *= 10) {
+        history_copy(original, &owners, copied + 1, SESSIONS * scale);
+        copied = SESSIONS * scale;
+        const char *long_one = sleeper_new(1);
+        lengthen(long_one, EVENTS_OF_THE_LONG_ONE * scale);
+        sql("VACUUM ANALYZE; CHECKPOINT");
+        puts(
+            sql("SELECT format('%s events in %s sessions, in a database of %s', sum(log_seq),"
+                "  count(*), pg_size_pretty(pg_database_size(current_database()))) FROM sessions"));
+        fflush(stdout);
+        sql("SELECT pg_stat_statements_reset()");
+        measure_lists("an admin", stack.token);
+        measure_lists("who has a tenth", owners.busy.key);
+        measure_lists("who has the oldest five", owners.dormant.key);
+        measure_session(long_one, EVENTS_OF_THE_LONG_ONE * scale);
+        sql(fmt("INSERT INTO pages SELECT %d, query,"
+                "  sum(shared_blks_hit + shared_blks_read) / sum(calls)"
+                " FROM pg_stat_statements WHERE calls > 0 GROUP BY query",
+                size));
+    }
+    print_rows();
+    print_statements();
+}
+
+SYSTEM_TEST(history, ten_times_the_repository) {
+    talker.works = true;
+    stack_up(talker_start(), NOTHING);
+    for (int scale = 1; size < 2; size++, scale *= 10) {
+        sh(fmt("git init -q repo%1$d; cd repo%1$d; for d in $(seq %2$d); do mkdir $d;"
+               "  head -c 300000 /dev/urandom | base64 | split -b 4096 - $d/; done;"
+               "git add .; git -c gc.auto=0 commit -qm first; git repack -qad",
+               scale, FILES * scale / 100));
+        const char *body = fmt("{\"repo\":\"%s/repo%d\",\"publish\":\"push\"}", scratch(), scale);
+        const char *session = NULL;
+        MEASURE("a new session's first command", 3, exec_ok(session = session_new(body), "true"));
+        MEASURE("its first checkpoint", 1, run_result(session_do(session, "snapshots", "{}")));
+        MEASURE("a command", TRIALS, exec_ok(session, "true"));
+        MEASURE("a turn that changes a file and pushes", 7,
+                run_result(message_send(session, "Go")));
+        MEASURE("hibernate and wake", 7, {
+            run_result(session_do(session, "hibernate", "{}"));
+            run_result(session_do(session, "wake", "{}"));
+        });
+    }
+    print_rows();
+}
