@@ -73,7 +73,10 @@ static void take_on(const Restraints *restraints) {
     setpriority(PRIO_PROCESS, 0, COMMAND_NICENESS);
 }
 
-_Noreturn static void become_command(Strings argv) {
+_Noreturn static void become_command(Strings argv, const Restraints *restraints) {
+    if (restraints) {
+        take_on(restraints);
+    }
     setsid();
     if (isatty(STDIN_FILENO)) {
         ioctl(STDIN_FILENO, TIOCSCTTY, 0);
@@ -104,6 +107,20 @@ _Noreturn static void become_command(Strings argv) {
     _exit(CANNOT_RUN_CODE);
 }
 
+/*
+ * vfork spares a copy of the address space. What the child does to the heap and the environment
+ * is then done to the supervisor's, which has one thread and no further use for those parts.
+ */
+static pid_t start_command(Strings argv, const Restraints *restraints) {
+    // NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+    pid_t command = vfork();
+    if (command == 0) {
+        become_command(argv, restraints);
+    }
+    // NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+    return command;
+}
+
 _Noreturn static void supervise(Strings argv, const int stdio[3], const Restraints *restraints,
                                 const sigset_t *awaited) {
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
@@ -112,13 +129,7 @@ _Noreturn static void supervise(Strings argv, const int stdio[3], const Restrain
     closefrom(STDERR_FILENO + 1);
     signal(SIGCHLD, SIG_DFL);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    pid_t command = fork();
-    if (command == 0) {
-        if (restraints) {
-            take_on(restraints);
-        }
-        become_command(argv);
-    }
+    pid_t command = start_command(argv, restraints);
     while (command > 0) {
         siginfo_t signal;
         /* Only the guest's word counts, not that of a stray `pkill` in the command. */
