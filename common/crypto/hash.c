@@ -2,8 +2,8 @@
 
 #include "common/crypto/encoding.h"
 
+#include <openssl/core_names.h>
 #include <openssl/evp.h>
-#include <openssl/hmac.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -19,6 +19,25 @@ const char *digest_hex(const Digest *digest, Arena *arena) {
     return arena_text(arena, buf_slice(&text));
 }
 
+/* Looking an algorithm up takes OpenSSL 3 longer than hashing an event, so it is done once. */
+static struct {
+    CRYPTO_ONCE once;
+    EVP_MD *sha256;
+    EVP_MAC_CTX *hmac; /* to be copied, and given a key */
+} fetched = {CRYPTO_ONCE_STATIC_INIT};
+
+static void fetch_algorithms(void) {
+    EVP_MAC *hmac = EVP_MAC_fetch(NULL, OSSL_MAC_NAME_HMAC, NULL);
+    OSSL_PARAM digest[] = {OSSL_PARAM_construct_utf8_string(OSSL_MAC_PARAM_DIGEST, "SHA256", 0),
+                           OSSL_PARAM_construct_end()};
+    static const Digest BLANK = {0};
+    fetched.sha256 = EVP_MD_fetch(NULL, "SHA256", NULL);
+    fetched.hmac = hmac ? EVP_MAC_CTX_new(hmac) : NULL;
+    REQUIRE(fetched.sha256 && fetched.hmac &&
+            EVP_MAC_init(fetched.hmac, BLANK.bytes, DIGEST_BYTES, digest));
+    EVP_MAC_free(hmac);
+}
+
 Digest sha256(Slice bytes) {
     OWNED(Hasher) hasher = hasher_new();
     hasher_add(hasher, bytes);
@@ -26,9 +45,13 @@ Digest sha256(Slice bytes) {
 }
 
 static Digest hmac(Slice key, Slice message) {
+    REQUIRE(CRYPTO_THREAD_run_once(&fetched.once, fetch_algorithms));
+    EVP_MAC_CTX *state = EVP_MAC_CTX_dup(fetched.hmac);
     Digest mac;
-    REQUIRE(HMAC(EVP_sha256(), key.data, (int)key.len, (const unsigned char *)message.data,
-                 message.len, mac.bytes, NULL));
+    REQUIRE(state && EVP_MAC_init(state, (const unsigned char *)key.data, key.len, NULL) &&
+            EVP_MAC_update(state, (const unsigned char *)message.data, message.len) &&
+            EVP_MAC_final(state, mac.bytes, &(size_t){0}, DIGEST_BYTES));
+    EVP_MAC_CTX_free(state);
     return mac;
 }
 
@@ -42,8 +65,9 @@ bool hmac_sha256_verify(Slice key, Slice message, Slice mac) {
 }
 
 Hasher *hasher_new(void) {
+    REQUIRE(CRYPTO_THREAD_run_once(&fetched.once, fetch_algorithms));
     Hasher *hasher = EVP_MD_CTX_new();
-    REQUIRE(hasher && EVP_DigestInit_ex(hasher, EVP_sha256(), NULL));
+    REQUIRE(hasher && EVP_DigestInit_ex(hasher, fetched.sha256, NULL));
     return hasher;
 }
 
