@@ -1,8 +1,11 @@
 #include "common/queue/consumer.h"
 
 #include "common/base/log.h"
+#include "common/io/fault.h"
 
 #define BLOCK_MS (5 * SECOND_MS)
+/* While entries wait to be settled. An idle Redis may add a tenth of a second. */
+#define BRIEF_BLOCK_MS 20
 #define RETRY_PAUSE_MS 100
 /* An acknowledgement can be lost with no trouble on this connection to tell of it. */
 #define REWIND_EVERY_MS (10 * SECOND_MS)
@@ -10,6 +13,13 @@
 #define CREATE_GROUP          \
     "#!lua flags=allow-oom\n" \
     "return redis.call('XGROUP', 'CREATE', KEYS[1], '" CONSUMER_GROUP "', 0, 'MKSTREAM')"
+
+/* What one read gave. */
+typedef struct {
+    redisReply *reply;
+    Deliveries deliveries;
+    Arena arena;
+} Reading;
 
 struct Consumer {
     Queue *queue;
@@ -19,8 +29,8 @@ struct Consumer {
     Buf cursor; /* how far through our unsettled entries we are; empty once past them */
     Deadline next_rewind;
     bool troubled; /* so that an outage is logged once */
-    redisReply *reply;
-    Arena arena;
+    Reading latest;
+    Reading done; /* and yet to be settled */
 };
 
 Consumer *consumer_open(Queue *queue, const char *stream, const char *name) {
@@ -30,13 +40,30 @@ Consumer *consumer_open(Queue *queue, const char *stream, const char *name) {
     return consumer;
 }
 
-static void drop_reply(Consumer *consumer) {
-    freeReplyObject(STEAL(consumer->reply));
-    arena_free(&consumer->arena);
+static void reading_free(Reading *reading) {
+    freeReplyObject(reading->reply);
+    arena_free(&reading->arena);
+    *reading = (Reading){0};
+}
+
+static void settle_done(Consumer *consumer) {
+    Deliveries done = consumer->done.deliveries;
+    if (done.count) {
+        queue_settle_all(consumer->queue, done.items, done.count);
+        FAULT_POINT("after-ack", consumer->stream);
+    }
+    reading_free(&consumer->done);
+}
+
+void consumer_settle(Consumer *consumer) {
+    settle_done(consumer);
+    consumer->done = consumer->latest;
+    consumer->latest = (Reading){0};
 }
 
 void consumer_close(Consumer *consumer) {
-    drop_reply(consumer);
+    settle_done(consumer);
+    reading_free(&consumer->latest);
     redis_close(consumer->redis);
     buf_free(&consumer->cursor);
     free(consumer);
@@ -51,20 +78,25 @@ static bool fetch(Consumer *consumer, size_t max, Error *err) {
         buf_set(&consumer->cursor, S("0"));
         consumer->next_rewind = deadline_in(REWIND_EVERY_MS);
     }
+    if (consumer->cursor.len) {
+        settle_done(consumer);
+    }
+    int64_t block_ms = consumer->done.reply ? BRIEF_BLOCK_MS : BLOCK_MS;
     Slice from = consumer->cursor.len ? buf_slice(&consumer->cursor) : S(">");
     Slices command =
         SLICES(S("XREADGROUP"), S("GROUP"), S(CONSUMER_GROUP), slice_of(consumer->name), S("COUNT"),
-               SLICE_INT((int64_t)max), S("BLOCK"), SLICE_INT(BLOCK_MS), S("STREAMS"),
+               SLICE_INT((int64_t)max), S("BLOCK"), SLICE_INT(block_ms), S("STREAMS"),
                slice_of(consumer->stream), from);
-    consumer->reply = redis_call(consumer->redis, command, BLOCK_MS + REDIS_CALL_MS, err);
-    return consumer->reply != NULL;
+    consumer->latest.reply = redis_call(consumer->redis, command, block_ms + REDIS_CALL_MS, err);
+    settle_done(consumer);
+    return consumer->latest.reply != NULL;
 }
 
-static Deliveries unpack(Consumer *consumer) {
-    const redisReply *entries = redis_element(redis_element(consumer->reply, 0), 1);
+static void unpack(Consumer *consumer) {
+    Reading *reading = &consumer->latest;
+    const redisReply *entries = redis_element(redis_element(reading->reply, 0), 1);
     bool repeated = consumer->cursor.len > 0;
     buf_clear(&consumer->cursor);
-    Deliveries deliveries = {0};
     for (size_t i = 0; redis_element(entries, i); i++) {
         Slice id = redis_slice(redis_element(redis_element(entries, i), 0));
         const redisReply *fields = redis_element(redis_element(entries, i), 1);
@@ -73,7 +105,7 @@ static Deliveries unpack(Consumer *consumer) {
             buf_set(&consumer->cursor, id);
         }
         if (envelope_read(fields, &delivery.envelope)) {
-            *ARRAY_PUSH(&consumer->arena, &deliveries) = delivery;
+            *ARRAY_PUSH(&reading->arena, &reading->deliveries) = delivery;
             continue;
         }
         if (redis_element(fields, 0)) {
@@ -81,7 +113,6 @@ static Deliveries unpack(Consumer *consumer) {
         }
         queue_settle(consumer->queue, &delivery);
     }
-    return deliveries;
 }
 
 static void recover(Consumer *consumer, Error *err) {
@@ -103,16 +134,16 @@ static void recover(Consumer *consumer, Error *err) {
 }
 
 Deliveries consumer_read(Consumer *consumer, size_t max) {
-    Deliveries deliveries = {0};
-    while (deliveries.count == 0 && !fiber_cancelled()) {
-        drop_reply(consumer);
+    reading_free(&consumer->latest);
+    while (consumer->latest.deliveries.count == 0 && !fiber_cancelled()) {
+        reading_free(&consumer->latest);
         Error err;
         if (fetch(consumer, max, &err)) {
             consumer->troubled = false;
-            deliveries = unpack(consumer);
+            unpack(consumer);
         } else {
             recover(consumer, &err);
         }
     }
-    return deliveries;
+    return consumer->latest.deliveries;
 }

@@ -18,5 +18,10 @@ typedef ARRAY(Delivery) Deliveries;
  * was given and did not settle come again.
  */
 Deliveries consumer_read(Consumer *consumer, size_t max);
+/*
+ * Settles all that the last read gave, when the next has its answer, or soon if none comes.
+ * Redis then does that while the caller works, rather than ahead of the jobs that it has just sent.
+ */
+void consumer_settle(Consumer *consumer);
 /* Has the unsettled entries come again. */
 void consumer_rewind(Consumer *consumer);

@@ -85,9 +85,6 @@ void queue_settle(Queue *queue, const Delivery *entry) {
 }
 
 void queue_settle_all(Queue *queue, const Delivery *entries, size_t count) {
-    if (count == 0) {
-        return;
-    }
     SCOPED(Move) move = move_begin(queue, "settle", NULL);
     move_add_text(&move, entries->stream);
     for (size_t i = 0; i < count; i++) {

@@ -77,9 +77,9 @@ SYSTEM_TEST(boundaries, the_scheduler_dies_once_it_has_acknowledged_a_result) {
     Turn turn = begin_turn();
     EACH (kind, KINDS) {
         pid_t scheduler = fault_await(fmt("after-send:%s.result", *kind));
-        fault_arm("after-ack:inbox", "kill");
+        fault_arm("after-ack:outboard:inbox", "kill");
         thaw(scheduler);
-        cr_assert(fault_await("after-ack:inbox") == scheduler);
+        cr_assert(fault_await("after-ack:outboard:inbox") == scheduler);
     }
     expect_all_once(turn);
 }

@@ -58,7 +58,7 @@ SYSTEM_TEST(frozen, a_scheduler_cannot_commit_what_it_had_computed) {
     start_two_of_each();
     pid_t sleeper = 0;
     run_result(turn_frozen_at(session_on_repo("pr"), "before-commit:sandbox.tool", &sleeper));
-    expect_waking_to_change_nothing(sleeper, "after-ack:inbox");
+    expect_waking_to_change_nothing(sleeper, "after-ack:outboard:inbox");
     service_stop(second_github);
 }
 

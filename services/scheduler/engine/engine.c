@@ -244,8 +244,7 @@ static void read_inbox(void *arg) {
     while (!fiber_cancelled()) {
         Deliveries deliveries = consumer_read(inbox, BATCH_MAX);
         if (process(engine, deliveries)) {
-            queue_settle_all(engine->spec.queue, deliveries.items, deliveries.count);
-            FAULT_POINT("after-ack", "inbox");
+            consumer_settle(inbox);
         }
     }
 }
