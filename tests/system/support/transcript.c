@@ -8,10 +8,11 @@
 
 #define BODY_MAX_BYTES (512 * KIB)
 
-/* A Host header leads to a sandbox's own server. */
+/* Either header leads to a sandbox's own server. */
 static bool is_for_api(Strings headers) {
     EACH (header, headers) {
-        if (slice_starts_with(slice_of(*header), S("Host:"))) {
+        if (slice_starts_with(slice_of(*header), S("Host:")) ||
+            slice_starts_with(slice_of(*header), S("X-Forwarded-Host:"))) {
             return false;
         }
     }
