@@ -15,6 +15,9 @@ trial_needs_no_configuration() {
         'SELECT count(*) FROM api_keys WHERE revoked_at IS NULL')" 0
     token=$(inside gateway outboard keys create)
     expect "The count of sessions" "$(api /v1/sessions | jq '.sessions | length')" 1
+    expect_has "The web app's page" "$(api /)" /assets/app.js
+    expect_has "Its script" "$(api /assets/app.js)" /v1/inbox
+    expect_has "The link" "$(inside gateway outboard login)" "$url/v1/auth/link?token="
 }
 
 an_operator_needs_no_password() {
