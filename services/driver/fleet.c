@@ -6,6 +6,8 @@
 #include "services/driver/journal.h"
 
 #define PASS_THROUGH 0711
+/* One at a time, a full driver would be killed before it had stopped them all. */
+#define STOPS_AT_ONCE 64
 #define FULL_RETRY_MS (15 * SECOND_MS)
 
 static Metric sandboxes_running = {METRIC_GAUGE, "outboard_sandboxes_running",
@@ -113,10 +115,22 @@ bool fleet_open(Fleet *fleet, const Settings *settings, const BlobStore *blobs, 
     return true;
 }
 
+static void stop_the_rest(void *arg) {
+    Fleet *fleet = arg;
+    while (fleet->by_last_use.count) {
+        retire(LIST_FIRST(&fleet->by_last_use, Sandbox, node), true);
+    }
+}
+
 void fleet_close(Fleet *fleet, bool stop_all) {
     /* No job is left to change the list while this waits. */
+    FiberGroup stoppers = {0};
+    for (size_t i = 0; stop_all && i < min_size(fleet->by_last_use.count, STOPS_AT_ONCE); i++) {
+        group_spawn(&stoppers, stop_the_rest, fleet);
+    }
+    group_join(&stoppers, NO_DEADLINE);
     LIST_EACH (sandbox, &fleet->by_last_use, Sandbox, node) {
-        retire(sandbox, stop_all);
+        retire(sandbox, false);
     }
     map_free(&fleet->by_id);
     map_free(&fleet->claims);

@@ -44,10 +44,11 @@ static Strings start_runs(void) {
     for (int i = 0; i < WAITING; i++) {
         strings_add(&test_arena, &runs, message_send(session_new("{}"), prompt));
     }
-    for (int least = WAITING / 10; least <= WAITING; least += WAITING / 10) {
-        WAIT_UNTIL(talker.talking >= least);
+    for (Deadline patience = deadline_in(10 * MINUTE_MS); talker.talking < WAITING; poll_pause()) {
+        cr_assert(deadline_left_ms(patience) > 0, "only %d reached the model", talker.talking);
     }
     printf("%d runs reached the model in %.1f s\n", WAITING, (now_ms() - began_ms) / 1000);
+    fflush(stdout);
     return runs;
 }
 
@@ -90,4 +91,8 @@ SYSTEM_TEST(capacity, slow_everything_at_once) {
     footprints_print(fmt("and %d watchers", WATCHERS), LOOK_S);
     finish_runs(runs);
     footprints_print("once the runs have ended", LOOK_S);
+    double began_ms = now_ms();
+    stack_down();
+    printf("stopped in %.1f s\n", (now_ms() - began_ms) / 1000);
+    EXPECT_TEXT(sh("ls data/driver/1/running | wc -l"), "0");
 }

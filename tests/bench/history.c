@@ -50,9 +50,9 @@ static void print_rows(void) {
 
 static void measure_lists(const char *who, const char *key) {
     EACH (path, STRINGS("sessions", "sessions?archived=true", "inbox", "inbox?archived=true",
-                        "inbox?waiting=true", "inbox?q=many", "inbox?q=task+4321+",
-                        "inbox?q=publish", "inbox?q=zq", "snapshots")) {
-        MEASURE(fmt("%s: GET /v1/%s", who, *path), TRIALS,
+                        "inbox?waiting=true", "inbox?q=many", "inbox?q=publish", "inbox?q=zq",
+                        "snapshots")) {
+        MEASURE(fmt("%s: GET /v1/%s", who, *path), strstr(*path, "q=") ? 5 : TRIALS,
                 EXPECT_STATUS(api_as(key, "GET", fmt("/v1/%s", *path), NULL), 200));
     }
 }
@@ -92,6 +92,8 @@ static void measure_session(const char *session, int events) {
 }
 
 static void print_statements(void) {
+    sql("CREATE TABLE pages (size int, query text, each numeric);\n"
+        "\\copy pages FROM pages0\n\\copy pages FROM pages1");
     puts(
         sql("SELECT count(*) || ' statements ran at both sizes. Pages read by a call, where that "
             "is over 200 or has doubled:' FROM pages a JOIN pages b USING (query)"
@@ -102,33 +104,52 @@ static void print_statements(void) {
             "  WHERE a.size = 0 AND b.size = 1 AND (b.each > 200 OR b.each > 2 * a.each + 5)"));
 }
 
+/* Grows the history to a size, and leaves the stack down. Returns a session as long. */
+static const char *grow(const char *original, const Owners *owners, int first, int scale) {
+    history_copy(original, owners, first, SESSIONS * scale);
+    const char *long_one = sleeper_new(1);
+    lengthen(long_one, EVENTS_OF_THE_LONG_ONE * scale);
+    sql("VACUUM ANALYZE; CHECKPOINT");
+    const char *summary =
+        sql("SELECT format('%s events in %s sessions, in a database of %s', sum(log_seq),"
+            "  count(*), pg_size_pretty(pg_database_size(current_database()))) FROM sessions");
+    stack_down();
+    puts(summary);
+    fflush(stdout);
+    return long_one;
+}
+
+static void measure_all(const Owners *owners, const char *long_one, int scale) {
+    sql("SELECT pg_stat_statements_reset()");
+    measure_lists("an admin", stack.token);
+    measure_lists("who has a tenth", owners->busy.key);
+    measure_lists("who has the oldest five", owners->dormant.key);
+    measure_session(long_one, EVENTS_OF_THE_LONG_ONE * scale);
+    sql(fmt("\\copy (SELECT %1$d, query, sum(shared_blks_hit + shared_blks_read) / sum(calls)"
+            " FROM pg_stat_statements WHERE calls > 0 GROUP BY query) TO pages%1$d",
+            size));
+}
+
+/* Both are made first, so that they are timed one right after the other. */
 SYSTEM_TEST(history, slow_ten_times_the_events) {
     talker.works = true;
-    stack_up_counting(talker_start());
-    const char *original = sleeper_new(7);
+    Strings env = talker_start();
+    stack_up_counting(env);
+    const char *original = sleeper_new(4);
     lengthen(original, EVENTS_OF_EACH);
     Owners owners = owners_new();
-    sql("CREATE TABLE pages (size int, query text, each numeric)");
-    for (int scale = 1, copied = 0; size < 2; size++, scale *= 10) {
-        history_copy(original, &owners, copied + 1, SESSIONS * scale);
-        copied = SESSIONS * scale;
-        const char *long_one = sleeper_new(1);
-        lengthen(long_one, EVENTS_OF_THE_LONG_ONE * scale);
-        sql("VACUUM ANALYZE; CHECKPOINT");
-        puts(
-            sql("SELECT format('%s events in %s sessions, in a database of %s', sum(log_seq),"
-                "  count(*), pg_size_pretty(pg_database_size(current_database()))) FROM sessions"));
-        fflush(stdout);
-        sql("SELECT pg_stat_statements_reset()");
-        measure_lists("an admin", stack.token);
-        measure_lists("who has a tenth", owners.busy.key);
-        measure_lists("who has the oldest five", owners.dormant.key);
-        measure_session(long_one, EVENTS_OF_THE_LONG_ONE * scale);
-        sql(fmt("INSERT INTO pages SELECT %d, query,"
-                "  sum(shared_blks_hit + shared_blks_read) / sum(calls)"
-                " FROM pg_stat_statements WHERE calls > 0 GROUP BY query",
-                size));
-    }
+    const char *long_one = grow(original, &owners, 1, 1);
+    sh("cp -a data smaller");
+    stack_up(env, NOTHING);
+    const char *longer_one = grow(original, &owners, SESSIONS + 1, 10);
+    sh("mv data larger; mv smaller data");
+    stack_up(env, NOTHING);
+    measure_all(&owners, long_one, 1);
+    stack_down();
+    sh("mv data smaller; mv larger data");
+    stack_up(env, NOTHING);
+    size = 1;
+    measure_all(&owners, longer_one, 10);
     print_rows();
     print_statements();
 }

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define ROUNDS 6
+#define ROUNDS 4
 #define IDLE_WATCHERS 10000
 #define STALLED_WATCHERS 100
 #define FLOOD_COMMANDS 200

@@ -10,7 +10,7 @@ static const char COPY[] =
     "owner"
     "  FROM generate_series(%4$d, %5$d) n;"
     "CREATE FUNCTION pg_temp.renamed(id text, n int) RETURNS text LANGUAGE sql IMMUTABLE"
-    "  RETURN split_part(id, '_', 1) || '_' || left(md5(n::text || id), 20);"
+    "  RETURN split_part(id, '_', 1) || '_' || lpad(n::text, 8, '0') || left(md5(id), 12);"
     "SET synchronous_commit = off; SET jit = off;"
     "INSERT INTO sessions (id, created_by, fingerprint, title, archived_at, version, state, ledger,"
     "    log_seq, log_mac)"

@@ -18,6 +18,8 @@
 
 #define SOCKET_NAME "guest.sock"
 #define START_MS (30 * SECOND_MS)
+/* Each holds the loop for its cgroup and two forks, and a burst must not cost us our lease. */
+#define LAUNCHES_AT_ONCE 8
 #define STOP_MS (10 * SECOND_MS)
 #define ERR_NO_ISOLATION "isolation_unavailable"
 
@@ -27,6 +29,8 @@ typedef struct {
     Snapshots snapshots;
     Layers layers;
     int64_t epoch;
+    int launches;
+    Cond launched;
 } Host;
 
 struct Machine {
@@ -146,8 +150,21 @@ static Process *launch(const Host *host, const char *folder, const char *mode, E
     return bwrap && await_ready(messages, err) ? STEAL(bwrap) : NULL;
 }
 
+static Process *launch_in_turn(Host *host, const char *folder, const char *mode, Error *err) {
+    while (host->launches == LAUNCHES_AT_ONCE) {
+        if (!cond_wait(&host->launched, NO_DEADLINE, err)) {
+            return NULL;
+        }
+    }
+    host->launches++;
+    Process *bwrap = launch(host, folder, mode, err);
+    host->launches--;
+    cond_wake_all(&host->launched);
+    return bwrap;
+}
+
 static Machine *machine_start(void *host, const char *folder, const char *mode, Error *err) {
-    OWNED(Process) bwrap = launch(host, folder, mode, err);
+    OWNED(Process) bwrap = launch_in_turn(host, folder, mode, err);
     Machine *machine = bwrap ? machine_adopt(host, folder, err) : NULL;
     if (machine) {
         machine->bwrap = STEAL(bwrap);
