@@ -130,6 +130,17 @@ static size_t on_header(char *data, size_t size, size_t count, void *arg) {
     return size * count;
 }
 
+/* A server may answer before it has read all. Once it has answered, nothing is sent again. */
+static void free_if_spent(const Transfer *transfer) {
+    Buf *spent = transfer->call->spent;
+    curl_off_t sent = 0;
+    if (spent && spent->len &&
+        curl_easy_getinfo(transfer->easy, CURLINFO_SIZE_UPLOAD_T, &sent) == CURLE_OK &&
+        (size_t)sent >= transfer->call->body.len) {
+        buf_free(spent);
+    }
+}
+
 static size_t on_body(char *data, size_t size, size_t count, void *arg) {
     Transfer *transfer = arg;
     const HttpCall *call = transfer->call;
@@ -139,6 +150,7 @@ static size_t on_body(char *data, size_t size, size_t count, void *arg) {
         return spool_accept(&transfer->spool, bytes);
     }
     if (call->sink && http_reply_ok(transfer->reply)) {
+        free_if_spent(transfer);
         transfer->refused = !call->sink(call->sink_arg, bytes, transfer->err);
     } else {
         buf_add(&transfer->reply->body, bytes);

@@ -42,6 +42,8 @@ typedef struct {
     const struct NetGuard *guard;
     /* Takes a new connection, since libcurl sends a request again if a kept one breaks. */
     bool once;
+    /* What holds `body`, if it may be freed once that has been sent and the reply has begun. */
+    Buf *spent;
 } HttpCall;
 
 /* Zero it before the call. */

@@ -80,7 +80,7 @@ static bool write_body(Job *job, const ModelRequest *request, const Keyring *key
     return true;
 }
 
-static bool stream(Job *job, const Model *model, Slice body, ReplyDraft *reply, Error *err) {
+static bool stream(Job *job, const Model *model, Buf *body, ReplyDraft *reply, Error *err) {
     ModelCaller *caller = job->service;
     Listener listener = {model->dialect, reply};
     SCOPED(SseParser) parser = {.handler = on_event, .arg = &listener};
@@ -88,7 +88,8 @@ static bool stream(Job *job, const Model *model, Slice body, ReplyDraft *reply, 
         .method = "POST",
         .url = model->endpoint.chat_url,
         .headers = STRINGS("Content-Type: application/json", "Accept: text/event-stream"),
-        .body = body,
+        .body = buf_slice(body),
+        .spent = body,
         .timeout_ms = CALL_MS,
         .silence_ms = SILENCE_MS,
         .sink = sse_feed,
@@ -170,7 +171,7 @@ static bool ask(Asking *asking, const Model *model, ModelReply *out, Error *err)
         return false;
     }
     int64_t began_ms = clock_monotonic_ms();
-    bool streamed = stream(job, model, buf_slice(&body), &reply, err);
+    bool streamed = stream(job, model, &body, &reply, err);
     usage_settle(&reply.usage, &model->price); /* a reply that broke off is paid for too */
     count_tokens(&reply.usage);
     bool answered = streamed && finish(asking, &reply, out, err);
