@@ -60,6 +60,7 @@ static void finish_runs(Strings runs) {
     }
     printf("all succeeded %.1f s after the model had ended; %s steps were tried twice\n",
            (now_ms() - began_ms) / 1000, sql("SELECT count(*) FROM steps WHERE attempts > 1"));
+    puts(sql("SELECT count(*) || ' of ' || kind FROM steps WHERE attempts > 1 GROUP BY kind"));
 }
 
 SYSTEM_TEST(capacity, idle) {

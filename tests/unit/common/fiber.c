@@ -1,5 +1,6 @@
 #include "common/io/fiber.h"
 #include "common/io/offload.h"
+#include "common/io/turnstile.h"
 #include "tests/unit/support/check.h"
 
 typedef struct {
@@ -70,6 +71,37 @@ TEST(fiber, a_lock_keeps_others_out_and_survives_a_cancelled_waiter) {
     CHECK_TEXT(shared.trace, "");
     CHECK(group_join(&group, NO_DEADLINE));
     CHECK_TEXT(shared.trace, "()()");
+    buf_free(&shared.trace);
+}
+
+static Turnstile turnstile;
+
+static void pass_through(void *arg) {
+    Shared *shared = arg;
+    OWNED(Turnstile) turn = turnstile_enter(&turnstile, 2, IGNORE_ERROR);
+    buf_add_byte(&shared->trace, turn ? '(' : 'x');
+    if (turn) {
+        CHECK(turnstile.inside <= 2 && cond_wait(&shared->cond, NO_DEADLINE, problem));
+    }
+}
+
+TEST(fiber, a_turnstile_lets_in_so_many_and_survives_a_cancelled_waiter) {
+    Shared shared = {0};
+    FiberGroup group = {0};
+    group_spawn(&group, pass_through, &shared);
+    group_spawn(&group, pass_through, &shared);
+    Fiber *third = group_spawn(&group, pass_through, &shared);
+    group_spawn(&group, pass_through, &shared);
+    while (turnstile.left.waiters.count < 2) {
+        yield();
+    }
+    fiber_cancel(third);
+    while (group.members.count) {
+        cond_wake_all(&shared.cond);
+        yield();
+    }
+    CHECK_TEXT(shared.trace, "((x(");
+    CHECK(turnstile.inside == 0);
     buf_free(&shared.trace);
 }
 

@@ -2,6 +2,7 @@
 #include "common/base/log.h"
 #include "common/io/file.h"
 #include "common/io/net.h"
+#include "common/io/turnstile.h"
 #include "services/driver/providers/local/certificates.h"
 #include "services/driver/providers/local/jail.h"
 #include "services/driver/providers/local/layers.h"
@@ -18,10 +19,12 @@
 
 #define SOCKET_NAME "guest.sock"
 #define START_MS (30 * SECOND_MS)
-/* Each holds the loop for its cgroup and two forks, and a burst must not cost us our lease. */
-#define LAUNCHES_AT_ONCE 8
 #define STOP_MS (10 * SECOND_MS)
 #define ERR_NO_ISOLATION "isolation_unavailable"
+/* Each fork holds the loop, so a burst of them would cost the driver its lease. */
+#define LAUNCHES_AT_ONCE 8
+#define SAVES_AT_ONCE 32
+#define RESTORES_AT_ONCE 32
 
 typedef struct {
     Jail jail;
@@ -29,8 +32,9 @@ typedef struct {
     Snapshots snapshots;
     Layers layers;
     int64_t epoch;
-    int launches;
-    Cond launched;
+    Turnstile launches;
+    Turnstile saves;
+    Turnstile restores;
 } Host;
 
 struct Machine {
@@ -150,28 +154,17 @@ static Process *launch(const Host *host, const char *folder, const char *mode, E
     return bwrap && await_ready(messages, err) ? STEAL(bwrap) : NULL;
 }
 
-static Process *launch_in_turn(Host *host, const char *folder, const char *mode, Error *err) {
-    while (host->launches == LAUNCHES_AT_ONCE) {
-        if (!cond_wait(&host->launched, NO_DEADLINE, err)) {
-            return NULL;
-        }
-    }
-    host->launches++;
-    Process *bwrap = launch(host, folder, mode, err);
-    host->launches--;
-    cond_wake_all(&host->launched);
-    return bwrap;
-}
-
-static Machine *machine_start(void *host, const char *folder, const char *mode, Error *err) {
-    OWNED(Process) bwrap = launch_in_turn(host, folder, mode, err);
+static Machine *machine_start(void *state, const char *folder, const char *mode, Error *err) {
+    Host *host = state;
+    OWNED(Turnstile) turn = turnstile_enter(&host->launches, LAUNCHES_AT_ONCE, err);
+    OWNED(Process) bwrap = turn ? launch(host, folder, mode, err) : NULL;
     Machine *machine = bwrap ? machine_adopt(host, folder, err) : NULL;
     if (machine) {
         machine->bwrap = STEAL(bwrap);
     } else {
         layers_unmount(folder);
         process_free(STEAL(bwrap));
-        limiter_release(&((Host *)host)->limiter, folder);
+        limiter_release(&host->limiter, folder);
     }
     return machine;
 }
@@ -260,9 +253,10 @@ static const char *host_limits(const void *state) {
 
 static bool files_save(void *state, Machine *machine, const char *folder, const char *parent,
                        Arena *arena, SaveResult *out, Error *err) {
-    const Host *host = state;
+    Host *host = state;
+    OWNED(Turnstile) turn = turnstile_enter(&host->saves, SAVES_AT_ONCE, err);
     SavedFiles saved;
-    const char *files = layers_mount(&host->layers, folder, arena, err);
+    const char *files = turn ? layers_mount(&host->layers, folder, arena, err) : NULL;
     bool done = files && snapshot_save(&host->snapshots, files, parent, arena, &saved, err);
     if (!machine) {
         layers_unmount(folder);
@@ -278,8 +272,11 @@ static bool files_save(void *state, Machine *machine, const char *folder, const 
 static bool files_restore(void *state, const char *folder, const char *reference, bool shared,
                           Error *err) {
     Host *host = state;
-    return shared ? layers_furnish(&host->layers, reference, folder, err)
-                  : snapshot_restore(&host->snapshots, reference, folder, err);
+    if (shared) {
+        return layers_furnish(&host->layers, reference, folder, err);
+    }
+    OWNED(Turnstile) turn = turnstile_enter(&host->restores, RESTORES_AT_ONCE, err);
+    return turn && snapshot_restore(&host->snapshots, reference, folder, err);
 }
 
 /* The same files make the same blobs, so a save that trusts no parent writes the bad ones anew. */
