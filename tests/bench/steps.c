@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define ROUNDS 3
+#define ROUNDS 5
 #define SECONDS 4
 #define MANY 64
 
@@ -14,7 +14,7 @@ typedef struct {
     const char *command; /* has %d for the concurrency and for the seconds */
     Samples p50_ms;
     Samples p99_ms;
-    Samples rate_of_one;
+    Samples step_ms; /* with one workflow at a time, and its start and end counted in */
     Samples rate_of_many;
 } Contestant;
 typedef ARRAY(Contestant) Contestants;
@@ -58,26 +58,30 @@ static Contestants line_up(void) {
     return all;
 }
 
-/* With one workflow at a time, and its start and end counted in. */
-static double step_ms(const Contestant *contestant) {
-    return 1000 / percentile(contestant->rate_of_one, 0.5);
+/* Round by round, since a shared machine's speed drifts. Call it before anything sorts them. */
+static void print_ratio(const char *what, Samples ours, Samples theirs) {
+    Samples ratios = {0};
+    for (size_t round = 0; round < ROUNDS; round++) {
+        sample_add(&ratios, ours.items[round] / theirs.items[round]);
+    }
+    double median = percentile(ratios, 0.5);
+    printf("%-36s %7.3f (%.3f to %.3f)\n", what, median, ratios.items[0], ratios.items[ROUNDS - 1]);
 }
 
-static void print_results(Contestants all, double floor) {
+static void print_results(Contestants all, Samples floors) {
     const Contestant *ours = all.items;
+    print_ratio("ms/step against the floor", ours->step_ms, floors);
+    print_ratio("p50 against the floor", ours->p50_ms, floors);
+    for (const Contestant *peer = ours + 1; peer < all.items + all.count; peer++) {
+        print_ratio(fmt("ms/step against %s", peer->name), ours->step_ms, peer->step_ms);
+        print_ratio(fmt("steps/s against %s", peer->name), ours->rate_of_many, peer->rate_of_many);
+    }
     printf("%-16s %8s %8s %8s %14s\n", "", "ms/step", "p50", "p99", "steps/s of 64");
-    printf("%-16s %8s %8.3f\n", "floor", "", floor);
+    printf("%-16s %8s %8.3f\n", "floor", "", percentile(floors, 0.5));
     EACH (one, all) {
-        printf("%-16s %8.3f %8.3f %8.3f %14.0f\n", one->name, step_ms(one),
+        printf("%-16s %8.3f %8.3f %8.3f %14.0f\n", one->name, percentile(one->step_ms, 0.5),
                percentile(one->p50_ms, 0.5), percentile(one->p99_ms, 0.5),
                percentile(one->rate_of_many, 0.5));
-    }
-    printf("a step takes %.2f times the floor, and the median step %.2f times\n",
-           step_ms(ours) / floor, percentile(ours->p50_ms, 0.5) / floor);
-    for (const Contestant *peer = ours + 1; peer < all.items + all.count; peer++) {
-        printf("against %s: %.3f times the time per step, %.1f times the steps/s\n", peer->name,
-               step_ms(ours) / step_ms(peer),
-               percentile(ours->rate_of_many, 0.5) / percentile(peer->rate_of_many, 0.5));
     }
 }
 
@@ -94,9 +98,9 @@ SYSTEM_TEST(steps, in_turn) {
             const json_t *one = race(contestant, 1);
             sample_add(&contestant->p50_ms, figure(one, "step_p50_ms"));
             sample_add(&contestant->p99_ms, figure(one, "step_p99_ms"));
-            sample_add(&contestant->rate_of_one, figure(one, "steps_per_s"));
+            sample_add(&contestant->step_ms, 1000 / figure(one, "steps_per_s"));
             sample_add(&contestant->rate_of_many, figure(race(contestant, MANY), "steps_per_s"));
         }
     }
-    print_results(all, percentile(floors, 0.5));
+    print_results(all, floors);
 }
