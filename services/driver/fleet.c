@@ -118,7 +118,7 @@ bool fleet_open(Fleet *fleet, const Settings *settings, const BlobStore *blobs, 
 static void stop_the_rest(void *arg) {
     Fleet *fleet = arg;
     while (fleet->by_last_use.count) {
-        retire(LIST_FIRST(&fleet->by_last_use, Sandbox, node), true);
+        retire(LIST_ITEM(list_rotate(&fleet->by_last_use), Sandbox, node), true);
     }
 }
 

@@ -163,16 +163,20 @@ SYSTEM_TEST(history, ten_times_the_repository) {
                "git add .; git -c gc.auto=0 commit -qm first; git repack -qad",
                scale, FILES * scale / 100));
         const char *body = fmt("{\"repo\":\"%s/repo%d\",\"publish\":\"push\"}", scratch(), scale);
-        const char *session = NULL;
-        MEASURE("a new session's first command", 3, exec_ok(session = session_new(body), "true"));
-        MEASURE("its first checkpoint", 1, run_result(session_do(session, "snapshots", "{}")));
-        MEASURE("a command", TRIALS, exec_ok(session, "true"));
+        const char *sessions[3];
+        MEASURE("a new session's first command", 3,
+                exec_ok(sessions[trial] = session_new(body), "true"));
+        MEASURE("its first checkpoint", 3,
+                run_result(session_do(sessions[trial], "snapshots", "{}")));
+        const char *session = sessions[0];
         MEASURE("a turn that changes a file and pushes", 7,
                 run_result(message_send(session, "Go")));
         MEASURE("hibernate and wake", 7, {
             run_result(session_do(session, "hibernate", "{}"));
             run_result(session_do(session, "wake", "{}"));
         });
+        /* Enough to outlast the sandbox's first look at how much disk it uses. */
+        MEASURE("a command", 501, exec_ok(session, "true"));
     }
     print_rows();
 }

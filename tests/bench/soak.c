@@ -88,7 +88,7 @@ SYSTEM_TEST(soak, slow_levels_off) {
             cr_assert(api("DELETE", fmt("/v1/sessions/%s", *oldest), NULL).status == 200);
             *oldest = session_begin();
         }
-        if (now_ms() - began_ms >= (minute + 1) * MINUTE_MS) {
+        if ((int64_t)(now_ms() - began_ms) >= (minute + 1) * MINUTE_MS) {
             print_state(++minute, round * AT_ONCE);
         }
         usleep((useconds_t)max_int(0, (int64_t)(began_ms + round * ROUND_MS - now_ms())) * 1000);
