@@ -3,7 +3,9 @@
 
 #define SESSIONS 3000
 /* One that went through all sessions, or all of one user's, would read over twice as many. */
-#define PAGES_MAX 200
+#define PAGES_MAX 150
+/* For the catalogs, which its first call reads. */
+#define FIRST_PAGES_MAX 800
 
 static const char *titles(const char *key, const char *list) {
     json_t *page = EXPECT_STATUS(api_as(key, "GET", fmt("/v1/%s", list), NULL), 200).json;
@@ -65,7 +67,7 @@ SYSTEM_TEST(plans, no_hot_statement_reads_through_the_history) {
     work(session);
     EXPECT_TEXT(sql(fmt("SELECT (shared_blks_hit + shared_blks_read) / calls, query"
                         " FROM pg_stat_statements WHERE query NOT LIKE 'ANALYZE%%'"
-                        "  AND shared_blks_hit + shared_blks_read > %d * calls",
-                        PAGES_MAX)),
+                        "  AND shared_blks_hit + shared_blks_read > %d + %d * calls",
+                        FIRST_PAGES_MAX, PAGES_MAX)),
                 "");
 }
