@@ -12,6 +12,7 @@ struct HttpParser {
     size_t head_bytes;
     char last_byte;
     bool has_bad_name;
+    bool has_empty_coding;
 };
 
 static HttpParser *parser_of(llhttp_t *llhttp) {
@@ -45,6 +46,8 @@ static int on_header_complete(llhttp_t *llhttp) {
     HttpMessage *message = parser->message;
     bool trailer = message->stage != HTTP_IN_HEAD;
     parser->has_bad_name |= !parser->name.len || strpbrk(buf_text(&parser->name), " \t");
+    parser->has_empty_coding |= !slice_trim(buf_slice(&parser->value)).len &&
+                                slice_is_any_case(buf_slice(&parser->name), "Transfer-Encoding");
     if (!trailer && message->headers.count <= HTTP_HEADERS_MAX) {
         http_header_add(parser->arena, &message->headers, buf_slice(&parser->name),
                         buf_slice(&parser->value));
@@ -110,8 +113,7 @@ void http_parser_free(HttpParser *parser) {
     free(parser);
 }
 
-/* What llhttp lets through. Proxies disagree about folded lines and odd names, which invites
- * smuggling. */
+/* What llhttp lets through. Proxies disagree about these, which invites smuggling. */
 static bool check_head(HttpParser *parser, Slice bytes, Error *err) {
     for (size_t i = 0; i < bytes.len; i++) {
         if (parser->last_byte == '\n' && (bytes.data[i] == ' ' || bytes.data[i] == '\t')) {
@@ -121,6 +123,9 @@ static bool check_head(HttpParser *parser, Slice bytes, Error *err) {
     }
     if (parser->has_bad_name) {
         return fail(err, ERR_INVALID, "a header's name is empty or has white space in it");
+    }
+    if (parser->has_empty_coding) {
+        return fail(err, ERR_INVALID, "Transfer-Encoding is empty");
     }
     parser->head_bytes += bytes.len;
     if (parser->head_bytes > HTTP_HEAD_MAX_BYTES) {

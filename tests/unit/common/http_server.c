@@ -92,6 +92,7 @@ TEST(http_server, refuses_what_is_malformed_or_too_large_and_closes) {
         {"400", POST "Content-Length: -1\r\n\r\n"},
         {"400", POST "Transfer-Encoding: gzip\r\n\r\nabc"},
         {"400", CHUNKED "1\r\naXX0\r\n\r\n"},
+        {"400", POST "Transfer-Encoding: \r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n"},
         {"400", CHUNKED "zz\r\n"},
         {"417", POST "Expect: miracles\r\nContent-Length: 1\r\n\r\n"},
         {"413", POST "Content-Length: 65\r\n\r\n"},
