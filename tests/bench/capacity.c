@@ -55,6 +55,10 @@ static Strings start_runs(void) {
 static void finish_runs(Strings runs) {
     double began_ms = now_ms();
     talker.tokens = 0;
+    const char *unfinished = "SELECT count(*) FROM runs WHERE finished_at IS NULL";
+    for (Deadline end = deadline_in(10 * MINUTE_MS); !text_equal(sql(unfinished), "0"); sleep(1)) {
+        cr_assert(deadline_left_ms(end) > 0, "%s runs have not ended", sql(unfinished));
+    }
     EACH (run, runs) {
         run_result(*run);
     }
