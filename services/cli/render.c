@@ -152,6 +152,26 @@ static void on_answer(Renderer *renderer, const json_t *data) {
               json_text_at(data, "by"));
 }
 
+/* Spells out the invisible and direction-changing characters that lie from U+2000 to U+206F. */
+static void show_exactly(Slice text) {
+    SCOPED(Buf) exact = {0};
+    while (text.len) {
+        const unsigned char *bytes = (const unsigned char *)text.data;
+        int code = text.len >= 3 && bytes[0] == 0xE2
+                       ? 0x2000 | (bytes[1] & 0x3F) << 6 | (bytes[2] & 0x3F)
+                       : 0;
+        bool hidden = (code >= 0x200B && code <= 0x200F) || (code >= 0x2028 && code <= 0x202E) ||
+                      (code >= 0x2060 && code <= 0x206F);
+        if (hidden) {
+            buf_printf(&exact, "\\u%04X", (unsigned)code);
+        } else {
+            buf_add(&exact, slice_head(text, 1));
+        }
+        text = slice_skip(text, hidden ? 3 : 1);
+    }
+    show(PLAIN, buf_slice(&exact));
+}
+
 /* In full, since a person is about to vouch for it. */
 void render_subject(const json_t *question) {
     SCOPED(Arena) arena = {0};
@@ -162,7 +182,7 @@ void render_subject(const json_t *question) {
         show(PLAIN, json_slice_at(question, "summary"));
     } else if (text_equal(kind, "tool_approval")) {
         show_line(BOLD, "May the agent call %s?", json_text_at(question, "tool"));
-        show(PLAIN, json_dump_in(&arena, json_at(question, "arguments")));
+        show_exactly(json_dump_in(&arena, json_at(question, "arguments")));
     } else {
         const json_t *options = json_at(question, "options");
         show_line(BOLD, "%s", json_text_at(question, "question"));

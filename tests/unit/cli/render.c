@@ -5,18 +5,27 @@
 
 #include <stdio.h>
 
-static const char *shown_after(Strings deltas) {
+static const char *capture_output(void) {
     const char *path = test_file("shown", S(""));
     CHECK(freopen(path, "w", stdout));
+    return path;
+}
+
+static const char *captured(const char *path) {
+    SCOPED(Buf) shown = {0};
+    CHECK(file_read(path, &shown, problem));
+    return arena_text(scratch, buf_slice(&shown));
+}
+
+static const char *shown_after(Strings deltas) {
+    const char *path = capture_output();
     Renderer renderer = {0};
     EACH (delta, deltas) {
         render_event(&renderer, "message.delta", json_of(quoted(*delta)));
     }
     render_event(&renderer, "message.assistant", json_of(quoted("{'text': 'One two three'}")));
     renderer_free(&renderer);
-    SCOPED(Buf) shown = {0};
-    CHECK(file_read(path, &shown, problem));
-    return arena_text(scratch, buf_slice(&shown));
+    return captured(path);
 }
 
 TEST(render, a_reply_is_shown_once_whichever_deltas_were_missed) {
@@ -26,4 +35,11 @@ TEST(render, a_reply_is_shown_once_whichever_deltas_were_missed) {
     CHECK_TEXT(shown_after(STRINGS(one, two, three)), "One two three\n");
     CHECK_TEXT(shown_after(STRINGS(one, three)), "One two three\n");
     CHECK_TEXT(shown_after(STRINGS(two, three)), "One two three\n");
+}
+
+TEST(render, a_call_that_is_to_be_approved_cannot_reorder_its_text) {
+    const char *path = capture_output();
+    render_subject(json_of(quoted("{'kind': 'tool_approval', 'tool': 'bash',"
+                                  " 'arguments': {'command': 'a\\u202eb\\u2066 \\u20ac'}}")));
+    CHECK_HAS(captured(path), "a\\u202Eb\\u2066 €");
 }
