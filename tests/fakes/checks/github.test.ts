@@ -60,6 +60,8 @@ test("Octokit's App tokens are held to their scope and their life", needsNode(20
 });
 
 test("a JWT needs the App's signature, its id and sensible times", async (t) => {
+  // First, since on a busy machine it blocks for longer than a connection is kept alive.
+  const stranger = generateKeyPairSync("rsa", { modulusLength: 2048 }).privateKey;
   const { rest, app } = await github(t);
   const now = Math.floor(Date.now() / 1000);
   const status = async (claims, key = app.pkcs8) => {
@@ -73,7 +75,6 @@ test("a JWT needs the App's signature, its id and sensible times", async (t) => 
   for (const claims of [{ iat: now + 99 }, { exp: now - 1 }, { exp: now + 999 }, { iss: "1" }]) {
     assert.equal(await status(claims), 401, JSON.stringify(claims));
   }
-  const stranger = generateKeyPairSync("rsa", { modulusLength: 2048 }).privateKey;
   assert.equal(await status({}, stranger), 401);
 });
 
