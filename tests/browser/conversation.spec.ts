@@ -114,13 +114,11 @@ for (const lost of ["sessions", "messages"]) {
     const arrived = new Promise((resume) =>
       page.route(`**/${lost}`, (route) => route.fetch().then(resume), { times: 1 }),
     );
-    await page
-      .locator(".composer input[type=file]")
-      .setInputFiles({
-        name: "a.png",
-        mimeType: "image/png",
-        buffer: Buffer.from(PIXEL, "base64"),
-      });
+    await page.locator(".composer input[type=file]").setInputFiles({
+      name: "a.png",
+      mimeType: "image/png",
+      buffer: Buffer.from(PIXEL, "base64"),
+    });
     await expect(page.getByRole("img", { name: "Attachment 1" })).toBeVisible();
     await say(page, "Once");
     await arrived;
