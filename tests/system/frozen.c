@@ -138,7 +138,7 @@ SYSTEM_TEST(frozen, a_driver_does_not_begin_a_command_that_was_cancelled_meanwhi
     pid_t driver = fault_await("before-effect:sandbox.exec");
     const char *name = sh("cat data/driver/1/name");
     run_cancel(run);
-    WAIT_UNTIL(strstr(redis_cli(fmt("XRANGE outboard:jobs:sandbox:%s - +", name)), "cancelled"));
+    WAIT_UNTIL(strstr(redis_stream(fmt("jobs:sandbox:%s", name)), "cancelled"));
     thaw(driver);
     EXPECT_TEXT(json_text_at(run_wait(run), "status"), "cancelled");
     EXPECT_TEXT(exec_ok(session, "ls"), "");

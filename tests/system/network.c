@@ -123,14 +123,13 @@ SYSTEM_TEST(network, decisions_are_counted_and_logged_once_through_a_wipe_and_a_
     /* The report is posted, and lost; then its driver dies, and the next one has had no job. */
     freeze(stack_pid("scheduler-1"));
     sh(fmt("touch %s/go", workspace));
-    WAIT_UNTIL(strstr(redis_cli("XRANGE outboard:inbox - +"), "one.site.test"));
+    WAIT_UNTIL(strstr(redis_stream("inbox"), "one.site.test"));
     redis_cli("FLUSHALL");
     stack_crash("driver-1");
     sh(fmt("touch %s/on", workspace));
     WAIT_UNTIL(text_equal(slurp(fmt("%s/two", workspace)), "public\n"));
     /* And now it arrives twice. */
-    WAIT_UNTIL(slice_count(slice_of(redis_cli("XRANGE outboard:inbox - +")), S("one.site.test")) >
-               1);
+    WAIT_UNTIL(slice_count(slice_of(redis_stream("inbox")), S("one.site.test")) > 1);
     thaw(stack_pid("scheduler-1"));
 
     /* More at once than a sandbox may have open. */

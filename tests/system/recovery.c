@@ -109,7 +109,7 @@ SYSTEM_TEST(recovery, what_a_dead_worker_held_is_taken_over_and_cleared_away) {
     redis_cli("CLIENT KILL TYPE normal");
     let_finish();
     redis_cli(fmt("XADD outboard:inbox '*' v 1 kind wake session %s", session));
-    WAIT_UNTIL(strstr(redis_cli("XRANGE outboard:inbox - +"), "outcome"));
+    WAIT_UNTIL(strstr(redis_stream("inbox"), "outcome"));
     EXPECT_HAS(redis_cli("XREADGROUP GROUP workers departed STREAMS outboard:inbox '>'"),
                "outcome");
     redis_cli("HSET outboard:workers driver_departed '1 {}'");

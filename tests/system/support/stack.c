@@ -120,6 +120,10 @@ const char *redis_cli(const char *command) {
     return sh(fmt("redis-cli --no-auth-warning -u '%s' %s", stack.redis_url, command));
 }
 
+const char *redis_stream(const char *name) {
+    return redis_cli(fmt("--no-raw XRANGE outboard:%s - +", name));
+}
+
 const char *fcall(const char *call) {
     return sh_try(
                fmt("redis-cli --no-auth-warning -u '%s' FCALL outboard_%s", stack.redis_url, call))

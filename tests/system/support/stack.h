@@ -50,5 +50,7 @@ void stack_crash(const char *child);
 const char *sql(const char *query);
 Ran sql_try(const char *query);
 const char *redis_cli(const char *command);
+/* All entries of `outboard:NAME`, escaped, since a NUL in one would hide those after it. */
+const char *redis_stream(const char *name);
 /* What `FCALL outboard_CALL` says, an error too. */
 const char *fcall(const char *call);
