@@ -3,6 +3,7 @@
 #include "common/base/arena.h"
 #include "common/io/offload.h"
 #include "common/io/socket.h"
+#include "common/io/turnstile.h"
 
 #include <fcntl.h>
 #include <openssl/ssl.h>
@@ -35,7 +36,7 @@ struct PgPool {
     size_t max_connections;
     size_t connection_count;
     List idle;
-    Cond released;
+    Turnstile users;
 };
 
 PgPool *pg_pool_new(const char *url, size_t max_connections, Error *err) {
@@ -65,7 +66,7 @@ static void disconnect(Connection *connection) {
 }
 
 static void release(Connection *connection) {
-    cond_wake_all(&connection->pool->released);
+    turnstile_leave(&connection->pool->users);
     if (connection->broken) {
         disconnect(connection);
     } else {
@@ -197,22 +198,20 @@ static bool still_open(Connection *connection) {
     return PQconsumeInput(connection->pq) && PQstatus(connection->pq) == CONNECTION_OK;
 }
 
-static Connection *acquire(PgPool *pool, Deadline deadline, Error *err) {
-    for (;;) {
-        Connection *connection = LIST_ITEM(pool->idle.last, Connection, node);
-        if (connection) {
-            list_remove(&pool->idle, &connection->node);
-            if (still_open(connection)) {
-                return connection;
-            }
-            disconnect(connection);
-        } else if (pool->connection_count < pool->max_connections) {
-            return connect_new(pool, deadline, err);
-        } else if (!cond_wait(&pool->released, deadline, err)) {
-            error_wrap(err, "waiting for a Postgres connection");
-            return NULL;
-        }
+static Connection *acquire(PgPool *pool, Error *err) {
+    if (!turnstile_enter(&pool->users, pool->max_connections, deadline_in(PG_QUERY_MS), err)) {
+        error_wrap(err, "waiting for a Postgres connection");
+        return NULL;
     }
+    while (pool->idle.count) {
+        Connection *connection = LIST_ITEM(pool->idle.last, Connection, node);
+        list_remove(&pool->idle, &connection->node);
+        if (still_open(connection)) {
+            return connection;
+        }
+        disconnect(connection);
+    }
+    return connect_new(pool, deadline_in(PG_QUERY_MS), err);
 }
 
 static size_t find_prepared(const Connection *connection, const char *sql) {
@@ -237,11 +236,12 @@ PGresult *pg_query(PgPool *pool, const char *sql, PgParams params, Error *err) {
         lengths[i] = (int)bytes.len;
         formats[i] = BINARY;
     }
-    Deadline deadline = deadline_in(PG_QUERY_MS);
-    OWNED(Connection) connection = acquire(pool, deadline, err);
+    OWNED(Connection) connection = acquire(pool, err);
     if (!connection) {
         return NULL;
     }
+    /* Counted from now, or the end of a long line would run out of time and break connections. */
+    Deadline deadline = deadline_in(PG_QUERY_MS);
     size_t index = find_prepared(connection, sql);
     const char *name = SLICE_INT((int64_t)index).data;
     if (index == connection->prepared.count) {
@@ -257,6 +257,6 @@ PGresult *pg_query(PgPool *pool, const char *sql, PgParams params, Error *err) {
 }
 
 bool pg_script(PgPool *pool, const char *sql, Deadline deadline, Error *err) {
-    OWNED(Connection) connection = acquire(pool, deadline, err);
+    OWNED(Connection) connection = acquire(pool, err);
     return connection && run_script(connection, sql, deadline, err);
 }

@@ -66,7 +66,8 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
     OWNED(HttpClient) http = http_client_new();
     SCOPED(BlobStore) store = {0};
     const BlobStore *blobs = try_blobs(settings, &store);
-    ModelCaller caller = {settings, courier.vault, database, queue, http, .blobs = blobs};
+    ModelCaller caller = {settings, courier.vault,  database,           queue,
+                          http,     .blobs = blobs, .meter = {database}};
     Outbound outbound = {settings, courier.vault, database, queue, http, &guard, blobs};
     Placer placer = {settings, database, queue};
     JobHandler handlers[] = {

@@ -80,6 +80,37 @@ SYSTEM_TEST(outages, the_engine_loses_the_reply_to_a_commit) {
     service_stop(scheduler);
 }
 
+SYSTEM_TEST(outages, usage_is_counted_once_through_a_lost_reply_and_a_restart) {
+    Strings env = model_start(NOTHING);
+    stack_up(env, NOTHING);
+    const char *proxy = proxy_start(&env);
+    freeze(stack_pid("scheduler-1"));
+    redis_cli("CLIENT KILL TYPE normal");
+    Background *scheduler = service_start("scheduler", env);
+    const char *session = session_new("{\"title\": \"Given\"}");
+    const char *counted = "SELECT count(*) || ' ' || (SELECT sum(steps) FROM user_spending)"
+                          " FROM model_calls WHERE purpose = ''";
+
+    fake_control(proxy, "cut", "use_");
+    model_says("One");
+    run_result(message_send(session, "Go"));
+    cr_expect(json_int_at(fake_control(proxy, "state", NULL), "cuts") == 1);
+
+    model_replies("{'text': 'Two', 'hold': true}");
+    const char *run = message_send(session, "Go on");
+    WAIT_UNTIL(json_array_size(model_requests()) == 2);
+    freeze(stack.up->pid); /* or it would start Postgres again */
+    kill(stack_pid("postgres"), SIGQUIT);
+    WAIT_UNTIL(api("GET", "/readyz", NULL).status == 503);
+    model_release();
+    WAIT_UNTIL(strstr(slurp(scheduler->log), "cannot commit"));
+    thaw(stack.up->pid);
+    WAIT_UNTIL(api("GET", "/readyz", NULL).status == 200);
+    run_result(run);
+    service_stop(scheduler);
+    EXPECT_TEXT(sql(counted), "2 2");
+}
+
 SYSTEM_TEST(outages, the_gateway_loses_the_reply_to_a_commit) {
     stack_up(NOTHING, NOTHING);
     Strings env = STRINGS("OUTBOARD_LISTEN=127.0.0.1:0");

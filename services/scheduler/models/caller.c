@@ -6,7 +6,7 @@
 #include "services/scheduler/models/redact.h"
 #include "services/scheduler/models/refusal.h"
 #include "services/scheduler/models/scripted/scripted.h"
-#include "services/scheduler/store/usage.h"
+#include "services/scheduler/store/payer.h"
 
 #include <inttypes.h>
 
@@ -184,11 +184,10 @@ static bool ask(Asking *asking, const Model *model, ModelReply *out, Error *err)
         .elapsed_ms = clock_monotonic_ms() - began_ms,
         .error_code = answered ? NULL : err->code,
     };
+    meter_note(&caller->meter, &spending);
     /* Nothing need wait for the record if the turn goes on, and no budget depends on it. */
-    if (answered && calls_tools(&out->message) && !asking->payer.has_budget) {
-        usage_record_meanwhile(&caller->recorders, caller->database, &spending);
-    } else {
-        usage_record(caller->database, &spending);
+    if (!answered || !calls_tools(&out->message) || asking->payer.has_budget) {
+        meter_flush(&caller->meter);
     }
     if (!answered) {
         refusal_scrub(model, err);
@@ -229,7 +228,7 @@ bool model_ask(Job *job, const Keyring *keyring, const ModelRequest *request, Mo
     }
     Model model;
     if (!model_resolve(request->model, caller->settings, &job->arena, &model, err) ||
-        !usage_admit(caller->database, &job->envelope, &job->arena, &asking.payer, err)) {
+        !payer_admit(caller->database, &job->envelope, &job->arena, &asking.payer, err)) {
         return false;
     }
     return ask(&asking, &model, result, err) ||
@@ -248,6 +247,6 @@ bool model_call(Job *job, const void *request, void *result, Error *err) {
 }
 
 void model_caller_close(ModelCaller *caller) {
-    group_join(&caller->recorders, NO_DEADLINE);
+    meter_close(&caller->meter);
     transcript_cache_free(&caller->transcripts);
 }

@@ -5,6 +5,7 @@
 #include "common/queue/worker.h"
 #include "proto/service.h"
 #include "services/scheduler/models/transcripts.h"
+#include "services/scheduler/store/meter.h"
 
 /* The `service` of a model job. */
 typedef struct {
@@ -15,7 +16,7 @@ typedef struct {
     HttpClient *http;
     TranscriptCache transcripts;
     const BlobStore *blobs; /* NULL if there is none */
-    FiberGroup recorders;   /* of usage */
+    Meter meter;
 } ModelCaller;
 
 /* Call it once its worker has stopped. */

@@ -78,7 +78,7 @@ static Turnstile turnstile;
 
 static void pass_through(void *arg) {
     Shared *shared = arg;
-    OWNED(Turnstile) turn = turnstile_enter(&turnstile, 2, IGNORE_ERROR);
+    OWNED(Turnstile) turn = turnstile_enter(&turnstile, 2, NO_DEADLINE, IGNORE_ERROR);
     buf_add_byte(&shared->trace, turn ? '(' : 'x');
     if (turn) {
         CHECK(turnstile.inside <= 2 && cond_wait(&shared->cond, NO_DEADLINE, problem));
@@ -92,7 +92,7 @@ TEST(fiber, a_turnstile_lets_in_so_many_and_survives_a_cancelled_waiter) {
     group_spawn(&group, pass_through, &shared);
     Fiber *third = group_spawn(&group, pass_through, &shared);
     group_spawn(&group, pass_through, &shared);
-    while (turnstile.left.waiters.count < 2) {
+    while (turnstile.line.count < 2) {
         yield();
     }
     fiber_cancel(third);
@@ -103,6 +103,28 @@ TEST(fiber, a_turnstile_lets_in_so_many_and_survives_a_cancelled_waiter) {
     CHECK_TEXT(shared.trace, "((x(");
     CHECK(turnstile.inside == 0);
     buf_free(&shared.trace);
+}
+
+static void take_turn(void *trace) {
+    OWNED(Turnstile) turn = turnstile_enter(&turnstile, 1, NO_DEADLINE, problem);
+    buf_add_byte(trace, 'w');
+}
+
+TEST(fiber, nobody_passes_those_who_wait_at_a_turnstile) {
+    SCOPED(Buf) trace = {0};
+    FiberGroup group = {0};
+    CHECK(turnstile_enter(&turnstile, 1, NO_DEADLINE, problem));
+    group_spawn(&group, take_turn, &trace);
+    group_spawn(&group, take_turn, &trace);
+    while (turnstile.line.count < 2) {
+        yield();
+    }
+    Error late;
+    CHECK(!turnstile_enter(&turnstile, 1, deadline_in(0), &late) && error_is(&late, ERR_TIMEOUT));
+    turnstile_leave(&turnstile);
+    OWNED(Turnstile) again = turnstile_enter(&turnstile, 1, NO_DEADLINE, problem);
+    CHECK_TEXT(trace, "ww");
+    CHECK(group_join(&group, NO_DEADLINE));
 }
 
 static void chatter(void *cond) {

@@ -1,0 +1,18 @@
+/* Who pays for a request to a model's provider, and whether they may make another. */
+#pragma once
+
+#include "common/pg/pool.h"
+#include "proto/model_jobs.h"
+
+#define ERR_USER_BUDGET "user_budget_exceeded"
+
+typedef struct {
+    const char *id;
+    bool has_budget;
+} Payer;
+
+/*
+ * Finds who pays for a job: whoever started its run or one above it, or else the session's owner.
+ * Fails as ERR_USER_BUDGET if their budget is spent.
+ */
+bool payer_admit(PgPool *database, const Envelope *job, Arena *arena, Payer *payer, Error *err);
