@@ -216,6 +216,29 @@ SYSTEM_TEST(forge, from_a_label_through_a_review_and_failed_checks_to_a_revert) 
     a_merge_archives_and_can_be_reverted(session);
 }
 
+/* `landing` puts `topic` on the base. Returns what the revert, which is pull `number`, changes. */
+static const char *reverted_after(const char *landing, size_t number) {
+    const char *merged = sh(fmt("cd clone; git checkout -q trunk; git reset -q --hard base\n"
+                                "{ %s; } >/dev/null; git push -qf; git rev-parse HEAD",
+                                landing));
+    github_control("pull", fmt("{'number': 1, 'repo': '" REPO "', 'head': {'ref': 'topic'},"
+                               " 'state': 'closed', 'merge_commit_sha': '%s'}",
+                               merged));
+    EXPECT_TEXT(json_text_at(revert(""), "status"), "succeeded");
+    return github_git(fmt("diff --name-status trunk %s", json_text_at(pull(number), "head.ref")));
+}
+
+SYSTEM_TEST(forge, a_revert_leaves_the_commits_before_its_pull_request_alone) {
+    begin(WITH_PLAIN_TOKEN, NOTHING);
+    sh("cd clone; add() { touch $1; git add .; git commit -qm $1; }\n"
+       "git checkout -qb topic; add one; add two; add three; git push -q origin topic\n"
+       "git checkout -q trunk; add earlier; add other; git tag base");
+    const char *all = "D\tone\nD\tthree\nD\ttwo";
+    EXPECT_TEXT(reverted_after("git merge -q --squash topic 2>&1; git commit -qm three", 2), all);
+    EXPECT_TEXT(reverted_after("git cherry-pick topic~2 topic", 3), "D\tone\nD\tthree");
+    EXPECT_TEXT(reverted_after("git merge -q --no-ff -m three topic", 4), all);
+}
+
 SYSTEM_TEST(forge, a_mention_works_on_anothers_head_and_a_fork_gets_no_secrets) {
     begin(WITH_PLAIN_TOKEN, NOTHING);
     sh("cd clone; git checkout -qb topic; echo theirs >note; git add .; git commit -qm Theirs\n"

@@ -157,13 +157,11 @@ bool forge_merge(Forges *forges, const char *repo, int64_t number, Arena *arena,
         return false;
     }
     *out = (Merge){forge_text_at(&rest, pull.body, "base.ref"),
-                   forge_text_at(&rest, pull.body, "merge_commit_sha"), .head_message = ""};
+                   forge_text_at(&rest, pull.body, "merge_commit_sha")};
     for (size_t i = 0; i < json_array_size(commits); i++) {
         const json_t *commit = json_array_get(commits, i);
-        /* A rebase leaves merges out. */
-        out->commit_count += json_array_size(json_at(commit, "parents")) <= 1;
-        if (text_equal(json_text_at(commit, "sha"), json_text_at(pull.body, "head.sha"))) {
-            out->head_message = forge_text_at(&rest, commit, "commit.message");
+        if (json_array_size(json_at(commit, "parents")) <= 1) {
+            strings_add(arena, &out->messages, forge_text_at(&rest, commit, "commit.message"));
         }
     }
     return (object_id_valid(slice_of(out->commit)) && branch_name_valid(slice_of(out->base))) ||

@@ -14,9 +14,8 @@ bool forge_open_pull(Forges *forges, const PullRequest *request, Job *job, PullR
 /* How a pull request came into its base. */
 typedef struct {
     const char *base;
-    const char *commit;       /* the last that it put there */
-    int64_t commit_count;     /* of its own */
-    const char *head_message; /* of the last of those */
+    const char *commit; /* the last that it put there */
+    Strings messages;   /* of its own commits, but for merges, which a rebase leaves out */
 } Merge;
 bool forge_merge(Forges *forges, const char *repo, int64_t number, Arena *arena, Merge *out,
                  Error *err);

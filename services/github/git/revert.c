@@ -9,20 +9,43 @@
 
 #define ERR_REVERT_CONFLICT "revert_conflict"
 
+static bool cross_off(Strings *messages, Slice message) {
+    EACH (known, *messages) {
+        if (slice_equal(slice_trim(slice_of(*known)), slice_trim(message))) {
+            ARRAY_REMOVE(messages, known);
+            return true;
+        }
+    }
+    return false;
+}
+
 /*
- * The base as it was before. A merge or a squash put one commit on it. A rebase put all of the pull
- * request's there, and is known by the last having kept its message.
+ * The base as it was before. A merge or a squash put one commit on it. A rebase put the pull
+ * request's own there, which have kept their messages. Each is looked for, since a rebase may drop
+ * some, and a squash may be given the message of one.
  */
 static bool find_before(const Git *git, const Merge *merge, const char **before, Error *err) {
-    Slice last;
-    if (!commit_fetch(git, merge->commit, merge->commit_count + 2, err) ||
-        !git_run(git, STRINGS("log", "-1", "--format=%P%n%B", merge->commit), &last, err)) {
+    Strings unseen = {0};
+    strings_extend(git->arena, &unseen, merge->messages);
+    int64_t most = (int64_t)unseen.count;
+    Slice log;
+    if (!commit_fetch(git, merge->commit, most + 2, err) ||
+        !git_run(git,
+                 STRINGS("log", "-z", "--first-parent", "--format=%P%n%B", "-n",
+                         SLICE_INT(most).data, merge->commit),
+                 &log, err)) {
         return false;
     }
-    bool is_merge = slice_contains(slice_split(&last, '\n'), S(" "));
-    bool rebased = !is_merge && slice_equal(last, slice_trim(slice_of(merge->head_message)));
-    *before = arena_printf(git->arena, "%s~%" PRId64, merge->commit,
-                           rebased ? max_int(merge->commit_count, 1) : 1);
+    int64_t rebased = 0;
+    while (log.len) {
+        Slice entry = slice_split(&log, '\0');
+        bool is_merge = slice_contains(slice_split(&entry, '\n'), S(" "));
+        if (is_merge || !cross_off(&unseen, entry)) {
+            break;
+        }
+        rebased++;
+    }
+    *before = arena_printf(git->arena, "%s~%" PRId64, merge->commit, max_int(rebased, 1));
     return true;
 }
 
