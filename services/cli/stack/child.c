@@ -60,7 +60,8 @@ bool child_running(Child *child) {
 
 void child_stop(Child *child) {
     if (child->process) {
-        process_stop(child->process, child->spec.orphan_signal, STOP_GRACE_MS);
+        process_stop(child->process, child->spec.orphan_signal,
+                     STOP_GRACE_MS + child->extra_stop_ms);
         process_free(STEAL(child->process));
     }
     path_remove(child->pid_path, IGNORE_ERROR);

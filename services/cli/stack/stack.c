@@ -13,6 +13,9 @@
 #include <string.h>
 #include <unistd.h>
 
+/* For each that a driver may have: killed too early, it would leave the rest running. */
+#define SANDBOX_STOP_MS 100
+
 const char *stack_secret(Stack *stack, const char *name, const char *fresh, Error *err) {
     const char *path = arena_printf(&stack->arena, "%s/secrets/%s", stack->folder, name);
     SCOPED(Buf) stored = {.limit = KIB};
@@ -118,6 +121,9 @@ static bool start_service(Stack *stack, const StackOptions *options, Program pro
                 program_sibling(arena_printf(arena, "outboard-%s", kind), arena));
     child->spec.env = service_environment(program, variables, arena);
     child->spec.orphan_signal = program == DRIVER ? SIGINT : SIGTERM;
+    if (program == DRIVER) {
+        child->extra_stop_ms = stack->settings->driver_capacity * SANDBOX_STOP_MS;
+    }
     child->reports_ready = true;
     if (!child_start(child, err) || (program == GATEWAY && !pin_gateway(stack, child, err))) {
         child_stop(child);
