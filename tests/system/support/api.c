@@ -4,6 +4,7 @@
 
 #include <arpa/inet.h>
 #include <curl/curl.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -132,11 +133,23 @@ json_t *events_of(const char *session, const char *type) {
     return chosen;
 }
 
-static Slice next_line(EventStream *stream) {
+/* False if the stream ends before the line does. */
+static bool read_line(EventStream *stream, Slice *out) {
     OWNED(char) line = NULL;
     size_t capacity = 0;
-    cr_assert(getline(&line, &capacity, stream->input) > 0, "the stream ended or fell silent");
-    return arena_copy(&test_arena, slice_trim(slice_of(line)));
+    ssize_t len = getline(&line, &capacity, stream->input);
+    if (len <= 0 || line[len - 1] != '\n') {
+        cr_assert(feof(stream->input) || errno == ECONNRESET, "the stream fell silent");
+        return false;
+    }
+    *out = arena_copy(&test_arena, slice_trim(slice_of(line)));
+    return true;
+}
+
+static Slice next_line(EventStream *stream) {
+    Slice line = S("");
+    cr_assert(read_line(stream, &line), "the stream ended");
+    return line;
 }
 
 static EventStream *open_events(const char *path, const char *headers) {
@@ -174,12 +187,15 @@ void stream_await_end(EventStream *stream) {
     stream_close(stream);
 }
 
-json_t *stream_next(EventStream *stream) {
+json_t *stream_try_next(EventStream *stream) {
     int64_t id = 0;
     Slice name = S("");
     for (Deadline patience = deadline_in(PATIENCE_MS);;) {
         cr_assert(deadline_left_ms(patience) > 0, "only heartbeats came");
-        Slice line = next_line(stream);
+        Slice line;
+        if (!read_line(stream, &line)) {
+            return NULL;
+        }
         if (slice_take_prefix(&line, S("id: "))) {
             cr_assert(slice_to_int(line, &id));
         } else if (slice_take_prefix(&line, S("event: "))) {
@@ -191,6 +207,12 @@ json_t *stream_next(EventStream *stream) {
             return event;
         }
     }
+}
+
+json_t *stream_next(EventStream *stream) {
+    json_t *event = stream_try_next(stream);
+    cr_assert(event, "the stream ended");
+    return event;
 }
 
 json_t *stream_until(EventStream *stream, const char *type) {

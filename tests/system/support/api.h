@@ -51,5 +51,7 @@ EventStream *stream_open_at(const char *path, const char *token);
 void stream_await_end(EventStream *stream);
 /* The next event or delta. Its SSE id and name must agree with its JSON. */
 json_t *stream_next(EventStream *stream);
+/* The same, but NULL if the gateway has closed it. */
+json_t *stream_try_next(EventStream *stream);
 json_t *stream_until(EventStream *stream, const char *type);
 void stream_close(EventStream *stream);
