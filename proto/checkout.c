@@ -17,6 +17,9 @@ static const WireField CHANGES_FIELDS[] = {
 };
 const WireType WIRE_CHANGES = WIRE_TYPE(Changes, CHANGES_FIELDS);
 
+static const WireField PUSH_MARK_FIELDS[] = {FIELD(PushMark, time_s), FIELD(PushMark, tree)};
+const WireType WIRE_PUSH_MARK = WIRE_TYPE(PushMark, PUSH_MARK_FIELDS);
+
 static const WireField CHECKOUT_FIELDS[] = {
     FIELD(Checkout, repo),
     FIELD(Checkout, base),
@@ -47,6 +50,8 @@ static const WireField CHECKOUT_FIELDS[] = {
     FIELD(Checkout, synced_ms),
     FIELD(Checkout, behind),
     FIELD(Checkout, upload),
+    ARRAY_FIELD(Checkout, unconfirmed, WIRE_PUSH_MARK),
+    FIELD(Checkout, pull_request_owed),
 };
 const WireType WIRE_CHECKOUT = WIRE_TYPE(Checkout, CHECKOUT_FIELDS);
 

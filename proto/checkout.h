@@ -34,6 +34,14 @@ extern const WireType WIRE_CHANGES;
 /* False if that checkout was not there to be captured. */
 bool changes_portion(const Changes *changes, const char *path, Portion *out);
 
+/* What tells a commit that a session set out to push from all others in Outboard's name. */
+typedef struct {
+    int64_t time_s;
+    const char *tree; /* empty if submodules were to be linked into it */
+} PushMark;
+extern const WireType WIRE_PUSH_MARK;
+typedef ARRAY(PushMark) PushMarks;
+
 /* With no `repo`, it is a root that started empty. */
 typedef struct {
     const char *repo; /* as repo_resolve gives it */
@@ -54,6 +62,8 @@ typedef struct {
     const char *pushed_commit;
     const char *pushed_tree;
     const char *pushed_links; /* the submodules' commits that went with that tree */
+    PushMarks unconfirmed;    /* since then; any of them may have arrived */
+    bool pull_request_owed;   /* for the last push */
     const char *pull_request_url;
     int64_t pull_request_number;
     int64_t linked;           /* how many other pull requests that one names */

@@ -61,6 +61,7 @@ static const WireField PUSH_FIELDS[] = {
     ARRAY_FIELD(PushRequest, links, WIRE_GITLINK),
     FIELD(PushRequest, adopted),
     FIELD(PushRequest, direct),
+    ARRAY_FIELD(PushRequest, unconfirmed, WIRE_PUSH_MARK),
 };
 static const WireType WIRE_PUSH = WIRE_TYPE(PushRequest, PUSH_FIELDS);
 

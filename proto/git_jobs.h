@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/queue/job.h"
+#include "proto/checkout.h"
 
 #define GITHUB_STREAM "outboard:jobs:github"
 
@@ -65,6 +66,7 @@ typedef struct {
     ARRAY(Gitlink) links;        /* to set in the tree */
     bool adopted;                /* the branch is not one of Outboard's, and may have any name */
     bool direct;                 /* it may even be the default, if the operator allows that */
+    PushMarks unconfirmed; /* if the branch is at one of these, the commit goes on top of it */
 } PushRequest;
 typedef struct {
     const char *commit;

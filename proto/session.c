@@ -119,6 +119,8 @@ static void keep_remote(Checkout *files, const Checkout *now) {
     files->pushed_commit = now->pushed_commit;
     files->pushed_tree = now->pushed_tree;
     files->pushed_links = now->pushed_links;
+    files->unconfirmed = now->unconfirmed;
+    files->pull_request_owed = now->pull_request_owed;
     files->pull_request_url = now->pull_request_url;
     files->pull_request_number = now->pull_request_number;
     files->linked = now->linked;

@@ -116,6 +116,23 @@ SYSTEM_TEST(frozen, a_late_push_does_not_bring_back_a_deleted_branch) {
     service_stop(second_github);
 }
 
+SYSTEM_TEST(frozen, the_next_turn_goes_on_from_a_push_that_was_never_confirmed) {
+    start_two_of_each();
+    const char *session = session_on_repo("pr");
+    pid_t sleeper = 0;
+    const char *run = turn_frozen_at(session, "after-effect:git.push", &sleeper);
+    cancel_before_takeover(run, sleeper);
+    cr_expect(count_events(session, "branch.pushed") == 0);
+    expect_waking_to_change_nothing(sleeper, "after-result:git.push");
+
+    /* Its push has to be tried again too, and then finds that it has arrived. */
+    run_result(turn_frozen_at(session, "after-effect:git.push", &sleeper));
+    thaw(sleeper);
+    EXPECT_TEXT(github_git(fmt("rev-list --count trunk..%s", session_branch(session))), "2");
+    EXPECT_TEXT(github_git(fmt("show %s:ran", session_branch(session))), "ran\nran");
+    service_stop(second_github);
+}
+
 SYSTEM_TEST(frozen, a_cancelled_run_gets_no_late_push_or_pull_request) {
     start_two_of_each();
     EACH (kind, STRINGS("git.push", "github.pull_request")) {

@@ -120,6 +120,21 @@ SYSTEM_TEST(monorepos, credentials_go_only_where_the_user_and_the_operator_allow
     command_says(0, fmt("replay %s", both));
 }
 
+SYSTEM_TEST(monorepos, a_direct_push_gives_way_to_that_of_another_session) {
+    stack_up(model_start(github_start(AS_APP, STRINGS("OUTBOARD_DIRECT_PUSH_REPOS=" REPO))),
+             NOTHING);
+    const char *before = github_git("rev-parse trunk");
+    const char *order = "{'repo': '" REPO "', 'prompt': 'Go'}";
+    agent_will_run("true");
+    const char *slower = json_text_at(task_do("coding-agent", order), "session_id");
+    agent_will_run("echo quick >quick");
+    task_do("coding-agent", order);
+    run_result(turn_start(slower, "echo slow >slow"));
+    EXPECT_TEXT(github_git(fmt("diff --name-only %s trunk", before)), "quick");
+    cr_assert(pull_in(REPO));
+    EXPECT_TEXT(github_git(fmt("diff --name-only %s %s", before, session_branch(slower))), "slow");
+}
+
 SYSTEM_TEST(monorepos, a_sync_fetches_a_new_submodule_only_for_those_who_may_now_read_it) {
     stack_up(github_start(AS_APP, NOTHING), NOTHING);
     Person member = person_new("member", "member");

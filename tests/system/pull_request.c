@@ -147,6 +147,13 @@ SYSTEM_TEST(pull_request, that_could_not_be_opened_is_made_up_for_by_the_next_tu
     github_set("{'granted': {'contents': 'write', 'pull_requests': 'write'}}");
     EXPECT_HAS(pull_request_url(run_result(turn_start(session, "true"))), "/pull/1");
     EXPECT_TEXT(json_text_at(first(github_list("pulls")), "base.ref"), "release/1");
+
+    /* So is a second, for work that comes after the first was closed. */
+    github_control("pull", "{'number': 1, 'state': 'closed'}");
+    github_set("{'granted': {'contents': 'write'}}");
+    EXPECT_TEXT(json_text_at(run_wait(turn_start(session, "touch more")), "status"), "failed");
+    github_set("{'granted': {'contents': 'write', 'pull_requests': 'write'}}");
+    EXPECT_HAS(pull_request_url(run_result(turn_start(session, "true"))), "/pull/2");
 }
 
 static void expect_unknown_repo_and_base_are_named(void) {

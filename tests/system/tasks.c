@@ -144,6 +144,14 @@ SYSTEM_TEST(tasks, a_pull_request_is_updated_on_top_of_other_peoples_commits) {
     EXPECT_TEXT(github_git(fmt("diff --name-only trunk %s", branch)), "one\ntheirs\nthree\ntwo");
     EXPECT_TEXT(github_git(fmt("rev-list --count trunk..%s", branch)), "5");
     cr_expect(json_array_size(github_list("pulls")) == 1);
+
+    /* Two sessions now share the branch, and neither may undo the other's commit. */
+    agent_will_run("touch four");
+    task_do("update-pr",
+            fmt("{'snapshot': '%s', 'feedback': 'More'}", json_text_at(resumed, "snapshot.id")));
+    json_t *refused = run_wait(turn_start(json_text_at(resumed, "session_id"), "touch five"));
+    EXPECT_TEXT(json_text_at(refused, "error.code"), "branch_moved");
+    EXPECT_HAS(github_git(fmt("ls-tree --name-only %s", branch)), "four");
 }
 
 SYSTEM_TEST(tasks, every_end_is_called_back_and_no_failure_reads_as_no_changes) {

@@ -1,5 +1,6 @@
 #include "services/github/git/commit.h"
 
+#include "common/io/fault.h"
 #include "proto/repo.h"
 
 #include <inttypes.h>
@@ -65,20 +66,24 @@ static bool is_by(Slice line, const char *email, Arena *arena) {
            slice_contains(line, S(" " COMMITTER_NAME " <" COMMITTER_EMAIL "> "));
 }
 
-bool commit_is_ours(const Git *git, const Author *author, const char *commit, const char *parent) {
+bool commit_mark(const Git *git, const Author *author, const char *commit, PushMark *out) {
     Slice rest;
-    if (!commit_fetch(git, commit, 1, IGNORE_ERROR) ||
-        !git_run(git, STRINGS("cat-file", "commit", commit), &rest, IGNORE_ERROR)) {
+    if (!git_run(git, STRINGS("cat-file", "commit", commit), &rest, IGNORE_ERROR)) {
         return false;
     }
-    slice_split(&rest, '\n');
-    bool ours = slice_is(slice_split(&rest, '\n'), arena_printf(git->arena, "parent %s", parent));
+    Slice tree = slice_split(&rest, '\n');
+    bool ours = slice_take_prefix(&tree, S("tree ")) &&
+                slice_starts_with(slice_split(&rest, '\n'), S("parent "));
+    Slice line = S("");
     EACH (role, STRINGS("author ", "committer ")) {
-        Slice line = slice_split(&rest, '\n');
+        line = slice_split(&rest, '\n');
         ours &= slice_starts_with(line, slice_of(*role)) &&
                 is_by(line, author->email, git->arena) && slice_ends_with(line, S(" +0000"));
     }
-    return ours;
+    slice_split(&line, '>');
+    line = slice_trim(line);
+    out->tree = arena_text(git->arena, tree);
+    return ours && slice_to_int(slice_split(&line, ' '), &out->time_s);
 }
 
 bool commit_fetch(const Git *git, const char *commit, int64_t depth, Error *err) {
@@ -86,4 +91,29 @@ bool commit_fetch(const Git *git, const char *commit, int64_t depth, Error *err)
         STRINGS("--quiet", "--no-tags", arena_printf(git->arena, "--depth=%" PRId64, depth));
     Strings ref = STRINGS(arena_printf(git->arena, "%s:refs/known/%s", commit, commit));
     return git_transfer(git, "fetch", options, ref, NULL, err);
+}
+
+/*
+ * The remote cannot tell a late push from a timely one if the branch has been deleted since, or
+ * was never made. So git starts only while the job is certain to be ours.
+ */
+bool commit_push(const Git *git, Job *job, const char *commit, const char *branch,
+                 const char *expected, Error *err) {
+    Deadline held;
+    if (!job_confirm(job, &held, err)) {
+        return false;
+    }
+    Git timely = *git;
+    timely.start_by = &held;
+    const char *ref = arena_printf(git->arena, "refs/heads/%s", branch);
+    /* The commit descends from what we expect, so the lease forces nothing: it only checks. */
+    const char *lease = arena_printf(git->arena, "--force-with-lease=%s:%s", ref, expected);
+    FAULT_POINT("before-effect", job->envelope.kind);
+    if (!git_transfer(&timely, "push", STRINGS("--quiet", lease),
+                      STRINGS(arena_printf(git->arena, "%s:%s", commit, ref)), NULL, err)) {
+        return error_is(err, ERR_SYSTEM) && deadline_left_ms(held) == 0 &&
+               fail_transient(err, ERR_LOST, "the worker was held up past its lease");
+    }
+    FAULT_POINT("after-effect", job->envelope.kind);
+    return true;
 }

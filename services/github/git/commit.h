@@ -1,6 +1,7 @@
 /* The commits that Outboard makes. The same parts always make the same commit, signed or not. */
 #pragma once
 
+#include "common/queue/worker.h"
 #include "services/github/git/git.h"
 
 typedef struct {
@@ -12,7 +13,13 @@ typedef struct {
 
 bool commit_make(const Git *git, const Author *author, CommitParts parts, const char **commit,
                  Error *err);
-/* Whether `commit` is on top of `parent` alone, and in the name of `author` or of the default. */
-bool commit_is_ours(const Git *git, const Author *author, const char *commit, const char *parent);
+/*
+ * Gives the mark of `commit`, which has been fetched. False unless it is in the name of `author`
+ * or of the default.
+ */
+bool commit_mark(const Git *git, const Author *author, const char *commit, PushMark *out);
 /* Brings it from the remote, with this much of its history. */
 bool commit_fetch(const Git *git, const char *commit, int64_t depth, Error *err);
+/* Moves the remote's `branch` to it from `expected`, which is empty if there is to be none yet. */
+bool commit_push(const Git *git, Job *job, const char *commit, const char *branch,
+                 const char *expected, Error *err);

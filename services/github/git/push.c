@@ -1,7 +1,6 @@
 #include "services/github/git/push.h"
 
 #include "common/base/utf8.h"
-#include "common/io/fault.h"
 #include "common/io/file.h"
 #include "proto/repo.h"
 #include "services/github/git/commit.h"
@@ -81,31 +80,6 @@ static bool make_commit(const Push *push, const char *parent, const char **commi
                        err);
 }
 
-/* Whether `head` is a push of ours on top of `parent`, whose outcome never reached the log. */
-static bool is_unrecorded_push(const Push *push, const char *head, const char *parent) {
-    return commit_is_ours(&push->git, &push->forges->author, head, parent);
-}
-
-/*
- * The remote cannot tell a late push from a timely one if the branch has been deleted since, or
- * was never made. So git starts only while the job is certain to be ours.
- */
-static bool push_while_held(const Push *push, Strings options, Strings refs, Error *err) {
-    Deadline held;
-    if (!job_confirm(push->job, &held, err)) {
-        return false;
-    }
-    Git git = push->git;
-    git.start_by = &held;
-    FAULT_POINT("before-effect", JOB_GIT_PUSH.kind);
-    if (!git_transfer(&git, "push", options, refs, NULL, err)) {
-        return error_is(err, ERR_SYSTEM) && deadline_left_ms(held) == 0 &&
-               fail_transient(err, ERR_LOST, "the worker was held up past its lease");
-    }
-    FAULT_POINT("after-effect", JOB_GIT_PUSH.kind);
-    return true;
-}
-
 static bool send_commit(Push *push, Error *err) {
     const Git *git = &push->git;
     const char *commit = push->commit;
@@ -125,11 +99,7 @@ static bool send_commit(Push *push, Error *err) {
         !gain_access(push, workflows.len ? ACCESS_PUSH_WORKFLOWS : ACCESS_PUSH, err)) {
         return false;
     }
-    const char *ref = arena_printf(git->arena, "refs/heads/%s", push->request->branch);
-    /* The commit descends from what we expect, so the lease forces nothing: it only checks. */
-    const char *lease = arena_printf(git->arena, "--force-with-lease=%s:%s", ref, push->expected);
-    return push_while_held(push, STRINGS("--quiet", lease),
-                           STRINGS(arena_printf(git->arena, "%s:%s", commit, ref)), err);
+    return commit_push(git, push->job, commit, push->request->branch, push->expected, err);
 }
 
 static bool may_push_to(const Push *push, const char *default_branch, Error *err) {
@@ -150,6 +120,36 @@ static bool has_tree(const Push *push, const char *commit) {
                    STRINGS("rev-parse", arena_printf(push->git.arena, "%s^{tree}", commit)), &tree,
                    IGNORE_ERROR) &&
            slice_is(tree, push->tree);
+}
+
+static bool marks_match(const PushMark *sent, const PushMark *found) {
+    return sent->time_s == found->time_s && (!*sent->tree || text_equal(sent->tree, found->tree));
+}
+
+/*
+ * The branch is not where it was left. Only a push of this session's may be built on: the tree
+ * lacks the work of any other, Outboard's own included, and would undo it.
+ */
+static bool follow_head(Push *push, const char *head, Error *err) {
+    if (!commit_fetch(&push->git, head, 1, err)) {
+        return false;
+    }
+    PushMark found;
+    bool ours = commit_mark(&push->git, &push->forges->author, head, &found);
+    if (ours && marks_match(&(PushMark){push->request->time_s, push->tree}, &found)) {
+        push->commit = head; /* an earlier attempt's */
+        return true;
+    }
+    EACH (sent, push->request->unconfirmed) {
+        if (ours && marks_match(sent, &found)) {
+            push->parent = head;
+            return make_commit(push, head, &push->commit, err);
+        }
+    }
+    return fail(err, ERR_BRANCH_MOVED,
+                "somebody else has pushed to it (it is at %.12s), and "
+                "Outboard does not overwrite commits",
+                head);
 }
 
 /* Makes the commit that is to be pushed. */
@@ -181,18 +181,8 @@ static bool compose(Push *push, Error *err) {
         push->commit = request->links.count && has_tree(push, parent) ? parent : push->commit;
         return true;
     }
-    if (!*heads.commit || text_equal(heads.commit, push->commit)) {
-        return true;
-    }
-    if (!is_unrecorded_push(push, heads.commit, parent) &&
-        !is_unrecorded_push(push, heads.commit, request->base_commit)) {
-        return fail(err, ERR_BRANCH_MOVED,
-                    "somebody else has pushed to it (it is at %.12s), and "
-                    "Outboard does not overwrite commits",
-                    heads.commit);
-    }
-    push->parent = heads.commit;
-    return make_commit(push, push->parent, &push->commit, err);
+    return !*heads.commit || text_equal(heads.commit, push->commit) ||
+           follow_head(push, heads.commit, err);
 }
 
 static bool describe(const Push *push, Proposal *out, Error *err) {

@@ -112,13 +112,9 @@ static bool send_revert(Git *git, Remote *remote, Forges *forges, const RevertRe
             &workflows, err)) {
         return false;
     }
-    const char *ref = arena_printf(arena, "refs/heads/%s", request->branch);
     return forge->remote(forges, request->repo, workflows.len ? ACCESS_PUSH_WORKFLOWS : ACCESS_PUSH,
                          arena, remote, err) &&
-           job_confirm(job, &(Deadline){0}, err) &&
-           git_transfer(git, "push",
-                        STRINGS("--quiet", arena_printf(arena, "--force-with-lease=%s:", ref)),
-                        STRINGS(arena_printf(arena, "%s:%s", commit, ref)), NULL, err);
+           commit_push(git, job, commit, request->branch, "", err);
 }
 
 bool revert_push(const Mirrors *mirrors, Forges *forges, const RevertRequest *request, Job *job,

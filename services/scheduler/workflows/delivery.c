@@ -5,6 +5,7 @@
 
 /* A missing commit message is not worth a long wait. */
 #define DESCRIBE_MAX_STARTS 2
+#define UNCONFIRMED_KEPT 16
 
 static bool commits(const SessionState *session) {
     return !text_equal(session->publish, PUBLISH_NONE) && !session->policy.read_only;
@@ -56,8 +57,16 @@ static void commit(Flow *flow, const Publish *publish, const Portion *portion) {
     flow_step(flow, &JOB_MODEL_CALL, &request, (StepOptions){.max_starts = DESCRIBE_MAX_STARTS});
 }
 
-static void push(Flow *flow, const Publish *publish, const Checkout *checkout,
-                 const Portion *portion) {
+static void note_unconfirmed(Flow *flow, Checkout *checkout, const PushRequest *request) {
+    PushMarks *marks = &checkout->unconfirmed;
+    if (marks->count >= UNCONFIRMED_KEPT) {
+        ARRAY_REMOVE(marks, marks->items);
+    }
+    *ARRAY_PUSH(flow->arena, marks) =
+        (PushMark){request->time_s, request->links.count ? "" : request->tree};
+}
+
+static void push(Flow *flow, const Publish *publish, Checkout *checkout, const Portion *portion) {
     PushRequest request = {
         .repo = checkout->repo,
         .branch = session_branch_of(flow->session, checkout),
@@ -70,14 +79,17 @@ static void push(Flow *flow, const Publish *publish, const Checkout *checkout,
         .approved_commit = publish->approved ? publish->proposed : "",
         .adopted = *checkout->branch != '\0',
         .direct = checkout->direct,
+        .unconfirmed = checkout->unconfirmed,
     };
     add_links(flow, checkout, &request);
     bool cleared = publish->approved || !flow->session->policy.approve_push;
     flow_step(flow, cleared ? &JOB_GIT_PUSH : &JOB_GIT_PROPOSE, &request, (StepOptions){0});
+    if (cleared) {
+        note_unconfirmed(flow, checkout, &request);
+    }
 }
 
-bool delivery_proceed(Flow *flow, Publish *publish, const Checkout *checkout,
-                      const Portion *portion) {
+bool delivery_proceed(Flow *flow, Publish *publish, Checkout *checkout, const Portion *portion) {
     bool push_owed = delivery_is_owed(flow, checkout, portion);
     bool commit_owed = commits(flow->session) && (differs(portion, checkout->committed_tree) ||
                                                   (push_owed && !*checkout->commit_message));
@@ -130,6 +142,8 @@ static void pushed(Flow *flow, Publish *publish, Checkout *checkout, const Porti
     publish->updated = true;
     checkout->pushed_commit = result->commit;
     checkout->pushed_tree = portion->tree;
+    checkout->unconfirmed = (PushMarks){0};
+    checkout->pull_request_owed = publish->pull_request_owed;
     checkout->pushed_links = add_links(flow, checkout, &(PushRequest){0});
     flow_event(flow, "branch.pushed",
                json_pack("{ss ss ss}", "repo", checkout->repo, "branch",

@@ -33,8 +33,7 @@ typedef struct {
 bool delivery_pushes(const SessionState *session);
 bool delivery_is_owed(const Flow *flow, const Checkout *checkout, const Portion *portion);
 /* Issues the next step that is owed. False if none is. */
-bool delivery_proceed(Flow *flow, Publish *publish, const Checkout *checkout,
-                      const Portion *portion);
+bool delivery_proceed(Flow *flow, Publish *publish, Checkout *checkout, const Portion *portion);
 typedef enum {
     DELIVERY_OTHER, /* the input was not a delivery's, or was a failure that it cannot mend */
     DELIVERY_GOES_ON,

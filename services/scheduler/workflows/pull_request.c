@@ -14,7 +14,8 @@ bool pull_request_is_owed(const Flow *flow, const Checkout *checkout, const Port
     return text_equal(flow->session->publish, PUBLISH_PR) && delivery_pushes(flow->session) &&
            !repo_is_local(checkout->repo) && !text_equal(checkout->branch, checkout->base) &&
            portion->changed &&
-           (delivery_is_owed(flow, checkout, portion) || !*checkout->pull_request_url);
+           (delivery_is_owed(flow, checkout, portion) || checkout->pull_request_owed ||
+            !*checkout->pull_request_url);
 }
 
 /* Lists the session's other pull requests, and returns their number. */
@@ -107,6 +108,7 @@ void pull_request_take(Flow *flow, Publish *publish, const PullRequestResult *re
     if (publish->pull_request_owed && *result->url) {
         bool same = result->number == checkout->pull_request_number;
         publish->opened |= !same;
+        checkout->pull_request_owed = false;
         checkout->pull_request_url = result->url;
         checkout->pull_request_number = result->number;
         flow_event(flow, same ? "pull_request.updated" : "pull_request.opened",
