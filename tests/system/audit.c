@@ -125,7 +125,7 @@ static const char *sandbox_folders(void) {
 }
 
 SYSTEM_TEST(audit, deleting_and_retention_remove_all_of_a_session_but_its_head_and_its_forks) {
-    Strings env = model_start(STRINGS("OUTBOARD_BLOB_GRACE_S=1", "OUTBOARD_RETENTION_DAYS=30"));
+    Strings env = model_start(STRINGS("OUTBOARD_RETENTION_DAYS=30"));
     stack_up(env, NOTHING);
     Strings once = STRINGS("Idempotency-Key: once");
     const char *session = json_text_at(api_with("POST", "/v1/sessions", once, "{}").json, "id");
@@ -138,6 +138,10 @@ SYSTEM_TEST(audit, deleting_and_retention_remove_all_of_a_session_but_its_head_a
     }
     const char *patch =
         json_text_at(json_array_get(events_of(session, "changes.seen"), 0), "data.patch");
+    /* Only now, or a slow commit could lose a blob before it referred to it. */
+    stack_down();
+    strings_add(&test_arena, &env, "OUTBOARD_BLOB_GRACE_S=1");
+    stack_up(env, NOTHING);
     const char *round = sql("SELECT round + 8 FROM collection");
     WAIT_UNTIL(*sql(fmt("SELECT 1 FROM collection WHERE round >= %s", round)));
     EXPECT_HAS(slurp(fmt("%s/blobs/%.2s/%s", stack.data_dir, patch, patch)), "+private");

@@ -82,15 +82,18 @@ static int clocks_change(void *arg) {
 
 SYSTEM_TEST(automations, a_schedule_fires_once_among_gateways_and_never_beside_its_last_run) {
     stack_up(NOTHING, STRINGS("--schedulers", "2"));
+    /* Months away, so that it does not come due by itself. */
+    const char *month = sql("SELECT to_char(now() + interval '6 months', 'MM')");
     json_t *made =
         create(stack.token,
-               "{'name': 'n', 'cron': '30 9 1 1 *', 'timezone': 'asia/kolkata', 'task': "
-               "'run-sandbox-command', 'payload': {'command': 'sleep', 'args': ['600']}}",
+               fmt("{'name': 'n', 'cron': '30 9 1 %s *', 'timezone': 'asia/kolkata', 'task': "
+                   "'run-sandbox-command', 'payload': {'command': 'sleep', 'args': ['600']}}",
+                   month),
                201)
             .json;
     const char *id = json_text_at(made, "id");
     EXPECT_TEXT(json_text_at(made, "timezone"), "Asia/Kolkata");
-    EXPECT_HAS(json_text_at(made, "next_at"), "-01-01T04:00:00.000Z");
+    EXPECT_HAS(json_text_at(made, "next_at"), fmt("-%s-01T04:00:00.000Z", month));
 
     fault_arm("after-commit:firing", "kill");
     make_due(id, "2020-01-01");

@@ -25,6 +25,11 @@ static void expect_seen(const char *line) {
     WAIT_UNTIL(strstr(slurp(sites.log), line));
 }
 
+/* A report's file may be replaced while grep runs. */
+static const char *driver_files_with_token(void) {
+    return sh("grep -rlaF 4e1f0b7c data/driver 2>&1 | grep -v 'No such file' || true");
+}
+
 SYSTEM_TEST(broker, swaps_a_placeholder_in_and_scrubs_the_value_out) {
     stack_up(sites_start(NOTHING), NOTHING);
     sh("git init -q source; git -C source commit -q --allow-empty -m cloned; cd sites/private;"
@@ -67,7 +72,7 @@ SYSTEM_TEST(broker, swaps_a_placeholder_in_and_scrubs_the_value_out) {
                "[ $(get -T - $SECURE/sum <up) = $sum ]");
     WAIT_UNTIL(decisions_counted(id, "secret.used", "\"name\":\"TOKEN\""));
     cr_expect(!strstr(dump(events_of(id, NULL)), "4e1f0b7c"));
-    EXPECT_TEXT(sh("grep -rlaF 4e1f0b7c data/driver || true"), "");
+    EXPECT_TEXT(driver_files_with_token(), "");
 }
 
 SYSTEM_TEST(broker, swaps_only_where_the_rule_allows) {
@@ -174,7 +179,7 @@ SYSTEM_TEST(broker, a_prebuild_installs_a_private_npm_package) {
 
     const char *offline = session_new("{\"repo\": \"" REPO "\", \"network\": \"none\"}");
     EXPECT_TEXT(exec_ok(offline, "node -p 'require(\"@acme/tool\").answer'"), "42");
-    EXPECT_TEXT(sh("grep -rlaF 4e1f0b7c data/driver || true"), "");
+    EXPECT_TEXT(driver_files_with_token(), "");
 }
 
 SYSTEM_TEST(broker, on_vercel_the_rules_become_its_network_policy) {

@@ -80,13 +80,16 @@ CONFORMANCE_TEST(a_timeout_or_cancel_kills_all_that_they_started) {
     const char *session = session_new("{}");
     exec_ok(session, "sleep 600 &");
 
+    /* Opened early, since a watcher gets no deltas until it has caught up. */
+    EventStream *stream = stream_open(session, (int64_t)json_array_size(events_of(session, NULL)));
     json_t *timed_out = exec_with_timeout(session, FAMILY, 2);
     cr_expect(json_is_true(json_at(timed_out, "timed_out")) &&
               json_int_at(timed_out, "exit_code") == 124);
     EXPECT_TEXT(json_text_at(timed_out, "stdout"), "so far\n");
     EXPECT_TEXT(sleepers(session), "1"); /* the earlier command's is not theirs */
 
-    EventStream *stream = stream_open(session, (int64_t)json_array_size(events_of(session, NULL)));
+    stream_until(stream, "run.finished");
+    stream_until(stream, "run.finished");
     const char *run = exec_start(session, FAMILY);
     const char *behind = exec_start(session, "touch never");
     EXPECT_TEXT(json_text_at(stream_until(stream, "exec.output"), "data.text"), "so far\n");

@@ -116,6 +116,8 @@ SYSTEM_TEST(models_config, usage_is_reported_and_a_users_budget_stops_subagents_
     EXPECT_STATUS(api_as(stack.token, "PUT", budget, "{'period': 'week'}"), 422);
     EXPECT_STATUS(api_as(stack.token, "PUT", budget, "{'period': 'day', 'cost_usd': 0.08}"), 200);
 
+    /* A day's budget begins again at midnight. */
+    WAIT_UNTIL(clock_now_ms() % DAY_MS < DAY_MS - 30 * SECOND_MS);
     /* Each reply costs $0.0402. */
     model_calls("task", "{'agent': 'explorer', 'prompt': 'Look'}");
     model_calls("glob", "{'pattern': '*'}");

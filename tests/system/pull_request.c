@@ -71,7 +71,9 @@ static void fix_and_follow_up(const char *model) {
 
     const char *written = fmt("%s %s %s %s", slurp(stack.up->log), dump(events_of(session, NULL)),
                               dump(model_requests()), exec_ok(session, "env; cat .git/config"));
-    EACH (secret, STRINGS("ghs_", PLAIN_TOKEN, MODEL_KEY, "PRIVATE KEY")) {
+    /* With the App's id, since a random id may hold the prefix alone. */
+    const char *minted = fmt("ghs_%s_", github_app_key("id"));
+    EACH (secret, STRINGS(minted, PLAIN_TOKEN, MODEL_KEY, "PRIVATE KEY")) {
         cr_expect(!strstr(written, *secret), "%s got out", *secret);
     }
 }
