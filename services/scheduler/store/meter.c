@@ -16,25 +16,27 @@
 static const char RECORD[] =
     "WITH stored AS ("
     "  INSERT INTO model_calls (id, user_id, session_id, model, purpose, error_code, input_tokens,"
-    "    output_tokens, cache_read_tokens, cache_write_tokens, cost_micros, elapsed_ms)"
+    "    output_tokens, cache_read_tokens, cache_write_tokens, cost_micros, elapsed_ms, at)"
     "  SELECT id, payer, (SELECT id FROM sessions WHERE id = session FOR KEY SHARE), model,"
-    "    purpose, error_code, input, output, cache_read, cache_write, cost, elapsed"
-    "  FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) AS noted (id, payer, session,"
-    "    model, purpose, error_code, input, output, cache_read, cache_write, cost, elapsed)"
+    "    purpose, error_code, input, output, cache_read, cache_write, cost, elapsed, ended"
+    "  FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)"
+    "    AS noted (id, payer, session, model, purpose, error_code, input, output, cache_read,"
+    "      cache_write, cost, elapsed, ended)"
     "  ON CONFLICT DO NOTHING RETURNING *"
     ") INSERT INTO user_spending AS s"
-    " SELECT user_id, (now() AT TIME ZONE 'UTC')::date,"
+    " SELECT user_id, (at AT TIME ZONE 'UTC')::date,"
     "   count(*) FILTER (WHERE error_code IS NULL AND purpose = ''),"
     "   sum(input_tokens + output_tokens + cache_read_tokens + cache_write_tokens),"
-    "   sum(cost_micros), sum(elapsed_ms) FROM stored GROUP BY user_id ORDER BY user_id"
+    "   sum(cost_micros), sum(elapsed_ms) FROM stored GROUP BY 1, 2 ORDER BY 1, 2"
     " ON CONFLICT (user_id, day) DO UPDATE SET steps = s.steps + excluded.steps,"
     "   tokens = s.tokens + excluded.tokens, cost_micros = s.cost_micros + excluded.cost_micros,"
     "   elapsed_ms = s.elapsed_ms + excluded.elapsed_ms";
-#define RECORD_COLUMNS 12
+#define RECORD_COLUMNS 13
 
 typedef struct {
     ListNode node;
     const char *id;
+    int64_t ended_ms;
     Spending spending;
     Arena arena;
 } Record;
@@ -60,6 +62,7 @@ static void add_row(PgArray *columns, const Record *record) {
         pg_int(usage->cache_write_tokens),
         pg_int(usage->cost_micros),
         pg_int(spending->elapsed_ms),
+        pg_time(record->ended_ms),
     };
     for (size_t i = 0; i < RECORD_COLUMNS; i++) {
         columns[i].type = values[i].type;
@@ -124,6 +127,7 @@ void meter_note(Meter *meter, const Spending *spending) {
     }
     Record *record = NEW(Record);
     record->id = id_make(&record->arena, "use", random_digest());
+    record->ended_ms = clock_now_ms();
     record->spending = *spending;
     Spending *copy = &record->spending;
     const char **texts[] = {&copy->session, &copy->payer, &copy->model, &copy->purpose,
