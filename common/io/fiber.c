@@ -166,21 +166,6 @@ void cond_wake_all(Cond *cond) {
     }
 }
 
-Lock *lock_take(Lock *lock, Deadline deadline, Error *err) {
-    while (lock->held) {
-        if (!cond_wait(&lock->released, deadline, err)) {
-            return NULL;
-        }
-    }
-    lock->held = true;
-    return lock;
-}
-
-void lock_release(Lock *lock) {
-    lock->held = false;
-    cond_wake_all(&lock->released);
-}
-
 Fiber *group_spawn(FiberGroup *group, FiberMain *main, void *arg) {
     /* Whoever spawns on a peer's behalf has a lower cap of its own. */
     REQUIRE(++loop.fiber_count <= FIBERS_MAX);

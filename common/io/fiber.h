@@ -43,17 +43,6 @@ typedef struct {
 bool cond_wait(Cond *cond, Deadline deadline, Error *err);
 void cond_wake_all(Cond *cond);
 
-/* Keeps other fibers out of a stretch that waits. A zeroed Lock is free. */
-typedef struct {
-    bool held;
-    Cond released;
-} Lock;
-
-/* Returns `lock`, so that `OWNED(Lock) held = lock_take(...)` releases it; NULL on failure. */
-Lock *lock_take(Lock *lock, Deadline deadline, Error *err);
-void lock_release(Lock *lock);
-DEFINE_OWNED(Lock, lock_release)
-
 /* Every fiber belongs to a group, whose owner joins it. A zeroed group is empty. */
 typedef struct {
     List members;

@@ -30,3 +30,11 @@ void turnstile_leave(Turnstile *turnstile) {
     turnstile->inside--;
     call_next(turnstile);
 }
+
+Lock *lock_take(Lock *lock, Deadline deadline, Error *err) {
+    return turnstile_enter(&lock->turnstile, 1, deadline, err) ? lock : NULL;
+}
+
+void lock_release(Lock *lock) {
+    turnstile_leave(&lock->turnstile);
+}

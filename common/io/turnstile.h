@@ -12,3 +12,13 @@ typedef struct {
 Turnstile *turnstile_enter(Turnstile *turnstile, size_t at_once, Deadline deadline, Error *err);
 void turnstile_leave(Turnstile *turnstile);
 DEFINE_OWNED(Turnstile, turnstile_leave)
+
+/* A turnstile for one. */
+typedef struct {
+    Turnstile turnstile;
+} Lock;
+
+/* Returns `lock`, so that `OWNED(Lock) held = lock_take(...)` releases it; NULL on failure. */
+Lock *lock_take(Lock *lock, Deadline deadline, Error *err);
+void lock_release(Lock *lock);
+DEFINE_OWNED(Lock, lock_release)

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "common/base/map.h"
+#include "common/io/turnstile.h"
 #include "proto/census.h"
 #include "proto/sandbox_jobs.h"
 #include "services/driver/breaker.h"

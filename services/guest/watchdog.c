@@ -1,5 +1,6 @@
 #include "services/guest/watchdog.h"
 
+#include "common/io/turnstile.h"
 #include "services/guest/disk_watch.h"
 
 #include <inttypes.h>

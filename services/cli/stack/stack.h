@@ -10,6 +10,7 @@
  */
 #pragma once
 
+#include "common/io/turnstile.h"
 #include "proto/settings.h"
 #include "services/cli/stack/child.h"
 

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "common/http/guard.h"
+#include "common/io/turnstile.h"
 #include "proto/network.h"
 #include "proto/settings.h"
 #include "services/driver/broker/authority.h"

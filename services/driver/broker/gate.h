@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "common/io/turnstile.h"
 #include "proto/keyring.h"
 #include "services/driver/broker/broker.h"
 

@@ -5,6 +5,7 @@
 #include "common/base/map.h"
 #include "common/crypto/hash.h"
 #include "common/io/file.h"
+#include "common/io/turnstile.h"
 #include "proto/report.h"
 
 #include <inttypes.h>

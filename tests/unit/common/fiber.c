@@ -63,7 +63,7 @@ TEST(fiber, a_lock_keeps_others_out_and_survives_a_cancelled_waiter) {
     Fiber *first = group_spawn(&group, work_under_lock, &shared);
     group_spawn(&group, work_under_lock, &shared);
     group_spawn(&group, work_under_lock, &shared);
-    while (lock->released.waiters.count < 3) {
+    while (lock->turnstile.line.count < 3) {
         yield();
     }
     lock_release(lock);
