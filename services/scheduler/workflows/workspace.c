@@ -1,14 +1,10 @@
 #include "services/scheduler/workflows/workspace.h"
 
-#include "common/base/clock.h"
 #include "common/base/utf8.h"
-#include "proto/repo.h"
+#include "services/scheduler/workflows/branch_name.h"
 #include "services/scheduler/workflows/workflows.h"
 
-#include <ctype.h>
-
 #define RESTARTS_MAX 8
-#define SLUG_MAX_BYTES 40
 #define COMPLAINT_OUTPUT_BYTES KIB
 #define NOTICES_KEPT_BYTES (4 * KIB)
 
@@ -107,38 +103,6 @@ bool workspace_exists(const SessionState *session) {
 
 bool workspace_obeys_policy(const SessionState *session) {
     return session->policy.read_only == text_equal(session->sandbox.mode, MODE_READ_ONLY);
-}
-
-static void add_slug(Buf *out, Slice purpose) {
-    size_t start = out->len;
-    size_t last_whole_word = 0;
-    for (size_t i = 0; i < purpose.len && out->len - start <= SLUG_MAX_BYTES; i++) {
-        unsigned char byte = (unsigned char)purpose.data[i];
-        if (isalnum(byte)) {
-            buf_add_byte(out, (char)tolower(byte));
-        } else if (out->len > start && out->data[out->len - 1] != '-') {
-            last_whole_word = out->len;
-            buf_add_byte(out, '-');
-        }
-    }
-    if (out->len - start > SLUG_MAX_BYTES || slice_ends_with(buf_slice(out), S("-"))) {
-        buf_truncate(out, last_whole_word ? last_whole_word : start + SLUG_MAX_BYTES);
-    }
-    buf_add_text(out, out->len == start ? "work" : "");
-}
-
-const char *branch_name(Arena *arena, Slice purpose, int64_t now_ms, int64_t session_number) {
-    SCOPED(Buf) name = {0};
-    buf_add(&name, S(AGENT_BRANCH_PREFIX));
-    add_slug(&name, purpose);
-    buf_add_byte(&name, '-');
-    Timestamp now = clock_format(now_ms);
-    for (const char *at = now.text; *at != '.'; at++) {
-        buf_add(&name, (Slice){at, isdigit((unsigned char)*at) ? 1 : 0});
-    }
-    /* In place of a fraction of a second: digits that sessions begun together cannot share. */
-    buf_printf(&name, "%04d", (int)(session_number % 10000));
-    return arena_text(arena, buf_slice(&name));
 }
 
 void workspace_name_branch(Flow *flow, Slice purpose) {

@@ -39,5 +39,3 @@ void workspace_prepare(Flow *flow, Slice purpose);
 bool workspace_had_stopped(const Flow *flow, const Input *input, int64_t *restarts);
 /* If so, prepares it again; the caller issues the step anew when that child ends. */
 bool workspace_recover(Flow *flow, const Input *input, int64_t *restarts);
-
-const char *branch_name(Arena *arena, Slice purpose, int64_t now_ms, int64_t session_number);

@@ -1,6 +1,7 @@
 /* The real workflows, with the test in the place of every worker. */
 #include "common/base/clock.h"
 #include "proto/repo.h"
+#include "services/scheduler/workflows/branch_name.h"
 #include "tests/unit/engine/workers.h"
 
 #define RUN "run_a"
