@@ -52,6 +52,7 @@ static const WireField CHECKOUT_FIELDS[] = {
     FIELD(Checkout, upload),
     ARRAY_FIELD(Checkout, unconfirmed, WIRE_PUSH_MARK),
     FIELD(Checkout, pull_request_owed),
+    FIELD(Checkout, pushed_ms),
 };
 const WireType WIRE_CHECKOUT = WIRE_TYPE(Checkout, CHECKOUT_FIELDS);
 
@@ -65,6 +66,10 @@ bool changes_portion(const Changes *changes, const char *path, Portion *out) {
     *out = (Portion){"", changes->tree, !text_empty(changes->patch), changes->bundle,
                      changes->summary};
     return changes->portions.count == 0 && text_empty(path);
+}
+
+bool checkout_has_sent(const Checkout *checkout) {
+    return !text_empty(checkout->pushed_commit) || checkout->unconfirmed.count;
 }
 
 Checkout *checkouts_add(Checkouts *checkouts, const char *repo, const char *path, Arena *arena) {

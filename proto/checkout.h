@@ -62,8 +62,9 @@ typedef struct {
     const char *pushed_commit;
     const char *pushed_tree;
     const char *pushed_links; /* the submodules' commits that went with that tree */
-    PushMarks unconfirmed;    /* since then; any of them may have arrived */
-    bool pull_request_owed;   /* for the last push */
+    int64_t pushed_ms;
+    PushMarks unconfirmed;  /* since then; any of them may have arrived */
+    bool pull_request_owed; /* for the last push */
     const char *pull_request_url;
     int64_t pull_request_number;
     int64_t linked;           /* how many other pull requests that one names */
@@ -76,10 +77,13 @@ typedef struct {
     const char *access;        /* to a submodule: a CHECKOUT_ value, or empty until that is known */
     const char *synced_commit; /* that the files were last reset to, if not the first base */
     int64_t synced_ms;
-    bool behind;        /* the files have gone back to before that */
+    bool behind;        /* the files lack commits that a push would undo */
     const char *upload; /* the blob that an uploaded repository is in */
 } Checkout;
 extern const WireType WIRE_CHECKOUT;
+
+/* Whether a push of the session's is, or may be, on the remote. */
+bool checkout_has_sent(const Checkout *checkout);
 
 #define CHECKOUT_WRITE "write"
 #define CHECKOUT_READ "read"

@@ -128,7 +128,10 @@ static void keep_remote(Checkout *files, const Checkout *now) {
     files->direct = now->direct;
     files->logged_patch = now->logged_patch;
     files->checked_tree = "";
-    files->behind |= !text_empty(now->pushed_commit) && files->synced_ms < now->synced_ms;
+    if (checkout_has_sent(now) && files->synced_ms < now->synced_ms) {
+        files->behind = true;
+        files->synced_ms = now->synced_ms; /* for the next rewind to compare with */
+    }
 }
 
 void session_take_files(SessionState *session, const SessionState *then, Arena *arena) {

@@ -112,6 +112,22 @@ SYSTEM_TEST(lifecycle, a_damaged_snapshot_falls_back_to_the_one_before_and_then_
     EXPECT_HAS(slurp(session_patch(session)), "+pushed\n+more");
 }
 
+SYSTEM_TEST(slow_lifecycle, files_that_fall_back_to_before_a_push_do_not_undo_it) {
+    stack_up(model_start(github_start(AS_APP, NOTHING)), NOTHING);
+    const char *session = session_on_repo("push");
+    run_result(turn_start(session, "echo one >file"));
+    run_result(turn_start(session, "echo two >>file"));
+    const char *second = json_text_at(latest(session, "snapshot.created"), "id");
+    run_result(session_do(session, "hibernate", "{}"));
+    damage(second);
+    damage(json_text_at(latest(session, "snapshot.created"), "id"));
+    sh("rm -rf data/driver/1/sandboxes/*");
+    json_t *refused = run_wait(turn_start(session, "true"));
+    EXPECT_TEXT(exec_ok(session, "cat file"), "one");
+    EXPECT_TEXT(json_text_at(refused, "error.code"), "branch_moved");
+    EXPECT_TEXT(github_git(fmt("show %s:file", session_branch(session))), "one\ntwo");
+}
+
 SYSTEM_TEST(lifecycle, a_snapshot_starts_other_sessions_until_it_is_deleted) {
     stack_up(model_start(github_start(AS_APP, NOTHING)), NOTHING);
     const char *session = session_on_repo("none");

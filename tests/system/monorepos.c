@@ -120,6 +120,26 @@ SYSTEM_TEST(monorepos, credentials_go_only_where_the_user_and_the_operator_allow
     command_says(0, fmt("replay %s", both));
 }
 
+SYSTEM_TEST(slow_monorepos, two_checkouts_of_one_repository_have_a_branch_each_in_a_fork_too) {
+    stack_up(model_start(github_start(AS_APP, NOTHING)), NOTHING);
+    make_monorepo();
+    sh("cd clone; git config -f .gitmodules submodule.twin.path twin\n"
+       "git config -f .gitmodules submodule.twin.url ../core.git; git add .gitmodules\n"
+       "git update-index --add --cacheinfo 160000 $(git -C ../core rev-parse HEAD) twin\n"
+       "git commit -qm Twin; git push -q");
+    const char *original =
+        post_as(stack.token, "/v1/sessions",
+                "{'repo': '" REPO "', 'submodules': 'latest', 'publish': 'push'}", "id");
+    run_result(turn_start(original, "true"));
+    const char *fork = post_as(stack.token, fmt("/v1/sessions/%s/fork", original), "{}", "id");
+    EACH (session, STRINGS(original, fork)) {
+        run_result(turn_start(*session, "touch libs/core/a twin/b"));
+        const char *compare = fmt("diff --name-only stable %s", session_branch(*session));
+        EXPECT_TEXT(git_in("acme/core", compare), "a");
+        EXPECT_TEXT(git_in("acme/core", fmt("%s-2", compare)), "b");
+    }
+}
+
 SYSTEM_TEST(monorepos, a_direct_push_gives_way_to_that_of_another_session) {
     stack_up(model_start(github_start(AS_APP, STRINGS("OUTBOARD_DIRECT_PUSH_REPOS=" REPO))),
              NOTHING);

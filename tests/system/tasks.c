@@ -219,6 +219,7 @@ SYSTEM_TEST(tasks, an_outside_agent_is_told_what_it_said_and_not_believed) {
     Task failing =
         task_begin("update-pr", fmt("{'session_id': '%s', 'feedback': 'Fail'}", session));
     EXPECT_TEXT(json_text_at(run_wait(failing.run), "error.code"), "outside_agent_failed");
+    WAIT_UNTIL(*sql(fmt("SELECT 1 FROM snapshots WHERE session_id = '%s' AND turn = 3", session)));
 }
 
 SYSTEM_TEST(slow_tasks, a_claim_is_confirmed_whatever_the_repository_is_called) {

@@ -122,8 +122,13 @@ static bool has_tree(const Push *push, const char *commit) {
            slice_is(tree, push->tree);
 }
 
-static bool marks_match(const PushMark *sent, const PushMark *found) {
-    return sent->time_s == found->time_s && (!*sent->tree || text_equal(sent->tree, found->tree));
+static bool was_sent(const Push *push, const PushMark *found) {
+    bool sent = found->time_s == push->request->time_s && text_equal(found->tree, push->tree);
+    EACH (mark, push->request->unconfirmed) {
+        sent |=
+            found->time_s == mark->time_s && (!*mark->tree || text_equal(found->tree, mark->tree));
+    }
+    return sent;
 }
 
 /*
@@ -135,21 +140,18 @@ static bool follow_head(Push *push, const char *head, Error *err) {
         return false;
     }
     PushMark found;
-    bool ours = commit_mark(&push->git, &push->forges->author, head, &found);
-    if (ours && marks_match(&(PushMark){push->request->time_s, push->tree}, &found)) {
-        push->commit = head; /* an earlier attempt's */
+    if (!commit_mark(&push->git, &push->forges->author, head, &found) || !was_sent(push, &found)) {
+        return fail(err, ERR_BRANCH_MOVED,
+                    "somebody else has pushed to it (it is at %.12s), and "
+                    "Outboard does not overwrite commits",
+                    head);
+    }
+    if (text_equal(found.tree, push->tree)) {
+        push->commit = head;
         return true;
     }
-    EACH (sent, push->request->unconfirmed) {
-        if (ours && marks_match(sent, &found)) {
-            push->parent = head;
-            return make_commit(push, head, &push->commit, err);
-        }
-    }
-    return fail(err, ERR_BRANCH_MOVED,
-                "somebody else has pushed to it (it is at %.12s), and "
-                "Outboard does not overwrite commits",
-                head);
+    push->parent = head;
+    return make_commit(push, head, &push->commit, err);
 }
 
 /* Makes the commit that is to be pushed. */

@@ -142,6 +142,7 @@ static void pushed(Flow *flow, Publish *publish, Checkout *checkout, const Porti
     publish->updated = true;
     checkout->pushed_commit = result->commit;
     checkout->pushed_tree = portion->tree;
+    checkout->pushed_ms = flow->now_ms;
     checkout->unconfirmed = (PushMarks){0};
     checkout->pull_request_owed = publish->pull_request_owed;
     checkout->pushed_links = add_links(flow, checkout, &(PushRequest){0});
@@ -162,6 +163,10 @@ DeliveryNews delivery_take(Flow *flow, Publish *publish, const Input *input) {
     const char *code = input->failure ? input->failure->code : "";
     Portion portion;
     changes_portion(&publish->changes, publish->path, &portion);
+    if (input->job == &JOB_GIT_PUSH && text_equal(code, ERR_BRANCH_MOVED) &&
+        checkout->unconfirmed.count) {
+        checkout->unconfirmed.count--; /* or it might later be mistaken for the other's */
+    }
     if (input->job == &JOB_MODEL_CALL) {
         publish->message = commit_message_from(flow->arena, input->value, publish->task);
     } else if (input->kind == INPUT_ANSWER) {

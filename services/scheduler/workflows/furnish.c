@@ -137,6 +137,7 @@ bool furnish_after_start(Flow *flow, Prepare *prepare) {
     const Checkout *absent = first(flow, is_absent);
     const Checkout *inherited = first(flow, is_inherited);
     const Checkout *bare = first(flow, owes_setup);
+    submodules_name_twins(flow); /* a fork has left its original's names behind */
     if (absent) {
         check_out(flow, prepare, absent);
     } else if (inherited) {
@@ -194,7 +195,6 @@ static void fetched(Flow *flow, Prepare *prepare, const FetchResult *result) {
         checkout->variables = result->variables;
         furnish_check_variables(flow, prepare);
     }
-    checkout->behind = false;
     if (resorts_to_branch(flow, prepare, checkout)) {
         prepare->branch_commit = checkout->synced_commit = result->commit;
         checkout->committed_tree = checkout->pushed_tree;
@@ -204,6 +204,8 @@ static void fetched(Flow *flow, Prepare *prepare, const FetchResult *result) {
         checkout->synced_commit = "";
         checkout->branch = checkout->direct ? result->base : checkout->branch;
     }
+    checkout->behind &= checkout_has_sent(checkout) &&
+                        !text_equal(result->base, session_branch_of(flow->session, checkout));
     submodules_adopt(flow, checkout->path, result);
 }
 
@@ -285,12 +287,13 @@ bool furnish_forgo(Flow *flow, Prepare *prepare, const Input *input) {
     if (input->job == &JOB_GIT_FETCH && resorts_to_branch(flow, prepare, absent) &&
         text_equal(input->failure->code, ERR_BASE_NOT_FOUND)) {
         prepare->branch_gone = true;
+        absent->behind = false;
         return true;
     }
     if (input->job == &JOB_SANDBOX_CHECKOUT && *prepare->branch_commit &&
         !input->failure->transient && !text_equal(input->failure->code, ERR_WORKER_GONE)) {
         /* The branch has grown, or been rebased, too far from the base for one bundle. */
-        prepare->branch_gone = true;
+        prepare->branch_gone = absent->behind = true;
         prepare->bundle = prepare->branch_commit = absent->committed_tree = "";
         return true;
     }

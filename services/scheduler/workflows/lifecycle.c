@@ -74,6 +74,13 @@ void life_rest(Flow *flow) {
     }
 }
 
+/* Only the root's commit is on record, by which an earlier checkpoint may still have the push. */
+static bool predates_remote(const Checkpoint *back, const Checkout *checkout) {
+    bool has_push = back->taken_ms >= checkout->pushed_ms ||
+                    text_equal(back->committed_tree, checkout->pushed_tree);
+    return back->taken_ms < checkout->synced_ms || !has_push;
+}
+
 static void roll_back(Flow *flow, const char *cause) {
     SandboxState *sandbox = &flow->session->sandbox;
     Checkout *root = session_root(flow->session);
@@ -86,7 +93,7 @@ static void roll_back(Flow *flow, const char *cause) {
         checkout->inherited = checkout->present && *checkout->repo;
         checkout->committed_tree =
             back && root->present && checkout == root ? back->committed_tree : "";
-        checkout->behind |= back && back->taken_ms < checkout->synced_ms;
+        checkout->behind |= back && predates_remote(back, checkout);
     }
     sandbox->diff_current = sandbox->unsaved = sandbox->save_failed = false;
     sandbox->sealed = true;

@@ -193,6 +193,11 @@ static void finish(Flow *flow, const Outside *outside) {
 
 static void advance(Flow *flow, void *state, const Input *input) {
     Outside *outside = state;
+    if (input->kind == INPUT_LAST && outside->turn && workspace_exists(flow->session)) {
+        /* A turn that was cut short can be rewound to as well. */
+        flow_sequel(flow, &CHECKPOINT_WORKFLOW,
+                    &(CheckpointInput){outside->turn, flow->session->head});
+    }
     if (input->kind == INPUT_LAST || workspace_recover(flow, input, &outside->restarts)) {
         return;
     }
@@ -202,6 +207,7 @@ static void advance(Flow *flow, void *state, const Input *input) {
         settle_claim(flow, outside, input->value);
         look_up_claims(flow, outside);
     } else if (text_equal(input->name, CHECKPOINT_WORKFLOW.name)) {
+        outside->turn = 0;
         finish(flow, outside); /* its work stands even if it could not be saved */
     } else if (flow_pass_failure(flow, input)) {
         return;

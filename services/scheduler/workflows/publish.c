@@ -125,7 +125,7 @@ static bool check_obstacles(Flow *flow, const Changes *changes) {
         if (checkout->behind) {
             flow_fail(
                 flow, ERR_BRANCH_MOVED,
-                "the files have gone back to before commits that were taken in from the "
+                "the files have gone back to before commits that are on the "
                 "remote, and a push would undo those; the task update-pr takes them in again");
             return false;
         }

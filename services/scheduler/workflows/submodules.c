@@ -32,13 +32,17 @@ static bool lies_in_itself(Checkouts checkouts, const char *path, const char *re
     return above != NULL;
 }
 
-/* Two checkouts of one repository cannot share a branch. */
-static const char *branch_for(const Flow *flow, const char *repo) {
-    int twins = 0;
-    EACH (checkout, flow->session->checkouts) {
-        twins += strcasecmp(checkout->repo, repo) == 0;
+void submodules_name_twins(Flow *flow) {
+    Checkouts checkouts = flow->session->checkouts;
+    EACH (checkout, checkouts) {
+        int twins = 0;
+        for (const Checkout *earlier = checkouts.items; earlier < checkout; earlier++) {
+            twins += strcasecmp(earlier->repo, checkout->repo) == 0;
+        }
+        if (twins && checkout->submodule && !*checkout->branch) {
+            checkout->branch = arena_printf(flow->arena, "%s-%d", flow->session->branch, twins + 1);
+        }
     }
-    return twins ? arena_printf(flow->arena, "%s-%d", flow->session->branch, twins + 1) : "";
 }
 
 void submodules_adopt(Flow *flow, const char *parent_path, const FetchResult *fetched) {
@@ -56,14 +60,13 @@ void submodules_adopt(Flow *flow, const char *parent_path, const FetchResult *fe
         } else if (checkouts->count >= CHECKOUTS_MAX || !checkout_path_valid(slice_of(path))) {
             leave_out(flow, path, "the session has too many, or they lie too deep");
         } else {
-            const char *branch = branch_for(flow, submodule->repo);
             checkout = checkouts_add(checkouts, submodule->repo, path, flow->arena);
             checkout->submodule = true;
             checkout->base = submodule->branch;
-            checkout->branch = branch;
             checkout->asked_commit = pinned ? submodule->commit : "";
         }
     }
+    submodules_name_twins(flow);
 }
 
 bool submodule_ask_access(Flow *flow, Checkout *submodule) {

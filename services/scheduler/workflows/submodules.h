@@ -15,3 +15,5 @@ bool submodule_ask_access(Flow *flow, Checkout *submodule);
 void submodule_take_access(Checkout *submodule, const Input *input);
 /* After a fetch has failed: it is tried without credentials, or else removed from the session. */
 void submodule_fall_back(Flow *flow, Checkout *submodule, const Failure *failure);
+/* Two checkouts of one repository cannot share a branch, so each later one gets its own. */
+void submodules_name_twins(Flow *flow);

@@ -24,8 +24,13 @@ static Checkout *current(const Flow *flow, const Sync *sync) {
     return &flow->session->checkouts.items[sync->at];
 }
 
-static bool follows_branch(const Sync *sync, const Checkout *checkout) {
-    return *checkout->pushed_commit && !checkout->direct && !sync->branch_gone;
+/* The branch may be there unrecorded: pushed by the session that this one resumes, for instance. */
+static bool follows_branch(const Flow *flow, const Sync *sync, const Checkout *checkout) {
+    bool may_exist =
+        checkout->submodule ? checkout_has_sent(checkout) : session_pushes(flow->session);
+    bool is_base = text_equal(session_branch_of(flow->session, checkout), checkout->base);
+    return (*checkout->pushed_commit || (may_exist && !is_base)) && !checkout->direct &&
+           !sync->branch_gone;
 }
 
 static void proceed(Flow *flow, Sync *sync) {
@@ -35,7 +40,7 @@ static void proceed(Flow *flow, Sync *sync) {
         if (*checkout->repo && checkout->present) {
             FetchRequest request = fetch_request(
                 flow, checkout,
-                follows_branch(sync, checkout) ? session_branch_of(session, checkout) : NULL);
+                follows_branch(flow, sync, checkout) ? session_branch_of(session, checkout) : NULL);
             flow_step(flow, &JOB_GIT_FETCH, &request, (StepOptions){0});
             return;
         }
@@ -69,7 +74,7 @@ static void reset(Flow *flow, Sync *sync, const FetchResult *fetched) {
         .shallow = fetched->shallow,
         .commit = fetched->commit,
         .remote_branch = fetched->base,
-        .published_tree = checkout->pushed_tree,
+        .published_tree = sync->branch_gone ? "" : checkout->pushed_tree, /* it may not be merged */
         .rescue_branch = sync->rescue_branch,
         .behind = checkout->behind,
     };
@@ -87,22 +92,23 @@ static void tell(Flow *flow, const Checkout *checkout, const FetchResult *fetche
     const char *news =
         arena_printf(flow->arena, "./%s has been reset to %.12s, where the remote's %s now is.",
                      checkout->path, fetched->commit, fetched->base);
-    workspace_notify(flow, !rescue
-                               ? news
-                               : arena_printf(flow->arena,
-                                              "%s Work that had not been pushed is on the local "
-                                              "branch %s; bring over what is still needed.",
-                                              news, rescue));
+    workspace_notify(flow, !rescue ? news
+                                   : arena_printf(flow->arena,
+                                                  "%s The files as they were are on the local "
+                                                  "branch %s; bring over what is still needed.",
+                                                  news, rescue));
 }
 
 static void was_reset(Flow *flow, Sync *sync, const SyncResult *result) {
     const FetchResult *fetched =
         wire_decode(flow->arena, &WIRE_FETCH_RESULT, sync->fetched, IGNORE_ERROR);
     Checkout *checkout = current(flow, sync);
-    bool on_branch = follows_branch(sync, checkout);
+    bool on_branch = follows_branch(flow, sync, checkout) &&
+                     text_equal(fetched->base, session_branch_of(flow->session, checkout));
     checkout->base_commit = on_branch ? checkout->base_commit : fetched->commit;
     checkout->pushed_commit = on_branch ? fetched->commit : "";
     checkout->pushed_tree = checkout->committed_tree = on_branch ? fetched->tree : "";
+    checkout->unconfirmed = (PushMarks){0};
     checkout->synced_commit = fetched->commit;
     checkout->synced_ms = flow->now_ms;
     checkout->behind = false;
@@ -117,7 +123,7 @@ static void advance(Flow *flow, void *state, const Input *input) {
         return;
     }
     if (input->job == &JOB_GIT_FETCH && input->failure &&
-        follows_branch(sync, current(flow, sync)) &&
+        follows_branch(flow, sync, current(flow, sync)) &&
         text_equal(input->failure->code, ERR_BASE_NOT_FOUND)) {
         sync->branch_gone = true; /* as after a merge */
         proceed(flow, sync);

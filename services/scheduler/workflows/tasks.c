@@ -31,12 +31,21 @@ static const WireType STATE = WIRE_TYPE(Task, FIELDS);
 /* Starts a child, or returns false if there is nothing for it to do. */
 typedef bool Stage(Flow *flow, TaskInput *input);
 
+static bool any_behind(const SessionState *session) {
+    bool behind = false;
+    EACH (checkout, session->checkouts) {
+        behind |= checkout->behind;
+    }
+    return behind;
+}
+
 static bool sync_repositories(Flow *flow, TaskInput *input) {
     if (input->sets_reach) {
         flow->session->reach = input->reach;
         flow->session->forge_login = input->forge_login;
     }
-    return session_has_repo(flow->session) && workspace_exists(flow->session) &&
+    return session_has_repo(flow->session) &&
+           (workspace_exists(flow->session) || any_behind(flow->session)) &&
            flow_child(flow, &SYNC_WORKFLOW, NULL);
 }
 

@@ -1,0 +1,80 @@
+/* However a session's files go back, no push of its undoes a commit, and update-pr is the way on.
+ */
+#include "tests/system/support/fake_github.h"
+#include "tests/system/support/fake_model.h"
+#include "tests/system/support/tasks.h"
+
+static const char *session;
+
+static void begin_with(const char *command) {
+    stack_up(model_start(github_start(AS_APP, NOTHING)), NOTHING);
+    agent_will_run(command);
+    session =
+        json_text_at(task_do("coding-agent", "{'repo': '" REPO "', 'prompt': 'Go'}"), "session_id");
+}
+
+static void update(const char *command) {
+    agent_will_run(command);
+    task_do("update-pr", fmt("{'session_id': '%s', 'feedback': 'More'}", session));
+}
+
+static void a_person_pushes(void) {
+    sh(fmt("cd clone; git fetch -q; git checkout -q %s; touch theirs; git add .\n"
+           "git commit -qm Theirs; git push -q",
+           session_branch(session)));
+}
+
+static void rewind_to(int turn) {
+    run_result(session_do(session, "rewind", fmt("{\"turn\": %d}", turn)));
+}
+
+static void expect_push_refused(void) {
+    EXPECT_TEXT(json_text_at(run_wait(turn_start(session, "touch late")), "error.code"),
+                "branch_moved");
+}
+
+static const char *published(void) {
+    return github_git(fmt("diff --name-only trunk %s", session_branch(session)));
+}
+
+SYSTEM_TEST(slow_syncing, a_second_rewind_is_as_far_behind_as_the_first) {
+    begin_with("touch one");
+    a_person_pushes();
+    update("touch two");
+    rewind_to(1);
+    rewind_to(1);
+    expect_push_refused();
+    EXPECT_TEXT(published(), "one\ntheirs\ntwo");
+    rewind_to(2);
+    run_result(turn_start(session, "touch three"));
+    EXPECT_TEXT(published(), "one\ntheirs\nthree\ntwo");
+}
+
+SYSTEM_TEST(slow_syncing, so_is_a_rewind_to_the_beginning) {
+    begin_with("touch one");
+    a_person_pushes();
+    update("touch two");
+    rewind_to(0);
+    expect_push_refused();
+    rewind_to(0);
+    update("touch three");
+    EXPECT_TEXT(published(), "one\ntheirs\nthree\ntwo");
+}
+
+SYSTEM_TEST(slow_syncing, a_snapshot_from_before_the_first_push_takes_the_branch_in) {
+    begin_with("true");
+    json_t *early = run_result(session_do(session, "snapshots", "{}"));
+    update("touch one");
+    agent_will_run("touch two");
+    task_do("update-pr",
+            fmt("{'snapshot': '%s', 'feedback': 'More'}", json_text_at(early, "snapshot.id")));
+    EXPECT_TEXT(published(), "one\ntwo");
+    cr_expect(json_array_size(github_list("pulls")) == 1);
+}
+
+SYSTEM_TEST(slow_syncing, work_whose_branch_was_deleted_unmerged_is_saved) {
+    begin_with("touch one");
+    github_git(fmt("branch -D %s", session_branch(session)));
+    update("git checkout $(git branch --list 'outboard/saved-*') -- one");
+    EXPECT_TEXT(published(), "one");
+}
