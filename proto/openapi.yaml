@@ -231,7 +231,9 @@ paths:
     delete:
       operationId: disconnectIdentity
       summary: Disconnect it, and forget its tokens
-      description: Only with a cookie. Signing in with it afterwards makes a new user.
+      description: >-
+        Only with a cookie. Signing in with it afterwards makes a new user, so a viewer, or a user
+        who has a budget, gets 403.
       parameters:
         - $ref: "#/components/parameters/SignInProvider"
       responses:

@@ -39,7 +39,14 @@ test("a provider signs in those on the list, at the page they asked for", async 
     await page.getByRole("link", { name: "Continue with Acme" }).click();
     await expect(page).toHaveURL(`${own.url}/settings/account`);
     await expect(page.getByRole("main")).toContainText(/Member of this.*Listed member/s);
-    await expect(button(page, "Disconnect")).toBeVisible();
+    const { users } = await own.api("/v1/users");
+    const { id } = users.find(({ name }) => name === "Listed member");
+    await own.api(`/v1/users/${id}`, { role: "viewer" }, "PATCH");
+    await button(page, "Disconnect").click();
+    const dialog = page.getByRole("dialog");
+    await dialog.getByRole("button", { name: "Disconnect" }).click();
+    await expect(dialog.getByRole("alert")).toContainText("while you are a viewer");
+    await dialog.getByRole("button", { name: "Cancel" }).click();
     await button(page, "Sign out").click();
     await expect(page.getByRole("link", { name: "Continue with Acme" })).toBeVisible();
   } finally {

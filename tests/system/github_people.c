@@ -42,6 +42,21 @@ static void expect_renewed_once(const char *key) {
     cr_expect_eq(count_requests("/login/oauth/access_token"), before + 1);
 }
 
+/* Else its owner could sign in again, as a new user without them. */
+static void expect_limits_hold_the_account(Browser *browser, const char *user) {
+    const char *account = "/v1/me/identities/github";
+    const char *path = fmt("/v1/users/%s", user);
+    const char *budget = fmt("%s/budget", path);
+    EXPECT_STATUS(api_as(stack.token, "PATCH", path, "{'role': 'viewer'}"), 200);
+    EXPECT_HAS(EXPECT_STATUS(browser_call(browser, "DELETE", account, NULL), 403).body.data,
+               "a viewer");
+    EXPECT_STATUS(api_as(stack.token, "PATCH", path, "{'role': 'member'}"), 200);
+    EXPECT_STATUS(api_as(stack.token, "PUT", budget, "{'period': 'day', 'steps': 9}"), 200);
+    EXPECT_HAS(EXPECT_STATUS(browser_call(browser, "DELETE", account, NULL), 403).body.data,
+               "a budget");
+    EXPECT_STATUS(api_as(stack.token, "PUT", budget, "{'period': 'day'}"), 200);
+}
+
 SYSTEM_TEST(github_people, a_member_uses_what_their_own_account_reaches) {
     Strings env =
         start(STRINGS("OUTBOARD_ALLOWED_ORGS=Acme", "OUTBOARD_ALLOWED_DOMAINS=example.com",
@@ -104,6 +119,7 @@ SYSTEM_TEST(github_people, a_member_uses_what_their_own_account_reaches) {
     stack_up(env, STRINGS("--listen", stack.url + strlen("http://")));
     EXPECT_HAS(outboard_as(stack.token, "secrets rotate"), "Sealed 4 again");
     EXPECT_STATUS(api_as(linked.key, "POST", "/v1/sessions", ON_REPO("none")), 201);
+    expect_limits_hold_the_account(&second, linked.id);
     EXPECT_STATUS(browser_call(&second, "DELETE", connect, NULL), 200);
     EXPECT_STATUS(api_as(linked.key, "POST", "/v1/sessions", ON_REPO("none")), 403);
 }

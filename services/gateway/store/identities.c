@@ -55,13 +55,28 @@ bool identity_connect(PgPool *database, const Identity *identity, const char *us
         "that account is another user's, or you have connected a different one", err);
 }
 
+static bool check_unlimited(PgPool *database, const char *user, Error *err) {
+    OWNED(PGresult) limit =
+        pg_query(database,
+                 "SELECT 'are a viewer' FROM users WHERE id = $1 AND role = 'viewer'"
+                 " UNION ALL SELECT 'have a budget' FROM user_budgets WHERE user_id = $1"
+                 " AND num_nonnulls(steps, tokens, cost_micros, seconds) > 0",
+                 PG_PARAMS(pg_text(user)), err);
+    return limit && (PQntuples(limit) == 0 ||
+                     fail(err, ERR_FORBIDDEN,
+                          "you cannot disconnect an account while you %s, since it could then sign "
+                          "in as a new user without that limit; ask an admin",
+                          pg_next_text(&(PgRow){limit})));
+}
+
 bool identity_disconnect(PgPool *database, const char *user, const char *provider, Error *err) {
     static const char SQL[] =
         "WITH forgotten AS (DELETE FROM repo_checks WHERE user_id = $1 AND $2 = 'github')"
         " DELETE FROM identities WHERE user_id = $1 AND provider = $2"
         " RETURNING audit('identity.disconnected', $1,"
         "   jsonb_build_object('provider', provider, 'issuer', issuer, 'subject', subject))";
-    return row_changed(database, SQL, PG_PARAMS(pg_text(user), pg_text(provider)), ERR_NOT_FOUND,
+    return check_unlimited(database, user, err) &&
+           row_changed(database, SQL, PG_PARAMS(pg_text(user), pg_text(provider)), ERR_NOT_FOUND,
                        "you have connected no account there", err);
 }
 

@@ -10,6 +10,7 @@ bool identity_enter(PgPool *database, const Identity *identity, Role role, Arena
                     const char **user, Error *err);
 /* ERR_CONFLICT if it is another's, or the user has a different one there. */
 bool identity_connect(PgPool *database, const Identity *identity, const char *user, Error *err);
+/* ERR_FORBIDDEN for a viewer, or a user who has a budget. */
 bool identity_disconnect(PgPool *database, const char *user, const char *provider, Error *err);
 /* Audits a sign-in that the allow-list kept out. */
 bool identity_note_refusal(PgPool *database, const Identity *identity, const char *address,
