@@ -1401,7 +1401,9 @@ paths:
     post:
       operationId: setUpSandbox
       summary: Make a named, lasting sandbox
-      description: The same name and repositories again bring it up to date. Other repositories get 409.
+      description: >-
+        The same name and repositories again bring it up to date. Other repositories get 409, and so
+        does any field but `title` that is given and differs from what the session holds.
       parameters:
         - $ref: "#/components/parameters/IdempotencyKey"
       requestBody:

@@ -3,8 +3,10 @@
 #include "tests/system/support/fake_server.h"
 #include "tests/system/support/fake_vercel.h"
 #include "tests/system/support/faults.h"
+#include "tests/system/support/people.h"
 #include "tests/system/support/servers.h"
 #include "tests/system/support/sites.h"
+#include "tests/system/support/tasks.h"
 #include "tests/system/support/visitor.h"
 
 #include <string.h>
@@ -156,4 +158,31 @@ SYSTEM_TEST(network, an_image_has_it_too_whatever_its_resolver_was) {
     EXPECT_HAS(sites_exec(session_new("{\"network\": \"none\"}"),
                           "cat /etc/fetched; curl -sS $SECURE/page"),
                "public\noutboard: this session's network policy (none)");
+}
+
+SYSTEM_TEST(slow_network, a_named_sandbox_is_not_set_up_again_on_terms_that_it_lacks) {
+    sh("git init -q -b main app; git -C app commit -qm First --allow-empty");
+    stack_up(NOTHING, NOTHING);
+    const char *named = fmt("'name': 'n', 'repos': ['%s/app']", scratch());
+    const char *terms = fmt("{%s, 'network': {'policy': 'allowlist', 'hosts': ['a.test']},"
+                            " 'budget': {'steps': 5}, 'policy': {'default': 'ask'}, 'draft': true,"
+                            " 'check': 'true', 'model': 'scripted/demo', 'publish': 'commit',"
+                            " 'submodules': 'none', 'provider': 'local', 'title': 'T'}",
+                            named);
+    const char *session = json_text_at(task_do("setup-sandbox", terms), "session_id");
+    EXPECT_TEXT(json_text_at(task_do("setup-sandbox", terms), "session_id"), session);
+    task_do("setup-sandbox", fmt("{%s, 'network': null}", named));
+    const char *path = "/v1/tasks/setup-sandbox";
+    EACH (other, STRINGS("'network': 'none'", "'budget': {'steps': 4}", "'draft': false",
+                         "'policy': {'read_only': true}", "'check': 'false'", "'publish': 'none'",
+                         "'submodules': 'pinned'", "'provider': 'vercel'")) {
+        Response refused = api_as(stack.token, "POST", path, fmt("{%s, %s}", named, *other));
+        Slice field = slice_of(*other + 1);
+        field = slice_split(&field, '\'');
+        EXPECT_HAS(EXPECT_STATUS(refused, 409).body.data, fmt("`%.*s`", SLICE_ARG(field)));
+    }
+    EXPECT_STATUS(api_as(stack.token, "POST", path,
+                         fmt("{'name': 'n', 'repos': [{'repo': '%s/app', 'base_commit': '%040d'}]}",
+                             scratch(), 1)),
+                  409);
 }

@@ -80,13 +80,54 @@ static bool holds_the_same(const SessionState *asked, const SessionState *held) 
     EACH (checkout, held->checkouts) {
         const Checkout *twin = checkouts_at(asked->checkouts, checkout->path);
         bool same = twin && text_equal(twin->repo, checkout->repo) &&
-                    (!*twin->base || text_equal(twin->base, checkout->base));
+                    (!*twin->base || text_equal(twin->base, checkout->base)) &&
+                    (text_empty(twin->asked_commit) ||
+                     text_equal(twin->asked_commit, checkout->asked_commit));
         if (!same && !checkout->submodule) {
             return false;
         }
         matches += same;
     }
     return matches == asked->checkouts.count;
+}
+
+static json_t *terms_json(const SessionState *state) {
+    JsonMember members[] = {
+        {"network", network_policy_json(&state->network)},
+        {"policy", session_policy_json(&state->policy)},
+        {"budget", budget_json(&state->budget)},
+        {"check", check_describe(&state->check)},
+        {"model", json_text_or_null(state->model)},
+        {"publish", json_text_or_null(state->publish)},
+        {"draft", json_boolean(state->draft)},
+        {"submodules", json_text_or_null(state->submodules)},
+        {"provider", json_text_or_null(text_empty(state->provider) ? state->sandbox.provider
+                                                                   : state->provider)},
+    };
+    return JSON_FROM(members);
+}
+
+/* A sandbox keeps its terms, so whoever asks for others must not be left believing in them. */
+static bool check_same_terms(Call *call, Order *order, const SessionState *held) {
+    const char *title = NULL;
+    if (!call_session_terms(call, &order->state, &title) ||
+        !call_redact_session(call, &order->state, &title)) {
+        return false;
+    }
+    OWNED(json_t) asked = terms_json(&order->state);
+    OWNED(json_t) kept = terms_json(held);
+    const char *field = NULL;
+    json_t *value = NULL;
+    json_object_foreach (asked, field, value) {
+        if (has(call, field) && !json_equal(value, json_at(kept, field))) {
+            call->field = arena_text(call->arena, slice_of(field));
+            return fail(&call->err, ERR_CONFLICT,
+                        "session %s has that name, with another `%s`; leave that field out, or "
+                        "archive the session to free the name",
+                        order->session, field);
+        }
+    }
+    return true;
 }
 
 /* The same again brings the sandbox up to date. */
@@ -105,7 +146,7 @@ static bool read_setup(Call *call, Order *order) {
             "session %s has that name, with other repositories; archive it to free the name",
             order->session);
     }
-    return true;
+    return !held || check_same_terms(call, order, held);
 }
 
 static bool add_arguments(Call *call, Buf *line) {
