@@ -1505,7 +1505,9 @@ paths:
     post:
       operationId: updatePullRequest
       summary: Take in the branch's newer commits, apply feedback and push
-      description: It needs `session_id` or `snapshot`. Its result is an `AgentResult` too.
+      description: >-
+        It needs `session_id` or `snapshot`. A session made from a snapshot takes over the webhooks
+        for its pull requests. The result is an `AgentResult` too.
       parameters:
         - $ref: "#/components/parameters/IdempotencyKey"
       requestBody:

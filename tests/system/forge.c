@@ -4,6 +4,7 @@
 #include "tests/system/support/fake_server.h"
 #include "tests/system/support/faults.h"
 #include "tests/system/support/people.h"
+#include "tests/system/support/tasks.h"
 #include "tests/system/support/webhooks.h"
 
 #include <string.h>
@@ -368,6 +369,21 @@ SYSTEM_TEST(slow_forge, a_comment_on_the_pull_request_gives_a_new_submodule_no_c
 
 SYSTEM_TEST(slow_forge, a_later_mention_on_the_issue_gives_a_new_submodule_no_credentials) {
     gives_a_new_submodule_no_credentials("'issue.number': 40");
+}
+
+SYSTEM_TEST(slow_forge, a_session_that_resumes_a_snapshot_takes_over_its_pull_request) {
+    begin(AS_APP, NOTHING);
+    agent_will("echo one >note");
+    json_t *first = task_do("coding-agent", "{'repo': '" REPO "', 'prompt': 'Note'}");
+    model_says("Nothing to do.");
+    json_t *resumed = task_do("update-pr", fmt("{'snapshot': '%s', 'feedback': 'Look'}",
+                                               json_text_at(first, "snapshot.id")));
+    const char *session = json_text_at(resumed, "session_id");
+    agent_will("echo two >>note");
+    deliver("issue_comment", "created", WRITER ", " ON_PULL(1));
+    cr_assert(text_equal(json_text_at(deliveries_run(), "session_id"), session));
+    EXPECT_TEXT(outcome_of("pull_request", "closed", "'pull_request.number': 1"), "archived");
+    WAIT_UNTIL(count_events(session, "session.archived"));
 }
 
 static void follows_a_rename(GithubLogin login) {

@@ -25,6 +25,7 @@ typedef struct {
     const char *session; /* NULL if it makes one, from the next two */
     SessionState state;
     Origin origin;
+    const char *resumed; /* the session whose snapshot that one goes on from, if any */
 } Order;
 
 static bool has(const Call *call, const char *field) {
@@ -233,6 +234,7 @@ static bool resume_snapshot(Call *call, Order *order) {
     order->state.head = order->state.message_count = then->head;
     order->state.turn = order->state.turn_count = then->turn;
     order->origin.forks = true;
+    order->resumed = snapshot.session;
     return true;
 }
 
@@ -312,17 +314,22 @@ Creation task_session(const Creation *run, Arena *arena) {
                       run->fingerprint};
 }
 
-bool task_start(Call *call, const char *kind, const Creation *run, const char **session) {
+static bool make_session(Call *call, const Creation *run, const Creation *own, Order *order) {
     const Settings *settings = call->gateway->settings;
+    PgPool *database = call->gateway->database;
+    Backlog limits = {settings->backlog, settings->user_backlog};
+    return run_check_backlog(database, run, limits, &call->err) &&
+           create_session(call, own, &order->state, order->origin) &&
+           (!order->resumed || threads_inherit(database, own->id, order->resumed, &call->err));
+}
+
+bool task_start(Call *call, const char *kind, const Creation *run, const char **session) {
     Order order = {{.by = call->caller.user}};
     TaskInput *input = &order.input;
     Creation own = task_session(run, call->arena);
     if (!read_order(call, kind, &order) ||
-        (order.session && !renew_reach(call, order.session, input)) ||
-        (!order.session &&
-         !(run_check_backlog(call->gateway->database, run,
-                             (Backlog){settings->backlog, settings->user_backlog}, &call->err) &&
-           create_session(call, &own, &order.state, order.origin)))) {
+        !(order.session ? renew_reach(call, order.session, input)
+                        : make_session(call, run, &own, &order))) {
         return false;
     }
     *session = order.session ? order.session : own.id;

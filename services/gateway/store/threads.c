@@ -44,6 +44,16 @@ bool thread_insert(PgPool *database, ThreadName name, const char *session, const
     return made != NULL;
 }
 
+bool threads_inherit(PgPool *database, const char *heir, const char *session, Error *err) {
+    OWNED(PGresult) made =
+        pg_query(database,
+                 "INSERT INTO forge_threads (repo, number, session_id, kind, closed, fixed_commits)"
+                 " SELECT repo, number, $1, kind, closed, fixed_commits FROM forge_threads"
+                 " WHERE session_id = $2 AND kind <> '" THREAD_ISSUE "' ON CONFLICT DO NOTHING",
+                 PG_PARAMS(pg_text(heir), pg_text(session)), err);
+    return made != NULL;
+}
+
 /* Two statements, so that of two pull requests that close together, one sees the other closed. */
 bool thread_set_closed(PgPool *database, ThreadName name, bool closed, Arena *arena,
                        Strings *finished, Error *err) {
