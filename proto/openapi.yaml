@@ -1688,6 +1688,11 @@ paths:
                 messages: { type: array, items: { type: object }, description: Only the last is read. }
                 message: { type: object, description: In place of those. }
                 trigger: { enum: [submit-message, regenerate-message] }
+                messageId:
+                  type: [string, "null"]
+                  description: >-
+                    The last message's own id, if it has been edited. It is then a new turn, unless
+                    it repeats the latest.
       responses:
         "200":
           description: The turn, from its start, as a UI message stream.

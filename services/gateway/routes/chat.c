@@ -16,6 +16,10 @@ static const char OPEN_TURN[] =
     "SELECT id FROM runs WHERE session_id = $1 AND finished_at IS NULL AND parent_id IS NULL"
     " AND workflow = '" WORKFLOW_AGENT "' ORDER BY number DESC LIMIT 1";
 
+static const char LAST_TURNS[] =
+    "SELECT id FROM runs WHERE session_id = $1 AND parent_id IS NULL"
+    " AND workflow = '" WORKFLOW_AGENT "' ORDER BY number DESC LIMIT 2";
+
 static const char *derived_id(Call *call, const char *prefix, const char *from, const char *name) {
     return id_make(call->arena, prefix,
                    sha256(slice_of(arena_printf(call->arena, "chat %s %s", from, name))));
@@ -85,6 +89,39 @@ static bool find_or_make_session(Call *call, const char *chat) {
            call_publish(call, &state) && create_session(call, &creation, &state, (Origin){0});
 }
 
+/*
+ * An edit may bring back words that the message once had, so it is named after the turn before it
+ * too. It is a retry only if it is the latest turn.
+ */
+static const char *run_of_edit(Call *call, const char *first_time) {
+    OWNED(PGresult) turns =
+        pg_query(call->gateway->database, LAST_TURNS, PG_PARAMS(pg_text(call->id)), &call->err);
+    if (!turns) {
+        return NULL;
+    }
+    const char *last = PQntuples(turns) > 0 ? pg_next_text(&(PgRow){turns, 0}) : "";
+    const char *before = PQntuples(turns) > 1 ? pg_next_text(&(PgRow){turns, 1}) : "";
+    bool retries = text_equal(last, first_time) ||
+                   text_equal(last, derived_id(call, "run", before, first_time));
+    return retries ? arena_text(call->arena, slice_of(last))
+                   : derived_id(call, "run", last, first_time);
+}
+
+/* The same message again is a retry, which gets the first answer; unless it asks for another. */
+static const char *choose_run(Call *call, const char *message) {
+    if (!*message || text_equal(json_text_at(call->body, "trigger"), "regenerate-message")) {
+        return id_make(call->arena, "run", random_digest());
+    }
+    const json_t *images = json_at(call->body, "images");
+    const char *said =
+        arena_printf(call->arena, "%s %s%s", message, json_text_at(call->body, "text"),
+                     json_array_size(images) ? json_dump_in(call->arena, images).data : "");
+    const char *run = derived_id(call, "run", call->id, said);
+    /* The SDK names the message when it edits it, but also when it sends it again. */
+    return text_equal(json_text_at(call->body, "messageId"), message) ? run_of_edit(call, run)
+                                                                      : run;
+}
+
 bool post_chat(Call *call) {
     if (!http_read_body(call->http, BODY_MAX_BYTES)) {
         return true;
@@ -97,15 +134,8 @@ bool post_chat(Call *call) {
         !call_turn(call, &run)) {
         return false;
     }
-    /* The same message again is a retry, which gets the first answer; unless it asks for another.
-     */
-    bool anew = !*message || text_equal(json_text_at(call->body, "trigger"), "regenerate-message");
-    const char *said =
-        arena_printf(call->arena, "%s %s", message, json_text_at(call->body, "text"));
-    Creation creation = {anew ? id_make(call->arena, "run", random_digest())
-                              : derived_id(call, "run", call->id, said),
-                         call->caller.user};
-    return start_run(call, &creation, &run) && stream_run(call, creation.id);
+    Creation creation = {choose_run(call, message), call->caller.user};
+    return creation.id && start_run(call, &creation, &run) && stream_run(call, creation.id);
 }
 
 bool get_chat_stream(Call *call) {
