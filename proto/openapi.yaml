@@ -1600,7 +1600,9 @@ paths:
     patch:
       operationId: changeAutomation
       summary: Change, pause or resume an automation
-      description: A `cron` of null ends its schedule. Resuming forgets its failures.
+      description: >-
+        A `cron` of null ends its schedule; a `paused` of null changes nothing. Resuming forgets its
+        failures.
       parameters:
         - $ref: "#/components/parameters/Id"
       requestBody:

@@ -127,6 +127,22 @@ SYSTEM_TEST(automations, a_schedule_fires_once_among_gateways_and_never_beside_i
     fiber_run(clocks_change, NULL);
 }
 
+/* The other change commits once this one has read the row and waits to write it. */
+static void a_change_keeps_one_that_lands_meanwhile(const char *path) {
+    const char *change = "DO $$ BEGIN UPDATE automations SET paused = 'request', payload = '{}',"
+                         " cron = '@daily'; WHILE NOT EXISTS (SELECT FROM pg_locks"
+                         " WHERE NOT granted) LOOP PERFORM pg_sleep(0.01); END LOOP; END $$";
+    Background *other =
+        background_start(STRINGS("psql", stack.postgres_url, "-c", change), NOTHING);
+    WAIT_UNTIL(*sql("SELECT max(pid) FROM pg_stat_activity WHERE wait_event = 'PgSleep'"));
+    json_t *renamed = api_as(stack.token, "PATCH", path, "{'name': 'other'}").json;
+    cr_expect(background_stop(other, 0) == 0);
+    EXPECT_TEXT(json_text_at(renamed, "name"), "other");
+    EXPECT_TEXT(json_text_at(renamed, "paused_by"), "request");
+    EXPECT_TEXT(json_text_at(renamed, "cron"), "@daily");
+    EXPECT_TEXT(dump(json_at(renamed, "payload")), "{}");
+}
+
 SYSTEM_TEST(automations, a_webhook_acts_as_the_owner_until_three_failures_pause_it) {
     stack_up(model_start(github_start(AS_APP, NOTHING)), NOTHING);
     Person member = person_new("member", "member");
@@ -163,10 +179,15 @@ SYSTEM_TEST(automations, a_webhook_acts_as_the_owner_until_three_failures_pause_
     EXPECT_TEXT(json_text_at(api_get(path), "paused_by"), "failures");
     cr_expect(audited("automation.paused") == 1);
 
+    EXPECT_TEXT(
+        json_text_at(api_as(member.key, "PATCH", path, "{'paused': null}").json, "paused_by"),
+        "failures");
+
     json_t *resumed =
         EXPECT_STATUS(api_as(member.key, "PATCH", path, "{'paused': false}"), 200).json;
     cr_expect(json_int_at(resumed, "failures") == 0);
     EXPECT_TEXT(json_text_at(resumed, "payload.prompt"), "Mend");
+    a_change_keeps_one_that_lands_meanwhile(path);
     EXPECT_STATUS(api_as(member.key, "DELETE", path, NULL), 200);
     EXPECT_STATUS(request("POST", url, NOTHING, ""), 404);
 }

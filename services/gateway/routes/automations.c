@@ -127,13 +127,16 @@ bool post_automation(Call *call) {
 /* A payload that is not being changed may have stopped working, and can still be paused. */
 bool patch_automation(Call *call) {
     OWNED(json_t) stored = find(call);
-    bool new_payload = json_at(call->body, "payload");
+    AutomationParts changed = {json_at(call->body, "name"), json_at(call->body, "payload"),
+                               json_at(call->body, "cron") || json_at(call->body, "timezone"),
+                               json_is_boolean(json_at(call->body, "paused"))};
     Automation automation;
     json_object_update_missing(call->body, stored);
     return stored && read_automation(call, &automation) &&
-           (!new_payload || check_payload(call, &automation)) && redact_name(call, &automation) &&
+           (!changed.payload || check_payload(call, &automation)) &&
+           redact_name(call, &automation) &&
            respond_row(call, 200,
-                       automation_update(call->gateway->database, call->id, &automation,
+                       automation_update(call->gateway->database, call->id, &automation, changed,
                                          call->caller.user, &call->err));
 }
 

@@ -39,20 +39,24 @@ json_t *automation_insert(PgPool *database, const Creation *creation, Role role,
 }
 
 json_t *automation_update(PgPool *database, const char *id, const Automation *automation,
-                          const char *by, Error *err) {
+                          AutomationParts changed, const char *by, Error *err) {
     static const char SQL[] =
-        "UPDATE automations SET name = $3, payload = $4, cron = nullif($5, ''), timezone = $6,"
-        "  paused = CASE WHEN $7 THEN coalesce(paused, 'request') END,"
-        "  failures = CASE WHEN paused IS NULL OR $7 THEN failures ELSE 0 END,"
-        "  next_at = CASE WHEN paused IS NULL AND cron = $5 AND timezone = $6 THEN next_at ELSE $8 "
-        "END"
+        "UPDATE automations SET name = coalesce($3, name), payload = coalesce($4, payload),"
+        "  cron = CASE WHEN $5 THEN nullif($6, '') ELSE cron END,"
+        "  timezone = CASE WHEN $5 THEN $7 ELSE timezone END,"
+        "  paused = CASE WHEN $8 THEN coalesce(paused, 'request') WHEN NOT $9 THEN paused END,"
+        "  failures = CASE WHEN $9 AND paused IS NOT NULL THEN 0 ELSE failures END,"
+        "  next_at = CASE WHEN $9 AND paused IS NOT NULL"
+        "    OR $5 AND (coalesce(cron, '') <> $6 OR timezone <> $7) THEN $10 ELSE next_at END"
         " WHERE id = $1 RETURNING " AUTOMATION ", audit('automation.changed', $2, " DETAILS ")";
-    return row_json(database, SQL,
-                    PG_PARAMS(pg_text(id), pg_text(by), pg_text(automation->name),
-                              pg_text(automation->payload.data), pg_text(automation->cron),
-                              pg_text(automation->timezone), pg_bool(automation->paused),
-                              pg_time(automation->next_ms)),
-                    ERR_NOT_FOUND, ABSENT, err);
+    return row_json(
+        database, SQL,
+        PG_PARAMS(pg_text(id), pg_text(by), pg_text(changed.name ? automation->name : NULL),
+                  pg_text(changed.payload ? automation->payload.data : NULL),
+                  pg_bool(changed.schedule), pg_text(automation->cron),
+                  pg_text(automation->timezone), pg_bool(changed.paused && automation->paused),
+                  pg_bool(changed.paused && !automation->paused), pg_time(automation->next_ms)),
+        ERR_NOT_FOUND, ABSENT, err);
 }
 
 json_t *automation_select(PgPool *database, const char *id, const char *user, Error *err) {

@@ -17,11 +17,19 @@ typedef struct {
     int64_t next_ms;
 } Automation;
 
+/* Only these are written, so that a change undoes no other. */
+typedef struct {
+    bool name;
+    bool payload;
+    bool schedule;
+    bool paused;
+} AutomationParts;
+
 /* These return it as the API shows it. `trigger` is NULL for one without a webhook. */
 json_t *automation_insert(PgPool *database, const Creation *creation, Role role,
                           const Automation *automation, const char *trigger, Error *err);
 json_t *automation_update(PgPool *database, const char *id, const Automation *automation,
-                          const char *by, Error *err);
+                          AutomationParts changed, const char *by, Error *err);
 /* With a `user`, these see only that one's. */
 json_t *automation_select(PgPool *database, const char *id, const char *user, Error *err);
 json_t *automations_select(PgPool *database, const char *user, RowPage *page, Error *err);
