@@ -46,6 +46,8 @@ void respond_stream(Call *call, Claim claim, int64_t after, View view);
 /* Reads a message for the call's session. */
 bool call_turn(Call *call, NewRun *out);
 /* Commits a run and wakes the engine. */
+bool submit_run(Gateway *gateway, const Creation *creation, const NewRun *run, Error *err);
+/* The same, for a request. */
 bool start_run(Call *call, const Creation *creation, const NewRun *run);
 /* Does that, and answers 202. */
 bool accept_run(Call *call, const NewRun *run);

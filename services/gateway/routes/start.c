@@ -11,16 +11,19 @@
 
 #define FIRST_TITLE_MAX_BYTES 100
 
-bool start_run(Call *call, const Creation *creation, const NewRun *run) {
-    FAULT_POINT("before-commit", "request");
-    const Settings *settings = call->gateway->settings;
-    Backlog limits = {settings->backlog, settings->user_backlog};
-    log_scope.run = creation->id;
-    if (!run_insert(call->gateway->database, creation, run, limits, &call->err)) {
+bool submit_run(Gateway *gateway, const Creation *creation, const NewRun *run, Error *err) {
+    Backlog limits = {gateway->settings->backlog, gateway->settings->user_backlog};
+    if (!run_insert(gateway->database, creation, run, limits, err)) {
         return false;
     }
-    queue_wake(call->gateway->queue, run->session);
+    queue_wake(gateway->queue, run->session);
     return true;
+}
+
+bool start_run(Call *call, const Creation *creation, const NewRun *run) {
+    FAULT_POINT("before-commit", "request");
+    log_scope.run = creation->id;
+    return submit_run(call->gateway, creation, run, &call->err);
 }
 
 bool accept_run(Call *call, const NewRun *run) {

@@ -4,6 +4,7 @@
 #include "proto/forge_runs.h"
 #include "proto/repo.h"
 #include "services/gateway/routes/redaction.h"
+#include "services/gateway/routes/routes.h"
 #include "services/gateway/store/threads.h"
 #include "services/gateway/triggers/markdown.h"
 
@@ -35,16 +36,6 @@ static Creation creation_of(const Act *act, const char *prefix, const char *purp
                             const char *user) {
     Digest seed = sha256(slice_of(arena_printf(act->arena, "%s %s", act->delivery->id, purpose)));
     return (Creation){id_make(act->arena, prefix, seed), user, seed};
-}
-
-static bool queue_run(const Act *act, const Creation *creation, const NewRun *run, Error *err) {
-    const Settings *settings = act->gateway->settings;
-    if (!run_insert(act->gateway->database, creation, run,
-                    (Backlog){settings->backlog, settings->user_backlog}, err)) {
-        return false;
-    }
-    queue_wake(act->gateway->queue, run->session);
-    return true;
 }
 
 static bool await_answer(Act *act, const char *desk, const char *id, Error *err) {
@@ -99,7 +90,8 @@ static bool inquire(Act *act, Error *err) {
     NewRun asking = {.workflow = WORKFLOW_INQUIRY,
                      wire_encode_in(act->arena, &WIRE_INQUIRY, &inquiry)};
     return desk_open(act->gateway->database, act->arena, &asking.session, err) &&
-           queue_run(act, &run, &asking, err) && await_answer(act, asking.session, run.id, err);
+           submit_run(act->gateway, &run, &asking, err) &&
+           await_answer(act, asking.session, run.id, err);
 }
 
 static bool is_from_fork(const Act *act) {
@@ -157,10 +149,10 @@ static bool start_task(const Act *act, ForgeTask task, Error *err) {
     task.number = act->trigger->number;
     task.by = act->user;
     if (!redact(act, NULL, act->thread.session, &task.prompt, err) ||
-        !queue_run(act, &run,
-                   &(NewRun){act->thread.session, WORKFLOW_FORGE_TASK,
-                             wire_encode_in(act->arena, &WIRE_FORGE_TASK, &task)},
-                   err)) {
+        !submit_run(act->gateway, &run,
+                    &(NewRun){act->thread.session, WORKFLOW_FORGE_TASK,
+                              wire_encode_in(act->arena, &WIRE_FORGE_TASK, &task)},
+                    err)) {
         return false;
     }
     act->acted->run = run.id;
@@ -291,7 +283,8 @@ static bool take_state(const Act *act, bool closed, Error *err) {
     }
     EACH (session, finished) {
         Creation run = creation_of(act, "run", *session, FORGE_USER);
-        if (!queue_run(act, &run, &(NewRun){*session, WORKFLOW_ARCHIVE, .archives = true}, err)) {
+        if (!submit_run(act->gateway, &run, &(NewRun){*session, WORKFLOW_ARCHIVE, .archives = true},
+                        err)) {
             return false;
         }
         act->acted->run = run.id;
