@@ -113,9 +113,8 @@ static bool apply(Git git, const char *how, Error *err) {
 }
 
 /* Each record of the listing is "ADDED<tab>REMOVED<tab>PATH". */
-static bool index_untracked(Git patch, Git index, Error *err) {
+static bool list_paths(Git patch, Arena *arena, Strings *out, Error *err) {
     SCOPED(ProcessOutput) listing = {0};
-    SCOPED(Buf) paths = {0};
     if (!git_run(patch, STRINGS("apply", "--numstat", "-z"), &listing, err)) {
         return false;
     }
@@ -123,53 +122,107 @@ static bool index_untracked(Git patch, Git index, Error *err) {
         Slice path = slice_split(&rest, '\0');
         slice_split(&path, '\t');
         slice_split(&path, '\t');
-        buf_add(&paths, path);
-        buf_add_byte(&paths, '\0');
+        strings_add(arena, out, arena_text(arena, path));
     }
-    index.input = buf_slice(&paths);
+    return true;
+}
+
+static bool index_untracked(Git patch, Git index, Arena *arena, Error *err) {
+    Strings paths = {0};
+    SCOPED(Buf) input = {0};
+    if (!list_paths(patch, arena, &paths, err)) {
+        return false;
+    }
+    EACH (path, paths) {
+        buf_add_text(&input, *path);
+        buf_add_byte(&input, '\0');
+    }
+    index.input = buf_slice(&input);
     return git_do(index, STRINGS("update-index", "--add", "--remove", "-z", "--stdin"), err);
 }
 
-/* Git merges only into files that are as its index says, so it is given an index of their own. */
+/* Git merges only into files that are as its index says, and stages them; so it gets its own. */
 static bool merge_into_edits(Git git, const char *notes, Arena *arena, Error *err) {
     const char *index = path_join(arena, notes, "index");
     Git adding = {git.folder, .variable = arena_printf(arena, "GIT_INDEX_FILE=%s", index)};
     git.variable = adding.variable;
     bool merged = git_do(adding, STRINGS("read-tree", "HEAD"), err) &&
                   git_do(adding, STRINGS("add", "--update"), err) &&
-                  index_untracked(git, adding, err) && apply(git, "--3way", err);
+                  index_untracked(git, adding, arena, err) && apply(git, "--3way", err);
     path_remove(index, IGNORE_ERROR);
     return merged;
 }
 
-bool own_checkout_apply(const OwnCheckout *checkout, const char *session, Slice patch, Error *err) {
-    SCOPED(Arena) arena = {0};
-    const char *git_folder = ask(STRINGS("rev-parse", "--absolute-git-dir"), &arena);
+typedef ARRAY(Slice) Patches;
+
+static Patches split_by_file(Slice patch, Arena *arena) {
+    Patches parts = {0};
+    while (patch.len) {
+        size_t end = slice_find(patch, S("\ndiff --git "));
+        Slice part = end != NOT_FOUND ? slice_head(patch, end + 1) : patch;
+        *ARRAY_PUSH(arena, &parts) = part;
+        patch = slice_skip(patch, part.len);
+    }
+    return parts;
+}
+
+/*
+ * Reverses as many of the files of `earlier` as it can, and returns that part of it. One that it
+ * would apply to has been taken back already, and one that `latest` repeats is still wanted.
+ */
+static Slice take_back(Git earlier, Slice latest, Arena *arena, Strings *left) {
+    if (apply(earlier, "--reverse", IGNORE_ERROR)) {
+        return earlier.input;
+    }
+    if (apply(earlier, "--check", IGNORE_ERROR)) {
+        return S("");
+    }
+    Patches parts = split_by_file(earlier.input, arena);
+    /* Backwards, since a file that changes its type has two parts. */
+    for (size_t i = parts.count; i-- > 0;) {
+        Git file = {earlier.folder, parts.items[i]};
+        if (!apply(file, "--reverse", IGNORE_ERROR)) {
+            if (!slice_contains(latest, file.input) && !apply(file, "--check", IGNORE_ERROR)) {
+                list_paths(file, arena, left, IGNORE_ERROR);
+            }
+            parts.items[i] = S("");
+        }
+    }
+    SCOPED(Buf) undone = {.limit = PATCH_MAX_BYTES};
+    EACH (part, parts) {
+        buf_add(&undone, *part);
+    }
+    return arena_copy(arena, buf_slice(&undone));
+}
+
+bool own_checkout_apply(const OwnCheckout *checkout, const char *source, Slice patch, Arena *arena,
+                        Replaced *out, Error *err) {
+    const char *git_folder = ask(STRINGS("rev-parse", "--absolute-git-dir"), arena);
     if (!git_folder) {
         return fail(err, ERR_INVALID, "git does not find this checkout's repository");
     }
-    const char *notes = path_join(&arena, git_folder, "outboard-applied");
-    const char *note = path_join(&arena, notes, session);
+    const char *notes = path_join(arena, git_folder, "outboard-applied");
+    const char *note = path_join(arena, notes, source);
     if (!folder_make(notes, 0700, err)) {
         return false;
     }
     /* A patch is against the base, so it holds all of the earlier one, or a later form of that. */
     SCOPED(Buf) before = {.limit = PATCH_MAX_BYTES};
-    bool noted = file_read(note, &before, IGNORE_ERROR);
-    Git earlier = {checkout->top, buf_slice(&before)};
+    Git earlier = {checkout->top,
+                   file_read(note, &before, IGNORE_ERROR) ? buf_slice(&before) : S("")};
     Git latest = {checkout->top, patch};
+    Strings left = {0};
     SCOPED(Shield) shield = fiber_shield();
-    bool undone = noted && apply(earlier, "--reverse", IGNORE_ERROR);
-    if (apply(latest, "-", err) || apply(latest, "--3way", err) ||
-        (!error_is(err, ERR_CONFLICTS) && merge_into_edits(latest, notes, &arena, err))) {
+    earlier.input = take_back(earlier, patch, arena, &left);
+    bool clean = apply(latest, "-", err) || merge_into_edits(latest, notes, arena, err);
+    if (clean || error_is(err, ERR_CONFLICTS)) {
         file_replace(note, patch, 0600, FILE_SURVIVES_CRASH, IGNORE_ERROR);
-        return true;
-    }
-    if (error_is(err, ERR_CONFLICTS)) {
-        return error_wrap(err,
+        *out = (Replaced){earlier.input.len > 0, left};
+        return clean ||
+               error_wrap(err,
                           "the patch is applied, but for conflicts that are marked in the files");
     }
-    if (undone && !apply(earlier, "-", err)) {
+    if (!apply(earlier, "-", err)) {
         return error_wrap(err, "the patch does not fit, and %s could not be put back", note);
     }
     return error_wrap(err, "the patch does not fit this checkout, and nothing was changed");

@@ -20,8 +20,16 @@ OwnCheckout own_checkout(Arena *arena);
  */
 int own_checkout_bundle(const OwnCheckout *checkout, const char *branch, Error *err);
 
+/* What became of the patch that was applied before. */
+typedef struct {
+    bool taken_back; /* from any file */
+    Strings left_in; /* the files that have been changed too much since */
+} Replaced;
+
 /*
- * Applies a session's patch to its files, in place of what was last applied from that session, and
- * by a three-way merge if need be. That may leave conflicts; any other failure changes nothing.
+ * Applies a patch to its files and not to its index, in place of what was last applied from
+ * `source`, which must do as a file's name; by a three-way merge if need be. That may leave
+ * conflicts; any other failure changes nothing, and leaves `*out` alone.
  */
-bool own_checkout_apply(const OwnCheckout *checkout, const char *session, Slice patch, Error *err);
+bool own_checkout_apply(const OwnCheckout *checkout, const char *source, Slice patch, Arena *arena,
+                        Replaced *out, Error *err);

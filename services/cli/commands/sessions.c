@@ -1,6 +1,7 @@
 /* The commands for sessions that are there already. */
 #include "proto/forge_runs.h"
 #include "proto/git_jobs.h"
+#include "proto/repo.h"
 #include "proto/session.h"
 #include "services/cli/checkout.h"
 #include "services/cli/people.h"
@@ -167,6 +168,15 @@ static bool gather(void *arg, Slice bytes, Error *err) {
     return !patch->overflowed || fail(err, ERR_TOO_LARGE, "the patch is too large");
 }
 
+/* Once its base has moved, a session's patch no longer holds what the earlier ones did. */
+static const char *source_of_patch(Client *client, const char *id, Error *err) {
+    OWNED(json_t) session = client_at(client, NULL, "/v1/sessions/", id, NULL, err);
+    Slice base = json_slice_at(session, "base_commit");
+    return session ? arena_printf(&client->arena, "%s-%s", id,
+                                  object_id_valid(base) ? base.data : "none")
+                   : NULL;
+}
+
 bool command_apply(Invocation *invocation, Error *err) {
     SCOPED(Client) client = {0};
     SCOPED(Buf) patch = {.limit = PATCH_MAX_BYTES};
@@ -174,12 +184,25 @@ bool command_apply(Invocation *invocation, Error *err) {
     if (!here.top) {
         return fail(err, ERR_USAGE, "this folder is not in a git checkout");
     }
-    if (!client_open_for_id(&client, invocation, err) ||
-        !client_diff(&client, invocation->options.words.items[0], gather, &patch, err) ||
-        !own_checkout_apply(&here, invocation->options.words.items[0], buf_slice(&patch), err)) {
+    if (!client_open_for_id(&client, invocation, err)) {
         return false;
     }
-    show_line(PLAIN, patch.len ? "Applied; `git status` shows the changes"
-                               : "The session has changed nothing");
-    return true;
+    const char *id = invocation->options.words.items[0];
+    const char *source =
+        client_diff(&client, id, gather, &patch, err) ? source_of_patch(&client, id, err) : NULL;
+    Replaced earlier = {0};
+    bool applied = source && own_checkout_apply(&here, source, buf_slice(&patch), &client.arena,
+                                                &earlier, err);
+    if (earlier.taken_back) {
+        show_line(PLAIN, "Took back the patch that was last applied from this session");
+    }
+    EACH (path, earlier.left_in) {
+        complain("%s has been changed since the last patch, which could not be taken out of it",
+                 *path);
+    }
+    if (applied) {
+        show_line(PLAIN, patch.len ? "Applied; `git status` shows the changes"
+                                   : "The session has changed nothing");
+    }
+    return applied;
 }
