@@ -22,6 +22,7 @@ typedef struct {
     bool may_leave; /* the run would go on without this command */
     Buf speaker;    /* the child that takes a task's turn */
     Renderer renderer;
+    Arena arena;
     json_t *ending;       /* the data of run.finished */
     const char *activity; /* what the terminal shows while nothing else comes */
     int64_t activity_since_ms;
@@ -31,6 +32,7 @@ static void follower_free(Follower *follower) {
     buf_free(&follower->speaker);
     renderer_free(&follower->renderer);
     json_decref(follower->ending);
+    arena_free(&follower->arena);
 }
 DEFINE_SCOPED(Follower, follower_free)
 
@@ -105,6 +107,23 @@ static void show_event(Follower *follower, const json_t *event) {
     }
 }
 
+const char *turn_joined(const json_t *finished, Arena *arena) {
+    Slice turn = json_slice_at(finished, "result.joined_run_id");
+    return turn.len ? arena_text(arena, slice_split(&turn, '-')) : NULL;
+}
+
+/* Says whether there is no more to follow. */
+static bool take_ending(Follower *follower, json_t *ending) {
+    const char *joined = turn_joined(ending, &follower->arena);
+    if (joined) {
+        follower->run = joined;
+        buf_set(&follower->speaker, json_slice_at(ending, "result.joined_run_id"));
+    } else {
+        follower->ending = json_incref(ending);
+    }
+    return !joined;
+}
+
 static bool on_event(void *arg, const SseEvent *frame, Error *err) {
     Follower *follower = arg;
     OWNED(json_t) event = json_parse(frame->data, err);
@@ -115,8 +134,8 @@ static bool on_event(void *arg, const SseEvent *frame, Error *err) {
         return event != NULL;
     }
     show_event(follower, event);
-    if (!below.len && text_equal(json_text_at(event, "type"), "run.finished")) {
-        follower->ending = json_incref(json_at(event, "data"));
+    if (!below.len && text_equal(json_text_at(event, "type"), "run.finished") &&
+        take_ending(follower, json_at(event, "data"))) {
         return fail(err, ERR_CLOSED, "the run has finished");
     }
     return !follower->may_leave || !output_is_closed() || fail(err, ERR_CLOSED, "nobody reads on");
@@ -169,9 +188,9 @@ const char *turn_send(Client *client, const char *session, Slice prompt, const c
     return accepted ? arena_text(&client->arena, json_slice_at(accepted, "run_id")) : NULL;
 }
 
-bool turn_run(Client *client, const json_t *session, Slice prompt, const char *model, Error *err) {
+bool turn_run(Client *client, const json_t *session, Slice prompt, Error *err) {
     const char *id = json_text_at(session, "id");
-    const char *run = turn_send(client, id, prompt, model, false, err);
+    const char *run = turn_send(client, id, prompt, NULL, false, err);
     return run && turn_follow(client, id, json_int_at(session, "last_seq"), run, err);
 }
 

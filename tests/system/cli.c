@@ -174,6 +174,27 @@ SYSTEM_TEST(cli, a_watcher_leaves_with_its_reader_and_a_lost_write_is_a_failure)
     cr_expect(lost.status == 1);
 }
 
+SYSTEM_TEST(slow_cli, a_message_that_steers_is_followed_to_the_end_of_the_turn_that_it_joins) {
+    Strings env = stack_env(NOTHING);
+    stack_up(model_start(NOTHING), NOTHING);
+    const char *session = session_new("{}");
+    model_replies("{'hold': true, 'text': 'Begun.'}");
+    model_says("Steered.");
+    EventStream *events = stream_open(session, 0);
+    message_send(session, "Go");
+    stream_until(events, "message.delta");
+    stream_close(events);
+    Background *steering =
+        background_start(STRINGS(program("outboard"), "send", session, "--steer", "Left"), env);
+    WAIT_UNTIL(json_array_size(events_of(session, "message.user")) == 2);
+    model_release();
+    cr_expect(background_stop(steering, 0) == 0);
+    EXPECT_HAS(slurp(steering->log), "Steered.");
+    const char *shown = outboard("", fmt("attach %s", session)).out;
+    EXPECT_HAS(shown, "Begun.");
+    EXPECT_HAS(shown, "Steered.");
+}
+
 /* On a pseudo-terminal, with all that it was sent. */
 static const char *on_terminal(const char *variables, const char *args) {
     return sh(fmt("%s script -qec \"%s %s\" /dev/null", variables, program("outboard"), args));

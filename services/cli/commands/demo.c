@@ -100,8 +100,8 @@ static bool play(Demo *demo, const char *repo, const char *lack, Error *err) {
     }
     show_line(BOLD, "\n> %s\n", PROMPT);
     demo->session = arena_text(&client->arena, json_slice_at(session, "id"));
-    return turn_run(client, session, S(PROMPT), NULL, err) &&
-           show_diff(client, demo->session, err) && verify(client, demo->session, err);
+    return turn_run(client, session, S(PROMPT), err) && show_diff(client, demo->session, err) &&
+           verify(client, demo->session, err);
 }
 
 /* Only an admin's key can make a link that signs in. */

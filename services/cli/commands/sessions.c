@@ -94,19 +94,21 @@ static const json_t *choose_run(const json_t *runs) {
 
 /* The run that `id` is, or the one chosen from the session that it is. */
 static json_t *run_meant(Client *client, const char *id, Error *err) {
-    if (slice_starts_with(slice_of(id), S("ses_"))) {
-        OWNED(json_t) page = client_json(
-            client, arena_printf(&client->arena, "/v1/sessions/%s/runs?limit=100", id), NULL, err);
-        const json_t *chosen = choose_run(json_at(page, "runs"));
-        if (!chosen) {
-            if (page) {
-                fail(err, ERR_NOT_FOUND, "the session has had no run");
-            }
-            return NULL;
-        }
-        id = arena_text(&client->arena, json_slice_at(chosen, "id"));
+    if (!slice_starts_with(slice_of(id), S("ses_"))) {
+        return client_at(client, NULL, "/v1/runs/", id, NULL, err);
     }
-    return client_at(client, NULL, "/v1/runs/", id, NULL, err);
+    OWNED(json_t) page = client_json(
+        client, arena_printf(&client->arena, "/v1/sessions/%s/runs?limit=100", id), NULL, err);
+    const json_t *chosen = choose_run(json_at(page, "runs"));
+    if (!chosen) {
+        if (page) {
+            fail(err, ERR_NOT_FOUND, "the session has had no run");
+        }
+        return NULL;
+    }
+    OWNED(json_t) run = client_at(client, NULL, "/v1/runs/", json_text_at(chosen, "id"), NULL, err);
+    const char *joined = turn_joined(run, &client->arena);
+    return joined ? client_at(client, NULL, "/v1/runs/", joined, NULL, err) : STEAL(run);
 }
 
 bool command_attach(Invocation *invocation, Error *err) {
