@@ -1,5 +1,6 @@
 #include "services/cli/client.h"
 
+#include "common/base/shell_quote.h"
 #include "common/crypto/encoding.h"
 
 #define CALL_MS (2 * MINUTE_MS)
@@ -26,6 +27,13 @@ void client_close(Client *client) {
     passing_key_revoke(&client->key);
     loan_return(&client->loan);
     arena_free(&client->arena);
+}
+
+const char *client_where(Client *client) {
+    Slice folder = slice_of(client->data_dir);
+    SCOPED(Buf) word = {0};
+    (slice_is_word(folder, "/._-") ? buf_add : shell_quote)(&word, folder);
+    return folder.len ? arena_printf(&client->arena, " --data-dir %s", word.data) : "";
 }
 
 bool client_send(Client *client, const char *path, HttpCall call, HttpReply *reply, Error *err) {
@@ -70,11 +78,14 @@ json_t *client_cancel(Client *client, const char *run, Error *err) {
                : NULL;
 }
 
+const char *client_session_path(Client *client, const char *session, const char *rest) {
+    SCOPED(Buf) escaped = {0};
+    percent_encode(&escaped, slice_of(session));
+    return arena_printf(&client->arena, "/v1/sessions/%s/%s", buf_text(&escaped), rest);
+}
+
 bool client_diff(Client *client, const char *session, HttpSink *sink, void *arg, Error *err) {
-    SCOPED(Buf) path = {0};
-    buf_add(&path, S("/v1/sessions/"));
-    percent_encode(&path, slice_of(session));
-    buf_add(&path, S("/diff"));
     SCOPED(HttpReply) reply = {0};
-    return client_send(client, path.data, (HttpCall){.sink = sink, .sink_arg = arg}, &reply, err);
+    return client_send(client, client_session_path(client, session, "diff"),
+                       (HttpCall){.sink = sink, .sink_arg = arg}, &reply, err);
 }

@@ -11,7 +11,8 @@ typedef struct {
     HttpClient *http;
     Loan loan;
     PassingKey key;
-    bool prints_json; /* for the runs that it follows, and the lists that it shows */
+    bool prints_json;     /* for the runs that it follows, and the lists that it shows */
+    const char *data_dir; /* if it was given as an option */
     Arena arena;
 } Client;
 
@@ -23,11 +24,16 @@ bool client_open(Client *client, const Settings *settings, const char *local_rep
 void client_close(Client *client);
 DEFINE_SCOPED(Client, client_close)
 
+/* What a command that is suggested to the user needs after it, to reach the same Outboard. */
+const char *client_where(Client *client);
+
 /* Sends `call` to `path`, with the key. Any status but 2xx fails with the problem's own words. */
 bool client_send(Client *client, const char *path, HttpCall call, HttpReply *reply, Error *err);
 /* GETs `path`, or POSTs `body`, which it steals. */
 json_t *client_json(Client *client, const char *path, json_t *body, Error *err);
 /* Cancels a run, waits a little for it to stop, and returns it. */
 json_t *client_cancel(Client *client, const char *run, Error *err);
+/* The path of `rest` under a session, whose id may be anything that was typed. */
+const char *client_session_path(Client *client, const char *session, const char *rest);
 /* Passes the session's patch to `sink`. */
 bool client_diff(Client *client, const char *session, HttpSink *sink, void *arg, Error *err);

@@ -44,7 +44,7 @@ bool saved_login_apply(Settings *settings, Error *err) {
     }
     if (!*settings->url || slice_is(url, settings->url)) {
         settings->url = arena_text(arena, url);
-        settings->token = arena_text(arena, token);
+        settings->token = *settings->token ? settings->token : arena_text(arena, token);
     }
     return true;
 }

@@ -168,10 +168,11 @@ static bool follow(Client *client, const char *session, Follower *follower, Erro
 
 static bool interrupt(Client *client, const char *run, Error *err) {
     if (!client->loan.own) {
+        const char *where = client_where(client);
         return fail(err, ERR_CANCELLED,
-                    "the run goes on; watch it with `outboard attach %s`, or stop it with "
-                    "`outboard cancel %s`",
-                    run, run);
+                    "the run goes on; watch it with `outboard attach %s%s`, or stop it with "
+                    "`outboard cancel %s%s`",
+                    run, where, run, where);
     }
     SCOPED(Shield) shield = fiber_shield();
     OWNED(json_t) ended = client_cancel(client, run, err);

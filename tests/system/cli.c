@@ -166,7 +166,9 @@ SYSTEM_TEST(cli, works_on_the_checkout_that_it_is_typed_in_and_brings_the_work_b
 SYSTEM_TEST(cli, a_watcher_leaves_with_its_reader_and_a_lost_write_is_a_failure) {
     stack_up(model_start(NOTHING), NOTHING);
     model_runs("while echo more; do sleep 0.05; done");
-    EXPECT_HAS(outboard("", "run --no-repo Talk | head -1").out, "the run goes on");
+    const char *left = outboard("", "run --data-dir data --no-repo Talk | head -1").out;
+    EXPECT_HAS(left, "the run goes on");
+    cr_expect(slice_count(slice_of(left), S(" --data-dir data`")) == 2, "%s", left);
     EXPECT_TEXT(sql("SELECT status FROM runs WHERE parent_id IS NULL AND workflow = 'agent'"),
                 "running");
     Ran lost = outboard("", "ls >/dev/full");
@@ -240,6 +242,7 @@ SYSTEM_TEST(cli, a_member_logs_in_from_elsewhere_and_uploads_a_checkout_that_no_
     cr_expect(outboard(elsewhere, fmt("login %s/ <<<obk_wrong", stack.url)).status == 1);
     EXPECT_HAS(outboard(elsewhere, fmt("login %s/ <<<%s", stack.url, member.key)).out, "(member)");
     EXPECT_TEXT(sh("stat -c %a config/outboard/login.json"), "600");
+    EXPECT_HAS(outboard(fmt("%s OUTBOARD_TOKEN=obk_wrong", elsewhere), "ls").out, "HTTP 401");
     EXPECT_HAS(outboard(elsewhere, "run --publish push Edit").out, "OUTBOARD_LOCAL_REPOS");
 
     model_runs("sed -i 4s/$/one/ file; git rev-list --count topic >new; sleep 0.3");

@@ -155,7 +155,7 @@ bool command_base(Invocation *invocation, Error *err) {
     if (!known) {
         return fail(err, ERR_USAGE, "say build, list, rollback, or use and a version");
     }
-    SCOPED(Client) client = {0};
+    SCOPED(Client) client = {.data_dir = invocation->options.data_dir};
     if (!invocation_load(invocation, err) ||
         !client_open(&client, &invocation->settings, NULL, err)) {
         return false;
@@ -172,7 +172,7 @@ bool command_base(Invocation *invocation, Error *err) {
 
 bool command_prebuild(Invocation *invocation, Error *err) {
     const Options *options = &invocation->options;
-    SCOPED(Client) client = {0};
+    SCOPED(Client) client = {.data_dir = invocation->options.data_dir};
     const char *repo = options->words.items[0];
     if (!client_open_for_repo(&client, invocation, &repo, err)) {
         return false;

@@ -60,8 +60,7 @@ static bool send_and_watch(Client *client, const Options *options, const json_t 
         return true;
     }
     bool succeeded = run && turn_follow(client, id, json_int_at(session, "last_seq"), run, err);
-    const char *where =
-        options->data_dir ? arena_printf(&client->arena, " --data-dir %s", options->data_dir) : "";
+    const char *where = client_where(client);
     if (!options->json && !succeeded && never_began(client, id)) {
         show_line(FAINT, "\nTo try again: outboard send %s%s PROMPT", id, where);
     } else if (!options->json) {
@@ -85,7 +84,7 @@ bool command_run(Invocation *invocation, Error *err) {
         return fail(err, ERR_USAGE, "--repo and --no-repo cannot go together");
     }
     SCOPED(Buf) prompt = {0};
-    SCOPED(Client) client = {.prints_json = options->json != NULL};
+    SCOPED(Client) client = {.prints_json = options->json != NULL, .data_dir = options->data_dir};
     bool infers = !options->session && !options->repo && !options->no_repo;
     OwnCheckout here = infers ? own_checkout(&client.arena) : (OwnCheckout){0};
     if (options->upload && !here.top) {

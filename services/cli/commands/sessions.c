@@ -112,7 +112,8 @@ static json_t *run_meant(Client *client, const char *id, Error *err) {
 }
 
 bool command_attach(Invocation *invocation, Error *err) {
-    SCOPED(Client) client = {.prints_json = invocation->options.json != NULL};
+    SCOPED(Client) client = {.prints_json = invocation->options.json != NULL,
+                             .data_dir = invocation->options.data_dir};
     OWNED(json_t) run = client_open_for_id(&client, invocation, err)
                             ? run_meant(&client, invocation->options.words.items[0], err)
                             : NULL;

@@ -1,20 +1,13 @@
 /* `outboard share`. */
-#include "common/crypto/encoding.h"
 #include "services/cli/people.h"
-
-static const char *path_of(Client *client, const char *session, const char *rest) {
-    SCOPED(Buf) escaped = {0};
-    percent_encode(&escaped, slice_of(session));
-    return arena_printf(&client->arena, "/v1/sessions/%s/%s", buf_text(&escaped), rest);
-}
 
 static bool make_link(Client *client, const Options *options, const char *const *words,
                       Error *err) {
     OWNED(json_t) request = json_object();
-    OWNED(json_t) share =
-        add_expiry(request, options, err)
-            ? client_json(client, path_of(client, words[0], "shares"), STEAL(request), err)
-            : NULL;
+    OWNED(json_t) share = add_expiry(request, options, err)
+                              ? client_json(client, client_session_path(client, words[0], "shares"),
+                                            STEAL(request), err)
+                              : NULL;
     if (share) {
         show_line(PLAIN, "%s", json_text_at(share, "url"));
     }
@@ -35,7 +28,8 @@ static void show_link(const json_t *share) {
 static bool add(Client *client, const Options *options, const char *const *words, Error *err) {
     json_t *request = json_pack("{so so}", "user", json_text(slice_of(words[1])), "access",
                                 json_text_or_null(options->access));
-    OWNED(json_t) member = client_json(client, path_of(client, words[0], "members"), request, err);
+    OWNED(json_t) member =
+        client_json(client, client_session_path(client, words[0], "members"), request, err);
     if (member) {
         show_member(member);
     }
@@ -43,15 +37,17 @@ static bool add(Client *client, const Options *options, const char *const *words
 }
 
 static bool list(Client *client, const Options *options, const char *const *words, Error *err) {
-    return client_each(client, path_of(client, words[0], "members"), "members", show_member, err) &&
-           (client_each(client, path_of(client, words[0], "shares"), "shares", show_link, err) ||
+    return client_each(client, client_session_path(client, words[0], "members"), "members",
+                       show_member, err) &&
+           (client_each(client, client_session_path(client, words[0], "shares"), "shares",
+                        show_link, err) ||
             error_is(err, "forbidden"));
 }
 
 static bool remove_one(Client *client, const Options *options, const char *const *words,
                        Error *err) {
     bool is_link = slice_starts_with(slice_of(words[1]), S("shr_"));
-    const char *path = path_of(client, words[0], is_link ? "shares/" : "members/");
+    const char *path = client_session_path(client, words[0], is_link ? "shares/" : "members/");
     OWNED(json_t) done = client_at(client, "DELETE", path, words[1], NULL, err);
     return done != NULL;
 }

@@ -1,5 +1,4 @@
 /* `outboard shell` and `outboard preview`: a person's own ways into a sandbox. */
-#include "common/crypto/encoding.h"
 #include "common/http/websocket.h"
 #include "common/io/file.h"
 #include "common/io/signals.h"
@@ -19,12 +18,6 @@
 #define KEYS_CHUNK_BYTES (16 * KIB)
 #define END_OF_INPUT "\x04"
 #define END_REPEAT_MS 250
-
-static const char *session_path(const char *session, const char *rest, Arena *arena) {
-    SCOPED(Buf) id = {0};
-    percent_encode(&id, slice_of(session));
-    return arena_printf(arena, "/v1/sessions/%s/%s", buf_text(&id), rest);
-}
 
 static struct winsize window_size(void) {
     struct winsize size = {0};
@@ -103,7 +96,7 @@ bool command_shell(Invocation *invocation, Error *err) {
     struct winsize size = window_size();
     const char *url =
         arena_printf(arena, "%s%s?rows=%d&columns=%d", client.url,
-                     session_path(invocation->options.words.items[0], "terminal", arena),
+                     client_session_path(&client, invocation->options.words.items[0], "terminal"),
                      size.ws_row, size.ws_col);
     SCOPED(WebSocket) websocket = {0};
     SCOPED(Buf) refusal = {0};
@@ -134,7 +127,7 @@ bool command_preview(Invocation *invocation, Error *err) {
         return fail(err, ERR_INVALID,
                     "a link lasts only as long as its key, so set OUTBOARD_TOKEN");
     }
-    OWNED(json_t) preview = client_json(&client, session_path(words[0], "previews", &client.arena),
+    OWNED(json_t) preview = client_json(&client, client_session_path(&client, words[0], "previews"),
                                         json_pack("{sI}", "port", port), err);
     return preview && puts(json_text_at(preview, "link")) >= 0;
 }
