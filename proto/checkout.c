@@ -53,6 +53,7 @@ static const WireField CHECKOUT_FIELDS[] = {
     ARRAY_FIELD(Checkout, unconfirmed, WIRE_PUSH_MARK),
     FIELD(Checkout, pull_request_owed),
     FIELD(Checkout, pushed_ms),
+    FIELD(Checkout, synced_to_base),
 };
 const WireType WIRE_CHECKOUT = WIRE_TYPE(Checkout, CHECKOUT_FIELDS);
 

@@ -77,8 +77,9 @@ typedef struct {
     const char *access;        /* to a submodule: a CHECKOUT_ value, or empty until that is known */
     const char *synced_commit; /* that the files were last reset to, if not the first base */
     int64_t synced_ms;
-    bool behind;        /* the files lack commits that a push would undo */
-    const char *upload; /* the blob that an uploaded repository is in */
+    bool synced_to_base; /* last time, so a fresh checkout has all that it brought in */
+    bool behind;         /* the files lack commits that a push would undo */
+    const char *upload;  /* the blob that an uploaded repository is in */
 } Checkout;
 extern const WireType WIRE_CHECKOUT;
 

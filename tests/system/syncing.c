@@ -65,9 +65,11 @@ SYSTEM_TEST(slow_syncing, a_snapshot_from_before_the_first_push_takes_the_branch
     begin_with("true");
     json_t *early = run_result(session_do(session, "snapshots", "{}"));
     update("touch one");
-    agent_will_run("touch two");
-    task_do("update-pr",
-            fmt("{'snapshot': '%s', 'feedback': 'More'}", json_text_at(early, "snapshot.id")));
+    agent_will_run("true");
+    const char *resume =
+        fmt("{'snapshot': '%s', 'feedback': 'More'}", json_text_at(early, "snapshot.id"));
+    session = json_text_at(task_do("update-pr", resume), "session_id");
+    update("touch two");
     EXPECT_TEXT(published(), "one\ntwo");
     cr_expect(json_array_size(github_list("pulls")) == 1);
 }
@@ -77,4 +79,17 @@ SYSTEM_TEST(slow_syncing, work_whose_branch_was_deleted_unmerged_is_saved) {
     github_git(fmt("branch -D %s", session_branch(session)));
     update("git checkout $(git branch --list 'outboard/saved-*') -- one");
     EXPECT_TEXT(published(), "one");
+}
+
+SYSTEM_TEST(slow_syncing, a_session_that_has_only_followed_its_base_can_start_over) {
+    begin_with("true");
+    sh("cd clone; touch news; git add .; git commit -qm News; git push -q");
+    update("touch one");
+    EACH (name, STRINGS("two", "three")) {
+        rewind_to(0);
+        run_result(turn_start(session, fmt("touch %s", *name)));
+        EXPECT_TEXT(published(), *name);
+    }
+    rewind_to(1);
+    expect_push_refused();
 }

@@ -158,14 +158,20 @@ static void give_way(Flow *flow, Publish *publish, Checkout *checkout, const Por
     publish->pull_request_owed = pull_request_is_owed(flow, checkout, portion);
 }
 
+/* Any other failure of a push leaves it unknown whether that arrived. */
+static bool was_refused(const Input *input) {
+    const Failure *failure = input->failure;
+    return input->job == &JOB_GIT_PUSH && failure && !failure->transient &&
+           !text_equal(failure->code, ERR_CANCELLED) && !text_equal(failure->code, ERR_LOST);
+}
+
 DeliveryNews delivery_take(Flow *flow, Publish *publish, const Input *input) {
     Checkout *checkout = checkouts_at(flow->session->checkouts, publish->path);
     const char *code = input->failure ? input->failure->code : "";
     Portion portion;
     changes_portion(&publish->changes, publish->path, &portion);
-    if (input->job == &JOB_GIT_PUSH && text_equal(code, ERR_BRANCH_MOVED) &&
-        checkout->unconfirmed.count) {
-        checkout->unconfirmed.count--; /* or it might later be mistaken for the other's */
+    if (was_refused(input) && checkout->unconfirmed.count) {
+        checkout->unconfirmed.count--;
     }
     if (input->job == &JOB_MODEL_CALL) {
         publish->message = commit_message_from(flow->arena, input->value, publish->task);

@@ -41,11 +41,15 @@ static PullRequest request_for(Flow *flow, const Publish *publish, Checkout *che
         about =
             arena_printf(flow->arena, "%s\n\nCloses #%" PRId64 ".", about, flow->session->issue);
     }
+    /* It has made no commit of its own if a sync brought in the whole branch. */
+    const char *message = *checkout->commit_message
+                              ? checkout->commit_message
+                              : commit_message_from(flow->arena, NULL, publish->task);
     return (PullRequest){
         .repo = checkout->repo,
         .branch = session_branch_of(flow->session, checkout),
         .base = checkout->base,
-        .title = arena_text(flow->arena, slice_first_line(slice_of(checkout->commit_message))),
+        .title = arena_text(flow->arena, slice_first_line(slice_of(message))),
         .body = pull_request_body(flow->arena, publish->task, about),
         .draft = flow->session->draft,
         .check = arena_text(flow->arena, buf_slice(&top)),

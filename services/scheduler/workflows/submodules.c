@@ -39,7 +39,7 @@ void submodules_name_twins(Flow *flow) {
         for (const Checkout *earlier = checkouts.items; earlier < checkout; earlier++) {
             twins += strcasecmp(earlier->repo, checkout->repo) == 0;
         }
-        if (twins && checkout->submodule && !*checkout->branch) {
+        if (twins && checkout->submodule && !*checkout->branch && !checkout_has_sent(checkout)) {
             checkout->branch = arena_printf(flow->arena, "%s-%d", flow->session->branch, twins + 1);
         }
     }

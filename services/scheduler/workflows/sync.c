@@ -26,8 +26,8 @@ static Checkout *current(const Flow *flow, const Sync *sync) {
 
 /* The branch may be there unrecorded: pushed by the session that this one resumes, for instance. */
 static bool follows_branch(const Flow *flow, const Sync *sync, const Checkout *checkout) {
-    bool may_exist =
-        checkout->submodule ? checkout_has_sent(checkout) : session_pushes(flow->session);
+    bool may_exist = session_pushes(flow->session) &&
+                     (!checkout->submodule || text_equal(checkout->access, CHECKOUT_WRITE));
     bool is_base = text_equal(session_branch_of(flow->session, checkout), checkout->base);
     return (*checkout->pushed_commit || (may_exist && !is_base)) && !checkout->direct &&
            !sync->branch_gone;
@@ -111,6 +111,7 @@ static void was_reset(Flow *flow, Sync *sync, const SyncResult *result) {
     checkout->unconfirmed = (PushMarks){0};
     checkout->synced_commit = fetched->commit;
     checkout->synced_ms = flow->now_ms;
+    checkout->synced_to_base = !on_branch;
     checkout->behind = false;
     tell(flow, checkout, fetched, result->rescued ? sync->rescue_branch : NULL);
     submodules_adopt(flow, checkout->path, fetched);
