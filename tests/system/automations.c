@@ -131,7 +131,8 @@ SYSTEM_TEST(automations, a_schedule_fires_once_among_gateways_and_never_beside_i
 static void a_change_keeps_one_that_lands_meanwhile(const char *path) {
     const char *change = "DO $$ BEGIN UPDATE automations SET paused = 'request', payload = '{}',"
                          " cron = '@daily'; WHILE NOT EXISTS (SELECT FROM pg_locks"
-                         " WHERE NOT granted) LOOP PERFORM pg_sleep(0.01); END LOOP; END $$";
+                         " WHERE NOT granted AND pg_backend_pid() = ANY(pg_blocking_pids(pid)))"
+                         " LOOP PERFORM pg_sleep(0.01); END LOOP; END $$";
     Background *other =
         background_start(STRINGS("psql", stack.postgres_url, "-c", change), NOTHING);
     WAIT_UNTIL(*sql("SELECT max(pid) FROM pg_stat_activity WHERE wait_event = 'PgSleep'"));
