@@ -1403,7 +1403,7 @@ paths:
       summary: Make a named, lasting sandbox
       description: >-
         The same name and repositories again bring it up to date. Other repositories get 409, and so
-        does any field but `title` that is given and differs from what the session holds.
+        does a `network` or `policy` other than the session's, unless that has been changed since.
       parameters:
         - $ref: "#/components/parameters/IdempotencyKey"
       requestBody:

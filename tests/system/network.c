@@ -173,9 +173,7 @@ SYSTEM_TEST(slow_network, a_named_sandbox_is_not_set_up_again_on_terms_that_it_l
     EXPECT_TEXT(json_text_at(task_do("setup-sandbox", terms), "session_id"), session);
     task_do("setup-sandbox", fmt("{%s, 'network': null}", named));
     const char *path = "/v1/tasks/setup-sandbox";
-    EACH (other, STRINGS("'network': 'none'", "'budget': {'steps': 4}", "'draft': false",
-                         "'policy': {'read_only': true}", "'check': 'false'", "'publish': 'none'",
-                         "'submodules': 'pinned'", "'provider': 'vercel'")) {
+    EACH (other, STRINGS("'network': 'none'", "'policy': {'read_only': true}")) {
         Response refused = api_as(stack.token, "POST", path, fmt("{%s, %s}", named, *other));
         Slice field = slice_of(*other + 1);
         field = slice_split(&field, '\'');
@@ -185,4 +183,7 @@ SYSTEM_TEST(slow_network, a_named_sandbox_is_not_set_up_again_on_terms_that_it_l
                          fmt("{'name': 'n', 'repos': [{'repo': '%s/app', 'base_commit': '%040d'}]}",
                              scratch(), 1)),
                   409);
+    set_network(session, "{'policy': 'none'}");
+    task_do("setup-sandbox", terms);
+    EXPECT_TEXT(json_text_at(api_get(fmt("/v1/sessions/%s", session)), "network.policy"), "none");
 }

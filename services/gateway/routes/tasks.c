@@ -92,43 +92,39 @@ static bool holds_the_same(const SessionState *asked, const SessionState *held) 
     return matches == asked->checkouts.count;
 }
 
-static json_t *terms_json(const SessionState *state) {
-    JsonMember members[] = {
-        {"network", network_policy_json(&state->network)},
-        {"policy", session_policy_json(&state->policy)},
-        {"budget", budget_json(&state->budget)},
-        {"check", check_describe(&state->check)},
-        {"model", json_text_or_null(state->model)},
-        {"publish", json_text_or_null(state->publish)},
-        {"draft", json_boolean(state->draft)},
-        {"submodules", json_text_or_null(state->submodules)},
-        {"provider", json_text_or_null(text_empty(state->provider) ? state->sandbox.provider
-                                                                   : state->provider)},
-    };
-    return JSON_FROM(members);
-}
-
-/* A sandbox keeps its terms, so whoever asks for others must not be left believing in them. */
-static bool check_same_terms(Call *call, Order *order, const SessionState *held) {
-    const char *title = NULL;
-    if (!call_session_terms(call, &order->state, &title) ||
-        !call_redact_session(call, &order->state, &title)) {
+/* Takes both values. What somebody has changed since the session was made stands. */
+static bool check_term(Call *call, const char *session, const char *field, json_t *given,
+                       json_t *held) {
+    OWNED(json_t) asked = given;
+    OWNED(json_t) kept = held;
+    bool changed = false;
+    if (!has(call, field) || json_equal(asked, kept)) {
+        return true;
+    }
+    if (!events_include(call->gateway->database, session,
+                        arena_printf(call->arena, "%s.changed", field), &changed, &call->err)) {
         return false;
     }
-    OWNED(json_t) asked = terms_json(&order->state);
-    OWNED(json_t) kept = terms_json(held);
-    const char *field = NULL;
-    json_t *value = NULL;
-    json_object_foreach (asked, field, value) {
-        if (has(call, field) && !json_equal(value, json_at(kept, field))) {
-            call->field = arena_text(call->arena, slice_of(field));
-            return fail(&call->err, ERR_CONFLICT,
-                        "session %s has that name, with another `%s`; leave that field out, or "
-                        "archive the session to free the name",
-                        order->session, field);
-        }
+    call->field = changed ? NULL : field;
+    return changed || fail(&call->err, ERR_CONFLICT,
+                           "session %s has that name, with another `%s`; change the session's, or "
+                           "archive it to free the name",
+                           session, field);
+}
+
+/* A sandbox keeps its terms, so whoever asks to confine it must not be left believing that it is.
+ */
+static bool check_same_terms(Call *call, Order *order, const SessionState *held) {
+    SessionState *asked = &order->state;
+    const char *title = NULL;
+    if (!has(call, "network") && !has(call, "policy")) {
+        return true;
     }
-    return true;
+    return call_session_terms(call, asked, &title) &&
+           check_term(call, order->session, "network", network_policy_json(&asked->network),
+                      network_policy_json(&held->network)) &&
+           check_term(call, order->session, "policy", session_policy_json(&asked->policy),
+                      session_policy_json(&held->policy));
 }
 
 /* The same again brings the sandbox up to date. */

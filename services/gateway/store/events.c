@@ -22,3 +22,12 @@ bool events_select(PgPool *database, const char *session, int64_t seq, int64_t l
     }
     return result != NULL;
 }
+
+bool events_include(PgPool *database, const char *session, const char *type, bool *out,
+                    Error *err) {
+    OWNED(PGresult) found =
+        pg_query(database, "SELECT FROM events WHERE session_id = $1 AND type = $2 LIMIT 1",
+                 PG_PARAMS(pg_text(session), pg_text(type)), err);
+    *out = PQntuples(found) > 0;
+    return found != NULL;
+}

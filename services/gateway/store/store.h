@@ -158,3 +158,5 @@ bool use_insert(PgPool *database, const char *session, const char *user, const D
 /* The events after `seq`: at most `limit`, and fewer if they are large, but one if there is any. */
 bool events_select(PgPool *database, const char *session, int64_t seq, int64_t limit,
                    int64_t max_bytes, Arena *arena, LiveEvents *out, Error *err);
+/* May read the whole log. */
+bool events_include(PgPool *database, const char *session, const char *type, bool *out, Error *err);
