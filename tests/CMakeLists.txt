@@ -8,7 +8,8 @@ function(outboard_tests folder)
   endif()
   add_executable(${folder}-tests ${sources})
   target_link_libraries(${folder}-tests PRIVATE PkgConfig::criterion ${ARGN})
-  target_compile_options(${folder}-tests PRIVATE -Wall -Wno-missing-braces)
+  target_compile_options(${folder}-tests PRIVATE
+    -Wall -Wno-missing-braces -Werror=implicit-function-declaration)
   # Nothing refers to the sections in which Criterion lists its tests.
   target_link_options(${folder}-tests PRIVATE LINKER:--no-gc-sections)
   target_compile_definitions(${folder}-tests PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
