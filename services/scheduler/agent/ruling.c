@@ -9,10 +9,12 @@
 #define WORD_EDGES " /;&|()`{}<>'\"$"
 /* With more, judging them could hold the engine up, and no person could check them either. */
 #define COMMANDS_MAX 4096
+#define SHELL_TOOL "bash"
 
 typedef struct {
     Slice pattern;
     Ruling ruling;
+    bool borrowed; /* from the shell, by another tool */
 } CommandRule;
 
 typedef struct {
@@ -43,7 +45,8 @@ static Slice in_lower_case(const char *text, Arena *arena) {
 static Code code_for(const SessionPolicy *policy, const char *tool, Arena *arena) {
     Code code = {.otherwise = ruling_of(policy->otherwise)};
     EACH (rule, policy->rules) {
-        if (!wildcard_matches(in_lower_case(rule->tool, arena), in_lower_case(tool, arena))) {
+        Slice tools = in_lower_case(rule->tool, arena);
+        if (!wildcard_matches(tools, in_lower_case(tool, arena))) {
             continue;
         }
         Ruling ruling = ruling_of(rule->action);
@@ -51,8 +54,12 @@ static Code code_for(const SessionPolicy *policy, const char *tool, Arena *arena
             code.otherwise = ruling;
             break;
         }
-        *ARRAY_PUSH(arena, &code.rules) = (CommandRule){slice_of(rule->command), ruling};
+        bool borrowed = !text_equal(tool, SHELL_TOOL) && wildcard_matches(tools, S(SHELL_TOOL));
+        *ARRAY_PUSH(arena, &code.rules) = (CommandRule){slice_of(rule->command), ruling, borrowed};
         code.strictest = stricter(code.strictest, ruling);
+    }
+    EACH (rule, code.rules) {
+        rule->ruling = rule->borrowed ? stricter(rule->ruling, code.otherwise) : rule->ruling;
     }
     return code;
 }

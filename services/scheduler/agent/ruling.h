@@ -5,6 +5,9 @@
  * command, the first rule that matches decides. A `command` pattern matches only a plain command,
  * and all of it. But a rule that asks or denies also holds, as the least that will happen, where
  * its words merely occur: after `sudo`, inside `$(...)`, in a string for `bash -c`.
+ *
+ * A model may add a `command` to the arguments of any tool, which then ignores it. So a `command`
+ * rule that takes in `bash` can make the ruling on another tool stricter, but never milder.
  */
 #pragma once
 

@@ -70,6 +70,19 @@ TEST(rulings, tools_are_named_by_patterns_and_the_first_rule_wins) {
     CHECK_INT(ruling_on(&(SessionPolicy){0}, "bash", S("rm -rf x")), RULING_ALLOW);
 }
 
+TEST(rulings, a_rule_for_the_shell_excuses_no_other_tool) {
+    SessionPolicy policy;
+    CHECK(parse("{'default': 'ask', 'rules': [{'command': 'ls', 'action': 'allow'},"
+                " {'command': 'rm *', 'action': 'deny'},"
+                " {'tool': 'mcp_host_run', 'command': 'pwd', 'action': 'allow'}]}",
+                &policy));
+    CHECK_INT(ruling_on(&policy, "bash", S("ls")), RULING_ALLOW);
+    CHECK_INT(ruling_on(&policy, "write", S("ls")), RULING_ASK);
+    CHECK_INT(ruling_on(&policy, "mcp_host_run", S("ls")), RULING_ASK);
+    CHECK_INT(ruling_on(&policy, "mcp_host_run", S("rm x")), RULING_DENY);
+    CHECK_INT(ruling_on(&policy, "mcp_host_run", S("pwd")), RULING_ALLOW);
+}
+
 TEST(rulings, a_policy_that_would_not_do_what_it_says_is_refused) {
     static const char *const CASES[][2] = {
         {"[]", "must be an object"},
