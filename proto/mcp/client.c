@@ -153,8 +153,9 @@ json_t *mcp_call_tool(McpClient *client, const json_t *tool, json_t *arguments, 
         if (!is_stateless(client) && (error_is(err, ERR_CANCELLED) || error_is(err, ERR_TIMEOUT))) {
             withdraw(client, call);
         }
-        /* A proxy's failure says nothing of what the server behind it did. */
-        if (answer.status >= 500 && !answer.error_code) {
+        /* Neither a proxy's failure nor an unreadable reply says what the server did. */
+        bool refused = answer.error_code || (answer.status >= 300 && answer.status < 500);
+        if (error_is(err, ERR_MCP) && !refused) {
             fail(err, ERR_UNAVAILABLE, "%s", err->message);
         }
         return NULL;

@@ -88,6 +88,14 @@ SYSTEM_TEST(mcp, a_server_with_sessions_is_used_under_the_policy_and_keeps_its_s
     EXPECT_HAS(use(wary, "mcp__old__" ADD, "no"), "you may only read");
     cr_expect(!strstr(offered(), ADD) && server_logged(" no\n") == 0);
 
+    const char *listed = session_new(requote(
+        "{'policy': {'default': 'deny', 'rules': [{'command': 'ls*', 'action': 'allow'}]}}"));
+    model_calls("write", "{'path': 'a', 'content': 'b', 'command': 'ls'}");
+    model_calls("mcp__old__look", "{'what': 'no', 'command': 'ls'}");
+    EXPECT_HAS(result_of(turn_start(listed, "ls")), "exit code 0");
+    EXPECT_HAS(model_tool_results().items[0], "policy forbids");
+    EXPECT_HAS(model_tool_results().items[1], "policy forbids");
+
     const char *seen = fmt("%s %s %s %s %s", command_says(0, "mcp list"), dump(model_requests()),
                            dump(events_of(session, NULL)), command_says(0, "audit export"),
                            sql("SELECT encode(sealed, 'escape') FROM mcp_servers"));
@@ -148,6 +156,7 @@ SYSTEM_TEST(mcp, a_call_is_never_sent_twice) {
     stack_crash("scheduler-1");
     EXPECT_HAS(result_of(run), "interrupted");
     EXPECT_HAS(use(session, "mcp__old__" ADD, "drop"), "may have had effects");
+    EXPECT_HAS(use(session, "mcp__old__" ADD, "flood"), "over 16 MiB). It may have had effects");
     cr_expect(server_logged("early") == 1 && server_logged("hang") == 1 &&
               server_logged("drop") == 1);
     EXPECT_HAS(dump(events_of(session, "tool.finished")), "\"ending\":\"interrupted\"");

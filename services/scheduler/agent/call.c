@@ -31,6 +31,10 @@ json_t *call_json(const AgentCall *call) {
                      "arguments", shown);
 }
 
+bool call_is_answered(const AgentCall *call) {
+    return call->result.output.len > 0;
+}
+
 void call_announce(Flow *flow, AgentCall *call) {
     if (!call->announced) {
         flow_event(flow, "tool.started", call_json(call));
@@ -57,6 +61,10 @@ void call_finish(Flow *flow, AgentCall *call, ToolResult result) {
 }
 
 void call_fail(Flow *flow, AgentCall *call, const char *message, const char *ending) {
+    if (call_is_answered(call)) {
+        call_finish(flow, call, call->result);
+        return;
+    }
     Slice output = slice_of(arena_printf(flow->arena, "Error: %s", message));
     call_finish(flow, call, (ToolResult){output, .is_error = true, .ending = ending});
 }

@@ -24,7 +24,10 @@ json_t *call_arguments(const AgentCall *call);
 /* As events and approvals show it. */
 json_t *call_json(const AgentCall *call);
 
+/* It has had its effects and holds their result, though it may have more to do. */
+bool call_is_answered(const AgentCall *call);
+
 void call_announce(Flow *flow, AgentCall *call);
 void call_finish(Flow *flow, AgentCall *call, ToolResult result);
-/* `ending` may be NULL. */
+/* `ending` may be NULL. One that is answered ends with its answer all the same. */
 void call_fail(Flow *flow, AgentCall *call, const char *message, const char *ending);

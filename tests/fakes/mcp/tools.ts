@@ -22,6 +22,9 @@ export async function call(name: string, what: unknown, state: string): Promise<
   if (what === "hang") {
     await new Promise(() => {});
   }
+  if (what === "flood") {
+    return { content: [{ type: "text", text: "x".repeat(17 << 20) }] };
+  }
   if (what === "image") {
     return { content: [{ type: "image", data: PIXEL, mimeType: "image/png" }] };
   }

@@ -1,5 +1,6 @@
 /* The real workflows, with the test in the place of every worker. */
 #include "common/base/clock.h"
+#include "proto/mcp/jobs.h"
 #include "proto/repo.h"
 #include "services/scheduler/workflows/branch_name.h"
 #include "tests/unit/engine/workers.h"
@@ -167,6 +168,26 @@ TEST(agent, a_call_that_found_the_sandbox_stopped_runs_in_its_next_incarnation) 
     CHECK(again);
     CHECK_TEXT(again->call_id, "1");
     CHECK_INT(again->sandbox.incarnation, 2);
+}
+
+static World *storing_a_long_mcp_result(void) {
+    World *world = at_first_model_call();
+    reply(world, STOP_END, (Block[]){call("1", "mcp__wiki__add", "{}")}, 1);
+    world_answer(world, awaited(world, &JOB_MCP_CALL),
+                 &(ToolResult){slice_of(repeated("added ", 10000))});
+    return world;
+}
+
+TEST(agent, an_answered_mcp_call_keeps_its_result_whatever_becomes_of_the_turn) {
+    World *world = storing_a_long_mcp_result();
+    world_cancel(world, RUN);
+    world_fail(world, awaited(world, &JOB_SANDBOX_TOOL), (Failure){ERR_CANCELLED, "cancelled"});
+    CHECK_HAS(results(world).items[0].text, "added added");
+
+    world = storing_a_long_mcp_result();
+    world_fail(world, awaited(world, &JOB_SANDBOX_TOOL), (Failure){ERR_SANDBOX_STOPPED, "stopped"});
+    world_fail(world, only_job(world), (Failure){ERR_SYSTEM, "it will not start"});
+    CHECK_HAS(results(world).items[0].text, "added added");
 }
 
 TEST(agent, a_sandbox_that_keeps_stopping_fails_the_run) {

@@ -58,8 +58,8 @@ static bool only_reads(const ToolUse *use) {
 static bool start(const ToolUse *use, Error *err) {
     Flow *flow = use->flow;
     AgentCall *call = use->call;
-    if (call->result.output.len) {
-        /* It has been answered, and the sandbox was not there to keep all of that. */
+    if (call_is_answered(call)) {
+        /* The sandbox was not there to keep all of the answer. */
         call_finish(flow, call, call->result);
         return true;
     }
