@@ -1,5 +1,6 @@
 /* Each tool, as a model calls it and as the model sees its result. */
 #include "tests/system/support/fake_model.h"
+#include "tests/system/support/fake_server.h"
 #include "tests/system/support/fake_vercel.h"
 #include "tests/system/support/sites.h"
 
@@ -38,6 +39,38 @@ CONFORMANCE_TEST(files_are_written_found_read_and_edited) {
                "Edited");
     EXPECT_TEXT(exec_ok(id, "od -An -tx1 dos; stat -c %a dos"),
                 "ef bb bf 61 0d 0a 78 0d 0a 79 0d 0a e9\n751");
+
+    /* A limit on the size of files stands in for a full disk. */
+    const char *store = "(trap '' XFSZ; ulimit -f 1; head -c 5000 /dev/zero |"
+                        " bash " SOURCE_DIR "/services/driver/scripts/file.sh store file 5000)";
+    EXPECT_HAS(sh_try(store).out, "file is now incomplete");
+    EXPECT_HAS(sh_try(fmt("echo old >file; %s", store)).out, "file is unchanged");
+    EXPECT_TEXT(sh("cat -v file"), "old");
+}
+
+SYSTEM_TEST(slow_models_tools, a_redaction_mark_never_takes_the_place_of_a_value) {
+    stack_up(model_start(NOTHING), NOTHING);
+    api("PUT", "/v1/secrets/DB", requote("{'value': 'postgres', 'delivery': 'env'}"));
+    const char *id = session_new("{}");
+    exec_ok(id, "echo image: $DB >real; echo 'see [redacted:DB]' >doc");
+    EXPECT_HAS(use(id, "read", "{'path': 'real'}"), "image: [redacted:DB]");
+    const char *refused[][2] = {
+        {"write", "{'path': 'real', 'content': 'from: [redacted:DB]'}"},
+        {"write", "{'path': 'new', 'content': 'from: postgres'}"},
+        {"edit", "{'path': 'real', 'old_string': 'image', 'new_string': '[redacted:DB]'}"},
+        {"edit", "{'path': 'real', 'old_string': 'image: [redacted:DB]', 'new_string': ''}"},
+    };
+    for (size_t i = 0; i < COUNT_OF(refused); i++) {
+        EXPECT_HAS(use(id, refused[i][0], refused[i][1]), "the value of the secret DB");
+    }
+    EXPECT_TEXT(exec_ok(id, "ls; grep -cx \"image: $DB\" real"), "doc\nreal\n1");
+
+    EXPECT_HAS(use(id, "write", "{'path': 'doc', 'content': 'a [redacted:DB] [redacted:OTHER]'}"),
+               "Wrote");
+    EXPECT_HAS(use(id, "edit",
+                   "{'path': 'doc', 'old_string': 'a [redacted:DB]',"
+                   " 'new_string': 'the [redacted:DB]'}"),
+               "Edited");
 }
 
 SYSTEM_TEST(models_tools, no_path_leads_a_write_to_the_host) {

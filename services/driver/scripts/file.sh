@@ -2,13 +2,23 @@
 # file.sh load PATH                                   prints the whole file
 # file.sh start PATH BYTES                            prints no more of it than that
 # file.sh lines PATH FIRST LAST LINE_BYTES ALL_BYTES  prints those lines, cut to those sizes
-# file.sh store PATH < CONTENT
+# file.sh store PATH BYTES < CONTENT
 set -eu
 action=$1 path=$2
 
 refuse() {
     printf '%s %s\n' "$path" "$1" >&2
     exit 1
+}
+
+# Grows the file to that size first, so that a full disk does not cost it what it holds.
+try_room() {
+    local size
+    size=$(stat -Lc %s -- "$path")
+    if (($1 > size)) && ! head -c "$(($1 - size))" /dev/zero >>"$path"; then
+        truncate -s "$size" -- "$path"
+        refuse "has no room to grow to $1 bytes; the file is unchanged"
+    fi
 }
 
 [[ ! -d $path ]] || refuse "is a folder"
@@ -35,6 +45,7 @@ store)
         [[ -w . ]] || refuse "cannot be written; the workspace is read-only"
         refuse "cannot be written; only the workspace, ~ and /tmp can"
     fi
-    exec cat >"$path"
+    [[ ! -s $path ]] || try_room "$3"
+    cat >"$path" || refuse "could not be written in full; the file is now incomplete"
     ;;
 esac

@@ -2,8 +2,6 @@
 #include "services/driver/tools/replace.h"
 #include "services/driver/tools/tool.h"
 
-#define FILE_MAX_BYTES (16 * MIB)
-
 typedef struct {
     const json_t *arguments;
     Buf before;
@@ -24,18 +22,15 @@ static bool replace(void *arg, Error *err) {
 }
 
 static bool plan(const ToolCall *call, Edit *edit, Error *err) {
-    const char *path = tool_path(call);
-    Command command = script_command(call->arena, "file.sh", STRINGS("load", path));
-    CommandExit exit;
-    if (!visit_load(call->visit, command, FILE_MAX_BYTES, &edit->before, &exit, err)) {
-        return error_wrap(err, "%s", path);
-    }
-    return exit_check(&exit, ERR_TOOL, err) &&
-           (offload(replace, edit, err) || fail(err, ERR_TOOL, "%s: %s", path, err->message));
+    return tool_load(call, &edit->before, err) &&
+           tool_check_marks(call, "old_string", buf_slice(&edit->before), err) &&
+           tool_check_marks(call, "new_string", buf_slice(&edit->before), err) &&
+           (offload(replace, edit, err) ||
+            fail(err, ERR_TOOL, "%s: %s", tool_path(call), err->message));
 }
 
 bool tool_edit(const ToolCall *call, ToolResult *result, Error *err) {
-    SCOPED(Edit) edit = {call->arguments, .after.limit = 2 * FILE_MAX_BYTES};
+    SCOPED(Edit) edit = {call->arguments, .after.limit = 2 * TOOL_FILE_MAX_BYTES};
     if ((!call->visit->resumed && !plan(call, &edit, err)) ||
         !tool_store(call, buf_slice(&edit.after), err)) {
         return false;

@@ -9,6 +9,7 @@
 
 /* What a tool's text may take, leaving room for a closing note. */
 #define TOOL_TEXT_MAX_BYTES (TOOL_RESULT_MAX_BYTES - 512)
+#define TOOL_FILE_MAX_BYTES (16 * MIB)
 
 typedef struct {
     Visit *visit;
@@ -32,5 +33,9 @@ const char *tool_path(const ToolCall *call);
 /* Makes an image the result. `name` is what to call it. */
 bool tool_show_picture(const ToolCall *call, const char *name, Slice bytes, ToolResult *result,
                        Error *err);
+/* Appends all of the file at `path`. */
+bool tool_load(const ToolCall *call, Buf *content, Error *err);
+/* Fails if that argument has a redaction mark where the model means the secret that it hides. */
+bool tool_check_marks(const ToolCall *call, const char *argument, Slice file, Error *err);
 /* Replaces that file's content. This is the call's command with effects. */
 bool tool_store(const ToolCall *call, Slice content, Error *err);

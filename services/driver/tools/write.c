@@ -1,18 +1,18 @@
 #include "services/driver/tools/tool.h"
 
-bool tool_store(const ToolCall *call, Slice content, Error *err) {
-    Command command = script_command(call->arena, "file.sh", STRINGS("store", tool_path(call)));
-    command.input = content;
-    command.spec.timeout_ms = MINUTE_MS;
-    /* Once begun it is seen through, since killing it would leave half a file. */
-    SCOPED(Shield) shield = fiber_shield();
-    CommandExit exit;
-    return visit_change(call->visit, command, &exit, err) && exit_check(&exit, ERR_TOOL, err);
+/* The old file is read only if the content has a mark, which that may have had as well. */
+static bool check_content(const ToolCall *call, Error *err) {
+    if (tool_check_marks(call, "content", S(""), err)) {
+        return true;
+    }
+    SCOPED(Buf) old = {0};
+    return (tool_load(call, &old, err) || error_is(err, ERR_TOOL)) &&
+           tool_check_marks(call, "content", buf_slice(&old), err);
 }
 
 bool tool_write(const ToolCall *call, ToolResult *result, Error *err) {
     Slice content = json_slice_at(call->arguments, "content");
-    if (!tool_store(call, content, err)) {
+    if ((!call->visit->resumed && !check_content(call, err)) || !tool_store(call, content, err)) {
         return false;
     }
     result->output =
