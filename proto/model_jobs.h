@@ -104,7 +104,10 @@ typedef struct {
 #define MODEL_STREAM "outboard:jobs:model"
 extern const JobType JOB_MODEL_CALL;
 
-/* Makes a shorter conversation to go on from. Its request is a ModelRequest. */
+/*
+ * Makes a shorter conversation to go on from. Its request is a ModelRequest; if that is `compacted`
+ * already, no image is kept.
+ */
 extern const JobType JOB_MODEL_COMPACT;
 typedef struct {
     Messages messages; /* from the root on */

@@ -28,7 +28,8 @@ static void ask_model(Flow *flow, Loop *loop, const JobType *job) {
         .head = *loop_thread(flow, loop).head,
         .thread = is_subagent(loop) ? flow->run_id : "",
         .tools = agent_role_tools(agent_role(loop->role), flow->arena),
-        .compacted = loop->compactions > 0,
+        /* A compaction is counted as it begins. */
+        .compacted = loop->compactions > (job == &JOB_MODEL_COMPACT ? 1 : 0),
     };
     flow_step(flow, job, &request, (StepOptions){0});
 }

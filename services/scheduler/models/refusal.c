@@ -29,10 +29,17 @@ static Slice providers_words(const json_t *body, Slice fallback) {
     return slice_head(slice_trim(words.len ? words : fallback), QUOTED_MAX_BYTES);
 }
 
-/* The causes that no status code tells apart, and that no retry cures. */
-static bool known_cause(const json_t *body, Slice words, Error *err) {
-    if (mentions(body, "prompt is too long|context_length_exceeded|exceed_context_size_error|"
-                       "maximum context length")) {
+/* In tokens, images or bytes. Some providers also say 413 of a limit on tokens per minute. */
+static bool asks_for_less(const json_t *body, int64_t status) {
+    return mentions(body, "prompt is too long|context_length_exceeded|exceed_context_size_error|"
+                          "maximum context length|exceeds the maximum number of tokens allowed|"
+                          "many-image|Too much media") ||
+           (status == 413 && !mentions(body, "rate_limit_exceeded"));
+}
+
+/* The causes that a status code alone does not tell, and that no retry cures. */
+static bool known_cause(const json_t *body, int64_t status, Slice words, Error *err) {
+    if (asks_for_less(body, status)) {
         return !fail(err, ERR_CONTEXT_OVERFLOW,
                      "the conversation does not fit the model's context window (%.*s)",
                      SLICE_ARG(words));
@@ -50,10 +57,10 @@ static bool status_is_transient(int64_t status) {
 
 void refusal_in_stream(const json_t *event, Error *err) {
     Slice words = providers_words(event, S("no reason given"));
-    if (known_cause(event, words, err)) {
+    int64_t status = json_int_at(event, "error.code");
+    if (known_cause(event, status, words, err)) {
         return;
     }
-    int64_t status = json_int_at(event, "error.code");
     bool lasting = status ? !status_is_transient(status)
                           : mentions(event, "invalid_request_error|authentication_error|"
                                             "permission_error|not_found_error");
@@ -65,7 +72,7 @@ void refusal_from_reply(const Model *model, const HttpReply *reply, Error *err) 
     const json_t *body = json_is_array(parsed) ? json_array_get(parsed, 0) : parsed;
     Slice words = providers_words(body, slice_first_line(buf_slice(&reply->body)));
     int status = reply->status;
-    if (known_cause(body, words, err)) {
+    if (known_cause(body, status, words, err)) {
         return;
     }
     if (status == 401 || status == 403) {

@@ -91,6 +91,29 @@ TEST(compaction, cuts_a_prompt_or_drops_a_call_that_could_never_fit) {
     CHECK_HAS(all, "yEND[Notice");
 }
 
+TEST(compaction, remembers_which_model_wrote_a_reply) {
+    Messages messages = {0};
+    say(&messages, ROLE_USER, "TASK");
+    say(&messages, ROLE_ASSISTANT, "Done.")->model = "google/gemini";
+    messages = compacted(messages, 8000);
+    CHECK(text_equal(messages.items[messages.count - 1].model, "google/gemini"));
+}
+
+TEST(compaction, names_the_instructions_that_do_not_fit) {
+    Messages messages = {0};
+    say(&messages, ROLE_USER, "Follow a/AGENTS.md.\n\nBE BRIEF")->topic = "a";
+    say(&messages, ROLE_USER,
+        arena_printf(scratch, "Follow b/AGENTS.md.\n\n%s", repeated("LONG ", 3000)))
+        ->topic = "b";
+    say(&messages, ROLE_USER, "TASK");
+    for (int times = 0; times < 2; times++) {
+        messages = compacted(messages, 8000);
+        Slice all = check_sound(messages, 8000);
+        CHECK_HAS(all, "BE BRIEF");
+        CHECK_HAS(all, "Follow b/AGENTS.md. They no longer fit here, so read that file first.TASK");
+    }
+}
+
 TEST(compaction, believes_a_providers_count_unless_it_is_far_too_low) {
     Messages messages = {0};
     Scale scale = {0};

@@ -23,7 +23,12 @@ static Message summary_request(Slice digest, int64_t room_tokens, Arena *arena) 
     return message_of_text(arena, ROLE_USER, arena_copy(arena, buf_slice(&text)));
 }
 
-/* Only a failure that may pass is one. Otherwise the transcript stands in for its summary. */
+/* Unlike a wrong key, say: cutting the conversation for that would lose it for nothing. */
+static bool is_about_the_request(const Error *err) {
+    return !err->transient && (error_is(err, ERR_MODEL) || error_is(err, ERR_CONTEXT_OVERFLOW));
+}
+
+/* If the model will not write a summary, the transcript stands in for it. */
 static bool summarise(Job *job, const Keyring *keyring, const char *model,
                       const CompactionPlan *plan, Compaction *out, Error *err) {
     Arena *arena = &job->arena;
@@ -35,11 +40,12 @@ static bool summarise(Job *job, const Keyring *keyring, const char *model,
         ModelReply reply = {0};
         if (model_ask(job, keyring, &request, &reply, err)) {
             Slice summary = slice_trim(message_text(arena, &reply.message, BLOCK_TEXT));
-            out->summary = summary.len ? summary : out->summary;
+            bool written = summary.len && !text_equal(reply.stop, STOP_REFUSED);
+            out->summary = written ? summary : out->summary;
             out->usage = reply.usage;
             return true;
         }
-        if (err->transient || fiber_cancelled()) {
+        if (!is_about_the_request(err) || fiber_cancelled()) {
             return false;
         }
         if (!error_is(err, ERR_CONTEXT_OVERFLOW)) {
@@ -78,12 +84,13 @@ bool model_compact(Job *job, const void *job_request, void *result, Error *err) 
     /* After a refusal, the window is smaller than the conversation, whatever it was said to be. */
     int64_t room =
         min_int(model.window_tokens, max_int(weigh(whole.messages, false), ROOM_MIN_TOKENS));
+    out->tokens_before = weigh(whole.messages, true);
+    compaction_shed_images(whole.messages, request->compacted, arena);
     CompactionPlan plan = compaction_plan(whole.messages, room, arena);
     if (!summarise(job, keyring, request->model, &plan, out, err)) {
         return false;
     }
     out->messages = compaction_assemble(&plan, out->summary, arena);
-    out->tokens_before = weigh(whole.messages, true);
     out->tokens_after = weigh(out->messages, true);
     return true;
 }

@@ -15,6 +15,8 @@
 #define CLIP_MIN_BYTES 200
 #define TODO_TOOL "todo_write"
 #define TODOS_HEAD NOTICE_HEAD "Your todo list: "
+#define IMAGE_NOTE "[an image was left out here, to make room]"
+#define INSTRUCTIONS_NOTE " They no longer fit here, so read that file first."
 
 static Slice clip(Slice text, size_t max_bytes, Arena *arena) {
     max_bytes = max_size(max_bytes, CLIP_MIN_BYTES);
@@ -33,14 +35,51 @@ static size_t bytes_for(int64_t tokens) {
     return (size_t)max_int(tokens, 0) * BYTES_PER_TOKEN;
 }
 
+static Slice joined(Slice text, const char *more, Arena *arena) {
+    SCOPED(Buf) both = {0};
+    buf_add(&both, text);
+    buf_add_text(&both, more);
+    return arena_copy(arena, buf_slice(&both));
+}
+
+static bool is_result(const Message *message) {
+    return message->blocks.count && text_equal(message->blocks.items[0].type, BLOCK_TOOL_RESULT);
+}
+
+static void drop_images(Message *message, Arena *arena) {
+    Blocks kept = {0};
+    EACH (block, message->blocks) {
+        if (!text_equal(block->type, BLOCK_IMAGE)) {
+            *ARRAY_PUSH(arena, &kept) = *block;
+        } else if (kept.count) {
+            Block *before = &kept.items[kept.count - 1];
+            before->text = joined(before->text, "\n" IMAGE_NOTE, arena);
+        } else {
+            *ARRAY_PUSH(arena, &kept) = (Block){BLOCK_TEXT, S(IMAGE_NOTE)};
+        }
+    }
+    message->blocks = kept;
+}
+
+void compaction_shed_images(Messages conversation, bool all, Arena *arena) {
+    bool seen = false;
+    for (size_t i = conversation.count; i-- > 0;) {
+        Message *message = &conversation.items[i];
+        seen |= text_equal(message->role, ROLE_ASSISTANT);
+        if (all || (seen && is_result(message))) {
+            drop_images(message, arena);
+        }
+    }
+}
+
 /* Reasoning is signed for the history that it followed, so it cannot come along. */
 static Message copy_within(const Message *message, int64_t tokens, Arena *arena) {
     bool fits = message_weight(message) <= tokens;
-    Message copy = {message->role, message->dialect, .topic = message->topic, message->note};
+    Message copy = {message->role, message->dialect, .topic = message->topic, message->note,
+                    .model = message->model};
     EACH (block, message->blocks) {
         Block kept = *block;
-        if (text_equal(kept.type, BLOCK_REASONING) ||
-            (!fits && text_equal(kept.type, BLOCK_IMAGE))) {
+        if (text_equal(kept.type, BLOCK_REASONING)) {
             continue;
         }
         if (!fits && !text_equal(kept.type, BLOCK_TOOL_CALL)) {
@@ -48,11 +87,10 @@ static Message copy_within(const Message *message, int64_t tokens, Arena *arena)
         }
         *ARRAY_PUSH(arena, &copy.blocks) = kept;
     }
+    if (!fits) {
+        drop_images(&copy, arena);
+    }
     return copy;
-}
-
-static bool is_result(const Message *message) {
-    return message->blocks.count && text_equal(message->blocks.items[0].type, BLOCK_TOOL_RESULT);
 }
 
 static bool is_prompt(const Message *message) {
@@ -75,11 +113,27 @@ static void keep_standing(Messages *lasting, const Message *message, Arena *aren
     *ARRAY_PUSH(arena, lasting) = *message;
 }
 
-/* Drops the oldest that do not fit. The system prompt always stays. */
-static void fit_standing(Messages *lasting, int64_t room) {
+/* The first paragraph of a folder's instructions says which file they are from. */
+static void name_instructions(Message *message, Arena *arena) {
+    Slice text = message_text(arena, message, BLOCK_TEXT);
+    size_t end = slice_find(text, S("\n\n"));
+    if (end != NOT_FOUND) {
+        text = joined(slice_head(text, end), INSTRUCTIONS_NOTE, arena);
+        message->blocks = message_of_text(arena, message->role, text).blocks;
+    }
+}
+
+/* The newest are served first, and others named while there is room. The system prompt stays. */
+static void fit_standing(Messages *lasting, int64_t room, Arena *arena) {
     for (size_t i = lasting->count; i-- > 0;) {
         Message *message = &lasting->items[i];
-        if (!text_equal(message->role, ROLE_SYSTEM) && (room -= message_weight(message)) < 0) {
+        if (text_equal(message->role, ROLE_SYSTEM)) {
+            continue;
+        }
+        if (message_weight(message) > room) {
+            name_instructions(message, arena);
+        }
+        if ((room -= message_weight(message)) < 0) {
             ARRAY_REMOVE(lasting, message);
         }
     }
@@ -115,7 +169,7 @@ static Messages take_standing(CompactionPlan *plan, Messages conversation, Arena
         }
         follow_todos(plan, message, &written, arena);
     }
-    fit_standing(&lasting, plan->room_tokens / STANDING_SHARE);
+    fit_standing(&lasting, plan->room_tokens / STANDING_SHARE, arena);
     plan->lasting = lasting;
     return talk;
 }
