@@ -1,12 +1,17 @@
 // MCP servers made with the official SDKs: mcp.js TOKEN
 // /old has sessions and streams its replies. /new speaks only the stateless protocol (Node 20).
-import { randomUUID } from "node:crypto";
+import { randomUUID, webcrypto } from "node:crypto";
 import type { ServerResponse } from "node:http";
 import { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
 import { CallToolRequestSchema, ListToolsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 import { type Call, sendJson, serve } from "../shared/server";
 import { call, TOOLS } from "./tools";
+
+// The SDK takes this global for granted, and Debian 12's Node 18 lacks it.
+if (!("crypto" in globalThis)) {
+  Object.assign(globalThis, { crypto: webcrypto });
+}
 
 const [token = ""] = process.argv.slice(2);
 const INFO = { name: "stand-in", version: "1.0.0" };
