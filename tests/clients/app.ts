@@ -26,6 +26,7 @@ const routes: Record<string, RequestListener> = {
     response.setHeader("Set-Cookie", [
       "theme=dark; Domain=localhost; Path=/",
       "outboard_preview=x",
+      "; outboard_preview=y",
     ]);
     response.end();
   },

@@ -60,6 +60,12 @@ static bool drops_domain(Slice part, size_t index) {
     return index && slice_is_any_case(slice_trim(slice_split(&part, '=')), "Domain");
 }
 
+/* If it begins with an empty part, filtering would make a cookie of its first attribute. */
+static bool may_set_cookie(Slice line) {
+    Slice cookie = slice_trim(slice_split(&line, ';'));
+    return cookie.len && !is_own_cookie(cookie);
+}
+
 void headers_to_server(HttpRequest *request, const Forwarding *forwarding, Buf *out) {
     const HttpHeaders *headers = &request->message.headers;
     const char *earlier = forwarding->by_proxy ? http_header(headers, "X-Forwarded-For") : "";
@@ -95,7 +101,7 @@ void headers_to_client(HttpRequest *request, const HttpHeaders *reply) {
         }
         if (strcasecmp(header->name, "Set-Cookie") != 0) {
             http_set_header(request, header->name, header->value);
-        } else if (!is_own_cookie(slice_of(header->value))) {
+        } else if (may_set_cookie(slice_of(header->value))) {
             filter_parts(slice_of(header->value), drops_domain, &cookie);
             http_set_header(request, header->name, buf_text(&cookie));
         }
