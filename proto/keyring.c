@@ -1,7 +1,5 @@
 #include "proto/keyring.h"
 
-#define MARK_HEAD "[redacted:"
-
 static const WireField SECRET_FIELDS[] = {
     FIELD(Secret, name),    FIELD(Secret, value),       FIELD(Secret, delivery),
     FIELD(Secret, public),  FIELD(Secret, hosts),       FIELD(Secret, paths),
@@ -22,7 +20,7 @@ Keyring *keyring_new(void) {
 }
 
 static const char *mark_of(const Secret *secret, Arena *arena) {
-    return arena_printf(arena, MARK_HEAD "%s]", secret->name);
+    return arena_printf(arena, "[redacted:%s]", secret->name);
 }
 
 void keyring_finish(Keyring *keyring) {
@@ -100,12 +98,10 @@ bool keyring_exposes(const Keyring *keyring) {
     return false;
 }
 
-const char *keyring_added_mark(const Keyring *keyring, Slice text, Slice original, Arena *arena) {
-    if (!slice_contains(text, S(MARK_HEAD))) {
-        return NULL;
-    }
+const char *keyring_added_mark(const Keyring *keyring, Slice text, Slice original) {
+    SCOPED(Arena) arena = {0};
     EACH (secret, keyring->secrets) {
-        Slice mark = slice_of(mark_of(secret, arena));
+        Slice mark = slice_of(mark_of(secret, &arena));
         if (!secret->public && slice_contains(text, mark) && !slice_contains(original, mark)) {
             return secret->name;
         }

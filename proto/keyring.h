@@ -66,8 +66,11 @@ Keyring *keyring_open(Keys keys, const char *variable, const char *session, Slic
 void keyring_add_variables(const Keyring *keyring, bool with_values, Arena *arena, Strings *out);
 /* Whether commands get a real value that is not public. */
 bool keyring_exposes(const Keyring *keyring);
-/* The name of a secret whose redaction mark is in `text` but not in `original`, or NULL. */
-const char *keyring_added_mark(const Keyring *keyring, Slice text, Slice original, Arena *arena);
+/*
+ * The name of a secret whose redaction mark is in `text` but not in `original`, or NULL. It may
+ * read both once for each secret, so keep it off the loop.
+ */
+const char *keyring_added_mark(const Keyring *keyring, Slice text, Slice original);
 
 /*
  * A person may type a secret into a command. It is then stored redacted, and beside that sealed

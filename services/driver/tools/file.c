@@ -1,5 +1,12 @@
 /* What the tools that change a file share. */
+#include "common/io/offload.h"
 #include "services/driver/tools/tool.h"
+
+typedef struct {
+    const ToolCall *call;
+    const char *argument;
+    Slice file;
+} MarkCheck;
 
 bool tool_load(const ToolCall *call, Buf *content, Error *err) {
     const char *path = tool_path(call);
@@ -11,15 +18,20 @@ bool tool_load(const ToolCall *call, Buf *content, Error *err) {
     return exit_check(&exit, ERR_TOOL, err);
 }
 
-bool tool_check_marks(const ToolCall *call, const char *argument, Slice file, Error *err) {
-    const char *name = keyring_added_mark(
-        call->visit->keyring, json_slice_at(call->arguments, argument), file, call->arena);
+static bool check_marks(void *arg, Error *err) {
+    const MarkCheck *check = arg;
+    Slice text = json_slice_at(check->call->arguments, check->argument);
+    const char *name = keyring_added_mark(check->call->visit->keyring, text, check->file);
     return !name ||
            fail(err, ERR_TOOL,
                 "nothing was changed: %s holds the value of the secret %s, or the mark that you "
                 "are shown in its place, and neither can be matched or written. Edit the text "
                 "around it, or refer to the secret by its name",
-                argument, name);
+                check->argument, name);
+}
+
+bool tool_check_marks(const ToolCall *call, const char *argument, Slice file, Error *err) {
+    return offload(check_marks, &(MarkCheck){call, argument, file}, err);
 }
 
 bool tool_store(const ToolCall *call, Slice content, Error *err) {
