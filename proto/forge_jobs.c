@@ -11,13 +11,13 @@ bool login_valid(Slice login) {
 }
 
 static const WireField PERMISSION_FIELDS[] = {
-    FIELD(PermissionRequest, repo, .required = true),
-    FIELD(PermissionRequest, login),
+    FIELD("repo", PermissionRequest, repo, .required = true),
+    FIELD("login", PermissionRequest, login),
 };
 static const WireType WIRE_PERMISSION = WIRE_TYPE(PermissionRequest, PERMISSION_FIELDS);
 
 static const WireField GRANTED_FIELDS[] = {
-    FIELD(PermissionResult, permission, .required = true),
+    FIELD("permission", PermissionResult, permission, .required = true),
 };
 static const WireType WIRE_GRANTED = WIRE_TYPE(PermissionResult, GRANTED_FIELDS);
 
@@ -25,35 +25,35 @@ const JobType JOB_FORGE_PERMISSION = {"forge.permission", GITHUB_STREAM, &WIRE_P
                                       &WIRE_GRANTED, MAX_STARTS};
 
 static const WireField LOOKUP_FIELDS[] = {
-    FIELD(PullLookup, repo, .required = true),
-    FIELD(PullLookup, number),
-    FIELD(PullLookup, with_checks),
-    FIELD(PullLookup, commit, .valid = object_id_valid),
+    FIELD("repo", PullLookup, repo, .required = true),
+    FIELD("number", PullLookup, number),
+    FIELD("with_checks", PullLookup, with_checks),
+    FIELD("commit", PullLookup, commit, .valid = object_id_valid),
 };
 static const WireType WIRE_LOOKUP = WIRE_TYPE(PullLookup, LOOKUP_FIELDS);
 
 static const WireField CHECK_FIELDS[] = {
-    FIELD(PullCheck, name),
-    FIELD(PullCheck, state),
-    FIELD(PullCheck, url),
+    FIELD("name", PullCheck, name),
+    FIELD("state", PullCheck, state),
+    FIELD("url", PullCheck, url),
 };
 static const WireType WIRE_PULL_CHECK = WIRE_TYPE(PullCheck, CHECK_FIELDS);
 
 static const WireField STATE_FIELDS[] = {
-    FIELD(PullState, found),
-    FIELD(PullState, url),
-    FIELD(PullState, title),
-    FIELD(PullState, state),
-    FIELD(PullState, merged),
-    FIELD(PullState, draft),
-    FIELD(PullState, head_branch),
-    FIELD(PullState, head_commit),
-    FIELD(PullState, head_repo),
-    FIELD(PullState, from_fork),
-    FIELD(PullState, base),
-    FIELD(PullState, checks_known),
-    ARRAY_FIELD(PullState, checks, WIRE_PULL_CHECK),
-    FIELD(PullState, number),
+    FIELD("found", PullState, found),
+    FIELD("url", PullState, url),
+    FIELD("title", PullState, title),
+    FIELD("state", PullState, state),
+    FIELD("merged", PullState, merged),
+    FIELD("draft", PullState, draft),
+    FIELD("head_branch", PullState, head_branch),
+    FIELD("head_commit", PullState, head_commit),
+    FIELD("head_repo", PullState, head_repo),
+    FIELD("from_fork", PullState, from_fork),
+    FIELD("base", PullState, base),
+    FIELD("checks_known", PullState, checks_known),
+    ARRAY_FIELD("checks", PullState, checks, WIRE_PULL_CHECK),
+    FIELD("number", PullState, number),
 };
 const WireType WIRE_PULL_STATE = WIRE_TYPE(PullState, STATE_FIELDS);
 
@@ -61,13 +61,13 @@ const JobType JOB_FORGE_PULL = {"forge.pull", GITHUB_STREAM, &WIRE_LOOKUP, &WIRE
                                 MAX_STARTS};
 
 static const WireField COMMENT_FIELDS[] = {
-    FIELD(Comment, repo), FIELD(Comment, number), FIELD(Comment, mark),
-    FIELD(Comment, id),   FIELD(Comment, text),
+    FIELD("repo", Comment, repo), FIELD("number", Comment, number), FIELD("mark", Comment, mark),
+    FIELD("id", Comment, id),     FIELD("text", Comment, text),
 };
 const WireType WIRE_COMMENT = WIRE_TYPE(Comment, COMMENT_FIELDS);
 
 static const WireField COMMENTED_FIELDS[] = {
-    FIELD(CommentResult, id),
+    FIELD("id", CommentResult, id),
 };
 static const WireType WIRE_COMMENTED = WIRE_TYPE(CommentResult, COMMENTED_FIELDS);
 
@@ -75,12 +75,12 @@ const JobType JOB_FORGE_COMMENT = {"forge.comment", GITHUB_STREAM, &WIRE_COMMENT
                                    &WIRE_COMMENTED, MAX_STARTS,    .runs_to_end = true};
 
 static const WireField TEXT_FIELDS[] = {
-    FIELD(ForgeText, text),
+    FIELD("text", ForgeText, text),
 };
 static const WireType WIRE_FORGE_TEXT = WIRE_TYPE(ForgeText, TEXT_FIELDS);
 
 static const WireField TEMPLATE_FIELDS[] = {
-    FIELD(TemplateLookup, repo, .required = true),
+    FIELD("repo", TemplateLookup, repo, .required = true),
 };
 static const WireType WIRE_TEMPLATE_LOOKUP = WIRE_TYPE(TemplateLookup, TEMPLATE_FIELDS);
 
@@ -88,8 +88,8 @@ const JobType JOB_FORGE_TEMPLATE = {"forge.template", GITHUB_STREAM, &WIRE_TEMPL
                                     &WIRE_FORGE_TEXT, MAX_STARTS};
 
 static const WireField FAILURES_FIELDS[] = {
-    FIELD(FailuresLookup, repo, .required = true),
-    FIELD(FailuresLookup, commit, .required = true, .valid = object_id_valid),
+    FIELD("repo", FailuresLookup, repo, .required = true),
+    FIELD("commit", FailuresLookup, commit, .required = true, .valid = object_id_valid),
 };
 static const WireType WIRE_FAILURES = WIRE_TYPE(FailuresLookup, FAILURES_FIELDS);
 
@@ -97,9 +97,9 @@ const JobType JOB_FORGE_FAILURES = {"forge.failures", GITHUB_STREAM, &WIRE_FAILU
                                     &WIRE_FORGE_TEXT, MAX_STARTS};
 
 static const WireField REVIEW_FIELDS[] = {
-    FIELD(ReviewLookup, repo, .required = true),
-    FIELD(ReviewLookup, number),
-    FIELD(ReviewLookup, login),
+    FIELD("repo", ReviewLookup, repo, .required = true),
+    FIELD("number", ReviewLookup, number),
+    FIELD("login", ReviewLookup, login),
 };
 static const WireType WIRE_REVIEW = WIRE_TYPE(ReviewLookup, REVIEW_FIELDS);
 
@@ -107,11 +107,11 @@ const JobType JOB_FORGE_REVIEW = {"forge.review", GITHUB_STREAM, &WIRE_REVIEW, &
                                   MAX_STARTS};
 
 static const WireField REVERT_FIELDS[] = {
-    FIELD(RevertRequest, repo, .required = true),
-    FIELD(RevertRequest, number),
-    FIELD(RevertRequest, branch, .required = true, .valid = branch_name_valid),
-    FIELD(RevertRequest, message, .required = true),
-    FIELD(RevertRequest, time_s),
+    FIELD("repo", RevertRequest, repo, .required = true),
+    FIELD("number", RevertRequest, number),
+    FIELD("branch", RevertRequest, branch, .required = true, .valid = branch_name_valid),
+    FIELD("message", RevertRequest, message, .required = true),
+    FIELD("time_s", RevertRequest, time_s),
 };
 static const WireType WIRE_REVERT = WIRE_TYPE(RevertRequest, REVERT_FIELDS);
 

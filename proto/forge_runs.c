@@ -3,28 +3,28 @@
 #include "proto/repo.h"
 
 static const WireField INQUIRY_FIELDS[] = {
-    FIELD(Inquiry, repo),
-    FIELD(Inquiry, login),
-    FIELD(Inquiry, number),
-    FIELD(Inquiry, with_review),
-    FIELD(Inquiry, commit, .valid = object_id_valid),
-    FIELD(Inquiry, other_repos),
+    FIELD("repo", Inquiry, repo),
+    FIELD("login", Inquiry, login),
+    FIELD("number", Inquiry, number),
+    FIELD("with_review", Inquiry, with_review),
+    FIELD("commit", Inquiry, commit, .valid = object_id_valid),
+    FIELD("other_repos", Inquiry, other_repos),
 };
 const WireType WIRE_INQUIRY = WIRE_TYPE(Inquiry, INQUIRY_FIELDS);
 
 static const WireField TASK_FIELDS[] = {
-    FIELD(ForgeTask, repo),
-    FIELD(ForgeTask, number),
-    FIELD(ForgeTask, by),
-    FIELD(ForgeTask, co_author),
-    FIELD(ForgeTask, prompt),
-    FIELD(ForgeTask, updates),
-    FIELD(ForgeTask, failed_commit, .valid = object_id_valid),
+    FIELD("repo", ForgeTask, repo),
+    FIELD("number", ForgeTask, number),
+    FIELD("by", ForgeTask, by),
+    FIELD("co_author", ForgeTask, co_author),
+    FIELD("prompt", ForgeTask, prompt),
+    FIELD("updates", ForgeTask, updates),
+    FIELD("failed_commit", ForgeTask, failed_commit, .valid = object_id_valid),
 };
 const WireType WIRE_FORGE_TASK = WIRE_TYPE(ForgeTask, TASK_FIELDS);
 
 static const WireField REVERT_FIELDS[] = {
-    FIELD(RevertInput, number),
+    FIELD("number", RevertInput, number),
 };
 const WireType WIRE_REVERT_INPUT = WIRE_TYPE(RevertInput, REVERT_FIELDS);
 

@@ -6,53 +6,53 @@
 #include <string.h>
 
 static const WireField KEPT_FIELDS[] = {
-    FIELD(Kept, head),
-    FIELD(Kept, tail),
-    FIELD(Kept, total_bytes),
+    FIELD("head", Kept, head),
+    FIELD("tail", Kept, tail),
+    FIELD("total_bytes", Kept, total_bytes),
 };
 static const WireType WIRE_KEPT = WIRE_TYPE(Kept, KEPT_FIELDS);
 
 static const WireField EXIT_FIELDS[] = {
-    FIELD(CommandExit, code),
-    FIELD(CommandExit, ending, .required = true),
-    STRUCT_FIELD(CommandExit, out, WIRE_KEPT),
-    STRUCT_FIELD(CommandExit, err, WIRE_KEPT),
-    FIELD(CommandExit, limit, .valid = limit_name_valid),
+    FIELD("code", CommandExit, code),
+    FIELD("ending", CommandExit, ending, .required = true),
+    STRUCT_FIELD("out", CommandExit, out, WIRE_KEPT),
+    STRUCT_FIELD("err", CommandExit, err, WIRE_KEPT),
+    FIELD("limit", CommandExit, limit, .valid = limit_name_valid),
 };
 static const WireType WIRE_EXIT = WIRE_TYPE(CommandExit, EXIT_FIELDS);
 
 static const WireField COMMAND_FIELDS[] = {
-    FIELD(CommandSpec, argv, .required = true),
-    FIELD(CommandSpec, timeout_ms, .required = true),
-    FIELD(CommandSpec, keep_bytes),
-    FIELD(CommandSpec, spool_bytes),
-    FIELD(CommandSpec, merge_outputs),
-    FIELD(CommandSpec, live),
-    FIELD(CommandSpec, durable),
+    FIELD("argv", CommandSpec, argv, .required = true),
+    FIELD("timeout_ms", CommandSpec, timeout_ms, .required = true),
+    FIELD("keep_bytes", CommandSpec, keep_bytes),
+    FIELD("spool_bytes", CommandSpec, spool_bytes),
+    FIELD("merge_outputs", CommandSpec, merge_outputs),
+    FIELD("live", CommandSpec, live),
+    FIELD("durable", CommandSpec, durable),
 };
 static const WireType WIRE_COMMAND = WIRE_TYPE(CommandSpec, COMMAND_FIELDS);
 
 static const WireField FRAME_FIELDS[] = {
-    FIELD(GuestFrame, kind, .required = true),
-    FIELD(GuestFrame, id),
-    FIELD(GuestFrame, version),
-    FIELD(GuestFrame, epoch),
-    FIELD(GuestFrame, offset),
-    FIELD(GuestFrame, stream),
-    FIELD(GuestFrame, data),
-    STRUCT_FIELD(GuestFrame, command, WIRE_COMMAND),
-    STRUCT_FIELD(GuestFrame, exit, WIRE_EXIT),
-    FIELD(GuestFrame, streams),
-    FIELD(GuestFrame, rows),
-    FIELD(GuestFrame, columns),
+    FIELD("kind", GuestFrame, kind, .required = true),
+    FIELD("id", GuestFrame, id),
+    FIELD("version", GuestFrame, version),
+    FIELD("epoch", GuestFrame, epoch),
+    FIELD("offset", GuestFrame, offset),
+    FIELD("stream", GuestFrame, stream),
+    FIELD("data", GuestFrame, data),
+    STRUCT_FIELD("command", GuestFrame, command, WIRE_COMMAND),
+    STRUCT_FIELD("exit", GuestFrame, exit, WIRE_EXIT),
+    FIELD("streams", GuestFrame, streams),
+    FIELD("rows", GuestFrame, rows),
+    FIELD("columns", GuestFrame, columns),
 };
-static const WireType WIRE_FRAME = WIRE_TYPE(GuestFrame, FRAME_FIELDS);
+const WireType WIRE_GUEST_FRAME = WIRE_TYPE(GuestFrame, FRAME_FIELDS);
 
 void guest_frame_send(Socket *socket, const GuestFrame *frame) {
     SCOPED(Buf) bytes = {0};
     uint32_t len = 0;
     buf_add(&bytes, (Slice){(const char *)&len, sizeof len});
-    wire_encode(&bytes, &WIRE_FRAME, frame);
+    wire_encode(&bytes, &WIRE_GUEST_FRAME, frame);
     len = htobe32((uint32_t)(bytes.len - sizeof len));
     memcpy(bytes.data, &len, sizeof len);
     socket_send(socket, buf_slice(&bytes));
@@ -72,7 +72,7 @@ bool guest_frame_take(Buf *input, Arena *arena, GuestFrame **frame, Error *err) 
     if (input->len - sizeof len < len) {
         return true;
     }
-    *frame = wire_decode(arena, &WIRE_FRAME, (Slice){input->data + sizeof len, len}, err);
+    *frame = wire_decode(arena, &WIRE_GUEST_FRAME, (Slice){input->data + sizeof len, len}, err);
     buf_consume(input, sizeof len + len);
     return *frame != NULL;
 }

@@ -95,6 +95,7 @@ typedef struct {
     int64_t rows;
     int64_t columns;
 } GuestFrame;
+extern const WireType WIRE_GUEST_FRAME;
 
 void guest_frame_send(Socket *socket, const GuestFrame *frame);
 /* Takes one frame off the front of `input`. Sets `*frame` to NULL if it is not all there yet. */

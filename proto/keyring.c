@@ -1,17 +1,24 @@
 #include "proto/keyring.h"
 
 static const WireField SECRET_FIELDS[] = {
-    FIELD(Secret, name),    FIELD(Secret, value),       FIELD(Secret, delivery),
-    FIELD(Secret, public),  FIELD(Secret, hosts),       FIELD(Secret, paths),
-    FIELD(Secret, methods), FIELD(Secret, places),      FIELD(Secret, allow_unscrubbed),
-    FIELD(Secret, salt),    FIELD(Secret, placeholder),
+    FIELD("name", Secret, name),
+    FIELD("value", Secret, value),
+    FIELD("delivery", Secret, delivery),
+    FIELD("public", Secret, public),
+    FIELD("hosts", Secret, hosts),
+    FIELD("paths", Secret, paths),
+    FIELD("methods", Secret, methods),
+    FIELD("places", Secret, places),
+    FIELD("allow_unscrubbed", Secret, allow_unscrubbed),
+    FIELD("salt", Secret, salt),
+    FIELD("placeholder", Secret, placeholder),
 };
 const WireType WIRE_SECRET = WIRE_TYPE(Secret, SECRET_FIELDS);
 
 static const WireField KEYRING_FIELDS[] = {
-    FIELD(Keyring, version),
-    ARRAY_FIELD(Keyring, secrets, WIRE_SECRET),
-    FIELD(Keyring, fault),
+    FIELD("version", Keyring, version),
+    ARRAY_FIELD("secrets", Keyring, secrets, WIRE_SECRET),
+    FIELD("fault", Keyring, fault),
 };
 const WireType WIRE_KEYRING = WIRE_TYPE(Keyring, KEYRING_FIELDS);
 

@@ -1,62 +1,62 @@
 #include "proto/ledger.h"
 
 static const WireField STEP_FIELDS[] = {
-    FIELD(Step, number, .required = true),
-    FIELD(Step, kind, .required = true),
-    FIELD(Step, worker),
-    FIELD(Step, request),
-    FIELD(Step, ticket),
-    FIELD(Step, phase),
-    FIELD(Step, due_ms),
-    FIELD(Step, attempt),
-    FIELD(Step, starts),
-    FIELD(Step, max_starts),
-    FIELD(Step, created_ms),
-    FIELD(Step, cancelling),
-    FIELD(Step, patience_ms),
+    FIELD("number", Step, number, .required = true),
+    FIELD("kind", Step, kind, .required = true),
+    FIELD("worker", Step, worker),
+    FIELD("request", Step, request),
+    FIELD("ticket", Step, ticket),
+    FIELD("phase", Step, phase),
+    FIELD("due_ms", Step, due_ms),
+    FIELD("attempt", Step, attempt),
+    FIELD("starts", Step, starts),
+    FIELD("max_starts", Step, max_starts),
+    FIELD("created_ms", Step, created_ms),
+    FIELD("cancelling", Step, cancelling),
+    FIELD("patience_ms", Step, patience_ms),
 };
 static const WireType WIRE_STEP = WIRE_TYPE(Step, STEP_FIELDS);
 
 static const WireField TIMER_FIELDS[] = {
-    FIELD(Timer, name, .required = true),
-    FIELD(Timer, due_ms),
-    FIELD(Timer, left_ms),
+    FIELD("name", Timer, name, .required = true),
+    FIELD("due_ms", Timer, due_ms),
+    FIELD("left_ms", Timer, left_ms),
 };
 static const WireType WIRE_TIMER = WIRE_TYPE(Timer, TIMER_FIELDS);
 
 static const WireField RUN_FIELDS[] = {
-    FIELD(Run, id, .required = true),
-    FIELD(Run, parent),
-    FIELD(Run, workflow, .required = true),
-    FIELD(Run, version),
-    FIELD(Run, state),
-    FIELD(Run, last_number),
-    ARRAY_FIELD(Run, steps, WIRE_STEP),
-    ARRAY_FIELD(Run, timers, WIRE_TIMER),
-    FIELD(Run, children),
-    FIELD(Run, ending),
-    STRUCT_FIELD(Run, failure, WIRE_FAILURE),
-    FIELD(Run, result),
-    FIELD(Run, remains),
-    ARRAY_FIELD(Run, questions, WIRE_QUESTION),
-    FIELD(Run, waiting),
-    FIELD(Run, callback_url),
+    FIELD("id", Run, id, .required = true),
+    FIELD("parent", Run, parent),
+    FIELD("workflow", Run, workflow, .required = true),
+    FIELD("version", Run, version),
+    FIELD("state", Run, state),
+    FIELD("last_number", Run, last_number),
+    ARRAY_FIELD("steps", Run, steps, WIRE_STEP),
+    ARRAY_FIELD("timers", Run, timers, WIRE_TIMER),
+    FIELD("children", Run, children),
+    FIELD("ending", Run, ending),
+    STRUCT_FIELD("failure", Run, failure, WIRE_FAILURE),
+    FIELD("result", Run, result),
+    FIELD("remains", Run, remains),
+    ARRAY_FIELD("questions", Run, questions, WIRE_QUESTION),
+    FIELD("waiting", Run, waiting),
+    FIELD("callback_url", Run, callback_url),
 };
 static const WireType WIRE_RUN = WIRE_TYPE(Run, RUN_FIELDS);
 
 static const WireField LEDGER_FIELDS[] = {
-    ARRAY_FIELD(Ledger, runs, WIRE_RUN),
-    FIELD(Ledger, last_ticket),
+    ARRAY_FIELD("runs", Ledger, runs, WIRE_RUN),
+    FIELD("last_ticket", Ledger, last_ticket),
 };
 const WireType WIRE_LEDGER = WIRE_TYPE(Ledger, LEDGER_FIELDS);
 
 static const WireField REMAINS_FIELDS[] = {
-    STRUCT_FIELD(Remains, ledger, WIRE_LEDGER),
-    FIELD(Remains, run, .required = true),
-    FIELD(Remains, step),
-    FIELD(Remains, died_ms),
-    FIELD(Remains, head),
-    FIELD(Remains, last_head),
+    STRUCT_FIELD("ledger", Remains, ledger, WIRE_LEDGER),
+    FIELD("run", Remains, run, .required = true),
+    FIELD("step", Remains, step),
+    FIELD("died_ms", Remains, died_ms),
+    FIELD("head", Remains, head),
+    FIELD("last_head", Remains, last_head),
 };
 const WireType WIRE_REMAINS = WIRE_TYPE(Remains, REMAINS_FIELDS);
 

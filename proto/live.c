@@ -3,15 +3,15 @@
 #include "common/base/clock.h"
 
 static const WireField EVENT_FIELDS[] = {
-    FIELD(LiveEvent, seq),
-    FIELD(LiveEvent, type, .required = true),
-    FIELD(LiveEvent, json, .required = true),
+    FIELD("seq", LiveEvent, seq),
+    FIELD("type", LiveEvent, type, .required = true),
+    FIELD("json", LiveEvent, json, .required = true),
 };
 static const WireType WIRE_LIVE_EVENT = WIRE_TYPE(LiveEvent, EVENT_FIELDS);
 
 static const WireField UPDATE_FIELDS[] = {
-    ARRAY_FIELD(LiveUpdate, events, WIRE_LIVE_EVENT),
-    FIELD(LiveUpdate, run_ended),
+    ARRAY_FIELD("events", LiveUpdate, events, WIRE_LIVE_EVENT),
+    FIELD("run_ended", LiveUpdate, run_ended),
 };
 const WireType WIRE_LIVE_UPDATE = WIRE_TYPE(LiveUpdate, UPDATE_FIELDS);
 

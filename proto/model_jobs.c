@@ -3,50 +3,56 @@
 #include "common/blob/blob.h"
 
 static const WireField BLOCK_FIELDS[] = {
-    FIELD(Block, type, .required = true),
-    FIELD(Block, text),
-    FIELD(Block, call_id),
-    FIELD(Block, tool),
-    FIELD(Block, fault),
-    FIELD(Block, is_error),
-    FIELD(Block, opaque),
-    FIELD(Block, media_type),
-    FIELD(Block, blob, .valid = blob_id_valid),
+    FIELD("type", Block, type, .required = true),
+    FIELD("text", Block, text),
+    FIELD("call_id", Block, call_id),
+    FIELD("tool", Block, tool),
+    FIELD("fault", Block, fault),
+    FIELD("is_error", Block, is_error),
+    FIELD("opaque", Block, opaque),
+    FIELD("media_type", Block, media_type),
+    FIELD("blob", Block, blob, .valid = blob_id_valid),
 };
 const WireType WIRE_BLOCK = WIRE_TYPE(Block, BLOCK_FIELDS);
 
 static const WireField MESSAGE_FIELDS[] = {
-    FIELD(Message, role, .required = true),
-    FIELD(Message, dialect),
-    ARRAY_FIELD(Message, blocks, WIRE_BLOCK),
-    FIELD(Message, topic),
-    FIELD(Message, note),
-    FIELD(Message, tokens),
-    FIELD(Message, model),
+    FIELD("role", Message, role, .required = true),
+    FIELD("dialect", Message, dialect),
+    ARRAY_FIELD("blocks", Message, blocks, WIRE_BLOCK),
+    FIELD("topic", Message, topic),
+    FIELD("note", Message, note),
+    FIELD("tokens", Message, tokens),
+    FIELD("model", Message, model),
 };
 const WireType WIRE_MESSAGE = WIRE_TYPE(Message, MESSAGE_FIELDS);
 
 static const WireField REQUEST_FIELDS[] = {
-    FIELD(ModelRequest, model),
-    FIELD(ModelRequest, head),
-    ARRAY_FIELD(ModelRequest, aside, WIRE_MESSAGE),
-    FIELD(ModelRequest, purpose),
-    FIELD(ModelRequest, thread),
-    FIELD(ModelRequest, tools),
-    FIELD(ModelRequest, compacted),
+    FIELD("model", ModelRequest, model),
+    FIELD("head", ModelRequest, head),
+    ARRAY_FIELD("aside", ModelRequest, aside, WIRE_MESSAGE),
+    FIELD("purpose", ModelRequest, purpose),
+    FIELD("thread", ModelRequest, thread),
+    FIELD("tools", ModelRequest, tools),
+    FIELD("compacted", ModelRequest, compacted),
 };
 static const WireType WIRE_REQUEST = WIRE_TYPE(ModelRequest, REQUEST_FIELDS);
 
 static const WireField USAGE_FIELDS[] = {
-    FIELD(Usage, input_tokens),       FIELD(Usage, output_tokens), FIELD(Usage, cache_read_tokens),
-    FIELD(Usage, cache_write_tokens), FIELD(Usage, cost_micros),
+    FIELD("input_tokens", Usage, input_tokens),
+    FIELD("output_tokens", Usage, output_tokens),
+    FIELD("cache_read_tokens", Usage, cache_read_tokens),
+    FIELD("cache_write_tokens", Usage, cache_write_tokens),
+    FIELD("cost_micros", Usage, cost_micros),
 };
 const WireType WIRE_USAGE = WIRE_TYPE(Usage, USAGE_FIELDS);
 
 static const WireField REPLY_FIELDS[] = {
-    FIELD(ModelReply, model),      STRUCT_FIELD(ModelReply, message, WIRE_MESSAGE),
-    FIELD(ModelReply, stop),       STRUCT_FIELD(ModelReply, usage, WIRE_USAGE),
-    FIELD(ModelReply, instead_of), FIELD(ModelReply, why),
+    FIELD("model", ModelReply, model),
+    STRUCT_FIELD("message", ModelReply, message, WIRE_MESSAGE),
+    FIELD("stop", ModelReply, stop),
+    STRUCT_FIELD("usage", ModelReply, usage, WIRE_USAGE),
+    FIELD("instead_of", ModelReply, instead_of),
+    FIELD("why", ModelReply, why),
 };
 static const WireType WIRE_REPLY = WIRE_TYPE(ModelReply, REPLY_FIELDS);
 
@@ -54,11 +60,11 @@ const JobType JOB_MODEL_CALL = {"model.call", MODEL_STREAM, &WIRE_REQUEST, &WIRE
                                 .max_starts = 7};
 
 static const WireField COMPACTION_FIELDS[] = {
-    ARRAY_FIELD(Compaction, messages, WIRE_MESSAGE, .required = true),
-    FIELD(Compaction, summary),
-    FIELD(Compaction, tokens_before),
-    FIELD(Compaction, tokens_after),
-    STRUCT_FIELD(Compaction, usage, WIRE_USAGE),
+    ARRAY_FIELD("messages", Compaction, messages, WIRE_MESSAGE, .required = true),
+    FIELD("summary", Compaction, summary),
+    FIELD("tokens_before", Compaction, tokens_before),
+    FIELD("tokens_after", Compaction, tokens_after),
+    STRUCT_FIELD("usage", Compaction, usage, WIRE_USAGE),
 };
 static const WireType WIRE_COMPACTION = WIRE_TYPE(Compaction, COMPACTION_FIELDS);
 

@@ -1,9 +1,9 @@
 #include "proto/network.h"
 
 static const WireField FIELDS[] = {
-    FIELD(NetworkPolicy, mode),
-    FIELD(NetworkPolicy, hosts),
-    FIELD(NetworkPolicy, revision),
+    FIELD("mode", NetworkPolicy, mode),
+    FIELD("hosts", NetworkPolicy, hosts),
+    FIELD("revision", NetworkPolicy, revision),
 };
 const WireType WIRE_NETWORK_POLICY = WIRE_TYPE(NetworkPolicy, FIELDS);
 

@@ -1,20 +1,20 @@
 #include "proto/question.h"
 
 static const WireField QUESTION_FIELDS[] = {
-    FIELD(Question, id, .required = true),
-    FIELD(Question, number),
-    FIELD(Question, kind, .required = true),
-    FIELD(Question, approval),
-    FIELD(Question, details),
-    FIELD(Question, asked_ms),
+    FIELD("id", Question, id, .required = true),
+    FIELD("number", Question, number),
+    FIELD("kind", Question, kind, .required = true),
+    FIELD("approval", Question, approval),
+    FIELD("details", Question, details),
+    FIELD("asked_ms", Question, asked_ms),
 };
 const WireType WIRE_QUESTION = WIRE_TYPE(Question, QUESTION_FIELDS);
 
 static const WireField ANSWER_FIELDS[] = {
-    FIELD(Answer, question, .required = true),
-    FIELD(Answer, approved),
-    FIELD(Answer, text),
-    FIELD(Answer, by),
+    FIELD("question", Answer, question, .required = true),
+    FIELD("approved", Answer, approved),
+    FIELD("text", Answer, text),
+    FIELD("by", Answer, by),
 };
 const WireType WIRE_ANSWER = WIRE_TYPE(Answer, ANSWER_FIELDS);
 

@@ -1,111 +1,111 @@
 #include "proto/session.h"
 
 static const WireField SESSION_FIELDS[] = {
-    FIELD(SessionState, model),
-    FIELD(SessionState, publish),
-    FIELD(SessionState, branch),
-    ARRAY_FIELD(SessionState, checkouts, WIRE_CHECKOUT, .required = true),
-    STRUCT_FIELD(SessionState, sandbox, WIRE_SANDBOX_STATE),
-    FIELD(SessionState, head),
-    FIELD(SessionState, message_count),
-    FIELD(SessionState, archived),
-    FIELD(SessionState, turn_count),
-    FIELD(SessionState, turn),
-    FIELD(SessionState, used_ms),
-    FIELD(SessionState, provider),
-    FIELD(SessionState, notice),
-    FIELD(SessionState, title),
-    FIELD(SessionState, wants_title),
-    STRUCT_FIELD(SessionState, budget, WIRE_BUDGET),
-    STRUCT_FIELD(SessionState, check, WIRE_CHECK),
-    FIELD(SessionState, standing),
-    FIELD(SessionState, skills_mark),
-    STRUCT_FIELD(SessionState, current, WIRE_TURN),
-    FIELD(SessionState, builds),
-    FIELD(SessionState, exposed),
-    FIELD(SessionState, ports),
-    STRUCT_FIELD(SessionState, network, WIRE_NETWORK_POLICY),
-    STRUCT_FIELD(SessionState, policy, WIRE_SESSION_POLICY),
-    ARRAY_FIELD(SessionState, reports, WIRE_REPORT_MARK),
-    FIELD(SessionState, name),
-    FIELD(SessionState, submodules),
-    FIELD(SessionState, reach),
-    FIELD(SessionState, forge_login),
-    STRUCT_FIELD(SessionState, outside, WIRE_OUTSIDE_AGENT),
-    FIELD(SessionState, draft),
-    FIELD(SessionState, co_author),
-    FIELD(SessionState, issue),
-    FIELD(SessionState, untrusted),
-    FIELD(SessionState, forked_from),
-    FIELD(SessionState, forked_turn),
+    FIELD("model", SessionState, model),
+    FIELD("publish", SessionState, publish),
+    FIELD("branch", SessionState, branch),
+    ARRAY_FIELD("checkouts", SessionState, checkouts, WIRE_CHECKOUT, .required = true),
+    STRUCT_FIELD("sandbox", SessionState, sandbox, WIRE_SANDBOX_STATE),
+    FIELD("head", SessionState, head),
+    FIELD("message_count", SessionState, message_count),
+    FIELD("archived", SessionState, archived),
+    FIELD("turn_count", SessionState, turn_count),
+    FIELD("turn", SessionState, turn),
+    FIELD("used_ms", SessionState, used_ms),
+    FIELD("provider", SessionState, provider),
+    FIELD("notice", SessionState, notice),
+    FIELD("title", SessionState, title),
+    FIELD("wants_title", SessionState, wants_title),
+    STRUCT_FIELD("budget", SessionState, budget, WIRE_BUDGET),
+    STRUCT_FIELD("check", SessionState, check, WIRE_CHECK),
+    FIELD("standing", SessionState, standing),
+    FIELD("skills_mark", SessionState, skills_mark),
+    STRUCT_FIELD("current", SessionState, current, WIRE_TURN),
+    FIELD("builds", SessionState, builds),
+    FIELD("exposed", SessionState, exposed),
+    FIELD("ports", SessionState, ports),
+    STRUCT_FIELD("network", SessionState, network, WIRE_NETWORK_POLICY),
+    STRUCT_FIELD("policy", SessionState, policy, WIRE_SESSION_POLICY),
+    ARRAY_FIELD("reports", SessionState, reports, WIRE_REPORT_MARK),
+    FIELD("name", SessionState, name),
+    FIELD("submodules", SessionState, submodules),
+    FIELD("reach", SessionState, reach),
+    FIELD("forge_login", SessionState, forge_login),
+    STRUCT_FIELD("outside", SessionState, outside, WIRE_OUTSIDE_AGENT),
+    FIELD("draft", SessionState, draft),
+    FIELD("co_author", SessionState, co_author),
+    FIELD("issue", SessionState, issue),
+    FIELD("untrusted", SessionState, untrusted),
+    FIELD("forked_from", SessionState, forked_from),
+    FIELD("forked_turn", SessionState, forked_turn),
 };
 const WireType WIRE_SESSION_STATE = WIRE_TYPE(SessionState, SESSION_FIELDS);
 
 static const WireField AGENT_INPUT_FIELDS[] = {
-    FIELD(AgentInput, text, .required = true),
-    FIELD(AgentInput, by),
-    ARRAY_FIELD(AgentInput, images, WIRE_BLOCK),
-    FIELD(AgentInput, model),
-    STRUCT_FIELD(AgentInput, budget, WIRE_BUDGET),
-    FIELD(AgentInput, steers),
-    FIELD(AgentInput, unattended),
-    FIELD(AgentInput, callback_url),
+    FIELD("text", AgentInput, text, .required = true),
+    FIELD("by", AgentInput, by),
+    ARRAY_FIELD("images", AgentInput, images, WIRE_BLOCK),
+    FIELD("model", AgentInput, model),
+    STRUCT_FIELD("budget", AgentInput, budget, WIRE_BUDGET),
+    FIELD("steers", AgentInput, steers),
+    FIELD("unattended", AgentInput, unattended),
+    FIELD("callback_url", AgentInput, callback_url),
 };
 const WireType WIRE_AGENT_INPUT = WIRE_TYPE(AgentInput, AGENT_INPUT_FIELDS);
 
 static const WireField AMEND_INPUT_FIELDS[] = {
-    FIELD(AmendInput, by),
-    FIELD(AmendInput, title),
-    FIELD(AmendInput, model),
-    FIELD(AmendInput, sets_budget),
-    STRUCT_FIELD(AmendInput, budget, WIRE_BUDGET),
-    FIELD(AmendInput, sets_check),
-    STRUCT_FIELD(AmendInput, check, WIRE_CHECK),
+    FIELD("by", AmendInput, by),
+    FIELD("title", AmendInput, title),
+    FIELD("model", AmendInput, model),
+    FIELD("sets_budget", AmendInput, sets_budget),
+    STRUCT_FIELD("budget", AmendInput, budget, WIRE_BUDGET),
+    FIELD("sets_check", AmendInput, sets_check),
+    STRUCT_FIELD("check", AmendInput, check, WIRE_CHECK),
 };
 const WireType WIRE_AMEND_INPUT = WIRE_TYPE(AmendInput, AMEND_INPUT_FIELDS);
 
 static const WireField EXEC_INPUT_FIELDS[] = {
-    FIELD(ExecInput, command, .required = true),
-    FIELD(ExecInput, timeout_s, .required = true),
-    FIELD(ExecInput, typed),
+    FIELD("command", ExecInput, command, .required = true),
+    FIELD("timeout_s", ExecInput, timeout_s, .required = true),
+    FIELD("typed", ExecInput, typed),
 };
 const WireType WIRE_EXEC_INPUT = WIRE_TYPE(ExecInput, EXEC_INPUT_FIELDS);
 
 static const WireField PROCESS_INPUT_FIELDS[] = {
-    FIELD(ProcessInput, command, .required = true),
-    FIELD(ProcessInput, typed),
+    FIELD("command", ProcessInput, command, .required = true),
+    FIELD("typed", ProcessInput, typed),
 };
 const WireType WIRE_PROCESS_INPUT = WIRE_TYPE(ProcessInput, PROCESS_INPUT_FIELDS);
 
 static const WireField CONFIGURE_INPUT_FIELDS[] = {
-    FIELD(ConfigureInput, sets_network),
-    STRUCT_FIELD(ConfigureInput, network, WIRE_NETWORK_POLICY),
-    FIELD(ConfigureInput, by),
+    FIELD("sets_network", ConfigureInput, sets_network),
+    STRUCT_FIELD("network", ConfigureInput, network, WIRE_NETWORK_POLICY),
+    FIELD("by", ConfigureInput, by),
 };
 const WireType WIRE_CONFIGURE_INPUT = WIRE_TYPE(ConfigureInput, CONFIGURE_INPUT_FIELDS);
 static const WireField TOOL_INPUT_FIELDS[] = {
-    FIELD(ToolInput, tool, .required = true),
-    FIELD(ToolInput, arguments, .required = true),
+    FIELD("tool", ToolInput, tool, .required = true),
+    FIELD("arguments", ToolInput, arguments, .required = true),
 };
 const WireType WIRE_TOOL_INPUT = WIRE_TYPE(ToolInput, TOOL_INPUT_FIELDS);
 
 static const WireField DIRECT_USE_FIELDS[] = {
-    FIELD(DirectUse, event, .required = true),
-    FIELD(DirectUse, data),
-    FIELD(DirectUse, writes),
-    FIELD(DirectUse, port),
+    FIELD("event", DirectUse, event, .required = true),
+    FIELD("data", DirectUse, data),
+    FIELD("writes", DirectUse, writes),
+    FIELD("port", DirectUse, port),
 };
 const WireType WIRE_DIRECT_USE = WIRE_TYPE(DirectUse, DIRECT_USE_FIELDS);
 
 static const WireField REWIND_INPUT_FIELDS[] = {
-    FIELD(RewindInput, turn),
-    FIELD(RewindInput, state),
+    FIELD("turn", RewindInput, turn),
+    FIELD("state", RewindInput, state),
 };
 const WireType WIRE_REWIND_INPUT = WIRE_TYPE(RewindInput, REWIND_INPUT_FIELDS);
 
 static const WireField POLICY_INPUT_FIELDS[] = {
-    STRUCT_FIELD(PolicyInput, policy, WIRE_SESSION_POLICY),
-    FIELD(PolicyInput, by),
+    STRUCT_FIELD("policy", PolicyInput, policy, WIRE_SESSION_POLICY),
+    FIELD("by", PolicyInput, by),
 };
 const WireType WIRE_POLICY_INPUT = WIRE_TYPE(PolicyInput, POLICY_INPUT_FIELDS);
 

@@ -4,17 +4,17 @@
 #include <string.h>
 
 static const WireField RULE_FIELDS[] = {
-    FIELD(ToolRule, tool, .required = true),
-    FIELD(ToolRule, command),
-    FIELD(ToolRule, action, .required = true),
+    FIELD("tool", ToolRule, tool, .required = true),
+    FIELD("command", ToolRule, command),
+    FIELD("action", ToolRule, action, .required = true),
 };
 static const WireType WIRE_RULE = WIRE_TYPE(ToolRule, RULE_FIELDS);
 
 static const WireField FIELDS[] = {
-    ARRAY_FIELD(SessionPolicy, rules, WIRE_RULE),
-    FIELD(SessionPolicy, otherwise),
-    FIELD(SessionPolicy, read_only),
-    FIELD(SessionPolicy, approve_push),
+    ARRAY_FIELD("rules", SessionPolicy, rules, WIRE_RULE),
+    FIELD("otherwise", SessionPolicy, otherwise),
+    FIELD("read_only", SessionPolicy, read_only),
+    FIELD("approve_push", SessionPolicy, approve_push),
 };
 const WireType WIRE_SESSION_POLICY = WIRE_TYPE(SessionPolicy, FIELDS);
 

@@ -5,20 +5,20 @@
 #define RECALL_MS SECOND_MS
 
 static const WireField SKILL_FIELDS[] = {
-    FIELD(Skill, source),
-    FIELD(Skill, path),
-    FIELD(Skill, fault),
-    FIELD(Skill, name),
-    FIELD(Skill, description),
-    FIELD(Skill, argument_hint),
-    FIELD(Skill, hidden_from_model),
-    FIELD(Skill, hidden_from_users),
+    FIELD("source", Skill, source),
+    FIELD("path", Skill, path),
+    FIELD("fault", Skill, fault),
+    FIELD("name", Skill, name),
+    FIELD("description", Skill, description),
+    FIELD("argument_hint", Skill, argument_hint),
+    FIELD("hidden_from_model", Skill, hidden_from_model),
+    FIELD("hidden_from_users", Skill, hidden_from_users),
 };
 static const WireType WIRE_SKILL = WIRE_TYPE(Skill, SKILL_FIELDS);
 
 static const WireField LIST_FIELDS[] = {
-    FIELD(SkillList, stamp),
-    ARRAY_FIELD(SkillList, skills, WIRE_SKILL),
+    FIELD("stamp", SkillList, stamp),
+    ARRAY_FIELD("skills", SkillList, skills, WIRE_SKILL),
 };
 const WireType WIRE_SKILL_LIST = WIRE_TYPE(SkillList, LIST_FIELDS);
 

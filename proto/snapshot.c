@@ -1,21 +1,21 @@
 #include "proto/snapshot.h"
 
 static const WireField CONTENT_FIELDS[] = {
-    FIELD(PackContent, bytes),
-    FIELD(PackContent, entries),
-    FIELD(PackContent, files),
-    FIELD(PackContent, continues),
+    FIELD("bytes", PackContent, bytes),
+    FIELD("entries", PackContent, entries),
+    FIELD("files", PackContent, files),
+    FIELD("continues", PackContent, continues),
 };
 const WireType WIRE_PACK_CONTENT = WIRE_TYPE(PackContent, CONTENT_FIELDS);
 
 static const WireField NOTE_FIELDS[] = {
-    FIELD(Note, kind, .required = true),
-    FIELD(Note, key),
-    FIELD(Note, bytes),
-    STRUCT_FIELD(Note, content, WIRE_PACK_CONTENT),
-    FIELD(Note, code),
-    FIELD(Note, message),
-    FIELD(Note, transient),
+    FIELD("kind", Note, kind, .required = true),
+    FIELD("key", Note, key),
+    FIELD("bytes", Note, bytes),
+    STRUCT_FIELD("content", Note, content, WIRE_PACK_CONTENT),
+    FIELD("code", Note, code),
+    FIELD("message", Note, message),
+    FIELD("transient", Note, transient),
 };
 const WireType WIRE_NOTE = WIRE_TYPE(Note, NOTE_FIELDS);
 

@@ -3,17 +3,17 @@
 #define FRAME_DATA_BYTES (64 * KIB)
 
 static const WireField REQUEST_FIELDS[] = {
-    FIELD(StreamRequest, kind, .required = true),
-    FIELD(StreamRequest, port),
-    FIELD(StreamRequest, argv),
-    FIELD(StreamRequest, rows),
-    FIELD(StreamRequest, columns),
-    FIELD(StreamRequest, session),
-    FIELD(StreamRequest, sandbox),
-    FIELD(StreamRequest, incarnation),
-    FIELD(StreamRequest, ports),
-    FIELD(StreamRequest, attended),
-    FIELD(StreamRequest, host),
+    FIELD("kind", StreamRequest, kind, .required = true),
+    FIELD("port", StreamRequest, port),
+    FIELD("argv", StreamRequest, argv),
+    FIELD("rows", StreamRequest, rows),
+    FIELD("columns", StreamRequest, columns),
+    FIELD("session", StreamRequest, session),
+    FIELD("sandbox", StreamRequest, sandbox),
+    FIELD("incarnation", StreamRequest, incarnation),
+    FIELD("ports", StreamRequest, ports),
+    FIELD("attended", StreamRequest, attended),
+    FIELD("host", StreamRequest, host),
 };
 const WireType WIRE_STREAM_REQUEST = WIRE_TYPE(StreamRequest, REQUEST_FIELDS);
 

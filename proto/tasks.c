@@ -5,22 +5,24 @@
 #define CALLBACK_MAX_STARTS 6
 
 static const WireField TASK_FIELDS[] = {
-    FIELD(TaskInput, prompt),       FIELD(TaskInput, by),      FIELD(TaskInput, deadline_s),
-    FIELD(TaskInput, callback_url), FIELD(TaskInput, command), FIELD(TaskInput, typed),
-    FIELD(TaskInput, sets_reach),   FIELD(TaskInput, reach),   FIELD(TaskInput, forge_login),
+    FIELD("prompt", TaskInput, prompt),           FIELD("by", TaskInput, by),
+    FIELD("deadline_s", TaskInput, deadline_s),   FIELD("callback_url", TaskInput, callback_url),
+    FIELD("command", TaskInput, command),         FIELD("typed", TaskInput, typed),
+    FIELD("sets_reach", TaskInput, sets_reach),   FIELD("reach", TaskInput, reach),
+    FIELD("forge_login", TaskInput, forge_login),
 };
 const WireType WIRE_TASK_INPUT = WIRE_TYPE(TaskInput, TASK_FIELDS);
 
 static const WireField CALLBACK_FIELDS[] = {
-    FIELD(Callback, run, .required = true),
-    FIELD(Callback, url, .required = true),
+    FIELD("run", Callback, run, .required = true),
+    FIELD("url", Callback, url, .required = true),
 };
 const WireType WIRE_CALLBACK = WIRE_TYPE(Callback, CALLBACK_FIELDS);
 
 static const WireField CALLBACK_RESULT_FIELDS[] = {
-    FIELD(CallbackResult, status),
-    FIELD(CallbackResult, fault),
-    FIELD(CallbackResult, hopeless),
+    FIELD("status", CallbackResult, status),
+    FIELD("fault", CallbackResult, fault),
+    FIELD("hopeless", CallbackResult, hopeless),
 };
 static const WireType WIRE_CALLBACK_RESULT = WIRE_TYPE(CallbackResult, CALLBACK_RESULT_FIELDS);
 

@@ -8,24 +8,27 @@
 #define NAME_MAX_BYTES 64
 
 static const WireField LAYER_FIELDS[] = {
-    FIELD(ImageLayer, parts, .valid = blob_id_valid),
+    FIELD("parts", ImageLayer, parts, .valid = blob_id_valid),
 };
 static const WireType WIRE_LAYER = WIRE_TYPE(ImageLayer, LAYER_FIELDS);
 
 static const WireField IMAGE_FIELDS[] = {
-    FIELD(ImageInput, name),
-    FIELD(ImageInput, version),
-    ARRAY_FIELD(ImageInput, layers, WIRE_LAYER),
-    FIELD(ImageInput, env),
-    FIELD(ImageInput, parent),
-    FIELD(ImageInput, script),
-    FIELD(ImageInput, smoke_test),
+    FIELD("name", ImageInput, name),
+    FIELD("version", ImageInput, version),
+    ARRAY_FIELD("layers", ImageInput, layers, WIRE_LAYER),
+    FIELD("env", ImageInput, env),
+    FIELD("parent", ImageInput, parent),
+    FIELD("script", ImageInput, script),
+    FIELD("smoke_test", ImageInput, smoke_test),
 };
 const WireType WIRE_IMAGE_INPUT = WIRE_TYPE(ImageInput, IMAGE_FIELDS);
 
 static const WireField TEMPLATE_FIELDS[] = {
-    FIELD(Template, snapshot_id), FIELD(Template, reference), FIELD(Template, image),
-    FIELD(Template, commit),      FIELD(Template, setup),
+    FIELD("snapshot_id", Template, snapshot_id),
+    FIELD("reference", Template, reference),
+    FIELD("image", Template, image),
+    FIELD("commit", Template, commit),
+    FIELD("setup", Template, setup),
 };
 const WireType WIRE_TEMPLATE = WIRE_TYPE(Template, TEMPLATE_FIELDS);
 

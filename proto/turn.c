@@ -11,33 +11,36 @@
 #define CHECK_RETRIES 2
 
 static const WireField BUDGET_FIELDS[] = {
-    FIELD(Budget, steps),   FIELD(Budget, tokens),  FIELD(Budget, cost_micros),
-    FIELD(Budget, seconds), FIELD(Budget, repeats),
+    FIELD("steps", Budget, steps),
+    FIELD("tokens", Budget, tokens),
+    FIELD("cost_micros", Budget, cost_micros),
+    FIELD("seconds", Budget, seconds),
+    FIELD("repeats", Budget, repeats),
 };
 const WireType WIRE_BUDGET = WIRE_TYPE(Budget, BUDGET_FIELDS);
 
 static const WireField CHECK_FIELDS[] = {
-    FIELD(Check, command),
-    FIELD(Check, timeout_s),
-    FIELD(Check, retries),
-    FIELD(Check, typed),
+    FIELD("command", Check, command),
+    FIELD("timeout_s", Check, timeout_s),
+    FIELD("retries", Check, retries),
+    FIELD("typed", Check, typed),
 };
 const WireType WIRE_CHECK = WIRE_TYPE(Check, CHECK_FIELDS);
 
 static const WireField TURN_FIELDS[] = {
-    FIELD(Turn, open_run),
-    ARRAY_FIELD(Turn, joined, WIRE_MESSAGE),
-    FIELD(Turn, model),
-    STRUCT_FIELD(Turn, budget, WIRE_BUDGET),
-    STRUCT_FIELD(Turn, spent, WIRE_BUDGET),
-    FIELD(Turn, unattended),
+    FIELD("open_run", Turn, open_run),
+    ARRAY_FIELD("joined", Turn, joined, WIRE_MESSAGE),
+    FIELD("model", Turn, model),
+    STRUCT_FIELD("budget", Turn, budget, WIRE_BUDGET),
+    STRUCT_FIELD("spent", Turn, spent, WIRE_BUDGET),
+    FIELD("unattended", Turn, unattended),
 };
 const WireType WIRE_TURN = WIRE_TYPE(Turn, TURN_FIELDS);
 
 static const WireField OUTSIDE_FIELDS[] = {
-    FIELD(OutsideAgent, command),
-    FIELD(OutsideAgent, history),
-    FIELD(OutsideAgent, typed),
+    FIELD("command", OutsideAgent, command),
+    FIELD("history", OutsideAgent, history),
+    FIELD("typed", OutsideAgent, typed),
 };
 const WireType WIRE_OUTSIDE_AGENT = WIRE_TYPE(OutsideAgent, OUTSIDE_FIELDS);
 

@@ -3,17 +3,17 @@
 #define ENVELOPE_VERSION "1"
 
 static const WireField FAILURE_FIELDS[] = {
-    FIELD(Failure, code),
-    FIELD(Failure, message),
-    FIELD(Failure, transient),
-    FIELD(Failure, retry_after_ms),
+    FIELD("code", Failure, code),
+    FIELD("message", Failure, message),
+    FIELD("transient", Failure, transient),
+    FIELD("retry_after_ms", Failure, retry_after_ms),
 };
 const WireType WIRE_FAILURE = WIRE_TYPE(Failure, FAILURE_FIELDS);
 
 static const WireField OUTCOME_FIELDS[] = {
-    FIELD(Outcome, result),    STRUCT_FIELD(Outcome, failure, WIRE_FAILURE),
-    FIELD(Outcome, worker),    FIELD(Outcome, started_ms),
-    FIELD(Outcome, unstarted),
+    FIELD("result", Outcome, result),       STRUCT_FIELD("failure", Outcome, failure, WIRE_FAILURE),
+    FIELD("worker", Outcome, worker),       FIELD("started_ms", Outcome, started_ms),
+    FIELD("unstarted", Outcome, unstarted),
 };
 const WireType WIRE_OUTCOME = WIRE_TYPE(Outcome, OUTCOME_FIELDS);
 

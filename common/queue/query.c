@@ -14,9 +14,9 @@ typedef struct {
 } Query;
 
 static const WireField QUERY_FIELDS[] = {
-    FIELD(Query, kind),
-    FIELD(Query, asker, .required = true),
-    FIELD(Query, request),
+    FIELD("kind", Query, kind),
+    FIELD("asker", Query, asker, .required = true),
+    FIELD("request", Query, request),
 };
 static const WireType WIRE_QUERY = WIRE_TYPE(Query, QUERY_FIELDS);
 

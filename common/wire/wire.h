@@ -1,8 +1,9 @@
 /*
  * Messages as MessagePack maps, described once by a table of fields.
  *
- * Fields go by name; those that are zero or empty are left out, and unknown ones are skipped.
- * So a field can be added at any time, but a released name never changes its meaning.
+ * Fields go by key; those that are zero or empty are left out, and unknown ones are skipped.
+ * So a field can be added at any time, but a released key never changes its meaning.
+ * tests/unit/formats/keys.txt lists them all.
  */
 #pragma once
 
@@ -48,21 +49,21 @@ struct WireType {
         Strings: WIRE_STRINGS)
 // clang-format on
 
-/* A row of a table. The member's C type picks the kind, so the two cannot disagree. */
-#define FIELD(Struct, member, ...)                               \
+/*
+ * A row of a table. The key is what is stored, so the member may be renamed but the key may not.
+ * The member's C type picks the kind, so the two cannot disagree.
+ */
+#define FIELD(key, Struct, member, ...)                          \
     {                                                            \
-        .name = #member, .offset = offsetof(Struct, member),     \
+        .name = (key), .offset = offsetof(Struct, member),       \
         .kind = WIRE_KIND_OF(((Struct *)0)->member), __VA_ARGS__ \
     }
-#define STRUCT_FIELD(Struct, member, wire_type)                                   \
-    {                                                                             \
-        .name = #member, .offset = offsetof(Struct, member), .kind = WIRE_STRUCT, \
-        .type = &(wire_type)                                                      \
-    }
-#define ARRAY_FIELD(Struct, member, wire_type, ...)                              \
-    {                                                                            \
-        .name = #member, .offset = offsetof(Struct, member), .kind = WIRE_ARRAY, \
-        .type = &(wire_type), __VA_ARGS__                                        \
+#define STRUCT_FIELD(key, Struct, member, wire_type) \
+    { .name = (key), .offset = offsetof(Struct, member), .kind = WIRE_STRUCT, .type = &(wire_type) }
+#define ARRAY_FIELD(key, Struct, member, wire_type, ...)                       \
+    {                                                                          \
+        .name = (key), .offset = offsetof(Struct, member), .kind = WIRE_ARRAY, \
+        .type = &(wire_type), __VA_ARGS__                                      \
     }
 
 #define WIRE_TYPE(Struct, fields) \

@@ -3,23 +3,23 @@
 #define MAX_STARTS 6
 
 static const WireField REQUEST_FIELDS[] = {
-    FIELD(McpRequest, read_only),
-    FIELD(McpRequest, tool),
-    FIELD(McpRequest, arguments),
+    FIELD("read_only", McpRequest, read_only),
+    FIELD("tool", McpRequest, tool),
+    FIELD("arguments", McpRequest, arguments),
 };
 static const WireType WIRE_REQUEST = WIRE_TYPE(McpRequest, REQUEST_FIELDS);
 
 static const WireField OMISSION_FIELDS[] = {
-    FIELD(McpOmission, server),
-    FIELD(McpOmission, tool),
-    FIELD(McpOmission, reason),
+    FIELD("server", McpOmission, server),
+    FIELD("tool", McpOmission, tool),
+    FIELD("reason", McpOmission, reason),
 };
 static const WireType WIRE_OMISSION = WIRE_TYPE(McpOmission, OMISSION_FIELDS);
 
 static const WireField OFFER_FIELDS[] = {
-    FIELD(McpOffer, tools),
-    FIELD(McpOffer, readers),
-    ARRAY_FIELD(McpOffer, omissions, WIRE_OMISSION),
+    FIELD("tools", McpOffer, tools),
+    FIELD("readers", McpOffer, readers),
+    ARRAY_FIELD("omissions", McpOffer, omissions, WIRE_OMISSION),
 };
 static const WireType WIRE_OFFER = WIRE_TYPE(McpOffer, OFFER_FIELDS);
 

@@ -7,11 +7,11 @@
 #define URL_TOKEN_MIN_BYTES 16
 
 static const WireField FIELDS[] = {
-    FIELD(McpServer, url, .required = true),
-    FIELD(McpServer, headers),
-    FIELD(McpServer, tools),
+    FIELD("url", McpServer, url, .required = true),
+    FIELD("headers", McpServer, headers),
+    FIELD("tools", McpServer, tools),
 };
-static const WireType WIRE_SERVER = WIRE_TYPE(McpServer, FIELDS);
+const WireType WIRE_MCP_SERVER = WIRE_TYPE(McpServer, FIELDS);
 
 static const char *context_of(const char *name, Arena *arena) {
     return arena_printf(arena, "mcp server %s", name);
@@ -19,7 +19,7 @@ static const char *context_of(const char *name, Arena *arena) {
 
 Slice mcp_server_seal(const McpServer *server, Keys keys, Arena *arena) {
     return seal(arena, &keys.items[0], context_of(server->name, arena),
-                wire_encode_in(arena, &WIRE_SERVER, server));
+                wire_encode_in(arena, &WIRE_MCP_SERVER, server));
 }
 
 static McpServer read_server(PgRow *row, Keys keys, Arena *arena) {
@@ -28,7 +28,7 @@ static McpServer read_server(PgRow *row, Keys keys, Arena *arena) {
     Error err;
     const McpServer *opened =
         unseal(arena, keys, context_of(name, arena), pg_next_bytes(row), &plain, &err)
-            ? wire_decode(arena, &WIRE_SERVER, plain, &err)
+            ? wire_decode(arena, &WIRE_MCP_SERVER, plain, &err)
             : NULL;
     McpServer server = opened ? *opened : (McpServer){.url = ""};
     server.name = name;

@@ -21,6 +21,7 @@ typedef struct {
     const char *updated_by;
     int64_t updated_ms;
 } McpServer;
+extern const WireType WIRE_MCP_SERVER;
 typedef ARRAY(McpServer) McpServers;
 
 Slice mcp_server_seal(const McpServer *server, Keys keys, Arena *arena);

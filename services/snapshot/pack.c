@@ -1,22 +1,22 @@
 #include "services/snapshot/pack.h"
 
 static const WireField ENTRY_FIELDS[] = {
-    FIELD(Entry, kind, .required = true),
-    FIELD(Entry, depth),
-    FIELD(Entry, name, .required = true),
-    FIELD(Entry, mode),
-    FIELD(Entry, mtime_s),
-    FIELD(Entry, mtime_ns),
-    FIELD(Entry, link),
-    FIELD(Entry, size),
-    FIELD(Entry, data),
+    FIELD("kind", Entry, kind, .required = true),
+    FIELD("depth", Entry, depth),
+    FIELD("name", Entry, name, .required = true),
+    FIELD("mode", Entry, mode),
+    FIELD("mtime_s", Entry, mtime_s),
+    FIELD("mtime_ns", Entry, mtime_ns),
+    FIELD("link", Entry, link),
+    FIELD("size", Entry, size),
+    FIELD("data", Entry, data),
 };
 static const WireType WIRE_ENTRY = WIRE_TYPE(Entry, ENTRY_FIELDS);
 
 static const WireField PACK_FIELDS[] = {
-    ARRAY_FIELD(Pack, entries, WIRE_ENTRY),
-    FIELD(Pack, offset),
-    FIELD(Pack, data),
+    ARRAY_FIELD("entries", Pack, entries, WIRE_ENTRY),
+    FIELD("offset", Pack, offset),
+    FIELD("data", Pack, data),
 };
 const WireType WIRE_PACK = WIRE_TYPE(Pack, PACK_FIELDS);
 

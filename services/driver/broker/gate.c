@@ -7,11 +7,11 @@
 #define TERMS_MAX_BYTES (64 * MIB)
 
 static const WireField TERMS_FIELDS[] = {
-    FIELD(GateTerms, session),
-    STRUCT_FIELD(GateTerms, policy, WIRE_NETWORK_POLICY),
-    FIELD(GateTerms, sealed),
+    FIELD("session", GateTerms, session),
+    STRUCT_FIELD("policy", GateTerms, policy, WIRE_NETWORK_POLICY),
+    FIELD("sealed", GateTerms, sealed),
 };
-static const WireType WIRE_TERMS = WIRE_TYPE(GateTerms, TERMS_FIELDS);
+const WireType WIRE_GATE_TERMS = WIRE_TYPE(GateTerms, TERMS_FIELDS);
 
 void cipher_release(Cipher *cipher) {
     if (cipher && --cipher->users == 0) {
@@ -45,7 +45,7 @@ Gate *gate_new(Broker *broker, const char *sandbox_id) {
 
 static bool take_terms(Gate *gate, Slice encoded) {
     SCOPED(Arena) arena = {0};
-    const GateTerms *terms = wire_decode(&arena, &WIRE_TERMS, encoded, IGNORE_ERROR);
+    const GateTerms *terms = wire_decode(&arena, &WIRE_GATE_TERMS, encoded, IGNORE_ERROR);
     if (terms) {
         gate->terms = *terms;
         arena_free(&gate->arena);
@@ -119,7 +119,7 @@ static void save(Gate *gate) {
     }
     gate->changes_saved = gate->changes;
     Error err;
-    if (!file_replace(gate->path, wire_encode_in(&arena, &WIRE_TERMS, &gate->terms), 0600,
+    if (!file_replace(gate->path, wire_encode_in(&arena, &WIRE_GATE_TERMS, &gate->terms), 0600,
                       FILE_SURVIVES_CRASH, &err)) {
         log_failure(&err, "cannot keep a sandbox's network policy on disk");
         path_remove(gate->path, IGNORE_ERROR);
@@ -141,7 +141,7 @@ void gate_update(Gate *gate, const Envelope *job, Keyring *keyring, const Networ
     }
     if (new_policy || new_keyring) {
         SCOPED(Arena) arena = {0};
-        REQUIRE(take_terms(gate, wire_encode_in(&arena, &WIRE_TERMS, &terms)));
+        REQUIRE(take_terms(gate, wire_encode_in(&arena, &WIRE_GATE_TERMS, &terms)));
         gate->changes++;
         close_disallowed(gate);
     }

@@ -23,6 +23,7 @@ typedef struct {
     NetworkPolicy policy;
     Slice sealed;
 } GateTerms;
+extern const WireType WIRE_GATE_TERMS;
 
 typedef struct {
     Broker *broker;

@@ -33,19 +33,21 @@ typedef struct {
 } Pages;
 
 static const WireField DECISION_FIELDS[] = {
-    FIELD(Decision, event),    FIELD(Decision, host),    FIELD(Decision, port),
-    FIELD(Decision, secret),   FIELD(Decision, reason),  FIELD(Decision, count),
-    FIELD(Decision, first_ms), FIELD(Decision, last_ms), FIELD(Decision, message),
+    FIELD("event", Decision, event),       FIELD("host", Decision, host),
+    FIELD("port", Decision, port),         FIELD("secret", Decision, secret),
+    FIELD("reason", Decision, reason),     FIELD("count", Decision, count),
+    FIELD("first_ms", Decision, first_ms), FIELD("last_ms", Decision, last_ms),
+    FIELD("message", Decision, message),
 };
 static const WireType WIRE_DECISION = WIRE_TYPE(Decision, DECISION_FIELDS);
 
 static const WireField PAGES_FIELDS[] = {
-    FIELD(Pages, session, .required = true),
-    STRUCT_FIELD(Pages, mark, WIRE_REPORT_MARK),
-    ARRAY_FIELD(Pages, sent, WIRE_DECISION),
-    ARRAY_FIELD(Pages, open, WIRE_DECISION),
+    FIELD("session", Pages, session, .required = true),
+    STRUCT_FIELD("mark", Pages, mark, WIRE_REPORT_MARK),
+    ARRAY_FIELD("sent", Pages, sent, WIRE_DECISION),
+    ARRAY_FIELD("open", Pages, open, WIRE_DECISION),
 };
-static const WireType WIRE_PAGES = WIRE_TYPE(Pages, PAGES_FIELDS);
+const WireType WIRE_LOGBOOK_PAGES = WIRE_TYPE(Pages, PAGES_FIELDS);
 
 struct Logbook {
     Reporter *reporter;
@@ -93,8 +95,8 @@ static void save(Logbook *logbook) {
     Error err;
     if (is_blank(logbook)
             ? !path_remove(path, &err)
-            : !file_replace(path, wire_encode_in(&arena, &WIRE_PAGES, &logbook->pages), 0600,
-                            FILE_SURVIVES_CRASH, &err)) {
+            : !file_replace(path, wire_encode_in(&arena, &WIRE_LOGBOOK_PAGES, &logbook->pages),
+                            0600, FILE_SURVIVES_CRASH, &err)) {
         log_failure(&err, "cannot keep the broker's decisions on disk");
     }
 }
@@ -102,7 +104,7 @@ static void save(Logbook *logbook) {
 /* Replaces the pages, and all the memory that they use. */
 static bool take_pages(Logbook *logbook, Slice encoded) {
     SCOPED(Arena) arena = {0};
-    const Pages *pages = wire_decode(&arena, &WIRE_PAGES, encoded, IGNORE_ERROR);
+    const Pages *pages = wire_decode(&arena, &WIRE_LOGBOOK_PAGES, encoded, IGNORE_ERROR);
     if (pages) {
         logbook->pages = *pages;
         arena_free(&logbook->arena);
@@ -296,7 +298,7 @@ void reporter_confirm(Reporter *reporter, Slice body) {
         if (mark && pages->sent.count && text_equal(mark->source, pages->mark.source) &&
             mark->number == pages->mark.number) {
             pages->sent.count = 0;
-            take_pages(logbook, wire_encode_in(&arena, &WIRE_PAGES, pages));
+            take_pages(logbook, wire_encode_in(&arena, &WIRE_LOGBOOK_PAGES, pages));
             logbook->unsaved = true;
         }
     }

@@ -45,3 +45,6 @@ Logbook *logbook_open(Reporter *reporter, const char *session);
 void logbook_close(Logbook *logbook);
 /* Fails if there is no room for a decision to allow something, which must then be refused. */
 bool logbook_note(Logbook *logbook, Decision decision, Error *err);
+
+/* What it keeps in its file. */
+extern const WireType WIRE_LOGBOOK_PAGES;

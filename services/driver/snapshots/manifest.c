@@ -9,18 +9,18 @@
 #define CACHE_NAME "snapshot-cache"
 
 static const WireField PACK_FIELDS[] = {
-    FIELD(PackRef, id, .required = true, .valid = blob_id_valid),
-    FIELD(PackRef, size),
-    STRUCT_FIELD(PackRef, content, WIRE_PACK_CONTENT),
-    FIELD(PackRef, key),
+    FIELD("id", PackRef, id, .required = true, .valid = blob_id_valid),
+    FIELD("size", PackRef, size),
+    STRUCT_FIELD("content", PackRef, content, WIRE_PACK_CONTENT),
+    FIELD("key", PackRef, key),
 };
 static const WireType WIRE_PACK_REF = WIRE_TYPE(PackRef, PACK_FIELDS);
 
 static const WireField MANIFEST_FIELDS[] = {
-    FIELD(Manifest, version, .required = true),
-    ARRAY_FIELD(Manifest, packs, WIRE_PACK_REF),
+    FIELD("version", Manifest, version, .required = true),
+    ARRAY_FIELD("packs", Manifest, packs, WIRE_PACK_REF),
 };
-static const WireType WIRE_MANIFEST = WIRE_TYPE(Manifest, MANIFEST_FIELDS);
+const WireType WIRE_MANIFEST = WIRE_TYPE(Manifest, MANIFEST_FIELDS);
 /* What every version has. */
 static const WireType WIRE_VERSION = {"Manifest", sizeof(Manifest), MANIFEST_FIELDS, 1};
 

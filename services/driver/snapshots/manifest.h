@@ -19,6 +19,7 @@ typedef struct {
     int64_t version;
     ARRAY(PackRef) packs;
 } Manifest;
+extern const WireType WIRE_MANIFEST;
 
 /* The sums that limits apply to. */
 typedef struct {

@@ -9,11 +9,21 @@
 #include <inttypes.h>
 
 static const WireField FIELDS[] = {
-    FIELD(Trigger, kind),        FIELD(Trigger, repo),      FIELD(Trigger, number),
-    FIELD(Trigger, on_pull),     FIELD(Trigger, addressed), FIELD(Trigger, login),
-    FIELD(Trigger, account),     FIELD(Trigger, co_author), FIELD(Trigger, title),
-    FIELD(Trigger, description), FIELD(Trigger, text),      FIELD(Trigger, batch),
-    FIELD(Trigger, with_review), FIELD(Trigger, commit),    FIELD(Trigger, former_repo),
+    FIELD("kind", Trigger, kind),
+    FIELD("repo", Trigger, repo),
+    FIELD("number", Trigger, number),
+    FIELD("on_pull", Trigger, on_pull),
+    FIELD("addressed", Trigger, addressed),
+    FIELD("login", Trigger, login),
+    FIELD("account", Trigger, account),
+    FIELD("co_author", Trigger, co_author),
+    FIELD("title", Trigger, title),
+    FIELD("description", Trigger, description),
+    FIELD("text", Trigger, text),
+    FIELD("batch", Trigger, batch),
+    FIELD("with_review", Trigger, with_review),
+    FIELD("commit", Trigger, commit),
+    FIELD("former_repo", Trigger, former_repo),
 };
 const WireType WIRE_TRIGGER = WIRE_TYPE(Trigger, FIELDS);
 

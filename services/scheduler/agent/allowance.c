@@ -8,8 +8,8 @@
 static const Budget DEFAULT_BUDGET = {.steps = 2000, .seconds = 12L * 3600, .repeats = 8};
 
 static const WireField RUT_FIELDS[] = {
-    FIELD(RutMark, hash),
-    FIELD(RutMark, streak),
+    FIELD("hash", RutMark, hash),
+    FIELD("streak", RutMark, streak),
 };
 const WireType WIRE_RUT_MARK = WIRE_TYPE(RutMark, RUT_FIELDS);
 

@@ -14,8 +14,9 @@
 #define PATH_EDGES " \t\n'\"=;&|()<>"
 
 static const WireField FIELDS[] = {
-    FIELD(Briefing, owed),     FIELD(Briefing, folders),  FIELD(Briefing, entered),
-    FIELD(Briefing, commands), FIELD(Briefing, restarts),
+    FIELD("owed", Briefing, owed),         FIELD("folders", Briefing, folders),
+    FIELD("entered", Briefing, entered),   FIELD("commands", Briefing, commands),
+    FIELD("restarts", Briefing, restarts),
 };
 const WireType WIRE_BRIEFING = WIRE_TYPE(Briefing, FIELDS);
 

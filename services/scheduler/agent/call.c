@@ -8,12 +8,18 @@
 /* The block's fields lie among the call's, as runs in flight have stored bare blocks. */
 _Static_assert(offsetof(AgentCall, block) == 0, "the block comes first");
 static const WireField FIELDS[] = {
-    FIELD(Block, text),          FIELD(Block, call_id),
-    FIELD(Block, tool),          FIELD(Block, fault),
-    FIELD(AgentCall, announced), FIELD(AgentCall, approved),
-    FIELD(AgentCall, remark),    FIELD(AgentCall, number),
-    FIELD(AgentCall, child),     FIELD(AgentCall, shares),
-    FIELD(AgentCall, done),      STRUCT_FIELD(AgentCall, result, WIRE_TOOL_RESULT),
+    FIELD("text", Block, text),
+    FIELD("call_id", Block, call_id),
+    FIELD("tool", Block, tool),
+    FIELD("fault", Block, fault),
+    FIELD("announced", AgentCall, announced),
+    FIELD("approved", AgentCall, approved),
+    FIELD("remark", AgentCall, remark),
+    FIELD("number", AgentCall, number),
+    FIELD("child", AgentCall, child),
+    FIELD("shares", AgentCall, shares),
+    FIELD("done", AgentCall, done),
+    STRUCT_FIELD("result", AgentCall, result, WIRE_TOOL_RESULT),
 };
 const WireType WIRE_AGENT_CALL = WIRE_TYPE(AgentCall, FIELDS);
 

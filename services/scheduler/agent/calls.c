@@ -9,12 +9,12 @@
 #define ERR_DENIED "denied"
 
 static const WireField FIELDS[] = {
-    ARRAY_FIELD(CallQueue, waiting, WIRE_AGENT_CALL),
-    FIELD(CallQueue, announced),
-    FIELD(CallQueue, needs_sandbox),
-    FIELD(CallQueue, restarts),
-    FIELD(CallQueue, hash),
-    FIELD(CallQueue, readers),
+    ARRAY_FIELD("waiting", CallQueue, waiting, WIRE_AGENT_CALL),
+    FIELD("announced", CallQueue, announced),
+    FIELD("needs_sandbox", CallQueue, needs_sandbox),
+    FIELD("restarts", CallQueue, restarts),
+    FIELD("hash", CallQueue, hash),
+    FIELD("readers", CallQueue, readers),
 };
 const WireType WIRE_CALL_QUEUE = WIRE_TYPE(CallQueue, FIELDS);
 

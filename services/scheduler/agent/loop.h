@@ -19,11 +19,12 @@ typedef struct {
     Slice text; /* the model's last words, once it has stopped */
 } Loop;
 
-#define LOOP_FIELDS                                                                        \
-    FIELD(Loop, role), FIELD(Loop, head), FIELD(Loop, standing),                           \
-        STRUCT_FIELD(Loop, calls, WIRE_CALL_QUEUE), ARRAY_FIELD(Loop, rut, WIRE_RUT_MARK), \
-        FIELD(Loop, cut_replies), FIELD(Loop, compactions), FIELD(Loop, text),             \
-        STRUCT_FIELD(Loop, briefing, WIRE_BRIEFING), FIELD(Loop, offered)
+#define LOOP_FIELDS                                                                            \
+    FIELD("role", Loop, role), FIELD("head", Loop, head), FIELD("standing", Loop, standing),   \
+        STRUCT_FIELD("calls", Loop, calls, WIRE_CALL_QUEUE),                                   \
+        ARRAY_FIELD("rut", Loop, rut, WIRE_RUT_MARK), FIELD("cut_replies", Loop, cut_replies), \
+        FIELD("compactions", Loop, compactions), FIELD("text", Loop, text),                    \
+        STRUCT_FIELD("briefing", Loop, briefing, WIRE_BRIEFING), FIELD("offered", Loop, offered)
 
 Thread loop_thread(Flow *flow, Loop *loop);
 /* The model that the turn under way uses. */

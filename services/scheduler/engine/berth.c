@@ -1,10 +1,13 @@
 #include "services/scheduler/engine/berth.h"
 
 static const WireField FIELDS[] = {
-    FIELD(Berth, held),    FIELD(Berth, waiting),    FIELD(Berth, asked_ms), FIELD(Berth, home),
-    FIELD(Berth, pinned),  FIELD(Berth, provider),   FIELD(Berth, busy),     FIELD(Berth, used_ms),
-    FIELD(Berth, ends_ms), FIELD(Berth, unsaved),    FIELD(Berth, leaving),  FIELD(Berth, adrift),
-    FIELD(Berth, shunned), FIELD(Berth, visited_ms),
+    FIELD("held", Berth, held),         FIELD("waiting", Berth, waiting),
+    FIELD("asked_ms", Berth, asked_ms), FIELD("home", Berth, home),
+    FIELD("pinned", Berth, pinned),     FIELD("provider", Berth, provider),
+    FIELD("busy", Berth, busy),         FIELD("used_ms", Berth, used_ms),
+    FIELD("ends_ms", Berth, ends_ms),   FIELD("unsaved", Berth, unsaved),
+    FIELD("leaving", Berth, leaving),   FIELD("adrift", Berth, adrift),
+    FIELD("shunned", Berth, shunned),   FIELD("visited_ms", Berth, visited_ms),
 };
 const WireType WIRE_BERTH = WIRE_TYPE(Berth, FIELDS);
 

@@ -7,8 +7,9 @@
 #define TERMS_KEPT_S "86400"
 #define RECALL_MS SECOND_MS
 
-static const WireField TERMS_FIELDS[] = {FIELD(McpTerms, version), FIELD(McpTerms, session)};
-static const WireType WIRE_TERMS = WIRE_TYPE(McpTerms, TERMS_FIELDS);
+static const WireField TERMS_FIELDS[] = {FIELD("version", McpTerms, version),
+                                         FIELD("session", McpTerms, session)};
+const WireType WIRE_MCP_TERMS = WIRE_TYPE(McpTerms, TERMS_FIELDS);
 
 void mcp_link_free(McpLink *link) {
     scrubber_free(link->redactor);
@@ -43,7 +44,7 @@ static McpTerms recall_terms(const McpLink *link) {
     Slice plain;
     const McpTerms *terms =
         reply && unseal(arena, outbound->keys, key, redis_slice(reply), &plain, IGNORE_ERROR)
-            ? wire_decode(arena, &WIRE_TERMS, plain, IGNORE_ERROR)
+            ? wire_decode(arena, &WIRE_MCP_TERMS, plain, IGNORE_ERROR)
             : NULL;
     return terms ? *terms : (McpTerms){0};
 }
@@ -53,7 +54,7 @@ static void remember_terms(const McpLink *link) {
     Arena *arena = &link->job->arena;
     const char *key = key_of(link);
     Slice sealed = seal(arena, &outbound->keys.items[0], key,
-                        wire_encode_in(arena, &WIRE_TERMS, &link->client.terms));
+                        wire_encode_in(arena, &WIRE_MCP_TERMS, &link->client.terms));
     redis_send(outbound->queue->redis,
                SLICES(S("SET"), slice_of(key), sealed, S("EX"), S(TERMS_KEPT_S)));
 }

@@ -17,6 +17,9 @@ typedef struct {
     Error failure;  /* if so, why */
 } McpLink;
 
+/* How McpTerms are kept in Redis between calls. */
+extern const WireType WIRE_MCP_TERMS;
+
 void mcp_link_free(McpLink *link);
 DEFINE_SCOPED(McpLink, mcp_link_free)
 

@@ -4,14 +4,14 @@
 #define MAX_STARTS 100
 
 static const WireField REQUEST_FIELDS[] = {
-    FIELD(PlaceRequest, asked_ms),
+    FIELD("asked_ms", PlaceRequest, asked_ms),
 };
 static const WireType REQUEST = WIRE_TYPE(PlaceRequest, REQUEST_FIELDS);
 
 static const WireField RESULT_FIELDS[] = {
-    FIELD(PlaceResult, driver, .required = true),
-    FIELD(PlaceResult, provider),
-    FIELD(PlaceResult, templates_exist),
+    FIELD("driver", PlaceResult, driver, .required = true),
+    FIELD("provider", PlaceResult, provider),
+    FIELD("templates_exist", PlaceResult, templates_exist),
 };
 static const WireType RESULT = WIRE_TYPE(PlaceResult, RESULT_FIELDS);
 
@@ -19,10 +19,10 @@ const JobType JOB_SANDBOX_PLACE = {"sandbox.place", PLACEMENT_STREAM, &REQUEST, 
                                    MAX_STARTS};
 
 static const WireField FIND_FIELDS[] = {
-    FIELD(FindRequest, provider),
-    FIELD(FindRequest, image),
-    FIELD(FindRequest, repo),
-    FIELD(FindRequest, setup),
+    FIELD("provider", FindRequest, provider),
+    FIELD("image", FindRequest, image),
+    FIELD("repo", FindRequest, repo),
+    FIELD("setup", FindRequest, setup),
 };
 static const WireType FIND = WIRE_TYPE(FindRequest, FIND_FIELDS);
 

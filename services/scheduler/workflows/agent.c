@@ -21,8 +21,13 @@ typedef struct {
 } Agent;
 
 static const WireField FIELDS[] = {
-    LOOP_FIELDS,         FIELD(Agent, task),   FIELD(Agent, turn),    FIELD(Agent, failed_checks),
-    FIELD(Agent, check), FIELD(Agent, joined), FIELD(Agent, outcome),
+    LOOP_FIELDS,
+    FIELD("task", Agent, task),
+    FIELD("turn", Agent, turn),
+    FIELD("failed_checks", Agent, failed_checks),
+    FIELD("check", Agent, check),
+    FIELD("joined", Agent, joined),
+    FIELD("outcome", Agent, outcome),
 };
 static const WireType STATE = WIRE_TYPE(Agent, FIELDS);
 

@@ -15,8 +15,8 @@ typedef struct {
 } Calling;
 
 static const WireField FIELDS[] = {
-    STRUCT_FIELD(Calling, callback, WIRE_CALLBACK),
-    FIELD(Calling, tries),
+    STRUCT_FIELD("callback", Calling, callback, WIRE_CALLBACK),
+    FIELD("tries", Calling, tries),
 };
 static const WireType STATE = WIRE_TYPE(Calling, FIELDS);
 

@@ -4,9 +4,9 @@
 #include "services/scheduler/workflows/workspace.h"
 
 static const WireField FIELDS[] = {
-    FIELD(CheckpointInput, turn),
-    FIELD(CheckpointInput, head),
-    FIELD(CheckpointInput, manual),
+    FIELD("turn", CheckpointInput, turn),
+    FIELD("head", CheckpointInput, head),
+    FIELD("manual", CheckpointInput, manual),
 };
 static const WireType INPUT = WIRE_TYPE(CheckpointInput, FIELDS);
 
@@ -77,8 +77,8 @@ static void autosave(Flow *flow, void *state, const Input *input) {
 }
 
 static const WireField AUTOSAVE_FIELDS[] = {
-    FIELD(SandboxTarget, id),
-    FIELD(SandboxTarget, incarnation),
+    FIELD("id", SandboxTarget, id),
+    FIELD("incarnation", SandboxTarget, incarnation),
 };
 static const WireType AUTOSAVE_STATE = WIRE_TYPE(SandboxTarget, AUTOSAVE_FIELDS);
 

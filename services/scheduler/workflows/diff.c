@@ -10,7 +10,7 @@ typedef struct {
 } Diff;
 
 static const WireField FIELDS[] = {
-    FIELD(Diff, restarts),
+    FIELD("restarts", Diff, restarts),
 };
 static const WireType STATE = WIRE_TYPE(Diff, FIELDS);
 

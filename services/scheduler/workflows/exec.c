@@ -11,8 +11,8 @@ typedef struct {
 } Exec;
 
 static const WireField FIELDS[] = {
-    STRUCT_FIELD(Exec, input, WIRE_EXEC_INPUT),
-    FIELD(Exec, restarts),
+    STRUCT_FIELD("input", Exec, input, WIRE_EXEC_INPUT),
+    FIELD("restarts", Exec, restarts),
 };
 static const WireType STATE = WIRE_TYPE(Exec, FIELDS);
 

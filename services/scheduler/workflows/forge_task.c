@@ -25,11 +25,11 @@ typedef struct {
 } Errand;
 
 static const WireField FIELDS[] = {
-    STRUCT_FIELD(Errand, task, WIRE_FORGE_TASK),
-    STRUCT_FIELD(Errand, comment, WIRE_COMMENT),
-    FIELD(Errand, started_ms),
-    FIELD(Errand, own_co_author),
-    FIELD(Errand, ending),
+    STRUCT_FIELD("task", Errand, task, WIRE_FORGE_TASK),
+    STRUCT_FIELD("comment", Errand, comment, WIRE_COMMENT),
+    FIELD("started_ms", Errand, started_ms),
+    FIELD("own_co_author", Errand, own_co_author),
+    FIELD("ending", Errand, ending),
 };
 static const WireType STATE = WIRE_TYPE(Errand, FIELDS);
 

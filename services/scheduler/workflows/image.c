@@ -33,10 +33,10 @@ typedef struct {
 } Build;
 
 static const WireField FIELDS[] = {
-    STRUCT_FIELD(Build, input, WIRE_IMAGE_INPUT),
-    FIELD(Build, stage),
-    FIELD(Build, layers_done),
-    FIELD(Build, saved),
+    STRUCT_FIELD("input", Build, input, WIRE_IMAGE_INPUT),
+    FIELD("stage", Build, stage),
+    FIELD("layers_done", Build, layers_done),
+    FIELD("saved", Build, saved),
 };
 static const WireType STATE = WIRE_TYPE(Build, FIELDS);
 

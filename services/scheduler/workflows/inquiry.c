@@ -12,9 +12,9 @@ typedef struct {
 } Asking;
 
 static const WireField FIELDS[] = {
-    STRUCT_FIELD(Asking, inquiry, WIRE_INQUIRY),
-    FIELD(Asking, at),
-    FIELD(Asking, found),
+    STRUCT_FIELD("inquiry", Asking, inquiry, WIRE_INQUIRY),
+    FIELD("at", Asking, at),
+    FIELD("found", Asking, found),
 };
 static const WireType STATE = WIRE_TYPE(Asking, FIELDS);
 

@@ -27,9 +27,15 @@ typedef struct {
 } Outside;
 
 static const WireField FIELDS[] = {
-    FIELD(Outside, task),   FIELD(Outside, prompt),        FIELD(Outside, report),
-    FIELD(Outside, turn),   FIELD(Outside, failed_checks), FIELD(Outside, restarts),
-    FIELD(Outside, claims), FIELD(Outside, confirmed),     FIELD(Outside, published),
+    FIELD("task", Outside, task),
+    FIELD("prompt", Outside, prompt),
+    FIELD("report", Outside, report),
+    FIELD("turn", Outside, turn),
+    FIELD("failed_checks", Outside, failed_checks),
+    FIELD("restarts", Outside, restarts),
+    FIELD("claims", Outside, claims),
+    FIELD("confirmed", Outside, confirmed),
+    FIELD("published", Outside, published),
 };
 static const WireType STATE = WIRE_TYPE(Outside, FIELDS);
 

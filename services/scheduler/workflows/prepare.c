@@ -12,33 +12,34 @@
 #define RESTARTS_MAX 16
 
 static const WireField INPUT_FIELDS[] = {
-    FIELD(PrepareInput, for_diff), FIELD(PrepareInput, building), FIELD(PrepareInput, image),
-    FIELD(PrepareInput, mode),     FIELD(PrepareInput, strict),
+    FIELD("for_diff", PrepareInput, for_diff), FIELD("building", PrepareInput, building),
+    FIELD("image", PrepareInput, image),       FIELD("mode", PrepareInput, mode),
+    FIELD("strict", PrepareInput, strict),
 };
 static const WireType INPUT = WIRE_TYPE(PrepareInput, INPUT_FIELDS);
 
 static const WireField FIELDS[] = {
-    STRUCT_FIELD(Prepare, input, INPUT),
-    FIELD(Prepare, setbacks),
-    FIELD(Prepare, restarts),
-    FIELD(Prepare, started),
-    FIELD(Prepare, provider),
-    FIELD(Prepare, templates_exist),
-    FIELD(Prepare, template_chosen),
-    FIELD(Prepare, prebuild_unusable),
-    FIELD(Prepare, bundle),
-    FIELD(Prepare, shallow),
-    FIELD(Prepare, image),
-    FIELD(Prepare, has_start),
-    FIELD(Prepare, branch_commit),
-    FIELD(Prepare, branch_gone),
-    FIELD(Prepare, setup_ran),
-    FIELD(Prepare, start_at),
-    FIELD(Prepare, from_branch),
-    FIELD(Prepare, former_driver),
-    FIELD(Prepare, former_id),
-    FIELD(Prepare, former_incarnation),
-    FIELD(Prepare, network_revision),
+    STRUCT_FIELD("input", Prepare, input, INPUT),
+    FIELD("setbacks", Prepare, setbacks),
+    FIELD("restarts", Prepare, restarts),
+    FIELD("started", Prepare, started),
+    FIELD("provider", Prepare, provider),
+    FIELD("templates_exist", Prepare, templates_exist),
+    FIELD("template_chosen", Prepare, template_chosen),
+    FIELD("prebuild_unusable", Prepare, prebuild_unusable),
+    FIELD("bundle", Prepare, bundle),
+    FIELD("shallow", Prepare, shallow),
+    FIELD("image", Prepare, image),
+    FIELD("has_start", Prepare, has_start),
+    FIELD("branch_commit", Prepare, branch_commit),
+    FIELD("branch_gone", Prepare, branch_gone),
+    FIELD("setup_ran", Prepare, setup_ran),
+    FIELD("start_at", Prepare, start_at),
+    FIELD("from_branch", Prepare, from_branch),
+    FIELD("former_driver", Prepare, former_driver),
+    FIELD("former_id", Prepare, former_id),
+    FIELD("former_incarnation", Prepare, former_incarnation),
+    FIELD("network_revision", Prepare, network_revision),
 };
 static const WireType STATE = WIRE_TYPE(Prepare, FIELDS);
 

@@ -12,8 +12,8 @@ typedef struct {
 } Spawn;
 
 static const WireField FIELDS[] = {
-    STRUCT_FIELD(Spawn, input, WIRE_PROCESS_INPUT),
-    FIELD(Spawn, restarts),
+    STRUCT_FIELD("input", Spawn, input, WIRE_PROCESS_INPUT),
+    FIELD("restarts", Spawn, restarts),
 };
 static const WireType STATE = WIRE_TYPE(Spawn, FIELDS);
 

@@ -10,32 +10,32 @@
 #include "services/scheduler/workflows/workspace.h"
 
 static const WireField INPUT_FIELDS[] = {
-    FIELD(PublishInput, task),
-    FIELD(PublishInput, report),
-    FIELD(PublishInput, may_send_back),
+    FIELD("task", PublishInput, task),
+    FIELD("report", PublishInput, report),
+    FIELD("may_send_back", PublishInput, may_send_back),
 };
 static const WireType INPUT = WIRE_TYPE(PublishInput, INPUT_FIELDS);
 
 static const WireField FIELDS[] = {
-    FIELD(Publish, task),
-    FIELD(Publish, report),
-    STRUCT_FIELD(Publish, changes, WIRE_CHANGES),
-    FIELD(Publish, may_send_back),
-    STRUCT_FIELD(Publish, verdict, WIRE_VERDICT),
-    FIELD(Publish, message),
-    FIELD(Publish, time_s),
-    FIELD(Publish, pull_request_owed),
-    FIELD(Publish, restarts),
-    FIELD(Publish, proposed),
-    FIELD(Publish, approved),
-    FIELD(Publish, waking),
-    FIELD(Publish, done),
-    FIELD(Publish, path),
-    FIELD(Publish, updated),
-    FIELD(Publish, opened),
-    FIELD(Publish, asked),
-    FIELD(Publish, template),
-    FIELD(Publish, description),
+    FIELD("task", Publish, task),
+    FIELD("report", Publish, report),
+    STRUCT_FIELD("changes", Publish, changes, WIRE_CHANGES),
+    FIELD("may_send_back", Publish, may_send_back),
+    STRUCT_FIELD("verdict", Publish, verdict, WIRE_VERDICT),
+    FIELD("message", Publish, message),
+    FIELD("time_s", Publish, time_s),
+    FIELD("pull_request_owed", Publish, pull_request_owed),
+    FIELD("restarts", Publish, restarts),
+    FIELD("proposed", Publish, proposed),
+    FIELD("approved", Publish, approved),
+    FIELD("waking", Publish, waking),
+    FIELD("done", Publish, done),
+    FIELD("path", Publish, path),
+    FIELD("updated", Publish, updated),
+    FIELD("opened", Publish, opened),
+    FIELD("asked", Publish, asked),
+    FIELD("template", Publish, template),
+    FIELD("description", Publish, description),
 };
 static const WireType STATE = WIRE_TYPE(Publish, FIELDS);
 

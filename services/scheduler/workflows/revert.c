@@ -16,9 +16,9 @@ typedef struct {
 } Revert;
 
 static const WireField FIELDS[] = {
-    FIELD(Revert, number),
-    FIELD(Revert, title),
-    FIELD(Revert, base),
+    FIELD("number", Revert, number),
+    FIELD("title", Revert, title),
+    FIELD("base", Revert, base),
 };
 static const WireType STATE = WIRE_TYPE(Revert, FIELDS);
 

@@ -4,10 +4,10 @@
 #include "services/scheduler/workflows/workspace.h"
 
 static const WireField FIELDS[] = {
-    FIELD(SleepInput, reason),
-    FIELD(SleepInput, yields),
-    FIELD(SleepInput, used_ms),
-    FIELD(SleepInput, quiet_ms),
+    FIELD("reason", SleepInput, reason),
+    FIELD("yields", SleepInput, yields),
+    FIELD("used_ms", SleepInput, used_ms),
+    FIELD("quiet_ms", SleepInput, quiet_ms),
 };
 static const WireType INPUT = WIRE_TYPE(SleepInput, FIELDS);
 

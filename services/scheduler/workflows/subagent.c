@@ -4,8 +4,8 @@
 #include "services/scheduler/workflows/workflows.h"
 
 static const WireField INPUT_FIELDS[] = {
-    FIELD(SubagentInput, role, .required = true),
-    FIELD(SubagentInput, prompt),
+    FIELD("role", SubagentInput, role, .required = true),
+    FIELD("prompt", SubagentInput, prompt),
 };
 static const WireType INPUT = WIRE_TYPE(SubagentInput, INPUT_FIELDS);
 

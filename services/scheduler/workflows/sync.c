@@ -14,9 +14,11 @@ typedef struct {
 } Sync;
 
 static const WireField FIELDS[] = {
-    FIELD(Sync, at),       FIELD(Sync, branch_gone),
-    FIELD(Sync, fetched),  FIELD(Sync, rescue_branch),
-    FIELD(Sync, restarts),
+    FIELD("at", Sync, at),
+    FIELD("branch_gone", Sync, branch_gone),
+    FIELD("fetched", Sync, fetched),
+    FIELD("rescue_branch", Sync, rescue_branch),
+    FIELD("restarts", Sync, restarts),
 };
 static const WireType STATE = WIRE_TYPE(Sync, FIELDS);
 

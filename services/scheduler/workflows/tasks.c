@@ -21,10 +21,10 @@ typedef struct {
 } Task;
 
 static const WireField FIELDS[] = {
-    STRUCT_FIELD(Task, input, WIRE_TASK_INPUT),
-    FIELD(Task, stage),
-    FIELD(Task, result),
-    FIELD(Task, succeeded),
+    STRUCT_FIELD("input", Task, input, WIRE_TASK_INPUT),
+    FIELD("stage", Task, stage),
+    FIELD("result", Task, result),
+    FIELD("succeeded", Task, succeeded),
 };
 static const WireType STATE = WIRE_TYPE(Task, FIELDS);
 

@@ -6,7 +6,7 @@
 
 #define DEADLINE_MS (5 * MINUTE_MS)
 
-static const WireField FIELDS[] = {FIELD(TitleInput, task)};
+static const WireField FIELDS[] = {FIELD("task", TitleInput, task)};
 static const WireType INPUT = WIRE_TYPE(TitleInput, FIELDS);
 
 static void advance(Flow *flow, void *state, const Input *input) {

@@ -13,8 +13,8 @@ typedef struct {
 } ToolUse;
 
 static const WireField FIELDS[] = {
-    STRUCT_FIELD(ToolUse, input, WIRE_TOOL_INPUT),
-    FIELD(ToolUse, restarts),
+    STRUCT_FIELD("input", ToolUse, input, WIRE_TOOL_INPUT),
+    FIELD("restarts", ToolUse, restarts),
 };
 static const WireType STATE = WIRE_TYPE(ToolUse, FIELDS);
 

@@ -9,9 +9,10 @@
 #define OUTPUT_KEPT_BYTES (4 * KIB) /* of each stream */
 
 static const WireField FIELDS[] = {
-    FIELD(Verdict, command), FIELD(Verdict, tree),   FIELD(Verdict, reached),
-    FIELD(Verdict, passed),  FIELD(Verdict, ending), FIELD(Verdict, exit_code),
-    FIELD(Verdict, output),
+    FIELD("command", Verdict, command), FIELD("tree", Verdict, tree),
+    FIELD("reached", Verdict, reached), FIELD("passed", Verdict, passed),
+    FIELD("ending", Verdict, ending),   FIELD("exit_code", Verdict, exit_code),
+    FIELD("output", Verdict, output),
 };
 const WireType WIRE_VERDICT = WIRE_TYPE(Verdict, FIELDS);
 

@@ -19,16 +19,17 @@ static bool is_word(Slice text) {
     return slice_is_word(text, "");
 }
 
-static const WireField PART_FIELDS[] = {FIELD(Part, name, .required = true, .valid = is_word)};
+static const WireField PART_FIELDS[] = {
+    FIELD("name", Part, name, .required = true, .valid = is_word)};
 static const WireType PART = WIRE_TYPE(Part, PART_FIELDS);
 static const WireField WHOLE_FIELDS[] = {
-    FIELD(Whole, n),
-    FIELD(Whole, b),
-    FIELD(Whole, t),
-    FIELD(Whole, raw),
-    FIELD(Whole, words),
-    STRUCT_FIELD(Whole, part, PART),
-    ARRAY_FIELD(Whole, parts, PART),
+    FIELD("n", Whole, n),
+    FIELD("b", Whole, b),
+    FIELD("t", Whole, t),
+    FIELD("raw", Whole, raw),
+    FIELD("words", Whole, words),
+    STRUCT_FIELD("part", Whole, part, PART),
+    ARRAY_FIELD("parts", Whole, parts, PART),
 };
 static const WireType WHOLE = WIRE_TYPE(Whole, WHOLE_FIELDS);
 

@@ -6,14 +6,20 @@ typedef struct {
 } State;
 
 static const WireField ERRAND_FIELDS[] = {
-    FIELD(Errand, reads),         FIELD(Errand, writes),    FIELD(Errand, more),
-    FIELD(Errand, timer_ms),      FIELD(Errand, children),  FIELD(Errand, signal),
-    FIELD(Errand, awaits_signal), FIELD(Errand, withdraws),
+    FIELD("reads", Errand, reads),
+    FIELD("writes", Errand, writes),
+    FIELD("more", Errand, more),
+    FIELD("timer_ms", Errand, timer_ms),
+    FIELD("children", Errand, children),
+    FIELD("signal", Errand, signal),
+    FIELD("awaits_signal", Errand, awaits_signal),
+    FIELD("withdraws", Errand, withdraws),
 };
 static const WireType INPUT = WIRE_TYPE(Errand, ERRAND_FIELDS);
-static const WireField STATE_FIELDS[] = {STRUCT_FIELD(State, errand, INPUT), FIELD(State, awaited)};
+static const WireField STATE_FIELDS[] = {STRUCT_FIELD("errand", State, errand, INPUT),
+                                         FIELD("awaited", State, awaited)};
 static const WireType STATE = WIRE_TYPE(State, STATE_FIELDS);
-static const WireField ANSWER_FIELDS[] = {FIELD(Yield, answer)};
+static const WireField ANSWER_FIELDS[] = {FIELD("answer", Yield, answer)};
 static const WireType ANSWER = WIRE_TYPE(Yield, ANSWER_FIELDS);
 
 static const JobType CHORE = {"chore", "jobs", &WIRE_NOTHING, &ANSWER, ERRAND_MAX_STARTS};

@@ -7,7 +7,8 @@ typedef struct {
     int64_t children;
 } Asker;
 
-static const WireField FIELDS[] = {FIELD(Asker, level), FIELD(Asker, children)};
+static const WireField FIELDS[] = {FIELD("level", Asker, level),
+                                   FIELD("children", Asker, children)};
 static const WireType ASKER_TYPE = WIRE_TYPE(Asker, FIELDS);
 static const Workflow ASKER;
 static const JobType WORK = {"work", "jobs", &WIRE_NOTHING, &WIRE_NOTHING, 1};

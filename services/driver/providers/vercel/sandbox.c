@@ -10,10 +10,12 @@
 #define BASE_PAGES_MAX 20
 
 static const WireField FIELDS[] = {
-    FIELD(Deed, name),  FIELD(Deed, origin),        FIELD(Deed, session), FIELD(Deed, ends_ms),
-    FIELD(Deed, saved), FIELD(Deed, saved_session), FIELD(Deed, strays),  FIELD(Deed, routes),
+    FIELD("name", Deed, name),       FIELD("origin", Deed, origin),
+    FIELD("session", Deed, session), FIELD("ends_ms", Deed, ends_ms),
+    FIELD("saved", Deed, saved),     FIELD("saved_session", Deed, saved_session),
+    FIELD("strays", Deed, strays),   FIELD("routes", Deed, routes),
 };
-static const WireType WIRE_DEED = WIRE_TYPE(Deed, FIELDS);
+const WireType WIRE_DEED = WIRE_TYPE(Deed, FIELDS);
 
 bool vm_open(Vm *vm, const Api *api, const char *folder, Error *err) {
     *vm = (Vm){api, folder};

@@ -19,6 +19,7 @@ typedef struct {
     const char *saved_session;
     Strings strays; /* snapshots that no scheduler knows of, and so none will discard */
 } Deed;
+extern const WireType WIRE_DEED;
 
 typedef struct {
     const Api *api;
