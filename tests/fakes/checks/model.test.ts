@@ -54,7 +54,7 @@ test("Anthropic's SDK reads a reply, and may send it back only whole and answere
   await assert.rejects(ask([ASK, said, ASK]), /400.*without tool_result/);
   await assert.rejects(ask([ASK, said, late]), /400.*without tool_result/);
   await assert.rejects(ask([answer]), /400.*unexpected tool_use_id/);
-  await assert.rejects(ask([ASK, altered, answer]), /400.*invalid signature/);
+  await assert.rejects(ask([ASK, altered, answer]), /400.*Invalid `signature`/);
   assert.equal((await ask([ASK, said, answer])).content[0].text, "Done");
   const refused = (await control("requests")).map((seen) => "refused" in seen);
   assert.deepEqual(refused, [false, true, true, true, true, false]);

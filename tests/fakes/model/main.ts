@@ -1,44 +1,83 @@
 // A strict, scripted model provider: `node model.js --key KEY`.
 //
 //   POST /v1/messages, /v1/chat/completions, /v1/responses   the three APIs, streamed
+//   GET  /v1/models, /v1/models/ID                           Anthropic's or OpenAI's, by the headers
+//   PREFIX/chat/completions, PREFIX/models                   the compatible servers (see PREFIXES)
 //   POST /v1/speech-to-text, /v1/audio/transcriptions        ElevenLabs's and OpenAI's
 //   POST /control/replies    queues a list of replies (see Reply in dialect.ts)
 //   POST /control/forget     drops the replies that are still queued
 //   POST /control/aside      sets the reply to requests that carry no tools
 //   POST /control/heard      sets what any audio says, as {"text": "…"} (see Heard in speech.ts)
 //   POST /control/window     sets the most tokens that a request may have
+//   POST /control/too-long   sets the answer to a longer one, as {"status": 400, "body": …}
+//   POST /control/models     adds models or changes them (see amendCatalogue in catalogue.ts)
+//   POST /control/only-known has ids that are not in the catalogue refused
+//   POST /control/pass-time  moves the clock of the prompt cache on by so many seconds
 //   POST /control/relax      stops checking bodies, for clients that use more of an API than we do
 //   POST /control/release    lets held replies end
 //   GET  /control/requests   every request so far (see Seen)
+//   GET  /control/refusals   a line for each request that was refused or degraded
 import type { ServerResponse } from "node:http";
 import { parseArgs } from "node:util";
 import { demand, type Fields, parseObject } from "../shared/json";
 import { type Call, Refusal, sendJson, serve } from "../shared/server";
-import { anthropic } from "./anthropic";
-import type { Dialect } from "./dialect";
+import { anthropic, modelInfo } from "./anthropic";
+import { amendCatalogue, findModel } from "./catalogue";
+import { deepseek } from "./deepseek";
+import type { Dialect, Request } from "./dialect";
+import { gemini } from "./gemini";
+import { llamacpp, OLLAMA_ROUTES, ollama, vllm } from "./local";
+import { mistral } from "./mistral";
 import { openai } from "./openai";
+import { openrouter } from "./openrouter";
+import { countTokens, passTime } from "./prompt";
 import { responses } from "./responses";
-import { Script } from "./script";
+import { EVENT_STREAM, Script } from "./script";
 import { elevenLabs, type Heard, type Listener, openaiSpeech, readUpload } from "./speech";
 
 interface Seen {
   dialect: string;
+  provider?: string;
+  /** The anthropic-beta header. */
+  betas?: unknown;
   at_ms: number;
   body?: Fields;
   /** Why the request was at fault. A scripted error is no fault of the request's. */
   refused?: string;
+  /** What was wrong with a request that the provider answers all the same. */
+  degraded?: string;
+  /** It did not fit the window, which a client cannot always know beforehand. */
+  overflowed?: boolean;
 }
 
 const { key = "" } = parseArgs({ options: { key: { type: "string" } } }).values;
 const script = new Script();
 const seen: Seen[] = [];
 let heard: Heard = { text: "Fix the failing test" };
-const rules = { relaxed: false };
+const rules = {
+  relaxed: false,
+  onlyKnown: false,
+  window: Number.POSITIVE_INFINITY,
+  tooLong: undefined as { status: number; body: unknown } | undefined,
+};
+
+const PREFIXES: Record<string, Dialect> = {
+  "/deepseek/v1": deepseek,
+  "/mistral/v1": mistral,
+  "/gemini/v1beta/openai": gemini,
+  "/openrouter/api/v1": openrouter,
+  "/ollama/v1": ollama,
+  "/vllm/v1": vllm,
+  "/llamacpp/v1": llamacpp,
+};
 
 const DIALECTS: Record<string, Dialect> = {
   "POST /v1/messages": anthropic,
   "POST /v1/chat/completions": openai,
   "POST /v1/responses": responses,
+  ...Object.fromEntries(
+    Object.entries(PREFIXES).map(([prefix, it]) => [`POST ${prefix}/chat/completions`, it]),
+  ),
 };
 
 const LISTENERS: Record<string, Listener> = {
@@ -57,27 +96,66 @@ const CONTROLS: Record<string, (body: string) => unknown> = {
     heard = JSON.parse(body);
     return heard;
   },
-  "POST /control/window": (body) => {
-    script.window = Number(body);
-    return {};
-  },
+  "POST /control/window": (body) => Object.assign(rules, { window: Number(body) }),
+  "POST /control/too-long": (body) => Object.assign(rules, { tooLong: JSON.parse(body) }),
+  "POST /control/models": (body) => amendCatalogue(JSON.parse(body)),
+  "POST /control/only-known": () => Object.assign(rules, { onlyKnown: true }),
+  "POST /control/pass-time": (body) => passTime(Number(body)),
   "POST /control/relax": () => Object.assign(rules, { relaxed: true }),
   "POST /control/release": () => ({ released: script.release() }),
   "GET /control/requests": () => seen,
+  "GET /control/refusals": () =>
+    seen
+      .filter(({ refused, degraded }) => refused ?? degraded)
+      .map((it) => `${it.provider} ${it.body?.model}: ${it.refused ?? it.degraded}`),
 };
 
+function demandModel(dialect: Dialect, id: string): void {
+  if (rules.onlyKnown && id !== "stand-in" && !findModel(dialect.provider, id)) {
+    throw dialect.unknownModel(id);
+  }
+}
+
+function readRequest(dialect: Dialect, { headers }: Call, body: Fields): Request {
+  demandModel(dialect, String(body.model));
+  const model = findModel(dialect.provider, String(body.model));
+  const window = Math.min(rules.window, model?.window ?? rules.window);
+  const request = { body, headers, model, window, degraded: [] };
+  if (!rules.relaxed) {
+    dialect.validate(request);
+  }
+  demand(body.stream === true, "stream: the stand-in only streams");
+  return request;
+}
+
+function answerOverflow(answer: Refusal | string[], response: ServerResponse): void {
+  if (rules.tooLong) {
+    sendJson(response, rules.tooLong.status, rules.tooLong.body);
+  } else if (answer instanceof Refusal) {
+    throw new Refusal(answer.status, answer.message, { ...answer.details, scripted: true });
+  } else {
+    response.writeHead(200, EVENT_STREAM).end(answer.join(""));
+  }
+}
+
 async function converse(dialect: Dialect, call: Call, response: ServerResponse): Promise<void> {
-  const record: Seen = { dialect: dialect.name, at_ms: Date.now() };
+  const { name, provider } = dialect;
+  const betas = call.headers["anthropic-beta"];
+  const record: Seen = { dialect: name, provider, betas, at_ms: Date.now() };
   seen.push(record);
   try {
     dialect.authenticate(call, key);
     demand(call.headers["content-type"]?.startsWith("application/json"), "bad content-type");
     record.body = parseObject(call.body);
-    if (!rules.relaxed) {
-      dialect.validate(record.body);
+    const request = readRequest(dialect, call, record.body);
+    const overflow = dialect.overflow(request, countTokens(request.body));
+    record.degraded = request.degraded[0];
+    if (overflow) {
+      record.overflowed = true;
+      answerOverflow(overflow, response);
+    } else {
+      await script.play(dialect, request, response);
     }
-    demand(record.body.stream === true, "stream: the stand-in only streams");
-    await script.play(dialect, record.body, response);
   } catch (error) {
     if (error instanceof Refusal && !("scripted" in error.details)) {
       record.refused = error.message;
@@ -86,7 +164,7 @@ async function converse(dialect: Dialect, call: Call, response: ServerResponse):
   }
 }
 
-async function listen(listener: Listener, call: Call): Promise<[number, object]> {
+async function listen(listener: Listener, call: Call): Promise<[number, unknown]> {
   const record: Seen = { dialect: listener.name, at_ms: Date.now() };
   seen.push(record);
   try {
@@ -106,21 +184,40 @@ async function listen(listener: Listener, call: Call): Promise<[number, object]>
   }
 }
 
+/** Answers GET /models and GET /models/ID. */
+function lookUp(dialect: Dialect, call: Call, id: string | undefined): unknown {
+  // OpenRouter's list is public, so it says nothing of a key.
+  if (dialect !== openrouter) {
+    dialect.authenticate(call, key);
+  }
+  if (id === undefined) {
+    return dialect.list();
+  }
+  demandModel(dialect, id);
+  return dialect === anthropic
+    ? modelInfo(id, findModel("anthropic", id))
+    : { id, object: "model" };
+}
+
 serve(async (call, response) => {
   const control = CONTROLS[call.route];
   const chat = DIALECTS[call.route];
   const listener = LISTENERS[call.route];
-  const dialect = chat ?? (call.headers["anthropic-version"] ? anthropic : openai);
+  const native = OLLAMA_ROUTES[call.route];
+  const [, prefix = "", id] = /^GET (.*?)\/models(?:\/(.+))?$/.exec(call.route) ?? [];
+  const dialect =
+    chat ?? PREFIXES[prefix] ?? (call.headers["anthropic-version"] ? anthropic : openai);
   try {
     if (control) {
-      sendJson(response, 200, control(call.body.toString()));
+      sendJson(response, 200, control(call.body.toString()) ?? {});
     } else if (chat) {
       await converse(chat, call, response);
     } else if (listener) {
       sendJson(response, ...(await listen(listener, call)));
-    } else if (call.route === "GET /v1/models") {
-      dialect.authenticate(call, key);
-      sendJson(response, 200, { data: [{ id: "stand-in" }] });
+    } else if (native) {
+      sendJson(response, 200, native(call));
+    } else if (prefix === "/v1" || PREFIXES[prefix]) {
+      sendJson(response, 200, lookUp(dialect, call, id && decodeURIComponent(id)));
     } else {
       throw new Refusal(404, `no route for ${call.route}`);
     }
@@ -128,6 +225,7 @@ serve(async (call, response) => {
     if (!(error instanceof Refusal)) {
       throw error;
     }
-    sendJson(response, error.status, dialect.errorBody(error), error.headers);
+    const { body = dialect.errorBody(error) } = error.details as { body?: unknown };
+    sendJson(response, error.status, body, error.headers);
   }
 });

@@ -1,11 +1,24 @@
-// What OpenAI's Responses API refuses, when it stores nothing.
+// What OpenAI's Responses API refuses, when it stores nothing. The fields are those of the openai
+// package, 7.83.0. The wording is from errors that users have published.
 import { createHmac, randomBytes } from "node:crypto";
 import { allowOnly, asObject, asObjects, asString, demand, type Fields } from "../shared/json";
+import { fieldsOf, type Request } from "./dialect";
 import { checkImageUrl } from "./images";
+import { checkEffort, checkLength, checkOpenAi } from "./openai_rules";
 
 const SEALING_KEY = randomBytes(32);
 const FUNCTION_NAME = /^[\w-]{1,64}$/;
-const REQUEST_FIELDS = ["model", "input", "instructions", "tools", "stream", "store", "include"];
+const REQUEST_FIELDS = [
+  ...["model", "input", "instructions", "tools", "tool_choice", "parallel_tool_calls", "stream"],
+  ...["store", "include", "reasoning", "max_output_tokens", "text", "truncation", "service_tier"],
+  ...["prompt_cache_key", "prompt_cache_options", "prompt_cache_retention", "metadata", "user"],
+  ...["safety_identifier", "temperature", "top_p"],
+];
+
+/** For each item that a real model sent after reasoning, the id of that reasoning. */
+export const reasoningBefore = new Map<unknown, string>();
+/** For each such reasoning, the phase of the message that followed it. */
+export const phaseAfter = new Map<unknown, string>();
 
 export function sealReasoning(model: unknown, id: unknown): string {
   return createHmac("sha256", SEALING_KEY).update(`${model} ${id}`).digest("base64");
@@ -34,7 +47,10 @@ function checkItems(items: Fields[], model: unknown): void {
     } else if (item.type === "function_call") {
       demand(FUNCTION_NAME.test(asString(item.name, `${path}.name`)), `${path}.name: bad name`);
       asString(item.arguments, `${path}.arguments`);
-      open.add(asString(item.call_id, `${path}.call_id`));
+      demand(asString(item.call_id, `${path}.call_id`), `${path}.call_id: empty string`);
+      checkLength(item.call_id, 64, `input[${index}].call_id`);
+      demand(!open.has(item.call_id), `${path}: duplicate call_id`);
+      open.add(item.call_id);
     } else if (item.type === "function_call_output") {
       demand(open.delete(item.call_id), `${path}: no tool call found for this output`);
       checkContent(item.output, "input_text", `${path}.output`);
@@ -46,15 +62,36 @@ function checkItems(items: Fields[], model: unknown): void {
   demand(open.size === 0, "no tool output found for a function call");
 }
 
-export function validate(request: Fields): void {
-  allowOnly(request, REQUEST_FIELDS, "body");
-  demand(asString(request.model, "model"), "model: must not be empty");
-  demand(request.store === false, "store: the stand-in stores nothing");
-  checkItems(asObjects(request.input, "input"), request.model);
-  for (const tool of asObjects(request.tools ?? [], "tools")) {
+function checkReplay(items: Fields[], { degraded }: Request): void {
+  const ids = new Set(items.map((item) => item.id));
+  for (const [index, item] of items.entries()) {
+    const reasoning = reasoningBefore.get(item.id);
+    demand(
+      !reasoning || ids.has(reasoning),
+      `Item '${item.id}' of type '${item.type}' was provided without its required 'reasoning' item: '${reasoning}'.`,
+    );
+    // "Dropping the phase can degrade performance", says EasyInputMessage in the openai package.
+    const phase = phaseAfter.get(items[index - 1]?.id);
+    if (phase && item.role === "assistant" && item.phase !== phase) {
+      degraded.push(`input.${index}: the message has lost its phase`);
+    }
+  }
+}
+
+export function validate(request: Request): void {
+  const { body } = request;
+  allowOnly(body, REQUEST_FIELDS, "body");
+  demand(asString(body.model, "model"), "model: must not be empty");
+  demand(body.store === false, "store: the stand-in stores nothing");
+  const items = asObjects(body.input, "input");
+  checkItems(items, body.model);
+  checkReplay(items, request);
+  for (const tool of asObjects(body.tools ?? [], "tools")) {
     demand(tool.type === "function", "tools.type: must be function");
     demand(FUNCTION_NAME.test(asString(tool.name, "tools.name")), "tools.name: bad name");
     const schema = asObject(tool.parameters, "tools.parameters");
     demand(schema.type === "object", "tools.parameters.type: must be object");
   }
+  checkOpenAi(request, body.max_output_tokens);
+  checkEffort(request, fieldsOf(body.reasoning).effort, "reasoning.effort");
 }

@@ -2,14 +2,14 @@
 import type { ServerResponse } from "node:http";
 import { demand, type Fields } from "../shared/json";
 import { Refusal } from "../shared/server";
-import type { Dialect, Reply } from "./dialect";
+import type { Dialect, Reply, Request } from "./dialect";
+
+export const EVENT_STREAM = { "content-type": "text/event-stream; charset=utf-8" };
 
 export class Script {
   readonly queue: Reply[] = [];
   /** For requests without tools, such as for a commit message. */
   aside: Reply = { text: "Make the requested change" };
-  /** Requests of more tokens, at four bytes each, are refused. */
-  window = Number.POSITIVE_INFINITY;
   private held: (() => void)[] = [];
 
   /** Lets the replies that are being held now go on. Returns how many they are. */
@@ -27,21 +27,16 @@ export class Script {
     return index < 0 ? undefined : this.queue.splice(index, 1)[0];
   }
 
-  async play(dialect: Dialect, request: Fields, response: ServerResponse): Promise<void> {
-    const tokens = Math.ceil(JSON.stringify(request).length / 4);
-    if (tokens > this.window) {
-      const message = `prompt is too long: ${tokens} tokens > ${this.window} maximum`;
-      throw new Refusal(400, message, { scripted: true });
-    }
-    const reply = request.tools ? this.next(request) : this.aside;
+  async play(dialect: Dialect, request: Request, response: ServerResponse): Promise<void> {
+    const reply = request.body.tools ? this.next(request.body) : this.aside;
     demand(reply, "the stand-in's script has run out");
     if (reply.error) {
-      const { status, message = "scripted failure", headers } = reply.error;
-      throw new Refusal(status, message, { scripted: true }, headers);
+      const { status, message = "scripted failure", headers, body } = reply.error;
+      throw new Refusal(status, message, { scripted: true, body }, headers);
     }
     const frames = dialect.frames(reply, request);
-    const closing = frames.pop();
-    response.writeHead(200, { "content-type": "text/event-stream; charset=utf-8" });
+    const closing = frames.pop() ?? "";
+    response.writeHead(200, EVENT_STREAM);
     for (const frame of frames) {
       response.write(frame);
     }
@@ -52,8 +47,12 @@ export class Script {
       response.write("data: {", () => response.destroy());
     } else if (reply.break) {
       response.end(reply.break === "error" ? dialect.errorFrame : "");
+    } else if (reply.untidy === "drop") {
+      response.write(closing, () => response.destroy());
+    } else if (reply.untidy === "trailing") {
+      response.end(`${closing}${closing}data: {`);
     } else {
-      response.end(closing);
+      response.end(reply.untidy === "unterminated" ? closing.trimEnd() : closing);
     }
   }
 }

@@ -19,7 +19,7 @@ export interface Listener {
   name: string;
   authenticate(call: Call, key: string): void;
   answer(upload: Upload, text: string): object;
-  refuse(refusal: Refusal): [status: number, body: object];
+  refuse(refusal: Refusal): [status: number, body: unknown];
 }
 
 const SIGNATURES: Record<string, RegExp> = {

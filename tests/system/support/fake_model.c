@@ -28,6 +28,14 @@ Strings model_configure(Strings env, const char *models_yaml) {
     return env;
 }
 
+const char *model_url(const char *path) {
+    return fmt("%s%s", url, path);
+}
+
+void model_control(const char *route, const char *body) {
+    fake_control(url, route, requote(body));
+}
+
 Strings model_listen(Strings env) {
     strings_add(&test_arena, &env, "ELEVENLABS_API_KEY=" MODEL_KEY);
     strings_add(&test_arena, &env, fmt("ELEVENLABS_BASE_URL=%s", url));
@@ -89,6 +97,15 @@ json_t *model_requests(void) {
         }
     }
     return requests;
+}
+
+const char *model_refusals(void) {
+    json_t *refusals = fake_control(url, "refusals", NULL);
+    const char *lines = "";
+    for (size_t i = 0; i < json_array_size(refusals); i++) {
+        lines = fmt("%s%s\n", lines, json_string_value(json_array_get(refusals, i)));
+    }
+    return lines;
 }
 
 static void add_result(Strings *results, const json_t *holder) {

@@ -17,6 +17,11 @@ Strings model_start(Strings env);
 /* Writes a file of models, with the stand-in as the endpoint `own`. Returns `env` and more. */
 Strings model_configure(Strings env, const char *models_yaml);
 
+/* Its URL, followed by `path`: a prefix such as "/mistral/v1" picks that provider's rules. */
+const char *model_url(const char *path);
+/* Posts to one of the routes under /control that tests/fakes/model/main.ts lists. */
+void model_control(const char *route, const char *body);
+
 /* Returns `env`, followed by the variables that have it stand in for ElevenLabs too. */
 Strings model_listen(Strings env);
 /* Sets what it makes of any audio from now on: a Heard, as in tests/fakes/model/speech.ts. */
@@ -40,6 +45,8 @@ void model_release(void);
 
 /* All so far, each as {dialect, at_ms, body, refused}; but for titles, which come at any time. */
 json_t *model_requests(void);
+/* A line for each request that was at fault, whether or not a provider would answer it. */
+const char *model_refusals(void);
 /* The tool results in the latest request that had tools, oldest first. */
 Strings model_tool_results(void);
 
