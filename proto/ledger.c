@@ -1,5 +1,13 @@
 #include "proto/ledger.h"
 
+static const WireField OUTAGE_FIELDS[] = {
+    FIELD("since_ms", Outage, since_ms),
+    FIELD("waited_ms", Outage, waited_ms),
+    FIELD("awaited", Outage, awaited),
+    FIELD("stalled", Outage, stalled),
+};
+static const WireType WIRE_OUTAGE = WIRE_TYPE(Outage, OUTAGE_FIELDS);
+
 static const WireField STEP_FIELDS[] = {
     FIELD("number", Step, number, .required = true),
     FIELD("kind", Step, kind, .required = true),
@@ -14,6 +22,12 @@ static const WireField STEP_FIELDS[] = {
     FIELD("created_ms", Step, created_ms),
     FIELD("cancelling", Step, cancelling),
     FIELD("patience_ms", Step, patience_ms),
+    FIELD("earlier_attempts", Step, earlier_attempts),
+    STRUCT_FIELD("outage", Step, outage, WIRE_OUTAGE),
+    FIELD("abandoned", Step, abandoned),
+    FIELD("optional", Step, optional),
+    FIELD("yields", Step, yields),
+    FIELD("peer_known", Step, peer_known),
 };
 static const WireType WIRE_STEP = WIRE_TYPE(Step, STEP_FIELDS);
 

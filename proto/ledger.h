@@ -14,6 +14,14 @@ typedef enum {
     STEP_SENT = 2,    /* the sweeper looks for it from `due_ms` on */
 } StepPhase;
 
+/* How a step has fared in an outage. It is all zero for a step that has met none. */
+typedef struct {
+    int64_t since_ms;
+    int64_t waited_ms; /* This much of the operator's time is spent, with the wait under way. */
+    bool awaited;      /* The outage is what the last attempt failed of, and watchers know that. */
+    bool stalled;      /* It has lasted so long that the sandbox may sleep. */
+} Outage;
+
 typedef struct {
     int64_t number;
     const char *kind;
@@ -27,7 +35,14 @@ typedef struct {
     int64_t max_starts;
     int64_t created_ms;
     bool cancelling;
-    int64_t patience_ms; /* for `worker` to come back; 0 for the operator's setting */
+    int64_t patience_ms;      /* for `worker` to come back; 0 for the operator's setting */
+    int64_t earlier_attempts; /* Those before a requeue do not lengthen the waits. */
+    Outage outage;
+    bool abandoned; /* Its next transient failure ends it. */
+    /* These are as in StepOptions. */
+    bool optional;
+    bool yields;
+    bool peer_known;
 } Step;
 
 typedef struct {

@@ -3306,7 +3306,7 @@ components:
         status:
           description: "`held` waits for the workspace. `sent` is in a queue or with a worker."
           enum: [held, sent, retrying, cancelling, succeeded, failed, cancelled]
-        attempts: { type: integer, description: Each retry has a `step.retrying` event. }
+        attempts: { type: integer, description: "Each retry has a `step.retrying` event, except that the tries in one outage share one." }
         worker:
           type: [string, "null"]
           description: Of the last attempt, once the step has ended; as is `started_at`.
@@ -3478,7 +3478,10 @@ components:
             - { const: question.withdrawn, description: "id, kind. Its run is ending." }
             - { const: model.fallback, description: "step, from, to, reason" }
             - const: step.retrying
-              description: "kind, step, attempt, delay_ms, error. Drop that step's earlier deltas."
+              description: >-
+                kind, step, attempt, delay_ms, patience_ms, error. Drop that step's earlier deltas.
+                In an outage, `patience_ms` says how long the step will keep trying, and its
+                further tries have no event; otherwise it is null.
             - { const: sandbox.started, description: "sandbox_id, driver, incarnation, snapshot_id, image" }
             - { const: script.finished, description: "script, exit_code, stdout, stderr, failure" }
             - { const: sandbox.hibernated, description: "sandbox_id, reason, seconds" }

@@ -129,6 +129,8 @@ const ConfigVar SETTINGS[] = {
         .max = WORKER_FOLDERS_MAX),
     VAR("OUTBOARD_DRIVER_GRACE_S", INT, driver_grace_s, SCHEDULER, .fallback = "120", .min = 1,
         .max = INT32_MAX),
+    VAR("OUTBOARD_OUTAGE_WAIT_S", INT, outage_wait_s, SCHEDULER, .fallback = "3600", .min = 1,
+        .max = INT32_MAX),
     VAR("OUTBOARD_SANDBOX_IDLE_S", INT, sandbox_idle_s, SCHEDULER, .fallback = "600", .min = 1,
         .max = INT32_MAX),
     VAR("OUTBOARD_SANDBOX_KEEP_S", INT, sandbox_keep_s, DRIVER, .fallback = "259200", .min = 0,

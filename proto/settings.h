@@ -115,6 +115,7 @@ typedef struct {
     int64_t driver_capacity;
     int64_t driver_folder;
     int64_t driver_grace_s;
+    int64_t outage_wait_s;
     int64_t sandbox_idle_s;
     int64_t sandbox_keep_s;
     int64_t snapshot_days;

@@ -30,6 +30,18 @@ void error_set(Error *err, const char *code, bool transient, const char *format,
     store(err, code, transient, &message);
 }
 
+void error_reword(Error *err, const char *code, const char *format, ...) {
+    SCOPED(Buf) message = {0};
+    va_list args;
+    va_start(args, format);
+    buf_vprintf(&message, format, args);
+    va_end(args);
+    Error reworded = *err;
+    snprintf(reworded.code, sizeof reworded.code, "%s", code);
+    store_message(&reworded, &message);
+    *err = reworded;
+}
+
 void error_set_errno(Error *err, const char *format, ...) {
     int number = errno;
     SCOPED(Buf) message = {0};
@@ -38,7 +50,8 @@ void error_set_errno(Error *err, const char *format, ...) {
     buf_vprintf(&message, format, args);
     va_end(args);
     buf_printf(&message, ": %s", strerrordesc_np(number));
-    bool transient = number == ENOSPC || number == EMFILE || number == ENFILE || number == EAGAIN;
+    bool transient = number == ENOSPC || number == EDQUOT || number == EMFILE || number == ENFILE ||
+                     number == EAGAIN;
     store(err, number == ENOENT ? ERR_NOT_FOUND : ERR_SYSTEM, transient, &message);
 }
 

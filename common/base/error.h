@@ -17,6 +17,9 @@ typedef struct {
     char message[ERROR_MESSAGE_BYTES]; /* for people: always valid UTF-8 */
     bool transient;                    /* trying again later may work */
     int64_t retry_after_ms;            /* when the peer said how much later */
+    /* A transient failure is taken for an outage and waited out, unless one of these is set. */
+    bool counted;      /* It cost something or may happen every time, so it gets few attempts. */
+    bool unknown_peer; /* The server has never answered this process, so its URL may be wrong. */
 } Error;
 
 /* The runtime's own codes. Services add theirs. */
@@ -39,6 +42,8 @@ typedef struct {
  */
 #define fail(err, code, ...) (error_set((err), (code), false, __VA_ARGS__), error_false())
 #define fail_transient(err, code, ...) (error_set((err), (code), true, __VA_ARGS__), error_false())
+#define fail_counted(err, code, ...) \
+    (error_set((err), (code), true, __VA_ARGS__), (err)->counted = true, error_false())
 /* Ends the message with errno's text. ENOENT becomes ERR_NOT_FOUND, the rest ERR_SYSTEM. */
 #define fail_errno(err, ...) (error_set_errno((err), __VA_ARGS__), error_false())
 /* Puts "context: " before the message. */
@@ -48,6 +53,8 @@ bool error_is(const Error *err, const char *code);
 
 void error_set(Error *err, const char *code, bool transient, const char *format, ...)
     PRINTF_LIKE(4, 5);
+/* Replaces the code and the message, and keeps all that says whether to try again. */
+void error_reword(Error *err, const char *code, const char *format, ...) PRINTF_LIKE(3, 4);
 void error_set_errno(Error *err, const char *format, ...) PRINTF_LIKE(2, 3);
 void error_prefix(Error *err, const char *format, ...) PRINTF_LIKE(2, 3);
 

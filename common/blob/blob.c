@@ -92,7 +92,7 @@ static bool verify(int fd, const char *id, Arena *arena, Error *err) {
     Digest digest = hasher_finish(hasher);
     /* It may have been damaged on the way. */
     return text_equal(digest_hex(&digest, arena), id) ||
-           fail_transient(err, ERR_UNAVAILABLE, "the bucket's copy of blob %s is damaged", id);
+           fail_counted(err, ERR_UNAVAILABLE, "the bucket's copy of blob %s is damaged", id);
 }
 
 static int download(const BlobStore *store, const char *id, Arena *arena, Error *err) {

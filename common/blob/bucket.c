@@ -114,8 +114,7 @@ static bool ask(Bucket *bucket, const char *key, HttpCall call, const char *sha2
 }
 
 static bool fail_garbled(const Bucket *bucket, const char *what, Error *err) {
-    return fail_transient(err, ERR_UNAVAILABLE, "the bucket %s sent no valid %s", bucket->url,
-                          what);
+    return fail_counted(err, ERR_UNAVAILABLE, "the bucket %s sent no valid %s", bucket->url, what);
 }
 
 /* Both of S3's forms are in UTC. What follows the seconds is ignored. */

@@ -1,6 +1,7 @@
 #include "common/http/client.h"
 
 #include "common/http/guard.h"
+#include "common/http/origins.h"
 #include "common/http/spool.h"
 #include "common/io/fiber.h"
 
@@ -240,6 +241,8 @@ static bool await(Transfer *transfer, Error *err) {
     }
     const char *cause = *transfer->detail ? transfer->detail : curl_easy_strerror(transfer->result);
     bool lasting = transfer->result == CURLE_PEER_FAILED_VERIFICATION ||
+                   transfer->result == CURLE_SSL_CACERT_BADFILE ||
+                   transfer->result == CURLE_UNSUPPORTED_PROTOCOL ||
                    transfer->result == CURLE_URL_MALFORMAT;
     error_set(err, transfer->result == CURLE_OPERATION_TIMEDOUT ? ERR_TIMEOUT : ERR_UNAVAILABLE,
               !lasting, "%s", cause);
@@ -280,6 +283,14 @@ static bool transfer_once(HttpClient *client, const HttpCall *call, Course *cour
     REQUIRE(curl_multi_add_handle(client->multi, easy) == CURLM_OK);
     bool replied = await(&transfer, err);
     curl_multi_remove_handle(client->multi, easy);
+    if (reply->status && !call->guard) {
+        origin_note_answer(call->url);
+    }
+    if (!replied && !transfer.refused && err->transient && !error_is(err, ERR_SYSTEM)) {
+        /* A server that has begun a good reply is not down, and may charge for each try. */
+        err->counted = http_reply_ok(reply);
+        err->unknown_peer = !reply->status && !origin_has_answered(call->url);
+    }
     replied = replied && (!call->download || spool_drain(&transfer.spool, err));
     buf_free(&transfer.spool.piece);
     if (course) {

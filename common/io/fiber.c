@@ -155,7 +155,7 @@ bool cond_wait(Cond *cond, Deadline deadline, Error *err) {
     if (fiber_cancelled()) {
         return fail(err, ERR_CANCELLED, "cancelled");
     }
-    return waiter.woken || fail_transient(err, ERR_TIMEOUT, "timed out");
+    return waiter.woken || fail_counted(err, ERR_TIMEOUT, "timed out");
 }
 
 void cond_wake_all(Cond *cond) {

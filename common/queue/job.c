@@ -3,10 +3,9 @@
 #define ENVELOPE_VERSION "1"
 
 static const WireField FAILURE_FIELDS[] = {
-    FIELD("code", Failure, code),
-    FIELD("message", Failure, message),
-    FIELD("transient", Failure, transient),
-    FIELD("retry_after_ms", Failure, retry_after_ms),
+    FIELD("code", Failure, code),           FIELD("message", Failure, message),
+    FIELD("transient", Failure, transient), FIELD("retry_after_ms", Failure, retry_after_ms),
+    FIELD("counted", Failure, counted),     FIELD("unknown_peer", Failure, unknown_peer),
 };
 const WireType WIRE_FAILURE = WIRE_TYPE(Failure, FAILURE_FIELDS);
 
@@ -23,6 +22,8 @@ Failure failure_from(const Error *err, Arena *arena) {
         .message = arena_text(arena, slice_of(err->message)),
         .transient = err->transient,
         .retry_after_ms = err->retry_after_ms,
+        .counted = err->counted,
+        .unknown_peer = err->unknown_peer,
     };
 }
 

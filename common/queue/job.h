@@ -23,7 +23,7 @@ typedef struct {
     const char *stream; /* a job for one worker goes to `stream:worker` */
     const WireType *request;
     const WireType *result;
-    int64_t max_starts;
+    int64_t max_starts; /* Attempts that fail in an outage are not counted. */
     /* Stopping it halfway would leave its effect unknown, so a worker that has it finishes it. */
     bool runs_to_end;
 } JobType;
@@ -51,6 +51,8 @@ typedef struct {
     const char *message;
     bool transient;
     int64_t retry_after_ms;
+    bool counted;
+    bool unknown_peer;
 } Failure;
 extern const WireType WIRE_FAILURE;
 

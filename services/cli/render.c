@@ -97,8 +97,16 @@ static void on_tool_finished(Renderer *renderer, const json_t *data) {
 }
 
 static void on_retry(Renderer *renderer, const json_t *data) {
-    show_line(BAD, "%s; trying again in %.1f s", json_text_at(data, "error.message"),
-              (double)json_int_at(data, "delay_ms") / 1000);
+    const char *cause = json_text_at(data, "error.message");
+    int64_t patience_s = json_int_at(data, "patience_ms") / 1000;
+    if (patience_s) {
+        bool brief = patience_s < 120;
+        show_line(BAD, "%s; waiting up to %d %s for that to pass", cause,
+                  (int)(brief ? patience_s : patience_s / 60), brief ? "s" : "min");
+    } else {
+        show_line(BAD, "%s; trying again in %.1f s", cause,
+                  (double)json_int_at(data, "delay_ms") / 1000);
+    }
     buf_clear(&renderer->streamed);
 }
 

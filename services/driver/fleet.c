@@ -231,7 +231,9 @@ static bool record_mode(const Fleet *fleet, const StartRequest *request, Arena *
 static bool launch(Fleet *fleet, const StartRequest *request, Error *err) {
     const char *fault = breaker_fault(&fleet->breaker, clock_monotonic_ms());
     if (fault) {
-        return fail(err, ERR_PROVIDER_UNAVAILABLE, "sandboxes keep failing to start: %s", fault);
+        *err = fleet->breaker.cause;
+        error_reword(err, ERR_PROVIDER_UNAVAILABLE, "sandboxes keep failing to start: %s", fault);
+        return false;
     }
     if (text_equal(request->mode, MODE_READ_ONLY) && !fleet->provider->read_only) {
         return fail(err, ERR_NO_READ_ONLY,

@@ -24,6 +24,10 @@ static void describe(void *service, json_t *about) {
     json_object_update_new(about, json_pack("{ss sI sI ss*}", "provider", fleet->provider->name,
                                             "capacity", (json_int_t)fleet->capacity, "sandboxes",
                                             (json_int_t)fleet->by_id.count, "fault", fault));
+    const Error *cause = &fleet->breaker.cause;
+    if (fault && cause->transient && !cause->counted && !cause->unknown_peer) {
+        json_object_set_new(about, "outage", json_true());
+    }
 }
 
 static void on_signal(void *service, const Envelope *signal) {

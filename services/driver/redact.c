@@ -30,6 +30,6 @@ void redact_error(const Scrubber *redactor, Error *err) {
     SCOPED(Arena) arena = {0};
     Slice message = slice_of(err->message);
     if (scrub_find(redactor, message)) {
-        error_set(err, err->code, err->transient, "%s", scrub(redactor, &arena, message).data);
+        error_reword(err, err->code, "%s", scrub(redactor, &arena, message).data);
     }
 }

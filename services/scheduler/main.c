@@ -89,7 +89,7 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
         .catalog = &CATALOG,
         .key = chain_key(&courier.vault.items[0]),
         .courier = courier,
-        .policy = {settings->snapshot_days * DAY_MS},
+        .policy = {settings->snapshot_days * DAY_MS, settings->outage_wait_s * SECOND_MS},
         .owner_grace_ms = settings->driver_grace_s * SECOND_MS,
         .other_streams = STRINGS(CONTROL_STREAM, CENSUS_STREAM),
     };

@@ -127,7 +127,7 @@ SYSTEM_TEST(models, passing_faults_are_retried_and_their_calls_never_run) {
         model_says("Whole.");
         EXPECT_TEXT(answer_to(session, "Again"), "Whole.");
         EXPECT_TEXT(exec_ok(session, "wc -l <runs"), "3");
-        cr_expect(json_array_size(events_of(session, "step.retrying")) == 5);
+        cr_expect(json_array_size(events_of(session, "step.retrying")) == 4);
         cr_expect(!strstr(dump(from_end(model_requests(), 1)), "Broken"));
     }
 }

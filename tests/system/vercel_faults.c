@@ -81,7 +81,8 @@ SYSTEM_TEST(vercel_faults, a_machine_that_stops_interrupts_only_a_command_that_h
 }
 
 SYSTEM_TEST(vercel_faults, an_outage_opens_the_breaker_and_work_goes_to_another_driver) {
-    up();
+    stack.variables = vercel_start();
+    stack_up(STRINGS("OUTBOARD_OUTAGE_WAIT_S=2"), NOTHING);
     inject("{'match': 'v3/sandboxes', 'status': 503, 'times': 1000}");
     Strings runs = {0};
     for (int i = 0; i < 5; i++) {

@@ -133,8 +133,8 @@ bool helper_finish(Helper *helper, Error *err) {
     SCOPED(Buf) said = {0};
     socket_receive(helper->complaints, &said, IGNORE_ERROR);
     return status == 0 ||
-           fail_transient(err, ERR_SYSTEM, "the snapshot helper ended with status %d (%.*s)",
-                          status, SLICE_ARG(slice_trim(buf_slice(&said))));
+           fail_counted(err, ERR_SYSTEM, "the snapshot helper ended with status %d (%.*s)", status,
+                        SLICE_ARG(slice_trim(buf_slice(&said))));
 }
 
 static bool await_input(Helper *helper, size_t count, Deadline deadline, Error *err) {

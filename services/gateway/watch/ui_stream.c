@@ -145,11 +145,11 @@ static void on_end(UiStream *ui, json_t *data) {
 static const struct {
     const char *type;
     void (*show)(UiStream *ui, json_t *data);
-    const char *part; /* for one that is passed on as data instead; a subagent's is too */
+    const char *part; /* for one that is passed on as data; a subagent's is too */
 } EVENTS[] = {
     {"message.delta", on_delta},
     {"message.assistant", on_reply},
-    {"step.retrying", on_retry},
+    {"step.retrying", on_retry, "data-retry"},
     {"tool.started", on_call},
     {"tool.finished", on_result},
     {"run.finished", on_end},
@@ -176,10 +176,11 @@ static bool show(Lens *lens, const LiveEvent *live, Buf *out) {
         if (!text_equal(live->type, EVENTS[i].type)) {
             continue;
         }
+        if (EVENTS[i].show && !below.len) {
+            EVENTS[i].show(ui, json_at(event, "data"));
+        }
         if (EVENTS[i].part) {
             emit(ui, json_pack("{ss sO}", "type", EVENTS[i].part, "data", json_at(event, "data")));
-        } else if (!below.len) {
-            EVENTS[i].show(ui, json_at(event, "data"));
         }
     }
     return below.len || !text_equal(live->type, "run.finished");

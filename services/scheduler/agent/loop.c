@@ -31,7 +31,7 @@ static void ask_model(Flow *flow, Loop *loop, const JobType *job) {
         /* A compaction is counted as it begins. */
         .compacted = loop->compactions > (job == &JOB_MODEL_COMPACT ? 1 : 0),
     };
-    flow_step(flow, job, &request, (StepOptions){0});
+    flow_step(flow, job, &request, (StepOptions){.peer_known = loop->answered});
 }
 
 /* Nothing may come between a call and its result, so news waits for this. */
@@ -143,6 +143,7 @@ static bool take_reply(Flow *flow, Loop *loop, int64_t step, const ModelReply *r
     bool joined = !is_subagent(loop) && flow->session->current.joined.count;
     loop->cut_replies = cut ? loop->cut_replies + 1 : 0;
     loop->compactions = 0;
+    loop->answered = true;
     if (text_equal(reply->stop, STOP_REFUSED)) {
         flow_fail(flow, "model_refused", "the model declined to go on; try rewording the request");
     } else if (loop->cut_replies > CUT_REPLIES_MAX) {
@@ -192,6 +193,9 @@ bool loop_take(Flow *flow, Loop *loop, const Input *input) {
         }
     } else if (input->job == &JOB_MCP_LIST) {
         loop->calls.readers = mcp_offer_take(loop_thread(flow, loop), input);
+        loop_proceed(flow, loop);
+    } else if (input->failure && text_equal(input->failure->code, ERR_WAIT_ABANDONED)) {
+        loop->answered = false; /* The turn has been given another model. */
         loop_proceed(flow, loop);
     } else if (calls_for_compaction(loop, input)) {
         ask_model(flow, loop, &JOB_MODEL_COMPACT);

@@ -16,15 +16,17 @@ typedef struct {
     Rut rut;
     int64_t cut_replies; /* in a row, as are the compactions */
     int64_t compactions;
-    Slice text; /* the model's last words, once it has stopped */
+    Slice text;    /* the model's last words, once it has stopped */
+    bool answered; /* The model has replied in this run, so its URL is right. */
 } Loop;
 
-#define LOOP_FIELDS                                                                            \
-    FIELD("role", Loop, role), FIELD("head", Loop, head), FIELD("standing", Loop, standing),   \
-        STRUCT_FIELD("calls", Loop, calls, WIRE_CALL_QUEUE),                                   \
-        ARRAY_FIELD("rut", Loop, rut, WIRE_RUT_MARK), FIELD("cut_replies", Loop, cut_replies), \
-        FIELD("compactions", Loop, compactions), FIELD("text", Loop, text),                    \
-        STRUCT_FIELD("briefing", Loop, briefing, WIRE_BRIEFING), FIELD("offered", Loop, offered)
+#define LOOP_FIELDS                                                                               \
+    FIELD("role", Loop, role), FIELD("head", Loop, head), FIELD("standing", Loop, standing),      \
+        STRUCT_FIELD("calls", Loop, calls, WIRE_CALL_QUEUE),                                      \
+        ARRAY_FIELD("rut", Loop, rut, WIRE_RUT_MARK), FIELD("cut_replies", Loop, cut_replies),    \
+        FIELD("compactions", Loop, compactions), FIELD("text", Loop, text),                       \
+        STRUCT_FIELD("briefing", Loop, briefing, WIRE_BRIEFING), FIELD("offered", Loop, offered), \
+        FIELD("answered", Loop, answered)
 
 Thread loop_thread(Flow *flow, Loop *loop);
 /* The model that the turn under way uses. */

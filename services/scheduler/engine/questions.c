@@ -1,4 +1,4 @@
-/* Waiting for a person: a question's life within a transition, and what it does to its family. */
+/* A question's life within a transition, and what any waiting does to a run's family. */
 #include "services/scheduler/engine/transition_parts.h"
 
 #include <inttypes.h>
@@ -48,26 +48,67 @@ void questions_answer(Transition *t, const InputRow *input) {
     }
 }
 
-static bool awaits_person(const Ledger *ledger, const Run *run) {
+typedef bool RunTest(const Run *run);
+
+static bool any_below(const Ledger *ledger, const Run *run, RunTest *test) {
     EACH (member, ledger->runs) {
-        if (member->questions.count && ledger_descends(ledger, member, run->id)) {
+        if (test(member) && ledger_descends(ledger, member, run->id)) {
             return true;
         }
     }
     return false;
 }
 
-bool run_is_parked(const Transition *t, const Run *run) {
-    if (!awaits_person(t->ledger, run)) {
+static bool has_question(const Run *run) {
+    return run->questions.count > 0;
+}
+
+static bool awaits_outage(const Run *run) {
+    EACH (step, run->steps) {
+        if (step_awaits_outage(step)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool has_any_step(const Run *run) {
+    return run->steps.count > 0;
+}
+
+/* A step on the sandbox's own driver needs the sandbox, even while it is stalled. */
+static bool has_active_step(const Run *run) {
+    EACH (step, run->steps) {
+        if (!step_awaits_outage(step) || !step->outage.stalled || !text_empty(step->worker)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool awaits_anything(const Run *run) {
+    return has_question(run) || awaits_outage(run);
+}
+
+/* Whether no run from `run` down is `busy`, and each of them `waits` or is above one that does. */
+static bool only_waits(const Ledger *ledger, const Run *run, RunTest *waits, RunTest *busy) {
+    if (!any_below(ledger, run, waits) || any_below(ledger, run, busy)) {
         return false;
     }
-    EACH (member, t->ledger->runs) {
-        if (ledger_descends(t->ledger, member, run->id) &&
-            (member->steps.count || !awaits_person(t->ledger, member))) {
+    EACH (member, ledger->runs) {
+        if (ledger_descends(ledger, member, run->id) && !any_below(ledger, member, waits)) {
             return false;
         }
     }
     return true;
+}
+
+bool run_is_parked(const Transition *t, const Run *run) {
+    return only_waits(t->ledger, run, has_question, has_any_step);
+}
+
+bool run_is_idle(const Transition *t, const Run *run) {
+    return only_waits(t->ledger, run, awaits_anything, has_active_step);
 }
 
 static void hold_timers(Transition *t, Run *run, bool held) {
@@ -83,12 +124,12 @@ static void hold_timers(Transition *t, Run *run, bool held) {
 
 void questions_settle(Transition *t) {
     EACH (run, t->ledger->runs) {
-        bool waiting = awaits_person(t->ledger, run);
+        bool waiting = any_below(t->ledger, run, has_question);
         if (waiting != run->waiting) {
             run->waiting = waiting;
             run_update(t, (QueuedRun){run->id, run->parent, run->workflow})->status =
                 waiting ? "waiting" : "running";
         }
-        hold_timers(t, run, waiting && run_is_parked(t, run));
+        hold_timers(t, run, run_is_parked(t, run) || any_below(t->ledger, run, awaits_outage));
     }
 }

@@ -97,8 +97,9 @@ static void revive(Transition *t, const Remains *remains, Run run) {
         step->ticket = step->ticket ? ++t->ledger->last_ticket : 0;
         step->phase = step->ticket ? STEP_HELD : STEP_DELAYED;
         step->due_ms = t->now_ms;
-        step->attempt++;
+        step->earlier_attempts = step->attempt++;
         step->starts = 0;
+        step->outage = (Outage){0};
     }
     run.children = (Strings){0};
     run.waiting = false;

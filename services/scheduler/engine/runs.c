@@ -221,6 +221,9 @@ static void apply(Transition *t, Run *run, const Effect *effect) {
     case EFFECT_CANCEL_STEP:
         steps_cancel(t, run, run_step(run, effect->number));
         break;
+    case EFFECT_ABANDON_WAITS:
+        retries_abandon(t, effect->run, effect->name);
+        break;
     case EFFECT_TIMER:
         set_timer(t, run, effect);
         break;
@@ -253,11 +256,22 @@ static void apply(Transition *t, Run *run, const Effect *effect) {
 bool runs_in_use(const Transition *t, const Run *besides) {
     EACH (run, t->ledger->runs) {
         if (run != besides && text_empty(run->parent) &&
-            !workflow_named(t, run->workflow)->background && !run_is_parked(t, run)) {
+            !workflow_named(t, run->workflow)->background && !run_is_idle(t, run)) {
             return true;
         }
     }
     return false;
+}
+
+void runs_stall(Transition *t, const Run *run, const Step *step) {
+    if (!workflow_named(t, family_head(t->ledger, run)->workflow)->background) {
+        t->session->used_ms = t->now_ms;
+    }
+    if (workflow_named(t, run->workflow)->hears_stalls) {
+        agenda_add(t, run->id,
+                   (Input){INPUT_STALLED, .job = catalog_job(t->catalog, step->kind),
+                           .number = step->number});
+    }
 }
 
 bool runs_advance(Transition *t, const AgendaItem *item, Error *err) {
@@ -284,6 +298,7 @@ bool runs_advance(Transition *t, const AgendaItem *item, Error *err) {
         .policy = t->policy,
         .has_mcp_servers = t->record.row.has_mcp_servers && !t->session->untrusted,
         .ending = run->ending,
+        .is_child = !text_empty(run->parent),
         .company = runs_in_use(t, family_head(t->ledger, run)),
         .last_number = run->last_number,
     };

@@ -1,22 +1,15 @@
-/* A step's life within a transition: the lease, attempts, retries and cancellation. */
+/* A step's life within a transition: the lease, sending, outcomes and cancellation. */
 #include "services/scheduler/engine/transition_parts.h"
-
-#include "common/base/map.h"
-
-#include <inttypes.h>
 
 /* Time for a job to get from the commit to its stream before the sweeper misses it. */
 #define SEND_GRACE_MS SECOND_MS
-#define FIRST_RETRY_MS 500L
-#define LONGEST_BACKOFF_MS (8 * SECOND_MS)
-/* A peer that asks for a longer wait than this is not waited for. */
-#define LONGEST_RETRY_AFTER_MS HOUR_MS
 
 static const Outcome CANCELLED = {.failure = {ERR_CANCELLED, "cancelled"}};
 
 void steps_add(Transition *t, Run *run, const Effect *effect) {
     REQUIRE(catalog_job(t->catalog, effect->name));
-    *ARRAY_PUSH(t->arena, &run->steps) = (Step){
+    Step *step = ARRAY_PUSH(t->arena, &run->steps);
+    *step = (Step){
         .number = effect->number,
         .kind = effect->name,
         .worker = effect->step.worker,
@@ -28,8 +21,14 @@ void steps_add(Transition *t, Run *run, const Effect *effect) {
         .max_starts = effect->step.max_starts,
         .created_ms = t->now_ms,
         .patience_ms = effect->step.patience_ms,
+        .optional = effect->step.optional,
+        .yields = effect->step.yields,
+        .peer_known = effect->step.peer_known,
     };
     family_head(t->ledger, run)->remains = S(""); /* it has got over that */
+    if (!text_empty(effect->failure.code)) {
+        steps_end(t, run, step, &(Outcome){.failure = effect->failure});
+    }
 }
 
 static void dispatch(Transition *t, const Run *run, Step *step) {
@@ -45,7 +44,11 @@ static void dispatch(Transition *t, const Run *run, Step *step) {
     t->changed = true;
 }
 
-static void end_step(Transition *t, Run *run, Step *step, const Outcome *reported) {
+int64_t steps_sent_ms(const Step *step) {
+    return step->due_ms - SEND_GRACE_MS;
+}
+
+void steps_end(Transition *t, Run *run, Step *step, const Outcome *reported) {
     Outcome *outcome = arena_alloc(t->arena, sizeof(Outcome));
     *outcome = *reported;
     Input input = {INPUT_STEP, .job = catalog_job(t->catalog, step->kind), .number = step->number};
@@ -77,34 +80,8 @@ void steps_cancel(Transition *t, Run *run, Step *step) {
         step->cancelling = true;
         dispatch(t, run, step);
     } else {
-        end_step(t, run, step, &CANCELLED);
+        steps_end(t, run, step, &CANCELLED);
     }
-}
-
-static int64_t retry_delay_ms(const Run *run, const Step *step, const Failure *failure) {
-    if (failure->retry_after_ms || text_equal(failure->code, ERR_LOST)) {
-        return failure->retry_after_ms;
-    }
-    int64_t doublings = min_int(max_int(step->starts - 1, 0), 8);
-    int64_t delay_ms = min_int(FIRST_RETRY_MS << doublings, LONGEST_BACKOFF_MS);
-    /* Up to a quarter less, by run, so that runs which failed together do not retry together. */
-    return delay_ms - (int64_t)(hash_bytes(slice_of(run->id)) % (uint64_t)(delay_ms / 4));
-}
-
-static void retry(Transition *t, Run *run, Step *step, const Failure *failure) {
-    int64_t delay_ms = step->cancelling ? 0 : retry_delay_ms(run, step, failure);
-    step->attempt++;
-    step->phase = STEP_DELAYED;
-    step->due_ms = t->now_ms + delay_ms;
-    t->changed = true;
-    JsonMember event[] = {
-        {"kind", json_string(step->kind)},
-        {"step", json_integer(step->number)},
-        {"attempt", json_integer(step->attempt)},
-        {"delay_ms", json_integer(delay_ms)},
-        {"error", json_pack("{ss ss}", "code", failure->code, "message", failure->message)},
-    };
-    log_event(t, credited_run(t, run), "step.retrying", JSON_FROM(event));
 }
 
 void transition_outcome(Transition *t, const Envelope *job, const Outcome *outcome) {
@@ -113,19 +90,12 @@ void transition_outcome(Transition *t, const Envelope *job, const Outcome *outco
     if (!step || step->phase != STEP_SENT || step->attempt != job->attempt) {
         return;
     }
-    step->starts += !outcome->unstarted;
-    const Failure *failure = &outcome->failure;
-    if (!failure->transient || failure->retry_after_ms > LONGEST_RETRY_AFTER_MS) {
-        end_step(t, run, step, outcome);
+    if (!outcome->failure.transient) {
+        steps_end(t, run, step, outcome);
     } else if (step->cancelling && text_empty(step->worker)) {
-        end_step(t, run, step, &CANCELLED);
-    } else if (step->starts < step->max_starts) {
-        retry(t, run, step, failure);
+        steps_end(t, run, step, &CANCELLED);
     } else {
-        Outcome last = *outcome;
-        last.failure.message = arena_printf(t->arena, "%s (gave up after %" PRId64 " attempts)",
-                                            failure->message, step->starts);
-        end_step(t, run, step, &last);
+        retries_decide(t, run, step, outcome);
     }
 }
 

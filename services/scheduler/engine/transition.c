@@ -168,8 +168,8 @@ bool transition_finish(Transition *t, Error *err) {
     EACH (input, t->record.inputs) {
         take_input(t, input);
     }
-    for (size_t next = 0;
-         next < t->agenda.count || runs_close_next(t) || fire_next_timer(t) || runs_start_next(t);
+    for (size_t next = 0; next < t->agenda.count || runs_close_next(t) || fire_next_timer(t) ||
+                          runs_start_next(t) || retries_end_next_wait(t);
          next++) {
         if (next == AGENDA_MAX) {
             return fail(err, ERR_INVALID, "the session's workflows do not come to rest");

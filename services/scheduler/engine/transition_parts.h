@@ -1,4 +1,4 @@
-/* What transition.c, runs.c, steps.c, questions.c and remains.c share. */
+/* What transition.c, runs.c, steps.c, retries.c, questions.c and remains.c share. */
 #pragma once
 
 #include "services/scheduler/engine/transition.h"
@@ -26,10 +26,26 @@ void runs_cancel(Transition *t, const char *id);
 /* Gives INPUT_LAST to the first ending run that waits for nothing more. False if there is none. */
 bool runs_close_next(Transition *t);
 
+/* Starts the sandbox's idle time, and tells the run that `step` is stalled, if it listens. */
+void runs_stall(Transition *t, const Run *run, const Step *step);
+
 void steps_add(Transition *t, Run *run, const Effect *effect);
 void steps_cancel(Transition *t, Run *run, Step *step);
+/* Removes it from its run, which is then told of the outcome. */
+void steps_end(Transition *t, Run *run, Step *step, const Outcome *reported);
+/* When the current attempt of a step in STEP_SENT went out. */
+int64_t steps_sent_ms(const Step *step);
 /* Sends the steps that are due, and the one whose turn it is to write. */
 void steps_send_ready(Transition *t);
+
+/* Takes a transient failure: sets the step's next attempt, or ends the step. */
+void retries_decide(Transition *t, Run *run, Step *step, const Outcome *outcome);
+/* Acts on an EFFECT_ABANDON_WAITS. */
+void retries_abandon(Transition *t, const char *ancestor, const char *stream);
+/* Ends the first step that is to wait for its outage no longer. False if there is none. */
+bool retries_end_next_wait(Transition *t);
+/* Whether it is between two tries in an outage. */
+bool step_awaits_outage(const Step *step);
 
 /* Gives it an id and its time. */
 void questions_add(Transition *t, Run *run, Question question);
@@ -38,6 +54,8 @@ void questions_withdraw(Transition *t, Run *run);
 void questions_answer(Transition *t, const InputRow *input);
 /* Whether it and all below it do nothing but wait for people. */
 bool run_is_parked(const Transition *t, const Run *run);
+/* Whether it and all below it do nothing but wait, for people or for stalled steps. */
+bool run_is_idle(const Transition *t, const Run *run);
 /* Once all are at rest: sets each run's status, and stops or restarts its timers. */
 void questions_settle(Transition *t);
 

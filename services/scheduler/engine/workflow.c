@@ -24,15 +24,26 @@ void flow_message(Flow *flow, int64_t *head, const Message *message) {
     *head = session->message_count;
 }
 
-int64_t flow_step(Flow *flow, const JobType *job, const void *request, StepOptions options) {
+int64_t flow_failed_step(Flow *flow, const JobType *job, const void *request, StepOptions options,
+                         Failure failure) {
     Slice body = wire_encode_in(flow->arena, job->request, request);
+    options.optional |= options.max_starts > 0;
     options.max_starts = options.max_starts ? options.max_starts : job->max_starts;
-    record(flow, (Effect){EFFECT_STEP, job->kind, body, ++flow->last_number, .step = options});
+    record(flow, (Effect){EFFECT_STEP, job->kind, body, ++flow->last_number, .step = options,
+                          .failure = failure});
     return flow->last_number;
+}
+
+int64_t flow_step(Flow *flow, const JobType *job, const void *request, StepOptions options) {
+    return flow_failed_step(flow, job, request, options, (Failure){0});
 }
 
 void flow_cancel_step(Flow *flow, int64_t number) {
     record(flow, (Effect){EFFECT_CANCEL_STEP, .number = number});
+}
+
+void flow_abandon_waits(Flow *flow, const char *run, const char *stream) {
+    record(flow, (Effect){EFFECT_ABANDON_WAITS, stream, .run = run});
 }
 
 void flow_timer(Flow *flow, const char *name, int64_t delay_ms) {

@@ -12,6 +12,10 @@
  * A run that has asked a person something is `waiting`, as are the runs above it. While a run and
  * all below it do nothing but wait, it is parked: its timers stand still, and it does not keep the
  * sandbox awake. So whoever goes on to use the sandbox after an answer prepares it first.
+ *
+ * A step that meets an outage waits for it to pass, and the timers of its run and of the runs above
+ * stand still meanwhile. Once that has lasted, the step is stalled, and it too lets the sandbox
+ * sleep.
  */
 #pragma once
 
@@ -21,6 +25,9 @@
 #include "proto/question.h"
 #include "proto/session.h"
 
+/* A step stopped waiting for an outage, because of flow_abandon_waits or StepOptions.yields. */
+#define ERR_WAIT_ABANDONED "wait_abandoned"
+
 typedef enum {
     INPUT_START,  /* `value` is of the workflow's input type */
     INPUT_STEP,   /* `job` and `number`; `value` is of the job's result type, or NULL on failure */
@@ -29,6 +36,7 @@ typedef enum {
     INPUT_SIGNAL, /* `name` and `result` */
     INPUT_ANSWER, /* `number`; `name` is the question's kind; `value` is an Answer */
     INPUT_LAST,
+    INPUT_STALLED, /* `job` and `number`; only for a workflow that `hears_stalls` */
 } InputKind;
 
 typedef struct {
@@ -65,13 +73,17 @@ typedef struct {
     const char *(*callback_url)(const void *input);
     /* What a person asked for, to show while the run is queued. May be NULL. */
     Slice (*request)(const void *input);
+    bool hears_stalls;
 } Workflow;
 
 typedef struct {
     const char *worker;  /* the only one that can do it, if any */
     bool writes;         /* waits its turn for the workspace lease */
-    int64_t max_starts;  /* 0 for the job type's own */
+    int64_t max_starts;  /* 0 for the job type's own; any other number makes it optional */
     int64_t patience_ms; /* for `worker` to come back; 0 for the operator's setting */
+    bool optional;       /* The run can do without it, so it waits out no outage. */
+    bool yields;         /* It stops waiting for an outage when another run wants its run's lane. */
+    bool peer_known;     /* Its server has answered the session before, so silence is an outage. */
 } StepOptions;
 
 /* A row of the `snapshots` table. */
@@ -90,6 +102,7 @@ typedef struct {
 /* The operator's settings that workflows go by. */
 typedef struct {
     int64_t snapshot_kept_ms;
+    int64_t outage_wait_ms;
 } Policy;
 
 typedef enum {
@@ -97,6 +110,7 @@ typedef enum {
     EFFECT_MESSAGE,
     EFFECT_STEP,
     EFFECT_CANCEL_STEP,
+    EFFECT_ABANDON_WAITS,
     EFFECT_TIMER,
     EFFECT_CHILD,
     EFFECT_SEQUEL,
@@ -108,7 +122,7 @@ typedef enum {
 
 typedef struct {
     EffectKind kind;
-    const char *name; /* of the event type, job kind, timer, workflow, signal or question */
+    const char *name; /* of the event type, job kind, stream, timer, workflow, signal or question */
     Slice body;       /* JSON for an event, signal, question or result; else MessagePack */
     int64_t number;   /* of the step, message or question */
     int64_t parent;   /* of the message */
@@ -130,6 +144,7 @@ struct Flow {
     Policy policy;
     bool has_mcp_servers;
     bool ending;
+    bool is_child;
     bool company;        /* a run of another family, and not a background one, is under way */
     int64_t last_number; /* given to a step or child of this run */
     ARRAY(Effect) effects;
@@ -141,7 +156,15 @@ void flow_event(Flow *flow, const char *type, json_t *data);
 void flow_message(Flow *flow, int64_t *head, const Message *message);
 /* Returns the step's number. */
 int64_t flow_step(Flow *flow, const JobType *job, const void *request, StepOptions options);
+/* The same for a step that is known to fail. It is not sent, and its run hears `failure`. */
+int64_t flow_failed_step(Flow *flow, const JobType *job, const void *request, StepOptions options,
+                         Failure failure);
 void flow_cancel_step(Flow *flow, int64_t number);
+/*
+ * Has the steps on `stream`, of `run` and the runs below it, fail as ERR_WAIT_ABANDONED rather than
+ * wait for an outage. An attempt that is under way may still succeed.
+ */
+void flow_abandon_waits(Flow *flow, const char *run, const char *stream);
 /* Replaces any timer of that name. */
 void flow_timer(Flow *flow, const char *name, int64_t delay_ms);
 /* Returns the child's id. */

@@ -191,6 +191,7 @@ static bool ask(Asking *asking, const Model *model, ModelReply *out, Error *err)
     }
     if (!answered) {
         refusal_scrub(model, err);
+        err->counted |= reply.bytes > 0; /* It was paid for, and watchers have seen part of it. */
         asking->provider_down = err->transient && reply.bytes == 0 && !fiber_cancelled();
         return false;
     }
@@ -216,6 +217,7 @@ static bool ask_fallback(Asking *asking, const Model *down, ModelReply *out, Err
         *err = second;
         return false;
     }
+    err->counted |= second.counted;
     return error_wrap(err, "its fallback %s failed too (%s)", down->fallback, second.code);
 }
 

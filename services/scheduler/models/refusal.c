@@ -109,8 +109,8 @@ bool refusal_explain_silence(const Model *model, Arena *arena, Error *err) {
     if (!error_is(err, ERR_UNAVAILABLE) && !error_is(err, ERR_TIMEOUT)) {
         return false;
     }
-    error_set(err, "model_unreachable", err->transient, "no answer from the model at %s (%s): %s",
-              url_without_login(model->endpoint.base_url, arena), model->endpoint.url_variable,
-              err->message);
+    error_reword(err, "model_unreachable", "no answer from the model at %s (%s): %s",
+                 url_without_login(model->endpoint.base_url, arena), model->endpoint.url_variable,
+                 err->message);
     return false;
 }

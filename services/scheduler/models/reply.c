@@ -66,7 +66,7 @@ json_t *reply_parse_event(ReplyDraft *reply, Slice data, Error *err) {
     OWNED(json_t) event =
         json_parse_repairing(surrogates_rejoin(&reply->surrogates, data, &mended), err);
     if (!event) {
-        fail_transient(err, ERR_MODEL, "the model's stream holds bad JSON: %s", err->message);
+        fail_counted(err, ERR_MODEL, "the model's stream holds bad JSON: %s", err->message);
         return NULL;
     }
     const json_t *error = json_object_get(event, "error");
@@ -109,7 +109,7 @@ static void settle_arguments(Block *call, bool maybe_cut, Arena *arena) {
 bool reply_finish(const ReplyDraft *reply, const char *id_prefix, Arena *arena, ModelReply *out,
                   Error *err) {
     if (!reply->complete) {
-        return fail_transient(err, ERR_MODEL, "the model's stream ended before its reply did");
+        return fail_counted(err, ERR_MODEL, "the model's stream ended before its reply did");
     }
     *out = (ModelReply){.message.role = ROLE_ASSISTANT, .usage = reply->usage};
     out->stop = reply->stop ? reply->stop : STOP_END;

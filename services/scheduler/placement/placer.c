@@ -16,6 +16,7 @@ typedef struct {
     int64_t asked_ms;
     PlaceResult *result;
     const char *refusal;
+    bool outage; /* The refusal is only for now. */
     Cond answered;
 } Waiter;
 
@@ -56,8 +57,12 @@ static void read_hosts(Plan *plan, json_t *roster, Slice switches) {
     json_object_foreach (roster, name, about) {
         if (text_equal(json_text_at(about, "role"), DRIVER_ROLE)) {
             *ARRAY_PUSH(plan->arena, &plan->hosts) =
-                (Host){name, json_text_at(about, "provider"), json_int_at(about, "capacity"),
-                       slice_contains(switches, slice_of(name)), json_text_at(about, "fault")};
+                (Host){name,
+                       json_text_at(about, "provider"),
+                       json_int_at(about, "capacity"),
+                       slice_contains(switches, slice_of(name)),
+                       json_text_at(about, "fault"),
+                       json_is_true(json_at(about, "outage"))};
         }
     }
 }
@@ -67,9 +72,10 @@ static Waiter *waiter_of(Placer *placer, const char *session, int64_t asked_ms) 
     return waiter && waiter->asked_ms == asked_ms ? waiter : NULL;
 }
 
-static void refuse(Waiter *waiter, const char *why) {
+static void refuse(Waiter *waiter, const char *why, bool outage) {
     if (waiter) {
         waiter->refusal = arena_text(&waiter->job->arena, slice_of(why));
+        waiter->outage = outage;
         cond_wake_all(&waiter->answered);
     }
 }
@@ -94,8 +100,9 @@ static bool commit_grants(Placer *placer, const Plan *plan, int64_t round, Error
             pg_array_add(&sessions, pg_text(tenant->session));
             pg_array_add(&asked, pg_time(tenant->berth.asked_ms));
             pg_array_add(&drivers, pg_text(tenant->driver));
-        } else if (tenant->verdict == VERDICT_REFUSE) {
-            refuse(waiter_of(placer, tenant->session, tenant->berth.asked_ms), tenant->why);
+        } else if (tenant->verdict == VERDICT_REFUSE || tenant->verdict == VERDICT_DEFER) {
+            refuse(waiter_of(placer, tenant->session, tenant->berth.asked_ms), tenant->why,
+                   tenant->verdict == VERDICT_DEFER);
         } else if (*tenant->driver) {
             admit(waiter_of(placer, tenant->session, tenant->berth.asked_ms), plan, tenant->driver);
         }
@@ -186,7 +193,7 @@ bool placer_await(Job *job, const void *request, void *result, Error *err) {
         if (other->asked_ms > waiter.asked_ms) {
             return fail(err, ERR_CANCELLED, "superseded");
         }
-        refuse(other, "superseded");
+        refuse(other, "superseded", false);
         map_remove(&placer->waiters, session);
     }
     map_put(&placer->waiters, session, &waiter);
@@ -198,6 +205,8 @@ bool placer_await(Job *job, const void *request, void *result, Error *err) {
     if (map_get(&placer->waiters, session) == &waiter) {
         map_remove(&placer->waiters, session);
     }
-    return waiter.result->driver ||
-           (waiter.refusal && fail(err, ERR_PROVIDER_UNAVAILABLE, "%s", waiter.refusal));
+    if (!waiter.result->driver && waiter.refusal) {
+        error_set(err, ERR_PROVIDER_UNAVAILABLE, waiter.outage, "%s", waiter.refusal);
+    }
+    return waiter.result->driver != NULL;
 }

@@ -155,26 +155,31 @@ static Host *choose_host(const Plan *plan, const Berth *berth) {
     return best;
 }
 
-/* For a tenant that no host can take. NULL if that may change. */
-static const char *refusal(const Plan *plan, const Berth *berth) {
-    const char *fault = NULL;
+/* For a tenant that no host can take just now. It gets no verdict if it only has to wait for room.
+ */
+static void turn_away(const Plan *plan, Tenant *tenant) {
+    const Berth *berth = &tenant->berth;
+    const Host *faulty = NULL;
     bool provided = false;
     EACH (host, plan->hosts) {
         if (may_take(plan, host, berth)) {
-            return NULL;
+            return;
         }
         provided |= has_provider(host, berth);
-        fault = has_provider(host, berth) && !text_empty(host->fault) ? host->fault : fault;
+        if (has_provider(host, berth) && !text_empty(host->fault) && (!faulty || host->outage)) {
+            faulty = host;
+        }
     }
-    if (fault) {
-        return arena_printf(plan->arena, "sandboxes keep failing to start: %s", fault);
+    if (faulty) {
+        tenant->verdict = faulty->outage ? VERDICT_DEFER : VERDICT_REFUSE;
+        tenant->why =
+            arena_printf(plan->arena, "sandboxes keep failing to start: %s", faulty->fault);
+    } else if (plan->hosts.count && !provided &&
+               plan->now_ms - berth->asked_ms > PROVIDER_WAIT_MS) {
+        tenant->verdict = VERDICT_REFUSE;
+        tenant->why = arena_printf(
+            plan->arena, "the session needs the %s provider, which no driver has", berth->provider);
     }
-    bool hopeless =
-        plan->hosts.count && !provided && plan->now_ms - berth->asked_ms > PROVIDER_WAIT_MS;
-    return hopeless
-               ? arena_printf(plan->arena, "the session needs the %s provider, which no driver has",
-                              berth->provider)
-               : NULL;
 }
 
 /* False if nobody's going would help. */
@@ -215,8 +220,8 @@ static void seat(Planner *planner, Tenant *tenant) {
         grant(tenant, host->name);
         host->used++;
         owner->live++;
-    } else if (!make_room(planner, tenant, false) && (tenant->why = refusal(plan, berth))) {
-        tenant->verdict = VERDICT_REFUSE;
+    } else if (!make_room(planner, tenant, false)) {
+        turn_away(plan, tenant);
     }
 }
 

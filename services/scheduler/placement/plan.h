@@ -23,6 +23,7 @@ typedef struct {
     int64_t capacity;
     bool draining;
     const char *fault; /* why its circuit breaker is open; else empty */
+    bool outage;       /* That fault is one that passes. */
     /* The plan's own. */
     int64_t used;
 } Host;
@@ -33,6 +34,7 @@ typedef enum {
     VERDICT_REFUSE, /* `why` says why waiting is of no use */
     VERDICT_SLEEP,  /* `why` is the reason; it yields to a run, unless it is `urgent` */
     VERDICT_SAVE,
+    VERDICT_DEFER, /* `why` names the outage that must pass first */
 } Verdict;
 
 typedef struct {

@@ -54,6 +54,9 @@ static Message user_message(Flow *flow, const AgentInput *input, const char *joi
 static void join(Flow *flow, const AgentInput *input) {
     Turn *current = &flow->session->current;
     *ARRAY_PUSH(flow->arena, &current->joined) = user_message(flow, input, current->open_run);
+    if (!text_empty(input->model) && !text_equal(input->model, turn_model(flow->session))) {
+        flow_abandon_waits(flow, current->open_run, MODEL_STREAM);
+    }
     current->model = text_empty(input->model) ? current->model : input->model;
     flow_succeed(flow, json_pack("{ss}", "joined_run_id", current->open_run));
 }

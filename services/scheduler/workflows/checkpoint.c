@@ -3,6 +3,8 @@
 #include "services/scheduler/workflows/workflows.h"
 #include "services/scheduler/workflows/workspace.h"
 
+#define AWAITED_MAX_STARTS 3
+
 static const WireField FIELDS[] = {
     FIELD("turn", CheckpointInput, turn),
     FIELD("head", CheckpointInput, head),
@@ -10,13 +12,22 @@ static const WireField FIELDS[] = {
 };
 static const WireType INPUT = WIRE_TYPE(CheckpointInput, FIELDS);
 
-static void begin(Flow *flow) {
+/* A turn does not wait out an outage for its checkpoint, and nor does the turn after it. */
+static StepOptions patience_of(const Flow *flow, const CheckpointInput *checkpoint) {
+    if (checkpoint->manual) {
+        return (StepOptions){0};
+    }
+    return flow->is_child ? (StepOptions){.max_starts = AWAITED_MAX_STARTS}
+                          : (StepOptions){.yields = true};
+}
+
+static void begin(Flow *flow, const CheckpointInput *checkpoint) {
     SandboxState *sandbox = &flow->session->sandbox;
     /* What another run is writing just now may be missed. */
     sandbox->unsaved &= flow->company;
     if (sandbox->incarnation && workspace_exists(flow->session)) {
         sandbox->save_failed = true; /* until it is known to have worked */
-        life_save(flow);
+        life_save(flow, patience_of(flow, checkpoint));
     } else {
         flow_fail(flow, ERR_NOT_FOUND, "there are no files to save");
     }
@@ -34,18 +45,26 @@ static void saved(Flow *flow, const CheckpointInput *checkpoint, const SaveResul
                            : json_object());
 }
 
+static void failed(Flow *flow, const CheckpointInput *checkpoint, const Failure *failure) {
+    if (failure->transient && flow->is_child && checkpoint->turn) {
+        flow_sequel(flow, &CHECKPOINT_WORKFLOW, checkpoint);
+    } else {
+        flow_event(
+            flow, "snapshot.failed",
+            json_pack("{s{ss ss}}", "error", "code", failure->code, "message", failure->message));
+    }
+    flow_fail(flow, failure->code, failure->message);
+}
+
 static void advance(Flow *flow, void *state, const Input *input) {
     CheckpointInput *checkpoint = state;
     if (input->kind == INPUT_START) {
         *checkpoint = *(const CheckpointInput *)input->value;
-        begin(flow);
+        begin(flow, checkpoint);
     } else if (input->value) {
         saved(flow, checkpoint, input->value);
     } else if (input->failure && !flow->ending) {
-        flow_event(flow, "snapshot.failed",
-                   json_pack("{s{ss ss}}", "error", "code", input->failure->code, "message",
-                             input->failure->message));
-        flow_pass_failure(flow, input);
+        failed(flow, checkpoint, input->failure);
     }
 }
 

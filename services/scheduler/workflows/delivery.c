@@ -83,7 +83,8 @@ static void push(Flow *flow, const Publish *publish, Checkout *checkout, const P
     };
     add_links(flow, checkout, &request);
     bool cleared = publish->approved || !flow->session->policy.approve_push;
-    flow_step(flow, cleared ? &JOB_GIT_PUSH : &JOB_GIT_PROPOSE, &request, (StepOptions){0});
+    flow_step(flow, cleared ? &JOB_GIT_PUSH : &JOB_GIT_PROPOSE, &request,
+              (StepOptions){.peer_known = true});
     if (cleared) {
         note_unconfirmed(flow, checkout, &request);
     }

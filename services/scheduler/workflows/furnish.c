@@ -72,7 +72,8 @@ static void fetch(Flow *flow, const Prepare *prepare, Checkout *checkout) {
                                          resorts_to_branch(flow, prepare, checkout)
                                              ? session_branch_of(flow->session, checkout)
                                              : NULL);
-    flow_step(flow, &JOB_GIT_FETCH, &request, (StepOptions){0});
+    flow_step(flow, &JOB_GIT_FETCH, &request,
+              (StepOptions){.peer_known = !text_empty(checkout->base_commit)});
 }
 
 bool furnish_before_start(Flow *flow, const Prepare *prepare) {

@@ -125,7 +125,7 @@ static void proceed(Flow *flow, Build *build) {
         prepare_as(flow, build, MODE_PLAIN);
         break;
     case STAGE_SAVE:
-        life_save(flow);
+        life_save(flow, (StepOptions){0});
         break;
     case STAGE_CHECK:
         workspace_exec(flow, asset_get(&SCHEDULER_ASSETS, "check_image.sh").data, CHECK_TIMEOUT_S);

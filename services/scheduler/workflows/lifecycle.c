@@ -160,14 +160,15 @@ int64_t life_patience_ms(const Flow *flow) {
     return saved ? SAVED_PATIENCE_MS : 0;
 }
 
-void life_save(Flow *flow) {
+void life_save(Flow *flow, StepOptions options) {
     const SandboxState *sandbox = &flow->session->sandbox;
     SaveRequest request = {workspace_target(flow), sandbox->checkpoints.count
                                                        ? sandbox->checkpoints.items->reference
                                                        : sandbox->template.reference};
     /* A save that stops it must wait for the commands under way. */
-    flow_step(flow, &JOB_SANDBOX_SAVE, &request,
-              (StepOptions){sandbox->driver, .writes = sandbox->save_stops});
+    options.writes = sandbox->save_stops;
+    options.worker = sandbox->driver;
+    flow_step(flow, &JOB_SANDBOX_SAVE, &request, options);
 }
 
 static Checkpoint checkpoint_of(const Flow *flow, const SaveResult *saved, const char *kind) {

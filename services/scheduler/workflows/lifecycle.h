@@ -36,8 +36,8 @@ void life_announce_loss(Flow *flow, bool from_branch);
 /* For a step's options: a driver that has nothing but its processes is not waited for long. */
 int64_t life_patience_ms(const Flow *flow);
 
-/* A JOB_SANDBOX_SAVE step. */
-void life_save(Flow *flow);
+/* A JOB_SANDBOX_SAVE step. `options` say how it meets an outage. */
+void life_save(Flow *flow, StepOptions options);
 
 /* The end of a turn, which the session can be rewound to. */
 typedef struct {

@@ -25,7 +25,7 @@ static void advance(Flow *flow, void *state, const Input *input) {
         workspace_name_branch(flow, S("prebuild"));
         flow_child(flow, &PREPARE_WORKFLOW, &(PrepareInput){.building = true});
     } else if (input->kind == INPUT_CHILD) {
-        life_save(flow);
+        life_save(flow, (StepOptions){0});
     } else {
         saved(flow, input->value);
     }

@@ -1,4 +1,5 @@
 /* Place, start, furnish. Each stage runs only if the session's record shows it to be owed. */
+#include "proto/git_jobs.h"
 #include "services/scheduler/placement/job.h"
 #include "services/scheduler/workflows/furnish.h"
 #include "services/scheduler/workflows/lifecycle.h"
@@ -181,6 +182,10 @@ static void return_to_former(SandboxState *sandbox, Prepare *prepare) {
     prepare->former_incarnation = 0;
 }
 
+static bool can_move(const SandboxState *sandbox) {
+    return !sandbox->incarnation || sandbox->sealed;
+}
+
 /* Whether another placement might start it. */
 static bool mend_start(Flow *flow, Prepare *prepare, const Failure *failure) {
     SandboxState *sandbox = &flow->session->sandbox;
@@ -196,8 +201,8 @@ static bool mend_start(Flow *flow, Prepare *prepare, const Failure *failure) {
         return drop_source(flow, prepare, failure->message);
     }
     /* One that is transient has had its attempts, and one driver gets no third try. */
-    bool movable = !failure->transient && (!sandbox->incarnation || sandbox->sealed) &&
-                   !text_equal(sandbox->shunned, sandbox->driver);
+    bool movable =
+        !failure->transient && can_move(sandbox) && !text_equal(sandbox->shunned, sandbox->driver);
     sandbox->shunned = sandbox->driver;
     return movable;
 }
@@ -230,8 +235,28 @@ static void begin(Flow *flow, Prepare *prepare, const PrepareInput *input) {
     }
 }
 
+/*
+ * Room is no use while the forge is down, so it is given up until the forge has answered. A start
+ * may fare better on another driver, which is tried once.
+ */
+static void stalled(Flow *flow, Prepare *prepare, const JobType *job) {
+    const SandboxState *sandbox = &flow->session->sandbox;
+    bool holds_room =
+        life_is(flow, SANDBOX_STARTING) || (life_is(flow, SANDBOX_RUNNING) && !flow->company);
+    if (holds_room && text_equal(job->stream, GITHUB_STREAM)) {
+        life_rest(flow);
+        prepare->started = false;
+    } else if (job == &JOB_SANDBOX_START && can_move(sandbox) && text_empty(sandbox->shunned)) {
+        flow_abandon_waits(flow, flow->run_id, SANDBOX_STREAM);
+    }
+}
+
 static void advance(Flow *flow, void *state, const Input *input) {
     Prepare *prepare = state;
+    if (input->kind == INPUT_STALLED) {
+        stalled(flow, prepare, input->job);
+        return;
+    }
     if (input->kind == INPUT_LAST) {
         flow->session->sandbox.adrift = false;
         flow->session->sandbox.shunned = "";
@@ -278,4 +303,5 @@ const Workflow PREPARE_WORKFLOW = {
     .quiet = true,
     .restartable = true,
     .advance = advance,
+    .hears_stalls = true,
 };

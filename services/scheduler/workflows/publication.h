@@ -15,8 +15,8 @@ typedef struct {
     int64_t done; /* checkouts, from the last: so a submodule goes before its parent */
     bool updated; /* anything, since the last turn */
     bool opened;  /* a pull request */
-    bool asked;   /* a person, so that the sandbox may have fallen asleep */
-    bool waking;  /* it again, for the turn's checkpoint */
+    bool waited;  /* It has waited for a person or an outage, so the sandbox may be asleep. */
+    bool waking;  /* The sandbox is being woken so that the turn's checkpoint can be taken. */
     /* Of the checkout at hand. */
     const char *path;
     const char *message;

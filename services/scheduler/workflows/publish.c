@@ -33,7 +33,7 @@ static const WireField FIELDS[] = {
     FIELD("path", Publish, path),
     FIELD("updated", Publish, updated),
     FIELD("opened", Publish, opened),
-    FIELD("asked", Publish, asked),
+    FIELD("asked", Publish, waited),
     FIELD("template", Publish, template),
     FIELD("description", Publish, description),
 };
@@ -98,7 +98,7 @@ static void proceed(Flow *flow, Publish *publish) {
     if (pull_request_link_next(flow, publish)) {
         return;
     }
-    if (publish->asked && !life_is(flow, SANDBOX_RUNNING)) {
+    if (publish->waited && !life_is(flow, SANDBOX_RUNNING)) {
         publish->waking = true;
         workspace_prepare(flow, S(""));
     } else {
@@ -171,11 +171,15 @@ static void advance(Flow *flow, void *state, const Input *input) {
     if (input->kind == INPUT_LAST || workspace_recover(flow, input, &publish->restarts)) {
         return;
     }
+    if (input->kind == INPUT_STALLED) {
+        publish->waited = true;
+        return;
+    }
     if (publish->waking) {
         succeed(flow, publish, NULL); /* whether or not it woke, all is published */
         return;
     }
-    publish->asked |= *publish->proposed != '\0';
+    publish->waited |= *publish->proposed != '\0';
     DeliveryNews news = pull_request_describe(flow, publish, input)
                             ? DELIVERY_GOES_ON
                             : delivery_take(flow, publish, input);
@@ -191,4 +195,5 @@ const Workflow PUBLISH_WORKFLOW = {
     .state = &STATE,
     .quiet = true,
     .advance = advance,
+    .hears_stalls = true,
 };

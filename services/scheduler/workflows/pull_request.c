@@ -73,7 +73,8 @@ void pull_request_open(Flow *flow, const Publish *publish, Checkout *checkout) {
                   (StepOptions){.max_starts = DESCRIBE_MAX_STARTS});
     } else {
         PullRequest request = request_for(flow, publish, checkout);
-        flow_step(flow, &JOB_PULL_REQUEST, &request, (StepOptions){0});
+        flow_step(flow, &JOB_PULL_REQUEST, &request,
+                  (StepOptions){.peer_known = *checkout->pull_request_url != '\0'});
     }
 }
 

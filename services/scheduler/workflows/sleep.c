@@ -14,9 +14,9 @@ static const WireType INPUT = WIRE_TYPE(SleepInput, FIELDS);
 static void stop(Flow *flow, const SleepInput *sleep) {
     const SandboxState *sandbox = &flow->session->sandbox;
     StopRequest request = {sandbox->id, sandbox->incarnation, sleep->quiet_ms};
-    flow_step(
-        flow, &JOB_SANDBOX_STOP, &request,
-        (StepOptions){sandbox->driver, .writes = true, .patience_ms = life_patience_ms(flow)});
+    flow_step(flow, &JOB_SANDBOX_STOP, &request,
+              (StepOptions){sandbox->driver, .writes = true, .patience_ms = life_patience_ms(flow),
+                            .yields = true});
 }
 
 static void begin(Flow *flow, const SleepInput *sleep) {
@@ -32,7 +32,7 @@ static void begin(Flow *flow, const SleepInput *sleep) {
         CaptureRequest request = workspace_capture_request(flow, false);
         flow_step(flow, &JOB_SANDBOX_CAPTURE, &request,
                   (StepOptions){session->sandbox.driver, .writes = true,
-                                .patience_ms = life_patience_ms(flow)});
+                                .patience_ms = life_patience_ms(flow), .optional = true});
     } else {
         stop(flow, sleep);
     }
@@ -67,8 +67,12 @@ static void stopped(Flow *flow, const SleepInput *sleep, const StopResult *resul
         return;
     }
     life_move(flow, LIFE_STOP);
+    if (sleep->yields && !text_empty(flow->session->current.open_run)) {
+        workspace_notify(flow, "The sandbox slept while this turn was waiting. Its files are as "
+                               "they were, but the processes that you had started have ended.");
+    }
     if (workspace_exists(flow->session)) {
-        life_save(flow);
+        life_save(flow, (StepOptions){.yields = true});
     } else {
         finish(flow, sleep, NULL);
     }

@@ -43,7 +43,7 @@ static void proceed(Flow *flow, Sync *sync) {
             FetchRequest request = fetch_request(
                 flow, checkout,
                 follows_branch(flow, sync, checkout) ? session_branch_of(session, checkout) : NULL);
-            flow_step(flow, &JOB_GIT_FETCH, &request, (StepOptions){0});
+            flow_step(flow, &JOB_GIT_FETCH, &request, (StepOptions){.peer_known = true});
             return;
         }
     }

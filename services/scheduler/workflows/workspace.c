@@ -2,6 +2,7 @@
 
 #include "common/base/utf8.h"
 #include "services/scheduler/workflows/branch_name.h"
+#include "services/scheduler/workflows/lifecycle.h"
 #include "services/scheduler/workflows/workflows.h"
 
 #define RESTARTS_MAX 8
@@ -14,9 +15,14 @@ SandboxTarget workspace_target(const Flow *flow) {
 }
 
 int64_t workspace_step(Flow *flow, const JobType *job, const void *request, bool writes) {
+    StepOptions options = {flow->session->sandbox.driver, .writes = writes};
+    /* Its last driver would say the same, but may have gone away since. */
+    if (life_is(flow, SANDBOX_HIBERNATING) || life_is(flow, SANDBOX_HIBERNATED)) {
+        return flow_failed_step(flow, job, request, options,
+                                (Failure){ERR_SANDBOX_STOPPED, "the sandbox is asleep"});
+    }
     flow->session->sandbox.unsaved |= writes;
-    return flow_step(flow, job, request,
-                     (StepOptions){.worker = flow->session->sandbox.driver, .writes = writes});
+    return flow_step(flow, job, request, options);
 }
 
 Part workspace_part(const Flow *flow, const Checkout *checkout) {

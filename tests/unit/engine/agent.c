@@ -223,7 +223,8 @@ TEST(agent, goes_on_from_the_last_checkpoint_when_its_driver_vanishes_mid_call) 
 
 static Slice fail_for_good(World *world) {
     for (int attempt = 0; attempt < 20 && !run_of(world, RUN).finished_ms; attempt++) {
-        world_fail(world, only_job(world), (Failure){"down", "it is down", .transient = true});
+        world_fail(world, only_job(world),
+                   (Failure){"down", "it is down", .transient = true, .counted = true});
         if (world->last.dispatches.count == 0 && !run_of(world, RUN).finished_ms) {
             world_wait(world, MINUTE_MS);
         }

@@ -30,5 +30,6 @@ extern const Workflow RESTLESS;
 extern const Catalog ERRANDS;
 
 #define DONE (&(Yield){42})
-#define FLAKY ((Failure){"flaky", "try again", .transient = true})
+#define FLAKY ((Failure){"flaky", "try again", .transient = true, .counted = true})
+#define OUTAGE ((Failure){"down", "it is down", .transient = true})
 #define STOPPED ((Failure){ERR_CANCELLED, "cancelled"})

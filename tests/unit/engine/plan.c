@@ -120,3 +120,11 @@ TEST(plan, a_snapshot_goes_only_to_its_own_provider_and_a_failing_driver_gets_no
     CHECK_TEXT(verdicts(plan), "b refused - refused");
     CHECK_HAS(plan->tenants.items[1].why, "HTTP 500");
 }
+
+TEST(plan, a_driver_that_fails_of_an_outage_is_waited_for) {
+    Plan *plan = plan_new(9, 1);
+    plan->hosts.items[0] = (Host){"a", "vercel", 9, .fault = "HTTP 500", .outage = true};
+    add_waiter(plan, "ann")->provider = "vercel";
+    plan_make(plan);
+    CHECK_INT(plan->tenants.items[0].verdict, VERDICT_DEFER);
+}

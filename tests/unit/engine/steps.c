@@ -73,8 +73,8 @@ TEST(steps, the_stored_row_does_not_grow_with_the_number_of_steps) {
 }
 
 TEST(steps, retries_back_off_and_end_at_the_limit) {
-    static const int64_t LONGEST_MS[ERRAND_MAX_STARTS - 1] = {500,  1000, 2000, 4000,
-                                                              8000, 8000, 8000};
+    static const int64_t LONGEST_MS[ERRAND_MAX_STARTS - 1] = {500,  1000,  2000, 4000,
+                                                              8000, 16000, 32000};
     World *world = started((Errand){.reads = 1});
     for (size_t i = 0; i < COUNT_OF(LONGEST_MS); i++) {
         world_fail(world, only_job(world), FLAKY);
@@ -89,15 +89,6 @@ TEST(steps, retries_back_off_and_end_at_the_limit) {
     world_fail(world, only_job(world), FLAKY);
     CHECK_TEXT(run_of(world, "a").status, "failed");
     CHECK_TEXT(run_of(world, "a").failure.message, "try again (gave up after 8 attempts)");
-}
-
-TEST(steps, a_wait_that_the_peer_asks_for_is_kept_up_to_an_hour) {
-    World *world = started((Errand){.reads = 1});
-    world_fail(world, only_job(world), (Failure){"busy", "later", true, HOUR_MS});
-    CHECK_INT(announced_delay_ms(world), HOUR_MS);
-    world_wait(world, HOUR_MS);
-    world_fail(world, only_job(world), (Failure){"busy", "much later", true, HOUR_MS + 1});
-    CHECK_TEXT(run_of(world, "a").failure.message, "much later");
 }
 
 TEST(steps, only_started_attempts_count) {

@@ -1,5 +1,6 @@
 #include "tests/unit/engine/world.h"
 
+#include "common/base/clock.h"
 #include "proto/survey.h"
 
 #include <inttypes.h>
@@ -37,7 +38,8 @@ void world_ask_cancel(World *world, const char *run) {
 }
 
 Transition *world_begin(World *world) {
-    world->last = (Transition){scratch, world->catalog, &world->key, world->now_ms, world->record};
+    world->last = (Transition){scratch,       world->catalog, &world->key,
+                               world->now_ms, world->record,  {.outage_wait_ms = HOUR_MS}};
     /* A copy, as the transition changes it in place and may never be committed. */
     world->last.record.queued = (SessionRecord){0}.queued;
     KEEP_ALL(&world->last.record.queued, world->record.queued)

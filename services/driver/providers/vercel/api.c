@@ -67,8 +67,7 @@ json_t *api_try(const Api *api, HttpCall call, Error *err) {
     call.timeout_ms = call.timeout_ms ? call.timeout_ms : API_CALL_MS;
     if (!http_call(api->http, &call, &reply, err)) {
         if (error_is(err, ERR_TIMEOUT) || error_is(err, ERR_UNAVAILABLE)) {
-            error_set(err, ERR_PROVIDER_UNAVAILABLE, err->transient, "cannot reach Vercel: %s",
-                      err->message);
+            error_reword(err, ERR_PROVIDER_UNAVAILABLE, "cannot reach Vercel: %s", err->message);
         }
         return NULL;
     }

@@ -225,7 +225,7 @@ static bool take_stop_reason(ReplyDraft *reply, Slice reason, Error *err) {
         reply->stop = STOP_REFUSED;
     }
     return !slice_is(reason, "schema_enforcement_failed") ||
-           fail_transient(err, ERR_MODEL, "the provider discarded the model's reply");
+           fail_counted(err, ERR_MODEL, "the provider discarded the model's reply");
 }
 
 static bool take_event(ReplyDraft *reply, Slice data, Error *err) {

@@ -20,6 +20,8 @@ export interface Retry {
   step: number;
   attempt: number;
   delay_ms: number;
+  /** How long the step will keep trying, if this is an outage. */
+  patience_ms?: number | null;
   error: Failure;
 }
 

@@ -63,8 +63,12 @@ const NOTES: { [T in EventType]?: (data: EventData[T]) => Note | undefined } = {
   "file.uploaded": ({ path }) => note(FileUp, `Uploaded ${path}`),
   "network.denied": ({ host, port }) =>
     note(ShieldBan, `Blocked a connection to ${host}:${port}`, { tone: "warn" }),
-  "step.retrying": ({ error, delay_ms }) =>
-    warning(`${error.message}; trying again in ${duration(delay_ms)}`),
+  "step.retrying": ({ error, delay_ms, patience_ms }) =>
+    warning(
+      patience_ms
+        ? `${error.message}; waiting up to ${duration(patience_ms)} for that to pass`
+        : `${error.message}; trying again in ${duration(delay_ms)}`,
+    ),
   "model.fallback": ({ from, to, reason }) => warning(`Using ${to} in place of ${from}: ${reason}`),
   "sandbox.rolled_back": ({ message }) => warning(message),
   "snapshot.failed": ({ error }) => warning(`The files could not be saved: ${error.message}`),

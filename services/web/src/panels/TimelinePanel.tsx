@@ -62,9 +62,9 @@ function Steps({ run, transcript }: { run: Run; transcript: Transcript }): VNode
           />
         </span>
         <span class="outcome">{step.finished_at ? duration(ms) : step.status}</span>
-        {transcript.retries.get(key)?.map(({ error }, index) => (
+        {transcript.retries.get(key)?.map(({ attempt, error }) => (
           <small class="warn">
-            Attempt {index + 1} of {step.attempts}: {error.message}
+            Attempt {attempt - 1} of {step.attempts}: {error.message}
           </small>
         ))}
         {step.error && <small class="bad">{sentence(step.error.message)}</small>}
