@@ -233,7 +233,7 @@ paths:
       summary: Disconnect it, and forget its tokens
       description: >-
         Only with a cookie. Signing in with it afterwards makes a new user, so a viewer, or a user
-        who has a budget, gets 403.
+        who has a budget, gets 403. A user who could not sign in without it gets 409.
       parameters:
         - $ref: "#/components/parameters/SignInProvider"
       responses:
@@ -295,7 +295,8 @@ paths:
       operationId: changeUser
       summary: Change a user's name or role, or disable them (admins)
       description: >-
-        Disabling ends their sign-ins, and stops their keys and share links for as long as it lasts.
+        Disabling ends their sign-ins, cancels their runs, and stops their keys and share links for as
+        long as it lasts. It also disables the users who have shared a verified address with them.
         Demoting or disabling yourself gets 409.
       parameters:
         - $ref: "#/components/parameters/Id"
@@ -1983,7 +1984,7 @@ paths:
     get:
       operationId: getChecklist
       summary: What is set up, and how to set up the rest (admins)
-      description: It asks the model's provider and the forge, for 5 s at most, and spends no tokens.
+      description: It asks the model's provider, the forge and the sign-in providers, and calls its own public URL.
       responses:
         "200":
           description: The checks, most pressing first.
@@ -2004,7 +2005,9 @@ paths:
                           description: >-
                             `workers`, `sandboxes`, `model`, `forge`, `secrets`, `previews`,
                             `public-url`, `sign-in` or `webhooks`.
-                        status: { enum: [ok, missing, failed] }
+                        status:
+                          enum: [ok, missing, failed, untried]
+                          description: "`untried` is for what is set up, but could not be seen to work."
                         required: { type: boolean, description: No agent works without it. }
                         detail: { type: string }
                         remedy: { type: [string, "null"] }
@@ -3032,6 +3035,7 @@ components:
               login: { type: [string, "null"], description: "For `oidc`, the subject." }
         created_at: { type: string, format: date-time }
         disabled_at: { type: [string, "null"], format: date-time }
+        lapsed: { type: boolean, description: They have no access until they sign in again. }
     Key:
       type: object
       required: [id, kind, user, scopes]

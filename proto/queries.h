@@ -3,8 +3,10 @@
 
 #include "common/queue/query.h"
 
-/* Whether the worker has the key, or for a scheduler both keys, that secrets are sent under. */
-#define ROSTER_KEYED "keyed"
+/* The marks of the worker's keys, by variable, as keys_describe() writes them. */
+#define ROSTER_KEYS "keys"
+/* A driver's: whether its provider has been seen to start a sandbox. */
+#define ROSTER_TRIED "tried"
 /* A GitHub worker's: "github" or "gitea", if it is set up for one. */
 #define ROSTER_FORGE "forge"
 

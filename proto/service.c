@@ -33,9 +33,14 @@ typedef struct {
 static const char *monitor_address;
 
 static void print_finding(const char *subject, const char *detail, const Error *fault) {
-    OWNED(json_t) finding = json_pack("{ss sb sb so}", "subject", subject, "ok", !fault, "warning",
-                                      fault && error_is(fault, ERR_WARNING), "detail",
-                                      json_text(slice_of(fault ? fault->message : detail)));
+    JsonMember members[] = {
+        {"subject", json_string(subject)},
+        {"ok", json_boolean(!fault)},
+        {"warning", json_boolean(fault && error_is(fault, ERR_WARNING))},
+        {"untried", json_boolean(fault && error_is(fault, ERR_UNTRIED))},
+        {"detail", json_text(slice_of(fault ? fault->message : detail))},
+    };
+    OWNED(json_t) finding = JSON_FROM(members);
     SCOPED(Buf) line = {0};
     json_write(&line, finding);
     puts(buf_text(&line));
@@ -64,6 +69,12 @@ static int report_failure(const Error *err) {
     log_error("%s", err->message);
     tell_starter("", err->message);
     return EXIT_FAILURE;
+}
+
+static int run_clean_up(void *arg) {
+    Launch *launch = arg;
+    Error err;
+    return launch->service->clean_up(&launch->settings, &err) ? EXIT_SUCCESS : report_failure(&err);
 }
 
 static bool serve_monitored(Launch *launch, StopSignals *stop, Error *err) {
@@ -118,16 +129,21 @@ static void raise_descriptor_limit(void) {
 
 int service_main(const Service *service, int argc, char **argv) {
     const char *option = argc > 1 ? argv[1] : "";
-    bool checking = text_equal(option, "--check");
+    int (*run)(void *arg) = run_service;
+    if (text_equal(option, "--check")) {
+        run = run_check;
+    } else if (text_equal(option, "--clean-up") && service->clean_up) {
+        run = run_clean_up;
+    }
     if (text_equal(option, "--version")) {
         printf("outboard-%s %s\n", service->name, OUTBOARD_VERSION);
         return EXIT_SUCCESS;
     }
-    if (argc > 1 && !checking) {
-        printf("usage: outboard-%s [--check | --version]\n"
+    if (argc > 1 && run == run_service) {
+        printf("usage: outboard-%s [--check%s | --version]\n"
                "One of Outboard's services, configured by its environment.\n"
                "`outboard up` starts them all.\n",
-               service->name);
+               service->name, service->clean_up ? " | --clean-up" : "");
         return text_equal(option, "--help") ? EXIT_SUCCESS : USAGE_STATUS;
     }
     log_setup(service->name, "info");
@@ -137,7 +153,7 @@ int service_main(const Service *service, int argc, char **argv) {
     int status = EXIT_FAILURE;
     if (settings_load(&launch.settings, service->program, &err)) {
         log_setup(service->name, launch.settings.log_level);
-        status = fiber_run(checking ? run_check : run_service, &launch);
+        status = fiber_run(run, &launch);
     } else {
         report_failure(&err);
     }

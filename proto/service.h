@@ -12,6 +12,8 @@
 #define ERR_MISCONFIGURED "misconfigured"
 /* For a finding of a check that is worth knowing, and stops nothing from working. */
 #define ERR_WARNING "warning"
+/* For a finding of a check that could not be made. It is neither a fault nor a success. */
+#define ERR_UNTRIED "untried"
 
 extern const Assets MIGRATIONS;
 
@@ -25,6 +27,8 @@ typedef struct {
     bool (*serve)(Settings *settings, StopSignals *stop, Error *err);
     /* For `--check`, which `outboard doctor` runs: tries what only this service can. */
     void (*check)(Settings *settings, CheckReport *report);
+    /* For `--clean-up`: ends what a killed one has left running. NULL if none leaves anything. */
+    bool (*clean_up)(Settings *settings, Error *err);
 } Service;
 
 int service_main(const Service *service, int argc, char **argv);

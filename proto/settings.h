@@ -58,6 +58,8 @@ typedef struct {
     const char *allowed_orgs;
     const char *default_role;
     int64_t sign_in_s;
+    int64_t admission_s;
+    int64_t admission_check_s;
     int64_t repo_check_s;
     int64_t rate_limit;
     int64_t admin_rate_limit;

@@ -36,7 +36,8 @@ const char *client_where(Client *client) {
     return folder.len ? arena_printf(&client->arena, " --data-dir %s", word.data) : "";
 }
 
-bool client_send(Client *client, const char *path, HttpCall call, HttpReply *reply, Error *err) {
+static bool send_once(Client *client, const char *path, HttpCall call, HttpReply *reply,
+                      Error *err) {
     SCOPED(Arena) arena = {0};
     call.url = arena_printf(&arena, "%s%s", client->url, path);
     call.timeout_ms = call.timeout_ms ? call.timeout_ms : CALL_MS;
@@ -55,6 +56,20 @@ bool client_send(Client *client, const char *path, HttpCall call, HttpReply *rep
     error_set(err, json_text_at(problem, "code"), reply->status >= 502, "%s (HTTP %d)",
               *detail ? detail : "the gateway refused", reply->status);
     return false;
+}
+
+bool client_send(Client *client, const char *path, HttpCall call, HttpReply *reply, Error *err) {
+    if (send_once(client, path, call, reply, err)) {
+        return true;
+    }
+    bool refused = reply->status == 401 || reply->status == 403;
+    if (!refused || !client->loan.token || !loan_renew_token(&client->loan)) {
+        return false;
+    }
+    client->token = client->loan.token;
+    http_reply_free(reply);
+    *reply = (HttpReply){0};
+    return send_once(client, path, call, reply, err);
 }
 
 json_t *client_json(Client *client, const char *path, json_t *body, Error *err) {

@@ -2,6 +2,7 @@
 
 #include "common/io/file.h"
 #include "proto/repo.h"
+#include "services/cli/stack/admin_key.h"
 #include "services/cli/terminal.h"
 
 #include <fcntl.h>
@@ -35,7 +36,7 @@ static bool try_taking(Loan *loan, const Settings *settings, Error *err) {
 }
 
 bool loan_take(Loan *loan, const Settings *settings, const char *local_repo, Error *err) {
-    const char *folder = settings->data_dir;
+    const char *folder = loan->data_dir = settings->data_dir;
     if (!folder_make(folder, 0700, err) || !permit_repo(folder, local_repo, &loan->arena, err)) {
         return false;
     }
@@ -53,6 +54,24 @@ bool loan_take(Loan *loan, const Settings *settings, const char *local_repo, Err
         }
     }
     return false;
+}
+
+bool loan_renew_token(Loan *loan) {
+    Arena *arena = &loan->arena;
+    ClientEnv env = {loan->url, NULL, client_env_get(loan->data_dir, "POSTGRES_URL", arena),
+                     client_env_get(loan->data_dir, "REDIS_URL", arena)};
+    Error err;
+    OWNED(PgPool) database = pg_pool_new(env.postgres_url, 1, &err);
+    env.token = database ? admin_key_renew(database, loan->data_dir, arena, &err) : NULL;
+    if (env.token && text_equal(env.token, loan->token)) {
+        return false;
+    }
+    if (!env.token || !client_env_write(loan->data_dir, env, &err)) {
+        complain("cannot check or replace the data folder's admin key: %s", err.message);
+        return false;
+    }
+    loan->token = env.token;
+    return true;
 }
 
 void loan_return(Loan *loan) {

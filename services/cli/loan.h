@@ -11,6 +11,7 @@
 typedef struct {
     const char *url;
     const char *token;
+    const char *data_dir;
     Stack *own; /* NULL unless this command started it */
     int users_lock;
     Arena arena;
@@ -21,4 +22,6 @@ typedef struct {
  * occasion may use it, now and later, so that its sessions can be followed up.
  */
 bool loan_take(Loan *loan, const Settings *settings, const char *local_repo, Error *err);
+/* After a refusal: true if `token` had been revoked or demoted, and is now one that works. */
+bool loan_renew_token(Loan *loan);
 void loan_return(Loan *loan);

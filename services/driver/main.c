@@ -19,7 +19,10 @@
 static void describe(void *service, json_t *about) {
     const Fleet *fleet = &((const Driver *)service)->fleet;
     const char *fault = breaker_fault(&fleet->breaker, clock_monotonic_ms());
-    json_object_set_new(about, ROSTER_KEYED, json_boolean(((const Driver *)service)->keys.count));
+    json_object_set_new(about, ROSTER_KEYS, keys_describe(((const Driver *)service)->settings));
+    /* A provider without a check of its own has started a sandbox as it was opened. */
+    json_object_set_new(about, ROSTER_TRIED,
+                        json_boolean(!fleet->provider->check || fleet->by_id.count));
     json_object_set_new(about, "stranded", json_integer((json_int_t)fleet->stranded.count));
     json_object_update_new(about, json_pack("{ss sI sI ss*}", "provider", fleet->provider->name,
                                             "capacity", (json_int_t)fleet->capacity, "sandboxes",
@@ -41,7 +44,7 @@ static void on_signal(void *service, const Envelope *signal) {
 
 static bool serve(Settings *settings, StopSignals *stop, Error *err) {
     OWNED(Queue) queue = service_open_queue(settings, err);
-    Driver driver = {.queue = queue, .skills_dir = settings->skills_dir};
+    Driver driver = {.queue = queue, .settings = settings, .skills_dir = settings->skills_dir};
     WorkerFolder folder;
     OWNED(BlobStore) blobs = &driver.blobs;
     if (!queue ||
@@ -76,6 +79,22 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
     dialer_stop(&driver);
     census_stop(driver.census);
     fleet_close(&driver.fleet, signal_number == SIGINT);
+    return true;
+}
+
+static bool stop_sandboxes(Settings *settings, Error *err) {
+    WorkerFolder folder;
+    Keys keys;
+    if (!keys_parse("OUTBOARD_DRIVER_KEY", settings->driver_key, &settings->arena, &keys, err) ||
+        !worker_folder_claim(settings, "driver", settings->driver_folder, &folder, err)) {
+        return false;
+    }
+    Fleet fleet = {0};
+    OWNED(Broker) broker = broker_open(settings, keys, NULL, NULL, folder.path, err);
+    if (!broker || !fleet_open(&fleet, settings, NULL, broker, folder.path, err)) {
+        return false;
+    }
+    fleet_close(&fleet, true);
     return true;
 }
 
@@ -128,5 +147,5 @@ static void check(Settings *settings, CheckReport *report) {
 }
 
 int main(int argc, char **argv) {
-    return service_main(&(Service){"driver", DRIVER, serve, check}, argc, argv);
+    return service_main(&(Service){"driver", DRIVER, serve, check, stop_sandboxes}, argc, argv);
 }

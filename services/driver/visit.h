@@ -21,7 +21,8 @@ typedef struct {
     Fleet fleet;
     Worker *worker;
     struct CensusTaker *census;
-    struct Dialer *dialer;  /* NULL if there are no tunnels */
+    struct Dialer *dialer; /* NULL if there are no tunnels */
+    const Settings *settings;
     const char *skills_dir; /* empty for none */
 } Driver;
 

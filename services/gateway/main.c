@@ -4,8 +4,10 @@
 #include "common/io/file.h"
 #include "common/io/net.h"
 #include "common/queue/worker.h"
+#include "proto/queries.h"
 #include "proto/service.h"
 #include "proto/tunnel.h"
+#include "services/gateway/auth/admission.h"
 #include "services/gateway/auth/check.h"
 #include "services/gateway/automations/firing.h"
 #include "services/gateway/collector/collector.h"
@@ -28,6 +30,7 @@ static Slice openapi_json(Arena *arena) {
 
 static void describe(void *service, json_t *about) {
     const Gateway *gateway = service;
+    json_object_set_new(about, ROSTER_KEYS, keys_describe(gateway->settings));
     const char *address = tunnels_address(gateway->tunnels);
     if (address) {
         json_object_update_new(about, json_pack("{ss ss}", ROSTER_TUNNEL, address, ROSTER_PREVIEWS,
@@ -87,6 +90,8 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
     group_spawn(&chores, prebuilder_run, &gateway);
     group_spawn(&chores, dispatcher_run, &gateway);
     group_spawn(&chores, automations_run, &gateway);
+    group_spawn(&chores, admission_check_accounts, &gateway);
+    group_spawn(&chores, admission_watch_runs, &gateway);
     service_ready(address_format(address, arena));
 
     stop_signals_wait(stop);

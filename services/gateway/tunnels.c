@@ -134,18 +134,24 @@ bool tunnels_check_enabled(const Tunnels *tunnels, Error *err) {
                 "and driver");
 }
 
-Socket *tunnels_open(Tunnels *tunnels, const char *driver, const StreamRequest *request,
-                     Buf *answer, Error *err) {
-    Deadline deadline = deadline_in(DIAL_WAIT_MS);
-    Caller *caller = NULL;
-    while (!(caller = map_get(&tunnels->by_driver, driver))) {
-        if (!cond_wait(&tunnels->arrived, deadline, err)) {
-            fail_transient(err, ERR_UNAVAILABLE,
-                           "the sandbox's driver has no tunnel to this gateway; if it is running, "
-                           "its log says why");
-            return NULL;
+bool tunnels_await(Tunnels *tunnels, const char *driver, Deadline deadline) {
+    while (!map_get(&tunnels->by_driver, driver)) {
+        if (!cond_wait(&tunnels->arrived, deadline, IGNORE_ERROR)) {
+            return false;
         }
     }
+    return true;
+}
+
+Socket *tunnels_open(Tunnels *tunnels, const char *driver, const StreamRequest *request,
+                     Buf *answer, Error *err) {
+    if (!tunnels_await(tunnels, driver, deadline_in(DIAL_WAIT_MS))) {
+        fail_transient(err, ERR_UNAVAILABLE,
+                       "the sandbox's driver has no tunnel to this gateway; if it is running, "
+                       "its log says why");
+        return NULL;
+    }
+    Caller *caller = map_get(&tunnels->by_driver, driver);
     SCOPED(Buf) bytes = {0};
     wire_encode(&bytes, &WIRE_STREAM_REQUEST, request);
     return mux_open(caller->tunnel.mux, buf_slice(&bytes), answer, deadline_in(OPEN_MS), err);

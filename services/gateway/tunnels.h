@@ -17,6 +17,8 @@ DEFINE_OWNED(Tunnels, tunnels_stop)
 /* Where drivers should dial; NULL if they should not. */
 const char *tunnels_address(const Tunnels *tunnels);
 bool tunnels_check_enabled(const Tunnels *tunnels, Error *err);
+/* Whether that driver has a tunnel here, or dials one by the deadline. */
+bool tunnels_await(Tunnels *tunnels, const char *driver, Deadline deadline);
 
 /* Waits a little for that driver to dial, if it has not. `answer` may be NULL. */
 Socket *tunnels_open(Tunnels *tunnels, const char *driver, const StreamRequest *request,

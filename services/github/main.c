@@ -137,8 +137,9 @@ static const JobHandler HANDLERS[] = {
 
 static void describe(void *service, json_t *about) {
     const Context *context = service;
-    json_object_update_new(about, json_pack("{sb ss*}", ROSTER_KEYED, context->keys.count > 0,
-                                            ROSTER_FORGE, forge_in_use(context->forges)));
+    json_object_update_new(about, json_pack("{so ss*}", ROSTER_KEYS,
+                                            keys_describe(context->forges->settings), ROSTER_FORGE,
+                                            forge_in_use(context->forges)));
 }
 
 static bool serve(Settings *settings, StopSignals *stop, Error *err) {

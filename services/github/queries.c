@@ -3,6 +3,7 @@
 #include "common/base/utf8.h"
 #include "proto/queries.h"
 #include "proto/repo.h"
+#include "proto/service.h"
 
 /* A forge that is set up. */
 typedef struct {
@@ -45,6 +46,9 @@ static bool check_forges(void *service, const void *request, Arena *arena, void 
     CheckResult found = {"", .missing = true};
     EACH (used, all) {
         const char *identity = used->forge->identify(forges, arena, err);
+        if (!identity && !used->has_credentials && error_is(err, ERR_UNTRIED)) {
+            identity = err->message;
+        }
         if (!identity) {
             return false;
         }

@@ -1,6 +1,7 @@
 /* The scheduler: advances workflows, and works the jobs that call models and other servers. */
 #include "common/base/log.h"
 #include "proto/census.h"
+#include "proto/keys.h"
 #include "proto/queries.h"
 #include "proto/tasks.h"
 #include "services/scheduler/audit/admin_log.h"
@@ -36,8 +37,7 @@ static const QueryHandler QUERIES[] = {
 
 static void describe(void *service, json_t *about) {
     const Settings *settings = ((const Outbound *)service)->settings;
-    json_object_set_new(about, ROSTER_KEYED,
-                        json_boolean(*settings->driver_key && *settings->github_key));
+    json_object_set_new(about, ROSTER_KEYS, keys_describe(settings));
 }
 
 /* Only images need it, so a scheduler that cannot reach it does all else. */

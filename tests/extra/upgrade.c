@@ -71,6 +71,8 @@ static void leave_people(void) {
 }
 
 static void expect_people(void) {
+    /* Only this user's access rests on a sign-in. */
+    EXPECT_TEXT(sql("SELECT id FROM users WHERE access_until IS NOT NULL"), left.member);
     EXPECT_TEXT(json_text_at(browser_visit(&left.browser, "/v1/me").json, "id"), left.member);
     /* This takes the member's sealed GitHub tokens. */
     EXPECT_STATUS(api_as(left.member_key, "POST", "/v1/sessions", "{'repo': '" REPO "'}"), 201);

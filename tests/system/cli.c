@@ -305,6 +305,40 @@ SYSTEM_TEST(cli, up_keeps_its_folder_private_and_to_itself) {
     EXPECT_TEXT(exec_ok(session, "cat file"), "kept");
 }
 
+SYSTEM_TEST(cli, a_revoked_admin_key_is_replaced_and_stays_revoked) {
+    stack_up(NOTHING, NOTHING);
+    const char *user = json_text_at(api_get("/v1/me"), "id");
+    const char *revoke = "UPDATE api_keys SET revoked_at = now() WHERE name = 'admin'";
+    sql(revoke);
+    EXPECT_HAS(outboard("", "login").out, "/v1/auth/link?token=");
+    cr_expect(api("GET", "/v1/me", NULL).status == 401);
+    stack.token = sh("sed -n s/^OUTBOARD_TOKEN=//p data/client.env");
+    EXPECT_TEXT(json_text_at(api_get("/v1/me"), "id"), user);
+
+    sql("UPDATE users SET disabled_at = now() WHERE kind = 'key'");
+    stack_down();
+    stack_up(NOTHING, NOTHING);
+    EXPECT_TEXT(json_text_at(api_get("/v1/me"), "acts_as"), "admin");
+}
+
+SYSTEM_TEST(cli, up_stops_the_sandboxes_of_a_driver_that_is_dead) {
+    stack_up(NOTHING, NOTHING);
+    const char *session = session_new("{}");
+    exec_ok(session, "echo kept >file; touch lock");
+    exec_start(session, "flock lock sleep 300");
+    const char *try_lock = "flock -n data/driver/1/sandboxes/*/workspace/lock true";
+    WAIT_UNTIL(sh_try(try_lock).status != 0);
+    /* While `up` is frozen it cannot restart the driver, and it then finds the signal waiting. */
+    cr_assert(kill(stack.up->pid, SIGSTOP) == 0);
+    cr_assert(kill(stack_pid("driver-1"), SIGKILL) == 0);
+    cr_assert(kill(stack.up->pid, SIGTERM) == 0 && kill(stack.up->pid, SIGCONT) == 0);
+    cr_expect(background_stop(stack.up, 0) == 0);
+    cr_expect(sh_try(try_lock).status == 0, "the sandbox's command is still running");
+    cr_expect(!strstr(slurp(stack.up->log), "may still be running"));
+    stack_up(NOTHING, NOTHING);
+    EXPECT_TEXT(exec_ok(session, "cat file"), "kept");
+}
+
 SYSTEM_TEST(cli, a_data_folder_that_has_lost_a_secret_is_refused_and_left_alone) {
     stack_up(NOTHING, NOTHING);
     stack_down();
@@ -320,6 +354,9 @@ SYSTEM_TEST(cli, doctor_names_each_fault_and_no_secret) {
     Ran well = outboard("OUTBOARD_MODEL=scripted/demo OUTBOARD_MODLE=hunter2", "doctor");
     cr_expect(well.status == 0, "%s", well.out);
     EXPECT_HAS(well.out, "ok     isolation");
+    EACH (unseen, STRINGS("postgres", "redis", "sign-in", "github")) {
+        EXPECT_HAS(well.out, fmt("skip   %-10s not tried", *unseen));
+    }
     EXPECT_HAS(well.out, "no service reads OUTBOARD_MODLE;");
     cr_expect(slice_count(slice_of(well.out), S("no service reads")) == 1, "%s", well.out);
 

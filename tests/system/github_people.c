@@ -124,6 +124,72 @@ SYSTEM_TEST(github_people, a_member_uses_what_their_own_account_reaches) {
     EXPECT_STATUS(api_as(linked.key, "POST", "/v1/sessions", ON_REPO("none")), 403);
 }
 
+/* Leaves a turn held in its model call, with another queued behind it. Returns both. */
+static Strings leave_turns(const char *key, const char *session) {
+    const char *path = fmt("/v1/sessions/%s/messages", session);
+    size_t asked = json_array_size(model_requests());
+    model_forget();
+    model_runs("echo change >file");
+    model_replies("{'text': 'Done.', 'hold': true}");
+    model_says("Done again.");
+    Strings runs = {0};
+    strings_add(&test_arena, &runs, post_as(key, path, "{'text': 'One'}", "run_id"));
+    strings_add(&test_arena, &runs, post_as(key, path, "{'text': 'Two'}", "run_id"));
+    WAIT_UNTIL(json_array_size(model_requests()) == asked + 2);
+    return runs;
+}
+
+static void expect_cancelled(Strings runs) {
+    size_t asked = json_array_size(model_requests());
+    EACH (run, runs) {
+        EXPECT_TEXT(json_text_at(api_get(fmt("/v1/runs/%s?wait=20", *run)), "status"), "cancelled");
+    }
+    cr_expect_eq(json_array_size(model_requests()), asked);
+    cr_expect_eq(json_array_size(github_list("pulls")), 0);
+}
+
+SYSTEM_TEST(github_people, leaving_the_organisation_or_being_disabled_stops_everything) {
+    start(model_start(STRINGS("OUTBOARD_ALLOWED_ORGS=acme", "OUTBOARD_ADMISSION_CHECK_S=1")));
+    const char *staff = "{'id': 4, 'orgs': {'acme': 'active'}, 'repos': {'" REPO "': 'push'}}";
+    visitor_is("coder", staff);
+    Browser browser = {0};
+    const char *id = json_text_at(browser_visit(&browser, SIGN_IN).json, "id");
+    const char *key =
+        json_text_at(browser_call(&browser, "POST", "/v1/keys", "{'name': 'k'}").json, "token");
+    const char *session =
+        post_as(key, "/v1/sessions", "{'repo': '" REPO "', 'publish': 'pr'}", "id");
+    const char *shared = post_as(key, fmt("/v1/sessions/%s/shares", session), "{}", "url");
+    const char *automation = post_as(key, "/v1/automations",
+                                     "{'name': 'a', 'webhook': true, 'task': "
+                                     "'run-sandbox-command', 'payload': {'command': 'true'}}",
+                                     "webhook_url");
+
+    /* Neither an outage nor one refusal is taken for having left. */
+    github_fail_once("{'on': '/user/memberships', 'status': 503}");
+    github_fail_once("{'on': '/user/memberships', 'status': 404}");
+    Strings runs = leave_turns(key, session);
+    WAIT_UNTIL(json_array_size(github_list("faults")) == 0);
+    size_t checks = count_requests("/user/memberships");
+    WAIT_UNTIL(count_requests("/user/memberships") > checks);
+    EventStream *stream = stream_open_at(fmt("/v1/sessions/%s/events", session), key);
+    cr_expect_eq(audited("identity.lapsed"), 0);
+
+    visitor_is("coder", "{'id': 4, 'repos': {'" REPO "': 'push'}}");
+    expect_cancelled(runs);
+    EXPECT_STATUS(api_as(key, "GET", "/v1/me", NULL), 401);
+    stream_await_end(stream);
+    EXPECT_STATUS(browser_visit(&browser, "/v1/me"), 401);
+    EXPECT_STATUS(request("GET", shared, NOTHING, NULL), 404);
+    EXPECT_TEXT(json_text_at(request("POST", automation, NOTHING, "{}").json, "status"), "failed");
+    EXPECT_HAS(sql("SELECT error FROM firings"), "no longer a member");
+
+    visitor_is("coder", staff);
+    EXPECT_STATUS(browser_visit(&browser, SIGN_IN), 200);
+    runs = leave_turns(key, session);
+    outboard_as(stack.token, fmt("users disable %s", id));
+    expect_cancelled(runs);
+}
+
 static void expect_all_doors(const char *key, const char *session, const char *snapshot,
                              int status) {
     const char *path = fmt("/v1/sessions/%s", session);

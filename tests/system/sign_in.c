@@ -1,5 +1,6 @@
 /* Signing in by a link, with OIDC and with Vercel; and what a cookie is good for. */
 #include "tests/system/support/fake_server.h"
+#include "tests/system/support/faults.h"
 #include "tests/system/support/people.h"
 #include "tests/system/support/servers.h"
 #include "tests/system/support/visitor.h"
@@ -10,8 +11,10 @@
 #define PUBLIC_URL "https://outboard.test"
 #define CLIENT_SECRET "stand-in: oidc+secret%"
 #define OIDC "/v1/auth/oidc/sign-in"
+#define VERCEL "/v1/auth/vercel/sign-in"
 
 static const char *issuer;
+static const char *vercel_issuer;
 
 /* Returns the terminal that its own origin may open. */
 static Background *expect_guarded_from_other_sites(Browser *browser) {
@@ -69,7 +72,9 @@ SYSTEM_TEST(sign_in, the_first_admin_comes_in_by_a_link_that_works_once) {
 }
 
 static void next_is(const char *claims, const char *tamper) {
-    fake_control(issuer, "next", requote(fmt("{'claims': %s, 'tamper': '%s'}", claims, tamper)));
+    EACH (url, STRINGS(issuer, vercel_issuer)) {
+        fake_control(*url, "next", requote(fmt("{'claims': %s, 'tamper': '%s'}", claims, tamper)));
+    }
 }
 
 static Response sign_in(const char *path, const char *claims, const char *tamper) {
@@ -103,12 +108,13 @@ static void expect_bound_to_its_browser(const char *claims) {
 
 static Strings provider_start(const char *public_url) {
     issuer = fake_start("oidc", STRINGS(public_url));
+    vercel_issuer = fake_start("oidc", STRINGS(public_url));
     Strings env = {0};
     strings_extend(&test_arena, &env,
                    STRINGS(fmt("OUTBOARD_PUBLIC_URL=%s", public_url),
                            fmt("OIDC_ISSUER=%s/", issuer), "OIDC_CLIENT_ID=oidc",
                            fmt("OIDC_CLIENT_SECRET=%s", CLIENT_SECRET),
-                           fmt("VERCEL_ISSUER=%s", issuer), "VERCEL_CLIENT_ID=vercel",
+                           fmt("VERCEL_ISSUER=%s", vercel_issuer), "VERCEL_CLIENT_ID=vercel",
                            fmt("VERCEL_CLIENT_SECRET=%s", CLIENT_SECRET)));
     return env;
 }
@@ -127,9 +133,7 @@ SYSTEM_TEST(sign_in, oidc_and_vercel_admit_only_those_on_the_list) {
     const char *id = json_text_at(me, "id");
     EXPECT_TEXT(json_text_at(sign_in(OIDC, verified, "").json, "id"), id);
     EXPECT_STATUS(sign_in(OIDC, "{'sub': '2', 'groups': ['staff']}", ""), 200);
-    EXPECT_STATUS(
-        sign_in("/v1/auth/vercel/sign-in", "{'sub': '3', 'preferred_username': 'deployer'}", ""),
-        200);
+    EXPECT_STATUS(sign_in(VERCEL, "{'sub': '3', 'preferred_username': 'deployer'}", ""), 200);
     EACH (unwelcome,
           STRINGS("{'sub': '4', 'email': 'four@example.com', 'email_verified': false}",
                   "{'sub': '5', 'email': 'five@not-example.com', 'email_verified': true}",
@@ -138,21 +142,101 @@ SYSTEM_TEST(sign_in, oidc_and_vercel_admit_only_those_on_the_list) {
     }
     EXPECT_HAS(sign_in(OIDC, verified, "id_token").body.data,
                "none of the issuer's keys signed it");
-    EXPECT_HAS(sign_in("/v1/auth/vercel/sign-in", verified, "id_token").body.data, "none of the");
+    EXPECT_HAS(sign_in(VERCEL, verified, "id_token").body.data, "none of the");
     EXPECT_HAS(sign_in(OIDC, verified, "user_info").body.data, "of somebody else");
     EXPECT_HAS(sign_in(OIDC, verified, "decline").body.data, "access_denied");
     expect_bound_to_its_browser(verified);
 
-    /* The same address under another subject is another person. */
-    const char *twin = "{'sub': '7', 'email': 'one@example.com', 'email_verified': true}";
-    outboard_as(stack.token, "users disable ONE@example.com");
-    EXPECT_HAS(EXPECT_STATUS(sign_in(OIDC, verified, ""), 403).body.data, "disabled");
-    cr_expect(
-        !text_equal(json_text_at(EXPECT_STATUS(sign_in(OIDC, twin, ""), 200).json, "id"), id));
+    /* The same address under another subject is another user, who is disabled with the first. */
+    const char *twin = "{'sub': '7', 'email': 'One@example.com', 'email_verified': true}";
+    const char *twin_id = json_text_at(EXPECT_STATUS(sign_in(OIDC, twin, ""), 200).json, "id");
+    cr_expect(!text_equal(twin_id, id));
     EXPECT_STATUS(api("GET", "/v1/users?match=one@example.com", NULL), 409);
+    outboard_as(stack.token, "users disable oidc:1");
+    EXPECT_HAS(EXPECT_STATUS(sign_in(OIDC, verified, ""), 403).body.data, "disabled");
+    EXPECT_HAS(EXPECT_STATUS(sign_in(OIDC, twin, ""), 403).body.data, "disabled");
+    const char *second = "{'sub': '8', 'email': 'ONE@example.com', 'email_verified': true}";
+    EXPECT_HAS(EXPECT_STATUS(sign_in(VERCEL, second, ""), 403).body.data, "disabled");
+    outboard_as(stack.token, "users enable oidc:7");
+    EXPECT_STATUS(sign_in(OIDC, twin, ""), 200);
     EXPECT_HAS(outboard_as(stack.token, "users role oidc:7 viewer"), "oidc:7");
     cr_expect_eq(audited("user.created"), 4);
     cr_expect_eq(audited("sign_in.refused"), 3);
+}
+
+static void connect_vercel(Browser *browser, const char *claims) {
+    next_is(claims, "");
+    Response begun = browser_call(browser, "POST", "/v1/me/identities/vercel", "");
+    /* This forgets the provider's own session, which is of the other account. */
+    json_object_del(browser->cookies, vercel_issuer);
+    EXPECT_STATUS(browser_visit(browser, json_text_at(begun.json, "url")), 200);
+}
+
+static void expect_last_sign_in_kept(void) {
+    Browser browser = {PUBLIC_URL};
+    next_is("{'sub': 'mover'}", "");
+    const char *id = json_text_at(browser_visit(&browser, OIDC).json, "id");
+    EXPECT_STATUS(browser_call(&browser, "DELETE", "/v1/me/identities/oidc", NULL), 409);
+    connect_vercel(&browser, "{'sub': 'v1', 'preferred_username': 'unlisted'}");
+    EXPECT_STATUS(browser_call(&browser, "DELETE", "/v1/me/identities/oidc", NULL), 409);
+    EXPECT_STATUS(browser_call(&browser, "DELETE", "/v1/me/identities/vercel", NULL), 200);
+    connect_vercel(&browser, "{'sub': 'v2', 'preferred_username': 'listed'}");
+    EXPECT_STATUS(browser_call(&browser, "DELETE", "/v1/me/identities/oidc", NULL), 200);
+    EXPECT_STATUS(browser_call(&browser, "DELETE", "/v1/me/identities/vercel", NULL), 409);
+
+    /* The account that was disconnected is no way round being disabled. */
+    outboard_as(stack.token, fmt("users disable %s", id));
+    EXPECT_HAS(EXPECT_STATUS(sign_in(OIDC, "{'sub': 'mover'}", ""), 403).body.data, "disabled");
+}
+
+SYSTEM_TEST(sign_in, access_lapses_unless_it_is_renewed_and_the_last_way_in_is_kept) {
+    stack.variables = provider_start(PUBLIC_URL);
+    stack_up(STRINGS("OUTBOARD_ALLOWED_USERS=oidc:1 oidc:mover vercel:listed"), NOTHING);
+    expect_last_sign_in_kept();
+    Person added = person_new("added", "member");
+    Browser browser = {PUBLIC_URL};
+    next_is("{'sub': '1'}", "");
+    EXPECT_STATUS(browser_visit(&browser, OIDC), 200);
+    const char *key =
+        json_text_at(browser_call(&browser, "POST", "/v1/keys", "{'name': 'k'}").json, "token");
+    sql("UPDATE identities SET admitted_until = admitted_until - interval '14 days'");
+    EXPECT_HAS(EXPECT_STATUS(api_as(key, "GET", "/v1/me", NULL), 401).body.data, "sign in again");
+    EXPECT_HAS(outboard_as(stack.token, "users list"), "lapsed");
+    EXPECT_STATUS(api_as(added.key, "GET", "/v1/me", NULL), 200);
+    EXPECT_STATUS(sign_in(OIDC, "{'sub': '1'}", ""), 200);
+    EXPECT_STATUS(api_as(key, "GET", "/v1/me", NULL), 200);
+
+    /* A shorter list takes effect without the provider's being asked. An admin's link overrides it.
+     */
+    stack_down();
+    stack_up(STRINGS("OUTBOARD_ALLOWED_USERS=oidc:2", "OUTBOARD_ADMISSION_CHECK_S=1"), NOTHING);
+    WAIT_UNTIL(api_as(key, "GET", "/v1/me", NULL).status == 401);
+    const char *link = outboard_as(stack.token, "login --user oidc:1");
+    EXPECT_STATUS(browser_call(&browser, "POST", link, ""), 303);
+    EXPECT_STATUS(api_as(key, "GET", "/v1/me", NULL), 200);
+}
+
+static const char *status_on_page(const char *name) {
+    json_t *checks = json_at(api_get("/v1/doctor"), "checks");
+    for (size_t i = 0; i < json_array_size(checks); i++) {
+        if (text_equal(json_text_at(json_array_get(checks, i), "name"), name)) {
+            return json_text_at(json_array_get(checks, i), "status");
+        }
+    }
+    return "";
+}
+
+/* A second gateway has the fault, and the page is its own. */
+static void expect_page_shows(Strings env, const char *name, const char *status) {
+    const char *own_url = stack.url;
+    const char *listen = fmt("127.0.0.1:%d", free_port());
+    Strings all = STRINGS(fmt("OUTBOARD_LISTEN=%s", listen), "OUTBOARD_ALLOWED_USERS=oidc:1");
+    strings_extend(&test_arena, &all, env);
+    Background *gateway = service_start("gateway", all);
+    stack.url = fmt("http://%s", listen);
+    EXPECT_TEXT(status_on_page(name), status);
+    stack.url = own_url;
+    service_stop(gateway);
 }
 
 static const char *findings(Strings env) {
@@ -175,9 +259,20 @@ SYSTEM_TEST(sign_in, is_closed_by_default_and_checked_by_doctor) {
 
     EXPECT_HAS(findings(NOTHING), "nobody may sign in");
     const char *well = findings(STRINGS("OUTBOARD_ALLOWED_USERS=oidc:1"));
-    cr_expect(strstr(well, "no objection") && !strstr(well, "\"ok\":false"), "%s", well);
+    cr_expect(strstr(well, "takes our client") && !strstr(well, "\"ok\":false"), "%s", well);
     EXPECT_HAS(findings(STRINGS("OUTBOARD_PUBLIC_URL=http://127.0.0.1:1")),
                "with the callback URL http://127.0.0.1:1/v1/auth/oidc/callback; register");
     EXPECT_HAS(findings(STRINGS("OIDC_CLIENT_SECRET=wrong")), "check the client's secret");
     EXPECT_HAS(findings(STRINGS("GITHUB_CLIENT_ID=alone")), "also needs GITHUB_CLIENT_SECRET");
+
+    EXPECT_TEXT(status_on_page("public-url"), "ok");
+    expect_page_shows(STRINGS("OIDC_NAME=Right"), "sign-in", "ok");
+    EACH (fault, STRINGS("OIDC_CLIENT_SECRET=wrong", "VERCEL_CLIENT_SECRET=wrong",
+                         fmt("OIDC_ISSUER=%s/elsewhere", issuer))) {
+        expect_page_shows(STRINGS(*fault), "sign-in", "failed");
+    }
+    expect_page_shows(STRINGS(fmt("OUTBOARD_PUBLIC_URL=%s", issuer)), "public-url", "failed");
+    expect_page_shows(STRINGS("GITHUB_WEBHOOK_SECRET=unused"), "webhooks", "untried");
+    sh("printf %064d 1 >data/secrets/encryption-key");
+    expect_page_shows(NOTHING, "secrets", "failed");
 }

@@ -29,6 +29,10 @@ static void report(Exam *exam, const char *subject, bool well, const char *detai
     show_finding(exam, well ? GOOD : BAD, well ? "ok" : "FAULT", subject, detail);
 }
 
+static void report_untried(Exam *exam, const char *subject, const char *detail) {
+    show_finding(exam, FAINT, "skip", subject, arena_printf(exam->arena, "not tried: %s", detail));
+}
+
 /* One at a time, so that every bad variable is named, and the other checks can still run. */
 static void check_variables(Exam *exam) {
     Error err;
@@ -123,24 +127,47 @@ static const char *ask_redis(Exam *exam, const char *url, Error *err) {
     return info ? judge_version(exam, slice_first_line(text), OLDEST_REDIS, err) : NULL;
 }
 
+typedef struct {
+    const char *subject;
+    const char *variable;
+    const char *url; /* This is empty if `outboard up` runs a private one. */
+    const char *(*ask)(Exam *exam, const char *url, Error *err);
+    const char *(*find)(const char *data_dir, Arena *arena, Error *err);
+} Store;
+
+static void check_store(Exam *exam, Store store) {
+    const char *data_dir = exam->settings->data_dir;
+    Arena *arena = exam->arena;
+    Error err;
+    const char *url = *store.url ? store.url : client_env_get(data_dir, store.variable, arena);
+    const char *answer = *url ? store.ask(exam, url, &err) : NULL;
+    if (answer) {
+        report(exam, store.subject, true, answer);
+        return;
+    }
+    if (*store.url) {
+        report(exam, store.subject, false,
+               arena_printf(arena, "check %s: %s", store.variable, err.message));
+        return;
+    }
+    const char *path = store.find(data_dir, arena, &err);
+    if (path) {
+        report_untried(exam, store.subject,
+                       arena_printf(arena, "`outboard up` will run a private one from %s", path));
+    } else {
+        report(exam, store.subject, false, err.message);
+    }
+}
+
+static const char *find_redis(const char *data_dir, Arena *arena, Error *err) {
+    return redis_find(arena, err);
+}
+
 static void check_stores(Exam *exam) {
     const Settings *settings = exam->settings;
-    Error err;
-    bool given = *settings->postgres_url;
-    const char *found = given ? ask_postgres(exam, settings->postgres_url, &err)
-                              : postgres_find(settings->data_dir, exam->arena, &err);
-    report(exam, "postgres", found,
-           !found
-               ? arena_printf(exam->arena, "%s%s", given ? "check POSTGRES_URL: " : "", err.message)
-           : given ? found
-                   : arena_printf(exam->arena, "a private one runs from %s", found));
-
-    given = *settings->redis_url;
-    found = given ? ask_redis(exam, settings->redis_url, &err) : redis_find(exam->arena, &err);
-    report(exam, "redis", found,
-           !found ? arena_printf(exam->arena, "%s%s", given ? "check REDIS_URL: " : "", err.message)
-           : given ? found
-                   : arena_printf(exam->arena, "a private one runs from %s", found));
+    check_store(exam, (Store){"postgres", "POSTGRES_URL", settings->postgres_url, ask_postgres,
+                              postgres_find});
+    check_store(exam, (Store){"redis", "REDIS_URL", settings->redis_url, ask_redis, find_redis});
 }
 
 /* Each service checks what only it can, with the code that it would use in earnest. */
@@ -162,6 +189,8 @@ static void check_service(Exam *exam, Program program, const char *name) {
         const char *detail = json_text_at(finding, "detail");
         if (json_is_true(json_at(finding, "warning"))) {
             show_finding(exam, BOLD, "warn", subject, detail);
+        } else if (json_is_true(json_at(finding, "untried"))) {
+            report_untried(exam, subject, detail);
         } else {
             report(exam, subject, json_is_true(json_at(finding, "ok")), detail);
         }

@@ -11,8 +11,13 @@ static void show_user(const json_t *user) {
         buf_printf(&accounts, "%s%s:%s", accounts.len ? " " : "",
                    json_text_at(identity, "provider"), json_text_at(identity, "login"));
     }
-    show_line(PLAIN, "%-24s  %-8s  %-24s  %s", json_text_at(user, "id"),
-              *json_text_at(user, "disabled_at") ? "disabled" : json_text_at(user, "role"),
+    const char *standing = json_text_at(user, "role");
+    if (*json_text_at(user, "disabled_at")) {
+        standing = "disabled";
+    } else if (json_is_true(json_at(user, "lapsed"))) {
+        standing = "lapsed";
+    }
+    show_line(PLAIN, "%-24s  %-8s  %-24s  %s", json_text_at(user, "id"), standing,
               json_text_at(user, "name"), buf_text(&accounts));
 }
 

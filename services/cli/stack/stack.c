@@ -1,10 +1,12 @@
 #include "services/cli/stack/stores.h"
 
+#include "common/base/log.h"
 #include "common/crypto/hash.h"
 #include "common/io/file.h"
 #include "common/io/net.h"
 #include "proto/api_key.h"
 #include "proto/service.h"
+#include "services/cli/stack/admin_key.h"
 #include "services/cli/stack/targets.h"
 
 #include <fcntl.h>
@@ -243,17 +245,13 @@ static bool start_stores(Stack *stack, Error *err) {
     }
     OWNED(PgPool) database =
         service_open_database(&(Settings){.postgres_url = stack->postgres_url}, 1, err);
-    stack->token =
+    const char *stored =
         database ? stack_secret(stack, "admin-key", api_key_generate(&stack->arena), err) : NULL;
-    return stack->token && api_key_register(database, stack->token, "admin", NULL, err);
-}
-
-static bool write_client_env(Stack *stack, Error *err) {
-    const char *content = arena_printf(
-        &stack->arena, "OUTBOARD_URL=%s\nOUTBOARD_TOKEN=%s\nPOSTGRES_URL=%s\nREDIS_URL=%s\n",
-        stack->url, stack->token, stack->postgres_url, stack->redis_url);
-    return file_replace(path_join(&stack->arena, stack->folder, "client.env"), slice_of(content),
-                        0600, FILE_SURVIVES_CRASH, err);
+    if (!stored || !api_key_register(database, stored, "admin", NULL, err)) {
+        return false;
+    }
+    stack->token = admin_key_renew(database, stack->folder, &stack->arena, err);
+    return stack->token != NULL;
 }
 
 Stack *stack_start(const Settings *settings, const StackOptions *options, Error *err) {
@@ -262,9 +260,45 @@ Stack *stack_start(const Settings *settings, const StackOptions *options, Error 
     if (!claim_folder(stack, err)) {
         return NULL;
     }
-    bool up = check_secrets(stack, err) && start_stores(stack, err) &&
-              start_services(stack, options, err) && write_client_env(stack, err);
+    bool up =
+        check_secrets(stack, err) && start_stores(stack, err) &&
+        start_services(stack, options, err) &&
+        client_env_write(
+            stack->folder,
+            (ClientEnv){stack->url, stack->token, stack->postgres_url, stack->redis_url}, err);
     return up ? STEAL(stack) : NULL;
+}
+
+static void stop_sandboxes_of(Stack *stack, const char *driver) {
+    Arena *arena = &stack->arena;
+    Strings variables = STRINGS(arena_printf(arena, "OUTBOARD_DATA_DIR=%s", stack->folder),
+                                arena_printf(arena, "OUTBOARD_DRIVER_FOLDER=%s", driver));
+    ProcessSpec spec = {STRINGS(program_sibling("outboard-driver", arena), "--clean-up"),
+                        service_environment(DRIVER, variables, arena)};
+    Deadline deadline = deadline_in(MINUTE_MS + stack->settings->driver_capacity * SANDBOX_STOP_MS);
+    SCOPED(ProcessOutput) output = {0};
+    Error err;
+    if (!process_run(&spec, S(""), deadline, &output, &err)) {
+        log_error("the sandboxes of driver-%s may still be running: %s", driver, err.message);
+    } else if (output.status != 0) {
+        log_error("the sandboxes of driver-%s may still be running: %s", driver,
+                  buf_text(&output.err));
+    }
+}
+
+/* A driver stops its own sandboxes, unless it was dead, still starting or killed meanwhile. */
+static void stop_orphaned_sandboxes(Stack *stack) {
+    SCOPED(Shield) shield = fiber_shield();
+    Arena *arena = &stack->arena;
+    Strings drivers = {0};
+    folder_list(path_join(arena, stack->folder, "driver"), arena, &drivers, IGNORE_ERROR);
+    EACH (driver, drivers) {
+        Strings running = {0};
+        const char *path = arena_printf(arena, "%s/driver/%s/running", stack->folder, *driver);
+        if (folder_list(path, arena, &running, IGNORE_ERROR) && running.count) {
+            stop_sandboxes_of(stack, *driver);
+        }
+    }
 }
 
 void stack_stop(Stack *stack) {
@@ -272,6 +306,9 @@ void stack_stop(Stack *stack) {
         path_remove(path_join(&stack->arena, stack->folder, "client.env"), IGNORE_ERROR);
     }
     group_stop(&stack->services);
+    if (stack->folder) {
+        stop_orphaned_sandboxes(stack);
+    }
     targets_close(stack);
     group_stop(&stack->stores);
     EACH (fd, stack->descriptors) {
@@ -279,6 +316,15 @@ void stack_stop(Stack *stack) {
     }
     arena_free(&stack->arena);
     free(stack);
+}
+
+bool client_env_write(const char *data_dir, ClientEnv env, Error *err) {
+    SCOPED(Arena) arena = {0};
+    const char *content =
+        arena_printf(&arena, "OUTBOARD_URL=%s\nOUTBOARD_TOKEN=%s\nPOSTGRES_URL=%s\nREDIS_URL=%s\n",
+                     env.url, env.token, env.postgres_url, env.redis_url);
+    return file_replace(path_join(&arena, data_dir, "client.env"), slice_of(content), 0600,
+                        FILE_SURVIVES_CRASH, err);
 }
 
 const char *client_env_get(const char *data_dir, const char *name, Arena *arena) {

@@ -48,6 +48,14 @@ Stack *stack_start(const Settings *settings, const StackOptions *options, Error 
 void stack_stop(Stack *stack);
 DEFINE_OWNED(Stack, stack_stop)
 
+typedef struct {
+    const char *url;
+    const char *token;
+    const char *postgres_url;
+    const char *redis_url;
+} ClientEnv;
+
+bool client_env_write(const char *data_dir, ClientEnv env, Error *err);
 /* A value from the data folder's client.env, or "". */
 const char *client_env_get(const char *data_dir, const char *name, Arena *arena);
 

@@ -32,6 +32,18 @@ bool access_ration(Call *call, const char *what, int64_t per_minute) {
     return take_turn(call, call->gateway->users, name, per_minute);
 }
 
+static bool refuse_unknown(Call *call, Slice token, bool by_key) {
+    if (by_key && key_has_lapsed(call->gateway->database, token)) {
+        return fail(&call->err, ERR_UNAUTHORIZED,
+                    "this key's user must sign in again at %s; the key then works as before",
+                    call->gateway->site.url);
+    }
+    return fail(&call->err, ERR_UNAUTHORIZED, "%s",
+                by_key      ? "the API key is unknown, expired or revoked"
+                : token.len ? "this sign-in has ended; sign in again"
+                            : "send an API key as `Authorization: Bearer KEY`, or sign in");
+}
+
 bool access_authenticate(Call *call) {
     Gateway *gateway = call->gateway;
     const HttpMessage *message = &call->http->message;
@@ -44,11 +56,7 @@ bool access_authenticate(Call *call) {
         return false;
     }
     if (!call->caller.user) {
-        return access_stranger(call) &&
-               fail(&call->err, ERR_UNAUTHORIZED, "%s",
-                    by_key      ? "the API key is unknown, expired or revoked"
-                    : token.len ? "this sign-in has ended; sign in again"
-                                : "send an API key as `Authorization: Bearer KEY`, or sign in");
+        return access_stranger(call) && refuse_unknown(call, token, by_key);
     }
     if (!by_key && !request_is_own(message, gateway->site.origin)) {
         return fail(&call->err, ERR_CROSS_ORIGIN, "a cookie counts only with `Origin: %s`",

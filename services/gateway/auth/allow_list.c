@@ -1,5 +1,7 @@
 #include "services/gateway/auth/allow_list.h"
 
+#include "services/gateway/auth/entra.h"
+
 typedef bool EntryReader(AllowList *list, Slice entry, Arena *arena);
 
 static bool take_provider(Slice *entry, const char *provider) {
@@ -42,6 +44,10 @@ static bool read_org(AllowList *list, Slice entry, Arena *arena) {
         strings_add(arena, &list->oidc_groups, arena_text(arena, entry));
         return true;
     }
+    if (take_provider(&entry, "tenant")) {
+        strings_add(arena, &list->oidc_groups, entra_tenant_entry(entry, arena));
+        return entra_is_tenant_id(entry);
+    }
     take_provider(&entry, PROVIDER_GITHUB);
     slice_take_prefix(&entry, S("@"));
     strings_add(arena, &list->github_orgs, arena_text(arena, entry));
@@ -77,7 +83,7 @@ bool allow_list_load(AllowList *list, const Settings *settings, Arena *arena, Er
         {"OUTBOARD_ALLOWED_DOMAINS", settings->allowed_domains, read_domain,
          "a domain, such as example.com"},
         {"OUTBOARD_ALLOWED_ORGS", settings->allowed_orgs, read_org,
-         "a GitHub organisation's name, or oidc:GROUP"},
+         "a GitHub organisation's name, oidc:GROUP or tenant:GUID"},
     };
     for (size_t i = 0; i < COUNT_OF(PARTS); i++) {
         for (Slice rest = slice_of(PARTS[i].value); rest.len;) {

@@ -6,6 +6,8 @@
 #define PROVIDER_GITHUB "github"
 #define PROVIDER_VERCEL "vercel"
 #define PROVIDER_OIDC "oidc"
+/* No claim is read that has a control character, so no group can pass for a tenant. */
+#define TENANT_PREFIX "\ttenant "
 
 /* Who a provider says that someone is. */
 typedef struct {
@@ -14,9 +16,10 @@ typedef struct {
     const char *subject; /* never changes, unlike the rest */
     const char *login;   /* may be empty, as may `name` */
     const char *name;
-    Strings emails; /* only verified ones, the primary first */
-    Strings orgs;   /* GitHub's organisations, or an OIDC provider's groups */
-    Slice tokens;   /* worth keeping, as JSON; or empty */
+    Strings emails;     /* only verified ones, the primary first */
+    Strings orgs;       /* GitHub's organisations, or an OIDC provider's groups */
+    Slice tokens;       /* worth keeping, as JSON; or empty */
+    const char *advice; /* If not NULL, this ends a refusal with what an admin could change. */
 } Identity;
 
 /* The NAME in PROVIDER:NAME. Many OIDC providers let people pick any username: there, the subject.
@@ -27,7 +30,7 @@ typedef struct {
     Strings users; /* addresses, and PROVIDER:NAME */
     Strings domains;
     Strings github_orgs;
-    Strings oidc_groups;
+    Strings oidc_groups; /* These include Entra ID's tenants, as TENANT_PREFIX and the id. */
 } AllowList;
 
 /* Fills in a zeroed list from the three OUTBOARD_ALLOWED_ variables. */

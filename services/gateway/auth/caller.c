@@ -56,6 +56,17 @@ bool caller_by_token(PgPool *database, Slice token, bool by_cookie, Arena *arena
     return true;
 }
 
+bool key_has_lapsed(PgPool *database, Slice token) {
+    Digest digest = sha256(token);
+    OWNED(PGresult) found = pg_query(
+        database,
+        "SELECT FROM api_keys k JOIN users u ON u.id = k.user_id WHERE sha256 = $1"
+        " AND revoked_at IS NULL AND coalesce(expires_at > now(), true)"
+        " AND disabled_at IS NULL AND NOT EXISTS (SELECT FROM active_users WHERE id = u.id)",
+        PG_PARAMS(pg_bytes(digest_slice(&digest))), IGNORE_ERROR);
+    return PQntuples(found) > 0;
+}
+
 bool caller_by_key(PgPool *database, const char *key_id, Arena *arena, Caller *out, Error *err) {
     OWNED(PGresult) found =
         pg_query(database, CALLERS " WHERE id = $1", PG_PARAMS(pg_text(key_id)), err);

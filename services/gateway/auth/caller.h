@@ -42,10 +42,12 @@ typedef struct {
     int64_t expires_ms; /* of the key; 0 for never */
 } Caller;
 
-/* These leave `*out` alone if the key is unknown, revoked or expired, or its user is disabled. */
+/* These leave `*out` alone if the key is unknown, revoked or expired, or its user is inactive. */
 bool caller_by_token(PgPool *database, Slice token, bool by_cookie, Arena *arena, Caller *out,
                      Error *err);
 bool caller_by_key(PgPool *database, const char *key_id, Arena *arena, Caller *out, Error *err);
+/* Whether the key would work again if its user signed in. */
+bool key_has_lapsed(PgPool *database, Slice token);
 
 /*
  * Whether role and scopes allow it. `standing` is what the user is to the session in question:

@@ -2,7 +2,6 @@
 
 #include "common/io/net.h"
 #include "proto/github_app.h"
-#include "services/gateway/auth/providers.h"
 #include "services/gateway/previews/site.h"
 
 #define SUBJECT "sign-in"
@@ -31,16 +30,34 @@ static void check_public_url(const Providers *providers, const Site *site, Arena
     }
 }
 
+const char *provider_check(Provider *provider, Arena *arena, Error *err) {
+    Proof proof;
+    if (!provider->protocol->probe(provider, arena, &proof, err)) {
+        error_prefix(err, "%s", provider->label);
+        return NULL;
+    }
+    if (provider->has_signed_in || (proof.client && proof.callback_url)) {
+        return arena_printf(arena, "%s takes our client and the callback URL %s", provider->label,
+                            provider->callback_url);
+    }
+    const char *callback = arena_printf(arena, "the callback URL %s", provider->callback_url);
+    if (proof.client) {
+        fail(err, ERR_UNTRIED, "%s, which only a sign-in can prove; %s takes our client", callback,
+             provider->label);
+    } else {
+        fail(err, ERR_UNTRIED, "the client's secret%s%s, which %s looks at only in a sign-in",
+             proof.callback_url ? "" : " and ", proof.callback_url ? "" : callback,
+             provider->label);
+    }
+    return NULL;
+}
+
 static void check_providers(Providers *providers, const Site *site, Arena *arena,
                             CheckReport *report) {
     EACH (provider, providers->configured) {
-        Error err = {0};
-        bool works = provider->protocol->probe(provider, arena, &err) ||
-                     error_wrap(&err, "%s", provider->label);
-        report(SUBJECT,
-               arena_printf(arena, "%s has no objection to the callback URL %s", provider->label,
-                            provider->callback_url),
-               works ? NULL : &err);
+        Error err;
+        const char *proven = provider_check(provider, arena, &err);
+        report(SUBJECT, proven, proven ? NULL : &err);
     }
     check_public_url(providers, site, arena, report);
     if (allow_list_is_empty(&providers->allowed)) {
@@ -62,6 +79,8 @@ void sign_in_check(Settings *settings, CheckReport *report) {
     } else if (providers->configured.count) {
         check_providers(providers, &site, arena, report);
     } else {
-        report(SUBJECT, "no provider is set up; `outboard login` prints a link for an admin", NULL);
+        fail(&err, ERR_UNTRIED,
+             "no provider is set up; `outboard login` prints a link for an admin");
+        report(SUBJECT, NULL, &err);
     }
 }

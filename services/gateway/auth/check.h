@@ -1,6 +1,11 @@
-/* What `outboard doctor` wants to know about signing in. */
+/* What `outboard doctor` and the set-up page want to know about signing in. */
 #pragma once
 
 #include "proto/service.h"
+#include "services/gateway/auth/providers.h"
+
+/* Returns what was proven, or NULL. If it refused nothing but not all is proven, that is
+ * ERR_UNTRIED. */
+const char *provider_check(Provider *provider, Arena *arena, Error *err);
 
 void sign_in_check(Settings *settings, CheckReport *report);

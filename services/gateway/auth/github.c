@@ -2,8 +2,6 @@
 
 #include "proto/github_app.h"
 
-#define RENEW_AHEAD_MS MINUTE_MS
-
 static const char *endpoint(Provider *github, Arena *arena, Error *err) {
     return arena_printf(arena, "%s/login/oauth/authorize", github->issuer);
 }
@@ -32,15 +30,9 @@ static json_t *redeem(const Provider *github, const char *code, const char *veri
         err);
 }
 
-bool github_tokens_are_stale(const json_t *tokens) {
-    int64_t expires_ms = json_int_at(tokens, "expires_ms");
-    return expires_ms && expires_ms < clock_now_ms() + RENEW_AHEAD_MS;
-}
-
-json_t *github_tokens_renew(const Provider *github, const json_t *tokens, Error *err) {
-    const char *old = json_text_at(tokens, "refresh_token");
-    return ask_for_tokens(github, STRINGS("grant_type", "refresh_token", "refresh_token", old),
-                          err);
+static json_t *renew(Provider *github, const char *refresh_token, Error *err) {
+    return ask_for_tokens(
+        github, STRINGS("grant_type", "refresh_token", "refresh_token", refresh_token), err);
 }
 
 json_t *github_get(const Provider *github, const json_t *tokens, const char *path, Error *err) {
@@ -83,10 +75,9 @@ static bool read_orgs(const Provider *github, const json_t *tokens, Arena *arena
     return true;
 }
 
-static bool identify(Provider *github, const Attempt *attempt, const char *code, Arena *arena,
-                     Identity *out, Error *err) {
-    OWNED(json_t) tokens = redeem(github, code, attempt->verifier, err);
-    OWNED(json_t) user = tokens ? github_get(github, tokens, "/user", err) : NULL;
+static bool describe(Provider *github, const json_t *tokens, Arena *arena, Identity *out,
+                     Error *err) {
+    OWNED(json_t) user = github_get(github, tokens, "/user", err);
     if (!user) {
         return false;
     }
@@ -103,14 +94,23 @@ static bool identify(Provider *github, const Attempt *attempt, const char *code,
            read_orgs(github, tokens, arena, out, err);
 }
 
+static bool identify(Provider *github, const Attempt *attempt, const char *code, Arena *arena,
+                     Identity *out, Error *err) {
+    OWNED(json_t) tokens = redeem(github, code, attempt->verifier, err);
+    return tokens && describe(github, tokens, arena, out, err);
+}
+
 /* No API reads an App's callback URLs, but its answer to a made-up code says what else is wrong. */
-static bool probe(Provider *github, Arena *arena, Error *err) {
+static bool probe(Provider *github, Arena *arena, Proof *out, Error *err) {
     OWNED(json_t) tokens = redeem(github, "outboard-doctor", "", err);
     if (error_is(err, "redirect_uri_mismatch")) {
         return error_wrap(err, "add %s to the App's callback URLs", github->callback_url);
     }
-    return error_is(err, "bad_verification_code") ||
-           error_wrap(err, "check GITHUB_CLIENT_ID and GITHUB_CLIENT_SECRET");
+    if (!error_is(err, "bad_verification_code")) {
+        return error_wrap(err, "check GITHUB_CLIENT_ID and GITHUB_CLIENT_SECRET");
+    }
+    *out = (Proof){.client = true};
+    return true;
 }
 
-const Protocol GITHUB_PROTOCOL = {endpoint, identify, probe};
+const Protocol GITHUB_PROTOCOL = {endpoint, identify, renew, describe, probe};

@@ -2,6 +2,7 @@
 
 #include "common/crypto/encoding.h"
 #include "common/crypto/jwt.h"
+#include "services/gateway/auth/entra.h"
 #include "services/gateway/auth/providers.h"
 
 #include <ctype.h>
@@ -23,13 +24,13 @@ bool id_token_check(const json_t *claims, IdTokenTerms terms, Error *err) {
     bool names_party = json_at(claims, "azp") || json_array_size(audience) > 1;
     double now_s = (double)terms.now_ms / SECOND_MS;
     const char *fault = NULL;
-    if (!slice_is(json_slice_at(claims, "iss"), terms.issuer)) {
+    if (!terms.issuer || !slice_is(json_slice_at(claims, "iss"), terms.issuer)) {
         fault = "is from another issuer";
     } else if (!(slice_is(json_slice_at(claims, "aud"), terms.client_id) ||
                  lists(audience, terms.client_id)) ||
                (names_party && !slice_is(json_slice_at(claims, "azp"), terms.client_id))) {
         fault = "is for another client";
-    } else if (!slice_is(json_slice_at(claims, "nonce"), terms.nonce)) {
+    } else if (terms.nonce && !slice_is(json_slice_at(claims, "nonce"), terms.nonce)) {
         fault = "is from another attempt to sign in";
     } else if (json_number_value(json_at(claims, "exp")) < now_s - CLOCK_SKEW_S) {
         fault = "has expired; check the gateway's clock";
@@ -57,7 +58,7 @@ static bool is_endpoint(const Provider *provider, Slice url) {
 static bool check_metadata(const Provider *provider, const json_t *metadata, Error *err) {
     Slice issuer = json_slice_at(metadata, "issuer");
     slice_take_suffix(&issuer, S("/"));
-    if (!slice_is(issuer, provider->issuer)) {
+    if (!slice_is(issuer, provider->issuer) && !entra_issuer_fits(provider->issuer, issuer)) {
         return fail(err, ERR_SIGN_IN_FAILED, "%s says that its issuer is \"%.200s\"",
                     provider->issuer, json_text_at(metadata, "issuer"));
     }
@@ -69,8 +70,7 @@ static bool check_metadata(const Provider *provider, const json_t *metadata, Err
     return true;
 }
 
-/* Returns a reference of the caller's own, since another fiber may replace the provider's. */
-static json_t *discover(Provider *provider, Arena *arena, Error *err) {
+json_t *oidc_discover(Provider *provider, Arena *arena, Error *err) {
     if (provider->metadata && deadline_left_ms(provider->metadata_until)) {
         return json_incref(provider->metadata);
     }
@@ -87,31 +87,35 @@ static json_t *discover(Provider *provider, Arena *arena, Error *err) {
 }
 
 static const char *endpoint(Provider *provider, Arena *arena, Error *err) {
-    OWNED(json_t) metadata = discover(provider, arena, err);
+    OWNED(json_t) metadata = oidc_discover(provider, arena, err);
     return metadata ? arena_text(arena, json_slice_at(metadata, "authorization_endpoint")) : NULL;
 }
 
-static const char *basic_of(const Provider *provider, Arena *arena) {
+static const char *basic_of(const Provider *provider, const char *secret, Arena *arena) {
     SCOPED(Buf) pair = {0};
     percent_encode(&pair, slice_of(provider->client_id));
     buf_add_byte(&pair, ':');
-    percent_encode(&pair, slice_of(provider->client_secret));
+    percent_encode(&pair, slice_of(secret));
     SCOPED(Buf) header = {0};
     buf_add(&header, S("Basic "));
     base64_encode(&header, buf_slice(&pair));
     return arena_text(arena, buf_slice(&header));
 }
 
-static json_t *redeem(const Provider *provider, const json_t *metadata, const char *code,
-                      const char *verifier, Arena *arena, Error *err) {
+json_t *oidc_ask_for_tokens(const Provider *provider, const json_t *metadata, const char *secret,
+                            Strings grant, Error *err) {
+    SCOPED(Arena) arena = {0};
     const json_t *methods = json_at(metadata, "token_endpoint_auth_methods_supported");
-    bool basic = *provider->client_secret && (!methods || lists(methods, "client_secret_basic"));
-    Strings fields = STRINGS("grant_type", "authorization_code", "code", code, "redirect_uri",
-                             provider->callback_url, "code_verifier", verifier, "client_id",
-                             basic ? "" : provider->client_id, "client_secret",
-                             basic ? "" : provider->client_secret);
+    bool basic = *secret && (!methods || lists(methods, "client_secret_basic"));
+    Strings fields = {0};
+    strings_extend(&arena, &fields, grant);
+    if (!basic) {
+        strings_extend(&arena, &fields,
+                       STRINGS("client_id", provider->client_id, "client_secret", secret));
+    }
     return provider_call(provider, json_text_at(metadata, "token_endpoint"),
-                         basic ? basic_of(provider, arena) : NULL, form_encode(fields, arena), err);
+                         basic ? basic_of(provider, secret, &arena) : NULL,
+                         form_encode(fields, &arena), err);
 }
 
 /* Many providers tell little in the ID token. An address and its flag must come from one place. */
@@ -162,50 +166,97 @@ static void read_identity(const Provider *provider, const json_t *claims, Arena 
 }
 
 /* The keys are fetched each time, so that a provider can change them whenever it likes. */
-static bool identify(Provider *provider, const Attempt *attempt, const char *code, Arena *arena,
-                     Identity *out, Error *err) {
-    OWNED(json_t) metadata = discover(provider, arena, err);
-    OWNED(json_t) tokens =
-        metadata ? redeem(provider, metadata, code, attempt->verifier, arena, err) : NULL;
+static json_t *verify(const Provider *provider, const json_t *metadata, Slice id_token,
+                      Error *err) {
     OWNED(json_t) keys =
-        tokens ? provider_call(provider, json_text_at(metadata, "jwks_uri"), NULL, NULL, err)
-               : NULL;
+        provider_call(provider, json_text_at(metadata, "jwks_uri"), NULL, NULL, err);
     if (!keys) {
+        return NULL;
+    }
+    json_t *claims = jwt_verify(id_token, keys, err);
+    if (claims && entra_is_multi_tenant(json_text_at(metadata, "issuer"))) {
+        OWNED(json_t) tenants_keys = entra_keys_for(keys, claims);
+        json_decref(claims);
+        claims = jwt_verify(id_token, tenants_keys, err);
+    }
+    if (!claims) {
+        error_prefix(err, "the ID token");
+    }
+    return claims;
+}
+
+static bool read_tokens(Provider *provider, const json_t *tokens, const char *nonce, Arena *arena,
+                        Identity *out, Error *err) {
+    OWNED(json_t) metadata = oidc_discover(provider, arena, err);
+    OWNED(json_t) claims =
+        metadata ? verify(provider, metadata, json_slice_at(tokens, "id_token"), err) : NULL;
+    if (!claims) {
         return false;
     }
-    OWNED(json_t) claims = jwt_verify(json_slice_at(tokens, "id_token"), keys, err);
-    if (!claims) {
-        return error_wrap(err, "the ID token");
-    }
-    IdTokenTerms terms = {json_text_at(metadata, "issuer"), provider->client_id, attempt->nonce,
+    const char *issuer = json_text_at(metadata, "issuer");
+    IdTokenTerms terms = {entra_issuer_for(issuer, claims, arena), provider->client_id, nonce,
                           clock_now_ms()};
-    if (!id_token_check(claims, terms, err) ||
-        !add_user_info(provider, metadata, tokens, claims, arena, err)) {
+    if (!id_token_check(claims, terms, err)) {
+        return false;
+    }
+    entra_verify_email(claims);
+    if (!add_user_info(provider, metadata, tokens, claims, arena, err)) {
         return false;
     }
     read_identity(provider, claims, arena, out);
-    return *out->subject || fail(err, ERR_SIGN_IN_FAILED, "the ID token's subject is unusable");
+    if (!*out->subject) {
+        return fail(err, ERR_SIGN_IN_FAILED, "the ID token's subject is unusable");
+    }
+    entra_complete(out, claims, entra_is_multi_tenant(issuer), arena);
+    return true;
 }
 
-/* A provider must not redirect to a URL that it does not know, so it shows an error instead. */
-static bool probe(Provider *provider, Arena *arena, Error *err) {
-    const char *filler = "outboard-doctor-outboard-doctor-outboard-doctor";
-    const char *url =
-        provider_sign_in_url(provider, &(Attempt){filler, filler, filler}, arena, err);
-    SCOPED(HttpReply) page = {0};
-    if (!url || !http_call(provider->all->http,
-                           &(HttpCall){.url = url, .timeout_ms = PROVIDER_CALL_MS}, &page, err)) {
+/* Only a new ID token tells what holds now, so these count as stale from the start. */
+static json_t *tokens_to_keep(const json_t *reply, const char *refresh_token) {
+    const char *next = json_text_at(reply, "refresh_token");
+    return json_pack("{sO* sO* ss si}", "access_token", json_at(reply, "access_token"), "id_token",
+                     json_at(reply, "id_token"), "refresh_token", *next ? next : refresh_token,
+                     "expires_ms", 1);
+}
+
+static bool identify(Provider *provider, const Attempt *attempt, const char *code, Arena *arena,
+                     Identity *out, Error *err) {
+    OWNED(json_t) metadata = oidc_discover(provider, arena, err);
+    if (!metadata) {
         return false;
     }
-    if (page.status == 400 || page.status == 401) {
-        return fail(err, ERR_SIGN_IN_FAILED,
-                    "it refuses the client %s with the callback URL %s; register both there",
-                    provider->client_id, provider->callback_url);
+    OWNED(json_t) reply = oidc_ask_for_tokens(provider, metadata, provider->client_secret,
+                                              STRINGS("grant_type", "authorization_code", "code",
+                                                      code, "redirect_uri", provider->callback_url,
+                                                      "code_verifier", attempt->verifier),
+                                              err);
+    if (!reply || !read_tokens(provider, reply, attempt->nonce, arena, out, err)) {
+        return false;
     }
-    OWNED(json_t) metadata = discover(provider, arena, err);
-    OWNED(json_t) tokens = metadata ? redeem(provider, metadata, filler, filler, arena, err) : NULL;
-    return !(err->transient || error_is(err, "invalid_client")) ||
-           error_wrap(err, "check the client's secret");
+    /* Without that scope, a refresh token may end with the browser's session at the provider. */
+    if (*json_text_at(reply, "refresh_token") &&
+        slice_contains(slice_of(provider->scopes), S("offline_access"))) {
+        OWNED(json_t) tokens = tokens_to_keep(reply, "");
+        out->tokens = json_dump_in(arena, tokens);
+    }
+    return true;
 }
 
-const Protocol OIDC_PROTOCOL = {endpoint, identify, probe};
+static json_t *renew(Provider *provider, const char *refresh_token, Error *err) {
+    SCOPED(Arena) arena = {0};
+    OWNED(json_t) metadata = oidc_discover(provider, &arena, err);
+    if (!metadata) {
+        return NULL;
+    }
+    OWNED(json_t) reply = oidc_ask_for_tokens(
+        provider, metadata, provider->client_secret,
+        STRINGS("grant_type", "refresh_token", "refresh_token", refresh_token), err);
+    return reply ? tokens_to_keep(reply, refresh_token) : NULL;
+}
+
+static bool describe(Provider *provider, const json_t *tokens, Arena *arena, Identity *out,
+                     Error *err) {
+    return read_tokens(provider, tokens, NULL, arena, out, err);
+}
+
+const Protocol OIDC_PROTOCOL = {endpoint, identify, renew, describe, oidc_probe};

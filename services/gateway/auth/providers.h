@@ -19,14 +19,25 @@ typedef struct {
     const char *nonce;
 } Attempt;
 
+/* What a provider has been seen to take. */
+typedef struct {
+    bool client; /* This covers its id, and its secret if it has one. */
+    bool callback_url;
+} Proof;
+
 typedef struct {
     /* Where browsers are sent. NULL on failure. */
     const char *(*endpoint)(Provider *provider, Arena *arena, Error *err);
     /* Trades the callback's code for who has signed in. */
     bool (*identify)(Provider *provider, const Attempt *attempt, const char *code, Arena *arena,
                      Identity *out, Error *err);
-    /* Finds out, without a browser, whether it takes our client and our callback URL. */
-    bool (*probe)(Provider *provider, Arena *arena, Error *err);
+    /* Trades a refresh token for tokens as tokens.h has them. NULL on failure. */
+    json_t *(*renew)(Provider *provider, const char *refresh_token, Error *err);
+    /* Says whose tokens they are now. ERR_UNAUTHORIZED if the provider takes them no more. */
+    bool (*describe)(Provider *provider, const json_t *tokens, Arena *arena, Identity *out,
+                     Error *err);
+    /* Tries our client without a browser. It fails only for what the provider has refused. */
+    bool (*probe)(Provider *provider, Arena *arena, Proof *out, Error *err);
 } Protocol;
 
 extern const Protocol GITHUB_PROTOCOL;
@@ -51,6 +62,8 @@ struct Provider {
     const Providers *all;
     json_t *metadata; /* from discovery, which is done again after `metadata_until` */
     Deadline metadata_until;
+    bool checks_secret; /* It has refused a made-up secret, which need not be sent again. */
+    bool has_signed_in; /* Somebody has come back from it since this process began. */
 };
 
 /* Fills in zeroed Providers, which must not move afterwards. It calls none of them. */

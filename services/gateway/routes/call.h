@@ -33,6 +33,7 @@ struct Gateway {
     size_t transcriptions; /* under way */
     Cond delivery_news;    /* for the dispatcher, as is the next */
     bool deliveries_owed;
+    bool webhook_verified; /* One has come with a good signature since this gateway started. */
 };
 
 typedef struct {

@@ -1,8 +1,13 @@
-/* The checklist of what is not set up yet. It names variables, and never shows a secret's value. */
+/*
+ * The checklist of what is not set up yet. It says "ok" only for what has been seen to work. It
+ * names variables, and never shows a secret's value.
+ */
 #include "common/queue/roster.h"
 #include "proto/github_app.h"
 #include "proto/operator.h"
+#include "proto/preview.h"
 #include "proto/queries.h"
+#include "services/gateway/auth/check.h"
 #include "services/gateway/routes/routes.h"
 
 #define PROVIDER_WAIT_MS (5 * SECOND_MS)
@@ -10,6 +15,7 @@
 #define OK "ok"
 #define MISSING "missing"
 #define FAILED "failed"
+#define UNTRIED "untried"
 
 typedef struct {
     const char *status;
@@ -24,16 +30,24 @@ typedef struct {
     Arena *arena;
 } Exam;
 
-/* How many workers have the role and, unless `member` is NULL, say something true under it. */
-static int count_workers(const Exam *exam, const char *role, const char *member) {
+static bool has_role(const json_t *worker, const char *role) {
+    return text_equal(json_text_at(worker, "role"), role);
+}
+
+static int count_workers(const Exam *exam, const char *role) {
     int count = 0;
     const char *name = NULL;
     json_t *about = NULL;
     json_object_foreach (exam->roster, name, about) {
-        const json_t *said = member ? json_at(about, member) : json_true();
-        count += text_equal(json_text_at(about, "role"), role) && said && !json_is_false(said);
+        count += has_role(about, role);
     }
     return count;
+}
+
+static Finding finding_of(const Exam *exam, const Error *err, const char *remedy) {
+    const char *detail = arena_text(exam->arena, slice_of(err->message));
+    return error_is(err, ERR_UNTRIED) ? (Finding){UNTRIED, detail}
+                                      : (Finding){FAILED, detail, remedy};
 }
 
 static Finding ask(const Exam *exam, const QueryType *type, const char *to_set_up) {
@@ -41,8 +55,8 @@ static Finding ask(const Exam *exam, const QueryType *type, const char *to_set_u
     const CheckResult *result = query_ask(&exam->gateway->queries, type, NULL,
                                           deadline_in(PROVIDER_WAIT_MS), exam->arena, &err);
     if (!result) {
-        return (Finding){FAILED, arena_text(exam->arena, slice_of(err.message)),
-                         "mend that and restart Outboard; `outboard doctor` tries it more fully"};
+        return finding_of(exam, &err,
+                          "mend that and restart Outboard; `outboard doctor` tries it more fully");
     }
     return result->missing ? (Finding){MISSING, result->detail, to_set_up}
                            : (Finding){OK, result->detail};
@@ -61,7 +75,7 @@ static Finding check_forge(const Exam *exam) {
 
 static Finding check_workers(const Exam *exam) {
     EACH (role, STRINGS(SCHEDULER_ROLE, DRIVER_ROLE, GITHUB_ROLE)) {
-        if (count_workers(exam, *role, NULL) == 0) {
+        if (count_workers(exam, *role) == 0) {
             return (Finding){FAILED, arena_printf(exam->arena, "no %s worker is running", *role),
                              arena_printf(exam->arena,
                                           "start outboard-%s; if it stops, its log says why",
@@ -71,10 +85,10 @@ static Finding check_workers(const Exam *exam) {
     return (Finding){OK, "a worker of each kind is running"};
 }
 
-/* A driver tries its provider before it joins the roster. */
 static Finding check_sandboxes(const Exam *exam) {
     const char *remedy = "run `outboard doctor` where the driver runs";
     int64_t capacity = 0;
+    const char *untried = NULL;
     const char *name = NULL;
     json_t *about = NULL;
     json_object_foreach (exam->roster, name, about) {
@@ -83,22 +97,122 @@ static Finding check_sandboxes(const Exam *exam) {
             return (Finding){FAILED, arena_printf(exam->arena, "%s: %s", name, fault), remedy};
         }
         capacity += json_int_at(about, "capacity");
+        if (has_role(about, DRIVER_ROLE) && !json_is_true(json_at(about, ROSTER_TRIED))) {
+            untried = name;
+        }
     }
-    return capacity ? (Finding){OK, arena_printf(exam->arena, "drivers have room for %d sandboxes",
-                                                 (int)capacity)}
-                    : (Finding){FAILED, "no driver is running to start them", remedy};
+    if (!capacity) {
+        return (Finding){FAILED, "no driver is running to start them", remedy};
+    }
+    if (untried) {
+        return (Finding){UNTRIED, arena_printf(exam->arena, "%s is running none", untried), remedy};
+    }
+    return (Finding){
+        OK, arena_printf(exam->arena, "drivers have room for %d sandboxes", (int)capacity)};
+}
+
+static const json_t *marks_of(const json_t *worker, const char *variable) {
+    return json_object_get(json_at(worker, ROSTER_KEYS), variable);
+}
+
+/* Returns the name of a worker that cannot open what is sealed under the key with this mark. */
+static const char *find_without(const Exam *exam, const char *variable, const json_t *mark) {
+    const char *name = NULL;
+    json_t *about = NULL;
+    json_object_foreach (exam->roster, name, about) {
+        const json_t *marks = marks_of(about, variable);
+        bool opens = !marks;
+        for (size_t i = 0; i < json_array_size(marks); i++) {
+            opens |= json_equal(json_array_get(marks, i), mark);
+        }
+        if (!opens) {
+            return name;
+        }
+    }
+    return NULL;
+}
+
+static Finding check_key(const Exam *exam, const char *variable, const char *role) {
+    const char *remedy = "set ENCRYPTION_KEY on gateways and schedulers, OUTBOARD_DRIVER_KEY on "
+                         "schedulers and drivers, and OUTBOARD_GITHUB_KEY on schedulers and GitHub "
+                         "workers; make each with `openssl rand -hex 32`";
+    const char *name = NULL;
+    json_t *about = NULL;
+    json_object_foreach (exam->roster, name, about) {
+        if (!has_role(about, role) && !has_role(about, SCHEDULER_ROLE)) {
+            continue;
+        }
+        const json_t *sealing = json_array_get(marks_of(about, variable), 0);
+        if (!sealing) {
+            return (Finding){MISSING, "a service lacks a key, so sessions cannot be given secrets",
+                             remedy};
+        }
+        bool seals = has_role(about, SCHEDULER_ROLE) || has_role(about, GATEWAY_ROLE);
+        const char *other = seals ? find_without(exam, variable, sealing) : NULL;
+        if (other) {
+            return (Finding){
+                FAILED, arena_printf(exam->arena, "%s and %s differ in %s", name, other, variable),
+                remedy};
+        }
+    }
+    return (Finding){OK, "the services have the same keys"};
 }
 
 static Finding check_secrets(const Exam *exam) {
-    bool keyed = exam->gateway->keys.count > 0;
-    EACH (role, STRINGS(SCHEDULER_ROLE, DRIVER_ROLE, GITHUB_ROLE)) {
-        keyed &= count_workers(exam, *role, ROSTER_KEYED) == count_workers(exam, *role, NULL);
+    const char *const SHARED_WITH_SCHEDULERS[][2] = {{"ENCRYPTION_KEY", GATEWAY_ROLE},
+                                                     {"OUTBOARD_DRIVER_KEY", DRIVER_ROLE},
+                                                     {"OUTBOARD_GITHUB_KEY", GITHUB_ROLE}};
+    Finding finding = {OK};
+    for (size_t i = 0; i < COUNT_OF(SHARED_WITH_SCHEDULERS) && text_equal(finding.status, OK);
+         i++) {
+        finding = check_key(exam, SHARED_WITH_SCHEDULERS[i][0], SHARED_WITH_SCHEDULERS[i][1]);
     }
-    return keyed ? (Finding){OK, "every service has its keys"}
-                 : (Finding){MISSING, "a service lacks a key, so sessions cannot be given secrets",
-                             "set ENCRYPTION_KEY on gateways and schedulers, OUTBOARD_DRIVER_KEY "
-                             "on schedulers and drivers, and OUTBOARD_GITHUB_KEY on schedulers and "
-                             "GitHub workers; make each with `openssl rand -hex 32`"};
+    if (text_equal(finding.status, OK) && count_workers(exam, SCHEDULER_ROLE) == 0) {
+        return (Finding){UNTRIED, "no scheduler is running to compare keys with"};
+    }
+    return finding;
+}
+
+/*
+ * Asks for one of our own URLs from outside, and looks for `sign` in the reply. A gateway may have
+ * no way to its own public address, and a proxy may ask it to log in; neither proves anything.
+ */
+static Finding check_leads_here(const Exam *exam, const char *url, const char *sign, Finding well,
+                                const char *remedy) {
+    OWNED(HttpClient) http = http_client_new();
+    SCOPED(HttpReply) reply = {0};
+    Error err;
+    if (!http_call(http, &(HttpCall){.url = url, .timeout_ms = PROVIDER_WAIT_MS}, &reply, &err)) {
+        return (Finding){
+            UNTRIED, arena_printf(exam->arena, "the gateway cannot reach %s: %s", url, err.message),
+            remedy};
+    }
+    if (slice_contains(buf_slice(&reply.body), slice_of(sign))) {
+        return well;
+    }
+    bool guarded = reply.status / 100 == 3 || reply.status == 401 || reply.status == 403;
+    return (Finding){guarded ? UNTRIED : FAILED,
+                     arena_printf(exam->arena, "something other than Outboard answers %d at %s",
+                                  reply.status, url),
+                     remedy};
+}
+
+static Finding check_tunnels(const Exam *exam) {
+    if (count_workers(exam, DRIVER_ROLE) == 0) {
+        return (Finding){UNTRIED, "no driver is running to serve them"};
+    }
+    Deadline deadline = deadline_in(PROVIDER_WAIT_MS);
+    const char *name = NULL;
+    json_t *about = NULL;
+    json_object_foreach (exam->roster, name, about) {
+        if (has_role(about, DRIVER_ROLE) &&
+            !tunnels_await(exam->gateway->tunnels, name, deadline)) {
+            return (Finding){
+                FAILED, arena_printf(exam->arena, "%s has no tunnel to this gateway", name),
+                "give it the same OUTBOARD_TUNNEL_KEY; its log says what else is wrong"};
+        }
+    }
+    return (Finding){OK};
 }
 
 static Finding check_previews(const Exam *exam) {
@@ -112,8 +226,17 @@ static Finding check_previews(const Exam *exam) {
         return (Finding){MISSING, "previews are below localhost, which other machines cannot reach",
                          "set OUTBOARD_PREVIEW_DOMAIN to a domain whose subdomains lead here"};
     }
-    return (Finding){
-        OK, arena_printf(exam->arena, "they are served below %s", exam->settings->preview_domain)};
+    Finding tunnels = check_tunnels(exam);
+    if (!text_equal(tunnels.status, OK)) {
+        return tunnels;
+    }
+    const char *session = id_make(exam->arena, "ses", random_digest());
+    return check_leads_here(exam,
+                            preview_origin(site->preview_base, session, S("3000"), exam->arena),
+                            "This preview is private",
+                            (Finding){OK, arena_printf(exam->arena, "they are served below %s",
+                                                       exam->settings->preview_domain)},
+                            "have every name below OUTBOARD_PREVIEW_DOMAIN lead to the gateway");
 }
 
 static Finding check_public_url(const Exam *exam) {
@@ -127,25 +250,36 @@ static Finding check_public_url(const Exam *exam) {
             FAILED, "OUTBOARD_PUBLIC_URL is not https, so cookies and codes travel in the clear",
             "put a proxy with TLS before the gateway, and give its URL"};
     }
-    return (Finding){OK, arena_printf(exam->arena, "links lead to %s", site->url)};
+    return check_leads_here(exam, arena_printf(exam->arena, "%s/v1/auth/providers", site->url),
+                            "{\"providers\":[",
+                            (Finding){OK, arena_printf(exam->arena, "links lead to %s", site->url)},
+                            "have OUTBOARD_PUBLIC_URL lead to the gateway");
 }
 
 static Finding check_sign_in(const Exam *exam) {
     const Providers *providers = &exam->gateway->providers;
-    SCOPED(Buf) labels = {0};
-    EACH (provider, providers->configured) {
-        buf_printf(&labels, "%s%s", labels.len ? ", " : "", provider->label);
-    }
-    if (!labels.len) {
+    if (providers->configured.count == 0) {
         return (Finding){MISSING,
                          "no provider is set up; `outboard login` prints a link for an admin",
                          "for a team, set GITHUB_CLIENT_ID, VERCEL_CLIENT_ID or OIDC_ISSUER"};
+    }
+    SCOPED(Buf) details = {0};
+    const char *status = OK;
+    EACH (provider, providers->configured) {
+        Error err;
+        const char *proven = provider_check(provider, exam->arena, &err);
+        if (!proven && !error_is(&err, ERR_UNTRIED)) {
+            return finding_of(exam, &err, "mend that, and restart Outboard if a variable changes");
+        }
+        status = proven ? status : UNTRIED;
+        buf_printf(&details, "%s%s%s", details.len ? "; " : "",
+                   proven ? "" : "not tried: ", proven ? proven : err.message);
     }
     if (allow_list_is_empty(&providers->allowed)) {
         return (Finding){MISSING, "nobody may sign in yet",
                          "set OUTBOARD_ALLOWED_USERS, _DOMAINS or _ORGS"};
     }
-    return (Finding){OK, arena_printf(exam->arena, "people sign in with %s", labels.data)};
+    return (Finding){status, arena_text(exam->arena, buf_slice(&details))};
 }
 
 static Finding check_webhooks(const Exam *exam) {
@@ -155,9 +289,16 @@ static Finding check_webhooks(const Exam *exam) {
                          "run `outboard github setup`, or set GITHUB_WEBHOOK_SECRET or "
                          "GITEA_WEBHOOK_SECRET"};
     }
-    return (Finding){OK, arena_printf(exam->arena, "they are taken at %s/v1/webhooks/%s",
-                                      exam->gateway->site.url,
-                                      *settings->github_webhook_secret ? "github" : "gitea")};
+    const char *url = arena_printf(exam->arena, "%s/v1/webhooks/%s", exam->gateway->site.url,
+                                   *settings->github_webhook_secret ? "github" : "gitea");
+    if (!exam->gateway->webhook_verified) {
+        return (Finding){UNTRIED,
+                         arena_printf(exam->arena,
+                                      "no signed one has come to %s since this gateway started",
+                                      url),
+                         "have the forge send one, or send an earlier one again"};
+    }
+    return (Finding){OK, arena_printf(exam->arena, "signed ones arrive at %s", url)};
 }
 
 typedef struct {

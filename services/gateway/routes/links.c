@@ -1,4 +1,5 @@
 /* One-time links, which sign somebody in without a provider. */
+#include "services/gateway/auth/admission.h"
 #include "services/gateway/auth/cookies.h"
 #include "services/gateway/routes/sign_in.h"
 #include "services/gateway/store/identities.h"
@@ -61,5 +62,7 @@ bool post_link(Call *call) {
     return access_stranger(call) &&
            link_redeem(call->gateway->database, http_query(call->http, "token"), call->arena, &user,
                        &call->err) &&
+           user_extend_access(call->gateway->database, user, admission_end(call->gateway->settings),
+                              &call->err) &&
            sign_in_finish(call, user, "link", http_query(call->http, "return_to"));
 }

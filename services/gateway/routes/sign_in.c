@@ -8,8 +8,10 @@
 
 #include "common/base/log.h"
 #include "common/crypto/encoding.h"
+#include "services/gateway/auth/admission.h"
 #include "services/gateway/auth/cookies.h"
-#include "services/gateway/auth/repos.h"
+#include "services/gateway/auth/entra.h"
+#include "services/gateway/auth/tokens.h"
 #include "services/gateway/store/identities.h"
 #include "services/gateway/store/keys.h"
 
@@ -160,15 +162,21 @@ bool post_identity(Call *call) {
 }
 
 bool delete_identity(Call *call) {
+    Strings issuers = {0};
+    EACH (provider, call->gateway->providers.configured) {
+        strings_add(call->arena, &issuers, provider->issuer);
+    }
     return check_in_person(call) &&
-           identity_disconnect(call->gateway->database, call->caller.user, call->id, &call->err) &&
+           identity_disconnect(call->gateway->database, call->caller.user, call->id, issuers,
+                               &call->err) &&
            respond_withdrawn(call, call->id);
 }
 
 /* Not every provider names itself in the callback, and one may add a path to the name we have. */
 static bool may_be_from(const Provider *provider, Slice issuer) {
-    return !issuer.len || (slice_take_prefix(&issuer, slice_of(provider->issuer)) &&
-                           (!issuer.len || issuer.data[0] == '/'));
+    return !issuer.len || entra_issuer_fits(provider->issuer, issuer) ||
+           (slice_take_prefix(&issuer, slice_of(provider->issuer)) &&
+            (!issuer.len || issuer.data[0] == '/'));
 }
 
 static bool identify(Call *call, Provider *provider, Slice cookie, Identity *out) {
@@ -189,31 +197,29 @@ static bool identify(Call *call, Provider *provider, Slice cookie, Identity *out
         fail(&call->err, ERR_SIGN_IN_FAILED, "the code is from another issuer");
     } else if (provider->protocol->identify(provider, &attempt, code.data, call->arena, out,
                                             &call->err)) {
+        provider->has_signed_in = true;
         return true;
     }
     return blame_provider(call);
 }
 
-static bool keep_tokens(Call *call, const char *user, const Identity *identity) {
-    Slice sealed = github_tokens_seal(call->gateway, user, identity->tokens, call->arena);
-    return !sealed.len || identity_keep_tokens(call->gateway->database, user, identity->issuer,
-                                               sealed, &call->err);
-}
-
-static bool enter(Call *call, const Identity *identity, Slice return_path) {
+static bool enter(Call *call, const Provider *provider, const Identity *identity,
+                  Slice return_path) {
     Gateway *gateway = call->gateway;
     if (!allow_list_admits(&gateway->providers.allowed, identity)) {
         return identity_note_refusal(gateway->database, identity,
                                      site_client(&gateway->site, call->http), &call->err) &&
                fail(&call->err, ERR_FORBIDDEN,
-                    "%s:%s, with %s, is not on this Outboard's allow-list; ask an admin",
+                    "%s:%s, with %s, is not on this Outboard's allow-list; ask an admin%s",
                     identity->provider, identity_handle(identity),
-                    identity->emails.count ? identity->emails.items[0] : "no verified address");
+                    identity->emails.count ? identity->emails.items[0] : "no verified address",
+                    identity->advice ? identity->advice : "");
     }
     const char *user = NULL;
-    return identity_enter(gateway->database, identity, role_parse(gateway->settings->default_role),
-                          call->arena, &user, &call->err) &&
-           keep_tokens(call, user, identity) &&
+    return identity_enter(gateway->database, identity, admission_end(gateway->settings),
+                          role_parse(gateway->settings->default_role), call->arena, &user,
+                          &call->err) &&
+           tokens_keep(gateway, provider, user, identity->tokens, &call->err) &&
            sign_in_finish(call, user, identity->provider, return_path);
 }
 
@@ -233,10 +239,13 @@ bool get_callback(Call *call) {
         return false;
     }
     if (!connects) {
-        return enter(call, &identity, buf_slice(&return_path));
+        return enter(call, provider, &identity, buf_slice(&return_path));
     }
-    if (!identity_connect(gateway->database, &identity, call->caller.user, &call->err) ||
-        !keep_tokens(call, call->caller.user, &identity)) {
+    const char *user = call->caller.user;
+    bool listed = allow_list_admits(&gateway->providers.allowed, &identity);
+    if (!identity_connect(gateway->database, &identity,
+                          listed ? admission_end(gateway->settings) : 0, user, &call->err) ||
+        !tokens_keep(gateway, provider, user, identity.tokens, &call->err)) {
         return false;
     }
     send_back(call, buf_slice(&return_path));

@@ -1,5 +1,6 @@
 #include "services/gateway/store/users.h"
 #include "common/base/utf8.h"
+#include "services/gateway/auth/admission.h"
 #include "services/gateway/routes/people.h"
 #include "services/gateway/store/keys.h"
 
@@ -63,5 +64,6 @@ bool patch_user(Call *call) {
         return false;
     }
     guard_alert(call->gateway->guard);
+    admission_enforce(call->gateway, call->caller.user);
     return get_user(call);
 }

@@ -88,6 +88,7 @@ static bool take_webhook(Call *call, bool from_gitea, const char *secret, const 
                     *secret ? "X-Hub-Signature-256 was not made with" : "this Outboard has no",
                     variable);
     }
+    call->gateway->webhook_verified = true;
     if (!(call->body = parse_payload(buf_slice(&message->body), &call->err))) {
         call->status = 400;
         return error_wrap(&call->err, "the body is not valid JSON");

@@ -137,10 +137,9 @@ bool firing_insert(PgPool *database, const char *id, const char *automation, con
 
 bool firings_pending(PgPool *database, const char *id, Arena *arena, Firings *out, Error *err) {
     static const char SQL[] =
-        "SELECT f.id, f.body, a.task, a.payload, u.id, a.role,"
-        "  CASE WHEN u.disabled_at IS NULL THEN u.role END"
+        "SELECT f.id, f.body, a.task, a.payload, a.created_by, a.role, u.role"
         " FROM firings f JOIN automations a ON a.id = f.automation_id"
-        "   JOIN users u ON u.id = a.created_by"
+        "   LEFT JOIN active_users u ON u.id = a.created_by"
         " WHERE f.status = 'pending' AND coalesce(f.id = $1, true) ORDER BY f.number LIMIT 50";
     OWNED(PGresult) pending = pg_query(database, SQL, PG_PARAMS(pg_text(id)), err);
     for (int i = 0; i < PQntuples(pending); i++) {

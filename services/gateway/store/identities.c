@@ -1,12 +1,18 @@
 #include "services/gateway/store/identities.h"
 
 #include "proto/github_app.h"
+#include "services/gateway/store/users.h"
 
-#define UPSERT                                                                       \
-    "INSERT INTO identities AS i (issuer, subject, provider, login, email, user_id)" \
-    " SELECT $1, $2, $3, nullif($4, ''), nullif($5, ''), $6"
-#define ON_RETURN \
-    " ON CONFLICT (issuer, subject) DO UPDATE SET login = excluded.login, email = excluded.email"
+#define UPSERT                                                                           \
+    "INSERT INTO identities AS i"                                                        \
+    " (issuer, subject, provider, login, email, user_id, emails, orgs, admitted_until, " \
+    "checked_at)"                                                                        \
+    " SELECT $1, $2, $3, nullif($4, ''), nullif($5, ''), $6, $7, $8, $9, now()"
+#define ON_RETURN                                                                                  \
+    " ON CONFLICT (issuer, subject) DO UPDATE SET login = excluded.login, email = excluded.email," \
+    " emails = excluded.emails, orgs = excluded.orgs, checked_at = now(),"                         \
+    " admitted_until = coalesce(excluded.admitted_until, CASE WHEN i.admitted_until < now()"       \
+    " THEN i.admitted_until WHEN i.admitted_until IS NOT NULL THEN now() END)"
 #define ACCOUNT "'provider', $3, 'issuer', $1, 'subject', $2, 'login', $4, 'email', $5"
 #define ACCOUNT_PARAMS(identity)                                                              \
     pg_text((identity)->issuer), pg_text((identity)->subject), pg_text((identity)->provider), \
@@ -25,34 +31,125 @@ static const char *name_of(const Identity *identity) {
     return identity->subject;
 }
 
-bool identity_enter(PgPool *database, const Identity *identity, Role role, Arena *arena,
-                    const char **user, Error *err) {
+/* An identity's lists, as parameters. */
+typedef struct {
+    PgArray emails;
+    PgArray orgs;
+} Lists;
+
+static Lists lists_of(const Identity *identity) {
+    Lists lists = {{PG_TEXT}, {PG_TEXT}};
+    EACH (email, identity->emails) {
+        pg_array_add(&lists.emails, pg_text(*email));
+    }
+    EACH (org, identity->orgs) {
+        pg_array_add(&lists.orgs, pg_text(*org));
+    }
+    return lists;
+}
+
+static void lists_free(Lists *lists) {
+    pg_array_free(&lists->emails);
+    pg_array_free(&lists->orgs);
+}
+DEFINE_SCOPED(Lists, lists_free)
+
+bool identity_enter(PgPool *database, const Identity *identity, int64_t admitted_until_ms,
+                    Role role, Arena *arena, const char **user, Error *err) {
     static const char SQL[] =
-        "WITH known AS (" UPSERT ON_RETURN " RETURNING user_id),"
-        " made AS (INSERT INTO users (id, kind, name, role)"
-        "   SELECT user_id, 'person', $7, $8 FROM known WHERE user_id = $6"
+        "WITH known AS (" UPSERT
+        "   WHERE EXISTS (SELECT FROM identities WHERE issuer = $1 AND subject = $2)"
+        "   OR NOT EXISTS (SELECT FROM user_aliases JOIN users u ON u.id = user_id"
+        "     WHERE alias IN (SELECT aliases_of($1, $2, $7)) AND u.disabled_at IS NOT "
+        "NULL)" ON_RETURN "   RETURNING user_id),"
+        " made AS (INSERT INTO users (id, kind, name, role, access_until)"
+        "   SELECT user_id, 'person', $10, $11, now() FROM known WHERE user_id = $6"
         "   RETURNING audit('user.created', id,"
         "     jsonb_build_object('user', id, 'name', name, 'role', role, " ACCOUNT ")))"
         " SELECT user_id FROM known";
+    SCOPED(Lists) lists = lists_of(identity);
     OWNED(PGresult) found = pg_query(
         database, SQL,
         PG_PARAMS(ACCOUNT_PARAMS(identity), pg_text(id_make(arena, "usr", random_digest())),
+                  pg_array(&lists.emails), pg_array(&lists.orgs), pg_time(admitted_until_ms),
                   pg_text(name_of(identity)), pg_text(role_name(role))),
         err);
-    if (found) {
-        *user = arena_text(arena, pg_next_bytes(&(PgRow){found}));
+    if (PQntuples(found) == 0) {
+        return found && fail(err, ERR_FORBIDDEN,
+                             "an admin has disabled a user who had this account or address");
     }
-    return found != NULL;
+    *user = arena_text(arena, pg_next_bytes(&(PgRow){found}));
+    return true;
 }
 
-bool identity_connect(PgPool *database, const Identity *identity, const char *user, Error *err) {
+bool identity_connect(PgPool *database, const Identity *identity, int64_t admitted_until_ms,
+                      const char *user, Error *err) {
     static const char SQL[] = UPSERT
         " WHERE NOT EXISTS (SELECT FROM identities"
         "   WHERE user_id = $6 AND issuer = $1 AND subject <> $2)" ON_RETURN " WHERE i.user_id = $6"
         " RETURNING audit('identity.connected', $6, jsonb_build_object(" ACCOUNT "))";
+    SCOPED(Lists) lists = lists_of(identity);
     return row_changed(
-        database, SQL, PG_PARAMS(ACCOUNT_PARAMS(identity), pg_text(user)), ERR_CONFLICT,
-        "that account is another user's, or you have connected a different one", err);
+        database, SQL,
+        PG_PARAMS(ACCOUNT_PARAMS(identity), pg_text(user), pg_array(&lists.emails),
+                  pg_array(&lists.orgs), pg_time(admitted_until_ms)),
+        ERR_CONFLICT, "that account is another user's, or you have connected a different one", err);
+}
+
+static Strings read_lines(PgRow *row, Arena *arena) {
+    Strings lines = {0};
+    for (Slice rest = pg_next_bytes(row); rest.len;) {
+        strings_add(arena, &lines, arena_text(arena, slice_split(&rest, '\n')));
+    }
+    return lines;
+}
+
+bool identity_claim_due(PgPool *database, const char *provider, const char *issuer, int64_t every_s,
+                        Arena *arena, DueAccount *out, Error *err) {
+    static const char SQL[] =
+        "UPDATE identities SET checked_at = now() WHERE (issuer, subject) = ("
+        "  SELECT issuer, subject FROM identities JOIN users u ON u.id = user_id"
+        "  WHERE provider = $1 AND issuer = $2 AND admitted_until > now() AND disabled_at IS NULL"
+        "    AND checked_at < now() - $3 * interval '1 s'"
+        "  ORDER BY checked_at LIMIT 1 FOR NO KEY UPDATE OF identities SKIP LOCKED)"
+        " RETURNING user_id, tokens IS NOT NULL, emails IS NOT NULL, subject, coalesce(login, ''),"
+        "   array_to_string(emails, E'\\n'), array_to_string(orgs, E'\\n')";
+    OWNED(PGresult) claimed = pg_query(
+        database, SQL, PG_PARAMS(pg_text(provider), pg_text(issuer), pg_int(every_s)), err);
+    *out = (DueAccount){.stored = {provider, issuer}};
+    if (PQntuples(claimed)) {
+        PgRow row = {claimed};
+        out->user = arena_text(arena, pg_next_bytes(&row));
+        out->has_tokens = pg_next_bool(&row);
+        out->has_claims = pg_next_bool(&row);
+        out->stored.subject = arena_text(arena, pg_next_bytes(&row));
+        out->stored.login = arena_text(arena, pg_next_bytes(&row));
+        out->stored.emails = read_lines(&row, arena);
+        out->stored.orgs = read_lines(&row, arena);
+    }
+    return claimed != NULL;
+}
+
+bool identity_readmit(PgPool *database, const Identity *identity, int64_t until_ms, Error *err) {
+    static const char SQL[] =
+        "UPDATE identities SET login = nullif($4, ''), email = nullif($5, ''), emails = $6,"
+        "  orgs = $7, admitted_until = $8 WHERE issuer = $1 AND subject = $2 AND provider = $3";
+    SCOPED(Lists) lists = lists_of(identity);
+    OWNED(PGresult) result = pg_query(database, SQL,
+                                      PG_PARAMS(ACCOUNT_PARAMS(identity), pg_array(&lists.emails),
+                                                pg_array(&lists.orgs), pg_time(until_ms)),
+                                      err);
+    return result != NULL;
+}
+
+bool identity_lapse(PgPool *database, const Identity *identity, const char *why, Error *err) {
+    static const char SQL[] =
+        "UPDATE identities SET admitted_until = now() WHERE issuer = $1 AND subject = $2"
+        " RETURNING audit('identity.lapsed', 'outboard',"
+        "   jsonb_build_object('user', user_id, 'why', $6, " ACCOUNT "))";
+    OWNED(PGresult) result =
+        pg_query(database, SQL, PG_PARAMS(ACCOUNT_PARAMS(identity), pg_text(why)), err);
+    return result != NULL;
 }
 
 static bool check_unlimited(PgPool *database, const char *user, Error *err) {
@@ -69,15 +166,38 @@ static bool check_unlimited(PgPool *database, const char *user, Error *err) {
                           pg_next_text(&(PgRow){limit})));
 }
 
-bool identity_disconnect(PgPool *database, const char *user, const char *provider, Error *err) {
+/* The other account is locked, so that two requests cannot each count on the other's. */
+bool identity_disconnect(PgPool *database, const char *user, const char *provider, Strings issuers,
+                         Error *err) {
     static const char SQL[] =
-        "WITH forgotten AS (DELETE FROM repo_checks WHERE user_id = $1 AND $2 = 'github')"
-        " DELETE FROM identities WHERE user_id = $1 AND provider = $2"
-        " RETURNING audit('identity.disconnected', $1,"
-        "   jsonb_build_object('provider', provider, 'issuer', issuer, 'subject', subject))";
-    return check_unlimited(database, user, err) &&
-           row_changed(database, SQL, PG_PARAMS(pg_text(user), pg_text(provider)), ERR_NOT_FOUND,
-                       "you have connected no account there", err);
+        "WITH other AS (SELECT FROM identities WHERE user_id = $1 AND provider <> $2"
+        "   AND issuer = ANY($3) AND admitted_until > now() FOR SHARE),"
+        " found AS (SELECT issuer, EXISTS (TABLE other) OR u.id = '" FIRST_ADMIN "'"
+        "     OR num_nonnulls(u.access_until, admitted_until) = 0 AS spare"
+        "   FROM identities JOIN users u ON u.id = user_id WHERE user_id = $1 AND provider = $2),"
+        " gone AS (DELETE FROM identities"
+        "   WHERE user_id = $1 AND issuer IN (SELECT issuer FROM found WHERE spare)"
+        "   RETURNING audit('identity.disconnected', $1,"
+        "     jsonb_build_object('provider', provider, 'issuer', issuer, 'subject', subject))),"
+        " forgotten AS (DELETE FROM repo_checks"
+        "   WHERE user_id = $1 AND $2 = 'github' AND EXISTS (TABLE gone))"
+        " SELECT spare FROM found ORDER BY spare";
+    if (!check_unlimited(database, user, err)) {
+        return false;
+    }
+    SCOPED(PgArray) usable = {PG_TEXT};
+    EACH (issuer, issuers) {
+        pg_array_add(&usable, pg_text(*issuer));
+    }
+    OWNED(PGresult) found = pg_query(
+        database, SQL, PG_PARAMS(pg_text(user), pg_text(provider), pg_array(&usable)), err);
+    if (PQntuples(found) == 0) {
+        return found && fail(err, ERR_NOT_FOUND, "you have connected no account there");
+    }
+    return pg_next_bool(&(PgRow){found}) ||
+           fail(err, ERR_CONFLICT,
+                "you could not sign in again without this account; first connect another that is "
+                "on the allow-list");
 }
 
 bool identity_note_refusal(PgPool *database, const Identity *identity, const char *address,

@@ -5,13 +5,38 @@
 #include "services/gateway/auth/caller.h"
 #include "services/gateway/store/rows.h"
 
-/* Whose it is. One that is nobody's yet becomes that of a new user, in `role`. */
-bool identity_enter(PgPool *database, const Identity *identity, Role role, Arena *arena,
-                    const char **user, Error *err);
-/* ERR_CONFLICT if it is another's, or the user has a different one there. */
-bool identity_connect(PgPool *database, const Identity *identity, const char *user, Error *err);
-/* ERR_FORBIDDEN for a viewer, or a user who has a budget. */
-bool identity_disconnect(PgPool *database, const char *user, const char *provider, Error *err);
+/*
+ * Whose it is. One that is nobody's yet becomes that of a new user, in `role`; or fails as
+ * ERR_FORBIDDEN, if a disabled user has had it or one of its addresses.
+ */
+bool identity_enter(PgPool *database, const Identity *identity, int64_t admitted_until_ms,
+                    Role role, Arena *arena, const char **user, Error *err);
+/*
+ * `admitted_until_ms` is 0 if it is not on the allow-list. ERR_CONFLICT if it is another's, or the
+ * user has a different one there.
+ */
+bool identity_connect(PgPool *database, const Identity *identity, int64_t admitted_until_ms,
+                      const char *user, Error *err);
+/*
+ * ERR_FORBIDDEN for a viewer, or a user who has a budget. ERR_CONFLICT if it would leave the user
+ * no way to sign in at one of `issuers`.
+ */
+bool identity_disconnect(PgPool *database, const char *user, const char *provider, Strings issuers,
+                         Error *err);
+
+/* An admitted account that is to be held against the allow-list again. */
+typedef struct {
+    const char *user; /* NULL if none is due */
+    Identity stored;
+    bool has_tokens;
+    bool has_claims; /* Without these, `stored` lacks its addresses and organisations. */
+} DueAccount;
+
+/* Takes one that has not been checked for `every_s`, and that no other gateway will then take. */
+bool identity_claim_due(PgPool *database, const char *provider, const char *issuer, int64_t every_s,
+                        Arena *arena, DueAccount *out, Error *err);
+bool identity_readmit(PgPool *database, const Identity *identity, int64_t until_ms, Error *err);
+bool identity_lapse(PgPool *database, const Identity *identity, const char *why, Error *err);
 /* Audits a sign-in that the allow-list kept out. */
 bool identity_note_refusal(PgPool *database, const Identity *identity, const char *address,
                            Error *err);

@@ -21,7 +21,7 @@ typedef struct {
 static const Column COLUMNS[] = {
     COLUMN("secrets", "sealed", SECRET_CONTEXT_SQL),
     COLUMN("mcp_servers", "sealed", MCP_CONTEXT_SQL),
-    COLUMN("identities", "tokens", "'github tokens ' || user_id"),
+    COLUMN("identities", "tokens", "provider || ' tokens ' || user_id"),
 };
 
 /* Sets `last` to the context of the last row, or empties it if there was none. */

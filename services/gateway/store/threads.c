@@ -122,7 +122,7 @@ bool forge_user_select(PgPool *database, const char *account, Arena *arena, cons
     OWNED(PGresult) found =
         make_forge_user(database, err)
             ? pg_query(database,
-                       "SELECT id FROM users WHERE role <> 'viewer' AND disabled_at IS NULL"
+                       "SELECT id FROM active_users WHERE role <> 'viewer'"
                        " AND id = coalesce((SELECT min(user_id) FROM identities"
                        "   WHERE provider = 'github' AND subject = $1), '" FORGE_USER "')",
                        PG_PARAMS(pg_text(account)), err)

@@ -5,6 +5,7 @@
     "  'email', (SELECT min(email) FROM identities WHERE user_id = u.id),"                       \
     "  'identities', (SELECT coalesce(json_agg(json_build_object('provider', provider,"          \
     "     'login', login) ORDER BY provider), '[]') FROM identities WHERE user_id = u.id),"      \
+    "  'lapsed', disabled_at IS NULL AND NOT EXISTS (SELECT FROM active_users WHERE id = u.id)," \
     "  'created_at', api_time(created_at), 'disabled_at', api_time(disabled_at))::text, number " \
     "FROM users u"
 
@@ -63,9 +64,16 @@ bool user_restore_first_admin(PgPool *database, const char *by, Error *err) {
 
 bool user_update(PgPool *database, const char *id, UserChange change, const char *by, Error *err) {
     static const char SQL[] =
-        "WITH signed_out AS (UPDATE api_keys SET revoked_at = now()"
-        "   WHERE $4 AND $5 AND user_id = $1 AND kind = 'cookie' AND revoked_at IS NULL),"
-        " unlinked AS (DELETE FROM sign_in_links WHERE $4 AND $5 AND user_id = $1)"
+        "WITH disabled AS (SELECT $1 AS id WHERE $4 AND $5"
+        "   UNION SELECT twin.user_id FROM user_aliases own JOIN user_aliases twin USING (alias)"
+        "     JOIN users u ON u.id = twin.user_id AND u.disabled_at IS NULL"
+        "   WHERE $4 AND $5 AND own.user_id = $1 AND twin.user_id <> $6),"
+        " signed_out AS (UPDATE api_keys SET revoked_at = now()"
+        "   WHERE user_id IN (TABLE disabled) AND kind = 'cookie' AND revoked_at IS NULL),"
+        " unlinked AS (DELETE FROM sign_in_links WHERE user_id IN (TABLE disabled)),"
+        " twins AS (UPDATE users SET disabled_at = now() WHERE id IN (TABLE disabled) AND id <> $1"
+        "   RETURNING audit('user.changed', $6, jsonb_build_object("
+        "     'user', id, 'name', name, 'role', role, 'disabled', true, 'along_with', $1)))"
         " UPDATE users SET name = coalesce(nullif($2, ''), name),"
         "   role = coalesce(nullif($3, ''), role), disabled_at = CASE"
         "     WHEN NOT $4 THEN disabled_at WHEN $5 THEN coalesce(disabled_at, now()) END"
@@ -76,4 +84,41 @@ bool user_update(PgPool *database, const char *id, UserChange change, const char
                                  pg_bool(change.disabled != NULL),
                                  pg_bool(change.disabled && *change.disabled), pg_text(by)),
                        ERR_NOT_FOUND, NO_SUCH_USER, err);
+}
+
+bool user_extend_access(PgPool *database, const char *id, int64_t until_ms, Error *err) {
+    OWNED(PGresult) result =
+        pg_query(database, "UPDATE users SET access_until = $2 WHERE id = $1 AND access_until < $2",
+                 PG_PARAMS(pg_text(id), pg_time(until_ms)), err);
+    return result != NULL;
+}
+
+bool session_owner_is_active(PgPool *database, const char *session, bool *active, Error *err) {
+    OWNED(PGresult) found = pg_query(
+        database,
+        "SELECT FROM sessions s JOIN active_users u ON u.id = s.created_by WHERE s.id = $1",
+        PG_PARAMS(pg_text(session)), err);
+    *active = PQntuples(found) > 0;
+    return found != NULL;
+}
+
+/* The newest go first, so that cancelling one never lets the next begin. */
+bool inactive_users_cancel_runs(PgPool *database, const char *by, Arena *arena, Strings *sessions,
+                                Error *err) {
+    static const char SQL[] =
+        "WITH asked AS (INSERT INTO inputs (session_id, kind, run_id, created_by)"
+        "  SELECT session_id, '" INPUT_ROW_CANCEL "', r.id, $1"
+        "  FROM runs r JOIN users u ON u.id = r.created_by"
+        "  WHERE finished_at IS NULL AND r.created_by IS NOT NULL"
+        "    AND workflow NOT IN ('" WORKFLOW_ARCHIVE "', '" WORKFLOW_HIBERNATE "')"
+        "    AND NOT EXISTS (SELECT FROM active_users WHERE id = u.id)"
+        "    AND NOT EXISTS (SELECT FROM inputs WHERE session_id = r.session_id AND run_id = r.id"
+        "      AND kind = '" INPUT_ROW_CANCEL "')"
+        "  ORDER BY r.number DESC RETURNING session_id)"
+        " SELECT DISTINCT session_id FROM asked";
+    OWNED(PGresult) asked = pg_query(database, SQL, PG_PARAMS(pg_text(by)), err);
+    for (int i = 0; i < PQntuples(asked); i++) {
+        strings_add(arena, sessions, arena_text(arena, pg_next_bytes(&(PgRow){asked, i})));
+    }
+    return asked != NULL;
 }

@@ -25,5 +25,18 @@ typedef struct {
     const bool *disabled;
 } UserChange;
 
-/* Disabling also ends the user's sign-ins for good. Their keys rest until they are enabled. */
+/*
+ * Disabling also ends the user's sign-ins for good. Their keys rest until they are enabled. It
+ * extends to the users, other than `by`, who have shared an account or a verified address with
+ * them.
+ */
 bool user_update(PgPool *database, const char *id, UserChange change, const char *by, Error *err);
+/* Gives access until then to a user whose access rests on a sign-in, whatever the allow-list says.
+ */
+bool user_extend_access(PgPool *database, const char *id, int64_t until_ms, Error *err);
+
+/* A user is active unless they are disabled or their access has lapsed. */
+bool session_owner_is_active(PgPool *database, const char *session, bool *active, Error *err);
+/* Asks for their unfinished runs to be cancelled, and adds the sessions that are to be woken. */
+bool inactive_users_cancel_runs(PgPool *database, const char *by, Arena *arena, Strings *sessions,
+                                Error *err);

@@ -6,6 +6,7 @@
 #include "services/gateway/routes/redaction.h"
 #include "services/gateway/routes/routes.h"
 #include "services/gateway/store/threads.h"
+#include "services/gateway/store/users.h"
 #include "services/gateway/triggers/markdown.h"
 
 #include <inttypes.h>
@@ -234,6 +235,12 @@ static bool take_checks(Act *act, Error *err) {
     if (!act->thread.ours) {
         return conclude(act, "not one of Outboard's pull requests");
     }
+    if (!session_owner_is_active(act->gateway->database, act->thread.session, &allowed, err)) {
+        return false;
+    }
+    if (!allowed) {
+        return conclude(act, "the session's owner no longer has access");
+    }
     if (!inquire(act, err)) {
         return false;
     }
@@ -306,7 +313,7 @@ static bool take(Act *act, Error *err) {
         return take_state(act, text_equal(trigger->kind, TRIGGER_CLOSED), err);
     }
     if (!act->user) {
-        return conclude(act, "the sender's user is disabled, or a viewer");
+        return conclude(act, "the sender's user is disabled, has lapsed or is a viewer");
     }
     if (!repo_may_publish(trigger->repo, act->gateway->settings, IGNORE_ERROR)) {
         return conclude(act, "not in OUTBOARD_PUBLISH_REPOS");

@@ -19,7 +19,8 @@ async function vercel(t) {
     projectId: "prj_standin",
     fetch: (target, { dispatcher: _, ...options }) => {
       const { pathname, search } = new URL(target);
-      return fetch(url + pathname + search, options);
+      // Versions before 5 reach the same API below vercel.com/api.
+      return fetch(url + pathname.replace(/^\/api/, "") + search, options);
     },
   };
   const create = (options = {}) => sdk.Sandbox.create({ ...login, ...options });

@@ -1,4 +1,4 @@
-// The REST API, under /api as on vercel.com.
+// The REST API, as on api.vercel.com.
 import { demand, type Fields, parseObject } from "../shared/json";
 import type { Call } from "../shared/server";
 import { Command } from "./commands";
@@ -121,18 +121,18 @@ export async function answer(state: State, call: Call): Promise<Answer> {
     refuse(403, "forbidden", "Not authorized");
   }
   demand(!call.body.includes(state.token), "the token must not be sent to a sandbox");
-  if (call.route === "POST /api/v3/sandboxes") {
+  if (call.route === "POST /v3/sandboxes") {
     return sandboxes.showWhole(state, await sandboxes.createSandbox(state, bodyOf(call)));
   }
-  if (call.route === "GET /api/v2/sandboxes") {
+  if (call.route === "GET /v2/sandboxes") {
     sandboxes.checkProject(query.get("project"));
     const shown = [...state.sandboxes.values()]
       .filter(({ name }) => name.startsWith(query.get("namePrefix") ?? ""))
       .map((sandbox) => sandboxes.showSandbox(state, sandbox));
     return showPage("sandboxes", shown, query);
   }
-  const [first, id, ...rest] = call.url.pathname.split("/").slice(4);
-  if (!call.url.pathname.startsWith("/api/v2/sandboxes/") || !first) {
+  const [first, id, ...rest] = call.url.pathname.split("/").slice(3);
+  if (!call.url.pathname.startsWith("/v2/sandboxes/") || !first) {
     return refuse(404, "not_found", "No such route");
   }
   if (first === "sessions") {

@@ -9,7 +9,7 @@ Strings vercel_start(void) {
                      STRINGS("--root", fmt("%s/vercel", scratch()), "--token", VERCEL_TOKEN));
     Strings env = {0};
     strings_extend(&test_arena, &env,
-                   STRINGS("SANDBOX_PROVIDER=vercel", fmt("VERCEL_API_URL=%s/api", url),
+                   STRINGS("SANDBOX_PROVIDER=vercel", fmt("VERCEL_API_URL=%s", url),
                            fmt("VERCEL_TOKEN=%s", VERCEL_TOKEN), "VERCEL_TEAM_ID=team_standin",
                            "VERCEL_PROJECT_ID=prj_standin"));
     return env;

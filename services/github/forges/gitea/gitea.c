@@ -1,5 +1,6 @@
 /* A Gitea server. */
 #include "proto/repo.h"
+#include "proto/service.h"
 #include "services/github/forges/forge.h"
 #include "services/github/forges/statuses.h"
 
@@ -71,7 +72,9 @@ static const char *identify(Forges *forges, Arena *arena, Error *err) {
     Rest rest = rest_of(forges, arena);
     SCOPED(RestReply) reply = {0};
     if (!*rest.bearer) {
-        return "GITEA_TOKEN is not set: public repositories work, pull requests do not";
+        fail(err, ERR_UNTRIED,
+             "GITEA_TOKEN is not set: public repositories work, pull requests do not");
+        return NULL;
     }
     /* A token without the `read:user` scope is still good. */
     if (!rest_get(&rest, "/user", &reply, err) && reply.status != 403) {
@@ -79,8 +82,12 @@ static const char *identify(Forges *forges, Arena *arena, Error *err) {
         return NULL;
     }
     const char *login = json_text_at(reply.body, "login");
-    return arena_printf(arena, "%s takes the token%s%s", server_of(forges).url,
-                        *login ? " of " : "", login);
+    if (!*login) {
+        fail(err, ERR_UNTRIED, "GITEA_TOKEN, as %s answers but does not say whose it is",
+             server_of(forges).url);
+        return NULL;
+    }
+    return arena_printf(arena, "%s takes the token of %s", server_of(forges).url, login);
 }
 
 /* The search finds strangers' repositories too, but needs no `read:user` scope. */

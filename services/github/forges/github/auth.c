@@ -3,6 +3,7 @@
 #include "common/base/clock.h"
 #include "common/base/map.h"
 #include "proto/github_app.h"
+#include "proto/service.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -144,21 +145,27 @@ const char *github_identify(Forges *forges, Arena *arena, Error *err) {
     bool app = forges->app_key != NULL;
     const char *bearer = app ? github_app_jwt(forges, arena, err) : forges->settings->github_token;
     if (bearer && !*bearer) {
-        return "no credentials are set: public and local repositories work, pull requests do not";
+        fail(err, ERR_UNTRIED,
+             "no credentials are set: public and local repositories work, pull requests do not");
+        return NULL;
     }
     SCOPED(RestReply) reply = {0};
     Rest rest = github_rest(forges, bearer, arena);
     bool known = bearer && rest_get(&rest, app ? "/app" : "/user", &reply, err);
-    /* Some kinds of token are good, and yet belong to no user. */
-    if (!known && reply.status != 403 && reply.status != 404) {
-        error_wrap(err, "check %s",
-                   app ? "GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY" : "GITHUB_TOKEN");
-        return NULL;
-    }
     const char *url = url_without_login(github_api_url(forges->settings, arena), arena);
-    return known ? arena_printf(arena, "%s knows us as %s", url,
-                                json_text_at(reply.body, app ? "slug" : "login"))
-                 : arena_printf(arena, "%s answers, but does not say who we are", url);
+    if (known) {
+        return arena_printf(arena, "%s knows us as %s", url,
+                            json_text_at(reply.body, app ? "slug" : "login"));
+    }
+    /* Some kinds of token are good, and yet belong to no user. */
+    if (reply.status == 403) {
+        fail(err, ERR_UNTRIED, "the credentials, as %s answers but does not say whose they are",
+             url);
+    } else {
+        error_wrap(err, "check %s%s", reply.status == 404 ? "GITHUB_API_URL and " : "",
+                   app ? "GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY" : "GITHUB_TOKEN");
+    }
+    return NULL;
 }
 
 static json_t *installation_repos(Forges *forges, const Rest *app, int64_t id, Error *err) {

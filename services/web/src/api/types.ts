@@ -11,6 +11,7 @@ export interface User {
   email?: string | null;
   identities?: { provider: string; login: string | null }[];
   disabled_at?: string | null;
+  lapsed?: boolean;
 }
 
 export interface Features {

@@ -78,6 +78,13 @@ async function askBudget(user: User): Promise<void> {
   });
 }
 
+function roleOf(user: User): VNode | string {
+  if (user.disabled_at) {
+    return <Badge tone="bad">Disabled</Badge>;
+  }
+  return user.lapsed ? <Badge tone="warn">Must sign in again</Badge> : sentence(user.role);
+}
+
 export function Members(): VNode {
   const { me, isAdmin } = useViewer();
   const list = useList<User>("/v1/users", "users");
@@ -95,7 +102,9 @@ export function Members(): VNode {
         title: `Disable ${user.name}?`,
         body: (
           <p>
-            Their sign-ins end, and their keys and share links stop until they are enabled again.
+            Their sign-ins end and their runs are cancelled. Their keys, share links and automations
+            stop until they are enabled again. Other users with the same verified address are
+            disabled too.
           </p>
         ),
         action: "Disable",
@@ -146,8 +155,7 @@ export function Members(): VNode {
         columns={{
           Name: (user) => user.name,
           "Signs in with": accounts,
-          Role: (user) =>
-            user.disabled_at ? <Badge tone="bad">Disabled</Badge> : sentence(user.role),
+          Role: roleOf,
         }}
         actions={isAdmin ? actions : undefined}
       />

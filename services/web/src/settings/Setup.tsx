@@ -1,5 +1,5 @@
 // The checklist of what is set up and what is not.
-import { Circle, CircleCheck, CircleX, RefreshCw, X } from "lucide";
+import { Circle, CircleCheck, CircleDashed, CircleX, RefreshCw, X } from "lucide";
 import type { ComponentChildren, VNode } from "preact";
 import { sentence } from "../lib/format";
 import { useList } from "../lib/loading";
@@ -12,6 +12,7 @@ import { Section } from "./Section";
 const LOOKS = {
   ok: { of: CircleCheck, class: "good" },
   missing: { of: Circle },
+  untried: { of: CircleDashed },
   failed: { of: CircleX, class: "bad" },
 };
 
@@ -23,6 +24,10 @@ interface Check {
   required: boolean;
   detail: string;
   remedy: string | null;
+}
+
+function needsWork(status: Check["status"]): boolean {
+  return status === "missing" || status === "failed";
 }
 
 /** Commands stand between backticks, and variables in capitals. */
@@ -40,7 +45,8 @@ function Checklist({ checks }: { checks: Check[] }): VNode {
           <Icon {...LOOKS[status]} />
           <div>
             <strong>{NAMES[name] ?? sentence(name)}</strong> <span class="unseen">({status})</span>
-            {required && status !== "ok" && <Badge tone="warn">Needed</Badge>}
+            {status === "untried" && <Badge>Not tried</Badge>}
+            {required && needsWork(status) && <Badge tone="warn">Needed</Badge>}
             <p class="muted">{withCode(detail)}</p>
             {remedy && status !== "ok" && <p>{withCode(remedy)}</p>}
           </div>
@@ -54,14 +60,15 @@ function Checklist({ checks }: { checks: Check[] }): VNode {
 export function FirstRun(): VNode | null {
   const checks = useList<Check>("/v1/doctor", "checks").data ?? [];
   const [dismissed, dismiss] = useKept<string[]>("dismissed checks", []);
-  const open = checks.filter((check) => check.status !== "ok");
+  const open = checks.filter((check) => needsWork(check.status));
+  const passed = checks.filter((check) => check.status === "ok");
   const marks = open.map(({ name, status }) => `${name} ${status}`);
   return marks.every((mark) => dismissed.includes(mark)) ? null : (
     <section class="first-run" aria-label="Set-up">
       <header class="bar">
         <h2>Not set up yet</h2>
         <Link href="/settings/setup" class="spacer">
-          {checks.length - open.length} of {checks.length} checks pass
+          {passed.length} of {checks.length} checks pass
         </Link>
         <IconButton icon={X} label="Hide this list" onClick={() => dismiss(marks)} />
       </header>
