@@ -168,6 +168,15 @@ static void failed_checks_are_fixed_once(const char *session) {
     cr_expect(!strstr(last_prompt(session), "THE START") && !strstr(dump(model_requests()), VALUE));
     EXPECT_TEXT(outcome_of("check_suite", "completed", failure_of("check_suite", github_git(tip))),
                 "OUTBOARD_FIX_CHECKS has been used up");
+
+    const char *owner = sql(fmt("SELECT created_by FROM sessions WHERE id = '%s'", session));
+    sql("INSERT INTO users (id, kind, name, role, disabled_at)"
+        " VALUES ('usr_gone', 'person', 'gone', 'member', now())");
+    sql(fmt("UPDATE sessions SET created_by = 'usr_gone' WHERE id = '%s'", session));
+    EXPECT_TEXT(outcome_of("check_run", "completed",
+                           failure_of("check_run", github_git("rev-parse trunk^{tree}"))),
+                "the session's owner no longer has access");
+    sql(fmt("UPDATE sessions SET created_by = '%s' WHERE id = '%s'", owner, session));
 }
 
 static const char *status_of(const char *commit, const char *context, const char *state) {

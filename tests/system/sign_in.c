@@ -132,7 +132,11 @@ SYSTEM_TEST(sign_in, oidc_and_vercel_admit_only_those_on_the_list) {
                 "One one@example.com member");
     const char *id = json_text_at(me, "id");
     EXPECT_TEXT(json_text_at(sign_in(OIDC, verified, "").json, "id"), id);
-    EXPECT_STATUS(sign_in(OIDC, "{'sub': '2', 'groups': ['staff']}", ""), 200);
+    Browser mover = {PUBLIC_URL};
+    next_is("{'sub': '2', 'groups': ['staff']}", "");
+    EXPECT_STATUS(browser_visit(&mover, OIDC), 200);
+    EXPECT_STATUS(sign_in(OIDC, "{'sub': '2', 'groups': ['alumni']}", ""), 403);
+    EXPECT_STATUS(browser_visit(&mover, "/v1/me"), 401);
     EXPECT_STATUS(sign_in(VERCEL, "{'sub': '3', 'preferred_username': 'deployer'}", ""), 200);
     EACH (unwelcome,
           STRINGS("{'sub': '4', 'email': 'four@example.com', 'email_verified': false}",
@@ -161,7 +165,7 @@ SYSTEM_TEST(sign_in, oidc_and_vercel_admit_only_those_on_the_list) {
     EXPECT_STATUS(sign_in(OIDC, twin, ""), 200);
     EXPECT_HAS(outboard_as(stack.token, "users role oidc:7 viewer"), "oidc:7");
     cr_expect_eq(audited("user.created"), 4);
-    cr_expect_eq(audited("sign_in.refused"), 3);
+    cr_expect_eq(audited("sign_in.refused"), 4);
 }
 
 static void connect_vercel(Browser *browser, const char *claims) {

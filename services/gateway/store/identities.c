@@ -200,13 +200,16 @@ bool identity_disconnect(PgPool *database, const char *user, const char *provide
                 "on the allow-list");
 }
 
+/* An account that has tokens is left to its next check, which asks twice. */
 bool identity_note_refusal(PgPool *database, const Identity *identity, const char *address,
                            Error *err) {
+    static const char SQL[] =
+        "WITH lapsed AS (UPDATE identities SET admitted_until = now()"
+        "   WHERE issuer = $1 AND subject = $2 AND admitted_until > now() AND tokens IS NULL)"
+        " SELECT audit('sign_in.refused', 'outboard', jsonb_build_object(" ACCOUNT
+        ", 'address', $6))";
     OWNED(PGresult) result =
-        pg_query(database,
-                 "SELECT audit('sign_in.refused', 'outboard', jsonb_build_object(" ACCOUNT
-                 ", 'address', $6))",
-                 PG_PARAMS(ACCOUNT_PARAMS(identity), pg_text(address)), err);
+        pg_query(database, SQL, PG_PARAMS(ACCOUNT_PARAMS(identity), pg_text(address)), err);
     return result != NULL;
 }
 

@@ -37,7 +37,7 @@ bool identity_claim_due(PgPool *database, const char *provider, const char *issu
                         Arena *arena, DueAccount *out, Error *err);
 bool identity_readmit(PgPool *database, const Identity *identity, int64_t until_ms, Error *err);
 bool identity_lapse(PgPool *database, const Identity *identity, const char *why, Error *err);
-/* Audits a sign-in that the allow-list kept out. */
+/* Audits a sign-in that the allow-list kept out, and ends an earlier admission of the account. */
 bool identity_note_refusal(PgPool *database, const Identity *identity, const char *address,
                            Error *err);
 

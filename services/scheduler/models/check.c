@@ -70,7 +70,10 @@ void model_check(Settings *settings, CheckReport *report) {
     }
     if (*transcription_model(settings)) {
         Error err;
-        report("voice", transcription_model(settings),
-               transcription_check(settings, &err) ? NULL : &err);
+        if (transcription_check(settings, &err)) {
+            fail(&err, ERR_UNTRIED, "%s is set up, but was sent no audio",
+                 transcription_model(settings));
+        }
+        report("voice", NULL, &err);
     }
 }
