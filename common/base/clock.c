@@ -34,3 +34,12 @@ Timestamp clock_format(int64_t ms) {
     snprintf(out.text + len, sizeof out.text - len, ".%03dZ", (int)(ms % SECOND_MS));
     return out;
 }
+
+bool clock_parse(const char *text, const char *format, int64_t *ms) {
+    struct tm parts = {0};
+    if (!strptime(text, format, &parts)) {
+        return false;
+    }
+    *ms = timegm(&parts) * SECOND_MS;
+    return true;
+}

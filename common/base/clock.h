@@ -29,3 +29,5 @@ typedef struct {
 
 /* RFC 3339 in UTC, with milliseconds. */
 Timestamp clock_format(int64_t ms);
+/* Reads a time in UTC, in a format of strptime's. Whatever follows it is ignored. */
+bool clock_parse(const char *text, const char *format, int64_t *ms);

@@ -117,16 +117,6 @@ static bool fail_garbled(const Bucket *bucket, const char *what, Error *err) {
     return fail_counted(err, ERR_UNAVAILABLE, "the bucket %s sent no valid %s", bucket->url, what);
 }
 
-/* Both of S3's forms are in UTC. What follows the seconds is ignored. */
-static bool time_parse(const char *text, const char *format, int64_t *ms) {
-    struct tm parts = {0};
-    if (!strptime(text, format, &parts)) {
-        return false;
-    }
-    *ms = timegm(&parts) * SECOND_MS;
-    return true;
-}
-
 bool bucket_put(Bucket *bucket, const char *key, int fd, int64_t size, const char *sha256,
                 Error *err) {
     if (size > OBJECT_MAX_BYTES) {
@@ -149,7 +139,7 @@ bool bucket_modified(Bucket *bucket, const char *key, int64_t *modified_ms, Erro
         return reply.status == 404 && fail(err, ERR_NOT_FOUND, "%s", err->message);
     }
     const char *date = http_header(&reply.headers, "Last-Modified");
-    return time_parse(date, "%a, %d %b %Y %H:%M:%S", modified_ms) ||
+    return clock_parse(date, "%a, %d %b %Y %H:%M:%S", modified_ms) ||
            fail_garbled(bucket, "Last-Modified", err);
 }
 
@@ -203,8 +193,8 @@ static bool page_parse(const Bucket *bucket, Slice xml, Arena *arena, BucketPage
         BucketObject *object = ARRAY_PUSH(arena, &page->objects);
         if (!slice_take_prefix(&key, slice_of(bucket->prefix)) ||
             !slice_to_int(element(item, "Size"), &object->size) ||
-            !time_parse(arena_text(arena, element(item, "LastModified")), "%Y-%m-%dT%H:%M:%S",
-                        &object->modified_ms)) {
+            !clock_parse(arena_text(arena, element(item, "LastModified")), "%Y-%m-%dT%H:%M:%S",
+                         &object->modified_ms)) {
             return false;
         }
         object->key = arena_text(arena, key);

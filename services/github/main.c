@@ -102,11 +102,11 @@ static bool try_revert(Job *job, const void *request, void *result, Error *err) 
     return revert_push(&context->mirrors, context->forges, request, job, err);
 }
 
-/* Each try mints its own token, so one that has expired or been revoked is not used twice. */
-#define WITH_ONE_RETRY(name)                                                               \
-    static bool name(Job *job, const void *request, void *result, Error *err) {            \
-        return try_##name(job, request, result, err) ||                                    \
-               (error_is(err, ERR_UNAUTHORIZED) && try_##name(job, request, result, err)); \
+/* A token that has expired or been revoked has been forgotten, so the second try mints another. */
+#define WITH_ONE_RETRY(name)                                                       \
+    static bool name(Job *job, const void *request, void *result, Error *err) {    \
+        return try_##name(job, request, result, err) ||                            \
+               (token_may_be_stale(err) && try_##name(job, request, result, err)); \
     }
 
 WITH_ONE_RETRY(fetch)

@@ -71,7 +71,8 @@ static void add_repos(RepoList *list, const char *url, const json_t *found, Aren
     }
 }
 
-static bool list_repos(void *service, const void *request, Arena *arena, void *result, Error *err) {
+static bool try_list_repos(void *service, const void *request, Arena *arena, void *result,
+                           Error *err) {
     Forges *forges = ((Inquirer *)service)->forges;
     AllInUse all = all_in_use(forges);
     EACH (used, all) {
@@ -106,8 +107,8 @@ static void add_branches(BranchList *list, Slice listing, bool own, Arena *arena
     }
 }
 
-static bool list_branches(void *service, const void *request, Arena *arena, void *result,
-                          Error *err) {
+static bool try_list_branches(void *service, const void *request, Arena *arena, void *result,
+                              Error *err) {
     const Inquirer *inquirer = service;
     const char *repo = ((const BranchLookup *)request)->repo;
     Remote remote;
@@ -130,6 +131,21 @@ static bool list_branches(void *service, const void *request, Arena *arena, void
     add_branches(list, listing, false, arena);
     add_branches(list, listing, true, arena);
     return true;
+}
+
+/* As with jobs, a second try mints another token. */
+static bool list_repos(void *service, const void *request, Arena *arena, void *result, Error *err) {
+    if (try_list_repos(service, request, arena, result, err)) {
+        return true;
+    }
+    *(RepoList *)result = (RepoList){0};
+    return token_may_be_stale(err) && try_list_repos(service, request, arena, result, err);
+}
+
+static bool list_branches(void *service, const void *request, Arena *arena, void *result,
+                          Error *err) {
+    return try_list_branches(service, request, arena, result, err) ||
+           (token_may_be_stale(err) && try_list_branches(service, request, arena, result, err));
 }
 
 const QueryHandler FORGE_QUERIES[] = {

@@ -44,6 +44,7 @@ static void every_edit_is_a_turn_and_its_repeat_is_none(void) {
 
 SYSTEM_TEST(chat, streams_a_turn_and_replays_it_the_same_for_whoever_resumes) {
     stack_up(model_start(STRINGS("OUTBOARD_CORS_ORIGINS=http://a.test, https://B.test/")), NOTHING);
+    model_replies("{'error': {'status': 529}}");
     model_runs("echo hi");
     model_calls("nothing", "{}");
     model_replies("{'hold': true, 'text': 'All is wéll here.'}");
@@ -58,7 +59,7 @@ SYSTEM_TEST(chat, streams_a_turn_and_replays_it_the_same_for_whoever_resumes) {
     const char *reply = last_line(sender, 0);
     EACH (part, STRINGS("\"toolName\":\"bash\"", "\"input\":{\"command\":\"echo hi\"}",
                         "\"output\":\"hi", "\"text\":\"All is wéll here.\",\"state\":\"done\"",
-                        "\"status\":\"succeeded\"")) {
+                        "\"status\":\"succeeded\"", "\"type\":\"data-retry\"")) {
         EXPECT_HAS(reply, *part);
     }
     EXPECT_TEXT(last_line(resumer, 0), reply);

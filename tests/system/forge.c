@@ -147,7 +147,8 @@ static void failed_checks_are_fixed_once(const char *session) {
     github_set(fmt(
         "{'statuses': [{'context': 'old-ci', 'state': 'success'}], 'check_runs': ["
         "{'name': 'lint', 'conclusion': 'success'}, {'name': 'slow'},"
-        "{'name': 'test', 'conclusion': 'failure', 'log': 'THE START%020000d\\nexpected " VALUE "',"
+        "{'name': 'test', 'conclusion': 'failure', 'log': 'THE START\\n%020000d\\nexpected " VALUE
+        "',"
         " 'annotations': [{'path': 'note', 'start_line': 2, 'annotation_level': 'failure',"
         " 'message': 'too short'}]}]}",
         0));
@@ -164,8 +165,9 @@ static void failed_checks_are_fixed_once(const char *session) {
     cr_assert(deliver("check_run", "completed", failure_of("check_run", broken)));
     cr_expect(!deliver("check_suite", "completed", failure_of("check_suite", broken)));
     EXPECT_TEXT(json_text_at(deliveries_run(), "result.outcome"), "updated");
-    EXPECT_HAS(last_prompt(session), "note:2: failure: too short\nThe end of its log:\nexpected ");
-    cr_expect(!strstr(last_prompt(session), "THE START") && !strstr(dump(model_requests()), VALUE));
+    EXPECT_HAS(last_prompt(session), "note:2: failure: too short\nIts log, up to the failure:\nTHE "
+                                     "START\n[a long line]\nexpected ");
+    cr_expect(!strstr(last_prompt(session), "Post job") && !strstr(dump(model_requests()), VALUE));
     EXPECT_TEXT(outcome_of("check_suite", "completed", failure_of("check_suite", github_git(tip))),
                 "OUTBOARD_FIX_CHECKS has been used up");
 
@@ -224,6 +226,36 @@ SYSTEM_TEST(forge, from_a_label_through_a_review_and_failed_checks_to_a_revert) 
     a_review_is_one_turn(session);
     failed_checks_are_fixed_once(session);
     a_merge_archives_and_can_be_reverted(session);
+}
+
+static size_t requests_with(const char *sign) {
+    json_t *requests = github_list("requests");
+    size_t count = 0;
+    for (size_t i = 0; i < json_array_size(requests); i++) {
+        count += strstr(json_text_at(json_array_get(requests, i), "request"), sign) != NULL;
+    }
+    return count;
+}
+
+SYSTEM_TEST(forge, a_mention_reaches_its_pull_request_through_outages_and_lagging_tokens) {
+    begin(AS_APP, NOTHING);
+    github_set("{'token_lag_ms': 1200, 'down': '/'}");
+    agent_will("echo one >note");
+    deliver("issue_comment", "created",
+            WRITER ", 'issue.number': 40, 'comment.body': '@outboard go'");
+    WAIT_UNTIL(requests_with("/installation") >= 2);
+    github_set("{'down': '/pulls'}");
+    WAIT_UNTIL(requests_with("/pulls") >= 2);
+    github_set("{'down': ''}");
+    json_t *run = deliveries_run();
+    EXPECT_TEXT(json_text_at(run, "result.outcome"), "pr_created");
+    EXPECT_HAS(final_comment(1), json_text_at(pull(1), "html_url"));
+    cr_expect(count_events(json_text_at(run, "session_id"), "step.retrying") == 1);
+    cr_expect(json_array_size(github_list("minted")) == 4, "one for each purpose");
+
+    github_control("revoke", "{}");
+    EXPECT_HAS(dump(api_get("/v1/repos")), REPO);
+    EXPECT_HAS(dump(api_get("/v1/branches?repo=" REPO)), "trunk");
 }
 
 /* `landing` puts `topic` on the base. Returns what the revert, which is pull `number`, changes. */

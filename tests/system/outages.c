@@ -1,4 +1,4 @@
-/* Postgres or Redis lets Outboard down. */
+/* Postgres, Redis or a model provider lets Outboard down. */
 #include "tests/system/support/fake_github.h"
 #include "tests/system/support/fake_model.h"
 #include "tests/system/support/fake_server.h"
@@ -151,4 +151,28 @@ SYSTEM_TEST(outages, work_goes_on_while_redis_is_out_of_memory) {
     run_cancel(run);
     EXPECT_TEXT(json_text_at(run_wait(run), "status"), "cancelled");
     expect_gapless(session);
+}
+
+SYSTEM_TEST(outages, a_sandbox_sleeps_while_the_model_is_down_and_the_turn_then_goes_on) {
+    Strings env = STRINGS("OUTBOARD_OUTAGE_WAIT_S=60", "OUTBOARD_SANDBOX_IDLE_S=1");
+    stack_up(model_start(github_start(AS_APP, env)), NOTHING);
+    const char *session = session_on_repo("pr");
+    model_runs("echo before >note");
+    model_replies("{'error': {'status': 529}}");
+    model_replies("{'error': {'status': 503, 'headers': {'retry-after': '6'}}}");
+    const char *run = turn_start(session, "echo after >>note");
+    const char *branch = json_text_at(run_result(run), "branch");
+    EXPECT_TEXT(github_git(fmt("show %s:note", branch)), "before\nafter");
+    cr_expect(count_events(session, "sandbox.started") == 2);
+    cr_expect(count_events(session, "step.retrying") == 1);
+    EXPECT_HAS(dump(model_requests()), "The sandbox slept");
+}
+
+SYSTEM_TEST(outages, a_server_that_has_never_answered_fails_a_turn_within_seconds) {
+    stack_up(STRINGS("ANTHROPIC_API_KEY=" MODEL_KEY), NOTHING);
+    EACH (body, STRINGS("{}", "{'repo': '" REPO "'}")) {
+        json_t *run = run_wait(message_send(session_new(requote(*body)), "Hello"));
+        EXPECT_HAS(json_text_at(run, "error.code"), "_unreachable");
+        EXPECT_HAS(json_text_at(run, "error.message"), "gave up after 3 attempts");
+    }
 }

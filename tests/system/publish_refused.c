@@ -35,7 +35,37 @@ SYSTEM_TEST(publish_refused, for_a_workflow_unless_the_app_may_write_those) {
     stack_up(model_start(github_start(AS_APP, NOTHING)), NOTHING);
     run_result(turn_start(session_on_repo("pr"), ADD_WORKFLOW));
     github_set(WITHOUT_WORKFLOWS);
-    expect_refusal(session_on_repo("pr"), ADD_WORKFLOW, "`workflows` permission", "ci.yml");
+    expect_refusal(session_on_repo("pr"), ADD_WORKFLOW "; echo '# new' >>.github/workflows/ci.yml",
+                   "`workflows` permission", "ci.yml");
+}
+
+SYSTEM_TEST(publish_refused, behind_a_changed_workflow_unless_the_app_may_write_those) {
+    stack_up(model_start(github_start(AS_APP, NOTHING)), NOTHING);
+    sh("cd clone; " ADD_WORKFLOW "; git add .; git commit -qm CI; git push -q");
+    const char *session = session_on_repo("pr");
+    exec_ok(session, "true");
+    sh("cd clone; echo '# later' >>.github/workflows/ci.yml; git commit -qam Later; git push -q");
+    github_set(WITHOUT_WORKFLOWS);
+    expect_refusal(session, "echo 1 >new", "a workflow file has changed on the base", "new");
+
+    github_set(
+        "{'granted': {'contents': 'write', 'pull_requests': 'write', 'workflows': 'write'}}");
+    run_result(turn_start(session, "true"));
+    cr_expect(json_array_size(github_list("pulls")) == 1);
+}
+
+SYSTEM_TEST(publish_refused, by_a_ruleset_until_the_signing_key_is_the_authors) {
+    sh("ssh-keygen -q -t ed25519 -N '' -f key; echo \"other@example.com $(cat key.pub)\" >signers");
+    Strings env = STRINGS(fmt("OUTBOARD_SIGNING_KEY_FILE=%s/key", scratch()),
+                          "OUTBOARD_AUTHOR_EMAIL=robot@example.com");
+    stack_up(model_start(github_start(AS_APP, env)), NOTHING);
+    github_set(fmt("{'signers': '%s/signers'}", scratch()));
+    const char *session = session_on_repo("pr");
+    expect_refusal(session, "echo 1 >new", "set OUTBOARD_SIGNING_KEY", "new");
+
+    sh("sed -i s/other/robot/ signers");
+    run_result(turn_start(session, "true"));
+    cr_expect(json_array_size(github_list("pulls")) == 1);
 }
 
 SYSTEM_TEST(publish_refused, for_what_a_plain_token_may_not_do) {

@@ -86,7 +86,7 @@ SYSTEM_TEST(pull_request, by_anthropic_as_an_app_with_the_least_permissions) {
     const char *least = requote("{'contents':'read'} {'contents':'write'} "
                                 "{'contents':'read','pull_requests':'write'}");
     json_t *minted = github_list("minted");
-    cr_assert(json_array_size(minted) >= 3);
+    cr_assert(json_array_size(minted) == 3);
     for (size_t i = 0; i < json_array_size(minted); i++) {
         json_t *grant = json_array_get(minted, i);
         EXPECT_TEXT(dump(json_at(grant, "repositories")), "[\"app\"]");
@@ -129,6 +129,7 @@ SYSTEM_TEST(pull_request, survives_a_stale_token_a_rate_limit_and_an_outage) {
     /* With no message from the model, the task serves. */
     EXPECT_TEXT(json_text_at(first(github_list("pulls")), "title"), "Change it");
 
+    stack_crash("github-1"); /* so that it keeps no token */
     size_t before = json_array_size(github_list("minted"));
     github_set("{'token_life_s': 0}");
     json_t *run = run_wait(message_send(session_on_repo("pr"), "Anything"));

@@ -51,6 +51,7 @@ bool forge_remote(Forges *forges, const char *repo, Access access, const char *s
         .name = repo,
         .url = arena_printf(arena, "%s/%s.git", server, rest.repo),
         .authorization = *rest.bearer ? arena_text(arena, buf_slice(&header)) : NULL,
+        .age = rest.age,
     };
     return true;
 }
@@ -92,6 +93,10 @@ bool forges_open(Forges *forges, const Settings *settings, Error *err) {
 }
 
 void forges_close(Forges *forges) {
+    for (size_t i = 0; i < GITHUB_TOKENS_KEPT; i++) {
+        buf_free(&forges->github_tokens[i].scope);
+        buf_free(&forges->github_tokens[i].text);
+    }
     rsa_key_free(forges->app_key);
     ssh_key_free(forges->author.key);
     http_client_free(forges->http);

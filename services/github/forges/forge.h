@@ -9,6 +9,7 @@
 #include "services/github/forges/rest.h"
 
 #define GITHUB_THROTTLES 64
+#define GITHUB_TOKENS_KEPT 512
 
 /* Who makes the commits. */
 typedef struct {
@@ -16,6 +17,14 @@ typedef struct {
     const char *email;
     SshKey *key; /* NULL unless they are signed */
 } Author;
+
+/* An installation's token, which is kept until it is about to expire. */
+typedef struct {
+    Buf scope; /* This names the installation, the repository and the permissions. */
+    Buf text;
+    Deadline young_until;
+    Deadline kept_until;
+} KeptToken;
 
 /* What all forges work with. */
 typedef struct {
@@ -25,6 +34,7 @@ typedef struct {
     Author author;
     Throttle github_throttles[GITHUB_THROTTLES]; /* by owner, as each installation has its limit */
     Throttle throttles[FORGE_COUNT];
+    KeptToken github_tokens[GITHUB_TOKENS_KEPT];
 } Forges;
 
 /* Checks the credentials' form. */
@@ -48,11 +58,12 @@ typedef struct {
     const char *url;
     const char *authorization; /* the header's value, or NULL */
     const char *git_program;   /* the shell words that serve a local one, or NULL */
+    TokenAge age;
 } Remote;
 
 typedef struct {
     const char *name;
-    /* Makes a new credential each time, good for no more than `access`. */
+    /* Its credential is good for no more than `access`. */
     bool (*remote)(Forges *forges, const char *repo, Access access, Arena *arena, Remote *out,
                    Error *err);
     /* The same for its API. If it has none, this and all that follow are NULL. */

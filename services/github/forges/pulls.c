@@ -7,7 +7,7 @@
 #include <inttypes.h>
 
 static bool is_absence(const Error *err) {
-    return error_is(err, ERR_REPO_NOT_FOUND);
+    return error_is(err, ERR_REPO_NOT_FOUND) && !err->transient;
 }
 
 bool forge_permission(Forges *forges, const PermissionRequest *request, Arena *arena,

@@ -100,10 +100,8 @@ static bool call_once(const Rest *rest, const char *method, const char *path, Sl
                       url_without_login(rest->url, &arena));
 }
 
-bool rest_send(const Rest *rest, const char *method, const char *path, json_t *body,
-               RestReply *reply, Error *err) {
-    OWNED(json_t) sent = body;
-    Slice text = sent ? json_dump_in(rest->arena, sent) : S("");
+static bool exchange(const Rest *rest, const char *method, const char *path, Slice text,
+                     RestReply *reply, Error *err) {
     rest_reply_free(reply);
     for (int redirects = 0;; redirects++) {
         SCOPED(HttpReply) answer = {0};
@@ -120,11 +118,31 @@ bool rest_send(const Rest *rest, const char *method, const char *path, json_t *b
         reply->body = json_parse_repairing(buf_slice(&answer.body), IGNORE_ERROR);
         reply->next = next_page(rest, slice_of(http_header(&answer.headers, "Link")));
         reply->location = location.len ? arena_text(rest->arena, location) : NULL;
-        if (rest->throttle && http_reply_ok(&answer) && sent) {
+        if (rest->throttle && http_reply_ok(&answer) && text.len) {
             rest->throttle->strikes = 0;
         }
         return http_reply_ok(&answer) || fail_reply(rest, &answer, reply->body, err);
     }
+}
+
+/* If a token that has long been in use still reaches its repository, then a 404 is to be believed.
+ */
+static bool is_absent(const Rest *rest, const RestReply *reply) {
+    SCOPED(RestReply) repo = {0};
+    return reply->status == 404 && rest->age.reused && rest->repo &&
+           exchange(rest, "GET", REPO_PATH(rest, "%s", ""), S(""), &repo, IGNORE_ERROR);
+}
+
+bool rest_send(const Rest *rest, const char *method, const char *path, json_t *body,
+               RestReply *reply, Error *err) {
+    OWNED(json_t) sent = body;
+    Slice text = sent ? json_dump_in(rest->arena, sent) : S("");
+    while (!exchange(rest, method, path, text, reply, err)) {
+        if (is_absent(rest, reply) || !token_await_acceptance(&rest->age, err)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 bool rest_get(const Rest *rest, const char *path, RestReply *reply, Error *err) {
@@ -154,9 +172,13 @@ static void rest_rename(Rest *rest, Slice full_name) {
     }
 }
 
-void rest_follow_rename(Rest *rest) {
+bool rest_follow_rename(Rest *rest, Error *err) {
     SCOPED(RestReply) reply = {0};
-    if (rest_get(rest, REPO_PATH(rest, "%s", ""), &reply, IGNORE_ERROR) && reply.moved_to) {
+    if (!rest_get(rest, REPO_PATH(rest, "%s", ""), &reply, err)) {
+        return false;
+    }
+    if (reply.moved_to) {
         rest_rename(rest, json_slice_at(reply.body, "full_name"));
     }
+    return true;
 }

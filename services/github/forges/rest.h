@@ -1,13 +1,9 @@
 /* Calls to a forge's REST API. GitHub and Gitea agree on most of its paths and shapes. */
 #pragma once
 
-#include "common/base/clock.h"
 #include "common/http/client.h"
+#include "services/github/forges/token.h"
 
-/* The remote refused the credential, so a fresh one is worth one more try. */
-#define ERR_UNAUTHORIZED "repo_unauthorized"
-#define ERR_FORBIDDEN "repo_forbidden"
-#define ERR_REPO_NOT_FOUND "repo_not_found"
 #define ERR_GITHUB "github_error"
 
 /* A rate limit, which all the jobs that share a credential wait out. Zero it. */
@@ -25,6 +21,7 @@ typedef struct {
     const char *page_size; /* the query that asks for the largest pages */
     Throttle *throttle;    /* may be NULL */
     const char *repo;      /* owner/name, as it is called now */
+    TokenAge age;          /* of the bearer */
 } Rest;
 
 typedef struct {
@@ -44,7 +41,7 @@ DEFINE_SCOPED(RestReply, rest_reply_free)
 
 /*
  * Steals `body`, which may be NULL. Fails on any status but 2xx, leaving the reply for the caller
- * to look into. Rate limits and server errors are transient.
+ * to look into. Rate limits and server errors are transient. A young token is given time.
  */
 bool rest_send(const Rest *rest, const char *method, const char *path, json_t *body,
                RestReply *reply, Error *err);
@@ -55,5 +52,5 @@ bool rest_get(const Rest *rest, const char *path, RestReply *reply, Error *err);
 /* A list's items, from up to REST_PAGES_MAX pages. `member` holds them, or is "" for an array. */
 json_t *rest_list(const Rest *rest, const char *path, const char *member, Error *err);
 
-/* Asks what the repository is called now. If there is no answer, it keeps its name. */
-void rest_follow_rename(Rest *rest);
+/* Asks what the repository is called now. On failure, it keeps its name. */
+bool rest_follow_rename(Rest *rest, Error *err);

@@ -46,7 +46,8 @@ bool forge_comment(Forges *forges, const Comment *comment, Job *job, CommentResu
                              json_pack("{ss}", "body", text), &reply, err);
     FAULT_POINT("after-effect", JOB_FORGE_COMMENT.kind);
     out->id = id ? id : json_int_at(reply.body, "id");
-    return written || (id && reply.status == 404); /* whoever deleted it does not want it back */
+    /* Whoever deleted it does not want it back. */
+    return written || (id && reply.status == 404 && !err->transient);
 }
 
 /* Its name in the listing of a folder, or NULL. */
@@ -76,19 +77,31 @@ static bool read_template(const Rest *rest, const char *path, ForgeText *out, Er
     return true;
 }
 
+static bool lists(const json_t *listing, Slice name) {
+    for (size_t i = 0; i < json_array_size(listing); i++) {
+        if (slice_equal(json_slice_at(json_array_get(listing, i), "name"), name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* It asks only for folders that exist, since a new token's 404 takes seconds to be believed. */
 bool forge_template(Forges *forges, const char *repo, Arena *arena, ForgeText *out, Error *err) {
     Rest rest;
-    if (!forge_api(forges, repo, ACCESS_READ, arena, &rest, err)) {
+    SCOPED(RestReply) top = {0};
+    if (!forge_api(forges, repo, ACCESS_READ, arena, &rest, err) ||
+        !rest_get(&rest, REPO_PATH(&rest, "%s", "/contents"), &top, err)) {
         return false;
     }
     for (Slice folders = slice_of(forge_of(forges, repo)->template_folders); folders.len;) {
         Slice folder = slice_split(&folders, ':');
         const char *path = REPO_PATH(&rest, "/contents%.*s", SLICE_ARG(folder));
         SCOPED(RestReply) listing = {0};
-        if (!rest_get(&rest, path, &listing, err) && listing.status != 404) {
+        if (lists(top.body, slice_skip(folder, 1)) && !rest_get(&rest, path, &listing, err)) {
             return false;
         }
-        const char *name = template_among(listing.body);
+        const char *name = template_among(folder.len ? listing.body : top.body);
         if (name) {
             return read_template(&rest, arena_printf(arena, "%s/%s", path, name), out, err);
         }

@@ -97,23 +97,72 @@ bool commit_fetch(const Git *git, const char *commit, int64_t depth, Error *err)
  * The remote cannot tell a late push from a timely one if the branch has been deleted since, or
  * was never made. So git starts only while the job is certain to be ours.
  */
-bool commit_push(const Git *git, Job *job, const char *commit, const char *branch,
-                 const char *expected, Error *err) {
+static bool push_once(const Git *git, Job *job, const CommitPush *push, Error *err) {
     Deadline held;
     if (!job_confirm(job, &held, err)) {
         return false;
     }
     Git timely = *git;
     timely.start_by = &held;
-    const char *ref = arena_printf(git->arena, "refs/heads/%s", branch);
+    const char *ref = arena_printf(git->arena, "refs/heads/%s", push->branch);
     /* The commit descends from what we expect, so the lease forces nothing: it only checks. */
-    const char *lease = arena_printf(git->arena, "--force-with-lease=%s:%s", ref, expected);
+    const char *lease = arena_printf(git->arena, "--force-with-lease=%s:%s", ref, push->expected);
     FAULT_POINT("before-effect", job->envelope.kind);
     if (!git_transfer(&timely, "push", STRINGS("--quiet", lease),
-                      STRINGS(arena_printf(git->arena, "%s:%s", commit, ref)), NULL, err)) {
+                      STRINGS(arena_printf(git->arena, "%s:%s", push->commit, ref)), NULL, err)) {
         return error_is(err, ERR_SYSTEM) && deadline_left_ms(held) == 0 &&
                fail_transient(err, ERR_LOST, "the worker was held up past its lease");
     }
     FAULT_POINT("after-effect", job->envelope.kind);
     return true;
+}
+
+static bool push_with(const Git *git, Forges *forges, Job *job, const CommitPush *push,
+                      Access access, Error *err) {
+    const char *repo = git->remote->name;
+    Remote remote;
+    if (!forge_of(forges, repo)->remote(forges, repo, access, git->arena, &remote, err)) {
+        return false;
+    }
+    Git allowed = *git;
+    allowed.remote = &remote;
+    while (!push_once(&allowed, job, push, err)) {
+        if (!token_await_acceptance(&remote.age, err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/*
+ * GitHub also asks for the `workflows` permission if a commit merely holds a workflow file that no
+ * branch has any longer. Only its refusal tells that, so the permission is not used until then.
+ */
+bool commit_push(const Git *git, Forges *forges, Job *job, CommitPush push, Error *err) {
+    Slice touched;
+    if (!git_run(git,
+                 STRINGS("diff-tree", "--name-only", push.parent, push.commit, "--",
+                         ".github/workflows"),
+                 &touched, err)) {
+        return false;
+    }
+    if (!touched.len) {
+        bool pushed = push_with(git, forges, job, &push, ACCESS_PUSH, err);
+        if (pushed || !error_is(err, ERR_WORKFLOW_REFUSED)) {
+            return pushed;
+        }
+    }
+    if (push_with(git, forges, job, &push, ACCESS_PUSH_WORKFLOWS, err)) {
+        return true;
+    }
+    bool refused = error_is(err, ERR_WORKFLOW_REFUSED);
+    if (refused || error_is(err, ERR_FORBIDDEN)) {
+        error_reword(err, refused ? ERR_PUSH_REFUSED : ERR_FORBIDDEN, "%s: %s",
+                     touched.len ? "the change touches .github/workflows"
+                                 : "a workflow file has changed on the base since this work began; "
+                                   "grant the permission, or have the task update-pr bring the "
+                                   "session up to date",
+                     err->message);
+    }
+    return false;
 }

@@ -20,6 +20,13 @@ bool commit_make(const Git *git, const Author *author, CommitParts parts, const 
 bool commit_mark(const Git *git, const Author *author, const char *commit, PushMark *out);
 /* Brings it from the remote, with this much of its history. */
 bool commit_fetch(const Git *git, const char *commit, int64_t depth, Error *err);
-/* Moves the remote's `branch` to it from `expected`, which is empty if there is to be none yet. */
-bool commit_push(const Git *git, Job *job, const char *commit, const char *branch,
-                 const char *expected, Error *err);
+
+typedef struct {
+    const char *commit;
+    const char *parent;
+    const char *branch;
+    const char *expected; /* The branch must be here, or not exist yet if this is empty. */
+} CommitPush;
+
+/* Moves the remote's branch to the commit, with the least access that the forge accepts for it. */
+bool commit_push(const Git *git, Forges *forges, Job *job, CommitPush push, Error *err);

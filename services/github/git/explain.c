@@ -2,41 +2,61 @@
 #include "services/github/git/git.h"
 
 #define QUOTED_MAX_BYTES 500
+#define ERR_UNREACHABLE "repo_unreachable"
+
+typedef enum {
+    LASTING,
+    COUNTED,
+    OUTAGE,
+    SILENT, /* This is an outage if the server has ever answered. */
+} Outlook;
 
 static const struct {
     const char *signs; /* any one of them, separated by "|" */
     const char *code;
-    bool transient;
+    Outlook outlook;
     const char *meaning;
 } CAUSES[] = {
-    {"create or update workflow", "push_refused", false,
-     "the change touches .github/workflows, which needs the `workflows` permission"},
-    {"protected branch|Protected branch|GH006|GH013", "push_refused", false,
+    {"create or update workflow|if workflow can be created or updated", ERR_WORKFLOW_REFUSED,
+     LASTING, "the push needs the `workflows` permission"},
+    {"must have verified signatures", ERR_PUSH_REFUSED, LASTING,
+     "its rules demand verified signatures; set OUTBOARD_SIGNING_KEY to a signing key of the "
+     "account "
+     "that has verified OUTBOARD_AUTHOR_EMAIL, or let Outboard bypass that rule"},
+    {"Push cannot contain secrets", ERR_PUSH_REFUSED, LASTING,
+     "its push protection found a secret in the changes; have the agent remove that"},
+    {"protected branch|Protected branch|GH006", ERR_PUSH_REFUSED, LASTING,
      "the branch is protected; allow Outboard to push to agent/*"},
-    {"stale info|non-fast-forward|fetch first", "branch_moved", true,
+    {"GH013", ERR_PUSH_REFUSED, LASTING,
+     "a ruleset forbids the push; meet the rule that is quoted, or let Outboard bypass it"},
+    {"Internal Server Error|returned error: 5|returned error: 429|returned error: 408",
+     ERR_UNREACHABLE, OUTAGE, "its server is failing or busy"},
+    {"stale info|non-fast-forward|fetch first", "branch_moved", COUNTED,
      "the branch moved during the push"},
-    {"shallow update not allowed|not our ref", "base_rewritten", false,
+    {"shallow update not allowed|not our ref", "base_rewritten", LASTING,
      "the commit that the session began from is no longer in its history; apply the diff by hand, "
      "or start a new session"},
-    {"exists; cannot create", "push_refused", false,
+    {"exists; cannot create", ERR_PUSH_REFUSED, LASTING,
      "a branch that is called just `agent` is in the way; rename it"},
-    {"lazy fetching disabled", "partial_clone", false,
+    {"lazy fetching disabled", "partial_clone", LASTING,
      "it is a partial clone, which lacks some files' content; use a full one"},
-    {"cannot lock ref|failed to update ref", "push_refused", true,
+    {"cannot lock ref|failed to update ref", ERR_PUSH_REFUSED, COUNTED,
      "the branch could not be locked"},
-    {"remote rejected", "push_refused", false, "the push was refused"},
-    {"Authentication failed|could not read Username|error: 401", ERR_UNAUTHORIZED, false,
+    {"remote rejected", ERR_PUSH_REFUSED, LASTING, "the push was refused"},
+    {"Authentication failed|could not read Username|error: 401", ERR_UNAUTHORIZED, LASTING,
      "it does not exist, or needs other credentials; check its name and the GITHUB_ variables"},
-    {"error: 403|Permission to|Permission denied", ERR_FORBIDDEN, false,
+    {"error: 403|Permission to|Permission denied", ERR_FORBIDDEN, LASTING,
      "Outboard's credentials do not allow this"},
-    {"error: 301|error: 302", ERR_REPO_NOT_FOUND, false, "it has moved; use its new name"},
+    {"error: 301|error: 302", ERR_REPO_NOT_FOUND, LASTING, "it has moved; use its new name"},
     {"' not found|Repository not found|does not appear to be a git repository", ERR_REPO_NOT_FOUND,
-     false, "it does not exist, or Outboard's credentials do not reach it"},
-    {"certificate verif|SSL certificate problem|certificate subject name", ERR_GIT, false,
+     LASTING, "it does not exist, or Outboard's credentials do not reach it"},
+    {"certificate verif|SSL certificate problem|certificate subject name", ERR_GIT, LASTING,
      "its server's certificate is not trusted; set SSL_CERT_FILE"},
-    {"No space left|Out of diskspace", ERR_DISK_FULL, true, DISK_FULL_MEANING},
-    {"unable to access|RPC failed|early EOF|hung up|unexpected disconnect", "repo_unreachable",
-     true, "its server cannot be reached"},
+    {"No space left|Out of diskspace", ERR_DISK_FULL, OUTAGE, DISK_FULL_MEANING},
+    {"returned error: 4", ERR_UNREACHABLE, COUNTED, "its server refused the request"},
+    {"unable to access|Failed to connect", ERR_UNREACHABLE, SILENT, "its server cannot be reached"},
+    {"RPC failed|early EOF|hung up|unexpected disconnect", ERR_UNREACHABLE, COUNTED,
+     "the connection to its server broke"},
 };
 
 static void quote(Buf *out, Slice complaint) {
@@ -57,8 +77,10 @@ void git_explain(const char *repo, Slice complaint, Error *err) {
     for (size_t i = 0; i < COUNT_OF(CAUSES); i++) {
         for (Slice signs = slice_of(CAUSES[i].signs); signs.len;) {
             if (slice_contains(complaint, slice_split(&signs, '|'))) {
-                error_set(err, CAUSES[i].code, CAUSES[i].transient, "%s: %s (git said: %s)", repo,
-                          CAUSES[i].meaning, buf_text(&said));
+                error_set(err, CAUSES[i].code, CAUSES[i].outlook != LASTING,
+                          "%s: %s (git said: %s)", repo, CAUSES[i].meaning, buf_text(&said));
+                err->counted = CAUSES[i].outlook == COUNTED;
+                err->unknown_peer = CAUSES[i].outlook == SILENT;
                 return;
             }
         }

@@ -1,5 +1,6 @@
 #include "services/github/git/git.h"
 
+#include "common/http/origins.h"
 #include "common/io/file.h"
 
 #include <unistd.h>
@@ -86,7 +87,17 @@ bool git_transfer(const Git *git, const char *verb, Strings options, Strings ref
     }
     strings_extend(arena, &args, STRINGS("--", git->remote->url));
     strings_extend(arena, &args, refs);
-    return git_run(git, args, out, err);
+    while (!git_run(git, args, out, err)) {
+        err->unknown_peer &= !origin_has_answered(git->remote->url);
+        /* A command with a time to start by is repeated by whoever can renew that time. */
+        if (git->start_by || !token_await_acceptance(&git->remote->age, err)) {
+            return false;
+        }
+    }
+    if (!git->remote->git_program) {
+        origin_note_answer(git->remote->url);
+    }
+    return true;
 }
 
 bool git_remote_heads(const Git *git, const char *branch, RemoteHeads *out, Error *err) {

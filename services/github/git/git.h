@@ -5,6 +5,9 @@
 #include "services/github/forges/forge.h"
 
 #define ERR_GIT "git_error"
+/* Only commit_push sees this; it reports ERR_PUSH_REFUSED. */
+#define ERR_WORKFLOW_REFUSED "workflow_refused"
+#define ERR_PUSH_REFUSED "push_refused"
 #define DISK_FULL_MEANING "the GitHub worker's disk is full"
 
 typedef struct {

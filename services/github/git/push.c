@@ -26,10 +26,10 @@ typedef struct {
     const char *commit;
 } Push;
 
-static bool gain_access(Push *push, Access access, Error *err) {
+static bool gain_access(Push *push, Error *err) {
     const char *repo = push->request->repo;
     return forge_of(push->forges, repo)
-        ->remote(push->forges, repo, access, push->git.arena, &push->remote, err);
+        ->remote(push->forges, repo, ACCESS_READ, push->git.arena, &push->remote, err);
 }
 
 static bool write_file(const Git *git, const char *name, const char *line, Error *err) {
@@ -91,15 +91,9 @@ static bool send_commit(Push *push, Error *err) {
         return fail(err, ERR_APPROVAL_STALE, "the branch has changed since %.12s was approved",
                     approved);
     }
-    Slice workflows;
-    if (!git_run(
-            git,
-            STRINGS("diff-tree", "--name-only", push->parent, commit, "--", ".github/workflows"),
-            &workflows, err) ||
-        !gain_access(push, workflows.len ? ACCESS_PUSH_WORKFLOWS : ACCESS_PUSH, err)) {
-        return false;
-    }
-    return commit_push(git, push->job, commit, push->request->branch, push->expected, err);
+    return commit_push(git, push->forges, push->job,
+                       (CommitPush){commit, push->parent, push->request->branch, push->expected},
+                       err);
 }
 
 static bool may_push_to(const Push *push, const char *default_branch, Error *err) {
@@ -109,7 +103,7 @@ static bool may_push_to(const Push *push, const char *default_branch, Error *err
         return true;
     }
     return ((own || request->adopted) && !text_equal(request->branch, default_branch)) ||
-           fail(err, "push_refused",
+           fail(err, ERR_PUSH_REFUSED,
                 "Outboard pushes only to agent/ branches and pull requests' heads, and never to "
                 "the one that is a repository's default or is checked out in it");
 }
@@ -159,9 +153,8 @@ static bool compose(Push *push, Error *err) {
     const PushRequest *request = push->request;
     const Git *git = &push->git;
     RemoteHeads heads;
-    if (!repo_may_publish(request->repo, push->forges->settings, err) ||
-        !gain_access(push, ACCESS_READ, err) || !make_quarantine(push, err) ||
-        !git_remote_heads(git, request->branch, &heads, err)) {
+    if (!repo_may_publish(request->repo, push->forges->settings, err) || !gain_access(push, err) ||
+        !make_quarantine(push, err) || !git_remote_heads(git, request->branch, &heads, err)) {
         return false;
     }
     if (!may_push_to(push, heads.default_branch, err)) {

@@ -103,18 +103,10 @@ static bool send_revert(Git *git, Remote *remote, Forges *forges, const RevertRe
     }
     CommitParts parts = {.parent = base.commit, request->message, request->time_s};
     const char *commit = NULL;
-    Slice workflows;
-    if (!undo(git, &merge, base.commit, &parts.tree, err) ||
-        !commit_make(git, &forges->author, parts, &commit, err) ||
-        !git_run(
-            git,
-            STRINGS("diff-tree", "--name-only", base.commit, commit, "--", ".github/workflows"),
-            &workflows, err)) {
-        return false;
-    }
-    return forge->remote(forges, request->repo, workflows.len ? ACCESS_PUSH_WORKFLOWS : ACCESS_PUSH,
-                         arena, remote, err) &&
-           commit_push(git, job, commit, request->branch, "", err);
+    return undo(git, &merge, base.commit, &parts.tree, err) &&
+           commit_make(git, &forges->author, parts, &commit, err) &&
+           commit_push(git, forges, job, (CommitPush){commit, base.commit, request->branch, ""},
+                       err);
 }
 
 bool revert_push(const Mirrors *mirrors, Forges *forges, const RevertRequest *request, Job *job,

@@ -168,6 +168,7 @@ void life_save(Flow *flow, StepOptions options) {
     /* A save that stops it must wait for the commands under way. */
     options.writes = sandbox->save_stops;
     options.worker = sandbox->driver;
+    options.peer_known = sandbox->checkpoints.count > 0;
     flow_step(flow, &JOB_SANDBOX_SAVE, &request, options);
 }
 

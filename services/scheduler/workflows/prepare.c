@@ -103,7 +103,8 @@ static void start(Flow *flow, Prepare *prepare, const char *mode) {
         mode,        flow->session->network};
     prepare->network_revision = request.network.revision;
     flow_step(flow, &JOB_SANDBOX_START, &request,
-              (StepOptions){sandbox->driver, .patience_ms = life_patience_ms(flow)});
+              (StepOptions){sandbox->driver, .patience_ms = life_patience_ms(flow),
+                            .peer_known = has_checkpoint});
 }
 
 static void started(Flow *flow, Prepare *prepare, const StartResult *result) {

@@ -15,7 +15,7 @@ SandboxTarget workspace_target(const Flow *flow) {
 }
 
 int64_t workspace_step(Flow *flow, const JobType *job, const void *request, bool writes) {
-    StepOptions options = {flow->session->sandbox.driver, .writes = writes};
+    StepOptions options = {flow->session->sandbox.driver, .writes = writes, .peer_known = true};
     /* Its last driver would say the same, but may have gone away since. */
     if (life_is(flow, SANDBOX_HIBERNATING) || life_is(flow, SANDBOX_HIBERNATED)) {
         return flow_failed_step(flow, job, request, options,

@@ -10,15 +10,32 @@ import { allows, authenticate, authorize } from "./tokens";
 
 const GIT_PATH = /^\/([\w-]+\/[\w.-]+)\.git\/(?:info\/refs|git-upload-pack|git-receive-pack)$/;
 
+// The sources of its rules:
+// - Workflows: GitHub's "Scopes for OAuth apps" exempts only a file whose path and contents are on
+//   another branch. JetBrains/junie-workflows #36 and wildfly/wildfly.org #549 report Apps refused
+//   for a branch that lags behind a workflow's change.
+// - Signatures: "Available rules for rulesets", which checks the commits that no other branch
+//   reaches. The wording is as quoted in vercel/sandbox #169.
 const PRE_RECEIVE = `#!/bin/sh
+workflows() { git ls-tree -r "$1" -- .github/workflows; }
 while read -r _ new ref; do
     case "\${ref#refs/heads/}" in $PROTECTED)
         echo "error: GH006: Protected branch update failed for $ref." >&2
         exit 1
     esac
-    if [ "$WORKFLOWS" != true ] &&
-        [ -n "$(git rev-list "$new" --not --all -- .github/workflows)" ]; then
-        echo "refusing to allow a GitHub App to create or update workflow" >&2
+    if [ "$WORKFLOWS" != true ] && [ -n "$(workflows "$new")" ]; then
+        known=$(for tip in $(git rev-parse --branches); do workflows "$tip"; done)
+        file=$(workflows "$new" | grep -vxF -e "$known" | head -n 1 | cut -f 2)
+        if [ -n "$file" ]; then
+            echo "refusing to allow a GitHub App to create or update workflow $file" >&2
+            exit 1
+        fi
+    fi
+    if [ -n "$SIGNERS" ] &&
+        git -c gpg.ssh.allowedSignersFile="$SIGNERS" log --format='%G? %GS %ce' "$new" --not --all |
+        grep -qvE '^G (.+) \\1$'; then
+        echo "error: GH013: Repository rule violations found for $ref." >&2
+        echo "- Commits must have verified signatures." >&2
         exit 1
     fi
 done
@@ -55,6 +72,7 @@ function runBackend(state: State, call: Call, grant: Grant): Promise<Buffer> {
       CONTENT_TYPE: call.headers["content-type"],
       HTTP_CONTENT_ENCODING: call.headers["content-encoding"],
       PROTECTED: state.settings.protected,
+      SIGNERS: state.settings.signers,
       WORKFLOWS: String(allows(grant.permissions, "workflows", "write")),
     },
   });

@@ -6,6 +6,7 @@
 //   POST /control/settings   changes some Settings (see state.ts)
 //   POST /control/faults     queues a list of Faults
 //   POST /control/pull       changes a Pull, or adds one
+//   POST /control/revoke     revokes every installation token
 //   POST /control/rename     moves a repository `from` one name `to` another
 //   POST /control/deliver    sends a webhook (see webhooks.ts)
 //
@@ -16,6 +17,7 @@ import { demand } from "../shared/json";
 import { type Call, Refusal, sendJson, serve } from "../shared/server";
 import { APP_CREDENTIALS } from "./app";
 import { answerGit, installHooks } from "./git";
+import { jobLog } from "./logs";
 import { register } from "./manifest";
 import { approve, exchange } from "./people";
 import { setPull } from "./pulls";
@@ -38,6 +40,7 @@ const CONTROLS: Record<string, (body: string, origin: string) => unknown> = {
   "POST /control/settings": (body) => Object.assign(state.settings, JSON.parse(body)),
   "POST /control/faults": (body) => ({ queued: state.faults.push(...JSON.parse(body)) }),
   "POST /control/pull": (body, origin) => setPull(state, JSON.parse(body), origin),
+  "POST /control/revoke": () => state.minted.splice(0),
   "POST /control/deliver": (body) => deliver(JSON.parse(body)),
   "POST /control/rename": (body) => {
     const { from, to } = JSON.parse(body);
@@ -67,7 +70,8 @@ serve(async (call, response) => {
       sendJson(response, status, reply, headers);
     } else if (call.route.startsWith("GET /logs/")) {
       demand(!call.headers.authorization, "the host that keeps logs must get no token");
-      response.end(state.settings.check_runs[Number(call.route.split("/")[2]) - 1]?.log);
+      const run = state.settings.check_runs[Number(call.route.split("/")[2]) - 1];
+      response.end(jobLog(run?.log ?? ""));
     } else if (call.route === "GET /login/oauth/authorize") {
       response.writeHead(302, { location: approve(state, call.url.searchParams) }).end();
     } else if (call.route === "POST /login/oauth/access_token") {

@@ -88,11 +88,12 @@ function checkRun({ state }: Visit, id: string): CheckRun {
 }
 
 function listCheckRuns(visit: Visit): Answer {
-  const runs = visit.state.settings.check_runs.map(({ name, conclusion }, index) => ({
+  const runs = visit.state.settings.check_runs.map(({ name, conclusion, log }, index) => ({
     id: index + 1,
     name,
     status: conclusion ? "completed" : "in_progress",
     conclusion: conclusion ?? null,
+    app: { slug: log === undefined ? "other-ci" : "github-actions" },
     output: { summary: null },
   }));
   return page(visit, runs, "check_runs");

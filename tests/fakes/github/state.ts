@@ -17,6 +17,7 @@ export interface CheckRun {
   /** Without one, it is still running. */
   conclusion?: string;
   annotations?: object[];
+  /** What its job printed. Only a check run of Actions has a log. */
   log?: string;
 }
 
@@ -31,6 +32,12 @@ export interface Settings {
   /** What the App's installation, and the plain token, may do. */
   granted: Permissions;
   token_life_s: number;
+  /** For how long a new token is refused. */
+  token_lag_ms: number;
+  /** An allowed-signers file. With one, a ruleset demands signatures by the committer's key. */
+  signers: string;
+  /** While this is set, every request whose method and URL contain it gets 503. */
+  down: string;
   /** A shell pattern for the branches that take no pushes. */
   protected: string;
   callback_url: string;
@@ -92,6 +99,9 @@ export class State {
       actions: "read",
     },
     token_life_s: 3600,
+    token_lag_ms: 0,
+    signers: "",
+    down: "",
     protected: "",
     callback_url: "",
     webhook_url: "",
@@ -143,6 +153,9 @@ export class State {
   /** Records a request, and throws the fault that was waiting for it, if any. */
   admit(request: string): void {
     this.requests.push({ request, at_ms: Date.now() });
+    if (this.settings.down && request.includes(this.settings.down)) {
+      throw new Refusal(503, "Service Unavailable");
+    }
     const fault = this.faults.find(({ on }) => request.includes(on));
     if (fault) {
       this.faults.splice(this.faults.indexOf(fault), 1);

@@ -5,6 +5,16 @@ import { Refusal } from "../shared/server";
 import { APP_ID } from "./app";
 import type { Grant, Permissions, State } from "./state";
 
+// A new token may be refused for a few seconds, with any of these, by the API and by git. See the
+// retries in hook.js of @octokit/auth-app 8.3.1, and octokit/handbook #8.
+const LAG_REFUSALS = [
+  [404, "Not Found"],
+  [403, "Resource not accessible by integration"],
+  [401, "Bad credentials"],
+] as const;
+const acceptedFrom = new WeakMap<Grant, number>();
+let lagRefusals = 0;
+
 export function allows(permissions: Permissions, name: string, level: string): boolean {
   return name === "metadata" || permissions[name] === "write" || permissions[name] === level;
 }
@@ -31,6 +41,7 @@ export function mint(state: State, scope: Fields): Grant {
     expires_at: new Date(Date.now() + life * 1000).toISOString(),
   };
   state.minted.push(grant);
+  acceptedFrom.set(grant, Date.now() + state.settings.token_lag_ms);
   return grant;
 }
 
@@ -41,6 +52,10 @@ export function authenticate(state: State, token: string | undefined): Grant {
   const grant = state.minted.find((each) => each.token === token);
   if (!grant || Date.parse(grant.expires_at ?? "") <= Date.now()) {
     throw new Refusal(401, "Bad credentials");
+  }
+  if (Date.now() < (acceptedFrom.get(grant) ?? 0)) {
+    const [status, message] = LAG_REFUSALS[lagRefusals++ % LAG_REFUSALS.length] ?? LAG_REFUSALS[0];
+    throw new Refusal(status, message);
   }
   return grant;
 }

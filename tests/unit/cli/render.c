@@ -37,6 +37,15 @@ TEST(render, a_reply_is_shown_once_whichever_deltas_were_missed) {
     CHECK_TEXT(shown_after(STRINGS(two, three)), "One two three\n");
 }
 
+TEST(render, an_outage_says_what_is_awaited_and_for_how_long) {
+    const char *path = capture_output();
+    Renderer renderer = {0};
+    render_event(&renderer, "step.retrying",
+                 json_of(quoted("{'patience_ms': 3600000, 'error': {'message': 'HTTP 529'}}")));
+    renderer_free(&renderer);
+    CHECK_HAS(captured(path), "HTTP 529; waiting up to 60 min for that to pass");
+}
+
 TEST(render, a_call_that_is_to_be_approved_cannot_reorder_its_text) {
     const char *path = capture_output();
     render_subject(json_of(quoted("{'kind': 'tool_approval', 'tool': 'bash',"

@@ -12,7 +12,13 @@ TEST(git_explain, puts_the_cause_in_plain_words) {
         {"! [remote rejected] x -> x (protected branch hook declined)", "push_refused", false,
          "the branch is protected"},
         {"! [remote rejected] x -> x (refusing to allow an App to create or update workflow)",
-         "push_refused", false, "`workflows` permission"},
+         ERR_WORKFLOW_REFUSED, false, "`workflows` permission"},
+        {"remote: error: GH013: Repository rule violations found for refs/heads/x.\n"
+         "remote: - Commits must have verified signatures.",
+         "push_refused", false, "OUTBOARD_SIGNING_KEY"},
+        {"remote: error: GH013: Repository rule violations found", "push_refused", false,
+         "a ruleset"},
+        {"! [remote rejected] x -> x (Internal Server Error)", "repo_unreachable", true, "failing"},
         {"! [rejected] x -> x (stale info)", "branch_moved", true, "the branch moved"},
         {"fatal: Authentication failed for 'URL'", ERR_UNAUTHORIZED, false, "credentials"},
         {"fatal: unable to access 'URL': The requested URL returned error: 403", ERR_FORBIDDEN,
@@ -33,6 +39,20 @@ TEST(git_explain, puts_the_cause_in_plain_words) {
         CHECK_HAS(problem->message, cases[i].words);
         CHECK_HAS(problem->message, "acme/app: ");
     }
+}
+
+TEST(git_explain, tells_an_outage_from_a_transfer_that_breaks_and_from_silence) {
+    git_explain("a/b",
+                S("error: RPC failed; HTTP 502 curl 22 The requested URL returned error: 502"),
+                problem);
+    CHECK(problem->transient && !problem->counted && !problem->unknown_peer);
+    git_explain("a/b",
+                S("error: RPC failed; HTTP 413 curl 22 The requested URL returned error: 413"),
+                problem);
+    CHECK(problem->counted);
+    git_explain("a/b", S("fatal: unable to access 'URL': Failed to connect to host port 1"),
+                problem);
+    CHECK(problem->unknown_peer && !problem->counted);
 }
 
 TEST(git_explain, quotes_only_so_much_and_as_text) {

@@ -28,7 +28,7 @@ static bool api(Forges *forges, const char *repo, Access access, Arena *arena, R
     if (!*rest.bearer && access != ACCESS_PUBLIC && access != ACCESS_READ) {
         return fail(err, ERR_MISCONFIGURED, "publishing to %s needs GITEA_TOKEN", repo);
     }
-    rest_follow_rename(&rest);
+    rest_follow_rename(&rest, IGNORE_ERROR);
     *out = rest;
     return true;
 }

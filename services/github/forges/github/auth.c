@@ -12,6 +12,11 @@
 #define JWT_BACKDATED_S 60
 #define JWT_LIFE_S 480
 #define INSTALLATIONS_LISTED_MAX 20
+#define TOKEN_LIFE_MS HOUR_MS
+/* GitHub's own client allows five seconds for a new token to be accepted everywhere. */
+#define TOKEN_YOUNG_MS (10 * SECOND_MS)
+/* A job that takes a kept token has at least this long to use it. */
+#define TOKEN_MARGIN_MS (10 * MINUTE_MS)
 
 static const struct {
     const char *json;
@@ -20,8 +25,7 @@ static const struct {
     [ACCESS_READ] = {"{\"contents\":\"read\"}", "Contents: read"},
     [ACCESS_PUSH] = {"{\"contents\":\"write\"}", "Contents: write"},
     [ACCESS_PUSH_WORKFLOWS] = {"{\"contents\":\"write\",\"workflows\":\"write\"}",
-                               "Contents: write and, as the change touches .github/workflows, "
-                               "the `workflows` permission"},
+                               "Contents: write and the `workflows` permission"},
     [ACCESS_PULL_REQUESTS] = {"{\"contents\":\"read\",\"pull_requests\":\"write\"}",
                               "Pull requests: write"},
     [ACCESS_COMMENTS] = {"{\"issues\":\"write\",\"pull_requests\":\"write\"}",
@@ -79,16 +83,65 @@ static json_t *scope_of(const char *repo, const RestReply *installation) {
     return json_pack("{s[s]}", "repositories", basename(repo));
 }
 
-static const char *token_in(const RestReply *reply, Arena *arena, Error *err) {
-    Slice minted = json_slice_at(reply->body, "token");
-    if (minted.len == 0 || !slice_is_word(minted, GITHUB_TOKEN_MARKS)) {
+/* The one with this scope, or else the one that is the least loss. */
+static KeptToken *place_for(Forges *forges, const char *scope) {
+    KeptToken *oldest = forges->github_tokens;
+    for (size_t i = 0; i < GITHUB_TOKENS_KEPT; i++) {
+        KeptToken *token = &forges->github_tokens[i];
+        if (slice_is(buf_slice(&token->scope), scope)) {
+            return token;
+        }
+        if (token->kept_until.monotonic_ms < oldest->kept_until.monotonic_ms) {
+            oldest = token;
+        }
+    }
+    return oldest;
+}
+
+/* Returns NULL if the reply holds none. */
+static KeptToken *keep_token(Forges *forges, const char *scope, const json_t *minted, Error *err) {
+    Slice text = json_slice_at(minted, "token");
+    if (text.len == 0 || !slice_is_word(text, GITHUB_TOKEN_MARKS)) {
         fail(err, ERR_GITHUB, "GitHub's answer holds no token");
         return NULL;
     }
-    return arena_text(arena, minted);
+    int64_t life_ms = TOKEN_LIFE_MS;
+    int64_t expires_ms = 0;
+    if (clock_parse(json_text_at(minted, "expires_at"), "%Y-%m-%dT%H:%M:%S", &expires_ms)) {
+        life_ms = min_int(max_int(expires_ms - clock_now_ms(), 0), life_ms);
+    }
+    KeptToken *token = place_for(forges, scope);
+    buf_set(&token->scope, slice_of(scope));
+    buf_set(&token->text, text);
+    token->young_until = deadline_in(min_int(TOKEN_YOUNG_MS, life_ms));
+    token->kept_until = deadline_in(max_int(life_ms - TOKEN_MARGIN_MS, 0));
+    return token;
 }
 
-static bool mint(Forges *forges, Access access, Rest *rest, Error *err) {
+/* Gives `rest` a token of the installation, which is minted unless one is kept. Steals `wanted`. */
+static bool take_token(Forges *forges, const Rest *app, const json_t *installation, json_t *wanted,
+                       RestReply *reply, Rest *rest, Error *err) {
+    OWNED(json_t) body = wanted;
+    Arena *arena = rest->arena;
+    const char *path = arena_printf(arena, "/app/installations/%" PRId64 "/access_tokens",
+                                    json_int_at(installation, "id"));
+    /* With what is granted in it, a permission that has been withdrawn is not used again. */
+    OWNED(json_t) terms = json_pack("[s O O?]", path, body, json_at(installation, "permissions"));
+    const char *scope = json_dump_in(arena, terms).data;
+    KeptToken *token = place_for(forges, scope);
+    bool kept = slice_is(buf_slice(&token->scope), scope) && deadline_left_ms(token->kept_until);
+    if (!kept && (!rest_send(app, "POST", path, STEAL(body), reply, err) ||
+                  !(token = keep_token(forges, scope, reply->body, err)))) {
+        return false;
+    }
+    rest->bearer = arena_text(arena, buf_slice(&token->text));
+    rest->age = (TokenAge){token->young_until, kept && !deadline_left_ms(token->young_until),
+                           &token->kept_until};
+    return true;
+}
+
+/* The installation is looked up each time, as that shows a repository that has moved or left it. */
+static bool act_as_installation(Forges *forges, Access access, Rest *rest, Error *err) {
     Arena *arena = rest->arena;
     const char *repo = rest->repo;
     Rest app = github_rest(forges, github_app_jwt(forges, arena, err), arena);
@@ -96,21 +149,13 @@ static bool mint(Forges *forges, Access access, Rest *rest, Error *err) {
     if (!app.bearer || !rest_get(&app, REPO_PATH(rest, "%s", "/installation"), &reply, err)) {
         return explain_app_failure(&reply, repo, access, err);
     }
-    const char *path = arena_printf(arena, "/app/installations/%" PRId64 "/access_tokens",
-                                    json_int_at(reply.body, "id"));
     bool moved = reply.moved_to != NULL;
     json_t *scope = scope_of(repo, &reply);
     json_object_set_new(scope, "permissions", json_parse(slice_of(PERMISSIONS[access].json), err));
-    if (!rest_send(&app, "POST", path, scope, &reply, err)) {
+    if (!take_token(forges, &app, reply.body, scope, &reply, rest, err)) {
         return explain_app_failure(&reply, repo, access, err);
     }
-    if (!(rest->bearer = token_in(&reply, arena, err))) {
-        return false;
-    }
-    if (moved) {
-        rest_follow_rename(rest);
-    }
-    return true;
+    return !moved || rest_follow_rename(rest, err);
 }
 
 bool github_api(Forges *forges, const char *repo, Access access, Arena *arena, Rest *out,
@@ -125,12 +170,12 @@ bool github_api(Forges *forges, const char *repo, Access access, Arena *arena, R
     }
     rest.throttle = &forges->github_throttles[account % GITHUB_THROTTLES];
     if (forges->app_key) {
-        if (!mint(forges, access, &rest, err)) {
+        if (!act_as_installation(forges, access, &rest, err)) {
             return false;
         }
     } else if (*forges->settings->github_token) {
         rest.bearer = forges->settings->github_token;
-        rest_follow_rename(&rest);
+        rest_follow_rename(&rest, IGNORE_ERROR);
     } else if (access != ACCESS_READ) {
         return fail(err, ERR_MISCONFIGURED,
                     "publishing to %s needs GITHUB_TOKEN, or GITHUB_APP_ID and "
@@ -168,17 +213,16 @@ const char *github_identify(Forges *forges, Arena *arena, Error *err) {
     return NULL;
 }
 
-static json_t *installation_repos(Forges *forges, const Rest *app, int64_t id, Error *err) {
-    const char *path = arena_printf(app->arena, "/app/installations/%" PRId64 "/access_tokens", id);
+static json_t *installation_repos(Forges *forges, const Rest *app, const json_t *installation,
+                                  Error *err) {
     SCOPED(RestReply) minted = {0};
-    if (!rest_send(app, "POST", path, json_pack("{s{ss}}", "permissions", "metadata", "read"),
-                   &minted, err)) {
+    Rest rest = github_rest(forges, "", app->arena);
+    if (!take_token(forges, app, installation,
+                    json_pack("{s{ss}}", "permissions", "metadata", "read"), &minted, &rest, err)) {
         /* One that is suspended reaches nothing. */
         return minted.status == 403 && !err->transient ? json_array() : NULL;
     }
-    const char *token = token_in(&minted, app->arena, err);
-    Rest rest = github_rest(forges, token, app->arena);
-    return token ? rest_list(&rest, "/installation/repositories", "repositories", err) : NULL;
+    return rest_list(&rest, "/installation/repositories", "repositories", err);
 }
 
 json_t *github_repos(Forges *forges, Arena *arena, Error *err) {
@@ -192,8 +236,8 @@ json_t *github_repos(Forges *forges, Arena *arena, Error *err) {
     OWNED(json_t) all = installations ? json_array() : NULL;
     for (size_t i = 0; i < min_size(json_array_size(installations), INSTALLATIONS_LISTED_MAX);
          i++) {
-        int64_t id = json_int_at(json_array_get(installations, i), "id");
-        OWNED(json_t) some = installation_repos(forges, &app, id, err);
+        OWNED(json_t) some =
+            installation_repos(forges, &app, json_array_get(installations, i), err);
         if (!some) {
             return NULL;
         }

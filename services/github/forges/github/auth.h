@@ -13,8 +13,8 @@ const char *github_app_jwt(Forges *forges, Arena *arena, Error *err);
 Rest github_rest(Forges *forges, const char *bearer, Arena *arena);
 
 /*
- * The same for one job. An App's token is minted now, for this repository and this access alone,
- * so none is ever old. There is no bearer for reading without credentials.
+ * The same for one job. An App's token is for this repository and this access alone, and is kept
+ * for later jobs until it is about to expire. There is no bearer for reading without credentials.
  */
 bool github_api(Forges *forges, const char *repo, Access access, Arena *arena, Rest *out,
                 Error *err);

@@ -1,6 +1,7 @@
 #include "services/github/forges/github/checks.h"
 
 #include "common/base/utf8.h"
+#include "services/github/forges/github/job_log.h"
 #include "services/github/forges/statuses.h"
 
 #include <inttypes.h>
@@ -8,7 +9,6 @@
 #define FAILURES_SHOWN_MAX 5
 #define ANNOTATIONS_MAX 30
 #define NOTE_MAX_BYTES KIB
-#define LOG_TAIL_BYTES (8 * KIB)
 #define LOG_MS MINUTE_MS
 
 static const char *state_of(const json_t *run) {
@@ -60,33 +60,22 @@ static void add_annotations(const Rest *rest, int64_t id, Buf *out) {
     }
 }
 
-static bool keep_tail(void *arg, Slice bytes, Error *err) {
-    Buf *tail = arg;
-    buf_add(tail, bytes);
-    if (tail->len > 2 * LOG_TAIL_BYTES) {
-        buf_consume(tail, tail->len - 2 * LOG_TAIL_BYTES);
-    }
-    return true;
-}
-
 /* The link is signed, and on another host, which gets no credential. */
 static void add_log(const Rest *rest, int64_t id, Buf *out) {
     SCOPED(RestReply) link = {0};
     rest_get(rest, REPO_PATH(rest, "/actions/jobs/%" PRId64 "/logs", id), &link, IGNORE_ERROR);
-    SCOPED(Buf) log = {0};
+    SCOPED(JobLog) log = {0};
     SCOPED(HttpReply) reply = {0};
     HttpCall call = {
-        .url = link.location, .timeout_ms = LOG_MS, .sink = keep_tail, .sink_arg = &log};
-    if (!link.location || !http_call(rest->http, &call, &reply, IGNORE_ERROR) || !log.len) {
+        .url = link.location, .timeout_ms = LOG_MS, .sink = job_log_feed, .sink_arg = &log};
+    if (!link.location || !http_call(rest->http, &call, &reply, IGNORE_ERROR)) {
         return;
     }
-    Slice tail = slice_tail(buf_slice(&log), LOG_TAIL_BYTES);
-    if (tail.len < log.len) {
-        slice_split(&tail, '\n');
+    Slice excerpt = job_log_excerpt(&log);
+    if (excerpt.len) {
+        buf_printf(out, "Its log, up to the failure:\n");
+        buf_add(out, excerpt);
     }
-    buf_printf(out, "The end of its log:\n");
-    buf_add(out, tail);
-    buf_add_byte(out, '\n');
 }
 
 bool github_failures(const Rest *rest, const char *commit, Buf *out, Error *err) {
@@ -102,7 +91,9 @@ bool github_failures(const Rest *rest, const char *commit, Buf *out, Error *err)
         if (shown++ < FAILURES_SHOWN_MAX) {
             add_note(out, json_slice_at(run, "output.summary"));
             add_annotations(rest, json_int_at(run, "id"), out);
-            add_log(rest, json_int_at(run, "id"), out);
+            if (text_equal(json_text_at(run, "app.slug"), "github-actions")) {
+                add_log(rest, json_int_at(run, "id"), out);
+            }
         }
     }
     /* A token may be let to see only one of the two kinds. */

@@ -44,7 +44,9 @@ static bool create_pull(const Rest *rest, const PullRequest *request, json_t **p
         return true;
     }
     /* Another attempt got there first; the next will find its pull request. */
-    err->transient |= says(err, S("pull request already exists"));
+    if (says(err, S("pull request already exists"))) {
+        err->transient = err->counted = true;
+    }
     return says(err, S("No commits between"));
 }
 
