@@ -14,6 +14,7 @@
 #define TOKENS_MIN 256
 #define TOKENS_MAX 100000000
 #define PRICE_MAX 100000
+#define CACHE_MAX_S 86400
 
 #define AS_ITEM(name, dialect) name,
 #define AS_WORD(name, dialect) " " name
@@ -93,6 +94,7 @@ static bool read_price(json_t *price, Price *out, Error *err) {
         !read_rate(price, "output", &out->output, err)) {
         return false;
     }
+    out->known = true;
     out->cache_read = out->input;
     out->cache_write = out->input;
     return (!json_at(price, "cache_read") ||
@@ -107,7 +109,8 @@ static bool read_endpoint(json_t *given, Arena *arena, NamedEndpoint *out, Error
         return fail(err, ERR_INVALID, "its name must be a word other than: scripted%s",
                     EACH_DIALECT(AS_WORD));
     }
-    if (!check_mapping(given, "dialect url key_variable omits_done", err)) {
+    /* `omits_done` changes nothing, since every stream may end after its finish reason. */
+    if (!check_mapping(given, "dialect url key_variable provider omits_done", err)) {
         return false;
     }
     Slice typed = slice_trim(json_slice_at(given, "dialect"));
@@ -128,10 +131,9 @@ static bool read_endpoint(json_t *given, Arena *arena, NamedEndpoint *out, Error
         !slice_is_word(url, "-._~:/[]%+")) {
         return fail(err, ERR_INVALID, "url must be http or https, with no login or query");
     }
-    const json_t *omits_done = json_at(given, "omits_done");
-    out->omits_done = json_is_true(omits_done);
-    if (omits_done && !json_is_boolean(omits_done)) {
-        return fail(err, ERR_INVALID, "omits_done must be true or false");
+    out->provider = model_provider_named(slice_trim(json_slice_at(given, "provider")));
+    if (!out->provider && !is_absent(json_at(given, "provider"))) {
+        return fail(err, ERR_INVALID, "provider must be one of: %s", model_provider_names(arena));
     }
     const char *variable = out->key_variable;
     return (strspn(variable, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == strlen(variable) &&
@@ -139,17 +141,90 @@ static bool read_endpoint(json_t *given, Arena *arena, NamedEndpoint *out, Error
            fail(err, ERR_INVALID, "key_variable must be a variable's name in capitals, not a key");
 }
 
-static bool read_model(const ModelList *list, json_t *given, Arena *arena, ListedModel *out,
+static bool read_model_name(const ModelList *list, const json_t *model, const char *field,
+                            Arena *arena, const char **out, Error *err) {
+    if (is_absent(json_at(model, field))) {
+        return true;
+    }
+    *out = read_text(model, field, arena);
+    return model_name_check(list, slice_of(*out), err) || error_wrap(err, "%s", field);
+}
+
+static bool read_vision(const json_t *images, Vision *out, Error *err) {
+    if (json_is_boolean(images)) {
+        *out = json_is_true(images) ? VISION_YES : VISION_NO;
+    } else if (!is_absent(images)) {
+        return fail(err, ERR_INVALID, "images must be true or false");
+    }
+    return true;
+}
+
+static bool read_effort(const json_t *model, Arena *arena, ModelProfile *out, Error *err) {
+    if (is_absent(json_at(model, "effort"))) {
+        return true;
+    }
+    out->effort = read_text(model, "effort", arena);
+    Slice word = *out->effort ? slice_of(out->effort) : S("?");
+    return effort_check(word, err) || error_wrap(err, "effort");
+}
+
+static bool read_cache_time(const json_t *given, int64_t *out, Error *err) {
+    double seconds = 0;
+    if (!is_absent(given) && !read_number(given, 2, CACHE_MAX_S, &seconds)) {
+        return fail(err, ERR_INVALID, "cache_s must be from 2 to %d seconds", CACHE_MAX_S);
+    }
+    *out = (int64_t)seconds;
+    return true;
+}
+
+static bool read_body(json_t *body, Arena *arena, Slice *out, Error *err) {
+    if (is_absent(body)) {
+        return true;
+    }
+    if (!check_mapping(body, NULL, err)) {
+        return error_wrap(err, "body");
+    }
+    EACH (field, STRINGS("messages", "input", "system", "instructions", "tools", "stream")) {
+        if (json_object_get(body, *field)) {
+            return fail(err, ERR_INVALID, "body may not set `%s`, which Outboard writes", *field);
+        }
+    }
+    *out = json_dump_in(arena, body);
+    return true;
+}
+
+static bool read_model(const ModelList *list, json_t *given, Arena *arena, ModelProfile *out,
                        Error *err) {
-    out->fallback = read_text(given, "fallback", arena);
-    out->priced = !is_absent(json_at(given, "price"));
-    return check_mapping(given, "window max_output price fallback", err) &&
-           read_tokens(given, "window", &out->window_tokens, err) &&
-           read_tokens(given, "max_output", &out->max_output_tokens, err) &&
-           (!out->priced || read_price(json_at(given, "price"), &out->price, err) ||
-            error_wrap(err, "price")) &&
-           (is_absent(json_at(given, "fallback")) ||
-            model_name_check(list, slice_of(out->fallback), err) || error_wrap(err, "fallback"));
+    if (!check_mapping(given,
+                       "like window max_output compact_at price images effort body cache_s helper "
+                       "fallback",
+                       err)) {
+        return false;
+    }
+    json_t *price = json_at(given, "price");
+    if (!is_absent(price) && !read_price(price, &out->price, err)) {
+        return error_wrap(err, "price");
+    }
+    if (!read_tokens(given, "window", &out->window_tokens, err) ||
+        !read_tokens(given, "max_output", &out->max_output_tokens, err) ||
+        !read_tokens(given, "compact_at", &out->compact_at_tokens, err) ||
+        !read_vision(json_at(given, "images"), &out->vision, err) ||
+        !read_effort(given, arena, out, err) ||
+        !read_body(json_at(given, "body"), arena, &out->body, err) ||
+        !read_cache_time(json_at(given, "cache_s"), &out->cache_s, err) ||
+        !read_model_name(list, given, "helper", arena, &out->helper, err) ||
+        !read_model_name(list, given, "fallback", arena, &out->fallback, err)) {
+        return false;
+    }
+    if (!is_absent(json_at(given, "like"))) {
+        ModelProfile like = catalog_profile(read_text(given, "like", arena), arena);
+        if (!like.window_tokens) {
+            return fail(err, ERR_INVALID, "like must be the id of a model that Outboard knows");
+        }
+        like.helper = NULL;
+        profile_fill(out, &like);
+    }
+    return true;
 }
 
 bool model_list_parse(Slice yaml, Arena *arena, ModelList *out, Error *err) {
@@ -174,12 +249,16 @@ bool model_list_parse(Slice yaml, Arena *arena, ModelList *out, Error *err) {
     }
     json_object_foreach (json_at(file, "models"), name, given) {
         ListedModel *model = ARRAY_PUSH(arena, &list.models);
-        *model = (ListedModel){arena_text(arena, slice_of(name)), UNKNOWN_WINDOW_TOKENS};
+        *model = (ListedModel){arena_text(arena, slice_of(name))};
         if (!model_name_check(&list, slice_of(name), err)) {
             return error_wrap(err, "the name of model number %zu", list.models.count);
         }
-        if (!read_model(&list, given, arena, model, err)) {
+        if (!read_model(&list, given, arena, &model->profile, err)) {
             return error_wrap(err, "the model %s", name);
+        }
+        ModelProfile whole = model_list_profile(&list, name, arena);
+        if (!profile_effort(&whole, "", &(const char *){0}, err)) {
+            return error_wrap(err, "the model %s: effort", name);
         }
     }
     *out = list;
@@ -211,13 +290,20 @@ const NamedEndpoint *model_list_endpoint(const ModelList *list, Slice name) {
     return NULL;
 }
 
-ListedModel model_list_find(const ModelList *list, const char *name) {
+ModelProfile model_list_find(const ModelList *list, const char *name) {
     EACH (model, list->models) {
         if (text_equal(model->name, name)) {
-            return *model;
+            return model->profile;
         }
     }
-    return (ListedModel){name, UNKNOWN_WINDOW_TOKENS, .fallback = ""};
+    return (ModelProfile){0};
+}
+
+ModelProfile model_list_profile(const ModelList *list, const char *name, Arena *arena) {
+    ModelProfile profile = model_list_find(list, name);
+    ModelProfile known = catalog_profile(name, arena);
+    profile_fill(&profile, &known);
+    return profile;
 }
 
 bool model_name_check(const ModelList *list, Slice name, Error *err) {

@@ -1,7 +1,8 @@
-/* The operator's file of endpoints, windows, prices and fallbacks. See docs/models.md. */
+/* The operator's file of endpoints and model profiles. See docs/models.md. */
 #pragma once
 
 #include "common/base/json.h"
+#include "proto/model_profile.h"
 
 /* Each API that is spoken: its name, and its Dialect in services/scheduler/models. */
 #define EACH_DIALECT(ROW)               \
@@ -10,32 +11,19 @@
     ROW("responses", RESPONSES_DIALECT)
 
 #define SCRIPTED_MODEL "scripted/demo"
-#define UNKNOWN_WINDOW_TOKENS 128000
 
 typedef struct {
     const char *name;
     const char *dialect;
     const char *url;
-    const char *key_variable; /* empty if it needs no key */
-    const char *key;          /* empty until model_list_read_keys */
-    bool omits_done;
+    const char *key_variable;      /* empty if it needs no key */
+    const char *key;               /* empty until model_list_read_keys */
+    const ModelProvider *provider; /* NULL unless the file names one */
 } NamedEndpoint;
-
-/* In dollars for a million tokens, which is millionths of a dollar for one. */
-typedef struct {
-    double input;
-    double output;
-    double cache_read;
-    double cache_write;
-} Price;
 
 typedef struct {
     const char *name; /* ENDPOINT/ID */
-    int64_t window_tokens;
-    int64_t max_output_tokens; /* 0 for OUTBOARD_MAX_OUTPUT_TOKENS */
-    bool priced;
-    Price price;
-    const char *fallback; /* or empty */
+    ModelProfile profile;
 } ListedModel;
 
 /* A zeroed one is empty. */
@@ -51,8 +39,10 @@ bool model_list_read_keys(const ModelList *list, Arena *arena, Error *err);
 
 /* NULL if there is none of that name. */
 const NamedEndpoint *model_list_endpoint(const ModelList *list, Slice name);
-/* One that is not listed has the default window and no price. Borrows `name`. */
-ListedModel model_list_find(const ModelList *list, const char *name);
+/* What the file says of a model, which is nothing if it is not listed. */
+ModelProfile model_list_find(const ModelList *list, const char *name);
+/* The same, with its gaps filled from the catalog. */
+ModelProfile model_list_profile(const ModelList *list, const char *name, Arena *arena);
 
 /* Checks the form ENDPOINT/ID. Each dialect's name stands for an endpoint too. */
 bool model_name_check(const ModelList *list, Slice name, Error *err);

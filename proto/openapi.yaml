@@ -634,6 +634,7 @@ paths:
                 model:
                   type: [string, "null"]
                   description: "`anthropic/ID` or `openai/ID`. By default, `OUTBOARD_MODEL`."
+                effort: { $ref: "#/components/schemas/Effort" }
                 publish: { $ref: "#/components/schemas/Publish" }
                 budget: { $ref: "#/components/schemas/Budget" }
                 check: { $ref: "#/components/schemas/Check" }
@@ -771,7 +772,7 @@ paths:
         default: { $ref: "#/components/responses/Problem" }
     patch:
       operationId: amendSession
-      summary: Change a session's title, model, budget or check
+      summary: Change a session's title, model, effort, budget or check
       description: What is left out stays. A turn under way goes by it from its next step, but keeps its deadline.
       parameters:
         - $ref: "#/components/parameters/Id"
@@ -785,6 +786,7 @@ paths:
               properties:
                 title: { type: [string, "null"] }
                 model: { type: [string, "null"] }
+                effort: { $ref: "#/components/schemas/Effort" }
                 budget: { $ref: "#/components/schemas/Budget" }
                 check: { $ref: "#/components/schemas/Check" }
       responses:
@@ -950,6 +952,7 @@ paths:
                       data: { type: string, description: "Base64, or a data: URL with that." }
                 callback_url: { $ref: "#/components/schemas/CallbackUrl" }
                 model: { type: [string, "null"], description: For this turn alone. }
+                effort: { $ref: "#/components/schemas/Effort" }
                 budget: { $ref: "#/components/schemas/Budget" }
                 steer:
                   type: [boolean, "null"]
@@ -1078,6 +1081,7 @@ paths:
               properties:
                 turn: { type: [integer, "null"], minimum: 1, description: "By default, the one that it is at." }
                 model: { type: [string, "null"], description: "By default, the source's." }
+                effort: { $ref: "#/components/schemas/Effort" }
                 policy: { $ref: "#/components/schemas/Policy" }
                 publish: { $ref: "#/components/schemas/Publish" }
                 title: { type: [string, "null"] }
@@ -1421,6 +1425,7 @@ paths:
                 submodules: { $ref: "#/components/schemas/Submodules" }
                 draft: { $ref: "#/components/schemas/Draft" }
                 model: { type: [string, "null"] }
+                effort: { $ref: "#/components/schemas/Effort" }
                 publish: { $ref: "#/components/schemas/Publish" }
                 title: { type: [string, "null"] }
                 provider: { $ref: "#/components/schemas/Provider" }
@@ -1490,6 +1495,7 @@ paths:
                 submodules: { $ref: "#/components/schemas/Submodules" }
                 draft: { $ref: "#/components/schemas/Draft" }
                 model: { type: [string, "null"] }
+                effort: { $ref: "#/components/schemas/Effort" }
                 publish: { $ref: "#/components/schemas/Publish" }
                 title: { type: [string, "null"] }
                 provider: { $ref: "#/components/schemas/Provider" }
@@ -1984,7 +1990,7 @@ paths:
     get:
       operationId: getChecklist
       summary: What is set up, and how to set up the rest (admins)
-      description: It asks the model's provider, the forge and the sign-in providers, and calls its own public URL.
+      description: It sends the model a few words, asks the forge and the sign-in providers, and calls its own public URL.
       responses:
         "200":
           description: The checks, most pressing first.
@@ -2145,6 +2151,9 @@ paths:
                           type: [object, "null"]
                           additionalProperties: { type: number }
                           description: "Dollars for a million tokens: input, output, cache_read, cache_write."
+                        images: { type: [boolean, "null"], description: Null if it is not known. }
+                        efforts: { type: [array, "null"], items: { type: string }, description: Null if they are not known. }
+                        helper: { type: [string, "null"] }
                         fallback: { type: [string, "null"] }
                   next_cursor: { type: "null" }
         default: { $ref: "#/components/responses/Problem" }
@@ -2175,12 +2184,18 @@ paths:
                         key: { type: [string, "null"], description: Null for deleted sessions. }
                         calls: { type: integer }
                         failed_calls: { type: integer }
-                        helper_calls: { type: integer, description: "Titles, commit messages and summaries." }
+                        helper_calls: { type: integer, description: "Titles, commit messages, summaries and refreshes of a cache." }
                         input_tokens: { type: integer }
                         output_tokens: { type: integer }
                         cache_read_tokens: { type: integer }
                         cache_write_tokens: { type: integer }
-                        cost_usd: { type: number }
+                        cache_hit_rate:
+                          type: [number, "null"]
+                          description: The part of the prompts' tokens that was read from a cache.
+                        unpriced_calls: { type: integer, description: Those whose cost is not known. }
+                        cost_usd:
+                          type: [number, "null"]
+                          description: Of the other calls; null if there are unpriced ones and the others cost nothing.
                         seconds: { type: number }
                   next_cursor: { type: [string, "null"] }
         default: { $ref: "#/components/responses/Problem" }
@@ -2981,7 +2996,7 @@ components:
       properties:
         steps: { type: [integer, "null"], default: 2000, description: Model calls. }
         tokens: { type: [integer, "null"] }
-        cost_usd: { type: [number, "null"], description: Only models with a price count. }
+        cost_usd: { type: [number, "null"], description: A model with no known price is then refused. }
         seconds: { type: [integer, "null"], default: 43200, description: Not counting waits for a person. }
         repeats: { type: [integer, "null"], default: 8, description: Of the same calls with the same results. }
     Check:
@@ -3177,6 +3192,7 @@ components:
           description: "`agent/<slug>-<timestamp>`, set by the first run."
         publish: { $ref: "#/components/schemas/Publish" }
         model: { type: [string, "null"] }
+        effort: { type: [string, "null"] }
         policy: { $ref: "#/components/schemas/Policy" }
         network: { $ref: "#/components/schemas/Network" }
         budget: { $ref: "#/components/schemas/Budget" }
@@ -3404,13 +3420,19 @@ components:
             exit_code: { type: integer }
             output: { type: string, description: Its end. }
         spent: { $ref: "#/components/schemas/Spent" }
+    Effort:
+      type: [string, "null"]
+      examples: [low, medium, high]
+      description: >-
+        How hard the model thinks. A usual level that the model lacks gives way to the nearest that it
+        has. When changing a session, an empty string goes back to the model's default.
     Spent:
       description: By a turn and its subagents; in a session, by its latest.
       type: object
       properties:
         steps: { type: integer }
         tokens: { type: integer }
-        cost_usd: { type: number }
+        cost_usd: { type: [number, "null"], description: Null if a model with no price was called. }
     ExecResult:
       type: object
       required: [stdout, stderr, exit_code]
@@ -3480,6 +3502,7 @@ components:
             - { const: question.asked, description: "a Question" }
             - { const: question.answered, description: "id, kind, approved, text, by" }
             - { const: question.withdrawn, description: "id, kind. Its run is ending." }
+            - { const: model.images_unseen, description: "step, model, reason" }
             - { const: model.fallback, description: "step, from, to, reason" }
             - const: step.retrying
               description: >-
@@ -3511,7 +3534,7 @@ components:
             - { const: callback.failed, description: "run_id, attempt, status, reason, retry_at" }
             - { const: bench.stepped, description: "step; only in the sessions of `outboard bench`" }
             - { const: session.titled, description: "title" }
-            - { const: session.amended, description: "by, and any of title, model, budget, check" }
+            - { const: session.amended, description: "by, and any of title, model, effort, budget, check" }
             - { const: message.user, description: "text, turn, by, joined_run_id if it steers, images (image_id, media_type) if any" }
             - { const: instructions.loaded, description: "path, cut" }
             - { const: instructions.failed, description: "reason. The agent goes on without." }
@@ -3526,7 +3549,7 @@ components:
             - { const: check.started, description: "command, tree" }
             - { const: check.finished, description: "as an AgentResult's check" }
             - const: message.assistant
-              description: "step, model, text, reasoning, stop, usage"
+              description: "step, model, effort, text, reasoning, stop, usage"
             - const: tool.started
               description: "call_id, tool, arguments (as {json: TEXT} if over 32 levels deep)"
             - const: tool.finished

@@ -38,6 +38,7 @@ static const WireField SESSION_FIELDS[] = {
     FIELD("untrusted", SessionState, untrusted),
     FIELD("forked_from", SessionState, forked_from),
     FIELD("forked_turn", SessionState, forked_turn),
+    FIELD("effort", SessionState, effort),
 };
 const WireType WIRE_SESSION_STATE = WIRE_TYPE(SessionState, SESSION_FIELDS);
 
@@ -50,6 +51,7 @@ static const WireField AGENT_INPUT_FIELDS[] = {
     FIELD("steers", AgentInput, steers),
     FIELD("unattended", AgentInput, unattended),
     FIELD("callback_url", AgentInput, callback_url),
+    FIELD("effort", AgentInput, effort),
 };
 const WireType WIRE_AGENT_INPUT = WIRE_TYPE(AgentInput, AGENT_INPUT_FIELDS);
 
@@ -61,6 +63,8 @@ static const WireField AMEND_INPUT_FIELDS[] = {
     STRUCT_FIELD("budget", AmendInput, budget, WIRE_BUDGET),
     FIELD("sets_check", AmendInput, sets_check),
     STRUCT_FIELD("check", AmendInput, check, WIRE_CHECK),
+    FIELD("sets_effort", AmendInput, sets_effort),
+    FIELD("effort", AmendInput, effort),
 };
 const WireType WIRE_AMEND_INPUT = WIRE_TYPE(AmendInput, AMEND_INPUT_FIELDS);
 

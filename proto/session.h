@@ -53,6 +53,7 @@ typedef struct {
     bool untrusted;          /* its files came from a fork, so it gets no secrets */
     const char *forked_from; /* a session, at the end of this turn: */
     int64_t forked_turn;
+    const char *effort; /* Empty for the model's default. */
 } SessionState;
 extern const WireType WIRE_SESSION_STATE;
 
@@ -109,6 +110,7 @@ typedef struct {
     bool steers;     /* it joins the turn under way, if there is one */
     bool unattended; /* as in Turn */
     const char *callback_url;
+    const char *effort;
 } AgentInput;
 extern const WireType WIRE_AGENT_INPUT;
 
@@ -121,6 +123,8 @@ typedef struct {
     Budget budget;
     bool sets_check;
     Check check;
+    bool sets_effort;
+    const char *effort;
 } AmendInput;
 extern const WireType WIRE_AMEND_INPUT;
 

@@ -78,7 +78,8 @@ typedef struct {
     const char *anthropic_version;
     const char *openai_api_key;
     const char *openai_base_url;
-    int64_t max_output_tokens;
+    int64_t max_output_tokens; /* 0 for each model's own limit */
+    int64_t compact_at_tokens;
     const char *transcription_model;
     const char *elevenlabs_api_key;
     const char *elevenlabs_url;

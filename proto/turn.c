@@ -34,6 +34,8 @@ static const WireField TURN_FIELDS[] = {
     STRUCT_FIELD("budget", Turn, budget, WIRE_BUDGET),
     STRUCT_FIELD("spent", Turn, spent, WIRE_BUDGET),
     FIELD("unattended", Turn, unattended),
+    FIELD("effort", Turn, effort),
+    FIELD("unpriced", Turn, unpriced),
 };
 const WireType WIRE_TURN = WIRE_TYPE(Turn, TURN_FIELDS);
 
@@ -145,6 +147,7 @@ json_t *check_describe(const Check *check) {
 
 json_t *turn_spent_json(const Turn *turn) {
     const Budget *spent = &turn->spent;
-    return json_pack("{sI sI sf}", "steps", spent->steps, "tokens", spent->tokens, "cost_usd",
-                     (double)spent->cost_micros / MICROS);
+    json_t *cost = turn->unpriced ? json_null() : json_real((double)spent->cost_micros / MICROS);
+    return json_pack("{sI sI so}", "steps", spent->steps, "tokens", spent->tokens, "cost_usd",
+                     cost);
 }

@@ -38,8 +38,10 @@ typedef struct {
     const char *open_run; /* its run, for as long as a message can join it */
     Messages joined;      /* for the model, before its next reply */
     const char *model;    /* if other than the session's */
+    const char *effort;   /* if other than the session's */
     Budget budget;
     Budget spent;    /* the first three */
+    bool unpriced;   /* Some of what it has spent has no known cost. */
     bool unattended; /* nobody is there to answer a question */
 } Turn;
 extern const WireType WIRE_TURN;

@@ -90,7 +90,8 @@ static bool store(const ConfigVar *var, Slice value, void *config, Arena *arena,
     void *field = (char *)config + var->offset;
     if (var->type == CONFIG_INT) {
         int64_t number = 0;
-        if (!slice_to_int(value, &number) || number < var->min || number > var->max) {
+        if (value.len &&
+            (!slice_to_int(value, &number) || number < var->min || number > var->max)) {
             return fail(err, ERR_INVALID,
                         "%s is \"%.*s\", but must be a whole number from %" PRId64 " to %" PRId64,
                         var->name, SLICE_ARG(value), var->min, var->max);

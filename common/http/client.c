@@ -10,6 +10,7 @@
 #include <uv.h>
 
 #define CONNECT_TIMEOUT_MS (15 * SECOND_MS)
+#define LINGER_MS 500L
 #define REPLY_HEADERS_MAX 256
 
 struct HttpClient {
@@ -142,6 +143,10 @@ static void free_if_spent(const Transfer *transfer) {
     }
 }
 
+static bool is_sated(const HttpCall *call) {
+    return call->sated && *call->sated;
+}
+
 static size_t on_body(char *data, size_t size, size_t count, void *arg) {
     Transfer *transfer = arg;
     const HttpCall *call = transfer->call;
@@ -153,6 +158,9 @@ static size_t on_body(char *data, size_t size, size_t count, void *arg) {
     if (call->sink && http_reply_ok(transfer->reply)) {
         free_if_spent(transfer);
         transfer->refused = !call->sink(call->sink_arg, bytes, transfer->err);
+        if (is_sated(call)) {
+            cond_wake_all(&transfer->changed);
+        }
     } else {
         buf_add(&transfer->reply->body, bytes);
         transfer->refused = transfer->reply->body.overflowed &&
@@ -218,8 +226,8 @@ static bool move_piece(Transfer *transfer, Error *err) {
 }
 
 static bool await(Transfer *transfer, Error *err) {
-    int64_t silence_ms = transfer->call->silence_ms;
     while (!transfer->done) {
+        int64_t silence_ms = is_sated(transfer->call) ? LINGER_MS : transfer->call->silence_ms;
         if (transfer->spool.paused) {
             if (!move_piece(transfer, err)) {
                 return false;

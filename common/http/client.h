@@ -44,6 +44,8 @@ typedef struct {
     bool once;
     /* What holds `body`, if it may be freed once that has been sent and the reply has begun. */
     Buf *spent;
+    /* Once the sink has set this, it has all that it needs, and the server must soon be done. */
+    const bool *sated;
 } HttpCall;
 
 /* Zero it before the call. */

@@ -12,7 +12,7 @@ const WireType WIRE_FAILURE = WIRE_TYPE(Failure, FAILURE_FIELDS);
 static const WireField OUTCOME_FIELDS[] = {
     FIELD("result", Outcome, result),       STRUCT_FIELD("failure", Outcome, failure, WIRE_FAILURE),
     FIELD("worker", Outcome, worker),       FIELD("started_ms", Outcome, started_ms),
-    FIELD("unstarted", Outcome, unstarted),
+    FIELD("unstarted", Outcome, unstarted), FIELD("bill", Outcome, bill),
 };
 const WireType WIRE_OUTCOME = WIRE_TYPE(Outcome, OUTCOME_FIELDS);
 

@@ -65,5 +65,6 @@ typedef struct {
     const char *worker;
     int64_t started_ms;
     bool unstarted; /* this attempt does not count toward the job's limit */
+    Slice bill;     /* What the attempt cost, however it ended, in its service's own form. */
 } Outcome;
 extern const WireType WIRE_OUTCOME;

@@ -139,6 +139,7 @@ static void work(void *arg) {
         log_info("%s failed: %s", job->envelope.kind, err.message);
         outcome.failure = failure_from(&err, &job->arena);
     }
+    outcome.bill = job->bill;
     FAULT_POINT("before-result", job->envelope.kind);
     report(task, &outcome);
     FAULT_POINT("after-result", job->envelope.kind);

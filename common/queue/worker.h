@@ -19,6 +19,7 @@ typedef struct {
      * not, the worker is shutting down, and they are left for the next attempt to find.
      */
     bool revoked;
+    Slice bill; /* A handler may set it, for the Outcome. */
 } Job;
 
 /*

@@ -13,10 +13,13 @@
 #define SEPARATOR "__"
 #define ENCODED_HEAD "=?base64?"
 
+const char *mcp_tool_prefix(const McpServer *server, Arena *arena) {
+    return arena_printf(arena, MCP_TOOL_PREFIX "%s" SEPARATOR, server->name);
+}
+
 const char *mcp_tool_name(const McpServer *server, const json_t *tool, Arena *arena) {
     Slice own = json_slice_at(tool, "name");
-    char *name =
-        (char *)arena_printf(arena, MCP_TOOL_PREFIX "%s" SEPARATOR "%s", server->name, own.data);
+    char *name = (char *)arena_printf(arena, "%s%s", mcp_tool_prefix(server, arena), own.data);
     if (strlen(name) <= TOOL_NAME_MAX_BYTES && slice_is_word(own, "_-")) {
         return name;
     }
@@ -128,7 +131,7 @@ json_t *mcp_tool_describe(const McpServer *server, const json_t *tool, Error *er
     }
     /* Providers want a plain object at the top. The server still checks the arguments. */
     json_t *schema = json_copy(json_at(tool, "inputSchema"));
-    EACH (key, STRINGS("$schema", "oneOf", "anyOf", "allOf", "not", "enum")) {
+    EACH (key, STRINGS("$schema", "oneOf", "anyOf", "allOf", "not", "enum", "const")) {
         json_object_del(schema, *key);
     }
     json_object_set_new(schema, "type", json_string("object"));

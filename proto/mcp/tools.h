@@ -11,6 +11,8 @@
 
 /* One that every provider takes. A name that had to be changed ends in a hash of the real one. */
 const char *mcp_tool_name(const McpServer *server, const json_t *tool, Arena *arena);
+/* What the names of all a server's tools begin with. */
+const char *mcp_tool_prefix(const McpServer *server, Arena *arena);
 /* The server that such a name belongs to. */
 Slice mcp_server_in(const char *tool_name);
 /* By the admin's choice. */

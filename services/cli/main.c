@@ -11,11 +11,13 @@ static CliCommand command_completion, command_manual;
 static const Verb VERBS[] = {
     {"demo", command_demo, "", 0, "--stay", "Have an agent fix a sample repository; needs no key"},
     {"run", command_run, " PROMPT", ANY_NUMBER,
-     "--repo --base --check --publish --model --policy --session --no-repo --upload --detach "
+     "--repo --base --check --publish --model --effort --policy --session --no-repo --upload "
+     "--detach "
      "--json --data-dir",
      "Run an agent and watch it; a PROMPT of - is read from stdin"},
     {"send", command_send, " SESSION PROMPT", ANY_NUMBER,
-     "--steer --model --detach --json --data-dir", "Give a session another message, and watch"},
+     "--steer --model --effort --detach --json --data-dir",
+     "Give a session another message, and watch"},
     {"attach", command_attach, " SESSION|RUN", 1, "--json --data-dir",
      "Watch the run under way, or else the last, from its start"},
     {"ls", command_ls, "", 0, "--archived --json --data-dir", "List sessions, newest first"},

@@ -9,6 +9,8 @@ static const Option TABLE[] = {
     {"--publish", offsetof(Options, publish), "MODE", "none (default), commit, push or pr",
      "none commit push pr"},
     {"--model", offsetof(Options, model), "MODEL", "anthropic/ID or openai/ID"},
+    {"--effort", offsetof(Options, effort), "LEVEL",
+     "how hard it thinks: low, medium, high, or another that it takes"},
     {"--check", offsetof(Options, check), "COMMAND",
      "is run on the changes before they are published"},
     {"--jobs", offsetof(Options, jobs), "N", "how many at once; default: 1"},

@@ -14,6 +14,7 @@ typedef struct {
     const char *repo;
     const char *base;
     const char *model;
+    const char *effort;
     const char *publish;
     const char *check;
     const char *jobs;

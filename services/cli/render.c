@@ -218,6 +218,11 @@ static void on_mcp_skipped(Renderer *renderer, const json_t *data) {
               json_text_at(data, "server"), json_text_at(data, "reason"));
 }
 
+static void on_images_unseen(Renderer *renderer, const json_t *data) {
+    show_line(BAD, "%s was not shown the images: %s", json_text_at(data, "model"),
+              json_text_at(data, "reason"));
+}
+
 static void on_sync(Renderer *renderer, const json_t *data) {
     const char *saved = json_text_at(data, "saved_to");
     show_line(FAINT, "Reset %s to %.8s%s%s", json_text_at(data, "repo"),
@@ -252,6 +257,7 @@ void render_event(Renderer *renderer, const char *type, const json_t *data) {
         {"question.answered", on_answer},
         {"todos.updated", on_todos},
         {"skill.skipped", on_skill_skipped},
+        {"model.images_unseen", on_images_unseen},
         {"mcp.skipped", on_mcp_skipped},
         {"context.compacted", on_compaction},
         {"check.finished", on_check},

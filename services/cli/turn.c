@@ -61,11 +61,11 @@ json_t *turn_session(Client *client, const Options *options, Error *err) {
     }
     if (!options->session) {
         return client_json(client, "/v1/sessions",
-                           json_pack("{so* so* so* so* so* so* so*}", "bundle",
+                           json_pack("{so* so* so* so* so* so* so* so*}", "bundle",
                                      given(options->bundle), "check", given(options->check), "repo",
                                      given(options->repo), "base", given(options->base), "model",
-                                     given(options->model), "publish", given(options->publish),
-                                     "policy", policy),
+                                     given(options->model), "effort", given(options->effort),
+                                     "publish", given(options->publish), "policy", policy),
                            err);
     }
     if (!slice_is_word(slice_of(options->session), "_")) {
@@ -179,19 +179,21 @@ static bool interrupt(Client *client, const char *run, Error *err) {
     return ended && fail(err, ERR_CANCELLED, "the run was cancelled");
 }
 
-const char *turn_send(Client *client, const char *session, Slice prompt, const char *model,
-                      bool steers, Error *err) {
-    OWNED(json_t) accepted =
-        client_json(client, arena_printf(&client->arena, "/v1/sessions/%s/messages", session),
-                    json_pack("{so so* so*}", "text", json_text(prompt), "model", given(model),
-                              "steer", steers ? json_true() : NULL),
-                    err);
+const char *turn_send(Client *client, const char *session, Slice prompt, const Options *options,
+                      Error *err) {
+    /* A new session has been given its model already. */
+    const Options *turn = options->session ? options : &(Options){0};
+    OWNED(json_t) accepted = client_json(
+        client, arena_printf(&client->arena, "/v1/sessions/%s/messages", session),
+        json_pack("{so so* so* so*}", "text", json_text(prompt), "model", given(turn->model),
+                  "effort", given(turn->effort), "steer", options->steer ? json_true() : NULL),
+        err);
     return accepted ? arena_text(&client->arena, json_slice_at(accepted, "run_id")) : NULL;
 }
 
 bool turn_run(Client *client, const json_t *session, Slice prompt, Error *err) {
     const char *id = json_text_at(session, "id");
-    const char *run = turn_send(client, id, prompt, NULL, false, err);
+    const char *run = turn_send(client, id, prompt, &(Options){0}, err);
     return run && turn_follow(client, id, json_int_at(session, "last_seq"), run, err);
 }
 

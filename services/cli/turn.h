@@ -8,8 +8,8 @@
 json_t *turn_session(Client *client, const Options *options, Error *err);
 
 /* Only sends it. Returns the run, or NULL. */
-const char *turn_send(Client *client, const char *session, Slice prompt, const char *model,
-                      bool steers, Error *err);
+const char *turn_send(Client *client, const char *session, Slice prompt, const Options *options,
+                      Error *err);
 /*
  * Sends the prompt and shows the run live, resuming if the connection drops. Fails unless the
  * run succeeds. On Ctrl-C, cancels the run if its stack is about to stop, and else leaves it.

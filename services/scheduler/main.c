@@ -66,12 +66,13 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
     OWNED(HttpClient) http = http_client_new();
     SCOPED(BlobStore) store = {0};
     const BlobStore *blobs = try_blobs(settings, &store);
-    ModelCaller caller = {settings, courier.vault,  database,           queue,
-                          http,     .blobs = blobs, .meter = {database}};
+    ModelCaller caller = {settings,       courier.vault,        database, queue, http,
+                          .blobs = blobs, .discoveries = {http}};
     Outbound outbound = {settings, courier.vault, database, queue, http, &guard, blobs};
     Placer placer = {settings, database, queue};
     JobHandler handlers[] = {
         {&JOB_MODEL_CALL, model_call, &caller},
+        {&JOB_MODEL_REFRESH, model_refresh, &caller},
         {&JOB_MODEL_COMPACT, model_compact, &caller},
         {&JOB_MCP_LIST, mcp_list},
         {&JOB_MCP_CALL, mcp_call},

@@ -81,8 +81,8 @@ FUZZ_TARGET(dialects) {
     }
     draft.complete = true; /* as for an endpoint that has no closing event */
     ModelReply reply;
-    REQUIRE(reply_finish(&draft, "made", scratch, &reply, problem));
-    usage_settle(&reply.usage, &(Price){3, 15, 0.3, 3.75});
+    REQUIRE(reply_finish(&draft, 0, scratch, &reply, problem));
+    usage_settle(&reply.usage, &(Price){3, 15, 0.3, 3.75, true});
     REQUIRE(usage_tokens(&reply.usage) >= 0 && reply.usage.cost_micros >= 0);
     reply.message.dialect = dialect->name;
     Slice stored = wire_encode_in(scratch, &WIRE_MESSAGE, &reply.message);

@@ -45,7 +45,10 @@ SYSTEM_TEST(briefing, instructions_come_with_their_folder_and_follow_changes) {
     EXPECT_HAS(sent(1, "body.system"), "You are an explorer");
     EXPECT_HAS(sent(1, "body.system"), "NEW-RULE");
     EXPECT_HAS(sent(1, "body.messages"), "UI-RULE");
-    cr_expect(times_sent("NEW-RULE") == 1 && times_sent("ROOT\\nRULE") == 0);
+    /* The session's own system prompt stays as it began, and the change follows as a notice. */
+    cr_expect(times_sent("NEW-RULE") == 1 && times_sent("ROOT\\nRULE") == 1);
+    EXPECT_HAS(sent(0, "body.system"), "ROOT\\nRULE");
+    EXPECT_HAS(strstr(sent(0, "body.messages"), "It replaces what you were told"), "NEW-RULE");
     cr_expect(times_sent("UI-RULE") == 1 && times_sent("web/ no longer has") == 1);
     cr_expect(!strstr(dump(model_requests()), "\"refused\""));
 }

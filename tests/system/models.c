@@ -76,7 +76,12 @@ SYSTEM_TEST(models, odd_replies_leave_a_history_that_is_accepted) {
         const char *session = session_with(*model);
         EACH (silent, STRINGS("{}", "{'text': ' \\n'}", "{'thinking': 'Hm.'}")) {
             model_replies(*silent);
-            answer_to(session, "Well?");
+        }
+        model_says("At last.");
+        EXPECT_TEXT(answer_to(session, "Well?"), "At last.");
+        EACH (way, STRINGS("unterminated", "drop", "trailing", "no-finish", "no-usage")) {
+            model_replies(fmt("{'text': 'Whole.', 'untidy': '%s'}", *way));
+            EXPECT_TEXT(answer_to(session, "And?"), "Whole.");
         }
         model_replies("{'stop': 'refusal'}");
         EXPECT_TEXT(json_text_at(run_wait(message_send(session, "Go on")), "error.code"),
@@ -121,7 +126,9 @@ SYSTEM_TEST(models, passing_faults_are_retried_and_their_calls_never_run) {
                   2 * SECOND_MS);
 
         EACH (way, STRINGS("drop", "end", "error")) {
-            model_replies(fmt("{'text': 'Broken', 'break': '%s', %s}", *way, call));
+            /* A stream that ends in good order is whole once it has given a finish reason. */
+            const char *cut = text_equal(*way, "end") ? "'untidy': 'no-finish', " : "";
+            model_replies(fmt("{'text': 'Broken', 'break': '%s', %s%s}", *way, cut, call));
             model_replies(fmt("{%s}", call));
         }
         model_says("Whole.");

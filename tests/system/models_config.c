@@ -39,13 +39,16 @@ static void usage_comes_in_pages(void) {
 /* Each endpoint is asked once, however many models it has. */
 static void doctor_tries_the_endpoints(Strings env) {
     Ran well = command_try(env, "doctor");
-    EXPECT_HAS(well.out, "anthropic/stand-in; its provider answers at http://127.0.0.1:");
-    EXPECT_HAS(well.out, "own/small; its provider answers");
+    EXPECT_HAS(well.out, "anthropic/stand-in replied at http://127.0.0.1:");
+    EXPECT_HAS(well.out, "own/small replied");
     cr_expect(well.status == 0 && !strstr(well.out, "own/dear"), "%s", well.out);
     strings_add(&test_arena, &env, "OWN_KEY=hunter2-wrong");
     Ran ill = command_try(env, "doctor");
     EXPECT_HAS(ill.out, "OWN_KEY");
     cr_expect(ill.status == 1 && !strstr(ill.out, "hunter2"), "%s", ill.out);
+    strings_add(&test_arena, &env, fmt("ANTHROPIC_BASE_URL=%s", model_url("/nowhere")));
+    EXPECT_HAS(command_try(env, "doctor").out,
+               "stand-in was not found; check its name and ANTHROPIC_BASE_URL");
 }
 
 SYSTEM_TEST(models_config, models_are_switched_fallen_back_from_and_kept_within_their_windows) {
@@ -71,7 +74,7 @@ SYSTEM_TEST(models_config, models_are_switched_fallen_back_from_and_kept_within_
     EXPECT_HAS(json_text_at(fallback, "data.reason"), "503");
 
     model_replies("{'text': 'Whole.', 'break': 'end'}");
-    const char *terse = "{\"text\": \"So?\", \"model\": \"terse/x\"}";
+    const char *terse = "{\"text\": \"So?\", \"model\": \"openai/x\"}";
     EXPECT_TEXT(json_text_at(run_result(session_do(session, "messages", terse)), "text"), "Whole.");
 
     EACH (model, STRINGS("anthropic/stand-in", "openai/stand-in", "responses/x")) {

@@ -3,6 +3,7 @@
 #include "services/cli/eval/trial.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 
 #define JOBS_MAX 64
@@ -15,6 +16,14 @@ typedef struct {
     bool broken;
     Error err;
 } Evaluation;
+
+static json_t *cost_json(double dollars) {
+    return isnan(dollars) ? json_null() : json_real(dollars);
+}
+
+static const char *cost_text(double dollars, Arena *arena) {
+    return isnan(dollars) ? "cost unknown" : arena_printf(arena, "$%.4f", dollars);
+}
 
 static const char *model_of(const Trial *trial) {
     return trial->model ? trial->model : "the default model";
@@ -29,11 +38,12 @@ static void work(void *arg) {
             evaluation->err = evaluation->broken ? evaluation->err : err;
             evaluation->broken = true;
         } else if (!evaluation->quiet) {
+            SCOPED(Arena) arena = {0};
             show_line(trial->passed ? GOOD : BAD,
-                      "%s  %-20s %-28s %6.1f s %4" PRId64 " steps  $%.4f  %s  %s",
+                      "%s  %-20s %-28s %6.1f s %4" PRId64 " steps  %s  %s  %s",
                       trial->passed ? "pass" : "FAIL", trial->task->name, model_of(trial),
-                      (double)trial->took_ms / SECOND_MS, trial->steps, trial->cost_usd,
-                      trial->session, trial->failure);
+                      (double)trial->took_ms / SECOND_MS, trial->steps,
+                      cost_text(trial->cost_usd, &arena), trial->session, trial->failure);
         }
     }
 }
@@ -46,7 +56,7 @@ static json_t *trial_json(const Trial *trial) {
         {"failure", json_text_or_null(trial->failure)},
         {"steps", json_integer(trial->steps)},
         {"tokens", json_integer(trial->tokens)},
-        {"cost_usd", json_real(trial->cost_usd)},
+        {"cost_usd", cost_json(trial->cost_usd)},
         {"seconds", json_real((double)trial->took_ms / SECOND_MS)},
     };
     return JSON_FROM(members);
@@ -66,15 +76,16 @@ static json_t *score(const Trial *trials, size_t count, bool quiet) {
     double rate = (double)passed / (double)count;
     double seconds = (double)sum.took_ms / SECOND_MS;
     if (!quiet) {
-        show_line(BOLD, "%s: %zu of %zu passed (%.0f%%), %" PRId64 " tokens, $%.4f%s, %.1f s",
-                  model_of(trials), passed, count, 100 * rate, sum.tokens, sum.cost_usd,
-                  sum.cost_usd > 0 ? "" : " (it has no price)", seconds);
+        SCOPED(Arena) arena = {0};
+        show_line(BOLD, "%s: %zu of %zu passed (%.0f%%), %" PRId64 " tokens, %s, %.1f s",
+                  model_of(trials), passed, count, 100 * rate, sum.tokens,
+                  cost_text(sum.cost_usd, &arena), seconds);
     }
     JsonMember members[] = {
         {"model", json_text_or_null(trials->model)},
         {"pass_rate", json_real(rate)},
         {"tokens", json_integer(sum.tokens)},
-        {"cost_usd", json_real(sum.cost_usd)},
+        {"cost_usd", cost_json(sum.cost_usd)},
         {"seconds", json_real(seconds)},
         {"tasks", tasks},
     };

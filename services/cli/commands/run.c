@@ -52,8 +52,7 @@ static bool never_began(Client *client, const char *id) {
 static bool send_and_watch(Client *client, const Options *options, const json_t *session,
                            Slice prompt, Error *err) {
     const char *id = json_text_at(session, "id");
-    const char *run = turn_send(client, id, prompt, options->session ? options->model : NULL,
-                                options->steer, err);
+    const char *run = turn_send(client, id, prompt, options, err);
     if (run && options->detach) {
         OWNED(json_t) ids = json_pack("{ss ss}", "session_id", id, "run_id", run);
         options->json ? render_json(ids) : show_line(PLAIN, "%s %s", id, run);

@@ -2,6 +2,8 @@
 
 #include "common/io/process.h"
 
+#include <math.h>
+
 #include <inttypes.h>
 
 #define ARCHIVE_MAX_BYTES (128 * MIB)
@@ -105,7 +107,8 @@ static bool take_turn(Client *client, Trial *trial, Error *err) {
     OWNED(json_t) session = run ? client_json(client, route(client, trial, ""), NULL, err) : NULL;
     trial->steps = json_int_at(session, "turn_spent.steps");
     trial->tokens = json_int_at(session, "turn_spent.tokens");
-    trial->cost_usd = json_number_value(json_at(session, "turn_spent.cost_usd"));
+    const json_t *cost = json_at(session, "turn_spent.cost_usd");
+    trial->cost_usd = json_is_null(cost) ? NAN : json_number_value(cost);
     const char *code = json_text_at(run, "error.code");
     trial->failure = arena_text(&client->arena, slice_of(code));
     return session && (!*code || is_the_models_fault(code) || fail_as(run, err));

@@ -13,7 +13,7 @@ typedef struct {
     const char *failure; /* why not */
     int64_t steps;
     int64_t tokens;
-    double cost_usd;
+    double cost_usd; /* NAN if it is not known */
     int64_t took_ms; /* the agent's turn, once its sandbox was ready */
 } Trial;
 

@@ -124,7 +124,8 @@ SessionState session_like(const SessionState *source) {
                           .network = source->network,
                           .budget = source->budget,
                           .check = source->check,
-                          .draft = source->draft};
+                          .draft = source->draft,
+                          .effort = source->effort};
 }
 
 bool call_publish(Call *call, SessionState *state) {
@@ -189,9 +190,9 @@ bool call_session_terms(Call *call, SessionState *state, const char **title) {
     }
     *title = **title || text_empty(state->name) ? *title : state->name;
     state->wants_title = !**title;
-    return call_model(call, &state->model) && call_budget(call, &state->budget) &&
-           call_check(call, state, &state->check) && call_session_policy(call, state) &&
-           check_publishing(call, state);
+    return call_model(call, &state->model) && call_effort(call, state->model, &state->effort) &&
+           call_budget(call, &state->budget) && call_check(call, state, &state->check) &&
+           call_session_policy(call, state) && check_publishing(call, state);
 }
 
 bool create_session(Call *call, const Creation *creation, SessionState *state, Origin origin) {

@@ -11,7 +11,7 @@
 
 #define BODY_MAX_BYTES (4 * MIB)
 #define NEW_SESSION_FIELDS \
-    "repos submodules model publish title provider policy network budget check draft"
+    "repos submodules model effort publish title provider policy network budget check draft"
 #define TASK_FIELDS " callback_url deadline_s"
 #define SECRET_FIELDS "scope delivery hosts paths methods places allow_unscrubbed sensitive"
 
@@ -64,16 +64,17 @@ static const Route ROUTES[] = {
     {"GET", "/v1/sessions/*", get_session, MAY_VIEW},
     {"PUT", "/v1/sessions/*/presence", put_presence, MAY_VIEW, "watching"},
     {"DELETE", "/v1/sessions/*", delete_session, ADMINS},
-    {"PATCH", "/v1/sessions/*", patch_session, MAY_OWN, "title model budget check"},
+    {"PATCH", "/v1/sessions/*", patch_session, MAY_OWN, "title model effort budget check"},
     {"POST", "/v1/sessions/*/messages", post_message, MAY_PROMPT,
-     "text images model budget steer callback_url"},
+     "text images model effort budget steer callback_url"},
     {"POST", "/v1/sessions/*/exec", post_exec, MAY_PROMPT, "command timeout_s"},
     {"POST", "/v1/sessions/*/tools", post_tool, MAY_PROMPT, "tool arguments"},
     {"POST", "/v1/sessions/*/archive", post_archive, MAY_OWN, ""},
     {"POST", "/v1/sessions/*/wake", post_wake, MAY_PROMPT, ""},
     {"POST", "/v1/sessions/*/hibernate", post_hibernate, MAY_STOP, ""},
     {"POST", "/v1/sessions/*/rewind", post_rewind, MAY_PROMPT, "turn"},
-    {"POST", "/v1/sessions/*/fork", post_fork, MAY_PROMPT, "turn model publish title policy"},
+    {"POST", "/v1/sessions/*/fork", post_fork, MAY_PROMPT,
+     "turn model effort publish title policy"},
     {"PUT", "/v1/sessions/*/policy", put_policy, MAY_OWN, "rules default read_only approve_push"},
     {"PUT", "/v1/sessions/*/network", put_network, MAY_OWN, "policy hosts"},
     {"POST", "/v1/sessions/*/snapshots", post_snapshot, MAY_PROMPT, ""},

@@ -51,6 +51,7 @@ json_t *session_json(const StoredSession *session) {
         {"draft", json_boolean(state->draft)},
         {"untrusted", json_boolean(state->untrusted)},
         {"model", json_text_or_null(state->model)},
+        {"effort", json_text_or_null(state->effort)},
         {"policy", session_policy_json(&state->policy)},
         {"budget", budget_json(&state->budget)},
         {"check", check_describe(&state->check)},

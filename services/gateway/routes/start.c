@@ -39,9 +39,10 @@ bool accept_run(Call *call, const NewRun *run) {
 bool call_turn(Call *call, NewRun *out) {
     AgentInput input = {.by = call->caller.user};
     if (!call_text(call, "text", true, PROMPT_MAX_BYTES, &input.text) ||
-        !call_model(call, &input.model) || !call_budget(call, &input.budget) ||
-        !call_flag(call, "steer", &input.steers) || !call_callback_url(call, &input.callback_url) ||
-        !call_pictures(call, &input.images) || !call_redact(call, call->id, &input.text, NULL)) {
+        !call_model(call, &input.model) || !call_effort(call, input.model, &input.effort) ||
+        !call_budget(call, &input.budget) || !call_flag(call, "steer", &input.steers) ||
+        !call_callback_url(call, &input.callback_url) || !call_pictures(call, &input.images) ||
+        !call_redact(call, call->id, &input.text, NULL)) {
         return false;
     }
     Slice title = utf8_head(slice_first_line(input.text), FIRST_TITLE_MAX_BYTES);

@@ -21,6 +21,21 @@ bool call_model(Call *call, const char **out) {
            call_refuse(call, "model");
 }
 
+bool call_effort(Call *call, const char *model, const char **out) {
+    const char *effort = NULL;
+    if (!call_string(call, "effort", false, KIB, &effort)) {
+        return false;
+    }
+    ModelProfile profile =
+        model_list_profile(&call->gateway->settings->models, model ? model : "", call->arena);
+    if (!effort_check(slice_of(effort), &call->err) ||
+        !profile_effort(&profile, effort, &(const char *){0}, &call->err)) {
+        return call_refuse(call, "effort");
+    }
+    *out = *effort ? effort : *out;
+    return true;
+}
+
 bool call_budget(Call *call, Budget *out) {
     const json_t *budget = given(call, "budget");
     return !budget || budget_parse(budget, out, &call->err) || call_refuse(call, "budget");
@@ -43,12 +58,13 @@ bool call_callback_url(Call *call, const char **out) {
 
 bool patch_session(Call *call) {
     AmendInput input = {call->caller.user, .sets_budget = given(call, "budget"),
-                        .sets_check = given(call, "check")};
+                        .sets_check = given(call, "check"), .sets_effort = given(call, "effort")};
     StoredSession session;
     if (!session_select(call->gateway->database, call->id, call->arena, &session, &call->err) ||
         !call_string(call, "title", false, TITLE_MAX_BYTES, &input.title) ||
-        !call_model(call, &input.model) || !call_budget(call, &input.budget) ||
-        !call_check(call, session.state, &input.check)) {
+        !call_model(call, &input.model) ||
+        !call_effort(call, input.model ? input.model : session.state->model, &input.effort) ||
+        !call_budget(call, &input.budget) || !call_check(call, session.state, &input.check)) {
         return false;
     }
     Slice title = slice_of(input.title);

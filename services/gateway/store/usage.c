@@ -1,5 +1,10 @@
 #include "services/gateway/store/usage.h"
 
+#define PROMPT "input_tokens + cache_read_tokens + cache_write_tokens"
+#define UNPRICED "coalesce(unpriced, cost_micros = 0 AND " PROMPT " + output_tokens > 0)"
+
+/* The cost is that of the calls which have one, and null if some have none and the rest were free.
+ */
 #define SUMS(filter)                                                                              \
     "SELECT coalesce(json_agg(sums), '[]')::text FROM ("                                          \
     " SELECT CASE $1 WHEN 'session' THEN session_id WHEN 'user' THEN user_id"                     \
@@ -7,11 +12,14 @@
     "  count(*) AS calls, count(error_code) AS failed_calls,"                                     \
     "  count(*) FILTER (WHERE purpose <> '') AS helper_calls, sum(input_tokens) AS input_tokens," \
     "  sum(output_tokens) AS output_tokens, sum(cache_read_tokens) AS cache_read_tokens,"         \
-    "  sum(cache_write_tokens) AS cache_write_tokens, sum(cost_micros) / 1e6 AS cost_usd,"        \
-    "  sum(elapsed_ms) / 1e3 AS seconds"                                                          \
+    "  sum(cache_write_tokens) AS cache_write_tokens,"                                            \
+    "  round(sum(cache_read_tokens) / nullif(sum(" PROMPT "), 0), 4) AS cache_hit_rate,"          \
+    "  count(*) FILTER (WHERE " UNPRICED ") AS unpriced_calls,"                                   \
+    "  CASE WHEN sum(cost_micros) > 0 OR NOT bool_or(" UNPRICED ")"                               \
+    "   THEN sum(cost_micros) / 1e6 END AS cost_usd, sum(elapsed_ms) / 1e3 AS seconds"            \
     " FROM model_calls WHERE " filter                                                             \
     "  AND at >= date_trunc('day', now(), 'UTC') - ($4 - 1) * interval '24 hours'"                \
-    " GROUP BY 1 ORDER BY CASE $1 WHEN 'day' THEN max(at) END DESC, cost_usd DESC, key"           \
+    " GROUP BY 1 ORDER BY CASE $1 WHEN 'day' THEN max(at) END DESC, sum(cost_micros) DESC, key"   \
     " OFFSET $5 LIMIT $6) sums"
 
 /* A statement for each index. */

@@ -25,10 +25,10 @@ bool allowance_take_step(Flow *flow) {
         fail(&err, "step_limit", "the model was called %" PRId64 " times without finishing" GO_ON,
              spent->steps);
     } else if (limit.tokens && spent->tokens >= limit.tokens) {
-        fail(&err, "budget_exceeded", "the run has used %" PRId64 " tokens of its %" PRId64 GO_ON,
+        fail(&err, ERR_BUDGET, "the run has used %" PRId64 " tokens of its %" PRId64 GO_ON,
              spent->tokens, limit.tokens);
     } else if (limit.cost_micros && spent->cost_micros >= limit.cost_micros) {
-        fail(&err, "budget_exceeded", "the run has spent $%.4f of its $%.4f" GO_ON,
+        fail(&err, ERR_BUDGET, "the run has spent $%.4f of its $%.4f" GO_ON,
              (double)spent->cost_micros / MICROS, (double)limit.cost_micros / MICROS);
     } else {
         spent->steps++;
@@ -39,10 +39,20 @@ bool allowance_take_step(Flow *flow) {
     return false;
 }
 
-void allowance_charge(Flow *flow, const Usage *usage) {
-    Budget *spent = &flow->session->current.spent;
-    spent->tokens += usage_tokens(usage);
-    spent->cost_micros += usage->cost_micros;
+const char *turn_model(const SessionState *session) {
+    return text_empty(session->current.model) ? session->model : session->current.model;
+}
+
+ModelRequest turn_request(const SessionState *session, const char *purpose) {
+    const Turn *turn = &session->current;
+    int64_t limit = allowance_of(session).cost_micros;
+    return (ModelRequest){
+        .model = turn_model(session),
+        .effort = text_empty(turn->effort) ? session->effort : turn->effort,
+        .purpose = purpose,
+        .limits_cost = limit > 0,
+        .left_micros = max_int(limit - turn->spent.cost_micros, 0),
+    };
 }
 
 /* Item N has the hash from N + 1 replies ago, and the streak for that period. */

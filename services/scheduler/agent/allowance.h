@@ -7,7 +7,10 @@
 Budget allowance_of(const SessionState *session);
 /* Counts one more model call; or fails the run, and returns false, if the budget is spent. */
 bool allowance_take_step(Flow *flow);
-void allowance_charge(Flow *flow, const Usage *usage);
+/* The model that the turn under way uses. */
+const char *turn_model(const SessionState *session);
+/* A request to the model of the turn under way, at its effort and within its budget. */
+ModelRequest turn_request(const SessionState *session, const char *purpose);
 
 #define RUT_PERIOD_MAX 4
 

@@ -7,6 +7,7 @@
 #include <inttypes.h>
 
 #define CUT_REPLIES_MAX 3
+#define EMPTY_REPLIES_MAX 3
 #define COMPACTIONS_MAX 3
 
 static bool is_subagent(const Loop *loop) {
@@ -18,19 +19,22 @@ Thread loop_thread(Flow *flow, Loop *loop) {
                              : thread_of_session(flow);
 }
 
-const char *turn_model(const SessionState *session) {
-    return text_empty(session->current.model) ? session->model : session->current.model;
+static ModelRequest next_request(Flow *flow, Loop *loop) {
+    const AgentRole *role = agent_role(loop->role);
+    ModelRequest request = turn_request(flow->session, "");
+    request.head = *loop_thread(flow, loop).head;
+    request.thread = is_subagent(loop) ? flow->run_id : "";
+    request.tools = agent_role_tools(role, flow->arena);
+    request.light = role->light;
+    request.effort = role->light ? "" : request.effort;
+    return request;
 }
 
 static void ask_model(Flow *flow, Loop *loop, const JobType *job) {
-    ModelRequest request = {
-        .model = turn_model(flow->session),
-        .head = *loop_thread(flow, loop).head,
-        .thread = is_subagent(loop) ? flow->run_id : "",
-        .tools = agent_role_tools(agent_role(loop->role), flow->arena),
-        /* A compaction is counted as it begins. */
-        .compacted = loop->compactions > (job == &JOB_MODEL_COMPACT ? 1 : 0),
-    };
+    ModelRequest request = next_request(flow, loop);
+    /* A compaction is counted as it begins. */
+    request.compacted = loop->compactions > (job == &JOB_MODEL_COMPACT ? 1 : 0);
+    cache_keeper_stop(&loop->cache);
     flow_step(flow, job, &request, (StepOptions){.peer_known = loop->answered});
 }
 
@@ -104,6 +108,7 @@ static json_t *usage_json(const Usage *usage) {
         {"output_tokens", json_integer(usage->output_tokens)},
         {"cache_read_tokens", json_integer(usage->cache_read_tokens)},
         {"cache_write_tokens", json_integer(usage->cache_write_tokens)},
+        {"cost_usd", usage->unpriced ? json_null() : json_real((double)usage->cost_micros / 1e6)},
     };
     return JSON_FROM(members);
 }
@@ -115,6 +120,7 @@ static void record_reply(Thread thread, int64_t step, const ModelReply *reply, S
     JsonMember event[] = {
         {"step", json_integer(step)},
         {"model", json_string(reply->model)},
+        {"effort", json_text_or_null(reply->effort)},
         {"text", json_text(text)},
         {"reasoning", json_text(message_text(flow->arena, &message, BLOCK_REASONING))},
         {"stop", json_string(reply->stop)},
@@ -125,16 +131,23 @@ static void record_reply(Thread thread, int64_t step, const ModelReply *reply, S
                    json_pack("{sI ss ss so}", "step", (json_int_t)step, "from", reply->instead_of,
                              "to", reply->model, "reason", json_text(slice_of(reply->why))));
     }
+    if (!text_empty(reply->images_unseen)) {
+        flow_event(flow, "model.images_unseen",
+                   json_pack("{sI ss so}", "step", (json_int_t)step, "model", reply->model,
+                             "reason", json_text(slice_of(reply->images_unseen))));
+    }
     thread_say(thread, &message);
     flow_event(flow, "message.assistant", JSON_FROM(event));
-    allowance_charge(flow, &reply->usage);
 }
 
 static bool take_reply(Flow *flow, Loop *loop, int64_t step, const ModelReply *reply) {
     Thread thread = loop_thread(flow, loop);
     Slice text = message_text(flow->arena, &reply->message, BLOCK_TEXT);
-    record_reply(thread, step, reply, text);
     bool has_calls = calls_enqueue(flow, &loop->calls, &reply->message);
+    if (has_calls) {
+        cache_keeper_start(flow, &loop->cache, reply, *thread.head);
+    }
+    record_reply(thread, step, reply, text);
     for (size_t i = 0; i < loop->calls.waiting.count && loop->briefing.folders.count; i++) {
         OWNED(json_t) arguments = call_arguments(&loop->calls.waiting.items[i]);
         briefing_follow(&loop->briefing, arguments, flow->arena);
@@ -142,6 +155,8 @@ static bool take_reply(Flow *flow, Loop *loop, int64_t step, const ModelReply *r
     bool cut = text_equal(reply->stop, STOP_CUT);
     bool joined = !is_subagent(loop) && flow->session->current.joined.count;
     loop->cut_replies = cut ? loop->cut_replies + 1 : 0;
+    bool empty = !has_calls && !cut && slice_trim(text).len == 0;
+    loop->empty_replies = empty ? loop->empty_replies + 1 : 0;
     loop->compactions = 0;
     loop->answered = true;
     if (text_equal(reply->stop, STOP_REFUSED)) {
@@ -149,7 +164,14 @@ static bool take_reply(Flow *flow, Loop *loop, int64_t step, const ModelReply *r
     } else if (loop->cut_replies > CUT_REPLIES_MAX) {
         flow_fail(flow, "model_output_limit",
                   "the model's replies keep being cut off at its output limit; ask for less at a "
-                  "time, or raise OUTBOARD_MAX_OUTPUT_TOKENS");
+                  "time, lower its effort, or raise its `max_output`");
+    } else if (loop->empty_replies > EMPTY_REPLIES_MAX) {
+        flow_fail(flow, "model_empty_reply",
+                  "the model keeps replying with nothing; the files are kept, and another message, "
+                  "perhaps to another model, lets it go on");
+    } else if (empty) {
+        thread_note(thread, "Your reply was empty. Go on with the task, or if it is done, say what "
+                            "you did.");
     } else if (cut && !has_calls) {
         thread_note(thread, "Your reply was cut off at the output limit. Go on from there.");
     } else if (!has_calls && !joined && !text_equal(reply->stop, STOP_PAUSED)) {
@@ -162,7 +184,6 @@ static bool take_reply(Flow *flow, Loop *loop, int64_t step, const ModelReply *r
 
 static void take_compaction(Flow *flow, Loop *loop, const Compaction *compaction) {
     thread_restart(loop_thread(flow, loop), compaction->messages);
-    allowance_charge(flow, &compaction->usage);
     JsonMember event[] = {
         {"summary", json_text(compaction->summary)},
         {"tokens_before", json_integer(compaction->tokens_before)},
@@ -184,6 +205,8 @@ bool loop_take(Flow *flow, Loop *loop, const Input *input) {
         if (!is_subagent(loop) && flow->session->current.joined.count) {
             pass_on_news(flow, loop);
         }
+    } else if (cache_keeper_awaits(input)) {
+        cache_keeper_take(flow, &loop->cache, next_request(flow, loop), input);
     } else if (calls_take(flow, &loop->calls, input) ||
                (input->kind == INPUT_CHILD && !input->failure)) {
         loop_proceed(flow, loop);

@@ -3,6 +3,7 @@
 
 #include "services/scheduler/agent/allowance.h"
 #include "services/scheduler/agent/briefing.h"
+#include "services/scheduler/agent/cache_keeper.h"
 #include "services/scheduler/agent/calls.h"
 
 /* It comes first in a workflow's state, whose table then begins with LOOP_FIELDS. */
@@ -14,8 +15,10 @@ typedef struct {
     bool offered; /* the MCP servers' tools */
     CallQueue calls;
     Rut rut;
-    int64_t cut_replies; /* in a row, as are the compactions */
+    int64_t cut_replies; /* in a row, as are the next two */
+    int64_t empty_replies;
     int64_t compactions;
+    CacheKeeper cache;
     Slice text;    /* the model's last words, once it has stopped */
     bool answered; /* The model has replied in this run, so its URL is right. */
 } Loop;
@@ -26,11 +29,10 @@ typedef struct {
         ARRAY_FIELD("rut", Loop, rut, WIRE_RUT_MARK), FIELD("cut_replies", Loop, cut_replies),    \
         FIELD("compactions", Loop, compactions), FIELD("text", Loop, text),                       \
         STRUCT_FIELD("briefing", Loop, briefing, WIRE_BRIEFING), FIELD("offered", Loop, offered), \
-        FIELD("answered", Loop, answered)
+        FIELD("answered", Loop, answered), FIELD("empty_replies", Loop, empty_replies),           \
+        STRUCT_FIELD("cache", Loop, cache, WIRE_CACHE_KEEPER)
 
 Thread loop_thread(Flow *flow, Loop *loop);
-/* The model that the turn under way uses. */
-const char *turn_model(const SessionState *session);
 
 /* Issues what comes next. The sandbox must have been prepared. */
 void loop_proceed(Flow *flow, Loop *loop);

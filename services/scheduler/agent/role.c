@@ -5,7 +5,7 @@
 static const AgentRole ROLES[] = {
     {"", "system_prompt.md", .writes = true},
     {AGENT_EXECUTOR, "executor_prompt.md", .writes = true, .depth = 1},
-    {AGENT_EXPLORER, "explorer_prompt.md", .depth = 2},
+    {AGENT_EXPLORER, "explorer_prompt.md", .depth = 2, .light = true},
 };
 
 const AgentRole *agent_role(const char *name) {

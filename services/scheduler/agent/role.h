@@ -12,6 +12,7 @@ typedef struct {
     bool writes;
     /* It may start only those that are deeper, which bounds the depth. */
     int depth;
+    bool light; /* The model's helper does its work. */
 } AgentRole;
 
 /* NULL if there is none. */

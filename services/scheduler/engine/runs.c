@@ -299,6 +299,7 @@ bool runs_advance(Transition *t, const AgendaItem *item, Error *err) {
         .has_mcp_servers = t->record.row.has_mcp_servers && !t->session->untrusted,
         .ending = run->ending,
         .is_child = !text_empty(run->parent),
+        .cancelled = text_equal(run->failure.code, ERR_CANCELLED),
         .company = runs_in_use(t, family_head(t->ledger, run)),
         .last_number = run->last_number,
     };

@@ -99,6 +99,7 @@ typedef struct {
     ARRAY(Effect) messages;
     ARRAY(RunUpdate) runs;
     ARRAY(EndedStep) steps;
+    Spendings spendings;
     ARRAY(DeadJob) dead_jobs;
     ARRAY(SnapshotRow) snapshots;
     bool berth_changed;

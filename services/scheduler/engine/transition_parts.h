@@ -65,3 +65,9 @@ void remains_keep(Transition *t, size_t position);
 void remains_bury(Transition *t, const Run *run);
 /* Acts on an INPUT_ROW_REQUEUE. */
 void remains_reopen(Transition *t, const InputRow *input);
+
+/* spending.c */
+/* `run` is NULL if the outcome has come too late to count. It was paid for all the same. */
+void spending_record(Transition *t, const Run *run, const Outcome *outcome);
+/* A worker died with this attempt. If it was calling a model, that cost an unknown amount. */
+void spending_record_loss(Transition *t, const Run *run, const Step *step);

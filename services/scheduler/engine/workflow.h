@@ -145,6 +145,7 @@ struct Flow {
     bool has_mcp_servers;
     bool ending;
     bool is_child;
+    bool cancelled;      /* That is why it is ending. */
     bool company;        /* a run of another family, and not a background one, is under way */
     int64_t last_number; /* given to a step or child of this run */
     ARRAY(Effect) effects;

@@ -1,216 +1,144 @@
+/* Which model is asked, and what is tried next when it refuses or is down. */
 #include "services/scheduler/models/caller.h"
 
-#include "common/http/sse.h"
-#include "common/metrics/metrics.h"
-#include "proto/live.h"
-#include "services/scheduler/models/redact.h"
+#include "common/base/log.h"
+#include "services/scheduler/models/attempt.h"
 #include "services/scheduler/models/refusal.h"
-#include "services/scheduler/models/scripted/scripted.h"
-#include "services/scheduler/store/payer.h"
 
-#include <inttypes.h>
+/* A shorter conversation is not too long for any model, and compacting it would gain nothing. */
+#define PROBED_MIN_TOKENS 2000
 
-#define CALL_MS HOUR_MS
-/* Reasoning models, and small machines reading a long prompt, are silent for minutes. */
-#define SILENCE_MS (10 * MINUTE_MS)
-#define STREAM_EVENTS_MAX 4000000
-
-typedef struct {
-    const Dialect *dialect;
-    ReplyDraft *reply;
-} Listener;
-
-/* Publishes a reply as it comes, without secrets. */
-typedef struct {
-    const Job *job;
-    const Scrubber *redactor;
-    const char *block_type;
-    Buf held;
-    int64_t sent_bytes[2]; /* of text, and of reasoning */
-} Announcer;
-
-static void announcer_free(Announcer *announcer) {
-    buf_free(&announcer->held);
-}
-DEFINE_SCOPED(Announcer, announcer_free)
-
-/* What is held back when a block ends is dropped: the stored message has it. */
-static void publish_delta(void *arg, const char *block_type, Slice piece) {
-    Announcer *announcer = arg;
-    const ModelCaller *caller = announcer->job->service;
-    SCOPED(Buf) text = {0};
-    if (!text_equal(block_type, announcer->block_type)) {
-        buf_clear(&announcer->held);
-    }
-    announcer->block_type = block_type;
-    scrub_piece(announcer->redactor, &announcer->held, &text, piece);
-    if (text.len) {
-        int64_t *sent = &announcer->sent_bytes[!text_equal(block_type, BLOCK_TEXT)];
-        live_delta(caller->queue->redis, &announcer->job->envelope, "message.delta",
-                   json_pack("{ss so sI}", "part", block_type, "text", json_text(buf_slice(&text)),
-                             "offset", *sent));
-        *sent += (int64_t)text.len;
-    }
-}
-
-static bool on_event(void *arg, const SseEvent *event, Error *err) {
-    Listener *listener = arg;
-    if (listener->reply->events > STREAM_EVENTS_MAX) {
-        return fail(err, ERR_MODEL, "the model's stream does not end");
-    }
-    return listener->reply->complete || slice_trim(event->data).len == 0 ||
-           listener->dialect->take_event(listener->reply, event->data, err);
-}
-
-static bool write_body(Job *job, const ModelRequest *request, const Keyring *keyring,
-                       const Model *model, Buf *body, Error *err) {
+/* `unasked` is set if the provider could not be asked about the model just now. */
+static bool describe(Job *job, const char *name, unsigned quirks, Model *out, Error *unasked,
+                     Error *err) {
     ModelCaller *caller = job->service;
-    RequestOptions options = {model->id, .max_output_tokens = model->max_output_tokens};
-    if (request->aside.count == 0) {
-        Telling telling = {caller->database, job->envelope.session, request, keyring, model,
-                           caller->blobs};
-        return transcript_write_request(&caller->transcripts, &telling, options, body, err);
+    if (!model_resolve(name, caller->settings, &job->arena, out, err)) {
+        return false;
     }
-    SCOPED(Transcript) transcript = {0};
-    EACH (message, request->aside) {
-        message_redact(keyring->redactor, &job->arena, message);
-        model->dialect->append(&transcript, message);
-    }
-    model->dialect->write_request(body, &transcript, &options);
+    out->profile.quirks |= quirks;
+    discovery_apply(&caller->discoveries, out, &job->arena, unasked);
+    model_settle(out, caller->settings, &job->arena);
     return true;
 }
 
-static bool stream(Job *job, const Model *model, Buf *body, ReplyDraft *reply, Error *err) {
-    ModelCaller *caller = job->service;
-    Listener listener = {model->dialect, reply};
-    SCOPED(SseParser) parser = {.handler = on_event, .arg = &listener};
-    HttpCall call = {
-        .method = "POST",
-        .url = model->endpoint.chat_url,
-        .headers = STRINGS("Content-Type: application/json", "Accept: text/event-stream"),
-        .body = buf_slice(body),
-        .spent = body,
-        .timeout_ms = CALL_MS,
-        .silence_ms = SILENCE_MS,
-        .sink = sse_feed,
-        .sink_arg = &parser,
-    };
-    strings_extend(&job->arena, &call.headers, model->endpoint.headers);
-    SCOPED(HttpReply) answer = {0};
-    if (!http_call(caller->http, &call, &answer, err)) {
-        return reply->complete || refusal_explain_silence(model, &job->arena, err);
-    }
-    if (!http_reply_ok(&answer)) {
-        refusal_from_reply(model, &answer, err);
+static bool describe_for(const Asking *asking, const char *name, unsigned quirks, Model *out,
+                         Error *err) {
+    Error unasked = {0};
+    if (!describe(asking->job, name, quirks, out, &unasked, err)) {
         return false;
     }
-    reply->complete = reply->complete || (reply->stopped && model->endpoint.omits_done);
-    const char *type = http_header(&answer.headers, "Content-Type");
-    return reply->events || reply->complete || slice_contains(slice_of(type), S("event-stream")) ||
-           fail(err, ERR_MODEL, "the server answered with \"%s\" instead of a stream; check %s",
-                type, model->endpoint.url_variable);
+    bool needs_price = asking->request->limits_cost || asking->payer.limits_cost;
+    if (*unasked.code && ((needs_price && !out->profile.price.known) ||
+                          ((out->profile.quirks & QUIRK_OLLAMA) && unasked.transient))) {
+        *err = unasked;
+        return refusal_explain_silence(out, &asking->job->arena, err);
+    }
+    if (needs_price && !out->profile.price.known) {
+        return fail(
+            err, "model_unpriced",
+            "%s has a budget in dollars, but %s has no known price; give it one in the file "
+            "that OUTBOARD_MODELS_CONFIG names, as in `models: {%s: {price: {input: 2, "
+            "output: 10}}}`, or use a budget of tokens",
+            asking->request->limits_cost ? "the turn" : "the user", out->name, out->name);
+    }
+    return true;
 }
 
-static void count_tokens(const Usage *usage) {
-    static Metric tokens = {METRIC_COUNTER, "outboard_model_tokens_total",
-                            "Tokens, as the models' providers report them.", .labels = {"kind"}};
-    metric_add(&tokens, LABELS("input"), (double)usage->input_tokens);
-    metric_add(&tokens, LABELS("output"), (double)usage->output_tokens);
-    metric_add(&tokens, LABELS("cache_read"), (double)usage->cache_read_tokens);
-    metric_add(&tokens, LABELS("cache_write"), (double)usage->cache_write_tokens);
+/* A title or a commit message needs little thought, but only a known model is sure to agree. */
+static bool choose_effort(const ModelRequest *request, const Model *model, const char **out,
+                          Error *err) {
+    const char *asked = request->effort;
+    if (request->aside.count && !text_equal(request->purpose, PURPOSE_SUMMARY)) {
+        asked = model->profile.efforts ? (request->light ? "none" : "low") : "";
+    }
+    return profile_effort(&model->profile, asked, out, err) ||
+           error_wrap(err, "the effort for %s", model->name);
 }
 
-/* One request, which may go to more than one model. */
+/* Chooses what else to leave out of a request that was refused. False if there is nothing. */
+static bool omit_more(Attempt *attempt, const Error *err) {
+    const Contents *sent = &attempt->contents;
+    if (sent->has_reasoning && (!sent->has_images || refusal_blames_reasoning(err))) {
+        attempt->omissions.reasoning = true;
+        return true;
+    }
+    attempt->omissions.images |= sent->has_images;
+    return sent->has_images;
+}
+
+/* If a refusal that we do not understand goes away with the conversation, that is too long. */
+static void look_for_overflow(const Asking *asking, const Attempt *attempt, Error *err) {
+    ModelCaller *caller = asking->job->service;
+    const Contents *sent = &attempt->contents;
+    if (refusal_is_of_request(err) && sent->talk_tokens >= PROBED_MIN_TOKENS &&
+        attempt_probe(asking, attempt)) {
+        fail(err, ERR_CONTEXT_OVERFLOW, "the model takes a short conversation but not this one: %s",
+             err->message);
+    }
+    int64_t window = error_is(err, ERR_CONTEXT_OVERFLOW) ? refusal_window(err, sent->tokens) : 0;
+    if (window) {
+        discovery_learn(&caller->discoveries, attempt->model->name, (Lesson){window});
+    }
+}
+
 typedef struct {
-    Job *job;
-    const Keyring *keyring;
-    const ModelRequest *request;
-    Payer payer;
-    bool provider_down; /* and watchers have seen nothing of a reply */
-} Asking;
+    const char *name;
+    const char *fallback; /* These are set by asking it. */
+    bool reply_began;
+} Candidate;
 
-static bool finish(const Asking *asking, const ReplyDraft *reply, ModelReply *out, Error *err) {
+/*
+ * A refused request costs nothing, so it is mended and sent again at once. Each round adds a quirk
+ * or an omission, of which there are few. A quirk is believed only once a request has worked.
+ */
+static bool ask(const Asking *asking, Candidate *candidate, ModelReply *out, Error *err) {
+    ModelCaller *caller = asking->job->service;
     Arena *arena = &asking->job->arena;
-    const char *id_prefix = arena_printf(arena, "call_%" PRId64, asking->request->head);
-    if (!reply_finish(reply, id_prefix, arena, out, err)) {
-        return false;
+    Model model;
+    Attempt attempt = {&model};
+    const char *images_unseen = "this model takes no images";
+    for (unsigned quirks = 0;;) {
+        if (!describe_for(asking, candidate->name, quirks, &model, err) ||
+            !choose_effort(asking->request, &model, &attempt.effort, err)) {
+            return false;
+        }
+        candidate->name = model.name;
+        candidate->fallback = model.profile.fallback;
+        if (attempt_run(asking, &attempt, out, err)) {
+            if (quirks) {
+                discovery_learn(&caller->discoveries, model.name, (Lesson){.quirks = quirks});
+            }
+            bool unseen = attempt.omissions.images || attempt.contents.hides_images;
+            out->images_unseen = unseen ? images_unseen : "";
+            return true;
+        }
+        candidate->reply_began = attempt.reply_began;
+        if (error_is(err, ERR_WINDOW_TOO_SMALL)) {
+            discovery_forget(&caller->discoveries, model.name);
+        }
+        if (!attempt.sent || attempt.reply_began || fiber_cancelled()) {
+            return false;
+        }
+        unsigned more = refusal_quirks(&model, err);
+        bool had_images = !attempt.omissions.images;
+        if (!more && !(refusal_is_of_request(err) && omit_more(&attempt, err))) {
+            look_for_overflow(asking, &attempt, err);
+            return false;
+        }
+        if (had_images && attempt.omissions.images) {
+            images_unseen = arena_text(arena, slice_of(err->message));
+        }
+        quirks |= more;
+        log_info("changing a request that was refused: %s", err->message);
     }
-    message_redact(asking->keyring->redactor, arena, &out->message);
-    return true;
-}
-
-static bool ask_script(const Asking *asking, ModelReply *out, Error *err) {
-    const ModelCaller *caller = asking->job->service;
-    const ModelRequest *request = asking->request;
-    SCOPED(Announcer) announcer = {asking->job, asking->keyring->redactor};
-    SCOPED(ReplyDraft) reply = {request->aside.count ? NULL : publish_delta, &announcer};
-    if (!scripted_reply(caller->database, asking->job->envelope.session, request, &reply, err) ||
-        !finish(asking, &reply, out, err)) {
-        return false;
-    }
-    out->model = SCRIPTED_MODEL;
-    return true;
-}
-
-static bool calls_tools(const Message *message) {
-    bool calls = false;
-    EACH (block, message->blocks) {
-        calls |= text_equal(block->type, BLOCK_TOOL_CALL);
-    }
-    return calls;
-}
-
-static bool ask(Asking *asking, const Model *model, ModelReply *out, Error *err) {
-    Job *job = asking->job;
-    ModelCaller *caller = job->service;
-    const ModelRequest *request = asking->request;
-    SCOPED(Announcer) announcer = {job, asking->keyring->redactor};
-    SCOPED(ReplyDraft) reply = {request->aside.count ? NULL : publish_delta, &announcer};
-    SCOPED(Buf) body = {0};
-    if (!write_body(job, request, asking->keyring, model, &body, err)) {
-        return false;
-    }
-    int64_t began_ms = clock_monotonic_ms();
-    bool streamed = stream(job, model, &body, &reply, err);
-    usage_settle(&reply.usage, &model->price); /* a reply that broke off is paid for too */
-    count_tokens(&reply.usage);
-    bool answered = streamed && finish(asking, &reply, out, err);
-    Spending spending = {
-        .session = job->envelope.session,
-        .payer = asking->payer.id,
-        .model = model->name,
-        .purpose = request->purpose,
-        .usage = reply.usage,
-        .elapsed_ms = clock_monotonic_ms() - began_ms,
-        .error_code = answered ? NULL : err->code,
-    };
-    meter_note(&caller->meter, &spending);
-    /* Nothing need wait for the record if the turn goes on, and no budget depends on it. */
-    if (!answered || !calls_tools(&out->message) || asking->payer.has_budget) {
-        meter_flush(&caller->meter);
-    }
-    if (!answered) {
-        refusal_scrub(model, err);
-        err->counted |= reply.bytes > 0; /* It was paid for, and watchers have seen part of it. */
-        asking->provider_down = err->transient && reply.bytes == 0 && !fiber_cancelled();
-        return false;
-    }
-    out->model = model->name;
-    out->message.model = model->name;
-    out->message.dialect = model->dialect->name;
-    return true;
 }
 
 /* If this fails too, `err` stays that of the first model, which is then tried again. */
-static bool ask_fallback(Asking *asking, const Model *down, ModelReply *out, Error *err) {
-    const ModelCaller *caller = asking->job->service;
-    Arena *arena = &asking->job->arena;
-    Model model;
+static bool ask_fallback(const Asking *asking, const Candidate *down, ModelReply *out, Error *err) {
     Error second;
-    if (model_resolve(down->fallback, caller->settings, arena, &model, &second) &&
-        ask(asking, &model, out, &second)) {
+    if (ask(asking, &(Candidate){down->fallback}, out, &second)) {
         out->instead_of = down->name;
-        out->why = arena_text(arena, slice_of(err->message));
+        out->why = arena_text(&asking->job->arena, slice_of(err->message));
         return true;
     }
     if (error_is(&second, ERR_CONTEXT_OVERFLOW)) {
@@ -221,20 +149,68 @@ static bool ask_fallback(Asking *asking, const Model *down, ModelReply *out, Err
     return error_wrap(err, "its fallback %s failed too (%s)", down->fallback, second.code);
 }
 
+/* NULL if the model is to do the work itself. */
+static const char *helper_for(Job *job, const ModelRequest *request) {
+    const ModelCaller *caller = job->service;
+    Model model;
+    if (!request->light ||
+        !model_resolve(request->model, caller->settings, &job->arena, &model, IGNORE_ERROR)) {
+        return NULL;
+    }
+    const char *helper = model.profile.helper;
+    bool usable = helper && !text_equal(helper, model.name) &&
+                  !discovery_lesson(&caller->discoveries, helper).unusable;
+    return usable ? helper : NULL;
+}
+
+/* An account or a gateway may not offer the helper, and the model itself can always stand in. */
+static bool gives_way(const Asking *asking, const Candidate *helper, const Error *err) {
+    ModelCaller *caller = asking->job->service;
+    if (helper->reply_began || fiber_cancelled() || error_is(err, ERR_CONTEXT_OVERFLOW) ||
+        error_is(err, ERR_BUDGET)) {
+        return false;
+    }
+    if (error_is(err, ERR_MODEL_NOT_FOUND) || error_is(err, ERR_MODEL_AUTH)) {
+        discovery_learn(&caller->discoveries, helper->name, (Lesson){.unusable = true});
+    }
+    log_info("the helper %s cannot be used: %s", helper->name, err->message);
+    return true;
+}
+
 bool model_ask(Job *job, const Keyring *keyring, const ModelRequest *request, ModelReply *result,
                Error *err) {
     const ModelCaller *caller = job->service;
     Asking asking = {job, keyring, request};
     if (text_equal(*request->model ? request->model : caller->settings->model, SCRIPTED_MODEL)) {
-        return ask_script(&asking, result, err);
+        return attempt_script(&asking, result, err);
     }
-    Model model;
-    if (!model_resolve(request->model, caller->settings, &job->arena, &model, err) ||
-        !payer_admit(caller->database, &job->envelope, &job->arena, &asking.payer, err)) {
+    if (!payer_admit(caller->database, &job->envelope, &job->arena, &asking.payer, err)) {
         return false;
     }
-    return ask(&asking, &model, result, err) ||
-           (asking.provider_down && *model.fallback && ask_fallback(&asking, &model, result, err));
+    Candidate helper = {helper_for(job, request)};
+    if (helper.name && ask(&asking, &helper, result, err)) {
+        return true;
+    }
+    if (helper.name && !gives_way(&asking, &helper, err)) {
+        return false;
+    }
+    Candidate own = {request->model};
+    if (ask(&asking, &own, result, err)) {
+        return true;
+    }
+    bool down = err->transient && !own.reply_began && !fiber_cancelled();
+    bool may_fall_back = own.fallback && !text_equal(request->purpose, PURPOSE_CACHE);
+    return down && may_fall_back && ask_fallback(&asking, &own, result, err);
+}
+
+bool model_profile_for(Job *job, const ModelRequest *request, ModelProfile *out, Error *err) {
+    const char *helper = helper_for(job, request);
+    Model model;
+    if (!describe(job, helper ? helper : request->model, 0, &model, IGNORE_ERROR, err)) {
+        return false;
+    }
+    *out = model.profile;
+    return true;
 }
 
 Keyring *model_job_keyring(const Job *job, Error *err) {
@@ -248,7 +224,14 @@ bool model_call(Job *job, const void *request, void *result, Error *err) {
     return keyring && model_ask(job, keyring, request, result, err);
 }
 
+/* A refresh that fails is not worth waiting for: the next call merely costs more. */
+bool model_refresh(Job *job, const void *request, void *result, Error *err) {
+    bool refreshed = model_call(job, request, &(ModelReply){0}, err);
+    err->transient = false;
+    return refreshed;
+}
+
 void model_caller_close(ModelCaller *caller) {
-    meter_close(&caller->meter);
+    discoveries_free(&caller->discoveries);
     transcript_cache_free(&caller->transcripts);
 }

@@ -4,8 +4,8 @@
 #include "common/http/client.h"
 #include "common/queue/worker.h"
 #include "proto/service.h"
+#include "services/scheduler/models/discovery.h"
 #include "services/scheduler/models/transcripts.h"
-#include "services/scheduler/store/meter.h"
 
 /* The `service` of a model job. */
 typedef struct {
@@ -16,21 +16,25 @@ typedef struct {
     HttpClient *http;
     TranscriptCache transcripts;
     const BlobStore *blobs; /* NULL if there is none */
-    Meter meter;
+    Discoveries discoveries;
 } ModelCaller;
 
 /* Call it once its worker has stopped. */
 void model_caller_close(ModelCaller *caller);
 
-/* The handler of JOB_MODEL_CALL. One attempt: the engine does the retrying. */
+/* The handlers of JOB_MODEL_CALL and JOB_MODEL_REFRESH. The engine does the waiting and retrying.
+ */
 bool model_call(Job *job, const void *request, void *result, Error *err);
+bool model_refresh(Job *job, const void *request, void *result, Error *err);
 
-/* Its two halves, for a job that calls a model on its way. */
+/* The parts of a call, for a job that makes one on its way. */
 Keyring *model_job_keyring(const Job *job, Error *err);
+/* The profile of the model that would be asked first. */
+bool model_profile_for(Job *job, const ModelRequest *request, ModelProfile *out, Error *err);
 bool model_ask(Job *job, const Keyring *keyring, const ModelRequest *request, ModelReply *result,
                Error *err);
 
-/* Asks the providers of the default and the listed models for their lists, which is free. */
+/* Sends a few words to the default model, and to the first listed one of each endpoint. */
 void model_check(Settings *settings, CheckReport *report);
 /* The same for the default alone, in answer to QUERY_MODEL_CHECK. `service` is a ModelCaller. */
 bool model_check_answer(void *service, const void *request, Arena *arena, void *result, Error *err);

@@ -1,45 +1,92 @@
 /* What `doctor` says about models. */
 #include "proto/queries.h"
 #include "services/scheduler/models/caller.h"
+#include "services/scheduler/models/exchange.h"
 #include "services/scheduler/models/refusal.h"
 #include "services/scheduler/models/transcription.h"
 
-#define CHECK_MS (10 * SECOND_MS)
+#include <inttypes.h>
 
-static bool reach(const Model *model, Arena *arena, Error *err) {
-    OWNED(HttpClient) http = http_client_new();
-    HttpCall call = {.url = model->endpoint.models_url,
-                     .headers = model->endpoint.headers,
-                     .timeout_ms = CHECK_MS};
-    SCOPED(HttpReply) answer = {0};
-    if (!http_call(http, &call, &answer, err)) {
-        return refusal_explain_silence(model, arena, err);
+#define COMMAND_MS MINUTE_MS
+#define QUERY_MS (4 * SECOND_MS) /* The gateway waits for five. */
+#define AGENT_MIN_TOKENS 8192
+
+/* Some models are refused any tool, and some servers must be started with flags to take one. */
+static const char TOOLS[] = "[{\"name\":\"noop\",\"description\":\"Does nothing.\","
+                            "\"input_schema\":{\"type\":\"object\",\"properties\":{}}}]";
+
+/* A list of models proves little: it may be public, or lack this one, or not be there. */
+static bool try_model(HttpClient *http, const Model *model, int64_t timeout_ms, Error *err) {
+    const char *effort = "";
+    profile_effort(&model->profile, model->profile.efforts ? "low" : "", &effort, IGNORE_ERROR);
+    OWNED(json_t) offered = json_parse(slice_of(TOOLS), IGNORE_ERROR);
+    SCOPED(Buf) tools = {0};
+    SCOPED(Buf) body = {0};
+    SCOPED(ReplyDraft) reply = {0};
+    RequestOptions options = exchange_options(model, effort);
+    model->dialect->write_tools(&tools, offered);
+    options.tools = buf_text(&tools);
+    exchange_write_probe(&body, model, &options);
+    if (!exchange_run(http, model, &body, timeout_ms, &reply, err) && !reply.bytes) {
+        return false;
     }
-    /* Not every compatible server has the list, so its absence proves nothing. */
-    if (answer.status != 401 && answer.status != 403 && answer.status < 500) {
-        return true;
+    return reply.bytes || reply.complete ||
+           fail(err, ERR_MODEL, "%s sent no reply; check %s", model->name,
+                model->endpoint.url_variable);
+}
+
+static bool window_suffices(const Model *model, Error *err) {
+    int64_t window = model->profile.window_tokens;
+    if ((model->profile.quirks & QUIRK_OLLAMA) && window < AGENT_MIN_TOKENS) {
+        return fail(err, ERR_WINDOW_TOO_SMALL,
+                    "Ollama runs %s with a window of only %" PRId64 " tokens; " OLLAMA_ADVICE,
+                    model->id, window);
     }
-    refusal_from_reply(model, &answer, err);
-    refusal_scrub(model, err);
-    return false;
+    return true;
+}
+
+static const char *describe(const Model *model, bool window_known, Arena *arena) {
+    const ModelProfile *profile = &model->profile;
+    return arena_printf(arena, "%s replied at %s; its window is %s%" PRId64 " tokens%s",
+                        model->name, url_without_login(model->endpoint.base_url, arena),
+                        window_known ? "" : "not known, and taken to be ", profile->window_tokens,
+                        profile->price.known ? "" : ", and it has no known price");
 }
 
 /* Returns what there is to say of one that works, or NULL. */
-static const char *examine(const Settings *settings, const char *name, Arena *arena, Error *err) {
-    Model model;
+static const char *examine(const Settings *settings, const char *name, int64_t timeout_ms,
+                           Arena *arena, Error *err) {
     if (text_equal(*name ? name : settings->model, SCRIPTED_MODEL)) {
         return SCRIPTED_MODEL " plays a fixed transcript";
     }
-    return model_resolve(name, settings, arena, &model, err) && reach(&model, arena, err)
-               ? arena_printf(arena, "%s; its provider answers at %s", model.name,
-                              url_without_login(model.endpoint.base_url, arena))
-               : NULL;
+    OWNED(HttpClient) http = http_client_new();
+    Model known;
+    if (!model_resolve(name, settings, arena, &known, err)) {
+        return NULL;
+    }
+    Discoveries discoveries = {http};
+    discovery_apply(&discoveries, &known, arena, IGNORE_ERROR);
+    discoveries_free(&discoveries);
+    for (;;) {
+        Model model = known;
+        model_settle(&model, settings, arena);
+        if (try_model(http, &model, timeout_ms, err)) {
+            return window_suffices(&model, err)
+                       ? describe(&model, known.profile.window_tokens > 0, arena)
+                       : NULL;
+        }
+        unsigned more = refusal_quirks(&model, err);
+        if (!more) {
+            return NULL;
+        }
+        known.profile.quirks |= more;
+    }
 }
 
 static void check_one(const Settings *settings, const char *name, CheckReport *report) {
     SCOPED(Arena) arena = {0};
     Error err;
-    const char *detail = examine(settings, name, &arena, &err);
+    const char *detail = examine(settings, name, COMMAND_MS, &arena, &err);
     report("model", detail, detail ? NULL : &err);
 }
 
@@ -51,7 +98,7 @@ bool model_check_answer(void *service, const void *request, Arena *arena, void *
         *check = (CheckResult){"no model is set up", .missing = true};
         return true;
     }
-    *check = (CheckResult){examine(settings, "", arena, err),
+    *check = (CheckResult){examine(settings, "", QUERY_MS, arena, err),
                            .missing = text_equal(settings->model, SCRIPTED_MODEL)};
     return check->detail != NULL;
 }

@@ -1,16 +1,35 @@
 #include "services/scheduler/models/dialect.h"
 
 #include "common/crypto/encoding.h"
-#include "proto/service.h"
-
-#define AS_ITEM(name, dialect) &(dialect),
-static const Dialect *const DIALECTS[] = {EACH_DIALECT(AS_ITEM)};
 
 void transcript_free(Transcript *transcript) {
     buf_free(&transcript->system);
     buf_free(&transcript->messages);
     buf_free(&transcript->postponed);
-    transcript->open_as = NULL;
+    *transcript = (Transcript){0};
+}
+
+void transcript_mark(Transcript *transcript) {
+    transcript->breakpoints[1] = transcript->messages.len - 1;
+}
+
+/* A provider looks back only 20 blocks for a cached prefix, and one reply may add more. */
+void transcript_pass_mark(Transcript *transcript) {
+    transcript->breakpoints[0] = transcript->breakpoints[1];
+}
+
+void transcript_write_messages(Buf *out, const Transcript *transcript, bool cached) {
+    Slice bytes = buf_slice(&transcript->messages);
+    size_t copied = 0;
+    for (size_t i = 0; cached && i < COUNT_OF(transcript->breakpoints); i++) {
+        size_t at = transcript->breakpoints[i];
+        if (at > copied) {
+            buf_add(out, slice_skip(slice_head(bytes, at), copied));
+            buf_add(out, S(CACHE_BREAKPOINT));
+            copied = at;
+        }
+    }
+    buf_add(out, slice_skip(bytes, copied));
 }
 
 bool image_belongs_to(const Block *block, const Block *result) {
@@ -23,60 +42,37 @@ void image_quote_url(Buf *out, const Block *image) {
     buf_add_byte(out, '"');
 }
 
-static const char *default_name(const Settings *settings, Arena *arena) {
-    for (size_t i = 0; i < COUNT_OF(DIALECTS) && !*settings->model; i++) {
-        if (*DIALECTS[i]->own_endpoint(settings).key) {
-            return arena_printf(arena, "%s/%s", DIALECTS[i]->name, DIALECTS[i]->default_model);
+void request_add_cache_key(json_t *fields, const Transcript *transcript,
+                           const RequestOptions *options) {
+    unsigned quirks = transcript->quirks & (QUIRK_CACHE_KEY | QUIRK_NO_CACHE_KEY);
+    if (quirks == QUIRK_CACHE_KEY && !text_empty(options->cache_key)) {
+        json_object_set_new(fields, "prompt_cache_key", json_string(options->cache_key));
+    }
+}
+
+static void patch_fields(json_t *fields, Slice patch) {
+    OWNED(json_t) changes = json_parse(patch, IGNORE_ERROR);
+    json_object_update_recursive(fields, changes);
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach (changes, name, value) {
+        if (json_is_null(value)) {
+            json_object_del(fields, name);
         }
     }
-    return settings->model;
 }
 
-static const Dialect *dialect_named(Slice name) {
-    for (size_t i = 0; i < COUNT_OF(DIALECTS); i++) {
-        if (slice_is(name, DIALECTS[i]->name)) {
-            return DIALECTS[i];
+void request_open(Buf *out, json_t *fields, const RequestOptions *options) {
+    for (size_t i = 0; i < COUNT_OF(options->patches); i++) {
+        if (options->patches[i].len) {
+            patch_fields(fields, options->patches[i]);
         }
     }
-    return NULL;
-}
-
-static Endpoint endpoint_of(const NamedEndpoint *named) {
-    bool keyed = !text_empty(named->key_variable);
-    return (Endpoint){named->url,
-                      named->key,
-                      "OUTBOARD_MODELS_CONFIG",
-                      keyed ? named->key_variable : "its endpoint's key_variable",
-                      keyed,
-                      named->omits_done};
-}
-
-bool model_resolve(const char *name, const Settings *settings, Arena *arena, Model *out,
-                   Error *err) {
-    name = *name ? name : default_name(settings, arena);
-    if (!*name) {
-        return fail(
-            err, ERR_MISCONFIGURED,
-            "no model is set up: start Outboard with ANTHROPIC_API_KEY or OPENAI_API_KEY, "
-            "or with OPENAI_BASE_URL and OUTBOARD_MODEL=openai/ID for a server of your own");
+    json_write(out, fields);
+    json_decref(fields);
+    buf_truncate(out, out->len - 1);
+    if (options->tools) {
+        buf_add(out, S(",\"tools\":"));
+        buf_add_text(out, options->tools);
     }
-    Slice id = slice_of(name);
-    Slice provider = slice_split(&id, '/');
-    const NamedEndpoint *named = model_list_endpoint(&settings->models, provider);
-    const Dialect *dialect = dialect_named(named ? slice_of(named->dialect) : provider);
-    if (!dialect) {
-        return fail(err, ERR_MISCONFIGURED, "the provider of the model %s is unknown", name);
-    }
-    Endpoint endpoint = named ? endpoint_of(named) : dialect->own_endpoint(settings);
-    if (endpoint.needs_key && !*endpoint.key) {
-        return fail(err, ERR_MISCONFIGURED, "%s needs %s, which is not set", name,
-                    endpoint.key_variable);
-    }
-    dialect->address(&endpoint, settings, arena);
-    ListedModel listed = model_list_find(&settings->models, name);
-    int64_t max_output =
-        listed.max_output_tokens ? listed.max_output_tokens : settings->max_output_tokens;
-    *out = (Model){name,       id.data,      dialect,        endpoint, listed.window_tokens,
-                   max_output, listed.price, listed.fallback};
-    return true;
 }

@@ -4,16 +4,30 @@
 #include "proto/settings.h"
 #include "services/scheduler/models/reply.h"
 
+#define CACHE_BREAKPOINT ",\"cache_control\":{\"type\":\"ephemeral\"}"
+
 /* A conversation in a dialect's own JSON, built one message at a time. */
 typedef struct {
+    unsigned quirks; /* The model's, set before the first message. */
     Buf system;
     Buf messages;        /* without the array's brackets, and maybe with the last one left open */
-    const char *open_as; /* the dialect's note of that; a literal */
+    const char *open_as; /* The role of that last one, as a literal. */
     Buf postponed;       /* what must wait until every call has its result */
+    /* Where in `messages` the request before this one ended, and where this one does. */
+    size_t breakpoints[2];
+    bool turn_begun_unthinking; /* The first reply to the latest prompt has no reasoning. */
+    bool awaits_first_reply;
 } Transcript;
 
 void transcript_free(Transcript *transcript);
 DEFINE_SCOPED(Transcript, transcript_free)
+
+/* Notes that the request could end with the object that `messages` now ends with. */
+void transcript_mark(Transcript *transcript);
+/* Notes that a reply follows, so that the latest mark is where a request did end. */
+void transcript_pass_mark(Transcript *transcript);
+/* Copies the messages, with `cache_control` at the marks if `cached`. */
+void transcript_write_messages(Buf *out, const Transcript *transcript, bool cached);
 
 /* Whether `block` is an image that came with that tool result. */
 bool image_belongs_to(const Block *block, const Block *result);
@@ -24,7 +38,18 @@ typedef struct {
     const char *id;    /* the model's, without the provider */
     const char *tools; /* what write_tools wrote; NULL for an aside */
     int64_t max_output_tokens;
+    bool only_caches; /* The reply is not wanted, so it is to be as short as can be. */
+    Reasoning reasoning;
+    const char *effort;    /* May be empty, as may the rest. */
+    const char *cache_key; /* The same for all the requests of a conversation. */
+    Slice patches[2];      /* JSON objects to merge into the request, where null removes a field. */
 } RequestOptions;
+
+/* Adds OpenAI's `prompt_cache_key`, if the model takes one. */
+void request_add_cache_key(json_t *fields, const Transcript *transcript,
+                           const RequestOptions *options);
+/* Writes `fields`, which it steals, with the patches and the tools, and leaves the object open. */
+void request_open(Buf *out, json_t *fields, const RequestOptions *options);
 
 typedef struct {
     const char *base_url;
@@ -32,21 +57,22 @@ typedef struct {
     const char *url_variable; /* where those two are set, for errors to name */
     const char *key_variable;
     bool needs_key;
-    bool omits_done; /* its streams have no closing event */
     const char *chat_url;
-    const char *models_url;
+    const char *models_url; /* NULL if it has no list */
     Strings headers;
+    Slice body; /* A JSON object of the fields that it wants added to requests, or removed. */
 } Endpoint;
 
 typedef struct {
     const char *name; /* what a model's name starts with */
     const char *default_model;
     bool transcribes; /* at /audio/transcriptions */
-    /* The endpoint of that name, up to `omits_done`. */
+    unsigned quirks;  /* that hold for all its models */
+    /* The endpoint of that name, up to `needs_key`. */
     Endpoint (*own_endpoint)(const Settings *settings);
     /* Fills in the rest, for that or any other. */
     void (*address)(Endpoint *endpoint, const Settings *settings, Arena *arena);
-    /* `system` is set apart, and may be emptied and made again at any time. */
+    /* The system's messages come first. */
     void (*append)(Transcript *transcript, const Message *message);
     /* Writes them as a JSON array. Each is {name, description, input_schema}. */
     void (*write_tools)(Buf *out, const json_t *tools);
@@ -58,18 +84,3 @@ typedef struct {
 
 #define DECLARE_DIALECT(name, dialect) extern const Dialect dialect;
 EACH_DIALECT(DECLARE_DIALECT)
-
-typedef struct {
-    const char *name; /* PROVIDER/ID */
-    const char *id;
-    const Dialect *dialect;
-    Endpoint endpoint;
-    int64_t window_tokens;
-    int64_t max_output_tokens;
-    Price price;
-    const char *fallback; /* or empty */
-} Model;
-
-/* An empty `name` means OUTBOARD_MODEL, or else the default of the first provider with a key. */
-bool model_resolve(const char *name, const Settings *settings, Arena *arena, Model *out,
-                   Error *err);

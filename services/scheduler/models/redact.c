@@ -2,7 +2,7 @@
 
 #include "common/crypto/scrub_json.h"
 
-void message_redact(const Scrubber *redactor, Arena *arena, const Message *message) {
+void message_redact(const Scrubber *redactor, Arena *arena, Message *message) {
     EACH (block, message->blocks) {
         if (text_equal(block->type, BLOCK_IMAGE)) {
             continue;
@@ -14,6 +14,7 @@ void message_redact(const Scrubber *redactor, Arena *arena, const Message *messa
         if (changed && text_equal(block->type, BLOCK_REASONING)) {
             block->opaque = S("");
         }
+        message->prefix = changed ? 0 : message->prefix;
         block->text = clean;
         block->fault = scrub(redactor, arena, slice_of(block->fault)).data;
     }

@@ -4,5 +4,5 @@
 #include "common/crypto/scrub.h"
 #include "proto/model_jobs.h"
 
-/* Changes the blocks in place. Reasoning that changes loses its signature, which would not fit. */
-void message_redact(const Scrubber *redactor, Arena *arena, const Message *message);
+/* Changes it in place. A signature over anything that has changed is no longer sent. */
+void message_redact(const Scrubber *redactor, Arena *arena, Message *message);

@@ -2,7 +2,12 @@
 #pragma once
 
 #include "common/http/client.h"
-#include "services/scheduler/models/dialect.h"
+#include "services/scheduler/models/model.h"
+
+#define ERR_WINDOW_TOO_SMALL "window_too_small"
+#define OLLAMA_ADVICE "start Ollama with OLLAMA_CONTEXT_LENGTH=65536"
+#define ERR_MODEL_AUTH "model_auth"
+#define ERR_MODEL_NOT_FOUND "model_not_found"
 
 /* For a reply that is not 2xx. Follows the retry rules of the providers' own SDKs. */
 void refusal_from_reply(const Model *model, const HttpReply *reply, Error *err);
@@ -12,3 +17,11 @@ void refusal_in_stream(const json_t *event, Error *err);
 void refusal_scrub(const Model *model, Error *err);
 /* Adds to the error of a call that got no whole reply. Returns false. */
 bool refusal_explain_silence(const Model *model, Arena *arena, Error *err);
+
+/* Whether the provider would not take that request, though it might take another. */
+bool refusal_is_of_request(const Error *err);
+/* The quirks that it points to, of those that the model is not yet known to have. */
+unsigned refusal_quirks(const Model *model, const Error *err);
+bool refusal_blames_reasoning(const Error *err);
+/* The window that it names, if that fits a refused request of about `tokens`; or else 0. */
+int64_t refusal_window(const Error *err, int64_t tokens);

@@ -1,8 +1,14 @@
 #include "services/scheduler/models/reply.h"
 
+#include "common/base/wildcard.h"
 #include "services/scheduler/models/refusal.h"
 
+#include <ctype.h>
+#include <inttypes.h>
+
 #define TOOL_NAME_MAX_BYTES 64
+#define CALL_ID_MAX_BYTES 1024
+#define REASON_MAX_BYTES 100
 #define REPLACEMENT S("\xEF\xBF\xBD")
 
 void reply_draft_free(ReplyDraft *reply) {
@@ -77,6 +83,96 @@ json_t *reply_parse_event(ReplyDraft *reply, Slice data, Error *err) {
     return STEAL(event);
 }
 
+static int64_t count_at(const json_t *usage, const char *prefix, const char *rest) {
+    SCOPED(Buf) path = {0};
+    buf_printf(&path, "%s%s", prefix, rest);
+    return min_int(max_int(json_int_at(usage, buf_text(&path)), 0), INT32_MAX);
+}
+
+void reply_take_usage(ReplyDraft *reply, const json_t *usage, const char *in, const char *out) {
+    if (!json_is_object(usage)) {
+        return;
+    }
+    int64_t prompt = count_at(usage, in, "_tokens");
+    int64_t read = max_int(count_at(usage, in, "_tokens_details.cached_tokens"),
+                           count_at(usage, in, "_cache_hit_tokens"));
+    int64_t written = count_at(usage, in, "_tokens_details.cache_write_tokens");
+    /* Some servers count reasoning only in the total, or only by itself. */
+    int64_t output = count_at(usage, out, "_tokens");
+    int64_t reasoning = count_at(usage, out, "_tokens_details.reasoning_tokens");
+    output += reasoning > output ? reasoning : 0;
+    reply->usage = (Usage){
+        .input_tokens = max_int(prompt - read - written, 0),
+        .output_tokens = max_int(output, count_at(usage, "total", "_tokens") - prompt),
+        .cache_read_tokens = read,
+        .cache_write_tokens = written,
+    };
+    /* With a key of the user's own, OpenRouter's `cost` is only its fee. */
+    reply->billed_usd = json_number_value(json_at(usage, "cost"));
+    if (json_is_true(json_at(usage, "is_byok"))) {
+        reply->billed_usd +=
+            json_number_value(json_at(usage, "cost_details.upstream_inference_cost"));
+    }
+}
+
+/* The first row that matches decides. A row without a stop is a failure, which may pass. */
+static const struct {
+    const char *pattern;
+    const char *stop;
+} STOP_REASONS[] = {
+    {"*error*"},
+    {"*fail*"},
+    {"*malformed*"},
+    {"*unexpected*"},
+    {"*insufficient*"},
+    {"abort*"},
+    {"*timeout*"},
+    {"*length*", STOP_CUT},
+    {"max_*", STOP_CUT},
+    {"*window_exceeded", STOP_CUT},
+    {"pause_turn", STOP_PAUSED},
+    {"refusal", STOP_REFUSED},
+    {"*filter*", STOP_REFUSED},
+    {"*safety*", STOP_REFUSED},
+    {"*prohibited*", STOP_REFUSED},
+    {"recitation", STOP_REFUSED},
+    {"sensitive", STOP_REFUSED},
+};
+
+bool reply_stop(ReplyDraft *reply, Slice reason, Error *err) {
+    reason = slice_head(reason, REASON_MAX_BYTES);
+    char lower[REASON_MAX_BYTES];
+    for (size_t i = 0; i < reason.len; i++) {
+        lower[i] = (char)tolower((unsigned char)reason.data[i]);
+    }
+    for (size_t i = 0; reason.len && i < COUNT_OF(STOP_REASONS); i++) {
+        if (!wildcard_matches(slice_of(STOP_REASONS[i].pattern), (Slice){lower, reason.len})) {
+            continue;
+        }
+        if (!STOP_REASONS[i].stop) {
+            return fail_counted(err, ERR_MODEL, "the provider gave up on the reply (%.*s)",
+                                SLICE_ARG(reason));
+        }
+        reply->stop = STOP_REASONS[i].stop;
+        break;
+    }
+    reply->stopped |= reason.len > 0;
+    return true;
+}
+
+const char *call_id_make(uint64_t number, Arena *arena) {
+    return arena_printf(arena, "c%08" PRIx32, (uint32_t)number);
+}
+
+static bool is_usable_id(const Message *so_far, const char *id) {
+    EACH (block, so_far->blocks) {
+        if (text_equal(block->call_id, id)) {
+            return false;
+        }
+    }
+    return *id && slice_of(id).len <= CALL_ID_MAX_BYTES;
+}
+
 /* Models make up names that their own provider then refuses to find in the history. */
 static const char *settle_name(const char *written, Arena *arena) {
     SCOPED(Buf) name = {0};
@@ -106,7 +202,7 @@ static void settle_arguments(Block *call, bool maybe_cut, Arena *arena) {
     }
 }
 
-bool reply_finish(const ReplyDraft *reply, const char *id_prefix, Arena *arena, ModelReply *out,
+bool reply_finish(const ReplyDraft *reply, uint64_t seed, Arena *arena, ModelReply *out,
                   Error *err) {
     if (!reply->complete) {
         return fail_counted(err, ERR_MODEL, "the model's stream ended before its reply did");
@@ -117,9 +213,11 @@ bool reply_finish(const ReplyDraft *reply, const char *id_prefix, Arena *arena, 
         const BlockDraft *draft = &reply->blocks.items[i];
         Block block = {draft->type, arena_copy(arena, buf_slice(&draft->text))};
         block.opaque = draft->opaque ? json_dump_in(arena, draft->opaque) : S("");
+        block.label = arena_text(arena, slice_of(draft->label));
         if (text_equal(draft->type, BLOCK_TOOL_CALL)) {
-            block.call_id = *draft->call_id ? arena_text(arena, slice_of(draft->call_id))
-                                            : arena_printf(arena, "%s_%zu", id_prefix, i);
+            block.call_id = is_usable_id(&out->message, draft->call_id)
+                                ? arena_text(arena, slice_of(draft->call_id))
+                                : call_id_make(seed + i, arena);
             block.tool = settle_name(draft->tool, arena);
             bool last = i + 1 == reply->blocks.count;
             settle_arguments(&block, last && text_equal(out->stop, STOP_CUT), arena);

@@ -17,6 +17,7 @@ typedef struct {
     const char *call_id;
     const char *tool;
     json_t *opaque;
+    const char *label; /* As in Block. */
 } BlockDraft;
 
 /* Set `on_delta` and `arg` if wanted, and zero the rest. */
@@ -26,6 +27,7 @@ typedef struct {
     ARRAY(BlockDraft) blocks;
     const char *stop;
     Usage usage;
+    double billed_usd; /* What the provider says that it charged, or 0. */
     size_t events;
     size_t bytes;
     bool stopped;  /* the provider has said why the model did */
@@ -50,6 +52,14 @@ void reply_join(const ReplyDraft *reply, Buf *text, Slice piece);
 /* Parses an event's data. Fails with the provider's own error if that is what it holds. */
 json_t *reply_parse_event(ReplyDraft *reply, Slice data, Error *err);
 
-/* Fails unless the stream was complete. Calls without an id get one made from `id_prefix`. */
-bool reply_finish(const ReplyDraft *reply, const char *id_prefix, Arena *arena, ModelReply *out,
+/* Takes usage in OpenAI's forms, whose counts' names begin with `in` and `out`. */
+void reply_take_usage(ReplyDraft *reply, const json_t *usage, const char *in, const char *out);
+/* Takes the provider's reason for the model's stopping. Fails if that means a failure. */
+bool reply_stop(ReplyDraft *reply, Slice reason, Error *err);
+
+/* Nine letters and digits, which every provider takes and Mistral demands. */
+const char *call_id_make(uint64_t number, Arena *arena);
+
+/* Fails unless the stream was complete. Calls without an id of their own get one from `seed`. */
+bool reply_finish(const ReplyDraft *reply, uint64_t seed, Arena *arena, ModelReply *out,
                   Error *err);

@@ -1,12 +1,12 @@
 #include "services/scheduler/models/transcripts.h"
 
-#include "proto/mcp/tools.h"
-#include "proto/tools.h"
 #include "services/scheduler/models/redact.h"
-#include "services/scheduler/models/weight.h"
 #include "services/scheduler/store/messages.h"
 
+#include <inttypes.h>
+
 #define CACHE_MAX_BYTES (64 * MIB)
+#define CALL_ID_COST_BYTES 128
 /* Most conversations that have been quiet for so long have ended. */
 #define CACHE_MAX_AGE_MS (5 * MINUTE_MS)
 
@@ -14,37 +14,24 @@ typedef struct {
     ListNode node;
     char *thread;
     Deadline expiry;
-    const Dialect *dialect;
-    const char *model;
-    int64_t secrets_version; /* that it was redacted for */
+    Buf terms; /* All but the messages that the rendering depends on. */
     int64_t head;
-    Transcript transcript;
-    Scale scale;
-    Messages system; /* the last on each topic */
-    size_t system_bytes;
-    Buf tools;    /* encoded; empty when they must be again */
-    Buf built_in; /* the names of those that were asked for */
-    Arena arena;
+    Rendering rendering;
 } Entry;
 
-static void entry_clear(Entry *entry) {
-    transcript_free(&entry->transcript);
-    buf_free(&entry->tools);
-    buf_free(&entry->built_in);
-    arena_free(&entry->arena);
-    *entry = (Entry){.thread = entry->thread};
-}
-
 static void entry_free(Entry *entry) {
-    entry_clear(entry);
+    rendering_free(&entry->rendering);
+    buf_free(&entry->terms);
     free(entry->thread);
     free(entry);
 }
 DEFINE_OWNED(Entry, entry_free)
 
 static size_t weight(const Entry *entry) {
-    return sizeof(Entry) + entry->system_bytes + entry->transcript.system.capacity +
-           entry->transcript.messages.capacity + entry->tools.capacity;
+    const Rendering *rendering = &entry->rendering;
+    return sizeof(Entry) + rendering->transcript.system.capacity +
+           rendering->transcript.messages.capacity + rendering->tools.capacity +
+           rendering->used_ids.count * CALL_ID_COST_BYTES;
 }
 
 /* An entry is out of the cache while in use, so that no other fiber changes or evicts it. */
@@ -81,112 +68,66 @@ void transcript_cache_free(TranscriptCache *cache) {
     map_free(&cache->by_thread);
 }
 
-static void keep_system(Entry *entry, const Message *message) {
-    Message *slot = NULL;
-    EACH (kept, entry->system) {
-        slot = *message->topic && text_equal(kept->topic, message->topic) ? kept : slot;
-    }
-    entry->scale.guessed -= slot ? message_weight(slot) : 0;
-    slot = slot ? slot : ARRAY_PUSH(&entry->arena, &entry->system);
-    *slot = message_of_text(&entry->arena, ROLE_SYSTEM,
-                            message_text(&entry->arena, message, BLOCK_TEXT));
-    slot->topic = arena_text(&entry->arena, slice_of(message->topic));
-    entry->system_bytes += slot->blocks.items[0].text.len;
-    buf_clear(&entry->tools);
-    buf_clear(&entry->transcript.system);
-    EACH (kept, entry->system) {
-        if (!text_equal(kept->topic, TOPIC_TOOLS) && kept->blocks.items[0].text.len) {
-            entry->dialect->append(&entry->transcript, kept);
-        }
+static void write_terms(Buf *out, const Telling *telling) {
+    const Model *model = telling->model;
+    buf_printf(out, "%s %s %u %u %" PRId64 " %d %d", model->name, model->dialect->name,
+               model->profile.quirks, model->profile.vision, telling->keyring->version,
+               telling->omissions.images, telling->omissions.reasoning);
+    EACH (name, telling->request->tools) {
+        buf_printf(out, " %s", *name);
     }
 }
 
-/* Signed or encrypted reasoning is refused by any model but its author. */
-static void drop_foreign_parts(const Message *message, const Model *model) {
-    if (!text_empty(message->model) && !text_equal(message->model, model->name)) {
-        EACH (block, message->blocks) {
-            block->opaque = S("");
-        }
-    }
-}
-
-static bool catch_up(Entry *entry, const Telling *telling, Error *err) {
-    const Dialect *dialect = telling->model->dialect;
-    const Keyring *keyring = telling->keyring;
-    SCOPED(Arena) arena = {0};
-    Stretch stretch;
-    bool reusable = text_equal(entry->model, telling->model->name) &&
-                    entry->secrets_version == keyring->version;
-    if (!messages_load(telling->database, telling->session, telling->request->head,
-                       reusable ? entry->head : 0, &arena, &stretch, err)) {
+/* Loads only what is new, if that is all that has to be rendered. */
+static bool load(const Telling *telling, int64_t known, Arena *arena, Stretch *out, Error *err) {
+    int64_t head = telling->request->head;
+    if (!messages_load(telling->database, telling->session, head, known, arena, out, err)) {
         return false;
     }
-    if (stretch.after == 0) {
-        entry_clear(entry);
-        entry->model = arena_text(&entry->arena, slice_of(telling->model->name));
-    }
-    entry->dialect = dialect;
-    entry->secrets_version = keyring->version;
-    entry->head = telling->request->head;
-    EACH (message, stretch.messages) {
-        message_redact(keyring->redactor, &arena, message);
-        drop_foreign_parts(message, telling->model);
-        if (!pictures_load(telling->blobs, message, &arena, err)) {
-            return false;
-        }
-        if (text_equal(message->role, ROLE_SYSTEM)) {
-            keep_system(entry, message);
-        } else {
-            dialect->append(&entry->transcript, message);
-        }
-        scale_add(&entry->scale, message);
+    if (out->after && rendering_is_outdated_by(out->messages)) {
+        return messages_load(telling->database, telling->session, head, 0, arena, out, err);
     }
     return true;
 }
 
-static json_t *tools_of(const Entry *entry, Strings built_in) {
-    json_t *tools = tools_describe(built_in);
-    EACH (message, entry->system) {
-        if (text_equal(message->topic, TOPIC_TOOLS)) {
-            OWNED(json_t) more = json_parse(message->blocks.items[0].text, IGNORE_ERROR);
-            /* A secret that was set after they were listed may have been part of a name. */
-            for (size_t i = 0; i < json_array_size(more); i++) {
-                if (mcp_tool_is_intact(json_array_get(more, i))) {
-                    json_array_append(tools, json_array_get(more, i));
-                }
-            }
+static bool catch_up(Entry *entry, const Telling *telling, Error *err) {
+    SCOPED(Arena) arena = {0};
+    SCOPED(Buf) terms = {0};
+    write_terms(&terms, telling);
+    bool reusable = slice_equal(buf_slice(&terms), buf_slice(&entry->terms));
+    Stretch stretch;
+    if (!load(telling, reusable ? entry->head : 0, &arena, &stretch, err)) {
+        return false;
+    }
+    buf_set(&entry->terms, buf_slice(&terms));
+    entry->head = telling->request->head;
+    EACH (message, stretch.messages) {
+        message_redact(telling->keyring->redactor, &arena, message);
+    }
+    Rendering *rendering = &entry->rendering;
+    if (stretch.after == 0) {
+        rendering_free(rendering);
+        rendering_begin(rendering, telling->model, telling->request->tools, stretch.messages,
+                        telling->omissions, &arena);
+    }
+    EACH (message, stretch.messages) {
+        rendering_screen(rendering, message, &arena);
+        if (!pictures_load(telling->blobs, message, &arena, err)) {
+            return false;
         }
+        rendering_add(rendering, message, &arena);
     }
-    return tools;
-}
-
-static const char *encoded_tools(Entry *entry, Strings built_in) {
-    SCOPED(Buf) names = {0};
-    EACH (name, built_in) {
-        buf_printf(&names, "%s ", *name);
-    }
-    if (!entry->tools.len || !slice_equal(buf_slice(&names), buf_slice(&entry->built_in))) {
-        OWNED(json_t) tools = tools_of(entry, built_in);
-        buf_clear(&entry->tools);
-        entry->dialect->write_tools(&entry->tools, tools);
-        buf_set(&entry->built_in, buf_slice(&names));
-    }
-    return buf_text(&entry->tools);
+    return true;
 }
 
 /* Where the instructions alone nearly fill a window, compacting at every step would not help. */
-static bool is_crowded(const Entry *entry, const Model *model, int64_t max_output_tokens) {
-    int64_t window = model->window_tokens;
-    int64_t reserve = max_int(window / 5, min_int(max_output_tokens, window / 3));
-    int64_t talk = entry->scale.guessed;
-    EACH (message, entry->system) {
-        talk -= message_weight(message);
-    }
-    return scale_tokens(&entry->scale) > window - reserve && talk > window / 3;
+static bool is_crowded(const Contents *contents, const ModelProfile *profile) {
+    return contents->tokens > profile->compact_at_tokens &&
+           contents->talk_tokens > profile->compact_at_tokens / 2;
 }
 
 bool transcript_write_request(TranscriptCache *cache, const Telling *telling,
-                              RequestOptions options, Buf *out, Error *err) {
+                              RequestOptions options, Buf *out, Contents *contents, Error *err) {
     const ModelRequest *request = telling->request;
     const char *thread = *request->thread ? request->thread : telling->session;
     OWNED(Entry) entry = take(cache, thread);
@@ -197,14 +138,33 @@ bool transcript_write_request(TranscriptCache *cache, const Telling *telling,
     if (!catch_up(entry, telling, err)) {
         return false;
     }
-    if (!request->compacted && is_crowded(entry, telling->model, options.max_output_tokens)) {
+    const Rendering *rendering = &entry->rendering;
+    *contents = rendering_contents(rendering);
+    if (!request->compacted && is_crowded(contents, &telling->model->profile)) {
         return fail(err, ERR_CONTEXT_OVERFLOW, "the conversation nearly fills the model's window");
     }
-    options.tools = encoded_tools(entry, request->tools);
-    entry->dialect->write_request(out, &entry->transcript, &options);
-    if (entry->transcript.messages.overflowed || entry->tools.overflowed || out->overflowed) {
+    options.tools = buf_text(&rendering->tools);
+    options.cache_key = thread;
+    rendering->dialect->write_request(out, &rendering->transcript, &options);
+    if (rendering->transcript.messages.overflowed || rendering->tools.overflowed ||
+        out->overflowed) {
         return fail(err, ERR_CONTEXT_OVERFLOW, "the conversation is too long to send");
     }
     put(cache, STEAL(entry));
     return true;
+}
+
+static const Rendering *rendering_of(const TranscriptCache *cache, const char *thread) {
+    const Entry *entry = map_get(&cache->by_thread, thread);
+    return entry ? &entry->rendering : NULL;
+}
+
+bool transcript_has_call(const TranscriptCache *cache, const char *thread, const char *id) {
+    const Rendering *rendering = rendering_of(cache, thread);
+    return rendering && map_get(&rendering->used_ids, id);
+}
+
+const char *transcript_tools(const TranscriptCache *cache, const char *thread) {
+    const Rendering *rendering = rendering_of(cache, thread);
+    return rendering ? buf_text(&rendering->tools) : NULL;
 }

@@ -6,7 +6,7 @@
 #include "common/pg/pool.h"
 #include "proto/keyring.h"
 #include "proto/picture.h"
-#include "services/scheduler/models/dialect.h"
+#include "services/scheduler/models/rendering.h"
 
 /* A zeroed cache is empty. */
 typedef struct {
@@ -25,11 +25,16 @@ typedef struct {
     const Keyring *keyring;
     const Model *model;
     const BlobStore *blobs;
+    Omissions omissions;
 } Telling;
 
 /*
- * Appends the request for a conversation up to its head, with its tools put into `options`. Fails
- * as ERR_CONTEXT_OVERFLOW if that would leave too little of the window for a reply.
+ * Appends the request for a conversation up to its head, with its tools put into `options`, and
+ * says what it holds. Fails as ERR_CONTEXT_OVERFLOW if it is time to compact the conversation.
  */
 bool transcript_write_request(TranscriptCache *cache, const Telling *telling,
-                              RequestOptions options, Buf *out, Error *err);
+                              RequestOptions options, Buf *out, Contents *contents, Error *err);
+/* Whether a conversation is known to have a call with that id. It may not be in the cache. */
+bool transcript_has_call(const TranscriptCache *cache, const char *thread, const char *id);
+/* Its tools as they were last sent, or NULL. They are valid until the next wait. */
+const char *transcript_tools(const TranscriptCache *cache, const char *thread);

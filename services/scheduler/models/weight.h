@@ -5,6 +5,7 @@
 
 /* Code and logs have fewer than prose, and it is safer to guess too many tokens. */
 #define BYTES_PER_TOKEN 3
+#define SCHEMA_BYTES_PER_TOKEN 4
 
 int64_t message_weight(const Message *message);
 

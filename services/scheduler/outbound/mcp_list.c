@@ -11,6 +11,7 @@ typedef struct {
     const McpRequest *request;
     McpOffer *offer;
     json_t *by_name;
+    size_t count;
     size_t bytes;
 } Draft;
 
@@ -38,13 +39,13 @@ static bool add_tool(Draft *draft, const McpLink *link, const json_t *tool, Erro
     if (json_object_get(draft->by_name, name)) {
         return fail(err, ERR_INVALID, "another has its name");
     }
-    if (json_object_size(draft->by_name) == MCP_OFFERED_MAX ||
-        draft->bytes + bytes > MCP_OFFER_MAX_BYTES) {
+    if (draft->count == MCP_OFFERED_MAX || draft->bytes + bytes > MCP_OFFER_MAX_BYTES) {
         return fail(err, ERR_TOO_LARGE,
                     "there would be over %d MCP tools, or over %ld KiB of them; "
                     "choose among them with the server's `tools`",
                     MCP_OFFERED_MAX, MCP_OFFER_MAX_BYTES / KIB);
     }
+    draft->count++;
     draft->bytes += bytes;
     json_object_set(draft->by_name, name, described);
     if (mcp_tool_only_reads(tool)) {
@@ -56,6 +57,8 @@ static bool add_tool(Draft *draft, const McpLink *link, const json_t *tool, Erro
 static void add_server(Draft *draft, const McpLink *link) {
     if (!link->tools) {
         omit(draft, link, S(""), link->failure.message);
+        const char *prefix = mcp_tool_prefix(link->server, &link->job->arena);
+        json_object_set_new(draft->by_name, prefix, json_pack("{ss}", "down", prefix));
     }
     for (size_t i = 0; i < json_array_size(link->tools); i++) {
         const json_t *tool = json_array_get(link->tools, i);

@@ -16,10 +16,11 @@ typedef enum {
     SNAPSHOTS,
     HELD_BERTHS,
     LEFT_BERTHS,
+    MODEL_CALLS,
     TABLE_COUNT,
 } Table;
 
-static const PgType COLUMNS[TABLE_COUNT][14] = {
+static const PgType COLUMNS[TABLE_COUNT][15] = {
     [SESSIONS] = {PG_TEXT, PG_INT, PG_BYTES, PG_BYTES, PG_INT, PG_BYTES, PG_TIME, PG_TEXT},
     [EVENTS] = {PG_TEXT, PG_INT, PG_TEXT, PG_BYTES, PG_TEXT, PG_BYTES},
     [MESSAGES] = {PG_TEXT, PG_INT, PG_INT, PG_BYTES},
@@ -33,6 +34,8 @@ static const PgType COLUMNS[TABLE_COUNT][14] = {
                    PG_TIME, PG_TIME, PG_TEXT, PG_TEXT},
     [HELD_BERTHS] = {PG_TEXT, PG_TIME, PG_TEXT, PG_BYTES},
     [LEFT_BERTHS] = {PG_TEXT},
+    [MODEL_CALLS] = {PG_TEXT, PG_TEXT, PG_TEXT, PG_TEXT, PG_TEXT, PG_TEXT, PG_INT, PG_INT, PG_INT,
+                     PG_INT, PG_INT, PG_INT, PG_INT, PG_TIME},
 };
 
 typedef struct {
@@ -91,6 +94,19 @@ static void add_history(Rows *rows, const Transition *t) {
                       optional(outcome->worker), optional(outcome->failure.code),
                       optional(outcome->failure.message), pg_time(ended->step.created_ms),
                       pg_time(outcome->started_ms), pg_time(t->now_ms)));
+    }
+}
+
+static void add_spendings(Rows *rows, const Transition *t) {
+    EACH (call, t->spendings) {
+        const Usage *usage = &call->usage;
+        add(rows, MODEL_CALLS,
+            PG_PARAMS(pg_text(t->record.row.id), pg_text(call->id), optional(call->payer),
+                      pg_text(call->model), pg_text(call->purpose), optional(call->error_code),
+                      pg_int(usage->input_tokens), pg_int(usage->output_tokens),
+                      pg_int(usage->cache_read_tokens), pg_int(usage->cache_write_tokens),
+                      pg_int(usage->cost_micros), pg_int(usage->unpriced), pg_int(call->elapsed_ms),
+                      pg_time(call->ended_ms)));
     }
 }
 
@@ -179,6 +195,7 @@ bool sessions_commit(PgPool *database, Transitions transitions, Error *err) {
     EACH (t, transitions) {
         add_present(&rows, *t);
         add_history(&rows, *t);
+        add_spendings(&rows, *t);
         add_dead_jobs(&rows, *t);
         add_sandbox(&rows, *t);
     }

@@ -90,4 +90,31 @@ WITH won AS (
     DELETE FROM berths WHERE session_id = ANY(ARRAY(SELECT id FROM won WHERE id = ANY($69)))
 )
 
+, new_calls AS (
+    INSERT INTO model_calls (session_id, id, user_id, model, purpose, error_code, input_tokens,
+                             output_tokens, cache_read_tokens, cache_write_tokens, cost_micros,
+                             unpriced, elapsed_ms, at)
+    SELECT session_id, n.id, coalesce(payer, won.created_by), model, purpose, code, input, output,
+           cache_read, cache_write, cost, unpriced = 1, elapsed, ended
+    FROM (SELECT unnest($70), unnest($71), unnest($72), unnest($73), unnest($74), unnest($75),
+                 unnest($76), unnest($77), unnest($78), unnest($79), unnest($80), unnest($81),
+                 unnest($82), unnest($83))
+        AS n (session_id, id, payer, model, purpose, code, input, output, cache_read, cache_write,
+              cost, unpriced, elapsed, ended)
+    JOIN won ON won.id = n.session_id
+    ON CONFLICT DO NOTHING  -- an outcome may be delivered twice
+    RETURNING *
+), daily_sums AS (  -- payers are taken in order, so that two schedulers cannot deadlock
+    INSERT INTO user_spending AS s
+    SELECT user_id, (at AT TIME ZONE 'UTC')::date,
+           count(*) FILTER (WHERE error_code IS NULL AND purpose = ''),
+           sum(input_tokens + output_tokens + cache_read_tokens + cache_write_tokens),
+           sum(cost_micros), sum(elapsed_ms)
+    FROM new_calls GROUP BY 1, 2 ORDER BY 1, 2
+    ON CONFLICT (user_id, day) DO UPDATE
+    SET steps = s.steps + excluded.steps, tokens = s.tokens + excluded.tokens,
+        cost_micros = s.cost_micros + excluded.cost_micros,
+        elapsed_ms = s.elapsed_ms + excluded.elapsed_ms
+)
+
 SELECT id FROM won

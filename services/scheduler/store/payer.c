@@ -8,7 +8,9 @@ static const char ADMIT[] =
     "), payer AS ("
     "  SELECT coalesce((SELECT id FROM users WHERE id = (SELECT max(created_by) FROM line)"
     "    COLLATE \"C\"), (SELECT created_by FROM sessions WHERE id = $1) COLLATE \"C\", '') AS id"
-    ") SELECT id, period, reached FROM payer LEFT JOIN LATERAL ("
+    ") SELECT id, period, reached,"
+    "  EXISTS (SELECT FROM user_budgets WHERE user_id = payer.id AND cost_micros IS NOT NULL)"
+    " FROM payer LEFT JOIN LATERAL ("
     "  SELECT * FROM user_budgets_reached WHERE user_id = payer.id OFFSET 0) budget ON true";
 
 bool payer_admit(PgPool *database, const Envelope *job, Arena *arena, Payer *payer, Error *err) {
@@ -27,6 +29,6 @@ bool payer_admit(PgPool *database, const Envelope *job, Arena *arena, Payer *pay
                     "or ask an admin to raise it",
                     user, period, reached, period);
     }
-    *payer = (Payer){arena_text(arena, slice_of(user)), .has_budget = *period != '\0'};
+    *payer = (Payer){arena_text(arena, slice_of(user)), .limits_cost = pg_next_bool(&row)};
     return true;
 }

@@ -8,7 +8,7 @@
 
 typedef struct {
     const char *id;
-    bool has_budget;
+    bool limits_cost; /* The user has a budget in dollars. */
 } Payer;
 
 /*

@@ -58,6 +58,7 @@ static void join(Flow *flow, const AgentInput *input) {
         flow_abandon_waits(flow, current->open_run, MODEL_STREAM);
     }
     current->model = text_empty(input->model) ? current->model : input->model;
+    current->effort = text_empty(input->effort) ? current->effort : input->effort;
     flow_succeed(flow, json_pack("{ss}", "joined_run_id", current->open_run));
 }
 
@@ -67,6 +68,7 @@ static void begin(Flow *flow, Agent *agent, const AgentInput *input) {
     agent->turn = session->turn = ++session->turn_count;
     session->current = (Turn){.open_run = flow->run_id,
                               .model = input->model,
+                              .effort = input->effort,
                               .budget = input->budget,
                               .unattended = input->unattended};
     deadline_set(flow, allowance_of(session).seconds * SECOND_MS);
@@ -140,10 +142,22 @@ static void published(Flow *flow, Agent *agent, const Input *input) {
     }
 }
 
+/* Otherwise the next message would read as an addition to a request that still stands. */
+static void note_stop(Flow *flow) {
+    bool unfinished = text_equal(flow->session->current.open_run, flow->run_id);
+    if (unfinished && flow->cancelled) {
+        thread_note(thread_of_session(flow),
+                    "The user stopped you here. What they had asked for is withdrawn: do no more "
+                    "of it unless a later message asks you to. Whatever you had already changed "
+                    "is still there.");
+    }
+}
+
 /* A turn that was cut short can be rewound to as well, but nobody waits for that. */
 static void wind_up(Flow *flow, Agent *agent, const Input *input) {
     if (!agent->joined) {
         loop_take(flow, &agent->loop, input);
+        note_stop(flow);
         flow->session->current.open_run = "";
     }
     if (agent->turn && workspace_exists(flow->session)) {
@@ -184,7 +198,7 @@ static Slice request(const void *input) {
 
 const Workflow AGENT_WORKFLOW = {
     .name = WORKFLOW_AGENT,
-    .version = 5,
+    .version = 6,
     .input = &WIRE_AGENT_INPUT,
     .state = &STATE,
     .lane = LANE_TURN,

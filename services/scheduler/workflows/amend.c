@@ -17,6 +17,11 @@ static void advance(Flow *flow, void *state, const Input *input) {
         session->current.model = "";
         json_object_set_new(event, "model", json_string(change->model));
     }
+    if (change->sets_effort) {
+        session->effort = change->effort;
+        session->current.effort = "";
+        json_object_set_new(event, "effort", json_text_or_null(change->effort));
+    }
     if (change->sets_budget) {
         session->budget = change->budget;
         json_object_set_new(event, "budget", budget_json(&change->budget));

@@ -1,4 +1,4 @@
-#include "services/scheduler/agent/loop.h"
+#include "services/scheduler/agent/allowance.h"
 #include "services/scheduler/agent/prompts.h"
 #include "services/scheduler/workflows/publication.h"
 #include "services/scheduler/workflows/workspace.h"
@@ -51,7 +51,7 @@ static void commit(Flow *flow, const Publish *publish, const Portion *portion) {
         workspace_step(flow, &JOB_SANDBOX_COMMIT, &request, true);
         return;
     }
-    ModelRequest request = {turn_model(flow->session), .purpose = PURPOSE_COMMIT};
+    ModelRequest request = turn_request(flow->session, PURPOSE_COMMIT);
     *ARRAY_PUSH(flow->arena, &request.aside) =
         commit_message_request(flow->arena, publish->task, publish->report, portion->summary);
     flow_step(flow, &JOB_MODEL_CALL, &request, (StepOptions){.max_starts = DESCRIBE_MAX_STARTS});

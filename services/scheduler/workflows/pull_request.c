@@ -1,6 +1,6 @@
 #include "proto/forge_jobs.h"
 #include "proto/repo.h"
-#include "services/scheduler/agent/loop.h"
+#include "services/scheduler/agent/allowance.h"
 #include "services/scheduler/agent/prompts.h"
 #include "services/scheduler/workflows/publication.h"
 
@@ -59,7 +59,7 @@ static PullRequest request_for(Flow *flow, const Publish *publish, Checkout *che
 static void fill_template(Flow *flow, const Publish *publish) {
     Portion portion;
     changes_portion(&publish->changes, publish->path, &portion);
-    ModelRequest request = {turn_model(flow->session), .purpose = PURPOSE_PULL_REQUEST};
+    ModelRequest request = turn_request(flow->session, PURPOSE_PULL_REQUEST);
     *ARRAY_PUSH(flow->arena, &request.aside) = template_request(
         flow->arena, publish->template, publish->task, publish->report, portion.summary);
     flow_step(flow, &JOB_MODEL_CALL, &request, (StepOptions){.max_starts = DESCRIBE_MAX_STARTS});

@@ -35,7 +35,7 @@ static void advance(Flow *flow, void *state, const Input *input) {
 
 const Workflow SUBAGENT_WORKFLOW = {
     .name = "subagent",
-    .version = 2,
+    .version = 3,
     .input = &INPUT,
     .state = &STATE,
     .advance = advance,

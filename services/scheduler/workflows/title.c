@@ -1,6 +1,6 @@
 /* Until this ends, and if it fails, a session goes by the first line of its first message. */
 #include "common/base/clock.h"
-#include "services/scheduler/agent/loop.h"
+#include "services/scheduler/agent/allowance.h"
 #include "services/scheduler/agent/prompts.h"
 #include "services/scheduler/workflows/workflows.h"
 
@@ -12,7 +12,9 @@ static const WireType INPUT = WIRE_TYPE(TitleInput, FIELDS);
 static void advance(Flow *flow, void *state, const Input *input) {
     if (input->kind == INPUT_START) {
         Message message = title_request(flow->arena, ((const TitleInput *)input->value)->task);
-        ModelRequest request = {turn_model(flow->session), .aside = {&message, 1}, PURPOSE_TITLE};
+        ModelRequest request = turn_request(flow->session, PURPOSE_TITLE);
+        request.aside = (Messages){&message, 1};
+        request.light = true;
         flow_step(flow, &JOB_MODEL_CALL, &request, (StepOptions){.max_starts = 1});
         deadline_set(flow, DEADLINE_MS);
         return;

@@ -19,6 +19,7 @@ static const Workflow *const WORKFLOWS[] = {
 
 static const JobType *const JOBS[] = {
     &JOB_MODEL_CALL,
+    &JOB_MODEL_REFRESH,
     &JOB_MODEL_COMPACT,
     &JOB_SANDBOX_TOOL,
     &JOB_SANDBOX_EXEC,

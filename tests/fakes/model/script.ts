@@ -6,6 +6,9 @@ import type { Dialect, Reply, Request } from "./dialect";
 
 export const EVENT_STREAM = { "content-type": "text/event-stream; charset=utf-8" };
 
+/** What Outboard says when it only tries a model. Neither that nor a refresh of the cache takes a reply from the queue. */
+const PROBE = "Reply with the word OK alone.";
+
 export class Script {
   readonly queue: Reply[] = [];
   /** For requests without tools, such as for a commit message. */
@@ -28,7 +31,9 @@ export class Script {
   }
 
   async play(dialect: Dialect, request: Request, response: ServerResponse): Promise<void> {
-    const reply = request.body.tools ? this.next(request.body) : this.aside;
+    const { messages, input, max_tokens } = request.body;
+    const probes = max_tokens === 1 || JSON.stringify(messages ?? input).includes(PROBE);
+    const reply = request.body.tools && !probes ? this.next(request.body) : this.aside;
     demand(reply, "the stand-in's script has run out");
     if (reply.error) {
       const { status, message = "scripted failure", headers, body } = reply.error;

@@ -346,6 +346,77 @@ TEST(agent, a_circle_of_calls_is_pointed_out_and_then_stopped) {
     CHECK(warned);
 }
 
+static Slice bill_of(Usage usage) {
+    return wire_encode_in(scratch, &WIRE_BILL, &(Bill){{&(Spending){"use_a", .usage = usage}, 1}});
+}
+
+TEST(agent, every_attempt_is_paid_for_in_the_commit_that_hears_of_it) {
+    World *world = at_first_model_call();
+    Dispatch first = only_job(world);
+    Outcome broken = {.failure = {"model_error", "broke", true},
+                      .bill = bill_of((Usage){100, .cost_micros = 5})};
+    world_report(world, first, broken);
+    CHECK_INT(world->last.spendings.count, 1);
+    /* One that comes twice is stored under the same id, and charged to the turn once. */
+    world_report(world, first, broken);
+    CHECK_INT(world->last.spendings.count, 1);
+    CHECK_INT(session_of(world)->current.spent.cost_micros, 5);
+
+    world_wait(world, MINUTE_MS);
+    world_fail(world, awaited(world, &JOB_MODEL_CALL), (Failure){ERR_LOST, "killed", true});
+    CHECK(world->last.spendings.count == 1 && world->last.spendings.items[0].usage.unpriced);
+}
+
+static Slice last_message(const World *world) {
+    return world->messages.items[world->messages.count - 1].body;
+}
+
+TEST(agent, an_empty_reply_is_asked_for_again_and_then_fails_the_turn) {
+    World *world = at_first_model_call();
+    for (int i = 0; i < 3; i++) {
+        reply(world, STOP_END, &(Block){i ? BLOCK_TEXT : BLOCK_REASONING, S(" \n")}, 1);
+        CHECK_HAS(last_message(world), "Your reply was empty");
+    }
+    reply(world, STOP_END, NULL, 0);
+    CHECK_TEXT(run_of(world, RUN).failure.code, "model_empty_reply");
+}
+
+TEST(agent, the_model_is_told_that_a_request_was_stopped) {
+    World *world = at_first_model_call();
+    Dispatch asked = only_job(world);
+    world_cancel(world, RUN);
+    world_fail(world, asked, (Failure){ERR_CANCELLED, "cancelled"});
+    CHECK_HAS(last_message(world), "is withdrawn");
+}
+
+TEST(agent, a_cache_is_refreshed_during_a_long_call_while_that_is_worth_it) {
+    World *world = at_first_model_call();
+    int64_t head = session_of(world)->head;
+    Block block = call("1", "bash", LIST_FILES);
+    world_answer(world, awaited(world, &JOB_MODEL_CALL),
+                 &(ModelReply){"other/model",
+                               {ROLE_ASSISTANT, "test", {&block, 1}},
+                               STOP_END,
+                               .cache_ms = 5 * MINUTE_MS,
+                               .cache_refreshes = 2,
+                               .asked_ms = world->now_ms});
+    Dispatch command = only_job(world);
+    for (int i = 0; i < 2; i++) {
+        world_wait(world, 4 * MINUTE_MS);
+        CHECK_TEXT(last_jobs(world), "");
+        world_wait(world, 30 * SECOND_MS);
+        Dispatch refresh = awaited(world, &JOB_MODEL_REFRESH);
+        const ModelRequest *request =
+            wire_decode(scratch, JOB_MODEL_REFRESH.request, refresh.job.body, problem);
+        CHECK(request->head == head && text_equal(request->model, "other/model"));
+        world_answer(world, refresh, NULL);
+    }
+    world_wait(world, 4 * MINUTE_MS + 30 * SECOND_MS);
+    CHECK_TEXT(last_jobs(world), "");
+    world_answer(world, command, &(ToolResult){S("done")});
+    awaited(world, &JOB_MODEL_CALL);
+}
+
 TEST(agent, a_subagent_spends_from_the_turns_budget) {
     const Budget budgets[] = {{.steps = 2}, {.tokens = 200}, {.cost_micros = 10}};
     for (size_t i = 0; i < COUNT_OF(budgets); i++) {
@@ -355,9 +426,10 @@ TEST(agent, a_subagent_spends_from_the_turns_budget) {
         Block calls[] = {call("1", "task", "{'agent':'explorer','prompt':'Where?'}"),
                          call("2", "bash", LIST_FILES)};
         for (size_t n = 0; n < COUNT_OF(calls); n++) {
-            ModelReply paid = {
-                "m", {ROLE_ASSISTANT, "test", {&calls[n], 1}}, STOP_END, {100, .cost_micros = 5}};
-            world_answer(world, awaited(world, &JOB_MODEL_CALL), &paid);
+            ModelReply paid = {"m", {ROLE_ASSISTANT, "test", {&calls[n], 1}}, STOP_END};
+            world_report(world, awaited(world, &JOB_MODEL_CALL),
+                         (Outcome){wire_encode_in(scratch, JOB_MODEL_CALL.result, &paid),
+                                   .bill = bill_of((Usage){100, .cost_micros = 5})});
         }
         CHECK_TEXT(run_of(world, RUN).failure.code, i ? "budget_exceeded" : "step_limit");
         CHECK_HAS(json_text_at(event_of(world, "tool.finished"), "data.output"), "did not finish");

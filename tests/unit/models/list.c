@@ -13,8 +13,8 @@ TEST(model_list, a_file_gives_windows_and_prices_however_it_was_saved) {
                              "  openai/b:\r\n"),
                            scratch, &list, problem));
     CHECK_TEXT(model_list_endpoint(&list, S("own"))->url, "http://127.0.0.1:1/v1");
-    CHECK_INT(model_list_find(&list, "openai/b").window_tokens, UNKNOWN_WINDOW_TOKENS);
-    ListedModel model = model_list_find(&list, "own/a:7b");
+    CHECK_INT(model_list_find(&list, "openai/b").window_tokens, 0);
+    ModelProfile model = model_list_find(&list, "own/a:7b");
     CHECK_INT(model.window_tokens, 4096);
     Usage usage = {100, 31, 10, -5};
     usage_settle(&usage, &model.price);
@@ -31,6 +31,11 @@ TEST(model_list, a_mistake_is_named_and_a_key_is_never_quoted) {
         {"models: {openai/a: {window: 32k}}", "digits alone"},
         {"models: {openai/a: {price: {input: 1}}}", "price: output"},
         {"models: {openai/a: {fallback: nowhere/secret}}", "fallback: must be"},
+        {"endpoints: {a: {dialect: openai, url: 'http://h', provider: secret}}", "mistral"},
+        {"models: {openai/a: {like: secret}}", "like must be"},
+        {"models: {openai/a: {images: secret}}", "true or false"},
+        {"models: {openai/a: {body: {messages: secret}}}", "may not set `messages`"},
+        {"models: {openai/gpt-6-luna: {effort: hihg}}", "low medium high"},
         {"models: [secret]", "name: value"},
     };
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {

@@ -66,3 +66,64 @@ TEST(quirks, an_image_stays_with_its_result_or_follows_the_last_one) {
                "[{'type':'text','text':'The images from those tool calls:'},"
                "{'type':'image_url','image_url':{'url':'data:image/gif;base64,R0lG'}}]}]");
 }
+
+#define FINISH(reason) "{'choices':[{'delta':{},'finish_reason':'" reason "'}]}\n"
+
+TEST(quirks, content_may_be_a_list_of_parts_which_goes_back_as_one) {
+    Heard *heard =
+        hear(&OPENAI_DIALECT,
+             DELTA("'content':[{'type':'thinking','thinking':[{'type':'text','text':'Hm'}]}]")
+                 DELTA("'content':[{'type':'text','text':'H'}]") DELTA("'content':'i'"));
+    CHECK(heard);
+    CHECK_TEXT(heard->watched, "Hi");
+    CHECK_JSON(json_at(request_of(&OPENAI_DIALECT, &heard->reply.message, 1), "messages"),
+               "[{'role':'assistant','content':[{'type':'thinking','thinking':"
+               "[{'type':'text','text':'Hm'}]},{'type':'text','text':'Hi'}]}]");
+}
+
+TEST(quirks, a_phase_goes_back) {
+    Heard *heard =
+        hear(&RESPONSES_DIALECT, "{'type':'response.output_item.done','item':{'type':'message',"
+                                 "'phase':'commentary','content':[{'text':'Hi'}]}}\n"
+                                 "{'type':'response.completed'}");
+    CHECK(heard);
+    CHECK_JSON(json_at(request_of(&RESPONSES_DIALECT, &heard->reply.message, 1), "input"),
+               "[{'type':'message','role':'assistant','phase':'commentary','content':'Hi'}]");
+}
+
+TEST(quirks, calls_that_share_an_id_and_an_index_stay_apart) {
+#define CALL(name) \
+    DELTA("'tool_calls':[{'index':0,'id':'x','function':{'name':'" name "','arguments':'{}'}}]")
+    Heard *heard = hear(&OPENAI_DIALECT, CALL("read") CALL("glob"));
+    CHECK(heard);
+    CHECK_TEXT(calls_of(&heard->reply), "x read {};c000000a1 glob {};");
+}
+
+TEST(quirks, a_finish_reason_may_mean_failure) {
+    EACH (last, STRINGS(FINISH("error"), FINISH("insufficient_system_resource"), FINISH("abort"),
+                        FINISH("function_call_filter: MALFORMED_FUNCTION_CALL"))) {
+        CHECK_FAILS(hear(&OPENAI_DIALECT, *last), ERR_MODEL, "gave up");
+        CHECK(problem->transient);
+    }
+    CHECK_TEXT(hear(&OPENAI_DIALECT, FINISH("model_length"))->reply.stop, STOP_CUT);
+    CHECK_TEXT(hear(&OPENAI_DIALECT, FINISH("SAFETY"))->reply.stop, STOP_REFUSED);
+    CHECK_TEXT(hear(&OPENAI_DIALECT, FINISH("eos"))->reply.stop, STOP_END);
+}
+
+TEST(quirks, reasoning_is_counted_once_wherever_it_is_reported) {
+    EACH (counts,
+          STRINGS("'completion_tokens':100,'total_tokens':150,"
+                  "'completion_tokens_details':{'reasoning_tokens':70}",
+                  "'completion_tokens':30,'total_tokens':150",
+                  "'completion_tokens':30,'completion_tokens_details':{'reasoning_tokens':70}")) {
+        Heard *heard = hear(&OPENAI_DIALECT,
+                            arena_printf(scratch,
+                                         "{'usage':{'prompt_tokens':50,'prompt_tokens_details':"
+                                         "{'cached_tokens':20,'cache_write_tokens':25},%s}}",
+                                         *counts));
+        CHECK(heard);
+        Usage usage = heard->reply.usage;
+        CHECK(usage.input_tokens == 5 && usage.cache_read_tokens == 20);
+        CHECK(usage.cache_write_tokens == 25 && usage.output_tokens == 100);
+    }
+}

@@ -36,6 +36,22 @@ TEST(refusals, name_their_cause_and_whether_to_retry) {
          "context_overflow", false, "103 images"},
         {413, "<h1>Too Large</h1>", "context_overflow", false, "Too Large"},
         {413, "{'error':{'code':'rate_limit_exceeded'}}", ERR_MODEL, false, "413"},
+        {400,
+         "{'message':'Prompt contains 9 tokens, too large for model with 8 maximum context "
+         "length'}",
+         "context_overflow", false, "9 tokens"},
+        {400,
+         "{'error':{'message':'Provider returned error','metadata':"
+         "{'raw':'{\\'error\\':{\\'message\\':\\'prompt is too long\\'}}'}}}",
+         "context_overflow", false, "(prompt is too long)"},
+        {422, "{'message':{'detail':[{'loc':['body','x'],'msg':'Extra inputs'}]}}", ERR_MODEL,
+         false, "Extra inputs"},
+        {404, "{'error':{'message':'No endpoints found that support image input'}}", ERR_MODEL,
+         false, "no images"},
+        {500, "{'error':{'message':'image input is not supported'}}", ERR_MODEL, false,
+         "no images"},
+        {400, "[{'error':{'message':'API key not valid.'}}]", "model_auth", false,
+         "OPENAI_API_KEY"},
         {401, "", "model_auth", false, "OPENAI_API_KEY"},
         {402, "{'error':'no credit'}", "model_billing", false, "no credit"},
         {404, "", "model_not_found", false, "OPENAI_BASE_URL"},
@@ -75,4 +91,26 @@ TEST(refusals, never_repeat_the_key) {
     refuse(401, "{'error':'test-key-0123456789 is not test-key-0123456789'}", "Server", "test");
     refusal_scrub(&MODEL, problem);
     CHECK_HAS(problem->message, "[key] is not [key])");
+}
+
+TEST(refusals, tell_the_window_in_any_words) {
+    const struct {
+        const char *words;
+        int64_t window;
+    } cases[] = {
+        {"prompt is too long: 213456 tokens > 200000 maximum", 200000},
+        {"maximum context length is 8192 tokens. However, you requested 9123 tokens (7123 in the "
+         "messages, 2000 in the completion)",
+         8192},
+        {"input length and max_tokens exceed context limit: 188240 + 21333 > 200000", 200000},
+        {"Eingabe zu lang: 140,213 von 131,072", 131072},
+        {"claude-x-20251001 takes 32768 (request req_99999, 2027-01-02)", 32768},
+        {"too large: at most 100000 bytes", 0},
+        {"Your input exceeds the context window of this model.", 0},
+        {"error 99999999", 0},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        fail(problem, ERR_CONTEXT_OVERFLOW, "%s", cases[i].words);
+        CHECK_INT(refusal_window(problem, 210000), cases[i].window);
+    }
 }

@@ -53,7 +53,7 @@ TEST(chat_completions, a_new_id_begins_a_call_whatever_the_index) {
 TEST(chat_completions, calls_without_ids_get_distinct_ones) {
     const char *lines = EVENTS(CALL("'index':0,'function':{'name':'read'}"),
                                CALL("'index':1,'function':{'name':'glob'}"));
-    CHECK_TEXT(calls_of(chat(lines)), "made_0 read {};made_1 glob {};");
+    CHECK_TEXT(calls_of(chat(lines)), "c000000a0 read {};c000000a1 glob {};");
 }
 
 TEST(chat_completions, unusable_arguments_become_an_object_and_a_fault) {
@@ -126,7 +126,7 @@ TEST(anthropic, stop_reasons) {
     CHECK_TEXT(messages(STOP("pause_turn"))->stop, STOP_PAUSED);
     CHECK_TEXT(messages(STOP("refusal"))->stop, STOP_REFUSED);
     CHECK_FAILS(hear(&ANTHROPIC_DIALECT, STOP("schema_enforcement_failed")), ERR_MODEL,
-                "discarded");
+                "schema_enforcement_failed");
 }
 
 TEST(anthropic, a_call_cut_before_its_arguments_is_not_taken_for_one_without_any) {

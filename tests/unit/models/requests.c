@@ -49,7 +49,8 @@ TEST(requests, anthropic_has_all_results_in_one_message_ahead_of_text) {
     CHECK_INT(json_array_size(json_at(request, "tools")), TOOL_COUNT);
     CHECK_JSON(json_at(request, "system"), "[{'type':'text','text':'Be brief.'" CACHED "}]");
     CHECK_JSON(json_at(request, "messages"),
-               "[{'role':'user','content':[{'type':'text','text':'a\\u0000\\'\\\\\\n\\u001b'}]},"
+               "[{'role':'user','content':[{'type':'text','text':'a\\u0000\\'\\\\\\n\\u001b'" CACHED
+               "}]},"
                " {'role':'assistant','content':[{'sig':1},"
                "  {'type':'tool_use','id':'a','name':'read','input':{'n':1}},"
                "  {'type':'tool_use','id':'b','name':'glob','input':{}}]},"
@@ -83,6 +84,18 @@ TEST(requests, another_dialects_opaque_blocks_are_left_out) {
                           S("\"sig\"")));
 }
 
+/* Providers leave the breakpoints out when they compare requests. */
+static Slice without_breakpoints(Slice body) {
+    SCOPED(Buf) plain = {0};
+    Slice mark = quoted(CACHED);
+    for (size_t at; (at = slice_find(body, mark)) != NOT_FOUND;) {
+        buf_add(&plain, slice_head(body, at));
+        body = slice_skip(body, at + mark.len);
+    }
+    buf_add(&plain, body);
+    return arena_copy(scratch, buf_slice(&plain));
+}
+
 TEST(requests, each_is_json_and_starts_with_the_one_before) {
     const Dialect *dialects[] = {&ANTHROPIC_DIALECT, &OPENAI_DIALECT, &RESPONSES_DIALECT};
     for (size_t i = 0; i < COUNT_OF(dialects); i++) {
@@ -90,11 +103,10 @@ TEST(requests, each_is_json_and_starts_with_the_one_before) {
         Slices bodies = requests(dialects[i], dialects[i]->name);
         EACH (body, bodies) {
             CHECK(json_is_object(json_of(*body)));
-            CHECK_TEXT(slice_head(*body, prefix.len), prefix);
-            prefix = *body;
-            if (!slice_take_suffix(&prefix, quoted(CACHED "}]}]}"))) {
-                while (slice_take_suffix(&prefix, S("]}"))) {
-                }
+            Slice plain = without_breakpoints(*body);
+            CHECK_TEXT(slice_head(plain, prefix.len), prefix);
+            prefix = plain;
+            while (slice_take_suffix(&prefix, S("]}"))) {
             }
         }
     }

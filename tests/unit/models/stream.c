@@ -42,7 +42,7 @@ Heard *hear_in_pieces(const Dialect *dialect, Slice stream, size_t max_piece, ui
     }
     Heard *heard = arena_alloc(scratch, sizeof(Heard));
     heard->watched = arena_copy(scratch, buf_slice(&watched));
-    return reply_finish(&draft, "made", scratch, &heard->reply, problem) ? heard : NULL;
+    return reply_finish(&draft, 0xa0, scratch, &heard->reply, problem) ? heard : NULL;
 }
 
 Heard *hear(const Dialect *dialect, const char *lines) {

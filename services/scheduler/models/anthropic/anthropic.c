@@ -3,11 +3,9 @@
 #include "common/crypto/encoding.h"
 #include "services/scheduler/models/dialect.h"
 
-#include <inttypes.h>
-
 #define NAME "anthropic"
 #define DEFAULT_URL "https://api.anthropic.com"
-#define CACHE_BREAKPOINT ",\"cache_control\":{\"type\":\"ephemeral\"}"
+#define THINKING_MIN_TOKENS 1024
 
 static Endpoint own_endpoint(const Settings *settings) {
     const char *url = *settings->anthropic_base_url ? settings->anthropic_base_url : DEFAULT_URL;
@@ -17,7 +15,7 @@ static Endpoint own_endpoint(const Settings *settings) {
 
 static void address(Endpoint *endpoint, const Settings *settings, Arena *arena) {
     endpoint->chat_url = arena_printf(arena, "%s/v1/messages", endpoint->base_url);
-    endpoint->models_url = arena_printf(arena, "%s/v1/models", endpoint->base_url);
+    endpoint->models_url = arena_printf(arena, "%s/v1/models?limit=1000", endpoint->base_url);
     strings_add(arena, &endpoint->headers,
                 arena_printf(arena, "anthropic-version: %s", settings->anthropic_version));
     if (*endpoint->key) {
@@ -55,7 +53,7 @@ static void write_result_content(Buf *out, const Message *message, const Block *
     buf_add_byte(out, ']');
 }
 
-/* Other providers' ids may hold characters that this one refuses. */
+/* A gateway may pass on ids with characters that it then refuses. */
 static void write_call_id(Buf *out, const char *id) {
     buf_add_byte(out, '"');
     for (Slice rest = slice_of(id); rest.len; rest = slice_skip(rest, 1)) {
@@ -111,10 +109,24 @@ static size_t count_to_last_statement(const Message *message) {
     return count;
 }
 
+/* A turn is a prompt and the replies to it, with their calls' results. */
+static void note_turn(Transcript *transcript, const char *role, const Block *first) {
+    if (text_equal(role, ROLE_USER)) {
+        transcript->awaits_first_reply = !text_equal(first->type, BLOCK_TOOL_RESULT);
+        transcript->turn_begun_unthinking &= !transcript->awaits_first_reply;
+        return;
+    }
+    transcript_pass_mark(transcript);
+    if (transcript->awaits_first_reply) {
+        transcript->turn_begun_unthinking = !text_equal(first->type, BLOCK_REASONING);
+    }
+}
+
 /* Messages of one role are merged, as all results must be in the message after their calls. */
 static void append(Transcript *transcript, const Message *message) {
     bool system = text_equal(message->role, ROLE_SYSTEM);
-    const char *role = text_equal(message->role, ROLE_USER) ? ROLE_USER : ROLE_ASSISTANT;
+    bool user = text_equal(message->role, ROLE_USER);
+    const char *role = user ? ROLE_USER : ROLE_ASSISTANT;
     Buf *out = system ? &transcript->system : &transcript->messages;
     size_t count = count_to_last_statement(message);
     for (size_t i = 0; i < count; i++) {
@@ -127,35 +139,63 @@ static void append(Transcript *transcript, const Message *message) {
         } else {
             buf_printf(out, "%s{\"role\":\"%s\",\"content\":[", out->len ? "]}," : "", role);
             transcript->open_as = role;
+            note_turn(transcript, role, block);
         }
         write_block(out, message, block);
+        if (user) {
+            transcript_mark(transcript);
+        }
     }
 }
 
-/* Copies blocks, marking the last as the end of what the provider should cache. */
-static void write_cached(Buf *out, const Buf *blocks, bool mark) {
-    Slice bytes = buf_slice(blocks);
-    bool marked = mark && slice_take_suffix(&bytes, S("}"));
-    buf_add(out, bytes);
-    buf_add_text(out, marked ? CACHE_BREAKPOINT "}" : "");
+static int64_t thinking_budget(const RequestOptions *options) {
+    static const struct {
+        const char *effort;
+        int64_t tokens;
+    } BUDGETS[] = {{"none", 0},      {"low", 4000},  {"high", 20000},
+                   {"xhigh", 32000}, {"max", 48000}, {NULL, 10000}};
+    size_t i = 0;
+    while (BUDGETS[i].effort && !text_equal(BUDGETS[i].effort, options->effort)) {
+        i++;
+    }
+    return min_int(BUDGETS[i].tokens, options->max_output_tokens * 3 / 4);
+}
+
+static void ask_for_thinking(json_t *fields, const Transcript *transcript,
+                             const RequestOptions *options) {
+    if (options->reasoning == REASONING_BY_BUDGET) {
+        /* A budget cannot be given in the middle of a turn that began without thinking. */
+        int64_t budget = transcript->turn_begun_unthinking ? 0 : thinking_budget(options);
+        if (budget >= THINKING_MIN_TOKENS) {
+            json_object_set_new(fields, "thinking",
+                                json_pack("{ss sI}", "type", "enabled", "budget_tokens", budget));
+        }
+        return;
+    }
+    /* Without `display`, what the model says between its calls would be hidden too. */
+    if (options->reasoning == REASONING_BY_EFFORT || !text_empty(options->effort)) {
+        json_object_set_new(fields, "thinking",
+                            json_pack("{ss ss}", "type", "adaptive", "display", "summarized"));
+    }
+    if (!text_empty(options->effort)) {
+        json_object_set_new(fields, "output_config", json_pack("{ss}", "effort", options->effort));
+    }
 }
 
 static void write_request(Buf *out, const Transcript *transcript, const RequestOptions *options) {
-    buf_add(out, S("{\"model\":"));
-    json_quote(out, slice_of(options->id));
-    buf_printf(out, ",\"max_tokens\":%" PRId64 ",\"stream\":true", options->max_output_tokens);
-    if (options->tools) {
-        buf_add(out, S(",\"tools\":"));
-        buf_add_text(out, options->tools);
-    }
-    if (transcript->system.len) {
+    json_t *fields =
+        json_pack("{ss sI sb}", "model", options->id, "max_tokens",
+                  options->only_caches ? 1 : options->max_output_tokens, "stream", true);
+    ask_for_thinking(fields, transcript, options);
+    request_open(out, fields, options);
+    Slice system = buf_slice(&transcript->system);
+    if (slice_take_suffix(&system, S("}"))) {
         buf_add(out, S(",\"system\":["));
-        write_cached(out, &transcript->system, true);
-        buf_add_byte(out, ']');
+        buf_add(out, system);
+        buf_add(out, S(CACHE_BREAKPOINT "}]"));
     }
     buf_add(out, S(",\"messages\":["));
-    write_cached(out, &transcript->messages,
-                 options->tools && text_equal(transcript->open_as, ROLE_USER));
+    transcript_write_messages(out, transcript, options->tools != NULL);
     buf_add_text(out, transcript->open_as ? "]}]}" : "]}");
 }
 
@@ -207,25 +247,16 @@ static bool take_delta(ReplyDraft *reply, BlockDraft *block, const json_t *delta
     return reply_add_text(reply, block, json_slice_at(delta, field), err);
 }
 
-static void stop_block(BlockDraft *block) {
-    if (text_equal(json_text_at(block->opaque, "type"), "thinking")) {
+static void stop_blocks(ReplyDraft *reply) {
+    EACH (block, reply->blocks) {
+        if (!text_equal(json_text_at(block->opaque, "type"), "thinking")) {
+            continue;
+        }
         json_object_set_new(block->opaque, "thinking", json_text(buf_slice(&block->text)));
         if (json_slice_at(block->opaque, "signature").len == 0) {
             json_decref(STEAL(block->opaque));
         }
     }
-}
-
-static bool take_stop_reason(ReplyDraft *reply, Slice reason, Error *err) {
-    if (slice_is(reason, "max_tokens") || slice_is(reason, "model_context_window_exceeded")) {
-        reply->stop = STOP_CUT;
-    } else if (slice_is(reason, "pause_turn")) {
-        reply->stop = STOP_PAUSED;
-    } else if (slice_is(reason, "refusal")) {
-        reply->stop = STOP_REFUSED;
-    }
-    return !slice_is(reason, "schema_enforcement_failed") ||
-           fail_counted(err, ERR_MODEL, "the provider discarded the model's reply");
 }
 
 static bool take_event(ReplyDraft *reply, Slice data, Error *err) {
@@ -244,14 +275,13 @@ static bool take_event(ReplyDraft *reply, Slice data, Error *err) {
     }
     if (slice_is(type, "message_delta")) {
         take_usage(reply, json_at(event, "usage"));
-        return take_stop_reason(reply, json_slice_at(event, "delta.stop_reason"), err);
+        stop_blocks(reply);
+        return reply_stop(reply, json_slice_at(event, "delta.stop_reason"), err);
     }
     if (slice_is(type, "message_start")) {
         take_usage(reply, json_at(event, "message.usage"));
     } else if (slice_is(type, "message_stop")) {
-        EACH (each, reply->blocks) {
-            stop_block(each);
-        }
+        stop_blocks(reply);
         reply->complete = true;
     }
     return true;
@@ -260,6 +290,7 @@ static bool take_event(ReplyDraft *reply, Slice data, Error *err) {
 const Dialect ANTHROPIC_DIALECT = {
     .name = NAME,
     .default_model = "claude-sonnet-5-6",
+    .quirks = QUIRK_BINDS_REASONING | QUIRK_CACHE_BREAKPOINTS,
     .own_endpoint = own_endpoint,
     .address = address,
     .append = append,

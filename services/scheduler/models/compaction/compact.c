@@ -3,6 +3,7 @@
 #include "common/base/log.h"
 #include "services/scheduler/models/compaction/plan.h"
 #include "services/scheduler/models/redact.h"
+#include "services/scheduler/models/refusal.h"
 #include "services/scheduler/models/weight.h"
 #include "services/scheduler/store/messages.h"
 
@@ -25,34 +26,26 @@ static Message summary_request(Slice digest, int64_t room_tokens, Arena *arena) 
 
 /* Unlike a wrong key, say: cutting the conversation for that would lose it for nothing. */
 static bool is_about_the_request(const Error *err) {
-    return !err->transient && (error_is(err, ERR_MODEL) || error_is(err, ERR_CONTEXT_OVERFLOW));
+    return refusal_is_of_request(err) || error_is(err, ERR_CONTEXT_OVERFLOW);
 }
 
-/* If the model will not write a summary, the transcript stands in for it. */
-static bool summarise(Job *job, const Keyring *keyring, const char *model,
-                      const CompactionPlan *plan, Compaction *out, Error *err) {
+/* If the model will not write a summary, `*out` keeps the transcript that stands in for it. */
+static bool summarise(Job *job, const Keyring *keyring, const ModelRequest *of, int64_t room_tokens,
+                      Compaction *out, Error *err) {
     Arena *arena = &job->arena;
-    size_t max_bytes = (size_t)plan->room_tokens * BYTES_PER_TOKEN * 2 / 3;
-    for (int try = 0; try < SUMMARY_TRIES && plan->older.count; try++, max_bytes /= 2) {
-        out->summary = compaction_digest(plan, max_bytes, arena);
-        Message message = summary_request(out->summary, plan->room_tokens, arena);
-        ModelRequest request = {model, .aside = {&message, 1}, PURPOSE_SUMMARY, ""};
-        ModelReply reply = {0};
-        if (model_ask(job, keyring, &request, &reply, err)) {
-            Slice summary = slice_trim(message_text(arena, &reply.message, BLOCK_TEXT));
-            bool written = summary.len && !text_equal(reply.stop, STOP_REFUSED);
-            out->summary = written ? summary : out->summary;
-            out->usage = reply.usage;
-            return true;
-        }
-        if (!is_about_the_request(err) || fiber_cancelled()) {
-            return false;
-        }
-        if (!error_is(err, ERR_CONTEXT_OVERFLOW)) {
-            log_warn("cannot summarise a conversation: %s", err->message);
-            break;
-        }
+    Message message = summary_request(out->summary, room_tokens, arena);
+    ModelRequest request = *of;
+    request.aside = (Messages){&message, 1};
+    request.purpose = PURPOSE_SUMMARY;
+    ModelReply reply = {0};
+    if (!model_ask(job, keyring, &request, &reply, err)) {
+        return false;
     }
+    Slice summary = slice_trim(message_text(arena, &reply.message, BLOCK_TEXT));
+    if (summary.len && !text_equal(reply.stop, STOP_REFUSED)) {
+        out->summary = summary;
+    }
+    out->usage = reply.usage;
     return true;
 }
 
@@ -72,23 +65,37 @@ bool model_compact(Job *job, const void *job_request, void *result, Error *err) 
     Arena *arena = &job->arena;
     OWNED(Keyring) keyring = model_job_keyring(job, err);
     Stretch whole;
-    Model model;
-    if (!keyring || !model_resolve(request->model, caller->settings, arena, &model, err) ||
-        !messages_load(caller->database, job->envelope.session, request->head, 0, arena, &whole,
-                       err)) {
+    if (!keyring || !messages_load(caller->database, job->envelope.session, request->head, 0, arena,
+                                   &whole, err)) {
         return false;
     }
     EACH (message, whole.messages) {
         message_redact(keyring->redactor, arena, message);
     }
     /* After a refusal, the window is smaller than the conversation, whatever it was said to be. */
-    int64_t room =
-        min_int(model.window_tokens, max_int(weigh(whole.messages, false), ROOM_MIN_TOKENS));
+    int64_t room = max_int(weigh(whole.messages, false), ROOM_MIN_TOKENS);
     out->tokens_before = weigh(whole.messages, true);
     compaction_shed_images(whole.messages, request->compacted, arena);
-    CompactionPlan plan = compaction_plan(whole.messages, room, arena);
-    if (!summarise(job, keyring, request->model, &plan, out, err)) {
-        return false;
+    CompactionPlan plan;
+    /* A refusal may teach us the true window, and shows in any case that the room is too large. */
+    for (int try = 0; try < SUMMARY_TRIES; try++, room /= 2) {
+        ModelProfile profile;
+        if (!model_profile_for(job, request, &profile, err)) {
+            return false;
+        }
+        room = min_int(room, profile.compact_at_tokens);
+        plan = compaction_plan(whole.messages, room, arena);
+        out->summary = compaction_digest(&plan, (size_t)room * BYTES_PER_TOKEN * 2 / 3, arena);
+        if (plan.older.count == 0 || summarise(job, keyring, request, room, out, err)) {
+            break;
+        }
+        if (!is_about_the_request(err) || fiber_cancelled()) {
+            return false;
+        }
+        log_warn("cannot summarise a conversation: %s", err->message);
+        if (!error_is(err, ERR_CONTEXT_OVERFLOW)) {
+            break;
+        }
     }
     out->messages = compaction_assemble(&plan, out->summary, arena);
     out->tokens_after = weigh(out->messages, true);

@@ -46,28 +46,13 @@ static bool is_result(const Message *message) {
     return message->blocks.count && text_equal(message->blocks.items[0].type, BLOCK_TOOL_RESULT);
 }
 
-static void drop_images(Message *message, Arena *arena) {
-    Blocks kept = {0};
-    EACH (block, message->blocks) {
-        if (!text_equal(block->type, BLOCK_IMAGE)) {
-            *ARRAY_PUSH(arena, &kept) = *block;
-        } else if (kept.count) {
-            Block *before = &kept.items[kept.count - 1];
-            before->text = joined(before->text, "\n" IMAGE_NOTE, arena);
-        } else {
-            *ARRAY_PUSH(arena, &kept) = (Block){BLOCK_TEXT, S(IMAGE_NOTE)};
-        }
-    }
-    message->blocks = kept;
-}
-
 void compaction_shed_images(Messages conversation, bool all, Arena *arena) {
     bool seen = false;
     for (size_t i = conversation.count; i-- > 0;) {
         Message *message = &conversation.items[i];
         seen |= text_equal(message->role, ROLE_ASSISTANT);
         if (all || (seen && is_result(message))) {
-            drop_images(message, arena);
+            message_replace_images(message, IMAGE_NOTE, arena);
         }
     }
 }
@@ -88,7 +73,7 @@ static Message copy_within(const Message *message, int64_t tokens, Arena *arena)
         *ARRAY_PUSH(arena, &copy.blocks) = kept;
     }
     if (!fits) {
-        drop_images(&copy, arena);
+        message_replace_images(&copy, IMAGE_NOTE, arena);
     }
     return copy;
 }
@@ -100,17 +85,6 @@ static bool is_prompt(const Message *message) {
 
 static bool stands(const Message *message) {
     return text_equal(message->role, ROLE_SYSTEM) || !text_empty(message->topic);
-}
-
-/* A later message on a topic takes the place of an earlier one. */
-static void keep_standing(Messages *lasting, const Message *message, Arena *arena) {
-    EACH (kept, *lasting) {
-        if (!text_empty(kept->topic) && text_equal(kept->topic, message->topic)) {
-            *kept = *message;
-            return;
-        }
-    }
-    *ARRAY_PUSH(arena, lasting) = *message;
 }
 
 /* The first paragraph of a folder's instructions says which file they are from. */
@@ -163,7 +137,7 @@ static Messages take_standing(CompactionPlan *plan, Messages conversation, Arena
         if (text_equal(message->topic, TOPIC_TODOS)) {
             plan->todos = message_text(arena, message, BLOCK_TEXT);
         } else if (stands(message)) {
-            keep_standing(&lasting, message, arena);
+            messages_keep_standing(&lasting, message, arena);
         } else {
             *ARRAY_PUSH(arena, &talk) = *message;
         }

@@ -82,6 +82,9 @@ static void append_assistant(Buf *out, const Message *message) {
             } else {
                 write_member(out, "role", S(ROLE_ASSISTANT));
             }
+            if (!text_empty(block->label)) {
+                write_member(out, "phase", slice_of(block->label));
+            }
             write_member(out, call ? "arguments" : "content", block->text);
             buf_add_byte(out, '}');
         }
@@ -119,13 +122,20 @@ static void write_tools(Buf *out, const json_t *offered) {
 }
 
 static void write_request(Buf *out, const Transcript *transcript, const RequestOptions *options) {
-    buf_add(out, S("{\"stream\":true,\"store\":false"));
-    buf_add(out, S(",\"include\":[\"reasoning.encrypted_content\"]"));
-    write_member(out, "model", slice_of(options->id));
-    if (options->tools) {
-        buf_add(out, S(",\"tools\":"));
-        buf_add_text(out, options->tools);
+    json_t *fields = json_pack("{sb sb s[s] ss}", "stream", true, "store", false, "include",
+                               "reasoning.encrypted_content", "model", options->id);
+    if (options->reasoning == REASONING_NONE) {
+        json_object_del(fields, "include");
     }
+    if (!text_empty(options->effort)) {
+        json_t *reasoning = json_pack("{ss}", "effort", options->effort);
+        if (!(transcript->quirks & QUIRK_NO_SUMMARIES)) {
+            json_object_set_new(reasoning, "summary", json_string("auto"));
+        }
+        json_object_set_new(fields, "reasoning", reasoning);
+    }
+    request_add_cache_key(fields, transcript, options);
+    request_open(out, fields, options);
     if (transcript->system.len) {
         write_member(out, "instructions", buf_slice(&transcript->system));
     }
@@ -177,20 +187,10 @@ static bool take_item(ReplyDraft *reply, int64_t index, json_t *item, bool done,
     if (!*block->tool) {
         block->tool = arena_text(&reply->arena, json_slice_at(item, "name"));
     }
-    return !done || finish_item(reply, block, item, err);
-}
-
-static void take_end(ReplyDraft *reply, const json_t *response) {
-    int64_t cached = max_int(json_int_at(response, "usage.input_tokens_details.cached_tokens"), 0);
-    reply->usage = (Usage){
-        .input_tokens = max_int(json_int_at(response, "usage.input_tokens"), cached) - cached,
-        .output_tokens = json_int_at(response, "usage.output_tokens"),
-        .cache_read_tokens = cached,
-    };
-    Slice reason = json_slice_at(response, "incomplete_details.reason");
-    if (reason.len) {
-        reply->stop = slice_is(reason, "content_filter") ? STOP_REFUSED : STOP_CUT;
+    if (json_slice_at(item, "phase").len) {
+        block->label = arena_text(&reply->arena, json_slice_at(item, "phase"));
     }
+    return !done || finish_item(reply, block, item, err);
 }
 
 /* Items are matched by their place, as one gateway changes their ids from event to event. */
@@ -216,21 +216,25 @@ static bool take_event(ReplyDraft *reply, Slice data, Error *err) {
     }
     if (slice_is(type, "error") || slice_is(type, "response.failed")) {
         OWNED(json_t) flat = json_pack("{sO}", "error", event);
-        take_end(reply, response);
+        reply_take_usage(reply, json_at(response, "usage"), "input", "output");
         refusal_in_stream(response ? response : flat, err);
         return false;
     }
     if (slice_is(type, "response.completed") || slice_is(type, "response.incomplete")) {
-        take_end(reply, response);
-        reply->complete = true;
+        reply_take_usage(reply, json_at(response, "usage"), "input", "output");
+        reply->stop = slice_is(type, "response.incomplete") ? STOP_CUT : reply->stop;
+        reply->complete =
+            reply_stop(reply, json_slice_at(response, "incomplete_details.reason"), err);
+        return reply->complete;
     }
     return true;
 }
 
 const Dialect RESPONSES_DIALECT = {
     .name = NAME,
-    .default_model = "gpt-5.4",
+    .default_model = "gpt-6.2-sol",
     .transcribes = true,
+    .quirks = QUIRK_CACHE_KEY,
     .own_endpoint = own_endpoint,
     .address = address,
     .append = append,

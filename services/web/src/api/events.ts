@@ -12,7 +12,7 @@ export interface CommandEnd {
 
 export interface RunResult extends CommandEnd {
   joined_run_id?: string;
-  spent?: { tokens: number; cost_usd: number };
+  spent?: { tokens: number; cost_usd: number | null };
 }
 
 export interface Retry {
@@ -59,13 +59,14 @@ export interface EventData {
   "question.withdrawn": { id: string };
   "session.rewound": { turn: number };
   "session.archived": object;
-  "session.amended": { model?: string };
+  "session.amended": { model?: string; effort?: string | null };
   "repo.checked_out": { repo: string; base: string; commit: string };
   "repo.synced": { repo: string; commit: string; saved_to: string | null };
   "submodule.skipped": { path: string; reason: string };
   "sandbox.rolled_back": { message: string };
   "snapshot.failed": { error: Failure };
   "network.denied": { host: string; port: number; reason: string };
+  "model.images_unseen": { model: string; reason: string };
   "model.fallback": { from: string; to: string; reason: string };
   "context.compacted": { tokens_before: number; tokens_after: number };
   "skill.invoked": { name: string };

@@ -46,6 +46,7 @@ export interface Session {
   branch: string | null;
   publish: string;
   model: string | null;
+  effort: string | null;
   sandbox: { state: string };
   pull_requests: PullRequest[];
   forked_from: { session_id: string; turn: number } | null;
@@ -67,6 +68,8 @@ export interface Member {
 export interface Model {
   name: string;
   default: boolean;
+  /** Null where they are not known. */
+  efforts: string[] | null;
 }
 
 export interface Todo {

@@ -85,7 +85,7 @@ function EndingView({ ending, isLatest }: { ending: RowOf<Ending>; isLatest: boo
     status === "cancelled" && "Stopped",
     duration(ending.tookMs),
     tokens > 0 && `${count(tokens)} tokens`,
-    costUsd > 0 && dollars(costUsd),
+    costUsd === null ? "cost unknown" : costUsd > 0 && dollars(costUsd),
   ];
   return (
     <>

@@ -392,7 +392,7 @@ export class Transcript {
         error: error?.message,
         tookMs: this.now - run.startedAt,
         tokens: result?.spent?.tokens ?? 0,
-        costUsd: result?.spent?.cost_usd ?? 0,
+        costUsd: result?.spent ? result.spent.cost_usd : 0,
       });
     }
   }

@@ -51,7 +51,12 @@ const NOTES: { [T in EventType]?: (data: EventData[T]) => Note | undefined } = {
   "session.rewound": ({ turn }) =>
     note(RotateCcw, turn ? `Rewound to the end of turn ${turn}` : "Rewound to the start"),
   "session.archived": () => note(Archive, "Archived"),
-  "session.amended": ({ model }) => (model ? note(Cpu, `Switched to ${model}`) : undefined),
+  "session.amended": ({ model, effort }) => {
+    const changes = [model, effort !== undefined && `${effort ?? "the default"} effort`].filter(
+      Boolean,
+    );
+    return changes.length > 0 ? note(Cpu, `Switched to ${changes.join(" at ")}`) : undefined;
+  },
   "run.reopened": () => note(RefreshCw, "An operator started the failed step again"),
   "context.compacted": ({ tokens_before: before, tokens_after: after }) =>
     note(
@@ -69,6 +74,8 @@ const NOTES: { [T in EventType]?: (data: EventData[T]) => Note | undefined } = {
         ? `${error.message}; waiting up to ${duration(patience_ms)} for that to pass`
         : `${error.message}; trying again in ${duration(delay_ms)}`,
     ),
+  "model.images_unseen": ({ model, reason }) =>
+    warning(`${model} was not shown the images: ${reason}`),
   "model.fallback": ({ from, to, reason }) => warning(`Using ${to} in place of ${from}: ${reason}`),
   "sandbox.rolled_back": ({ message }) => warning(message),
   "snapshot.failed": ({ error }) => warning(`The files could not be saved: ${error.message}`),

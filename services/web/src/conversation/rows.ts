@@ -66,7 +66,8 @@ export interface Ending {
   error?: string;
   tookMs: number;
   tokens: number;
-  costUsd: number;
+  /** Null if it is not known. */
+  costUsd: number | null;
 }
 
 export type Content = Prompt | Reply | Call | Asking | Note | Ending;

@@ -57,6 +57,7 @@ export function NewSession(): VNode {
   const [repo, setRepo] = useKept("repo", "");
   const [base, setBase] = useKept("base", "", "sessionStorage");
   const [model, setModel] = useKept("model", "");
+  const [effort, setEffort] = useKept("effort", "");
   const [publish, setPublish] = useKept("publish", "pr");
   const [policy, setPolicy] = useKept("policy", "free");
   const made = useRef({ terms: "", id: "" });
@@ -78,6 +79,7 @@ export function NewSession(): VNode {
     const terms = {
       ...inRepo,
       model: model || null,
+      effort: effort || null,
       policy: POLICIES[policy as keyof typeof POLICIES]?.policy,
     };
     // A message that was refused is sent again to the same session.
@@ -130,7 +132,7 @@ export function NewSession(): VNode {
           <Suggestions id={`${ids}-branches`} of={branches.data?.branches} />
         </div>
         <Composer placeholder="Describe a change, a bug or a question" send={send}>
-          <ModelPicker value={model} onPick={setModel} />
+          <ModelPicker value={model} effort={effort} onPick={setModel} onPickEffort={setEffort} />
           {repo.trim() && (
             <Picker label="Publishing" value={publish} choices={PUBLISH} onPick={setPublish} />
           )}

@@ -30,7 +30,8 @@ export function Dock({ session, transcript, people, sent }: DockProps): VNode {
     await post(`${path}/messages`, message, key);
     sent();
   };
-  const switchModel = (model: string) => attempt(outcome(patch(path, { model })));
+  const amend = (change: { model?: string; effort?: string }) =>
+    attempt(outcome(patch(path, change)));
   return (
     <div class="dock column">
       <Todos todos={transcript.todos} />
@@ -57,7 +58,14 @@ export function Dock({ session, transcript, people, sent }: DockProps): VNode {
           send={send}
           stop={work && (() => cancel(work.id))}
         >
-          {people.mayOwn && <ModelPicker value={session.model ?? ""} onPick={switchModel} />}
+          {people.mayOwn && (
+            <ModelPicker
+              value={session.model ?? ""}
+              effort={session.effort ?? ""}
+              onPick={(model) => amend({ model })}
+              onPickEffort={(effort) => amend({ effort })}
+            />
+          )}
         </Composer>
       ) : (
         <p class="closed">

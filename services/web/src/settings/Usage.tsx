@@ -23,7 +23,16 @@ interface Sum {
   output_tokens: number;
   cache_read_tokens: number;
   cache_write_tokens: number;
-  cost_usd: number;
+  cache_hit_rate: number | null;
+  unpriced_calls: number;
+  cost_usd: number | null;
+}
+
+function costOf({ cost_usd, unpriced_calls }: Sum): string {
+  if (cost_usd === null) {
+    return "Unknown";
+  }
+  return unpriced_calls > 0 ? `Over ${dollars(cost_usd)}` : dollars(cost_usd);
 }
 
 function tokensOf(sum: Sum): number {
@@ -78,13 +87,13 @@ export function Usage(): VNode {
     <>
       <Section
         title="Usage"
-        about={`${isAdmin ? "Everybody's" : "Your"} model calls, by day in UTC. A model without a price costs nothing here.`}
+        about={`${isAdmin ? "Everybody's" : "Your"} model calls, by day in UTC. The chart of cost leaves out models without a price.`}
         controls={<Picker label="Period" value={days} choices={SPANS} onPick={setDays} />}
       >
         <Awaiting data={daily} />
         {daily.data && (
           <div class="charts">
-            <BarChart title="Cost" bars={bars((sum) => sum.cost_usd)} format={dollars} />
+            <BarChart title="Cost" bars={bars((sum) => sum.cost_usd ?? 0)} format={dollars} />
             <BarChart title="Tokens" bars={bars(tokensOf)} format={count} />
           </div>
         )}
@@ -103,8 +112,9 @@ export function Usage(): VNode {
             Calls: (sum) => count(sum.calls),
             Input: (sum) => count(sum.input_tokens + sum.cache_write_tokens),
             Cached: (sum) => count(sum.cache_read_tokens),
+            Hits: (sum) => `${Math.round(100 * (sum.cache_hit_rate ?? 0))}%`,
             Output: (sum) => count(sum.output_tokens),
-            Cost: (sum) => dollars(sum.cost_usd),
+            Cost: costOf,
           }}
         />
       </Section>

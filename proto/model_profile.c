@@ -1,0 +1,75 @@
+#include "proto/model_profile.h"
+
+#define EFFORT_MAX_BYTES 32
+
+/* From the least to the most. */
+static const char *const LEVELS[] = {"none", "minimal", "low", "medium", "high", "xhigh", "max"};
+
+#define FILL(member) (profile->member = profile->member ? profile->member : other->member)
+
+void profile_fill(ModelProfile *profile, const ModelProfile *other) {
+    FILL(window_tokens);
+    FILL(max_output_tokens);
+    FILL(vision);
+    FILL(reasoning);
+    FILL(efforts);
+    FILL(effort);
+    FILL(helper);
+    FILL(compact_at_tokens);
+    FILL(cache_s);
+    FILL(fallback);
+    profile->price = profile->price.known ? profile->price : other->price;
+    profile->body = profile->body.len ? profile->body : other->body;
+    profile->quirks |= other->quirks;
+}
+
+bool effort_check(Slice effort, Error *err) {
+    if (effort.len > EFFORT_MAX_BYTES || !slice_is_word(effort, "_-")) {
+        return fail(err, ERR_INVALID, "must be one word, such as low, medium or high");
+    }
+    return true;
+}
+
+static bool takes(const ModelProfile *profile, const char *effort) {
+    for (Slice rest = slice_of(profile->efforts); rest.len;) {
+        if (slice_is(slice_split(&rest, ' '), effort)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Of two that are equally near, the higher wins. NULL unless `asked` is a usual level. */
+static const char *nearest_level(const ModelProfile *profile, const char *asked) {
+    size_t at = 0;
+    while (at < COUNT_OF(LEVELS) && !text_equal(LEVELS[at], asked)) {
+        at++;
+    }
+    for (size_t apart = 1; at < COUNT_OF(LEVELS) && apart < COUNT_OF(LEVELS); apart++) {
+        if (at + apart < COUNT_OF(LEVELS) && takes(profile, LEVELS[at + apart])) {
+            return LEVELS[at + apart];
+        }
+        if (apart <= at && takes(profile, LEVELS[at - apart])) {
+            return LEVELS[at - apart];
+        }
+    }
+    return NULL;
+}
+
+bool profile_effort(const ModelProfile *profile, const char *asked, const char **out, Error *err) {
+    const char *effort = text_empty(asked) ? profile->effort : asked;
+    if (text_empty(effort) || profile->reasoning == REASONING_NONE) {
+        *out = "";
+        return true;
+    }
+    if (profile->efforts && !takes(profile, effort)) {
+        const char *nearest = nearest_level(profile, effort);
+        if (!nearest) {
+            return fail(err, ERR_INVALID, "\"%s\" is not one of this model's efforts: %s", effort,
+                        profile->efforts);
+        }
+        effort = nearest;
+    }
+    *out = effort;
+    return true;
+}

@@ -1,0 +1,270 @@
+#include "services/scheduler/models/attempt.h"
+
+#include "common/crypto/hash.h"
+#include "common/metrics/metrics.h"
+#include "proto/live.h"
+#include "services/scheduler/models/exchange.h"
+#include "services/scheduler/models/redact.h"
+#include "services/scheduler/models/refusal.h"
+#include "services/scheduler/models/scripted/scripted.h"
+
+#include <inttypes.h>
+
+#define MICROS 1e6
+#define BILLED_MAX_USD 1e4
+#define REFRESHES_MAX 24
+
+/* Publishes a reply as it comes, without secrets. */
+typedef struct {
+    const Job *job;
+    const Scrubber *redactor;
+    const char *block_type;
+    Buf held;
+    int64_t sent_bytes[2]; /* of text, and of reasoning */
+} Announcer;
+
+static void announcer_free(Announcer *announcer) {
+    buf_free(&announcer->held);
+}
+DEFINE_SCOPED(Announcer, announcer_free)
+
+/* What is held back when a block ends is dropped: the stored message has it. */
+static void publish_delta(void *arg, const char *block_type, Slice piece) {
+    Announcer *announcer = arg;
+    const ModelCaller *caller = announcer->job->service;
+    SCOPED(Buf) text = {0};
+    if (!text_equal(block_type, announcer->block_type)) {
+        buf_clear(&announcer->held);
+    }
+    announcer->block_type = block_type;
+    scrub_piece(announcer->redactor, &announcer->held, &text, piece);
+    if (text.len) {
+        int64_t *sent = &announcer->sent_bytes[!text_equal(block_type, BLOCK_TEXT)];
+        live_delta(caller->queue->redis, &announcer->job->envelope, "message.delta",
+                   json_pack("{ss so sI}", "part", block_type, "text", json_text(buf_slice(&text)),
+                             "offset", *sent));
+        *sent += (int64_t)text.len;
+    }
+}
+
+/* Only an agent's own step has no purpose. */
+static ReplyDraft draft_for(const ModelRequest *request, Announcer *announcer) {
+    return (ReplyDraft){text_empty(request->purpose) ? publish_delta : NULL, announcer};
+}
+
+static const char *thread_of(const Asking *asking) {
+    const char *thread = asking->request->thread;
+    return text_empty(thread) ? asking->job->envelope.session : thread;
+}
+
+static bool write_body(const Asking *asking, Attempt *attempt, Buf *body, Error *err) {
+    ModelCaller *caller = asking->job->service;
+    const ModelRequest *request = asking->request;
+    const Model *model = attempt->model;
+    RequestOptions options = exchange_options(model, attempt->effort);
+    options.only_caches = text_equal(request->purpose, PURPOSE_CACHE);
+    if (request->aside.count == 0) {
+        Telling telling = {caller->database,
+                           asking->job->envelope.session,
+                           request,
+                           asking->keyring,
+                           model,
+                           caller->blobs,
+                           attempt->omissions};
+        return transcript_write_request(&caller->transcripts, &telling, options, body,
+                                        &attempt->contents, err);
+    }
+    SCOPED(Transcript) transcript = {model->profile.quirks};
+    attempt->contents = (Contents){0};
+    EACH (message, request->aside) {
+        message_redact(asking->keyring->redactor, &asking->job->arena, message);
+        model->dialect->append(&transcript, message);
+        attempt->contents.tokens += message_weight(message);
+    }
+    model->dialect->write_request(body, &transcript, &options);
+    return true;
+}
+
+/* What the prompt comes to if all that may be cached is. */
+static Usage likely_usage(const Contents *contents) {
+    int64_t known = min_int(contents->known_tokens, contents->tokens);
+    return (Usage){.input_tokens = contents->tokens - known, .cache_read_tokens = known};
+}
+
+static bool check_window(const Attempt *attempt, Error *err) {
+    const Model *model = attempt->model;
+    const Contents *contents = &attempt->contents;
+    int64_t window = model->profile.window_tokens;
+    if (!(model->profile.quirks & QUIRK_OLLAMA) || contents->tokens <= window) {
+        return true;
+    }
+    bool hopeless =
+        contents->talk_tokens && contents->tokens - contents->talk_tokens > window * 2 / 3;
+    return fail(err, hopeless ? ERR_WINDOW_TOO_SMALL : ERR_CONTEXT_OVERFLOW,
+                "Ollama runs %s with a window of %" PRId64 " tokens, and would cut this request of "
+                "about %" PRId64 " short in silence; " OLLAMA_ADVICE,
+                model->id, window, contents->tokens);
+}
+
+/* Our count of tokens errs on the high side, so only half of it is held against the budget. */
+static bool check_cost(const Asking *asking, const Attempt *attempt, Error *err) {
+    Usage usage = likely_usage(&attempt->contents);
+    usage_settle(&usage, &attempt->model->profile.price);
+    const ModelRequest *request = asking->request;
+    if (!request->limits_cost || usage.cost_micros / 2 <= request->left_micros) {
+        return true;
+    }
+    return fail(err, ERR_BUDGET,
+                "the run has $%.4f of its budget left, and its next request to %s would cost about "
+                "$%.4f; the files are kept, and a message with a larger budget lets it go on",
+                (double)request->left_micros / MICROS, attempt->model->name,
+                (double)usage.cost_micros / MICROS);
+}
+
+/* A reply that broke off is paid for too, and some servers never say what one used. */
+static Usage usage_of(const ReplyDraft *reply, const Attempt *attempt) {
+    Usage usage = reply->usage;
+    int64_t written = (int64_t)reply->bytes / BYTES_PER_TOKEN;
+    if (reply->bytes && usage_prompt_tokens(&usage) == 0) {
+        usage = likely_usage(&attempt->contents);
+        usage.output_tokens = written;
+    } else if (!reply->stopped && !reply->complete) {
+        usage.output_tokens = max_int(usage.output_tokens, written);
+    }
+    usage_settle(&usage, &attempt->model->profile.price);
+    if (reply->billed_usd > 0 && reply->billed_usd < BILLED_MAX_USD &&
+        (attempt->model->profile.quirks & QUIRK_REPORTS_COST)) {
+        usage.cost_micros = (int64_t)(reply->billed_usd * MICROS + 0.5);
+        usage.unpriced = false;
+    }
+    return usage;
+}
+
+static void count_tokens(const Usage *usage) {
+    static Metric tokens = {METRIC_COUNTER, "outboard_model_tokens_total",
+                            "Tokens, as the models' providers report them.", .labels = {"kind"}};
+    metric_add(&tokens, LABELS("input"), (double)usage->input_tokens);
+    metric_add(&tokens, LABELS("output"), (double)usage->output_tokens);
+    metric_add(&tokens, LABELS("cache_read"), (double)usage->cache_read_tokens);
+    metric_add(&tokens, LABELS("cache_write"), (double)usage->cache_write_tokens);
+}
+
+static void add_to_bill(Job *job, Spending spending) {
+    Arena *arena = &job->arena;
+    Bill *bill = wire_decode(arena, &WIRE_BILL, job->bill, IGNORE_ERROR);
+    spending.id = id_make(arena, "use", random_digest());
+    *ARRAY_PUSH(arena, &bill->calls) = spending;
+    job->bill = wire_encode_in(arena, &WIRE_BILL, bill);
+    count_tokens(&spending.usage);
+}
+
+/* A call's id is what events know it by, so it must not be one that the conversation has had. */
+static bool finish(const Asking *asking, ReplyDraft *reply, ModelReply *out, Error *err) {
+    const ModelCaller *caller = asking->job->service;
+    Arena *arena = &asking->job->arena;
+    EACH (block, reply->blocks) {
+        if (transcript_has_call(&caller->transcripts, thread_of(asking), block->call_id)) {
+            block->call_id = "";
+        }
+    }
+    Digest random = random_digest();
+    return reply_finish(reply, hash_bytes(digest_slice(&random)), arena, out, err);
+}
+
+static bool send_and_bill(const Asking *asking, Attempt *attempt, const char *purpose, Buf *body,
+                          ReplyDraft *reply, ModelReply *out, Error *err) {
+    const ModelCaller *caller = asking->job->service;
+    int64_t began_ms = clock_monotonic_ms();
+    attempt->sent = true;
+    bool streamed = exchange_run(caller->http, attempt->model, body, 0, reply, err);
+    reply->usage = usage_of(reply, attempt);
+    attempt->reply_began = reply->bytes > 0;
+    bool answered = streamed && finish(asking, reply, out, err);
+    if (!answered && attempt->reply_began) {
+        err->counted = true; /* It was paid for, and watchers have seen part of it. */
+    }
+    add_to_bill(
+        asking->job,
+        (Spending){
+            .payer = asking->payer.id,
+            .model = attempt->model->name,
+            .purpose = purpose,
+            .usage = reply->usage,
+            .elapsed_ms = clock_monotonic_ms() - began_ms,
+            .ended_ms = clock_now_ms(),
+            .error_code = answered ? "" : arena_text(&asking->job->arena, slice_of(err->code)),
+        });
+    return answered;
+}
+
+/*
+ * Each refresh costs a read of the cache, and a miss costs a write in place of a read. Refreshing
+ * until it has cost as much as a miss is never more than twice as dear as knowing the future.
+ */
+static int64_t refreshes_worth_making(const Attempt *attempt, const Usage *usage) {
+    const ModelProfile *profile = &attempt->model->profile;
+    const Price *price = &profile->price;
+    bool cached = usage->cache_read_tokens > 0 || usage->cache_write_tokens > 0;
+    /* A budget for thinking cannot go with a reply of one token, and changing it misses. */
+    if (!cached || !(profile->quirks & QUIRK_CACHE_BREAKPOINTS) || price->cache_read <= 0 ||
+        profile->reasoning == REASONING_BY_BUDGET || attempt->omissions.images ||
+        attempt->omissions.reasoning) {
+        return 0;
+    }
+    double worth = (price->cache_write - price->cache_read) / price->cache_read;
+    return worth < REFRESHES_MAX ? max_int((int64_t)worth, 0) : REFRESHES_MAX;
+}
+
+bool attempt_run(const Asking *asking, Attempt *attempt, ModelReply *out, Error *err) {
+    const Model *model = attempt->model;
+    SCOPED(Announcer) announcer = {asking->job, asking->keyring->redactor};
+    SCOPED(ReplyDraft) reply = draft_for(asking->request, &announcer);
+    SCOPED(Buf) body = {0};
+    int64_t asked_ms = clock_now_ms();
+    attempt->sent = false;
+    if (!write_body(asking, attempt, &body, err) || !check_window(attempt, err) ||
+        !check_cost(asking, attempt, err) ||
+        !send_and_bill(asking, attempt, asking->request->purpose, &body, &reply, out, err)) {
+        return false;
+    }
+    out->model = model->name;
+    out->effort = attempt->effort;
+    out->asked_ms = asked_ms;
+    out->cache_ms = model->profile.cache_s * SECOND_MS;
+    out->cache_refreshes = refreshes_worth_making(attempt, &out->usage);
+    Message *message = &out->message;
+    message->model = model->name;
+    message->dialect = model->dialect->name;
+    message->prefix = attempt->contents.prefix;
+    message->refused_images = attempt->omissions.images;
+    message->refused_reasoning = attempt->omissions.reasoning;
+    message_redact(asking->keyring->redactor, &asking->job->arena, message);
+    return true;
+}
+
+bool attempt_probe(const Asking *asking, const Attempt *refused) {
+    const ModelCaller *caller = asking->job->service;
+    Attempt probe = {refused->model, refused->effort};
+    RequestOptions options = exchange_options(probe.model, probe.effort);
+    options.tools = transcript_tools(&caller->transcripts, thread_of(asking));
+    options.cache_key = thread_of(asking);
+    SCOPED(Buf) body = {0};
+    SCOPED(ReplyDraft) reply = {0};
+    exchange_write_probe(&body, probe.model, &options);
+    return send_and_bill(asking, &probe, PURPOSE_PROBE, &body, &reply, &(ModelReply){0},
+                         IGNORE_ERROR);
+}
+
+bool attempt_script(const Asking *asking, ModelReply *out, Error *err) {
+    const ModelCaller *caller = asking->job->service;
+    SCOPED(Announcer) announcer = {asking->job, asking->keyring->redactor};
+    SCOPED(ReplyDraft) reply = draft_for(asking->request, &announcer);
+    if (!scripted_reply(caller->database, asking->job->envelope.session, asking->request, &reply,
+                        err) ||
+        !finish(asking, &reply, out, err)) {
+        return false;
+    }
+    message_redact(asking->keyring->redactor, &asking->job->arena, &out->message);
+    out->model = SCRIPTED_MODEL;
+    return true;
+}

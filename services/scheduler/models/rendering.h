@@ -1,0 +1,70 @@
+/*
+ * A stored conversation, as one model is to be sent it. This is pure, and the same messages always
+ * give the same bytes, so that each request begins with the one before.
+ *
+ * The system prompt is fixed at the first reply, and the system's later messages become notices.
+ * Call ids are made unique and fit for any provider. Reasoning goes back only to its author, and
+ * where it is bound to what came before it, only while that is unchanged.
+ */
+#pragma once
+
+#include "common/base/map.h"
+#include "services/scheduler/models/model.h"
+#include "services/scheduler/models/weight.h"
+
+/* What is left out of all the messages, because the provider has just refused it. */
+typedef struct {
+    bool images;
+    bool reasoning;
+} Omissions;
+
+/* What a request holds. */
+typedef struct {
+    int64_t prefix;       /* As in the Message that answers it. */
+    int64_t tokens;       /* All of these are estimates. */
+    int64_t talk_tokens;  /* Those beside the system prompt and the tools. */
+    int64_t known_tokens; /* Those up to the model's last reply, which may be cached. */
+    bool has_images;
+    bool has_reasoning;
+    bool hides_images; /* that came after the last reply */
+} Contents;
+
+typedef struct {
+    const char *stored;
+    const char *sent;
+} CallId;
+
+typedef struct {
+    const char *model;
+    const Dialect *dialect;
+    Vision vision;
+    Transcript transcript;
+    Buf tools;
+    Scale scale;
+    int64_t fixed_tokens;
+    Contents contents;
+    uint64_t hash; /* Of the system prompt, the tools, and `hashed` bytes of the messages. */
+    size_t hashed;
+    bool replied;
+    Map used_ids;
+    ARRAY(CallId) open_calls; /* Those of the latest reply that have no result yet. */
+    Arena arena;
+} Rendering;
+
+void rendering_free(Rendering *rendering);
+DEFINE_SCOPED(Rendering, rendering_free)
+
+/* Whether these further messages change how earlier ones are sent, so that it must begin again. */
+bool rendering_is_outdated_by(Messages messages);
+/*
+ * Starts a zeroed one on a whole conversation, and takes out of the messages what the model has
+ * refused. Each of them must then be added. `built_in` is as in tools_describe.
+ */
+void rendering_begin(Rendering *rendering, const Model *model, Strings built_in, Messages messages,
+                     Omissions omissions, Arena *arena);
+/* Call it before loading a message's images, since a model may be unable to see them. */
+void rendering_screen(Rendering *rendering, Message *message, Arena *arena);
+/* Changes the message's blocks. */
+void rendering_add(Rendering *rendering, Message *message, Arena *arena);
+
+Contents rendering_contents(const Rendering *rendering);
