@@ -91,7 +91,7 @@ SYSTEM_TEST(models_profiles, a_request_is_mended_once_and_stays_mended) {
 SYSTEM_TEST(models_profiles, a_small_window_that_ollama_would_cut_to_is_named) {
     stack_up(with_servers(""), NOTHING);
     const char *session = session_with("ollama/qwen3-coder");
-    json_t *run = run_wait(message_send(session, sh("seq 1500 | xargs")));
+    json_t *run = run_wait(message_send(session, "Go"));
     EXPECT_TEXT(json_text_at(run, "error.code"), "window_too_small");
     EXPECT_HAS(json_text_at(run, "error.message"), "OLLAMA_CONTEXT_LENGTH");
     model_control("models", "{'ollama': {'qwen3-coder': {'window': 65536}}}");

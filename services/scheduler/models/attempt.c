@@ -5,7 +5,6 @@
 #include "proto/live.h"
 #include "services/scheduler/models/exchange.h"
 #include "services/scheduler/models/redact.h"
-#include "services/scheduler/models/refusal.h"
 #include "services/scheduler/models/scripted/scripted.h"
 
 #include <inttypes.h>
@@ -91,19 +90,20 @@ static Usage likely_usage(const Contents *contents) {
     return (Usage){.input_tokens = contents->tokens - known, .cache_read_tokens = known};
 }
 
+/* Any other server refuses a request that is too long. */
 static bool check_window(const Attempt *attempt, Error *err) {
-    const Model *model = attempt->model;
-    const Contents *contents = &attempt->contents;
-    int64_t window = model->profile.window_tokens;
-    if (!(model->profile.quirks & QUIRK_OLLAMA) || contents->tokens <= window) {
-        return true;
+    const ModelProfile *profile = &attempt->model->profile;
+    if (!model_check_window(attempt->model, err)) {
+        return false;
     }
-    bool hopeless =
-        contents->talk_tokens && contents->tokens - contents->talk_tokens > window * 2 / 3;
-    return fail(err, hopeless ? ERR_WINDOW_TOO_SMALL : ERR_CONTEXT_OVERFLOW,
-                "Ollama runs %s with a window of %" PRId64 " tokens, and would cut this request of "
-                "about %" PRId64 " short in silence; " OLLAMA_ADVICE,
-                model->id, window, contents->tokens);
+    if ((profile->quirks & QUIRK_OLLAMA) && attempt->contents.tokens > profile->window_tokens) {
+        return fail(err, ERR_CONTEXT_OVERFLOW,
+                    "the conversation does not fit the window of %" PRId64
+                    " tokens that Ollama has "
+                    "given the model",
+                    profile->window_tokens);
+    }
+    return true;
 }
 
 /* Our count of tokens errs on the high side, so only half of it is held against the budget. */

@@ -9,7 +9,6 @@
 
 #define COMMAND_MS MINUTE_MS
 #define QUERY_MS (4 * SECOND_MS) /* The gateway waits for five. */
-#define AGENT_MIN_TOKENS 8192
 
 /* Some models are refused any tool, and some servers must be started with flags to take one. */
 static const char TOOLS[] = "[{\"name\":\"noop\",\"description\":\"Does nothing.\","
@@ -33,16 +32,6 @@ static bool try_model(HttpClient *http, const Model *model, int64_t timeout_ms, 
     return reply.bytes || reply.complete ||
            fail(err, ERR_MODEL, "%s sent no reply; check %s", model->name,
                 model->endpoint.url_variable);
-}
-
-static bool window_suffices(const Model *model, Error *err) {
-    int64_t window = model->profile.window_tokens;
-    if ((model->profile.quirks & QUIRK_OLLAMA) && window < AGENT_MIN_TOKENS) {
-        return fail(err, ERR_WINDOW_TOO_SMALL,
-                    "Ollama runs %s with a window of only %" PRId64 " tokens; " OLLAMA_ADVICE,
-                    model->id, window);
-    }
-    return true;
 }
 
 static const char *describe(const Model *model, bool window_known, Arena *arena) {
@@ -71,7 +60,7 @@ static const char *examine(const Settings *settings, const char *name, int64_t t
         Model model = known;
         model_settle(&model, settings, arena);
         if (try_model(http, &model, timeout_ms, err)) {
-            return window_suffices(&model, err)
+            return model_check_window(&model, err)
                        ? describe(&model, known.profile.window_tokens > 0, arena)
                        : NULL;
         }

@@ -2,6 +2,9 @@
 
 #include "proto/service.h"
 
+#include <inttypes.h>
+
+#define AGENT_WINDOW_MIN_TOKENS 8192
 #define UNKNOWN_OUTPUT_TOKENS 32000
 #define CACHE_DEFAULT_S 300
 
@@ -95,4 +98,15 @@ void model_settle(Model *model, const Settings *settings, Arena *arena) {
                                           .quirks = model->dialect->quirks});
     profile->max_output_tokens = output_limit(model, settings);
     profile->compact_at_tokens = compaction_point(profile, settings);
+}
+
+bool model_check_window(const Model *model, Error *err) {
+    int64_t window = model->profile.window_tokens;
+    if ((model->profile.quirks & QUIRK_OLLAMA) && window < AGENT_WINDOW_MIN_TOKENS) {
+        return fail(err, ERR_WINDOW_TOO_SMALL,
+                    "Ollama runs %s with a window of only %" PRId64 " tokens, and cuts longer "
+                    "requests short in silence; start Ollama with OLLAMA_CONTEXT_LENGTH=65536",
+                    model->id, window);
+    }
+    return true;
 }

@@ -3,6 +3,8 @@
 
 #include "services/scheduler/models/dialect.h"
 
+#define ERR_WINDOW_TOO_SMALL "window_too_small"
+
 typedef struct {
     const char *name; /* ENDPOINT/ID */
     const char *id;
@@ -20,3 +22,5 @@ bool model_resolve(const char *name, const Settings *settings, Arena *arena, Mod
                    Error *err);
 /* Once all that can be learned is in its profile, chooses the API and the limits to go by. */
 void model_settle(Model *model, const Settings *settings, Arena *arena);
+/* Fails if its server gives it a window that no agent could work in, and would not say so. */
+bool model_check_window(const Model *model, Error *err);

@@ -4,8 +4,6 @@
 #include "common/http/client.h"
 #include "services/scheduler/models/model.h"
 
-#define ERR_WINDOW_TOO_SMALL "window_too_small"
-#define OLLAMA_ADVICE "start Ollama with OLLAMA_CONTEXT_LENGTH=65536"
 #define ERR_MODEL_AUTH "model_auth"
 #define ERR_MODEL_NOT_FOUND "model_not_found"
 
