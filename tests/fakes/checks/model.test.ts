@@ -152,6 +152,86 @@ test("OpenAI's SDK reads a response, and may replay only its own", needsNode(20)
   await assert.rejects(ask([ASK]), { status: 429 });
 });
 
+test("a current Claude takes its thinking back only as an unbroken run after the same prefix", async (t) => {
+  const { url, control } = await launch(t, "model", "--key", KEY);
+  const { messages } = new Anthropic({ baseURL: url, apiKey: KEY, authToken: null, maxRetries: 0 })
+    .beta;
+  const ask = (history, extra = {}) =>
+    messages
+      .stream({ model: "claude-sonnet-5-6", max_tokens: 99, messages: history, ...extra })
+      .finalMessage();
+  await control("aside", { thinking: "Hm", text: "Yes" });
+  const history = [ASK];
+  for (let turn = 0; turn < 3; turn++) {
+    history.push({ role: "assistant", content: (await ask(history)).content }, ASK);
+  }
+  const without = (index) =>
+    history.map((it, at) => (at === index ? { ...it, content: it.content.slice(1) } : it));
+  await ask(without(1));
+  await ask(without(5));
+  await assert.rejects(ask(without(3)), /messages.5.content.0.*bound to a different conversation/);
+  await assert.rejects(ask(history, { system: "New" }), /messages.1.content.0.*bound to a/);
+  const thinking = { type: "adaptive", block_binding: { prefix_mismatch_behavior: "drop_block" } };
+  await assert.rejects(ask(history, { thinking }), /400.*block_binding/);
+  const betas = ["thinking-binding-controls-2026-08-01"];
+  const dropped = await ask(history, { system: "New", thinking, betas });
+  assert.equal(dropped.input_transformations.length, 3);
+  await assert.rejects(ask([ASK], { thinking: { type: "disabled" } }), /400.*not supported/);
+});
+
+test("Claude's cache is read by prefix until its time is up", async (t) => {
+  const { control, ask } = await anthropicClient(t);
+  const read = async (text, ttl) => {
+    await control("replies", [{ text: "Yes" }]);
+    const system = [
+      { type: "text", text: text.repeat(999), cache_control: { type: "ephemeral", ttl } },
+    ];
+    const { usage } = await ask([ASK], KEY, { model: "claude-sonnet-5-6", system });
+    return usage.cache_read_input_tokens > 0;
+  };
+  assert.deepEqual([await read("short"), await read("long", "1h")], [false, false]);
+  assert.equal(await read("short"), true);
+  await control("pass-time", 301);
+  assert.deepEqual([await read("short"), await read("long", "1h")], [false, true]);
+});
+
+test("each compatible server refuses what it is known to", async (t) => {
+  const { url } = await launch(t, "model", "--key", KEY);
+  const step = (id) => [
+    ASK,
+    {
+      role: "assistant",
+      tool_calls: [{ id, type: "function", function: { name: "ls", arguments: "{}" } }],
+    },
+    { role: "tool", tool_call_id: id, content: "a.c" },
+  ];
+  const image = { type: "image_url", image_url: { url: "data:image/gif;base64,R0lGODlh" } };
+  const seeing = { messages: [{ ...ASK, content: [image] }] };
+  const tools = [{ type: "function", function: { name: "ls", parameters: { type: "object" } } }];
+  for (const [prefix, model, body, complaint] of [
+    ["", "gpt-5.6", { tools }, /^400.*Function tools with reasoning_effort/],
+    ["", "gpt-4.1", { messages: step("c".repeat(41)) }, /^400.*maximum length 40/],
+    ["/deepseek", "deepseek-v4-pro", { messages: step("a") }, /^400.*reasoning_content/],
+    ["/deepseek", "deepseek-v4-pro", seeing, /^400.*unknown variant/],
+    ["/mistral", "m", { messages: [...step("abcdefghi"), ASK] }, /^400.*'user' after role 'tool'/],
+    ["/mistral", "m", { messages: step("call_1") }, /^400.*length of 9/],
+    ["/mistral", "m", { stream_options: {} }, /^422.*extra_forbidden/],
+    ["/gemini/v1beta/openai", "m", { messages: step("a") }, /^400 \[.*missing a thought_signature/],
+    ["/openrouter/api", "anthropic/m", { messages: step("a.b") }, /^400.*"raw":.*match pattern/],
+    ["/openrouter/api", "deepseek/deepseek-v4-pro", seeing, /^404.*image input/],
+    ["/vllm", "Qwen/Qwen3-32B", { max_tokens: 32768 }, /^400.*maximum context length/],
+    ["/llamacpp", "qwen.gguf", seeing, /^500.*mmproj/],
+  ]) {
+    const base = prefix.includes("/v1") ? prefix : `${prefix}/v1`;
+    const reply = await fetch(`${url}${base}/chat/completions`, {
+      method: "POST",
+      headers: { "content-type": "application/json", authorization: `Bearer ${KEY}` },
+      body: JSON.stringify({ model, stream: true, messages: [ASK], ...body }),
+    });
+    assert.match(`${reply.status} ${await reply.text()}`, complaint);
+  }
+});
+
 const AUDIO = Buffer.from("OggS, and then some");
 
 test("OpenAI's SDK has audio transcribed, if its name tells its kind", needsNode(20), async (t) => {

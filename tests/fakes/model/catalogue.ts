@@ -132,9 +132,9 @@ export function modelsOf(provider: string): [string, Model][] {
   return Object.entries(catalogue[provider] ?? {});
 }
 
-/** A snapshot's date and Ollama's default tag name the same model. */
+/** A snapshot's date, Ollama's default tag and what Bedrock adds all name the same model. */
 export function findModel(provider: string, id: string): Model | undefined {
-  return catalogue[provider]?.[id.replace(/(-\d{8}|:latest)$/, "")];
+  return catalogue[provider]?.[id.replace(/^.*anthropic\.|([-@]\d{8})?(-v1(:0)?|:latest)?$/g, "")];
 }
 
 /** Adds models or changes them, as in {"ollama": {"qwen3-coder": {"window": 65536}}}. */

@@ -68,6 +68,10 @@ export interface Dialect {
   provider: string;
   /** Throws a Refusal unless the call carries `key`. */
   authenticate(call: Call, key: string): void;
+  /** For a cloud: the call as the model's maker would have got it. */
+  unwrap?(call: Call, body: Fields): Pick<Request, "body" | "headers">;
+  /** For a cloud that does not stream server-sent events. */
+  framing?: { type: string; encode(frame: string): Buffer };
   /** Throws a Refusal where the provider would. */
   validate(request: Request): void;
   /** The provider's answer to a request of `tokens`, if they do not fit: an error or a stream. */

@@ -15,6 +15,7 @@ const REQUEST_FIELDS = [
 
 const STATUSES: Record<number, string> = {
   400: "INVALID_ARGUMENT",
+  401: "UNAUTHENTICATED",
   404: "NOT_FOUND",
   429: "RESOURCE_EXHAUSTED",
   503: "UNAVAILABLE",

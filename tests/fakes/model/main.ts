@@ -3,8 +3,10 @@
 //   POST /v1/messages, /v1/chat/completions, /v1/responses   the three APIs, streamed
 //   GET  /v1/models, /v1/models/ID                           Anthropic's or OpenAI's, by the headers
 //   PREFIX/chat/completions, PREFIX/models                   the compatible servers (see PREFIXES)
+//   /bedrock, /vertex/v1, /azure                             the clouds (see the folder clouds)
 //   POST /v1/speech-to-text, /v1/audio/transcriptions        ElevenLabs's and OpenAI's
 //   POST /control/replies    queues a list of replies (see Reply in dialect.ts)
+//   GET  /control/queued     how many of them have not been played
 //   POST /control/forget     drops the replies that are still queued
 //   POST /control/aside      sets the reply to requests that carry no tools
 //   POST /control/heard      sets what any audio says, as {"text": "…"} (see Heard in speech.ts)
@@ -13,6 +15,10 @@
 //   POST /control/models     adds models or changes them (see amendCatalogue in catalogue.ts)
 //   POST /control/only-known has ids that are not in the catalogue refused
 //   POST /control/pass-time  moves the clock of the prompt cache on by so many seconds
+//   POST /control/tokens     sets how the clouds' credentials are issued (see Issuing in issuer.ts)
+//   POST /control/revoke     ends all that have been issued
+//   GET  /control/logins     who has issued credentials so far
+//   GET  /control/google-key a service account's key file
 //   POST /control/relax      stops checking bodies, for clients that use more of an API than we do
 //   POST /control/release    lets held replies end
 //   GET  /control/requests   every request so far (see Seen)
@@ -23,6 +29,10 @@ import { demand, type Fields, parseObject } from "../shared/json";
 import { type Call, Refusal, sendJson, serve } from "../shared/server";
 import { anthropic, modelInfo } from "./anthropic";
 import { amendCatalogue, findModel } from "./catalogue";
+import { AZURE_ISSUERS, azure } from "./clouds/azure";
+import { AWS_ISSUERS, bedrock } from "./clouds/bedrock";
+import { issued, issuing, logins } from "./clouds/issuer";
+import { GOOGLE_ISSUERS, serviceAccount, vertex } from "./clouds/vertex";
 import { deepseek } from "./deepseek";
 import type { Dialect, Request } from "./dialect";
 import { gemini } from "./gemini";
@@ -80,6 +90,17 @@ const DIALECTS: Record<string, Dialect> = {
   ),
 };
 
+const CLOUDS: [RegExp, Dialect][] = [
+  [/^POST \/bedrock\/model\/[^/]+\/invoke-with-response-stream$/, bedrock],
+  [
+    /^POST \/vertex\/v1\/projects\/acme\/locations\/[\w-]+\/publishers\/anthropic\/models\/[^/]+:streamRawPredict$/,
+    vertex,
+  ],
+  [/^POST \/azure\/openai(\/v1)?\/responses$/, azure],
+];
+
+const ISSUERS = { ...AWS_ISSUERS, ...GOOGLE_ISSUERS, ...AZURE_ISSUERS };
+
 const LISTENERS: Record<string, Listener> = {
   "POST /v1/speech-to-text": elevenLabs,
   "POST /v1/audio/transcriptions": openaiSpeech,
@@ -87,6 +108,7 @@ const LISTENERS: Record<string, Listener> = {
 
 const CONTROLS: Record<string, (body: string) => unknown> = {
   "POST /control/replies": (body) => ({ queued: script.queue.push(...JSON.parse(body)) }),
+  "GET /control/queued": () => ({ queued: script.queue.length }),
   "POST /control/forget": () => ({ dropped: script.queue.splice(0).length }),
   "POST /control/aside": (body) => {
     script.aside = JSON.parse(body);
@@ -101,6 +123,10 @@ const CONTROLS: Record<string, (body: string) => unknown> = {
   "POST /control/models": (body) => amendCatalogue(JSON.parse(body)),
   "POST /control/only-known": () => Object.assign(rules, { onlyKnown: true }),
   "POST /control/pass-time": (body) => passTime(Number(body)),
+  "POST /control/tokens": (body) => Object.assign(issuing, JSON.parse(body)),
+  "POST /control/revoke": () => issued.clear(),
+  "GET /control/logins": () => logins,
+  "GET /control/google-key": serviceAccount,
   "POST /control/relax": () => Object.assign(rules, { relaxed: true }),
   "POST /control/release": () => ({ released: script.release() }),
   "GET /control/requests": () => seen,
@@ -116,7 +142,7 @@ function demandModel(dialect: Dialect, id: string): void {
   }
 }
 
-function readRequest(dialect: Dialect, { headers }: Call, body: Fields): Request {
+function readRequest(dialect: Dialect, headers: Call["headers"], body: Fields): Request {
   demandModel(dialect, String(body.model));
   const model = findModel(dialect.provider, String(body.model));
   const window = Math.min(rules.window, model?.window ?? rules.window);
@@ -140,14 +166,15 @@ function answerOverflow(answer: Refusal | string[], response: ServerResponse): v
 
 async function converse(dialect: Dialect, call: Call, response: ServerResponse): Promise<void> {
   const { name, provider } = dialect;
-  const betas = call.headers["anthropic-beta"];
-  const record: Seen = { dialect: name, provider, betas, at_ms: Date.now() };
+  const record: Seen = { dialect: name, provider, at_ms: Date.now() };
   seen.push(record);
   try {
     dialect.authenticate(call, key);
     demand(call.headers["content-type"]?.startsWith("application/json"), "bad content-type");
-    record.body = parseObject(call.body);
-    const request = readRequest(dialect, call, record.body);
+    const sent = parseObject(call.body);
+    const { body, headers } = dialect.unwrap?.(call, sent) ?? { body: sent, headers: call.headers };
+    Object.assign(record, { body, betas: headers["anthropic-beta"] });
+    const request = readRequest(dialect, headers, body);
     const overflow = dialect.overflow(request, countTokens(request.body));
     record.degraded = request.degraded[0];
     if (overflow) {
@@ -201,7 +228,8 @@ function lookUp(dialect: Dialect, call: Call, id: string | undefined): unknown {
 
 serve(async (call, response) => {
   const control = CONTROLS[call.route];
-  const chat = DIALECTS[call.route];
+  const chat = DIALECTS[call.route] ?? CLOUDS.find(([route]) => route.test(call.route))?.[1];
+  const issuer = ISSUERS[call.route];
   const listener = LISTENERS[call.route];
   const native = OLLAMA_ROUTES[call.route];
   const [, prefix = "", id] = /^GET (.*?)\/models(?:\/(.+))?$/.exec(call.route) ?? [];
@@ -214,6 +242,8 @@ serve(async (call, response) => {
       await converse(chat, call, response);
     } else if (listener) {
       sendJson(response, ...(await listen(listener, call)));
+    } else if (issuer) {
+      issuer(call, key, response);
     } else if (native) {
       sendJson(response, 200, native(call));
     } else if (prefix === "/v1" || PREFIXES[prefix]) {

@@ -118,7 +118,7 @@ function numbered(events: Fields[]): string[] {
 
 /** A failure after the status 200, with the events of the AI SDK's recording of one. */
 function failure(error: Fields): string[] {
-  const response = { id: nextId("resp_"), object: "response", output: [] };
+  const response = { id: nextId("resp_"), object: "response", created_at: 0, output: [] };
   return numbered([
     { type: "response.created", response },
     { type: "error", error },
@@ -128,12 +128,12 @@ function failure(error: Fields): string[] {
 
 function frames(reply: Reply, request: Request): string[] {
   const { model } = request.body;
-  const response = { id: nextId("resp_"), object: "response", model, output: [] };
+  const response = { id: nextId("resp_"), object: "response", created_at: 0, model, output: [] };
   const events: Fields[] = [{ type: "response.created", response }];
   const output: Fields[] = [];
   for (const { start, events: middle, end } of items(reply, request)) {
     const place = { output_index: output.length };
-    const item = { ...start, ...end };
+    const item = { ...start, ...end, status: "completed" };
     events.push(
       { type: "response.output_item.added", ...place, item: start },
       ...middle.map((event) => ({ ...event, ...place, item_id: start.id })),

@@ -39,11 +39,13 @@ export class Script {
       const { status, message = "scripted failure", headers, body } = reply.error;
       throw new Refusal(status, message, { scripted: true, body }, headers);
     }
+    const { framing } = dialect;
+    const encode = (frame: string) => framing?.encode(frame) ?? frame;
     const frames = dialect.frames(reply, request);
     const closing = frames.pop() ?? "";
-    response.writeHead(200, EVENT_STREAM);
+    response.writeHead(200, framing ? { "content-type": framing.type } : EVENT_STREAM);
     for (const frame of frames) {
-      response.write(frame);
+      response.write(encode(frame));
     }
     if (reply.hold) {
       await new Promise<void>((resume) => this.held.push(resume));
@@ -51,13 +53,15 @@ export class Script {
     if (reply.break === "drop") {
       response.write("data: {", () => response.destroy());
     } else if (reply.break) {
-      response.end(reply.break === "error" ? dialect.errorFrame : "");
+      response.end(reply.break === "error" ? encode(dialect.errorFrame) : "");
     } else if (reply.untidy === "drop") {
-      response.write(closing, () => response.destroy());
+      response.write(encode(closing), () => response.destroy());
     } else if (reply.untidy === "trailing") {
-      response.end(`${closing}${closing}data: {`);
+      response.write(encode(closing));
+      response.write(encode(closing));
+      response.end("data: {");
     } else {
-      response.end(reply.untidy === "unterminated" ? closing.trimEnd() : closing);
+      response.end(encode(reply.untidy === "unterminated" ? closing.trimEnd() : closing));
     }
   }
 }

@@ -32,8 +32,8 @@ const char *model_url(const char *path) {
     return fmt("%s%s", url, path);
 }
 
-void model_control(const char *route, const char *body) {
-    fake_control(url, route, requote(body));
+json_t *model_control(const char *route, const char *body) {
+    return fake_control(url, route, body ? requote(body) : NULL);
 }
 
 Strings model_listen(Strings env) {

@@ -19,8 +19,8 @@ Strings model_configure(Strings env, const char *models_yaml);
 
 /* Its URL, followed by `path`: a prefix such as "/mistral/v1" picks that provider's rules. */
 const char *model_url(const char *path);
-/* Posts to one of the routes under /control that tests/fakes/model/main.ts lists. */
-void model_control(const char *route, const char *body);
+/* Calls a route under /control that tests/fakes/model/main.ts lists; with no `body`, a GET. */
+json_t *model_control(const char *route, const char *body);
 
 /* Returns `env`, followed by the variables that have it stand in for ElevenLabs too. */
 Strings model_listen(Strings env);
