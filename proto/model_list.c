@@ -30,6 +30,11 @@ static bool is_dialect(Slice name) {
     return false;
 }
 
+static bool is_host(Slice name) {
+    SCOPED(Arena) arena = {0};
+    return strings_have(STRINGS(EACH_HOST(AS_ITEM)), arena_text(&arena, name));
+}
+
 static const char *quotable(const char *name) {
     return strlen(name) <= QUOTED_NAME_MAX_BYTES && slice_is_word(slice_of(name), "_- ") ? name
                                                                                          : "...";
@@ -309,14 +314,14 @@ ModelProfile model_list_profile(const ModelList *list, const char *name, Arena *
 bool model_name_check(const ModelList *list, Slice name, Error *err) {
     Slice id = name;
     Slice endpoint = slice_split(&id, '/');
-    bool known = is_dialect(endpoint) || model_list_endpoint(list, endpoint) ||
+    bool known = is_dialect(endpoint) || is_host(endpoint) || model_list_endpoint(list, endpoint) ||
                  slice_is(name, SCRIPTED_MODEL);
     if (!known || id.len == 0 || name.len > NAME_MAX_BYTES || !slice_is_word(id, "-_.:/@+")) {
         return fail(err, ERR_INVALID,
                     "must be %s"
                     "or ENDPOINT/ID for one in OUTBOARD_MODELS_CONFIG; openai/ID is for any server "
                     "that speaks Chat Completions",
-                    EACH_DIALECT(AS_FORM));
+                    EACH_DIALECT(AS_FORM) EACH_HOST(AS_FORM));
     }
     return true;
 }

@@ -10,6 +10,11 @@
     ROW("openai", OPENAI_DIALECT)       \
     ROW("responses", RESPONSES_DIALECT)
 
+/* Each cloud that serves others' models: its name, and its Host in services/scheduler/models/hosts.
+ */
+#define EACH_HOST(ROW) \
+    ROW("bedrock", BEDROCK_HOST) ROW("vertex", VERTEX_HOST) ROW("azure", AZURE_HOST)
+
 #define SCRIPTED_MODEL "scripted/demo"
 
 typedef struct {
@@ -44,5 +49,5 @@ ModelProfile model_list_find(const ModelList *list, const char *name);
 /* The same, with its gaps filled from the catalog. */
 ModelProfile model_list_profile(const ModelList *list, const char *name, Arena *arena);
 
-/* Checks the form ENDPOINT/ID. Each dialect's name stands for an endpoint too. */
+/* Checks the form ENDPOINT/ID. Each dialect's and host's name stands for an endpoint too. */
 bool model_name_check(const ModelList *list, Slice name, Error *err);

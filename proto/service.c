@@ -189,15 +189,21 @@ bool service_open_blobs(Settings *settings, BlobStore *store, Error *err) {
     if (!*settings->s3_url) {
         return blob_store_open(store, settings->blob_dir, err);
     }
-    if (!*settings->aws_access_key_id || !*settings->aws_secret_access_key) {
+    /* A bucket has a key and a region of its own where AWS's are meant for Bedrock. */
+    bool own_key = *settings->s3_access_key_id || *settings->s3_secret_access_key;
+    BucketSpec spec = {settings->s3_url,
+                       *settings->s3_region ? settings->s3_region : settings->aws_region,
+                       own_key ? settings->s3_access_key_id : settings->aws_access_key_id,
+                       own_key ? settings->s3_secret_access_key : settings->aws_secret_access_key};
+    if (!*spec.key_id || !*spec.secret) {
         return fail(err, ERR_MISCONFIGURED,
-                    "OUTBOARD_S3_URL needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");
+                    "OUTBOARD_S3_URL needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or "
+                    "OUTBOARD_S3_ACCESS_KEY_ID and OUTBOARD_S3_SECRET_ACCESS_KEY");
     }
-    if (!slice_is_word(slice_of(settings->aws_region), "-_")) {
-        return fail(err, ERR_MISCONFIGURED, "AWS_REGION must be a name such as us-east-1");
+    if (!slice_is_word(slice_of(spec.region), "-_")) {
+        return fail(err, ERR_MISCONFIGURED, "%s must be a name such as us-east-1",
+                    *settings->s3_region ? "OUTBOARD_S3_REGION" : "AWS_REGION");
     }
-    BucketSpec spec = {settings->s3_url, settings->aws_region, settings->aws_access_key_id,
-                       settings->aws_secret_access_key};
     const char *spool = path_join(&settings->arena, settings->data_dir, "spool");
     return folder_make(settings->data_dir, 0700, err) &&
            (blob_store_open_bucket(store, &spec, spool, err) || error_wrap(err, "OUTBOARD_S3_URL"));

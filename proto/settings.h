@@ -19,6 +19,39 @@ typedef enum {
 #define BLOB_USERS ALL_SERVICES
 #define GUARD_USERS (GATEWAY | SCHEDULER | DRIVER)
 
+typedef struct {
+    const char *url;
+    const char *api_key;
+    const char *session_token;
+    const char *web_identity_file;
+    const char *role_arn;
+    const char *role_session_name;
+    const char *sts_url;
+    const char *container_path;
+    const char *container_url;
+    const char *container_token;
+    const char *container_token_file;
+    const char *metadata_url;
+} BedrockSettings;
+
+typedef struct {
+    const char *url;
+    const char *region;
+    const char *project;
+    const char *credentials_file;
+    const char *metadata_host;
+} VertexSettings;
+
+typedef struct {
+    const char *url;
+    const char *api_key;
+    const char *tenant_id;
+    const char *client_id;
+    const char *client_secret;
+    const char *federated_file;
+    const char *authority_url;
+} AzureSettings;
+
 /* A variable that a program does not read keeps its default. */
 typedef struct {
     const char *postgres_url;
@@ -66,9 +99,15 @@ typedef struct {
     int64_t stranger_rate_limit;
 
     const char *s3_url;
+    const char *s3_access_key_id;
+    const char *s3_secret_access_key;
+    const char *s3_region;
     const char *aws_access_key_id;
     const char *aws_secret_access_key;
     const char *aws_region;
+    BedrockSettings bedrock;
+    VertexSettings vertex;
+    AzureSettings azure;
 
     const char *model;
     const char *models_config;

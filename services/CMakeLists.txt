@@ -6,7 +6,7 @@ function(outboard_program folder name)
   target_link_libraries(${name} PRIVATE outboard_${folder})
 endfunction()
 
-outboard_program(scheduler outboard-scheduler)
+outboard_program(scheduler outboard-scheduler PkgConfig::zlib)
 file(GLOB scripts CONFIGURE_DEPENDS scheduler/workflows/scripts/*.sh scheduler/agent/*.md)
 embed_files(outboard_scheduler SCHEDULER_ASSETS ${scripts}
   services/scheduler/models/scripted/demo_script.json

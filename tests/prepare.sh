@@ -13,7 +13,8 @@ slow_tests='slow_*|conformance/vercel_*|@(collection|frozen|full_disk|images|lim
 # No test may spend a real key or touch a real installation.
 unset "${!OUTBOARD_@}" "${!ANTHROPIC_@}" "${!OPENAI_@}" "${!GITHUB_@}" "${!VERCEL_@}" \
     "${!ELEVENLABS_@}" "${!POSTGRES_URL@}" "${!REDIS_URL@}" "${!ENCRYPTION_KEY@}" \
-    "${!AWS_@}" "${!GITEA_@}" SANDBOX_PROVIDER
+    "${!AWS_@}" "${!AZURE_@}" "${!GOOGLE_@}" "${!GCE_@}" "${!GITEA_@}" CLOUD_ML_REGION \
+    SANDBOX_PROVIDER
 
 # Criterion reports success for a program whose tests were lost in linking.
 criterion() {

@@ -6,6 +6,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#define SHORTEST_SECRET_BYTES 8
+#define SHORTEST_PIECE_BYTES 12
+
 /* Messages quote peers and get cut short, so this is where they are made valid text. */
 static void store_message(Error *err, const Buf *message) {
     SCOPED(Buf) repaired = {0};
@@ -67,4 +70,23 @@ void error_prefix(Error *err, const char *format, ...) {
 
 bool error_is(const Error *err, const char *code) {
     return text_equal(err->code, code);
+}
+
+void error_hide(Error *err, const char *secret) {
+    Slice whole = slice_of(secret);
+    if (whole.len < SHORTEST_SECRET_BYTES) {
+        return;
+    }
+    size_t shortest = slice_head(whole, SHORTEST_PIECE_BYTES).len;
+    SCOPED(Buf) hidden = {0};
+    for (Slice rest = slice_of(err->message); rest.len;) {
+        size_t shared = 0;
+        while (shared < rest.len && slice_contains(whole, slice_head(rest, shared + 1))) {
+            shared++;
+        }
+        bool hide = shared >= shortest;
+        buf_add(&hidden, hide ? S("[key]") : slice_head(rest, 1));
+        rest = slice_skip(rest, hide ? shared : 1);
+    }
+    error_reword(err, err->code, "%s", buf_text(&hidden));
 }

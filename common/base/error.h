@@ -50,6 +50,8 @@ typedef struct {
 #define error_wrap(err, ...) (error_prefix((err), __VA_ARGS__), error_false())
 
 bool error_is(const Error *err, const char *code);
+/* Takes `secret` out of a message, and any long piece of it, since a quotation may be cut short. */
+void error_hide(Error *err, const char *secret);
 
 void error_set(Error *err, const char *code, bool transient, const char *format, ...)
     PRINTF_LIKE(4, 5);

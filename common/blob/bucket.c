@@ -1,6 +1,7 @@
 #include "common/blob/bucket.h"
 
 #include "common/base/clock.h"
+#include "common/base/xml.h"
 #include "common/crypto/encoding.h"
 #include "common/http/client.h"
 #include "common/io/file.h"
@@ -56,23 +57,9 @@ void bucket_close(Bucket *bucket) {
     }
 }
 
-/* The content of the next element of that name, after which `*xml` is left. Empty if none. */
-static Slice take_element(Slice *xml, const char *name) {
-    SCOPED(Arena) arena = {0};
-    Slice open = slice_of(arena_printf(&arena, "<%s>", name));
-    Slice rest = slice_skip(slice_skip(*xml, slice_find(*xml, open)), open.len);
-    size_t end = slice_find(rest, slice_of(arena_printf(&arena, "</%s>", name)));
-    *xml = slice_skip(rest, end);
-    return end == NOT_FOUND ? S("") : slice_head(rest, end);
-}
-
-static Slice element(Slice xml, const char *name) {
-    return take_element(&xml, name);
-}
-
 /* Only the code is shown: the rest of an error's XML may repeat the request's credentials. */
 static Slice refusal_code(const HttpReply *reply) {
-    Slice code = slice_head(element(buf_slice(&reply->body), "Code"), CODE_MAX_BYTES);
+    Slice code = slice_head(xml_element(buf_slice(&reply->body), "Code"), CODE_MAX_BYTES);
     return code.len && slice_is_word(code, ".") ? code : S("no code");
 }
 
@@ -183,17 +170,17 @@ static const char *unescape(Slice text, Arena *arena) {
 }
 
 static bool page_parse(const Bucket *bucket, Slice xml, Arena *arena, BucketPage *page) {
-    bool more = slice_is(element(xml, "IsTruncated"), "true");
-    page->next = more ? unescape(element(xml, "NextContinuationToken"), arena) : "";
+    bool more = slice_is(xml_element(xml, "IsTruncated"), "true");
+    page->next = more ? unescape(xml_element(xml, "NextContinuationToken"), arena) : "";
     if (!slice_contains(xml, S("</ListBucketResult>")) || (more && !*page->next)) {
         return false;
     }
-    for (Slice item; (item = take_element(&xml, "Contents")).len;) {
-        Slice key = element(item, "Key");
+    for (Slice item; (item = xml_take_element(&xml, "Contents")).len;) {
+        Slice key = xml_element(item, "Key");
         BucketObject *object = ARRAY_PUSH(arena, &page->objects);
         if (!slice_take_prefix(&key, slice_of(bucket->prefix)) ||
-            !slice_to_int(element(item, "Size"), &object->size) ||
-            !clock_parse(arena_text(arena, element(item, "LastModified")), "%Y-%m-%dT%H:%M:%S",
+            !slice_to_int(xml_element(item, "Size"), &object->size) ||
+            !clock_parse(arena_text(arena, xml_element(item, "LastModified")), "%Y-%m-%dT%H:%M:%S",
                          &object->modified_ms)) {
             return false;
         }

@@ -102,3 +102,14 @@ bool percent_decode(Buf *out, Slice text) {
     buf_add(out, text);
     return true;
 }
+
+const char *form_encode(Strings fields, Arena *arena) {
+    SCOPED(Buf) form = {0};
+    for (size_t i = 0; i + 1 < fields.count; i += 2) {
+        if (!text_empty(fields.items[i + 1])) {
+            buf_printf(&form, "%s%s=", form.len ? "&" : "", fields.items[i]);
+            percent_encode(&form, slice_of(fields.items[i + 1]));
+        }
+    }
+    return arena_text(arena, buf_slice(&form));
+}

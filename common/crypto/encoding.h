@@ -1,7 +1,7 @@
 /* Bytes as text. Encoders append; decoders append and return false on malformed input. */
 #pragma once
 
-#include "common/base/buf.h"
+#include "common/base/arena.h"
 
 void hex_encode(Buf *out, Slice bytes);
 bool hex_decode(Buf *out, Slice text);
@@ -15,3 +15,5 @@ bool base64_decode(Buf *out, Slice text);
 /* Escapes all but the unreserved characters of a URL. */
 void percent_encode(Buf *out, Slice bytes);
 bool percent_decode(Buf *out, Slice text);
+/* Names and values alternate in `fields`; an empty value is left out. */
+const char *form_encode(Strings fields, Arena *arena);

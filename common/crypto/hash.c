@@ -44,7 +44,7 @@ Digest sha256(Slice bytes) {
     return hasher_finish(hasher);
 }
 
-static Digest hmac(Slice key, Slice message) {
+Digest hmac_sha256_with(Slice key, Slice message) {
     REQUIRE(CRYPTO_THREAD_run_once(&fetched.once, fetch_algorithms));
     EVP_MAC_CTX *state = EVP_MAC_CTX_dup(fetched.hmac);
     Digest mac;
@@ -56,11 +56,11 @@ static Digest hmac(Slice key, Slice message) {
 }
 
 Digest hmac_sha256(const Digest *key, Slice message) {
-    return hmac(digest_slice(key), message);
+    return hmac_sha256_with(digest_slice(key), message);
 }
 
 bool hmac_sha256_verify(Slice key, Slice message, Slice mac) {
-    Digest expected = hmac(key, message);
+    Digest expected = hmac_sha256_with(key, message);
     return mac.len == DIGEST_BYTES && CRYPTO_memcmp(expected.bytes, mac.data, DIGEST_BYTES) == 0;
 }
 

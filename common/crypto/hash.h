@@ -15,7 +15,9 @@ const char *digest_hex(const Digest *digest, Arena *arena);
 
 Digest sha256(Slice bytes);
 Digest hmac_sha256(const Digest *key, Slice message);
-/* For a key of any length. Takes the same time wherever `mac` is wrong. */
+/* These two take a key of any length. */
+Digest hmac_sha256_with(Slice key, Slice message);
+/* Takes the same time wherever `mac` is wrong. */
 bool hmac_sha256_verify(Slice key, Slice message, Slice mac);
 
 /* SHA-256 of something that comes in pieces. */

@@ -190,7 +190,9 @@ static void configure(Transfer *transfer, HeaderList *headers) {
     if (!text_empty(getenv("SSL_CERT_FILE"))) {
         curl_easy_setopt(easy, CURLOPT_CAINFO, getenv("SSL_CERT_FILE"));
     }
-    if (!getenv("no_proxy") && !getenv("NO_PROXY")) {
+    if (call->direct) {
+        curl_easy_setopt(easy, CURLOPT_NOPROXY, "*");
+    } else if (!getenv("no_proxy") && !getenv("NO_PROXY")) {
         curl_easy_setopt(easy, CURLOPT_NOPROXY, NEVER_PROXIED);
     }
     if (call->signer) {

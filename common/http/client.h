@@ -40,6 +40,7 @@ typedef struct {
     const HttpSigner *signer; /* may be NULL */
     /* For a URL that a user has chosen: common/http/guard.h then says where it may lead. */
     const struct NetGuard *guard;
+    bool direct; /* never through a proxy */
     /* Takes a new connection, since libcurl sends a request again if a kept one breaks. */
     bool once;
     /* What holds `body`, if it may be freed once that has been sent and the reply has begun. */

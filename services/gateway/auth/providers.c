@@ -74,17 +74,6 @@ Provider *providers_find(const Providers *providers, const char *id) {
     return NULL;
 }
 
-const char *form_encode(Strings fields, Arena *arena) {
-    SCOPED(Buf) form = {0};
-    for (size_t i = 0; i + 1 < fields.count; i += 2) {
-        if (!text_empty(fields.items[i + 1])) {
-            buf_printf(&form, "%s%s=", form.len ? "&" : "", fields.items[i]);
-            percent_encode(&form, slice_of(fields.items[i + 1]));
-        }
-    }
-    return arena_text(arena, buf_slice(&form));
-}
-
 const char *provider_sign_in_url(Provider *provider, const Attempt *attempt, Arena *arena,
                                  Error *err) {
     const char *endpoint = provider->protocol->endpoint(provider, arena, err);

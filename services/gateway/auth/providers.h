@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/base/clock.h"
+#include "common/crypto/encoding.h"
 #include "common/http/client.h"
 #include "services/gateway/auth/allow_list.h"
 
@@ -78,12 +79,11 @@ Provider *providers_find(const Providers *providers, const char *id);
 const char *provider_sign_in_url(Provider *provider, const Attempt *attempt, Arena *arena,
                                  Error *err);
 
-/* For protocols. Names and values alternate in `fields`; an empty value is left out. */
-const char *form_encode(Strings fields, Arena *arena);
 /*
- * GETs JSON, or POSTs `form` for it. `authorization` may be NULL. A reply that is not 2xx, or has
- * an `error`, fails with OAuth's own code if it has one, and else as ERR_NOT_FOUND for 403 and 404,
- * ERR_UNAUTHORIZED for 401 and ERR_SIGN_IN_FAILED. Rate limits and server errors are transient.
+ * For protocols. GETs JSON, or POSTs `form` for it. `authorization` may be NULL. A reply that is
+ * not 2xx, or has an `error`, fails with OAuth's own code if it has one, and else as ERR_NOT_FOUND
+ * for 403 and 404, ERR_UNAUTHORIZED for 401 and ERR_SIGN_IN_FAILED. Rate limits and server errors
+ * are transient.
  */
 json_t *provider_call(const Provider *provider, const char *url, const char *authorization,
                       const char *form, Error *err);

@@ -173,10 +173,11 @@ static bool finish(const Asking *asking, ReplyDraft *reply, ModelReply *out, Err
 
 static bool send_and_bill(const Asking *asking, Attempt *attempt, const char *purpose, Buf *body,
                           ReplyDraft *reply, ModelReply *out, Error *err) {
-    const ModelCaller *caller = asking->job->service;
+    ModelCaller *caller = asking->job->service;
     int64_t began_ms = clock_monotonic_ms();
     attempt->sent = true;
-    bool streamed = exchange_run(caller->http, attempt->model, body, 0, reply, err);
+    bool streamed =
+        exchange_run(caller->http, &caller->credentials, attempt->model, body, 0, reply, err);
     reply->usage = usage_of(reply, attempt);
     attempt->reply_began = reply->bytes > 0;
     bool answered = streamed && finish(asking, reply, out, err);

@@ -233,5 +233,6 @@ bool model_refresh(Job *job, const void *request, void *result, Error *err) {
 
 void model_caller_close(ModelCaller *caller) {
     discoveries_free(&caller->discoveries);
+    credential_cache_free(&caller->credentials);
     transcript_cache_free(&caller->transcripts);
 }

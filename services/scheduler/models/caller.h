@@ -5,6 +5,7 @@
 #include "common/queue/worker.h"
 #include "proto/service.h"
 #include "services/scheduler/models/discovery.h"
+#include "services/scheduler/models/hosts/host.h"
 #include "services/scheduler/models/transcripts.h"
 
 /* The `service` of a model job. */
@@ -17,6 +18,7 @@ typedef struct {
     TranscriptCache transcripts;
     const BlobStore *blobs; /* NULL if there is none */
     Discoveries discoveries;
+    CredentialCache credentials;
 } ModelCaller;
 
 /* Call it once its worker has stopped. */

@@ -22,11 +22,12 @@ static bool try_model(HttpClient *http, const Model *model, int64_t timeout_ms, 
     SCOPED(Buf) tools = {0};
     SCOPED(Buf) body = {0};
     SCOPED(ReplyDraft) reply = {0};
+    SCOPED(CredentialCache) credentials = {0};
     RequestOptions options = exchange_options(model, effort);
     model->dialect->write_tools(&tools, offered);
     options.tools = buf_text(&tools);
     exchange_write_probe(&body, model, &options);
-    if (!exchange_run(http, model, &body, timeout_ms, &reply, err) && !reply.bytes) {
+    if (!exchange_run(http, &credentials, model, &body, timeout_ms, &reply, err) && !reply.bytes) {
         return false;
     }
     return reply.bytes || reply.complete ||

@@ -61,6 +61,9 @@ typedef struct {
     const char *models_url; /* NULL if it has no list */
     Strings headers;
     Slice body; /* A JSON object of the fields that it wants added to requests, or removed. */
+    /* If it is a cloud's, which gives each request its URL and credentials by these settings. */
+    const struct Host *host;
+    const Settings *settings;
 } Endpoint;
 
 typedef struct {

@@ -1,6 +1,7 @@
 #include "services/scheduler/models/exchange.h"
 
 #include "common/http/sse.h"
+#include "services/scheduler/models/hosts/event_stream.h"
 #include "services/scheduler/models/refusal.h"
 
 #define CALL_MS HOUR_MS
@@ -28,14 +29,16 @@ void exchange_write_probe(Buf *out, const Model *model, const RequestOptions *op
 }
 
 typedef struct {
-    const Dialect *dialect;
+    const Model *model;
     ReplyDraft *reply;
     SseParser parser;
+    AwsEventParser aws_parser;
     Buf opening; /* All that came before the first event, in case it is no stream at all. */
 } Listener;
 
 static void listener_free(Listener *listener) {
     sse_parser_free(&listener->parser);
+    aws_event_parser_free(&listener->aws_parser);
     buf_free(&listener->opening);
 }
 DEFINE_SCOPED(Listener, listener_free)
@@ -49,11 +52,15 @@ static bool on_event(void *arg, const SseEvent *event, Error *err) {
     if (listener->reply->complete || slice_is_word(slice_trim(event->data), "-_ ")) {
         return true;
     }
-    return listener->dialect->take_event(listener->reply, event->data, err);
+    return listener->model->dialect->take_event(listener->reply, event->data, err);
 }
 
 static bool on_bytes(void *arg, Slice bytes, Error *err) {
     Listener *listener = arg;
+    const Host *host = listener->model->endpoint.host;
+    if (host && host->streams_aws_events) {
+        return aws_event_feed(&listener->aws_parser, bytes, err);
+    }
     if (listener->reply->events == 0) {
         buf_add(&listener->opening, bytes);
     }
@@ -74,11 +81,12 @@ static bool explain_lack_of_stream(const Model *model, const HttpReply *answer, 
                 type, model->endpoint.url_variable);
 }
 
-static bool stream(HttpClient *http, const Model *model, Buf *body, int64_t timeout_ms,
-                   ReplyDraft *reply, Error *err) {
-    SCOPED(Arena) arena = {0};
-    SCOPED(Listener) listener = {model->dialect, reply, .opening.limit = OPENING_MAX_BYTES};
+static bool stream(CredentialCache *credentials, HostRequest *request, const Model *model,
+                   Buf *body, int64_t timeout_ms, ReplyDraft *reply, Error *err) {
+    Arena *arena = request->arena;
+    SCOPED(Listener) listener = {model, reply, .opening.limit = OPENING_MAX_BYTES};
     listener.parser = (SseParser){on_event, &listener};
+    listener.aws_parser = (AwsEventParser){on_event, &listener};
     HttpCall call = {
         .method = "POST",
         .url = model->endpoint.chat_url,
@@ -91,13 +99,19 @@ static bool stream(HttpClient *http, const Model *model, Buf *body, int64_t time
         .sink_arg = &listener,
         .sated = &reply->complete,
     };
-    strings_extend(&arena, &call.headers, model->endpoint.headers);
+    strings_extend(arena, &call.headers, model->endpoint.headers);
     SCOPED(HttpReply) answer = {0};
-    if (!http_call(http, &call, &answer, err)) {
-        return reply->complete || refusal_explain_silence(model, &arena, err);
+    bool answered = request->host ? host_call(credentials, request, &call, &answer, err)
+                                  : http_call(request->http, &call, &answer, err);
+    if (!answered) {
+        return reply->complete || refusal_explain_silence(model, arena, err);
     }
     if (!http_reply_ok(&answer)) {
-        refusal_from_reply(model, &answer, err);
+        Model refusing = *model;
+        if (request->host) {
+            refusing.endpoint.key_variable = request->credentials.source;
+        }
+        refusal_from_reply(&refusing, &answer, err);
         return false;
     }
     /* The last event may lack its blank line. */
@@ -110,10 +124,16 @@ static bool stream(HttpClient *http, const Model *model, Buf *body, int64_t time
            explain_lack_of_stream(model, &answer, buf_slice(&listener.opening), err);
 }
 
-bool exchange_run(HttpClient *http, const Model *model, Buf *body, int64_t timeout_ms,
-                  ReplyDraft *reply, Error *err) {
-    if (!stream(http, model, body, timeout_ms, reply, err)) {
+bool exchange_run(HttpClient *http, CredentialCache *credentials, const Model *model, Buf *body,
+                  int64_t timeout_ms, ReplyDraft *reply, Error *err) {
+    SCOPED(Arena) arena = {0};
+    const Endpoint *endpoint = &model->endpoint;
+    HostRequest request = {endpoint->host, endpoint->settings, http,
+                           &arena,         endpoint->base_url, model->id};
+    if (!stream(credentials, &request, model, body, timeout_ms, reply, err)) {
         refusal_scrub(model, err);
+        error_hide(err, request.credentials.secret);
+        error_hide(err, request.credentials.token);
         return false;
     }
     return true;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/http/client.h"
+#include "services/scheduler/models/hosts/host.h"
 #include "services/scheduler/models/model.h"
 
 /* The options that follow from the model alone. */
@@ -14,5 +15,5 @@ void exchange_write_probe(Buf *out, const Model *model, const RequestOptions *op
  * Sends `body`, which it may free early, and feeds `reply`. A `timeout_ms` of 0 allows for the
  * slowest of models. Errors hold no key.
  */
-bool exchange_run(HttpClient *http, const Model *model, Buf *body, int64_t timeout_ms,
-                  ReplyDraft *reply, Error *err);
+bool exchange_run(HttpClient *http, CredentialCache *credentials, const Model *model, Buf *body,
+                  int64_t timeout_ms, ReplyDraft *reply, Error *err);

@@ -1,6 +1,7 @@
 #include "services/scheduler/models/model.h"
 
 #include "proto/service.h"
+#include "services/scheduler/models/hosts/host.h"
 
 #include <inttypes.h>
 
@@ -35,6 +36,23 @@ static Endpoint endpoint_of(const NamedEndpoint *named) {
                       keyed ? named->key_variable : "its endpoint's key_variable", keyed};
 }
 
+static bool resolve_hosted(const Host *host, const Settings *settings, Arena *arena, Model *model,
+                           Error *err) {
+    const char *url = host->base_url(settings, arena, err);
+    if (!url) {
+        return false;
+    }
+    model->dialect = dialect_named(slice_of(host->dialect));
+    model->endpoint = (Endpoint){url,
+                                 "",
+                                 host->url_variable,
+                                 .body = slice_of(host->body),
+                                 .host = host,
+                                 .settings = settings};
+    model->profile = model_list_profile(&settings->models, model->name, arena);
+    return true;
+}
+
 bool model_resolve(const char *name, const Settings *settings, Arena *arena, Model *out,
                    Error *err) {
     name = *name ? name : default_name(settings, arena);
@@ -47,6 +65,10 @@ bool model_resolve(const char *name, const Settings *settings, Arena *arena, Mod
     Slice id = slice_of(name);
     Slice prefix = slice_split(&id, '/');
     const NamedEndpoint *named = model_list_endpoint(&settings->models, prefix);
+    if (!named && host_named(prefix)) {
+        *out = (Model){name, id.data};
+        return resolve_hosted(host_named(prefix), settings, arena, out, err);
+    }
     const Dialect *dialect = dialect_named(named ? slice_of(named->dialect) : prefix);
     if (!dialect) {
         return fail(err, ERR_MISCONFIGURED, "the provider of the model %s is unknown", name);

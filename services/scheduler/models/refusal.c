@@ -5,7 +5,6 @@
 #include <string.h>
 
 #define QUOTED_MAX_BYTES 500
-#define SHORTEST_SECRET_BYTES 8
 #define WINDOW_MIN_TOKENS 2048
 
 /* Whether `text` holds one of `phrases`, which are separated by "|", in any case. */
@@ -134,7 +133,8 @@ void refusal_from_reply(const Model *model, const HttpReply *reply, Error *err) 
         (status == 400 && mentions(body, "valid API key|API key not valid"))) {
         fail(err, ERR_MODEL_AUTH, "the model provider refused the key; check %s (HTTP %d: %.*s)",
              model->endpoint.key_variable, status, SLICE_ARG(words));
-    } else if (status == 404 || status / 100 == 3) {
+    } else if (status == 404 || status / 100 == 3 ||
+               mentions(body, "model identifier is invalid")) {
         fail(err, ERR_MODEL_NOT_FOUND, "%s was not found; check its name and %s (HTTP %d: %.*s)",
              model->name, model->endpoint.url_variable, status, SLICE_ARG(words));
     } else {
@@ -152,13 +152,7 @@ void refusal_from_reply(const Model *model, const HttpReply *reply, Error *err) 
 }
 
 void refusal_scrub(const Model *model, Error *err) {
-    Slice key = slice_of(model->endpoint.key);
-    for (size_t at; key.len >= SHORTEST_SECRET_BYTES &&
-                    (at = slice_find(slice_of(err->message), key)) != NOT_FOUND;) {
-        memcpy(err->message + at, "[key]", S("[key]").len);
-        memmove(err->message + at + S("[key]").len, err->message + at + key.len,
-                strlen(err->message + at + key.len) + 1);
-    }
+    error_hide(err, model->endpoint.key);
 }
 
 bool refusal_explain_silence(const Model *model, Arena *arena, Error *err) {

@@ -40,6 +40,10 @@ static bool choose(const Settings *settings, Arena *arena, Transcriber *out, Err
     if (!model_resolve(name.data, settings, arena, &model, err)) {
         return false;
     }
+    if (model.endpoint.host) {
+        return fail(err, ERR_MISCONFIGURED,
+                    "%s cannot be used: Outboard asks no cloud to transcribe", model.name);
+    }
     *out = (Transcriber){model,
                          arena_printf(arena, "%s/audio/transcriptions", model.endpoint.base_url),
                          "model",

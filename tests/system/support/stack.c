@@ -47,6 +47,12 @@ Strings stack_env(Strings env) {
     /* No name is looked up, and a sandbox reaches nothing unless its test says what. */
     add_unset(&all, STRINGS("OUTBOARD_NETWORK=none", "OUTBOARD_HOSTS=*=127.0.0.1"));
     add_unset(&all, defaults);
+    /* No test may reach a cloud, or the metadata server of the machine that it runs on. */
+    add_unset(&all, STRINGS("ANTHROPIC_BEDROCK_BASE_URL=" NOWHERE, "AWS_ENDPOINT_URL_STS=" NOWHERE,
+                            "AWS_EC2_METADATA_SERVICE_ENDPOINT=" NOWHERE,
+                            "ANTHROPIC_VERTEX_BASE_URL=" NOWHERE,
+                            fmt("GCE_METADATA_HOST=%s", &NOWHERE[strlen("http://")]),
+                            "AZURE_AUTHORITY_HOST=" NOWHERE));
     return all;
 }
 

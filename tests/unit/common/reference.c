@@ -84,8 +84,14 @@ Test(reference, the_manual_tells_the_truth_about_each) {
     }
 }
 
-/* These name a host's folders, accounts or addresses, or a single replica. */
+/* These name a host's folders, accounts or addresses, a single replica, or a pod's identity. */
 static bool makes_no_sense_in_compose(const ConfigVar *var) {
+    EACH (prefix, SLICES(S("AWS_CONTAINER_"), S("AWS_ROLE_"), S("AWS_WEB_IDENTITY_"),
+                         S("AWS_ENDPOINT_URL_STS"), S("AZURE_FEDERATED_"))) {
+        if (slice_starts_with(slice_of(var->name), *prefix)) {
+            return true;
+        }
+    }
     return strings_have(STRINGS("OUTBOARD_WORKER_NAME", "OUTBOARD_DRIVER_FOLDER",
                                 "OUTBOARD_NAMED_REPOS", "OUTBOARD_TUNNEL_LISTEN",
                                 "OUTBOARD_TUNNEL_ADDRESS", "OUTBOARD_SANDBOX_UID",
