@@ -9,6 +9,7 @@
 #include "proto/model_profile.h"
 
 #include <ctype.h>
+#include <string.h>
 
 #define K 1000L
 
@@ -43,7 +44,7 @@ static const ModelProvider PROVIDERS[] = {
 #define GPT_4 .vision = VISION_YES, .reasoning = REASONING_NONE
 #define GEMINI 1048576, 65536, EFFORTS("low medium high"), .helper = "gemini-3.5-flash-lite"
 #define DEEPSEEK 1000 * K, 393216, EFFORTS("low high max"), .vision = VISION_NO,   \
-    .helper = "deepseek-flash"
+    .helper = "deepseek-v4-flash"
 #define MISTRAL 262144, EFFORTS("none high"), .effort = "high", .vision = VISION_YES
 
 /*
@@ -168,6 +169,15 @@ static void write_bare_id(Buf *out, Slice id) {
     }
 }
 
+/* OpenRouter writes Claude's versions with a dot, as in claude-haiku-5.5. */
+static const char *spell_like(const char *helper, Slice id, Arena *arena) {
+    if (!slice_starts_with(id, S("claude-")) || !slice_contains(id, S("."))) {
+        return helper;
+    }
+    const char *dash = strrchr(helper, '-');
+    return arena_printf(arena, "%.*s.%s", (int)(dash - helper), helper, dash + 1);
+}
+
 ModelProfile catalog_profile(const char *name, Arena *arena) {
     Slice prefix = slice_head(slice_of(name), prefix_length(slice_of(name)));
     SCOPED(Buf) id = {0};
@@ -179,7 +189,9 @@ ModelProfile catalog_profile(const char *name, Arena *arena) {
         }
     }
     if (profile.helper) {
-        profile.helper = arena_printf(arena, "%.*s%s", SLICE_ARG(prefix), profile.helper);
+        const char *helper =
+            spell_like(profile.helper, slice_skip(slice_of(name), prefix.len), arena);
+        profile.helper = arena_printf(arena, "%.*s%s", SLICE_ARG(prefix), helper);
     }
     return profile;
 }

@@ -113,13 +113,21 @@ export const catalogue: Record<string, Record<string, Model>> = {
     "devstral-latest": { window: 256_000, output: 256_000, images: false, efforts: [] },
     "codestral-latest": { window: 128_000, output: 128_000, images: false, efforts: [] },
   },
-  gemini: named(GEMINI, "gemini-3.8-flash", "gemini-3.1-pro-preview", "gemini-4-carbon"),
+  gemini: named(
+    GEMINI,
+    "gemini-3.8-flash",
+    "gemini-3.5-flash-lite",
+    "gemini-3.1-pro-preview",
+    "gemini-4-carbon",
+  ),
   openrouter: {
     ...named(
       { ...CLAUDE_5_5, prices: [2, 10, 0.1, 2.5] },
       "anthropic/claude-sonnet-5.6",
       "anthropic/claude-sonnet-5.5",
     ),
+    "anthropic/claude-haiku-5.5": { ...CLAUDE_5_5, prices: [0.1, 0.5, 0.01, 0.125] },
+    "deepseek/deepseek-v4-flash": { ...DEEPSEEK, prices: [0.09, 0.18, 0.018, 0] },
     "deepseek/deepseek-v4-pro": { ...DEEPSEEK, prices: [0.9, 1.5, 0.2, 0] },
   },
   // Ollama loads a model with 4k unless told otherwise: docs/context-length.mdx in its repository.

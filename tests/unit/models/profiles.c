@@ -10,6 +10,8 @@ TEST(profiles, a_model_is_known_however_its_name_is_spelt) {
         CHECK_INT(profile.window_tokens, 200000);
         CHECK(profile.price.known && profile.price.input == 1);
     }
+    CHECK_TEXT(catalog_profile("router/anthropic/claude-sonnet-5.6", scratch).helper,
+               "router/anthropic/claude-haiku-5.5");
     CHECK_TEXT(catalog_profile("bedrock/eu.anthropic.claude-opus-5-6", scratch).helper,
                "bedrock/eu.anthropic.claude-haiku-5-5");
     ModelProfile unknown = catalog_profile("anthropic/claude-sonnet-5-60", scratch);
