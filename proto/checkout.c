@@ -18,6 +18,7 @@ static const WireField CHANGES_FIELDS[] = {
     FIELD("summary", Changes, summary),
     FIELD("lacks_start", Changes, lacks_start),
     ARRAY_FIELD("portions", Changes, portions, WIRE_PORTION),
+    FIELD("exact_patch", Changes, exact_patch),
 };
 const WireType WIRE_CHANGES = WIRE_TYPE(Changes, CHANGES_FIELDS);
 

@@ -3,6 +3,9 @@
 
 #include "common/wire/wire.h"
 
+/* A patch that has been redacted for its reader begins with a change to this file. */
+#define REDACTED_PATCH_FILE "THIS-PATCH-IS-REDACTED"
+
 #define CHECKOUTS_MAX 64
 #define CHECKOUT_PATH_MAX_BYTES KIB
 
@@ -28,6 +31,7 @@ typedef struct {
     const char *summary;     /* `git diff --stat` */
     bool lacks_start;        /* script, which saves a wake from looking for one */
     ARRAY(Portion) portions; /* none if the root is the only checkout */
+    const char *exact_patch; /* The same blob as `patch`, unless that had to be redacted. */
 } Changes;
 extern const WireType WIRE_CHANGES;
 

@@ -27,7 +27,7 @@ Keyring *keyring_new(void) {
 }
 
 static const char *mark_of(const Secret *secret, Arena *arena) {
-    return arena_printf(arena, "[redacted:%s]", secret->name);
+    return arena_printf(arena, MARK_HEAD "%s]", secret->name);
 }
 
 void keyring_finish(Keyring *keyring) {
@@ -35,6 +35,15 @@ void keyring_finish(Keyring *keyring) {
         if (!secret->public) {
             keyring->redactor = keyring->redactor ? keyring->redactor : scrubber_new();
             scrubber_add(keyring->redactor, secret->value, mark_of(secret, &keyring->arena));
+        }
+    }
+}
+
+void keyring_ban_marks(Keyring *keyring) {
+    EACH (secret, keyring->secrets) {
+        if (!secret->public) {
+            const char *mark = mark_of(secret, &keyring->arena);
+            scrubber_add(keyring->redactor, slice_of(mark), mark);
         }
     }
 }
@@ -105,15 +114,52 @@ bool keyring_exposes(const Keyring *keyring) {
     return false;
 }
 
-const char *keyring_added_mark(const Keyring *keyring, Slice text, Slice original) {
-    SCOPED(Arena) arena = {0};
-    EACH (secret, keyring->secrets) {
-        Slice mark = slice_of(mark_of(secret, &arena));
-        if (!secret->public && slice_contains(text, mark) && !slice_contains(original, mark)) {
-            return secret->name;
+/* Moves `*text` to the next mark of one of its secrets, and returns that secret; or else NULL. */
+static const Secret *next_mark(const Keyring *keyring, Slice *text) {
+    for (size_t at; (at = slice_find(*text, S(MARK_HEAD))) != NOT_FOUND;) {
+        *text = slice_skip(*text, at);
+        if (slice_starts_with(*text, S(MCP_MARK))) {
+            static const Secret MCP = {"MCP"};
+            return &MCP;
         }
+        EACH (secret, keyring->secrets) {
+            Slice rest = slice_skip(*text, S(MARK_HEAD).len);
+            if (slice_take_prefix(&rest, slice_of(secret->name)) &&
+                slice_starts_with(rest, S("]"))) {
+                return secret;
+            }
+        }
+        *text = slice_skip(*text, 1);
     }
     return NULL;
+}
+
+const char *keyring_added_mark(const Keyring *keyring, Slice text, Slice original) {
+    SCOPED(Arena) arena = {0};
+    Strings seen = {0};
+    for (const Secret *secret; (secret = next_mark(keyring, &text)); text = slice_skip(text, 1)) {
+        if (strings_have(seen, secret->name)) {
+            continue;
+        }
+        if (!slice_contains(original, slice_of(mark_of(secret, &arena)))) {
+            return secret->name;
+        }
+        strings_add(&arena, &seen, secret->name);
+    }
+    return NULL;
+}
+
+const char *keyring_name_marks(const Keyring *keyring, const char *text, Arena *arena) {
+    SCOPED(Buf) named = {0};
+    Slice rest = slice_of(text);
+    Slice mark = rest;
+    for (const Secret *secret; (secret = next_mark(keyring, &mark)); rest = mark) {
+        buf_add(&named, slice_head(rest, rest.len - mark.len));
+        buf_printf(&named, "$%s", secret->name);
+        slice_split(&mark, ']');
+    }
+    buf_add(&named, rest);
+    return arena_text(arena, buf_slice(&named));
 }
 
 #define TYPED_CONTEXT "typed text"

@@ -10,7 +10,7 @@
 
 #define DELIVERY_BROKER "broker" /* commands see a placeholder, which the broker swaps */
 #define DELIVERY_ENV "env"       /* commands see the value */
-#define DELIVERY_NONE "none"     /* it is shadowed, or kept from a build, and only redacted */
+#define DELIVERY_NONE "none" /* it is shadowed, retired or kept from a build, and only redacted */
 
 #define PLACE_HEADER "header"
 #define PLACE_QUERY "query"
@@ -20,6 +20,9 @@
 #define PLACEHOLDER_PREFIX "outboard_secret_"
 #define PLACEHOLDER_DIGITS 40
 #define PLACEHOLDER_BYTES (sizeof PLACEHOLDER_PREFIX - 1 + PLACEHOLDER_DIGITS)
+
+#define MARK_HEAD "[redacted:"
+#define MCP_MARK MARK_HEAD "MCP]" /* for an MCP server's credentials */
 
 #define ERR_SECRETS_UNREADABLE "secrets_unreadable"
 
@@ -53,6 +56,8 @@ extern const WireType WIRE_KEYRING;
 Keyring *keyring_new(void);
 /* Makes the redactor, once the secrets are in. */
 void keyring_finish(Keyring *keyring);
+/* Has the redactor find the marks too, for checking what may hold neither a value nor a mark. */
+void keyring_ban_marks(Keyring *keyring);
 Keyring *keyring_share(Keyring *keyring);
 void keyring_release(Keyring *keyring);
 DEFINE_OWNED(Keyring, keyring_release)
@@ -66,11 +71,10 @@ Keyring *keyring_open(Keys keys, const char *variable, const char *session, Slic
 void keyring_add_variables(const Keyring *keyring, bool with_values, Arena *arena, Strings *out);
 /* Whether commands get a real value that is not public. */
 bool keyring_exposes(const Keyring *keyring);
-/*
- * The name of a secret whose redaction mark is in `text` but not in `original`, or NULL. It may
- * read both once for each secret, so keep it off the loop.
- */
+/* The name of a secret whose redaction mark is in `text` but not in `original`, or NULL. */
 const char *keyring_added_mark(const Keyring *keyring, Slice text, Slice original);
+/* For words that are to be published: each mark becomes the $NAME of its secret. */
+const char *keyring_name_marks(const Keyring *keyring, const char *text, Arena *arena);
 
 /*
  * A person may type a secret into a command. It is then stored redacted, and beside that sealed

@@ -1174,7 +1174,10 @@ paths:
     get:
       operationId: getDiff
       summary: The workspace against the base, as a patch for `git apply`
-      description: It has all that git does not ignore, committed or not, binary files included.
+      description: >-
+        It has all that git does not ignore, committed or not, binary files included. Whoever may prompt
+        the session gets it exactly. For others, secrets' values are redacted; the reply then has the
+        header `Outboard-Redacted`, and begins with a notice that keeps git from applying it.
       parameters:
         - $ref: "#/components/parameters/Id"
         - name: stored
@@ -1853,7 +1856,11 @@ paths:
         default: { $ref: "#/components/responses/Problem" }
     post:
       operationId: importSecrets
-      summary: Set a secret for each variable of a .env file, all with the same rules
+      summary: Set a secret or a setting for each variable of a .env file
+      description: >-
+        Unless `sensitive` is given, variables that are plainly settings are stored as such, and the
+        rest get the rules. A name that is already there keeps its kind and rules, except that a secret
+        in the environment may become a brokered one.
       requestBody:
         required: true
         content:
@@ -1865,6 +1872,10 @@ paths:
                   required: [dotenv]
                   properties:
                     dotenv: { type: string, description: The file's text. }
+                    secrets: { type: array, items: { type: string }, description: "Names that are secrets, whatever they look like." }
+                    settings: { type: array, items: { type: string }, description: Names that are settings. }
+                    replace_rules: { type: boolean, description: Treat the names that are already there like new ones. }
+                    dry_run: { type: boolean, description: Only answer with what would be set. }
       responses:
         "200": { $ref: "#/components/responses/Secrets" }
         default: { $ref: "#/components/responses/Problem" }
@@ -1873,8 +1884,10 @@ paths:
       - { name: name, in: path, required: true, schema: { type: string } }
     put:
       operationId: setSecret
-      summary: Set a secret, with all its rules
-      description: A session's secrets are for those who may prompt it; the rest are for admins.
+      summary: Set a secret
+      description: >-
+        With no rules, a secret that is there keeps its own. A session's secrets are for those who may
+        prompt it; the rest are for admins.
       requestBody:
         required: true
         content:
@@ -1886,9 +1899,30 @@ paths:
                   required: [value]
                   properties:
                     value: { type: string, maxLength: 32768 }
+                    overwrite: { type: boolean, default: true, description: "If false, a name that is there gets 409 `secret_exists`." }
       responses:
         "200":
           description: It applies to the next command, and at once in the broker.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Secret" }
+        default: { $ref: "#/components/responses/Problem" }
+    patch:
+      operationId: markSecret
+      summary: Make a secret in the environment a setting, or a setting a secret
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                scope: { $ref: "#/components/schemas/SecretScope" }
+                sensitive: { type: boolean }
+      responses:
+        "200":
+          description: It keeps its value.
           content:
             application/json:
               schema: { $ref: "#/components/schemas/Secret" }
@@ -3304,7 +3338,6 @@ components:
         sensitive:
           type: boolean
           default: true
-          writeOnly: true
           description: False for a mere setting, which is not redacted and reaches prebuilds too.
     Secret:
       allOf:
@@ -3312,6 +3345,10 @@ components:
         - type: object
           properties:
             name: { type: string }
+            replaced:
+              type: [object, "null"]
+              additionalProperties: true
+              description: After a write, the secret that had this name, in the same form.
             redacted: { type: boolean, description: "False if it is not sensitive, or under 6 bytes." }
             fault: { type: [string, "null"], description: Why it cannot be opened. }
             updated_by: { type: string }

@@ -34,7 +34,7 @@ typedef struct {
     NetworkPolicy network;
     SessionPolicy policy;
     ARRAY(ReportMark) reports; /* the last that was logged of each recent source */
-    const char *title; /* if it has been changed or generated; the row's own column follows it */
+    const char *title; /* if it has been given or generated; the row's own column follows it */
     bool wants_title;
     Budget budget;
     Check check;

@@ -13,6 +13,7 @@
 #define SCOPE_SESSION "session:"
 /* The context of a row's `sealed`, in SQL. */
 #define SECRET_CONTEXT_SQL "'secret ' || name || ' of ' || scope"
+#define RETIRED_CONTEXT_SQL "'retired secret ' || id || ' of ' || scope"
 
 typedef struct {
     const char *scope;
@@ -24,6 +25,7 @@ typedef struct {
 
 typedef struct {
     int64_t version;
+    bool has_retired;
     ARRAY(StoredSecret) secrets; /* in the order of the scopes asked for, and then by name */
 } VaultPage;
 
@@ -38,3 +40,13 @@ bool vault_select(PgPool *database, Keys keys, Strings scopes, Arena *arena, Vau
 /* Fills in the stored fields of `out`, in `arena`. */
 bool vault_keyring(PgPool *database, Keys keys, const char *session, const SessionState *state,
                    Arena *arena, Keyring *out, Error *err);
+
+/* A value that a secret no longer has is sealed under an id of its own. */
+Slice secret_seal_retired(const Secret *secret, const char *id, const char *scope, Keys keys,
+                          Arena *arena);
+/*
+ * vault_keyring has only the keys among those values that were retired lately, which may still be
+ * in a sandbox. This adds all that are kept, for redacting what was stored at any time.
+ */
+bool vault_add_retired(PgPool *database, Keys keys, const char *session, const SessionState *state,
+                       Arena *arena, Keyring *keyring, Error *err);

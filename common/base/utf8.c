@@ -145,3 +145,14 @@ bool utf8_from_file(Buf *out, Slice file) {
     buf_add(out, file);
     return true;
 }
+
+Slice utf8_head_of_words(Slice text, size_t max_bytes) {
+    if (text.len <= max_bytes) {
+        return text;
+    }
+    size_t end = max_bytes;
+    while (end && (unsigned char)text.data[end] > ' ' && (unsigned char)text.data[end] <= '~') {
+        end--;
+    }
+    return utf8_head(text, end ? end : max_bytes);
+}

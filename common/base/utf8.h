@@ -21,3 +21,5 @@ void utf8_printable(Buf *out, Slice bytes);
  * or CRLF, or as UTF-16. False if it is not text in any of those.
  */
 bool utf8_from_file(Buf *out, Slice file);
+/* Like utf8_head, but it cuts no word in two unless the first word alone is too long. */
+Slice utf8_head_of_words(Slice text, size_t max_bytes);

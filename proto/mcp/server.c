@@ -1,8 +1,9 @@
 #include "proto/mcp/server.h"
 
+#include "proto/keyring.h"
+
 #include <string.h>
 
-#define REDACTED "[redacted:MCP]"
 /* A part of a URL that is shorter is taken for a word. */
 #define URL_TOKEN_MIN_BYTES 16
 
@@ -60,8 +61,8 @@ Scrubber *mcp_server_redactor(const McpServer *server) {
         const char *scheme_end = strrchr(*header, ' ');
         Slice value = slice_of(*header);
         slice_split(&value, ':');
-        scrubber_add(redactor, slice_trim(value), REDACTED);
-        scrubber_add(redactor, slice_of(scheme_end ? scheme_end + 1 : ""), REDACTED);
+        scrubber_add(redactor, slice_trim(value), MCP_MARK);
+        scrubber_add(redactor, slice_of(scheme_end ? scheme_end + 1 : ""), MCP_MARK);
     }
     Slice rest = slice_of(server->url);
     rest = slice_skip(rest, slice_find(rest, S("//")) + 2);
@@ -69,7 +70,7 @@ Scrubber *mcp_server_redactor(const McpServer *server) {
     while (rest.len) {
         Slice part = slice_head(rest, strcspn(rest.data, "/?&="));
         if (part.len >= URL_TOKEN_MIN_BYTES) {
-            scrubber_add(redactor, part, REDACTED);
+            scrubber_add(redactor, part, MCP_MARK);
         }
         rest = slice_skip(rest, part.len + 1);
     }

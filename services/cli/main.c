@@ -48,9 +48,11 @@ static const Verb VERBS[] = {
      "Set a repository up ahead of its sessions, now and from now on"},
     {"eval", command_eval, " DIR", 1, "--model --jobs --json --data-dir",
      "Run a folder of tasks, and score models on them"},
-    {"secrets", command_secrets, " set NAME | import FILE | list | delete NAME | rotate",
-     ANY_NUMBER,
-     "--hosts --paths --methods --places --allow-unscrubbed --env --plain --repo --session "
+    {"secrets", command_secrets,
+     " set NAME | import FILE | list | mark NAME | delete NAME | rotate", ANY_NUMBER,
+     "--hosts --paths --methods --places --allow-unscrubbed --env --plain --secrets --settings "
+     "--replace-rules --dry-run "
+     "--repo --session "
      "--json --data-dir",
      "Keep secrets for sandboxes; a value is read from stdin"},
     {"usage", command_usage, "", 0, "--by --days --user --session --data-dir",

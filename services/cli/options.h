@@ -42,6 +42,10 @@ typedef struct {
     const char *allow_unscrubbed;
     const char *env;
     const char *plain;
+    const char *secrets;
+    const char *settings;
+    const char *replace_rules;
+    const char *dry_run;
     const char *headers;
     const char *tools;
     const char *by;

@@ -12,11 +12,16 @@ typedef struct {
     BlobWriter *writer;
     const Scrubber *redactor;
     Buf held;
+    BlobWriter *exact; /* With a redactor, this gets the same bytes unredacted. */
+    bool redacted;
 } Saving;
 
 static void saving_free(Saving *saving) {
     if (saving->writer) {
         blob_writer_free(saving->writer);
+    }
+    if (saving->exact) {
+        blob_writer_free(saving->exact);
     }
     buf_free(&saving->held);
 }
@@ -25,13 +30,20 @@ DEFINE_SCOPED(Saving, saving_free)
 static bool add_to_blob(void *arg, Slice bytes, Error *err) {
     Saving *saving = arg;
     SCOPED(Buf) clean = {0};
-    scrub_piece(saving->redactor, &saving->held, &clean, bytes);
-    return blob_write(saving->writer, buf_slice(&clean), err);
+    buf_add(&saving->held, bytes);
+    saving->redacted |= scrub_find(saving->redactor, buf_slice(&saving->held)) != NULL;
+    scrub_piece(saving->redactor, &saving->held, &clean, S(""));
+    return blob_write(saving->writer, buf_slice(&clean), err) &&
+           (!saving->exact || blob_write(saving->exact, bytes, err));
 }
 
 /* Adds a script's output to the blob, which it begins if need be. */
 static bool save_output(Visit *visit, Saving *saving, Strings args, int64_t max_bytes, Error *err) {
     saving->writer = saving->writer ? saving->writer : blob_create(&visit->driver->blobs, err);
+    if (saving->writer && saving->redactor && !saving->exact &&
+        !(saving->exact = blob_create(&visit->driver->blobs, err))) {
+        return false;
+    }
     Command command = script_command(visit->arena, "capture.sh", args);
     command.spec.spool_bytes = max_bytes;
     command.sink = add_to_blob;
@@ -129,7 +141,11 @@ static bool capture(Visit *visit, const void *job_request, void *result, Error *
     } else {
         sum_up(changes, visit->arena);
     }
-    return finish_blob(&patch, visit->arena, &changes->patch, err);
+    if (!finish_blob(&patch, visit->arena, &changes->patch, err)) {
+        return false;
+    }
+    changes->exact_patch = changes->patch;
+    return !patch.redacted || (changes->exact_patch = blob_commit(patch.exact, visit->arena, err));
 }
 
 bool capture_changes(Job *job, const void *request, void *result, Error *err) {

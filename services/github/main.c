@@ -45,6 +45,9 @@ static Keyring *keyring_of(const Job *job, Error *err) {
 static bool try_push(Job *job, const void *request, void *result, Error *err) {
     Context *context = job->service;
     OWNED(Keyring) keyring = keyring_of(job, err);
+    if (keyring) {
+        keyring_ban_marks(keyring);
+    }
     return keyring && push_tree(&context->mirrors, context->forges, request, keyring->redactor, job,
                                 result, err);
 }
@@ -52,6 +55,9 @@ static bool try_push(Job *job, const void *request, void *result, Error *err) {
 static bool try_propose(Job *job, const void *request, void *result, Error *err) {
     Context *context = job->service;
     OWNED(Keyring) keyring = keyring_of(job, err);
+    if (keyring) {
+        keyring_ban_marks(keyring);
+    }
     return keyring && propose_tree(&context->mirrors, context->forges, request, keyring->redactor,
                                    job, result, err);
 }

@@ -34,15 +34,27 @@ test("secrets are set, imported, replaced and deleted", async ({ page, stack }) 
   const { secrets } = await stack.api("/v1/secrets");
   expect(secrets.find(({ name }) => name === "DEPLOY_KEY").hosts).toHaveLength(2);
 
+  const again = { Name: "DEPLOY_KEY", Value: "third-value", Delivery: "env" };
+  await submit(page, "New secret", again, "Save");
+  await expect(page.getByRole("dialog")).toContainText("Replace DEPLOY_KEY?");
+  await button(page, "Cancel").click();
+  await expect(row(page, "DEPLOY_KEY")).toContainText("a.example.com");
+
   const file = {
-    "The file's text": 'export REGION="somewhere"\r\n',
+    "The file's text": 'export REGION="somewhere"\r\nNICK=somebody\r\n',
     Delivery: "env",
     "Only for this repository": "acme/app",
   };
-  await submit(page, "Import .env", file, "Import");
-  await expect(row(page, "REGION")).toContainText("acme/appThe sandbox");
+  await submit(page, "Import .env", file, "Next");
+  await expect(page.getByLabel("REGION")).toHaveValue("setting");
+  await expect(page.getByLabel("NICK")).toHaveValue("secret");
+  await page.getByLabel("NICK").selectOption("setting");
+  await button(page.getByRole("dialog"), "Import").click();
+  await expect(row(page, "NICK")).toContainText("acme/appThe sandbox, as a setting");
+  await act(page, "NICK", "Make it a secret", {}, "Change it");
+  await expect(row(page, "NICK")).not.toContainText("as a setting");
   await expect(page.locator("body")).not.toContainText("-value");
-  for (const name of ["DEPLOY_KEY", "REGION"]) {
+  for (const name of ["DEPLOY_KEY", "REGION", "NICK"]) {
     await act(page, name, "Delete");
     await expect(row(page, name)).toHaveCount(0);
   }

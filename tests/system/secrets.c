@@ -44,6 +44,17 @@ static void expect_nowhere(const char *value, const char *places) {
     }
 }
 
+/* Returns the path of a file with the diff, as somebody gets it who may only view the session. */
+static const char *patch_for_viewer(const char *session) {
+    static int viewers;
+    Person viewer = person_new(fmt("viewer%d", ++viewers), "viewer");
+    post_as(stack.token, fmt("/v1/sessions/%s/members", session), fmt("{'user': '%s'}", viewer.id),
+            "user");
+    sh(fmt("curl -sf -H 'Authorization: Bearer %s' %s/v1/sessions/%s/diff >viewed", viewer.key,
+           stack.url, session));
+    return fmt("%s/viewed", scratch());
+}
+
 SYSTEM_TEST(secrets, are_used_and_then_found_nowhere) {
     stack_up(model_start(STRINGS("OUTBOARD_LOG_LEVEL=debug")), NOTHING);
     Background *monitor =
@@ -126,7 +137,7 @@ SYSTEM_TEST(secrets, have_scopes_are_declared_and_stop_a_push) {
         json_t *run = run_wait(turn_start(session, *leak));
         EXPECT_TEXT(json_text_at(run, "error.code"), "secret_in_changes");
         EXPECT_HAS(json_text_at(run, "error.message"), "the file a b holds");
-        expect_nowhere(HANDED, session_patch(session));
+        expect_nowhere(HANDED, patch_for_viewer(session));
     }
     /* Before anybody is shown its patch to approve. */
     const char *guarded = session_new(
@@ -158,7 +169,7 @@ SYSTEM_TEST(secrets, typed_into_a_check_or_an_agent_are_used_and_not_published) 
                              " 'check': 'test " HANDED " = $HANDED', 'agent': {'command':"
                              " 'test " HANDED " = $HANDED && cat $OUTBOARD_PROMPT_FILE >>new'}}");
     cr_expect(json_is_true(json_at(result, "check.passed")));
-    EXPECT_HAS(dump(github_list("pulls")), "test [redacted:HANDED] = $HANDED");
+    EXPECT_HAS(dump(github_list("pulls")), "test $HANDED = $HANDED");
 
     const char *session = json_text_at(result, "session_id");
     Response amended =
@@ -218,4 +229,86 @@ SYSTEM_TEST(secrets, are_imported_and_outlast_a_change_of_key) {
     cli("outboard secrets delete MODE");
     EXPECT_TEXT(exec_ok(session, "echo ${MODE-gone}"), "gone");
     cr_expect(!strstr(cli("outboard secrets list"), "MODE"));
+}
+
+static void an_import_sorts_and_keeps(void) {
+    sh("printf 'NODE_ENV=production\\nDB_PASSWORD=swordfish\\nBROKERED=" BROKERED
+       "2\\nNICK=plainname\\n' >.env");
+    EXPECT_HAS(cli("outboard secrets import .env --env --dry-run | grep NICK"), "secret, env");
+    cr_expect(!strstr(cli("outboard secrets list"), "NICK"));
+    sh(fmt("cat >imported <<'END'\n%s\nEND",
+           cli("outboard secrets import .env --env --settings NICK")));
+    EXPECT_TEXT(sh("awk '{print $1, $3, $4}' imported"),
+                "NODE_ENV setting, env,\nDB_PASSWORD secret, env\nBROKERED secret, broker\nNICK "
+                "setting, env,");
+    EXPECT_HAS(sh("grep BROKERED imported"), "replaces one that was: secret, broker to api.test");
+    EXPECT_HAS(cli("echo staging | outboard secrets set NODE_ENV; echo production | outboard "
+                   "secrets set NODE_ENV"),
+               "setting, env");
+    EXPECT_STATUS(put_secret("NICK", "{\"value\": \"other\", \"overwrite\": false}"), 409);
+    EXPECT_STATUS(api("PATCH", "/v1/secrets/BROKERED", "{\"sensitive\": false}"), 422);
+}
+
+static void a_call_is_run_as_written_or_refused(const char *session) {
+    model_runs("echo Deploy to production >DEPLOY.md");
+    model_runs("echo swordfish >fish");
+    model_runs("echo [redacted:DB_PASSWORD] >fish");
+    model_runs("sed -i s/first/second/ notes");
+    model_says("It is not swordfish.");
+    run_result(message_send(session, "Deploy to production"));
+    EXPECT_HAS(model_tool_results().items[1], "not run, because it holds the value");
+    EXPECT_HAS(model_tool_results().items[2], "use $DB_PASSWORD");
+    const char *branch = session_branch(session);
+    EXPECT_TEXT(github_git(fmt("show %s:DEPLOY.md", branch)), "Deploy to production");
+    EXPECT_TEXT(github_git(fmt("diff --name-only trunk %s", branch)), "DEPLOY.md\nnotes");
+    EXPECT_HAS(dump(github_list("pulls")), "It is not $DB_PASSWORD.");
+}
+
+SYSTEM_TEST(secrets, never_alter_what_is_done) {
+    Strings env = model_start(github_start(AS_APP, NOTHING));
+    sh("cd clone; printf 'first\\nswordfish\\n' >notes; git add .; git commit -qm Notes; git push "
+       "-q");
+    stack_up(env, NOTHING);
+    plant();
+    an_import_sorts_and_keeps();
+    const char *session = session_on_repo("pr");
+    a_call_is_run_as_written_or_refused(session);
+
+    const char *viewed = patch_for_viewer(session);
+    EXPECT_HAS(slurp(viewed), " [redacted:DB_PASSWORD]");
+    EXPECT_HAS(sh_try(fmt("git -C clone apply %s 2>&1", viewed)).out, "THIS-PATCH-IS-REDACTED");
+    sh(fmt("git -C clone apply %s", session_patch(session)));
+
+    json_t *run = run_wait(turn_start(session, "printf '[redacted:%s]' HANDED >marked"));
+    EXPECT_TEXT(json_text_at(run, "error.code"), "secret_in_changes");
+    cli("outboard secrets mark DB_PASSWORD --plain");
+    run_result(turn_start(session, "mv marked /tmp; echo swordfish >fish"));
+}
+
+SYSTEM_TEST(secrets, stay_out_of_history_once_replaced_or_deleted) {
+    stack_up(model_start(NOTHING), NOTHING);
+    const char *session = session_new("{\"title\": \"Use " HANDED " correct-horse-battery\"}");
+    model_says("Done.");
+    const char *run = message_send(session, "Try correct-horse-battery and " HANDED);
+    run_result(run);
+    cr_expect(!strcasestr(session_branch(session), "7f3a"));
+    const char *command = exec_start(session, "echo " HANDED);
+    run_result(command);
+    hand_in("PHRASE", "correct-horse-battery", "global");
+    hand_in("HANDED", HANDED, "global");
+    hand_in("PHRASE", "something-else", "global");
+    api("DELETE", "/v1/secrets/HANDED", NULL);
+
+    const char *link =
+        fmt("/v1/shared/%s",
+            json_text_at(api("POST", fmt("/v1/sessions/%s/shares", session), "").json, "token"));
+    EACH (path, STRINGS(link, fmt("%s/events", link))) {
+        cr_expect(!strstr(dump(api_get(*path)), "horse"), "%s", *path);
+    }
+    EACH (path, STRINGS(link, fmt("%s/events", link), fmt("/v1/sessions/%s", session),
+                        fmt("/v1/sessions/%s/events", session), fmt("/v1/runs/%s", command))) {
+        EXPECT_HAS(dump(api_get(*path)), "[redacted:HANDED]");
+        cr_expect(!strstr(dump(api_get(*path)), "7f3a"), "%s", *path);
+    }
+    EXPECT_TEXT(exec_ok(session, "echo ${HANDED-gone} " HANDED), "gone [redacted:HANDED]");
 }

@@ -29,8 +29,8 @@ static json_t *request_of(const Errand *errand, const char *field, Slice text) {
         {field, json_text(text)},
         {"scope", json_text_or_null(errand->scope)},
         {"delivery", options->env || options->plain ? json_string("env") : json_null()},
-        {"sensitive", json_boolean(!options->plain)},
-        {"allow_unscrubbed", json_boolean(options->allow_unscrubbed)},
+        {"sensitive", options->plain ? json_false() : json_null()},
+        {"allow_unscrubbed", options->allow_unscrubbed ? json_true() : json_null()},
     };
     json_t *request = JSON_FROM(members);
     json_object_update_new(request,
@@ -40,21 +40,33 @@ static json_t *request_of(const Errand *errand, const char *field, Slice text) {
     return request;
 }
 
+static const char *kind_of(const json_t *secret, Arena *arena) {
+    SCOPED(Buf) kind = {0};
+    if (*json_text_at(secret, "fault")) {
+        return json_text_at(secret, "fault");
+    }
+    buf_printf(&kind, "%s, %s", json_is_false(json_at(secret, "sensitive")) ? "setting" : "secret",
+               json_text_at(secret, "delivery"));
+    const json_t *hosts = json_at(secret, "hosts");
+    for (size_t i = 0; i < json_array_size(hosts); i++) {
+        buf_printf(&kind, "%s%s", i ? ", " : " to ", json_string_value(json_array_get(hosts, i)));
+    }
+    buf_add_text(&kind, json_is_true(json_at(secret, "redacted")) ? "" : ", not redacted");
+    return arena_text(arena, buf_slice(&kind));
+}
+
 static void show_secret(const Errand *errand, const json_t *secret) {
     if (errand->options->json) {
         render_json(secret);
         return;
     }
-    SCOPED(Buf) hosts = {0};
-    const json_t *list = json_at(secret, "hosts");
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        buf_printf(&hosts, "%s%s", i ? ", " : " to ", json_string_value(json_array_get(list, i)));
-    }
-    const char *fault = json_text_at(secret, "fault");
-    show_line(PLAIN, "%-24s %-24s %s%s%s", json_text_at(secret, "name"),
-              json_text_at(secret, "scope"), *fault ? fault : json_text_at(secret, "delivery"),
-              buf_text(&hosts),
-              *fault || json_is_true(json_at(secret, "redacted")) ? "" : ", not redacted");
+    SCOPED(Arena) arena = {0};
+    const json_t *old = json_at(secret, "replaced");
+    show_line(PLAIN, "%-24s %-24s %s%s", json_text_at(secret, "name"),
+              json_text_at(secret, "scope"), kind_of(secret, &arena),
+              json_is_object(old)
+                  ? arena_printf(&arena, " (replaces one that was: %s)", kind_of(old, &arena))
+                  : "");
 }
 
 static bool show_secrets(const Errand *errand, json_t *stolen_page) {
@@ -89,19 +101,11 @@ static const char *path_of(const Errand *errand, const char *name, bool with_sco
     return arena_text(&errand->client->arena, buf_slice(&path));
 }
 
-static bool set(const Errand *errand, Error *err) {
-    SCOPED(Buf) text = {0};
-    if (!(isatty(STDIN_FILENO) ? input_ask_secret("Value: ", &text, err)
-                               : read_text("-", &text, err))) {
-        return false;
-    }
-    Slice value = buf_slice(&text);
-    if (slice_count(value, S("\n")) == 1) {
-        slice_take_suffix(&value, S("\n"));
-    }
-    OWNED(json_t) request = request_of(errand, "value", value);
+/* Steals `body`. */
+static bool write_one(const Errand *errand, const char *method, json_t *body, Error *err) {
+    OWNED(json_t) request = body;
     SCOPED(HttpReply) reply = {0};
-    HttpCall call = {"PUT", .headers = STRINGS("Content-Type: application/json"),
+    HttpCall call = {method, .headers = STRINGS("Content-Type: application/json"),
                      json_dump_in(&errand->client->arena, request)};
     OWNED(json_t) secret =
         client_send(errand->client, path_of(errand, errand->word, false), call, &reply, err)
@@ -113,11 +117,50 @@ static bool set(const Errand *errand, Error *err) {
     return secret != NULL;
 }
 
-static bool import(const Errand *errand, Error *err) {
+static bool set(const Errand *errand, Error *err) {
     SCOPED(Buf) text = {0};
-    return read_text(errand->word, &text, err) &&
-           show_secrets(errand, client_json(errand->client, "/v1/secrets",
-                                            request_of(errand, "dotenv", buf_slice(&text)), err));
+    if (!(isatty(STDIN_FILENO) ? input_ask_secret("Value: ", &text, err)
+                               : read_text("-", &text, err))) {
+        return false;
+    }
+    Slice value = buf_slice(&text);
+    if (slice_count(value, S("\n")) == 1) {
+        slice_take_suffix(&value, S("\n"));
+    }
+    json_t *request = request_of(errand, "value", value);
+    if (errand->options->env && !errand->options->plain) {
+        json_object_set_new(request, "sensitive", json_true());
+    }
+    return write_one(errand, "PUT", request, err);
+}
+
+static bool mark(const Errand *errand, Error *err) {
+    const Options *options = errand->options;
+    if (!options->env == !options->plain) {
+        return fail(err, ERR_USAGE,
+                    "say --plain to make it a setting, or --env to make it a secret");
+    }
+    return write_one(
+        errand, "PATCH",
+        json_pack("{sb ss*}", "sensitive", options->env != NULL, "scope", errand->scope), err);
+}
+
+static bool import(const Errand *errand, Error *err) {
+    const Options *options = errand->options;
+    SCOPED(Buf) text = {0};
+    if (!options->hosts && !options->env && !options->plain) {
+        return fail(err, ERR_USAGE,
+                    "say --hosts to broker its secrets, or --env to hand them to commands");
+    }
+    if (!read_text(errand->word, &text, err)) {
+        return false;
+    }
+    json_t *request = request_of(errand, "dotenv", buf_slice(&text));
+    json_object_update_new(
+        request, json_pack("{so* so* sb sb}", "secrets", list_of(options->secrets), "settings",
+                           list_of(options->settings), "replace_rules",
+                           options->replace_rules != NULL, "dry_run", options->dry_run != NULL));
+    return show_secrets(errand, client_json(errand->client, "/v1/secrets", request, err));
 }
 
 static bool list(const Errand *errand, Error *err) {
@@ -148,8 +191,8 @@ static const struct Action {
     size_t words;
     bool (*run)(const Errand *errand, Error *err);
 } ACTIONS[] = {
-    {"set", 2, set},           {"import", 2, import}, {"list", 1, list},
-    {"delete", 2, delete_one}, {"rotate", 1, rotate},
+    {"set", 2, set},   {"import", 2, import},     {"list", 1, list},
+    {"mark", 2, mark}, {"delete", 2, delete_one}, {"rotate", 1, rotate},
 };
 
 bool command_secrets(Invocation *invocation, Error *err) {
@@ -164,14 +207,10 @@ bool command_secrets(Invocation *invocation, Error *err) {
     if (!action) {
         return fail(err, ERR_USAGE,
                     "say set NAME (with the value on standard input), import FILE, "
-                    "list, delete NAME or rotate");
+                    "list, mark NAME, delete NAME or rotate");
     }
     if (options->repo && options->session) {
         return fail(err, ERR_USAGE, "a secret has one scope: --repo or --session");
-    }
-    if (!options->hosts && !options->env && !options->plain &&
-        (action->run == set || action->run == import)) {
-        return fail(err, ERR_USAGE, "say --hosts to broker it, or --env to hand it to commands");
     }
     SCOPED(Client) client = {0};
     const char *repo = options->repo;

@@ -191,8 +191,15 @@ bool command_apply(Invocation *invocation, Error *err) {
         return false;
     }
     const char *id = invocation->options.words.items[0];
-    const char *source =
-        client_diff(&client, id, gather, &patch, err) ? source_of_patch(&client, id, err) : NULL;
+    if (!client_diff(&client, id, gather, &patch, err)) {
+        return false;
+    }
+    if (slice_starts_with(buf_slice(&patch), S("diff --git a/" REDACTED_PATCH_FILE))) {
+        return fail(err, ERR_INVALID,
+                    "this diff holds a secret's value, so only those who may prompt the session "
+                    "can apply it");
+    }
+    const char *source = source_of_patch(&client, id, err);
     Replaced earlier = {0};
     bool applied = source && own_checkout_apply(&here, source, buf_slice(&patch), &client.arena,
                                                 &earlier, err);

@@ -1,6 +1,7 @@
 #include "common/crypto/scrub_json.h"
 #include "services/gateway/auth/access.h"
 #include "services/gateway/auth/cookies.h"
+#include "services/gateway/routes/redaction.h"
 #include "services/gateway/routes/routes.h"
 
 #define PAGE_EVENTS_MAX 10000
@@ -18,12 +19,13 @@ static bool respond_page(Call *call, const StoredSession *session, int64_t after
                        &events, &call->err)) {
         return false;
     }
-    /* The stored bytes go out as they are, so that they can be checked against the chain. */
+    /* Those that hold no secret go out as they are, so that they can be checked against the chain.
+     */
     SCOPED(Buf) body = {0};
     buf_add(&body, S("{\"events\":["));
     EACH (event, events) {
         buf_add_text(&body, event == events.items ? "" : ",");
-        buf_add(&body, scrub_json(keyring ? keyring->redactor : NULL, call->arena, event->json));
+        buf_add(&body, scrub_json(keyring->redactor, call->arena, event->json));
     }
     bool more = after + (int64_t)events.count < session->last_seq;
     buf_printf(&body, "],\"has_more\":%s}\n", more ? "true" : "false");
@@ -49,7 +51,7 @@ void respond_stream(Call *call, Claim claim, int64_t after, View view) {
               http_detach(call->http, "text/event-stream"), after, view);
 }
 
-bool serve_events(Call *call, Claim claim, Keyring *keyring) {
+bool serve_events(Call *call, Claim claim, View view) {
     const HttpMessage *message = &call->http->message;
     const char *last_id = http_header(&message->headers, "Last-Event-ID");
     int64_t after = 0;
@@ -65,15 +67,16 @@ bool serve_events(Call *call, Claim claim, Keyring *keyring) {
     if (text_equal(message->method, "HEAD") || request_is_navigation(message) ||
         (slice_contains(accept, S("application/json")) &&
          !slice_contains(accept, S("text/event-stream")))) {
-        return respond_page(call, &session, after, keyring);
+        return respond_page(call, &session, after, view.keyring);
     }
     if (!check_stream_room(call, claim)) {
         return false;
     }
-    respond_stream(call, claim, after, (View){keyring});
+    respond_stream(call, claim, after, view);
     return true;
 }
 
 bool get_events(Call *call) {
-    return serve_events(call, access_claim(call, MAY_VIEW), NULL);
+    OWNED(Keyring) keyring = history_keyring(call->gateway, call->id, &call->err);
+    return keyring && serve_events(call, access_claim(call, MAY_VIEW), (View){keyring});
 }

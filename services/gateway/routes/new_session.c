@@ -197,8 +197,11 @@ bool call_session_terms(Call *call, SessionState *state, const char **title) {
 
 bool create_session(Call *call, const Creation *creation, SessionState *state, Origin origin) {
     const char *title = NULL;
-    if (!call_session_terms(call, state, &title) || !call_redact_session(call, state, &title) ||
-        (!text_empty(state->submodules) && !access_reach(call, state)) ||
+    if (!call_session_terms(call, state, &title) || !call_redact_session(call, state, &title)) {
+        return false;
+    }
+    state->title = title;
+    if ((!text_empty(state->submodules) && !access_reach(call, state)) ||
         (session_pushes(state) &&
          !identity_co_author(call->gateway->database, call->gateway->settings, creation->user,
                              call->arena, &state->co_author, &call->err)) ||

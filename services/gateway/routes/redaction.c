@@ -1,6 +1,13 @@
 #include "services/gateway/routes/redaction.h"
 
+#include "common/crypto/scrub_json.h"
+#include "proto/repo.h"
 #include "proto/vault.h"
+
+#include <ctype.h>
+
+/* A branch's name has only the start of a long value. */
+#define SLUG_MATCH_BYTES 10
 
 Keyring *state_keyring(const Gateway *gateway, const char *session, const SessionState *state,
                        Error *err) {
@@ -13,18 +20,89 @@ Keyring *state_keyring(const Gateway *gateway, const char *session, const Sessio
     return STEAL(keyring);
 }
 
-Keyring *session_keyring(const Gateway *gateway, const char *session, Error *err) {
-    SCOPED(Arena) arena = {0};
+/* Leaves `*out` NULL if there has never been a secret. */
+static bool select_state(const Gateway *gateway, const char *session, Arena *arena,
+                         const SessionState **out, Error *err) {
     OWNED(PGresult) found =
         pg_query(gateway->database,
-                 "SELECT state FROM sessions WHERE id = $1 AND EXISTS (SELECT FROM secrets)",
+                 "SELECT state FROM sessions WHERE id = $1 AND (SELECT version > 0 FROM vault)",
                  PG_PARAMS(pg_text(session)), err);
     if (PQntuples(found) == 0) {
-        return found ? keyring_new() : NULL;
+        return found != NULL;
     }
-    const SessionState *state =
-        wire_decode(&arena, &WIRE_SESSION_STATE, pg_next_bytes(&(PgRow){found}), err);
-    return state ? state_keyring(gateway, session, state, err) : NULL;
+    *out = wire_decode(arena, &WIRE_SESSION_STATE, pg_next_bytes(&(PgRow){found}), err);
+    return *out != NULL;
+}
+
+Keyring *session_keyring(const Gateway *gateway, const char *session, Error *err) {
+    SCOPED(Arena) arena = {0};
+    const SessionState *state = NULL;
+    if (!select_state(gateway, session, &arena, &state, err)) {
+        return NULL;
+    }
+    return state ? state_keyring(gateway, session, state, err) : keyring_new();
+}
+
+static void add_letters_and_digits(Buf *out, Slice text) {
+    for (size_t i = 0; i < text.len; i++) {
+        if (isalnum((unsigned char)text.data[i])) {
+            buf_add_byte(out, (char)tolower((unsigned char)text.data[i]));
+        }
+    }
+}
+
+/* A name keeps only a value's letters and digits, in lower case, so no form of the value matches.
+ */
+void keyring_redact_branch(Keyring *keyring, const char *branch) {
+    SCOPED(Buf) name = {0};
+    add_letters_and_digits(&name, slice_of(branch));
+    EACH (secret, keyring->secrets) {
+        SCOPED(Buf) value = {0};
+        add_letters_and_digits(&value, secret->value);
+        Slice start = slice_head(buf_slice(&value), SLUG_MATCH_BYTES);
+        if (!secret->public && start.len >= SCRUB_MIN_BYTES &&
+            slice_contains(buf_slice(&name), start)) {
+            scrubber_add(
+                keyring->redactor, slice_of(branch),
+                arena_printf(&keyring->arena, AGENT_BRANCH_PREFIX MARK_HEAD "%s]", secret->name));
+            return;
+        }
+    }
+}
+
+Keyring *history_keyring(const Gateway *gateway, const char *session, Error *err) {
+    OWNED(Keyring) keyring = keyring_new();
+    Arena *arena = &keyring->arena;
+    const SessionState *state = NULL;
+    if (!select_state(gateway, session, arena, &state, err)) {
+        return NULL;
+    }
+    if (state) {
+        if (!vault_keyring(gateway->database, gateway->keys, session, state, arena, keyring, err) ||
+            !vault_add_retired(gateway->database, gateway->keys, session, state, arena, keyring,
+                               err)) {
+            return NULL;
+        }
+        keyring_finish(keyring);
+    }
+    return STEAL(keyring);
+}
+
+bool respond_redacted(Call *call, const char *session, json_t *body) {
+    OWNED(json_t) stolen = body;
+    OWNED(Keyring) keyring = history_keyring(call->gateway, session, &call->err);
+    if (!keyring) {
+        return false;
+    }
+    if (keyring->redactor) {
+        Slice clean = scrub_json(keyring->redactor, call->arena, json_dump_in(call->arena, stolen));
+        json_decref(stolen);
+        stolen = json_parse(clean, &call->err);
+    }
+    if (stolen) {
+        http_respond_json(call->http, 200, json_incref(stolen));
+    }
+    return stolen != NULL;
 }
 
 bool call_redact(Call *call, const char *session, Slice *text, Slice *typed) {

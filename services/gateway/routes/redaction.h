@@ -10,6 +10,16 @@ Keyring *session_keyring(const Gateway *gateway, const char *session, Error *err
 Keyring *state_keyring(const Gateway *gateway, const char *session, const SessionState *state,
                        Error *err);
 
+/*
+ * For showing what was stored before its secrets were what they are now. It also has the values
+ * that they once had.
+ */
+Keyring *history_keyring(const Gateway *gateway, const char *session, Error *err);
+/* Has it redact a branch's name too, if that was made from one of its values. */
+void keyring_redact_branch(Keyring *keyring, const char *branch);
+/* Responds with 200 and `body`, which it steals, redacted by the history's keyring. */
+bool respond_redacted(Call *call, const char *session, json_t *body);
+
 /* Redacts text that is about to be stored. `typed`, unless NULL, gets keyring_seal_typed's. */
 bool call_redact(Call *call, const char *session, Slice *text, Slice *typed);
 /* The same for the title and the commands of a session that is about to be made. */

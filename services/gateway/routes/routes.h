@@ -26,7 +26,8 @@ Handler post_upload, post_image, get_images, post_image_override;
 Handler post_prebuild, get_prebuilds, delete_prebuild, post_github_webhook, post_gitea_webhook,
     get_pull_requests, post_revert;
 Handler get_run, get_runs, get_steps, post_cancel, post_answer;
-Handler put_secret, post_secrets, get_secrets, get_session_secrets, delete_secret, post_rotation;
+Handler put_secret, patch_secret, post_secrets, get_secrets, get_session_secrets, delete_secret,
+    post_rotation;
 Handler get_models, get_usage, get_user_budget, put_user_budget;
 Handler get_mcp_servers, put_mcp_server, delete_mcp_server, get_mcp_tools;
 Handler put_policy, post_tool, delete_session, get_patch;
@@ -39,7 +40,7 @@ Handler post_process, get_processes, get_process_log, post_process_stop;
 bool web_is_built(Call *call);
 json_t *session_json(const StoredSession *session);
 /* The events of the call's session, as a page, or as a stream for as long as the claim holds. */
-bool serve_events(Call *call, Claim claim, Keyring *keyring);
+bool serve_events(Call *call, Claim claim, View view);
 /* The stream alone, in two steps. */
 bool check_stream_room(Call *call, Claim claim);
 void respond_stream(Call *call, Claim claim, int64_t after, View view);

@@ -1,5 +1,6 @@
 /* The routes that look at a run, or stop it. */
 #include "services/gateway/auth/access.h"
+#include "services/gateway/routes/redaction.h"
 #include "services/gateway/routes/routes.h"
 #include "services/gateway/store/questions.h"
 
@@ -110,8 +111,7 @@ bool get_run(Call *call) {
     json_t *body = run_json(&run);
     json_object_set_new(body, "result", stored_json(run.result));
     json_object_set_new(body, "waiting_on", stored_json(run.waiting_on));
-    http_respond_json(call->http, 200, body);
-    return true;
+    return respond_redacted(call, run.session, body);
 }
 
 bool get_runs(Call *call) {

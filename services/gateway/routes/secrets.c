@@ -1,14 +1,12 @@
 /* The routes of secrets. None returns a value. */
-#include "services/gateway/store/secrets.h"
-#include "common/base/dotenv.h"
+#include "services/gateway/routes/secrets.h"
+
+#include "proto/credentials.h"
 #include "proto/repo.h"
 #include "services/gateway/auth/access.h"
 #include "services/gateway/routes/routes.h"
-#include "services/gateway/routes/secret_rules.h"
 #include "services/gateway/store/rotation.h"
 
-/* A session's secrets travel with each of its jobs, and share its commands' room for arguments. */
-#define SCOPE_SECRETS_MAX 200
 #define SCOPE_MAX_BYTES (128 * KIB)
 #define SCOPE_NAME_MAX_BYTES (2 * KIB)
 
@@ -66,6 +64,7 @@ static json_t *secret_json(const StoredSecret *stored) {
         {"methods", list_json(secret->methods)},
         {"places", list_json(secret->places)},
         {"allow_unscrubbed", json_boolean(secret->allow_unscrubbed)},
+        {"sensitive", json_boolean(!secret->public)},
         {"redacted", json_boolean(redacted)},
         {"fault", json_text_or_null(stored->fault)},
         {"updated_by", json_string(stored->updated_by)},
@@ -74,108 +73,169 @@ static json_t *secret_json(const StoredSecret *stored) {
     return JSON_FROM(members);
 }
 
-static json_t *written_json(const VaultChange *change, const Secret *secret) {
-    return secret_json(&(StoredSecret){change->scope, *secret, NULL, change->user, clock_now_ms()});
+static bool open_scope(Call *call, Slice scope, SecretWrite *out) {
+    VaultChange *change = &out->change;
+    *change = change_of(call);
+    return admit_scope(call, scope, &change->scope) &&
+           vault_select(change->database, change->keys, STRINGS(change->scope), call->arena,
+                        &out->before, &call->err);
 }
 
-/* A secret that is set again keeps its salt, and so its placeholders. */
-static bool store(Call *call, const VaultChange *change, Secrets secrets) {
-    VaultPage page;
-    if (!vault_select(change->database, change->keys, STRINGS(change->scope), call->arena, &page,
-                      &call->err)) {
-        return false;
+bool secret_write_begin(Call *call, SecretWrite *out) {
+    const char *scope = NULL;
+    return call_string(call, "scope", false, SCOPE_NAME_MAX_BYTES, &scope) &&
+           open_scope(call, slice_of(scope), out) && check_keys(call);
+}
+
+static const StoredSecret *find(const SecretWrite *write, const char *name) {
+    EACH (stored, write->before.secrets) {
+        if (text_equal(stored->secret.name, name)) {
+            return stored;
+        }
     }
-    size_t count = page.secrets.count;
+    return NULL;
+}
+
+const Secret *secret_write_old(const SecretWrite *write, const char *name) {
+    const StoredSecret *stored = find(write, name);
+    return stored && !stored->fault ? &stored->secret : NULL;
+}
+
+json_t *secret_write_json(const SecretWrite *write, const Secret *secret) {
+    const VaultChange *change = &write->change;
+    const StoredSecret *old = find(write, secret->name);
+    json_t *json =
+        secret_json(&(StoredSecret){change->scope, *secret, NULL, change->user, clock_now_ms()});
+    json_object_set_new(json, "replaced", old ? secret_json(old) : json_null());
+    return json;
+}
+
+bool secret_write_check(Call *call, const SecretWrite *write, Secrets secrets) {
+    size_t count = write->before.secrets.count;
     size_t bytes = 0;
-    EACH (stored, page.secrets) {
+    EACH (stored, write->before.secrets) {
         bytes += stored->secret.value.len;
     }
     EACH (secret, secrets) {
-        Digest salt = random_digest();
-        secret->salt = arena_copy(call->arena, digest_slice(&salt));
-        count++;
-        bytes += secret->value.len;
-        EACH (stored, page.secrets) {
-            if (text_equal(stored->secret.name, secret->name)) {
-                secret->salt = stored->fault ? secret->salt : stored->secret.salt;
-                count--;
-                bytes -= stored->secret.value.len;
-            }
-        }
+        const StoredSecret *old = find(write, secret->name);
+        count += !old;
+        bytes += secret->value.len - (old ? old->secret.value.len : 0);
     }
     if (count > SCOPE_SECRETS_MAX || bytes > SCOPE_MAX_BYTES) {
         fail(&call->err, ERR_TOO_LARGE, "would have over %d secrets, or over %ld bytes of them",
              SCOPE_SECRETS_MAX, SCOPE_MAX_BYTES);
         return call_refuse(call, "scope");
     }
-    return secrets_put(change, secrets, &call->err);
+    return true;
 }
 
-static bool begin_writing(Call *call, VaultChange *change, Secret *rules) {
-    const char *scope = NULL;
-    *change = change_of(call);
-    return call_string(call, "scope", false, SCOPE_NAME_MAX_BYTES, &scope) &&
-           admit_scope(call, slice_of(scope), &change->scope) && check_keys(call) &&
-           call_secret_rules(call, rules);
+static bool stays_hidden(const Secret *old) {
+    return old && !old->public && old->value.len >= SCRUB_MIN_BYTES &&
+           !looks_like_setting(old->name, old->value);
+}
+
+/* A secret that is set again keeps its salt, and so its placeholders. */
+bool secret_write_commit(Call *call, const SecretWrite *write, Secrets secrets) {
+    Secrets retired = {0};
+    EACH (secret, secrets) {
+        const Secret *old = secret_write_old(write, secret->name);
+        Digest salt = random_digest();
+        secret->salt = old ? old->salt : arena_copy(call->arena, digest_slice(&salt));
+        if (stays_hidden(old) && !slice_equal(old->value, secret->value)) {
+            *ARRAY_PUSH(call->arena, &retired) = *old;
+        }
+    }
+    return secrets_retire(&write->change, retired, &call->err) &&
+           secrets_put(&write->change, secrets, &call->err);
 }
 
 /* A token is often pasted with a line's end, which no header can carry. */
-static Secret with_value(Secret secret, const char *name, const char *value, Arena *arena) {
-    bool brokered = text_equal(secret.delivery, DELIVERY_BROKER);
-    secret.name = name;
-    secret.value = arena_copy(arena, brokered ? slice_trim(slice_of(value)) : slice_of(value));
-    return secret;
+Secret secret_with_value(Secret rules, const char *name, const char *value, Arena *arena) {
+    bool brokered = text_equal(rules.delivery, DELIVERY_BROKER);
+    rules.name = name;
+    rules.value = arena_copy(arena, brokered ? slice_trim(slice_of(value)) : slice_of(value));
+    return rules;
+}
+
+static bool write_one(Call *call, const SecretWrite *write, Secret secret) {
+    Secrets secrets = {&secret, 1};
+    if (!secret_write_check(call, write, secrets) || !secret_write_commit(call, write, secrets)) {
+        return false;
+    }
+    http_respond_json(call->http, 200, secret_write_json(write, &secret));
+    return true;
+}
+
+static bool is_given(const Call *call, const char *field) {
+    const json_t *value = json_object_get(call->body, field);
+    return value && !json_is_null(value);
+}
+
+/* A new value keeps the old one's kind, and all its rules, unless the request gives others. */
+static bool read_rules(Call *call, const Secret *old, Secret *out) {
+    bool has_rules = false;
+    EACH (field, STRINGS("delivery", "hosts", "paths", "methods", "places", "allow_unscrubbed",
+                         "sensitive")) {
+        has_rules |= is_given(call, *field);
+    }
+    if (old && !has_rules) {
+        *out = *old;
+        return true;
+    }
+    if (!call_secret_rules(call, out)) {
+        return false;
+    }
+    if (old && !is_given(call, "sensitive") && text_equal(out->delivery, DELIVERY_ENV)) {
+        out->public = old->public;
+    }
+    return true;
 }
 
 bool put_secret(Call *call) {
-    VaultChange change;
-    Secret secret = {0};
+    SecretWrite write;
+    Secret rules = {0};
     const char *value = NULL;
-    if (!begin_writing(call, &change, &secret) ||
+    bool overwrite = true;
+    if (!secret_write_begin(call, &write) || !call_flag(call, "overwrite", &overwrite) ||
+        !read_rules(call, secret_write_old(&write, call->id), &rules) ||
         !call_string(call, "value", true, SECRET_MAX_BYTES, &value)) {
         return false;
     }
-    secret = with_value(secret, call->id, value, call->arena);
-    if (!(secret_check_name(secret.name, &call->err) || call_refuse(call, "name")) ||
-        !(secret_check_value(&secret, &call->err) || call_refuse(call, "value")) ||
-        !store(call, &change, (Secrets){&secret, 1})) {
-        return false;
+    Secret secret = secret_with_value(rules, call->id, value, call->arena);
+    if (!secret_check_name(secret.name, &call->err)) {
+        return call_refuse(call, "name");
     }
-    http_respond_json(call->http, 200, written_json(&change, &secret));
-    return true;
+    if (!secret_check_value(&secret, &call->err)) {
+        return call_refuse(call, "value");
+    }
+    if (!overwrite && find(&write, secret.name)) {
+        call->status = 409;
+        return fail(&call->err, "secret_exists", "%s is already set in %s", secret.name,
+                    write.change.scope);
+    }
+    return write_one(call, &write, secret);
 }
 
-bool post_secrets(Call *call) {
-    VaultChange change;
-    Secret rules = {0};
-    Slice file;
-    Dotenv entries;
-    if (!begin_writing(call, &change, &rules) ||
-        !call_text(call, "dotenv", true, DOTENV_MAX_BYTES, &file) ||
-        !(dotenv_parse(file, call->arena, &entries, &call->err) || call_refuse(call, "dotenv"))) {
+bool patch_secret(Call *call) {
+    SecretWrite write;
+    bool sensitive = true;
+    if (!secret_write_begin(call, &write) || !call_flag(call, "sensitive", &sensitive)) {
         return false;
     }
-    Secrets secrets = {0};
-    OWNED(json_t) written = json_array();
-    OWNED(json_t) skipped = json_array();
-    EACH (entry, entries) {
-        Secret secret = with_value(rules, entry->name, entry->value, call->arena);
-        Error why = {.message = "has no value"};
-        if (secret.value.len && secret_check_name(secret.name, &why) &&
-            secret_check_value(&secret, &why)) {
-            *ARRAY_PUSH(call->arena, &secrets) = secret;
-            json_array_append_new(written, written_json(&change, &secret));
-        } else {
-            json_array_append_new(skipped, json_pack("{ss si ss}", "name", entry->name, "line",
-                                                     entry->line, "reason", why.message));
-        }
+    const Secret *old = secret_write_old(&write, call->id);
+    if (!old) {
+        return fail(&call->err, ERR_NOT_FOUND, "%s has no such secret that can be opened",
+                    write.change.scope);
     }
-    if (!store(call, &change, secrets)) {
-        return false;
+    /* Otherwise whoever may write a scope could read a value that was never to be shown. */
+    if (!sensitive && text_equal(old->delivery, DELIVERY_BROKER)) {
+        fail(&call->err, ERR_INVALID,
+             "cannot be false for a brokered secret; set it again, with its value");
+        return call_refuse(call, "sensitive");
     }
-    http_respond_json(call->http, 200,
-                      json_pack("{sO sO}", "secrets", written, "skipped", skipped));
-    return true;
+    Secret secret = *old;
+    secret.public = is_given(call, "sensitive") ? !sensitive : old->public;
+    return write_one(call, &write, secret);
 }
 
 static bool respond_list(Call *call, Strings scopes) {
@@ -212,9 +272,14 @@ bool get_session_secrets(Call *call) {
 }
 
 bool delete_secret(Call *call) {
-    VaultChange change = change_of(call);
-    if (!admit_scope(call, http_query(call->http, "scope"), &change.scope) ||
-        !secret_delete(&change, call->id, &call->err)) {
+    SecretWrite write;
+    if (!open_scope(call, http_query(call->http, "scope"), &write)) {
+        return false;
+    }
+    const Secret *old = secret_write_old(&write, call->id);
+    Secrets retired = {(Secret *)old, stays_hidden(old) ? 1 : 0};
+    if (!secrets_retire(&write.change, retired, &call->err) ||
+        !secret_delete(&write.change, call->id, &call->err)) {
         return false;
     }
     http_respond_json(call->http, 200, json_pack("{ss sb}", "name", call->id, "deleted", true));

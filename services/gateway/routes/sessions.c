@@ -1,5 +1,6 @@
 #include "services/gateway/auth/access.h"
 #include "services/gateway/routes/new_session.h"
+#include "services/gateway/routes/redaction.h"
 #include "services/gateway/routes/routes.h"
 
 static json_t *checkouts_json(const SessionState *state) {
@@ -69,23 +70,17 @@ json_t *session_json(const StoredSession *session) {
     return JSON_FROM(members);
 }
 
-static bool respond_session(Call *call, const char *id, int status) {
-    StoredSession session;
-    if (!session_select(call->gateway->database, id, call->arena, &session, &call->err)) {
-        return false;
-    }
-    http_respond_json(call->http, status, session_json(&session));
-    return true;
-}
-
 static bool create(Call *call, SessionState *state, Origin origin) {
     Creation creation;
-    if (!call_creation(call, "ses", &creation) || !create_session(call, &creation, state, origin)) {
+    StoredSession session;
+    if (!call_creation(call, "ses", &creation) || !create_session(call, &creation, state, origin) ||
+        !session_select(call->gateway->database, creation.id, call->arena, &session, &call->err)) {
         return false;
     }
     http_set_header(call->http, "Location",
                     arena_printf(call->arena, "/v1/sessions/%s", creation.id));
-    return respond_session(call, creation.id, 201);
+    http_respond_json(call->http, 201, session_json(&session));
+    return true;
 }
 
 bool post_session(Call *call) {
@@ -119,7 +114,9 @@ bool post_fork(Call *call) {
 }
 
 bool get_session(Call *call) {
-    return respond_session(call, call->id, 200);
+    StoredSession session;
+    return session_select(call->gateway->database, call->id, call->arena, &session, &call->err) &&
+           respond_redacted(call, call->id, session_json(&session));
 }
 
 bool get_sessions(Call *call) {

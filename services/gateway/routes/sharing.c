@@ -1,5 +1,6 @@
 /* Sharing a session: with named members, and by links that anyone may read. */
 #include "services/gateway/store/sharing.h"
+#include "common/crypto/scrub_json.h"
 #include "services/gateway/routes/people.h"
 #include "services/gateway/routes/redaction.h"
 #include "services/gateway/routes/routes.h"
@@ -78,6 +79,16 @@ bool delete_share(Call *call) {
            respond_withdrawn(call, call->inner_id);
 }
 
+/* A value may have been logged before it became a secret, and a link reaches outsiders. */
+static Keyring *outsiders_keyring(Call *call, StoredSession *session) {
+    Keyring *keyring =
+        find_session(call, session) ? history_keyring(call->gateway, call->id, &call->err) : NULL;
+    if (keyring) {
+        keyring_redact_branch(keyring, session->state->branch);
+    }
+    return keyring;
+}
+
 /* From here on, the call's id is the session's. */
 static bool follow_link(Call *call, Share *out) {
     if (!access_stranger(call) ||
@@ -93,16 +104,14 @@ static bool follow_link(Call *call, Share *out) {
 bool get_shared(Call *call) {
     Share share;
     StoredSession session;
-    json_t *authors = follow_link(call, &share) && find_session(call, &session)
-                          ? authors_select(call->gateway->database, share.session, &call->err)
-                          : NULL;
-    Slice title = slice_of(authors ? session.title : "");
-    if (!authors || !call_redact(call, share.session, &title, NULL)) {
-        json_decref(authors);
+    OWNED(Keyring) keyring = follow_link(call, &share) ? outsiders_keyring(call, &session) : NULL;
+    json_t *authors =
+        keyring ? authors_select(call->gateway->database, share.session, &call->err) : NULL;
+    if (!authors) {
         return false;
     }
     JsonMember members[] = {
-        {"title", json_text_or_null(title.data)},
+        {"title", json_text_or_null(session.title)},
         {"repo", json_text_or_null(session_root(session.state)->repo)},
         {"branch", json_text_or_null(session.state->branch)},
         {"pull_requests", session_pull_requests(session.state)},
@@ -111,7 +120,9 @@ bool get_shared(Call *call) {
         {"created_at", json_time(session.created_ms)},
         {"expires_at", json_time(share.expires_ms)},
     };
-    return respond_row(call, 200, JSON_FROM(members));
+    OWNED(json_t) whole = JSON_FROM(members);
+    Slice clean = scrub_json(keyring->redactor, call->arena, json_dump_in(call->arena, whole));
+    return respond_row(call, 200, json_parse(clean, &call->err));
 }
 
 /* Somebody who opens the link of the events in a browser wants to read them. */
@@ -125,15 +136,13 @@ static bool sent_to_page(Call *call) {
     return true;
 }
 
-/* A value may have been logged before it became a secret, and a link reaches outsiders. */
 bool get_shared_events(Call *call) {
     Share share;
     if (sent_to_page(call)) {
         return true;
     }
-    OWNED(Keyring) keyring = follow_link(call, &share)
-                                 ? session_keyring(call->gateway, share.session, &call->err)
-                                 : NULL;
-    return keyring &&
-           serve_events(call, (Claim){share.session, share.id, share.id, MAY_VIEW}, keyring);
+    OWNED(Keyring) keyring =
+        follow_link(call, &share) ? outsiders_keyring(call, &(StoredSession){0}) : NULL;
+    return keyring && serve_events(call, (Claim){share.session, share.id, share.id, MAY_VIEW},
+                                   (View){keyring, .for_outsider = true});
 }

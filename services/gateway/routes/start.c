@@ -45,7 +45,7 @@ bool call_turn(Call *call, NewRun *out) {
         !call_redact(call, call->id, &input.text, NULL)) {
         return false;
     }
-    Slice title = utf8_head(slice_first_line(input.text), FIRST_TITLE_MAX_BYTES);
+    Slice title = utf8_head_of_words(slice_first_line(input.text), FIRST_TITLE_MAX_BYTES);
     *out =
         (NewRun){call->id, WORKFLOW_AGENT, wire_encode_in(call->arena, &WIRE_AGENT_INPUT, &input),
                  .title = arena_text(call->arena, title)};
@@ -82,20 +82,24 @@ bool post_process(Call *call) {
                                       wire_encode_in(call->arena, &WIRE_PROCESS_INPUT, &input)});
 }
 
-/* Keeps only the tool's own. */
-static bool redact_arguments(Call *call, const ToolSpec *tool, const json_t *given, Slice *out) {
+/* Keeps only the tool's own. They are logged, and redacting them would change what is done. */
+static bool take_arguments(Call *call, const ToolSpec *tool, const json_t *given, Slice *out) {
+    OWNED(Keyring) keyring = session_keyring(call->gateway, call->id, &call->err);
     OWNED(json_t) kept = json_object();
     for (const ToolParam *param = tool->params;
-         param < tool->params + TOOL_PARAMS_MAX && param->name; param++) {
+         keyring && param < tool->params + TOOL_PARAMS_MAX && param->name; param++) {
         json_t *value = json_object_get(given, param->name);
-        Slice text = json_slice_at(value, "");
-        if (text.len && !call_redact(call, call->id, &text, NULL)) {
-            return false;
+        const char *mark = scrub_find(keyring->redactor, json_slice_at(value, ""));
+        if (mark) {
+            fail(&call->err, ERR_INVALID,
+                 "%s holds the value of a secret, %s; use its $NAME, or send a command to /exec",
+                 param->name, mark);
+            return call_refuse(call, "arguments");
         }
-        json_object_set_new(kept, param->name, text.len ? json_text(text) : json_incref(value));
+        json_object_set(kept, param->name, value);
     }
     *out = json_dump_in(call->arena, kept);
-    return true;
+    return keyring != NULL;
 }
 
 bool post_tool(Call *call) {
@@ -115,7 +119,7 @@ bool post_tool(Call *call) {
     if (!tool_check_arguments(tool, arguments, &call->err)) {
         return call_refuse(call, "arguments");
     }
-    if (!redact_arguments(call, tool, arguments, &input.arguments)) {
+    if (!take_arguments(call, tool, arguments, &input.arguments)) {
         return false;
     }
     return accept_run(call, &(NewRun){call->id, WORKFLOW_TOOL,

@@ -20,6 +20,7 @@ typedef struct {
 
 static const Column COLUMNS[] = {
     COLUMN("secrets", "sealed", SECRET_CONTEXT_SQL),
+    COLUMN("retired_secrets", "sealed", RETIRED_CONTEXT_SQL),
     COLUMN("mcp_servers", "sealed", MCP_CONTEXT_SQL),
     COLUMN("identities", "tokens", "provider || ' tokens ' || user_id"),
 };

@@ -14,7 +14,9 @@ typedef struct {
 
 typedef ARRAY(Secret) Secrets;
 
-/* All or none. They differ only in name and value. */
+/* Keeps their values, to be redacted once they have been replaced or deleted. */
+bool secrets_retire(const VaultChange *change, Secrets secrets, Error *err);
+/* All or none. */
 bool secrets_put(const VaultChange *change, Secrets secrets, Error *err);
 bool secret_delete(const VaultChange *change, const char *name, Error *err);
 /* The scopes that have any, apart from sessions'. */

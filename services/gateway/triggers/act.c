@@ -136,10 +136,11 @@ static bool make_session(Act *act, const Creation *creation, Error *err) {
     }
     Slice title = slice_of(trigger->title);
     act->thread.session = creation->id;
-    return redact(act, &state, creation->id, &title, err) &&
-           session_insert(database, creation,
-                          arena_text(act->arena, utf8_head(title, TITLE_MAX_BYTES)), &state,
-                          (Origin){0}, err) &&
+    if (!redact(act, &state, creation->id, &title, err)) {
+        return false;
+    }
+    state.title = arena_text(act->arena, utf8_head_of_words(title, TITLE_MAX_BYTES));
+    return session_insert(database, creation, state.title, &state, (Origin){0}, err) &&
            thread_insert(database, act->name, creation->id,
                          trigger->on_pull ? THREAD_THEIRS : THREAD_ISSUE, err);
 }
@@ -160,7 +161,6 @@ static bool start_task(const Act *act, ForgeTask task, Error *err) {
     return conclude(act, "started");
 }
 
-/* A new session's branch is named after how this begins. */
 static Slice prompt_of(const Act *act, Slice words, bool is_first) {
     const Trigger *trigger = act->trigger;
     const char *what = trigger->on_pull ? "pull request" : "issue";

@@ -190,6 +190,7 @@ static void end_watcher(void *watcher) {
 void hub_watch(Hub *hub, Guard *guard, Claim claim, Socket *socket, int64_t seq, View view) {
     Watcher *watcher = watcher_start(hub_topic(hub, claim.session), socket, seq);
     watcher->keyring = view.keyring && view.keyring->redactor ? keyring_share(view.keyring) : NULL;
+    watcher->keeps_keyring = view.for_outsider;
     watcher->lens = view.lens;
     ward_begin(&watcher->ward, guard, claim, end_watcher, watcher);
 }

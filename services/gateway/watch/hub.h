@@ -32,6 +32,8 @@ typedef struct Lens {
 typedef struct {
     Keyring *keyring; /* redacts stored events again */
     Lens *lens;       /* is taken */
+    /* New events were redacted as they were made, so anybody else needs it only to catch up. */
+    bool for_outsider;
 } View;
 
 /*

@@ -87,6 +87,9 @@ static void catch_up(void *arg) {
     }
     watcher->fiber = NULL;
     watcher->behind = false;
+    if (!watcher->keeps_keyring) {
+        keyring_release(STEAL(watcher->keyring));
+    }
     if (!open || fiber_cancelled()) {
         watcher_end(watcher);
     }
@@ -102,7 +105,9 @@ void watcher_catch_up(Watcher *watcher) {
 void watcher_offer(Watcher *watcher, const LiveEvent *event, Slice frame) {
     int64_t seq = event->seq;
     bool keeping_up = socket_backlog(watcher->socket) < BACKLOG_MAX_BYTES;
-    if (keeping_up && (seq ? seq == watcher->seq + 1 : !watcher->behind)) {
+    if (seq && watcher->keyring && scrub_find(watcher->keyring->redactor, event->json)) {
+        watcher_catch_up(watcher); /* which redacts it */
+    } else if (keeping_up && (seq ? seq == watcher->seq + 1 : !watcher->behind)) {
         SCOPED(Buf) own = {0};
         if (watcher->lens) {
             add_frame(watcher, event, &own);

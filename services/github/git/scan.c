@@ -56,10 +56,11 @@ static const char *scan_lines(Scan *scan) {
 static bool refuse(const Scan *scan, const char *mark, Arena *arena, Error *err) {
     SCOPED(Buf) path = {0};
     utf8_printable(&path, scrub(scan->redactor, arena, buf_slice(&scan->header)));
-    return fail(err, "secret_in_changes",
-                "the file %s holds the value of a secret, %s; take it out, or mark the secret as "
-                "not sensitive",
-                buf_text(&path), mark);
+    return fail(
+        err, "secret_in_changes",
+        "the file %s holds the value of a secret, or the mark %s that is shown in its place; "
+        "take it out, or mark the secret as a setting",
+        buf_text(&path), mark);
 }
 
 bool scan_commit(const Git *git, const Scrubber *redactor, const char *parent, const char *commit,

@@ -60,13 +60,26 @@ static void say_results(Thread thread, CallQueue *queue) {
     }
 }
 
+/* A file may hold a mark as mere text, which the tools for files check for themselves. */
+static bool check_marks(const ToolUse *use, const ToolSpec *tool, Error *err) {
+    bool exempt =
+        tool && (tool->outside || strings_have(STRINGS("write", "edit", "grep"), tool->name));
+    const char *name =
+        exempt ? NULL : keyring_added_mark(use->flow->keyring, use->call->block.text, S(""));
+    return !name ||
+           fail(err, ERR_INVALID,
+                "not run, because " MARK_HEAD "%s] is only what you are shown in place of a "
+                "secret's value. In a command, use $%s",
+                name, name);
+}
+
 static bool check_call(const ToolUse *use, json_t *arguments, Ruling *ruling, Error *err) {
     const Block *block = &use->call->block;
     const ToolSpec *tool =
         tool_find(agent_role_tools(use->role, use->flow->arena), block->tool, err);
     if (!(tool || agent_tool(block->tool)->foreign) ||
         !(text_empty(block->fault) || fail(err, ERR_INVALID, "%s", block->fault)) ||
-        (tool && !tool_check_arguments(tool, arguments, err))) {
+        (tool && !tool_check_arguments(tool, arguments, err)) || !check_marks(use, tool, err)) {
         return false;
     }
     bool scripted = json_is_string(json_at(arguments, "command"));

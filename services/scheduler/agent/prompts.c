@@ -57,7 +57,7 @@ Message commit_message_request(Arena *arena, const char *task, const char *repor
 const char *excerpt(Arena *arena, Slice text, size_t max_bytes) {
     text = slice_trim(text);
     SCOPED(Buf) clean = {0};
-    utf8_printable(&clean, utf8_head(text, max_bytes));
+    utf8_printable(&clean, utf8_head_of_words(text, max_bytes));
     buf_add_text(&clean, text.len > max_bytes ? "…" : "");
     return arena_text(arena, buf_slice(&clean));
 }

@@ -6,24 +6,8 @@
 
 #define UNKNOWN_MODEL "unknown"
 
-void spending_record(Transition *t, const Run *run, const Outcome *outcome) {
-    const Bill *bill = wire_decode(t->arena, &WIRE_BILL, outcome->bill, IGNORE_ERROR);
-    if (!bill) {
-        return;
-    }
-    Turn *turn = &t->session->current;
-    EACH (call, bill->calls) {
-        *ARRAY_PUSH(t->arena, &t->spendings) = *call;
-        t->changed = true;
-        if (run && !catalog_workflow(t->catalog, run->workflow)->background) {
-            turn->spent.tokens += usage_tokens(&call->usage);
-            turn->spent.cost_micros += call->usage.cost_micros;
-            turn->unpriced |= call->usage.unpriced;
-        }
-    }
-}
-
-void spending_record_loss(Transition *t, const Run *run, const Step *step) {
+/* A worker died with this attempt. If it was calling a model, that cost an unknown amount. */
+static void record_loss(Transition *t, const Run *run, const Step *step) {
     const JobType *job = catalog_job(t->catalog, step->kind);
     const ModelRequest *request =
         job->request == JOB_MODEL_CALL.request
@@ -41,4 +25,23 @@ void spending_record_loss(Transition *t, const Run *run, const Step *step) {
         .ended_ms = t->now_ms,
         .error_code = ERR_LOST,
     };
+}
+
+void spending_record(Transition *t, const Run *run, const Step *step, const Outcome *outcome) {
+    if (text_equal(outcome->failure.code, ERR_LOST) && !outcome->unstarted) {
+        record_loss(t, run, step);
+    }
+    const Bill *bill = wire_decode(t->arena, &WIRE_BILL, outcome->bill, IGNORE_ERROR);
+    if (!bill) {
+        return;
+    }
+    Turn *turn = &t->session->current;
+    EACH (call, bill->calls) {
+        *ARRAY_PUSH(t->arena, &t->spendings) = *call;
+        if (!catalog_workflow(t->catalog, run->workflow)->background) {
+            turn->spent.tokens += usage_tokens(&call->usage);
+            turn->spent.cost_micros += call->usage.cost_micros;
+            turn->unpriced |= call->usage.unpriced;
+        }
+    }
 }

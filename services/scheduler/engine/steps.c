@@ -87,14 +87,10 @@ void steps_cancel(Transition *t, Run *run, Step *step) {
 void transition_outcome(Transition *t, const Envelope *job, const Outcome *outcome) {
     Run *run = ledger_run(t->ledger, job->run);
     Step *step = run ? run_step(run, job->step) : NULL;
-    bool awaited = step && step->phase == STEP_SENT && step->attempt == job->attempt;
-    spending_record(t, awaited ? run : NULL, outcome);
-    if (!awaited) {
+    if (!step || step->phase != STEP_SENT || step->attempt != job->attempt) {
         return;
     }
-    if (text_equal(outcome->failure.code, ERR_LOST) && !outcome->unstarted) {
-        spending_record_loss(t, run, step);
-    }
+    spending_record(t, run, step, outcome);
     if (!outcome->failure.transient) {
         steps_end(t, run, step, outcome);
     } else if (step->cancelling && text_empty(step->worker)) {

@@ -83,7 +83,8 @@ static json_t *excerpt_of(const Transition *t, const QueuedRun *queued) {
     const void *input = workflow->request
                             ? wire_decode(&arena, workflow->input, queued->input, IGNORE_ERROR)
                             : NULL;
-    return input ? json_text(utf8_head(workflow->request(input), EXCERPT_MAX_BYTES)) : NULL;
+    return input ? json_text(utf8_head_of_words(workflow->request(input), EXCERPT_MAX_BYTES))
+                 : NULL;
 }
 
 static void announce_queued(Transition *t, const InputRow *input) {

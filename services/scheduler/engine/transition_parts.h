@@ -67,7 +67,4 @@ void remains_bury(Transition *t, const Run *run);
 void remains_reopen(Transition *t, const InputRow *input);
 
 /* spending.c */
-/* `run` is NULL if the outcome has come too late to count. It was paid for all the same. */
-void spending_record(Transition *t, const Run *run, const Outcome *outcome);
-/* A worker died with this attempt. If it was calling a model, that cost an unknown amount. */
-void spending_record_loss(Transition *t, const Run *run, const Step *step);
+void spending_record(Transition *t, const Run *run, const Step *step, const Outcome *outcome);

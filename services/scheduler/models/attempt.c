@@ -239,7 +239,7 @@ bool attempt_run(const Asking *asking, Attempt *attempt, ModelReply *out, Error 
     message->prefix = attempt->contents.prefix;
     message->refused_images = attempt->omissions.images;
     message->refused_reasoning = attempt->omissions.reasoning;
-    message_redact(asking->keyring->redactor, &asking->job->arena, message);
+    reply_redact(asking->keyring->redactor, &asking->job->arena, message);
     return true;
 }
 
@@ -265,7 +265,7 @@ bool attempt_script(const Asking *asking, ModelReply *out, Error *err) {
         !finish(asking, &reply, out, err)) {
         return false;
     }
-    message_redact(asking->keyring->redactor, &asking->job->arena, &out->message);
+    reply_redact(asking->keyring->redactor, &asking->job->arena, &out->message);
     out->model = SCRIPTED_MODEL;
     return true;
 }

@@ -19,3 +19,21 @@ void message_redact(const Scrubber *redactor, Arena *arena, Message *message) {
         block->fault = scrub(redactor, arena, slice_of(block->fault)).data;
     }
 }
+
+void reply_redact(const Scrubber *redactor, Arena *arena, Message *reply) {
+    EACH (block, reply->blocks) {
+        bool call = text_equal(block->type, BLOCK_TOOL_CALL);
+        const char *mark = call ? scrub_find(redactor, block->text) : NULL;
+        if (mark && text_empty(block->fault)) {
+            block->fault =
+                arena_printf(arena,
+                             "not run, because it holds the value of a secret, which you now see "
+                             "as %s. Refer to "
+                             "the secret's variable as $NAME, or do without that text. If it is "
+                             "only an ordinary "
+                             "word, tell the user, who can mark that secret as a setting",
+                             mark);
+        }
+    }
+    message_redact(redactor, arena, reply);
+}

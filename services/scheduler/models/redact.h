@@ -6,3 +6,6 @@
 
 /* Changes it in place. A signature over anything that has changed is no longer sent. */
 void message_redact(const Scrubber *redactor, Arena *arena, Message *message);
+/* The same for a new reply. A call that this would alter is given a fault, so that it is not run.
+ */
+void reply_redact(const Scrubber *redactor, Arena *arena, Message *reply);

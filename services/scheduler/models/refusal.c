@@ -104,7 +104,8 @@ static bool known_cause(const json_t *body, int64_t status, Slice words, Error *
 }
 
 static bool status_is_transient(int64_t status) {
-    return status == 408 || status == 409 || status == 429 || status >= 500;
+    return status == 408 || status == 409 || status == 429 ||
+           (status >= 500 && status != 501 && status != 505);
 }
 
 void refusal_in_stream(const json_t *event, Error *err) {

@@ -102,7 +102,7 @@ WITH won AS (
         AS n (session_id, id, payer, model, purpose, code, input, output, cache_read, cache_write,
               cost, unpriced, elapsed, ended)
     JOIN won ON won.id = n.session_id
-    ON CONFLICT DO NOTHING  -- an outcome may be delivered twice
+    ON CONFLICT DO NOTHING  -- after a requeue
     RETURNING *
 ), daily_sums AS (  -- payers are taken in order, so that two schedulers cannot deadlock
     INSERT INTO user_spending AS s

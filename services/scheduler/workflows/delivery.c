@@ -175,7 +175,9 @@ DeliveryNews delivery_take(Flow *flow, Publish *publish, const Input *input) {
         checkout->unconfirmed.count--;
     }
     if (input->job == &JOB_MODEL_CALL) {
-        publish->message = commit_message_from(flow->arena, input->value, publish->task);
+        publish->message = keyring_name_marks(
+            flow->keyring, commit_message_from(flow->arena, input->value, publish->task),
+            flow->arena);
     } else if (input->kind == INPUT_ANSWER) {
         take_answer(flow, publish, input->value);
         return publish->approved ? DELIVERY_GOES_ON : DELIVERY_WAITS;

@@ -45,7 +45,7 @@ static PullRequest request_for(Flow *flow, const Publish *publish, Checkout *che
     const char *message = *checkout->commit_message
                               ? checkout->commit_message
                               : commit_message_from(flow->arena, NULL, publish->task);
-    return (PullRequest){
+    PullRequest request = {
         .repo = checkout->repo,
         .branch = session_branch_of(flow->session, checkout),
         .base = checkout->base,
@@ -54,6 +54,11 @@ static PullRequest request_for(Flow *flow, const Publish *publish, Checkout *che
         .draft = flow->session->draft,
         .check = arena_text(flow->arena, buf_slice(&top)),
     };
+    const char **words[] = {&request.title, &request.body, &request.check};
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        *words[i] = keyring_name_marks(flow->keyring, *words[i], flow->arena);
+    }
+    return request;
 }
 
 static void fill_template(Flow *flow, const Publish *publish) {

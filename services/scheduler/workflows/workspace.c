@@ -112,9 +112,10 @@ bool workspace_obeys_policy(const SessionState *session) {
 }
 
 void workspace_name_branch(Flow *flow, Slice purpose) {
-    if (text_empty(flow->session->branch)) {
-        flow->session->branch =
-            branch_name(flow->arena, purpose, flow->now_ms, flow->session_number);
+    SessionState *session = flow->session;
+    if (text_empty(session->branch)) {
+        Slice title = text_empty(session->title) ? purpose : slice_of(session->title);
+        session->branch = branch_name(flow->arena, title, flow->now_ms, flow->session_number);
     }
 }
 

@@ -357,9 +357,8 @@ TEST(agent, every_attempt_is_paid_for_in_the_commit_that_hears_of_it) {
                       .bill = bill_of((Usage){100, .cost_micros = 5})};
     world_report(world, first, broken);
     CHECK_INT(world->last.spendings.count, 1);
-    /* One that comes twice is stored under the same id, and charged to the turn once. */
     world_report(world, first, broken);
-    CHECK_INT(world->last.spendings.count, 1);
+    CHECK_INT(world->last.spendings.count, 0);
     CHECK_INT(session_of(world)->current.spent.cost_micros, 5);
 
     world_wait(world, MINUTE_MS);
@@ -473,6 +472,11 @@ TEST(agent, branch_names_are_valid_whatever_the_prompt) {
         {"  --force ../x.lock @{0} ", "force-x-lock-0"},
         {"\xe4\xbf\xae\xe5\xa4\x8d", "work"},
         {"", "work"},
+        {"Use sk-live-9f8A7b6C5d4E3f2G1h0I to fix v2 of getUserAccounts",
+         "use-to-fix-v2-of-getuseraccounts"},
+        {"Log in, the password is hunter2.", "log-in-the-password-is"},
+        {"Set TOKEN=abc and [redacted:KEY] at pg://u:p@h", "set-and-at"},
+        {"Crash on start\n\nThat is the title of issue #1", "crash-on-start"},
         {"add a retry to the uploader when the network goes away",
          "add-a-retry-to-the-uploader-when-the"},
         {repeated("x", 100), repeated("x", 40)},
