@@ -78,9 +78,11 @@ static void start(Conversation *talk) {
                    file, ENDPOINTS[i][0], ENDPOINTS[i][0], model_url(ENDPOINTS[i][1]));
     }
     file = fmt("%smodels:\n", file);
+    /* Every model is the fallback of one other. */
+    size_t distance = 1 + pick(talk, MODEL_COUNT - 1);
     for (size_t i = 0; i < MODEL_COUNT; i++) {
         file = fmt("%s  %s: {fallback: %s}\n", file, MODEL_NAMES[i],
-                   MODEL_NAMES[(i + 1 + pick(talk, MODEL_COUNT - 1)) % MODEL_COUNT]);
+                   MODEL_NAMES[(i + distance) % MODEL_COUNT]);
     }
     sh(fmt("echo '%s' >models.yaml", file));
     strings_extend(
@@ -223,13 +225,14 @@ static void play_cancelled_turn(Conversation *talk) {
               dump(ended));
 }
 
-static void play_whole_turn(Conversation *talk) {
+static void play_whole_turn(Conversation *talk, bool falls_back) {
     for (size_t steps = pick(talk, 3); steps > 0; steps--) {
         const char *first = some_call(talk);
         script_step(talk, pick(talk, 2) ? first : fmt("%s, %s", first, some_call(talk)));
     }
-    if (pick(talk, 5) == 0) {
+    if (falls_back) {
         note(talk, "fallback");
+        script_step(talk, fmt("{%s}", bash("pwd")));
         model_replies("{'error': {'status': 503}}");
         script_step(talk, fmt("{%s}", bash("true")));
     }
@@ -269,17 +272,18 @@ SYSTEM_TEST(conversations, go_through_every_change_on_every_provider_to_a_pull_r
     exec_ok(talk.session, "echo " PIXEL " | base64 -d >/tmp/pixel.gif");
     size_t first = pick(&talk, MODEL_COUNT);
     for (talk.turn = 1; talk.turn <= turns; talk.turn++) {
-        /* Each model has a stretch of turns, in the middle of which another may cut in. */
+        /* Each model has a stretch of turns. It is down in the second, and may yield the third. */
         size_t place = (size_t)talk.turn - 1;
         size_t model = first + place / STRETCH_TURNS;
         bool cuts_in = place % STRETCH_TURNS == 2 && pick(&talk, 2);
         talk.model = MODEL_NAMES[(cuts_in ? pick(&talk, MODEL_COUNT) : model) % MODEL_COUNT];
         talk.story = fmt("%s\n%d: %s", talk.story, talk.turn, talk.model);
         change_something(&talk);
-        if (pick(&talk, 6) == 0) {
+        bool falls_back = place % STRETCH_TURNS == 1;
+        if (!falls_back && pick(&talk, 5) == 0) {
             play_cancelled_turn(&talk);
         } else {
-            play_whole_turn(&talk);
+            play_whole_turn(&talk, falls_back);
         }
         expect_no_refusal(&talk);
     }
