@@ -39,6 +39,10 @@ CONFORMANCE_TEST(files_are_written_found_read_and_edited) {
                "Edited");
     EXPECT_TEXT(exec_ok(id, "od -An -tx1 dos; stat -c %a dos"),
                 "ef bb bf 61 0d 0a 78 0d 0a 79 0d 0a e9\n751");
+    EXPECT_HAS(use(id, "read", "{'path': 'dos'}"), "not UTF-8");
+    EXPECT_HAS(use(id, "write", "{'path': 'dos', 'content': 'a\\n\\ufffd'}"), "not UTF-8");
+    EXPECT_HAS(use(id, "write", "{'path': 'dos', 'content': 'a\\nz\\n'}"), "CRLF");
+    EXPECT_TEXT(exec_ok(id, "od -An -tx1 dos"), "ef bb bf 61 0d 0a 7a 0d 0a");
 
     /* A limit on the size of files stands in for a full disk. */
     const char *store = "(trap '' XFSZ; ulimit -f 1; head -c 5000 /dev/zero |"
@@ -56,13 +60,14 @@ SYSTEM_TEST(slow_models_tools, a_redaction_mark_never_takes_the_place_of_a_value
     EXPECT_HAS(use(id, "read", "{'path': 'real'}"), "image: [redacted:DB]");
     const char *refused[][2] = {
         {"write", "{'path': 'real', 'content': 'from: [redacted:DB]'}"},
-        {"write", "{'path': 'new', 'content': 'from: postgres'}"},
         {"edit", "{'path': 'real', 'old_string': 'image', 'new_string': '[redacted:DB]'}"},
         {"edit", "{'path': 'real', 'old_string': 'image: [redacted:DB]', 'new_string': ''}"},
     };
     for (size_t i = 0; i < COUNT_OF(refused); i++) {
         EXPECT_HAS(use(id, refused[i][0], refused[i][1]), "the value of the secret DB");
     }
+    EXPECT_HAS(use(id, "write", "{'path': 'new', 'content': 'from: postgres'}"),
+               "not run, because it holds the value of a secret");
     EXPECT_TEXT(exec_ok(id, "ls; grep -cx \"image: $DB\" real"), "doc\nreal\n1");
 
     EXPECT_HAS(use(id, "write", "{'path': 'doc', 'content': 'a [redacted:DB] [redacted:OTHER]'}"),

@@ -10,7 +10,8 @@
 /* More than can be shown. */
 #define FETCHED_BYTES (2 * TOOL_RESULT_MAX_BYTES)
 
-static void add_line(const ToolCall *call, Buf *text, int64_t number, Slice line) {
+/* Returns whether the line was UTF-8. */
+static bool add_line(const ToolCall *call, Buf *text, int64_t number, Slice line) {
     const Scrubber *redactor = call->visit->keyring->redactor;
     slice_take_suffix(&line, S("\r"));
     bool cut = line.len > LINE_MAX_BYTES;
@@ -18,15 +19,17 @@ static void add_line(const ToolCall *call, Buf *text, int64_t number, Slice line
     buf_printf(text, "%6" PRId64 "\t", number);
     utf8_repair(text, utf8_head(line, LINE_MAX_BYTES));
     buf_add_text(text, cut || line.len > LINE_MAX_BYTES ? " [... the line goes on]\n" : "\n");
+    return utf8_valid(utf8_head(line, LINE_MAX_BYTES));
 }
 
 static Slice number_lines(const ToolCall *call, Slice lines, bool cut, int64_t first,
                           int64_t last) {
     SCOPED(Buf) text = {0};
+    bool utf8 = true;
     for (int64_t number = first; lines.len; number++) {
         size_t before = text.len;
         Slice line = slice_split(&lines, '\n');
-        add_line(call, &text, number, line);
+        utf8 &= add_line(call, &text, number, line);
         if (number > last || (cut && lines.len == 0) || text.len > TOOL_TEXT_MAX_BYTES) {
             buf_truncate(&text, before);
             buf_printf(&text, "[the file goes on; read it with offset %" PRId64 "]", number);
@@ -36,6 +39,9 @@ static Slice number_lines(const ToolCall *call, Slice lines, bool cut, int64_t f
     if (text.len == 0) {
         buf_add_text(&text,
                      first == 1 ? "[the file is empty]" : "[the file ends before that line]");
+    }
+    if (!utf8) {
+        buf_add_text(&text, "[the file is not UTF-8; " UTF8_REPLACEMENT " stands for other bytes]");
     }
     return arena_copy(call->arena, buf_slice(&text));
 }

@@ -28,10 +28,9 @@ void reply_redact(const Scrubber *redactor, Arena *arena, Message *reply) {
             block->fault =
                 arena_printf(arena,
                              "not run, because it holds the value of a secret, which you now see "
-                             "as %s. Refer to "
-                             "the secret's variable as $NAME, or do without that text. If it is "
-                             "only an ordinary "
-                             "word, tell the user, who can mark that secret as a setting",
+                             "as %s. Refer to the secret's variable as $NAME, or do without that "
+                             "text. If it is only an ordinary word, tell the user, who can mark "
+                             "that secret as a setting",
                              mark);
         }
     }

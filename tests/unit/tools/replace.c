@@ -42,6 +42,36 @@ TEST(replace, needs_exactly_one_match_unless_told_otherwise) {
     CHECK_TEXT(edit("a a", "a", "aa", true), "aa aa");
 }
 
+static const char *rewrite(const char *content, const char *text) {
+    SCOPED(Buf) out = {0};
+    return replace_whole(slice_of(content), slice_of(text), &out, problem)
+               ? arena_text(scratch, buf_slice(&out))
+               : NULL;
+}
+
+TEST(replace, a_file_that_is_written_anew_keeps_its_form) {
+    CHECK_TEXT(rewrite("\xEF\xBB\xBFx\r\ny\r\n", "x\nz\nlast"), "\xEF\xBB\xBFx\r\nz\r\nlast");
+    CHECK_TEXT(rewrite("\xEF\xBB\xBFx", "\xEF\xBB\xBFy"), "\xEF\xBB\xBFy");
+    CHECK_TEXT(rewrite("a\n\nb\r\n\r\nc\n", "1\na\n\nb\n2\n\nc\n3\n"),
+               "1\na\n\nb\r\n2\r\n\r\nc\n3\n");
+    CHECK_TEXT(rewrite("a\r\n", "a\r\nb\n"), "a\r\nb\n");
+    CHECK_TEXT(rewrite("a\n", "b\n"), "b\n");
+    CHECK_TEXT(rewrite("", "é\n"), "é\n");
+}
+
+TEST(replace, a_file_that_is_not_utf8_takes_only_ascii) {
+    const char *windows = "caf\xE9 = 1\n";
+    CHECK_TEXT(edit(windows, "= 1", "= 2", false), "caf\xE9 = 2\n");
+    CHECK_FAILS(edit(windows, "1", "é", false), ERR_INVALID, "not UTF-8");
+    CHECK_FAILS(edit(windows, "caf\uFFFD", "tea", false), ERR_INVALID, "not UTF-8");
+    CHECK_FAILS(rewrite(windows, "caf\uFFFD = 2\n"), ERR_INVALID, "not UTF-8");
+    CHECK_FAILS(rewrite("\xFF\xFEx", "y"), ERR_INVALID, "UTF-16");
+    CHECK_FAILS(edit("\xFF\xFEx", "x", "yz", false), ERR_INVALID, "UTF-16");
+    /* This is 表 in Shift-JIS, whose second byte is a backslash in ASCII. */
+    CHECK_FAILS(edit("\x95\\ a\\b", "\\", "/", true), ERR_INVALID, "another character");
+    CHECK_TEXT(edit("\x95\\ a\\b", "a\\", "a/", false), "\x95\\ a/b");
+}
+
 TEST(replace, a_result_past_the_limit_is_refused) {
     SCOPED(Buf) out = {.limit = 8};
     CHECK_FAILS(replace_text(S("aaaa"), S("a"), S("long"), true, &out, problem), ERR_TOO_LARGE,
