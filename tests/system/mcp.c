@@ -144,6 +144,18 @@ SYSTEM_TEST(mcp, a_server_outlasts_a_change_of_key_and_a_redacted_name_can_be_ca
     EXPECT_HAS(dump(events_of(session, "mcp.skipped")), "holds a secret's value");
 }
 
+SYSTEM_TEST(mcp, a_fork_is_not_offered_the_tools_of_a_deleted_server) {
+    start_with("old");
+    const char *session = session_new("{\"model\": \"openai/stand-in\"}");
+    use(session, "mcp__old__look", "once");
+    EXPECT_HAS(offered(), "mcp__old__look");
+    Response fork = api("POST", fmt("/v1/sessions/%s/fork", session), "{}");
+    api("DELETE", "/v1/mcp-servers/old", NULL);
+    model_says("Done.");
+    run_result(message_send(json_text_at(fork.json, "id"), "Go on"));
+    cr_expect(!strstr(offered(), "mcp__old__"));
+}
+
 SYSTEM_TEST(mcp, a_call_is_never_sent_twice) {
     start_with("old");
     const char *session = session_new("{}");

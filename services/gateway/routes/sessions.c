@@ -106,6 +106,7 @@ bool post_fork(Call *call) {
         return false;
     }
     state.head = state.message_count = then->head;
+    state.standing = then->standing;
     state.turn_count = state.turn = state.forked_turn = turn;
     state.forked_from = source.id;
     state.notice = "This session is a fork. It has a sandbox of its own, in which no process is "
