@@ -161,3 +161,19 @@ SYSTEM_TEST(publish, invents_no_change_and_drops_none_in_silence) {
     EXPECT_TEXT(json_text_at(run_wait(turn_start(stranded, "touch more")), "error.code"),
                 "base_rewritten");
 }
+
+SYSTEM_TEST(publish, changes_are_captured_beside_a_process_that_makes_and_removes_files) {
+    sh("git init -q repo; cd repo; mkdir folder; touch file folder/in; git add .\n"
+       "git commit -qm First; rm -r file folder; mkdir file; touch file/in; ln -s file folder");
+    const char *churn = "const fs = require('fs'), names = [...Array(20).keys()];"
+                        "console.log('started');"
+                        "for (const end = Date.now() + 60000; Date.now() < end;) {"
+                        "  for (const name of names) fs.writeFileSync('repo/tmp' + name, 'x');"
+                        "  for (const name of names) fs.unlinkSync('repo/tmp' + name);"
+                        "}";
+    background_first_line(background_start(STRINGS("node", "-e", churn), NOTHING));
+    EXPECT_TEXT(sh("cd repo; for _ in $(seq 10); do\n"
+                   "  bash " SOURCE_DIR "/services/driver/scripts/capture.sh tree '' HEAD '' '' >../out\n"
+                   "done; git ls-tree -r --name-only $(head -1 ../out) | grep -v ^tmp"),
+                "file/in\nfolder");
+}

@@ -41,14 +41,31 @@ drop_stray_pointers() {
     done < <(git diff-index -z --cached --diff-filter=A "$base")
 }
 
-# Git looks into any folder that the index has an entry below; `git add` then drops that entry.
+# Git looks into any folder that the index has an entry below, so each gets one for a while.
 open_nested_repositories() {
     local empty folder found=1
     empty=$(git hash-object -w --stdin </dev/null)
     while IFS= read -r -d '' folder; do
-        git update-index --add --cacheinfo 100644 "$empty" "$folder.outboard-placeholder" && found=0
+        placeholders+=("$folder.outboard-placeholder")
+        git update-index --add --cacheinfo 100644 "$empty" "${placeholders[-1]}" && found=0
     done < <(git ls-files -z --others --exclude-standard -- "${own[@]}" | grep -z '/$')
     return $found
+}
+
+# Unlike `git add --all`, this goes on if a file is gone by the time that its turn comes.
+stage_files() {
+    local placeholders=()
+    if [[ $(git ls-files -- "${own[@]}" | head -c 1) ]]; then
+        git -c core.safecrlf=false add --update -- "${own[@]}" || return
+    fi
+    drop_stray_pointers
+    for _ in 1 2 3 4; do
+        open_nested_repositories || break
+    done
+    {
+        git ls-files -z --others --exclude-standard -- "${own[@]}" || exit
+        ((${#placeholders[@]} == 0)) || printf '%s\0' "${placeholders[@]}"
+    } | git -c core.safecrlf=false update-index -z --add --remove --replace --stdin
 }
 
 # A file whose bytes are the base's is unchanged, even if .gitattributes would now convert it.
@@ -61,6 +78,7 @@ undo_conversions() {
     done < <(git diff-index -z --cached --diff-filter=M "$base")
     ((${#paths[@]})) || return 0
     mapfile -t hashes < <(printf '%s\0' "${paths[@]}" | xargs -0 git hash-object --no-filters --)
+    ((${#hashes[@]} == ${#paths[@]})) || return
     for i in "${!hashes[@]}"; do
         [[ ${entries[i]#* } != "${hashes[i]}" ]] || printf '%s\t%s\0' "${entries[i]}" "${paths[i]}"
     done | git update-index -z --index-info
@@ -97,12 +115,11 @@ tree)
     # The copy knows which files are unchanged, so only the others are read.
     cp -p "$GIT_DIR/index" "$GIT_INDEX_FILE" 2>/dev/null || git read-tree "$base"
     set_aside "${2:-$base}" "${@:3}"
-    drop_stray_pointers
-    for _ in 1 2 3 4; do
-        open_nested_repositories || break
+    # A running process can still take a file away while it is being read.
+    tries=0
+    until { stage_files && undo_conversions; } 2>"$scratch/errors"; do
+        ((++tries < 20)) || { cat "$scratch/errors" >&2 && exit 1; }
     done
-    git -c core.safecrlf=false add --all -- "${own[@]}"
-    undo_conversions
     [[ -z $whole ]] || refuse_files_in_submodules
     tree=$(git write-tree)
     echo "$tree"
