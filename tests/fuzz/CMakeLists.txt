@@ -17,7 +17,8 @@ reach(services/driver/broker decoder exchange frames hello pipe reply request sw
 reach(services/gateway previews/headers previews/proxy triggers/markdown triggers/trigger)
 reach(services/guest network/names)
 reach(services/scheduler/agent ruling script)
-reach(services/scheduler/models anthropic/* openai/* responses/* dialect refusal reply surrogates)
+reach(services/scheduler/models anthropic/* openai/* responses/* dialect refusal reply surrogates
+  hosts/event_stream)
 reach(services/snapshot builder clear keys pack)
 
 file(GLOB targets CONFIGURE_DEPENDS *.c)

@@ -234,7 +234,7 @@ static void try_model_list(Slice input) {
     if (model_list_parse(input, scratch, &list, problem)) {
         EACH (model, list.models) {
             REQUIRE(model_name_check(&list, slice_of(model->name), problem));
-            REQUIRE(model->window_tokens > 0 && model->price.input >= 0);
+            REQUIRE(model->profile.window_tokens >= 0 && model->profile.price.input >= 0);
         }
     }
 }

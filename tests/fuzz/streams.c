@@ -5,7 +5,10 @@
 #include "services/driver/broker/frames.h"
 #include "services/driver/providers/vercel/lines.h"
 #include "services/driver/providers/vercel/remote.h"
+#include "services/scheduler/models/hosts/event_stream.h"
 #include "tests/fuzz/fuzz.h"
+
+#include <zlib.h>
 
 #define SECRET "s3cr3t-value"
 #define KEEP_BYTES 8
@@ -47,6 +50,55 @@ FUZZ_TARGET(sse) {
     Slice events = events_rewritten(input, false);
     REQUIRE(slice_equal(events_rewritten(input, true), events));
     REQUIRE(slice_equal(events_rewritten(events, false), events));
+}
+
+static void add_number(Buf *out, size_t number) {
+    for (int shift = 24; shift >= 0; shift -= 8) {
+        buf_add_byte(out, (char)(number >> shift));
+    }
+}
+
+static void add_crc(Buf *out, size_t from) {
+    add_number(out, crc32_z(0, (const Bytef *)out->data + from, out->len - from));
+}
+
+/* A fuzzer would never guess a checksum, so the parts are made into headers and payloads. */
+static Slice aws_framed(Slice parts) {
+    SCOPED(Buf) out = {0};
+    while (parts.len) {
+        size_t start = out.len;
+        size_t excess = take_choice(&parts, 16) == 15 ? take_choice(&parts, 256) : 0;
+        Slice headers = take_part(&parts);
+        Slice payload = take_part(&parts);
+        add_number(&out, headers.len + payload.len + 16);
+        add_number(&out, headers.len + excess);
+        add_crc(&out, start);
+        buf_add(&out, headers);
+        buf_add(&out, payload);
+        add_crc(&out, start);
+    }
+    return exact(buf_slice(&out));
+}
+
+static Slice aws_events_in(Slice stream, bool in_pieces) {
+    SCOPED(Buf) out = {0};
+    SCOPED(AwsEventParser) parser = {write_event, &out};
+    bool whole = feed(aws_event_feed, &parser, stream, in_pieces, problem);
+    REQUIRE(parser.pending.len <= stream.len);
+    buf_add_text(&out, whole ? "" : problem->message);
+    return exact(buf_slice(&out));
+}
+
+FUZZ_SEEDS(bedrock) {
+    seed(S("10\15:message-type\7\0\5event\13:event-type\7\0\5chunk" NEXT_PART
+           "{\"bytes\":\"e30=\"}" NEXT_PART
+           "0\1n\4four\17:exception-type\7\0\23throttlingException" NEXT_PART
+           "{\"message\":\"Slow\"}" NEXT_PART "0\13:error-code\7\0\1x"));
+}
+
+FUZZ_TARGET(bedrock) {
+    Slice stream = take_choice(&input, 2) ? aws_framed(input) : input;
+    REQUIRE(slice_equal(aws_events_in(stream, true), aws_events_in(stream, false)));
 }
 
 /* Each message that one side reads in `frames`, after its kind and its length. */
