@@ -3,6 +3,7 @@
 #include "common/http/server.h"
 #include "common/io/file.h"
 #include "common/io/net.h"
+#include "proto/service.h"
 #include "tests/unit/support/check.h"
 
 #define SHA256_OF_ABC "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"
@@ -13,6 +14,8 @@ typedef struct {
     Slice body;
     HttpServer *server;
     BlobStore store;
+    const char *url;
+    const char *authorization; /* This is that of the latest request. */
 } Rig;
 
 static void respond(HttpRequest *request, void *arg) {
@@ -20,6 +23,8 @@ static void respond(HttpRequest *request, void *arg) {
     if (!http_read_body(request, 16 * MIB)) {
         return;
     }
+    rig->authorization =
+        arena_text(scratch, slice_of(http_header(&request->message.headers, "Authorization")));
     Slice upload = buf_slice(&request->message.body);
     if (upload.len) {
         rig->body = arena_copy(scratch, upload);
@@ -30,8 +35,8 @@ static void respond(HttpRequest *request, void *arg) {
 static void rig_start(Rig *rig) {
     Address address = {"127.0.0.1", 0};
     rig->server = http_server_start(tcp_listen(&address, problem), respond, rig);
-    BucketSpec spec = {arena_printf(scratch, "http://%s/bucket", address_format(address, scratch)),
-                       "us-east-1", "id", "secret"};
+    rig->url = arena_printf(scratch, "http://%s/bucket", address_format(address, scratch));
+    BucketSpec spec = {rig->url, "us-east-1", "id", "secret"};
     CHECK(blob_store_open_bucket(&rig->store, &spec, path_join(scratch, test_folder(), "spool"),
                                  problem));
 }
@@ -85,4 +90,32 @@ TEST(bucket, a_url_of_another_form_is_refused_without_being_quoted) {
         CHECK_FAILS(bucket_open(&(BucketSpec){*url}, problem), ERR_INVALID, "HOST/BUCKET");
         CHECK(!slice_contains(slice_of(problem->message), S("hunter2")));
     }
+}
+
+/* Returns what a request is signed with, or NULL if the settings are refused. */
+static const char *signed_as(Rig *rig, const char *key_id, const char *secret, const char *region) {
+    Settings settings = {.data_dir = test_folder(),
+                         .s3_url = rig->url,
+                         .s3_access_key_id = key_id,
+                         .s3_secret_access_key = secret,
+                         .s3_region = region,
+                         .aws_access_key_id = "shared",
+                         .aws_secret_access_key = "shared-secret",
+                         .aws_region = "us-east-1"};
+    SCOPED(BlobStore) store = {0};
+    bool saved = service_open_blobs(&settings, &store, problem) &&
+                 blob_save(&store, S("abc"), scratch, problem);
+    arena_free(&settings.arena);
+    return saved ? rig->authorization : NULL;
+}
+
+TEST(bucket, may_have_a_key_and_a_region_apart_from_bedrocks) {
+    SCOPED(Rig) rig = {200};
+    rig_start(&rig);
+    CHECK_HAS(signed_as(&rig, "", "", ""), "Credential=shared/");
+    CHECK_HAS(rig.authorization, "/us-east-1/s3/");
+    CHECK_HAS(signed_as(&rig, "own", "own-secret", "auto"), "Credential=own/");
+    CHECK_HAS(rig.authorization, "/auto/s3/");
+    CHECK_FAILS(signed_as(&rig, "own", "", ""), ERR_MISCONFIGURED, "OUTBOARD_S3_SECRET_ACCESS_KEY");
+    CHECK_FAILS(signed_as(&rig, "", "", "a/b"), ERR_MISCONFIGURED, "OUTBOARD_S3_REGION");
 }
