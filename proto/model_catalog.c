@@ -108,6 +108,7 @@ static const struct {
     {"gpt-6* gpt-7*", {.effort = "medium", .quirks = QUIRK_NEEDS_RESPONSES}},
     {"gpt-4* gpt-5* gpt-6* gpt-7*", {.quirks = QUIRK_CACHE_KEY}},
     {"gemini-*", {.vision = VISION_YES}},
+    {"mistral-large-* codestral-* devstral-*", {.reasoning = REASONING_NONE}},
     {"*stral-*", {.quirks = QUIRK_NO_USER_AFTER_TOOL}},
 };
 // clang-format on

@@ -30,7 +30,7 @@ bool effort_check(Slice effort, Error *err) {
     return true;
 }
 
-static bool takes(const ModelProfile *profile, const char *effort) {
+bool profile_takes_effort(const ModelProfile *profile, const char *effort) {
     for (Slice rest = slice_of(profile->efforts); rest.len;) {
         if (slice_is(slice_split(&rest, ' '), effort)) {
             return true;
@@ -46,10 +46,10 @@ static const char *nearest_level(const ModelProfile *profile, const char *asked)
         at++;
     }
     for (size_t apart = 1; at < COUNT_OF(LEVELS) && apart < COUNT_OF(LEVELS); apart++) {
-        if (at + apart < COUNT_OF(LEVELS) && takes(profile, LEVELS[at + apart])) {
+        if (at + apart < COUNT_OF(LEVELS) && profile_takes_effort(profile, LEVELS[at + apart])) {
             return LEVELS[at + apart];
         }
-        if (apart <= at && takes(profile, LEVELS[at - apart])) {
+        if (apart <= at && profile_takes_effort(profile, LEVELS[at - apart])) {
             return LEVELS[at - apart];
         }
     }
@@ -62,7 +62,7 @@ bool profile_effort(const ModelProfile *profile, const char *asked, const char *
         *out = "";
         return true;
     }
-    if (profile->efforts && !takes(profile, effort)) {
+    if (profile->efforts && !profile_takes_effort(profile, effort)) {
         const char *nearest = nearest_level(profile, effort);
         if (!nearest) {
             return fail(err, ERR_INVALID, "\"%s\" is not one of this model's efforts: %s", effort,

@@ -62,6 +62,8 @@ typedef enum {
     QUIRK_NO_SUMMARIES = 1 << 12,
     /* Its usage has a `cost` in dollars, which is what it charged. */
     QUIRK_REPORTS_COST = 1 << 13,
+    /* Through Chat Completions, it takes tools only with the effort `none`. */
+    QUIRK_CHAT_CANNOT_REASON = 1 << 14,
 } Quirk;
 
 /* A member that is zero or NULL is not known. */
@@ -84,6 +86,8 @@ typedef struct {
 /* Fills the gaps in `profile` from `other`, whose strings it borrows. Quirks add up. */
 void profile_fill(ModelProfile *profile, const ModelProfile *other);
 
+/* Whether it is known to have that level. */
+bool profile_takes_effort(const ModelProfile *profile, const char *effort);
 /* Checks only the form, since a model may take values that are new to us. */
 bool effort_check(Slice effort, Error *err);
 /*

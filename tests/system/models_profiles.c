@@ -12,7 +12,7 @@
 static Strings with_servers(const char *models) {
     Strings env = model_start(NOTHING);
     sh("echo endpoints: >models.yaml");
-    EACH (name, STRINGS("mistral", "ollama", "vllm", "llamacpp")) {
+    EACH (name, STRINGS("mistral", "ollama", "vllm", "llamacpp", "chat-only")) {
         sh(fmt("echo '  %s: {dialect: openai, url: \"%s\", key_variable: OPENAI_API_KEY}' "
                ">>models.yaml",
                *name, model_url(fmt("/%s/v1", *name))));
@@ -75,8 +75,50 @@ static void a_window_is_learned_from_new_words(void) {
     }
 }
 
+static void grow(const char *session) {
+    for (int i = 0; i < 3; i++) {
+        model_runs(fmt("seq %d 5000", 1000 + i));
+    }
+    turn(session, "");
+}
+
+static void another_number_is_not_taken_for_the_window(void) {
+    const char *session = session_with("openai/gpt-4.1");
+    grow(session);
+    model_replies("{'error': {'status': 400, 'message': 'Bad character at position 9000'}}");
+    turn(session, "");
+    session = session_with("openai/gpt-4.1");
+    grow(session);
+    cr_expect(count_events(session, "context.compacted") == 0);
+}
+
+static void a_proxy_without_responses_serves_what_it_can(void) {
+    const char *session = session_with("chat-only/gpt-5.4");
+    cr_expect(turn(session, "") == 2);
+    cr_expect(turn(session, "") == 1);
+    EXPECT_TEXT(json_text_at(last_body(), "reasoning_effort"), "none");
+}
+
+static void a_fallback_costs_the_conversation_nothing(void) {
+    const char *session = session_with("anthropic/claude-opus-5-6");
+    model_replies("{'error': {'status': 529}}");
+    cr_expect(turn(session, ", \"effort\": \"high\"") == 2);
+    EXPECT_TEXT(json_text_at(last_body(), "model"), "plain");
+    grow(session);
+    model_replies("{'error': {'status': 529}}");
+    turn(session, "");
+    cr_expect(count_events(session, "model.fallback") == 1);
+    cr_expect(count_events(session, "context.compacted") == 0);
+}
+
 SYSTEM_TEST(models_profiles, a_request_is_mended_once_and_stays_mended) {
-    stack_up(with_servers(""), NOTHING);
+    stack_up(with_servers("anthropic/claude-opus-5-6: {fallback: openai/plain},"
+                          "openai/plain: {window: 12000}"),
+             NOTHING);
+    model_control("models", "{'openai': {'plain': {'efforts': []}}}");
+    a_fallback_costs_the_conversation_nothing();
+    a_proxy_without_responses_serves_what_it_can();
+    another_number_is_not_taken_for_the_window();
     model_control("models", "{'openai': {'blind': {'images': false}}}");
     EACH (model, STRINGS("openai/blind", "vllm/Qwen/Qwen3-32B", "llamacpp/qwen.gguf")) {
         an_image_is_left_out(*model);
@@ -156,7 +198,7 @@ static void a_cache_outlasts_a_command(void) {
 }
 
 SYSTEM_TEST(models_profiles, known_models_reason_cache_and_cost_by_default) {
-    stack_up(with_servers("anthropic/claude-opus-5-6: {cache_s: 2},"
+    stack_up(with_servers("anthropic/claude-opus-5-6: {cache_s: 2, body: {max_tokens: 9000}},"
                           "anthropic/claude-opus-5-5: {helper: anthropic/gone}"),
              NOTHING);
     effort_is_sent();

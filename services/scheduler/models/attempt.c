@@ -206,8 +206,10 @@ static int64_t refreshes_worth_making(const Attempt *attempt, const Usage *usage
     const ModelProfile *profile = &attempt->model->profile;
     const Price *price = &profile->price;
     bool cached = usage->cache_read_tokens > 0 || usage->cache_write_tokens > 0;
+    bool has_breakpoints = (profile->quirks & QUIRK_CACHE_BREAKPOINTS) &&
+                           attempt->model->dialect != &RESPONSES_DIALECT;
     /* A budget for thinking cannot go with a reply of one token, and changing it misses. */
-    if (!cached || !(profile->quirks & QUIRK_CACHE_BREAKPOINTS) || price->cache_read <= 0 ||
+    if (!cached || !has_breakpoints || price->cache_read <= 0 ||
         profile->reasoning == REASONING_BY_BUDGET || attempt->omissions.images ||
         attempt->omissions.reasoning) {
         return 0;

@@ -7,6 +7,8 @@
 
 /* A shorter conversation is not too long for any model, and compacting it would gain nothing. */
 #define PROBED_MIN_TOKENS 2000
+/* With the engine's usual waits, an outage has lasted for about a minute by this attempt. */
+#define LASTING_OUTAGE_ATTEMPT 8
 
 /* `unasked` is set if the provider could not be asked about the model just now. */
 static bool describe(Job *job, const char *name, unsigned quirks, Model *out, Error *unasked,
@@ -44,10 +46,17 @@ static bool describe_for(const Asking *asking, const char *name, unsigned quirks
     return true;
 }
 
-/* A title or a commit message needs little thought, but only a known model is sure to agree. */
-static bool choose_effort(const ModelRequest *request, const Model *model, const char **out,
-                          Error *err) {
+/*
+ * A title or a commit message needs little thought, but only a known model is sure to agree. Nor
+ * is a fallback given an effort that it may refuse, since that was chosen for another model.
+ */
+static bool choose_effort(const ModelRequest *request, const Model *model, bool is_fallback,
+                          const char **out, Error *err) {
     const char *asked = request->effort;
+    if (is_fallback && (model->profile.reasoning == REASONING_UNKNOWN ||
+                        !profile_effort(&model->profile, asked, out, IGNORE_ERROR))) {
+        asked = "";
+    }
     if (request->aside.count && !text_equal(request->purpose, PURPOSE_SUMMARY)) {
         asked = model->profile.efforts ? (request->light ? "none" : "low") : "";
     }
@@ -70,19 +79,21 @@ static bool omit_more(Attempt *attempt, const Error *err) {
 static void look_for_overflow(const Asking *asking, const Attempt *attempt, Error *err) {
     ModelCaller *caller = asking->job->service;
     const Contents *sent = &attempt->contents;
+    bool understood = error_is(err, ERR_CONTEXT_OVERFLOW);
     if (refusal_is_of_request(err) && sent->talk_tokens >= PROBED_MIN_TOKENS &&
         attempt_probe(asking, attempt)) {
         fail(err, ERR_CONTEXT_OVERFLOW, "the model takes a short conversation but not this one: %s",
              err->message);
     }
     int64_t window = error_is(err, ERR_CONTEXT_OVERFLOW) ? refusal_window(err, sent->tokens) : 0;
-    if (window) {
+    if (window && refusal_window_is_credible(window, understood, sent->known_tokens)) {
         discovery_learn(&caller->discoveries, attempt->model->name, (Lesson){window});
     }
 }
 
 typedef struct {
     const char *name;
+    bool is_fallback;
     const char *fallback; /* These are set by asking it. */
     bool reply_began;
 } Candidate;
@@ -99,7 +110,7 @@ static bool ask(const Asking *asking, Candidate *candidate, ModelReply *out, Err
     const char *images_unseen = "this model takes no images";
     for (unsigned quirks = 0;;) {
         if (!describe_for(asking, candidate->name, quirks, &model, err) ||
-            !choose_effort(asking->request, &model, &attempt.effort, err)) {
+            !choose_effort(asking->request, &model, candidate->is_fallback, &attempt.effort, err)) {
             return false;
         }
         candidate->name = model.name;
@@ -133,15 +144,19 @@ static bool ask(const Asking *asking, Candidate *candidate, ModelReply *out, Err
     }
 }
 
-/* If this fails too, `err` stays that of the first model, which is then tried again. */
+/*
+ * If this fails too, `err` stays that of the first model, which is then tried again. A short outage
+ * is not worth what the conversation would lose in being compacted to suit the fallback.
+ */
 static bool ask_fallback(const Asking *asking, const Candidate *down, ModelReply *out, Error *err) {
     Error second;
-    if (ask(asking, &(Candidate){down->fallback}, out, &second)) {
+    if (ask(asking, &(Candidate){down->fallback, .is_fallback = true}, out, &second)) {
         out->instead_of = down->name;
         out->why = arena_text(&asking->job->arena, slice_of(err->message));
         return true;
     }
-    if (error_is(&second, ERR_CONTEXT_OVERFLOW)) {
+    if (error_is(&second, ERR_CONTEXT_OVERFLOW) &&
+        asking->job->envelope.attempt >= LASTING_OUTAGE_ATTEMPT) {
         *err = second;
         return false;
     }

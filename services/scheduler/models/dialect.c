@@ -50,14 +50,21 @@ void request_add_cache_key(json_t *fields, const Transcript *transcript,
     }
 }
 
-static void patch_fields(json_t *fields, Slice patch) {
-    OWNED(json_t) changes = json_parse(patch, IGNORE_ERROR);
-    json_object_update_recursive(fields, changes);
+/* This is JSON Merge Patch (RFC 7396). */
+// NOLINTNEXTLINE(misc-no-recursion): parsed JSON is at most JSON_MAX_DEPTH deep.
+static void merge_patch(json_t *fields, json_t *patch) {
     const char *name = NULL;
     json_t *value = NULL;
-    json_object_foreach (changes, name, value) {
+    json_object_foreach (patch, name, value) {
         if (json_is_null(value)) {
             json_object_del(fields, name);
+        } else if (json_is_object(value)) {
+            if (!json_is_object(json_object_get(fields, name))) {
+                json_object_set_new(fields, name, json_object());
+            }
+            merge_patch(json_object_get(fields, name), value);
+        } else {
+            json_object_set(fields, name, value);
         }
     }
 }
@@ -65,8 +72,14 @@ static void patch_fields(json_t *fields, Slice patch) {
 void request_open(Buf *out, json_t *fields, const RequestOptions *options) {
     for (size_t i = 0; i < COUNT_OF(options->patches); i++) {
         if (options->patches[i].len) {
-            patch_fields(fields, options->patches[i]);
+            OWNED(json_t) patch = json_parse(options->patches[i], IGNORE_ERROR);
+            merge_patch(fields, patch);
         }
+    }
+    /* The operator's own limit would have a refresh pay for a whole reply. */
+    if (options->only_caches) {
+        json_object_del(fields, "max_completion_tokens");
+        json_object_set_new(fields, "max_tokens", json_integer(1));
     }
     json_write(out, fields);
     json_decref(fields);

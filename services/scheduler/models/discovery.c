@@ -5,6 +5,8 @@
 #define LISTING_KEPT_MS (10 * MINUTE_MS)
 #define LESSON_KEPT_MS HOUR_MS
 #define LIST_MS (10 * SECOND_MS)
+/* A list that never comes would otherwise hold up every step for its whole time-out. */
+#define SILENCE_KEPT_MS (2 * MINUTE_MS)
 #define OLLAMA_LOAD_MS (5 * MINUTE_MS)
 #define OLLAMA_DEFAULT_WINDOW_TOKENS 4096
 /* Users choose the names. */
@@ -17,6 +19,7 @@ typedef struct {
     const char *name;
     ModelProfile listed;
     Deadline listed_until;
+    Deadline silent_until;
     bool being_asked;
     Lesson lesson;
     Deadline lesson_until;
@@ -240,8 +243,12 @@ static bool ask_ollama(HttpClient *http, const Model *model, ModelProfile *out, 
 static bool ask_provider(HttpClient *http, const Model *model, Findings *findings, Error *err) {
     SCOPED(Arena) arena = {0};
     HttpCall call = {.url = model->endpoint.models_url, .timeout_ms = LIST_MS};
+    Deadline prompt_until = deadline_in(LIST_MS / 2);
     OWNED(json_t) list = fetch(http, model, call, err);
     if (!list) {
+        if (!deadline_left_ms(prompt_until)) {
+            findings->silent_until = deadline_in(SILENCE_KEPT_MS);
+        }
         return false;
     }
     ModelProfile listed = discovery_read_list(list, model->id, &arena);
@@ -271,7 +278,7 @@ static bool bring_up_to_date(Discoveries *discoveries, const Model *model, Error
     if (deadline_left_ms(findings->listed_until)) {
         return true;
     }
-    if (waited) {
+    if (waited || deadline_left_ms(findings->silent_until)) {
         return fail_transient(err, ERR_UNAVAILABLE, "the provider's list of models did not come");
     }
     findings->being_asked = true;

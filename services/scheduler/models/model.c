@@ -89,9 +89,11 @@ bool model_resolve(const char *name, const Settings *settings, Arena *arena, Mod
 
 static int64_t output_limit(const Model *model, const Settings *settings) {
     int64_t own = model->profile.max_output_tokens;
+    /* Some servers count the limit against the window, however short the reply is. */
+    int64_t guess = min_int(UNKNOWN_OUTPUT_TOKENS, model->profile.window_tokens / 3);
     if (!settings->max_output_tokens ||
         model_list_find(&settings->models, model->name).max_output_tokens) {
-        return own ? own : UNKNOWN_OUTPUT_TOKENS;
+        return own ? own : guess;
     }
     return own ? min_int(own, settings->max_output_tokens) : settings->max_output_tokens;
 }
@@ -115,6 +117,11 @@ void model_settle(Model *model, const Settings *settings, Arena *arena) {
         model->chose_responses = true;
         model->dialect = &RESPONSES_DIALECT;
         model->endpoint.chat_url = arena_printf(arena, "%s/responses", model->endpoint.base_url);
+    }
+    if (model->dialect == &OPENAI_DIALECT && (profile->quirks & QUIRK_CHAT_CANNOT_REASON) &&
+        (!profile->efforts || profile_takes_effort(profile, "none"))) {
+        profile->efforts = "none";
+        profile->effort = "none";
     }
     profile_fill(profile, &(ModelProfile){UNKNOWN_WINDOW_TOKENS, .cache_s = CACHE_DEFAULT_S,
                                           .quirks = model->dialect->quirks});

@@ -74,7 +74,8 @@ static Slice providers_words(const json_t *body, Slice fallback, Arena *arena) {
  */
 static bool asks_for_less(const json_t *body, int64_t status) {
     if (status == 429 || mentions(body, "rate_limit_exceeded")) {
-        return false;
+        /* No wait helps a request that is larger than a whole minute's allowance. */
+        return mentions(body, "tokens must be reduced");
     }
     return status == 413 ||
            mentions(body, "prompt is too long|input is too long|prompt too long|prompt_too_long|"
@@ -134,7 +135,7 @@ void refusal_from_reply(const Model *model, const HttpReply *reply, Error *err) 
         (status == 400 && mentions(body, "valid API key|API key not valid"))) {
         fail(err, ERR_MODEL_AUTH, "the model provider refused the key; check %s (HTTP %d: %.*s)",
              model->endpoint.key_variable, status, SLICE_ARG(words));
-    } else if (status == 404 || status / 100 == 3 ||
+    } else if (status == 404 || status == 405 || status == 501 || status / 100 == 3 ||
                mentions(body, "model identifier is invalid")) {
         fail(err, ERR_MODEL_NOT_FOUND, "%s was not found; check its name and %s (HTTP %d: %.*s)",
              model->name, model->endpoint.url_variable, status, SLICE_ARG(words));
@@ -180,6 +181,7 @@ unsigned refusal_quirks(const Model *model, const Error *err) {
         {"must be passed back|missing `reasoning_content|reasoning_content is missing",
          QUIRK_REASONING_CONTENT},
         {"v1/responses|Responses API", QUIRK_NEEDS_RESPONSES},
+        {"tools with reasoning_effort", QUIRK_CHAT_CANNOT_REASON},
         {"stream_options", QUIRK_NO_STREAM_OPTIONS},
         {"prompt_cache_key", QUIRK_NO_CACHE_KEY},
         {"reasoning summaries|reasoning.summary", QUIRK_NO_SUMMARIES},
@@ -247,4 +249,10 @@ int64_t refusal_window(const Error *err, int64_t tokens) {
     /* Limits on bytes and pixels are told in the same way, and our own count is only a guess. */
     bool of_tokens = !says(err->message, "bytes|pixels|images|characters");
     return of_tokens && window < tokens * 3 ? window : 0;
+}
+
+bool refusal_window_is_credible(int64_t window, bool understood, int64_t answered_tokens) {
+    /* Our own count errs on the high side. */
+    bool held_them = window >= answered_tokens * 3 / 4;
+    return understood ? is_round(window) || held_them : is_round(window) && held_them;
 }

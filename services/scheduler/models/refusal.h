@@ -23,3 +23,9 @@ unsigned refusal_quirks(const Model *model, const Error *err);
 bool refusal_blames_reasoning(const Error *err);
 /* The window that it names, if that fits a refused request of about `tokens`; or else 0. */
 int64_t refusal_window(const Error *err, int64_t tokens);
+/*
+ * An error may hold other numbers, such as a code or a position, and a false window would have
+ * every session on the model compact at every step. `understood` is whether its words said "too
+ * long", and `answered_tokens` is how much of the conversation the model has taken before.
+ */
+bool refusal_window_is_credible(int64_t window, bool understood, int64_t answered_tokens);

@@ -79,6 +79,8 @@ const PREFIXES: Record<string, Dialect> = {
   "/ollama/v1": ollama,
   "/vllm/v1": vllm,
   "/llamacpp/v1": llamacpp,
+  // This is OpenAI behind a proxy that lacks Responses.
+  "/chat-only/v1": openai,
 };
 
 const DIALECTS: Record<string, Dialect> = {

@@ -50,6 +50,8 @@ TEST(profiles, the_file_overrides_the_catalog_and_limits_follow) {
     CHECK(free.compact_at_tokens == 600000 && free.price.known && free.price.output == 0);
     ModelProfile mine = settled("openai/mine", file, 0);
     CHECK(mine.window_tokens == 922000 && mine.vision == VISION_NO && !mine.helper);
+    ModelProfile small = settled("anthropic/own", "models: {anthropic/own: {window: 32768}}", 0);
+    CHECK(small.compact_at_tokens + small.max_output_tokens <= small.window_tokens);
 }
 
 TEST(profiles, a_long_prompt_costs_more_and_no_price_is_not_free) {
@@ -73,6 +75,7 @@ TEST(profiles, an_effort_gives_way_to_the_nearest_that_the_model_has) {
         {"gpt-5.4", "max", "xhigh"},
         {"deepseek-v4-pro", "medium", "high"},
         {"gpt-4.1", "high", ""},
+        {"mistral-large-latest", "high", ""},
         {"unknown", "turbo", "turbo"},
     };
     const char *effort = NULL;

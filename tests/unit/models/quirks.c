@@ -127,3 +127,16 @@ TEST(quirks, reasoning_is_counted_once_wherever_it_is_reported) {
         CHECK(usage.cache_write_tokens == 25 && usage.output_tokens == 100);
     }
 }
+
+TEST(quirks, a_body_removes_fields_at_any_depth) {
+    SCOPED(Transcript) transcript = {0};
+    SCOPED(Buf) body = {0};
+    RequestOptions options = {
+        "m", .reasoning = REASONING_BY_EFFORT, .effort = "low",
+        .patches = {quoted("{'thinking':{'display':null},'output_config':null,'a':{'b':[1]}}")}};
+    ANTHROPIC_DIALECT.write_request(&body, &transcript, &options);
+    json_t *request = json_of(buf_slice(&body));
+    CHECK_JSON(json_at(request, "thinking"), "{'type':'adaptive'}");
+    CHECK_JSON(json_at(request, "a"), "{'b':[1]}");
+    CHECK(!json_at(request, "output_config"));
+}

@@ -22,6 +22,7 @@ TEST(refusals, name_their_cause_and_whether_to_retry) {
         const char *words;
     } cases[] = {
         {400, "{'error':{'message':'bad field'}}", ERR_MODEL, false, "bad field"},
+        {405, "{'detail':'Method Not Allowed'}", ERR_MODEL_NOT_FOUND, false, "OPENAI_BASE_URL"},
         {400, "[{'error':{'message':'in an array'}}]", ERR_MODEL, false, ": in an array"},
         {400, "{'error':{'message':'prompt is too long: 9 > 8'}}", "context_overflow", false,
          "9 > 8"},
@@ -58,6 +59,10 @@ TEST(refusals, name_their_cause_and_whether_to_retry) {
         {408, "", ERR_MODEL, true, "408"},
         {409, "", ERR_MODEL, true, "409"},
         {429, "{'error':{'type':'rate_limit_error'}}", "model_rate_limited", true, "429"},
+        {429,
+         "{'error':{'code':'rate_limit_exceeded','message':'Request too large for x on tokens per "
+         "min (TPM): Limit 30000, Requested 31538. The input or output tokens must be reduced'}}",
+         "context_overflow", false, "Limit 30000"},
         {429, "{'error':{'code':'insufficient_quota'}}", "model_billing", false, "credit"},
         {429, "{'error':{'details':{'error_code':'enforced_spend_limit_reached'}}}",
          "model_billing", false, "credit"},
@@ -113,4 +118,14 @@ TEST(refusals, tell_the_window_in_any_words) {
         fail(problem, ERR_CONTEXT_OVERFLOW, "%s", cases[i].words);
         CHECK_INT(refusal_window(problem, 210000), cases[i].window);
     }
+}
+
+TEST(refusals, a_number_is_no_window_if_the_model_has_taken_more) {
+    CHECK(refusal_window_is_credible(16384, false, 15000));
+    CHECK(!refusal_window_is_credible(9000, false, 30000));
+    CHECK(!refusal_window_is_credible(5231, false, 0));
+    CHECK(!refusal_window_is_credible(4003, true, 30000));
+    CHECK(refusal_window_is_credible(1047576, true, 900000));
+    /* The server may have been started again with a smaller one. */
+    CHECK(refusal_window_is_credible(8192, true, 30000));
 }

@@ -183,9 +183,8 @@ static void ask_for_thinking(json_t *fields, const Transcript *transcript,
 }
 
 static void write_request(Buf *out, const Transcript *transcript, const RequestOptions *options) {
-    json_t *fields =
-        json_pack("{ss sI sb}", "model", options->id, "max_tokens",
-                  options->only_caches ? 1 : options->max_output_tokens, "stream", true);
+    json_t *fields = json_pack("{ss sI sb}", "model", options->id, "max_tokens",
+                               options->max_output_tokens, "stream", true);
     ask_for_thinking(fields, transcript, options);
     request_open(out, fields, options);
     Slice system = buf_slice(&transcript->system);

@@ -240,9 +240,6 @@ static void write_request(Buf *out, const Transcript *transcript, const RequestO
     if (!(transcript->quirks & QUIRK_NO_STREAM_OPTIONS)) {
         json_object_set_new(fields, "stream_options", json_pack("{sb}", "include_usage", true));
     }
-    if (options->only_caches) {
-        json_object_set_new(fields, "max_tokens", json_integer(1));
-    }
     ask_for_reasoning(fields, transcript->quirks, options);
     request_add_cache_key(fields, transcript, options);
     request_open(out, fields, options);
