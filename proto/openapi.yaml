@@ -649,7 +649,7 @@ paths:
                   description: A policy, or only its name.
                   oneOf:
                     - $ref: "#/components/schemas/Network"
-                    - enum: [public, none, default, null]
+                    - enum: [restricted, public, none, default, null]
       responses:
         "201": { $ref: "#/components/responses/Session" }
         default: { $ref: "#/components/responses/Problem" }
@@ -1039,6 +1039,89 @@ paths:
             schema: { $ref: "#/components/schemas/Network" }
       responses:
         "202": { $ref: "#/components/responses/Accepted" }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/sessions/{id}/network/hosts:
+    post:
+      operationId: allowSessionHosts
+      summary: Add to the hosts that a restricted session may connect to
+      description: >-
+        It waits for no other run, and wakes no sandbox. The run's result is `{network}`. A session
+        under another policy gets 409.
+      parameters:
+        - $ref: "#/components/parameters/Id"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [hosts]
+              properties:
+                hosts: { $ref: "#/components/schemas/Hosts" }
+      responses:
+        "202": { $ref: "#/components/responses/Accepted" }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/network-rules:
+    post:
+      operationId: createNetworkRules
+      summary: Allow hosts to the restricted sessions of a repository, or of everybody (admins)
+      description: Running sandboxes get them too. A rule that exists is left as it is.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [hosts]
+              properties:
+                hosts: { $ref: "#/components/schemas/Hosts" }
+                repo:
+                  description: Without one, the hosts are allowed for everybody.
+                  oneOf:
+                    - $ref: "#/components/schemas/RepoPattern"
+                    - type: "null"
+      responses:
+        "201":
+          description: A rule for each host.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  rules:
+                    type: array
+                    items: { $ref: "#/components/schemas/NetworkRule" }
+        default: { $ref: "#/components/responses/Problem" }
+    get:
+      operationId: listNetworkRules
+      summary: List the network rules (admins)
+      parameters:
+        - $ref: "#/components/parameters/Cursor"
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200":
+          description: One page.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  rules:
+                    type: array
+                    items: { $ref: "#/components/schemas/NetworkRule" }
+                  next_cursor: { type: [string, "null"] }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/network-rules/{id}:
+    delete:
+      operationId: deleteNetworkRule
+      summary: Delete a network rule, and close the connections that rested on it (admins)
+      parameters:
+        - $ref: "#/components/parameters/Id"
+      responses:
+        "200": { $ref: "#/components/responses/Withdrawn" }
         default: { $ref: "#/components/responses/Problem" }
   /v1/sessions/{id}/rewind:
     post:
@@ -1797,6 +1880,10 @@ paths:
                   description: The question's. Optional if it is the only one, and expects text.
                 approve: { type: boolean, description: Required for an approval. }
                 text: { type: string, description: "The answer, or a remark on an approval. 32 KiB." }
+                scope:
+                  description: Who gets the hosts of a `network_approval`. The last two are for admins.
+                  enum: [session, repository, everybody, null]
+                  default: session
       responses:
         "202": { $ref: "#/components/responses/Accepted" }
         default: { $ref: "#/components/responses/Problem" }
@@ -3051,13 +3138,33 @@ components:
       additionalProperties: false
       properties:
         policy:
-          description: "`default` is the operator's, which is `public` unless they have said otherwise."
-          enum: [public, allowlist, none, default]
+          description: "`default` is the operator's, which is `restricted` unless they have said otherwise."
+          enum: [restricted, public, allowlist, none, default]
         hosts:
-          description: For `allowlist`. Each is NAME or *.NAME, for any port unless it has :PORT.
-          type: array
-          maxItems: 256
-          items: { type: string }
+          $ref: "#/components/schemas/Hosts"
+          description: All that `allowlist` allows, or the session's own hosts under `restricted`.
+        closed:
+          description: In a request, closes a restricted network before a model has acted.
+          enum: [true, null]
+    Hosts:
+      description: Each is NAME or *.NAME, for any port unless it has :PORT.
+      type: array
+      maxItems: 256
+      items: { type: string }
+    RefusedHosts:
+      description: The network policy refused these, each a NAME:PORT. It is absent if there were none.
+      type: array
+      maxItems: 32
+      items: { type: string }
+    NetworkRule:
+      type: object
+      required: [id, host, repo, created_by, created_at]
+      properties:
+        id: { type: string }
+        host: { type: string }
+        repo: { type: [string, "null"], description: "A pattern, or null for everybody." }
+        created_by: { type: string }
+        created_at: { type: string, format: date-time }
     Role:
       enum: [admin, member, viewer, null]
     UserReference:
@@ -3229,6 +3336,12 @@ components:
         effort: { type: [string, "null"] }
         policy: { $ref: "#/components/schemas/Policy" }
         network: { $ref: "#/components/schemas/Network" }
+        restriction:
+          description: It is null unless the policy in force is known to be `restricted`.
+          type: [object, "null"]
+          properties:
+            closed: { type: boolean }
+            reached: { $ref: "#/components/schemas/Hosts" }
         budget: { $ref: "#/components/schemas/Budget" }
         check: { $ref: "#/components/schemas/Check" }
         sandbox:
@@ -3303,6 +3416,7 @@ components:
           oneOf:
             - { const: question, description: "call_id, question, options. The agent's `ask_user`." }
             - { const: tool_approval, description: "call_id, tool, arguments" }
+            - { const: network_approval, description: "call_id, hosts, reason, repos" }
             - const: push_approval
               description: "repo, branch, commit, parent, message, summary, patch"
         expects: { enum: [approve, text], description: The field that the answer needs. }
@@ -3430,6 +3544,7 @@ components:
       type: object
       required: [outcome, pull_requests]
       properties:
+        refused_hosts: { $ref: "#/components/schemas/RefusedHosts" }
         outcome: { $ref: "#/components/schemas/Outcome" }
         pull_requests: { $ref: "#/components/schemas/PullRequests" }
         snapshot:
@@ -3441,6 +3556,7 @@ components:
       type: object
       required: [text, pull_requests]
       properties:
+        refused_hosts: { $ref: "#/components/schemas/RefusedHosts" }
         text: { type: string, description: The agent's last reply. }
         outcome: { $ref: "#/components/schemas/Outcome" }
         pull_requests: { $ref: "#/components/schemas/PullRequests" }
@@ -3474,6 +3590,7 @@ components:
       type: object
       required: [stdout, stderr, exit_code]
       properties:
+        refused_hosts: { $ref: "#/components/schemas/RefusedHosts" }
         stdout: { type: string, description: Bytes that are not UTF-8 become U+FFFD. }
         stderr: { type: string }
         exit_code: { type: integer, description: "124 after a timeout; 128 + N after signal N." }
@@ -3557,6 +3674,7 @@ components:
             - { const: snapshot.failed, description: "error" }
             - { const: snapshot.unusable, description: "snapshot_id, reason" }
             - { const: network.changed, description: "policy, hosts, by" }
+            - { const: network.closed, description: reached }
             - { const: network.allowed, description: "host, port, count, first_at, last_at" }
             - { const: network.denied, description: "host, port, reason, count, first_at, last_at" }
             - { const: secret.used, description: "name, host, port, count, first_at, last_at" }

@@ -15,6 +15,7 @@ static const WireField ANSWER_FIELDS[] = {
     FIELD("approved", Answer, approved),
     FIELD("text", Answer, text),
     FIELD("by", Answer, by),
+    FIELD("scope", Answer, scope),
 };
 const WireType WIRE_ANSWER = WIRE_TYPE(Answer, ANSWER_FIELDS);
 

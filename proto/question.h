@@ -21,8 +21,13 @@ typedef struct {
     bool approved;
     Slice text; /* optional beside a yes or a no */
     const char *by;
+    const char *scope; /* A yes to NETWORK_APPROVAL has one of those below. */
 } Answer;
 extern const WireType WIRE_ANSWER;
+
+#define ALLOW_FOR_SESSION "session"
+#define ALLOW_FOR_REPOSITORY "repository"
+#define ALLOW_FOR_EVERYBODY "everybody"
 
 /* As `waiting_on` and the log show it. `run` is the one that asks. */
 json_t *question_json(const Question *question, const char *run);

@@ -33,6 +33,7 @@ static const WireField START_RESULT_FIELDS[] = {
     FIELD("lifetime_ms", StartResult, lifetime_ms),
     FIELD("save_stops", StartResult, save_stops),
     FIELD("read_only", StartResult, read_only),
+    FIELD("default_network", StartResult, default_network),
 };
 static const WireType WIRE_START_RESULT = WIRE_TYPE(StartResult, START_RESULT_FIELDS);
 
@@ -193,6 +194,8 @@ static const WireField EXEC_RESULT_FIELDS[] = {
     FIELD("ending", ExecResult, ending, .required = true),
     FIELD("truncated", ExecResult, truncated),
     FIELD("limit", ExecResult, limit),
+    FIELD("reached", ExecResult, reached),
+    FIELD("refused", ExecResult, refused),
 };
 static const WireType WIRE_EXEC_RESULT = WIRE_TYPE(ExecResult, EXEC_RESULT_FIELDS);
 
@@ -231,6 +234,7 @@ static const WireField TOOL_RESULT_FIELDS[] = {
     FIELD("exit_code", ToolResult, exit_code),
     FIELD("image", ToolResult, image, .valid = blob_id_valid),
     FIELD("image_type", ToolResult, image_type),
+    FIELD("refused", ToolResult, refused),
 };
 const WireType WIRE_TOOL_RESULT = WIRE_TYPE(ToolResult, TOOL_RESULT_FIELDS);
 

@@ -55,6 +55,7 @@ typedef struct {
     int64_t lifetime_ms; /* what the provider leaves it; 0 for no limit */
     bool save_stops;     /* saving it will end its processes */
     bool read_only;      /* as it is, which for one that was running may not be as was asked */
+    const char *default_network; /* This is the mode of the driver's default policy. */
 } StartResult;
 
 /* Gives it this policy and the job's secrets, if it is running, in whichever incarnation. */
@@ -179,6 +180,8 @@ typedef struct {
     const char *ending;
     bool truncated;
     const char *limit; /* as in CommandExit */
+    Strings reached;   /* This incarnation reached these hosts while its network was open. */
+    Strings refused;   /* It has been refused these since the last command or tool ended. */
 } ExecResult;
 
 /* Starts a background process. */
@@ -208,5 +211,6 @@ typedef struct {
     int64_t exit_code;
     const char *image; /* a blob that has passed picture_check */
     const char *image_type;
+    Strings refused; /* as in ExecResult */
 } ToolResult;
 extern const WireType WIRE_TOOL_RESULT;

@@ -1,5 +1,7 @@
 #include "proto/session.h"
 
+#include "proto/repo.h"
+
 static const WireField SESSION_FIELDS[] = {
     FIELD("model", SessionState, model),
     FIELD("publish", SessionState, publish),
@@ -25,6 +27,8 @@ static const WireField SESSION_FIELDS[] = {
     FIELD("exposed", SessionState, exposed),
     FIELD("ports", SessionState, ports),
     STRUCT_FIELD("network", SessionState, network, WIRE_NETWORK_POLICY),
+    FIELD("default_network", SessionState, default_network),
+    FIELD("refused_hosts", SessionState, refused_hosts),
     STRUCT_FIELD("policy", SessionState, policy, WIRE_SESSION_POLICY),
     ARRAY_FIELD("reports", SessionState, reports, WIRE_REPORT_MARK),
     FIELD("name", SessionState, name),
@@ -85,6 +89,7 @@ static const WireField CONFIGURE_INPUT_FIELDS[] = {
     FIELD("sets_network", ConfigureInput, sets_network),
     STRUCT_FIELD("network", ConfigureInput, network, WIRE_NETWORK_POLICY),
     FIELD("by", ConfigureInput, by),
+    FIELD("allows", ConfigureInput, allows),
 };
 const WireType WIRE_CONFIGURE_INPUT = WIRE_TYPE(ConfigureInput, CONFIGURE_INPUT_FIELDS);
 static const WireField TOOL_INPUT_FIELDS[] = {
@@ -154,6 +159,10 @@ void session_take_files(SessionState *session, const SessionState *then, Arena *
     session->outside = then->outside;
     session->exposed |= then->exposed;
     session->untrusted |= then->untrusted;
+    network_policy_add(&session->network, &session->network.reached, then->network.reached, arena);
+    if (session_may_be_tainted(then)) {
+        network_policy_close(&session->network);
+    }
     session->sandbox = (SandboxState){
         .id = "",
         .driver = "",
@@ -164,6 +173,21 @@ void session_take_files(SessionState *session, const SessionState *then, Arena *
         .checkpoints = then->sandbox.checkpoints,
         .sealed = true,
     };
+}
+
+NetworkPolicy session_network(const SessionState *session) {
+    return network_policy_resolve(&session->network, &(NetworkPolicy){session->default_network});
+}
+
+bool session_may_be_tainted(const SessionState *session) {
+    EACH (checkout, session->checkouts) {
+        if (slice_starts_with(slice_of(checkout->base), S(AGENT_BRANCH_PREFIX))) {
+            return true;
+        }
+    }
+    /* A session from before there was `restricted` has no record of whether its model acted. */
+    bool unrecorded = !session->network.closes && session->turn_count > 0;
+    return session->network.closed || session->untrusted || unrecorded;
 }
 
 bool session_has_repo(const SessionState *session) {

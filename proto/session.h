@@ -32,6 +32,8 @@ typedef struct {
     bool builds;          /* a template */
     bool exposed;         /* its files may hold a secret's real value */
     NetworkPolicy network;
+    const char *default_network; /* This is its driver's default mode, as of the last start. */
+    Strings refused_hosts;       /* Its commands were refused these, each a NAME:PORT. */
     SessionPolicy policy;
     ARRAY(ReportMark) reports; /* the last that was logged of each recent source */
     const char *title; /* if it has been given or generated; the row's own column follows it */
@@ -63,6 +65,10 @@ Checkout *session_root(const SessionState *session);
  * be running. What has been pushed stays as it is.
  */
 void session_take_files(SessionState *session, const SessionState *then, Arena *arena);
+/* The mode of its network in force, as far as it is known, with the lists that go with that. */
+NetworkPolicy session_network(const SessionState *session);
+/* Whether its files may hold code that neither a person nor the base commit put there. */
+bool session_may_be_tainted(const SessionState *session);
 /* Whether any of its folders is a repository. */
 bool session_has_repo(const SessionState *session);
 /* Whether all its repositories are in the sandbox, and set up. */
@@ -146,6 +152,7 @@ typedef struct {
     bool sets_network;
     NetworkPolicy network;
     const char *by;
+    Strings allows; /* These hosts are added to the session's own. */
 } ConfigureInput;
 extern const WireType WIRE_CONFIGURE_INPUT;
 typedef struct {

@@ -29,6 +29,7 @@ static const WireField TEMPLATE_FIELDS[] = {
     FIELD("image", Template, image),
     FIELD("commit", Template, commit),
     FIELD("setup", Template, setup),
+    FIELD("reached", Template, reached),
 };
 const WireType WIRE_TEMPLATE = WIRE_TYPE(Template, TEMPLATE_FIELDS);
 

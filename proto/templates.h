@@ -45,5 +45,6 @@ typedef struct {
     const char *image;  /* NAME@VERSION, or empty */
     const char *commit; /* for a prebuild: the one that it has checked out */
     const char *setup;  /* and the object id of the set-up script that it has run */
+    Strings reached;    /* That script reached these hosts. */
 } Template;
 extern const WireType WIRE_TEMPLATE;

@@ -36,6 +36,7 @@ static const WireField TURN_FIELDS[] = {
     FIELD("unattended", Turn, unattended),
     FIELD("effort", Turn, effort),
     FIELD("unpriced", Turn, unpriced),
+    FIELD("refused_hosts", Turn, refused_hosts),
 };
 const WireType WIRE_TURN = WIRE_TYPE(Turn, TURN_FIELDS);
 

@@ -43,6 +43,7 @@ typedef struct {
     Budget spent;    /* the first three */
     bool unpriced;   /* Some of what it has spent has no known cost. */
     bool unattended; /* nobody is there to answer a question */
+    Strings refused_hosts;
 } Turn;
 extern const WireType WIRE_TURN;
 

@@ -28,6 +28,8 @@ typedef struct {
     const char *stay;
     const char *archived;
     const char *reject;
+    const char *scope;
+    const char *everybody;
     const char *name;
     const char *from;
     const char *parent;

@@ -123,6 +123,9 @@ void recording_add(Recording *recording, const json_t *event) {
         recording->read_only = json_is_true(json_at(data, "policy.read_only"));
     } else if (text_equal(type, "tool.started")) {
         recording->call = tool_call(arena, data);
+        recording->call.by_model = true;
+    } else if (text_equal(type, "network.closed")) {
+        recording->model_closed = true;
     } else if (text_equal(json_text_at(data, "kind"), "tool_approval")) {
         recording->asked = !json_is_true(json_at(data, "approved"));
     } else if (text_equal(type, "tool.finished")) {

@@ -10,6 +10,7 @@ typedef struct {
     const char *label;
     int64_t seq;
     size_t before; /* the position, counting from 1, of the deed that it followed; or 0 */
+    bool by_model;
 } Deed;
 typedef ARRAY(Deed) Deeds;
 
@@ -22,6 +23,7 @@ typedef struct {
 typedef struct {
     const char *snapshot; /* that it began with; empty or NULL for none */
     bool read_only;       /* at first */
+    bool model_closed;    /* Its network was open until a model acted. */
     Deeds deeds;          /* with those that a rewind has undone */
     size_t last;          /* as `before` */
     ARRAY(TurnMark) turn_ends;

@@ -1,6 +1,7 @@
 #include "services/cli/render.h"
 
 #include "common/base/utf8.h"
+#include "proto/network.h"
 #include "services/cli/terminal.h"
 
 #define SUBJECT_MAX_BYTES 300
@@ -188,6 +189,13 @@ void render_subject(const json_t *question) {
         show_line(BOLD, "May %s be pushed to %s in %s?", json_text_at(question, "commit"),
                   json_text_at(question, "branch"), json_text_at(question, "repo"));
         show(PLAIN, json_slice_at(question, "summary"));
+    } else if (text_equal(kind, NETWORK_APPROVAL)) {
+        const json_t *hosts = json_at(question, "hosts");
+        show_line(BOLD, "May the sandbox connect to these hosts? It could send them any file.");
+        for (size_t i = 0; i < json_array_size(hosts); i++) {
+            show_line(PLAIN, "  - %s", json_text_at(json_array_get(hosts, i), ""));
+        }
+        show_line(PLAIN, "The agent says: %s", json_text_at(question, "reason"));
     } else if (text_equal(kind, "tool_approval")) {
         show_line(BOLD, "May the agent call %s?", json_text_at(question, "tool"));
         show_exactly(json_dump_in(&arena, json_at(question, "arguments")));
@@ -205,6 +213,10 @@ void render_question(const json_t *question) {
     show_line(BOLD, "To answer: outboard answer %s %s %s", json_text_at(question, "run_id"),
               json_text_at(question, "id"),
               text_equal(json_text_at(question, "expects"), "approve") ? "yes|no" : "TEXT");
+    if (text_equal(json_text_at(question, "kind"), NETWORK_APPROVAL)) {
+        show_line(FAINT, "A yes is for this session. An admin can add %s--for everybody.",
+                  json_array_size(json_at(question, "repos")) ? "--for repository or " : "");
+    }
 }
 
 static void on_skill_skipped(Renderer *renderer, const json_t *data) {

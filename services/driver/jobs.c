@@ -16,6 +16,7 @@ static bool start_sandbox(Job *job, const void *job_request, void *job_result, E
     const StartRequest *request = job_request;
     StartResult *result = job_result;
     result->driver = driver->name;
+    result->default_network = driver->fleet.broker->default_policy.mode;
     bool started = fleet_start(&driver->fleet, request, result, err);
     if (!started || result->incarnation != request->incarnation) {
         worker_announce(driver->worker); /* its breaker may have opened, or its count risen */
@@ -69,6 +70,8 @@ static bool execute(Visit *visit, const void *job_request, void *job_result, Err
     result->exit_code = exit.code;
     result->ending = exit.ending;
     result->limit = exit.limit;
+    result->reached = gate_reached(visit->sandbox->gate, visit->arena);
+    result->refused = gate_take_refused(visit->sandbox->gate, visit->arena);
     return true;
 }
 

@@ -199,6 +199,28 @@ test("approvals and questions are answered in place", async ({ page, stack }) =>
   await expect(conversation(page)).toContainText("Answered by admin: Blue");
 });
 
+test("a host is allowed for everybody in place, and its rule shows in the settings", async ({
+  page,
+  stack,
+}) => {
+  const session = await stack.session({ network: "restricted" });
+  await stack.script(
+    call("request_network", { hosts: ["docs.example.com"], reason: "To read <b>docs</b>." }),
+    { text: "Done." },
+  );
+  await page.goto(`/sessions/${session}`);
+  await say(page, "Look it up");
+  const open = page.locator(".asking.open");
+  await expect(open).toContainText("Let the sandbox connect to docs.example.com?");
+  await expect(open).toContainText("To read <b>docs</b>.");
+  await button(open, "Allow for everybody").click();
+  await expect(conversation(page)).toContainText("Approved for everybody by admin");
+  await expect(conversation(page)).toContainText("Done.");
+
+  await page.goto("/settings/network");
+  await expect(page.getByRole("row", { name: /docs.example.com/ })).toContainText("Everybody");
+});
+
 test("a turn is steered, queued behind and stopped", async ({ page, stack }) => {
   const session = await stack.session();
   const queue = page.getByRole("list", { name: "Queued messages" });

@@ -7,7 +7,8 @@ const SCREENS = {
   desktop: { viewport: { width: 1440, height: 900 } },
   phone: { viewport: { width: 390, height: 844 }, isMobile: true, hasTouch: true },
 };
-const SETTINGS = "account keys usage automations repositories members secrets mcp workers setup";
+const SETTINGS =
+  "account keys usage automations repositories members secrets network mcp workers setup";
 
 let session: string;
 let asking: string;

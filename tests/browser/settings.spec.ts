@@ -96,6 +96,13 @@ test("keys, members and grants are made and taken back", async ({ page, stack, v
   await expect(row(page, "granted/*")).toContainText("Newcomer");
   await act(page, "granted/*", "Revoke");
   await expect(row(page, "granted/*")).toHaveCount(0);
+
+  await page.getByRole("link", { name: "Network" }).click();
+  const rules = { Hosts: "a.example.com, b.example.com:443", Repositories: "acme/*" };
+  await submit(page, "Allow hosts", rules, "Allow");
+  await expect(row(page, "b.example.com:443")).toContainText("acme/*");
+  await act(page, "a.example.com", "Delete");
+  await expect(row(page, "a.example.com")).toHaveCount(0);
 });
 
 test("a prebuild and an automation run, and show in the usage", async ({ page, stack }) => {

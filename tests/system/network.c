@@ -112,7 +112,7 @@ SYSTEM_TEST(network, a_fork_keeps_the_policy) {
     EXPECT_TEXT(json_text_at(fork.json, "network.policy"), "none");
     EXPECT_HAS(sites_exec(json_text_at(fork.json, "id"), "curl -sS $PLAIN/page"), "(none)");
     set_network(id, "{'policy': 'default'}");
-    EXPECT_TEXT(sites_exec(id, "curl -sS $PLAIN/page"), "public");
+    EXPECT_HAS(sites_exec(id, "curl -sS $PLAIN/page"), "(restricted)");
 }
 
 SYSTEM_TEST(network, decisions_are_counted_and_logged_once_through_a_wipe_and_a_crash) {

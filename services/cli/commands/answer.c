@@ -67,6 +67,9 @@ bool command_answer(Invocation *invocation, Error *err) {
         return run && show_questions(&client, run, err);
     }
     json_t *answer = answer_from(words, run, err);
+    if (answer && invocation->options.scope) {
+        json_object_set_new(answer, "scope", json_text(slice_of(invocation->options.scope)));
+    }
     OWNED(json_t) accepted =
         answer ? client_json(&client, arena_printf(&client.arena, "%s/answer", path), answer, err)
                : NULL;

@@ -34,7 +34,7 @@ bool client_open_for_id(Client *client, Invocation *invocation, Error *err);
 typedef bool CliCommand(Invocation *invocation, Error *err);
 
 CliCommand command_send, command_attach, command_ls, command_apply, command_approve;
-CliCommand command_answer, command_audit, command_delete, command_replay;
+CliCommand command_answer, command_audit, command_delete, command_replay, command_network;
 CliCommand command_up, command_run, command_diff, command_cancel, command_shell, command_preview,
     command_demo, command_doctor, command_status, command_base, command_prebuild, command_eval,
     command_mcp, command_usage, command_secrets, command_migrate, command_keys, command_login,

@@ -45,14 +45,25 @@ static json_t *listed_repos(const json_t *original) {
     return json_array_size(listed) ? STEAL(listed) : json_null();
 }
 
+/* The original's policy, which closes the twin's network if `closes` and the original's is closed.
+ */
+static json_t *network_of(const json_t *original, bool closes) {
+    json_t *network = json_copy(json_at(original, "network"));
+    if (closes && json_is_true(json_at(original, "restriction.closed"))) {
+        json_object_set_new(network, "closed", json_true());
+    }
+    return network;
+}
+
 /* It begins as the original did, and publishes nothing. */
 static json_t *make_twin(Client *client, const json_t *original, const Recording *recording,
                          Error *err) {
     json_t *body =
-        json_pack("{ss sO? sO? s{sb}}", "title",
+        json_pack("{ss sO? so? s{sb}}", "title",
                   arena_printf(&client->arena, "Replay of %s", json_text_at(original, "id")),
                   "provider", json_at(original, "sandbox.provider"), "network",
-                  json_at(original, "network"), "policy", "read_only", recording->read_only);
+                  network_of(original, !recording->model_closed), "policy", "read_only",
+                  recording->read_only);
     json_object_set(body, "untrusted", json_at(original, "untrusted"));
     if (text_empty(recording->snapshot)) {
         EACH (field, STRINGS("repo", "base", "base_commit", "submodules")) {
@@ -96,7 +107,16 @@ static bool perform(Client *client, const char *twin, const Deed *deed, Error *e
     return accepted && await_success(client, json_text_at(accepted, "run_id"), err);
 }
 
-static bool perform_all(Client *client, const char *twin, Deeds deeds, Error *err) {
+/* A model's calls come to the twin as a person's, which would leave its network open. */
+static bool close_network(Client *client, const char *twin, const json_t *original, Error *err) {
+    OWNED(json_t) network = network_of(original, true);
+    return perform(client, twin, &(Deed){"PUT", "network", json_dump_in(&client->arena, network)},
+                   err);
+}
+
+static bool perform_all(Client *client, const char *twin, const json_t *original, Deeds deeds,
+                        Error *err) {
+    bool must_close = json_is_true(json_at(original, "restriction.closed"));
     /* So that there is a workspace to compare, even if nothing was done to it. */
     if (!perform(client, twin, &(Deed){"POST", "wake", S("{}")}, err)) {
         return false;
@@ -106,6 +126,10 @@ static bool perform_all(Client *client, const char *twin, Deeds deeds, Error *er
             show_line(BAD, "Cannot repeat %s (event %" PRId64 ")", deed->label, deed->seq);
             continue;
         }
+        if (must_close && deed->by_model && !close_network(client, twin, original, err)) {
+            return false;
+        }
+        must_close &= !deed->by_model;
         show_line(PLAIN, "▸ %s", deed->label);
         if (!perform(client, twin, deed, err)) {
             return error_wrap(err, "event %" PRId64, deed->seq);
@@ -181,7 +205,7 @@ bool command_replay(Invocation *invocation, Error *err) {
     }
     const char *twin = json_text_at(made, "id");
     show_line(FAINT, "Replaying in %s", twin);
-    bool same = perform_all(&client, twin, recording_deeds(&recording), err) &&
+    bool same = perform_all(&client, twin, original, recording_deeds(&recording), err) &&
                 compare(&client, session, twin, err);
     SCOPED(Shield) shield = fiber_shield();
     perform(&client, twin, &(Deed){"POST", "archive", S("{}")}, IGNORE_ERROR);

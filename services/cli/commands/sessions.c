@@ -153,9 +153,11 @@ bool command_approve(Invocation *invocation, Error *err) {
                     json_text_at(run, "id"));
     }
     const char *path = arena_printf(&client.arena, "/v1/runs/%s/answer", json_text_at(run, "id"));
-    OWNED(json_t) accepted = client_json(
-        &client, path,
-        json_pack("{sO sb}", "id", json_at(question, "id"), "approve", !options->reject), err);
+    OWNED(json_t) accepted =
+        client_json(&client, path,
+                    json_pack("{sO sb ss*}", "id", json_at(question, "id"), "approve",
+                              !options->reject, "scope", options->scope),
+                    err);
     if (accepted && options->json) {
         render_json(question);
     } else if (accepted) {

@@ -73,9 +73,11 @@ static bool set_up(Client *client, Trial *trial, Error *err) {
     /* Nobody is there to answer. */
     json_object_update_new(
         request,
-        json_pack("{so so s{s[{ss ss}]}}", "model", json_text_or_null(trial->model), "title",
+        json_pack("{so so s{s[{ss ss} {ss ss}]}}", "model", json_text_or_null(trial->model),
+                  "title",
                   json_text(slice_of(arena_printf(&client->arena, "Eval: %s", task->name))),
-                  "policy", "rules", "tool", "ask_user", "action", "deny"));
+                  "policy", "rules", "tool", "ask_user", "action", "deny", "tool",
+                  "request_network", "action", "deny"));
     OWNED(json_t) session = client_json(client, "/v1/sessions", request, err);
     if (!session) {
         return false;

@@ -7,7 +7,7 @@ static bool read_default_policy(Broker *broker, const Settings *settings, Error 
     bool on_vercel = text_equal(settings->sandbox_provider, "vercel");
     bool own = on_vercel && *settings->vercel_network;
     const char *value = own ? settings->vercel_network : settings->network;
-    const char *fallback = on_vercel ? NETWORK_NONE : NETWORK_PUBLIC;
+    const char *fallback = on_vercel ? NETWORK_NONE : NETWORK_RESTRICTED;
     return network_policy_parse(own ? "OUTBOARD_VERCEL_NETWORK" : "OUTBOARD_NETWORK",
                                 *value ? value : fallback, &broker->arena, &broker->default_policy,
                                 err);

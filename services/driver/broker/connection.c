@@ -76,7 +76,8 @@ bool connection_dial(Connection *connection, Error *err) {
 }
 
 static bool is_confined(const Connection *connection) {
-    return !text_equal(gate_policy(connection->gate)->mode, NETWORK_PUBLIC);
+    NetworkPolicy policy = gate_policy(connection->gate);
+    return !network_policy_is_open(&policy);
 }
 
 /* An allowed host may share its address with others, which a client could ask for by name. */
@@ -90,8 +91,7 @@ static bool check_hello(void *arg, Buf *input, Buf *out) {
         Slice name = {0};
         bool sound = hello_server_name(bytes, &name);
         Address asked = {host_clean(name, &connection->arena), connection->passage.address.port};
-        if (!sound || (name.len && !(asked.host && network_policy_allows(
-                                                       gate_policy(connection->gate), asked)))) {
+        if (!sound || (name.len && !(asked.host && gate_allows(connection->gate, asked)))) {
             connection_deny(connection, &(Error){ERR_OTHER_SERVER});
             return false;
         }
@@ -114,11 +114,24 @@ static void relay(Connection *connection) {
 }
 
 static bool check_policy(Connection *connection, Error *err) {
-    const NetworkPolicy *policy = gate_policy(connection->gate);
+    Gate *gate = connection->gate;
     Address address = connection->passage.address;
-    return network_policy_allows(policy, address) ||
-           fail(err, ERR_POLICY, "this session's network policy (%s) does not allow %s",
-                policy->mode, address_format(address, &connection->arena));
+    if (gate_allows(gate, address)) {
+        return true;
+    }
+    NetworkPolicy policy = gate_policy(gate);
+    const char *host = address_format(address, &connection->arena);
+    const char *remedy = "";
+    if (network_policy_is_restricted(&policy)) {
+        remedy = arena_printf(&connection->arena,
+                              ". An agent can ask for it with request_network. A person can run: "
+                              "outboard network allow %s --session %s",
+                              host, gate->terms.session);
+    }
+    fail(err, ERR_POLICY, "this session's network policy (%s) does not allow %s%s", policy.mode,
+         host, remedy);
+    gate_add_refused(gate, address);
+    return false;
 }
 
 /* Returns 0 if the connection may go ahead, and otherwise the status to say so with. */
@@ -137,7 +150,11 @@ static int decide(Connection *connection, Error *err) {
         connection_deny(connection, err);
         return 403;
     }
-    return found ? 0 : 502;
+    if (!found) {
+        return 502;
+    }
+    gate_add_reached(gate, address);
+    return 0;
 }
 
 static void conduct(Connection *connection) {

@@ -4,12 +4,16 @@
 #include "common/io/file.h"
 #include "services/driver/broker/swap.h"
 
+#include <inttypes.h>
+
 #define TERMS_MAX_BYTES (64 * MIB)
 
 static const WireField TERMS_FIELDS[] = {
     FIELD("session", GateTerms, session),
     STRUCT_FIELD("policy", GateTerms, policy, WIRE_NETWORK_POLICY),
     FIELD("sealed", GateTerms, sealed),
+    FIELD("reached", GateTerms, reached),
+    FIELD("refused", GateTerms, refused),
 };
 const WireType WIRE_GATE_TERMS = WIRE_TYPE(GateTerms, TERMS_FIELDS);
 
@@ -91,17 +95,22 @@ void gate_free(Gate *gate) {
     free(gate);
 }
 
-const NetworkPolicy *gate_policy(const Gate *gate) {
-    static const NetworkPolicy CLOSED = {NETWORK_NONE};
+NetworkPolicy gate_policy(const Gate *gate) {
     if (text_empty(gate->terms.session)) {
-        return &CLOSED;
+        return (NetworkPolicy){NETWORK_NONE};
     }
-    return *gate->terms.policy.mode ? &gate->terms.policy : &gate->broker->default_policy;
+    return network_policy_resolve(&gate->terms.policy, &gate->broker->default_policy);
+}
+
+bool gate_allows(const Gate *gate, Address address) {
+    NetworkPolicy policy = gate_policy(gate);
+    return network_policy_allows(&policy, address) ||
+           (network_policy_is_restricted(&policy) && keyring_binds(gate->keyring, address));
 }
 
 static void close_disallowed(Gate *gate) {
     LIST_EACH (passage, &gate->passages, Passage, node) {
-        passage->banned |= !network_policy_allows(gate_policy(gate), passage->address);
+        passage->banned |= !gate_allows(gate, passage->address);
         if (passage->banned ||
             (passage->intercepted && !keyring_binds(gate->keyring, passage->address))) {
             fiber_cancel(passage->fiber);
@@ -114,10 +123,10 @@ static void save(Gate *gate) {
     SCOPED(Shield) shield = fiber_shield();
     SCOPED(Arena) arena = {0};
     OWNED(Lock) held = lock_take(&gate->saving, NO_DEADLINE, IGNORE_ERROR);
-    if (gate->changes_saved == gate->changes) {
+    if (!gate->unsaved) {
         return;
     }
-    gate->changes_saved = gate->changes;
+    gate->unsaved = false;
     Error err;
     if (!file_replace(gate->path, wire_encode_in(&arena, &WIRE_GATE_TERMS, &gate->terms), 0600,
                       FILE_SURVIVES_CRASH, &err)) {
@@ -143,9 +152,58 @@ void gate_update(Gate *gate, const Envelope *job, Keyring *keyring, const Networ
         SCOPED(Arena) arena = {0};
         REQUIRE(take_terms(gate, wire_encode_in(&arena, &WIRE_GATE_TERMS, &terms)));
         gate->changes++;
+        gate->unsaved = true;
         close_disallowed(gate);
     }
     save(gate);
+}
+
+static void add_host(Gate *gate, Strings *list, size_t max, Address address) {
+    SCOPED(Arena) arena = {0};
+    Slice name = slice_of(address.host);
+    const char *host = arena_printf(&arena, "%s:%" PRId64, address.host, address.port);
+    /* A command may have made a name out of a secret's value. */
+    if (list->count >= max || strings_have(*list, host) ||
+        !slice_equal(scrub(gate->keyring->redactor, &arena, name), name)) {
+        return;
+    }
+    strings_add(&gate->arena, list, arena_text(&gate->arena, slice_of(host)));
+    gate->unsaved = true;
+    save(gate);
+}
+
+void gate_add_reached(Gate *gate, Address address) {
+    if (!gate->terms.policy.closed) {
+        add_host(gate, &gate->terms.reached, ALLOWLIST_MAX, address);
+    }
+}
+
+void gate_add_refused(Gate *gate, Address address) {
+    add_host(gate, &gate->terms.refused, REFUSED_MAX, address);
+}
+
+static Strings copy_of(Strings hosts, Arena *arena) {
+    Strings copy = {0};
+    EACH (host, hosts) {
+        strings_add(arena, &copy, arena_text(arena, slice_of(*host)));
+    }
+    return copy;
+}
+
+Strings gate_reached(const Gate *gate, Arena *arena) {
+    return gate->terms.policy.closed ? (Strings){0} : copy_of(gate->terms.reached, arena);
+}
+
+Strings gate_take_refused(Gate *gate, Arena *arena) {
+    Strings refused = copy_of(gate->terms.refused, arena);
+    if (refused.count) {
+        gate->terms.refused.count = 0;
+        /* Decoding the terms anew frees the names. */
+        REQUIRE(take_terms(gate, wire_encode_in(arena, &WIRE_GATE_TERMS, &gate->terms)));
+        gate->unsaved = true;
+        save(gate);
+    }
+    return refused;
 }
 
 bool gate_note(Gate *gate, Decision decision, Error *err) {

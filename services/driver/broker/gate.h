@@ -22,6 +22,8 @@ typedef struct {
     const char *session; /* empty until the policy is known */
     NetworkPolicy policy;
     Slice sealed;
+    Strings reached; /* as in ExecResult, and so is the next */
+    Strings refused;
 } GateTerms;
 extern const WireType WIRE_GATE_TERMS;
 
@@ -35,7 +37,7 @@ typedef struct {
     Logbook *logbook;
     List passages;
     int64_t changes; /* how often the policy or the keyring has changed */
-    int64_t changes_saved;
+    bool unsaved;
     Lock saving;
 } Gate;
 
@@ -64,7 +66,17 @@ void gate_free(Gate *gate);
 void gate_update(Gate *gate, const Envelope *job, Keyring *keyring, const NetworkPolicy *policy);
 
 /* The session's, or else the operator's default. Valid until the next wait. */
-const NetworkPolicy *gate_policy(const Gate *gate);
+NetworkPolicy gate_policy(const Gate *gate);
+/* By that policy, which under `restricted` takes in the hosts that secrets are bound to. */
+bool gate_allows(const Gate *gate, Address address);
+
+/* These remember a host for the result of a command, if there is room. */
+void gate_add_reached(Gate *gate, Address address);
+void gate_add_refused(Gate *gate, Address address);
+Strings gate_reached(const Gate *gate, Arena *arena);
+/* The gate then forgets them. */
+Strings gate_take_refused(Gate *gate, Arena *arena);
+
 Cipher *gate_cipher(Gate *gate);
 /* As logbook_note. The gate must know its session. */
 bool gate_note(Gate *gate, Decision decision, Error *err);

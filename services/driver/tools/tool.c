@@ -34,14 +34,15 @@ static bool work(Visit *visit, const void *job_request, void *job_result, Error 
     ToolResult *result = job_result;
     OWNED(json_t) arguments = json_parse(request->arguments, err);
     ToolCall call = {visit, visit->arena, request->call_id, arguments};
-    if (arguments && call_tool(request, &call, result, err)) {
-        return true;
+    if (!arguments || !call_tool(request, &call, result, err)) {
+        if (!error_is(err, ERR_TOOL) && !error_is(err, ERR_TOO_LARGE)) {
+            return false;
+        }
+        redact_error(visit->keyring->redactor, err);
+        *result =
+            (ToolResult){slice_of(arena_printf(visit->arena, "Error: %s", err->message)), true};
     }
-    if (!error_is(err, ERR_TOOL) && !error_is(err, ERR_TOO_LARGE)) {
-        return false;
-    }
-    redact_error(visit->keyring->redactor, err);
-    *result = (ToolResult){slice_of(arena_printf(visit->arena, "Error: %s", err->message)), true};
+    result->refused = gate_take_refused(visit->sandbox->gate, visit->arena);
     return true;
 }
 

@@ -50,6 +50,7 @@ static bool take_answer(Call *call, const Creation *creation, const StoredRun *r
     bool first = false;
     return question && read_answer(call, question, &answer) &&
            call_redact(call, run->session, &answer.text, NULL) &&
+           call_allow_hosts(call, question, &answer) &&
            answer_insert(database, creation, run->session, &answer, &first, &call->err) &&
            (first || refuse_closed(call));
 }

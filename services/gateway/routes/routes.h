@@ -2,6 +2,7 @@
 #pragma once
 
 #include "proto/keyring.h"
+#include "proto/question.h"
 #include "services/gateway/routes/call.h"
 
 /* An HttpHandler, whose argument is the Gateway. */
@@ -20,7 +21,7 @@ Handler post_automation, get_automations, get_automation, patch_automation, dele
 Handler post_firing, get_firings, post_trigger;
 Handler post_message, post_exec, post_archive;
 Handler post_wake, post_hibernate, post_snapshot, post_rewind;
-Handler put_network;
+Handler put_network, post_network_hosts, post_network_rules, get_network_rules, delete_network_rule;
 Handler get_snapshots, get_session_snapshots, get_snapshot, delete_snapshot;
 Handler post_upload, post_image, get_images, post_image_override;
 Handler post_prebuild, get_prebuilds, delete_prebuild, post_github_webhook, post_gitea_webhook,
@@ -54,6 +55,10 @@ bool start_run(Call *call, const Creation *creation, const NewRun *run);
 bool accept_run(Call *call, const NewRun *run);
 /* The field `network`. Leaves `*out` alone if it is absent. */
 bool call_network(Call *call, NetworkPolicy *out);
+/* Null unless the session's network is `restricted`. */
+json_t *restriction_json(const SessionState *state);
+/* Reads the `scope` of an answer, and stores the rules that a wider one than the session needs. */
+bool call_allow_hosts(Call *call, const Question *question, Answer *answer);
 /* Reads a run once it has finished or waits for a person, or else as it is at the deadline. */
 bool await_run(Call *call, const char *id, Deadline deadline, StoredRun *out);
 /* The checkpoint that ended a turn of the call's session. Its absence is blamed on `turn`. */

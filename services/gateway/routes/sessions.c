@@ -58,6 +58,7 @@ json_t *session_json(const StoredSession *session) {
         {"check", check_describe(&state->check)},
         {"sandbox", JSON_FROM(sandbox)},
         {"network", network_policy_json(&state->network)},
+        {"restriction", restriction_json(state)},
         {"pull_requests", session_pull_requests(state)},
         {"forked_from", origin_json(state)},
         {"turns", json_integer(state->turn_count)},

@@ -1,28 +1,10 @@
 #include "services/gateway/store/secrets.h"
 
 #include "common/crypto/hash.h"
+#include "services/gateway/store/configure.h"
 
 #define SCOPES_MAX "1000"
 #define RETIRED_MAX "500" /* in a scope */
-
-/*
- * Follows a `changed`, with the session of the scope, if any, in $3. A session that is at work
- * reads its secrets again when it is woken, and the run passes them to its sandbox.
- */
-#define THEN_TELL_SESSIONS                                                           \
-    ", busy AS ("                                                                    \
-    "  SELECT session_id FROM berths UNION"                                          \
-    "  SELECT session_id FROM runs WHERE finished_at IS NULL AND status = 'running'" \
-    "), made AS ("                                                                   \
-    "  INSERT INTO runs (session_id, id, workflow, input)"                           \
-    "  SELECT session_id, 'run_' || left(md5(gen_random_uuid()::text), 20),"         \
-    "    '" WORKFLOW_CONFIGURE "', '' FROM busy"                                     \
-    "  WHERE coalesce(session_id = $3, true) AND EXISTS (SELECT FROM changed)"       \
-    "  RETURNING session_id, id"                                                     \
-    "), asked AS ("                                                                  \
-    "  INSERT INTO inputs (session_id, kind, run_id, created_by)"                    \
-    "  SELECT session_id, '" INPUT_ROW_QUEUED "', id, $2 FROM made"                  \
-    ") SELECT session_id FROM made UNION ALL SELECT NULL FROM changed"
 
 static const char PUT[] =
     "WITH changed AS ("
@@ -50,12 +32,6 @@ static const char DELETE[] = "WITH changed AS ("
 static PgValue session_of(const VaultChange *change) {
     Slice scope = slice_of(change->scope);
     return pg_text(slice_take_prefix(&scope, S(SCOPE_SESSION)) ? scope.data : NULL);
-}
-
-static void wake_sessions(const VaultChange *change, const PGresult *result) {
-    for (int i = 0; i < PQntuples(result) && !PQgetisnull(result, i, 0); i++) {
-        queue_wake(change->queue, pg_next_text(&(PgRow){result, i}));
-    }
 }
 
 bool secrets_retire(const VaultChange *change, Secrets secrets, Error *err) {
@@ -107,7 +83,7 @@ bool secrets_put(const VaultChange *change, Secrets secrets, Error *err) {
         PG_PARAMS(pg_text(change->scope), pg_text(change->user), session_of(change),
                   pg_array(&names), pg_array(&sealed), pg_text(json_dump_in(&arena, rules).data)),
         err);
-    wake_sessions(change, result);
+    wake_told_sessions(change->queue, result);
     return result != NULL;
 }
 
@@ -116,7 +92,7 @@ bool secret_delete(const VaultChange *change, const char *name, Error *err) {
         change->database, DELETE,
         PG_PARAMS(pg_text(change->scope), pg_text(change->user), session_of(change), pg_text(name)),
         err);
-    wake_sessions(change, result);
+    wake_told_sessions(change->queue, result);
     return result && (PQntuples(result) ||
                       fail(err, ERR_NOT_FOUND, "there is no secret %s in %s", name, change->scope));
 }

@@ -33,10 +33,12 @@ bool session_insert(PgPool *database, const Creation *creation, const char *titl
     SCOPED(Arena) arena = {0};
     PgValue id = pg_text(creation->id);
     PgValue fingerprint = pg_bytes(digest_slice(&creation->fingerprint));
+    SessionState stored = *state;
+    stored.network.closes = true;
     OWNED(PGresult) made =
         pg_query(database, INSERT,
                  PG_PARAMS(id, pg_text(creation->user), fingerprint, pg_text(title),
-                           pg_bytes(wire_encode_in(&arena, &WIRE_SESSION_STATE, state)),
+                           pg_bytes(wire_encode_in(&arena, &WIRE_SESSION_STATE, &stored)),
                            pg_text(origin.snapshot), pg_bool(origin.forks),
                            pg_int(state->message_count), pg_text(state->name)),
                  err);

@@ -15,6 +15,7 @@ static const WireField FIELDS[] = {
     FIELD("announced", AgentCall, announced),
     FIELD("approved", AgentCall, approved),
     FIELD("remark", AgentCall, remark),
+    FIELD("hosts", AgentCall, hosts),
     FIELD("number", AgentCall, number),
     FIELD("child", AgentCall, child),
     FIELD("shares", AgentCall, shares),

@@ -10,6 +10,7 @@ typedef struct {
     bool announced; /* by a tool.started event */
     bool approved;
     const char *remark; /* of the person who approved it */
+    Strings hosts;      /* A call of request_network has asked a person for these. */
     /* While it is under way, one of these is set. */
     int64_t number; /* of its step or question */
     const char *child;

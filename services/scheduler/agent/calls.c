@@ -3,6 +3,7 @@
 #include "common/base/map.h"
 #include "services/scheduler/agent/ruling.h"
 #include "services/scheduler/agent/tools/tool.h"
+#include "services/scheduler/workflows/network.h"
 #include "services/scheduler/workflows/workspace.h"
 
 #define APPROVAL "tool_approval"
@@ -121,6 +122,7 @@ static bool try_call(Flow *flow, const CallQueue *queue, const AgentRole *role, 
 bool calls_proceed(Thread thread, CallQueue *queue, const AgentRole *role) {
     Flow *flow = thread.flow;
     queue->needs_sandbox |= queue->waiting.count && !workspace_obeys_policy(flow->session);
+    queue->needs_sandbox |= queue->waiting.count && network_close(flow);
     size_t busy = 0;
     bool open = !queue->needs_sandbox;
     EACH (call, queue->waiting) {

@@ -17,12 +17,13 @@ const AgentRole *agent_role(const char *name) {
     return NULL;
 }
 
-/* A subagent has nobody to ask, and its list of steps would replace its parent's. */
+/* A subagent has nobody to put questions to, and its list of steps would replace its parent's. */
 Strings agent_role_tools(const AgentRole *role, Arena *arena) {
     Strings names = {0};
     for (const ToolSpec *tool = TOOLS; role->depth > 0 && tool < TOOLS + TOOL_COUNT; tool++) {
-        if (tool->outside ? role->writes && text_equal(tool->name, "task")
-                          : role->writes || !tool->writes) {
+        if (tool->outside
+                ? role->writes && strings_have(STRINGS("task", "request_network"), tool->name)
+                : role->writes || !tool->writes) {
             strings_add(arena, &names, tool->name);
         }
     }

@@ -30,7 +30,11 @@ static void deliver(Transition *t, Run *run, Question *question, const Answer *a
         {"text", json_text(answer->text)},
         {"by", json_string(answer->by)},
     };
-    log_event(t, credited_run(t, run), "question.answered", JSON_FROM(event));
+    json_t *data = JSON_FROM(event);
+    if (!text_empty(answer->scope)) {
+        json_object_set_new(data, "scope", json_string(answer->scope));
+    }
+    log_event(t, credited_run(t, run), "question.answered", data);
     agenda_add(t, run->id,
                (Input){INPUT_ANSWER, answer, .number = question->number, .name = question->kind});
     ARRAY_REMOVE(&run->questions, question);

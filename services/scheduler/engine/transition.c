@@ -2,6 +2,7 @@
 
 #include "common/base/utf8.h"
 #include "proto/preview.h"
+#include "proto/repo.h"
 
 /* Far above real use: it stops workflows that signal each other for ever. */
 #define AGENDA_MAX 10000
@@ -36,6 +37,31 @@ static bool check_known(const Transition *t, const char *name, int64_t version, 
            fail(err, ERR_INVALID, "a run of the workflow \"%s\" needs a newer scheduler", name);
 }
 
+/* A repository names its own submodules, so their rules do not count. */
+static bool rule_applies(const NetworkRule *rule, const SessionState *session) {
+    EACH (checkout, session->checkouts) {
+        if (!checkout->submodule && repo_pattern_matches(rule->repo, checkout->repo)) {
+            return true;
+        }
+    }
+    return text_empty(rule->repo);
+}
+
+static void take_network_rules(Transition *t, NetworkRules rules) {
+    NetworkPolicy *policy = &t->session->network;
+    Strings ruled = {0};
+    EACH (rule, rules) {
+        if (rule_applies(rule, t->session)) {
+            strings_add(t->arena, &ruled, rule->host);
+        }
+    }
+    if (!text_equal(hosts_text(ruled, t->arena), hosts_text(policy->ruled, t->arena))) {
+        policy->ruled = ruled;
+        policy->revision++;
+        t->changed = true;
+    }
+}
+
 bool transition_begin(Transition *t, Error *err) {
     t->session = wire_decode(t->arena, &WIRE_SESSION_STATE, t->record.row.state, err);
     t->ledger = t->session ? wire_decode(t->arena, &WIRE_LEDGER, t->record.row.ledger, err) : NULL;
@@ -58,6 +84,9 @@ bool transition_begin(Transition *t, Error *err) {
                 return fail(err, ERR_INVALID, "a %s step needs a newer scheduler", step->kind);
             }
         }
+    }
+    if (t->record.network_rules) {
+        take_network_rules(t, *t->record.network_rules);
     }
     t->berth = berth_of(t->session, runs_in_use(t, NULL));
     return true;

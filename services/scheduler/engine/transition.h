@@ -47,6 +47,9 @@ typedef struct {
     SessionRow row;
     ARRAY(QueuedRun) queued; /* oldest first, as are the inputs */
     ARRAY(InputRow) inputs;
+    /* All that there are, or NULL for a cached row. A change wakes every session that is at work.
+     */
+    const NetworkRules *network_rules;
 } SessionRecord;
 
 typedef struct {

@@ -64,6 +64,7 @@ static bool find_prebuild(Job *job, const FindRequest *request, Template *out, E
     if (built) {
         out->commit = session_root(built)->base_commit;
         out->setup = session_root(built)->setup;
+        out->reached = built->network.reached;
     }
     return built != NULL;
 }

@@ -4,9 +4,10 @@ enum {
     PART_SESSION,
     PART_QUEUED_RUN,
     PART_INPUT,
+    PART_NETWORK_RULE,
 };
 
-/* Three shapes of row, padded to one, so that they come from one snapshot. */
+/* Four shapes of row, padded to one, so that they come from one snapshot. */
 static const char LOAD[] =
     "SELECT id, 0 AS part, number, NULL, NULL, NULL, state, ledger, log_mac, version, log_seq,"
     "       due_at, (SELECT version > 0 FROM vault), EXISTS (SELECT FROM mcp_servers)"
@@ -16,14 +17,15 @@ static const char LOAD[] =
     "   WHERE session_id = ANY($1) AND finished_at IS NULL AND status = 'queued'"
     " UNION ALL SELECT session_id, 2, number, run_id, created_by, kind, body, NULL, NULL, NULL,"
     "       NULL, NULL, NULL, NULL FROM inputs WHERE session_id = ANY($1)"
+    " UNION ALL SELECT '', 3, number, repo, host, NULL, NULL, NULL, NULL, NULL,"
+    "       NULL, NULL, NULL, NULL FROM network_rules"
     " ORDER BY number";
 
 static Slice next_copy(PgRow *row, Arena *arena) {
     return arena_copy(arena, pg_next_bytes(row));
 }
 
-static void read_part(PgRow *row, SessionRecord *record, Arena *arena) {
-    int64_t part = pg_next_int(row);
+static void read_part(PgRow *row, int64_t part, SessionRecord *record, Arena *arena) {
     int64_t number = pg_next_int(row);
     const char *run = next_copy(row, arena).data;
     const char *origin = next_copy(row, arena).data;
@@ -46,18 +48,32 @@ static void read_part(PgRow *row, SessionRecord *record, Arena *arena) {
     }
 }
 
+static void read_rule(PgRow *row, NetworkRules *rules, Arena *arena) {
+    pg_next_int(row);
+    const char *repo = next_copy(row, arena).data;
+    const char *host = next_copy(row, arena).data;
+    *ARRAY_PUSH(arena, rules) = (NetworkRule){repo, host};
+}
+
 bool sessions_load(PgPool *database, SessionRecords records, Arena *arena, Error *err) {
     SCOPED(PgArray) ids = {PG_TEXT};
+    NetworkRules *rules = arena_alloc(arena, sizeof(NetworkRules));
     EACH (record, records) {
+        (*record)->network_rules = rules;
         pg_array_add(&ids, pg_text((*record)->row.id));
     }
     OWNED(PGresult) result = pg_query(database, LOAD, PG_PARAMS(pg_array(&ids)), err);
     for (int i = 0; i < PQntuples(result); i++) {
         PgRow row = {result, i};
         const char *id = pg_next_text(&row);
+        int64_t part = pg_next_int(&row);
+        if (part == PART_NETWORK_RULE) {
+            read_rule(&row, rules, arena);
+            continue;
+        }
         EACH (record, records) {
             if (text_equal((*record)->row.id, id)) {
-                read_part(&row, *record, arena);
+                read_part(&row, part, *record, arena);
             }
         }
     }

@@ -2,6 +2,7 @@
 #include "proto/picture.h"
 #include "services/scheduler/agent/loop.h"
 #include "services/scheduler/agent/prompts.h"
+#include "services/scheduler/workflows/network.h"
 #include "services/scheduler/workflows/workflows.h"
 #include "services/scheduler/workflows/workspace.h"
 
@@ -103,7 +104,8 @@ static void finish(Flow *flow, const Agent *agent) {
         {"check", check ? check : json_null()},
         {"spent", turn_spent_json(&session->current)},
     };
-    flow_succeed(flow, JSON_FROM(result));
+    flow_succeed(flow,
+                 network_with_refused(flow, JSON_FROM(result), session->current.refused_hosts));
 }
 
 static void save_turn(Flow *flow, const Agent *agent) {

@@ -3,15 +3,27 @@
  * any job, that one carries the session's secrets. Any other sandbox gets both as it starts.
  */
 #include "services/scheduler/workflows/lifecycle.h"
+#include "services/scheduler/workflows/network.h"
 #include "services/scheduler/workflows/workflows.h"
 #include "services/scheduler/workflows/workspace.h"
 
 static void set_policy(Flow *flow, const ConfigureInput *input) {
     NetworkPolicy *policy = &flow->session->network;
-    *policy = (NetworkPolicy){input->network.mode, input->network.hosts, policy->revision + 1};
-    json_t *event = network_policy_json(policy);
-    json_object_set_new(event, "by", json_string(input->by));
-    flow_event(flow, "network.changed", event);
+    policy->closed = session_may_be_tainted(flow->session) || input->network.closed;
+    policy->closes = true;
+    policy->mode = input->network.mode;
+    policy->hosts = input->network.hosts;
+    policy->revision++;
+    network_log_change(flow, input->by);
+}
+
+static void begin(Flow *flow, const ConfigureInput *input) {
+    Error err;
+    if (input->sets_network) {
+        set_policy(flow, input);
+    } else if (!network_allow(flow, input->allows, input->by, &err)) {
+        flow_fail(flow, ERR_TOO_LARGE, arena_text(flow->arena, slice_of(err.message)));
+    }
 }
 
 static void advance(Flow *flow, void *state, const Input *input) {
@@ -19,8 +31,8 @@ static void advance(Flow *flow, void *state, const Input *input) {
     if (flow_pass_failure(flow, input) || flow->ending) {
         return;
     }
-    if (input->kind == INPUT_START && ((const ConfigureInput *)input->value)->sets_network) {
-        set_policy(flow, input->value);
+    if (input->kind == INPUT_START) {
+        begin(flow, input->value);
     }
     if (input->kind == INPUT_START && life_is(flow, SANDBOX_RUNNING)) {
         ConfigureRequest request = {workspace_target(flow), session->network};

@@ -1,4 +1,5 @@
 #include "common/base/clock.h"
+#include "services/scheduler/workflows/network.h"
 #include "services/scheduler/workflows/workflows.h"
 #include "services/scheduler/workflows/workspace.h"
 
@@ -48,7 +49,8 @@ static void advance(Flow *flow, void *state, const Input *input) {
         flow->session->exposed |= asked->typed.len > 0;
         workspace_step(flow, &JOB_SANDBOX_EXEC, &request, true);
     } else if (input->kind == INPUT_STEP) {
-        flow_succeed(flow, result_json(input->value));
+        const ExecResult *result = input->value;
+        flow_succeed(flow, network_with_refused(flow, result_json(result), result->refused));
     }
 }
 

@@ -6,6 +6,7 @@
 #include "proto/forge_runs.h"
 #include "proto/tasks.h"
 #include "services/scheduler/agent/prompts.h"
+#include "services/scheduler/workflows/network.h"
 #include "services/scheduler/workflows/workflows.h"
 #include "services/scheduler/workflows/workspace.h"
 
@@ -98,6 +99,8 @@ static const char *ending_of(const Flow *flow, const json_t *result, const Failu
     }
     buf_printf(&text, "\n\n%s",
                excerpt(flow->arena, json_slice_at(result, "text"), REPORT_MAX_BYTES));
+    buf_add_byte(&text, '\n');
+    network_describe_refused(flow, &text);
     return arena_text(flow->arena, slice_trim(buf_slice(&text)));
 }
 

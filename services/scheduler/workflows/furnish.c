@@ -4,6 +4,7 @@
 #include "common/base/shell_quote.h"
 #include "proto/forge_jobs.h"
 #include "services/scheduler/placement/job.h"
+#include "services/scheduler/workflows/network.h"
 #include "services/scheduler/workflows/submodules.h"
 #include "services/scheduler/workflows/workspace.h"
 
@@ -250,6 +251,8 @@ static void report_script(Flow *flow, const char *path, const ExecResult *result
 
 static void script_ended(Flow *flow, Prepare *prepare, const ExecResult *result) {
     Checkout *bare = first(flow, owes_setup);
+    network_note_reached(flow, result->reached);
+    network_note_refused(flow, result->refused);
     if (bare && prepare->setup_ran) {
         bare->setup_owed = prepare->setup_ran = false; /* that was the tidying up */
     } else if (bare) {
@@ -274,6 +277,7 @@ void furnish_take(Flow *flow, Prepare *prepare, const Input *input) {
     } else if (input->job == &JOB_TEMPLATE_FIND) {
         flow->session->sandbox.template = *(const Template *)input->value;
         prepare->template_chosen = true;
+        network_note_reached(flow, flow->session->sandbox.template.reached);
     } else if (input->job == &JOB_SANDBOX_CHECKOUT) {
         checked_out(flow, prepare);
     } else if (input->job == &JOB_SANDBOX_BRANCH) {

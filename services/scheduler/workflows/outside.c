@@ -3,6 +3,7 @@
 #include "proto/forge_jobs.h"
 #include "proto/tasks.h"
 #include "services/scheduler/agent/prompts.h"
+#include "services/scheduler/workflows/network.h"
 #include "services/scheduler/workflows/workflows.h"
 #include "services/scheduler/workflows/workspace.h"
 
@@ -103,7 +104,13 @@ static void ran(Flow *flow, Outside *outside, const ExecResult *result) {
     flow_event(flow, "outside_agent.finished",
                json_pack("{so so sI}", "stdout", json_text(result->out), "stderr",
                          json_text(result->err), "exit_code", result->exit_code));
+    network_note_refused(flow, result->refused);
     const char *complaint = exec_complaint(flow->arena, "the outside agent", result);
+    if (complaint && result->refused.count) {
+        /* Its model's host is the likeliest to be missing. */
+        complaint = arena_printf(flow->arena, "%s\nThe network policy refused connections to %s.",
+                                 complaint, hosts_text(result->refused, flow->arena));
+    }
     if (complaint) {
         flow_fail(flow, "outside_agent_failed", complaint);
         return;
@@ -221,6 +228,8 @@ static void advance(Flow *flow, void *state, const Input *input) {
         ran(flow, outside, input->value);
     } else if (text_equal(input->name, PUBLISH_WORKFLOW.name)) {
         published(flow, outside, input->result);
+    } else if (network_close(flow)) {
+        workspace_prepare(flow, S(""));
     } else {
         run(flow, outside);
     }

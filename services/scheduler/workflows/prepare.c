@@ -98,6 +98,9 @@ static Checkpoint source_of(const SandboxState *sandbox) {
 static void start(Flow *flow, Prepare *prepare, const char *mode) {
     const SandboxState *sandbox = &flow->session->sandbox;
     bool has_checkpoint = sandbox->checkpoints.count > 0;
+    if (flow->session->network.closes && session_may_be_tainted(flow->session)) {
+        network_policy_close(&flow->session->network);
+    }
     StartRequest request = {
         sandbox->id, sandbox->incarnation,  source_of(sandbox).reference, !has_checkpoint,
         mode,        flow->session->network};
@@ -132,6 +135,7 @@ static void started(Flow *flow, Prepare *prepare, const StartResult *result) {
     sandbox->driver = result->driver;
     sandbox->provider = result->provider;
     sandbox->save_stops = result->save_stops;
+    flow->session->default_network = result->default_network;
     sandbox->incarnation = result->incarnation;
     sandbox->sealed = sandbox->diff_current = false;
     /* If the policy has changed meanwhile, a second start delivers that. */

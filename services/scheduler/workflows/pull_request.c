@@ -2,6 +2,7 @@
 #include "proto/repo.h"
 #include "services/scheduler/agent/allowance.h"
 #include "services/scheduler/agent/prompts.h"
+#include "services/scheduler/workflows/network.h"
 #include "services/scheduler/workflows/publication.h"
 
 #include <inttypes.h>
@@ -33,6 +34,7 @@ static int64_t list_others(const SessionState *session, const Checkout *own, Buf
 static PullRequest request_for(Flow *flow, const Publish *publish, Checkout *checkout) {
     SCOPED(Buf) top = {0};
     buf_add_text(&top, verdict_markdown(flow->arena, &publish->verdict, checkout->pushed_commit));
+    network_describe_refused(flow, &top);
     SCOPED(Buf) others = {0};
     checkout->linked = list_others(flow->session, checkout, &others);
     buf_printf(&top, "%s%s", top.len && others.len ? "\n" : "", buf_text(&others));

@@ -4,6 +4,7 @@
 #include "common/base/clock.h"
 #include "common/base/shell_quote.h"
 #include "proto/repo.h"
+#include "services/scheduler/workflows/network.h"
 #include "services/scheduler/workflows/workflows.h"
 #include "services/scheduler/workflows/workspace.h"
 
@@ -18,6 +19,7 @@ typedef struct {
     int64_t stage;
     Slice result; /* JSON */
     bool succeeded;
+    bool took_turn;
 } Task;
 
 static const WireField FIELDS[] = {
@@ -25,6 +27,7 @@ static const WireField FIELDS[] = {
     FIELD("stage", Task, stage),
     FIELD("result", Task, result),
     FIELD("succeeded", Task, succeeded),
+    FIELD("took_turn", Task, took_turn),
 };
 static const WireType STATE = WIRE_TYPE(Task, FIELDS);
 
@@ -115,6 +118,9 @@ static void finish(Flow *flow, const Task *task) {
     if (!json_at(result, "pull_requests")) {
         json_object_set_new(result, "pull_requests", session_pull_requests(flow->session));
     }
+    if (task->took_turn) {
+        network_with_refused(flow, result, flow->session->current.refused_hosts);
+    }
     flow_succeed(flow, result);
 }
 
@@ -139,6 +145,7 @@ static void follow(Flow *flow, Task *task, const Input *input, const Plan *plan)
         deadline_set(flow, task->input.deadline_s * SECOND_MS);
     } else if (input->kind == INPUT_CHILD) {
         Stage *ended = plan->stages[task->stage++];
+        task->took_turn |= ended == take_turn;
         gather(flow, task, ended, input);
         if (ended != take_snapshot || !plan->publishes) {
             flow_pass_failure(flow, input);

@@ -2,6 +2,7 @@
 
 #include "common/base/utf8.h"
 #include "services/scheduler/agent/prompts.h"
+#include "services/scheduler/workflows/network.h"
 #include "services/scheduler/workflows/workspace.h"
 
 #include <inttypes.h>
@@ -51,6 +52,7 @@ bool verdict_take(Flow *flow, Verdict *verdict, const Input *input) {
         buf_add_text(&output, output.len && stream->len ? "\n" : "");
         utf8_printable(&output, utf8_tail(*stream, OUTPUT_KEPT_BYTES));
     }
+    network_note_refused(flow, result->refused);
     verdict->reached = true;
     verdict->passed = text_equal(result->ending, ENDING_EXITED) && result->exit_code == 0 &&
                       text_empty(result->limit);

@@ -107,20 +107,23 @@ static void allow_domain(json_t *allow, const char *domain, const Keyring *keyri
 }
 
 /* It holds the secrets' values. Pure. */
-static json_t *firewall_rules(const NetworkPolicy *policy, const Keyring *keyring) {
+static json_t *firewall_rules(const Gate *gate) {
+    const Keyring *keyring = gate->keyring;
+    NetworkPolicy policy = gate_policy(gate);
+    bool public = network_policy_is_open(&policy);
     SCOPED(Arena) arena = {0};
     OWNED(json_t) allow = json_object();
     OWNED(json_t) subnets = json_array();
     EACH (secret, keyring->secrets) {
         EACH (host, secret->hosts) {
             if (secret_is_bound(secret, (Address){*host, HTTPS_PORT}) &&
-                !obstacle_to(secret).reason &&
-                network_policy_allows(policy, (Address){*host, HTTPS_PORT})) {
+                !obstacle_to(secret).reason && gate_allows(gate, (Address){*host, HTTPS_PORT})) {
                 allow_domain(allow, *host, keyring);
             }
         }
     }
-    EACH (pattern, policy->hosts) {
+    Strings hosts = public ? (Strings){0} : network_policy_hosts(&policy, &arena);
+    EACH (pattern, hosts) {
         Slice rest = slice_of(*pattern);
         const char *host = arena_text(&arena, slice_split(&rest, ':'));
         if (ip_parse(slice_of(host), &(Ip){0})) {
@@ -129,7 +132,6 @@ static json_t *firewall_rules(const NetworkPolicy *policy, const Keyring *keyrin
             allow_domain(allow, host, keyring);
         }
     }
-    bool public = text_equal(policy->mode, NETWORK_PUBLIC);
     if (!json_object_size(allow) && !json_array_size(subnets)) {
         return json_pack("{ss}", "mode", public ? "allow-all" : "deny-all");
     }
@@ -155,7 +157,7 @@ static void tell_of_obstacles(Gate *gate) {
 
 bool vercel_confine(Machine *machine, Gate *gate, Error *err) {
     SCOPED(Arena) arena = {0};
-    OWNED(json_t) rules = firewall_rules(gate_policy(gate), gate->keyring);
+    OWNED(json_t) rules = firewall_rules(gate);
     if (!machine->walled || !text_equal(json_text_at(rules, "mode"), "deny-all")) {
         machine->walled = false;
         const char *path = api_session_path(&arena, machine->session, "/network-policy");

@@ -55,7 +55,13 @@ export interface EventData {
   "subagent.started": { call_id: string; run_id: string };
   "todos.updated": { todos: Todo[] };
   "question.asked": Question;
-  "question.answered": { id: string; approved: boolean | null; text: string | null; by: string };
+  "question.answered": {
+    id: string;
+    approved: boolean | null;
+    text: string | null;
+    by: string;
+    scope?: string;
+  };
   "question.withdrawn": { id: string };
   "session.rewound": { turn: number };
   "session.archived": object;

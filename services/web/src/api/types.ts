@@ -86,5 +86,6 @@ export type Arguments = Record<string, unknown>;
 export type Question = { id: string; run_id: string } & (
   | { kind: "question"; question: string; options: string[] }
   | { kind: "tool_approval"; call_id: string; tool: string; arguments: Arguments }
+  | { kind: "network_approval"; hosts: string[]; reason: string; repos: string[] }
   | { kind: "push_approval"; repo: string; branch: string; summary: string; patch: string | null }
 );

@@ -6,6 +6,7 @@ import { messageOf, post, request, url } from "../api/client";
 import type { Question } from "../api/types";
 import { repoName, revealed, sentence } from "../lib/format";
 import { useLoaded } from "../lib/loading";
+import { useViewer } from "../lib/viewer";
 import { Files, Lines, usePatch } from "../ui/Diff";
 import { Icon } from "../ui/Icon";
 import { Markdown } from "../ui/Markdown";
@@ -30,6 +31,8 @@ export function headingOf(question: Question): string {
       return question.tool === "bash"
         ? "Run this command?"
         : `Allow this call of ${question.tool}?`;
+    case "network_approval":
+      return `Let the sandbox connect to ${question.hosts.join(", ")}?`;
     case "push_approval":
       return `Push to ${question.branch} in ${repoName(question.repo)}?`;
     default:
@@ -45,6 +48,14 @@ function Subject({ asking: { question, answer } }: { asking: Asking }): VNode {
       <Patch path={url`/v1/sessions/${session}/patches/${question.patch}`} />
     ) : (
       <pre class="exact">{revealed(question.summary.trimEnd())}</pre>
+    );
+  }
+  if (question.kind === "network_approval") {
+    return (
+      <>
+        <p class="verbatim">The agent says: {revealed(question.reason)}</p>
+        <p class="muted">The sandbox could send any of its files there.</p>
+      </>
     );
   }
   if (question.kind !== "tool_approval") {
@@ -65,11 +76,28 @@ function Subject({ asking: { question, answer } }: { asking: Asking }): VNode {
   );
 }
 
+/** The ways to say yes. Each label has the scope that it stands for, if there is a choice. */
+function yesesOf(question: Question, isAdmin: boolean): { label: string; scope?: string }[] {
+  if (question.kind !== "network_approval") {
+    return [{ label: "Approve" }];
+  }
+  const yeses = [];
+  if (isAdmin) {
+    yeses.push({ label: "Allow for everybody", scope: "everybody" });
+  }
+  if (isAdmin && question.repos.length > 0) {
+    const label = `Allow for ${question.repos.map(repoName).join(", ")}`;
+    yeses.push({ label, scope: "repository" });
+  }
+  return [...yeses, { label: "Allow for this session", scope: "session" }];
+}
+
 function AnswerForm({ question }: { question: Question }): VNode {
   const [text, setText] = useState("");
   const [sent, setSent] = useState(false);
   const [error, setError] = useState("");
-  const send = (answer: { approve?: boolean; text: string }) => {
+  const yeses = yesesOf(question, useViewer().isAdmin);
+  const send = (answer: { approve?: boolean; text: string; scope?: string }) => {
     const body = { ...answer, id: question.id, text: answer.text || undefined };
     setSent(true);
     post(url`/v1/runs/${question.run_id}/answer`, body).catch((failure) => {
@@ -113,13 +141,15 @@ function AnswerForm({ question }: { question: Question }): VNode {
             <button type="button" class="button" onClick={() => send({ approve: false, text })}>
               Reject
             </button>
-            <button
-              type="button"
-              class="button primary"
-              onClick={() => send({ approve: true, text })}
-            >
-              Approve
-            </button>
+            {yeses.map((yes) => (
+              <button
+                type="button"
+                class={yes === yeses.at(-1) ? "button primary" : "button"}
+                onClick={() => send({ approve: true, text, scope: yes.scope })}
+              >
+                {yes.label}
+              </button>
+            ))}
           </>
         )}
       </fieldset>
@@ -137,7 +167,10 @@ export function verdictOf({ answer }: Asking, nameOf: (user: string) => string):
     return answer ? "No longer asked" : "Waiting for an answer";
   }
   const verb = answer.approved ? "Approved" : answer.approved === false ? "Rejected" : "Answered";
-  return `${verb} by ${nameOf(answer.by)}${answer.text ? `: ${answer.text}` : ""}`;
+  const scope = answer.scope
+    ? ` for ${answer.scope === "everybody" ? "" : "the "}${answer.scope}`
+    : "";
+  return `${verb}${scope} by ${nameOf(answer.by)}${answer.text ? `: ${answer.text}` : ""}`;
 }
 
 export function AskingView({ asking }: { asking: Asking }): VNode {

@@ -17,7 +17,7 @@ import {
 const LIVE_OUTPUT_MAX_CHARACTERS = 64 * 1024;
 
 /** Their events show them better than a call's row would. */
-const SHOWN_OTHERWISE = ["todo_write", "ask_user"];
+const SHOWN_OTHERWISE = ["todo_write", "ask_user", "request_network"];
 const READERS = ["read", "grep", "glob", "web_fetch", "skill"];
 const WORK = [
   "agent",

@@ -7,6 +7,7 @@ import { Automations } from "./Automations";
 import { Keys } from "./Keys";
 import { McpServers } from "./McpServers";
 import { Members } from "./Members";
+import { Network } from "./Network";
 import { Repositories } from "./Repositories";
 import { Secrets } from "./Secrets";
 import { Setup } from "./Setup";
@@ -29,6 +30,7 @@ const PAGES: Page[] = [
   { name: "repositories", label: "Repositories", View: Repositories, needs: "isMember" },
   { name: "members", label: "Members", View: Members, needs: "isMember" },
   { name: "secrets", label: "Secrets", View: Secrets, needs: "isAdmin" },
+  { name: "network", label: "Network", View: Network, needs: "isAdmin" },
   { name: "mcp", label: "MCP servers", View: McpServers, needs: "isAdmin" },
   { name: "workers", label: "Workers", View: Workers, needs: "isAdmin" },
   { name: "setup", label: "Set-up", View: Setup, needs: "isAdmin" },
