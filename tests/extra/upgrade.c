@@ -42,7 +42,8 @@ static Strings start_stand_ins(void) {
                    STRINGS(fmt("OUTBOARD_PRIVATE_DESTINATIONS=%s", mcp + strlen("http://")),
                            fmt("GITHUB_CLIENT_ID=%s", github_app_key("client_id")),
                            fmt("GITHUB_CLIENT_SECRET=%s", github_app_key("client_secret")),
-                           "OUTBOARD_ALLOWED_ORGS=acme", "OUTBOARD_REPO_CHECK_S=0"));
+                           "OUTBOARD_ALLOWED_ORGS=acme", "OUTBOARD_REPO_CHECK_S=0",
+                           "OUTBOARD_NETWORK="));
     sh(fmt("echo '{\"url\": \"%s/old\", \"headers\": {\"Authorization\": \"Bearer " MCP_TOKEN
            "\"}}' >mcp.json",
            mcp));
@@ -144,6 +145,15 @@ static void expect_conversation(void) {
     expect_gapless(left.talker);
 }
 
+/* Every name leads to loopback, which is refused only after the policy has let the name through. */
+static void expect_network(void) {
+    const char *reach = "curl -s http://a.test";
+    EXPECT_HAS(exec_ok(left.talker, reach), "has a loopback address");
+    const char *fork =
+        post_as(stack.token, fmt("/v1/sessions/%s/fork", left.talker), "{'turn': 1}", "id");
+    EXPECT_HAS(exec_ok(fork, reach), "(restricted)");
+}
+
 static bool model_was_asked(const char *text) {
     return strstr(dump(model_requests()), text) != NULL;
 }
@@ -227,6 +237,7 @@ static void upgrade_after(int signal_number) {
     stack.token = left.admin_key;
     expect_runs();
     expect_conversation();
+    expect_network();
     expect_files();
     expect_people();
     EXPECT_HAS(command_says(0, "audit verify"), "Intact");

@@ -175,6 +175,17 @@ SYSTEM_TEST(restricted, one_answer_allows_a_host_for_the_session_the_repository_
     EXPECT_STATUS(
         api_as(stack.token, "POST", "/v1/network-rules", "{'hosts': ['a.test'], 'repo': ''}"), 422);
 
+    model_calls("task", "{'agent': 'executor', 'prompt': 'Fetch it.'}");
+    model_requests_host("sub");
+    model_runs(probe("sub never"));
+    model_says("Fetched.");
+    model_says("Done.");
+    run = message_send(id, "Delegate");
+    await_request(run);
+    outboard_as(member.key, fmt("approve %s", id));
+    run_result(run);
+    EXPECT_HAS(dump(events_of(id, "tool.finished")), "\"sub,\\n");
+
     /* Rules and requests loosen no other policy. */
     const char *walled = session_new("{\"repo\": \"" REPO "\", \"network\": \"none\"}");
     model_requests_host("one");
