@@ -3,7 +3,8 @@ ARG BASE_IMAGE=debian:12
 # Sandboxes see the driver's /usr, so a base such as golang:bookworm gives them its toolchain.
 ARG DRIVER_BASE_IMAGE=${BASE_IMAGE}
 ARG LIBRARIES="libcurl4 libhiredis0.14 libjansson4 libmsgpackc2 libpq5 libseccomp2 libssl3 libuv1 \
-    libarchive13 libyaml-0-2 libzstd1 zlib1g"
+    libarchive13 libyaml-0-2 libzstd1 zlib1g \
+    libcmark-gfm0.29.0.gfm.6 libcmark-gfm-extensions0.29.0.gfm.6"
 
 FROM ${BASE_IMAGE} AS build
 COPY deploy/setup.sh /src/deploy/

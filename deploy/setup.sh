@@ -19,6 +19,8 @@ needs_of_build() {
     need ninja-build command -v ninja
     need 'pkgconf|pkg-config' command -v pkg-config
     need libarchive-dev pkg-config --exists libarchive
+    need libcmark-gfm-dev pkg-config --exists libcmark-gfm
+    need libcmark-gfm-extensions-dev test -e /usr/include/cmark-gfm-core-extensions.h
     need libcurl4-openssl-dev pkg-config --exists libcurl
     need libhiredis-dev pkg-config --exists hiredis
     need libjansson-dev pkg-config --exists jansson

@@ -60,6 +60,10 @@ static const WireField CHECKOUT_FIELDS[] = {
     FIELD("pull_request_owed", Checkout, pull_request_owed),
     FIELD("pushed_ms", Checkout, pushed_ms),
     FIELD("synced_to_base", Checkout, synced_to_base),
+    FIELD("title", Checkout, title),
+    FIELD("shown_check", Checkout, shown_check),
+    FIELD("described_ms", Checkout, described_ms),
+    FIELD("pull_request_ms", Checkout, pull_request_ms),
 };
 const WireType WIRE_CHECKOUT = WIRE_TYPE(Checkout, CHECKOUT_FIELDS);
 

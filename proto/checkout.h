@@ -84,6 +84,11 @@ typedef struct {
     bool synced_to_base; /* last time, so a fresh checkout has all that it brought in */
     bool behind;         /* the files lack commits that a push would undo */
     const char *upload;  /* the blob that an uploaded repository is in */
+
+    const char *title;       /* Its pull request is named after the first commit. */
+    const char *shown_check; /* The pull request says "passed", "failed" or nothing. */
+    int64_t described_ms;    /* The pull request describes the turns that had begun by then. */
+    int64_t pull_request_ms; /* Outboard last changed the pull request then. */
 } Checkout;
 extern const WireType WIRE_CHECKOUT;
 

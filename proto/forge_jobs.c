@@ -30,7 +30,7 @@ static const WireField LOOKUP_FIELDS[] = {
     FIELD("with_checks", PullLookup, with_checks),
     FIELD("commit", PullLookup, commit, .valid = object_id_valid),
 };
-static const WireType WIRE_LOOKUP = WIRE_TYPE(PullLookup, LOOKUP_FIELDS);
+const WireType WIRE_PULL_LOOKUP = WIRE_TYPE(PullLookup, LOOKUP_FIELDS);
 
 static const WireField CHECK_FIELDS[] = {
     FIELD("name", PullCheck, name),
@@ -57,7 +57,7 @@ static const WireField STATE_FIELDS[] = {
 };
 const WireType WIRE_PULL_STATE = WIRE_TYPE(PullState, STATE_FIELDS);
 
-const JobType JOB_FORGE_PULL = {"forge.pull", GITHUB_STREAM, &WIRE_LOOKUP, &WIRE_PULL_STATE,
+const JobType JOB_FORGE_PULL = {"forge.pull", GITHUB_STREAM, &WIRE_PULL_LOOKUP, &WIRE_PULL_STATE,
                                 MAX_STARTS};
 
 static const WireField COMMENT_FIELDS[] = {
@@ -101,10 +101,10 @@ static const WireField REVIEW_FIELDS[] = {
     FIELD("number", ReviewLookup, number),
     FIELD("login", ReviewLookup, login),
 };
-static const WireType WIRE_REVIEW = WIRE_TYPE(ReviewLookup, REVIEW_FIELDS);
+const WireType WIRE_REVIEW_LOOKUP = WIRE_TYPE(ReviewLookup, REVIEW_FIELDS);
 
-const JobType JOB_FORGE_REVIEW = {"forge.review", GITHUB_STREAM, &WIRE_REVIEW, &WIRE_FORGE_TEXT,
-                                  MAX_STARTS};
+const JobType JOB_FORGE_REVIEW = {"forge.review", GITHUB_STREAM, &WIRE_REVIEW_LOOKUP,
+                                  &WIRE_FORGE_TEXT, MAX_STARTS};
 
 static const WireField REVERT_FIELDS[] = {
     FIELD("repo", RevertRequest, repo, .required = true),

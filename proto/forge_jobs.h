@@ -25,6 +25,7 @@ typedef struct {
     bool with_checks;
     const char *commit; /* in place of `number`: the head of an open one, and not of a fork */
 } PullLookup;
+extern const WireType WIRE_PULL_LOOKUP;
 
 typedef struct {
     const char *name;
@@ -85,13 +86,14 @@ typedef struct {
     const char *commit;
 } FailuresLookup;
 
-/* The line comments of somebody's latest review, for a forge whose webhooks leave them out. */
+/* Only a stored run can have this step, and its result is empty. QUERY_REVIEW does the work. */
 extern const JobType JOB_FORGE_REVIEW;
 typedef struct {
     const char *repo;
     int64_t number;
     const char *login;
 } ReviewLookup;
+extern const WireType WIRE_REVIEW_LOOKUP;
 
 /* Pushes a new branch that undoes a merged pull request. Fails if later changes are in the way. */
 extern const JobType JOB_GIT_REVERT;

@@ -20,6 +20,7 @@ static const WireField TASK_FIELDS[] = {
     FIELD("prompt", ForgeTask, prompt),
     FIELD("updates", ForgeTask, updates),
     FIELD("failed_commit", ForgeTask, failed_commit, .valid = object_id_valid),
+    FIELD("asked", ForgeTask, asked),
 };
 const WireType WIRE_FORGE_TASK = WIRE_TYPE(ForgeTask, TASK_FIELDS);
 

@@ -6,14 +6,14 @@
 
 /*
  * Asks a forge what a webhook cannot be trusted to say, or leaves out. Its result has `permission`
- * and, if that is enough, `pull_request` and `review`.
+ * and, if that is enough, `pull_request`.
  */
 #define WORKFLOW_INQUIRY "forge-inquiry"
 typedef struct {
     const char *repo;
-    const char *login; /* empty if nobody's permission matters */
-    int64_t number;    /* of a pull request, or 0 */
-    bool with_review;
+    const char *login;   /* empty if nobody's permission matters */
+    int64_t number;      /* of a pull request, or 0 */
+    bool with_review;    /* Only stored runs have this, and it is ignored. */
     const char *commit;  /* in place of `number`; the result then has the `number` found, or 0 */
     Strings other_repos; /* which `login` must write to as well, or is `barred_from` */
 } Inquiry;
@@ -29,10 +29,11 @@ typedef struct {
     Slice prompt;
     bool updates;              /* a pull request */
     const char *failed_commit; /* if set, the agent is also told how its checks failed */
+    Slice asked;               /* as in AgentInput */
 } ForgeTask;
 extern const WireType WIRE_FORGE_TASK;
 
-/* Its result has the session's `pull_requests`, as their forges now have them. */
+/* Nothing starts this. It only brings the stored runs of that name to their end. */
 #define WORKFLOW_PULL_REQUESTS "pull-requests"
 
 /* Opens a pull request that undoes a merged one of the session's repository. */

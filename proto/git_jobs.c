@@ -84,6 +84,12 @@ static const WireType WIRE_PROPOSAL = WIRE_TYPE(Proposal, PROPOSAL_FIELDS);
 const JobType JOB_GIT_PROPOSE = {"git.propose", GITHUB_STREAM, &WIRE_PUSH, &WIRE_PROPOSAL,
                                  MAX_STARTS};
 
+static const WireField SECTION_FIELDS[] = {
+    FIELD("began_ms", Section, began_ms),
+    FIELD("text", Section, text),
+};
+static const WireType WIRE_SECTION = WIRE_TYPE(Section, SECTION_FIELDS);
+
 static const WireField PULL_FIELDS[] = {
     FIELD("repo", PullRequest, repo, .required = true),
     FIELD("branch", PullRequest, branch, .required = true, .valid = branch_name_valid),
@@ -93,6 +99,9 @@ static const WireField PULL_FIELDS[] = {
     FIELD("check", PullRequest, check),
     FIELD("amends", PullRequest, amends),
     FIELD("draft", PullRequest, draft),
+    FIELD("check_failed", PullRequest, check_failed),
+    ARRAY_FIELD("sections", PullRequest, sections, WIRE_SECTION),
+    FIELD("described_ms", PullRequest, described_ms),
 };
 static const WireType WIRE_PULL = WIRE_TYPE(PullRequest, PULL_FIELDS);
 

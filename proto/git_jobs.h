@@ -83,6 +83,13 @@ typedef struct {
     Slice summary;
 } Proposal;
 
+/* A part of a pull request's description. */
+typedef struct {
+    int64_t began_ms; /* of the last turn that it tells of */
+    const char *text;
+} Section;
+typedef ARRAY(Section) Sections;
+
 /* Opens the branch's pull request, or finds the one that is open. */
 extern const JobType JOB_PULL_REQUEST;
 typedef struct {
@@ -90,10 +97,13 @@ typedef struct {
     const char *branch;
     const char *base;
     const char *title;
-    const char *body;
+    const char *body;  /* A new one gets this text, which is never rewritten. */
     const char *check; /* Markdown for the top of the body, which is kept up to date */
     bool amends;       /* only that; if none is open, none is opened */
     bool draft;
+    bool check_failed; /* It is a draft for as long as this holds. */
+    Sections sections; /* These follow `body`, and are kept up to date until a person edits them. */
+    int64_t described_ms; /* An open one has been given the sections up to this time before. */
 } PullRequest;
 typedef struct {
     const char *url; /* empty if the forge sees nothing to merge */

@@ -845,7 +845,8 @@ paths:
   /v1/sessions/{id}/pull-requests:
     get:
       operationId: listPullRequests
-      summary: The session's pull requests, with their state and checks as the forge now has them
+      summary: The session's pull requests, with their state and checks as the forge has them
+      description: An answer of the forge is kept for 30 seconds, or until the session or a webhook changes the pull request.
       parameters:
         - $ref: "#/components/parameters/Id"
       responses:
@@ -3270,7 +3271,8 @@ components:
         number: { type: integer }
         repo: { type: string }
         state: { enum: [open, closed, merged, unknown] }
-        error: { type: string, description: The code of the failure that left its state unknown. }
+        error: { type: string, description: "Why the forge could not be asked, as a code. The rest is then as of `seen_at`." }
+        seen_at: { type: [string, "null"], format: date-time, description: When the forge last answered. }
         title: { type: string }
         draft: { type: boolean }
         base: { type: string }
@@ -3572,6 +3574,9 @@ components:
             ending: { type: string }
             exit_code: { type: integer }
             output: { type: string, description: Its end. }
+            undone:
+              type: [string, "null"]
+              description: The first files that the check changed, one a line. They have been put back.
         spent: { $ref: "#/components/schemas/Spent" }
     Effort:
       type: [string, "null"]

@@ -28,6 +28,15 @@ static const WireField BRANCH_LIST_FIELDS[] = {
 static const WireType WIRE_BRANCH_LIST = WIRE_TYPE(BranchList, BRANCH_LIST_FIELDS);
 const QueryType QUERY_BRANCHES = {"git.branches", &WIRE_BRANCH_LOOKUP, &WIRE_BRANCH_LIST};
 
+const QueryType QUERY_PULL = {"forge.pull", &WIRE_PULL_LOOKUP, &WIRE_PULL_STATE};
+
+static const WireField REVIEW_FIELDS[] = {
+    FIELD("blob", SealedReview, blob, .valid = blob_id_valid),
+    FIELD("key", SealedReview, key),
+};
+static const WireType WIRE_SEALED_REVIEW = WIRE_TYPE(SealedReview, REVIEW_FIELDS);
+const QueryType QUERY_REVIEW = {"forge.review", &WIRE_REVIEW_LOOKUP, &WIRE_SEALED_REVIEW};
+
 static bool is_token(Slice text) {
     return slice_is_word(text, "/-");
 }

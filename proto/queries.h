@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/queue/query.h"
+#include "proto/forge_jobs.h"
 
 /* The marks of the worker's keys, by variable, as keys_describe() writes them. */
 #define ROSTER_KEYS "keys"
@@ -35,6 +36,21 @@ typedef struct {
     Strings branches;           /* the default first, and Outboard's own last */
     bool truncated;
 } BranchList;
+
+/* PullLookup → PullState. It is refused when it would spend quota that runs may need. */
+extern const QueryType QUERY_PULL;
+
+/*
+ * ReviewLookup → the line comments of somebody's latest review, for a forge whose webhooks leave
+ * them out. Only the gateway can redact them, so they travel as a Recording does.
+ */
+#define REVIEW_MAX_BYTES MIB
+#define REVIEW_SEAL_CONTEXT "review"
+extern const QueryType QUERY_REVIEW;
+typedef struct {
+    const char *blob; /* empty if there are none */
+    const char *key;
+} SealedReview;
 
 /* Only a scheduler that is set up for it answers this. */
 #define AUDIO_MAX_BYTES (25 * MIB)

@@ -13,6 +13,8 @@ static const WireField TARGET_FIELDS[] = {
     FIELD("id", SandboxTarget, id, .required = true, .valid = sandbox_id_valid),
     FIELD("incarnation", SandboxTarget, incarnation),
     FIELD("ports", SandboxTarget, ports),
+    FIELD("stamp_ms", SandboxTarget, stamp_ms),
+    ARRAY_FIELD("earlier", SandboxTarget, earlier, WIRE_WRITE_STAMP),
 };
 const WireType WIRE_SANDBOX_TARGET = WIRE_TYPE(SandboxTarget, TARGET_FIELDS);
 
@@ -34,6 +36,7 @@ static const WireField START_RESULT_FIELDS[] = {
     FIELD("save_stops", StartResult, save_stops),
     FIELD("read_only", StartResult, read_only),
     FIELD("default_network", StartResult, default_network),
+    FIELD("stamp_ms", StartResult, stamp_ms),
 };
 static const WireType WIRE_START_RESULT = WIRE_TYPE(StartResult, START_RESULT_FIELDS);
 
@@ -78,6 +81,7 @@ static const WireField SAVE_RESULT_FIELDS[] = {
     FIELD("size_bytes", SaveResult, size_bytes),
     FIELD("uploaded_bytes", SaveResult, uploaded_bytes),
     FIELD("stopped", SaveResult, stopped),
+    FIELD("stamp_ms", SaveResult, stamp_ms),
 };
 static const WireType WIRE_SAVE_RESULT = WIRE_TYPE(SaveResult, SAVE_RESULT_FIELDS);
 
@@ -184,6 +188,8 @@ static const WireField EXEC_FIELDS[] = {
     FIELD("timeout_s", ExecRequest, timeout_s, .required = true),
     FIELD("typed", ExecRequest, typed),
     FIELD("input", ExecRequest, input),
+    ARRAY_FIELD("undoes", ExecRequest, undoes, WIRE_PART),
+    FIELD("undo_id", ExecRequest, undo_id),
 };
 static const WireType WIRE_EXEC = WIRE_TYPE(ExecRequest, EXEC_FIELDS);
 
@@ -196,6 +202,7 @@ static const WireField EXEC_RESULT_FIELDS[] = {
     FIELD("limit", ExecResult, limit),
     FIELD("reached", ExecResult, reached),
     FIELD("refused", ExecResult, refused),
+    FIELD("undone", ExecResult, undone),
 };
 static const WireType WIRE_EXEC_RESULT = WIRE_TYPE(ExecResult, EXEC_RESULT_FIELDS);
 

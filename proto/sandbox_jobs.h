@@ -28,7 +28,9 @@
 typedef struct {
     const char *id;
     int64_t incarnation;
-    Strings ports; /* the session's, for a job whose command is told of previews */
+    Strings ports;    /* the session's, for a job whose command is told of previews */
+    int64_t stamp_ms; /* This is the step's own stamp, if it writes. */
+    WriteStamps earlier;
 } SandboxTarget;
 extern const WireType WIRE_SANDBOX_TARGET;
 /* It becomes a folder's name. */
@@ -56,6 +58,7 @@ typedef struct {
     bool save_stops;     /* saving it will end its processes */
     bool read_only;      /* as it is, which for one that was running may not be as was asked */
     const char *default_network; /* This is the mode of the driver's default policy. */
+    int64_t stamp_ms;            /* This is the stamp of the last write that its folder took. */
 } StartResult;
 
 /* Gives it this policy and the job's secrets, if it is running, in whichever incarnation. */
@@ -89,7 +92,8 @@ typedef struct {
     Strings blobs;
     int64_t size_bytes;
     int64_t uploaded_bytes;
-    bool stopped; /* this provider cannot save a sandbox without stopping it */
+    bool stopped;     /* this provider cannot save a sandbox without stopping it */
+    int64_t stamp_ms; /* as in StartResult */
 } SaveResult;
 
 extern const JobType JOB_SANDBOX_CHECKOUT; /* → nothing */
@@ -165,6 +169,9 @@ typedef struct {
     const char *commit;
 } CommitResult;
 
+/* A checkout keeps the last changes that were undone in it as a commit under this name. */
+#define UNDONE_REF "refs/outboard/check"
+
 extern const JobType JOB_SANDBOX_EXEC;
 typedef struct {
     SandboxTarget sandbox;
@@ -172,6 +179,12 @@ typedef struct {
     int64_t timeout_s;
     Slice typed; /* as in ExecInput, here and below */
     Slice input;
+    /*
+     * What the command does to these checkouts is undone, but for the files that git ignores. They
+     * go back to how they were before the first command with this `undo_id`.
+     */
+    ARRAY(Part) undoes;
+    const char *undo_id;
 } ExecRequest;
 typedef struct {
     Slice out; /* UTF-8, as is `err` */
@@ -182,6 +195,7 @@ typedef struct {
     const char *limit; /* as in CommandExit */
     Strings reached;   /* This incarnation reached these hosts while its network was open. */
     Strings refused;   /* It has been refused these since the last command or tool ended. */
+    Slice undone; /* These are the paths of some of the files that were put back, one a line. */
 } ExecResult;
 
 /* Starts a background process. */

@@ -11,6 +11,9 @@ static const WireField CHECKPOINT_FIELDS[] = {
 };
 static const WireType WIRE_CHECKPOINT = WIRE_TYPE(Checkpoint, CHECKPOINT_FIELDS);
 
+static const WireField STAMP_FIELDS[] = {FIELD("ms", WriteStamp, ms)};
+const WireType WIRE_WRITE_STAMP = WIRE_TYPE(WriteStamp, STAMP_FIELDS);
+
 static const WireField FIELDS[] = {
     FIELD("id", SandboxState, id),
     FIELD("driver", SandboxState, driver),
@@ -36,10 +39,21 @@ static const WireField FIELDS[] = {
     FIELD("loss", SandboxState, loss),
     FIELD("shunned", SandboxState, shunned),
     FIELD("save_stops", SandboxState, save_stops),
+    ARRAY_FIELD("writes", SandboxState, writes, WIRE_WRITE_STAMP),
 };
 const WireType WIRE_SANDBOX_STATE = WIRE_TYPE(SandboxState, FIELDS);
 
 int64_t sandbox_seconds(const SandboxState *sandbox, int64_t now_ms) {
     int64_t current_ms = sandbox->started_ms ? max_int(now_ms - sandbox->started_ms, 0) : 0;
     return (sandbox->spent_ms + current_ms + SECOND_MS - 1) / SECOND_MS;
+}
+
+bool write_stamps_lack(WriteStamps stamps, int64_t folder_ms) {
+    EACH (stamp, stamps) {
+        if (stamp->ms == folder_ms) {
+            return false;
+        }
+    }
+    /* A stamp that is older than all of a full list may merely have been crowded out of it. */
+    return folder_ms > (stamps.count < WRITE_STAMPS_KEPT ? 0 : stamps.items[0].ms);
 }

@@ -30,6 +30,21 @@ typedef struct {
     const char *committed_tree; /* the Checkout's, at the time */
 } Checkpoint;
 
+/*
+ * When the latest writing steps were issued, oldest first. A sandbox's folder keeps the stamp of
+ * the last one that it took, which shows if the database has since been restored to an earlier
+ * time.
+ */
+#define WRITE_STAMPS_KEPT 8
+typedef struct {
+    int64_t ms;
+} WriteStamp;
+extern const WireType WIRE_WRITE_STAMP;
+typedef ARRAY(WriteStamp) WriteStamps;
+
+/* Whether a folder with this stamp has taken a write that the database has no record of. */
+bool write_stamps_lack(WriteStamps stamps, int64_t folder_ms);
+
 typedef struct {
     /* Its folder on `driver`. A move or a restore takes a new id, and an old one never returns. */
     const char *id;
@@ -58,6 +73,7 @@ typedef struct {
     bool adrift;                   /* its driver has been away too long to wait for */
     const char *shunned;           /* a driver that has just failed to start it */
     const char *loss;              /* why files were lost, until that has been announced */
+    WriteStamps writes;
 } SandboxState;
 extern const WireType WIRE_SANDBOX_STATE;
 

@@ -43,6 +43,7 @@ static const WireField SESSION_FIELDS[] = {
     FIELD("forked_from", SessionState, forked_from),
     FIELD("forked_turn", SessionState, forked_turn),
     FIELD("effort", SessionState, effort),
+    ARRAY_FIELD("work", SessionState, work, WIRE_WORK_ENTRY),
 };
 const WireType WIRE_SESSION_STATE = WIRE_TYPE(SessionState, SESSION_FIELDS);
 
@@ -56,6 +57,7 @@ static const WireField AGENT_INPUT_FIELDS[] = {
     FIELD("unattended", AgentInput, unattended),
     FIELD("callback_url", AgentInput, callback_url),
     FIELD("effort", AgentInput, effort),
+    FIELD("asked", AgentInput, asked),
 };
 const WireType WIRE_AGENT_INPUT = WIRE_TYPE(AgentInput, AGENT_INPUT_FIELDS);
 
@@ -133,6 +135,9 @@ static void keep_remote(Checkout *files, const Checkout *now) {
     files->pull_request_url = now->pull_request_url;
     files->pull_request_number = now->pull_request_number;
     files->linked = now->linked;
+    files->shown_check = now->shown_check;
+    files->described_ms = now->described_ms;
+    files->pull_request_ms = now->pull_request_ms;
     files->branch = now->branch;
     files->direct = now->direct;
     files->logged_patch = now->logged_patch;
@@ -157,6 +162,7 @@ void session_take_files(SessionState *session, const SessionState *then, Arena *
     session->checkouts = taken;
     session->submodules = then->submodules;
     session->outside = then->outside;
+    session->work = then->work;
     session->exposed |= then->exposed;
     session->untrusted |= then->untrusted;
     network_policy_add(&session->network, &session->network.reached, then->network.reached, arena);

@@ -56,6 +56,7 @@ typedef struct {
     const char *forked_from; /* a session, at the end of this turn: */
     int64_t forked_turn;
     const char *effort; /* Empty for the model's default. */
+    WorkLog work;
 } SessionState;
 extern const WireType WIRE_SESSION_STATE;
 
@@ -117,6 +118,8 @@ typedef struct {
     bool unattended; /* as in Turn */
     const char *callback_url;
     const char *effort;
+    /* These are a person's own words, if `text` has ours around them. Only they are published. */
+    Slice asked;
 } AgentInput;
 extern const WireType WIRE_AGENT_INPUT;
 

@@ -9,7 +9,7 @@ static const WireField TASK_FIELDS[] = {
     FIELD("deadline_s", TaskInput, deadline_s),   FIELD("callback_url", TaskInput, callback_url),
     FIELD("command", TaskInput, command),         FIELD("typed", TaskInput, typed),
     FIELD("sets_reach", TaskInput, sets_reach),   FIELD("reach", TaskInput, reach),
-    FIELD("forge_login", TaskInput, forge_login),
+    FIELD("forge_login", TaskInput, forge_login), FIELD("asked", TaskInput, asked),
 };
 const WireType WIRE_TASK_INPUT = WIRE_TYPE(TaskInput, TASK_FIELDS);
 

@@ -26,6 +26,7 @@ typedef struct {
     bool sets_reach;
     Strings reach;
     const char *forge_login;
+    Slice asked; /* as in AgentInput */
 } TaskInput;
 extern const WireType WIRE_TASK_INPUT;
 

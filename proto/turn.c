@@ -40,6 +40,14 @@ static const WireField TURN_FIELDS[] = {
 };
 const WireType WIRE_TURN = WIRE_TYPE(Turn, TURN_FIELDS);
 
+static const WireField WORK_FIELDS[] = {
+    FIELD("turn", WorkEntry, turn),       FIELD("began_ms", WorkEntry, began_ms),
+    FIELD("asked", WorkEntry, asked),     FIELD("report", WorkEntry, report),
+    FIELD("tree", WorkEntry, tree),       FIELD("idle", WorkEntry, idle),
+    FIELD("stopped", WorkEntry, stopped),
+};
+const WireType WIRE_WORK_ENTRY = WIRE_TYPE(WorkEntry, WORK_FIELDS);
+
 static const WireField OUTSIDE_FIELDS[] = {
     FIELD("command", OutsideAgent, command),
     FIELD("history", OutsideAgent, history),

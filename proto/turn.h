@@ -49,6 +49,19 @@ extern const WireType WIRE_TURN;
 
 json_t *turn_spent_json(const Turn *turn);
 
+/* One turn's part in the work on a session's branch, from which pull requests are described. */
+typedef struct {
+    int64_t turn;
+    int64_t began_ms;
+    const char *asked;  /* This is the start of a person's own words. */
+    const char *report; /* It is empty until the agent has handed the work in. */
+    const char *tree;   /* It is empty until the files have been captured. */
+    bool idle;          /* The turn changed no file. */
+    bool stopped;
+} WorkEntry;
+extern const WireType WIRE_WORK_ENTRY;
+typedef ARRAY(WorkEntry) WorkLog;
+
 /* For an outside agent that would rather have the prompt as a file than on its standard input. */
 #define OUTSIDE_PREAMBLE                                                      \
     "export OUTBOARD_PROMPT_FILE=$(mktemp); cat >\"$OUTBOARD_PROMPT_FILE\"\n" \

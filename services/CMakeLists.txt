@@ -39,7 +39,7 @@ outboard_program(snapshot outboard-snapshot)
 
 outboard_program(github outboard-github)
 
-outboard_program(gateway outboard-gateway)
+outboard_program(gateway outboard-gateway PkgConfig::cmark)
 embed_files(outboard_gateway GATEWAY_ASSETS proto/openapi.yaml)
 
 outboard_program(cli outboard PkgConfig::archive m)

@@ -73,6 +73,10 @@ static void on_check(Renderer *renderer, const json_t *data) {
     bool passed = json_is_true(json_at(data, "passed"));
     show_line(passed ? GOOD : BAD, "Check %s: %s", passed ? "passed" : "failed",
               json_text_at(data, "command"));
+    for (Slice paths = json_slice_at(data, "undone"); paths.len;) {
+        Slice path = slice_split(&paths, '\n');
+        show_line(FAINT, "Undid the check's change to %.*s", SLICE_ARG(path));
+    }
 }
 
 static void on_tool_output(Renderer *renderer, const json_t *data) {

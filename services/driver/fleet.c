@@ -289,6 +289,7 @@ bool fleet_start(Fleet *fleet, const StartRequest *request, StartResult *out, Er
     out->save_stops = provider->save_stops;
     out->lifetime_ms = provider->lifetime_ms ? provider->lifetime_ms(sandbox->machine) : 0;
     SCOPED(Arena) arena = {0};
+    out->stamp_ms = journal_stamp_ms(fleet_sandbox_folder(fleet, request->id, &arena));
     out->read_only = path_stat(read_only_mark(fleet, request->id, &arena), NULL);
     return true;
 }
@@ -312,6 +313,7 @@ bool fleet_save(Fleet *fleet, const SaveRequest *request, Arena *arena, SaveResu
     }
     bool saved = fleet->provider->save(fleet->host, sandbox ? sandbox->machine : NULL, folder,
                                        request->parent, arena, out, err);
+    out->stamp_ms = journal_stamp_ms(folder);
     forget_stranded(fleet, claim.id);
     if (!saved && !sandbox) {
         Stranded *stranded = NEW(Stranded);

@@ -7,6 +7,7 @@
 #include "services/driver/repository.h"
 #include "services/driver/survey/survey.h"
 #include "services/driver/tools/tool.h"
+#include "services/driver/undo.h"
 #include "services/driver/unpack.h"
 
 #define EXEC_OUTPUT_MAX_BYTES GUEST_KEEP_MAX_BYTES
@@ -62,7 +63,9 @@ static bool execute(Visit *visit, const void *job_request, void *job_result, Err
     command.spec.keep_bytes = EXEC_OUTPUT_MAX_BYTES;
     command.input = request->input;
     CommandExit exit;
-    if (!shell_run(&broadcast, command, &exit, err)) {
+    Strings trees = {0};
+    if (!undo_prepare(visit, request, &trees, err) || !shell_run(&broadcast, command, &exit, err) ||
+        !undo_changes(visit, request, trees, &result->undone, err)) {
         return false;
     }
     result->out = kept_text(visit->arena, &exit.out, EXEC_OUTPUT_MAX_BYTES, &result->truncated);

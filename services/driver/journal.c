@@ -9,6 +9,7 @@
 
 /* A write within one page is whole or absent, however the process ends. */
 #define PAGE_BYTES (4 * KIB)
+#define STAMP_FILE "last-write"
 
 static const char *boot_id(void) {
     static char id[64];
@@ -60,6 +61,22 @@ LatestJournal journal_latest(const char *sandbox_folder) {
     struct stat status;
     latest.written_ms = path_stat(path, &status) ? status.st_mtime * SECOND_MS : clock_now_ms();
     return latest;
+}
+
+int64_t journal_stamp_ms(const char *sandbox_folder) {
+    SCOPED(Arena) arena = {0};
+    SCOPED(Buf) content = {.limit = KIB};
+    int64_t stamp_ms = 0;
+    file_read(path_join(&arena, sandbox_folder, STAMP_FILE), &content, IGNORE_ERROR);
+    return slice_to_int(buf_slice(&content), &stamp_ms) ? stamp_ms : 0;
+}
+
+/* Stamps only grow, so each covers the one before it. */
+bool journal_stamp(const char *sandbox_folder, int64_t stamp_ms, Error *err) {
+    SCOPED(Arena) arena = {0};
+    const char *path = path_join(&arena, sandbox_folder, STAMP_FILE);
+    SCOPED(Fd) fd = file_open(path, O_WRONLY | O_CREAT, 0600, err);
+    return fd >= 0 && fd_write(fd, SLICE_INT(stamp_ms), err);
 }
 
 static const char *journal_path(const char *sandbox_folder, int64_t incarnation, Arena *arena) {

@@ -18,6 +18,10 @@ typedef struct {
 
 LatestJournal journal_latest(const char *sandbox_folder);
 
+/* The stamp of the last write that the folder took, in any incarnation, or 0. See WriteStamp. */
+int64_t journal_stamp_ms(const char *sandbox_folder);
+bool journal_stamp(const char *sandbox_folder, int64_t stamp_ms, Error *err);
+
 typedef enum {
     RECORD_GONE, /* nothing is known */
     RECORD_UNSEEN,

@@ -93,6 +93,22 @@ static void settle(Visit *visit, const Record *record, const Outcome *outcome) {
     }
 }
 
+/* The refusal leads the workflow to start the sandbox, whereupon it sees the folder's stamp. */
+static bool take_stamp(const char *folder, const SandboxTarget *target, bool running, Error *err) {
+    int64_t folder_ms = journal_stamp_ms(folder);
+    if (target->stamp_ms <= folder_ms) {
+        return true;
+    }
+    if (write_stamps_lack(target->earlier, folder_ms)) {
+        return fail_stopped(err);
+    }
+    /* A full disk must not refuse the command that makes room. */
+    if (running) {
+        journal_stamp(folder, target->stamp_ms, IGNORE_ERROR);
+    }
+    return true;
+}
+
 bool visit_writing(Job *job, const SandboxTarget *target, const JobType *type, VisitWork *work,
                    const void *request, void *result, Error *err) {
     Fleet *fleet = &((Driver *)job->service)->fleet;
@@ -100,7 +116,8 @@ bool visit_writing(Job *job, const SandboxTarget *target, const JobType *type, V
     Visit visit = visit_of(job, target, sandbox);
     Record record;
     const char *folder = fleet_sandbox_folder(fleet, target->id, visit.arena);
-    if (!(sandbox ? journal_begin : journal_read)(folder, target->incarnation, visit.step_id,
+    if (!take_stamp(folder, target, sandbox != NULL, err) ||
+        !(sandbox ? journal_begin : journal_read)(folder, target->incarnation, visit.step_id,
                                                   visit.arena, &record, err)) {
         return false;
     }

@@ -1,9 +1,12 @@
 #include "services/github/queries.h"
 
 #include "common/base/utf8.h"
+#include "common/crypto/seal.h"
 #include "proto/queries.h"
 #include "proto/repo.h"
 #include "proto/service.h"
+#include "services/github/forges/pulls.h"
+#include "services/github/forges/texts.h"
 
 /* A forge that is set up. */
 typedef struct {
@@ -148,9 +151,42 @@ static bool list_branches(void *service, const void *request, Arena *arena, void
            (token_may_be_stale(err) && try_list_branches(service, request, arena, result, err));
 }
 
+static bool look_at_pull(void *service, const void *request, Arena *arena, void *result,
+                         Error *err) {
+    Forges *forges = ((Inquirer *)service)->forges;
+    const PullLookup *lookup = request;
+    const Forge *forge = forge_of(forges, lookup->repo);
+    if (forge->throttle && !throttle_admit_look(forge->throttle(forges, lookup->repo), err)) {
+        return false;
+    }
+    if (forge_pull(forges, lookup, arena, result, err)) {
+        return true;
+    }
+    return token_may_be_stale(err) && forge_pull(forges, lookup, arena, result, err);
+}
+
+static bool read_review(void *service, const void *request, Arena *arena, void *result,
+                        Error *err) {
+    const Inquirer *inquirer = service;
+    SCOPED(Buf) text = {0};
+    if (!forge_review(inquirer->forges, request, arena, &text, err)) {
+        return false;
+    }
+    if (!text.len) {
+        return true;
+    }
+    SealedReview *review = result;
+    Digest key = random_digest();
+    Slice sealed =
+        seal(arena, &key, REVIEW_SEAL_CONTEXT, utf8_head(buf_slice(&text), REVIEW_MAX_BYTES));
+    review->key = digest_hex(&key, arena);
+    review->blob = blob_save(inquirer->mirrors->blobs, sealed, arena, err);
+    return review->blob != NULL;
+}
+
 const QueryHandler FORGE_QUERIES[] = {
-    {&QUERY_FORGE_CHECK, check_forges},
-    {&QUERY_REPOS, list_repos},
-    {&QUERY_BRANCHES, list_branches},
+    {&QUERY_FORGE_CHECK, check_forges}, {&QUERY_REPOS, list_repos},
+    {&QUERY_BRANCHES, list_branches},   {&QUERY_PULL, look_at_pull},
+    {&QUERY_REVIEW, read_review},
 };
 const size_t FORGE_QUERY_COUNT = COUNT_OF(FORGE_QUERIES);

@@ -107,7 +107,11 @@ static const char *prompt_comment_and_review(void) {
     cr_expect(!strstr(dump(gitea(owner, "GET", APP "/issues/1/comments", NULL)), "Working on it"));
 
     agent_will("echo three >>note");
-    api("PUT", "/v1/secrets/PASTED", requote("{'value': 'pasted-by-mistake', 'delivery': 'env'}"));
+    EXPECT_STATUS(
+        api("PUT", "/v1/secrets/PASTED",
+            requote(fmt("{'value': 'pasted-by-mistake', 'delivery': 'env', 'scope': 'session:%s'}",
+                        session))),
+        200);
     gitea(owner, "POST", APP "/pulls/1/reviews",
           "{'event': 'REQUEST_CHANGES', 'body': 'Nearly.', 'comments': [{'path': 'note', "
           "'new_position': 2, 'body': 'And more. pasted-by-mistake'}]}");
@@ -115,10 +119,30 @@ static const char *prompt_comment_and_review(void) {
     deliveries_run();
     EXPECT_HAS(last_prompt(session), "Nearly.\n\nOn note, line 2:\n");
     EXPECT_HAS(last_prompt(session), "And more. [redacted:PASTED]");
-    const char *stored = sql("SELECT encode(result, 'escape') FROM runs");
+    const char *stored = sh(fmt("pg_dump --data-only '%s' >dump; cat dump\n"
+                                "grep -o 'x[0-9a-f]*' dump | perl -ne 'print pack \"H*\", substr "
+                                "$_, 1' | tr -cd '[:print:]'",
+                                stack.postgres_url));
     cr_expect(strstr(stored, "[redacted:PASTED]") && !strstr(stored, "pasted-by-mistake"));
     EXPECT_TEXT(note_on(APP, branch), "one\ntwo\nthree\n");
     return session;
+}
+
+static void a_failed_check_makes_a_draft(void) {
+    const char *session =
+        session_new(requote(fmt("{'repo': '%s/owner/new', 'publish': 'pr', 'check': {'command': "
+                                "'test -e good', 'retries': 0}}",
+                                url)));
+    const char *path = "/repos/owner/new/pulls/7";
+    EACH (command, STRINGS("touch bad", "touch good", "rm good")) {
+        run_result(turn_start(session, *command));
+        json_t *pull = gitea(owner, "GET", path, NULL);
+        bool passes = text_equal(*command, "touch good");
+        cr_expect(json_is_true(json_at(pull, "draft")) == !passes, "%s", *command);
+        EXPECT_TEXT(json_text_at(pull, "title"), passes ? "Add the note" : "WIP: Add the note");
+    }
+    const char *body = json_text_at(gitea(owner, "GET", path, NULL), "body");
+    cr_expect(slice_count(slice_of(body), S("### Update")) == 2, "%s", body);
 }
 
 static void merge(int number, const char *how) {
@@ -186,4 +210,5 @@ SYSTEM_TEST(gitea, from_a_prompt_through_comments_to_a_merge_and_a_revert) {
     run_result(turn_start(json_text_at(run, "session_id"), "echo five >note"));
     EXPECT_TEXT(note_on("/repos/owner/new", json_text_at(pull, "head.ref")), "five\n");
     EXPECT_TEXT(sql("SELECT count(*) FROM runs WHERE workflow = 'forge-task'"), "4");
+    a_failed_check_makes_a_draft();
 }

@@ -14,7 +14,8 @@ reach(proto * audit/* mcp/tools)
 reach(services/driver survey/skill_file providers/local/link providers/vercel/lines
   providers/vercel/remote tools/glob tools/html tools/replace)
 reach(services/driver/broker decoder exchange frames hello pipe reply request swap)
-reach(services/gateway previews/headers previews/proxy triggers/markdown triggers/trigger)
+reach(services/gateway previews/headers previews/proxy triggers/html triggers/markdown
+  triggers/trigger)
 reach(services/guest network/names)
 reach(services/scheduler/agent ruling script)
 reach(services/scheduler/models anthropic/* openai/* responses/* dialect refusal reply surrogates
@@ -25,7 +26,7 @@ file(GLOB targets CONFIGURE_DEPENDS *.c)
 add_executable(fuzz ${targets} ${reached})
 target_link_libraries(fuzz PRIVATE outboard_basics llhttp PkgConfig::uv PkgConfig::curl
   PkgConfig::ssl PkgConfig::crypto PkgConfig::jansson PkgConfig::yaml PkgConfig::msgpack
-  PkgConfig::zstd PkgConfig::zlib PkgConfig::pq)
+  PkgConfig::zstd PkgConfig::zlib PkgConfig::pq PkgConfig::cmark)
 target_compile_options(fuzz PRIVATE -include ${PROJECT_SOURCE_DIR}/common/base/banned.h)
 # The tables of coverage name every function, and would keep those that no target reaches.
 target_link_options(fuzz PRIVATE -fsanitize=fuzzer LINKER:-z,start-stop-gc)

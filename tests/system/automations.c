@@ -165,6 +165,7 @@ SYSTEM_TEST(automations, a_webhook_acts_as_the_owner_until_three_failures_pause_
     EXPECT_TEXT(json_text_at(run_result(run), "outcome"), "pr_created");
     EXPECT_TEXT(json_text_at(run_wait(run), "by"), member.id);
     EXPECT_HAS(dump(model_requests()), "    disk\\n    full");
+    EXPECT_HAS(json_text_at(json_array_get(github_list("pulls"), 0), "body"), "\n    Mend\n\n<!--");
     EXPECT_TEXT(json_text_at(request("POST", url, STRINGS("webhook-id: 1"), "").json, "run_id"),
                 run);
 

@@ -132,6 +132,7 @@ static void a_review_is_one_turn(const char *session) {
                "writer wrote on pull request #1:\n\nNearly there.\n\nOn note, line 12:\n");
     EXPECT_HAS(last_prompt(session), "\nSay more.");
     EXPECT_TEXT(github_git(fmt("show %s:note", session_branch(session))), "one\ntwo");
+    EXPECT_HAS(json_text_at(pull(1), "body"), "\n    Nearly there.");
     EXPECT_HAS(final_comment(2), github_git(fmt("rev-parse %s", session_branch(session))));
 }
 
@@ -167,6 +168,9 @@ static void failed_checks_are_fixed_once(const char *session) {
     EXPECT_TEXT(json_text_at(deliveries_run(), "result.outcome"), "updated");
     EXPECT_HAS(last_prompt(session), "note:2: failure: too short\nIts log, up to the failure:\nTHE "
                                      "START\n[a long line]\nexpected ");
+    EACH (ours, STRINGS("That is the title", "wrote on", "without weakening", "<check_output>")) {
+        cr_expect(!strstr(json_text_at(pull(1), "body"), *ours), "%s", *ours);
+    }
     cr_expect(!strstr(last_prompt(session), "Post job") && !strstr(dump(model_requests()), VALUE));
     EXPECT_TEXT(outcome_of("check_suite", "completed", failure_of("check_suite", github_git(tip))),
                 "OUTBOARD_FIX_CHECKS has been used up");
@@ -374,6 +378,18 @@ SYSTEM_TEST(forge, a_task_on_two_repositories_without_drafts_and_with_statuses) 
 }
 
 /* Pushes a new submodule, of a repository that the requester may write to, to a branch. */
+SYSTEM_TEST(forge, a_comment_cannot_continue_a_session_that_has_a_repository_elsewhere) {
+    begin(AS_APP, NOTHING);
+    sh("git clone -q clone private");
+    agent_will("echo one >app/note");
+    task_do("coding-agent",
+            fmt("{'repos': ['" REPO "', '%s/private'], 'prompt': 'Add a note'}", scratch()));
+    model_says("Here it is.");
+    EXPECT_HAS(outcome_of("issue_comment", "created",
+                          WRITER ", 'comment.body': 'Show me ./private', " ON_PULL(1)),
+               "the sender has no write access to ");
+}
+
 static void somebody_links(const char *path, const char *branch) {
     sh(fmt("cd clone; git fetch -q; git checkout -q --detach origin/%s\n"
            "git config -f .gitmodules submodule.%s.path %s\n"

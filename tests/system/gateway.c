@@ -1,5 +1,6 @@
 /* The API's manners: keys, bad input, repeats, lists and archiving. */
 #include "tests/system/support/api.h"
+#include "tests/system/support/people.h"
 
 #include <string.h>
 
@@ -190,4 +191,22 @@ SYSTEM_TEST(gateway, a_runs_steps_show_their_state_attempts_and_times) {
     expect_problem(api("GET", "/v1/runs/run_x/steps", NULL), 404, "");
     run_cancel(first);
     run_wait(first);
+}
+
+SYSTEM_TEST(gateway, a_full_queue_can_still_be_cancelled_and_cut_off) {
+    stack_up(NOTHING, NOTHING);
+    const char *session = session_new("{}");
+    exec_ok(session, "true");
+    const char *first = exec_start(session, "sleep 600");
+    for (int i = 1; i < 64; i++) {
+        exec_start(session, "sleep 600");
+    }
+    const char *path = fmt("/v1/sessions/%s", session);
+    EXPECT_STATUS(api("POST", fmt("%s/exec", path), "{\"command\": \"true\"}"), 429);
+    Response closed = api("PUT", fmt("%s/network", path), "{\"policy\": \"none\"}");
+    run_result(json_text_at(EXPECT_STATUS(closed, 202).json, "run_id"));
+    Response tightened = api("PUT", fmt("%s/policy", path), "{\"approve_push\": true}");
+    run_result(json_text_at(EXPECT_STATUS(tightened, 202).json, "run_id"));
+    run_cancel(first);
+    EXPECT_TEXT(json_text_at(run_wait(first), "status"), "cancelled");
 }

@@ -147,6 +147,15 @@ SYSTEM_TEST(operators, a_drained_driver_finishes_its_runs_and_its_sessions_move)
     WAIT_UNTIL(shows("status 0", fmt("^%s .* up$", driver)));
 }
 
+static void load_the_dump(void) {
+    const char *restore = fmt("pg_restore --clean --if-exists --single-transaction --no-owner "
+                              "--dbname='%s' backup/outboard.dump",
+                              stack.postgres_url);
+    Ran restored = {0};
+    WAIT_UNTIL(!slice_contains(slice_of((restored = sh_try(restore)).out), S("deadlock detected")));
+    cr_assert(restored.status == 0, "%s", restored.out);
+}
+
 SYSTEM_TEST(operators, a_backup_restores_on_another_machine) {
     stack_up(NOTHING, NOTHING);
     const char *session = session_new("{}");
@@ -160,15 +169,33 @@ SYSTEM_TEST(operators, a_backup_restores_on_another_machine) {
 
     sh("rm -rf data; mkdir -p -m 700 data data/secrets; cp backup/*-key data/secrets/");
     stack_up(NOTHING, NOTHING);
-    const char *restore = fmt("pg_restore --clean --if-exists --single-transaction --no-owner "
-                              "--dbname='%s' backup/outboard.dump",
-                              stack.postgres_url);
-    Ran restored = {0};
-    WAIT_UNTIL(!slice_contains(slice_of((restored = sh_try(restore)).out), S("deadlock detected")));
-    cr_assert(restored.status == 0, "%s", restored.out);
+    load_the_dump();
     stack_down();
     sh("rm -rf data/blobs; cp -a backup/blobs data/");
     stack_up(NOTHING, NOTHING);
     cr_expect(count_events(session, NULL) == events);
     EXPECT_TEXT(exec_ok(session, "cat file"), "kept");
+}
+
+SYSTEM_TEST(operators, a_backup_restored_in_place_takes_the_files_back_too) {
+    stack_up(NOTHING, NOTHING);
+    const char *asleep = session_new("{}");
+    const char *awake = session_new("{}");
+    const char *untouched = session_new("{}");
+    EACH (session, STRINGS(asleep, awake, untouched)) {
+        exec_ok(*session, "echo old >file");
+        run_result(session_do(*session, *session == asleep ? "hibernate" : "snapshots", "{}"));
+    }
+    exec_ok(untouched, "echo unsaved >file");
+    sh(fmt("mkdir backup; pg_dump --format=custom --file=backup/outboard.dump '%s'",
+           stack.postgres_url));
+    exec_ok(asleep, "echo new >file");
+    exec_ok(awake, "echo new >file");
+    load_the_dump();
+    stack_down();
+    stack_up(NOTHING, NOTHING);
+    EXPECT_TEXT(exec_ok(awake, "cat file"), "old");
+    EXPECT_HAS(dump(events_of(awake, "sandbox.rolled_back")), "newer than the database");
+    EXPECT_TEXT(exec_ok(asleep, "cat file"), "old");
+    EXPECT_TEXT(exec_ok(untouched, "cat file"), "unsaved");
 }

@@ -42,7 +42,7 @@ static void fix_and_follow_up(const char *model) {
     EXPECT_TEXT(json_text_at(result, "text"), "The sum subtracted. It adds now.");
     EXPECT_TEXT(dump(json_at(first(events_of(session, "message.assistant")), "data.usage")),
                 requote("{'input_tokens':100,'output_tokens':30,'cache_read_tokens':20,"
-                        "'cache_write_tokens':0}"));
+                        "'cache_write_tokens':0,'cost_usd':null}"));
 
     const char *branch = session_branch(session);
     json_t *pull = first(github_list("pulls"));

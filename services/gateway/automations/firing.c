@@ -30,13 +30,14 @@ static void add_body(json_t *payload, const char *field, Slice body) {
 static bool begin(Gateway *gateway, const Firing *firing, Error *err) {
     SCOPED(Arena) arena = {0};
     OWNED(json_t) payload = json_parse(firing->payload, IGNORE_ERROR);
-    add_body(payload, "prompt", firing->body);
-    add_body(payload, "feedback", firing->body);
+    const char *words = json_at(payload, "prompt") ? "prompt" : "feedback";
+    Slice asked = arena_copy(&arena, json_slice_at(payload, words));
+    add_body(payload, words, firing->body);
     Call call = {gateway, NULL, &arena, firing->owner, .body = payload};
     Creation run = {firing->id, firing->owner.user, sha256(slice_of(firing->id))};
     const char *session = NULL;
     bool begun = firing->owner.role >= ROLE_MEMBER
-                     ? task_start(&call, firing->task, &run, &session)
+                     ? task_start(&call, firing->task, &run, asked, &session)
                      : fail(&call.err, ERR_FORBIDDEN, "its owner is no longer a member");
     log_scope = (LogScope){0};
     if (!begun && (call.err.transient || error_is(&call.err, ERR_CANCELLED))) {

@@ -1,25 +1,39 @@
 #include "proto/forge_runs.h"
 #include "proto/repo.h"
+#include "services/gateway/pull_cache.h"
 #include "services/gateway/routes/new_session.h"
 #include "services/gateway/routes/routes.h"
 #include "services/gateway/routes/tasks.h"
 
 #include <inttypes.h>
 
-#define LOOKUP_WAIT_MS (30 * SECOND_MS)
+#define LOOKUP_WAIT_MS (20 * SECOND_MS)
+
+static json_t *pull_json(const Checkout *checkout, const CachedPull *pull) {
+    json_t *entry = json_pack("{ss sI ss so}", "url", checkout->pull_request_url, "number",
+                              checkout->pull_request_number, "repo", checkout->repo, "seen_at",
+                              json_time(pull->seen_ms));
+    json_object_update_new(entry, pull_state_json(&pull->state));
+    if (!text_empty(pull->error)) {
+        json_object_set_new(entry, "error", json_string(pull->error));
+    }
+    return entry;
+}
 
 bool get_pull_requests(Call *call) {
-    Creation creation = {id_make(call->arena, "run", random_digest()), call->caller.user};
-    StoredRun run;
-    if (!start_run(call, &creation, &(NewRun){call->id, WORKFLOW_PULL_REQUESTS}) ||
-        !await_run(call, creation.id, deadline_in(LOOKUP_WAIT_MS), &run)) {
+    StoredSession session;
+    if (!session_select(call->gateway->database, call->id, call->arena, &session, &call->err)) {
         return false;
     }
-    if (!text_equal(run.status, "succeeded")) {
-        call->status = 503;
-        return fail(&call->err, ERR_UNAVAILABLE, "the forge has not answered; try again");
+    Deadline deadline = deadline_in(LOOKUP_WAIT_MS);
+    json_t *list = json_array();
+    EACH (checkout, session.state->checkouts) {
+        if (*checkout->pull_request_url) {
+            CachedPull pull = pull_cache_get(call->gateway, checkout, deadline, call->arena);
+            json_array_append_new(list, pull_json(checkout, &pull));
+        }
     }
-    http_respond(call->http, 200, "application/json", run.result);
+    http_respond_json(call->http, 200, json_pack("{so}", "pull_requests", list));
     return true;
 }
 

@@ -319,8 +319,9 @@ static bool make_session(Call *call, const Creation *run, const Creation *own, O
            (!order->resumed || threads_inherit(database, own->id, order->resumed, &call->err));
 }
 
-bool task_start(Call *call, const char *kind, const Creation *run, const char **session) {
-    Order order = {{.by = call->caller.user}};
+bool task_start(Call *call, const char *kind, const Creation *run, Slice asked,
+                const char **session) {
+    Order order = {{.by = call->caller.user, .asked = asked}};
     TaskInput *input = &order.input;
     Creation own = task_session(run, call->arena);
     if (!read_order(call, kind, &order) ||
@@ -334,6 +335,9 @@ bool task_start(Call *call, const char *kind, const Creation *run, const char **
                       : call_redact(call, *session, &input->prompt, NULL))) {
         return false;
     }
+    if (asked.len && !call_redact(call, *session, &input->asked, NULL)) {
+        return false;
+    }
     input->command = command.data;
     Slice title = slice_first_line(command.len ? command : input->prompt);
     return start_run(call, run,
@@ -345,7 +349,7 @@ bool post_task(Call *call) {
     Creation run;
     const char *session = NULL;
     if (!call_creation(call, "run", &run) ||
-        !task_start(call, basename(call->http->message.path), &run, &session)) {
+        !task_start(call, basename(call->http->message.path), &run, S(""), &session)) {
         return false;
     }
     http_set_header(call->http, "Location", arena_printf(call->arena, "/v1/runs/%s", run.id));

@@ -11,6 +11,13 @@
 /* The runs that change nothing, and that nobody asked for as such. */
 #define LOOKS "('" WORKFLOW_DIFF "', '" WORKFLOW_PULL_REQUESTS "', '" WORKFLOW_INQUIRY "')"
 
+/* The runs by which a person reins a session in. No backlog stands in their way. */
+#define CONTROLS "('" WORKFLOW_CONFIGURE "', '" WORKFLOW_POLICY "')"
+/* A session's looks, its controls and its other runs each have a limit of their own. */
+#define LIMITED_WITH(given)                              \
+    "(workflow IN " LOOKS ") = (" given " IN " LOOKS ")" \
+    " AND (workflow IN " CONTROLS ") = (" given " IN " CONTROLS ")"
+
 #define OF_USERS " FROM runs WHERE finished_at IS NULL AND created_by IS NOT NULL"
 
 /* $8 says whether this run archives the session, which nothing stands in the way of. */
@@ -24,22 +31,28 @@ static const char INSERT[] =
     "  INSERT INTO runs (id, created_by, fingerprint, session_id, workflow, input)"
     "  SELECT $1, $2, $3, id, $5, $6 FROM sessions WHERE id = $4"
     "    AND ($8 OR (archived_at IS NULL OR $5 IN " LOOKS ")"
-    "               AND (SELECT count(*) FROM unfinished) < $9"
-    "               AND (SELECT in_all < $10 AND of_user < $11 FROM backlog))"
-    "  ON CONFLICT (id) DO NOTHING RETURNING id"
-    "), noted AS ("
-    "  UPDATE sessions SET title = CASE title WHEN '' THEN coalesce($7, '') ELSE title END,"
-    "    archived_at = coalesce(archived_at, CASE WHEN $8 THEN now() END)"
-    "  WHERE id = $4 AND EXISTS (SELECT FROM made) AND ($8 OR title = '' AND $7 IS NOT NULL)"
-    ") INSERT INTO inputs (session_id, kind, run_id, created_by)"
-    "  SELECT $4, '" INPUT_ROW_CANCEL "', unfinished.id, $2 FROM made, unfinished"
-    "    WHERE $8 AND workflow <> $5"
-    "  UNION ALL SELECT $4, '" INPUT_ROW_QUEUED "', id, $2 FROM made RETURNING 1";
+    "               AND (SELECT count(*) FROM unfinished WHERE " LIMITED_WITH(
+        "$5") ") < $9"
+              "               AND ($5 IN " CONTROLS
+              " OR (SELECT in_all < $10 AND of_user < $11 FROM backlog)))"
+              "  ON CONFLICT (id) DO NOTHING RETURNING id"
+              "), noted AS ("
+              "  UPDATE sessions SET title = CASE title WHEN '' THEN coalesce($7, '') ELSE title "
+              "END,"
+              "    archived_at = coalesce(archived_at, CASE WHEN $8 THEN now() END)"
+              "  WHERE id = $4 AND EXISTS (SELECT FROM made) AND ($8 OR title = '' AND $7 IS NOT "
+              "NULL)"
+              ") INSERT INTO inputs (session_id, kind, run_id, created_by)"
+              "  SELECT $4, '" INPUT_ROW_CANCEL "', unfinished.id, $2 FROM made, unfinished"
+              "    WHERE $8 AND workflow <> $5"
+              "  UNION ALL SELECT $4, '" INPUT_ROW_QUEUED "', id, $2 FROM made RETURNING 1";
 
 static const char WHY_NOT_INSERTED[] =
     "SELECT r.id IS NOT NULL, r.fingerprint = $2, s.archived_at IS NOT NULL,"
-    "  (SELECT count(*)" OF_USERS " AND session_id = $3), (SELECT count(*)" OF_USERS ")"
-    " FROM sessions s LEFT JOIN runs r ON r.id = $1 WHERE s.id = $3";
+    "  (SELECT count(*)" OF_USERS " AND session_id = $3 AND " LIMITED_WITH(
+        "$4") "),"
+              "  (SELECT count(*)" OF_USERS ")"
+              " FROM sessions s LEFT JOIN runs r ON r.id = $1 WHERE s.id = $3";
 
 static bool fail_backlog(int64_t in_all, Backlog limits, Error *err) {
     return in_all >= limits.in_all
@@ -49,12 +62,13 @@ static bool fail_backlog(int64_t in_all, Backlog limits, Error *err) {
                       "too many runs are unfinished; one user may have %" PRId64, limits.of_a_user);
 }
 
-static bool explain_no_insert(PgPool *database, const Creation *creation, const char *session,
+static bool explain_no_insert(PgPool *database, const Creation *creation, const NewRun *run,
                               Backlog limits, Error *err) {
+    const char *session = run->session;
     OWNED(PGresult) result =
         pg_query(database, WHY_NOT_INSERTED,
                  PG_PARAMS(pg_text(creation->id), pg_bytes(digest_slice(&creation->fingerprint)),
-                           pg_text(session)),
+                           pg_text(session), pg_text(run->workflow)),
                  err);
     if (PQntuples(result) == 0) {
         return result && fail(err, ERR_NOT_FOUND, "there is no session %s", session);
@@ -100,8 +114,7 @@ bool run_insert(PgPool *database, const Creation *creation, const NewRun *run, B
                            pg_bool(run->archives), pg_int(UNFINISHED_RUNS_MAX),
                            pg_int(limits.in_all), pg_int(limits.of_a_user)),
                  err);
-    return made &&
-           (PQntuples(made) || explain_no_insert(database, creation, run->session, limits, err));
+    return made && (PQntuples(made) || explain_no_insert(database, creation, run, limits, err));
 }
 
 static void read_run(PgRow *row, Arena *arena, StoredRun *out) {

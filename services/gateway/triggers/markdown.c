@@ -1,65 +1,131 @@
 #include "services/gateway/triggers/markdown.h"
 
 #include "common/base/buf.h"
+#include "services/gateway/triggers/html.h"
 
-#define OPENER S("<!--")
-#define CLOSER S("-->")
+#include <cmark-gfm-core-extensions.h>
+#include <cmark-gfm.h>
+#include <string.h>
 
-static bool is_fence(Slice line) {
-    line = slice_trim(line);
-    return slice_starts_with(line, S("~~~")) ||
-           (slice_starts_with(line, S("```")) && !slice_contains(slice_skip(line, 3), S("```")));
+/* Anybody can write an issue, and the parser's cost is quadratic in most of these. */
+#define TEXT_MAX_BYTES (192 * KIB)
+#define BRACKETS_MAX 8000
+#define DECLARATIONS_MAX 500
+#define MARKERS_IN_A_LINE_MAX 200
+#define TABLE_CELLS_MAX 100000
+#define TOO_LARGE "[This text is left out, as it is too long or has too much markup to be read.]"
+
+#define OPTIONS CMARK_OPT_FOOTNOTES
+/* Each level of nesting indents every line within it, so the output could grow quadratically. */
+#define DEPTH_MAX 32
+
+DEFINE_OWNED(cmark_node, cmark_node_free)
+
+typedef ARRAY(cmark_node *) Nodes;
+
+/* Counts the lists and quotations that a line may open. */
+static size_t count_markers(Slice line) {
+    size_t count = 0;
+    for (size_t i = 0; i + 1 < line.len && strchr("-+*>0123456789.) \t", line.data[i]); i++) {
+        count += line.data[i] == '>' || (line.data[i] > ' ' && line.data[i + 1] <= ' ');
+    }
+    return count;
 }
 
-/* Where its last comment can end. */
-static const char *last_closer(Slice text) {
-    while (text.len && !slice_ends_with(text, CLOSER)) {
-        text.len--;
+static bool is_affordable(Slice text) {
+    size_t cells = 0;
+    size_t columns = 0;
+    for (Slice rest = text; rest.len;) {
+        /* A line may end in a carriage return alone. */
+        Slice lines = slice_split(&rest, '\n');
+        columns = slice_trim(lines).len ? columns : 0;
+        while (lines.len) {
+            Slice line = slice_split(&lines, '\r');
+            if (count_markers(line) > MARKERS_IN_A_LINE_MAX) {
+                return false;
+            }
+            columns = slice_contains(line, S("-")) ? max_size(columns, slice_count(line, S("|")))
+                                                   : columns;
+            cells += columns;
+        }
     }
-    return text.data + text.len;
+    return text.len <= TEXT_MAX_BYTES && cells <= TABLE_CELLS_MAX &&
+           slice_count(text, S("[")) <= BRACKETS_MAX &&
+           slice_count(text, S("<!")) + slice_count(text, S("<?")) <= DECLARATIONS_MAX;
 }
 
-/* Returns whether a comment is still open. One that never closes counts only at a line's start. */
-static bool add_shown(Buf *out, Slice line, bool hidden, const char *limit) {
-    const char *start = slice_trim(line).data;
-    while (line.len) {
-        size_t length = 1;
-        if (hidden) {
-            hidden = !slice_take_prefix(&line, CLOSER);
-            line = slice_skip(line, hidden);
-            continue;
-        }
-        if ((line.data == start || line.data < limit) && slice_take_prefix(&line, OPENER)) {
-            hidden = true;
-            continue;
-        }
-        if (line.data[0] == '`') {
-            size_t code = slice_find(slice_skip(line, 1), S("`"));
-            length = code == NOT_FOUND ? 1 : code + 2;
-        }
-        buf_add(out, slice_head(line, length));
-        line = slice_skip(line, length);
+static HtmlState strip_node(cmark_node *node, HtmlState state, Arena *arena) {
+    cmark_node_type type = cmark_node_get_type(node);
+    if (type == CMARK_NODE_HTML_BLOCK || type == CMARK_NODE_HTML_INLINE) {
+        SCOPED(Buf) shown = {0};
+        state = html_add_shown(&shown, slice_of(cmark_node_get_literal(node)), state);
+        cmark_node_set_literal(node, buf_text(&shown));
+        return state;
     }
-    return hidden;
+    /* Each of these calls does nothing to a node of another type. */
+    Slice info = slice_of(cmark_node_get_fence_info(node));
+    Slice language = slice_split(&info, ' ');
+    bool keeps_language = state == HTML_TEXT && slice_is_word(language, "+#-");
+    cmark_node_set_fence_info(node, keeps_language ? arena_text(arena, language) : "");
+    cmark_node_set_title(node, "");
+    if (state != HTML_TEXT) {
+        cmark_node_set_literal(node, "");
+        cmark_node_set_url(node, "");
+    }
+    return state;
+}
+
+/* Parses `text` as GitHub does, and empties what would be hidden. `nodes` gets all, in order. */
+static cmark_node *parse_shown(Slice text, Nodes *nodes, Arena *arena) {
+    cmark_gfm_core_extensions_ensure_registered();
+    cmark_parser *parser = cmark_parser_new(OPTIONS);
+    cmark_parser_attach_syntax_extension(parser, cmark_find_syntax_extension("table"));
+    /* Cutting it short instead could take the end off a comment, and so reveal that. */
+    text = is_affordable(text) ? text : S(TOO_LARGE);
+    cmark_parser_feed(parser, text.len ? text.data : "", text.len);
+    cmark_node *root = cmark_parser_finish(parser);
+    cmark_parser_free(parser);
+
+    HtmlState state = HTML_TEXT;
+    int depth = 0;
+    for (cmark_node *node = root; node;) {
+        *ARRAY_PUSH(arena, nodes) = node;
+        state = strip_node(node, state, arena);
+        bool hides_children = depth == DEPTH_MAX || cmark_node_get_type(node) == CMARK_NODE_IMAGE;
+        while (hides_children && cmark_node_first_child(node)) {
+            cmark_node_free(cmark_node_first_child(node));
+        }
+        if (cmark_node_first_child(node)) {
+            node = cmark_node_first_child(node);
+            depth++;
+            continue;
+        }
+        for (; node && !cmark_node_next(node); depth--) {
+            node = cmark_node_parent(node);
+        }
+        node = cmark_node_next(node);
+    }
+    return root;
 }
 
 Slice markdown_shown(Slice text, Arena *arena) {
-    SCOPED(Buf) shown = {0};
-    const char *limit = last_closer(text);
-    bool fenced = false;
-    bool hidden = false;
-    while (text.len) {
-        size_t end = slice_find(text, S("\n"));
-        Slice line = end == NOT_FOUND ? text : slice_head(text, end + 1);
-        text = slice_skip(text, line.len);
-        fenced ^= !hidden && is_fence(line);
-        if (fenced) {
-            buf_add(&shown, line);
-        } else {
-            hidden = add_shown(&shown, line, hidden, limit);
+    SCOPED(Arena) work = {0};
+    Nodes nodes = {0};
+    OWNED(cmark_node) root = parse_shown(text, &nodes, &work);
+    /* The writer copies raw HTML as it is, whereas it would turn snake_case into snake\_case. */
+    EACH (node, nodes) {
+        if (cmark_node_get_type(*node) == CMARK_NODE_TEXT) {
+            cmark_node *verbatim = cmark_node_new(CMARK_NODE_HTML_INLINE);
+            cmark_node_set_literal(verbatim, cmark_node_get_literal(*node));
+            cmark_node_free(cmark_node_replace(*node, verbatim) ? *node : verbatim);
         }
     }
-    return arena_copy(arena, buf_slice(&shown));
+    char *written = cmark_render_commonmark(root, OPTIONS, 0);
+    Slice shown = slice_of(written);
+    slice_take_suffix(&shown, S("\n"));
+    shown = arena_copy(arena, shown);
+    free(written);
+    return shown;
 }
 
 static bool prose_mentions(Slice prose, Slice name) {
@@ -77,24 +143,27 @@ static bool prose_mentions(Slice prose, Slice name) {
     return false;
 }
 
+static bool is_quoted(cmark_node *node) {
+    while (node && cmark_node_get_type(node) != CMARK_NODE_BLOCK_QUOTE) {
+        node = cmark_node_parent(node);
+    }
+    return node != NULL;
+}
+
 bool text_mentions(Slice text, const char *name) {
     Slice wanted = slice_of(name);
     slice_take_prefix(&wanted, S("@"));
+    if (!prose_mentions(text, wanted)) {
+        return false;
+    }
     SCOPED(Arena) arena = {0};
-    text = markdown_shown(text, &arena);
-    bool fenced = false;
-    while (text.len) {
-        Slice line = slice_split(&text, '\n');
-        bool indented = slice_starts_with(line, S("    ")) || slice_starts_with(line, S("\t"));
-        line = slice_trim(line);
-        fenced ^= is_fence(line);
-        if (fenced || indented || slice_starts_with(line, S(">"))) {
-            continue;
-        }
-        for (; line.len; slice_split(&line, '`')) {
-            if (prose_mentions(slice_split(&line, '`'), wanted)) {
-                return true;
-            }
+    Nodes nodes = {0};
+    OWNED(cmark_node) root = parse_shown(text, &nodes, &arena);
+    EACH (node, nodes) {
+        cmark_node_type type = cmark_node_get_type(*node);
+        if ((type == CMARK_NODE_TEXT || type == CMARK_NODE_HTML_BLOCK) && !is_quoted(*node) &&
+            prose_mentions(slice_of(cmark_node_get_literal(*node)), wanted)) {
+            return true;
         }
     }
     return false;

@@ -3,7 +3,10 @@
 
 #include "common/base/arena.h"
 
-/* Without its HTML comments, which a forge does not show, other than in code. */
+/*
+ * Writes it anew without what a forge does not show: HTML comments, most attributes, links' titles,
+ * images' descriptions, unused definitions and so on.
+ */
 Slice markdown_shown(Slice text, Arena *arena);
 
 /* Whether it shows @name in any letter case, other than in code or a quotation. */

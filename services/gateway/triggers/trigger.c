@@ -61,12 +61,15 @@ static bool read_request(const Reading *reading, Slice words, Trigger *out) {
     out->number = json_int_at(subject, "number");
     out->on_pull = !issue || json_is_object(json_at(issue, "pull_request"));
     out->title = json_text_at(subject, "title");
-    /* Whoever adds the label has read it, and must not vouch for what they could not see. */
-    out->description = markdown_shown(json_slice_at(subject, "body"), reading->arena).data;
     out->text = words.len ? words.data : "";
     out->addressed |= text_mentions(words, reading->settings->mention);
-    return read_sender(reading, out) && (out->addressed || out->on_pull) &&
-           !slice_starts_with(words, S(COMMENT_OPENER));
+    if (!read_sender(reading, out) || !(out->addressed || out->on_pull) ||
+        slice_starts_with(words, S(COMMENT_OPENER))) {
+        return false;
+    }
+    /* Whoever adds the label has read it, and must not vouch for what they could not see. */
+    out->description = markdown_shown(json_slice_at(subject, "body"), reading->arena).data;
+    return true;
 }
 
 static bool has_label(const Reading *reading, const json_t *labels) {

@@ -1,7 +1,19 @@
 #include "services/github/forges/body.h"
 
+#include "common/crypto/hash.h"
+
+#include <inttypes.h>
+
 #define OPENER "<!-- outboard:check -->"
 #define CLOSER "<!-- /outboard:check -->"
+#define DRAFT_MARK "<!-- outboard:draft -->"
+/* The opener goes on with the time that its sections come after, and a digest of them. */
+#define WORK_OPENER "<!-- outboard:work "
+#define WORK_CLOSER "<!-- /outboard:work -->"
+#define DIGEST_DIGITS 16
+/* GitHub takes no more characters than this. */
+#define BODY_MAX_BYTES (64 * KIB)
+#define CHECK_ROOM_BYTES (16 * KIB)
 
 /* Where the closer stands at the start of a line; quoted output is indented. */
 static size_t end_of_part(Slice body, size_t start) {
@@ -9,11 +21,11 @@ static size_t end_of_part(Slice body, size_t start) {
     return start + (closer == NOT_FOUND ? sizeof OPENER - 1 : closer + sizeof CLOSER);
 }
 
-const char *body_with_check(const char *body, const char *check, Arena *arena) {
+const char *body_with_check(const char *body, const char *check, bool holds_draft, Arena *arena) {
     SCOPED(Buf) out = {0};
     Slice rest = slice_of(body);
     if (*check) {
-        buf_printf(&out, OPENER "\n%s\n" CLOSER "\n\n", check);
+        buf_printf(&out, OPENER "%s\n%s\n" CLOSER "\n\n", holds_draft ? DRAFT_MARK : "", check);
     }
     for (size_t start; (start = slice_find(rest, S(OPENER))) != NOT_FOUND;) {
         buf_add(&out, slice_head(rest, start));
@@ -23,6 +35,84 @@ const char *body_with_check(const char *body, const char *check, Arena *arena) {
     }
     buf_add(&out, rest);
     return arena_text(arena, buf_slice(&out));
+}
+
+bool body_holds_draft(const char *body) {
+    Slice text = slice_of(body);
+    return slice_starts_with(slice_skip(text, slice_find(text, S(OPENER))), S(OPENER DRAFT_MARK));
+}
+
+const char *body_without_marks(const char *text, Arena *arena) {
+    SCOPED(Buf) out = {0};
+    for (Slice rest = slice_of(body_with_check(text, "", false, arena)); rest.len;
+         rest = slice_skip(rest, 1)) {
+        bool is_mark = slice_starts_with(rest, S("<!-- outboard:")) ||
+                       slice_starts_with(rest, S("<!-- /outboard:"));
+        buf_add(&out, is_mark ? S("&lt;") : slice_head(rest, 1));
+    }
+    return arena_text(arena, buf_slice(&out));
+}
+
+/*
+ * A browser that saves the body changes its line ends, which is no edit. A session that takes a
+ * pull request over may not know all that is described there, so it counts that as somebody else's.
+ */
+static const char *digest_of(Slice text, const char *session, Arena *arena) {
+    SCOPED(Buf) plain = {0};
+    buf_add_text(&plain, session);
+    for (text = slice_trim(text); text.len;) {
+        buf_add(&plain, slice_split(&text, '\r'));
+    }
+    Digest digest = sha256(buf_slice(&plain));
+    return arena_printf(arena, "%.*s", DIGEST_DIGITS, digest_hex(&digest, arena));
+}
+
+typedef struct {
+    Slice before;
+    int64_t since_ms;
+    Slice after;
+} WorkPart;
+
+/* Finds the last description in `body`, unless that is no longer as we wrote it. */
+static bool find_unedited(Slice body, const char *session, WorkPart *out, Arena *arena) {
+    WorkPart part = {0};
+    Slice rest = body;
+    for (size_t at; (at = slice_find(rest, S(WORK_OPENER))) != NOT_FOUND;) {
+        part.before = slice_head(body, body.len - rest.len + at);
+        rest = slice_skip(rest, at + sizeof WORK_OPENER - 1);
+    }
+    Slice opener = slice_split(&rest, '\n');
+    size_t end = slice_find(rest, S(WORK_CLOSER));
+    if (!part.before.data || end == NOT_FOUND ||
+        !slice_to_int(slice_split(&opener, ' '), &part.since_ms) ||
+        !slice_is(slice_split(&opener, ' '), digest_of(slice_head(rest, end), session, arena))) {
+        return false;
+    }
+    part.after = slice_skip(rest, end + sizeof WORK_CLOSER - 1);
+    *out = part;
+    return true;
+}
+
+const char *body_with_sections(const char *body, Sections sections, int64_t described_ms,
+                               const char *session, Arena *arena) {
+    WorkPart part;
+    if (!find_unedited(slice_of(body), session, &part, arena)) {
+        part = (WorkPart){slice_of(*body ? arena_printf(arena, "%s\n\n", body) : ""), described_ms};
+    }
+    SCOPED(Buf) text = {0};
+    EACH (section, sections) {
+        if (section->began_ms > part.since_ms) {
+            buf_printf(&text, "%s\n\n", body_without_marks(section->text, arena));
+        }
+    }
+    if (!text.len ||
+        part.before.len + text.len + part.after.len > BODY_MAX_BYTES - CHECK_ROOM_BYTES) {
+        return body;
+    }
+    return arena_printf(arena, "%.*s" WORK_OPENER "%" PRId64 " %s -->\n\n%s" WORK_CLOSER "%.*s",
+                        SLICE_ARG(part.before), part.since_ms,
+                        digest_of(buf_slice(&text), session, arena), buf_text(&text),
+                        SLICE_ARG(part.after));
 }
 
 const char *body_with_link(const char *body, const char *public_url, const char *session,

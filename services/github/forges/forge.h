@@ -48,6 +48,7 @@ typedef enum {
     ACCESS_PUSH,
     ACCESS_PUSH_WORKFLOWS, /* a push that changes the forge's own CI files */
     ACCESS_PULL_REQUESTS,
+    ACCESS_DRAFTS, /* to make an open pull request a draft, or ready */
     ACCESS_COMMENTS,
     ACCESS_CHECKS,
 } Access;
@@ -69,9 +70,11 @@ typedef struct {
     /* The same for its API. If it has none, this and all that follow are NULL. */
     bool (*api)(Forges *forges, const char *repo, Access access, Arena *arena, Rest *out,
                 Error *err);
+    Throttle *(*throttle)(Forges *forges, const char *repo);
     /* These leave `*pull` NULL if none is open, or if there is nothing to merge. */
     bool (*find_pull)(const Rest *rest, const PullRequest *request, json_t **pull, Error *err);
     bool (*create_pull)(const Rest *rest, const PullRequest *request, json_t **pull, Error *err);
+    bool (*set_draft)(const Rest *rest, const json_t *pull, bool draft, Error *err);
     /* A list that has the open ones with this head, and may have others. NULL on failure. */
     json_t *(*pulls_with)(const Rest *rest, const char *commit, Error *err);
     bool (*checks)(const Rest *rest, const char *commit, PullChecks *out, Error *err);

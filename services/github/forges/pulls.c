@@ -1,5 +1,6 @@
 #include "services/github/forges/pulls.h"
 
+#include "common/base/log.h"
 #include "common/io/fault.h"
 #include "proto/repo.h"
 #include "services/github/forges/body.h"
@@ -95,14 +96,45 @@ bool forge_pull(Forges *forges, const PullLookup *lookup, Arena *arena, PullStat
     return true;
 }
 
-static bool update_check(const Rest *rest, const PullRequest *request, const json_t *pull,
-                         Error *err) {
+/* Some plans have no drafts. The body still says how the check went, so a refusal fails nothing. */
+static bool set_draft(Forges *forges, const char *repo, const json_t *pull, bool draft,
+                      Arena *arena, Error *err) {
+    Rest rest;
+    if (forge_api(forges, repo, ACCESS_DRAFTS, arena, &rest, err) &&
+        forge_of(forges, repo)->set_draft(&rest, pull, draft, err)) {
+        return true;
+    }
+    if (err->transient || token_may_be_stale(err) || error_is(err, ERR_CANCELLED)) {
+        return false;
+    }
+    log_warn("cannot change whether a pull request of %s is a draft: %s", repo, err->message);
+    return true;
+}
+
+/*
+ * Only a draft that Outboard made for a failed check is ended by a passing one. The body says which
+ * those are, from before it becomes a draft until after it is ready, so that a retry knows too.
+ */
+static bool update(Forges *forges, const Rest *rest, const PullRequest *request, const json_t *pull,
+                   const char *session, Error *err) {
+    Arena *arena = rest->arena;
     const char *before = json_text_at(pull, "body");
-    const char *after = body_with_check(before, request->check, rest->arena);
+    bool is_draft = json_is_true(json_at(pull, "draft"));
+    bool held = body_holds_draft(before);
+    bool holds = request->check_failed && (held || !is_draft);
+    if (is_draft && held && !holds && !set_draft(forges, request->repo, pull, false, arena, err)) {
+        return false;
+    }
+    const char *after = body_with_check(before, "", false, arena);
+    after = body_with_sections(after, request->sections, request->described_ms, session, arena);
+    after = body_with_check(after, request->check, holds, arena);
     SCOPED(RestReply) reply = {0};
-    return text_equal(before, after) ||
-           rest_send(rest, "PATCH", REPO_PATH(rest, "/pulls/%" PRId64, json_int_at(pull, "number")),
-                     json_pack("{ss}", "body", after), &reply, err);
+    if (!text_equal(before, after) &&
+        !rest_send(rest, "PATCH", REPO_PATH(rest, "/pulls/%" PRId64, json_int_at(pull, "number")),
+                   json_pack("{ss}", "body", after), &reply, err)) {
+        return false;
+    }
+    return is_draft || !holds || set_draft(forges, request->repo, pull, true, arena, err);
 }
 
 static bool create(const Forges *forges, const Rest *rest, const PullRequest *request, Job *job,
@@ -112,8 +144,12 @@ static bool create(const Forges *forges, const Rest *rest, const PullRequest *re
         return false;
     }
     PullRequest whole = *request;
-    whole.body = body_with_link(body_with_check(request->body, request->check, rest->arena),
-                                forges->settings->public_url, job->envelope.session, rest->arena);
+    Arena *arena = rest->arena;
+    const char *body = body_with_sections(body_without_marks(request->body, arena),
+                                          request->sections, 0, job->envelope.session, arena);
+    body = body_with_check(body, request->check, request->check_failed && !request->draft, arena);
+    whole.body = body_with_link(body, forges->settings->public_url, job->envelope.session, arena);
+    whole.draft |= request->check_failed;
     if (!forge_of(forges, request->repo)->create_pull(rest, &whole, pull, err)) {
         return false;
     }
@@ -132,7 +168,7 @@ bool forge_open_pull(Forges *forges, const PullRequest *request, Job *job, PullR
     }
     if (!forge_api(forges, request->repo, ACCESS_PULL_REQUESTS, &job->arena, &rest, err) ||
         !forge->find_pull(&rest, request, &pull, err) ||
-        !(pull ? update_check(&rest, request, pull, err)
+        !(pull ? update(forges, &rest, request, pull, job->envelope.session, err)
                : request->amends || create(forges, &rest, request, job, &pull, err))) {
         return error_wrap(err, "the branch %s was pushed, but its pull request could not be opened",
                           request->branch);

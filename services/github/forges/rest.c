@@ -5,11 +5,40 @@
 #define CALL_MS (30 * SECOND_MS)
 #define REDIRECTS_MAX 3
 #define DOUBLINGS_MAX 4
+/* A look takes a few calls, and GitHub allows 900 a minute. */
+#define LOOKS_A_MINUTE 60
 #define ERR_RATE_LIMITED "github_rate_limited"
 
 void rest_reply_free(RestReply *reply) {
     json_decref(reply->body);
     *reply = (RestReply){0};
+}
+
+bool throttle_admit_look(Throttle *throttle, Error *err) {
+    if (!deadline_left_ms(throttle->minute_end)) {
+        throttle->minute_end = deadline_in(MINUTE_MS);
+        throttle->looks = 0;
+    }
+    if (deadline_left_ms(throttle->low_until) || ++throttle->looks > LOOKS_A_MINUTE) {
+        return fail_transient(err, ERR_RATE_LIMITED, "the forge's quota is being kept for runs");
+    }
+    return true;
+}
+
+static bool header_int(const HttpReply *reply, const char *name, int64_t *out) {
+    return slice_to_int(slice_of(http_header(&reply->headers, name)), out);
+}
+
+static void note_quota(const HttpReply *reply, Throttle *throttle) {
+    int64_t limit = 0;
+    int64_t left = 0;
+    int64_t reset_s = 0;
+    if (header_int(reply, "x-ratelimit-limit", &limit) &&
+        header_int(reply, "x-ratelimit-remaining", &left) &&
+        header_int(reply, "x-ratelimit-reset", &reset_s) && left < limit / 2 && reset_s > 0) {
+        int64_t wait_ms = min_int(reset_s, UINT32_MAX) * SECOND_MS - clock_now_ms();
+        throttle->low_until = deadline_in(min_int(max_int(wait_ms, 0), HOUR_MS));
+    }
 }
 
 /* How long the forge asks us to wait, or 0 if this is not a rate limit. */
@@ -22,7 +51,7 @@ static int64_t rate_limit_wait_ms(const HttpReply *reply, Slice message, Throttl
         return max_int(http_retry_after_ms(reply), 1);
     }
     if (text_equal(http_header(&reply->headers, "x-ratelimit-remaining"), "0") &&
-        slice_to_int(slice_of(http_header(&reply->headers, "x-ratelimit-reset")), &reset_s)) {
+        header_int(reply, "x-ratelimit-reset", &reset_s)) {
         return max_int(min_int(reset_s, UINT32_MAX) * SECOND_MS - clock_now_ms(), SECOND_MS);
     }
     if (reply->status != 429 && !slice_contains(message, S("secondary rate"))) {
@@ -107,6 +136,9 @@ static bool exchange(const Rest *rest, const char *method, const char *path, Sli
         SCOPED(HttpReply) answer = {0};
         if (!call_once(rest, method, path, text, &answer, err)) {
             return false;
+        }
+        if (rest->throttle) {
+            note_quota(&answer, rest->throttle);
         }
         Slice location =
             answer.status / 100 == 3 ? slice_of(http_header(&answer.headers, "Location")) : S("");

@@ -9,8 +9,14 @@
 /* A rate limit, which all the jobs that share a credential wait out. Zero it. */
 typedef struct {
     Deadline until;
-    int64_t strikes; /* refusals in a row that named no time */
+    int64_t strikes;    /* refusals in a row that named no time */
+    Deadline low_until; /* Until then, less than half of the quota is left. */
+    Deadline minute_end;
+    int64_t looks; /* in that minute */
 } Throttle;
+
+/* Whether a person's look at something may call the forge now. Runs come first. */
+bool throttle_admit_look(Throttle *throttle, Error *err);
 
 typedef struct {
     HttpClient *http;

@@ -109,8 +109,7 @@ bool forge_template(Forges *forges, const char *repo, Arena *arena, ForgeText *o
     return true;
 }
 
-bool forge_review(Forges *forges, const ReviewLookup *lookup, const Scrubber *redactor,
-                  Arena *arena, ForgeText *out, Error *err) {
+bool forge_review(Forges *forges, const ReviewLookup *lookup, Arena *arena, Buf *out, Error *err) {
     Rest rest;
     if (!forge_api(forges, lookup->repo, ACCESS_PULL_REQUESTS, arena, &rest, err)) {
         return false;
@@ -132,12 +131,9 @@ bool forge_review(Forges *forges, const ReviewLookup *lookup, const Scrubber *re
     }
     OWNED(json_t) comments =
         rest_list(&rest, arena_printf(arena, "%s/%" PRId64 "/comments", path, latest), "", err);
-    SCOPED(Buf) text = {0};
     for (size_t i = 0; i < json_array_size(comments); i++) {
-        line_comment_write(&text, json_array_get(comments, i));
+        line_comment_write(out, json_array_get(comments, i));
     }
-    Slice redacted = scrub(redactor, arena, buf_slice(&text));
-    out->text = arena_text(arena, utf8_head(redacted, TEXT_MAX_BYTES));
     return comments != NULL;
 }
 

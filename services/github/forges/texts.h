@@ -8,7 +8,7 @@
 bool forge_comment(Forges *forges, const Comment *comment, Job *job, CommentResult *out,
                    Error *err);
 bool forge_template(Forges *forges, const char *repo, Arena *arena, ForgeText *out, Error *err);
-bool forge_review(Forges *forges, const ReviewLookup *lookup, const Scrubber *redactor,
-                  Arena *arena, ForgeText *out, Error *err);
+/* Appends the line comments of somebody's latest review, unredacted. */
+bool forge_review(Forges *forges, const ReviewLookup *lookup, Arena *arena, Buf *out, Error *err);
 bool forge_failures(Forges *forges, const FailuresLookup *lookup, const Scrubber *redactor,
                     Arena *arena, ForgeText *out, Error *err);

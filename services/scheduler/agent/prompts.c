@@ -128,6 +128,12 @@ const char *pull_request_body(Arena *arena, const char *task, const char *report
     return arena_text(arena, slice_trim(slice_of(body)));
 }
 
+const char *pull_request_update(Arena *arena, const char *task, const char *report) {
+    const char *text = arena_printf(arena, "### Update\n\nIt was then asked:\n\n%s\n%s",
+                                    as_code_block(arena, task), report);
+    return arena_text(arena, slice_trim(slice_of(text)));
+}
+
 Message title_request(Arena *arena, const char *task) {
     const char *text =
         arena_printf(arena,

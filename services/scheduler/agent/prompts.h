@@ -22,6 +22,8 @@ Message template_request(Arena *arena, const char *template, const char *task, c
 const char *template_from(Arena *arena, const ModelReply *reply, const char *template,
                           const char *report);
 const char *pull_request_body(Arena *arena, const char *task, const char *report);
+/* What a later turn adds to that. */
+const char *pull_request_update(Arena *arena, const char *task, const char *report);
 
 /* Indented, so that in Markdown nothing in it renders or mentions anyone. */
 const char *as_code_block(Arena *arena, const char *text);

@@ -38,7 +38,7 @@ static const Keys *keys_for(const Courier *courier, const JobType *type) {
         return &courier->drivers;
     }
     if (type == &JOB_GIT_PUSH || type == &JOB_GIT_PROPOSE || type == &JOB_FORGE_FAILURES ||
-        type == &JOB_FORGE_REVIEW) {
+        type == &JOB_PULL_REQUEST) {
         return &courier->github;
     }
     bool stays = text_equal(type->stream, MODEL_STREAM) || text_equal(type->stream, HTTP_STREAM);

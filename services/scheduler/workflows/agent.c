@@ -3,11 +3,11 @@
 #include "services/scheduler/agent/loop.h"
 #include "services/scheduler/agent/prompts.h"
 #include "services/scheduler/workflows/network.h"
+#include "services/scheduler/workflows/work_log.h"
 #include "services/scheduler/workflows/workflows.h"
 #include "services/scheduler/workflows/workspace.h"
 
-/* As much as a title, a commit message and a pull request need. */
-#define TASK_KEPT_BYTES KIB
+/* As much as a commit message and a pull request need. */
 #define REPORT_KEPT_BYTES (16 * KIB)
 #define JOINED_MAX 8
 
@@ -55,6 +55,7 @@ static Message user_message(Flow *flow, const AgentInput *input, const char *joi
 static void join(Flow *flow, const AgentInput *input) {
     Turn *current = &flow->session->current;
     *ARRAY_PUSH(flow->arena, &current->joined) = user_message(flow, input, current->open_run);
+    work_join(flow, work_asked(flow->arena, input));
     if (!text_empty(input->model) && !text_equal(input->model, turn_model(flow->session))) {
         flow_abandon_waits(flow, current->open_run, MODEL_STREAM);
     }
@@ -65,8 +66,9 @@ static void join(Flow *flow, const AgentInput *input) {
 
 static void begin(Flow *flow, Agent *agent, const AgentInput *input) {
     SessionState *session = flow->session;
-    agent->task = excerpt(flow->arena, input->text, TASK_KEPT_BYTES);
+    agent->task = work_asked(flow->arena, input);
     agent->turn = session->turn = ++session->turn_count;
+    work_begin(flow, agent->task);
     session->current = (Turn){.open_run = flow->run_id,
                               .model = input->model,
                               .effort = input->effort,
@@ -148,6 +150,7 @@ static void published(Flow *flow, Agent *agent, const Input *input) {
 static void note_stop(Flow *flow) {
     bool unfinished = text_equal(flow->session->current.open_run, flow->run_id);
     if (unfinished && flow->cancelled) {
+        work_stop(flow);
         thread_note(thread_of_session(flow),
                     "The user stopped you here. What they had asked for is withdrawn: do no more "
                     "of it unless a later message asks you to. Whatever you had already changed "

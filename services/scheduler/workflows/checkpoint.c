@@ -34,6 +34,12 @@ static void begin(Flow *flow, const CheckpointInput *checkpoint) {
 }
 
 static void saved(Flow *flow, const CheckpointInput *checkpoint, const SaveResult *result) {
+    /* The next start goes back to the last checkpoint, so these files must not become one. */
+    if (write_stamps_lack(flow->session->sandbox.writes, result->stamp_ms)) {
+        flow_fail(flow, ERR_SANDBOX_LOST,
+                  "the sandbox's files are newer than the database; wake the session first");
+        return;
+    }
     life_record(flow, result, (TurnEnd){checkpoint->turn, checkpoint->head});
     if (result->stopped && life_is(flow, SANDBOX_RUNNING)) {
         flow->session->sandbox.sealed = true;

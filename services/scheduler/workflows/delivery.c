@@ -1,6 +1,7 @@
 #include "services/scheduler/agent/allowance.h"
 #include "services/scheduler/agent/prompts.h"
 #include "services/scheduler/workflows/publication.h"
+#include "services/scheduler/workflows/work_log.h"
 #include "services/scheduler/workflows/workspace.h"
 
 /* A missing commit message is not worth a long wait. */
@@ -44,6 +45,14 @@ bool delivery_is_owed(const Flow *flow, const Checkout *checkout, const Portion 
     return delivery_pushes(flow->session) && (differs(portion, checkout->pushed_tree) || relinked);
 }
 
+/* A commit holds the work of every turn since the last push, those that failed too. */
+static WorkSummary work_in_commit(const Flow *flow, const Publish *publish) {
+    const Checkout *checkout = checkouts_at(flow->session->checkouts, publish->path);
+    WorkSummary work = work_summary(flow, checkout->pushed_ms);
+    bool own_turn = !*work.task || !delivery_pushes(flow->session);
+    return own_turn ? (WorkSummary){publish->task, publish->report} : work;
+}
+
 static void commit(Flow *flow, const Publish *publish, const Portion *portion) {
     if (*publish->message) {
         CommitRequest request = {workspace_target(flow), portion->tree, publish->message,
@@ -52,8 +61,9 @@ static void commit(Flow *flow, const Publish *publish, const Portion *portion) {
         return;
     }
     ModelRequest request = turn_request(flow->session, PURPOSE_COMMIT);
+    WorkSummary work = work_in_commit(flow, publish);
     *ARRAY_PUSH(flow->arena, &request.aside) =
-        commit_message_request(flow->arena, publish->task, publish->report, portion->summary);
+        commit_message_request(flow->arena, work.task, work.report, portion->summary);
     flow_step(flow, &JOB_MODEL_CALL, &request, (StepOptions){.max_starts = DESCRIBE_MAX_STARTS});
 }
 
@@ -90,7 +100,18 @@ static void push(Flow *flow, const Publish *publish, Checkout *checkout, const P
     }
 }
 
+/* The work cannot go straight to the default branch, so it becomes a pull request after all. */
+static void give_way(Flow *flow, Publish *publish, Checkout *checkout, const Portion *portion) {
+    checkout->direct = publish->approved = false;
+    checkout->branch = checkout->pushed_commit = checkout->pushed_tree = "";
+    publish->pull_request_owed = pull_request_is_owed(flow, checkout, portion);
+}
+
 bool delivery_proceed(Flow *flow, Publish *publish, Checkout *checkout, const Portion *portion) {
+    if (checkout->direct && verdict_failed(&publish->verdict) &&
+        delivery_is_owed(flow, checkout, portion)) {
+        give_way(flow, publish, checkout, portion);
+    }
     bool push_owed = delivery_is_owed(flow, checkout, portion);
     bool commit_owed = commits(flow->session) && (differs(portion, checkout->committed_tree) ||
                                                   (push_owed && !*checkout->commit_message));
@@ -133,6 +154,9 @@ static void committed(Flow *flow, const Publish *publish, Checkout *checkout,
                       const Portion *portion, const CommitResult *result) {
     checkout->committed_tree = portion->tree;
     checkout->commit_message = publish->message;
+    if (!*checkout->title) {
+        checkout->title = arena_text(flow->arena, slice_first_line(slice_of(publish->message)));
+    }
     flow_event(flow, "commit.created",
                json_pack("{ss ss ss ss}", "commit", result->commit, "message", publish->message,
                          "repo", checkout->repo, "path", checkout->path));
@@ -152,13 +176,6 @@ static void pushed(Flow *flow, Publish *publish, Checkout *checkout, const Porti
                          session_branch_of(flow->session, checkout), "commit", result->commit));
 }
 
-/* Somebody else got to the default branch first, so the work becomes a pull request after all. */
-static void give_way(Flow *flow, Publish *publish, Checkout *checkout, const Portion *portion) {
-    checkout->direct = publish->approved = false;
-    checkout->branch = checkout->pushed_commit = checkout->pushed_tree = "";
-    publish->pull_request_owed = pull_request_is_owed(flow, checkout, portion);
-}
-
 /* Any other failure of a push leaves it unknown whether that arrived. */
 static bool was_refused(const Input *input) {
     const Failure *failure = input->failure;
@@ -175,9 +192,9 @@ DeliveryNews delivery_take(Flow *flow, Publish *publish, const Input *input) {
         checkout->unconfirmed.count--;
     }
     if (input->job == &JOB_MODEL_CALL) {
-        publish->message = keyring_name_marks(
-            flow->keyring, commit_message_from(flow->arena, input->value, publish->task),
-            flow->arena);
+        const char *message =
+            commit_message_from(flow->arena, input->value, work_in_commit(flow, publish).task);
+        publish->message = keyring_name_marks(flow->keyring, message, flow->arena);
     } else if (input->kind == INPUT_ANSWER) {
         take_answer(flow, publish, input->value);
         return publish->approved ? DELIVERY_GOES_ON : DELIVERY_WAITS;

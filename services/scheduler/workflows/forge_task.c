@@ -56,9 +56,9 @@ static void start_task(Flow *flow, Errand *errand, const char *failures) {
     /* Whoever can push to the branch can add a submodule, so a new one gets no credentials. */
     TaskInput input = {buf_slice(&prompt), task->by,
                        .sets_reach = task->updates || workspace_exists(flow->session),
-                       .forge_login = ""};
+                       .forge_login = "", .asked = task->asked};
     flow_child(flow, task->updates ? &UPDATE_PR_WORKFLOW : &CODING_AGENT_WORKFLOW, &input);
-    task->prompt = S(""); /* so that it is not stored again at every step */
+    task->prompt = task->asked = S(""); /* so that they are not stored again at every step */
 }
 
 static void begin(Flow *flow, Errand *errand, const ForgeTask *task) {
@@ -119,7 +119,8 @@ static void advance(Flow *flow, void *state, const Input *input) {
         start_task(flow, errand, failures ? failures->text : "The forge did not show it.");
     } else if (input->kind == INPUT_CHILD) {
         json_t *result = json_parse(input->result, IGNORE_ERROR);
-        errand->ending = ending_of(flow, result, input->failure);
+        errand->ending =
+            keyring_name_marks(flow->keyring, ending_of(flow, result, input->failure), flow->arena);
         flow_pass_failure(flow, input);
         flow_succeed(flow, result ? result : json_object());
     } else if (input->kind == INPUT_LAST) {

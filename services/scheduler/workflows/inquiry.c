@@ -2,12 +2,9 @@
 #include "proto/forge_runs.h"
 #include "services/scheduler/workflows/workflows.h"
 
-/* Somebody is waiting for the answer. */
-#define LOOKUP_MAX_STARTS 2
-
 typedef struct {
     Inquiry inquiry;
-    int64_t at;  /* the pull request that is being asked about, or the next other repository */
+    int64_t at;  /* the next other repository */
     Slice found; /* JSON */
 } Asking;
 
@@ -60,8 +57,6 @@ static void inquire(Flow *flow, void *state, const Input *input) {
         json_object_set_new(found, "pull_request", pull_state_json(input->value));
         json_object_set_new(found, "number",
                             json_integer(((const PullState *)input->value)->number));
-    } else {
-        json_object_set_new(found, "review", json_string(((const ForgeText *)input->value)->text));
     }
     asking->found = json_dump_in(flow->arena, found);
     const char *login = inquiry->login;
@@ -72,9 +67,6 @@ static void inquire(Flow *flow, void *state, const Input *input) {
                !json_at(found, "pull_request")) {
         PullLookup lookup = {inquiry->repo, inquiry->number, .commit = inquiry->commit};
         flow_step(flow, &JOB_FORGE_PULL, &lookup, (StepOptions){0});
-    } else if (permitted && inquiry->with_review && !json_at(found, "review")) {
-        flow_step(flow, &JOB_FORGE_REVIEW, &(ReviewLookup){inquiry->repo, inquiry->number, login},
-                  (StepOptions){0});
     } else {
         flow_succeed(flow, STEAL(found));
     }
@@ -90,34 +82,8 @@ const Workflow INQUIRY_WORKFLOW = {
     .advance = inquire,
 };
 
-static json_t *entry_of(const json_t *recorded, const Input *input) {
-    json_t *entry = json_deep_copy(recorded);
-    json_object_update_new(entry, pull_state_json(input->value ? input->value : &(PullState){0}));
-    if (input->failure) {
-        json_object_set_new(entry, "error", json_string(input->failure->code));
-    }
-    return entry;
-}
-
 static void list_pull_requests(Flow *flow, void *state, const Input *input) {
-    Asking *asking = state;
-    if (flow->ending) {
-        return;
-    }
-    OWNED(json_t) list = input->kind == INPUT_START ? session_pull_requests(flow->session)
-                                                    : json_parse(asking->found, IGNORE_ERROR);
-    if (input->kind == INPUT_STEP) {
-        size_t at = (size_t)asking->at++;
-        json_array_set_new(list, at, entry_of(json_array_get(list, at), input));
-    }
-    const json_t *next = json_array_get(list, (size_t)asking->at);
-    if (!next) {
-        flow_succeed(flow, json_pack("{sO}", "pull_requests", list));
-        return;
-    }
-    asking->found = json_dump_in(flow->arena, list);
-    PullLookup lookup = {json_text_at(next, "repo"), json_int_at(next, "number"), true};
-    flow_step(flow, &JOB_FORGE_PULL, &lookup, (StepOptions){.max_starts = LOOKUP_MAX_STARTS});
+    flow_succeed(flow, json_pack("{so}", "pull_requests", session_pull_requests(flow->session)));
 }
 
 const Workflow PULL_REQUESTS_WORKFLOW = {

@@ -107,6 +107,15 @@ void life_leave_folder(Flow *flow, const char *cause) {
     sandbox->incarnation = 0;
 }
 
+bool life_leave_newer_folder(Flow *flow, int64_t stamp_ms) {
+    bool newer = write_stamps_lack(flow->session->sandbox.writes, stamp_ms);
+    if (newer) {
+        life_leave_folder(flow, "its files were newer than the database, which must have been "
+                                "restored from a backup");
+    }
+    return newer;
+}
+
 void life_drop_checkpoint(Flow *flow, const char *cause) {
     SandboxState *sandbox = &flow->session->sandbox;
     if (sandbox->checkpoints.count) {
@@ -195,6 +204,10 @@ static void remember(Arena *arena, SandboxState *sandbox, Checkpoint newest) {
 static json_t *add_row(Flow *flow, const SaveResult *saved, SnapshotRow row, int64_t head) {
     SessionState then = *flow->session;
     then.head = head;
+    /* A turn that was cut short may be saved after the next one has begun. */
+    while (row.turn && then.work.count && then.work.items[then.work.count - 1].turn > row.turn) {
+        then.work.count--;
+    }
     remember(flow->arena, &then.sandbox, checkpoint_of(flow, saved, row.kind));
     row.checkpoint = then.sandbox.checkpoints.items;
     row.blobs = saved->blobs;

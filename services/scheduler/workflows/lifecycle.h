@@ -28,7 +28,9 @@ void life_rest(Flow *flow);
 
 /* Gives up the sandbox's folder; the next start makes another from the newest checkpoint. */
 void life_leave_folder(Flow *flow, const char *cause);
-/* The same, and gives up that checkpoint too. */
+/* Does so if the folder is newer than the session's record, by its stamp. Says whether it is. */
+bool life_leave_newer_folder(Flow *flow, int64_t stamp_ms);
+/* Gives up the folder, and that checkpoint too. */
 void life_drop_checkpoint(Flow *flow, const char *cause);
 /* Tells the user and the model what those cost, if anything, once the files are back. */
 void life_announce_loss(Flow *flow, bool from_branch);

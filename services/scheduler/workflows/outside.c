@@ -4,12 +4,12 @@
 #include "proto/tasks.h"
 #include "services/scheduler/agent/prompts.h"
 #include "services/scheduler/workflows/network.h"
+#include "services/scheduler/workflows/work_log.h"
 #include "services/scheduler/workflows/workflows.h"
 #include "services/scheduler/workflows/workspace.h"
 
 #include <strings.h>
 
-#define TASK_KEPT_BYTES KIB
 #define REPORT_KEPT_BYTES (16 * KIB)
 #define HISTORY_KEPT_BYTES (24 * KIB)
 #define CLAIMS_MAX 8
@@ -42,9 +42,9 @@ static const WireType STATE = WIRE_TYPE(Outside, FIELDS);
 
 static void begin(Flow *flow, Outside *outside, const AgentInput *input) {
     SessionState *session = flow->session;
-    *outside = (Outside){excerpt(flow->arena, input->text, TASK_KEPT_BYTES), input->text,
-                         .confirmed = S("[]")};
+    *outside = (Outside){work_asked(flow->arena, input), input->text, .confirmed = S("[]")};
     outside->turn = session->turn = ++session->turn_count;
+    work_begin(flow, outside->task);
     session->current = (Turn){.unattended = true};
     flow_event(flow, "message.user",
                json_pack("{so sI so}", "text", json_text(input->text), "turn", session->turn, "by",
@@ -220,7 +220,7 @@ static void advance(Flow *flow, void *state, const Input *input) {
         settle_claim(flow, outside, input->value);
         look_up_claims(flow, outside);
     } else if (text_equal(input->name, CHECKPOINT_WORKFLOW.name)) {
-        outside->turn = 0;
+        outside->turn = flow->ending && input->failure ? outside->turn : 0;
         finish(flow, outside); /* its work stands even if it could not be saved */
     } else if (flow_pass_failure(flow, input)) {
         return;

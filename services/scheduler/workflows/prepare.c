@@ -285,7 +285,12 @@ static void advance(Flow *flow, void *state, const Input *input) {
     } else if (input->job == &JOB_SANDBOX_PLACE && !flow->ending) {
         placed(flow, prepare, input->value);
     } else if (input->job == &JOB_SANDBOX_START) {
-        started(flow, prepare, input->value);
+        const StartResult *result = input->value;
+        if (!flow->ending && life_leave_newer_folder(flow, result->stamp_ms)) {
+            ask_for_room(flow);
+            return;
+        }
+        started(flow, prepare, result);
     } else if (input->job == &JOB_SANDBOX_STOP) {
         prepare->started = false;
         if (++prepare->restarts > RESTARTS_MAX) {

@@ -23,8 +23,9 @@ typedef struct {
     bool pull_request_owed;
     const char *proposed; /* the commit that a person has been asked about */
     bool approved;
-    const char *template;    /* for its pull request, while a model fills that in */
-    const char *description; /* of its pull request, once that is settled */
+    const char *template; /* for its pull request, while a model fills that in */
+    bool template_sought;
+    const char *description; /* This is the template, once it has been filled in. */
 } Publish;
 
 /* delivery.c: commit, have it approved, push. */
@@ -48,6 +49,6 @@ bool pull_request_is_owed(const Flow *flow, const Checkout *checkout, const Port
 void pull_request_open(Flow *flow, const Publish *publish, Checkout *checkout);
 /* Says whether `input` was a part of describing it. No failure of that is the run's. */
 bool pull_request_describe(Flow *flow, Publish *publish, const Input *input);
-/* Has one name the others, if there is one that does not. Says whether there was. */
-bool pull_request_link_next(Flow *flow, Publish *publish);
+/* Mends one that lacks a link to another, or shows another verdict. Says whether there was one. */
+bool pull_request_amend_next(Flow *flow, Publish *publish);
 void pull_request_take(Flow *flow, Publish *publish, const PullRequestResult *result);

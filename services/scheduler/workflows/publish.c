@@ -6,6 +6,7 @@
 #include "common/base/clock.h"
 #include "services/scheduler/workflows/lifecycle.h"
 #include "services/scheduler/workflows/publication.h"
+#include "services/scheduler/workflows/work_log.h"
 #include "services/scheduler/workflows/workflows.h"
 #include "services/scheduler/workflows/workspace.h"
 
@@ -36,6 +37,7 @@ static const WireField FIELDS[] = {
     FIELD("asked", Publish, waited),
     FIELD("template", Publish, template),
     FIELD("description", Publish, description),
+    FIELD("template_sought", Publish, template_sought),
 };
 static const WireType STATE = WIRE_TYPE(Publish, FIELDS);
 
@@ -54,7 +56,7 @@ static Checkout *at_hand(const Flow *flow, const Publish *publish, Portion *port
 static void turn_to(const Flow *flow, Publish *publish, int64_t done) {
     publish->done = done;
     publish->message = publish->proposed = publish->description = "";
-    publish->approved = false;
+    publish->approved = publish->template_sought = false;
     Portion portion;
     const Checkout *checkout = at_hand(flow, publish, &portion);
     publish->path = checkout ? checkout->path : "";
@@ -95,7 +97,7 @@ static void proceed(Flow *flow, Publish *publish) {
         }
         turn_to(flow, publish, publish->done + 1);
     }
-    if (pull_request_link_next(flow, publish)) {
+    if (pull_request_amend_next(flow, publish)) {
         return;
     }
     if (publish->waited && !life_is(flow, SANDBOX_RUNNING)) {
@@ -139,6 +141,7 @@ static void captured(Flow *flow, Publish *publish, const Changes *changes) {
         !delivery_pushes(flow->session) && !text_equal(changes->patch, root->logged_patch);
     root->changes = publish->changes = *changes;
     publish->time_s = flow->now_ms / SECOND_MS;
+    work_capture(flow, changes);
     workspace_log_changes(flow, "changes.captured");
     turn_to(flow, publish, 0);
 }
@@ -150,8 +153,9 @@ static bool take(Flow *flow, Publish *publish, const Input *input) {
         publish->task = start->task;
         publish->report = start->report;
         publish->may_send_back = start->may_send_back;
+        work_report(flow, start->task, start->report);
     } else if (verdict_take(flow, &publish->verdict, input)) {
-        if (!publish->verdict.passed && publish->may_send_back) {
+        if (!publish->verdict.passed && !publish->verdict.undo_owed && publish->may_send_back) {
             succeed(flow, publish, verdict_for_agent(flow->arena, &publish->verdict));
             return false;
         }

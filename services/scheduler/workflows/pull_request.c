@@ -4,6 +4,7 @@
 #include "services/scheduler/agent/prompts.h"
 #include "services/scheduler/workflows/network.h"
 #include "services/scheduler/workflows/publication.h"
+#include "services/scheduler/workflows/work_log.h"
 
 #include <inttypes.h>
 
@@ -31,6 +32,25 @@ static int64_t list_others(const SessionState *session, const Checkout *own, Buf
     return count;
 }
 
+static const char *check_to_show(const Verdict *verdict) {
+    if (!verdict->reached) {
+        return "";
+    }
+    return verdict->passed ? "passed" : "failed";
+}
+
+static const char *title_of(const Flow *flow, const Publish *publish, const Checkout *checkout) {
+    if (*checkout->title) {
+        return checkout->title;
+    }
+    /* It has made no commit of its own if a sync brought in the whole branch. */
+    const char *message = *checkout->commit_message
+                              ? checkout->commit_message
+                              : commit_message_from(flow->arena, NULL, publish->task);
+    return arena_text(flow->arena, slice_first_line(slice_of(message)));
+}
+
+/* This has all but the description. */
 static PullRequest request_for(Flow *flow, const Publish *publish, Checkout *checkout) {
     SCOPED(Buf) top = {0};
     buf_add_text(&top, verdict_markdown(flow->arena, &publish->verdict, checkout->pushed_commit));
@@ -38,48 +58,53 @@ static PullRequest request_for(Flow *flow, const Publish *publish, Checkout *che
     SCOPED(Buf) others = {0};
     checkout->linked = list_others(flow->session, checkout, &others);
     buf_printf(&top, "%s%s", top.len && others.len ? "\n" : "", buf_text(&others));
-    const char *about = *publish->description ? publish->description : publish->report;
-    if (flow->session->issue && checkout == session_root(flow->session)) {
-        about =
-            arena_printf(flow->arena, "%s\n\nCloses #%" PRId64 ".", about, flow->session->issue);
-    }
-    /* It has made no commit of its own if a sync brought in the whole branch. */
-    const char *message = *checkout->commit_message
-                              ? checkout->commit_message
-                              : commit_message_from(flow->arena, NULL, publish->task);
-    PullRequest request = {
+    return (PullRequest){
         .repo = checkout->repo,
         .branch = session_branch_of(flow->session, checkout),
         .base = checkout->base,
-        .title = arena_text(flow->arena, slice_first_line(slice_of(message))),
-        .body = pull_request_body(flow->arena, publish->task, about),
+        .title = title_of(flow, publish, checkout),
         .draft = flow->session->draft,
         .check = arena_text(flow->arena, buf_slice(&top)),
+        .check_failed = verdict_failed(&publish->verdict),
     };
-    const char **words[] = {&request.title, &request.body, &request.check};
-    for (size_t i = 0; i < COUNT_OF(words); i++) {
-        *words[i] = keyring_name_marks(flow->keyring, *words[i], flow->arena);
+}
+
+/* A filled template is a form for people to go on with, so later turns only add to it. */
+static void describe(Flow *flow, const Publish *publish, const Checkout *checkout,
+                     PullRequest *request) {
+    const char *closing = "";
+    if (flow->session->issue && checkout == session_root(flow->session)) {
+        closing = arena_printf(flow->arena, "\n\nCloses #%" PRId64 ".", flow->session->issue);
     }
-    return request;
+    work_report(flow, publish->task, publish->report); /* An earlier release may have begun it. */
+    if (*publish->description) {
+        request->body =
+            work_under(flow, arena_printf(flow->arena, "%s%s", publish->description, closing));
+    } else {
+        request->sections = work_sections(flow, closing);
+        request->described_ms = checkout->described_ms;
+    }
 }
 
 static void fill_template(Flow *flow, const Publish *publish) {
     Portion portion;
     changes_portion(&publish->changes, publish->path, &portion);
     ModelRequest request = turn_request(flow->session, PURPOSE_PULL_REQUEST);
-    *ARRAY_PUSH(flow->arena, &request.aside) = template_request(
-        flow->arena, publish->template, publish->task, publish->report, portion.summary);
+    WorkSummary work = work_summary(flow, 0);
+    *ARRAY_PUSH(flow->arena, &request.aside) =
+        template_request(flow->arena, publish->template, work.task, work.report, portion.summary);
     flow_step(flow, &JOB_MODEL_CALL, &request, (StepOptions){.max_starts = DESCRIBE_MAX_STARTS});
 }
 
 void pull_request_open(Flow *flow, const Publish *publish, Checkout *checkout) {
     if (*publish->template) {
         fill_template(flow, publish);
-    } else if (!*publish->description && !*checkout->pull_request_url) {
+    } else if (!publish->template_sought && !*checkout->pull_request_url) {
         flow_step(flow, &JOB_FORGE_TEMPLATE, &(TemplateLookup){checkout->repo},
                   (StepOptions){.max_starts = DESCRIBE_MAX_STARTS});
     } else {
         PullRequest request = request_for(flow, publish, checkout);
+        describe(flow, publish, checkout, &request);
         flow_step(flow, &JOB_PULL_REQUEST, &request,
                   (StepOptions){.peer_known = *checkout->pull_request_url != '\0'});
     }
@@ -89,26 +114,34 @@ bool pull_request_describe(Flow *flow, Publish *publish, const Input *input) {
     if (input->job == &JOB_FORGE_TEMPLATE) {
         const ForgeText *found = input->value;
         publish->template = found ? found->text : "";
-        publish->description = *publish->report ? publish->report : "The agent gave no report.";
+        publish->template_sought = true;
         return true;
     }
     if (input->job == &JOB_MODEL_CALL && *publish->template) {
-        publish->description =
-            template_from(flow->arena, input->value, publish->template, publish->report);
+        publish->description = template_from(flow->arena, input->value, publish->template,
+                                             work_summary(flow, 0).report);
         publish->template = "";
         return true;
     }
     return false;
 }
 
-bool pull_request_link_next(Flow *flow, Publish *publish) {
+static bool is_outdated(const Flow *flow, const Publish *publish, const Checkout *checkout) {
+    SCOPED(Buf) others = {0};
+    if (!*checkout->pull_request_url || !delivery_pushes(flow->session)) {
+        return false;
+    }
+    return !text_equal(checkout->shown_check, check_to_show(&publish->verdict)) ||
+           (publish->opened && list_others(flow->session, checkout, &others) != checkout->linked);
+}
+
+bool pull_request_amend_next(Flow *flow, Publish *publish) {
     EACH (checkout, flow->session->checkouts) {
-        SCOPED(Buf) others = {0};
-        if (*checkout->pull_request_url && publish->opened &&
-            list_others(flow->session, checkout, &others) != checkout->linked) {
+        if (is_outdated(flow, publish, checkout)) {
             PullRequest request = request_for(flow, publish, checkout);
             request.amends = true;
-            flow_step(flow, &JOB_PULL_REQUEST, &request, (StepOptions){0});
+            publish->path = checkout->path;
+            flow_step(flow, &JOB_PULL_REQUEST, &request, (StepOptions){.peer_known = true});
             return true;
         }
     }
@@ -117,7 +150,10 @@ bool pull_request_link_next(Flow *flow, Publish *publish) {
 
 void pull_request_take(Flow *flow, Publish *publish, const PullRequestResult *result) {
     Checkout *checkout = checkouts_at(flow->session->checkouts, publish->path);
+    checkout->shown_check = check_to_show(&publish->verdict);
+    checkout->pull_request_ms = flow->now_ms;
     if (publish->pull_request_owed && *result->url) {
+        checkout->described_ms = flow->now_ms;
         bool same = result->number == checkout->pull_request_number;
         publish->opened |= !same;
         checkout->pull_request_owed = false;

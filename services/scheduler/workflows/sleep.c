@@ -104,7 +104,10 @@ static void advance(Flow *flow, void *state, const Input *input) {
     } else if (input->job == &JOB_SANDBOX_STOP) {
         stopped(flow, sleep, input->value);
     } else {
-        life_record(flow, input->value, (TurnEnd){0});
+        const SaveResult *saved = input->value;
+        if (!life_leave_newer_folder(flow, saved->stamp_ms)) {
+            life_record(flow, saved, (TurnEnd){0});
+        }
         sandbox->unsaved = false;
         sandbox->sealed = true;
         finish(flow, sleep, NULL);

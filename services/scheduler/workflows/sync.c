@@ -101,12 +101,25 @@ static void tell(Flow *flow, const Checkout *checkout, const FetchResult *fetche
                                                   news, rescue));
 }
 
+/* The next pull request must not describe work that is not on its branch. */
+static void start_afresh(SessionState *session, Checkout *checkout) {
+    checkout->title = "";
+    EACH (other, session->checkouts) {
+        if (*other->pushed_commit) {
+            return;
+        }
+    }
+    session->work = (WorkLog){0};
+}
+
 static void was_reset(Flow *flow, Sync *sync, const SyncResult *result) {
     const FetchResult *fetched =
         wire_decode(flow->arena, &WIRE_FETCH_RESULT, sync->fetched, IGNORE_ERROR);
     Checkout *checkout = current(flow, sync);
     bool on_branch = follows_branch(flow, sync, checkout) &&
                      text_equal(fetched->base, session_branch_of(flow->session, checkout));
+    /* The earlier work is over if its branch has gone, or if it was another session's. */
+    bool afresh = !on_branch && (*checkout->pushed_commit || !flow->session->turn_count);
     checkout->base_commit = on_branch ? checkout->base_commit : fetched->commit;
     checkout->pushed_commit = on_branch ? fetched->commit : "";
     checkout->pushed_tree = checkout->committed_tree = on_branch ? fetched->tree : "";
@@ -115,6 +128,9 @@ static void was_reset(Flow *flow, Sync *sync, const SyncResult *result) {
     checkout->synced_ms = flow->now_ms;
     checkout->synced_to_base = !on_branch;
     checkout->behind = false;
+    if (afresh) {
+        start_afresh(flow->session, checkout);
+    }
     tell(flow, checkout, fetched, result->rescued ? sync->rescue_branch : NULL);
     submodules_adopt(flow, checkout->path, fetched);
     move_on(flow, sync);

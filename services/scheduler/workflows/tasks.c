@@ -78,8 +78,8 @@ static bool run_command(Flow *flow, TaskInput *input) {
 }
 
 static bool take_turn(Flow *flow, TaskInput *input) {
-    AgentInput turn = {input->prompt, input->by, .unattended = true};
-    input->prompt = S(""); /* so that it is not stored again at every step */
+    AgentInput turn = {input->prompt, input->by, .unattended = true, .asked = input->asked};
+    input->prompt = input->asked = S(""); /* so that they are not stored again at every step */
     return flow_child(
         flow, text_empty(flow->session->outside.command) ? &AGENT_WORKFLOW : &OUTSIDE_WORKFLOW,
         &turn);

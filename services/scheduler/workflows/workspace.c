@@ -9,9 +9,25 @@
 #define COMPLAINT_OUTPUT_BYTES KIB
 #define NOTICES_KEPT_BYTES (4 * KIB)
 
+static int64_t next_stamp_ms(const Flow *flow) {
+    WriteStamps writes = flow->session->sandbox.writes;
+    return max_int(flow->now_ms, writes.count ? writes.items[writes.count - 1].ms + 1 : 0);
+}
+
 SandboxTarget workspace_target(const Flow *flow) {
-    return (SandboxTarget){flow->session->sandbox.id, flow->session->sandbox.incarnation,
-                           flow->session->ports};
+    const SandboxState *sandbox = &flow->session->sandbox;
+    return (SandboxTarget){sandbox->id, sandbox->incarnation, flow->session->ports,
+                           next_stamp_ms(flow), sandbox->writes};
+}
+
+static void note_write(Flow *flow) {
+    SandboxState *sandbox = &flow->session->sandbox;
+    WriteStamp stamp = {next_stamp_ms(flow)};
+    if (sandbox->writes.count >= WRITE_STAMPS_KEPT) {
+        ARRAY_REMOVE(&sandbox->writes, sandbox->writes.items);
+    }
+    *ARRAY_PUSH(flow->arena, &sandbox->writes) = stamp;
+    sandbox->unsaved = true;
 }
 
 int64_t workspace_step(Flow *flow, const JobType *job, const void *request, bool writes) {
@@ -21,8 +37,11 @@ int64_t workspace_step(Flow *flow, const JobType *job, const void *request, bool
         return flow_failed_step(flow, job, request, options,
                                 (Failure){ERR_SANDBOX_STOPPED, "the sandbox is asleep"});
     }
-    flow->session->sandbox.unsaved |= writes;
-    return flow_step(flow, job, request, options);
+    int64_t number = flow_step(flow, job, request, options);
+    if (writes) {
+        note_write(flow);
+    }
+    return number;
 }
 
 Part workspace_part(const Flow *flow, const Checkout *checkout) {

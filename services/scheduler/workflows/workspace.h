@@ -4,7 +4,7 @@
 #include "proto/sandbox_jobs.h"
 #include "services/scheduler/engine/workflow.h"
 
-/* The current incarnation, for a request. */
+/* The current incarnation, for the request of the very next step. */
 SandboxTarget workspace_target(const Flow *flow);
 /* A step for the sandbox's own driver. Returns its number. It fails as ERR_SANDBOX_STOPPED if the
  * sandbox sleeps. */

@@ -17,6 +17,7 @@ import { demand } from "../shared/json";
 import { type Call, Refusal, sendJson, serve } from "../shared/server";
 import { APP_CREDENTIALS } from "./app";
 import { answerGit, installHooks } from "./git";
+import { answerGraphql } from "./graphql";
 import { jobLog } from "./logs";
 import { register } from "./manifest";
 import { approve, exchange } from "./people";
@@ -67,7 +68,9 @@ serve(async (call, response) => {
     if (isRest) {
       const [status, reply, headers] = answerRest(state, call);
       record(call, status, reply);
-      sendJson(response, status, reply, headers);
+      sendJson(response, status, reply, { ...state.quotaHeaders(), ...headers });
+    } else if (call.route === "POST /api/graphql") {
+      sendJson(response, 200, answerGraphql(state, call));
     } else if (call.route.startsWith("GET /logs/")) {
       demand(!call.headers.authorization, "the host that keeps logs must get no token");
       const run = state.settings.check_runs[Number(call.route.split("/")[2]) - 1];

@@ -113,12 +113,17 @@ function headOf(pull: Pull): string {
   return pull.fork ? `refs/pull/${pull.number}/head` : `refs/heads/${pull.head.ref}`;
 }
 
+export function nodeIdOf(pull: Pull): string {
+  return `PR_${pull.number}`;
+}
+
 /** As the API has it. */
 export function showPull(state: State, pull: Pull): Fields {
   const { repo, fork, head, base, ...rest } = pull;
   const sha = git(state, pull, "rev-parse", "--verify", "--quiet", headOf(pull)).trim();
   return {
     ...rest,
+    node_id: nodeIdOf(pull),
     merged: rest.merge_commit_sha !== undefined,
     head: { ...head, sha, repo: { full_name: fork ?? repo } },
     base: { ...base, repo: { full_name: repo } },

@@ -13,7 +13,7 @@ import { authenticate, mint } from "./tokens";
 
 export const API_PREFIX = "/api/v3";
 
-function bearer(state: State, call: Call): Grant {
+export function bearer(state: State, call: Call): Grant {
   return authenticate(
     state,
     /^(?:bearer|token) (.+)$/i.exec(call.headers.authorization ?? "")?.[1],

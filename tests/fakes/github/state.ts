@@ -51,6 +51,8 @@ export interface Settings {
   page_max: number;
   /** Whether the plan has draft pull requests. */
   drafts: boolean;
+  /** How many of the hour's 5,000 requests are left. */
+  quota_left: number;
   /** Every commit has these two. */
   check_runs: CheckRun[];
   statuses: object[];
@@ -111,6 +113,7 @@ export class State {
     visitor: "",
     page_max: 100,
     drafts: true,
+    quota_left: 5000,
     check_runs: [],
     statuses: [],
   };
@@ -148,6 +151,14 @@ export class State {
   /** The repository that had this name has the id that this returns, or else it is 0. */
   idOfFormer(repo: string): number {
     return this.renames.findIndex(({ from }) => from === repo) + 1;
+  }
+
+  quotaHeaders(): Headers {
+    return {
+      "x-ratelimit-limit": "5000",
+      "x-ratelimit-remaining": String(this.settings.quota_left),
+      "x-ratelimit-reset": String(Math.floor(Date.now() / 1000) + 3600),
+    };
   }
 
   /** Records a request, and throws the fault that was waiting for it, if any. */

@@ -487,3 +487,16 @@ TEST(agent, branch_names_are_valid_whatever_the_prompt) {
         CHECK(branch_name_valid(slice_of(name)));
     }
 }
+
+TEST(agent, an_outside_agents_turn_is_saved_even_if_it_is_cancelled_while_saving) {
+    World *world = world_new(&CATALOG);
+    world_start(world, RUN, &OUTSIDE_WORKFLOW, &(AgentInput){S("Fix the test")});
+    start_sandbox(world, 1);
+    world_answer(world, awaited(world, &JOB_SANDBOX_EXEC), &(ExecResult){.ending = ENDING_EXITED});
+    world_answer(world, awaited(world, &JOB_SANDBOX_CAPTURE), &(Changes){"tree"});
+    Dispatch saving = awaited(world, &JOB_SANDBOX_SAVE);
+    world_cancel(world, RUN);
+    world_fail(world, saving, (Failure){ERR_CANCELLED, "cancelled"});
+    save_as(world, "files");
+    CHECK_INT(json_int_at(event_of(world, "snapshot.created"), "data.turn"), 1);
+}

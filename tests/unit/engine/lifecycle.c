@@ -256,3 +256,13 @@ TEST(lifecycle, a_network_policy_reaches_a_sandbox_that_starts_or_runs_and_wakes
     CHECK_TEXT(last_events(world), "");
     CHECK_INT(session_of(world)->used_ms, used_ms);
 }
+
+TEST(lifecycle, only_a_write_that_the_database_never_issued_makes_a_folder_newer) {
+    WriteStamp stamps[WRITE_STAMPS_KEPT] = {{10}, {20}, {30}, {40}, {50}, {60}, {70}, {80}};
+    WriteStamps full = {stamps, WRITE_STAMPS_KEPT};
+    CHECK(!write_stamps_lack(full, 0) && !write_stamps_lack(full, 5));
+    CHECK(!write_stamps_lack(full, 10) && !write_stamps_lack(full, 80));
+    CHECK(write_stamps_lack(full, 75) && write_stamps_lack(full, 90));
+    CHECK(write_stamps_lack((WriteStamps){stamps, 1}, 5) &&
+          !write_stamps_lack((WriteStamps){0}, 0));
+}

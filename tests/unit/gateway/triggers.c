@@ -18,10 +18,37 @@ TEST(triggers, a_mention_is_a_whole_name_outside_code_and_quotations) {
 }
 
 TEST(triggers, what_a_forge_hides_is_left_out) {
-    CHECK_TEXT(markdown_shown(S("a<!-- b -->c\r\n<!--\n```\nd --> e"), scratch), "ac\r\n e");
-    CHECK_TEXT(markdown_shown(S("a\n <!-- b\nc"), scratch), "a\n ");
-    EACH (text, STRINGS("", "`<!-- a -->` `", "```html\n<!-- a -->\n```\n", "--> a <!-- b\nc")) {
+    EACH (text, STRINGS("    ```\n<!-- HIDDEN -->\nshown", "shown<!-- HIDDEN -->\r\n",
+                        "<!--\n```\nHIDDEN --> shown", "shown\n <!-- HIDDEN\nHIDDEN",
+                        "> ```\n\n<!-- HIDDEN -->\n\nshown", "shown \\`<!-- HIDDEN -->`",
+                        "````\n```\n````\n<!-- HIDDEN -->\nshown", "shown\n\n[//]: # (HIDDEN)",
+                        "<div>shown<!--\n\nHIDDEN\n\n`-->` HIDDEN", "shown <?HIDDEN?> <!X HIDDEN>",
+                        "[shown](/a 'HIDDEN') ![HIDDEN](/b)", "<p title='> HIDDEN'>shown</p>",
+                        "```c HIDDEN\nshown\n```", "| shown |\n|-|\n| a | HIDDEN |",
+                        "shown\n\n[^unused]: HIDDEN words", "<p>shown<!--><a title='-->HIDDEN'>",
+                        "<p a=b=' c='>HIDDEN'>shown", "<p>shown</ HIDDEN></p HIDDEN>")) {
+        Slice shown = markdown_shown(slice_of(*text), scratch);
+        cr_expect(slice_contains(shown, S("shown")) && !slice_contains(shown, S("HIDDEN")),
+                  "%s became %s", *text, shown.data);
+    }
+    EACH (text, STRINGS("", "`<!-- a -->`", "``` html\n<!-- a -->\n```", "--> a <!-- b\nc",
+                        "snake_case, #12 & a[0] * 2!", "<img src=\"https://example.com/a.png\">",
+                        "<details>1 < 2</details>", "[a](https://example.com)")) {
         CHECK_TEXT(markdown_shown(slice_of(*text), scratch), *text);
+    }
+}
+
+TEST(triggers, markup_that_would_stall_the_parser_is_left_out_whole) {
+    EACH (piece, STRINGS("![[]()", "<?", "- ", "|-|-|-|-|-|-|-|-|-|-|-|-\n")) {
+        SCOPED(Buf) text = {0};
+        while (text.len < 60 * KIB) {
+            buf_add_text(&text, *piece);
+        }
+        for (int i = 0; i < 10000; i++) {
+            buf_add(&text, S("a\n"));
+        }
+        CHECK(
+            slice_starts_with(markdown_shown(buf_slice(&text), scratch), S("[This text is left")));
     }
 }
 

@@ -4,8 +4,16 @@
 #include "services/github/forges/forge.h"
 #include "services/github/forges/statuses.h"
 
+#include <inttypes.h>
+
+#define DRAFT_PREFIX "WIP: "
+
 static ForgeServer server_of(const Forges *forges) {
     return forges->settings->forges[FORGE_GITEA];
+}
+
+static Throttle *throttle(Forges *forges, const char *repo) {
+    return &forges->throttles[FORGE_GITEA];
 }
 
 static Rest rest_of(Forges *forges, Arena *arena) {
@@ -16,7 +24,7 @@ static Rest rest_of(Forges *forges, Arena *arena) {
         .url = arena_printf(arena, "%s/api/v1", server_of(forges).url),
         .bearer = server_of(forges).token,
         .page_size = "limit=50",
-        .throttle = &forges->throttles[FORGE_GITEA],
+        .throttle = throttle(forges, ""),
     };
 }
 
@@ -57,8 +65,8 @@ static bool find_pull(const Rest *rest, const PullRequest *request, json_t **pul
 
 static bool create_pull(const Rest *rest, const PullRequest *request, json_t **pull, Error *err) {
     json_t *body =
-        json_pack("{ss+ ss ss ss}", "title", request->draft ? "WIP: " : "", request->title, "head",
-                  request->branch, "base", request->base, "body", request->body);
+        json_pack("{ss+ ss ss ss}", "title", request->draft ? DRAFT_PREFIX : "", request->title,
+                  "head", request->branch, "base", request->base, "body", request->body);
     SCOPED(RestReply) reply = {0};
     if (!rest_send(rest, "POST", REPO_PATH(rest, "%s", "/pulls"), body, &reply, err)) {
         err->transient |= reply.status == 409; /* another attempt got there first */
@@ -66,6 +74,15 @@ static bool create_pull(const Rest *rest, const PullRequest *request, json_t **p
     }
     *pull = reply.body ? json_incref(reply.body) : json_object();
     return true;
+}
+
+static bool set_draft(const Rest *rest, const json_t *pull, bool draft, Error *err) {
+    Slice title = json_slice_at(pull, "title");
+    slice_take_prefix(&title, S(DRAFT_PREFIX));
+    SCOPED(RestReply) reply = {0};
+    return rest_send(rest, "PATCH", REPO_PATH(rest, "/pulls/%" PRId64, json_int_at(pull, "number")),
+                     json_pack("{ss+}", "title", draft ? DRAFT_PREFIX : "", title.data), &reply,
+                     err);
 }
 
 static const char *identify(Forges *forges, Arena *arena, Error *err) {
@@ -103,8 +120,10 @@ const Forge GITEA_FORGE = {
     .name = "gitea",
     .remote = remote,
     .api = api,
+    .throttle = throttle,
     .find_pull = find_pull,
     .create_pull = create_pull,
+    .set_draft = set_draft,
     .pulls_with = open_pulls,
     .checks = statuses_read,
     .failures = statuses_failures,

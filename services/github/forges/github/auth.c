@@ -28,6 +28,8 @@ static const struct {
                                "Contents: write and the `workflows` permission"},
     [ACCESS_PULL_REQUESTS] = {"{\"contents\":\"read\",\"pull_requests\":\"write\"}",
                               "Pull requests: write"},
+    [ACCESS_DRAFTS] = {"{\"contents\":\"write\",\"pull_requests\":\"write\"}",
+                       "Contents: write and Pull requests: write"},
     [ACCESS_COMMENTS] = {"{\"issues\":\"write\",\"pull_requests\":\"write\"}",
                          "Issues: write and Pull requests: write"},
     [ACCESS_CHECKS] = {"{\"actions\":\"read\",\"checks\":\"read\",\"statuses\":\"read\"}",
@@ -158,17 +160,21 @@ static bool act_as_installation(Forges *forges, Access access, Rest *rest, Error
     return !moved || rest_follow_rename(rest, err);
 }
 
+Throttle *github_throttle(Forges *forges, const char *repo) {
+    Slice name = slice_of(repo);
+    uint64_t account = forges->app_key ? hash_bytes(slice_split(&name, '/')) : 0;
+    return &forges->github_throttles[account % GITHUB_THROTTLES];
+}
+
 bool github_api(Forges *forges, const char *repo, Access access, Arena *arena, Rest *out,
                 Error *err) {
     Rest rest = github_rest(forges, "", arena);
-    Slice name = slice_of(repo);
-    uint64_t account = forges->app_key ? hash_bytes(slice_split(&name, '/')) : 0;
     rest.repo = repo;
     if (access == ACCESS_PUBLIC) {
         *out = rest;
         return true;
     }
-    rest.throttle = &forges->github_throttles[account % GITHUB_THROTTLES];
+    rest.throttle = github_throttle(forges, repo);
     if (forges->app_key) {
         if (!act_as_installation(forges, access, &rest, err)) {
             return false;

@@ -23,3 +23,4 @@ bool github_api(Forges *forges, const char *repo, Access access, Arena *arena, R
 const char *github_identify(Forges *forges, Arena *arena, Error *err);
 /* The repositories that our credentials reach, as the API describes them. NULL on failure. */
 json_t *github_repos(Forges *forges, Arena *arena, Error *err);
+Throttle *github_throttle(Forges *forges, const char *repo);

@@ -50,6 +50,29 @@ static bool create_pull(const Rest *rest, const PullRequest *request, json_t **p
     return says(err, S("No commits between"));
 }
 
+/* Only GraphQL can do this. Enterprise Server has that at /api/graphql, beside /api/v3. */
+static bool set_draft(const Rest *rest, const json_t *pull, bool draft, Error *err) {
+    Rest graph = *rest;
+    Slice url = slice_of(rest->url);
+    slice_take_suffix(&url, S("/v3"));
+    graph.url = arena_text(rest->arena, url);
+    const char *mutation = arena_printf(
+        rest->arena, "mutation($id: ID!) { %s(input: {pullRequestId: $id}) { clientMutationId } }",
+        draft ? "convertPullRequestToDraft" : "markPullRequestReadyForReview");
+    json_t *body = json_pack("{ss s{ss}}", "query", mutation, "variables", "id",
+                             json_text_at(pull, "node_id"));
+    SCOPED(RestReply) reply = {0};
+    if (!rest_send(&graph, "POST", "/graphql", body, &reply, err)) {
+        return false;
+    }
+    const json_t *refusal = json_array_get(json_at(reply.body, "errors"), 0);
+    if (refusal) {
+        error_set(err, ERR_GITHUB, text_equal(json_text_at(refusal, "type"), "RATE_LIMITED"),
+                  "GitHub answered: %.300s", json_text_at(refusal, "message"));
+    }
+    return !refusal;
+}
+
 static json_t *pulls_with(const Rest *rest, const char *commit, Error *err) {
     return rest_list(rest, REPO_PATH(rest, "/commits/%s/pulls", commit), "", err);
 }
@@ -58,8 +81,10 @@ const Forge GITHUB_FORGE = {
     .name = "github",
     .remote = remote,
     .api = github_api,
+    .throttle = github_throttle,
     .find_pull = find_pull,
     .create_pull = create_pull,
+    .set_draft = set_draft,
     .pulls_with = pulls_with,
     .checks = github_checks,
     .failures = github_failures,

@@ -48,7 +48,7 @@ export interface EventData {
   "exec.requested": { command: string };
   "exec.output": { text: string };
   "check.started": { command: string };
-  "check.finished": CommandEnd & { passed: boolean };
+  "check.finished": CommandEnd & { passed: boolean; undone?: string | null };
   "script.finished": CommandEnd & { script: string; failure: string | null };
   "outside_agent.started": { command: string };
   "outside_agent.finished": CommandEnd;

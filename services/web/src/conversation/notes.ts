@@ -42,6 +42,13 @@ const NOTES: { [T in EventType]?: (data: EventData[T]) => Note | undefined } = {
     changed && summary
       ? note(FileDiff, firstLine(summary.trim().split("\n").at(-1) ?? ""))
       : undefined,
+  "check.finished": ({ undone }) =>
+    undone
+      ? note(
+          RotateCcw,
+          `Undid what changed during the check: ${undone.trim().split("\n").join(", ")}`,
+        )
+      : undefined,
   "commit.created": ({ message }) => note(GitCommitHorizontal, `Committed “${firstLine(message)}”`),
   "branch.pushed": ({ branch }) => note(ArrowUpFromLine, `Pushed ${branch}`),
   "pull_request.opened": ({ url, number }) =>

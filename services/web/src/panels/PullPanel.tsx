@@ -10,7 +10,8 @@ import { ask } from "../ui/overlays";
 import { Awaiting, Badge, Empty, Outside } from "../ui/parts";
 import type { PanelProps } from "./panel";
 
-const POLL_MS = 30_000;
+// The gateway keeps an answer for 30 seconds, so an earlier look would only get the same one.
+const POLL_MS = 31_000;
 
 interface Check {
   name: string;
@@ -24,6 +25,7 @@ interface Pull {
   repo: string;
   state: keyof typeof TONES;
   error?: string;
+  seen_at: string | null;
   title?: string;
   draft?: boolean;
   base?: string;
@@ -58,9 +60,10 @@ function askRevert({ repo, number }: Pull): void {
 
 function Checks({ pull }: { pull: Pull }): VNode {
   if (!pull.checks?.items.length) {
-    const unread = pull.error
-      ? `The forge could not be asked (${pull.error}).`
-      : "Outboard may not read its checks.";
+    const unread =
+      pull.error && !pull.seen_at
+        ? `The forge could not be asked (${pull.error}).`
+        : "Outboard may not read its checks.";
     return <p class="muted">{pull.checks ? "It has no checks." : unread}</p>;
   }
   return (
@@ -111,6 +114,12 @@ export function PullPanel({ session, transcript }: PanelProps): VNode {
             {pull.repo}
             {pull.head && `: ${pull.head.branch} → ${pull.base}`}
           </p>
+          {pull.error && pull.seen_at && (
+            <p class="muted">
+              This is as of {new Date(pull.seen_at).toLocaleString()}. The forge could not be asked
+              since ({pull.error}).
+            </p>
+          )}
           <Checks pull={pull} />
           {pull.state === "merged" && isMember && (
             <button type="button" class="button" onClick={() => askRevert(pull)}>
