@@ -15,11 +15,12 @@ struct Fiber {
     void *arg;
     FiberGroup *group;
     ListNode in_group;
-    ListNode in_ready;
+    ListNode in_ready; /* or among the queued */
     uv_timer_t timer;
     LogScope log_scope;
     int shields;
     enum {
+        FIBER_QUEUED, /* for a stack */
         FIBER_WAITING,
         FIBER_READY,
         FIBER_RUNNING,
@@ -37,12 +38,17 @@ typedef struct {
 static struct {
     Context context;
     List ready;
-    size_t fiber_count;
+    List queued;
+    size_t stack_count;
     uv_check_t after_poll;
     uv_idle_t while_ready; /* keeps the loop from sleeping */
 } loop;
 
+size_t fibers_max = 24000;
+
 static _Thread_local Fiber *current;
+
+static void start_queued(void);
 
 static void free_fiber(uv_handle_t *timer) {
     free(timer->data);
@@ -52,8 +58,9 @@ static void bury(Fiber *fiber) {
     list_remove(&fiber->group->members, &fiber->in_group);
     cond_wake_all(&fiber->group->changed);
     context_free(&fiber->context);
-    loop.fiber_count--;
+    loop.stack_count--;
     uv_close((uv_handle_t *)&fiber->timer, free_fiber);
+    start_queued();
 }
 
 static void run_ready(void) {
@@ -101,6 +108,21 @@ static void enter_fiber(void) {
     current->main(current->arg);
     current->state = FIBER_ENDED;
     context_exit(&loop.context);
+}
+
+static void start_queued(void) {
+    if (loop.queued.count && loop.stack_count < fibers_max) {
+        Fiber *fiber = LIST_FIRST(&loop.queued, Fiber, in_ready);
+        list_remove(&loop.queued, &fiber->in_ready);
+        loop.stack_count++;
+        context_init(&fiber->context, enter_fiber);
+        fiber->state = FIBER_WAITING;
+        make_ready(fiber);
+    }
+}
+
+bool fibers_crowded(void) {
+    return loop.stack_count >= fibers_max / 4 * 3;
 }
 
 static void suspend(Deadline deadline) {
@@ -167,17 +189,15 @@ void cond_wake_all(Cond *cond) {
 }
 
 Fiber *group_spawn(FiberGroup *group, FiberMain *main, void *arg) {
-    /* Whoever spawns on a peer's behalf has a lower cap of its own. */
-    REQUIRE(++loop.fiber_count <= FIBERS_MAX);
     Fiber *fiber = NEW(Fiber);
     fiber->main = main;
     fiber->arg = arg;
     fiber->group = group;
-    context_init(&fiber->context, enter_fiber);
     uv_timer_init(uv_default_loop(), &fiber->timer);
     fiber->timer.data = fiber;
     list_append(&group->members, &fiber->in_group);
-    make_ready(fiber);
+    list_append(&loop.queued, &fiber->in_ready);
+    start_queued();
     return fiber;
 }
 
@@ -224,7 +244,7 @@ int fiber_run(int (*main)(void *arg), void *arg) {
         uv_run(uv, UV_RUN_ONCE);
     }
 
-    REQUIRE(loop.fiber_count == 0);
+    REQUIRE(loop.stack_count == 0);
     uv_close((uv_handle_t *)&loop.while_ready, NULL);
     uv_close((uv_handle_t *)&loop.after_poll, NULL);
     uv_run(uv, UV_RUN_NOWAIT);

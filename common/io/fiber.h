@@ -14,8 +14,14 @@
 typedef struct Fiber Fiber;
 typedef void FiberMain(void *arg);
 
-/* Each fiber costs two mappings, and the kernel allows 65,530 by default. */
-#define FIBERS_MAX 24000
+/*
+ * How many fibers have stacks at once; later ones start as others end. A stack costs two mappings,
+ * and the kernel allows 65,530 by default. It may be lowered.
+ */
+extern size_t fibers_max;
+
+/* While this holds, peers get nothing that lasts, so that what they have can spawn and finish. */
+bool fibers_crowded(void);
 
 /* Runs the loop with `main` as its first fiber. `main` must close all that it opens. */
 int fiber_run(int (*main)(void *arg), void *arg);

@@ -77,6 +77,10 @@ static MuxStream *stream_new(Mux *mux, int64_t number, Error *err) {
                        mux->counts[number > 0]);
         return NULL;
     }
+    if (fibers_crowded()) {
+        fail_transient(err, ERR_TOO_MANY_STREAMS, "the server has too many connections open");
+        return NULL;
+    }
     MuxStream *stream = NEW(MuxStream);
     *stream = (MuxStream){mux, .number = number, .held = true, .credit_bytes = MUX_WINDOW_BYTES};
     map_put(&mux->by_number, SLICE_INT(number).data, stream);

@@ -59,9 +59,21 @@ static bool look_up(void *arg, Error *err) {
                                          lookup->address.host, gai_strerror(status));
 }
 
+/* Sandboxes choose names, so look-ups that hang must leave threads for the disk. */
 static AddressList *resolve(Address address, Error *err) {
+    static size_t under_way;
+    static Cond answered;
+    while (under_way >= OFFLOAD_THREADS_MAX / 2) {
+        if (!cond_wait(&answered, NO_DEADLINE, err)) {
+            return NULL;
+        }
+    }
     Lookup lookup = {.address = address};
-    return offload(look_up, &lookup, err) ? lookup.found : NULL;
+    under_way++;
+    bool found = offload(look_up, &lookup, err);
+    under_way--;
+    cond_wake_all(&answered);
+    return found ? lookup.found : NULL;
 }
 
 static void enable(int fd, int level, int option) {

@@ -2,34 +2,140 @@
 
 #include "common/io/fiber.h"
 
+#include <pthread.h>
 #include <uv.h>
 
+/* These start as soon as there is work for them. Others start only when all are stuck. */
+#define EAGER_THREADS 4
+#define STUCK_MS 10
+#define IDLE_NS (10 * UINT64_C(1000000000))
+
 typedef struct {
-    uv_work_t request;
+    ListNode node;
     BlockingWork *work;
     void *arg;
     Error *err;
+    bool taken;
     bool succeeded;
+    bool reported; /* on the loop's side */
     Cond done;
-} Offload;
+} Task;
 
-static void on_thread(uv_work_t *request) {
-    Offload *task = request->data;
-    task->succeeded = task->work(task->arg, task->err);
+static struct {
+    uv_mutex_t lock;
+    uv_cond_t arrived;
+    List waiting;
+    List finished;
+    size_t threads;
+    size_t idle_threads;
+    uint64_t finished_count;
+    /* The bell is open only while tasks are out, so that the loop can close. */
+    uv_async_t *bell;
+    size_t out_count;
+} pool = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static void init_pool(void) {
+    REQUIRE(uv_cond_init(&pool.arrived) == 0);
 }
 
-static void on_done(uv_work_t *request, int status) {
-    Offload *task = request->data;
-    cond_wake_all(&task->done);
+/* Called with the lock held. NULL when the thread has been idle for long enough to end. */
+static Task *take_task(void) {
+    pool.idle_threads++;
+    while (!pool.waiting.count && uv_cond_timedwait(&pool.arrived, &pool.lock, IDLE_NS) == 0) {
+    }
+    pool.idle_threads--;
+    Task *task = LIST_FIRST(&pool.waiting, Task, node);
+    if (task) {
+        list_remove(&pool.waiting, &task->node);
+        task->taken = true;
+    }
+    return task;
+}
+
+static void *run_tasks(void *unused) {
+    uv_mutex_lock(&pool.lock);
+    for (Task *task; (task = take_task());) {
+        uv_mutex_unlock(&pool.lock);
+        task->succeeded = task->work(task->arg, task->err);
+        uv_mutex_lock(&pool.lock);
+        list_append(&pool.finished, &task->node);
+        pool.finished_count++;
+        uv_async_send(pool.bell);
+    }
+    pool.threads--;
+    uv_mutex_unlock(&pool.lock);
+    return NULL;
+}
+
+/* Called with the lock held. If the system has no thread to give, a waiting task asks again. */
+static void add_thread(void) {
+    pthread_t thread;
+    if (pool.threads < OFFLOAD_THREADS_MAX && pthread_create(&thread, NULL, run_tasks, NULL) == 0) {
+        pthread_detach(thread);
+        pool.threads++;
+    }
+}
+
+static void free_bell(uv_handle_t *bell) {
+    free(bell);
+}
+
+static void report_finished(uv_async_t *bell) {
+    uv_mutex_lock(&pool.lock);
+    LIST_EACH (task, &pool.finished, Task, node) {
+        list_remove(&pool.finished, &task->node);
+        task->reported = true;
+        cond_wake_all(&task->done);
+        pool.out_count--;
+    }
+    uv_mutex_unlock(&pool.lock);
+    if (pool.out_count == 0) {
+        uv_close((uv_handle_t *)bell, free_bell);
+    }
+}
+
+/* Returns how many tasks had finished by then. */
+static uint64_t submit(Task *task) {
+    static uv_once_t once = UV_ONCE_INIT;
+    uv_once(&once, init_pool);
+    uv_mutex_lock(&pool.lock);
+    if (pool.out_count++ == 0) {
+        pool.bell = NEW(uv_async_t);
+        REQUIRE(uv_async_init(uv_default_loop(), pool.bell, report_finished) == 0);
+    }
+    list_append(&pool.waiting, &task->node);
+    if (pool.waiting.count > pool.idle_threads && pool.threads < EAGER_THREADS) {
+        add_thread();
+    }
+    uint64_t finished_count = pool.finished_count;
+    uv_mutex_unlock(&pool.lock);
+    uv_cond_signal(&pool.arrived);
+    return finished_count;
+}
+
+/* Adds a thread if nothing has finished since the last look. Returns whether the task waits. */
+static bool relieve(const Task *task, uint64_t *finished_count) {
+    uv_mutex_lock(&pool.lock);
+    bool waits = !task->taken;
+    if (waits && pool.finished_count == *finished_count) {
+        add_thread();
+    }
+    *finished_count = pool.finished_count;
+    uv_mutex_unlock(&pool.lock);
+    return waits;
 }
 
 bool offload(BlockingWork *work, void *arg, Error *err) {
     if (!fiber_current()) {
         return work(arg, err);
     }
-    Offload task = {.request.data = &task, .work = work, .arg = arg, .err = err};
-    REQUIRE(uv_queue_work(uv_default_loop(), &task.request, on_thread, on_done) == 0);
     SCOPED(Shield) shield = fiber_shield();
-    cond_wait(&task.done, NO_DEADLINE, IGNORE_ERROR);
+    Task task = {.work = work, .arg = arg, .err = err};
+    uint64_t finished_count = submit(&task);
+    for (bool waits = true; !task.reported;) {
+        if (!cond_wait(&task.done, waits ? deadline_in(STUCK_MS) : NO_DEADLINE, IGNORE_ERROR)) {
+            waits = relieve(&task, &finished_count);
+        }
+    }
     return task.succeeded;
 }

@@ -1,7 +1,12 @@
-/* Work that can only block (files, name look-ups) runs on libuv's threads. */
+/*
+ * Work that can only block (files, name look-ups) runs on threads. Unlike libuv's four, they grow
+ * in number while all are stuck, so that a few slow calls hold up no others.
+ */
 #pragma once
 
 #include "common/base/error.h"
+
+#define OFFLOAD_THREADS_MAX 1024
 
 typedef bool BlockingWork(void *arg, Error *err);
 

@@ -3,6 +3,8 @@
 #include "common/io/turnstile.h"
 #include "tests/unit/support/check.h"
 
+#include <semaphore.h>
+
 typedef struct {
     Buf trace;
     Lock lock;
@@ -152,4 +154,59 @@ TEST(fiber, offloaded_work_is_seen_through_even_after_cancellation) {
     fiber_cancel(fiber_current());
     CHECK_FAILS(offload(fail_off_the_loop, &ran_on_fiber, problem), ERR_SYSTEM, "from the thread");
     CHECK(!ran_on_fiber);
+}
+
+typedef struct {
+    Cond opened;
+    bool open;
+    size_t started;
+} Barrier;
+
+static void wait_at_barrier(void *arg) {
+    Barrier *barrier = arg;
+    barrier->started++;
+    while (!barrier->open && cond_wait(&barrier->opened, NO_DEADLINE, IGNORE_ERROR)) {
+    }
+}
+
+TEST(fiber, those_past_the_limit_start_as_others_end) {
+    fibers_max = 20;
+    Barrier barrier = {0};
+    FiberGroup group = {0};
+    CHECK(!fibers_crowded());
+    for (int i = 0; i < 50; i++) {
+        group_spawn(&group, wait_at_barrier, &barrier);
+    }
+    while (barrier.started == 0) {
+        yield();
+    }
+    CHECK(barrier.started == 19 && fibers_crowded());
+    group_stop(&group);
+    CHECK(barrier.started == 50 && !fibers_crowded());
+}
+
+static bool block_until_posted(void *semaphore, Error *err) {
+    return sem_wait(semaphore) == 0;
+}
+
+static bool post(void *semaphore, Error *err) {
+    return sem_post(semaphore) == 0;
+}
+
+static void offload_blocking(void *semaphore) {
+    offload(block_until_posted, semaphore, IGNORE_ERROR);
+}
+
+TEST(fiber, calls_that_block_hold_up_no_others) {
+    sem_t semaphore;
+    sem_init(&semaphore, 0, 0);
+    FiberGroup stuck = {0};
+    for (int i = 0; i < 40; i++) {
+        group_spawn(&stuck, offload_blocking, &semaphore);
+    }
+    yield();
+    for (int i = 0; i < 40; i++) {
+        CHECK(offload(post, &semaphore, problem));
+    }
+    CHECK(group_join(&stuck, NO_DEADLINE));
 }

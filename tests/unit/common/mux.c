@@ -82,6 +82,13 @@ TEST(mux, a_stream_that_is_not_read_holds_up_no_other_and_loses_nothing) {
     part_sides();
 }
 
+TEST(mux, a_process_that_is_short_of_fibers_opens_no_stream) {
+    connect_sides();
+    fibers_max = 4;
+    CHECK_FAILS(open_stream("any"), ERR_TOO_MANY_STREAMS, "too many connections");
+    part_sides();
+}
+
 TEST(mux, a_peer_that_breaks_the_rules_is_caught) {
     connect_sides();
     OWNED(Socket) unread = open_stream("any");
