@@ -233,7 +233,7 @@ static bool read_model(const ModelList *list, json_t *given, Arena *arena, Model
 }
 
 bool model_list_parse(Slice yaml, Arena *arena, ModelList *out, Error *err) {
-    OWNED(json_t) file = yaml_to_json(yaml, err);
+    OWNED(json_t) file = yaml_settings(yaml, err);
     if (!file || !check_mapping(file, "endpoints models", err)) {
         return false;
     }

@@ -108,7 +108,8 @@ bool session_policy_parse(const json_t *json, Arena *arena, SessionPolicy *out, 
         return false;
     }
     const json_t *rules = json_at(json, "rules");
-    if (is_given(json, "rules") &&
+    bool left_empty = json_is_string(rules) && json_string_length(rules) == 0; /* as YAML has it */
+    if (is_given(json, "rules") && !left_empty &&
         (!json_is_array(rules) || json_array_size(rules) > POLICY_RULES_MAX)) {
         return fail(err, ERR_INVALID, "rules must be a list of at most %d", POLICY_RULES_MAX);
     }

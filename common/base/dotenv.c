@@ -6,6 +6,8 @@
 #include <ctype.h>
 #include <string.h>
 
+#define NAME_PUNCTUATION "_.-"
+
 typedef struct {
     Arena *arena;
     Slice rest;
@@ -19,10 +21,30 @@ bool variable_name_valid(Slice name) {
            !isdigit((unsigned char)name.data[0]);
 }
 
+/* Some readers allow dots and dashes, so such a line is read, for the caller to pass over. */
+static bool is_name(Slice name) {
+    return name.len && name.len <= VARIABLE_NAME_MAX_BYTES &&
+           slice_is_word(name, NAME_PUNCTUATION) && variable_name_valid(slice_head(name, 1));
+}
+
 static DotenvEntry *find(const Reader *reader, Slice name) {
     char key[VARIABLE_NAME_MAX_BYTES + 1] = "";
-    return variable_name_valid(name) ? map_get(reader->by_name, memcpy(key, name.data, name.len))
-                                     : NULL;
+    return is_name(name) ? map_get(reader->by_name, memcpy(key, name.data, name.len)) : NULL;
+}
+
+static const char *value_of(const Reader *reader, Slice name) {
+    const DotenvEntry *entry = find(reader, name);
+    return entry ? entry->value : NULL;
+}
+
+static Slice take_word(Slice *text, const char *punctuation) {
+    size_t len = 0;
+    while (len < text->len && slice_is_word((Slice){text->data + len, 1}, punctuation)) {
+        len++;
+    }
+    Slice word = slice_head(*text, len);
+    *text = slice_skip(*text, len);
+    return word;
 }
 
 static bool fail_too_large(Error *err) {
@@ -43,14 +65,35 @@ static bool at_line_end(Slice text) {
 }
 
 /* `*text` follows a "${". */
-static bool expand(const Reader *reader, Slice *text, Buf *out, Error *err) {
-    const DotenvEntry *entry = find(reader, slice_split(text, '}'));
-    if (!entry || !entry->value) {
+static bool expand_braces(const Reader *reader, Slice *text, Buf *out, Error *err) {
+    const char *value = value_of(reader, take_word(text, "_"));
+    bool if_empty = slice_take_prefix(text, S(":"));
+    bool has_default = slice_take_prefix(text, S("-"));
+    Slice fallback = slice_head(*text, slice_find(*text, S("}")));
+    if (fallback.len == text->len || slice_contains(fallback, S("$")) ||
+        slice_contains(fallback, S("\n")) ||
+        (!has_default && (if_empty || fallback.len || !value))) {
         return fail(err, ERR_INVALID,
-                    "${...} names nothing that is set above; if it is meant as it stands, put the "
-                    "value in single quotes");
+                    "${...} must name what is set above, or be ${NAME:-text}; if it is meant as it "
+                    "stands, put the value in single quotes");
     }
-    buf_add_text(out, entry->value);
+    *text = slice_skip(*text, fallback.len + 1);
+    buf_add(out, value && (*value || !if_empty) ? slice_of(value) : fallback);
+    return true;
+}
+
+/* `*text` follows a "$", which stays if no name from above follows, as in many a password. */
+static bool expand(const Reader *reader, Slice *text, Buf *out, Error *err) {
+    Slice after = *text;
+    const char *value = value_of(reader, take_word(&after, "_"));
+    if (value) {
+        *text = after;
+        buf_add_text(out, value);
+    } else if (!slice_take_prefix(text, S("{"))) {
+        buf_add_byte(out, '$');
+    } else if (!expand_braces(reader, text, out, err)) {
+        return false;
+    }
     return !out->overflowed || fail_too_large(err);
 }
 
@@ -72,23 +115,34 @@ static bool take_escape(Slice *text, Buf *out) {
     return false;
 }
 
+static bool at_value_end(Slice text) {
+    skip_blanks(&text);
+    return at_line_end(text) || text.data[0] == '#';
+}
+
 static bool read_quoted(Reader *reader, Slice closer, Buf *out, Error *err) {
     Slice *text = &reader->rest;
     bool cooked = slice_is(closer, "\"");
+    bool escapes_quotes = false;
     while (!slice_take_prefix(text, closer)) {
         if (text->len == 0) {
             return fail(err, ERR_INVALID, "a quote is never closed");
         }
-        if (cooked && slice_take_prefix(text, S("${"))) {
+        if (cooked && slice_take_prefix(text, S("$"))) {
             if (!expand(reader, text, out, err)) {
                 return false;
             }
+        } else if (slice_is(closer, "'") && slice_starts_with(*text, S("\\'")) &&
+                   (escapes_quotes || !at_value_end(slice_skip(*text, 2)))) {
+            /* A Windows path may end in a backslash, so only one in mid-value is an escape. */
+            escapes_quotes = true;
+            *text = slice_skip(*text, 1);
+            move_byte(text, out);
         } else if (!cooked || !take_escape(text, out)) {
             move_byte(text, out);
         }
     }
-    skip_blanks(text);
-    return at_line_end(*text) || text->data[0] == '#' ||
+    return at_value_end(*text) ||
            fail(err, ERR_INVALID,
                 "more follows the closing quote; put the whole value in quotes "
                 "of a kind that it does not hold");
@@ -99,7 +153,7 @@ static bool read_bare(Reader *reader, bool after_blank, Buf *out, Error *err) {
     size_t kept = 0;
     while (!at_line_end(*text) && !(after_blank && text->data[0] == '#')) {
         after_blank = isblank((unsigned char)text->data[0]);
-        if (!slice_take_prefix(text, S("${"))) {
+        if (!slice_take_prefix(text, S("$"))) {
             move_byte(text, out);
         } else if (!expand(reader, text, out, err)) {
             return false;
@@ -124,26 +178,25 @@ static bool read_value(Reader *reader, Buf *out, Error *err) {
     return read_bare(reader, after_blank, out, err);
 }
 
-static Slice take_word(Slice *text) {
-    size_t len = 0;
-    while (len < text->len && slice_is_word((Slice){text->data + len, 1}, "_")) {
-        len++;
+static Slice take_name(Slice *text) {
+    bool quoted = slice_take_prefix(text, S("'"));
+    Slice name = take_word(text, NAME_PUNCTUATION);
+    if (quoted && !slice_take_prefix(text, S("'"))) {
+        return S("");
     }
-    Slice word = slice_head(*text, len);
-    *text = slice_skip(*text, len);
     skip_blanks(text);
-    return word;
+    return name;
 }
 
 static bool read_entry(Reader *reader, int line, Error *err) {
     Slice *text = &reader->rest;
-    Slice name = take_word(text);
+    Slice name = take_name(text);
     if (slice_is_any_case(name, "export") && !slice_starts_with(*text, S("="))) {
-        name = take_word(text);
+        name = take_name(text);
     }
     SCOPED(Buf) value = {.limit = DOTENV_MAX_BYTES};
     bool assigns = slice_take_prefix(text, S("=")) || slice_take_prefix(text, S(": "));
-    if (!variable_name_valid(name) || !(assigns || at_line_end(*text) || text->data[0] == '#')) {
+    if (!is_name(name) || !(assigns || at_value_end(*text))) {
         return fail(err, ERR_INVALID,
                     "expected NAME=value, with a name of letters, digits and underscores; a value "
                     "of several lines needs quotes");
@@ -181,7 +234,7 @@ bool dotenv_parse(Slice file, Arena *arena, Dotenv *out, Error *err) {
     for (int line = 1; reader.rest.len;) {
         Slice start = reader.rest;
         skip_blanks(&reader.rest);
-        bool blank = at_line_end(reader.rest) || reader.rest.data[0] == '#';
+        bool blank = at_value_end(reader.rest);
         if (!blank && !read_entry(&reader, line, err)) {
             return error_wrap(err, "line %d", line);
         }

@@ -2,9 +2,9 @@
  * .env files as people write them: UTF-8 or UTF-16, any line ends, `export`, comments, and values
  * that are bare or in quotes of any kind, which may span lines.
  *
- * Double quotes know \n, \r, \t, \", \\ and \$. There and in a bare value, ${NAME} stands for a
- * value set above; any other $ is itself. In a bare value, # begins a comment only after white
- * space.
+ * Double quotes know \n, \r, \t, \", \\ and \$. There and in a bare value, $NAME, ${NAME} and
+ * ${NAME:-text} stand for a value set above; any other $ is itself. In a bare value, # begins a
+ * comment only after white space.
  */
 #pragma once
 
@@ -16,7 +16,7 @@
 #define VARIABLE_NAME_MAX_BYTES 100
 
 typedef struct {
-    const char *name;
+    const char *name;  /* may have dots and dashes, which no variable's can */
     const char *value; /* NULL on a line with only a name */
     int line;
 } DotenvEntry;

@@ -42,7 +42,7 @@ static json_t *given(const char *option) {
 
 static json_t *read_policy(const char *path, Error *err) {
     SCOPED(Buf) text = {.limit = MIB};
-    json_t *policy = file_read(path, &text, err) ? yaml_to_json(buf_slice(&text), err) : NULL;
+    json_t *policy = file_read(path, &text, err) ? yaml_settings(buf_slice(&text), err) : NULL;
     if (json_is_object(policy)) {
         return policy;
     }

@@ -114,7 +114,9 @@ static bool read_variables(Slice file, Arena *arena, Strings *out, Error *err) {
         return error_wrap(err, ".outboard/env");
     }
     EACH (entry, entries) {
-        strings_add(arena, out, entry->name);
+        if (variable_name_valid(slice_of(entry->name))) {
+            strings_add(arena, out, entry->name);
+        }
     }
     return true;
 }

@@ -22,6 +22,14 @@ TEST(dotenv, reads_what_people_write) {
     CHECK_TEXT(read_as(S("H=db\nU=pg://${H}/x\nV=\"${H} \\${H}\"")), "H<db>U<pg://db/x>V<db ${H}>");
 }
 
+TEST(dotenv, reads_what_the_common_readers_add) {
+    CHECK_TEXT(read_as(S("U=me\nE=\nA=$U:$Ux$\nB=\"${E:-x}${E-y}${N-z}${U:-w} \\$U\"\nC='$U'")),
+               "U<me>E<>A<me:$Ux$>B<xzme $U>C<$U>");
+    CHECK_TEXT(read_as(S("A='it\\'s \\'so\\'\n'\nB='C:\\dir\\' # c\n'C'=1\na.b-c=2")),
+               "A<it's 'so'\n>B<C:\\dir\\>C<1>a.b-c<2>");
+    CHECK_FAILS(read_as(S("A=${B:?needed}")), ERR_INVALID, "${NAME:-text}");
+}
+
 TEST(dotenv, reads_utf16) {
     CHECK_TEXT(read_as(S("\xFF\xFE"
                          "A\0=\0\xE9\0\x3D\xD8\x00\xDE\r\0\n\0")),

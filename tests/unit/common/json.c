@@ -44,8 +44,30 @@ TEST(yaml, reads_as_json_however_it_was_saved) {
     CHECK_JSON(held(yaml_to_json(text, problem)), "{'a':1,'b':[true,'2','no'],'c':{'d':'x\\n'}}");
 }
 
+TEST(yaml, scalars_take_their_ordinary_forms) {
+    Slice text = S("[~, NULL, True, FALSE, 200_000, +1, 0x1F, 0o17, .5, 2., 1e3, -0.25,"
+                   " !!str 1, !!int '2', 010, 1.2.3, ., 3d, 1e999]\n---\n");
+    CHECK_JSON(held(yaml_to_json(text, problem)),
+               "[null,null,true,false,200000,1,31,15,0.5,2.0,1000.0,-0.25,"
+               "'1',2,'010','1.2.3','.','3d','1e999']");
+}
+
+TEST(yaml, anchors_are_shared_and_merged) {
+    Slice text = S("x-a: &a {p: 1, q: 1}\nx-b: &b {q: 2, r: 2}\n"
+                   "one: {p: 0, <<: [*a, *b]}\ntwo: *b\n'<<': &n 3\nn: *n\n");
+    CHECK_JSON(held(yaml_settings(text, problem)),
+               "{'one':{'p':0,'q':1,'r':2},'two':{'q':2,'r':2},'<<':3,'n':3}");
+    SCOPED(Buf) bomb = {0};
+    buf_add_text(&bomb, "- &a [1, 1]\n");
+    buf_add_text(&bomb, repeated("- &a [*a, *a]\n", 40));
+    CHECK_FAILS(yaml_to_json(buf_slice(&bomb), problem), ERR_INVALID, "too large");
+}
+
 TEST(yaml, names_the_line_that_it_refuses) {
-    CHECK_FAILS(yaml_to_json(S("a: &x 1\nb: *x\n"), problem), ERR_INVALID, "line 2");
+    CHECK_FAILS(yaml_to_json(S("a: &x 1\nb: *y\n"), problem), ERR_INVALID, "line 2");
+    CHECK_FAILS(yaml_to_json(S("a: 1\nb: !env KEY\n"), problem), ERR_INVALID, "tag on line 2");
+    CHECK_FAILS(yaml_to_json(S("a: 1\n---\nb: 2\n"), problem), ERR_INVALID, "second document");
+    CHECK_FAILS(yaml_to_json(S("a: 1\n<<: 2\n"), problem), ERR_INVALID, "<< on line 2");
     CHECK_FAILS(yaml_to_json(S("a: 1\na: 2\n"), problem), ERR_INVALID, "line 2 is there twice");
     CHECK_JSON(held(yaml_to_json(S("# none\n"), problem)), "{}");
     CHECK_FAILS(yaml_to_json(S("a: 1\n[b]: 2\n"), problem), ERR_INVALID, "line 2");
