@@ -17,9 +17,9 @@ const WireType WIRE_LIVE_UPDATE = WIRE_TYPE(LiveUpdate, UPDATE_FIELDS);
 
 LiveEvent live_event(Arena *arena, int64_t seq, const char *type, int64_t at_ms, const char *run,
                      json_t *data) {
-    OWNED(json_t) event =
-        json_pack("{so* ss so so so}", "seq", seq ? json_integer(seq) : NULL, "type", type, "at",
-                  json_time(at_ms), "run_id", json_text_or_null(run), "data", data);
+    OWNED(json_t) event = json_pack("{so* ss so so so}", "seq", seq ? json_integer(seq) : NULL,
+                                    "type", type, "at", json_time(at_ms), "run_id",
+                                    json_text_or_null(run), "data", data ? data : json_object());
     REQUIRE(event);
     return (LiveEvent){seq, type, json_dump_in(arena, event)};
 }

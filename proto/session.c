@@ -120,6 +120,15 @@ static const WireField POLICY_INPUT_FIELDS[] = {
 };
 const WireType WIRE_POLICY_INPUT = WIRE_TYPE(PolicyInput, POLICY_INPUT_FIELDS);
 
+SessionState *session_decode(Arena *arena, Slice stored, Error *err) {
+    SessionState *session = wire_decode(arena, &WIRE_SESSION_STATE, stored, err);
+    if (session && session->checkouts.count == 0) {
+        fail(err, ERR_INVALID, "its state lists no workspace");
+        return NULL;
+    }
+    return session;
+}
+
 Checkout *session_root(const SessionState *session) {
     REQUIRE(session->checkouts.count > 0);
     return &session->checkouts.items[0];

@@ -60,6 +60,8 @@ typedef struct {
 } SessionState;
 extern const WireType WIRE_SESSION_STATE;
 
+/* Fails on what is damaged. What it returns has a root. */
+SessionState *session_decode(Arena *arena, Slice stored, Error *err);
 Checkout *session_root(const SessionState *session);
 /*
  * Gives `session` the files that `then`, the state in a snapshot's row, had; its sandbox must not

@@ -26,6 +26,7 @@ typedef struct {
 #define ERR_CANCELLED "cancelled"
 #define ERR_CLOSED "closed"
 #define ERR_DISK_FULL "disk_full"
+#define ERR_INTERNAL "internal_error"
 #define ERR_INVALID "invalid"
 #define ERR_NOT_FOUND "not_found"
 #define ERR_SYSTEM "system_error"

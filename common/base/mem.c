@@ -3,8 +3,13 @@
 #include <stdio.h>
 #include <string.h>
 
+void (*before_abort)(void);
+
 void require_failed(const char *condition, const char *file, int line) {
     fprintf(stderr, "bug: %s:%d: expected %s\n", file, line, condition);
+    if (before_abort) {
+        before_abort();
+    }
     abort();
 }
 

@@ -22,6 +22,8 @@
 /* For bugs, never for bad input. Stays on in release builds. */
 #define REQUIRE(condition) ((condition) ? (void)0 : require_failed(#condition, __FILE__, __LINE__))
 _Noreturn void require_failed(const char *condition, const char *file, int line);
+/* Called by that, if it is set. See trap.h. */
+extern void (*before_abort)(void);
 
 /* Zeroed memory. */
 void *mem_alloc(size_t size) __attribute__((returns_nonnull));

@@ -168,3 +168,24 @@ SYSTEM_TEST(recovery, a_driver_told_to_stop_leaves_its_command_to_its_successor)
     expect_ran_once(session, run);
     EXPECT_HAS(slurp(stack.up->log), "driver-1 ended with status 0");
 }
+
+SYSTEM_TEST(recovery, a_damaged_session_holds_up_no_other_and_can_be_cancelled) {
+    stack_up(NOTHING, NOTHING);
+    const char *session = session_new("{}");
+    const char *run = start_held_command(session);
+    const char *emptied = session_new("{}");
+    WAIT_UNTIL(json_array_size(events_of(emptied, "session.created")));
+    sql(fmt("UPDATE sessions SET ledger = '\\xc1', version = version + 1 WHERE id = '%s'",
+            session));
+    sql(fmt("UPDATE sessions SET state = '\\x80' WHERE id = '%s'", emptied));
+    EXPECT_TEXT(exec_ok(session_new("{}"), "echo well"), "well");
+    cr_expect(json_array_size(json_at(api_get("/v1/sessions"), "sessions")) == 3);
+    cr_expect(api("GET", fmt("/v1/sessions/%s", emptied), NULL).status == 500);
+
+    run_cancel(run);
+    sql("UPDATE inputs SET created_at = now() - interval '1 minute'");
+    json_t *ended = run_wait(run);
+    EXPECT_TEXT(json_text_at(ended, "status"), "cancelled");
+    EXPECT_HAS(json_text_at(ended, "error.message"), "could not go on");
+    EXPECT_TEXT(exec_ok(session, "cat ran"), "ran");
+}

@@ -140,7 +140,7 @@ bool call_publish(Call *call, SessionState *state) {
 
 const SessionState *call_take_files(Call *call, const StoredSnapshot *snapshot,
                                     SessionState *state) {
-    SessionState *then = wire_decode(call->arena, &WIRE_SESSION_STATE, snapshot->state, &call->err);
+    SessionState *then = session_decode(call->arena, snapshot->state, &call->err);
     if (then && then->exposed && !access_session(call, snapshot->session, MAY_OWN)) {
         fail(&call->err, ERR_FORBIDDEN,
              "that sandbox was given a secret's real value, so only its owner may copy its files");

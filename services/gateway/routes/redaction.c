@@ -30,7 +30,7 @@ static bool select_state(const Gateway *gateway, const char *session, Arena *are
     if (PQntuples(found) == 0) {
         return found != NULL;
     }
-    *out = wire_decode(arena, &WIRE_SESSION_STATE, pg_next_bytes(&(PgRow){found}), err);
+    *out = session_decode(arena, pg_next_bytes(&(PgRow){found}), err);
     return *out != NULL;
 }
 

@@ -299,7 +299,7 @@ static void respond_failure(Call *call) {
                            slice_starts_with(slice_of(path), S("/v1/triggers/"));
         log_write(status == 500 ? LOG_ERROR : LOG_WARN, "%s: %s",
                   holds_token ? "a path with a token" : path, call->err.message);
-        fail(&call->err, status == 500 ? "internal_error" : ERR_UNAVAILABLE,
+        fail(&call->err, status == 500 ? ERR_INTERNAL : ERR_UNAVAILABLE,
              "%s; the gateway's log says why",
              status == 500 ? "Outboard failed" : "Outboard cannot do this just now");
     }

@@ -71,9 +71,7 @@ bool inbox_select(PgPool *database, const InboxQuery *query, Arena *arena, Inbox
     for (int i = 0; i < PQntuples(result); i++) {
         PgRow row = {result, i};
         InboxEntry *entry = ARRAY_PUSH(arena, out);
-        if (!session_read(&row, arena, &entry->session, err)) {
-            return false;
-        }
+        session_read_listed(&row, arena, &entry->session);
         entry->place = pg_next_int(&row);
         entry->status = arena_text(arena, pg_next_bytes(&row));
         entry->active_ms = pg_next_time(&row);

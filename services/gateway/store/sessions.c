@@ -65,7 +65,7 @@ bool session_select_named(PgPool *database, const char *user, const char *name, 
     return found != NULL;
 }
 
-bool session_read(PgRow *row, Arena *arena, StoredSession *out, Error *err) {
+static bool session_read(PgRow *row, Arena *arena, StoredSession *out, Error *err) {
     out->id = arena_text(arena, pg_next_bytes(row));
     out->number = pg_next_int(row);
     out->title = arena_text(arena, pg_next_bytes(row));
@@ -74,8 +74,16 @@ bool session_read(PgRow *row, Arena *arena, StoredSession *out, Error *err) {
     out->archived_ms = pg_next_time(row);
     out->last_seq = pg_next_int(row);
     out->owner = arena_text(arena, pg_next_bytes(row));
-    out->state = wire_decode(arena, &WIRE_SESSION_STATE, pg_next_bytes(row), err);
+    out->state = session_decode(arena, pg_next_bytes(row), err);
     return out->state || fail(err, ERR_SYSTEM, "session %s is damaged: %s", out->id, err->message);
+}
+
+void session_read_listed(PgRow *row, Arena *arena, StoredSession *out) {
+    if (!session_read(row, arena, out, IGNORE_ERROR)) {
+        SessionState blank = {.checkouts = {&(Checkout){0}, 1}};
+        out->state =
+            session_decode(arena, wire_encode_in(arena, &WIRE_SESSION_STATE, &blank), IGNORE_ERROR);
+    }
 }
 
 bool session_select(PgPool *database, const char *id, Arena *arena, StoredSession *out,
@@ -99,9 +107,7 @@ bool sessions_select(PgPool *database, const char *user, bool archived, int64_t 
         database, user ? OF_USER : ALL,
         PG_PARAMS(pg_bool(archived), pg_int(before_number), pg_int(limit), pg_text(user)), err);
     for (int i = 0; i < PQntuples(result); i++) {
-        if (!session_read(&(PgRow){result, i}, arena, ARRAY_PUSH(arena, out), err)) {
-            return false;
-        }
+        session_read_listed(&(PgRow){result, i}, arena, ARRAY_PUSH(arena, out));
     }
     return result != NULL;
 }

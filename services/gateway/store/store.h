@@ -39,7 +39,8 @@ typedef ARRAY(StoredSession) StoredSessions;
 #define SESSION_COLUMNS \
     "id, number, title, created_at, updated_at, archived_at, log_seq, created_by, state"
 /* Takes those from `row`. */
-bool session_read(PgRow *row, Arena *arena, StoredSession *out, Error *err);
+/* One that is damaged reads as empty, so that it hides no others. */
+void session_read_listed(PgRow *row, Arena *arena, StoredSession *out);
 
 /* What a new session takes over from another. */
 typedef struct {

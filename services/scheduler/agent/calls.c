@@ -184,6 +184,7 @@ bool calls_take(Flow *flow, CallQueue *queue, const Input *input) {
     if (!call) {
         return false;
     }
+    const AgentTool *tool = agent_tool(call->block.tool);
     const char *code = input->failure ? input->failure->code : "";
     call->number = 0;
     call->child = "";
@@ -197,8 +198,11 @@ bool calls_take(Flow *flow, CallQueue *queue, const Input *input) {
         take_approval(flow, call, input->value);
     } else if (text_equal(code, ERR_CANCELLED)) {
         call_fail(flow, call, "the run was cancelled before this call finished", ENDING_CANCELLED);
+    } else if (!tool->take || (tool->awaits && tool->awaits != input->kind)) {
+        call_fail(flow, call, "the tool changed while it ran. The call may have had effects",
+                  ERR_INTERRUPTED);
     } else {
-        agent_tool(call->block.tool)->take(flow, call, input);
+        tool->take(flow, call, input);
     }
     if (text_equal(code, ERR_WORKER_GONE)) {
         /* They were meant for files that may now be lost. */

@@ -20,7 +20,7 @@ Thread loop_thread(Flow *flow, Loop *loop) {
 }
 
 static ModelRequest next_request(Flow *flow, Loop *loop) {
-    const AgentRole *role = agent_role(loop->role);
+    const AgentRole *role = agent_role_stored(loop->role);
     ModelRequest request = turn_request(flow->session, "");
     request.head = *loop_thread(flow, loop).head;
     request.thread = is_subagent(loop) ? flow->run_id : "";
@@ -79,12 +79,12 @@ static bool look_up(Flow *flow, Loop *loop) {
     }
     bool owed = !loop->offered;
     loop->offered = true;
-    return owed && mcp_offer_ask(thread, agent_role(loop->role));
+    return owed && mcp_offer_ask(thread, agent_role_stored(loop->role));
 }
 
 void loop_proceed(Flow *flow, Loop *loop) {
     if (flow->ending ||
-        calls_proceed(loop_thread(flow, loop), &loop->calls, agent_role(loop->role))) {
+        calls_proceed(loop_thread(flow, loop), &loop->calls, agent_role_stored(loop->role))) {
         return;
     }
     if (loop->calls.hash) {

@@ -17,6 +17,11 @@ const AgentRole *agent_role(const char *name) {
     return NULL;
 }
 
+const AgentRole *agent_role_stored(const char *name) {
+    const AgentRole *role = agent_role(name);
+    return role ? role : agent_role(AGENT_EXPLORER);
+}
+
 /* A subagent has nobody to put questions to, and its list of steps would replace its parent's. */
 Strings agent_role_tools(const AgentRole *role, Arena *arena) {
     Strings names = {0};

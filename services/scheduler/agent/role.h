@@ -17,5 +17,7 @@ typedef struct {
 
 /* NULL if there is none. */
 const AgentRole *agent_role(const char *name);
+/* For a name in a stored run. An unknown one gets the role that may do least. */
+const AgentRole *agent_role_stored(const char *name);
 /* The tools that it is offered, as tool_find takes them. */
 Strings agent_role_tools(const AgentRole *role, Arena *arena);

@@ -94,8 +94,7 @@ static bool advance(const EngineSpec *spec, PgRow row, bool *hurried, Error *err
     SCOPED(Arena) arena = {0};
     const char *id = pg_next_text(&row);
     int64_t version = pg_next_int(&row);
-    const SessionState *state =
-        wire_decode(&arena, &WIRE_SESSION_STATE, pg_next_bytes(&row), IGNORE_ERROR);
+    const SessionState *state = session_decode(&arena, pg_next_bytes(&row), IGNORE_ERROR);
     *hurried |= pg_next_bool(&row);
     if (state && pg_next_bool(&row)) {
         return cancel_runs(spec, id, err);

@@ -22,7 +22,7 @@ bool courier_fetch(const Courier *courier, PgPool *database, SessionRecords reco
         SessionRow *row = &(*record)->row;
         /* A damaged one is the transition's to report. */
         const SessionState *state =
-            row->has_keyring ? wire_decode(arena, &WIRE_SESSION_STATE, row->state, err) : NULL;
+            row->has_keyring ? session_decode(arena, row->state, err) : NULL;
         Keyring keyring = {0};
         if (state &&
             !vault_keyring(database, courier->vault, row->id, state, arena, &keyring, err)) {

@@ -1,6 +1,7 @@
 #include "services/scheduler/engine/engine.h"
 
 #include "common/base/log.h"
+#include "common/base/trap.h"
 #include "common/metrics/metrics.h"
 #include "common/queue/consumer.h"
 #include "services/scheduler/engine/boundary.h"
@@ -26,7 +27,9 @@ typedef struct {
     ARRAY(const Report *) reports;
     bool must_load; /* it was woken, or its cached row proved stale */
     bool done;
-    bool alone; /* a commit that it was part of failed, so it is tried on its own */
+    bool alone;      /* a commit that it was part of failed, so it is tried on its own */
+    bool abandoning; /* for the reason in `obstacle` */
+    Error obstacle;
     Transition transition;
 } Work;
 typedef ARRAY(Work) Batch;
@@ -85,31 +88,54 @@ static bool load(Engine *engine, Batch batch, Arena *arena, Error *err) {
             courier_fetch(&engine->spec.courier, database, missing, arena, err));
 }
 
-static bool compute(Work *work, Error *err) {
+static bool abandon(Engine *engine, Work *work, Error *err) {
     Transition *t = &work->transition;
-    t->now_ms = clock_now_ms();
-    if (t->record.row.number == 0) {
-        return fail(err, ERR_NOT_FOUND, "there is no such session");
-    }
-    if (!transition_begin(t, err)) {
+    QueuedRuns unfinished = {0};
+    if (!sessions_unfinished_runs(engine->spec.database, work->session, t->arena, &unfinished,
+                                  err)) {
         return false;
     }
+    transition_abandon(t, unfinished, work->obstacle.message);
+    return true;
+}
+
+static void advance(void *arg) {
+    Work *work = arg;
+    Transition *t = &work->transition;
     EACH (report, work->reports) {
         transition_report(t, *report);
     }
     EACH (delivery, work->outcomes) {
         const Envelope *entry = &(*delivery)->envelope;
-        const Outcome *outcome = wire_decode(t->arena, &WIRE_OUTCOME, entry->body, err);
+        Error err;
+        const Outcome *outcome = wire_decode(t->arena, &WIRE_OUTCOME, entry->body, &err);
         if (outcome) {
             transition_outcome(t, entry, outcome);
         } else {
-            log_warn("dropped an outcome: %s", err->message);
+            log_warn("dropped an outcome: %s", err.message);
         }
     }
-    return transition_finish(t, err);
+    transition_finish(t);
 }
 
-/* The session stays as it is stored, and the sweeper will bring it up again. */
+/* Trying again would only meet the same bug, so its runs end without anybody asking. */
+static bool is_hopeless(const Work *work) {
+    return error_is(&work->obstacle, ERR_INTERNAL) || transition_is_stuck(&work->transition);
+}
+
+static bool compute(Engine *engine, Work *work, Error *err) {
+    Transition *t = &work->transition;
+    t->now_ms = clock_now_ms();
+    if (t->record.row.number == 0) {
+        return fail(err, ERR_NOT_FOUND, "there is no such session");
+    }
+    if (work->abandoning && is_hopeless(work)) {
+        return abandon(engine, work, err);
+    }
+    return transition_begin(t, err) && trap(advance, work, err);
+}
+
+/* Unless it is to be abandoned, the session stays as it is, for the sweeper to bring up again. */
 static void give_up(Work *work, const Error *err) {
     log_scope.session = work->session;
     log_error("cannot advance the session: %s", err->message);
@@ -117,7 +143,9 @@ static void give_up(Work *work, const Error *err) {
     if (!error_is(err, ERR_NOT_FOUND)) {
         work->reports.count = 0; /* so that their drivers send them again */
     }
-    work->done = true;
+    work->obstacle = *err;
+    work->done = work->abandoning || !is_hopeless(work);
+    work->abandoning = true;
 }
 
 static void act_on_commit(Engine *engine, Transition *t) {
@@ -181,7 +209,7 @@ static bool attempt(Engine *engine, Batch batch, Error *err) {
         if (work->done || (work->alone && transitions.count)) {
             continue;
         }
-        if (!compute(work, err)) {
+        if (!compute(engine, work, err)) {
             give_up(work, err);
         } else if (work->transition.changed) {
             boundary("before-commit", &work->transition);

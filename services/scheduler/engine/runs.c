@@ -274,19 +274,40 @@ void runs_stall(Transition *t, const Run *run, const Step *step) {
     }
 }
 
-bool runs_advance(Transition *t, const AgendaItem *item, Error *err) {
+static void close_run(Transition *t, Run *run) {
+    remains_bury(t, run);
+    conclude(t, (QueuedRun){run->id, run->parent, run->workflow}, run->result, run->failure);
+    call_back(t, run->id, run->callback_url);
+    ARRAY_REMOVE(&t->ledger->runs, run);
+}
+
+void runs_break(Transition *t, const AgendaItem *item, const char *cause) {
     Run *run = ledger_run(t->ledger, item->run);
     if (!run) {
-        return true; /* a signal to a run that is not under way */
+        return;
     }
+    begin_ending(t, run, (Failure){ERR_INTERNAL, arena_text(t->arena, slice_of(cause))});
+    if (item->input.kind == INPUT_LAST) {
+        close_run(t, run);
+    }
+}
+
+void runs_advance(Transition *t, const AgendaItem *item) {
+    Run *run = ledger_run(t->ledger, item->run);
+    if (!run) {
+        return; /* a signal to a run that is not under way */
+    }
+    Error err;
     const Workflow *workflow = workflow_named(t, run->workflow);
     Input input = item->input;
     if (input.kind == INPUT_START) {
-        input.value = wire_decode(t->arena, workflow->input, input.result, err);
+        input.value = wire_decode(t->arena, workflow->input, input.result, &err);
     }
-    void *state = wire_decode(t->arena, workflow->state, run->state, err);
+    void *state = wire_decode(t->arena, workflow->state, run->state, &err);
     if (!state || (input.kind == INPUT_START && !input.value)) {
-        return error_wrap(err, "run %s", run->id);
+        error_wrap(&err, "the run's stored state is damaged");
+        runs_break(t, item, err.message);
+        return;
     }
     Flow flow = {
         .arena = t->arena,
@@ -311,10 +332,6 @@ bool runs_advance(Transition *t, const AgendaItem *item, Error *err) {
         apply(t, run, effect);
     }
     if (input.kind == INPUT_LAST) {
-        remains_bury(t, run);
-        conclude(t, (QueuedRun){run->id, run->parent, run->workflow}, run->result, run->failure);
-        call_back(t, run->id, run->callback_url);
-        ARRAY_REMOVE(&t->ledger->runs, run);
+        close_run(t, run);
     }
-    return true;
 }

@@ -62,8 +62,16 @@ static void take_network_rules(Transition *t, NetworkRules rules) {
     }
 }
 
+/* Parents come before their children, which also rules out a circle. */
+static bool check_family(const Transition *t, const Run *run, Error *err) {
+    const Run *parent = ledger_run(t->ledger, run->parent);
+    bool placed = *run->parent ? parent && parent < run : !parent;
+    return (placed && ledger_run(t->ledger, run->id) == run) ||
+           fail(err, ERR_INVALID, "the record of the run %s is damaged", run->id);
+}
+
 bool transition_begin(Transition *t, Error *err) {
-    t->session = wire_decode(t->arena, &WIRE_SESSION_STATE, t->record.row.state, err);
+    t->session = session_decode(t->arena, t->record.row.state, err);
     t->ledger = t->session ? wire_decode(t->arena, &WIRE_LEDGER, t->record.row.ledger, err) : NULL;
     t->keyring =
         t->ledger ? wire_decode(t->arena, &WIRE_KEYRING, t->record.row.keyring, err) : NULL;
@@ -74,9 +82,12 @@ bool transition_begin(Transition *t, Error *err) {
         if (!check_known(t, queued->workflow, 0, err)) {
             return false;
         }
+        if (*queued->parent && !ledger_run(t->ledger, queued->parent)) {
+            return fail(err, ERR_INVALID, "the run %s has lost its parent", queued->id);
+        }
     }
     EACH (run, t->ledger->runs) {
-        if (!check_known(t, run->workflow, run->version, err)) {
+        if (!check_known(t, run->workflow, run->version, err) || !check_family(t, run, err)) {
             return false;
         }
         EACH (step, run->steps) {
@@ -194,22 +205,21 @@ static int64_t next_due_ms(const Transition *t) {
     return due_ms == INT64_MAX ? 0 : due_ms;
 }
 
-bool transition_finish(Transition *t, Error *err) {
+void transition_finish(Transition *t) {
     EACH (input, t->record.inputs) {
         take_input(t, input);
     }
     for (size_t next = 0; next < t->agenda.count || runs_close_next(t) || fire_next_timer(t) ||
                           runs_start_next(t) || retries_end_next_wait(t);
          next++) {
-        if (next == AGENDA_MAX) {
-            return fail(err, ERR_INVALID, "the session's workflows do not come to rest");
-        }
         AgendaItem item = t->agenda.items[next];
         if (item.given_up) {
             remains_keep(t, next);
         }
-        if (!runs_advance(t, &item, err)) {
-            return false;
+        if (next < AGENDA_MAX) {
+            runs_advance(t, &item);
+        } else {
+            runs_break(t, &item, "the session's workflows do not come to rest");
         }
     }
     steps_send_ready(t);
@@ -224,5 +234,4 @@ bool transition_finish(Transition *t, Error *err) {
     row->due_ms = next_due_ms(t);
     row->state = wire_encode_in(t->arena, &WIRE_SESSION_STATE, t->session);
     row->ledger = wire_encode_in(t->arena, &WIRE_LEDGER, t->ledger);
-    return true;
 }

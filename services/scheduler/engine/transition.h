@@ -33,6 +33,7 @@ typedef struct {
     const char *workflow;
     Slice input;
 } QueuedRun;
+typedef ARRAY(QueuedRun) QueuedRuns;
 
 typedef struct {
     int64_t number;
@@ -40,12 +41,13 @@ typedef struct {
     const char *run;
     const char *created_by;
     Slice body;
+    int64_t created_ms;
 } InputRow;
 
 /* A session as one snapshot of the database had it. */
 typedef struct {
     SessionRow row;
-    ARRAY(QueuedRun) queued; /* oldest first, as are the inputs */
+    QueuedRuns queued; /* oldest first, as are the inputs */
     ARRAY(InputRow) inputs;
     /* All that there are, or NULL for a cached row. A change wakes every session that is at work.
      */
@@ -128,4 +130,9 @@ void transition_report(Transition *t, const Report *report);
 /* Whether a failed run could be reopened from its remains just now; else, why not. */
 bool transition_may_reopen(const Transition *t, const Remains *remains, Error *err);
 /* Takes the record's inputs and whatever is due, and runs the workflows until all of them wait. */
-bool transition_finish(Transition *t, Error *err);
+void transition_finish(Transition *t);
+
+/* Whether a cancellation has gone untaken for so long that no scheduler can advance the session. */
+bool transition_is_stuck(const Transition *t);
+/* In place of all the above: ends every run at once, and calls no workflow. */
+void transition_abandon(Transition *t, QueuedRuns unfinished, const char *cause);

@@ -21,7 +21,9 @@ void runs_enqueue(Transition *t, QueuedRun queued);
 /* Starts the first queued run whose lane is free. False if there is none. */
 bool runs_start_next(Transition *t);
 /* Has the run's workflow take an input, and applies the effects. */
-bool runs_advance(Transition *t, const AgendaItem *item, Error *err);
+void runs_advance(Transition *t, const AgendaItem *item);
+/* Fails the run, whose workflow cannot be given that input. */
+void runs_break(Transition *t, const AgendaItem *item, const char *cause);
 void runs_cancel(Transition *t, const char *id);
 /* Gives INPUT_LAST to the first ending run that waits for nothing more. False if there is none. */
 bool runs_close_next(Transition *t);

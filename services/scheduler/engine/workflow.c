@@ -8,7 +8,10 @@ static void record(Flow *flow, Effect effect) {
 
 static Slice dumped(Flow *flow, json_t *stolen) {
     OWNED(json_t) value = stolen;
-    REQUIRE(value);
+    if (!value) {
+        flow_fail(flow, ERR_INTERNAL, "the run's stored state cannot be put into JSON");
+        return S("{}");
+    }
     return json_dump_in(flow->arena, value);
 }
 

@@ -59,8 +59,7 @@ static bool find_prebuild(Job *job, const FindRequest *request, Template *out, E
     PgRow row = {found};
     out->snapshot_id = arena_text(&job->arena, pg_next_bytes(&row));
     out->reference = arena_text(&job->arena, pg_next_bytes(&row));
-    const SessionState *built =
-        wire_decode(&job->arena, &WIRE_SESSION_STATE, pg_next_bytes(&row), err);
+    const SessionState *built = session_decode(&job->arena, pg_next_bytes(&row), err);
     if (built) {
         out->commit = session_root(built)->base_commit;
         out->setup = session_root(built)->setup;

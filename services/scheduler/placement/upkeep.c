@@ -122,8 +122,7 @@ static bool answer_census(const EngineSpec *spec, Slice body, Error *err) {
         PgRow row = {rows, i};
         const char *id = pg_next_text(&row);
         int64_t version = pg_next_int(&row);
-        const SessionState *session =
-            wire_decode(&arena, &WIRE_SESSION_STATE, pg_next_bytes(&row), IGNORE_ERROR);
+        const SessionState *session = session_decode(&arena, pg_next_bytes(&row), IGNORE_ERROR);
         const char *signal = signal_for(holding, census->driver, session, pg_next_bool(&row));
         if (signal) {
             send_signal(spec->queue, census->driver, signal, holding, session);

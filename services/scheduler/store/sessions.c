@@ -16,7 +16,7 @@ static const char LOAD[] =
     "       NULL, NULL, NULL, NULL FROM runs"
     "   WHERE session_id = ANY($1) AND finished_at IS NULL AND status = 'queued'"
     " UNION ALL SELECT session_id, 2, number, run_id, created_by, kind, body, NULL, NULL, NULL,"
-    "       NULL, NULL, NULL, NULL FROM inputs WHERE session_id = ANY($1)"
+    "       NULL, created_at, NULL, NULL FROM inputs WHERE session_id = ANY($1)"
     " UNION ALL SELECT '', 3, number, repo, host, NULL, NULL, NULL, NULL, NULL,"
     "       NULL, NULL, NULL, NULL FROM network_rules"
     " ORDER BY number";
@@ -31,18 +31,23 @@ static void read_part(PgRow *row, int64_t part, SessionRecord *record, Arena *ar
     const char *origin = next_copy(row, arena).data;
     const char *kind = next_copy(row, arena).data;
     Slice body = next_copy(row, arena);
+    Slice ledger = next_copy(row, arena);
+    Slice log_mac = next_copy(row, arena);
+    int64_t version = pg_next_int(row);
+    int64_t log_seq = pg_next_int(row);
+    int64_t time_ms = pg_next_time(row);
     if (part == PART_QUEUED_RUN) {
         *ARRAY_PUSH(arena, &record->queued) = (QueuedRun){run, origin, kind, body};
     } else if (part == PART_INPUT) {
-        *ARRAY_PUSH(arena, &record->inputs) = (InputRow){number, kind, run, origin, body};
+        *ARRAY_PUSH(arena, &record->inputs) = (InputRow){number, kind, run, origin, body, time_ms};
     } else {
         record->row.number = number;
         record->row.state = body;
-        record->row.ledger = next_copy(row, arena);
-        record->row.log_mac = next_copy(row, arena);
-        record->row.version = pg_next_int(row);
-        record->row.log_seq = pg_next_int(row);
-        record->row.due_ms = pg_next_time(row);
+        record->row.ledger = ledger;
+        record->row.log_mac = log_mac;
+        record->row.version = version;
+        record->row.log_seq = log_seq;
+        record->row.due_ms = time_ms;
         record->row.has_keyring = pg_next_bool(row);
         record->row.has_mcp_servers = pg_next_bool(row);
     }
@@ -106,6 +111,22 @@ bool sessions_neglected(PgPool *database, Arena *arena, Strings *out, Error *err
                                       PG_PARAMS(pg_int(SESSIONS_DUE_MAX)), err);
     for (int i = 0; i < PQntuples(result); i++) {
         strings_add(arena, out, next_copy(&(PgRow){result, i}, arena).data);
+    }
+    return result != NULL;
+}
+
+bool sessions_unfinished_runs(PgPool *database, const char *session, Arena *arena, QueuedRuns *out,
+                              Error *err) {
+    OWNED(PGresult) result = pg_query(database,
+                                      "SELECT id, parent_id, workflow FROM runs"
+                                      " WHERE session_id = $1 AND finished_at IS NULL",
+                                      PG_PARAMS(pg_text(session)), err);
+    for (int i = 0; i < PQntuples(result); i++) {
+        PgRow row = {result, i};
+        QueuedRun *run = ARRAY_PUSH(arena, out);
+        run->id = next_copy(&row, arena).data;
+        run->parent = next_copy(&row, arena).data;
+        run->workflow = next_copy(&row, arena).data;
     }
     return result != NULL;
 }

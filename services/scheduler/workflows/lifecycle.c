@@ -13,52 +13,45 @@
 #define TEMPLATE_KEPT_MS (36500 * DAY_MS)
 
 static const struct {
-    LifeEvent event;
     const char *to;
     const char *from[7];
 } MOVES[] = {
-    {LIFE_ASK,
-     SANDBOX_WAITING,
-     {SANDBOX_NONE, SANDBOX_HIBERNATED, SANDBOX_STOPPED, SANDBOX_WAITING, SANDBOX_STARTING,
-      SANDBOX_RUNNING}},
-    {LIFE_PLACE, SANDBOX_STARTING, {SANDBOX_WAITING}},
+    [LIFE_ASK] = {SANDBOX_WAITING,
+                  {SANDBOX_NONE, SANDBOX_HIBERNATED, SANDBOX_STOPPED, SANDBOX_WAITING,
+                   SANDBOX_STARTING, SANDBOX_RUNNING}},
+    [LIFE_PLACE] = {SANDBOX_STARTING, {SANDBOX_WAITING}},
     /* Version 1 of `prepare` sent its start without a placement. */
-    {LIFE_START,
-     SANDBOX_RUNNING,
-     {SANDBOX_STARTING, SANDBOX_RUNNING, SANDBOX_NONE, SANDBOX_STOPPED}},
-    {LIFE_STOP, SANDBOX_HIBERNATING, {SANDBOX_RUNNING, SANDBOX_STOPPED}},
-    {LIFE_SEAL,
-     SANDBOX_HIBERNATED,
-     {SANDBOX_HIBERNATING, SANDBOX_WAITING, SANDBOX_STARTING, SANDBOX_NONE}},
-    {LIFE_STRAND,
-     SANDBOX_STOPPED,
-     {SANDBOX_HIBERNATING, SANDBOX_WAITING, SANDBOX_STARTING, SANDBOX_RUNNING, SANDBOX_STOPPED}},
-    {LIFE_RETIRE, SANDBOX_STOPPED, {SANDBOX_HIBERNATED, SANDBOX_STOPPED, SANDBOX_RUNNING}},
-    {LIFE_FORGET,
-     SANDBOX_NONE,
-     {SANDBOX_HIBERNATING, SANDBOX_WAITING, SANDBOX_STARTING, SANDBOX_RUNNING, SANDBOX_STOPPED}},
+    [LIFE_START] = {SANDBOX_RUNNING,
+                    {SANDBOX_STARTING, SANDBOX_RUNNING, SANDBOX_NONE, SANDBOX_STOPPED}},
+    [LIFE_STOP] = {SANDBOX_HIBERNATING, {SANDBOX_RUNNING, SANDBOX_STOPPED}},
+    [LIFE_SEAL] = {SANDBOX_HIBERNATED,
+                   {SANDBOX_HIBERNATING, SANDBOX_WAITING, SANDBOX_STARTING, SANDBOX_NONE}},
+    [LIFE_STRAND] = {SANDBOX_STOPPED,
+                     {SANDBOX_HIBERNATING, SANDBOX_WAITING, SANDBOX_STARTING, SANDBOX_RUNNING,
+                      SANDBOX_STOPPED}},
+    [LIFE_RETIRE] = {SANDBOX_STOPPED, {SANDBOX_HIBERNATED, SANDBOX_STOPPED, SANDBOX_RUNNING}},
+    [LIFE_FORGET] = {SANDBOX_NONE,
+                     {SANDBOX_HIBERNATING, SANDBOX_WAITING, SANDBOX_STARTING, SANDBOX_RUNNING,
+                      SANDBOX_STOPPED}},
 };
 
 bool life_is(const Flow *flow, const char *state) {
     return text_equal(flow->session->sandbox.state, state);
 }
 
-static const char *next_state(const Flow *flow, LifeEvent event) {
-    for (size_t i = 0; i < COUNT_OF(MOVES); i++) {
-        for (const char *const *from = MOVES[i].from; MOVES[i].event == event && *from; from++) {
-            if (life_is(flow, *from)) {
-                return MOVES[i].to;
-            }
-        }
-    }
-    return NULL;
-}
-
 void life_move(Flow *flow, LifeEvent event) {
     SandboxState *sandbox = &flow->session->sandbox;
-    const char *next = next_state(flow, event);
-    REQUIRE(next);
-    sandbox->state = next;
+    const char *const *from = MOVES[event].from;
+    while (*from && !life_is(flow, *from)) {
+        from++;
+    }
+    /* The move is made all the same, so that the next run finds a state that it knows. */
+    if (!*from) {
+        flow_fail(flow, ERR_INTERNAL,
+                  arena_printf(flow->arena, "a sandbox that is \"%s\" cannot become \"%s\"",
+                               sandbox->state, MOVES[event].to));
+    }
+    sandbox->state = MOVES[event].to;
     sandbox->spent_ms += sandbox->started_ms ? max_int(flow->now_ms - sandbox->started_ms, 0) : 0;
     sandbox->started_ms = event == LIFE_START ? flow->now_ms : 0;
     sandbox->ends_ms = event == LIFE_START ? sandbox->ends_ms : 0;

@@ -17,15 +17,14 @@ static const SessionState *beginning(const Flow *flow) {
                                                                  .upload = was->upload};
     }
     /* Only a decoded state has no NULL strings. */
-    return wire_decode(flow->arena, &WIRE_SESSION_STATE,
-                       wire_encode_in(flow->arena, &WIRE_SESSION_STATE, blank), IGNORE_ERROR);
+    return session_decode(flow->arena, wire_encode_in(flow->arena, &WIRE_SESSION_STATE, blank),
+                          IGNORE_ERROR);
 }
 
 static void go_back(Flow *flow, const RewindInput *rewind) {
     Error err;
     const SessionState *then =
-        rewind->turn ? wire_decode(flow->arena, &WIRE_SESSION_STATE, rewind->state, &err)
-                     : beginning(flow);
+        rewind->turn ? session_decode(flow->arena, rewind->state, &err) : beginning(flow);
     if (!then) {
         flow_fail(flow, ERR_INVALID, "the record of that turn is damaged");
         return;

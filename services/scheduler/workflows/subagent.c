@@ -15,7 +15,8 @@ static const WireType STATE = WIRE_TYPE(Loop, FIELDS);
 static void begin(Flow *flow, Loop *loop, const SubagentInput *input) {
     loop->role = input->role;
     loop->briefing.owed = true;
-    Slice brief = system_prompt(flow->arena, agent_role(loop->role), flow->session, flow->now_ms);
+    Slice brief =
+        system_prompt(flow->arena, agent_role_stored(loop->role), flow->session, flow->now_ms);
     Message messages[] = {
         message_of_text(flow->arena, ROLE_SYSTEM, brief),
         message_of_text(flow->arena, ROLE_USER, input->prompt),

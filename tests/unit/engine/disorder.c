@@ -56,7 +56,7 @@ static void lose_a_commit(const World *world, uint64_t *seed) {
     Transition t = {scratch, world->catalog, &world->key, world->now_ms, {world->record.row}};
     CHECK(transition_begin(&t, problem));
     deliver_some(world, &t, seed);
-    CHECK(transition_finish(&t, problem));
+    transition_finish(&t);
 }
 
 /* As the sweeper would, reports whatever is still out as lost; then answers the new attempt. */

@@ -62,8 +62,19 @@ TEST(runs, a_signal_arrives_in_the_same_transition_or_is_dropped) {
 
 TEST(runs, workflows_that_never_rest_are_stopped) {
     World *world = world_new(&ERRANDS);
-    world_queue(world, "a", &RESTLESS, NULL);
-    CHECK_FAILS(transition_finish(world_begin(world), problem), ERR_INVALID, "come to rest");
+    world->may_break = true;
+    world_start(world, "a", &RESTLESS, NULL);
+    CHECK_HAS(run_of(world, "a").failure.message, "come to rest");
+}
+
+TEST(runs, one_whose_stored_input_is_damaged_fails_alone) {
+    World *world = world_new(&ERRANDS);
+    world_queue(world, "a", &LANE_ERRAND, &(Errand){.reads = 1});
+    world->may_break = true;
+    world->record.queued.items[0].input = S("\xc1");
+    world_start(world, "b", &LANE_ERRAND, &(Errand){.reads = 1});
+    CHECK_TEXT(run_of(world, "a").failure.code, ERR_INTERNAL);
+    CHECK_TEXT(last_jobs(world), "b/1#1");
 }
 
 TEST(runs, what_only_a_newer_release_knows_is_left_alone) {

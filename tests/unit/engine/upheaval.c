@@ -94,7 +94,7 @@ static void move(Road *road) {
         }
     }
     if (loses) {
-        CHECK(transition_finish(t, problem));
+        transition_finish(t);
         return;
     }
     world_commit(world);
@@ -221,4 +221,18 @@ TEST(upheaval, after_any_failures_and_cancels_every_run_has_ended_once_and_the_n
         CHECK_TEXT(run_of(road.world, "run_z").status, "succeeded");
         check_calls_answered(road.world);
     }
+}
+
+TEST(upheaval, a_sandbox_in_an_unknown_state_fails_one_turn_and_not_the_next) {
+    Road road = road_new((Odds){0}, 1);
+    World *world = road.world;
+    SessionState *state = session_decode(scratch, world->record.row.state, problem);
+    state->sandbox.state = "melted";
+    world->record.row.state = wire_encode_in(scratch, &WIRE_SESSION_STATE, state);
+    world->may_break = true;
+    world_queue(world, "run_a", &AGENT_WORKFLOW, &(AgentInput){S("Mend the build")});
+    world_queue(world, "run_b", &AGENT_WORKFLOW, &(AgentInput){S("Try again")});
+    settle(&road);
+    CHECK_HAS(run_of(world, "run_a").failure.message, "melted");
+    CHECK_TEXT(run_of(world, "run_b").status, "succeeded");
 }

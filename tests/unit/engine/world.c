@@ -49,7 +49,12 @@ Transition *world_begin(World *world) {
 
 void world_commit(World *world) {
     Transition *t = &world->last;
-    CHECK(transition_finish(t, problem));
+    transition_finish(t);
+    EACH (update, t->runs) {
+        if (!world->may_break && text_equal(update->failure.code, ERR_INTERNAL)) {
+            CHECK_TEXT(update->failure.message, "");
+        }
+    }
     if (!t->changed) {
         /* The engine would skip the commit, so there must be nothing in it. */
         CHECK_TEXT(t->record.row.ledger, world->record.row.ledger);

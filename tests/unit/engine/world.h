@@ -14,6 +14,7 @@ typedef struct {
     SessionRecord record;
     Transition last;
     bool shows_surveys; /* or else one that follows an outcome is answered at once, as empty */
+    bool may_break;     /* or else a run that fails with ERR_INTERNAL fails the test */
     /* All that has been committed and sent. */
     ARRAY(LiveEvent) events;
     ARRAY(Digest) macs;

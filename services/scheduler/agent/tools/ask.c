@@ -34,4 +34,4 @@ static void take(Flow *flow, AgentCall *call, const Input *input) {
     call_finish(flow, call, (ToolResult){((const Answer *)input->value)->text});
 }
 
-const AgentTool agent_tool_ask_user = {.start = start, take};
+const AgentTool agent_tool_ask_user = {.start = start, take, INPUT_ANSWER};

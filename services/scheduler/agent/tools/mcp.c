@@ -104,4 +104,4 @@ static void take(Flow *flow, AgentCall *call, const Input *input) {
     }
 }
 
-const AgentTool MCP_TOOL = {only_reads, start, take, .foreign = true};
+const AgentTool MCP_TOOL = {only_reads, start, take, INPUT_STEP, .foreign = true};

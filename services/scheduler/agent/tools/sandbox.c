@@ -56,4 +56,4 @@ static void take(Flow *flow, AgentCall *call, const Input *input) {
     }
 }
 
-const AgentTool SANDBOX_TOOL = {only_reads, start, take};
+const AgentTool SANDBOX_TOOL = {only_reads, start, take, INPUT_STEP};

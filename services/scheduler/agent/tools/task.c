@@ -46,4 +46,4 @@ static void take(Flow *flow, AgentCall *call, const Input *input) {
     call_finish(flow, call, (ToolResult){arena_copy(flow->arena, buf_slice(&text))});
 }
 
-const AgentTool agent_tool_task = {only_reads, start, take};
+const AgentTool agent_tool_task = {only_reads, start, take, INPUT_CHILD};

@@ -22,7 +22,8 @@ typedef struct {
     bool (*start)(const ToolUse *use, Error *err);
     /* Finishes it, given the input that those led to. NULL if it needs none. */
     void (*take)(Flow *flow, AgentCall *call, const Input *input);
-    bool foreign; /* it is not among TOOLS, and whoever provides it checks its arguments */
+    InputKind awaits; /* if set, `take` is given no other, whatever a stored call says */
+    bool foreign;     /* it is not among TOOLS, and whoever provides it checks its arguments */
 } AgentTool;
 
 #define TOOL(name, ...) extern const AgentTool agent_tool_##name;
