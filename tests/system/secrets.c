@@ -312,3 +312,18 @@ SYSTEM_TEST(secrets, stay_out_of_history_once_replaced_or_deleted) {
     }
     EXPECT_TEXT(exec_ok(session, "echo ${HANDED-gone} " HANDED), "gone [redacted:HANDED]");
 }
+
+SYSTEM_TEST(secrets, set_after_a_title_had_them_are_not_listed) {
+    stack_up(NOTHING, NOTHING);
+    session_new("{\"title\": \"Rotate tango-7731-kilo\"}");
+    const char *own = session_new("{\"title\": \"Rotate tango-7731-kilo and lima-2209-echo\"}");
+    session_new("{\"title\": \"Unrelated: lima-2209-echo\"}");
+    hand_in("ALL", "tango-7731-kilo", "global");
+    hand_in("OWN", "lima-2209-echo", fmt("session:%s", own));
+    EACH (path, STRINGS("/v1/sessions", "/v1/inbox")) {
+        const char *list = dump(api_get(*path));
+        EXPECT_HAS(list, "\"Rotate [redacted:ALL]\"");
+        EXPECT_HAS(list, "Rotate [redacted:ALL] and [redacted:OWN]");
+        EXPECT_HAS(list, "Unrelated: lima-2209-echo");
+    }
+}

@@ -3,6 +3,7 @@
 
 #include "common/base/utf8.h"
 #include "services/gateway/routes/people.h"
+#include "services/gateway/routes/redaction.h"
 #include "services/gateway/routes/routes.h"
 
 #include <string.h>
@@ -43,14 +44,19 @@ bool get_inbox(Call *call) {
         return false;
     }
     size_t shown = min_size(entries.count, (size_t)page.limit);
-    json_t *items = json_array();
+    OWNED(json_t) items = json_array();
+    StoredSessions listed = {0};
     for (size_t i = 0; i < shown; i++) {
         const InboxEntry *entry = &entries.items[i];
         if (entry->matches && access_lists(call, entry->session.id)) {
+            *ARRAY_PUSH(call->arena, &listed) = entry->session;
             json_array_append_new(items, entry_json(entry));
         }
     }
-    call_respond_page(call, "sessions", items,
+    if (!redact_sessions(call, listed, items)) {
+        return false;
+    }
+    call_respond_page(call, "sessions", STEAL(items),
                       shown < entries.count ? entries.items[shown - 1].place : 0);
     return true;
 }

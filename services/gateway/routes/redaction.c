@@ -1,5 +1,6 @@
 #include "services/gateway/routes/redaction.h"
 
+#include "common/base/map.h"
 #include "common/crypto/scrub_json.h"
 #include "proto/repo.h"
 #include "proto/vault.h"
@@ -88,21 +89,87 @@ Keyring *history_keyring(const Gateway *gateway, const char *session, Error *err
     return STEAL(keyring);
 }
 
+static json_t *redacted(const Keyring *keyring, json_t *value, Call *call) {
+    if (!keyring->redactor) {
+        return json_incref(value);
+    }
+    Slice clean = scrub_json(keyring->redactor, call->arena, json_dump_in(call->arena, value));
+    return json_parse(clean, &call->err);
+}
+
 bool respond_redacted(Call *call, const char *session, json_t *body) {
     OWNED(json_t) stolen = body;
     OWNED(Keyring) keyring = history_keyring(call->gateway, session, &call->err);
-    if (!keyring) {
+    json_t *clean = keyring ? redacted(keyring, stolen, call) : NULL;
+    if (clean) {
+        http_respond_json(call->http, 200, clean);
+    }
+    return clean != NULL;
+}
+
+/* Those of the sessions' scopes in which there has ever been a secret, as keys of `out`. */
+static bool select_scopes_in_use(Call *call, StoredSessions sessions, Map *out) {
+    SCOPED(PgArray) wanted = {PG_TEXT};
+    EACH (session, sessions) {
+        Strings scopes = scopes_of_session(session->id, session->state, call->arena);
+        EACH (scope, scopes) {
+            pg_array_add(&wanted, pg_text(*scope));
+        }
+    }
+    OWNED(PGresult) rows =
+        pg_query(call->gateway->database,
+                 "SELECT scope FROM secrets WHERE scope = ANY($1)"
+                 " UNION SELECT scope FROM retired_secrets WHERE scope = ANY($1)",
+                 PG_PARAMS(pg_array(&wanted)), &call->err);
+    for (int i = 0; i < PQntuples(rows); i++) {
+        map_put(out, pg_next_text(&(PgRow){rows, i}), out);
+    }
+    return rows != NULL;
+}
+
+static const char *scopes_key(const StoredSession *session, const Map *in_use, Arena *arena) {
+    SCOPED(Buf) key = {0};
+    Strings scopes = scopes_of_session(session->id, session->state, arena);
+    EACH (scope, scopes) {
+        if (map_get(in_use, *scope)) {
+            buf_printf(&key, "%s\n", *scope);
+        }
+    }
+    return arena_text(arena, buf_slice(&key));
+}
+
+bool redact_sessions(Call *call, StoredSessions sessions, json_t *items) {
+    SCOPED(Map) in_use = {0};
+    if (!select_scopes_in_use(call, sessions, &in_use)) {
         return false;
     }
-    if (keyring->redactor) {
-        Slice clean = scrub_json(keyring->redactor, call->arena, json_dump_in(call->arena, stolen));
-        json_decref(stolen);
-        stolen = json_parse(clean, &call->err);
+    Strings keys = {0};
+    EACH (session, sessions) {
+        strings_add(call->arena, &keys, scopes_key(session, &in_use, call->arena));
     }
-    if (stolen) {
-        http_respond_json(call->http, 200, json_incref(stolen));
+    /* Sessions that have the same secrets share a keyring, and their keys are then cleared. */
+    for (size_t first = 0; first < keys.count; first++) {
+        const char *key = keys.items[first];
+        /* A damaged session is listed without the state that a keyring needs. */
+        if (!*key || sessions.items[first].damaged) {
+            continue;
+        }
+        OWNED(Keyring) keyring =
+            history_keyring(call->gateway, sessions.items[first].id, &call->err);
+        if (!keyring) {
+            return false;
+        }
+        for (size_t i = first; i < keys.count; i++) {
+            if (!text_equal(keys.items[i], key)) {
+                continue;
+            }
+            keys.items[i] = "";
+            if (json_array_set_new(items, i, redacted(keyring, json_array_get(items, i), call))) {
+                return false;
+            }
+        }
     }
-    return stolen != NULL;
+    return true;
 }
 
 bool call_redact(Call *call, const char *session, Slice *text, Slice *typed) {

@@ -3,6 +3,7 @@
 
 #include "proto/keyring.h"
 #include "services/gateway/routes/call.h"
+#include "services/gateway/store/store.h"
 
 /* NULL on failure. It lacks any secret that the gateway has no key for. */
 Keyring *session_keyring(const Gateway *gateway, const char *session, Error *err);
@@ -19,6 +20,8 @@ Keyring *history_keyring(const Gateway *gateway, const char *session, Error *err
 void keyring_redact_branch(Keyring *keyring, const char *branch);
 /* Responds with 200 and `body`, which it steals, redacted by the history's keyring. */
 bool respond_redacted(Call *call, const char *session, json_t *body);
+/* Redacts each of `items` in the same way, as belonging to the session in its place. */
+bool redact_sessions(Call *call, StoredSessions sessions, json_t *items);
 
 /* Redacts text that is about to be stored. `typed`, unless NULL, gets keyring_seal_typed's. */
 bool call_redact(Call *call, const char *session, Slice *text, Slice *typed);

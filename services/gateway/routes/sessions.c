@@ -131,13 +131,18 @@ bool get_sessions(Call *call) {
         return false;
     }
     size_t shown = min_size(sessions.count, (size_t)page.limit);
-    json_t *items = json_array();
+    OWNED(json_t) items = json_array();
+    StoredSessions listed = {0};
     for (size_t i = 0; i < shown; i++) {
         if (access_lists(call, sessions.items[i].id)) {
+            *ARRAY_PUSH(call->arena, &listed) = sessions.items[i];
             json_array_append_new(items, session_json(&sessions.items[i]));
         }
     }
-    call_respond_page(call, "sessions", items,
+    if (!redact_sessions(call, listed, items)) {
+        return false;
+    }
+    call_respond_page(call, "sessions", STEAL(items),
                       shown < sessions.count ? sessions.items[shown - 1].number : 0);
     return true;
 }

@@ -33,6 +33,7 @@ typedef struct {
     int64_t last_seq;
     const char *owner;
     const SessionState *state;
+    bool damaged; /* which only a list puts up with */
 } StoredSession;
 typedef ARRAY(StoredSession) StoredSessions;
 
