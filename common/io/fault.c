@@ -10,6 +10,11 @@
 
 #define SENDING_MS 10
 
+__attribute__((no_sanitize("address", "undefined"))) static void follow_null(void) {
+    static int *volatile nowhere;
+    *nowhere = 0; // NOLINT(clang-analyzer-core.NullDereference): that is the fault.
+}
+
 void fault_point(const char *point, const char *subject) {
     SCOPED(Arena) arena = {0};
     const char *folder = getenv("OUTBOARD_DATA_DIR");
@@ -18,6 +23,10 @@ void fault_point(const char *point, const char *subject) {
     char action[sizeof "poison"] = "";
     if (!folder || readlink(path, action, sizeof action - 1) < 0) {
         return;
+    }
+    if (text_equal(action, "bug")) {
+        arena_free(&arena); /* A trap would skip its clean-up. */
+        follow_null();
     }
     if (text_equal(action, "poison")) {
         raise(SIGKILL);

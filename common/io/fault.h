@@ -5,7 +5,8 @@
  * A test arms one with a symbolic link, faults/POINT:SUBJECT in the data folder, to "kill" or
  * "stop". The first process to get there replaces it with POINT:SUBJECT.hit, a link to its own
  * pid, and signals itself. It lets its loop turn first, so that what it has queued is really sent.
- * A link to "poison" stays, and kills every process that gets there.
+ * A link to "poison" stays, and kills every process that gets there. One to "bug" stays too, and
+ * follows a null pointer.
  */
 #pragma once
 

@@ -1,6 +1,6 @@
 /* Crashes in the middle of a command. Each command appends a line, so that a second run would show.
  */
-#include "tests/system/support/api.h"
+#include "tests/system/support/faults.h"
 
 #include <signal.h>
 #include <string.h>
@@ -187,5 +187,17 @@ SYSTEM_TEST(recovery, a_damaged_session_holds_up_no_other_and_can_be_cancelled) 
     json_t *ended = run_wait(run);
     EXPECT_TEXT(json_text_at(ended, "status"), "cancelled");
     EXPECT_HAS(json_text_at(ended, "error.message"), "could not go on");
+    EXPECT_TEXT(exec_ok(session, "cat ran"), "ran");
+}
+
+SYSTEM_TEST(recovery, a_bug_in_a_workflow_fails_its_session_and_spares_the_scheduler) {
+    stack_up(NOTHING, NOTHING);
+    const char *session = session_new("{}");
+    const char *run = start_held_command(session);
+    fault_arm(fmt("advance:%s", session), "bug");
+    let_finish();
+    EXPECT_TEXT(json_text_at(run_wait(run), "error.code"), "internal_error");
+    EXPECT_TEXT(exec_ok(session_new("{}"), "echo well"), "well");
+    sh("rm data/faults/advance:*");
     EXPECT_TEXT(exec_ok(session, "cat ran"), "ran");
 }

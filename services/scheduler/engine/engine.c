@@ -102,6 +102,7 @@ static bool abandon(Engine *engine, Work *work, Error *err) {
 static void advance(void *arg) {
     Work *work = arg;
     Transition *t = &work->transition;
+    FAULT_POINT("advance", work->session);
     EACH (report, work->reports) {
         transition_report(t, *report);
     }

@@ -3,7 +3,7 @@
 
 #include "tests/system/support/api.h"
 
-/* `point` is POINT:SUBJECT; `action` is "kill", "stop" or "poison". */
+/* `point` is POINT:SUBJECT; `action` is "kill", "stop", "poison" or "bug". */
 void fault_arm(const char *point, const char *action);
 /* Waits until a process has been killed or has stopped there, and returns its pid. */
 pid_t fault_await(const char *point);
