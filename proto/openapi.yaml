@@ -2112,7 +2112,7 @@ paths:
     get:
       operationId: getChecklist
       summary: What is set up, and how to set up the rest (admins)
-      description: It sends the model a few words, asks the forge and the sign-in providers, and calls its own public URL.
+      description: It asks the model's provider, the forge and the sign-in providers, calls its own public URL, and spends no tokens.
       responses:
         "200":
           description: The checks, most pressing first.

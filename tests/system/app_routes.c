@@ -190,3 +190,14 @@ SYSTEM_TEST(slow_app_routes, an_endpoint_like_openais_transcribes_too) {
     EXPECT_STATUS(transcribe("audio/ogg", "", "OggS"), 503);
     EXPECT_TEXT(repos_of(stack.token, "acme/"), REPO);
 }
+
+SYSTEM_TEST(app_routes, a_model_url_that_leads_nowhere_is_not_called_ok) {
+    model_start(NOTHING);
+    stack_up(STRINGS("OUTBOARD_MODEL=anthropic/stand-in", "ANTHROPIC_API_KEY=" MODEL_KEY,
+                     fmt("ANTHROPIC_BASE_URL=%s", model_url("/nowhere"))),
+             NOTHING);
+    await_workers();
+    json_t *check = check_named("model");
+    EXPECT_TEXT(json_text_at(check, "status"), "untried");
+    EXPECT_HAS(json_text_at(check, "detail"), "HTTP 404");
+}

@@ -8,14 +8,15 @@
 #include <inttypes.h>
 
 #define COMMAND_MS MINUTE_MS
-#define QUERY_MS (4 * SECOND_MS) /* The gateway waits for five. */
+#define LIST_MS (2 * SECOND_MS) /* It is asked for twice, and the gateway waits for five. */
+#define SCRIPTED_DETAIL SCRIPTED_MODEL " plays a fixed transcript"
 
 /* Some models are refused any tool, and some servers must be started with flags to take one. */
 static const char TOOLS[] = "[{\"name\":\"noop\",\"description\":\"Does nothing.\","
                             "\"input_schema\":{\"type\":\"object\",\"properties\":{}}}]";
 
 /* A list of models proves little: it may be public, or lack this one, or not be there. */
-static bool try_model(HttpClient *http, const Model *model, int64_t timeout_ms, Error *err) {
+static bool try_model(HttpClient *http, const Model *model, Error *err) {
     const char *effort = "";
     profile_effort(&model->profile, model->profile.efforts ? "low" : "", &effort, IGNORE_ERROR);
     OWNED(json_t) offered = json_parse(slice_of(TOOLS), IGNORE_ERROR);
@@ -27,7 +28,7 @@ static bool try_model(HttpClient *http, const Model *model, int64_t timeout_ms, 
     model->dialect->write_tools(&tools, offered);
     options.tools = buf_text(&tools);
     exchange_write_probe(&body, model, &options);
-    if (!exchange_run(http, &credentials, model, &body, timeout_ms, &reply, err) && !reply.bytes) {
+    if (!exchange_run(http, &credentials, model, &body, COMMAND_MS, &reply, err) && !reply.bytes) {
         return false;
     }
     return reply.bytes || reply.complete ||
@@ -44,10 +45,9 @@ static const char *describe(const Model *model, bool window_known, Arena *arena)
 }
 
 /* Returns what there is to say of one that works, or NULL. */
-static const char *examine(const Settings *settings, const char *name, int64_t timeout_ms,
-                           Arena *arena, Error *err) {
+static const char *examine(const Settings *settings, const char *name, Arena *arena, Error *err) {
     if (text_equal(*name ? name : settings->model, SCRIPTED_MODEL)) {
-        return SCRIPTED_MODEL " plays a fixed transcript";
+        return SCRIPTED_DETAIL;
     }
     OWNED(HttpClient) http = http_client_new();
     Model known;
@@ -60,7 +60,7 @@ static const char *examine(const Settings *settings, const char *name, int64_t t
     for (;;) {
         Model model = known;
         model_settle(&model, settings, arena);
-        if (try_model(http, &model, timeout_ms, err)) {
+        if (try_model(http, &model, err)) {
             return model_check_window(&model, err)
                        ? describe(&model, known.profile.window_tokens > 0, arena)
                        : NULL;
@@ -76,21 +76,66 @@ static const char *examine(const Settings *settings, const char *name, int64_t t
 static void check_one(const Settings *settings, const char *name, CheckReport *report) {
     SCOPED(Arena) arena = {0};
     Error err;
-    const char *detail = examine(settings, name, COMMAND_MS, &arena, &err);
+    const char *detail = examine(settings, name, &arena, &err);
     report("model", detail, detail ? NULL : &err);
+}
+
+static bool fail_untried(const Model *model, const char *why, Error *err) {
+    return fail(err, ERR_UNTRIED, "%s: %s; `outboard doctor` sends it a few words", model->name,
+                why);
+}
+
+/* Pages ask at every visit, so this goes by the provider's list, which costs no tokens. */
+static bool look_in_list(const Model *model, Arena *arena, Error *err) {
+    if (!model->endpoint.models_url) {
+        return fail_untried(model, "its provider has no list of models", err);
+    }
+    OWNED(HttpClient) http = http_client_new();
+    HttpCall call = {.url = model->endpoint.models_url,
+                     .headers = model->endpoint.headers,
+                     .timeout_ms = LIST_MS};
+    SCOPED(HttpReply) reply = {0};
+    if (!http_call(http, &call, &reply, err)) {
+        return refusal_explain_silence(model, arena, err);
+    }
+    if (reply.status == 401 || reply.status == 403 || reply.status >= 500) {
+        refusal_from_reply(model, &reply, err);
+        refusal_scrub(model, err);
+        return false;
+    }
+    OWNED(json_t) list = json_parse_repairing(buf_slice(&reply.body), IGNORE_ERROR);
+    if (!http_reply_ok(&reply) || !discovery_list_entry(list, model->id)) {
+        return fail_untried(model,
+                            arena_printf(arena, "the list of models at %s lacks it (HTTP %d)",
+                                         url_without_login(model->endpoint.base_url, arena),
+                                         reply.status),
+                            err);
+    }
+    SCOPED(HttpReply) to_stranger = {0};
+    call.headers = (Strings){0};
+    if (!text_empty(model->endpoint.key) && http_call(http, &call, &to_stranger, IGNORE_ERROR) &&
+        http_reply_ok(&to_stranger)) {
+        return fail_untried(model, "its provider lists it, but without looking at the key", err);
+    }
+    return true;
 }
 
 bool model_check_answer(void *service, const void *request, Arena *arena, void *result,
                         Error *err) {
     const Settings *settings = ((const ModelCaller *)service)->settings;
     CheckResult *check = result;
-    if (!*settings->model && !model_resolve("", settings, arena, &(Model){0}, err)) {
-        *check = (CheckResult){"no model is set up", .missing = true};
+    if (text_equal(settings->model, SCRIPTED_MODEL)) {
+        *check = (CheckResult){SCRIPTED_DETAIL, .missing = true};
         return true;
     }
-    *check = (CheckResult){examine(settings, "", QUERY_MS, arena, err),
-                           .missing = text_equal(settings->model, SCRIPTED_MODEL)};
-    return check->detail != NULL;
+    Model model;
+    if (!model_resolve("", settings, arena, &model, err)) {
+        *check = (CheckResult){"no model is set up", .missing = true};
+        return !*settings->model;
+    }
+    check->detail = arena_printf(arena, "%s is listed at %s", model.name,
+                                 url_without_login(model.endpoint.base_url, arena));
+    return look_in_list(&model, arena, err);
 }
 
 void model_check(Settings *settings, CheckReport *report) {

@@ -175,8 +175,12 @@ static const json_t *entry_for(const json_t *entries, const char *field, const c
     return NULL;
 }
 
+const json_t *discovery_list_entry(const json_t *list, const char *id) {
+    return entry_for(json_is_array(list) ? list : json_at(list, "data"), "id", id);
+}
+
 ModelProfile discovery_read_list(const json_t *list, const char *id, Arena *arena) {
-    const json_t *entry = entry_for(json_is_array(list) ? list : json_at(list, "data"), "id", id);
+    const json_t *entry = discovery_list_entry(list, id);
     ModelProfile profile = {
         first_count(entry, STRINGS("max_input_tokens", "context_length", "max_context_length",
                                    "context_window", "max_model_len", "meta.n_ctx")),
