@@ -42,32 +42,38 @@ static Keyring *keyring_of(const Job *job, Error *err) {
                         job->envelope.sealed, err);
 }
 
-static bool try_push(Job *job, const void *request, void *result, Error *err) {
-    Context *context = job->service;
-    OWNED(Keyring) keyring = keyring_of(job, err);
-    if (keyring) {
-        keyring_ban_marks(keyring);
-    }
-    return keyring && push_tree(&context->mirrors, context->forges, request, keyring->redactor, job,
-                                result, err);
-}
-
-static bool try_propose(Job *job, const void *request, void *result, Error *err) {
-    Context *context = job->service;
-    OWNED(Keyring) keyring = keyring_of(job, err);
-    if (keyring) {
-        keyring_ban_marks(keyring);
-    }
-    return keyring && propose_tree(&context->mirrors, context->forges, request, keyring->redactor,
-                                   job, result, err);
-}
-
+/* An earlier turn's words may hold a value that has been made a secret since. */
 static const char *publishable(const Keyring *keyring, const char *text, Arena *arena) {
     Slice redacted = scrub(keyring->redactor, arena, slice_of(text));
     return keyring_name_marks(keyring, arena_text(arena, redacted), arena);
 }
 
-/* An earlier turn's words may hold a value that has been made a secret since. */
+/* Makes the commit's message publishable, and returns the keyring that checks its files. */
+static Keyring *prepare_push(Job *job, PushRequest *request, Error *err) {
+    Keyring *keyring = keyring_of(job, err);
+    if (keyring) {
+        request->message = publishable(keyring, request->message, &job->arena);
+        keyring_ban_marks(keyring);
+    }
+    return keyring;
+}
+
+static bool try_push(Job *job, const void *job_request, void *result, Error *err) {
+    Context *context = job->service;
+    PushRequest request = *(const PushRequest *)job_request;
+    OWNED(Keyring) keyring = prepare_push(job, &request, err);
+    return keyring && push_tree(&context->mirrors, context->forges, &request, keyring->redactor,
+                                job, result, err);
+}
+
+static bool try_propose(Job *job, const void *job_request, void *result, Error *err) {
+    Context *context = job->service;
+    PushRequest request = *(const PushRequest *)job_request;
+    OWNED(Keyring) keyring = prepare_push(job, &request, err);
+    return keyring && propose_tree(&context->mirrors, context->forges, &request, keyring->redactor,
+                                   job, result, err);
+}
+
 static bool try_pull_request(Job *job, const void *job_request, void *result, Error *err) {
     Context *context = job->service;
     PullRequest request = *(const PullRequest *)job_request;

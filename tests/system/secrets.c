@@ -327,3 +327,16 @@ SYSTEM_TEST(secrets, set_after_a_title_had_them_are_not_listed) {
         EXPECT_HAS(list, "Unrelated: lima-2209-echo");
     }
 }
+
+SYSTEM_TEST(secrets, set_after_a_prompt_had_them_stay_out_of_the_commit_message) {
+    stack_up(model_start(github_start(WITH_PLAIN_TOKEN, NOTHING)), NOTHING);
+    const char *session = session_on_repo("push");
+    model_replies_aside("{'error': {'status': 401, 'message': 'no'}}");
+    model_runs("touch made");
+    model_replies("{'error': {'status': 401, 'message': 'no'}}");
+    run_wait(message_send(session, "Log in with correct-horse-battery"));
+    hand_in("PHRASE", "correct-horse-battery", "global");
+    model_says("Done.");
+    run_result(message_send(session, "Try again"));
+    EXPECT_HAS(github_git("log --all --format=%s"), "Log in with $PHRASE");
+}
