@@ -92,5 +92,7 @@ CONFORMANCE_TEST(skills_are_listed_loaded_and_skipped_if_broken) {
     cr_expect(count_events(session, "skill.skipped") == 1);
     EXPECT_HAS(dump(events_of(session, "skill.skipped")), ".agents/skills/bad/SKILL.md");
     run_result(turn_start(session, "true"));
-    EXPECT_HAS(sent(0, "body.system"), "- ship: Sends it");
+    /* The conversation only grows, so the new list comes as a notice. */
+    EXPECT_HAS(sent(0, "body.system"), "- ship: Ships it");
+    EXPECT_HAS(sent(0, "body.messages"), "- ship: Sends it");
 }
