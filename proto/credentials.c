@@ -1,11 +1,16 @@
 #include "proto/credentials.h"
 
+#include "common/base/buf.h"
+
 #include <ctype.h>
+#include <string.h>
 
 #define LONG_WORD_BYTES 20
 #define LONG_RUN_BYTES 8
+#define KEY_RUN_BYTES 16
 #define SETTING_MAX_BYTES 200
 #define SMALL_NUMBER_DIGITS 5
+#define LEFT_OUT "[key left out]"
 
 static const char CREDENTIAL_WORDS[] =
     "secret secrets token tokens key keys apikey password passwd pass passphrase pwd pw pin auth "
@@ -17,7 +22,8 @@ static const char SETTING_WORDS[] =
     "region zone level format locale lang language timezone tz dir path file folder name user "
     "username db database schema bucket driver adapter provider backend engine connection channel "
     "protocol scheme encoding charset version model enabled disabled debug timeout ttl interval "
-    "limit size count workers threads retries prefix options module type";
+    "limit size count workers threads retries prefix options module type "
+    "store disk stack mailer queue";
 static const char COMMON_VALUES[] =
     "true false yes no on off null none enabled disabled production prod development dev staging "
     "test testing local localhost 127.0.0.1 0.0.0.0 debug info warn warning error utc default";
@@ -38,24 +44,30 @@ static int kind_of(char byte) {
 }
 
 /* People's words change between digits, capitals and small letters less often than random ones. */
-static bool is_random(Slice run) {
-    size_t digits = 0;
+static bool changes_often(Slice run) {
     size_t changes = 0;
-    for (size_t i = 0; i < run.len; i++) {
+    for (size_t i = 1; i < run.len; i++) {
         int kind = kind_of(run.data[i]);
-        int before = i ? kind_of(run.data[i - 1]) : kind;
-        digits += kind == '0';
+        int before = kind_of(run.data[i - 1]);
         changes += kind != before && !(before == 'A' && kind == 'a');
     }
-    return run.len >= LONG_RUN_BYTES && (digits * 2 > run.len || changes * 4 > run.len ||
+    return changes * 4 > run.len;
+}
+
+static bool is_random(Slice run) {
+    size_t digits = 0;
+    for (size_t i = 0; i < run.len; i++) {
+        digits += kind_of(run.data[i]) == '0';
+    }
+    return run.len >= LONG_RUN_BYTES && (digits * 2 > run.len || changes_often(run) ||
                                          (digits && run.len >= LONG_WORD_BYTES / 2 + 2));
 }
 
-static bool has_random_run(Slice text) {
+static bool has_run(Slice text, bool (*test)(Slice run)) {
     size_t start = 0;
     for (size_t i = 0; i <= text.len; i++) {
         if (i == text.len || !kind_of(text.data[i])) {
-            if (is_random((Slice){text.data + start, i - start})) {
+            if (test((Slice){text.data + start, i - start})) {
                 return true;
             }
             start = i + 1;
@@ -76,7 +88,7 @@ static bool has_digit(Slice text) {
 bool looks_like_key(Slice word) {
     bool assigns = slice_contains(word, S("="));
     bool logs_in = slice_contains(word, S(":")) && slice_contains(word, S("@"));
-    return assigns || logs_in || has_random_run(word) ||
+    return assigns || logs_in || has_run(word, is_random) ||
            (word.len >= LONG_WORD_BYTES && has_digit(word));
 }
 
@@ -89,7 +101,7 @@ bool names_credential(Slice word) {
 /* A URL's login and query are where credentials go, and so is a path that nobody could guess. */
 static bool is_plain(Slice value) {
     return value.len <= SETTING_MAX_BYTES && slice_is_word(value, " .,:/_-+~*[]") &&
-           !has_random_run(value);
+           !has_run(value, is_random);
 }
 
 bool looks_like_setting(const char *name, Slice value) {
@@ -108,4 +120,45 @@ bool looks_like_setting(const char *name, Slice value) {
         return true;
     }
     return !credential && is_among(SETTING_WORDS, last) && is_plain(value);
+}
+
+static bool is_key_run(Slice run) {
+    return run.len >= KEY_RUN_BYTES && has_digit(run) && changes_often(run);
+}
+
+/* Bare hexadecimal is far more often a commit than a key. */
+static bool is_key(Slice word) {
+    return strspn(word.data, "0123456789abcdef") < word.len && has_run(word, is_key_run);
+}
+
+/* `rest` follows a URL's "://". The result is empty if the URL has no password. */
+static Slice password_of(const char *rest) {
+    const char *colon = rest + strcspn(rest, ":/@ \n");
+    if (*colon != ':') {
+        return S("");
+    }
+    Slice password = {colon + 1, strcspn(colon + 1, "/@ \n")};
+    return password.data[password.len] == '@' ? password : S("");
+}
+
+const char *without_keys(Arena *arena, const char *text) {
+    SCOPED(Buf) out = {0};
+    while (*text) {
+        Slice word = {text, 0};
+        while (kind_of(text[word.len]) || text[word.len] == '_' || text[word.len] == '-') {
+            word.len++;
+        }
+        Slice password = strncmp(text, "://", 3) == 0 ? password_of(text + 3) : S("");
+        if (password.len) {
+            buf_add(&out, (Slice){text, (size_t)(password.data - text)});
+            buf_add(&out, S(LEFT_OUT));
+            text = password.data + password.len;
+        } else if (word.len) {
+            buf_add(&out, is_key(word) ? S(LEFT_OUT) : word);
+            text += word.len;
+        } else {
+            buf_add_byte(&out, *text++);
+        }
+    }
+    return arena_text(arena, buf_slice(&out));
 }

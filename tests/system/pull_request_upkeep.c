@@ -118,8 +118,9 @@ SYSTEM_TEST(pull_request_upkeep, it_describes_the_whole_branch_and_spares_a_pers
     EXPECT_HAS(body(), "It has a badge.");
     EXPECT_HAS(body(), "It is green.");
     run_result(session_do(session, "rewind", "{\"turn\": 4}"));
-    turn(session, "Make it blue", "echo blue >badge", "It is blue.");
-    EACH (absent, STRINGS("try again", "Nothing is left", "What is", "Drop", "green")) {
+    turn(session, "Make it blue with tok_a8Kd02LmQz7Xc4Vb9Nw1", "echo blue >badge",
+         "It is blue. I used tok_a8Kd02LmQz7Xc4Vb9Nw1.");
+    EACH (absent, STRINGS("try again", "Nothing is left", "What is", "Drop", "green", "tok_")) {
         cr_expect(!strstr(body(), *absent), "%s", body());
     }
 

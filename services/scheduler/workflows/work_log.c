@@ -1,5 +1,6 @@
 #include "services/scheduler/workflows/work_log.h"
 
+#include "proto/credentials.h"
 #include "services/scheduler/agent/prompts.h"
 
 #define ASKED_KEPT_BYTES KIB
@@ -9,7 +10,8 @@
 #define ENTRY_OVERHEAD_BYTES 100
 
 const char *work_asked(Arena *arena, const AgentInput *input) {
-    return excerpt(arena, input->asked.len ? input->asked : input->text, ASKED_KEPT_BYTES);
+    Slice asked = input->asked.len ? input->asked : input->text;
+    return without_keys(arena, excerpt(arena, asked, ASKED_KEPT_BYTES));
 }
 
 /* NULL if the turn under way has none, as it began under an earlier release. */
@@ -87,7 +89,7 @@ void work_report(Flow *flow, const char *asked, const char *report) {
     }
     WorkEntry *entry = current(flow);
     if (entry) {
-        entry->report = without_marks(flow, report);
+        entry->report = without_keys(flow->arena, without_marks(flow, report));
         trim(flow->arena, &flow->session->work);
     }
 }

@@ -12,7 +12,8 @@ TEST(credentials, settings_are_told_from_secrets) {
           STRINGS("NODE_ENV=production", "DB_HOST=localhost", "PORT=3000", "AWS_REGION=us-east-1",
                   "API_URL=http://localhost:8080/api", "LOG_LEVEL=debug", "AUTH_ENABLED=true",
                   "TZ=Europe/Berlin", "DB_NAME=shop_development", "ANYTHING=staging",
-                  "DB_USER=postgres", "REDIS_URL=redis://127.0.0.1:6379/0", "LANG=en_US.UTF-8")) {
+                  "DB_USER=postgres", "FILESYSTEM_DISK=public", "CACHE_STORE=database",
+                  "REDIS_URL=redis://127.0.0.1:6379/0", "LANG=en_US.UTF-8")) {
         cr_expect(is_setting(*line), "%s", *line);
     }
     EACH (line,
@@ -22,5 +23,19 @@ TEST(credentials, settings_are_told_from_secrets) {
                   "WEBHOOK_URL=https://example.com/in", "TOKEN_NAME=abcdefgh", "ACCOUNT=12345678",
                   "DB_HOST=3f9a1c77e2b04d58", "STRIPE=sk_live_abc")) {
         cr_expect(!is_setting(*line), "%s", *line);
+    }
+}
+
+TEST(credentials, published_text_loses_keys_and_nothing_else) {
+    cr_expect_str_eq(without_keys(scratch,
+                                  "Use tok_a8Kd02LmQz7Xc4Vb9Nw1 (or KEY=sk-9f8e7d6c5b4a3928), "
+                                  "with postgres://app:sesame@db/app."),
+                     "Use [key left out] (or KEY=[key left out]), with "
+                     "postgres://app:[key left out]@db/app.");
+    EACH (text, STRINGS("Revert 8130ac57bd76ff04bbd4f3e33e7009b648801d1e in Base64EncodingHelper",
+                        "See http://localhost:8080/a@b, ssh://git@example.com:22/ and ://", "",
+                        "agent/fix-202701020944090002 has x=1, caf\xc3\xa9 and test_utf8_to_utf16",
+                        "Order 123e4567-e89b-12d3-a456-426614174000")) {
+        cr_expect_str_eq(without_keys(scratch, *text), *text);
     }
 }
