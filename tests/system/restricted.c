@@ -197,6 +197,38 @@ SYSTEM_TEST(restricted, one_answer_allows_a_host_for_the_session_the_repository_
                   409);
 }
 
+SYSTEM_TEST(restricted, a_request_is_approved_when_its_hosts_are_allowed_elsewhere) {
+    up();
+    const char *ids[] = {session_new(ON_REPO), session_new(ON_REPO), session_new("{}")};
+    const char *runs[COUNT_OF(ids)];
+    for (size_t i = 0; i < COUNT_OF(ids); i++) {
+        model_calls("request_network",
+                    "{'hosts': ['a.site.test', 'b.site.test'], 'reason': 'Docs.'}");
+        runs[i] = message_send(ids[i], "Read the docs");
+        await_request(runs[i]);
+    }
+    outboard_as(stack.token, "network allow a.site.test --everybody");
+    model_says("Done.");
+    model_says("Done.");
+    outboard_as(stack.token, fmt("approve %s --for repository", ids[0]));
+    run_result(runs[0]);
+    run_result(runs[1]);
+    EXPECT_TEXT(reachable(ids[1], "a b c"), "a,b,");
+    cr_expect(count_events(ids[2], "question.answered") == 0);
+
+    model_runs(probe("a b c"));
+    model_requests_host("c");
+    outboard_as(stack.token, fmt("network allow b.site.test --session %s", ids[2]));
+    WAIT_UNTIL(count_events(ids[2], "question.asked") == 2);
+    EXPECT_HAS(last_tool_result(), "a,b,\n");
+    run_result(session_do(ids[2], "hibernate", "{}"));
+    model_runs(probe("a b c"));
+    model_says("Done.");
+    outboard_as(stack.token, "network allow '*.site.test' --everybody");
+    run_result(runs[2]);
+    EXPECT_HAS(last_tool_result(), "a,b,c,\n");
+}
+
 SYSTEM_TEST(restricted, a_task_goes_on_without_and_names_what_was_refused) {
     up();
     model_calls("web_fetch", fmt("{'url': 'https://%s/page'}", site("docs")));

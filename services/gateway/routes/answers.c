@@ -48,11 +48,16 @@ static bool take_answer(Call *call, const Creation *creation, const StoredRun *r
     const Question *question = choose(call, open, id);
     Answer answer;
     bool first = false;
-    return question && read_answer(call, question, &answer) &&
-           call_redact(call, run->session, &answer.text, NULL) &&
-           call_allow_hosts(call, question, &answer) &&
-           answer_insert(database, creation, run->session, &answer, &first, &call->err) &&
-           (first || refuse_closed(call));
+    if (!question || !read_answer(call, question, &answer) ||
+        !call_redact(call, run->session, &answer.text, NULL) ||
+        !call_allow_hosts(call, question, &answer) ||
+        !answer_insert(database, creation, run->session, &answer, &first, &call->err)) {
+        return false;
+    }
+    if (!text_empty(answer.scope) && !text_equal(answer.scope, ALLOW_FOR_SESSION)) {
+        answer_granted_requests(call, NULL, (Strings){0});
+    }
+    return first || refuse_closed(call);
 }
 
 bool post_answer(Call *call) {

@@ -3,6 +3,7 @@
 #include "services/gateway/routes/people.h"
 #include "services/gateway/routes/routes.h"
 #include "services/gateway/store/network_rules.h"
+#include "services/gateway/store/questions.h"
 
 static bool read_hosts(const json_t *hosts, Arena *arena, Strings *out, Error *err) {
     if (!json_is_array(hosts) || json_array_size(hosts) > ALLOWLIST_MAX) {
@@ -75,6 +76,71 @@ static bool configure(Call *call, const ConfigureInput *input) {
                                       wire_encode_in(call->arena, &WIRE_CONFIGURE_INPUT, input)});
 }
 
+static Strings texts_at(const json_t *object, const char *field, Arena *arena) {
+    Strings texts = {0};
+    const json_t *list = json_at(object, field);
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        strings_add(arena, &texts, arena_text(arena, json_slice_at(json_array_get(list, i), "")));
+    }
+    return texts;
+}
+
+/* The session's state has yet to take what was just allowed, so that is read from `rules`. */
+static bool is_granted(Call *call, const char *session_id, const Question *question,
+                       const json_t *rules, Strings allowed) {
+    StoredSession session;
+    if (!text_equal(question->kind, NETWORK_APPROVAL) ||
+        !session_select(call->gateway->database, session_id, call->arena, &session, IGNORE_ERROR)) {
+        return false;
+    }
+    OWNED(json_t) asked = json_parse(question->details, IGNORE_ERROR);
+    Strings repos = texts_at(asked, "repos", call->arena);
+    NetworkPolicy policy = session_network(session.state);
+    policy.ruled = (Strings){0};
+    strings_extend(call->arena, &policy.ruled, allowed);
+    for (size_t i = 0; i < json_array_size(rules); i++) {
+        const json_t *rule = json_array_get(rules, i);
+        bool applies = json_is_null(json_at(rule, "repo"));
+        EACH (repo, repos) {
+            applies |= repo_pattern_matches(json_text_at(rule, "repo"), *repo);
+        }
+        if (applies) {
+            strings_add(call->arena, &policy.ruled, json_text_at(rule, "host"));
+        }
+    }
+    Strings hosts = texts_at(asked, "hosts", call->arena);
+    EACH (host, hosts) {
+        if (!network_policy_allows(&policy, host_address(*host, call->arena))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+void answer_granted_requests(Call *call, const char *session, Strings allowed) {
+    PgPool *database = call->gateway->database;
+    WaitingRuns runs = {0};
+    if (!runs_awaiting_hosts(database, session, call->arena, &runs, IGNORE_ERROR) || !runs.count) {
+        return;
+    }
+    OWNED(json_t) rules =
+        network_rules_select(database, &(RowPage){.limit = NETWORK_RULES_MAX}, IGNORE_ERROR);
+    EACH (run, runs) {
+        OpenQuestions open = {0};
+        questions_select(database, run, call->arena, &open, IGNORE_ERROR);
+        EACH (each, open) {
+            /* It has no scope, so it allows nothing further. */
+            Answer answer = {each->question->id, true, S(""), call->caller.user, ""};
+            bool first = false;
+            if (is_granted(call, run->session, each->question, rules, allowed) &&
+                answer_insert(database, &(Creation){answer.question}, run->session, &answer, &first,
+                              IGNORE_ERROR)) {
+                queue_wake(call->gateway->queue, run->session);
+            }
+        }
+    }
+}
+
 bool put_network(Call *call) {
     ConfigureInput input = {true, .by = call->caller.user};
     return read_network(call, call->body, "", &input.network) && configure(call, &input);
@@ -106,7 +172,11 @@ bool post_network_hosts(Call *call) {
                     "/v1/sessions/%s/network",
                     policy.mode, call->id);
     }
-    return configure(call, &input);
+    if (!configure(call, &input)) {
+        return false;
+    }
+    answer_granted_requests(call, call->id, input.allows);
+    return true;
 }
 
 json_t *restriction_json(const SessionState *state) {
@@ -138,7 +208,11 @@ bool post_network_rules(Call *call) {
     }
     RuleChange change = change_of(call);
     json_t *rules = network_rules_put(&change, STRINGS(repo), hosts, &call->err);
-    return rules && respond_row(call, 201, json_pack("{so}", "rules", rules));
+    if (!rules) {
+        return false;
+    }
+    answer_granted_requests(call, NULL, (Strings){0});
+    return respond_row(call, 201, json_pack("{so}", "rules", rules));
 }
 
 bool get_network_rules(Call *call) {
@@ -151,15 +225,6 @@ bool get_network_rules(Call *call) {
 bool delete_network_rule(Call *call) {
     RuleChange change = change_of(call);
     return network_rule_delete(&change, call->id, &call->err) && respond_withdrawn(call, call->id);
-}
-
-static Strings texts_at(const json_t *object, const char *field, Arena *arena) {
-    Strings texts = {0};
-    const json_t *list = json_at(object, field);
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        strings_add(arena, &texts, arena_text(arena, json_slice_at(json_array_get(list, i), "")));
-    }
-    return texts;
 }
 
 bool call_allow_hosts(Call *call, const Question *question, Answer *answer) {

@@ -59,6 +59,11 @@ bool call_network(Call *call, NetworkPolicy *out);
 json_t *restriction_json(const SessionState *state);
 /* Reads the `scope` of an answer, and stores the rules that a wider one than the session needs. */
 bool call_allow_hosts(Call *call, const Question *question, Answer *answer);
+/*
+ * Says yes to the requests for hosts that the rules now cover, in `session` or else in any. That
+ * session has just been `allowed` some more. If this fails, a person can still answer them.
+ */
+void answer_granted_requests(Call *call, const char *session, Strings allowed);
 /* Reads a run once it has finished or waits for a person, or else as it is at the deadline. */
 bool await_run(Call *call, const char *id, Deadline deadline, StoredRun *out);
 /* The checkpoint that ended a turn of the call's session. Its absence is blamed on `turn`. */

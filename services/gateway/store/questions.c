@@ -1,6 +1,7 @@
 #include "services/gateway/store/questions.h"
 
 #include "proto/ledger.h"
+#include "proto/network.h"
 
 /* An answer or a cancellation that the engine has yet to take closes a question all the same. */
 static const char OPEN[] =
@@ -10,6 +11,11 @@ static const char OPEN[] =
     " (SELECT string_agg(question, ' ') FROM answers"
     "  WHERE session_id = $1 AND position(convert_to(question, 'UTF8') IN ledger) > 0)"
     " FROM sessions WHERE id = $1";
+
+static const char AWAITING_HOSTS[] =
+    "SELECT runs.id, session_id FROM runs JOIN sessions ON sessions.id = session_id"
+    " WHERE finished_at IS NULL AND runs.status = 'waiting' AND coalesce(session_id = $1, true)"
+    "  AND position('" NETWORK_APPROVAL "'::bytea IN ledger) > 0";
 
 static const char INSERT[] =
     "WITH made AS ("
@@ -39,6 +45,18 @@ bool questions_select(PgPool *database, const StoredRun *run, Arena *arena, Open
         }
     }
     return true;
+}
+
+bool runs_awaiting_hosts(PgPool *database, const char *session, Arena *arena, WaitingRuns *out,
+                         Error *err) {
+    OWNED(PGresult) result = pg_query(database, AWAITING_HOSTS, PG_PARAMS(pg_text(session)), err);
+    for (int i = 0; i < PQntuples(result); i++) {
+        PgRow row = {result, i};
+        StoredRun *run = ARRAY_PUSH(arena, out);
+        *run = (StoredRun){.id = arena_text(arena, pg_next_bytes(&row))};
+        run->session = arena_text(arena, pg_next_bytes(&row));
+    }
+    return result != NULL;
 }
 
 bool answer_insert(PgPool *database, const Creation *creation, const char *session,
