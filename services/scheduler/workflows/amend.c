@@ -1,4 +1,5 @@
 /* It has no lane, so a turn that is under way goes by the change from its next step on. */
+#include "services/scheduler/agent/allowance.h"
 #include "services/scheduler/workflows/workflows.h"
 
 static void advance(Flow *flow, void *state, const Input *input) {
@@ -13,6 +14,9 @@ static void advance(Flow *flow, void *state, const Input *input) {
         json_object_set_new(event, "title", json_string(change->title));
     }
     if (*change->model) {
+        if (!text_equal(change->model, turn_model(session))) {
+            flow_abandon_waits(flow, session->current.open_run, MODEL_STREAM);
+        }
         session->model = change->model;
         session->current.model = "";
         json_object_set_new(event, "model", json_string(change->model));

@@ -263,6 +263,16 @@ TEST(outages, a_message_that_switches_model_ends_the_wait) {
     CHECK_TEXT(run_of(shift.world, "run_a").status, "succeeded");
 }
 
+TEST(outages, changing_the_sessions_model_ends_the_wait) {
+    Shift shift = turn_begun(&AGENT_WORKFLOW, &(AgentInput){S("Mend it")});
+    fail_for(&shift, &JOB_MODEL_CALL, 10 * MINUTE_MS);
+    world_start(shift.world, "run_b", &AMEND_WORKFLOW, &(AmendInput){.model = "other/model"});
+    const ModelRequest *request = awaited_request(shift.world, &JOB_MODEL_CALL);
+    CHECK_TEXT(request->model, "other/model");
+    work_until(&shift, NULL);
+    CHECK_TEXT(run_of(shift.world, "run_a").status, "succeeded");
+}
+
 TEST(outages, a_commit_message_is_not_waited_for) {
     Shift shift = turn_begun(&AGENT_WORKFLOW, &(AgentInput){S("Mend it")});
     Dispatch capture = work_until(&shift, &JOB_SANDBOX_CAPTURE);
