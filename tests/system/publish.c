@@ -172,8 +172,9 @@ SYSTEM_TEST(publish, changes_are_captured_beside_a_process_that_makes_and_remove
                         "  for (const name of names) fs.unlinkSync('repo/tmp' + name);"
                         "}";
     background_first_line(background_start(STRINGS("node", "-e", churn), NOTHING));
-    EXPECT_TEXT(sh("cd repo; for _ in $(seq 10); do\n"
-                   "  bash " SOURCE_DIR "/services/driver/scripts/capture.sh tree '' HEAD '' '' >../out\n"
-                   "done; git ls-tree -r --name-only $(head -1 ../out) | grep -v ^tmp"),
+    sh("cd repo; for _ in $(seq 10); do\n"
+       "  bash " SOURCE_DIR "/services/driver/scripts/capture.sh tree '' HEAD '' '' >../out\n"
+       "done");
+    EXPECT_TEXT(sh("git -C repo ls-tree -r --name-only $(head -1 out) | grep -v ^tmp"),
                 "file/in\nfolder");
 }

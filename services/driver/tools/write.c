@@ -41,8 +41,8 @@ bool tool_write(const ToolCall *call, ToolResult *result, Error *err) {
     const char *kept = write.after.len > write.content.len
                            ? ", keeping the file's CRLF line endings or byte order mark"
                            : "";
-    result->output = slice_of(arena_printf(call->arena, "Wrote %zu bytes to %s%s",
-                                           max_size(write.after.len, write.content.len),
-                                           tool_path(call), kept));
+    result->output =
+        slice_of(arena_printf(call->arena, "Wrote %zu bytes to %s%s",
+                              max_size(write.after.len, write.content.len), tool_path(call), kept));
     return true;
 }
