@@ -176,6 +176,22 @@ SYSTEM_TEST(team, members_are_credited_and_lose_all_when_they_are_removed) {
     cr_expect_eq(audited("member.removed"), 1);
 }
 
+SYSTEM_TEST(team, a_turn_is_cancelled_when_somebody_who_has_steered_it_is_disabled) {
+    stack_up(model_start(NOTHING), NOTHING);
+    Person guest = person_new("Guest", "member");
+    const char *session = session_new("{}");
+    outboard_as(stack.token, fmt("share add %s %s", session, guest.id));
+    const char *turn = turn_start(session, "sleep 600");
+    WAIT_UNTIL(count_events(session, "tool.started"));
+    run_result(
+        post_as(guest.key, at(session, "/messages"), "{'text': 'Left', 'steer': true}", "run_id"));
+    const char *next = message_send(session, "Go on");
+
+    outboard_as(stack.token, fmt("users disable %s", guest.id));
+    EXPECT_TEXT(json_text_at(run_wait(turn), "status"), "cancelled");
+    run_result(next);
+}
+
 SYSTEM_TEST(team, a_share_link_is_live_until_it_is_revoked_or_expires) {
     stack_up(NOTHING, NOTHING);
     const char *listen = fmt("127.0.0.1:%d", free_port());

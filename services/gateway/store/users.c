@@ -102,16 +102,26 @@ bool session_owner_is_active(PgPool *database, const char *session, bool *active
     return found != NULL;
 }
 
-/* The newest go first, so that cancelling one never lets the next begin. */
+/*
+ * The newest go first, so that cancelling one never lets the next begin. A message that steers has
+ * ended its own run and cannot be taken back, so the turn that it joined is cancelled instead.
+ */
 bool inactive_users_cancel_runs(PgPool *database, const char *by, Arena *arena, Strings *sessions,
                                 Error *err) {
     static const char SQL[] =
-        "WITH asked AS (INSERT INTO inputs (session_id, kind, run_id, created_by)"
-        "  SELECT session_id, '" INPUT_ROW_CANCEL "', r.id, $1"
-        "  FROM runs r JOIN users u ON u.id = r.created_by"
-        "  WHERE finished_at IS NULL AND r.created_by IS NOT NULL"
-        "    AND workflow NOT IN ('" WORKFLOW_ARCHIVE "', '" WORKFLOW_HIBERNATE "')"
-        "    AND NOT EXISTS (SELECT FROM active_users WHERE id = u.id)"
+        "WITH open AS (SELECT id, number, session_id, workflow, status, created_by,"
+        "    min(number) OVER (PARTITION BY session_id) AS oldest"
+        "  FROM runs WHERE finished_at IS NULL),"
+        " authors AS (SELECT id, created_by FROM open UNION ALL"
+        "  SELECT r.id, s.created_by FROM open r"
+        "  JOIN runs s ON s.session_id = r.session_id AND s.number > r.oldest"
+        "    AND s.result = convert_to('{\"joined_run_id\":\"' || r.id || '\"}', 'UTF8')"
+        "  WHERE r.status <> 'queued'),"
+        " asked AS (INSERT INTO inputs (session_id, kind, run_id, created_by)"
+        "  SELECT session_id, '" INPUT_ROW_CANCEL "', r.id, $1 FROM open r"
+        "  WHERE workflow NOT IN ('" WORKFLOW_ARCHIVE "', '" WORKFLOW_HIBERNATE "')"
+        "    AND id IN (SELECT a.id FROM authors a JOIN users u ON u.id = a.created_by"
+        "      WHERE NOT EXISTS (SELECT FROM active_users WHERE id = u.id))"
         "    AND NOT EXISTS (SELECT FROM inputs WHERE session_id = r.session_id AND run_id = r.id"
         "      AND kind = '" INPUT_ROW_CANCEL "')"
         "  ORDER BY r.number DESC RETURNING session_id)"
