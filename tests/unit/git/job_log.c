@@ -27,6 +27,17 @@ TEST(job_log, ends_at_the_failure_however_much_follows) {
     CHECK(excerpt.len <= JOB_LOG_EXCERPT_BYTES && excerpt.len > JOB_LOG_EXCERPT_BYTES - 20);
 }
 
+TEST(job_log, keeps_the_first_failure_when_a_later_step_fails_too) {
+    const char *log = arena_printf(
+        scratch, "%s" AT "expected 5\n" AT FAILED "%s" AT "##[error]no report\n" CLEAN_UP,
+        repeated(AT "compiling\n", 9000), repeated(AT "uploading\n", 9000));
+    Slice excerpt = slice_of(excerpt_of(log));
+    CHECK(slice_contains(excerpt, S("expected 5\n" FAILED "[lines left out]\nuploading\n")));
+    CHECK(slice_ends_with(excerpt, S("uploading\n##[error]no report\n")));
+    CHECK(excerpt.len <= JOB_LOG_EXCERPT_BYTES);
+    CHECK_TEXT(excerpt_of(AT FAILED AT "one\n" AT FAILED), FAILED "one\n" FAILED);
+}
+
 TEST(job_log, without_an_error_ends_where_the_clean_up_begins) {
     CHECK_TEXT(excerpt_of("\xEF\xBB\xBF" AT "one\n" AT "two\n" CLEAN_UP), "one\ntwo\n");
     CHECK_TEXT(excerpt_of("no timestamp, and no end"), "no timestamp, and no end\n");

@@ -1,6 +1,8 @@
 #include "services/github/forges/github/job_log.h"
 
 #define LINE_MAX_BYTES (JOB_LOG_EXCERPT_BYTES / 2)
+#define HALF_BYTES (JOB_LOG_EXCERPT_BYTES / 2 - sizeof GAP)
+#define GAP "[lines left out]\n"
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 static Slice without_timestamp(Slice line) {
@@ -12,12 +14,27 @@ static Slice without_timestamp(Slice line) {
     return is_time ? rest : line;
 }
 
-static Slice last_lines(const Buf *lines) {
-    Slice tail = slice_tail(buf_slice(lines), JOB_LOG_EXCERPT_BYTES);
+static Slice last_lines(const Buf *lines, size_t most) {
+    Slice tail = slice_tail(buf_slice(lines), most);
     if (tail.len < lines->len) {
         slice_split(&tail, '\n');
     }
     return tail;
+}
+
+/* The first error is often the cause, and the last only a later step that failed because of it. */
+static void note_error(JobLog *log) {
+    if (!log->failure.len) {
+        buf_set(&log->first, last_lines(&log->recent, HALF_BYTES));
+        log->since_first = 0;
+    }
+    if (log->since_first <= HALF_BYTES) {
+        buf_set(&log->failure, last_lines(&log->recent, JOB_LOG_EXCERPT_BYTES));
+        return;
+    }
+    buf_set(&log->failure, buf_slice(&log->first));
+    buf_add_text(&log->failure, GAP);
+    buf_add(&log->failure, last_lines(&log->recent, HALF_BYTES));
 }
 
 static void take_line(JobLog *log) {
@@ -27,10 +44,12 @@ static void take_line(JobLog *log) {
     log->cleaning |= slice_is(line, "Post job cleanup.");
     /* An error in the clean-up is the job's failure only if there was none before. */
     if (!log->cleaning || (is_error && !log->failure.len)) {
-        buf_add(&log->recent, log->line.len > LINE_MAX_BYTES ? S("[a long line]") : line);
+        Slice kept = log->line.len > LINE_MAX_BYTES ? S("[a long line]") : line;
+        log->since_first += kept.len + 1;
+        buf_add(&log->recent, kept);
         buf_add_byte(&log->recent, '\n');
         if (is_error) {
-            buf_set(&log->failure, last_lines(&log->recent));
+            note_error(log);
         }
     }
     if (log->recent.len > 4 * JOB_LOG_EXCERPT_BYTES) {
@@ -56,11 +75,13 @@ Slice job_log_excerpt(JobLog *log) {
     if (log->line.len) {
         take_line(log);
     }
-    return log->failure.len ? buf_slice(&log->failure) : last_lines(&log->recent);
+    return log->failure.len ? buf_slice(&log->failure)
+                            : last_lines(&log->recent, JOB_LOG_EXCERPT_BYTES);
 }
 
 void job_log_free(JobLog *log) {
     buf_free(&log->line);
     buf_free(&log->recent);
+    buf_free(&log->first);
     buf_free(&log->failure);
 }

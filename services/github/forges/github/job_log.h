@@ -11,9 +11,11 @@
 
 /* Zero it. */
 typedef struct {
-    Buf line;      /* This has yet to end. */
-    Buf recent;    /* These are the last lines before the clean-up, without their timestamps. */
-    Buf failure;   /* These are the lines up to the last error. */
+    Buf line;   /* This has yet to end. */
+    Buf recent; /* These are the last lines before the clean-up, without their timestamps. */
+    Buf first;  /* These are the lines up to the first error. */
+    size_t since_first; /* So many bytes have been kept after them. */
+    Buf failure;   /* These are the lines up to the last error, after `first` if that is far off. */
     bool cleaning; /* The clean-up has begun. */
 } JobLog;
 
