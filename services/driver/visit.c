@@ -2,6 +2,7 @@
 
 #include "common/base/log.h"
 #include "common/io/fault.h"
+#include "common/io/file.h"
 #include "services/driver/configure.h"
 #include "services/driver/journal.h"
 #include "services/driver/redact.h"
@@ -166,6 +167,13 @@ bool visit_look(Visit *visit, Command command, CommandExit *out, Error *err) {
     return ran && (!fiber_cancelled() || fail(err, ERR_CANCELLED, "cancelled"));
 }
 
+bool visit_blame_disk(Visit *visit, Error *err) {
+    if (error_is(err, ERR_SYSTEM) && disk_is_full(visit->driver->fleet.folder)) {
+        return fail_transient(err, ERR_DISK_FULL, "the driver's disk is full: %s", err->message);
+    }
+    return false;
+}
+
 static bool gather(void *content, Slice bytes, Error *err) {
     buf_add(content, bytes);
     return true;
@@ -176,7 +184,7 @@ bool visit_load(Visit *visit, Command command, int64_t max_bytes, Buf *into, Com
     command.spec.spool_bytes = max_bytes;
     command.sink = gather;
     command.sink_arg = into;
-    return visit_look(visit, command, out, err);
+    return visit_look(visit, command, out, err) || visit_blame_disk(visit, err);
 }
 
 bool visit_change(Visit *visit, Command command, CommandExit *out, Error *err) {

@@ -58,6 +58,11 @@ bool visit_load(Visit *visit, Command command, int64_t max_bytes, Buf *into, Com
                 Error *err);
 /* Runs the command with effects. */
 bool visit_change(Visit *visit, Command command, CommandExit *out, Error *err);
+/*
+ * The sandbox keeps a command's input and output on its disk. If that is full, this makes the
+ * failure one to wait out. It returns false.
+ */
+bool visit_blame_disk(Visit *visit, Error *err);
 
 /* A command that runs one of the files in scripts/, with these arguments. */
 Command script_command(Arena *arena, const char *name, Strings args);

@@ -67,6 +67,30 @@ SYSTEM_TEST(full_disk, under_the_driver) {
                 STRINGS("sandbox.start", "sandbox.checkout", "sandbox.capture", "sandbox.commit"));
 }
 
+SYSTEM_TEST(full_disk, under_a_tool_that_writes_a_file) {
+    stack_up_on_small_disk("driver", model_start(NOTHING));
+    const char *session = session_new("{}");
+    exec_ok(session, "echo one >old");
+    EACH (path, STRINGS("old", "new")) {
+        size_t asked = json_array_size(model_requests());
+        size_t waits = count_events(session, "step.retrying");
+        model_calls("read", "{'path': 'old'}");
+        model_replies(fmt("{'hold': true, 'calls': [{'name': 'write',"
+                          " 'arguments': {'path': '%s', 'content': 'two'}}]}",
+                          *path));
+        model_says("Done.");
+        const char *run = message_send(session, "Write it");
+        WAIT_UNTIL(json_array_size(model_requests()) == asked + 2);
+        fill();
+        model_release();
+        WAIT_UNTIL(count_events(session, "step.retrying") > waits ||
+                   json_is_string(json_at(api_get(fmt("/v1/runs/%s", run)), "finished_at")));
+        make_room();
+        run_result(run);
+        EXPECT_TEXT(exec_ok(session, fmt("cat %s", *path)), "two");
+    }
+}
+
 SYSTEM_TEST(full_disk, under_the_blob_store) {
     fill_during("blobs", STRINGS("git.fetch", "sandbox.capture"));
 }

@@ -43,5 +43,8 @@ bool tool_store(const ToolCall *call, Slice content, Error *err) {
     /* Once begun it is seen through, since killing it would leave half a file. */
     SCOPED(Shield) shield = fiber_shield();
     CommandExit exit;
-    return visit_change(call->visit, command, &exit, err) && exit_check(&exit, ERR_TOOL, err);
+    if (!visit_change(call->visit, command, &exit, err)) {
+        return visit_blame_disk(call->visit, err);
+    }
+    return exit_check(&exit, ERR_TOOL, err);
 }
