@@ -104,12 +104,14 @@ static bool look_in_list(const Model *model, Arena *arena, Error *err) {
         return false;
     }
     OWNED(json_t) list = json_parse_repairing(buf_slice(&reply.body), IGNORE_ERROR);
-    if (!http_reply_ok(&reply) || !discovery_list_entry(list, model->id)) {
-        return fail_untried(model,
-                            arena_printf(arena, "the list of models at %s lacks it (HTTP %d)",
-                                         url_without_login(model->endpoint.base_url, arena),
-                                         reply.status),
-                            err);
+    if (!http_reply_ok(&reply)) {
+        const char *why =
+            arena_printf(arena, "the list of models answered HTTP %d, so %s may be wrong",
+                         reply.status, model->endpoint.url_variable);
+        return fail_untried(model, why, err);
+    }
+    if (!discovery_list_entry(list, model->id)) {
+        return fail_untried(model, "its provider's list of models lacks it", err);
     }
     SCOPED(HttpReply) to_stranger = {0};
     call.headers = (Strings){0};
