@@ -8,7 +8,6 @@
 /* These start as soon as there is work for them. Others start only when all are stuck. */
 #define EAGER_THREADS 4
 #define STUCK_MS 10
-#define IDLE_NS (10 * UINT64_C(1000000000))
 
 typedef struct {
     ListNode node;
@@ -38,23 +37,24 @@ static void init_pool(void) {
     REQUIRE(uv_cond_init(&pool.arrived) == 0);
 }
 
-/* Called with the lock held. NULL when the thread has been idle for long enough to end. */
+/* Called with the lock held. */
 static Task *take_task(void) {
     pool.idle_threads++;
-    while (!pool.waiting.count && uv_cond_timedwait(&pool.arrived, &pool.lock, IDLE_NS) == 0) {
+    while (pool.waiting.count == 0) {
+        uv_cond_wait(&pool.arrived, &pool.lock);
     }
     pool.idle_threads--;
     Task *task = LIST_FIRST(&pool.waiting, Task, node);
-    if (task) {
-        list_remove(&pool.waiting, &task->node);
-        task->taken = true;
-    }
+    list_remove(&pool.waiting, &task->node);
+    task->taken = true;
     return task;
 }
 
+/* A thread never ends, since OpenSSL's clean-up of it could race with that of the process. */
 static void *run_tasks(void *unused) {
     uv_mutex_lock(&pool.lock);
-    for (Task *task; (task = take_task());) {
+    for (;;) {
+        Task *task = take_task();
         uv_mutex_unlock(&pool.lock);
         task->succeeded = task->work(task->arg, task->err);
         uv_mutex_lock(&pool.lock);
@@ -62,8 +62,6 @@ static void *run_tasks(void *unused) {
         pool.finished_count++;
         uv_async_send(pool.bell);
     }
-    pool.threads--;
-    uv_mutex_unlock(&pool.lock);
     return NULL;
 }
 
