@@ -1,6 +1,11 @@
+outboard_library(outboard_shared ${CMAKE_CURRENT_SOURCE_DIR}/shared outboard_proto)
+file(GLOB migrations CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/migrations/*.sql)
+embed_files(outboard_shared MIGRATIONS ${migrations})
+embed_files(outboard_shared SHARED_ASSETS services/shared/operator.lua)
+
 # Each program is its folder's main.c on a library of the rest, which the tests link too.
 function(outboard_program folder name)
-  outboard_library(outboard_${folder} ${CMAKE_CURRENT_SOURCE_DIR}/${folder} outboard_proto ${ARGN})
+  outboard_library(outboard_${folder} ${CMAKE_CURRENT_SOURCE_DIR}/${folder} outboard_shared ${ARGN})
   add_executable(${name} ${folder}/main.c)
   outboard_settings(${name})
   target_link_libraries(${name} PRIVATE outboard_${folder})
@@ -40,7 +45,7 @@ outboard_program(snapshot outboard-snapshot)
 outboard_program(github outboard-github)
 
 outboard_program(gateway outboard-gateway PkgConfig::cmark)
-embed_files(outboard_gateway GATEWAY_ASSETS proto/openapi.yaml)
+embed_files(outboard_gateway GATEWAY_ASSETS proto/api/openapi.yaml)
 
 outboard_program(cli outboard PkgConfig::archive m)
 embed_files(outboard_cli SAMPLE_FILES services/cli/sample/slugify.sh services/cli/sample/test.sh)

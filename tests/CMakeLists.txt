@@ -27,7 +27,7 @@ target_sources(extra-tests PRIVATE ${system_support})
 # tests/run-fuzz has a build of its own. This only tells clang-tidy how to read its files.
 file(GLOB fuzz_targets CONFIGURE_DEPENDS fuzz/*.c)
 add_library(fuzz-targets OBJECT EXCLUDE_FROM_ALL ${fuzz_targets})
-target_link_libraries(fuzz-targets PRIVATE outboard_proto)
+target_link_libraries(fuzz-targets PRIVATE outboard_shared)
 
 # tests/run-bench runs these.
 outboard_tests(bench outboard_scheduler)

@@ -1,7 +1,7 @@
 #include "services/cli/archive.h"
 
 #include "common/io/fiber.h"
-#include "proto/templates.h"
+#include "proto/session/templates.h"
 
 #include <archive.h>
 #include <archive_entry.h>

@@ -4,7 +4,7 @@
 #include "common/http/client.h"
 #include "common/io/file.h"
 #include "common/io/process.h"
-#include "proto/git_jobs.h"
+#include "proto/messages/git_jobs.h"
 
 #include <fcntl.h>
 

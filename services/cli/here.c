@@ -1,7 +1,7 @@
 #include "services/cli/here.h"
 
 #include "common/io/file.h"
-#include "proto/session.h"
+#include "proto/session/state.h"
 #include "services/cli/turn.h"
 
 #include <ctype.h>

@@ -1,9 +1,9 @@
 #include "services/cli/loan.h"
 
 #include "common/io/file.h"
-#include "proto/repo.h"
 #include "services/cli/stack/admin_key.h"
 #include "services/cli/terminal.h"
+#include "services/shared/repo.h"
 
 #include <fcntl.h>
 #include <sys/file.h>

@@ -1,6 +1,6 @@
 #include "services/cli/options.h"
 
-#include "proto/providers.h"
+#include "services/shared/providers.h"
 #include <stdio.h>
 
 static const Option TABLE[] = {

@@ -1,7 +1,7 @@
 /* The command line. */
 #pragma once
 
-#include "proto/settings.h"
+#include "services/shared/settings.h"
 
 #define USAGE_STATUS 2
 

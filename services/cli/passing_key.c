@@ -2,9 +2,9 @@
 
 #include "common/crypto/hash.h"
 #include "common/io/fiber.h"
-#include "proto/api_key.h"
-#include "proto/service.h"
 #include "services/cli/terminal.h"
+#include "services/shared/secrets/api_key.h"
+#include "services/shared/service.h"
 
 bool passing_key_make(PassingKey *key, const Settings *settings, Error *err) {
     key->token = api_key_generate(&key->arena);

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "common/pg/pool.h"
-#include "proto/settings.h"
+#include "services/shared/settings.h"
 
 /* Zeroed at first. */
 typedef struct {

@@ -2,7 +2,7 @@
 
 #include "common/base/shell_quote.h"
 #include "common/base/utf8.h"
-#include "proto/sandbox_jobs.h"
+#include "proto/messages/sandbox_jobs.h"
 
 #define LABEL_MAX_BYTES 100
 /* Later git commands must find the history that they found then. */

@@ -1,7 +1,7 @@
 #include "services/cli/render.h"
 
 #include "common/base/utf8.h"
-#include "proto/network.h"
+#include "proto/session/network.h"
 #include "services/cli/terminal.h"
 
 #define SUBJECT_MAX_BYTES 300
@@ -234,7 +234,7 @@ static void on_mcp_skipped(Renderer *renderer, const json_t *data) {
               json_text_at(data, "server"), json_text_at(data, "reason"));
 }
 
-static void on_images_unseen(Renderer *renderer, const json_t *data) {
+static void on_pictures_unseen(Renderer *renderer, const json_t *data) {
     show_line(BAD, "%s was not shown the images: %s", json_text_at(data, "model"),
               json_text_at(data, "reason"));
 }
@@ -273,7 +273,7 @@ void render_event(Renderer *renderer, const char *type, const json_t *data) {
         {"question.answered", on_answer},
         {"todos.updated", on_todos},
         {"skill.skipped", on_skill_skipped},
-        {"model.images_unseen", on_images_unseen},
+        {"model.images_unseen", on_pictures_unseen},
         {"mcp.skipped", on_mcp_skipped},
         {"context.compacted", on_compaction},
         {"check.finished", on_check},

@@ -1,7 +1,7 @@
 /* The Outboard elsewhere that `outboard login URL` has chosen, kept in a file of the user's own. */
 #pragma once
 
-#include "proto/settings.h"
+#include "services/shared/settings.h"
 
 const char *saved_login_path(Arena *arena);
 bool saved_login_write(const char *url, const char *token, Error *err);

@@ -2,7 +2,7 @@
 
 #include "common/base/utf8.h"
 #include "common/crypto/hash.h"
-#include "proto/git_jobs.h"
+#include "proto/messages/git_jobs.h"
 #include "services/driver/git_script.h"
 
 #define SUMMARY_MAX_BYTES (4 * KIB)

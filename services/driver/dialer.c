@@ -2,9 +2,9 @@
 
 #include "common/base/log.h"
 #include "common/queue/roster.h"
-#include "proto/preview.h"
-#include "proto/tunnel.h"
+#include "proto/api/preview.h"
 #include "services/driver/streams.h"
+#include "services/shared/tunnel.h"
 
 #define LOOK_EVERY_MS SECOND_MS
 #define CONNECT_MS (5 * SECOND_MS)

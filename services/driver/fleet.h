@@ -10,8 +10,8 @@
 
 #include "common/base/map.h"
 #include "common/io/turnstile.h"
-#include "proto/census.h"
-#include "proto/sandbox_jobs.h"
+#include "proto/messages/inventory.h"
+#include "proto/messages/sandbox_jobs.h"
 #include "services/driver/breaker.h"
 #include "services/driver/providers/provider.h"
 
@@ -46,7 +46,7 @@ typedef struct {
     size_t users; /* the fleet is one, for as long as it lists it */
     /* Previews, terminals and transfers: how many are open, and when one last was (monotonic). */
     size_t visitors;
-    int64_t visited_ms;
+    int64_t direct_use_ms;
     Gate *gate;
     /* For a provider that confines: whether it has, and as of which of the gate's changes. */
     bool confined;

@@ -1,7 +1,7 @@
 #include "services/driver/git_script.h"
 
 #include "common/io/file.h"
-#include "proto/repo.h"
+#include "services/shared/repo.h"
 
 /*
  * These scripts may be run again, so a full disk is worth waiting out. The guest must forget the

@@ -36,8 +36,8 @@ static bool stop_sandbox(Job *job, const void *job_request, void *job_result, Er
     StopResult *result = job_result;
     SandboxTarget target = {request->id, request->incarnation};
     OWNED(Sandbox) sandbox = fleet_use(fleet, &target);
-    if (sandbox && (sandbox->visitors || sandbox->visited_ms)) {
-        result->quiet_ms = sandbox->visitors ? 0 : clock_monotonic_ms() - sandbox->visited_ms;
+    if (sandbox && (sandbox->visitors || sandbox->direct_use_ms)) {
+        result->quiet_ms = sandbox->visitors ? 0 : clock_monotonic_ms() - sandbox->direct_use_ms;
         result->spared = result->quiet_ms < request->quiet_ms;
     }
     if (!result->spared) {
@@ -85,7 +85,7 @@ static bool exec_command(Job *job, const void *request, void *result, Error *err
 
 const JobHandler DRIVER_HANDLERS[] = {
     {&JOB_SANDBOX_TOOL, tool_run},
-    {&JOB_SANDBOX_SURVEY, survey_run},
+    {&JOB_SANDBOX_SCAN, survey_run},
     {&JOB_SANDBOX_EXEC, exec_command},
     {&JOB_SANDBOX_SPAWN, background_spawn},
     {&JOB_SANDBOX_START, start_sandbox},

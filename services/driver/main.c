@@ -4,9 +4,10 @@
  * On SIGTERM its sandboxes run on, for its successor to adopt. On SIGINT it stops them too.
  */
 #include "common/io/file.h"
-#include "proto/queries.h"
-#include "services/driver/census.h"
+#include "proto/messages/queries.h"
+#include "proto/messages/report.h"
 #include "services/driver/dialer.h"
+#include "services/driver/inventory.h"
 #include "services/driver/jobs.h"
 #include "services/driver/survey/shelf.h"
 
@@ -38,7 +39,7 @@ static void on_signal(void *service, const Envelope *signal) {
     if (text_equal(signal->kind, SIGNAL_LOGGED)) {
         reporter_confirm(driver->fleet.broker->reporter, signal->body);
     } else {
-        census_obey(driver->census, signal);
+        inventory_obey(driver->inventory, signal);
     }
 }
 
@@ -65,7 +66,7 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
     }
     SCOPED(Arena) listed = {0};
     shelf_list(&driver, &listed); /* for sessions that have had no turn yet */
-    driver.census = census_start(&driver, settings->sandbox_keep_s * SECOND_MS);
+    driver.inventory = inventory_start(&driver, settings->sandbox_keep_s * SECOND_MS);
     Worker *worker = driver.worker =
         worker_start(&(WorkerSpec){queue, driver.name, DRIVER_HANDLERS, DRIVER_HANDLER_COUNT,
                                    &driver, DRIVER_ROLE, describe, on_signal});
@@ -77,7 +78,7 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
     int signal_number = stop_signals_wait(stop);
     worker_stop(worker);
     dialer_stop(&driver);
-    census_stop(driver.census);
+    inventory_stop(driver.inventory);
     fleet_close(&driver.fleet, signal_number == SIGINT);
     return true;
 }

@@ -1,7 +1,7 @@
 #include "services/driver/output.h"
 
 #include "common/base/utf8.h"
-#include "proto/live.h"
+#include "proto/messages/live.h"
 #include "services/driver/dialer.h"
 #include "services/driver/redact.h"
 

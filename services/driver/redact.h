@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/crypto/scrub.h"
-#include "proto/guest.h"
+#include "proto/messages/guest.h"
 
 Kept redact_kept(const Scrubber *redactor, Arena *arena, Kept kept);
 /* For text whose end has been cut off. */

@@ -1,9 +1,9 @@
 #include "services/driver/repository.h"
 
 #include "common/io/file.h"
-#include "proto/repo.h"
 #include "services/driver/capture.h"
 #include "services/driver/git_script.h"
+#include "services/shared/repo.h"
 
 static bool check_out(Visit *visit, const void *job_request, void *result, Error *err) {
     const CheckoutRequest *request = job_request;

@@ -33,7 +33,7 @@ static Sandbox *use_sandbox(const Opening *opening, Error *err) {
 static void note_visit(const Opening *opening) {
     OWNED(Sandbox) sandbox = use_sandbox(opening, IGNORE_ERROR);
     if (sandbox) {
-        sandbox->visited_ms = clock_monotonic_ms();
+        sandbox->direct_use_ms = clock_monotonic_ms();
     }
 }
 
@@ -116,7 +116,7 @@ static bool run_script(const Opening *opening, const char *name, bool is_visit, 
         served = relay_through_run(sandbox, command, opening->stream, err);
     }
     sandbox->visitors -= is_visit;
-    sandbox->visited_ms = is_visit ? clock_monotonic_ms() : sandbox->visited_ms;
+    sandbox->direct_use_ms = is_visit ? clock_monotonic_ms() : sandbox->direct_use_ms;
     return served;
 }
 

@@ -9,8 +9,8 @@
 
 #include "common/blob/blob.h"
 #include "common/queue/worker.h"
-#include "proto/keyring.h"
 #include "services/driver/fleet.h"
+#include "services/shared/secrets/keyring.h"
 
 /* The `service` of a driver's jobs. */
 typedef struct {
@@ -20,7 +20,7 @@ typedef struct {
     BlobStore blobs;
     Fleet fleet;
     Worker *worker;
-    struct CensusTaker *census;
+    struct InventoryReporter *inventory;
     struct Dialer *dialer; /* NULL if there are no tunnels */
     const Settings *settings;
     const char *skills_dir; /* empty for none */

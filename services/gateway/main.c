@@ -4,9 +4,7 @@
 #include "common/io/file.h"
 #include "common/io/net.h"
 #include "common/queue/worker.h"
-#include "proto/queries.h"
-#include "proto/service.h"
-#include "proto/tunnel.h"
+#include "proto/messages/queries.h"
 #include "services/gateway/auth/admission.h"
 #include "services/gateway/auth/check.h"
 #include "services/gateway/automations/firing.h"
@@ -15,6 +13,8 @@
 #include "services/gateway/routes/outside_agents.h"
 #include "services/gateway/routes/routes.h"
 #include "services/gateway/triggers/dispatcher.h"
+#include "services/shared/service.h"
+#include "services/shared/tunnel.h"
 
 #define DATABASE_CONNECTIONS 8
 #define DRAIN_MS SECOND_MS

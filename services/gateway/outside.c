@@ -1,7 +1,7 @@
 #include "services/gateway/outside.h"
 
 #include "common/http/guard.h"
-#include "proto/mcp/client.h"
+#include "services/shared/mcp/client.h"
 
 #define LOOK_UP_MS (5 * SECOND_MS)
 

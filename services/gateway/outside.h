@@ -2,8 +2,8 @@
 #pragma once
 
 #include "common/base/json.h"
-#include "proto/mcp/server.h"
-#include "proto/settings.h"
+#include "services/shared/mcp/server.h"
+#include "services/shared/settings.h"
 
 /* Refuses a private address. Each use checks again, so a name that does not resolve will do. */
 bool outside_check_url(const Settings *settings, const char *url, Error *err);

@@ -1,6 +1,6 @@
 #include "services/gateway/pull_cache.h"
 
-#include "proto/queries.h"
+#include "proto/messages/queries.h"
 #include "services/gateway/store/threads.h"
 
 #include <inttypes.h>
@@ -33,19 +33,19 @@ static CachedPull load(Redis *redis, Slice key, Arena *arena) {
 
 static bool is_fresh(const CachedPull *pull, const Checkout *checkout) {
     int64_t age_ms = clock_now_ms() - pull->asked_ms;
-    return pull->asked_ms >= max_int(checkout->pushed_ms, checkout->pull_request_ms) &&
+    return pull->asked_ms >= max_int(checkout->pushed_ms, checkout->remote.pull_request_ms) &&
            age_ms < (pull->state.merged ? MERGED_FRESH_MS : FRESH_MS);
 }
 
 static void refresh(Gateway *gateway, const Checkout *checkout, Deadline deadline, Arena *arena,
                     CachedPull *pull) {
     Error err;
-    PullLookup lookup = {checkout->repo, checkout->pull_request_number, .with_checks = true};
+    PullLookup lookup = {checkout->repo, checkout->remote.pull_request_number, .with_checks = true};
     const PullState *state =
         query_ask(&gateway->queries, &QUERY_PULL, &lookup, deadline, arena, &err);
     /* A scheduler's clock may be ahead of ours, which must not make every look a fresh one. */
     pull->asked_ms =
-        max_int(clock_now_ms(), max_int(checkout->pushed_ms, checkout->pull_request_ms));
+        max_int(clock_now_ms(), max_int(checkout->pushed_ms, checkout->remote.pull_request_ms));
     pull->error = state ? "" : arena_text(arena, slice_of(err.code));
     if (state) {
         pull->seen_ms = clock_now_ms();
@@ -56,8 +56,8 @@ static void refresh(Gateway *gateway, const Checkout *checkout, Deadline deadlin
 CachedPull pull_cache_get(Gateway *gateway, const Checkout *checkout, Deadline deadline,
                           Arena *arena) {
     Redis *redis = gateway->queue->redis;
-    Slice key = key_of(checkout->repo, checkout->pull_request_number, "", arena);
-    Slice lock = key_of(checkout->repo, checkout->pull_request_number, ":asking", arena);
+    Slice key = key_of(checkout->repo, checkout->remote.pull_request_number, "", arena);
+    Slice lock = key_of(checkout->repo, checkout->remote.pull_request_number, ":asking", arena);
     CachedPull pull = load(redis, key, arena);
     for (; !is_fresh(&pull, checkout); pull = load(redis, key, arena)) {
         int64_t left_ms = deadline_left_ms(deadline);

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "common/base/clock.h"
-#include "proto/forge_jobs.h"
+#include "proto/messages/forge_jobs.h"
 #include "services/gateway/routes/call.h"
 
 typedef struct {

@@ -3,7 +3,7 @@
 #include "common/base/log.h"
 #include "common/base/map.h"
 #include "common/metrics/metrics.h"
-#include "proto/tunnel.h"
+#include "services/shared/tunnel.h"
 
 #include <limits.h>
 #include <unistd.h>

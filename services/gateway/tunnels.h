@@ -3,8 +3,8 @@
 
 #include "common/base/json.h"
 #include "common/io/net.h"
-#include "proto/settings.h"
-#include "proto/stream.h"
+#include "proto/messages/stream.h"
+#include "services/shared/settings.h"
 
 typedef struct Tunnels Tunnels;
 

@@ -1,8 +1,6 @@
 /* The GitHub worker: the only process that holds a forge's credentials, or pushes. */
 #include "common/queue/worker.h"
-#include "proto/keyring.h"
-#include "proto/queries.h"
-#include "proto/repo.h"
+#include "proto/messages/queries.h"
 #include "services/github/forges/github/auth.h"
 #include "services/github/forges/github/review.h"
 #include "services/github/forges/pulls.h"
@@ -11,6 +9,8 @@
 #include "services/github/git/revert.h"
 #include "services/github/git/upload.h"
 #include "services/github/queries.h"
+#include "services/shared/repo.h"
+#include "services/shared/secrets/keyring.h"
 
 #define JOBS_AT_ONCE 16
 

@@ -2,11 +2,11 @@
 
 #include "common/base/utf8.h"
 #include "common/crypto/seal.h"
-#include "proto/queries.h"
-#include "proto/repo.h"
-#include "proto/service.h"
+#include "proto/messages/queries.h"
 #include "services/github/forges/pulls.h"
 #include "services/github/forges/texts.h"
+#include "services/shared/repo.h"
+#include "services/shared/service.h"
 
 /* A forge that is set up. */
 typedef struct {

@@ -1,7 +1,7 @@
 #include "services/guest/channel.h"
 
 #include "common/io/net.h"
-#include "proto/stream.h"
+#include "proto/messages/stream.h"
 #include "services/guest/streams.h"
 
 #define HELLO_MS (5 * SECOND_MS)

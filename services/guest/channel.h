@@ -1,4 +1,4 @@
-/* The guest's end of the channel that proto/guest.h describes. */
+/* The guest's end of the channel that proto/messages/guest.h describes. */
 #pragma once
 
 #include "services/guest/guest.h"

@@ -1,4 +1,4 @@
-#include "proto/sandbox_jobs.h"
+#include "proto/messages/sandbox_jobs.h"
 #include "services/guest/output.h"
 #include "services/guest/streams.h"
 #include "services/guest/supervisor.h"

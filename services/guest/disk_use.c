@@ -3,7 +3,7 @@
 #include "common/base/map.h"
 #include "common/io/fiber.h"
 #include "common/io/file.h"
-#include "proto/sandbox_jobs.h"
+#include "proto/messages/sandbox_jobs.h"
 #include "services/guest/family.h"
 
 #include <dirent.h>

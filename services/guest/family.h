@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "proto/sandbox_limits.h"
+#include "proto/messages/sandbox_limits.h"
 
 #include <sched.h>
 

@@ -1,7 +1,7 @@
 /* Keeps the start and the end of an output of any length, in fixed memory. */
 #pragma once
 
-#include "proto/guest.h"
+#include "proto/messages/guest.h"
 
 /* Set `half_bytes`, and zero the rest. */
 typedef struct {

@@ -1,7 +1,7 @@
 #include "services/guest/streams.h"
 
 #include "common/io/net.h"
-#include "proto/stream.h"
+#include "proto/messages/stream.h"
 #include "services/guest/supervisor.h"
 
 #include <fcntl.h>

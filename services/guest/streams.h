@@ -1,4 +1,4 @@
-/* The guest's end of the streams that proto/stream.h describes. */
+/* The guest's end of the streams that proto/messages/stream.h describes. */
 #pragma once
 
 #include "common/io/mux.h"

@@ -1,7 +1,7 @@
 #include "services/guest/supervisor.h"
 
-#include "proto/guest.h"
-#include "proto/sandbox_jobs.h"
+#include "proto/messages/guest.h"
+#include "proto/messages/sandbox_jobs.h"
 
 #include <dirent.h>
 #include <errno.h>

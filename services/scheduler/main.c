@@ -1,9 +1,8 @@
 /* The scheduler: advances workflows, and works the jobs that call models and other servers. */
 #include "common/base/log.h"
-#include "proto/census.h"
-#include "proto/keys.h"
-#include "proto/queries.h"
-#include "proto/tasks.h"
+#include "proto/messages/inventory.h"
+#include "proto/messages/queries.h"
+#include "proto/messages/tasks.h"
 #include "services/scheduler/audit/admin_log.h"
 #include "services/scheduler/audit/deletion.h"
 #include "services/scheduler/models/compaction/compact.h"
@@ -16,6 +15,7 @@
 #include "services/scheduler/placement/templates.h"
 #include "services/scheduler/placement/upkeep.h"
 #include "services/scheduler/workflows/workflows.h"
+#include "services/shared/secrets/keys.h"
 
 #define DATABASE_CONNECTIONS 4
 #define MODEL_CALLS_AT_ONCE 2048
@@ -51,8 +51,8 @@ static const BlobStore *try_blobs(Settings *settings, BlobStore *store) {
 }
 
 static bool serve(Settings *settings, StopSignals *stop, Error *err) {
-    Courier courier;
-    OWNED(Queue) queue = courier_open(&courier, settings, err) && check_settings(settings, err)
+    KeyringKeys keys;
+    OWNED(Queue) queue = keyring_keys_parse(&keys, settings, err) && check_settings(settings, err)
                              ? service_open_queue(settings, err)
                              : NULL;
     OWNED(PgPool) database =
@@ -66,9 +66,9 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
     OWNED(HttpClient) http = http_client_new();
     SCOPED(BlobStore) store = {0};
     const BlobStore *blobs = try_blobs(settings, &store);
-    ModelCaller caller = {settings,       courier.vault,        database, queue, http,
+    ModelCaller caller = {settings,       keys.vault,           database, queue, http,
                           .blobs = blobs, .discoveries = {http}};
-    Outbound outbound = {settings, courier.vault, database, queue, http, &guard, blobs};
+    Outbound outbound = {settings, keys.vault, database, queue, http, &guard, blobs};
     Placer placer = {settings, database, queue};
     JobHandler handlers[] = {
         {&JOB_MODEL_CALL, model_call, &caller},
@@ -88,11 +88,11 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
         .queue = queue,
         .name = name,
         .catalog = &CATALOG,
-        .key = chain_key(&courier.vault.items[0]),
-        .courier = courier,
+        .key = chain_key(&keys.vault.items[0]),
+        .keys = keys,
         .policy = {settings->snapshot_days * DAY_MS, settings->outage_wait_s * SECOND_MS},
         .owner_grace_ms = settings->driver_grace_s * SECOND_MS,
-        .other_streams = STRINGS(CONTROL_STREAM, CENSUS_STREAM),
+        .other_streams = STRINGS(CONTROL_STREAM, INVENTORY_STREAM),
     };
     Engine *engine = engine_start(&spec);
     spec.database = database;

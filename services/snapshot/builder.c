@@ -1,7 +1,7 @@
 #include "services/snapshot/builder.h"
 
 #include "common/io/file.h"
-#include "proto/snapshot.h"
+#include "proto/messages/snapshot.h"
 #include "services/snapshot/keys.h"
 
 #include <errno.h>

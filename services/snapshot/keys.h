@@ -1,5 +1,5 @@
 /*
- * The keys of the stat cache (proto/snapshot.h).
+ * The keys of the stat cache (proto/messages/snapshot.h).
  *
  * A pack's key is the sum of key_of_entry for all its entries and key_of_content for its small
  * files, so the terms may be added in any order. The pieces of a large file have key_of_content

@@ -1,6 +1,6 @@
 /*
  * The snapshot helper: the one program that walks a sandbox's files from outside. A driver starts
- * it where it sees nothing else, and trusts nothing that it says. See proto/snapshot.h.
+ * it where it sees nothing else, and trusts nothing that it says. See proto/messages/snapshot.h.
  */
 #include "common/io/file.h"
 #include "services/snapshot/channel.h"

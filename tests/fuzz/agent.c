@@ -1,9 +1,9 @@
 /* What an agent writes or is told, and the record of that. An input's first byte says which. */
-#include "proto/audit/verifier.h"
-#include "proto/mcp/tools.h"
-#include "proto/tools.h"
+#include "proto/api/tools.h"
 #include "services/gateway/triggers/markdown.h"
 #include "services/scheduler/agent/ruling.h"
+#include "services/shared/audit/verifier.h"
+#include "services/shared/mcp/tools.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <string.h>

@@ -9,10 +9,8 @@
 #include "common/http/dial.h"
 #include "common/queue/redis_url.h"
 #include "common/wire/compress.h"
-#include "proto/line_comment.h"
-#include "proto/network.h"
-#include "proto/picture.h"
-#include "proto/session_policy.h"
+#include "proto/session/network.h"
+#include "proto/session/policy.h"
 #include "services/driver/broker/decoder.h"
 #include "services/driver/broker/hello.h"
 #include "services/driver/tools/glob.h"
@@ -21,6 +19,8 @@
 #include "services/gateway/triggers/markdown.h"
 #include "services/gateway/triggers/trigger.h"
 #include "services/guest/network/names.h"
+#include "services/shared/line_comment.h"
+#include "services/shared/picture.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <fnmatch.h>

@@ -1,11 +1,11 @@
 /* Framings that arrive in pieces, and must read the same wherever they are cut. */
 #include "common/http/sse.h"
 #include "common/http/websocket.h"
-#include "proto/audit/format.h"
 #include "services/driver/broker/frames.h"
 #include "services/driver/providers/vercel/lines.h"
 #include "services/driver/providers/vercel/remote.h"
 #include "services/scheduler/models/hosts/event_stream.h"
+#include "services/shared/audit/format.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <zlib.h>

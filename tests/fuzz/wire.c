@@ -2,10 +2,10 @@
 #include "common/io/file.h"
 #include "common/io/net.h"
 #include "common/wire/compress.h"
-#include "proto/ledger.h"
-#include "proto/model_jobs.h"
-#include "proto/session.h"
-#include "proto/snapshot.h"
+#include "proto/messages/model_jobs.h"
+#include "proto/messages/snapshot.h"
+#include "proto/session/inputs.h"
+#include "proto/session/open_runs.h"
 #include "services/driver/providers/local/link.h"
 #include "services/snapshot/builder.h"
 #include "services/snapshot/tasks.h"
@@ -21,8 +21,8 @@
 
 /* Between them, these have every kind of field, and most of the checks on text. */
 static const WireType *const TYPES[] = {
-    &WIRE_LEDGER, &WIRE_SESSION_STATE, &WIRE_MESSAGE,        &WIRE_AGENT_INPUT,
-    &WIRE_NOTE,   &WIRE_PACK,          &WIRE_STREAM_REQUEST,
+    &WIRE_OPEN_RUNS, &WIRE_SESSION_STATE, &WIRE_MESSAGE,        &WIRE_AGENT_INPUT,
+    &WIRE_NOTE,      &WIRE_PACK,          &WIRE_STREAM_REQUEST,
 };
 
 // NOLINTNEXTLINE(misc-no-recursion): only as deep as the field tables nest.

@@ -1,4 +1,4 @@
-#include "proto/bench.h"
+#include "proto/messages/bench.h"
 #include "tests/system/support/api.h"
 #include "tests/system/support/command.h"
 

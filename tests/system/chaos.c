@@ -95,7 +95,7 @@ static const char *unfinished_runs(void) {
 /* Each fault waits for progress, since a job that is cut off every time is rightly given up on. */
 static void strike_until_all_finish(Chaos *chaos) {
     static const char STEPS_DONE[] = "SELECT count(*) FROM steps";
-    static const char LEDGERS[] =
+    static const char OPEN_RUNS[] =
         "SELECT encode(ledger, 'escape') FROM sessions WHERE due_at IS NOT NULL";
     while (!text_equal(unfinished_runs(), "0")) {
         strike(chaos);
@@ -103,7 +103,7 @@ static void strike_until_all_finish(Chaos *chaos) {
         Deadline patience = deadline_in(PATIENCE_MS);
         while (text_equal(sql_patiently(STEPS_DONE), before) &&
                !text_equal(unfinished_runs(), "0")) {
-            cr_assert(deadline_left_ms(patience) > 0, "work has stopped:\n%s\n%s", sql(LEDGERS),
+            cr_assert(deadline_left_ms(patience) > 0, "work has stopped:\n%s\n%s", sql(OPEN_RUNS),
                       redis_cli("HGETALL outboard:places"));
         }
     }

@@ -1,6 +1,6 @@
 /* Files, terminals and background processes. */
 #include "common/crypto/encoding.h"
-#include "proto/session.h"
+#include "proto/session/state.h"
 #include "tests/system/support/fake_model.h"
 #include "tests/system/support/fake_vercel.h"
 #include "tests/system/support/faults.h"

@@ -1,6 +1,6 @@
 /* The event log, and its stream. */
 #include "common/crypto/encoding.h"
-#include "proto/chain.h"
+#include "proto/session/chain.h"
 #include "tests/system/support/history.h"
 
 #include <signal.h>

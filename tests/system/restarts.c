@@ -1,6 +1,6 @@
 /* SIGTERM lets work in hand finish, and timers outlast the process that set them. */
 #include "common/crypto/encoding.h"
-#include "proto/ledger.h"
+#include "proto/session/open_runs.h"
 #include "tests/system/support/fake_github.h"
 #include "tests/system/support/fake_model.h"
 #include "tests/system/support/faults.h"
@@ -74,15 +74,16 @@ SYSTEM_TEST(restarts, a_retry_keeps_its_time_through_a_crash_and_a_wipe) {
 static void make_timers_due(void) {
     SCOPED(Buf) bytes = {0};
     cr_assert(hex_decode(&bytes, slice_of(sql("SELECT encode(ledger, 'hex') FROM sessions"))));
-    Ledger *ledger = wire_decode(&test_arena, &WIRE_LEDGER, buf_slice(&bytes), IGNORE_ERROR);
-    cr_assert(ledger);
-    EACH (run, ledger->runs) {
+    OpenRuns *open_runs =
+        wire_decode(&test_arena, &WIRE_OPEN_RUNS, buf_slice(&bytes), IGNORE_ERROR);
+    cr_assert(open_runs);
+    EACH (run, open_runs->runs) {
         EACH (timer, run->timers) {
             timer->due_ms = clock_now_ms();
         }
     }
     SCOPED(Buf) hex = {0};
-    hex_encode(&hex, wire_encode_in(&test_arena, &WIRE_LEDGER, ledger));
+    hex_encode(&hex, wire_encode_in(&test_arena, &WIRE_OPEN_RUNS, open_runs));
     sql(fmt("UPDATE sessions SET ledger = decode('%s', 'hex')", buf_text(&hex)));
 }
 

@@ -1,8 +1,8 @@
 /* A file is checked here, with no service running. The database is checked by a gateway. */
 #include "common/crypto/encoding.h"
 #include "common/io/file.h"
-#include "proto/audit/verifier.h"
 #include "services/cli/commands/commands.h"
+#include "services/shared/audit/verifier.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

@@ -2,7 +2,7 @@
 #include "common/base/utf8.h"
 #include "common/crypto/hash.h"
 #include "common/io/file.h"
-#include "proto/templates.h"
+#include "proto/session/templates.h"
 #include "services/cli/archive.h"
 #include "services/cli/commands/commands.h"
 #include "services/cli/turn.h"

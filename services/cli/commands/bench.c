@@ -2,15 +2,15 @@
  * `outboard bench steps`. This process is both the client, which stores runs as a gateway does and
  * hears of their ends, and the worker that their steps are sent to.
  */
-#include "proto/bench.h"
+#include "proto/messages/bench.h"
 #include "common/base/map.h"
 #include "common/crypto/hash.h"
 #include "common/metrics/metrics.h"
 #include "common/queue/worker.h"
-#include "proto/live.h"
-#include "proto/service.h"
-#include "proto/session.h"
+#include "proto/messages/live.h"
+#include "proto/session/inputs.h"
 #include "services/cli/commands/commands.h"
+#include "services/shared/service.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,9 +1,9 @@
 /* The commands that go to Postgres directly. */
 #include "common/pg/migrate.h"
-#include "proto/api_key.h"
-#include "proto/service.h"
 #include "services/cli/commands/commands.h"
 #include "services/cli/stack/stack.h"
+#include "services/shared/secrets/api_key.h"
+#include "services/shared/service.h"
 
 bool invocation_find_database(Invocation *invocation, Error *err) {
     Settings *settings = &invocation->settings;

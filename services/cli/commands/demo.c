@@ -1,9 +1,9 @@
 #include "common/io/file.h"
-#include "proto/model_jobs.h"
-#include "proto/service.h"
-#include "proto/session.h"
+#include "proto/messages/model_jobs.h"
+#include "proto/session/state.h"
 #include "services/cli/commands/commands.h"
 #include "services/cli/turn.h"
+#include "services/shared/service.h"
 
 #include <unistd.h>
 

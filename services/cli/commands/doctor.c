@@ -1,10 +1,10 @@
 #include "common/base/json.h"
 #include "common/io/file.h"
-#include "proto/keys.h"
-#include "proto/model_jobs.h"
-#include "proto/service.h"
+#include "proto/messages/model_jobs.h"
 #include "services/cli/commands/commands.h"
 #include "services/cli/stack/stores.h"
+#include "services/shared/secrets/keys.h"
+#include "services/shared/service.h"
 
 #include <unistd.h>
 

@@ -6,8 +6,8 @@
 #include "common/http/server.h"
 #include "common/io/file.h"
 #include "common/io/net.h"
-#include "proto/github_app.h"
 #include "services/cli/commands/commands.h"
+#include "services/shared/github_app.h"
 
 #include <inttypes.h>
 

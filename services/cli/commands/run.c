@@ -1,11 +1,11 @@
 /* The commands that talk to a gateway. */
 #include "common/io/file.h"
-#include "proto/repo.h"
-#include "proto/session.h"
+#include "proto/session/inputs.h"
 #include "services/cli/here.h"
 #include "services/cli/input.h"
 #include "services/cli/render.h"
 #include "services/cli/turn.h"
+#include "services/shared/repo.h"
 
 #include <stdio.h>
 #include <unistd.h>

@@ -1,12 +1,12 @@
 /* The commands for sessions that are there already. */
-#include "proto/forge_runs.h"
-#include "proto/git_jobs.h"
-#include "proto/repo.h"
-#include "proto/session.h"
+#include "proto/messages/forge_runs.h"
+#include "proto/messages/git_jobs.h"
+#include "proto/session/inputs.h"
 #include "services/cli/checkout.h"
 #include "services/cli/people.h"
 #include "services/cli/render.h"
 #include "services/cli/turn.h"
+#include "services/shared/repo.h"
 
 #include <string.h>
 #include <time.h>

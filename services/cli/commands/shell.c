@@ -2,7 +2,7 @@
 #include "common/http/websocket.h"
 #include "common/io/file.h"
 #include "common/io/signals.h"
-#include "proto/stream.h"
+#include "proto/messages/stream.h"
 #include "services/cli/client.h"
 #include "services/cli/commands/commands.h"
 #include "services/cli/input.h"

@@ -1,7 +1,7 @@
 /* What `FCALL outboard_status 0` says, for those without redis-cli at hand. */
-#include "proto/service.h"
 #include "services/cli/commands/commands.h"
 #include "services/cli/stack/stack.h"
+#include "services/shared/service.h"
 
 static bool ask_gateway(const Invocation *invocation, Error *err) {
     bool as_json = invocation->options.json != NULL;

@@ -3,7 +3,7 @@
 #include "common/base/utf8.h"
 #include "common/base/yaml.h"
 #include "common/io/file.h"
-#include "proto/session.h"
+#include "proto/session/inputs.h"
 
 #include <string.h>
 

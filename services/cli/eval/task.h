@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/base/json.h"
-#include "proto/turn.h"
+#include "proto/session/turn.h"
 
 typedef struct {
     const char *name;

@@ -3,7 +3,7 @@
 #include "common/base/config.h"
 #include "common/crypto/hash.h"
 #include "common/io/file.h"
-#include "proto/api_key.h"
+#include "services/shared/secrets/api_key.h"
 
 /* The new key goes to the old one's user, who owns its sessions, if that is still an admin. */
 static bool register_successor(PgPool *database, Digest old, const char *key, Error *err) {

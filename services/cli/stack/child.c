@@ -2,7 +2,7 @@
 
 #include "common/base/log.h"
 #include "common/io/file.h"
-#include "proto/service.h"
+#include "services/shared/service.h"
 
 #include <fcntl.h>
 #include <unistd.h>

@@ -9,7 +9,7 @@ struct Child {
     const char *name; /* such as "driver-2" */
     ProcessSpec spec; /* its `orphan_signal` is also how it is asked to stop */
     const char *pid_path;
-    bool reports_ready;    /* as in proto/service.h */
+    bool reports_ready;    /* as in services/shared/service.h */
     int64_t extra_stop_ms; /* before it is killed, beyond what any child gets */
     /* Optional. Called on the fiber of child_keep, each time that it is back. */
     void (*on_restart)(Child *child, void *arg);

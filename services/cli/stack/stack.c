@@ -4,10 +4,10 @@
 #include "common/crypto/hash.h"
 #include "common/io/file.h"
 #include "common/io/net.h"
-#include "proto/api_key.h"
-#include "proto/service.h"
 #include "services/cli/stack/admin_key.h"
 #include "services/cli/stack/targets.h"
+#include "services/shared/secrets/api_key.h"
+#include "services/shared/service.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

@@ -11,8 +11,8 @@
 #pragma once
 
 #include "common/io/turnstile.h"
-#include "proto/settings.h"
 #include "services/cli/stack/child.h"
+#include "services/shared/settings.h"
 
 #include <jansson.h>
 

@@ -3,7 +3,7 @@
 #include "common/base/json.h"
 #include "common/base/log.h"
 #include "common/io/file.h"
-#include "proto/service.h"
+#include "services/shared/service.h"
 
 #define TARGETS_FILE "run/metrics.json"
 

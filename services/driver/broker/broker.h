@@ -10,11 +10,11 @@
 
 #include "common/http/guard.h"
 #include "common/io/turnstile.h"
-#include "proto/network.h"
-#include "proto/settings.h"
+#include "proto/session/network.h"
 #include "services/driver/broker/authority.h"
 #include "services/driver/broker/logbook.h"
 #include "services/driver/broker/trust.h"
+#include "services/shared/settings.h"
 
 /* What the sandboxes of one driver share. */
 typedef struct {

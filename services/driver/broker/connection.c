@@ -1,7 +1,7 @@
 #include "services/driver/broker/connection.h"
 
 #include "common/metrics/metrics.h"
-#include "proto/stream.h"
+#include "proto/messages/stream.h"
 #include "services/driver/broker/exchange.h"
 #include "services/driver/broker/hello.h"
 #include "services/driver/broker/pipe.h"

@@ -6,8 +6,8 @@
 #pragma once
 
 #include "common/io/turnstile.h"
-#include "proto/keyring.h"
 #include "services/driver/broker/broker.h"
+#include "services/shared/secrets/keyring.h"
 
 /* A keyring, for replies. It stays as it is for as long as one is being read. */
 typedef struct {

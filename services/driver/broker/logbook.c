@@ -6,7 +6,7 @@
 #include "common/crypto/hash.h"
 #include "common/io/file.h"
 #include "common/io/turnstile.h"
-#include "proto/report.h"
+#include "proto/messages/report.h"
 
 #include <inttypes.h>
 

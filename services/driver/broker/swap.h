@@ -3,7 +3,7 @@
 
 #include "common/http/parser.h"
 #include "common/io/destination.h"
-#include "proto/keyring.h"
+#include "services/shared/secrets/keyring.h"
 
 bool secret_is_brokered(const Secret *secret);
 bool secret_has_place(const Secret *secret, const char *place);

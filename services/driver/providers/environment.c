@@ -1,6 +1,6 @@
 #include "services/driver/providers/environment.h"
 
-#include "proto/sandbox_jobs.h"
+#include "proto/messages/sandbox_jobs.h"
 
 /* Nobody is typing, so nothing may wait for an editor, a pager or a password. */
 const Variable SANDBOX_ENVIRONMENT[] = {

@@ -1,7 +1,7 @@
 /* What commands find in a sandbox of any provider. */
 #pragma once
 
-#include "proto/repo.h"
+#include "services/shared/repo.h"
 
 #define SANDBOX_GITCONFIG                                              \
     "[user]\nname = " COMMITTER_NAME "\nemail = " COMMITTER_EMAIL "\n" \

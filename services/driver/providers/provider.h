@@ -5,12 +5,12 @@
 #pragma once
 
 #include "common/io/mux.h"
-#include "proto/guest.h"
-#include "proto/providers.h"
-#include "proto/sandbox_jobs.h"
-#include "proto/service.h"
-#include "proto/stream.h"
+#include "proto/messages/guest.h"
+#include "proto/messages/sandbox_jobs.h"
+#include "proto/messages/stream.h"
 #include "services/driver/broker/gate.h"
+#include "services/shared/providers.h"
+#include "services/shared/service.h"
 
 /* Takes a piece of a spooled output. It may wait. */
 typedef bool SpoolSink(void *arg, Slice bytes, Error *err);
@@ -103,7 +103,7 @@ typedef struct {
     bool (*reach)(Machine *machine, int64_t port, Arena *arena, PortAccess *out, Error *err);
     /*
      * Starts a STREAM_COMMAND or a STREAM_TERMINAL, and returns a socket that speaks as
-     * proto/stream.h says; closing it is all the clean-up. It may be NULL, or fail with
+     * proto/messages/stream.h says; closing it is all the clean-up. It may be NULL, or fail with
      * ERR_UNSUPPORTED: files and processes then go through `run`, and there is no terminal.
      */
     Socket *(*attach)(Machine *machine, const StreamRequest *request, Error *err);

@@ -9,8 +9,8 @@
 
 #include "common/blob/blob.h"
 #include "common/io/process.h"
-#include "proto/settings.h"
-#include "proto/snapshot.h"
+#include "proto/messages/snapshot.h"
+#include "services/shared/settings.h"
 
 #define SNAPSHOT_MAX_BYTES (64 * GIB)
 #define SNAPSHOT_MAX_ENTRIES 2000000

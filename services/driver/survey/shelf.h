@@ -1,7 +1,7 @@
 /* The operator's skills: the folder OUTBOARD_SKILLS_DIR, on the driver's own disk. */
 #pragma once
 
-#include "proto/skills.h"
+#include "proto/messages/skills.h"
 #include "services/driver/visit.h"
 
 #define SKILL_FILE_MAX_BYTES (256 * KIB)

@@ -1,7 +1,7 @@
 /* SKILL.md, as people really write it. All of this is pure. */
 #pragma once
 
-#include "proto/skills.h"
+#include "proto/messages/skills.h"
 
 /* A file as UTF-8 with LF line ends and no NUL, however it was saved and wherever it was cut. */
 Slice text_of_file(Slice file, Arena *arena);

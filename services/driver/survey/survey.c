@@ -16,7 +16,7 @@
 
 typedef struct {
     Visit *visit;
-    SurveyResult *result;
+    ScanResult *result;
     Skills found; /* in the workspace */
     size_t folder_bytes;
 } Survey;
@@ -42,7 +42,7 @@ static void add_instructions(Survey *survey, Slice path, Slice encoded) {
     Slice whole = slice_trim(content_of(survey, encoded, arena));
     Slice text = utf8_head(whole, slice_is(folder, ROOT_FOLDER) ? ROOT_INSTRUCTIONS_MAX_BYTES
                                                                 : NESTED_INSTRUCTIONS_MAX_BYTES);
-    if (text.len && survey->result->instructions.count < SURVEYED_FOLDERS_MAX) {
+    if (text.len && survey->result->instructions.count < SCANNED_FOLDERS_MAX) {
         *ARRAY_PUSH(arena, &survey->result->instructions) =
             (Instructions){arena_text(arena, folder), arena_text(arena, path),
                            arena_text(arena, text), text.len < whole.len};
@@ -108,7 +108,7 @@ static void merge(Skills *all, Skills more, const char *source, Arena *arena) {
     }
 }
 
-static bool look(Visit *visit, const char *parts, Strings folders, SurveyResult *out, Error *err) {
+static bool look(Visit *visit, const char *parts, Strings folders, ScanResult *out, Error *err) {
     Arena *arena = visit->arena;
     Redis *redis = visit->driver->queue->redis;
     const char *session = visit->job->envelope.session;
@@ -139,14 +139,14 @@ static bool look(Visit *visit, const char *parts, Strings folders, SurveyResult 
 }
 
 bool survey_skills(Visit *visit, Skills *out, Error *err) {
-    SurveyResult result = {0};
+    ScanResult result = {0};
     bool looked = look(visit, "skills", (Strings){0}, &result, err);
     *out = result.skills.skills;
     return looked;
 }
 
 /* A message may begin with a slash for other reasons, so one that names no skill is let be. */
-static bool obey(Visit *visit, Slice command, SurveyResult *result, Error *err) {
+static bool obey(Visit *visit, Slice command, ScanResult *result, Error *err) {
     Slice name = slice_head(command, strcspn(command.data, " \t\r\n"));
     const Skill *skill = skill_named(result->skills.skills, name);
     LoadedSkill loaded = {skill ? skill->name : NULL};
@@ -165,7 +165,7 @@ static bool obey(Visit *visit, Slice command, SurveyResult *result, Error *err) 
 }
 
 static bool work(Visit *visit, const void *job_request, void *result, Error *err) {
-    const SurveyRequest *request = job_request;
+    const ScanRequest *request = job_request;
     const char *parts = request->whole ? "nested skills" : request->commands.count ? "skills" : "";
     if (!look(visit, parts, request->folders, result, err)) {
         return false;
@@ -179,6 +179,5 @@ static bool work(Visit *visit, const void *job_request, void *result, Error *err
 }
 
 bool survey_run(Job *job, const void *request, void *result, Error *err) {
-    return visit_reading(job, &((const SurveyRequest *)request)->sandbox, work, request, result,
-                         err);
+    return visit_reading(job, &((const ScanRequest *)request)->sandbox, work, request, result, err);
 }

@@ -1,7 +1,7 @@
 #include "common/base/utf8.h"
-#include "proto/picture.h"
 #include "services/driver/redact.h"
 #include "services/driver/tools/tool.h"
+#include "services/shared/picture.h"
 
 #include <inttypes.h>
 

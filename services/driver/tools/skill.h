@@ -1,7 +1,7 @@
 /* Loading a skill, for the model's call or a person's /name. */
 #pragma once
 
-#include "proto/skills.h"
+#include "proto/messages/skills.h"
 #include "services/driver/tools/tool.h"
 
 /* In any letter case. NULL if there is none. */

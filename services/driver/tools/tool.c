@@ -8,7 +8,7 @@ static const struct {
 } RUNNERS[] = {
     {OVERFLOW_TOOL, tool_overflow},
 #define TOOL(name, ...) {#name, tool_##name},
-#include "proto/sandbox_tools.def"
+#include "proto/api/sandbox_tools.def"
 #undef TOOL
 };
 

@@ -1,7 +1,8 @@
-/* The tools of proto/sandbox_tools.def, as they are run. Each is a file here and a row there. */
+/* The tools of proto/api/sandbox_tools.def, as they are run. Each is a file here and a row there.
+ */
 #pragma once
 
-#include "proto/tools.h"
+#include "proto/api/tools.h"
 #include "services/driver/visit.h"
 
 /* A failure with this code is the call's own, and goes to the model as its result. */
@@ -21,7 +22,7 @@ typedef struct {
 typedef bool Tool(const ToolCall *call, ToolResult *result, Error *err);
 
 #define TOOL(name, ...) Tool tool_##name;
-#include "proto/sandbox_tools.def"
+#include "proto/api/sandbox_tools.def"
 #undef TOOL
 Tool tool_overflow;
 

@@ -1,9 +1,9 @@
 #include "common/base/utf8.h"
 #include "common/io/offload.h"
-#include "proto/picture.h"
 #include "services/driver/redact.h"
 #include "services/driver/tools/html.h"
 #include "services/driver/tools/overflow.h"
+#include "services/shared/picture.h"
 
 #include <errno.h>
 #include <iconv.h>

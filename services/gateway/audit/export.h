@@ -1,9 +1,9 @@
-/* Writes the logs out as proto/audit/format.h says, a page at a time. */
+/* Writes the logs out as services/shared/audit/format.h says, a page at a time. */
 #pragma once
 
 #include "common/blob/blob.h"
 #include "common/pg/pool.h"
-#include "proto/audit/format.h"
+#include "services/shared/audit/format.h"
 
 typedef struct {
     PgPool *database;

@@ -1,10 +1,10 @@
 #include "services/gateway/auth/access.h"
 
-#include "proto/repo.h"
 #include "services/gateway/auth/cookies.h"
 #include "services/gateway/auth/repos.h"
 #include "services/gateway/store/grants.h"
 #include "services/gateway/store/identities.h"
+#include "services/shared/repo.h"
 
 /* Of two standings the stronger, "own", sorts first. */
 #define STANDING(session)                                                                    \
@@ -156,17 +156,17 @@ bool access_reach(Call *call, SessionState *session) {
         return false;
     }
     if (caller->repos.count) {
-        add_covered(&session->reach, held, caller->repos, call->arena);
-        add_covered(&session->reach, caller->repos, held, call->arena);
+        add_covered(&session->repo_patterns, held, caller->repos, call->arena);
+        add_covered(&session->repo_patterns, caller->repos, held, call->arena);
         return true;
     }
-    session->reach = held;
+    session->repo_patterns = held;
     return identity_login(database, caller->user, PROVIDER_GITHUB, call->arena,
                           &session->forge_login, &call->err);
 }
 
 bool access_common_reach(Call *call, const char *owner, SessionState *session) {
-    session->reach = (Strings){0};
+    session->repo_patterns = (Strings){0};
     session->forge_login = "";
     if (text_equal(call->caller.user, owner)) {
         return access_reach(call, session);
@@ -181,12 +181,12 @@ bool access_common_reach(Call *call, const char *owner, SessionState *session) {
         call->err = as_owner.err;
         return false;
     }
-    add_covered(&session->reach, own.reach, owners.reach, call->arena);
-    add_covered(&session->reach, owners.reach, own.reach, call->arena);
+    add_covered(&session->repo_patterns, own.repo_patterns, owners.repo_patterns, call->arena);
+    add_covered(&session->repo_patterns, owners.repo_patterns, own.repo_patterns, call->arena);
     /* The forge is asked about one account, which will do if the other reaches everything. */
-    session->forge_login = strings_have(own.reach, "*")      ? owners.forge_login
-                           : strings_have(owners.reach, "*") ? own.forge_login
-                                                             : "";
+    session->forge_login = strings_have(own.repo_patterns, "*")      ? owners.forge_login
+                           : strings_have(owners.repo_patterns, "*") ? own.forge_login
+                                                                     : "";
     return true;
 }
 

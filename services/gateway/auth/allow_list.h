@@ -1,7 +1,7 @@
 /* Who may sign in. With nothing on the list, nobody may. */
 #pragma once
 
-#include "proto/settings.h"
+#include "services/shared/settings.h"
 
 #define PROVIDER_GITHUB "github"
 #define PROVIDER_VERCEL "vercel"

@@ -1,8 +1,8 @@
 #include "services/gateway/auth/check.h"
 
 #include "common/io/net.h"
-#include "proto/github_app.h"
 #include "services/gateway/previews/site.h"
+#include "services/shared/github_app.h"
 
 #define SUBJECT "sign-in"
 

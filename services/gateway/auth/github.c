@@ -1,6 +1,6 @@
 #include "services/gateway/auth/github.h"
 
-#include "proto/github_app.h"
+#include "services/shared/github_app.h"
 
 static const char *endpoint(Provider *github, Arena *arena, Error *err) {
     return arena_printf(arena, "%s/login/oauth/authorize", github->issuer);

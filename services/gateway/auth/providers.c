@@ -2,8 +2,8 @@
 
 #include "common/crypto/encoding.h"
 #include "common/crypto/hash.h"
-#include "proto/github_app.h"
 #include "services/gateway/auth/caller.h"
+#include "services/shared/github_app.h"
 
 #include <ctype.h>
 

@@ -1,10 +1,10 @@
 #include "services/gateway/auth/repos.h"
 
-#include "proto/repo.h"
 #include "services/gateway/auth/access.h"
 #include "services/gateway/auth/github.h"
 #include "services/gateway/auth/tokens.h"
 #include "services/gateway/store/grants.h"
+#include "services/shared/repo.h"
 
 #define PAGE_REPOS 100
 #define PAGES_MAX 10

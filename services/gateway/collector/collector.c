@@ -5,8 +5,8 @@
 #include "common/blob/upkeep.h"
 #include "common/io/fiber.h"
 #include "common/metrics/metrics.h"
-#include "proto/service.h"
 #include "services/gateway/collector/marks.h"
+#include "services/shared/service.h"
 
 #define ROUNDS_PER_GRACE 4
 #define ROUND_EVERY_MAX_MS HOUR_MS

@@ -10,7 +10,7 @@
 #pragma once
 
 #include "common/blob/blob.h"
-#include "proto/settings.h"
+#include "services/shared/settings.h"
 
 typedef struct Collector Collector;
 

@@ -3,7 +3,7 @@
 #include "common/base/map.h"
 #include "common/crypto/hash.h"
 #include "common/io/offload.h"
-#include "proto/audit/format.h"
+#include "services/shared/audit/format.h"
 
 #include <malloc.h>
 

@@ -1,6 +1,6 @@
 #include "services/gateway/previews/page.h"
 
-#include "proto/stream.h"
+#include "proto/messages/stream.h"
 
 #include <inttypes.h>
 

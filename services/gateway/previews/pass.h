@@ -7,7 +7,7 @@
 
 #include "common/base/clock.h"
 #include "common/crypto/hash.h"
-#include "proto/preview.h"
+#include "proto/api/preview.h"
 
 #define PASS_ENTER_PATH "/.outboard/enter"
 

@@ -1,7 +1,7 @@
 #include "services/gateway/previews/site.h"
 
 #include "common/http/dial.h"
-#include "proto/tunnel.h"
+#include "services/shared/tunnel.h"
 
 #include <arpa/inet.h>
 #include <ctype.h>

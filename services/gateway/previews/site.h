@@ -3,7 +3,7 @@
 
 #include "common/crypto/hash.h"
 #include "common/http/server.h"
-#include "proto/settings.h"
+#include "services/shared/settings.h"
 
 #include <netinet/in.h>
 
@@ -17,7 +17,7 @@ typedef struct {
     const char *url;    /* the public URL, or else that of the address it listens on */
     const char *origin; /* of that, as a browser writes it */
     bool https;
-    const char *preview_base; /* as proto/preview.h has it */
+    const char *preview_base; /* as proto/api/preview.h has it */
     bool secure;              /* previews are reached by https */
     Digest key;               /* signs passes; random, if there are no tunnels */
     ARRAY(Network) proxies;

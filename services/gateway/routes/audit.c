@@ -1,9 +1,9 @@
 /* The routes by which admins read and check the logs. */
 #include "services/gateway/store/audit.h"
 #include "common/base/log.h"
-#include "proto/audit/verifier.h"
 #include "services/gateway/audit/export.h"
 #include "services/gateway/routes/routes.h"
+#include "services/shared/audit/verifier.h"
 
 #define SENT_AT_ONCE_BYTES (64 * KIB)
 #define HEADS_MAX 10000

@@ -1,11 +1,11 @@
 #include "services/gateway/store/automations.h"
-#include "proto/repo.h"
 #include "services/gateway/automations/firing.h"
 #include "services/gateway/automations/schedule.h"
 #include "services/gateway/routes/people.h"
 #include "services/gateway/routes/redaction.h"
 #include "services/gateway/routes/routes.h"
 #include "services/gateway/routes/tasks.h"
+#include "services/shared/repo.h"
 
 #define SETTING_MAX_BYTES 200
 #define PAYLOAD_MAX_BYTES (64 * KIB)

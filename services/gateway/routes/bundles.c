@@ -1,8 +1,8 @@
 /* Repositories that no forge has, which are uploaded as git bundles. */
-#include "proto/repo.h"
 #include "services/gateway/auth/access.h"
 #include "services/gateway/routes/new_session.h"
 #include "services/gateway/routes/routes.h"
+#include "services/shared/repo.h"
 
 #define BUNDLE_MAX_BYTES GIB
 #define BUNDLES_A_MINUTE 20

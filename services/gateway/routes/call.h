@@ -4,7 +4,6 @@
 #include "common/blob/blob.h"
 #include "common/http/server.h"
 #include "common/queue/query.h"
-#include "proto/keys.h"
 #include "services/gateway/auth/guard.h"
 #include "services/gateway/auth/limiter.h"
 #include "services/gateway/auth/providers.h"
@@ -12,6 +11,7 @@
 #include "services/gateway/store/store.h"
 #include "services/gateway/tunnels.h"
 #include "services/gateway/watch/hub.h"
+#include "services/shared/secrets/keys.h"
 
 #define ID_MAX_BYTES 100
 

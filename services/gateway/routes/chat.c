@@ -1,4 +1,5 @@
 /* The AI SDK's chat protocol. Of the client's history, only the last message is read. */
+#include "proto/session/inputs.h"
 #include "services/gateway/auth/access.h"
 #include "services/gateway/routes/new_session.h"
 #include "services/gateway/routes/routes.h"

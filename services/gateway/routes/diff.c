@@ -1,4 +1,5 @@
 #include "common/io/file.h"
+#include "proto/session/inputs.h"
 #include "services/gateway/auth/access.h"
 #include "services/gateway/routes/redaction.h"
 #include "services/gateway/routes/routes.h"

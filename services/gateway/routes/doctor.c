@@ -3,12 +3,12 @@
  * names variables, and never shows a secret's value.
  */
 #include "common/queue/roster.h"
-#include "proto/github_app.h"
-#include "proto/operator.h"
-#include "proto/preview.h"
-#include "proto/queries.h"
+#include "proto/api/preview.h"
+#include "proto/messages/queries.h"
 #include "services/gateway/auth/check.h"
 #include "services/gateway/routes/routes.h"
+#include "services/shared/github_app.h"
+#include "services/shared/operator.h"
 
 #define PROVIDER_WAIT_MS (5 * SECOND_MS)
 

@@ -1,5 +1,6 @@
 /* The routes that list, download and upload a sandbox's files. Paths mean nothing on this host. */
 #include "common/base/utf8.h"
+#include "proto/session/inputs.h"
 #include "services/gateway/routes/reach.h"
 #include "services/gateway/routes/routes.h"
 

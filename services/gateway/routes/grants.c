@@ -1,7 +1,7 @@
 /* The repositories that an admin lets members use, whatever their GitHub accounts can reach. */
 #include "services/gateway/store/grants.h"
-#include "proto/repo.h"
 #include "services/gateway/routes/people.h"
+#include "services/shared/repo.h"
 
 bool post_grant(Call *call) {
     Gateway *gateway = call->gateway;

@@ -1,7 +1,7 @@
 #include "services/gateway/routes/routes.h"
 
 #include "common/metrics/metrics.h"
-#include "proto/monitor.h"
+#include "services/shared/monitor.h"
 
 bool get_health(Call *call) {
     monitor_respond_health(call->http);

@@ -1,4 +1,4 @@
-#include "proto/sandbox_jobs.h"
+#include "proto/messages/sandbox_jobs.h"
 #include "services/gateway/routes/routes.h"
 #include "services/gateway/store/templates.h"
 

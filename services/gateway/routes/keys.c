@@ -1,7 +1,7 @@
 /* API keys. None can do more, or last longer, than the one that made it. */
 #include "services/gateway/store/keys.h"
-#include "proto/repo.h"
 #include "services/gateway/routes/people.h"
+#include "services/shared/repo.h"
 
 #define KEY_REPOS_MAX 100
 

@@ -2,10 +2,10 @@
 #include "services/gateway/store/mcp.h"
 #include "common/crypto/scrub_json.h"
 #include "common/http/dial.h"
-#include "proto/mcp/tools.h"
-#include "proto/mcp/transport.h"
 #include "services/gateway/outside.h"
 #include "services/gateway/routes/routes.h"
+#include "services/shared/mcp/tools.h"
+#include "services/shared/mcp/transport.h"
 
 #define URL_MAX_BYTES (2 * KIB)
 #define HEADERS_MAX 16

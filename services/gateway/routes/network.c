@@ -1,9 +1,10 @@
 /* A session's network policy, and the rules that admins make for a repository or for everybody. */
-#include "proto/repo.h"
+#include "proto/session/inputs.h"
 #include "services/gateway/routes/people.h"
 #include "services/gateway/routes/routes.h"
 #include "services/gateway/store/network_rules.h"
 #include "services/gateway/store/questions.h"
+#include "services/shared/repo.h"
 
 static bool read_hosts(const json_t *hosts, Arena *arena, Strings *out, Error *err) {
     if (!json_is_array(hosts) || json_array_size(hosts) > ALLOWLIST_MAX) {

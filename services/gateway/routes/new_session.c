@@ -1,11 +1,11 @@
 #include "services/gateway/routes/new_session.h"
 
-#include "proto/repo.h"
 #include "services/gateway/routes/people.h"
 #include "services/gateway/routes/redaction.h"
 #include "services/gateway/routes/routes.h"
 #include "services/gateway/routes/terms.h"
 #include "services/gateway/store/identities.h"
+#include "services/shared/repo.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 #include "services/gateway/routes/outside_agents.h"
 
 #include "common/base/yaml.h"
-#include "proto/service.h"
+#include "services/shared/service.h"
 
 #define LINE_MAX_BYTES (8 * KIB)
 

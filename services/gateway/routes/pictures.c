@@ -1,9 +1,9 @@
 #include "services/gateway/routes/pictures.h"
 
 #include "common/crypto/encoding.h"
-#include "proto/picture.h"
 #include "services/gateway/routes/routes.h"
 #include "services/gateway/store/rows.h"
+#include "services/shared/picture.h"
 
 #define PICTURES_MAX 10
 
@@ -44,7 +44,7 @@ bool call_pictures(Call *call, Blocks *out) {
             return false;
         }
         *ARRAY_PUSH(call->arena, out) =
-            (Block){BLOCK_IMAGE, .media_type = picture.media_type, blob};
+            (Block){BLOCK_PICTURE, .media_type = picture.media_type, blob};
     }
     return true;
 }

@@ -1,7 +1,7 @@
 /* The images of a message. */
 #pragma once
 
-#include "proto/model_jobs.h"
+#include "proto/messages/model_jobs.h"
 #include "services/gateway/routes/call.h"
 
 /* Checks the field `images`, and saves each in the blob store. */

@@ -1,6 +1,7 @@
 /* A session's policy, and what the operator lets it publish to. */
-#include "proto/repo.h"
+#include "proto/session/inputs.h"
 #include "services/gateway/routes/routes.h"
+#include "services/shared/repo.h"
 
 /* A driver refuses too, for a session whose provider is not known yet. */
 static bool check_enforceable(Call *call, const SessionState *state, const SessionPolicy *policy) {

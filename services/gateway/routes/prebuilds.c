@@ -1,6 +1,6 @@
-#include "proto/repo.h"
 #include "services/gateway/prebuilder.h"
 #include "services/gateway/routes/routes.h"
+#include "services/shared/repo.h"
 
 #define REPO_MAX_BYTES (4 * KIB)
 

@@ -1,5 +1,6 @@
 /* The routes that list previews and let a browser into one. */
-#include "proto/preview.h"
+#include "proto/api/preview.h"
+#include "proto/session/inputs.h"
 #include "services/gateway/previews/pass.h"
 #include "services/gateway/routes/reach.h"
 #include "services/gateway/routes/routes.h"

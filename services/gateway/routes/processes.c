@@ -1,5 +1,6 @@
 /* The routes that look at background processes, or stop one. None of them wakes a sandbox. */
 #include "common/base/utf8.h"
+#include "proto/session/inputs.h"
 #include "services/gateway/routes/reach.h"
 #include "services/gateway/routes/redaction.h"
 #include "services/gateway/routes/routes.h"

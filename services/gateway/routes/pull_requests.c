@@ -1,18 +1,18 @@
-#include "proto/forge_runs.h"
-#include "proto/repo.h"
+#include "proto/messages/forge_runs.h"
 #include "services/gateway/pull_cache.h"
 #include "services/gateway/routes/new_session.h"
 #include "services/gateway/routes/routes.h"
 #include "services/gateway/routes/tasks.h"
+#include "services/shared/repo.h"
 
 #include <inttypes.h>
 
 #define LOOKUP_WAIT_MS (20 * SECOND_MS)
 
 static json_t *pull_json(const Checkout *checkout, const CachedPull *pull) {
-    json_t *entry = json_pack("{ss sI ss so}", "url", checkout->pull_request_url, "number",
-                              checkout->pull_request_number, "repo", checkout->repo, "seen_at",
-                              json_time(pull->seen_ms));
+    json_t *entry = json_pack("{ss sI ss so}", "url", checkout->remote.pull_request_url, "number",
+                              checkout->remote.pull_request_number, "repo", checkout->repo,
+                              "seen_at", json_time(pull->seen_ms));
     json_object_update_new(entry, pull_state_json(&pull->state));
     if (!text_empty(pull->error)) {
         json_object_set_new(entry, "error", json_string(pull->error));
@@ -28,7 +28,7 @@ bool get_pull_requests(Call *call) {
     Deadline deadline = deadline_in(LOOKUP_WAIT_MS);
     json_t *list = json_array();
     EACH (checkout, session.state->checkouts) {
-        if (*checkout->pull_request_url) {
+        if (*checkout->remote.pull_request_url) {
             CachedPull pull = pull_cache_get(call->gateway, checkout, deadline, call->arena);
             json_array_append_new(list, pull_json(checkout, &pull));
         }

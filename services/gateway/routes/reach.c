@@ -1,5 +1,6 @@
 #include "services/gateway/routes/reach.h"
 
+#include "proto/session/inputs.h"
 #include "services/gateway/routes/routes.h"
 
 #include <inttypes.h>
@@ -17,7 +18,7 @@
 
 static bool is_awake(const SessionState *session) {
     /* What is changed before set-up has ended would be taken for its doing. */
-    return text_equal(session->sandbox.state, SANDBOX_RUNNING) && session_is_furnished(session);
+    return text_equal(session->sandbox.state, SANDBOX_RUNNING) && session_is_provisioned(session);
 }
 
 /* A page asks for many things at once. They come to the same id, and so share one run. */

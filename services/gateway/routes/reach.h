@@ -1,7 +1,8 @@
 /* How a call gets a stream into its session's sandbox. A failure sets the call's status. */
 #pragma once
 
-#include "proto/stream.h"
+#include "proto/messages/stream.h"
+#include "proto/session/inputs.h"
 #include "services/gateway/routes/call.h"
 
 typedef struct {

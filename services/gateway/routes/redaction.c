@@ -2,8 +2,8 @@
 
 #include "common/base/map.h"
 #include "common/crypto/scrub_json.h"
-#include "proto/repo.h"
-#include "proto/vault.h"
+#include "services/shared/repo.h"
+#include "services/shared/secrets/vault.h"
 
 #include <ctype.h>
 

@@ -1,9 +1,9 @@
 /* A session's secrets, for keeping them out of what people send it and read from it. */
 #pragma once
 
-#include "proto/keyring.h"
 #include "services/gateway/routes/call.h"
 #include "services/gateway/store/store.h"
+#include "services/shared/secrets/keyring.h"
 
 /* NULL on failure. It lacks any secret that the gateway has no key for. */
 Keyring *session_keyring(const Gateway *gateway, const char *session, Error *err);

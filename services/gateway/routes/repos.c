@@ -1,12 +1,12 @@
 /* What a new session may be given: repositories, and their branches. */
 #include "services/gateway/auth/repos.h"
 #include "common/base/log.h"
-#include "proto/queries.h"
-#include "proto/repo.h"
+#include "proto/messages/queries.h"
 #include "services/gateway/auth/access.h"
 #include "services/gateway/local_repos.h"
 #include "services/gateway/routes/routes.h"
 #include "services/gateway/store/grants.h"
+#include "services/shared/repo.h"
 
 #include <string.h>
 

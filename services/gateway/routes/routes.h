@@ -1,9 +1,10 @@
-/* The API, as proto/openapi.yaml describes it. A route is one handler and one row in routes.c. */
+/* The API, as proto/api/openapi.yaml describes it. A route is one handler and one row in routes.c.
+ */
 #pragma once
 
-#include "proto/keyring.h"
-#include "proto/question.h"
+#include "proto/session/question.h"
 #include "services/gateway/routes/call.h"
+#include "services/shared/secrets/keyring.h"
 
 /* An HttpHandler, whose argument is the Gateway. */
 void routes_handle(HttpRequest *request, void *gateway);

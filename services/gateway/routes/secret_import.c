@@ -1,8 +1,8 @@
 /* Importing a .env file, which mixes credentials with mere settings and may name what is there. */
 #include "common/base/dotenv.h"
-#include "proto/credentials.h"
 #include "services/gateway/routes/routes.h"
 #include "services/gateway/routes/secrets.h"
+#include "services/shared/secrets/credentials.h"
 
 typedef struct {
     SecretWrite write;

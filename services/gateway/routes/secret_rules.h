@@ -1,8 +1,8 @@
 /* Reading and checking what a request says of a secret. */
 #pragma once
 
-#include "proto/keyring.h"
 #include "services/gateway/routes/call.h"
+#include "services/shared/secrets/keyring.h"
 
 #define SECRET_MAX_BYTES (32 * KIB)
 

@@ -1,11 +1,11 @@
 /* The routes of secrets. None returns a value. */
 #include "services/gateway/routes/secrets.h"
 
-#include "proto/credentials.h"
-#include "proto/repo.h"
 #include "services/gateway/auth/access.h"
 #include "services/gateway/routes/routes.h"
 #include "services/gateway/store/rotation.h"
+#include "services/shared/repo.h"
+#include "services/shared/secrets/credentials.h"
 
 #define SCOPE_MAX_BYTES (128 * KIB)
 #define SCOPE_NAME_MAX_BYTES (2 * KIB)

@@ -13,7 +13,7 @@ static json_t *checkouts_json(const SessionState *state) {
                 {"submodule", json_boolean(checkout->submodule)},
                 {"base", json_text_or_null(checkout->base)},
                 {"base_commit", json_text_or_null(checkout->base_commit)},
-                {"pushed_commit", json_text_or_null(checkout->pushed_commit)},
+                {"pushed_commit", json_text_or_null(checkout->remote.pushed_commit)},
             };
             json_array_append_new(list, JSON_FROM(members));
         }

@@ -1,5 +1,5 @@
 /* A session's skills, as they were last found. It wakes no sandbox. */
-#include "proto/skills.h"
+#include "proto/messages/skills.h"
 #include "services/gateway/routes/routes.h"
 #include "services/gateway/store/rows.h"
 

@@ -2,8 +2,9 @@
 #include "common/base/log.h"
 #include "common/base/utf8.h"
 #include "common/io/fault.h"
-#include "proto/sandbox_jobs.h"
-#include "proto/tools.h"
+#include "proto/api/tools.h"
+#include "proto/messages/sandbox_jobs.h"
+#include "proto/session/inputs.h"
 #include "services/gateway/routes/pictures.h"
 #include "services/gateway/routes/redaction.h"
 #include "services/gateway/routes/routes.h"
@@ -41,7 +42,7 @@ bool call_turn(Call *call, NewRun *out) {
     if (!call_text(call, "text", true, PROMPT_MAX_BYTES, &input.text) ||
         !call_model(call, &input.model) || !call_effort(call, input.model, &input.effort) ||
         !call_budget(call, &input.budget) || !call_flag(call, "steer", &input.steers) ||
-        !call_callback_url(call, &input.callback_url) || !call_pictures(call, &input.images) ||
+        !call_callback_url(call, &input.callback_url) || !call_pictures(call, &input.pictures) ||
         !call_redact(call, call->id, &input.text, NULL)) {
         return false;
     }

@@ -1,6 +1,6 @@
 /* What this deployment can do, and how its workers and queues are. */
 #include "common/queue/roster.h"
-#include "proto/queries.h"
+#include "proto/messages/queries.h"
 #include "services/gateway/routes/routes.h"
 
 bool get_features(Call *call) {

@@ -3,9 +3,8 @@
 #include "common/base/shell_quote.h"
 #include "common/base/utf8.h"
 #include "common/crypto/encoding.h"
-#include "proto/repo.h"
-#include "proto/sandbox_jobs.h"
-#include "proto/service.h"
+#include "proto/messages/sandbox_jobs.h"
+#include "proto/session/inputs.h"
 #include "services/gateway/auth/access.h"
 #include "services/gateway/routes/new_session.h"
 #include "services/gateway/routes/outside_agents.h"
@@ -14,6 +13,8 @@
 #include "services/gateway/routes/terms.h"
 #include "services/gateway/store/rows.h"
 #include "services/gateway/store/threads.h"
+#include "services/shared/repo.h"
+#include "services/shared/service.h"
 
 #include <string.h>
 
@@ -203,8 +204,9 @@ static bool read_coding(Call *call, Order *order) {
         return false;
     }
     Checkout *root = session_root(state);
-    root->direct = *root->repo && !*root->base && !*root->asked_commit && !has(call, "publish") &&
-                   repo_takes_direct_pushes(root->repo, call->gateway->settings);
+    root->remote.direct = *root->repo && !*root->base && !*root->asked_commit &&
+                          !has(call, "publish") &&
+                          repo_takes_direct_pushes(root->repo, call->gateway->settings);
     state->publish = PUBLISH_PR;
     return call_publish(call, state);
 }
@@ -300,7 +302,7 @@ static bool renew_reach(Call *call, const char *session, TaskInput *input) {
         return false;
     }
     input->sets_reach = true;
-    input->reach = state.reach;
+    input->repo_patterns = state.repo_patterns;
     input->forge_login = state.forge_login;
     return true;
 }

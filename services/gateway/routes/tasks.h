@@ -1,7 +1,8 @@
 /* Beginning a task, for a request or for whatever else stands for one. */
 #pragma once
 
-#include "proto/tasks.h"
+#include "proto/messages/tasks.h"
+#include "proto/session/inputs.h"
 #include "services/gateway/routes/call.h"
 
 /*

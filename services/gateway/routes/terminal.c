@@ -1,6 +1,7 @@
 /* A terminal in the sandbox, over a WebSocket. docs/previews.md has the messages. */
 #include "common/base/log.h"
 #include "common/http/websocket.h"
+#include "proto/session/inputs.h"
 #include "services/gateway/auth/access.h"
 #include "services/gateway/routes/reach.h"
 #include "services/gateway/routes/routes.h"

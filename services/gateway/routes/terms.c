@@ -1,7 +1,8 @@
 #include "services/gateway/routes/terms.h"
 
 #include "common/http/dial.h"
-#include "proto/tasks.h"
+#include "proto/messages/tasks.h"
+#include "proto/session/inputs.h"
 #include "services/gateway/routes/redaction.h"
 #include "services/gateway/routes/routes.h"
 

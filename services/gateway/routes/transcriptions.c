@@ -1,7 +1,7 @@
 /* Speech to text. A scheduler asks the provider, since only schedulers hold such keys. */
 #include "common/blob/upkeep.h"
 #include "common/queue/roster.h"
-#include "proto/queries.h"
+#include "proto/messages/queries.h"
 #include "services/gateway/auth/access.h"
 #include "services/gateway/routes/routes.h"
 

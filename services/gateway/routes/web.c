@@ -1,7 +1,7 @@
 /* The web app's pages and files, from share/outboard/web beside this program's folder. */
 #include "common/io/file.h"
 #include "common/io/process.h"
-#include "proto/preview.h"
+#include "proto/api/preview.h"
 #include "services/gateway/routes/routes.h"
 
 #include <inttypes.h>

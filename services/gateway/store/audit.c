@@ -1,7 +1,7 @@
 #include "services/gateway/store/audit.h"
 
 #include "common/io/fiber.h"
-#include "proto/audit/format.h"
+#include "services/shared/audit/format.h"
 
 #define CHAINING_WAIT_MS (2 * SECOND_MS)
 #define CHAINING_LOOK_MS 50

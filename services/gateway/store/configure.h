@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/queue/queue.h"
+#include "proto/session/inputs.h"
 #include "services/gateway/store/store.h"
 
 /*

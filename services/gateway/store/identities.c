@@ -1,7 +1,7 @@
 #include "services/gateway/store/identities.h"
 
-#include "proto/github_app.h"
 #include "services/gateway/store/users.h"
+#include "services/shared/github_app.h"
 
 #define UPSERT                                                                           \
     "INSERT INTO identities AS i"                                                        \

@@ -1,7 +1,8 @@
 #include "services/gateway/store/questions.h"
 
-#include "proto/ledger.h"
-#include "proto/network.h"
+#include "proto/session/inputs.h"
+#include "proto/session/network.h"
+#include "proto/session/open_runs.h"
 
 /* An answer or a cancellation that the engine has yet to take closes a question all the same. */
 static const char OPEN[] =
@@ -31,14 +32,14 @@ bool questions_select(PgPool *database, const StoredRun *run, Arena *arena, Open
         return result && fail(err, ERR_NOT_FOUND, "there is no run %s", run->id);
     }
     PgRow row = {result};
-    const Ledger *ledger = wire_decode(arena, &WIRE_LEDGER, pg_next_bytes(&row), err);
-    if (!ledger) {
+    const OpenRuns *open_runs = wire_decode(arena, &WIRE_OPEN_RUNS, pg_next_bytes(&row), err);
+    if (!open_runs) {
         return fail(err, ERR_SYSTEM, "session %s is damaged: %s", run->session, err->message);
     }
     Slice answered = pg_next_bytes(&row);
-    EACH (member, ledger->runs) {
+    EACH (member, open_runs->runs) {
         EACH (question, member->questions) {
-            if (ledger_descends(ledger, member, run->id) &&
+            if (run_descends(open_runs, member, run->id) &&
                 !slice_contains(answered, slice_of(question->id))) {
                 *ARRAY_PUSH(arena, out) = (OpenQuestion){member->id, question};
             }

@@ -1,7 +1,7 @@
 /* What runs are waiting for people to say, and what they have said. */
 #pragma once
 
-#include "proto/question.h"
+#include "proto/session/question.h"
 #include "services/gateway/store/store.h"
 
 typedef struct {

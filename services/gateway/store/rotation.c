@@ -1,7 +1,7 @@
 #include "services/gateway/store/rotation.h"
 
-#include "proto/mcp/server.h"
-#include "proto/vault.h"
+#include "services/shared/mcp/server.h"
+#include "services/shared/secrets/vault.h"
 
 /* A sealed column. A row is known by its context, which is unique. */
 typedef struct {

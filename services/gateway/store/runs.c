@@ -1,6 +1,7 @@
 #include "services/gateway/store/store.h"
 
-#include "proto/forge_runs.h"
+#include "proto/messages/forge_runs.h"
+#include "proto/session/inputs.h"
 
 #include <inttypes.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/queue/queue.h"
-#include "proto/vault.h"
+#include "services/shared/secrets/vault.h"
 
 typedef struct {
     PgPool *database;

@@ -1,3 +1,4 @@
+#include "proto/session/inputs.h"
 #include "services/gateway/store/rows.h"
 #include "services/gateway/store/store.h"
 

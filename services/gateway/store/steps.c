@@ -1,9 +1,9 @@
-#include "proto/ledger.h"
+#include "proto/session/open_runs.h"
 #include "services/gateway/store/store.h"
 
 /*
- * The open steps come as parameters, from a ledger that was read earlier. One that has ended since
- * is in both, and its row wins. A child's id is its parent's, a hyphen and a number.
+ * The open steps come as parameters, from open runs that were read earlier. One that has ended
+ * since is in both, and its row wins. A child's id is its parent's, a hyphen and a number.
  */
 static const char PAGE[] =
     "SELECT run_id, number, kind, attempts, worker, error_code, error_message, created_at,"
@@ -56,12 +56,13 @@ static bool read_open(PgPool *database, const char *id, Arena *arena, OpenSteps 
     if (PQntuples(result) == 0) {
         return result && fail(err, ERR_NOT_FOUND, "there is no run %s", id);
     }
-    const Ledger *ledger = wire_decode(arena, &WIRE_LEDGER, pg_next_bytes(&(PgRow){result}), err);
-    if (!ledger) {
+    const OpenRuns *open_runs =
+        wire_decode(arena, &WIRE_OPEN_RUNS, pg_next_bytes(&(PgRow){result}), err);
+    if (!open_runs) {
         return false;
     }
     Slice children = slice_of(arena_printf(arena, "%s-", id));
-    EACH (run, ledger->runs) {
+    EACH (run, open_runs->runs) {
         if (text_equal(run->id, id) || slice_starts_with(slice_of(run->id), children)) {
             add_open(open, run);
         }

@@ -6,8 +6,8 @@
 
 #include "common/crypto/hash.h"
 #include "common/pg/pool.h"
-#include "proto/live.h"
-#include "proto/session.h"
+#include "proto/messages/live.h"
+#include "proto/session/inputs.h"
 
 #define UNFINISHED_RUNS_MAX 64 /* in one session */
 

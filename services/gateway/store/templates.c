@@ -1,5 +1,7 @@
 #include "services/gateway/store/templates.h"
 
+#include "proto/session/inputs.h"
+
 #define DEFAULT_EVERY_S "86400"
 #define TIME(column) "to_char(" column " AT TIME ZONE 'UTC', 'YYYY-MM-DD\"T\"HH24:MI:SS.MS\"Z\"')"
 #define IMAGES " FROM snapshots WHERE kind = '" SNAPSHOT_IMAGE "' AND expires_at > now()"

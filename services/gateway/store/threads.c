@@ -1,6 +1,7 @@
 #include "services/gateway/store/threads.h"
 
-#include "proto/repo.h"
+#include "proto/session/inputs.h"
+#include "services/shared/repo.h"
 
 #include <ctype.h>
 

@@ -1,5 +1,7 @@
 #include "services/gateway/store/users.h"
 
+#include "proto/session/inputs.h"
+
 #define USERS                                                                                    \
     "SELECT json_build_object('id', id, 'kind', kind, 'name', name, 'role', role,"               \
     "  'email', (SELECT min(email) FROM identities WHERE user_id = u.id),"                       \

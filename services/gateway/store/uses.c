@@ -1,5 +1,7 @@
 #include "services/gateway/store/store.h"
 
+#include "proto/session/inputs.h"
+
 bool use_insert(PgPool *database, const char *session, const char *user, const DirectUse *use,
                 Error *err) {
     SCOPED(Arena) arena = {0};

@@ -2,15 +2,16 @@
 
 #include "common/base/utf8.h"
 #include "common/crypto/seal.h"
-#include "proto/forge_runs.h"
-#include "proto/queries.h"
-#include "proto/repo.h"
+#include "proto/messages/forge_runs.h"
+#include "proto/messages/queries.h"
+#include "proto/session/inputs.h"
 #include "services/gateway/pull_cache.h"
 #include "services/gateway/routes/redaction.h"
 #include "services/gateway/routes/routes.h"
 #include "services/gateway/store/threads.h"
 #include "services/gateway/store/users.h"
 #include "services/gateway/triggers/markdown.h"
+#include "services/shared/repo.h"
 
 #include <inttypes.h>
 
@@ -150,7 +151,7 @@ static bool make_session(Act *act, const Creation *creation, Error *err) {
         state.forge_login = "";
         state.untrusted = true;
     } else {
-        root->base = root->branch = json_text_at(pull, "head.branch");
+        root->base = root->remote.branch = json_text_at(pull, "head.branch");
     }
     if (trigger->on_pull && !(branch_name_valid(slice_of(root->base)) &&
                               object_id_valid(json_slice_at(pull, "head.commit")))) {

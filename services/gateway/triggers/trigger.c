@@ -1,10 +1,10 @@
 #include "services/gateway/triggers/trigger.h"
 
-#include "proto/forge_jobs.h"
-#include "proto/github_app.h"
-#include "proto/line_comment.h"
-#include "proto/repo.h"
+#include "proto/messages/forge_jobs.h"
 #include "services/gateway/triggers/markdown.h"
+#include "services/shared/github_app.h"
+#include "services/shared/line_comment.h"
+#include "services/shared/repo.h"
 
 #include <inttypes.h>
 

@@ -3,7 +3,7 @@
 
 #include "common/base/json.h"
 #include "common/wire/wire.h"
-#include "proto/settings.h"
+#include "services/shared/settings.h"
 
 #define TRIGGER_REQUEST "request" /* a person has written something, or set the label */
 #define TRIGGER_CHECKS "checks"   /* of a pull request have failed */

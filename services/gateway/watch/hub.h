@@ -6,9 +6,9 @@
 
 #include "common/pg/pool.h"
 #include "common/queue/queue.h"
-#include "proto/keyring.h"
-#include "proto/live.h"
+#include "proto/messages/live.h"
 #include "services/gateway/auth/guard.h"
+#include "services/shared/secrets/keyring.h"
 
 #define WATCHERS_MAX 15000
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/base/map.h"
-#include "proto/live.h"
+#include "proto/messages/live.h"
 #include "services/gateway/watch/hub.h"
 
 struct Hub {

@@ -1,7 +1,7 @@
 /* The parts of a pull request's body that Outboard keeps up to date, between HTML comments. */
 #pragma once
 
-#include "proto/git_jobs.h"
+#include "proto/messages/git_jobs.h"
 
 /*
  * `body` with the check's part at its top, in place of any that it had. An empty `check` removes

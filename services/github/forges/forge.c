@@ -1,8 +1,8 @@
 #include "services/github/forges/forge.h"
 
 #include "common/crypto/encoding.h"
-#include "proto/github_app.h"
-#include "proto/repo.h"
+#include "services/shared/github_app.h"
+#include "services/shared/repo.h"
 
 #define AS_ITEM(name) &name##_FORGE,
 const Forge *const OTHER_FORGES[FORGE_COUNT] = {EACH_FORGE(AS_ITEM)};

@@ -4,9 +4,9 @@
 #include "common/crypto/rsa.h"
 #include "common/crypto/ssh_key.h"
 #include "common/queue/worker.h"
-#include "proto/forge_jobs.h"
-#include "proto/service.h"
+#include "proto/messages/forge_jobs.h"
 #include "services/github/forges/rest.h"
+#include "services/shared/service.h"
 
 #define GITHUB_THROTTLES 64
 #define GITHUB_TOKENS_KEPT 512

@@ -2,8 +2,8 @@
 
 #include "common/base/log.h"
 #include "common/io/fault.h"
-#include "proto/repo.h"
 #include "services/github/forges/body.h"
+#include "services/shared/repo.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 #include "services/github/forges/rest.h"
 
-#include "proto/repo.h"
+#include "services/shared/repo.h"
 
 #define CALL_MS (30 * SECOND_MS)
 #define REDIRECTS_MAX 3

@@ -3,8 +3,8 @@
 #include "common/base/utf8.h"
 #include "common/crypto/encoding.h"
 #include "common/io/fault.h"
-#include "proto/line_comment.h"
 #include "services/github/forges/body.h"
+#include "services/shared/line_comment.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 #include "services/github/git/commit.h"
 
 #include "common/io/fault.h"
-#include "proto/repo.h"
+#include "services/shared/repo.h"
 
 #include <inttypes.h>
 

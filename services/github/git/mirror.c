@@ -4,9 +4,9 @@
 #include "common/base/map.h"
 #include "common/crypto/hash.h"
 #include "common/io/file.h"
-#include "proto/repo.h"
-#include "proto/templates.h"
+#include "proto/session/templates.h"
 #include "services/github/git/submodules.h"
+#include "services/shared/repo.h"
 
 #include <inttypes.h>
 

@@ -2,10 +2,10 @@
 
 #include "common/base/utf8.h"
 #include "common/io/file.h"
-#include "proto/repo.h"
 #include "services/github/git/commit.h"
 #include "services/github/git/scan.h"
 #include "services/github/git/submodules.h"
+#include "services/shared/repo.h"
 
 #include <unistd.h>
 

@@ -1,9 +1,9 @@
 #include "services/github/git/revert.h"
 
 #include "common/io/file.h"
-#include "proto/repo.h"
 #include "services/github/forges/pulls.h"
 #include "services/github/git/commit.h"
+#include "services/shared/repo.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 #include "services/github/git/submodules.h"
 
-#include "proto/checkout.h"
-#include "proto/repo.h"
+#include "proto/session/checkout.h"
+#include "services/shared/repo.h"
 
 #include <string.h>
 

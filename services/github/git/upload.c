@@ -1,7 +1,7 @@
 #include "services/github/git/upload.h"
 
 #include "common/io/file.h"
-#include "proto/repo.h"
+#include "services/shared/repo.h"
 
 #include <unistd.h>
 

@@ -1,7 +1,7 @@
-/* The envoy: see proto/envoy.h. */
+/* The envoy: see proto/messages/envoy.h. */
 #include "common/crypto/encoding.h"
-#include "proto/envoy.h"
-#include "proto/sandbox_jobs.h"
+#include "proto/messages/envoy.h"
+#include "proto/messages/sandbox_jobs.h"
 #include "services/guest/envoy/relay.h"
 #include "services/guest/envoy/slot.h"
 #include "services/guest/envoy/watch.h"

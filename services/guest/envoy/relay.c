@@ -1,7 +1,7 @@
 #include "services/guest/envoy/relay.h"
 
 #include "common/crypto/encoding.h"
-#include "proto/envoy.h"
+#include "proto/messages/envoy.h"
 #include "services/guest/envoy/slot.h"
 #include "services/guest/envoy/watch.h"
 #include "services/guest/supervisor.h"

@@ -1,7 +1,7 @@
 #include "services/guest/envoy/slot.h"
 
 #include "common/crypto/encoding.h"
-#include "proto/envoy.h"
+#include "proto/messages/envoy.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/base/arena.h"
-#include "proto/guest.h"
+#include "proto/messages/guest.h"
 
 #define SLOT_CANCEL "cancel"
 

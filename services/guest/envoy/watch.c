@@ -1,8 +1,8 @@
 #include "services/guest/envoy/watch.h"
 
 #include "common/crypto/encoding.h"
-#include "proto/envoy.h"
-#include "proto/sandbox_jobs.h"
+#include "proto/messages/envoy.h"
+#include "proto/messages/sandbox_jobs.h"
 #include "services/guest/envoy/slot.h"
 #include "services/guest/keeper.h"
 #include "services/guest/supervisor.h"

@@ -1,7 +1,7 @@
 /* Runs a slot's command to its end, as a guest would. */
 #pragma once
 
-#include "proto/guest.h"
+#include "proto/messages/guest.h"
 
 /* False, and the slot has no result, if the command could not be stopped. */
 bool watch_command(const char *slot, const CommandSpec *spec, int64_t input_parts);

@@ -1,7 +1,7 @@
 #include "services/guest/network/network.h"
 
 #include "common/io/net.h"
-#include "proto/stream.h"
+#include "proto/messages/stream.h"
 #include "services/guest/network/divert.h"
 #include "services/guest/network/layout.h"
 #include "services/guest/network/names.h"

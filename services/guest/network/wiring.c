@@ -1,7 +1,7 @@
 #include "services/guest/network/wiring.h"
 
 #include "common/io/file.h"
-#include "proto/guest.h"
+#include "proto/messages/guest.h"
 #include "services/guest/network/layout.h"
 
 #include <errno.h>

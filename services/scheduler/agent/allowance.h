@@ -1,4 +1,4 @@
-/* Holding a turn to its budget. */
+/* InventoryItem a turn to its budget. */
 #pragma once
 
 #include "services/scheduler/engine/workflow.h"

@@ -2,7 +2,7 @@
 
 #include "common/base/map.h"
 #include "common/base/utf8.h"
-#include "proto/survey.h"
+#include "proto/messages/scan.h"
 #include "services/scheduler/workflows/workspace.h"
 
 #define TOPIC_INSTRUCTIONS "instructions in " /* followed by the folder */
@@ -74,16 +74,16 @@ static Strings folders_to_read(Thread thread, Briefing *briefing) {
         strings_sort(briefing->entered);
         folders = briefing->entered;
     }
-    folders.count = min_size(folders.count, SURVEYED_FOLDERS_MAX);
+    folders.count = min_size(folders.count, SCANNED_FOLDERS_MAX);
     return folders;
 }
 
 bool briefing_proceed(Thread thread, Briefing *briefing) {
-    SurveyRequest request = {workspace_target(thread.flow), folders_to_read(thread, briefing),
-                             briefing->owed, briefing->commands};
+    ScanRequest request = {workspace_target(thread.flow), folders_to_read(thread, briefing),
+                           briefing->owed, briefing->commands};
     bool wanted = request.folders.count || request.commands.count;
     if (wanted) {
-        workspace_step(thread.flow, &JOB_SANDBOX_SURVEY, &request, false);
+        workspace_step(thread.flow, &JOB_SANDBOX_SCAN, &request, false);
     }
     return wanted;
 }
@@ -119,7 +119,7 @@ static bool say_instructions(Thread thread, const char *folder, const Instructio
     return thread_say(thread, &message);
 }
 
-static void take_instructions(Thread thread, const char *folder, const SurveyResult *result) {
+static void take_instructions(Thread thread, const char *folder, const ScanResult *result) {
     const Instructions *found = NULL;
     EACH (each, result->instructions) {
         found = text_equal(each->folder, folder) ? each : found;
@@ -165,7 +165,7 @@ static void log_skills(Flow *flow, Skills skills) {
 }
 
 static void take_survey(Thread thread, Briefing *briefing, Strings asked,
-                        const SurveyResult *result) {
+                        const ScanResult *result) {
     Flow *flow = thread.flow;
     EACH (folder, asked) {
         take_instructions(thread, *folder, result);

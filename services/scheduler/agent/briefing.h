@@ -11,7 +11,7 @@ typedef struct {
     bool owed;        /* all of it is to be looked up */
     Strings folders;  /* that have instructions, which this turn has not asked for */
     Strings entered;  /* those to ask for now */
-    Strings commands; /* as in SurveyRequest */
+    Strings commands; /* as in ScanRequest */
     int64_t restarts;
 } Briefing;
 extern const WireType WIRE_BRIEFING;

@@ -1,6 +1,6 @@
 #include "services/scheduler/agent/call.h"
 
-#include "proto/picture.h"
+#include "services/shared/picture.h"
 
 /* An event wraps the arguments in more levels, and must stay within what its readers parse. */
 #define SHOWN_ARGUMENTS_MAX_DEPTH (JSON_MAX_DEPTH / 2)

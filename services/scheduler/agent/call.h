@@ -1,7 +1,7 @@
 /* One tool call of a model's, from its reply to its result. */
 #pragma once
 
-#include "proto/sandbox_jobs.h"
+#include "proto/messages/sandbox_jobs.h"
 #include "services/scheduler/agent/role.h"
 #include "services/scheduler/engine/workflow.h"
 

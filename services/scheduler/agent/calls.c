@@ -37,7 +37,7 @@ static void say_result(Thread thread, const AgentCall *call) {
     const char *id = call->block.call_id;
     Block blocks[] = {
         {BLOCK_TOOL_RESULT, result->output, id, .is_error = result->is_error},
-        {BLOCK_IMAGE, .call_id = id, .media_type = result->image_type, result->image},
+        {BLOCK_PICTURE, .call_id = id, .media_type = result->image_type, result->image},
     };
     if (!text_empty(call->remark)) {
         SCOPED(Buf) text = {0};

@@ -1,7 +1,7 @@
 #include "services/scheduler/agent/loop.h"
 
-#include "proto/mcp/jobs.h"
-#include "proto/survey.h"
+#include "proto/messages/http_jobs.h"
+#include "proto/messages/scan.h"
 #include "services/scheduler/agent/tools/mcp.h"
 
 #include <inttypes.h>
@@ -131,10 +131,10 @@ static void record_reply(Thread thread, int64_t step, const ModelReply *reply, S
                    json_pack("{sI ss ss so}", "step", (json_int_t)step, "from", reply->instead_of,
                              "to", reply->model, "reason", json_text(slice_of(reply->why))));
     }
-    if (!text_empty(reply->images_unseen)) {
+    if (!text_empty(reply->pictures_unseen)) {
         flow_event(flow, "model.images_unseen",
                    json_pack("{sI ss so}", "step", (json_int_t)step, "model", reply->model,
-                             "reason", json_text(slice_of(reply->images_unseen))));
+                             "reason", json_text(slice_of(reply->pictures_unseen))));
     }
     thread_say(thread, &message);
     flow_event(flow, "message.assistant", JSON_FROM(event));
@@ -210,7 +210,7 @@ bool loop_take(Flow *flow, Loop *loop, const Input *input) {
     } else if (calls_take(flow, &loop->calls, input) ||
                (input->kind == INPUT_CHILD && !input->failure)) {
         loop_proceed(flow, loop);
-    } else if (input->job == &JOB_SANDBOX_SURVEY) {
+    } else if (input->job == &JOB_SANDBOX_SCAN) {
         if (briefing_take(loop_thread(flow, loop), &loop->briefing, input)) {
             loop_proceed(flow, loop);
         }

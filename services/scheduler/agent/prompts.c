@@ -3,7 +3,7 @@
 #include "common/base/asset.h"
 #include "common/base/clock.h"
 #include "common/base/utf8.h"
-#include "proto/sandbox_jobs.h"
+#include "proto/messages/sandbox_jobs.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 /* The words that Outboard puts to models, and makes from what they say. All pure. */
 #pragma once
 
-#include "proto/model_jobs.h"
-#include "proto/session.h"
+#include "proto/messages/model_jobs.h"
+#include "proto/session/state.h"
 #include "services/scheduler/agent/role.h"
 
 /* The root of a conversation. It is stored, so a session keeps the prompt it began with. */

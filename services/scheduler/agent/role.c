@@ -1,6 +1,6 @@
 #include "services/scheduler/agent/role.h"
 
-#include "proto/tools.h"
+#include "proto/api/tools.h"
 
 static const AgentRole ROLES[] = {
     {"", "system_prompt.md", .writes = true},

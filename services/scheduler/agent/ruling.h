@@ -11,7 +11,7 @@
  */
 #pragma once
 
-#include "proto/session_policy.h"
+#include "proto/session/policy.h"
 
 /* From the mildest to the strictest. */
 typedef enum {

@@ -1,7 +1,7 @@
 #include "services/scheduler/audit/admin_log.h"
 
 #include "common/base/log.h"
-#include "proto/live.h"
+#include "proto/messages/live.h"
 
 #define LOOK_EVERY_MS 250
 #define AT_ONCE 256

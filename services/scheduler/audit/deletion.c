@@ -1,8 +1,9 @@
 #include "services/scheduler/audit/deletion.h"
 
 #include "common/base/log.h"
-#include "proto/census.h"
-#include "proto/skills.h"
+#include "proto/messages/inventory.h"
+#include "proto/messages/skills.h"
+#include "proto/session/inputs.h"
 #include "services/scheduler/audit/admin_log.h"
 #include "services/scheduler/placement/nudge.h"
 #include "services/scheduler/workflows/workflows.h"
@@ -54,7 +55,7 @@ static json_t *sandboxes_of(PgPool *database, const char *session, Error *err) {
     return sandboxes;
 }
 
-/* What these signals miss, the census finds by its tombstone. */
+/* What these signals miss, the inventory finds by its tombstone. */
 static void evict(Queue *queue, json_t *sandboxes) {
     const char *id = NULL;
     json_t *start = NULL;

@@ -1,6 +1,8 @@
 /* The last resort for a session that no scheduler can advance. */
 #include "services/scheduler/engine/transition_parts.h"
 
+#include "proto/session/inputs.h"
+
 /* During an upgrade, a newer scheduler has had many chances to take it by then. */
 #define STUCK_AFTER_MS (10 * SECOND_MS)
 
@@ -55,19 +57,19 @@ static void recall_steps(Transition *t, const Run *run) {
 void transition_abandon(Transition *t, QueuedRuns unfinished, const char *cause) {
     SessionRow *row = &t->record.row;
     const char *message = arena_printf(t->arena, "the session could not go on: %s", cause);
-    const Ledger *stored = wire_decode(t->arena, &WIRE_LEDGER, row->ledger, IGNORE_ERROR);
+    const OpenRuns *stored = wire_decode(t->arena, &WIRE_OPEN_RUNS, row->open_runs, IGNORE_ERROR);
     SessionState *session = session_decode(t->arena, row->state, IGNORE_ERROR);
-    t->ledger = wire_decode(t->arena, &WIRE_LEDGER, S(""), IGNORE_ERROR);
+    t->open_runs = wire_decode(t->arena, &WIRE_OPEN_RUNS, S(""), IGNORE_ERROR);
     t->keyring = wire_decode(t->arena, &WIRE_KEYRING, S(""), IGNORE_ERROR);
     t->session =
         session ? session : wire_decode(t->arena, &WIRE_SESSION_STATE, S(""), IGNORE_ERROR);
     if (stored) {
-        t->ledger->last_ticket = stored->last_ticket;
+        t->open_runs->last_ticket = stored->last_ticket;
         EACH (run, stored->runs) {
             recall_steps(t, run);
         }
     }
-    /* The table of runs is believed rather than the ledger, which may be what is damaged. */
+    /* The table of runs is believed rather than the open runs, which may be damaged. */
     EACH (run, unfinished) {
         end_run(t, *run, message);
     }
@@ -75,9 +77,9 @@ void transition_abandon(Transition *t, QueuedRuns unfinished, const char *cause)
     t->next_wake_ms = INT64_MAX;
     t->changed = true;
     if (session) {
-        t->berth = berth_of(session, false);
-        t->berth_changed = true;
+        t->reservation = reservation_of(session, false);
+        t->reservation_changed = true;
     }
     row->due_ms = 0;
-    row->ledger = wire_encode_in(t->arena, &WIRE_LEDGER, t->ledger);
+    row->open_runs = wire_encode_in(t->arena, &WIRE_OPEN_RUNS, t->open_runs);
 }

@@ -9,7 +9,7 @@ typedef struct {
 } Entry;
 
 static size_t weight(const Entry *entry) {
-    return sizeof(Entry) + entry->row.state.len + entry->row.ledger.len + entry->row.keyring.len;
+    return sizeof(Entry) + entry->row.state.len + entry->row.open_runs.len + entry->row.keyring.len;
 }
 
 static void evict(RowCache *cache, Entry *entry) {
@@ -33,7 +33,7 @@ static SessionRow session_row_copy(Arena *arena, const SessionRow *row) {
     SessionRow copy = *row;
     copy.id = arena_text(arena, slice_of(row->id));
     copy.state = arena_copy(arena, row->state);
-    copy.ledger = arena_copy(arena, row->ledger);
+    copy.open_runs = arena_copy(arena, row->open_runs);
     copy.log_mac = arena_copy(arena, row->log_mac);
     copy.keyring = arena_copy(arena, row->keyring);
     return copy;

@@ -85,7 +85,7 @@ static bool load(Engine *engine, Batch batch, Arena *arena, Error *err) {
     PgPool *database = engine->spec.database;
     return missing.count == 0 ||
            (sessions_load(database, missing, arena, err) &&
-            courier_fetch(&engine->spec.courier, database, missing, arena, err));
+            keyrings_fetch(&engine->spec.keys, database, missing, arena, err));
 }
 
 static bool abandon(Engine *engine, Work *work, Error *err) {
@@ -158,7 +158,7 @@ static void act_on_commit(Engine *engine, Transition *t) {
         live_publish(queue->redis, row->id, &t->log);
     }
     EACH (dispatch, t->dispatches) {
-        dispatch->job.sealed = courier_seal(&engine->spec.courier, t, &dispatch->job);
+        dispatch->job.sealed = keyring_seal_for_job(&engine->spec.keys, t, &dispatch->job);
         if (dispatch->cancel) {
             queue_cancel(queue, dispatch->owned ? dispatch->stream : NULL, &dispatch->job);
         } else if (clock_now_ms() - t->now_ms < LEASE_MS) { /* or others may have moved on */
@@ -168,7 +168,7 @@ static void act_on_commit(Engine *engine, Transition *t) {
     boundary("after-send", t);
     sweeper_expect(engine->sweeper, t->next_wake_ms);
     /* The cache has no room for a queue; a session with one is read afresh at each step. */
-    if (t->ledger->runs.count && t->record.queued.count == 0) {
+    if (t->open_runs->runs.count && t->record.queued.count == 0) {
         row->version++;
         row_cache_put(&engine->cache, row);
     }

@@ -7,8 +7,8 @@
 
 #include "common/pg/pool.h"
 #include "common/queue/queue.h"
-#include "proto/chain.h"
-#include "services/scheduler/engine/courier.h"
+#include "proto/session/chain.h"
+#include "services/scheduler/engine/keyrings.h"
 
 typedef struct {
     PgPool *database; /* for engine_start, one that is unused so far */
@@ -16,7 +16,7 @@ typedef struct {
     const char *name; /* of a worker in this process, whose lease covers the engine too */
     const Catalog *catalog;
     ChainKey key;
-    Courier courier;
+    KeyringKeys keys;
     Policy policy;
     int64_t owner_grace_ms; /* how long a step waits for the one worker that can do it */
     Strings other_streams;  /* that schedulers read, for clearing up after dead ones */

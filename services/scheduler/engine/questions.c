@@ -42,7 +42,7 @@ static void deliver(Transition *t, Run *run, Question *question, const Answer *a
 
 void questions_answer(Transition *t, const InputRow *input) {
     const Answer *answer = wire_decode(t->arena, &WIRE_ANSWER, input->body, IGNORE_ERROR);
-    EACH (run, t->ledger->runs) {
+    EACH (run, t->open_runs->runs) {
         EACH (question, run->questions) {
             if (answer && text_equal(question->id, answer->question)) {
                 deliver(t, run, question, answer);
@@ -54,9 +54,9 @@ void questions_answer(Transition *t, const InputRow *input) {
 
 typedef bool RunTest(const Run *run);
 
-static bool any_below(const Ledger *ledger, const Run *run, RunTest *test) {
-    EACH (member, ledger->runs) {
-        if (test(member) && ledger_descends(ledger, member, run->id)) {
+static bool any_below(const OpenRuns *open_runs, const Run *run, RunTest *test) {
+    EACH (member, open_runs->runs) {
+        if (test(member) && run_descends(open_runs, member, run->id)) {
             return true;
         }
     }
@@ -95,12 +95,12 @@ static bool awaits_anything(const Run *run) {
 }
 
 /* Whether no run from `run` down is `busy`, and each of them `waits` or is above one that does. */
-static bool only_waits(const Ledger *ledger, const Run *run, RunTest *waits, RunTest *busy) {
-    if (!any_below(ledger, run, waits) || any_below(ledger, run, busy)) {
+static bool only_waits(const OpenRuns *open_runs, const Run *run, RunTest *waits, RunTest *busy) {
+    if (!any_below(open_runs, run, waits) || any_below(open_runs, run, busy)) {
         return false;
     }
-    EACH (member, ledger->runs) {
-        if (ledger_descends(ledger, member, run->id) && !any_below(ledger, member, waits)) {
+    EACH (member, open_runs->runs) {
+        if (run_descends(open_runs, member, run->id) && !any_below(open_runs, member, waits)) {
             return false;
         }
     }
@@ -108,11 +108,11 @@ static bool only_waits(const Ledger *ledger, const Run *run, RunTest *waits, Run
 }
 
 bool run_is_parked(const Transition *t, const Run *run) {
-    return only_waits(t->ledger, run, has_question, has_any_step);
+    return only_waits(t->open_runs, run, has_question, has_any_step);
 }
 
 bool run_is_idle(const Transition *t, const Run *run) {
-    return only_waits(t->ledger, run, awaits_anything, has_active_step);
+    return only_waits(t->open_runs, run, awaits_anything, has_active_step);
 }
 
 static void hold_timers(Transition *t, Run *run, bool held) {
@@ -127,13 +127,13 @@ static void hold_timers(Transition *t, Run *run, bool held) {
 }
 
 void questions_settle(Transition *t) {
-    EACH (run, t->ledger->runs) {
-        bool waiting = any_below(t->ledger, run, has_question);
+    EACH (run, t->open_runs->runs) {
+        bool waiting = any_below(t->open_runs, run, has_question);
         if (waiting != run->waiting) {
             run->waiting = waiting;
             run_update(t, (QueuedRun){run->id, run->parent, run->workflow})->status =
                 waiting ? "waiting" : "running";
         }
-        hold_timers(t, run, run_is_parked(t, run) || any_below(t->ledger, run, awaits_outage));
+        hold_timers(t, run, run_is_parked(t, run) || any_below(t->open_runs, run, awaits_outage));
     }
 }

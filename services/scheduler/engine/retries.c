@@ -84,7 +84,7 @@ static void try_again(Transition *t, Run *run, Step *step, const Outcome *outcom
 
 /* Time that a try spent on the outage is not the run's own, nor that of the runs above it. */
 static void extend_timers(Transition *t, Run *run, int64_t ms) {
-    for (; run; run = ledger_run(t->ledger, run->parent)) {
+    for (; run; run = open_runs_find(t->open_runs, run->parent)) {
         EACH (timer, run->timers) {
             timer->due_ms += timer->left_ms ? 0 : ms;
         }
@@ -157,9 +157,9 @@ bool step_awaits_outage(const Step *step) {
 }
 
 void retries_abandon(Transition *t, const char *ancestor, const char *stream) {
-    EACH (run, t->ledger->runs) {
+    EACH (run, t->open_runs->runs) {
         EACH (step, run->steps) {
-            if (!step->optional && ledger_descends(t->ledger, run, ancestor) &&
+            if (!step->optional && run_descends(t->open_runs, run, ancestor) &&
                 text_equal(catalog_job(t->catalog, step->kind)->stream, stream)) {
                 step->abandoned = true;
             }
@@ -178,7 +178,7 @@ static bool lane_is_wanted(const Transition *t, const Run *run) {
 }
 
 bool retries_end_next_wait(Transition *t) {
-    EACH (run, t->ledger->runs) {
+    EACH (run, t->open_runs->runs) {
         EACH (step, run->steps) {
             if (step_awaits_outage(step) &&
                 (step->abandoned || (step->yields && lane_is_wanted(t, run)))) {

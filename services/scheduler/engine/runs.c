@@ -1,5 +1,5 @@
 /* A run's life within a transition: queued, started, advanced, ending, ended. */
-#include "proto/tasks.h"
+#include "proto/messages/tasks.h"
 #include "services/scheduler/engine/transition_parts.h"
 
 #include <inttypes.h>
@@ -12,10 +12,10 @@ static const Workflow *workflow_named(const Transition *t, const char *name) {
     return workflow;
 }
 
-Run *family_head(const Ledger *ledger, const Run *run) {
-    Run *head = ledger_run(ledger, run->id);
+Run *family_head(const OpenRuns *open_runs, const Run *run) {
+    Run *head = open_runs_find(open_runs, run->id);
     while (!text_empty(head->parent)) {
-        head = ledger_run(ledger, head->parent);
+        head = open_runs_find(open_runs, head->parent);
     }
     return head;
 }
@@ -55,7 +55,7 @@ static void conclude(Transition *t, QueuedRun run, Slice result, Failure failure
                   json_pack("{ss so so}", "status", update->status, "result", parsed(result),
                             "error", error));
     }
-    Run *parent = ledger_run(t->ledger, run.parent);
+    Run *parent = open_runs_find(t->open_runs, run.parent);
     if (!parent) {
         t->session->used_ms =
             workflow_named(t, run.workflow)->background ? t->session->used_ms : t->now_ms;
@@ -100,7 +100,7 @@ static void call_back(Transition *t, const char *run, const char *url) {
 }
 
 bool lane_is_free(const Transition *t, const Workflow *workflow) {
-    EACH (run, t->ledger->runs) {
+    EACH (run, t->open_runs->runs) {
         if (workflow->lane && text_equal(workflow_named(t, run->workflow)->lane, workflow->lane) &&
             !(workflow->overtakes && run_is_parked(t, run))) {
             return false;
@@ -113,7 +113,7 @@ static bool may_join(const Transition *t, const Workflow *workflow, const Queued
     if (!workflow->joins) {
         return false;
     }
-    EACH (run, t->ledger->runs) {
+    EACH (run, t->open_runs->runs) {
         if (run->ending && text_equal(workflow_named(t, run->workflow)->lane, workflow->lane)) {
             return false;
         }
@@ -129,7 +129,7 @@ bool runs_start_next(Transition *t) {
         if (!lane_is_free(t, workflow) && !may_join(t, workflow, queued)) {
             continue;
         }
-        *ARRAY_PUSH(t->arena, &t->ledger->runs) =
+        *ARRAY_PUSH(t->arena, &t->open_runs->runs) =
             (Run){queued->id, queued->parent, queued->workflow, workflow->version,
                   .callback_url = callback_url_of(t, queued)};
         RunUpdate *update = run_update(t, *queued);
@@ -165,7 +165,7 @@ static void begin_ending(Transition *t, Run *run, Failure failure) {
 }
 
 void runs_cancel(Transition *t, const char *id) {
-    Run *run = ledger_run(t->ledger, id);
+    Run *run = open_runs_find(t->open_runs, id);
     if (run) {
         begin_ending(t, run, CANCELLED);
         return;
@@ -183,7 +183,7 @@ void runs_cancel(Transition *t, const char *id) {
 // NOLINTEND(misc-no-recursion)
 
 bool runs_close_next(Transition *t) {
-    EACH (run, t->ledger->runs) {
+    EACH (run, t->open_runs->runs) {
         if (run->ending && run->steps.count == 0 && run->children.count == 0) {
             agenda_add(t, run->id, (Input){INPUT_LAST});
             return true;
@@ -254,7 +254,7 @@ static void apply(Transition *t, Run *run, const Effect *effect) {
 }
 
 bool runs_in_use(const Transition *t, const Run *besides) {
-    EACH (run, t->ledger->runs) {
+    EACH (run, t->open_runs->runs) {
         if (run != besides && text_empty(run->parent) &&
             !workflow_named(t, run->workflow)->background && !run_is_idle(t, run)) {
             return true;
@@ -264,7 +264,7 @@ bool runs_in_use(const Transition *t, const Run *besides) {
 }
 
 void runs_stall(Transition *t, const Run *run, const Step *step) {
-    if (!workflow_named(t, family_head(t->ledger, run)->workflow)->background) {
+    if (!workflow_named(t, family_head(t->open_runs, run)->workflow)->background) {
         t->session->used_ms = t->now_ms;
     }
     if (workflow_named(t, run->workflow)->hears_stalls) {
@@ -275,14 +275,14 @@ void runs_stall(Transition *t, const Run *run, const Step *step) {
 }
 
 static void close_run(Transition *t, Run *run) {
-    remains_bury(t, run);
+    dead_letter_store(t, run);
     conclude(t, (QueuedRun){run->id, run->parent, run->workflow}, run->result, run->failure);
     call_back(t, run->id, run->callback_url);
-    ARRAY_REMOVE(&t->ledger->runs, run);
+    ARRAY_REMOVE(&t->open_runs->runs, run);
 }
 
 void runs_break(Transition *t, const AgendaItem *item, const char *cause) {
-    Run *run = ledger_run(t->ledger, item->run);
+    Run *run = open_runs_find(t->open_runs, item->run);
     if (!run) {
         return;
     }
@@ -293,7 +293,7 @@ void runs_break(Transition *t, const AgendaItem *item, const char *cause) {
 }
 
 void runs_advance(Transition *t, const AgendaItem *item) {
-    Run *run = ledger_run(t->ledger, item->run);
+    Run *run = open_runs_find(t->open_runs, item->run);
     if (!run) {
         return; /* a signal to a run that is not under way */
     }
@@ -321,7 +321,7 @@ void runs_advance(Transition *t, const AgendaItem *item) {
         .ending = run->ending,
         .is_child = !text_empty(run->parent),
         .cancelled = text_equal(run->failure.code, ERR_CANCELLED),
-        .company = runs_in_use(t, family_head(t->ledger, run)),
+        .company = runs_in_use(t, family_head(t->open_runs, run)),
         .last_number = run->last_number,
     };
     workflow->advance(&flow, state, &input);

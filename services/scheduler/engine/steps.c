@@ -14,7 +14,7 @@ void steps_add(Transition *t, Run *run, const Effect *effect) {
         .kind = effect->name,
         .worker = effect->step.worker,
         .request = effect->body,
-        .ticket = effect->step.writes ? ++t->ledger->last_ticket : 0,
+        .ticket = effect->step.writes ? ++t->open_runs->last_ticket : 0,
         .phase = effect->step.writes ? STEP_HELD : STEP_DELAYED,
         .due_ms = t->now_ms,
         .attempt = 1,
@@ -25,7 +25,7 @@ void steps_add(Transition *t, Run *run, const Effect *effect) {
         .yields = effect->step.yields,
         .peer_known = effect->step.peer_known,
     };
-    family_head(t->ledger, run)->remains = S(""); /* it has got over that */
+    family_head(t->open_runs, run)->dead_letter = S(""); /* it has got over that */
     if (!text_empty(effect->failure.code)) {
         steps_end(t, run, step, &(Outcome){.failure = effect->failure});
     }
@@ -85,7 +85,7 @@ void steps_cancel(Transition *t, Run *run, Step *step) {
 }
 
 void transition_outcome(Transition *t, const Envelope *job, const Outcome *outcome) {
-    Run *run = ledger_run(t->ledger, job->run);
+    Run *run = open_runs_find(t->open_runs, job->run);
     Step *step = run ? run_step(run, job->step) : NULL;
     if (!step || step->phase != STEP_SENT || step->attempt != job->attempt) {
         return;
@@ -101,9 +101,9 @@ void transition_outcome(Transition *t, const Envelope *job, const Outcome *outco
 }
 
 /* The oldest writing step holds the lease until it ends. */
-static int64_t leading_ticket(const Ledger *ledger) {
+static int64_t leading_ticket(const OpenRuns *open_runs) {
     int64_t ticket = INT64_MAX;
-    EACH (run, ledger->runs) {
+    EACH (run, open_runs->runs) {
         EACH (step, run->steps) {
             ticket = step->ticket ? min_int(ticket, step->ticket) : ticket;
         }
@@ -112,8 +112,8 @@ static int64_t leading_ticket(const Ledger *ledger) {
 }
 
 void steps_send_ready(Transition *t) {
-    int64_t ticket = leading_ticket(t->ledger);
-    EACH (run, t->ledger->runs) {
+    int64_t ticket = leading_ticket(t->open_runs);
+    EACH (run, t->open_runs->runs) {
         EACH (step, run->steps) {
             if ((step->phase == STEP_HELD && step->ticket == ticket) ||
                 (step->phase == STEP_DELAYED && step->due_ms <= t->now_ms)) {

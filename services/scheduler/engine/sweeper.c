@@ -90,17 +90,18 @@ static void inspect_step(Sweep *sweep, const Step *step, Envelope job) {
 }
 
 static void inspect_session(Sweep *sweep, const SessionRow *row) {
-    const Ledger *ledger = wire_decode(&sweep->page, &WIRE_LEDGER, row->ledger, IGNORE_ERROR);
-    if (!ledger) {
+    const OpenRuns *open_runs =
+        wire_decode(&sweep->page, &WIRE_OPEN_RUNS, row->open_runs, IGNORE_ERROR);
+    if (!open_runs) {
         return; /* the engine reports it when it is next asked to advance it */
     }
-    int64_t wake_ms = ledger_next_wake_ms(ledger);
+    int64_t wake_ms = open_runs_next_wake_ms(open_runs);
     if (wake_ms <= sweep->now_ms) {
         queue_wake(sweep->sweeper->spec->queue, row->id);
     } else {
         sweeper_expect(sweep->sweeper, wake_ms);
     }
-    EACH (run, ledger->runs) {
+    EACH (run, open_runs->runs) {
         EACH (step, run->steps) {
             inspect_step(sweep, step, step_envelope(row->id, run, step));
         }

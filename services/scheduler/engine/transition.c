@@ -1,8 +1,9 @@
 #include "services/scheduler/engine/transition_parts.h"
 
 #include "common/base/utf8.h"
-#include "proto/preview.h"
-#include "proto/repo.h"
+#include "proto/api/preview.h"
+#include "proto/session/inputs.h"
+#include "services/shared/repo.h"
 
 /* Far above real use: it stops workflows that signal each other for ever. */
 #define AGENDA_MAX 10000
@@ -19,7 +20,7 @@ void log_event(Transition *t, const char *run, const char *type, json_t *data) {
 
 const char *credited_run(const Transition *t, const Run *run) {
     while (*run->parent && catalog_workflow(t->catalog, run->workflow)->quiet) {
-        run = ledger_run(t->ledger, run->parent);
+        run = open_runs_find(t->open_runs, run->parent);
     }
     return run->id;
 }
@@ -64,17 +65,18 @@ static void take_network_rules(Transition *t, NetworkRules rules) {
 
 /* Parents come before their children, which also rules out a circle. */
 static bool check_family(const Transition *t, const Run *run, Error *err) {
-    const Run *parent = ledger_run(t->ledger, run->parent);
+    const Run *parent = open_runs_find(t->open_runs, run->parent);
     bool placed = *run->parent ? parent && parent < run : !parent;
-    return (placed && ledger_run(t->ledger, run->id) == run) ||
+    return (placed && open_runs_find(t->open_runs, run->id) == run) ||
            fail(err, ERR_INVALID, "the record of the run %s is damaged", run->id);
 }
 
 bool transition_begin(Transition *t, Error *err) {
     t->session = session_decode(t->arena, t->record.row.state, err);
-    t->ledger = t->session ? wire_decode(t->arena, &WIRE_LEDGER, t->record.row.ledger, err) : NULL;
+    t->open_runs =
+        t->session ? wire_decode(t->arena, &WIRE_OPEN_RUNS, t->record.row.open_runs, err) : NULL;
     t->keyring =
-        t->ledger ? wire_decode(t->arena, &WIRE_KEYRING, t->record.row.keyring, err) : NULL;
+        t->open_runs ? wire_decode(t->arena, &WIRE_KEYRING, t->record.row.keyring, err) : NULL;
     if (!t->keyring) {
         return false;
     }
@@ -82,11 +84,11 @@ bool transition_begin(Transition *t, Error *err) {
         if (!check_known(t, queued->workflow, 0, err)) {
             return false;
         }
-        if (*queued->parent && !ledger_run(t->ledger, queued->parent)) {
+        if (*queued->parent && !open_runs_find(t->open_runs, queued->parent)) {
             return fail(err, ERR_INVALID, "the run %s has lost its parent", queued->id);
         }
     }
-    EACH (run, t->ledger->runs) {
+    EACH (run, t->open_runs->runs) {
         if (!check_known(t, run->workflow, run->version, err) || !check_family(t, run, err)) {
             return false;
         }
@@ -99,7 +101,7 @@ bool transition_begin(Transition *t, Error *err) {
     if (t->record.network_rules) {
         take_network_rules(t, *t->record.network_rules);
     }
-    t->berth = berth_of(t->session, runs_in_use(t, NULL));
+    t->reservation = reservation_of(t->session, runs_in_use(t, NULL));
     return true;
 }
 
@@ -163,13 +165,13 @@ static void take_input(Transition *t, const InputRow *input) {
     } else if (text_equal(input->kind, INPUT_ROW_QUEUED)) {
         announce_queued(t, input);
     } else if (text_equal(input->kind, INPUT_ROW_CANCEL)) {
-        const Run *run = ledger_run(t->ledger, input->run);
+        const Run *run = open_runs_find(t->open_runs, input->run);
         if (run && !run->ending && !catalog_workflow(t->catalog, run->workflow)->quiet) {
             log_event(t, run->id, "run.cancelling", json_pack("{ss}", "by", input->created_by));
         }
         runs_cancel(t, input->run);
     } else if (text_equal(input->kind, INPUT_ROW_REQUEUE)) {
-        remains_reopen(t, input);
+        dead_letter_requeue(t, input);
     } else if (text_equal(input->kind, INPUT_ROW_USE)) {
         note_use(t, input);
     } else if (text_equal(input->kind, INPUT_ROW_ANSWER)) {
@@ -178,7 +180,7 @@ static void take_input(Transition *t, const InputRow *input) {
 }
 
 static bool fire_next_timer(Transition *t) {
-    EACH (run, t->ledger->runs) {
+    EACH (run, t->open_runs->runs) {
         EACH (timer, run->timers) {
             if (!timer->left_ms && timer->due_ms <= t->now_ms) {
                 agenda_add(t, run->id, (Input){INPUT_TIMER, .name = timer->name});
@@ -194,7 +196,7 @@ static bool fire_next_timer(Transition *t) {
 static int64_t next_due_ms(const Transition *t) {
     int64_t due_ms = t->next_wake_ms;
     int64_t stored_ms = t->record.row.due_ms;
-    EACH (run, t->ledger->runs) {
+    EACH (run, t->open_runs->runs) {
         EACH (step, run->steps) {
             if (step->phase == STEP_SENT) {
                 due_ms =
@@ -214,7 +216,7 @@ void transition_finish(Transition *t) {
          next++) {
         AgendaItem item = t->agenda.items[next];
         if (item.given_up) {
-            remains_keep(t, next);
+            dead_letter_keep(t, next);
         }
         if (next < AGENDA_MAX) {
             runs_advance(t, &item);
@@ -224,14 +226,14 @@ void transition_finish(Transition *t) {
     }
     steps_send_ready(t);
     questions_settle(t);
-    t->next_wake_ms = ledger_next_wake_ms(t->ledger);
-    Berth before = t->berth;
-    t->berth = berth_of(t->session, runs_in_use(t, NULL));
+    t->next_wake_ms = open_runs_next_wake_ms(t->open_runs);
+    Reservation before = t->reservation;
+    t->reservation = reservation_of(t->session, runs_in_use(t, NULL));
     /* Writing it whenever a run starts or ends also tells each nudge from the last. */
-    t->berth_changed =
-        (before.held || t->berth.held) && (t->runs.count || !berth_equal(&before, &t->berth));
+    t->reservation_changed = (before.held || t->reservation.held) &&
+                             (t->runs.count || !reservation_equal(&before, &t->reservation));
     SessionRow *row = &t->record.row;
     row->due_ms = next_due_ms(t);
     row->state = wire_encode_in(t->arena, &WIRE_SESSION_STATE, t->session);
-    row->ledger = wire_encode_in(t->arena, &WIRE_LEDGER, t->ledger);
+    row->open_runs = wire_encode_in(t->arena, &WIRE_OPEN_RUNS, t->open_runs);
 }

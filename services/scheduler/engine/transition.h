@@ -5,11 +5,12 @@
  */
 #pragma once
 
-#include "proto/chain.h"
-#include "proto/ledger.h"
-#include "proto/live.h"
-#include "services/scheduler/engine/berth.h"
+#include "proto/messages/live.h"
+#include "proto/messages/report.h"
+#include "proto/session/chain.h"
+#include "proto/session/open_runs.h"
 #include "services/scheduler/engine/catalog.h"
+#include "services/scheduler/engine/reservation.h"
 
 /* The engine's columns of a session's row. */
 typedef struct {
@@ -17,7 +18,7 @@ typedef struct {
     int64_t number;
     int64_t version;
     Slice state;
-    Slice ledger;
+    Slice open_runs;
     int64_t log_seq;
     Slice log_mac;
     int64_t due_ms;
@@ -85,7 +86,7 @@ typedef struct {
 
 typedef struct {
     const char *run; /* that failed of it */
-    const Remains *remains;
+    const DeadLetter *dead_letter;
 } DeadJob;
 
 typedef struct {
@@ -107,8 +108,8 @@ typedef struct {
     Spendings spendings;
     ARRAY(DeadJob) dead_jobs;
     ARRAY(SnapshotRow) snapshots;
-    bool berth_changed;
-    Berth berth;
+    bool reservation_changed;
+    Reservation reservation;
     bool committed; /* set by the store */
     /* To do once that is committed. */
     ARRAY(Dispatch) dispatches;
@@ -116,7 +117,7 @@ typedef struct {
 
     /* Working state. */
     SessionState *session;
-    Ledger *ledger;
+    OpenRuns *open_runs;
     const Keyring *keyring;
     ARRAY(AgendaItem) agenda;
 } Transition;
@@ -127,8 +128,8 @@ bool transition_begin(Transition *t, Error *err);
 void transition_outcome(Transition *t, const Envelope *job, const Outcome *outcome);
 /* Logs its events, unless they have been. */
 void transition_report(Transition *t, const Report *report);
-/* Whether a failed run could be reopened from its remains just now; else, why not. */
-bool transition_may_reopen(const Transition *t, const Remains *remains, Error *err);
+/* Whether a failed run could be reopened from its dead letter just now; else, why not. */
+bool transition_may_reopen(const Transition *t, const DeadLetter *dead_letter, Error *err);
 /* Takes the record's inputs and whatever is due, and runs the workflows until all of them wait. */
 void transition_finish(Transition *t);
 

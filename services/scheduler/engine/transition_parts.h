@@ -1,6 +1,7 @@
-/* What transition.c, runs.c, steps.c, retries.c, questions.c and remains.c share. */
+/* What transition.c, runs.c, steps.c, retries.c, questions.c and dead_letters.c share. */
 #pragma once
 
+#include "proto/session/inputs.h"
 #include "services/scheduler/engine/transition.h"
 
 /* Steals `data`. `run` may be NULL. */
@@ -11,7 +12,7 @@ const char *credited_run(const Transition *t, const Run *run);
 AgendaItem *agenda_add(Transition *t, const char *run, Input input);
 
 /* The head of a run's family: the one without a parent. */
-Run *family_head(const Ledger *ledger, const Run *run);
+Run *family_head(const OpenRuns *open_runs, const Run *run);
 /* Whether any family but that of `besides` counts as use of the session. */
 bool runs_in_use(const Transition *t, const Run *besides);
 bool lane_is_free(const Transition *t, const Workflow *workflow);
@@ -62,11 +63,11 @@ bool run_is_idle(const Transition *t, const Run *run);
 void questions_settle(Transition *t);
 
 /* Has the family remember how it stands, before it hears the agenda's item that was given up on. */
-void remains_keep(Transition *t, size_t position);
-/* Lists the job as dead, for a run with remains that is ending. */
-void remains_bury(Transition *t, const Run *run);
+void dead_letter_keep(Transition *t, size_t position);
+/* Lists the job as dead, for a run with a dead letter that is ending. */
+void dead_letter_store(Transition *t, const Run *run);
 /* Acts on an INPUT_ROW_REQUEUE. */
-void remains_reopen(Transition *t, const InputRow *input);
+void dead_letter_requeue(Transition *t, const InputRow *input);
 
 /* spending.c */
 void spending_record(Transition *t, const Run *run, const Step *step, const Outcome *outcome);

@@ -20,10 +20,10 @@
 #pragma once
 
 #include "common/base/json.h"
-#include "proto/keyring.h"
-#include "proto/model_jobs.h"
-#include "proto/question.h"
-#include "proto/session.h"
+#include "proto/messages/model_jobs.h"
+#include "proto/session/question.h"
+#include "proto/session/state.h"
+#include "services/shared/secrets/keyring.h"
 
 /* A step stopped waiting for an outage, because of flow_abandon_waits or StepOptions.yields. */
 #define ERR_WAIT_ABANDONED "wait_abandoned"

@@ -2,7 +2,7 @@
 
 #include "common/crypto/hash.h"
 #include "common/metrics/metrics.h"
-#include "proto/live.h"
+#include "proto/messages/live.h"
 #include "services/scheduler/models/exchange.h"
 #include "services/scheduler/models/redact.h"
 #include "services/scheduler/models/scripted/scripted.h"
@@ -210,7 +210,7 @@ static int64_t refreshes_worth_making(const Attempt *attempt, const Usage *usage
                            attempt->model->dialect != &RESPONSES_DIALECT;
     /* A budget for thinking cannot go with a reply of one token, and changing it misses. */
     if (!cached || !has_breakpoints || price->cache_read <= 0 ||
-        profile->reasoning == REASONING_BY_BUDGET || attempt->omissions.images ||
+        profile->reasoning == REASONING_BY_BUDGET || attempt->omissions.pictures ||
         attempt->omissions.reasoning) {
         return 0;
     }
@@ -239,7 +239,7 @@ bool attempt_run(const Asking *asking, Attempt *attempt, ModelReply *out, Error 
     message->model = model->name;
     message->dialect = model->dialect->name;
     message->prefix = attempt->contents.prefix;
-    message->refused_images = attempt->omissions.images;
+    message->refused_pictures = attempt->omissions.pictures;
     message->refused_reasoning = attempt->omissions.reasoning;
     reply_redact(asking->keyring->redactor, &asking->job->arena, message);
     return true;

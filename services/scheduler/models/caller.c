@@ -67,12 +67,12 @@ static bool choose_effort(const ModelRequest *request, const Model *model, bool 
 /* Chooses what else to leave out of a request that was refused. False if there is nothing. */
 static bool omit_more(Attempt *attempt, const Error *err) {
     const Contents *sent = &attempt->contents;
-    if (sent->has_reasoning && (!sent->has_images || refusal_blames_reasoning(err))) {
+    if (sent->has_reasoning && (!sent->has_pictures || refusal_blames_reasoning(err))) {
         attempt->omissions.reasoning = true;
         return true;
     }
-    attempt->omissions.images |= sent->has_images;
-    return sent->has_images;
+    attempt->omissions.pictures |= sent->has_pictures;
+    return sent->has_pictures;
 }
 
 /* If a refusal that we do not understand goes away with the conversation, that is too long. */
@@ -107,7 +107,7 @@ static bool ask(const Asking *asking, Candidate *candidate, ModelReply *out, Err
     Arena *arena = &asking->job->arena;
     Model model;
     Attempt attempt = {&model};
-    const char *images_unseen = "this model takes no images";
+    const char *pictures_unseen = "this model takes no images";
     for (unsigned quirks = 0;;) {
         if (!describe_for(asking, candidate->name, quirks, &model, err) ||
             !choose_effort(asking->request, &model, candidate->is_fallback, &attempt.effort, err)) {
@@ -119,8 +119,8 @@ static bool ask(const Asking *asking, Candidate *candidate, ModelReply *out, Err
             if (quirks) {
                 discovery_learn(&caller->discoveries, model.name, (Lesson){.quirks = quirks});
             }
-            bool unseen = attempt.omissions.images || attempt.contents.hides_images;
-            out->images_unseen = unseen ? images_unseen : "";
+            bool unseen = attempt.omissions.pictures || attempt.contents.hides_pictures;
+            out->pictures_unseen = unseen ? pictures_unseen : "";
             return true;
         }
         candidate->reply_began = attempt.reply_began;
@@ -131,13 +131,13 @@ static bool ask(const Asking *asking, Candidate *candidate, ModelReply *out, Err
             return false;
         }
         unsigned more = refusal_quirks(&model, err);
-        bool had_images = !attempt.omissions.images;
+        bool had_pictures = !attempt.omissions.pictures;
         if (!more && !(refusal_is_of_request(err) && omit_more(&attempt, err))) {
             look_for_overflow(asking, &attempt, err);
             return false;
         }
-        if (had_images && attempt.omissions.images) {
-            images_unseen = arena_text(arena, slice_of(err->message));
+        if (had_pictures && attempt.omissions.pictures) {
+            pictures_unseen = arena_text(arena, slice_of(err->message));
         }
         quirks |= more;
         log_info("changing a request that was refused: %s", err->message);

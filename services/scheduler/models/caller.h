@@ -3,10 +3,10 @@
 
 #include "common/http/client.h"
 #include "common/queue/worker.h"
-#include "proto/service.h"
 #include "services/scheduler/models/discovery.h"
 #include "services/scheduler/models/hosts/host.h"
 #include "services/scheduler/models/transcripts.h"
+#include "services/shared/service.h"
 
 /* The `service` of a model job. */
 typedef struct {

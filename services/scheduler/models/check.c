@@ -1,5 +1,5 @@
 /* What `doctor` says about models. */
-#include "proto/queries.h"
+#include "proto/messages/queries.h"
 #include "services/scheduler/models/caller.h"
 #include "services/scheduler/models/exchange.h"
 #include "services/scheduler/models/refusal.h"

@@ -33,7 +33,7 @@ void transcript_write_messages(Buf *out, const Transcript *transcript, bool cach
 }
 
 bool image_belongs_to(const Block *block, const Block *result) {
-    return text_equal(block->type, BLOCK_IMAGE) && text_equal(block->call_id, result->call_id);
+    return text_equal(block->type, BLOCK_PICTURE) && text_equal(block->call_id, result->call_id);
 }
 
 void image_quote_url(Buf *out, const Block *image) {

@@ -1,8 +1,8 @@
 /* A model API. Adding one is a folder here and a row in EACH_DIALECT. Dialects do no I/O. */
 #pragma once
 
-#include "proto/settings.h"
 #include "services/scheduler/models/reply.h"
+#include "services/shared/settings.h"
 
 #define CACHE_BREAKPOINT ",\"cache_control\":{\"type\":\"ephemeral\"}"
 

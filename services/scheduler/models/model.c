@@ -1,7 +1,7 @@
 #include "services/scheduler/models/model.h"
 
-#include "proto/service.h"
 #include "services/scheduler/models/hosts/host.h"
+#include "services/shared/service.h"
 
 #include <inttypes.h>
 

@@ -4,7 +4,7 @@
 
 void message_redact(const Scrubber *redactor, Arena *arena, Message *message) {
     EACH (block, message->blocks) {
-        if (text_equal(block->type, BLOCK_IMAGE)) {
+        if (text_equal(block->type, BLOCK_PICTURE)) {
             continue;
         }
         bool is_json =

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/crypto/scrub.h"
-#include "proto/model_jobs.h"
+#include "proto/messages/model_jobs.h"
 
 /* Changes it in place. A signature over anything that has changed is no longer sent. */
 void message_redact(const Scrubber *redactor, Arena *arena, Message *message);

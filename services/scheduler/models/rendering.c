@@ -1,8 +1,8 @@
 #include "services/scheduler/models/rendering.h"
 
-#include "proto/mcp/jobs.h"
-#include "proto/mcp/tools.h"
-#include "proto/tools.h"
+#include "proto/api/tools.h"
+#include "proto/messages/http_jobs.h"
+#include "services/shared/mcp/tools.h"
 
 #define IMAGE_NOTE "[an image was left out here, because this model cannot be shown it]"
 
@@ -24,7 +24,7 @@ static bool is_own(const Rendering *rendering, const Message *message) {
 
 bool rendering_is_outdated_by(Messages messages) {
     EACH (message, messages) {
-        if (has_role(message, ROLE_SYSTEM) || message->refused_images ||
+        if (has_role(message, ROLE_SYSTEM) || message->refused_pictures ||
             message->refused_reasoning) {
             return true;
         }
@@ -48,14 +48,14 @@ static void apply_refusals(const Rendering *rendering, Messages messages, Omissi
                            Arena *arena) {
     for (size_t i = messages.count; i-- > 0;) {
         Message *message = &messages.items[i];
-        if (omit.images) {
-            message_replace_images(message, IMAGE_NOTE, arena);
+        if (omit.pictures) {
+            message_replace_pictures(message, IMAGE_NOTE, arena);
         }
         if (omit.reasoning) {
             drop_reasoning(message);
         }
         if (is_own(rendering, message)) {
-            omit.images |= message->refused_images;
+            omit.pictures |= message->refused_pictures;
             omit.reasoning |= message->refused_reasoning;
         }
     }
@@ -115,9 +115,9 @@ static uint64_t hash_on(uint64_t hash, Slice bytes) {
     return hash * 31 + hash_bytes(bytes);
 }
 
-static bool has_images(const Message *message) {
+static bool has_pictures(const Message *message) {
     EACH (block, message->blocks) {
-        if (text_equal(block->type, BLOCK_IMAGE)) {
+        if (text_equal(block->type, BLOCK_PICTURE)) {
             return true;
         }
     }
@@ -145,9 +145,9 @@ void rendering_begin(Rendering *rendering, const Model *model, Strings built_in,
 }
 
 void rendering_screen(Rendering *rendering, Message *message, Arena *arena) {
-    if (rendering->vision == VISION_NO && has_images(message)) {
-        message_replace_images(message, IMAGE_NOTE, arena);
-        rendering->contents.hides_images = true;
+    if (rendering->vision == VISION_NO && has_pictures(message)) {
+        message_replace_pictures(message, IMAGE_NOTE, arena);
+        rendering->contents.hides_pictures = true;
     }
 }
 
@@ -199,7 +199,7 @@ static void prepare_reply(Rendering *rendering, Message *message) {
     rendering->hash = hash_so_far(rendering);
     rendering->hashed = rendering->transcript.messages.len;
     rendering->replied = true;
-    rendering->contents.hides_images = false;
+    rendering->contents.hides_pictures = false;
     rendering->open_calls.count = 0;
 
     bool own = is_own(rendering, message) && text_equal(message->dialect, rendering->dialect->name);
@@ -244,7 +244,7 @@ void rendering_add(Rendering *rendering, Message *message, Arena *arena) {
         name_result(rendering, message);
     }
     rendering->dialect->append(&rendering->transcript, message);
-    rendering->contents.has_images |= has_images(message);
+    rendering->contents.has_pictures |= has_pictures(message);
     scale_add(&rendering->scale, message);
     if (is_own(rendering, message)) {
         rendering->contents.known_tokens = scale_tokens(&rendering->scale);

@@ -14,7 +14,7 @@
 
 /* What is left out of all the messages, because the provider has just refused it. */
 typedef struct {
-    bool images;
+    bool pictures;
     bool reasoning;
 } Omissions;
 
@@ -24,9 +24,9 @@ typedef struct {
     int64_t tokens;       /* All of these are estimates. */
     int64_t talk_tokens;  /* Those beside the system prompt and the tools. */
     int64_t known_tokens; /* Those up to the model's last reply, which may be cached. */
-    bool has_images;
+    bool has_pictures;
     bool has_reasoning;
-    bool hides_images; /* that came after the last reply */
+    bool hides_pictures; /* that came after the last reply */
 } Contents;
 
 typedef struct {

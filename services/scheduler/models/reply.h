@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/base/json.h"
-#include "proto/model_jobs.h"
+#include "proto/messages/model_jobs.h"
 #include "services/scheduler/models/surrogates.h"
 
 #define REPLY_MAX_BYTES (8 * MIB)

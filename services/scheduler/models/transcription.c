@@ -1,7 +1,7 @@
 #include "services/scheduler/models/transcription.h"
 
 #include "common/base/utf8.h"
-#include "proto/queries.h"
+#include "proto/messages/queries.h"
 #include "services/scheduler/models/refusal.h"
 
 #define ELEVENLABS "elevenlabs/"

@@ -72,7 +72,7 @@ static void write_terms(Buf *out, const Telling *telling) {
     const Model *model = telling->model;
     buf_printf(out, "%s %s %u %u %" PRId64 " %d %d", model->name, model->dialect->name,
                model->profile.quirks, model->profile.vision, telling->keyring->version,
-               telling->omissions.images, telling->omissions.reasoning);
+               telling->omissions.pictures, telling->omissions.reasoning);
     EACH (name, telling->request->tools) {
         buf_printf(out, " %s", *name);
     }

@@ -4,9 +4,9 @@
 #include "common/base/list.h"
 #include "common/base/map.h"
 #include "common/pg/pool.h"
-#include "proto/keyring.h"
-#include "proto/picture.h"
 #include "services/scheduler/models/rendering.h"
+#include "services/shared/picture.h"
+#include "services/shared/secrets/keyring.h"
 
 /* A zeroed cache is empty. */
 typedef struct {

@@ -6,7 +6,7 @@
 int64_t message_weight(const Message *message) {
     int64_t tokens = 0;
     EACH (block, message->blocks) {
-        bool image = text_equal(block->type, BLOCK_IMAGE);
+        bool image = text_equal(block->type, BLOCK_PICTURE);
         tokens +=
             BLOCK_TOKENS + (image ? IMAGE_TOKENS : (int64_t)block->text.len / BYTES_PER_TOKEN);
     }

@@ -1,7 +1,7 @@
 /* Guessing how much of a model's window a conversation takes, without its tokenizer. */
 #pragma once
 
-#include "proto/model_jobs.h"
+#include "proto/messages/model_jobs.h"
 
 /* Code and logs have fewer than prose, and it is safer to guess too many tokens. */
 #define BYTES_PER_TOKEN 3

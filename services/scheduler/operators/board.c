@@ -1,6 +1,6 @@
 #include "services/scheduler/operators/board.h"
 
-#include "proto/operator.h"
+#include "services/shared/operator.h"
 
 #define OPEN_RUNS "FROM runs WHERE finished_at IS NULL AND created_by IS NOT NULL"
 #define MS(column) "(extract(epoch FROM " column ") * 1000)::bigint::text"

@@ -2,10 +2,11 @@
 
 #include "common/base/log.h"
 #include "common/queue/consumer.h"
-#include "proto/operator.h"
+#include "proto/session/inputs.h"
 #include "services/scheduler/audit/admin_log.h"
 #include "services/scheduler/operators/board.h"
 #include "services/scheduler/store/sessions.h"
+#include "services/shared/operator.h"
 
 #include <inttypes.h>
 
@@ -68,13 +69,13 @@ static bool check_requeue(Command *command, Error *err) {
     Transition t = {command->arena, command->spec->catalog};
     t.record.row.id = arena_text(t.arena, pg_next_bytes(&row));
     command->input = arena_copy(t.arena, pg_next_bytes(&row));
-    const Remains *remains = wire_decode(t.arena, &WIRE_REMAINS, command->input, err);
+    const DeadLetter *dead_letter = wire_decode(t.arena, &WIRE_DEAD_LETTER, command->input, err);
     SessionRecord *record = &t.record;
-    if (!remains || !sessions_load(database, (SessionRecords){&record, 1}, t.arena, err) ||
-        !transition_begin(&t, err) || !transition_may_reopen(&t, remains, err)) {
+    if (!dead_letter || !sessions_load(database, (SessionRecords){&record, 1}, t.arena, err) ||
+        !transition_begin(&t, err) || !transition_may_reopen(&t, dead_letter, err)) {
         return false;
     }
-    command->target = remains->ledger.runs.items[0].id;
+    command->target = dead_letter->open_runs.runs.items[0].id;
     command->session = record->row.id;
     return true;
 }

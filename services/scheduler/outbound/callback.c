@@ -2,7 +2,7 @@
 
 #include "common/base/clock.h"
 #include "common/crypto/encoding.h"
-#include "proto/tasks.h"
+#include "proto/messages/tasks.h"
 
 #include <inttypes.h>
 

@@ -1,10 +1,10 @@
 #include "common/base/utf8.h"
 #include "common/io/fault.h"
 #include "common/io/fiber.h"
-#include "proto/mcp/tools.h"
-#include "proto/picture.h"
 #include "services/scheduler/outbound/mcp.h"
 #include "services/scheduler/outbound/mcp_link.h"
+#include "services/shared/mcp/tools.h"
+#include "services/shared/picture.h"
 
 #define UNKNOWN_OUTCOME "It may have had effects, and it was not sent again"
 

@@ -1,9 +1,9 @@
 /* One job's dealings with one MCP server. */
 #pragma once
 
-#include "proto/keyring.h"
-#include "proto/mcp/client.h"
 #include "services/scheduler/outbound/outbound.h"
+#include "services/shared/mcp/client.h"
+#include "services/shared/secrets/keyring.h"
 
 /* Set the first three, and zero the rest. */
 typedef struct {

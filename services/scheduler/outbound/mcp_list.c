@@ -1,8 +1,8 @@
 #include "common/base/utf8.h"
 #include "common/io/fiber.h"
-#include "proto/mcp/tools.h"
 #include "services/scheduler/outbound/mcp.h"
 #include "services/scheduler/outbound/mcp_link.h"
+#include "services/shared/mcp/tools.h"
 
 #define OMISSIONS_MAX 32
 #define NAME_SHOWN_BYTES 128

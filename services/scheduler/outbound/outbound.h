@@ -7,9 +7,9 @@
 #include "common/http/client.h"
 #include "common/http/guard.h"
 #include "common/queue/worker.h"
-#include "proto/http_jobs.h"
-#include "proto/keys.h"
-#include "proto/service.h"
+#include "proto/messages/http_jobs.h"
+#include "services/shared/secrets/keys.h"
+#include "services/shared/service.h"
 
 /* The `service` of those jobs. */
 typedef struct {

@@ -2,8 +2,8 @@
 
 #include "common/base/log.h"
 #include "common/queue/roster.h"
-#include "proto/census.h"
-#include "proto/operator.h"
+#include "proto/messages/inventory.h"
+#include "services/shared/operator.h"
 
 #define EVERY_MS MINUTE_MS
 #define AT_ONCE 500

@@ -2,14 +2,14 @@
 #pragma once
 
 #include "common/queue/job.h"
-#include "proto/templates.h"
+#include "proto/session/templates.h"
 
 #define PLACEMENT_STREAM "outboard:jobs:placement"
 
-/* Waits until the session's berth has been granted. */
+/* Waits until the session's reservation has been granted. */
 extern const JobType JOB_SANDBOX_PLACE;
 typedef struct {
-    int64_t asked_ms; /* as in the berth */
+    int64_t asked_ms; /* as in the reservation */
 } PlaceRequest;
 typedef struct {
     const char *driver;

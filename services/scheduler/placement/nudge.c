@@ -1,6 +1,7 @@
 #include "services/scheduler/placement/nudge.h"
 
 #include "common/crypto/hash.h"
+#include "proto/session/inputs.h"
 
 #include <inttypes.h>
 

@@ -2,7 +2,7 @@
 
 #include "common/base/log.h"
 #include "common/queue/roster.h"
-#include "proto/sandbox_jobs.h"
+#include "proto/messages/sandbox_jobs.h"
 #include "services/scheduler/placement/job.h"
 #include "services/scheduler/placement/nudge.h"
 #include "services/scheduler/placement/plan.h"
@@ -20,11 +20,11 @@ typedef struct {
     Cond answered;
 } Waiter;
 
-static const char BERTHS[] = "SELECT round, (SELECT string_agg(name, ' ') FROM switches),"
-                             "  EXISTS (SELECT FROM snapshots WHERE kind IN ('" SNAPSHOT_IMAGE
-                             "', '" SNAPSHOT_PREBUILD "')),"
-                             "  session_id, owner, version, driver, body"
-                             " FROM placement, berths";
+static const char RESERVATIONS[] = "SELECT round, (SELECT string_agg(name, ' ') FROM switches),"
+                                   "  EXISTS (SELECT FROM snapshots WHERE kind IN ('" SNAPSHOT_IMAGE
+                                   "', '" SNAPSHOT_PREBUILD "')),"
+                                   "  session_id, owner, version, driver, body"
+                                   " FROM placement, berths";
 
 /* A row that the engine is writing is left for the next round, so neither waits for the other. */
 static const char GRANT[] =
@@ -35,17 +35,17 @@ static const char GRANT[] =
     " UPDATE berths b SET driver = free.driver FROM free WHERE b.session_id = free.session_id"
     " RETURNING b.session_id, b.asked_at, b.driver";
 
-static void read_tenants(Plan *plan, const PGresult *berths) {
-    for (int i = 0; i < PQntuples(berths); i++) {
-        PgRow row = {berths, i, 3};
+static void read_tenants(Plan *plan, const PGresult *reservations) {
+    for (int i = 0; i < PQntuples(reservations); i++) {
+        PgRow row = {reservations, i, 3};
         Tenant tenant = {.session = pg_next_text(&row)};
         tenant.owner = pg_next_text(&row);
         tenant.version = pg_next_int(&row);
         tenant.driver = pg_next_text(&row);
-        const Berth *berth =
-            wire_decode(plan->arena, &WIRE_BERTH, pg_next_bytes(&row), IGNORE_ERROR);
-        if (berth) {
-            tenant.berth = *berth;
+        const Reservation *reservation =
+            wire_decode(plan->arena, &WIRE_RESERVATION, pg_next_bytes(&row), IGNORE_ERROR);
+        if (reservation) {
+            tenant.reservation = *reservation;
             *ARRAY_PUSH(plan->arena, &plan->tenants) = tenant;
         }
     }
@@ -98,13 +98,14 @@ static bool commit_grants(Placer *placer, const Plan *plan, int64_t round, Error
     EACH (tenant, plan->tenants) {
         if (tenant->verdict == VERDICT_GRANT) {
             pg_array_add(&sessions, pg_text(tenant->session));
-            pg_array_add(&asked, pg_time(tenant->berth.asked_ms));
+            pg_array_add(&asked, pg_time(tenant->reservation.asked_ms));
             pg_array_add(&drivers, pg_text(tenant->driver));
         } else if (tenant->verdict == VERDICT_REFUSE || tenant->verdict == VERDICT_DEFER) {
-            refuse(waiter_of(placer, tenant->session, tenant->berth.asked_ms), tenant->why,
+            refuse(waiter_of(placer, tenant->session, tenant->reservation.asked_ms), tenant->why,
                    tenant->verdict == VERDICT_DEFER);
         } else if (*tenant->driver) {
-            admit(waiter_of(placer, tenant->session, tenant->berth.asked_ms), plan, tenant->driver);
+            admit(waiter_of(placer, tenant->session, tenant->reservation.asked_ms), plan,
+                  tenant->driver);
         }
     }
     if (sessions.count == 0) {
@@ -133,7 +134,7 @@ static bool send_nudges(Placer *placer, const Plan *plan, Error *err) {
             int64_t quiet_ms = text_equal(tenant->why, REASON_IDLE)
                                    ? plan->idle_ms
                                    : min_int(IN_USE_MS, plan->idle_ms);
-            SleepInput input = {tenant->why, !tenant->urgent, tenant->berth.used_ms,
+            SleepInput input = {tenant->why, !tenant->urgent, tenant->reservation.used_ms,
                                 tenant->urgent ? 0 : quiet_ms};
             nudge_add(plan->arena, &nudges, tenant->session, tenant->version, &SLEEP_WORKFLOW,
                       &input);
@@ -143,9 +144,9 @@ static bool send_nudges(Placer *placer, const Plan *plan, Error *err) {
 }
 
 static bool run_round(Placer *placer, Error *err) {
-    OWNED(PGresult) berths = pg_query(placer->database, BERTHS, PG_NO_PARAMS, err);
-    if (PQntuples(berths) == 0) {
-        return berths != NULL;
+    OWNED(PGresult) reservations = pg_query(placer->database, RESERVATIONS, PG_NO_PARAMS, err);
+    if (PQntuples(reservations) == 0) {
+        return reservations != NULL;
     }
     OWNED(json_t) roster = roster_read(placer->queue, err);
     if (!roster) {
@@ -154,11 +155,11 @@ static bool run_round(Placer *placer, Error *err) {
     SCOPED(Arena) arena = {0};
     Plan plan = {&arena, clock_now_ms(), placer->settings->sandbox_idle_s * SECOND_MS,
                  placer->settings->user_sandboxes};
-    PgRow first = {berths};
+    PgRow first = {reservations};
     int64_t round = pg_next_int(&first);
     read_hosts(&plan, roster, pg_next_bytes(&first));
     plan.templates_exist = pg_next_bool(&first);
-    read_tenants(&plan, berths);
+    read_tenants(&plan, reservations);
     plan_make(&plan);
     return commit_grants(placer, &plan, round, err) && send_nudges(placer, &plan, err);
 }

@@ -6,7 +6,7 @@
 
 #include "common/base/map.h"
 #include "common/queue/worker.h"
-#include "proto/service.h"
+#include "services/shared/service.h"
 
 typedef struct {
     const Settings *settings;

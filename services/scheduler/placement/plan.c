@@ -48,11 +48,12 @@ static Owner *owner_of(Planner *planner, const Tenant *tenant) {
 }
 
 static bool is_leaving(const Tenant *tenant) {
-    return tenant->berth.leaving || tenant->verdict == VERDICT_SLEEP;
+    return tenant->reservation.leaving || tenant->verdict == VERDICT_SLEEP;
 }
 
-static bool is_in_use(const Plan *plan, const Berth *berth) {
-    return berth->busy || plan->now_ms - berth->visited_ms < min_int(IN_USE_MS, plan->idle_ms);
+static bool is_in_use(const Plan *plan, const Reservation *reservation) {
+    return reservation->busy ||
+           plan->now_ms - reservation->direct_use_ms < min_int(IN_USE_MS, plan->idle_ms);
 }
 
 static void send_to_sleep(Tenant *tenant, const char *why) {
@@ -63,18 +64,18 @@ static void send_to_sleep(Tenant *tenant, const char *why) {
 }
 
 static void tend(const Plan *plan, Tenant *tenant, const Host *host) {
-    const Berth *berth = &tenant->berth;
-    int64_t idle_ms = plan->now_ms - berth->used_ms;
-    if (berth->ends_ms && berth->ends_ms - plan->now_ms < ROLLOVER_MARGIN_MS) {
+    const Reservation *reservation = &tenant->reservation;
+    int64_t idle_ms = plan->now_ms - reservation->used_ms;
+    if (reservation->ends_ms && reservation->ends_ms - plan->now_ms < ROLLOVER_MARGIN_MS) {
         send_to_sleep(tenant, "lifetime");
         tenant->urgent = true;
-    } else if (is_in_use(plan, berth)) {
+    } else if (is_in_use(plan, reservation)) {
         return;
     } else if (idle_ms >= plan->idle_ms) {
         send_to_sleep(tenant, REASON_IDLE);
     } else if (host && host->draining) {
         send_to_sleep(tenant, "drain");
-    } else if (host && berth->unsaved && idle_ms >= CHECKPOINT_AFTER_MS) {
+    } else if (host && reservation->unsaved && idle_ms >= CHECKPOINT_AFTER_MS) {
         tenant->verdict = VERDICT_SAVE;
     }
 }
@@ -87,7 +88,7 @@ static int by_rank(const void *left, const void *right) {
     const Tenant *a = *(Tenant *const *)left;
     const Tenant *b = *(Tenant *const *)right;
     int order = compare(a->rank, b->rank);
-    order = order ? order : compare(a->berth.asked_ms, b->berth.asked_ms);
+    order = order ? order : compare(a->reservation.asked_ms, b->reservation.asked_ms);
     return order ? order : strcmp(a->session, b->session);
 }
 
@@ -110,8 +111,8 @@ static void survey(Planner *planner) {
             host->used++;
             owner_of(planner, tenant)->live++;
         }
-        if (host && (is_leaving(tenant) || !is_in_use(plan, &tenant->berth))) {
-            tenant->rank = is_leaving(tenant) ? -1 : tenant->berth.used_ms;
+        if (host && (is_leaving(tenant) || !is_in_use(plan, &tenant->reservation))) {
+            tenant->rank = is_leaving(tenant) ? -1 : tenant->reservation.used_ms;
             *ARRAY_PUSH(plan->arena, &planner->yielding) = tenant;
         }
     }
@@ -125,30 +126,30 @@ static void survey(Planner *planner) {
     sort(planner->waiting);
 }
 
-static bool has_provider(const Host *host, const Berth *berth) {
-    return text_empty(berth->provider) || text_equal(berth->provider, host->provider);
+static bool has_provider(const Host *host, const Reservation *reservation) {
+    return text_empty(reservation->provider) || text_equal(reservation->provider, host->provider);
 }
 
-static bool may_take(const Plan *plan, const Host *host, const Berth *berth) {
-    if (berth->pinned && plan_host(plan, berth->home)) {
-        return text_equal(host->name, berth->home);
+static bool may_take(const Plan *plan, const Host *host, const Reservation *reservation) {
+    if (reservation->pinned && plan_host(plan, reservation->home)) {
+        return text_equal(host->name, reservation->home);
     }
-    return has_provider(host, berth) && !host->draining && text_empty(host->fault);
+    return has_provider(host, reservation) && !host->draining && text_empty(host->fault);
 }
 
 /* Its home comes first, as it wakes there without a restore; then wherever there is most room. */
-static int64_t appeal(const Host *host, const Berth *berth) {
-    if (text_equal(host->name, berth->shunned)) {
+static int64_t appeal(const Host *host, const Reservation *reservation) {
+    if (text_equal(host->name, reservation->avoided_driver)) {
         return 0;
     }
-    return text_equal(host->name, berth->home) ? INT64_MAX : host->capacity - host->used;
+    return text_equal(host->name, reservation->home) ? INT64_MAX : host->capacity - host->used;
 }
 
-static Host *choose_host(const Plan *plan, const Berth *berth) {
+static Host *choose_host(const Plan *plan, const Reservation *reservation) {
     Host *best = NULL;
     EACH (host, plan->hosts) {
-        if (host->used < host->capacity && may_take(plan, host, berth) &&
-            (!best || appeal(host, berth) > appeal(best, berth))) {
+        if (host->used < host->capacity && may_take(plan, host, reservation) &&
+            (!best || appeal(host, reservation) > appeal(best, reservation))) {
             best = host;
         }
     }
@@ -158,15 +159,16 @@ static Host *choose_host(const Plan *plan, const Berth *berth) {
 /* For a tenant that no host can take just now. It gets no verdict if it only has to wait for room.
  */
 static void turn_away(const Plan *plan, Tenant *tenant) {
-    const Berth *berth = &tenant->berth;
+    const Reservation *reservation = &tenant->reservation;
     const Host *faulty = NULL;
     bool provided = false;
     EACH (host, plan->hosts) {
-        if (may_take(plan, host, berth)) {
+        if (may_take(plan, host, reservation)) {
             return;
         }
-        provided |= has_provider(host, berth);
-        if (has_provider(host, berth) && !text_empty(host->fault) && (!faulty || host->outage)) {
+        provided |= has_provider(host, reservation);
+        if (has_provider(host, reservation) && !text_empty(host->fault) &&
+            (!faulty || host->outage)) {
             faulty = host;
         }
     }
@@ -175,10 +177,11 @@ static void turn_away(const Plan *plan, Tenant *tenant) {
         tenant->why =
             arena_printf(plan->arena, "sandboxes keep failing to start: %s", faulty->fault);
     } else if (plan->hosts.count && !provided &&
-               plan->now_ms - berth->asked_ms > PROVIDER_WAIT_MS) {
+               plan->now_ms - reservation->asked_ms > PROVIDER_WAIT_MS) {
         tenant->verdict = VERDICT_REFUSE;
-        tenant->why = arena_printf(
-            plan->arena, "the session needs the %s provider, which no driver has", berth->provider);
+        tenant->why =
+            arena_printf(plan->arena, "the session needs the %s provider, which no driver has",
+                         reservation->provider);
     }
 }
 
@@ -189,7 +192,7 @@ static bool make_room(Planner *planner, const Tenant *waiter, bool own_only) {
         Tenant *tenant = *candidate;
         if (!tenant->promised &&
             (own_only ? text_equal(tenant->owner, waiter->owner)
-                      : may_take(plan, plan_host(plan, tenant->driver), &waiter->berth))) {
+                      : may_take(plan, plan_host(plan, tenant->driver), &waiter->reservation))) {
             tenant->promised = true;
             send_to_sleep(tenant, own_only ? "quota" : "capacity");
             return true;
@@ -205,17 +208,17 @@ static void grant(Tenant *tenant, const char *driver) {
 
 static void seat(Planner *planner, Tenant *tenant) {
     Plan *plan = planner->plan;
-    const Berth *berth = &tenant->berth;
+    const Reservation *reservation = &tenant->reservation;
     Owner *owner = owner_of(planner, tenant);
-    if (berth->pinned && !berth->adrift && !plan_host(plan, berth->home)) {
-        grant(tenant, berth->home); /* its start does the waiting */
+    if (reservation->pinned && !reservation->driver_lost && !plan_host(plan, reservation->home)) {
+        grant(tenant, reservation->home); /* its start does the waiting */
         return;
     }
     if (owner->live >= planner->user_max) {
         owner->none_to_evict = owner->none_to_evict || !make_room(planner, tenant, true);
         return;
     }
-    Host *host = choose_host(plan, berth);
+    Host *host = choose_host(plan, reservation);
     if (host) {
         grant(tenant, host->name);
         host->used++;

@@ -1,5 +1,6 @@
 /*
- * Who gets room, and who must give it up. This is pure: it is given every berth and every driver.
+ * Who gets room, and who must give it up. This is pure: it is given every reservation and every
+ * driver.
  *
  * Room goes first to the user who has the fewest sandboxes, and among one user's to the one that
  * has waited longest. As every run needs a sandbox, this shares out the other workers too.
@@ -7,7 +8,7 @@
 #pragma once
 
 #include "common/base/clock.h"
-#include "services/scheduler/engine/berth.h"
+#include "services/scheduler/engine/reservation.h"
 
 /* How long a sandbox is idle before what commands changed in it is saved. */
 #define CHECKPOINT_AFTER_MS (5 * SECOND_MS)
@@ -42,7 +43,7 @@ typedef struct {
     const char *owner;
     int64_t version;
     const char *driver; /* empty while it waits */
-    Berth berth;
+    Reservation reservation;
     /* The answer. */
     Verdict verdict;
     const char *why;

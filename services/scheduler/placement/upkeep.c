@@ -2,8 +2,8 @@
 
 #include "common/base/log.h"
 #include "common/queue/consumer.h"
-#include "proto/census.h"
-#include "proto/sandbox_jobs.h"
+#include "proto/messages/inventory.h"
+#include "proto/messages/sandbox_jobs.h"
 #include "services/scheduler/placement/discard.h"
 #include "services/scheduler/placement/nudge.h"
 #include "services/scheduler/workflows/workflows.h"
@@ -57,7 +57,7 @@ static bool takes_room(const SandboxState *sandbox) {
 }
 
 /* Files that no session is known to own are never removed, as the database may be the wrong one. */
-static const char *signal_for(const Holding *holding, const char *driver,
+static const char *signal_for(const InventoryItem *holding, const char *driver,
                               const SessionState *session, bool deleted) {
     if (!session) {
         return holding->running ? SIGNAL_STOP : deleted ? SIGNAL_REMOVE : NULL;
@@ -78,7 +78,7 @@ static const char *signal_for(const Holding *holding, const char *driver,
 
 /* For what the placer cannot see: a sandbox that has died, or whose files are still unsaved. */
 static void nudge_for(Arena *arena, Nudges *nudges, const char *id, int64_t version,
-                      const Holding *holding, const SessionState *session) {
+                      const InventoryItem *holding, const SessionState *session) {
     const SandboxState *sandbox = &session->sandbox;
     bool runs = text_equal(sandbox->state, SANDBOX_RUNNING);
     bool stranded = text_equal(sandbox->state, SANDBOX_STOPPED) && !session->archived;
@@ -89,13 +89,13 @@ static void nudge_for(Arena *arena, Nudges *nudges, const char *id, int64_t vers
         nudge_add(arena, nudges, id, version, &SLEEP_WORKFLOW,
                   &(SleepInput){"found_stopped", true, session->used_ms});
     } else if (runs && !session->used_ms && !sandbox->asked_ms) {
-        /* It was started without a placement. Any run gives it a berth, and its idle time. */
+        /* It was started without a placement. Any run gives it a reservation, and its idle time. */
         nudge_add(arena, nudges, id, version, &WAKE_WORKFLOW, NULL);
     }
 }
 
-static void send_signal(Queue *queue, const char *driver, const char *kind, const Holding *holding,
-                        const SessionState *session) {
+static void send_signal(Queue *queue, const char *driver, const char *kind,
+                        const InventoryItem *holding, const SessionState *session) {
     SCOPED(Arena) arena = {0};
     const SandboxState *sandbox = session ? &session->sandbox : NULL;
     bool last_copy = sandbox && text_equal(sandbox->id, holding->id) && sandbox->checkpoints.count;
@@ -105,27 +105,27 @@ static void send_signal(Queue *queue, const char *driver, const char *kind, cons
                &(Envelope){kind, .body = wire_encode_in(&arena, &WIRE_EVICTION, &target)});
 }
 
-static bool answer_census(const EngineSpec *spec, Slice body, Error *err) {
+static bool answer_inventory(const EngineSpec *spec, Slice body, Error *err) {
     SCOPED(Arena) arena = {0};
     SCOPED(PgArray) ids = {PG_TEXT};
-    const Census *census = wire_decode(&arena, &WIRE_CENSUS, body, err);
-    if (!census) {
+    const Inventory *inventory = wire_decode(&arena, &WIRE_INVENTORY, body, err);
+    if (!inventory) {
         return false;
     }
-    EACH (holding, census->holdings) {
+    EACH (holding, inventory->sandboxes) {
         pg_array_add(&ids, pg_text(holding->id));
     }
     OWNED(PGresult) rows = pg_query(spec->database, SESSIONS_OF, PG_PARAMS(pg_array(&ids)), err);
     Nudges nudges = {0};
     for (int i = 0; i < PQntuples(rows); i++) {
-        const Holding *holding = &census->holdings.items[i];
+        const InventoryItem *holding = &inventory->sandboxes.items[i];
         PgRow row = {rows, i};
         const char *id = pg_next_text(&row);
         int64_t version = pg_next_int(&row);
         const SessionState *session = session_decode(&arena, pg_next_bytes(&row), IGNORE_ERROR);
-        const char *signal = signal_for(holding, census->driver, session, pg_next_bool(&row));
+        const char *signal = signal_for(holding, inventory->driver, session, pg_next_bool(&row));
         if (signal) {
-            send_signal(spec->queue, census->driver, signal, holding, session);
+            send_signal(spec->queue, inventory->driver, signal, holding, session);
         } else if (session) {
             nudge_for(&arena, &nudges, id, version, holding, session);
         }
@@ -133,16 +133,16 @@ static bool answer_census(const EngineSpec *spec, Slice body, Error *err) {
     return rows && nudges_send(spec->database, spec->queue, nudges, err);
 }
 
-static void take_censuses(void *arg) {
+static void take_inventories(void *arg) {
     const EngineSpec *spec = arg;
-    OWNED(Consumer) censuses = consumer_open(spec->queue, CENSUS_STREAM, spec->name);
+    OWNED(Consumer) inventories = consumer_open(spec->queue, INVENTORY_STREAM, spec->name);
     while (!fiber_cancelled()) {
-        Deliveries deliveries = consumer_read(censuses, 1);
+        Deliveries deliveries = consumer_read(inventories, 1);
         EACH (delivery, deliveries) {
             Error err;
             bool confirms = text_equal(delivery->envelope.kind, KIND_DISCARDED);
-            if (!(confirms ? discard_confirm : answer_census)(spec, delivery->envelope.body,
-                                                              &err)) {
+            if (!(confirms ? discard_confirm : answer_inventory)(spec, delivery->envelope.body,
+                                                                 &err)) {
                 log_failure(&err, "cannot answer a driver's census");
             }
             queue_settle(spec->queue, delivery); /* there will be another */
@@ -178,7 +178,7 @@ static void keep_expiring(void *spec) {
 }
 
 void upkeep_start(FiberGroup *fibers, EngineSpec *spec) {
-    group_spawn(fibers, take_censuses, spec);
+    group_spawn(fibers, take_inventories, spec);
     group_spawn(fibers, keep_expiring, spec);
     group_spawn(fibers, keep_discarding, spec);
 }

@@ -1,4 +1,4 @@
-/* Clears away what nothing needs any more: answers the drivers' census, and expires old rows. */
+/* Clears away what nothing needs any more: answers the drivers' inventory, and expires old rows. */
 #pragma once
 
 #include "services/scheduler/engine/engine.h"

@@ -14,8 +14,8 @@ typedef enum {
     INPUTS,
     GIVEN_UP,
     SNAPSHOTS,
-    HELD_BERTHS,
-    LEFT_BERTHS,
+    HELD_RESERVATIONS,
+    LEFT_RESERVATIONS,
     MODEL_CALLS,
     TABLE_COUNT,
 } Table;
@@ -32,8 +32,8 @@ static const PgType COLUMNS[TABLE_COUNT][15] = {
     [GIVEN_UP] = {PG_TEXT, PG_TEXT, PG_TEXT, PG_INT, PG_TEXT, PG_INT, PG_BYTES, PG_BYTES, PG_TIME},
     [SNAPSHOTS] = {PG_TEXT, PG_TEXT, PG_TEXT, PG_INT, PG_TEXT, PG_TEXT, PG_BYTES, PG_INT, PG_BYTES,
                    PG_TIME, PG_TIME, PG_TEXT, PG_TEXT},
-    [HELD_BERTHS] = {PG_TEXT, PG_TIME, PG_TEXT, PG_BYTES},
-    [LEFT_BERTHS] = {PG_TEXT},
+    [HELD_RESERVATIONS] = {PG_TEXT, PG_TIME, PG_TEXT, PG_BYTES},
+    [LEFT_RESERVATIONS] = {PG_TEXT},
     [MODEL_CALLS] = {PG_TEXT, PG_TEXT, PG_TEXT, PG_TEXT, PG_TEXT, PG_TEXT, PG_INT, PG_INT, PG_INT,
                      PG_INT, PG_INT, PG_INT, PG_INT, PG_TIME},
 };
@@ -114,7 +114,7 @@ static void add_present(Rows *rows, const Transition *t) {
     const SessionRow *row = &t->record.row;
     PgValue session = pg_text(row->id);
     add(rows, SESSIONS,
-        PG_PARAMS(session, pg_int(row->version), pg_bytes(row->state), pg_bytes(row->ledger),
+        PG_PARAMS(session, pg_int(row->version), pg_bytes(row->state), pg_bytes(row->open_runs),
                   pg_int(row->log_seq), pg_bytes(row->log_mac), pg_time(row->due_ms),
                   optional(t->session->title)));
     EACH (update, t->runs) {
@@ -132,13 +132,14 @@ static void add_present(Rows *rows, const Transition *t) {
 
 static void add_dead_jobs(Rows *rows, const Transition *t) {
     EACH (dead, t->dead_jobs) {
-        const Remains *remains = dead->remains;
-        const Step *step = run_step(ledger_run(&remains->ledger, remains->run), remains->step);
+        const DeadLetter *dead_letter = dead->dead_letter;
+        const Step *step =
+            run_step(open_runs_find(&dead_letter->open_runs, dead_letter->run), dead_letter->step);
         add(rows, GIVEN_UP,
-            PG_PARAMS(pg_text(t->record.row.id), pg_text(dead->run), pg_text(remains->run),
+            PG_PARAMS(pg_text(t->record.row.id), pg_text(dead->run), pg_text(dead_letter->run),
                       pg_int(step->number), pg_text(step->kind), pg_int(step->attempt),
                       pg_bytes(step->request),
-                      pg_bytes(wire_encode_in(t->arena, &WIRE_REMAINS, remains)),
+                      pg_bytes(wire_encode_in(t->arena, &WIRE_DEAD_LETTER, dead_letter)),
                       pg_time(t->now_ms)));
     }
 }
@@ -161,14 +162,14 @@ static void add_sandbox(Rows *rows, const Transition *t) {
                       pg_time(snapshot->expires_ms), pg_text(snapshot->name),
                       pg_text(snapshot->version)));
     }
-    const Berth *berth = &t->berth;
-    if (t->berth_changed && berth->held) {
-        add(rows, HELD_BERTHS,
-            PG_PARAMS(session, pg_time(berth->asked_ms),
-                      pg_text(berth->waiting ? NULL : berth->home),
-                      pg_bytes(wire_encode_in(t->arena, &WIRE_BERTH, berth))));
-    } else if (t->berth_changed) {
-        add(rows, LEFT_BERTHS, PG_PARAMS(session));
+    const Reservation *reservation = &t->reservation;
+    if (t->reservation_changed && reservation->held) {
+        add(rows, HELD_RESERVATIONS,
+            PG_PARAMS(session, pg_time(reservation->asked_ms),
+                      pg_text(reservation->waiting ? NULL : reservation->home),
+                      pg_bytes(wire_encode_in(t->arena, &WIRE_RESERVATION, reservation))));
+    } else if (t->reservation_changed) {
+        add(rows, LEFT_RESERVATIONS, PG_PARAMS(session));
     }
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/pg/pool.h"
-#include "proto/model_jobs.h"
+#include "proto/messages/model_jobs.h"
 
 typedef struct {
     Messages messages; /* oldest first */

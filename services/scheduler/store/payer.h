@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/pg/pool.h"
-#include "proto/model_jobs.h"
+#include "proto/messages/model_jobs.h"
 
 #define ERR_USER_BUDGET "user_budget_exceeded"
 

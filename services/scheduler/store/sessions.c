@@ -31,7 +31,7 @@ static void read_part(PgRow *row, int64_t part, SessionRecord *record, Arena *ar
     const char *origin = next_copy(row, arena).data;
     const char *kind = next_copy(row, arena).data;
     Slice body = next_copy(row, arena);
-    Slice ledger = next_copy(row, arena);
+    Slice open_runs = next_copy(row, arena);
     Slice log_mac = next_copy(row, arena);
     int64_t version = pg_next_int(row);
     int64_t log_seq = pg_next_int(row);
@@ -43,7 +43,7 @@ static void read_part(PgRow *row, int64_t part, SessionRecord *record, Arena *ar
     } else {
         record->row.number = number;
         record->row.state = body;
-        record->row.ledger = ledger;
+        record->row.open_runs = open_runs;
         record->row.log_mac = log_mac;
         record->row.version = version;
         record->row.log_seq = log_seq;
@@ -99,7 +99,7 @@ bool sessions_due(PgPool *database, const SessionRow *after, int64_t by_ms, Aren
         SessionRow *session = ARRAY_PUSH(arena, out);
         session->id = next_copy(&row, arena).data;
         session->due_ms = pg_next_time(&row);
-        session->ledger = next_copy(&row, arena);
+        session->open_runs = next_copy(&row, arena);
     }
     return result != NULL;
 }

@@ -25,7 +25,7 @@ bool sessions_load(PgPool *database, SessionRecords records, Arena *arena, Error
  */
 bool sessions_commit(PgPool *database, Transitions transitions, Error *err);
 
-/* The id, due time and ledger of the sessions due by `by_ms`, in order, following `after`. */
+/* The id, due time and open runs of the sessions due by `by_ms`, in order, following `after`. */
 bool sessions_due(PgPool *database, const SessionRow *after, int64_t by_ms, Arena *arena,
                   SessionRows *out, Error *err);
 /* Sessions with an input that should have been taken by now. */

@@ -1,11 +1,12 @@
 #include "common/base/clock.h"
-#include "proto/picture.h"
+#include "proto/session/inputs.h"
 #include "services/scheduler/agent/loop.h"
 #include "services/scheduler/agent/prompts.h"
 #include "services/scheduler/workflows/network.h"
 #include "services/scheduler/workflows/work_log.h"
 #include "services/scheduler/workflows/workflows.h"
 #include "services/scheduler/workflows/workspace.h"
+#include "services/shared/picture.h"
 
 /* As much as a commit message and a pull request need. */
 #define REPORT_KEPT_BYTES (16 * KIB)
@@ -40,8 +41,8 @@ static bool joins(const SessionState *session, const void *input) {
 /* Logs it too. */
 static Message user_message(Flow *flow, const AgentInput *input, const char *joined_run) {
     Message message = message_of_text(flow->arena, ROLE_USER, input->text);
-    json_t *images = input->images.count ? json_array() : NULL;
-    EACH (image, input->images) {
+    json_t *images = input->pictures.count ? json_array() : NULL;
+    EACH (image, input->pictures) {
         json_array_append_new(images, picture_json(image->blob, image->media_type));
         *ARRAY_PUSH(flow->arena, &message.blocks) = *image;
     }
@@ -102,7 +103,7 @@ static void finish(Flow *flow, const Agent *agent) {
         {"outcome", json_text_or_null(agent->outcome)},
         {"pull_requests", session_pull_requests(session)},
         {"branch", json_string(session->branch)},
-        {"pushed_commit", json_text_or_null(session_root(session)->pushed_commit)},
+        {"pushed_commit", json_text_or_null(session_root(session)->remote.pushed_commit)},
         {"check", check ? check : json_null()},
         {"spent", turn_spent_json(&session->current)},
     };

@@ -1,4 +1,5 @@
 /* It has no lane, so a turn that is under way goes by the change from its next step on. */
+#include "proto/session/inputs.h"
 #include "services/scheduler/agent/allowance.h"
 #include "services/scheduler/workflows/workflows.h"
 

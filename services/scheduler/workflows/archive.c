@@ -1,4 +1,5 @@
 /* The gateway cancels the session's other runs along with starting this one. */
+#include "proto/session/inputs.h"
 #include "services/scheduler/workflows/lifecycle.h"
 #include "services/scheduler/workflows/workflows.h"
 #include "services/scheduler/workflows/workspace.h"

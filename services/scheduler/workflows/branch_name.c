@@ -2,9 +2,9 @@
 
 #include "common/base/buf.h"
 #include "common/base/clock.h"
-#include "proto/credentials.h"
-#include "proto/keyring.h"
-#include "proto/repo.h"
+#include "services/shared/repo.h"
+#include "services/shared/secrets/credentials.h"
+#include "services/shared/secrets/keyring.h"
 
 #include <ctype.h>
 

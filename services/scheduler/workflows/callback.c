@@ -1,6 +1,6 @@
 /* Try, wait, try again. */
 #include "common/base/clock.h"
-#include "proto/tasks.h"
+#include "proto/messages/tasks.h"
 #include "services/scheduler/workflows/workflows.h"
 
 /* A little over a day in all. */

@@ -2,6 +2,7 @@
  * Stores a new network policy, if it is given one, and sends the policy to a running sandbox. Like
  * any job, that one carries the session's secrets. Any other sandbox gets both as it starts.
  */
+#include "proto/session/inputs.h"
 #include "services/scheduler/workflows/lifecycle.h"
 #include "services/scheduler/workflows/network.h"
 #include "services/scheduler/workflows/workflows.h"

@@ -28,11 +28,11 @@ static bool differs(const Portion *portion, const char *tree) {
 static const char *add_links(const Flow *flow, const Checkout *parent, PushRequest *request) {
     SCOPED(Buf) all = {0};
     EACH (inner, flow->session->checkouts) {
-        if (*inner->pushed_commit && !parent->direct &&
+        if (*inner->remote.pushed_commit && !parent->remote.direct &&
             checkouts_above(flow->session->checkouts, inner->path) == parent) {
-            *ARRAY_PUSH(flow->arena, &request->links) =
-                (Gitlink){checkout_path_from(parent->path, inner->path), inner->pushed_commit};
-            buf_add_text(&all, inner->pushed_commit);
+            *ARRAY_PUSH(flow->arena, &request->links) = (Gitlink){
+                checkout_path_from(parent->path, inner->path), inner->remote.pushed_commit};
+            buf_add_text(&all, inner->remote.pushed_commit);
         }
     }
     return arena_text(flow->arena, buf_slice(&all));
@@ -40,9 +40,10 @@ static const char *add_links(const Flow *flow, const Checkout *parent, PushReque
 
 bool delivery_is_owed(const Flow *flow, const Checkout *checkout, const Portion *portion) {
     bool relinked =
-        *checkout->pushed_commit &&
-        !text_equal(add_links(flow, checkout, &(PushRequest){0}), checkout->pushed_links);
-    return delivery_pushes(flow->session) && (differs(portion, checkout->pushed_tree) || relinked);
+        *checkout->remote.pushed_commit &&
+        !text_equal(add_links(flow, checkout, &(PushRequest){0}), checkout->remote.pushed_links);
+    return delivery_pushes(flow->session) &&
+           (differs(portion, checkout->remote.pushed_tree) || relinked);
 }
 
 /* A commit holds the work of every turn since the last push, those that failed too. */
@@ -68,7 +69,7 @@ static void commit(Flow *flow, const Publish *publish, const Portion *portion) {
 }
 
 static void note_unconfirmed(Flow *flow, Checkout *checkout, const PushRequest *request) {
-    PushMarks *marks = &checkout->unconfirmed;
+    PushMarks *marks = &checkout->remote.unconfirmed;
     if (marks->count >= UNCONFIRMED_KEPT) {
         ARRAY_REMOVE(marks, marks->items);
     }
@@ -81,15 +82,15 @@ static void push(Flow *flow, const Publish *publish, Checkout *checkout, const P
         .repo = checkout->repo,
         .branch = session_branch_of(flow->session, checkout),
         .base_commit = checkout->base_commit,
-        .pushed_commit = checkout->pushed_commit,
+        .pushed_commit = checkout->remote.pushed_commit,
         .bundle = portion->bundle,
         .tree = portion->tree,
         .message = with_co_author(flow->arena, checkout->commit_message, flow->session->co_author),
         .time_s = publish->time_s,
         .approved_commit = publish->approved ? publish->proposed : "",
-        .adopted = *checkout->branch != '\0',
-        .direct = checkout->direct,
-        .unconfirmed = checkout->unconfirmed,
+        .adopted = *checkout->remote.branch != '\0',
+        .direct = checkout->remote.direct,
+        .unconfirmed = checkout->remote.unconfirmed,
     };
     add_links(flow, checkout, &request);
     bool cleared = publish->approved || !flow->session->policy.approve_push;
@@ -102,13 +103,13 @@ static void push(Flow *flow, const Publish *publish, Checkout *checkout, const P
 
 /* The work cannot go straight to the default branch, so it becomes a pull request after all. */
 static void give_way(Flow *flow, Publish *publish, Checkout *checkout, const Portion *portion) {
-    checkout->direct = publish->approved = false;
-    checkout->branch = checkout->pushed_commit = checkout->pushed_tree = "";
+    checkout->remote.direct = publish->approved = false;
+    checkout->remote.branch = checkout->remote.pushed_commit = checkout->remote.pushed_tree = "";
     publish->pull_request_owed = pull_request_is_owed(flow, checkout, portion);
 }
 
 bool delivery_proceed(Flow *flow, Publish *publish, Checkout *checkout, const Portion *portion) {
-    if (checkout->direct && verdict_failed(&publish->verdict) &&
+    if (checkout->remote.direct && verdict_failed(&publish->verdict) &&
         delivery_is_owed(flow, checkout, portion)) {
         give_way(flow, publish, checkout, portion);
     }
@@ -165,12 +166,12 @@ static void committed(Flow *flow, const Publish *publish, Checkout *checkout,
 static void pushed(Flow *flow, Publish *publish, Checkout *checkout, const Portion *portion,
                    const PushResult *result) {
     publish->updated = true;
-    checkout->pushed_commit = result->commit;
-    checkout->pushed_tree = portion->tree;
+    checkout->remote.pushed_commit = result->commit;
+    checkout->remote.pushed_tree = portion->tree;
     checkout->pushed_ms = flow->now_ms;
-    checkout->unconfirmed = (PushMarks){0};
-    checkout->pull_request_owed = publish->pull_request_owed;
-    checkout->pushed_links = add_links(flow, checkout, &(PushRequest){0});
+    checkout->remote.unconfirmed = (PushMarks){0};
+    checkout->remote.pull_request_owed = publish->pull_request_owed;
+    checkout->remote.pushed_links = add_links(flow, checkout, &(PushRequest){0});
     flow_event(flow, "branch.pushed",
                json_pack("{ss ss ss}", "repo", checkout->repo, "branch",
                          session_branch_of(flow->session, checkout), "commit", result->commit));
@@ -188,8 +189,8 @@ DeliveryNews delivery_take(Flow *flow, Publish *publish, const Input *input) {
     const char *code = input->failure ? input->failure->code : "";
     Portion portion;
     changes_portion(&publish->changes, publish->path, &portion);
-    if (was_refused(input) && checkout->unconfirmed.count) {
-        checkout->unconfirmed.count--;
+    if (was_refused(input) && checkout->remote.unconfirmed.count) {
+        checkout->remote.unconfirmed.count--;
     }
     if (input->job == &JOB_MODEL_CALL) {
         const char *message =
@@ -200,7 +201,7 @@ DeliveryNews delivery_take(Flow *flow, Publish *publish, const Input *input) {
         return publish->approved ? DELIVERY_GOES_ON : DELIVERY_WAITS;
     } else if (text_equal(code, ERR_APPROVAL_STALE)) {
         publish->approved = false;
-    } else if (text_equal(code, ERR_BRANCH_MOVED) && checkout->direct) {
+    } else if (text_equal(code, ERR_BRANCH_MOVED) && checkout->remote.direct) {
         give_way(flow, publish, checkout, &portion);
     } else if (input->value && input->job == &JOB_GIT_PROPOSE) {
         ask_approval(flow, publish, checkout, input->value);

@@ -1,4 +1,5 @@
 #include "common/base/clock.h"
+#include "proto/session/inputs.h"
 #include "services/scheduler/workflows/lifecycle.h"
 #include "services/scheduler/workflows/workflows.h"
 #include "services/scheduler/workflows/workspace.h"

@@ -3,8 +3,8 @@
  * that cannot be written never holds the task up or fails it.
  */
 #include "common/base/clock.h"
-#include "proto/forge_runs.h"
-#include "proto/tasks.h"
+#include "proto/messages/forge_runs.h"
+#include "proto/messages/tasks.h"
 #include "services/scheduler/agent/prompts.h"
 #include "services/scheduler/workflows/network.h"
 #include "services/scheduler/workflows/workflows.h"
@@ -92,7 +92,7 @@ static const char *ending_of(const Flow *flow, const json_t *result, const Failu
     } else if (!text_equal(outcome, OUTCOME_UPDATED)) {
         buf_add(&text, S("Done, with no changes."));
     } else if (session_pushes(flow->session)) {
-        buf_printf(&text, "Done. Pushed %s", session_root(flow->session)->pushed_commit);
+        buf_printf(&text, "Done. Pushed %s", session_root(flow->session)->remote.pushed_commit);
     } else {
         buf_add(&text, S("Done. Outboard does not push to forks, so the changes are in the "
                          "session's diff."));

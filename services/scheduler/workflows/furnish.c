@@ -2,7 +2,7 @@
 
 #include "common/base/asset.h"
 #include "common/base/shell_quote.h"
-#include "proto/forge_jobs.h"
+#include "proto/messages/forge_jobs.h"
 #include "services/scheduler/placement/job.h"
 #include "services/scheduler/workflows/network.h"
 #include "services/scheduler/workflows/submodules.h"
@@ -39,7 +39,7 @@ static Checkout *first(const Flow *flow, bool (*fits)(const Checkout *)) {
 }
 
 static bool resorts_to_branch(const Flow *flow, const Prepare *prepare, const Checkout *checkout) {
-    return !text_empty(flow->session->sandbox.loss) && *checkout->pushed_commit &&
+    return !text_empty(flow->session->sandbox.loss) && *checkout->remote.pushed_commit &&
            !prepare->branch_gone;
 }
 
@@ -199,12 +199,12 @@ static void fetched(Flow *flow, Prepare *prepare, const FetchResult *result) {
     }
     if (resorts_to_branch(flow, prepare, checkout)) {
         prepare->branch_commit = checkout->synced_commit = result->commit;
-        checkout->committed_tree = checkout->pushed_tree;
+        checkout->committed_tree = checkout->remote.pushed_tree;
     } else {
         checkout->base = result->base;
         checkout->base_commit = result->commit;
         checkout->synced_commit = "";
-        checkout->branch = checkout->direct ? result->base : checkout->branch;
+        checkout->remote.branch = checkout->remote.direct ? result->base : checkout->remote.branch;
     }
     checkout->behind &= checkout_has_sent(checkout) &&
                         !text_equal(result->base, session_branch_of(flow->session, checkout));
@@ -311,7 +311,8 @@ bool furnish_forgo(Flow *flow, Prepare *prepare, const Input *input) {
 
 bool furnish_spare_submodule(Flow *flow, const Input *input) {
     Checkout *absent = first(flow, is_absent);
-    if (!absent || !absent->submodule || *absent->pushed_commit || input->failure->transient) {
+    if (!absent || !absent->submodule || *absent->remote.pushed_commit ||
+        input->failure->transient) {
         return false;
     }
     if (input->job == &JOB_FORGE_PERMISSION) {

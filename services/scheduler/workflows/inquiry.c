@@ -1,5 +1,5 @@
 /* The workflows that only ask a forge. They need no sandbox, and work in an archived session. */
-#include "proto/forge_runs.h"
+#include "proto/messages/forge_runs.h"
 #include "services/scheduler/workflows/workflows.h"
 
 typedef struct {

@@ -70,7 +70,7 @@ void life_rest(Flow *flow) {
 /* Only the root's commit is on record, by which an earlier checkpoint may still have the push. */
 static bool predates_remote(const Checkpoint *back, const Checkout *checkout) {
     bool has_push = back->taken_ms >= checkout->pushed_ms ||
-                    text_equal(back->committed_tree, checkout->pushed_tree);
+                    text_equal(back->committed_tree, checkout->remote.pushed_tree);
     return back->taken_ms < checkout->synced_ms || !has_push;
 }
 

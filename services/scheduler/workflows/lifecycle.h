@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "proto/sandbox_jobs.h"
+#include "proto/messages/sandbox_jobs.h"
 #include "services/scheduler/engine/workflow.h"
 
 typedef enum {

@@ -1,7 +1,8 @@
 /* Prepare, run the command, publish, ask the forge about what it claims, save. */
 #include "common/base/utf8.h"
-#include "proto/forge_jobs.h"
-#include "proto/tasks.h"
+#include "proto/messages/forge_jobs.h"
+#include "proto/messages/tasks.h"
+#include "proto/session/inputs.h"
 #include "services/scheduler/agent/prompts.h"
 #include "services/scheduler/workflows/network.h"
 #include "services/scheduler/workflows/work_log.h"

@@ -1,5 +1,6 @@
 /* It has no lane, so a turn that is under way goes by the new policy from its next call on. */
 #include "common/base/clock.h"
+#include "proto/session/inputs.h"
 #include "services/scheduler/workflows/lifecycle.h"
 #include "services/scheduler/workflows/workflows.h"
 #include "services/scheduler/workflows/workspace.h"

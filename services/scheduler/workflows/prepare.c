@@ -1,5 +1,5 @@
 /* Place, start, furnish. Each stage runs only if the session's record shows it to be owed. */
-#include "proto/git_jobs.h"
+#include "proto/messages/git_jobs.h"
 #include "services/scheduler/placement/job.h"
 #include "services/scheduler/workflows/furnish.h"
 #include "services/scheduler/workflows/lifecycle.h"
@@ -51,7 +51,7 @@ static void ask_for_room(Flow *flow) {
     flow_step(flow, &JOB_SANDBOX_PLACE, &(PlaceRequest){sandbox->asked_ms}, (StepOptions){0});
 }
 
-/* The census finds a sandbox's session by the run that its id is made from. */
+/* The inventory finds a sandbox's session by the run that its id is made from. */
 static void name_folder(Flow *flow) {
     SandboxState *sandbox = &flow->session->sandbox;
     Slice run = slice_of(flow->run_id);
@@ -81,7 +81,7 @@ static void placed(Flow *flow, Prepare *prepare, const PlaceResult *result) {
     prepare->provider = result->provider;
     prepare->templates_exist = result->templates_exist;
     sandbox->driver = result->driver;
-    sandbox->adrift = false;
+    sandbox->driver_lost = false;
     life_move(flow, LIFE_PLACE);
 }
 
@@ -206,9 +206,9 @@ static bool mend_start(Flow *flow, Prepare *prepare, const Failure *failure) {
         return drop_source(flow, prepare, failure->message);
     }
     /* One that is transient has had its attempts, and one driver gets no third try. */
-    bool movable =
-        !failure->transient && can_move(sandbox) && !text_equal(sandbox->shunned, sandbox->driver);
-    sandbox->shunned = sandbox->driver;
+    bool movable = !failure->transient && can_move(sandbox) &&
+                   !text_equal(sandbox->avoided_driver, sandbox->driver);
+    sandbox->avoided_driver = sandbox->driver;
     return movable;
 }
 
@@ -221,7 +221,7 @@ static bool recover(Flow *flow, Prepare *prepare, const Input *input) {
         return true;
     }
     bool gone = text_equal(code, ERR_WORKER_GONE);
-    flow->session->sandbox.adrift |= gone;
+    flow->session->sandbox.driver_lost |= gone;
     if (gone || (input->job == &JOB_SANDBOX_START && mend_start(flow, prepare, input->failure))) {
         ask_for_room(flow);
         return true;
@@ -251,7 +251,8 @@ static void stalled(Flow *flow, Prepare *prepare, const JobType *job) {
     if (holds_room && text_equal(job->stream, GITHUB_STREAM)) {
         life_rest(flow);
         prepare->started = false;
-    } else if (job == &JOB_SANDBOX_START && can_move(sandbox) && text_empty(sandbox->shunned)) {
+    } else if (job == &JOB_SANDBOX_START && can_move(sandbox) &&
+               text_empty(sandbox->avoided_driver)) {
         flow_abandon_waits(flow, flow->run_id, SANDBOX_STREAM);
     }
 }
@@ -263,8 +264,8 @@ static void advance(Flow *flow, void *state, const Input *input) {
         return;
     }
     if (input->kind == INPUT_LAST) {
-        flow->session->sandbox.adrift = false;
-        flow->session->sandbox.shunned = "";
+        flow->session->sandbox.driver_lost = false;
+        flow->session->sandbox.avoided_driver = "";
         if (life_is(flow, SANDBOX_WAITING) || life_is(flow, SANDBOX_STARTING)) {
             life_rest(flow);
         }

@@ -1,5 +1,6 @@
 /* Starts a background process. What becomes of it is the sandbox's business. */
 #include "common/base/clock.h"
+#include "proto/session/inputs.h"
 #include "services/scheduler/workflows/workflows.h"
 #include "services/scheduler/workflows/workspace.h"
 

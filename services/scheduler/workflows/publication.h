@@ -1,7 +1,7 @@
 /* The state of `publish`, and the stages that it takes each checkout through. */
 #pragma once
 
-#include "proto/git_jobs.h"
+#include "proto/messages/git_jobs.h"
 #include "services/scheduler/workflows/verdict.h"
 
 typedef struct {

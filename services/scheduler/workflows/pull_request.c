@@ -1,10 +1,10 @@
-#include "proto/forge_jobs.h"
-#include "proto/repo.h"
+#include "proto/messages/forge_jobs.h"
 #include "services/scheduler/agent/allowance.h"
 #include "services/scheduler/agent/prompts.h"
 #include "services/scheduler/workflows/network.h"
 #include "services/scheduler/workflows/publication.h"
 #include "services/scheduler/workflows/work_log.h"
+#include "services/shared/repo.h"
 
 #include <inttypes.h>
 
@@ -14,19 +14,19 @@
 bool pull_request_is_owed(const Flow *flow, const Checkout *checkout, const Portion *portion) {
     /* A branch that is its own base is somebody else's, or the default. */
     return text_equal(flow->session->publish, PUBLISH_PR) && delivery_pushes(flow->session) &&
-           !repo_is_local(checkout->repo) && !text_equal(checkout->branch, checkout->base) &&
+           !repo_is_local(checkout->repo) && !text_equal(checkout->remote.branch, checkout->base) &&
            portion->changed &&
-           (delivery_is_owed(flow, checkout, portion) || checkout->pull_request_owed ||
-            !*checkout->pull_request_url);
+           (delivery_is_owed(flow, checkout, portion) || checkout->remote.pull_request_owed ||
+            !*checkout->remote.pull_request_url);
 }
 
 /* Lists the session's other pull requests, and returns their number. */
 static int64_t list_others(const SessionState *session, const Checkout *own, Buf *out) {
     int64_t count = 0;
     EACH (other, session->checkouts) {
-        if (other != own && *other->pull_request_url) {
+        if (other != own && *other->remote.pull_request_url) {
             buf_printf(out, "%s- %s\n", count++ ? "" : "Part of one change, with:\n\n",
-                       other->pull_request_url);
+                       other->remote.pull_request_url);
         }
     }
     return count;
@@ -53,10 +53,11 @@ static const char *title_of(const Flow *flow, const Publish *publish, const Chec
 /* This has all but the description. */
 static PullRequest request_for(Flow *flow, const Publish *publish, Checkout *checkout) {
     SCOPED(Buf) top = {0};
-    buf_add_text(&top, verdict_markdown(flow->arena, &publish->verdict, checkout->pushed_commit));
+    buf_add_text(&top,
+                 verdict_markdown(flow->arena, &publish->verdict, checkout->remote.pushed_commit));
     network_describe_refused(flow, &top);
     SCOPED(Buf) others = {0};
-    checkout->linked = list_others(flow->session, checkout, &others);
+    checkout->remote.linked = list_others(flow->session, checkout, &others);
     buf_printf(&top, "%s%s", top.len && others.len ? "\n" : "", buf_text(&others));
     return (PullRequest){
         .repo = checkout->repo,
@@ -82,7 +83,7 @@ static void describe(Flow *flow, const Publish *publish, const Checkout *checkou
             work_under(flow, arena_printf(flow->arena, "%s%s", publish->description, closing));
     } else {
         request->sections = work_sections(flow, closing);
-        request->described_ms = checkout->described_ms;
+        request->described_ms = checkout->remote.described_ms;
     }
 }
 
@@ -99,14 +100,14 @@ static void fill_template(Flow *flow, const Publish *publish) {
 void pull_request_open(Flow *flow, const Publish *publish, Checkout *checkout) {
     if (*publish->template) {
         fill_template(flow, publish);
-    } else if (!publish->template_sought && !*checkout->pull_request_url) {
+    } else if (!publish->template_sought && !*checkout->remote.pull_request_url) {
         flow_step(flow, &JOB_FORGE_TEMPLATE, &(TemplateLookup){checkout->repo},
                   (StepOptions){.max_starts = DESCRIBE_MAX_STARTS});
     } else {
         PullRequest request = request_for(flow, publish, checkout);
         describe(flow, publish, checkout, &request);
         flow_step(flow, &JOB_PULL_REQUEST, &request,
-                  (StepOptions){.peer_known = *checkout->pull_request_url != '\0'});
+                  (StepOptions){.peer_known = *checkout->remote.pull_request_url != '\0'});
     }
 }
 
@@ -128,11 +129,12 @@ bool pull_request_describe(Flow *flow, Publish *publish, const Input *input) {
 
 static bool is_outdated(const Flow *flow, const Publish *publish, const Checkout *checkout) {
     SCOPED(Buf) others = {0};
-    if (!*checkout->pull_request_url || !delivery_pushes(flow->session)) {
+    if (!*checkout->remote.pull_request_url || !delivery_pushes(flow->session)) {
         return false;
     }
-    return !text_equal(checkout->shown_check, check_to_show(&publish->verdict)) ||
-           (publish->opened && list_others(flow->session, checkout, &others) != checkout->linked);
+    return !text_equal(checkout->remote.shown_check, check_to_show(&publish->verdict)) ||
+           (publish->opened &&
+            list_others(flow->session, checkout, &others) != checkout->remote.linked);
 }
 
 bool pull_request_amend_next(Flow *flow, Publish *publish) {
@@ -150,15 +152,15 @@ bool pull_request_amend_next(Flow *flow, Publish *publish) {
 
 void pull_request_take(Flow *flow, Publish *publish, const PullRequestResult *result) {
     Checkout *checkout = checkouts_at(flow->session->checkouts, publish->path);
-    checkout->shown_check = check_to_show(&publish->verdict);
-    checkout->pull_request_ms = flow->now_ms;
+    checkout->remote.shown_check = check_to_show(&publish->verdict);
+    checkout->remote.pull_request_ms = flow->now_ms;
     if (publish->pull_request_owed && *result->url) {
-        checkout->described_ms = flow->now_ms;
-        bool same = result->number == checkout->pull_request_number;
+        checkout->remote.described_ms = flow->now_ms;
+        bool same = result->number == checkout->remote.pull_request_number;
         publish->opened |= !same;
-        checkout->pull_request_owed = false;
-        checkout->pull_request_url = result->url;
-        checkout->pull_request_number = result->number;
+        checkout->remote.pull_request_owed = false;
+        checkout->remote.pull_request_url = result->url;
+        checkout->remote.pull_request_number = result->number;
         flow_event(flow, same ? "pull_request.updated" : "pull_request.opened",
                    json_pack("{ss sI ss}", "url", result->url, "number", result->number, "repo",
                              checkout->repo));

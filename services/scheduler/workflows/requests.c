@@ -1,5 +1,6 @@
 /* What a user can ask of a sandbox. Each only gives the sandbox's own workflows a run to wait on.
  */
+#include "proto/session/inputs.h"
 #include "services/scheduler/workflows/lifecycle.h"
 #include "services/scheduler/workflows/workflows.h"
 #include "services/scheduler/workflows/workspace.h"

@@ -1,6 +1,6 @@
 /* Look the pull request up, push a branch that undoes it, and open a pull request for that. */
 #include "common/base/clock.h"
-#include "proto/forge_runs.h"
+#include "proto/messages/forge_runs.h"
 #include "services/scheduler/agent/prompts.h"
 #include "services/scheduler/workflows/workflows.h"
 #include "services/scheduler/workflows/workspace.h"

@@ -1,4 +1,5 @@
 /* The sandbox sleeps first, so the files that are left behind remain as a snapshot for a while. */
+#include "proto/session/inputs.h"
 #include "services/scheduler/workflows/lifecycle.h"
 #include "services/scheduler/workflows/workflows.h"
 
@@ -9,7 +10,7 @@ static const SessionState *beginning(const Flow *flow) {
                             .outside = {session->outside.command, .typed = session->outside.typed}};
     EACH (was, session->checkouts) {
         *ARRAY_PUSH(flow->arena, &blank->checkouts) = (Checkout){was->repo,
-                                                                 was->base,
+                                                                 .base = was->base,
                                                                  .asked_commit = was->asked_commit,
                                                                  .path = was->path,
                                                                  .submodule = was->submodule,

@@ -59,10 +59,10 @@ static void finish(Flow *flow, const SleepInput *sleep, const Failure *failure) 
 static void stopped(Flow *flow, const SleepInput *sleep, const StopResult *result) {
     if (result->spared) {
         SessionState *session = flow->session;
-        session->sandbox.visited_ms = flow->now_ms - result->quiet_ms;
+        session->sandbox.direct_use_ms = flow->now_ms - result->quiet_ms;
         session->sandbox.unsaved = true;
         session->sandbox.diff_current = false;
-        session->used_ms = max_int(session->used_ms, session->sandbox.visited_ms);
+        session->used_ms = max_int(session->used_ms, session->sandbox.direct_use_ms);
         flow_succeed(flow, json_object());
         return;
     }
@@ -99,7 +99,7 @@ static void advance(Flow *flow, void *state, const Input *input) {
     } else if (input->failure && flow->ending) {
         return;
     } else if (input->failure) {
-        /* The census stops it if it is in fact running still. */
+        /* The inventory stops it if it is in fact running still. */
         finish(flow, sleep, input->failure);
     } else if (input->job == &JOB_SANDBOX_STOP) {
         stopped(flow, sleep, input->value);

@@ -1,8 +1,8 @@
 #include "services/scheduler/workflows/submodules.h"
 
-#include "proto/forge_jobs.h"
-#include "proto/repo.h"
+#include "proto/messages/forge_jobs.h"
 #include "services/scheduler/workflows/workspace.h"
+#include "services/shared/repo.h"
 
 #include <strings.h>
 
@@ -39,8 +39,10 @@ void submodules_name_twins(Flow *flow) {
         for (const Checkout *earlier = checkouts.items; earlier < checkout; earlier++) {
             twins += strcasecmp(earlier->repo, checkout->repo) == 0;
         }
-        if (twins && checkout->submodule && !*checkout->branch && !checkout_has_sent(checkout)) {
-            checkout->branch = arena_printf(flow->arena, "%s-%d", flow->session->branch, twins + 1);
+        if (twins && checkout->submodule && !*checkout->remote.branch &&
+            !checkout_has_sent(checkout)) {
+            checkout->remote.branch =
+                arena_printf(flow->arena, "%s-%d", flow->session->branch, twins + 1);
         }
     }
 }
@@ -71,7 +73,7 @@ void submodules_adopt(Flow *flow, const char *parent_path, const FetchResult *fe
 
 bool submodule_ask_access(Flow *flow, Checkout *submodule) {
     const SessionState *session = flow->session;
-    EACH (pattern, session->reach) {
+    EACH (pattern, session->repo_patterns) {
         if (repo_pattern_matches(*pattern, submodule->repo)) {
             submodule->access = CHECKOUT_WRITE;
             return false;

@@ -1,7 +1,7 @@
 /* How a repository's submodules become checkouts of the session, or are left out. */
 #pragma once
 
-#include "proto/git_jobs.h"
+#include "proto/messages/git_jobs.h"
 #include "services/scheduler/engine/workflow.h"
 
 /* What brings a checkout up to date: from `branch`, or else from its base. */

@@ -31,8 +31,8 @@ static bool follows_branch(const Flow *flow, const Sync *sync, const Checkout *c
     bool may_exist = session_pushes(flow->session) &&
                      (!checkout->submodule || text_equal(checkout->access, CHECKOUT_WRITE));
     bool is_base = text_equal(session_branch_of(flow->session, checkout), checkout->base);
-    return (*checkout->pushed_commit || (may_exist && !is_base)) && !checkout->direct &&
-           !sync->branch_gone;
+    return (*checkout->remote.pushed_commit || (may_exist && !is_base)) &&
+           !checkout->remote.direct && !sync->branch_gone;
 }
 
 static void proceed(Flow *flow, Sync *sync) {
@@ -59,7 +59,8 @@ static void move_on(Flow *flow, Sync *sync) {
 
 static void reset(Flow *flow, Sync *sync, const FetchResult *fetched) {
     const Checkout *checkout = current(flow, sync);
-    const char *known = *checkout->pushed_commit ? checkout->pushed_commit : checkout->base_commit;
+    const char *known =
+        *checkout->remote.pushed_commit ? checkout->remote.pushed_commit : checkout->base_commit;
     if (text_equal(known, fetched->commit) && !checkout->behind) {
         move_on(flow, sync);
         return;
@@ -76,7 +77,8 @@ static void reset(Flow *flow, Sync *sync, const FetchResult *fetched) {
         .shallow = fetched->shallow,
         .commit = fetched->commit,
         .remote_branch = fetched->base,
-        .published_tree = sync->branch_gone ? "" : checkout->pushed_tree, /* it may not be merged */
+        .published_tree =
+            sync->branch_gone ? "" : checkout->remote.pushed_tree, /* it may not be merged */
         .rescue_branch = sync->rescue_branch,
         .behind = checkout->behind,
     };
@@ -105,7 +107,7 @@ static void tell(Flow *flow, const Checkout *checkout, const FetchResult *fetche
 static void start_afresh(SessionState *session, Checkout *checkout) {
     checkout->title = "";
     EACH (other, session->checkouts) {
-        if (*other->pushed_commit) {
+        if (*other->remote.pushed_commit) {
             return;
         }
     }
@@ -119,11 +121,11 @@ static void was_reset(Flow *flow, Sync *sync, const SyncResult *result) {
     bool on_branch = follows_branch(flow, sync, checkout) &&
                      text_equal(fetched->base, session_branch_of(flow->session, checkout));
     /* The earlier work is over if its branch has gone, or if it was another session's. */
-    bool afresh = !on_branch && (*checkout->pushed_commit || !flow->session->turn_count);
+    bool afresh = !on_branch && (*checkout->remote.pushed_commit || !flow->session->turn_count);
     checkout->base_commit = on_branch ? checkout->base_commit : fetched->commit;
-    checkout->pushed_commit = on_branch ? fetched->commit : "";
-    checkout->pushed_tree = checkout->committed_tree = on_branch ? fetched->tree : "";
-    checkout->unconfirmed = (PushMarks){0};
+    checkout->remote.pushed_commit = on_branch ? fetched->commit : "";
+    checkout->remote.pushed_tree = checkout->committed_tree = on_branch ? fetched->tree : "";
+    checkout->remote.unconfirmed = (PushMarks){0};
     checkout->synced_commit = fetched->commit;
     checkout->synced_ms = flow->now_ms;
     checkout->synced_to_base = !on_branch;

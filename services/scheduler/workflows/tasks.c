@@ -1,12 +1,13 @@
 /* A task is a list of other workflows, under one deadline. Its result gathers theirs. */
-#include "proto/tasks.h"
+#include "proto/messages/tasks.h"
 #include "common/base/asset.h"
 #include "common/base/clock.h"
 #include "common/base/shell_quote.h"
-#include "proto/repo.h"
+#include "proto/session/inputs.h"
 #include "services/scheduler/workflows/network.h"
 #include "services/scheduler/workflows/workflows.h"
 #include "services/scheduler/workflows/workspace.h"
+#include "services/shared/repo.h"
 
 #define LANE_TASK "task"
 #define STAGES_MAX 5
@@ -44,7 +45,7 @@ static bool any_behind(const SessionState *session) {
 
 static bool sync_repositories(Flow *flow, TaskInput *input) {
     if (input->sets_reach) {
-        flow->session->reach = input->reach;
+        flow->session->repo_patterns = input->repo_patterns;
         flow->session->forge_login = input->forge_login;
     }
     return session_has_repo(flow->session) &&

@@ -1,6 +1,7 @@
 /* One of the model's tools, called by a user. It is no part of the conversation. */
 #include "common/base/clock.h"
-#include "proto/tools.h"
+#include "proto/api/tools.h"
+#include "proto/session/inputs.h"
 #include "services/scheduler/workflows/workflows.h"
 #include "services/scheduler/workflows/workspace.h"
 

@@ -1,7 +1,7 @@
 #include "services/scheduler/workflows/lifecycle.h"
 #include "services/scheduler/workflows/workflows.h"
 
-/* A sandbox that cannot be stopped now is stopped by the census, once its driver is back. */
+/* A sandbox that cannot be stopped now is stopped by the inventory, once its driver is back. */
 static void advance(Flow *flow, void *state, const Input *input) {
     SessionState *session = flow->session;
     if (input->kind == INPUT_START) {

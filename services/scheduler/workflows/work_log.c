@@ -1,7 +1,8 @@
 #include "services/scheduler/workflows/work_log.h"
 
-#include "proto/credentials.h"
+#include "proto/session/inputs.h"
 #include "services/scheduler/agent/prompts.h"
+#include "services/shared/secrets/credentials.h"
 
 #define ASKED_KEPT_BYTES KIB
 #define SHORTENED_BYTES 300

@@ -1,7 +1,8 @@
 /* The session's record of what was asked and done on its branch, and the words made from that. */
 #pragma once
 
-#include "proto/git_jobs.h"
+#include "proto/messages/git_jobs.h"
+#include "proto/session/inputs.h"
 #include "services/scheduler/engine/workflow.h"
 
 /* The start of what a person wrote, without any words of ours. */

@@ -1,11 +1,11 @@
 #include "services/scheduler/workflows/workflows.h"
 
-#include "proto/bench.h"
-#include "proto/forge_jobs.h"
-#include "proto/mcp/jobs.h"
-#include "proto/sandbox_jobs.h"
-#include "proto/survey.h"
-#include "proto/tasks.h"
+#include "proto/messages/bench.h"
+#include "proto/messages/forge_jobs.h"
+#include "proto/messages/http_jobs.h"
+#include "proto/messages/sandbox_jobs.h"
+#include "proto/messages/scan.h"
+#include "proto/messages/tasks.h"
 #include "services/scheduler/placement/job.h"
 
 #define DEADLINE_TIMER "deadline"
@@ -39,7 +39,7 @@ static const JobType *const JOBS[] = {
     &JOB_TEMPLATE_FIND,
     &JOB_SANDBOX_CONFIGURE,
     &JOB_GIT_PROPOSE,
-    &JOB_SANDBOX_SURVEY,
+    &JOB_SANDBOX_SCAN,
     &JOB_FORGE_PERMISSION,
     &JOB_FORGE_PULL,
     &JOB_FORGE_COMMENT,

@@ -1,7 +1,7 @@
 /* What the workflows that use the sandbox have in common. */
 #pragma once
 
-#include "proto/sandbox_jobs.h"
+#include "proto/messages/sandbox_jobs.h"
 #include "services/scheduler/engine/workflow.h"
 
 /* The current incarnation, for the request of the very next step. */

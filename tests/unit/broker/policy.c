@@ -1,4 +1,4 @@
-#include "proto/session.h"
+#include "proto/session/state.h"
 #include "tests/unit/support/check.h"
 
 static const NetworkPolicy RESTRICTED = {NETWORK_RESTRICTED};

@@ -3,7 +3,7 @@
 #include "common/http/server.h"
 #include "common/io/file.h"
 #include "common/io/net.h"
-#include "proto/service.h"
+#include "services/shared/service.h"
 #include "tests/unit/support/check.h"
 
 #define SHA256_OF_ABC "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"

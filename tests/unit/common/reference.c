@@ -1,6 +1,6 @@
 /* The manual and the compose file, held against the table of settings. */
 #include "common/io/file.h"
-#include "proto/settings.h"
+#include "services/shared/settings.h"
 
 #include <criterion/criterion.h>
 #include <ctype.h>

@@ -1,8 +1,9 @@
 /* The real workflows, with the test in the place of every worker. */
 #include "common/base/clock.h"
-#include "proto/mcp/jobs.h"
-#include "proto/repo.h"
+#include "proto/messages/http_jobs.h"
+#include "proto/session/inputs.h"
 #include "services/scheduler/workflows/branch_name.h"
+#include "services/shared/repo.h"
 #include "tests/unit/engine/workers.h"
 
 #define RUN "run_a"
@@ -230,12 +231,12 @@ static Slice fail_for_good(World *world) {
         }
     }
     CHECK_INT(world->last.dead_jobs.count, 1);
-    return wire_encode_in(scratch, &WIRE_REMAINS, world->last.dead_jobs.items[0].remains);
+    return wire_encode_in(scratch, &WIRE_DEAD_LETTER, world->last.dead_jobs.items[0].dead_letter);
 }
 
-static void requeue(World *world, Slice remains) {
+static void requeue(World *world, Slice dead_letter) {
     *ARRAY_PUSH(scratch, &world->record.inputs) =
-        (InputRow){0, INPUT_ROW_REQUEUE, RUN, "operator", remains};
+        (InputRow){0, INPUT_ROW_REQUEUE, RUN, "operator", dead_letter};
     world_wait(world, 0);
 }
 
@@ -243,12 +244,12 @@ TEST(agent, a_requeue_reopens_the_run_at_its_step_with_the_conversation_as_it_wa
     World *world = in_first_of_two_calls();
     Dispatch first = only_job(world);
     int64_t head = session_of(world)->head;
-    Slice remains = fail_for_good(world);
+    Slice dead_letter = fail_for_good(world);
     CHECK_HAS(run_of(world, RUN).failure.message, "it is down (gave up after 8 attempts)");
     save_as(world, "files");
 
     world_wait(world, 24 * HOUR_MS); /* longer than its deadline */
-    requeue(world, remains);
+    requeue(world, dead_letter);
     CHECK_TEXT(last_events(world), "run.reopened");
     CHECK_INT(session_of(world)->head, head);
     CHECK_INT(only_job(world).job.step, first.job.step);
@@ -273,18 +274,18 @@ TEST(agent, a_requeue_starts_a_sandbox_that_would_not_start_afresh) {
 
 TEST(agent, a_run_cannot_be_requeued_twice_or_after_a_later_turn) {
     World *world = at_first_model_call();
-    Slice remains = fail_for_good(world);
+    Slice dead_letter = fail_for_good(world);
     save_as(world, "files");
-    requeue(world, remains);
+    requeue(world, dead_letter);
     Dispatch again = awaited(world, &JOB_MODEL_CALL);
-    requeue(world, remains);
+    requeue(world, dead_letter);
     CHECK_TEXT(json_text_at(event_of(world, "run.not_reopened"), "data.reason"), "it is running");
 
     world_fail(world, again, (Failure){"model_auth", "no"});
     CHECK_INT(world->last.dead_jobs.count, 0); /* it was refused, not given up on */
     save_as(world, "files");
     world_start(world, "run_b", &AGENT_WORKFLOW, &(AgentInput){S("Something else")});
-    requeue(world, remains);
+    requeue(world, dead_letter);
     CHECK_HAS(json_text_at(event_of(world, "run.not_reopened"), "data.reason"), "another turn");
 }
 

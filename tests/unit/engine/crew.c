@@ -1,6 +1,6 @@
 #include "tests/unit/engine/crew.h"
 
-#include "proto/git_jobs.h"
+#include "proto/messages/git_jobs.h"
 
 #include <string.h>
 

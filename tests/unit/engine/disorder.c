@@ -99,7 +99,7 @@ static void play(uint64_t seed) {
     }
     drain(world);
 
-    CHECK_INT(world->last.ledger->runs.count + world->record.queued.count, 0);
+    CHECK_INT(world->last.open_runs->runs.count + world->record.queued.count, 0);
     size_t finished = 0;
     EACH (event, world->events) {
         finished += text_equal(event->type, "run.finished");

@@ -1,6 +1,6 @@
 /* The comment that tells how a task from a forge is going. */
 #include "common/base/clock.h"
-#include "proto/forge_runs.h"
+#include "proto/messages/forge_runs.h"
 #include "tests/unit/engine/workers.h"
 
 #define RUN "run_a"

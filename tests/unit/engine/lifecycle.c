@@ -1,5 +1,6 @@
 /* The sandbox's own workflows. */
-#include "proto/git_jobs.h"
+#include "proto/messages/git_jobs.h"
+#include "proto/session/inputs.h"
 #include "tests/unit/engine/workers.h"
 
 #define COMMIT "0123456789012345678901234567890123456789"
@@ -24,7 +25,7 @@ static void hibernate(World *world, const char *reference) {
     begin(world, &HIBERNATE_WORKFLOW, NULL);
     world_answer(world, awaited(world, &JOB_SANDBOX_CAPTURE), &(Changes){COMMIT});
     world_answer(world, awaited(world, &JOB_SANDBOX_STOP), &(StopResult){0});
-    CHECK(!world->last.berth.held);
+    CHECK(!world->last.reservation.held);
     save_as(world, reference);
 }
 
@@ -42,7 +43,7 @@ TEST(lifecycle, wakes_in_its_own_folder_at_home_and_from_its_snapshot_elsewhere)
     CHECK_INT(world->record.row.due_ms, 0); /* so nothing will look at it */
 
     begin(world, &WAKE_WORKFLOW, NULL);
-    CHECK(world->last.berth.waiting && !world->last.berth.pinned);
+    CHECK(world->last.reservation.waiting && !world->last.reservation.pinned);
     place_on(world, "driver");
     CHECK_TEXT(start_request(world)->id, id);
     CHECK_TEXT(start_request(world)->snapshot, "");
@@ -61,7 +62,7 @@ TEST(lifecycle, a_driver_that_returns_in_time_for_the_placement_costs_nothing) {
     World *world = running();
     begin(world, &WAKE_WORKFLOW, NULL);
     world_fail(world, awaited(world, &JOB_SANDBOX_START), GONE);
-    CHECK(world->last.berth.pinned && world->last.berth.adrift);
+    CHECK(world->last.reservation.pinned && world->last.reservation.driver_lost);
     place_on(world, "driver");
     start_sandbox(world, 1);
     CHECK_TEXT(last_events(world), "run.finished");
@@ -74,8 +75,8 @@ TEST(lifecycle, goes_back_to_its_folder_if_it_cannot_be_restored_elsewhere) {
     begin(world, &WAKE_WORKFLOW, NULL);
     place_on(world, "another");
     world_fail(world, awaited(world, &JOB_SANDBOX_START), DAMAGED);
-    CHECK(world->last.berth.pinned);
-    CHECK_TEXT(world->last.berth.home, "driver");
+    CHECK(world->last.reservation.pinned);
+    CHECK_TEXT(world->last.reservation.home, "driver");
     place_on(world, "driver");
     CHECK_TEXT(start_request(world)->id, id);
     start_sandbox(world, 2);
@@ -86,7 +87,8 @@ TEST(lifecycle, tries_another_driver_when_one_cannot_start_it) {
     World *world = world_new(&CATALOG);
     begin(world, &WAKE_WORKFLOW, NULL);
     for (int tries = 0; tries < 2; tries++) {
-        CHECK_TEXT(world->last.berth.shunned ? world->last.berth.shunned : "",
+        CHECK_TEXT(world->last.reservation.avoided_driver ? world->last.reservation.avoided_driver
+                                                          : "",
                    tries ? "broken" : "");
         place_on(world, "broken");
         world_fail(world, awaited(world, &JOB_SANDBOX_START), (Failure){ERR_SYSTEM, "no"});
@@ -107,7 +109,8 @@ TEST(lifecycle, no_command_waits_for_an_idle_sandbox_to_be_saved) {
 
 TEST(lifecycle, falls_back_checkpoint_by_checkpoint_and_then_to_the_branch) {
     World *world = world_new(&CATALOG);
-    Checkout root = {"acme/app", "main", COMMIT, true, .pushed_commit = COMMIT};
+    Checkout root = {"acme/app", .base = "main", .base_commit = COMMIT, .present = true,
+                     .remote.pushed_commit = COMMIT};
     Checkpoint checkpoints[] = {{"snap_2", "local", "two"}, {"snap_1", "local", "one"}};
     SessionState state = {
         .branch = "agent/work",
@@ -141,7 +144,7 @@ TEST(lifecycle, one_that_cannot_be_saved_stops_and_stays_with_its_driver) {
     world_fail(world, awaited(world, &JOB_SANDBOX_SAVE), (Failure){ERR_TOO_LARGE, "too large"});
     CHECK_TEXT(json_text_at(event_of(world, "sandbox.stopped"), "data.not_saved"), "too large");
     begin(world, &WAKE_WORKFLOW, NULL);
-    CHECK(world->last.berth.pinned);
+    CHECK(world->last.reservation.pinned);
 }
 
 TEST(lifecycle, an_idle_sandbox_yields_to_a_run_and_is_spared_for_a_visitor) {
@@ -151,10 +154,10 @@ TEST(lifecycle, an_idle_sandbox_yields_to_a_run_and_is_spared_for_a_visitor) {
     begin(world, &SLEEP_WORKFLOW, &idle);
     world_answer(world, awaited(world, &JOB_SANDBOX_CAPTURE), &(Changes){COMMIT});
     world_answer(world, awaited(world, &JOB_SANDBOX_STOP), &(StopResult){true, SECOND_MS});
-    CHECK(world->last.berth.held && !world->last.berth.leaving);
-    CHECK_INT(world->last.berth.used_ms, world->now_ms - SECOND_MS);
+    CHECK(world->last.reservation.held && !world->last.reservation.leaving);
+    CHECK_INT(world->last.reservation.used_ms, world->now_ms - SECOND_MS);
 
-    idle.used_ms = world->last.berth.used_ms;
+    idle.used_ms = world->last.reservation.used_ms;
     begin(world, &EXEC_WORKFLOW, &(ExecInput){"make", 60});
     start_sandbox(world, 1);
     begin(world, &SLEEP_WORKFLOW, &idle);
@@ -225,9 +228,9 @@ TEST(lifecycle, comes_to_rest_whatever_is_asked_and_whatever_fails) {
             }
         }
         const SandboxState *sandbox = &session_of(world)->sandbox;
-        CHECK_INT(world->last.ledger->runs.count + world->record.queued.count, 0);
+        CHECK_INT(world->last.open_runs->runs.count + world->record.queued.count, 0);
         CHECK(!sandbox->leaving && !text_equal(sandbox->state, SANDBOX_HIBERNATING));
-        CHECK(world->last.berth.held == text_equal(sandbox->state, SANDBOX_RUNNING));
+        CHECK(world->last.reservation.held == text_equal(sandbox->state, SANDBOX_RUNNING));
         check_log(world);
     }
 }

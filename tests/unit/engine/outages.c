@@ -1,8 +1,9 @@
 /* Waiting for an outage to pass: first the engine alone, and then with the real workflows. */
 #include "common/base/clock.h"
-#include "proto/forge_jobs.h"
-#include "proto/git_jobs.h"
-#include "proto/tasks.h"
+#include "proto/messages/forge_jobs.h"
+#include "proto/messages/git_jobs.h"
+#include "proto/messages/tasks.h"
+#include "proto/session/inputs.h"
 #include "tests/unit/engine/crew.h"
 #include "tests/unit/engine/errand.h"
 
@@ -59,9 +60,10 @@ TEST(outages, are_waited_out_for_an_hour_with_one_event_and_then_the_job_is_dead
     CHECK_TEXT(run_of(world, "a").failure.message, "it is down (gave up after waiting for 60 min)");
     CHECK_INT(world->last.dead_jobs.count, 1);
 
-    Slice remains = wire_encode_in(scratch, &WIRE_REMAINS, world->last.dead_jobs.items[0].remains);
+    Slice dead_letter =
+        wire_encode_in(scratch, &WIRE_DEAD_LETTER, world->last.dead_jobs.items[0].dead_letter);
     *ARRAY_PUSH(scratch, &world->record.inputs) =
-        (InputRow){0, INPUT_ROW_REQUEUE, "a", "operator", remains};
+        (InputRow){0, INPUT_ROW_REQUEUE, "a", "operator", dead_letter};
     world_wait(world, 0);
     world_fail(world, only_job(world), OUTAGE);
     CHECK(await_try(world) <= 500);
@@ -181,12 +183,12 @@ static void fail_for(Shift *shift, const JobType *type, int64_t ms) {
 /* As the placer would. */
 static void fall_asleep(Shift *shift) {
     World *world = shift->world;
-    CHECK(!world->last.berth.busy);
+    CHECK(!world->last.reservation.busy);
     world_start(world, "run_sleep", &SLEEP_WORKFLOW,
-                &(SleepInput){"idle", true, world->last.berth.used_ms});
+                &(SleepInput){"idle", true, world->last.reservation.used_ms});
     work_until(shift, NULL);
     CHECK_TEXT(session_of(world)->sandbox.state, SANDBOX_HIBERNATED);
-    CHECK(!world->last.berth.held);
+    CHECK(!world->last.reservation.held);
 }
 
 static void expect_pull_request(Shift *shift) {
@@ -217,7 +219,7 @@ TEST(outages, a_task_outlasts_its_deadline_and_wakes_its_sandbox_when_the_model_
 TEST(outages, a_brief_one_keeps_the_sandbox) {
     Shift shift = turn_begun(&AGENT_WORKFLOW, &(AgentInput){S("Mend it")});
     fail_for(&shift, &JOB_MODEL_CALL, 5 * SECOND_MS);
-    CHECK(shift.world->last.berth.busy);
+    CHECK(shift.world->last.reservation.busy);
 }
 
 TEST(outages, a_pull_request_is_opened_when_the_forge_is_back) {
@@ -234,7 +236,7 @@ TEST(outages, a_pull_request_is_opened_when_the_forge_is_back) {
 TEST(outages, a_first_fetch_holds_no_room_while_it_waits) {
     Shift shift = turn_begun(&AGENT_WORKFLOW, &(AgentInput){S("Mend it")});
     fail_for(&shift, &JOB_GIT_FETCH, 2 * MINUTE_MS);
-    CHECK(!shift.world->last.berth.held);
+    CHECK(!shift.world->last.reservation.held);
     expect_pull_request(&shift);
 }
 
@@ -243,7 +245,7 @@ TEST(outages, a_start_that_waits_is_tried_on_another_driver_once) {
     World *world = shift.world;
     world_fail(world, work_until(&shift, &JOB_SANDBOX_START), (Failure){"full", "", true, HOUR_MS});
     awaited(world, &JOB_SANDBOX_PLACE);
-    CHECK_TEXT(world->last.berth.shunned, "driver");
+    CHECK_TEXT(world->last.reservation.avoided_driver, "driver");
     fail_for(&shift, &JOB_SANDBOX_START, 58 * MINUTE_MS);
     await_try(world);
     work_until(&shift, NULL);

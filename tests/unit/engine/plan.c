@@ -13,16 +13,16 @@ static Plan *plan_new(int64_t capacity_of_a, int64_t capacity_of_b) {
     return plan;
 }
 
-static Berth *add(Plan *plan, const char *owner, const char *driver, int64_t idle_ms) {
+static Reservation *add(Plan *plan, const char *owner, const char *driver, int64_t idle_ms) {
     Tenant *tenant = ARRAY_PUSH(scratch, &plan->tenants);
     *tenant = (Tenant){arena_printf(scratch, "%zu", plan->tenants.count), owner, .driver = driver};
-    tenant->berth = (Berth){.asked_ms = NOW_MS - 100 + (int64_t)plan->tenants.count,
-                            .busy = idle_ms == BUSY,
-                            .used_ms = NOW_MS - idle_ms};
-    return &tenant->berth;
+    tenant->reservation = (Reservation){.asked_ms = NOW_MS - 100 + (int64_t)plan->tenants.count,
+                                        .busy = idle_ms == BUSY,
+                                        .used_ms = NOW_MS - idle_ms};
+    return &tenant->reservation;
 }
 
-static Berth *add_waiter(Plan *plan, const char *owner) {
+static Reservation *add_waiter(Plan *plan, const char *owner) {
     return add(plan, owner, "", BUSY);
 }
 
@@ -71,7 +71,7 @@ TEST(plan, evicts_the_longest_idle_and_no_more_than_it_must) {
     add(plan, "ann", "a", MINUTE_MS);
     add(plan, "ann", "a", BUSY);
     add(plan, "ann", "b", 2 * MINUTE_MS);
-    add(plan, "ann", "b", 3 * MINUTE_MS)->visited_ms = NOW_MS;
+    add(plan, "ann", "b", 3 * MINUTE_MS)->direct_use_ms = NOW_MS;
     add_waiter(plan, "bob");
     add_waiter(plan, "bob");
     CHECK_TEXT(verdicts(plan), "- - - capacity - - -");
@@ -102,10 +102,10 @@ TEST(plan, tends_the_idle_the_unsaved_the_drained_and_the_dying) {
 TEST(plan, files_that_only_one_driver_has_wait_for_it_until_it_is_given_up) {
     Plan *plan = plan_new(0, 9);
     EACH (home, STRINGS("a", "away", "away")) {
-        Berth *berth = add_waiter(plan, "ann");
-        berth->home = *home;
-        berth->pinned = true;
-        berth->adrift = plan->tenants.count != 2;
+        Reservation *reservation = add_waiter(plan, "ann");
+        reservation->home = *home;
+        reservation->pinned = true;
+        reservation->driver_lost = plan->tenants.count != 2;
     }
     CHECK_TEXT(verdicts(plan), "- away b");
 }
@@ -116,7 +116,7 @@ TEST(plan, a_snapshot_goes_only_to_its_own_provider_and_a_failing_driver_gets_no
     add_waiter(plan, "ann");
     add_waiter(plan, "ann")->provider = "vercel";
     add_waiter(plan, "ann")->provider = "local";
-    *add_waiter(plan, "ann") = (Berth){.provider = "other", .asked_ms = NOW_MS - MINUTE_MS};
+    *add_waiter(plan, "ann") = (Reservation){.provider = "other", .asked_ms = NOW_MS - MINUTE_MS};
     CHECK_TEXT(verdicts(plan), "b refused - refused");
     CHECK_HAS(plan->tenants.items[1].why, "HTTP 500");
 }

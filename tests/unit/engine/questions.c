@@ -1,4 +1,5 @@
 #include "common/base/clock.h"
+#include "proto/session/inputs.h"
 #include "tests/unit/engine/errand.h"
 
 /* It has `children` of one level less; at level 0 it asks, and goes on with one step. */
@@ -39,7 +40,7 @@ static const Catalog ASKERS = {(const Workflow *const[]){&ASKER, NULL},
                                (const JobType *const[]){&WORK, NULL}};
 
 static const char *question_of(const World *world, const char *run) {
-    const Run *asking = ledger_run(world->last.ledger, run);
+    const Run *asking = open_runs_find(world->last.open_runs, run);
     CHECK_INT(asking->questions.count, 1);
     return asking->questions.items[0].id;
 }
@@ -50,7 +51,7 @@ TEST(questions, a_run_waits_for_days_with_its_timer_stopped_and_is_answered_once
     CHECK_TEXT(run_of(world, "a").status, "waiting");
     CHECK_TEXT(json_text_at(event_of(world, "question.asked"), "data.prompt"), "which?");
     CHECK_INT(world->record.row.due_ms, 0);
-    CHECK(!world->last.berth.busy);
+    CHECK(!world->last.reservation.busy);
     const char *id = question_of(world, "a");
     world_wait(world, 30 * DAY_MS);
     CHECK(!world->last.changed);
@@ -62,7 +63,7 @@ TEST(questions, a_run_waits_for_days_with_its_timer_stopped_and_is_answered_once
     CHECK_TEXT(json_text_at(event_of(world, "question.answered"), "data.by"), "ann");
     CHECK_TEXT(json_text_at(event_of(world, "heard"), "data.text"), "blue");
     CHECK_TEXT(run_of(world, "a").status, "running");
-    CHECK(world->last.berth.busy);
+    CHECK(world->last.reservation.busy);
     CHECK_INT(world->last.next_wake_ms, world->now_ms + HOUR_MS);
     world_say(world, (Answer){id, .text = S("green"), "bob"});
     CHECK_TEXT(last_events(world), "");
@@ -80,10 +81,10 @@ TEST(questions, a_family_waits_while_any_member_does_and_rests_only_if_all_do) {
     Dispatch work = only_job(world);
     CHECK_TEXT(run_of(world, "a").status, "waiting");
     CHECK_TEXT(run_of(world, "a-2").status, "running");
-    CHECK(world->last.berth.busy);
+    CHECK(world->last.reservation.busy);
     world_wait(world, 10 * MINUTE_MS);
     world_answer(world, work, NULL);
-    CHECK(!world->last.berth.busy);
+    CHECK(!world->last.reservation.busy);
     world_wait(world, DAY_MS);
     world_say(world, (Answer){question_of(world, "a-1-1"), .text = S("red"), "ann"});
     CHECK_TEXT(run_of(world, "a").status, "running");
@@ -102,9 +103,10 @@ TEST(questions, cancelling_withdraws_them_and_a_requeue_asks_anew) {
     world_say(world, (Answer){question_of(world, "b-2"), .text = S("blue"), "ann"});
     world_fail(world, only_job(world), FLAKY);
     CHECK_TEXT(run_of(world, "b").status, "failed");
-    Slice remains = wire_encode_in(scratch, &WIRE_REMAINS, world->last.dead_jobs.items[0].remains);
+    Slice dead_letter =
+        wire_encode_in(scratch, &WIRE_DEAD_LETTER, world->last.dead_jobs.items[0].dead_letter);
     *ARRAY_PUSH(scratch, &world->record.inputs) =
-        (InputRow){0, INPUT_ROW_REQUEUE, "b", "operator", remains};
+        (InputRow){0, INPUT_ROW_REQUEUE, "b", "operator", dead_letter};
     world_wait(world, 0);
     CHECK_TEXT(run_of(world, "b").status, "waiting");
     CHECK(!text_equal(question_of(world, "b-1"), first));

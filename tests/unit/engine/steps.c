@@ -65,10 +65,10 @@ TEST(steps, repeated_stale_and_unknown_outcomes_change_nothing) {
 
 TEST(steps, the_stored_row_does_not_grow_with_the_number_of_steps) {
     World *world = started((Errand){.reads = 1, .more = 120});
-    size_t first_bytes = world->record.row.ledger.len;
+    size_t first_bytes = world->record.row.open_runs.len;
     for (int i = 0; i < 100; i++) {
         world_answer(world, only_job(world), DONE);
-        CHECK_INT(world->record.row.ledger.len, first_bytes);
+        CHECK_INT(world->record.row.open_runs.len, first_bytes);
     }
 }
 

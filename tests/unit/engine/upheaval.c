@@ -1,6 +1,7 @@
 /* What disorder.c asks of the engine, asked of the real workflows. */
 #include "common/base/clock.h"
-#include "proto/git_jobs.h"
+#include "proto/messages/git_jobs.h"
+#include "proto/session/inputs.h"
 #include "tests/unit/engine/crew.h"
 
 #define SEEDS 20
@@ -56,9 +57,9 @@ static Outcome outcome_for(Road *road, const Dispatch *sent) {
     return crew_outcome(road->world, &sent->job);
 }
 
-static void check_one_writer(const Ledger *ledger) {
+static void check_one_writer(const OpenRuns *open_runs) {
     size_t writers = 0;
-    EACH (run, ledger->runs) {
+    EACH (run, open_runs->runs) {
         EACH (step, run->steps) {
             writers += step->ticket && step->phase != STEP_HELD;
         }
@@ -98,7 +99,7 @@ static void move(Road *road) {
         return;
     }
     world_commit(world);
-    check_one_writer(t->ledger);
+    check_one_writer(t->open_runs);
     if (road->answered.count && happens(road, road->odds.repeated)) {
         repeat_one(road);
     }
@@ -110,7 +111,7 @@ static void settle(Road *road) {
         CHECK(moves < MOVES_MAX);
         move(road);
     }
-    CHECK_INT(road->world->last.ledger->runs.count + record->queued.count, 0);
+    CHECK_INT(road->world->last.open_runs->runs.count + record->queued.count, 0);
     check_log(road->world);
 }
 

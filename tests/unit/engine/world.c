@@ -1,7 +1,8 @@
 #include "tests/unit/engine/world.h"
 
 #include "common/base/clock.h"
-#include "proto/survey.h"
+#include "proto/messages/scan.h"
+#include "proto/session/inputs.h"
 
 #include <inttypes.h>
 #include <openssl/hmac.h>
@@ -57,7 +58,7 @@ void world_commit(World *world) {
     }
     if (!t->changed) {
         /* The engine would skip the commit, so there must be nothing in it. */
-        CHECK_TEXT(t->record.row.ledger, world->record.row.ledger);
+        CHECK_TEXT(t->record.row.open_runs, world->record.row.open_runs);
         CHECK_INT(t->log.events.count + t->dispatches.count + t->runs.count + t->steps.count, 0);
         return;
     }
@@ -97,7 +98,7 @@ static void answer_surveys(World *world) {
     Transition last = world->last;
     Transition *next = NULL;
     EACH (sent, last.dispatches) {
-        if (text_equal(sent->job.kind, JOB_SANDBOX_SURVEY.kind) && !world->shows_surveys) {
+        if (text_equal(sent->job.kind, JOB_SANDBOX_SCAN.kind) && !world->shows_surveys) {
             next = next ? next : world_begin(world);
             transition_outcome(next, &sent->job, &(Outcome){0});
         }

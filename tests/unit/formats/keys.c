@@ -2,20 +2,22 @@
 #include "tests/unit/support/check.h"
 
 #include "common/io/file.h"
-#include "proto/census.h"
-#include "proto/guest.h"
-#include "proto/ledger.h"
-#include "proto/live.h"
-#include "proto/mcp/server.h"
-#include "proto/skills.h"
-#include "proto/stream.h"
+#include "proto/messages/guest.h"
+#include "proto/messages/inventory.h"
+#include "proto/messages/live.h"
+#include "proto/messages/report.h"
+#include "proto/messages/skills.h"
+#include "proto/messages/stream.h"
+#include "proto/session/inputs.h"
+#include "proto/session/open_runs.h"
 #include "services/driver/broker/gate.h"
 #include "services/driver/broker/logbook.h"
 #include "services/driver/providers/vercel/sandbox.h"
 #include "services/driver/snapshots/manifest.h"
-#include "services/scheduler/engine/berth.h"
+#include "services/scheduler/engine/reservation.h"
 #include "services/scheduler/outbound/mcp_link.h"
 #include "services/scheduler/workflows/workflows.h"
+#include "services/shared/mcp/server.h"
 
 #define LIST "tests/unit/formats/keys.txt"
 
@@ -28,13 +30,13 @@ static const struct {
     const WireType *type;
 } RECORDS[] = {
     {"session.state", &WIRE_SESSION_STATE},
-    {"session.ledger", &WIRE_LEDGER},
+    {"session.ledger", &WIRE_OPEN_RUNS},
     {"session.keyring", &WIRE_KEYRING},
     {"message", &WIRE_MESSAGE},
     {"input.answer", &WIRE_ANSWER},
     {"input.use", &WIRE_DIRECT_USE},
-    {"dead_job", &WIRE_REMAINS},
-    {"berth", &WIRE_BERTH},
+    {"dead_job", &WIRE_DEAD_LETTER},
+    {"berth", &WIRE_RESERVATION},
     {"secret", &WIRE_SECRET},
     {"mcp_server", &WIRE_MCP_SERVER},
     {"webhook", &WIRE_TRIGGER},
@@ -46,7 +48,7 @@ static const struct {
     {"driver.vercel", &WIRE_DEED},
     {"guest.frame", &WIRE_GUEST_FRAME},
     {"guest.stream", &WIRE_STREAM_REQUEST},
-    {"redis.census", &WIRE_CENSUS},
+    {"redis.census", &WIRE_INVENTORY},
     {"redis.discard", &WIRE_DISCARD},
     {"redis.eviction", &WIRE_EVICTION},
     {"redis.live", &WIRE_LIVE_UPDATE},

@@ -1,11 +1,11 @@
 #include "common/crypto/encoding.h"
 #include "common/crypto/jwt.h"
-#include "proto/repo.h"
 #include "services/gateway/auth/allow_list.h"
 #include "services/gateway/auth/cookies.h"
 #include "services/gateway/auth/limiter.h"
 #include "services/gateway/auth/oidc.h"
 #include "services/gateway/auth/providers.h"
+#include "services/shared/repo.h"
 #include "tests/unit/support/check.h"
 
 static AllowList list;

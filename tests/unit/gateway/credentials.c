@@ -1,4 +1,4 @@
-#include "proto/credentials.h"
+#include "services/shared/secrets/credentials.h"
 #include "tests/unit/support/check.h"
 
 static bool is_setting(const char *line) {

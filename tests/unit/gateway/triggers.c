@@ -1,6 +1,6 @@
-#include "proto/line_comment.h"
 #include "services/gateway/triggers/markdown.h"
 #include "services/gateway/triggers/trigger.h"
+#include "services/shared/line_comment.h"
 #include "tests/unit/support/check.h"
 
 TEST(triggers, a_mention_is_a_whole_name_outside_code_and_quotations) {

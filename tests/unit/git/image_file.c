@@ -1,4 +1,4 @@
-#include "proto/templates.h"
+#include "proto/session/templates.h"
 #include "tests/unit/support/check.h"
 
 TEST(image_file, reads_the_same_however_it_was_saved) {

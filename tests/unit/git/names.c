@@ -1,6 +1,6 @@
 #include "common/io/file.h"
 #include "common/io/process.h"
-#include "proto/repo.h"
+#include "services/shared/repo.h"
 #include "tests/unit/support/check.h"
 
 #include <unistd.h>

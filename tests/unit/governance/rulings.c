@@ -1,6 +1,6 @@
 #include "common/base/wildcard.h"
-#include "proto/repo.h"
 #include "services/scheduler/agent/ruling.h"
+#include "services/shared/repo.h"
 #include "tests/unit/support/check.h"
 
 #include <fnmatch.h>

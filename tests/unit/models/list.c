@@ -1,4 +1,5 @@
-#include "proto/model_jobs.h"
+#include "services/shared/models/list.h"
+#include "proto/messages/model_jobs.h"
 #include "tests/unit/support/check.h"
 
 #include <string.h>

@@ -49,7 +49,7 @@ TEST(quirks, a_response_fails_in_three_ways) {
 
 TEST(quirks, an_image_stays_with_its_result_or_follows_the_last_one) {
     Block first[] = {{BLOCK_TOOL_RESULT, S("one"), "f.a:0"},
-                     {BLOCK_IMAGE, S("GIF"), "f.a:0", .media_type = "image/gif"}};
+                     {BLOCK_PICTURE, S("GIF"), "f.a:0", .media_type = "image/gif"}};
     Block second = {BLOCK_TOOL_RESULT, S("two"), "b"};
     Message results[] = {{ROLE_USER, "", {first, 2}}, {ROLE_USER, "", {&second, 1}}};
     CHECK_JSON(json_at(request_of(&ANTHROPIC_DIALECT, results, 1), "messages"),

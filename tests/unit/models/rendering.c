@@ -104,7 +104,7 @@ static void step_omitting(Talk *talk, const char *name, const char *thought, con
                         {blocks, 2},
                         .model = name,
                         .prefix = talk->contents.prefix,
-                        .refused_images = omissions.images,
+                        .refused_pictures = omissions.pictures,
                         .refused_reasoning = omissions.reasoning});
     say(talk, (Message){ROLE_USER, .blocks = {&(Block){BLOCK_TOOL_RESULT, S("ok"), id}, 1}});
 }
@@ -115,7 +115,7 @@ static void step(Talk *talk, const char *name, const char *thought, const char *
 
 static void show_image(Talk *talk, const char *bytes) {
     Block blocks[] = {{BLOCK_TEXT, S("Look.")},
-                      {BLOCK_IMAGE, slice_of(bytes), .media_type = "image/gif"}};
+                      {BLOCK_PICTURE, slice_of(bytes), .media_type = "image/gif"}};
     say(talk, (Message){ROLE_USER, .blocks = {blocks, 2}});
 }
 
@@ -185,10 +185,10 @@ TEST(rendering, a_text_only_model_is_told_of_an_image) {
     Talk *talk = talk_new();
     show_image(talk, "GIF");
     CHECK_HAS(sent(talk, "deepseek/deepseek-v4-pro"), "Look.\\n[an image was left out");
-    CHECK(talk->contents.hides_images && !talk->contents.has_images);
+    CHECK(talk->contents.hides_pictures && !talk->contents.has_pictures);
     step(talk, "deepseek/deepseek-v4-pro", "hm", "a");
     request(talk, "deepseek/deepseek-v4-pro");
-    CHECK(!talk->contents.hides_images);
+    CHECK(!talk->contents.hides_pictures);
 }
 
 static json_t *message_at(const json_t *request, size_t index) {

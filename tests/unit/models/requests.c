@@ -1,4 +1,4 @@
-#include "proto/tools.h"
+#include "proto/api/tools.h"
 #include "tests/unit/models/stream.h"
 
 #define MESSAGE(role, dialect, ...) \

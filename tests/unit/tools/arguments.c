@@ -1,5 +1,5 @@
-#include "proto/sandbox_jobs.h"
-#include "proto/tools.h"
+#include "proto/api/tools.h"
+#include "proto/messages/sandbox_jobs.h"
 #include "tests/unit/support/check.h"
 
 /* The mended arguments, or NULL. */

@@ -1,5 +1,5 @@
 #include "common/crypto/encoding.h"
-#include "proto/picture.h"
+#include "services/shared/picture.h"
 #include "tests/unit/support/check.h"
 
 /* Each is 3 by 2 pixels. */
@@ -55,8 +55,8 @@ TEST(pictures, are_loaded_for_a_request_or_give_way_to_words) {
     CHECK(blob_store_open(&store, test_folder(), problem));
     Block blocks[] = {
         {BLOCK_TEXT, S("See")},
-        {BLOCK_IMAGE, .blob = repeated("0", 64)},
-        {BLOCK_IMAGE, .blob = blob_save(&store, S("pixels"), scratch, problem)},
+        {BLOCK_PICTURE, .blob = repeated("0", 64)},
+        {BLOCK_PICTURE, .blob = blob_save(&store, S("pixels"), scratch, problem)},
     };
     Message message = {ROLE_USER, .blocks = {blocks, COUNT_OF(blocks)}};
     CHECK(pictures_load(&store, &message, scratch, problem));

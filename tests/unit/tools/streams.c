@@ -142,7 +142,7 @@ TEST(streams, a_provider_with_only_run_and_urls_has_files_and_previews) {
     group_stop(&receivers);
     mux_free(gateway_side);
     mux_free(driver_side);
-    CHECK(sandbox.visited_ms && sandbox.visitors == 0 && sandbox.users == 1);
+    CHECK(sandbox.direct_use_ms && sandbox.visitors == 0 && sandbox.users == 1);
     socket_close(to_driver);
     socket_close(to_gateway);
     map_free(&driver.fleet.by_id);

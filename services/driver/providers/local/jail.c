@@ -1,7 +1,7 @@
 #include "services/driver/providers/local/jail.h"
 
 #include "common/io/file.h"
-#include "proto/sandbox_jobs.h"
+#include "proto/messages/sandbox_jobs.h"
 #include "services/driver/providers/environment.h"
 #include "services/driver/providers/local/certificates.h"
 #include "services/driver/providers/local/image.h"
@@ -170,7 +170,7 @@ Account jail_account(const Settings *settings, const char *driver_folder, Arena 
 }
 
 /* services/scheduler/workflows/scripts/adapt_image.sh makes the image's side of this. */
-static bool provide_for_images(Jail *jail, const char *driver_folder, Error *err) {
+static bool provide_for_pictures(Jail *jail, const char *driver_folder, Error *err) {
     Arena *arena = &jail->arena;
     const char *guest = jail->guest;
     PortableGuest portable;
@@ -207,7 +207,7 @@ bool jail_init(Jail *jail, const Settings *settings, const char *driver_folder, 
     add(jail, STRINGS("--symlink", "/tmp", "/var/tmp"));
     share_system(jail);
     return provide_files(jail, driver_folder, err) && share_toolchains(jail, settings, err) &&
-           provide_for_images(jail, driver_folder, err);
+           provide_for_pictures(jail, driver_folder, err);
 }
 
 void jail_free(Jail *jail) {

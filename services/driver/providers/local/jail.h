@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/io/process.h"
-#include "proto/settings.h"
+#include "services/shared/settings.h"
 
 #define JAIL_SECCOMP_FD 4
 

@@ -4,7 +4,7 @@
 #include "common/base/map.h"
 #include "common/io/file.h"
 #include "common/io/offload.h"
-#include "proto/sandbox_jobs.h"
+#include "proto/messages/sandbox_jobs.h"
 
 #include <errno.h>
 #include <fcntl.h>

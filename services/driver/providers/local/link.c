@@ -2,7 +2,7 @@
 
 #include "common/io/file.h"
 #include "common/io/mux.h"
-#include "proto/sandbox_jobs.h"
+#include "proto/messages/sandbox_jobs.h"
 
 #include <inttypes.h>
 

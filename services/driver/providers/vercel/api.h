@@ -10,8 +10,8 @@
 #pragma once
 
 #include "common/http/client.h"
-#include "proto/sandbox_jobs.h"
-#include "proto/service.h"
+#include "proto/messages/sandbox_jobs.h"
+#include "services/shared/service.h"
 
 #define ERR_RATE_LIMITED "rate_limited"
 #define ERR_VERCEL "vercel_error"

@@ -1,6 +1,6 @@
 #include "services/driver/providers/vercel/boot.h"
 
-#include "proto/envoy.h"
+#include "proto/messages/envoy.h"
 #include "services/driver/providers/environment.h"
 #include "services/driver/providers/vercel/files.h"
 #include "services/driver/providers/vercel/remote.h"

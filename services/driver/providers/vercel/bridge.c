@@ -2,7 +2,7 @@
 
 #include "common/crypto/encoding.h"
 #include "common/io/net.h"
-#include "proto/envoy.h"
+#include "proto/messages/envoy.h"
 #include "services/driver/providers/vercel/lines.h"
 
 #include <inttypes.h>

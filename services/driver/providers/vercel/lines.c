@@ -1,8 +1,8 @@
 #include "services/driver/providers/vercel/lines.h"
 
 #include "common/crypto/encoding.h"
-#include "proto/envoy.h"
-#include "proto/sandbox_jobs.h"
+#include "proto/messages/envoy.h"
+#include "proto/messages/sandbox_jobs.h"
 
 static bool take_int(Slice *line, int64_t min, int64_t max, int64_t *out) {
     return slice_to_int(slice_split(line, ' '), out) && *out >= min && *out <= max;

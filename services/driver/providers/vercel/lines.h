@@ -1,7 +1,7 @@
 /* The lines that an envoy prints, which may be anything. */
 #pragma once
 
-#include "proto/guest.h"
+#include "proto/messages/guest.h"
 
 /* True for an `output` line numbered above `*last`, which it then raises. */
 bool line_take_output(Slice line, int64_t *last, int64_t *stream, Buf *bytes);

@@ -4,7 +4,7 @@
 #include "common/crypto/encoding.h"
 #include "common/crypto/hash.h"
 #include "common/io/file.h"
-#include "proto/envoy.h"
+#include "proto/messages/envoy.h"
 #include "services/driver/providers/environment.h"
 #include "services/driver/providers/vercel/files.h"
 #include "services/driver/providers/vercel/lines.h"

@@ -1,4 +1,5 @@
-/* A running Vercel session, and the commands that go to it through the envoy (proto/envoy.h). */
+/* A running Vercel session, and the commands that go to it through the envoy
+ * (proto/messages/envoy.h). */
 #pragma once
 
 #include "services/driver/providers/provider.h"

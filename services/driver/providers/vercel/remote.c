@@ -1,6 +1,6 @@
 #include "services/driver/providers/vercel/remote.h"
 
-#include "proto/envoy.h"
+#include "proto/messages/envoy.h"
 
 #include <inttypes.h>
 

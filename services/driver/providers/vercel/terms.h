@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/base/json.h"
-#include "proto/service.h"
+#include "services/shared/service.h"
 
 /*
  * The fields that creating a sandbox and updating one share, with the time and the size clamped to

@@ -2,7 +2,7 @@
 #include "common/base/log.h"
 #include "common/io/file.h"
 #include "common/io/process.h"
-#include "proto/envoy.h"
+#include "proto/messages/envoy.h"
 #include "services/driver/providers/vercel/boot.h"
 #include "services/driver/providers/vercel/bridge.h"
 #include "services/driver/providers/vercel/firewall.h"

@@ -1,8 +1,8 @@
 /* A Gitea server. */
-#include "proto/repo.h"
-#include "proto/service.h"
 #include "services/github/forges/forge.h"
 #include "services/github/forges/statuses.h"
+#include "services/shared/repo.h"
+#include "services/shared/service.h"
 
 #include <inttypes.h>
 

@@ -2,8 +2,8 @@
 
 #include "common/base/clock.h"
 #include "common/base/map.h"
-#include "proto/github_app.h"
-#include "proto/service.h"
+#include "services/shared/github_app.h"
+#include "services/shared/service.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 #include "services/github/forges/github/review.h"
 
 #include "common/crypto/encoding.h"
-#include "proto/github_app.h"
 #include "services/github/forges/github/auth.h"
+#include "services/shared/github_app.h"
 
 #include <inttypes.h>
 

@@ -1,8 +1,8 @@
 /* Repositories on this host's disk, in the folders that OUTBOARD_LOCAL_REPOS lists. */
 #include "common/io/file.h"
 #include "common/io/process.h"
-#include "proto/repo.h"
 #include "services/github/forges/forge.h"
+#include "services/shared/repo.h"
 
 #include <unistd.h>
 

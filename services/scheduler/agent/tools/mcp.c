@@ -1,9 +1,9 @@
 #include "services/scheduler/agent/tools/mcp.h"
 
 #include "common/base/utf8.h"
-#include "proto/mcp/jobs.h"
-#include "proto/mcp/tools.h"
+#include "proto/messages/http_jobs.h"
 #include "services/scheduler/workflows/workspace.h"
+#include "services/shared/mcp/tools.h"
 
 #define CUT_NOTE "\n[the result was cut here]"
 

@@ -1,8 +1,8 @@
 /* The tool by which a model asks a person for hosts. */
 #include "services/scheduler/workflows/network.h"
 #include "common/base/utf8.h"
-#include "proto/repo.h"
 #include "services/scheduler/agent/tools/tool.h"
+#include "services/shared/repo.h"
 
 #include <inttypes.h>
 

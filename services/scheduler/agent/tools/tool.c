@@ -1,13 +1,13 @@
 #include "services/scheduler/agent/tools/tool.h"
 
-#include "proto/mcp/tools.h"
+#include "services/shared/mcp/tools.h"
 
 static const struct {
     const char *name;
     const AgentTool *tool;
 } OWN_TOOLS[] = {
 #define TOOL(name, ...) {#name, &agent_tool_##name},
-#include "proto/agent_tools.def"
+#include "proto/api/agent_tools.def"
 #undef TOOL
 };
 

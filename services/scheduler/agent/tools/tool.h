@@ -1,10 +1,10 @@
 /*
  * The workflow's half of a tool: what it does for a call, and what it makes of the outcome. Each
- * row of proto/agent_tools.def has its own; the sandbox's tools share one, as do MCP's.
+ * row of proto/api/agent_tools.def has its own; the sandbox's tools share one, as do MCP's.
  */
 #pragma once
 
-#include "proto/tools.h"
+#include "proto/api/tools.h"
 #include "services/scheduler/agent/call.h"
 
 typedef struct {
@@ -27,7 +27,7 @@ typedef struct {
 } AgentTool;
 
 #define TOOL(name, ...) extern const AgentTool agent_tool_##name;
-#include "proto/agent_tools.def"
+#include "proto/api/agent_tools.def"
 #undef TOOL
 extern const AgentTool SANDBOX_TOOL, MCP_TOOL;
 

@@ -80,7 +80,7 @@ static void write_block(Buf *out, const Message *message, const Block *block) {
         buf_add(out, S(",\"content\":"));
         write_result_content(out, message, block);
         buf_add_text(out, block->is_error ? ",\"is_error\":true}" : "}");
-    } else if (text_equal(block->type, BLOCK_IMAGE)) {
+    } else if (text_equal(block->type, BLOCK_PICTURE)) {
         write_image(out, block);
     } else {
         buf_add(out, block->opaque);
@@ -94,7 +94,7 @@ static bool is_sent(const Message *message, const Block *block) {
     }
     return text_equal(block->type, BLOCK_TEXT)
                ? slice_trim(block->text).len > 0
-               : !text_equal(block->type, BLOCK_IMAGE) || text_empty(block->call_id);
+               : !text_equal(block->type, BLOCK_PICTURE) || text_empty(block->call_id);
 }
 
 /* Nor does it take a message that ends in reasoning, as one that was cut off may. */

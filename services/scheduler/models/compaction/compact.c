@@ -75,7 +75,7 @@ bool model_compact(Job *job, const void *job_request, void *result, Error *err) 
     /* After a refusal, the window is smaller than the conversation, whatever it was said to be. */
     int64_t room = max_int(weigh(whole.messages, false), ROOM_MIN_TOKENS);
     out->tokens_before = weigh(whole.messages, true);
-    compaction_shed_images(whole.messages, request->compacted, arena);
+    compaction_shed_pictures(whole.messages, request->compacted, arena);
     CompactionPlan plan;
     /* A refusal may teach us the true window, and shows in any case that the room is too large. */
     for (int try = 0; try < SUMMARY_TRIES; try++, room /= 2) {

@@ -46,13 +46,13 @@ static bool is_result(const Message *message) {
     return message->blocks.count && text_equal(message->blocks.items[0].type, BLOCK_TOOL_RESULT);
 }
 
-void compaction_shed_images(Messages conversation, bool all, Arena *arena) {
+void compaction_shed_pictures(Messages conversation, bool all, Arena *arena) {
     bool seen = false;
     for (size_t i = conversation.count; i-- > 0;) {
         Message *message = &conversation.items[i];
         seen |= text_equal(message->role, ROLE_ASSISTANT);
         if (all || (seen && is_result(message))) {
-            message_replace_images(message, IMAGE_NOTE, arena);
+            message_replace_pictures(message, IMAGE_NOTE, arena);
         }
     }
 }
@@ -73,7 +73,7 @@ static Message copy_within(const Message *message, int64_t tokens, Arena *arena)
         *ARRAY_PUSH(arena, &copy.blocks) = kept;
     }
     if (!fits) {
-        message_replace_images(&copy, IMAGE_NOTE, arena);
+        message_replace_pictures(&copy, IMAGE_NOTE, arena);
     }
     return copy;
 }

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "proto/model_jobs.h"
+#include "proto/messages/model_jobs.h"
 
 typedef struct {
     Messages lasting;
@@ -22,7 +22,7 @@ typedef struct {
  * Providers limit images by their number and bytes, too. This puts a note in the place of each that
  * a tool returned before the last reply, or of `all`.
  */
-void compaction_shed_images(Messages conversation, bool all, Arena *arena);
+void compaction_shed_pictures(Messages conversation, bool all, Arena *arena);
 /* The result takes about half of `room_tokens`, apart from the system's messages. */
 CompactionPlan compaction_plan(Messages conversation, int64_t room_tokens, Arena *arena);
 /* The older messages as text for a model to read, cut in the middle to fit. */

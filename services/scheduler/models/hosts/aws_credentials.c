@@ -2,8 +2,8 @@
 
 #include "common/base/clock.h"
 #include "common/base/xml.h"
-#include "proto/service.h"
 #include "services/scheduler/models/refusal.h"
+#include "services/shared/service.h"
 
 #define ECS_AGENT_URL "http://169.254.170.2"
 #define NO_CREDENTIALS                                                                    \

@@ -1,6 +1,6 @@
 /* Azure OpenAI, through its v1 API, in which a deployment's name stands for the model's. */
-#include "proto/service.h"
 #include "services/scheduler/models/hosts/host.h"
+#include "services/shared/service.h"
 
 #define SCOPE "https://ai.azure.com/.default"
 

@@ -3,9 +3,9 @@
 #include "common/crypto/encoding.h"
 #include "common/crypto/hash.h"
 #include "common/io/offload.h"
-#include "proto/service.h"
 #include "services/scheduler/models/hosts/aws_credentials.h"
 #include "services/scheduler/models/hosts/host.h"
+#include "services/shared/service.h"
 
 #include <string.h>
 #include <time.h>

@@ -4,8 +4,8 @@
 #include "common/base/xml.h"
 #include "common/crypto/encoding.h"
 #include "common/io/file.h"
-#include "proto/service.h"
 #include "services/scheduler/models/refusal.h"
+#include "services/shared/service.h"
 
 #define ISSUER_MS (20 * SECOND_MS)
 #define METADATA_MS (3 * SECOND_MS)

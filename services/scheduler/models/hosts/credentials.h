@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/http/client.h"
-#include "proto/settings.h"
+#include "services/shared/settings.h"
 
 /* A member that a cloud has no use for is NULL or empty. */
 typedef struct {

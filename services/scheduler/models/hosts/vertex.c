@@ -1,9 +1,9 @@
 /* Claude on Google Cloud's Vertex AI, with Application Default Credentials. */
 #include "common/base/clock.h"
 #include "common/crypto/rsa.h"
-#include "proto/service.h"
 #include "services/scheduler/models/hosts/host.h"
 #include "services/scheduler/models/refusal.h"
+#include "services/shared/service.h"
 
 #define FILE_VARIABLE "GOOGLE_APPLICATION_CREDENTIALS"
 #define TOKEN_URL "https://oauth2.googleapis.com/token"

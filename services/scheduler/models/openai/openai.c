@@ -92,7 +92,7 @@ static void append_user(Transcript *transcript, const Message *message, Slice te
     Buf *out = &transcript->messages;
     SCOPED(Buf) images = {0};
     EACH (block, message->blocks) {
-        if (text_equal(block->type, BLOCK_IMAGE)) {
+        if (text_equal(block->type, BLOCK_PICTURE)) {
             write_image(text_empty(block->call_id) ? &images : &transcript->postponed, block);
         } else if (text_equal(block->type, BLOCK_TOOL_RESULT)) {
             open_message(out, ROLE_TOOL);

@@ -46,7 +46,7 @@ static void write_content(Buf *out, const char *name, const Message *message, co
 static void append_user(Buf *out, const Message *message, Slice text) {
     bool speaks = text.len > 0;
     EACH (block, message->blocks) {
-        speaks = speaks || (text_equal(block->type, BLOCK_IMAGE) && text_empty(block->call_id));
+        speaks = speaks || (text_equal(block->type, BLOCK_PICTURE) && text_empty(block->call_id));
         if (text_equal(block->type, BLOCK_TOOL_RESULT)) {
             open_item(out, "function_call_output");
             write_member(out, "call_id", slice_of(block->call_id));

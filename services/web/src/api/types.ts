@@ -1,4 +1,4 @@
-// What the API answers, as far as more than one page needs it. proto/openapi.yaml has the whole.
+// What the API answers, as far as more than one page needs it. proto/api/openapi.yaml has the whole.
 
 export type Role = "admin" | "member" | "viewer";
 export type RunStatus = "queued" | "running" | "waiting" | "succeeded" | "failed" | "cancelled";

@@ -1,0 +1,108 @@
+/* What the GitHub worker asks of a forge's API, or tells it. Each may be repeated without harm. */
+#pragma once
+
+#include "proto/messages/git_jobs.h"
+
+#define PERMISSION_NONE "none"
+#define PERMISSION_READ "read"
+#define PERMISSION_WRITE "write"
+
+/* What an account may do in a repository. An unknown one, or a local repository, gives "none". */
+extern const JobType JOB_FORGE_PERMISSION;
+typedef struct {
+    const char *repo;
+    const char *login; /* on GitHub; or on Gitea, after this prefix. Neither counts on the other. */
+} PermissionRequest;
+#define GITEA_LOGIN_PREFIX "gitea:"
+typedef struct {
+    const char *permission;
+} PermissionResult;
+
+extern const JobType JOB_FORGE_PULL;
+typedef struct {
+    const char *repo;
+    int64_t number;
+    bool with_checks;
+    const char *commit; /* in place of `number`: the head of an open one, and not of a fork */
+} PullLookup;
+extern const WireType WIRE_PULL_LOOKUP;
+
+typedef struct {
+    const char *name;
+    const char *state; /* pending, passed, failed or skipped */
+    const char *url;
+} PullCheck;
+typedef ARRAY(PullCheck) PullChecks;
+
+typedef struct {
+    bool found;
+    const char *url;
+    const char *title;
+    const char *state; /* open or closed */
+    bool merged;
+    bool draft;
+    const char *head_branch;
+    const char *head_commit;
+    const char *head_repo; /* empty if it has been deleted */
+    bool from_fork;
+    const char *base;
+    bool checks_known; /* they were asked for, and the forge showed them */
+    PullChecks checks;
+    int64_t number;
+} PullState;
+extern const WireType WIRE_PULL_STATE;
+
+/* Writes a comment on an issue or a pull request, or rewrites the one with the same `mark`. */
+extern const JobType JOB_FORGE_COMMENT;
+typedef struct {
+    const char *repo;
+    int64_t number;
+    const char *mark;
+    int64_t id; /* of that comment, if it is known */
+    const char *text;
+} Comment;
+extern const WireType WIRE_COMMENT;
+typedef struct {
+    int64_t id;
+} CommentResult;
+/* All of Outboard's comments begin with this. */
+#define COMMENT_OPENER "<!-- outboard:"
+
+/* The result of the next three. It is empty if there is nothing to tell. */
+typedef struct {
+    const char *text;
+} ForgeText;
+
+/* A repository's template for pull requests. */
+extern const JobType JOB_FORGE_TEMPLATE;
+typedef struct {
+    const char *repo;
+} TemplateLookup;
+
+/* The failed checks of a commit, with their annotations and the ends of their logs. */
+extern const JobType JOB_FORGE_FAILURES;
+typedef struct {
+    const char *repo;
+    const char *commit;
+} FailuresLookup;
+
+/* Only a stored run can have this step, and its result is empty. QUERY_REVIEW does the work. */
+extern const JobType JOB_FORGE_REVIEW;
+typedef struct {
+    const char *repo;
+    int64_t number;
+    const char *login;
+} ReviewLookup;
+extern const WireType WIRE_REVIEW_LOOKUP;
+
+/* Pushes a new branch that undoes a merged pull request. Fails if later changes are in the way. */
+extern const JobType JOB_GIT_REVERT;
+typedef struct {
+    const char *repo;
+    int64_t number;
+    const char *branch;
+    const char *message;
+    int64_t time_s;
+} RevertRequest;
+
+bool login_valid(Slice login);

@@ -1,0 +1,106 @@
+/*
+ * The channel between a driver and the guest, which is PID 1 of a local sandbox.
+ *
+ * A frame is a 32-bit big-endian length and a GuestFrame. Frames about different commands
+ * interleave, told apart by `id`. The guest keeps a durable command until it is released, so a
+ * driver that restarts can attach to it; any other ends with the connection that began it.
+ * Neither side trusts the other's frames to be well-formed.
+ *
+ *   driver sends            guest answers
+ *   hello {version, epoch}  hello {version, streams}; it closes on a lower epoch than it has seen
+ *   find                    known or unknown: whether the command has been run
+ *   input {data}            (adds to the standard input of a command not yet run)
+ *   run {command}           output {stream, data}*, then exit; a known command is not run again
+ *   kill                    (the exit says cancelled)
+ *   read {offset}           data {data}: more of a spooled output
+ *   release                 (forgets the command, killing it if need be)
+ *   packet {data}           packet {data}: those of a Mux, for the streams of
+ * proto/messages/stream.h
+ *
+ * A guest outlives an upgrade, and an older one does not say `streams`. A guest opens streams of
+ * its own, for connections out of the sandbox, only to a driver whose hello says `streams`. A frame
+ * that cannot be obeyed is answered with failed {data}.
+ */
+#pragma once
+
+#include "common/io/socket.h"
+#include "common/wire/wire.h"
+
+#define GUEST_VERSION 1
+#define GUEST_LISTEN_FD 3
+/* Joins the guest to the process that sets its network up, which is the guest's program too. */
+#define GUEST_WIRING_FD 6
+#define GUEST_WIRING_OPTION "--wire" /* followed by the uid to do that as, or 0 */
+#define GUEST_UNWIRED "no network: " /* begins what that process prints if it fails */
+/* Printed once the guest listens. From then on, the socket names it as its peer. */
+#define GUEST_READY "guest ready\n"
+/* A command that begins with this and NAME=value words gets them without their showing in `ps`. */
+#define ENV_PROGRAM "/usr/bin/env"
+#define GUEST_CHUNK_BYTES (256 * KIB)
+#define GUEST_KEEP_MAX_BYTES MIB
+#define GUEST_FRAME_MAX_BYTES (4 * MIB)
+
+#define FRAME_HELLO "hello"
+#define FRAME_INPUT "input"
+#define FRAME_RUN "run"
+#define FRAME_FIND "find"
+#define FRAME_KILL "kill"
+#define FRAME_READ "read"
+#define FRAME_RELEASE "release"
+#define FRAME_OUTPUT "output"
+#define FRAME_EXIT "exit"
+#define FRAME_DATA "data"
+#define FRAME_KNOWN "known"
+#define FRAME_UNKNOWN "unknown"
+#define FRAME_FAILED "failed"
+#define FRAME_PACKET "packet"
+#define FRAME_END "end"
+#define FRAME_RESIZE "resize"
+
+/* What is kept of an output: its start, its end, and how long it was. */
+typedef struct {
+    Slice head;
+    Slice tail;
+    int64_t total_bytes;
+} Kept;
+
+typedef struct {
+    int64_t code;
+    const char *ending;
+    Kept out; /* of a spooled output, only the length */
+    Kept err;
+    const char *limit; /* the LIMIT_ that it hit, if any; its output then ends by saying so */
+} CommandExit;
+
+typedef struct {
+    Strings argv;
+    int64_t timeout_ms;
+    int64_t keep_bytes;  /* of each output, half from either end */
+    int64_t spool_bytes; /* if set, all of stdout, up to this, is kept in a file for `read` */
+    bool merge_outputs;  /* stderr goes where stdout does */
+    bool live;           /* send output as it comes, up to a rate; an empty one marks a gap */
+    bool durable;
+} CommandSpec;
+
+typedef struct {
+    const char *kind;
+    const char *id;
+    int64_t version;
+    int64_t epoch;
+    int64_t offset;
+    int64_t stream; /* 1 or 2 */
+    Slice data;
+    CommandSpec command;
+    CommandExit exit;
+    bool streams;
+    int64_t rows;
+    int64_t columns;
+} GuestFrame;
+extern const WireType WIRE_GUEST_FRAME;
+
+void guest_frame_send(Socket *socket, const GuestFrame *frame);
+/* Takes one frame off the front of `input`. Sets `*frame` to NULL if it is not all there yet. */
+bool guest_frame_take(Buf *input, Arena *arena, GuestFrame **frame, Error *err);
+/* Waits for the next frame. `input` keeps what has come after it. */
+GuestFrame *guest_frame_read(Socket *socket, Buf *input, Arena *arena, Deadline deadline,
+                             Error *err);

@@ -1,0 +1,57 @@
+#include "proto/messages/queries.h"
+
+#include "common/blob/blob.h"
+
+static const WireField CHECK_FIELDS[] = {
+    FIELD("detail", CheckResult, detail),
+    FIELD("missing", CheckResult, missing),
+};
+static const WireType WIRE_CHECK = WIRE_TYPE(CheckResult, CHECK_FIELDS);
+const QueryType QUERY_MODEL_CHECK = {"model.check", &WIRE_NOTHING, &WIRE_CHECK};
+const QueryType QUERY_FORGE_CHECK = {"forge.check", &WIRE_NOTHING, &WIRE_CHECK};
+
+static const WireField REPO_LIST_FIELDS[] = {
+    FIELD("repos", RepoList, repos),
+};
+static const WireType WIRE_REPO_LIST = WIRE_TYPE(RepoList, REPO_LIST_FIELDS);
+const QueryType QUERY_REPOS = {"forge.repos", &WIRE_NOTHING, &WIRE_REPO_LIST};
+
+static const WireField BRANCH_LOOKUP_FIELDS[] = {
+    FIELD("repo", BranchLookup, repo, .required = true),
+};
+static const WireType WIRE_BRANCH_LOOKUP = WIRE_TYPE(BranchLookup, BRANCH_LOOKUP_FIELDS);
+static const WireField BRANCH_LIST_FIELDS[] = {
+    FIELD("default_branch", BranchList, default_branch),
+    FIELD("branches", BranchList, branches),
+    FIELD("truncated", BranchList, truncated),
+};
+static const WireType WIRE_BRANCH_LIST = WIRE_TYPE(BranchList, BRANCH_LIST_FIELDS);
+const QueryType QUERY_BRANCHES = {"git.branches", &WIRE_BRANCH_LOOKUP, &WIRE_BRANCH_LIST};
+
+const QueryType QUERY_PULL = {"forge.pull", &WIRE_PULL_LOOKUP, &WIRE_PULL_STATE};
+
+static const WireField REVIEW_FIELDS[] = {
+    FIELD("blob", SealedReview, blob, .valid = blob_id_valid),
+    FIELD("key", SealedReview, key),
+};
+static const WireType WIRE_SEALED_REVIEW = WIRE_TYPE(SealedReview, REVIEW_FIELDS);
+const QueryType QUERY_REVIEW = {"forge.review", &WIRE_REVIEW_LOOKUP, &WIRE_SEALED_REVIEW};
+
+static bool is_token(Slice text) {
+    return slice_is_word(text, "/-");
+}
+
+static const WireField RECORDING_FIELDS[] = {
+    FIELD("blob", Recording, blob, .valid = blob_id_valid, .required = true),
+    FIELD("key", Recording, key),
+    FIELD("media_type", Recording, media_type, .valid = is_token),
+    FIELD("extension", Recording, extension, .valid = is_token),
+    FIELD("language", Recording, language, .valid = is_token),
+};
+static const WireType WIRE_RECORDING = WIRE_TYPE(Recording, RECORDING_FIELDS);
+static const WireField TRANSCRIPTION_FIELDS[] = {
+    FIELD("text", Transcription, text),
+    FIELD("language", Transcription, language),
+};
+static const WireType WIRE_TRANSCRIPTION = WIRE_TYPE(Transcription, TRANSCRIPTION_FIELDS);
+const QueryType QUERY_TRANSCRIPTION = {"audio.transcribe", &WIRE_RECORDING, &WIRE_TRANSCRIPTION};

@@ -1,0 +1,72 @@
+/* What the gateway asks the workers that hold the credentials, and what they tell the roster. */
+#pragma once
+
+#include "common/queue/query.h"
+#include "proto/messages/forge_jobs.h"
+
+/* The marks of the worker's keys, by variable, as keys_describe() writes them. */
+#define ROSTER_KEYS "keys"
+/* A driver's: whether its provider has been seen to start a sandbox. */
+#define ROSTER_TRIED "tried"
+/* A GitHub worker's: "github" or "gitea", if it is set up for one. */
+#define ROSTER_FORGE "forge"
+
+/* Whether the provider takes our credentials. They take no request, and cost nothing. */
+extern const QueryType QUERY_MODEL_CHECK;
+extern const QueryType QUERY_FORGE_CHECK;
+typedef struct {
+    const char *detail; /* a fault is the query's failure */
+    bool missing;       /* nothing is set up, and `detail` says what follows from that */
+} CheckResult;
+
+/* All that the forges' credentials reach, up to the limit. It takes no request. */
+#define LISTED_REPOS_MAX 10000
+extern const QueryType QUERY_REPOS;
+typedef struct {
+    Strings repos;
+} RepoList;
+
+#define LISTED_BRANCHES_MAX 5000
+extern const QueryType QUERY_BRANCHES;
+typedef struct {
+    const char *repo;
+} BranchLookup;
+typedef struct {
+    const char *default_branch; /* empty if HEAD names none */
+    Strings branches;           /* the default first, and Outboard's own last */
+    bool truncated;
+} BranchList;
+
+/* PullLookup → PullState. It is refused when it would spend quota that runs may need. */
+extern const QueryType QUERY_PULL;
+
+/*
+ * ReviewLookup → the line comments of somebody's latest review, for a forge whose webhooks leave
+ * them out. Only the gateway can redact them, so they travel as a Recording does.
+ */
+#define REVIEW_MAX_BYTES MIB
+#define REVIEW_SEAL_CONTEXT "review"
+extern const QueryType QUERY_REVIEW;
+typedef struct {
+    const char *blob; /* empty if there are none */
+    const char *key;
+} SealedReview;
+
+/* Only a scheduler that is set up for it answers this. */
+#define AUDIO_MAX_BYTES (25 * MIB)
+#define AUDIO_SEAL_CONTEXT "audio"
+#define TRANSCRIPTION_MS (2 * MINUTE_MS)
+/* The provider could make nothing of the audio. */
+#define ERR_AUDIO_REFUSED "audio_refused"
+extern const QueryType QUERY_TRANSCRIPTION;
+typedef struct {
+    const char *blob; /* sealed, so that one which is left behind tells nobody anything */
+    const char *key;  /* in hex; made for this blob alone */
+    const char *media_type;
+    const char *extension; /* some providers go by the file's name */
+    const char *language;  /* an ISO 639 code, or empty */
+} Recording;
+typedef struct {
+    const char *text;
+    const char *language; /* empty if the provider does not say */
+} Transcription;

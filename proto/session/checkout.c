@@ -1,0 +1,139 @@
+#include "proto/session/checkout.h"
+
+#include "common/base/utf8.h"
+
+#include <ctype.h>
+
+static const WireField PORTION_FIELDS[] = {
+    FIELD("path", Portion, path),       FIELD("tree", Portion, tree),
+    FIELD("changed", Portion, changed), FIELD("bundle", Portion, bundle),
+    FIELD("summary", Portion, summary),
+};
+static const WireType WIRE_PORTION = WIRE_TYPE(Portion, PORTION_FIELDS);
+
+static const WireField CHANGES_FIELDS[] = {
+    FIELD("tree", Changes, tree),
+    FIELD("patch", Changes, patch),
+    FIELD("bundle", Changes, bundle),
+    FIELD("summary", Changes, summary),
+    FIELD("lacks_start", Changes, lacks_start),
+    ARRAY_FIELD("portions", Changes, portions, WIRE_PORTION),
+    FIELD("exact_patch", Changes, exact_patch),
+};
+const WireType WIRE_CHANGES = WIRE_TYPE(Changes, CHANGES_FIELDS);
+
+static const WireField PUSH_MARK_FIELDS[] = {FIELD("time_s", PushMark, time_s),
+                                             FIELD("tree", PushMark, tree)};
+const WireType WIRE_PUSH_MARK = WIRE_TYPE(PushMark, PUSH_MARK_FIELDS);
+
+static const WireField CHECKOUT_FIELDS[] = {
+    FIELD("repo", Checkout, repo),
+    FIELD("base", Checkout, base),
+    FIELD("base_commit", Checkout, base_commit),
+    FIELD("present", Checkout, present),
+    FIELD("inherited", Checkout, inherited),
+    FIELD("setup", Checkout, setup),
+    FIELD("setup_owed", Checkout, setup_owed),
+    FIELD("variables", Checkout, variables),
+    STRUCT_FIELD("changes", Checkout, changes, WIRE_CHANGES),
+    FIELD("checked_tree", Checkout, checked_tree),
+    FIELD("logged_patch", Checkout, logged_patch),
+    FIELD("committed_tree", Checkout, committed_tree),
+    FIELD("commit_message", Checkout, commit_message),
+    FIELD("pushed_commit", Checkout, remote.pushed_commit),
+    FIELD("pushed_tree", Checkout, remote.pushed_tree),
+    FIELD("pushed_links", Checkout, remote.pushed_links),
+    FIELD("pull_request_url", Checkout, remote.pull_request_url),
+    FIELD("pull_request_number", Checkout, remote.pull_request_number),
+    FIELD("linked", Checkout, remote.linked),
+    FIELD("asked_commit", Checkout, asked_commit),
+    FIELD("path", Checkout, path),
+    FIELD("branch", Checkout, remote.branch),
+    FIELD("direct", Checkout, remote.direct),
+    FIELD("submodule", Checkout, submodule),
+    FIELD("access", Checkout, access),
+    FIELD("synced_commit", Checkout, synced_commit),
+    FIELD("synced_ms", Checkout, synced_ms),
+    FIELD("behind", Checkout, behind),
+    FIELD("upload", Checkout, upload),
+    ARRAY_FIELD("unconfirmed", Checkout, remote.unconfirmed, WIRE_PUSH_MARK),
+    FIELD("pull_request_owed", Checkout, remote.pull_request_owed),
+    FIELD("pushed_ms", Checkout, pushed_ms),
+    FIELD("synced_to_base", Checkout, synced_to_base),
+    FIELD("title", Checkout, title),
+    FIELD("shown_check", Checkout, remote.shown_check),
+    FIELD("described_ms", Checkout, remote.described_ms),
+    FIELD("pull_request_ms", Checkout, remote.pull_request_ms),
+};
+const WireType WIRE_CHECKOUT = WIRE_TYPE(Checkout, CHECKOUT_FIELDS);
+
+bool changes_portion(const Changes *changes, const char *path, Portion *out) {
+    EACH (portion, changes->portions) {
+        if (text_equal(portion->path, path)) {
+            *out = *portion;
+            return true;
+        }
+    }
+    *out = (Portion){"", changes->tree, !text_empty(changes->patch), changes->bundle,
+                     changes->summary};
+    return changes->portions.count == 0 && text_empty(path);
+}
+
+bool checkout_has_sent(const Checkout *checkout) {
+    return !text_empty(checkout->remote.pushed_commit) || checkout->remote.unconfirmed.count;
+}
+
+Checkout *checkouts_add(Checkouts *checkouts, const char *repo, const char *path, Arena *arena) {
+    const Checkout *blank = wire_decode(arena, &WIRE_CHECKOUT, S(""), IGNORE_ERROR);
+    Checkout *added = ARRAY_PUSH(arena, checkouts);
+    *added = *blank;
+    added->repo = repo;
+    added->path = path;
+    return added;
+}
+
+Checkout *checkouts_at(Checkouts checkouts, const char *path) {
+    EACH (checkout, checkouts) {
+        if (text_equal(checkout->path, path)) {
+            return checkout;
+        }
+    }
+    return NULL;
+}
+
+Checkout *checkouts_above(Checkouts checkouts, const char *path) {
+    Checkout *nearest = NULL;
+    EACH (checkout, checkouts) {
+        Slice rest = slice_of(path);
+        if (rest.len && slice_take_prefix(&rest, slice_of(checkout->path)) &&
+            (text_empty(checkout->path) || slice_starts_with(rest, S("/")))) {
+            nearest = checkout;
+        }
+    }
+    return nearest;
+}
+
+bool checkout_path_valid(Slice path) {
+    for (size_t i = 0; i < path.len; i++) {
+        if (iscntrl((unsigned char)path.data[i])) {
+            return false;
+        }
+    }
+    for (Slice rest = path; rest.len;) {
+        Slice part = slice_split(&rest, '/');
+        if (!part.len || slice_is(part, ".") || slice_is(part, "..") ||
+            slice_is_any_case(part, ".git")) {
+            return false;
+        }
+    }
+    return path.len && path.len <= CHECKOUT_PATH_MAX_BYTES && utf8_valid(path) &&
+           !slice_ends_with(path, S("/"));
+}
+
+const char *checkout_path_from(const char *outer, const char *inner) {
+    return text_empty(outer) ? inner : inner + slice_of(outer).len + 1;
+}
+
+const char *checkout_path_join(const char *outer, const char *name, Arena *arena) {
+    return text_empty(outer) ? name : arena_printf(arena, "%s/%s", outer, name);
+}

@@ -1,0 +1,124 @@
+/* The repositories in a workspace, and their changes. */
+#pragma once
+
+#include "common/wire/wire.h"
+
+/* A patch that has been redacted for its reader begins with a change to this file. */
+#define REDACTED_PATCH_FILE "THIS-PATCH-IS-REDACTED"
+
+#define CHECKOUTS_MAX 64
+#define CHECKOUT_PATH_MAX_BYTES KIB
+
+/* What a session does with submodules. Empty is as the first. */
+#define SUBMODULES_NONE "none"
+#define SUBMODULES_PINNED "pinned" /* at the commits that their parents record */
+#define SUBMODULES_LATEST "latest" /* at the heads of their own branches */
+
+/* One checkout's part of the changes. It leaves out the checkouts within it. */
+typedef struct {
+    const char *path;
+    const char *tree;
+    bool changed;
+    const char *bundle;
+    const char *summary;
+} Portion;
+
+/* The workspace as it was when last captured, against the bases. */
+typedef struct {
+    const char *tree;        /* with several checkouts, a digest of their trees */
+    const char *patch;       /* a blob; empty if nothing differs */
+    const char *bundle;      /* a blob with the tree's objects, if they were asked for */
+    const char *summary;     /* `git diff --stat` */
+    bool lacks_start;        /* script, which saves a wake from looking for one */
+    ARRAY(Portion) portions; /* none if the root is the only checkout */
+    const char *exact_patch; /* The same blob as `patch`, unless that had to be redacted. */
+} Changes;
+extern const WireType WIRE_CHANGES;
+
+/* False if that checkout was not there to be captured. */
+bool changes_portion(const Changes *changes, const char *path, Portion *out);
+
+/* What tells a commit that a session set out to push from all others in Outboard's name. */
+typedef struct {
+    int64_t time_s;
+    const char *tree; /* empty if submodules were to be linked into it */
+} PushMark;
+extern const WireType WIRE_PUSH_MARK;
+typedef ARRAY(PushMark) PushMarks;
+
+/* What the forge has of a checkout. A rewind takes the files back, and leaves all of this. */
+typedef struct {
+    const char *branch; /* If this is set, pushes go to it and not to the session's own branch. */
+    bool direct;        /* That branch is the default branch, which the operator allows. */
+
+    const char *pushed_commit;
+    const char *pushed_tree;
+    const char *pushed_links; /* These are the submodules' commits that went with that tree. */
+    PushMarks unconfirmed;    /* Any of these later pushes may have arrived. */
+
+    bool pull_request_owed; /* The pull request does not describe the last push yet. */
+    const char *pull_request_url;
+    int64_t pull_request_number;
+    int64_t pull_request_ms; /* Outboard last changed the pull request then. */
+    int64_t linked;          /* The pull request names this many others. */
+    const char *shown_check; /* The pull request says "passed", "failed" or nothing. */
+    int64_t described_ms;    /* The pull request describes the turns that had begun by then. */
+} RemoteState;
+
+/* One repository in a workspace. With no `repo`, it is a root that started empty. */
+typedef struct {
+    const char *repo;         /* It is in the form that repo_resolve gives. */
+    const char *path;         /* It is relative to the workspace, and empty for the root. */
+    const char *base;         /* This branch is empty until the remote has named its default. */
+    const char *asked_commit; /* If this is set, the files start from it and not from the base. */
+    const char *upload;       /* An uploaded repository is in this blob. */
+    bool submodule;
+    const char *access; /* A submodule has a CHECKOUT_ value here, once that is known. */
+
+    /* These say where the files came from. */
+    const char *base_commit;
+    bool present;      /* The files are in the sandbox. */
+    bool inherited;    /* They came from another session, whose branch they are still on. */
+    const char *setup; /* This was the object id of .outboard/setup.sh when they were fetched. */
+    bool setup_owed;
+    Strings variables;         /* The file .outboard/env says that these are needed. */
+    const char *synced_commit; /* The files were last reset to this, if not to the first base. */
+    int64_t synced_ms;
+    bool synced_to_base; /* A fresh checkout has all that the last sync brought in. */
+    bool behind;         /* The files lack commits that a push would undo. */
+
+    /* These say what has been done with the files. The root alone has the first three. */
+    Changes changes;
+    const char *checked_tree;   /* This was the last tree to pass the check. */
+    const char *logged_patch;   /* This was the last patch that an event named. */
+    const char *committed_tree; /* This and the message are those of the last commit. */
+    const char *commit_message;
+    const char *title; /* The pull request is named after the first commit. */
+    int64_t pushed_ms; /* These files were last pushed then. */
+
+    RemoteState remote;
+} Checkout;
+extern const WireType WIRE_CHECKOUT;
+
+/* Whether a push of the session's is, or may be, on the remote. */
+bool checkout_has_sent(const Checkout *checkout);
+
+#define CHECKOUT_WRITE "write"
+#define CHECKOUT_READ "read"
+#define CHECKOUT_PUBLIC "public" /* it is fetched without credentials */
+
+/* The first is the workspace's root, and each comes after the one that it lies in. */
+typedef ARRAY(Checkout) Checkouts;
+
+/* Appends one whose strings are all empty. That moves the others. */
+Checkout *checkouts_add(Checkouts *checkouts, const char *repo, const char *path, Arena *arena);
+/* NULL if there is none. */
+Checkout *checkouts_at(Checkouts checkouts, const char *path);
+/* The nearest that `path` lies in. NULL for the root's. */
+Checkout *checkouts_above(Checkouts checkouts, const char *path);
+
+/* Whether it stays below the workspace, and out of any .git folder. */
+bool checkout_path_valid(Slice path);
+/* `inner`, which lies in `outer`, as seen from there. */
+const char *checkout_path_from(const char *outer, const char *inner);
+const char *checkout_path_join(const char *outer, const char *name, Arena *arena);

@@ -1,0 +1,33 @@
+/* The names of repositories, branches and commits, checked before git or a URL sees them. */
+#pragma once
+
+#include "common/base/arena.h"
+
+/* This begins the name of an uploaded repository. No name that a user types resolves to one. */
+#define UPLOAD_PREFIX "upload:"
+
+bool repo_is_uploaded(const char *repo);
+bool repo_is_local(const char *repo);
+bool repo_is_url(const char *repo);
+bool repo_is_on_github(const char *repo);
+/* Whether it is `owner/name`. */
+bool repo_name_valid(Slice name);
+/* The `owner/name` that a forge's repository ends in. */
+const char *repo_short_name(const char *repo);
+/* The repository `owner/name` on the forge that `repo` is on. */
+const char *repo_beside(const char *repo, const char *name, Arena *arena);
+/* Whether it could be the name of an owner, or of one of its repositories. */
+bool repo_part_valid(Slice name);
+/* A forge's names match in any letter case. No pattern matches an empty name. */
+bool repo_pattern_matches(const char *pattern, const char *repo);
+
+/* By git's rules, and not to be mistaken for an option. */
+bool branch_name_valid(Slice name);
+#define OBJECT_ID_DIGITS 40
+bool object_id_valid(Slice id);
+
+/* Of the branches that Outboard makes. */
+#define AGENT_BRANCH_PREFIX "agent/"
+
+#define COMMITTER_NAME "Outboard"
+#define COMMITTER_EMAIL "outboard@localhost"

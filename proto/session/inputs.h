@@ -1,0 +1,105 @@
+/* The workflows that the gateway starts, and the inputs that it stores for them. */
+#pragma once
+
+#include "proto/session/state.h"
+
+#define WORKFLOW_AGENT "agent"
+#define WORKFLOW_EXEC "exec"
+#define WORKFLOW_PROCESS "process"
+#define WORKFLOW_DIFF "diff"
+#define WORKFLOW_ARCHIVE "archive"
+#define WORKFLOW_HIBERNATE "hibernate"
+#define WORKFLOW_WAKE "wake"
+#define WORKFLOW_SNAPSHOT "snapshot"
+#define WORKFLOW_AMEND "amend"
+#define WORKFLOW_REWIND "rewind"
+#define WORKFLOW_CONFIGURE "configure"
+#define WORKFLOW_TOOL "tool"
+#define WORKFLOW_POLICY "policy"
+
+/* The kinds of row in the `inputs` table. */
+#define INPUT_ROW_CREATED "created"
+#define INPUT_ROW_QUEUED "queued"
+#define INPUT_ROW_CANCEL "cancel"
+#define INPUT_ROW_USE "use"         /* its body is a DirectUse */
+#define INPUT_ROW_REQUEUE "requeue" /* its body is the run's DeadLetter */
+#define INPUT_ROW_ANSWER "answer"   /* its body is an Answer */
+
+#define PROMPT_MAX_BYTES (512 * KIB)
+
+typedef struct {
+    Slice text;
+    const char *by; /* a user's id */
+    Blocks pictures;
+    const char *model;
+    Budget budget;
+    bool steers;     /* it joins the turn under way, if there is one */
+    bool unattended; /* as in Turn */
+    const char *callback_url;
+    const char *effort;
+    /* These are a person's own words, if `text` has ours around them. Only they are published. */
+    Slice asked;
+} AgentInput;
+extern const WireType WIRE_AGENT_INPUT;
+
+/* An empty title or model stays as it is. */
+typedef struct {
+    const char *by;
+    const char *title;
+    const char *model;
+    bool sets_budget;
+    Budget budget;
+    bool sets_check;
+    Check check;
+    bool sets_effort;
+    const char *effort;
+} AmendInput;
+extern const WireType WIRE_AMEND_INPUT;
+
+typedef struct {
+    const char *command;
+    int64_t timeout_s;
+    Slice typed; /* from keyring_seal_typed, here and below */
+} ExecInput;
+extern const WireType WIRE_EXEC_INPUT;
+
+typedef struct {
+    const char *command;
+    Slice typed;
+} ProcessInput;
+extern const WireType WIRE_PROCESS_INPUT;
+
+/* An empty one only brings a running sandbox's policy and secrets up to date. */
+typedef struct {
+    bool sets_network;
+    NetworkPolicy network;
+    const char *by;
+    Strings allows; /* These hosts are added to the session's own. */
+} ConfigureInput;
+extern const WireType WIRE_CONFIGURE_INPUT;
+typedef struct {
+    const char *tool;
+    Slice arguments; /* JSON that has passed tool_check_arguments */
+} ToolInput;
+extern const WireType WIRE_TOOL_INPUT;
+
+/* What a person did in the sandbox without a run. */
+typedef struct {
+    const char *event;
+    Slice data; /* a JSON object */
+    bool writes;
+    int64_t port; /* of a preview, which commands are then told of */
+} DirectUse;
+extern const WireType WIRE_DIRECT_USE;
+
+typedef struct {
+    int64_t turn;
+    Slice state; /* from the row of that turn's checkpoint; empty for turn 0 */
+} RewindInput;
+extern const WireType WIRE_REWIND_INPUT;
+
+typedef struct {
+    SessionPolicy policy;
+    const char *by;
+} PolicyInput;
+extern const WireType WIRE_POLICY_INPUT;

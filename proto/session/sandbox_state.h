@@ -1,0 +1,84 @@
+/* What a session knows of its sandbox. services/scheduler/workflows/lifecycle.h changes it. */
+#pragma once
+
+#include "proto/session/templates.h"
+
+#define SANDBOX_NONE ""
+#define SANDBOX_WAITING "waiting" /* for room on a driver */
+#define SANDBOX_STARTING "starting"
+#define SANDBOX_RUNNING "running"
+#define SANDBOX_HIBERNATING "hibernating" /* stopped, and being saved */
+#define SANDBOX_HIBERNATED "hibernated"
+#define SANDBOX_STOPPED "stopped" /* and not saved since; or archived */
+
+/* How an incarnation runs. The last two are only for building. */
+#define MODE_PLAIN ""
+#define MODE_READ_ONLY "read_only" /* no command can write to the workspace */
+#define MODE_ROOT "root"           /* commands are root, and may install packages in the image */
+#define MODE_IMPORT "import" /* on the provider's own system, with a new image's root at /image */
+
+#define COMMAND_DEFAULT_TIMEOUT_S 600
+#define COMMAND_MAX_TIMEOUT_S 3600
+
+/* The kinds of snapshot, besides templates. */
+#define SNAPSHOT_CHECKPOINT "checkpoint"
+#define SNAPSHOT_MANUAL "manual"
+
+/* A snapshot that the session can go back to. */
+typedef struct {
+    const char *id;
+    const char *provider;
+    const char *reference;
+    int64_t taken_ms;
+    const char *committed_tree; /* the Checkout's, at the time */
+} Checkpoint;
+
+/*
+ * When the latest writing steps were issued, oldest first. A sandbox's folder keeps the stamp of
+ * the last one that it took, which shows if the database has since been restored to an earlier
+ * time.
+ */
+#define WRITE_STAMPS_KEPT 8
+typedef struct {
+    int64_t ms;
+} WriteStamp;
+extern const WireType WIRE_WRITE_STAMP;
+typedef ARRAY(WriteStamp) WriteStamps;
+
+/* Whether a folder with this stamp has taken a write that the database has no record of. */
+bool write_stamps_lack(WriteStamps stamps, int64_t folder_ms);
+
+typedef struct {
+    /* Its folder on `driver`. A move or a restore takes a new id, and an old one never returns. */
+    const char *id;
+    const char *driver;
+    const char *state;
+    int64_t incarnation; /* 0 until the folder has been made */
+    int64_t generation;  /* how many ids it has had */
+    const char *provider;
+    bool save_stops; /* as in StartResult */
+    const char *mode;
+    Template template;
+    bool start_owed; /* this incarnation has yet to run .outboard/start.sh */
+
+    int64_t asked_ms;      /* for room, the last time */
+    int64_t started_ms;    /* of this incarnation; 0 once it has stopped */
+    int64_t ends_ms;       /* when the provider will stop it, if ever */
+    int64_t direct_use_ms; /* by a person, directly, as last heard from its driver */
+    int64_t spent_ms;      /* running, in earlier incarnations */
+
+    ARRAY(Checkpoint) checkpoints; /* newest first */
+    bool sealed;                   /* it has not run since the first of those was taken */
+    bool unsaved;                  /* a step has written since a checkpoint was last tried */
+    bool save_failed;              /* that try failed */
+    bool diff_current;             /* the stored patch is that of the sealed files */
+    bool leaving;                  /* it is on its way to being stopped */
+    bool driver_lost;              /* its driver has been away too long to wait for */
+    const char *avoided_driver;    /* a driver that has just failed to start it */
+    const char *loss;              /* why files were lost, until that has been announced */
+    WriteStamps writes;
+} SandboxState;
+extern const WireType WIRE_SANDBOX_STATE;
+
+/* All the time that it has spent running. */
+int64_t sandbox_seconds(const SandboxState *sandbox, int64_t now_ms);

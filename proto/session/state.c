@@ -1,0 +1,166 @@
+#include "proto/session/state.h"
+
+#include "proto/session/git_names.h"
+
+static const WireField MARK_FIELDS[] = {
+    FIELD("source", ReportMark, source, .required = true),
+    FIELD("number", ReportMark, number),
+};
+const WireType WIRE_REPORT_MARK = WIRE_TYPE(ReportMark, MARK_FIELDS);
+
+static const WireField SESSION_FIELDS[] = {
+    FIELD("model", SessionState, model),
+    FIELD("publish", SessionState, publish),
+    FIELD("branch", SessionState, branch),
+    ARRAY_FIELD("checkouts", SessionState, checkouts, WIRE_CHECKOUT, .required = true),
+    STRUCT_FIELD("sandbox", SessionState, sandbox, WIRE_SANDBOX_STATE),
+    FIELD("head", SessionState, head),
+    FIELD("message_count", SessionState, message_count),
+    FIELD("archived", SessionState, archived),
+    FIELD("turn_count", SessionState, turn_count),
+    FIELD("turn", SessionState, turn),
+    FIELD("used_ms", SessionState, used_ms),
+    FIELD("provider", SessionState, provider),
+    FIELD("notice", SessionState, notice),
+    FIELD("title", SessionState, title),
+    FIELD("wants_title", SessionState, wants_title),
+    STRUCT_FIELD("budget", SessionState, budget, WIRE_BUDGET),
+    STRUCT_FIELD("check", SessionState, check, WIRE_CHECK),
+    FIELD("standing", SessionState, standing),
+    FIELD("skills_mark", SessionState, skills_mark),
+    STRUCT_FIELD("current", SessionState, current, WIRE_TURN),
+    FIELD("builds", SessionState, builds),
+    FIELD("exposed", SessionState, exposed),
+    FIELD("ports", SessionState, ports),
+    STRUCT_FIELD("network", SessionState, network, WIRE_NETWORK_POLICY),
+    FIELD("default_network", SessionState, default_network),
+    FIELD("refused_hosts", SessionState, refused_hosts),
+    STRUCT_FIELD("policy", SessionState, policy, WIRE_SESSION_POLICY),
+    ARRAY_FIELD("reports", SessionState, reports, WIRE_REPORT_MARK),
+    FIELD("name", SessionState, name),
+    FIELD("submodules", SessionState, submodules),
+    FIELD("reach", SessionState, repo_patterns),
+    FIELD("forge_login", SessionState, forge_login),
+    STRUCT_FIELD("outside", SessionState, outside, WIRE_OUTSIDE_AGENT),
+    FIELD("draft", SessionState, draft),
+    FIELD("co_author", SessionState, co_author),
+    FIELD("issue", SessionState, issue),
+    FIELD("untrusted", SessionState, untrusted),
+    FIELD("forked_from", SessionState, forked_from),
+    FIELD("forked_turn", SessionState, forked_turn),
+    FIELD("effort", SessionState, effort),
+    ARRAY_FIELD("work", SessionState, work, WIRE_WORK_ENTRY),
+};
+const WireType WIRE_SESSION_STATE = WIRE_TYPE(SessionState, SESSION_FIELDS);
+
+SessionState *session_decode(Arena *arena, Slice stored, Error *err) {
+    SessionState *session = wire_decode(arena, &WIRE_SESSION_STATE, stored, err);
+    if (session && session->checkouts.count == 0) {
+        fail(err, ERR_INVALID, "its state lists no workspace");
+        return NULL;
+    }
+    return session;
+}
+
+Checkout *session_root(const SessionState *session) {
+    REQUIRE(session->checkouts.count > 0);
+    return &session->checkouts.items[0];
+}
+
+/* What is on the remote does not go back with the files. */
+static void keep_remote(Checkout *files, const Checkout *now) {
+    files->remote = now->remote;
+    files->logged_patch = now->logged_patch;
+    files->checked_tree = "";
+    if (checkout_has_sent(now) && files->synced_ms < now->synced_ms) {
+        files->behind |= files->present || !now->synced_to_base;
+        files->synced_ms = now->synced_ms; /* for the next rewind to compare with */
+        files->synced_to_base = now->synced_to_base;
+    }
+}
+
+void session_take_files(SessionState *session, const SessionState *then, Arena *arena) {
+    Checkouts taken = {0};
+    EACH (files, then->checkouts) {
+        const Checkout *now = checkouts_at(session->checkouts, files->path);
+        Checkout *checkout = checkouts_add(&taken, "", "", arena);
+        Checkout blank = *checkout;
+        *checkout = *files;
+        checkout->inherited |= files->present && !text_equal(session->branch, then->branch);
+        keep_remote(checkout, now ? now : &blank);
+    }
+    session->checkouts = taken;
+    session->submodules = then->submodules;
+    session->outside = then->outside;
+    session->work = then->work;
+    session->exposed |= then->exposed;
+    session->untrusted |= then->untrusted;
+    network_policy_add(&session->network, &session->network.reached, then->network.reached, arena);
+    if (session_may_be_tainted(then)) {
+        network_policy_close(&session->network);
+    }
+    session->sandbox = (SandboxState){
+        .id = "",
+        .driver = "",
+        .state = then->sandbox.checkpoints.count ? SANDBOX_HIBERNATED : SANDBOX_NONE,
+        .generation = session->sandbox.generation,
+        .template = then->sandbox.template,
+        .spent_ms = session->sandbox.spent_ms,
+        .checkpoints = then->sandbox.checkpoints,
+        .sealed = true,
+    };
+}
+
+NetworkPolicy session_network(const SessionState *session) {
+    return network_policy_resolve(&session->network, &(NetworkPolicy){session->default_network});
+}
+
+bool session_may_be_tainted(const SessionState *session) {
+    EACH (checkout, session->checkouts) {
+        if (slice_starts_with(slice_of(checkout->base), S(AGENT_BRANCH_PREFIX))) {
+            return true;
+        }
+    }
+    /* A session from before there was `restricted` has no record of whether its model acted. */
+    bool unrecorded = !session->network.closes && session->turn_count > 0;
+    return session->network.closed || session->untrusted || unrecorded;
+}
+
+bool session_has_repo(const SessionState *session) {
+    return session->checkouts.count > 1 || !text_empty(session_root(session)->repo);
+}
+
+bool session_is_provisioned(const SessionState *session) {
+    EACH (checkout, session->checkouts) {
+        if (!checkout->present || checkout->setup_owed) {
+            return false;
+        }
+    }
+    return true;
+}
+
+const char *session_branch_of(const SessionState *session, const Checkout *checkout) {
+    return text_empty(checkout->remote.branch) ? session->branch : checkout->remote.branch;
+}
+
+bool session_diff_is_stored(const SessionState *session) {
+    const Checkout *root = session_root(session);
+    return !root->present || root->setup_owed || session->archived ||
+           (session->sandbox.sealed && session->sandbox.diff_current);
+}
+
+bool session_pushes(const SessionState *session) {
+    return text_equal(session->publish, PUBLISH_PUSH) || text_equal(session->publish, PUBLISH_PR);
+}
+
+json_t *session_pull_requests(const SessionState *session) {
+    json_t *list = json_array();
+    EACH (checkout, session->checkouts) {
+        if (!text_empty(checkout->remote.pull_request_url)) {
+            json_array_append_new(
+                list, json_pack("{ss sI ss}", "url", checkout->remote.pull_request_url, "number",
+                                checkout->remote.pull_request_number, "repo", checkout->repo));
+        }
+    }
+    return list;
+}

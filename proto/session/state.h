@@ -1,0 +1,92 @@
+/* What a session's runs share. It is stored whole in the session's row. */
+#pragma once
+
+#include "common/base/json.h"
+#include "proto/session/checkout.h"
+#include "proto/session/network.h"
+#include "proto/session/policy.h"
+#include "proto/session/sandbox_state.h"
+#include "proto/session/turn.h"
+
+#define PUBLISH_NONE "none"
+#define PUBLISH_COMMIT "commit"
+#define PUBLISH_PUSH "push"
+#define PUBLISH_PR "pr"
+
+/* This names one of the reports that drivers send of what happens outside any step. */
+typedef struct {
+    const char *source;
+    int64_t number; /* from 1 */
+} ReportMark;
+extern const WireType WIRE_REPORT_MARK;
+
+typedef struct {
+    const char *model; /* empty for the scheduler's default */
+    const char *publish;
+    const char *branch;
+    Checkouts checkouts;
+    SandboxState sandbox;
+    int64_t head; /* the conversation's latest message */
+    int64_t message_count;
+    bool archived;
+    int64_t turn_count;
+    int64_t turn; /* that the files and the conversation are at: the last, unless it was rewound */
+    int64_t used_ms;      /* when a run of a user's last ended */
+    const char *notice;   /* for the model, before its next reply */
+    Strings ports;        /* those that previews were asked for, beside the usual ones */
+    const char *provider; /* that it was asked to have; empty for any */
+    bool builds;          /* a template */
+    bool exposed;         /* its files may hold a secret's real value */
+    NetworkPolicy network;
+    const char *default_network; /* This is its driver's default mode, as of the last start. */
+    Strings refused_hosts;       /* Its commands were refused these, each a NAME:PORT. */
+    SessionPolicy policy;
+    ARRAY(ReportMark) reports; /* the last that was logged of each recent source */
+    const char *title; /* if it has been given or generated; the row's own column follows it */
+    bool wants_title;
+    Budget budget;
+    Check check;
+    Strings standing;    /* in its conversation, as agent/thread.h says */
+    int64_t skills_mark; /* a hash of those that were last logged */
+    Turn current;
+    const char *name; /* of a lasting sandbox */
+    const char *submodules;
+    /* A repository names its own submodules, so these decide which get Outboard's credentials. */
+    Strings repo_patterns;   /* the patterns held when it was made, or at its last task */
+    const char *forge_login; /* for any other, the forge is asked what this account may do */
+    OutsideAgent outside;
+    bool draft;              /* its pull requests are opened as drafts */
+    const char *co_author;   /* of its commits: NAME <ADDRESS> */
+    int64_t issue;           /* of the root's repository, which its pull request closes */
+    bool untrusted;          /* its files came from a fork, so it gets no secrets */
+    const char *forked_from; /* a session, at the end of this turn: */
+    int64_t forked_turn;
+    const char *effort; /* Empty for the model's default. */
+    WorkLog work;
+} SessionState;
+extern const WireType WIRE_SESSION_STATE;
+
+/* Fails on what is damaged. What it returns has a root. */
+SessionState *session_decode(Arena *arena, Slice stored, Error *err);
+Checkout *session_root(const SessionState *session);
+/*
+ * Gives `session` the files that `then`, the state in a snapshot's row, had; its sandbox must not
+ * be running. What has been pushed stays as it is.
+ */
+void session_take_files(SessionState *session, const SessionState *then, Arena *arena);
+/* The mode of its network in force, as far as it is known, with the lists that go with that. */
+NetworkPolicy session_network(const SessionState *session);
+/* Whether its files may hold code that neither a person nor the base commit put there. */
+bool session_may_be_tainted(const SessionState *session);
+/* Whether any of its folders is a repository. */
+bool session_has_repo(const SessionState *session);
+/* Whether all its repositories are in the sandbox, and set up. */
+bool session_is_provisioned(const SessionState *session);
+/* The branch that a checkout's work is pushed to. */
+const char *session_branch_of(const SessionState *session, const Checkout *checkout);
+/* Whether the stored patch is sure to be right, so that the sandbox need not be asked. */
+bool session_diff_is_stored(const SessionState *session);
+/* Whether its `publish` goes as far as the remote. */
+bool session_pushes(const SessionState *session);
+/* As the API lists them. */
+json_t *session_pull_requests(const SessionState *session);

@@ -1,0 +1,26 @@
+/* What the placer needs to know of a session's sandbox. The engine keeps it in `berths`. */
+#pragma once
+
+#include "proto/session/state.h"
+
+typedef struct {
+    bool held; /* it takes up room on a driver, or waits for some; else there is no row */
+    bool waiting;
+    int64_t asked_ms;
+    const char *home;           /* the driver that has its folder, if any */
+    bool pinned;                /* its files are nowhere else */
+    bool driver_lost;           /* but that driver has been waited for long enough */
+    const char *avoided_driver; /* a driver to take only if no other has room */
+    const char *provider;       /* that it must have, if any */
+    bool busy;                  /* the session has a run under way that counts as use */
+    int64_t used_ms;
+    int64_t direct_use_ms;
+    int64_t ends_ms;
+    bool unsaved;
+    bool leaving;
+} Reservation;
+extern const WireType WIRE_RESERVATION;
+
+/* Borrows from `session`. */
+Reservation reservation_of(const SessionState *session, bool busy);
+bool reservation_equal(const Reservation *a, const Reservation *b);

@@ -1,0 +1,202 @@
+#include "services/shared/repo.h"
+
+#include "common/base/wildcard.h"
+#include "common/crypto/hash.h"
+#include "common/io/file.h"
+
+#include <ctype.h>
+
+const char *repo_permit_path(const char *folder, const char *path, Arena *arena) {
+    Digest digest = sha256(slice_of(path));
+    return path_join(arena, folder, digest_hex(&digest, arena));
+}
+
+static bool is_permitted(const char *path, const Settings *settings, Arena *arena) {
+    for (Slice rest = slice_of(settings->local_repos); rest.len;) {
+        const char *listed = arena_text(arena, slice_trim(slice_split(&rest, ':')));
+        const char *folder = path_resolve(listed, arena, IGNORE_ERROR);
+        if (folder && path_within(path, folder)) {
+            return true;
+        }
+    }
+    return !text_empty(settings->named_repos) &&
+           path_stat(repo_permit_path(settings->named_repos, path, arena), NULL);
+}
+
+static const char *resolve_local(Slice typed, const Settings *settings, Arena *arena, Error *err) {
+    const char *path = path_resolve(arena_text(arena, typed), arena, IGNORE_ERROR);
+    /* One answer for both, so that nobody can probe the host for what exists. */
+    if (!path || !is_permitted(path, settings, arena)) {
+        fail(err, ERR_INVALID,
+             "%.*s does not exist, or is not in a folder that "
+             "OUTBOARD_LOCAL_REPOS listed when Outboard was started",
+             SLICE_ARG(typed));
+        return NULL;
+    }
+    if (!path_stat(path_join(arena, path, ".git"), NULL) &&
+        !path_stat(path_join(arena, path, "objects"), NULL)) {
+        fail(err, ERR_INVALID, "%s is not the top folder of a git repository", path);
+        return NULL;
+    }
+    return path;
+}
+
+/* Splits SCHEME://[USER@]HOST[:PORT]/PATH or USER@HOST:PATH, leaving the path in `*url`. */
+static Slice take_host(Slice *url) {
+    size_t scheme = slice_find(*url, S("://"));
+    *url = slice_skip(*url, scheme == NOT_FOUND ? 0 : scheme + 3);
+    Slice host = slice_split(url, scheme == NOT_FOUND ? ':' : '/');
+    if (slice_contains(host, S("@"))) {
+        slice_split(&host, '@');
+    }
+    slice_take_prefix(&host, S("www."));
+    return slice_split(&host, ':');
+}
+
+static bool take_folder(Slice *path, Slice folder) {
+    Slice rest = *path;
+    bool taken = folder.len && slice_take_prefix(&rest, folder) && slice_take_prefix(&rest, S("/"));
+    *path = taken ? rest : *path;
+    return taken;
+}
+
+/* As take_folder, but by any scheme, login and port. A host that GitHub has too is GitHub's. */
+static bool take_like(Slice *url, Slice server, const Settings *settings) {
+    SCOPED(Arena) arena = {0};
+    Slice github = slice_of(settings->github_server_url);
+    const char *host = arena_text(&arena, take_host(&server));
+    Slice path = *url;
+    if (!*host || !slice_contains(path, S(":")) || slice_is_any_case(take_host(&github), host) ||
+        !slice_is_any_case(take_host(&path), host)) {
+        return false;
+    }
+    take_folder(&path, server);
+    *url = path;
+    return true;
+}
+
+/* Leaves what follows the forge's own URL in `*url`. */
+static ForgeIndex take_forge(Slice *url, const Settings *settings) {
+    for (ForgeIndex i = 0; i < FORGE_COUNT; i++) {
+        if (take_folder(url, slice_of(settings->forges[i].url))) {
+            return i;
+        }
+    }
+    ForgeIndex i = 0;
+    while (i < FORGE_COUNT && !take_like(url, slice_of(settings->forges[i].url), settings)) {
+        i++;
+    }
+    return i;
+}
+
+ForgeIndex repo_forge(const char *repo, const Settings *settings) {
+    Slice url = slice_of(repo);
+    return take_forge(&url, settings);
+}
+
+const char *repo_resolve(Slice typed, const Settings *settings, Arena *arena, Error *err) {
+    Slice path = slice_trim(typed);
+    slice_take_prefix(&path, S("file://"));
+    if (slice_starts_with(path, S("/"))) {
+        return resolve_local(path, settings, arena, err);
+    }
+    Slice prefix = slice_of(settings->github_server_url);
+    const char *forge = arena_text(arena, take_host(&prefix));
+    ForgeIndex other = take_forge(&path, settings);
+    if (slice_count(path, S("/")) > 1 && slice_starts_with(path, slice_of(forge)) &&
+        !slice_contains(path, S(":"))) {
+        path = slice_of(arena_printf(arena, "https://%.*s", SLICE_ARG(path)));
+    }
+    if (other == FORGE_COUNT && slice_contains(path, S(":"))) {
+        if (!slice_is_any_case(take_host(&path), forge)) {
+            fail(err, ERR_INVALID, "the URL is not on the configured forge, %s", forge);
+            return NULL;
+        }
+        slice_take_prefix(&path, prefix);
+        slice_take_prefix(&path, S("/"));
+    }
+    slice_take_suffix(&path, S("/"));
+    slice_take_suffix(&path, S(".git"));
+    if (!repo_name_valid(path)) {
+        fail(err, ERR_INVALID, "must be owner/name, a repository's URL on %s, or an absolute path",
+             forge);
+        return NULL;
+    }
+    return other < FORGE_COUNT
+               ? arena_printf(arena, "%s/%.*s", settings->forges[other].url, SLICE_ARG(path))
+               : arena_text(arena, path);
+}
+
+/* Forges ignore the case of names, and people paste them with what follows them in a URL. */
+static Slice comparable(Slice name, Arena *arena) {
+    slice_take_suffix(&name, S("/"));
+    if (slice_starts_with(name, S("/"))) {
+        return name;
+    }
+    slice_take_suffix(&name, S(".git"));
+    Slice copy = arena_copy(arena, name);
+    for (char *at = (char *)copy.data; *at; at++) {
+        *at = (char)tolower((unsigned char)*at);
+    }
+    return copy;
+}
+
+static bool is_listed(const char *repo, const char *list, const Settings *settings) {
+    SCOPED(Arena) arena = {0};
+    Slice name = comparable(slice_of(repo), &arena);
+    for (Slice rest = slice_of(list); rest.len;) {
+        Slice pattern = config_clean(slice_split(&rest, ','));
+        const char *resolved =
+            repo_resolve(pattern, settings, &arena, IGNORE_ERROR); /* a URL, or a symlink */
+        if (wildcard_matches(comparable(resolved ? slice_of(resolved) : pattern, &arena), name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool repo_takes_direct_pushes(const char *repo, const Settings *settings) {
+    return is_listed(repo, settings->direct_push_repos, settings);
+}
+
+bool repo_may_publish(const char *repo, const Settings *settings, Error *err) {
+    if (repo_is_uploaded(repo)) {
+        return fail(err, ERR_INVALID, "an uploaded repository has nowhere to be pushed to");
+    }
+    return text_empty(settings->publish_repos) ||
+           is_listed(repo, settings->publish_repos, settings) ||
+           fail(
+               err, "publish_forbidden",
+               "%s is not among the repositories that may be published to (OUTBOARD_PUBLISH_REPOS)",
+               repo);
+}
+
+const char *repo_pattern_resolve(Slice typed, const Settings *settings, Arena *arena, Error *err) {
+    Slice text = slice_trim(typed);
+    if (text.len > REPO_PATTERN_MAX_BYTES || slice_contains(text, S("\0")) ||
+        slice_contains(text, S("\n"))) {
+        fail(err, ERR_INVALID, "must be a single line of at most 4 KiB");
+        return NULL;
+    }
+    if (slice_is(text, "*")) {
+        return "*";
+    }
+    if (!slice_take_suffix(&text, S("/*"))) {
+        return repo_resolve(text, settings, arena, err);
+    }
+    const char *parent = arena_text(arena, text);
+    if (repo_is_local(parent)) {
+        parent = path_resolve(parent, arena, IGNORE_ERROR);
+    }
+    for (ForgeIndex i = 0; i < FORGE_COUNT; i++) {
+        take_folder(&text, slice_of(settings->forges[i].url));
+    }
+    if (!parent ||
+        (repo_is_local(parent) ? !is_permitted(parent, settings, arena) : !repo_part_valid(text))) {
+        fail(err, ERR_INVALID,
+             "%.*s is neither an owner's name nor a folder in OUTBOARD_LOCAL_REPOS",
+             SLICE_ARG(text));
+        return NULL;
+    }
+    return arena_printf(arena, "%s/*", parent);
+}

@@ -1,0 +1,17 @@
+/* The keys that the operator gives to the services. */
+#pragma once
+
+#include "common/base/json.h"
+#include "common/crypto/seal.h"
+#include "services/shared/settings.h"
+
+#define KEYS_MAX 32
+
+/*
+ * Reads a variable of one or more keys, separated by commas. The first seals, and any opens; so a
+ * key can be changed while the services run. There are none if it is unset.
+ */
+bool keys_parse(const char *variable, const char *value, Arena *arena, Keys *out, Error *err);
+
+/* For the roster: an object with, for each such variable that is set, a list of its keys' marks. */
+json_t *keys_describe(const Settings *settings);

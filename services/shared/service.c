@@ -1,0 +1,281 @@
+#include "services/shared/service.h"
+
+#include "common/base/json.h"
+#include "common/base/log.h"
+#include "common/crypto/hash.h"
+#include "common/io/file.h"
+#include "common/io/net.h"
+#include "common/pg/migrate.h"
+#include "services/shared/monitor.h"
+
+#include <limits.h>
+#include <malloc.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#define DATABASE_WAIT_MS (30 * SECOND_MS)
+#define DATABASE_RETRY_MS 200
+#define FOLDER_WAIT_MS (30 * SECOND_MS)
+#define FOLDER_RETRY_MS 50
+#define DESCRIPTORS_WANTED 65536
+#define TRIM_EVERY_MS (30 * SECOND_MS)
+#define USAGE_STATUS 2
+
+extern const Assets SHARED_ASSETS;
+
+typedef struct {
+    const Service *service;
+    Settings settings;
+} Launch;
+
+/* Where a worker serves /metrics, or NULL. */
+static const char *monitor_address;
+
+static void print_finding(const char *subject, const char *detail, const Error *fault) {
+    JsonMember members[] = {
+        {"subject", json_string(subject)},
+        {"ok", json_boolean(!fault)},
+        {"warning", json_boolean(fault && error_is(fault, ERR_WARNING))},
+        {"untried", json_boolean(fault && error_is(fault, ERR_UNTRIED))},
+        {"detail", json_text(slice_of(fault ? fault->message : detail))},
+    };
+    OWNED(json_t) finding = JSON_FROM(members);
+    SCOPED(Buf) line = {0};
+    json_write(&line, finding);
+    puts(buf_text(&line));
+}
+
+static int run_check(void *arg) {
+    Launch *launch = arg;
+    if (launch->service->check) {
+        launch->service->check(&launch->settings, print_finding);
+    }
+    return EXIT_SUCCESS;
+}
+
+/* Speaks once: afterwards the descriptor's number may be anything's. */
+static void tell_starter(const char *prefix, const char *line) {
+    static bool told;
+    int64_t fd = 0;
+    if (!told && slice_to_int(slice_of(getenv(READY_FD_VARIABLE)), &fd)) {
+        dprintf((int)fd, "%s%s\n", prefix, line);
+        close((int)fd);
+    }
+    told = true;
+}
+
+static int report_failure(const Error *err) {
+    log_error("%s", err->message);
+    tell_starter("", err->message);
+    return EXIT_FAILURE;
+}
+
+static int run_clean_up(void *arg) {
+    Launch *launch = arg;
+    Error err;
+    return launch->service->clean_up(&launch->settings, &err) ? EXIT_SUCCESS : report_failure(&err);
+}
+
+static bool serve_monitored(Launch *launch, StopSignals *stop, Error *err) {
+    Settings *settings = &launch->settings;
+    monitor_begin(launch->service->name);
+    if (!*settings->metrics_listen) {
+        return launch->service->serve(settings, stop, err);
+    }
+    Address address;
+    bool parsed =
+        address_parse(slice_of(settings->metrics_listen), &settings->arena, &address, err);
+    int listener = parsed ? tcp_listen(&address, err) : -1;
+    if (listener < 0) {
+        return error_wrap(err, "OUTBOARD_METRICS_LISTEN");
+    }
+    monitor_address = address_format(address, &settings->arena);
+    HttpServer *monitor = http_server_start(listener, monitor_handle, NULL);
+    bool served = launch->service->serve(settings, stop, err);
+    http_server_stop(monitor, 0);
+    return served;
+}
+
+/* glibc returns memory only from the top of its heap, so a process would stay at its peak. */
+static void keep_trimming(void *arg) {
+    while (fiber_sleep(TRIM_EVERY_MS, IGNORE_ERROR)) {
+        malloc_trim(0);
+    }
+}
+
+static int run_service(void *arg) {
+    Launch *launch = arg;
+    OWNED(StopSignals) stop = stop_signals_watch();
+    FiberGroup chores = {0};
+    group_spawn(&chores, keep_trimming, NULL);
+    Error err;
+    bool served = serve_monitored(launch, stop, &err);
+    group_stop(&chores);
+    if (served || fiber_cancelled()) {
+        log_info("stopped");
+        return EXIT_SUCCESS;
+    }
+    return report_failure(&err);
+}
+
+static void raise_descriptor_limit(void) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < DESCRIPTORS_WANTED) {
+        limit.rlim_cur = min_size(limit.rlim_max, DESCRIPTORS_WANTED);
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+int service_main(const Service *service, int argc, char **argv) {
+    const char *option = argc > 1 ? argv[1] : "";
+    int (*run)(void *arg) = run_service;
+    if (text_equal(option, "--check")) {
+        run = run_check;
+    } else if (text_equal(option, "--clean-up") && service->clean_up) {
+        run = run_clean_up;
+    }
+    if (text_equal(option, "--version")) {
+        printf("outboard-%s %s\n", service->name, OUTBOARD_VERSION);
+        return EXIT_SUCCESS;
+    }
+    if (argc > 1 && run == run_service) {
+        printf("usage: outboard-%s [--check%s | --version]\n"
+               "One of Outboard's services, configured by its environment.\n"
+               "`outboard up` starts them all.\n",
+               service->name, service->clean_up ? " | --clean-up" : "");
+        return text_equal(option, "--help") ? EXIT_SUCCESS : USAGE_STATUS;
+    }
+    log_setup(service->name, "info");
+    raise_descriptor_limit();
+    Launch launch = {.service = service};
+    Error err;
+    int status = EXIT_FAILURE;
+    if (settings_load(&launch.settings, service->program, &err)) {
+        log_setup(service->name, launch.settings.log_level);
+        status = fiber_run(run, &launch);
+    } else {
+        report_failure(&err);
+    }
+    settings_free(&launch.settings);
+    return status;
+}
+
+void service_ready(const char *detail) {
+    SCOPED(Buf) line = {0};
+    buf_add_text(&line, detail);
+    if (monitor_address) {
+        buf_printf(&line, READY_METRICS "%s", monitor_address);
+    }
+    log_info("ready: %s", buf_text(&line));
+    tell_starter(READY_PREFIX, buf_text(&line));
+}
+
+Queue *service_open_queue(const Settings *settings, Error *err) {
+    if (!*settings->redis_url) {
+        fail(err, ERR_MISCONFIGURED, "REDIS_URL is not set");
+        return NULL;
+    }
+    Queue *queue = queue_open(settings->redis_url, err);
+    if (!queue) {
+        error_wrap(err, "REDIS_URL");
+        return NULL;
+    }
+    queue->functions = asset_get(&SHARED_ASSETS, "operator.lua");
+    return queue;
+}
+
+bool service_open_blobs(Settings *settings, BlobStore *store, Error *err) {
+    if (!*settings->s3_url) {
+        return blob_store_open(store, settings->blob_dir, err);
+    }
+    /* A bucket has a key and a region of its own where AWS's are meant for Bedrock. */
+    bool own_key = *settings->s3_access_key_id || *settings->s3_secret_access_key;
+    BucketSpec spec = {settings->s3_url,
+                       *settings->s3_region ? settings->s3_region : settings->aws_region,
+                       own_key ? settings->s3_access_key_id : settings->aws_access_key_id,
+                       own_key ? settings->s3_secret_access_key : settings->aws_secret_access_key};
+    if (!*spec.key_id || !*spec.secret) {
+        return fail(err, ERR_MISCONFIGURED,
+                    "OUTBOARD_S3_URL needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or "
+                    "OUTBOARD_S3_ACCESS_KEY_ID and OUTBOARD_S3_SECRET_ACCESS_KEY");
+    }
+    if (!slice_is_word(slice_of(spec.region), "-_")) {
+        return fail(err, ERR_MISCONFIGURED, "%s must be a name such as us-east-1",
+                    *settings->s3_region ? "OUTBOARD_S3_REGION" : "AWS_REGION");
+    }
+    const char *spool = path_join(&settings->arena, settings->data_dir, "spool");
+    return folder_make(settings->data_dir, 0700, err) &&
+           (blob_store_open_bucket(store, &spec, spool, err) || error_wrap(err, "OUTBOARD_S3_URL"));
+}
+
+/* libpq tells why it could not connect only in prose. */
+static bool worth_waiting_out(const Error *err) {
+    Slice message = slice_of(err->message);
+    return err->transient && !slice_contains(message, S("password")) &&
+           !slice_contains(message, S("does not exist")) &&
+           !slice_contains(message, S("certificate")) &&
+           !slice_contains(message, S("does not support SSL"));
+}
+
+PgPool *service_open_database(const Settings *settings, size_t max_connections, Error *err) {
+    if (!*settings->postgres_url) {
+        fail(err, ERR_MISCONFIGURED, "POSTGRES_URL is not set");
+        return NULL;
+    }
+    Deadline patience = deadline_in(DATABASE_WAIT_MS);
+    while (!pg_migrate(settings->postgres_url, &MIGRATIONS, NULL, err)) {
+        if (!worth_waiting_out(err) || deadline_left_ms(patience) == 0 ||
+            !fiber_sleep(DATABASE_RETRY_MS, IGNORE_ERROR)) {
+            error_wrap(err, "POSTGRES_URL");
+            return NULL;
+        }
+    }
+    return pg_pool_new(settings->postgres_url, max_connections, err);
+}
+
+const char *worker_passing_name(const char *role, Arena *arena) {
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host - 1);
+    return arena_printf(arena, "%s_%s_%d", role, host, getpid());
+}
+
+static const char *lasting_name(const char *folder, const char *kind, Arena *arena, Error *err) {
+    const char *path = path_join(arena, folder, "name");
+    SCOPED(Buf) stored = {.limit = KIB};
+    if (file_read(path, &stored, err)) {
+        return arena_text(arena, slice_trim(buf_slice(&stored)));
+    }
+    const char *name = id_make(arena, kind, random_digest());
+    bool made = error_is(err, ERR_NOT_FOUND) &&
+                file_replace(path, slice_of(name), 0600, FILE_SURVIVES_POWER_LOSS, err);
+    return made ? name : NULL;
+}
+
+/* Fails as ERR_UNAVAILABLE if another worker has it. */
+static bool claim(Settings *settings, const char *kind, int64_t number, WorkerFolder *out,
+                  Error *err) {
+    Arena *arena = &settings->arena;
+    const char *folder = arena_printf(arena, "%s/%s/%d", settings->data_dir, kind, (int)number);
+    SCOPED(Fd) lock =
+        folder_make(folder, 0700, err) ? file_lock(path_join(arena, folder, "lock"), err) : -1;
+    const char *path = lock < 0 ? NULL : path_resolve(folder, arena, err);
+    const char *name = path ? lasting_name(path, kind, arena, err) : NULL;
+    if (name) {
+        *out = (WorkerFolder){path, name, fd_steal(&lock)};
+    }
+    return name != NULL;
+}
+
+bool worker_folder_claim(Settings *settings, const char *kind, int64_t wanted, WorkerFolder *out,
+                         Error *err) {
+    Deadline patience = deadline_in(FOLDER_WAIT_MS);
+    for (int64_t next = 1; !claim(settings, kind, wanted ? wanted : next, out, err); next++) {
+        bool hopeful = wanted ? deadline_left_ms(patience) > 0 : next < WORKER_FOLDERS_MAX;
+        if (!error_is(err, ERR_UNAVAILABLE) || !hopeful ||
+            (wanted && !fiber_sleep(FOLDER_RETRY_MS, err))) {
+            return false;
+        }
+    }
+    return true;
+}
