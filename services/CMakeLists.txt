@@ -12,7 +12,7 @@ function(outboard_program folder name)
 endfunction()
 
 outboard_program(scheduler outboard-scheduler PkgConfig::zlib)
-file(GLOB scripts CONFIGURE_DEPENDS scheduler/workflows/scripts/*.sh scheduler/agent/*.md)
+file(GLOB scripts CONFIGURE_DEPENDS scheduler/workflows/scripts/*.sh scheduler/agent/context/*.md)
 embed_files(outboard_scheduler SCHEDULER_ASSETS ${scripts}
   services/scheduler/models/scripted/demo_script.json
   services/scheduler/store/commit.sql)

@@ -30,7 +30,7 @@ static const WireField FIELDS[] = {
     FIELD("visited_ms", SandboxState, direct_use_ms),
     FIELD("spent_ms", SandboxState, spent_ms),
     ARRAY_FIELD("checkpoints", SandboxState, checkpoints, WIRE_CHECKPOINT),
-    FIELD("sealed", SandboxState, sealed),
+    FIELD("sealed", SandboxState, saved_whole),
     FIELD("unsaved", SandboxState, unsaved),
     FIELD("save_failed", SandboxState, save_failed),
     FIELD("diff_current", SandboxState, diff_current),

@@ -1,4 +1,5 @@
-/* What a session knows of its sandbox. services/scheduler/workflows/lifecycle.h changes it. */
+/* What a session knows of its sandbox. services/scheduler/workflows/sandbox/lifecycle.h changes it.
+ */
 #pragma once
 
 #include "proto/session/templates.h"
@@ -68,7 +69,7 @@ typedef struct {
     int64_t spent_ms;      /* running, in earlier incarnations */
 
     ARRAY(Checkpoint) checkpoints; /* newest first */
-    bool sealed;                   /* it has not run since the first of those was taken */
+    bool saved_whole;                   /* it has not run since the first of those was taken */
     bool unsaved;                  /* a step has written since a checkpoint was last tried */
     bool save_failed;              /* that try failed */
     bool diff_current;             /* the stored patch is that of the sealed files */

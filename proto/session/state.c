@@ -107,7 +107,7 @@ void session_take_files(SessionState *session, const SessionState *then, Arena *
         .template = then->sandbox.template,
         .spent_ms = session->sandbox.spent_ms,
         .checkpoints = then->sandbox.checkpoints,
-        .sealed = true,
+        .saved_whole = true,
     };
 }
 
@@ -146,7 +146,7 @@ const char *session_branch_of(const SessionState *session, const Checkout *check
 bool session_diff_is_stored(const SessionState *session) {
     const Checkout *root = session_root(session);
     return !root->present || root->setup_owed || session->archived ||
-           (session->sandbox.sealed && session->sandbox.diff_current);
+           (session->sandbox.saved_whole && session->sandbox.diff_current);
 }
 
 bool session_pushes(const SessionState *session) {

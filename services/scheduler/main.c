@@ -1,6 +1,7 @@
 /* The scheduler: advances workflows, and works the jobs that call models and other servers. */
 #include "common/base/log.h"
 #include "proto/messages/inventory.h"
+#include "proto/messages/placement_jobs.h"
 #include "proto/messages/queries.h"
 #include "proto/messages/tasks.h"
 #include "services/scheduler/audit/admin_log.h"
@@ -10,7 +11,6 @@
 #include "services/scheduler/operators/control.h"
 #include "services/scheduler/outbound/callback.h"
 #include "services/scheduler/outbound/mcp.h"
-#include "services/scheduler/placement/job.h"
 #include "services/scheduler/placement/placer.h"
 #include "services/scheduler/placement/templates.h"
 #include "services/scheduler/placement/upkeep.h"

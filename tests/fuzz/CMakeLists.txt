@@ -18,8 +18,8 @@ reach(services/driver/broker decoder exchange frames hello pipe reply request sw
 reach(services/gateway previews/headers previews/proxy triggers/html triggers/markdown
   triggers/trigger)
 reach(services/guest network/names)
-reach(services/scheduler/agent ruling script)
-reach(services/scheduler/models anthropic/* openai/* responses/* dialect refusal reply surrogates
+reach(services/scheduler/agent/tools permission script)
+reach(services/scheduler/models anthropic/* openai/* responses/* dialect refusal reply
   hosts/event_stream)
 reach(services/snapshot builder clear keys pack)
 

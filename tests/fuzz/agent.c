@@ -1,26 +1,26 @@
 /* What an agent writes or is told, and the record of that. An input's first byte says which. */
 #include "proto/api/tools.h"
 #include "services/gateway/triggers/markdown.h"
-#include "services/scheduler/agent/ruling.h"
+#include "services/scheduler/agent/tools/permission.h"
 #include "services/shared/audit/verifier.h"
 #include "services/shared/mcp/tools.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <string.h>
 
-static Ruling ruling(Slice script, const char *otherwise) {
+static Permission permission(Slice script, const char *otherwise) {
     ToolRule rules[] = {{"bash", "rm *", ACTION_DENY}, {"bash", "ls *", ACTION_ALLOW}};
-    return ruling_on(&(SessionPolicy){{rules, COUNT_OF(rules)}, otherwise}, "bash", script);
+    return permission_for(&(SessionPolicy){{rules, COUNT_OF(rules)}, otherwise}, "bash", script);
 }
 
 static void try_script(Slice input) {
     input = exact(input);
-    REQUIRE(ruling(input, ACTION_ASK) >= ruling(input, ACTION_ALLOW));
+    REQUIRE(permission(input, ACTION_ASK) >= permission(input, ACTION_ALLOW));
     /* Nothing that follows a forbidden command excuses it. */
     SCOPED(Buf) longer = {0};
     buf_add(&longer, S("rm x\n"));
     buf_add(&longer, input);
-    REQUIRE(ruling(exact(buf_slice(&longer)), ACTION_ALLOW) == RULING_DENY);
+    REQUIRE(permission(exact(buf_slice(&longer)), ACTION_ALLOW) == PERMIT_DENY);
 }
 
 static void try_arguments(Slice input) {

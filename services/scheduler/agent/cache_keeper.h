@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "services/scheduler/engine/workflow.h"
+#include "services/scheduler/engine/pure/workflow.h"
 
 typedef struct {
     const char *model; /* These three are of the request that was cached. */

@@ -52,9 +52,9 @@ static void pass_on_news(Flow *flow, Loop *loop) {
     session->current.joined.count = 0;
 }
 
-static void watch_for_rut(Flow *flow, Loop *loop) {
-    int64_t limit = allowance_of(flow->session).repeats;
-    int64_t times = rut_add(&loop->rut, flow->arena, loop->calls.hash);
+static void detect_loop(Flow *flow, Loop *loop) {
+    int64_t limit = turn_budget(flow->session).repeats;
+    int64_t times = repeats_add(&loop->repeats, flow->arena, loop->calls.hash);
     loop->calls.hash = 0;
     if (times >= limit) {
         flow_fail(
@@ -88,7 +88,7 @@ void loop_proceed(Flow *flow, Loop *loop) {
         return;
     }
     if (loop->calls.hash) {
-        watch_for_rut(flow, loop);
+        detect_loop(flow, loop);
     }
     if (flow->ending) {
         return;
@@ -97,7 +97,7 @@ void loop_proceed(Flow *flow, Loop *loop) {
         flow->session->current.open_run = flow->run_id;
         pass_on_news(flow, loop);
     }
-    if (!look_up(flow, loop) && allowance_take_step(flow)) {
+    if (!look_up(flow, loop) && turn_take_step(flow)) {
         ask_model(flow, loop, &JOB_MODEL_CALL);
     }
 }

@@ -1,10 +1,10 @@
 /* The loop that every agent runs: a model call, its tool calls, and again until it makes none. */
 #pragma once
 
-#include "services/scheduler/agent/allowance.h"
-#include "services/scheduler/agent/briefing.h"
 #include "services/scheduler/agent/cache_keeper.h"
-#include "services/scheduler/agent/calls.h"
+#include "services/scheduler/agent/context/briefing.h"
+#include "services/scheduler/agent/context/budget.h"
+#include "services/scheduler/agent/tools/calls.h"
 
 /* It comes first in a workflow's state, whose table then begins with LOOP_FIELDS. */
 typedef struct {
@@ -14,7 +14,7 @@ typedef struct {
     Briefing briefing;
     bool offered; /* the MCP servers' tools */
     CallQueue calls;
-    Rut rut;
+    Repeats repeats;
     int64_t cut_replies; /* in a row, as are the next two */
     int64_t empty_replies;
     int64_t compactions;
@@ -23,13 +23,14 @@ typedef struct {
     bool answered; /* The model has replied in this run, so its URL is right. */
 } Loop;
 
-#define LOOP_FIELDS                                                                               \
-    FIELD("role", Loop, role), FIELD("head", Loop, head), FIELD("standing", Loop, standing),      \
-        STRUCT_FIELD("calls", Loop, calls, WIRE_CALL_QUEUE),                                      \
-        ARRAY_FIELD("rut", Loop, rut, WIRE_RUT_MARK), FIELD("cut_replies", Loop, cut_replies),    \
-        FIELD("compactions", Loop, compactions), FIELD("text", Loop, text),                       \
-        STRUCT_FIELD("briefing", Loop, briefing, WIRE_BRIEFING), FIELD("offered", Loop, offered), \
-        FIELD("answered", Loop, answered), FIELD("empty_replies", Loop, empty_replies),           \
+#define LOOP_FIELDS                                                                          \
+    FIELD("role", Loop, role), FIELD("head", Loop, head), FIELD("standing", Loop, standing), \
+        STRUCT_FIELD("calls", Loop, calls, WIRE_CALL_QUEUE),                                 \
+        ARRAY_FIELD("rut", Loop, repeats, WIRE_REPEAT_MARK),                                 \
+        FIELD("cut_replies", Loop, cut_replies), FIELD("compactions", Loop, compactions),    \
+        FIELD("text", Loop, text), STRUCT_FIELD("briefing", Loop, briefing, WIRE_BRIEFING),  \
+        FIELD("offered", Loop, offered), FIELD("answered", Loop, answered),                  \
+        FIELD("empty_replies", Loop, empty_replies),                                         \
         STRUCT_FIELD("cache", Loop, cache, WIRE_CACHE_KEEPER)
 
 Thread loop_thread(Flow *flow, Loop *loop);

@@ -6,13 +6,14 @@ typedef struct {
     ListNode node;
     SessionRow row;
     Arena arena;
-} Entry;
+} CachedRow;
 
-static size_t weight(const Entry *entry) {
-    return sizeof(Entry) + entry->row.state.len + entry->row.open_runs.len + entry->row.keyring.len;
+static size_t weight(const CachedRow *entry) {
+    return sizeof(CachedRow) + entry->row.state.len + entry->row.open_runs.len +
+           entry->row.keyring.len;
 }
 
-static void evict(RowCache *cache, Entry *entry) {
+static void evict(RowCache *cache, CachedRow *entry) {
     cache->bytes -= weight(entry);
     list_remove(&cache->by_age, &entry->node);
     map_remove(&cache->by_id, entry->row.id);
@@ -21,7 +22,7 @@ static void evict(RowCache *cache, Entry *entry) {
 }
 
 static void shrink(RowCache *cache, size_t max_bytes) {
-    LIST_EACH (entry, &cache->by_age, Entry, node) {
+    LIST_EACH (entry, &cache->by_age, CachedRow, node) {
         if (cache->bytes <= max_bytes) {
             break;
         }
@@ -45,7 +46,7 @@ void row_cache_free(RowCache *cache) {
 }
 
 void row_cache_put(RowCache *cache, const SessionRow *row) {
-    Entry *entry = NEW(Entry);
+    CachedRow *entry = NEW(CachedRow);
     entry->row = session_row_copy(&entry->arena, row);
     map_put(&cache->by_id, row->id, entry);
     list_append(&cache->by_age, &entry->node);
@@ -54,7 +55,7 @@ void row_cache_put(RowCache *cache, const SessionRow *row) {
 }
 
 bool row_cache_take(RowCache *cache, const char *id, Arena *arena, SessionRow *out) {
-    Entry *entry = map_get(&cache->by_id, id);
+    CachedRow *entry = map_get(&cache->by_id, id);
     if (entry) {
         *out = session_row_copy(arena, &entry->row);
         evict(cache, entry);

@@ -4,8 +4,8 @@
 #include "common/base/trap.h"
 #include "common/metrics/metrics.h"
 #include "common/queue/consumer.h"
-#include "services/scheduler/engine/boundary.h"
 #include "services/scheduler/engine/cache.h"
+#include "services/scheduler/engine/fault_points.h"
 #include "services/scheduler/engine/sweeper.h"
 #include "services/scheduler/store/sessions.h"
 
@@ -31,8 +31,8 @@ typedef struct {
     bool abandoning; /* for the reason in `obstacle` */
     Error obstacle;
     Transition transition;
-} Work;
-typedef ARRAY(Work) Batch;
+} SessionWork;
+typedef ARRAY(SessionWork) Batch;
 
 static Metric commits = {METRIC_COUNTER, "outboard_engine_commits_total",
                          "Transitions of a session that were committed."};
@@ -46,7 +46,7 @@ static Metric commit_duration = {
 static Batch group_by_session(Deliveries deliveries, Arena *arena) {
     Batch batch = {0};
     EACH (delivery, deliveries) {
-        Work *work = NULL;
+        SessionWork *work = NULL;
         EACH (known, batch) {
             work = text_equal(known->session, delivery->envelope.session) ? known : work;
         }
@@ -88,7 +88,7 @@ static bool load(Engine *engine, Batch batch, Arena *arena, Error *err) {
             keyrings_fetch(&engine->spec.keys, database, missing, arena, err));
 }
 
-static bool abandon(Engine *engine, Work *work, Error *err) {
+static bool abandon(Engine *engine, SessionWork *work, Error *err) {
     Transition *t = &work->transition;
     QueuedRuns unfinished = {0};
     if (!sessions_unfinished_runs(engine->spec.database, work->session, t->arena, &unfinished,
@@ -100,7 +100,7 @@ static bool abandon(Engine *engine, Work *work, Error *err) {
 }
 
 static void advance(void *arg) {
-    Work *work = arg;
+    SessionWork *work = arg;
     Transition *t = &work->transition;
     FAULT_POINT("advance", work->session);
     EACH (report, work->reports) {
@@ -120,11 +120,11 @@ static void advance(void *arg) {
 }
 
 /* Trying again would only meet the same bug, so its runs end without anybody asking. */
-static bool is_hopeless(const Work *work) {
+static bool is_hopeless(const SessionWork *work) {
     return error_is(&work->obstacle, ERR_INTERNAL) || transition_is_stuck(&work->transition);
 }
 
-static bool compute(Engine *engine, Work *work, Error *err) {
+static bool compute(Engine *engine, SessionWork *work, Error *err) {
     Transition *t = &work->transition;
     t->now_ms = clock_now_ms();
     if (t->record.row.number == 0) {
@@ -137,7 +137,7 @@ static bool compute(Engine *engine, Work *work, Error *err) {
 }
 
 /* Unless it is to be abandoned, the session stays as it is, for the sweeper to bring up again. */
-static void give_up(Work *work, const Error *err) {
+static void give_up(SessionWork *work, const Error *err) {
     log_scope.session = work->session;
     log_error("cannot advance the session: %s", err->message);
     log_scope.session = NULL;
@@ -152,7 +152,7 @@ static void give_up(Work *work, const Error *err) {
 static void act_on_commit(Engine *engine, Transition *t) {
     Queue *queue = engine->spec.queue;
     SessionRow *row = &t->record.row;
-    boundary("after-commit", t);
+    pass_fault_points("after-commit", t);
     /* Events go first, so that watchers hear of a step before they hear from it. */
     if (t->log.events.count || t->log.run_ended) {
         live_publish(queue->redis, row->id, &t->log);
@@ -165,7 +165,7 @@ static void act_on_commit(Engine *engine, Transition *t) {
             queue_send(queue, dispatch->stream, &dispatch->job);
         }
     }
-    boundary("after-send", t);
+    pass_fault_points("after-send", t);
     sweeper_expect(engine->sweeper, t->next_wake_ms);
     /* The cache has no room for a queue; a session with one is read afresh at each step. */
     if (t->open_runs->runs.count && t->record.queued.count == 0) {
@@ -213,7 +213,7 @@ static bool attempt(Engine *engine, Batch batch, Error *err) {
         if (!compute(engine, work, err)) {
             give_up(work, err);
         } else if (work->transition.changed) {
-            boundary("before-commit", &work->transition);
+            pass_fault_points("before-commit", &work->transition);
             *ARRAY_PUSH(&arena, &transitions) = &work->transition;
         } else {
             /* Only a fresh row can show that an outcome is stale. */

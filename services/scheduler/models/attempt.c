@@ -51,34 +51,34 @@ static ReplyDraft draft_for(const ModelRequest *request, Announcer *announcer) {
     return (ReplyDraft){text_empty(request->purpose) ? publish_delta : NULL, announcer};
 }
 
-static const char *thread_of(const Asking *asking) {
-    const char *thread = asking->request->thread;
-    return text_empty(thread) ? asking->job->envelope.session : thread;
+static const char *thread_of(const ModelJob *model_job) {
+    const char *thread = model_job->request->thread;
+    return text_empty(thread) ? model_job->job->envelope.session : thread;
 }
 
-static bool write_body(const Asking *asking, Attempt *attempt, Buf *body, Error *err) {
-    ModelCaller *caller = asking->job->service;
-    const ModelRequest *request = asking->request;
+static bool write_body(const ModelJob *model_job, ModelAttempt *attempt, Buf *body, Error *err) {
+    ModelCaller *caller = model_job->job->service;
+    const ModelRequest *request = model_job->request;
     const Model *model = attempt->model;
     RequestOptions options = exchange_options(model, attempt->effort);
     options.only_caches = text_equal(request->purpose, PURPOSE_CACHE);
     if (request->aside.count == 0) {
-        Telling telling = {caller->database,
-                           asking->job->envelope.session,
-                           request,
-                           asking->keyring,
-                           model,
-                           caller->blobs,
-                           attempt->omissions};
-        return transcript_write_request(&caller->transcripts, &telling, options, body,
+        TranscriptQuery query = {caller->database,
+                                 model_job->job->envelope.session,
+                                 request,
+                                 model_job->keyring,
+                                 model,
+                                 caller->blobs,
+                                 attempt->omissions};
+        return transcript_write_request(&caller->transcripts, &query, options, body,
                                         &attempt->contents, err);
     }
     SCOPED(Transcript) transcript = {model->profile.quirks};
     attempt->contents = (Contents){0};
     EACH (message, request->aside) {
-        message_redact(asking->keyring->redactor, &asking->job->arena, message);
+        message_redact(model_job->keyring->redactor, &model_job->job->arena, message);
         model->dialect->append(&transcript, message);
-        attempt->contents.tokens += message_weight(message);
+        attempt->contents.tokens += message_tokens(message);
     }
     model->dialect->write_request(body, &transcript, &options);
     return true;
@@ -91,7 +91,7 @@ static Usage likely_usage(const Contents *contents) {
 }
 
 /* Any other server refuses a request that is too long. */
-static bool check_window(const Attempt *attempt, Error *err) {
+static bool check_window(const ModelAttempt *attempt, Error *err) {
     const ModelProfile *profile = &attempt->model->profile;
     if (!model_check_window(attempt->model, err)) {
         return false;
@@ -107,10 +107,10 @@ static bool check_window(const Attempt *attempt, Error *err) {
 }
 
 /* Our count of tokens errs on the high side, so only half of it is held against the budget. */
-static bool check_cost(const Asking *asking, const Attempt *attempt, Error *err) {
+static bool check_cost(const ModelJob *model_job, const ModelAttempt *attempt, Error *err) {
     Usage usage = likely_usage(&attempt->contents);
     usage_settle(&usage, &attempt->model->profile.price);
-    const ModelRequest *request = asking->request;
+    const ModelRequest *request = model_job->request;
     if (!request->limits_cost || usage.cost_micros / 2 <= request->left_micros) {
         return true;
     }
@@ -122,7 +122,7 @@ static bool check_cost(const Asking *asking, const Attempt *attempt, Error *err)
 }
 
 /* A reply that broke off is paid for too, and some servers never say what one used. */
-static Usage usage_of(const ReplyDraft *reply, const Attempt *attempt) {
+static Usage usage_of(const ReplyDraft *reply, const ModelAttempt *attempt) {
     Usage usage = reply->usage;
     int64_t written = (int64_t)reply->bytes / BYTES_PER_TOKEN;
     if (reply->bytes && usage_prompt_tokens(&usage) == 0) {
@@ -159,11 +159,11 @@ static void add_to_bill(Job *job, Spending spending) {
 }
 
 /* A call's id is what events know it by, so it must not be one that the conversation has had. */
-static bool finish(const Asking *asking, ReplyDraft *reply, ModelReply *out, Error *err) {
-    const ModelCaller *caller = asking->job->service;
-    Arena *arena = &asking->job->arena;
+static bool finish(const ModelJob *model_job, ReplyDraft *reply, ModelReply *out, Error *err) {
+    const ModelCaller *caller = model_job->job->service;
+    Arena *arena = &model_job->job->arena;
     EACH (block, reply->blocks) {
-        if (transcript_has_call(&caller->transcripts, thread_of(asking), block->call_id)) {
+        if (transcript_has_call(&caller->transcripts, thread_of(model_job), block->call_id)) {
             block->call_id = "";
         }
     }
@@ -171,29 +171,29 @@ static bool finish(const Asking *asking, ReplyDraft *reply, ModelReply *out, Err
     return reply_finish(reply, hash_bytes(digest_slice(&random)), arena, out, err);
 }
 
-static bool send_and_bill(const Asking *asking, Attempt *attempt, const char *purpose, Buf *body,
-                          ReplyDraft *reply, ModelReply *out, Error *err) {
-    ModelCaller *caller = asking->job->service;
+static bool send_and_bill(const ModelJob *model_job, ModelAttempt *attempt, const char *purpose,
+                          Buf *body, ReplyDraft *reply, ModelReply *out, Error *err) {
+    ModelCaller *caller = model_job->job->service;
     int64_t began_ms = clock_monotonic_ms();
     attempt->sent = true;
     bool streamed =
         exchange_run(caller->http, &caller->credentials, attempt->model, body, 0, reply, err);
     reply->usage = usage_of(reply, attempt);
     attempt->reply_began = reply->bytes > 0;
-    bool answered = streamed && finish(asking, reply, out, err);
+    bool answered = streamed && finish(model_job, reply, out, err);
     if (!answered && attempt->reply_began) {
         err->counted = true; /* It was paid for, and watchers have seen part of it. */
     }
     add_to_bill(
-        asking->job,
+        model_job->job,
         (Spending){
-            .payer = asking->payer.id,
+            .payer = model_job->payer.id,
             .model = attempt->model->name,
             .purpose = purpose,
             .usage = reply->usage,
             .elapsed_ms = clock_monotonic_ms() - began_ms,
             .ended_ms = clock_now_ms(),
-            .error_code = answered ? "" : arena_text(&asking->job->arena, slice_of(err->code)),
+            .error_code = answered ? "" : arena_text(&model_job->job->arena, slice_of(err->code)),
         });
     return answered;
 }
@@ -202,7 +202,7 @@ static bool send_and_bill(const Asking *asking, Attempt *attempt, const char *pu
  * Each refresh costs a read of the cache, and a miss costs a write in place of a read. Refreshing
  * until it has cost as much as a miss is never more than twice as dear as knowing the future.
  */
-static int64_t refreshes_worth_making(const Attempt *attempt, const Usage *usage) {
+static int64_t refreshes_worth_making(const ModelAttempt *attempt, const Usage *usage) {
     const ModelProfile *profile = &attempt->model->profile;
     const Price *price = &profile->price;
     bool cached = usage->cache_read_tokens > 0 || usage->cache_write_tokens > 0;
@@ -218,16 +218,16 @@ static int64_t refreshes_worth_making(const Attempt *attempt, const Usage *usage
     return worth < REFRESHES_MAX ? max_int((int64_t)worth, 0) : REFRESHES_MAX;
 }
 
-bool attempt_run(const Asking *asking, Attempt *attempt, ModelReply *out, Error *err) {
+bool attempt_run(const ModelJob *model_job, ModelAttempt *attempt, ModelReply *out, Error *err) {
     const Model *model = attempt->model;
-    SCOPED(Announcer) announcer = {asking->job, asking->keyring->redactor};
-    SCOPED(ReplyDraft) reply = draft_for(asking->request, &announcer);
+    SCOPED(Announcer) announcer = {model_job->job, model_job->keyring->redactor};
+    SCOPED(ReplyDraft) reply = draft_for(model_job->request, &announcer);
     SCOPED(Buf) body = {0};
     int64_t asked_ms = clock_now_ms();
     attempt->sent = false;
-    if (!write_body(asking, attempt, &body, err) || !check_window(attempt, err) ||
-        !check_cost(asking, attempt, err) ||
-        !send_and_bill(asking, attempt, asking->request->purpose, &body, &reply, out, err)) {
+    if (!write_body(model_job, attempt, &body, err) || !check_window(attempt, err) ||
+        !check_cost(model_job, attempt, err) ||
+        !send_and_bill(model_job, attempt, model_job->request->purpose, &body, &reply, out, err)) {
         return false;
     }
     out->model = model->name;
@@ -241,33 +241,33 @@ bool attempt_run(const Asking *asking, Attempt *attempt, ModelReply *out, Error 
     message->prefix = attempt->contents.prefix;
     message->refused_pictures = attempt->omissions.pictures;
     message->refused_reasoning = attempt->omissions.reasoning;
-    reply_redact(asking->keyring->redactor, &asking->job->arena, message);
+    reply_redact(model_job->keyring->redactor, &model_job->job->arena, message);
     return true;
 }
 
-bool attempt_probe(const Asking *asking, const Attempt *refused) {
-    const ModelCaller *caller = asking->job->service;
-    Attempt probe = {refused->model, refused->effort};
+bool attempt_probe(const ModelJob *model_job, const ModelAttempt *refused) {
+    const ModelCaller *caller = model_job->job->service;
+    ModelAttempt probe = {refused->model, refused->effort};
     RequestOptions options = exchange_options(probe.model, probe.effort);
-    options.tools = transcript_tools(&caller->transcripts, thread_of(asking));
-    options.cache_key = thread_of(asking);
+    options.tools = transcript_tools(&caller->transcripts, thread_of(model_job));
+    options.cache_key = thread_of(model_job);
     SCOPED(Buf) body = {0};
     SCOPED(ReplyDraft) reply = {0};
     exchange_write_probe(&body, probe.model, &options);
-    return send_and_bill(asking, &probe, PURPOSE_PROBE, &body, &reply, &(ModelReply){0},
+    return send_and_bill(model_job, &probe, PURPOSE_PROBE, &body, &reply, &(ModelReply){0},
                          IGNORE_ERROR);
 }
 
-bool attempt_script(const Asking *asking, ModelReply *out, Error *err) {
-    const ModelCaller *caller = asking->job->service;
-    SCOPED(Announcer) announcer = {asking->job, asking->keyring->redactor};
-    SCOPED(ReplyDraft) reply = draft_for(asking->request, &announcer);
-    if (!scripted_reply(caller->database, asking->job->envelope.session, asking->request, &reply,
-                        err) ||
-        !finish(asking, &reply, out, err)) {
+bool attempt_script(const ModelJob *model_job, ModelReply *out, Error *err) {
+    const ModelCaller *caller = model_job->job->service;
+    SCOPED(Announcer) announcer = {model_job->job, model_job->keyring->redactor};
+    SCOPED(ReplyDraft) reply = draft_for(model_job->request, &announcer);
+    if (!scripted_reply(caller->database, model_job->job->envelope.session, model_job->request,
+                        &reply, err) ||
+        !finish(model_job, &reply, out, err)) {
         return false;
     }
-    reply_redact(asking->keyring->redactor, &asking->job->arena, &out->message);
+    reply_redact(model_job->keyring->redactor, &model_job->job->arena, &out->message);
     out->model = SCRIPTED_MODEL;
     return true;
 }

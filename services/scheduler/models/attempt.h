@@ -10,7 +10,7 @@ typedef struct {
     const Keyring *keyring;
     const ModelRequest *request;
     Payer payer;
-} Asking;
+} ModelJob;
 
 typedef struct {
     const Model *model;
@@ -20,10 +20,10 @@ typedef struct {
     Contents contents;
     bool sent;
     bool reply_began; /* Watchers may have seen some of it. */
-} Attempt;
+} ModelAttempt;
 
-bool attempt_run(const Asking *asking, Attempt *attempt, ModelReply *out, Error *err);
+bool attempt_run(const ModelJob *model_job, ModelAttempt *attempt, ModelReply *out, Error *err);
 /* Whether the model takes the same request with a few words in place of the conversation. */
-bool attempt_probe(const Asking *asking, const Attempt *refused);
+bool attempt_probe(const ModelJob *model_job, const ModelAttempt *refused);
 /* Plays SCRIPTED_MODEL. */
-bool attempt_script(const Asking *asking, ModelReply *out, Error *err);
+bool attempt_script(const ModelJob *model_job, ModelReply *out, Error *err);

@@ -23,17 +23,17 @@ static bool describe(Job *job, const char *name, unsigned quirks, Model *out, Er
     return true;
 }
 
-static bool describe_for(const Asking *asking, const char *name, unsigned quirks, Model *out,
+static bool describe_for(const ModelJob *model_job, const char *name, unsigned quirks, Model *out,
                          Error *err) {
     Error unasked = {0};
-    if (!describe(asking->job, name, quirks, out, &unasked, err)) {
+    if (!describe(model_job->job, name, quirks, out, &unasked, err)) {
         return false;
     }
-    bool needs_price = asking->request->limits_cost || asking->payer.limits_cost;
+    bool needs_price = model_job->request->limits_cost || model_job->payer.limits_cost;
     if (*unasked.code && ((needs_price && !out->profile.price.known) ||
                           ((out->profile.quirks & QUIRK_OLLAMA) && unasked.transient))) {
         *err = unasked;
-        return refusal_explain_silence(out, &asking->job->arena, err);
+        return refusal_explain_silence(out, &model_job->job->arena, err);
     }
     if (needs_price && !out->profile.price.known) {
         return fail(
@@ -41,7 +41,7 @@ static bool describe_for(const Asking *asking, const char *name, unsigned quirks
             "%s has a budget in dollars, but %s has no known price; give it one in the file "
             "that OUTBOARD_MODELS_CONFIG names, as in `models: {%s: {price: {input: 2, "
             "output: 10}}}`, or use a budget of tokens",
-            asking->request->limits_cost ? "the turn" : "the user", out->name, out->name);
+            model_job->request->limits_cost ? "the turn" : "the user", out->name, out->name);
     }
     return true;
 }
@@ -65,7 +65,7 @@ static bool choose_effort(const ModelRequest *request, const Model *model, bool 
 }
 
 /* Chooses what else to leave out of a request that was refused. False if there is nothing. */
-static bool omit_more(Attempt *attempt, const Error *err) {
+static bool omit_more(ModelAttempt *attempt, const Error *err) {
     const Contents *sent = &attempt->contents;
     if (sent->has_reasoning && (!sent->has_pictures || refusal_blames_reasoning(err))) {
         attempt->omissions.reasoning = true;
@@ -76,18 +76,18 @@ static bool omit_more(Attempt *attempt, const Error *err) {
 }
 
 /* If a refusal that we do not understand goes away with the conversation, that is too long. */
-static void look_for_overflow(const Asking *asking, const Attempt *attempt, Error *err) {
-    ModelCaller *caller = asking->job->service;
+static void look_for_overflow(const ModelJob *model_job, const ModelAttempt *attempt, Error *err) {
+    ModelCaller *caller = model_job->job->service;
     const Contents *sent = &attempt->contents;
     bool understood = error_is(err, ERR_CONTEXT_OVERFLOW);
     if (refusal_is_of_request(err) && sent->talk_tokens >= PROBED_MIN_TOKENS &&
-        attempt_probe(asking, attempt)) {
+        attempt_probe(model_job, attempt)) {
         fail(err, ERR_CONTEXT_OVERFLOW, "the model takes a short conversation but not this one: %s",
              err->message);
     }
     int64_t window = error_is(err, ERR_CONTEXT_OVERFLOW) ? refusal_window(err, sent->tokens) : 0;
     if (window && refusal_window_is_credible(window, understood, sent->known_tokens)) {
-        discovery_learn(&caller->discoveries, attempt->model->name, (Lesson){window});
+        discovery_learn(&caller->discoveries, attempt->model->name, (Learned){window});
     }
 }
 
@@ -102,22 +102,23 @@ typedef struct {
  * A refused request costs nothing, so it is mended and sent again at once. Each round adds a quirk
  * or an omission, of which there are few. A quirk is believed only once a request has worked.
  */
-static bool ask(const Asking *asking, Candidate *candidate, ModelReply *out, Error *err) {
-    ModelCaller *caller = asking->job->service;
-    Arena *arena = &asking->job->arena;
+static bool ask(const ModelJob *model_job, Candidate *candidate, ModelReply *out, Error *err) {
+    ModelCaller *caller = model_job->job->service;
+    Arena *arena = &model_job->job->arena;
     Model model;
-    Attempt attempt = {&model};
+    ModelAttempt attempt = {&model};
     const char *pictures_unseen = "this model takes no images";
     for (unsigned quirks = 0;;) {
-        if (!describe_for(asking, candidate->name, quirks, &model, err) ||
-            !choose_effort(asking->request, &model, candidate->is_fallback, &attempt.effort, err)) {
+        if (!describe_for(model_job, candidate->name, quirks, &model, err) ||
+            !choose_effort(model_job->request, &model, candidate->is_fallback, &attempt.effort,
+                           err)) {
             return false;
         }
         candidate->name = model.name;
         candidate->fallback = model.profile.fallback;
-        if (attempt_run(asking, &attempt, out, err)) {
+        if (attempt_run(model_job, &attempt, out, err)) {
             if (quirks) {
-                discovery_learn(&caller->discoveries, model.name, (Lesson){.quirks = quirks});
+                discovery_learn(&caller->discoveries, model.name, (Learned){.quirks = quirks});
             }
             bool unseen = attempt.omissions.pictures || attempt.contents.hides_pictures;
             out->pictures_unseen = unseen ? pictures_unseen : "";
@@ -133,7 +134,7 @@ static bool ask(const Asking *asking, Candidate *candidate, ModelReply *out, Err
         unsigned more = refusal_quirks(&model, err);
         bool had_pictures = !attempt.omissions.pictures;
         if (!more && !(refusal_is_of_request(err) && omit_more(&attempt, err))) {
-            look_for_overflow(asking, &attempt, err);
+            look_for_overflow(model_job, &attempt, err);
             return false;
         }
         if (had_pictures && attempt.omissions.pictures) {
@@ -148,15 +149,16 @@ static bool ask(const Asking *asking, Candidate *candidate, ModelReply *out, Err
  * If this fails too, `err` stays that of the first model, which is then tried again. A short outage
  * is not worth what the conversation would lose in being compacted to suit the fallback.
  */
-static bool ask_fallback(const Asking *asking, const Candidate *down, ModelReply *out, Error *err) {
+static bool ask_fallback(const ModelJob *model_job, const Candidate *down, ModelReply *out,
+                         Error *err) {
     Error second;
-    if (ask(asking, &(Candidate){down->fallback, .is_fallback = true}, out, &second)) {
+    if (ask(model_job, &(Candidate){down->fallback, .is_fallback = true}, out, &second)) {
         out->instead_of = down->name;
-        out->why = arena_text(&asking->job->arena, slice_of(err->message));
+        out->why = arena_text(&model_job->job->arena, slice_of(err->message));
         return true;
     }
     if (error_is(&second, ERR_CONTEXT_OVERFLOW) &&
-        asking->job->envelope.attempt >= LASTING_OUTAGE_ATTEMPT) {
+        model_job->job->envelope.attempt >= LASTING_OUTAGE_ATTEMPT) {
         *err = second;
         return false;
     }
@@ -174,19 +176,19 @@ static const char *helper_for(Job *job, const ModelRequest *request) {
     }
     const char *helper = model.profile.helper;
     bool usable = helper && !text_equal(helper, model.name) &&
-                  !discovery_lesson(&caller->discoveries, helper).unusable;
+                  !discovery_learned(&caller->discoveries, helper).unusable;
     return usable ? helper : NULL;
 }
 
 /* An account or a gateway may not offer the helper, and the model itself can always stand in. */
-static bool gives_way(const Asking *asking, const Candidate *helper, const Error *err) {
-    ModelCaller *caller = asking->job->service;
+static bool gives_way(const ModelJob *model_job, const Candidate *helper, const Error *err) {
+    ModelCaller *caller = model_job->job->service;
     if (helper->reply_began || fiber_cancelled() || error_is(err, ERR_CONTEXT_OVERFLOW) ||
         error_is(err, ERR_BUDGET)) {
         return false;
     }
     if (error_is(err, ERR_MODEL_NOT_FOUND) || error_is(err, ERR_MODEL_AUTH)) {
-        discovery_learn(&caller->discoveries, helper->name, (Lesson){.unusable = true});
+        discovery_learn(&caller->discoveries, helper->name, (Learned){.unusable = true});
     }
     log_info("the helper %s cannot be used: %s", helper->name, err->message);
     return true;
@@ -195,27 +197,27 @@ static bool gives_way(const Asking *asking, const Candidate *helper, const Error
 bool model_ask(Job *job, const Keyring *keyring, const ModelRequest *request, ModelReply *result,
                Error *err) {
     const ModelCaller *caller = job->service;
-    Asking asking = {job, keyring, request};
+    ModelJob model_job = {job, keyring, request};
     if (text_equal(*request->model ? request->model : caller->settings->model, SCRIPTED_MODEL)) {
-        return attempt_script(&asking, result, err);
+        return attempt_script(&model_job, result, err);
     }
-    if (!payer_admit(caller->database, &job->envelope, &job->arena, &asking.payer, err)) {
+    if (!payer_admit(caller->database, &job->envelope, &job->arena, &model_job.payer, err)) {
         return false;
     }
     Candidate helper = {helper_for(job, request)};
-    if (helper.name && ask(&asking, &helper, result, err)) {
+    if (helper.name && ask(&model_job, &helper, result, err)) {
         return true;
     }
-    if (helper.name && !gives_way(&asking, &helper, err)) {
+    if (helper.name && !gives_way(&model_job, &helper, err)) {
         return false;
     }
     Candidate own = {request->model};
-    if (ask(&asking, &own, result, err)) {
+    if (ask(&model_job, &own, result, err)) {
         return true;
     }
     bool down = err->transient && !own.reply_began && !fiber_cancelled();
     bool may_fall_back = own.fallback && !text_equal(request->purpose, PURPOSE_CACHE);
-    return down && may_fall_back && ask_fallback(&asking, &own, result, err);
+    return down && may_fall_back && ask_fallback(&model_job, &own, result, err);
 }
 
 bool model_profile_for(Job *job, const ModelRequest *request, ModelProfile *out, Error *err) {

@@ -21,7 +21,7 @@ typedef struct {
     Deadline listed_until;
     Deadline silent_until;
     bool being_asked;
-    Lesson lesson;
+    Learned learned;
     Deadline lesson_until;
     char efforts[64]; /* What `listed` points to. */
     Arena arena;
@@ -62,16 +62,17 @@ static Findings *findings_on(Discoveries *discoveries, const char *model) {
     return findings;
 }
 
-Lesson discovery_lesson(const Discoveries *discoveries, const char *model) {
+Learned discovery_learned(const Discoveries *discoveries, const char *model) {
     const Findings *findings = map_get(&discoveries->by_model, model);
-    return findings && deadline_left_ms(findings->lesson_until) ? findings->lesson : (Lesson){0};
+    return findings && deadline_left_ms(findings->lesson_until) ? findings->learned : (Learned){0};
 }
 
-void discovery_learn(Discoveries *discoveries, const char *model, Lesson lesson) {
-    Lesson known = discovery_lesson(discoveries, model);
+void discovery_learn(Discoveries *discoveries, const char *model, Learned learned) {
+    Learned known = discovery_learned(discoveries, model);
     Findings *findings = findings_on(discoveries, model);
-    findings->lesson = (Lesson){lesson.window_tokens ? lesson.window_tokens : known.window_tokens,
-                                lesson.quirks | known.quirks, lesson.unusable || known.unusable};
+    findings->learned =
+        (Learned){learned.window_tokens ? learned.window_tokens : known.window_tokens,
+                  learned.quirks | known.quirks, learned.unusable || known.unusable};
     findings->lesson_until = deadline_in(LESSON_KEPT_MS);
 }
 
@@ -312,8 +313,8 @@ bool discovery_apply(Discoveries *discoveries, Model *model, Arena *arena, Error
             lower_window(profile, listed.window_tokens);
         }
     }
-    Lesson lesson = discovery_lesson(discoveries, model->name);
-    lower_window(profile, lesson.window_tokens);
-    profile->quirks |= lesson.quirks;
+    Learned learned = discovery_learned(discoveries, model->name);
+    lower_window(profile, learned.window_tokens);
+    profile->quirks |= learned.quirks;
     return complete;
 }

@@ -29,11 +29,11 @@ typedef struct {
     int64_t window_tokens;
     unsigned quirks;
     bool unusable; /* The endpoint will not serve it as a helper. */
-} Lesson;
+} Learned;
 
 /* Adds to what has been learned of a model. */
-void discovery_learn(Discoveries *discoveries, const char *model, Lesson lesson);
-Lesson discovery_lesson(const Discoveries *discoveries, const char *model);
+void discovery_learn(Discoveries *discoveries, const char *model, Learned learned);
+Learned discovery_learned(const Discoveries *discoveries, const char *model);
 /* Has the provider asked again at the next call. */
 void discovery_forget(Discoveries *discoveries, const char *model);
 

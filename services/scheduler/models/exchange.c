@@ -34,18 +34,18 @@ typedef struct {
     SseParser parser;
     AwsEventParser aws_parser;
     Buf opening; /* All that came before the first event, in case it is no stream at all. */
-} Listener;
+} ReplyStream;
 
-static void listener_free(Listener *listener) {
+static void listener_free(ReplyStream *listener) {
     sse_parser_free(&listener->parser);
     aws_event_parser_free(&listener->aws_parser);
     buf_free(&listener->opening);
 }
-DEFINE_SCOPED(Listener, listener_free)
+DEFINE_SCOPED(ReplyStream, listener_free)
 
 /* Some servers keep a connection alive with events that hold a word, or nothing. */
 static bool on_event(void *arg, const SseEvent *event, Error *err) {
-    Listener *listener = arg;
+    ReplyStream *listener = arg;
     if (listener->reply->events > STREAM_EVENTS_MAX) {
         return fail(err, ERR_MODEL, "the model's stream does not end");
     }
@@ -56,7 +56,7 @@ static bool on_event(void *arg, const SseEvent *event, Error *err) {
 }
 
 static bool on_bytes(void *arg, Slice bytes, Error *err) {
-    Listener *listener = arg;
+    ReplyStream *listener = arg;
     const Host *host = listener->model->endpoint.host;
     if (host && host->streams_aws_events) {
         return aws_event_feed(&listener->aws_parser, bytes, err);
@@ -84,7 +84,7 @@ static bool explain_lack_of_stream(const Model *model, const HttpReply *answer, 
 static bool stream(CredentialCache *credentials, HostRequest *request, const Model *model,
                    Buf *body, int64_t timeout_ms, ReplyDraft *reply, Error *err) {
     Arena *arena = request->arena;
-    SCOPED(Listener) listener = {model, reply, .opening.limit = OPENING_MAX_BYTES};
+    SCOPED(ReplyStream) listener = {model, reply, .opening.limit = OPENING_MAX_BYTES};
     listener.parser = (SseParser){on_event, &listener};
     listener.aws_parser = (AwsEventParser){on_event, &listener};
     HttpCall call = {

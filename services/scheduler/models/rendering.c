@@ -73,7 +73,7 @@ static void write_system_prompt(Rendering *rendering, Messages messages, Arena *
     EACH (part, parts) {
         if (message_text(arena, part, BLOCK_TEXT).len) {
             rendering->dialect->append(&rendering->transcript, part);
-            rendering->fixed_tokens += message_weight(part);
+            rendering->fixed_tokens += message_tokens(part);
         }
     }
 }
@@ -139,7 +139,7 @@ void rendering_begin(Rendering *rendering, const Model *model, Strings built_in,
     model->dialect->write_tools(&rendering->tools, tools);
 
     rendering->fixed_tokens += (int64_t)rendering->tools.len / SCHEMA_BYTES_PER_TOKEN;
-    rendering->scale.guessed = rendering->fixed_tokens;
+    rendering->estimate.guessed = rendering->fixed_tokens;
     rendering->hash =
         hash_on(hash_bytes(buf_slice(&rendering->tools)), buf_slice(&rendering->transcript.system));
 }
@@ -245,16 +245,16 @@ void rendering_add(Rendering *rendering, Message *message, Arena *arena) {
     }
     rendering->dialect->append(&rendering->transcript, message);
     rendering->contents.has_pictures |= has_pictures(message);
-    scale_add(&rendering->scale, message);
+    estimate_add(&rendering->estimate, message);
     if (is_own(rendering, message)) {
-        rendering->contents.known_tokens = scale_tokens(&rendering->scale);
+        rendering->contents.known_tokens = estimate_tokens(&rendering->estimate);
     }
 }
 
 Contents rendering_contents(const Rendering *rendering) {
     Contents contents = rendering->contents;
     contents.prefix = as_prefix(hash_so_far(rendering));
-    contents.tokens = scale_tokens(&rendering->scale);
-    contents.talk_tokens = rendering->scale.guessed - rendering->fixed_tokens;
+    contents.tokens = estimate_tokens(&rendering->estimate);
+    contents.talk_tokens = rendering->estimate.guessed - rendering->fixed_tokens;
     return contents;
 }

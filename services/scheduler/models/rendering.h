@@ -10,7 +10,7 @@
 
 #include "common/base/map.h"
 #include "services/scheduler/models/model.h"
-#include "services/scheduler/models/weight.h"
+#include "services/scheduler/models/tokens.h"
 
 /* What is left out of all the messages, because the provider has just refused it. */
 typedef struct {
@@ -40,7 +40,7 @@ typedef struct {
     Vision vision;
     Transcript transcript;
     Buf tools;
-    Scale scale;
+    TokenEstimate estimate;
     int64_t fixed_tokens;
     Contents contents;
     uint64_t hash; /* Of the system prompt, the tools, and `hashed` bytes of the messages. */

@@ -1,9 +1,20 @@
 /* A model's reply while it streams in, in no dialect. */
 #pragma once
 
+#include "common/base/buf.h"
 #include "common/base/json.h"
 #include "proto/messages/model_jobs.h"
-#include "services/scheduler/models/surrogates.h"
+
+/* Servers that count in UTF-16 may end one delta, and begin the next, inside a character. */
+
+#define ESCAPE_BYTES 6
+
+/* Starts zeroed. */
+typedef struct {
+    char high[ESCAPE_BYTES];
+    bool waiting;  /* the latest event ended a string with that first half */
+    bool rejoined; /* the latest event was given the first half from the one before */
+} Surrogates;
 
 #define REPLY_MAX_BYTES (8 * MIB)
 #define REPLY_BLOCKS_MAX 256

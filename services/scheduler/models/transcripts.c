@@ -17,26 +17,26 @@ typedef struct {
     Buf terms; /* All but the messages that the rendering depends on. */
     int64_t head;
     Rendering rendering;
-} Entry;
+} CachedTranscript;
 
-static void entry_free(Entry *entry) {
+static void entry_free(CachedTranscript *entry) {
     rendering_free(&entry->rendering);
     buf_free(&entry->terms);
     free(entry->thread);
     free(entry);
 }
-DEFINE_OWNED(Entry, entry_free)
+DEFINE_OWNED(CachedTranscript, entry_free)
 
-static size_t weight(const Entry *entry) {
+static size_t weight(const CachedTranscript *entry) {
     const Rendering *rendering = &entry->rendering;
-    return sizeof(Entry) + rendering->transcript.system.capacity +
+    return sizeof(CachedTranscript) + rendering->transcript.system.capacity +
            rendering->transcript.messages.capacity + rendering->tools.capacity +
            rendering->used_ids.count * CALL_ID_COST_BYTES;
 }
 
 /* An entry is out of the cache while in use, so that no other fiber changes or evicts it. */
-static Entry *take(TranscriptCache *cache, const char *thread) {
-    Entry *entry = map_get(&cache->by_thread, thread);
+static CachedTranscript *take(TranscriptCache *cache, const char *thread) {
+    CachedTranscript *entry = map_get(&cache->by_thread, thread);
     if (entry) {
         cache->bytes -= weight(entry);
         list_remove(&cache->by_age, &entry->node);
@@ -46,7 +46,7 @@ static Entry *take(TranscriptCache *cache, const char *thread) {
 }
 
 static void shrink(TranscriptCache *cache, size_t max_bytes) {
-    LIST_EACH (entry, &cache->by_age, Entry, node) {
+    LIST_EACH (entry, &cache->by_age, CachedTranscript, node) {
         if (cache->bytes <= max_bytes && deadline_left_ms(entry->expiry) > 0) {
             break;
         }
@@ -54,8 +54,8 @@ static void shrink(TranscriptCache *cache, size_t max_bytes) {
     }
 }
 
-static void put(TranscriptCache *cache, Entry *entry) {
-    OWNED(Entry) rival = take(cache, entry->thread);
+static void put(TranscriptCache *cache, CachedTranscript *entry) {
+    OWNED(CachedTranscript) rival = take(cache, entry->thread);
     entry->expiry = deadline_in(CACHE_MAX_AGE_MS);
     map_put(&cache->by_thread, entry->thread, entry);
     list_append(&cache->by_age, &entry->node);
@@ -68,51 +68,52 @@ void transcript_cache_free(TranscriptCache *cache) {
     map_free(&cache->by_thread);
 }
 
-static void write_terms(Buf *out, const Telling *telling) {
-    const Model *model = telling->model;
+static void write_terms(Buf *out, const TranscriptQuery *query) {
+    const Model *model = query->model;
     buf_printf(out, "%s %s %u %u %" PRId64 " %d %d", model->name, model->dialect->name,
-               model->profile.quirks, model->profile.vision, telling->keyring->version,
-               telling->omissions.pictures, telling->omissions.reasoning);
-    EACH (name, telling->request->tools) {
+               model->profile.quirks, model->profile.vision, query->keyring->version,
+               query->omissions.pictures, query->omissions.reasoning);
+    EACH (name, query->request->tools) {
         buf_printf(out, " %s", *name);
     }
 }
 
 /* Loads only what is new, if that is all that has to be rendered. */
-static bool load(const Telling *telling, int64_t known, Arena *arena, Stretch *out, Error *err) {
-    int64_t head = telling->request->head;
-    if (!messages_load(telling->database, telling->session, head, known, arena, out, err)) {
+static bool load(const TranscriptQuery *query, int64_t known, Arena *arena, MessageRange *out,
+                 Error *err) {
+    int64_t head = query->request->head;
+    if (!messages_load(query->database, query->session, head, known, arena, out, err)) {
         return false;
     }
     if (out->after && rendering_is_outdated_by(out->messages)) {
-        return messages_load(telling->database, telling->session, head, 0, arena, out, err);
+        return messages_load(query->database, query->session, head, 0, arena, out, err);
     }
     return true;
 }
 
-static bool catch_up(Entry *entry, const Telling *telling, Error *err) {
+static bool catch_up(CachedTranscript *entry, const TranscriptQuery *query, Error *err) {
     SCOPED(Arena) arena = {0};
     SCOPED(Buf) terms = {0};
-    write_terms(&terms, telling);
+    write_terms(&terms, query);
     bool reusable = slice_equal(buf_slice(&terms), buf_slice(&entry->terms));
-    Stretch stretch;
-    if (!load(telling, reusable ? entry->head : 0, &arena, &stretch, err)) {
+    MessageRange range;
+    if (!load(query, reusable ? entry->head : 0, &arena, &range, err)) {
         return false;
     }
     buf_set(&entry->terms, buf_slice(&terms));
-    entry->head = telling->request->head;
-    EACH (message, stretch.messages) {
-        message_redact(telling->keyring->redactor, &arena, message);
+    entry->head = query->request->head;
+    EACH (message, range.messages) {
+        message_redact(query->keyring->redactor, &arena, message);
     }
     Rendering *rendering = &entry->rendering;
-    if (stretch.after == 0) {
+    if (range.after == 0) {
         rendering_free(rendering);
-        rendering_begin(rendering, telling->model, telling->request->tools, stretch.messages,
-                        telling->omissions, &arena);
+        rendering_begin(rendering, query->model, query->request->tools, range.messages,
+                        query->omissions, &arena);
     }
-    EACH (message, stretch.messages) {
+    EACH (message, range.messages) {
         rendering_screen(rendering, message, &arena);
-        if (!pictures_load(telling->blobs, message, &arena, err)) {
+        if (!pictures_load(query->blobs, message, &arena, err)) {
             return false;
         }
         rendering_add(rendering, message, &arena);
@@ -126,21 +127,21 @@ static bool is_crowded(const Contents *contents, const ModelProfile *profile) {
            contents->talk_tokens > profile->compact_at_tokens / 2;
 }
 
-bool transcript_write_request(TranscriptCache *cache, const Telling *telling,
+bool transcript_write_request(TranscriptCache *cache, const TranscriptQuery *query,
                               RequestOptions options, Buf *out, Contents *contents, Error *err) {
-    const ModelRequest *request = telling->request;
-    const char *thread = *request->thread ? request->thread : telling->session;
-    OWNED(Entry) entry = take(cache, thread);
+    const ModelRequest *request = query->request;
+    const char *thread = *request->thread ? request->thread : query->session;
+    OWNED(CachedTranscript) entry = take(cache, thread);
     if (!entry) {
-        entry = NEW(Entry);
+        entry = NEW(CachedTranscript);
         entry->thread = mem_strdup(thread);
     }
-    if (!catch_up(entry, telling, err)) {
+    if (!catch_up(entry, query, err)) {
         return false;
     }
     const Rendering *rendering = &entry->rendering;
     *contents = rendering_contents(rendering);
-    if (!request->compacted && is_crowded(contents, &telling->model->profile)) {
+    if (!request->compacted && is_crowded(contents, &query->model->profile)) {
         return fail(err, ERR_CONTEXT_OVERFLOW, "the conversation nearly fills the model's window");
     }
     options.tools = buf_text(&rendering->tools);
@@ -155,7 +156,7 @@ bool transcript_write_request(TranscriptCache *cache, const Telling *telling,
 }
 
 static const Rendering *rendering_of(const TranscriptCache *cache, const char *thread) {
-    const Entry *entry = map_get(&cache->by_thread, thread);
+    const CachedTranscript *entry = map_get(&cache->by_thread, thread);
     return entry ? &entry->rendering : NULL;
 }
 

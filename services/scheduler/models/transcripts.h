@@ -26,13 +26,13 @@ typedef struct {
     const Model *model;
     const BlobStore *blobs;
     Omissions omissions;
-} Telling;
+} TranscriptQuery;
 
 /*
  * Appends the request for a conversation up to its head, with its tools put into `options`, and
  * says what it holds. Fails as ERR_CONTEXT_OVERFLOW if it is time to compact the conversation.
  */
-bool transcript_write_request(TranscriptCache *cache, const Telling *telling,
+bool transcript_write_request(TranscriptCache *cache, const TranscriptQuery *query,
                               RequestOptions options, Buf *out, Contents *contents, Error *err);
 /* Whether a conversation is known to have a call with that id. It may not be in the cache. */
 bool transcript_has_call(const TranscriptCache *cache, const char *thread, const char *id);

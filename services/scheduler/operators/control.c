@@ -26,22 +26,22 @@ typedef struct {
     const char *switch_off;
     const char *session; /* to get an input of the action's kind; else NULL */
     Slice input;
-} Command;
+} OperatorCommand;
 
 /* These fail with a transient error only if they could not find out. */
-typedef bool Vetting(Command *command, Error *err);
+typedef bool CommandCheck(OperatorCommand *command, Error *err);
 
-static bool check_switch_on(Command *command, Error *err) {
+static bool check_switch_on(OperatorCommand *command, Error *err) {
     command->switch_on = command->target;
     return true;
 }
 
-static bool check_resume(Command *command, Error *err) {
+static bool check_resume(OperatorCommand *command, Error *err) {
     command->switch_off = command->target;
     return true;
 }
 
-static bool check_cancel(Command *command, Error *err) {
+static bool check_cancel(OperatorCommand *command, Error *err) {
     OWNED(PGresult) run = pg_query(command->spec->database,
                                    "SELECT finished_at IS NULL, session_id FROM runs WHERE id = $1",
                                    PG_PARAMS(pg_text(command->target)), err);
@@ -57,7 +57,7 @@ static bool check_cancel(Command *command, Error *err) {
 }
 
 /* The engine decides again when it takes the input; this is so that the operator hears why not. */
-static bool check_requeue(Command *command, Error *err) {
+static bool check_requeue(OperatorCommand *command, Error *err) {
     PgPool *database = command->spec->database;
     OWNED(PGresult) dead = pg_query(
         database, "SELECT session_id, remains FROM dead_jobs WHERE run_id = split_part($1, '-', 1)",
@@ -80,10 +80,10 @@ static bool check_requeue(Command *command, Error *err) {
     return true;
 }
 
-static bool check(Command *command, Error *err) {
+static bool check(OperatorCommand *command, Error *err) {
     static const struct {
         const char *action;
-        Vetting *check;
+        CommandCheck *check;
     } ACTIONS[] = {
         {"pause", check_switch_on},         {"drain", check_switch_on},
         {"resume", check_resume},           {INPUT_ROW_CANCEL, check_cancel},
@@ -111,7 +111,8 @@ static const char APPLY[] =
     "  SELECT $9, $10, $11, '" OPERATOR "', $12 FROM logged WHERE $9 IS NOT NULL"
     ") SELECT seq FROM logged";
 
-static bool commit(const Command *command, AdminHead *head, const char *refusal, Error *err) {
+static bool commit(const OperatorCommand *command, AdminHead *head, const char *refusal,
+                   Error *err) {
     const ChainKey *key = &command->spec->key;
     const char *type = arena_printf(command->arena, "operator.%s", command->action);
     json_t *data = json_pack("{ss ss so}", "target", command->target, "by", OPERATOR, "refusal",
@@ -127,7 +128,7 @@ static bool commit(const Command *command, AdminHead *head, const char *refusal,
     return logged && (PQntuples(logged) || fail_transient(err, ERR_UNAVAILABLE, "it lost a race"));
 }
 
-static void tell_verdict(const Command *command, const char *refusal) {
+static void tell_verdict(const OperatorCommand *command, const char *refusal) {
     Redis *redis = command->spec->queue->redis;
     Timestamp now = clock_format(clock_now_ms());
     const char *verdict =
@@ -141,7 +142,8 @@ static void tell_verdict(const Command *command, const char *refusal) {
 
 static bool obey(const EngineSpec *spec, const Envelope *entry, Error *err) {
     SCOPED(Arena) arena = {0};
-    Command command = {spec, &arena, .action = entry->kind, arena_text(&arena, entry->body)};
+    OperatorCommand command = {spec, &arena, .action = entry->kind,
+                               arena_text(&arena, entry->body)};
     command.id =
         arena_printf(&arena, "%" PRId64 " %s %s", entry->step, command.action, command.target);
     AdminHead head;

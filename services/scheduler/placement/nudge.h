@@ -3,7 +3,7 @@
 
 #include "common/pg/pool.h"
 #include "common/queue/queue.h"
-#include "services/scheduler/engine/workflow.h"
+#include "services/scheduler/engine/pure/workflow.h"
 
 typedef struct {
     const char *session;

@@ -2,8 +2,8 @@
 
 #include "common/base/log.h"
 #include "common/queue/roster.h"
+#include "proto/messages/placement_jobs.h"
 #include "proto/messages/sandbox_jobs.h"
-#include "services/scheduler/placement/job.h"
 #include "services/scheduler/placement/nudge.h"
 #include "services/scheduler/placement/plan.h"
 #include "services/scheduler/workflows/workflows.h"
@@ -18,7 +18,7 @@ typedef struct {
     const char *refusal;
     bool outage; /* The refusal is only for now. */
     Cond answered;
-} Waiter;
+} PlaceWaiter;
 
 static const char RESERVATIONS[] = "SELECT round, (SELECT string_agg(name, ' ') FROM switches),"
                                    "  EXISTS (SELECT FROM snapshots WHERE kind IN ('" SNAPSHOT_IMAGE
@@ -35,44 +35,44 @@ static const char GRANT[] =
     " UPDATE berths b SET driver = free.driver FROM free WHERE b.session_id = free.session_id"
     " RETURNING b.session_id, b.asked_at, b.driver";
 
-static void read_tenants(Plan *plan, const PGresult *reservations) {
+static void read_placements(PlacementPlan *plan, const PGresult *reservations) {
     for (int i = 0; i < PQntuples(reservations); i++) {
         PgRow row = {reservations, i, 3};
-        Tenant tenant = {.session = pg_next_text(&row)};
-        tenant.owner = pg_next_text(&row);
-        tenant.version = pg_next_int(&row);
-        tenant.driver = pg_next_text(&row);
+        Placement placement = {.session = pg_next_text(&row)};
+        placement.owner = pg_next_text(&row);
+        placement.version = pg_next_int(&row);
+        placement.driver = pg_next_text(&row);
         const Reservation *reservation =
             wire_decode(plan->arena, &WIRE_RESERVATION, pg_next_bytes(&row), IGNORE_ERROR);
         if (reservation) {
-            tenant.reservation = *reservation;
-            *ARRAY_PUSH(plan->arena, &plan->tenants) = tenant;
+            placement.reservation = *reservation;
+            *ARRAY_PUSH(plan->arena, &plan->placements) = placement;
         }
     }
 }
 
-static void read_hosts(Plan *plan, json_t *roster, Slice switches) {
+static void read_drivers(PlacementPlan *plan, json_t *roster, Slice switches) {
     const char *name = NULL;
     json_t *about = NULL;
     json_object_foreach (roster, name, about) {
         if (text_equal(json_text_at(about, "role"), DRIVER_ROLE)) {
-            *ARRAY_PUSH(plan->arena, &plan->hosts) =
-                (Host){name,
-                       json_text_at(about, "provider"),
-                       json_int_at(about, "capacity"),
-                       slice_contains(switches, slice_of(name)),
-                       json_text_at(about, "fault"),
-                       json_is_true(json_at(about, "outage"))};
+            *ARRAY_PUSH(plan->arena, &plan->drivers) =
+                (DriverInfo){name,
+                             json_text_at(about, "provider"),
+                             json_int_at(about, "capacity"),
+                             slice_contains(switches, slice_of(name)),
+                             json_text_at(about, "fault"),
+                             json_is_true(json_at(about, "outage"))};
         }
     }
 }
 
-static Waiter *waiter_of(Placer *placer, const char *session, int64_t asked_ms) {
-    Waiter *waiter = map_get(&placer->waiters, session);
+static PlaceWaiter *waiter_of(Placer *placer, const char *session, int64_t asked_ms) {
+    PlaceWaiter *waiter = map_get(&placer->waiters, session);
     return waiter && waiter->asked_ms == asked_ms ? waiter : NULL;
 }
 
-static void refuse(Waiter *waiter, const char *why, bool outage) {
+static void refuse(PlaceWaiter *waiter, const char *why, bool outage) {
     if (waiter) {
         waiter->refusal = arena_text(&waiter->job->arena, slice_of(why));
         waiter->outage = outage;
@@ -80,10 +80,10 @@ static void refuse(Waiter *waiter, const char *why, bool outage) {
     }
 }
 
-static void admit(Waiter *waiter, const Plan *plan, const char *driver) {
+static void admit(PlaceWaiter *waiter, const PlacementPlan *plan, const char *driver) {
     if (waiter) {
         Arena *arena = &waiter->job->arena;
-        const Host *host = plan_host(plan, driver);
+        const DriverInfo *host = plan_driver(plan, driver);
         *waiter->result = (PlaceResult){arena_text(arena, slice_of(driver)),
                                         arena_text(arena, slice_of(host ? host->provider : "")),
                                         plan->templates_exist};
@@ -91,21 +91,22 @@ static void admit(Waiter *waiter, const Plan *plan, const char *driver) {
     }
 }
 
-static bool commit_grants(Placer *placer, const Plan *plan, int64_t round, Error *err) {
+static bool commit_grants(Placer *placer, const PlacementPlan *plan, int64_t round, Error *err) {
     SCOPED(PgArray) sessions = {PG_TEXT};
     SCOPED(PgArray) asked = {PG_TIME};
     SCOPED(PgArray) drivers = {PG_TEXT};
-    EACH (tenant, plan->tenants) {
-        if (tenant->verdict == VERDICT_GRANT) {
-            pg_array_add(&sessions, pg_text(tenant->session));
-            pg_array_add(&asked, pg_time(tenant->reservation.asked_ms));
-            pg_array_add(&drivers, pg_text(tenant->driver));
-        } else if (tenant->verdict == VERDICT_REFUSE || tenant->verdict == VERDICT_DEFER) {
-            refuse(waiter_of(placer, tenant->session, tenant->reservation.asked_ms), tenant->why,
-                   tenant->verdict == VERDICT_DEFER);
-        } else if (*tenant->driver) {
-            admit(waiter_of(placer, tenant->session, tenant->reservation.asked_ms), plan,
-                  tenant->driver);
+    EACH (placement, plan->placements) {
+        if (placement->decision == DECISION_GRANT) {
+            pg_array_add(&sessions, pg_text(placement->session));
+            pg_array_add(&asked, pg_time(placement->reservation.asked_ms));
+            pg_array_add(&drivers, pg_text(placement->driver));
+        } else if (placement->decision == DECISION_REFUSE ||
+                   placement->decision == DECISION_DEFER) {
+            refuse(waiter_of(placer, placement->session, placement->reservation.asked_ms),
+                   placement->why, placement->decision == DECISION_DEFER);
+        } else if (*placement->driver) {
+            admit(waiter_of(placer, placement->session, placement->reservation.asked_ms), plan,
+                  placement->driver);
         }
     }
     if (sessions.count == 0) {
@@ -124,19 +125,19 @@ static bool commit_grants(Placer *placer, const Plan *plan, int64_t round, Error
     return granted != NULL;
 }
 
-static bool send_nudges(Placer *placer, const Plan *plan, Error *err) {
+static bool send_nudges(Placer *placer, const PlacementPlan *plan, Error *err) {
     Nudges nudges = {0};
-    EACH (tenant, plan->tenants) {
-        if (tenant->verdict == VERDICT_SAVE) {
-            nudge_add(plan->arena, &nudges, tenant->session, tenant->version, &AUTOSAVE_WORKFLOW,
-                      &(CheckpointInput){0});
-        } else if (tenant->verdict == VERDICT_SLEEP) {
-            int64_t quiet_ms = text_equal(tenant->why, REASON_IDLE)
+    EACH (placement, plan->placements) {
+        if (placement->decision == DECISION_SAVE) {
+            nudge_add(plan->arena, &nudges, placement->session, placement->version,
+                      &AUTOSAVE_WORKFLOW, &(CheckpointInput){0});
+        } else if (placement->decision == DECISION_SLEEP) {
+            int64_t quiet_ms = text_equal(placement->why, REASON_IDLE)
                                    ? plan->idle_ms
                                    : min_int(IN_USE_MS, plan->idle_ms);
-            SleepInput input = {tenant->why, !tenant->urgent, tenant->reservation.used_ms,
-                                tenant->urgent ? 0 : quiet_ms};
-            nudge_add(plan->arena, &nudges, tenant->session, tenant->version, &SLEEP_WORKFLOW,
+            SleepInput input = {placement->why, !placement->urgent, placement->reservation.used_ms,
+                                placement->urgent ? 0 : quiet_ms};
+            nudge_add(plan->arena, &nudges, placement->session, placement->version, &SLEEP_WORKFLOW,
                       &input);
         }
     }
@@ -153,13 +154,13 @@ static bool run_round(Placer *placer, Error *err) {
         return false;
     }
     SCOPED(Arena) arena = {0};
-    Plan plan = {&arena, clock_now_ms(), placer->settings->sandbox_idle_s * SECOND_MS,
-                 placer->settings->user_sandboxes};
+    PlacementPlan plan = {&arena, clock_now_ms(), placer->settings->sandbox_idle_s * SECOND_MS,
+                          placer->settings->user_sandboxes};
     PgRow first = {reservations};
     int64_t round = pg_next_int(&first);
-    read_hosts(&plan, roster, pg_next_bytes(&first));
+    read_drivers(&plan, roster, pg_next_bytes(&first));
     plan.templates_exist = pg_next_bool(&first);
-    read_tenants(&plan, reservations);
+    read_placements(&plan, reservations);
     plan_make(&plan);
     return commit_grants(placer, &plan, round, err) && send_nudges(placer, &plan, err);
 }
@@ -187,8 +188,8 @@ void placer_run(void *arg) {
 bool placer_await(Job *job, const void *request, void *result, Error *err) {
     Placer *placer = job->service;
     const char *session = job->envelope.session;
-    Waiter waiter = {job, ((const PlaceRequest *)request)->asked_ms, result};
-    Waiter *other = map_get(&placer->waiters, session);
+    PlaceWaiter waiter = {job, ((const PlaceRequest *)request)->asked_ms, result};
+    PlaceWaiter *other = map_get(&placer->waiters, session);
     if (other) {
         /* One of the two is left over from a takeover. */
         if (other->asked_ms > waiter.asked_ms) {

@@ -1,5 +1,5 @@
 /*
- * Carries out plan.h's verdicts: every second, and more often while a sandbox waits for room. All
+ * Carries out plan.h's decisions: every second, and more often while a sandbox waits for room. All
  * that it goes by is in Postgres or the roster, so any number may run.
  */
 #pragma once

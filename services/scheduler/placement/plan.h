@@ -8,7 +8,7 @@
 #pragma once
 
 #include "common/base/clock.h"
-#include "services/scheduler/engine/reservation.h"
+#include "services/scheduler/engine/pure/reservation.h"
 
 /* How long a sandbox is idle before what commands changed in it is saved. */
 #define CHECKPOINT_AFTER_MS (5 * SECOND_MS)
@@ -27,16 +27,16 @@ typedef struct {
     bool outage;       /* That fault is one that passes. */
     /* The plan's own. */
     int64_t used;
-} Host;
+} DriverInfo;
 
 typedef enum {
-    VERDICT_NONE,
-    VERDICT_GRANT,  /* `driver` has just been set */
-    VERDICT_REFUSE, /* `why` says why waiting is of no use */
-    VERDICT_SLEEP,  /* `why` is the reason; it yields to a run, unless it is `urgent` */
-    VERDICT_SAVE,
-    VERDICT_DEFER, /* `why` names the outage that must pass first */
-} Verdict;
+    DECISION_NONE,
+    DECISION_GRANT,  /* `driver` has just been set */
+    DECISION_REFUSE, /* `why` says why waiting is of no use */
+    DECISION_SLEEP,  /* `why` is the reason; it yields to a run, unless it is `urgent` */
+    DECISION_SAVE,
+    DECISION_DEFER, /* `why` names the outage that must pass first */
+} Decision;
 
 typedef struct {
     const char *session;
@@ -45,27 +45,27 @@ typedef struct {
     const char *driver; /* empty while it waits */
     Reservation reservation;
     /* The answer. */
-    Verdict verdict;
+    Decision decision;
     const char *why;
     bool urgent;
     /* The plan's own. */
     int64_t rank;
     bool promised; /* the room that it is leaving is spoken for */
-} Tenant;
+} Placement;
 
 typedef struct {
     Arena *arena;
     int64_t now_ms;
     int64_t idle_ms;
     int64_t user_max; /* 0 for all but a tenth of the room, and at least 16 */
-    ARRAY(Host) hosts;
-    ARRAY(Tenant) tenants;
+    ARRAY(DriverInfo) drivers;
+    ARRAY(Placement) placements;
     bool templates_exist; /* only to pass on */
-} Plan;
+} PlacementPlan;
 
-/* Gives each tenant its verdict. */
-void plan_make(Plan *plan);
+/* Gives each placement its decision. */
+void plan_make(PlacementPlan *plan);
 /* NULL if absent. */
-Host *plan_host(const Plan *plan, const char *name);
+DriverInfo *plan_driver(const PlacementPlan *plan, const char *name);
 
 #define REASON_IDLE "idle"

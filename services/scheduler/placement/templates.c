@@ -1,8 +1,8 @@
 #include "services/scheduler/placement/templates.h"
 
 #include "common/pg/pool.h"
+#include "proto/messages/placement_jobs.h"
 #include "proto/session/state.h"
-#include "services/scheduler/placement/job.h"
 
 #define USABLE " FROM snapshots WHERE name = $1 AND provider = $2 AND expires_at > now()"
 

@@ -57,35 +57,35 @@ static bool takes_room(const SandboxState *sandbox) {
 }
 
 /* Files that no session is known to own are never removed, as the database may be the wrong one. */
-static const char *signal_for(const InventoryItem *holding, const char *driver,
+static const char *signal_for(const InventoryItem *held, const char *driver,
                               const SessionState *session, bool deleted) {
     if (!session) {
-        return holding->running ? SIGNAL_STOP : deleted ? SIGNAL_REMOVE : NULL;
+        return held->running ? SIGNAL_STOP : deleted ? SIGNAL_REMOVE : NULL;
     }
     const SandboxState *sandbox = &session->sandbox;
-    bool own = text_equal(sandbox->id, holding->id) &&
+    bool own = text_equal(sandbox->id, held->id) &&
                (!*sandbox->driver || text_equal(sandbox->driver, driver));
     if (own && (takes_room(sandbox) || !*sandbox->driver)) {
         return NULL;
     }
-    if (holding->running) {
+    if (held->running) {
         return SIGNAL_STOP;
     }
     bool present = session_root(session)->present;
-    bool needed = own && !sandbox->sealed && present;
-    return (holding->stale && !needed) || (session->archived && !present) ? SIGNAL_REMOVE : NULL;
+    bool needed = own && !sandbox->saved_whole && present;
+    return (held->stale && !needed) || (session->archived && !present) ? SIGNAL_REMOVE : NULL;
 }
 
 /* For what the placer cannot see: a sandbox that has died, or whose files are still unsaved. */
 static void nudge_for(Arena *arena, Nudges *nudges, const char *id, int64_t version,
-                      const InventoryItem *holding, const SessionState *session) {
+                      const InventoryItem *held, const SessionState *session) {
     const SandboxState *sandbox = &session->sandbox;
     bool runs = text_equal(sandbox->state, SANDBOX_RUNNING);
-    bool stranded = text_equal(sandbox->state, SANDBOX_STOPPED) && !session->archived;
-    if (!text_equal(sandbox->id, holding->id) || sandbox->incarnation != holding->incarnation) {
+    bool unsaved = text_equal(sandbox->state, SANDBOX_STOPPED) && !session->archived;
+    if (!text_equal(sandbox->id, held->id) || sandbox->incarnation != held->incarnation) {
         return;
     }
-    if (!holding->running && (runs || stranded)) {
+    if (!held->running && (runs || unsaved)) {
         nudge_add(arena, nudges, id, version, &SLEEP_WORKFLOW,
                   &(SleepInput){"found_stopped", true, session->used_ms});
     } else if (runs && !session->used_ms && !sandbox->asked_ms) {
@@ -95,11 +95,11 @@ static void nudge_for(Arena *arena, Nudges *nudges, const char *id, int64_t vers
 }
 
 static void send_signal(Queue *queue, const char *driver, const char *kind,
-                        const InventoryItem *holding, const SessionState *session) {
+                        const InventoryItem *held, const SessionState *session) {
     SCOPED(Arena) arena = {0};
     const SandboxState *sandbox = session ? &session->sandbox : NULL;
-    bool last_copy = sandbox && text_equal(sandbox->id, holding->id) && sandbox->checkpoints.count;
-    Eviction target = {holding->id, holding->incarnation,
+    bool last_copy = sandbox && text_equal(sandbox->id, held->id) && sandbox->checkpoints.count;
+    Eviction target = {held->id, held->incarnation,
                        last_copy ? sandbox->checkpoints.items->reference : ""};
     queue_post(queue, arena_printf(&arena, SIGNALS_STREAM_PREFIX "%s", driver),
                &(Envelope){kind, .body = wire_encode_in(&arena, &WIRE_EVICTION, &target)});
@@ -112,22 +112,22 @@ static bool answer_inventory(const EngineSpec *spec, Slice body, Error *err) {
     if (!inventory) {
         return false;
     }
-    EACH (holding, inventory->sandboxes) {
-        pg_array_add(&ids, pg_text(holding->id));
+    EACH (held, inventory->sandboxes) {
+        pg_array_add(&ids, pg_text(held->id));
     }
     OWNED(PGresult) rows = pg_query(spec->database, SESSIONS_OF, PG_PARAMS(pg_array(&ids)), err);
     Nudges nudges = {0};
     for (int i = 0; i < PQntuples(rows); i++) {
-        const InventoryItem *holding = &inventory->sandboxes.items[i];
+        const InventoryItem *held = &inventory->sandboxes.items[i];
         PgRow row = {rows, i};
         const char *id = pg_next_text(&row);
         int64_t version = pg_next_int(&row);
         const SessionState *session = session_decode(&arena, pg_next_bytes(&row), IGNORE_ERROR);
-        const char *signal = signal_for(holding, inventory->driver, session, pg_next_bool(&row));
+        const char *signal = signal_for(held, inventory->driver, session, pg_next_bool(&row));
         if (signal) {
-            send_signal(spec->queue, inventory->driver, signal, holding, session);
+            send_signal(spec->queue, inventory->driver, signal, held, session);
         } else if (session) {
-            nudge_for(&arena, &nudges, id, version, holding, session);
+            nudge_for(&arena, &nudges, id, version, held, session);
         }
     }
     return rows && nudges_send(spec->database, spec->queue, nudges, err);

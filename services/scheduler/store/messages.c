@@ -9,10 +9,10 @@ static const char PATH_TO_HEAD[] =
     " SELECT parent, body FROM path ORDER BY number";
 
 bool messages_load(PgPool *database, const char *session, int64_t head, int64_t known, Arena *arena,
-                   Stretch *out, Error *err) {
-    Stretch stretch = {.after = known};
+                   MessageRange *out, Error *err) {
+    MessageRange range = {.after = known};
     if (head == known) {
-        *out = stretch;
+        *out = range;
         return true;
     }
     OWNED(PGresult) result = pg_query(
@@ -27,12 +27,12 @@ bool messages_load(PgPool *database, const char *session, int64_t head, int64_t 
         if (!message) {
             return false;
         }
-        stretch.after = i == 0 ? parent : stretch.after;
-        *ARRAY_PUSH(arena, &stretch.messages) = *message;
+        range.after = i == 0 ? parent : range.after;
+        *ARRAY_PUSH(arena, &range.messages) = *message;
     }
-    if (stretch.messages.count == 0) {
+    if (range.messages.count == 0) {
         return fail(err, ERR_NOT_FOUND, "the conversation is not in the database");
     }
-    *out = stretch;
+    *out = range;
     return true;
 }

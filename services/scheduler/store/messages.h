@@ -7,8 +7,8 @@
 typedef struct {
     Messages messages; /* oldest first */
     int64_t after;     /* the parent of the first: 0 if they are the whole conversation */
-} Stretch;
+} MessageRange;
 
 /* The messages that lead to `head`, going back no further than the one after `known`. */
 bool messages_load(PgPool *database, const char *session, int64_t head, int64_t known, Arena *arena,
-                   Stretch *out, Error *err);
+                   MessageRange *out, Error *err);

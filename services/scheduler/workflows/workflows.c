@@ -3,10 +3,10 @@
 #include "proto/messages/bench.h"
 #include "proto/messages/forge_jobs.h"
 #include "proto/messages/http_jobs.h"
+#include "proto/messages/placement_jobs.h"
 #include "proto/messages/sandbox_jobs.h"
 #include "proto/messages/scan.h"
 #include "proto/messages/tasks.h"
-#include "services/scheduler/placement/job.h"
 
 #define DEADLINE_TIMER "deadline"
 

@@ -1,7 +1,7 @@
 /* The workflows of workflows.def, and the inputs that they give each other. */
 #pragma once
 
-#include "services/scheduler/engine/catalog.h"
+#include "services/scheduler/engine/pure/workflow.h"
 
 #define LANE_TURN "turn"       /* the conversation has one speaker at a time */
 #define LANE_SANDBOX "sandbox" /* and the sandbox one keeper */

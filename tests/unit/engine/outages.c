@@ -4,8 +4,8 @@
 #include "proto/messages/git_jobs.h"
 #include "proto/messages/tasks.h"
 #include "proto/session/inputs.h"
-#include "tests/unit/engine/crew.h"
-#include "tests/unit/engine/errand.h"
+#include "tests/unit/engine/fake_workers.h"
+#include "tests/unit/engine/sample_workflow.h"
 
 #define SILENT ((Failure){"unreachable", "refused", .transient = true, .unknown_peer = true})
 
@@ -17,9 +17,9 @@ static size_t count_events(const World *world, const char *type) {
     return count;
 }
 
-static World *started(Errand errand) {
-    World *world = world_new(&ERRANDS);
-    world_start(world, "a", &ERRAND, &errand);
+static World *started(SampleInput sample) {
+    World *world = world_new(&SAMPLE_CATALOG);
+    world_start(world, "a", &SAMPLE, &sample);
     return world;
 }
 
@@ -40,7 +40,7 @@ static Dispatch stay_down(World *world, Dispatch job, int64_t ms) {
 }
 
 TEST(outages, are_waited_out_for_an_hour_with_one_event_and_then_the_job_is_dead) {
-    World *world = started((Errand){.reads = 1, .timer_ms = MINUTE_MS});
+    World *world = started((SampleInput){.reads = 1, .timer_ms = MINUTE_MS});
     int64_t began_ms = world->now_ms;
     int64_t last_delay_ms = 0;
     size_t repeats = 0;
@@ -71,7 +71,7 @@ TEST(outages, are_waited_out_for_an_hour_with_one_event_and_then_the_job_is_dead
 }
 
 TEST(outages, slow_tries_count_toward_the_hour_and_not_toward_a_deadline) {
-    World *world = started((Errand){.reads = 1, .timer_ms = 15 * MINUTE_MS});
+    World *world = started((SampleInput){.reads = 1, .timer_ms = 15 * MINUTE_MS});
     int tries = 0;
     for (; !run_of(world, "a").finished_ms; tries++) {
         Dispatch job = only_job(world);
@@ -86,7 +86,7 @@ TEST(outages, slow_tries_count_toward_the_hour_and_not_toward_a_deadline) {
 }
 
 TEST(outages, a_named_wait_is_obeyed_up_to_a_day_and_leaves_the_hour_whole) {
-    World *world = started((Errand){.reads = 1});
+    World *world = started((SampleInput){.reads = 1});
     world_fail(world, only_job(world), (Failure){"busy", "later", true, 20 * HOUR_MS});
     CHECK_INT(await_try(world), 20 * HOUR_MS);
     Dispatch job = stay_down(world, only_job(world), 55 * MINUTE_MS);
@@ -95,7 +95,7 @@ TEST(outages, a_named_wait_is_obeyed_up_to_a_day_and_leaves_the_hour_whole) {
 }
 
 TEST(outages, a_peer_that_keeps_naming_an_instant_is_not_hammered) {
-    World *world = started((Errand){.reads = 1});
+    World *world = started((SampleInput){.reads = 1});
     for (int i = 0; i < 20; i++) {
         world_fail(world, only_job(world), (Failure){"busy", "soon", true, 1});
         CHECK_INT(await_try(world) == 1, i < 3);
@@ -103,8 +103,8 @@ TEST(outages, a_peer_that_keeps_naming_an_instant_is_not_hammered) {
 }
 
 TEST(outages, attempts_that_break_are_each_announced_and_stay_few) {
-    World *world = started((Errand){.reads = 1});
-    for (int i = 1; i < ERRAND_MAX_STARTS; i++) {
+    World *world = started((SampleInput){.reads = 1});
+    for (int i = 1; i < SAMPLE_MAX_STARTS; i++) {
         world_fail(world, stay_down(world, only_job(world), MINUTE_MS), FLAKY);
         CHECK_TEXT(last_events(world), "step.retrying");
         await_try(world);
@@ -114,7 +114,7 @@ TEST(outages, attempts_that_break_are_each_announced_and_stay_few) {
 }
 
 TEST(outages, a_server_that_has_never_answered_is_given_up_within_seconds) {
-    World *world = started((Errand){.reads = 1});
+    World *world = started((SampleInput){.reads = 1});
     int64_t waited_ms = 0;
     for (int i = 0; i < 2; i++) {
         world_fail(world, only_job(world), SILENT);
@@ -126,7 +126,7 @@ TEST(outages, a_server_that_has_never_answered_is_given_up_within_seconds) {
 }
 
 TEST(outages, a_wait_outlasts_a_worker_that_forgets_the_server) {
-    World *world = started((Errand){.reads = 1});
+    World *world = started((SampleInput){.reads = 1});
     stay_down(world, only_job(world), 1);
     for (int i = 0; i < 20; i++) {
         world_fail(world, only_job(world), SILENT);
@@ -136,7 +136,7 @@ TEST(outages, a_wait_outlasts_a_worker_that_forgets_the_server) {
 }
 
 TEST(outages, cancelling_ends_a_wait_at_once) {
-    World *world = started((Errand){.reads = 1});
+    World *world = started((SampleInput){.reads = 1});
     world_fail(world, stay_down(world, only_job(world), 10 * MINUTE_MS), OUTAGE);
     world_cancel(world, "a");
     CHECK_TEXT(run_of(world, "a").status, "cancelled");
@@ -151,7 +151,7 @@ typedef struct {
 
 static Shift turn_begun(const Workflow *workflow, const void *input) {
     World *world = world_new(&CATALOG);
-    world->shows_surveys = true;
+    world->shows_scans = true;
     SessionState state = {
         .publish = PUBLISH_PR, .branch = "agent/mend", .checkouts = {&(Checkout){"acme/app"}, 1}};
     world->record.row.state = wire_encode_in(scratch, &WIRE_SESSION_STATE, &state);
@@ -167,7 +167,7 @@ static Dispatch work_until(Shift *shift, const JobType *type) {
         if (type && text_equal(job.job.kind, type->kind)) {
             return job;
         }
-        world_report(world, job, crew_outcome(world, &job.job));
+        world_report(world, job, fake_outcome(world, &job.job));
     }
     CHECK(!type);
     return (Dispatch){0};
@@ -205,7 +205,7 @@ TEST(outages, a_task_outlasts_its_deadline_and_wakes_its_sandbox_when_the_model_
     fall_asleep(&shift);
     await_try(shift.world);
     Dispatch call = work_until(&shift, &JOB_MODEL_CALL);
-    world_report(shift.world, call, crew_outcome(shift.world, &call.job));
+    world_report(shift.world, call, fake_outcome(shift.world, &call.job));
     awaited(shift.world, &JOB_SANDBOX_PLACE);
     work_until(&shift, NULL);
     CHECK_TEXT(run_of(shift.world, "run_a").status, "succeeded");
@@ -278,7 +278,7 @@ TEST(outages, changing_the_sessions_model_ends_the_wait) {
 TEST(outages, a_commit_message_is_not_waited_for) {
     Shift shift = turn_begun(&AGENT_WORKFLOW, &(AgentInput){S("Mend it")});
     Dispatch capture = work_until(&shift, &JOB_SANDBOX_CAPTURE);
-    world_report(shift.world, capture, crew_outcome(shift.world, &capture.job));
+    world_report(shift.world, capture, fake_outcome(shift.world, &capture.job));
     world_fail(shift.world, work_until(&shift, &JOB_MODEL_CALL),
                (Failure){"busy", "later", true, MINUTE_MS});
     work_until(&shift, NULL);

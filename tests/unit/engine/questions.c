@@ -1,6 +1,6 @@
 #include "common/base/clock.h"
 #include "proto/session/inputs.h"
-#include "tests/unit/engine/errand.h"
+#include "tests/unit/engine/sample_workflow.h"
 
 /* It has `children` of one level less; at level 0 it asks, and goes on with one step. */
 typedef struct {

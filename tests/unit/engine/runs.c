@@ -1,12 +1,12 @@
 #include "common/base/clock.h"
-#include "tests/unit/engine/errand.h"
+#include "tests/unit/engine/sample_workflow.h"
 
 TEST(runs, in_one_lane_go_in_order_and_others_beside_them) {
-    World *world = world_new(&ERRANDS);
-    world_queue(world, "a", &LANE_ERRAND, &(Errand){.reads = 1});
-    world_queue(world, "b", &LANE_ERRAND, &(Errand){.reads = 1});
-    world_queue(world, "c", &LANE_ERRAND, &(Errand){.reads = 1});
-    world_start(world, "free", &ERRAND, &(Errand){.reads = 1});
+    World *world = world_new(&SAMPLE_CATALOG);
+    world_queue(world, "a", &LANE_SAMPLE, &(SampleInput){.reads = 1});
+    world_queue(world, "b", &LANE_SAMPLE, &(SampleInput){.reads = 1});
+    world_queue(world, "c", &LANE_SAMPLE, &(SampleInput){.reads = 1});
+    world_start(world, "free", &SAMPLE, &(SampleInput){.reads = 1});
     CHECK_TEXT(last_jobs(world), "a/1#1 free/1#1");
     world_answer(world, world->sent.items[0], DONE);
     CHECK_TEXT(last_events(world), "heard.step heard.last run.finished run.started");
@@ -15,8 +15,8 @@ TEST(runs, in_one_lane_go_in_order_and_others_beside_them) {
 }
 
 TEST(runs, a_timer_fires_once_and_not_early) {
-    World *world = world_new(&ERRANDS);
-    world_start(world, "a", &ERRAND, &(Errand){.timer_ms = 5000, .awaits_signal = true});
+    World *world = world_new(&SAMPLE_CATALOG);
+    world_start(world, "a", &SAMPLE, &(SampleInput){.timer_ms = 5000, .awaits_signal = true});
     CHECK_INT(world->record.row.due_ms, world->now_ms + 5000);
     world_wait(world, 4999);
     CHECK(!world->last.changed);
@@ -28,8 +28,8 @@ TEST(runs, a_timer_fires_once_and_not_early) {
 }
 
 TEST(runs, a_parent_hears_its_childs_result_and_is_credited_with_its_events) {
-    World *world = world_new(&ERRANDS);
-    world_start(world, "a", &ERRAND, &(Errand){.children = 1});
+    World *world = world_new(&SAMPLE_CATALOG);
+    world_start(world, "a", &SAMPLE, &(SampleInput){.children = 1});
     CHECK_TEXT(last_events(world), "run.queued run.started");
     CHECK_TEXT(last_jobs(world), "a-1/1#1");
     CHECK_INT(world->last.runs.count, 2);
@@ -40,8 +40,8 @@ TEST(runs, a_parent_hears_its_childs_result_and_is_credited_with_its_events) {
 }
 
 TEST(runs, a_failed_run_ends_only_after_its_children_have_stopped) {
-    World *world = world_new(&ERRANDS);
-    world_start(world, "a", &ERRAND, &(Errand){.children = 2});
+    World *world = world_new(&SAMPLE_CATALOG);
+    world_start(world, "a", &SAMPLE, &(SampleInput){.children = 2});
     world_fail(world, world->sent.items[0], (Failure){"broken", "for good"});
     CHECK_TEXT(last_jobs(world), "a-2/1#1!");
     CHECK_TEXT(run_of(world, "a").status, "running");
@@ -51,40 +51,40 @@ TEST(runs, a_failed_run_ends_only_after_its_children_have_stopped) {
 }
 
 TEST(runs, a_signal_arrives_in_the_same_transition_or_is_dropped) {
-    World *world = world_new(&ERRANDS);
-    world_start(world, "a", &ERRAND, &(Errand){.awaits_signal = true});
-    world_start(world, "b", &ERRAND, &(Errand){.signal = "a"});
+    World *world = world_new(&SAMPLE_CATALOG);
+    world_start(world, "a", &SAMPLE, &(SampleInput){.awaits_signal = true});
+    world_start(world, "b", &SAMPLE, &(SampleInput){.signal = "a"});
     CHECK_JSON(json_at(event_of(world, "heard.signal"), "data"), "{'name':'hello','result':'b'}");
     CHECK_TEXT(run_of(world, "a").status, "succeeded");
-    world_start(world, "c", &ERRAND, &(Errand){.signal = "a"});
+    world_start(world, "c", &SAMPLE, &(SampleInput){.signal = "a"});
     CHECK_TEXT(last_events(world), "run.queued run.started heard.last run.finished");
 }
 
 TEST(runs, workflows_that_never_rest_are_stopped) {
-    World *world = world_new(&ERRANDS);
+    World *world = world_new(&SAMPLE_CATALOG);
     world->may_break = true;
-    world_start(world, "a", &RESTLESS, NULL);
+    world_start(world, "a", &ENDLESS, NULL);
     CHECK_HAS(run_of(world, "a").failure.message, "come to rest");
 }
 
 TEST(runs, one_whose_stored_input_is_damaged_fails_alone) {
-    World *world = world_new(&ERRANDS);
-    world_queue(world, "a", &LANE_ERRAND, &(Errand){.reads = 1});
+    World *world = world_new(&SAMPLE_CATALOG);
+    world_queue(world, "a", &LANE_SAMPLE, &(SampleInput){.reads = 1});
     world->may_break = true;
     world->record.queued.items[0].input = S("\xc1");
-    world_start(world, "b", &LANE_ERRAND, &(Errand){.reads = 1});
+    world_start(world, "b", &LANE_SAMPLE, &(SampleInput){.reads = 1});
     CHECK_TEXT(run_of(world, "a").failure.code, ERR_INTERNAL);
     CHECK_TEXT(last_jobs(world), "b/1#1");
 }
 
 TEST(runs, what_only_a_newer_release_knows_is_left_alone) {
-    Workflow newer = ERRAND;
+    Workflow newer = SAMPLE;
     newer.version++;
-    World *world = world_new(&(Catalog){(const Workflow *[]){&newer, NULL}, ERRANDS.jobs});
-    world_start(world, "a", &newer, &(Errand){.reads = 1});
+    World *world = world_new(&(Catalog){(const Workflow *[]){&newer, NULL}, SAMPLE_CATALOG.jobs});
+    world_start(world, "a", &newer, &(SampleInput){.reads = 1});
     Catalog older[] = {
-        ERRANDS,
-        {(const Workflow *[]){NULL}, ERRANDS.jobs},
+        SAMPLE_CATALOG,
+        {(const Workflow *[]){NULL}, SAMPLE_CATALOG.jobs},
         {world->catalog->workflows, (const JobType *[]){NULL}},
     };
     for (size_t i = 0; i < COUNT_OF(older); i++) {
@@ -94,19 +94,19 @@ TEST(runs, what_only_a_newer_release_knows_is_left_alone) {
 }
 
 TEST(runs, a_newer_release_finishes_an_older_ones_run) {
-    World *world = world_new(&ERRANDS);
-    world_start(world, "a", &ERRAND, &(Errand){.reads = 1});
-    Workflow newer = ERRAND;
+    World *world = world_new(&SAMPLE_CATALOG);
+    world_start(world, "a", &SAMPLE, &(SampleInput){.reads = 1});
+    Workflow newer = SAMPLE;
     newer.version++;
-    world->catalog = &(Catalog){(const Workflow *[]){&newer, NULL}, ERRANDS.jobs};
+    world->catalog = &(Catalog){(const Workflow *[]){&newer, NULL}, SAMPLE_CATALOG.jobs};
     world_answer(world, only_job(world), DONE);
     CHECK_TEXT(run_of(world, "a").status, "succeeded");
 }
 
 TEST(cancel, of_a_queued_run_ends_it_unstarted) {
-    World *world = world_new(&ERRANDS);
-    world_start(world, "a", &LANE_ERRAND, &(Errand){.reads = 1});
-    world_start(world, "b", &LANE_ERRAND, &(Errand){.reads = 1});
+    World *world = world_new(&SAMPLE_CATALOG);
+    world_start(world, "a", &LANE_SAMPLE, &(SampleInput){.reads = 1});
+    world_start(world, "b", &LANE_SAMPLE, &(SampleInput){.reads = 1});
     world_cancel(world, "b");
     CHECK_TEXT(last_events(world), "run.finished");
     CHECK_TEXT(run_of(world, "b").status, "cancelled");
@@ -115,8 +115,8 @@ TEST(cancel, of_a_queued_run_ends_it_unstarted) {
 }
 
 TEST(cancel, of_a_running_run_stops_its_steps_children_and_timers) {
-    World *world = world_new(&ERRANDS);
-    world_start(world, "a", &ERRAND, &(Errand){.reads = 1, .children = 1, .timer_ms = 10});
+    World *world = world_new(&SAMPLE_CATALOG);
+    world_start(world, "a", &SAMPLE, &(SampleInput){.reads = 1, .children = 1, .timer_ms = 10});
     world_cancel(world, "a");
     CHECK_TEXT(last_events(world), "run.cancelling");
     CHECK_TEXT(last_jobs(world), "a/1#1! a-2/1#1!");
@@ -130,8 +130,8 @@ TEST(cancel, of_a_running_run_stops_its_steps_children_and_timers) {
 }
 
 TEST(cancel, lets_a_late_result_be_heard_but_starts_nothing_new) {
-    World *world = world_new(&ERRANDS);
-    world_start(world, "a", &ERRAND, &(Errand){.reads = 1, .more = 1});
+    World *world = world_new(&SAMPLE_CATALOG);
+    world_start(world, "a", &SAMPLE, &(SampleInput){.reads = 1, .more = 1});
     world_cancel(world, "a");
     world_answer(world, only_job(world), DONE);
     CHECK_JSON(json_at(event_of(world, "heard.step"), "data"), "{'answer':42}");
@@ -140,8 +140,8 @@ TEST(cancel, lets_a_late_result_be_heard_but_starts_nothing_new) {
 }
 
 TEST(cancel, during_a_backoff_takes_effect_at_once) {
-    World *world = world_new(&ERRANDS);
-    world_start(world, "a", &ERRAND, &(Errand){.reads = 1});
+    World *world = world_new(&SAMPLE_CATALOG);
+    world_start(world, "a", &SAMPLE, &(SampleInput){.reads = 1});
     world_fail(world, only_job(world), FLAKY);
     world_cancel(world, "a");
     CHECK_TEXT(run_of(world, "a").status, "cancelled");
@@ -149,8 +149,8 @@ TEST(cancel, during_a_backoff_takes_effect_at_once) {
 }
 
 TEST(cancel, of_an_ended_run_leaves_its_outcome) {
-    World *world = world_new(&ERRANDS);
-    world_start(world, "a", &ERRAND, &(Errand){0});
+    World *world = world_new(&SAMPLE_CATALOG);
+    world_start(world, "a", &SAMPLE, &(SampleInput){0});
     world_cancel(world, "a");
     CHECK_TEXT(last_events(world), "");
     CHECK_TEXT(run_of(world, "a").status, "succeeded");

@@ -1,9 +1,9 @@
 #include "common/base/clock.h"
-#include "tests/unit/engine/errand.h"
+#include "tests/unit/engine/sample_workflow.h"
 
-static World *started(Errand errand) {
-    World *world = world_new(&ERRANDS);
-    world_start(world, "a", &ERRAND, &errand);
+static World *started(SampleInput sample) {
+    World *world = world_new(&SAMPLE_CATALOG);
+    world_start(world, "a", &SAMPLE, &sample);
     return world;
 }
 
@@ -12,7 +12,7 @@ static int64_t announced_delay_ms(const World *world) {
 }
 
 TEST(steps, one_transition_holds_the_result_its_events_and_the_next_step) {
-    World *world = started((Errand){.reads = 1, .more = 1});
+    World *world = started((SampleInput){.reads = 1, .more = 1});
     CHECK_TEXT(last_events(world), "run.queued run.started");
     CHECK_TEXT(only_job(world).stream, "jobs");
 
@@ -31,7 +31,7 @@ TEST(steps, one_transition_holds_the_result_its_events_and_the_next_step) {
 }
 
 TEST(steps, results_that_arrive_together_share_a_transition) {
-    World *world = started((Errand){.reads = 3});
+    World *world = started((SampleInput){.reads = 3});
     Transition *t = world_begin(world);
     EACH (sent, world->sent) {
         transition_outcome(t, &sent->job, &(Outcome){0});
@@ -42,7 +42,7 @@ TEST(steps, results_that_arrive_together_share_a_transition) {
 }
 
 TEST(steps, repeated_stale_and_unknown_outcomes_change_nothing) {
-    World *world = started((Errand){.reads = 1, .more = 1});
+    World *world = started((SampleInput){.reads = 1, .more = 1});
     Dispatch first = only_job(world);
     world_fail(world, first, (Failure){ERR_LOST, "lost", .transient = true});
     Dispatch second = only_job(world);
@@ -64,7 +64,7 @@ TEST(steps, repeated_stale_and_unknown_outcomes_change_nothing) {
 }
 
 TEST(steps, the_stored_row_does_not_grow_with_the_number_of_steps) {
-    World *world = started((Errand){.reads = 1, .more = 120});
+    World *world = started((SampleInput){.reads = 1, .more = 120});
     size_t first_bytes = world->record.row.open_runs.len;
     for (int i = 0; i < 100; i++) {
         world_answer(world, only_job(world), DONE);
@@ -73,9 +73,9 @@ TEST(steps, the_stored_row_does_not_grow_with_the_number_of_steps) {
 }
 
 TEST(steps, retries_back_off_and_end_at_the_limit) {
-    static const int64_t LONGEST_MS[ERRAND_MAX_STARTS - 1] = {500,  1000,  2000, 4000,
+    static const int64_t LONGEST_MS[SAMPLE_MAX_STARTS - 1] = {500,  1000,  2000, 4000,
                                                               8000, 16000, 32000};
-    World *world = started((Errand){.reads = 1});
+    World *world = started((SampleInput){.reads = 1});
     for (size_t i = 0; i < COUNT_OF(LONGEST_MS); i++) {
         world_fail(world, only_job(world), FLAKY);
         int64_t delay_ms = announced_delay_ms(world);
@@ -92,13 +92,13 @@ TEST(steps, retries_back_off_and_end_at_the_limit) {
 }
 
 TEST(steps, only_started_attempts_count) {
-    World *world = started((Errand){.reads = 1});
+    World *world = started((SampleInput){.reads = 1});
     Outcome lost = {.failure = {ERR_LOST, "lost", .transient = true}, .unstarted = true};
-    for (int i = 0; i < 3 * ERRAND_MAX_STARTS; i++) {
+    for (int i = 0; i < 3 * SAMPLE_MAX_STARTS; i++) {
         world_report(world, only_job(world), lost);
     }
     lost.unstarted = false;
-    for (int i = 0; i < ERRAND_MAX_STARTS; i++) {
+    for (int i = 0; i < SAMPLE_MAX_STARTS; i++) {
         CHECK_TEXT(run_of(world, "a").status, "running");
         world_report(world, only_job(world), lost);
     }
@@ -106,29 +106,29 @@ TEST(steps, only_started_attempts_count) {
 }
 
 TEST(steps, a_lasting_failure_is_not_retried) {
-    World *world = started((Errand){.reads = 1});
+    World *world = started((SampleInput){.reads = 1});
     world_fail(world, only_job(world), (Failure){"broken", "for good"});
     CHECK_JSON(json_at(event_of(world, "run.finished"), "data"),
                "{'status':'failed','result':null,'error':{'code':'broken','message':'for good'}}");
 }
 
 TEST(steps, a_result_that_cannot_be_read_fails_the_step) {
-    World *world = started((Errand){.reads = 1});
+    World *world = started((SampleInput){.reads = 1});
     world_report(world, only_job(world), (Outcome){S("\xc1")});
     CHECK_TEXT(run_of(world, "a").failure.code, ERR_INVALID);
 }
 
 TEST(steps, a_workflow_can_cancel_one_step) {
-    World *world = started((Errand){.reads = 2, .timer_ms = 10, .withdraws = true});
+    World *world = started((SampleInput){.reads = 2, .timer_ms = 10, .withdraws = true});
     world_wait(world, 10);
     CHECK_TEXT(last_jobs(world), "a/1#1!");
 }
 
 TEST(lease, writers_go_one_at_a_time_in_order_while_readers_go_on) {
-    World *world = started((Errand){.writes = 2});
+    World *world = started((SampleInput){.writes = 2});
     Dispatch writer = only_job(world);
     CHECK_TEXT(writer.stream, "jobs:owner");
-    world_start(world, "b", &ERRAND, &(Errand){.reads = 1, .writes = 1});
+    world_start(world, "b", &SAMPLE, &(SampleInput){.reads = 1, .writes = 1});
     CHECK_TEXT(last_jobs(world), "b/1#1");
     world_answer(world, writer, DONE);
     CHECK_TEXT(last_jobs(world), "a/2#1");
@@ -137,7 +137,7 @@ TEST(lease, writers_go_one_at_a_time_in_order_while_readers_go_on) {
 }
 
 TEST(lease, is_held_through_a_retry) {
-    World *world = started((Errand){.writes = 2});
+    World *world = started((SampleInput){.writes = 2});
     world_fail(world, only_job(world), FLAKY);
     CHECK_TEXT(last_jobs(world), "");
     world_wait(world, MINUTE_MS);
@@ -145,8 +145,8 @@ TEST(lease, is_held_through_a_retry) {
 }
 
 TEST(lease, is_held_until_a_cancel_is_confirmed) {
-    World *world = started((Errand){.writes = 2});
-    world_start(world, "b", &ERRAND, &(Errand){.writes = 1});
+    World *world = started((SampleInput){.writes = 2});
+    world_start(world, "b", &SAMPLE, &(SampleInput){.writes = 1});
     world_cancel(world, "a");
     CHECK_TEXT(last_jobs(world), "a/1#1!");
 
@@ -160,7 +160,7 @@ TEST(lease, is_held_until_a_cancel_is_confirmed) {
 }
 
 TEST(lease, a_writer_between_attempts_still_needs_its_stop_confirmed) {
-    World *world = started((Errand){.writes = 1});
+    World *world = started((SampleInput){.writes = 1});
     world_fail(world, only_job(world), FLAKY);
     world_cancel(world, "a");
     CHECK_TEXT(last_jobs(world), "a/1#2!");

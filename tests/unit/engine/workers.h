@@ -1,9 +1,9 @@
 /* The test in the place of the workers that a sandbox needs. */
 #pragma once
 
-#include "services/scheduler/placement/job.h"
+#include "proto/messages/placement_jobs.h"
+#include "services/scheduler/workflows/sandbox/workspace.h"
 #include "services/scheduler/workflows/workflows.h"
-#include "services/scheduler/workflows/workspace.h"
 #include "tests/unit/engine/world.h"
 
 /* The one job that the last transition sent, which must be of this type. */

@@ -93,12 +93,12 @@ void world_say(World *world, Answer answer) {
     world_wait(world, 0);
 }
 
-/* Finds nothing, for all the surveys that the last transition sent. */
-static void answer_surveys(World *world) {
+/* Finds nothing, for all the scans that the last transition sent. */
+static void answer_scans(World *world) {
     Transition last = world->last;
     Transition *next = NULL;
     EACH (sent, last.dispatches) {
-        if (text_equal(sent->job.kind, JOB_SANDBOX_SCAN.kind) && !world->shows_surveys) {
+        if (text_equal(sent->job.kind, JOB_SANDBOX_SCAN.kind) && !world->shows_scans) {
             next = next ? next : world_begin(world);
             transition_outcome(next, &sent->job, &(Outcome){0});
         }
@@ -111,7 +111,7 @@ static void answer_surveys(World *world) {
 void world_report(World *world, Dispatch to, Outcome outcome) {
     transition_outcome(world_begin(world), &to.job, &outcome);
     world_commit(world);
-    answer_surveys(world);
+    answer_scans(world);
 }
 
 void world_answer(World *world, Dispatch to, const void *result) {

@@ -1,7 +1,7 @@
 /* One session, with memory for its database and a clock that the test moves. */
 #pragma once
 
-#include "services/scheduler/engine/transition.h"
+#include "services/scheduler/engine/pure/transition.h"
 #include "tests/unit/support/check.h"
 
 #define SESSION_ID "ses_test"
@@ -13,8 +13,8 @@ typedef struct {
     int64_t now_ms;
     SessionRecord record;
     Transition last;
-    bool shows_surveys; /* or else one that follows an outcome is answered at once, as empty */
-    bool may_break;     /* or else a run that fails with ERR_INTERNAL fails the test */
+    bool shows_scans; /* or else one that follows an outcome is answered at once, as empty */
+    bool may_break;   /* or else a run that fails with ERR_INTERNAL fails the test */
     /* All that has been committed and sent. */
     ARRAY(LiveEvent) events;
     ARRAY(Digest) macs;

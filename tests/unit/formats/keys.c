@@ -14,7 +14,7 @@
 #include "services/driver/broker/logbook.h"
 #include "services/driver/providers/vercel/sandbox.h"
 #include "services/driver/snapshots/manifest.h"
-#include "services/scheduler/engine/reservation.h"
+#include "services/scheduler/engine/pure/reservation.h"
 #include "services/scheduler/outbound/mcp_link.h"
 #include "services/scheduler/workflows/workflows.h"
 #include "services/shared/mcp/server.h"

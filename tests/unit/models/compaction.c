@@ -1,5 +1,5 @@
 #include "services/scheduler/models/compaction/plan.h"
-#include "services/scheduler/models/weight.h"
+#include "services/scheduler/models/tokens.h"
 #include "tests/unit/support/check.h"
 
 static Message *say(Messages *messages, const char *role, const char *text) {
@@ -35,7 +35,7 @@ static Slice check_sound(Messages messages, int64_t room) {
     Strings open = {0};
     int64_t weight = 0;
     EACH (message, messages) {
-        weight += message_weight(message);
+        weight += message_tokens(message);
         CHECK(open.count == 0 || text_equal(message->blocks.items[0].type, BLOCK_TOOL_RESULT));
         EACH (block, message->blocks) {
             CHECK(!text_equal(block->type, BLOCK_REASONING));
@@ -116,10 +116,10 @@ TEST(compaction, names_the_instructions_that_do_not_fit) {
 
 TEST(compaction, believes_a_providers_count_unless_it_is_far_too_low) {
     Messages messages = {0};
-    Scale scale = {0};
-    scale_add(&scale, say(&messages, ROLE_USER, repeated("x", 3000)));
-    scale_add(&scale, &(Message){ROLE_ASSISTANT, .tokens = 12});
-    CHECK(scale_tokens(&scale) >= 1000);
-    scale_add(&scale, &(Message){ROLE_ASSISTANT, .tokens = 700});
-    CHECK_INT(scale_tokens(&scale), 700);
+    TokenEstimate estimate = {0};
+    estimate_add(&estimate, say(&messages, ROLE_USER, repeated("x", 3000)));
+    estimate_add(&estimate, &(Message){ROLE_ASSISTANT, .tokens = 12});
+    CHECK(estimate_tokens(&estimate) >= 1000);
+    estimate_add(&estimate, &(Message){ROLE_ASSISTANT, .tokens = 700});
+    CHECK_INT(estimate_tokens(&estimate), 700);
 }

@@ -1,4 +1,4 @@
-/* What servers do beside the main road, and what is not text. */
+/* What servers do beside the main sim, and what is not text. */
 #include "tests/unit/models/stream.h"
 
 #define DELTA(members) "{'choices':[{'delta':{" members "}}]}\n"

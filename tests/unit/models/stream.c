@@ -5,7 +5,7 @@
 typedef struct {
     const Dialect *dialect;
     ReplyDraft *draft;
-} Listener;
+} ReplyStream;
 
 Slice framed(const Dialect *dialect, Slice lines) {
     SCOPED(Buf) stream = {0};
@@ -21,7 +21,7 @@ Slice framed(const Dialect *dialect, Slice lines) {
 }
 
 static bool on_event(void *arg, const SseEvent *event, Error *err) {
-    Listener *listener = arg;
+    ReplyStream *listener = arg;
     return listener->dialect->take_event(listener->draft, event->data, err);
 }
 
@@ -32,7 +32,7 @@ static void on_delta(void *watched, const char *block_type, Slice text) {
 Heard *hear_in_pieces(const Dialect *dialect, Slice stream, size_t max_piece, uint64_t seed) {
     SCOPED(Buf) watched = {0};
     SCOPED(ReplyDraft) draft = {.on_delta = on_delta, .arg = &watched};
-    SCOPED(SseParser) parser = {.handler = on_event, .arg = &(Listener){dialect, &draft}};
+    SCOPED(SseParser) parser = {.handler = on_event, .arg = &(ReplyStream){dialect, &draft}};
     while (stream.len) {
         Slice piece = slice_head(stream, 1 + pick(&seed, max_piece));
         if (!sse_feed(&parser, piece, problem)) {

@@ -1,7 +1,7 @@
 /* Putting the MCP servers' tools on offer, which each turn and each subagent does once. */
 #pragma once
 
-#include "services/scheduler/agent/thread.h"
+#include "services/scheduler/agent/context/thread.h"
 #include "services/scheduler/agent/tools/tool.h"
 
 /* Issues a JOB_MCP_LIST step, unless there is no server. Returns whether it has. */

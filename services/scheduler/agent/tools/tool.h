@@ -5,7 +5,7 @@
 #pragma once
 
 #include "proto/api/tools.h"
-#include "services/scheduler/agent/call.h"
+#include "services/scheduler/agent/tools/call.h"
 
 typedef struct {
     Flow *flow;

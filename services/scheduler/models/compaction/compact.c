@@ -4,7 +4,7 @@
 #include "services/scheduler/models/compaction/plan.h"
 #include "services/scheduler/models/redact.h"
 #include "services/scheduler/models/refusal.h"
-#include "services/scheduler/models/weight.h"
+#include "services/scheduler/models/tokens.h"
 #include "services/scheduler/store/messages.h"
 
 #define SUMMARY_TRIES 4
@@ -53,7 +53,7 @@ static int64_t weigh(Messages messages, bool with_system) {
     int64_t tokens = 0;
     EACH (message, messages) {
         tokens +=
-            with_system || !text_equal(message->role, ROLE_SYSTEM) ? message_weight(message) : 0;
+            with_system || !text_equal(message->role, ROLE_SYSTEM) ? message_tokens(message) : 0;
     }
     return tokens;
 }
@@ -64,7 +64,7 @@ bool model_compact(Job *job, const void *job_request, void *result, Error *err) 
     Compaction *out = result;
     Arena *arena = &job->arena;
     OWNED(Keyring) keyring = model_job_keyring(job, err);
-    Stretch whole;
+    MessageRange whole;
     if (!keyring || !messages_load(caller->database, job->envelope.session, request->head, 0, arena,
                                    &whole, err)) {
         return false;

@@ -1,7 +1,7 @@
 #include "services/scheduler/models/compaction/plan.h"
 
 #include "common/base/utf8.h"
-#include "services/scheduler/models/weight.h"
+#include "services/scheduler/models/tokens.h"
 
 /* Each is the part of the room that one kind of message may take. */
 #define RECENT_SHARE 4
@@ -59,7 +59,7 @@ void compaction_shed_pictures(Messages conversation, bool all, Arena *arena) {
 
 /* Reasoning is signed for the history that it followed, so it cannot come along. */
 static Message copy_within(const Message *message, int64_t tokens, Arena *arena) {
-    bool fits = message_weight(message) <= tokens;
+    bool fits = message_tokens(message) <= tokens;
     Message copy = {message->role, message->dialect, .topic = message->topic, message->note,
                     .model = message->model};
     EACH (block, message->blocks) {
@@ -104,10 +104,10 @@ static void fit_standing(Messages *lasting, int64_t room, Arena *arena) {
         if (text_equal(message->role, ROLE_SYSTEM)) {
             continue;
         }
-        if (message_weight(message) > room) {
+        if (message_tokens(message) > room) {
             name_instructions(message, arena);
         }
-        if ((room -= message_weight(message)) < 0) {
+        if ((room -= message_tokens(message)) < 0) {
             ARRAY_REMOVE(lasting, message);
         }
     }
@@ -157,12 +157,12 @@ static size_t take_recent(CompactionPlan *plan, Messages talk, Arena *arena) {
     size_t first = talk.count;
     for (size_t i = talk.count; i-- > 0 && (weight <= room || first == talk.count);) {
         const Message *message = &talk.items[i];
-        weight += message_weight(message);
+        weight += message_tokens(message);
         bool reply = text_equal(message->role, ROLE_ASSISTANT);
         if (weight <= room) {
             first = reply || is_prompt(message) ? i : first;
         } else if (first == talk.count && (reply || is_prompt(message))) {
-            int64_t left = room - message_weight(message);
+            int64_t left = room - message_tokens(message);
             each = reply && left > 0 ? left / (int64_t)(talk.count - i - 1) : each;
             first = reply && left > 0 ? i : first;
             break;
@@ -185,7 +185,7 @@ static void take_prompts(CompactionPlan *plan, Arena *arena) {
     int64_t share = plan->room_tokens / PROMPTS_SHARE;
     int64_t room = share;
     size_t first_kept = prompts.count ? prompts.count - 1 : 0;
-    while (first_kept > 1 && (room -= message_weight(&prompts.items[first_kept - 1])) >= 0) {
+    while (first_kept > 1 && (room -= message_tokens(&prompts.items[first_kept - 1])) >= 0) {
         first_kept--;
     }
     for (size_t i = 0; i < prompts.count; i = max_size(i + 1, first_kept)) {

@@ -32,10 +32,10 @@ static bool log_in(const Login *login, Credentials *out, Error *err) {
 typedef struct {
     Slice bytes;
     Digest digest;
-} Hashing;
+} BodyHash;
 
 static bool hash_body(void *arg, Error *err) {
-    Hashing *hashing = arg;
+    BodyHash *hashing = arg;
     hashing->digest = sha256(hashing->bytes);
     return true;
 }
@@ -55,7 +55,7 @@ static void add_canonical_path(Buf *out, Slice path) {
 static bool sign(const HostRequest *request, HttpCall *call, Error *err) {
     const Credentials *credentials = &request->credentials;
     Arena *arena = request->arena;
-    Hashing body = {call->body};
+    BodyHash body = {call->body};
     if (!offload(hash_body, &body, err)) {
         return false;
     }

@@ -92,13 +92,13 @@ const char *login_ask_metadata(const Login *login, HttpCall call, const char *ad
 bool login_take_token(const Login *login, const char *response, Credentials *out, Error *err) {
     OWNED(json_t) json = json_parse(slice_of(response), IGNORE_ERROR);
     Slice token = json_slice_at(json, "access_token");
-    int64_t life_s = json_int_at(json, "expires_in");
+    int64_t lifecycle_s = json_int_at(json, "expires_in");
     if (token.len == 0) {
         return fail(err, ERR_MODEL_AUTH, "the answer for %s holds no access token", out->source);
     }
-    life_s = life_s < 0 ? 0 : life_s;
-    life_s = life_s > LONGEST_LIFE_S ? LONGEST_LIFE_S : life_s;
+    lifecycle_s = lifecycle_s < 0 ? 0 : lifecycle_s;
+    lifecycle_s = lifecycle_s > LONGEST_LIFE_S ? LONGEST_LIFE_S : lifecycle_s;
     out->token = arena_text(login->arena, token);
-    out->expires_ms = clock_now_ms() + life_s * SECOND_MS;
+    out->expires_ms = clock_now_ms() + lifecycle_s * SECOND_MS;
     return true;
 }

@@ -33,7 +33,7 @@ bool scripted_reply(PgPool *database, const char *session, const ModelRequest *r
         return play(json_at(script, "commit"), reply, err);
     }
     SCOPED(Arena) arena = {0};
-    Stretch conversation;
+    MessageRange conversation;
     if (!messages_load(database, session, request->head, 0, &arena, &conversation, err)) {
         return false;
     }

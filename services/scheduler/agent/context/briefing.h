@@ -1,0 +1,27 @@
+/*
+ * What an agent is told beside its task: the workspace's instructions and the skills. They are
+ * looked up before its first reply of a turn, and a folder's own when a call enters that folder.
+ * Each stands under a topic, so only what has changed is said again.
+ */
+#pragma once
+
+#include "services/scheduler/agent/context/thread.h"
+
+typedef struct {
+    bool owed;        /* all of it is to be looked up */
+    Strings folders;  /* that have instructions, which this turn has not asked for */
+    Strings entered;  /* those to ask for now */
+    Strings commands; /* as in ScanRequest */
+    int64_t restarts;
+} Briefing;
+extern const WireType WIRE_BRIEFING;
+
+/* Notes a person's message, which may begin with the /name of a skill. */
+void briefing_hear(Briefing *briefing, Slice text, Arena *arena);
+/* Notes the folders that a call's arguments lead into. */
+void briefing_follow(Briefing *briefing, const json_t *arguments, Arena *arena);
+
+/* Issues a step if anything is to be looked up, and says whether it has. */
+bool briefing_proceed(Thread thread, Briefing *briefing);
+/* Takes the outcome of that step. False if it is preparing the sandbox, to try again. */
+bool briefing_take(Thread thread, Briefing *briefing, const Input *input);

@@ -1,0 +1,152 @@
+#include "services/scheduler/agent/context/prompts.h"
+
+#include "common/base/asset.h"
+#include "common/base/clock.h"
+#include "common/base/utf8.h"
+#include "proto/messages/sandbox_jobs.h"
+
+#include <string.h>
+
+#define SUBJECT_MAX_BYTES 100
+#define TITLE_MAX_BYTES 80
+#define COMMIT_BODY_MAX_BYTES (2 * KIB)
+#define FILLED_MAX_BYTES (24 * KIB)
+
+extern const Assets SCHEDULER_ASSETS;
+
+Slice system_prompt(Arena *arena, const AgentRole *role, const SessionState *session,
+                    int64_t now_ms) {
+    SCOPED(Buf) prompt = {0};
+    Timestamp now = clock_format(now_ms);
+    buf_add(&prompt, asset_get(&SCHEDULER_ASSETS, role->brief));
+    buf_printf(&prompt, "\n# This session\n\nIt began on %.10s. The workspace is %s. ", now.text,
+               WORKSPACE_PATH);
+    const char *repo = session_root(session)->repo;
+    if (*repo) {
+        buf_printf(&prompt,
+                   "It holds the repository %s, with its recent history, on the branch %s.\n",
+                   basename(repo), session->branch);
+    } else if (session_has_repo(session)) {
+        buf_printf(&prompt,
+                   "Each of these folders holds a repository, on the branch %s:", session->branch);
+        EACH (checkout, session->checkouts) {
+            buf_printf(&prompt, "%s%s\n", *checkout->path ? "- " : "", checkout->path);
+        }
+    } else {
+        buf_add(&prompt, S("It started empty, and is not a git repository.\n"));
+    }
+    if (!text_empty(session->submodules) && !text_equal(session->submodules, SUBMODULES_NONE)) {
+        buf_add(&prompt, S("Any submodules are checked out. Edit their files in place: each is "
+                           "published by itself, and its parent's pointer is seen to.\n"));
+    }
+    return arena_copy(arena, buf_slice(&prompt));
+}
+
+Message commit_message_request(Arena *arena, const char *task, const char *report,
+                               const char *summary) {
+    const char *text = arena_printf(
+        arena,
+        "Write the git commit message for the work below: an imperative subject of at most 72 "
+        "characters and, if it helps, a blank line and a short body that says why. Reply with the "
+        "message alone, in plain text.\n\n<task>\n%s\n</task>\n\n<report>\n%s\n</report>\n\n"
+        "<files_changed_on_this_branch>\n%s\n</files_changed_on_this_branch>",
+        task, report, summary);
+    return message_of_text(arena, ROLE_USER, slice_of(text));
+}
+
+const char *excerpt(Arena *arena, Slice text, size_t max_bytes) {
+    text = slice_trim(text);
+    SCOPED(Buf) clean = {0};
+    utf8_printable(&clean, utf8_head_of_words(text, max_bytes));
+    buf_add_text(&clean, text.len > max_bytes ? "…" : "");
+    return arena_text(arena, buf_slice(&clean));
+}
+
+/* Models like to wrap their answer in a code fence or in quotes. */
+static Slice unwrap(Slice text) {
+    text = slice_trim(text);
+    if (slice_starts_with(text, S("```"))) {
+        slice_split(&text, '\n');
+        slice_take_suffix(&text, S("```"));
+    } else if (slice_count(text, S("\"")) == 2 && slice_starts_with(text, S("\"")) &&
+               slice_take_suffix(&text, S("\""))) {
+        text = slice_skip(text, 1);
+    }
+    return slice_trim(text);
+}
+
+const char *commit_message_from(Arena *arena, const ModelReply *reply, const char *task) {
+    bool usable = reply && text_equal(reply->stop, STOP_END);
+    Slice body = usable ? unwrap(message_text(arena, &reply->message, BLOCK_TEXT)) : S("");
+    Slice subject = body.len ? slice_split(&body, '\n') : slice_first_line(slice_of(task));
+    const char *line = excerpt(arena, subject, SUBJECT_MAX_BYTES);
+    const char *rest = excerpt(arena, body, COMMIT_BODY_MAX_BYTES);
+    return arena_printf(arena, "%s\n%s%s%s", *line ? line : "Update files", *rest ? "\n" : "", rest,
+                        *rest ? "\n" : "");
+}
+
+const char *with_co_author(Arena *arena, const char *message, const char *co_author) {
+    return text_empty(co_author)
+               ? message
+               : arena_printf(arena, "%s\nCo-authored-by: %s\n", message, co_author);
+}
+
+Message template_request(Arena *arena, const char *template, const char *task, const char *report,
+                         const char *summary) {
+    const char *text = arena_printf(
+        arena,
+        "Fill in this repository's pull request template for the work below. Keep its headings and "
+        "their order, and drop its comments. Say only what the report supports: tick no box and "
+        "claim no test that it does not. Reply with the description alone, in Markdown.\n\n"
+        "<template>\n%s\n</template>\n\n<task>\n%s\n</task>\n\n<report>\n%s\n</report>\n\n"
+        "<files_changed_on_this_branch>\n%s\n</files_changed_on_this_branch>",
+        template, task, report, summary);
+    return message_of_text(arena, ROLE_USER, slice_of(text));
+}
+
+const char *template_from(Arena *arena, const ModelReply *reply, const char *template,
+                          const char *report) {
+    bool usable = reply && text_equal(reply->stop, STOP_END);
+    Slice filled = usable ? unwrap(message_text(arena, &reply->message, BLOCK_TEXT)) : S("");
+    return filled.len ? excerpt(arena, filled, FILLED_MAX_BYTES)
+                      : arena_printf(arena, "%s\n\n%s", report, template);
+}
+
+const char *as_code_block(Arena *arena, const char *text) {
+    SCOPED(Buf) block = {0};
+    for (Slice rest = slice_of(text); rest.len;) {
+        Slice line = slice_split(&rest, '\n');
+        buf_printf(&block, "    %.*s\n", SLICE_ARG(line));
+    }
+    return arena_text(arena, buf_slice(&block));
+}
+
+const char *pull_request_body(Arena *arena, const char *task, const char *report) {
+    const char *body =
+        arena_printf(arena, "%s\n\n---\n\nWritten by an agent in Outboard, which was asked:\n\n%s",
+                     report, as_code_block(arena, task));
+    return arena_text(arena, slice_trim(slice_of(body)));
+}
+
+const char *pull_request_update(Arena *arena, const char *task, const char *report) {
+    const char *text = arena_printf(arena, "### Update\n\nIt was then asked:\n\n%s\n%s",
+                                    as_code_block(arena, task), report);
+    return arena_text(arena, slice_trim(slice_of(text)));
+}
+
+Message title_request(Arena *arena, const char *task) {
+    const char *text =
+        arena_printf(arena,
+                     "Give the task below a title of at most eight words, in its own language. Do "
+                     "not carry it out. Reply with the title alone.\n\n<task>\n%s\n</task>",
+                     task);
+    return message_of_text(arena, ROLE_USER, slice_of(text));
+}
+
+const char *title_from(Arena *arena, const ModelReply *reply) {
+    Slice line = slice_first_line(unwrap(message_text(arena, &reply->message, BLOCK_TEXT)));
+    while (slice_take_prefix(&line, S("#")) || slice_take_prefix(&line, S("**")) ||
+           slice_take_suffix(&line, S("**")) || slice_take_suffix(&line, S("."))) {
+    }
+    return text_equal(reply->stop, STOP_END) ? excerpt(arena, line, TITLE_MAX_BYTES) : "";
+}

@@ -1,0 +1,36 @@
+/* The words that Outboard puts to models, and makes from what they say. All pure. */
+#pragma once
+
+#include "proto/messages/model_jobs.h"
+#include "proto/session/state.h"
+#include "services/scheduler/agent/context/role.h"
+
+/* The root of a conversation. It is stored, so a session keeps the prompt it began with. */
+Slice system_prompt(Arena *arena, const AgentRole *role, const SessionState *session,
+                    int64_t now_ms);
+
+Message commit_message_request(Arena *arena, const char *task, const char *report,
+                               const char *summary);
+/* Tidies what the model wrote. Falls back on the task if `reply` is NULL or of no use. */
+const char *commit_message_from(Arena *arena, const ModelReply *reply, const char *task);
+/* `message` itself if `co_author` is empty. */
+const char *with_co_author(Arena *arena, const char *message, const char *co_author);
+
+Message template_request(Arena *arena, const char *template, const char *task, const char *report,
+                         const char *summary);
+/* The filled template. If `reply` is NULL or of no use, it is the report above the blank one. */
+const char *template_from(Arena *arena, const ModelReply *reply, const char *template,
+                          const char *report);
+const char *pull_request_body(Arena *arena, const char *task, const char *report);
+/* What a later turn adds to that. */
+const char *pull_request_update(Arena *arena, const char *task, const char *report);
+
+/* Indented, so that in Markdown nothing in it renders or mentions anyone. */
+const char *as_code_block(Arena *arena, const char *text);
+
+Message title_request(Arena *arena, const char *task);
+/* Empty if the reply is of no use. */
+const char *title_from(Arena *arena, const ModelReply *reply);
+
+/* The start of `text`, without control characters, and ending in an ellipsis if it was cut. */
+const char *excerpt(Arena *arena, Slice text, size_t max_bytes);

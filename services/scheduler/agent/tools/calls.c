@@ -1,0 +1,221 @@
+#include "services/scheduler/agent/tools/calls.h"
+
+#include "common/base/map.h"
+#include "services/scheduler/agent/tools/permission.h"
+#include "services/scheduler/agent/tools/tool.h"
+#include "services/scheduler/workflows/sandbox/network.h"
+#include "services/scheduler/workflows/sandbox/workspace.h"
+
+#define APPROVAL "tool_approval"
+#define ERR_DENIED "denied"
+
+static const WireField FIELDS[] = {
+    ARRAY_FIELD("waiting", CallQueue, waiting, WIRE_AGENT_CALL),
+    FIELD("announced", CallQueue, announced),
+    FIELD("needs_sandbox", CallQueue, needs_sandbox),
+    FIELD("restarts", CallQueue, restarts),
+    FIELD("hash", CallQueue, hash),
+    FIELD("readers", CallQueue, readers),
+};
+const WireType WIRE_CALL_QUEUE = WIRE_TYPE(CallQueue, FIELDS);
+
+bool calls_enqueue(Flow *flow, CallQueue *queue, const Message *message) {
+    EACH (block, message->blocks) {
+        if (text_equal(block->type, BLOCK_TOOL_CALL)) {
+            *ARRAY_PUSH(flow->arena, &queue->waiting) = (AgentCall){*block};
+        }
+    }
+    return queue->waiting.count > 0;
+}
+
+static bool is_under_way(const AgentCall *call) {
+    return !call->done && (call->number || !text_empty(call->child));
+}
+
+static void say_result(Thread thread, const AgentCall *call) {
+    const ToolResult *result = &call->result;
+    const char *id = call->block.call_id;
+    Block blocks[] = {
+        {BLOCK_TOOL_RESULT, result->output, id, .is_error = result->is_error},
+        {BLOCK_PICTURE, .call_id = id, .media_type = result->image_type, result->image},
+    };
+    if (!text_empty(call->remark)) {
+        SCOPED(Buf) text = {0};
+        buf_add(&text, result->output);
+        buf_printf(&text, "\n[A person approved this call, and said: %s]", call->remark);
+        blocks[0].text = arena_copy(thread.flow->arena, buf_slice(&text));
+    }
+    thread_say(thread,
+               &(Message){ROLE_USER, .blocks = {blocks, text_empty(result->image) ? 1 : 2}});
+}
+
+static void say_results(Thread thread, CallQueue *queue) {
+    while (queue->waiting.count && queue->waiting.items[0].done) {
+        AgentCall *call = &queue->waiting.items[0];
+        say_result(thread, call);
+        EACH (part, SLICES(slice_of(call->block.tool), call->block.text, call->result.output,
+                           slice_of(call->result.image))) {
+            queue->hash = (int64_t)(((uint64_t)queue->hash * 31 + hash_bytes(*part)) >> 2 | 1);
+        }
+        ARRAY_REMOVE(&queue->waiting, call);
+    }
+}
+
+/* A file may hold a mark as mere text, which the tools for files check for themselves. */
+static bool check_marks(const ToolUse *use, const ToolSpec *tool, Error *err) {
+    bool exempt =
+        tool && (tool->outside || strings_have(STRINGS("write", "edit", "grep"), tool->name));
+    const char *name =
+        exempt ? NULL : keyring_added_mark(use->flow->keyring, use->call->block.text, S(""));
+    return !name ||
+           fail(err, ERR_INVALID,
+                "not run, because " MARK_HEAD "%s] is only what you are shown in place of a "
+                "secret's value. In a command, use $%s",
+                name, name);
+}
+
+static bool check_call(const ToolUse *use, json_t *arguments, Permission *permission, Error *err) {
+    const Block *block = &use->call->block;
+    const ToolSpec *tool =
+        tool_find(agent_role_tools(use->role, use->flow->arena), block->tool, err);
+    if (!(tool || agent_tool(block->tool)->foreign) ||
+        !(text_empty(block->fault) || fail(err, ERR_INVALID, "%s", block->fault)) ||
+        (tool && !tool_check_arguments(tool, arguments, err)) || !check_marks(use, tool, err)) {
+        return false;
+    }
+    bool scripted = json_is_string(json_at(arguments, "command"));
+    *permission = permission_for(&use->flow->session->policy, block->tool,
+                                 scripted ? json_slice_at(arguments, "command") : (Slice){0});
+    return *permission != PERMIT_DENY ||
+           fail(err, ERR_DENIED,
+                "not run, because the session's policy forbids it. Do not look for another way to "
+                "do the same; go on without it, or say what you need");
+}
+
+/* Starts it if its turn has come, after `ahead` that only read. False if the next must wait. */
+static bool try_call(Flow *flow, const CallQueue *queue, const AgentRole *role, AgentCall *call,
+                     size_t ahead) {
+    OWNED(json_t) arguments = call_arguments(call);
+    ToolUse use = {flow, role, call, arguments, queue->readers};
+    const AgentTool *tool = agent_tool(call->block.tool);
+    Permission permission = PERMIT_ALLOW;
+    Error err;
+    if (!check_call(&use, arguments, &permission, &err)) {
+        call_fail(flow, call, err.message, error_is(&err, ERR_DENIED) ? ENDING_DENIED : NULL);
+        return true;
+    }
+    bool asks = permission == PERMIT_ASK && !call->approved;
+    bool shares = !asks && tool->shares && tool->shares(&use);
+    if (ahead >= (shares ? CALLS_AT_ONCE : 1)) {
+        return false;
+    }
+    call_announce(flow, call);
+    call->shares = shares;
+    if (asks) {
+        call->number = flow_ask_approval(flow, APPROVAL, call_json(call));
+    } else if (!tool->start(&use, &err)) {
+        call_fail(flow, call, err.message, NULL);
+    }
+    return shares || call->done;
+}
+
+bool calls_proceed(Thread thread, CallQueue *queue, const AgentRole *role) {
+    Flow *flow = thread.flow;
+    queue->needs_sandbox |= queue->waiting.count && !workspace_obeys_policy(flow->session);
+    queue->needs_sandbox |= queue->waiting.count && network_close(flow);
+    size_t busy = 0;
+    bool open = !queue->needs_sandbox;
+    EACH (call, queue->waiting) {
+        if (is_under_way(call)) {
+            open &= call->shares;
+        } else if (open && !call->done) {
+            open = try_call(flow, queue, role, call, busy);
+        }
+        busy += is_under_way(call);
+    }
+    say_results(thread, queue);
+    if (queue->needs_sandbox && !busy) {
+        queue->needs_sandbox = false;
+        workspace_prepare(flow, S(""));
+        return true;
+    }
+    return queue->waiting.count > 0;
+}
+
+static AgentCall *call_for(CallQueue *queue, const Input *input) {
+    bool numbered = input->kind == INPUT_STEP || input->kind == INPUT_ANSWER;
+    if (queue->announced && queue->waiting.count) {
+        queue->waiting.items[0].announced = true;
+        queue->waiting.items[0].number = numbered ? input->number : 0;
+        queue->announced = false;
+    }
+    EACH (call, queue->waiting) {
+        if (is_under_way(call) &&
+            (numbered ? call->number == input->number
+                      : input->kind == INPUT_CHILD && text_equal(call->child, input->run))) {
+            return call;
+        }
+    }
+    return NULL;
+}
+
+static void take_approval(Flow *flow, AgentCall *call, const Answer *answer) {
+    call->approved = answer->approved;
+    if (answer->approved) {
+        call->remark = arena_text(flow->arena, answer->text);
+        return;
+    }
+    call_fail(flow, call,
+              arena_printf(flow->arena, "not run: a person rejected it%s%s",
+                           answer->text.len ? ", and said: " : "", answer->text.data),
+              ENDING_DENIED);
+}
+
+static void drop_unstarted(Flow *flow, CallQueue *queue, const char *why) {
+    EACH (call, queue->waiting) {
+        if (!call->done && !is_under_way(call)) {
+            call_fail(flow, call, why, ENDING_CANCELLED);
+        }
+    }
+}
+
+bool calls_take(Flow *flow, CallQueue *queue, const Input *input) {
+    AgentCall *call = call_for(queue, input);
+    if (!call) {
+        return false;
+    }
+    const AgentTool *tool = agent_tool(call->block.tool);
+    const char *code = input->failure ? input->failure->code : "";
+    call->number = 0;
+    call->child = "";
+    queue->needs_sandbox |= input->kind == INPUT_ANSWER; /* it may have slept meanwhile */
+    if (workspace_had_stopped(flow, input, &queue->restarts)) {
+        queue->needs_sandbox = true;
+        return true;
+    }
+    queue->restarts = input->failure ? queue->restarts : 0;
+    if (input->kind == INPUT_ANSWER && text_equal(input->name, APPROVAL)) {
+        take_approval(flow, call, input->value);
+    } else if (text_equal(code, ERR_CANCELLED)) {
+        call_fail(flow, call, "the run was cancelled before this call finished", ENDING_CANCELLED);
+    } else if (!tool->take || (tool->awaits && tool->awaits != input->kind)) {
+        call_fail(flow, call, "the tool changed while it ran. The call may have had effects",
+                  ERR_INTERRUPTED);
+    } else {
+        tool->take(flow, call, input);
+    }
+    if (text_equal(code, ERR_WORKER_GONE)) {
+        /* They were meant for files that may now be lost. */
+        drop_unstarted(flow, queue, "not run, because the call before it was interrupted");
+        queue->needs_sandbox = true;
+    }
+    return true;
+}
+
+void calls_abandon(Thread thread, CallQueue *queue) {
+    EACH (call, queue->waiting) {
+        call->number = 0; /* a question has been withdrawn */
+    }
+    drop_unstarted(thread.flow, queue, "not run, because the turn ended first");
+    say_results(thread, queue);
+}

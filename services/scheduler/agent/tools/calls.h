@@ -1,0 +1,33 @@
+/*
+ * The tool calls of a model's reply. Neighbours that only read run side by side, and any other runs
+ * alone. Whatever becomes of a call, it gets a result in the conversation, in the order of the
+ * calls, since providers refuse a history with one unanswered.
+ */
+#pragma once
+
+#include "services/scheduler/agent/context/thread.h"
+#include "services/scheduler/agent/tools/call.h"
+
+#define CALLS_AT_ONCE 8
+
+typedef struct {
+    ARRAY(AgentCall) waiting; /* for their results to be said */
+    bool announced;           /* the first has been, by a release that ran one at a time */
+    bool needs_sandbox;       /* prepared again, before any more is started */
+    int64_t restarts;
+    int64_t hash;    /* of the calls and results that have been said */
+    Strings readers; /* as in ToolUse */
+} CallQueue;
+extern const WireType WIRE_CALL_QUEUE;
+
+/* Returns whether the message has any calls. */
+bool calls_enqueue(Flow *flow, CallQueue *queue, const Message *message);
+/*
+ * Starts what it can, asks a person, or prepares the sandbox; and answers the calls that cannot run
+ * or that the policy denies. False if none is left.
+ */
+bool calls_proceed(Thread thread, CallQueue *queue, const AgentRole *role);
+/* Returns whether `input` was for one of them. May fail the run. */
+bool calls_take(Flow *flow, CallQueue *queue, const Input *input);
+/* Answers all that are left as not run. */
+void calls_abandon(Thread thread, CallQueue *queue);

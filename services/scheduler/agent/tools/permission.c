@@ -1,0 +1,116 @@
+#include "services/scheduler/agent/tools/permission.h"
+
+#include "common/base/wildcard.h"
+#include "services/scheduler/agent/tools/script.h"
+
+#include <ctype.h>
+
+/* What may stand next to a command's words. The slash is for /bin/rm. */
+#define WORD_EDGES " /;&|()`{}<>'\"$"
+/* With more, judging them could hold the engine up, and no person could check them either. */
+#define COMMANDS_MAX 4096
+#define SHELL_TOOL "bash"
+
+typedef struct {
+    Slice pattern;
+    Permission permission;
+    bool borrowed; /* from the shell, by another tool */
+} CommandRule;
+
+typedef struct {
+    ARRAY(CommandRule) rules; /* those before the first that takes any call of the tool */
+    Permission otherwise;
+    Permission strictest;
+} ToolRules;
+
+static Permission permission_of(const char *action) {
+    if (text_empty(action) || text_equal(action, ACTION_ALLOW)) {
+        return PERMIT_ALLOW;
+    }
+    return text_equal(action, ACTION_ASK) ? PERMIT_ASK : PERMIT_DENY;
+}
+
+static Permission stricter(Permission a, Permission b) {
+    return a > b ? a : b;
+}
+
+static Slice in_lower_case(const char *text, Arena *arena) {
+    Slice copy = arena_copy(arena, slice_of(text));
+    for (char *at = (char *)copy.data; *at; at++) {
+        *at = (char)tolower((unsigned char)*at);
+    }
+    return copy;
+}
+
+static ToolRules rules_for(const SessionPolicy *policy, const char *tool, Arena *arena) {
+    ToolRules applying = {.otherwise = permission_of(policy->otherwise)};
+    EACH (rule, policy->rules) {
+        Slice tools = in_lower_case(rule->tool, arena);
+        if (!wildcard_matches(tools, in_lower_case(tool, arena))) {
+            continue;
+        }
+        Permission permission = permission_of(rule->action);
+        if (text_empty(rule->command)) {
+            applying.otherwise = permission;
+            break;
+        }
+        bool borrowed = !text_equal(tool, SHELL_TOOL) && wildcard_matches(tools, S(SHELL_TOOL));
+        *ARRAY_PUSH(arena, &applying.rules) =
+            (CommandRule){slice_of(rule->command), permission, borrowed};
+        applying.strictest = stricter(applying.strictest, permission);
+    }
+    EACH (rule, applying.rules) {
+        rule->permission =
+            rule->borrowed ? stricter(rule->permission, applying.otherwise) : rule->permission;
+    }
+    return applying;
+}
+
+/* "ls *" is meant for a bare "ls" too. */
+static bool fits(Slice pattern, Slice words, const char *edges) {
+    return wildcard_occurs(pattern, words, edges) ||
+           (slice_take_suffix(&pattern, S(" *")) && wildcard_occurs(pattern, words, edges));
+}
+
+/* Or "ls*" would take "ls=1 rm x", and "ls/../../bin/rm x". */
+static bool names_program(Slice pattern, Slice words) {
+    Slice named = slice_split(&pattern, ' ');
+    Slice program = slice_split(&words, ' ');
+    EACH (sign, SLICES(S("="), S("/"), S(".."))) {
+        if (slice_contains(program, *sign) && !slice_contains(named, *sign)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static Permission judge(const ToolRules *applying, const ScriptCommand *command) {
+    Permission least = PERMIT_ALLOW;
+    EACH (rule, applying->rules) {
+        if (command->plain && fits(rule->pattern, command->words, "") &&
+            names_program(rule->pattern, command->words)) {
+            return stricter(least, rule->permission);
+        }
+        if (rule->permission > least && fits(rule->pattern, command->words, WORD_EDGES)) {
+            least = rule->permission;
+        }
+    }
+    return stricter(least, applying->otherwise);
+}
+
+Permission permission_for(const SessionPolicy *policy, const char *tool, Slice script) {
+    SCOPED(Arena) arena = {0};
+    ToolRules applying = rules_for(policy, tool, &arena);
+    if (!script.data || applying.rules.count == 0) {
+        return applying.otherwise;
+    }
+    ScriptCommands commands = script_commands(script, &arena);
+    if (commands.count > COMMANDS_MAX) {
+        return stricter(applying.strictest, applying.otherwise);
+    }
+    Permission permission = PERMIT_ALLOW;
+    EACH (command, commands) {
+        permission = stricter(permission, judge(&applying, command));
+    }
+    return permission;
+}

@@ -1,0 +1,24 @@
+/*
+ * What a session's policy says of one tool call.
+ *
+ * Each command of a script is judged by itself, and the strictest permission is the call's. For one
+ * command, the first rule that matches decides. A `command` pattern matches only a plain command,
+ * and all of it. But a rule that asks or denies also holds, as the least that will happen, where
+ * its words merely occur: after `sudo`, inside `$(...)`, in a string for `bash -c`.
+ *
+ * A model may add a `command` to the arguments of any tool, which then ignores it. So a `command`
+ * rule that takes in `bash` can make the permission on another tool stricter, but never milder.
+ */
+#pragma once
+
+#include "proto/session/policy.h"
+
+/* From the mildest to the strictest. */
+typedef enum {
+    PERMIT_ALLOW,
+    PERMIT_ASK,
+    PERMIT_DENY,
+} Permission;
+
+/* `script` is the call's `command`; its `data` is NULL if it has none. */
+Permission permission_for(const SessionPolicy *policy, const char *tool, Slice script);

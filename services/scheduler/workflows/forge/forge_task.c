@@ -1,0 +1,157 @@
+/*
+ * A task that was asked for on a forge, and the one comment there that tells how it goes. A comment
+ * that cannot be written never holds the task up or fails it.
+ */
+#include "common/base/clock.h"
+#include "proto/messages/forge_runs.h"
+#include "proto/messages/tasks.h"
+#include "services/scheduler/agent/context/prompts.h"
+#include "services/scheduler/workflows/sandbox/network.h"
+#include "services/scheduler/workflows/sandbox/workspace.h"
+#include "services/scheduler/workflows/workflows.h"
+
+#include <inttypes.h>
+
+#define LANE_FORGE "forge"
+#define PROGRESS_TIMER "progress"
+#define PROGRESS_EVERY_MS MINUTE_MS
+#define REPORT_MAX_BYTES (16 * KIB)
+
+typedef struct {
+    ForgeTask task;
+    Comment comment;
+    int64_t started_ms;
+    const char *own_co_author; /* the session's, while the requester stands in */
+    const char *ending;        /* the comment's last text, once that is known */
+} ForgeRun;
+
+static const WireField FIELDS[] = {
+    STRUCT_FIELD("task", ForgeRun, task, WIRE_FORGE_TASK),
+    STRUCT_FIELD("comment", ForgeRun, comment, WIRE_COMMENT),
+    FIELD("started_ms", ForgeRun, started_ms),
+    FIELD("own_co_author", ForgeRun, own_co_author),
+    FIELD("ending", ForgeRun, ending),
+};
+static const WireType STATE = WIRE_TYPE(ForgeRun, FIELDS);
+
+static void tell_progress(Flow *flow, const ForgeRun *run) {
+    int64_t minutes = (flow->now_ms - run->started_ms) / MINUTE_MS;
+    Comment comment = run->comment;
+    comment.text = *run->task.failed_commit ? "Looking into the failed checks." : "Working on it.";
+    if (minutes) {
+        comment.text = arena_printf(flow->arena, "%s So far: %" PRId64 " min, %" PRId64 " steps.",
+                                    comment.text, minutes, flow->session->current.spent.steps);
+    }
+    flow_step(flow, &JOB_FORGE_COMMENT, &comment, (StepOptions){0});
+}
+
+static void start_task(Flow *flow, ForgeRun *run, const char *failures) {
+    ForgeTask *task = &run->task;
+    SCOPED(Buf) prompt = {0};
+    buf_add(&prompt, task->prompt);
+    if (failures) {
+        buf_printf(&prompt, "\n\n<check_output>\n%s\n</check_output>", failures);
+    }
+    /* Whoever can push to the branch can add a submodule, so a new one gets no credentials. */
+    TaskInput input = {buf_slice(&prompt), task->by,
+                       .sets_reach = task->updates || workspace_exists(flow->session),
+                       .forge_login = "", .asked = task->asked};
+    flow_child(flow, task->updates ? &UPDATE_PR_WORKFLOW : &CODING_AGENT_WORKFLOW, &input);
+    task->prompt = task->asked = S(""); /* so that they are not stored again at every step */
+}
+
+static void begin(Flow *flow, ForgeRun *run, const ForgeTask *task) {
+    *run = (ForgeRun){
+        *task, {task->repo, task->number, flow->run_id}, flow->now_ms, flow->session->co_author};
+    flow->session->co_author = *task->co_author ? task->co_author : run->own_co_author;
+    tell_progress(flow, run);
+    if (*task->failed_commit) {
+        flow_step(flow, &JOB_FORGE_FAILURES, &(FailuresLookup){task->repo, task->failed_commit},
+                  (StepOptions){0});
+    } else {
+        start_task(flow, run, NULL);
+    }
+}
+
+/* Of a failure it tells only the code: the message may name the operator's hosts and files. */
+static const char *ending_of(const Flow *flow, const json_t *result, const Failure *failure) {
+    const char *outcome = json_text_at(result, "outcome");
+    const json_t *pulls = json_at(result, "pull_requests");
+    SCOPED(Buf) text = {0};
+    if (failure) {
+        return text_equal(failure->code, ERR_CANCELLED)
+                   ? "Cancelled."
+                   : arena_printf(flow->arena, "Failed: `%s`.", failure->code);
+    }
+    if (text_equal(outcome, OUTCOME_PR_CREATED)) {
+        buf_add(&text, S("Done. Opened:\n"));
+        for (size_t i = 0; i < json_array_size(pulls); i++) {
+            buf_printf(&text, "\n- %s", json_text_at(json_array_get(pulls, i), "url"));
+        }
+    } else if (!text_equal(outcome, OUTCOME_UPDATED)) {
+        buf_add(&text, S("Done, with no changes."));
+    } else if (session_pushes(flow->session)) {
+        buf_printf(&text, "Done. Pushed %s", session_root(flow->session)->remote.pushed_commit);
+    } else {
+        buf_add(&text, S("Done. Outboard does not push to forks, so the changes are in the "
+                         "session's diff."));
+    }
+    buf_printf(&text, "\n\n%s",
+               excerpt(flow->arena, json_slice_at(result, "text"), REPORT_MAX_BYTES));
+    buf_add_byte(&text, '\n');
+    network_describe_refused(flow, &text);
+    return arena_text(flow->arena, slice_trim(buf_slice(&text)));
+}
+
+static void advance(Flow *flow, void *state, const Input *input) {
+    ForgeRun *run = state;
+    if (input->kind == INPUT_START) {
+        begin(flow, run, input->value);
+    } else if (input->kind == INPUT_TIMER) {
+        tell_progress(flow, run);
+    } else if (input->job == &JOB_FORGE_COMMENT) {
+        const CommentResult *written = input->value;
+        run->comment.id = written ? written->id : run->comment.id;
+        flow_timer(flow, PROGRESS_TIMER, PROGRESS_EVERY_MS);
+    } else if (input->job == &JOB_FORGE_FAILURES) {
+        const ForgeText *failures = input->value;
+        start_task(flow, run, failures ? failures->text : "The forge did not show it.");
+    } else if (input->kind == INPUT_CHILD) {
+        json_t *result = json_parse(input->result, IGNORE_ERROR);
+        run->ending =
+            keyring_name_marks(flow->keyring, ending_of(flow, result, input->failure), flow->arena);
+        flow_pass_failure(flow, input);
+        flow_succeed(flow, result ? result : json_object());
+    } else if (input->kind == INPUT_LAST) {
+        flow->session->co_author = run->own_co_author;
+        run->comment.text = *run->ending ? run->ending : "Cancelled.";
+        flow_sequel(flow, &COMMENT_WORKFLOW, &run->comment);
+    }
+}
+
+const Workflow FORGE_TASK_WORKFLOW = {
+    .name = WORKFLOW_FORGE_TASK,
+    .version = 1,
+    .input = &WIRE_FORGE_TASK,
+    .state = &STATE,
+    .lane = LANE_FORGE,
+    .advance = advance,
+};
+
+static void write_comment(Flow *flow, void *state, const Input *input) {
+    if (input->kind == INPUT_START) {
+        flow_step(flow, &JOB_FORGE_COMMENT, input->value, (StepOptions){0});
+    } else if (input->kind == INPUT_STEP && !flow_pass_failure(flow, input)) {
+        flow_succeed(flow, json_object());
+    }
+}
+
+const Workflow COMMENT_WORKFLOW = {
+    .name = "forge-comment",
+    .version = 1,
+    .input = &WIRE_COMMENT,
+    .state = &WIRE_NOTHING,
+    .quiet = true,
+    .background = true,
+    .advance = write_comment,
+};

@@ -1,0 +1,160 @@
+#include "services/scheduler/workflows/publish/work_log.h"
+
+#include "proto/session/inputs.h"
+#include "services/scheduler/agent/context/prompts.h"
+#include "services/shared/secrets/credentials.h"
+
+#define ASKED_KEPT_BYTES KIB
+#define SHORTENED_BYTES 300
+/* The log is stored at every step, and GitHub takes a body of 65,536 characters. */
+#define LOG_KEPT_BYTES (24 * KIB)
+#define ENTRY_OVERHEAD_BYTES 100
+
+const char *work_asked(Arena *arena, const AgentInput *input) {
+    Slice asked = input->asked.len ? input->asked : input->text;
+    return without_keys(arena, excerpt(arena, asked, ASKED_KEPT_BYTES));
+}
+
+/* NULL if the turn under way has none, as it began under an earlier release. */
+static WorkEntry *current(const Flow *flow) {
+    WorkLog log = flow->session->work;
+    WorkEntry *last = log.count ? &log.items[log.count - 1] : NULL;
+    return last && last->turn == flow->session->turn ? last : NULL;
+}
+
+/* A secret may be deleted before these words are published, and its mark would then be unknown. */
+static const char *without_marks(const Flow *flow, const char *text) {
+    return keyring_name_marks(flow->keyring, text, flow->arena);
+}
+
+static size_t size_of(WorkLog log) {
+    size_t bytes = 0;
+    EACH (entry, log) {
+        bytes += slice_of(entry->asked).len + slice_of(entry->report).len + ENTRY_OVERHEAD_BYTES;
+    }
+    return bytes;
+}
+
+/* The first turn and the last stay whole. Those between are shortened, and then dropped. */
+static void trim(Arena *arena, WorkLog *log) {
+    for (size_t i = 1; i + 1 < log->count && size_of(*log) > LOG_KEPT_BYTES; i++) {
+        WorkEntry *entry = &log->items[i];
+        entry->asked = excerpt(arena, slice_of(entry->asked), SHORTENED_BYTES);
+        entry->report = excerpt(arena, slice_of(entry->report), SHORTENED_BYTES);
+    }
+    while (log->count > 2 && size_of(*log) > LOG_KEPT_BYTES) {
+        ARRAY_REMOVE(log, &log->items[1]);
+    }
+}
+
+/* A question or a "try again" is no part of the work, but the opening request may be its plan. */
+static bool counts(WorkLog log, const WorkEntry *entry) {
+    return !entry->idle || entry == log.items;
+}
+
+void work_begin(Flow *flow, const char *asked) {
+    WorkLog *log = &flow->session->work;
+    if (!session_has_repo(flow->session)) {
+        return;
+    }
+    if (log->count && !counts(*log, &log->items[log->count - 1])) {
+        log->count--;
+    }
+    *ARRAY_PUSH(flow->arena, log) =
+        (WorkEntry){flow->session->turn, flow->now_ms, without_marks(flow, asked), "", ""};
+    trim(flow->arena, log);
+}
+
+void work_join(Flow *flow, const char *asked) {
+    WorkEntry *entry = current(flow);
+    if (entry) {
+        const char *both =
+            arena_printf(flow->arena, "%s\n\n%s", entry->asked, without_marks(flow, asked));
+        entry->asked = excerpt(flow->arena, slice_of(both), 3 * ASKED_KEPT_BYTES);
+    }
+}
+
+void work_stop(Flow *flow) {
+    WorkEntry *entry = current(flow);
+    /* A request that was withdrawn within its first step is no part of the work. */
+    if (entry && flow->session->current.spent.steps <= 1) {
+        flow->session->work.count--;
+    } else if (entry) {
+        entry->stopped = true;
+    }
+}
+
+void work_report(Flow *flow, const char *asked, const char *report) {
+    if (!current(flow)) {
+        work_begin(flow, asked);
+    }
+    WorkEntry *entry = current(flow);
+    if (entry) {
+        entry->report = without_keys(flow->arena, without_marks(flow, report));
+        trim(flow->arena, &flow->session->work);
+    }
+}
+
+void work_capture(Flow *flow, const Changes *changes) {
+    WorkEntry *own = current(flow);
+    if (!own) {
+        return;
+    }
+    own->tree = changes->tree;
+    own->idle = !*changes->patch;
+    for (const WorkEntry *earlier = flow->session->work.items; earlier < own; earlier++) {
+        if (*earlier->tree) {
+            own->idle = text_equal(earlier->tree, changes->tree);
+        }
+    }
+}
+
+static void add_paragraph(Buf *out, const char *text) {
+    buf_printf(out, "%s%s", out->len && *text ? "\n\n" : "", text);
+}
+
+static const char *asked_of(Arena *arena, const WorkEntry *entry) {
+    return entry->stopped ? arena_printf(arena, "%s\n(This was stopped.)", entry->asked)
+                          : entry->asked;
+}
+
+WorkSummary work_summary(const Flow *flow, int64_t since_ms) {
+    SCOPED(Buf) task = {0};
+    SCOPED(Buf) report = {0};
+    EACH (entry, flow->session->work) {
+        if (entry->began_ms > since_ms && counts(flow->session->work, entry)) {
+            add_paragraph(&task, asked_of(flow->arena, entry));
+            add_paragraph(&report, entry->idle ? "" : entry->report);
+        }
+    }
+    return (WorkSummary){arena_text(flow->arena, buf_slice(&task)),
+                         arena_text(flow->arena, buf_slice(&report))};
+}
+
+Sections work_sections(const Flow *flow, const char *closing) {
+    Arena *arena = flow->arena;
+    WorkLog log = flow->session->work;
+    Sections sections = {0};
+    SCOPED(Buf) asked = {0};
+    EACH (entry, log) {
+        if (counts(log, entry)) {
+            add_paragraph(&asked, asked_of(arena, entry));
+        }
+        /* A turn that reported no changes leaves its request to the next one that does. */
+        const char *report = entry->idle ? "" : entry->report;
+        bool is_last = entry == &log.items[log.count - 1];
+        if (asked.len && (*report || is_last)) {
+            const char *text =
+                sections.count ? pull_request_update(arena, buf_text(&asked), report)
+                               : pull_request_body(arena, buf_text(&asked),
+                                                   arena_printf(arena, "%s%s", report, closing));
+            *ARRAY_PUSH(arena, &sections) = (Section){entry->began_ms, text};
+            buf_clear(&asked);
+        }
+    }
+    return sections;
+}
+
+const char *work_under(const Flow *flow, const char *about) {
+    return pull_request_body(flow->arena, work_summary(flow, 0).task, about);
+}

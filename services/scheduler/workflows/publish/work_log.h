@@ -1,0 +1,29 @@
+/* The session's record of what was asked and done on its branch, and the words made from that. */
+#pragma once
+
+#include "proto/messages/git_jobs.h"
+#include "proto/session/inputs.h"
+#include "services/scheduler/engine/pure/workflow.h"
+
+/* The start of what a person wrote, without any words of ours. */
+const char *work_asked(Arena *arena, const AgentInput *input);
+
+/* These note what happens in the turn that is under way. A message that joins it is asked too. */
+void work_begin(Flow *flow, const char *asked);
+void work_join(Flow *flow, const char *asked);
+void work_stop(Flow *flow);
+void work_report(Flow *flow, const char *asked, const char *report);
+void work_capture(Flow *flow, const Changes *changes);
+
+typedef struct {
+    const char *task;
+    const char *report;
+} WorkSummary;
+
+/* What was asked and reported in the turns that began after `since_ms`, for a model to read. */
+WorkSummary work_summary(const Flow *flow, int64_t since_ms);
+
+/* A pull request's description, with a section for each report. `closing` follows the first. */
+Sections work_sections(const Flow *flow, const char *closing);
+/* The same as one text, with `about` in the place of all the reports. */
+const char *work_under(const Flow *flow, const char *about);

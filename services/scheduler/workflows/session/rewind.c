@@ -1,0 +1,69 @@
+/* The sandbox sleeps first, so the files that are left behind remain as a snapshot for a while. */
+#include "proto/session/inputs.h"
+#include "services/scheduler/workflows/sandbox/lifecycle.h"
+#include "services/scheduler/workflows/workflows.h"
+
+static const SessionState *beginning(const Flow *flow) {
+    const SessionState *session = flow->session;
+    SessionState *blank = arena_alloc(flow->arena, sizeof(SessionState));
+    *blank = (SessionState){.submodules = session->submodules,
+                            .outside = {session->outside.command, .typed = session->outside.typed}};
+    EACH (was, session->checkouts) {
+        *ARRAY_PUSH(flow->arena, &blank->checkouts) = (Checkout){was->repo,
+                                                                 .base = was->base,
+                                                                 .asked_commit = was->asked_commit,
+                                                                 .path = was->path,
+                                                                 .submodule = was->submodule,
+                                                                 .access = was->access,
+                                                                 .upload = was->upload};
+    }
+    /* Only a decoded state has no NULL strings. */
+    return session_decode(flow->arena, wire_encode_in(flow->arena, &WIRE_SESSION_STATE, blank),
+                          IGNORE_ERROR);
+}
+
+static void go_back(Flow *flow, const RewindInput *rewind) {
+    Error err;
+    const SessionState *then =
+        rewind->turn ? session_decode(flow->arena, rewind->state, &err) : beginning(flow);
+    if (!then) {
+        flow_fail(flow, ERR_INVALID, "the record of that turn is damaged");
+        return;
+    }
+    session_take_files(flow->session, then, flow->arena);
+    flow->session->head = then->head;
+    flow->session->standing = then->standing;
+    flow->session->turn = rewind->turn;
+    flow->session->notice =
+        rewind->turn ? "The sandbox has been restarted, so no process is running." : "";
+    flow_event(flow, "session.rewound", json_pack("{sI}", "turn", rewind->turn));
+    flow_succeed(flow, json_pack("{sI}", "turn", rewind->turn));
+}
+
+/* Files that cannot be had, or that are too many to save, are no reason not to leave them. */
+static bool is_hopeless(const Failure *failure) {
+    return text_equal(failure->code, ERR_WORKER_GONE) ||
+           text_equal(failure->code, ERR_SANDBOX_LOST) || text_equal(failure->code, ERR_TOO_LARGE);
+}
+
+static void advance(Flow *flow, void *state, const Input *input) {
+    RewindInput *rewind = state;
+    if (input->kind == INPUT_START) {
+        *rewind = *(const RewindInput *)input->value;
+        flow_child(flow, &SLEEP_WORKFLOW, &(SleepInput){"rewind"});
+    } else if (input->failure && !is_hopeless(input->failure)) {
+        flow_pass_failure(flow, input);
+    } else if (input->kind == INPUT_CHILD && !flow->ending) {
+        /* Saved or not, it is at rest; and nothing else has had its lane since. */
+        go_back(flow, rewind);
+    }
+}
+
+const Workflow REWIND_WORKFLOW = {
+    .name = WORKFLOW_REWIND,
+    .version = 1,
+    .input = &WIRE_REWIND_INPUT,
+    .state = &WIRE_REWIND_INPUT,
+    .lane = LANE_TURN,
+    .advance = advance,
+};
