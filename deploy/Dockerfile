@@ -3,7 +3,7 @@ ARG BASE_IMAGE=debian:12
 # Sandboxes see the driver's /usr, so a base such as golang:bookworm gives them its toolchain.
 ARG DRIVER_BASE_IMAGE=${BASE_IMAGE}
 ARG LIBRARIES="libcurl4 libhiredis0.14 libjansson4 libmsgpackc2 libpq5 libseccomp2 libssl3 libuv1 \
-    libarchive13 libyaml-0-2 libzstd1 zlib1g \
+    libarchive13 libjose0 libyaml-0-2 libzstd1 zlib1g \
     libcmark-gfm0.29.0.gfm.6 libcmark-gfm-extensions0.29.0.gfm.6"
 
 FROM ${BASE_IMAGE} AS build
@@ -56,7 +56,7 @@ CMD ["caddy", "run", "--config", "/etc/caddy/Caddyfile"]
 # The gateway, the scheduler, the GitHub worker and the CLI.
 FROM base AS service
 ARG LIBRARIES
-RUN add-packages ${LIBRARIES} ca-certificates curl git
+RUN add-packages ${LIBRARIES} ca-certificates curl git openssh-client
 COPY --from=build /usr/local/bin/outboard /usr/local/bin/outboard-gateway \
     /usr/local/bin/outboard-github /usr/local/bin/outboard-scheduler /usr/local/bin/
 COPY --from=build /usr/local/share/outboard/web /usr/local/share/outboard/web

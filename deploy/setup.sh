@@ -24,6 +24,7 @@ needs_of_build() {
     need libcurl4-openssl-dev pkg-config --exists libcurl
     need libhiredis-dev pkg-config --exists hiredis
     need libjansson-dev pkg-config --exists jansson
+    need libjose-dev pkg-config --exists jose
     need 'libllhttp-dev|node-llhttp' has_llhttp
     need 'libmsgpack-c-dev|libmsgpack-dev' has_msgpack
     need libpq-dev pkg-config --exists libpq
@@ -39,6 +40,7 @@ needs_of_running() {
     need bubblewrap command -v bwrap
     need ca-certificates has_certificates
     need git command -v git
+    need openssh-client command -v ssh-keygen
     need ripgrep command -v rg
     [[ ${POSTGRES_URL-}${POSTGRES_URL_FILE-} ]] || need postgresql has_postgres
     [[ ${REDIS_URL-}${REDIS_URL_FILE-} ]] || need redis-server command -v redis-server valkey-server
@@ -63,7 +65,6 @@ needs_of_tests() {
     needs_of_web
     need curl command -v curl
     need libcriterion-dev pkg-config --exists criterion
-    need openssh-client command -v ssh-keygen
     need openssl command -v openssl
     need procps command -v ps
     need python3 test -x /usr/bin/python3

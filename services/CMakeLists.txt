@@ -27,12 +27,13 @@ outboard_program(guest outboard-guest)
 file(GLOB envoy CONFIGURE_DEPENDS guest/envoy/*.c)
 add_library(envoy_borrowed OBJECT guest/keeper.c guest/supervisor.c
   ../common/base/arena.c ../common/base/buf.c ../common/base/clock.c ../common/base/mem.c
-  ../common/base/slice.c ../common/crypto/encoding.c)
+  ../common/base/slice.c)
 outboard_settings(envoy_borrowed)
 # clang-tidy misjudges a file that it is told of twice.
 set_target_properties(envoy_borrowed PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 add_executable(outboard-envoy ${envoy} $<TARGET_OBJECTS:envoy_borrowed>)
 outboard_settings(outboard-envoy)
+target_link_libraries(outboard-envoy PRIVATE resolv)
 include(CheckLinkerFlag)
 check_linker_flag(C -static-pie HAVE_STATIC_PIE)
 if(HAVE_STATIC_PIE AND NOT OUTBOARD_SANITIZE)

@@ -21,7 +21,7 @@
 
 struct ArenaBlock {
     ArenaBlock *previous;
-    uint32_t size; /* both are 0 unless pieces share it */
+    uint32_t size; /* This and `used` are 0 unless pieces share the block. */
     uint32_t used;
     max_align_t bytes[];
 };

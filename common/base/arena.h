@@ -18,7 +18,7 @@ DEFINE_SCOPED(Arena, arena_free)
 /* Moves all that `other` holds into `arena`. */
 void arena_absorb(Arena *arena, Arena *other);
 
-/* Zeroed memory. */
+/* Returns zeroed memory. */
 void *arena_alloc(Arena *arena, size_t size) __attribute__((returns_nonnull));
 /* These copies end in a NUL. */
 Slice arena_copy(Arena *arena, Slice bytes);
@@ -60,7 +60,7 @@ typedef ARRAY(Slice) Slices;
 void strings_add(Arena *arena, Strings *strings, const char *text);
 void strings_extend(Arena *arena, Strings *strings, Strings more);
 bool strings_have(Strings strings, const char *text);
-/* In place, by bytes. */
+/* Sorts in place, by bytes. */
 void strings_sort(Strings strings);
 
 void *arena_grow(Arena *arena, void *items, size_t count, size_t *capacity, size_t item_size)

@@ -5,7 +5,7 @@
 
 typedef struct {
     const char *name;
-    Slice content; /* followed by a NUL */
+    Slice content; /* A NUL follows it. */
 } Asset;
 
 typedef struct {
@@ -14,4 +14,11 @@ typedef struct {
 } Assets;
 
 /* The content of the asset with this file name, which must exist. */
-Slice asset_get(const Assets *assets, const char *name);
+static inline Slice asset_get(const Assets *assets, const char *name) {
+    for (size_t i = 0;; i++) {
+        REQUIRE(i < assets->count);
+        if (text_equal(assets->items[i].name, name)) {
+            return assets->items[i].content;
+        }
+    }
+}

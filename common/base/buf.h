@@ -16,7 +16,7 @@ typedef struct {
     char *data;
     size_t len;
     size_t capacity;
-    size_t limit; /* 0 means BUF_DEFAULT_LIMIT_BYTES */
+    size_t limit; /* Zero means BUF_DEFAULT_LIMIT_BYTES. */
     bool overflowed;
 } Buf;
 
@@ -24,7 +24,7 @@ typedef struct {
 void buf_free(Buf *buf);
 DEFINE_SCOPED(Buf, buf_free)
 
-/* Valid until the next change; never NULL. */
+/* These never return NULL, and their results are valid until the next change. */
 Slice buf_slice(const Buf *buf);
 const char *buf_text(const Buf *buf);
 
@@ -45,3 +45,6 @@ void buf_clear(Buf *buf);
 void buf_truncate(Buf *buf, size_t len);
 /* Drops `count` bytes from the front. */
 void buf_consume(Buf *buf, size_t count);
+
+/* Appends what a POSIX shell reads as the one word `text`, which must hold no NUL. */
+void shell_quote(Buf *out, Slice text);

@@ -11,21 +11,21 @@
 #include "common/base/error.h"
 
 typedef enum {
-    CONFIG_TEXT,   /* const char *, "" when unset */
-    CONFIG_LINE,   /* the same, but without control characters, so it can go in a header */
-    CONFIG_URL,    /* const char *: http or https, without trailing slashes */
-    CONFIG_CHOICE, /* const char *: one of `choices`, in any letter case */
-    CONFIG_INT,    /* int64_t from `min` to `max` */
+    CONFIG_TEXT,   /* This is a const char *, which is "" when unset. */
+    CONFIG_LINE,   /* This is text without control characters, so it can go in a header. */
+    CONFIG_URL,    /* This is an http or https URL, without trailing slashes. */
+    CONFIG_CHOICE, /* This is one of `choices`, in any letter case. */
+    CONFIG_INT,    /* This is an int64_t from `min` to `max`. */
 } ConfigType;
 
 typedef struct {
     const char *name;
     ConfigType type;
     size_t offset;
-    unsigned readers; /* a bit for each program that reads it */
+    unsigned readers; /* It has a bit for each program that reads the variable. */
     bool secret;
     const char *fallback;
-    const char *choices; /* separated by spaces */
+    const char *choices; /* Spaces separate them. */
     int64_t min;
     int64_t max;
 } ConfigVar;

@@ -11,7 +11,7 @@ typedef struct {
     const char *what;
     int64_t min;
     int64_t max;
-    const char *names; /* from `min` on */
+    const char *names; /* The first one names `min`. */
 } Field;
 
 static const Field FIELDS[] = {
@@ -57,7 +57,7 @@ static bool read_item(const Field *field, Slice item, uint64_t *bits) {
         return false;
     }
     to = ranged || stepped || slice_is(upper, "*") ? to : from;
-    to = *field->names && to == 0 && from > 0 ? field->max : to; /* as in sat-sun */
+    to = *field->names && to == 0 && from > 0 ? field->max : to; /* This reads sat-sun. */
     for (int64_t value = from; value <= to; value += step) {
         *bits |= UINT64_C(1) << (value & 63);
     }

@@ -11,7 +11,7 @@ typedef struct {
     uint64_t days;
     uint64_t months;
     uint64_t weekdays;
-    bool either_day; /* both kinds of day are restricted, and then one that fits is enough */
+    bool either_day; /* Both kinds of day are restricted, so one that fits is enough. */
 } Cron;
 
 /* Takes lists, ranges, steps, English names and the likes of @daily. Refuses one that never fits.

@@ -11,10 +11,10 @@
 typedef struct {
     Arena *arena;
     Slice rest;
-    Dotenv entries; /* with room for all from the start, so that they stay in place */
+    Dotenv entries; /* It has room for all from the start, so that they stay in place. */
     Map *by_name;
     size_t value_bytes;
-} Reader;
+} DotenvReader;
 
 bool variable_name_valid(Slice name) {
     return name.len && name.len <= VARIABLE_NAME_MAX_BYTES && slice_is_word(name, "_") &&
@@ -27,12 +27,12 @@ static bool is_name(Slice name) {
            slice_is_word(name, NAME_PUNCTUATION) && variable_name_valid(slice_head(name, 1));
 }
 
-static DotenvEntry *find(const Reader *reader, Slice name) {
+static DotenvEntry *find(const DotenvReader *reader, Slice name) {
     char key[VARIABLE_NAME_MAX_BYTES + 1] = "";
     return is_name(name) ? map_get(reader->by_name, memcpy(key, name.data, name.len)) : NULL;
 }
 
-static const char *value_of(const Reader *reader, Slice name) {
+static const char *value_of(const DotenvReader *reader, Slice name) {
     const DotenvEntry *entry = find(reader, name);
     return entry ? entry->value : NULL;
 }
@@ -65,7 +65,7 @@ static bool at_line_end(Slice text) {
 }
 
 /* `*text` follows a "${". */
-static bool expand_braces(const Reader *reader, Slice *text, Buf *out, Error *err) {
+static bool expand_braces(const DotenvReader *reader, Slice *text, Buf *out, Error *err) {
     const char *value = value_of(reader, take_word(text, "_"));
     bool if_empty = slice_take_prefix(text, S(":"));
     bool has_default = slice_take_prefix(text, S("-"));
@@ -83,7 +83,7 @@ static bool expand_braces(const Reader *reader, Slice *text, Buf *out, Error *er
 }
 
 /* `*text` follows a "$", which stays if no name from above follows, as in many a password. */
-static bool expand(const Reader *reader, Slice *text, Buf *out, Error *err) {
+static bool expand(const DotenvReader *reader, Slice *text, Buf *out, Error *err) {
     Slice after = *text;
     const char *value = value_of(reader, take_word(&after, "_"));
     if (value) {
@@ -120,7 +120,7 @@ static bool at_value_end(Slice text) {
     return at_line_end(text) || text.data[0] == '#';
 }
 
-static bool read_quoted(Reader *reader, Slice closer, Buf *out, Error *err) {
+static bool read_quoted(DotenvReader *reader, Slice closer, Buf *out, Error *err) {
     Slice *text = &reader->rest;
     bool cooked = slice_is(closer, "\"");
     bool escapes_quotes = false;
@@ -148,7 +148,7 @@ static bool read_quoted(Reader *reader, Slice closer, Buf *out, Error *err) {
                 "of a kind that it does not hold");
 }
 
-static bool read_bare(Reader *reader, bool after_blank, Buf *out, Error *err) {
+static bool read_bare(DotenvReader *reader, bool after_blank, Buf *out, Error *err) {
     Slice *text = &reader->rest;
     size_t kept = 0;
     while (!at_line_end(*text) && !(after_blank && text->data[0] == '#')) {
@@ -164,7 +164,7 @@ static bool read_bare(Reader *reader, bool after_blank, Buf *out, Error *err) {
     return true;
 }
 
-static bool read_value(Reader *reader, Buf *out, Error *err) {
+static bool read_value(DotenvReader *reader, Buf *out, Error *err) {
     /* Word processors and chat programs curl them. */
     static const char *const QUOTES[][2] = {
         {"\"", "\""}, {"'", "'"}, {"`", "`"}, {"“", "”"}, {"‘", "’"},
@@ -188,7 +188,7 @@ static Slice take_name(Slice *text) {
     return name;
 }
 
-static bool read_entry(Reader *reader, int line, Error *err) {
+static bool read_entry(DotenvReader *reader, int line, Error *err) {
     Slice *text = &reader->rest;
     Slice name = take_name(text);
     if (slice_is_any_case(name, "export") && !slice_starts_with(*text, S("="))) {
@@ -230,7 +230,7 @@ bool dotenv_parse(Slice file, Arena *arena, Dotenv *out, Error *err) {
     }
     SCOPED(Map) by_name = {0};
     DotenvEntry *room = arena_alloc(arena, DOTENV_ENTRIES_MAX * sizeof(DotenvEntry));
-    Reader reader = {arena, buf_slice(&text), {room, 0, DOTENV_ENTRIES_MAX}, &by_name};
+    DotenvReader reader = {arena, buf_slice(&text), {room, 0, DOTENV_ENTRIES_MAX}, &by_name};
     for (int line = 1; reader.rest.len;) {
         Slice start = reader.rest;
         skip_blanks(&reader.rest);

@@ -16,8 +16,8 @@
 #define VARIABLE_NAME_MAX_BYTES 100
 
 typedef struct {
-    const char *name;  /* may have dots and dashes, which no variable's can */
-    const char *value; /* NULL on a line with only a name */
+    const char *name;  /* Unlike a variable's name, it may have dots and dashes. */
+    const char *value; /* It is NULL on a line that has only a name. */
     int line;
 } DotenvEntry;
 typedef ARRAY(DotenvEntry) Dotenv;

@@ -3,11 +3,15 @@
 #include "common/base/utf8.h"
 
 #include <errno.h>
+#include <setjmp.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
 #define SHORTEST_SECRET_BYTES 8
 #define SHORTEST_PIECE_BYTES 12
+/* Linux maps nothing below this, so a fault there has overwritten nothing. */
+#define NULL_PAGE_BYTES 4096
 
 /* Messages quote peers and get cut short, so this is where they are made valid text. */
 static void store_message(Error *err, const Buf *message) {
@@ -89,4 +93,47 @@ void error_hide(Error *err, const char *secret) {
         rest = slice_skip(rest, hide ? shared : 1);
     }
     error_reword(err, err->code, "%s", buf_text(&hidden));
+}
+
+static _Thread_local sigjmp_buf *armed;
+static _Thread_local const char *sprung_by;
+static struct sigaction usual;
+
+static void leave_trap(const char *cause) {
+    if (armed) {
+        sprung_by = cause;
+        siglongjmp(*armed, 1);
+    }
+}
+
+static void on_requirement(void) {
+    leave_trap("a condition that must hold did not");
+}
+
+/* Otherwise the instruction faults again on return, and meets the usual end. */
+static void on_fault(int number, siginfo_t *fault, void *context) {
+    if (fault->si_code == SEGV_MAPERR && (uintptr_t)fault->si_addr < NULL_PAGE_BYTES) {
+        leave_trap("a null pointer was followed");
+    }
+    sigaction(SIGSEGV, &usual, NULL);
+    if (fault->si_code <= 0) { /* It was sent, so there is no such instruction. */
+        raise(SIGSEGV);
+    }
+}
+
+bool trap(PureWork *work, void *arg, Error *err) {
+    if (!before_abort) {
+        before_abort = on_requirement;
+        struct sigaction action = {.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO | SA_NODEFER};
+        sigaction(SIGSEGV, &action, &usual);
+    }
+    sigjmp_buf here;
+    if (sigsetjmp(here, 0)) {
+        armed = NULL;
+        return fail(err, ERR_INTERNAL, "a bug in Outboard: %s", sprung_by);
+    }
+    armed = &here;
+    work(arg);
+    armed = NULL;
+    return true;
 }

@@ -13,10 +13,11 @@ enum {
 };
 
 typedef struct {
-    char code[ERROR_CODE_BYTES];       /* for programs: snake_case, and public once released */
-    char message[ERROR_MESSAGE_BYTES]; /* for people: always valid UTF-8 */
-    bool transient;                    /* trying again later may work */
-    int64_t retry_after_ms;            /* when the peer said how much later */
+    /* Programs read this. It is snake_case, and public once released. */
+    char code[ERROR_CODE_BYTES];
+    char message[ERROR_MESSAGE_BYTES]; /* People read this. It is always valid UTF-8. */
+    bool transient;                    /* Trying again later may work. */
+    int64_t retry_after_ms;            /* It is set if the peer said how long to wait. */
     /* A transient failure is taken for an outage and waited out, unless one of these is set. */
     bool counted;      /* It cost something or may happen every time, so it gets few attempts. */
     bool unknown_peer; /* The server has never answered this process, so its URL may be wrong. */
@@ -64,3 +65,12 @@ void error_prefix(Error *err, const char *format, ...) PRINTF_LIKE(2, 3);
 static inline bool error_false(void) {
     return false;
 }
+
+/* Keeps a bug in a pure computation from ending a process that serves others. */
+typedef void PureWork(void *arg);
+
+/*
+ * Fails with ERR_INTERNAL if `work` breaks a REQUIRE or follows a null pointer; any other fault
+ * ends the process. `work` must not wait, and must change nothing that the caller will not drop.
+ */
+bool trap(PureWork *work, void *arg, Error *err);

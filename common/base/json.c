@@ -1,12 +1,11 @@
 #include "common/base/json.h"
 
 #include "common/base/clock.h"
-#include "common/base/utf8.h"
 
 #include <ctype.h>
 
 enum {
-    ESCAPE_BYTES = 6 /* \uXXXX */
+    ESCAPE_BYTES = 6 /* This is the length of \uXXXX. */
 };
 
 /* jansson recurses for each level, and fibers have small stacks. */

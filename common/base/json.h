@@ -2,7 +2,9 @@
 #pragma once
 
 #include "common/base/arena.h"
+#include "common/base/buf.h"
 #include "common/base/error.h"
+#include "common/base/utf8.h"
 
 #include <jansson.h>
 
@@ -35,7 +37,7 @@ json_t *json_from_members(const JsonMember *members, size_t count);
 
 /* Follows a dotted path of keys. NULL if any part is missing, as `value` may be. */
 json_t *json_at(const json_t *value, const char *path);
-/* Empty, or 0, where the path is missing or of another type. The slice ends in a NUL. */
+/* These give "" or 0 where the path is missing or of another type. The slice ends in a NUL. */
 Slice json_slice_at(const json_t *value, const char *path);
 const char *json_text_at(const json_t *value, const char *path);
 int64_t json_int_at(const json_t *value, const char *path);

@@ -1,7 +1,7 @@
 #include "common/base/log.h"
 
 #include "common/base/clock.h"
-#include "common/base/json_quote.h"
+#include "common/base/utf8.h"
 
 #include <inttypes.h>
 #include <stdio.h>

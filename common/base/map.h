@@ -16,7 +16,7 @@ typedef struct {
 void map_free(Map *map);
 DEFINE_SCOPED(Map, map_free)
 
-/* NULL if absent. */
+/* Returns NULL if the key is absent. */
 void *map_get(const Map *map, const char *key);
 /* `key` must be absent. */
 void map_put(Map *map, const char *key, void *value);

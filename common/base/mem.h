@@ -19,13 +19,13 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define PRINTF_LIKE(string, first) __attribute__((format(printf, string, first)))
 
-/* For bugs, never for bad input. Stays on in release builds. */
+/* This is for bugs, never for bad input. It stays on in release builds. */
 #define REQUIRE(condition) ((condition) ? (void)0 : require_failed(#condition, __FILE__, __LINE__))
 _Noreturn void require_failed(const char *condition, const char *file, int line);
-/* Called by that, if it is set. See trap.h. */
+/* If this is set, require_failed calls it. See `trap` in error.h. */
 extern void (*before_abort)(void);
 
-/* Zeroed memory. */
+/* Returns zeroed memory. */
 void *mem_alloc(size_t size) __attribute__((returns_nonnull));
 void *mem_resize(void *memory, size_t size) __attribute__((returns_nonnull));
 char *mem_strdup(const char *text) __attribute__((returns_nonnull));

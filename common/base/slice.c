@@ -1,5 +1,7 @@
 #include "common/base/slice.h"
 
+#include "common/base/arena.h"
+
 #include <ctype.h>
 #include <string.h>
 #include <strings.h>
@@ -147,4 +149,63 @@ bool text_equal(const char *a, const char *b) {
 
 bool text_empty(const char *text) {
     return !text || !*text;
+}
+
+typedef struct {
+    Slice text;
+    const char *edges;
+    size_t at; /* What has been matched ends here. */
+} WildcardSearch;
+
+static bool is_edge(const WildcardSearch *search, size_t index) {
+    return index >= search->text.len ||
+           (search->text.data[index] && strchr(search->edges, search->text.data[index]));
+}
+
+/* The earliest place leaves the most for the later pieces, so none is ever tried again. */
+static bool find_piece(WildcardSearch *search, Slice piece, bool first, bool last) {
+    if (piece.len == 0) {
+        return !(first && last) || search->text.len == 0;
+    }
+    for (size_t from = search->at;;) {
+        size_t offset = slice_find(slice_skip(search->text, from), piece);
+        if (offset == NOT_FOUND) {
+            return false;
+        }
+        size_t start = from + offset;
+        search->at = start + piece.len;
+        if ((!first || start == 0 || is_edge(search, start - 1)) &&
+            (!last || is_edge(search, search->at))) {
+            return true;
+        }
+        from = start + 1;
+    }
+}
+
+bool wildcard_occurs(Slice pattern, Slice text, const char *edges) {
+    WildcardSearch search = {text, edges};
+    size_t stars = slice_count(pattern, S("*"));
+    for (size_t i = 0; i <= stars; i++) {
+        if (!find_piece(&search, slice_split(&pattern, '*'), i == 0, i == stars)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool wildcard_matches(Slice pattern, Slice text) {
+    return wildcard_occurs(pattern, text, "");
+}
+
+Slice xml_take_element(Slice *xml, const char *name) {
+    SCOPED(Arena) arena = {0};
+    Slice open = slice_of(arena_printf(&arena, "<%s>", name));
+    Slice rest = slice_skip(slice_skip(*xml, slice_find(*xml, open)), open.len);
+    size_t end = slice_find(rest, slice_of(arena_printf(&arena, "</%s>", name)));
+    *xml = slice_skip(rest, end);
+    return end == NOT_FOUND ? S("") : slice_head(rest, end);
+}
+
+Slice xml_element(Slice xml, const char *name) {
+    return xml_take_element(&xml, name);
 }

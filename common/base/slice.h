@@ -39,7 +39,7 @@ size_t slice_count(Slice slice, Slice needle);
 Slice slice_head(Slice slice, size_t count);
 Slice slice_tail(Slice slice, size_t count);
 Slice slice_skip(Slice slice, size_t count);
-/* Without ASCII white space at either end. */
+/* Drops ASCII white space at both ends. */
 Slice slice_trim(Slice slice);
 Slice slice_first_line(Slice slice);
 
@@ -52,6 +52,20 @@ Slice slice_split(Slice *rest, char separator);
 /* A whole decimal number with an optional minus sign; false on anything else or on overflow. */
 bool slice_to_int(Slice slice, int64_t *out);
 
-/* For C strings; NULL reads as empty. */
+/* These take C strings, and read NULL as empty. */
 bool text_equal(const char *a, const char *b);
 bool text_empty(const char *text);
+
+/* In a pattern, `*` stands for any bytes, or none, and all else stands for itself. */
+bool wildcard_matches(Slice pattern, Slice text);
+/* Whether it matches a part of `text` that has an end of it, or one of `edges`, on either side. */
+bool wildcard_occurs(Slice pattern, Slice text, const char *edges);
+
+/*
+ * These read enough XML for AWS's replies, whose elements have no attributes, and decode no entity.
+ * Both return the content of the first element of that name, or nothing. The first also moves
+ * `*xml` past it.
+ */
+Slice xml_take_element(Slice *xml, const char *name);
+
+Slice xml_element(Slice xml, const char *name);

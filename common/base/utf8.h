@@ -11,7 +11,7 @@ bool utf8_valid(Slice bytes);
 void utf8_repair(Buf *out, Slice bytes);
 /* Without a last character that has only begun, as at the end of a chunk of a stream. */
 Slice utf8_complete(Slice bytes);
-/* At most `count` bytes from either end, without splitting a character. */
+/* These return at most `count` bytes from either end, without splitting a character. */
 Slice utf8_head(Slice text, size_t count);
 Slice utf8_tail(Slice text, size_t count);
 /* Appends `bytes` made safe for a terminal: repaired, and with controls in caret notation. */
@@ -23,3 +23,6 @@ void utf8_printable(Buf *out, Slice bytes);
 bool utf8_from_file(Buf *out, Slice file);
 /* Like utf8_head, but it cuts no word in two unless the first word alone is too long. */
 Slice utf8_head_of_words(Slice text, size_t max_bytes);
+
+/* Appends `bytes` as a JSON string, repaired if they are not UTF-8, without building a tree. */
+void json_quote(Buf *out, Slice bytes);

@@ -15,23 +15,23 @@ typedef struct {
     yaml_event_t event;
     json_t *anchors;
     size_t aliased_bytes;
-} Reader;
+} YamlReader;
 
-static void reader_free(Reader *reader) {
+static void reader_free(YamlReader *reader) {
     yaml_event_delete(&reader->event);
     yaml_parser_delete(&reader->parser);
     json_decref(reader->anchors);
 }
-DEFINE_SCOPED(Reader, reader_free)
+DEFINE_SCOPED(YamlReader, reader_free)
 
-static bool next_event(Reader *reader, Error *err) {
+static bool next_event(YamlReader *reader, Error *err) {
     yaml_parser_t *parser = &reader->parser;
     yaml_event_delete(&reader->event);
     return yaml_parser_parse(parser, &reader->event) ||
            fail(err, ERR_INVALID, "%s on line %zu", parser->problem, parser->problem_mark.line + 1);
 }
 
-static size_t line_of(const Reader *reader) {
+static size_t line_of(const YamlReader *reader) {
     return reader->event.start_mark.line + 1;
 }
 
@@ -91,29 +91,32 @@ static json_t *read_scalar(const yaml_event_t *event) {
 }
 
 /* A tag such as `!env` asks for something that would silently not be done. */
-static bool check_tag(const Reader *reader, const yaml_char_t *given, Error *err) {
+static bool check_tag(const YamlReader *reader, const yaml_char_t *given, Error *err) {
     Slice tag = slice_of((const char *)given);
-    return tag.len <= 1 || slice_starts_with(tag, S(STANDARD_TAG)) ||
-           fail(err, ERR_INVALID, "the tag on line %zu means nothing here; if it is text, quote it",
-                line_of(reader));
+    if (tag.len > 1 && !slice_starts_with(tag, S(STANDARD_TAG))) {
+        return fail(err, ERR_INVALID,
+                    "the tag on line %zu means nothing here; if it is text, quote it",
+                    line_of(reader));
+    }
+    return true;
 }
 
 // NOLINTBEGIN(misc-no-recursion): `depth` stops at JSON_MAX_DEPTH.
-static bool weigh(Reader *reader, json_t *value, int depth) {
+static bool count_nodes(YamlReader *reader, json_t *value, int depth) {
     reader->aliased_bytes += NODE_BYTES + json_string_length(value);
     bool fits = reader->aliased_bytes <= ALIASED_MAX_BYTES &&
                 (depth < JSON_MAX_DEPTH || !(json_is_array(value) || json_is_object(value)));
     for (size_t i = 0; fits && i < json_array_size(value); i++) {
-        fits = weigh(reader, json_array_get(value, i), depth + 1);
+        fits = count_nodes(reader, json_array_get(value, i), depth + 1);
     }
     for (void *at = json_object_iter(value); fits && at; at = json_object_iter_next(value, at)) {
         reader->aliased_bytes += strlen(json_object_iter_key(at));
-        fits = weigh(reader, json_object_iter_value(at), depth + 1);
+        fits = count_nodes(reader, json_object_iter_value(at), depth + 1);
     }
     return fits;
 }
 
-static json_t *read_alias(Reader *reader, int depth, Error *err) {
+static json_t *read_alias(YamlReader *reader, int depth, Error *err) {
     json_t *value = json_object_get(reader->anchors, (const char *)reader->event.data.alias.anchor);
     if (!value) {
         fail(err, ERR_INVALID,
@@ -121,7 +124,7 @@ static json_t *read_alias(Reader *reader, int depth, Error *err) {
              line_of(reader));
         return NULL;
     }
-    if (!weigh(reader, value, depth)) {
+    if (!count_nodes(reader, value, depth)) {
         fail(err, ERR_INVALID, "the alias on line %zu makes the file too large or too deep",
              line_of(reader));
         return NULL;
@@ -129,9 +132,9 @@ static json_t *read_alias(Reader *reader, int depth, Error *err) {
     return json_deep_copy(value);
 }
 
-static json_t *read_value(Reader *reader, int depth, Error *err);
+static json_t *read_value(YamlReader *reader, int depth, Error *err);
 
-static bool read_sequence(Reader *reader, int depth, json_t *out, Error *err) {
+static bool read_sequence(YamlReader *reader, int depth, json_t *out, Error *err) {
     while (next_event(reader, err)) {
         if (reader->event.type == YAML_SEQUENCE_END_EVENT) {
             return true;
@@ -156,7 +159,7 @@ static bool merge(json_t *into, json_t *value, size_t line, Error *err) {
     return true;
 }
 
-static bool read_mapping(Reader *reader, int depth, json_t *out, Error *err) {
+static bool read_mapping(YamlReader *reader, int depth, json_t *out, Error *err) {
     const yaml_event_t *event = &reader->event;
     OWNED(json_t) merged = json_object();
     while (next_event(reader, err)) {
@@ -189,7 +192,7 @@ static bool read_mapping(Reader *reader, int depth, json_t *out, Error *err) {
 }
 
 /* The reader is at the value's first event, and is left at its last. */
-static json_t *read_value(Reader *reader, int depth, Error *err) {
+static json_t *read_value(YamlReader *reader, int depth, Error *err) {
     const yaml_event_t *event = &reader->event;
     if (event->type == YAML_ALIAS_EVENT) {
         return read_alias(reader, depth, err);
@@ -227,7 +230,7 @@ static bool is_empty_document(const yaml_event_t *event) {
 }
 
 json_t *yaml_to_json(Slice text, Error *err) {
-    SCOPED(Reader) reader = {.anchors = json_object()};
+    SCOPED(YamlReader) reader = {.anchors = json_object()};
     REQUIRE(yaml_parser_initialize(&reader.parser));
     yaml_parser_set_input_string(&reader.parser, (const unsigned char *)(text.len ? text.data : ""),
                                  text.len);

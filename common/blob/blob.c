@@ -15,11 +15,11 @@
 struct BlobWriter {
     const BlobStore *store;
     Arena arena;
-    const char *draft; /* NULL if the file has no name */
+    const char *draft; /* It is NULL if the file has no name. */
     int64_t size;
     Fd fd;
     Hasher *hasher;
-    Slice pending; /* on its way to a thread */
+    Slice pending; /* These bytes are on their way to a thread. */
 };
 
 bool blob_store_open(BlobStore *store, const char *folder, Error *err) {

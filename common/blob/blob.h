@@ -10,8 +10,8 @@
 #define ERR_BLOB_DAMAGED "blob_damaged"
 
 typedef struct {
-    const char *folder; /* with a bucket, it holds only nameless files on their way */
-    Bucket *bucket;     /* may be NULL */
+    const char *folder; /* With a bucket, it holds only nameless files that are in transit. */
+    Bucket *bucket;     /* It is NULL if the blobs are in the folder. */
 } BlobStore;
 
 bool blob_store_open(BlobStore *store, const char *folder, Error *err);

@@ -1,7 +1,7 @@
 #include "common/blob/bucket.h"
 
 #include "common/base/clock.h"
-#include "common/base/xml.h"
+#include "common/base/slice.h"
 #include "common/crypto/encoding.h"
 #include "common/http/client.h"
 #include "common/io/file.h"
@@ -13,9 +13,9 @@
 
 struct Bucket {
     const char *url;
-    const char *path;   /* /BUCKET[/PREFIX] */
-    const char *root;   /* the URL without the prefix */
-    const char *prefix; /* empty, or ends in a slash */
+    const char *path;   /* Its form is /BUCKET[/PREFIX]. */
+    const char *root;   /* This is the URL without the prefix. */
+    const char *prefix; /* It is empty, or ends in a slash. */
     HttpSigner signer;
     HttpClient *http;
     Arena arena;
@@ -89,9 +89,14 @@ static bool exchange(Bucket *bucket, HttpCall call, const char *sha256, HttpRepl
     call.signer = &bucket->signer;
     call.timeout_ms = TRANSFER_MS;
     call.silence_ms = SILENCE_MS;
-    return (http_call(bucket->http, &call, reply, err) &&
-            (http_reply_ok(reply) || fail_refusal(reply, err))) ||
-           error_wrap(err, "the bucket %s", bucket->url);
+    bool replied = http_call(bucket->http, &call, reply, err);
+    if (replied && http_reply_ok(reply)) {
+        return true;
+    }
+    if (replied) {
+        fail_refusal(reply, err);
+    }
+    return error_wrap(err, "the bucket %s", bucket->url);
 }
 
 static bool ask(Bucket *bucket, const char *key, HttpCall call, const char *sha256, Error *err) {
@@ -123,7 +128,10 @@ bool bucket_modified(Bucket *bucket, const char *key, int64_t *modified_ms, Erro
     HttpCall call = {"HEAD", path_join(&reply.arena, bucket->url, key)};
     if (!exchange(bucket, call, SHA256_OF_NOTHING, &reply, err)) {
         /* The reply to a HEAD has no body to hold a code. */
-        return reply.status == 404 && fail(err, ERR_NOT_FOUND, "%s", err->message);
+        if (reply.status == 404) {
+            return fail(err, ERR_NOT_FOUND, "%s", err->message);
+        }
+        return false;
     }
     const char *date = http_header(&reply.headers, "Last-Modified");
     return clock_parse(date, "%a, %d %b %Y %H:%M:%S", modified_ms) ||
@@ -137,9 +145,13 @@ bool bucket_touch(Bucket *bucket, const char *key, Error *err) {
                      STRINGS(source, "x-amz-metadata-directive: REPLACE",
                              "Content-Type: application/octet-stream")};
     /* A copy may fail after its status has been sent. */
-    return exchange(bucket, call, SHA256_OF_NOTHING, &reply, err) &&
-           (slice_contains(buf_slice(&reply.body), S("<CopyObjectResult")) ||
-            fail_garbled(bucket, "result of a copy", err));
+    if (!exchange(bucket, call, SHA256_OF_NOTHING, &reply, err)) {
+        return false;
+    }
+    if (!slice_contains(buf_slice(&reply.body), S("<CopyObjectResult"))) {
+        return fail_garbled(bucket, "result of a copy", err);
+    }
+    return true;
 }
 
 bool bucket_delete(Bucket *bucket, const char *key, Error *err) {

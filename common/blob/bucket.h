@@ -8,7 +8,7 @@
 #define OBJECT_MAX_BYTES (5 * GIB)
 
 typedef struct {
-    const char *url; /* SCHEME://HOST/BUCKET[/PREFIX] */
+    const char *url; /* Its form is SCHEME://HOST/BUCKET[/PREFIX]. */
     const char *region;
     const char *key_id;
     const char *secret;
@@ -32,15 +32,15 @@ bool bucket_touch(Bucket *bucket, const char *key, Error *err);
 bool bucket_delete(Bucket *bucket, const char *key, Error *err);
 
 typedef struct {
-    const char *key; /* as the listing's XML has it, escapes and all */
+    const char *key; /* It keeps the escapes of the listing's XML. */
     int64_t size;
     int64_t modified_ms;
 } BucketObject;
 
 typedef struct {
     ARRAY(BucketObject) objects;
-    const char *next; /* empty on the last page */
+    const char *next; /* It is empty on the last page. */
 } BucketPage;
 
-/* Up to 1,000 objects. `from` is empty, or the `next` of the page before. */
+/* Lists up to 1,000 objects. `from` is empty, or the `next` of the page before. */
 bool bucket_list(Bucket *bucket, const char *from, Arena *arena, BucketPage *out, Error *err);

@@ -1,13 +1,13 @@
 #include "common/crypto/encoding.h"
 
 #include <ctype.h>
+#include <limits.h>
+#include <openssl/evp.h>
 #include <string.h>
 
-#define BASE64_COMMON "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
-
 static const char HEX[] = "0123456789abcdef";
-static const char BASE64[] = BASE64_COMMON "+/";
-static const char BASE64URL[] = BASE64_COMMON "-_";
+/* OpenSSL takes lengths as int. Pieces of this size also encode without padding. */
+#define BASE64_PIECE_BYTES (3 * MIB)
 
 /* The place of `digit` in `alphabet`, or -1. */
 static int digit_value(const char *alphabet, int digit) {
@@ -34,51 +34,74 @@ bool hex_decode(Buf *out, Slice text) {
     return text.len == 0;
 }
 
-static void add_base64(Buf *out, Slice bytes, const char *alphabet) {
-    uint32_t pool = 0;
-    int bits = 0;
-    for (size_t i = 0; i < bytes.len; i++) {
-        pool = pool << 8 | (unsigned char)bytes.data[i];
-        for (bits += 8; bits >= 6; bits -= 6) {
-            buf_add_byte(out, alphabet[pool >> (bits - 6) & 63]);
+void base64_encode(Buf *out, Slice bytes) {
+    for (; bytes.len; bytes = slice_skip(bytes, BASE64_PIECE_BYTES)) {
+        Slice piece = slice_head(bytes, BASE64_PIECE_BYTES);
+        unsigned char *room = (unsigned char *)buf_reserve(out, (piece.len + 2) / 3 * 4);
+        if (room) {
+            buf_advance(out, (size_t)EVP_EncodeBlock(room, (const unsigned char *)piece.data,
+                                                     (int)piece.len));
         }
     }
-    if (bits) {
-        buf_add_byte(out, alphabet[pool << (6 - bits) & 63]);
-    }
-}
-
-void base64_encode(Buf *out, Slice bytes) {
-    add_base64(out, bytes, BASE64);
-    buf_add(out, slice_head(S("=="), (3 - bytes.len % 3) % 3));
 }
 
 void base64url_encode(Buf *out, Slice bytes) {
-    add_base64(out, bytes, BASE64URL);
+    size_t at = out->len;
+    base64_encode(out, bytes);
+    for (; at < out->len && out->data[at] != '='; at++) {
+        char digit = out->data[at];
+        out->data[at] = (char)(digit == '+' ? '-' : digit == '/' ? '_' : digit);
+    }
+    buf_truncate(out, at);
 }
 
+/* OpenSSL decodes only whole groups in the standard alphabet, and reads "=" anywhere as zero. */
 bool base64_decode(Buf *out, Slice text) {
-    uint32_t pool = 0;
-    int bits = 0;
+    OWNED(char) digits = mem_alloc(text.len + 3);
+    size_t count = 0;
     bool padded = false;
     for (size_t i = 0; i < text.len; i++) {
-        unsigned char digit = (unsigned char)text.data[i];
+        char digit = text.data[i];
         padded |= digit == '=';
-        if (digit == '=' || isspace(digit)) {
+        if (digit == '=' || isspace((unsigned char)digit)) {
             continue;
         }
-        int value = (int)max_int(digit_value(BASE64, digit), digit_value(BASE64URL, digit));
-        if (value < 0 || padded) {
+        if (padded) {
             return false;
         }
-        pool = pool << 6 | (uint32_t)value;
-        bits += 6;
-        if (bits >= 8) {
-            bits -= 8;
-            buf_add_byte(out, (char)(pool >> bits));
+        digits[count++] = (char)(digit == '-' ? '+' : digit == '_' ? '/' : digit);
+    }
+    if (count % 4 == 1 || count > INT_MAX - 3) {
+        return false;
+    }
+    memset(digits + count, '=', 3);
+    size_t groups = (count + 3) / 4;
+    OWNED(char) bytes = mem_alloc(3 * groups + 1);
+    if (EVP_DecodeBlock((unsigned char *)bytes, (unsigned char *)digits, (int)(4 * groups)) < 0) {
+        return false;
+    }
+    buf_add(out, (Slice){bytes, count * 3 / 4});
+    return true;
+}
+
+bool pem_decode(Buf *out, Slice text) {
+    SCOPED(Buf) unwrapped = {0};
+    if (!slice_contains(text, S("-----BEGIN")) && base64_decode(&unwrapped, text)) {
+        text = buf_slice(&unwrapped);
+    }
+    text = slice_skip(text, slice_find(text, S("KEY-----")));
+    if (!slice_take_prefix(&text, S("KEY-----")) || !slice_contains(text, S("-----END"))) {
+        return false;
+    }
+    SCOPED(Buf) digits = {0};
+    Slice body = slice_split(&text, '-');
+    for (size_t i = 0; i < body.len; i++) {
+        bool is_escape = body.data[i] == '\\' || (i > 0 && body.data[i - 1] == '\\');
+        if (!is_escape) {
+            buf_add_byte(&digits, body.data[i]);
         }
     }
-    return bits < 6;
+    return base64_decode(out, buf_slice(&digits));
 }
 
 void percent_encode(Buf *out, Slice bytes) {

@@ -11,6 +11,11 @@ void base64_encode(Buf *out, Slice bytes);
 void base64url_encode(Buf *out, Slice bytes);
 /* Takes either alphabet, with or without padding and white space. */
 bool base64_decode(Buf *out, Slice text);
+/*
+ * Decodes the body of a key in PEM as people paste it: with CRLF, with its line breaks written as
+ * "\n" or turned into spaces, or wrapped whole in base64.
+ */
+bool pem_decode(Buf *out, Slice text);
 
 /* Escapes all but the unreserved characters of a URL. */
 void percent_encode(Buf *out, Slice bytes);

@@ -23,7 +23,7 @@ const char *digest_hex(const Digest *digest, Arena *arena) {
 static struct {
     CRYPTO_ONCE once;
     EVP_MD *sha256;
-    EVP_MAC_CTX *hmac; /* to be copied, and given a key */
+    EVP_MAC_CTX *hmac; /* Each use copies it and gives the copy a key. */
 } fetched = {CRYPTO_ONCE_STATIC_INIT};
 
 static void fetch_algorithms(void) {

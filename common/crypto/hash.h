@@ -28,7 +28,7 @@ DEFINE_OWNED(Hasher, hasher_free)
 void hasher_add(Hasher *hasher, Slice bytes);
 Digest hasher_finish(Hasher *hasher);
 
-/* 32 unpredictable bytes. */
+/* Returns 32 unpredictable bytes. */
 Digest random_digest(void);
 /* `prefix`, an underscore and 100 bits of `entropy` in lower-case letters and digits. */
 const char *id_make(Arena *arena, const char *prefix, Digest entropy);

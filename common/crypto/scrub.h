@@ -39,3 +39,6 @@ size_t scrub_tail(const Scrubber *scrubber, Buf *out, Slice bytes);
 /* For bytes that come in pieces. `held` starts empty, and keeps what is not yet safe. */
 void scrub_piece(const Scrubber *scrubber, Buf *held, Buf *out, Slice piece);
 void scrub_end(const Scrubber *scrubber, Buf *held, Buf *out);
+
+/* Returns `json` if it is clean, or else a copy with the secrets replaced inside its strings. */
+Slice scrub_json(const Scrubber *scrubber, Arena *arena, Slice json);

@@ -1,7 +1,6 @@
 #include "common/http/client.h"
 
 #include "common/http/guard.h"
-#include "common/http/origins.h"
 #include "common/http/spool.h"
 #include "common/io/fiber.h"
 
@@ -29,10 +28,10 @@ typedef struct {
     HttpReply *reply;
     Error *err;
     CURL *easy;
-    bool refused; /* by us, and `err` says why */
+    bool refused; /* We refused the reply, and `err` says why. */
     bool done;
     CURLcode result;
-    Cond changed; /* it is done, or waits for the disk */
+    Cond changed; /* The transfer is done, or waits for the disk. */
     Spool spool;
     int64_t last_byte_ms;
     char detail[CURL_ERROR_SIZE];
@@ -143,8 +142,8 @@ static void free_if_spent(const Transfer *transfer) {
     }
 }
 
-static bool is_sated(const HttpCall *call) {
-    return call->sated && *call->sated;
+static bool has_enough(const HttpCall *call) {
+    return call->has_enough_input && *call->has_enough_input;
 }
 
 static size_t on_body(char *data, size_t size, size_t count, void *arg) {
@@ -158,13 +157,15 @@ static size_t on_body(char *data, size_t size, size_t count, void *arg) {
     if (call->sink && http_reply_ok(transfer->reply)) {
         free_if_spent(transfer);
         transfer->refused = !call->sink(call->sink_arg, bytes, transfer->err);
-        if (is_sated(call)) {
+        if (has_enough(call)) {
             cond_wake_all(&transfer->changed);
         }
     } else {
         buf_add(&transfer->reply->body, bytes);
-        transfer->refused = transfer->reply->body.overflowed &&
-                            !fail(transfer->err, ERR_TOO_LARGE, "the reply is too large");
+        transfer->refused = transfer->reply->body.overflowed;
+        if (transfer->refused) {
+            fail(transfer->err, ERR_TOO_LARGE, "the reply is too large");
+        }
     }
     return transfer->refused ? 0 : bytes.len;
 }
@@ -229,7 +230,7 @@ static bool move_piece(Transfer *transfer, Error *err) {
 
 static bool await(Transfer *transfer, Error *err) {
     while (!transfer->done) {
-        int64_t silence_ms = is_sated(transfer->call) ? LINGER_MS : transfer->call->silence_ms;
+        int64_t silence_ms = has_enough(transfer->call) ? LINGER_MS : transfer->call->silence_ms;
         if (transfer->spool.paused) {
             if (!move_piece(transfer, err)) {
                 return false;
@@ -237,7 +238,7 @@ static bool await(Transfer *transfer, Error *err) {
             continue;
         }
         Deadline deadline = silence_ms ? (Deadline){transfer->last_byte_ms + silence_ms}
-                                       : NO_DEADLINE; /* libcurl keeps the overall time */
+                                       : NO_DEADLINE; /* libcurl keeps the overall time. */
         if (deadline_left_ms(deadline) == 0) {
             return fail_transient(err, ERR_TIMEOUT, "the server sent nothing for %ld seconds",
                                   silence_ms / SECOND_MS);
@@ -261,15 +262,15 @@ static bool await(Transfer *transfer, Error *err) {
 
 /* How a guarded call is made, so that libcurl chooses nothing for itself. */
 typedef struct {
-    const char *proxy;      /* empty for none */
-    const char *connect_to; /* as libcurl takes it; NULL with a proxy */
-    bool unanswered;        /* set if no connection was made, so that nothing was sent */
-} Course;
+    const char *proxy;      /* It is empty if there is none. */
+    const char *connect_to; /* It is in libcurl's form, or NULL with a proxy. */
+    bool unanswered;        /* No connection was made, so nothing was sent. */
+} ProxyOptions;
 
-static bool transfer_once(HttpClient *client, const HttpCall *call, Course *course,
+static bool transfer_once(HttpClient *client, const HttpCall *call, ProxyOptions *options,
                           HttpReply *reply, Error *err) {
     OWNED(HeaderList) connect_to =
-        course && course->connect_to ? curl_slist_append(NULL, course->connect_to) : NULL;
+        options && options->connect_to ? curl_slist_append(NULL, options->connect_to) : NULL;
     /*
      * Waiting for "100 Continue" would cost a large body a round trip. But libcurl 7 would sign
      * the line that turns it off, as a header that it then does not send.
@@ -282,11 +283,14 @@ static bool transfer_once(HttpClient *client, const HttpCall *call, Course *cour
     Transfer transfer = {.call = call, .reply = reply, .err = err};
     OWNED(CURL) easy = curl_easy_init();
     transfer.easy = easy;
-    transfer.spool = (Spool){call->upload ? call->upload : call->download, &transfer.changed};
+    const HttpFile *file = call->upload ? call->upload : call->download;
+    if (file) {
+        transfer.spool = (Spool){file->fd, file->size, &transfer.changed};
+    }
     transfer.last_byte_ms = clock_monotonic_ms();
     configure(&transfer, headers);
-    if (course) {
-        curl_easy_setopt(easy, CURLOPT_PROXY, course->proxy);
+    if (options) {
+        curl_easy_setopt(easy, CURLOPT_PROXY, options->proxy);
         curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
         curl_easy_setopt(easy, CURLOPT_CONNECT_TO, connect_to);
     }
@@ -303,8 +307,8 @@ static bool transfer_once(HttpClient *client, const HttpCall *call, Course *cour
     }
     replied = replied && (!call->download || spool_drain(&transfer.spool, err));
     buf_free(&transfer.spool.piece);
-    if (course) {
-        course->unanswered = transfer.result == CURLE_COULDNT_CONNECT;
+    if (options) {
+        options->unanswered = transfer.result == CURLE_COULDNT_CONNECT;
     }
     return replied;
 }
@@ -320,20 +324,20 @@ static bool call_guarded(HttpClient *client, const HttpCall *call, HttpReply *re
         !(address.host = host_clean(slice_of(address.host), &arena))) {
         return fail(err, ERR_INVALID, "its host is not a name in ASCII, or an address");
     }
-    Way way;
-    if (!guard_find_way(call->guard, address, !url.tls, deadline_in(call->timeout_ms), &arena, &way,
-                        err)) {
+    NetRoute route;
+    if (!guard_find_route(call->guard, address, !url.tls, deadline_in(call->timeout_ms), &arena,
+                          &route, err)) {
         return false;
     }
-    if (way.proxy) {
-        return transfer_once(client, call, &(Course){way.proxy->url}, reply, err);
+    if (route.proxy) {
+        return transfer_once(client, call, &(ProxyOptions){route.proxy->url}, reply, err);
     }
-    EACH (ip, way.ips) {
+    EACH (ip, route.ips) {
         const char *target =
             address_format((Address){ip_format(*ip, &arena), address.port}, &arena);
-        Course course = {"", arena_printf(&arena, "::%s", target)};
-        bool replied = transfer_once(client, call, &course, reply, err);
-        if (!course.unanswered) {
+        ProxyOptions options = {"", arena_printf(&arena, "::%s", target)};
+        bool replied = transfer_once(client, call, &options, reply, err);
+        if (!options.unanswered) {
             return replied;
         }
     }
@@ -364,13 +368,4 @@ int64_t http_retry_after_ms(const HttpReply *reply) {
         return seconds > 0 && seconds < INT32_MAX ? (int64_t)(seconds * SECOND_MS) : 0;
     }
     return max_int(0, curl_getdate(value, NULL) * SECOND_MS - clock_now_ms());
-}
-
-const char *url_without_login(const char *url, Arena *arena) {
-    Slice rest = slice_of(url);
-    Slice scheme = slice_head(rest, slice_find(rest, S("://")));
-    rest = slice_skip(rest, scheme.len + 3);
-    Slice authority = slice_head(rest, slice_find(rest, S("/")));
-    const char *at = memrchr(authority.data, '@', authority.len);
-    return at ? arena_printf(arena, "%.*s://%s", SLICE_ARG(scheme), at + 1) : url;
 }

@@ -2,11 +2,9 @@
 #pragma once
 
 #include "common/base/json.h"
-#include "common/http/headers.h"
+#include "common/http/dial.h"
 
 #define HTTP_REPLY_MAX_BYTES (16 * MIB)
-/* The hosts that bypass a proxy when no_proxy is not set. */
-#define NEVER_PROXIED "localhost,127.0.0.1,::1"
 
 typedef struct HttpClient HttpClient;
 
@@ -16,44 +14,44 @@ typedef bool HttpSink(void *arg, Slice bytes, Error *err);
 /* A body that goes from or to a file, a piece at a time. */
 typedef struct {
     int fd;
-    int64_t size; /* to send from its start, or the most to receive */
+    int64_t size; /* So much is sent from the file's start, or at most so much is received. */
 } HttpFile;
 
-/* For AWS Signature Version 4. */
+/* These sign a request with AWS Signature Version 4. */
 typedef struct {
-    const char *scope; /* aws:amz:REGION:SERVICE */
+    const char *scope; /* Its form is aws:amz:REGION:SERVICE. */
     const char *key_id;
     const char *secret;
 } HttpSigner;
 
 typedef struct {
-    const char *method; /* NULL for GET */
+    const char *method; /* NULL means GET. */
     const char *url;
-    Strings headers; /* each "Name: value" */
+    Strings headers; /* Each is "Name: value". */
     Slice body;
-    int64_t timeout_ms; /* for the whole call */
-    int64_t silence_ms; /* the longest time without a byte; 0 for no limit of its own */
-    HttpSink *sink;     /* if set, gets the body of a 2xx reply as it arrives */
+    int64_t timeout_ms; /* This limits the whole call. */
+    int64_t silence_ms; /* This limits the time without a byte, unless it is 0. */
+    HttpSink *sink;     /* If set, it gets the body of a 2xx reply as it arrives. */
     void *sink_arg;
-    const HttpFile *upload;   /* if set, sent in place of `body` */
-    const HttpFile *download; /* if set, gets the body of a 2xx reply; not with `upload` */
-    const HttpSigner *signer; /* may be NULL */
+    const HttpFile *upload;   /* If set, it is sent in place of `body`. */
+    const HttpFile *download; /* If set, it gets the body of a 2xx reply. It excludes `upload`. */
+    const HttpSigner *signer; /* It may be NULL. */
     /* For a URL that a user has chosen: common/http/guard.h then says where it may lead. */
     const struct NetGuard *guard;
-    bool direct; /* never through a proxy */
+    bool direct; /* No proxy is used. */
     /* Takes a new connection, since libcurl sends a request again if a kept one breaks. */
     bool once;
     /* What holds `body`, if it may be freed once that has been sent and the reply has begun. */
     Buf *spent;
     /* Once the sink has set this, it has all that it needs, and the server must soon be done. */
-    const bool *sated;
+    const bool *has_enough_input;
 } HttpCall;
 
 /* Zero it before the call. */
 typedef struct {
     int status;
     HttpHeaders headers;
-    Buf body; /* unless it went to the sink or a file */
+    Buf body; /* It is empty if the body went to the sink or a file. */
     Arena arena;
 } HttpReply;
 
@@ -68,8 +66,5 @@ HttpClient *http_client_new(void);
 void http_client_free(HttpClient *client);
 DEFINE_OWNED(HttpClient, http_client_free)
 
-/* True if a whole reply came, whatever its status. Redirects are not followed. */
+/* Returns true if a whole reply came, whatever its status. Redirects are not followed. */
 bool http_call(HttpClient *client, const HttpCall *call, HttpReply *reply, Error *err);
-
-/* `url` without a user name and password, for messages. */
-const char *url_without_login(const char *url, Arena *arena);

@@ -1,10 +1,14 @@
 #include "common/http/dial.h"
 
+#include "common/base/map.h"
 #include "common/io/tls.h"
 
 #include <curl/curl.h>
+#include <string.h>
 
 #define INTERIM_REPLIES_MAX 16
+/* Only the operator's own URLs are noted, and they are few. */
+#define ORIGINS_KEPT 256
 
 DEFINE_OWNED(CURLU, curl_url_cleanup)
 
@@ -97,4 +101,40 @@ bool http_incoming_body(HttpIncoming *reply, Deadline deadline, Error *err) {
         }
     }
     return false;
+}
+
+static uint64_t answered[ORIGINS_KEPT];
+static size_t answered_count;
+
+static uint64_t origin_hash(const char *url) {
+    Slice whole = slice_of(url);
+    Slice rest = slice_skip(whole, slice_find(whole, S("://")));
+    slice_take_prefix(&rest, S("://"));
+    Slice path = slice_skip(rest, slice_find(rest, S("/")));
+    return hash_bytes(slice_head(whole, whole.len - path.len));
+}
+
+bool origin_has_answered(const char *url) {
+    uint64_t hash = origin_hash(url);
+    for (size_t i = 0; i < min_size(answered_count, ORIGINS_KEPT); i++) {
+        if (answered[i] == hash) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void origin_note_answer(const char *url) {
+    if (!origin_has_answered(url)) {
+        answered[answered_count++ % ORIGINS_KEPT] = origin_hash(url);
+    }
+}
+
+const char *url_without_login(const char *url, Arena *arena) {
+    Slice rest = slice_of(url);
+    Slice scheme = slice_head(rest, slice_find(rest, S("://")));
+    rest = slice_skip(rest, scheme.len + 3);
+    Slice authority = slice_head(rest, slice_find(rest, S("/")));
+    const char *at = memrchr(authority.data, '@', authority.len);
+    return at ? arena_printf(arena, "%.*s://%s", SLICE_ARG(scheme), at + 1) : url;
 }

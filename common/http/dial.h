@@ -4,22 +4,29 @@
 #include "common/http/parser.h"
 #include "common/io/net.h"
 
+#include <stdbool.h>
+
+/* These hosts bypass a proxy when no_proxy is not set. */
+#define NEVER_PROXIED "localhost,127.0.0.1,::1"
+
 typedef struct {
     bool tls;
     Address address;
-    const char *authority; /* for a Host header */
-    const char *target;    /* the path and the query */
+    const char *authority; /* This goes in a Host header. */
+    const char *target;    /* This is the path and the query. */
 } UrlParts;
 
 /* An http or https URL. */
 bool url_parse(const char *url, Arena *arena, UrlParts *out, Error *err);
-/* Directly, whatever proxy is configured. */
+/* `url` without a user name and password, for messages. */
+const char *url_without_login(const char *url, Arena *arena);
+/* Connects directly, whatever proxy is configured. */
 Socket *url_connect(const UrlParts *url, Deadline deadline, Error *err);
 
 /* A reply as it arrives. Set the first two, which are borrowed, and zero the rest. */
 typedef struct {
     Socket *socket;
-    Buf *input; /* after a 101, what follows it */
+    Buf *input; /* After a 101, it holds what follows the reply. */
     HttpMessage message;
     HttpParser *parser;
     Arena arena;
@@ -32,3 +39,12 @@ DEFINE_SCOPED(HttpIncoming, http_incoming_free)
 bool http_incoming_head(HttpIncoming *reply, bool to_head, Deadline deadline, Error *err);
 /* Replaces `message.body` with its next piece, which is empty only at HTTP_COMPLETE. */
 bool http_incoming_body(HttpIncoming *reply, Deadline deadline, Error *err);
+
+/*
+ * The servers that have answered this process. A server that has answered and is now silent is
+ * probably restarting, while one that has never answered probably has a mistake in its URL.
+ */
+
+/* Only the scheme, host and port of `url` matter. */
+void origin_note_answer(const char *url);
+bool origin_has_answered(const char *url);

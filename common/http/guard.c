@@ -1,7 +1,6 @@
 #include "common/http/guard.h"
 
 #include "common/crypto/encoding.h"
-#include "common/http/client.h"
 #include "common/io/resolve.h"
 
 #define LOOKUP_MS (10 * SECOND_MS)
@@ -86,9 +85,10 @@ bool guard_open(NetGuard *guard, const char *allowed, const char *pins, Error *e
     guard->https_proxy =
         proxy_from(STRINGS("https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"), arena);
     read_unproxied(guard);
-    return (destinations_parse(slice_of(allowed), arena, &guard->allowed, err) ||
-            error_wrap(err, "OUTBOARD_PRIVATE_DESTINATIONS")) &&
-           read_pins(guard, slice_of(pins), err);
+    if (!destinations_parse(slice_of(allowed), arena, &guard->allowed, err)) {
+        return error_wrap(err, "OUTBOARD_PRIVATE_DESTINATIONS");
+    }
+    return read_pins(guard, slice_of(pins), err);
 }
 
 void guard_close(NetGuard *guard) {
@@ -122,58 +122,61 @@ static const Proxy *proxy_for(const NetGuard *guard, Address address, bool plain
                : NULL;
 }
 
-bool guard_find_way(const NetGuard *guard, Address address, bool plain_http, Deadline deadline,
-                    Arena *arena, Way *out, Error *err) {
-    Way way = {address, proxy_for(guard, address, plain_http)};
+bool guard_find_route(const NetGuard *guard, Address address, bool plain_http, Deadline deadline,
+                      Arena *arena, NetRoute *out, Error *err) {
+    NetRoute route = {address, proxy_for(guard, address, plain_http)};
     Ips found = {0};
     /* Behind a proxy, it may be that only the proxy can resolve outside names. */
     if (!look_up(guard, address, deadline, arena, &found, err) &&
-        !(way.proxy && error_is(err, ERR_NOT_FOUND))) {
+        !(route.proxy && error_is(err, ERR_NOT_FOUND))) {
         return false;
     }
     EACH (ip, found) {
         if (destination_check(guard->allowed, address, *ip, err)) {
-            *ARRAY_PUSH(arena, &way.ips) = *ip;
+            *ARRAY_PUSH(arena, &route.ips) = *ip;
         }
     }
     /* A proxy might pick any of them. */
-    if (way.proxy ? way.ips.count < found.count : !way.ips.count) {
+    if (route.proxy ? route.ips.count < found.count : !route.ips.count) {
         return false;
     }
-    if (way.proxy && way.proxy->fault) {
-        return fail(err, ERR_INVALID, "%s", way.proxy->fault);
+    if (route.proxy && route.proxy->fault) {
+        return fail(err, ERR_INVALID, "%s", route.proxy->fault);
     }
-    *out = way;
+    *out = route;
     return true;
 }
 
-static Socket *tunnel(const Way *way, Buf *early, Deadline deadline, Error *err) {
+static Socket *tunnel(const NetRoute *route, Buf *early, Deadline deadline, Error *err) {
     SCOPED(Arena) arena = {0};
-    OWNED(Socket) socket = url_connect(&way->proxy->parts, deadline, err);
-    const char *target = address_format(way->address, &arena);
+    OWNED(Socket) socket = url_connect(&route->proxy->parts, deadline, err);
+    const char *target = address_format(route->address, &arena);
     const char *request = arena_printf(&arena, "CONNECT %s HTTP/1.1\r\nHost: %s\r\n%s\r\n", target,
-                                       target, way->proxy->login);
+                                       target, route->proxy->login);
     SCOPED(HttpIncoming) reply = {socket, early};
-    if (!socket || !socket_write(socket, slice_of(request), deadline, err) ||
-        !http_incoming_head(&reply, true, deadline, err) ||
-        (reply.message.status / 100 != 2 &&
-         !fail(err, ERR_UNAVAILABLE, "it answered %d", reply.message.status))) {
+    bool replied = socket && socket_write(socket, slice_of(request), deadline, err) &&
+                   http_incoming_head(&reply, true, deadline, err);
+    bool refused = replied && reply.message.status / 100 != 2;
+    if (refused) {
+        fail(err, ERR_UNAVAILABLE, "it answered %d", reply.message.status);
+    }
+    if (!replied || refused) {
         error_wrap(err, "the operator's proxy");
         return NULL;
     }
     return STEAL(socket);
 }
 
-Socket *way_connect(const Way *way, Buf *early, Deadline deadline, Error *err) {
-    if (way->proxy) {
-        return tunnel(way, early, deadline, err);
+Socket *route_connect(const NetRoute *route, Buf *early, Deadline deadline, Error *err) {
+    if (route->proxy) {
+        return tunnel(route, early, deadline, err);
     }
     SCOPED(Arena) arena = {0};
     Socket *socket = NULL;
-    for (size_t i = 0; !socket && i < way->ips.count; i++) {
-        Address target = {ip_format(way->ips.items[i], &arena), way->address.port};
+    for (size_t i = 0; !socket && i < route->ips.count; i++) {
+        Address target = {ip_format(route->ips.items[i], &arena), route->address.port};
         socket =
-            tcp_connect(target, i + 1 < way->ips.count ? deadline_in(ATTEMPT_MS) : deadline, err);
+            tcp_connect(target, i + 1 < route->ips.count ? deadline_in(ATTEMPT_MS) : deadline, err);
     }
     return socket;
 }

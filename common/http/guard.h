@@ -8,15 +8,15 @@
 #include "common/io/destination.h"
 
 typedef struct {
-    const char *url;   /* NULL if there is none */
-    const char *fault; /* why it cannot be used, or NULL */
+    const char *url;   /* It is NULL if there is no proxy. */
+    const char *fault; /* It says why the proxy cannot be used, or is NULL. */
     UrlParts parts;
-    const char *login; /* a whole header line, or empty */
+    const char *login; /* It is a whole header line, or empty. */
 } Proxy;
 
 /* A name's address, in place of what DNS says. */
 typedef struct {
-    const char *pattern; /* NULL for every name */
+    const char *pattern; /* NULL matches every name. */
     Ip ip;
 } Pin;
 
@@ -40,12 +40,12 @@ DEFINE_SCOPED(NetGuard, guard_close)
 /* How an address that has passed is reached. */
 typedef struct {
     Address address;
-    const Proxy *proxy; /* if set, it is given the name, and resolves that again */
+    const Proxy *proxy; /* If set, it is given the name, and resolves that again. */
     Ips ips;
-} Way;
+} NetRoute;
 
 /* `plain_http` picks the proxy. A refusal is ERR_PRIVATE_ADDRESS. */
-bool guard_find_way(const NetGuard *guard, Address address, bool plain_http, Deadline deadline,
-                    Arena *arena, Way *out, Error *err);
+bool guard_find_route(const NetGuard *guard, Address address, bool plain_http, Deadline deadline,
+                      Arena *arena, NetRoute *out, Error *err);
 /* Through a proxy, this asks for a tunnel. What has come from the far end is added to `early`. */
-Socket *way_connect(const Way *way, Buf *early, Deadline deadline, Error *err);
+Socket *route_connect(const NetRoute *route, Buf *early, Deadline deadline, Error *err);

@@ -8,7 +8,7 @@ struct HttpParser {
     HttpMessage *message;
     Arena *arena;
     Buf name;
-    Buf value; /* first the target, then each header's value */
+    Buf value; /* It holds first the target, and then each header's value. */
     size_t head_bytes;
     char last_byte;
     bool has_bad_name;

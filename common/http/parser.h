@@ -16,15 +16,15 @@ typedef enum {
 typedef struct {
     HttpStage stage;
     /* Set once the head has been read. */
-    int status; /* of a reply, which has none of the next three */
+    int status; /* Only a reply has this, and only a request has the next three. */
     const char *method;
-    const char *path;  /* still percent-encoded */
-    const char *query; /* without the "?" */
+    const char *path;  /* It is still percent-encoded. */
+    const char *query; /* It lacks the "?". */
     HttpHeaders headers;
-    uint64_t content_length; /* 0 if the body is chunked */
-    bool is_old;             /* HTTP/1.0 */
+    uint64_t content_length; /* It is 0 if the body is chunked. */
+    bool is_old;             /* The version is HTTP/1.0. */
     bool keep_alive;
-    /* Without its chunk framing. Set its limit before feeding the body. */
+    /* The body has no chunk framing. Set its limit before feeding it. */
     Buf body;
 } HttpMessage;
 

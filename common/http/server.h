@@ -10,7 +10,7 @@
 #include <jansson.h>
 
 #define HTTP_CONNECTIONS_MAX 8192
-#define HTTP_IDLE_MS (65 * SECOND_MS) /* outlasts the minute that proxies keep a connection */
+#define HTTP_IDLE_MS (65 * SECOND_MS) /* Proxies keep a connection for a minute. */
 #define HTTP_HEAD_MS (10 * SECOND_MS)
 #define HTTP_BODY_MS (30 * SECOND_MS)
 #define HTTP_WRITE_MS (30 * SECOND_MS)
@@ -19,13 +19,13 @@ typedef struct HttpServer HttpServer;
 typedef struct HttpConnection HttpConnection;
 
 typedef struct {
-    Arena arena; /* lasts until the handler returns */
+    Arena arena; /* It lasts until the handler returns. */
     HttpMessage message;
     HttpConnection *connection;
-    int status; /* of the response, once it has begun */
+    int status; /* It is set once the response has begun. */
 } HttpRequest;
 
-/* Must respond, or detach. */
+/* A handler must respond or detach. */
 typedef void HttpHandler(HttpRequest *request, void *arg);
 
 /* Takes ownership of `listen_fd`. */

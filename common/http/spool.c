@@ -15,7 +15,7 @@ static void stall(Spool *spool) {
 static size_t on_read(char *into, size_t size, size_t count, void *arg) {
     Spool *spool = arg;
     Slice bytes = slice_head(slice_skip(buf_slice(&spool->piece), spool->taken), size * count);
-    if (bytes.len == 0 && spool->offset + (int64_t)spool->taken < spool->file->size) {
+    if (bytes.len == 0 && spool->offset + (int64_t)spool->taken < spool->size) {
         stall(spool);
         return CURL_READFUNC_PAUSE;
     }
@@ -35,7 +35,7 @@ static int on_seek(void *arg, curl_off_t offset, int origin) {
 
 void spool_upload(Spool *spool, CURL *easy) {
     curl_easy_setopt(easy, CURLOPT_UPLOAD, 1L);
-    curl_easy_setopt(easy, CURLOPT_INFILESIZE_LARGE, (curl_off_t)spool->file->size);
+    curl_easy_setopt(easy, CURLOPT_INFILESIZE_LARGE, (curl_off_t)spool->size);
     curl_easy_setopt(easy, CURLOPT_READFUNCTION, on_read);
     curl_easy_setopt(easy, CURLOPT_READDATA, spool);
     curl_easy_setopt(easy, CURLOPT_SEEKFUNCTION, on_seek);
@@ -44,12 +44,12 @@ void spool_upload(Spool *spool, CURL *easy) {
 
 bool spool_refill(Spool *spool, Error *err) {
     int64_t offset = spool->offset + (int64_t)spool->taken;
-    size_t count = (size_t)min_int(PIECE_BYTES, spool->file->size - offset);
+    size_t count = (size_t)min_int(PIECE_BYTES, spool->size - offset);
     SCOPED(Buf) next = {0};
-    if (lseek(spool->file->fd, offset, SEEK_SET) < 0) {
+    if (lseek(spool->fd, offset, SEEK_SET) < 0) {
         return fail_errno(err, "cannot read");
     }
-    if (!fd_read(spool->file->fd, &next, count, err)) {
+    if (!fd_read(spool->fd, &next, count, err)) {
         return false;
     }
     /* Unless libcurl went back meanwhile, in which case it will ask again. */
@@ -72,9 +72,10 @@ size_t spool_accept(Spool *spool, Slice bytes) {
 
 bool spool_drain(Spool *spool, Error *err) {
     spool->offset += (int64_t)spool->piece.len;
-    bool written = spool->offset <= spool->file->size
-                       ? fd_write(spool->file->fd, buf_slice(&spool->piece), err)
-                       : fail(err, ERR_TOO_LARGE, "the reply is too large");
+    if (spool->offset > spool->size) {
+        return fail(err, ERR_TOO_LARGE, "the reply is too large");
+    }
+    bool written = fd_write(spool->fd, buf_slice(&spool->piece), err);
     buf_clear(&spool->piece);
     return written;
 }

@@ -4,18 +4,19 @@
  */
 #pragma once
 
-#include "common/http/client.h"
+#include "common/base/buf.h"
 #include "common/io/fiber.h"
 
 #include <curl/curl.h>
 
 typedef struct {
-    const HttpFile *file;
-    Cond *stalled; /* woken at each pause */
+    int fd;
+    int64_t size;  /* This is as in HttpFile. */
+    Cond *stalled; /* It is woken at each pause. */
     bool paused;
     Buf piece;
-    int64_t offset; /* of the piece, in the file */
-    size_t taken;   /* how much of it libcurl has sent */
+    int64_t offset; /* The piece lies here in the file. */
+    size_t taken;   /* libcurl has sent this much of the piece. */
 } Spool;
 
 /* Makes the file the request's body. */

@@ -30,8 +30,8 @@ enum {
 typedef struct {
     bool final;
     int opcode;
-    Slice payload; /* in the input buffer */
-    size_t size;   /* with its header; 0 if it is not all there yet */
+    Slice payload; /* It points into the input buffer. */
+    size_t size;   /* It counts the header, and is 0 until the whole frame is there. */
 } Frame;
 
 void websocket_free(WebSocket *websocket) {
@@ -50,11 +50,13 @@ static const char *proof_of(const char *key, Arena *arena) {
 
 bool websocket_check_request(const HttpRequest *request, Error *err) {
     const HttpHeaders *headers = &request->message.headers;
-    return (text_equal(request->message.method, "GET") &&
-            slice_is_any_case(slice_of(http_header(headers, "Upgrade")), "websocket") &&
-            text_equal(http_header(headers, "Sec-WebSocket-Version"), "13") &&
-            *http_header(headers, "Sec-WebSocket-Key")) ||
-           fail(err, ERR_INVALID, "this path takes a WebSocket's handshake, of version 13");
+    if (!text_equal(request->message.method, "GET") ||
+        !slice_is_any_case(slice_of(http_header(headers, "Upgrade")), "websocket") ||
+        !text_equal(http_header(headers, "Sec-WebSocket-Version"), "13") ||
+        !*http_header(headers, "Sec-WebSocket-Key")) {
+        return fail(err, ERR_INVALID, "this path takes a WebSocket's handshake, of version 13");
+    }
+    return true;
 }
 
 void websocket_accept(WebSocket *websocket, HttpRequest *request) {
@@ -140,9 +142,10 @@ void websocket_send(WebSocket *websocket, WebSocketOpcode opcode, Slice payload)
 
 static bool refuse(WebSocket *websocket, int close_code, Error *err) {
     websocket->close_code = close_code;
-    return close_code == CLOSE_TOO_BIG ? fail(err, ERR_TOO_LARGE, "a message is over %ld bytes",
-                                              WEBSOCKET_MESSAGE_MAX_BYTES)
-                                       : fail(err, ERR_INVALID, "a WebSocket frame is malformed");
+    if (close_code == CLOSE_TOO_BIG) {
+        return fail(err, ERR_TOO_LARGE, "a message is over %ld bytes", WEBSOCKET_MESSAGE_MAX_BYTES);
+    }
+    return fail(err, ERR_INVALID, "a WebSocket frame is malformed");
 }
 
 /* Unmasks the frame in place, so it must be consumed before this is called again. */

@@ -19,7 +19,7 @@ typedef struct {
     Buf input;
     bool is_client;
     bool close_sent;
-    int close_code; /* what the peer's behaviour calls for, if not a normal close */
+    int close_code; /* It is set if the peer's behaviour calls for more than a normal close. */
 } WebSocket;
 
 void websocket_free(WebSocket *websocket);
@@ -33,7 +33,7 @@ void websocket_accept(WebSocket *websocket, HttpRequest *request);
 bool websocket_connect(WebSocket *websocket, const char *url, Strings headers, Buf *refusal,
                        Deadline deadline, Error *err);
 
-/* Never waits; flush the socket to bound its backlog. */
+/* This never waits. Flush the socket to bound its backlog. */
 void websocket_send(WebSocket *websocket, WebSocketOpcode opcode, Slice payload);
 /* Replaces `message` with the next, answering pings meanwhile. Gives up after such a silence. */
 bool websocket_read(WebSocket *websocket, Buf *message, bool *is_text, int64_t silence_ms,

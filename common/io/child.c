@@ -1,5 +1,7 @@
 #include "common/io/child.h"
 
+#include "common/base/error.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
@@ -89,7 +91,7 @@ static void write_identity_map(const char *path, unsigned id) {
 /* A container's root may not mount, but anyone may in a user namespace of their own. */
 static void enter_user_namespace(const Account *account) {
     drop_privileges(account);
-    prctl(PR_SET_DUMPABLE, 1); /* else the maps stay root's */
+    prctl(PR_SET_DUMPABLE, 1); /* Otherwise the maps stay root's. */
     must(unshare(CLONE_NEWUSER | CLONE_NEWNS) == 0, "make a user namespace");
     write_setting("/proc/self/setgroups", "deny");
     write_identity_map("/proc/self/uid_map", account->uid);
@@ -97,7 +99,7 @@ static void enter_user_namespace(const Account *account) {
 }
 
 /* Covers the closed parent with an empty folder that holds only the way to the current one. */
-static void open_way(char *path, size_t closed_len) {
+static void open_closed_parents(char *path, size_t closed_len) {
     mode_t mask = umask(0);
     path[closed_len] = '\0';
     must(mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) == 0 &&
@@ -127,11 +129,11 @@ static void become(const Account *account) {
     if (closed_len == 0) {
         drop_privileges(account);
     } else if (unshare(CLONE_NEWNS) == 0) {
-        open_way(path, closed_len);
+        open_closed_parents(path, closed_len);
         drop_privileges(account);
     } else {
         enter_user_namespace(account);
-        open_way(path, closed_len);
+        open_closed_parents(path, closed_len);
     }
 }
 

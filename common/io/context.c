@@ -14,7 +14,7 @@
 #endif
 
 #define STACK_BYTES (256 * KIB)
-#define GUARD_BYTES (64 * KIB) /* a whole page on every architecture */
+#define GUARD_BYTES (64 * KIB) /* This is a whole page on every architecture. */
 #define SPARES_MAX 64
 
 /* Mapping a stack and faulting it in costs more than all the rest of a short job. */
@@ -34,8 +34,8 @@ static const void *take_stack(void) {
     return mapping + GUARD_BYTES;
 }
 
-void context_init(Context *context, void (*entry)(void)) {
-    *context = (Context){.stack = take_stack(), .stack_bytes = STACK_BYTES};
+void context_init(FiberContext *context, void (*entry)(void)) {
+    *context = (FiberContext){.stack = take_stack(), .stack_bytes = STACK_BYTES};
     REQUIRE(getcontext(&context->registers) == 0);
     context->registers.uc_stack =
         (stack_t){.ss_sp = (void *)context->stack, .ss_size = STACK_BYTES};
@@ -44,7 +44,7 @@ void context_init(Context *context, void (*entry)(void)) {
     context->registers.uc_stack = (stack_t){0};
 }
 
-void context_free(Context *context) {
+void context_free(FiberContext *context) {
     UNPOISON(context->stack, STACK_BYTES);
     if (spare.count < SPARES_MAX) {
         spare.stacks[spare.count++] = context->stack;
@@ -53,18 +53,18 @@ void context_free(Context *context) {
     }
 }
 
-void context_entered(Context *from) {
+void context_entered(FiberContext *from) {
     (void)from;
     FINISH_SWITCH(NULL, &from->stack, &from->stack_bytes);
 }
 
-void context_switch(Context *from, Context *to) {
+void context_switch(FiberContext *from, FiberContext *to) {
     START_SWITCH(&from->sanitizer_state, to->stack, to->stack_bytes);
     REQUIRE(swapcontext(&from->registers, &to->registers) == 0);
     FINISH_SWITCH(from->sanitizer_state, NULL, NULL);
 }
 
-void context_exit(Context *to) {
+void context_exit(FiberContext *to) {
     START_SWITCH(NULL, to->stack, to->stack_bytes);
     setcontext(&to->registers);
     abort();

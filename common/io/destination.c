@@ -13,7 +13,7 @@
 #define V4(a, b, c, d, bits) {{[10] = 0xff, 0xff, a, b, c, d}}, IP_BITS - V4_BITS + (bits)
 #define V6(bits, ...) {{__VA_ARGS__}}, (bits)
 
-/* After IANA's registries of special-purpose addresses. The first row that holds one decides. */
+/* These follow IANA's registries of special-purpose addresses. The first row that fits decides. */
 static const struct {
     Ip network;
     int64_t bits;
@@ -216,9 +216,11 @@ bool destinations_cover(Destinations destinations, Address address, const Ip *ip
 
 bool destination_check(Destinations allowed, Address address, Ip ip, Error *err) {
     const char *kind = ip_kind(ip);
-    return !kind || destinations_cover(allowed, address, &ip) ||
-           fail(err, ERR_PRIVATE_ADDRESS,
-                "%s has a %s address, which is refused unless the operator lists it in "
-                "OUTBOARD_PRIVATE_DESTINATIONS",
-                address.host, kind);
+    if (kind && !destinations_cover(allowed, address, &ip)) {
+        return fail(err, ERR_PRIVATE_ADDRESS,
+                    "%s has a %s address, which is refused unless the operator lists it in "
+                    "OUTBOARD_PRIVATE_DESTINATIONS",
+                    address.host, kind);
+    }
+    return true;
 }

@@ -16,13 +16,13 @@ typedef struct {
 } Ip;
 typedef ARRAY(Ip) Ips;
 
-/* Only the standard forms; IPv6 may be in brackets. */
+/* Takes only the standard forms. An IPv6 address may be in brackets. */
 bool ip_parse(Slice text, Ip *out);
 const char *ip_format(Ip ip, Arena *arena);
-/* NULL if it is public. Else what it is, such as "loopback". */
+/* Returns NULL for a public address, and otherwise its kind, such as "loopback". */
 const char *ip_kind(Ip ip);
 
-/* In lower case and without a final dot. NULL unless it is a name or an IPv4 address. */
+/* Returns it in lower case without a final dot, or NULL unless it is a name or an IPv4 address. */
 const char *host_clean(Slice text, Arena *arena);
 
 /* NAME or *.NAME, either of which may have :PORT. The second does not cover NAME itself. */
@@ -32,10 +32,10 @@ const char *host_pattern_clean(Slice text, Arena *arena, Error *err);
 bool host_pattern_covers(const char *pattern, int64_t implied_port, Address address);
 
 typedef struct {
-    const char *pattern; /* or else: */
+    const char *pattern; /* If it is NULL, the next two apply. */
     Ip network;
     int64_t prefix_bits;
-    int64_t port; /* 0 for any */
+    int64_t port; /* Zero means any port. */
 } Destination;
 typedef ARRAY(Destination) Destinations;
 

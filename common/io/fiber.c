@@ -10,17 +10,17 @@
 #define RESUMES_PER_TURN 512
 
 struct Fiber {
-    Context context;
+    FiberContext context;
     FiberMain *main;
     void *arg;
     FiberGroup *group;
     ListNode in_group;
-    ListNode in_ready; /* or among the queued */
+    ListNode in_ready; /* It is also the node among the queued. */
     uv_timer_t timer;
     LogScope log_scope;
     int shields;
     enum {
-        FIBER_QUEUED, /* for a stack */
+        FIBER_QUEUED, /* It waits for a stack. */
         FIBER_WAITING,
         FIBER_READY,
         FIBER_RUNNING,
@@ -33,15 +33,15 @@ typedef struct {
     ListNode node;
     Fiber *fiber;
     bool woken;
-} Waiter;
+} CondWaiter;
 
 static struct {
-    Context context;
+    FiberContext context;
     List ready;
     List queued;
     size_t stack_count;
     uv_check_t after_poll;
-    uv_idle_t while_ready; /* keeps the loop from sleeping */
+    uv_idle_t while_ready; /* It keeps the loop from sleeping. */
 } loop;
 
 size_t fibers_max = 24000;
@@ -54,7 +54,7 @@ static void free_fiber(uv_handle_t *timer) {
     free(timer->data);
 }
 
-static void bury(Fiber *fiber) {
+static void reap_fiber(Fiber *fiber) {
     list_remove(&fiber->group->members, &fiber->in_group);
     cond_wake_all(&fiber->group->changed);
     context_free(&fiber->context);
@@ -75,7 +75,7 @@ static void run_ready(void) {
         log_scope = (LogScope){0};
         current = NULL;
         if (fiber->state == FIBER_ENDED) {
-            bury(fiber);
+            reap_fiber(fiber);
         }
     }
     if (loop.ready.count == 0) {
@@ -166,7 +166,7 @@ void fiber_unshield(Shield *shield) {
 
 bool cond_wait(Cond *cond, Deadline deadline, Error *err) {
     REQUIRE(current);
-    Waiter waiter = {.fiber = current};
+    CondWaiter waiter = {.fiber = current};
     list_append(&cond->waiters, &waiter.node);
     while (!waiter.woken && !fiber_cancelled() && deadline_left_ms(deadline) > 0) {
         suspend(deadline);
@@ -181,7 +181,7 @@ bool cond_wait(Cond *cond, Deadline deadline, Error *err) {
 }
 
 void cond_wake_all(Cond *cond) {
-    LIST_EACH (waiter, &cond->waiters, Waiter, node) {
+    LIST_EACH (waiter, &cond->waiters, CondWaiter, node) {
         list_remove(&cond->waiters, &waiter->node);
         waiter->woken = true;
         make_ready(waiter->fiber);
@@ -250,4 +250,37 @@ int fiber_run(int (*main)(void *arg), void *arg) {
     uv_run(uv, UV_RUN_NOWAIT);
     REQUIRE(uv_loop_close(uv) == 0);
     return root.status;
+}
+
+typedef struct {
+    ListNode node;
+    Cond woken;
+} SemaphoreWaiter;
+
+/* Only the first waiter is woken, so a long queue costs no more for each than a short one. */
+static void wake_first(Semaphore *semaphore) {
+    SemaphoreWaiter *first = LIST_FIRST(&semaphore->waiters, SemaphoreWaiter, node);
+    if (first) {
+        cond_wake_all(&first->woken);
+    }
+}
+
+Semaphore *semaphore_acquire(Semaphore *semaphore, size_t holders_max, Deadline deadline,
+                             Error *err) {
+    SemaphoreWaiter waiter = {0};
+    list_append(&semaphore->waiters, &waiter.node);
+    bool acquired = true;
+    while (acquired &&
+           (semaphore->waiters.first != &waiter.node || semaphore->holders >= holders_max)) {
+        acquired = cond_wait(&waiter.woken, deadline, err);
+    }
+    list_remove(&semaphore->waiters, &waiter.node);
+    semaphore->holders += acquired;
+    wake_first(semaphore);
+    return acquired ? semaphore : NULL;
+}
+
+void semaphore_release(Semaphore *semaphore) {
+    semaphore->holders--;
+    wake_first(semaphore);
 }

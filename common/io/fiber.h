@@ -26,7 +26,7 @@ bool fibers_crowded(void);
 /* Runs the loop with `main` as its first fiber. `main` must close all that it opens. */
 int fiber_run(int (*main)(void *arg), void *arg);
 
-/* NULL in a callback from the loop or on another thread. */
+/* Returns NULL in a callback from the loop, and on another thread. */
 Fiber *fiber_current(void);
 void fiber_cancel(Fiber *fiber);
 bool fiber_cancelled(void);
@@ -45,14 +45,38 @@ typedef struct {
     List waiters;
 } Cond;
 
-/* False on ERR_TIMEOUT or ERR_CANCELLED. Call it in a loop that tests the condition. */
+/* Fails with ERR_TIMEOUT or ERR_CANCELLED. Call it in a loop that tests the condition. */
 bool cond_wait(Cond *cond, Deadline deadline, Error *err);
 void cond_wake_all(Cond *cond);
+
+/* A semaphore serves its waiters in the order of their arrival. A zeroed one has no holders. */
+typedef struct {
+    size_t holders;
+    List waiters;
+} Semaphore;
+
+/* Returns `semaphore`, so that `OWNED(Semaphore) held = ...` releases it, or NULL on failure. */
+Semaphore *semaphore_acquire(Semaphore *semaphore, size_t holders_max, Deadline deadline,
+                             Error *err);
+void semaphore_release(Semaphore *semaphore);
+DEFINE_OWNED(Semaphore, semaphore_release)
+
+/* A lock is a semaphore with one holder at most. */
+typedef Semaphore Lock;
+DEFINE_OWNED(Lock, semaphore_release)
+
+static inline Lock *lock_take(Lock *lock, Deadline deadline, Error *err) {
+    return semaphore_acquire(lock, 1, deadline, err);
+}
+
+static inline void lock_release(Lock *lock) {
+    semaphore_release(lock);
+}
 
 /* Every fiber belongs to a group, whose owner joins it. A zeroed group is empty. */
 typedef struct {
     List members;
-    Cond changed; /* a member has ended */
+    Cond changed; /* A member has ended. */
 } FiberGroup;
 
 /* The fiber starts once the caller waits. The pointer is valid until `main` returns. */

@@ -29,7 +29,7 @@ typedef struct {
     size_t count;
     Arena *arena;
     void *out;
-} Operation;
+} FileOperation;
 
 void fd_close(Fd *fd) {
     if (*fd >= 0) {
@@ -44,18 +44,18 @@ int fd_steal(Fd *fd) {
 }
 
 static bool do_open(void *arg, Error *err) {
-    Operation *op = arg;
+    FileOperation *op = arg;
     op->fd = open(op->path, op->flags | O_CLOEXEC, op->mode);
     return op->fd >= 0 || fail_errno(err, "cannot open %s", op->path);
 }
 
 int file_open(const char *path, int flags, mode_t mode, Error *err) {
-    Operation op = {.path = path, .flags = flags, .mode = mode};
+    FileOperation op = {.path = path, .flags = flags, .mode = mode};
     return offload(do_open, &op, err) ? op.fd : -1;
 }
 
 static bool do_read(void *arg, Error *err) {
-    Operation *op = arg;
+    FileOperation *op = arg;
     OWNED(char) chunk = mem_resize(NULL, op->count);
     ssize_t count = TEMP_FAILURE_RETRY(read(op->fd, chunk, op->count));
     if (count < 0) {
@@ -67,11 +67,11 @@ static bool do_read(void *arg, Error *err) {
 }
 
 bool fd_read(int fd, Buf *into, size_t count, Error *err) {
-    return offload(do_read, &(Operation){.fd = fd, .out = into, .count = count}, err);
+    return offload(do_read, &(FileOperation){.fd = fd, .out = into, .count = count}, err);
 }
 
 static bool do_write(void *arg, Error *err) {
-    Operation *op = arg;
+    FileOperation *op = arg;
     while (op->bytes.len) {
         ssize_t count = TEMP_FAILURE_RETRY(write(op->fd, op->bytes.data, op->bytes.len));
         if (count < 0) {
@@ -83,7 +83,7 @@ static bool do_write(void *arg, Error *err) {
 }
 
 bool fd_write(int fd, Slice bytes, Error *err) {
-    return offload(do_write, &(Operation){.fd = fd, .bytes = bytes}, err);
+    return offload(do_write, &(FileOperation){.fd = fd, .bytes = bytes}, err);
 }
 
 int file_lock(const char *path, Error *err) {
@@ -96,7 +96,7 @@ int file_lock(const char *path, Error *err) {
 }
 
 static bool do_read_file(void *arg, Error *err) {
-    Operation *op = arg;
+    FileOperation *op = arg;
     Buf *into = op->out;
     SCOPED(Fd) fd = file_open(op->path, O_RDONLY, 0, err);
     if (fd < 0) {
@@ -112,25 +112,28 @@ static bool do_read_file(void *arg, Error *err) {
 }
 
 bool file_read(const char *path, Buf *into, Error *err) {
-    return offload(do_read_file, &(Operation){.path = path, .out = into}, err);
+    return offload(do_read_file, &(FileOperation){.path = path, .out = into}, err);
 }
 
 static bool do_publish(void *arg, Error *err) {
-    Operation *op = arg;
+    FileOperation *op = arg;
     if (fsync(op->fd) != 0 || rename(op->path, op->target) != 0) {
         return fail_errno(err, "cannot save %s", op->target);
     }
     OWNED(char) copy = mem_strdup(op->target);
     SCOPED(Fd) parent = open(dirname(copy), O_RDONLY | O_CLOEXEC);
-    return (parent >= 0 && fsync(parent) == 0) || fail_errno(err, "cannot save %s", op->target);
+    if (parent < 0 || fsync(parent) != 0) {
+        return fail_errno(err, "cannot save %s", op->target);
+    }
+    return true;
 }
 
 bool file_publish(int fd, const char *from, const char *to, Error *err) {
-    return offload(do_publish, &(Operation){.fd = fd, .path = from, .target = to}, err);
+    return offload(do_publish, &(FileOperation){.fd = fd, .path = from, .target = to}, err);
 }
 
 static bool do_replace(void *arg, Error *err) {
-    Operation *op = arg;
+    FileOperation *op = arg;
     SCOPED(Buf) draft = {0};
     buf_printf(&draft, "%s.XXXXXX", op->path);
     SCOPED(Fd) fd = mkostemp(draft.data, O_CLOEXEC);
@@ -150,41 +153,42 @@ static bool do_replace(void *arg, Error *err) {
 }
 
 bool file_replace(const char *path, Slice content, mode_t mode, Durability durability, Error *err) {
-    Operation op = {.path = path, .bytes = content, .mode = mode, .durability = durability};
+    FileOperation op = {.path = path, .bytes = content, .mode = mode, .durability = durability};
     return offload(do_replace, &op, err);
 }
 
 static bool do_stat(void *arg, Error *err) {
-    Operation *op = arg;
+    FileOperation *op = arg;
     return stat(op->path, op->out) == 0;
 }
 
 bool path_stat(const char *path, struct stat *out) {
     struct stat unused;
-    return offload(do_stat, &(Operation){.path = path, .out = out ? out : &unused}, IGNORE_ERROR);
+    return offload(do_stat, &(FileOperation){.path = path, .out = out ? out : &unused},
+                   IGNORE_ERROR);
 }
 
 static bool do_measure(void *arg, Error *err) {
-    Operation *op = arg;
+    FileOperation *op = arg;
     OWNED(char) copy = mem_strdup(op->path);
     return statvfs(op->path, op->out) == 0 || statvfs(dirname(copy), op->out) == 0;
 }
 
 bool disk_is_full(const char *path) {
     struct statvfs disk = {0};
-    return offload(do_measure, &(Operation){.path = path, .out = &disk}, IGNORE_ERROR) &&
+    return offload(do_measure, &(FileOperation){.path = path, .out = &disk}, IGNORE_ERROR) &&
            ((disk.f_blocks && disk.f_bavail * disk.f_frsize < FULL_BELOW_BYTES) ||
             (disk.f_files && disk.f_favail == 0));
 }
 
 static bool do_resolve(void *arg, Error *err) {
-    Operation *op = arg;
+    FileOperation *op = arg;
     op->out = realpath(op->path, NULL);
     return op->out || fail_errno(err, "%s", op->path);
 }
 
 const char *path_resolve(const char *path, Arena *arena, Error *err) {
-    Operation op = {.path = path};
+    FileOperation op = {.path = path};
     OWNED(char) resolved = offload(do_resolve, &op, err) ? op.out : NULL;
     return resolved ? arena_text(arena, slice_of(resolved)) : NULL;
 }
@@ -205,40 +209,43 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 }
 
 static bool do_remove(void *arg, Error *err) {
-    Operation *op = arg;
-    return nftw(op->path, remove_entry, WALK_DESCRIPTORS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT) == 0 ||
-           errno == ENOENT || fail_errno(err, "cannot remove %s", op->path);
+    FileOperation *op = arg;
+    if (nftw(op->path, remove_entry, WALK_DESCRIPTORS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT) != 0 &&
+        errno != ENOENT) {
+        return fail_errno(err, "cannot remove %s", op->path);
+    }
+    return true;
 }
 
 bool path_remove(const char *path, Error *err) {
-    return offload(do_remove, &(Operation){.path = path}, err);
+    return offload(do_remove, &(FileOperation){.path = path}, err);
 }
 
 static bool do_make_folder(void *arg, Error *err) {
-    Operation *op = arg;
+    FileOperation *op = arg;
     OWNED(char) path = mem_strdup(op->path);
     int status = mkdir(path, op->mode);
     if (status != 0 && errno == ENOENT) {
         for (char *slash = path; *slash && (slash = strchr(slash + 1, '/'));) {
             *slash = '\0';
-            mkdir(path, 0755); /* a failure that matters shows below */
+            mkdir(path, 0755); /* A failure that matters shows below. */
             *slash = '/';
         }
         status = mkdir(path, op->mode);
     }
     if (status == 0) {
-        chmod(path, op->mode); /* whatever the umask */
+        chmod(path, op->mode); /* This overrides the umask. */
         return true;
     }
     return errno == EEXIST || fail_errno(err, "cannot make the folder %s", path);
 }
 
 bool folder_make(const char *path, mode_t mode, Error *err) {
-    return offload(do_make_folder, &(Operation){.path = path, .mode = mode}, err);
+    return offload(do_make_folder, &(FileOperation){.path = path, .mode = mode}, err);
 }
 
 static bool do_list(void *arg, Error *err) {
-    Operation *op = arg;
+    FileOperation *op = arg;
     DIR *folder = opendir(op->path);
     if (!folder) {
         return fail_errno(err, "cannot list %s", op->path);
@@ -253,7 +260,7 @@ static bool do_list(void *arg, Error *err) {
 }
 
 bool folder_list(const char *path, Arena *arena, Strings *names, Error *err) {
-    return offload(do_list, &(Operation){.path = path, .arena = arena, .out = names}, err);
+    return offload(do_list, &(FileOperation){.path = path, .arena = arena, .out = names}, err);
 }
 
 static bool rename_blocking(void *arg, Error *err) {

@@ -24,8 +24,8 @@ int file_lock(const char *path, Error *err);
 bool file_read(const char *path, Buf *into, Error *err);
 
 typedef enum {
-    FILE_SURVIVES_CRASH,      /* of the process */
-    FILE_SURVIVES_POWER_LOSS, /* at the price of two flushes */
+    FILE_SURVIVES_CRASH,      /* The file survives a crash of the process. */
+    FILE_SURVIVES_POWER_LOSS, /* This costs two flushes. */
 } Durability;
 
 /* Readers see the old content or the new, never a part. */

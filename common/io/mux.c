@@ -25,10 +25,10 @@ struct Mux {
     MuxSpec spec;
     Map by_number;
     List streams;
-    size_t counts[2]; /* of those that the peer opened, and of ours */
+    size_t counts[2]; /* These count the streams that the peer opened, and then ours. */
     int64_t last_number;
     FiberGroup servers;
-    size_t held; /* streams that a fiber has in hand */
+    size_t held; /* Fibers are using this many streams. */
     Cond let_go;
     bool broken;
     Error cause;
@@ -37,11 +37,12 @@ struct Mux {
 struct MuxStream {
     Mux *mux;
     ListNode node;
-    int64_t number; /* positive on the side that opened it, and negative on the other */
+    /* It is positive on the side that opened the stream, and negative on the other. */
+    int64_t number;
     enum {
         STREAM_OPENING,
         STREAM_OPEN,
-        STREAM_DRAINING, /* the peer has closed it, and the socket has yet to take the rest */
+        STREAM_DRAINING, /* The peer has closed it, and the socket has yet to take the rest. */
         STREAM_ENDED,
     } state;
     bool held;
@@ -50,7 +51,7 @@ struct MuxStream {
     int64_t credit_bytes;
     size_t owed_bytes;
     size_t moved_bytes;
-    Buf text; /* the request, or the reply to it */
+    Buf text; /* This holds the request, or the reply to it. */
     Cond changed;
 };
 
@@ -97,13 +98,13 @@ static void free_if_unused(MuxStream *stream) {
     }
 }
 
-static void stream_let_go(MuxStream *stream) {
+static void stream_release(MuxStream *stream) {
     stream->held = false;
     stream->mux->held--;
     cond_wake_all(&stream->mux->let_go);
     free_if_unused(stream);
 }
-DEFINE_OWNED(MuxStream, stream_let_go)
+DEFINE_OWNED(MuxStream, stream_release)
 
 static void stream_end(MuxStream *stream) {
     if (stream->state != STREAM_ENDED) {

@@ -24,10 +24,10 @@ typedef struct MuxStream MuxStream;
 typedef bool MuxServe(void *arg, MuxStream *stream, Slice request, Error *err);
 
 typedef struct {
-    void (*send)(void *arg, Slice packet); /* must not wait */
-    MuxServe *serve;                       /* NULL if the peer may open no streams */
+    void (*send)(void *arg, Slice packet); /* It must not wait. */
+    MuxServe *serve;                       /* With NULL, the peer may open no streams. */
     void *arg;
-    size_t streams_max; /* that each side may have opened */
+    size_t streams_max; /* Each side may have opened this many. */
 } MuxSpec;
 
 Mux *mux_new(MuxSpec spec);
@@ -42,7 +42,7 @@ bool mux_receive(Mux *mux, Slice packet, Error *err);
 
 /* Returns this side's end of a new stream. `answer`, unless NULL, gets the peer's. */
 Socket *mux_open(Mux *mux, Slice request, Buf *answer, Deadline deadline, Error *err);
-/* The same, for a stream whose end on this side is `socket`. Takes that, whatever happens. */
+/* Opens a stream whose end on this side is `socket`, which it takes whatever happens. */
 bool mux_join(Mux *mux, Slice request, Socket *socket, Deadline deadline, Error *err);
 
 /* Joins the stream to `socket`, which it takes. The stream may outlast the serving fiber. */

@@ -143,7 +143,7 @@ static const char *numeric_host(const struct sockaddr_in6 *address, Arena *arena
     getnameinfo((const struct sockaddr *)address, sizeof *address, host, sizeof host, NULL, 0,
                 NI_NUMERICHOST);
     Slice text = slice_of(host);
-    slice_take_prefix(&text, S("::ffff:")); /* IPv4, as a socket of IPv6 sees it */
+    slice_take_prefix(&text, S("::ffff:")); /* An IPv6 socket sees IPv4 so. */
     return arena_text(arena, text);
 }
 
@@ -174,8 +174,8 @@ int tcp_listen(Address *address, Error *err) {
     }
     SCOPED(Fd) fd = socket(local->ai_family, STREAM, 0);
     enable(fd, SOL_SOCKET, SO_REUSEADDR);
-    tune(fd);                        /* accepted sockets inherit it */
-    struct sockaddr_in6 bound = {0}; /* IPv4 keeps its port in the same place */
+    tune(fd);                        /* Accepted sockets inherit this. */
+    struct sockaddr_in6 bound = {0}; /* IPv4 keeps its port in the same place. */
     if (fd < 0 || bind(fd, local->ai_addr, local->ai_addrlen) != 0 || listen(fd, SOMAXCONN) != 0 ||
         getsockname(fd, (struct sockaddr *)&bound, &(socklen_t){sizeof bound}) != 0) {
         fail_errno(err, "cannot listen on %s:%" PRId64, address->host, address->port);

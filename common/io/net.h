@@ -14,7 +14,7 @@ bool address_parse(Slice text, Arena *arena, Address *out, Error *err);
 const char *address_format(Address address, Arena *arena);
 
 Socket *tcp_connect(Address address, Deadline deadline, Error *err);
-/* To 127.0.0.1, or else to ::1. Needs no look-up, and so no thread. */
+/* Connects to 127.0.0.1, or else to ::1. That needs no look-up, and so no thread. */
 Socket *loopback_connect(int64_t port, Deadline deadline, Error *err);
 /* The address of this host from which `peer` is reached. Sends nothing. */
 const char *local_host_toward(Address peer, Arena *arena, Error *err);

@@ -16,9 +16,9 @@ typedef struct {
     Error *err;
     bool taken;
     bool succeeded;
-    bool reported; /* on the loop's side */
+    bool reported; /* Only the loop's thread uses this. */
     Cond done;
-} Task;
+} OffloadedWork;
 
 static struct {
     uv_mutex_t lock;
@@ -28,8 +28,8 @@ static struct {
     size_t threads;
     size_t idle_threads;
     uint64_t finished_count;
-    /* The bell is open only while tasks are out, so that the loop can close. */
-    uv_async_t *bell;
+    /* The wakeup is open only while tasks are out, so that the loop can close. */
+    uv_async_t *wakeup;
     size_t out_count;
 } pool = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
@@ -38,13 +38,13 @@ static void init_pool(void) {
 }
 
 /* Called with the lock held. */
-static Task *take_task(void) {
+static OffloadedWork *take_task(void) {
     pool.idle_threads++;
     while (pool.waiting.count == 0) {
         uv_cond_wait(&pool.arrived, &pool.lock);
     }
     pool.idle_threads--;
-    Task *task = LIST_FIRST(&pool.waiting, Task, node);
+    OffloadedWork *task = LIST_FIRST(&pool.waiting, OffloadedWork, node);
     list_remove(&pool.waiting, &task->node);
     task->taken = true;
     return task;
@@ -54,13 +54,13 @@ static Task *take_task(void) {
 static void *run_tasks(void *unused) {
     uv_mutex_lock(&pool.lock);
     for (;;) {
-        Task *task = take_task();
+        OffloadedWork *task = take_task();
         uv_mutex_unlock(&pool.lock);
         task->succeeded = task->work(task->arg, task->err);
         uv_mutex_lock(&pool.lock);
         list_append(&pool.finished, &task->node);
         pool.finished_count++;
-        uv_async_send(pool.bell);
+        uv_async_send(pool.wakeup);
     }
     return NULL;
 }
@@ -74,13 +74,13 @@ static void add_thread(void) {
     }
 }
 
-static void free_bell(uv_handle_t *bell) {
-    free(bell);
+static void free_wakeup(uv_handle_t *wakeup) {
+    free(wakeup);
 }
 
-static void report_finished(uv_async_t *bell) {
+static void report_finished(uv_async_t *wakeup) {
     uv_mutex_lock(&pool.lock);
-    LIST_EACH (task, &pool.finished, Task, node) {
+    LIST_EACH (task, &pool.finished, OffloadedWork, node) {
         list_remove(&pool.finished, &task->node);
         task->reported = true;
         cond_wake_all(&task->done);
@@ -88,18 +88,18 @@ static void report_finished(uv_async_t *bell) {
     }
     uv_mutex_unlock(&pool.lock);
     if (pool.out_count == 0) {
-        uv_close((uv_handle_t *)bell, free_bell);
+        uv_close((uv_handle_t *)wakeup, free_wakeup);
     }
 }
 
 /* Returns how many tasks had finished by then. */
-static uint64_t submit(Task *task) {
+static uint64_t submit(OffloadedWork *task) {
     static uv_once_t once = UV_ONCE_INIT;
     uv_once(&once, init_pool);
     uv_mutex_lock(&pool.lock);
     if (pool.out_count++ == 0) {
-        pool.bell = NEW(uv_async_t);
-        REQUIRE(uv_async_init(uv_default_loop(), pool.bell, report_finished) == 0);
+        pool.wakeup = NEW(uv_async_t);
+        REQUIRE(uv_async_init(uv_default_loop(), pool.wakeup, report_finished) == 0);
     }
     list_append(&pool.waiting, &task->node);
     if (pool.waiting.count > pool.idle_threads && pool.threads < EAGER_THREADS) {
@@ -112,7 +112,7 @@ static uint64_t submit(Task *task) {
 }
 
 /* Adds a thread if nothing has finished since the last look. Returns whether the task waits. */
-static bool relieve(const Task *task, uint64_t *finished_count) {
+static bool add_thread_if_stuck(const OffloadedWork *task, uint64_t *finished_count) {
     uv_mutex_lock(&pool.lock);
     bool waits = !task->taken;
     if (waits && pool.finished_count == *finished_count) {
@@ -128,11 +128,11 @@ bool offload(BlockingWork *work, void *arg, Error *err) {
         return work(arg, err);
     }
     SCOPED(Shield) shield = fiber_shield();
-    Task task = {.work = work, .arg = arg, .err = err};
+    OffloadedWork task = {.work = work, .arg = arg, .err = err};
     uint64_t finished_count = submit(&task);
     for (bool waits = true; !task.reported;) {
         if (!cond_wait(&task.done, waits ? deadline_in(STUCK_MS) : NO_DEADLINE, IGNORE_ERROR)) {
-            waits = relieve(&task, &finished_count);
+            waits = add_thread_if_stuck(&task, &finished_count);
         }
     }
     return task.succeeded;

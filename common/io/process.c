@@ -1,6 +1,5 @@
 #include "common/io/process.h"
 
-#include "common/io/child.h"
 #include "common/io/file.h"
 #include "common/io/socket.h"
 
@@ -20,7 +19,7 @@
 
 struct Process {
     pid_t pid;
-    Socket *exit_watch; /* a pidfd: readable once the child has ended */
+    Socket *exit_watch; /* This pidfd is readable once the child has ended. */
     bool ended;
     int status;
 };
@@ -173,30 +172,30 @@ int process_stop(Process *process, int signal_number, int64_t grace_ms) {
     return status;
 }
 
-/* One of a child's output pipes. */
+/* This reads one of a child's output pipes. */
 typedef struct {
     Socket *pipe;
     Buf *into;
-    size_t keep_bytes; /* 0 to keep all */
+    size_t keep_bytes; /* With 0, all is kept. */
     Fd child_end;
-} Tap;
+} OutputPipe;
 
-static void tap_close(Tap *tap) {
-    socket_close(STEAL(tap->pipe));
-    fd_close(&tap->child_end);
+static void reader_close(OutputPipe *reader) {
+    socket_close(STEAL(reader->pipe));
+    fd_close(&reader->child_end);
 }
-DEFINE_SCOPED(Tap, tap_close)
+DEFINE_SCOPED(OutputPipe, reader_close)
 
-static void tap_read(void *arg) {
-    Tap *tap = arg;
-    if (!socket_receive(tap->pipe, tap->into, IGNORE_ERROR)) {
-        tap_close(tap);
-    } else if (tap->keep_bytes && tap->into->len > tap->keep_bytes) {
-        buf_consume(tap->into, tap->into->len - tap->keep_bytes);
+static void reader_read(void *arg) {
+    OutputPipe *reader = arg;
+    if (!socket_receive(reader->pipe, reader->into, IGNORE_ERROR)) {
+        reader_close(reader);
+    } else if (reader->keep_bytes && reader->into->len > reader->keep_bytes) {
+        buf_consume(reader->into, reader->into->len - reader->keep_bytes);
     }
 }
 
-static bool tap_open(Tap *tap, int *child_fd, Error *err) {
+static bool reader_open(OutputPipe *reader, int *child_fd, Error *err) {
     int ends[2];
     if (*child_fd) {
         return true;
@@ -204,16 +203,16 @@ static bool tap_open(Tap *tap, int *child_fd, Error *err) {
     if (pipe2(ends, O_CLOEXEC) != 0) {
         return fail_errno(err, "cannot make a pipe");
     }
-    tap->pipe = socket_adopt(ends[0]);
-    *child_fd = tap->child_end = ends[1];
-    socket_on_readable(tap->pipe, tap_read, tap);
+    reader->pipe = socket_adopt(ends[0]);
+    *child_fd = reader->child_end = ends[1];
+    socket_on_readable(reader->pipe, reader_read, reader);
     return true;
 }
 
 /* One read takes all that a pipe can hold, and what the child's own children add is not ours. */
-static void tap_finish(Tap *tap) {
-    if (tap->pipe) {
-        tap_read(tap);
+static void reader_finish(OutputPipe *reader) {
+    if (reader->pipe) {
+        reader_read(reader);
     }
 }
 
@@ -233,10 +232,11 @@ bool process_run(const ProcessSpec *spec, Slice input, Deadline deadline, Proces
         }
         wired.fds[STDIN_FILENO] = feed;
     }
-    SCOPED(Tap) out = {.into = &output->out, .child_end = -1};
-    SCOPED(Tap) errors = {.into = &output->err, .keep_bytes = STDERR_KEPT_BYTES, .child_end = -1};
-    if (!tap_open(&out, &wired.fds[STDOUT_FILENO], err) ||
-        !tap_open(&errors, &wired.fds[STDERR_FILENO], err)) {
+    SCOPED(OutputPipe) out = {.into = &output->out, .child_end = -1};
+    SCOPED(OutputPipe) errors = {
+        .into = &output->err, .keep_bytes = STDERR_KEPT_BYTES, .child_end = -1};
+    if (!reader_open(&out, &wired.fds[STDOUT_FILENO], err) ||
+        !reader_open(&errors, &wired.fds[STDERR_FILENO], err)) {
         return false;
     }
     OWNED(Process) process = process_start(&wired, err);
@@ -248,8 +248,8 @@ bool process_run(const ProcessSpec *spec, Slice input, Deadline deadline, Proces
         process_stop(process, SIGTERM, SECOND_MS);
         return error_wrap(err, "%s", spec->argv.items[0]);
     }
-    tap_finish(&out);
-    tap_finish(&errors);
+    reader_finish(&out);
+    reader_finish(&errors);
     return !output->out.overflowed ||
            fail(err, ERR_TOO_LARGE, "%s printed too much", spec->argv.items[0]);
 }

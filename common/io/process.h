@@ -6,35 +6,8 @@
  */
 #pragma once
 
-#include "common/base/arena.h"
+#include "common/io/child.h"
 #include "common/io/fiber.h"
-
-#include <sys/types.h>
-
-#define PROCESS_FDS_MAX 8
-#define PROCESS_CGROUPS_MAX 3
-
-/* The account that a child of root runs under. */
-typedef struct {
-    uid_t uid;
-    gid_t gid;
-    /* A resolved path that the account must reach, even below a folder closed to it. */
-    const char *folder;
-} Account;
-
-typedef struct {
-    Strings argv; /* a first word without a slash is looked for on our PATH */
-    Strings env;  /* the child's whole environment */
-    const char *cwd;
-    /* What becomes descriptor 0, 1, 2 and so on; 0 stands for /dev/null. The rest are closed. */
-    int fds[PROCESS_FDS_MAX];
-    /* Each that is not 0 is open on a cgroup's list of members, which the child joins. */
-    int cgroups[PROCESS_CGROUPS_MAX];
-    const Account *account; /* NULL to stay as we are */
-    int orphan_signal;      /* sent to the child if we die; 0 lets it outlive us */
-    /* If set, the child checks it for itself, so it holds however long we are frozen. */
-    const Deadline *start_by;
-} ProcessSpec;
 
 typedef struct Process Process;
 
@@ -56,8 +29,8 @@ int process_stop(Process *process, int signal_number, int64_t grace_ms);
 
 typedef struct {
     int status;
-    Buf out; /* ERR_TOO_LARGE past its limit */
-    Buf err; /* only its end is kept */
+    Buf out; /* Output past its limit fails with ERR_TOO_LARGE. */
+    Buf err; /* Only its end is kept. */
 } ProcessOutput;
 
 void process_output_free(ProcessOutput *output);

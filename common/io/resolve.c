@@ -13,20 +13,20 @@
 typedef struct {
     int fd;
     char host[HOST_MAX_BYTES + 2];
-} Question;
+} HostLookup;
 
 static atomic_int thread_count;
 
-static void finish(Question *question) {
-    close(question->fd);
-    free(question);
+static void finish(HostLookup *lookup) {
+    close(lookup->fd);
+    free(lookup);
     thread_count--;
 }
 
 static void *answer(void *arg) {
-    Question *question = arg;
+    HostLookup *lookup = arg;
     struct addrinfo *found = NULL;
-    if (getaddrinfo(question->host, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found) ==
+    if (getaddrinfo(lookup->host, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found) ==
         0) {
         int count = 0;
         for (const struct addrinfo *at = found; at && count++ < ADDRESSES_MAX; at = at->ai_next) {
@@ -34,11 +34,11 @@ static void *answer(void *arg) {
             getnameinfo(at->ai_addr, at->ai_addrlen, line, NI_MAXHOST, NULL, 0, NI_NUMERICHOST);
             size_t len = strlen(line);
             line[len] = '\n';
-            send(question->fd, line, len + 1, MSG_NOSIGNAL);
+            send(lookup->fd, line, len + 1, MSG_NOSIGNAL);
         }
         freeaddrinfo(found);
     }
-    finish(question);
+    finish(lookup);
     return NULL;
 }
 
@@ -49,15 +49,15 @@ static Socket *ask(const char *host, Error *err) {
         fail_transient(err, ERR_UNAVAILABLE, "too many names are being looked up");
         return NULL;
     }
-    Question *question = NEW(Question);
-    question->fd = ends[1];
-    snprintf(question->host, sizeof question->host, "%s", host);
+    HostLookup *lookup = NEW(HostLookup);
+    lookup->fd = ends[1];
+    snprintf(lookup->host, sizeof lookup->host, "%s", host);
     thread_count++;
     pthread_t thread;
-    if (pthread_create(&thread, NULL, answer, question) == 0) {
+    if (pthread_create(&thread, NULL, answer, lookup) == 0) {
         pthread_detach(thread);
     } else {
-        finish(question);
+        finish(lookup);
     }
     return socket_adopt(ends[0]);
 }

@@ -12,10 +12,10 @@
 struct Socket {
     uv_poll_t poll;
     int fd;
-    int armed;       /* the events that libuv is watching for */
-    int write_errno; /* sticky */
+    int armed;       /* libuv is watching for these events. */
+    int write_errno; /* Once set, it stays. */
     Buf unsent;
-    size_t sent; /* how much of `unsent` has gone after all */
+    size_t sent; /* This much of `unsent` has gone. */
     Cond readable;
     Cond writable;
     SocketCallback *on_readable;
@@ -24,7 +24,7 @@ struct Socket {
     void *drained_arg;
     const SocketFilter *filter;
     void *filter_state;
-    bool input_ended; /* by the filter */
+    bool input_ended; /* The filter has ended the input. */
 };
 
 static void on_poll(uv_poll_t *poll, int status, int events);
@@ -111,7 +111,7 @@ void socket_close(Socket *socket) {
         return;
     }
     REQUIRE(socket->readable.waiters.count == 0 && socket->writable.waiters.count == 0);
-    socket->on_readable = NULL; /* on_drained may be what is closing it */
+    socket->on_readable = NULL; /* on_drained may be what is closing the socket. */
     uv_close((uv_handle_t *)&socket->poll, on_closed);
     close(socket->fd);
     buf_free(&socket->unsent);
@@ -182,8 +182,10 @@ bool socket_receive(Socket *socket, Buf *into, Error *err) {
         return fail_transient(err, ERR_CLOSED, "the connection was closed");
     }
     if (count < 0) {
-        return errno == EAGAIN || errno == EINTR ||
-               fail_transient(err, ERR_CLOSED, "%s", strerrordesc_np(errno));
+        if (errno != EAGAIN && errno != EINTR) {
+            return fail_transient(err, ERR_CLOSED, "%s", strerrordesc_np(errno));
+        }
+        return true;
     }
     Slice bytes = {chunk, (size_t)count};
     if (!socket->filter) {

@@ -22,7 +22,7 @@ int socket_fd(const Socket *socket);
 /* What stands between a socket's user and the wire, such as TLS. */
 typedef struct {
     bool (*encode)(void *state, Slice plain, Buf *wire);
-    /* Must hold back nothing that it can decode. `answer` goes to the peer as it is. */
+    /* It must hold back nothing that it can decode. `answer` goes to the peer as it is. */
     bool (*decode)(void *state, Slice wire, Buf *plain, Buf *answer, Error *err);
     void (*release)(void *state);
 } SocketFilter;
@@ -40,7 +40,7 @@ bool socket_receive(Socket *socket, Buf *into, Error *err);
 /* Waits until something has. */
 bool socket_read(Socket *socket, Buf *into, Deadline deadline, Error *err);
 
-/* Never waits; the caller bounds the backlog. A failure shows at the next flush or read. */
+/* This never waits, so the caller bounds the backlog. A failure shows at the next flush or read. */
 void socket_send(Socket *socket, Slice bytes);
 size_t socket_backlog(const Socket *socket);
 /* Calls back, off any fiber, each time a backlog has gone. */

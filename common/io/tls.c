@@ -151,7 +151,7 @@ bool tls_start_with_key(Socket *socket, Slice key, bool as_server, Deadline dead
     SSL_CTX_set_num_tickets(context, 0);
     TlsSession *session = SSL_new(context);
     REQUIRE(session);
-    SSL_set_app_data(session, &key); /* used only during the handshake */
+    SSL_set_app_data(session, &key); /* The key is used only during the handshake. */
     if (as_server) {
         SSL_set_psk_server_callback(session, give_key);
         SSL_set_accept_state(session);

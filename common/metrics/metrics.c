@@ -1,7 +1,12 @@
 #include "common/metrics/metrics.h"
 
+#include "common/base/clock.h"
+#include "common/io/file.h"
+
 #include <inttypes.h>
+#include <sys/resource.h>
 #include <time.h>
+#include <unistd.h>
 
 /* Whole numbers come out exactly, up to 10^15. */
 #define NUMBER "%.15g"
@@ -9,8 +14,8 @@
 typedef struct {
     ListNode node;
     char *labels[METRIC_LABELS_MAX];
-    double value;                          /* a histogram's sum */
-    int64_t counts[METRIC_BOUNDS_MAX + 1]; /* not cumulative; the last is for +Inf */
+    double value;                          /* In a histogram, this is the sum. */
+    int64_t counts[METRIC_BOUNDS_MAX + 1]; /* They are not cumulative, and the last is for +Inf. */
 } Series;
 
 static List registry;
@@ -32,7 +37,7 @@ static bool has_labels(const Series *series, Labels labels, size_t count) {
     return true;
 }
 
-/* NULL if it would be one too many. */
+/* Returns NULL if there would be too many. */
 static Series *series_of(Metric *metric, Labels labels) {
     size_t count = label_count(metric);
     LIST_EACH (series, &metric->series, Series, node) {
@@ -152,4 +157,51 @@ void metrics_write(Buf *out) {
             }
         }
     }
+}
+
+static Metric start_time = {METRIC_GAUGE, "process_start_time_seconds",
+                            "When the process started, in seconds since 1970."};
+static Metric cpu = {METRIC_COUNTER, "process_cpu_seconds_total", "User and system CPU time."};
+static Metric resident = {METRIC_GAUGE, "process_resident_memory_bytes", "Resident memory."};
+static Metric open_fds = {METRIC_GAUGE, "process_open_fds", "Open file descriptors."};
+static Metric max_fds = {METRIC_GAUGE, "process_max_fds", "The limit on open file descriptors."};
+
+void usage_begin(void) {
+    metric_set(&start_time, NO_LABELS, (double)clock_now_ms() / SECOND_MS);
+}
+
+static double seconds_of(struct timeval time) {
+    return (double)time.tv_sec + (double)time.tv_usec / 1e6;
+}
+
+static void sample_memory(void) {
+    SCOPED(Buf) statm = {.limit = KIB};
+    file_read("/proc/self/statm", &statm, IGNORE_ERROR);
+    Slice rest = buf_slice(&statm);
+    slice_split(&rest, ' '); /* This skips the virtual size. */
+    int64_t pages = 0;
+    if (slice_to_int(slice_split(&rest, ' '), &pages)) {
+        metric_set(&resident, NO_LABELS, (double)(pages * sysconf(_SC_PAGESIZE)));
+    }
+}
+
+static void sample_descriptors(void) {
+    SCOPED(Arena) arena = {0};
+    Strings names = {0};
+    if (folder_list("/proc/self/fd", &arena, &names, IGNORE_ERROR)) {
+        metric_set(&open_fds, NO_LABELS, (double)names.count - 1); /* One was the listing's. */
+    }
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        metric_set(&max_fds, NO_LABELS, (double)limit.rlim_cur);
+    }
+}
+
+void usage_sample(void) {
+    struct rusage usage;
+    if (getrusage(RUSAGE_SELF, &usage) == 0) {
+        metric_set(&cpu, NO_LABELS, seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime));
+    }
+    sample_memory();
+    sample_descriptors();
 }

@@ -15,7 +15,7 @@
 #define METRICS_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
 #define METRIC_LABELS_MAX 3
 #define METRIC_BOUNDS_MAX 14
-/* For each metric. Updates to any further series are dropped. */
+/* A metric has at most this many series. Updates to any further ones are dropped. */
 #define METRIC_SERIES_MAX 1024
 
 typedef enum {
@@ -27,15 +27,15 @@ typedef enum {
 typedef struct {
     MetricType type;
     const char *name;
-    const char *help; /* one line, without a backslash */
+    const char *help; /* It is one line, without a backslash. */
     const char *labels[METRIC_LABELS_MAX];
-    double bounds[METRIC_BOUNDS_MAX]; /* of a histogram's buckets: positive and rising */
-    /* Private. */
+    double bounds[METRIC_BOUNDS_MAX]; /* A histogram's bounds are positive and rising. */
+    /* The rest is private. */
     List series;
     ListNode node;
 } Metric;
 
-/* One value for each of the metric's labels. They are copied. */
+/* There is one value for each of the metric's labels. They are copied. */
 typedef struct {
     const char *values[METRIC_LABELS_MAX];
 } Labels;
@@ -51,3 +51,8 @@ double metric_clock(void);
 
 /* Appends every metric that has been used. */
 void metrics_write(Buf *out);
+
+/* These give the process_* series. The first notes the time at which the process started. */
+void usage_begin(void);
+/* The second brings the other series up to date for a scrape, and may wait. */
+void usage_sample(void);

@@ -1,9 +1,9 @@
 #include "common/pg/pool.h"
 
 #include "common/base/arena.h"
+#include "common/io/fiber.h"
 #include "common/io/offload.h"
 #include "common/io/socket.h"
-#include "common/io/turnstile.h"
 
 #include <fcntl.h>
 #include <openssl/ssl.h>
@@ -24,11 +24,12 @@ typedef struct {
     PgPool *pool;
     ListNode node;
     PGconn *pq;
-    Socket *socket; /* on a duplicate, since libpq closes its own descriptor when it likes */
+    /* It watches a duplicate, since libpq closes its own descriptor when it likes. */
+    Socket *socket;
     bool broken;
     Arena arena;
-    Strings prepared; /* a statement's name is its index here */
-} Connection;
+    Strings prepared; /* A statement's name is its index here. */
+} PgConnection;
 
 struct PgPool {
     char *url;
@@ -36,7 +37,7 @@ struct PgPool {
     size_t max_connections;
     size_t connection_count;
     List idle;
-    Turnstile users;
+    Semaphore users;
 };
 
 PgPool *pg_pool_new(const char *url, size_t max_connections, Error *err) {
@@ -57,7 +58,7 @@ void pg_pool_set_up(PgPool *pool, const char *sql) {
     pool->setup = sql;
 }
 
-static void disconnect(Connection *connection) {
+static void disconnect(PgConnection *connection) {
     connection->pool->connection_count--;
     socket_close(connection->socket);
     PQfinish(connection->pq);
@@ -65,21 +66,21 @@ static void disconnect(Connection *connection) {
     free(connection);
 }
 
-static void release(Connection *connection) {
-    turnstile_leave(&connection->pool->users);
+static void release(PgConnection *connection) {
+    semaphore_release(&connection->pool->users);
     if (connection->broken) {
         disconnect(connection);
     } else {
         list_append(&connection->pool->idle, &connection->node);
     }
 }
-DEFINE_OWNED(Connection, release)
+DEFINE_OWNED(PgConnection, release)
 
 void pg_pool_free(PgPool *pool) {
     if (!pool) {
         return;
     }
-    LIST_EACH (connection, &pool->idle, Connection, node) {
+    LIST_EACH (connection, &pool->idle, PgConnection, node) {
         disconnect(connection);
     }
     REQUIRE(pool->connection_count == 0);
@@ -87,7 +88,7 @@ void pg_pool_free(PgPool *pool) {
     free(pool);
 }
 
-static bool fail_connection(Connection *connection, Error *err) {
+static bool fail_connection(PgConnection *connection, Error *err) {
     connection->broken = true;
     Slice cause = slice_first_line(slice_of(PQerrorMessage(connection->pq)));
     return fail_transient(err, ERR_UNAVAILABLE, "Postgres: %.*s", SLICE_ARG(cause));
@@ -108,24 +109,25 @@ static bool fail_statement(const PGresult *result, Error *err) {
 
 /* libpq's polling connect still blocks to resolve names and hash passwords; so, a thread. */
 static bool connect_blocking(void *arg, Error *err) {
-    Connection *connection = arg;
+    PgConnection *connection = arg;
     /* The URL comes after the settings that it may override. */
     const char *names[] = {"connect_timeout", "application_name", "dbname", "client_encoding",
                            NULL};
     const char *values[] = {"5", "outboard", connection->pool->url, "UTF8", NULL};
     connection->pq = PQconnectdbParams(names, values, true);
-    return (PQstatus(connection->pq) == CONNECTION_OK &&
-            PQsetnonblocking(connection->pq, true) == 0) ||
-           fail_connection(connection, err);
+    if (PQstatus(connection->pq) != CONNECTION_OK || PQsetnonblocking(connection->pq, true) != 0) {
+        return fail_connection(connection, err);
+    }
+    return true;
 }
 
 /* Older libpq, such as 16.4, may take only part of a TLS record, and no poll tells of the rest. */
-static bool has_decrypted_input(const Connection *connection) {
+static bool has_decrypted_input(const PgConnection *connection) {
     const SSL *session = PQsslStruct(connection->pq, "OpenSSL");
     return session && SSL_pending(session) > 0;
 }
 
-static bool await_input(Connection *connection, Deadline deadline, Error *err) {
+static bool await_input(PgConnection *connection, Deadline deadline, Error *err) {
     int unsent = PQflush(connection->pq);
     if (unsent < 0) {
         return fail_connection(connection, err);
@@ -136,14 +138,16 @@ static bool await_input(Connection *connection, Deadline deadline, Error *err) {
     if (unsent ? !socket_wait_writable(connection->socket, deadline, err)
                : !socket_wait_readable(connection->socket, deadline, err)) {
         connection->broken = true;
-        return fiber_cancelled() ? false
-                                 : fail_transient(err, ERR_UNAVAILABLE, "Postgres: no answer");
+        if (!fiber_cancelled()) {
+            return fail_transient(err, ERR_UNAVAILABLE, "Postgres: no answer");
+        }
+        return false;
     }
     return PQconsumeInput(connection->pq) || fail_connection(connection, err);
 }
 
 /* The last result of what was just sent; `sent` is what libpq said to that. */
-static PGresult *await_result(Connection *connection, int sent, Deadline deadline, Error *err) {
+static PGresult *await_result(PgConnection *connection, int sent, Deadline deadline, Error *err) {
     if (!sent) {
         fail_connection(connection, err);
         return NULL;
@@ -170,14 +174,14 @@ static PGresult *await_result(Connection *connection, int sent, Deadline deadlin
     return STEAL(last);
 }
 
-static bool run_script(Connection *connection, const char *sql, Deadline deadline, Error *err) {
+static bool run_script(PgConnection *connection, const char *sql, Deadline deadline, Error *err) {
     OWNED(PGresult) result =
         await_result(connection, PQsendQuery(connection->pq, sql), deadline, err);
     return result != NULL;
 }
 
-static Connection *connect_new(PgPool *pool, Deadline deadline, Error *err) {
-    OWNED(Connection) connection = NEW(Connection);
+static PgConnection *connect_new(PgPool *pool, Deadline deadline, Error *err) {
+    OWNED(PgConnection) connection = NEW(PgConnection);
     connection->pool = pool;
     pool->connection_count++;
     if (!offload(connect_blocking, connection, err)) {
@@ -187,24 +191,26 @@ static Connection *connect_new(PgPool *pool, Deadline deadline, Error *err) {
     connection->socket = fd < 0 ? NULL : socket_adopt(fd);
     const char *setup =
         arena_printf(&connection->arena, "%s;%s", SESSION_SETUP, pool->setup ? pool->setup : "");
-    connection->broken = fd < 0 ? !fail_errno(err, "cannot watch a Postgres connection")
-                                : !run_script(connection, setup, deadline, err);
+    if (fd < 0) {
+        fail_errno(err, "cannot watch a Postgres connection");
+    }
+    connection->broken = fd < 0 || !run_script(connection, setup, deadline, err);
     return connection->broken ? NULL : STEAL(connection);
 }
 
 /* A server that went away left a farewell, and then the end of the stream. */
-static bool still_open(Connection *connection) {
+static bool still_open(PgConnection *connection) {
     PQconsumeInput(connection->pq);
     return PQconsumeInput(connection->pq) && PQstatus(connection->pq) == CONNECTION_OK;
 }
 
-static Connection *acquire(PgPool *pool, Error *err) {
-    if (!turnstile_enter(&pool->users, pool->max_connections, deadline_in(PG_QUERY_MS), err)) {
+static PgConnection *acquire(PgPool *pool, Error *err) {
+    if (!semaphore_acquire(&pool->users, pool->max_connections, deadline_in(PG_QUERY_MS), err)) {
         error_wrap(err, "waiting for a Postgres connection");
         return NULL;
     }
     while (pool->idle.count) {
-        Connection *connection = LIST_ITEM(pool->idle.last, Connection, node);
+        PgConnection *connection = LIST_ITEM(pool->idle.last, PgConnection, node);
         list_remove(&pool->idle, &connection->node);
         if (still_open(connection)) {
             return connection;
@@ -214,7 +220,7 @@ static Connection *acquire(PgPool *pool, Error *err) {
     return connect_new(pool, deadline_in(PG_QUERY_MS), err);
 }
 
-static size_t find_prepared(const Connection *connection, const char *sql) {
+static size_t find_prepared(const PgConnection *connection, const char *sql) {
     size_t index = 0;
     while (index < connection->prepared.count && connection->prepared.items[index] != sql) {
         index++;
@@ -236,7 +242,7 @@ PGresult *pg_query(PgPool *pool, const char *sql, PgParams params, Error *err) {
         lengths[i] = (int)bytes.len;
         formats[i] = BINARY;
     }
-    OWNED(Connection) connection = acquire(pool, err);
+    OWNED(PgConnection) connection = acquire(pool, err);
     if (!connection) {
         return NULL;
     }
@@ -257,6 +263,6 @@ PGresult *pg_query(PgPool *pool, const char *sql, PgParams params, Error *err) {
 }
 
 bool pg_script(PgPool *pool, const char *sql, Deadline deadline, Error *err) {
-    OWNED(Connection) connection = acquire(pool, err);
+    OWNED(PgConnection) connection = acquire(pool, err);
     return connection && run_script(connection, sql, deadline, err);
 }

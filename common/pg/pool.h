@@ -10,7 +10,7 @@
 #include "common/base/error.h"
 #include "common/pg/value.h"
 
-/* For the wait for a connection, and then again for the statement. */
+/* This limits the wait for a connection, and then again the statement. */
 #define PG_QUERY_MS (15 * SECOND_MS)
 #define PG_PARAMS_MAX 96
 

@@ -18,12 +18,12 @@ typedef struct {
     Oid type;
     bool null;
     Slice bytes;
-    uint64_t scalar; /* big-endian; used when `bytes.data` is NULL */
+    uint64_t scalar; /* It is big-endian, and used when `bytes.data` is NULL. */
 } PgValue;
 
 PgValue pg_bool(bool value);
 PgValue pg_int(int64_t value);
-/* NULL becomes SQL's. */
+/* A NULL pointer becomes SQL's NULL. */
 PgValue pg_text(const char *text);
 PgValue pg_bytes(Slice bytes);
 /* Milliseconds since 1970; 0 becomes NULL. */

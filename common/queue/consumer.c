@@ -19,18 +19,19 @@ typedef struct {
     redisReply *reply;
     Deliveries deliveries;
     Arena arena;
-} Reading;
+} ConsumerState;
 
 struct Consumer {
     Queue *queue;
     Redis *redis;
     const char *stream;
     const char *name;
-    Buf cursor; /* how far through our unsettled entries we are; empty once past them */
+    /* It marks our place among our unsettled entries, and is empty once we are past them. */
+    Buf cursor;
     Deadline next_rewind;
-    bool troubled; /* so that an outage is logged once */
-    Reading latest;
-    Reading done; /* and yet to be settled */
+    bool troubled; /* This has an outage logged only once. */
+    ConsumerState latest;
+    ConsumerState done; /* These have yet to be settled. */
 };
 
 Consumer *consumer_open(Queue *queue, const char *stream, const char *name) {
@@ -40,10 +41,10 @@ Consumer *consumer_open(Queue *queue, const char *stream, const char *name) {
     return consumer;
 }
 
-static void reading_free(Reading *reading) {
+static void reading_free(ConsumerState *reading) {
     freeReplyObject(reading->reply);
     arena_free(&reading->arena);
-    *reading = (Reading){0};
+    *reading = (ConsumerState){0};
 }
 
 static void settle_done(Consumer *consumer) {
@@ -58,7 +59,7 @@ static void settle_done(Consumer *consumer) {
 void consumer_settle(Consumer *consumer) {
     settle_done(consumer);
     consumer->done = consumer->latest;
-    consumer->latest = (Reading){0};
+    consumer->latest = (ConsumerState){0};
 }
 
 void consumer_close(Consumer *consumer) {
@@ -93,7 +94,7 @@ static bool fetch(Consumer *consumer, size_t max, Error *err) {
 }
 
 static void unpack(Consumer *consumer) {
-    Reading *reading = &consumer->latest;
+    ConsumerState *reading = &consumer->latest;
     const redisReply *entries = redis_element(redis_element(reading->reply, 0), 1);
     bool repeated = consumer->cursor.len > 0;
     buf_clear(&consumer->cursor);

@@ -20,7 +20,7 @@
 
 typedef struct {
     const char *kind;
-    const char *stream; /* a job for one worker goes to `stream:worker` */
+    const char *stream; /* A job for one worker goes to `stream:worker`. */
     const WireType *request;
     const WireType *result;
     int64_t max_starts; /* Attempts that fail in an outage are not counted. */
@@ -35,9 +35,10 @@ typedef struct {
     const char *run;
     int64_t step;
     int64_t attempt;
-    bool cancelled; /* a job sent only so that its worker confirms that it has stopped */
+    bool cancelled; /* The job is sent only so that its worker confirms that it has stopped. */
     Slice body;
-    Slice sealed; /* what only a worker with the right key may read; no part of the stored step */
+    /* Only a worker with the right key can read it. It is not stored with the step. */
+    Slice sealed;
 } Envelope;
 
 /* Appends the entry's field names and values. They borrow from `envelope`. */
@@ -64,7 +65,7 @@ typedef struct {
     Failure failure;
     const char *worker;
     int64_t started_ms;
-    bool unstarted; /* this attempt does not count toward the job's limit */
+    bool unstarted; /* This attempt does not count toward the job's limit. */
     Slice bill;     /* What the attempt cost, however it ended, in its service's own form. */
 } Outcome;
 extern const WireType WIRE_OUTCOME;

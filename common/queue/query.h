@@ -27,12 +27,12 @@ typedef struct {
 /* A worker's end of both directions. Set all up to `service`, and name it in the WorkerSpec. */
 typedef struct {
     Queue *queue;
-    const char *name; /* the worker's */
+    const char *name; /* This is the worker's name. */
     const QueryHandler *handlers;
     size_t handler_count;
     void *service;
     FiberGroup answering;
-    Map awaited; /* by the query's id */
+    Map awaited; /* The key is the query's id. */
 } Queries;
 
 /* The name of a worker in `roster` that answers such queries, or NULL. It borrows from `roster`. */

@@ -3,19 +3,71 @@
 #include "common/base/asset.h"
 #include "common/crypto/encoding.h"
 #include "common/crypto/hash.h"
-#include "common/queue/move.h"
 
+#include <inttypes.h>
 #include <openssl/sha.h>
+
+/* This is a call of one of the functions in queue.lua, as it is being put together. */
+
+typedef struct {
+    Queue *queue;
+    Arena arena;
+    Slices command;
+} ScriptCall;
+
+static void script_free(ScriptCall *call) {
+    arena_free(&call->arena);
+}
+DEFINE_SCOPED(ScriptCall, script_free)
+
+/* Arguments are borrowed. */
+static void script_add(ScriptCall *call, Slice bytes) {
+    *ARRAY_PUSH(&call->arena, &call->command) = bytes;
+}
+
+static void script_add_text(ScriptCall *call, const char *text) {
+    script_add(call, slice_of(text));
+}
+
+static void script_add_number(ScriptCall *call, int64_t number) {
+    script_add(call, arena_copy(&call->arena, SLICE_INT(number)));
+}
+
+static void script_add_job(ScriptCall *call, const Envelope *job) {
+    script_add_text(call, arena_printf(&call->arena, "%s:%" PRId64 ":%" PRId64, job->run, job->step,
+                                       job->attempt));
+}
+
+/* The job, if it is not NULL, is the function's first argument. */
+static ScriptCall script_begin(Queue *queue, const char *name, const Envelope *job) {
+    ScriptCall call = {queue};
+    EACH (word, STRINGS("EVALSHA", queue->script_sha, "0", name)) {
+        script_add_text(&call, *word);
+    }
+    if (job) {
+        script_add_job(&call, job);
+    }
+    return call;
+}
+
+/* These two work as redis_send and redis_call do. */
+static void script_send(ScriptCall *call) {
+    redis_send(call->queue->redis, call->command);
+}
+
+static redisReply *script_run(ScriptCall *call, Error *err) {
+    return redis_call(call->queue->redis, call->command, REDIS_CALL_MS, err);
+}
 
 extern const Assets QUEUE_ASSETS;
 
-static void add_outcome(Move *move, const Envelope *job, const Outcome *outcome) {
+static void add_outcome(ScriptCall *call, const Envelope *job, const Outcome *outcome) {
     Envelope entry = *job;
     entry.kind = KIND_OUTCOME;
     entry.cancelled = false;
     entry.sealed = S("");
-    entry.body = wire_encode_in(&move->arena, &WIRE_OUTCOME, outcome);
-    envelope_write(&entry, &move->arena, &move->command);
+    entry.body = wire_encode_in(&call->arena, &WIRE_OUTCOME, outcome);
+    envelope_write(&entry, &call->arena, &call->command);
 }
 
 Queue *queue_open(const char *url, Error *err) {
@@ -48,17 +100,17 @@ bool queue_ping(Queue *queue, Error *err) {
 }
 
 void queue_send(Queue *queue, const char *stream, const Envelope *job) {
-    SCOPED(Move) move = move_begin(queue, "send", job);
-    move_add_text(&move, stream);
-    envelope_write(job, &move.arena, &move.command);
-    move_send(&move);
+    SCOPED(ScriptCall) call = script_begin(queue, "send", job);
+    script_add_text(&call, stream);
+    envelope_write(job, &call.arena, &call.command);
+    script_send(&call);
 }
 
 void queue_post(Queue *queue, const char *stream, const Envelope *entry) {
-    SCOPED(Move) move = move_begin(queue, "post", NULL);
-    move_add_text(&move, stream);
-    envelope_write(entry, &move.arena, &move.command);
-    move_send(&move);
+    SCOPED(ScriptCall) call = script_begin(queue, "post", NULL);
+    script_add_text(&call, stream);
+    envelope_write(entry, &call.arena, &call.command);
+    script_send(&call);
 }
 
 void queue_wake(Queue *queue, const char *session) {
@@ -66,17 +118,17 @@ void queue_wake(Queue *queue, const char *session) {
 }
 
 void queue_report(Queue *queue, const Envelope *job, const Outcome *outcome) {
-    SCOPED(Move) move = move_begin(queue, "report", job);
-    add_outcome(&move, job, outcome);
-    move_send(&move);
+    SCOPED(ScriptCall) call = script_begin(queue, "report", job);
+    add_outcome(&call, job, outcome);
+    script_send(&call);
 }
 
 bool queue_finish(Queue *queue, const Delivery *job, const Outcome *outcome, Error *err) {
-    SCOPED(Move) move = move_begin(queue, "finish", &job->envelope);
-    move_add_text(&move, job->stream);
-    move_add_text(&move, job->id);
-    add_outcome(&move, &job->envelope, outcome);
-    OWNED(redisReply) reply = move_call(&move, err);
+    SCOPED(ScriptCall) call = script_begin(queue, "finish", &job->envelope);
+    script_add_text(&call, job->stream);
+    script_add_text(&call, job->id);
+    add_outcome(&call, &job->envelope, outcome);
+    OWNED(redisReply) reply = script_run(&call, err);
     return reply != NULL;
 }
 
@@ -85,40 +137,40 @@ void queue_settle(Queue *queue, const Delivery *entry) {
 }
 
 void queue_settle_all(Queue *queue, const Delivery *entries, size_t count) {
-    SCOPED(Move) move = move_begin(queue, "settle", NULL);
-    move_add_text(&move, entries->stream);
+    SCOPED(ScriptCall) call = script_begin(queue, "settle", NULL);
+    script_add_text(&call, entries->stream);
     for (size_t i = 0; i < count; i++) {
-        move_add_job(&move, &entries[i].envelope);
-        move_add_text(&move, entries[i].id);
+        script_add_job(&call, &entries[i].envelope);
+        script_add_text(&call, entries[i].id);
     }
-    move_send(&move);
+    script_send(&call);
 }
 
 void queue_cancel(Queue *queue, const char *owner_stream, const Envelope *job) {
-    SCOPED(Move) move = move_begin(queue, "cancel", job);
-    move_add_text(&move, job->run);
-    move_add_number(&move, job->step);
-    move_add_text(&move, owner_stream ? owner_stream : INBOX_STREAM);
+    SCOPED(ScriptCall) call = script_begin(queue, "cancel", job);
+    script_add_text(&call, job->run);
+    script_add_number(&call, job->step);
+    script_add_text(&call, owner_stream ? owner_stream : INBOX_STREAM);
     if (owner_stream) {
         Envelope marked = *job;
         marked.cancelled = true;
-        envelope_write(&marked, &move.arena, &move.command);
+        envelope_write(&marked, &call.arena, &call.command);
     } else {
         Failure cancelled = {.code = ERR_CANCELLED, .message = "cancelled"};
-        add_outcome(&move, job, &(Outcome){.failure = cancelled, .unstarted = true});
+        add_outcome(&call, job, &(Outcome){.failure = cancelled, .unstarted = true});
     }
-    move_send(&move);
+    script_send(&call);
 }
 
 bool queue_check(Queue *queue, const Envelope *jobs, size_t count, JobVerdict *verdicts,
                  Error *err) {
     REQUIRE(count <= QUEUE_CHECK_MAX);
-    SCOPED(Move) move = move_begin(queue, "check", NULL);
-    move_add_number(&move, LEASE_MS);
+    SCOPED(ScriptCall) call = script_begin(queue, "check", NULL);
+    script_add_number(&call, LEASE_MS);
     for (size_t i = 0; i < count; i++) {
-        move_add_job(&move, &jobs[i]);
+        script_add_job(&call, &jobs[i]);
     }
-    OWNED(redisReply) reply = move_call(&move, err);
+    OWNED(redisReply) reply = script_run(&call, err);
     for (size_t i = 0; reply && i < count; i++) {
         const redisReply *verdict = redis_element(reply, i);
         verdicts[i] = verdict ? (JobVerdict)verdict->integer : JOB_SAFE;
@@ -127,62 +179,102 @@ bool queue_check(Queue *queue, const Envelope *jobs, size_t count, JobVerdict *v
 }
 
 void queue_collect(Queue *queue, Strings streams) {
-    SCOPED(Move) move = move_begin(queue, "collect", NULL);
-    move_add_number(&move, 2 * LEASE_MS);
+    SCOPED(ScriptCall) call = script_begin(queue, "collect", NULL);
+    script_add_number(&call, 2 * LEASE_MS);
     EACH (stream, streams) {
-        move_add_text(&move, *stream);
+        script_add_text(&call, *stream);
     }
-    move_send(&move);
+    script_send(&call);
 }
 
 void queue_claim(Queue *queue, const char *worker, const Envelope *job) {
-    SCOPED(Move) move = move_begin(queue, "claim", job);
-    move_add_text(&move, queue->life);
-    move_add_text(&move, worker);
-    move_send(&move);
+    SCOPED(ScriptCall) call = script_begin(queue, "claim", job);
+    script_add_text(&call, queue->life);
+    script_add_text(&call, worker);
+    script_send(&call);
 }
 
 bool queue_confirm(Queue *queue, const char *worker, const Delivery *job, Deadline *until,
                    Error *err) {
-    SCOPED(Move) move = move_begin(queue, "confirm", NULL);
-    move_add_text(&move, job->stream);
-    move_add_text(&move, job->id);
-    move_add_text(&move, worker);
+    SCOPED(ScriptCall) call = script_begin(queue, "confirm", NULL);
+    script_add_text(&call, job->stream);
+    script_add_text(&call, job->id);
+    script_add_text(&call, worker);
     int64_t asked_ms = clock_monotonic_ms();
-    OWNED(redisReply) left_ms = move_call(&move, err);
+    OWNED(redisReply) left_ms = script_run(&call, err);
     if (!left_ms || left_ms->integer <= 0) {
-        return left_ms && fail_transient(err, ERR_LOST, "worker %s no longer held the job", worker);
+        if (left_ms) {
+            return fail_transient(err, ERR_LOST, "worker %s no longer held the job", worker);
+        }
+        return false;
     }
     *until = (Deadline){asked_ms + left_ms->integer};
     return true;
 }
 
 void queue_switch(Queue *queue, int64_t seq, Strings names) {
-    SCOPED(Move) move = move_begin(queue, "switch", NULL);
-    move_add_number(&move, seq);
+    SCOPED(ScriptCall) call = script_begin(queue, "switch", NULL);
+    script_add_number(&call, seq);
     EACH (name, names) {
-        move_add_text(&move, *name);
+        script_add_text(&call, *name);
     }
-    move_send(&move);
+    script_send(&call);
 }
 
 bool queue_mirror_is_stale(Queue *queue, const char *stream, const char *stamp) {
-    SCOPED(Move) move = move_begin(queue, "stamp", NULL);
-    move_add_text(&move, stream);
-    OWNED(redisReply) stored = move_call(&move, IGNORE_ERROR);
+    SCOPED(ScriptCall) call = script_begin(queue, "stamp", NULL);
+    script_add_text(&call, stream);
+    OWNED(redisReply) stored = script_run(&call, IGNORE_ERROR);
     return stored && !slice_is(redis_slice(stored), stamp);
 }
 
 void queue_mirror(Queue *queue, const char *stream, const char *stamp, MirrorEntries entries) {
     REQUIRE(entries.count <= MIRROR_ENTRIES_MAX);
-    SCOPED(Move) move = move_begin(queue, "mirror", NULL);
-    move_add_text(&move, stream);
-    move_add_text(&move, stamp);
+    SCOPED(ScriptCall) call = script_begin(queue, "mirror", NULL);
+    script_add_text(&call, stream);
+    script_add_text(&call, stamp);
     EACH (entry, entries) {
-        move_add_number(&move, (int64_t)entry->count);
+        script_add_number(&call, (int64_t)entry->count);
         EACH (word, *entry) {
-            move_add(&move, *word);
+            script_add(&call, *word);
         }
     }
-    move_send(&move);
+    script_send(&call);
+}
+
+bool roster_beat(Queue *queue, const char *worker, const json_t *about, bool *had_lapsed,
+                 Error *err) {
+    SCOPED(ScriptCall) call = script_begin(queue, "beat", NULL);
+    script_add_text(&call, worker);
+    script_add_text(&call, queue->life);
+    script_add_number(&call, LEASE_MS);
+    script_add(&call, json_dump_in(&call.arena, about));
+    OWNED(redisReply) previous = script_run(&call, err);
+    if (!previous) {
+        return false;
+    }
+    /* This process is new, and may bring a newer library; or Redis is, and has none. */
+    if (queue->functions.len && !slice_is(redis_slice(previous), queue->life)) {
+        redis_send(queue->redis, SLICES(S("FUNCTION"), S("LOAD"), S("REPLACE"), queue->functions));
+    }
+    *had_lapsed = redis_slice(previous).len == 0;
+    return true;
+}
+
+void roster_leave(Queue *queue, const char *worker) {
+    SCOPED(ScriptCall) call = script_begin(queue, "leave", NULL);
+    script_add_text(&call, worker);
+    script_send(&call);
+}
+
+json_t *roster_read(Queue *queue, Error *err) {
+    SCOPED(ScriptCall) call = script_begin(queue, "roster", NULL);
+    OWNED(redisReply) rows = script_run(&call, err);
+    json_t *roster = rows ? json_object() : NULL;
+    for (size_t i = 0; redis_element(rows, i); i++) {
+        const redisReply *row = redis_element(rows, i);
+        json_object_set_new(roster, redis_slice(redis_element(row, 0)).data,
+                            json_parse(redis_slice(redis_element(row, 1)), IGNORE_ERROR));
+    }
+    return roster;
 }

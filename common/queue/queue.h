@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "common/base/json.h"
 #include "common/queue/job.h"
 
 #define HEARTBEAT_MS SECOND_MS
@@ -14,10 +15,10 @@
 
 typedef struct {
     RedisUrl url;
-    Redis *redis; /* free for other commands that do not block */
+    Redis *redis; /* Other commands that do not block may use it too. */
     const char *script_sha;
-    const char *life; /* tells this process from others that have had its worker's name */
-    Slice functions;  /* a Redis function library that workers keep loaded; may be empty */
+    const char *life; /* It tells this process from others that have had its worker's name. */
+    Slice functions;  /* Workers keep this Redis function library loaded. It may be empty. */
     Arena arena;
 } Queue;
 
@@ -33,7 +34,7 @@ typedef struct {
     const char *stream;
     const char *id;
     Envelope envelope;
-    bool repeated; /* read before under this consumer's name, and never settled */
+    bool repeated; /* It was read before under this consumer's name, and never settled. */
 } Delivery;
 
 /* Does nothing if the attempt has been given up for lost, or cancelled, in the meantime. */
@@ -48,7 +49,7 @@ void queue_report(Queue *queue, const Envelope *job, const Outcome *outcome);
 bool queue_finish(Queue *queue, const Delivery *job, const Outcome *outcome, Error *err);
 /* Removes an entry that needs nothing more. */
 void queue_settle(Queue *queue, const Delivery *entry);
-/* The same for what one read of one stream gave. */
+/* Removes all the entries that one read of one stream gave. */
 void queue_settle_all(Queue *queue, const Delivery *entries, size_t count);
 
 /*
@@ -87,8 +88,19 @@ void queue_switch(Queue *queue, int64_t seq, Strings names);
 
 /* A mirror is a stream that shows what is stored elsewhere. A stamp tells its versions apart. */
 #define MIRROR_ENTRIES_MAX 200
-typedef ARRAY(Slices) MirrorEntries; /* each is field names and values */
+typedef ARRAY(Slices) MirrorEntries; /* Each entry is field names and values. */
 
-/* False too if Redis cannot be asked. */
+/* Returns false too if Redis cannot be asked. */
 bool queue_mirror_is_stale(Queue *queue, const char *stream, const char *stamp);
 void queue_mirror(Queue *queue, const char *stream, const char *stamp, MirrorEntries entries);
+
+/* Who is at work: each worker's lease, and what it says of itself. */
+
+/* Renews a worker's lease. `*had_lapsed` means that it should claim its jobs again. */
+bool roster_beat(Queue *queue, const char *worker, const json_t *about, bool *had_lapsed,
+                 Error *err);
+/* Ends a worker's lease at once. */
+void roster_leave(Queue *queue, const char *worker);
+
+/* An object with the `about` of each worker whose lease is running, by name. NULL on failure. */
+json_t *roster_read(Queue *queue, Error *err);

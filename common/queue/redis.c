@@ -1,12 +1,43 @@
 #include "common/queue/redis.h"
 
 #include "common/base/log.h"
+#include "common/crypto/encoding.h"
 #include "common/io/tls.h"
+
+#include <string.h>
 
 #define RECONNECT_PAUSE_MS 200
 /* Shorter than a call, so that its caller learns the cause. */
 #define HANDSHAKE_MS (3 * SECOND_MS)
 #define QUEUED_MAX_BYTES (64 * MIB)
+
+static const char *decoded(Slice text, Arena *arena) {
+    SCOPED(Buf) plain = {0};
+    return arena_text(arena, percent_decode(&plain, text) ? buf_slice(&plain) : text);
+}
+
+bool redis_url_parse(const char *text, Arena *arena, RedisUrl *out, Error *err) {
+    Slice rest = slice_of(text);
+    bool tls = slice_take_prefix(&rest, S("rediss://"));
+    bool valid = tls || slice_take_prefix(&rest, S("redis://"));
+    const char *at = strrchr(rest.data, '@');
+    Slice password = slice_head(rest, at ? (size_t)(at - rest.data) : 0);
+    rest = at ? slice_of(at + 1) : rest;
+    Slice user = slice_contains(password, S(":")) ? slice_split(&password, ':') : S("");
+    Slice host = slice_split(&rest, '/');
+    if (!slice_contains(host, S(":")) || slice_ends_with(host, S("]"))) {
+        host = slice_of(arena_printf(arena, "%.*s:6379", SLICE_ARG(host)));
+    }
+    RedisUrl url = {.user = decoded(user, arena), .password = decoded(password, arena), .tls = tls};
+    if (!valid || !address_parse(host, arena, &url.address, err) ||
+        (rest.len && !slice_to_int(rest, &url.database)) || url.database < 0) {
+        return fail(
+            err, ERR_INVALID,
+            "is not of the form redis://USER:PASSWORD@HOST:PORT/DATABASE (rediss:// for TLS)");
+    }
+    *out = url;
+    return true;
+}
 
 DEFINE_OWNED(redisReader, redisReaderFree)
 
@@ -26,10 +57,10 @@ struct Redis {
     Cond work;
     Buf queued;
     List pending;
-    Socket *socket; /* NULL until the greeting is over */
+    Socket *socket; /* It is NULL until the greeting is over. */
     redisReader *reader;
     bool broken;
-    Error failure; /* why it last broke */
+    Error failure; /* This is why the connection last broke. */
 };
 
 Slice redis_slice(const redisReply *reply) {
@@ -55,7 +86,7 @@ static void encode(Buf *out, Slices command) {
     }
 }
 
-static void break_off(Redis *redis, const Error *cause) {
+static void drop_connection(Redis *redis, const Error *cause) {
     if (redis->socket && !redis->broken) {
         redis->broken = true;
         redis->failure = *cause;
@@ -107,12 +138,12 @@ static void on_readable(void *arg) {
     SCOPED(Buf) input = {0};
     Error err;
     if (!socket_receive(redis->socket, &input, &err)) {
-        break_off(redis, &err);
+        drop_connection(redis, &err);
         return;
     }
     redisReaderFeed(redis->reader, input.data, input.len);
     if (!take_replies(redis, &err)) {
-        break_off(redis, &err);
+        drop_connection(redis, &err);
     }
 }
 
@@ -234,7 +265,7 @@ void redis_close(Redis *redis) {
 void redis_reconnect(Redis *redis) {
     Error cause;
     fail_transient(&cause, ERR_UNAVAILABLE, "no answer");
-    break_off(redis, &cause);
+    drop_connection(redis, &cause);
 }
 
 static Pending *enqueue(Redis *redis, Slices command) {

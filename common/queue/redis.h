@@ -6,9 +6,21 @@
  */
 #pragma once
 
-#include "common/queue/redis_url.h"
+#include "common/io/net.h"
 
 #include <hiredis/hiredis.h>
+
+/* A URL's form is redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE], with rediss:// for TLS. */
+typedef struct {
+    Address address;
+    const char *user;
+    const char *password;
+    int64_t database;
+    bool tls;
+} RedisUrl;
+
+/* Errors never quote the URL, which may hold a password. */
+bool redis_url_parse(const char *text, Arena *arena, RedisUrl *out, Error *err);
 
 #define REDIS_CALL_MS (5 * SECOND_MS)
 
@@ -18,7 +30,7 @@ typedef struct Redis Redis;
 
 /* The callbacks are optional. They may call redis_send, but must not wait. */
 typedef struct {
-    Slice script; /* Lua to load on each new connection, ahead of any command */
+    Slice script; /* This Lua is loaded on each new connection, ahead of any command. */
     void (*on_connect)(void *arg);
     /* Makes this a subscriber: it gets every reply, and redis_call cannot be used. */
     void (*on_push)(void *arg, const redisReply *reply);
@@ -31,9 +43,12 @@ Redis *redis_open(const RedisUrl *url, RedisHooks hooks);
 void redis_close(Redis *redis);
 DEFINE_OWNED(Redis, redis_close)
 
-/* Never waits, and tells of no failure: for what may be lost, or is sent again by a sweep. */
+/*
+ * This never waits and tells of no failure, so it suits what may be lost or is sent again by a
+ * sweep.
+ */
 void redis_send(Redis *redis, Slices command);
-/* NULL on failure, which includes an error reply. */
+/* Returns NULL on failure, which includes an error reply. */
 redisReply *redis_call(Redis *redis, Slices command, int64_t timeout_ms, Error *err);
 /* Drops the connection, for an owner that has found it silent. */
 void redis_reconnect(Redis *redis);

@@ -5,7 +5,7 @@
 #include "common/io/fault.h"
 #include "common/metrics/metrics.h"
 #include "common/queue/consumer.h"
-#include "common/queue/roster.h"
+#include "common/queue/queue.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -18,10 +18,10 @@
 struct Worker {
     WorkerSpec spec;
     Arena arena;
-    FiberGroup intake; /* one fiber for each stream of jobs */
-    FiberGroup upkeep; /* the heartbeat and the signals */
+    FiberGroup consumers;    /* There is one fiber for each stream of jobs. */
+    FiberGroup housekeeping; /* These send the heartbeat and take the signals. */
     FiberGroup working;
-    List tasks;
+    List running_jobs;
     Map tasks_by_step;
     bool leased;
     Cond lease_renewed;
@@ -36,18 +36,18 @@ typedef struct {
     const char *stream;
     size_t capacity;
     size_t busy;
-} Intake;
+} JobSource;
 
 typedef struct {
-    Job job;                   /* first, so that it leads back to its task */
-    const JobHandler *handler; /* NULL if the kind is unknown */
-    Intake *intake;
+    Job job;                   /* It comes first, so that a Job leads back to this. */
+    const JobHandler *handler; /* It is NULL if the kind is unknown. */
+    JobSource *source;
     ListNode node;
     Fiber *fiber;
     const char *step_key;
-    Delivery delivery; /* the latest, which the outcome answers */
-    Buf later_id;      /* not in the job's arena, which a thread may be using when it comes */
-} Task;
+    Delivery delivery; /* The outcome answers this, the latest delivery. */
+    Buf later_id; /* It is not in the job's arena, which a thread may be using when it comes. */
+} RunningJob;
 
 static Metric jobs_ended = {METRIC_COUNTER, "outboard_jobs_total",
                             "Attempts at jobs that have ended.", .labels = {"kind", "outcome"}};
@@ -70,12 +70,12 @@ static const JobHandler *find_handler(const Worker *worker, const char *kind) {
     return NULL;
 }
 
-static bool perform(Task *task, Slice *encoded_result, Error *err) {
-    Job *job = &task->job;
-    const JobHandler *handler = task->handler;
+static bool perform(RunningJob *running, Slice *encoded_result, Error *err) {
+    Job *job = &running->job;
+    const JobHandler *handler = running->handler;
     if (!handler) {
         return fail_transient(err, ERR_UNAVAILABLE, "worker %s is too old to know %s jobs",
-                              task->intake->worker->spec.name, job->envelope.kind);
+                              running->source->worker->spec.name, job->envelope.kind);
     }
     const void *request = wire_decode(&job->arena, handler->type->request, job->envelope.body, err);
     void *result = arena_alloc(&job->arena, handler->type->result->size);
@@ -86,11 +86,11 @@ static bool perform(Task *task, Slice *encoded_result, Error *err) {
     return true;
 }
 
-static bool perform_measured(Task *task, Slice *encoded_result, Error *err) {
-    const char *kind = task->handler ? task->handler->type->kind : "other";
+static bool perform_measured(RunningJob *running, Slice *encoded_result, Error *err) {
+    const char *kind = running->handler ? running->handler->type->kind : "other";
     double began = metric_clock();
     metric_add(&jobs_in_flight, LABELS(kind), 1);
-    bool succeeded = perform(task, encoded_result, err);
+    bool succeeded = perform(running, encoded_result, err);
     metric_add(&jobs_in_flight, LABELS(kind), -1);
     metric_observe(&job_duration, LABELS(kind), metric_clock() - began);
     const char *outcome = fiber_cancelled() ? "cancelled" : succeeded ? "succeeded" : "failed";
@@ -107,16 +107,16 @@ static void list_series(const char *kind) {
 }
 
 /* Holds on to the outcome through an outage, since the work may have been costly. */
-static void report(Task *task, const Outcome *outcome) {
-    Queue *queue = task->intake->worker->spec.queue;
+static void report(RunningJob *running, const Outcome *outcome) {
+    Queue *queue = running->source->worker->spec.queue;
     for (;;) {
-        int64_t attempt = task->delivery.envelope.attempt;
+        int64_t attempt = running->delivery.envelope.attempt;
         bool sent = false;
         {
             SCOPED(Shield) shield = fiber_shield();
-            sent = queue_finish(queue, &task->delivery, outcome, IGNORE_ERROR);
+            sent = queue_finish(queue, &running->delivery, outcome, IGNORE_ERROR);
         }
-        if (sent ? attempt == task->delivery.envelope.attempt
+        if (sent ? attempt == running->delivery.envelope.attempt
                  : !fiber_sleep(REPORT_PAUSE_MS, IGNORE_ERROR)) {
             return;
         }
@@ -124,14 +124,14 @@ static void report(Task *task, const Outcome *outcome) {
 }
 
 static void work(void *arg) {
-    Task *task = arg;
-    Job *job = &task->job;
-    Worker *worker = task->intake->worker;
+    RunningJob *running = arg;
+    Job *job = &running->job;
+    Worker *worker = running->source->worker;
     log_scope = (LogScope){job->envelope.session, job->envelope.run, job->envelope.step};
     Outcome outcome = {.worker = worker->spec.name, .started_ms = clock_now_ms()};
     Error err;
     FAULT_POINT("job-taken", job->envelope.kind);
-    if (!perform_measured(task, &outcome.result, &err)) {
+    if (!perform_measured(running, &outcome.result, &err)) {
         if (fiber_cancelled() && !job->revoked) {
             fail_transient(&err, ERR_LOST, "worker %s shut down", worker->spec.name);
             outcome.unstarted = true;
@@ -141,32 +141,32 @@ static void work(void *arg) {
     }
     outcome.bill = job->bill;
     FAULT_POINT("before-result", job->envelope.kind);
-    report(task, &outcome);
+    report(running, &outcome);
     FAULT_POINT("after-result", job->envelope.kind);
 
     log_scope = (LogScope){0};
-    task->intake->busy--;
-    list_remove(&worker->tasks, &task->node);
-    map_remove(&worker->tasks_by_step, task->step_key);
+    running->source->busy--;
+    list_remove(&worker->running_jobs, &running->node);
+    map_remove(&worker->tasks_by_step, running->step_key);
     arena_free(&job->arena);
-    buf_free(&task->later_id);
-    free(task);
+    buf_free(&running->later_id);
+    free(running);
 }
 
 bool job_confirm(Job *job, Deadline *until, Error *err) {
-    const Task *task = (const Task *)job;
-    Worker *worker = task->intake->worker;
+    const RunningJob *running = (const RunningJob *)job;
+    Worker *worker = running->source->worker;
     const WorkerSpec *spec = &worker->spec;
     /* After a wipe, jobs can arrive before the heartbeat has made a new lease. */
-    return queue_confirm(spec->queue, spec->name, &task->delivery, until, err) ||
+    return queue_confirm(spec->queue, spec->name, &running->delivery, until, err) ||
            (cond_wait(&worker->lease_renewed, deadline_in(LEASE_MS), err) &&
-            queue_confirm(spec->queue, spec->name, &task->delivery, until, err));
+            queue_confirm(spec->queue, spec->name, &running->delivery, until, err));
 }
 
-static void revoke_task(Task *task) {
-    if (task->handler && !task->handler->type->runs_to_end) {
-        task->job.revoked = true;
-        fiber_cancel(task->fiber);
+static void revoke_job(RunningJob *running) {
+    if (running->handler && !running->handler->type->runs_to_end) {
+        running->job.revoked = true;
+        fiber_cancel(running->fiber);
     }
 }
 
@@ -179,46 +179,46 @@ static bool has_tombstone(const Worker *worker, const char *key) {
     return false;
 }
 
-static Task *start_task(Intake *intake, const Delivery *delivery) {
-    Worker *worker = intake->worker;
-    Task *task = NEW(Task);
-    Arena *arena = &task->job.arena;
+static RunningJob *start_job(JobSource *source, const Delivery *delivery) {
+    Worker *worker = source->worker;
+    RunningJob *running = NEW(RunningJob);
+    Arena *arena = &running->job.arena;
     Envelope envelope = delivery->envelope;
     envelope.kind = arena_text(arena, slice_of(envelope.kind));
     envelope.session = arena_text(arena, slice_of(envelope.session));
     envelope.run = arena_text(arena, slice_of(envelope.run));
     envelope.body = arena_copy(arena, envelope.body);
     envelope.sealed = arena_copy(arena, envelope.sealed);
-    task->job.envelope = envelope;
-    task->delivery =
-        (Delivery){intake->stream, arena_text(arena, slice_of(delivery->id)), envelope};
-    task->handler = find_handler(worker, envelope.kind);
-    task->job.service =
-        task->handler && task->handler->service ? task->handler->service : worker->spec.service;
-    task->intake = intake;
-    task->step_key = step_key(arena, &envelope);
-    task->fiber = group_spawn(&worker->working, work, task);
-    intake->busy++;
-    list_append(&worker->tasks, &task->node);
-    map_put(&worker->tasks_by_step, task->step_key, task);
-    return task;
+    running->job.envelope = envelope;
+    running->delivery =
+        (Delivery){source->stream, arena_text(arena, slice_of(delivery->id)), envelope};
+    running->handler = find_handler(worker, envelope.kind);
+    running->job.service = running->handler && running->handler->service ? running->handler->service
+                                                                         : worker->spec.service;
+    running->source = source;
+    running->step_key = step_key(arena, &envelope);
+    running->fiber = group_spawn(&worker->working, work, running);
+    source->busy++;
+    list_append(&worker->running_jobs, &running->node);
+    map_put(&worker->tasks_by_step, running->step_key, running);
+    return running;
 }
 
 /* The step is already running here, so that run answers for the later attempt. */
-static void merge(Task *task, const Delivery *delivery) {
-    Queue *queue = task->intake->worker->spec.queue;
-    if (text_equal(delivery->id, task->delivery.id)) {
+static void merge(RunningJob *running, const Delivery *delivery) {
+    Queue *queue = running->source->worker->spec.queue;
+    if (text_equal(delivery->id, running->delivery.id)) {
         return;
     }
-    if (delivery->envelope.attempt <= task->delivery.envelope.attempt) {
+    if (delivery->envelope.attempt <= running->delivery.envelope.attempt) {
         queue_settle(queue, delivery);
         return;
     }
-    queue_settle(queue, &task->delivery);
-    task->delivery.stream = delivery->stream;
-    buf_set(&task->later_id, slice_of(delivery->id));
-    task->delivery.id = buf_text(&task->later_id);
-    task->delivery.envelope.attempt = delivery->envelope.attempt;
+    queue_settle(queue, &running->delivery);
+    running->delivery.stream = delivery->stream;
+    buf_set(&running->later_id, slice_of(delivery->id));
+    running->delivery.id = buf_text(&running->later_id);
+    running->delivery.envelope.attempt = delivery->envelope.attempt;
 }
 
 /* Handing it back, rather than running it, lets the engine count the jobs that kill workers. */
@@ -228,44 +228,44 @@ static void hand_back(Worker *worker, const Delivery *delivery, Arena *arena) {
     queue_finish(worker->spec.queue, delivery, &outcome, IGNORE_ERROR);
 }
 
-static void accept_job(Intake *intake, const Delivery *delivery) {
-    Worker *worker = intake->worker;
+static void accept_job(JobSource *source, const Delivery *delivery) {
+    Worker *worker = source->worker;
     SCOPED(Arena) arena = {0};
     const char *key = step_key(&arena, &delivery->envelope);
-    Task *task = map_get(&worker->tasks_by_step, key);
-    if (task) {
-        merge(task, delivery);
+    RunningJob *running = map_get(&worker->tasks_by_step, key);
+    if (running) {
+        merge(running, delivery);
     } else if (delivery->repeated) {
         hand_back(worker, delivery, &arena);
         return;
     } else {
-        task = start_task(intake, delivery);
+        running = start_job(source, delivery);
     }
     if (delivery->envelope.cancelled || has_tombstone(worker, key)) {
-        revoke_task(task);
+        revoke_job(running);
     }
 }
 
 static void take_jobs(void *arg) {
-    Intake *intake = arg;
-    Worker *worker = intake->worker;
-    OWNED(Consumer) consumer = consumer_open(worker->spec.queue, intake->stream, worker->spec.name);
+    JobSource *source = arg;
+    Worker *worker = source->worker;
+    OWNED(Consumer) consumer = consumer_open(worker->spec.queue, source->stream, worker->spec.name);
     while (!fiber_cancelled()) {
         if (!worker->leased) {
             cond_wait(&worker->lease_renewed, NO_DEADLINE, IGNORE_ERROR);
-        } else if (intake->busy >= intake->capacity) {
+        } else if (source->busy >= source->capacity) {
             cond_wait(&worker->working.changed, NO_DEADLINE, IGNORE_ERROR);
         } else {
-            size_t room = min_size(intake->capacity - intake->busy, READ_BATCH_MAX);
+            size_t room = min_size(source->capacity - source->busy, READ_BATCH_MAX);
             Deliveries deliveries = consumer_read(consumer, room);
             EACH (delivery, deliveries) {
-                accept_job(intake, delivery);
+                accept_job(source, delivery);
             }
         }
     }
 }
 
-static void obey(Worker *worker, const Envelope *signal) {
+static void handle_signal(Worker *worker, const Envelope *signal) {
     if (worker->spec.queries && queries_take(worker->spec.queries, signal)) {
         return;
     }
@@ -277,9 +277,9 @@ static void obey(Worker *worker, const Envelope *signal) {
     }
     SCOPED(Arena) arena = {0};
     const char *key = step_key(&arena, signal);
-    Task *task = map_get(&worker->tasks_by_step, key);
-    if (task) {
-        revoke_task(task);
+    RunningJob *running = map_get(&worker->tasks_by_step, key);
+    if (running) {
+        revoke_job(running);
     } else {
         buf_set(&worker->tombstones[worker->next_tombstone++ % TOMBSTONES_MAX], slice_of(key));
     }
@@ -293,7 +293,7 @@ static void take_signals(void *arg) {
     while (!fiber_cancelled()) {
         Deliveries signals = consumer_read(consumer, READ_BATCH_MAX);
         EACH (signal, signals) {
-            obey(worker, &signal->envelope);
+            handle_signal(worker, &signal->envelope);
             queue_settle(worker->spec.queue, signal);
         }
     }
@@ -306,7 +306,7 @@ static json_t *describe(const Worker *worker) {
         {"role", json_string(worker->spec.role)},
         {"version", json_string(OUTBOARD_VERSION)},
         {"host", json_text(slice_of(host))},
-        {"jobs", json_integer((json_int_t)worker->tasks.count)},
+        {"jobs", json_integer((json_int_t)worker->running_jobs.count)},
     };
     json_t *about = JSON_FROM(members);
     if (worker->spec.describe) {
@@ -327,8 +327,8 @@ static void keep_lease(void *arg) {
             roster_beat(worker->spec.queue, worker->spec.name, about, &had_lapsed, IGNORE_ERROR);
         cond_wake_all(&worker->lease_renewed);
         if (had_lapsed) {
-            LIST_EACH (task, &worker->tasks, Task, node) {
-                queue_claim(worker->spec.queue, worker->spec.name, &task->delivery.envelope);
+            LIST_EACH (running, &worker->running_jobs, RunningJob, node) {
+                queue_claim(worker->spec.queue, worker->spec.name, &running->delivery.envelope);
             }
         }
         cond_wait(&worker->news, deadline_in(worker->leased ? HEARTBEAT_MS : REPORT_PAUSE_MS),
@@ -346,22 +346,22 @@ Worker *worker_start(const WorkerSpec *spec) {
     for (size_t i = 0; i < spec->handler_count; i++) {
         list_series(spec->handlers[i].type->kind);
     }
-    group_spawn(&worker->upkeep, keep_lease, worker);
-    group_spawn(&worker->upkeep, take_signals, worker);
+    group_spawn(&worker->housekeeping, keep_lease, worker);
+    group_spawn(&worker->housekeeping, take_signals, worker);
     return worker;
 }
 
 void worker_consume(Worker *worker, const char *stream, size_t capacity) {
-    Intake *intake = arena_alloc(&worker->arena, sizeof(Intake));
-    *intake = (Intake){.worker = worker, .stream = stream, .capacity = capacity};
-    group_spawn(&worker->intake, take_jobs, intake);
+    JobSource *source = arena_alloc(&worker->arena, sizeof(JobSource));
+    *source = (JobSource){.worker = worker, .stream = stream, .capacity = capacity};
+    group_spawn(&worker->consumers, take_jobs, source);
 }
 
 void worker_stop(Worker *worker) {
-    group_stop(&worker->intake);
+    group_stop(&worker->consumers);
     group_join(&worker->working, deadline_in(WORKER_DRAIN_MS));
     group_stop(&worker->working);
-    group_stop(&worker->upkeep);
+    group_stop(&worker->housekeeping);
     if (worker->spec.queries) {
         queries_stop(worker->spec.queries);
     }

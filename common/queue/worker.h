@@ -11,9 +11,9 @@
 #define WORKER_DRAIN_MS (3 * SECOND_MS)
 
 typedef struct {
-    Arena arena; /* lasts until the outcome has been sent */
+    Arena arena; /* It lasts until the outcome has been sent. */
     Envelope envelope;
-    void *service; /* from the JobHandler, or else the WorkerSpec */
+    void *service; /* It comes from the JobHandler, or else from the WorkerSpec. */
     /*
      * Why the fiber was cancelled, if it was. When set, the job's effects must be stopped; when
      * not, the worker is shutting down, and they are left for the next attempt to find.
@@ -32,7 +32,7 @@ typedef struct {
     const JobType *type;
     /* `request` and the zeroed `result` are of the type's wire types. */
     bool (*run)(Job *job, const void *request, void *result, Error *err);
-    void *service; /* for its jobs, if not the worker's */
+    void *service; /* If set, its jobs get this in place of the worker's. */
 } JobHandler;
 
 typedef struct {
@@ -42,11 +42,11 @@ typedef struct {
     const JobHandler *handlers;
     size_t handler_count;
     void *service;
-    const char *role; /* for the roster, as is what `describe` adds */
+    const char *role; /* The roster shows this, and what `describe` adds. */
     /* These may be NULL, and must not wait. */
     void (*describe)(void *service, json_t *about);
-    void (*on_signal)(void *service, const Envelope *signal); /* any but a cancellation */
-    Queries *queries;                                         /* may be NULL */
+    void (*on_signal)(void *service, const Envelope *signal); /* It gets all but cancellations. */
+    Queries *queries;                                         /* It may be NULL. */
 } WorkerSpec;
 
 typedef struct Worker Worker;

@@ -13,5 +13,5 @@ void compressor_free(Compressor *compressor);
 DEFINE_SCOPED(Compressor, compressor_free)
 
 void compress_frame(Compressor *compressor, Buf *out, Slice bytes);
-/* ERR_INVALID unless the frame is sound and states a size of at most `max_bytes`. */
+/* Fails with ERR_INVALID unless the frame is sound and states a size of at most `max_bytes`. */
 bool expand_frame(Buf *out, Slice frame, size_t max_bytes, Error *err);

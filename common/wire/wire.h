@@ -11,13 +11,14 @@
 #include "common/base/error.h"
 
 typedef enum {
-    WIRE_INT,     /* int64_t */
-    WIRE_BOOL,    /* bool */
-    WIRE_TEXT,    /* const char *: UTF-8 without NUL; never NULL once decoded */
-    WIRE_BYTES,   /* Slice: anything; followed by a NUL once decoded */
-    WIRE_STRINGS, /* Strings, each as WIRE_TEXT */
-    WIRE_STRUCT,  /* a struct of `type`, in place */
-    WIRE_ARRAY,   /* an ARRAY of `type` */
+    WIRE_INT,  /* The member is an int64_t. */
+    WIRE_BOOL, /* The member is a bool. */
+    /* The member is a const char *, in UTF-8 without NUL. Decoding never leaves it NULL. */
+    WIRE_TEXT,
+    WIRE_BYTES,   /* The member is a Slice of any bytes, which a NUL follows once it is decoded. */
+    WIRE_STRINGS, /* The member is Strings, each as WIRE_TEXT. */
+    WIRE_STRUCT,  /* The member is a struct of `type`, in place. */
+    WIRE_ARRAY,   /* The member is an ARRAY of `type`. */
 } WireKind;
 
 typedef struct WireType WireType;
@@ -29,7 +30,7 @@ typedef struct {
     const WireType *type;
     /* For WIRE_TEXT: if set, a value that is not empty must pass it. */
     bool (*valid)(Slice value);
-    bool required; /* must not be zero or empty */
+    bool required; /* The value must not be zero or empty. */
 } WireField;
 
 struct WireType {

@@ -1,6 +1,6 @@
 #include "services/cli/client.h"
 
-#include "common/base/shell_quote.h"
+#include "common/base/buf.h"
 #include "common/crypto/encoding.h"
 
 #define CALL_MS (2 * MINUTE_MS)

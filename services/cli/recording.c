@@ -1,6 +1,6 @@
 #include "services/cli/recording.h"
 
-#include "common/base/shell_quote.h"
+#include "common/base/buf.h"
 #include "common/base/utf8.h"
 #include "proto/messages/sandbox_jobs.h"
 

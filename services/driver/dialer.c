@@ -1,7 +1,7 @@
 #include "services/driver/dialer.h"
 
 #include "common/base/log.h"
-#include "common/queue/roster.h"
+#include "common/queue/queue.h"
 #include "proto/api/preview.h"
 #include "services/driver/streams.h"
 #include "services/shared/tunnel.h"

@@ -9,7 +9,7 @@
 #pragma once
 
 #include "common/base/map.h"
-#include "common/io/turnstile.h"
+#include "common/io/fiber.h"
 #include "proto/messages/inventory.h"
 #include "proto/messages/sandbox_jobs.h"
 #include "services/driver/breaker.h"

@@ -13,8 +13,8 @@ bool outside_check_url(const Settings *settings, const char *url, Error *err) {
         !guard_open(&guard, settings->private_destinations, settings->hosts, err)) {
         return false;
     }
-    return guard_find_way(&guard, parts.address, !parts.tls, deadline_in(LOOK_UP_MS), &arena,
-                          &(Way){0}, err) ||
+    return guard_find_route(&guard, parts.address, !parts.tls, deadline_in(LOOK_UP_MS), &arena,
+                          &(NetRoute){0}, err) ||
            !error_is(err, ERR_PRIVATE_ADDRESS);
 }
 

@@ -1,6 +1,6 @@
 #include "services/guest/watchdog.h"
 
-#include "common/io/turnstile.h"
+#include "common/io/fiber.h"
 #include "services/guest/disk_watch.h"
 
 #include <inttypes.h>

@@ -1,7 +1,6 @@
 #include "services/shared/monitor.h"
 
 #include "common/metrics/metrics.h"
-#include "common/metrics/usage.h"
 
 static Metric build_info = {METRIC_GAUGE, "outboard_build_info", "Always 1.",
                             .labels = {"service", "version"}};

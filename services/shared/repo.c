@@ -1,6 +1,6 @@
 #include "services/shared/repo.h"
 
-#include "common/base/wildcard.h"
+#include "common/base/slice.h"
 #include "common/crypto/hash.h"
 #include "common/io/file.h"
 

@@ -1,5 +1,5 @@
 /* The blob store in a SeaweedFS bucket that checks signatures. */
-#include "common/blob/upkeep.h"
+#include "common/blob/collection.h"
 #include "services/driver/snapshots/snapshots.h"
 #include "tests/system/support/fake_github.h"
 #include "tests/system/support/fake_model.h"

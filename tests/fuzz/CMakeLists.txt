@@ -7,8 +7,8 @@ function(reach folder)
   set(reached ${reached} ${files} PARENT_SCOPE)
 endfunction()
 
-reach(common base/* crypto/* wire/* blob/blob queue/job queue/redis_url)
-reach(common/http client dial headers parser response server sse websocket)
+reach(common base/* crypto/* wire/* blob/blob queue/job queue/redis)
+reach(common/http client dial headers parser server sse websocket)
 reach(common/io context destination fiber file mux net offload resolve socket tls)
 reach(proto */*)
 reach(services/shared * audit/* mcp/tools models/* secrets/*)
@@ -26,7 +26,7 @@ reach(services/snapshot builder clear keys pack)
 file(GLOB targets CONFIGURE_DEPENDS *.c)
 add_executable(fuzz ${targets} ${reached})
 target_link_libraries(fuzz PRIVATE outboard_basics llhttp PkgConfig::uv PkgConfig::curl
-  PkgConfig::ssl PkgConfig::crypto PkgConfig::jansson PkgConfig::yaml PkgConfig::msgpack
+  PkgConfig::ssl PkgConfig::crypto PkgConfig::jansson PkgConfig::jose PkgConfig::yaml PkgConfig::msgpack
   PkgConfig::zstd PkgConfig::zlib PkgConfig::pq PkgConfig::cmark)
 target_compile_options(fuzz PRIVATE -include ${PROJECT_SOURCE_DIR}/common/base/banned.h)
 # The tables of coverage name every function, and would keep those that no target reaches.

@@ -1,13 +1,12 @@
 /* The smaller parsers, several to a target. An input's first byte says which it is for. */
-#include "common/base/json_quote.h"
+#include "common/base/json.h"
+#include "common/base/slice.h"
 #include "common/base/utf8.h"
-#include "common/base/wildcard.h"
 #include "common/crypto/encoding.h"
 #include "common/crypto/jwt.h"
 #include "common/crypto/scrub.h"
-#include "common/crypto/ssh_key.h"
 #include "common/http/dial.h"
-#include "common/queue/redis_url.h"
+#include "common/queue/redis.h"
 #include "common/wire/compress.h"
 #include "proto/session/network.h"
 #include "proto/session/policy.h"
@@ -281,14 +280,14 @@ static void try_token(Slice input) {
     REQUIRE(!jwt_verify(exact(buf_slice(&token)), keys, problem));
 }
 
-static void try_ssh_key(Slice input) {
+static void try_pem(Slice input) {
     SCOPED(Buf) text = {0};
-    buf_add(&text, S("-----BEGIN OPENSSH PRIVATE KEY-----\n"));
+    buf_add(&text, S("-----BEGIN PRIVATE KEY-----\n"));
     base64_encode(&text, input);
-    buf_add(&text, S("\n-----END OPENSSH PRIVATE KEY-----\n"));
-    OWNED(SshKey) bare = ssh_key_parse(input, problem);
-    OWNED(SshKey) key = ssh_key_parse(exact(buf_slice(&text)), problem);
-    REQUIRE(!key || ssh_sign(&text, key, "git", S("commit"), problem));
+    buf_add(&text, S("\n-----END PRIVATE KEY-----\n"));
+    SCOPED(Buf) bytes = {0};
+    REQUIRE(pem_decode(&bytes, exact(buf_slice(&text))) && slice_equal(buf_slice(&bytes), input));
+    OWNED(json_t) key = jwk_from_pem(input, problem);
 }
 
 static void try_picture(Slice input) {
@@ -325,7 +324,7 @@ FUZZ_SEEDS(documents) {
 }
 
 FUZZ_TARGET(documents) {
-    static Case *const CASES[] = {try_model_list, try_policy,  try_webhook,
-                                  try_token,      try_ssh_key, try_picture};
+    static Case *const CASES[] = {try_model_list, try_policy, try_webhook,
+                                  try_token,      try_pem,    try_picture};
     CASES[take_choice(&input, COUNT_OF(CASES))](input);
 }

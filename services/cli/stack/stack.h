@@ -10,7 +10,7 @@
  */
 #pragma once
 
-#include "common/io/turnstile.h"
+#include "common/io/fiber.h"
 #include "services/cli/stack/child.h"
 #include "services/shared/settings.h"
 

@@ -9,7 +9,7 @@
 #pragma once
 
 #include "common/http/guard.h"
-#include "common/io/turnstile.h"
+#include "common/io/fiber.h"
 #include "proto/session/network.h"
 #include "services/driver/broker/authority.h"
 #include "services/driver/broker/logbook.h"

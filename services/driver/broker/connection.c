@@ -55,20 +55,20 @@ static void explain(Connection *connection, int status, const Error *cause) {
 }
 
 bool connection_dial(Connection *connection, Error *err) {
-    const Way *way = &connection->way;
+    const NetRoute *route = &connection->route;
     Deadline deadline = deadline_in(DIAL_MS);
     socket_close(STEAL(connection->server));
     buf_clear(&connection->from_server);
     OWNED(Socket) server = connection->asks_proxy
-                               ? url_connect(&way->proxy->parts, deadline, err)
-                               : way_connect(way, &connection->from_server, deadline, err);
+                               ? url_connect(&route->proxy->parts, deadline, err)
+                               : route_connect(route, &connection->from_server, deadline, err);
     if (server && connection->passage.intercepted) {
-        if (way->proxy && way->proxy->parts.tls) {
+        if (route->proxy && route->proxy->parts.tls) {
             return fail(err, ERR_INVALID, "secrets cannot be brokered through an https:// proxy");
         }
         buf_clear(&connection->from_server); /* nothing counts that came before the handshake */
-        if (!broker_verify(connection->gate->broker, server, way->address.host, deadline, err)) {
-            return error_wrap(err, "%s", way->address.host);
+        if (!broker_verify(connection->gate->broker, server, route->address.host, deadline, err)) {
+            return error_wrap(err, "%s", route->address.host);
         }
     }
     connection->server = STEAL(server);
@@ -139,9 +139,9 @@ static int decide(Connection *connection, Error *err) {
     Gate *gate = connection->gate;
     Address address = connection->passage.address;
     bool permitted = check_policy(connection, err);
-    bool found = permitted &&
-                 guard_find_way(&gate->broker->guard, address, address.port == HTTP_PORT,
-                                deadline_in(DIAL_MS), &connection->arena, &connection->way, err);
+    bool found = permitted && guard_find_route(&gate->broker->guard, address,
+                                               address.port == HTTP_PORT, deadline_in(DIAL_MS),
+                                               &connection->arena, &connection->route, err);
     /* A name that has no address was looked up all the same, and that is worth recording. */
     bool allowed = permitted && (found || !error_is(err, ERR_PRIVATE_ADDRESS)) &&
                    gate_note(gate, (Decision){EVENT_ALLOWED, address.host, address.port}, err);
@@ -169,9 +169,9 @@ static void conduct(Connection *connection) {
         if (accept_tls(connection)) {
             exchange_serve(connection);
         }
-    } else if (address.port == HTTP_PORT && (connection->way.proxy || is_confined(connection))) {
+    } else if (address.port == HTTP_PORT && (connection->route.proxy || is_confined(connection))) {
         /* Proxies allow no tunnel to this port, and each request may name another host. */
-        connection->asks_proxy = connection->way.proxy != NULL;
+        connection->asks_proxy = connection->route.proxy != NULL;
         exchange_serve(connection);
     } else {
         relay(connection);

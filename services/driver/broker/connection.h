@@ -14,7 +14,7 @@ bool connection_serve(void *gate, MuxStream *stream, Slice request, Error *err);
 typedef struct {
     Gate *gate;
     Passage passage;
-    Way way;
+    NetRoute route;
     Socket *client;
     Buf from_client;
     Socket *server; /* NULL until it is dialled */

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "common/io/turnstile.h"
+#include "common/io/fiber.h"
 #include "services/driver/broker/broker.h"
 #include "services/shared/secrets/keyring.h"
 

@@ -4,8 +4,8 @@
 #include "common/base/log.h"
 #include "common/base/map.h"
 #include "common/crypto/hash.h"
+#include "common/io/fiber.h"
 #include "common/io/file.h"
-#include "common/io/turnstile.h"
 #include "proto/messages/report.h"
 
 #include <inttypes.h>

@@ -72,7 +72,7 @@ static void write_target(Exchange *exchange, Buf *out) {
         buf_add_text(out, message->query);
     }
     buf_printf(out, " HTTP/1.1\r\nHost: %s\r\n%s", authority,
-               whole_url ? connection->way.proxy->login : "");
+               whole_url ? connection->route.proxy->login : "");
     buf_add_text(out, exchange->upgrades ? "Connection: Upgrade\r\nUpgrade: websocket\r\n" : "");
 }
 

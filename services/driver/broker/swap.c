@@ -1,6 +1,6 @@
 #include "services/driver/broker/swap.h"
 
-#include "common/base/json_quote.h"
+#include "common/base/json.h"
 #include "common/crypto/encoding.h"
 
 #include <ctype.h>

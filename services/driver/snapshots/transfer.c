@@ -1,6 +1,6 @@
 #include "services/driver/snapshots/transfer.h"
 
-#include "common/blob/upkeep.h"
+#include "common/blob/collection.h"
 
 /* A folder's flushes would else take all of the threads that the driver's other work needs. */
 #define FOLDER_TRANSFERS 2

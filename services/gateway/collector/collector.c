@@ -2,7 +2,7 @@
 
 #include "common/base/log.h"
 #include "common/base/map.h"
-#include "common/blob/upkeep.h"
+#include "common/blob/collection.h"
 #include "common/io/fiber.h"
 #include "common/metrics/metrics.h"
 #include "services/gateway/collector/marks.h"

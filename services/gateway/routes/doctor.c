@@ -2,7 +2,7 @@
  * The checklist of what is not set up yet. It says "ok" only for what has been seen to work. It
  * names variables, and never shows a secret's value.
  */
-#include "common/queue/roster.h"
+#include "common/queue/queue.h"
 #include "proto/api/preview.h"
 #include "proto/messages/queries.h"
 #include "services/gateway/auth/check.h"

@@ -1,4 +1,4 @@
-#include "common/crypto/scrub_json.h"
+#include "common/crypto/scrub.h"
 #include "services/gateway/auth/access.h"
 #include "services/gateway/auth/cookies.h"
 #include "services/gateway/routes/redaction.h"

@@ -1,6 +1,6 @@
 /* The routes of MCP servers. None returns a header's value, or more of a URL than its origin. */
 #include "services/gateway/store/mcp.h"
-#include "common/crypto/scrub_json.h"
+#include "common/crypto/scrub.h"
 #include "common/http/dial.h"
 #include "services/gateway/outside.h"
 #include "services/gateway/routes/routes.h"

@@ -1,7 +1,7 @@
 #include "services/gateway/routes/redaction.h"
 
 #include "common/base/map.h"
-#include "common/crypto/scrub_json.h"
+#include "common/crypto/scrub.h"
 #include "services/shared/repo.h"
 #include "services/shared/secrets/vault.h"
 

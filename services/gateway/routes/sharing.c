@@ -1,6 +1,6 @@
 /* Sharing a session: with named members, and by links that anyone may read. */
 #include "services/gateway/store/sharing.h"
-#include "common/crypto/scrub_json.h"
+#include "common/crypto/scrub.h"
 #include "services/gateway/routes/people.h"
 #include "services/gateway/routes/redaction.h"
 #include "services/gateway/routes/routes.h"

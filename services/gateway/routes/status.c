@@ -1,5 +1,5 @@
 /* What this deployment can do, and how its workers and queues are. */
-#include "common/queue/roster.h"
+#include "common/queue/queue.h"
 #include "proto/messages/queries.h"
 #include "services/gateway/routes/routes.h"
 

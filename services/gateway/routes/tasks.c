@@ -1,6 +1,6 @@
 #include "services/gateway/routes/tasks.h"
 
-#include "common/base/shell_quote.h"
+#include "common/base/buf.h"
 #include "common/base/utf8.h"
 #include "common/crypto/encoding.h"
 #include "proto/messages/sandbox_jobs.h"

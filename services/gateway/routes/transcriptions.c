@@ -1,6 +1,6 @@
 /* Speech to text. A scheduler asks the provider, since only schedulers hold such keys. */
-#include "common/blob/upkeep.h"
-#include "common/queue/roster.h"
+#include "common/blob/collection.h"
+#include "common/queue/queue.h"
 #include "proto/messages/queries.h"
 #include "services/gateway/auth/access.h"
 #include "services/gateway/routes/routes.h"

@@ -1,6 +1,6 @@
 #include "services/gateway/watch/watcher.h"
 
-#include "common/crypto/scrub_json.h"
+#include "common/crypto/scrub.h"
 #include "common/io/net.h"
 #include "services/gateway/store/store.h"
 

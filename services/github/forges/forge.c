@@ -1,8 +1,11 @@
 #include "services/github/forges/forge.h"
 
 #include "common/crypto/encoding.h"
+#include "services/github/git/signing.h"
 #include "services/shared/github_app.h"
 #include "services/shared/repo.h"
+
+#include <unistd.h>
 
 #define AS_ITEM(name) &name##_FORGE,
 const Forge *const OTHER_FORGES[FORGE_COUNT] = {EACH_FORGE(AS_ITEM)};
@@ -68,9 +71,15 @@ static bool read_author(const Settings *settings, Author *out, Error *err) {
                     "OUTBOARD_AUTHOR_NAME must be a name and OUTBOARD_AUTHOR_EMAIL an address, "
                     "neither with < or >");
     }
-    return !*settings->signing_key ||
-           (out->key = ssh_key_parse(slice_of(settings->signing_key), err)) ||
-           fail(err, ERR_MISCONFIGURED, "OUTBOARD_SIGNING_KEY %s", err->message);
+    if (!*settings->signing_key) {
+        return true;
+    }
+    int key = signing_key_open(slice_of(settings->signing_key), err);
+    if (key < 0) {
+        return fail(err, ERR_MISCONFIGURED, "OUTBOARD_SIGNING_KEY %s", err->message);
+    }
+    out->signing_key = key;
+    return true;
 }
 
 bool forges_open(Forges *forges, const Settings *settings, Error *err) {
@@ -82,7 +91,7 @@ bool forges_open(Forges *forges, const Settings *settings, Error *err) {
                     has_id ? "GITHUB_APP_PRIVATE_KEY" : "GITHUB_APP_ID");
     }
     if (has_id &&
-        !(forges->app_key = rsa_key_parse(slice_of(settings->github_app_private_key), err))) {
+        !(forges->app_key = jwk_from_pem(slice_of(settings->github_app_private_key), err))) {
         return fail(err, ERR_MISCONFIGURED, "GITHUB_APP_PRIVATE_KEY %s", err->message);
     }
     if (!read_author(settings, &forges->author, err)) {
@@ -97,7 +106,9 @@ void forges_close(Forges *forges) {
         buf_free(&forges->github_tokens[i].scope);
         buf_free(&forges->github_tokens[i].text);
     }
-    rsa_key_free(forges->app_key);
-    ssh_key_free(forges->author.key);
+    json_decref(forges->app_key);
+    if (forges->author.signing_key) {
+        close(forges->author.signing_key);
+    }
     http_client_free(forges->http);
 }

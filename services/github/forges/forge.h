@@ -1,8 +1,7 @@
 /* Where repositories live. Adding a forge is a folder here and a row in EACH_FORGE. */
 #pragma once
 
-#include "common/crypto/rsa.h"
-#include "common/crypto/ssh_key.h"
+#include "common/crypto/jwt.h"
 #include "common/queue/worker.h"
 #include "proto/messages/forge_jobs.h"
 #include "services/github/forges/rest.h"
@@ -15,7 +14,8 @@
 typedef struct {
     const char *name;
     const char *email;
-    SshKey *key; /* NULL unless they are signed */
+    int signing_key; /* This is a descriptor from signing_key_open, or 0 if commits are not signed.
+                      */
 } Author;
 
 /* An installation's token, which is kept until it is about to expire. */
@@ -30,7 +30,7 @@ typedef struct {
 typedef struct {
     const Settings *settings;
     HttpClient *http;
-    RsaKey *app_key; /* NULL without a GitHub App */
+    json_t *app_key; /* NULL without a GitHub App */
     Author author;
     Throttle github_throttles[GITHUB_THROTTLES]; /* by owner, as each installation has its limit */
     Throttle throttles[FORGE_COUNT];

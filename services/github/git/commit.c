@@ -1,40 +1,10 @@
 #include "services/github/git/commit.h"
 
 #include "common/io/fault.h"
+#include "services/github/git/signing.h"
 #include "services/shared/repo.h"
 
 #include <inttypes.h>
-
-static bool add_signature(Buf *out, const SshKey *key, Slice unsigned_commit, Error *err) {
-    SCOPED(Buf) signature = {0};
-    if (!ssh_sign(&signature, key, "git", unsigned_commit, err)) {
-        return false;
-    }
-    buf_add(out, S("gpgsig"));
-    for (Slice rest = buf_slice(&signature); rest.len;) {
-        Slice line = slice_split(&rest, '\n');
-        buf_printf(out, " %.*s\n", SLICE_ARG(line));
-    }
-    return true;
-}
-
-static bool sign(Git git, const SshKey *key, Slice *id, Error *err) {
-    Git exact = git;
-    exact.untrimmed = true;
-    Slice plain;
-    if (!git_run(&exact, STRINGS("cat-file", "commit", id->data), &plain, err)) {
-        return false;
-    }
-    size_t headers_len = slice_find(plain, S("\n\n")) + 1;
-    SCOPED(Buf) text = {0};
-    buf_add(&text, slice_head(plain, headers_len));
-    if (!add_signature(&text, key, plain, err)) {
-        return false;
-    }
-    buf_add(&text, slice_skip(plain, headers_len));
-    git.input = buf_slice(&text);
-    return git_run(&git, STRINGS("hash-object", "-t", "commit", "-w", "--stdin"), id, err);
-}
 
 bool commit_make(const Git *git, const Author *author, CommitParts parts, const char **commit,
                  Error *err) {
@@ -52,8 +22,14 @@ bool commit_make(const Git *git, const Author *author, CommitParts parts, const 
     if (parts.parent) {
         strings_extend(arena, &args, STRINGS("-p", parts.parent));
     }
+    if (author->signing_key) {
+        making.signing_key = author->signing_key;
+        strings_add(arena, &args, "--gpg-sign=" SIGNING_KEY_PATH);
+        /* Git hands the commit to ssh-keygen in a temporary file, and /tmp may be read-only. */
+        strings_add(arena, &making.env, arena_printf(arena, "TMPDIR=%s", git->folder));
+    }
     Slice id;
-    if (!git_run(&making, args, &id, err) || (author->key && !sign(*git, author->key, &id, err))) {
+    if (!git_run(&making, args, &id, err)) {
         return false;
     }
     *commit = id.data;

@@ -1,7 +1,8 @@
 #include "services/github/git/git.h"
 
-#include "common/http/origins.h"
+#include "common/http/dial.h"
 #include "common/io/file.h"
+#include "services/github/git/signing.h"
 
 #include <unistd.h>
 
@@ -13,6 +14,7 @@ static const char *const CONFIG[][2] = {
     {"core.alternateRefsPrefixes", "refs/none"}, /* a mirror's history may be incomplete */
     {"fetch.unpackLimit", "1"},                  /* a pack arrives whole, or not at all */
     {"gc.autoDetach", "false"},
+    {"gpg.format", "ssh"},
     {"http.lowSpeedLimit", "1"},
     {"http.lowSpeedTime", "120"},
 };
@@ -56,6 +58,7 @@ bool git_run(const Git *git, Strings args, Slice *out, Error *err) {
     ProcessSpec spec = {.argv = STRINGS("git"), .env = environment(git), .cwd = "/"};
     strings_extend(git->arena, &spec.argv, args);
     spec.fds[STDIN_FILENO] = git->input_fd;
+    spec.fds[SIGNING_KEY_FD] = git->signing_key;
     spec.start_by = git->start_by;
     SCOPED(ProcessOutput) output = {.out.limit = OUTPUT_MAX_BYTES};
     if (!process_run(&spec, git->input, deadline_in(GIT_MS), &output, err)) {

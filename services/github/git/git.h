@@ -17,6 +17,7 @@ typedef struct {
     Strings env;          /* anything more */
     Slice input;
     int input_fd;
+    int signing_key;
     bool untrimmed;
     const Deadline *start_by; /* as in ProcessSpec */
 } Git;

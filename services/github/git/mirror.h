@@ -5,7 +5,7 @@
 #pragma once
 
 #include "common/blob/blob.h"
-#include "common/io/turnstile.h"
+#include "common/io/fiber.h"
 #include "services/github/git/git.h"
 
 #define MIRROR_LOCKS 64

@@ -1,5 +1,4 @@
 /* The envoy: see proto/messages/envoy.h. */
-#include "common/crypto/encoding.h"
 #include "proto/messages/envoy.h"
 #include "proto/messages/sandbox_jobs.h"
 #include "services/guest/envoy/relay.h"
@@ -27,7 +26,7 @@ static int64_t next_int(char ***args) {
 static Strings decode_argv(char **pieces, Arena *arena) {
     SCOPED(Buf) joined = {0};
     while (*pieces) {
-        base64_decode(&joined, slice_of(next(&pieces)));
+        add_from_base64(&joined, slice_of(next(&pieces)));
     }
     Strings argv = {0};
     for (Slice rest = buf_slice(&joined); rest.len;) {

@@ -1,6 +1,5 @@
 #include "services/guest/envoy/relay.h"
 
-#include "common/crypto/encoding.h"
 #include "proto/messages/envoy.h"
 #include "services/guest/envoy/slot.h"
 #include "services/guest/envoy/watch.h"
@@ -47,7 +46,7 @@ static void obey(Relay *relay, Slice line) {
     int64_t rows = 0;
     int64_t columns = 0;
     if (slice_is(kind, ENVOY_INPUT)) {
-        base64_decode(&relay->pending, line);
+        add_from_base64(&relay->pending, line);
     } else if (slice_is(kind, ENVOY_TAKEN)) {
         slice_to_int(line, &relay->taken_bytes);
     } else if (slice_is(kind, ENVOY_RESIZE) && slice_to_int(slice_split(&line, ' '), &rows) &&

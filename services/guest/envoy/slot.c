@@ -1,11 +1,11 @@
 #include "services/guest/envoy/slot.h"
 
-#include "common/crypto/encoding.h"
 #include "proto/messages/envoy.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <resolv.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -65,9 +65,9 @@ static void store(const char *slot, Slice line) {
 
 static void add_kept(Buf *line, const Kept *kept) {
     buf_printf(line, " %" PRId64 " ", kept->total_bytes);
-    base64_encode(line, kept->head);
+    add_base64(line, kept->head);
     buf_add_byte(line, ' ');
-    base64_encode(line, kept->tail);
+    add_base64(line, kept->tail);
 }
 
 void slot_finish(const char *slot, const CommandExit *exit) {
@@ -84,7 +84,7 @@ void slot_fail(const char *slot, const char *what) {
     SCOPED(Arena) arena = {0};
     SCOPED(Buf) line = {0};
     buf_add(&line, S(ENVOY_FAILED " "));
-    base64_encode(&line, slice_of(arena_printf(&arena, "%s: %s", what, cause)));
+    add_base64(&line, slice_of(arena_printf(&arena, "%s: %s", what, cause)));
     buf_add_byte(&line, '\n');
     store(slot, buf_slice(&line));
 }
@@ -97,4 +97,18 @@ bool slot_report(const char *slot) {
     close(fd);
     return len > PRINTED_MAX_BYTES ||
            (len > 0 && write_all(STDOUT_FILENO, (Slice){line, (size_t)len}));
+}
+
+void add_base64(Buf *out, Slice bytes) {
+    size_t size = (bytes.len + 2) / 3 * 4 + 1;
+    OWNED(char) text = mem_alloc(size);
+    b64_ntop((const unsigned char *)bytes.data, bytes.len, text, size);
+    buf_add_text(out, text);
+}
+
+void add_from_base64(Buf *out, Slice text) {
+    SCOPED(Arena) arena = {0};
+    char *bytes = arena_alloc(&arena, text.len + 1);
+    int len = b64_pton(arena_text(&arena, text), (unsigned char *)bytes, text.len + 1);
+    buf_add(out, (Slice){bytes, (size_t)max_int(len, 0)});
 }

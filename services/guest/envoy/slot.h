@@ -23,3 +23,7 @@ void slot_fail(const char *slot, const char *what);
 bool slot_report(const char *slot);
 
 bool write_all(int fd, Slice bytes);
+
+/* These use glibc's base64, so that the envoy needs no OpenSSL. Malformed text adds nothing. */
+void add_base64(Buf *out, Slice bytes);
+void add_from_base64(Buf *out, Slice text);

@@ -1,6 +1,5 @@
 #include "services/guest/envoy/watch.h"
 
-#include "common/crypto/encoding.h"
 #include "proto/messages/envoy.h"
 #include "proto/messages/sandbox_jobs.h"
 #include "services/guest/envoy/slot.h"
@@ -48,7 +47,7 @@ void print_output(int64_t stream, Slice bytes) {
     static int64_t number;
     SCOPED(Buf) line = {0};
     buf_printf(&line, ENVOY_OUTPUT " %" PRId64 " %" PRId64 " ", ++number, stream);
-    base64_encode(&line, bytes);
+    add_base64(&line, bytes);
     buf_add_byte(&line, '\n');
     write_all(STDOUT_FILENO, buf_slice(&line));
 }

@@ -1,7 +1,7 @@
 #include "services/scheduler/engine/engine.h"
 
+#include "common/base/error.h"
 #include "common/base/log.h"
-#include "common/base/trap.h"
 #include "common/metrics/metrics.h"
 #include "common/queue/consumer.h"
 #include "services/scheduler/engine/cache.h"

@@ -2,7 +2,7 @@
 
 #include "common/base/log.h"
 #include "common/base/map.h"
-#include "common/queue/roster.h"
+#include "common/queue/queue.h"
 #include "services/scheduler/store/sessions.h"
 
 #include <inttypes.h>

@@ -97,7 +97,7 @@ static bool stream(CredentialCache *credentials, HostRequest *request, const Mod
         .silence_ms = SILENCE_MS,
         .sink = on_bytes,
         .sink_arg = &listener,
-        .sated = &reply->complete,
+        .has_enough_input = &reply->complete,
     };
     strings_extend(arena, &call.headers, model->endpoint.headers);
     SCOPED(HttpReply) answer = {0};

@@ -1,6 +1,6 @@
 #include "services/scheduler/models/redact.h"
 
-#include "common/crypto/scrub_json.h"
+#include "common/crypto/scrub.h"
 
 void message_redact(const Scrubber *redactor, Arena *arena, Message *message) {
     EACH (block, message->blocks) {

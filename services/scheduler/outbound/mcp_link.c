@@ -1,6 +1,6 @@
 #include "services/scheduler/outbound/mcp_link.h"
 
-#include "common/crypto/scrub_json.h"
+#include "common/crypto/scrub.h"
 
 #include <inttypes.h>
 

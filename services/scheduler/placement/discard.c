@@ -1,7 +1,7 @@
 #include "services/scheduler/placement/discard.h"
 
 #include "common/base/log.h"
-#include "common/queue/roster.h"
+#include "common/queue/queue.h"
 #include "proto/messages/inventory.h"
 #include "services/shared/operator.h"
 

@@ -1,7 +1,7 @@
 #include "services/scheduler/placement/placer.h"
 
 #include "common/base/log.h"
-#include "common/queue/roster.h"
+#include "common/queue/queue.h"
 #include "proto/messages/placement_jobs.h"
 #include "proto/messages/sandbox_jobs.h"
 #include "services/scheduler/placement/nudge.h"

@@ -5,7 +5,7 @@
  * LiteLLM's table and Codex's catalogue give them. OpenAI's windows are its limits on input.
  */
 #include "common/base/buf.h"
-#include "common/base/wildcard.h"
+#include "common/base/slice.h"
 #include "services/shared/models/profile.h"
 
 #include <ctype.h>

@@ -1,4 +1,4 @@
-#include "common/blob/upkeep.h"
+#include "common/blob/collection.h"
 #include "common/io/file.h"
 #include "tests/unit/support/check.h"
 

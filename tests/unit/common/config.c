@@ -1,6 +1,6 @@
 #include "common/base/config.h"
 #include "common/base/utf8.h"
-#include "common/queue/redis_url.h"
+#include "common/queue/redis.h"
 #include "tests/unit/support/check.h"
 
 static const ConfigVar SECRET = {"UNIT", CONFIG_LINE, .secret = true, .fallback = "default"};

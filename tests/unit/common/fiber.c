@@ -1,6 +1,5 @@
 #include "common/io/fiber.h"
 #include "common/io/offload.h"
-#include "common/io/turnstile.h"
 #include "tests/unit/support/check.h"
 
 #include <semaphore.h>
@@ -65,7 +64,7 @@ TEST(fiber, a_lock_keeps_others_out_and_survives_a_cancelled_waiter) {
     Fiber *first = group_spawn(&group, work_under_lock, &shared);
     group_spawn(&group, work_under_lock, &shared);
     group_spawn(&group, work_under_lock, &shared);
-    while (lock->turnstile.line.count < 3) {
+    while (lock->waiters.count < 3) {
         yield();
     }
     lock_release(lock);
@@ -76,25 +75,25 @@ TEST(fiber, a_lock_keeps_others_out_and_survives_a_cancelled_waiter) {
     buf_free(&shared.trace);
 }
 
-static Turnstile turnstile;
+static Semaphore semaphore;
 
 static void pass_through(void *arg) {
     Shared *shared = arg;
-    OWNED(Turnstile) turn = turnstile_enter(&turnstile, 2, NO_DEADLINE, IGNORE_ERROR);
+    OWNED(Semaphore) turn = semaphore_acquire(&semaphore, 2, NO_DEADLINE, IGNORE_ERROR);
     buf_add_byte(&shared->trace, turn ? '(' : 'x');
     if (turn) {
-        CHECK(turnstile.inside <= 2 && cond_wait(&shared->cond, NO_DEADLINE, problem));
+        CHECK(semaphore.holders <= 2 && cond_wait(&shared->cond, NO_DEADLINE, problem));
     }
 }
 
-TEST(fiber, a_turnstile_lets_in_so_many_and_survives_a_cancelled_waiter) {
+TEST(fiber, a_semaphore_lets_in_so_many_and_survives_a_cancelled_waiter) {
     Shared shared = {0};
     FiberGroup group = {0};
     group_spawn(&group, pass_through, &shared);
     group_spawn(&group, pass_through, &shared);
     Fiber *third = group_spawn(&group, pass_through, &shared);
     group_spawn(&group, pass_through, &shared);
-    while (turnstile.line.count < 2) {
+    while (semaphore.waiters.count < 2) {
         yield();
     }
     fiber_cancel(third);
@@ -103,28 +102,28 @@ TEST(fiber, a_turnstile_lets_in_so_many_and_survives_a_cancelled_waiter) {
         yield();
     }
     CHECK_TEXT(shared.trace, "((x(");
-    CHECK(turnstile.inside == 0);
+    CHECK(semaphore.holders == 0);
     buf_free(&shared.trace);
 }
 
 static void take_turn(void *trace) {
-    OWNED(Turnstile) turn = turnstile_enter(&turnstile, 1, NO_DEADLINE, problem);
+    OWNED(Semaphore) turn = semaphore_acquire(&semaphore, 1, NO_DEADLINE, problem);
     buf_add_byte(trace, 'w');
 }
 
-TEST(fiber, nobody_passes_those_who_wait_at_a_turnstile) {
+TEST(fiber, nobody_passes_those_who_wait_at_a_semaphore) {
     SCOPED(Buf) trace = {0};
     FiberGroup group = {0};
-    CHECK(turnstile_enter(&turnstile, 1, NO_DEADLINE, problem));
+    CHECK(semaphore_acquire(&semaphore, 1, NO_DEADLINE, problem));
     group_spawn(&group, take_turn, &trace);
     group_spawn(&group, take_turn, &trace);
-    while (turnstile.line.count < 2) {
+    while (semaphore.waiters.count < 2) {
         yield();
     }
     Error late;
-    CHECK(!turnstile_enter(&turnstile, 1, deadline_in(0), &late) && error_is(&late, ERR_TIMEOUT));
-    turnstile_leave(&turnstile);
-    OWNED(Turnstile) again = turnstile_enter(&turnstile, 1, NO_DEADLINE, problem);
+    CHECK(!semaphore_acquire(&semaphore, 1, deadline_in(0), &late) && error_is(&late, ERR_TIMEOUT));
+    semaphore_release(&semaphore);
+    OWNED(Semaphore) again = semaphore_acquire(&semaphore, 1, NO_DEADLINE, problem);
     CHECK_TEXT(trace, "ww");
     CHECK(group_join(&group, NO_DEADLINE));
 }
@@ -185,28 +184,28 @@ TEST(fiber, those_past_the_limit_start_as_others_end) {
     CHECK(barrier.started == 50 && !fibers_crowded());
 }
 
-static bool block_until_posted(void *semaphore, Error *err) {
-    return sem_wait(semaphore) == 0;
+static bool block_until_posted(void *posix_semaphore, Error *err) {
+    return sem_wait(posix_semaphore) == 0;
 }
 
-static bool post(void *semaphore, Error *err) {
-    return sem_post(semaphore) == 0;
+static bool post(void *posix_semaphore, Error *err) {
+    return sem_post(posix_semaphore) == 0;
 }
 
-static void offload_blocking(void *semaphore) {
-    offload(block_until_posted, semaphore, IGNORE_ERROR);
+static void offload_blocking(void *posix_semaphore) {
+    offload(block_until_posted, posix_semaphore, IGNORE_ERROR);
 }
 
 TEST(fiber, calls_that_block_hold_up_no_others) {
-    sem_t semaphore;
-    sem_init(&semaphore, 0, 0);
+    sem_t posix_semaphore;
+    sem_init(&posix_semaphore, 0, 0);
     FiberGroup stuck = {0};
     for (int i = 0; i < 40; i++) {
-        group_spawn(&stuck, offload_blocking, &semaphore);
+        group_spawn(&stuck, offload_blocking, &posix_semaphore);
     }
     yield();
     for (int i = 0; i < 40; i++) {
-        CHECK(offload(post, &semaphore, problem));
+        CHECK(offload(post, &posix_semaphore, problem));
     }
     CHECK(group_join(&stuck, NO_DEADLINE));
 }

@@ -1,4 +1,4 @@
-#include "common/base/json_quote.h"
+#include "common/base/json.h"
 #include "common/base/utf8.h"
 #include "common/base/yaml.h"
 #include "tests/unit/support/check.h"

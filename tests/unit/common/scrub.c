@@ -1,5 +1,5 @@
+#include "common/crypto/scrub.h"
 #include "common/crypto/encoding.h"
-#include "common/crypto/scrub_json.h"
 #include "common/crypto/seal.h"
 #include "tests/unit/support/check.h"
 

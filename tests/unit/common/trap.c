@@ -1,4 +1,4 @@
-#include "common/base/trap.h"
+#include "common/base/error.h"
 #include "tests/unit/support/check.h"
 
 /* The sanitizers would end the test before the processor could fault. */

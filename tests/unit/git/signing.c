@@ -1,6 +1,10 @@
-#include "common/crypto/ssh_key.h"
+#include "services/github/git/signing.h"
+#include "common/io/file.h"
 #include "common/io/process.h"
+#include "services/github/git/commit.h"
 #include "tests/unit/support/check.h"
+
+#define EMPTY_TREE "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 
 static Slice shell(const char *script) {
     ProcessSpec spec = {.argv = STRINGS("sh", "-ec", script), .cwd = test_folder()};
@@ -11,24 +15,38 @@ static Slice shell(const char *script) {
     return arena_copy(scratch, buf_slice(&output.out));
 }
 
-TEST(signing, gives_the_very_bytes_that_ssh_keygen_does_however_the_key_was_pasted) {
-    Slice theirs = shell(
-        "ssh-keygen -q -t ed25519 -N '' -f key; echo text | ssh-keygen -Y sign -f key -n git");
+/* The expected commit is put together by hand, so a retry after an upgrade makes the same one. */
+TEST(signing, makes_the_same_commit_however_the_key_was_pasted) {
+    Slice expected = slice_trim(shell(
+        "ssh-keygen -q -t ed25519 -N '' -f key; git init -q --bare repo; export GIT_DIR=repo;"
+        "printf 'tree %s\\nauthor A <a@b> 7 +0000\\ncommitter A <a@b> 7 +0000\\n' " EMPTY_TREE
+        " >head;"
+        "printf '\\nWords\\n' >body; cat head body | ssh-keygen -Y sign -f key -n git >signature;"
+        "{ cat head; printf gpgsig; sed 's/^/ /' signature; cat body; } |"
+        "git hash-object -t commit --stdin"));
     EACH (form, STRINGS("cat key", "sed 's/$/\\r/' key", "sed 's/$/\\\\n/' key | tr -d '\\n'",
                         "base64 key")) {
-        OWNED(SshKey) key = ssh_key_parse(shell(*form), problem);
-        SCOPED(Buf) ours = {0};
-        CHECK(key && ssh_sign(&ours, key, "git", S("text\n"), problem));
-        CHECK_TEXT(ours, theirs);
+        SCOPED(Fd) key = signing_key_open(shell(*form), problem);
+        Git git = {scratch, path_join(scratch, test_folder(), "repo")};
+        const char *commit = NULL;
+        CHECK(key > 0 &&
+              commit_make(&git, &(Author){"A", "a@b", key},
+                          (CommitParts){EMPTY_TREE, NULL, "Words\n", 7}, &commit, problem));
+        CHECK_TEXT(commit, expected);
     }
 }
 
+static bool opens(const char *script) {
+    SCOPED(Fd) key = signing_key_open(shell(script), problem);
+    return key >= 0;
+}
+
 TEST(signing, says_what_is_wrong_with_a_key) {
-    CHECK_FAILS(ssh_key_parse(shell("ssh-keygen -q -t ed25519 -N words -a 1 -f a; cat a"), problem),
-                ERR_INVALID, "passphrase");
-    CHECK_FAILS(ssh_key_parse(shell("ssh-keygen -q -t ecdsa -N '' -f b; cat b"), problem),
-                ERR_INVALID, "Ed25519");
-    CHECK_FAILS(ssh_key_parse(shell("cat a.pub"), problem), ERR_INVALID, "not a private key");
-    CHECK_FAILS(ssh_key_parse(shell("ssh-keygen -q -t ed25519 -N '' -f c; head -4 c"), problem),
-                ERR_INVALID, "");
+    CHECK_FAILS(opens("ssh-keygen -q -t ed25519 -N words -a 1 -f a; cat a"), ERR_INVALID,
+                "passphrase");
+    CHECK_FAILS(opens("ssh-keygen -q -t ecdsa -N '' -f b; cat b"), ERR_INVALID, "Ed25519");
+    CHECK_FAILS(opens("cat a.pub"), ERR_INVALID, "not a private key");
+    CHECK_FAILS(opens("ssh-keygen -q -t ed25519 -N '' -f c; head -4 c"), ERR_INVALID,
+                "not a private key");
+    CHECK_FAILS(opens("sed 5,6d c"), ERR_INVALID, "refused by ssh-keygen");
 }

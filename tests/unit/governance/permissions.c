@@ -1,4 +1,4 @@
-#include "common/base/wildcard.h"
+#include "common/base/slice.h"
 #include "services/scheduler/agent/tools/permission.h"
 #include "services/shared/repo.h"
 #include "tests/unit/support/check.h"

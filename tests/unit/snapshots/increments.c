@@ -1,4 +1,4 @@
-#include "common/blob/upkeep.h"
+#include "common/blob/collection.h"
 #include "tests/unit/snapshots/rig.h"
 
 #include <fcntl.h>

@@ -1,5 +1,5 @@
 #include "tests/unit/snapshots/rig.h"
-#include "common/blob/upkeep.h"
+#include "common/blob/collection.h"
 
 #include <time.h>
 #include <unistd.h>

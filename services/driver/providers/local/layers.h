@@ -10,7 +10,7 @@
  */
 #pragma once
 
-#include "common/io/turnstile.h"
+#include "common/io/fiber.h"
 #include "services/driver/snapshots/snapshots.h"
 
 #define LAYER_LOCKS 16

@@ -1,8 +1,8 @@
 /* Sandboxes on this host, each a guest under bubblewrap. They outlive the driver. */
 #include "common/base/log.h"
+#include "common/io/fiber.h"
 #include "common/io/file.h"
 #include "common/io/net.h"
-#include "common/io/turnstile.h"
 #include "services/driver/providers/local/certificates.h"
 #include "services/driver/providers/local/jail.h"
 #include "services/driver/providers/local/layers.h"
@@ -32,9 +32,9 @@ typedef struct {
     Snapshots snapshots;
     Layers layers;
     int64_t epoch;
-    Turnstile launches;
-    Turnstile saves;
-    Turnstile restores;
+    Semaphore launches;
+    Semaphore saves;
+    Semaphore restores;
 } Host;
 
 struct Machine {
@@ -156,7 +156,7 @@ static Process *launch(const Host *host, const char *folder, const char *mode, E
 
 static Machine *machine_start(void *state, const char *folder, const char *mode, Error *err) {
     Host *host = state;
-    OWNED(Turnstile) turn = turnstile_enter(&host->launches, LAUNCHES_AT_ONCE, NO_DEADLINE, err);
+    OWNED(Semaphore) turn = semaphore_acquire(&host->launches, LAUNCHES_AT_ONCE, NO_DEADLINE, err);
     OWNED(Process) bwrap = turn ? launch(host, folder, mode, err) : NULL;
     Machine *machine = bwrap ? machine_adopt(host, folder, err) : NULL;
     if (machine) {
@@ -254,7 +254,7 @@ static const char *host_limits(const void *state) {
 static bool files_save(void *state, Machine *machine, const char *folder, const char *parent,
                        Arena *arena, SaveResult *out, Error *err) {
     Host *host = state;
-    OWNED(Turnstile) turn = turnstile_enter(&host->saves, SAVES_AT_ONCE, NO_DEADLINE, err);
+    OWNED(Semaphore) turn = semaphore_acquire(&host->saves, SAVES_AT_ONCE, NO_DEADLINE, err);
     SavedFiles saved;
     const char *files = turn ? layers_mount(&host->layers, folder, arena, err) : NULL;
     bool done = files && snapshot_save(&host->snapshots, files, parent, arena, &saved, err);
@@ -275,7 +275,7 @@ static bool files_restore(void *state, const char *folder, const char *reference
     if (shared) {
         return layers_furnish(&host->layers, reference, folder, err);
     }
-    OWNED(Turnstile) turn = turnstile_enter(&host->restores, RESTORES_AT_ONCE, NO_DEADLINE, err);
+    OWNED(Semaphore) turn = semaphore_acquire(&host->restores, RESTORES_AT_ONCE, NO_DEADLINE, err);
     return turn && snapshot_restore(&host->snapshots, reference, folder, err);
 }
 

@@ -41,10 +41,7 @@ const char *github_app_jwt(Forges *forges, Arena *arena, Error *err) {
     OWNED(json_t) claims =
         json_pack("{sI sI so}", "iat", now_s - JWT_BACKDATED_S, "exp", now_s + JWT_LIFE_S, "iss",
                   json_text(slice_of(forges->settings->github_app_id)));
-    SCOPED(Buf) jwt = {0};
-    return jwt_sign(&jwt, forges->app_key, json_dump_in(arena, claims), err)
-               ? arena_text(arena, buf_slice(&jwt))
-               : NULL;
+    return jwt_sign(forges->app_key, claims, arena, err);
 }
 
 static bool explain_app_failure(const RestReply *reply, const char *repo, Access access,

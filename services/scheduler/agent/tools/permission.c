@@ -1,6 +1,6 @@
 #include "services/scheduler/agent/tools/permission.h"
 
-#include "common/base/wildcard.h"
+#include "common/base/slice.h"
 #include "services/scheduler/agent/tools/script.h"
 
 #include <ctype.h>

@@ -1,7 +1,7 @@
 /* A cloud that serves another maker's models, at its own addresses and with its own credentials. */
 #pragma once
 
-#include "common/io/turnstile.h"
+#include "common/io/fiber.h"
 #include "services/scheduler/models/hosts/credentials.h"
 
 typedef struct Host Host;

@@ -1,6 +1,6 @@
 /* Claude on Google Cloud's Vertex AI, with Application Default Credentials. */
 #include "common/base/clock.h"
-#include "common/crypto/rsa.h"
+#include "common/crypto/jwt.h"
 #include "services/scheduler/models/hosts/host.h"
 #include "services/scheduler/models/refusal.h"
 #include "services/shared/service.h"
@@ -38,7 +38,7 @@ static const char *ask_google(const Login *login, const json_t *file, Strings fo
 }
 
 static const char *ask_as_service_account(const Login *login, const json_t *file, Error *err) {
-    OWNED(RsaKey) key = rsa_key_parse(json_slice_at(file, "private_key"), err);
+    OWNED(json_t) key = jwk_from_pem(json_slice_at(file, "private_key"), err);
     if (!key) {
         fail(err, ERR_MISCONFIGURED, FILE_VARIABLE ": private_key: %s", err->message);
         return NULL;
@@ -47,13 +47,13 @@ static const char *ask_as_service_account(const Login *login, const json_t *file
     OWNED(json_t) claims =
         json_pack("{ss ss ss sI sI}", "iss", json_text_at(file, "client_email"), "scope", SCOPE,
                   "aud", TOKEN_URL, "iat", now_s, "exp", now_s + ASSERTION_LIFE_S);
-    SCOPED(Buf) assertion = {0};
-    if (!jwt_sign(&assertion, key, json_dump_in(login->arena, claims), err)) {
+    const char *assertion = jwt_sign(key, claims, login->arena, err);
+    if (!assertion) {
         return NULL;
     }
     Strings form = STRINGS("grant_type", "urn:ietf:params:oauth:grant-type:jwt-bearer", "assertion",
-                           buf_text(&assertion));
-    return ask_google(login, file, form, buf_text(&assertion), err);
+                           assertion);
+    return ask_google(login, file, form, assertion, err);
 }
 
 static const char *ask_as_user(const Login *login, const json_t *file, Error *err) {

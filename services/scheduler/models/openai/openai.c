@@ -1,5 +1,5 @@
 /* OpenAI's Chat Completions, and the many servers that speak it with an accent. */
-#include "common/base/json_quote.h"
+#include "common/base/json.h"
 #include "services/scheduler/models/dialect.h"
 #include "services/scheduler/models/refusal.h"
 

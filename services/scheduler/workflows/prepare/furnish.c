@@ -1,7 +1,7 @@
 #include "services/scheduler/workflows/prepare/furnish.h"
 
 #include "common/base/asset.h"
-#include "common/base/shell_quote.h"
+#include "common/base/buf.h"
 #include "proto/messages/forge_jobs.h"
 #include "proto/messages/placement_jobs.h"
 #include "services/scheduler/workflows/prepare/submodules.h"

@@ -1,8 +1,8 @@
 /* A task is a list of other workflows, under one deadline. Its result gathers theirs. */
 #include "proto/messages/tasks.h"
 #include "common/base/asset.h"
+#include "common/base/buf.h"
 #include "common/base/clock.h"
-#include "common/base/shell_quote.h"
 #include "proto/session/inputs.h"
 #include "services/scheduler/workflows/sandbox/network.h"
 #include "services/scheduler/workflows/sandbox/workspace.h"

@@ -1,4 +1,4 @@
-#include "common/blob/upkeep.h"
+#include "common/blob/collection.h"
 
 #include "common/base/config.h"
 #include "common/blob/layout.h"
@@ -24,7 +24,7 @@ typedef struct {
     BlobVisitor *visit;
     void *arg;
     const char *trial_id;
-} Listing;
+} BlobListing;
 
 /* A folder that is read a page at a time, on a thread. */
 typedef struct {
@@ -32,7 +32,7 @@ typedef struct {
     DIR *stream;
     bool ended;
     Arena arena;
-    BlobInfos files; /* with names for ids */
+    BlobInfos files; /* Each has its file's name as its id. */
 } Folder;
 
 static void folder_close(Folder *folder) {
@@ -49,8 +49,10 @@ static bool read_files(void *arg, Error *err) {
     Folder *folder = arg;
     if (!folder->stream && !(folder->stream = opendir(folder->path))) {
         folder->ended = true;
-        return errno == ENOENT || errno == ENOTDIR ||
-               fail_errno(err, "cannot list %s", folder->path);
+        if (errno != ENOENT && errno != ENOTDIR) {
+            return fail_errno(err, "cannot list %s", folder->path);
+        }
+        return true;
     }
     for (size_t i = 0; i < PAGE_ENTRIES; i++) {
         errno = 0;
@@ -73,17 +75,19 @@ static bool read_files(void *arg, Error *err) {
 static bool next_files(Folder *folder, Error *err) {
     arena_free(&folder->arena);
     folder->files = (BlobInfos){0};
-    return fiber_cancelled() ? fail(err, ERR_CANCELLED, "cancelled")
-                             : offload(read_files, folder, err);
+    if (fiber_cancelled()) {
+        return fail(err, ERR_CANCELLED, "cancelled");
+    }
+    return offload(read_files, folder, err);
 }
 
-static bool is_listed(const Listing *listing, Slice shard, const char *name) {
+static bool is_listed(const BlobListing *listing, Slice shard, const char *name) {
     size_t len = strlen(name);
     return len == 2UL * DIGEST_BYTES && strspn(name, "0123456789abcdef") == len &&
            slice_equal(shard, (Slice){name, 2}) && !text_equal(name, listing->trial_id);
 }
 
-static bool list_shard(const Listing *listing, const char *path, Error *err) {
+static bool list_shard(const BlobListing *listing, const char *path, Error *err) {
     SCOPED(Folder) folder = {path};
     while (!folder.ended) {
         if (!next_files(&folder, err)) {
@@ -102,7 +106,7 @@ static bool list_shard(const Listing *listing, const char *path, Error *err) {
     return true;
 }
 
-static bool list_bucket(const Listing *listing, Bucket *bucket, Error *err) {
+static bool list_bucket(const BlobListing *listing, Bucket *bucket, Error *err) {
     SCOPED(Buf) from = {0};
     do {
         SCOPED(Arena) arena = {0};
@@ -130,7 +134,7 @@ static bool list_bucket(const Listing *listing, Bucket *bucket, Error *err) {
 bool blob_list(const BlobStore *store, BlobVisitor *visit, void *arg, Error *err) {
     SCOPED(Arena) arena = {0};
     Digest trial = sha256(S(TRIAL_BLOB));
-    Listing listing = {visit, arg, digest_hex(&trial, &arena)};
+    BlobListing listing = {visit, arg, digest_hex(&trial, &arena)};
     if (store->bucket) {
         return list_bucket(&listing, store->bucket, err);
     }
