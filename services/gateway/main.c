@@ -5,13 +5,13 @@
 #include "common/io/net.h"
 #include "common/queue/worker.h"
 #include "proto/messages/queries.h"
+#include "services/gateway/app/external_agents.h"
+#include "services/gateway/app/templates.h"
 #include "services/gateway/auth/admission.h"
 #include "services/gateway/auth/check.h"
-#include "services/gateway/automations/firing.h"
 #include "services/gateway/collector/collector.h"
-#include "services/gateway/prebuilder.h"
-#include "services/gateway/routes/outside_agents.h"
 #include "services/gateway/routes/routes.h"
+#include "services/gateway/triggers/automations.h"
 #include "services/gateway/triggers/dispatcher.h"
 #include "services/shared/service.h"
 #include "services/shared/tunnel.h"
@@ -46,7 +46,7 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
     }
     Keys keys;
     if (!keys_parse("ENCRYPTION_KEY", settings->encryption_key, arena, &keys, err) ||
-        !outside_agents_check(settings->outside_agents, err)) {
+        !external_agents_check(settings->outside_agents, err)) {
         return false;
     }
     OWNED(Queue) queue = service_open_queue(settings, err);
@@ -69,16 +69,16 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
     if (!tunnels || !site_load(&gateway.site, settings, address.port, arena, err)) {
         return false;
     }
-    OWNED(Providers) providers = &gateway.providers;
+    OWNED(IdentityProviders) providers = &gateway.providers;
     if (!providers_open(providers, settings, gateway.site.url, arena, err)) {
         return false;
     }
     if (providers_find(providers, PROVIDER_GITHUB) && keys.count == 0) {
         log_warn("without ENCRYPTION_KEY, members reach repositories by grants alone");
     }
-    OWNED(Limiter) users = gateway.users = limiter_new();
-    OWNED(Limiter) strangers = gateway.strangers = limiter_new();
-    gateway.guard = guard_start(&gateway);
+    OWNED(RateLimiter) users = gateway.users = limiter_new();
+    OWNED(RateLimiter) strangers = gateway.strangers = limiter_new();
+    gateway.revoker = revoker_start(&gateway);
     gateway.hub = hub_open(database, &queue->url);
     HttpServer *server = http_server_start(fd_steal(&listener), routes_handle, &gateway);
     OWNED(Collector) collector = collector_start(settings, blobs);
@@ -98,7 +98,7 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
     group_stop(&chores);
     http_server_stop(server, DRAIN_MS);
     hub_close(gateway.hub);
-    guard_stop(gateway.guard);
+    revoker_stop(gateway.revoker);
     return true;
 }
 

@@ -1,5 +1,5 @@
 #include "common/io/fiber.h"
-#include "services/gateway/automations/schedule.h"
+#include "services/gateway/store/schedule.h"
 #include "tests/system/support/fake_github.h"
 #include "tests/system/support/fake_model.h"
 #include "tests/system/support/faults.h"

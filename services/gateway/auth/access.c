@@ -1,17 +1,17 @@
 #include "services/gateway/auth/access.h"
 
-#include "services/gateway/auth/cookies.h"
 #include "services/gateway/auth/repos.h"
+#include "services/gateway/http/browser.h"
 #include "services/gateway/store/grants.h"
 #include "services/gateway/store/identities.h"
 #include "services/shared/repo.h"
 
 /* Of two standings the stronger, "own", sorts first. */
-#define STANDING(session)                                                                    \
+#define MEMBERSHIP(session)                                                                  \
     "SELECT session_id, access FROM standings WHERE user_id = $2 AND session_id = (" session \
     ") ORDER BY access"
 
-static bool take_turn(Call *call, Limiter *limiter, Slice name, int64_t per_minute) {
+static bool take_turn(Call *call, RateLimiter *limiter, Slice name, int64_t per_minute) {
     int64_t wait_ms = limiter_take(limiter, name, per_minute, clock_monotonic_ms());
     if (wait_ms) {
         fail(&call->err, ERR_RATE_LIMITED, "too many requests; the limit is %d a minute",
@@ -21,13 +21,13 @@ static bool take_turn(Call *call, Limiter *limiter, Slice name, int64_t per_minu
     return wait_ms == 0;
 }
 
-bool access_stranger(Call *call) {
+bool rate_limit_stranger(Call *call) {
     Gateway *gateway = call->gateway;
     Slice network = site_network(site_client(&gateway->site, call->http), call->arena);
     return take_turn(call, gateway->strangers, network, gateway->settings->stranger_rate_limit);
 }
 
-bool access_ration(Call *call, const char *what, int64_t per_minute) {
+bool rate_limit_costly(Call *call, const char *what, int64_t per_minute) {
     Slice name = slice_of(arena_printf(call->arena, "%s %s", what, call->caller.user));
     return take_turn(call, call->gateway->users, name, per_minute);
 }
@@ -56,7 +56,7 @@ bool access_authenticate(Call *call) {
         return false;
     }
     if (!call->caller.user) {
-        return access_stranger(call) && refuse_unknown(call, token, by_key);
+        return rate_limit_stranger(call) && refuse_unknown(call, token, by_key);
     }
     if (!by_key && !request_is_own(message, gateway->site.origin)) {
         return fail(&call->err, ERR_CROSS_ORIGIN, "a cookie counts only with `Origin: %s`",
@@ -90,8 +90,8 @@ static const char *why_not(const Caller *caller, Permission needed) {
                           : "this key lacks the scope `write`";
 }
 
-static bool allow(Call *call, Permission needed, const char *standing) {
-    return caller_may(&call->caller, needed, standing) ||
+static bool allow(Call *call, Permission needed, const char *membership) {
+    return caller_may(&call->caller, needed, membership) ||
            fail(&call->err, ERR_FORBIDDEN, "%s", why_not(&call->caller, needed));
 }
 
@@ -129,7 +129,7 @@ bool access_repos(Call *call, const SessionState *session) {
     EACH (checkout, session->checkouts) {
         bool pushes = session_pushes(session) && !text_equal(checkout->access, CHECKOUT_READ);
         if (!text_empty(checkout->repo) && !repo_is_uploaded(checkout->repo) &&
-            !is_exempt(session, checkout) && !repo_reachable(call, checkout->repo, pushes)) {
+            !is_exempt(session, checkout) && !repo_accessible(call, checkout->repo, pushes)) {
             return false;
         }
     }
@@ -147,7 +147,7 @@ static void add_covered(Strings *out, Strings patterns, Strings by, Arena *arena
     }
 }
 
-bool access_reach(Call *call, SessionState *session) {
+bool access_record_repos(Call *call, SessionState *session) {
     const Caller *caller = &call->caller;
     PgPool *database = call->gateway->database;
     Strings held = {0};
@@ -165,19 +165,19 @@ bool access_reach(Call *call, SessionState *session) {
                           &session->forge_login, &call->err);
 }
 
-bool access_common_reach(Call *call, const char *owner, SessionState *session) {
+bool access_record_common_repos(Call *call, const char *owner, SessionState *session) {
     session->repo_patterns = (Strings){0};
     session->forge_login = "";
     if (text_equal(call->caller.user, owner)) {
-        return access_reach(call, session);
+        return access_record_repos(call, session);
     }
     SessionState own = *session;
     SessionState owners = *session;
     Call as_owner = {call->gateway, .arena = call->arena, .caller = {owner}};
-    if (!access_reach(call, &own)) {
+    if (!access_record_repos(call, &own)) {
         return false;
     }
-    if (!access_reach(&as_owner, &owners)) {
+    if (!access_record_repos(&as_owner, &owners)) {
         call->err = as_owner.err;
         return false;
     }
@@ -191,8 +191,8 @@ bool access_common_reach(Call *call, const char *owner, SessionState *session) {
 }
 
 /* `name` is in the words that the store has for a thing that does not exist. */
-static bool check_standing(Call *call, const char *sql, const char *id, const char *name,
-                           Permission needed) {
+static bool check_membership(Call *call, const char *sql, const char *id, const char *name,
+                             Permission needed) {
     const Caller *caller = &call->caller;
     PgPool *database = call->gateway->database;
     if (caller->role == ROLE_ADMIN) {
@@ -205,9 +205,9 @@ static bool check_standing(Call *call, const char *sql, const char *id, const ch
     }
     PgRow row = {found};
     const char *session_id = pg_next_text(&row);
-    const char *standing = pg_next_text(&row);
+    const char *membership = pg_next_text(&row);
     if (needed != MAY_PROMPT && caller->repos.count == 0) {
-        return allow(call, needed, standing);
+        return allow(call, needed, membership);
     }
     StoredSession session;
     if (!session_select(database, session_id, call->arena, &session, &call->err)) {
@@ -216,31 +216,31 @@ static bool check_standing(Call *call, const char *sql, const char *id, const ch
     if (!key_covers(caller, session.state)) {
         return fail(&call->err, ERR_NOT_FOUND, "there is no %s", name);
     }
-    return allow(call, needed, standing) &&
+    return allow(call, needed, membership) &&
            (needed != MAY_PROMPT || access_repos(call, session.state));
 }
 
 bool access_session(Call *call, const char *session, Permission needed) {
     const char *name = arena_printf(call->arena, "session %s", session);
-    return check_standing(call, STANDING("$1"), session, name, needed);
+    return check_membership(call, MEMBERSHIP("$1"), session, name, needed);
 }
 
 bool access_run(Call *call, const char *run, Permission needed) {
     const char *name = arena_printf(call->arena, "run %s", run);
-    return check_standing(call, STANDING("SELECT session_id FROM runs WHERE id = $1"), run, name,
-                          needed);
+    return check_membership(call, MEMBERSHIP("SELECT session_id FROM runs WHERE id = $1"), run,
+                            name, needed);
 }
 
 bool access_snapshot(Call *call, const char *snapshot, Permission needed) {
     const char *name = arena_printf(call->arena, "snapshot %s, or it has expired", snapshot);
-    return check_standing(call, STANDING("SELECT session_id FROM snapshots WHERE id = $1"),
-                          snapshot, name, needed);
+    return check_membership(call, MEMBERSHIP("SELECT session_id FROM snapshots WHERE id = $1"),
+                            snapshot, name, needed);
 }
 
 bool access_lists(Call *call, const char *session) {
     return call->caller.repos.count == 0 || access_session(call, session, MAY_VIEW);
 }
 
-Claim access_claim(const Call *call, Permission needed) {
-    return (Claim){call->id, call->caller.key, call->caller.user, needed};
+AccessClaim access_claim(const Call *call, Permission needed) {
+    return (AccessClaim){call->id, call->caller.key, call->caller.user, needed};
 }

@@ -27,7 +27,7 @@ void admission_enforce(Gateway *gateway, const char *by) {
 
 /* This catches a lapse by time, and a run that was being stored just as its user was disabled. */
 void admission_watch_runs(void *arg) {
-    while (fiber_sleep(GUARD_ROUND_MS, IGNORE_ERROR)) {
+    while (fiber_sleep(REVOKER_ROUND_MS, IGNORE_ERROR)) {
         admission_enforce(arg, BY_OUTBOARD);
     }
 }
@@ -38,7 +38,8 @@ static int64_t pause_ms(const Settings *settings) {
 
 /* Returns why the account is no longer admitted, or NULL. An outage at the provider is no reason.
  */
-static const char *ask_provider(Gateway *gateway, Provider *provider, const DueAccount *account) {
+static const char *ask_provider(Gateway *gateway, IdentityProvider *provider,
+                                const DueAccount *account) {
     SCOPED(Arena) arena = {0};
     Error err;
     Identity now;
@@ -60,7 +61,8 @@ static const char *ask_provider(Gateway *gateway, Provider *provider, const DueA
     return NULL;
 }
 
-static const char *find_objection(Gateway *gateway, Provider *provider, const DueAccount *account) {
+static const char *find_reason_to_lapse(Gateway *gateway, IdentityProvider *provider,
+                                        const DueAccount *account) {
     if (!account->has_tokens || !gateway->keys.count) {
         bool fits = allow_list_admits(&gateway->providers.allowed, &account->stored);
         return fits || !account->has_claims ? NULL : "it is no longer on the allow-list";
@@ -74,7 +76,7 @@ static const char *find_objection(Gateway *gateway, Provider *provider, const Du
 }
 
 /* It takes only so many, so that a slow provider cannot keep the others from their turn. */
-static bool check_due(Gateway *gateway, Provider *provider, Error *err) {
+static bool check_due(Gateway *gateway, IdentityProvider *provider, Error *err) {
     for (int i = 0; i < ACCOUNTS_A_TURN; i++) {
         SCOPED(Arena) arena = {0};
         DueAccount account;
@@ -85,8 +87,8 @@ static bool check_due(Gateway *gateway, Provider *provider, Error *err) {
         if (!account.user) {
             return true;
         }
-        const char *objection = find_objection(gateway, provider, &account);
-        if (objection && !identity_lapse(gateway->database, &account.stored, objection, err)) {
+        const char *reason = find_reason_to_lapse(gateway, provider, &account);
+        if (reason && !identity_lapse(gateway->database, &account.stored, reason, err)) {
             return false;
         }
     }

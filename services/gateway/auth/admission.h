@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "services/gateway/routes/call.h"
+#include "services/gateway/http/call.h"
 
 /* When an admission that is granted now runs out. */
 int64_t admission_end(const Settings *settings);

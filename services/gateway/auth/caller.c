@@ -76,10 +76,10 @@ bool caller_by_key(PgPool *database, const char *key_id, Arena *arena, Caller *o
     return found != NULL;
 }
 
-bool caller_may(const Caller *caller, Permission needed, const char *standing) {
+bool caller_may(const Caller *caller, Permission needed, const char *membership) {
     bool is_admin = caller->role == ROLE_ADMIN;
     bool is_member = caller->role >= ROLE_MEMBER;
-    bool owns = is_admin || (is_member && text_equal(standing, "own"));
+    bool owns = is_admin || (is_member && text_equal(membership, "own"));
     switch (needed) {
     case ANYONE:
         return true;
@@ -88,10 +88,10 @@ bool caller_may(const Caller *caller, Permission needed, const char *standing) {
     case MEMBERS:
         return is_member;
     case MAY_VIEW:
-        return is_admin || (caller->role != ROLE_NONE && !text_empty(standing));
+        return is_admin || (caller->role != ROLE_NONE && !text_empty(membership));
     case MAY_STOP:
     case MAY_PROMPT:
-        return caller->writes && (owns || (is_member && text_equal(standing, "prompt")));
+        return caller->writes && (owns || (is_member && text_equal(membership, "prompt")));
     case MAY_OWN:
         return owns;
     default:
@@ -99,6 +99,6 @@ bool caller_may(const Caller *caller, Permission needed, const char *standing) {
     }
 }
 
-const char *caller_horizon(const Caller *caller) {
+const char *caller_list_filter(const Caller *caller) {
     return caller->role == ROLE_ADMIN ? NULL : caller->user;
 }

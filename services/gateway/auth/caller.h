@@ -50,9 +50,9 @@ bool caller_by_key(PgPool *database, const char *key_id, Arena *arena, Caller *o
 bool key_has_lapsed(PgPool *database, Slice token);
 
 /*
- * Whether role and scopes allow it. `standing` is what the user is to the session in question:
+ * Whether role and scopes allow it. `membership` is what the user is to the session in question:
  * "own", "prompt", "view" or empty.
  */
-bool caller_may(const Caller *caller, Permission needed, const char *standing);
+bool caller_may(const Caller *caller, Permission needed, const char *membership);
 /* For a list: the user whose own and shared sessions it is limited to, or NULL for an admin. */
-const char *caller_horizon(const Caller *caller);
+const char *caller_list_filter(const Caller *caller);

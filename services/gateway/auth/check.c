@@ -1,7 +1,7 @@
 #include "services/gateway/auth/check.h"
 
 #include "common/io/net.h"
-#include "services/gateway/previews/site.h"
+#include "services/gateway/core/site.h"
 #include "services/shared/github_app.h"
 
 #define SUBJECT "sign-in"
@@ -13,12 +13,12 @@ static void warn(CheckReport *report, const char *message) {
 }
 
 /* The gateway may not have been started yet, so silence is only a warning. */
-static void check_public_url(const Providers *providers, const Site *site, Arena *arena,
+static void check_public_url(const IdentityProviders *providers, const Site *site, Arena *arena,
                              CheckReport *report) {
     if (!site->https && !url_is_loopback(site->url)) {
         warn(report, "OUTBOARD_PUBLIC_URL is not https, so cookies and codes travel in the clear");
     }
-    const Provider *first = providers->configured.items;
+    const IdentityProvider *first = providers->configured.items;
     const char *url = arena_printf(arena, "%s/v1/auth/providers", site->url);
     OWNED(json_t) served = provider_call(first, url, NULL, NULL, IGNORE_ERROR);
     const json_t *listed = json_array_get(json_at(served, "providers"), 0);
@@ -30,8 +30,8 @@ static void check_public_url(const Providers *providers, const Site *site, Arena
     }
 }
 
-const char *provider_check(Provider *provider, Arena *arena, Error *err) {
-    Proof proof;
+const char *provider_check(IdentityProvider *provider, Arena *arena, Error *err) {
+    ProbeResult proof;
     if (!provider->protocol->probe(provider, arena, &proof, err)) {
         error_prefix(err, "%s", provider->label);
         return NULL;
@@ -52,7 +52,7 @@ const char *provider_check(Provider *provider, Arena *arena, Error *err) {
     return NULL;
 }
 
-static void check_providers(Providers *providers, const Site *site, Arena *arena,
+static void check_providers(IdentityProviders *providers, const Site *site, Arena *arena,
                             CheckReport *report) {
     EACH (provider, providers->configured) {
         Error err;
@@ -70,8 +70,8 @@ void sign_in_check(Settings *settings, CheckReport *report) {
     Address listen = {0};
     address_parse(slice_of(settings->listen), arena, &listen, IGNORE_ERROR);
     Site site = {0};
-    Providers storage = {0};
-    OWNED(Providers) providers = &storage;
+    IdentityProviders storage = {0};
+    OWNED(IdentityProviders) providers = &storage;
     Error err;
     if (!site_load(&site, settings, listen.port, arena, &err) ||
         !providers_open(providers, settings, site.url, arena, &err)) {

@@ -6,6 +6,6 @@
 
 /* Returns what was proven, or NULL. If it refused nothing but not all is proven, that is
  * ERR_UNTRIED. */
-const char *provider_check(Provider *provider, Arena *arena, Error *err);
+const char *provider_check(IdentityProvider *provider, Arena *arena, Error *err);
 
 void sign_in_check(Settings *settings, CheckReport *report);

@@ -2,11 +2,11 @@
 
 #include "services/shared/github_app.h"
 
-static const char *endpoint(Provider *github, Arena *arena, Error *err) {
+static const char *endpoint(IdentityProvider *github, Arena *arena, Error *err) {
     return arena_printf(arena, "%s/login/oauth/authorize", github->issuer);
 }
 
-static json_t *ask_for_tokens(const Provider *github, Strings grant, Error *err) {
+static json_t *ask_for_tokens(const IdentityProvider *github, Strings grant, Error *err) {
     SCOPED(Arena) arena = {0};
     Strings fields = {0};
     strings_extend(&arena, &fields,
@@ -23,19 +23,21 @@ static json_t *ask_for_tokens(const Provider *github, Strings grant, Error *err)
                      life_s > 0 ? json_integer(clock_now_ms() + life_s * SECOND_MS) : NULL);
 }
 
-static json_t *redeem(const Provider *github, const char *code, const char *verifier, Error *err) {
+static json_t *redeem(const IdentityProvider *github, const char *code, const char *verifier,
+                      Error *err) {
     return ask_for_tokens(
         github,
         STRINGS("code", code, "redirect_uri", github->callback_url, "code_verifier", verifier),
         err);
 }
 
-static json_t *renew(Provider *github, const char *refresh_token, Error *err) {
+static json_t *renew(IdentityProvider *github, const char *refresh_token, Error *err) {
     return ask_for_tokens(
         github, STRINGS("grant_type", "refresh_token", "refresh_token", refresh_token), err);
 }
 
-json_t *github_get(const Provider *github, const json_t *tokens, const char *path, Error *err) {
+json_t *github_get(const IdentityProvider *github, const json_t *tokens, const char *path,
+                   Error *err) {
     SCOPED(Arena) arena = {0};
     const char *url =
         arena_printf(&arena, "%s%s", github_api_url(github->all->settings, &arena), path);
@@ -44,8 +46,8 @@ json_t *github_get(const Provider *github, const json_t *tokens, const char *pat
 }
 
 /* An App that lacks the permission to see them is told 403, and then there are none. */
-static bool read_emails(const Provider *github, const json_t *tokens, Arena *arena, Identity *out,
-                        Error *err) {
+static bool read_emails(const IdentityProvider *github, const json_t *tokens, Arena *arena,
+                        Identity *out, Error *err) {
     OWNED(json_t) emails = github_get(github, tokens, "/user/emails?per_page=100", err);
     for (int primary = 1; primary >= 0; primary--) {
         for (size_t i = 0; i < json_array_size(emails); i++) {
@@ -60,8 +62,8 @@ static bool read_emails(const Provider *github, const json_t *tokens, Arena *are
 }
 
 /* GitHub lists no organisations to an App's user token, so each one is asked for by name. */
-static bool read_orgs(const Provider *github, const json_t *tokens, Arena *arena, Identity *out,
-                      Error *err) {
+static bool read_orgs(const IdentityProvider *github, const json_t *tokens, Arena *arena,
+                      Identity *out, Error *err) {
     EACH (org, github->all->allowed.github_orgs) {
         const char *path = arena_printf(arena, "/user/memberships/orgs/%s", *org);
         OWNED(json_t) membership = github_get(github, tokens, path, err);
@@ -75,7 +77,7 @@ static bool read_orgs(const Provider *github, const json_t *tokens, Arena *arena
     return true;
 }
 
-static bool describe(Provider *github, const json_t *tokens, Arena *arena, Identity *out,
+static bool describe(IdentityProvider *github, const json_t *tokens, Arena *arena, Identity *out,
                      Error *err) {
     OWNED(json_t) user = github_get(github, tokens, "/user", err);
     if (!user) {
@@ -94,14 +96,14 @@ static bool describe(Provider *github, const json_t *tokens, Arena *arena, Ident
            read_orgs(github, tokens, arena, out, err);
 }
 
-static bool identify(Provider *github, const Attempt *attempt, const char *code, Arena *arena,
-                     Identity *out, Error *err) {
+static bool identify(IdentityProvider *github, const SignInAttempt *attempt, const char *code,
+                     Arena *arena, Identity *out, Error *err) {
     OWNED(json_t) tokens = redeem(github, code, attempt->verifier, err);
     return tokens && describe(github, tokens, arena, out, err);
 }
 
 /* No API reads an App's callback URLs, but its answer to a made-up code says what else is wrong. */
-static bool probe(Provider *github, Arena *arena, Proof *out, Error *err) {
+static bool probe(IdentityProvider *github, Arena *arena, ProbeResult *out, Error *err) {
     OWNED(json_t) tokens = redeem(github, "outboard-doctor", "", err);
     if (error_is(err, "redirect_uri_mismatch")) {
         return error_wrap(err, "add %s to the App's callback URLs", github->callback_url);
@@ -109,8 +111,8 @@ static bool probe(Provider *github, Arena *arena, Proof *out, Error *err) {
     if (!error_is(err, "bad_verification_code")) {
         return error_wrap(err, "check GITHUB_CLIENT_ID and GITHUB_CLIENT_SECRET");
     }
-    *out = (Proof){.client = true};
+    *out = (ProbeResult){.client = true};
     return true;
 }
 
-const Protocol GITHUB_PROTOCOL = {endpoint, identify, renew, describe, probe};
+const SignInProtocol GITHUB_PROTOCOL = {endpoint, identify, renew, describe, probe};

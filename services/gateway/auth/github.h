@@ -4,4 +4,5 @@
 #include "services/gateway/auth/providers.h"
 
 /* GETs a path of the API, as provider_call does. */
-json_t *github_get(const Provider *github, const json_t *tokens, const char *path, Error *err);
+json_t *github_get(const IdentityProvider *github, const json_t *tokens, const char *path,
+                   Error *err);

@@ -19,18 +19,18 @@ static bool lists(const json_t *list, const char *word) {
     return false;
 }
 
-bool id_token_check(const json_t *claims, IdTokenTerms terms, Error *err) {
+bool id_token_check(const json_t *claims, ExpectedClaims expected, Error *err) {
     const json_t *audience = json_at(claims, "aud");
     bool names_party = json_at(claims, "azp") || json_array_size(audience) > 1;
-    double now_s = (double)terms.now_ms / SECOND_MS;
+    double now_s = (double)expected.now_ms / SECOND_MS;
     const char *fault = NULL;
-    if (!terms.issuer || !slice_is(json_slice_at(claims, "iss"), terms.issuer)) {
+    if (!expected.issuer || !slice_is(json_slice_at(claims, "iss"), expected.issuer)) {
         fault = "is from another issuer";
-    } else if (!(slice_is(json_slice_at(claims, "aud"), terms.client_id) ||
-                 lists(audience, terms.client_id)) ||
-               (names_party && !slice_is(json_slice_at(claims, "azp"), terms.client_id))) {
+    } else if (!(slice_is(json_slice_at(claims, "aud"), expected.client_id) ||
+                 lists(audience, expected.client_id)) ||
+               (names_party && !slice_is(json_slice_at(claims, "azp"), expected.client_id))) {
         fault = "is for another client";
-    } else if (terms.nonce && !slice_is(json_slice_at(claims, "nonce"), terms.nonce)) {
+    } else if (expected.nonce && !slice_is(json_slice_at(claims, "nonce"), expected.nonce)) {
         fault = "is from another attempt to sign in";
     } else if (json_number_value(json_at(claims, "exp")) < now_s - CLOCK_SKEW_S) {
         fault = "has expired; check the gateway's clock";
@@ -44,7 +44,7 @@ bool id_token_check(const json_t *claims, IdTokenTerms terms, Error *err) {
 }
 
 /* It goes in a header, and carries secrets, so it may be no less safe than the issuer. */
-static bool is_endpoint(const Provider *provider, Slice url) {
+static bool is_endpoint(const IdentityProvider *provider, Slice url) {
     for (size_t i = 0; i < url.len; i++) {
         if (!isgraph((unsigned char)url.data[i])) {
             return false;
@@ -55,7 +55,7 @@ static bool is_endpoint(const Provider *provider, Slice url) {
             slice_starts_with(slice_of(provider->issuer), S("http://")));
 }
 
-static bool check_metadata(const Provider *provider, const json_t *metadata, Error *err) {
+static bool check_metadata(const IdentityProvider *provider, const json_t *metadata, Error *err) {
     Slice issuer = json_slice_at(metadata, "issuer");
     slice_take_suffix(&issuer, S("/"));
     if (!slice_is(issuer, provider->issuer) && !entra_issuer_fits(provider->issuer, issuer)) {
@@ -70,7 +70,7 @@ static bool check_metadata(const Provider *provider, const json_t *metadata, Err
     return true;
 }
 
-json_t *oidc_discover(Provider *provider, Arena *arena, Error *err) {
+json_t *oidc_discover(IdentityProvider *provider, Arena *arena, Error *err) {
     if (provider->metadata && deadline_left_ms(provider->metadata_until)) {
         return json_incref(provider->metadata);
     }
@@ -86,12 +86,12 @@ json_t *oidc_discover(Provider *provider, Arena *arena, Error *err) {
     return STEAL(metadata);
 }
 
-static const char *endpoint(Provider *provider, Arena *arena, Error *err) {
+static const char *endpoint(IdentityProvider *provider, Arena *arena, Error *err) {
     OWNED(json_t) metadata = oidc_discover(provider, arena, err);
     return metadata ? arena_text(arena, json_slice_at(metadata, "authorization_endpoint")) : NULL;
 }
 
-static const char *basic_of(const Provider *provider, const char *secret, Arena *arena) {
+static const char *basic_of(const IdentityProvider *provider, const char *secret, Arena *arena) {
     SCOPED(Buf) pair = {0};
     percent_encode(&pair, slice_of(provider->client_id));
     buf_add_byte(&pair, ':');
@@ -102,8 +102,8 @@ static const char *basic_of(const Provider *provider, const char *secret, Arena 
     return arena_text(arena, buf_slice(&header));
 }
 
-json_t *oidc_ask_for_tokens(const Provider *provider, const json_t *metadata, const char *secret,
-                            Strings grant, Error *err) {
+json_t *oidc_ask_for_tokens(const IdentityProvider *provider, const json_t *metadata,
+                            const char *secret, Strings grant, Error *err) {
     SCOPED(Arena) arena = {0};
     const json_t *methods = json_at(metadata, "token_endpoint_auth_methods_supported");
     bool basic = *secret && (!methods || lists(methods, "client_secret_basic"));
@@ -119,8 +119,8 @@ json_t *oidc_ask_for_tokens(const Provider *provider, const json_t *metadata, co
 }
 
 /* Many providers tell little in the ID token. An address and its flag must come from one place. */
-static bool add_user_info(const Provider *provider, const json_t *metadata, const json_t *tokens,
-                          json_t *claims, Arena *arena, Error *err) {
+static bool add_user_info(const IdentityProvider *provider, const json_t *metadata,
+                          const json_t *tokens, json_t *claims, Arena *arena, Error *err) {
     Slice url = json_slice_at(metadata, "userinfo_endpoint");
     if (!is_endpoint(provider, url)) {
         return true;
@@ -146,7 +146,7 @@ static bool add_user_info(const Provider *provider, const json_t *metadata, cons
     return true;
 }
 
-static void read_identity(const Provider *provider, const json_t *claims, Arena *arena,
+static void read_identity(const IdentityProvider *provider, const json_t *claims, Arena *arena,
                           Identity *out) {
     *out = (Identity){provider->id, provider->issuer, claim_text(claims, "sub", arena),
                       claim_text(claims, "preferred_username", arena),
@@ -166,7 +166,7 @@ static void read_identity(const Provider *provider, const json_t *claims, Arena 
 }
 
 /* The keys are fetched each time, so that a provider can change them whenever it likes. */
-static json_t *verify(const Provider *provider, const json_t *metadata, Slice id_token,
+static json_t *verify(const IdentityProvider *provider, const json_t *metadata, Slice id_token,
                       Error *err) {
     OWNED(json_t) keys =
         provider_call(provider, json_text_at(metadata, "jwks_uri"), NULL, NULL, err);
@@ -185,8 +185,8 @@ static json_t *verify(const Provider *provider, const json_t *metadata, Slice id
     return claims;
 }
 
-static bool read_tokens(Provider *provider, const json_t *tokens, const char *nonce, Arena *arena,
-                        Identity *out, Error *err) {
+static bool read_tokens(IdentityProvider *provider, const json_t *tokens, const char *nonce,
+                        Arena *arena, Identity *out, Error *err) {
     OWNED(json_t) metadata = oidc_discover(provider, arena, err);
     OWNED(json_t) claims =
         metadata ? verify(provider, metadata, json_slice_at(tokens, "id_token"), err) : NULL;
@@ -194,9 +194,9 @@ static bool read_tokens(Provider *provider, const json_t *tokens, const char *no
         return false;
     }
     const char *issuer = json_text_at(metadata, "issuer");
-    IdTokenTerms terms = {entra_issuer_for(issuer, claims, arena), provider->client_id, nonce,
-                          clock_now_ms()};
-    if (!id_token_check(claims, terms, err)) {
+    ExpectedClaims expected = {entra_issuer_for(issuer, claims, arena), provider->client_id, nonce,
+                               clock_now_ms()};
+    if (!id_token_check(claims, expected, err)) {
         return false;
     }
     entra_verify_email(claims);
@@ -219,8 +219,8 @@ static json_t *tokens_to_keep(const json_t *reply, const char *refresh_token) {
                      "expires_ms", 1);
 }
 
-static bool identify(Provider *provider, const Attempt *attempt, const char *code, Arena *arena,
-                     Identity *out, Error *err) {
+static bool identify(IdentityProvider *provider, const SignInAttempt *attempt, const char *code,
+                     Arena *arena, Identity *out, Error *err) {
     OWNED(json_t) metadata = oidc_discover(provider, arena, err);
     if (!metadata) {
         return false;
@@ -242,7 +242,7 @@ static bool identify(Provider *provider, const Attempt *attempt, const char *cod
     return true;
 }
 
-static json_t *renew(Provider *provider, const char *refresh_token, Error *err) {
+static json_t *renew(IdentityProvider *provider, const char *refresh_token, Error *err) {
     SCOPED(Arena) arena = {0};
     OWNED(json_t) metadata = oidc_discover(provider, &arena, err);
     if (!metadata) {
@@ -254,9 +254,9 @@ static json_t *renew(Provider *provider, const char *refresh_token, Error *err) 
     return reply ? tokens_to_keep(reply, refresh_token) : NULL;
 }
 
-static bool describe(Provider *provider, const json_t *tokens, Arena *arena, Identity *out,
+static bool describe(IdentityProvider *provider, const json_t *tokens, Arena *arena, Identity *out,
                      Error *err) {
     return read_tokens(provider, tokens, NULL, arena, out, err);
 }
 
-const Protocol OIDC_PROTOCOL = {endpoint, identify, renew, describe, oidc_probe};
+const SignInProtocol OIDC_PROTOCOL = {endpoint, identify, renew, describe, oidc_probe};

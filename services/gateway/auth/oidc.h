@@ -9,14 +9,14 @@ typedef struct {
     const char *client_id;
     const char *nonce; /* NULL for a token that a refresh has brought */
     int64_t now_ms;
-} IdTokenTerms;
+} ExpectedClaims;
 
 /* Judges the claims of an ID token whose signature is good. */
-bool id_token_check(const json_t *claims, IdTokenTerms terms, Error *err);
+bool id_token_check(const json_t *claims, ExpectedClaims expected, Error *err);
 
 /* Returns a reference of the caller's own, since another fiber may replace the provider's. */
-json_t *oidc_discover(Provider *provider, Arena *arena, Error *err);
+json_t *oidc_discover(IdentityProvider *provider, Arena *arena, Error *err);
 /* Sends a grant's fields to the token endpoint, as our client with this secret. */
-json_t *oidc_ask_for_tokens(const Provider *provider, const json_t *metadata, const char *secret,
-                            Strings grant, Error *err);
-bool oidc_probe(Provider *provider, Arena *arena, Proof *out, Error *err);
+json_t *oidc_ask_for_tokens(const IdentityProvider *provider, const json_t *metadata,
+                            const char *secret, Strings grant, Error *err);
+bool oidc_probe(IdentityProvider *provider, Arena *arena, ProbeResult *out, Error *err);

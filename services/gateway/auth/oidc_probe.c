@@ -9,9 +9,10 @@
  * With prompt=none, a provider sends a stranger straight back with an error, but only to a callback
  * URL that it knows. Some answer with a page either way, which proves nothing.
  */
-static bool probe_callback(Provider *provider, Arena *arena, Proof *proof, Error *err) {
+static bool probe_callback(IdentityProvider *provider, Arena *arena, ProbeResult *proof,
+                           Error *err) {
     const char *url =
-        provider_sign_in_url(provider, &(Attempt){MADE_UP, MADE_UP, MADE_UP}, arena, err);
+        provider_sign_in_url(provider, &(SignInAttempt){MADE_UP, MADE_UP, MADE_UP}, arena, err);
     if (!url) {
         return false;
     }
@@ -46,7 +47,8 @@ static bool refuses_client(const Error *err) {
  * A provider may refuse a made-up grant before it looks at the secret. So the secret is proven only
  * if the same grant with a made-up secret is refused for that reason.
  */
-static bool probe_secret(Provider *provider, const json_t *metadata, Proof *proof, Error *err) {
+static bool probe_secret(IdentityProvider *provider, const json_t *metadata, ProbeResult *proof,
+                         Error *err) {
     Strings grant = STRINGS("grant_type", "authorization_code", "code", MADE_UP, "redirect_uri",
                             provider->callback_url, "code_verifier", MADE_UP);
     Error answer;
@@ -68,8 +70,8 @@ static bool probe_secret(Provider *provider, const json_t *metadata, Proof *proo
 }
 
 /* Entra ID refuses a made-up code first, but tells of a wrong secret under this grant. */
-static bool probe_client_credentials(Provider *provider, const json_t *metadata, Arena *arena,
-                                     Proof *proof, Error *err) {
+static bool probe_client_credentials(IdentityProvider *provider, const json_t *metadata,
+                                     Arena *arena, ProbeResult *proof, Error *err) {
     const char *scope = arena_printf(arena, "%s/.default", provider->client_id);
     OWNED(json_t) tokens =
         oidc_ask_for_tokens(provider, metadata, provider->client_secret,
@@ -81,7 +83,7 @@ static bool probe_client_credentials(Provider *provider, const json_t *metadata,
     return !wrong || error_wrap(err, "check the client's secret");
 }
 
-bool oidc_probe(Provider *provider, Arena *arena, Proof *out, Error *err) {
+bool oidc_probe(IdentityProvider *provider, Arena *arena, ProbeResult *out, Error *err) {
     provider->metadata_until = deadline_in(0);
     OWNED(json_t) metadata = oidc_discover(provider, arena, err);
     if (!metadata) {
@@ -92,7 +94,7 @@ bool oidc_probe(Provider *provider, Arena *arena, Proof *out, Error *err) {
     if (!keys) {
         return error_wrap(err, "its signing keys");
     }
-    Proof proof = {0};
+    ProbeResult proof = {0};
     if (!probe_callback(provider, arena, &proof, err) ||
         !probe_secret(provider, metadata, &proof, err)) {
         return false;

@@ -10,7 +10,7 @@
 #define CLAIM_MAX_BYTES 320
 #define USUAL_SCOPES "openid email profile"
 
-static bool check_complete(const Provider *provider, const char *prefix, Error *err) {
+static bool check_complete(const IdentityProvider *provider, const char *prefix, Error *err) {
     /* PKCE is all that a provider may ask of a client without a secret, but these two ask more. */
     bool wants_secret = !text_equal(provider->id, PROVIDER_OIDC);
     const char *missing = !*provider->client_id                       ? "CLIENT_ID"
@@ -21,11 +21,11 @@ static bool check_complete(const Provider *provider, const char *prefix, Error *
                             provider->label, prefix, missing);
 }
 
-bool providers_open(Providers *providers, const Settings *settings, const char *public_url,
+bool providers_open(IdentityProviders *providers, const Settings *settings, const char *public_url,
                     Arena *arena, Error *err) {
     const struct {
         const char *prefix; /* of its variables */
-        Provider provider;
+        IdentityProvider provider;
     } KNOWN[] = {
         {"GITHUB",
          {PROVIDER_GITHUB, "GitHub", &GITHUB_PROTOCOL, settings->github_server_url,
@@ -40,7 +40,7 @@ bool providers_open(Providers *providers, const Settings *settings, const char *
     };
     providers->settings = settings;
     for (size_t i = 0; i < COUNT_OF(KNOWN); i++) {
-        Provider provider = KNOWN[i].provider;
+        IdentityProvider provider = KNOWN[i].provider;
         bool has_own_issuer = text_equal(provider.id, PROVIDER_OIDC) && *provider.issuer;
         if (!*provider.client_id && !*provider.client_secret && !has_own_issuer) {
             continue;
@@ -56,7 +56,7 @@ bool providers_open(Providers *providers, const Settings *settings, const char *
     return allow_list_load(&providers->allowed, settings, arena, err);
 }
 
-void providers_close(Providers *providers) {
+void providers_close(IdentityProviders *providers) {
     EACH (provider, providers->configured) {
         json_decref(provider->metadata);
     }
@@ -65,7 +65,7 @@ void providers_close(Providers *providers) {
     }
 }
 
-Provider *providers_find(const Providers *providers, const char *id) {
+IdentityProvider *providers_find(const IdentityProviders *providers, const char *id) {
     EACH (provider, providers->configured) {
         if (text_equal(provider->id, id)) {
             return provider;
@@ -74,8 +74,8 @@ Provider *providers_find(const Providers *providers, const char *id) {
     return NULL;
 }
 
-const char *provider_sign_in_url(Provider *provider, const Attempt *attempt, Arena *arena,
-                                 Error *err) {
+const char *provider_sign_in_url(IdentityProvider *provider, const SignInAttempt *attempt,
+                                 Arena *arena, Error *err) {
     const char *endpoint = provider->protocol->endpoint(provider, arena, err);
     if (!endpoint) {
         return NULL;
@@ -92,8 +92,8 @@ const char *provider_sign_in_url(Provider *provider, const Attempt *attempt, Are
                         form_encode(fields, arena));
 }
 
-static void explain_refusal(const Provider *provider, const HttpReply *reply, const json_t *body,
-                            Error *err) {
+static void explain_refusal(const IdentityProvider *provider, const HttpReply *reply,
+                            const json_t *body, Error *err) {
     int status = reply->status;
     Slice named = json_slice_at(body, "error");
     bool limited = status == 429 || *http_header(&reply->headers, "Retry-After") ||
@@ -109,7 +109,7 @@ static void explain_refusal(const Provider *provider, const HttpReply *reply, co
               json_text_at(body, named.len ? "error_description" : "message"));
 }
 
-json_t *provider_call(const Provider *provider, const char *url, const char *authorization,
+json_t *provider_call(const IdentityProvider *provider, const char *url, const char *authorization,
                       const char *form, Error *err) {
     SCOPED(Arena) arena = {0};
     HttpCall call = {form ? "POST" : NULL, url, .body = slice_of(form),

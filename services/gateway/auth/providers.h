@@ -11,73 +11,73 @@
 
 #define PROVIDER_CALL_MS (10 * SECOND_MS)
 
-typedef struct Provider Provider;
+typedef struct IdentityProvider IdentityProvider;
 
 /* What ties a callback to the browser that set out. */
 typedef struct {
     const char *state;
     const char *verifier;
     const char *nonce;
-} Attempt;
+} SignInAttempt;
 
 /* What a provider has been seen to take. */
 typedef struct {
     bool client; /* This covers its id, and its secret if it has one. */
     bool callback_url;
-} Proof;
+} ProbeResult;
 
 typedef struct {
     /* Where browsers are sent. NULL on failure. */
-    const char *(*endpoint)(Provider *provider, Arena *arena, Error *err);
+    const char *(*endpoint)(IdentityProvider *provider, Arena *arena, Error *err);
     /* Trades the callback's code for who has signed in. */
-    bool (*identify)(Provider *provider, const Attempt *attempt, const char *code, Arena *arena,
-                     Identity *out, Error *err);
+    bool (*identify)(IdentityProvider *provider, const SignInAttempt *attempt, const char *code,
+                     Arena *arena, Identity *out, Error *err);
     /* Trades a refresh token for tokens as tokens.h has them. NULL on failure. */
-    json_t *(*renew)(Provider *provider, const char *refresh_token, Error *err);
+    json_t *(*renew)(IdentityProvider *provider, const char *refresh_token, Error *err);
     /* Says whose tokens they are now. ERR_UNAUTHORIZED if the provider takes them no more. */
-    bool (*describe)(Provider *provider, const json_t *tokens, Arena *arena, Identity *out,
+    bool (*describe)(IdentityProvider *provider, const json_t *tokens, Arena *arena, Identity *out,
                      Error *err);
     /* Tries our client without a browser. It fails only for what the provider has refused. */
-    bool (*probe)(Provider *provider, Arena *arena, Proof *out, Error *err);
-} Protocol;
+    bool (*probe)(IdentityProvider *provider, Arena *arena, ProbeResult *out, Error *err);
+} SignInProtocol;
 
-extern const Protocol GITHUB_PROTOCOL;
-extern const Protocol OIDC_PROTOCOL;
+extern const SignInProtocol GITHUB_PROTOCOL;
+extern const SignInProtocol OIDC_PROTOCOL;
 
 typedef struct {
     const Settings *settings;
     AllowList allowed;
-    ARRAY(Provider) configured;
+    ARRAY(IdentityProvider) configured;
     HttpClient *http; /* NULL if none is configured */
-} Providers;
+} IdentityProviders;
 
-struct Provider {
+struct IdentityProvider {
     const char *id;
     const char *label;
-    const Protocol *protocol;
+    const SignInProtocol *protocol;
     const char *issuer;
     const char *client_id;
     const char *client_secret;
     const char *scopes;
     const char *callback_url;
-    const Providers *all;
+    const IdentityProviders *all;
     json_t *metadata; /* from discovery, which is done again after `metadata_until` */
     Deadline metadata_until;
     bool checks_secret; /* It has refused a made-up secret, which need not be sent again. */
     bool has_signed_in; /* Somebody has come back from it since this process began. */
 };
 
-/* Fills in zeroed Providers, which must not move afterwards. It calls none of them. */
-bool providers_open(Providers *providers, const Settings *settings, const char *public_url,
+/* Fills in zeroed IdentityProviders, which must not move afterwards. It calls none of them. */
+bool providers_open(IdentityProviders *providers, const Settings *settings, const char *public_url,
                     Arena *arena, Error *err);
-void providers_close(Providers *providers);
-DEFINE_OWNED(Providers, providers_close)
+void providers_close(IdentityProviders *providers);
+DEFINE_OWNED(IdentityProviders, providers_close)
 /* NULL unless it is configured. */
-Provider *providers_find(const Providers *providers, const char *id);
+IdentityProvider *providers_find(const IdentityProviders *providers, const char *id);
 
 /* NULL on failure. */
-const char *provider_sign_in_url(Provider *provider, const Attempt *attempt, Arena *arena,
-                                 Error *err);
+const char *provider_sign_in_url(IdentityProvider *provider, const SignInAttempt *attempt,
+                                 Arena *arena, Error *err);
 
 /*
  * For protocols. GETs JSON, or POSTs `form` for it. `authorization` may be NULL. A reply that is
@@ -85,7 +85,7 @@ const char *provider_sign_in_url(Provider *provider, const Attempt *attempt, Are
  * for 403 and 404, ERR_UNAUTHORIZED for 401 and ERR_SIGN_IN_FAILED. Rate limits and server errors
  * are transient.
  */
-json_t *provider_call(const Provider *provider, const char *url, const char *authorization,
+json_t *provider_call(const IdentityProvider *provider, const char *url, const char *authorization,
                       const char *form, Error *err);
 /* The header's value, or NULL if the reply holds no token that is fit for a header. */
 const char *bearer_of(const json_t *tokens, Arena *arena, Error *err);

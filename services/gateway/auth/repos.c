@@ -14,7 +14,7 @@ static bool deny(Call *call, const char *repo, bool to_push, const char *remedy)
                 to_push ? "push to" : "use", repo, remedy);
 }
 
-static bool ask_github(Call *call, Provider *github, const char *repo, bool to_push) {
+static bool ask_github(Call *call, IdentityProvider *github, const char *repo, bool to_push) {
     OWNED(json_t) tokens = tokens_get(call->gateway, github, call->caller.user, &call->err);
     const char *path = arena_printf(call->arena, "/repos/%s", repo);
     OWNED(json_t) found = tokens ? github_get(github, tokens, path, &call->err) : NULL;
@@ -32,7 +32,7 @@ static bool ask_github(Call *call, Provider *github, const char *repo, bool to_p
                  "your GitHub account cannot, or the App is not installed there; "));
 }
 
-bool repo_reachable(Call *call, const char *repo, bool to_push) {
+bool repo_accessible(Call *call, const char *repo, bool to_push) {
     Gateway *gateway = call->gateway;
     Strings patterns = {0};
     if (!grants_held(gateway->database, call->caller.user, repo, to_push,
@@ -44,14 +44,14 @@ bool repo_reachable(Call *call, const char *repo, bool to_push) {
             return true;
         }
     }
-    Provider *github = providers_find(&gateway->providers, PROVIDER_GITHUB);
+    IdentityProvider *github = providers_find(&gateway->providers, PROVIDER_GITHUB);
     return github && gateway->keys.count && repo_is_on_github(repo)
                ? ask_github(call, github, repo, to_push)
                : deny(call, repo, to_push, "");
 }
 
 bool repos_of_account(Call *call, Strings *out) {
-    Provider *github = providers_find(&call->gateway->providers, PROVIDER_GITHUB);
+    IdentityProvider *github = providers_find(&call->gateway->providers, PROVIDER_GITHUB);
     if (!github || !call->gateway->keys.count) {
         return true;
     }

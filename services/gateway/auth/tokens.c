@@ -6,11 +6,11 @@
 #define RENEWAL_MS (PROVIDER_CALL_MS + 5 * SECOND_MS)
 #define RENEWAL_PAUSE_MS 100
 
-static const char *context_of(const Provider *provider, const char *user, Arena *arena) {
+static const char *context_of(const IdentityProvider *provider, const char *user, Arena *arena) {
     return arena_printf(arena, "%s tokens %s", provider->id, user);
 }
 
-bool tokens_keep(Gateway *gateway, const Provider *provider, const char *user, Slice tokens,
+bool tokens_keep(Gateway *gateway, const IdentityProvider *provider, const char *user, Slice tokens,
                  Error *err) {
     SCOPED(Arena) arena = {0};
     Slice sealed = S("");
@@ -25,8 +25,8 @@ static bool are_stale(const json_t *tokens) {
     return expires_ms && expires_ms < clock_now_ms() + RENEW_AHEAD_MS;
 }
 
-static json_t *renew(Gateway *gateway, Provider *provider, const char *user, const json_t *old,
-                     Error *err) {
+static json_t *renew(Gateway *gateway, IdentityProvider *provider, const char *user,
+                     const json_t *old, Error *err) {
     /* A refresh token may work only once, so the answer must not be lost to a cancellation. */
     SCOPED(Shield) shield = fiber_shield();
     SCOPED(Arena) arena = {0};
@@ -52,7 +52,7 @@ static json_t *renew(Gateway *gateway, Provider *provider, const char *user, con
 }
 
 /* One request at a time renews them, and the others wait for it. */
-json_t *tokens_get(Gateway *gateway, Provider *provider, const char *user, Error *err) {
+json_t *tokens_get(Gateway *gateway, IdentityProvider *provider, const char *user, Error *err) {
     Deadline patience = deadline_in(RENEWAL_MS + SECOND_MS);
     do {
         SCOPED(Arena) arena = {0};

@@ -64,14 +64,14 @@ typedef struct {
     bool any;
     bool any_marked;
     bool any_older; /* than the database */
-} Survey;
+} OwnerEvidence;
 
-static bool survey_page(void *arg, BlobInfos page, Error *err) {
-    Survey *survey = arg;
+static bool examine_page(void *arg, BlobInfos page, Error *err) {
+    OwnerEvidence *evidence = arg;
     EACH (blob, page) {
-        survey->any = true;
-        survey->any_marked |= marks_have(survey->round->marks, blob->id);
-        survey->any_older |= blob->modified_ms < survey->round->installed_ms - CLOCK_SKEW_MS;
+        evidence->any = true;
+        evidence->any_marked |= marks_have(evidence->round->marks, blob->id);
+        evidence->any_older |= blob->modified_ms < evidence->round->installed_ms - CLOCK_SKEW_MS;
     }
     return true;
 }
@@ -80,11 +80,11 @@ static bool survey_page(void *arg, BlobInfos page, Error *err) {
 static bool check_owner(const Round *round, Error *err) {
     SCOPED(Arena) arena = {0};
     const char *owner = blob_store_owner(round->blobs, &arena, err);
-    Survey survey = {round};
-    if (!owner || (!*owner && !blob_list(round->blobs, survey_page, &survey, err))) {
+    OwnerEvidence evidence = {round};
+    if (!owner || (!*owner && !blob_list(round->blobs, examine_page, &evidence, err))) {
         return false;
     }
-    if (!*owner && (!survey.any || (survey.any_marked && !survey.any_older))) {
+    if (!*owner && (!evidence.any || (evidence.any_marked && !evidence.any_older))) {
         return blob_store_set_owner(round->blobs, round->installation, err);
     }
     return text_equal(owner, round->installation) ||

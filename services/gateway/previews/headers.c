@@ -3,7 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
-#define PASSES_MAX 8
+#define TOKENS_MAX 8
 
 static bool is_among(const char *name, Strings names) {
     EACH (other, names) {
@@ -31,7 +31,7 @@ Slices headers_own_cookies(const HttpHeaders *headers, Arena *arena) {
     Slices values = {0};
     EACH (header, *headers) {
         Slice rest = strcasecmp(header->name, "Cookie") == 0 ? slice_of(header->value) : S("");
-        while (rest.len && values.count < PASSES_MAX) {
+        while (rest.len && values.count < TOKENS_MAX) {
             Slice cookie = slice_trim(slice_split(&rest, ';'));
             if (slice_ends_with(slice_split(&cookie, '='), S(PREVIEW_COOKIE))) {
                 *ARRAY_PUSH(arena, &values) = cookie;

@@ -1,12 +1,12 @@
 #include "services/gateway/previews/previews.h"
 
 #include "common/base/log.h"
+#include "services/gateway/app/sandbox.h"
 #include "services/gateway/auth/access.h"
+#include "services/gateway/http/page.h"
 #include "services/gateway/previews/headers.h"
-#include "services/gateway/previews/page.h"
-#include "services/gateway/previews/pass.h"
 #include "services/gateway/previews/proxy.h"
-#include "services/gateway/routes/reach.h"
+#include "services/gateway/previews/token.h"
 
 #define API_KEY_PREFIX "obk_"
 
@@ -15,44 +15,44 @@ typedef struct {
     PreviewName name;
     Forwarding forwarding;
     bool by_cookie;
-} Visit;
+} PreviewRequest;
 
-static const char *header_of(const Visit *visit, const char *name) {
-    return http_header(&visit->call.http->message.headers, name);
+static const char *header_of(const PreviewRequest *preview, const char *name) {
+    return http_header(&preview->call.http->message.headers, name);
 }
 
-static bool refuse(Visit *visit, int status, const char *code, const char *message) {
-    visit->call.status = status;
-    return fail(&visit->call.err, code, "%s", message);
+static bool refuse(PreviewRequest *preview, int status, const char *code, const char *message) {
+    preview->call.status = status;
+    return fail(&preview->call.err, code, "%s", message);
 }
 
-static bool verify(Visit *visit, const char *purpose, Slice token, Pass *out) {
-    *out = (Pass){purpose, visit->name};
-    return pass_verify(&visit->call.gateway->site.key, token, clock_now_ms(), visit->call.arena,
-                       out);
+static bool verify(PreviewRequest *preview, const char *purpose, Slice token, PreviewToken *out) {
+    *out = (PreviewToken){purpose, preview->name};
+    return preview_token_verify(&preview->call.gateway->site.key, token, clock_now_ms(),
+                                preview->call.arena, out);
 }
 
-static bool enter(Visit *visit) {
-    Call *call = &visit->call;
+static bool enter(PreviewRequest *preview) {
+    Call *call = &preview->call;
     const Site *site = &call->gateway->site;
-    Pass pass;
-    if (!verify(visit, PASS_LINK, http_query(call->http, "token"), &pass)) {
-        return refuse(visit, 401, "unauthorized",
+    PreviewToken claims;
+    if (!verify(preview, TOKEN_LINK, http_query(call->http, "token"), &claims)) {
+        return refuse(preview, 401, "unauthorized",
                       "This link has expired, or is for another preview. Ask for a new one.");
     }
-    pass.purpose = PASS_COOKIE;
-    pass.expires_ms = clock_now_ms() + PASS_COOKIE_MS;
+    claims.purpose = TOKEN_COOKIE;
+    claims.expires_ms = clock_now_ms() + TOKEN_COOKIE_MS;
     /* The web app's frame is of another site. There, the cookie serves that app's frames alone. */
-    bool framed = text_equal(header_of(visit, "Sec-Fetch-Dest"), "iframe") &&
-                  text_equal(header_of(visit, "Sec-Fetch-Site"), "cross-site");
+    bool framed = text_equal(header_of(preview, "Sec-Fetch-Dest"), "iframe") &&
+                  text_equal(header_of(preview, "Sec-Fetch-Site"), "cross-site");
     const char *scope = framed         ? "SameSite=None; Secure; Partitioned"
                         : site->secure ? "SameSite=Lax; Secure"
                                        : "SameSite=Lax";
     http_set_header(call->http, "Set-Cookie",
                     arena_printf(call->arena, "%s=%s; Path=/; Max-Age=%ld; HttpOnly; %s",
                                  site->secure ? "__Host-" PREVIEW_COOKIE : PREVIEW_COOKIE,
-                                 pass_sign(&site->key, &pass, call->arena),
-                                 PASS_COOKIE_MS / SECOND_MS, scope));
+                                 preview_token_sign(&site->key, &claims, call->arena),
+                                 TOKEN_COOKIE_MS / SECOND_MS, scope));
     http_set_header(call->http, "Location", "/");
     http_set_header(call->http, "Referrer-Policy", "no-referrer");
     http_respond(call->http, 303, "text/plain", S(""));
@@ -60,89 +60,89 @@ static bool enter(Visit *visit) {
 }
 
 /* All previews are one site to a browser, which would send the cookie for any of their pages. */
-static bool comes_from_own_session(const Visit *visit) {
-    Slice origin = slice_of(header_of(visit, "Origin"));
-    if (!origin.len || text_equal(header_of(visit, "Sec-Fetch-Site"), "same-origin")) {
+static bool comes_from_own_session(const PreviewRequest *preview) {
+    Slice origin = slice_of(header_of(preview, "Origin"));
+    if (!origin.len || text_equal(header_of(preview, "Sec-Fetch-Site"), "same-origin")) {
         return true;
     }
     PreviewName sender;
     return (slice_take_prefix(&origin, S("http://")) ||
             slice_take_prefix(&origin, S("https://"))) &&
-           preview_name_parse(visit->call.gateway->site.preview_base, origin, visit->call.arena,
+           preview_name_parse(preview->call.gateway->site.preview_base, origin, preview->call.arena,
                               &sender) &&
-           text_equal(sender.session, visit->name.session);
+           text_equal(sender.session, preview->name.session);
 }
 
-static bool admit_by_cookie(Visit *visit) {
-    Call *call = &visit->call;
+static bool admit_by_cookie(PreviewRequest *preview) {
+    Call *call = &preview->call;
     Slices tokens = headers_own_cookies(&call->http->message.headers, call->arena);
     EACH (token, tokens) {
-        Pass pass;
-        if (verify(visit, PASS_COOKIE, *token, &pass) &&
-            !caller_by_key(call->gateway->database, pass.key_id, call->arena, &call->caller,
+        PreviewToken claims;
+        if (verify(preview, TOKEN_COOKIE, *token, &claims) &&
+            !caller_by_key(call->gateway->database, claims.key_id, call->arena, &call->caller,
                            &call->err)) {
             return false;
         }
         if (call->caller.user) {
-            visit->by_cookie = true;
-            return comes_from_own_session(visit) ||
-                   refuse(visit, 403, "forbidden",
+            preview->by_cookie = true;
+            return comes_from_own_session(preview) ||
+                   refuse(preview, 403, "forbidden",
                           "Only this session's own pages may ask for this.");
         }
     }
     return refuse(
-        visit, 401, "unauthorized",
+        preview, 401, "unauthorized",
         "This preview is private. Open it with a link from `outboard preview SESSION PORT`, "
         "or send an API key as `Authorization: Bearer KEY`.");
 }
 
 /* A preflight has no credentials, so it cannot be passed on; the request that follows is judged. */
-static bool answer_preflight(Visit *visit) {
-    HttpRequest *request = visit->call.http;
-    const char *method = header_of(visit, "Access-Control-Request-Method");
-    const char *origin = header_of(visit, "Origin");
+static bool answer_preflight(PreviewRequest *preview) {
+    HttpRequest *request = preview->call.http;
+    const char *method = header_of(preview, "Access-Control-Request-Method");
+    const char *origin = header_of(preview, "Origin");
     if (!text_equal(request->message.method, "OPTIONS") || !*method || !*origin ||
-        !comes_from_own_session(visit)) {
+        !comes_from_own_session(preview)) {
         return false;
     }
     http_set_header(request, "Access-Control-Allow-Origin", origin);
     http_set_header(request, "Access-Control-Allow-Credentials", "true");
     http_set_header(request, "Access-Control-Allow-Methods", method);
     http_set_header(request, "Access-Control-Allow-Headers",
-                    header_of(visit, "Access-Control-Request-Headers"));
+                    header_of(preview, "Access-Control-Request-Headers"));
     http_respond(request, 200, "text/plain", S(""));
     return true;
 }
 
 /* Any other Authorization is the application's own. */
-static bool admit(Visit *visit) {
-    Call *call = &visit->call;
-    Slice key = slice_of(header_of(visit, "Authorization"));
+static bool admit(PreviewRequest *preview) {
+    Call *call = &preview->call;
+    Slice key = slice_of(header_of(preview, "Authorization"));
     if (slice_is_any_case(slice_split(&key, ' '), "Bearer") &&
         !caller_by_token(call->gateway->database, slice_trim(key), false, call->arena,
                          &call->caller, &call->err)) {
         return false;
     }
-    visit->forwarding.hides_authorization =
+    preview->forwarding.hides_authorization =
         call->caller.user || slice_contains(key, S(API_KEY_PREFIX));
-    return (call->caller.user || admit_by_cookie(visit)) &&
+    return (call->caller.user || admit_by_cookie(preview)) &&
            access_session(call, call->id, MAY_PROMPT);
 }
 
-static bool relay(Visit *visit) {
-    Call *call = &visit->call;
+static bool relay(PreviewRequest *preview) {
+    Call *call = &preview->call;
     SCOPED(Buf) host = {0};
     /* A tab that was left open reconnects its WebSockets by itself, however long nobody looks. */
-    bool wakes = !visit->by_cookie || !*header_of(visit, "Upgrade");
+    bool wakes = !preview->by_cookie || !*header_of(preview, "Upgrade");
     OWNED(Socket) server =
-        reach_sandbox(call, (Reach){{STREAM_PORT, visit->name.port}, wakes, &host});
+        reach_sandbox(call, (Reach){{STREAM_PORT, preview->name.port}, wakes, &host});
     if (!server) {
         return false;
     }
-    SCOPED(Ward) ward = {0};
-    ward_socket(&ward, call->gateway->guard, access_claim(call, MAY_PROMPT), server);
-    visit->forwarding.server_host = host.len ? buf_text(&host) : visit->forwarding.host;
-    if (!proxy_relay(call->http, server, &visit->forwarding, &call->err)) {
+    SCOPED(Revocable) revocable = {0};
+    revocable_socket(&revocable, call->gateway->revoker, access_claim(call, MAY_PROMPT), server);
+    preview->forwarding.server_host = host.len ? buf_text(&host) : preview->forwarding.host;
+    if (!proxy_relay(call->http, server, &preview->forwarding, &call->err)) {
         call->status = 502;
         return fail(&call->err, "bad_gateway", "The server on this port gave no HTTP reply: %s.",
                     call->err.message);
@@ -150,8 +150,8 @@ static bool relay(Visit *visit) {
     return true;
 }
 
-static void respond_failure(Visit *visit) {
-    Call *call = &visit->call;
+static void respond_failure(PreviewRequest *preview) {
+    Call *call = &preview->call;
     if (!call->status) {
         call->status =
             error_is(&call->err, ERR_NOT_FOUND)                                            ? 404
@@ -166,32 +166,32 @@ static void respond_failure(Visit *visit) {
     if (call->status == 401) {
         http_set_header(call->http, "WWW-Authenticate", "Bearer");
     }
-    page_respond(call->http, call->status, &call->err, NULL, visit->name.port);
+    page_respond(call->http, call->status, &call->err, NULL, preview->name.port);
 }
 
 bool previews_handle(Gateway *gateway, HttpRequest *request) {
     const Site *site = &gateway->site;
-    Visit visit = {{gateway, request, &request->arena}};
-    Forwarding *forwarding = &visit.forwarding;
-    forwarding->host = header_of(&visit, "Host");
+    PreviewRequest preview = {{gateway, request, &request->arena}};
+    Forwarding *forwarding = &preview.forwarding;
+    forwarding->host = header_of(&preview, "Host");
     forwarding->by_proxy = site->proxies.count && site_trusts(site, http_client_host(request));
     forwarding->secure = site->secure;
     /* Host comes first, since a page's script can set the other. */
     if (!preview_name_parse(site->preview_base, slice_of(forwarding->host), &request->arena,
-                            &visit.name)) {
-        forwarding->host = header_of(&visit, "X-Forwarded-Host");
+                            &preview.name)) {
+        forwarding->host = header_of(&preview, "X-Forwarded-Host");
         if (!forwarding->by_proxy ||
             !preview_name_parse(site->preview_base, slice_of(forwarding->host), &request->arena,
-                                &visit.name)) {
+                                &preview.name)) {
             return false;
         }
     }
-    visit.call.id = visit.name.session;
-    bool answered = text_equal(request->message.path, PASS_ENTER_PATH)
-                        ? enter(&visit)
-                        : answer_preflight(&visit) || (admit(&visit) && relay(&visit));
+    preview.call.id = preview.name.session;
+    bool answered = text_equal(request->message.path, PREVIEW_ENTER_PATH)
+                        ? enter(&preview)
+                        : answer_preflight(&preview) || (admit(&preview) && relay(&preview));
     if (!answered) {
-        respond_failure(&visit);
+        respond_failure(&preview);
     }
     log_scope = (LogScope){0}; /* a wake has named its run, which the request's arena holds */
     return true;

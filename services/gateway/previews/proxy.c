@@ -13,7 +13,7 @@ typedef struct {
     HttpRequest *request;
     Socket *server;
     bool chunked;
-} Upload;
+} ProxiedRequest;
 
 typedef struct {
     Socket *from;
@@ -26,7 +26,7 @@ static bool asks_for_websocket(const HttpRequest *request) {
                              "websocket");
 }
 
-static void send_head(const Upload *upload, const Forwarding *forwarding) {
+static void send_head(const ProxiedRequest *upload, const Forwarding *forwarding) {
     const HttpMessage *message = &upload->request->message;
     SCOPED(Buf) head = {0};
     buf_printf(&head, "%s %s%s%s HTTP/1.1\r\n", message->method,
@@ -44,7 +44,7 @@ static void send_head(const Upload *upload, const Forwarding *forwarding) {
 }
 
 /* False only if the client is at fault: a server may answer without reading it all. */
-static bool send_body(const Upload *upload) {
+static bool send_body(const ProxiedRequest *upload) {
     const HttpMessage *message = &upload->request->message;
     for (bool taken = true; taken && message->stage != HTTP_COMPLETE;) {
         if (!http_read_piece(upload->request, IGNORE_ERROR)) {
@@ -64,8 +64,8 @@ static bool send_body(const Upload *upload) {
 }
 
 /* Runs beside the reply, and cuts that short if the client goes. */
-static void attend_client(void *arg) {
-    const Upload *upload = arg;
+static void watch_client(void *arg) {
+    const ProxiedRequest *upload = arg;
     bool present = send_body(upload);
     while (present && fiber_sleep(CLIENT_CHECK_MS, IGNORE_ERROR)) {
         present = !http_client_left(upload->request);
@@ -90,7 +90,7 @@ static void relay_reply(HttpRequest *request, HttpIncoming *reply) {
     http_end(request, sound);
 }
 
-static void pour(void *arg) {
+static void copy_stream(void *arg) {
     const Direction *direction = arg;
     for (bool open = true; open;) {
         SCOPED(Buf) bytes = {0};
@@ -109,8 +109,8 @@ static void splice_sockets(HttpRequest *request, HttpIncoming *reply) {
     FiberGroup pumps = {0};
     Direction inward = {client, reply->socket};
     Direction outward = {reply->socket, client};
-    group_spawn(&pumps, pour, &inward);
-    group_spawn(&pumps, pour, &outward);
+    group_spawn(&pumps, copy_stream, &inward);
+    group_spawn(&pumps, copy_stream, &outward);
     cond_wait(&pumps.changed, NO_DEADLINE, IGNORE_ERROR);
     /* What the server said last may still be on its way to the client. */
     shutdown(socket_fd(reply->socket), SHUT_RDWR);
@@ -120,11 +120,11 @@ static void splice_sockets(HttpRequest *request, HttpIncoming *reply) {
 
 bool proxy_relay(HttpRequest *request, Socket *server, const Forwarding *forwarding, Error *err) {
     const HttpMessage *message = &request->message;
-    Upload upload = {request, server, *http_header(&message->headers, "Transfer-Encoding")};
+    ProxiedRequest upload = {request, server, *http_header(&message->headers, "Transfer-Encoding")};
     bool may_upgrade = asks_for_websocket(request);
     send_head(&upload, forwarding);
-    FiberGroup attendant = {0};
-    group_spawn(&attendant, attend_client, &upload);
+    FiberGroup client_side = {0};
+    group_spawn(&client_side, watch_client, &upload);
     SCOPED(Buf) input = {0};
     SCOPED(HttpIncoming) reply = {server, &input};
     bool answered = http_incoming_head(&reply, text_equal(message->method, "HEAD"),
@@ -133,7 +133,7 @@ bool proxy_relay(HttpRequest *request, Socket *server, const Forwarding *forward
     if (answered && !upgraded) {
         relay_reply(request, &reply);
     }
-    group_stop(&attendant);
+    group_stop(&client_side);
     if (upgraded && !may_upgrade) {
         return fail(err, ERR_INVALID, "it switched protocols unasked");
     }

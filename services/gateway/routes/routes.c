@@ -3,11 +3,11 @@
 #include "common/base/log.h"
 #include "common/metrics/metrics.h"
 #include "services/gateway/auth/access.h"
-#include "services/gateway/auth/cookies.h"
-#include "services/gateway/auth/cors.h"
-#include "services/gateway/previews/page.h"
+#include "services/gateway/http/browser.h"
+#include "services/gateway/http/cors.h"
+#include "services/gateway/http/page.h"
 #include "services/gateway/previews/previews.h"
-#include "services/gateway/routes/people.h"
+#include "services/gateway/routes/people/people.h"
 
 #define BODY_MAX_BYTES (4 * MIB)
 #define NEW_SESSION_FIELDS \

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "proto/session/question.h"
-#include "services/gateway/routes/call.h"
+#include "services/gateway/http/call.h"
 #include "services/shared/secrets/keyring.h"
 
 /* An HttpHandler, whose argument is the Gateway. */
@@ -42,10 +42,10 @@ Handler post_process, get_processes, get_process_log, post_process_stop;
 bool web_is_built(Call *call);
 json_t *session_json(const StoredSession *session);
 /* The events of the call's session, as a page, or as a stream for as long as the claim holds. */
-bool serve_events(Call *call, Claim claim, View view);
+bool serve_events(Call *call, AccessClaim claim, StreamOptions options);
 /* The stream alone, in two steps. */
-bool check_stream_room(Call *call, Claim claim);
-void respond_stream(Call *call, Claim claim, int64_t after, View view);
+bool check_stream_room(Call *call, AccessClaim claim);
+void respond_stream(Call *call, AccessClaim claim, int64_t after, StreamOptions options);
 /* Reads a message for the call's session. */
 bool call_turn(Call *call, NewRun *out);
 /* Commits a run and wakes the engine. */

@@ -118,7 +118,7 @@ bool audit_await_chained(PgPool *database, Error *err) {
     return false;
 }
 
-bool session_doom(PgPool *database, const char *id, const char *user, Error *err) {
+bool session_request_deletion(PgPool *database, const char *id, const char *user, Error *err) {
     static const char SQL[] =
         "WITH found AS ("
         "  SELECT id, EXISTS (SELECT FROM snapshots WHERE session_id = $1 AND name IS NOT NULL"

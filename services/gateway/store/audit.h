@@ -39,4 +39,4 @@ bool audit_await_chained(PgPool *database, Error *err);
 #define ERR_HOLDS_TEMPLATE "snapshot_in_use"
 
 /* Closes the session to new runs, and asks the schedulers to remove it. */
-bool session_doom(PgPool *database, const char *id, const char *user, Error *err);
+bool session_request_deletion(PgPool *database, const char *id, const char *user, Error *err);

@@ -41,7 +41,7 @@ static const char ALL[] = ENTRIES_OF(LISTED " AND $2 IS NULL" LATEST);
 static const char OWN[] = ENTRIES_OF(OWN_PAGE);
 static const char ASKING[] = ENTRIES_OF(PAGE_OF(WAITING));
 
-static const char VISIT[] =
+static const char PRESENCE[] =
     "WITH noted AS ("
     "  INSERT INTO visits SELECT id, $2, now(), $3 FROM sessions WHERE id = $1"
     "  ON CONFLICT (session_id, user_id) DO UPDATE SET seen_at = now(), stays = $3 RETURNING 1"
@@ -62,12 +62,12 @@ static bool names_match(const SessionState *state, const char *search) {
 bool inbox_select(PgPool *database, const InboxQuery *query, Arena *arena, InboxEntries *out,
                   Error *err) {
     const char *search = arena_text(arena, query->search);
-    const char *sql = query->waiting ? ASKING : query->horizon ? OWN : ALL;
-    OWNED(PGresult) result = pg_query(database, sql,
-                                      PG_PARAMS(pg_text(query->reader), pg_text(query->horizon),
-                                                pg_bool(query->archived), pg_int(query->before),
-                                                pg_int(query->limit), pg_text(search)),
-                                      err);
+    const char *sql = query->waiting ? ASKING : query->member ? OWN : ALL;
+    OWNED(PGresult) result =
+        pg_query(database, sql,
+                 PG_PARAMS(pg_text(query->reader), pg_text(query->member), pg_bool(query->archived),
+                           pg_int(query->before), pg_int(query->limit), pg_text(search)),
+                 err);
     for (int i = 0; i < PQntuples(result); i++) {
         PgRow row = {result, i};
         InboxEntry *entry = ARRAY_PUSH(arena, out);
@@ -81,9 +81,9 @@ bool inbox_select(PgPool *database, const InboxQuery *query, Arena *arena, Inbox
     return result != NULL;
 }
 
-json_t *visit_record(PgPool *database, const char *session, const char *user, bool stays,
-                     Error *err) {
-    return row_json(database, VISIT,
+json_t *presence_record(PgPool *database, const char *session, const char *user, bool stays,
+                        Error *err) {
+    return row_json(database, PRESENCE,
                     PG_PARAMS(pg_text(session), pg_text(user), pg_bool(stays), pg_int(PRESENCE_S)),
                     ERR_NOT_FOUND, "there is no such session", err);
 }

@@ -8,7 +8,7 @@
 
 typedef struct {
     const char *reader;
-    const char *horizon; /* only those that this user has a standing in; NULL for all */
+    const char *member; /* only those that this user has a standing in; NULL for all */
     bool archived;
     bool waiting;   /* only those that wait for an answer which the reader may give */
     Slice search;   /* in the title, the repository or the branch; may be empty */
@@ -31,5 +31,5 @@ bool inbox_select(PgPool *database, const InboxQuery *query, Arena *arena, Inbox
                   Error *err);
 
 /* Marks the session read, and returns the others who are watching it. */
-json_t *visit_record(PgPool *database, const char *session, const char *user, bool stays,
-                     Error *err);
+json_t *presence_record(PgPool *database, const char *session, const char *user, bool stays,
+                        Error *err);

@@ -10,14 +10,14 @@
     "started_at, finished_at, created_by"
 
 /* The runs that change nothing, and that nobody asked for as such. */
-#define LOOKS "('" WORKFLOW_DIFF "', '" WORKFLOW_PULL_REQUESTS "', '" WORKFLOW_INQUIRY "')"
+#define READING_RUNS "('" WORKFLOW_DIFF "', '" WORKFLOW_PULL_REQUESTS "', '" WORKFLOW_INQUIRY "')"
 
 /* The runs by which a person reins a session in. No backlog stands in their way. */
-#define CONTROLS "('" WORKFLOW_CONFIGURE "', '" WORKFLOW_POLICY "')"
+#define CONTROL_RUNS "('" WORKFLOW_CONFIGURE "', '" WORKFLOW_POLICY "')"
 /* A session's looks, its controls and its other runs each have a limit of their own. */
-#define LIMITED_WITH(given)                              \
-    "(workflow IN " LOOKS ") = (" given " IN " LOOKS ")" \
-    " AND (workflow IN " CONTROLS ") = (" given " IN " CONTROLS ")"
+#define LIMITED_WITH(given)                                            \
+    "(workflow IN " READING_RUNS ") = (" given " IN " READING_RUNS ")" \
+    " AND (workflow IN " CONTROL_RUNS ") = (" given " IN " CONTROL_RUNS ")"
 
 #define OF_USERS " FROM runs WHERE finished_at IS NULL AND created_by IS NOT NULL"
 
@@ -31,10 +31,10 @@ static const char INSERT[] =
     "), made AS ("
     "  INSERT INTO runs (id, created_by, fingerprint, session_id, workflow, input)"
     "  SELECT $1, $2, $3, id, $5, $6 FROM sessions WHERE id = $4"
-    "    AND ($8 OR (archived_at IS NULL OR $5 IN " LOOKS ")"
+    "    AND ($8 OR (archived_at IS NULL OR $5 IN " READING_RUNS ")"
     "               AND (SELECT count(*) FROM unfinished WHERE " LIMITED_WITH(
         "$5") ") < $9"
-              "               AND ($5 IN " CONTROLS
+              "               AND ($5 IN " CONTROL_RUNS
               " OR (SELECT in_all < $10 AND of_user < $11 FROM backlog)))"
               "  ON CONFLICT (id) DO NOTHING RETURNING id"
               "), noted AS ("
@@ -147,11 +147,12 @@ bool run_select(PgPool *database, const char *id, Arena *arena, StoredRun *out, 
 
 bool runs_select(PgPool *database, const char *session, int64_t before_number, int64_t limit,
                  Arena *arena, StoredRuns *out, Error *err) {
-    OWNED(PGresult) result = pg_query(
-        database,
-        "SELECT " COLUMNS " FROM runs WHERE session_id = $1 AND number < $2"
-        " AND created_by IS NOT NULL AND workflow NOT IN " LOOKS " ORDER BY number DESC LIMIT $3",
-        PG_PARAMS(pg_text(session), pg_int(before_number), pg_int(limit)), err);
+    OWNED(PGresult) result =
+        pg_query(database,
+                 "SELECT " COLUMNS " FROM runs WHERE session_id = $1 AND number < $2"
+                 " AND created_by IS NOT NULL AND workflow NOT IN " READING_RUNS
+                 " ORDER BY number DESC LIMIT $3",
+                 PG_PARAMS(pg_text(session), pg_int(before_number), pg_int(limit)), err);
     for (int i = 0; i < PQntuples(result); i++) {
         read_run(&(PgRow){result, i}, arena, ARRAY_PUSH(arena, out));
     }

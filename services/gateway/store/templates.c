@@ -151,7 +151,7 @@ bool prebuilds_due(PgPool *database, Arena *arena, StoredPrebuilds *out, Error *
     return result != NULL;
 }
 
-bool prebuilds_hasten(PgPool *database, const char *repo, int *count, Error *err) {
+bool prebuilds_make_due(PgPool *database, const char *repo, int *count, Error *err) {
     OWNED(PGresult) result = pg_query(
         database, "UPDATE prebuilds SET due_at = now() WHERE lower(repo) = lower($1) RETURNING 1",
         PG_PARAMS(pg_text(repo)), err);

@@ -48,6 +48,6 @@ bool prebuild_begun(PgPool *database, const StoredPrebuild *prebuild, const char
 /* Some whose time has come, and that are not being built. */
 bool prebuilds_due(PgPool *database, Arena *arena, StoredPrebuilds *out, Error *err);
 /* Makes those of a repository due now, and counts them. */
-bool prebuilds_hasten(PgPool *database, const char *repo, int *count, Error *err);
+bool prebuilds_make_due(PgPool *database, const char *repo, int *count, Error *err);
 /* Sessions stop using its snapshots at once. */
 bool prebuild_delete(PgPool *database, const char *id, Error *err);

@@ -5,7 +5,7 @@
 
 #include <ctype.h>
 
-#define DESK_TITLE "Inquiries about webhooks"
+#define INQUIRY_SESSION_TITLE "Inquiries about webhooks"
 
 const char *thread_key(const char *repo, Arena *arena) {
     char *key = (char *)arena_printf(arena, "%s%s", repo_is_url(repo) ? "gitea:" : "",
@@ -45,13 +45,13 @@ bool thread_insert(PgPool *database, ThreadName name, const char *session, const
     return made != NULL;
 }
 
-bool threads_inherit(PgPool *database, const char *heir, const char *session, Error *err) {
+bool threads_inherit(PgPool *database, const char *successor, const char *session, Error *err) {
     OWNED(PGresult) made =
         pg_query(database,
                  "INSERT INTO forge_threads (repo, number, session_id, kind, closed, fixed_commits)"
                  " SELECT repo, number, $1, kind, closed, fixed_commits FROM forge_threads"
                  " WHERE session_id = $2 AND kind <> '" THREAD_ISSUE "' ON CONFLICT DO NOTHING",
-                 PG_PARAMS(pg_text(heir), pg_text(session)), err);
+                 PG_PARAMS(pg_text(successor), pg_text(session)), err);
     return made != NULL;
 }
 
@@ -133,30 +133,30 @@ bool forge_user_select(PgPool *database, const char *account, Arena *arena, cons
 }
 
 /* A new one each week, so that the old ones can be deleted like any other session. */
-static const char DESK[] =
+static const char INQUIRY_SESSION[] =
     "WITH found AS ("
     "  SELECT id FROM sessions WHERE created_by COLLATE \"C\" = '" FORGE_USER "'"
     "    AND fingerprint = '' AND created_at > now() - interval '7 days'"
     "    AND id NOT IN (SELECT session_id FROM deletions) ORDER BY number DESC LIMIT 1"
     "), made AS ("
     "  INSERT INTO sessions (id, created_by, fingerprint, title, state, archived_at)"
-    "  SELECT $1, '" FORGE_USER "', '', '" DESK_TITLE "', $2, now()"
+    "  SELECT $1, '" FORGE_USER "', '', '" INQUIRY_SESSION_TITLE "', $2, now()"
     "  WHERE NOT EXISTS (SELECT FROM found) RETURNING id"
     "), told AS ("
     "  INSERT INTO inputs (session_id, kind, created_by)"
     "  SELECT id, '" INPUT_ROW_CREATED "', '" FORGE_USER "' FROM made)"
     " SELECT id FROM found UNION ALL SELECT id FROM made";
 
-bool desk_open(PgPool *database, Arena *arena, const char **session, Error *err) {
+bool inquiry_session_open(PgPool *database, Arena *arena, const char **session, Error *err) {
     SessionState state = {.publish = PUBLISH_NONE, .archived = true};
     checkouts_add(&state.checkouts, "", "", arena);
-    OWNED(PGresult) desk =
-        pg_query(database, DESK,
+    OWNED(PGresult) found =
+        pg_query(database, INQUIRY_SESSION,
                  PG_PARAMS(pg_text(id_make(arena, "ses", random_digest())),
                            pg_bytes(wire_encode_in(arena, &WIRE_SESSION_STATE, &state))),
                  err);
-    if (desk) {
-        *session = arena_text(arena, pg_next_bytes(&(PgRow){desk}));
+    if (found) {
+        *session = arena_text(arena, pg_next_bytes(&(PgRow){found}));
     }
-    return desk != NULL;
+    return found != NULL;
 }

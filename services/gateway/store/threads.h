@@ -26,8 +26,8 @@ const char *thread_key(const char *repo, Arena *arena);
 bool thread_select(PgPool *database, ThreadName name, Arena *arena, ForgeThread *out, Error *err);
 bool thread_insert(PgPool *database, ThreadName name, const char *session, const char *kind,
                    Error *err);
-/* Gives `heir` the pull requests of `session` too. Being the newer, it is the one selected. */
-bool threads_inherit(PgPool *database, const char *heir, const char *session, Error *err);
+/* Gives `successor` the pull requests of `session` too. Being the newer, it is the one selected. */
+bool threads_inherit(PgPool *database, const char *successor, const char *session, Error *err);
 /* `*finished` gets its unarchived sessions that now have no open pull request. */
 bool thread_set_closed(PgPool *database, ThreadName name, bool closed, Arena *arena,
                        Strings *finished, Error *err);
@@ -45,4 +45,4 @@ bool threads_rename(PgPool *database, const char *former_repo, const char *repo,
 bool forge_user_select(PgPool *database, const char *account, Arena *arena, const char **user,
                        Error *err);
 /* A session, archived from the start, for the runs that only ask a forge something. */
-bool desk_open(PgPool *database, Arena *arena, const char **session, Error *err);
+bool inquiry_session_open(PgPool *database, Arena *arena, const char **session, Error *err);

@@ -2,7 +2,7 @@
 
 #include "common/base/log.h"
 #include "common/io/fault.h"
-#include "services/gateway/triggers/act.h"
+#include "services/gateway/triggers/forge.h"
 
 #include <inttypes.h>
 
@@ -19,14 +19,14 @@ typedef struct {
     size_t *busy;
     Arena arena;
     ForgeDelivery delivery;
-} Work;
+} DeliveryJob;
 
 void dispatcher_wake(Gateway *gateway) {
     gateway->deliveries_owed = true;
     cond_wake_all(&gateway->delivery_news);
 }
 
-static bool settle(Work *work, Error *err) {
+static bool settle(DeliveryJob *work, Error *err) {
     PgPool *database = work->gateway->database;
     const ForgeDelivery *delivery = &work->delivery;
     const Trigger *trigger = &delivery->trigger;
@@ -49,7 +49,7 @@ static bool settle(Work *work, Error *err) {
 }
 
 static void work_off(void *arg) {
-    Work *work = arg;
+    DeliveryJob *work = arg;
     Error err;
     if (!settle(work, &err)) {
         log_failure(&err, "cannot record what became of a webhook");
@@ -61,7 +61,7 @@ static void work_off(void *arg) {
 }
 
 static bool take_one(Gateway *gateway, FiberGroup *workers, size_t *busy) {
-    Work work = {gateway, busy};
+    DeliveryJob work = {gateway, busy};
     Error err;
     bool asked = delivery_claim(gateway->database, &work.arena, &work.delivery, &err);
     if (!asked) {
@@ -71,7 +71,7 @@ static bool take_one(Gateway *gateway, FiberGroup *workers, size_t *busy) {
         arena_free(&work.arena);
         return false;
     }
-    Work *kept = NEW(Work);
+    DeliveryJob *kept = NEW(DeliveryJob);
     *kept = work;
     ++*busy;
     group_spawn(workers, work_off, kept);

@@ -187,10 +187,12 @@ static void end_watcher(void *watcher) {
     watcher_end(watcher);
 }
 
-void hub_watch(Hub *hub, Guard *guard, Claim claim, Socket *socket, int64_t seq, View view) {
+void hub_watch(Hub *hub, Revoker *revoker, AccessClaim claim, Socket *socket, int64_t seq,
+               StreamOptions options) {
     Watcher *watcher = watcher_start(hub_topic(hub, claim.session), socket, seq);
-    watcher->keyring = view.keyring && view.keyring->redactor ? keyring_share(view.keyring) : NULL;
-    watcher->keeps_keyring = view.for_outsider;
-    watcher->lens = view.lens;
-    ward_begin(&watcher->ward, guard, claim, end_watcher, watcher);
+    watcher->keyring =
+        options.keyring && options.keyring->redactor ? keyring_share(options.keyring) : NULL;
+    watcher->keeps_keyring = options.is_public;
+    watcher->format = options.format;
+    revocable_begin(&watcher->revocable, revoker, claim, end_watcher, watcher);
 }

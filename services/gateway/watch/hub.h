@@ -7,7 +7,7 @@
 #include "common/pg/pool.h"
 #include "common/queue/queue.h"
 #include "proto/messages/live.h"
-#include "services/gateway/auth/guard.h"
+#include "services/gateway/auth/revoker.h"
 #include "services/shared/secrets/keyring.h"
 
 #define WATCHERS_MAX 15000
@@ -22,24 +22,25 @@ size_t hub_stream_count(const Hub *hub);
 bool hub_is_full(const Hub *hub);
 
 /* Shows a stream in another protocol. It is the first member of its own state. */
-typedef struct Lens {
+typedef struct StreamFormat {
     /* Appends what stands for the event. False ends the stream after that. */
-    bool (*show)(struct Lens *lens, const LiveEvent *event, Buf *out);
-    void (*free)(struct Lens *lens);
-} Lens;
+    bool (*show)(struct StreamFormat *format, const LiveEvent *event, Buf *out);
+    void (*free)(struct StreamFormat *format);
+} StreamFormat;
 
 /* Either may be NULL. */
 typedef struct {
-    Keyring *keyring; /* redacts stored events again */
-    Lens *lens;       /* is taken */
+    Keyring *keyring;     /* redacts stored events again */
+    StreamFormat *format; /* is taken */
     /* New events were redacted as they were made, so anybody else needs it only to catch up. */
-    bool for_outsider;
-} View;
+    bool is_public;
+} StreamOptions;
 
 /*
  * Takes `socket`, and sends it the claimed session's events after `seq` as server-sent events.
  */
-void hub_watch(Hub *hub, Guard *guard, Claim claim, Socket *socket, int64_t seq, View view);
+void hub_watch(Hub *hub, Revoker *revoker, AccessClaim claim, Socket *socket, int64_t seq,
+               StreamOptions options);
 
 /* A hold on one session's news. */
 typedef struct Topic Topic;

@@ -10,7 +10,7 @@ typedef struct {
 } Prose;
 
 typedef struct {
-    Lens lens;
+    StreamFormat format;
     char *session;
     char *run;
     bool started;
@@ -159,8 +159,8 @@ static const struct {
     {"pull_request.opened", .part = "data-pull-request"},
 };
 
-static bool show(Lens *lens, const LiveEvent *live, Buf *out) {
-    UiStream *ui = (UiStream *)lens;
+static bool show(StreamFormat *format, const LiveEvent *live, Buf *out) {
+    UiStream *ui = (UiStream *)format;
     OWNED(json_t) event = json_parse(live->json, IGNORE_ERROR);
     Slice below = json_slice_at(event, "run_id");
     if (!slice_is(slice_split(&below, '-'), ui->run)) {
@@ -186,8 +186,8 @@ static bool show(Lens *lens, const LiveEvent *live, Buf *out) {
     return below.len || !text_equal(live->type, "run.finished");
 }
 
-static void release(Lens *lens) {
-    UiStream *ui = (UiStream *)lens;
+static void release(StreamFormat *format) {
+    UiStream *ui = (UiStream *)format;
     free(ui->session);
     free(ui->run);
     buf_free(&ui->reasoning.sent);
@@ -196,10 +196,10 @@ static void release(Lens *lens) {
     free(ui);
 }
 
-Lens *ui_stream_new(const char *session, const char *run) {
+StreamFormat *ui_stream_new(const char *session, const char *run) {
     UiStream *ui = NEW(UiStream);
     *ui = (UiStream){{show, release},  mem_strdup(session),
                      mem_strdup(run),  .reasoning = {"reasoning"},
                      .text = {"text"}, .calls = json_object()};
-    return &ui->lens;
+    return &ui->format;
 }

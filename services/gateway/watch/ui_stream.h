@@ -4,4 +4,4 @@
 #include "services/gateway/watch/hub.h"
 
 /* It must be shown the log from the run's first event on. The message has the run's id. */
-Lens *ui_stream_new(const char *session, const char *run);
+StreamFormat *ui_stream_new(const char *session, const char *run);

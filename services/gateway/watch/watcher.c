@@ -31,10 +31,10 @@ void watcher_end(Watcher *watcher) {
     }
     watcher->topic->hub->watcher_count--;
     list_remove(&watcher->topic->watchers, &watcher->node);
-    ward_release(&watcher->ward);
+    revocable_release(&watcher->revocable);
     keyring_release(watcher->keyring);
-    if (watcher->lens) {
-        watcher->lens->free(watcher->lens);
+    if (watcher->format) {
+        watcher->format->free(watcher->format);
     }
     topic_release(watcher->topic);
     socket_close(watcher->socket);
@@ -42,9 +42,9 @@ void watcher_end(Watcher *watcher) {
 }
 
 static void add_frame(Watcher *watcher, const LiveEvent *event, Buf *out) {
-    if (!watcher->lens) {
+    if (!watcher->format) {
         sse_frame(out, event);
-    } else if (!watcher->finished && !watcher->lens->show(watcher->lens, event, out)) {
+    } else if (!watcher->finished && !watcher->format->show(watcher->format, event, out)) {
         watcher->finished = true;
         watcher_catch_up(watcher);
     }
@@ -109,7 +109,7 @@ void watcher_offer(Watcher *watcher, const LiveEvent *event, Slice frame) {
         watcher_catch_up(watcher); /* which redacts it */
     } else if (keeping_up && (seq ? seq == watcher->seq + 1 : !watcher->behind)) {
         SCOPED(Buf) own = {0};
-        if (watcher->lens) {
+        if (watcher->format) {
             add_frame(watcher, event, &own);
             frame = buf_slice(&own);
         }

@@ -30,15 +30,15 @@ typedef struct {
     Topic *topic;
     ListNode node;
     Socket *socket;
-    Ward ward;
+    Revocable revocable;
     Keyring *keyring; /* may be NULL */
     bool keeps_keyring;
-    Lens *lens;    /* may be NULL */
-    bool finished; /* says the lens; it ends once all has been sent */
-    int64_t seq;   /* the last that it was sent */
-    Fiber *fiber;  /* while catching up */
-    bool behind;   /* known to be, so deltas would come out of order */
-    bool stale;    /* something happened after its fiber last asked Postgres */
+    StreamFormat *format; /* may be NULL */
+    bool finished;        /* says the format; it ends once all has been sent */
+    int64_t seq;          /* the last that it was sent */
+    Fiber *fiber;         /* while catching up */
+    bool behind;          /* known to be, so deltas would come out of order */
+    bool stale;           /* something happened after its fiber last asked Postgres */
 } Watcher;
 
 /* Takes the hold on `topic`, and `socket`. */

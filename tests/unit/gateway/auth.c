@@ -1,10 +1,10 @@
 #include "common/crypto/encoding.h"
 #include "common/crypto/jwt.h"
 #include "services/gateway/auth/allow_list.h"
-#include "services/gateway/auth/cookies.h"
-#include "services/gateway/auth/limiter.h"
 #include "services/gateway/auth/oidc.h"
 #include "services/gateway/auth/providers.h"
+#include "services/gateway/http/browser.h"
+#include "services/gateway/http/rate_limits.h"
 #include "services/shared/repo.h"
 #include "tests/unit/support/check.h"
 
@@ -43,7 +43,7 @@ static bool id_token_passes(const char *change) {
     json_t *claims = json_of(
         quoted("{'iss': 'i', 'aud': 'c', 'nonce': 'n', 'sub': 's', 'iat': 1000, 'exp': 1100}"));
     json_object_update(claims, json_of(quoted(change)));
-    return id_token_check(claims, (IdTokenTerms){"i", "c", "n", 1050 * SECOND_MS}, problem);
+    return id_token_check(claims, (ExpectedClaims){"i", "c", "n", 1050 * SECOND_MS}, problem);
 }
 
 TEST(auth, an_id_token_must_be_for_this_client_this_attempt_and_now) {
@@ -87,7 +87,7 @@ TEST(auth, a_token_cannot_choose_to_go_unsigned) {
 }
 
 TEST(auth, the_limiter_allows_a_minutes_worth_at_once_and_then_a_steady_rate) {
-    OWNED(Limiter) limiter = limiter_new();
+    OWNED(RateLimiter) limiter = limiter_new();
     for (int i = 0; i < 60; i++) {
         CHECK_INT(limiter_take(limiter, S("a"), 60, 5000), 0);
     }

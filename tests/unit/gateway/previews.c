@@ -1,15 +1,17 @@
-#include "services/gateway/previews/pass.h"
-#include "services/gateway/previews/site.h"
+#include "services/gateway/core/site.h"
+#include "services/gateway/previews/token.h"
 #include "tests/unit/support/check.h"
 
 TEST(previews, a_pass_expires_and_cannot_be_prolonged) {
     Digest key = random_digest();
-    const char *token = pass_sign(&key, &(Pass){PASS_LINK, {"ses_a", 80}, "key_b", 1000}, scratch);
-    Pass pass = {PASS_LINK, {"ses_a", 80}};
-    CHECK(!pass_verify(&key, slice_of(token), 1001, scratch, &pass));
-    CHECK(!pass_verify(&key, slice_of(arena_printf(scratch, "9%s", token)), 1001, scratch, &pass));
-    CHECK(!pass_verify(&key, (Slice){0}, 0, scratch, &pass));
-    CHECK(pass_verify(&key, slice_of(token), 1000, scratch, &pass));
+    const char *token = preview_token_sign(
+        &key, &(PreviewToken){TOKEN_LINK, {"ses_a", 80}, "key_b", 1000}, scratch);
+    PreviewToken pass = {TOKEN_LINK, {"ses_a", 80}};
+    CHECK(!preview_token_verify(&key, slice_of(token), 1001, scratch, &pass));
+    CHECK(!preview_token_verify(&key, slice_of(arena_printf(scratch, "9%s", token)), 1001, scratch,
+                                &pass));
+    CHECK(!preview_token_verify(&key, (Slice){0}, 0, scratch, &pass));
+    CHECK(preview_token_verify(&key, slice_of(token), 1000, scratch, &pass));
     CHECK_TEXT(pass.key_id, "key_b");
 }
 

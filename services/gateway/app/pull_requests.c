@@ -1,0 +1,88 @@
+#include "services/gateway/app/pull_requests.h"
+
+#include "proto/messages/queries.h"
+#include "services/gateway/store/threads.h"
+
+#include <inttypes.h>
+
+#define FRESH_MS (30 * SECOND_MS)
+#define MERGED_FRESH_MS (10 * MINUTE_MS)
+#define KEPT_MS DAY_MS
+#define RECHECK_MS 100
+
+static const WireField FIELDS[] = {
+    FIELD("asked_ms", CachedPull, asked_ms),
+    FIELD("error", CachedPull, error),
+    FIELD("seen_ms", CachedPull, seen_ms),
+    STRUCT_FIELD("state", CachedPull, state, WIRE_PULL_STATE),
+};
+static const WireType WIRE_CACHED = WIRE_TYPE(CachedPull, FIELDS);
+
+static Slice key_of(const char *repo, int64_t number, const char *suffix, Arena *arena) {
+    return slice_of(arena_printf(arena, "outboard:pull:%s:%" PRId64 "%s", thread_key(repo, arena),
+                                 number, suffix));
+}
+
+static CachedPull load(Redis *redis, Slice key, Arena *arena) {
+    OWNED(redisReply) kept = redis_call(redis, SLICES(S("GET"), key), REDIS_CALL_MS, IGNORE_ERROR);
+    const CachedPull *pull = kept && kept->type == REDIS_REPLY_STRING
+                                 ? wire_decode(arena, &WIRE_CACHED, redis_slice(kept), IGNORE_ERROR)
+                                 : NULL;
+    return pull ? *pull : (CachedPull){0};
+}
+
+static bool is_fresh(const CachedPull *pull, const Checkout *checkout) {
+    int64_t age_ms = clock_now_ms() - pull->asked_ms;
+    return pull->asked_ms >= max_int(checkout->pushed_ms, checkout->remote.pull_request_ms) &&
+           age_ms < (pull->state.merged ? MERGED_FRESH_MS : FRESH_MS);
+}
+
+static void refresh(Gateway *gateway, const Checkout *checkout, Deadline deadline, Arena *arena,
+                    CachedPull *pull) {
+    Error err;
+    PullLookup lookup = {checkout->repo, checkout->remote.pull_request_number, .with_checks = true};
+    const PullState *state =
+        query_ask(&gateway->queries, &QUERY_PULL, &lookup, deadline, arena, &err);
+    /* A scheduler's clock may be ahead of ours, which must not make every look a fresh one. */
+    pull->asked_ms =
+        max_int(clock_now_ms(), max_int(checkout->pushed_ms, checkout->remote.pull_request_ms));
+    pull->error = state ? "" : arena_text(arena, slice_of(err.code));
+    if (state) {
+        pull->seen_ms = clock_now_ms();
+        pull->state = *state;
+    }
+}
+
+CachedPull pull_cache_get(Gateway *gateway, const Checkout *checkout, Deadline deadline,
+                          Arena *arena) {
+    Redis *redis = gateway->queue->redis;
+    Slice key = key_of(checkout->repo, checkout->remote.pull_request_number, "", arena);
+    Slice lock = key_of(checkout->repo, checkout->remote.pull_request_number, ":asking", arena);
+    CachedPull pull = load(redis, key, arena);
+    for (; !is_fresh(&pull, checkout); pull = load(redis, key, arena)) {
+        int64_t left_ms = deadline_left_ms(deadline);
+        OWNED(redisReply) taken =
+            left_ms
+                ? redis_call(redis,
+                             SLICES(S("SET"), lock, S(""), S("NX"), S("PX"), SLICE_INT(left_ms)),
+                             REDIS_CALL_MS, IGNORE_ERROR)
+                : NULL;
+        if (taken && taken->type == REDIS_REPLY_STATUS) {
+            refresh(gateway, checkout, deadline, arena, &pull);
+            redis_send(redis, SLICES(S("SET"), key, wire_encode_in(arena, &WIRE_CACHED, &pull),
+                                     S("PX"), SLICE_INT(KEPT_MS)));
+            redis_send(redis, SLICES(S("DEL"), lock));
+            break;
+        }
+        if (!taken || !fiber_sleep(RECHECK_MS, IGNORE_ERROR)) {
+            pull.error = ERR_UNAVAILABLE;
+            break;
+        }
+    }
+    return pull;
+}
+
+void pull_cache_forget(const Gateway *gateway, const char *repo, int64_t number) {
+    SCOPED(Arena) arena = {0};
+    redis_send(gateway->queue->redis, SLICES(S("DEL"), key_of(repo, number, "", &arena)));
+}

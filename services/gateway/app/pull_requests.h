@@ -1,0 +1,22 @@
+/*
+ * Pull requests as their forges last showed them. The cache is in Redis, so that one question to
+ * the forge serves every viewer on every gateway.
+ */
+#pragma once
+
+#include "common/base/clock.h"
+#include "proto/messages/forge_jobs.h"
+#include "services/gateway/http/call.h"
+
+typedef struct {
+    int64_t asked_ms;
+    const char *error; /* If that asking failed, this is its code, and the rest is older. */
+    int64_t seen_ms;   /* It is 0 if the forge has never answered. */
+    PullState state;
+} CachedPull;
+
+/* Asks the forge only if what is kept is old, or predates the checkout's last change to it. */
+CachedPull pull_cache_get(Gateway *gateway, const Checkout *checkout, Deadline deadline,
+                          Arena *arena);
+/* Call this when a webhook says that it has changed. */
+void pull_cache_forget(const Gateway *gateway, const char *repo, int64_t number);

@@ -1,0 +1,33 @@
+/* How the outside reaches this gateway. */
+#pragma once
+
+#include "common/crypto/hash.h"
+#include "common/http/server.h"
+#include "services/shared/settings.h"
+
+#include <netinet/in.h>
+
+/* IPv4 is kept as IPv6 maps it. */
+typedef struct {
+    struct in6_addr address;
+    int64_t bits;
+} IpNetwork;
+
+typedef struct {
+    const char *url;    /* the public URL, or else that of the address it listens on */
+    const char *origin; /* of that, as a browser writes it */
+    bool https;
+    const char *preview_base; /* as proto/api/preview.h has it */
+    bool secure;              /* previews are reached by https */
+    Digest key;               /* signs passes; random, if there are no tunnels */
+    ARRAY(IpNetwork) proxies;
+} Site;
+
+/* Fills in a zeroed Site. `port` is the one that the gateway listens on. */
+bool site_load(Site *site, const Settings *settings, int64_t port, Arena *arena, Error *err);
+/* Whether that IP address is a proxy's, whose X-Forwarded headers are believed. */
+bool site_trusts(const Site *site, const char *host);
+/* The IP address that a request came from, behind any such proxies. */
+const char *site_client(const Site *site, HttpRequest *request);
+/* What all addresses of one customer have in common: for IPv6, the first 64 bits. */
+Slice site_network(const char *host, Arena *arena);

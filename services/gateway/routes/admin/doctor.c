@@ -1,0 +1,359 @@
+/*
+ * The checklist of what is not set up yet. It says "ok" only for what has been seen to work. It
+ * names variables, and never shows a secret's value.
+ */
+#include "common/queue/queue.h"
+#include "proto/api/preview.h"
+#include "proto/messages/queries.h"
+#include "services/gateway/auth/check.h"
+#include "services/gateway/routes/routes.h"
+#include "services/shared/github_app.h"
+#include "services/shared/operator.h"
+
+#define PROVIDER_WAIT_MS (5 * SECOND_MS)
+
+#define OK "ok"
+#define MISSING "missing"
+#define FAILED "failed"
+#define UNTRIED "untried"
+
+typedef struct {
+    const char *status;
+    const char *detail;
+    const char *remedy;
+} Finding;
+
+typedef struct {
+    Gateway *gateway;
+    const Settings *settings;
+    json_t *roster;
+    Arena *arena;
+} Deployment;
+
+static bool has_role(const json_t *worker, const char *role) {
+    return text_equal(json_text_at(worker, "role"), role);
+}
+
+static int count_workers(const Deployment *deployment, const char *role) {
+    int count = 0;
+    const char *name = NULL;
+    json_t *about = NULL;
+    json_object_foreach (deployment->roster, name, about) {
+        count += has_role(about, role);
+    }
+    return count;
+}
+
+static Finding finding_of(const Deployment *deployment, const Error *err, const char *remedy) {
+    const char *detail = arena_text(deployment->arena, slice_of(err->message));
+    return error_is(err, ERR_UNTRIED) ? (Finding){UNTRIED, detail}
+                                      : (Finding){FAILED, detail, remedy};
+}
+
+static Finding ask(const Deployment *deployment, const QueryType *type, const char *to_set_up) {
+    Error err;
+    const CheckResult *result = query_ask(&deployment->gateway->queries, type, NULL,
+                                          deadline_in(PROVIDER_WAIT_MS), deployment->arena, &err);
+    if (!result) {
+        return finding_of(deployment, &err,
+                          "mend that and restart Outboard; `outboard doctor` tries it more fully");
+    }
+    return result->missing ? (Finding){MISSING, result->detail, to_set_up}
+                           : (Finding){OK, result->detail};
+}
+
+static Finding check_model(const Deployment *deployment) {
+    return ask(deployment, &QUERY_MODEL_CHECK,
+               "start Outboard with ANTHROPIC_API_KEY or OPENAI_API_KEY, or with OPENAI_BASE_URL "
+               "and OUTBOARD_MODEL=openai/ID for a server of your own");
+}
+
+static Finding check_forge(const Deployment *deployment) {
+    return ask(deployment, &QUERY_FORGE_CHECK,
+               "run `outboard github setup`, or set GITHUB_TOKEN, or GITEA_URL and GITEA_TOKEN");
+}
+
+static Finding check_workers(const Deployment *deployment) {
+    EACH (role, STRINGS(SCHEDULER_ROLE, DRIVER_ROLE, GITHUB_ROLE)) {
+        if (count_workers(deployment, *role) == 0) {
+            return (Finding){
+                FAILED, arena_printf(deployment->arena, "no %s worker is running", *role),
+                arena_printf(deployment->arena, "start outboard-%s; if it stops, its log says why",
+                             *role)};
+        }
+    }
+    return (Finding){OK, "a worker of each kind is running"};
+}
+
+static Finding check_sandboxes(const Deployment *deployment) {
+    const char *remedy = "run `outboard doctor` where the driver runs";
+    int64_t capacity = 0;
+    const char *untried = NULL;
+    const char *name = NULL;
+    json_t *about = NULL;
+    json_object_foreach (deployment->roster, name, about) {
+        const char *fault = json_text_at(about, "fault");
+        if (*fault) {
+            return (Finding){FAILED, arena_printf(deployment->arena, "%s: %s", name, fault),
+                             remedy};
+        }
+        capacity += json_int_at(about, "capacity");
+        if (has_role(about, DRIVER_ROLE) && !json_is_true(json_at(about, ROSTER_TRIED))) {
+            untried = name;
+        }
+    }
+    if (!capacity) {
+        return (Finding){FAILED, "no driver is running to start them", remedy};
+    }
+    if (untried) {
+        return (Finding){UNTRIED, arena_printf(deployment->arena, "%s is running none", untried),
+                         remedy};
+    }
+    return (Finding){
+        OK, arena_printf(deployment->arena, "drivers have room for %d sandboxes", (int)capacity)};
+}
+
+static const json_t *marks_of(const json_t *worker, const char *variable) {
+    return json_object_get(json_at(worker, ROSTER_KEYS), variable);
+}
+
+/* Returns the name of a worker that cannot open what is sealed under the key with this mark. */
+static const char *find_without(const Deployment *deployment, const char *variable,
+                                const json_t *mark) {
+    const char *name = NULL;
+    json_t *about = NULL;
+    json_object_foreach (deployment->roster, name, about) {
+        const json_t *marks = marks_of(about, variable);
+        bool opens = !marks;
+        for (size_t i = 0; i < json_array_size(marks); i++) {
+            opens |= json_equal(json_array_get(marks, i), mark);
+        }
+        if (!opens) {
+            return name;
+        }
+    }
+    return NULL;
+}
+
+static Finding check_key(const Deployment *deployment, const char *variable, const char *role) {
+    const char *remedy = "set ENCRYPTION_KEY on gateways and schedulers, OUTBOARD_DRIVER_KEY on "
+                         "schedulers and drivers, and OUTBOARD_GITHUB_KEY on schedulers and GitHub "
+                         "workers; make each with `openssl rand -hex 32`";
+    const char *name = NULL;
+    json_t *about = NULL;
+    json_object_foreach (deployment->roster, name, about) {
+        if (!has_role(about, role) && !has_role(about, SCHEDULER_ROLE)) {
+            continue;
+        }
+        const json_t *sealing = json_array_get(marks_of(about, variable), 0);
+        if (!sealing) {
+            return (Finding){MISSING, "a service lacks a key, so sessions cannot be given secrets",
+                             remedy};
+        }
+        bool seals = has_role(about, SCHEDULER_ROLE) || has_role(about, GATEWAY_ROLE);
+        const char *other = seals ? find_without(deployment, variable, sealing) : NULL;
+        if (other) {
+            return (Finding){
+                FAILED,
+                arena_printf(deployment->arena, "%s and %s differ in %s", name, other, variable),
+                remedy};
+        }
+    }
+    return (Finding){OK, "the services have the same keys"};
+}
+
+static Finding check_secrets(const Deployment *deployment) {
+    const char *const SHARED_WITH_SCHEDULERS[][2] = {{"ENCRYPTION_KEY", GATEWAY_ROLE},
+                                                     {"OUTBOARD_DRIVER_KEY", DRIVER_ROLE},
+                                                     {"OUTBOARD_GITHUB_KEY", GITHUB_ROLE}};
+    Finding finding = {OK};
+    for (size_t i = 0; i < COUNT_OF(SHARED_WITH_SCHEDULERS) && text_equal(finding.status, OK);
+         i++) {
+        finding = check_key(deployment, SHARED_WITH_SCHEDULERS[i][0], SHARED_WITH_SCHEDULERS[i][1]);
+    }
+    if (text_equal(finding.status, OK) && count_workers(deployment, SCHEDULER_ROLE) == 0) {
+        return (Finding){UNTRIED, "no scheduler is running to compare keys with"};
+    }
+    return finding;
+}
+
+/*
+ * Asks for one of our own URLs from outside, and looks for `sign` in the reply. A gateway may have
+ * no way to its own public address, and a proxy may ask it to log in; neither proves anything.
+ */
+static Finding check_leads_here(const Deployment *deployment, const char *url, const char *sign,
+                                Finding well, const char *remedy) {
+    OWNED(HttpClient) http = http_client_new();
+    SCOPED(HttpReply) reply = {0};
+    Error err;
+    if (!http_call(http, &(HttpCall){.url = url, .timeout_ms = PROVIDER_WAIT_MS}, &reply, &err)) {
+        return (Finding){
+            UNTRIED,
+            arena_printf(deployment->arena, "the gateway cannot reach %s: %s", url, err.message),
+            remedy};
+    }
+    if (slice_contains(buf_slice(&reply.body), slice_of(sign))) {
+        return well;
+    }
+    bool guarded = reply.status / 100 == 3 || reply.status == 401 || reply.status == 403;
+    return (Finding){guarded ? UNTRIED : FAILED,
+                     arena_printf(deployment->arena,
+                                  "something other than Outboard answers %d at %s", reply.status,
+                                  url),
+                     remedy};
+}
+
+static Finding check_tunnels(const Deployment *deployment) {
+    if (count_workers(deployment, DRIVER_ROLE) == 0) {
+        return (Finding){UNTRIED, "no driver is running to serve them"};
+    }
+    Deadline deadline = deadline_in(PROVIDER_WAIT_MS);
+    const char *name = NULL;
+    json_t *about = NULL;
+    json_object_foreach (deployment->roster, name, about) {
+        if (has_role(about, DRIVER_ROLE) &&
+            !tunnels_await(deployment->gateway->tunnels, name, deadline)) {
+            return (Finding){
+                FAILED, arena_printf(deployment->arena, "%s has no tunnel to this gateway", name),
+                "give it the same OUTBOARD_TUNNEL_KEY; its log says what else is wrong"};
+        }
+    }
+    return (Finding){OK};
+}
+
+static Finding check_previews(const Deployment *deployment) {
+    const Site *site = &deployment->gateway->site;
+    Error err;
+    if (!tunnels_check_enabled(deployment->gateway->tunnels, &err)) {
+        return (Finding){MISSING, "there are no previews, terminals or file transfers",
+                         arena_text(deployment->arena, slice_of(err.message))};
+    }
+    if (!url_is_loopback(site->url) &&
+        text_equal(deployment->settings->preview_domain, "localhost")) {
+        return (Finding){MISSING, "previews are below localhost, which other machines cannot reach",
+                         "set OUTBOARD_PREVIEW_DOMAIN to a domain whose subdomains lead here"};
+    }
+    Finding tunnels = check_tunnels(deployment);
+    if (!text_equal(tunnels.status, OK)) {
+        return tunnels;
+    }
+    const char *session = id_make(deployment->arena, "ses", random_digest());
+    return check_leads_here(
+        deployment, preview_origin(site->preview_base, session, S("3000"), deployment->arena),
+        "This preview is private",
+        (Finding){OK, arena_printf(deployment->arena, "they are served below %s",
+                                   deployment->settings->preview_domain)},
+        "have every name below OUTBOARD_PREVIEW_DOMAIN lead to the gateway");
+}
+
+static Finding check_public_url(const Deployment *deployment) {
+    const Site *site = &deployment->gateway->site;
+    if (!*deployment->settings->public_url) {
+        return (Finding){MISSING, arena_printf(deployment->arena, "links lead to %s", site->url),
+                         "set OUTBOARD_PUBLIC_URL to where people and the forge reach Outboard"};
+    }
+    if (!site->https && !url_is_loopback(site->url)) {
+        return (Finding){
+            FAILED, "OUTBOARD_PUBLIC_URL is not https, so cookies and codes travel in the clear",
+            "put a proxy with TLS before the gateway, and give its URL"};
+    }
+    return check_leads_here(
+        deployment, arena_printf(deployment->arena, "%s/v1/auth/providers", site->url),
+        "{\"providers\":[",
+        (Finding){OK, arena_printf(deployment->arena, "links lead to %s", site->url)},
+        "have OUTBOARD_PUBLIC_URL lead to the gateway");
+}
+
+static Finding check_sign_in(const Deployment *deployment) {
+    const IdentityProviders *providers = &deployment->gateway->providers;
+    if (providers->configured.count == 0) {
+        return (Finding){MISSING,
+                         "no provider is set up; `outboard login` prints a link for an admin",
+                         "for a team, set GITHUB_CLIENT_ID, VERCEL_CLIENT_ID or OIDC_ISSUER"};
+    }
+    SCOPED(Buf) details = {0};
+    const char *status = OK;
+    EACH (provider, providers->configured) {
+        Error err;
+        const char *proven = provider_check(provider, deployment->arena, &err);
+        if (!proven && !error_is(&err, ERR_UNTRIED)) {
+            return finding_of(deployment, &err,
+                              "mend that, and restart Outboard if a variable changes");
+        }
+        status = proven ? status : UNTRIED;
+        buf_printf(&details, "%s%s%s", details.len ? "; " : "",
+                   proven ? "" : "not tried: ", proven ? proven : err.message);
+    }
+    if (allow_list_is_empty(&providers->allowed)) {
+        return (Finding){MISSING, "nobody may sign in yet",
+                         "set OUTBOARD_ALLOWED_USERS, _DOMAINS or _ORGS"};
+    }
+    return (Finding){status, arena_text(deployment->arena, buf_slice(&details))};
+}
+
+static Finding check_webhooks(const Deployment *deployment) {
+    const Settings *settings = deployment->settings;
+    if (!*settings->github_webhook_secret && !*settings->gitea_webhook_secret) {
+        return (Finding){MISSING, "comments and labels on the forge start nothing",
+                         "run `outboard github setup`, or set GITHUB_WEBHOOK_SECRET or "
+                         "GITEA_WEBHOOK_SECRET"};
+    }
+    const char *url =
+        arena_printf(deployment->arena, "%s/v1/webhooks/%s", deployment->gateway->site.url,
+                     *settings->github_webhook_secret ? "github" : "gitea");
+    if (!deployment->gateway->webhook_verified) {
+        return (Finding){UNTRIED,
+                         arena_printf(deployment->arena,
+                                      "no signed one has come to %s since this gateway started",
+                                      url),
+                         "have the forge send one, or send an earlier one again"};
+    }
+    return (Finding){OK, arena_printf(deployment->arena, "signed ones arrive at %s", url)};
+}
+
+typedef struct {
+    const char *name;
+    Finding (*examine)(const Deployment *deployment);
+    bool required; /* no agent works without it */
+    const Deployment *deployment;
+    Finding finding;
+} DoctorCheck;
+
+static void run_check(void *arg) {
+    DoctorCheck *check = arg;
+    check->finding = check->examine(check->deployment);
+}
+
+bool get_doctor(Call *call) {
+    OWNED(json_t) roster = roster_read(call->gateway->queue, &call->err);
+    if (!roster) {
+        return false;
+    }
+    Deployment deployment = {call->gateway, call->gateway->settings, roster, call->arena};
+    DoctorCheck checks[] = {
+        {"workers", check_workers, true}, {"sandboxes", check_sandboxes, true},
+        {"model", check_model, true},     {"forge", check_forge},
+        {"secrets", check_secrets},       {"previews", check_previews},
+        {"public-url", check_public_url}, {"sign-in", check_sign_in},
+        {"webhooks", check_webhooks},
+    };
+    FiberGroup checking = {0};
+    for (DoctorCheck *check = checks; check < checks + COUNT_OF(checks); check++) {
+        check->deployment = &deployment;
+        group_spawn(&checking, run_check, check);
+    }
+    group_join(&checking, NO_DEADLINE);
+    json_t *items = json_array();
+    for (const DoctorCheck *check = checks; check < checks + COUNT_OF(checks); check++) {
+        JsonMember members[] = {
+            {"name", json_string(check->name)},
+            {"status", json_string(check->finding.status)},
+            {"required", json_boolean(check->required)},
+            {"detail", json_text(slice_of(check->finding.detail))},
+            {"remedy", json_text_or_null(check->finding.remedy)},
+        };
+        json_array_append_new(items, JSON_FROM(members));
+    }
+    http_respond_json(call->http, 200, json_pack("{so}", "checks", items));
+    return true;
+}

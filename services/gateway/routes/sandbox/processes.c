@@ -1,0 +1,88 @@
+/* The routes that look at background processes, or stop one. None of them wakes a sandbox. */
+#include "common/base/utf8.h"
+#include "proto/session/inputs.h"
+#include "services/gateway/app/redaction.h"
+#include "services/gateway/app/sandbox.h"
+#include "services/gateway/routes/routes.h"
+
+#define LISTING_MAX_BYTES (256 * KIB)
+#define LOG_DEFAULT_BYTES (64 * KIB)
+#define LOG_MAX_BYTES (4 * MIB)
+
+static json_t *take_process(Slice *fields) {
+    Slice id = slice_split(fields, '\0');
+    Slice status = slice_split(fields, '\0');
+    int64_t exit_code = 0;
+    int64_t pid = 0;
+    int64_t started_ms = 0;
+    bool exited = slice_to_int(slice_split(fields, '\0'), &exit_code);
+    slice_to_int(slice_split(fields, '\0'), &pid);
+    slice_to_int(slice_split(fields, '\0'), &started_ms);
+    JsonMember members[] = {
+        {"id", json_text(id)},
+        {"command", json_text(utf8_complete(slice_split(fields, '\0')))},
+        {"status", json_text(status)},
+        {"exit_code", exited ? json_integer(exit_code) : json_null()},
+        {"pid", json_integer(pid)},
+        {"started_at", json_time(min_int(max_int(started_ms, 0), UINT32_MAX * SECOND_MS))},
+    };
+    return JSON_FROM(members);
+}
+
+/* If there are `tail_bytes` of the answer, its start has been cut off. */
+static bool ask(Call *call, Strings args, size_t tail_bytes, Buf *out) {
+    SCOPED(Script) script = {call};
+    SCOPED(Buf) raw = {.limit = out->limit};
+    OWNED(Keyring) keyring = session_keyring(call->gateway, call->id, &call->err);
+    if (!keyring || !script_start(&script, STREAM_PROCESSES, args) ||
+        !script_finish(&script, &raw)) {
+        return false;
+    }
+    out->limit = 0;
+    if (raw.len < tail_bytes) {
+        buf_add(out, scrub(keyring->redactor, call->arena, buf_slice(&raw)));
+    } else {
+        scrub_tail(keyring->redactor, out, buf_slice(&raw));
+    }
+    return true;
+}
+
+bool get_processes(Call *call) {
+    SCOPED(Buf) listing = {.limit = LISTING_MAX_BYTES};
+    if (!ask(call, STRINGS("list"), SIZE_MAX, &listing) &&
+        !error_is(&call->err, ERR_SANDBOX_STOPPED)) {
+        return false;
+    }
+    json_t *items = json_array();
+    for (Slice rest = buf_slice(&listing); rest.len;) {
+        json_array_append_new(items, take_process(&rest));
+    }
+    call_respond_page(call, "processes", items, 0);
+    return true;
+}
+
+bool get_process_log(Call *call) {
+    int64_t tail_bytes = LOG_DEFAULT_BYTES;
+    SCOPED(Buf) log = {.limit = LOG_MAX_BYTES + 1};
+    SCOPED(Buf) text = {0};
+    if (!call_query_int(call, "tail_bytes", (Range){1, LOG_MAX_BYTES}, &tail_bytes) ||
+        !ask(call, STRINGS("log", call->inner_id, SLICE_INT(tail_bytes).data), (size_t)tail_bytes,
+             &log)) {
+        return false;
+    }
+    utf8_repair(&text, buf_slice(&log));
+    http_respond(call->http, 200, "text/plain; charset=utf-8", buf_slice(&text));
+    return true;
+}
+
+bool post_process_stop(Call *call) {
+    SCOPED(Buf) fields = {.limit = LISTING_MAX_BYTES};
+    if (!ask(call, STRINGS("stop", call->inner_id), SIZE_MAX, &fields) ||
+        !reach_note(call, (DirectUse){"process.stopped", .writes = true},
+                    json_pack("{ss}", "process_id", call->inner_id))) {
+        return false;
+    }
+    Slice rest = buf_slice(&fields);
+    http_respond_json(call->http, 200, take_process(&rest));
+    return true;
+}

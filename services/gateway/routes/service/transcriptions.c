@@ -1,0 +1,121 @@
+/* Speech to text. A scheduler asks the provider, since only schedulers hold such keys. */
+#include "common/blob/collection.h"
+#include "common/queue/queue.h"
+#include "proto/messages/queries.h"
+#include "services/gateway/auth/access.h"
+#include "services/gateway/routes/routes.h"
+
+#include <ctype.h>
+
+#define TRANSCRIPTIONS_A_MINUTE 30
+/* Each holds its audio in memory. */
+#define TRANSCRIPTIONS_AT_ONCE 16
+
+static bool read_media_type(Call *call, Recording *out) {
+    static const char *const TYPES[][2] = {
+        {"audio/webm", "webm"}, {"audio/mp4", "mp4"},   {"audio/wav", "wav"},
+        {"audio/mpeg", "mp3"},  {"audio/ogg", "ogg"},   {"audio/x-wav", "wav"},
+        {"audio/x-m4a", "m4a"}, {"video/webm", "webm"},
+    };
+    Slice header = slice_of(http_header(&call->http->message.headers, "Content-Type"));
+    Slice type = slice_trim(slice_split(&header, ';'));
+    for (size_t i = 0; i < COUNT_OF(TYPES); i++) {
+        if (slice_is_any_case(type, TYPES[i][0])) {
+            out->media_type = TYPES[i][0];
+            out->extension = TYPES[i][1];
+            return true;
+        }
+    }
+    call->status = 415;
+    call->field = "Content-Type";
+    return fail(&call->err, ERR_INVALID,
+                "Content-Type: must be audio/webm, audio/mp4, audio/wav, audio/mpeg or audio/ogg");
+}
+
+/* Browsers name a region too, which providers refuse. */
+static bool read_language(Call *call, Recording *out) {
+    Slice tag = http_query(call->http, "language");
+    Slice code = slice_split(&tag, '-');
+    char *lower = (char *)arena_text(call->arena, code);
+    bool sound = code.len == 0 || code.len == 2 || code.len == 3;
+    for (size_t i = 0; i < code.len; i++) {
+        sound &= isalpha((unsigned char)lower[i]) != 0;
+        lower[i] = (char)tolower((unsigned char)lower[i]);
+    }
+    out->language = lower;
+    return sound || fail(&call->err, ERR_INVALID, "must be a code such as en, or en-GB") ||
+           call_refuse_query(call, "language");
+}
+
+static bool check_set_up(Call *call) {
+    OWNED(json_t) roster = roster_read(call->gateway->queue, &call->err);
+    if (!roster || query_find_worker(roster, &QUERY_TRANSCRIPTION)) {
+        return roster != NULL;
+    }
+    if (!query_find_worker(roster, &QUERY_MODEL_CHECK)) {
+        return fail_transient(&call->err, ERR_UNAVAILABLE, "no scheduler is running");
+    }
+    call->status = 501;
+    return fail(&call->err, ERR_UNSUPPORTED,
+                "this needs ELEVENLABS_API_KEY or OUTBOARD_TRANSCRIPTION_MODEL on the schedulers");
+}
+
+static bool check_room(Call *call) {
+    return rate_limit_costly(call, "transcriptions", TRANSCRIPTIONS_A_MINUTE) &&
+           (call->gateway->transcriptions < TRANSCRIPTIONS_AT_ONCE ||
+            fail(&call->err, ERR_RATE_LIMITED, "%d transcriptions are under way already",
+                 TRANSCRIPTIONS_AT_ONCE));
+}
+
+static bool store_audio(Call *call, Recording *recording) {
+    SCOPED(Arena) arena = {0};
+    Digest key = random_digest();
+    Slice sealed = seal(&arena, &key, AUDIO_SEAL_CONTEXT, buf_slice(&call->http->message.body));
+    buf_free(&call->http->message.body);
+    recording->key = digest_hex(&key, call->arena);
+    recording->blob = blob_save(&call->gateway->blobs, sealed, call->arena, &call->err);
+    return recording->blob != NULL;
+}
+
+static bool transcribe(Call *call, Recording *recording) {
+    Gateway *gateway = call->gateway;
+    if (!http_read_body(call->http, AUDIO_MAX_BYTES)) {
+        return true;
+    }
+    if (call->http->message.body.len == 0) {
+        call->status = 422;
+        return fail(&call->err, ERR_INVALID, "the body must be the audio, and is empty");
+    }
+    if (!store_audio(call, recording)) {
+        return false;
+    }
+    const Transcription *heard =
+        query_ask(&gateway->queries, &QUERY_TRANSCRIPTION, recording,
+                  deadline_in(TRANSCRIPTION_MS + 5 * SECOND_MS), call->arena, &call->err);
+    /* Should this fail, collection will take it. */
+    blob_remove(&gateway->blobs, recording->blob, clock_now_ms() + HOUR_MS, &(bool){false},
+                IGNORE_ERROR);
+    if (!heard) {
+        call->status = error_is(&call->err, ERR_AUDIO_REFUSED) ? 422
+                       : call->err.transient                   ? 503
+                                                               : 502;
+        return false;
+    }
+    const char *language = *heard->language ? heard->language : recording->language;
+    http_respond_json(
+        call->http, 200,
+        json_pack("{ss so}", "text", heard->text, "language", json_text_or_null(language)));
+    return true;
+}
+
+bool post_transcription(Call *call) {
+    Recording recording = {0};
+    if (!read_media_type(call, &recording) || !read_language(call, &recording) ||
+        !check_set_up(call) || !check_room(call)) {
+        return false;
+    }
+    call->gateway->transcriptions++;
+    bool answered = transcribe(call, &recording);
+    call->gateway->transcriptions--;
+    return answered;
+}

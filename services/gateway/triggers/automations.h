@@ -1,0 +1,14 @@
+/*
+ * Firing automations. An occasion always comes to the same firing, and a firing to the same run,
+ * so any number of gateways may do this, and take it up after one another.
+ */
+#pragma once
+
+#include "services/gateway/http/call.h"
+
+/* Records a firing, and begins its task unless it is skipped. Returns it as the API shows it. */
+json_t *automation_fire(Gateway *gateway, const char *automation, const char *cause,
+                        const char *occasion, Slice body, Error *err);
+
+/* A fiber's body: fires those that are due, and follows their runs. Its argument is the Gateway. */
+void automations_run(void *arg);
