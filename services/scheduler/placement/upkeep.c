@@ -88,9 +88,6 @@ static void nudge_for(Arena *arena, Nudges *nudges, const char *id, int64_t vers
     if (!held->running && (runs || unsaved)) {
         nudge_add(arena, nudges, id, version, &SLEEP_WORKFLOW,
                   &(SleepInput){"found_stopped", true, session->used_ms});
-    } else if (runs && !session->used_ms && !sandbox->asked_ms) {
-        /* It was started without a placement. Any run gives it a reservation, and its idle time. */
-        nudge_add(arena, nudges, id, version, &WAKE_WORKFLOW, NULL);
     }
 }
 

@@ -1,4 +1,6 @@
 #include "common/wire/wire.h"
+#include "common/wire/from_json.h"
+#include "services/scheduler/workflows/workflows.h"
 #include "tests/unit/support/check.h"
 
 typedef struct {
@@ -140,4 +142,20 @@ TEST(wire, values_of_every_width_are_read_or_skipped) {
         buf_add(&bytes, S("\xa1n\x05"));
         CHECK_INT(decoded(&WHOLE, buf_slice(&bytes))->n, 5);
     }
+}
+
+TEST(wire, reads_json_by_the_same_table_and_takes_what_is_missing_for_empty) {
+    const TaskResult *task = wire_from_json(
+        scratch, CODING_AGENT_WORKFLOW.result,
+        quoted("{'outcome':null,'text':'Done','pull_requests':[{'url':'a'},{'url':7}],'more':1}"));
+    CHECK_TEXT(task->outcome, "");
+    CHECK_TEXT(task->report, "Done");
+    CHECK_INT(task->pull_requests.count, 2);
+    CHECK_TEXT(task->pull_requests.items[0].url, "a");
+    CHECK_TEXT(task->pull_requests.items[1].url, "");
+    const PublishResult *publish =
+        wire_from_json(scratch, PUBLISH_WORKFLOW.result, quoted("{'check':{'passed':true}}"));
+    CHECK_TEXT(publish->check, "{\"passed\":true}");
+    publish = wire_from_json(scratch, PUBLISH_WORKFLOW.result, S(""));
+    CHECK_TEXT(publish->check, "");
 }

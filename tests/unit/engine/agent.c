@@ -494,7 +494,6 @@ TEST(agent, an_outside_agents_turn_is_saved_even_if_it_is_cancelled_while_saving
     world_start(world, RUN, &OUTSIDE_WORKFLOW, &(AgentInput){S("Fix the test")});
     start_sandbox(world, 1);
     world_answer(world, awaited(world, &JOB_SANDBOX_EXEC), &(ExecResult){.ending = ENDING_EXITED});
-    world_answer(world, awaited(world, &JOB_SANDBOX_CAPTURE), &(Changes){"tree"});
     Dispatch saving = awaited(world, &JOB_SANDBOX_SAVE);
     world_cancel(world, RUN);
     world_fail(world, saving, (Failure){ERR_CANCELLED, "cancelled"});

@@ -1,6 +1,7 @@
 #include "tests/unit/engine/fake_workers.h"
 
-#include "proto/messages/git_jobs.h"
+#include "proto/messages/forge_jobs.h"
+#include "proto/messages/placement_jobs.h"
 
 #include <string.h>
 
@@ -10,6 +11,8 @@
 #define NO_SUCH_SCRIPT 199
 
 #define RESULT(Type, ...) wire_encode_in(scratch, type->result, &(Type){__VA_ARGS__})
+
+FakeProject fake_project;
 
 static size_t replies_so_far(const World *world, const Envelope *job) {
     size_t count = 0;
@@ -40,6 +43,31 @@ static Message model_reply(const World *world, const Envelope *job, const ModelR
     return reply;
 }
 
+static Slice fetch_result(const JobType *type, const FetchRequest *request) {
+    bool is_root = text_equal(request->repo, "acme/app");
+    return RESULT(FetchResult, "main", FAKE_COMMIT, BLOB,
+                  .setup = fake_project.scripts ? TREE : "", .has_start = fake_project.scripts,
+                  .submodules = {&(Submodule){"lib", FAKE_COMMIT, "acme/lib"},
+                                 is_root && fake_project.submodule});
+}
+
+static int64_t exit_code_of(const ExecRequest *request) {
+    if (strstr(request->command, "set -- .outboard/")) {
+        return fake_project.scripts ? 0 : NO_SUCH_SCRIPT;
+    }
+    return text_equal(request->command, FAKE_CHECK) && fake_project.check_fails;
+}
+
+static Slice capture_result(const JobType *type, const CaptureRequest *request) {
+    const char *bundle = request->with_bundle ? BLOB : "";
+    Changes changes = {TREE, BLOB, bundle, "a.c | 1 +"};
+    EACH (part, request->parts) {
+        *ARRAY_PUSH(scratch, &changes.portions) =
+            (Portion){part->path, TREE, true, bundle, "a.c | 1 +"};
+    }
+    return wire_encode_in(scratch, type->result, &changes);
+}
+
 static Slice result_of(const World *world, const Envelope *job, const JobType *type,
                        const void *request) {
     if (type == &JOB_MODEL_CALL) {
@@ -48,21 +76,27 @@ static Slice result_of(const World *world, const Envelope *job, const JobType *t
     if (type == &JOB_SANDBOX_START) {
         const StartRequest *start = request;
         const SandboxState *sandbox = &session_of(world)->sandbox;
-        bool runs = text_equal(sandbox->state, SANDBOX_RUNNING);
-        return RESULT(StartResult, "driver", max_int(start->incarnation + !runs, 1), "local");
+        bool runs = text_equal(sandbox->state, SANDBOX_RUNNING) &&
+                    text_equal(sandbox->mode, start->mode);
+        return RESULT(StartResult, "driver", max_int(start->incarnation + !runs, 1), "local",
+                      .read_only = text_equal(start->mode, MODE_READ_ONLY));
     }
     if (type == &JOB_SANDBOX_EXEC) {
-        bool seeks_script = strstr(((const ExecRequest *)request)->command, "set -- .outboard/");
-        return RESULT(ExecResult, .exit_code = seeks_script ? NO_SUCH_SCRIPT : 0,
-                      .ending = ENDING_EXITED);
+        return RESULT(ExecResult, S("PR_CREATED: https://forge.test/acme/app/pull/7"),
+                      .exit_code = exit_code_of(request), .ending = ENDING_EXITED);
     }
+    const char *template = fake_project.pull_request_template ? "## Why" : "";
     return type == &JOB_SANDBOX_TOOL ? RESULT(ToolResult, ((const ToolRequest *)request)->arguments)
-           : type == &JOB_SANDBOX_PLACE   ? RESULT(PlaceResult, "driver")
+           : type == &JOB_SANDBOX_PLACE ? RESULT(PlaceResult, "driver", "local", fake_project.image)
+           : type == &JOB_TEMPLATE_FIND ? RESULT(Template, "snap_1", "base", "base@1")
            : type == &JOB_SANDBOX_SAVE    ? RESULT(SaveResult, "local", "files")
-           : type == &JOB_SANDBOX_CAPTURE ? RESULT(Changes, TREE, BLOB, BLOB, "a.c | 1 +")
+           : type == &JOB_SANDBOX_CAPTURE ? capture_result(type, request)
            : type == &JOB_SANDBOX_COMMIT  ? RESULT(CommitResult, PUSHED)
-           : type == &JOB_GIT_FETCH       ? RESULT(FetchResult, "main", FAKE_COMMIT, BLOB)
+           : type == &JOB_GIT_FETCH       ? fetch_result(type, request)
+           : type == &JOB_GIT_PROPOSE     ? RESULT(Proposal, PUSHED, FAKE_COMMIT, BLOB)
            : type == &JOB_GIT_PUSH        ? RESULT(PushResult, PUSHED)
+           : type == &JOB_FORGE_PERMISSION ? RESULT(PermissionResult, PERMISSION_WRITE)
+           : type == &JOB_FORGE_TEMPLATE  ? RESULT(ForgeText, template)
            : type == &JOB_PULL_REQUEST    ? RESULT(PullRequestResult, "https://forge.test/1", 1)
                                           : S("");
 }

@@ -1,10 +1,21 @@
-/* Workers for every job of the real workflows. Each result depends only on its step, not on when.
- */
+/* Workers for every job of the real workflows. A result depends on its step, not on the time. */
 #pragma once
 
 #include "tests/unit/engine/workers.h"
 
 #define FAKE_COMMIT "0123456789012345678901234567890123456789"
+
+/* What the workers find. With none of these set, the repository is plain and all goes well. */
+typedef struct {
+    bool submodule;
+    bool scripts; /* The repository has a set-up script and a start script. */
+    bool image;
+    bool pull_request_template;
+    bool check_fails;
+} FakeProject;
+extern FakeProject fake_project;
+
+#define FAKE_CHECK "make check"
 
 /*
  * The model first runs a command and starts two explorers, then runs another, and then stops. An

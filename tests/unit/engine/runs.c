@@ -16,7 +16,7 @@ TEST(runs, in_one_lane_go_in_order_and_others_beside_them) {
 
 TEST(runs, a_timer_fires_once_and_not_early) {
     World *world = world_new(&SAMPLE_CATALOG);
-    world_start(world, "a", &SAMPLE, &(SampleInput){.timer_ms = 5000, .awaits_signal = true});
+    world_start(world, "a", &SAMPLE, &(SampleInput){.timer_ms = 5000, .waits_for_ever = true});
     CHECK_INT(world->record.row.due_ms, world->now_ms + 5000);
     world_wait(world, 4999);
     CHECK(!world->last.changed);
@@ -48,16 +48,6 @@ TEST(runs, a_failed_run_ends_only_after_its_children_have_stopped) {
     world_fail(world, only_job(world), STOPPED);
     CHECK_TEXT(run_of(world, "a-2").status, "cancelled");
     CHECK_TEXT(run_of(world, "a").failure.code, "broken");
-}
-
-TEST(runs, a_signal_arrives_in_the_same_transition_or_is_dropped) {
-    World *world = world_new(&SAMPLE_CATALOG);
-    world_start(world, "a", &SAMPLE, &(SampleInput){.awaits_signal = true});
-    world_start(world, "b", &SAMPLE, &(SampleInput){.signal = "a"});
-    CHECK_JSON(json_at(event_of(world, "heard.signal"), "data"), "{'name':'hello','result':'b'}");
-    CHECK_TEXT(run_of(world, "a").status, "succeeded");
-    world_start(world, "c", &SAMPLE, &(SampleInput){.signal = "a"});
-    CHECK_TEXT(last_events(world), "run.queued run.started heard.last run.finished");
 }
 
 TEST(runs, workflows_that_never_rest_are_stopped) {

@@ -6,14 +6,9 @@ typedef struct {
 } State;
 
 static const WireField SAMPLE_FIELDS[] = {
-    FIELD("reads", SampleInput, reads),
-    FIELD("writes", SampleInput, writes),
-    FIELD("more", SampleInput, more),
-    FIELD("timer_ms", SampleInput, timer_ms),
-    FIELD("children", SampleInput, children),
-    FIELD("signal", SampleInput, signal),
-    FIELD("awaits_signal", SampleInput, awaits_signal),
-    FIELD("withdraws", SampleInput, withdraws),
+    FIELD("reads", SampleInput, reads),       FIELD("writes", SampleInput, writes),
+    FIELD("more", SampleInput, more),         FIELD("timer_ms", SampleInput, timer_ms),
+    FIELD("children", SampleInput, children), FIELD("waits_for_ever", SampleInput, waits_for_ever),
 };
 static const WireType INPUT = WIRE_TYPE(SampleInput, SAMPLE_FIELDS);
 static const WireField STATE_FIELDS[] = {STRUCT_FIELD("errand", State, sample, INPUT),
@@ -39,17 +34,15 @@ static void begin(Flow *flow, State *state, const SampleInput *sample) {
         flow_timer(flow, "alarm", 1); /* replaced at once */
         flow_timer(flow, "alarm", sample->timer_ms);
     }
-    if (*sample->signal) {
-        flow_signal(flow, sample->signal, "hello", json_string(flow->run_id));
-    }
     *state = (State){*sample, sample->reads + sample->writes + sample->children + sample->more +
-                                  (sample->timer_ms > 0) + sample->awaits_signal};
+                                  (sample->timer_ms > 0) + sample->waits_for_ever};
 }
 
 static void log_input(Flow *flow, const Input *input) {
     static const char *const TYPES[] = {
-        [INPUT_STEP] = "heard.step",   [INPUT_CHILD] = "heard.child",
-        [INPUT_TIMER] = "heard.timer", [INPUT_SIGNAL] = "heard.signal",
+        [INPUT_STEP] = "heard.step",
+        [INPUT_CHILD] = "heard.child",
+        [INPUT_TIMER] = "heard.timer",
         [INPUT_LAST] = "heard.last",
     };
     const SampleResult *answer = input->value;
@@ -68,9 +61,6 @@ static void advance(Flow *flow, void *opaque, const Input *input) {
         log_input(flow, input);
         state->awaited--;
     }
-    if (input->kind == INPUT_TIMER && state->sample.withdraws) {
-        flow_cancel_step(flow, 1);
-    }
     if (input->kind == INPUT_STEP && state->sample.more-- > 0) {
         flow_step(flow, &SAMPLE_JOB, NULL, (StepOptions){0});
     }
@@ -79,15 +69,15 @@ static void advance(Flow *flow, void *opaque, const Input *input) {
     }
 }
 
-static void signal_itself(Flow *flow, void *state, const Input *input) {
-    flow_signal(flow, flow->run_id, "again", json_null());
+static void wake_itself(Flow *flow, void *state, const Input *input) {
+    flow_timer(flow, "again", 0);
 }
 
 const Workflow SAMPLE = {"errand", 1, &INPUT, &STATE, .advance = advance};
 const Workflow LANE_SAMPLE = {"lane_errand", 1, &INPUT, &STATE, "lane", .advance = advance};
 static const Workflow QUIET_SAMPLE = {"quiet",           1, &INPUT, &STATE, .quiet = true,
                                       .advance = advance};
-const Workflow ENDLESS = {"restless", 1, &WIRE_NOTHING, &WIRE_NOTHING, .advance = signal_itself};
+const Workflow ENDLESS = {"restless", 1, &WIRE_NOTHING, &WIRE_NOTHING, .advance = wake_itself};
 
 static const Workflow *const WORKFLOWS[] = {&SAMPLE, &LANE_SAMPLE, &QUIET_SAMPLE, &ENDLESS, NULL};
 static const JobType *const JOBS[] = {&SAMPLE_JOB, NULL};

@@ -13,10 +13,8 @@ typedef struct {
     int64_t writes; /* steps for the worker "owner", which need the lease */
     int64_t more;   /* reads that follow, one for each result */
     int64_t timer_ms;
-    int64_t children;   /* quiet sample runs of one read each */
-    const char *signal; /* a run to send one to */
-    bool awaits_signal;
-    bool withdraws; /* cancels its first step when its timer fires */
+    int64_t children; /* quiet sample runs of one read each */
+    bool waits_for_ever;
 } SampleInput;
 
 typedef struct {
@@ -25,7 +23,7 @@ typedef struct {
 
 extern const Workflow SAMPLE;
 extern const Workflow LANE_SAMPLE;
-/* Signals itself for ever. */
+/* It sets a timer that is due at once, for ever. */
 extern const Workflow ENDLESS;
 extern const Catalog SAMPLE_CATALOG;
 

@@ -118,12 +118,6 @@ TEST(steps, a_result_that_cannot_be_read_fails_the_step) {
     CHECK_TEXT(run_of(world, "a").failure.code, ERR_INVALID);
 }
 
-TEST(steps, a_workflow_can_cancel_one_step) {
-    World *world = started((SampleInput){.reads = 2, .timer_ms = 10, .withdraws = true});
-    world_wait(world, 10);
-    CHECK_TEXT(last_jobs(world), "a/1#1!");
-}
-
 TEST(lease, writers_go_one_at_a_time_in_order_while_readers_go_on) {
     World *world = started((SampleInput){.writes = 2});
     Dispatch writer = only_job(world);

@@ -1,7 +1,7 @@
 /* What engine_faults.c asks of the engine, asked of the real workflows. */
 #include "common/base/clock.h"
 #include "proto/messages/git_jobs.h"
-#include "proto/session/inputs.h"
+#include "proto/messages/tasks.h"
 #include "tests/unit/engine/fake_workers.h"
 
 #define SEEDS 20
@@ -23,6 +23,7 @@ typedef struct {
     size_t taken;            /* of the world's `sent` */
     ARRAY(Dispatch) pending; /* with a worker, or on the way back */
     ARRAY(Dispatch) answered;
+    bool forgets_stages; /* Runs are stored as the first release stored them. */
 } Simulation;
 
 static bool happens(Simulation *sim, size_t one_in) {
@@ -41,6 +42,7 @@ static Simulation simulation_new(Odds odds, uint64_t seed) {
 static Outcome outcome_for(Simulation *sim, const Dispatch *sent) {
     static const Failure FAILURES[] = {
         {ERR_SYSTEM, "broken"},       {"flaky", "try again", true},
+        {ERR_BRANCH_MOVED, "moved"}, {ERR_BASE_NOT_FOUND, "deleted"},
         {ERR_INTERRUPTED, "unknown"}, {ERR_SANDBOX_STOPPED, "stopped"},
         {ERR_WORKER_GONE, "gone"},    {ERR_SANDBOX_LOST, "lost"},
     };
@@ -52,7 +54,8 @@ static Outcome outcome_for(Simulation *sim, const Dispatch *sent) {
         return (Outcome){.failure = {ERR_CANCELLED, "cancelled"}};
     }
     if (happens(sim, sim->odds.failed)) {
-        return (Outcome){.failure = FAILURES[pick(&sim->seed, sent->owned ? 6 : 2)]};
+        size_t kind = pick(&sim->seed, sent->owned ? 6 : 4);
+        return (Outcome){.failure = FAILURES[sent->owned && kind >= 2 ? kind + 2 : kind]};
     }
     return fake_outcome(sim->world, &sent->job);
 }
@@ -76,9 +79,41 @@ static void repeat_one(Simulation *sim) {
     CHECK(!sim->world->last.changed);
 }
 
+static OpenRuns *open_runs_of(const World *world) {
+    return wire_decode(scratch, &WIRE_OPEN_RUNS, world->record.row.open_runs, problem);
+}
+
+static void forget_stages(World *world) {
+    OpenRuns *open = open_runs_of(world);
+    EACH (run, open->runs) {
+        const WireType *type = catalog_workflow(&CATALOG, run->workflow)->state;
+        char *state = wire_decode(scratch, type, run->state, problem);
+        for (size_t i = 0; i < type->field_count; i++) {
+            if (text_equal(type->fields[i].name, "stage") && type->fields[i].kind == WIRE_TEXT) {
+                *(const char **)(state + type->fields[i].offset) = "";
+            }
+        }
+        run->state = wire_encode_in(scratch, type, state);
+    }
+    world->record.row.open_runs = wire_encode_in(scratch, &WIRE_OPEN_RUNS, open);
+}
+
+static void approve_a_push(World *world) {
+    OpenRuns *open = open_runs_of(world);
+    EACH (run, open->runs) {
+        EACH (question, run->questions) {
+            world_say(world, (Answer){question->id, true, .by = "usr_test"});
+        }
+    }
+}
+
 /* Takes up to three outcomes, in any order, into one transition. */
 static void move(Simulation *sim) {
     World *world = sim->world;
+    approve_a_push(world);
+    if (sim->forgets_stages) {
+        forget_stages(world);
+    }
     while (sim->taken < world->sent.count) {
         *ARRAY_PUSH(scratch, &sim->pending) = world->sent.items[sim->taken++];
     }
@@ -107,7 +142,7 @@ static void move(Simulation *sim) {
 
 static void settle(Simulation *sim) {
     const SessionRecord *record = &sim->world->record;
-    for (int moves = 0; record->inputs.count || record->row.due_ms; moves++) {
+    for (int moves = 0; record->inputs.count || open_runs_of(sim->world)->runs.count; moves++) {
         CHECK(moves < MOVES_MAX);
         move(sim);
     }
@@ -237,4 +272,52 @@ TEST(workflow_faults, a_sandbox_in_an_unknown_state_fails_one_turn_and_not_the_n
     settle(&sim);
     CHECK_HAS(run_of(world, "run_a").failure.message, "melted");
     CHECK_TEXT(run_of(world, "run_b").status, "succeeded");
+}
+
+/* A session with some of all that `prepare`, `publish` and a turn have stages for. */
+static void choose_features(Simulation *sim) {
+    static const char *const MODES[] = {PUBLISH_PR, PUBLISH_PR, PUBLISH_PR, PUBLISH_PUSH,
+                                        PUBLISH_COMMIT, PUBLISH_NONE};
+    SessionState *state = session_decode(scratch, sim->world->record.row.state, problem);
+    fake_project.submodule = happens(sim, 2);
+    fake_project.scripts = happens(sim, 2);
+    fake_project.image = happens(sim, 2);
+    fake_project.pull_request_template = happens(sim, 2);
+    fake_project.check_fails = happens(sim, 3);
+    state->publish = MODES[pick(&sim->seed, COUNT_OF(MODES))];
+    state->submodules = SUBMODULES_PINNED;
+    state->forge_login = "coder";
+    state->check = (Check){happens(sim, 2) ? FAKE_CHECK : "", 60, 1};
+    state->policy.approve_push = happens(sim, 2);
+    state->policy.read_only = happens(sim, 8);
+    state->outside.command = happens(sim, 3) ? "other-agent" : "";
+    session_root(state)->remote.direct = happens(sim, 5);
+    sim->world->record.row.state = wire_encode_in(scratch, &WIRE_SESSION_STATE, state);
+}
+
+/* All the jobs and events of three tasks in a session, each of which may meet failures. */
+static const char *history_of(uint64_t seed, bool forgets_stages) {
+    Simulation sim = simulation_new((Odds){.failed = seed % 3 ? 15 : 0}, seed);
+    sim.forgets_stages = forgets_stages;
+    choose_features(&sim);
+    EACH (run, STRINGS("run_a", "run_b", "run_c")) {
+        world_queue(sim.world, *run, &CODING_AGENT_WORKFLOW, &(TaskInput){S("Mend the build")});
+        settle(&sim);
+    }
+    SCOPED(Buf) history = {0};
+    EACH (sent, sim.world->sent) {
+        Digest request = sha256(sent->job.body);
+        buf_printf(&history, "%s %s %.8s\n", sent->job.run, sent->job.kind,
+                   digest_hex(&request, scratch));
+    }
+    EACH (event, sim.world->events) {
+        buf_printf(&history, "%s\n", event->json.data);
+    }
+    return arena_text(scratch, buf_slice(&history));
+}
+
+TEST(workflow_faults, a_run_that_was_stored_without_its_stage_goes_on_the_same) {
+    for (uint64_t seed = 1; seed <= 3 * SEEDS; seed++) {
+        CHECK_TEXT(history_of(seed, true), history_of(seed, false));
+    }
 }

@@ -5,7 +5,7 @@
 /* An event wraps the arguments in more levels, and must stay within what its readers parse. */
 #define SHOWN_ARGUMENTS_MAX_DEPTH (JSON_MAX_DEPTH / 2)
 
-/* The block's fields lie among the call's, as runs in flight have stored bare blocks. */
+/* The block's fields are stored among the call's own. */
 _Static_assert(offsetof(AgentCall, block) == 0, "the block comes first");
 static const WireField FIELDS[] = {
     FIELD("text", Block, text),

@@ -11,7 +11,6 @@
 
 static const WireField FIELDS[] = {
     ARRAY_FIELD("waiting", CallQueue, waiting, WIRE_AGENT_CALL),
-    FIELD("announced", CallQueue, announced),
     FIELD("needs_sandbox", CallQueue, needs_sandbox),
     FIELD("restarts", CallQueue, restarts),
     FIELD("hash", CallQueue, hash),
@@ -144,11 +143,6 @@ bool calls_proceed(Thread thread, CallQueue *queue, const AgentRole *role) {
 
 static AgentCall *call_for(CallQueue *queue, const Input *input) {
     bool numbered = input->kind == INPUT_STEP || input->kind == INPUT_ANSWER;
-    if (queue->announced && queue->waiting.count) {
-        queue->waiting.items[0].announced = true;
-        queue->waiting.items[0].number = numbered ? input->number : 0;
-        queue->announced = false;
-    }
     EACH (call, queue->waiting) {
         if (is_under_way(call) &&
             (numbered ? call->number == input->number

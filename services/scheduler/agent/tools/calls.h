@@ -12,7 +12,6 @@
 
 typedef struct {
     ARRAY(AgentCall) waiting; /* for their results to be said */
-    bool announced;           /* the first has been, by a release that ran one at a time */
     bool needs_sandbox;       /* prepared again, before any more is started */
     int64_t restarts;
     int64_t hash;    /* of the calls and results that have been said */

@@ -37,8 +37,8 @@ static void take(Flow *flow, AgentCall *call, const Input *input) {
                   NULL);
         return;
     }
-    OWNED(json_t) result = json_parse(input->result, IGNORE_ERROR);
-    Slice report = slice_trim(json_slice_at(result, "text"));
+    const SubagentResult *result = input->value;
+    Slice report = slice_trim(result->report);
     SCOPED(Buf) text = {0};
     buf_add(&text, utf8_head(report, TOOL_RESULT_MAX_BYTES - sizeof REPORT_CUT_NOTE));
     buf_add_text(&text, text.len < report.len ? REPORT_CUT_NOTE : "");

@@ -1,4 +1,5 @@
 /* A run's life within a transition: queued, started, advanced, ending, ended. */
+#include "common/wire/from_json.h"
 #include "proto/messages/tasks.h"
 #include "services/scheduler/engine/pure/transition_parts.h"
 
@@ -218,9 +219,6 @@ static void apply(Transition *t, Run *run, const Effect *effect) {
     case EFFECT_STEP:
         steps_add(t, run, effect);
         break;
-    case EFFECT_CANCEL_STEP:
-        steps_cancel(t, run, run_step(run, effect->number));
-        break;
     case EFFECT_ABANDON_WAITS:
         retries_abandon(t, effect->run, effect->name);
         break;
@@ -236,10 +234,6 @@ static void apply(Transition *t, Run *run, const Effect *effect) {
         break;
     case EFFECT_SNAPSHOT:
         *ARRAY_PUSH(t->arena, &t->snapshots) = *effect->snapshot;
-        break;
-    case EFFECT_SIGNAL:
-        agenda_add(t, effect->run,
-                   (Input){INPUT_SIGNAL, .name = effect->name, .result = effect->body});
         break;
     case EFFECT_QUESTION:
         questions_add(
@@ -295,13 +289,16 @@ void runs_break(Transition *t, const AgendaItem *item, const char *cause) {
 void runs_advance(Transition *t, const AgendaItem *item) {
     Run *run = open_runs_find(t->open_runs, item->run);
     if (!run) {
-        return; /* a signal to a run that is not under way */
+        return;
     }
     Error err;
     const Workflow *workflow = workflow_named(t, run->workflow);
     Input input = item->input;
     if (input.kind == INPUT_START) {
         input.value = wire_decode(t->arena, workflow->input, input.result, &err);
+    }
+    if (input.kind == INPUT_CHILD && workflow_named(t, input.name)->result) {
+        input.value = wire_from_json(t->arena, workflow_named(t, input.name)->result, input.result);
     }
     void *state = wire_decode(t->arena, workflow->state, run->state, &err);
     if (!state || (input.kind == INPUT_START && !input.value)) {

@@ -41,10 +41,6 @@ int64_t flow_step(Flow *flow, const JobType *job, const void *request, StepOptio
     return flow_failed_step(flow, job, request, options, (Failure){0});
 }
 
-void flow_cancel_step(Flow *flow, int64_t number) {
-    record(flow, (Effect){EFFECT_CANCEL_STEP, .number = number});
-}
-
 void flow_abandon_waits(Flow *flow, const char *run, const char *stream) {
     record(flow, (Effect){EFFECT_ABANDON_WAITS, stream, .run = run});
 }
@@ -73,10 +69,6 @@ void flow_snapshot(Flow *flow, SnapshotRow row) {
     SnapshotRow *kept = arena_alloc(flow->arena, sizeof row);
     *kept = row;
     record(flow, (Effect){EFFECT_SNAPSHOT, .snapshot = kept});
-}
-
-void flow_signal(Flow *flow, const char *run, const char *name, json_t *body) {
-    record(flow, (Effect){EFFECT_SIGNAL, name, dumped(flow, body), .run = run});
 }
 
 static int64_t ask(Flow *flow, const char *kind, json_t *details, bool approval) {

@@ -29,24 +29,23 @@
 #define ERR_WAIT_ABANDONED "wait_abandoned"
 
 typedef enum {
-    INPUT_START,  /* `value` is of the workflow's input type */
-    INPUT_STEP,   /* `job` and `number`; `value` is of the job's result type, or NULL on failure */
-    INPUT_CHILD,  /* `run`, of the workflow `name`; `result` is its JSON, unless it failed */
-    INPUT_TIMER,  /* `name` */
-    INPUT_SIGNAL, /* `name` and `result` */
-    INPUT_ANSWER, /* `number`; `name` is the question's kind; `value` is an Answer */
-    INPUT_LAST,
-    INPUT_STALLED, /* `job` and `number`; only for a workflow that `hears_stalls` */
+    INPUT_START,   /* The run begins. `value` is of the workflow's input type. */
+    INPUT_STEP,    /* The step `number`, of `job`, has ended. `value` is its result, or NULL. */
+    INPUT_CHILD,   /* The child `run`, of the workflow `name`, has ended. `value` is its result. */
+    INPUT_TIMER,   /* The timer `name` is due. */
+    INPUT_ANSWER,  /* The question `number`, of the kind `name`, has its Answer in `value`. */
+    INPUT_LAST,    /* The run has ended, and nothing that it began is under way any more. */
+    INPUT_STALLED, /* The step `number`, of `job`, is stalled. Only `hears_stalls` brings this. */
 } InputKind;
 
 typedef struct {
     InputKind kind;
     const void *value;
-    const Failure *failure; /* NULL unless a step or child failed */
+    const Failure *failure; /* This is NULL unless a step or a child has failed. */
     const JobType *job;
     int64_t number;
     const char *name;
-    Slice result;
+    Slice result; /* This is a child's whole result as JSON, for a parent that passes it on. */
     const char *run;
 } Input;
 
@@ -54,34 +53,34 @@ typedef struct Flow Flow;
 
 typedef struct {
     const char *name;
-    /* Raise it when older releases could not continue a run. They then leave it alone. */
+    /* Raise this when older releases could not continue a run. They then leave the run alone. */
     int64_t version;
     const WireType *input;
     const WireType *state;
-    /* Of a session's runs in one lane, one goes at a time, in order. NULL for no lane. */
+    /* Of a session's runs in one lane, one goes at a time, in order. NULL means no lane. */
     const char *lane;
-    /* Has no run.* events, and its other events are credited to its parent. */
-    bool quiet;
-    bool background; /* does not count as use of the session */
-    /* Is never requeued itself. If its parent is, it starts afresh with an empty input. */
-    bool restartable;
-    /* Whether a run may start beside the one that has its lane, unless that is ending. */
+    bool quiet;       /* A run logs no run.* events, and its other events go to its parent. */
+    bool background;  /* A run does not count as use of the session. */
+    bool restartable; /* A requeue of its parent starts the run afresh, with an empty input. */
+    /* This says whether a run may start beside the one that has its lane, unless that is ending. */
     bool (*joins)(const SessionState *session, const void *input);
     void (*advance)(Flow *flow, void *state, const Input *input);
-    bool overtakes; /* a parked run of its lane */
-    /* Where to say that the run has ended, however it does. May return an empty one. */
+    bool overtakes; /* A run may start ahead of a parked run of its lane. */
+    /* This gives the URL to tell when the run has ended, which may be empty. */
     const char *(*callback_url)(const void *input);
-    /* What a person asked for, to show while the run is queued. May be NULL. */
+    /* This gives what a person asked for, to show while the run is queued. */
     Slice (*request)(const void *input);
     bool hears_stalls;
+    /* A parent is given the members of a run's result that this table names, even on failure. */
+    const WireType *result;
 } Workflow;
 
 typedef struct {
-    const char *worker;  /* the only one that can do it, if any */
-    bool writes;         /* waits its turn for the workspace lease */
-    int64_t max_starts;  /* 0 for the job type's own; any other number makes it optional */
-    int64_t patience_ms; /* for `worker` to come back; 0 for the operator's setting */
-    bool optional;       /* The run can do without it, so it waits out no outage. */
+    const char *worker;  /* If this is set, no other worker can do the step. */
+    bool writes;         /* The step waits its turn for the workspace lease. */
+    int64_t max_starts;  /* 0 means the job type's own. Any other number makes the step optional. */
+    int64_t patience_ms; /* `worker` has this long to come back. 0 means the operator's setting. */
+    bool optional;       /* The run can do without the step, so it waits out no outage. */
     bool yields;         /* It stops waiting for an outage when another run wants its run's lane. */
     bool peer_known;     /* Its server has answered the session before, so silence is an outage. */
 } StepOptions;
@@ -109,25 +108,23 @@ typedef enum {
     EFFECT_EVENT,
     EFFECT_MESSAGE,
     EFFECT_STEP,
-    EFFECT_CANCEL_STEP,
     EFFECT_ABANDON_WAITS,
     EFFECT_TIMER,
     EFFECT_CHILD,
     EFFECT_SEQUEL,
     EFFECT_SNAPSHOT,
-    EFFECT_SIGNAL,
     EFFECT_QUESTION,
     EFFECT_END,
 } EffectKind;
 
 typedef struct {
     EffectKind kind;
-    const char *name; /* of the event type, job kind, stream, timer, workflow, signal or question */
-    Slice body;       /* JSON for an event, signal, question or result; else MessagePack */
-    int64_t number;   /* of the step, message or question */
-    int64_t parent;   /* of the message */
+    const char *name; /* It names an event type, job kind, stream, timer, workflow or question. */
+    Slice body;       /* It is JSON for an event, question or result, and otherwise MessagePack. */
+    int64_t number;   /* This numbers the step, message or question. */
+    int64_t parent;   /* A message follows this one. */
     int64_t due_ms;
-    const char *run; /* the child or sequel, or the signal's target */
+    const char *run; /* This is the child or sequel, or the run whose waits are abandoned. */
     StepOptions step;
     Failure failure;
     const SnapshotRow *snapshot;
@@ -160,7 +157,6 @@ int64_t flow_step(Flow *flow, const JobType *job, const void *request, StepOptio
 /* The same for a step that is known to fail. It is not sent, and its run hears `failure`. */
 int64_t flow_failed_step(Flow *flow, const JobType *job, const void *request, StepOptions options,
                          Failure failure);
-void flow_cancel_step(Flow *flow, int64_t number);
 /*
  * Has the steps on `stream`, of `run` and the runs below it, fail as ERR_WAIT_ABANDONED rather than
  * wait for an outage. An attempt that is under way may still succeed.
@@ -173,8 +169,6 @@ const char *flow_child(Flow *flow, const Workflow *workflow, const void *input);
 /* Queues a run that nobody waits for. Unlike a child, it may be asked for while ending. */
 void flow_sequel(Flow *flow, const Workflow *workflow, const void *input);
 void flow_snapshot(Flow *flow, SnapshotRow row);
-/* To a run of the same session that has started. */
-void flow_signal(Flow *flow, const char *run, const char *name, json_t *body);
 /*
  * These ask a person for words, or for a yes or a no, and return the question's number. `details`
  * is an object that is shown with it. A run that is ending has its questions withdrawn.

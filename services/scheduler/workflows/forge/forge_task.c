@@ -74,9 +74,8 @@ static void begin(Flow *flow, ForgeRun *run, const ForgeTask *task) {
 }
 
 /* Of a failure it tells only the code: the message may name the operator's hosts and files. */
-static const char *ending_of(const Flow *flow, const json_t *result, const Failure *failure) {
-    const char *outcome = json_text_at(result, "outcome");
-    const json_t *pulls = json_at(result, "pull_requests");
+static const char *ending_of(const Flow *flow, const TaskResult *result, const Failure *failure) {
+    const char *outcome = result->outcome;
     SCOPED(Buf) text = {0};
     if (failure) {
         return text_equal(failure->code, ERR_CANCELLED)
@@ -85,8 +84,8 @@ static const char *ending_of(const Flow *flow, const json_t *result, const Failu
     }
     if (text_equal(outcome, OUTCOME_PR_CREATED)) {
         buf_add(&text, S("Done. Opened:\n"));
-        for (size_t i = 0; i < json_array_size(pulls); i++) {
-            buf_printf(&text, "\n- %s", json_text_at(json_array_get(pulls, i), "url"));
+        EACH (pull, result->pull_requests) {
+            buf_printf(&text, "\n- %s", pull->url);
         }
     } else if (!text_equal(outcome, OUTCOME_UPDATED)) {
         buf_add(&text, S("Done, with no changes."));
@@ -96,8 +95,7 @@ static const char *ending_of(const Flow *flow, const json_t *result, const Failu
         buf_add(&text, S("Done. Outboard does not push to forks, so the changes are in the "
                          "session's diff."));
     }
-    buf_printf(&text, "\n\n%s",
-               excerpt(flow->arena, json_slice_at(result, "text"), REPORT_MAX_BYTES));
+    buf_printf(&text, "\n\n%s", excerpt(flow->arena, result->report, REPORT_MAX_BYTES));
     buf_add_byte(&text, '\n');
     network_describe_refused(flow, &text);
     return arena_text(flow->arena, slice_trim(buf_slice(&text)));
@@ -118,8 +116,8 @@ static void advance(Flow *flow, void *state, const Input *input) {
         start_task(flow, run, failures ? failures->text : "The forge did not show it.");
     } else if (input->kind == INPUT_CHILD) {
         json_t *result = json_parse(input->result, IGNORE_ERROR);
-        run->ending =
-            keyring_name_marks(flow->keyring, ending_of(flow, result, input->failure), flow->arena);
+        run->ending = keyring_name_marks(
+            flow->keyring, ending_of(flow, input->value, input->failure), flow->arena);
         flow_pass_failure(flow, input);
         flow_succeed(flow, result ? result : json_object());
     } else if (input->kind == INPUT_LAST) {

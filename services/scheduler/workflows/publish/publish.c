@@ -1,14 +1,244 @@
 /*
- * Capture and check; then for each checkout describe, commit, have it approved, push and open the
- * pull request. Each stage runs only if the session's record shows it to be owed, so a turn also
- * makes up for what an earlier one could not publish.
+ * `publish` captures the workspace's changes, checks them, and takes each checkout as far as the
+ * session's `publish` setting says: a commit, a push, a pull request. A stage that finds its work
+ * done ends at once, and one turn also makes up for what an earlier turn could not publish.
  */
 #include "common/base/clock.h"
-#include "services/scheduler/workflows/publish/publication.h"
+#include "proto/session/git_names.h"
+#include "services/scheduler/workflows/publish/stages.h"
 #include "services/scheduler/workflows/publish/work_log.h"
-#include "services/scheduler/workflows/sandbox/lifecycle.h"
 #include "services/scheduler/workflows/sandbox/workspace.h"
-#include "services/scheduler/workflows/workflows.h"
+
+static const Stage CAPTURE_STAGE, SELECT_STAGE, NEXT_CHECKOUT_STAGE, RESTART_STAGE, WAKE_STAGE,
+    FINISH_STAGE;
+
+// clang-format off
+static const Move MOVES[] = {
+    /* When this stage        has ended so,            this one begins. */
+    {&CAPTURE_STAGE,          STAGE_DONE,              &CHECK_STAGE},
+    {&CHECK_STAGE,            STAGE_DONE,              &SELECT_STAGE},
+    {&CHECK_STAGE,            PUBLISH_SENT_BACK,       &FINISH_STAGE},
+    {&CHECK_STAGE,            PUBLISH_INTERRUPTED,     &UNDO_CHECK_STAGE},
+    {&UNDO_CHECK_STAGE,       STAGE_DONE,              &SELECT_STAGE},
+    {&UNDO_CHECK_STAGE,       PUBLISH_SENT_BACK,       &FINISH_STAGE},
+
+    /* Each checkout in turn goes from `select` to `next_checkout`. */
+    {&SELECT_STAGE,           STAGE_DONE,              &WRITE_MESSAGE_STAGE},
+    {&SELECT_STAGE,           PUBLISH_NO_BUNDLE,       &CAPTURE_STAGE},
+    {&SELECT_STAGE,           PUBLISH_NONE_LEFT,       &AMEND_PRS_STAGE},
+    {&WRITE_MESSAGE_STAGE,    STAGE_DONE,              &COMMIT_STAGE},
+    {&COMMIT_STAGE,           STAGE_DONE,              &PROPOSE_STAGE},
+    {&PROPOSE_STAGE,          STAGE_DONE,              &PUSH_STAGE},
+    {&PROPOSE_STAGE,          PUBLISH_UNCHECKED,       &CHECK_STAGE},
+    {&PROPOSE_STAGE,          PUBLISH_ASKED,           &APPROVE_STAGE},
+    {&PROPOSE_STAGE,          PUBLISH_OUTDATED,        &SELECT_STAGE},
+    /* A person may take days, so what is still owed is worked out afresh. */
+    {&APPROVE_STAGE,          STAGE_DONE,              &SELECT_STAGE},
+    {&PUSH_STAGE,             STAGE_DONE,              &FIND_PR_TEMPLATE_STAGE},
+    {&PUSH_STAGE,             PUBLISH_OUTDATED,        &SELECT_STAGE},
+    {&FIND_PR_TEMPLATE_STAGE, STAGE_DONE,              &FILL_PR_TEMPLATE_STAGE},
+    {&FILL_PR_TEMPLATE_STAGE, STAGE_DONE,              &OPEN_PR_STAGE},
+    {&OPEN_PR_STAGE,          STAGE_DONE,              &NEXT_CHECKOUT_STAGE},
+    {&NEXT_CHECKOUT_STAGE,    STAGE_DONE,              &SELECT_STAGE},
+
+    /* Pull requests name each other, so the earlier ones are amended once all are open. */
+    {&AMEND_PRS_STAGE,        PUBLISH_ONE_DONE,        &AMEND_PRS_STAGE},
+    {&AMEND_PRS_STAGE,        STAGE_DONE,              &WAKE_STAGE},
+    {&WAKE_STAGE,             STAGE_DONE,              &FINISH_STAGE},
+
+    /* A sandbox that has stopped is prepared again, and whatever is still done is passed over. */
+    {ANY_STAGE,               PUBLISH_SANDBOX_STOPPED, &RESTART_STAGE},
+    {&RESTART_STAGE,          STAGE_DONE,              &CAPTURE_STAGE},
+};
+// clang-format on
+
+/* Returns the next checkout to publish, or NULL once all are done. */
+static Checkout *next_checkout(const Flow *flow, const Publish *publish, Portion *portion) {
+    const Changes *changes = &publish->changes;
+    size_t count = changes->portions.count ? changes->portions.count : 1;
+    size_t done = (size_t)publish->delivered;
+    const char *path = done + 1 < count ? changes->portions.items[count - 1 - done].path : "";
+    Checkout *checkout = checkouts_at(flow->session->checkouts, path);
+    if (done >= count || !changes_portion(changes, path, portion) || !checkout) {
+        return NULL;
+    }
+    return *checkout->repo ? checkout : NULL;
+}
+
+static void start_delivery(Publish *publish, int64_t delivered) {
+    publish->delivered = delivered;
+    publish->delivery = (Delivery){"", "", "", .template = "", .description = ""};
+}
+
+static bool lacks_bundle(const Flow *flow, const Publish *publish) {
+    Portion portion;
+    const Checkout *checkout = next_checkout(flow, publish, &portion);
+    return checkout && push_is_owed(flow, checkout, &portion) && portion.changed &&
+           !*portion.bundle;
+}
+
+static StageEnd capture(Flow *flow, void *state) {
+    const Publish *publish = state;
+    if (*publish->changes.tree && !lacks_bundle(flow, publish)) {
+        return STAGE_DONE;
+    }
+    workspace_capture(flow, may_push(flow->session));
+    return STAGE_WAITS;
+}
+
+/* This comes before any push, so that no part of a change goes out without the rest. */
+static void refuse_unpushable(Flow *flow, const Changes *changes) {
+    EACH (checkout, flow->session->checkouts) {
+        Portion portion;
+        if (!*checkout->repo || !changes_portion(changes, checkout->path, &portion) ||
+            !push_is_owed(flow, checkout, &portion)) {
+            continue;
+        }
+        if (checkout->submodule && !text_equal(checkout->access, CHECKOUT_WRITE)) {
+            flow_fail(flow, "submodule_read_only",
+                      arena_printf(flow->arena,
+                                   "the changes are in the session's diff, but those in %s cannot "
+                                   "be pushed: the session may only read %s",
+                                   checkout->path, checkout->repo));
+            return;
+        }
+        if (checkout->behind) {
+            flow_fail(
+                flow, ERR_BRANCH_MOVED,
+                "the files have gone back to before commits that are on the "
+                "remote, and a push would undo those; the task update-pr takes them in again");
+            return;
+        }
+    }
+}
+
+static StageEnd captured(Flow *flow, void *state, const Input *input) {
+    Publish *publish = state;
+    const Changes *changes = input->value;
+    Checkout *root = session_root(flow->session);
+    publish->updated = !may_push(flow->session) && !text_equal(changes->patch, root->logged_patch);
+    root->changes = publish->changes = *changes;
+    publish->time_s = flow->now_ms / SECOND_MS;
+    work_capture(flow, changes);
+    workspace_log_changes(flow, "changes.captured");
+    start_delivery(publish, 0);
+    refuse_unpushable(flow, changes);
+    return STAGE_DONE;
+}
+
+static const Stage CAPTURE_STAGE = {"capture", capture, captured, .job = &JOB_SANDBOX_CAPTURE};
+
+static bool pull_request_is_owed(const Flow *flow, const Checkout *checkout,
+                                 const Portion *portion) {
+    const RemoteState *remote = &checkout->remote;
+    bool wanted = text_equal(flow->session->publish, PUBLISH_PR) && may_push(flow->session);
+    /* A branch that is its own base is somebody else's, or the default. */
+    bool possible = !repo_is_local(checkout->repo) && !text_equal(remote->branch, checkout->base);
+    bool outdated = push_is_owed(flow, checkout, portion) || remote->pull_request_owed ||
+                    !*remote->pull_request_url;
+    return wanted && possible && portion->changed && outdated;
+}
+
+static StageEnd select_checkout(Flow *flow, void *state) {
+    Publish *publish = state;
+    Portion portion;
+    Checkout *checkout = next_checkout(flow, publish, &portion);
+    if (!checkout) {
+        return PUBLISH_NONE_LEFT;
+    }
+    if (lacks_bundle(flow, publish)) {
+        return PUBLISH_NO_BUNDLE;
+    }
+    if (checkout->remote.direct && check_has_failed(&publish->check) &&
+        push_is_owed(flow, checkout, &portion)) {
+        give_up_direct_push(checkout);
+        publish->delivery.approved = false;
+    }
+    publish->delivery.path = checkout->path;
+    publish->delivery.pull_request_owed = pull_request_is_owed(flow, checkout, &portion);
+    return STAGE_DONE;
+}
+
+static const Stage SELECT_STAGE = {"select", select_checkout};
+
+static StageEnd leave_checkout(Flow *flow, void *state) {
+    Publish *publish = state;
+    start_delivery(publish, publish->delivered + 1);
+    return STAGE_DONE;
+}
+
+static const Stage NEXT_CHECKOUT_STAGE = {"next_checkout", leave_checkout};
+
+static StageEnd restart(Flow *flow, void *state) {
+    workspace_prepare(flow, S(""));
+    return STAGE_WAITS;
+}
+
+static const Stage RESTART_STAGE = {"restart", restart, .child = &PREPARE_WORKFLOW};
+
+/* The turn's checkpoint comes next, and needs a running sandbox. */
+static StageEnd wake(Flow *flow, void *state) {
+    Publish *publish = state;
+    publish->waking = publish->waited && !sandbox_is(flow, SANDBOX_RUNNING);
+    return publish->waking ? restart(flow, state) : STAGE_DONE;
+}
+
+/* All is published, whether or not the sandbox woke. */
+static StageEnd stay_asleep(Flow *flow, void *state, const Input *input) {
+    return STAGE_DONE;
+}
+
+static const Stage WAKE_STAGE = {"wake", wake, .recover = stay_asleep, .child = &PREPARE_WORKFLOW};
+
+static StageEnd finish(Flow *flow, void *state) {
+    const Publish *publish = state;
+    const char *outcome = publish->updated ? OUTCOME_UPDATED : OUTCOME_NO_CHANGES;
+    bool sends_back = publish->input.may_send_back && check_has_failed(&publish->check);
+    flow_succeed(flow,
+                 json_pack("{so ss ss*}", "check", check_run_json(&publish->check), "outcome",
+                           publish->opened ? OUTCOME_PR_CREATED : outcome, "sent_back",
+                           sends_back ? check_for_agent(flow->arena, &publish->check) : NULL));
+    return STAGE_DONE;
+}
+
+static const Stage FINISH_STAGE = {"finish", finish};
+
+static StageEnd recover(Flow *flow, void *state, const Input *input) {
+    Publish *publish = state;
+    return workspace_had_stopped(flow, input, &publish->restarts) ? PUBLISH_SANDBOX_STOPPED
+                                                                  : STAGE_FAILED;
+}
+
+static const Stage *recall(const void *state, const Input *input, const SessionState *session) {
+    const Publish *publish = state;
+    if (input->kind == INPUT_CHILD) {
+        return publish->waking ? &WAKE_STAGE : &RESTART_STAGE;
+    }
+    if (input->job == &JOB_MODEL_CALL && *publish->delivery.template) {
+        return &FILL_PR_TEMPLATE_STAGE;
+    }
+    if (input->job == &JOB_PULL_REQUEST && !publish->delivery.pull_request_owed) {
+        return &AMEND_PRS_STAGE;
+    }
+    return input->job == &JOB_SANDBOX_EXEC && publish->check.undo_owed ? &UNDO_CHECK_STAGE : NULL;
+}
+
+static const StageTable TABLE = {MOVES, COUNT_OF(MOVES), recover, recall};
+
+static void advance(Flow *flow, void *state, const Input *input) {
+    Publish *publish = state;
+    if (input->kind == INPUT_START) {
+        publish->input = *(const PublishInput *)input->value;
+        work_report(flow, publish->input.task, publish->input.report);
+        stages_start(&TABLE, flow, publish, &publish->stage);
+    } else if (input->kind == INPUT_STALLED) {
+        publish->waited = true;
+    } else if (input->kind != INPUT_LAST) {
+        stages_take(&TABLE, flow, publish, &publish->stage, input);
+    } else if (flow->cancelled && publish->opened) {
+        finish(flow, publish); /* The cancellation came too late, and the result says so. */
+    }
+}
 
 static const WireField INPUT_FIELDS[] = {
     FIELD("task", PublishInput, task),
@@ -18,186 +248,43 @@ static const WireField INPUT_FIELDS[] = {
 static const WireType INPUT = WIRE_TYPE(PublishInput, INPUT_FIELDS);
 
 static const WireField FIELDS[] = {
-    FIELD("task", Publish, task),
-    FIELD("report", Publish, report),
+    FIELD("stage", Publish, stage),
+    FIELD("task", Publish, input.task),
+    FIELD("report", Publish, input.report),
     STRUCT_FIELD("changes", Publish, changes, WIRE_CHANGES),
-    FIELD("may_send_back", Publish, may_send_back),
-    STRUCT_FIELD("verdict", Publish, verdict, WIRE_VERDICT),
-    FIELD("message", Publish, message),
+    FIELD("may_send_back", Publish, input.may_send_back),
+    STRUCT_FIELD("verdict", Publish, check, WIRE_CHECK_RUN),
+    FIELD("message", Publish, delivery.message),
     FIELD("time_s", Publish, time_s),
-    FIELD("pull_request_owed", Publish, pull_request_owed),
+    FIELD("pull_request_owed", Publish, delivery.pull_request_owed),
     FIELD("restarts", Publish, restarts),
-    FIELD("proposed", Publish, proposed),
-    FIELD("approved", Publish, approved),
+    FIELD("proposed", Publish, delivery.proposed),
+    FIELD("approved", Publish, delivery.approved),
     FIELD("waking", Publish, waking),
-    FIELD("done", Publish, done),
-    FIELD("path", Publish, path),
+    FIELD("done", Publish, delivered),
+    FIELD("path", Publish, delivery.path),
     FIELD("updated", Publish, updated),
     FIELD("opened", Publish, opened),
     FIELD("asked", Publish, waited),
-    FIELD("template", Publish, template),
-    FIELD("description", Publish, description),
-    FIELD("template_sought", Publish, template_sought),
+    FIELD("template", Publish, delivery.template),
+    FIELD("description", Publish, delivery.description),
 };
 static const WireType STATE = WIRE_TYPE(Publish, FIELDS);
 
-/* Returns the checkout at hand, or NULL once all are done. */
-static Checkout *at_hand(const Flow *flow, const Publish *publish, Portion *portion) {
-    const Changes *changes = &publish->changes;
-    size_t count = changes->portions.count ? changes->portions.count : 1;
-    size_t done = (size_t)publish->done;
-    const char *path = done + 1 < count ? changes->portions.items[count - 1 - done].path : "";
-    Checkout *checkout = checkouts_at(flow->session->checkouts, path);
-    return done < count && changes_portion(changes, path, portion) && checkout && *checkout->repo
-               ? checkout
-               : NULL;
-}
-
-static void turn_to(const Flow *flow, Publish *publish, int64_t done) {
-    publish->done = done;
-    publish->message = publish->proposed = publish->description = "";
-    publish->approved = publish->template_sought = false;
-    Portion portion;
-    const Checkout *checkout = at_hand(flow, publish, &portion);
-    publish->path = checkout ? checkout->path : "";
-    publish->pull_request_owed = checkout && pull_request_is_owed(flow, checkout, &portion);
-}
-
-/* It has none if the session was still read-only when it was captured. */
-static bool lacks_bundle(const Flow *flow, const Checkout *checkout, const Portion *portion) {
-    return delivery_is_owed(flow, checkout, portion) && portion->changed && !*portion->bundle;
-}
-
-static void succeed(Flow *flow, const Publish *publish, const char *sent_back) {
-    const char *outcome = publish->opened    ? OUTCOME_PR_CREATED
-                          : publish->updated ? OUTCOME_UPDATED
-                                             : OUTCOME_NO_CHANGES;
-    flow_succeed(flow, json_pack("{so ss ss*}", "check", verdict_json(&publish->verdict), "outcome",
-                                 outcome, "sent_back", sent_back));
-}
-
-static void proceed(Flow *flow, Publish *publish) {
-    Portion portion;
-    Checkout *checkout = at_hand(flow, publish, &portion);
-    if (!*publish->changes.tree || (checkout && lacks_bundle(flow, checkout, &portion))) {
-        workspace_capture(flow, delivery_pushes(flow->session));
-        return;
-    }
-    if (verdict_is_owed(flow, &publish->verdict, &publish->changes)) {
-        verdict_seek(flow, &publish->verdict, &publish->changes);
-        return;
-    }
-    for (; checkout; checkout = at_hand(flow, publish, &portion)) {
-        if (delivery_proceed(flow, publish, checkout, &portion)) {
-            return;
-        }
-        if (publish->pull_request_owed && delivery_pushes(flow->session)) {
-            pull_request_open(flow, publish, checkout);
-            return;
-        }
-        turn_to(flow, publish, publish->done + 1);
-    }
-    if (pull_request_amend_next(flow, publish)) {
-        return;
-    }
-    if (publish->waited && !sandbox_is(flow, SANDBOX_RUNNING)) {
-        publish->waking = true;
-        workspace_prepare(flow, S(""));
-    } else {
-        succeed(flow, publish, NULL);
-    }
-}
-
-/* Before anything is pushed, so that no part of a change goes out without the rest. */
-static bool check_obstacles(Flow *flow, const Changes *changes) {
-    EACH (checkout, flow->session->checkouts) {
-        Portion portion;
-        if (!*checkout->repo || !changes_portion(changes, checkout->path, &portion) ||
-            !delivery_is_owed(flow, checkout, &portion)) {
-            continue;
-        }
-        if (checkout->submodule && !text_equal(checkout->access, CHECKOUT_WRITE)) {
-            flow_fail(flow, "submodule_read_only",
-                      arena_printf(flow->arena,
-                                   "the changes are in the session's diff, but those in %s cannot "
-                                   "be pushed: the session may only read %s",
-                                   checkout->path, checkout->repo));
-            return false;
-        }
-        if (checkout->behind) {
-            flow_fail(
-                flow, ERR_BRANCH_MOVED,
-                "the files have gone back to before commits that are on the "
-                "remote, and a push would undo those; the task update-pr takes them in again");
-            return false;
-        }
-    }
-    return true;
-}
-
-static void captured(Flow *flow, Publish *publish, const Changes *changes) {
-    Checkout *root = session_root(flow->session);
-    publish->updated =
-        !delivery_pushes(flow->session) && !text_equal(changes->patch, root->logged_patch);
-    root->changes = publish->changes = *changes;
-    publish->time_s = flow->now_ms / SECOND_MS;
-    work_capture(flow, changes);
-    workspace_log_changes(flow, "changes.captured");
-    turn_to(flow, publish, 0);
-}
-
-/* Says whether to go on. */
-static bool take(Flow *flow, Publish *publish, const Input *input) {
-    if (input->kind == INPUT_START) {
-        const PublishInput *start = input->value;
-        publish->task = start->task;
-        publish->report = start->report;
-        publish->may_send_back = start->may_send_back;
-        work_report(flow, start->task, start->report);
-    } else if (verdict_take(flow, &publish->verdict, input)) {
-        if (!publish->verdict.passed && !publish->verdict.undo_owed && publish->may_send_back) {
-            succeed(flow, publish, verdict_for_agent(flow->arena, &publish->verdict));
-            return false;
-        }
-    } else if (flow_pass_failure(flow, input)) {
-        return false;
-    } else if (input->job == &JOB_SANDBOX_CAPTURE) {
-        captured(flow, publish, input->value);
-        return check_obstacles(flow, input->value);
-    } else if (input->job == &JOB_PULL_REQUEST) {
-        pull_request_take(flow, publish, input->value);
-    }
-    return true;
-}
-
-static void advance(Flow *flow, void *state, const Input *input) {
-    Publish *publish = state;
-    if (input->kind == INPUT_LAST || workspace_recover(flow, input, &publish->restarts)) {
-        return;
-    }
-    if (input->kind == INPUT_STALLED) {
-        publish->waited = true;
-        return;
-    }
-    if (publish->waking) {
-        succeed(flow, publish, NULL); /* whether or not it woke, all is published */
-        return;
-    }
-    publish->waited |= *publish->proposed != '\0';
-    DeliveryNews news = pull_request_describe(flow, publish, input)
-                            ? DELIVERY_GOES_ON
-                            : delivery_take(flow, publish, input);
-    if (news == DELIVERY_GOES_ON || (news == DELIVERY_OTHER && take(flow, publish, input))) {
-        proceed(flow, publish);
-    }
-}
+static const WireField RESULT_FIELDS[] = {
+    FIELD("check", PublishResult, check),
+    FIELD("outcome", PublishResult, outcome),
+    FIELD("sent_back", PublishResult, sent_back),
+};
+static const WireType RESULT = WIRE_TYPE(PublishResult, RESULT_FIELDS);
 
 const Workflow PUBLISH_WORKFLOW = {
     .name = "publish",
-    .version = 5,
+    .version = 6,
     .input = &INPUT,
     .state = &STATE,
     .quiet = true,
     .advance = advance,
     .hears_stalls = true,
+    .result = &RESULT,
 };

@@ -1,24 +1,63 @@
+/* The stages of `publish` that open pull requests, and keep them up to date. */
 #include "proto/messages/forge_jobs.h"
 #include "services/scheduler/agent/context/budget.h"
 #include "services/scheduler/agent/context/prompts.h"
-#include "services/scheduler/workflows/publish/publication.h"
+#include "services/scheduler/workflows/publish/stages.h"
 #include "services/scheduler/workflows/publish/work_log.h"
 #include "services/scheduler/workflows/sandbox/network.h"
-#include "services/shared/repo.h"
 
 #include <inttypes.h>
 
-/* A template is not worth a long wait. */
-#define DESCRIBE_MAX_STARTS 2
-
-bool pull_request_is_owed(const Flow *flow, const Checkout *checkout, const Portion *portion) {
-    /* A branch that is its own base is somebody else's, or the default. */
-    return text_equal(flow->session->publish, PUBLISH_PR) && delivery_pushes(flow->session) &&
-           !repo_is_local(checkout->repo) && !text_equal(checkout->remote.branch, checkout->base) &&
-           portion->changed &&
-           (delivery_is_owed(flow, checkout, portion) || checkout->remote.pull_request_owed ||
-            !*checkout->remote.pull_request_url);
+static bool is_owed(const Flow *flow, const Publish *publish) {
+    return publish->delivery.pull_request_owed && may_push(flow->session);
 }
+
+static StageEnd find_template(Flow *flow, void *state) {
+    const Checkout *checkout = current_checkout(flow, state);
+    if (!is_owed(flow, state) || *checkout->remote.pull_request_url) {
+        return STAGE_DONE;
+    }
+    flow_step(flow, &JOB_FORGE_TEMPLATE, &(TemplateLookup){checkout->repo},
+              (StepOptions){.max_starts = DESCRIBE_MAX_STARTS});
+    return STAGE_WAITS;
+}
+
+/* A template that could not be read counts as none. */
+static StageEnd take_template(Flow *flow, void *state, const Input *input) {
+    Publish *publish = state;
+    const ForgeText *found = input->value;
+    publish->delivery.template = found ? found->text : "";
+    return STAGE_DONE;
+}
+
+const Stage FIND_PR_TEMPLATE_STAGE = {"find_pr_template", find_template, take_template,
+                                      take_template, &JOB_FORGE_TEMPLATE};
+
+static StageEnd fill_template(Flow *flow, void *state) {
+    const Publish *publish = state;
+    if (!is_owed(flow, publish) || !*publish->delivery.template) {
+        return STAGE_DONE;
+    }
+    ModelRequest request = turn_request(flow->session, PURPOSE_PULL_REQUEST);
+    WorkSummary work = work_summary(flow, 0);
+    *ARRAY_PUSH(flow->arena, &request.aside) =
+        template_request(flow->arena, publish->delivery.template, work.task, work.report,
+                         current_portion(publish).summary);
+    flow_step(flow, &JOB_MODEL_CALL, &request, (StepOptions){.max_starts = DESCRIBE_MAX_STARTS});
+    return STAGE_WAITS;
+}
+
+/* If the model has failed, the agent's report goes above the blank template. */
+static StageEnd take_description(Flow *flow, void *state, const Input *input) {
+    Delivery *delivery = &((Publish *)state)->delivery;
+    delivery->description =
+        template_from(flow->arena, input->value, delivery->template, work_summary(flow, 0).report);
+    delivery->template = "";
+    return STAGE_DONE;
+}
+
+const Stage FILL_PR_TEMPLATE_STAGE = {"fill_pr_template", fill_template, take_description,
+                                      take_description, &JOB_MODEL_CALL};
 
 /* Lists the session's other pull requests, and returns their number. */
 static int64_t list_others(const SessionState *session, const Checkout *own, Buf *out) {
@@ -32,11 +71,11 @@ static int64_t list_others(const SessionState *session, const Checkout *own, Buf
     return count;
 }
 
-static const char *check_to_show(const Verdict *verdict) {
-    if (!verdict->reached) {
+static const char *check_to_show(const CheckRun *check) {
+    if (!check->finished) {
         return "";
     }
-    return verdict->passed ? "passed" : "failed";
+    return check->passed ? "passed" : "failed";
 }
 
 static const char *title_of(const Flow *flow, const Publish *publish, const Checkout *checkout) {
@@ -46,15 +85,15 @@ static const char *title_of(const Flow *flow, const Publish *publish, const Chec
     /* It has made no commit of its own if a sync brought in the whole branch. */
     const char *message = *checkout->commit_message
                               ? checkout->commit_message
-                              : commit_message_from(flow->arena, NULL, publish->task);
+                              : commit_message_from(flow->arena, NULL, publish->input.task);
     return arena_text(flow->arena, slice_first_line(slice_of(message)));
 }
 
-/* This has all but the description. */
+/* The request has all but the description. */
 static PullRequest request_for(Flow *flow, const Publish *publish, Checkout *checkout) {
     SCOPED(Buf) top = {0};
     buf_add_text(&top,
-                 verdict_markdown(flow->arena, &publish->verdict, checkout->remote.pushed_commit));
+                 check_markdown(flow->arena, &publish->check, checkout->remote.pushed_commit));
     network_describe_refused(flow, &top);
     SCOPED(Buf) others = {0};
     checkout->remote.linked = list_others(flow->session, checkout, &others);
@@ -66,7 +105,7 @@ static PullRequest request_for(Flow *flow, const Publish *publish, Checkout *che
         .title = title_of(flow, publish, checkout),
         .draft = flow->session->draft,
         .check = arena_text(flow->arena, buf_slice(&top)),
-        .check_failed = verdict_failed(&publish->verdict),
+        .check_failed = check_has_failed(&publish->check),
     };
 }
 
@@ -77,93 +116,87 @@ static void describe(Flow *flow, const Publish *publish, const Checkout *checkou
     if (flow->session->issue && checkout == session_root(flow->session)) {
         closing = arena_printf(flow->arena, "\n\nCloses #%" PRId64 ".", flow->session->issue);
     }
-    work_report(flow, publish->task, publish->report); /* An earlier release may have begun it. */
-    if (*publish->description) {
-        request->body =
-            work_under(flow, arena_printf(flow->arena, "%s%s", publish->description, closing));
+    work_report(flow, publish->input.task,
+                publish->input.report); /* The first release kept no log. */
+    if (*publish->delivery.description) {
+        request->body = work_under(
+            flow, arena_printf(flow->arena, "%s%s", publish->delivery.description, closing));
     } else {
         request->sections = work_sections(flow, closing);
         request->described_ms = checkout->remote.described_ms;
     }
 }
 
-static void fill_template(Flow *flow, const Publish *publish) {
-    Portion portion;
-    changes_portion(&publish->changes, publish->path, &portion);
-    ModelRequest request = turn_request(flow->session, PURPOSE_PULL_REQUEST);
-    WorkSummary work = work_summary(flow, 0);
-    *ARRAY_PUSH(flow->arena, &request.aside) =
-        template_request(flow->arena, publish->template, work.task, work.report, portion.summary);
-    flow_step(flow, &JOB_MODEL_CALL, &request, (StepOptions){.max_starts = DESCRIBE_MAX_STARTS});
+static StageEnd open_pull_request(Flow *flow, void *state) {
+    const Publish *publish = state;
+    Checkout *checkout = current_checkout(flow, publish);
+    if (!is_owed(flow, publish)) {
+        return STAGE_DONE;
+    }
+    PullRequest request = request_for(flow, publish, checkout);
+    describe(flow, publish, checkout, &request);
+    flow_step(flow, &JOB_PULL_REQUEST, &request,
+              (StepOptions){.peer_known = *checkout->remote.pull_request_url != '\0'});
+    return STAGE_WAITS;
 }
 
-void pull_request_open(Flow *flow, const Publish *publish, Checkout *checkout) {
-    if (*publish->template) {
-        fill_template(flow, publish);
-    } else if (!publish->template_sought && !*checkout->remote.pull_request_url) {
-        flow_step(flow, &JOB_FORGE_TEMPLATE, &(TemplateLookup){checkout->repo},
-                  (StepOptions){.max_starts = DESCRIBE_MAX_STARTS});
-    } else {
-        PullRequest request = request_for(flow, publish, checkout);
-        describe(flow, publish, checkout, &request);
-        flow_step(flow, &JOB_PULL_REQUEST, &request,
-                  (StepOptions){.peer_known = *checkout->remote.pull_request_url != '\0'});
-    }
+static void note_shown(Flow *flow, const Publish *publish) {
+    RemoteState *remote = &current_checkout(flow, publish)->remote;
+    remote->shown_check = check_to_show(&publish->check);
+    remote->pull_request_ms = flow->now_ms;
 }
 
-bool pull_request_describe(Flow *flow, Publish *publish, const Input *input) {
-    if (input->job == &JOB_FORGE_TEMPLATE) {
-        const ForgeText *found = input->value;
-        publish->template = found ? found->text : "";
-        publish->template_sought = true;
-        return true;
+static StageEnd opened(Flow *flow, void *state, const Input *input) {
+    Publish *publish = state;
+    const PullRequestResult *result = input->value;
+    Checkout *checkout = current_checkout(flow, publish);
+    RemoteState *remote = &checkout->remote;
+    note_shown(flow, publish);
+    if (!*result->url) {
+        return STAGE_DONE;
     }
-    if (input->job == &JOB_MODEL_CALL && *publish->template) {
-        publish->description = template_from(flow->arena, input->value, publish->template,
-                                             work_summary(flow, 0).report);
-        publish->template = "";
-        return true;
-    }
-    return false;
+    bool same = result->number == remote->pull_request_number;
+    publish->opened |= !same;
+    remote->described_ms = flow->now_ms;
+    remote->pull_request_owed = false;
+    remote->pull_request_url = result->url;
+    remote->pull_request_number = result->number;
+    flow_event(flow, same ? "pull_request.updated" : "pull_request.opened",
+               json_pack("{ss sI ss}", "url", result->url, "number", result->number, "repo",
+                         checkout->repo));
+    return STAGE_DONE;
 }
 
+const Stage OPEN_PR_STAGE = {"open_pr", open_pull_request, opened, .job = &JOB_PULL_REQUEST};
+
+/* A pull request may lack a link to a newer one, or show another result of the check. */
 static bool is_outdated(const Flow *flow, const Publish *publish, const Checkout *checkout) {
     SCOPED(Buf) others = {0};
-    if (!*checkout->remote.pull_request_url || !delivery_pushes(flow->session)) {
+    if (!*checkout->remote.pull_request_url || !may_push(flow->session)) {
         return false;
     }
-    return !text_equal(checkout->remote.shown_check, check_to_show(&publish->verdict)) ||
+    return !text_equal(checkout->remote.shown_check, check_to_show(&publish->check)) ||
            (publish->opened &&
             list_others(flow->session, checkout, &others) != checkout->remote.linked);
 }
 
-bool pull_request_amend_next(Flow *flow, Publish *publish) {
+static StageEnd amend_next(Flow *flow, void *state) {
+    Publish *publish = state;
     EACH (checkout, flow->session->checkouts) {
         if (is_outdated(flow, publish, checkout)) {
             PullRequest request = request_for(flow, publish, checkout);
             request.amends = true;
-            publish->path = checkout->path;
+            publish->delivery.path = checkout->path;
             flow_step(flow, &JOB_PULL_REQUEST, &request, (StepOptions){.peer_known = true});
-            return true;
+            return STAGE_WAITS;
         }
     }
-    return false;
+    return STAGE_DONE;
 }
 
-void pull_request_take(Flow *flow, Publish *publish, const PullRequestResult *result) {
-    Checkout *checkout = checkouts_at(flow->session->checkouts, publish->path);
-    checkout->remote.shown_check = check_to_show(&publish->verdict);
-    checkout->remote.pull_request_ms = flow->now_ms;
-    if (publish->pull_request_owed && *result->url) {
-        checkout->remote.described_ms = flow->now_ms;
-        bool same = result->number == checkout->remote.pull_request_number;
-        publish->opened |= !same;
-        checkout->remote.pull_request_owed = false;
-        checkout->remote.pull_request_url = result->url;
-        checkout->remote.pull_request_number = result->number;
-        flow_event(flow, same ? "pull_request.updated" : "pull_request.opened",
-                   json_pack("{ss sI ss}", "url", result->url, "number", result->number, "repo",
-                             checkout->repo));
-    }
-    publish->pull_request_owed = false;
+static StageEnd amended(Flow *flow, void *state, const Input *input) {
+    note_shown(flow, state);
+    return PUBLISH_ONE_DONE;
 }
+
+const Stage AMEND_PRS_STAGE = {"amend_prs", amend_next, amended, .job = &JOB_PULL_REQUEST};

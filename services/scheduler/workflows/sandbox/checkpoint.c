@@ -12,6 +12,9 @@ static const WireField FIELDS[] = {
 };
 static const WireType INPUT = WIRE_TYPE(CheckpointInput, FIELDS);
 
+static const WireField RESULT_FIELDS[] = {FIELD("snapshot", CheckpointResult, snapshot)};
+static const WireType RESULT = WIRE_TYPE(CheckpointResult, RESULT_FIELDS);
+
 /* A turn does not wait out an outage for its checkpoint, and nor does the turn after it. */
 static StepOptions patience_of(const Flow *flow, const CheckpointInput *checkpoint) {
     if (checkpoint->manual) {
@@ -84,6 +87,7 @@ const Workflow CHECKPOINT_WORKFLOW = {
     .background = true,
     .restartable = true,
     .advance = advance,
+    .result = &RESULT,
 };
 
 /* Out of the lane, the sandbox may have moved on by the time that the files are saved. */

@@ -18,6 +18,12 @@ static const WireField FIELDS[] = {
 };
 static const WireType STATE = WIRE_TYPE(Exec, FIELDS);
 
+static const WireField RESULT_FIELDS[] = {
+    FIELD("exit_code", CommandResult, exit_code),
+    FIELD("stderr", CommandResult, errors),
+};
+static const WireType RESULT = WIRE_TYPE(CommandResult, RESULT_FIELDS);
+
 static json_t *result_json(const ExecResult *result) {
     JsonMember members[] = {
         {"stdout", json_text(result->out)},
@@ -61,4 +67,5 @@ const Workflow EXEC_WORKFLOW = {
     .input = &WIRE_EXEC_INPUT,
     .state = &STATE,
     .advance = advance,
+    .result = &RESULT,
 };

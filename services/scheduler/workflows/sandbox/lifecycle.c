@@ -20,9 +20,7 @@ static const struct {
                        {SANDBOX_NONE, SANDBOX_HIBERNATED, SANDBOX_STOPPED, SANDBOX_WAITING,
                         SANDBOX_STARTING, SANDBOX_RUNNING}},
     [LIFECYCLE_PLACE] = {SANDBOX_STARTING, {SANDBOX_WAITING}},
-    /* Version 1 of `prepare` sent its start without a placement. */
-    [LIFECYCLE_START] = {SANDBOX_RUNNING,
-                         {SANDBOX_STARTING, SANDBOX_RUNNING, SANDBOX_NONE, SANDBOX_STOPPED}},
+    [LIFECYCLE_START] = {SANDBOX_RUNNING, {SANDBOX_STARTING, SANDBOX_RUNNING}},
     [LIFECYCLE_STOP] = {SANDBOX_HIBERNATING, {SANDBOX_RUNNING, SANDBOX_STOPPED}},
     [LIFECYCLE_HIBERNATE] = {SANDBOX_HIBERNATED,
                              {SANDBOX_HIBERNATING, SANDBOX_WAITING, SANDBOX_STARTING,
@@ -35,10 +33,6 @@ static const struct {
                           {SANDBOX_HIBERNATING, SANDBOX_WAITING, SANDBOX_STARTING, SANDBOX_RUNNING,
                            SANDBOX_STOPPED}},
 };
-
-bool sandbox_is(const Flow *flow, const char *state) {
-    return text_equal(flow->session->sandbox.state, state);
-}
 
 void lifecycle_move(Flow *flow, LifecycleEvent event) {
     SandboxState *sandbox = &flow->session->sandbox;

@@ -6,8 +6,7 @@
  */
 #pragma once
 
-#include "proto/messages/sandbox_jobs.h"
-#include "services/scheduler/engine/pure/workflow.h"
+#include "services/scheduler/workflows/sandbox/workspace.h"
 
 typedef enum {
     LIFECYCLE_ASK,   /* for room on a driver */
@@ -22,7 +21,6 @@ typedef enum {
 
 /* An event that the table has no row for is a bug. */
 void lifecycle_move(Flow *flow, LifecycleEvent event);
-bool sandbox_is(const Flow *flow, const char *state);
 /* Puts it to rest, in the state that its files call for. */
 void lifecycle_rest(Flow *flow);
 

@@ -46,10 +46,10 @@ static void snapshot(Flow *flow, void *state, const Input *input) {
     if (input->kind == INPUT_START) {
         workspace_prepare(flow, S(""));
     } else if (input->kind == INPUT_CHILD) {
-        /* That of `prepare` has none; nor has that of a checkpoint that a requeue restarted. */
-        OWNED(json_t) result = json_parse(input->result, IGNORE_ERROR);
-        if (json_at(result, "snapshot")) {
-            flow_succeed(flow, STEAL(result));
+        /* A checkpoint that a requeue has restarted is no longer a manual one. */
+        const CheckpointResult *result = input->value;
+        if (result && result->snapshot.len) {
+            flow_succeed(flow, json_parse(input->result, IGNORE_ERROR));
         } else {
             flow_child(flow, &CHECKPOINT_WORKFLOW, &(CheckpointInput){.manual = true});
         }

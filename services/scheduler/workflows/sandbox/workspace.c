@@ -2,7 +2,6 @@
 
 #include "common/base/utf8.h"
 #include "services/scheduler/workflows/sandbox/branch_name.h"
-#include "services/scheduler/workflows/sandbox/lifecycle.h"
 #include "services/scheduler/workflows/workflows.h"
 
 #define RESTARTS_MAX 8
@@ -98,6 +97,12 @@ void workspace_exec(Flow *flow, const char *command, int64_t timeout_s) {
     workspace_step(flow, &JOB_SANDBOX_EXEC, &request, true);
 }
 
+const ExecResult *exec_result(const Input *input) {
+    static const ExecResult INTERRUPTED = {.exit_code = -1, .ending = ERR_INTERRUPTED};
+    bool interrupted = input->failure && text_equal(input->failure->code, ERR_INTERRUPTED);
+    return interrupted ? &INTERRUPTED : input->value;
+}
+
 const char *exec_complaint(Arena *arena, const char *what, const ExecResult *result) {
     bool exited = text_equal(result->ending, ENDING_EXITED);
     if (exited && result->exit_code == 0) {
@@ -154,4 +159,8 @@ bool workspace_recover(Flow *flow, const Input *input, int64_t *restarts) {
         workspace_prepare(flow, S(""));
     }
     return had_stopped;
+}
+
+bool sandbox_is(const Flow *flow, const char *state) {
+    return text_equal(flow->session->sandbox.state, state);
 }

@@ -4,6 +4,8 @@
 #include "proto/messages/sandbox_jobs.h"
 #include "services/scheduler/engine/pure/workflow.h"
 
+/* `state` is one of the SANDBOX_ states. */
+bool sandbox_is(const Flow *flow, const char *state);
 /* The current incarnation, for the request of the very next step. */
 SandboxTarget workspace_target(const Flow *flow);
 /* A step for the sandbox's own driver. Returns its number. It fails as ERR_SANDBOX_STOPPED if the
@@ -19,6 +21,11 @@ void workspace_log_changes(Flow *flow, const char *type);
 void workspace_log_news(Flow *flow);
 /* A JOB_SANDBOX_EXEC step. */
 void workspace_exec(Flow *flow, const char *command, int64_t timeout_s);
+/*
+ * The result in the input that ends such a step. A command that was interrupted has ended too, as
+ * it must not run twice; any other failure gives NULL.
+ */
+const ExecResult *exec_result(const Input *input);
 /* NULL if that exited with 0; else what to say of `what`, with the end of its output. */
 const char *exec_complaint(Arena *arena, const char *what, const ExecResult *result);
 /* Adds to what the model is told before its next reply. */

@@ -19,8 +19,7 @@ static void advance(Flow *flow, void *state, const Input *input) {
         workspace_log_news(flow);
         flow_child(flow, &SLEEP_WORKFLOW, &(SleepInput){"archive"});
     } else {
-        /* Version 1 stopped the sandbox with a step of its own. */
-        if (sandbox_is(flow, SANDBOX_HIBERNATED) || input->kind == INPUT_STEP) {
+        if (sandbox_is(flow, SANDBOX_HIBERNATED)) {
             lifecycle_move(flow, LIFECYCLE_ARCHIVE);
         }
         flow_event(flow, "session.archived", json_object());

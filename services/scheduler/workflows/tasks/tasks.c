@@ -127,15 +127,18 @@ static void finish(Flow *flow, const TaskState *task) {
 }
 
 static void gather(Flow *flow, TaskState *task, TaskStage *stage, const Input *input) {
-    OWNED(json_t) all = json_parse(task->result, IGNORE_ERROR);
-    OWNED(json_t) part = json_parse(input->result, IGNORE_ERROR);
     if (stage != describe) {
+        OWNED(json_t) all = json_parse(task->result, IGNORE_ERROR);
+        OWNED(json_t) part = json_parse(input->result, IGNORE_ERROR);
         json_object_update(all, part);
         task->result = json_dump_in(flow->arena, all);
-    } else if (json_int_at(part, "exit_code")) {
-        flow_fail(flow, "setup_failed",
-                  arena_printf(flow->arena, "cannot write the README: %.500s",
-                               json_text_at(part, "stderr")));
+        return;
+    }
+    const CommandResult *result = input->value;
+    if (result->exit_code) {
+        flow_fail(
+            flow, "setup_failed",
+            arena_printf(flow->arena, "cannot write the README: %.500s", result->errors.data));
     }
 }
 
@@ -187,10 +190,19 @@ static const char *callback_url(const void *input) {
     return ((const TaskInput *)input)->callback_url;
 }
 
+static const WireField LINK_FIELDS[] = {FIELD("url", PullLink, url)};
+static const WireType LINK = WIRE_TYPE(PullLink, LINK_FIELDS);
+static const WireField RESULT_FIELDS[] = {
+    FIELD("outcome", TaskResult, outcome),
+    FIELD("text", TaskResult, report),
+    ARRAY_FIELD("pull_requests", TaskResult, pull_requests, LINK),
+};
+static const WireType RESULT = WIRE_TYPE(TaskResult, RESULT_FIELDS);
+
 #define TASK(name, function)                                                       \
     {                                                                              \
-        name, 1, &WIRE_TASK_INPUT, &STATE, LANE_TASK, .advance = (function),       \
-                                                      .callback_url = callback_url \
+        name, 1, &WIRE_TASK_INPUT, &STATE, LANE_TASK,                              \
+            .advance = (function), .callback_url = callback_url, .result = &RESULT \
     }
 
 const Workflow SETUP_SANDBOX_WORKFLOW = TASK(TASK_SETUP_SANDBOX, set_up_sandbox);

@@ -12,6 +12,9 @@ static const WireType INPUT = WIRE_TYPE(SubagentInput, INPUT_FIELDS);
 static const WireField FIELDS[] = {LOOP_FIELDS};
 static const WireType STATE = WIRE_TYPE(Loop, FIELDS);
 
+static const WireField RESULT_FIELDS[] = {FIELD("text", SubagentResult, report)};
+static const WireType RESULT = WIRE_TYPE(SubagentResult, RESULT_FIELDS);
+
 static void begin(Flow *flow, Loop *loop, const SubagentInput *input) {
     loop->role = input->role;
     loop->briefing.owed = true;
@@ -40,4 +43,5 @@ const Workflow SUBAGENT_WORKFLOW = {
     .input = &INPUT,
     .state = &STATE,
     .advance = advance,
+    .result = &RESULT,
 };

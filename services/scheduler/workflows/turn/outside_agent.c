@@ -1,66 +1,33 @@
-/* Prepare, run the command, publish, ask the forge about what it claims, save. */
+/* The stages of a turn that another maker's agent takes, as a command in the sandbox. */
 #include "common/base/utf8.h"
 #include "proto/messages/forge_jobs.h"
 #include "proto/messages/tasks.h"
-#include "proto/session/inputs.h"
 #include "services/scheduler/agent/context/prompts.h"
-#include "services/scheduler/workflows/publish/work_log.h"
 #include "services/scheduler/workflows/sandbox/network.h"
 #include "services/scheduler/workflows/sandbox/workspace.h"
-#include "services/scheduler/workflows/workflows.h"
+#include "services/scheduler/workflows/turn/stages.h"
 
 #include <strings.h>
 
-#define REPORT_KEPT_BYTES (16 * KIB)
 #define HISTORY_KEPT_BYTES (24 * KIB)
 #define CLAIMS_MAX 8
 #define CLAIM_MAX_BYTES 500
 
-typedef struct {
-    const char *task;
-    Slice prompt; /* until the command has been given it */
-    const char *report;
-    int64_t turn;
-    int64_t failed_checks;
-    int64_t restarts;
-    Strings claims;  /* the URLs that are yet to be looked up */
-    Slice confirmed; /* JSON, as is the next */
-    Slice published;
-} Outside;
-
-static const WireField FIELDS[] = {
-    FIELD("task", Outside, task),
-    FIELD("prompt", Outside, prompt),
-    FIELD("report", Outside, report),
-    FIELD("turn", Outside, turn),
-    FIELD("failed_checks", Outside, failed_checks),
-    FIELD("restarts", Outside, restarts),
-    FIELD("claims", Outside, claims),
-    FIELD("confirmed", Outside, confirmed),
-    FIELD("published", Outside, published),
-};
-static const WireType STATE = WIRE_TYPE(Outside, FIELDS);
-
-static void begin(Flow *flow, Outside *outside, const AgentInput *input) {
-    SessionState *session = flow->session;
-    *outside = (Outside){work_asked(flow->arena, input), input->text, .confirmed = S("[]")};
-    outside->turn = session->turn = ++session->turn_count;
-    work_begin(flow, outside->task);
-    session->current = (Turn){.unattended = true};
-    flow_event(flow, "message.user",
-               json_pack("{so sI so}", "text", json_text(input->text), "turn", session->turn, "by",
-                         json_text_or_null(input->by)));
-    workspace_prepare(flow, input->text);
+static OutsideRun *outside_of(void *state) {
+    return &((TurnRun *)state)->outside;
 }
 
-static void run(Flow *flow, const Outside *outside) {
+static StageEnd run(Flow *flow, void *state) {
     const SessionState *session = flow->session;
+    if (network_close(flow)) {
+        return TURN_NEEDS_SANDBOX;
+    }
     SCOPED(Buf) prompt = {0};
     if (session->outside.history.len) {
         buf_printf(&prompt, "<earlier_in_this_session>\n%.*s</earlier_in_this_session>\n\n",
                    SLICE_ARG(session->outside.history));
     }
-    buf_add(&prompt, outside->prompt);
+    buf_add(&prompt, outside_of(state)->prompt);
     buf_printf(&prompt,
                "\n\n%s%sLeave your changes in the working tree. They are committed and pushed for "
                "you, and the pull request is opened.\n",
@@ -73,10 +40,11 @@ static void run(Flow *flow, const Outside *outside) {
     flow_event(flow, "outside_agent.started",
                json_pack("{ss}", "command", session->outside.command));
     workspace_step(flow, &JOB_SANDBOX_EXEC, &request, true);
+    return STAGE_WAITS;
 }
 
 /* Moves the claims out of the output, so that none is passed on unconfirmed. */
-static Slice take_claims(Flow *flow, Outside *outside, Slice output) {
+static Slice take_claims(Flow *flow, OutsideRun *outside, Slice output) {
     SCOPED(Buf) rest = {0};
     while (output.len) {
         Slice line = slice_split(&output, '\n');
@@ -91,7 +59,9 @@ static Slice take_claims(Flow *flow, Outside *outside, Slice output) {
     return arena_copy(flow->arena, buf_slice(&rest));
 }
 
-static void ran(Flow *flow, Outside *outside, const ExecResult *result) {
+static StageEnd ran(Flow *flow, void *state, const Input *input) {
+    OutsideRun *outside = outside_of(state);
+    const ExecResult *result = input->value;
     SessionState *session = flow->session;
     Slice said = take_claims(flow, outside, result->out);
     outside->report = excerpt(flow->arena, utf8_tail(said, REPORT_KEPT_BYTES), REPORT_KEPT_BYTES);
@@ -114,12 +84,16 @@ static void ran(Flow *flow, Outside *outside, const ExecResult *result) {
     }
     if (complaint) {
         flow_fail(flow, "outside_agent_failed", complaint);
-        return;
     }
-    flow_child(flow, &PUBLISH_WORKFLOW,
-               &(PublishInput){outside->task, outside->report,
-                               outside->failed_checks < session->check.retries});
+    return STAGE_DONE;
 }
+
+static StageEnd not_run(Flow *flow, void *state, const Input *input) {
+    return workspace_had_stopped(flow, input, &outside_of(state)->restarts) ? TURN_NEEDS_SANDBOX
+                                                                            : STAGE_FAILED;
+}
+
+const Stage OUTSIDE_AGENT_STAGE = {"outside_agent", run, ran, not_run, &JOB_SANDBOX_EXEC};
 
 /* The forge is asked only about the session's own repositories. */
 static bool parse_claim(const SessionState *session, Slice url, PullLookup *out) {
@@ -141,12 +115,13 @@ static bool parse_claim(const SessionState *session, Slice url, PullLookup *out)
     return false;
 }
 
-static void settle_claim(Flow *flow, Outside *outside, const PullState *pull) {
+static void settle_claim(Flow *flow, OutsideRun *outside, const PullState *pull) {
     const char *url = outside->claims.items[0];
     PullLookup asked;
     if (pull && pull->found && strcasecmp(pull->url, url) == 0 && text_equal(pull->state, "open") &&
         parse_claim(flow->session, slice_of(url), &asked)) {
-        OWNED(json_t) confirmed = json_parse(outside->confirmed, IGNORE_ERROR);
+        OWNED(json_t) confirmed =
+            outside->confirmed.len ? json_parse(outside->confirmed, IGNORE_ERROR) : json_array();
         json_array_append_new(confirmed, json_pack("{ss sI ss}", "url", pull->url, "number",
                                                    asked.number, "repo", asked.repo));
         outside->confirmed = json_dump_in(flow->arena, confirmed);
@@ -156,29 +131,31 @@ static void settle_claim(Flow *flow, Outside *outside, const PullState *pull) {
     ARRAY_REMOVE(&outside->claims, outside->claims.items);
 }
 
-static void look_up_claims(Flow *flow, Outside *outside) {
-    while (outside->claims.count) {
-        PullLookup request = {0};
-        if (parse_claim(flow->session, slice_of(outside->claims.items[0]), &request)) {
-            flow_step(flow, &JOB_FORGE_PULL, &request, (StepOptions){0});
-            return;
-        }
-        settle_claim(flow, outside, NULL);
+static StageEnd look_up_claim(Flow *flow, void *state) {
+    OutsideRun *outside = outside_of(state);
+    PullLookup request = {0};
+    if (outside->claims.count == 0) {
+        return STAGE_DONE;
     }
-    flow_child(flow, &CHECKPOINT_WORKFLOW, &(CheckpointInput){outside->turn, flow->session->head});
+    if (!parse_claim(flow->session, slice_of(outside->claims.items[0]), &request)) {
+        settle_claim(flow, outside, NULL);
+        return TURN_ONE_DONE;
+    }
+    flow_step(flow, &JOB_FORGE_PULL, &request, (StepOptions){0});
+    return STAGE_WAITS;
 }
 
-static void published(Flow *flow, Outside *outside, Slice json) {
-    OWNED(json_t) result = json_parse(json, IGNORE_ERROR);
-    outside->published = json;
-    if (json_at(result, "sent_back")) {
-        outside->failed_checks++;
-        outside->prompt = arena_copy(flow->arena, json_slice_at(result, "sent_back"));
-        run(flow, outside);
-    } else {
-        look_up_claims(flow, outside);
+/* A claim that the forge could not be asked about stays unconfirmed. */
+static StageEnd looked_up(Flow *flow, void *state, const Input *input) {
+    if (outside_of(state)->claims.count == 0) {
+        return stage_is_damaged(flow, "claim");
     }
+    settle_claim(flow, outside_of(state), input->value);
+    return TURN_ONE_DONE;
 }
+
+const Stage CONFIRM_CLAIMS_STAGE = {"confirm_claims", look_up_claim, looked_up, looked_up,
+                                    &JOB_FORGE_PULL};
 
 static bool lists(const json_t *pulls, const json_t *wanted) {
     for (size_t i = 0; i < json_array_size(pulls); i++) {
@@ -189,58 +166,14 @@ static bool lists(const json_t *pulls, const json_t *wanted) {
     return false;
 }
 
-static void finish(Flow *flow, const Outside *outside) {
-    json_t *result = json_parse(outside->published, IGNORE_ERROR);
-    json_t *pulls = session_pull_requests(flow->session);
-    OWNED(json_t) confirmed = json_parse(outside->confirmed, IGNORE_ERROR);
+bool outside_add_pull_requests(const OutsideRun *outside, json_t *pulls) {
+    size_t known = json_array_size(pulls);
+    OWNED(json_t) confirmed =
+        outside->confirmed.len ? json_parse(outside->confirmed, IGNORE_ERROR) : NULL;
     for (size_t i = 0; i < json_array_size(confirmed); i++) {
         if (!lists(pulls, json_array_get(confirmed, i))) {
             json_array_append(pulls, json_array_get(confirmed, i));
-            json_object_set_new(result, "outcome", json_string(OUTCOME_PR_CREATED));
         }
     }
-    json_object_set_new(result, "text", json_string(outside->report));
-    json_object_set_new(result, "pull_requests", pulls);
-    json_object_set_new(result, "branch", json_string(flow->session->branch));
-    flow_succeed(flow, result);
+    return json_array_size(pulls) > known;
 }
-
-static void advance(Flow *flow, void *state, const Input *input) {
-    Outside *outside = state;
-    if (input->kind == INPUT_LAST && outside->turn && workspace_exists(flow->session)) {
-        /* A turn that was cut short can be rewound to as well. */
-        flow_sequel(flow, &CHECKPOINT_WORKFLOW,
-                    &(CheckpointInput){outside->turn, flow->session->head});
-    }
-    if (input->kind == INPUT_LAST || workspace_recover(flow, input, &outside->restarts)) {
-        return;
-    }
-    if (input->kind == INPUT_START) {
-        begin(flow, outside, input->value);
-    } else if (input->job == &JOB_FORGE_PULL) {
-        settle_claim(flow, outside, input->value);
-        look_up_claims(flow, outside);
-    } else if (text_equal(input->name, CHECKPOINT_WORKFLOW.name)) {
-        outside->turn = flow->ending && input->failure ? outside->turn : 0;
-        finish(flow, outside); /* its work stands even if it could not be saved */
-    } else if (flow_pass_failure(flow, input)) {
-        return;
-    } else if (input->job == &JOB_SANDBOX_EXEC) {
-        ran(flow, outside, input->value);
-    } else if (text_equal(input->name, PUBLISH_WORKFLOW.name)) {
-        published(flow, outside, input->result);
-    } else if (network_close(flow)) {
-        workspace_prepare(flow, S(""));
-    } else {
-        run(flow, outside);
-    }
-}
-
-const Workflow OUTSIDE_WORKFLOW = {
-    .name = "outside-agent",
-    .version = 1,
-    .input = &WIRE_AGENT_INPUT,
-    .state = &STATE,
-    .lane = LANE_TURN,
-    .advance = advance,
-};

@@ -1,0 +1,228 @@
+/* The stages of `prepare` that bring each repository into the sandbox. */
+#include "proto/messages/forge_jobs.h"
+#include "services/scheduler/workflows/prepare/stages.h"
+#include "services/scheduler/workflows/prepare/submodules.h"
+#include "services/scheduler/workflows/sandbox/workspace.h"
+
+/* Returns NULL if all are in the sandbox, or if the next has been fetched already. */
+static Checkout *next_to_fetch(const Flow *flow, const Prepare *prepare) {
+    return *prepare->fetched.bundle ? NULL : first_that(flow, is_absent);
+}
+
+/* A long wait for the forge gives up the sandbox's room. */
+static StageEnd forge_has_answered(const Flow *flow) {
+    return has_room(flow) ? STAGE_DONE : PREPARE_NOT_RUNNING;
+}
+
+/* The session can do without a submodule, unless it has pushed work there. */
+static bool can_spare(const Checkout *checkout, const Failure *failure) {
+    return checkout && checkout->submodule && !*checkout->remote.pushed_commit &&
+           !failure->transient;
+}
+
+static StageEnd ask_access(Flow *flow, void *state) {
+    Checkout *checkout = next_to_fetch(flow, state);
+    if (!checkout || !checkout->submodule || *checkout->access) {
+        return STAGE_DONE;
+    }
+    return submodule_ask_access(flow, checkout) ? STAGE_WAITS : STAGE_DONE;
+}
+
+static StageEnd take_access(Flow *flow, void *state, const Input *input) {
+    Checkout *checkout = first_that(flow, is_absent);
+    if (!checkout) {
+        return stage_is_damaged(flow, "submodule to ask about");
+    }
+    if (input->failure && !can_spare(checkout, input->failure)) {
+        return STAGE_FAILED;
+    }
+    submodule_take_access(checkout, input);
+    return forge_has_answered(flow);
+}
+
+const Stage ASK_ACCESS_STAGE = {"ask_access", ask_access, take_access, take_access,
+                                &JOB_FORGE_PERMISSION};
+
+/* When a sandbox's files are lost, what has been pushed is the next best thing. */
+static bool uses_branch(const Flow *flow, const Prepare *prepare, const Checkout *checkout) {
+    return !text_empty(flow->session->sandbox.loss) && *checkout->remote.pushed_commit &&
+           !prepare->fetched.branch_gone;
+}
+
+static StageEnd fetch(Flow *flow, void *state) {
+    const Checkout *checkout = next_to_fetch(flow, state);
+    if (!checkout) {
+        return STAGE_DONE;
+    }
+    const char *branch =
+        uses_branch(flow, state, checkout) ? session_branch_of(flow->session, checkout) : NULL;
+    FetchRequest request = fetch_request(flow, checkout, branch);
+    flow_step(flow, &JOB_GIT_FETCH, &request,
+              (StepOptions){.peer_known = !text_empty(checkout->base_commit)});
+    return STAGE_WAITS;
+}
+
+static void add_missing(const Flow *flow, Strings variables, Buf *missing) {
+    EACH (name, variables) {
+        bool set = false;
+        EACH (secret, flow->keyring->secrets) {
+            set |= text_equal(secret->name, *name);
+        }
+        if (!set) {
+            buf_printf(missing, "%s%s", missing->len ? ", " : "", *name);
+        }
+    }
+}
+
+void require_variables(Flow *flow, const Prepare *prepare) {
+    SCOPED(Buf) missing = {0};
+    EACH (checkout, flow->session->checkouts) {
+        add_missing(flow, checkout->variables, &missing);
+    }
+    if (missing.len && !prepare->input.for_diff && text_empty(flow->keyring->fault)) {
+        flow_fail(flow, "missing_variables",
+                  arena_printf(flow->arena,
+                               "the repository's .outboard/env needs %s; set each with `outboard "
+                               "secrets set` or PUT /v1/secrets/NAME",
+                               missing.data));
+    }
+}
+
+static StageEnd fetched(Flow *flow, void *state, const Input *input) {
+    Prepare *prepare = state;
+    const FetchResult *result = input->value;
+    Checkout *checkout = first_that(flow, is_absent);
+    if (!checkout) {
+        return stage_is_damaged(flow, "repository to fetch");
+    }
+    prepare->fetched.bundle = result->bundle;
+    prepare->fetched.shallow = result->shallow;
+    prepare->fetched.has_start_script = result->has_start && !checkout->submodule;
+    if (!checkout->submodule) {
+        prepare->image = result->image;
+        checkout->setup = result->setup;
+        checkout->variables = result->variables;
+        require_variables(flow, prepare);
+    }
+    if (uses_branch(flow, prepare, checkout)) {
+        prepare->fetched.branch_commit = checkout->synced_commit = result->commit;
+        checkout->committed_tree = checkout->remote.pushed_tree;
+    } else {
+        checkout->base = result->base;
+        checkout->base_commit = result->commit;
+        checkout->synced_commit = "";
+        checkout->remote.branch = checkout->remote.direct ? result->base : checkout->remote.branch;
+    }
+    checkout->behind &= checkout_has_sent(checkout) &&
+                        !text_equal(result->base, session_branch_of(flow->session, checkout));
+    submodules_adopt(flow, checkout->path, result);
+    return forge_has_answered(flow);
+}
+
+static StageEnd fetch_failed(Flow *flow, void *state, const Input *input) {
+    Prepare *prepare = state;
+    Checkout *checkout = first_that(flow, is_absent);
+    if (can_spare(checkout, input->failure)) {
+        submodule_fall_back(flow, checkout, input->failure);
+        return PREPARE_FELL_BACK;
+    }
+    if (checkout && uses_branch(flow, prepare, checkout) &&
+        text_equal(input->failure->code, ERR_BASE_NOT_FOUND)) {
+        prepare->fetched.branch_gone = true;
+        checkout->behind = false;
+        return PREPARE_FELL_BACK;
+    }
+    return STAGE_FAILED;
+}
+
+const Stage FETCH_STAGE = {"fetch", fetch, fetched, fetch_failed, &JOB_GIT_FETCH};
+
+static StageEnd check_out(Flow *flow, void *state) {
+    const Fetched *fetched = &((const Prepare *)state)->fetched;
+    const Checkout *checkout = first_that(flow, is_absent);
+    submodules_name_twins(flow); /* A fork has left its original's branches behind. */
+    if (!checkout) {
+        return STAGE_DONE;
+    }
+    CheckoutRequest request = {
+        .sandbox = workspace_target(flow),
+        .bundle = fetched->bundle,
+        .shallow = fetched->shallow,
+        .commit = *fetched->branch_commit ? fetched->branch_commit : checkout->base_commit,
+        .base = checkout->base,
+        .branch = session_branch_of(flow->session, checkout),
+        .base_commit = checkout->base_commit,
+        .held_commit = *checkout->path ? "" : flow->session->sandbox.template.commit,
+        .path = checkout->path,
+    };
+    workspace_step(flow, &JOB_SANDBOX_CHECKOUT, &request, true);
+    return STAGE_WAITS;
+}
+
+static StageEnd checked_out(Flow *flow, void *state, const Input *input) {
+    Prepare *prepare = state;
+    SessionState *session = flow->session;
+    Checkout *checkout = first_that(flow, is_absent);
+    if (!checkout) {
+        return stage_is_damaged(flow, "repository to check out");
+    }
+    checkout->setup_owed = needs_setup(flow, checkout);
+    session->sandbox.start_owed = prepare->fetched.has_start_script ||
+                                  (session->sandbox.start_owed && workspace_exists(session));
+    checkout->present = session_root(session)->present = true;
+    prepare->from_branch |= *prepare->fetched.branch_commit != '\0';
+    prepare->fetched = (Fetched){.bundle = "", .branch_commit = ""};
+    JsonMember event[] = {
+        {"repo", json_string(checkout->repo)},
+        {"base", json_string(checkout->base)},
+        {"commit", json_string(checkout->base_commit)},
+        {"branch", json_string(session_branch_of(session, checkout))},
+        {"path", json_string(checkout->path)},
+    };
+    flow_event(flow, "repo.checked_out", JSON_FROM(event));
+    return PREPARE_ONE_DONE;
+}
+
+/* The session's branch may have grown, or been rebased, too far from the base for one bundle. */
+static StageEnd check_out_failed(Flow *flow, void *state, const Input *input) {
+    Prepare *prepare = state;
+    const Failure *failure = input->failure;
+    Checkout *checkout = first_that(flow, is_absent);
+    bool sandbox_at_fault = failure->transient || text_equal(failure->code, ERR_WORKER_GONE) ||
+                            text_equal(failure->code, ERR_SANDBOX_STOPPED);
+    if (!checkout || !*prepare->fetched.branch_commit || sandbox_at_fault) {
+        return STAGE_FAILED;
+    }
+    prepare->fetched = (Fetched){.bundle = "", .branch_commit = "", .branch_gone = true};
+    prepare->started = false;
+    checkout->behind = true;
+    checkout->committed_tree = "";
+    return PREPARE_FELL_BACK;
+}
+
+const Stage CHECK_OUT_STAGE = {"check_out", check_out, checked_out, check_out_failed,
+                               &JOB_SANDBOX_CHECKOUT};
+
+/* Files that came from another session are still on that session's branch. */
+static StageEnd switch_branch(Flow *flow, void *state) {
+    const Checkout *checkout = first_that(flow, is_inherited);
+    if (!checkout) {
+        return STAGE_DONE;
+    }
+    BranchRequest request = {workspace_target(flow), session_branch_of(flow->session, checkout),
+                             checkout->path};
+    workspace_step(flow, &JOB_SANDBOX_BRANCH, &request, true);
+    return STAGE_WAITS;
+}
+
+static StageEnd switched_branch(Flow *flow, void *state, const Input *input) {
+    Checkout *checkout = first_that(flow, is_inherited);
+    if (!checkout) {
+        return stage_is_damaged(flow, "checkout to switch");
+    }
+    checkout->inherited = false;
+    return PREPARE_ONE_DONE;
+}
+
+const Stage SWITCH_BRANCH_STAGE = {"switch_branch", switch_branch, switched_branch,
+                                   .job = &JOB_SANDBOX_BRANCH};

@@ -1,0 +1,145 @@
+/* The stages of `prepare` that run the repositories' own scripts. */
+#include "common/base/asset.h"
+#include "common/base/buf.h"
+#include "services/scheduler/workflows/prepare/stages.h"
+#include "services/scheduler/workflows/sandbox/network.h"
+#include "services/scheduler/workflows/sandbox/workspace.h"
+
+#define SETUP_SCRIPT ".outboard/setup.sh"
+#define START_SCRIPT ".outboard/start.sh"
+#define START_TIMEOUT_S 300
+/* repository_script.sh exits with this if there is no such file. */
+#define ABSENT_STATUS 199
+
+extern const Assets SCHEDULER_ASSETS;
+
+static StageEnd run_in(Flow *flow, const Checkout *checkout, const char *asset,
+                       const char *argument, int64_t timeout_s) {
+    SCOPED(Buf) command = {0};
+    buf_add(&command, S("cd "));
+    shell_quote(&command, slice_of(arena_printf(flow->arena, "./%s", checkout->path)));
+    buf_printf(&command, " || exit %d\nset -- %s\n%s", ABSENT_STATUS, argument,
+               asset_get(&SCHEDULER_ASSETS, asset).data);
+    workspace_exec(flow, buf_text(&command), timeout_s);
+    return STAGE_WAITS;
+}
+
+/* Returns how a script ended, or NULL if the failure of its step is not the script's. */
+static const ExecResult *script_result(Flow *flow, Prepare *prepare, const Input *input) {
+    const ExecResult *result = flow->ending ? NULL : exec_result(input);
+    if (result) {
+        prepare->started &= !input->failure; /* An interruption means that the sandbox has died. */
+        network_note_reached(flow, result->reached);
+        network_note_refused(flow, result->refused);
+    }
+    return result;
+}
+
+/* A session can often do without a script, and its agent may be the one to mend it. */
+static void report_script(Flow *flow, const char *path, const ExecResult *result, bool needed) {
+    const char *complaint = exec_complaint(flow->arena, path, result);
+    JsonMember event[] = {
+        {"script", json_string(path)},
+        {"exit_code", json_integer(result->exit_code)},
+        {"stdout", json_text(result->out)},
+        {"stderr", json_text(result->err)},
+        {"failure", json_text_or_null(complaint)},
+    };
+    flow_event(flow, "script.finished", JSON_FROM(event));
+    if (complaint && needed) {
+        flow_fail(flow, "setup_failed", complaint);
+    } else if (complaint) {
+        workspace_notify(flow, complaint);
+    }
+}
+
+static StageEnd set_up(Flow *flow, void *state) {
+    const Prepare *prepare = state;
+    const Checkout *checkout = first_that(flow, owes_setup);
+    if (!checkout) {
+        return STAGE_DONE;
+    }
+    if (prepare->setup_ran) {
+        return PREPARE_ONE_DONE;
+    }
+    return run_in(flow, checkout, "repository_script.sh", SETUP_SCRIPT, COMMAND_MAX_TIMEOUT_S);
+}
+
+static StageEnd set_up_ended(Flow *flow, void *state, const Input *input) {
+    Prepare *prepare = state;
+    const ExecResult *result = script_result(flow, prepare, input);
+    const Checkout *checkout = first_that(flow, owes_setup);
+    if (!result) {
+        return STAGE_FAILED;
+    }
+    if (!checkout) {
+        return stage_is_damaged(flow, "checkout to set up");
+    }
+    prepare->setup_ran = true;
+    report_script(flow, checkout_path_join(checkout->path, SETUP_SCRIPT, flow->arena), result,
+                  prepare->input.building || prepare->input.strict);
+    return prepare->started ? PREPARE_ONE_DONE : PREPARE_NOT_RUNNING;
+}
+
+const Stage SET_UP_STAGE = {"set_up", set_up, set_up_ended, set_up_ended, &JOB_SANDBOX_EXEC};
+
+/* This keeps what a set-up has made from being taken for the agent's work. */
+static StageEnd tidy(Flow *flow, void *state) {
+    return run_in(flow, first_that(flow, owes_setup), "after_setup.sh", "", START_TIMEOUT_S);
+}
+
+static StageEnd tidy_ended(Flow *flow, void *state, const Input *input) {
+    Prepare *prepare = state;
+    Checkout *checkout = first_that(flow, owes_setup);
+    if (!script_result(flow, prepare, input)) {
+        return STAGE_FAILED;
+    }
+    if (!checkout) {
+        return stage_is_damaged(flow, "checkout to tidy");
+    }
+    checkout->setup_owed = prepare->setup_ran = false;
+    return prepare->started ? STAGE_DONE : PREPARE_NOT_RUNNING;
+}
+
+const Stage TIDY_STAGE = {"tidy", tidy, tidy_ended, tidy_ended, &JOB_SANDBOX_EXEC};
+
+/* Returns NULL once all have run. Neither a submodule nor a folder of repositories has one. */
+static const Checkout *next_to_start(Flow *flow, Prepare *prepare) {
+    SessionState *session = flow->session;
+    for (; session->sandbox.start_owed && (size_t)prepare->start_at < session->checkouts.count;
+         prepare->start_at++) {
+        const Checkout *checkout = &session->checkouts.items[prepare->start_at];
+        if (!checkout->submodule && (*checkout->repo || session->checkouts.count == 1)) {
+            return checkout;
+        }
+    }
+    session->sandbox.start_owed = false;
+    return NULL;
+}
+
+static StageEnd run_start_script(Flow *flow, void *state) {
+    Prepare *prepare = state;
+    const Checkout *checkout = prepare->input.building ? NULL : next_to_start(flow, prepare);
+    if (!checkout) {
+        return STAGE_DONE;
+    }
+    return run_in(flow, checkout, "repository_script.sh", START_SCRIPT, START_TIMEOUT_S);
+}
+
+static StageEnd start_script_ended(Flow *flow, void *state, const Input *input) {
+    Prepare *prepare = state;
+    const ExecResult *result = script_result(flow, prepare, input);
+    if (!result) {
+        return STAGE_FAILED;
+    }
+    const Checkout *checkout = next_to_start(flow, prepare);
+    prepare->start_at++;
+    if (checkout && result->exit_code != ABSENT_STATUS) {
+        report_script(flow, checkout_path_join(checkout->path, START_SCRIPT, flow->arena), result,
+                      false);
+    }
+    return prepare->started ? PREPARE_ONE_DONE : PREPARE_NOT_RUNNING;
+}
+
+const Stage START_SCRIPT_STAGE = {"start_script", run_start_script, start_script_ended,
+                                  start_script_ended, &JOB_SANDBOX_EXEC};

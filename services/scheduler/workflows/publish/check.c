@@ -1,0 +1,168 @@
+/* The stages of `publish` that run the session's check, and what is said of its result. */
+#include "common/base/utf8.h"
+#include "services/scheduler/agent/context/prompts.h"
+#include "services/scheduler/workflows/publish/stages.h"
+#include "services/scheduler/workflows/sandbox/network.h"
+#include "services/scheduler/workflows/sandbox/workspace.h"
+
+#include <inttypes.h>
+
+#define UNDO_TIMEOUT_S 60
+#define KEPT_BYTES_PER_STREAM (4 * KIB)
+
+static const WireField FIELDS[] = {
+    FIELD("command", CheckRun, command),     FIELD("tree", CheckRun, tree),
+    FIELD("reached", CheckRun, finished),    FIELD("passed", CheckRun, passed),
+    FIELD("ending", CheckRun, ending),       FIELD("exit_code", CheckRun, exit_code),
+    FIELD("output", CheckRun, output),       FIELD("undone", CheckRun, undone),
+    FIELD("undo_owed", CheckRun, undo_owed),
+};
+const WireType WIRE_CHECK_RUN = WIRE_TYPE(CheckRun, FIELDS);
+
+bool check_is_owed(const Flow *flow, const Publish *publish) {
+    const Changes *changes = &publish->changes;
+    bool has_run = publish->check.finished && text_equal(publish->check.tree, changes->tree);
+    return *flow->session->check.command && *changes->patch && !has_run;
+}
+
+/* The next capture would take whatever the check built or rewrote for the agent's work. */
+static StageEnd run_and_undo(Flow *flow, const CheckRun *check, ExecRequest request) {
+    request.undo_id = arena_printf(flow->arena, "%s.%s", flow->run_id, check->tree);
+    EACH (checkout, flow->session->checkouts) {
+        if (checkout->present && !flow->session->policy.read_only) {
+            Part part = workspace_part(flow, checkout);
+            *ARRAY_PUSH(flow->arena, &request.undoes) = part;
+        }
+    }
+    workspace_step(flow, &JOB_SANDBOX_EXEC, &request, true);
+    return STAGE_WAITS;
+}
+
+static StageEnd run_check(Flow *flow, void *state) {
+    Publish *publish = state;
+    const Check *wanted = &flow->session->check;
+    const char *tree = publish->changes.tree;
+    if (publish->check.undo_owed) {
+        return PUBLISH_INTERRUPTED;
+    }
+    if (!check_is_owed(flow, publish)) {
+        return STAGE_DONE;
+    }
+    if (text_equal(session_root(flow->session)->checked_tree, tree)) {
+        publish->check = (CheckRun){wanted->command, tree, true, true, ENDING_EXITED, .output = ""};
+        return STAGE_DONE;
+    }
+    publish->check = (CheckRun){wanted->command, tree};
+    flow_event(flow, "check.started",
+               json_pack("{ss ss}", "command", wanted->command, "tree", tree));
+    flow->session->exposed |= wanted->typed.len > 0;
+    ExecRequest request = {workspace_target(flow), wanted->command, wanted->timeout_s,
+                           wanted->typed};
+    return run_and_undo(flow, &publish->check, request);
+}
+
+static StageEnd conclude(const Publish *publish) {
+    return !publish->check.passed && publish->input.may_send_back ? PUBLISH_SENT_BACK : STAGE_DONE;
+}
+
+static StageEnd check_ended(Flow *flow, void *state, const Input *input) {
+    Publish *publish = state;
+    CheckRun *check = &publish->check;
+    const ExecResult *result = exec_result(input);
+    if (!result) {
+        return STAGE_FAILED;
+    }
+    check->undone = arena_text(flow->arena, result->undone);
+    check->undo_owed = input->failure != NULL;
+    SCOPED(Buf) output = {0};
+    EACH (stream, SLICES(slice_trim(result->out), slice_trim(result->err))) {
+        buf_add_text(&output, output.len && stream->len ? "\n" : "");
+        utf8_printable(&output, utf8_tail(*stream, KEPT_BYTES_PER_STREAM));
+    }
+    network_note_refused(flow, result->refused);
+    check->finished = true;
+    check->passed = text_equal(result->ending, ENDING_EXITED) && result->exit_code == 0 &&
+                    text_empty(result->limit);
+    check->ending = result->ending;
+    check->exit_code = result->exit_code;
+    check->output = arena_text(flow->arena, buf_slice(&output));
+    /* The session may have been given another check while this one ran. */
+    bool stands = check->passed && text_equal(check->command, flow->session->check.command);
+    session_root(flow->session)->checked_tree = stands ? check->tree : "";
+    flow_event(flow, "check.finished", check_run_json(check));
+    return check->undo_owed ? PUBLISH_INTERRUPTED : conclude(publish);
+}
+
+const Stage CHECK_STAGE = {"check", run_check, check_ended, check_ended, &JOB_SANDBOX_EXEC};
+
+static StageEnd undo(Flow *flow, void *state) {
+    const Publish *publish = state;
+    return run_and_undo(flow, &publish->check,
+                        (ExecRequest){workspace_target(flow), ":", UNDO_TIMEOUT_S});
+}
+
+static StageEnd undo_ended(Flow *flow, void *state, const Input *input) {
+    Publish *publish = state;
+    const ExecResult *result = exec_result(input);
+    if (!result) {
+        return STAGE_FAILED;
+    }
+    publish->check.undone = arena_text(flow->arena, result->undone);
+    publish->check.undo_owed = false;
+    return conclude(publish);
+}
+
+const Stage UNDO_CHECK_STAGE = {"undo_check", undo, undo_ended, undo_ended, &JOB_SANDBOX_EXEC};
+
+bool check_has_failed(const CheckRun *check) {
+    return check->finished && !check->passed;
+}
+
+json_t *check_run_json(const CheckRun *check) {
+    if (!check->finished) {
+        return json_null();
+    }
+    JsonMember members[] = {
+        {"command", json_string(check->command)},      {"tree", json_string(check->tree)},
+        {"passed", json_boolean(check->passed)},       {"ending", json_string(check->ending)},
+        {"exit_code", json_integer(check->exit_code)}, {"output", json_string(check->output)},
+        {"undone", json_text_or_null(check->undone)},
+    };
+    return JSON_FROM(members);
+}
+
+static const char *how_it_failed(Arena *arena, const CheckRun *check) {
+    if (text_equal(check->ending, ENDING_EXITED)) {
+        return arena_printf(arena, "exit code %" PRId64, check->exit_code);
+    }
+    return text_equal(check->ending, ENDING_TIMED_OUT) ? "it timed out" : "it was interrupted";
+}
+
+const char *check_markdown(Arena *arena, const CheckRun *check, const char *commit) {
+    if (!check->finished) {
+        return "";
+    }
+    const char *command = as_code_block(arena, check->command);
+    return check->passed
+               ? arena_printf(arena, "**Check passed** on %s. Outboard ran:\n\n%s", commit, command)
+               : arena_printf(
+                     arena,
+                     "**Check failed** on %s (%s). Outboard ran:\n\n%s\nIts output ends:\n\n%s",
+                     commit, how_it_failed(arena, check), command,
+                     as_code_block(arena, check->output));
+}
+
+const char *check_for_agent(Arena *arena, const CheckRun *check) {
+    const char *undone =
+        text_empty(check->undone)
+            ? ""
+            : arena_printf(arena,
+                           "\n\nThe check's own changes to these files have been undone; `git show "
+                           "%s` has them:\n%s",
+                           UNDONE_REF, check->undone);
+    return arena_printf(arena,
+                        "Your changes were checked with `%s`, which failed (%s). Mend the cause "
+                        "without weakening the check, and then report on the whole task again. "
+                        "Its output ends:\n%s%s",
+                        check->command, how_it_failed(arena, check), check->output, undone);
+}

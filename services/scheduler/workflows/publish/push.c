@@ -1,0 +1,268 @@
+/* The stages of `publish` that commit one checkout's changes, and push them. */
+#include "services/scheduler/agent/context/budget.h"
+#include "services/scheduler/agent/context/prompts.h"
+#include "services/scheduler/workflows/publish/stages.h"
+#include "services/scheduler/workflows/publish/work_log.h"
+#include "services/scheduler/workflows/sandbox/workspace.h"
+
+#define UNCONFIRMED_KEPT 16
+
+static bool may_commit(const SessionState *session) {
+    return !text_equal(session->publish, PUBLISH_NONE) && !session->policy.read_only;
+}
+
+bool may_push(const SessionState *session) {
+    return may_commit(session) && session_pushes(session);
+}
+
+/* Whether the captured tree is other than `tree`, where no tree stands for the base's. */
+static bool differs(const Portion *portion, const char *tree) {
+    return *tree ? !text_equal(portion->tree, tree) : portion->changed;
+}
+
+/*
+ * A parent points to what has been pushed of its submodules, so that its own changes can be tried
+ * with theirs; but a default branch must not, as those are not merged. Returns them as one text.
+ */
+static const char *add_links(const Flow *flow, const Checkout *parent, PushRequest *request) {
+    SCOPED(Buf) all = {0};
+    EACH (inner, flow->session->checkouts) {
+        if (*inner->remote.pushed_commit && !parent->remote.direct &&
+            checkouts_above(flow->session->checkouts, inner->path) == parent) {
+            *ARRAY_PUSH(flow->arena, &request->links) = (Gitlink){
+                checkout_path_from(parent->path, inner->path), inner->remote.pushed_commit};
+            buf_add_text(&all, inner->remote.pushed_commit);
+        }
+    }
+    return arena_text(flow->arena, buf_slice(&all));
+}
+
+bool push_is_owed(const Flow *flow, const Checkout *checkout, const Portion *portion) {
+    bool relinked =
+        *checkout->remote.pushed_commit &&
+        !text_equal(add_links(flow, checkout, &(PushRequest){0}), checkout->remote.pushed_links);
+    return may_push(flow->session) && (differs(portion, checkout->remote.pushed_tree) || relinked);
+}
+
+static bool commit_is_owed(const Flow *flow, const Publish *publish) {
+    const Checkout *checkout = current_checkout(flow, publish);
+    Portion portion = current_portion(publish);
+    bool lacks_message = push_is_owed(flow, checkout, &portion) && !*checkout->commit_message;
+    return may_commit(flow->session) &&
+           (differs(&portion, checkout->committed_tree) || lacks_message);
+}
+
+/* A commit holds the work of every turn since the last push, those that failed too. */
+static WorkSummary work_in_commit(const Flow *flow, const Publish *publish) {
+    WorkSummary work = work_summary(flow, current_checkout(flow, publish)->pushed_ms);
+    bool own_turn = !*work.task || !may_push(flow->session);
+    return own_turn ? (WorkSummary){publish->input.task, publish->input.report} : work;
+}
+
+static StageEnd write_message(Flow *flow, void *state) {
+    const Publish *publish = state;
+    if (*publish->delivery.message || !commit_is_owed(flow, publish)) {
+        return STAGE_DONE;
+    }
+    ModelRequest request = turn_request(flow->session, PURPOSE_COMMIT);
+    WorkSummary work = work_in_commit(flow, publish);
+    *ARRAY_PUSH(flow->arena, &request.aside) = commit_message_request(
+        flow->arena, work.task, work.report, current_portion(publish).summary);
+    flow_step(flow, &JOB_MODEL_CALL, &request, (StepOptions){.max_starts = DESCRIBE_MAX_STARTS});
+    return STAGE_WAITS;
+}
+
+/* If the model has failed, the message is made from the task. */
+static StageEnd take_message(Flow *flow, void *state, const Input *input) {
+    Publish *publish = state;
+    const char *message =
+        commit_message_from(flow->arena, input->value, work_in_commit(flow, publish).task);
+    publish->delivery.message = keyring_name_marks(flow->keyring, message, flow->arena);
+    return STAGE_DONE;
+}
+
+const Stage WRITE_MESSAGE_STAGE = {"write_message", write_message, take_message, take_message,
+                                   &JOB_MODEL_CALL};
+
+static StageEnd commit(Flow *flow, void *state) {
+    const Publish *publish = state;
+    Portion portion = current_portion(publish);
+    if (!commit_is_owed(flow, publish)) {
+        return STAGE_DONE;
+    }
+    CommitRequest request = {workspace_target(flow), portion.tree, publish->delivery.message,
+                             publish->time_s, portion.path};
+    workspace_step(flow, &JOB_SANDBOX_COMMIT, &request, true);
+    return STAGE_WAITS;
+}
+
+static StageEnd committed(Flow *flow, void *state, const Input *input) {
+    const Publish *publish = state;
+    const CommitResult *result = input->value;
+    const char *message = publish->delivery.message;
+    Checkout *checkout = current_checkout(flow, publish);
+    checkout->committed_tree = current_portion(publish).tree;
+    checkout->commit_message = message;
+    if (!*checkout->title) {
+        checkout->title = arena_text(flow->arena, slice_first_line(slice_of(message)));
+    }
+    flow_event(flow, "commit.created",
+               json_pack("{ss ss ss ss}", "commit", result->commit, "message", message, "repo",
+                         checkout->repo, "path", checkout->path));
+    return STAGE_DONE;
+}
+
+const Stage COMMIT_STAGE = {"commit", commit, committed, .job = &JOB_SANDBOX_COMMIT};
+
+static PushRequest push_request(Flow *flow, const Publish *publish) {
+    const Checkout *checkout = current_checkout(flow, publish);
+    Portion portion = current_portion(publish);
+    PushRequest request = {
+        .repo = checkout->repo,
+        .branch = session_branch_of(flow->session, checkout),
+        .base_commit = checkout->base_commit,
+        .pushed_commit = checkout->remote.pushed_commit,
+        .bundle = portion.bundle,
+        .tree = portion.tree,
+        .message = with_co_author(flow->arena, checkout->commit_message, flow->session->co_author),
+        .time_s = publish->time_s,
+        .approved_commit = publish->delivery.approved ? publish->delivery.proposed : "",
+        .adopted = *checkout->remote.branch != '\0',
+        .direct = checkout->remote.direct,
+        .unconfirmed = checkout->remote.unconfirmed,
+    };
+    add_links(flow, checkout, &request);
+    return request;
+}
+
+static bool must_push(const Flow *flow, const Publish *publish) {
+    Portion portion = current_portion(publish);
+    return push_is_owed(flow, current_checkout(flow, publish), &portion);
+}
+
+void give_up_direct_push(Checkout *checkout) {
+    RemoteState *remote = &checkout->remote;
+    remote->direct = false;
+    remote->branch = remote->pushed_commit = remote->pushed_tree = "";
+}
+
+/* Mends what the remote's having moved has spoilt, where that can be done. */
+static StageEnd remote_refused(Flow *flow, void *state, const Input *input) {
+    Publish *publish = state;
+    Checkout *checkout = current_checkout(flow, publish);
+    const char *code = input->failure->code;
+    if (text_equal(code, ERR_BRANCH_MOVED) && checkout->remote.direct) {
+        give_up_direct_push(checkout);
+    } else if (!text_equal(code, ERR_APPROVAL_STALE)) {
+        return STAGE_FAILED;
+    }
+    publish->delivery.approved = false;
+    return PUBLISH_OUTDATED;
+}
+
+/* Where pushes need approval, this finds out which commit a push would make. */
+static StageEnd propose(Flow *flow, void *state) {
+    const Publish *publish = state;
+    if (check_is_owed(flow, publish)) {
+        return PUBLISH_UNCHECKED;
+    }
+    if (!must_push(flow, publish) || !flow->session->policy.approve_push ||
+        publish->delivery.approved) {
+        return STAGE_DONE;
+    }
+    PushRequest request = push_request(flow, publish);
+    flow_step(flow, &JOB_GIT_PROPOSE, &request, (StepOptions){.peer_known = true});
+    return STAGE_WAITS;
+}
+
+static StageEnd ask_approval(Flow *flow, void *state, const Input *input) {
+    Publish *publish = state;
+    const Proposal *proposal = input->value;
+    const Checkout *checkout = current_checkout(flow, publish);
+    publish->delivery.proposed = proposal->commit;
+    JsonMember details[] = {
+        {"repo", json_string(checkout->repo)},
+        {"branch", json_string(session_branch_of(flow->session, checkout))},
+        {"commit", json_string(proposal->commit)},
+        {"parent", json_string(proposal->parent)},
+        {"message", json_string(with_co_author(flow->arena, checkout->commit_message,
+                                               flow->session->co_author))},
+        {"summary", json_text(proposal->summary)},
+        {"patch", json_string(proposal->patch)},
+    };
+    flow_ask_approval(flow, "push_approval", JSON_FROM(details));
+    return PUBLISH_ASKED;
+}
+
+const Stage PROPOSE_STAGE = {"propose", propose, ask_approval, remote_refused, &JOB_GIT_PROPOSE};
+
+static StageEnd await_answer(Flow *flow, void *state) {
+    return STAGE_WAITS;
+}
+
+static StageEnd take_answer(Flow *flow, void *state, const Input *input) {
+    Publish *publish = state;
+    const Answer *answer = input->value;
+    if (input->kind != INPUT_ANSWER) {
+        return stage_is_damaged(flow, "question");
+    }
+    publish->waited = true;
+    publish->delivery.approved = answer->approved;
+    if (!answer->approved) {
+        const char *news = arena_printf(
+            flow->arena, "A person rejected the push of commit %.12s%s%s",
+            publish->delivery.proposed, answer->text.len ? ": " : "", answer->text.data);
+        workspace_notify(flow, news);
+        flow_fail(flow, "push_rejected", news);
+    }
+    return STAGE_DONE;
+}
+
+const Stage APPROVE_STAGE = {"approve", await_answer, take_answer};
+
+static StageEnd push(Flow *flow, void *state) {
+    const Publish *publish = state;
+    if (!must_push(flow, publish)) {
+        return STAGE_DONE;
+    }
+    PushRequest request = push_request(flow, publish);
+    flow_step(flow, &JOB_GIT_PUSH, &request, (StepOptions){.peer_known = true});
+    PushMarks *marks = &current_checkout(flow, publish)->remote.unconfirmed;
+    if (marks->count >= UNCONFIRMED_KEPT) {
+        ARRAY_REMOVE(marks, marks->items);
+    }
+    *ARRAY_PUSH(flow->arena, marks) =
+        (PushMark){request.time_s, request.links.count ? "" : request.tree};
+    return STAGE_WAITS;
+}
+
+static StageEnd pushed(Flow *flow, void *state, const Input *input) {
+    Publish *publish = state;
+    const PushResult *result = input->value;
+    Checkout *checkout = current_checkout(flow, publish);
+    publish->updated = true;
+    checkout->remote.pushed_commit = result->commit;
+    checkout->remote.pushed_tree = current_portion(publish).tree;
+    checkout->pushed_ms = flow->now_ms;
+    checkout->remote.unconfirmed = (PushMarks){0};
+    checkout->remote.pull_request_owed = publish->delivery.pull_request_owed;
+    checkout->remote.pushed_links = add_links(flow, checkout, &(PushRequest){0});
+    flow_event(flow, "branch.pushed",
+               json_pack("{ss ss ss}", "repo", checkout->repo, "branch",
+                         session_branch_of(flow->session, checkout), "commit", result->commit));
+    return STAGE_DONE;
+}
+
+/* Only a refusal shows that a push has not arrived. */
+static StageEnd push_failed(Flow *flow, void *state, const Input *input) {
+    const Failure *failure = input->failure;
+    PushMarks *marks = &current_checkout(flow, state)->remote.unconfirmed;
+    bool refused = !failure->transient && !text_equal(failure->code, ERR_CANCELLED) &&
+                   !text_equal(failure->code, ERR_LOST);
+    if (refused && marks->count) {
+        marks->count--;
+    }
+    return remote_refused(flow, state, input);
+}
+
+const Stage PUSH_STAGE = {"push", push, pushed, push_failed, &JOB_GIT_PUSH};

@@ -1,0 +1,98 @@
+/* What the stages of `publish` share. publish.c has the table of moves between them. */
+#pragma once
+
+#include "proto/messages/git_jobs.h"
+#include "services/scheduler/engine/pure/stages.h"
+#include "services/scheduler/workflows/workflows.h"
+
+/* The model's words and the forge's template are not worth a long wait. */
+#define DESCRIBE_MAX_STARTS 2
+
+/* One run of the session's check. */
+typedef struct {
+    const char *command;
+    const char *tree; /* The check ran on these files. */
+    bool finished;
+    bool passed;
+    const char *ending;
+    int64_t exit_code;
+    const char *output; /* This is the end of what it printed. */
+    const char *undone; /* These are the files that it changed, one a line. */
+    bool undo_owed;     /* It was interrupted, so its changes are still there. */
+} CheckRun;
+extern const WireType WIRE_CHECK_RUN;
+
+/* How far one checkout has come. */
+typedef struct {
+    const char *path;
+    const char *message;  /* This is for its commit. */
+    const char *proposed; /* A person has been asked about this commit. */
+    bool approved;
+    bool pull_request_owed;
+    const char *template;    /* A model is filling this in, for its pull request. */
+    const char *description; /* This is the template, once it has been filled in. */
+} Delivery;
+
+typedef struct {
+    const char *stage;
+    PublishInput input;
+    int64_t restarts;
+
+    Changes changes; /* This is a copy, since a diff may replace the session's meanwhile. */
+    int64_t time_s;  /* The changes were captured then, and their commits bear that time. */
+    CheckRun check;
+
+    /* The checkouts are published from the last, so that a submodule goes before its parent. */
+    int64_t delivered;
+    Delivery delivery;
+
+    bool updated; /* Something has been published, or has changed, since the last turn. */
+    bool opened;  /* A pull request has been opened. */
+    bool waited;  /* The run has waited for a person or an outage, so the sandbox may be asleep. */
+    bool waking;  /* The sandbox is being woken so that the turn's checkpoint can be taken. */
+} Publish;
+
+enum {
+    PUBLISH_ONE_DONE = STAGE_OWN_ENDS, /* One pull request has been seen to, and others may wait. */
+    PUBLISH_NONE_LEFT,                 /* Every checkout has been published. */
+    PUBLISH_INTERRUPTED,     /* The check was cut short before its changes could be undone. */
+    PUBLISH_SENT_BACK,       /* The check failed, and the agent may try again. */
+    PUBLISH_UNCHECKED,       /* The session has been given a check since the capture. */
+    PUBLISH_NO_BUNDLE,       /* The session was read-only at the capture, and no longer is. */
+    PUBLISH_ASKED,           /* A person has been asked to approve the push. */
+    PUBLISH_OUTDATED,        /* The approval, or the choice of a branch, no longer holds. */
+    PUBLISH_SANDBOX_STOPPED, /* The step never began. */
+};
+
+/* check.c runs the session's check. */
+extern const Stage CHECK_STAGE, UNDO_CHECK_STAGE;
+bool check_is_owed(const Flow *flow, const Publish *publish);
+bool check_has_failed(const CheckRun *check);
+/* These give null, or nothing, for a check that has not finished. */
+json_t *check_run_json(const CheckRun *check);
+const char *check_markdown(Arena *arena, const CheckRun *check, const char *commit);
+const char *check_for_agent(Arena *arena, const CheckRun *check);
+
+/* push.c commits one checkout's changes, and pushes them. */
+extern const Stage WRITE_MESSAGE_STAGE, COMMIT_STAGE, PROPOSE_STAGE, APPROVE_STAGE, PUSH_STAGE;
+/* Whether the session's mode and policy let it push. */
+bool may_push(const SessionState *session);
+bool push_is_owed(const Flow *flow, const Checkout *checkout, const Portion *portion);
+/* Sends work that cannot go straight to the default branch to a branch of its own. */
+void give_up_direct_push(Checkout *checkout);
+
+/* pull_request.c opens its pull request, or brings that up to date. */
+extern const Stage FIND_PR_TEMPLATE_STAGE, FILL_PR_TEMPLATE_STAGE, OPEN_PR_STAGE, AMEND_PRS_STAGE;
+
+/* The checkout that is being published, and its part of the changes. */
+static inline Checkout *current_checkout(const Flow *flow, const Publish *publish) {
+    Checkout *checkout = checkouts_at(flow->session->checkouts, publish->delivery.path);
+    REQUIRE(checkout);
+    return checkout;
+}
+
+static inline Portion current_portion(const Publish *publish) {
+    Portion portion;
+    changes_portion(&publish->changes, publish->delivery.path, &portion);
+    return portion;
+}

@@ -1,0 +1,46 @@
+/* What the stages of a turn share. turn.c has the table of moves between them. */
+#pragma once
+
+#include "proto/session/inputs.h"
+#include "services/scheduler/agent/loop.h"
+#include "services/scheduler/engine/pure/stages.h"
+
+/* A report of this size is as much as a commit message and a pull request need. */
+#define REPORT_KEPT_BYTES (16 * KIB)
+
+/* The work of another maker's agent, which runs as a command in the sandbox. */
+typedef struct {
+    Slice prompt; /* This is kept until the command has been given it. */
+    const char *report;
+    int64_t restarts;
+    Strings claims; /* It claims to have opened these pull requests, which are not looked up yet. */
+    Slice confirmed; /* This is a JSON array of those that the forge has confirmed. */
+    Slice published; /* A run of the first release keeps the result of `publish` here. */
+} OutsideRun;
+
+typedef struct {
+    Loop loop; /* This is the work of Outboard's own agent. */
+    OutsideRun outside;
+    bool is_outside; /* The workflow says which of the two works, so this is not stored. */
+
+    const char *stage;
+    const char *task;
+    int64_t number; /* It is cleared once a checkpoint has been tried for the turn. */
+    bool joined;    /* The message has joined another turn, which is all that this run does. */
+    int64_t failed_checks;
+    Slice check; /* This and the outcome are from the last `publish`. */
+    const char *outcome;
+} TurnRun;
+
+enum {
+    TURN_OWN_AGENT = STAGE_OWN_ENDS,
+    TURN_OUTSIDE_AGENT,
+    TURN_NEEDS_SANDBOX, /* The sandbox has stopped, or must be told that its network is closed. */
+    TURN_SENT_BACK,     /* The check has failed, and the agent may try again. */
+    TURN_ONE_DONE,      /* One claim has been looked up, and others may wait. */
+};
+
+/* outside_agent.c has these. */
+extern const Stage OUTSIDE_AGENT_STAGE, CONFIRM_CLAIMS_STAGE;
+/* Adds the confirmed pull requests to `pulls`, and returns whether any was not there. */
+bool outside_add_pull_requests(const OutsideRun *outside, json_t *pulls);

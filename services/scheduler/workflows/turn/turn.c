@@ -1,0 +1,333 @@
+/*
+ * A turn takes one message to its end: the agent works until it stops, its changes are published,
+ * and the files are saved. The workflows `agent` and `outside-agent` differ only in who works.
+ */
+#include "common/base/clock.h"
+#include "common/wire/from_json.h"
+#include "services/scheduler/agent/context/prompts.h"
+#include "services/scheduler/workflows/publish/work_log.h"
+#include "services/scheduler/workflows/sandbox/network.h"
+#include "services/scheduler/workflows/sandbox/workspace.h"
+#include "services/scheduler/workflows/turn/stages.h"
+#include "services/scheduler/workflows/workflows.h"
+#include "services/shared/picture.h"
+
+#define JOINED_MAX 8
+
+static const Stage PREPARE_STAGE, CHOOSE_AGENT_STAGE, OWN_AGENT_STAGE, PUBLISH_STAGE,
+    CHECKPOINT_STAGE, FINISH_STAGE;
+
+// clang-format off
+static const Move MOVES[] = {
+    /* When this stage      has ended so,       this one begins. */
+    {&PREPARE_STAGE,        STAGE_DONE,         &CHOOSE_AGENT_STAGE},
+    {&CHOOSE_AGENT_STAGE,   TURN_OWN_AGENT,     &OWN_AGENT_STAGE},
+    {&CHOOSE_AGENT_STAGE,   TURN_OUTSIDE_AGENT, &OUTSIDE_AGENT_STAGE},
+    {&OWN_AGENT_STAGE,      STAGE_DONE,         &PUBLISH_STAGE},
+    {&OUTSIDE_AGENT_STAGE,  STAGE_DONE,         &PUBLISH_STAGE},
+    {&OUTSIDE_AGENT_STAGE,  TURN_NEEDS_SANDBOX, &PREPARE_STAGE},
+    {&PUBLISH_STAGE,        TURN_SENT_BACK,     &CHOOSE_AGENT_STAGE},
+    {&PUBLISH_STAGE,        STAGE_DONE,         &CONFIRM_CLAIMS_STAGE},
+    /* Only an outside agent can claim to have opened a pull request by itself. */
+    {&CONFIRM_CLAIMS_STAGE, TURN_ONE_DONE,      &CONFIRM_CLAIMS_STAGE},
+    {&CONFIRM_CLAIMS_STAGE, STAGE_DONE,         &CHECKPOINT_STAGE},
+    {&CHECKPOINT_STAGE,     STAGE_DONE,         &FINISH_STAGE},
+};
+// clang-format on
+
+static const StageTable TABLE = {MOVES, COUNT_OF(MOVES)};
+
+static StageEnd prepare(Flow *flow, void *state) {
+    workspace_prepare(flow, S(""));
+    return STAGE_WAITS;
+}
+
+static const Stage PREPARE_STAGE = {"prepare", prepare, .child = &PREPARE_WORKFLOW};
+
+static StageEnd choose_agent(Flow *flow, void *state) {
+    const TurnRun *turn = state;
+    return turn->is_outside ? TURN_OUTSIDE_AGENT : TURN_OWN_AGENT;
+}
+
+static const Stage CHOOSE_AGENT_STAGE = {"choose_agent", choose_agent};
+
+static StageEnd start_loop(Flow *flow, void *state) {
+    TurnRun *turn = state;
+    loop_proceed(flow, &turn->loop);
+    return STAGE_WAITS;
+}
+
+/* The loop issues model calls and tool calls, and deals with their failures, by itself. */
+static StageEnd feed_loop(Flow *flow, void *state, const Input *input) {
+    TurnRun *turn = state;
+    if (!loop_take(flow, &turn->loop, input)) {
+        return STAGE_WAITS;
+    }
+    flow->session->current.open_run = ""; /* No message can join the turn any more. */
+    return STAGE_DONE;
+}
+
+static const Stage OWN_AGENT_STAGE = {"own_agent", start_loop, feed_loop, feed_loop};
+
+static Slice report_of(const TurnRun *turn) {
+    return turn->is_outside ? slice_of(turn->outside.report) : turn->loop.text;
+}
+
+/* For a run that is failing, this records what it had come to. */
+static StageEnd finish(Flow *flow, void *state) {
+    const TurnRun *turn = state;
+    const SessionState *session = flow->session;
+    json_t *check = json_parse(turn->check, IGNORE_ERROR);
+    json_t *pulls = session_pull_requests(session);
+    bool opened_its_own = outside_add_pull_requests(&turn->outside, pulls);
+    JsonMember members[] = {
+        {"text", json_text(report_of(turn))},
+        {"outcome", json_text_or_null(opened_its_own ? OUTCOME_PR_CREATED : turn->outcome)},
+        {"pull_requests", pulls},
+        {"branch", json_string(session->branch)},
+        {"pushed_commit", json_text_or_null(session_root(session)->remote.pushed_commit)},
+        {"check", check ? check : json_null()},
+    };
+    json_t *result = JSON_FROM(members);
+    if (!turn->is_outside) {
+        json_object_set_new(result, "spent", turn_spent_json(&session->current));
+    }
+    flow_succeed(flow, network_with_refused(flow, result, session->current.refused_hosts));
+    return STAGE_DONE;
+}
+
+static const Stage FINISH_STAGE = {"finish", finish};
+
+static StageEnd publish(Flow *flow, void *state) {
+    const TurnRun *turn = state;
+    if (!session_has_repo(flow->session)) {
+        return STAGE_DONE;
+    }
+    PublishInput input = {turn->task, excerpt(flow->arena, report_of(turn), REPORT_KEPT_BYTES),
+                          turn->failed_checks < flow->session->check.retries};
+    flow_child(flow, &PUBLISH_WORKFLOW, &input);
+    return STAGE_WAITS;
+}
+
+static void keep_result(TurnRun *turn, const PublishResult *result) {
+    turn->check = result->check;
+    turn->outcome = result->outcome;
+}
+
+static StageEnd published(Flow *flow, void *state, const Input *input) {
+    TurnRun *turn = state;
+    const PublishResult *result = input->value;
+    keep_result(turn, result);
+    /* Where nothing was to be published, work stands without a patch; but a task has no outcome. */
+    if (!text_equal(flow->session->publish, PUBLISH_NONE) || flow->session->current.unattended) {
+        flow_pass_failure(flow, input);
+    }
+    if (flow->ending) {
+        return finish(flow, turn);
+    }
+    if (!*result->sent_back) {
+        return STAGE_DONE;
+    }
+    turn->failed_checks++;
+    if (turn->is_outside) {
+        turn->outside.prompt = slice_of(result->sent_back);
+    } else {
+        workspace_notify(flow, result->sent_back);
+    }
+    return TURN_SENT_BACK;
+}
+
+static const Stage PUBLISH_STAGE = {"publish", publish, published, published,
+                                    .child = &PUBLISH_WORKFLOW};
+
+static StageEnd save(Flow *flow, void *state) {
+    const TurnRun *turn = state;
+    flow_child(flow, &CHECKPOINT_WORKFLOW, &(CheckpointInput){turn->number, flow->session->head});
+    return STAGE_WAITS;
+}
+
+/* The turn's work stands even if it could not be saved. */
+static StageEnd saved(Flow *flow, void *state, const Input *input) {
+    TurnRun *turn = state;
+    if (!flow->ending || !input->failure) {
+        turn->number = 0;
+    }
+    return flow->ending ? finish(flow, turn) : STAGE_DONE;
+}
+
+static const Stage CHECKPOINT_STAGE = {"checkpoint", save, saved, saved,
+                                       .child = &CHECKPOINT_WORKFLOW};
+
+static bool joins(const SessionState *session, const void *input) {
+    return ((const AgentInput *)input)->steers && !text_empty(session->current.open_run) &&
+           session->current.joined.count < JOINED_MAX;
+}
+
+/* This logs the message too. */
+static Message user_message(Flow *flow, const AgentInput *input, const char *joined_run) {
+    Message message = message_of_text(flow->arena, ROLE_USER, input->text);
+    json_t *pictures = input->pictures.count ? json_array() : NULL;
+    EACH (picture, input->pictures) {
+        json_array_append_new(pictures, picture_json(picture->blob, picture->media_type));
+        *ARRAY_PUSH(flow->arena, &message.blocks) = *picture;
+    }
+    flow_event(flow, "message.user",
+               json_pack("{so sI so ss* so*}", "text", json_text(input->text), "turn",
+                         flow->session->turn, "by", json_text_or_null(input->by), "joined_run_id",
+                         joined_run, "images", pictures));
+    return message;
+}
+
+static void join(Flow *flow, const AgentInput *input) {
+    Turn *current = &flow->session->current;
+    *ARRAY_PUSH(flow->arena, &current->joined) = user_message(flow, input, current->open_run);
+    work_join(flow, work_asked(flow->arena, input));
+    if (!text_empty(input->model) && !text_equal(input->model, turn_model(flow->session))) {
+        flow_abandon_waits(flow, current->open_run, MODEL_STREAM);
+    }
+    current->model = text_empty(input->model) ? current->model : input->model;
+    current->effort = text_empty(input->effort) ? current->effort : input->effort;
+    flow_succeed(flow, json_pack("{ss}", "joined_run_id", current->open_run));
+}
+
+/* Adds the message to the conversation, which the first one begins. */
+static void brief_own_agent(Flow *flow, TurnRun *turn, const AgentInput *input,
+                            const Message *message) {
+    SessionState *session = flow->session;
+    session->current.open_run = flow->run_id;
+    deadline_set(flow, turn_budget(session).seconds * SECOND_MS);
+    if (session->head == 0) {
+        Slice brief = system_prompt(flow->arena, agent_role(""), session, flow->now_ms);
+        Message root = message_of_text(flow->arena, ROLE_SYSTEM, brief);
+        thread_restart(thread_of_session(flow), (Messages){&root, 1});
+        if (session->policy.read_only) {
+            workspace_notify(flow, READ_ONLY_NOTICE);
+        }
+    }
+    thread_say(thread_of_session(flow), message);
+    turn->loop.briefing.owed = true;
+    briefing_hear(&turn->loop.briefing, input->text, flow->arena);
+    if (session->wants_title) {
+        session->wants_title = false;
+        flow_sequel(flow, &TITLE_WORKFLOW, &(TitleInput){turn->task});
+    }
+}
+
+static void begin(Flow *flow, TurnRun *turn, const AgentInput *input) {
+    SessionState *session = flow->session;
+    turn->task = work_asked(flow->arena, input);
+    turn->number = session->turn = ++session->turn_count;
+    work_begin(flow, turn->task);
+    session->current = (Turn){.model = input->model,
+                              .effort = input->effort,
+                              .budget = input->budget,
+                              .unattended = input->unattended};
+    workspace_name_branch(flow, input->text);
+    stages_start(&TABLE, flow, turn, &turn->stage);
+    Message message = user_message(flow, input, NULL);
+    if (turn->is_outside) {
+        turn->outside.prompt = input->text;
+    } else {
+        brief_own_agent(flow, turn, input, &message);
+    }
+}
+
+/* Otherwise the next message would read as an addition to a request that still stands. */
+static void note_stop(Flow *flow) {
+    bool unfinished = text_equal(flow->session->current.open_run, flow->run_id);
+    if (unfinished && flow->cancelled) {
+        work_stop(flow);
+        thread_note(thread_of_session(flow),
+                    "The user stopped you here. What they had asked for is withdrawn: do no more "
+                    "of it unless a later message asks you to. Whatever you had already changed "
+                    "is still there.");
+    }
+}
+
+/* A turn that was cut short can be rewound to as well, but nobody waits for that. */
+static void wind_up(Flow *flow, TurnRun *turn, const Input *input) {
+    if (!turn->joined && !turn->is_outside) {
+        loop_take(flow, &turn->loop, input);
+        note_stop(flow);
+        flow->session->current.open_run = "";
+    }
+    if (turn->number && workspace_exists(flow->session)) {
+        flow_sequel(flow, &CHECKPOINT_WORKFLOW,
+                    &(CheckpointInput){turn->number, flow->session->head});
+    }
+}
+
+static void advance(Flow *flow, void *state, const Input *input) {
+    TurnRun *turn = state;
+    if (input->kind == INPUT_START && joins(flow->session, input->value)) {
+        turn->joined = true;
+        join(flow, input->value);
+    } else if (input->kind == INPUT_START) {
+        begin(flow, turn, input->value);
+    } else if (input->kind == INPUT_LAST) {
+        wind_up(flow, turn, input);
+    } else if (cache_keeper_awaits(input)) {
+        loop_take(flow, &turn->loop, input); /* A refresh may end after the loop has. */
+    } else if (!deadline_passed(flow, input)) {
+        stages_take(&TABLE, flow, turn, &turn->stage, input);
+    }
+}
+
+static void advance_outside(Flow *flow, void *state, const Input *input) {
+    TurnRun *turn = state;
+    turn->is_outside = true;
+    if (turn->outside.published.len) {
+        keep_result(turn,
+                    wire_from_json(flow->arena, PUBLISH_WORKFLOW.result, turn->outside.published));
+        turn->outside.published = S("");
+    }
+    advance(flow, turn, input);
+}
+
+static const char *callback_url(const void *input) {
+    return ((const AgentInput *)input)->callback_url;
+}
+
+static Slice request(const void *input) {
+    return ((const AgentInput *)input)->text;
+}
+
+#define TURN_FIELDS                                                                               \
+    FIELD("stage", TurnRun, stage), FIELD("task", TurnRun, task), FIELD("turn", TurnRun, number), \
+        FIELD("failed_checks", TurnRun, failed_checks), FIELD("check", TurnRun, check),           \
+        FIELD("outcome", TurnRun, outcome)
+
+static const WireField OWN_FIELDS[] = {LOOP_FIELDS, TURN_FIELDS, FIELD("joined", TurnRun, joined)};
+static const WireType OWN_STATE = WIRE_TYPE(TurnRun, OWN_FIELDS);
+
+const Workflow AGENT_WORKFLOW = {
+    .name = WORKFLOW_AGENT,
+    .version = 7,
+    .input = &WIRE_AGENT_INPUT,
+    .state = &OWN_STATE,
+    .lane = LANE_TURN,
+    .joins = joins,
+    .advance = advance,
+    .callback_url = callback_url,
+    .request = request,
+};
+
+static const WireField OUTSIDE_FIELDS[] = {
+    TURN_FIELDS,
+    FIELD("prompt", TurnRun, outside.prompt),
+    FIELD("report", TurnRun, outside.report),
+    FIELD("restarts", TurnRun, outside.restarts),
+    FIELD("claims", TurnRun, outside.claims),
+    FIELD("confirmed", TurnRun, outside.confirmed),
+    FIELD("published", TurnRun, outside.published),
+};
+static const WireType OUTSIDE_STATE = WIRE_TYPE(TurnRun, OUTSIDE_FIELDS);
+
+const Workflow OUTSIDE_WORKFLOW = {
+    .name = "outside-agent",
+    .version = 2,
+    .input = &WIRE_AGENT_INPUT,
+    .state = &OUTSIDE_STATE,
+    .lane = LANE_TURN,
+    .advance = advance_outside,
+};
