@@ -1,8 +1,7 @@
 #include "common/base/slice.h"
 
-#include "common/base/arena.h"
-
 #include <ctype.h>
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
@@ -198,10 +197,11 @@ bool wildcard_matches(Slice pattern, Slice text) {
 }
 
 Slice xml_take_element(Slice *xml, const char *name) {
-    SCOPED(Arena) arena = {0};
-    Slice open = slice_of(arena_printf(&arena, "<%s>", name));
-    Slice rest = slice_skip(slice_skip(*xml, slice_find(*xml, open)), open.len);
-    size_t end = slice_find(rest, slice_of(arena_printf(&arena, "</%s>", name)));
+    char tag[64];
+    snprintf(tag, sizeof tag, "<%s>", name);
+    Slice rest = slice_skip(slice_skip(*xml, slice_find(*xml, slice_of(tag))), strlen(tag));
+    snprintf(tag, sizeof tag, "</%s>", name);
+    size_t end = slice_find(rest, slice_of(tag));
     *xml = slice_skip(rest, end);
     return end == NOT_FOUND ? S("") : slice_head(rest, end);
 }

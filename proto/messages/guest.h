@@ -7,7 +7,7 @@
  * Neither side trusts the other's frames to be well-formed.
  *
  *   driver sends            guest answers
- *   hello {version, epoch}  hello {version, streams}; it closes on a lower epoch than it has seen
+ *   hello {version, epoch}  hello {version}; it closes on a lower epoch than it has seen
  *   find                    known or unknown: whether the command has been run
  *   input {data}            (adds to the standard input of a command not yet run)
  *   run {command}           output {stream, data}*, then exit; a known command is not run again
@@ -17,9 +17,8 @@
  *   packet {data}           packet {data}: those of a Mux, for the streams of
  * proto/messages/stream.h
  *
- * A guest outlives an upgrade, and an older one does not say `streams`. A guest opens streams of
- * its own, for connections out of the sandbox, only to a driver whose hello says `streams`. A frame
- * that cannot be obeyed is answered with failed {data}.
+ * A guest outlives an upgrade. One of version 1 opens streams of its own only if the driver's hello
+ * says `streams`. A frame that cannot be obeyed is answered with failed {data}.
  */
 #pragma once
 

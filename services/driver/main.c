@@ -6,29 +6,27 @@
 #include "common/io/file.h"
 #include "proto/messages/queries.h"
 #include "proto/messages/report.h"
-#include "services/driver/dialer.h"
-#include "services/driver/inventory.h"
-#include "services/driver/jobs.h"
-#include "services/driver/survey/shelf.h"
+#include "services/driver/jobs/jobs.h"
+#include "services/driver/sandboxes/inventory.h"
+#include "services/driver/tools/skills.h"
+#include "services/driver/tunnel/tunnels.h"
 
 #include <signal.h>
 
-/* Only a run that was begun before there was a placer has its start in the shared stream. */
-#define STARTS_AT_ONCE 2
 #define JOBS_PER_SANDBOX 4
 
 static void describe(void *service, json_t *about) {
-    const Fleet *fleet = &((const Driver *)service)->fleet;
-    const char *fault = breaker_fault(&fleet->breaker, clock_monotonic_ms());
+    const SandboxPool *pool = &((const Driver *)service)->pool;
+    const char *fault = breaker_fault(&pool->breaker, clock_monotonic_ms());
     json_object_set_new(about, ROSTER_KEYS, keys_describe(((const Driver *)service)->settings));
     /* A provider without a check of its own has started a sandbox as it was opened. */
     json_object_set_new(about, ROSTER_TRIED,
-                        json_boolean(!fleet->provider->check || fleet->by_id.count));
-    json_object_set_new(about, "stranded", json_integer((json_int_t)fleet->stranded.count));
-    json_object_update_new(about, json_pack("{ss sI sI ss*}", "provider", fleet->provider->name,
-                                            "capacity", (json_int_t)fleet->capacity, "sandboxes",
-                                            (json_int_t)fleet->by_id.count, "fault", fault));
-    const Error *cause = &fleet->breaker.cause;
+                        json_boolean(!pool->provider->check || pool->by_id.count));
+    json_object_set_new(about, "stranded", json_integer((json_int_t)pool->unsaved.count));
+    json_object_update_new(about, json_pack("{ss sI sI ss*}", "provider", pool->provider->name,
+                                            "capacity", (json_int_t)pool->capacity, "sandboxes",
+                                            (json_int_t)pool->by_id.count, "fault", fault));
+    const Error *cause = &pool->breaker.cause;
     if (fault && cause->transient && !cause->counted && !cause->unknown_peer) {
         json_object_set_new(about, "outage", json_true());
     }
@@ -37,9 +35,9 @@ static void describe(void *service, json_t *about) {
 static void on_signal(void *service, const Envelope *signal) {
     Driver *driver = service;
     if (text_equal(signal->kind, SIGNAL_LOGGED)) {
-        reporter_confirm(driver->fleet.broker->reporter, signal->body);
+        reporter_confirm(driver->pool.broker->reporter, signal->body);
     } else {
-        inventory_obey(driver->inventory, signal);
+        inventory_take_signal(driver->inventory, signal);
     }
 }
 
@@ -56,30 +54,31 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
         return false;
     }
     OWNED(Broker) broker = broker_open(settings, driver.keys, queue, folder.name, folder.path, err);
-    if (!broker || !fleet_open(&driver.fleet, settings, blobs, broker, folder.path, err)) {
+    if (!broker || !pool_open(&driver.pool, settings, blobs, broker, folder.path, err)) {
         return false;
     }
     driver.name = folder.name;
-    if (!dialer_start(&driver, settings, err)) {
-        fleet_close(&driver.fleet, false);
+    TunnelClient *tunnels = tunnels_start(&driver, settings, err);
+    if (!tunnels) {
+        pool_close(&driver.pool, false);
         return false;
     }
     SCOPED(Arena) listed = {0};
-    shelf_list(&driver, &listed); /* for sessions that have had no turn yet */
+    /* This lists the skills for sessions that have had no turn yet. */
+    operator_skills_list(&driver, &listed);
     driver.inventory = inventory_start(&driver, settings->sandbox_keep_s * SECOND_MS);
     Worker *worker = driver.worker =
         worker_start(&(WorkerSpec){queue, driver.name, DRIVER_HANDLERS, DRIVER_HANDLER_COUNT,
                                    &driver, DRIVER_ROLE, describe, on_signal});
-    worker_consume(worker, SANDBOX_STREAM, STARTS_AT_ONCE);
     worker_consume(worker, arena_printf(&settings->arena, SANDBOX_STREAM ":%s", driver.name),
-                   driver.fleet.capacity * JOBS_PER_SANDBOX);
+                   driver.pool.capacity * JOBS_PER_SANDBOX);
     service_ready(driver.name);
 
     int signal_number = stop_signals_wait(stop);
     worker_stop(worker);
-    dialer_stop(&driver);
+    tunnels_stop(tunnels);
     inventory_stop(driver.inventory);
-    fleet_close(&driver.fleet, signal_number == SIGINT);
+    pool_close(&driver.pool, signal_number == SIGINT);
     return true;
 }
 
@@ -90,12 +89,12 @@ static bool stop_sandboxes(Settings *settings, Error *err) {
         !worker_folder_claim(settings, "driver", settings->driver_folder, &folder, err)) {
         return false;
     }
-    Fleet fleet = {0};
+    SandboxPool pool = {0};
     OWNED(Broker) broker = broker_open(settings, keys, NULL, NULL, folder.path, err);
-    if (!broker || !fleet_open(&fleet, settings, NULL, broker, folder.path, err)) {
+    if (!broker || !pool_open(&pool, settings, NULL, broker, folder.path, err)) {
         return false;
     }
-    fleet_close(&fleet, true);
+    pool_close(&pool, true);
     return true;
 }
 
@@ -106,18 +105,18 @@ static bool try_provider(Settings *settings, CheckReport *report, Error *err) {
         folder_make(settings->data_dir, 0700, err) && folder_make(scratch, 0700, err)
             ? path_resolve(scratch, &settings->arena, err)
             : NULL;
-    Fleet fleet = {0};
+    SandboxPool pool = {0};
     OWNED(Broker) broker =
         folder ? broker_open(settings, (Keys){0}, NULL, NULL, folder, err) : NULL;
-    bool works = broker && fleet_open(&fleet, settings, NULL, broker, folder, err);
-    if (works && fleet.provider->limits) {
-        report("limits", fleet.provider->limits(fleet.host), NULL);
+    bool works = broker && pool_open(&pool, settings, NULL, broker, folder, err);
+    if (works && pool.provider->limits) {
+        report("limits", pool.provider->limits(pool.host), NULL);
     }
-    if (works && fleet.provider->check) {
-        fleet.provider->check(fleet.host, folder, report);
+    if (works && pool.provider->check) {
+        pool.provider->check(pool.host, folder, report);
     }
     if (works) {
-        fleet_close(&fleet, true);
+        pool_close(&pool, true);
     }
     path_remove(scratch, IGNORE_ERROR);
     return works;

@@ -61,8 +61,8 @@ static bool greet(Guest *guest, Socket *socket, Mux *mux, Buf *input) {
     guest->epoch = hello->epoch;
     guest->driver = socket;
     guest->driver_fiber = fiber_current();
-    guest->mux = hello->streams ? mux : NULL;
-    guest_send(guest, &(GuestFrame){FRAME_HELLO, .version = GUEST_VERSION, .streams = true});
+    guest->mux = mux;
+    guest_send(guest, &(GuestFrame){FRAME_HELLO, .version = GUEST_VERSION});
     return true;
 }
 

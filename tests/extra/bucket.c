@@ -1,5 +1,8 @@
 /* The blob store in a SeaweedFS bucket that checks signatures. */
 #include "common/blob/collection.h"
+#include "common/io/file.h"
+#include "services/driver/providers/local/jail.h"
+#include "services/driver/providers/local/seccomp.h"
 #include "services/driver/snapshots/snapshots.h"
 #include "tests/system/support/fake_github.h"
 #include "tests/system/support/fake_model.h"
@@ -171,10 +174,13 @@ static int save_and_restore(void *arg) {
     const char *copy = fmt("%s/copy", driver);
     BucketSpec spec = {bucket_url, "us-east-1", KEY_ID, SECRET};
     SavedFiles files;
+    SCOPED(Fd) filter = seccomp_filter_open(false, &err);
     cr_assert(
         blob_store_open_bucket(&store, &spec, fmt("%s/spool", scratch()), &err) &&
             blob_store_set_owner(&store, "test", &err) &&
-            snapshots_open(snapshots, &store, &(Settings){.sandbox_uid = 60999}, driver, &err) &&
+            snapshots_open(snapshots, &store,
+                           jail_account(&(Settings){.sandbox_uid = 60999}, driver, &test_arena),
+                           filter, driver, &err) &&
             snapshot_save(snapshots, fmt("%s/a", driver), "", &test_arena, &files, &err) &&
             snapshot_restore(snapshots, files.manifest, copy, &err),
         "%s", err.message);

@@ -12,9 +12,9 @@ reach(common/http client dial headers parser server sse websocket)
 reach(common/io context destination fiber file mux net offload resolve socket tls)
 reach(proto */*)
 reach(services/shared * audit/* mcp/tools models/* secrets/*)
-reach(services/driver survey/skill_file providers/local/link providers/vercel/lines
-  providers/vercel/remote tools/glob tools/html tools/replace)
-reach(services/driver/broker decoder exchange frames hello pipe reply request swap)
+reach(services/driver clients/envoy_protocol clients/guest providers/vercel/remote tools/glob
+  tools/html tools/replace tools/skill_file)
+reach(services/driver/broker connection decoder exchange frames reply request swap)
 reach(services/gateway previews/headers previews/proxy triggers/html triggers/markdown
   triggers/trigger)
 reach(services/guest network/names)

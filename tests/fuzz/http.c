@@ -172,7 +172,7 @@ static struct {
     Peer peer;
     Slice replies;
     Buf heard;
-    Cipher cipher;
+    ReplyScrubber reply_scrubber;
     bool secret_noted;
 } upstream;
 
@@ -201,16 +201,16 @@ void connection_deny(Connection *connection, const Error *cause) {
     REQUIRE(error_is(cause, ERR_OTHER_SERVER));
 }
 
-Cipher *gate_cipher(Gate *gate) {
-    upstream.cipher.users++;
-    return &upstream.cipher;
+ReplyScrubber *egress_reply_scrubber(Egress *egress) {
+    upstream.reply_scrubber.users++;
+    return &upstream.reply_scrubber;
 }
 
-void cipher_release(Cipher *cipher) {
-    upstream.cipher.users -= cipher != NULL;
+void reply_scrubber_release(ReplyScrubber *reply_scrubber) {
+    upstream.reply_scrubber.users -= reply_scrubber != NULL;
 }
 
-bool gate_note(Gate *gate, Decision decision, Error *err) {
+bool egress_note(Egress *egress, Decision decision, Error *err) {
     upstream.secret_noted |= text_equal(decision.event, EVENT_SECRET_USED);
     return true;
 }
@@ -233,11 +233,11 @@ FUZZ_TARGET(broker) {
     OWNED(Scrubber) scrubber = scrubber_new();
     scrubber_add(scrubber, secret.value, PLACEHOLDER);
     upstream.replies = input;
-    upstream.cipher = (Cipher){&keyring, scrubber};
+    upstream.reply_scrubber = (ReplyScrubber){&keyring, scrubber};
     upstream.secret_noted = false;
 
     Peer sandbox;
-    Connection connection = {&(Gate){.keyring = &keyring},
+    Connection connection = {&(Egress){.keyring = &keyring},
                              {.address = {HOST, 443}, .intercepted = intercepted},
                              .client = peer_connect(&sandbox, requests, true)};
     exchange_serve(&connection);
@@ -245,7 +245,7 @@ FUZZ_TARGET(broker) {
     hang_up(&connection);
     Slice answers = peer_finish(&sandbox);
 
-    REQUIRE(upstream.cipher.users == 0);
+    REQUIRE(upstream.reply_scrubber.users == 0);
     REQUIRE(upstream.secret_noted || slice_contains(requests, S("value")) ||
             !slice_contains(buf_slice(&upstream.heard), secret.value));
     if (intercepted) {

@@ -2,7 +2,7 @@
 #include "common/http/sse.h"
 #include "common/http/websocket.h"
 #include "services/driver/broker/frames.h"
-#include "services/driver/providers/vercel/lines.h"
+#include "services/driver/clients/envoy_protocol.h"
 #include "services/driver/providers/vercel/remote.h"
 #include "services/scheduler/models/hosts/event_stream.h"
 #include "services/shared/audit/format.h"
@@ -156,7 +156,7 @@ static struct {
     bool in_pieces;
 } vercel;
 
-json_t *api_try(const Api *api, HttpCall call, Error *err) {
+json_t *api_try(const VercelApi *api, HttpCall call, Error *err) {
     return call.sink && feed(call.sink, call.sink_arg, vercel.reply, vercel.in_pieces, err)
                ? json_object()
                : NULL;
@@ -178,7 +178,7 @@ const char *api_session_path(Arena *arena, const char *session, const char *rest
     return rest;
 }
 
-static void take_envoy_line(Remote *remote, Slice line) {
+static void take_envoy_line(RemoteProgram *remote, Slice line) {
     line = exact(line);
     buf_add(remote->arg, line);
     SCOPED(Buf) bytes = {0};
@@ -197,12 +197,15 @@ static void take_envoy_line(Remote *remote, Slice line) {
 
 static Slice command_followed(Slice stream, bool in_pieces) {
     SCOPED(Buf) seen = {0};
-    SCOPED(Remote) remote = {.request = json_object(), .on_line = take_envoy_line, .arg = &seen};
+    SCOPED(RemoteProgram) remote =
+        remote_program(&(RemoteMachine){.id = "session"}, STRINGS("true"));
+    remote.on_line = take_envoy_line;
+    remote.arg = &seen;
     vercel.reply = stream;
     vercel.in_pieces = in_pieces;
-    REQUIRE(remote_follow(&remote, NO_DEADLINE, problem) == remote.exited);
+    REQUIRE(vercel_follow(&remote, NO_DEADLINE, problem) == remote.exited);
     buf_printf(&seen, "%d %d %s %s", remote.exited, (int)remote.exit_code, buf_text(&remote.id),
-               buf_text(&remote.complaint));
+               buf_text(&remote.errors));
     return exact(buf_slice(&seen));
 }
 

@@ -2,7 +2,7 @@
 #include "common/base/cron.h"
 #include "common/base/dotenv.h"
 #include "common/base/utf8.h"
-#include "services/driver/survey/skill_file.h"
+#include "services/driver/tools/skill_file.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <string.h>

@@ -6,7 +6,7 @@
 #include "proto/messages/snapshot.h"
 #include "proto/session/inputs.h"
 #include "proto/session/open_runs.h"
-#include "services/driver/providers/local/link.h"
+#include "services/driver/clients/guest.h"
 #include "services/snapshot/builder.h"
 #include "services/snapshot/tasks.h"
 #include "tests/fuzz/fuzz.h"
@@ -91,7 +91,7 @@ static void seed_frames(const GuestFrame *frames, size_t count) {
 
 FUZZ_SEEDS(guest) {
     GuestFrame frames[] = {
-        {FRAME_HELLO, .version = GUEST_VERSION, .streams = true},
+        {FRAME_HELLO, .version = GUEST_VERSION},
         {FRAME_PACKET, .data = S("O" THEIRS "request")},
         {FRAME_UNKNOWN, "c"},
         {FRAME_OUTPUT, "c", .stream = 1, .data = S("live")},
@@ -150,9 +150,9 @@ static void take_output(void *arg, int64_t stream, Slice bytes) {
     exact(bytes);
 }
 
-static void use_link(Link *link) {
-    link_route(link, accept_stream, NULL);
-    link_knows(link, "c", &(bool){false}, problem);
+static void use_guest(SandboxClient *client) {
+    client->route(client, accept_stream, NULL);
+    client->knows(client, "c", &(bool){false}, problem);
     size_t spooled = 0;
     Command command = {"c",
                        {STRINGS("true"), MINUTE_MS, KEEP_BYTES, SPOOL_BYTES},
@@ -160,16 +160,17 @@ static void use_link(Link *link) {
                        .sink = count_spooled,
                        .sink_arg = &spooled};
     CommandExit exit;
-    if (link_run(link, &command, scratch, &exit, problem)) {
+    if (client->run(client, &command, scratch, &exit, problem)) {
         REQUIRE(exit.code >= 0 && exit.code <= UINT8_MAX && exit.err.total_bytes >= 0);
         REQUIRE(exact(exit.err.head).len + exact(exit.err.tail).len <= KEEP_BYTES);
         REQUIRE(exit.code || (int64_t)spooled == exit.out.total_bytes);
     }
     REQUIRE(spooled <= SPOOL_BYTES);
-    OWNED(Socket) stream = link_stream(link, &(StreamRequest){STREAM_PORT, .port = 1}, problem);
+    OWNED(Socket) stream =
+        client->open_stream(client, &(StreamRequest){STREAM_PORT, .port = 1}, problem);
     /* The guest hangs up in the end, and then every wait must be over. */
-    while (link_alive(link)) {
-        link_knows(link, "c", &(bool){false}, problem);
+    while (client->alive(client)) {
+        client->knows(client, "c", &(bool){false}, problem);
     }
 }
 
@@ -178,10 +179,10 @@ FUZZ_TARGET(guest) {
     Socket *socket = socket_pair(&guest.socket, problem);
     FiberGroup group = {0};
     group_spawn(&group, play_guest, &guest);
-    Link *link = link_open(socket, 1, problem);
-    if (link) {
-        use_link(link);
-        link_free(link);
+    SandboxClient *client = guest_client_open(socket, 1, problem);
+    if (client) {
+        use_guest(client);
+        client->free(client);
     }
     group_join(&group, NO_DEADLINE);
 }

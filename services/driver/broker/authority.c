@@ -31,7 +31,7 @@ struct Authority {
 };
 
 static EVP_PKEY *key_from(Digest seed) {
-    seed.bytes[0] &= INT8_MAX; /* which puts it below the order of the curve */
+    seed.bytes[0] &= INT8_MAX; /* This puts it below the order of the curve. */
     OWNED(EC_GROUP) curve = EC_GROUP_new_by_curve_name(NID_X9_62_prime256v1);
     OWNED(BIGNUM) scalar = BN_bin2bn(seed.bytes, sizeof seed.bytes, NULL);
     OWNED(EC_POINT) point = EC_POINT_new(curve);

@@ -1,10 +1,10 @@
 /*
  * The broker: all that leaves a local sandbox leaves through it. docs/network.md describes it.
  *
- *   gate        one sandbox's policy and secrets, and its open connections
- *   connection  decides on one, and relays it or hands it to `exchange`
- *   exchange    HTTP requests and replies, with `swap`, `decoder` and `frames`
- *   logbook     the decisions, as events
+ *   egress        holds one sandbox's policy and secrets, and its open connections
+ *   connection    decides on one, and relays it or hands it to `exchange`
+ *   exchange      passes HTTP requests and replies, with `swap`, `decoder` and `frames`
+ *   decision_log  reports the decisions as events
  */
 #pragma once
 
@@ -12,19 +12,19 @@
 #include "common/io/fiber.h"
 #include "proto/session/network.h"
 #include "services/driver/broker/authority.h"
-#include "services/driver/broker/logbook.h"
+#include "services/driver/broker/decision_log.h"
 #include "services/driver/broker/trust.h"
 #include "services/shared/settings.h"
 
 /* What the sandboxes of one driver share. */
 typedef struct {
-    const char *folder; /* of the gates' files */
+    const char *folder; /* It holds a file for each sandbox's Egress. */
     Keys keys;
     NetworkPolicy default_policy;
     NetGuard guard;
     Authority *authority;
     Trust trust;
-    TlsContext *client_context; /* made when it is first needed */
+    TlsContext *client_context; /* It is made when it is first needed. */
     Lock making_context;
     Reporter *reporter;
     size_t connection_count;
@@ -34,7 +34,7 @@ typedef struct {
 /* Borrows the middle three. Without a queue, it only checks the settings. */
 Broker *broker_open(const Settings *settings, Keys keys, Queue *queue, const char *driver,
                     const char *driver_folder, Error *err);
-/* Every gate must have been closed. */
+/* Every Egress must have been freed. */
 void broker_close(Broker *broker);
 DEFINE_OWNED(Broker, broker_close)
 

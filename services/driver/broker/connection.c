@@ -3,17 +3,14 @@
 #include "common/metrics/metrics.h"
 #include "proto/messages/stream.h"
 #include "services/driver/broker/exchange.h"
-#include "services/driver/broker/hello.h"
-#include "services/driver/broker/pipe.h"
 #include "services/driver/broker/swap.h"
 
 #include <ctype.h>
 #include <sys/socket.h>
 
 #define HTTP_PORT 80
-/* Of one driver. Each has up to four fibers. */
+/* This limits one driver. Each connection has up to four fibers. */
 #define CONNECTIONS_MAX 4096
-#define DIAL_MS (30 * SECOND_MS)
 /* A client that has said nothing by then is taken to be waiting for the server to. */
 #define FIRST_WORD_MS (5 * SECOND_MS)
 /* For what a client sent before it hung up. */
@@ -21,18 +18,13 @@
 
 #define ERR_POLICY "policy"
 #define ERR_POLICY_CHANGED "policy_changed"
+#define RECORD_PREFIX_BYTES 3 /* These are its type and version. */
+#define VERSION_AND_RANDOM_BYTES 34
 
 static Metric decisions = {METRIC_COUNTER, "outboard_broker_connections_total",
                            "Connections out of sandboxes.", .labels = {"decision"}};
 
-void connection_deny(Connection *connection, const Error *cause) {
-    Address address = connection->passage.address;
-    gate_note(connection->gate,
-              (Decision){EVENT_DENIED, address.host, address.port, .reason = cause->code},
-              IGNORE_ERROR);
-}
-
-/* 0 if it says nothing. The byte is left to be read. */
+/* Returns 0 if the client says nothing. The byte is left to be read. */
 static char first_byte(Socket *client) {
     char byte = 0;
     if (socket_wait_readable(client, deadline_in(FIRST_WORD_MS), IGNORE_ERROR)) {
@@ -42,8 +34,8 @@ static char first_byte(Socket *client) {
 }
 
 static bool accept_tls(Connection *connection) {
-    return authority_accept(connection->gate->broker->authority, connection->client,
-                            connection->passage.address.host, deadline_in(DIAL_MS), IGNORE_ERROR);
+    return authority_accept(connection->egress->broker->authority, connection->client,
+                            connection->entry.address.host, deadline_in(DIAL_MS), IGNORE_ERROR);
 }
 
 /* The client has been told that it is connected, so only an answer in its protocol can say why. */
@@ -54,29 +46,8 @@ static void explain(Connection *connection, int status, const Error *cause) {
     }
 }
 
-bool connection_dial(Connection *connection, Error *err) {
-    const NetRoute *route = &connection->route;
-    Deadline deadline = deadline_in(DIAL_MS);
-    socket_close(STEAL(connection->server));
-    buf_clear(&connection->from_server);
-    OWNED(Socket) server = connection->asks_proxy
-                               ? url_connect(&route->proxy->parts, deadline, err)
-                               : route_connect(route, &connection->from_server, deadline, err);
-    if (server && connection->passage.intercepted) {
-        if (route->proxy && route->proxy->parts.tls) {
-            return fail(err, ERR_INVALID, "secrets cannot be brokered through an https:// proxy");
-        }
-        buf_clear(&connection->from_server); /* nothing counts that came before the handshake */
-        if (!broker_verify(connection->gate->broker, server, route->address.host, deadline, err)) {
-            return error_wrap(err, "%s", route->address.host);
-        }
-    }
-    connection->server = STEAL(server);
-    return connection->server != NULL;
-}
-
 static bool is_confined(const Connection *connection) {
-    NetworkPolicy policy = gate_policy(connection->gate);
+    NetworkPolicy policy = egress_policy(connection->egress);
     return !network_policy_is_open(&policy);
 }
 
@@ -90,8 +61,8 @@ static bool check_hello(void *arg, Buf *input, Buf *out) {
         }
         Slice name = {0};
         bool sound = hello_server_name(bytes, &name);
-        Address asked = {host_clean(name, &connection->arena), connection->passage.address.port};
-        if (!sound || (name.len && !(asked.host && gate_allows(connection->gate, asked)))) {
+        Address asked = {host_clean(name, &connection->arena), connection->entry.address.port};
+        if (!sound || (name.len && !(asked.host && egress_allows(connection->egress, asked)))) {
             connection_deny(connection, &(Error){ERR_OTHER_SERVER});
             return false;
         }
@@ -114,37 +85,37 @@ static void relay(Connection *connection) {
 }
 
 static bool check_policy(Connection *connection, Error *err) {
-    Gate *gate = connection->gate;
-    Address address = connection->passage.address;
-    if (gate_allows(gate, address)) {
+    Egress *egress = connection->egress;
+    Address address = connection->entry.address;
+    if (egress_allows(egress, address)) {
         return true;
     }
-    NetworkPolicy policy = gate_policy(gate);
+    NetworkPolicy policy = egress_policy(egress);
     const char *host = address_format(address, &connection->arena);
     const char *remedy = "";
     if (network_policy_is_restricted(&policy)) {
         remedy = arena_printf(&connection->arena,
                               ". An agent can ask for it with request_network. A person can run: "
                               "outboard network allow %s --session %s",
-                              host, gate->terms.session);
+                              host, egress->rules.session);
     }
     fail(err, ERR_POLICY, "this session's network policy (%s) does not allow %s%s", policy.mode,
          host, remedy);
-    gate_add_refused(gate, address);
+    egress_add_refused(egress, address);
     return false;
 }
 
 /* Returns 0 if the connection may go ahead, and otherwise the status to say so with. */
 static int decide(Connection *connection, Error *err) {
-    Gate *gate = connection->gate;
-    Address address = connection->passage.address;
+    Egress *egress = connection->egress;
+    Address address = connection->entry.address;
     bool permitted = check_policy(connection, err);
-    bool found = permitted && guard_find_route(&gate->broker->guard, address,
+    bool found = permitted && guard_find_route(&egress->broker->guard, address,
                                                address.port == HTTP_PORT, deadline_in(DIAL_MS),
                                                &connection->arena, &connection->route, err);
     /* A name that has no address was looked up all the same, and that is worth recording. */
     bool allowed = permitted && (found || !error_is(err, ERR_PRIVATE_ADDRESS)) &&
-                   gate_note(gate, (Decision){EVENT_ALLOWED, address.host, address.port}, err);
+                   egress_note(egress, (Decision){EVENT_ALLOWED, address.host, address.port}, err);
     metric_add(&decisions, LABELS(allowed ? "allowed" : "denied"), 1);
     if (!allowed) {
         connection_deny(connection, err);
@@ -153,19 +124,19 @@ static int decide(Connection *connection, Error *err) {
     if (!found) {
         return 502;
     }
-    gate_add_reached(gate, address);
+    egress_add_reached(egress, address);
     return 0;
 }
 
-static void conduct(Connection *connection) {
-    Address address = connection->passage.address;
+static void handle(Connection *connection) {
+    Address address = connection->entry.address;
     Error err;
     int refusal = decide(connection, &err);
     if (refusal) {
         explain(connection, refusal, &err);
-    } else if (keyring_binds(connection->gate->keyring, address) &&
+    } else if (keyring_binds(connection->egress->keyring, address) &&
                first_byte(connection->client) == HELLO_FIRST_BYTE) {
-        connection->passage.intercepted = true;
+        connection->entry.intercepted = true;
         if (accept_tls(connection)) {
             exchange_serve(connection);
         }
@@ -180,16 +151,16 @@ static void conduct(Connection *connection) {
 
 static void run(void *arg) {
     Connection *connection = arg;
-    List *passages = &connection->gate->passages;
-    connection->passage.fiber = fiber_current();
-    list_append(passages, &connection->passage.node);
-    conduct(connection);
-    list_remove(passages, &connection->passage.node);
+    List *connections = &connection->egress->connections;
+    connection->entry.fiber = fiber_current();
+    list_append(connections, &connection->entry.node);
+    handle(connection);
+    list_remove(connections, &connection->entry.node);
     socket_close(connection->server);
     socket_close(connection->client);
     buf_free(&connection->from_client);
     buf_free(&connection->from_server);
-    if (connection->passage.banned) {
+    if (connection->entry.revoked) {
         connection_deny(connection, &(Error){ERR_POLICY_CHANGED});
     }
 }
@@ -207,10 +178,10 @@ static void supervise(Connection *connection, MuxStream *stream) {
 }
 
 bool connection_serve(void *arg, MuxStream *stream, Slice bytes, Error *err) {
-    Gate *gate = arg;
-    Broker *broker = gate->broker;
-    if (text_empty(gate->terms.session) || broker->connection_count >= CONNECTIONS_MAX ||
-        gate->passages.count >= SANDBOX_STREAMS_MAX) {
+    Egress *egress = arg;
+    Broker *broker = egress->broker;
+    if (text_empty(egress->rules.session) || broker->connection_count >= CONNECTIONS_MAX ||
+        egress->connections.count >= SANDBOX_STREAMS_MAX) {
         return fail_transient(err, ERR_UNAVAILABLE, "the broker cannot take this just now");
     }
     SCOPED(Arena) arena = {0};
@@ -220,7 +191,7 @@ bool connection_serve(void *arg, MuxStream *stream, Slice bytes, Error *err) {
         request->port > UINT16_MAX) {
         return fail(err, ERR_INVALID, "a guest may ask only for a host and a port");
     }
-    Connection connection = {gate, {.address = {host, request->port}}};
+    Connection connection = {egress, {.address = {host, request->port}}};
     Socket *far_end = socket_pair(&connection.client, err);
     if (!far_end) {
         return false;
@@ -230,5 +201,51 @@ bool connection_serve(void *arg, MuxStream *stream, Slice bytes, Error *err) {
     supervise(&connection, stream);
     broker->connection_count--;
     arena_free(&connection.arena);
+    return true;
+}
+
+/* Takes `skipped` bytes, then a length of `width` bytes and that many more, which are `*out`. */
+static bool take_vector(Slice *rest, size_t skipped, size_t width, Slice *out) {
+    if (rest->len < skipped + width) {
+        return false;
+    }
+    size_t len = 0;
+    for (size_t i = 0; i < width; i++) {
+        len = len << 8 | (unsigned char)rest->data[skipped + i];
+    }
+    *out = slice_head(slice_skip(*rest, skipped + width), len);
+    *rest = slice_skip(*rest, skipped + width + len);
+    return out->len == len;
+}
+
+bool hello_is_whole(Slice bytes) {
+    return take_vector(&bytes, RECORD_PREFIX_BYTES, 2, &(Slice){0});
+}
+
+bool hello_server_name(Slice bytes, Slice *out) {
+    Slice record;
+    Slice hello;
+    Slice unused;
+    Slice extensions = {0};
+    if (!take_vector(&bytes, RECORD_PREFIX_BYTES, 2, &record) ||
+        !take_vector(&record, 1, 3, &hello) ||
+        !take_vector(&hello, VERSION_AND_RANDOM_BYTES, 1, &unused) || /* the session */
+        !take_vector(&hello, 0, 2, &unused) ||                        /* the ciphers */
+        !take_vector(&hello, 0, 1, &unused) ||                        /* the compressions */
+        (hello.len && !take_vector(&hello, 0, 2, &extensions))) {
+        return false;
+    }
+    Slice name = {0};
+    while (extensions.len) {
+        bool names_server = slice_starts_with(extensions, S("\0\0"));
+        Slice body;
+        Slice names;
+        if (!take_vector(&extensions, 2, 2, &body) ||
+            (names_server && (name.len || !take_vector(&body, 0, 2, &names) ||
+                              !take_vector(&names, 1, 2, &name) || names.len))) {
+            return false;
+        }
+    }
+    *out = name;
     return true;
 }

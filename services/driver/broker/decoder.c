@@ -5,7 +5,7 @@
 #include <zstd.h>
 
 #define PIECE_BYTES (64 * KIB)
-#define ZSTD_WINDOW_LOG 23 /* the most that HTTP allows */
+#define ZSTD_WINDOW_LOG 23 /* HTTP allows no more. */
 #define GZIP_OR_ZLIB (MAX_WBITS + 32)
 
 struct Decoder {

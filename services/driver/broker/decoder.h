@@ -6,7 +6,7 @@
 
 typedef struct Decoder Decoder;
 
-/* For gzip, deflate, zstd, or none. Fails for any other, without quoting it. */
+/* Takes gzip, deflate, zstd or none. It fails for any other, without quoting it. */
 Decoder *decoder_new(const char *encoding, Error *err);
 void decoder_free(Decoder *decoder);
 DEFINE_OWNED(Decoder, decoder_free)

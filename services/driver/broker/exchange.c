@@ -1,9 +1,7 @@
 #include "services/driver/broker/exchange.h"
 
-#include "services/driver/broker/exchange_parts.h"
-
 #define IDLE_MS (10 * MINUTE_MS)
-#define HEAD_MS (30 * SECOND_MS) /* from its first byte */
+#define HEAD_MS (30 * SECOND_MS) /* This counts from the head's first byte. */
 #define PARTING_MS (2 * SECOND_MS)
 
 bool header_among(const HttpHeader *header, const char *names) {
@@ -35,7 +33,7 @@ static void exchange_free(Exchange *exchange) {
     http_incoming_free(&exchange->request);
     http_incoming_free(&exchange->reply);
     buf_free(&exchange->held);
-    cipher_release(exchange->cipher);
+    reply_scrubber_release(exchange->reply_scrubber);
 }
 DEFINE_SCOPED(Exchange, exchange_free)
 
@@ -90,7 +88,7 @@ void exchange_refuse(Connection *connection, int status, const Error *cause) {
 /* A server may hand a request for another host on to that host. */
 static bool check_target(Exchange *exchange, Error *err) {
     HttpIncoming *request = &exchange->request;
-    const char *expected = exchange->connection->passage.address.host;
+    const char *expected = exchange->connection->entry.address.host;
     Slice named = slice_of(http_header(&request->message.headers, "Host"));
     if (named.len && !text_equal(host_clean(slice_split(&named, ':'), &request->arena), expected)) {
         return fail(err, ERR_OTHER_SERVER, "this connection is only for requests to %s", expected);
@@ -112,47 +110,48 @@ typedef struct {
     bool failed;
     Error err;
     bool replied;
-} Duet;
+} Duplex;
 
 static void upload(void *arg) {
-    Duet *duet = arg;
+    Duplex *duplex = arg;
     Error err;
     /* A server that has stopped reading may still have answered. */
-    if (!request_finish(duet->exchange, &err) && !error_is(&err, ERR_CLOSED) && !duet->failed &&
-        !duet->replied) {
-        duet->failed = true;
-        duet->err = err;
+    if (!request_finish(duplex->exchange, &err) && !error_is(&err, ERR_CLOSED) && !duplex->failed &&
+        !duplex->replied) {
+        duplex->failed = true;
+        duplex->err = err;
     }
 }
 
 static void download(void *arg) {
-    Duet *duet = arg;
-    Exchange *exchange = duet->exchange;
+    Duplex *duplex = arg;
+    Exchange *exchange = duplex->exchange;
     bool to_head = text_equal(exchange->request.message.method, "HEAD");
     Error err;
-    duet->replied = http_incoming_head(&exchange->reply, to_head, deadline_in(SILENCE_MS), &err) &&
-                    reply_pass(exchange, &err);
-    if (!duet->replied && !duet->failed) {
-        duet->failed = true;
-        duet->err = err;
+    duplex->replied =
+        http_incoming_head(&exchange->reply, to_head, deadline_in(SILENCE_MS), &err) &&
+        reply_pass(exchange, &err);
+    if (!duplex->replied && !duplex->failed) {
+        duplex->failed = true;
+        duplex->err = err;
     }
 }
 
 /* Both at once, since a server may answer before it has read the whole request. */
-static bool converse(Exchange *exchange, Error *err) {
+static bool send_and_receive(Exchange *exchange, Error *err) {
     Connection *connection = exchange->connection;
     exchange->reply = (HttpIncoming){connection->server, &connection->from_server};
-    Duet duet = {exchange};
+    Duplex duplex = {exchange};
     FiberGroup fibers = {0};
     if (!exchange->request_sent) {
-        group_spawn(&fibers, upload, &duet);
+        group_spawn(&fibers, upload, &duplex);
     }
-    group_spawn(&fibers, download, &duet);
-    while (!duet.replied && !duet.failed && cond_wait(&fibers.changed, NO_DEADLINE, err)) {
+    group_spawn(&fibers, download, &duplex);
+    while (!duplex.replied && !duplex.failed && cond_wait(&fibers.changed, NO_DEADLINE, err)) {
     }
     group_stop(&fibers);
-    *err = duet.err;
-    return duet.replied;
+    *err = duplex.err;
+    return duplex.replied;
 }
 
 /* Returns whether the client may send another. */
@@ -173,7 +172,7 @@ static bool serve_request(Connection *connection) {
         return false;
     }
     if (!have_server(connection, &err) || !request_begin(&exchange, &err) ||
-        !converse(&exchange, &err)) {
+        !send_and_receive(&exchange, &err)) {
         if (!exchange.reply_begun && !fiber_cancelled()) {
             answer_failure(connection, 502, &err);
         }
@@ -192,4 +191,33 @@ static bool serve_request(Connection *connection) {
 void exchange_serve(Connection *connection) {
     while (serve_request(connection) && !fiber_cancelled()) {
     }
+}
+
+typedef struct {
+    PipeEnd from;
+    Socket *to;
+} Pump;
+
+static void pump(void *arg) {
+    const Pump *self = arg;
+    const PipeEnd *from = &self->from;
+    SCOPED(Buf) filtered = {0};
+    Buf *out = from->filter ? &filtered : from->input;
+    do {
+        if ((from->filter && !from->filter(from->arg, from->input, out)) ||
+            !socket_write(self->to, buf_slice(out), NO_DEADLINE, IGNORE_ERROR)) {
+            return;
+        }
+        buf_free(out);
+    } while (socket_read(from->socket, from->input, NO_DEADLINE, IGNORE_ERROR));
+}
+
+void pipe_join(PipeEnd one, PipeEnd other) {
+    FiberGroup pumps = {0};
+    Pump there = {one, other.socket};
+    Pump back = {other, one.socket};
+    group_spawn(&pumps, pump, &there);
+    group_spawn(&pumps, pump, &back);
+    cond_wait(&pumps.changed, NO_DEADLINE, IGNORE_ERROR);
+    group_stop(&pumps);
 }

@@ -13,7 +13,7 @@ typedef struct {
     unsigned char first;
     uint64_t payload_bytes;
     size_t len;
-} Header;
+} FrameHeader;
 
 void frames_free(Frames *frames) {
     buf_free(&frames->held);
@@ -23,14 +23,14 @@ static size_t length_bytes(unsigned code) {
     return code == LENGTH_IN_8 ? 8 : code == LENGTH_IN_2 ? 2 : 0;
 }
 
-/* False if it is not all there. */
-static bool read_header(Slice input, Header *out) {
+/* Returns false if the header is not all there. */
+static bool read_header(Slice input, FrameHeader *out) {
     const unsigned char *bytes = (const unsigned char *)input.data;
     if (input.len < 2 || input.len < 2 + length_bytes(bytes[1])) {
         return false;
     }
     size_t extra = length_bytes(bytes[1]);
-    *out = (Header){bytes[0], extra ? 0 : bytes[1], 2 + extra};
+    *out = (FrameHeader){bytes[0], extra ? 0 : bytes[1], 2 + extra};
     for (size_t i = 0; i < extra; i++) {
         out->payload_bytes = out->payload_bytes << 8 | bytes[2 + i];
     }
@@ -71,7 +71,7 @@ bool frames_scrub(Frames *frames, const Scrubber *scrubber, Buf *input, Buf *out
     if (frames->left_bytes) {
         pass_data(frames, scrubber, &rest, out);
     }
-    for (Header header; read_header(rest, &header);) {
+    for (FrameHeader header; read_header(rest, &header);) {
         bool control = header.first & BIT_CONTROL;
         if (header.first & BITS_RESERVED || rest.data[1] & BIT_MASKED ||
             (control && header.payload_bytes > SHORT_MAX_BYTES)) {

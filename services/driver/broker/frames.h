@@ -6,9 +6,9 @@
 
 /* A zeroed one is ready. */
 typedef struct {
-    uint64_t left_bytes; /* of the data frame that is being read */
+    uint64_t left_bytes; /* So much is left of the data frame that is being read. */
     bool ends_message;
-    unsigned char opcode; /* for the next frame that is written */
+    unsigned char opcode; /* The next frame that is written gets this. */
     Buf held;
 } Frames;
 

@@ -1,13 +1,12 @@
 /* A reply, on its way to the client. */
 #include "services/driver/broker/decoder.h"
-#include "services/driver/broker/exchange_parts.h"
+#include "services/driver/broker/exchange.h"
 #include "services/driver/broker/frames.h"
-#include "services/driver/broker/pipe.h"
 
 #define SWITCHING 101
 
 static const Scrubber *scrubber_of(const Exchange *exchange) {
-    return exchange->cipher ? exchange->cipher->scrubber : NULL;
+    return exchange->reply_scrubber ? exchange->reply_scrubber->scrubber : NULL;
 }
 
 /* All the values of a header, as one list. */
@@ -107,14 +106,16 @@ bool reply_pass(Exchange *exchange, Error *err) {
         return fail(err, ERR_INVALID, "the reply has a transfer encoding that was not asked for");
     }
     OWNED(Decoder) decoder =
-        decoder_new(exchange->cipher ? joined(reply, "Content-Encoding") : "", err);
+        decoder_new(exchange->reply_scrubber ? joined(reply, "Content-Encoding") : "", err);
     if (!decoder) {
         return false;
     }
-    bool keeps_length = !exchange->cipher && *joined(reply, "Content-Length");
+    bool keeps_length = !exchange->reply_scrubber && *joined(reply, "Content-Length");
     bool chunked = !keeps_length && !exchange->request.message.is_old;
     send_head(exchange,
-              exchange->cipher ? "Content-Length Content-Encoding Content-MD5 Content-Digest" : "",
+              exchange->reply_scrubber
+                  ? "Content-Length Content-Encoding Content-MD5 Content-Digest"
+                  : "",
               chunked ? "Transfer-Encoding: chunked\r\n" : "");
     return pass_body(exchange, decoder, chunked, err);
 }

@@ -1,5 +1,5 @@
 /* A request, on its way to the server. */
-#include "services/driver/broker/exchange_parts.h"
+#include "services/driver/broker/exchange.h"
 
 #include <inttypes.h>
 
@@ -12,9 +12,9 @@
 /* A client can draw a request out for as long as it likes, and the secret may be gone by then. */
 static bool still_stands(const Exchange *exchange, const Secret *used, Error *err) {
     const Connection *connection = exchange->connection;
-    EACH (secret, connection->gate->keyring->secrets) {
+    EACH (secret, connection->egress->keyring->secrets) {
         if (text_equal(secret->placeholder, used->placeholder) &&
-            secret_is_bound(secret, connection->passage.address)) {
+            secret_is_bound(secret, connection->entry.address)) {
             return true;
         }
     }
@@ -25,17 +25,17 @@ static bool check_swapped(Exchange *exchange, const Buf *out, Error *err) {
     if (out->overflowed) {
         return fail(err, ERR_TOO_LARGE, "the request has too many placeholders");
     }
-    Address address = exchange->connection->passage.address;
-    EACH (sighting, exchange->swap.sightings) {
-        if (!sighting->withheld && !still_stands(exchange, sighting->secret, err)) {
+    Address address = exchange->connection->entry.address;
+    EACH (use, exchange->swap.uses) {
+        if (!use->withheld && !still_stands(exchange, use->secret, err)) {
             return false;
         }
     }
-    while (exchange->sightings_noted < exchange->swap.sightings.count) {
-        Sighting sighting = exchange->swap.sightings.items[exchange->sightings_noted++];
-        Decision decision = {sighting.withheld ? EVENT_SECRET_WITHHELD : EVENT_SECRET_USED,
-                             address.host, address.port, sighting.secret->name, sighting.withheld};
-        if (!gate_note(exchange->connection->gate, decision, err)) {
+    while (exchange->uses_noted < exchange->swap.uses.count) {
+        PlaceholderUse use = exchange->swap.uses.items[exchange->uses_noted++];
+        Decision decision = {use.withheld ? EVENT_SECRET_WITHHELD : EVENT_SECRET_USED, address.host,
+                             address.port, use.secret->name, use.withheld};
+        if (!egress_note(exchange->connection->egress, decision, err)) {
             return false;
         }
     }
@@ -59,14 +59,14 @@ static bool take_piece(Exchange *exchange, Buf *out, Error *err) {
 static void write_target(Exchange *exchange, Buf *out) {
     const Connection *connection = exchange->connection;
     const HttpMessage *message = &exchange->request.message;
-    Address address = connection->passage.address;
-    const char *authority = address.port == (exchange->cipher ? 443 : 80)
+    Address address = connection->entry.address;
+    const char *authority = address.port == (exchange->reply_scrubber ? 443 : 80)
                                 ? address.host
                                 : address_format(address, &exchange->request.arena);
     bool whole_url = connection->asks_proxy;
     buf_printf(out, "%s %s%s%s%s", message->method, whole_url ? "http://" : "",
                whole_url ? authority : "", message->path, *message->query ? "?" : "");
-    if (exchange->cipher) {
+    if (exchange->reply_scrubber) {
         swap_query(&exchange->swap, out);
     } else {
         buf_add_text(out, message->query);
@@ -91,20 +91,20 @@ static void write_guarded_headers(Exchange *exchange, Buf *out) {
 static void write_headers(Exchange *exchange, Buf *out) {
     EACH (header, exchange->request.message.headers) {
         if (header_is_local(header) || header_among(header, "Host Content-Length Expect") ||
-            (exchange->cipher &&
+            (exchange->reply_scrubber &&
              header_among(header,
                           "Accept-Encoding Range Request-Range Sec-WebSocket-Extensions"))) {
             continue;
         }
         buf_printf(out, "%s: ", header->name);
-        if (exchange->cipher) {
+        if (exchange->reply_scrubber) {
             swap_header(&exchange->swap, header, out);
         } else {
             buf_add_text(out, header->value);
         }
         buf_add(out, S("\r\n"));
     }
-    if (exchange->cipher) {
+    if (exchange->reply_scrubber) {
         write_guarded_headers(exchange, out);
     }
 }
@@ -114,10 +114,10 @@ static void prepare(Exchange *exchange) {
     HttpMessage *message = &exchange->request.message;
     bool chunked = *http_header(&message->headers, "Transfer-Encoding");
     bool has_body = chunked || message->content_length;
-    if (connection->passage.intercepted) {
-        exchange->cipher = gate_cipher(connection->gate);
-        exchange->swap = (Swap){exchange->cipher->keyring, connection->passage.address, message,
-                                &exchange->request.arena};
+    if (connection->entry.intercepted) {
+        exchange->reply_scrubber = egress_reply_scrubber(connection->egress);
+        exchange->swap = (Swap){exchange->reply_scrubber->keyring, connection->entry.address,
+                                message, &exchange->request.arena};
         exchange->swaps_body = has_body && swap_covers_body(&exchange->swap);
     }
     exchange->sends_chunks =

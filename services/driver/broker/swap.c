@@ -97,7 +97,7 @@ static bool allows_method(const Secret *secret, const HttpMessage *request) {
     return allowed || !secret->methods.count;
 }
 
-static const char *objection(const Swap *swap, const Secret *secret, const char *place) {
+static const char *broken_rule(const Swap *swap, const Secret *secret, const char *place) {
     if (!secret_is_bound(secret, swap->address)) {
         return "host";
     }
@@ -111,12 +111,12 @@ static const char *objection(const Swap *swap, const Secret *secret, const char 
 }
 
 static void note(Swap *swap, const Secret *secret, const char *withheld) {
-    EACH (sighting, swap->sightings) {
-        if (sighting->secret == secret && text_equal(sighting->withheld, withheld)) {
+    EACH (use, swap->uses) {
+        if (use->secret == secret && text_equal(use->withheld, withheld)) {
             return;
         }
     }
-    *ARRAY_PUSH(swap->arena, &swap->sightings) = (Sighting){secret, withheld};
+    *ARRAY_PUSH(swap->arena, &swap->uses) = (PlaceholderUse){secret, withheld};
 }
 
 static const Secret *secret_at(const Keyring *keyring, Slice text) {
@@ -138,7 +138,7 @@ static size_t replace(Swap *swap, const char *place, Escape *escape, Slice text,
         size_t plain = min_size(slice_find(rest, S(PLACEHOLDER_PREFIX)), limit - done);
         const Secret *secret = plain ? NULL : secret_at(swap->keyring, rest);
         Slice taken = slice_head(rest, secret ? strlen(secret->placeholder) : max_size(plain, 1));
-        const char *withheld = secret ? objection(swap, secret, place) : NULL;
+        const char *withheld = secret ? broken_rule(swap, secret, place) : NULL;
         if (secret && !withheld && !escape(out, secret->value)) {
             withheld = "value";
         }
@@ -203,7 +203,7 @@ void swap_query(Swap *swap, Buf *out) {
 
 bool swap_covers_body(const Swap *swap) {
     EACH (secret, swap->keyring->secrets) {
-        if (!objection(swap, secret, PLACE_BODY)) {
+        if (!broken_rule(swap, secret, PLACE_BODY)) {
             return !*http_header(&swap->request->headers, "Content-Encoding");
         }
     }
@@ -221,8 +221,8 @@ void swap_body(Swap *swap, Buf *held, Slice piece, bool last, Buf *out) {
 }
 
 bool swap_happened(const Swap *swap) {
-    EACH (sighting, swap->sightings) {
-        if (!sighting->withheld) {
+    EACH (use, swap->uses) {
+        if (!use->withheld) {
             return true;
         }
     }

@@ -14,8 +14,9 @@ bool keyring_binds(const Keyring *keyring, Address address);
 /* A placeholder that was come across. */
 typedef struct {
     const Secret *secret;
-    const char *withheld; /* which of its rules kept it as it was; NULL if it was swapped */
-} Sighting;
+    /* It names the rule that kept the placeholder, or is NULL if it was swapped. */
+    const char *withheld;
+} PlaceholderUse;
 
 /* Set the first four, which are borrowed, and zero the rest. */
 typedef struct {
@@ -23,7 +24,7 @@ typedef struct {
     Address address;
     const HttpMessage *request;
     Arena *arena;
-    ARRAY(Sighting) sightings; /* each only once */
+    ARRAY(PlaceholderUse) uses; /* Each is listed only once. */
 } Swap;
 
 /* These append what is to be sent. A header may have it within Basic credentials. */

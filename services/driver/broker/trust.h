@@ -7,7 +7,7 @@
 /* Both are PEM certificates, and nothing else of the files that they came from. */
 typedef struct {
     Buf system;
-    Buf added; /* the rest of those in SSL_CERT_FILE, and the Authority of each key */
+    Buf added; /* These are the rest of those in SSL_CERT_FILE, and the Authority of each key. */
 } Trust;
 
 /* Fills in a zeroed Trust. */
@@ -15,5 +15,5 @@ void trust_gather(Trust *trust, Keys keys);
 void trust_free(Trust *trust);
 DEFINE_SCOPED(Trust, trust_free)
 
-/* For real servers: the system's authorities and those in SSL_CERT_FILE. */
+/* This is for real servers. It trusts the system's authorities and those in SSL_CERT_FILE. */
 TlsContext *trust_client_context(Error *err);

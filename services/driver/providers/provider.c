@@ -1,8 +1,10 @@
 #include "services/driver/providers/provider.h"
 
 #include "common/io/file.h"
+#include "proto/messages/sandbox_jobs.h"
 
 #define AS_ITEM(name, provider) &(provider),
+
 static const Provider *const PROVIDERS[] = {EACH_PROVIDER(AS_ITEM)};
 
 const Provider *provider_named(const char *name) {
@@ -23,3 +25,21 @@ const Provider *provider_of_folder(const char *folder) {
     }
     return &LOCAL_PROVIDER;
 }
+
+/* Nobody is typing, so nothing may wait for an editor, a pager or a password. */
+const Variable SANDBOX_ENVIRONMENT[] = {
+    {"HOME", HOME_PATH},
+    {"SHELL", "/bin/bash"},
+    {"LANG", "C.UTF-8"},
+    {"TERM", "dumb"},
+    {"CI", "true"},
+    {"NO_COLOR", "1"},
+    {"PAGER", "cat"},
+    {"GIT_PAGER", "cat"},
+    {"EDITOR", "true"},
+    {"GIT_EDITOR", "true"},
+    {"GIT_TERMINAL_PROMPT", "0"},
+    {"PYTHONUNBUFFERED", "1"},
+    {"PYTHONDONTWRITEBYTECODE", "1"},
+    {NULL},
+};

@@ -1,8 +1,6 @@
 #include "services/driver/snapshots/helper.h"
 
 #include "common/io/file.h"
-#include "services/driver/providers/local/jail.h"
-#include "services/driver/providers/local/seccomp.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -13,6 +11,7 @@
 
 #define HELPER_NAME "outboard-snapshot"
 #define HELPER_PATH "/" HELPER_NAME
+#define SECCOMP_FD 4
 #define PASS_THROUGH 0711
 #define SILENCE_MS (10 * MINUTE_MS)
 #define EXIT_MS (30 * SECOND_MS)
@@ -51,29 +50,23 @@ static bool provide_program(Snapshots *snapshots, const char *driver_folder, Err
            file_replace(copy, buf_slice(&program), 0755, FILE_SURVIVES_CRASH, err);
 }
 
-static bool compile_filter(Snapshots *snapshots, Error *err) {
-    SCOPED(Fd) fd = seccomp_filter_open(false, err);
+bool snapshots_open(Snapshots *snapshots, const BlobStore *blobs, Account account, int seccomp_fd,
+                    const char *driver_folder, Error *err) {
+    *snapshots = (Snapshots){blobs, SNAPSHOT_MAX_BYTES, SNAPSHOT_MAX_ENTRIES, account};
+    Arena *arena = &snapshots->arena;
     SCOPED(Buf) filter = {0};
-    if (fd < 0 || !fd_read(fd, &filter, 64 * KIB, err)) {
+    if (!fd_read(seccomp_fd, &filter, 64 * KIB, err)) {
         return false;
     }
-    snapshots->seccomp_filter = arena_copy(&snapshots->arena, buf_slice(&filter));
-    return true;
-}
-
-bool snapshots_open(Snapshots *snapshots, const BlobStore *blobs, const Settings *settings,
-                    const char *driver_folder, Error *err) {
-    *snapshots = (Snapshots){blobs, SNAPSHOT_MAX_BYTES, SNAPSHOT_MAX_ENTRIES};
-    Arena *arena = &snapshots->arena;
-    snapshots->account = jail_account(settings, driver_folder, arena);
+    snapshots->seccomp_filter = arena_copy(arena, buf_slice(&filter));
     /* The capability reaches only files of the sandbox's own account, whatever their modes. */
     add(snapshots,
         STRINGS("bwrap", "--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-net",
                 "--as-pid-1", "--new-session", "--die-with-parent", "--uid", "0", "--gid", "0",
                 "--cap-drop", "ALL", "--cap-add", "CAP_DAC_OVERRIDE", "--seccomp",
-                arena_text(arena, SLICE_INT(JAIL_SECCOMP_FD))));
+                arena_text(arena, SLICE_INT(SECCOMP_FD))));
     share_libraries(snapshots);
-    return provide_program(snapshots, driver_folder, err) && compile_filter(snapshots, err);
+    return provide_program(snapshots, driver_folder, err);
 }
 
 void snapshots_close(Snapshots *snapshots) {
@@ -101,11 +94,11 @@ bool helper_start(Helper *helper, const Snapshots *snapshots, const char *task, 
     if (pipe2(ends, O_CLOEXEC) != 0) {
         return fail_errno(err, "cannot start the snapshot helper");
     }
-    helper->complaints = socket_adopt(ends[0]);
-    SCOPED(Fd) complaints = ends[1];
-    spec.fds[STDERR_FILENO] = complaints;
+    helper->errors = socket_adopt(ends[0]);
+    SCOPED(Fd) errors = ends[1];
+    spec.fds[STDERR_FILENO] = errors;
     spec.fds[HELPER_CHANNEL_FD] = channel;
-    spec.fds[JAIL_SECCOMP_FD] = filter;
+    spec.fds[SECCOMP_FD] = filter;
     helper->process = process_start(&spec, err);
     return helper->process != NULL;
 }
@@ -117,7 +110,7 @@ void helper_stop(Helper *helper) {
         process_stop(helper->process, 0, STOP_MS);
         process_free(STEAL(helper->process));
     }
-    socket_close(STEAL(helper->complaints));
+    socket_close(STEAL(helper->errors));
     buf_free(&helper->input);
 }
 
@@ -131,7 +124,7 @@ bool helper_finish(Helper *helper, Error *err) {
         return error_wrap(err, "the snapshot helper");
     }
     SCOPED(Buf) said = {0};
-    socket_receive(helper->complaints, &said, IGNORE_ERROR);
+    socket_receive(helper->errors, &said, IGNORE_ERROR);
     return status == 0 ||
            fail_counted(err, ERR_SYSTEM, "the snapshot helper ended with status %d (%.*s)", status,
                         SLICE_ARG(slice_trim(buf_slice(&said))));
@@ -140,9 +133,13 @@ bool helper_finish(Helper *helper, Error *err) {
 static bool await_input(Helper *helper, size_t count, Deadline deadline, Error *err) {
     while (helper->input.len < count) {
         if (!socket_read(helper->channel, &helper->input, deadline, err)) {
-            return error_is(err, ERR_CLOSED)
-                       ? helper_finish(helper, err) && fail_helper_nonsense(err)
-                       : error_wrap(err, "the snapshot helper");
+            if (error_is(err, ERR_CLOSED)) {
+                if (helper_finish(helper, err)) {
+                    return fail_helper_nonsense(err);
+                }
+                return false;
+            }
+            return error_wrap(err, "the snapshot helper");
         }
     }
     return true;
@@ -164,8 +161,11 @@ const Note *helper_receive(Helper *helper, Arena *arena, Error *err) {
         return NULL;
     }
     memcpy(&length, buf_text(&helper->input), sizeof length);
-    if (length > NOTE_MAX_BYTES ? !fail_helper_nonsense(err)
-                                : !await_input(helper, sizeof length + length, deadline, err)) {
+    if (length > NOTE_MAX_BYTES) {
+        fail_helper_nonsense(err);
+        return NULL;
+    }
+    if (!await_input(helper, sizeof length + length, deadline, err)) {
         return NULL;
     }
     Slice bytes = {helper->input.data + sizeof length, length};
@@ -182,7 +182,11 @@ const Note *helper_receive(Helper *helper, Arena *arena, Error *err) {
 
 const Note *helper_expect(Helper *helper, NoteKind kind, Arena *arena, Error *err) {
     const Note *note = helper_receive(helper, arena, err);
-    return note && (note->kind == kind || fail_helper_nonsense(err)) ? note : NULL;
+    if (note && note->kind != kind) {
+        fail_helper_nonsense(err);
+        return NULL;
+    }
+    return note;
 }
 
 bool helper_send(Helper *helper, const Note *note, Error *err) {

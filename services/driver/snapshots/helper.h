@@ -8,7 +8,7 @@
 typedef struct {
     Process *process;
     Socket *channel;
-    Socket *complaints;
+    Socket *errors;
     Buf input;
 } Helper;
 
@@ -24,7 +24,7 @@ bool helper_send(Helper *helper, const Note *note, Error *err);
 const Note *helper_receive(Helper *helper, Arena *arena, Error *err);
 /* The next note, which must be of this kind. */
 const Note *helper_expect(Helper *helper, NoteKind kind, Arena *arena, Error *err);
-/* After its DONE: waits for it to end well. */
+/* Waits for the helper to end well, once it has said DONE. */
 bool helper_finish(Helper *helper, Error *err);
 
 bool fail_helper_nonsense(Error *err);

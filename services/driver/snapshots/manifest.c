@@ -58,10 +58,10 @@ typedef struct {
     Buf *bytes;
     const char *sandbox_folder;
     Arena *arena;
-} Operation;
+} ManifestOperation;
 
 static bool encode_stored(void *arg, Error *err) {
-    const Operation *op = arg;
+    const ManifestOperation *op = arg;
     SCOPED(Arena) arena = {0};
     Manifest keyless = {MANIFEST_VERSION};
     EACH (pack, op->source->packs) {
@@ -73,11 +73,11 @@ static bool encode_stored(void *arg, Error *err) {
 }
 
 void manifest_encode(const Manifest *manifest, Buf *out) {
-    offload(encode_stored, &(Operation){manifest, .bytes = out}, IGNORE_ERROR);
+    offload(encode_stored, &(ManifestOperation){manifest, .bytes = out}, IGNORE_ERROR);
 }
 
 static bool decode_stored(void *arg, Error *err) {
-    Operation *op = arg;
+    ManifestOperation *op = arg;
     SCOPED(Buf) plain = {0};
     const Manifest *head = expand_frame(&plain, buf_slice(op->bytes), MANIFEST_MAX_BYTES, err)
                                ? wire_decode(op->arena, &WIRE_VERSION, buf_slice(&plain), err)
@@ -92,14 +92,14 @@ static bool decode_stored(void *arg, Error *err) {
 
 Manifest *manifest_load(const Snapshots *snapshots, const char *id, Arena *arena, Error *err) {
     SCOPED(Buf) stored = {.limit = MANIFEST_MAX_BYTES};
-    Operation op = {.bytes = &stored, .arena = arena};
+    ManifestOperation op = {.bytes = &stored, .arena = arena};
     return transfer_load(snapshots, id, &stored, err) && offload(decode_stored, &op, err)
                ? op.result
                : NULL;
 }
 
 static bool read_cache(void *arg, Error *err) {
-    Operation *op = arg;
+    ManifestOperation *op = arg;
     SCOPED(Buf) bytes = {.limit = 2 * MANIFEST_MAX_BYTES};
     return file_read(path_join(op->arena, op->sandbox_folder, CACHE_NAME), &bytes, err) &&
            (op->result = wire_decode(op->arena, &WIRE_MANIFEST, buf_slice(&bytes), err)) &&
@@ -108,12 +108,12 @@ static bool read_cache(void *arg, Error *err) {
 
 const Manifest *cache_read(const char *sandbox_folder, Arena *arena) {
     static const Manifest NONE = {0};
-    Operation op = {.sandbox_folder = sandbox_folder, .arena = arena};
+    ManifestOperation op = {.sandbox_folder = sandbox_folder, .arena = arena};
     return offload(read_cache, &op, IGNORE_ERROR) ? op.result : &NONE;
 }
 
 static bool write_cache(void *arg, Error *err) {
-    const Operation *op = arg;
+    const ManifestOperation *op = arg;
     SCOPED(Arena) arena = {0};
     return file_replace(path_join(&arena, op->sandbox_folder, CACHE_NAME),
                         wire_encode_in(&arena, &WIRE_MANIFEST, op->source), 0600,
@@ -121,7 +121,8 @@ static bool write_cache(void *arg, Error *err) {
 }
 
 void cache_write(const char *sandbox_folder, const Manifest *manifest) {
-    offload(write_cache, &(Operation){manifest, .sandbox_folder = sandbox_folder}, IGNORE_ERROR);
+    offload(write_cache, &(ManifestOperation){manifest, .sandbox_folder = sandbox_folder},
+            IGNORE_ERROR);
 }
 
 void cache_remove(const char *sandbox_folder) {

@@ -12,7 +12,7 @@ typedef struct {
     const char *id;
     int64_t size;
     PackContent content;
-    int64_t key; /* in the cache alone */
+    int64_t key; /* Only the cache has this. */
 } PackRef;
 
 typedef struct {
@@ -27,12 +27,12 @@ typedef struct {
     PackContent content;
 } Tally;
 
-/* ERR_TOO_LARGE past a limit, and ERR_SNAPSHOT_DAMAGED if no pack could be like this. */
+/* Fails with ERR_TOO_LARGE past a limit, and ERR_SNAPSHOT_DAMAGED if no pack could be like this. */
 bool tally_add(Tally *tally, const PackRef *pack, const Snapshots *snapshots, Error *err);
 
 /* Appends the blob's bytes. */
 void manifest_encode(const Manifest *manifest, Buf *out);
-/* NULL on failure. */
+/* Returns NULL on failure. */
 Manifest *manifest_load(const Snapshots *snapshots, const char *id, Arena *arena, Error *err);
 
 /* The cache only saves work, so none of these can fail. Without one, there are no packs. */

@@ -13,9 +13,9 @@ typedef struct {
     Cond progress;
     bool failed;
     Error error;
-} Feed;
+} PackFeed;
 
-static bool pass_on(Feed *feed, size_t index, Error *err) {
+static bool pass_on(PackFeed *feed, size_t index, Error *err) {
     const PackRef *pack = &feed->manifest->packs.items[index];
     SCOPED(Buf) bytes = {.limit = (size_t)pack->size};
     if (!transfer_load(feed->snapshots, pack->id, &bytes, err)) {
@@ -31,7 +31,7 @@ static bool pass_on(Feed *feed, size_t index, Error *err) {
 }
 
 static void keep_feeding(void *arg) {
-    Feed *feed = arg;
+    PackFeed *feed = arg;
     while (!feed->failed && !fiber_cancelled() && feed->claimed < feed->manifest->packs.count) {
         Error err;
         if (pass_on(feed, feed->claimed++, &err)) {
@@ -44,7 +44,7 @@ static void keep_feeding(void *arg) {
     }
 }
 
-static bool send_packs(Feed *feed, Error *err) {
+static bool send_packs(PackFeed *feed, Error *err) {
     FiberGroup feeders = {0};
     for (size_t i = 0; i < transfers_at_once(feed->snapshots); i++) {
         group_spawn(&feeders, keep_feeding, feed);
@@ -66,7 +66,7 @@ static bool unpack(const Snapshots *snapshots, Manifest *manifest, const char *s
     SCOPED(Arena) arena = {0};
     SCOPED(Helper) helper = {0};
     if (!staging_start_helper(&helper, snapshots, "restore", staging, err) ||
-        !send_packs(&(Feed){snapshots, manifest, &helper}, err)) {
+        !send_packs(&(PackFeed){snapshots, manifest, &helper}, err)) {
         return false;
     }
     const Note *keys = helper_expect(&helper, NOTE_KEYS, &arena, err);

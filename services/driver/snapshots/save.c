@@ -9,8 +9,8 @@
 typedef struct {
     const Snapshots *snapshots;
     const Manifest *cache;
-    Map stored;   /* the ids that need no upload */
-    Map reusable; /* from a key to its first pack in the cache */
+    Map stored;   /* These ids need no upload. */
+    Map reusable; /* It leads from a key to its first pack in the cache. */
     Manifest manifest;
     Tally tally;
     SavedFiles result;
@@ -32,10 +32,10 @@ typedef struct {
     Saving *saving;
     Slice bytes;
     Arena arena;
-} Upload;
+} PackUpload;
 
 static void upload(void *arg) {
-    Upload *task = arg;
+    PackUpload *task = arg;
     Saving *saving = task->saving;
     Error err;
     if (!transfer_save(saving->snapshots, task->bytes, &err) && !saving->upload_failed) {
@@ -61,16 +61,16 @@ static bool await_uploads(Saving *saving, size_t most_left, Error *err) {
 typedef struct {
     Slice bytes;
     Digest digest;
-} Hashing;
+} PackHash;
 
 static bool hash(void *arg, Error *err) {
-    Hashing *hashing = arg;
+    PackHash *hashing = arg;
     hashing->digest = sha256(hashing->bytes);
     return true;
 }
 
 static const char *id_of(Slice bytes, Arena *arena) {
-    Hashing hashing = {bytes};
+    PackHash hashing = {bytes};
     offload(hash, &hashing, IGNORE_ERROR);
     return digest_hex(&hashing.digest, arena);
 }
@@ -85,7 +85,7 @@ static bool store(Saving *saving, const char *id, Slice bytes, Error *err) {
     }
     map_put(&saving->stored, id, saving);
     saving->result.uploaded_bytes += (int64_t)bytes.len;
-    Upload *task = NEW(Upload);
+    PackUpload *task = NEW(PackUpload);
     task->saving = saving;
     task->bytes = arena_copy(&task->arena, bytes);
     group_spawn(&saving->uploads, upload, task);
@@ -94,8 +94,13 @@ static bool store(Saving *saving, const char *id, Slice bytes, Error *err) {
 
 static bool append(Saving *saving, PackRef pack, Error *err) {
     *ARRAY_PUSH(&saving->arena, &saving->manifest.packs) = pack;
-    return tally_add(&saving->tally, &pack, saving->snapshots, err) ||
-           (error_is(err, ERR_SNAPSHOT_DAMAGED) && fail_helper_nonsense(err));
+    if (tally_add(&saving->tally, &pack, saving->snapshots, err)) {
+        return true;
+    }
+    if (error_is(err, ERR_SNAPSHOT_DAMAGED)) {
+        return fail_helper_nonsense(err);
+    }
+    return false;
 }
 
 static bool take_pack(Saving *saving, const Note *note, Error *err) {
@@ -179,9 +184,11 @@ static bool take_packs(Saving *saving, Helper *helper, Error *err) {
         if (note->kind == NOTE_DONE) {
             return helper_finish(helper, err);
         }
-        taken = note->kind == NOTE_PACK    ? take_pack(saving, note, err)
-                : note->kind == NOTE_REUSE ? reuse(saving, note->key, err)
-                                           : fail_helper_nonsense(err);
+        if (note->kind != NOTE_PACK && note->kind != NOTE_REUSE) {
+            return fail_helper_nonsense(err);
+        }
+        taken =
+            note->kind == NOTE_PACK ? take_pack(saving, note, err) : reuse(saving, note->key, err);
     }
     return false;
 }
@@ -197,8 +204,10 @@ static bool start_helper(Saving *saving, const char *sandbox_folder, Helper *hel
                            STRINGS("--ro-bind", path, path_join(arena, HELPER_FILES_PATH, *name)));
         }
     }
-    return mounts.count ? helper_start(helper, saving->snapshots, "save", mounts, err)
-                        : fail(err, ERR_NOT_FOUND, "the sandbox has no files on this driver");
+    if (!mounts.count) {
+        return fail(err, ERR_NOT_FOUND, "the sandbox has no files on this driver");
+    }
+    return helper_start(helper, saving->snapshots, "save", mounts, err);
 }
 
 static void list_blob(SavedFiles *result, const char *id, int64_t size, Arena *arena) {

@@ -10,7 +10,6 @@
 #include "common/blob/blob.h"
 #include "common/io/process.h"
 #include "proto/messages/snapshot.h"
-#include "services/shared/settings.h"
 
 #define SNAPSHOT_MAX_BYTES (64 * GIB)
 #define SNAPSHOT_MAX_ENTRIES 2000000
@@ -18,7 +17,7 @@
 typedef struct {
     const BlobStore *blobs;
     /* Past these, saving and restoring fail with ERR_TOO_LARGE. They may be lowered. */
-    int64_t max_bytes; /* before compression, without holes */
+    int64_t max_bytes; /* This counts bytes before compression, and no holes. */
     int64_t max_entries;
     /* How the helper is confined. */
     Account account;
@@ -27,20 +26,23 @@ typedef struct {
     Arena arena;
 } Snapshots;
 
-/* Fills in a zeroed Snapshots. Sandbox folders must lie below `driver_folder`, which is resolved.
+/*
+ * Fills in a zeroed Snapshots. The helper runs as `account`, under the filter that is read from
+ * `seccomp_fd`. Sandbox folders must lie below `driver_folder`, which is resolved.
  */
-bool snapshots_open(Snapshots *snapshots, const BlobStore *blobs, const Settings *settings,
+bool snapshots_open(Snapshots *snapshots, const BlobStore *blobs, Account account, int seccomp_fd,
                     const char *driver_folder, Error *err);
 void snapshots_close(Snapshots *snapshots);
 DEFINE_OWNED(Snapshots, snapshots_close)
 
 typedef struct {
     const char *manifest;
-    Strings blobs;      /* all that it needs, the manifest too, each once */
-    int64_t size_bytes; /* of those blobs */
-    int64_t files;      /* all but folders */
+    Strings blobs;      /* These are all that it needs, including the manifest, each once. */
+    int64_t size_bytes; /* This is the size of those blobs. */
+    int64_t files;      /* This counts all but folders. */
     int64_t uploaded_bytes;
-    int64_t read_bytes; /* of packs that the stat cache did not spare, before compression */
+    /* This counts the packs that the stat cache did not spare, before compression. */
+    int64_t read_bytes;
 } SavedFiles;
 
 /*

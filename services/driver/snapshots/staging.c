@@ -17,7 +17,10 @@ bool staging_start_helper(Helper *helper, const Snapshots *snapshots, const char
 }
 
 static bool remove_if_empty(void *path, Error *err) {
-    return rmdir(path) == 0 || errno == ENOENT || fail_errno(err, "cannot remove %s", (char *)path);
+    if (rmdir(path) != 0 && errno != ENOENT) {
+        return fail_errno(err, "cannot remove %s", (char *)path);
+    }
+    return true;
 }
 
 bool staging_remove(const Snapshots *snapshots, const char *staging, Error *err) {
@@ -35,9 +38,10 @@ const char *staging_open(const Snapshots *snapshots, const char *sandbox_folder,
     const char *staging = path_join(arena, sandbox_folder, STAGING_NAME);
     const Account *account = &snapshots->account;
     bool made = folder_make(sandbox_folder, PASS_THROUGH, err) &&
-                staging_remove(snapshots, staging, err) && folder_make(staging, 0700, err) &&
-                (!account->uid || lchown(staging, account->uid, account->gid) == 0 ||
-                 fail_errno(err, "cannot give %s to OUTBOARD_SANDBOX_UID", staging));
+                staging_remove(snapshots, staging, err) && folder_make(staging, 0700, err);
+    if (made && account->uid && lchown(staging, account->uid, account->gid) != 0) {
+        made = fail_errno(err, "cannot give %s to OUTBOARD_SANDBOX_UID", staging);
+    }
     return made ? staging : NULL;
 }
 
@@ -50,18 +54,18 @@ static bool move_folder(const char *from, const char *to, Error *err) {
     if (!S_ISDIR(status.st_mode)) {
         return fail(err, ERR_SYSTEM, "%s is not a folder", from);
     }
-    chmod(from, (status.st_mode & ALLPERMS) | S_IRWXU); /* a command may have locked it */
+    chmod(from, (status.st_mode & ALLPERMS) | S_IRWXU); /* A command may have locked it. */
     return rename(from, to) == 0 || fail_errno(err, "cannot move %s", from);
 }
 
 typedef struct {
     const char *staging;
     const char *sandbox_folder;
-} Swap;
+} FolderSwap;
 
 /* `workspace` is the first to go and the last to come. */
 static bool swap(void *arg, Error *err) {
-    const Swap *places = arg;
+    const FolderSwap *places = arg;
     SCOPED(Arena) arena = {0};
     Strings names = SNAPSHOT_FOLDERS;
     for (size_t i = names.count; i-- > 0;) {
@@ -81,11 +85,11 @@ static bool swap(void *arg, Error *err) {
 
 bool staging_swap(const char *staging, const char *sandbox_folder, Error *err) {
     cache_remove(sandbox_folder);
-    return offload(swap, &(Swap){staging, sandbox_folder}, err);
+    return offload(swap, &(FolderSwap){staging, sandbox_folder}, err);
 }
 
 static bool take_tmp(void *arg, Error *err) {
-    const Swap *places = arg;
+    const FolderSwap *places = arg;
     SCOPED(Arena) arena = {0};
     return move_folder(path_join(&arena, places->sandbox_folder, "tmp"),
                        path_join(&arena, places->staging, "old-tmp"), err);
@@ -98,6 +102,6 @@ bool snapshot_remove_files(const Snapshots *snapshots, const char *sandbox_folde
     SCOPED(Arena) arena = {0};
     const char *staging = staging_open(snapshots, sandbox_folder, &arena, err);
     return staging && staging_swap(staging, sandbox_folder, err) &&
-           offload(take_tmp, &(Swap){staging, sandbox_folder}, err) &&
+           offload(take_tmp, &(FolderSwap){staging, sandbox_folder}, err) &&
            staging_remove(snapshots, staging, err);
 }

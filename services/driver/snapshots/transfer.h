@@ -7,7 +7,9 @@
 #include "services/driver/snapshots/snapshots.h"
 
 bool transfer_save(const Snapshots *snapshots, Slice bytes, Error *err);
-/* Into an empty buffer. A blob that is missing, corrupt or past its limit is ERR_SNAPSHOT_DAMAGED.
+/*
+ * Reads into an empty buffer. A blob that is missing, corrupt or past its limit is
+ * ERR_SNAPSHOT_DAMAGED.
  */
 bool transfer_load(const Snapshots *snapshots, const char *id, Buf *into, Error *err);
 

@@ -10,8 +10,8 @@
 #define LINK_MAX_BYTES 500
 
 typedef struct {
-    const char *names; /* each between spaces */
-    int breaks;        /* line ends before and after it */
+    const char *names; /* Each stands between spaces. */
+    int breaks;        /* This many line ends come before and after it. */
     const char *opening;
     const char *closing;
 } Layout;
@@ -48,13 +48,13 @@ typedef struct {
     bool space;
     Buf marks;
     bool verbatim;
-    Slice link; /* of the open `a` */
+    Slice link; /* This is the target of the open `a`. */
 } Writer;
 
 typedef struct {
     Slice name;
     bool closes;
-    bool empty; /* as in <svg/> */
+    bool empty; /* It closes itself, as <svg/> does. */
     Slice href;
     Slice alt;
 } Tag;

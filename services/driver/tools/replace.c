@@ -65,7 +65,7 @@ static Slice with_lf(Buf *storage, Slice text) {
 /* A walk through the original bytes, in steps measured in their LF form. */
 typedef struct {
     Slice rest;
-    Slice ending; /* of the last line passed, or of the first line until then */
+    Slice ending; /* The last line passed ended so, or until then the first line. */
 } Cursor;
 
 static Slice pass(Cursor *cursor, size_t count) {
@@ -159,11 +159,11 @@ typedef struct {
     Slice text;
     bool lf;
     bool crlf;
-} Line;
+} NewLine;
 
 static int compare_lines(const void *left, const void *right) {
-    Slice a = ((const Line *)left)->text;
-    Slice b = ((const Line *)right)->text;
+    Slice a = ((const NewLine *)left)->text;
+    Slice b = ((const NewLine *)right)->text;
     if (a.len != b.len) {
         return a.len < b.len ? -1 : 1;
     }
@@ -174,24 +174,24 @@ static int compare_lines(const void *left, const void *right) {
 static void add_with_endings(Buf *out, Slice content, Slice text) {
     SCOPED(Arena) arena = {0};
     size_t count = slice_count(text, S("\n"));
-    Line *lines = arena_alloc(&arena, (count + 1) * sizeof *lines);
+    NewLine *lines = arena_alloc(&arena, (count + 1) * sizeof *lines);
     Slice rest = text;
     for (size_t i = 0; i < count; i++) {
-        lines[i] = (Line){slice_split(&rest, '\n')};
+        lines[i] = (NewLine){slice_split(&rest, '\n')};
     }
     qsort(lines, count, sizeof *lines, compare_lines);
     bool crlf = slice_ends_with(slice_head(content, slice_find(content, S("\n"))), S("\r"));
     for (size_t ended = slice_count(content, S("\n")); ended; ended--) {
-        Line old = {slice_split(&content, '\n')};
+        NewLine old = {slice_split(&content, '\n')};
         bool had_cr = slice_take_suffix(&old.text, S("\r"));
-        Line *same = bsearch(&old, lines, count, sizeof *lines, compare_lines);
+        NewLine *same = bsearch(&old, lines, count, sizeof *lines, compare_lines);
         if (same) {
             *(had_cr ? &same->crlf : &same->lf) = true;
         }
     }
     for (size_t i = 0; i < count; i++) {
-        const Line *line =
-            bsearch(&(Line){slice_split(&text, '\n')}, lines, count, sizeof *lines, compare_lines);
+        const NewLine *line = bsearch(&(NewLine){slice_split(&text, '\n')}, lines, count,
+                                      sizeof *lines, compare_lines);
         crlf = line->lf == line->crlf ? crlf : line->crlf;
         buf_add(out, line->text);
         buf_add(out, crlf ? S("\r\n") : S("\n"));

@@ -1,6 +1,6 @@
 /* The grep and glob tools, both on ripgrep. */
 #include "common/base/utf8.h"
-#include "services/driver/redact.h"
+#include "services/driver/sandboxes/step.h"
 #include "services/driver/tools/glob.h"
 #include "services/driver/tools/tool.h"
 
@@ -21,7 +21,7 @@ static size_t note_start(Slice line) {
 }
 
 static Slice whole_lines(const ToolCall *call, Slice found) {
-    const Scrubber *redactor = call->visit->keyring->redactor;
+    const Scrubber *redactor = call->step->keyring->redactor;
     Arena *arena = call->arena;
     SCOPED(Buf) text = {0};
     bool more = found.len >= TOOL_RESULT_MAX_BYTES;
@@ -51,7 +51,7 @@ static bool search(const ToolCall *call, const char *action, const char *regex, 
     }
     command.spec.keep_bytes = 2 * TOOL_RESULT_MAX_BYTES;
     CommandExit exit;
-    if (!visit_look(call->visit, command, &exit, err)) {
+    if (!step_inspect(call->step, command, &exit, err)) {
         return false;
     }
     /* ripgrep's own code is lost in the pipe, but it complains only when it cannot search. */
@@ -63,7 +63,7 @@ static bool search(const ToolCall *call, const char *action, const char *regex, 
     return true;
 }
 
-/* "" for the workspace itself, so that results carry no "./". */
+/* Returns "" for the workspace itself, so that results carry no "./". */
 static const char *search_root(const ToolCall *call) {
     Slice path = slice_of(tool_path(call));
     while (path.len > 1 && slice_take_suffix(&path, S("/"))) {

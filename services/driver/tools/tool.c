@@ -1,6 +1,13 @@
 #include "services/driver/tools/tool.h"
 
-#include "services/driver/redact.h"
+#include "common/base/utf8.h"
+#include "common/crypto/hash.h"
+#include "services/driver/sandboxes/shell.h"
+#include "services/driver/sandboxes/step.h"
+
+#define OVERFLOW_PATH "/tmp/outboard-output"
+#define FILE_MAX_BYTES (8 * MIB)
+#define NOT_KEPT "[Too long to show whole, and it could not be kept in a file.]"
 
 static const struct {
     const char *name;
@@ -29,20 +36,20 @@ static bool call_tool(const ToolRequest *request, ToolCall *call, ToolResult *re
     return fail(err, ERR_TOOL, "this sandbox's driver has no tool called %s", request->tool);
 }
 
-static bool work(Visit *visit, const void *job_request, void *job_result, Error *err) {
+static bool work(SandboxStep *step, const void *job_request, void *job_result, Error *err) {
     const ToolRequest *request = job_request;
     ToolResult *result = job_result;
     OWNED(json_t) arguments = json_parse(request->arguments, err);
-    ToolCall call = {visit, visit->arena, request->call_id, arguments};
+    ToolCall call = {step, step->arena, request->call_id, arguments};
     if (!arguments || !call_tool(request, &call, result, err)) {
         if (!error_is(err, ERR_TOOL) && !error_is(err, ERR_TOO_LARGE)) {
             return false;
         }
-        redact_error(visit->keyring->redactor, err);
+        redact_error(step->keyring->redactor, err);
         *result =
-            (ToolResult){slice_of(arena_printf(visit->arena, "Error: %s", err->message)), true};
+            (ToolResult){slice_of(arena_printf(step->arena, "Error: %s", err->message)), true};
     }
-    result->refused = gate_take_refused(visit->sandbox->gate, visit->arena);
+    result->refused = egress_take_refused(step->sandbox->egress, step->arena);
     return true;
 }
 
@@ -50,7 +57,67 @@ bool tool_run(Job *job, const void *job_request, void *result, Error *err) {
     const ToolRequest *request = job_request;
     const ToolSpec *spec = tool_find((Strings){0}, request->tool, IGNORE_ERROR);
     if (spec && spec->writes) {
-        return visit_writing(job, &request->sandbox, &JOB_SANDBOX_TOOL, work, request, result, err);
+        return step_run_writing(job, &request->sandbox, &JOB_SANDBOX_TOOL, work, request, result,
+                                err);
     }
-    return visit_reading(job, &request->sandbox, work, request, result, err);
+    return step_run_reading(job, &request->sandbox, work, request, result, err);
+}
+
+/* Returns the path, or NULL. Writing it twice is harmless, so it is no command with effects. */
+static const char *keep(const ToolCall *call, Slice text) {
+    const char *name = id_make(call->arena, "out", sha256(slice_of(call->step->id)));
+    const char *path = arena_printf(call->arena, OVERFLOW_PATH "/%s.txt", name);
+    Command command = script_command(call->arena, "overflow.sh", STRINGS(path));
+    command.input = text;
+    command.spec.timeout_ms = MINUTE_MS;
+    CommandExit exit;
+    bool kept = !fiber_cancelled() && step_inspect(call->step, command, &exit, IGNORE_ERROR) &&
+                exit_check(&exit, ERR_TOOL, IGNORE_ERROR);
+    return kept ? path : NULL;
+}
+
+/* NULs would make grep and read take the file for a binary one. */
+static Slice without_nuls(Slice copy) {
+    for (char *at = (char *)copy.data; at < copy.data + copy.len; at++) {
+        *at = (char)(*at ? *at : ' ');
+    }
+    return copy;
+}
+
+void overflow_show_ends(const ToolCall *call, const Kept *output, Buf *out) {
+    bool cut = false;
+    bool partial = false;
+    Slice shown = kept_text(call->arena, output, TOOL_TEXT_MAX_BYTES, &cut);
+    const char *path =
+        cut ? keep(call, without_nuls(kept_text(call->arena, output, FILE_MAX_BYTES, &partial)))
+            : NULL;
+    if (path) {
+        buf_printf(out, "[Too long to show whole. Use grep or read on %s, which has %s.]\n", path,
+                   partial ? "much more of its start and its end" : "all of it");
+    } else if (cut) {
+        buf_add_text(out, NOT_KEPT "\n");
+    }
+    buf_add(out, shown);
+}
+
+void overflow_show_start(const ToolCall *call, Slice text, Buf *out) {
+    Slice shown = utf8_head(text, TOOL_TEXT_MAX_BYTES);
+    buf_add(out, shown);
+    if (shown.len == text.len) {
+        return;
+    }
+    const char *path = keep(call, utf8_head(text, FILE_MAX_BYTES));
+    if (path) {
+        buf_printf(out, "\n[It goes on at line %zu of %s; use grep or read on that.]",
+                   slice_count(shown, S("\n")) + 1, path);
+    } else {
+        buf_add_text(out, "\n" NOT_KEPT);
+    }
+}
+
+bool tool_overflow(const ToolCall *call, ToolResult *result, Error *err) {
+    SCOPED(Buf) shown = {0};
+    overflow_show_start(call, json_slice_at(call->arguments, "text"), &shown);
+    result->output = arena_copy(call->arena, buf_slice(&shown));
+    return true;
 }

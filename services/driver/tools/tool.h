@@ -1,9 +1,10 @@
-/* The tools of proto/api/sandbox_tools.def, as they are run. Each is a file here and a row there.
+/* The tools of proto/api/sandbox_tools.def, as they are run. Each is a function here and a row
+ * there.
  */
 #pragma once
 
 #include "proto/api/tools.h"
-#include "services/driver/visit.h"
+#include "services/driver/sandboxes/step.h"
 
 /* A failure with this code is the call's own, and goes to the model as its result. */
 #define ERR_TOOL "tool_error"
@@ -13,10 +14,10 @@
 #define TOOL_FILE_MAX_BYTES (16 * MIB)
 
 typedef struct {
-    Visit *visit;
+    SandboxStep *step;
     Arena *arena;
     const char *id;
-    const json_t *arguments; /* checked against the tool's parameters */
+    const json_t *arguments; /* They have been checked against the tool's parameters. */
 } ToolCall;
 
 typedef bool Tool(const ToolCall *call, ToolResult *result, Error *err);
@@ -31,7 +32,7 @@ bool tool_run(Job *job, const void *request, void *result, Error *err);
 
 /* The `path` argument, with a leading ~ spelled out; "" if there is none. */
 const char *tool_path(const ToolCall *call);
-/* Makes an image the result. `name` is what to call it. */
+/* Makes a picture the result. `name` is what to call it. */
 bool tool_show_picture(const ToolCall *call, const char *name, Slice bytes, ToolResult *result,
                        Error *err);
 /* Appends all of the file at `path`. */
@@ -40,3 +41,15 @@ bool tool_load(const ToolCall *call, Buf *content, Error *err);
 bool tool_check_marks(const ToolCall *call, const char *argument, Slice file, Error *err);
 /* Replaces that file's content. This is the call's command with effects. */
 bool tool_store(const ToolCall *call, Slice content, Error *err);
+
+/* Output that is too long for the model goes to a file in the sandbox, outside the workspace. */
+
+/*
+ * Both take what has been redacted, and append at most TOOL_TEXT_MAX_BYTES of it, with a line that
+ * names the file if that is not all. If the file cannot be written, the line says so.
+ */
+
+/* Shows its start and its end, as suits a command's. */
+void overflow_show_ends(const ToolCall *call, const Kept *output, Buf *out);
+/* Shows the start of UTF-8 text, as suits a document. */
+void overflow_show_start(const ToolCall *call, Slice text, Buf *out);

@@ -1,8 +1,8 @@
 #include "common/base/utf8.h"
 #include "common/io/offload.h"
-#include "services/driver/redact.h"
+#include "services/driver/sandboxes/step.h"
 #include "services/driver/tools/html.h"
-#include "services/driver/tools/overflow.h"
+#include "services/driver/tools/tool.h"
 #include "services/shared/picture.h"
 
 #include <errno.h>
@@ -23,13 +23,13 @@ typedef struct {
     Slice url;
     Slice body;
     Buf text;
-} Page;
+} FetchedPage;
 
-static void page_free(Page *page) {
+static void page_free(FetchedPage *page) {
     buf_free(&page->reply);
     buf_free(&page->text);
 }
-DEFINE_SCOPED(Page, page_free)
+DEFINE_SCOPED(FetchedPage, page_free)
 
 static const char *url_of(const ToolCall *call, Error *err) {
     Slice url = slice_trim(json_slice_at(call->arguments, "url"));
@@ -44,14 +44,14 @@ static const char *url_of(const ToolCall *call, Error *err) {
     return arena_printf(call->arena, "%s%.*s", bare ? "https://" : "", SLICE_ARG(url));
 }
 
-static bool download(const ToolCall *call, const char *url, Page *page, Error *err) {
+static bool download(const ToolCall *call, const char *url, FetchedPage *page, Error *err) {
     Command command =
         script_command(call->arena, "fetch.sh",
                        STRINGS(url, SLICE_INT(BODY_MAX_BYTES).data, SLICE_INT(FETCH_S).data));
     command.spec.timeout_ms = (FETCH_S + 5) * SECOND_MS;
     CommandExit exit;
-    if (!visit_load(call->visit, command, HEAD_MAX_BYTES + BODY_MAX_BYTES, &page->reply, &exit,
-                    err)) {
+    if (!step_load(call->step, command, HEAD_MAX_BYTES + BODY_MAX_BYTES, &page->reply, &exit,
+                   err)) {
         return false;
     }
     if (text_equal(exit.ending, ENDING_TIMED_OUT)) {
@@ -64,7 +64,7 @@ static bool download(const ToolCall *call, const char *url, Page *page, Error *e
     return exit_check(&exit, ERR_TOOL, err);
 }
 
-/* False if the character set is unknown. */
+/* Returns false if the character set is unknown. */
 static bool convert(Slice charset, Slice bytes, Buf *out) {
     char name[40];
     snprintf(name, sizeof name, "%.*s", SLICE_ARG(charset));
@@ -87,7 +87,7 @@ static bool convert(Slice charset, Slice bytes, Buf *out) {
     return true;
 }
 
-static bool is_html(const Page *page) {
+static bool is_html(const FetchedPage *page) {
     Slice start = slice_trim(slice_head(page->body, SNIFFED_BYTES));
     if (page->type.len) {
         return slice_contains(page->type, S("html")) || slice_contains(page->type, S("HTML"));
@@ -97,7 +97,7 @@ static bool is_html(const Page *page) {
 }
 
 static bool reduce(void *arg, Error *err) {
-    Page *page = arg;
+    FetchedPage *page = arg;
     SCOPED(Buf) decoded = {0};
     Slice charset = charset_named_in(page->type);
     if (!charset.len && is_html(page)) {
@@ -119,19 +119,19 @@ static bool reduce(void *arg, Error *err) {
     return true;
 }
 
-static void add_head(const ToolCall *call, const Page *page, const char *url, Buf *out) {
+static void add_head(const ToolCall *call, const FetchedPage *page, const char *url, Buf *out) {
     SCOPED(Buf) head = {0};
     bool moved = !slice_is(page->url, url);
     buf_printf(&head, "HTTP %.*s%s%.*s", SLICE_ARG(page->status), moved ? " from " : "",
                SLICE_ARG(moved ? page->url : S("")));
     SCOPED(Buf) clean = {0};
-    utf8_repair(&clean, scrub(call->visit->keyring->redactor, call->arena, buf_slice(&head)));
+    utf8_repair(&clean, scrub(call->step->keyring->redactor, call->arena, buf_slice(&head)));
     buf_printf(out, "[%.*s%s]\n", SLICE_ARG(utf8_head(buf_slice(&clean), HEAD_SHOWN_BYTES)),
                page->body.len >= BODY_MAX_BYTES ? "; only the first 5 MiB were fetched" : "");
 }
 
 bool tool_web_fetch(const ToolCall *call, ToolResult *result, Error *err) {
-    SCOPED(Page) page = {0};
+    SCOPED(FetchedPage) page = {0};
     const char *url = url_of(call, err);
     if (!url || !download(call, url, &page, err)) {
         return false;
@@ -145,7 +145,7 @@ bool tool_web_fetch(const ToolCall *call, ToolResult *result, Error *err) {
     SCOPED(Buf) text = {0};
     SCOPED(Buf) clean = {0};
     utf8_repair(&clean, (page.body.len >= BODY_MAX_BYTES ? redact_head : scrub)(
-                            call->visit->keyring->redactor, call->arena, buf_slice(&page.text)));
+                            call->step->keyring->redactor, call->arena, buf_slice(&page.text)));
     add_head(call, &page, url, &text);
     overflow_show_start(call, buf_slice(&clean), &text);
     result->output = arena_copy(call->arena, buf_slice(&text));

@@ -22,7 +22,7 @@ static void bind_secret(void) {
 static const char *sent(Swap swap) {
     SCOPED(Buf) out = {0};
     swap_header(&swap, &(HttpHeader){"X-Key", "<" HOLDER ">"}, &out);
-    const char *withheld = swap.sightings.items[0].withheld;
+    const char *withheld = swap.uses.items[0].withheld;
     CHECK_TEXT(out, withheld ? "<" HOLDER ">" : "<" VALUE ">");
     return withheld ? withheld : "swapped";
 }

@@ -10,9 +10,9 @@
 #include "proto/messages/stream.h"
 #include "proto/session/inputs.h"
 #include "proto/session/open_runs.h"
-#include "services/driver/broker/gate.h"
-#include "services/driver/broker/logbook.h"
-#include "services/driver/providers/vercel/sandbox.h"
+#include "services/driver/broker/decision_log.h"
+#include "services/driver/broker/egress.h"
+#include "services/driver/providers/vercel/vm.h"
 #include "services/driver/snapshots/manifest.h"
 #include "services/scheduler/engine/pure/reservation.h"
 #include "services/scheduler/outbound/mcp_link.h"
@@ -43,9 +43,9 @@ static const struct {
     {"snapshot.manifest", &WIRE_MANIFEST},
     {"snapshot.pack", &WIRE_PACK},
     {"driver.journal", &WIRE_OUTCOME},
-    {"driver.network", &WIRE_GATE_TERMS},
-    {"driver.network_log", &WIRE_LOGBOOK_PAGES},
-    {"driver.vercel", &WIRE_DEED},
+    {"driver.network", &WIRE_EGRESS_RULES},
+    {"driver.network_log", &WIRE_STORED_DECISIONS},
+    {"driver.vercel", &WIRE_VM_RECORD},
     {"guest.frame", &WIRE_GUEST_FRAME},
     {"guest.stream", &WIRE_STREAM_REQUEST},
     {"redis.census", &WIRE_INVENTORY},

@@ -46,9 +46,9 @@ TEST(cgroup, version_2_is_used_below_our_own_and_found_again_by_a_successor) {
     EACH (name, STRINGS("cgroup.procs", "memory.max", "memory.events", "pids.max", "cpu.max")) {
         put("fs/unit/box", *name, "");
     }
-    SCOPED(CgroupDoors) doors = {0};
-    CHECK(cgroup_make(&home, "box", &(Limits){8 * GIB, 1000, 2}, &doors, problem));
-    CHECK(doors.members[0] && !doors.members[1] && doors.oom_kills);
+    SCOPED(CgroupFds) fds = {0};
+    CHECK(cgroup_make(&home, "box", &(Limits){8 * GIB, 1000, 2}, &fds, problem));
+    CHECK(fds.members[0] && !fds.members[1] && fds.oom_kills);
     CHECK_TEXT(content("fs/unit/box/memory.max"), SLICE_INT(9 * GIB));
     CHECK_TEXT(content("fs/unit/box/pids.max"), "1192");
     CHECK_TEXT(content("fs/unit/box/cpu.max"), "200000");

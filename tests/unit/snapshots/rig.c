@@ -1,5 +1,9 @@
 #include "tests/unit/snapshots/rig.h"
+
 #include "common/blob/collection.h"
+#include "common/io/file.h"
+#include "services/driver/providers/local/jail.h"
+#include "services/driver/providers/local/seccomp.h"
 
 #include <time.h>
 #include <unistd.h>
@@ -30,8 +34,10 @@ Rig *rig_open(void) {
     CHECK(folder_make(rig->folder, 0700, problem));
     CHECK(blob_store_open(&rig->blobs, path_join(scratch, test_folder(), "blobs"), problem));
     CHECK(blob_store_set_owner(&rig->blobs, "test", problem));
-    CHECK(snapshots_open(&rig->snapshots, &rig->blobs, &(Settings){.sandbox_uid = 60999},
-                         rig->folder, problem));
+    SCOPED(Fd) filter = seccomp_filter_open(false, problem);
+    CHECK(snapshots_open(&rig->snapshots, &rig->blobs,
+                         jail_account(&(Settings){.sandbox_uid = 60999}, rig->folder, scratch),
+                         filter, rig->folder, problem));
     make_noise(rig);
     return rig;
 }

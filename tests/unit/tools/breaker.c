@@ -1,4 +1,4 @@
-#include "services/driver/breaker.h"
+#include "services/driver/sandboxes/pool.h"
 #include "tests/unit/support/check.h"
 
 static const Error OUTAGE = {"unavailable", "HTTP 503", .transient = true};

@@ -1,5 +1,5 @@
-#include "services/driver/output.h"
 #include "common/base/utf8.h"
+#include "services/driver/sandboxes/shell.h"
 #include "services/guest/keeper.h"
 #include "tests/unit/support/check.h"
 

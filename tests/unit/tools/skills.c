@@ -1,4 +1,4 @@
-#include "services/driver/survey/skill_file.h"
+#include "services/driver/tools/skill_file.h"
 #include "tests/unit/support/check.h"
 
 static Skill parsed(Slice file) {

@@ -1,49 +1,19 @@
-/* What a driver makes of sandboxes that lack some kinds of stream. */
-#include "services/driver/streams.h"
+/* What a driver makes of a client that has no streams for commands. */
+#include "services/driver/tunnel/streams.h"
 #include "common/io/file.h"
 #include "common/io/net.h"
 #include "common/io/process.h"
-#include "services/driver/providers/local/link.h"
-#include "services/driver/visit.h"
+#include "services/driver/sandboxes/step.h"
 #include "tests/unit/support/check.h"
 
-/* As the first release's guest answers. */
-static void be_old_guest(void *arg) {
-    OWNED(Socket) socket = arg;
-    SCOPED(Buf) input = {0};
-    for (GuestFrame *frame;
-         (frame = guest_frame_read(socket, &input, scratch, NO_DEADLINE, IGNORE_ERROR));) {
-        CHECK(!text_equal(frame->kind, FRAME_PACKET));
-        GuestFrame hello = {FRAME_HELLO, .version = 1};
-        GuestFrame exit = {FRAME_EXIT, frame->id, .exit = {7, ENDING_EXITED}};
-        guest_frame_send(socket, text_equal(frame->kind, FRAME_HELLO) ? &hello : &exit);
-    }
-}
-
-TEST(streams, an_older_guest_refuses_them_clearly_and_still_runs_commands) {
-    Socket *far_end = NULL;
-    Socket *socket = socket_pair(&far_end, problem);
-    FiberGroup guest = {0};
-    group_spawn(&guest, be_old_guest, far_end);
-    Link *link = link_open(socket, 1, problem);
-    CHECK_FAILS(link_stream(link, &(StreamRequest){STREAM_PORT, 3000}, problem), ERR_UNSUPPORTED,
-                "hibernate the session");
-    CommandExit exit;
-    CHECK(link_run(link, &(Command){"id", {STRINGS("true"), 1000}}, scratch, &exit, problem));
-    CHECK_INT(exit.code, 7);
-    link_free(link);
-    group_stop(&guest);
-}
-
-static const char *public_url;
 static Mux *gateway_side;
 static Mux *driver_side;
 
-static bool is_alive(const Machine *machine) {
+static bool is_alive(const SandboxClient *client) {
     return true;
 }
 
-static bool run_here(Machine *machine, const Command *command, Arena *arena, CommandExit *out,
+static bool run_here(SandboxClient *client, const Command *command, Arena *arena, CommandExit *out,
                      Error *err) {
     SCOPED(ProcessOutput) output = {0};
     ProcessSpec spec = {command->spec.argv, .cwd = test_folder(), .fds = {command->input_fd}};
@@ -53,12 +23,12 @@ static bool run_here(Machine *machine, const Command *command, Arena *arena, Com
     return output.status || command->sink(command->sink_arg, buf_slice(&output.out), err);
 }
 
-static void forget(Machine *machine, const char *command_id) {
+static void forget(SandboxClient *client, const char *command_id) {
 }
 
-static bool give_url(Machine *machine, int64_t port, Arena *arena, PortAccess *out, Error *err) {
-    out->url = public_url;
-    return true;
+static Socket *refuse_stream(SandboxClient *client, const StreamRequest *request, Error *err) {
+    fail(err, ERR_UNSUPPORTED, "no such streams");
+    return NULL;
 }
 
 static Socket *to_driver;
@@ -81,15 +51,15 @@ static void receive(void *mux) {
     }
 }
 
-static Socket *open_stream(StreamRequest request, Buf *answer) {
+static Socket *open_stream(StreamRequest request) {
     request.sandbox = "sbx";
-    return mux_open(gateway_side, wire_encode_in(scratch, &WIRE_STREAM_REQUEST, &request), answer,
+    return mux_open(gateway_side, wire_encode_in(scratch, &WIRE_STREAM_REQUEST, &request), NULL,
                     deadline_in(MINUTE_MS), problem);
 }
 
 /* Returns both its outputs, and then its exit code. */
 static const char *transfer(Strings args, Slice input) {
-    OWNED(Socket) stream = open_stream((StreamRequest){STREAM_FILES, .argv = args}, NULL);
+    OWNED(Socket) stream = open_stream((StreamRequest){STREAM_FILES, .argv = args});
     CHECK(stream_write(stream, (GuestFrame){FRAME_INPUT}, input, deadline_in(MINUTE_MS), problem));
     guest_frame_send(stream, &(GuestFrame){FRAME_END});
     SCOPED(Buf) pending = {0};
@@ -105,13 +75,13 @@ static const char *transfer(Strings args, Slice input) {
     }
 }
 
-TEST(streams, a_provider_with_only_run_and_urls_has_files_and_previews) {
-    Provider plain = {"plain", .alive = is_alive, .run = run_here, .release = forget,
-                      .reach = give_url};
-    Driver driver = {.fleet = {&plain, .folder = test_folder()}};
-    Sandbox sandbox = {&driver.fleet, .users = 1, .gate = &(Gate){0}};
-    map_put(&driver.fleet.by_id, "sbx", &sandbox);
-    list_append(&driver.fleet.by_last_use, &sandbox.node);
+TEST(streams, files_are_transferred_through_run_if_need_be) {
+    SandboxClient plain = {is_alive, .run = run_here, .release = forget,
+                           .open_stream = refuse_stream};
+    Driver driver = {.pool = {.folder = test_folder()}};
+    Sandbox sandbox = {&driver.pool, .client = &plain, .users = 1, .egress = &(Egress){0}};
+    map_put(&driver.pool.by_id, "sbx", &sandbox);
+    list_append(&driver.pool.by_last_use, &sandbox.node);
     to_driver = socket_pair(&to_gateway, problem);
     gateway_side = mux_new((MuxSpec){send_to_driver, .streams_max = 8});
     driver_side = mux_new((MuxSpec){send_to_gateway, streams_serve_gateway, &driver, 8});
@@ -125,25 +95,12 @@ TEST(streams, a_provider_with_only_run_and_urls_has_files_and_previews) {
     CHECK_TEXT(transfer(STRINGS("download", "a/b", "1000000"), S("")),
                arena_printf(scratch, "1000000\n%s[0]", content));
     CHECK_TEXT(transfer(STRINGS("download", "c", "1"), S("")), "c does not exist\n[44]");
-    CHECK_FAILS(open_stream((StreamRequest){STREAM_TERMINAL}, NULL), ERR_UNSUPPORTED,
-                "no terminals");
-
-    Address address = {"127.0.0.1"};
-    OWNED(Socket) listener = socket_adopt(tcp_listen(&address, problem));
-    public_url = arena_printf(scratch, "http://%s/", address_format(address, scratch));
-    SCOPED(Buf) heard = {0};
-    OWNED(Socket) stream = open_stream((StreamRequest){STREAM_PORT, 3000}, &heard);
-    CHECK_TEXT(heard, address_format(address, scratch));
-    OWNED(Socket) server = net_accept(listener);
-    socket_send(server, S(" says hello"));
-    CHECK(socket_read(stream, &heard, deadline_in(MINUTE_MS), problem));
-    CHECK_HAS(heard, " says hello");
-
+    CHECK_FAILS(open_stream((StreamRequest){STREAM_TERMINAL}), ERR_UNSUPPORTED, "no such streams");
     group_stop(&receivers);
     mux_free(gateway_side);
     mux_free(driver_side);
-    CHECK(sandbox.direct_use_ms && sandbox.visitors == 0 && sandbox.users == 1);
+    CHECK(sandbox.direct_use_ms && sandbox.open_transfers == 0 && sandbox.users == 1);
     socket_close(to_driver);
     socket_close(to_gateway);
-    map_free(&driver.fleet.by_id);
+    map_free(&driver.pool.by_id);
 }

@@ -8,14 +8,14 @@
 /* Descriptors, each 0 if there is none, as a ProcessSpec has them. */
 typedef struct {
     int members[CONTROLS];
-    int oom_kills; /* for GUEST_OOM_FD */
-} CgroupDoors;
+    int oom_kills; /* It becomes GUEST_OOM_FD. */
+} CgroupFds;
 
-void cgroup_doors_close(CgroupDoors *doors);
-DEFINE_SCOPED(CgroupDoors, cgroup_doors_close)
+void cgroup_fds_close(CgroupFds *fds);
+DEFINE_SCOPED(CgroupFds, cgroup_fds_close)
 
 /* Sets the kernel's limits somewhat above `limits`, except that for CPU. */
-bool cgroup_make(const CgroupHome *home, const char *name, const Limits *limits, CgroupDoors *out,
+bool cgroup_make(const CgroupHome *home, const char *name, const Limits *limits, CgroupFds *out,
                  Error *err);
 /* Waits a little for its last process to go. */
 void cgroup_remove(const CgroupHome *home, const char *name);

@@ -14,11 +14,13 @@ bool cgroup_set(const char *folder, const char *name, Slice value, Error *err) {
     SCOPED(Arena) arena = {0};
     const char *path = path_join(&arena, folder, name);
     SCOPED(Fd) fd = open(path, O_WRONLY | O_CLOEXEC);
-    return (fd >= 0 && write(fd, value.data, value.len) >= 0) ||
-           fail_errno(err, "cannot write %s", path);
+    if (fd < 0 || write(fd, value.data, value.len) < 0) {
+        return fail_errno(err, "cannot write %s", path);
+    }
+    return true;
 }
 
-/* Empty if it cannot be read. */
+/* Returns nothing if the file cannot be read. */
 static Slice content_of(const char *folder, const char *name, Arena *arena) {
     SCOPED(Buf) content = {0};
     file_read(path_join(arena, folder, name), &content, IGNORE_ERROR);
@@ -122,8 +124,10 @@ bool cgroup_home_find(const char *proc_folder, Arena *arena, CgroupHome *out, Er
     }
     if (!home.folders[CONTROL_MEMORY] || !home.folders[CONTROL_PIDS]) {
         const char *own = own_folder(proc_folder, NULL, arena);
-        return own ? open_version_2(own, arena, out, err)
-                   : fail(err, ERR_UNAVAILABLE, "none are mounted");
+        if (!own) {
+            return fail(err, ERR_UNAVAILABLE, "none are mounted");
+        }
+        return open_version_2(own, arena, out, err);
     }
     if (!check_writable(home.folders[CONTROL_MEMORY], err) ||
         !check_writable(home.folders[CONTROL_PIDS], err)) {

@@ -12,8 +12,8 @@ typedef enum {
 } Control;
 
 typedef struct {
-    int version;                   /* 1 or 2 */
-    const char *folders[CONTROLS]; /* alike under version 2; that for CPU may be NULL */
+    int version;                   /* It is 1 or 2. */
+    const char *folders[CONTROLS]; /* They are alike under version 2. That for CPU may be NULL. */
 } CgroupHome;
 
 /*

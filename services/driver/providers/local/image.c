@@ -60,30 +60,30 @@ static int make_real_folder(int parent, const char *name, uid_t owner) {
 typedef struct {
     const char *root;
     uid_t owner;
-} Clearing;
+} ImageRoot;
 
 static bool clear_blocking(void *arg, Error *err) {
-    const Clearing *clearing = arg;
-    SCOPED(Fd) root = make_real_folder(AT_FDCWD, clearing->root, clearing->owner);
+    const ImageRoot *image = arg;
+    SCOPED(Fd) root = make_real_folder(AT_FDCWD, image->root, image->owner);
     bool cleared = root >= 0;
     EACH (name, STRINGS("proc", "dev", "run", "tmp", "workspace")) {
-        SCOPED(Fd) folder = cleared ? make_real_folder(root, *name, clearing->owner) : -1;
+        SCOPED(Fd) folder = cleared ? make_real_folder(root, *name, image->owner) : -1;
         cleared = folder >= 0;
     }
     /*
      * The host's loader would put what the first names into the guest. Without the second, every
      * resolver asks 127.0.0.1, where the guest answers.
      */
-    SCOPED(Fd) etc = cleared ? make_real_folder(root, "etc", clearing->owner) : -1;
+    SCOPED(Fd) etc = cleared ? make_real_folder(root, "etc", image->owner) : -1;
     cleared = etc >= 0;
     EACH (name, STRINGS("ld.so.preload", "resolv.conf")) {
         cleared = cleared && (unlinkat(etc, *name, 0) == 0 || errno == ENOENT || errno == EISDIR);
     }
-    SCOPED(Fd) homes = cleared ? make_real_folder(root, "home", clearing->owner) : -1;
-    SCOPED(Fd) home = homes >= 0 ? make_real_folder(homes, "agent", clearing->owner) : -1;
+    SCOPED(Fd) homes = cleared ? make_real_folder(root, "home", image->owner) : -1;
+    SCOPED(Fd) home = homes >= 0 ? make_real_folder(homes, "agent", image->owner) : -1;
     return home >= 0 || fail_errno(err, "cannot make the image's mount points");
 }
 
 bool image_clear_mount_points(const char *root, uid_t owner, Error *err) {
-    return offload(clear_blocking, &(Clearing){root, owner}, err);
+    return offload(clear_blocking, &(ImageRoot){root, owner}, err);
 }

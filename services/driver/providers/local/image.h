@@ -10,7 +10,7 @@
 
 /* How the guest runs whatever C library the image has: on the host's own. */
 typedef struct {
-    Strings mounts; /* arguments to bubblewrap */
+    Strings mounts; /* These are arguments to bubblewrap. */
     Strings command;
 } PortableGuest;
 

@@ -2,9 +2,8 @@
 
 #include "common/io/file.h"
 #include "proto/messages/sandbox_jobs.h"
-#include "services/driver/providers/environment.h"
-#include "services/driver/providers/local/certificates.h"
 #include "services/driver/providers/local/image.h"
+#include "services/driver/providers/provider.h"
 
 #include <glob.h>
 #include <limits.h>
@@ -14,13 +13,19 @@
 #define IMPORT_PATH "/image"
 #define PASS_THROUGH 0711
 #define OPEN_TO_ALL 0755
+#define ALL "ca-certificates.crt"
+#define ADDED "outboard.pem"
+#define APT "outboard-apt.conf"
+#define WGET "outboard-wgetrc"
+
 #define SEARCH_PATH                                                                            \
     HOME_PATH "/.local/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/usr/" \
               "local/go/bin"
 
 /*
- * Of the host's /etc, only what toolchains break without. None of it holds a credential. Every
- * mount slows a start, so all is copied but what changes as packages are installed.
+ * A sandbox gets only those parts of the host's /etc that toolchains need, and none holds a
+ * credential. Every mount slows a start, so all is copied but what changes as packages are
+ * installed.
  */
 static const char *const MOUNTED_CONFIG[] = {"/etc/alternatives", "/etc/ld.so.cache"};
 static const char *const COPIED_CONFIG[] = {
@@ -113,8 +118,13 @@ static void copy_config(Arena *arena, const char *folder) {
 }
 
 static bool make_open_folder(const char *path, Error *err) {
-    return folder_make(path, OPEN_TO_ALL, err) &&
-           (chmod(path, OPEN_TO_ALL) == 0 || fail_errno(err, "cannot open %s to sandboxes", path));
+    if (!folder_make(path, OPEN_TO_ALL, err)) {
+        return false;
+    }
+    if (chmod(path, OPEN_TO_ALL) != 0) {
+        return fail_errno(err, "cannot open %s to sandboxes", path);
+    }
+    return true;
 }
 
 static bool mount_config(Jail *jail, const char *folder, const char *path, Error *err) {
@@ -170,7 +180,7 @@ Account jail_account(const Settings *settings, const char *driver_folder, Arena 
 }
 
 /* services/scheduler/workflows/scripts/adapt_image.sh makes the image's side of this. */
-static bool provide_for_pictures(Jail *jail, const char *driver_folder, Error *err) {
+static bool provide_for_images(Jail *jail, const char *driver_folder, Error *err) {
     Arena *arena = &jail->arena;
     const char *guest = jail->guest;
     PortableGuest portable;
@@ -207,7 +217,7 @@ bool jail_init(Jail *jail, const Settings *settings, const char *driver_folder, 
     add(jail, STRINGS("--symlink", "/tmp", "/var/tmp"));
     share_system(jail);
     return provide_files(jail, driver_folder, err) && share_toolchains(jail, settings, err) &&
-           provide_for_pictures(jail, driver_folder, err);
+           provide_for_images(jail, driver_folder, err);
 }
 
 void jail_free(Jail *jail) {
@@ -222,17 +232,17 @@ static bool bind_own(ProcessSpec *spec, const char *path, const char *inside, Ar
     if (spec->account && lchown(path, spec->account->uid, spec->account->gid) != 0) {
         return fail_errno(err, "cannot give %s to OUTBOARD_SANDBOX_UID", path);
     }
-    chmod(path, 0700); /* a command may have locked itself out */
+    chmod(path, 0700); /* A command may have locked itself out. */
     strings_extend(arena, &spec->argv, STRINGS("--bind", path, inside));
     return true;
 }
 
-bool jail_prepare(const Jail *jail, Cell cell, Arena *arena, ProcessSpec *out, Error *err) {
+bool jail_prepare(const Jail *jail, JailSpec wanted, Arena *arena, ProcessSpec *out, Error *err) {
     ProcessSpec spec = {.account = jail->account.uid ? &jail->account : NULL, .cwd = "/"};
-    const char *root = path_join(arena, cell.files, "root");
-    bool imports = text_equal(cell.mode, MODE_IMPORT);
+    const char *root = path_join(arena, wanted.files, "root");
+    bool imports = text_equal(wanted.mode, MODE_IMPORT);
     bool on_image = !imports && path_stat(root, NULL);
-    bool as_root = on_image && text_equal(cell.mode, MODE_ROOT);
+    bool as_root = on_image && text_equal(wanted.mode, MODE_ROOT);
     const char *id = as_root ? "0" : "1000";
     const char *user = as_root ? "root" : "agent";
     strings_extend(arena, &spec.argv,
@@ -242,12 +252,12 @@ bool jail_prepare(const Jail *jail, Cell cell, Arena *arena, ProcessSpec *out, E
     if (((imports || on_image) &&
          !bind_own(&spec, root, imports ? IMPORT_PATH : "/", arena, err)) ||
         (on_image && !image_clear_mount_points(root, jail->account.uid, err)) ||
-        !bind_own(&spec, path_join(arena, cell.files, "workspace"), WORKSPACE_PATH, arena, err) ||
-        !bind_own(&spec, path_join(arena, cell.files, "home"), HOME_PATH, arena, err) ||
-        !bind_own(&spec, path_join(arena, cell.folder, "tmp"), "/tmp", arena, err)) {
+        !bind_own(&spec, path_join(arena, wanted.files, "workspace"), WORKSPACE_PATH, arena, err) ||
+        !bind_own(&spec, path_join(arena, wanted.files, "home"), HOME_PATH, arena, err) ||
+        !bind_own(&spec, path_join(arena, wanted.folder, "tmp"), "/tmp", arena, err)) {
         return false;
     }
-    if (text_equal(cell.mode, MODE_READ_ONLY)) {
+    if (text_equal(wanted.mode, MODE_READ_ONLY)) {
         strings_extend(arena, &spec.argv, STRINGS("--remount-ro", WORKSPACE_PATH));
     }
     if (imports) {
@@ -259,4 +269,43 @@ bool jail_prepare(const Jail *jail, Cell cell, Arena *arena, ProcessSpec *out, E
                    on_image ? jail->image_command : STRINGS("--remount-ro", "/", GUEST_PATH));
     *out = spec;
     return true;
+}
+
+bool certificates_write(const Trust *trust, const char *folder, Error *err) {
+    SCOPED(Arena) arena = {0};
+    const char *added = buf_text(&trust->added);
+    const char *const files[][2] = {
+        {ALL, arena_printf(&arena, "%s%s", buf_text(&trust->system), added)},
+        {ADDED, added},
+        {APT, "Acquire::https::CAInfo \"" IMAGE_CERTIFICATES "/" ALL "\";\n"},
+        {WGET, "ca_certificate = " IMAGE_CERTIFICATES "/" ALL "\n"},
+    };
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        if (!file_replace(path_join(&arena, folder, files[i][0]), slice_of(files[i][1]), 0644,
+                          FILE_SURVIVES_CRASH, err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void point(const char *variable, const char *inside, const char *name, Arena *arena,
+                  Strings *args) {
+    strings_extend(arena, args, STRINGS("--setenv", variable, path_join(arena, inside, name)));
+}
+
+void certificates_add_args(const char *inside, Arena *arena, Strings *args) {
+    EACH (variable, STRINGS("SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "PIP_CERT",
+                            "REQUESTS_CA_BUNDLE", "CARGO_HTTP_CAINFO", "AWS_CA_BUNDLE")) {
+        point(*variable, inside, ALL, arena, args);
+    }
+    /* These add to a list of their own, and would read all the rest at every start. */
+    EACH (variable, STRINGS("NODE_EXTRA_CA_CERTS", "DENO_CERT")) {
+        point(*variable, inside, ADDED, arena, args);
+    }
+    /* These know only the system's bundle, which on an image is not ours. */
+    if (text_equal(inside, IMAGE_CERTIFICATES)) {
+        point("APT_CONFIG", inside, APT, arena, args);
+        point("SYSTEM_WGETRC", inside, WGET, arena, args);
+    }
 }

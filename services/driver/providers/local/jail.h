@@ -2,18 +2,19 @@
 #pragma once
 
 #include "common/io/process.h"
+#include "services/driver/broker/trust.h"
 #include "services/shared/settings.h"
 
 #define JAIL_SECCOMP_FD 4
 
 typedef struct {
-    Strings shared_args; /* the same for every sandbox */
-    Strings host_args;   /* for one that has the host's system */
-    Strings image_args;  /* for one that has its own */
+    Strings shared_args; /* These are the same for every sandbox. */
+    Strings host_args;   /* These are for a sandbox that has the host's system. */
+    Strings image_args;  /* These are for one that has an image. */
     Strings image_command;
-    const char *guest;        /* our copy of its program */
-    const char *certificates; /* the folder that sandboxes have them in */
-    Account account;          /* uid 0 unless we are root, in which case sandboxes run as this */
+    const char *guest;        /* This is our copy of the guest's program. */
+    const char *certificates; /* Sandboxes see the certificates in this folder. */
+    Account account;          /* If we are root, sandboxes run as this. Otherwise its uid is 0. */
     Arena arena;
 } Jail;
 
@@ -25,10 +26,19 @@ bool jail_init(Jail *jail, const Settings *settings, const char *driver_folder, 
 void jail_free(Jail *jail);
 
 typedef struct {
-    const char *folder; /* the sandbox's own */
-    const char *files;  /* where its workspace and home are, and its `root` if it has one */
+    const char *folder; /* This is the sandbox's own folder. */
+    const char *files;  /* This holds its workspace and home, and its `root` if it has one. */
     const char *mode;
-} Cell;
+} JailSpec;
 
 /* Makes the folders that the sandbox writes to, and returns the command that starts it. */
-bool jail_prepare(const Jail *jail, Cell cell, Arena *arena, ProcessSpec *out, Error *err);
+bool jail_prepare(const Jail *jail, JailSpec wanted, Arena *arena, ProcessSpec *out, Error *err);
+
+/* A sandbox finds the broker's certificates here: with the host's system, and with an image. */
+#define HOST_CERTIFICATES "/etc/ssl/certs"
+#define IMAGE_CERTIFICATES "/run/outboard/certs"
+
+/* Running sandboxes see the new files too. */
+bool certificates_write(const Trust *trust, const char *folder, Error *err);
+/* Adds the arguments to bubblewrap that point programs to the folder `inside`. */
+void certificates_add_args(const char *inside, Arena *arena, Strings *args);

@@ -19,7 +19,7 @@
 #define COPY_MS HOUR_MS
 /* Written last, so that a layer without it is not whole. It holds the reference. */
 #define LABEL "label"
-#define DETACH 2 /* MNT_DETACH, whose header and linux/fs.h cannot both be included */
+#define DETACH 2 /* This is MNT_DETACH, whose header clashes with linux/fs.h. */
 
 typedef struct {
     const char *lower;
@@ -48,9 +48,11 @@ static bool mount_blocking(void *arg, Error *err) {
                                        "lowerdir=/proc/self/fd/%d,upperdir=/proc/self/fd/%d,"
                                        "workdir=/proc/self/fd/%d,redirect_dir=on",
                                        lower, upper, work);
-    return (mkdir(merged, PASS_THROUGH) == 0 && syscall(SYS_mount, "outboard", merged, "overlay",
-                                                        MS_NOSUID | MS_NODEV, options) == 0) ||
-           fail_errno(err, "cannot mount the overlay of %s", overlay->sandbox_folder);
+    if (mkdir(merged, PASS_THROUGH) != 0 ||
+        syscall(SYS_mount, "outboard", merged, "overlay", MS_NOSUID | MS_NODEV, options) != 0) {
+        return fail_errno(err, "cannot mount the overlay of %s", overlay->sandbox_folder);
+    }
+    return true;
 }
 
 /* Removing the mount point also takes the mount from other sandboxes' copies of our namespace. */
@@ -124,7 +126,10 @@ static Lock *lock_layer(Layers *layers, const char *reference, Error *err) {
 
 static bool flush_blocking(void *folder, Error *err) {
     SCOPED(Fd) fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    return (fd >= 0 && syncfs(fd) == 0) || fail_errno(err, "cannot flush %s", (char *)folder);
+    if (fd < 0 || syncfs(fd) != 0) {
+        return fail_errno(err, "cannot flush %s", (char *)folder);
+    }
+    return true;
 }
 
 /* It is flushed, since one that a power loss had spoiled would spoil every later sandbox. */
@@ -139,8 +144,10 @@ static bool fill(const Layers *layers, const char *reference, const char *layer,
 
 static bool link_blocking(void *arg, Error *err) {
     const char **paths = arg;
-    return link(paths[0], paths[1]) == 0 || errno == EEXIST ||
-           fail_errno(err, "cannot make %s", paths[1]);
+    if (link(paths[0], paths[1]) != 0 && errno != EEXIST) {
+        return fail_errno(err, "cannot make %s", paths[1]);
+    }
+    return true;
 }
 
 /* Nothing runs in a layer, and cp follows no link in it. */
@@ -158,7 +165,8 @@ static bool copy_by_reflink(const char *layer, const char *sandbox_folder, Arena
            output.status == 0;
 }
 
-bool layers_furnish(Layers *layers, const char *reference, const char *sandbox_folder, Error *err) {
+bool layers_instantiate(Layers *layers, const char *reference, const char *sandbox_folder,
+                        Error *err) {
     SCOPED(Arena) arena = {0};
     if (layers->sharing == SHARE_NOTHING || !blob_id_valid(slice_of(reference))) {
         return snapshot_restore(layers->snapshots, reference, sandbox_folder, err);

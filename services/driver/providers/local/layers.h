@@ -35,7 +35,8 @@ bool layers_open(Layers *layers, const Snapshots *snapshots, const char *driver_
 void layers_close(Layers *layers);
 
 /* Gives a new sandbox the template's files. Fails as snapshot_restore does. */
-bool layers_furnish(Layers *layers, const char *reference, const char *sandbox_folder, Error *err);
+bool layers_instantiate(Layers *layers, const char *reference, const char *sandbox_folder,
+                        Error *err);
 /* Removes the layers that no sandbox has used for a day. */
 void layers_tidy(Layers *layers);
 

@@ -53,7 +53,7 @@ static void add_limit(Buf *text, const char *name, int64_t value, const char *un
     }
 }
 
-static const char *summarise(Limiter *limiter, const Error *no_cgroups) {
+static const char *summarise(ResourceLimiter *limiter, const Error *no_cgroups) {
     SCOPED(Buf) text = {0};
     add_limit(&text, "memory", limiter->limits.memory_bytes / MIB, " MiB");
     add_limit(&text, "processes", limiter->limits.processes, "");
@@ -70,13 +70,15 @@ static const char *summarise(Limiter *limiter, const Error *no_cgroups) {
 }
 
 static bool check_usable(const char *variable, int64_t value, int64_t least, Error *err) {
-    return value == 0 || value >= least ||
-           fail(err, ERR_INVALID, "%s must be at least %" PRId64 ", or 0 for no limit", variable,
-                least);
+    if (value != 0 && value < least) {
+        return fail(err, ERR_INVALID, "%s must be at least %" PRId64 ", or 0 for no limit",
+                    variable, least);
+    }
+    return true;
 }
 
-bool limiter_open(Limiter *limiter, const Settings *settings, const char *driver_folder, Jail *jail,
-                  Error *err) {
+bool limiter_open(ResourceLimiter *limiter, const Settings *settings, const char *driver_folder,
+                  Jail *jail, Error *err) {
     if (!check_usable("OUTBOARD_SANDBOX_MEMORY_MIB", settings->sandbox_memory_mib, MEMORY_MIN_MIB,
                       err) ||
         !check_usable("OUTBOARD_SANDBOX_PROCESSES", settings->sandbox_processes, PROCESSES_MIN,
@@ -98,35 +100,36 @@ bool limiter_open(Limiter *limiter, const Settings *settings, const char *driver
     return true;
 }
 
-void limiter_close(Limiter *limiter) {
+void limiter_close(ResourceLimiter *limiter) {
     if (limiter->home.version) {
         cgroups_sweep(&limiter->home, limiter->prefix);
     }
     arena_free(&limiter->arena);
 }
 
-static const char *cgroup_name(const Limiter *limiter, const char *sandbox_folder, Arena *arena) {
+static const char *cgroup_name(const ResourceLimiter *limiter, const char *sandbox_folder,
+                               Arena *arena) {
     return arena_printf(arena, "%s%s", limiter->prefix, basename(sandbox_folder));
 }
 
-CgroupDoors limiter_apply(const Limiter *limiter, const char *sandbox_folder, Arena *arena,
-                          ProcessSpec *spec) {
-    CgroupDoors doors = {0};
+CgroupFds limiter_apply(const ResourceLimiter *limiter, const char *sandbox_folder, Arena *arena,
+                        ProcessSpec *spec) {
+    CgroupFds fds = {0};
     Limits for_guest = limiter->limits;
     const char *name = cgroup_name(limiter, sandbox_folder, arena);
     Error err;
-    if (limiter->home.version && cgroup_make(&limiter->home, name, &for_guest, &doors, &err)) {
-        memcpy(spec->cgroups, doors.members, sizeof spec->cgroups);
-        spec->fds[GUEST_OOM_FD] = doors.oom_kills;
+    if (limiter->home.version && cgroup_make(&limiter->home, name, &for_guest, &fds, &err)) {
+        memcpy(spec->cgroups, fds.members, sizeof spec->cgroups);
+        spec->fds[GUEST_OOM_FD] = fds.oom_kills;
         for_guest.cpus = limiter->home.folders[CONTROL_CPU] ? 0 : for_guest.cpus;
     } else if (limiter->home.version) {
         log_warn("a sandbox has only its watchdog, and no cgroup: %s", err.message);
     }
     limits_add_args(&for_guest, arena, &spec->argv);
-    return doors;
+    return fds;
 }
 
-void limiter_release(const Limiter *limiter, const char *sandbox_folder) {
+void limiter_release(const ResourceLimiter *limiter, const char *sandbox_folder) {
     SCOPED(Arena) arena = {0};
     if (limiter->home.version) {
         cgroup_remove(&limiter->home, cgroup_name(limiter, sandbox_folder, &arena));

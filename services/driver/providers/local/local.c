@@ -3,12 +3,12 @@
 #include "common/io/fiber.h"
 #include "common/io/file.h"
 #include "common/io/net.h"
-#include "services/driver/providers/local/certificates.h"
+#include "services/driver/clients/guest.h"
 #include "services/driver/providers/local/jail.h"
 #include "services/driver/providers/local/layers.h"
 #include "services/driver/providers/local/limiter.h"
-#include "services/driver/providers/local/link.h"
 #include "services/driver/providers/local/seccomp.h"
+#include "services/driver/providers/provider.h"
 #include "services/driver/snapshots/snapshots.h"
 
 #include <fcntl.h>
@@ -28,25 +28,28 @@
 
 typedef struct {
     Jail jail;
-    Limiter limiter;
+    ResourceLimiter limiter;
     Snapshots snapshots;
     Layers layers;
     int64_t epoch;
     Semaphore launches;
     Semaphore saves;
     Semaphore restores;
-} Host;
+} LocalHost;
 
-struct Machine {
-    const Host *host;
+typedef struct {
+    Machine base;
+    const LocalHost *host;
     char *folder;
-    Link *link;
-    Socket *guest;  /* a pidfd */
-    Process *bwrap; /* NULL if an earlier driver started it */
-};
+    Socket *guest;  /* This is a pidfd. */
+    Process *bwrap; /* It is NULL if an earlier driver started the sandbox. */
+} LocalMachine;
 
-static void machine_free(Machine *machine) {
-    link_free(machine->link);
+static void machine_free(Machine *base) {
+    LocalMachine *machine = (LocalMachine *)base;
+    if (base->client) {
+        base->client->free(base->client);
+    }
     socket_close(machine->guest);
     if (machine->bwrap) {
         process_abandon(machine->bwrap);
@@ -57,7 +60,8 @@ static void machine_free(Machine *machine) {
 DEFINE_OWNED(Machine, machine_free)
 
 /* The kernel lets PID 1 of a namespace end only after all the rest have. */
-static void machine_stop(Machine *machine) {
+static void machine_stop(Machine *base) {
+    const LocalMachine *machine = (LocalMachine *)base;
     SCOPED(Shield) shield = fiber_shield();
     syscall(SYS_pidfd_send_signal, socket_fd(machine->guest), SIGKILL, NULL, 0);
     socket_wait_readable(machine->guest, deadline_in(STOP_MS), IGNORE_ERROR);
@@ -69,7 +73,7 @@ static void machine_stop(Machine *machine) {
 }
 
 static Machine *machine_adopt(void *state, const char *folder, Error *err) {
-    const Host *host = state;
+    const LocalHost *host = state;
     OWNED(Socket) socket = unix_connect(folder, SOCKET_NAME, err);
     if (!socket) {
         return NULL;
@@ -81,12 +85,13 @@ static Machine *machine_adopt(void *state, const char *folder, Error *err) {
         fail(err, ERR_CLOSED, "the sandbox's first process is gone");
         return NULL;
     }
-    OWNED(Machine) machine = NEW(Machine);
-    *machine = (Machine){host, mem_strdup(folder), .guest = socket_adopt(guest)};
+    LocalMachine *local = NEW(LocalMachine);
+    *local = (LocalMachine){{0}, host, mem_strdup(folder), socket_adopt(guest)};
+    OWNED(Machine) machine = &local->base;
     SCOPED(Shield) shield = fiber_shield();
-    machine->link = link_open(STEAL(socket), host->epoch, err);
-    if (!machine->link) {
-        machine_stop(machine); /* or its successor would share the workspace with it */
+    machine->client = guest_client_open(STEAL(socket), host->epoch, err);
+    if (!machine->client) {
+        machine_stop(machine); /* Otherwise its successor would share the workspace with it. */
         return NULL;
     }
     return STEAL(machine);
@@ -126,25 +131,29 @@ static Process *start_wiring(const Jail *jail, int messages, Fd *guest_end, Erro
 }
 
 /* Returns bubblewrap's process once the guest is listening. */
-static Process *launch(const Host *host, const char *folder, const char *mode, Error *err) {
+static Process *launch(const LocalHost *host, const char *folder, const char *mode, Error *err) {
     SCOPED(Arena) arena = {0};
     ProcessSpec spec;
     SCOPED(Fd) filter = seccomp_filter_open(text_equal(mode, MODE_ROOT), err);
-    Cell cell = {folder, filter < 0 ? NULL : layers_mount(&host->layers, folder, &arena, err),
-                 mode};
-    if (!cell.files || !jail_prepare(&host->jail, cell, &arena, &spec, err)) {
+    JailSpec wanted = {folder, filter < 0 ? NULL : layers_mount(&host->layers, folder, &arena, err),
+                       mode};
+    if (!wanted.files || !jail_prepare(&host->jail, wanted, &arena, &spec, err)) {
         return NULL;
     }
     SCOPED(Fd) listener = unix_listen(folder, SOCKET_NAME, err);
     int ends[2];
-    if (listener < 0 || (pipe2(ends, O_CLOEXEC) != 0 && !fail_errno(err, "cannot make a pipe"))) {
+    if (listener < 0) {
+        return NULL;
+    }
+    if (pipe2(ends, O_CLOEXEC) != 0) {
+        fail_errno(err, "cannot make a pipe");
         return NULL;
     }
     OWNED(Socket) messages = socket_adopt(ends[0]);
     spec.fds[STDOUT_FILENO] = spec.fds[STDERR_FILENO] = ends[1];
     spec.fds[GUEST_LISTEN_FD] = listener;
     spec.fds[JAIL_SECCOMP_FD] = filter;
-    SCOPED(CgroupDoors) doors = limiter_apply(&host->limiter, folder, &arena, &spec);
+    SCOPED(CgroupFds) fds = limiter_apply(&host->limiter, folder, &arena, &spec);
     Fd guest_end = -1;
     OWNED(Process) wiring = start_wiring(&host->jail, ends[1], &guest_end, err);
     spec.fds[GUEST_WIRING_FD] = guest_end;
@@ -155,12 +164,12 @@ static Process *launch(const Host *host, const char *folder, const char *mode, E
 }
 
 static Machine *machine_start(void *state, const char *folder, const char *mode, Error *err) {
-    Host *host = state;
-    OWNED(Semaphore) turn = semaphore_acquire(&host->launches, LAUNCHES_AT_ONCE, NO_DEADLINE, err);
-    OWNED(Process) bwrap = turn ? launch(host, folder, mode, err) : NULL;
+    LocalHost *host = state;
+    OWNED(Semaphore) held = semaphore_acquire(&host->launches, LAUNCHES_AT_ONCE, NO_DEADLINE, err);
+    OWNED(Process) bwrap = held ? launch(host, folder, mode, err) : NULL;
     Machine *machine = bwrap ? machine_adopt(host, folder, err) : NULL;
     if (machine) {
-        machine->bwrap = STEAL(bwrap);
+        ((LocalMachine *)machine)->bwrap = STEAL(bwrap);
     } else {
         layers_unmount(folder);
         process_free(STEAL(bwrap));
@@ -195,7 +204,7 @@ static const char *remedy(void) {
            "values seccomp=unconfined, apparmor=unconfined and systempaths=unconfined";
 }
 
-static bool probe(Host *host, const char *driver_folder, Error *err) {
+static bool probe(LocalHost *host, const char *driver_folder, Error *err) {
     SCOPED(Arena) arena = {0};
     const char *folder = path_join(&arena, driver_folder, "probe");
     OWNED(Machine) machine =
@@ -208,7 +217,7 @@ static bool probe(Host *host, const char *driver_folder, Error *err) {
     return true;
 }
 
-static bool raise_epoch(Host *host, const char *driver_folder, Error *err) {
+static bool raise_epoch(LocalHost *host, const char *driver_folder, Error *err) {
     SCOPED(Arena) arena = {0};
     SCOPED(Buf) stored = {.limit = KIB};
     const char *path = path_join(&arena, driver_folder, "epoch");
@@ -221,42 +230,44 @@ static bool raise_epoch(Host *host, const char *driver_folder, Error *err) {
 }
 
 static void host_close(void *state) {
-    Host *host = state;
+    LocalHost *host = state;
     jail_free(&host->jail);
     layers_close(&host->layers);
     limiter_close(&host->limiter);
     snapshots_close(&host->snapshots);
     free(host);
 }
-DEFINE_OWNED(Host, host_close)
+DEFINE_OWNED(LocalHost, host_close)
 
 static void *host_open(const Settings *settings, const BlobStore *blobs, const char *driver_folder,
                        Error *err) {
-    OWNED(Host) host = NEW(Host);
-    bool works = raise_epoch(host, driver_folder, err) &&
-                 jail_init(&host->jail, settings, driver_folder, err) &&
-                 limiter_open(&host->limiter, settings, driver_folder, &host->jail, err) &&
-                 probe(host, driver_folder, err) &&
-                 snapshots_open(&host->snapshots, blobs, settings, driver_folder, err) &&
-                 layers_open(&host->layers, &host->snapshots, driver_folder,
-                             text_equal(settings->sandbox_overlays, "auto"), err);
+    OWNED(LocalHost) host = NEW(LocalHost);
+    SCOPED(Fd) filter = seccomp_filter_open(false, err);
+    bool works =
+        filter >= 0 && raise_epoch(host, driver_folder, err) &&
+        jail_init(&host->jail, settings, driver_folder, err) &&
+        limiter_open(&host->limiter, settings, driver_folder, &host->jail, err) &&
+        probe(host, driver_folder, err) &&
+        snapshots_open(&host->snapshots, blobs, host->jail.account, filter, driver_folder, err) &&
+        layers_open(&host->layers, &host->snapshots, driver_folder,
+                    text_equal(settings->sandbox_overlays, "auto"), err);
     return works ? STEAL(host) : NULL;
 }
 
 static bool host_trust(void *host, const Trust *trust, Error *err) {
-    return certificates_write(trust, ((Host *)host)->jail.certificates, err);
+    return certificates_write(trust, ((LocalHost *)host)->jail.certificates, err);
 }
 
 static const char *host_limits(const void *state) {
-    return ((const Host *)state)->limiter.summary;
+    return ((const LocalHost *)state)->limiter.summary;
 }
 
 static bool files_save(void *state, Machine *machine, const char *folder, const char *parent,
                        Arena *arena, SaveResult *out, Error *err) {
-    Host *host = state;
-    OWNED(Semaphore) turn = semaphore_acquire(&host->saves, SAVES_AT_ONCE, NO_DEADLINE, err);
+    LocalHost *host = state;
+    OWNED(Semaphore) held = semaphore_acquire(&host->saves, SAVES_AT_ONCE, NO_DEADLINE, err);
     SavedFiles saved;
-    const char *files = turn ? layers_mount(&host->layers, folder, arena, err) : NULL;
+    const char *files = held ? layers_mount(&host->layers, folder, arena, err) : NULL;
     bool done = files && snapshot_save(&host->snapshots, files, parent, arena, &saved, err);
     if (!machine) {
         layers_unmount(folder);
@@ -271,17 +282,17 @@ static bool files_save(void *state, Machine *machine, const char *folder, const 
 
 static bool files_restore(void *state, const char *folder, const char *reference, bool shared,
                           Error *err) {
-    Host *host = state;
+    LocalHost *host = state;
     if (shared) {
-        return layers_furnish(&host->layers, reference, folder, err);
+        return layers_instantiate(&host->layers, reference, folder, err);
     }
-    OWNED(Semaphore) turn = semaphore_acquire(&host->restores, RESTORES_AT_ONCE, NO_DEADLINE, err);
-    return turn && snapshot_restore(&host->snapshots, reference, folder, err);
+    OWNED(Semaphore) held = semaphore_acquire(&host->restores, RESTORES_AT_ONCE, NO_DEADLINE, err);
+    return held && snapshot_restore(&host->snapshots, reference, folder, err);
 }
 
 /* The same files make the same blobs, so a save that trusts no parent writes the bad ones anew. */
 static bool files_mend(void *state, const char *folder, const char *reference, Error *err) {
-    const Snapshots *snapshots = &((Host *)state)->snapshots;
+    const Snapshots *snapshots = &((LocalHost *)state)->snapshots;
     SCOPED(Arena) arena = {0};
     return snapshot_verify(snapshots, reference, err) ||
            (error_is(err, ERR_SNAPSHOT_DAMAGED) &&
@@ -290,7 +301,7 @@ static bool files_mend(void *state, const char *folder, const char *reference, E
 }
 
 static bool files_remove(void *state, const char *folder, Error *err) {
-    const Host *host = state;
+    const LocalHost *host = state;
     SCOPED(Arena) arena = {0};
     layers_unmount(folder);
     return snapshot_remove_files(&host->snapshots, path_join(&arena, folder, "upper"), err) &&
@@ -298,38 +309,7 @@ static bool files_remove(void *state, const char *folder, Error *err) {
 }
 
 static void host_tidy(void *state) {
-    layers_tidy(&((Host *)state)->layers);
-}
-
-static bool machine_alive(const Machine *machine) {
-    return link_alive(machine->link);
-}
-
-static void machine_route(Machine *machine, MuxServe *serve, void *arg) {
-    link_route(machine->link, serve, arg);
-}
-
-static bool machine_knows(Machine *machine, const char *command_id, bool *known, Error *err) {
-    return link_knows(machine->link, command_id, known, err);
-}
-
-static bool machine_run(Machine *machine, const Command *command, Arena *arena, CommandExit *out,
-                        Error *err) {
-    return link_run(machine->link, command, arena, out, err);
-}
-
-static void machine_release(Machine *machine, const char *command_id) {
-    link_release(machine->link, command_id);
-}
-
-static bool machine_reach(Machine *machine, int64_t port, Arena *arena, PortAccess *out,
-                          Error *err) {
-    out->socket = link_stream(machine->link, &(StreamRequest){STREAM_PORT, port}, err);
-    return out->socket != NULL;
-}
-
-static Socket *machine_attach(Machine *machine, const StreamRequest *request, Error *err) {
-    return link_stream(machine->link, request, err);
+    layers_tidy(&((LocalHost *)state)->layers);
 }
 
 const Provider LOCAL_PROVIDER = {
@@ -346,13 +326,6 @@ const Provider LOCAL_PROVIDER = {
     .tidy = host_tidy,
     .start = machine_start,
     .adopt = machine_adopt,
-    .alive = machine_alive,
     .stop = machine_stop,
     .free = machine_free,
-    .route = machine_route,
-    .knows = machine_knows,
-    .run = machine_run,
-    .release = machine_release,
-    .reach = machine_reach,
-    .attach = machine_attach,
 };

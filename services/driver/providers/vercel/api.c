@@ -37,7 +37,7 @@ static const char *code_of(int status, Slice their_code) {
     }
 }
 
-static void explain(const Api *api, const HttpReply *reply, Error *err) {
+static void explain(const VercelApi *api, const HttpReply *reply, Error *err) {
     OWNED(json_t) body = json_parse_repairing(buf_slice(&reply->body), IGNORE_ERROR);
     Slice message = json_slice_at(body, "error.message");
     if (!message.len || slice_contains(message, slice_of(api->settings->vercel_token))) {
@@ -51,7 +51,7 @@ static void explain(const Api *api, const HttpReply *reply, Error *err) {
     err->retry_after_ms = http_retry_after_ms(reply);
 }
 
-json_t *api_try(const Api *api, HttpCall call, Error *err) {
+json_t *api_try(const VercelApi *api, HttpCall call, Error *err) {
     SCOPED(Arena) arena = {0};
     SCOPED(HttpReply) reply = {0};
     const Settings *settings = api->settings;
@@ -94,14 +94,15 @@ bool api_retries(int *tries, Error *err) {
            api_persists(tries, NO_DEADLINE, err);
 }
 
-json_t *api_send(const Api *api, HttpCall call, Error *err) {
+json_t *api_send(const VercelApi *api, HttpCall call, Error *err) {
     json_t *reply = NULL;
     for (int tries = 0; !(reply = api_try(api, call, err)) && api_retries(&tries, err);) {
     }
     return reply;
 }
 
-json_t *api_call(const Api *api, const char *method, const char *path, json_t *body, Error *err) {
+json_t *api_call(const VercelApi *api, const char *method, const char *path, json_t *body,
+                 Error *err) {
     SCOPED(Arena) arena = {0};
     HttpCall call = {text_equal(method, "GET") ? NULL : method, path};
     if (body) {

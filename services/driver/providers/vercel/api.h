@@ -10,7 +10,7 @@
 #pragma once
 
 #include "common/http/client.h"
-#include "proto/messages/sandbox_jobs.h"
+#include "services/driver/clients/envoy_protocol.h"
 #include "services/shared/service.h"
 
 #define ERR_RATE_LIMITED "rate_limited"
@@ -19,20 +19,29 @@
 #define API_CALL_MS (2 * MINUTE_MS)
 
 typedef struct {
+    RemoteApi remote;
     HttpClient *http;
     const Settings *settings;
-} Api;
+} VercelApi;
 
-/* Once. `call.url` is a path and perhaps a query. Returns the reply's object, or an empty one. */
-json_t *api_try(const Api *api, HttpCall call, Error *err);
+static inline const VercelApi *api_of(const RemoteMachine *machine) {
+    return (const VercelApi *)machine->api;
+}
+
+/*
+ * Tries once. `call.url` is a path and perhaps a query. Returns the reply's object, or an empty
+ * one.
+ */
+json_t *api_try(const VercelApi *api, HttpCall call, Error *err);
 /* With retries, so it must be safe to repeat. */
-json_t *api_send(const Api *api, HttpCall call, Error *err);
-/* The same, for JSON. It steals `body`, which may be NULL. */
-json_t *api_call(const Api *api, const char *method, const char *path, json_t *body, Error *err);
+json_t *api_send(const VercelApi *api, HttpCall call, Error *err);
+/* Sends JSON, with retries. It steals `body`, which may be NULL. */
+json_t *api_call(const VercelApi *api, const char *method, const char *path, json_t *body,
+                 Error *err);
 
 /* Whether a failure is worth another try, counted in `*tries`. If so, it has waited for that. */
 bool api_retries(int *tries, Error *err);
-/* The same for as many tries as fit. */
+/* Works as api_retries does, but for as many tries as fit before the deadline. */
 bool api_persists(int *tries, Deadline deadline, Error *err);
 
 /* `text`, escaped for a path or a query. */

@@ -31,24 +31,24 @@ static const struct {
 typedef struct {
     const char *reason;
     const char *message;
-} Obstacle;
+} Unsupported;
 
-static Obstacle obstacle_to(const Secret *secret) {
+static Unsupported why_unsupported(const Secret *secret) {
     if (!secret->allow_unscrubbed) {
-        return (Obstacle){"unscrubbed",
-                          "Vercel cannot scrub a secret from replies, so its placeholder is not "
-                          "swapped there; store it with allow_unscrubbed to accept that"};
+        return (Unsupported){"unscrubbed",
+                             "Vercel cannot scrub a secret from replies, so its placeholder is not "
+                             "swapped there; store it with allow_unscrubbed to accept that"};
     }
     if (!secret_has_place(secret, PLACE_HEADER) ||
         slice_contains(slice_trim(secret->value), S("\n"))) {
-        return (Obstacle){"place", "on Vercel, a secret can be put only in a header"};
+        return (Unsupported){"place", "on Vercel, a secret can be put only in a header"};
     }
     EACH (pattern, secret->hosts) {
         if (!strchr(*pattern, ':')) {
-            return (Obstacle){0};
+            return (Unsupported){0};
         }
     }
-    return (Obstacle){"host", "on Vercel, a secret can be used only on port 443"};
+    return (Unsupported){"host", "on Vercel, a secret can be used only on port 443"};
 }
 
 static json_t *header_value(size_t form, Slice token) {
@@ -60,7 +60,7 @@ static json_t *header_value(size_t form, Slice token) {
     return json_text(buf_slice(FORMS[form].basic ? &basic : &text));
 }
 
-/* NULL if any path will do. */
+/* Returns NULL if any path will do. */
 static json_t *path_matchers(const Secret *secret) {
     json_t *matchers = secret->paths.count ? json_array() : NULL;
     EACH (prefix, secret->paths) {
@@ -99,7 +99,8 @@ static void add_rules(json_t *rules, const Secret *secret) {
 static void allow_domain(json_t *allow, const char *domain, const Keyring *keyring) {
     json_t *rules = json_array();
     EACH (secret, keyring->secrets) {
-        if (secret_is_bound(secret, (Address){domain, HTTPS_PORT}) && !obstacle_to(secret).reason) {
+        if (secret_is_bound(secret, (Address){domain, HTTPS_PORT}) &&
+            !why_unsupported(secret).reason) {
             add_rules(rules, secret);
         }
     }
@@ -107,9 +108,9 @@ static void allow_domain(json_t *allow, const char *domain, const Keyring *keyri
 }
 
 /* It holds the secrets' values. Pure. */
-static json_t *firewall_rules(const Gate *gate) {
-    const Keyring *keyring = gate->keyring;
-    NetworkPolicy policy = gate_policy(gate);
+static json_t *firewall_rules(const Egress *egress) {
+    const Keyring *keyring = egress->keyring;
+    NetworkPolicy policy = egress_policy(egress);
     bool public = network_policy_is_open(&policy);
     SCOPED(Arena) arena = {0};
     OWNED(json_t) allow = json_object();
@@ -117,7 +118,8 @@ static json_t *firewall_rules(const Gate *gate) {
     EACH (secret, keyring->secrets) {
         EACH (host, secret->hosts) {
             if (secret_is_bound(secret, (Address){*host, HTTPS_PORT}) &&
-                !obstacle_to(secret).reason && gate_allows(gate, (Address){*host, HTTPS_PORT})) {
+                !why_unsupported(secret).reason &&
+                egress_allows(egress, (Address){*host, HTTPS_PORT})) {
                 allow_domain(allow, *host, keyring);
             }
         }
@@ -142,31 +144,33 @@ static json_t *firewall_rules(const Gate *gate) {
                      json_array_size(subnets) ? json_pack("{sO}", "allow", subnets) : NULL);
 }
 
-static void tell_of_obstacles(Gate *gate) {
-    OWNED(Keyring) keyring = keyring_share(gate->keyring);
+static void report_unsupported(Egress *egress) {
+    OWNED(Keyring) keyring = keyring_share(egress->keyring);
     EACH (secret, keyring->secrets) {
-        Obstacle obstacle = secret_is_brokered(secret) ? obstacle_to(secret) : (Obstacle){0};
-        if (obstacle.reason) {
-            gate_note(gate,
-                      (Decision){EVENT_SECRET_WITHHELD, .secret = secret->name,
-                                 .reason = obstacle.reason, .message = obstacle.message},
-                      IGNORE_ERROR);
+        Unsupported unsupported =
+            secret_is_brokered(secret) ? why_unsupported(secret) : (Unsupported){0};
+        if (unsupported.reason) {
+            egress_note(egress,
+                        (Decision){EVENT_SECRET_WITHHELD, .secret = secret->name,
+                                   .reason = unsupported.reason, .message = unsupported.message},
+                        IGNORE_ERROR);
         }
     }
 }
 
-bool vercel_confine(Machine *machine, Gate *gate, Error *err) {
+bool vercel_set_firewall(const VercelApi *api, const char *session, bool *offline, Egress *egress,
+                         Error *err) {
     SCOPED(Arena) arena = {0};
-    OWNED(json_t) rules = firewall_rules(gate);
-    if (!machine->walled || !text_equal(json_text_at(rules, "mode"), "deny-all")) {
-        machine->walled = false;
-        const char *path = api_session_path(&arena, machine->session, "/network-policy");
-        OWNED(json_t) reply = api_call(machine->api, "POST", path, STEAL(rules), err);
+    OWNED(json_t) rules = firewall_rules(egress);
+    if (!*offline || !text_equal(json_text_at(rules, "mode"), "deny-all")) {
+        *offline = false;
+        const char *path = api_session_path(&arena, session, "/network-policy");
+        OWNED(json_t) reply = api_call(api, "POST", path, STEAL(rules), err);
         /* If it has stopped, the next command finds that out. */
         if (!reply && !error_is(err, ERR_CLOSED) && !error_is(err, ERR_NOT_FOUND)) {
             return error_wrap(err, "cannot set the sandbox's network policy");
         }
     }
-    tell_of_obstacles(gate);
+    report_unsupported(egress);
     return true;
 }

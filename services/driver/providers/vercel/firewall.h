@@ -1,8 +1,12 @@
 /* A session's network policy and brokered secrets, as Vercel's network policy. */
 #pragma once
 
-#include "services/driver/broker/gate.h"
-#include "services/driver/providers/vercel/machine.h"
+#include "services/driver/broker/egress.h"
+#include "services/driver/providers/vercel/api.h"
 
-/* As in Provider. Each secret that cannot be used there becomes an event that says why. */
-bool vercel_confine(Machine *machine, Gate *gate, Error *err);
+/*
+ * `*offline` says that the session is known to have no network. Each secret that cannot be used
+ * there becomes an event that says why.
+ */
+bool vercel_set_firewall(const VercelApi *api, const char *session, bool *offline, Egress *egress,
+                         Error *err);

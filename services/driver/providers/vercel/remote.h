@@ -1,40 +1,16 @@
-/* One program that the API runs in a session, followed as NDJSON through breaks in the stream. */
+/* Vercel's programs and files, for the envoy's client. A RemoteMachine's id is Vercel's session. */
 #pragma once
 
-#include "common/io/fiber.h"
 #include "services/driver/providers/vercel/api.h"
 
-typedef struct Remote Remote;
-struct Remote {
-    const Api *api;
-    const char *session;
-    json_t *request; /* owned: the body that starts it, which must be safe to run twice */
-    /* These may be NULL, and must not wait. After a break, lines may come again or be missed. */
-    void (*on_line)(Remote *remote, Slice line);
-    void (*on_named)(Remote *remote);
-    void *arg;
+/* The API's limit is not published, so larger inputs go in parts. */
+#define UPLOAD_MAX_BYTES (4 * MIB)
 
-    Buf id; /* Vercel's; set it to attach to a program in place of starting one */
-    bool may_have_run;
-    bool exited;
-    int64_t exit_code;
-    Buf complaint; /* the start of its standard error */
-
-    Buf record; /* the unfinished line of NDJSON */
-    Buf line;   /* and that of its standard output */
-};
-
-void remote_free(Remote *remote);
-DEFINE_SCOPED(Remote, remote_free)
-
-json_t *remote_request(const char *program, Strings args, bool sudo);
-
-/*
- * Waits for it to exit. Once it may have run, no outage ends that before the deadline. Fails with
- * ERR_CLOSED if the session has stopped.
- */
-bool remote_follow(Remote *remote, Deadline deadline, Error *err);
-/* True if it exited with 0. Otherwise fails with ERR_VERCEL, quoting its standard error. */
-bool remote_check(const Remote *remote, Error *err);
-/* The path of one of its routes. */
-const char *remote_path(const Remote *remote, const char *rest, Arena *arena);
+/* These are the members of a RemoteApi. */
+bool vercel_follow(RemoteProgram *program, Deadline deadline, Error *err);
+bool vercel_send_input(const RemoteProgram *program, Slice bytes, int64_t offset, bool last,
+                       Error *err);
+bool vercel_upload(const RemoteMachine *machine, const char *folder, const char *name,
+                   Slice content, mode_t mode, Error *err);
+bool vercel_download(const RemoteMachine *machine, const char *path, int fd, int64_t max_bytes,
+                     Error *err);
