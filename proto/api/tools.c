@@ -97,8 +97,10 @@ static bool check(const ToolParam *param, const json_t *value, Error *err) {
         return !param->required || fail(err, ERR_INVALID, "is required");
     }
     if (param->type == PARAM_COUNT) {
-        return (json_is_integer(value) && json_integer_value(value) >= 0) ||
-               fail(err, ERR_INVALID, "must be a whole number, not negative");
+        if (!json_is_integer(value) || json_integer_value(value) < 0) {
+            return fail(err, ERR_INVALID, "must be a whole number, not negative");
+        }
+        return true;
     }
     if (param->type == PARAM_FLAG) {
         return json_is_boolean(value) || fail(err, ERR_INVALID, "must be true or false");

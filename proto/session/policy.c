@@ -45,8 +45,10 @@ static bool is_given(const json_t *object, const char *field) {
 
 static bool read_flag(const json_t *object, const char *field, bool *out, Error *err) {
     *out = json_is_true(json_at(object, field));
-    return !is_given(object, field) || json_is_boolean(json_at(object, field)) ||
-           fail(err, ERR_INVALID, "%s must be true or false", field);
+    if (is_given(object, field) && !json_is_boolean(json_at(object, field))) {
+        return fail(err, ERR_INVALID, "%s must be true or false", field);
+    }
+    return true;
 }
 
 static bool read_action(const json_t *object, const char *field, const char **out, Error *err) {

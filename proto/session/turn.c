@@ -91,8 +91,10 @@ static bool refuse_unknown(json_t *rest, const char *members, Error *err) {
 bool budget_parse(const json_t *json, Budget *out, Error *err) {
     OWNED(json_t) rest = json_deep_copy(json);
     *out = (Budget){0};
-    return (json_is_object(rest) || fail(err, ERR_INVALID, "must be an object")) &&
-           take_count(rest, "steps", 1, 100000, &out->steps, err) &&
+    if (!json_is_object(rest)) {
+        return fail(err, ERR_INVALID, "must be an object");
+    }
+    return take_count(rest, "steps", 1, 100000, &out->steps, err) &&
            take_count(rest, "tokens", 1, INT64_C(1) << 50, &out->tokens, err) &&
            take_count(rest, "seconds", 1, 7 * DAY_MS / SECOND_MS, &out->seconds, err) &&
            take_count(rest, "repeats", 2, 100000, &out->repeats, err) &&

@@ -4,17 +4,15 @@
 #include "proto/messages/placement_jobs.h"
 #include "proto/messages/queries.h"
 #include "proto/messages/tasks.h"
-#include "services/scheduler/audit/admin_log.h"
-#include "services/scheduler/audit/deletion.h"
+#include "services/scheduler/engine/engine.h"
+#include "services/scheduler/flow/workflows.h"
 #include "services/scheduler/models/compaction/compact.h"
 #include "services/scheduler/models/transcription.h"
-#include "services/scheduler/operators/control.h"
 #include "services/scheduler/outbound/callback.h"
 #include "services/scheduler/outbound/mcp.h"
 #include "services/scheduler/placement/placer.h"
-#include "services/scheduler/placement/templates.h"
-#include "services/scheduler/placement/upkeep.h"
-#include "services/scheduler/workflows/workflows.h"
+#include "services/scheduler/store/templates.h"
+#include "services/scheduler/upkeep/upkeep.h"
 #include "services/shared/secrets/keys.h"
 
 #define DATABASE_CONNECTIONS 4
@@ -92,16 +90,16 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
         .keys = keys,
         .policy = {settings->snapshot_days * DAY_MS, settings->outage_wait_s * SECOND_MS},
         .owner_grace_ms = settings->driver_grace_s * SECOND_MS,
+        .retention_days = settings->retention_days,
         .other_streams = STRINGS(CONTROL_STREAM, INVENTORY_STREAM),
     };
     Engine *engine = engine_start(&spec);
     spec.database = database;
-    FiberGroup chores = {0};
-    control_start(&chores, &spec);
-    upkeep_start(&chores, &spec);
-    group_spawn(&chores, admin_log_keep, &spec);
-    group_spawn(&chores, deletions_keep, &(Deleter){&spec, settings->retention_days});
-    group_spawn(&chores, placer_run, &placer);
+    FiberGroup upkeep = {0};
+    operator_commands_start(&upkeep, &spec);
+    sandbox_upkeep_start(&upkeep, &spec);
+    deletions_start(&upkeep, &spec);
+    group_spawn(&upkeep, placer_run, &placer);
     Queries queries = {queue, name, QUERIES, COUNT_OF(QUERIES) - !*transcription_model(settings),
                        &caller};
     Worker *worker =
@@ -116,7 +114,7 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
     /* The engine stops first, since it would start more jobs for the worker to drain. */
     engine_stop(engine);
     worker_stop(worker);
-    group_stop(&chores);
+    group_stop(&upkeep);
     model_caller_close(&caller);
     return true;
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "services/scheduler/engine/pure/workflow.h"
+#include "services/scheduler/flow/workflow.h"
 
 typedef struct {
     const char *model; /* These three are of the request that was cached. */

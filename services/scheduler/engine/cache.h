@@ -6,7 +6,7 @@
 
 #include "common/base/list.h"
 #include "common/base/map.h"
-#include "services/scheduler/engine/pure/transition.h"
+#include "services/scheduler/transition/transition.h"
 
 /* A zeroed cache is empty. */
 typedef struct {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/io/fault.h"
-#include "services/scheduler/engine/pure/transition.h"
+#include "services/scheduler/transition/transition.h"
 
 static inline void pass_fault_points(const char *point, const Transition *t) {
 #ifdef OUTBOARD_FAULT_POINTS

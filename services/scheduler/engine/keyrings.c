@@ -8,12 +8,16 @@
 
 bool keyring_keys_parse(KeyringKeys *keys, Settings *settings, Error *err) {
     Arena *arena = &settings->arena;
-    return keys_parse("ENCRYPTION_KEY", settings->encryption_key, arena, &keys->vault, err) &&
-           keys_parse("OUTBOARD_DRIVER_KEY", settings->driver_key, arena, &keys->drivers, err) &&
-           keys_parse("OUTBOARD_GITHUB_KEY", settings->github_key, arena, &keys->github, err) &&
-           (keys->vault.count ||
-            fail(err, ERR_MISCONFIGURED,
-                 "ENCRYPTION_KEY is not set; make one with `openssl rand -hex 32`"));
+    if (!keys_parse("ENCRYPTION_KEY", settings->encryption_key, arena, &keys->vault, err) ||
+        !keys_parse("OUTBOARD_DRIVER_KEY", settings->driver_key, arena, &keys->drivers, err) ||
+        !keys_parse("OUTBOARD_GITHUB_KEY", settings->github_key, arena, &keys->github, err)) {
+        return false;
+    }
+    if (!keys->vault.count) {
+        return fail(err, ERR_MISCONFIGURED,
+                    "ENCRYPTION_KEY is not set; make one with `openssl rand -hex 32`");
+    }
+    return true;
 }
 
 bool keyrings_fetch(const KeyringKeys *keys, PgPool *database, SessionRecords records, Arena *arena,

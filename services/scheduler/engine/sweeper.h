@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "services/scheduler/engine/engine.h"
+#include "services/scheduler/engine/spec.h"
 
 typedef struct Sweeper Sweeper;
 

@@ -4,7 +4,7 @@
 #include "common/metrics/metrics.h"
 #include "proto/messages/live.h"
 #include "services/scheduler/models/exchange.h"
-#include "services/scheduler/models/redact.h"
+#include "services/scheduler/models/messages.h"
 #include "services/scheduler/models/scripted/scripted.h"
 
 #include <inttypes.h>

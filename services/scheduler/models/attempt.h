@@ -1,8 +1,26 @@
 /* One request to one model on a job's behalf: written, shown to watchers, and put on the bill. */
 #pragma once
 
-#include "services/scheduler/models/caller.h"
+#include "common/http/client.h"
+#include "common/queue/worker.h"
+#include "services/scheduler/models/discovery.h"
+#include "services/scheduler/models/hosts/host.h"
+#include "services/scheduler/models/transcripts.h"
 #include "services/scheduler/store/payer.h"
+#include "services/shared/service.h"
+
+/* The `service` of a model job. */
+typedef struct {
+    const Settings *settings;
+    Keys keys;
+    PgPool *database;
+    Queue *queue;
+    HttpClient *http;
+    TranscriptCache transcripts;
+    const BlobStore *blobs; /* NULL if there is none */
+    Discoveries discoveries;
+    CredentialCache credentials;
+} ModelCaller;
 
 /* What all the attempts at a ModelRequest have in common. */
 typedef struct {

@@ -1,25 +1,7 @@
 /* The worker's side of a model call. */
 #pragma once
 
-#include "common/http/client.h"
-#include "common/queue/worker.h"
-#include "services/scheduler/models/discovery.h"
-#include "services/scheduler/models/hosts/host.h"
-#include "services/scheduler/models/transcripts.h"
-#include "services/shared/service.h"
-
-/* The `service` of a model job. */
-typedef struct {
-    const Settings *settings;
-    Keys keys;
-    PgPool *database;
-    Queue *queue;
-    HttpClient *http;
-    TranscriptCache transcripts;
-    const BlobStore *blobs; /* NULL if there is none */
-    Discoveries discoveries;
-    CredentialCache credentials;
-} ModelCaller;
+#include "services/scheduler/models/attempt.h"
 
 /* Call it once its worker has stopped. */
 void model_caller_close(ModelCaller *caller);

@@ -31,9 +31,11 @@ static bool try_model(HttpClient *http, const Model *model, Error *err) {
     if (!exchange_run(http, &credentials, model, &body, COMMAND_MS, &reply, err) && !reply.bytes) {
         return false;
     }
-    return reply.bytes || reply.complete ||
-           fail(err, ERR_MODEL, "%s sent no reply; check %s", model->name,
-                model->endpoint.url_variable);
+    if (!reply.bytes && !reply.complete) {
+        return fail(err, ERR_MODEL, "%s sent no reply; check %s", model->name,
+                    model->endpoint.url_variable);
+    }
+    return true;
 }
 
 static const char *describe(const Model *model, bool window_known, Arena *arena) {

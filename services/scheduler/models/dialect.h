@@ -1,8 +1,8 @@
 /* A model API. Adding one is a folder here and a row in EACH_DIALECT. Dialects do no I/O. */
 #pragma once
 
+#include "services/scheduler/models/endpoint.h"
 #include "services/scheduler/models/reply.h"
-#include "services/shared/settings.h"
 
 #define CACHE_BREAKPOINT ",\"cache_control\":{\"type\":\"ephemeral\"}"
 
@@ -51,22 +51,7 @@ void request_add_cache_key(json_t *fields, const Transcript *transcript,
 /* Writes `fields`, which it steals, with the patches and the tools, and leaves the object open. */
 void request_open(Buf *out, json_t *fields, const RequestOptions *options);
 
-typedef struct {
-    const char *base_url;
-    const char *key;          /* may be empty, for a server of one's own */
-    const char *url_variable; /* where those two are set, for errors to name */
-    const char *key_variable;
-    bool needs_key;
-    const char *chat_url;
-    const char *models_url; /* NULL if it has no list */
-    Strings headers;
-    Slice body; /* A JSON object of the fields that it wants added to requests, or removed. */
-    /* If it is a cloud's, which gives each request its URL and credentials by these settings. */
-    const struct Host *host;
-    const Settings *settings;
-} Endpoint;
-
-typedef struct {
+struct Dialect {
     const char *name; /* what a model's name starts with */
     const char *default_model;
     bool transcribes; /* at /audio/transcriptions */
@@ -83,7 +68,4 @@ typedef struct {
     void (*write_request)(Buf *out, const Transcript *transcript, const RequestOptions *options);
     /* Takes the data of one event of the streamed reply. */
     bool (*take_event)(ReplyDraft *reply, Slice data, Error *err);
-} Dialect;
-
-#define DECLARE_DIALECT(name, dialect) extern const Dialect dialect;
-EACH_DIALECT(DECLARE_DIALECT)
+};

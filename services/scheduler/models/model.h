@@ -5,15 +5,6 @@
 
 #define ERR_WINDOW_TOO_SMALL "window_too_small"
 
-typedef struct {
-    const char *name; /* ENDPOINT/ID */
-    const char *id;
-    const Dialect *dialect;
-    Endpoint endpoint;
-    ModelProfile profile;
-    bool chose_responses; /* Its name says Chat Completions, but it needs the newer API. */
-} Model;
-
 /*
  * Gives what the settings and the catalog say. An empty `name` means OUTBOARD_MODEL, or else the
  * default of the first provider with a key.

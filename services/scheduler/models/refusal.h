@@ -2,8 +2,9 @@
 #pragma once
 
 #include "common/http/client.h"
-#include "services/scheduler/models/model.h"
+#include "services/scheduler/models/endpoint.h"
 
+#define ERR_MODEL "model_error"
 #define ERR_MODEL_AUTH "model_auth"
 #define ERR_MODEL_NOT_FOUND "model_not_found"
 

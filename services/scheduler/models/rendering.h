@@ -9,8 +9,8 @@
 #pragma once
 
 #include "common/base/map.h"
+#include "services/scheduler/models/messages.h"
 #include "services/scheduler/models/model.h"
-#include "services/scheduler/models/tokens.h"
 
 /* What is left out of all the messages, because the provider has just refused it. */
 typedef struct {

@@ -1,7 +1,6 @@
 #include "services/scheduler/models/reply.h"
 
 #include "common/base/slice.h"
-#include "services/scheduler/models/refusal.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -4,6 +4,7 @@
 #include "common/base/buf.h"
 #include "common/base/json.h"
 #include "proto/messages/model_jobs.h"
+#include "services/scheduler/models/refusal.h"
 
 /* Servers that count in UTF-16 may end one delta, and begin the next, inside a character. */
 
@@ -18,8 +19,6 @@ typedef struct {
 
 #define REPLY_MAX_BYTES (8 * MIB)
 #define REPLY_BLOCKS_MAX 256
-
-#define ERR_MODEL "model_error"
 
 typedef struct {
     const char *type;

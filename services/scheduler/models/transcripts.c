@@ -1,6 +1,6 @@
 #include "services/scheduler/models/transcripts.h"
 
-#include "services/scheduler/models/redact.h"
+#include "services/scheduler/models/messages.h"
 #include "services/scheduler/store/messages.h"
 
 #include <inttypes.h>

@@ -3,37 +3,29 @@
 #include "common/base/clock.h"
 #include "common/crypto/encoding.h"
 #include "proto/messages/tasks.h"
+#include "services/scheduler/store/runs.h"
 
 #include <inttypes.h>
 
 #define CALL_MS (20 * SECOND_MS)
 #define GONE 410
 
-static const char ENDED_RUN[] = "SELECT created_by, session_id, workflow, status, result, "
-                                "error_code, error_message, finished_at"
-                                " FROM runs WHERE id = $1 AND finished_at IS NOT NULL";
-
-/* From the rest of the row. */
-static Slice payload(const char *run, PgRow row, Arena *arena) {
-    const char *session = pg_next_text(&row);
-    const char *kind = pg_next_text(&row);
-    const char *status = pg_next_text(&row);
-    json_t *result = json_parse(pg_next_bytes(&row), IGNORE_ERROR);
-    const char *code = pg_next_text(&row);
-    Slice message = pg_next_bytes(&row);
-    bool failed = !text_equal(status, "succeeded");
+static Slice payload(const char *id, const RunRow *run, Arena *arena) {
+    json_t *result = json_parse(run->result, IGNORE_ERROR);
+    bool failed = !text_equal(run->status, "succeeded");
     JsonMember data[] = {
-        {"run_id", json_string(run)},
-        {"session_id", json_string(session)},
-        {"kind", json_string(kind)},
-        {"status", json_string(status)},
+        {"run_id", json_string(id)},
+        {"session_id", json_string(run->session)},
+        {"kind", json_string(run->workflow)},
+        {"status", json_string(run->status)},
         {"outcome", json_text_or_null(failed ? OUTCOME_FAILED : json_text_at(result, "outcome"))},
         {"result", result ? result : json_null()},
-        {"error",
-         failed ? json_pack("{ss so}", "code", code, "message", json_text(message)) : json_null()},
+        {"error", failed ? json_pack("{ss so}", "code", run->failure.code, "message",
+                                     json_text(slice_of(run->failure.message)))
+                         : json_null()},
     };
     OWNED(json_t) body = json_pack("{ss so so}", "type", "run.finished", "timestamp",
-                                   json_time(pg_next_time(&row)), "data", JSON_FROM(data));
+                                   json_time(run->finished_ms), "data", JSON_FROM(data));
     return json_dump_in(arena, body);
 }
 
@@ -66,22 +58,22 @@ bool callback_send(Job *job, const void *job_request, void *job_result, Error *e
     const Callback *request = job_request;
     CallbackResult *result = job_result;
     Arena *arena = &job->arena;
-    OWNED(PGresult) found =
-        pg_query(outbound->database, ENDED_RUN, PG_PARAMS(pg_text(request->run)), err);
-    if (PQntuples(found) == 0) {
-        *result = (CallbackResult){.fault = "the run has been requeued", .hopeless = true};
-        return found != NULL;
+    RunRow run;
+    if (!run_load(outbound->database, request->run, arena, &run, err)) {
+        return false;
     }
-    PgRow row = {found};
-    const char *user = pg_next_text(&row);
+    if (!run.finished_ms) {
+        *result = (CallbackResult){.fault = "the run has been requeued", .hopeless = true};
+        return true;
+    }
     const char *id = id_make(arena, "msg", sha256(slice_of(job->envelope.run)));
     HttpCall call = {"POST",
                      request->url,
-                     .body = payload(request->run, row, arena),
+                     .body = payload(request->run, &run, arena),
                      .timeout_ms = CALL_MS,
                      .sink = discard,
                      .guard = outbound->guard};
-    call.headers = headers_for(outbound->keys, user, id, call.body, arena);
+    call.headers = headers_for(outbound->keys, run.created_by, id, call.body, arena);
     SCOPED(HttpReply) reply = {0};
     if (!http_call(outbound->http, &call, &reply, err)) {
         *result = (CallbackResult){.fault = arena_text(arena, slice_of(err->message)),

@@ -3,25 +3,23 @@
 #include "common/io/fiber.h"
 #include "services/scheduler/outbound/mcp.h"
 #include "services/scheduler/outbound/mcp_link.h"
+#include "services/scheduler/store/runs.h"
 #include "services/shared/mcp/tools.h"
 #include "services/shared/picture.h"
 
 #define UNKNOWN_OUTCOME "It may have had effects, and it was not sent again"
 
-static const char WAS_SENT[] =
-    "SELECT FROM mcp_calls WHERE session_id = $1 AND run_id = $2 AND step = $3";
-static const char CLAIM[] =
-    "INSERT INTO mcp_calls VALUES ($1, $2, $3) ON CONFLICT DO NOTHING RETURNING 1";
-
-/* Fails as ERR_INTERRUPTED unless the statement gives that many rows. */
-static bool check_intent(const Job *job, const char *sql, int rows, Error *err) {
-    const Envelope *step = &job->envelope;
-    OWNED(PGresult) result =
-        pg_query(((const Outbound *)job->service)->database, sql,
-                 PG_PARAMS(pg_text(step->session), pg_text(step->run), pg_int(step->step)), err);
-    return result && (PQntuples(result) == rows ||
-                      fail(err, ERR_INTERRUPTED,
-                           "interrupted: Outboard lost track of this call. " UNKNOWN_OUTCOME));
+/* Fails as ERR_INTERRUPTED if an earlier attempt may have sent the call. */
+static bool check_unsent(const Job *job, __typeof__(mcp_call_claim) *ask, Error *err) {
+    bool sent = false;
+    if (!ask(((const Outbound *)job->service)->database, &job->envelope, &sent, err)) {
+        return false;
+    }
+    if (sent) {
+        return fail(err, ERR_INTERRUPTED,
+                    "interrupted: Outboard lost track of this call. " UNKNOWN_OUTCOME);
+    }
+    return true;
 }
 
 /* Failures that the model is to hear of are ERR_MCP. */
@@ -84,7 +82,8 @@ static bool send_call(McpLink *link, const McpRequest *request, ToolResult *resu
     OWNED(json_t) arguments = json_parse(request->arguments, err);
     const json_t *tool = arguments ? find_tool(link, request, err) : NULL;
     FAULT_POINT("before-effect", job->envelope.kind);
-    if (!tool || !job_confirm(job, &(Deadline){0}, err) || !check_intent(job, CLAIM, 1, err)) {
+    if (!tool || !job_confirm(job, &(Deadline){0}, err) ||
+        !check_unsent(job, mcp_call_claim, err)) {
         return false;
     }
     OWNED(json_t) answer = mcp_call_tool(&link->client, tool, arguments, err);
@@ -108,7 +107,7 @@ bool mcp_call(Job *job, const void *job_request, void *result, Error *err) {
     const char *name = arena_text(&job->arena, mcp_server_in(request->tool));
     OWNED(Keyring) keyring = mcp_job_keyring(job, err);
     McpServers servers;
-    if (!keyring || !check_intent(job, WAS_SENT, 0, err) ||
+    if (!keyring || !check_unsent(job, mcp_call_look_up, err) ||
         !mcp_servers_select(outbound->database, outbound->keys, name, &job->arena, &servers, err)) {
         return false;
     }

@@ -4,9 +4,10 @@
 #include "common/queue/queue.h"
 #include "proto/messages/placement_jobs.h"
 #include "proto/messages/sandbox_jobs.h"
-#include "services/scheduler/placement/nudge.h"
+#include "services/scheduler/flow/workflows.h"
 #include "services/scheduler/placement/plan.h"
-#include "services/scheduler/workflows/workflows.h"
+#include "services/scheduler/store/reservations.h"
+#include "services/scheduler/store/system_runs.h"
 
 #define ROUND_EVERY_MS SECOND_MS
 #define ROUND_WHILE_WAITING_MS 50
@@ -19,37 +20,6 @@ typedef struct {
     bool outage; /* The refusal is only for now. */
     Cond answered;
 } PlaceWaiter;
-
-static const char RESERVATIONS[] = "SELECT round, (SELECT string_agg(name, ' ') FROM switches),"
-                                   "  EXISTS (SELECT FROM snapshots WHERE kind IN ('" SNAPSHOT_IMAGE
-                                   "', '" SNAPSHOT_PREBUILD "')),"
-                                   "  session_id, owner, version, driver, body"
-                                   " FROM placement, berths";
-
-/* A row that the engine is writing is left for the next round, so neither waits for the other. */
-static const char GRANT[] =
-    "WITH turn AS (UPDATE placement SET round = round + 1 WHERE round = $1 RETURNING 1),"
-    " free AS (SELECT session_id, n.driver FROM berths b"
-    "   JOIN unnest($2, $3, $4) AS n (session_id, asked_at, driver) USING (session_id, asked_at)"
-    "   WHERE b.driver IS NULL AND EXISTS (SELECT FROM turn) FOR UPDATE OF b SKIP LOCKED)"
-    " UPDATE berths b SET driver = free.driver FROM free WHERE b.session_id = free.session_id"
-    " RETURNING b.session_id, b.asked_at, b.driver";
-
-static void read_placements(PlacementPlan *plan, const PGresult *reservations) {
-    for (int i = 0; i < PQntuples(reservations); i++) {
-        PgRow row = {reservations, i, 3};
-        Placement placement = {.session = pg_next_text(&row)};
-        placement.owner = pg_next_text(&row);
-        placement.version = pg_next_int(&row);
-        placement.driver = pg_next_text(&row);
-        const Reservation *reservation =
-            wire_decode(plan->arena, &WIRE_RESERVATION, pg_next_bytes(&row), IGNORE_ERROR);
-        if (reservation) {
-            placement.reservation = *reservation;
-            *ARRAY_PUSH(plan->arena, &plan->placements) = placement;
-        }
-    }
-}
 
 static void read_drivers(PlacementPlan *plan, json_t *roster, Slice switches) {
     const char *name = NULL;
@@ -92,77 +62,75 @@ static void admit(PlaceWaiter *waiter, const PlacementPlan *plan, const char *dr
 }
 
 static bool commit_grants(Placer *placer, const PlacementPlan *plan, int64_t round, Error *err) {
-    SCOPED(PgArray) sessions = {PG_TEXT};
-    SCOPED(PgArray) asked = {PG_TIME};
-    SCOPED(PgArray) drivers = {PG_TEXT};
+    ReservationRows grants = {0};
     EACH (placement, plan->placements) {
+        PlaceWaiter *waiter =
+            waiter_of(placer, placement->session, placement->reservation.asked_ms);
         if (placement->decision == DECISION_GRANT) {
-            pg_array_add(&sessions, pg_text(placement->session));
-            pg_array_add(&asked, pg_time(placement->reservation.asked_ms));
-            pg_array_add(&drivers, pg_text(placement->driver));
+            *ARRAY_PUSH(plan->arena, &grants) = (ReservationRow){
+                placement->session, .driver = placement->driver, placement->reservation};
         } else if (placement->decision == DECISION_REFUSE ||
                    placement->decision == DECISION_DEFER) {
-            refuse(waiter_of(placer, placement->session, placement->reservation.asked_ms),
-                   placement->why, placement->decision == DECISION_DEFER);
+            refuse(waiter, placement->why, placement->decision == DECISION_DEFER);
         } else if (*placement->driver) {
-            admit(waiter_of(placer, placement->session, placement->reservation.asked_ms), plan,
-                  placement->driver);
+            admit(waiter, plan, placement->driver);
         }
     }
-    if (sessions.count == 0) {
+    if (grants.count == 0) {
         return true;
     }
-    OWNED(PGresult) granted = pg_query(
-        placer->database, GRANT,
-        PG_PARAMS(pg_int(round), pg_array(&sessions), pg_array(&asked), pg_array(&drivers)), err);
-    for (int i = 0; i < PQntuples(granted); i++) {
-        PgRow row = {granted, i};
-        const char *session = pg_next_text(&row);
-        int64_t asked_ms = pg_next_time(&row);
-        admit(waiter_of(placer, session, asked_ms), plan, pg_next_text(&row));
+    if (!reservations_grant(placer->database, round, &grants, err)) {
+        return false;
     }
-    placer->asked |= granted && PQntuples(granted) == 0; /* another placer came first */
-    return granted != NULL;
+    EACH (grant, grants) {
+        admit(waiter_of(placer, grant->session, grant->reservation.asked_ms), plan, grant->driver);
+    }
+    placer->asked |= grants.count == 0; /* Another placer came first. */
+    return true;
 }
 
-static bool send_nudges(Placer *placer, const PlacementPlan *plan, Error *err) {
-    Nudges nudges = {0};
+static bool start_system_runs(Placer *placer, const PlacementPlan *plan, Error *err) {
+    SystemRuns system_runs = {0};
     EACH (placement, plan->placements) {
         if (placement->decision == DECISION_SAVE) {
-            nudge_add(plan->arena, &nudges, placement->session, placement->version,
-                      &AUTOSAVE_WORKFLOW, &(CheckpointInput){0});
+            system_run_add(plan->arena, &system_runs, placement->session, placement->version,
+                           &AUTOSAVE_WORKFLOW, &(CheckpointInput){0});
         } else if (placement->decision == DECISION_SLEEP) {
             int64_t quiet_ms = text_equal(placement->why, REASON_IDLE)
                                    ? plan->idle_ms
                                    : min_int(IN_USE_MS, plan->idle_ms);
             SleepInput input = {placement->why, !placement->urgent, placement->reservation.used_ms,
                                 placement->urgent ? 0 : quiet_ms};
-            nudge_add(plan->arena, &nudges, placement->session, placement->version, &SLEEP_WORKFLOW,
-                      &input);
+            system_run_add(plan->arena, &system_runs, placement->session, placement->version,
+                           &SLEEP_WORKFLOW, &input);
         }
     }
-    return nudges_send(placer->database, placer->queue, nudges, err);
+    return system_runs_queue(placer->database, placer->queue, system_runs, err);
 }
 
 static bool run_round(Placer *placer, Error *err) {
-    OWNED(PGresult) reservations = pg_query(placer->database, RESERVATIONS, PG_NO_PARAMS, err);
-    if (PQntuples(reservations) == 0) {
-        return reservations != NULL;
+    SCOPED(Arena) arena = {0};
+    PlacementRound round;
+    if (!reservations_load(placer->database, &arena, &round, err)) {
+        return false;
+    }
+    if (round.rows.count == 0) {
+        return true;
     }
     OWNED(json_t) roster = roster_read(placer->queue, err);
     if (!roster) {
         return false;
     }
-    SCOPED(Arena) arena = {0};
     PlacementPlan plan = {&arena, clock_now_ms(), placer->settings->sandbox_idle_s * SECOND_MS,
                           placer->settings->user_sandboxes};
-    PgRow first = {reservations};
-    int64_t round = pg_next_int(&first);
-    read_drivers(&plan, roster, pg_next_bytes(&first));
-    plan.templates_exist = pg_next_bool(&first);
-    read_placements(&plan, reservations);
+    plan.templates_exist = round.templates_exist;
+    read_drivers(&plan, roster, round.switches);
+    EACH (row, round.rows) {
+        *ARRAY_PUSH(&arena, &plan.placements) =
+            (Placement){row->session, row->owner, row->version, row->driver, row->reservation};
+    }
     plan_make(&plan);
-    return commit_grants(placer, &plan, round, err) && send_nudges(placer, &plan, err);
+    return commit_grants(placer, &plan, round.number, err) && start_system_runs(placer, &plan, err);
 }
 
 void placer_run(void *arg) {

@@ -8,7 +8,7 @@
 #pragma once
 
 #include "common/base/clock.h"
-#include "services/scheduler/engine/pure/reservation.h"
+#include "services/scheduler/transition/reservation.h"
 
 /* How long a sandbox is idle before what commands changed in it is saved. */
 #define CHECKPOINT_AFTER_MS (5 * SECOND_MS)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/pg/pool.h"
-#include "services/scheduler/engine/pure/transition.h"
+#include "services/scheduler/transition/transition.h"
 
 #define SESSIONS_DUE_MAX 256
 

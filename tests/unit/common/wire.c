@@ -1,6 +1,6 @@
 #include "common/wire/wire.h"
 #include "common/wire/from_json.h"
-#include "services/scheduler/workflows/workflows.h"
+#include "services/scheduler/flow/workflows.h"
 #include "tests/unit/support/check.h"
 
 typedef struct {

@@ -2,7 +2,7 @@
 #include "common/base/clock.h"
 #include "proto/messages/http_jobs.h"
 #include "proto/session/inputs.h"
-#include "services/scheduler/workflows/sandbox/branch_name.h"
+#include "services/scheduler/flow/branch_name.h"
 #include "services/shared/repo.h"
 #include "tests/unit/engine/workers.h"
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "proto/messages/placement_jobs.h"
-#include "services/scheduler/workflows/sandbox/workspace.h"
-#include "services/scheduler/workflows/workflows.h"
+#include "services/scheduler/flow/workflows.h"
+#include "services/scheduler/flow/workspace.h"
 #include "tests/unit/engine/world.h"
 
 /* The one job that the last transition sent, which must be of this type. */

@@ -1,7 +1,7 @@
 /* One session, with memory for its database and a clock that the test moves. */
 #pragma once
 
-#include "services/scheduler/engine/pure/transition.h"
+#include "services/scheduler/transition/transition.h"
 #include "tests/unit/support/check.h"
 
 #define SESSION_ID "ses_test"

@@ -14,9 +14,9 @@
 #include "services/driver/broker/egress.h"
 #include "services/driver/providers/vercel/vm.h"
 #include "services/driver/snapshots/manifest.h"
-#include "services/scheduler/engine/pure/reservation.h"
+#include "services/scheduler/flow/workflows.h"
 #include "services/scheduler/outbound/mcp_link.h"
-#include "services/scheduler/workflows/workflows.h"
+#include "services/scheduler/transition/reservation.h"
 #include "services/shared/mcp/server.h"
 
 #define LIST "tests/unit/formats/keys.txt"

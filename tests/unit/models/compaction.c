@@ -1,5 +1,5 @@
 #include "services/scheduler/models/compaction/plan.h"
-#include "services/scheduler/models/tokens.h"
+#include "services/scheduler/models/messages.h"
 #include "tests/unit/support/check.h"
 
 static Message *say(Messages *messages, const char *role, const char *text) {

@@ -3,7 +3,7 @@
 #include "common/base/map.h"
 #include "common/base/utf8.h"
 #include "proto/messages/scan.h"
-#include "services/scheduler/workflows/sandbox/workspace.h"
+#include "services/scheduler/flow/workspace.h"
 
 #define TOPIC_INSTRUCTIONS "instructions in " /* followed by the folder */
 #define TOPIC_SKILLS "skills"

@@ -1,7 +1,7 @@
 /* These hold a turn to its budget, and notice an agent that repeats itself. */
 #pragma once
 
-#include "services/scheduler/engine/pure/workflow.h"
+#include "services/scheduler/flow/workflow.h"
 
 /* The limits of the turn under way. */
 Budget turn_budget(const SessionState *session);

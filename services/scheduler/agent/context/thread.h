@@ -1,7 +1,7 @@
 /* A conversation that a workflow adds to: the session's own, or a subagent's. */
 #pragma once
 
-#include "services/scheduler/engine/pure/workflow.h"
+#include "services/scheduler/flow/workflow.h"
 
 typedef struct {
     Flow *flow;

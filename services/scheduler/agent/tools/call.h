@@ -3,7 +3,7 @@
 
 #include "proto/messages/sandbox_jobs.h"
 #include "services/scheduler/agent/context/role.h"
-#include "services/scheduler/engine/pure/workflow.h"
+#include "services/scheduler/flow/workflow.h"
 
 typedef struct {
     Block block;

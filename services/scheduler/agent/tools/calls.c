@@ -3,8 +3,9 @@
 #include "common/base/map.h"
 #include "services/scheduler/agent/tools/permission.h"
 #include "services/scheduler/agent/tools/tool.h"
-#include "services/scheduler/workflows/sandbox/network.h"
-#include "services/scheduler/workflows/sandbox/workspace.h"
+#include "services/scheduler/flow/network.h"
+#include "services/scheduler/flow/workspace.h"
+#include "services/shared/mcp/tools.h"
 
 #define APPROVAL "tool_approval"
 #define ERR_DENIED "denied"
@@ -212,4 +213,22 @@ void calls_abandon(Thread thread, CallQueue *queue) {
     }
     drop_unstarted(thread.flow, queue, "not run, because the turn ended first");
     say_results(thread, queue);
+}
+
+static const struct {
+    const char *name;
+    const AgentTool *tool;
+} OWN_TOOLS[] = {
+#define TOOL(name, ...) {#name, &agent_tool_##name},
+#include "proto/api/agent_tools.def"
+#undef TOOL
+};
+
+const AgentTool *agent_tool(const char *name) {
+    for (size_t i = 0; i < COUNT_OF(OWN_TOOLS); i++) {
+        if (text_equal(OWN_TOOLS[i].name, name)) {
+            return OWN_TOOLS[i].tool;
+        }
+    }
+    return slice_starts_with(slice_of(name), S(MCP_TOOL_PREFIX)) ? &MCP_TOOL : &SANDBOX_TOOL;
 }

@@ -2,7 +2,7 @@
 
 #include "common/base/utf8.h"
 #include "proto/messages/http_jobs.h"
-#include "services/scheduler/workflows/sandbox/workspace.h"
+#include "services/scheduler/flow/workspace.h"
 #include "services/shared/mcp/tools.h"
 
 #define CUT_NOTE "\n[the result was cut here]"

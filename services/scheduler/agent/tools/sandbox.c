@@ -1,7 +1,7 @@
 /* The tools that a driver runs. */
 #include "services/scheduler/agent/tools/tool.h"
-#include "services/scheduler/workflows/sandbox/network.h"
-#include "services/scheduler/workflows/sandbox/workspace.h"
+#include "services/scheduler/flow/network.h"
+#include "services/scheduler/flow/workspace.h"
 
 static bool only_reads(const ToolUse *use) {
     return !tool_find((Strings){0}, use->call->block.tool, IGNORE_ERROR)->writes;

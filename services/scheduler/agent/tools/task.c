@@ -1,7 +1,7 @@
 /* A subagent is a child run. One that may write works alone, as any write does. */
 #include "common/base/utf8.h"
 #include "services/scheduler/agent/tools/tool.h"
-#include "services/scheduler/workflows/workflows.h"
+#include "services/scheduler/flow/workflows.h"
 
 #define REPORT_CUT_NOTE "\n[the report was cut here]"
 

@@ -2,9 +2,8 @@
 
 #include "common/base/log.h"
 #include "services/scheduler/models/compaction/plan.h"
-#include "services/scheduler/models/redact.h"
+#include "services/scheduler/models/messages.h"
 #include "services/scheduler/models/refusal.h"
-#include "services/scheduler/models/tokens.h"
 #include "services/scheduler/store/messages.h"
 
 #define SUMMARY_TRIES 4

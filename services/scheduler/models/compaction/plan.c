@@ -1,7 +1,7 @@
 #include "services/scheduler/models/compaction/plan.h"
 
 #include "common/base/utf8.h"
-#include "services/scheduler/models/tokens.h"
+#include "services/scheduler/models/messages.h"
 
 /* Each is the part of the room that one kind of message may take. */
 #define RECENT_SHARE 4

@@ -105,8 +105,10 @@ bool aws_event_feed(void *arg, Slice bytes, Error *err) {
         size_t total = take_number(&prelude, NUMBER_BYTES);
         size_t header_bytes = take_number(&prelude, NUMBER_BYTES);
         if (!ends_in_its_crc(slice_head(rest, PRELUDE_BYTES))) {
-            return parser->begun ? fail_garbled(err)
-                                 : fail(err, ERR_MODEL, "the answer is not Bedrock's event stream");
+            if (parser->begun) {
+                return fail_garbled(err);
+            }
+            return fail(err, ERR_MODEL, "the answer is not Bedrock's event stream");
         }
         parser->begun = true;
         if (total > SSE_EVENT_MAX_BYTES || total < PRELUDE_BYTES + header_bytes + NUMBER_BYTES) {

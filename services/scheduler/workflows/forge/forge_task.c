@@ -6,9 +6,9 @@
 #include "proto/messages/forge_runs.h"
 #include "proto/messages/tasks.h"
 #include "services/scheduler/agent/context/prompts.h"
-#include "services/scheduler/workflows/sandbox/network.h"
-#include "services/scheduler/workflows/sandbox/workspace.h"
-#include "services/scheduler/workflows/workflows.h"
+#include "services/scheduler/flow/network.h"
+#include "services/scheduler/flow/workflows.h"
+#include "services/scheduler/flow/workspace.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 /* The workflows that only ask a forge. They need no sandbox, and work in an archived session. */
 #include "proto/messages/forge_runs.h"
-#include "services/scheduler/workflows/workflows.h"
+#include "services/scheduler/flow/workflows.h"
 
 typedef struct {
     Inquiry inquiry;

@@ -2,8 +2,8 @@
 #include "common/base/clock.h"
 #include "proto/messages/forge_runs.h"
 #include "services/scheduler/agent/context/prompts.h"
-#include "services/scheduler/workflows/sandbox/workspace.h"
-#include "services/scheduler/workflows/workflows.h"
+#include "services/scheduler/flow/workflows.h"
+#include "services/scheduler/flow/workspace.h"
 
 #include <inttypes.h>
 

@@ -1,9 +1,9 @@
 /* The stages of `prepare` that run the repositories' own scripts. */
 #include "common/base/asset.h"
 #include "common/base/buf.h"
+#include "services/scheduler/flow/network.h"
+#include "services/scheduler/flow/workspace.h"
 #include "services/scheduler/workflows/prepare/stages.h"
-#include "services/scheduler/workflows/sandbox/network.h"
-#include "services/scheduler/workflows/sandbox/workspace.h"
 
 #define SETUP_SCRIPT ".outboard/setup.sh"
 #define START_SCRIPT ".outboard/start.sh"

@@ -1,8 +1,8 @@
 /* What the stages of `prepare` share. prepare.c has the table of moves between them. */
 #pragma once
 
-#include "services/scheduler/engine/pure/stages.h"
-#include "services/scheduler/workflows/workflows.h"
+#include "services/scheduler/flow/stages.h"
+#include "services/scheduler/flow/workflows.h"
 
 /* What has been fetched for the first checkout that is absent from the sandbox. */
 typedef struct {

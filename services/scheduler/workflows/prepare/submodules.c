@@ -1,7 +1,7 @@
 #include "services/scheduler/workflows/prepare/submodules.h"
 
 #include "proto/messages/forge_jobs.h"
-#include "services/scheduler/workflows/sandbox/workspace.h"
+#include "services/scheduler/flow/workspace.h"
 #include "services/shared/repo.h"
 
 #include <strings.h>

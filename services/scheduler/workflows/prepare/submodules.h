@@ -2,7 +2,7 @@
 #pragma once
 
 #include "proto/messages/git_jobs.h"
-#include "services/scheduler/engine/pure/workflow.h"
+#include "services/scheduler/flow/workflow.h"
 
 /* What brings a checkout up to date: from `branch`, or else from its base. */
 FetchRequest fetch_request(const Flow *flow, const Checkout *checkout, const char *branch);

@@ -1,9 +1,9 @@
 /* The stages of `publish` that run the session's check, and what is said of its result. */
 #include "common/base/utf8.h"
 #include "services/scheduler/agent/context/prompts.h"
+#include "services/scheduler/flow/network.h"
+#include "services/scheduler/flow/workspace.h"
 #include "services/scheduler/workflows/publish/stages.h"
-#include "services/scheduler/workflows/sandbox/network.h"
-#include "services/scheduler/workflows/sandbox/workspace.h"
 
 #include <inttypes.h>
 

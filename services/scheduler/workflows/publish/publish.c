@@ -5,9 +5,9 @@
  */
 #include "common/base/clock.h"
 #include "proto/session/git_names.h"
+#include "services/scheduler/flow/workspace.h"
 #include "services/scheduler/workflows/publish/stages.h"
 #include "services/scheduler/workflows/publish/work_log.h"
-#include "services/scheduler/workflows/sandbox/workspace.h"
 
 static const Stage CAPTURE_STAGE, SELECT_STAGE, NEXT_CHECKOUT_STAGE, RESTART_STAGE, WAKE_STAGE,
     FINISH_STAGE;

@@ -2,9 +2,9 @@
 #include "proto/messages/forge_jobs.h"
 #include "services/scheduler/agent/context/budget.h"
 #include "services/scheduler/agent/context/prompts.h"
+#include "services/scheduler/flow/network.h"
 #include "services/scheduler/workflows/publish/stages.h"
 #include "services/scheduler/workflows/publish/work_log.h"
-#include "services/scheduler/workflows/sandbox/network.h"
 
 #include <inttypes.h>
 

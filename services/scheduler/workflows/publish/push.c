@@ -1,9 +1,9 @@
 /* The stages of `publish` that commit one checkout's changes, and push them. */
 #include "services/scheduler/agent/context/budget.h"
 #include "services/scheduler/agent/context/prompts.h"
+#include "services/scheduler/flow/workspace.h"
 #include "services/scheduler/workflows/publish/stages.h"
 #include "services/scheduler/workflows/publish/work_log.h"
-#include "services/scheduler/workflows/sandbox/workspace.h"
 
 #define UNCONFIRMED_KEPT 16
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "proto/messages/git_jobs.h"
-#include "services/scheduler/engine/pure/stages.h"
-#include "services/scheduler/workflows/workflows.h"
+#include "services/scheduler/flow/stages.h"
+#include "services/scheduler/flow/workflows.h"
 
 /* The model's words and the forge's template are not worth a long wait. */
 #define DESCRIBE_MAX_STARTS 2

@@ -3,7 +3,7 @@
 
 #include "proto/messages/git_jobs.h"
 #include "proto/session/inputs.h"
-#include "services/scheduler/engine/pure/workflow.h"
+#include "services/scheduler/flow/workflow.h"
 
 /* The start of what a person wrote, without any words of ours. */
 const char *work_asked(Arena *arena, const AgentInput *input);

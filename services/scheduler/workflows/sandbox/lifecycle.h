@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "services/scheduler/workflows/sandbox/workspace.h"
+#include "services/scheduler/flow/workspace.h"
 
 typedef enum {
     LIFECYCLE_ASK,   /* for room on a driver */

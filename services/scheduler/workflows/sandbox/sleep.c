@@ -1,7 +1,7 @@
 /* Capture the patch, stop, save. The first and last may fail without keeping it awake. */
+#include "services/scheduler/flow/workflows.h"
+#include "services/scheduler/flow/workspace.h"
 #include "services/scheduler/workflows/sandbox/lifecycle.h"
-#include "services/scheduler/workflows/sandbox/workspace.h"
-#include "services/scheduler/workflows/workflows.h"
 
 static const WireField FIELDS[] = {
     FIELD("reason", SleepInput, reason),

@@ -1,11 +1,11 @@
-/* The gateway cancels the session's other runs along with starting this one. */
+/* The workflows that end a session. Whoever starts one cancels the session's other runs. */
 #include "proto/session/inputs.h"
+#include "services/scheduler/flow/workflows.h"
+#include "services/scheduler/flow/workspace.h"
 #include "services/scheduler/workflows/sandbox/lifecycle.h"
-#include "services/scheduler/workflows/sandbox/workspace.h"
-#include "services/scheduler/workflows/workflows.h"
 
 /* Goes on even if the last patch or snapshot could not be had: the ones before are still there. */
-static void advance(Flow *flow, void *state, const Input *input) {
+static void archive(Flow *flow, void *state, const Input *input) {
     SessionState *session = flow->session;
     if (flow->ending) {
         return;
@@ -33,5 +33,28 @@ const Workflow ARCHIVE_WORKFLOW = {
     .input = &WIRE_NOTHING,
     .state = &WIRE_NOTHING,
     .lane = LANE_TURN,
-    .advance = advance,
+    .advance = archive,
+};
+
+/* A sandbox that cannot be stopped now is stopped by the inventory, once its driver is back. */
+static void vacate(Flow *flow, void *state, const Input *input) {
+    SessionState *session = flow->session;
+    if (input->kind == INPUT_START) {
+        session->archived = true;
+        session_root(session)->present = false; /* so that it is not saved */
+        flow_child(flow, &SLEEP_WORKFLOW, &(SleepInput){"deletion"});
+    } else if (input->kind == INPUT_CHILD) {
+        flow_succeed(flow, json_object());
+    }
+}
+
+const Workflow VACATE_WORKFLOW = {
+    .name = "vacate",
+    .version = 1,
+    .input = &WIRE_NOTHING,
+    .state = &WIRE_NOTHING,
+    .quiet = true,
+    .background = true,
+    .restartable = true,
+    .advance = vacate,
 };

@@ -1,7 +1,7 @@
 /* Try, wait, try again. */
 #include "common/base/clock.h"
 #include "proto/messages/tasks.h"
-#include "services/scheduler/workflows/workflows.h"
+#include "services/scheduler/flow/workflows.h"
 
 /* A little over a day in all. */
 static const int64_t WAITS_MS[] = {

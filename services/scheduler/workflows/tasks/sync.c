@@ -1,7 +1,7 @@
 /* Fetch, and reset if the remote has moved; one checkout after another. */
+#include "services/scheduler/flow/workflows.h"
+#include "services/scheduler/flow/workspace.h"
 #include "services/scheduler/workflows/prepare/submodules.h"
-#include "services/scheduler/workflows/sandbox/workspace.h"
-#include "services/scheduler/workflows/workflows.h"
 
 #include <inttypes.h>
 

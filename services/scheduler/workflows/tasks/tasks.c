@@ -4,9 +4,9 @@
 #include "common/base/buf.h"
 #include "common/base/clock.h"
 #include "proto/session/inputs.h"
-#include "services/scheduler/workflows/sandbox/network.h"
-#include "services/scheduler/workflows/sandbox/workspace.h"
-#include "services/scheduler/workflows/workflows.h"
+#include "services/scheduler/flow/network.h"
+#include "services/scheduler/flow/workflows.h"
+#include "services/scheduler/flow/workspace.h"
 #include "services/shared/repo.h"
 
 #define LANE_TASK "task"

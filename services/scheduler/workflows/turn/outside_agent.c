@@ -3,8 +3,8 @@
 #include "proto/messages/forge_jobs.h"
 #include "proto/messages/tasks.h"
 #include "services/scheduler/agent/context/prompts.h"
-#include "services/scheduler/workflows/sandbox/network.h"
-#include "services/scheduler/workflows/sandbox/workspace.h"
+#include "services/scheduler/flow/network.h"
+#include "services/scheduler/flow/workspace.h"
 #include "services/scheduler/workflows/turn/stages.h"
 
 #include <strings.h>

@@ -3,7 +3,7 @@
 
 #include "proto/session/inputs.h"
 #include "services/scheduler/agent/loop.h"
-#include "services/scheduler/engine/pure/stages.h"
+#include "services/scheduler/flow/stages.h"
 
 /* A report of this size is as much as a commit message and a pull request need. */
 #define REPORT_KEPT_BYTES (16 * KIB)

@@ -1,7 +1,7 @@
 /* Its parent has prepared the sandbox, and its parent's deadline and budget bind it. */
 #include "services/scheduler/agent/context/prompts.h"
 #include "services/scheduler/agent/loop.h"
-#include "services/scheduler/workflows/workflows.h"
+#include "services/scheduler/flow/workflows.h"
 
 static const WireField INPUT_FIELDS[] = {
     FIELD("role", SubagentInput, role, .required = true),

@@ -5,11 +5,11 @@
 #include "common/base/clock.h"
 #include "common/wire/from_json.h"
 #include "services/scheduler/agent/context/prompts.h"
+#include "services/scheduler/flow/network.h"
+#include "services/scheduler/flow/workflows.h"
+#include "services/scheduler/flow/workspace.h"
 #include "services/scheduler/workflows/publish/work_log.h"
-#include "services/scheduler/workflows/sandbox/network.h"
-#include "services/scheduler/workflows/sandbox/workspace.h"
 #include "services/scheduler/workflows/turn/stages.h"
-#include "services/scheduler/workflows/workflows.h"
 #include "services/shared/picture.h"
 
 #define JOINED_MAX 8

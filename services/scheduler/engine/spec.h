@@ -1,0 +1,20 @@
+/* What the engine, and the fibers that work beside it, are given to work with. */
+#pragma once
+
+#include "common/pg/pool.h"
+#include "common/queue/queue.h"
+#include "proto/session/chain.h"
+#include "services/scheduler/engine/keyrings.h"
+
+typedef struct {
+    PgPool *database; /* for engine_start, one that is unused so far */
+    Queue *queue;
+    const char *name; /* of a worker in this process, whose lease covers the engine too */
+    const Catalog *catalog;
+    ChainKey key;
+    KeyringKeys keys;
+    Policy policy;
+    int64_t owner_grace_ms; /* how long a step waits for the one worker that can do it */
+    int64_t retention_days; /* An unused session is deleted after this long, unless this is 0. */
+    Strings other_streams;  /* that schedulers read, for clearing up after dead ones */
+} EngineSpec;

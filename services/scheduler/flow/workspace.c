@@ -1,0 +1,166 @@
+#include "services/scheduler/flow/workspace.h"
+
+#include "common/base/utf8.h"
+#include "services/scheduler/flow/branch_name.h"
+#include "services/scheduler/flow/workflows.h"
+
+#define RESTARTS_MAX 8
+#define COMPLAINT_OUTPUT_BYTES KIB
+#define NOTICES_KEPT_BYTES (4 * KIB)
+
+static int64_t next_stamp_ms(const Flow *flow) {
+    WriteStamps writes = flow->session->sandbox.writes;
+    return max_int(flow->now_ms, writes.count ? writes.items[writes.count - 1].ms + 1 : 0);
+}
+
+SandboxTarget workspace_target(const Flow *flow) {
+    const SandboxState *sandbox = &flow->session->sandbox;
+    return (SandboxTarget){sandbox->id, sandbox->incarnation, flow->session->ports,
+                           next_stamp_ms(flow), sandbox->writes};
+}
+
+static void note_write(Flow *flow) {
+    SandboxState *sandbox = &flow->session->sandbox;
+    WriteStamp stamp = {next_stamp_ms(flow)};
+    if (sandbox->writes.count >= WRITE_STAMPS_KEPT) {
+        ARRAY_REMOVE(&sandbox->writes, sandbox->writes.items);
+    }
+    *ARRAY_PUSH(flow->arena, &sandbox->writes) = stamp;
+    sandbox->unsaved = true;
+}
+
+int64_t workspace_step(Flow *flow, const JobType *job, const void *request, bool writes) {
+    StepOptions options = {flow->session->sandbox.driver, .writes = writes, .peer_known = true};
+    /* Its last driver would say the same, but may have gone away since. */
+    if (sandbox_is(flow, SANDBOX_HIBERNATING) || sandbox_is(flow, SANDBOX_HIBERNATED)) {
+        return flow_failed_step(flow, job, request, options,
+                                (Failure){ERR_SANDBOX_STOPPED, "the sandbox is asleep"});
+    }
+    int64_t number = flow_step(flow, job, request, options);
+    if (writes) {
+        note_write(flow);
+    }
+    return number;
+}
+
+Part workspace_part(const Flow *flow, const Checkout *checkout) {
+    Part part = {checkout->path, checkout->base_commit, checkout->synced_commit};
+    EACH (inner, flow->session->checkouts) {
+        if (inner->present && checkouts_above(flow->session->checkouts, inner->path) == checkout) {
+            strings_add(flow->arena, &part.inner, checkout_path_from(checkout->path, inner->path));
+        }
+    }
+    return part;
+}
+
+CaptureRequest workspace_capture_request(const Flow *flow, bool with_bundle) {
+    const SessionState *session = flow->session;
+    CaptureRequest request = {workspace_target(flow), session_root(session)->base_commit,
+                              with_bundle};
+    EACH (checkout, session->checkouts) {
+        if (session->checkouts.count > 1 && checkout->present) {
+            Part part = workspace_part(flow, checkout);
+            *ARRAY_PUSH(flow->arena, &request.parts) = part;
+        }
+    }
+    return request;
+}
+
+void workspace_capture(Flow *flow, bool with_bundle) {
+    CaptureRequest request = workspace_capture_request(flow, with_bundle);
+    /* What will be published must not be caught halfway through somebody's command. */
+    workspace_step(flow, &JOB_SANDBOX_CAPTURE, &request, with_bundle);
+}
+
+void workspace_log_changes(Flow *flow, const char *type) {
+    Checkout *root = session_root(flow->session);
+    const Changes *changes = &root->changes;
+    root->logged_patch = changes->patch;
+    JsonMember event[] = {
+        {"changed", json_boolean(!text_empty(changes->patch))},
+        {"tree", json_string(changes->tree)},
+        {"summary", json_string(changes->summary)},
+        {"patch", json_text_or_null(changes->patch)},
+    };
+    flow_event(flow, type, JSON_FROM(event));
+}
+
+void workspace_log_news(Flow *flow) {
+    const Checkout *root = session_root(flow->session);
+    if (!text_equal(root->changes.patch, root->logged_patch)) {
+        workspace_log_changes(flow, "changes.seen");
+    }
+}
+
+void workspace_exec(Flow *flow, const char *command, int64_t timeout_s) {
+    ExecRequest request = {workspace_target(flow), command, timeout_s};
+    workspace_step(flow, &JOB_SANDBOX_EXEC, &request, true);
+}
+
+const ExecResult *exec_result(const Input *input) {
+    static const ExecResult INTERRUPTED = {.exit_code = -1, .ending = ERR_INTERRUPTED};
+    bool interrupted = input->failure && text_equal(input->failure->code, ERR_INTERRUPTED);
+    return interrupted ? &INTERRUPTED : input->value;
+}
+
+const char *exec_complaint(Arena *arena, const char *what, const ExecResult *result) {
+    bool exited = text_equal(result->ending, ENDING_EXITED);
+    if (exited && result->exit_code == 0) {
+        return NULL;
+    }
+    SCOPED(Buf) text = {0};
+    if (exited) {
+        buf_printf(&text, "%s failed with exit code %d", what, (int)result->exit_code);
+    } else {
+        buf_printf(&text, "%s was stopped before it finished (%s)", what, result->ending);
+    }
+    EACH (output, SLICES(slice_trim(result->out), slice_trim(result->err))) {
+        buf_add_text(&text, output->len ? "\n" : "");
+        utf8_printable(&text, utf8_tail(*output, COMPLAINT_OUTPUT_BYTES));
+    }
+    return arena_text(arena, buf_slice(&text));
+}
+
+void workspace_notify(Flow *flow, const char *text) {
+    Slice earlier = utf8_tail(slice_of(flow->session->notice), NOTICES_KEPT_BYTES);
+    flow->session->notice =
+        arena_printf(flow->arena, "%.*s%s%s", SLICE_ARG(earlier), earlier.len ? "\n\n" : "", text);
+}
+
+bool workspace_exists(const SessionState *session) {
+    return session_root(session)->present;
+}
+
+bool workspace_obeys_policy(const SessionState *session) {
+    return session->policy.read_only == text_equal(session->sandbox.mode, MODE_READ_ONLY);
+}
+
+void workspace_name_branch(Flow *flow, Slice purpose) {
+    SessionState *session = flow->session;
+    if (text_empty(session->branch)) {
+        Slice title = text_empty(session->title) ? purpose : slice_of(session->title);
+        session->branch = branch_name(flow->arena, title, flow->now_ms, flow->session_number);
+    }
+}
+
+void workspace_prepare(Flow *flow, Slice purpose) {
+    workspace_name_branch(flow, purpose);
+    flow_child(flow, &PREPARE_WORKFLOW, &(PrepareInput){0});
+}
+
+bool workspace_had_stopped(const Flow *flow, const Input *input, int64_t *restarts) {
+    return input->kind == INPUT_STEP && input->failure && !flow->ending &&
+           text_equal(input->failure->code, ERR_SANDBOX_STOPPED) && ++*restarts <= RESTARTS_MAX;
+}
+
+bool workspace_recover(Flow *flow, const Input *input, int64_t *restarts) {
+    bool had_stopped = workspace_had_stopped(flow, input, restarts);
+    if (had_stopped) {
+        workspace_prepare(flow, S(""));
+    }
+    return had_stopped;
+}
+
+bool sandbox_is(const Flow *flow, const char *state) {
+    return text_equal(flow->session->sandbox.state, state);
+}

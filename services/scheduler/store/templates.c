@@ -1,0 +1,80 @@
+#include "services/scheduler/store/templates.h"
+
+#include "common/pg/pool.h"
+#include "proto/messages/placement_jobs.h"
+#include "proto/session/state.h"
+
+#define USABLE " FROM snapshots WHERE name = $1 AND provider = $2 AND expires_at > now()"
+
+static const char IMAGE[] =
+    "SELECT id, reference, version" USABLE " AND kind = '" SNAPSHOT_IMAGE "' AND version ="
+    "  coalesce(nullif($3, ''), (SELECT version FROM image_overrides WHERE name = $1), version)"
+    " ORDER BY number DESC LIMIT 1";
+
+/* One of another script is still a head start, and is the last good one if this script fails. */
+static const char PREBUILD[] =
+    "SELECT id, reference, state" USABLE " AND kind = '" SNAPSHOT_PREBUILD "'"
+    "  AND starts_with(version, $3 || ' ')"
+    " ORDER BY version = $3 || ' ' || $4 DESC, number DESC LIMIT 1";
+
+static const char ASK_FOR_PREBUILD[] =
+    "UPDATE prebuilds SET due_at = now(), lacked = $3"
+    " WHERE repo = $1 AND provider IN ($2, '') AND lacked IS DISTINCT FROM $3";
+
+static bool find_image(Job *job, const FindRequest *request, Template *out, Error *err) {
+    Slice version = slice_of(*request->image ? request->image : DEFAULT_IMAGE);
+    const char *name = arena_text(&job->arena, slice_split(&version, '@'));
+    out->image = "";
+    if (text_equal(name, NO_IMAGE)) {
+        return true;
+    }
+    OWNED(PGresult) found = pg_query(job->service, IMAGE,
+                                     PG_PARAMS(pg_text(name), pg_text(request->provider),
+                                               pg_text(arena_text(&job->arena, version))),
+                                     err);
+    if (PQntuples(found) == 0) {
+        if (!found) {
+            return false;
+        }
+        if (!text_equal(name, DEFAULT_IMAGE) || version.len != 0) {
+            return fail(err, "image_not_found",
+                        "there is no base image %s for the %s provider; "
+                        "`outboard base build` makes one",
+                        request->image, request->provider);
+        }
+        return true;
+    }
+    PgRow row = {found};
+    out->snapshot_id = arena_text(&job->arena, pg_next_bytes(&row));
+    out->reference = arena_text(&job->arena, pg_next_bytes(&row));
+    out->image = arena_printf(&job->arena, "%s@%s", name, pg_next_text(&row));
+    return true;
+}
+
+static bool find_prebuild(Job *job, const FindRequest *request, Template *out, Error *err) {
+    PgParams params = PG_PARAMS(pg_text(request->repo), pg_text(request->provider),
+                                pg_text(out->image), pg_text(request->setup));
+    OWNED(PGresult) found = pg_query(job->service, PREBUILD, params, err);
+    if (PQntuples(found) == 0) {
+        OWNED(PGresult) asked =
+            found ? pg_query(job->service, ASK_FOR_PREBUILD, (PgParams){params.items, 3}, err)
+                  : NULL;
+        return asked != NULL;
+    }
+    PgRow row = {found};
+    out->snapshot_id = arena_text(&job->arena, pg_next_bytes(&row));
+    out->reference = arena_text(&job->arena, pg_next_bytes(&row));
+    const SessionState *built = session_decode(&job->arena, pg_next_bytes(&row), err);
+    if (built) {
+        out->commit = session_root(built)->base_commit;
+        out->setup = session_root(built)->setup;
+        out->reached = built->network.reached;
+    }
+    return built != NULL;
+}
+
+bool template_find(Job *job, const void *job_request, void *result, Error *err) {
+    const FindRequest *request = job_request;
+    return find_image(job, request, result, err) &&
+           (!*request->repo || find_prebuild(job, request, result, err));
+}

@@ -1,0 +1,119 @@
+/* What a transition reads and writes: a session's stored record, and the changes to it. */
+#pragma once
+
+#include "proto/messages/live.h"
+#include "proto/messages/report.h"
+#include "proto/session/chain.h"
+#include "proto/session/open_runs.h"
+#include "services/scheduler/flow/workflow.h"
+#include "services/scheduler/transition/reservation.h"
+
+/* The engine's columns of a session's row. */
+typedef struct {
+    const char *id;
+    int64_t number;
+    int64_t version;
+    Slice state;
+    Slice open_runs;
+    int64_t log_seq;
+    Slice log_mac;
+    int64_t due_ms;
+    /* No columns, but read with them. A change of secrets wakes every session that is at work. */
+    bool has_keyring;
+    Slice keyring; /* encoded, and not sealed */
+    bool has_mcp_servers;
+} SessionRow;
+
+typedef struct {
+    const char *id;
+    const char *parent;
+    const char *workflow;
+    Slice input;
+} QueuedRun;
+typedef ARRAY(QueuedRun) QueuedRuns;
+
+typedef struct {
+    int64_t number;
+    const char *kind;
+    const char *run;
+    const char *created_by;
+    Slice body;
+    int64_t created_ms;
+} InputRow;
+
+/* A session as one snapshot of the database had it. */
+typedef struct {
+    SessionRow row;
+    QueuedRuns queued; /* oldest first, as are the inputs */
+    ARRAY(InputRow) inputs;
+    /* All that there are, or NULL for a cached row. A change wakes every session that is at work.
+     */
+    const NetworkRules *network_rules;
+} SessionRecord;
+
+typedef struct {
+    QueuedRun run; /* its input matters only if the row is new */
+    const char *status;
+    Slice result;
+    Failure failure;
+    int64_t started_ms;
+    int64_t finished_ms;
+} RunUpdate;
+
+typedef struct {
+    const char *run;
+    Step step;
+    Outcome outcome;
+} EndedStep;
+
+typedef struct {
+    Envelope job;
+    const char *stream;
+    bool owned; /* by one worker */
+    bool cancel;
+} Dispatch;
+
+typedef struct {
+    const char *run;
+    Input input;
+    const Step *step; /* that the input is the outcome of */
+    bool given_up;    /* on that step, after all its attempts */
+} AgendaItem;
+
+typedef struct {
+    const char *run; /* that failed of it */
+    const DeadLetter *dead_letter;
+} DeadJob;
+
+typedef struct {
+    /* Set by the caller. */
+    Arena *arena;
+    const Catalog *catalog;
+    const ChainKey *key;
+    int64_t now_ms;
+    SessionRecord record; /* on the way out: the new row, with its version still the old one */
+    Policy policy;
+
+    /* To write. */
+    bool changed;
+    LiveUpdate log;
+    ARRAY(Digest) macs; /* one for each event in `log` */
+    ARRAY(Effect) messages;
+    ARRAY(RunUpdate) runs;
+    ARRAY(EndedStep) steps;
+    Spendings spendings;
+    ARRAY(DeadJob) dead_jobs;
+    ARRAY(SnapshotRow) snapshots;
+    bool reservation_changed;
+    Reservation reservation;
+    bool committed; /* set by the store */
+    /* To do once that is committed. */
+    ARRAY(Dispatch) dispatches;
+    int64_t next_wake_ms;
+
+    /* Working state. */
+    SessionState *session;
+    OpenRuns *open_runs;
+    const Keyring *keyring;
+    ARRAY(AgendaItem) agenda;
+} Transition;
