@@ -205,6 +205,14 @@ provide_node_modules() {
     fi
 }
 
+# provide_conda FOLDER FILE PACKAGE... installs from conda-forge, unless the folder has that file.
+provide_conda() {
+    [[ ! -e $1/$2 ]] || return 0
+    command -v micromamba >/dev/null || die "Please install micromamba"
+    say "Installing ${*:3} in $1"
+    quietly micromamba create --yes --prefix "$1" --override-channels --channel conda-forge "${@:3}"
+}
+
 # configure NAME [CMAKE_OPTION...] prepares build/NAME.
 configure() {
     quietly cmake -S "$root" -B "$root/build/$1" -G Ninja "${@:2}"

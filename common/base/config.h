@@ -28,6 +28,8 @@ typedef struct {
     const char *choices; /* Spaces separate them. */
     int64_t min;
     int64_t max;
+    const char *help;    /* The manual shows this, as Markdown. */
+    const char *section; /* This names the part of the manual that begins with the variable. */
 } ConfigVar;
 
 /* Stores the variable's value in `config`. Strings live in `arena`. May read a file. */

@@ -32,7 +32,7 @@ static const char *const EXAMPLES[] = {
     "audit verify --against audit.jsonl",
     "base build --name node --from rootfs.tar --script install.sh",
     "prebuild acme/app",
-    "eval evals --model openai/gpt-6.2-sol --jobs 2",
+    "eval tests/evals --model openai/gpt-6.2-sol --jobs 2",
     "usage --by model --days 7",
     "network allow docs.example.com --repo acme/app",
     "mcp set tracker https://mcp.example.com/mcp --headers headers.txt",

@@ -1,4 +1,4 @@
-/* Other makers' agents, as they are released. tests/run-agents installs them in $AGENTS_FOLDER. */
+/* Other makers' agents, as they are released. tests/run agents installs them in $AGENTS_FOLDER. */
 #include "tests/system/support/fake_github.h"
 #include "tests/system/support/fake_model.h"
 #include "tests/system/support/fake_server.h"
@@ -18,7 +18,7 @@ static void variable_set(const char *name, const char *value) {
 /* Returns where a sandbox finds the model, which is all that it may reach. */
 static const char *begin(const char *key_name) {
     const char *folder = getenv("AGENTS_FOLDER");
-    cr_assert(folder, "run this through tests/run-agents");
+    cr_assert(folder, "run this through tests/run agents");
     Strings env = STRINGS(fmt("OUTBOARD_SANDBOX_TOOLCHAINS=%s", folder));
     stack_up(sites_start(model_start(github_start(AS_APP, env))), NOTHING);
     secret_set(key_name,

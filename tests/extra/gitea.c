@@ -1,4 +1,4 @@
-/* The whole loop on a real Gitea, with its own webhooks. tests/run-forges puts it on PATH. */
+/* The whole loop on a real Gitea, with its own webhooks. `tests/run gitea` puts it on PATH. */
 #include "tests/system/support/fake_model.h"
 #include "tests/system/support/fake_server.h"
 #include "tests/system/support/faults.h"

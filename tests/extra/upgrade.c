@@ -1,4 +1,4 @@
-/* A data folder that the last release made and left work in. tests/run-upgrade builds that. */
+/* A data folder that the last release made and left work in. tests/run upgrade builds that. */
 #include "tests/system/support/command.h"
 #include "tests/system/support/fake_github.h"
 #include "tests/system/support/fake_model.h"
@@ -52,7 +52,7 @@ static Strings start_stand_ins(void) {
 
 static void release_up(Strings env, Strings args) {
     const char *earlier = getenv("EARLIER_OUTBOARD");
-    cr_assert(earlier, "use tests/run-upgrade");
+    cr_assert(earlier, "use tests/run upgrade");
     stack.launcher = STRINGS("bash", "-c", "exec \"$0\" \"${@:2}\"", earlier);
     stack.unseeded = true;
     stack_up(env, args);

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Fresh Debian systems for tests/run-install. Each is a copy of a bare debootstrap, which is kept in
+# Fresh Debian systems for tests/run install. Each is a copy of a bare debootstrap, which is kept in
 # $cache from one run to the next.
 
 # shellcheck source=deploy/setup.sh

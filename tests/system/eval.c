@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#define TASKS SOURCE_DIR "/evals"
+#define TASKS SOURCE_DIR "/tests/evals"
 
 static Ran eval(const char *arguments) {
     return sh_try(fmt("OUTBOARD_URL=%s OUTBOARD_TOKEN=%s %s eval %s", stack.url, stack.token,

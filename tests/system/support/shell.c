@@ -6,17 +6,31 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/statvfs.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
+
+#define SCRATCH_ROOM_BYTES (6ULL << 30)
+#define PAUSE_MIN_MS 10
+#define PAUSE_MAX_MS 100
 
 Arena test_arena;
 static ARRAY(json_t *) kept;
 static ARRAY(Background *) started;
 static const char *scratch_folder;
 
+static void pause_for(int64_t ms) {
+    nanosleep(&(struct timespec){.tv_nsec = ms * 1000000}, NULL);
+}
+
 void poll_pause(void) {
-    nanosleep(&(struct timespec){.tv_nsec = 10000000}, NULL);
+    pause_for(PAUSE_MIN_MS);
+}
+
+void poll_back_off(Deadline patience) {
+    int64_t pause_ms = PAUSE_MIN_MS + (PATIENCE_MS - deadline_left_ms(patience)) / 10;
+    pause_for(pause_ms < PAUSE_MAX_MS ? pause_ms : PAUSE_MAX_MS);
 }
 
 void expect_text(const char *actual, const char *expected, bool whole, const char *file, int line) {
@@ -35,9 +49,21 @@ const char *dump(const json_t *value) {
     return value ? json_dump_in(&test_arena, value).data : "nothing";
 }
 
+/* A stack writes and syncs thousands of small files, which costs far less in memory. */
+static const char *scratch_parent(void) {
+    const char *chosen = getenv("SCRATCH_PARENT");
+    if (!text_empty(chosen)) {
+        return chosen;
+    }
+    struct statvfs memory;
+    bool usable = statvfs("/dev/shm", &memory) == 0 && !(memory.f_flag & (ST_NOEXEC | ST_RDONLY)) &&
+                  memory.f_bavail * memory.f_frsize >= SCRATCH_ROOM_BYTES;
+    return usable ? "/dev/shm" : "/tmp";
+}
+
 const char *scratch(void) {
     if (!scratch_folder) {
-        scratch_folder = mkdtemp((char *)fmt("/tmp/outboard-test-XXXXXX"));
+        scratch_folder = mkdtemp((char *)fmt("%s/outboard-test-XXXXXX", scratch_parent()));
         cr_assert(scratch_folder);
     }
     return scratch_folder;

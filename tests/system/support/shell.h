@@ -13,10 +13,12 @@
 #define PATIENCE_MS MINUTE_MS
 
 /* Polls until `condition` holds, and fails the test if that takes too long. */
-#define WAIT_UNTIL(condition)                                                       \
-    for (Deadline patience_ = deadline_in(PATIENCE_MS); !(condition); poll_pause()) \
+#define WAIT_UNTIL(condition)                                                                   \
+    for (Deadline patience_ = deadline_in(PATIENCE_MS); !(condition); poll_back_off(patience_)) \
     cr_assert(deadline_left_ms(patience_) > 0, "gave up waiting for %s", #condition)
 void poll_pause(void);
+/* Pauses for longer as a wait goes on, since many conditions start a program to find out. */
+void poll_back_off(Deadline patience);
 
 #define EXPECT_TEXT(actual, expected) expect_text((actual), (expected), true, __FILE__, __LINE__)
 #define EXPECT_HAS(actual, part) expect_text((actual), (part), false, __FILE__, __LINE__)
@@ -28,7 +30,8 @@ extern Arena test_arena;
 json_t *keep(json_t *value);
 const char *dump(const json_t *value);
 
-/* The test's own folder, which only its owner may enter, as with mktemp. */
+/* The test's own folder, which only its owner may enter, as with mktemp. It is in
+ * SCRATCH_PARENT if that is set, or else in /dev/shm if that has room, or else in /tmp. */
 const char *scratch(void);
 /* The path of one of Outboard's programs: beside this one, or else in PROGRAMS_FOLDER. */
 const char *program(const char *name);
