@@ -50,12 +50,15 @@ typedef struct {
 } RunningJob;
 
 static Metric jobs_ended = {METRIC_COUNTER, "outboard_jobs_total",
-                            "Attempts at jobs that have ended.", .labels = {"kind", "outcome"}};
+                            "Attempts at jobs that `succeeded`, `failed` or were `cancelled`. A "
+                            "command succeeds whatever its exit code.",
+                            .labels = {"kind", "outcome"}};
 static Metric jobs_in_flight = {METRIC_GAUGE, "outboard_jobs_in_flight", "Jobs being worked on.",
                                 .labels = {"kind"}};
 static Metric job_duration = {
-    METRIC_HISTOGRAM, "outboard_job_duration_seconds", "How long an attempt at a job took.",
-    .labels = {"kind"}, .bounds = {0.001, 0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 60, 300, 1800}};
+    METRIC_HISTOGRAM, "outboard_job_duration_seconds",
+    "How long an attempt at a job took, without its time in the queue.", .labels = {"kind"},
+    .bounds = {0.001, 0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 60, 300, 1800}};
 
 static const char *step_key(Arena *arena, const Envelope *envelope) {
     return arena_printf(arena, "%s:%" PRId64, envelope->run, envelope->step);

@@ -6,7 +6,10 @@ import { dirname, join } from "node:path";
 
 function search(pattern: string, ...paths: string[]): [string, string][] {
   const found = execFileSync("git", ["grep", "--untracked", "-IoP", pattern, "--", ...paths]);
-  return [...String(found).matchAll(/^(.*?):(.*)$/gm)].map(([, file = "", hit = ""]) => [file, hit]);
+  return [...String(found).matchAll(/^(.*?):(.*)$/gm)].map(([, file = "", hit = ""]) => [
+    file,
+    hit,
+  ]);
 }
 
 // GitHub makes a heading's anchor in this way.

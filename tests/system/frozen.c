@@ -21,14 +21,29 @@ static const char *all_that_is_kept(void) {
                sh("cat data/driver/1/sandboxes/*/workspace/ran 2>/dev/null || true"));
 }
 
+/* Returns 0 if `pid` is not a scheduler. */
+static pid_t other_scheduler(pid_t pid) {
+    pid_t first = stack_pid("scheduler-1");
+    pid_t second = stack_pid("scheduler-2");
+    if (pid == first) {
+        return second;
+    }
+    return pid == second ? first : 0;
+}
+
 /* `then` is a point that the sleeper passes once it has done its worst. */
 static void expect_waking_to_change_nothing(pid_t sleeper, const char *then) {
     await_quiet();
     const char *before = all_that_is_kept();
+    /* The other scheduler has work of its own, and must not reach the point first. */
+    pid_t other = other_scheduler(sleeper);
+    if (other) {
+        freeze(other);
+    }
     fault_arm(then, "stop");
     thaw(sleeper);
     cr_assert(fault_await(then) == sleeper);
-    thaw(sleeper);
+    thaw_all();
     await_quiet();
     EXPECT_TEXT(all_that_is_kept(), before);
 }
@@ -77,6 +92,8 @@ SYSTEM_TEST(frozen, a_schedulers_late_push_is_void_after_a_cancel_or_a_wipe) {
     const char *run = turn_frozen_at(session_on_repo("pr"), "after-commit:git.push", &sleeper);
     run_cancel(run);
     run_wait(run);
+    /* A checkpoint follows the cancelled turn. */
+    WAIT_UNTIL(text_equal(sql("SELECT count(*) FROM runs WHERE finished_at IS NULL"), "0"));
     /* It wakes within its lease, so only Redis can know that the job is void. */
     const char *before = all_that_is_kept();
     fault_arm("after-send:git.push", "stop");

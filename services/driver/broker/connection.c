@@ -22,7 +22,8 @@
 #define VERSION_AND_RANDOM_BYTES 34
 
 static Metric decisions = {METRIC_COUNTER, "outboard_broker_connections_total",
-                           "Connections out of sandboxes.", .labels = {"decision"}};
+                           "Connections out of sandboxes that were `allowed` or `denied`.",
+                           .labels = {"decision"}};
 
 /* Returns 0 if the client says nothing. The byte is left to be read. */
 static char first_byte(Socket *client) {

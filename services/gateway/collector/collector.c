@@ -32,8 +32,10 @@ static const char NOTE_UNREFERENCED[] =
     " RETURNING id, since";
 static const char FORGET_THE_REST[] = "DELETE FROM unreferenced_blobs WHERE round < $1";
 
-static Metric rounds = {
-    METRIC_COUNTER, "outboard_blob_collections_total", "Rounds of blob collection.", {"outcome"}};
+static Metric rounds = {METRIC_COUNTER,
+                        "outboard_blob_collections_total",
+                        "Rounds of blob collection that `succeeded` or `failed`.",
+                        {"outcome"}};
 static Metric collected = {METRIC_COUNTER, "outboard_blobs_collected_total",
                            "Unreferenced blobs that were deleted."};
 static Metric collected_bytes = {METRIC_COUNTER, "outboard_blobs_collected_bytes_total",

@@ -315,8 +315,12 @@ static void respond_failure(Call *call) {
 
 /* The labels come from the table, so that no client can choose them. */
 static void count_request(const Route *route, int status) {
-    static Metric requests = {METRIC_COUNTER, "outboard_http_requests_total", "Requests answered.",
-                              .labels = {"method", "route", "status"}};
+    static Metric requests = {
+        METRIC_COUNTER, "outboard_http_requests_total",
+        "Requests answered. The route is a pattern such as `/v1/runs/*`, and both it and the "
+        "method are `other` if none matched. For previews the route is `preview`, and the status "
+        "is rounded down to the hundred.",
+        .labels = {"method", "route", "status"}};
     char code[INT_TEXT_BYTES];
     snprintf(code, sizeof code, "%d", status);
     metric_add(&requests,

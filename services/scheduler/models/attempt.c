@@ -142,7 +142,9 @@ static Usage usage_of(const ReplyDraft *reply, const ModelAttempt *attempt) {
 
 static void count_tokens(const Usage *usage) {
     static Metric tokens = {METRIC_COUNTER, "outboard_model_tokens_total",
-                            "Tokens, as the models' providers report them.", .labels = {"kind"}};
+                            "Tokens as the providers report them: `input` (not cached), `output`, "
+                            "`cache_read` and `cache_write`.",
+                            .labels = {"kind"}};
     metric_add(&tokens, LABELS("input"), (double)usage->input_tokens);
     metric_add(&tokens, LABELS("output"), (double)usage->output_tokens);
     metric_add(&tokens, LABELS("cache_read"), (double)usage->cache_read_tokens);

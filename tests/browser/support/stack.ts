@@ -56,6 +56,11 @@ export class Stack {
     chmodSync(this.folder, 0o755);
     mkdirSync(join(this.folder, "github"));
     writeFileSync(join(this.folder, "models.yaml"), MODELS);
+    // tests/run leaves a migrated database there, which saves most of a first start.
+    const seed = join(OUTBOARD, "../../seed");
+    if (existsSync(seed)) {
+      execFileSync("cp", ["-a", seed, join(this.folder, "data")]);
+    }
     this.model = await launch("model", "--key", MODEL_KEY);
     this.github = await launch(
       "github",
