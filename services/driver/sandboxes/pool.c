@@ -30,8 +30,9 @@ const char *breaker_fault(const Breaker *breaker, int64_t now_ms) {
 
 static Metric sandboxes_running = {METRIC_GAUGE, "outboard_sandboxes_running",
                                    "Sandboxes that count against the driver's capacity."};
-static Metric sandboxes_capacity = {METRIC_GAUGE, "outboard_sandboxes_capacity",
-                                    "How many sandboxes the driver may run."};
+static Metric sandboxes_capacity = {
+    METRIC_GAUGE, "outboard_sandboxes_capacity",
+    "How many sandboxes the driver may run: `OUTBOARD_DRIVER_CAPACITY`."};
 
 const char *pool_sandbox_folder(const SandboxPool *pool, const char *id, Arena *arena) {
     return arena_printf(arena, "%s/sandboxes/%s", pool->folder, id);
