@@ -1,5 +1,5 @@
-# Outboard on one host; see docs/compose.md. A variable that has no value here takes it from the
-# shell or from .env, and reaches only the services that list it.
+# Outboard on one host; see docs/start/install.md. A variable that has no value here takes it
+# from the shell or from .env, and reaches only the services that list it.
 name: outboard
 
 x-build: &build

@@ -1,4 +1,4 @@
-# Checked against Kubernetes's schemas, but never run on a cluster; see docs/install.md.
+# Checked against Kubernetes's schemas, but never run on a cluster; see docs/start/install.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: outboard

@@ -11,8 +11,8 @@ info:
     Later releases add routes, fields, event types and error codes, so ignore what you do not know.
     A request with a field that is not listed here is refused.
 
-    A session, with its runs and snapshots, answers 404 to whoever may not see it. docs/team.md says
-    who may do what.
+    A session, with its runs and snapshots, answers 404 to whoever may not see it.
+    docs/operate/team.md says who may do what.
 servers:
   - url: /
 security:
@@ -42,7 +42,7 @@ paths:
       security: []
       responses:
         "200":
-          description: The series that docs/operations.md lists, in the text format 0.0.4.
+          description: The series that docs/reference/metrics.md lists, in the text format 0.0.4.
           content:
             text/plain:
               schema: { type: string }
@@ -2662,7 +2662,7 @@ paths:
           schema: { type: string }
       responses:
         "200":
-          description: The lines that docs/governance.md describes.
+          description: The lines that docs/operate/team.md describes.
           content:
             application/x-ndjson:
               schema: { type: string }
@@ -3093,7 +3093,7 @@ components:
       enum: [none, commit, push, pr]
       default: none
     Policy:
-      description: See docs/governance.md. A fork has its source's unless it is given one.
+      description: See docs/use/agent.md. A fork has its source's unless it is given one.
       type: [object, "null"]
       additionalProperties: false
       properties:

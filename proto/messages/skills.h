@@ -1,4 +1,5 @@
-/* What is known of a skill without loading it, and the copy of that in Redis. See docs/skills.md.
+/* What is known of a skill without loading it, and the copy of that in Redis. See
+ * docs/use/agent.md.
  */
 #pragma once
 

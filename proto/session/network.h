@@ -1,4 +1,4 @@
-/* What a session's sandbox may connect to. docs/network.md describes the policies. */
+/* What a session's sandbox may connect to. docs/operate/security.md describes the policies. */
 #pragma once
 
 #include "common/base/json.h"

@@ -1,4 +1,4 @@
-/* What a session's agent may do, and what it must ask a person about. See docs/governance.md. */
+/* What a session's agent may do, and what it must ask a person about. See docs/use/agent.md. */
 #pragma once
 
 #include "common/base/json.h"

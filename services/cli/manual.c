@@ -23,7 +23,7 @@ static const char CLOSING[] =
     ".TP\n.BR OUTBOARD_URL \", \" OUTBOARD_TOKEN\nA gateway, and an API key for it.\n"
     ".TP\n.B OUTBOARD_DATA_DIR\nThe data folder, as \\fB\\-\\-data\\-dir\\fR.\n"
     ".TP\n.BR ANTHROPIC_API_KEY \", \" OPENAI_API_KEY \", \" GITHUB_TOKEN\n"
-    "For an Outboard that the command starts. configuration.md has the rest.\n"
+    "For an Outboard that the command starts. reference/configuration.md has the rest.\n"
     ".TP\n.B NO_COLOR\nTurns colour off.\n"
     ".SH FILES\n"
     ".TP\n.I ~/.local/share/outboard\nThe data folder.\n"

@@ -1,4 +1,5 @@
-/* Every variable that Outboard reads, and which programs read it. See docs/configuration.md. */
+/* Every variable that Outboard reads, and which programs read it. See
+ * docs/reference/configuration.md. */
 #pragma once
 
 #include "common/base/config.h"

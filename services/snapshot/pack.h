@@ -1,4 +1,5 @@
-/* What a pack holds once it is expanded. This is a stored format: see docs/snapshots.md. */
+/* What a pack holds once it is expanded. This is a stored format: see
+ * docs/contribute/architecture.md. */
 #pragma once
 
 #include "common/wire/wire.h"

@@ -1,4 +1,4 @@
-/* Snapshots beside what they cannot beat. docs/snapshots.md says how to run this. */
+/* Snapshots beside what they cannot beat. docs/contribute/architecture.md says how to run this. */
 #include "common/metrics/metrics.h"
 #include "tests/unit/snapshots/rig.h"
 

@@ -1,5 +1,6 @@
 // Fails if a link in a Markdown file, or a mention of a page of the manual in any other file, leads
-// to no file or to no heading. Run it at the top of the repository.
+// to no file or to no heading. It also fails if the manual names a source file that is not there.
+// Run it at the top of the repository.
 import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
@@ -37,4 +38,15 @@ for (const [file, link] of search(String.raw`\]\(\K[^):]+(?=\))`, "docs", ":(glo
 // The stand-ins cite pages of other projects' manuals.
 for (const [file, link] of search(String.raw`\bdocs/[\w/-]+\.md`, ":!*.md", ":!tests/fakes")) {
   check(file, ".", link);
+}
+
+const sources = String(execFileSync("git", ["ls-files", "-co", "--exclude-standard"])).split("\n");
+for (const [file, path] of search(
+  String.raw`\x60\K[\w/-]+\.(c|h|def|sql|lua|ts)(?=\x60)`,
+  "docs",
+)) {
+  if (!sources.some((source) => `/${source}`.endsWith(`/${path}`))) {
+    console.error(`${file}: there is no ${path}`);
+    process.exitCode = 1;
+  }
 }

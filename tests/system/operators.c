@@ -1,4 +1,4 @@
-/* The commands of docs/operations.md. */
+/* The commands of docs/operate/operations.md. */
 #include "tests/system/support/fake_github.h"
 #include "tests/system/support/fake_model.h"
 #include "tests/system/support/faults.h"

@@ -1,4 +1,4 @@
-/* The tasks of `outboard eval`, as docs/eval.md describes their folders. */
+/* The tasks of `outboard eval`, as docs/operate/models.md describes their folders. */
 #pragma once
 
 #include "common/base/json.h"

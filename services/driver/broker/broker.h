@@ -1,5 +1,6 @@
 /*
- * The broker: all that leaves a local sandbox leaves through it. docs/network.md describes it.
+ * The broker: all that leaves a local sandbox leaves through it. docs/operate/security.md describes
+ * it.
  *
  *   egress        holds one sandbox's policy and secrets, and its open connections
  *   connection    decides on one, and relays it or hands it to `exchange`

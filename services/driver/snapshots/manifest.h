@@ -1,6 +1,7 @@
 /*
- * A snapshot's list of packs. In the blob store it is a stored format (docs/snapshots.md). In a
- * sandbox's folder, with a key for each pack, it is that sandbox's stat cache.
+ * A snapshot's list of packs. In the blob store it is a stored format
+ * (docs/contribute/architecture.md). In a sandbox's folder, with a key for each pack, it is that
+ * sandbox's stat cache.
  */
 #pragma once
 

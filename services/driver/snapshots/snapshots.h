@@ -1,6 +1,7 @@
 /*
  * The files of local sandboxes, saved to the blob store and brought back: the folders `workspace`,
- * `home` and `root` of a sandbox's folder, as far as they exist. See docs/snapshots.md.
+ * `home` and `root` of a sandbox's folder, as far as they exist. See
+ * docs/contribute/architecture.md.
  *
  * Only a confined helper looks into those folders. Beside them, the names `snapshot-cache` and
  * `snapshot-staging` are taken.

@@ -1,5 +1,5 @@
 /*
- * An export of the audit log: one JSON object a line. docs/governance.md describes them.
+ * An export of the audit log: one JSON object a line. docs/operate/team.md describes them.
  *
  *   {"format":"outboard-audit","version":1,"at":TIME}
  *   for each log:

@@ -1,4 +1,4 @@
-/* The operator's file of endpoints and model profiles. See docs/models.md. */
+/* The operator's file of endpoints and model profiles. See docs/operate/models.md. */
 #pragma once
 
 #include "common/base/json.h"

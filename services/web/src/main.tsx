@@ -1,4 +1,4 @@
-// The web app. It uses the public API alone, as docs/web.md describes.
+// The web app. It uses the public API alone, as docs/use/sessions.md describes.
 import { render, type VNode } from "preact";
 import { useErrorBoundary } from "preact/hooks";
 import { messageOf } from "./api/client";

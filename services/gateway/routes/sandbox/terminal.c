@@ -1,4 +1,4 @@
-/* A terminal in the sandbox, over a WebSocket. docs/previews.md has the messages. */
+/* A terminal in the sandbox, over a WebSocket. docs/use/sandboxes.md has the messages. */
 #include "common/base/log.h"
 #include "common/http/websocket.h"
 #include "proto/session/inputs.h"
