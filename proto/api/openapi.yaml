@@ -3408,22 +3408,6 @@ components:
         created_at: { type: string, format: date-time }
         started_at: { type: [string, "null"], format: date-time }
         finished_at: { type: [string, "null"], format: date-time }
-    Question:
-      type: object
-      required: [id, kind, expects, run_id, asked_at]
-      description: It has further fields, by its kind.
-      properties:
-        id: { type: string }
-        kind:
-          oneOf:
-            - { const: question, description: "call_id, question, options. The agent's `ask_user`." }
-            - { const: tool_approval, description: "call_id, tool, arguments" }
-            - { const: network_approval, description: "call_id, hosts, reason, repos" }
-            - const: push_approval
-              description: "repo, branch, commit, parent, message, summary, patch"
-        expects: { enum: [approve, text], description: The field that the answer needs. }
-        run_id: { type: string, description: "The run that asks: this one, or one below it." }
-        asked_at: { type: string, format: date-time }
     Error:
       type: [object, "null"]
       required: [code, message]
@@ -3565,18 +3549,8 @@ components:
         branch: { type: string }
         pushed_commit: { type: [string, "null"] }
         check:
-          type: [object, "null"]
           description: A turn whose check failed still succeeds, and is published with that result.
-          properties:
-            command: { type: string }
-            tree: { type: string }
-            passed: { type: boolean }
-            ending: { type: string }
-            exit_code: { type: integer }
-            output: { type: string, description: Its end. }
-            undone:
-              type: [string, "null"]
-              description: The first files that the check changed, one a line. They have been put back.
+          anyOf: [{ $ref: "#/components/schemas/CheckRun" }, { type: "null" }]
         spent: { $ref: "#/components/schemas/Spent" }
     Effort:
       type: [string, "null"]
@@ -3584,13 +3558,6 @@ components:
       description: >-
         How hard the model thinks. A usual level that the model lacks gives way to the nearest that it
         has. When changing a session, an empty string goes back to the model's default.
-    Spent:
-      description: By a turn and its subagents; in a session, by its latest.
-      type: object
-      properties:
-        steps: { type: integer }
-        tokens: { type: integer }
-        cost_usd: { type: [number, "null"], description: Null if a model with no price was called. }
     ExecResult:
       type: object
       required: [stdout, stderr, exit_code]
@@ -3635,101 +3602,174 @@ components:
         exit_code: { type: [integer, "null"] }
         pid: { type: integer, description: Inside the sandbox. }
         started_at: { type: [string, "null"], format: date-time }
+    # The rest of this file is generated from proto/api/events.yaml by `tests/run reference --write`.
     Event:
       type: object
       required: [type, at, data]
       properties:
-        seq:
-          type: integer
-          description: Counts from 1 without a gap. A delta has none.
+        seq: { type: integer, description: It counts from 1 without a gap. A delta has none. }
+        type: { type: string }
         at: { type: string, format: date-time }
         run_id: { type: [string, "null"] }
         data: { type: object }
-        type:
-          description: Each type, with the fields of its `data`. `by` is a user's id.
-          oneOf:
-            - { const: session.created, description: "repo, publish, policy, network, snapshot_id, by" }
-            - { const: policy.changed, description: "policy, by" }
-            - { const: session.archived }
-            - { const: session.rewound, description: "turn" }
-            - { const: run.queued, description: "kind, by; of a message, an excerpt of 300 bytes" }
-            - { const: run.started, description: "kind" }
-            - { const: run.cancelling, description: "by" }
-            - { const: run.finished, description: "status, result, error" }
-            - { const: run.reopened, description: "by. An operator has requeued its dead job." }
-            - { const: run.not_reopened, description: "reason" }
-            - { const: question.asked, description: "a Question" }
-            - { const: question.answered, description: "id, kind, approved, text, by" }
-            - { const: question.withdrawn, description: "id, kind. Its run is ending." }
-            - { const: model.images_unseen, description: "step, model, reason" }
-            - { const: model.fallback, description: "step, from, to, reason" }
-            - const: step.retrying
-              description: >-
-                kind, step, attempt, delay_ms, patience_ms, error. Drop that step's earlier deltas.
-                In an outage, `patience_ms` says how long the step will keep trying, and its
-                further tries have no event; otherwise it is null.
-            - { const: sandbox.started, description: "sandbox_id, driver, incarnation, snapshot_id, image" }
-            - { const: script.finished, description: "script, exit_code, stdout, stderr, failure" }
-            - { const: sandbox.hibernated, description: "sandbox_id, reason, seconds" }
-            - { const: sandbox.stopped, description: "sandbox_id, reason, seconds, not_saved" }
-            - const: sandbox.rolled_back
-              description: "message, restored_from (checkpoint, branch, base or nothing), snapshot_id, taken_at"
-            - const: snapshot.created
-              description: "id, kind, turn, provider, size_bytes, uploaded_bytes, expires_at"
-            - { const: snapshot.failed, description: "error" }
-            - { const: snapshot.unusable, description: "snapshot_id, reason" }
-            - { const: network.changed, description: "policy, hosts, by" }
-            - { const: network.closed, description: reached }
-            - { const: network.allowed, description: "host, port, count, first_at, last_at" }
-            - { const: network.denied, description: "host, port, reason, count, first_at, last_at" }
-            - { const: secret.used, description: "name, host, port, count, first_at, last_at" }
-            - const: secret.withheld
-              description: "name, host, port, reason, count, first_at, last_at; on Vercel, message"
-            - { const: repo.checked_out, description: "repo, base, commit, branch, path" }
-            - { const: repo.synced, description: "repo, path, branch, commit, saved_to" }
-            - { const: submodule.skipped, description: "path, reason" }
-            - { const: outside_agent.started, description: "command" }
-            - { const: outside_agent.finished, description: "stdout, stderr, exit_code" }
-            - { const: callback.delivered, description: "run_id, attempt, status" }
-            - { const: callback.failed, description: "run_id, attempt, status, reason, retry_at" }
-            - { const: bench.stepped, description: "step; only in the sessions of `outboard bench`" }
-            - { const: session.titled, description: "title" }
-            - { const: session.amended, description: "by, and any of title, model, effort, budget, check" }
-            - { const: message.user, description: "text, turn, by, joined_run_id if it steers, images (image_id, media_type) if any" }
-            - { const: instructions.loaded, description: "path, cut" }
-            - { const: instructions.failed, description: "reason. The agent goes on without." }
-            - { const: skills.listed, description: "skills, skipped; as listSkills has them" }
-            - { const: skill.skipped, description: "source, path, reason" }
-            - { const: skill.invoked, description: "name. By a message that begins with /name." }
-            - { const: mcp.skipped, description: "server, tool (null for all of its tools), reason" }
-            - { const: todos.updated, description: "todos, each with content and status" }
-            - const: subagent.started
-              description: "call_id, agent, run_id. The subagent's own events come under that run_id."
-            - { const: context.compacted, description: "summary, tokens_before, tokens_after, usage" }
-            - { const: check.started, description: "command, tree" }
-            - { const: check.finished, description: "as an AgentResult's check" }
-            - const: message.assistant
-              description: "step, model, effort, text, reasoning, stop, usage"
-            - const: tool.started
-              description: "call_id, tool, arguments (as {json: TEXT} if over 32 levels deep)"
-            - const: tool.finished
-              description: "call_id, tool, output, is_error, ending (`denied` if it was), exit_code, image (image_id, media_type)"
-            - { const: tool.requested, description: "tool, arguments. A user's own call." }
-            - { const: exec.requested, description: "command, timeout_s" }
-            - { const: process.requested, description: "command" }
-            - { const: process.stopped, description: "process_id, by" }
-            - { const: preview.opened, description: "port, by" }
-            - { const: terminal.opened, description: "terminal_id, by" }
-            - { const: terminal.closed, description: "terminal_id, exit_code, by" }
-            - { const: file.uploaded, description: "path, size_bytes, by" }
-            - { const: changes.captured, description: "changed, tree, summary, patch" }
-            - { const: changes.seen, description: "The same, on sleeping or archiving, if news." }
-            - { const: commit.created, description: "commit, message, repo, path" }
-            - { const: branch.pushed, description: "repo, branch, commit" }
-            - { const: pull_request.opened, description: "url, number, repo" }
-            - { const: pull_request.unconfirmed, description: "url, as an outside agent gave it" }
-            - { const: pull_request.updated, description: "url, number, repo" }
-            - const: message.delta
-              description: "A delta: part (text or reasoning), text, offset (in bytes), step, attempt"
-            - { const: tool.output, description: "A delta: call_id, stream, text, step, attempt" }
-            - { const: exec.output, description: "A delta: stream, text, step, attempt" }
+      oneOf:
+        - $ref: "#/components/schemas/SessionCreatedEvent"
+        - $ref: "#/components/schemas/SessionTitledEvent"
+        - $ref: "#/components/schemas/SessionAmendedEvent"
+        - $ref: "#/components/schemas/PolicyChangedEvent"
+        - $ref: "#/components/schemas/SessionRewoundEvent"
+        - $ref: "#/components/schemas/SessionArchivedEvent"
+        - $ref: "#/components/schemas/RunQueuedEvent"
+        - $ref: "#/components/schemas/RunStartedEvent"
+        - $ref: "#/components/schemas/RunCancellingEvent"
+        - $ref: "#/components/schemas/RunFinishedEvent"
+        - $ref: "#/components/schemas/RunReopenedEvent"
+        - $ref: "#/components/schemas/RunNotReopenedEvent"
+        - $ref: "#/components/schemas/StepRetryingEvent"
+        - $ref: "#/components/schemas/CallbackDeliveredEvent"
+        - $ref: "#/components/schemas/CallbackFailedEvent"
+        - $ref: "#/components/schemas/BenchSteppedEvent"
+        - $ref: "#/components/schemas/QuestionAskedEvent"
+        - $ref: "#/components/schemas/QuestionAnsweredEvent"
+        - $ref: "#/components/schemas/QuestionWithdrawnEvent"
+        - $ref: "#/components/schemas/MessageUserEvent"
+        - $ref: "#/components/schemas/MessageDeltaEvent"
+        - $ref: "#/components/schemas/MessageAssistantEvent"
+        - $ref: "#/components/schemas/ModelFallbackEvent"
+        - $ref: "#/components/schemas/ModelImagesUnseenEvent"
+        - $ref: "#/components/schemas/ContextCompactedEvent"
+        - $ref: "#/components/schemas/TodosUpdatedEvent"
+        - $ref: "#/components/schemas/InstructionsLoadedEvent"
+        - $ref: "#/components/schemas/InstructionsFailedEvent"
+        - $ref: "#/components/schemas/SkillsListedEvent"
+        - $ref: "#/components/schemas/SkillSkippedEvent"
+        - $ref: "#/components/schemas/SkillInvokedEvent"
+        - $ref: "#/components/schemas/McpSkippedEvent"
+        - $ref: "#/components/schemas/SubagentStartedEvent"
+        - $ref: "#/components/schemas/OutsideAgentStartedEvent"
+        - $ref: "#/components/schemas/OutsideAgentFinishedEvent"
+        - $ref: "#/components/schemas/ToolStartedEvent"
+        - $ref: "#/components/schemas/ToolOutputEvent"
+        - $ref: "#/components/schemas/ToolFinishedEvent"
+        - $ref: "#/components/schemas/ToolRequestedEvent"
+        - $ref: "#/components/schemas/ExecRequestedEvent"
+        - $ref: "#/components/schemas/ExecOutputEvent"
+        - $ref: "#/components/schemas/ProcessRequestedEvent"
+        - $ref: "#/components/schemas/ProcessStoppedEvent"
+        - $ref: "#/components/schemas/PreviewOpenedEvent"
+        - $ref: "#/components/schemas/TerminalOpenedEvent"
+        - $ref: "#/components/schemas/TerminalClosedEvent"
+        - $ref: "#/components/schemas/FileUploadedEvent"
+        - $ref: "#/components/schemas/SandboxStartedEvent"
+        - $ref: "#/components/schemas/ScriptFinishedEvent"
+        - $ref: "#/components/schemas/SandboxHibernatedEvent"
+        - $ref: "#/components/schemas/SandboxStoppedEvent"
+        - $ref: "#/components/schemas/SandboxRolledBackEvent"
+        - $ref: "#/components/schemas/SnapshotCreatedEvent"
+        - $ref: "#/components/schemas/SnapshotFailedEvent"
+        - $ref: "#/components/schemas/SnapshotUnusableEvent"
+        - $ref: "#/components/schemas/NetworkChangedEvent"
+        - $ref: "#/components/schemas/NetworkClosedEvent"
+        - $ref: "#/components/schemas/NetworkAllowedEvent"
+        - $ref: "#/components/schemas/NetworkDeniedEvent"
+        - $ref: "#/components/schemas/SecretUsedEvent"
+        - $ref: "#/components/schemas/SecretWithheldEvent"
+        - $ref: "#/components/schemas/RepoCheckedOutEvent"
+        - $ref: "#/components/schemas/RepoSyncedEvent"
+        - $ref: "#/components/schemas/SubmoduleSkippedEvent"
+        - $ref: "#/components/schemas/ChangesCapturedEvent"
+        - $ref: "#/components/schemas/ChangesSeenEvent"
+        - $ref: "#/components/schemas/CheckStartedEvent"
+        - $ref: "#/components/schemas/CheckFinishedEvent"
+        - $ref: "#/components/schemas/CommitCreatedEvent"
+        - $ref: "#/components/schemas/BranchPushedEvent"
+        - $ref: "#/components/schemas/PullRequestOpenedEvent"
+        - $ref: "#/components/schemas/PullRequestUpdatedEvent"
+        - $ref: "#/components/schemas/PullRequestUnconfirmedEvent"
+    SessionCreatedEvent: {"type":"object","description":"The session has been made, perhaps from a snapshot.","properties":{"type":{"const":"session.created"},"data":{"type":"object","required":["repo","publish","policy","network","snapshot_id","by"],"properties":{"repo":{"anyOf":[{"type":"string"},{"type":"null"}]},"publish":{"enum":["none","commit","push","pr"]},"policy":{"$ref":"#/components/schemas/Policy"},"network":{"$ref":"#/components/schemas/Network"},"snapshot_id":{"anyOf":[{"type":"string"},{"type":"null"}]},"by":{"type":"string"}}}}}
+    SessionTitledEvent: {"type":"object","description":"A model has named the session.","properties":{"type":{"const":"session.titled"},"data":{"type":"object","required":["title"],"properties":{"title":{"type":"string"}}}}}
+    SessionAmendedEvent: {"type":"object","description":"A person has changed the settings that are given.","properties":{"type":{"const":"session.amended"},"data":{"type":"object","required":["by"],"properties":{"by":{"type":"string"},"title":{"type":"string"},"model":{"type":"string"},"effort":{"anyOf":[{"type":"string"},{"type":"null"}]},"budget":{"$ref":"#/components/schemas/Budget"},"check":{"$ref":"#/components/schemas/Check"}}}}}
+    PolicyChangedEvent: {"type":"object","description":"A person has replaced the session's policy.","properties":{"type":{"const":"policy.changed"},"data":{"type":"object","required":["policy","by"],"properties":{"policy":{"$ref":"#/components/schemas/Policy"},"by":{"type":"string"}}}}}
+    SessionRewoundEvent: {"type":"object","description":"The files and the conversation are back at the end of that turn. Turn 0 is the start.","properties":{"type":{"const":"session.rewound"},"data":{"type":"object","required":["turn"],"properties":{"turn":{"type":"integer"}}}}}
+    SessionArchivedEvent: {"type":"object","description":"The session takes no more runs.","properties":{"type":{"const":"session.archived"},"data":{"type":"object","required":[],"properties":{}}}}
+    RunQueuedEvent: {"type":"object","description":"A run has been asked for. For a message, `excerpt` is its first 300 bytes.","properties":{"type":{"const":"run.queued"},"data":{"type":"object","required":["kind","by"],"properties":{"kind":{"type":"string"},"by":{"type":"string"},"excerpt":{"type":"string"}}}}}
+    RunStartedEvent: {"type":"object","description":"The run has begun.","properties":{"type":{"const":"run.started"},"data":{"type":"object","required":["kind"],"properties":{"kind":{"type":"string"}}}}}
+    RunCancellingEvent: {"type":"object","description":"A person has cancelled the run, which ends once its steps have stopped.","properties":{"type":{"const":"run.cancelling"},"data":{"type":"object","required":["by"],"properties":{"by":{"type":"string"}}}}}
+    RunFinishedEvent: {"type":"object","description":"The run has ended. Its result depends on its kind, and a run that failed may have one too.","properties":{"type":{"const":"run.finished"},"data":{"type":"object","required":["status","result","error"],"properties":{"status":{"enum":["succeeded","failed","cancelled"]},"result":{"anyOf":[{"$ref":"#/components/schemas/RunResult"},{"type":"null"}]},"error":{"anyOf":[{"$ref":"#/components/schemas/Failure"},{"type":"null"}]}}}}}
+    RunReopenedEvent: {"type":"object","description":"An operator has requeued the run's dead job, and the run goes on.","properties":{"type":{"const":"run.reopened"},"data":{"type":"object","required":["by"],"properties":{"by":{"type":"string"}}}}}
+    RunNotReopenedEvent: {"type":"object","description":"An operator's requeue came too late.","properties":{"type":{"const":"run.not_reopened"},"data":{"type":"object","required":["reason"],"properties":{"reason":{"type":"string"}}}}}
+    StepRetryingEvent: {"type":"object","description":"A step has failed and will be tried again, so its earlier deltas should be dropped. In an outage, `patience_ms` says how long the step will keep trying, and its further tries have no event.","properties":{"type":{"const":"step.retrying"},"data":{"type":"object","required":["kind","step","attempt","delay_ms","error"],"properties":{"kind":{"type":"string"},"step":{"type":"integer"},"attempt":{"type":"integer"},"delay_ms":{"type":"integer"},"patience_ms":{"anyOf":[{"type":"integer"},{"type":"null"}]},"error":{"$ref":"#/components/schemas/Failure"}}}}}
+    CallbackDeliveredEvent: {"type":"object","description":"The callback URL of the run `run_id` has taken the news of its end.","properties":{"type":{"const":"callback.delivered"},"data":{"type":"object","required":["run_id","attempt","status","reason","retry_at"],"properties":{"run_id":{"type":"string"},"attempt":{"type":"integer"},"status":{"anyOf":[{"type":"integer"},{"type":"null"}]},"reason":{"anyOf":[{"type":"string"},{"type":"null"}]},"retry_at":{"anyOf":[{"type":"string","format":"date-time"},{"type":"null"}]}}}}}
+    CallbackFailedEvent: {"type":"object","description":"That URL has not taken it. `retry_at` is null after the last attempt.","properties":{"type":{"const":"callback.failed"},"data":{"type":"object","required":["run_id","attempt","status","reason","retry_at"],"properties":{"run_id":{"type":"string"},"attempt":{"type":"integer"},"status":{"anyOf":[{"type":"integer"},{"type":"null"}]},"reason":{"anyOf":[{"type":"string"},{"type":"null"}]},"retry_at":{"anyOf":[{"type":"string","format":"date-time"},{"type":"null"}]}}}}}
+    BenchSteppedEvent: {"type":"object","description":"A step of `outboard bench` has ended.","properties":{"type":{"const":"bench.stepped"},"data":{"type":"object","required":["step"],"properties":{"step":{"type":"integer"}}}}}
+    QuestionAskedEvent: {"type":"object","description":"A run waits for a person.","properties":{"type":{"const":"question.asked"},"data":{"$ref":"#/components/schemas/Question"}}}
+    QuestionAnsweredEvent: {"type":"object","description":"A person has answered. `approved` is null for an answer in words, and `scope` says for whom hosts are allowed.","properties":{"type":{"const":"question.answered"},"data":{"type":"object","required":["id","kind","approved","text","by"],"properties":{"id":{"type":"string"},"kind":{"type":"string"},"approved":{"anyOf":[{"type":"boolean"},{"type":"null"}]},"text":{"type":"string"},"by":{"type":"string"},"scope":{"enum":["session","repository","everybody"]}}}}}
+    QuestionWithdrawnEvent: {"type":"object","description":"The run that asked is ending.","properties":{"type":{"const":"question.withdrawn"},"data":{"type":"object","required":["id","kind"],"properties":{"id":{"type":"string"},"kind":{"type":"string"}}}}}
+    MessageUserEvent: {"type":"object","description":"A person's message has begun a turn, or has joined the turn of `joined_run_id`.","properties":{"type":{"const":"message.user"},"data":{"type":"object","required":["text","turn","by"],"properties":{"text":{"type":"string"},"turn":{"type":"integer"},"by":{"anyOf":[{"type":"string"},{"type":"null"}]},"joined_run_id":{"type":"string"},"images":{"type":"array","items":{"$ref":"#/components/schemas/Picture"}}}}}}
+    MessageDeltaEvent: {"type":"object","description":"The model has written more of its reply. `offset` counts the bytes of that part before this one. This is a delta.","properties":{"type":{"const":"message.delta"},"data":{"type":"object","required":["part","text","offset","step","attempt"],"properties":{"part":{"enum":["text","reasoning"]},"text":{"type":"string"},"offset":{"type":"integer"},"step":{"type":"integer"},"attempt":{"type":"integer"}}}}}
+    MessageAssistantEvent: {"type":"object","description":"The model has replied.","properties":{"type":{"const":"message.assistant"},"data":{"type":"object","required":["step","model","text","reasoning","stop","usage"],"properties":{"step":{"type":"integer"},"model":{"type":"string"},"effort":{"anyOf":[{"type":"string"},{"type":"null"}]},"text":{"type":"string"},"reasoning":{"type":"string"},"stop":{"type":"string"},"usage":{"$ref":"#/components/schemas/TokenUsage"}}}}}
+    ModelFallbackEvent: {"type":"object","description":"The model was down, and its fallback has answered.","properties":{"type":{"const":"model.fallback"},"data":{"type":"object","required":["step","from","to","reason"],"properties":{"step":{"type":"integer"},"from":{"type":"string"},"to":{"type":"string"},"reason":{"type":"string"}}}}}
+    ModelImagesUnseenEvent: {"type":"object","description":"The model was not shown the newest pictures.","properties":{"type":{"const":"model.images_unseen"},"data":{"type":"object","required":["step","model","reason"],"properties":{"step":{"type":"integer"},"model":{"type":"string"},"reason":{"type":"string"}}}}}
+    ContextCompactedEvent: {"type":"object","description":"The conversation has been shortened to fit the model's window. The counts are estimates.","properties":{"type":{"const":"context.compacted"},"data":{"type":"object","required":["summary","tokens_before","tokens_after","usage"],"properties":{"summary":{"type":"string"},"tokens_before":{"type":"integer"},"tokens_after":{"type":"integer"},"usage":{"$ref":"#/components/schemas/TokenUsage"}}}}}
+    TodosUpdatedEvent: {"type":"object","description":"The agent has rewritten its list of steps.","properties":{"type":{"const":"todos.updated"},"data":{"type":"object","required":["todos"],"properties":{"todos":{"type":"array","items":{"$ref":"#/components/schemas/Todo"}}}}}}
+    InstructionsLoadedEvent: {"type":"object","description":"The agent has been given a file of instructions, which is `cut` if it was too long.","properties":{"type":{"const":"instructions.loaded"},"data":{"type":"object","required":["path","cut"],"properties":{"path":{"type":"string"},"cut":{"type":"boolean"}}}}}
+    InstructionsFailedEvent: {"type":"object","description":"The instructions and skills could not be read, and the agent goes on without them.","properties":{"type":{"const":"instructions.failed"},"data":{"type":"object","required":["reason"],"properties":{"reason":{"type":"string"}}}}}
+    SkillsListedEvent: {"type":"object","description":"The session's skills have changed.","properties":{"type":{"const":"skills.listed"},"data":{"type":"object","required":["skills","skipped"],"properties":{"skills":{"type":"array","items":{"$ref":"#/components/schemas/ListedSkill"}},"skipped":{"type":"array","items":{"$ref":"#/components/schemas/SkippedSkill"}}}}}}
+    SkillSkippedEvent: {"type":"object","description":"A skill cannot be used.","properties":{"type":{"const":"skill.skipped"},"data":{"type":"object","required":["source","path","reason"],"properties":{"source":{"type":"string"},"path":{"type":"string"},"reason":{"type":"string"}}}}}
+    SkillInvokedEvent: {"type":"object","description":"A message that begins with /name has loaded a skill.","properties":{"type":{"const":"skill.invoked"},"data":{"type":"object","required":["name"],"properties":{"name":{"type":"string"}}}}}
+    McpSkippedEvent: {"type":"object","description":"A tool of an MCP server is not offered. `tool` is null if none of the server's is.","properties":{"type":{"const":"mcp.skipped"},"data":{"type":"object","required":["server","tool","reason"],"properties":{"server":{"anyOf":[{"type":"string"},{"type":"null"}]},"tool":{"anyOf":[{"type":"string"},{"type":"null"}]},"reason":{"type":"string"}}}}}
+    SubagentStartedEvent: {"type":"object","description":"A call has started a subagent, whose own events come under that `run_id`.","properties":{"type":{"const":"subagent.started"},"data":{"type":"object","required":["call_id","agent","run_id"],"properties":{"call_id":{"type":"string"},"agent":{"type":"string"},"run_id":{"type":"string"}}}}}
+    OutsideAgentStartedEvent: {"type":"object","description":"Another maker's agent has been started in the sandbox.","properties":{"type":{"const":"outside_agent.started"},"data":{"type":"object","required":["command"],"properties":{"command":{"type":"string"}}}}}
+    OutsideAgentFinishedEvent: {"type":"object","description":"That agent's command has ended.","properties":{"type":{"const":"outside_agent.finished"},"data":{"type":"object","required":["stdout","stderr","exit_code"],"properties":{"stdout":{"type":"string"},"stderr":{"type":"string"},"exit_code":{"type":"integer"}}}}}
+    ToolStartedEvent: {"type":"object","description":"The agent has called a tool. Arguments over 32 levels deep are given as `{\"json\": TEXT}`.","properties":{"type":{"const":"tool.started"},"data":{"type":"object","required":["call_id","tool","arguments"],"properties":{"call_id":{"type":"string"},"tool":{"type":"string"},"arguments":{"type":"object"}}}}}
+    ToolOutputEvent: {"type":"object","description":"The call has printed more. This is a delta.","properties":{"type":{"const":"tool.output"},"data":{"type":"object","required":["call_id","stream","text","step","attempt"],"properties":{"call_id":{"type":"string"},"stream":{"enum":["stdout","stderr"]},"text":{"type":"string"},"step":{"type":"integer"},"attempt":{"type":"integer"}}}}}
+    ToolFinishedEvent: {"type":"object","description":"The call has ended. `ending` is `denied` if the policy or a person forbade it.","properties":{"type":{"const":"tool.finished"},"data":{"type":"object","required":["call_id","tool","output","is_error","ending","exit_code","image"],"properties":{"call_id":{"type":"string"},"tool":{"type":"string"},"output":{"type":"string"},"is_error":{"type":"boolean"},"ending":{"anyOf":[{"type":"string"},{"type":"null"}]},"exit_code":{"anyOf":[{"type":"integer"},{"type":"null"}]},"image":{"anyOf":[{"$ref":"#/components/schemas/Picture"},{"type":"null"}]}}}}}
+    ToolRequestedEvent: {"type":"object","description":"A person has called a tool.","properties":{"type":{"const":"tool.requested"},"data":{"type":"object","required":["tool","arguments"],"properties":{"tool":{"type":"string"},"arguments":{"anyOf":[{"type":"object"},{"type":"null"}]}}}}}
+    ExecRequestedEvent: {"type":"object","description":"A person has run a command.","properties":{"type":{"const":"exec.requested"},"data":{"type":"object","required":["command","timeout_s"],"properties":{"command":{"type":"string"},"timeout_s":{"type":"integer"}}}}}
+    ExecOutputEvent: {"type":"object","description":"A person's command, a script or a check has printed more. This is a delta.","properties":{"type":{"const":"exec.output"},"data":{"type":"object","required":["stream","text","step","attempt"],"properties":{"stream":{"enum":["stdout","stderr"]},"text":{"type":"string"},"step":{"type":"integer"},"attempt":{"type":"integer"}}}}}
+    ProcessRequestedEvent: {"type":"object","description":"A person has started a background process.","properties":{"type":{"const":"process.requested"},"data":{"type":"object","required":["command"],"properties":{"command":{"type":"string"}}}}}
+    ProcessStoppedEvent: {"type":"object","description":"A person has stopped one.","properties":{"type":{"const":"process.stopped"},"data":{"type":"object","required":["process_id","by"],"properties":{"process_id":{"type":"string"},"by":{"type":"string"}}}}}
+    PreviewOpenedEvent: {"type":"object","description":"A person has asked for the preview of a port.","properties":{"type":{"const":"preview.opened"},"data":{"type":"object","required":["port","by"],"properties":{"port":{"type":"integer"},"by":{"type":"string"}}}}}
+    TerminalOpenedEvent: {"type":"object","description":"A person has opened a terminal.","properties":{"type":{"const":"terminal.opened"},"data":{"type":"object","required":["terminal_id","by"],"properties":{"terminal_id":{"type":"string"},"by":{"type":"string"}}}}}
+    TerminalClosedEvent: {"type":"object","description":"The terminal has closed.","properties":{"type":{"const":"terminal.closed"},"data":{"type":"object","required":["terminal_id","exit_code","by"],"properties":{"terminal_id":{"type":"string"},"exit_code":{"anyOf":[{"type":"integer"},{"type":"null"}]},"by":{"type":"string"}}}}}
+    FileUploadedEvent: {"type":"object","description":"A person has put a file in the sandbox.","properties":{"type":{"const":"file.uploaded"},"data":{"type":"object","required":["path","size_bytes","by"],"properties":{"path":{"type":"string"},"size_bytes":{"type":"integer"},"by":{"type":"string"}}}}}
+    SandboxStartedEvent: {"type":"object","description":"The sandbox has started, from that snapshot if its folder is new. Each start is a new incarnation.","properties":{"type":{"const":"sandbox.started"},"data":{"type":"object","required":["sandbox_id","driver","incarnation","snapshot_id","image"],"properties":{"sandbox_id":{"type":"string"},"driver":{"type":"string"},"incarnation":{"type":"integer"},"snapshot_id":{"anyOf":[{"type":"string"},{"type":"null"}]},"image":{"anyOf":[{"type":"string"},{"type":"null"}]}}}}}
+    ScriptFinishedEvent: {"type":"object","description":"A repository's set-up or start script has ended.","properties":{"type":{"const":"script.finished"},"data":{"type":"object","required":["script","exit_code","stdout","stderr","failure"],"properties":{"script":{"type":"string"},"exit_code":{"type":"integer"},"stdout":{"type":"string"},"stderr":{"type":"string"},"failure":{"anyOf":[{"type":"string"},{"type":"null"}]}}}}}
+    SandboxHibernatedEvent: {"type":"object","description":"The sandbox has stopped, and its files are saved. `seconds` is all the time that it has run.","properties":{"type":{"const":"sandbox.hibernated"},"data":{"type":"object","required":["sandbox_id","reason","seconds","not_saved"],"properties":{"sandbox_id":{"type":"string"},"reason":{"type":"string"},"seconds":{"type":"integer"},"not_saved":{"anyOf":[{"type":"string"},{"type":"null"}]}}}}}
+    SandboxStoppedEvent: {"type":"object","description":"The sandbox has stopped for good, or without being saved, and `not_saved` then says why.","properties":{"type":{"const":"sandbox.stopped"},"data":{"type":"object","required":["sandbox_id","reason","seconds","not_saved"],"properties":{"sandbox_id":{"type":"string"},"reason":{"type":"string"},"seconds":{"type":"integer"},"not_saved":{"anyOf":[{"type":"string"},{"type":"null"}]}}}}}
+    SandboxRolledBackEvent: {"type":"object","description":"The sandbox's files were lost, and it has gone back to the best that there was.","properties":{"type":{"const":"sandbox.rolled_back"},"data":{"type":"object","required":["message","restored_from","snapshot_id","taken_at"],"properties":{"message":{"type":"string"},"restored_from":{"enum":["checkpoint","branch","base","nothing"]},"snapshot_id":{"anyOf":[{"type":"string"},{"type":"null"}]},"taken_at":{"anyOf":[{"type":"string","format":"date-time"},{"type":"null"}]}}}}}
+    SnapshotCreatedEvent: {"type":"object","description":"The files have been saved. `turn` is set if this is the end of a turn.","properties":{"type":{"const":"snapshot.created"},"data":{"type":"object","required":["id","kind","turn","provider","size_bytes","uploaded_bytes","expires_at"],"properties":{"id":{"type":"string"},"kind":{"enum":["manual","checkpoint","image","prebuild"]},"turn":{"anyOf":[{"type":"integer"},{"type":"null"}]},"provider":{"type":"string"},"size_bytes":{"type":"integer"},"uploaded_bytes":{"type":"integer"},"expires_at":{"anyOf":[{"type":"string","format":"date-time"},{"type":"null"}]}}}}}
+    SnapshotFailedEvent: {"type":"object","description":"The files could not be saved.","properties":{"type":{"const":"snapshot.failed"},"data":{"type":"object","required":["error"],"properties":{"error":{"$ref":"#/components/schemas/Failure"}}}}}
+    SnapshotUnusableEvent: {"type":"object","description":"A snapshot was damaged or had expired.","properties":{"type":{"const":"snapshot.unusable"},"data":{"type":"object","required":["snapshot_id","reason"],"properties":{"snapshot_id":{"type":"string"},"reason":{"type":"string"}}}}}
+    NetworkChangedEvent: {"type":"object","description":"A person has changed the session's network policy, or has allowed hosts.","properties":{"type":{"const":"network.changed"},"data":{"type":"object","required":["policy","hosts","by"],"properties":{"policy":{"enum":["restricted","public","allowlist","none","default"]},"hosts":{"type":"array","items":{"type":"string"}},"by":{"type":"string"}}}}}
+    NetworkClosedEvent: {"type":"object","description":"A model is about to act under `restricted`. The sandbox keeps the hosts that its set-up has reached.","properties":{"type":{"const":"network.closed"},"data":{"type":"object","required":["reached"],"properties":{"reached":{"type":"array","items":{"type":"string"}}}}}}
+    NetworkAllowedEvent: {"type":"object","description":"The broker has let connections to a host through.","properties":{"type":{"const":"network.allowed"},"data":{"type":"object","required":["host","port","count","first_at","last_at"],"properties":{"host":{"anyOf":[{"type":"string"},{"type":"null"}]},"port":{"anyOf":[{"type":"integer"},{"type":"null"}]},"count":{"type":"integer"},"first_at":{"type":"string","format":"date-time"},"last_at":{"type":"string","format":"date-time"}}}}}
+    NetworkDeniedEvent: {"type":"object","description":"The broker has refused connections to a host.","properties":{"type":{"const":"network.denied"},"data":{"type":"object","required":["host","port","count","first_at","last_at"],"properties":{"host":{"anyOf":[{"type":"string"},{"type":"null"}]},"port":{"anyOf":[{"type":"integer"},{"type":"null"}]},"count":{"type":"integer"},"first_at":{"type":"string","format":"date-time"},"last_at":{"type":"string","format":"date-time"},"reason":{"type":"string"}}}}}
+    SecretUsedEvent: {"type":"object","description":"The broker has put a secret's value into requests.","properties":{"type":{"const":"secret.used"},"data":{"type":"object","required":["host","port","count","first_at","last_at"],"properties":{"name":{"type":"string"},"host":{"anyOf":[{"type":"string"},{"type":"null"}]},"port":{"anyOf":[{"type":"integer"},{"type":"null"}]},"count":{"type":"integer"},"first_at":{"type":"string","format":"date-time"},"last_at":{"type":"string","format":"date-time"}}}}}
+    SecretWithheldEvent: {"type":"object","description":"The broker has kept a secret's value out of requests. On Vercel, `message` says more.","properties":{"type":{"const":"secret.withheld"},"data":{"type":"object","required":["host","port","count","first_at","last_at"],"properties":{"name":{"type":"string"},"host":{"anyOf":[{"type":"string"},{"type":"null"}]},"port":{"anyOf":[{"type":"integer"},{"type":"null"}]},"count":{"type":"integer"},"first_at":{"type":"string","format":"date-time"},"last_at":{"type":"string","format":"date-time"},"reason":{"type":"string"},"message":{"type":"string"}}}}}
+    RepoCheckedOutEvent: {"type":"object","description":"A repository is in the workspace, at `path`.","properties":{"type":{"const":"repo.checked_out"},"data":{"type":"object","required":["repo","base","commit","branch","path"],"properties":{"repo":{"type":"string"},"base":{"type":"string"},"commit":{"type":"string"},"branch":{"type":"string"},"path":{"type":"string"}}}}}
+    RepoSyncedEvent: {"type":"object","description":"A checkout has been reset to the remote's branch. Any work that this left behind is on the branch `saved_to`.","properties":{"type":{"const":"repo.synced"},"data":{"type":"object","required":["repo","path","branch","commit","saved_to"],"properties":{"repo":{"type":"string"},"path":{"type":"string"},"branch":{"type":"string"},"commit":{"type":"string"},"saved_to":{"anyOf":[{"type":"string"},{"type":"null"}]}}}}}
+    SubmoduleSkippedEvent: {"type":"object","description":"A submodule is not checked out.","properties":{"type":{"const":"submodule.skipped"},"data":{"type":"object","required":["path","reason"],"properties":{"path":{"type":"string"},"reason":{"type":"string"}}}}}
+    ChangesCapturedEvent: {"type":"object","description":"A turn's changes have been captured. `patch` is the id under which they can be fetched.","properties":{"type":{"const":"changes.captured"},"data":{"type":"object","required":["changed","tree","summary","patch"],"properties":{"changed":{"type":"boolean"},"tree":{"type":"string"},"summary":{"type":"string"},"patch":{"anyOf":[{"type":"string"},{"type":"null"}]}}}}}
+    ChangesSeenEvent: {"type":"object","description":"A session that is going to sleep, or is being archived, has changes that no event has named yet.","properties":{"type":{"const":"changes.seen"},"data":{"type":"object","required":["changed","tree","summary","patch"],"properties":{"changed":{"type":"boolean"},"tree":{"type":"string"},"summary":{"type":"string"},"patch":{"anyOf":[{"type":"string"},{"type":"null"}]}}}}}
+    CheckStartedEvent: {"type":"object","description":"The session's check is being run on the changes.","properties":{"type":{"const":"check.started"},"data":{"type":"object","required":["command","tree"],"properties":{"command":{"type":"string"},"tree":{"type":"string"}}}}}
+    CheckFinishedEvent: {"type":"object","description":"The check has ended.","properties":{"type":{"const":"check.finished"},"data":{"$ref":"#/components/schemas/CheckRun"}}}
+    CommitCreatedEvent: {"type":"object","description":"The changes have been committed in the sandbox.","properties":{"type":{"const":"commit.created"},"data":{"type":"object","required":["commit","message","repo","path"],"properties":{"commit":{"type":"string"},"message":{"type":"string"},"repo":{"type":"string"},"path":{"type":"string"}}}}}
+    BranchPushedEvent: {"type":"object","description":"The branch has been pushed.","properties":{"type":{"const":"branch.pushed"},"data":{"type":"object","required":["repo","branch","commit"],"properties":{"repo":{"type":"string"},"branch":{"type":"string"},"commit":{"type":"string"}}}}}
+    PullRequestOpenedEvent: {"type":"object","description":"A pull request has been opened.","properties":{"type":{"const":"pull_request.opened"},"data":{"type":"object","required":["url","number","repo"],"properties":{"url":{"type":"string"},"number":{"type":"integer"},"repo":{"type":"string"}}}}}
+    PullRequestUpdatedEvent: {"type":"object","description":"The open pull request has been brought up to date.","properties":{"type":{"const":"pull_request.updated"},"data":{"type":"object","required":["url","number","repo"],"properties":{"url":{"type":"string"},"number":{"type":"integer"},"repo":{"type":"string"}}}}}
+    PullRequestUnconfirmedEvent: {"type":"object","description":"An outside agent has claimed a pull request that the forge does not confirm.","properties":{"type":{"const":"pull_request.unconfirmed"},"data":{"type":"object","required":["url"],"properties":{"url":{"type":"string"}}}}}
+    Failure: {"type":"object","required":["code","message"],"properties":{"code":{"type":"string"},"message":{"type":"string"}}}
+    RunResult: {"type":"object","required":[],"properties":{"stdout":{"type":"string"},"stderr":{"type":"string"},"output":{"type":"string"},"exit_code":{"anyOf":[{"type":"integer"},{"type":"null"}]},"ending":{"anyOf":[{"type":"string"},{"type":"null"}]},"is_error":{"type":"boolean"},"joined_run_id":{"type":"string"},"spent":{"$ref":"#/components/schemas/Spent"}}}
+    Spent: {"type":"object","description":"A turn has spent this, with its subagents. The cost is null if a model with no price was called.","required":["steps","tokens","cost_usd"],"properties":{"steps":{"type":"integer"},"tokens":{"type":"integer"},"cost_usd":{"anyOf":[{"type":"number"},{"type":"null"}]}}}
+    TokenUsage: {"type":"object","required":["input_tokens","output_tokens","cache_read_tokens","cache_write_tokens","cost_usd"],"properties":{"input_tokens":{"type":"integer"},"output_tokens":{"type":"integer"},"cache_read_tokens":{"type":"integer"},"cache_write_tokens":{"type":"integer"},"cost_usd":{"anyOf":[{"type":"number"},{"type":"null"}]}}}
+    Picture: {"type":"object","required":["image_id","media_type"],"properties":{"image_id":{"type":"string"},"media_type":{"type":"string"}}}
+    Todo: {"type":"object","required":["content","status"],"properties":{"content":{"type":"string"},"status":{"enum":["pending","in_progress","completed"]}}}
+    ListedSkill: {"type":"object","required":["name","description","argument_hint","source","path","model_invocable","user_invocable"],"properties":{"name":{"type":"string"},"description":{"type":"string"},"argument_hint":{"anyOf":[{"type":"string"},{"type":"null"}]},"source":{"type":"string"},"path":{"type":"string"},"model_invocable":{"type":"boolean"},"user_invocable":{"type":"boolean"}}}
+    SkippedSkill: {"type":"object","required":["source","path","reason"],"properties":{"source":{"type":"string"},"path":{"type":"string"},"reason":{"type":"string"}}}
+    CheckRun: {"type":"object","description":"`output` is the end of what the check printed. `undone` lists the first files that it changed, one a line, and those have been put back.","required":["command","tree","passed","ending","exit_code","output"],"properties":{"command":{"type":"string"},"tree":{"type":"string"},"passed":{"type":"boolean"},"ending":{"type":"string"},"exit_code":{"type":"integer"},"output":{"type":"string"},"undone":{"anyOf":[{"type":"string"},{"type":"null"}]}}}
+    Question: {"anyOf":[{"$ref":"#/components/schemas/WordsQuestion"},{"$ref":"#/components/schemas/ToolApproval"},{"$ref":"#/components/schemas/NetworkApproval"},{"$ref":"#/components/schemas/PushApproval"}]}
+    WordsQuestion: {"type":"object","description":"The agent has called `ask_user`. In every question, `expects` names the field that the answer needs, and `run_id` is the run that asks.","required":["id","expects","run_id","asked_at","kind","call_id","question","options"],"properties":{"id":{"type":"string"},"expects":{"enum":["approve","text"]},"run_id":{"type":"string"},"asked_at":{"type":"string","format":"date-time"},"kind":{"enum":["question"]},"call_id":{"type":"string"},"question":{"type":"string"},"options":{"type":"array","items":{"type":"string"}}}}
+    ToolApproval: {"type":"object","required":["id","expects","run_id","asked_at","call_id","tool","arguments","kind"],"properties":{"id":{"type":"string"},"expects":{"enum":["approve","text"]},"run_id":{"type":"string"},"asked_at":{"type":"string","format":"date-time"},"call_id":{"type":"string"},"tool":{"type":"string"},"arguments":{"type":"object"},"kind":{"enum":["tool_approval"]}}}
+    NetworkApproval: {"type":"object","required":["id","expects","run_id","asked_at","kind","call_id","hosts","reason","repos"],"properties":{"id":{"type":"string"},"expects":{"enum":["approve","text"]},"run_id":{"type":"string"},"asked_at":{"type":"string","format":"date-time"},"kind":{"enum":["network_approval"]},"call_id":{"type":"string"},"hosts":{"type":"array","items":{"type":"string"}},"reason":{"type":"string"},"repos":{"type":"array","items":{"type":"string"}}}}
+    PushApproval: {"type":"object","required":["id","expects","run_id","asked_at","kind","repo","branch","commit","parent","message","summary","patch"],"properties":{"id":{"type":"string"},"expects":{"enum":["approve","text"]},"run_id":{"type":"string"},"asked_at":{"type":"string","format":"date-time"},"kind":{"enum":["push_approval"]},"repo":{"type":"string"},"branch":{"type":"string"},"commit":{"type":"string"},"parent":{"type":"string"},"message":{"type":"string"},"summary":{"type":"string"},"patch":{"type":"string"}}}

@@ -1,11 +1,13 @@
 // `node replies.cjs DESCRIPTION TRANSCRIPT` checks what the system tests and the gateway said to each
 // other (see tests/system/support/transcript.h) against openapi.yaml: the status, type and body of
-// every reply, and the body of every request that was accepted.
+// every reply, and the body of every request that was accepted. It checks the tests' events against
+// the events.yaml beside it, and there a field that is not listed is a fault.
 import { createReadStream, readFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 import Ajv from "ajv/dist/2020";
 import addFormats from "ajv-formats";
 import { parse } from "yaml";
+import { readTable, rowsOf, schemaOf } from "./event_table";
 
 interface Exchange {
   method: string;
@@ -14,6 +16,10 @@ interface Exchange {
   type: string;
   request?: unknown;
   reply?: unknown;
+}
+
+interface LoggedEvent {
+  event: { type: string; data: unknown };
 }
 
 interface Part {
@@ -26,6 +32,17 @@ const api = parse(readFileSync(descriptionFile, "utf8"));
 const ajv = new Ajv({ strict: false, allErrors: true });
 addFormats(ajv);
 ajv.addSchema(api, "api");
+
+const table = readTable(descriptionFile.replace(/openapi\.yaml$/, "events.yaml"));
+const strict = structuredClone(api.components.schemas);
+for (const [name, shape] of Object.entries(table.shapes)) {
+  strict[name] = schemaOf(table, shape, true);
+}
+for (const [type, row] of rowsOf(table)) {
+  strict[type] = schemaOf(table, row.data ?? {}, true);
+}
+ajv.addSchema({ components: { schemas: strict } }, "events");
+const unseen = new Set(rowsOf(table).map(([type]) => type));
 
 const PROBLEM = ["components", "responses", "Problem"];
 const templates = Object.keys(api.paths)
@@ -51,13 +68,26 @@ function faultsOfBody(place: string[], type: string, body: unknown): string[] {
   }
   const steps = [...place, "content", described, "schema"];
   const pointer = steps.map((it) => encodeURIComponent(it.replaceAll("/", "~1"))).join("/");
-  const validate = ajv.getSchema(`api#/${pointer}`);
-  return validate?.(body)
+  return faultsAgainst(`api#/${pointer}`, body);
+}
+
+function faultsAgainst(schema: string, value: unknown): string[] {
+  const validate = ajv.getSchema(schema);
+  if (!validate) {
+    return ["it is not described"];
+  }
+  return validate(value)
     ? []
-    : (validate?.errors ?? []).map(({ instancePath, message, params }) => {
+    : (validate.errors ?? []).map(({ instancePath, message, params }) => {
         const extra = params.additionalProperty ?? params.unevaluatedProperty ?? "";
         return `${instancePath.replace(/\/\d+/g, "/N")} ${message} ${extra}`;
       });
+}
+
+function examineEvent({ event: { type, data } }: LoggedEvent): string[] {
+  unseen.delete(type);
+  const faults = faultsAgainst(`events#/components/schemas/${type}`, data);
+  return faults.map((fault) => `the event ${type}: ${fault}`);
 }
 
 function examine({ method, path, status, type, request, reply }: Exchange): string[] {
@@ -88,14 +118,16 @@ async function main(): Promise<void> {
   let count = 0;
   for await (const line of createInterface(createReadStream(transcriptFile))) {
     count++;
-    for (const fault of examine(JSON.parse(line))) {
+    const entry: Exchange | LoggedEvent = JSON.parse(line);
+    for (const fault of "event" in entry ? examineEvent(entry) : examine(entry)) {
       examples.set(fault, examples.get(fault) ?? `line ${count}`);
     }
   }
   for (const [fault, example] of examples) {
     console.log(`${fault} (${example})`);
   }
-  console.log(`${count} exchanges, ${succeeded.size} operations, ${examples.size} faults`);
+  console.log(`Types of event that no test logged: ${[...unseen].join(", ") || "none"}`);
+  console.log(`${count} entries, ${succeeded.size} operations, ${examples.size} faults`);
   process.exitCode = examples.size ? 1 : 0;
 }
 

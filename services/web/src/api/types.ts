@@ -1,4 +1,5 @@
 // What the API answers, as far as more than one page needs it. proto/api/openapi.yaml has the whole.
+export type { Failure, Picture, Question, Todo } from "./event_data";
 
 export type Role = "admin" | "member" | "viewer";
 export type RunStatus = "queued" | "running" | "waiting" | "succeeded" | "failed" | "cancelled";
@@ -25,11 +26,6 @@ export interface SignInProvider {
   id: string;
   name: string;
   url: string;
-}
-
-export interface Failure {
-  code: string;
-  message: string;
 }
 
 export interface PullRequest {
@@ -72,20 +68,4 @@ export interface Model {
   efforts: string[] | null;
 }
 
-export interface Todo {
-  content: string;
-  status: "pending" | "in_progress" | "completed";
-}
-
-export interface Picture {
-  image_id: string;
-}
-
 export type Arguments = Record<string, unknown>;
-
-export type Question = { id: string; run_id: string } & (
-  | { kind: "question"; question: string; options: string[] }
-  | { kind: "tool_approval"; call_id: string; tool: string; arguments: Arguments }
-  | { kind: "network_approval"; hosts: string[]; reason: string; repos: string[] }
-  | { kind: "push_approval"; repo: string; branch: string; summary: string; patch: string | null }
-);

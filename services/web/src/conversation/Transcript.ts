@@ -1,6 +1,6 @@
 // Folds a session's events into rows. It does no I/O, and each event costs the same however many
 // came before it.
-import type { CommandEnd, EventOf, Retry, SessionEvent } from "../api/events";
+import type { EventData, EventOf, SessionEvent } from "../api/events";
 import type { Arguments, Todo } from "../api/types";
 import { Draft } from "./Draft";
 import { noteFor } from "./notes";
@@ -13,6 +13,16 @@ import {
   type RowOf,
   touch,
 } from "./rows";
+
+/** The events that end a command or a call each have some of these. */
+interface CommandEnd {
+  stdout?: string;
+  stderr?: string;
+  output?: string;
+  exit_code?: number | null;
+  ending?: string | null;
+  is_error?: boolean;
+}
 
 const LIVE_OUTPUT_MAX_CHARACTERS = 64 * 1024;
 
@@ -75,7 +85,7 @@ export class Transcript {
   readonly rows: Row[] = [];
   readonly queued = new Map<string, Queued>();
   /** By run and step. */
-  readonly retries = new Map<string, Retry[]>();
+  readonly retries = new Map<string, EventData["step.retrying"][]>();
   readonly authors = new Set<string>();
   todos: Todo[] = [];
   /** The turn that the files and the conversation are at. */
