@@ -10,11 +10,11 @@
 #define OVERFLOW_TOOL "overflow"
 
 typedef enum {
-    PARAM_LINE,    /* a string that is not empty and fits in one argument of a command */
-    PARAM_CONTENT, /* any string */
-    PARAM_COUNT,   /* a whole number, not negative */
+    PARAM_LINE,    /* It is a string that is not empty, and fits in one argument of a command. */
+    PARAM_CONTENT, /* It is any string. */
+    PARAM_COUNT,   /* It is a whole number that is not negative. */
     PARAM_FLAG,
-    PARAM_LIST, /* whose items the tool checks for itself */
+    PARAM_LIST, /* It is a list, whose items the tool checks for itself. */
 } ParamType;
 
 typedef struct {
@@ -22,22 +22,22 @@ typedef struct {
     ParamType type;
     bool required;
     const char *description;
-    const char *items; /* the JSON Schema of a list's */
+    const char *items; /* This is the JSON Schema of a list's items. */
 } ToolParam;
 
 typedef struct {
     const char *name;
-    bool writes; /* to the workspace, so it needs the lease */
+    bool writes; /* The tool writes to the workspace, so it needs the lease. */
     const char *description;
-    ToolParam params[TOOL_PARAMS_MAX]; /* ends at the first without a name */
-    bool outside;                      /* of the sandbox, so only an agent can call it */
+    ToolParam params[TOOL_PARAMS_MAX]; /* The list ends at the first without a name. */
+    bool outside; /* The tool works outside the sandbox, so only an agent can call it. */
 } ToolSpec;
 
 extern const ToolSpec TOOLS[];
 extern const size_t TOOL_COUNT;
 
 /* Here `names` are those that are on offer, and none stands for all. */
-/* NULL if there is none, with a message that lists those there are. */
+/* If there is no such tool, the error lists those that there are. */
 const ToolSpec *tool_find(Strings names, const char *name, Error *err);
 /* A list of {name, description, input_schema}. */
 json_t *tools_describe(Strings names);

@@ -8,7 +8,7 @@
 #define BENCH_STEPS 20
 
 typedef struct {
-    const char *worker; /* each benchmark has its own, so that it sees all of its steps */
+    const char *worker; /* Each benchmark has its own, so that it sees all of its steps. */
 } BenchInput;
 extern const WireType WIRE_BENCH_INPUT;
 

@@ -14,27 +14,27 @@
 extern const JobType JOB_GIT_FETCH;
 typedef struct {
     const char *repo;
-    const char *base;   /* empty for the default branch */
-    const char *commit; /* to bundle in place of its latest, if set */
-    bool anonymous;     /* without Outboard's credentials */
+    const char *base;   /* It is empty for the default branch. */
+    const char *commit; /* If this is set, it is bundled in place of the branch's latest. */
+    bool anonymous;     /* The fetch goes without Outboard's credentials. */
     bool lists_submodules;
-    const char *upload; /* a blob to fetch from, if the repository was uploaded */
+    const char *upload; /* An uploaded repository is fetched from this blob. */
 } FetchRequest;
 typedef struct {
     const char *path;
     const char *commit;
-    const char *repo;   /* empty if Outboard cannot fetch it */
-    const char *branch; /* if .gitmodules names one */
-    const char *fault;  /* why it cannot */
+    const char *repo;   /* It is empty if Outboard cannot fetch the submodule. */
+    const char *branch; /* This is set if .gitmodules names one. */
+    const char *fault;  /* This says why Outboard cannot fetch the submodule. */
 } Submodule;
 typedef struct {
     const char *base;
     const char *commit;
     const char *bundle;
-    Strings shallow; /* the commits whose parents the bundle leaves out */
-    /* From the commit's .outboard folder. */
+    Strings shallow; /* The bundle leaves out the parents of these commits. */
+    /* These four come from the commit's .outboard folder. */
     const char *image;
-    const char *setup; /* the object id of setup.sh; empty if there is none */
+    const char *setup; /* This is the object id of setup.sh, or empty if there is none. */
     bool has_start;
     Strings variables;
     const char *tree;
@@ -57,16 +57,16 @@ typedef struct {
     const char *repo;
     const char *branch;
     const char *base_commit;
-    const char *pushed_commit; /* where the remote branch must be; empty if it must not exist */
-    const char *bundle;        /* empty if the tree is the base's own */
+    const char *pushed_commit; /* The remote branch must be here, or be absent if this is empty. */
+    const char *bundle;        /* It is empty if the tree is the base's own. */
     const char *tree;
     const char *message;
     int64_t time_s;
-    const char *approved_commit; /* if set, no other is pushed */
-    ARRAY(Gitlink) links;        /* to set in the tree */
-    bool adopted;                /* the branch is not one of Outboard's, and may have any name */
-    bool direct;                 /* it may even be the default, if the operator allows that */
-    PushMarks unconfirmed; /* if the branch is at one of these, the commit goes on top of it */
+    const char *approved_commit; /* If this is set, no other commit is pushed. */
+    ARRAY(Gitlink) links;        /* These are set in the tree. */
+    bool adopted;                /* The branch is not one of Outboard's, and may have any name. */
+    bool direct;           /* The branch may even be the default, if the operator allows that. */
+    PushMarks unconfirmed; /* If the branch is at one of these, the commit goes on top of it. */
 } PushRequest;
 typedef struct {
     const char *commit;
@@ -79,13 +79,13 @@ extern const JobType JOB_GIT_PROPOSE;
 typedef struct {
     const char *commit;
     const char *parent;
-    const char *patch; /* a blob, from the one to the other */
+    const char *patch; /* This blob has the patch from the parent to the commit. */
     Slice summary;
 } Proposal;
 
 /* A part of a pull request's description. */
 typedef struct {
-    int64_t began_ms; /* of the last turn that it tells of */
+    int64_t began_ms; /* The last turn that the section tells of began then. */
     const char *text;
 } Section;
 typedef ARRAY(Section) Sections;
@@ -98,14 +98,14 @@ typedef struct {
     const char *base;
     const char *title;
     const char *body;  /* A new one gets this text, which is never rewritten. */
-    const char *check; /* Markdown for the top of the body, which is kept up to date */
-    bool amends;       /* only that; if none is open, none is opened */
+    const char *check; /* This Markdown goes at the top of the body, and is kept up to date. */
+    bool amends;       /* Only `check` is changed, and no pull request is opened. */
     bool draft;
     bool check_failed; /* It is a draft for as long as this holds. */
     Sections sections; /* These follow `body`, and are kept up to date until a person edits them. */
     int64_t described_ms; /* An open one has been given the sections up to this time before. */
 } PullRequest;
 typedef struct {
-    const char *url; /* empty if the forge sees nothing to merge */
+    const char *url; /* It is empty if the forge sees nothing to merge. */
     int64_t number;
 } PullRequestResult;

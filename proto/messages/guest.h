@@ -29,8 +29,8 @@
 #define GUEST_LISTEN_FD 3
 /* Joins the guest to the process that sets its network up, which is the guest's program too. */
 #define GUEST_WIRING_FD 6
-#define GUEST_WIRING_OPTION "--wire" /* followed by the uid to do that as, or 0 */
-#define GUEST_UNWIRED "no network: " /* begins what that process prints if it fails */
+#define GUEST_WIRING_OPTION "--wire" /* The uid to do that as, or 0, follows it. */
+#define GUEST_UNWIRED "no network: " /* That process prints this first if it fails. */
 /* Printed once the guest listens. From then on, the socket names it as its peer. */
 #define GUEST_READY "guest ready\n"
 /* A command that begins with this and NAME=value words gets them without their showing in `ps`. */
@@ -66,18 +66,19 @@ typedef struct {
 typedef struct {
     int64_t code;
     const char *ending;
-    Kept out; /* of a spooled output, only the length */
+    Kept out; /* A spooled output has only its length here. */
     Kept err;
-    const char *limit; /* the LIMIT_ that it hit, if any; its output then ends by saying so */
+    /* If the command hit a limit, this names it, and its output ends by saying so. */
+    const char *limit;
 } CommandExit;
 
 typedef struct {
     Strings argv;
     int64_t timeout_ms;
-    int64_t keep_bytes;  /* of each output, half from either end */
-    int64_t spool_bytes; /* if set, all of stdout, up to this, is kept in a file for `read` */
-    bool merge_outputs;  /* stderr goes where stdout does */
-    bool live;           /* send output as it comes, up to a rate; an empty one marks a gap */
+    int64_t keep_bytes;  /* This much of each output is kept, half from either end. */
+    int64_t spool_bytes; /* If this is set, stdout is kept in a file for `read`, up to this size. */
+    bool merge_outputs;  /* Stderr goes where stdout does. */
+    bool live;           /* Output is sent as it comes, up to a rate. An empty frame marks a gap. */
     bool durable;
 } CommandSpec;
 
@@ -87,7 +88,7 @@ typedef struct {
     int64_t version;
     int64_t epoch;
     int64_t offset;
-    int64_t stream; /* 1 or 2 */
+    int64_t stream; /* This is 1 or 2. */
     Slice data;
     CommandSpec command;
     CommandExit exit;

@@ -12,20 +12,20 @@
 #define MCP_OUTPUT_MAX_BYTES (512 * KIB)
 
 typedef struct {
-    bool read_only;   /* only tools that say they change nothing will do */
-    const char *tool; /* as the model knows it; for a call, as are the arguments */
+    bool read_only;   /* Only tools that say they change nothing will do. */
+    const char *tool; /* A call names the tool as the model knows it. */
     Slice arguments;
 } McpRequest;
 
 extern const JobType JOB_MCP_LIST;
 typedef struct {
     const char *server;
-    const char *tool; /* empty for all of the server's */
+    const char *tool; /* It is empty if all of the server's tools are left out. */
     const char *reason;
 } McpOmission;
 typedef struct {
-    Slice tools;     /* as TOPIC_TOOLS has them */
-    Strings readers; /* the names of those that change nothing */
+    Slice tools;     /* They are in the form that TOPIC_TOOLS describes. */
+    Strings readers; /* These are the names of the tools that change nothing. */
     ARRAY(McpOmission) omissions;
 } McpOffer;
 

@@ -17,15 +17,16 @@
 typedef struct {
     const char *id;
     int64_t incarnation;
-    const char *snapshot; /* the reference of one that must be whole before the folder goes */
+    /* The snapshot with this reference must be whole before the folder goes. */
+    const char *snapshot;
 } Eviction;
 extern const WireType WIRE_EVICTION;
 
 typedef struct {
     const char *id;
-    int64_t incarnation; /* its latest */
+    int64_t incarnation; /* This is the sandbox's latest. */
     bool running;
-    bool stale; /* stopped, and untouched for as long as the driver keeps files for a quick wake */
+    bool stale; /* It has been stopped and untouched for as long as the driver keeps files. */
 } InventoryItem;
 
 typedef struct {

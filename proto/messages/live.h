@@ -10,7 +10,7 @@
 #define LIVE_CHANNEL_PREFIX "outboard:live:"
 
 typedef struct {
-    int64_t seq; /* 0 for a delta, which is never stored */
+    int64_t seq; /* It is 0 for a delta, which is never stored. */
     const char *type;
     Slice json;
 } LiveEvent;
@@ -18,7 +18,7 @@ typedef ARRAY(LiveEvent) LiveEvents;
 
 typedef struct {
     LiveEvents events;
-    bool run_ended; /* or has begun to wait for a person */
+    bool run_ended; /* A run has ended, or has begun to wait for a person. */
 } LiveUpdate;
 extern const WireType WIRE_LIVE_UPDATE;
 

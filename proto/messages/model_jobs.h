@@ -16,13 +16,13 @@ typedef struct {
     const char *model;
     int64_t head;
     Messages aside;
-    const char *purpose; /* of an aside */
-    const char *thread;  /* a subagent's run; empty for the session's own conversation */
-    Strings tools;       /* the built-in ones to offer; none stands for all */
-    bool compacted;      /* just now, so it is sent however full it looks */
-    const char *effort;  /* Empty for the model's default. */
-    bool light;          /* It is work for the model's helper, if it has one. */
-    bool limits_cost;    /* The turn has a budget of money, of which this much is left: */
+    const char *purpose; /* This says what an aside is for. */
+    const char *thread; /* This is a subagent's run, or empty for the session's own conversation. */
+    Strings tools;      /* These built-in tools are offered. An empty list stands for all. */
+    bool compacted;     /* It has just been compacted, so it is sent however full it looks. */
+    const char *effort; /* It is empty for the model's default. */
+    bool light;         /* It is work for the model's helper, if it has one. */
+    bool limits_cost;   /* The turn has a budget of money, of which this much is left: */
     int64_t left_micros;
 } ModelRequest;
 
@@ -37,11 +37,11 @@ typedef struct {
 #define STOP_REFUSED "refused"
 
 typedef struct {
-    int64_t input_tokens; /* not counting those read from or written to a cache */
+    int64_t input_tokens; /* Those read from or written to a cache are not counted here. */
     int64_t output_tokens;
     int64_t cache_read_tokens;
     int64_t cache_write_tokens;
-    int64_t cost_micros; /* In millionths of a dollar. */
+    int64_t cost_micros; /* This is in millionths of a dollar. */
     bool unpriced;       /* The cost is not known. */
 } Usage;
 extern const WireType WIRE_USAGE;
@@ -60,7 +60,7 @@ typedef struct {
     Usage usage;
     int64_t elapsed_ms;
     int64_t ended_ms;
-    const char *error_code; /* Empty if it was answered. */
+    const char *error_code; /* It is empty if the request was answered. */
 } Spending;
 typedef ARRAY(Spending) Spendings;
 typedef struct {
@@ -73,9 +73,9 @@ typedef struct {
     Message message;
     const char *stop;
     Usage usage;
-    const char *instead_of; /* the model that was down, if its fallback answered */
+    const char *instead_of; /* This model was down, and its fallback answered. */
     const char *why;
-    const char *effort;          /* Empty if none was sent. */
+    const char *effort;          /* It is empty if none was sent. */
     const char *pictures_unseen; /* Why the model was not shown new images, if it was not. */
     /* The provider's cache lasts this long unused, and is worth so many refreshes. */
     int64_t cache_ms;
@@ -94,9 +94,9 @@ extern const JobType JOB_MODEL_REFRESH;
  */
 extern const JobType JOB_MODEL_COMPACT;
 typedef struct {
-    Messages messages; /* from the root on */
+    Messages messages; /* They are the whole conversation, from its root. */
     Slice summary;
-    int64_t tokens_before; /* estimated, as is the next */
+    int64_t tokens_before; /* This and the next are estimates. */
     int64_t tokens_after;
     Usage usage;
 } Compaction;

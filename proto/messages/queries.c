@@ -42,13 +42,13 @@ static bool is_token(Slice text) {
 }
 
 static const WireField RECORDING_FIELDS[] = {
-    FIELD("blob", Recording, blob, .valid = blob_id_valid, .required = true),
-    FIELD("key", Recording, key),
-    FIELD("media_type", Recording, media_type, .valid = is_token),
-    FIELD("extension", Recording, extension, .valid = is_token),
-    FIELD("language", Recording, language, .valid = is_token),
+    FIELD("blob", SealedAudio, blob, .valid = blob_id_valid, .required = true),
+    FIELD("key", SealedAudio, key),
+    FIELD("media_type", SealedAudio, media_type, .valid = is_token),
+    FIELD("extension", SealedAudio, extension, .valid = is_token),
+    FIELD("language", SealedAudio, language, .valid = is_token),
 };
-static const WireType WIRE_RECORDING = WIRE_TYPE(Recording, RECORDING_FIELDS);
+static const WireType WIRE_RECORDING = WIRE_TYPE(SealedAudio, RECORDING_FIELDS);
 static const WireField TRANSCRIPTION_FIELDS[] = {
     FIELD("text", Transcription, text),
     FIELD("language", Transcription, language),

@@ -15,8 +15,8 @@
 extern const QueryType QUERY_MODEL_CHECK;
 extern const QueryType QUERY_FORGE_CHECK;
 typedef struct {
-    const char *detail; /* a fault is the query's failure */
-    bool missing;       /* nothing is set up, and `detail` says what follows from that */
+    const char *detail; /* A fault is not told here, but as the query's failure. */
+    bool missing;       /* Nothing is set up, and `detail` says what follows from that. */
 } CheckResult;
 
 /* All that the forges' credentials reach, up to the limit. It takes no request. */
@@ -32,8 +32,8 @@ typedef struct {
     const char *repo;
 } BranchLookup;
 typedef struct {
-    const char *default_branch; /* empty if HEAD names none */
-    Strings branches;           /* the default first, and Outboard's own last */
+    const char *default_branch; /* It is empty if HEAD names none. */
+    Strings branches;           /* The default comes first, and Outboard's own come last. */
     bool truncated;
 } BranchList;
 
@@ -42,7 +42,7 @@ extern const QueryType QUERY_PULL;
 
 /*
  * ReviewLookup → the line comments of somebody's latest review, for a forge whose webhooks leave
- * them out. Only the gateway can redact them, so they travel as a Recording does.
+ * them out. Only the gateway can redact them, so they travel as a SealedAudio does.
  */
 #define REVIEW_MAX_BYTES MIB
 #define REVIEW_SEAL_CONTEXT "review"
@@ -60,13 +60,13 @@ typedef struct {
 #define ERR_AUDIO_REFUSED "audio_refused"
 extern const QueryType QUERY_TRANSCRIPTION;
 typedef struct {
-    const char *blob; /* sealed, so that one which is left behind tells nobody anything */
-    const char *key;  /* in hex; made for this blob alone */
+    const char *blob; /* It is sealed, so one that is left behind tells nobody anything. */
+    const char *key;  /* This key is in hex, and was made for this blob alone. */
     const char *media_type;
-    const char *extension; /* some providers go by the file's name */
-    const char *language;  /* an ISO 639 code, or empty */
-} Recording;
+    const char *extension; /* Some providers go by the file's name. */
+    const char *language;  /* This is an ISO 639 code, or empty. */
+} SealedAudio;
 typedef struct {
     const char *text;
-    const char *language; /* empty if the provider does not say */
+    const char *language; /* It is empty if the provider does not say. */
 } Transcription;

@@ -8,11 +8,11 @@
 #include "proto/session/state.h"
 
 #define KIND_REPORT "report"
-#define SIGNAL_LOGGED "logged" /* its body is a ReportMark */
+#define SIGNAL_LOGGED "logged" /* Its body is a ReportMark. */
 
 typedef struct {
     const char *type;
-    Slice data; /* a JSON object */
+    Slice data; /* This is a JSON object. */
 } ReportedEvent;
 
 typedef struct {

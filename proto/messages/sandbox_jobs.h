@@ -21,12 +21,12 @@
 #define ENDING_EXITED "exited"
 #define ENDING_TIMED_OUT "timed_out"
 #define ENDING_CANCELLED "cancelled"
-#define ENDING_DENIED "denied" /* by the policy or a person, so it never began */
+#define ENDING_DENIED "denied" /* The policy or a person forbade it, so it never began. */
 
 typedef struct {
     const char *id;
     int64_t incarnation;
-    Strings ports;    /* the session's, for a job whose command is told of previews */
+    Strings ports;    /* The job's command is told of the previews of these ports. */
     int64_t stamp_ms; /* This is the step's own stamp, if it writes. */
     WriteStamps earlier;
 } SandboxTarget;
@@ -42,9 +42,9 @@ bool sandbox_id_valid(Slice id);
 extern const JobType JOB_SANDBOX_START;
 typedef struct {
     const char *id;
-    int64_t incarnation;  /* the last; 0 allows making the sandbox */
-    const char *snapshot; /* a reference, to make it from; may be empty */
-    bool shared;          /* that is a template, which many sandboxes will start from */
+    int64_t incarnation;  /* This is the last one. If it is 0, the sandbox may be made. */
+    const char *snapshot; /* A new sandbox is made from the snapshot with this reference, if any. */
+    bool shared;          /* That snapshot is a template, which many sandboxes will start from. */
     const char *mode;
     NetworkPolicy network;
 } StartRequest;
@@ -52,15 +52,15 @@ typedef struct {
     const char *driver;
     int64_t incarnation;
     const char *provider;
-    int64_t lifetime_ms; /* what the provider leaves it; 0 for no limit */
-    bool save_stops;     /* saving it will end its processes */
-    bool read_only;      /* as it is, which for one that was running may not be as was asked */
+    int64_t lifetime_ms; /* The provider lets the sandbox run this long, or for ever if it is 0. */
+    bool save_stops;     /* Saving the sandbox will end its processes. */
+    bool read_only;      /* A sandbox that was running already may not be as was asked. */
     const char *default_network; /* This is the mode of the driver's default policy. */
     int64_t stamp_ms;            /* This is the stamp of the last write that its folder took. */
 } StartResult;
 
 /* Gives it this policy and the job's secrets, if it is running, in whichever incarnation. */
-extern const JobType JOB_SANDBOX_CONFIGURE; /* → nothing */
+extern const JobType JOB_SANDBOX_CONFIGURE; /* It has no result. */
 typedef struct {
     SandboxTarget sandbox;
     NetworkPolicy network;
@@ -71,18 +71,18 @@ extern const JobType JOB_SANDBOX_STOP;
 typedef struct {
     const char *id;
     int64_t incarnation;
-    int64_t quiet_ms; /* it is spared if a person has used it directly within this time */
+    int64_t quiet_ms; /* The sandbox is spared if a person has used it directly within this time. */
 } StopRequest;
 typedef struct {
     bool spared;
-    int64_t quiet_ms; /* if so, how long ago that was */
+    int64_t quiet_ms; /* If it was spared, a person last used it this long ago. */
 } StopResult;
 
 /* Saves its files, whether it is running or not. */
 extern const JobType JOB_SANDBOX_SAVE;
 typedef struct {
     SandboxTarget sandbox;
-    const char *parent; /* the reference of its last snapshot, if any */
+    const char *parent; /* This is the reference of the sandbox's last snapshot, if any. */
 } SaveRequest;
 typedef struct {
     const char *provider;
@@ -90,11 +90,11 @@ typedef struct {
     Strings blobs;
     int64_t size_bytes;
     int64_t uploaded_bytes;
-    bool stopped;     /* this provider cannot save a sandbox without stopping it */
-    int64_t stamp_ms; /* as in StartResult */
+    bool stopped;     /* This provider cannot save a sandbox without stopping it. */
+    int64_t stamp_ms; /* This is as in StartResult. */
 } SaveResult;
 
-extern const JobType JOB_SANDBOX_CHECKOUT; /* → nothing */
+extern const JobType JOB_SANDBOX_CHECKOUT; /* It has no result. */
 typedef struct {
     SandboxTarget sandbox;
     const char *bundle;
@@ -102,20 +102,20 @@ typedef struct {
     const char *commit;
     const char *base;
     const char *branch;
-    const char *base_commit; /* if `commit` is further along than the base */
-    const char *held_commit; /* that a prebuild has checked out, whose other files are to stay */
-    const char *path;        /* as in Checkout, here and below */
+    const char *base_commit; /* It differs from `commit` if that is further along than the base. */
+    const char *held_commit; /* A prebuild has checked this out, and its other files are to stay. */
+    const char *path;        /* Here and below, a path is as in Checkout. */
 } CheckoutRequest;
 
 /* Applies one layer of an image, in a sandbox of MODE_IMPORT. */
-extern const JobType JOB_SANDBOX_UNPACK; /* → nothing */
+extern const JobType JOB_SANDBOX_UNPACK; /* It has no result. */
 typedef struct {
     SandboxTarget sandbox;
     Strings parts;
 } UnpackRequest;
 
 /* Moves a checkout that came from another session onto this one's branch. */
-extern const JobType JOB_SANDBOX_BRANCH; /* → nothing */
+extern const JobType JOB_SANDBOX_BRANCH; /* It has no result. */
 typedef struct {
     SandboxTarget sandbox;
     const char *branch;
@@ -126,8 +126,9 @@ typedef struct {
 typedef struct {
     const char *path;
     const char *base_commit;
-    const char *synced_commit; /* whose submodule entries it keeps, if not the base's */
-    Strings inner;             /* the checkouts within it, from there, which it leaves out */
+    /* If this is set, its submodule entries are kept, and not the base's. */
+    const char *synced_commit;
+    Strings inner; /* The checkouts at these paths within it are left out. */
 } Part;
 
 /* Resets a checkout to a commit. Work that the remote lacks is first put on `rescue_branch`. */
@@ -139,20 +140,20 @@ typedef struct {
     Strings shallow;
     const char *commit;
     const char *remote_branch;
-    const char *published_tree; /* if any was pushed */
+    const char *published_tree; /* This tree was the last to be pushed, if any was. */
     const char *rescue_branch;
-    bool behind; /* as in Checkout */
+    bool behind; /* This is as in Checkout. */
 } SyncRequest;
 typedef struct {
     bool rescued;
 } SyncResult;
 
-extern const JobType JOB_SANDBOX_CAPTURE; /* → Changes */
+extern const JobType JOB_SANDBOX_CAPTURE; /* Its result is a Changes. */
 typedef struct {
     SandboxTarget sandbox;
-    const char *base_commit; /* empty for a workspace that started empty */
+    const char *base_commit; /* It is empty for a workspace that started empty. */
     bool with_bundle;
-    ARRAY(Part) parts; /* in place of that base, unless the root is the only checkout */
+    ARRAY(Part) parts; /* These replace that base, unless the root is the only checkout. */
 } CaptureRequest;
 
 extern const JobType JOB_SANDBOX_COMMIT;
@@ -175,7 +176,7 @@ typedef struct {
     SandboxTarget sandbox;
     const char *command;
     int64_t timeout_s;
-    Slice typed; /* as in ExecInput, here and below */
+    Slice typed; /* Here and below, this is as in ExecInput. */
     Slice input;
     /*
      * What the command does to these checkouts is undone, but for the files that git ignores. They
@@ -185,12 +186,12 @@ typedef struct {
     const char *undo_id;
 } ExecRequest;
 typedef struct {
-    Slice out; /* UTF-8, as is `err` */
+    Slice out; /* Both outputs are UTF-8. */
     Slice err;
     int64_t exit_code;
     const char *ending;
     bool truncated;
-    const char *limit; /* as in CommandExit */
+    const char *limit; /* This is as in CommandExit. */
     Strings reached;   /* This incarnation reached these hosts while its network was open. */
     Strings refused;   /* It has been refused these since the last command or tool ended. */
     Slice undone; /* These are the paths of some of the files that were put back, one a line. */
@@ -214,15 +215,15 @@ typedef struct {
     SandboxTarget sandbox;
     const char *call_id;
     const char *tool;
-    Slice arguments; /* JSON that has passed tool_check_arguments */
+    Slice arguments; /* This JSON has passed tool_check_arguments. */
 } ToolRequest;
 typedef struct {
-    Slice output; /* UTF-8, for the model */
+    Slice output; /* This is UTF-8, for the model. */
     bool is_error;
-    const char *ending; /* empty unless the tool ran the model's own command */
+    const char *ending; /* It is empty unless the tool ran the model's own command. */
     int64_t exit_code;
-    const char *image; /* a blob that has passed picture_check */
+    const char *image; /* This blob has passed picture_check. */
     const char *image_type;
-    Strings refused; /* as in ExecResult */
+    Strings refused; /* This is as in ExecResult. */
 } ToolResult;
 extern const WireType WIRE_TOOL_RESULT;

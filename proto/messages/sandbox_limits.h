@@ -13,15 +13,15 @@
 /* Where there is a cgroup, the guest gets its file that has an "oom_kill" line. */
 #define GUEST_OOM_FD 5
 
-/* 0 is no limit. */
+/* A limit of 0 is no limit. */
 typedef struct {
     int64_t memory_bytes;
-    int64_t processes; /* threads count */
+    int64_t processes; /* Threads count as processes. */
     int64_t cpus;
     int64_t disk_bytes;
 } Limits;
 
-/* As the guest's arguments. A driver starts only the guest of its own release. */
+/* Adds them to the guest's arguments. A driver starts only the guest of its own release. */
 void limits_add_args(const Limits *limits, Arena *arena, Strings *argv);
 bool limits_from_args(Strings args, Limits *out);
 

@@ -12,9 +12,9 @@
 extern const JobType JOB_SANDBOX_SCAN;
 typedef struct {
     SandboxTarget sandbox;
-    Strings folders;  /* whose instructions to read, relative to the workspace */
-    bool whole;       /* it also lists the skills, and the folders that have instructions */
-    Strings commands; /* each a person's "NAME ARGUMENTS", to load if that names a skill */
+    Strings folders;  /* The instructions of these folders of the workspace are read. */
+    bool whole;       /* The skills are listed too, as are the folders that have instructions. */
+    Strings commands; /* Each is a person's "NAME ARGUMENTS", which may name a skill to load. */
 } ScanRequest;
 
 typedef struct {
@@ -31,8 +31,8 @@ typedef struct {
 
 /* All of it is redacted. */
 typedef struct {
-    ARRAY(Instructions) instructions; /* of those folders that have any */
-    Strings folders;                  /* below the root */
+    ARRAY(Instructions) instructions; /* Only the folders that have any are here. */
+    Strings folders;                  /* These folders below the root have instructions. */
     SkillList skills;
     ARRAY(LoadedSkill) loaded;
 } ScanResult;

@@ -7,15 +7,15 @@
 #include "common/queue/job.h"
 
 #define SKILL_NAME_MAX_BYTES 64
-#define SKILLS_MAX 100 /* of each source */
+#define SKILLS_MAX 100 /* Each source may have this many. */
 
 #define SKILL_OF_WORKSPACE "workspace"
 #define SKILL_OF_OPERATOR "operator"
 
 typedef struct {
     const char *source;
-    const char *path;  /* of its SKILL.md, within its source */
-    const char *fault; /* why it is skipped, in which case the rest is empty */
+    const char *path;  /* This is the path of its SKILL.md, within its source. */
+    const char *fault; /* If this says why the skill is skipped, the rest is empty. */
     const char *name;
     const char *description;
     const char *argument_hint;
@@ -25,12 +25,12 @@ typedef struct {
 typedef ARRAY(Skill) Skills;
 
 typedef struct {
-    const char *stamp; /* changes when one of the workspace's SKILL.md files does */
+    const char *stamp; /* It changes when one of the workspace's SKILL.md files does. */
     Skills skills;
 } SkillList;
 extern const WireType WIRE_SKILL_LIST;
 
-/* {skills, skipped}, as the API and the event `skills.listed` have them. */
+/* Gives {skills, skipped}, as the API and the event `skills.listed` have them. */
 json_t *skills_json(Skills skills);
 
 /* The list of a session; or, if that is NULL, of the operator alone. A miss is NULL. */

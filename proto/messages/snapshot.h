@@ -21,21 +21,21 @@
 #define HELPER_FILES_PATH "/files"
 #define HELPER_CHANNEL_FD 3
 
-#define PACK_MAX_BYTES (4 * MIB) /* compressed or not */
+#define PACK_MAX_BYTES (4 * MIB) /* This holds whether or not it is compressed. */
 #define SNAPSHOT_MAX_PACKS 200000
 #define NOTE_MAX_BYTES (PACK_MAX_BYTES + 64 * KIB)
 
 /* Stored in manifests. */
 typedef struct {
-    int64_t bytes; /* before compression */
+    int64_t bytes; /* This is the size before compression. */
     int64_t entries;
     int64_t files;
-    bool continues; /* the file of the pack before */
+    bool continues; /* It begins in the middle of the last file of the pack before. */
 } PackContent;
 extern const WireType WIRE_PACK_CONTENT;
 
 typedef enum {
-    NOTE_KEYS = 1, /* `bytes` are int64_t: those that may be reused, or one for each pack */
+    NOTE_KEYS = 1, /* `bytes` are the int64_t keys that may be reused, or one for each pack. */
     NOTE_PACK,
     NOTE_REUSE,
     NOTE_DONE,
@@ -46,7 +46,7 @@ typedef struct {
     int64_t kind;
     int64_t key;
     Slice bytes;
-    PackContent content; /* with the driver's KEYS, the most that the snapshot may hold */
+    PackContent content; /* With the driver's KEYS, this is the most that the snapshot may hold. */
     const char *code;
     const char *message;
     bool transient;

@@ -23,7 +23,7 @@
 #define STREAM_FILES "files"
 #define STREAM_PROCESSES "processes"
 
-#define SANDBOX_STREAMS_MAX 256 /* each way */
+#define SANDBOX_STREAMS_MAX 256 /* So many can be open in each direction. */
 #define TERMINAL_SIDE_MAX 1000
 #define TRANSFER_MAX_BYTES GIB
 
@@ -37,13 +37,13 @@ typedef struct {
     Strings argv;
     int64_t rows;
     int64_t columns;
-    /* From a gateway. */
+    /* A gateway sets these. */
     const char *session;
     const char *sandbox;
     int64_t incarnation;
-    Strings ports; /* as in SessionState */
-    bool attended; /* a person is behind it, so that even asking counts as use */
-    /* From a guest. */
+    Strings ports; /* This is as in SessionState. */
+    bool attended; /* A person is behind the stream, so even asking for it counts as use. */
+    /* A guest sets these. */
     const char *host;
 } StreamRequest;
 extern const WireType WIRE_STREAM_REQUEST;

@@ -16,17 +16,17 @@
 
 /* A task's result has `outcome`, `pull_requests` and `snapshot`. */
 typedef struct {
-    Slice prompt;       /* or feedback */
-    const char *by;     /* a user's id */
-    int64_t deadline_s; /* 0 for the task's own */
+    Slice prompt;       /* For `update-pr`, this is the feedback. */
+    const char *by;     /* This is a user's id. */
+    int64_t deadline_s; /* If this is 0, the task's own deadline holds. */
     const char *callback_url;
-    const char *command; /* a shell's line */
-    Slice typed;         /* as in ExecInput */
+    const char *command; /* This is a line for the shell. */
+    Slice typed;         /* This is as in ExecInput. */
     /* A sync may find new submodules, so the session's fields of these names are renewed. */
     bool sets_reach;
     Strings repo_patterns;
     const char *forge_login;
-    Slice asked; /* as in AgentInput */
+    Slice asked; /* This is as in AgentInput. */
 } TaskInput;
 extern const WireType WIRE_TASK_INPUT;
 
@@ -38,8 +38,8 @@ typedef struct {
 } Callback;
 extern const WireType WIRE_CALLBACK;
 typedef struct {
-    int64_t status;    /* 0 if there was no answer */
-    const char *fault; /* empty if it was taken */
+    int64_t status;    /* It is 0 if there was no answer. */
+    const char *fault; /* It is empty if the callback was taken. */
     bool hopeless;
 } CallbackResult;
 

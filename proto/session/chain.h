@@ -10,7 +10,7 @@
 
 #include "common/crypto/hash.h"
 
-/* In place of a session's id, for the log of what admins and operators did. */
+/* This stands for a session's id in the log of what admins and operators did. */
 #define ADMIN_LOG "admin"
 
 typedef struct {

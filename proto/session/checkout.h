@@ -11,8 +11,8 @@
 
 /* What a session does with submodules. Empty is as the first. */
 #define SUBMODULES_NONE "none"
-#define SUBMODULES_PINNED "pinned" /* at the commits that their parents record */
-#define SUBMODULES_LATEST "latest" /* at the heads of their own branches */
+#define SUBMODULES_PINNED "pinned" /* They are at the commits that their parents record. */
+#define SUBMODULES_LATEST "latest" /* They are at the heads of their own branches. */
 
 /* One checkout's part of the changes. It leaves out the checkouts within it. */
 typedef struct {
@@ -25,23 +25,23 @@ typedef struct {
 
 /* The workspace as it was when last captured, against the bases. */
 typedef struct {
-    const char *tree;        /* with several checkouts, a digest of their trees */
-    const char *patch;       /* a blob; empty if nothing differs */
-    const char *bundle;      /* a blob with the tree's objects, if they were asked for */
-    const char *summary;     /* `git diff --stat` */
-    bool lacks_start;        /* script, which saves a wake from looking for one */
-    ARRAY(Portion) portions; /* none if the root is the only checkout */
-    const char *exact_patch; /* The same blob as `patch`, unless that had to be redacted. */
+    const char *tree;        /* With several checkouts, this is a digest of their trees. */
+    const char *patch;       /* This is a blob, or empty if nothing differs. */
+    const char *bundle;      /* This blob has the tree's objects, if they were asked for. */
+    const char *summary;     /* This is what `git diff --stat` prints. */
+    bool lacks_start;        /* There is no start script, so a wake need not look for one. */
+    ARRAY(Portion) portions; /* There are none if the root is the only checkout. */
+    const char *exact_patch; /* This is the same blob as `patch`, unless that had to be redacted. */
 } Changes;
 extern const WireType WIRE_CHANGES;
 
-/* False if that checkout was not there to be captured. */
+/* Returns false if that checkout was not there to be captured. */
 bool changes_portion(const Changes *changes, const char *path, Portion *out);
 
 /* What tells a commit that a session set out to push from all others in Outboard's name. */
 typedef struct {
     int64_t time_s;
-    const char *tree; /* empty if submodules were to be linked into it */
+    const char *tree; /* It is empty if submodules were to be linked into it. */
 } PushMark;
 extern const WireType WIRE_PUSH_MARK;
 typedef ARRAY(PushMark) PushMarks;
@@ -105,14 +105,14 @@ bool checkout_has_sent(const Checkout *checkout);
 
 #define CHECKOUT_WRITE "write"
 #define CHECKOUT_READ "read"
-#define CHECKOUT_PUBLIC "public" /* it is fetched without credentials */
+#define CHECKOUT_PUBLIC "public" /* The submodule is fetched without credentials. */
 
 /* The first is the workspace's root, and each comes after the one that it lies in. */
 typedef ARRAY(Checkout) Checkouts;
 
 /* Appends one whose strings are all empty. That moves the others. */
 Checkout *checkouts_add(Checkouts *checkouts, const char *repo, const char *path, Arena *arena);
-/* NULL if there is none. */
+/* Returns NULL if there is none. */
 Checkout *checkouts_at(Checkouts checkouts, const char *path);
 /* The nearest that `path` lies in. NULL for the root's. */
 Checkout *checkouts_above(Checkouts checkouts, const char *path);

@@ -16,14 +16,14 @@
 
 typedef struct {
     const char *type;
-    Slice text; /* UTF-8. For a tool call, its arguments: always a JSON object */
+    Slice text; /* This is UTF-8. For a tool call, it is the arguments, as a JSON object. */
     const char *call_id;
     const char *tool;
-    const char *fault; /* why a tool call's own arguments were unusable */
+    const char *fault; /* This says why a tool call's own arguments were unusable. */
     bool is_error;
-    Slice opaque; /* JSON that only the dialect which wrote it understands, and wants back */
-    const char *media_type; /* of an image, whose bytes are in `text` */
-    const char *blob;       /* or here, until pictures_load has fetched them for a dialect */
+    Slice opaque; /* Only the dialect that wrote this JSON understands it, and wants it back. */
+    const char *media_type; /* A picture has this type, and its bytes are in `text`. */
+    const char *blob;       /* They are in this blob until pictures_load has fetched them. */
     const char *label; /* The dialect's own word for this kind of block, which it wants back. */
 } Block;
 typedef ARRAY(Block) Blocks;
@@ -38,16 +38,16 @@ extern const WireType WIRE_BLOCK;
 
 typedef struct {
     const char *role;
-    const char *dialect; /* of the model that wrote it */
+    const char *dialect; /* The model that wrote the message speaks this one. */
     Blocks blocks;
     /*
      * If set, it stands until there is another on this topic, and so outlasts a compaction. A
      * system message that comes after a reply is sent as a notice, so that the prefix stays.
      */
     const char *topic;
-    bool note;         /* in the user's role, but from Outboard */
-    int64_t tokens;    /* of the whole conversation up to here, if a provider has counted them */
-    const char *model; /* that wrote it, and alone is given its `opaque` parts */
+    bool note;         /* The message is in the user's role, but is from Outboard. */
+    int64_t tokens;    /* A provider has counted this many in the conversation up to here. */
+    const char *model; /* This model wrote the message, and alone is given its `opaque` parts. */
     int64_t prefix;    /* A hash of all that the model had been sent when it wrote this. */
     /* The model refused these in the earlier messages, so it is never sent them again. */
     bool refused_pictures;

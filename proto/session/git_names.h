@@ -21,12 +21,12 @@ bool repo_part_valid(Slice name);
 /* A forge's names match in any letter case. No pattern matches an empty name. */
 bool repo_pattern_matches(const char *pattern, const char *repo);
 
-/* By git's rules, and not to be mistaken for an option. */
+/* A name must follow git's rules, and must not be mistaken for an option. */
 bool branch_name_valid(Slice name);
 #define OBJECT_ID_DIGITS 40
 bool object_id_valid(Slice id);
 
-/* Of the branches that Outboard makes. */
+/* The branches that Outboard makes begin with this. */
 #define AGENT_BRANCH_PREFIX "agent/"
 
 #define COMMITTER_NAME "Outboard"

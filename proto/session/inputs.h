@@ -21,20 +21,20 @@
 #define INPUT_ROW_CREATED "created"
 #define INPUT_ROW_QUEUED "queued"
 #define INPUT_ROW_CANCEL "cancel"
-#define INPUT_ROW_USE "use"         /* its body is a DirectUse */
-#define INPUT_ROW_REQUEUE "requeue" /* its body is the run's DeadLetter */
-#define INPUT_ROW_ANSWER "answer"   /* its body is an Answer */
+#define INPUT_ROW_USE "use"         /* Its body is a DirectUse. */
+#define INPUT_ROW_REQUEUE "requeue" /* Its body is the run's DeadLetter. */
+#define INPUT_ROW_ANSWER "answer"   /* Its body is an Answer. */
 
 #define PROMPT_MAX_BYTES (512 * KIB)
 
 typedef struct {
     Slice text;
-    const char *by; /* a user's id */
+    const char *by; /* This is a user's id. */
     Blocks pictures;
     const char *model;
     Budget budget;
-    bool steers;     /* it joins the turn under way, if there is one */
-    bool unattended; /* as in Turn */
+    bool steers;     /* The message joins the turn under way, if there is one. */
+    bool unattended; /* This is as in Turn. */
     const char *callback_url;
     const char *effort;
     /* These are a person's own words, if `text` has ours around them. Only they are published. */
@@ -59,7 +59,7 @@ extern const WireType WIRE_AMEND_INPUT;
 typedef struct {
     const char *command;
     int64_t timeout_s;
-    Slice typed; /* from keyring_seal_typed, here and below */
+    Slice typed; /* Here and below, this comes from keyring_seal_typed. */
 } ExecInput;
 extern const WireType WIRE_EXEC_INPUT;
 
@@ -79,22 +79,22 @@ typedef struct {
 extern const WireType WIRE_CONFIGURE_INPUT;
 typedef struct {
     const char *tool;
-    Slice arguments; /* JSON that has passed tool_check_arguments */
+    Slice arguments; /* This JSON has passed tool_check_arguments. */
 } ToolInput;
 extern const WireType WIRE_TOOL_INPUT;
 
 /* What a person did in the sandbox without a run. */
 typedef struct {
     const char *event;
-    Slice data; /* a JSON object */
+    Slice data; /* This is a JSON object. */
     bool writes;
-    int64_t port; /* of a preview, which commands are then told of */
+    int64_t port; /* A preview has been opened on this port, and commands are told of it. */
 } DirectUse;
 extern const WireType WIRE_DIRECT_USE;
 
 typedef struct {
     int64_t turn;
-    Slice state; /* from the row of that turn's checkpoint; empty for turn 0 */
+    Slice state; /* This is from the row of that turn's checkpoint, or empty for turn 0. */
 } RewindInput;
 extern const WireType WIRE_REWIND_INPUT;
 

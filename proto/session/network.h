@@ -5,7 +5,7 @@
 #include "common/io/destination.h"
 #include "common/wire/wire.h"
 
-#define NETWORK_DEFAULT "" /* whatever its driver's operator has chosen */
+#define NETWORK_DEFAULT "" /* The operator of the sandbox's driver has chosen the mode. */
 #define NETWORK_RESTRICTED "restricted"
 #define NETWORK_PUBLIC "public"
 #define NETWORK_ALLOWLIST "allowlist"
@@ -23,7 +23,7 @@
 typedef struct {
     const char *mode;
     Strings hosts;    /* A person has allowed these for the session. */
-    int64_t revision; /* which each change raises, so that a late job cannot undo it */
+    int64_t revision; /* Each change raises this, so that a late job cannot undo the change. */
 
     /* The rest matters only under `restricted`, but is kept in case the mode becomes that. */
     bool closes;     /* Builds, and sessions from before there was `restricted`, stay open. */
@@ -56,7 +56,7 @@ bool network_policy_allows(const NetworkPolicy *policy, Address address);
 bool network_policy_add(NetworkPolicy *policy, Strings *list, Strings hosts, Arena *arena);
 /* Returns whether it was open until now. */
 bool network_policy_close(NetworkPolicy *policy);
-/* As the API shows it. */
+/* Gives it as the API shows it. */
 json_t *network_policy_json(const NetworkPolicy *policy);
 
 /* Adds those that `list` lacks, until it has `max`. Returns whether it added any. */
@@ -64,5 +64,5 @@ bool hosts_merge(Strings *list, Strings hosts, size_t max, Arena *arena);
 /* Takes NAME or NAME:PORT apart. A name alone stands for its HTTPS port. */
 Address host_address(const char *host, Arena *arena);
 json_t *hosts_json(Strings hosts);
-/* Separated by commas. */
+/* Joins them with commas. */
 const char *hosts_text(Strings hosts, Arena *arena);

@@ -9,9 +9,9 @@
 
 /* The stored values must never change. */
 typedef enum {
-    STEP_HELD = 0,    /* waits for the workspace lease */
-    STEP_DELAYED = 1, /* will be sent at `due_ms` */
-    STEP_SENT = 2,    /* the sweeper looks for it from `due_ms` on */
+    STEP_HELD = 0,    /* It waits for the workspace lease. */
+    STEP_DELAYED = 1, /* It will be sent at `due_ms`. */
+    STEP_SENT = 2,    /* The sweeper looks for it from `due_ms` on. */
 } StepPhase;
 
 /* How a step has fared in an outage. It is all zero for a step that has met none. */
@@ -27,7 +27,7 @@ typedef struct {
     const char *kind;
     const char *worker;
     Slice request;
-    int64_t ticket; /* its place in line for the lease; 0 if it does not write */
+    int64_t ticket; /* This is its place in line for the lease, or 0 if it does not write. */
     int64_t phase;
     int64_t due_ms;
     int64_t attempt;
@@ -35,7 +35,7 @@ typedef struct {
     int64_t max_starts;
     int64_t created_ms;
     bool cancelling;
-    int64_t patience_ms;      /* for `worker` to come back; 0 for the operator's setting */
+    int64_t patience_ms; /* `worker` has this long to come back. 0 means the operator's setting. */
     int64_t earlier_attempts; /* Those before a requeue do not lengthen the waits. */
     Outage outage;
     bool abandoned; /* Its next transient failure ends it. */
@@ -48,7 +48,7 @@ typedef struct {
 typedef struct {
     const char *name;
     int64_t due_ms;
-    int64_t left_ms; /* in place of that, while it stands still */
+    int64_t left_ms; /* While the timer stands still, this replaces `due_ms`. */
 } Timer;
 
 typedef struct {
@@ -60,14 +60,15 @@ typedef struct {
     int64_t last_number;
     ARRAY(Step) steps;
     ARRAY(Timer) timers;
-    Strings children; /* those whose end it has not heard of */
+    Strings children; /* The run has not yet heard of the end of these. */
     bool ending;
     Failure failure;
     Slice result;
     Slice
-        dead_letter; /* DeadLetter, from when a job is given up on until the run ends or goes on */
+        /* This is a DeadLetter, from when a job is given up on until the run ends or goes on. */
+        dead_letter;
     ARRAY(Question) questions;
-    bool waiting; /* its row says so: it has a question open, or a run below it has */
+    bool waiting; /* The run's row says that it, or a run below it, has a question open. */
     const char *callback_url;
 } Run;
 
@@ -79,16 +80,16 @@ extern const WireType WIRE_OPEN_RUNS;
 
 /* A run and its children as they were when one of their jobs was given up on. */
 typedef struct {
-    OpenRuns open_runs; /* that job is among the steps */
+    OpenRuns open_runs; /* That job is among their steps. */
     const char *run;
     int64_t step;
     int64_t died_ms;
-    int64_t head;      /* of the conversation, then */
-    int64_t last_head; /* and once the run had ended */
+    int64_t head;      /* The conversation's head was this then. */
+    int64_t last_head; /* The head was this once the run had ended. */
 } DeadLetter;
 extern const WireType WIRE_DEAD_LETTER;
 
-/* NULL if absent. Adding or removing a run or step moves the others. */
+/* These return NULL if there is none. Adding or removing a run or step moves the others. */
 Run *open_runs_find(const OpenRuns *open_runs, const char *id);
 Step *run_step(const Run *run, int64_t number);
 /* Whether `run` is `ancestor`, or below it. */

@@ -62,7 +62,7 @@ static bool read_action(const json_t *object, const char *field, const char **ou
     return fail(err, ERR_INVALID, "%s must be allow, ask or deny", field);
 }
 
-/* With single spaces between its words, as commands are matched. */
+/* The pattern gets single spaces between its words, as commands have when they are matched. */
 static bool read_pattern(const json_t *rule, const char *field, Arena *arena, const char **out,
                          Error *err) {
     Slice typed = slice_trim(json_slice_at(rule, field));
@@ -110,7 +110,8 @@ bool session_policy_parse(const json_t *json, Arena *arena, SessionPolicy *out, 
         return false;
     }
     const json_t *rules = json_at(json, "rules");
-    bool left_empty = json_is_string(rules) && json_string_length(rules) == 0; /* as YAML has it */
+    /* YAML gives this. */
+    bool left_empty = json_is_string(rules) && json_string_length(rules) == 0;
     if (is_given(json, "rules") && !left_empty &&
         (!json_is_array(rules) || json_array_size(rules) > POLICY_RULES_MAX)) {
         return fail(err, ERR_INVALID, "rules must be a list of at most %d", POLICY_RULES_MAX);

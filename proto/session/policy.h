@@ -17,19 +17,19 @@
 /* Its patterns are those of common/base/wildcard.h. */
 typedef struct {
     const char *tool;
-    const char *command; /* empty for any call of the tool */
+    const char *command; /* If this is empty, the rule is for any call of the tool. */
     const char *action;
 } ToolRule;
 
 /* A zeroed one allows everything. */
 typedef struct {
     ARRAY(ToolRule) rules;
-    const char *otherwise; /* the action where no rule matches; empty for ACTION_ALLOW */
+    const char *otherwise; /* This is the action where no rule matches. Empty means ACTION_ALLOW. */
     bool read_only;
     bool approve_push;
 } SessionPolicy;
 extern const WireType WIRE_SESSION_POLICY;
 
-/* From and to the API's form. */
+/* These convert from and to the API's form. */
 bool session_policy_parse(const json_t *json, Arena *arena, SessionPolicy *out, Error *err);
 json_t *session_policy_json(const SessionPolicy *policy);

@@ -7,19 +7,19 @@
 #define ANSWER_MAX_BYTES (32 * KIB)
 
 typedef struct {
-    const char *id; /* public, and never used again */
-    int64_t number; /* within its run */
+    const char *id; /* It is public, and never used again. */
+    int64_t number; /* This numbers the question within its run. */
     const char *kind;
-    bool approval; /* it takes a yes or a no; else it takes words */
-    Slice details; /* a JSON object */
+    bool approval; /* The question takes a yes or a no, and not words. */
+    Slice details; /* This is a JSON object. */
     int64_t asked_ms;
 } Question;
 extern const WireType WIRE_QUESTION;
 
 typedef struct {
-    const char *question; /* its id */
+    const char *question; /* This is the question's id. */
     bool approved;
-    Slice text; /* optional beside a yes or a no */
+    Slice text; /* Beside a yes or a no, this is optional. */
     const char *by;
     const char *scope; /* A yes to NETWORK_APPROVAL has one of those below. */
 } Answer;
@@ -29,5 +29,5 @@ extern const WireType WIRE_ANSWER;
 #define ALLOW_FOR_REPOSITORY "repository"
 #define ALLOW_FOR_EVERYBODY "everybody"
 
-/* As `waiting_on` and the log show it. `run` is the one that asks. */
+/* Gives it as `waiting_on` and the log show it. `run` is the one that asks. */
 json_t *question_json(const Question *question, const char *run);

@@ -5,18 +5,20 @@
 #include "proto/session/templates.h"
 
 #define SANDBOX_NONE ""
-#define SANDBOX_WAITING "waiting" /* for room on a driver */
+#define SANDBOX_WAITING "waiting" /* It waits for room on a driver. */
 #define SANDBOX_STARTING "starting"
 #define SANDBOX_RUNNING "running"
-#define SANDBOX_HIBERNATING "hibernating" /* stopped, and being saved */
+#define SANDBOX_HIBERNATING "hibernating" /* It has stopped, and is being saved. */
 #define SANDBOX_HIBERNATED "hibernated"
-#define SANDBOX_STOPPED "stopped" /* and not saved since; or archived */
+/* It has stopped without being saved, or its session is archived. */
+#define SANDBOX_STOPPED "stopped"
 
 /* How an incarnation runs. The last two are only for building. */
 #define MODE_PLAIN ""
-#define MODE_READ_ONLY "read_only" /* no command can write to the workspace */
-#define MODE_ROOT "root"           /* commands are root, and may install packages in the image */
-#define MODE_IMPORT "import" /* on the provider's own system, with a new image's root at /image */
+#define MODE_READ_ONLY "read_only" /* No command can write to the workspace. */
+#define MODE_ROOT "root"           /* Commands are root, and may install packages in the image. */
+/* It runs the provider's own system, with a new image's root at /image. */
+#define MODE_IMPORT "import"
 
 #define COMMAND_DEFAULT_TIMEOUT_S 600
 #define COMMAND_MAX_TIMEOUT_S 3600
@@ -31,7 +33,7 @@ typedef struct {
     const char *provider;
     const char *reference;
     int64_t taken_ms;
-    const char *committed_tree; /* the Checkout's, at the time */
+    const char *committed_tree; /* The root checkout had this one at the time. */
 } Checkpoint;
 
 /*
@@ -54,29 +56,29 @@ typedef struct {
     const char *id;
     const char *driver;
     const char *state;
-    int64_t incarnation; /* 0 until the folder has been made */
-    int64_t generation;  /* how many ids it has had */
+    int64_t incarnation; /* It is 0 until the folder has been made. */
+    int64_t generation;  /* The sandbox has had this many ids. */
     const char *provider;
-    bool save_stops; /* as in StartResult */
+    bool save_stops; /* This is as in StartResult. */
     const char *mode;
     Template template;
-    bool start_owed; /* this incarnation has yet to run .outboard/start.sh */
+    bool start_owed; /* This incarnation has yet to run .outboard/start.sh. */
 
-    int64_t asked_ms;      /* for room, the last time */
-    int64_t started_ms;    /* of this incarnation; 0 once it has stopped */
-    int64_t ends_ms;       /* when the provider will stop it, if ever */
-    int64_t direct_use_ms; /* by a person, directly, as last heard from its driver */
-    int64_t spent_ms;      /* running, in earlier incarnations */
+    int64_t asked_ms;      /* It last asked for room then. */
+    int64_t started_ms;    /* This incarnation started then. It is 0 once that has stopped. */
+    int64_t ends_ms;       /* The provider will stop it then, unless this is 0. */
+    int64_t direct_use_ms; /* A person last used it directly then, as far as its driver has said. */
+    int64_t spent_ms;      /* Its earlier incarnations ran this long. */
 
-    ARRAY(Checkpoint) checkpoints; /* newest first */
-    bool saved_whole;                   /* it has not run since the first of those was taken */
-    bool unsaved;                  /* a step has written since a checkpoint was last tried */
-    bool save_failed;              /* that try failed */
-    bool diff_current;             /* the stored patch is that of the sealed files */
-    bool leaving;                  /* it is on its way to being stopped */
-    bool driver_lost;              /* its driver has been away too long to wait for */
-    const char *avoided_driver;    /* a driver that has just failed to start it */
-    const char *loss;              /* why files were lost, until that has been announced */
+    ARRAY(Checkpoint) checkpoints; /* The newest comes first. */
+    bool saved_whole;              /* It has not run since the newest checkpoint was taken. */
+    bool unsaved;                  /* A step has written since a checkpoint was last tried. */
+    bool save_failed;              /* That try failed. */
+    bool diff_current; /* The stored patch is that of the files in the newest checkpoint. */
+    bool leaving;      /* It is on its way to being stopped. */
+    bool driver_lost;  /* Its driver has been away too long to wait for. */
+    const char *avoided_driver; /* This driver has just failed to start it. */
+    const char *loss;           /* This says why files were lost, until that has been announced. */
     WriteStamps writes;
 } SandboxState;
 extern const WireType WIRE_SANDBOX_STATE;

@@ -74,7 +74,7 @@ static void keep_remote(Checkout *files, const Checkout *now) {
     files->checked_tree = "";
     if (checkout_has_sent(now) && files->synced_ms < now->synced_ms) {
         files->behind |= files->present || !now->synced_to_base;
-        files->synced_ms = now->synced_ms; /* for the next rewind to compare with */
+        files->synced_ms = now->synced_ms; /* The next rewind compares with this. */
         files->synced_to_base = now->synced_to_base;
     }
 }

@@ -16,52 +16,57 @@
 /* This names one of the reports that drivers send of what happens outside any step. */
 typedef struct {
     const char *source;
-    int64_t number; /* from 1 */
+    int64_t number; /* A source's reports are numbered from 1. */
 } ReportMark;
 extern const WireType WIRE_REPORT_MARK;
 
 typedef struct {
-    const char *model; /* empty for the scheduler's default */
+    const char *model; /* It is empty for the scheduler's default. */
     const char *publish;
     const char *branch;
     Checkouts checkouts;
     SandboxState sandbox;
-    int64_t head; /* the conversation's latest message */
+    int64_t head; /* This is the conversation's latest message. */
     int64_t message_count;
     bool archived;
     int64_t turn_count;
-    int64_t turn; /* that the files and the conversation are at: the last, unless it was rewound */
-    int64_t used_ms;      /* when a run of a user's last ended */
-    const char *notice;   /* for the model, before its next reply */
-    Strings ports;        /* those that previews were asked for, beside the usual ones */
-    const char *provider; /* that it was asked to have; empty for any */
-    bool builds;          /* a template */
-    bool exposed;         /* its files may hold a secret's real value */
+    /* The files and the conversation are at this turn, which is the last unless they were rewound.
+     */
+    int64_t turn;
+    int64_t used_ms;      /* A user's run last ended then. */
+    const char *notice;   /* The model is told this before its next reply. */
+    Strings ports;        /* Previews were asked for on these, beside the usual ones. */
+    const char *provider; /* It was asked to have this provider, or any if this is empty. */
+    bool builds;          /* The session builds a template. */
+    bool exposed;         /* Its files may hold a secret's real value. */
     NetworkPolicy network;
     const char *default_network; /* This is its driver's default mode, as of the last start. */
     Strings refused_hosts;       /* Its commands were refused these, each a NAME:PORT. */
     SessionPolicy policy;
-    ARRAY(ReportMark) reports; /* the last that was logged of each recent source */
-    const char *title; /* if it has been given or generated; the row's own column follows it */
+    /* These mark the last report that was logged of each recent source. */
+    ARRAY(ReportMark) reports;
+    /* This is set once it has been given or generated, and the row's column follows it. */
+    const char *title;
     bool wants_title;
     Budget budget;
     Check check;
-    Strings standing;    /* in its conversation, as agent/thread.h says */
-    int64_t skills_mark; /* a hash of those that were last logged */
+    Strings standing; /* These topics stand in its conversation, as agent/context/thread.h says. */
+    int64_t skills_mark; /* This is a hash of the skills that were last logged. */
     Turn current;
-    const char *name; /* of a lasting sandbox */
+    const char *name; /* A lasting sandbox has a name. */
     const char *submodules;
     /* A repository names its own submodules, so these decide which get Outboard's credentials. */
-    Strings repo_patterns;   /* the patterns held when it was made, or at its last task */
-    const char *forge_login; /* for any other, the forge is asked what this account may do */
+    Strings repo_patterns; /* Its user held these patterns when it was made, or at its last task. */
+    /* For any other repository, the forge is asked what this account may do. */
+    const char *forge_login;
     OutsideAgent outside;
-    bool draft;              /* its pull requests are opened as drafts */
-    const char *co_author;   /* of its commits: NAME <ADDRESS> */
-    int64_t issue;           /* of the root's repository, which its pull request closes */
-    bool untrusted;          /* its files came from a fork, so it gets no secrets */
-    const char *forked_from; /* a session, at the end of this turn: */
+    bool draft;              /* Its pull requests are opened as drafts. */
+    const char *co_author;   /* Its commits name this one, as NAME <ADDRESS>. */
+    int64_t issue;           /* Its pull request closes this issue of the root's repository. */
+    bool untrusted;          /* Its files came from a fork, so it gets no secrets. */
+    const char *forked_from; /* It was forked from this session, at the end of `forked_turn`. */
     int64_t forked_turn;
-    const char *effort; /* Empty for the model's default. */
+    const char *effort; /* It is empty for the model's default. */
     WorkLog work;
 } SessionState;
 extern const WireType WIRE_SESSION_STATE;
@@ -88,5 +93,5 @@ const char *session_branch_of(const SessionState *session, const Checkout *check
 bool session_diff_is_stored(const SessionState *session);
 /* Whether its `publish` goes as far as the remote. */
 bool session_pushes(const SessionState *session);
-/* As the API lists them. */
+/* Gives them as the API lists them. */
 json_t *session_pull_requests(const SessionState *session);

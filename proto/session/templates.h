@@ -12,7 +12,7 @@
 
 /* The image of a repository that names none. Until one is built, that is the provider's own. */
 #define DEFAULT_IMAGE "default"
-/* As a name or a version, asks for the provider's own. */
+/* As a name or a version, this asks for the provider's own image. */
 #define NO_IMAGE "none"
 #define IMAGE_VERSION_CHARACTERS 16
 /* An archive is uploaded in parts of this size. */
@@ -24,15 +24,16 @@ bool image_reference_valid(Slice reference);
 const char *image_reference_read(Slice file, Arena *arena, Error *err);
 
 typedef struct {
-    Strings parts; /* blobs that together are one uncompressed tar */
+    Strings parts; /* These blobs together are one uncompressed tar. */
 } ImageLayer;
 
 typedef struct {
     const char *name;
     const char *version;
     ARRAY(ImageLayer) layers;
-    Strings env;        /* each NAME=value */
-    const char *parent; /* NAME@VERSION of an image to build on, in place of layers */
+    Strings env; /* Each is NAME=value. */
+    /* If this is set, it is the NAME@VERSION to build on, in place of layers. */
+    const char *parent;
     const char *script;
     const char *smoke_test;
 } ImageInput;
@@ -40,11 +41,11 @@ extern const WireType WIRE_IMAGE_INPUT;
 
 /* What a sandbox was made from. */
 typedef struct {
-    const char *snapshot_id; /* empty for nothing but the provider's own image */
+    const char *snapshot_id; /* It is empty if there was nothing but the provider's own image. */
     const char *reference;
-    const char *image;  /* NAME@VERSION, or empty */
-    const char *commit; /* for a prebuild: the one that it has checked out */
-    const char *setup;  /* and the object id of the set-up script that it has run */
+    const char *image;  /* This is NAME@VERSION, or empty. */
+    const char *commit; /* A prebuild has checked this out. */
+    const char *setup;  /* This is the object id of the set-up script that the prebuild has run. */
     Strings reached;    /* That script reached these hosts. */
 } Template;
 extern const WireType WIRE_TEMPLATE;

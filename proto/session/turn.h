@@ -4,17 +4,17 @@
 #include "common/base/json.h"
 #include "proto/session/conversation.h"
 
-/* 0 leaves a limit to the session, or else to the default. Subagents spend from the same one. */
+/* A limit of 0 is left to the session, or else to the default. Subagents share their turn's. */
 typedef struct {
-    int64_t steps; /* model calls */
+    int64_t steps; /* A step is one model call. */
     int64_t tokens;
     int64_t cost_micros;
     int64_t seconds;
-    int64_t repeats; /* of the same calls with the same results */
+    int64_t repeats; /* The model may make the same calls with the same results this often. */
 } Budget;
 extern const WireType WIRE_BUDGET;
 
-/* From and to the API's form. */
+/* These convert from and to the API's form. */
 bool budget_parse(const json_t *json, Budget *out, Error *err);
 json_t *budget_json(const Budget *budget);
 /* `budget`, with `fallback`'s limits where it has none. */
@@ -22,10 +22,10 @@ Budget budget_or(Budget budget, const Budget *fallback);
 
 /* A command that Outboard runs on the agent's changes, before it publishes them. */
 typedef struct {
-    const char *command; /* empty for none */
+    const char *command; /* It is empty if there is no check. */
     int64_t timeout_s;
-    int64_t retries; /* how often a failure goes back to the agent */
-    Slice typed;     /* from keyring_seal_typed */
+    int64_t retries; /* A failure goes back to the agent this many times. */
+    Slice typed;     /* This comes from keyring_seal_typed. */
 } Check;
 extern const WireType WIRE_CHECK;
 
@@ -35,14 +35,14 @@ json_t *check_describe(const Check *check);
 
 /* The turn that is under way, or else the last. */
 typedef struct {
-    const char *open_run; /* its run, for as long as a message can join it */
-    Messages joined;      /* for the model, before its next reply */
-    const char *model;    /* if other than the session's */
-    const char *effort;   /* if other than the session's */
+    const char *open_run; /* This is the turn's run, for as long as a message can join it. */
+    Messages joined;      /* The model is given these before its next reply. */
+    const char *model;    /* This is set if it differs from the session's. */
+    const char *effort;   /* This is set if it differs from the session's. */
     Budget budget;
-    Budget spent;    /* the first three */
+    Budget spent;    /* Only the steps, the tokens and the cost are counted here. */
     bool unpriced;   /* Some of what it has spent has no known cost. */
-    bool unattended; /* nobody is there to answer a question */
+    bool unattended; /* Nobody is there to answer a question. */
     Strings refused_hosts;
 } Turn;
 extern const WireType WIRE_TURN;
@@ -62,16 +62,16 @@ typedef struct {
 extern const WireType WIRE_WORK_ENTRY;
 typedef ARRAY(WorkEntry) WorkLog;
 
-/* For an outside agent that would rather have the prompt as a file than on its standard input. */
+/* This lets an outside agent read its prompt from a file, as well as from its standard input. */
 #define OUTSIDE_PREAMBLE                                                      \
     "export OUTBOARD_PROMPT_FILE=$(mktemp); cat >\"$OUTBOARD_PROMPT_FILE\"\n" \
     "exec <\"$OUTBOARD_PROMPT_FILE\"\n"
 
 /* Another maker's agent, which takes a task's turns as a command in the sandbox. */
 typedef struct {
-    const char *command; /* empty for Outboard's own */
-    Slice history;       /* the end of what it has been asked and has said */
-    Slice typed;         /* from keyring_seal_typed, of the preamble and the command */
+    const char *command; /* It is empty for Outboard's own agent. */
+    Slice history;       /* This is the end of what it has been asked and has said. */
+    Slice typed;         /* This is the preamble and the command, from keyring_seal_typed. */
 } OutsideAgent;
 extern const WireType WIRE_OUTSIDE_AGENT;
 

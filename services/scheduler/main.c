@@ -38,7 +38,7 @@ static void describe(void *service, json_t *about) {
     json_object_set_new(about, ROSTER_KEYS, keys_describe(settings));
 }
 
-/* Only images need it, so a scheduler that cannot reach it does all else. */
+/* Only pictures need it, so a scheduler that cannot reach it does all else. */
 static const BlobStore *try_blobs(Settings *settings, BlobStore *store) {
     Error err;
     if (service_open_blobs(settings, store, &err)) {

@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-static Permission permission(Slice script, const char *otherwise) {
+static ToolPermission permission(Slice script, const char *otherwise) {
     ToolRule rules[] = {{"bash", "rm *", ACTION_DENY}, {"bash", "ls *", ACTION_ALLOW}};
     return permission_for(&(SessionPolicy){{rules, COUNT_OF(rules)}, otherwise}, "bash", script);
 }

@@ -9,17 +9,17 @@
 /* It comes first in a workflow's state, whose table then begins with LOOP_FIELDS. */
 typedef struct {
     const char *role;
-    int64_t head; /* of a subagent's conversation, as is the next */
+    int64_t head; /* This and the next are of a subagent's conversation. */
     Strings standing;
     Briefing briefing;
-    bool offered; /* the MCP servers' tools */
+    bool offered; /* The MCP servers' tools have been put on offer. */
     CallQueue calls;
     Repeats repeats;
-    int64_t cut_replies; /* in a row, as are the next two */
+    int64_t cut_replies; /* This and the next two count how many have come in a row. */
     int64_t empty_replies;
     int64_t compactions;
     CacheKeeper cache;
-    Slice text;    /* the model's last words, once it has stopped */
+    Slice text;    /* These are the model's last words, once it has stopped. */
     bool answered; /* The model has replied in this run, so its URL is right. */
 } Loop;
 

@@ -25,10 +25,10 @@ typedef struct {
     const char *session;
     ARRAY(const Delivery *) outcomes;
     ARRAY(const Report *) reports;
-    bool must_load; /* it was woken, or its cached row proved stale */
+    bool must_load; /* The session was woken, or its cached row proved stale. */
     bool done;
-    bool alone;      /* a commit that it was part of failed, so it is tried on its own */
-    bool abandoning; /* for the reason in `obstacle` */
+    bool alone;      /* A commit that it was part of failed, so it is tried on its own. */
+    bool abandoning; /* Its runs are being abandoned, for the reason in `obstacle`. */
     Error obstacle;
     Transition transition;
 } SessionWork;
@@ -142,7 +142,7 @@ static void give_up(SessionWork *work, const Error *err) {
     log_error("cannot advance the session: %s", err->message);
     log_scope.session = NULL;
     if (!error_is(err, ERR_NOT_FOUND)) {
-        work->reports.count = 0; /* so that their drivers send them again */
+        work->reports.count = 0; /* Their drivers will send them again. */
     }
     work->obstacle = *err;
     work->done = work->abandoning || !is_hopeless(work);
@@ -161,7 +161,8 @@ static void act_on_commit(Engine *engine, Transition *t) {
         dispatch->job.sealed = keyring_seal_for_job(&engine->spec.keys, t, &dispatch->job);
         if (dispatch->cancel) {
             queue_cancel(queue, dispatch->owned ? dispatch->stream : NULL, &dispatch->job);
-        } else if (clock_now_ms() - t->now_ms < LEASE_MS) { /* or others may have moved on */
+            /* Any later, others may have moved on. */
+        } else if (clock_now_ms() - t->now_ms < LEASE_MS) {
             queue_send(queue, dispatch->stream, &dispatch->job);
         }
     }

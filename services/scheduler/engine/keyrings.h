@@ -4,7 +4,7 @@
 #include "services/scheduler/store/sessions.h"
 
 typedef struct {
-    Keys vault; /* which the schedulers' own jobs are sealed under too */
+    Keys vault; /* The schedulers' own jobs are sealed under these too. */
     Keys drivers;
     Keys github;
 } KeyringKeys;

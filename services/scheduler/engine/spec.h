@@ -7,14 +7,15 @@
 #include "services/scheduler/engine/keyrings.h"
 
 typedef struct {
-    PgPool *database; /* for engine_start, one that is unused so far */
+    PgPool *database; /* The engine needs a pool that has not been used so far. */
     Queue *queue;
-    const char *name; /* of a worker in this process, whose lease covers the engine too */
+    const char *name; /* This names a worker in this process, whose lease covers the engine too. */
     const Catalog *catalog;
     ChainKey key;
     KeyringKeys keys;
     Policy policy;
-    int64_t owner_grace_ms; /* how long a step waits for the one worker that can do it */
+    int64_t owner_grace_ms; /* A step waits this long for the one worker that can do it. */
     int64_t retention_days; /* An unused session is deleted after this long, unless this is 0. */
-    Strings other_streams;  /* that schedulers read, for clearing up after dead ones */
+    /* Schedulers read these too, so dead schedulers are cleared from them. */
+    Strings other_streams;
 } EngineSpec;

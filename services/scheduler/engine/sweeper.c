@@ -18,7 +18,7 @@ typedef struct {
     ListNode node;
     char *name;
     int64_t since_ms;
-    int64_t missed_ms; /* by a step, the last time */
+    int64_t missed_ms; /* A step was last missed then. */
 } Absence;
 
 struct Sweeper {
@@ -34,7 +34,7 @@ typedef struct {
     Sweeper *sweeper;
     int64_t now_ms;
     json_t *roster;
-    ARRAY(Envelope) suspects; /* of the current page */
+    ARRAY(Envelope) suspects; /* These are from the current page. */
     Arena page;
 } Sweep;
 
@@ -93,7 +93,7 @@ static void inspect_session(Sweep *sweep, const SessionRow *row) {
     const OpenRuns *open_runs =
         wire_decode(&sweep->page, &WIRE_OPEN_RUNS, row->open_runs, IGNORE_ERROR);
     if (!open_runs) {
-        return; /* the engine reports it when it is next asked to advance it */
+        return; /* The engine reports the damage when it is next asked to advance the session. */
     }
     int64_t wake_ms = open_runs_next_wake_ms(open_runs);
     if (wake_ms <= sweep->now_ms) {
@@ -196,7 +196,8 @@ static void keep_sweeping(void *arg) {
     Sweeper *sweeper = arg;
     do {
         Sweep sweep = {.sweeper = sweeper, .now_ms = clock_now_ms()};
-        Deadline at_latest = deadline_in(SWEEP_EVERY_MS); /* whatever the wall clock does */
+        /* This holds whatever the wall clock does. */
+        Deadline at_latest = deadline_in(SWEEP_EVERY_MS);
         sweeper->next_ms = sweep.now_ms + SWEEP_EVERY_MS;
         Error err;
         if (!sweep_inputs(&sweep, &err) || !sweep_sessions(&sweep, &err)) {

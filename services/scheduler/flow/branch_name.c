@@ -10,7 +10,7 @@
 
 #define SLUG_MAX_BYTES 40
 #define TITLE_READ_BYTES 500
-/* As in "the password is X". */
+/* A credential may come this many words after its name, as in "the password is X". */
 #define WORDS_TO_CREDENTIAL 2
 
 static Slice without_punctuation(Slice word) {
@@ -77,7 +77,8 @@ const char *branch_name(Arena *arena, Slice purpose, int64_t now_ms, int64_t ses
     for (const char *at = now.text; *at != '.'; at++) {
         buf_add(&name, (Slice){at, isdigit((unsigned char)*at) ? 1 : 0});
     }
-    /* In place of a fraction of a second: digits that sessions begun together cannot share. */
+    /* These digits stand for a fraction of a second, and sessions begun together cannot share them.
+     */
     buf_printf(&name, "%04d", (int)(session_number % 10000));
     return arena_text(arena, buf_slice(&name));
 }

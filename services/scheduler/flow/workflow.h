@@ -94,7 +94,7 @@ typedef struct {
     int64_t size_bytes;
     Slice state;
     int64_t expires_ms;
-    const char *name; /* for a template, as is `version` */
+    const char *name; /* Only a template has a name and a version. */
     const char *version;
 } SnapshotRow;
 
@@ -128,23 +128,23 @@ typedef struct {
     StepOptions step;
     Failure failure;
     const SnapshotRow *snapshot;
-    bool approval; /* as in Question */
+    bool approval; /* This is as in Question. */
 } Effect;
 
 struct Flow {
-    Arena *arena; /* lasts until the commit; states may point into it */
+    Arena *arena; /* It lasts until the commit, and states may point into it. */
     int64_t now_ms;
     const char *run_id;
-    int64_t session_number; /* unique among sessions */
+    int64_t session_number; /* No other session has this number. */
     SessionState *session;
-    const Keyring *keyring; /* no value of it may go into a state or an effect */
+    const Keyring *keyring; /* No value of it may go into a state or an effect. */
     Policy policy;
     bool has_mcp_servers;
     bool ending;
     bool is_child;
     bool cancelled;      /* That is why it is ending. */
-    bool company;        /* a run of another family, and not a background one, is under way */
-    int64_t last_number; /* given to a step or child of this run */
+    bool others_at_work; /* A run of another family, and not a background one, is under way. */
+    int64_t last_number; /* This was the last number to be given to a step or child of this run. */
     ARRAY(Effect) effects;
 };
 
@@ -154,7 +154,7 @@ void flow_event(Flow *flow, const char *type, json_t *data);
 void flow_message(Flow *flow, int64_t *head, const Message *message);
 /* Returns the step's number. */
 int64_t flow_step(Flow *flow, const JobType *job, const void *request, StepOptions options);
-/* The same for a step that is known to fail. It is not sent, and its run hears `failure`. */
+/* Adds a step that is known to fail. It is not sent, and its run hears `failure`. */
 int64_t flow_failed_step(Flow *flow, const JobType *job, const void *request, StepOptions options,
                          Failure failure);
 /*
@@ -188,11 +188,11 @@ bool deadline_passed(Flow *flow, const Input *input);
 
 /* The workflows and job types that an engine knows, by the names under which they are stored. */
 typedef struct {
-    const Workflow *const *workflows; /* ends in NULL, as does `jobs` */
+    const Workflow *const *workflows; /* Both lists end in NULL. */
     const JobType *const *jobs;
-    const Workflow *callback; /* takes a Callback */
+    const Workflow *callback; /* This workflow takes a Callback. */
 } Catalog;
 
-/* NULL if unknown. */
+/* These return NULL for a name that is unknown. */
 const Workflow *catalog_workflow(const Catalog *catalog, const char *name);
 const JobType *catalog_job(const Catalog *catalog, const char *kind);

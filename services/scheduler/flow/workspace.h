@@ -26,7 +26,7 @@ void workspace_exec(Flow *flow, const char *command, int64_t timeout_s);
  * it must not run twice; any other failure gives NULL.
  */
 const ExecResult *exec_result(const Input *input);
-/* NULL if that exited with 0; else what to say of `what`, with the end of its output. */
+/* Returns NULL if it exited with 0, or else what to say of `what`, with the end of its output. */
 const char *exec_complaint(Arena *arena, const char *what, const ExecResult *result);
 /* Adds to what the model is told before its next reply. */
 void workspace_notify(Flow *flow, const char *text);

@@ -19,7 +19,7 @@ typedef struct {
     const Scrubber *redactor;
     const char *block_type;
     Buf held;
-    int64_t sent_bytes[2]; /* of text, and of reasoning */
+    int64_t sent_bytes[2]; /* These count the text and the reasoning. */
 } Announcer;
 
 static void announcer_free(Announcer *announcer) {

@@ -17,7 +17,7 @@ typedef struct {
     Queue *queue;
     HttpClient *http;
     TranscriptCache transcripts;
-    const BlobStore *blobs; /* NULL if there is none */
+    const BlobStore *blobs; /* It is NULL if there is none. */
     Discoveries discoveries;
     CredentialCache credentials;
 } ModelCaller;

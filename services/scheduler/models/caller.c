@@ -165,7 +165,7 @@ static bool ask_fallback(const ModelJob *model_job, const Candidate *down, Model
     return error_wrap(err, "its fallback %s failed too (%s)", down->fallback, second.code);
 }
 
-/* NULL if the model is to do the work itself. */
+/* Returns NULL if the model is to do the work itself. */
 static const char *helper_for(Job *job, const ModelRequest *request) {
     const ModelCaller *caller = job->service;
     Model model;

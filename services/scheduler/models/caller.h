@@ -20,5 +20,5 @@ bool model_ask(Job *job, const Keyring *keyring, const ModelRequest *request, Mo
 
 /* Sends a few words to the default model, and to the first listed one of each endpoint. */
 void model_check(Settings *settings, CheckReport *report);
-/* The same for the default alone, in answer to QUERY_MODEL_CHECK. `service` is a ModelCaller. */
+/* Checks the default model alone, in answer to QUERY_MODEL_CHECK. `service` is a ModelCaller. */
 bool model_check_answer(void *service, const void *request, Arena *arena, void *result, Error *err);

@@ -32,11 +32,11 @@ void transcript_write_messages(Buf *out, const Transcript *transcript, bool cach
     buf_add(out, slice_skip(bytes, copied));
 }
 
-bool image_belongs_to(const Block *block, const Block *result) {
+bool picture_belongs_to(const Block *block, const Block *result) {
     return text_equal(block->type, BLOCK_PICTURE) && text_equal(block->call_id, result->call_id);
 }
 
-void image_quote_url(Buf *out, const Block *image) {
+void picture_quote_url(Buf *out, const Block *image) {
     buf_printf(out, "\"data:%s;base64,", image->media_type);
     base64_encode(out, image->text);
     buf_add_byte(out, '"');

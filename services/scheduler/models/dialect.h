@@ -10,9 +10,9 @@
 typedef struct {
     unsigned quirks; /* The model's, set before the first message. */
     Buf system;
-    Buf messages;        /* without the array's brackets, and maybe with the last one left open */
+    Buf messages;        /* The array's brackets are left out, and the last message may be open. */
     const char *open_as; /* The role of that last one, as a literal. */
-    Buf postponed;       /* what must wait until every call has its result */
+    Buf postponed;       /* This must wait until every call has its result. */
     /* Where in `messages` the request before this one ended, and where this one does. */
     size_t breakpoints[2];
     bool turn_begun_unthinking; /* The first reply to the latest prompt has no reasoning. */
@@ -30,18 +30,18 @@ void transcript_pass_mark(Transcript *transcript);
 void transcript_write_messages(Buf *out, const Transcript *transcript, bool cached);
 
 /* Whether `block` is an image that came with that tool result. */
-bool image_belongs_to(const Block *block, const Block *result);
+bool picture_belongs_to(const Block *block, const Block *result);
 /* Appends an image block as a data URL, in quotes. */
-void image_quote_url(Buf *out, const Block *image);
+void picture_quote_url(Buf *out, const Block *image);
 
 typedef struct {
-    const char *id;    /* the model's, without the provider */
-    const char *tools; /* what write_tools wrote; NULL for an aside */
+    const char *id;    /* This is the model's name without its provider. */
+    const char *tools; /* write_tools wrote these. An aside has NULL here. */
     int64_t max_output_tokens;
     bool only_caches; /* The reply is not wanted, so it is to be as short as can be. */
     Reasoning reasoning;
     const char *effort;    /* May be empty, as may the rest. */
-    const char *cache_key; /* The same for all the requests of a conversation. */
+    const char *cache_key; /* It is the same for all the requests of a conversation. */
     Slice patches[2];      /* JSON objects to merge into the request, where null removes a field. */
 } RequestOptions;
 
@@ -52,10 +52,10 @@ void request_add_cache_key(json_t *fields, const Transcript *transcript,
 void request_open(Buf *out, json_t *fields, const RequestOptions *options);
 
 struct Dialect {
-    const char *name; /* what a model's name starts with */
+    const char *name; /* A model's name starts with this. */
     const char *default_model;
-    bool transcribes; /* at /audio/transcriptions */
-    unsigned quirks;  /* that hold for all its models */
+    bool transcribes; /* Its servers have /audio/transcriptions. */
+    unsigned quirks;  /* These hold for all its models. */
     /* The endpoint of that name, up to `needs_key`. */
     Endpoint (*own_endpoint)(const Settings *settings);
     /* Fills in the rest, for that or any other. */

@@ -37,7 +37,7 @@ Learned discovery_learned(const Discoveries *discoveries, const char *model);
 /* Has the provider asked again at the next call. */
 void discovery_forget(Discoveries *discoveries, const char *model);
 
-/* NULL if the provider's list of models lacks it. */
+/* Returns NULL if the provider's list of models lacks it. */
 const json_t *discovery_list_entry(const json_t *list, const char *id);
 /* What a provider's list of models says of one. */
 ModelProfile discovery_read_list(const json_t *list, const char *id, Arena *arena);

@@ -9,12 +9,12 @@ EACH_DIALECT(DECLARE_DIALECT)
 
 typedef struct {
     const char *base_url;
-    const char *key;          /* may be empty, for a server of one's own */
-    const char *url_variable; /* where those two are set, for errors to name */
+    const char *key;          /* It may be empty, for a server of one's own. */
+    const char *url_variable; /* Errors name the variables in which those two are set. */
     const char *key_variable;
     bool needs_key;
     const char *chat_url;
-    const char *models_url; /* NULL if it has no list */
+    const char *models_url; /* It is NULL if the server has no list. */
     Strings headers;
     Slice body; /* A JSON object of the fields that it wants added to requests, or removed. */
     /* If it is a cloud's, which gives each request its URL and credentials by these settings. */
@@ -23,7 +23,7 @@ typedef struct {
 } Endpoint;
 
 typedef struct {
-    const char *name; /* ENDPOINT/ID */
+    const char *name; /* This is ENDPOINT/ID. */
     const char *id;
     const Dialect *dialect;
     Endpoint endpoint;

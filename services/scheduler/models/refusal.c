@@ -20,7 +20,7 @@ static bool says(const char *text, const char *phrases) {
     return false;
 }
 
-/* The same, of any of the places in which providers name an error. */
+/* Does the same for all the places in which providers name an error. */
 static bool mentions(const json_t *body, const char *phrases) {
     EACH (place, STRINGS("error.type", "error.code", "error.message", "error.details.error_code",
                          "error.metadata.raw", "error", "type", "code", "message", "detail")) {
@@ -62,7 +62,7 @@ static Slice providers_words(const json_t *body, Slice fallback, Arena *arena) {
                          message_in(body, arena), fallback)) {
         words = words.len ? words : slice_head(slice_trim(*choice), QUOTED_MAX_BYTES);
     }
-    int64_t window = json_int_at(body, "error.n_ctx"); /* from llama.cpp */
+    int64_t window = json_int_at(body, "error.n_ctx"); /* llama.cpp sends this. */
     return window ? slice_of(arena_printf(arena, "%.*s; the window is %" PRId64 " tokens",
                                           SLICE_ARG(words), window))
                   : words;

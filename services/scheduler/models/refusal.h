@@ -8,9 +8,9 @@
 #define ERR_MODEL_AUTH "model_auth"
 #define ERR_MODEL_NOT_FOUND "model_not_found"
 
-/* For a reply that is not 2xx. Follows the retry rules of the providers' own SDKs. */
+/* Takes a reply that is not 2xx, by the retry rules of the providers' own SDKs. */
 void refusal_from_reply(const Model *model, const HttpReply *reply, Error *err);
-/* For an event with an `error`, which comes after a 200. */
+/* Takes an event with an `error`, which comes after a 200. */
 void refusal_in_stream(const json_t *event, Error *err);
 /* Takes the key out of a message, as some servers echo it. */
 void refusal_scrub(const Model *model, Error *err);

@@ -20,13 +20,13 @@ typedef struct {
 
 /* What a request holds. */
 typedef struct {
-    int64_t prefix;       /* As in the Message that answers it. */
+    int64_t prefix;       /* This is as in the Message that answers the request. */
     int64_t tokens;       /* All of these are estimates. */
-    int64_t talk_tokens;  /* Those beside the system prompt and the tools. */
-    int64_t known_tokens; /* Those up to the model's last reply, which may be cached. */
+    int64_t talk_tokens;  /* These leave out the system prompt and the tools. */
+    int64_t known_tokens; /* These go up to the model's last reply, and may be cached. */
     bool has_pictures;
     bool has_reasoning;
-    bool hides_pictures; /* that came after the last reply */
+    bool hides_pictures; /* Pictures that came after the last reply are left out. */
 } Contents;
 
 typedef struct {
@@ -47,7 +47,7 @@ typedef struct {
     size_t hashed;
     bool replied;
     Map used_ids;
-    ARRAY(CallId) open_calls; /* Those of the latest reply that have no result yet. */
+    ARRAY(CallId) open_calls; /* These calls of the latest reply have no result yet. */
     Arena arena;
 } Rendering;
 

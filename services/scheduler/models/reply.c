@@ -35,7 +35,7 @@ static Slice surrogates_rejoin(Surrogates *state, Slice json, Buf *storage) {
             memcpy(state->high, rest.data, ESCAPE_BYTES);
             state->waiting = true;
         }
-        at++; /* what is escaped may be a backslash */
+        at++; /* What is escaped may be a backslash. */
     }
     if (!state->rejoined) {
         return json;

@@ -13,8 +13,8 @@
 /* Starts zeroed. */
 typedef struct {
     char high[ESCAPE_BYTES];
-    bool waiting;  /* the latest event ended a string with that first half */
-    bool rejoined; /* the latest event was given the first half from the one before */
+    bool waiting;  /* The latest event ended a string with that first half. */
+    bool rejoined; /* The latest event was given the first half from the one before. */
 } Surrogates;
 
 #define REPLY_MAX_BYTES (8 * MIB)
@@ -22,12 +22,12 @@ typedef struct {
 
 typedef struct {
     const char *type;
-    int64_t index; /* the provider's own number for it */
+    int64_t index; /* This is the provider's own number for the block. */
     Buf text;
     const char *call_id;
     const char *tool;
     json_t *opaque;
-    const char *label; /* As in Block. */
+    const char *label; /* This is as in Block. */
 } BlockDraft;
 
 /* Set `on_delta` and `arg` if wanted, and zero the rest. */
@@ -40,8 +40,8 @@ typedef struct {
     double billed_usd; /* What the provider says that it charged, or 0. */
     size_t events;
     size_t bytes;
-    bool stopped;  /* the provider has said why the model did */
-    bool complete; /* the closing event has come */
+    bool stopped;  /* The provider has said why the model stopped. */
+    bool complete; /* The closing event has come. */
     Surrogates surrogates;
     Arena arena;
 } ReplyDraft;

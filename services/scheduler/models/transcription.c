@@ -10,11 +10,11 @@
 #define LANGUAGE_MAX_BYTES 32
 
 typedef struct {
-    Model model; /* only its id and its endpoint's key and headers */
+    Model model; /* Only its id, and its endpoint's key and headers, are set. */
     const char *url;
     const char *model_field;
-    const char *language_field; /* of the reply too */
-    const char *option[2];      /* one more field, and its value */
+    const char *language_field; /* The reply names the language in the same field. */
+    const char *option[2];      /* This is one more field, and its value. */
 } Transcriber;
 
 const char *transcription_model(const Settings *settings) {
@@ -69,7 +69,7 @@ static void add_field(Buf *form, const char *boundary, const char *name, const c
     }
 }
 
-static bool add_audio(Buf *form, const char *boundary, const Recording *recording,
+static bool add_audio(Buf *form, const char *boundary, const SealedAudio *recording,
                       const BlobStore *blobs, Error *err) {
     SCOPED(Arena) arena = {0};
     SCOPED(Buf) sealed = {.limit = AUDIO_MAX_BYTES + SEAL_OVERHEAD_MAX_BYTES};
@@ -114,7 +114,7 @@ static const char *text_at(const json_t *body, const char *path, size_t max_byte
 bool transcription_answer(void *service, const void *request, Arena *arena, void *result,
                           Error *err) {
     const ModelCaller *caller = service;
-    const Recording *recording = request;
+    const SealedAudio *recording = request;
     Transcriber transcriber;
     if (!choose(caller->settings, arena, &transcriber, err)) {
         return false;

@@ -12,9 +12,9 @@ typedef struct {
     const McpServer *server;
     McpClient client;
     Scrubber *redactor;
-    json_t *listed; /* its tools as it knows them, and so as they are chosen and called */
-    json_t *tools;  /* the same, redacted; NULL if they could not be listed */
-    Error failure;  /* if so, why */
+    json_t *listed; /* These are its tools as it knows them, by which they are chosen and called. */
+    json_t *tools;  /* These are the same, redacted, or NULL if they could not be listed. */
+    Error failure;  /* This says why they could not be. */
 } McpLink;
 
 /* How McpTerms are kept in Redis between calls. */

@@ -71,7 +71,7 @@ static void add_server(Draft *draft, const McpLink *link) {
     }
 }
 
-/* In order of name, so that a server which shuffles its list does not spoil the cached prefix. */
+/* They go in order of name, so that a server which shuffles them does not spoil the cache. */
 static Slice in_order(json_t *by_name, Arena *arena) {
     Strings names = {0};
     const char *key = NULL;

@@ -14,10 +14,10 @@
 /* The `service` of those jobs. */
 typedef struct {
     const Settings *settings;
-    Keys keys; /* from ENCRYPTION_KEY */
+    Keys keys; /* These come from ENCRYPTION_KEY. */
     PgPool *database;
     Queue *queue;
     HttpClient *http;
-    const NetGuard *guard;  /* for every call */
-    const BlobStore *blobs; /* NULL if there is none */
+    const NetGuard *guard;  /* Every call goes through this. */
+    const BlobStore *blobs; /* It is NULL if there is none. */
 } Outbound;

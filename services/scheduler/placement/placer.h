@@ -12,9 +12,9 @@ typedef struct {
     const Settings *settings;
     PgPool *database;
     Queue *queue;
-    /* Zero the rest. */
-    Map waiters; /* by session */
-    bool asked;  /* since the last round began */
+    /* The rest start as zero. */
+    Map waiters; /* They are keyed by session. */
+    bool asked;  /* A round has been asked for since the last one began. */
     Cond wanted;
 } Placer;
 

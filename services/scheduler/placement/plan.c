@@ -21,7 +21,7 @@ typedef struct {
     Map owners;
     int64_t user_max;
     Placements waiting;
-    Placements yielding; /* those already leaving, and then the idle, the longest first */
+    Placements yielding; /* Those that are leaving come first, and then those idle the longest. */
 } Planner;
 
 static void planner_free(Planner *planner) {
@@ -117,7 +117,7 @@ static void survey(Planner *planner) {
         }
     }
     sort(planner->yielding);
-    /* Once by age alone, and then by how many its owner would have before it. */
+    /* They are sorted by age, and then by how many their owner would have before each. */
     sort(planner->waiting);
     EACH (placement, planner->waiting) {
         Owner *owner = owner_of(planner, *placement);
@@ -187,7 +187,7 @@ static void turn_away(const PlacementPlan *plan, Placement *placement) {
     }
 }
 
-/* False if nobody's going would help. */
+/* Returns false if no sandbox's going would help. */
 static bool make_room(Planner *planner, const Placement *waiter, bool own_only) {
     const PlacementPlan *plan = planner->plan;
     EACH (candidate, planner->yielding) {
@@ -213,7 +213,7 @@ static void seat(Planner *planner, Placement *placement) {
     const Reservation *reservation = &placement->reservation;
     Owner *owner = owner_of(planner, placement);
     if (reservation->pinned && !reservation->driver_lost && !plan_driver(plan, reservation->home)) {
-        grant(placement, reservation->home); /* its start does the waiting */
+        grant(placement, reservation->home); /* Its start does the waiting. */
         return;
     }
     if (owner->live >= planner->user_max) {

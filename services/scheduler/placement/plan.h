@@ -23,7 +23,7 @@ typedef struct {
     const char *provider;
     int64_t capacity;
     bool draining;
-    const char *fault; /* why its circuit breaker is open; else empty */
+    const char *fault; /* If its circuit breaker is open, this says why. */
     bool outage;       /* That fault is one that passes. */
     /* The plan's own. */
     int64_t used;
@@ -31,41 +31,42 @@ typedef struct {
 
 typedef enum {
     DECISION_NONE,
-    DECISION_GRANT,  /* `driver` has just been set */
-    DECISION_REFUSE, /* `why` says why waiting is of no use */
-    DECISION_SLEEP,  /* `why` is the reason; it yields to a run, unless it is `urgent` */
+    DECISION_GRANT,  /* `driver` has just been set. */
+    DECISION_REFUSE, /* `why` says why waiting is of no use. */
+    DECISION_SLEEP,  /* `why` is the reason. It yields to a run, unless it is `urgent`. */
     DECISION_SAVE,
-    DECISION_DEFER, /* `why` names the outage that must pass first */
-} Decision;
+    DECISION_DEFER, /* `why` names the outage that must pass first. */
+} PlacementDecision;
 
 typedef struct {
     const char *session;
     const char *owner;
     int64_t version;
-    const char *driver; /* empty while it waits */
+    const char *driver; /* It is empty while the sandbox waits. */
     Reservation reservation;
     /* The answer. */
-    Decision decision;
+    PlacementDecision decision;
     const char *why;
     bool urgent;
     /* The plan's own. */
     int64_t rank;
-    bool promised; /* the room that it is leaving is spoken for */
+    bool promised; /* The room that it is leaving is spoken for. */
 } Placement;
 
 typedef struct {
     Arena *arena;
     int64_t now_ms;
     int64_t idle_ms;
-    int64_t user_max; /* 0 for all but a tenth of the room, and at least 16 */
+    /* If this is 0, a user may have all but a tenth of the room, and at least 16. */
+    int64_t user_max;
     ARRAY(DriverInfo) drivers;
     ARRAY(Placement) placements;
-    bool templates_exist; /* only to pass on */
+    bool templates_exist; /* This is only passed on. */
 } PlacementPlan;
 
 /* Gives each placement its decision. */
 void plan_make(PlacementPlan *plan);
-/* NULL if absent. */
+/* Returns NULL if there is none. */
 DriverInfo *plan_driver(const PlacementPlan *plan, const char *name);
 
 #define REASON_IDLE "idle"

@@ -42,7 +42,7 @@ typedef struct {
     PgArray columns[PG_PARAMS_MAX];
     size_t count;
     size_t first_of[TABLE_COUNT];
-    unsigned shape; /* a bit for each table that has rows */
+    unsigned shape; /* This has a bit for each table that has rows. */
 } Rows;
 
 static void rows_init(Rows *rows) {

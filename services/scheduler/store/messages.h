@@ -5,8 +5,8 @@
 #include "proto/messages/model_jobs.h"
 
 typedef struct {
-    Messages messages; /* oldest first */
-    int64_t after;     /* the parent of the first: 0 if they are the whole conversation */
+    Messages messages; /* The oldest comes first. */
+    int64_t after; /* This is the parent of the first, or 0 if they are the whole conversation. */
 } MessageRange;
 
 /* The messages that lead to `head`, going back no further than the one after `known`. */

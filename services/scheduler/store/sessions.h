@@ -30,6 +30,6 @@ bool sessions_due(PgPool *database, const SessionRow *after, int64_t by_ms, Aren
                   SessionRows *out, Error *err);
 /* Sessions with an input that should have been taken by now. */
 bool sessions_neglected(PgPool *database, Arena *arena, Strings *out, Error *err);
-/* Those that are queued or under way, without their inputs. */
+/* Gives the runs that are queued or under way, without their inputs. */
 bool sessions_unfinished_runs(PgPool *database, const char *session, Arena *arena, QueuedRuns *out,
                               Error *err);

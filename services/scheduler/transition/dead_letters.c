@@ -13,7 +13,7 @@ static bool is_restartable(const Transition *t, const Run *run) {
 static Run as_it_stands(Transition *t, const Run *run, size_t position) {
     Run copy = *run;
     copy.dead_letter = S("");
-    copy.steps.capacity = 0; /* so that a push makes a copy */
+    copy.steps.capacity = 0; /* A push then makes a copy. */
     for (const AgendaItem *item = &t->agenda.items[position];
          item < t->agenda.items + t->agenda.count; item++) {
         if (item->step && text_equal(item->run, run->id)) {
@@ -49,7 +49,7 @@ void dead_letter_store(Transition *t, const Run *run) {
     if (dead_letter) {
         dead_letter->last_head = t->session->head;
         dead_letter->open_runs.runs.items[0].last_number =
-            run->last_number; /* it may have a sequel */
+            run->last_number; /* It may have had a sequel since. */
         *ARRAY_PUSH(t->arena, &t->dead_jobs) = (DeadJob){run->id, dead_letter};
     }
 }

@@ -11,7 +11,7 @@ void questions_add(Transition *t, Run *run, Question question) {
     *ARRAY_PUSH(t->arena, &run->questions) = question;
     log_event(t, credited_run(t, run), "question.asked", question_json(&question, run->id));
     t->log.run_ended = true;
-    t->session->used_ms = t->now_ms; /* the sandbox's idle time counts from here */
+    t->session->used_ms = t->now_ms; /* The sandbox's idle time counts from here. */
 }
 
 void questions_withdraw(Transition *t, Run *run) {

@@ -20,7 +20,7 @@ typedef struct {
     int64_t due_ms;
     /* No columns, but read with them. A change of secrets wakes every session that is at work. */
     bool has_keyring;
-    Slice keyring; /* encoded, and not sealed */
+    Slice keyring; /* It is encoded, and not sealed. */
     bool has_mcp_servers;
 } SessionRow;
 
@@ -44,7 +44,7 @@ typedef struct {
 /* A session as one snapshot of the database had it. */
 typedef struct {
     SessionRow row;
-    QueuedRuns queued; /* oldest first, as are the inputs */
+    QueuedRuns queued; /* The oldest comes first, here and among the inputs. */
     ARRAY(InputRow) inputs;
     /* All that there are, or NULL for a cached row. A change wakes every session that is at work.
      */
@@ -52,7 +52,7 @@ typedef struct {
 } SessionRecord;
 
 typedef struct {
-    QueuedRun run; /* its input matters only if the row is new */
+    QueuedRun run; /* Its input matters only if the row is new. */
     const char *status;
     Slice result;
     Failure failure;
@@ -69,19 +69,19 @@ typedef struct {
 typedef struct {
     Envelope job;
     const char *stream;
-    bool owned; /* by one worker */
+    bool owned; /* Only one worker can do it. */
     bool cancel;
 } Dispatch;
 
 typedef struct {
     const char *run;
     Input input;
-    const Step *step; /* that the input is the outcome of */
-    bool given_up;    /* on that step, after all its attempts */
+    const Step *step; /* The input is the outcome of this step. */
+    bool given_up;    /* That step has been given up on, after all its attempts. */
 } AgendaItem;
 
 typedef struct {
-    const char *run; /* that failed of it */
+    const char *run; /* This run failed of the job. */
     const DeadLetter *dead_letter;
 } DeadJob;
 
@@ -91,13 +91,14 @@ typedef struct {
     const Catalog *catalog;
     const ChainKey *key;
     int64_t now_ms;
-    SessionRecord record; /* on the way out: the new row, with its version still the old one */
+    /* On the way out this has the new row, with its version still the old one. */
+    SessionRecord record;
     Policy policy;
 
-    /* To write. */
+    /* These are to be written. */
     bool changed;
     LiveUpdate log;
-    ARRAY(Digest) macs; /* one for each event in `log` */
+    ARRAY(Digest) macs; /* There is one for each event in `log`. */
     ARRAY(Effect) messages;
     ARRAY(RunUpdate) runs;
     ARRAY(EndedStep) steps;
@@ -106,8 +107,8 @@ typedef struct {
     ARRAY(SnapshotRow) snapshots;
     bool reservation_changed;
     Reservation reservation;
-    bool committed; /* set by the store */
-    /* To do once that is committed. */
+    bool committed; /* The store sets this. */
+    /* These are to be done once that is committed. */
     ARRAY(Dispatch) dispatches;
     int64_t next_wake_ms;
 

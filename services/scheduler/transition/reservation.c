@@ -36,7 +36,7 @@ Reservation reservation_of(const SessionState *session, bool busy) {
         .used_ms = session->used_ms,
         .direct_use_ms = sandbox->direct_use_ms,
         .ends_ms = sandbox->ends_ms,
-        /* Not while busy, so that a step does not change the row. */
+        /* It is not set while the session is busy, so that a step does not change the row. */
         .unsaved = !busy && sandbox->unsaved && !sandbox->save_stops,
         .leaving = sandbox->leaving,
     };

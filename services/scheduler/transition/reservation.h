@@ -4,15 +4,15 @@
 #include "proto/session/state.h"
 
 typedef struct {
-    bool held; /* it takes up room on a driver, or waits for some; else there is no row */
+    bool held; /* It takes up room on a driver, or waits for some. Otherwise there is no row. */
     bool waiting;
     int64_t asked_ms;
-    const char *home;           /* the driver that has its folder, if any */
-    bool pinned;                /* its files are nowhere else */
-    bool driver_lost;           /* but that driver has been waited for long enough */
-    const char *avoided_driver; /* a driver to take only if no other has room */
-    const char *provider;       /* that it must have, if any */
-    bool busy;                  /* the session has a run under way that counts as use */
+    const char *home;           /* This driver, if any, has its folder. */
+    bool pinned;                /* Its files are nowhere else. */
+    bool driver_lost;           /* That driver has been waited for long enough. */
+    const char *avoided_driver; /* This driver is taken only if no other has room. */
+    const char *provider;       /* It must have this provider, unless this is empty. */
+    bool busy;                  /* The session has a run under way that counts as use. */
     int64_t used_ms;
     int64_t direct_use_ms;
     int64_t ends_ms;

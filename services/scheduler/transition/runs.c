@@ -318,7 +318,7 @@ void runs_advance(Transition *t, const AgendaItem *item) {
         .ending = run->ending,
         .is_child = !text_empty(run->parent),
         .cancelled = text_equal(run->failure.code, ERR_CANCELLED),
-        .company = runs_in_use(t, family_head(t->open_runs, run)),
+        .others_at_work = runs_in_use(t, family_head(t->open_runs, run)),
         .last_number = run->last_number,
     };
     workflow->advance(&flow, state, &input);

@@ -28,7 +28,7 @@ void steps_add(Transition *t, Run *run, const Effect *effect) {
         .yields = effect->step.yields,
         .peer_known = effect->step.peer_known,
     };
-    family_head(t->open_runs, run)->dead_letter = S(""); /* it has got over that */
+    family_head(t->open_runs, run)->dead_letter = S(""); /* The family has got over that. */
     if (!text_empty(effect->failure.code)) {
         steps_end(t, run, step, &(Outcome){.failure = effect->failure});
     }

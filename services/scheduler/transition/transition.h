@@ -20,5 +20,5 @@ void transition_finish(Transition *t);
 
 /* Whether a cancellation has gone untaken for so long that no scheduler can advance the session. */
 bool transition_is_stuck(const Transition *t);
-/* In place of all the above: ends every run at once, and calls no workflow. */
+/* In place of all the above, this ends every run at once, and calls no workflow. */
 void transition_abandon(Transition *t, QueuedRuns unfinished, const char *cause);

@@ -59,7 +59,7 @@ void questions_answer(Transition *t, const InputRow *input);
 bool run_is_parked(const Transition *t, const Run *run);
 /* Whether it and all below it do nothing but wait, for people or for stalled steps. */
 bool run_is_idle(const Transition *t, const Run *run);
-/* Once all are at rest: sets each run's status, and stops or restarts its timers. */
+/* Once all runs are at rest, this sets their statuses, and stops or restarts their timers. */
 void questions_settle(Transition *t);
 
 /* Has the family remember how it stands, before it hears the agenda's item that was given up on. */

@@ -39,7 +39,7 @@ static const char *signal_for(const InventoryItem *held, const char *driver,
     return (held->stale && !needed) || (session->archived && !present) ? SIGNAL_REMOVE : NULL;
 }
 
-/* For what the placer cannot see: a sandbox that has died, or whose files are still unsaved. */
+/* The placer cannot see a sandbox that has died, or one whose files are still unsaved. */
 static void add_system_run(Arena *arena, SystemRuns *system_runs, const char *id, int64_t version,
                            const InventoryItem *held, const SessionState *session) {
     const SandboxState *sandbox = &session->sandbox;
@@ -103,7 +103,7 @@ static void take_inventories(void *arg) {
                                                                    &err)) {
                 log_failure(&err, "cannot answer a driver's inventory");
             }
-            queue_settle(spec->queue, delivery); /* there will be another */
+            queue_settle(spec->queue, delivery); /* There will be another. */
         }
     }
 }

@@ -204,6 +204,7 @@ json_t *stream_try_next(EventStream *stream) {
             json_t *event = keep(json_parse(line, IGNORE_ERROR));
             cr_assert(json_int_at(event, "seq") == id &&
                       slice_equal(json_slice_at(event, "type"), name));
+            transcript_add_event(event);
             return event;
         }
     }

@@ -26,12 +26,28 @@ static Slice media_type(const char *headers) {
     return slice_trim(slice_split(&value, ';'));
 }
 
+static void add_line(const json_t *entry) {
+    static Digest previous; /* Most of a test's requests are polls. */
+    const char *file = getenv("API_TRANSCRIPT");
+    if (text_empty(file)) {
+        return;
+    }
+    SCOPED(Buf) line = {0};
+    json_write(&line, entry);
+    buf_add_byte(&line, '\n');
+    Digest digest = sha256(buf_slice(&line));
+    if (!slice_equal(digest_slice(&digest), digest_slice(&previous))) {
+        SCOPED(Fd) fd = file_open(file, O_WRONLY | O_CREAT | O_APPEND, 0600, IGNORE_ERROR);
+        cr_assert(fd >= 0 && fd_write(fd, buf_slice(&line), IGNORE_ERROR), "cannot add to %s",
+                  file);
+        previous = digest;
+    }
+}
+
 void transcript_add(const char *method, const char *url, Strings headers, const char *body,
                     const Response *response) {
-    static Digest previous; /* most of a test's requests are polls */
-    const char *file = getenv("API_TRANSCRIPT");
     Slice target = slice_of(url);
-    if (text_empty(file) || !stack.url || !slice_take_prefix(&target, slice_of(stack.url)) ||
+    if (!stack.url || !slice_take_prefix(&target, slice_of(stack.url)) ||
         !slice_starts_with(target, S("/")) || !response->status || !is_for_api(headers) ||
         text_equal(method, "OPTIONS") || text_equal(method, "HEAD")) {
         return;
@@ -47,14 +63,26 @@ void transcript_add(const char *method, const char *url, Strings headers, const 
         json_object_set(exchange, "reply", reply);
     }
     json_decref(reply);
-    SCOPED(Buf) line = {0};
-    json_write(&line, exchange);
-    buf_add_byte(&line, '\n');
-    Digest digest = sha256(buf_slice(&line));
-    if (!slice_equal(digest_slice(&digest), digest_slice(&previous))) {
-        SCOPED(Fd) fd = file_open(file, O_WRONLY | O_CREAT | O_APPEND, 0600, IGNORE_ERROR);
-        cr_assert(fd >= 0 && fd_write(fd, buf_slice(&line), IGNORE_ERROR), "cannot add to %s",
-                  file);
-        previous = digest;
+    add_line(exchange);
+}
+
+void transcript_add_event(json_t *event) {
+    OWNED(json_t) entry = json_pack("{sO}", "event", event);
+    add_line(entry);
+}
+
+/* One of each type and size is enough. A test may have broken the database, or the events. */
+void transcript_add_logged_events(void) {
+    if (text_empty(getenv("API_TRANSCRIPT"))) {
+        return;
+    }
+    Ran ran = sql_try("SET statement_timeout = '2s';"
+                      " SELECT DISTINCT ON (type, length(payload)) convert_from(payload, 'UTF8')"
+                      " FROM (SELECT * FROM events LIMIT 2000) e WHERE length(payload) < 16384");
+    for (Slice rest = slice_of(ran.out); rest.len;) {
+        OWNED(json_t) event = json_parse(slice_split(&rest, '\n'), IGNORE_ERROR);
+        if (json_at(event, "data")) {
+            transcript_add_event(event);
+        }
     }
 }

@@ -9,11 +9,11 @@ static bool parse(const char *json, SessionPolicy *out) {
     return session_policy_parse(json_of(quoted(json)), scratch, out, problem);
 }
 
-static void check_all(const char *json, Permission expected, Strings scripts) {
+static void check_all(const char *json, ToolPermission expected, Strings scripts) {
     SessionPolicy policy;
     CHECK(parse(json, &policy));
     EACH (script, scripts) {
-        Permission permission = permission_for(&policy, "bash", slice_of(*script));
+        ToolPermission permission = permission_for(&policy, "bash", slice_of(*script));
         CHECK_TEXT(arena_printf(scratch, "%d %.200s", permission, *script),
                    arena_printf(scratch, "%d %.200s", expected, *script));
     }

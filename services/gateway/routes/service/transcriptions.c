@@ -11,7 +11,7 @@
 /* Each holds its audio in memory. */
 #define TRANSCRIPTIONS_AT_ONCE 16
 
-static bool read_media_type(Call *call, Recording *out) {
+static bool read_media_type(Call *call, SealedAudio *out) {
     static const char *const TYPES[][2] = {
         {"audio/webm", "webm"}, {"audio/mp4", "mp4"},   {"audio/wav", "wav"},
         {"audio/mpeg", "mp3"},  {"audio/ogg", "ogg"},   {"audio/x-wav", "wav"},
@@ -33,7 +33,7 @@ static bool read_media_type(Call *call, Recording *out) {
 }
 
 /* Browsers name a region too, which providers refuse. */
-static bool read_language(Call *call, Recording *out) {
+static bool read_language(Call *call, SealedAudio *out) {
     Slice tag = http_query(call->http, "language");
     Slice code = slice_split(&tag, '-');
     char *lower = (char *)arena_text(call->arena, code);
@@ -67,7 +67,7 @@ static bool check_room(Call *call) {
                  TRANSCRIPTIONS_AT_ONCE));
 }
 
-static bool store_audio(Call *call, Recording *recording) {
+static bool store_audio(Call *call, SealedAudio *recording) {
     SCOPED(Arena) arena = {0};
     Digest key = random_digest();
     Slice sealed = seal(&arena, &key, AUDIO_SEAL_CONTEXT, buf_slice(&call->http->message.body));
@@ -77,7 +77,7 @@ static bool store_audio(Call *call, Recording *recording) {
     return recording->blob != NULL;
 }
 
-static bool transcribe(Call *call, Recording *recording) {
+static bool transcribe(Call *call, SealedAudio *recording) {
     Gateway *gateway = call->gateway;
     if (!http_read_body(call->http, AUDIO_MAX_BYTES)) {
         return true;
@@ -109,7 +109,7 @@ static bool transcribe(Call *call, Recording *recording) {
 }
 
 bool post_transcription(Call *call) {
-    Recording recording = {0};
+    SealedAudio recording = {0};
     if (!read_media_type(call, &recording) || !read_language(call, &recording) ||
         !check_set_up(call) || !check_room(call)) {
         return false;

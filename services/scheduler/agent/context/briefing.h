@@ -8,10 +8,10 @@
 #include "services/scheduler/agent/context/thread.h"
 
 typedef struct {
-    bool owed;        /* all of it is to be looked up */
-    Strings folders;  /* that have instructions, which this turn has not asked for */
-    Strings entered;  /* those to ask for now */
-    Strings commands; /* as in ScanRequest */
+    bool owed;        /* All of it is to be looked up. */
+    Strings folders;  /* These have instructions that this turn has not asked for. */
+    Strings entered;  /* The instructions of these folders are to be asked for now. */
+    Strings commands; /* This is as in ScanRequest. */
     int64_t restarts;
 } Briefing;
 extern const WireType WIRE_BRIEFING;

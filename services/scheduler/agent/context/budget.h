@@ -16,8 +16,8 @@ ModelRequest turn_request(const SessionState *session, const char *purpose);
 
 /* Notices an agent that goes round in a circle. A zeroed one has seen nothing. */
 typedef struct {
-    int64_t hash;   /* of one reply's calls and their results */
-    int64_t streak; /* the replies in a row that were like the one this many before them */
+    int64_t hash;   /* This is a hash of one reply's calls and their results. */
+    int64_t streak; /* So many replies in a row were like the one that came a period before. */
 } RepeatMark;
 typedef ARRAY(RepeatMark) Repeats;
 extern const WireType WIRE_REPEAT_MARK;

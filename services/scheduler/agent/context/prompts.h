@@ -25,11 +25,11 @@ const char *pull_request_body(Arena *arena, const char *task, const char *report
 /* What a later turn adds to that. */
 const char *pull_request_update(Arena *arena, const char *task, const char *report);
 
-/* Indented, so that in Markdown nothing in it renders or mentions anyone. */
+/* Indents it, so that in Markdown nothing in it renders or mentions anyone. */
 const char *as_code_block(Arena *arena, const char *text);
 
 Message title_request(Arena *arena, const char *task);
-/* Empty if the reply is of no use. */
+/* Returns an empty title if the reply is of no use. */
 const char *title_from(Arena *arena, const ModelReply *reply);
 
 /* The start of `text`, without control characters, and ending in an ellipsis if it was cut. */

@@ -7,17 +7,17 @@
 #define AGENT_EXECUTOR "executor"
 
 typedef struct {
-    const char *name;  /* empty for the session's own */
-    const char *brief; /* its system prompt, as an asset */
+    const char *name;  /* It is empty for the session's own agent. */
+    const char *brief; /* This asset is its system prompt. */
     bool writes;
     /* It may start only those that are deeper, which bounds the depth. */
     int depth;
     bool light; /* The model's helper does its work. */
 } AgentRole;
 
-/* NULL if there is none. */
+/* Returns NULL if there is none. */
 const AgentRole *agent_role(const char *name);
-/* For a name in a stored run. An unknown one gets the role that may do least. */
+/* Takes a name from a stored run. An unknown name gets the role that may do least. */
 const AgentRole *agent_role_stored(const char *name);
 /* The tools that it is offered, as tool_find takes them. */
 Strings agent_role_tools(const AgentRole *role, Arena *arena);

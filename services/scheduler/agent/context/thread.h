@@ -6,7 +6,7 @@
 typedef struct {
     Flow *flow;
     int64_t *head;
-    Strings *standing; /* a mark for what has been said on each topic */
+    Strings *standing; /* Each of these marks what has been said on one topic. */
 } Thread;
 
 Thread thread_of_session(Flow *flow);

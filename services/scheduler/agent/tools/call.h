@@ -7,22 +7,22 @@
 
 typedef struct {
     Block block;
-    bool announced; /* by a tool.started event */
+    bool announced; /* Its tool.started event has been logged. */
     bool approved;
-    const char *remark; /* of the person who approved it */
+    const char *remark; /* The person who approved it said this. */
     Strings hosts;      /* A call of request_network has asked a person for these. */
     /* While it is under way, one of these is set. */
-    int64_t number; /* of its step or question */
+    int64_t number; /* This is the number of its step or question. */
     const char *child;
-    bool shares; /* others may run beside it */
+    bool shares; /* Other calls may run beside it. */
     bool done;
     ToolResult result;
 } AgentCall;
 extern const WireType WIRE_AGENT_CALL;
 
-/* Never NULL. */
+/* It never returns NULL. */
 json_t *call_arguments(const AgentCall *call);
-/* As events and approvals show it. */
+/* Gives the call as events and approvals show it. */
 json_t *call_json(const AgentCall *call);
 
 /* It has had its effects and holds their result, though it may have more to do. */

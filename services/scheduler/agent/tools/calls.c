@@ -74,7 +74,8 @@ static bool check_marks(const ToolUse *use, const ToolSpec *tool, Error *err) {
                 name, name);
 }
 
-static bool check_call(const ToolUse *use, json_t *arguments, Permission *permission, Error *err) {
+static bool check_call(const ToolUse *use, json_t *arguments, ToolPermission *permission,
+                       Error *err) {
     const Block *block = &use->call->block;
     const ToolSpec *tool =
         tool_find(agent_role_tools(use->role, use->flow->arena), block->tool, err);
@@ -98,7 +99,7 @@ static bool try_call(Flow *flow, const CallQueue *queue, const AgentRole *role, 
     OWNED(json_t) arguments = call_arguments(call);
     ToolUse use = {flow, role, call, arguments, queue->readers};
     const AgentTool *tool = agent_tool(call->block.tool);
-    Permission permission = PERMIT_ALLOW;
+    ToolPermission permission = PERMIT_ALLOW;
     Error err;
     if (!check_call(&use, arguments, &permission, &err)) {
         call_fail(flow, call, err.message, error_is(&err, ERR_DENIED) ? ENDING_DENIED : NULL);
@@ -183,7 +184,7 @@ bool calls_take(Flow *flow, CallQueue *queue, const Input *input) {
     const char *code = input->failure ? input->failure->code : "";
     call->number = 0;
     call->child = "";
-    queue->needs_sandbox |= input->kind == INPUT_ANSWER; /* it may have slept meanwhile */
+    queue->needs_sandbox |= input->kind == INPUT_ANSWER; /* It may have slept meanwhile. */
     if (workspace_had_stopped(flow, input, &queue->restarts)) {
         queue->needs_sandbox = true;
         return true;
@@ -209,7 +210,7 @@ bool calls_take(Flow *flow, CallQueue *queue, const Input *input) {
 
 void calls_abandon(Thread thread, CallQueue *queue) {
     EACH (call, queue->waiting) {
-        call->number = 0; /* a question has been withdrawn */
+        call->number = 0; /* Its question has been withdrawn. */
     }
     drop_unstarted(thread.flow, queue, "not run, because the turn ended first");
     say_results(thread, queue);

@@ -11,11 +11,11 @@
 #define CALLS_AT_ONCE 8
 
 typedef struct {
-    ARRAY(AgentCall) waiting; /* for their results to be said */
-    bool needs_sandbox;       /* prepared again, before any more is started */
+    ARRAY(AgentCall) waiting; /* The results of these have yet to be added to the conversation. */
+    bool needs_sandbox;       /* The sandbox must be prepared again before another call starts. */
     int64_t restarts;
-    int64_t hash;    /* of the calls and results that have been said */
-    Strings readers; /* as in ToolUse */
+    int64_t hash;    /* This is a hash of the calls and results that have been added. */
+    Strings readers; /* This is as in ToolUse. */
 } CallQueue;
 extern const WireType WIRE_CALL_QUEUE;
 

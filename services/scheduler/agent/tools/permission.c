@@ -13,24 +13,25 @@
 
 typedef struct {
     Slice pattern;
-    Permission permission;
-    bool borrowed; /* from the shell, by another tool */
+    ToolPermission permission;
+    bool borrowed; /* The rule is for the shell, and is being applied to another tool. */
 } CommandRule;
 
 typedef struct {
-    ARRAY(CommandRule) rules; /* those before the first that takes any call of the tool */
-    Permission otherwise;
-    Permission strictest;
+    /* These come before the first rule that takes any call of the tool. */
+    ARRAY(CommandRule) rules;
+    ToolPermission otherwise;
+    ToolPermission strictest;
 } ToolRules;
 
-static Permission permission_of(const char *action) {
+static ToolPermission permission_of(const char *action) {
     if (text_empty(action) || text_equal(action, ACTION_ALLOW)) {
         return PERMIT_ALLOW;
     }
     return text_equal(action, ACTION_ASK) ? PERMIT_ASK : PERMIT_DENY;
 }
 
-static Permission stricter(Permission a, Permission b) {
+static ToolPermission stricter(ToolPermission a, ToolPermission b) {
     return a > b ? a : b;
 }
 
@@ -49,7 +50,7 @@ static ToolRules rules_for(const SessionPolicy *policy, const char *tool, Arena 
         if (!wildcard_matches(tools, in_lower_case(tool, arena))) {
             continue;
         }
-        Permission permission = permission_of(rule->action);
+        ToolPermission permission = permission_of(rule->action);
         if (text_empty(rule->command)) {
             applying.otherwise = permission;
             break;
@@ -72,7 +73,7 @@ static bool fits(Slice pattern, Slice words, const char *edges) {
            (slice_take_suffix(&pattern, S(" *")) && wildcard_occurs(pattern, words, edges));
 }
 
-/* Or "ls*" would take "ls=1 rm x", and "ls/../../bin/rm x". */
+/* Without this, "ls*" would take "ls=1 rm x", and "ls/../../bin/rm x". */
 static bool names_program(Slice pattern, Slice words) {
     Slice named = slice_split(&pattern, ' ');
     Slice program = slice_split(&words, ' ');
@@ -84,8 +85,8 @@ static bool names_program(Slice pattern, Slice words) {
     return true;
 }
 
-static Permission judge(const ToolRules *applying, const ScriptCommand *command) {
-    Permission least = PERMIT_ALLOW;
+static ToolPermission judge(const ToolRules *applying, const ScriptCommand *command) {
+    ToolPermission least = PERMIT_ALLOW;
     EACH (rule, applying->rules) {
         if (command->plain && fits(rule->pattern, command->words, "") &&
             names_program(rule->pattern, command->words)) {
@@ -98,7 +99,7 @@ static Permission judge(const ToolRules *applying, const ScriptCommand *command)
     return stricter(least, applying->otherwise);
 }
 
-Permission permission_for(const SessionPolicy *policy, const char *tool, Slice script) {
+ToolPermission permission_for(const SessionPolicy *policy, const char *tool, Slice script) {
     SCOPED(Arena) arena = {0};
     ToolRules applying = rules_for(policy, tool, &arena);
     if (!script.data || applying.rules.count == 0) {
@@ -108,7 +109,7 @@ Permission permission_for(const SessionPolicy *policy, const char *tool, Slice s
     if (commands.count > COMMANDS_MAX) {
         return stricter(applying.strictest, applying.otherwise);
     }
-    Permission permission = PERMIT_ALLOW;
+    ToolPermission permission = PERMIT_ALLOW;
     EACH (command, commands) {
         permission = stricter(permission, judge(&applying, command));
     }

@@ -13,12 +13,12 @@
 
 #include "proto/session/policy.h"
 
-/* From the mildest to the strictest. */
+/* These are in order, from the mildest to the strictest. */
 typedef enum {
     PERMIT_ALLOW,
     PERMIT_ASK,
     PERMIT_DENY,
-} Permission;
+} ToolPermission;
 
 /* `script` is the call's `command`; its `data` is NULL if it has none. */
-Permission permission_for(const SessionPolicy *policy, const char *tool, Slice script);
+ToolPermission permission_for(const SessionPolicy *policy, const char *tool, Slice script);

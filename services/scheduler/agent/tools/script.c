@@ -8,7 +8,7 @@ typedef struct {
     ScriptCommands commands;
     Buf words;
     bool in_word;
-    bool past_program; /* the command's first word */
+    bool past_program; /* The command's first word has been read. */
     bool obscure;
 } ScriptReader;
 

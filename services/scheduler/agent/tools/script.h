@@ -10,7 +10,7 @@
 #include "common/base/arena.h"
 
 typedef struct {
-    Slice words; /* without quoting, and with single spaces for all white space */
+    Slice words; /* They are unquoted, with single spaces for all white space. */
     bool plain;
 } ScriptCommand;
 typedef ARRAY(ScriptCommand) ScriptCommands;

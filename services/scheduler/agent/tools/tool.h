@@ -11,8 +11,8 @@ typedef struct {
     Flow *flow;
     const AgentRole *role;
     AgentCall *call;
-    const json_t *arguments; /* checked against the tool's parameters */
-    Strings readers;         /* the foreign tools that only read */
+    const json_t *arguments; /* They have been checked against the tool's parameters. */
+    Strings readers;         /* These foreign tools only read. */
 } ToolUse;
 
 typedef struct {
@@ -22,8 +22,9 @@ typedef struct {
     bool (*start)(const ToolUse *use, Error *err);
     /* Finishes it, given the input that those led to. NULL if it needs none. */
     void (*take)(Flow *flow, AgentCall *call, const Input *input);
-    InputKind awaits; /* if set, `take` is given no other, whatever a stored call says */
-    bool foreign;     /* it is not among TOOLS, and whoever provides it checks its arguments */
+    /* If this is set, `take` is given no other kind, whatever a stored call says. */
+    InputKind awaits;
+    bool foreign; /* The tool is not among TOOLS, and whoever provides it checks its arguments. */
 } AgentTool;
 
 #define TOOL(name, ...) extern const AgentTool agent_tool_##name;

@@ -34,7 +34,7 @@ static void write_image(Buf *out, const Block *image) {
 static void write_result_content(Buf *out, const Message *message, const Block *result) {
     SCOPED(Buf) parts = {0};
     EACH (block, message->blocks) {
-        if (image_belongs_to(block, result)) {
+        if (picture_belongs_to(block, result)) {
             buf_add_text(&parts, parts.len ? "," : "");
             write_image(&parts, block);
         }

@@ -12,7 +12,7 @@
 
 typedef struct {
     Messages lasting;
-    Messages older; /* to be summarised */
+    Messages older; /* These are to be summarised. */
     Slice todos;
     Messages recent;
     int64_t room_tokens;

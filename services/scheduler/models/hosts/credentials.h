@@ -6,13 +6,13 @@
 
 /* A member that a cloud has no use for is NULL or empty. */
 typedef struct {
-    const char *source; /* where they came from, for an error to name; a literal */
+    const char *source; /* This literal says where they came from, for an error to name. */
     const char *key_id;
     const char *secret;
     const char *token;
     const char *project;
     const char *quota_project;
-    int64_t expires_ms; /* 0 for those that come straight from the settings */
+    int64_t expires_ms; /* It is 0 for those that come straight from the settings. */
 } Credentials;
 
 /* One attempt to get credentials. */
@@ -29,7 +29,7 @@ const char *login_read_file(const Login *login, const char *variable, const char
 /* Returns the body of a 2xx reply from `issuer`, or NULL. An error never holds `secret`. */
 const char *login_ask(const Login *login, const char *issuer, HttpCall call, const char *secret,
                       Error *err);
-/* The same for a POST of a form, in which names and values alternate. */
+/* Does the same with a POST of a form, in which names and values alternate. */
 const char *login_post(const Login *login, const char *issuer, const char *url, Strings form,
                        const char *secret, Error *err);
 /*

@@ -45,7 +45,7 @@ static bool ends_in_its_crc(Slice bytes) {
            take_number(&bytes, NUMBER_BYTES);
 }
 
-/* Empty if there is none. */
+/* Returns an empty slice if there is none. */
 static Slice header(Slice headers, const char *wanted) {
     while (headers.len) {
         Slice name = take(&headers, take_number(&headers, 1));
@@ -62,7 +62,7 @@ static Slice header(Slice headers, const char *wanted) {
     return S("");
 }
 
-/* In Anthropic's form, and under Anthropic's name where that decides whether to try again. */
+/* Writes it in Anthropic's form, and under Anthropic's name where that decides on a retry. */
 static void write_exception(Buf *out, Slice headers, const json_t *payload) {
     Slice type = header(headers, ":exception-type");
     Slice message = json_slice_at(payload, "message");

@@ -14,7 +14,7 @@ typedef struct {
     Arena *arena;
     const char *base_url;
     const char *id;
-    Credentials credentials; /* host_call sets them */
+    Credentials credentials; /* host_call sets these. */
 } HostRequest;
 
 struct Host {
@@ -22,7 +22,7 @@ struct Host {
     const char *url_variable;
     const char *body; /* A JSON object of the fields to add to a request, where null removes one. */
     bool streams_aws_events; /* Its replies are not server-sent events. */
-    /* NULL if the settings lack what it takes. */
+    /* Returns NULL if the settings lack what it takes. */
     const char *(*base_url)(const Settings *settings, Arena *arena, Error *err);
     bool (*log_in)(const Login *login, Credentials *out, Error *err);
     /* Gives `call`, which has its body, a URL and the headers that authorise it. */
@@ -36,11 +36,11 @@ enum {
 #define DECLARE_HOST(name, host) extern const Host host;
 EACH_HOST(DECLARE_HOST)
 
-/* NULL if there is none. */
+/* Returns NULL if there is none. */
 const Host *host_named(Slice name);
 
 typedef struct {
-    Lock lock; /* so that many calls at once ask for one token */
+    Lock lock; /* Many calls at once then ask for only one token. */
     Credentials credentials;
     Arena arena;
 } CachedCredentials;
@@ -57,5 +57,5 @@ DEFINE_SCOPED(CredentialCache, credential_cache_free)
 bool host_call(CredentialCache *cache, HostRequest *request, const HttpCall *call, HttpReply *reply,
                Error *err);
 
-/* For hosts: authorises `call` with the request's token. */
+/* Authorises a host's `call` with the request's token. */
 void host_add_bearer(const HostRequest *request, HttpCall *call);

@@ -45,7 +45,7 @@ static void write_text_part(Buf *out, Slice text) {
 
 static void write_image(Buf *parts, const Block *image) {
     buf_add(parts, S(",{\"type\":\"image_url\",\"image_url\":{\"url\":"));
-    image_quote_url(parts, image);
+    picture_quote_url(parts, image);
     buf_add(parts, S("}}"));
 }
 

@@ -27,9 +27,9 @@ static void write_member(Buf *out, const char *name, Slice text) {
 static void write_content(Buf *out, const char *name, const Message *message, const Block *owner) {
     SCOPED(Buf) images = {0};
     EACH (block, message->blocks) {
-        if (image_belongs_to(block, owner)) {
+        if (picture_belongs_to(block, owner)) {
             buf_add(&images, S(",{\"type\":\"input_image\",\"detail\":\"auto\",\"image_url\":"));
-            image_quote_url(&images, block);
+            picture_quote_url(&images, block);
             buf_add_byte(&images, '}');
         }
     }

@@ -1,4 +1,4 @@
-/* Not a model: a fixed transcript, which lets `outboard demo` run every tool without a key. */
+/* This plays a fixed transcript, so that `outboard demo` can run every tool without a key. */
 #pragma once
 
 #include "common/pg/pool.h"

@@ -4,8 +4,8 @@
 
 typedef struct {
     Inquiry inquiry;
-    int64_t at;  /* the next other repository */
-    Slice found; /* JSON */
+    int64_t at;  /* This is the index of the next other repository. */
+    Slice found; /* This is JSON. */
 } InquiryState;
 
 static const WireField FIELDS[] = {
@@ -19,7 +19,7 @@ static void ask_permission(Flow *flow, const char *repo, const char *login) {
     flow_step(flow, &JOB_FORGE_PERMISSION, &(PermissionRequest){repo, login}, (StepOptions){0});
 }
 
-/* False if another repository has to be asked about first. */
+/* Returns false if another repository has to be asked about first. */
 static bool take_permission(Flow *flow, InquiryState *progress, const PermissionResult *result,
                             json_t *found) {
     Strings others = progress->inquiry.other_repos;

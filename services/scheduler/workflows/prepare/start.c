@@ -284,8 +284,8 @@ StageEnd recover_sandbox(Flow *flow, void *state, const Input *input) {
  */
 void yield_room(Flow *flow, Prepare *prepare, const JobType *job) {
     const SandboxState *sandbox = &flow->session->sandbox;
-    bool holds_room =
-        sandbox_is(flow, SANDBOX_STARTING) || (sandbox_is(flow, SANDBOX_RUNNING) && !flow->company);
+    bool holds_room = sandbox_is(flow, SANDBOX_STARTING) ||
+                      (sandbox_is(flow, SANDBOX_RUNNING) && !flow->others_at_work);
     if (holds_room && text_equal(job->stream, GITHUB_STREAM)) {
         lifecycle_rest(flow);
         prepare->started = false;

@@ -13,7 +13,7 @@ void submodules_adopt(Flow *flow, const char *parent_path, const FetchResult *fe
 /* Settles its access, or else issues the step that will and returns true. */
 bool submodule_ask_access(Flow *flow, Checkout *submodule);
 void submodule_take_access(Checkout *submodule, const Input *input);
-/* After a fetch has failed: it is tried without credentials, or else removed from the session. */
+/* After a fetch has failed, the submodule is tried without credentials, or else left out. */
 void submodule_fall_back(Flow *flow, Checkout *submodule, const Failure *failure);
 /* Two checkouts of one repository cannot share a branch, so each later one gets its own. */
 void submodules_name_twins(Flow *flow);

@@ -67,7 +67,7 @@ static Checkout *next_checkout(const Flow *flow, const Publish *publish, Portion
 
 static void start_delivery(Publish *publish, int64_t delivered) {
     publish->delivered = delivered;
-    publish->delivery = (Delivery){"", "", "", .template = "", .description = ""};
+    publish->delivery = (CheckoutDelivery){"", "", "", .template = "", .description = ""};
 }
 
 static bool lacks_bundle(const Flow *flow, const Publish *publish) {

@@ -49,7 +49,7 @@ static StageEnd fill_template(Flow *flow, void *state) {
 
 /* If the model has failed, the agent's report goes above the blank template. */
 static StageEnd take_description(Flow *flow, void *state, const Input *input) {
-    Delivery *delivery = &((Publish *)state)->delivery;
+    CheckoutDelivery *delivery = &((Publish *)state)->delivery;
     delivery->description =
         template_from(flow->arena, input->value, delivery->template, work_summary(flow, 0).report);
     delivery->template = "";

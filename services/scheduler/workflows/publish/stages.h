@@ -31,7 +31,7 @@ typedef struct {
     bool pull_request_owed;
     const char *template;    /* A model is filling this in, for its pull request. */
     const char *description; /* This is the template, once it has been filled in. */
-} Delivery;
+} CheckoutDelivery;
 
 typedef struct {
     const char *stage;
@@ -44,7 +44,7 @@ typedef struct {
 
     /* The checkouts are published from the last, so that a submodule goes before its parent. */
     int64_t delivered;
-    Delivery delivery;
+    CheckoutDelivery delivery;
 
     bool updated; /* Something has been published, or has changed, since the last turn. */
     bool opened;  /* A pull request has been opened. */

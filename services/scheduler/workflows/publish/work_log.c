@@ -15,7 +15,7 @@ const char *work_asked(Arena *arena, const AgentInput *input) {
     return without_keys(arena, excerpt(arena, asked, ASKED_KEPT_BYTES));
 }
 
-/* NULL if the turn under way has none, as it began under an earlier release. */
+/* Returns NULL if the turn under way has none, as it began under the first release. */
 static WorkEntry *current(const Flow *flow) {
     WorkLog log = flow->session->work;
     WorkEntry *last = log.count ? &log.items[log.count - 1] : NULL;

@@ -25,5 +25,5 @@ WorkSummary work_summary(const Flow *flow, int64_t since_ms);
 
 /* A pull request's description, with a section for each report. `closing` follows the first. */
 Sections work_sections(const Flow *flow, const char *closing);
-/* The same as one text, with `about` in the place of all the reports. */
+/* Gives the same as one text, with `about` in the place of all the reports. */
 const char *work_under(const Flow *flow, const char *about);

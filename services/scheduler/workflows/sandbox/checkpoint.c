@@ -27,9 +27,9 @@ static StepOptions patience_of(const Flow *flow, const CheckpointInput *checkpoi
 static void begin(Flow *flow, const CheckpointInput *checkpoint) {
     SandboxState *sandbox = &flow->session->sandbox;
     /* What another run is writing just now may be missed. */
-    sandbox->unsaved &= flow->company;
+    sandbox->unsaved &= flow->others_at_work;
     if (sandbox->incarnation && workspace_exists(flow->session)) {
-        sandbox->save_failed = true; /* until it is known to have worked */
+        sandbox->save_failed = true; /* This holds until the save is known to have worked. */
         lifecycle_save(flow, patience_of(flow, checkpoint));
     } else {
         flow_fail(flow, ERR_NOT_FOUND, "there are no files to save");

@@ -9,7 +9,7 @@
 /* For a checkpoint that is only there to fall back on. It is renewed while a session remembers it.
  */
 #define FALLBACK_KEPT_MS DAY_MS
-/* Until newer ones crowd it out. */
+/* A template is kept until newer ones crowd it out. */
 #define TEMPLATE_KEPT_MS (36500 * DAY_MS)
 
 static const struct {
@@ -242,7 +242,7 @@ json_t *lifecycle_record_template(Flow *flow, const SaveResult *saved, const cha
 }
 
 void lifecycle_end_build(Flow *flow) {
-    session_root(flow->session)->present = false; /* so that it is not saved again */
+    session_root(flow->session)->present = false; /* It is then not saved again. */
     flow->session->archived = true;
     flow_sequel(flow, &SLEEP_WORKFLOW, &(SleepInput){"built"});
 }

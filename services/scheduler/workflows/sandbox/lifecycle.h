@@ -9,14 +9,14 @@
 #include "services/scheduler/flow/workspace.h"
 
 typedef enum {
-    LIFECYCLE_ASK,   /* for room on a driver */
-    LIFECYCLE_PLACE, /* on one */
+    LIFECYCLE_ASK,   /* It asks for room on a driver. */
+    LIFECYCLE_PLACE, /* It is placed on one. */
     LIFECYCLE_START,
     LIFECYCLE_STOP,
-    LIFECYCLE_HIBERNATE,    /* it is at rest, and the blob store has all its files */
-    LIFECYCLE_KEEP_UNSAVED, /* it is at rest, with files that only its driver has */
-    LIFECYCLE_ARCHIVE,      /* its session is archived */
-    LIFECYCLE_FORGET,       /* it is at rest, with no files worth keeping */
+    LIFECYCLE_HIBERNATE,    /* It is at rest, and the blob store has all its files. */
+    LIFECYCLE_KEEP_UNSAVED, /* It is at rest, with files that only its driver has. */
+    LIFECYCLE_ARCHIVE,      /* Its session is archived. */
+    LIFECYCLE_FORGET,       /* It is at rest, with no files worth keeping. */
 } LifecycleEvent;
 
 /* An event that the table has no row for is a bug. */
@@ -33,7 +33,7 @@ void lifecycle_drop_checkpoint(Flow *flow, const char *cause);
 /* Tells the user and the model what those cost, if anything, once the files are back. */
 void lifecycle_announce_loss(Flow *flow, bool from_branch);
 
-/* For a step's options: a driver that has nothing but its processes is not waited for long. */
+/* A step does not wait long for a driver that has nothing of the session's but its processes. */
 int64_t lifecycle_patience_ms(const Flow *flow);
 
 /* A JOB_SANDBOX_SAVE step. `options` say how it meets an outage. */
@@ -41,7 +41,7 @@ void lifecycle_save(Flow *flow, StepOptions options);
 
 /* The end of a turn, which the session can be rewound to. */
 typedef struct {
-    int64_t turn; /* 0 if this is none */
+    int64_t turn; /* It is 0 if this is no turn's end. */
     int64_t head;
 } TurnEnd;
 
@@ -52,5 +52,5 @@ json_t *lifecycle_record_manual(Flow *flow, const SaveResult *saved);
 /* Lists it as a base image or a prebuild instead, which puts it to use; and describes that. */
 json_t *lifecycle_record_template(Flow *flow, const SaveResult *saved, const char *kind,
                                   const char *name, const char *version);
-/* For a build's INPUT_LAST: stops its sandbox, and closes its session. */
+/* A build calls this at INPUT_LAST, to stop its sandbox and close its session. */
 void lifecycle_end_build(Flow *flow);

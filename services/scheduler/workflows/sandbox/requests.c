@@ -91,7 +91,7 @@ static void refresh_diff(Flow *flow, void *state, const Input *input) {
     } else if (session_diff_is_stored(flow->session)) {
         flow_succeed(flow, json_object());
     } else if (missed || !sandbox_is(flow, SANDBOX_RUNNING)) {
-        workspace_name_branch(flow, S("")); /* a fork has none yet */
+        workspace_name_branch(flow, S("")); /* A fork has none yet. */
         flow_child(flow, &PREPARE_WORKFLOW, &(PrepareInput){.for_diff = true});
     } else {
         workspace_capture(flow, false);

@@ -21,7 +21,7 @@ static void stop(Flow *flow, const SleepInput *sleep) {
 
 static void begin(Flow *flow, const SleepInput *sleep) {
     SessionState *session = flow->session;
-    bool used_since = flow->company || session->used_ms != sleep->used_ms;
+    bool used_since = flow->others_at_work || session->used_ms != sleep->used_ms;
     if ((sleep->yields && used_since) || session->sandbox.saved_whole ||
         !session->sandbox.incarnation) {
         flow_succeed(flow, json_object());
@@ -29,7 +29,7 @@ static void begin(Flow *flow, const SleepInput *sleep) {
     }
     session->sandbox.leaving = true;
     if (sandbox_is(flow, SANDBOX_RUNNING) && !session_diff_is_stored(session)) {
-        /* After the commands that are under way, so that the patch is that of the files at rest. */
+        /* It waits for the commands under way, so that the patch is that of the files at rest. */
         CaptureRequest request = workspace_capture_request(flow, false);
         flow_step(flow, &JOB_SANDBOX_CAPTURE, &request,
                   (StepOptions){session->sandbox.driver, .writes = true,

@@ -32,7 +32,7 @@ typedef struct {
     ImageInput input;
     int64_t stage;
     int64_t layers_done;
-    Slice saved; /* SaveResult */
+    Slice saved; /* This is a SaveResult. */
 } Build;
 
 static const WireField FIELDS[] = {
@@ -121,7 +121,7 @@ static void proceed(Flow *flow, Build *build) {
         prepare_as(flow, build, MODE_ROOT);
         break;
     case STAGE_AT_REST:
-    case STAGE_AWAKE: /* some providers stop a sandbox to save it */
+    case STAGE_AWAKE: /* Some providers stop a sandbox to save it. */
         prepare_as(flow, build, MODE_PLAIN);
         break;
     case STAGE_SAVE:

@@ -41,7 +41,7 @@ static void vacate(Flow *flow, void *state, const Input *input) {
     SessionState *session = flow->session;
     if (input->kind == INPUT_START) {
         session->archived = true;
-        session_root(session)->present = false; /* so that it is not saved */
+        session_root(session)->present = false; /* It is then not saved. */
         flow_child(flow, &SLEEP_WORKFLOW, &(SleepInput){"deletion"});
     } else if (input->kind == INPUT_CHILD) {
         flow_succeed(flow, json_object());

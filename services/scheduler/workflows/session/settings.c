@@ -108,7 +108,7 @@ const Workflow CONFIGURE_WORKFLOW = {
     .advance = configure,
 };
 
-/* For the commands ahead of a restart. */
+/* This leaves time for the commands that are ahead of a restart. */
 #define POLICY_DEADLINE_MS (3 * HOUR_MS)
 
 static void adopt(Flow *flow, const PolicyInput *input) {

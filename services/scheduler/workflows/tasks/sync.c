@@ -8,7 +8,7 @@
 typedef struct {
     int64_t at;
     bool branch_gone;
-    Slice fetched; /* a FetchResult, while the reset is under way */
+    Slice fetched; /* This is a FetchResult, while the reset is under way. */
     const char *rescue_branch;
     int64_t restarts;
 } Sync;
@@ -78,7 +78,8 @@ static void reset(Flow *flow, Sync *sync, const FetchResult *fetched) {
         .commit = fetched->commit,
         .remote_branch = fetched->base,
         .published_tree =
-            sync->branch_gone ? "" : checkout->remote.pushed_tree, /* it may not be merged */
+            /* It may not have been merged. */
+        sync->branch_gone ? "" : checkout->remote.pushed_tree,
         .rescue_branch = sync->rescue_branch,
         .behind = checkout->behind,
     };
@@ -146,7 +147,7 @@ static void advance(Flow *flow, void *state, const Input *input) {
     if (input->job == &JOB_GIT_FETCH && input->failure &&
         follows_branch(flow, sync, current(flow, sync)) &&
         text_equal(input->failure->code, ERR_BASE_NOT_FOUND)) {
-        sync->branch_gone = true; /* as after a merge */
+        sync->branch_gone = true; /* This happens after a merge. */
         proceed(flow, sync);
     } else if (flow_pass_failure(flow, input)) {
         return;

@@ -18,7 +18,7 @@ extern const Assets SCHEDULER_ASSETS;
 typedef struct {
     TaskInput input;
     int64_t stage;
-    Slice result; /* JSON */
+    Slice result; /* This is JSON. */
     bool succeeded;
     bool took_turn;
 } TaskState;
@@ -80,7 +80,7 @@ static bool run_command(Flow *flow, TaskInput *input) {
 
 static bool take_turn(Flow *flow, TaskInput *input) {
     AgentInput turn = {input->prompt, input->by, .unattended = true, .asked = input->asked};
-    input->prompt = input->asked = S(""); /* so that they are not stored again at every step */
+    input->prompt = input->asked = S(""); /* They are not stored again at every step. */
     return flow_child(
         flow, text_empty(flow->session->outside.command) ? &AGENT_WORKFLOW : &OUTSIDE_WORKFLOW,
         &turn);
@@ -97,7 +97,7 @@ static bool stop(Flow *flow, TaskInput *input) {
 typedef struct {
     int64_t deadline_ms;
     TaskStage *stages[STAGES_MAX + 1];
-    bool publishes; /* and that stands even if the files cannot be saved afterwards */
+    bool publishes; /* What it publishes stands even if the files cannot be saved afterwards. */
 } TaskPlan;
 
 static const TaskPlan SETUP_PLAN = {15 * MINUTE_MS,
@@ -109,7 +109,7 @@ static const TaskPlan CODING_PLAN = {
 static const TaskPlan UPDATE_PLAN = {
     15 * MINUTE_MS, {sync_repositories, take_turn, take_snapshot}, true};
 
-/* Also for a run that is failing, whose result then says what had been published. */
+/* A run that is failing calls this too, and its result then says what had been published. */
 static void finish(Flow *flow, const TaskState *task) {
     bool failed = !task->succeeded;
     json_t *result = json_parse(task->result, IGNORE_ERROR);
