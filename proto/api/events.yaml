@@ -201,16 +201,19 @@ events:
       about: A model is about to act under `restricted`. The sandbox keeps the hosts that its set-up has reached.
       data: { reached: list of string }
     network.allowed:
-      about: The broker has let connections to a host through.
+      about: The broker has let connections to a host through, though they may have failed afterwards.
+        Here and in the next three, like decisions are counted together.
       data: { ...: Connections }
     network.denied:
       about: The broker has refused connections to a host.
-      data: { ...: Connections, reason?: string }
+      data: { ...: Connections, reason?: policy | policy_changed | private_address | other_server | too_many_hosts }
     secret.used:
       about: The broker has put a secret's value into requests.
       data: { name?: string, ...: Connections }
     secret.withheld:
-      about: The broker has kept a secret's value out of requests. On Vercel, `message` says more.
+      about: >-
+        The broker has kept a secret's value out of requests that it could read. `reason` is the rule
+        that they broke: `host`, `path`, `method`, `place`, or `value` if that cannot go in a header. On Vercel, `message` says more.
       data: { name?: string, ...: Connections, reason?: string, message?: string }
 
   Repositories and pull requests:

@@ -2,6 +2,7 @@
 
 #include "common/io/file.h"
 #include "tests/system/support/faults.h"
+#include "tests/system/support/transcript.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -81,6 +82,7 @@ void stack_down(void) {
     if (!stack.up) {
         return;
     }
+    transcript_add_logged_events();
     int status = background_stop(stack.up, SIGTERM);
     const char *log = slurp(stack.up->log);
     cr_assert(status == 0, "outboard up ended with status %d", status);

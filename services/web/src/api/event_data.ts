@@ -74,7 +74,7 @@ export interface EventData {
   "network.changed": { policy: "restricted" | "public" | "allowlist" | "none" | "default"; hosts: string[]; by: string };
   "network.closed": { reached: string[] };
   "network.allowed": { host: string | null; port: number | null; count: number; first_at: string; last_at: string };
-  "network.denied": { host: string | null; port: number | null; count: number; first_at: string; last_at: string; reason?: string };
+  "network.denied": { host: string | null; port: number | null; count: number; first_at: string; last_at: string; reason?: "policy" | "policy_changed" | "private_address" | "other_server" | "too_many_hosts" };
   "secret.used": { name?: string; host: string | null; port: number | null; count: number; first_at: string; last_at: string };
   "secret.withheld": { name?: string; host: string | null; port: number | null; count: number; first_at: string; last_at: string; reason?: string; message?: string };
   "repo.checked_out": { repo: string; base: string; commit: string; branch: string; path: string };
