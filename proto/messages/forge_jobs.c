@@ -61,8 +61,10 @@ const JobType JOB_FORGE_PULL = {"forge.pull", GITHUB_STREAM, &WIRE_PULL_LOOKUP, 
                                 MAX_STARTS};
 
 static const WireField COMMENT_FIELDS[] = {
-    FIELD("repo", Comment, repo), FIELD("number", Comment, number), FIELD("mark", Comment, mark),
-    FIELD("id", Comment, id),     FIELD("text", Comment, text),
+    THREAD_FIELDS(Comment),
+    FIELD("mark", Comment, mark),
+    FIELD("id", Comment, id),
+    FIELD("text", Comment, text),
 };
 const WireType WIRE_COMMENT = WIRE_TYPE(Comment, COMMENT_FIELDS);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "proto/messages/git_jobs.h"
+#include "proto/messages/thread.h"
 
 #define PERMISSION_NONE "none"
 #define PERMISSION_READ "read"
@@ -52,11 +53,10 @@ typedef struct {
 } PullState;
 extern const WireType WIRE_PULL_STATE;
 
-/* Writes a comment on an issue or a pull request, or rewrites the one with the same `mark`. */
+/* Writes a comment in a thread, or rewrites the one with the same `mark`. */
 extern const JobType JOB_FORGE_COMMENT;
 typedef struct {
-    const char *repo;
-    int64_t number;
+    ThreadRef thread;
     const char *mark;
     int64_t id; /* of that comment, if it is known */
     const char *text;

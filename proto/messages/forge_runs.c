@@ -13,8 +13,7 @@ static const WireField INQUIRY_FIELDS[] = {
 const WireType WIRE_INQUIRY = WIRE_TYPE(Inquiry, INQUIRY_FIELDS);
 
 static const WireField TASK_FIELDS[] = {
-    FIELD("repo", ForgeTask, repo),
-    FIELD("number", ForgeTask, number),
+    THREAD_FIELDS(ForgeTask),
     FIELD("by", ForgeTask, by),
     FIELD("co_author", ForgeTask, co_author),
     FIELD("prompt", ForgeTask, prompt),

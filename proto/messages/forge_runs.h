@@ -23,8 +23,7 @@ extern const WireType WIRE_INQUIRY;
 /* A task, with a comment that tells how it goes. Its result is the task's. */
 #define WORKFLOW_FORGE_TASK "forge-task"
 typedef struct {
-    const char *repo;
-    int64_t number; /* of the issue or pull request that gets the comment */
+    ThreadRef thread; /* The comment is written there. */
     const char *by;
     const char *co_author;
     Slice prompt;

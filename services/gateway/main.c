@@ -2,18 +2,18 @@
 #include "common/base/log.h"
 #include "common/base/yaml.h"
 #include "common/io/file.h"
-#include "common/io/net.h"
 #include "common/queue/worker.h"
 #include "proto/messages/queries.h"
-#include "services/gateway/app/external_agents.h"
+#include "services/gateway/app/task_fields.h"
 #include "services/gateway/app/templates.h"
 #include "services/gateway/auth/admission.h"
 #include "services/gateway/auth/check.h"
 #include "services/gateway/collector/collector.h"
+#include "services/gateway/http/authentication.h"
 #include "services/gateway/routes/routes.h"
 #include "services/gateway/triggers/automations.h"
-#include "services/gateway/triggers/dispatcher.h"
-#include "services/shared/service.h"
+#include "services/gateway/triggers/webhooks.h"
+#include "services/gateway/watch/hub.h"
 #include "services/shared/tunnel.h"
 
 #define DATABASE_CONNECTIONS 8
@@ -69,7 +69,7 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
     if (!tunnels || !site_load(&gateway.site, settings, address.port, arena, err)) {
         return false;
     }
-    OWNED(IdentityProviders) providers = &gateway.providers;
+    OWNED(IdentityProviders) providers = gateway.providers = &(IdentityProviders){0};
     if (!providers_open(providers, settings, gateway.site.url, arena, err)) {
         return false;
     }

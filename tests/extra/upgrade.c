@@ -14,6 +14,7 @@
 #define SIGN_IN "/v1/auth/github/sign-in"
 /* More than the release makes while the test goes on. */
 #define REFUSALS 8
+#define GIF "R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7"
 
 /* What the release left behind. */
 static struct {
@@ -32,6 +33,7 @@ static struct {
     const char *publisher; /* This session has the next run, whose push has been issued. */
     const char *publishing;
     const char *retrying; /* This run waits to call the model again. */
+    const char *idle; /* This session is on a repository, and has had a message with a picture. */
 } left;
 
 static Strings start_stand_ins(void) {
@@ -154,15 +156,47 @@ static void expect_network(void) {
     EXPECT_HAS(exec_ok(fork, reach), "(restricted)");
 }
 
+static void leave_references(void) {
+    left.idle = session_on_repo("commit");
+    model_runs("echo changed >changed");
+    model_says("Seen.");
+    run_result(post_as(stack.token, fmt("/v1/sessions/%s/messages", left.idle),
+                       "{'text': 'A \\u0000 and a picture', 'images': ['" GIF "']}", "run_id"));
+    run_result(session_do(left.idle, "hibernate", "{}"));
+}
+
+/* The release found each of these by searching stored bytes. */
+static void expect_references(void) {
+    const char *picture = sh("echo " GIF " | base64 -d | sha256sum | cut -c-64");
+    const char *patch =
+        json_text_at(json_array_get(events_of(left.idle, "changes.captured"), 0), "data.patch");
+    EXPECT_STATUS(api("GET", fmt("/v1/sessions/%s/images/%s", left.idle, picture), NULL), 200);
+    EXPECT_STATUS(api("GET", fmt("/v1/sessions/%s/images/%s", left.talker, picture), NULL), 404);
+    EXPECT_STATUS(api("GET", fmt("/v1/sessions/%s/patches/%s", left.idle, patch), NULL), 200);
+    EXPECT_HAS(dump(api_get("/v1/inbox?q=" REPO)), left.idle);
+    EXPECT_HAS(dump(api_get(fmt("/v1/inbox?q=%s", session_branch(left.idle)))), left.idle);
+    EXPECT_TEXT(sql("SELECT string_agg(session_id, ' ') FROM messages WHERE has_blobs"), left.idle);
+    EXPECT_TEXT(
+        sql(fmt(
+            "SELECT string_agg(kind, ' ' ORDER BY kind) FROM event_references WHERE target = '%s'",
+            left.approval)),
+        "joined_run queued_run");
+    EXPECT_TEXT(sql("SELECT count(*) FROM forge_threads WHERE repo = '" REPO "' AND kind = 'ours'"),
+                "2");
+}
+
 static bool model_was_asked(const char *text) {
     return strstr(dump(model_requests()), text) != NULL;
 }
 
 static void leave_runs(void) {
     model_runs("echo approved >file");
-    left.approval = message_send(session_new("{\"policy\":{\"default\":\"ask\"}}"), "Ask");
+    const char *asker = session_new("{\"policy\":{\"default\":\"ask\"}}");
+    left.approval = message_send(asker, "Ask");
     EXPECT_TEXT(json_text_at(api_get(fmt("/v1/runs/%s?wait=50", left.approval)), "status"),
                 "waiting");
+    run_result(post_as(stack.token, fmt("/v1/sessions/%s/messages", asker),
+                       "{'text': 'And this', 'steer': true}", "run_id"));
 
     left.worker = session_on_repo("pr");
     model_replies("{'thinking': 'One command.', 'calls': [{'name': 'bash',"
@@ -227,6 +261,7 @@ static void upgrade_after(int signal_number) {
     leave_people();
     leave_files();
     leave_conversation();
+    leave_references();
     leave_runs();
     pid_t scheduler = stack_pid("scheduler-1");
     background_stop(stack.up, signal_number);
@@ -236,6 +271,7 @@ static void upgrade_after(int signal_number) {
     stack_up(env, args);
     stack.token = left.admin_key;
     expect_runs();
+    expect_references();
     expect_conversation();
     expect_network();
     expect_files();

@@ -16,7 +16,8 @@
 #include "services/driver/tools/html.h"
 #include "services/driver/tools/replace.h"
 #include "services/gateway/triggers/markdown.h"
-#include "services/gateway/triggers/trigger.h"
+#include "services/gateway/triggers/sources/gitea.h"
+#include "services/gateway/triggers/sources/github.h"
 #include "services/guest/network/names.h"
 #include "services/shared/line_comment.h"
 #include "services/shared/picture.h"
@@ -259,8 +260,10 @@ static void try_webhook(Slice input) {
     const char *event = arena_text(scratch, take_part(&input));
     OWNED(json_t) payload = json_parse_repairing(input, problem);
     Trigger trigger;
-    if (payload &&
-        trigger_read(&(Webhook){input.len % 2, event, payload}, &SETTINGS, scratch, &trigger)) {
+    HttpHeaders headers = {&(HttpHeader){"X-GitHub-Event", event}, 1};
+    const WebhookReader *reader = input.len % 2 ? &GITEA_WEBHOOKS : &GITHUB_WEBHOOKS;
+    if (reader->read(&(Webhook){&headers, input}, &SETTINGS, scratch, &trigger, problem) &&
+        trigger.kind) {
         REQUIRE(wire_decode(scratch, &WIRE_TRIGGER,
                             wire_encode_in(scratch, &WIRE_TRIGGER, &trigger), problem));
     }

@@ -1,5 +1,5 @@
+#include "services/gateway/store/automations.h"
 #include "common/io/fiber.h"
-#include "services/gateway/store/schedule.h"
 #include "tests/system/support/fake_github.h"
 #include "tests/system/support/fake_model.h"
 #include "tests/system/support/faults.h"
@@ -69,8 +69,9 @@ static int clocks_change(void *arg) {
         const char *times = "";
         for (int n = 0; n < 4; n++) {
             char text[16];
-            cr_assert(schedule_next(database, CASES[i][0], CASES[i][1], at_ms, &at_ms, &err), "%s",
-                      err.message);
+            cr_assert(schedule_next(db_of(database, &test_arena, &err), CASES[i][0], CASES[i][1],
+                                    at_ms, &at_ms),
+                      "%s", err.message);
             cr_assert(strftime(text, sizeof text, "%d %H:%M",
                                gmtime_r(&(time_t){at_ms / SECOND_MS}, &(struct tm){0})));
             times = fmt("%s%s%s", times, n ? ", " : "", text);

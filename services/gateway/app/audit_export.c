@@ -1,6 +1,5 @@
 #include "services/gateway/app/audit_export.h"
 
-#include "common/base/utf8.h"
 #include "common/crypto/encoding.h"
 #include "common/io/file.h"
 #include "services/gateway/store/audit.h"
@@ -10,9 +9,9 @@
 typedef struct {
     const ExportSpec *spec;
     Hasher *sealed;
-    /* Of the log that is being written. */
+    /* The rest concern the log that is being written. */
     const char *log;
-    const char *patch; /* the last */
+    const char *patch; /* This is the last one that was written. */
     int64_t seq;
     Buf mac;
     Arena arena;
@@ -46,7 +45,7 @@ static bool write_piece(Export *export, Slice piece, Error *err) {
                       false, err);
 }
 
-/* One that is lost or damaged is left out, which is for the verifier to notice. */
+/* A patch that is lost or damaged is left out, which is for the verifier to notice. */
 static bool write_patch(Export *export, Error *err) {
     SCOPED(Fd) fd = blob_open(export->spec->blobs, export->patch, NULL, err);
     if (fd < 0) {
@@ -94,7 +93,8 @@ static bool write_events(Export *export, int64_t last, Error *err) {
     for (int64_t after = INT64_MIN; after < last; after = export->seq) {
         SCOPED(Arena) arena = {0};
         LogRows rows = {0};
-        if (!audit_rows(export->spec->database, export->log, after, last, &arena, &rows, err)) {
+        if (!audit_rows(db_of(export->spec->database, &arena, err), export->log, after, last,
+                        &rows)) {
             return false;
         }
         if (rows.count == 0) {
@@ -118,25 +118,27 @@ static bool write_log(Export *export, const char *log, Error *err) {
     export->seq = 0;
     LogHead head;
     LogHead later = {.exists = true};
-    if (!audit_head(database, log, &export->arena, &head, err) ||
+    if (!audit_head(db_of(database, &export->arena, err), log, &head) ||
         !write_events(export, head.last_seq, err) ||
-        (export->seq < head.seq && !audit_head(database, log, &export->arena, &later, err))) {
+        (export->seq < head.seq &&
+         !audit_head(db_of(database, &export->arena, err), log, &later))) {
         return false;
     }
     if (!later.exists) {
-        head = (LogHead){export->seq, buf_text(&export->mac)}; /* it was deleted meanwhile */
+        head = (LogHead){export->seq, buf_text(&export->mac)}; /* It was deleted meanwhile. */
     }
     return write_line(
         export, json_pack("{ss s{sI ss}}", "log", log, "head", "seq", head.seq, "mac", head.mac),
         true, err);
 }
 
-/* The admins' comes last, so that it has the deletions that happened meanwhile. */
+/* The admins' log comes last, so that it has the deletions that happened meanwhile. */
 static bool write_all(Export *export, Error *err) {
     SCOPED(Buf) last = {0};
     for (;;) {
         SCOPED(Arena) arena = {0};
-        const char *log = audit_next_log(export->spec->database, buf_text(&last), &arena, err);
+        const char *log =
+            audit_next_log(db_of(export->spec->database, &arena, err), buf_text(&last));
         if (!log || !*log) {
             return log && write_log(export, ADMIN_LOG, err);
         }

@@ -8,9 +8,9 @@
 typedef struct {
     PgPool *database;
     const BlobStore *blobs;
-    ChainKey key;    /* for the seal */
-    const char *log; /* the only one; empty for all */
-    AuditLine *take; /* may wait */
+    ChainKey key;    /* It makes the seal. */
+    const char *log; /* Only this log is written, unless it is empty. */
+    AuditLine *take; /* It may wait. */
     void *arg;
 } ExportSpec;
 

@@ -1,7 +1,10 @@
 #include "services/gateway/app/pull_requests.h"
 
+#include "proto/messages/forge_runs.h"
 #include "proto/messages/queries.h"
-#include "services/gateway/store/threads.h"
+#include "proto/session/git_names.h"
+#include "services/gateway/app/runs.h"
+#include "services/shared/index.h"
 
 #include <inttypes.h>
 
@@ -18,9 +21,9 @@ static const WireField FIELDS[] = {
 };
 static const WireType WIRE_CACHED = WIRE_TYPE(CachedPull, FIELDS);
 
-static Slice key_of(const char *repo, int64_t number, const char *suffix, Arena *arena) {
-    return slice_of(arena_printf(arena, "outboard:pull:%s:%" PRId64 "%s", thread_key(repo, arena),
-                                 number, suffix));
+static Slice key_of(ThreadRef pull, const char *suffix, Arena *arena) {
+    return slice_of(arena_printf(arena, "outboard:pull:%s:%" PRId64 "%s",
+                                 thread_index_key(pull, arena), pull.number, suffix));
 }
 
 static CachedPull load(Redis *redis, Slice key, Arena *arena) {
@@ -56,8 +59,10 @@ static void refresh(Gateway *gateway, const Checkout *checkout, Deadline deadlin
 CachedPull pull_cache_get(Gateway *gateway, const Checkout *checkout, Deadline deadline,
                           Arena *arena) {
     Redis *redis = gateway->queue->redis;
-    Slice key = key_of(checkout->repo, checkout->remote.pull_request_number, "", arena);
-    Slice lock = key_of(checkout->repo, checkout->remote.pull_request_number, ":asking", arena);
+    ThreadRef thread =
+        forge_thread(checkout->repo, checkout->remote.pull_request_number, gateway->settings);
+    Slice key = key_of(thread, "", arena);
+    Slice lock = key_of(thread, ":asking", arena);
     CachedPull pull = load(redis, key, arena);
     for (; !is_fresh(&pull, checkout); pull = load(redis, key, arena)) {
         int64_t left_ms = deadline_left_ms(deadline);
@@ -82,7 +87,25 @@ CachedPull pull_cache_get(Gateway *gateway, const Checkout *checkout, Deadline d
     return pull;
 }
 
-void pull_cache_forget(const Gateway *gateway, const char *repo, int64_t number) {
+void pull_cache_forget(const Gateway *gateway, ThreadRef pull) {
     SCOPED(Arena) arena = {0};
-    redis_send(gateway->queue->redis, SLICES(S("DEL"), key_of(repo, number, "", &arena)));
+    redis_send(gateway->queue->redis, SLICES(S("DEL"), key_of(pull, "", &arena)));
+}
+
+bool pull_request_revert(Context *ctx, const Creation *run, SessionOptions options, int64_t number,
+                         const char **session) {
+    const char *repo = options.checkouts.items->repo;
+    if (!*repo || repo_is_local(repo)) {
+        return refuse(ctx, "repo", *repo ? "must be on a forge" : "is required");
+    }
+    if (!number) {
+        return refuse(ctx, "number", "is required");
+    }
+    options.publish = PUBLISH_PR;
+    SessionPlan plan;
+    const char *title = arena_printf(ctx->arena, "Revert #%" PRId64, number);
+    return session_plan(ctx, &options, &plan) && session_store_for_run(ctx, run, &plan, session) &&
+           run_start(ctx, run,
+                     &(NewRun){*session, WORKFLOW_REVERT, &WIRE_REVERT_INPUT,
+                               &(RevertInput){number}, title});
 }

@@ -1,12 +1,11 @@
 /*
- * Pull requests as their forges last showed them. The cache is in Redis, so that one question to
- * the forge serves every viewer on every gateway.
+ * Pull requests as their forges last showed them, and reverting one. The cache is in Redis, so that
+ * one question to the forge serves every viewer on every gateway.
  */
 #pragma once
 
-#include "common/base/clock.h"
 #include "proto/messages/forge_jobs.h"
-#include "services/gateway/http/call.h"
+#include "services/gateway/app/sessions.h"
 
 typedef struct {
     int64_t asked_ms;
@@ -18,5 +17,9 @@ typedef struct {
 /* Asks the forge only if what is kept is old, or predates the checkout's last change to it. */
 CachedPull pull_cache_get(Gateway *gateway, const Checkout *checkout, Deadline deadline,
                           Arena *arena);
-/* Call this when a webhook says that it has changed. */
-void pull_cache_forget(const Gateway *gateway, const char *repo, int64_t number);
+/* Call this when a webhook says that the pull request has changed. */
+void pull_cache_forget(const Gateway *gateway, ThreadRef pull);
+
+/* Starts the run that undoes a merged pull request, in a new session on its repository. */
+bool pull_request_revert(Context *ctx, const Creation *run, SessionOptions options, int64_t number,
+                         const char **session);

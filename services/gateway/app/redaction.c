@@ -1,8 +1,7 @@
 #include "services/gateway/app/redaction.h"
 
-#include "common/base/map.h"
-#include "common/crypto/scrub.h"
-#include "services/shared/repo.h"
+#include "proto/session/git_names.h"
+#include "services/gateway/store/secrets.h"
 #include "services/shared/secrets/vault.h"
 
 #include <ctype.h>
@@ -10,38 +9,42 @@
 /* A branch's name has only the start of a long value. */
 #define SLUG_MATCH_BYTES 10
 
-Keyring *state_keyring(const Gateway *gateway, const char *session, const SessionState *state,
-                       Error *err) {
+SecretScope secret_scope(const char *session, Strings repos, Arena *arena) {
+    SessionState *planned = arena_alloc(arena, sizeof *planned);
+    EACH (repo, repos) {
+        checkouts_add(&planned->checkouts, *repo, "", arena);
+    }
+    return (SecretScope){session, planned};
+}
+
+static Keyring *load_keyring(Context *ctx, SecretScope scope, bool with_retired) {
     OWNED(Keyring) keyring = keyring_new();
-    if (!vault_keyring(gateway->database, gateway->keys, session, state, &keyring->arena, keyring,
-                       err)) {
+    Arena *arena = &keyring->arena;
+    Keys keys = ctx->gateway->keys;
+    Error *err = ctx->err;
+    const char *session = scope.session ? scope.session : "";
+    const SessionState *state = *session ? NULL : scope.planned;
+    if (*session && !session_select_for_redaction(ctx->db, session, &state)) {
+        return NULL;
+    }
+    if (!state) {
+        return STEAL(keyring);
+    }
+    if (!vault_keyring(ctx->db.pool, keys, session, state, arena, keyring, err) ||
+        (with_retired &&
+         !vault_add_retired(ctx->db.pool, keys, session, state, arena, keyring, err))) {
         return NULL;
     }
     keyring_finish(keyring);
     return STEAL(keyring);
 }
 
-/* Leaves `*out` NULL if there has never been a secret. */
-static bool select_state(const Gateway *gateway, const char *session, Arena *arena,
-                         const SessionState **out, Error *err) {
-    OWNED(PGresult) found =
-        pg_query(gateway->database,
-                 "SELECT state FROM sessions WHERE id = $1 AND (SELECT version > 0 FROM vault)",
-                 PG_PARAMS(pg_text(session)), err);
-    if (PQntuples(found) == 0) {
-        return found != NULL;
-    }
-    *out = session_decode(arena, pg_next_bytes(&(PgRow){found}), err);
-    return *out != NULL;
+Keyring *redaction_keyring(Context *ctx, SecretScope scope) {
+    return load_keyring(ctx, scope, false);
 }
 
-Keyring *session_keyring(const Gateway *gateway, const char *session, Error *err) {
-    SCOPED(Arena) arena = {0};
-    const SessionState *state = NULL;
-    if (!select_state(gateway, session, &arena, &state, err)) {
-        return NULL;
-    }
-    return state ? state_keyring(gateway, session, state, err) : keyring_new();
+Keyring *history_keyring(Context *ctx, const char *session) {
+    return load_keyring(ctx, (SecretScope){session}, true);
 }
 
 static void add_letters_and_digits(Buf *out, Slice text) {
@@ -52,9 +55,8 @@ static void add_letters_and_digits(Buf *out, Slice text) {
     }
 }
 
-/* A name keeps only a value's letters and digits, in lower case, so no form of the value matches.
- */
-void keyring_redact_branch(Keyring *keyring, const char *branch) {
+/* A name keeps only a value's letters and digits, so the redactor would not find the value. */
+static void redact_branch(Keyring *keyring, const char *branch) {
     SCOPED(Buf) name = {0};
     add_letters_and_digits(&name, slice_of(branch));
     EACH (secret, keyring->secrets) {
@@ -71,120 +73,37 @@ void keyring_redact_branch(Keyring *keyring, const char *branch) {
     }
 }
 
-Keyring *history_keyring(const Gateway *gateway, const char *session, Error *err) {
-    OWNED(Keyring) keyring = keyring_new();
-    Arena *arena = &keyring->arena;
-    const SessionState *state = NULL;
-    if (!select_state(gateway, session, arena, &state, err)) {
-        return NULL;
+Keyring *public_keyring(Context *ctx, const StoredSession *session) {
+    Keyring *keyring = history_keyring(ctx, session->id);
+    if (keyring) {
+        redact_branch(keyring, session->state->branch);
     }
-    if (state) {
-        if (!vault_keyring(gateway->database, gateway->keys, session, state, arena, keyring, err) ||
-            !vault_add_retired(gateway->database, gateway->keys, session, state, arena, keyring,
-                               err)) {
-            return NULL;
-        }
-        keyring_finish(keyring);
-    }
-    return STEAL(keyring);
+    return keyring;
 }
 
-static json_t *redacted(const Keyring *keyring, json_t *value, Call *call) {
-    if (!keyring->redactor) {
-        return json_incref(value);
+bool redact_text(Context *ctx, SecretScope scope, Slice *text, Slice *typed) {
+    if (!text->len) {
+        return true;
     }
-    Slice clean = scrub_json(keyring->redactor, call->arena, json_dump_in(call->arena, value));
-    return json_parse(clean, &call->err);
-}
-
-bool respond_redacted(Call *call, const char *session, json_t *body) {
-    OWNED(json_t) stolen = body;
-    OWNED(Keyring) keyring = history_keyring(call->gateway, session, &call->err);
-    json_t *clean = keyring ? redacted(keyring, stolen, call) : NULL;
-    if (clean) {
-        http_respond_json(call->http, 200, clean);
-    }
-    return clean != NULL;
-}
-
-/* Those of the sessions' scopes in which there has ever been a secret, as keys of `out`. */
-static bool select_scopes_in_use(Call *call, StoredSessions sessions, Map *out) {
-    SCOPED(PgArray) wanted = {PG_TEXT};
-    EACH (session, sessions) {
-        Strings scopes = scopes_of_session(session->id, session->state, call->arena);
-        EACH (scope, scopes) {
-            pg_array_add(&wanted, pg_text(*scope));
-        }
-    }
-    OWNED(PGresult) rows =
-        pg_query(call->gateway->database,
-                 "SELECT scope FROM secrets WHERE scope = ANY($1)"
-                 " UNION SELECT scope FROM retired_secrets WHERE scope = ANY($1)",
-                 PG_PARAMS(pg_array(&wanted)), &call->err);
-    for (int i = 0; i < PQntuples(rows); i++) {
-        map_put(out, pg_next_text(&(PgRow){rows, i}), out);
-    }
-    return rows != NULL;
-}
-
-static const char *scopes_key(const StoredSession *session, const Map *in_use, Arena *arena) {
-    SCOPED(Buf) key = {0};
-    Strings scopes = scopes_of_session(session->id, session->state, arena);
-    EACH (scope, scopes) {
-        if (map_get(in_use, *scope)) {
-            buf_printf(&key, "%s\n", *scope);
-        }
-    }
-    return arena_text(arena, buf_slice(&key));
-}
-
-bool redact_sessions(Call *call, StoredSessions sessions, json_t *items) {
-    SCOPED(Map) in_use = {0};
-    if (!select_scopes_in_use(call, sessions, &in_use)) {
-        return false;
-    }
-    Strings keys = {0};
-    EACH (session, sessions) {
-        strings_add(call->arena, &keys, scopes_key(session, &in_use, call->arena));
-    }
-    /* Sessions that have the same secrets share a keyring, and their keys are then cleared. */
-    for (size_t first = 0; first < keys.count; first++) {
-        const char *key = keys.items[first];
-        /* A damaged session is listed without the state that a keyring needs. */
-        if (!*key || sessions.items[first].damaged) {
-            continue;
-        }
-        OWNED(Keyring) keyring =
-            history_keyring(call->gateway, sessions.items[first].id, &call->err);
-        if (!keyring) {
-            return false;
-        }
-        for (size_t i = first; i < keys.count; i++) {
-            if (!text_equal(keys.items[i], key)) {
-                continue;
-            }
-            keys.items[i] = "";
-            if (json_array_set_new(items, i, redacted(keyring, json_array_get(items, i), call))) {
-                return false;
-            }
-        }
-    }
-    return true;
-}
-
-bool call_redact(Call *call, const char *session, Slice *text, Slice *typed) {
-    OWNED(Keyring) keyring = session_keyring(call->gateway, session, &call->err);
+    OWNED(Keyring) keyring = redaction_keyring(ctx, scope);
     if (!keyring) {
         return false;
     }
     if (typed) {
-        *typed = keyring_seal_typed(keyring, *text, call->arena);
+        *typed = keyring_seal_typed(keyring, *text, ctx->arena);
     }
-    *text = scrub(keyring->redactor, call->arena, *text);
+    *text = scrub(keyring->redactor, ctx->arena, *text);
     return true;
 }
 
-/* One that was inherited is redacted already, and keeps its `typed`. */
+bool redact_string(Context *ctx, SecretScope scope, const char **text, Slice *typed) {
+    Slice slice = slice_of(*text);
+    bool redacted = redact_text(ctx, scope, &slice, typed);
+    *text = slice.len ? slice.data : *text;
+    return redacted;
+}
+
+/* A command that was inherited is redacted already, and keeps its `typed`. */
 static void redact_command(const Keyring *keyring, const char *preamble, const char **command,
                            Slice *typed, Arena *arena) {
     if (!typed->len && scrub_find(keyring->redactor, slice_of(*command))) {
@@ -194,18 +113,77 @@ static void redact_command(const Keyring *keyring, const char *preamble, const c
     }
 }
 
-bool call_redact_session(Call *call, SessionState *state, const char **title) {
+bool redact_new_session(Context *ctx, SessionState *state) {
     Check *check = &state->check;
     OutsideAgent *agent = &state->outside;
-    if (text_empty(*title) && text_empty(check->command) && text_empty(agent->command)) {
+    if (text_empty(state->title) && text_empty(check->command) && text_empty(agent->command)) {
         return true;
     }
-    OWNED(Keyring) keyring = state_keyring(call->gateway, "", state, &call->err);
+    OWNED(Keyring) keyring = redaction_keyring(ctx, (SecretScope){.planned = state});
     if (!keyring) {
         return false;
     }
-    *title = scrub(keyring->redactor, call->arena, slice_of(*title)).data;
-    redact_command(keyring, "", &check->command, &check->typed, call->arena);
-    redact_command(keyring, OUTSIDE_PREAMBLE, &agent->command, &agent->typed, call->arena);
+    state->title = scrub(keyring->redactor, ctx->arena, slice_of(state->title)).data;
+    redact_command(keyring, "", &check->command, &check->typed, ctx->arena);
+    redact_command(keyring, OUTSIDE_PREAMBLE, &agent->command, &agent->typed, ctx->arena);
+    return true;
+}
+
+json_t *redact_json(Context *ctx, const Keyring *keyring, json_t *value) {
+    OWNED(json_t) stolen = value;
+    if (!keyring || !keyring->redactor) {
+        return keyring ? STEAL(stolen) : NULL;
+    }
+    Slice clean = scrub_json(keyring->redactor, ctx->arena, json_dump_in(ctx->arena, value));
+    return json_parse(clean, ctx->err);
+}
+
+static const char *scopes_key(const StoredSession *session, Strings in_use, Arena *arena) {
+    SCOPED(Buf) key = {0};
+    Strings scopes = scopes_of_session(session->id, session->state, arena);
+    EACH (scope, scopes) {
+        if (strings_have(in_use, *scope)) {
+            buf_printf(&key, "%s\n", *scope);
+        }
+    }
+    return arena_text(arena, buf_slice(&key));
+}
+
+bool redact_sessions(Context *ctx, StoredSessions sessions, json_t *items) {
+    Strings all = {0};
+    EACH (session, sessions) {
+        strings_extend(ctx->arena, &all,
+                       scopes_of_session(session->id, session->state, ctx->arena));
+    }
+    Strings in_use = {0};
+    if (!secret_scopes_in_use(ctx->db, all, &in_use)) {
+        return false;
+    }
+    Strings keys = {0};
+    EACH (session, sessions) {
+        strings_add(ctx->arena, &keys, scopes_key(session, in_use, ctx->arena));
+    }
+    /* Sessions that have the same secrets share a keyring, and their keys are then cleared. */
+    for (size_t first = 0; first < keys.count; first++) {
+        const char *key = keys.items[first];
+        /* A damaged session is listed without the state that a keyring needs. */
+        if (!*key || sessions.items[first].damaged) {
+            continue;
+        }
+        OWNED(Keyring) keyring = history_keyring(ctx, sessions.items[first].id);
+        if (!keyring) {
+            return false;
+        }
+        for (size_t i = first; i < keys.count; i++) {
+            if (!text_equal(keys.items[i], key)) {
+                continue;
+            }
+            keys.items[i] = "";
+            json_t *clean = redact_json(ctx, keyring, json_incref(json_array_get(items, i)));
+            if (json_array_set_new(items, i, clean) != 0) {
+                return false;
+            }
+        }
+    }
     return true;
 }

@@ -1,14 +1,14 @@
 #include "services/gateway/app/sandbox.h"
 
-#include "proto/session/inputs.h"
-#include "services/gateway/routes/routes.h"
+#include "services/gateway/app/runs.h"
+#include "services/gateway/app/sessions.h"
 
 #include <inttypes.h>
 #include <unistd.h>
 
 #define WAKE_WAIT_MS (2 * MINUTE_MS)
 #define WAKES_MAX 2
-/* After a wake has failed, how long it is until another is tried. */
+/* After a wake has failed, another is tried only after this long. */
 #define WAKE_SHARED_MS (10 * SECOND_MS)
 /* A server that starts with the sandbox is given this long to listen. */
 #define LISTEN_WAIT_MS (5 * SECOND_MS)
@@ -22,92 +22,83 @@ static bool is_awake(const SessionState *session) {
 }
 
 /* A page asks for many things at once. They come to the same id, and so share one run. */
-static bool wake(Call *call, const SessionState *session, int attempt) {
-    const SandboxState *sandbox = &session->sandbox;
-    const char *occasion =
-        arena_printf(call->arena, "wake %s %d %" PRId64 " %" PRId64 " %" PRId64, call->id, attempt,
-                     sandbox->generation, sandbox->incarnation, clock_now_ms() / WAKE_SHARED_MS);
-    Creation creation = {id_make(call->arena, "run", sha256(slice_of(occasion))),
-                         call->caller.user};
-    StoredRun run;
-    if (!start_run(call, &creation, &(NewRun){call->id, WORKFLOW_WAKE}) ||
-        !await_run(call, creation.id, deadline_in(WAKE_WAIT_MS), &run)) {
-        return false;
-    }
-    if (text_equal(run.status, "succeeded")) {
+static bool wake(Context *ctx, const StoredSession *session, int attempt) {
+    const SandboxState *sandbox = &session->state->sandbox;
+    const char *occasion = arena_printf(ctx->arena, "wake %s %d %" PRId64 " %" PRId64 " %" PRId64,
+                                        session->id, attempt, sandbox->generation,
+                                        sandbox->incarnation, clock_now_ms() / WAKE_SHARED_MS);
+    Creation creation = {id_make(ctx->arena, "run", sha256(slice_of(occasion))), ctx->caller.user};
+    if (run_to_end(ctx, &creation, &(NewRun){session->id, WORKFLOW_WAKE}, WAKE_WAIT_MS, NULL)) {
         return true;
     }
-    call->status = run.finished_ms ? 409 : 503;
-    return run.finished_ms
-               ? fail(&call->err, *run.error_code ? run.error_code : ERR_CANCELLED,
-                      "the sandbox did not wake: %s",
-                      *run.error_code ? run.error_message : run.status)
-               : fail(&call->err, ERR_UNAVAILABLE, "the sandbox is still waking; try again");
+    if (ctx->cause == CAUSE_DELAY) {
+        return fail(ctx->err, ERR_UNAVAILABLE, "the sandbox is still waking; try again");
+    }
+    if (ctx->cause == CAUSE_STATE) {
+        return error_wrap(ctx->err, "the sandbox did not wake");
+    }
+    return false;
 }
 
-static Socket *open_stream(Call *call, const SessionState *session, Reach reach,
+static Socket *open_stream(Context *ctx, const SessionState *session, StreamOpening opening,
                            Deadline patience) {
     if (!is_awake(session)) {
-        fail(&call->err, ERR_SANDBOX_STOPPED, "the sandbox is not running");
+        fail(ctx->err, ERR_SANDBOX_STOPPED, "the sandbox is not running");
         return NULL;
     }
-    reach.request.session = call->id;
-    reach.request.sandbox = session->sandbox.id;
-    reach.request.incarnation = session->sandbox.incarnation;
-    reach.request.ports = session->ports;
-    reach.request.attended = reach.wakes;
+
+    opening.request.sandbox = session->sandbox.id;
+    opening.request.incarnation = session->sandbox.incarnation;
+    opening.request.ports = session->ports;
+    opening.request.attended = opening.wakes;
     Socket *stream = NULL;
-    while (!(stream = tunnels_open(call->gateway->tunnels, session->sandbox.driver, &reach.request,
-                                   reach.answer, &call->err)) &&
-           error_is(&call->err, ERR_PORT_CLOSED) && deadline_left_ms(patience) &&
+    while (!(stream = tunnels_open(ctx->gateway->tunnels, session->sandbox.driver, &opening.request,
+                                   opening.answer, ctx->err)) &&
+           error_is(ctx->err, ERR_PORT_CLOSED) && deadline_left_ms(patience) &&
            fiber_sleep(LISTEN_PAUSE_MS, IGNORE_ERROR)) {
     }
     return stream;
 }
 
-static int status_of_refusal(const Error *err) {
-    return error_is(err, ERR_UNSUPPORTED)       ? 501
-           : error_is(err, ERR_PORT_CLOSED)     ? 502
-           : error_is(err, ERR_SANDBOX_STOPPED) ? 409
-                                                : 503;
+static Cause cause_of_refusal(const Error *err) {
+    return error_is(err, ERR_UNSUPPORTED)       ? CAUSE_SETUP
+           : error_is(err, ERR_PORT_CLOSED)     ? CAUSE_PEER
+           : error_is(err, ERR_SANDBOX_STOPPED) ? CAUSE_STATE
+                                                : CAUSE_DELAY;
 }
 
-Socket *reach_sandbox(Call *call, Reach reach) {
-    bool enabled = tunnels_check_enabled(call->gateway->tunnels, &call->err);
+Socket *sandbox_connect(Context *ctx, StreamOpening opening) {
+    bool enabled = tunnels_check_enabled(ctx->gateway->tunnels, ctx->err);
     for (int wakes = 0; enabled; wakes++) {
         StoredSession session;
-        if (!session_select(call->gateway->database, call->id, call->arena, &session, &call->err)) {
-            return NULL;
-        }
-        if (session.archived_ms) {
-            fail(&call->err, ERR_ARCHIVED, "the session has been archived");
+        if (!session_load_open(ctx, opening.request.session, &session)) {
             return NULL;
         }
         int64_t awake_ms =
             wakes ? 0 : max_int(clock_now_ms() - session.state->sandbox.started_ms, 0);
         Socket *stream =
-            open_stream(call, session.state, reach, deadline_in(LISTEN_WAIT_MS - awake_ms));
+            open_stream(ctx, session.state, opening, deadline_in(LISTEN_WAIT_MS - awake_ms));
         if (stream) {
             return stream;
         }
-        if (!error_is(&call->err, ERR_SANDBOX_STOPPED) || !reach.wakes || wakes == WAKES_MAX) {
+        if (!error_is(ctx->err, ERR_SANDBOX_STOPPED) || !opening.wakes || wakes == WAKES_MAX) {
             break;
         }
-        if (!wake(call, session.state, wakes)) {
+        if (!wake(ctx, &session, wakes)) {
             return NULL;
         }
     }
-    call->status = status_of_refusal(&call->err);
+    ctx->cause = cause_of_refusal(ctx->err);
     return NULL;
 }
 
-bool reach_note(Call *call, DirectUse use, json_t *data) {
-    use.data = json_dump_in(call->arena, data);
+bool sandbox_log_use(Context *ctx, const char *session, DirectUse use, json_t *data) {
+    use.data = json_dump_in(ctx->arena, data);
     json_decref(data);
-    if (!use_insert(call->gateway->database, call->id, call->caller.user, &use, &call->err)) {
+    if (!use_insert(ctx->db, session, ctx->caller.user, &use)) {
         return false;
     }
-    queue_wake(call->gateway->queue, call->id);
+    queue_wake(ctx->gateway->queue, session);
     return true;
 }
 
@@ -119,8 +110,9 @@ void script_free(Script *script) {
 }
 
 bool script_start(Script *script, const char *kind, Strings args) {
-    Reach reach = {{kind, .argv = args}, .wakes = text_equal(kind, STREAM_FILES)};
-    script->stream = reach_sandbox(script->call, reach);
+    StreamOpening opening = {{kind, .session = script->session, .argv = args},
+                             .wakes = text_equal(kind, STREAM_FILES)};
+    script->stream = sandbox_connect(script->ctx, opening);
     return script->stream != NULL;
 }
 
@@ -132,37 +124,39 @@ static bool fail_with_exit(Script *script, int64_t exit_code) {
     static const struct {
         int64_t exit_code;
         const char *code;
-        int status;
-    } REFUSALS[] = {{42, ERR_INVALID, 422}, {43, ERR_TOO_LARGE, 413}, {44, ERR_NOT_FOUND, 404}};
-    Call *call = script->call;
+        Cause cause;
+    } REFUSALS[] = {
+        {42, ERR_INVALID, CAUSE_ARGUMENT}, {43, ERR_TOO_LARGE, CAUSE_SIZE}, {44, ERR_NOT_FOUND}};
+    Context *ctx = script->ctx;
     Slice why = slice_trim(buf_slice(&script->errors));
     for (size_t i = 0; i < COUNT_OF(REFUSALS); i++) {
         if (REFUSALS[i].exit_code == exit_code) {
-            call->status = REFUSALS[i].status;
-            call->field = script->field;
-            return fail(&call->err, REFUSALS[i].code, "%.*s", SLICE_ARG(why));
+            ctx->field = script->field;
+            return fail_for(ctx, REFUSALS[i].cause, REFUSALS[i].code, "%.*s", SLICE_ARG(why));
         }
     }
-    call->status = 409;
-    return fail(&call->err, "sandbox_error", "in the sandbox: %.*s",
-                SLICE_ARG(why.len ? why : S("a command failed")));
+    return fail_for(ctx, CAUSE_STATE, "sandbox_error", "in the sandbox: %.*s",
+                    SLICE_ARG(why.len ? why : S("a command failed")));
 }
 
 bool script_read(Script *script) {
-    Call *call = script->call;
+    Context *ctx = script->ctx;
     buf_clear(&script->output);
     Deadline deadline = deadline_in(SCRIPT_SILENCE_MS);
     while (!script->output.len && !script->ended) {
         SCOPED(Arena) arena = {0};
         const GuestFrame *frame =
-            guest_frame_read(script->stream, &script->input, &arena, deadline, &call->err);
+            guest_frame_read(script->stream, &script->input, &arena, deadline, ctx->err);
         if (!frame) {
-            call->status = 503;
-            return fail(&call->err, ERR_UNAVAILABLE, "the sandbox was lost: %s", call->err.message);
+            return fail_for(ctx, CAUSE_DELAY, ERR_UNAVAILABLE, "the sandbox was lost: %s",
+                            ctx->err->message);
         }
         if (text_equal(frame->kind, FRAME_EXIT)) {
             script->ended = true;
-            return frame->exit.code == 0 || fail_with_exit(script, frame->exit.code);
+            if (frame->exit.code != 0) {
+                return fail_with_exit(script, frame->exit.code);
+            }
+            return true;
         }
         if (frame->stream == STDOUT_FILENO) {
             buf_add(&script->output, frame->data);
@@ -182,8 +176,7 @@ bool script_finish(Script *script, Buf *out) {
     while (script_read(script)) {
         buf_add(out, buf_slice(&script->output));
         if (out->overflowed) {
-            script->call->status = 409;
-            return fail(&script->call->err, ERR_TOO_LARGE, "the sandbox sent too much");
+            return fail_for(script->ctx, CAUSE_STATE, ERR_TOO_LARGE, "the sandbox sent too much");
         }
         if (script->ended) {
             return true;

@@ -1,27 +1,26 @@
-/* How a call gets a stream into its session's sandbox. A failure sets the call's status. */
+/* Streams into a session's sandbox, through its driver's tunnel. */
 #pragma once
 
-#include "proto/messages/stream.h"
-#include "proto/session/inputs.h"
-#include "services/gateway/http/call.h"
+#include "services/gateway/core/context.h"
 
 typedef struct {
-    StreamRequest request; /* the session and the sandbox are filled in */
-    bool wakes;            /* else a sandbox that is not running is ERR_SANDBOX_STOPPED */
-    Buf *answer;           /* may be NULL */
-} Reach;
+    StreamRequest request; /* Its session must be set. The sandbox is filled in from that. */
+    bool wakes;            /* Without this, a sandbox that is not running is ERR_SANDBOX_STOPPED. */
+    Buf *answer;           /* It may be NULL. */
+} StreamOpening;
 
-Socket *reach_sandbox(Call *call, Reach reach);
-/* Has the engine log what a person did. It steals `data`. */
-bool reach_note(Call *call, DirectUse use, json_t *data);
+Socket *sandbox_connect(Context *ctx, StreamOpening opening);
+/* Has the engine log what a person did there. It steals `data`. */
+bool sandbox_log_use(Context *ctx, const char *session, DirectUse use, json_t *data);
 
-/* One of the driver's scripts, as it runs. */
+/* One of the driver's scripts, as it runs. Set the first three members, and zero the rest. */
 typedef struct {
-    Call *call;
-    const char *field; /* blamed if the script refuses */
+    Context *ctx;
+    const char *session;
+    const char *field; /* This argument is at fault if the script refuses. */
     Socket *stream;
     Buf input;
-    Buf output; /* the latest piece */
+    Buf output; /* It holds the latest piece. */
     Buf errors;
     bool ended;
 } Script;
@@ -29,7 +28,7 @@ typedef struct {
 void script_free(Script *script);
 DEFINE_SCOPED(Script, script_free)
 
-/* Set `call` and `field` first. `kind` is STREAM_FILES, which wakes, or STREAM_PROCESSES. */
+/* `kind` is STREAM_FILES, which wakes the sandbox, or STREAM_PROCESSES. */
 bool script_start(Script *script, const char *kind, Strings args);
 void script_end_input(Script *script);
 /* Replaces `output` with the next piece, or sets `ended`. Any exit code but 0 is a failure. */

@@ -1,81 +1,221 @@
 #include "services/gateway/app/session_fields.h"
 
-#include "common/http/dial.h"
-#include "proto/messages/tasks.h"
-#include "proto/session/inputs.h"
-#include "services/gateway/app/redaction.h"
-#include "services/gateway/routes/routes.h"
+#include "services/gateway/app/repos.h"
+#include "services/shared/repo.h"
 
-static const json_t *given(const Call *call, const char *field) {
-    const json_t *value = json_object_get(call->body, field);
-    return json_is_null(value) ? NULL : value;
-}
+#include <string.h>
 
-bool call_model(Call *call, const char **out) {
-    const char *name = NULL;
-    if (!call_string(call, "model", false, KIB, &name)) {
+#define NAME_MAX_BYTES (4 * KIB)
+#define REPOS_MAX 16
+#define TITLE_MAX_BYTES 500
+
+static bool read_bundle(Fields fields, Checkout *root) {
+    const char *blob = NULL;
+    if (!field_at(fields, "bundle")) {
+        return true;
+    }
+    if (!field_string(fields, "bundle", false, ID_MAX_BYTES, &blob)) {
         return false;
     }
-    *out = *name ? name : *out;
-    return !*name ||
-           model_name_check(&call->gateway->settings->models, slice_of(name), &call->err) ||
-           call_refuse(call, "model");
+    if (*root->repo || field_at(fields, "repos") || field_at(fields, "snapshot")) {
+        return refuse(fields.ctx, "bundle", "cannot go with `repo`, `repos` or `snapshot`");
+    }
+    return bundle_check_out(fields.ctx, blob, root);
 }
 
-bool call_effort(Call *call, const char *model, const char **out) {
-    const char *effort = NULL;
-    if (!call_string(call, "effort", false, KIB, &effort)) {
+static bool read_root(Fields fields, Checkout *out) {
+    Context *ctx = fields.ctx;
+    if (!field_string(fields, "repo", false, NAME_MAX_BYTES, &out->repo) ||
+        !field_string(fields, "base", false, NAME_MAX_BYTES, &out->base) ||
+        !field_string(fields, "base_commit", false, NAME_MAX_BYTES, &out->asked_commit)) {
         return false;
     }
-    ModelProfile profile =
-        model_list_profile(&call->gateway->settings->models, model ? model : "", call->arena);
-    if (!effort_check(slice_of(effort), &call->err) ||
-        !profile_effort(&profile, effort, &(const char *){0}, &call->err)) {
-        return call_refuse(call, "effort");
+    /* An empty string is more likely an unset variable than a wish for no repository. */
+    if (field_at(fields, "repo")) {
+        out->repo = repo_resolve(slice_of(out->repo), ctx->gateway->settings, ctx->arena, ctx->err);
     }
-    *out = *effort ? effort : *out;
+    if (!out->repo) {
+        return blame(ctx, "repo");
+    }
+    if (!read_bundle(fields, out)) {
+        return false;
+    }
+    if (*out->base && (!*out->repo || !branch_name_valid(slice_of(out->base)))) {
+        return refuse(ctx, "base", *out->repo ? "is not a valid branch name" : "needs a repo");
+    }
+    if (*out->asked_commit && (!*out->repo || !object_id_valid(slice_of(out->asked_commit)) ||
+                               field_at(fields, "snapshot"))) {
+        return refuse(ctx, "base_commit",
+                      "must be a commit's whole id, with a repo and no snapshot");
+    }
     return true;
 }
 
-bool call_budget(Call *call, Budget *out) {
-    const json_t *budget = given(call, "budget");
-    return !budget || budget_parse(budget, out, &call->err) || call_refuse(call, "budget");
-}
-
-bool call_check(Call *call, const SessionState *session, Check *out) {
-    const json_t *check = given(call, "check");
-    if (check && session_has_repo(session)) {
-        return check_parse(check, call->arena, out, &call->err) || call_refuse(call, "check");
+static bool add_listed(const json_t *item, const Settings *settings, Checkouts *checkouts,
+                       Arena *arena, Error *err) {
+    Slice typed = json_slice_at(item, json_is_object(item) ? "repo" : "");
+    Slice base = json_slice_at(item, "base");
+    Slice path = json_slice_at(item, "path");
+    Slice commit = json_slice_at(item, "base_commit");
+    size_t known = (size_t)(typed.len > 0) + (base.len > 0) + (path.len > 0) + (commit.len > 0);
+    if (!typed.len || slice_contains(typed, S("\0")) || json_object_size(item) > known) {
+        return fail(err, ERR_INVALID,
+                    "must be a repository, or {repo, base?, base_commit?, path?}");
     }
-    return !check || fail(&call->err, ERR_INVALID, "needs a repo") || call_refuse(call, "check");
-}
-
-bool call_callback_url(Call *call, const char **out) {
-    UrlParts parts;
-    return call_string(call, "callback_url", false, CALLBACK_URL_MAX_BYTES, out) &&
-           (!**out || url_parse(*out, call->arena, &parts, &call->err) ||
-            call_refuse(call, "callback_url"));
-}
-
-bool patch_session(Call *call) {
-    AmendInput input = {call->caller.user, .sets_budget = given(call, "budget"),
-                        .sets_check = given(call, "check"), .sets_effort = given(call, "effort")};
-    StoredSession session;
-    if (!session_select(call->gateway->database, call->id, call->arena, &session, &call->err) ||
-        !call_string(call, "title", false, TITLE_MAX_BYTES, &input.title) ||
-        !call_model(call, &input.model) ||
-        !call_effort(call, input.model ? input.model : session.state->model, &input.effort) ||
-        !call_budget(call, &input.budget) || !call_check(call, session.state, &input.check)) {
+    const char *repo = repo_resolve(typed, settings, arena, err);
+    if (!repo) {
         return false;
     }
-    Slice title = slice_of(input.title);
-    Slice check = slice_of(input.check.command);
-    if (!call_redact(call, call->id, &title, NULL) ||
-        !call_redact(call, call->id, &check, &input.check.typed)) {
+    if (base.len && !branch_name_valid(base)) {
+        return fail(err, ERR_INVALID, "its `base` is not a valid branch name");
+    }
+    if (commit.len && !object_id_valid(commit)) {
+        return fail(err, ERR_INVALID, "its `base_commit` is not a commit's whole id");
+    }
+    if (!path.len) {
+        path = slice_of(basename(repo));
+        slice_take_suffix(&path, S(".git"));
+    }
+    const char *folder = arena_text(arena, path);
+    if (!checkout_path_valid(path) || slice_contains(path, S("/")) ||
+        checkouts_at(*checkouts, folder)) {
+        return fail(err, ERR_INVALID, "needs a `path`: a folder's name that no other has");
+    }
+    EACH (other, *checkouts) {
+        if (repo_pattern_matches(repo, other->repo)) {
+            return fail(err, ERR_INVALID, "%s is listed twice", repo);
+        }
+    }
+    Checkout *added = checkouts_add(checkouts, repo, folder, arena);
+    added->base = arena_text(arena, base);
+    added->asked_commit = arena_text(arena, commit);
+    return true;
+}
+
+static bool read_repos(Fields fields, Checkouts *checkouts) {
+    Context *ctx = fields.ctx;
+    const json_t *list = field_at(fields, "repos");
+    size_t count = json_array_size(list);
+    if (list && (*checkouts->items->repo || field_at(fields, "snapshot"))) {
+        return refuse(ctx, "repos", "cannot go with `repo` or `snapshot`");
+    }
+    if (list && (count == 0 || count > REPOS_MAX)) {
+        return refuse(ctx, "repos", "must be a list of 1 to %d repositories", REPOS_MAX);
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (!add_listed(json_array_get(list, i), ctx->gateway->settings, checkouts, ctx->arena,
+                        ctx->err)) {
+            error_prefix(ctx->err, "entry %zu", i + 1);
+            return blame(ctx, "repos");
+        }
+    }
+    return true;
+}
+
+bool hosts_read(Context *ctx, const json_t *hosts, const char *field, Strings *out) {
+    if (!json_is_array(hosts) || json_array_size(hosts) > ALLOWLIST_MAX) {
+        return refuse(ctx, field, "must be a list of at most %d hosts", ALLOWLIST_MAX);
+    }
+    for (size_t i = 0; i < json_array_size(hosts); i++) {
+        Slice typed = json_slice_at(json_array_get(hosts, i), "");
+        const char *pattern = host_pattern_clean(typed, ctx->arena, ctx->err);
+        if (!pattern) {
+            return blame(ctx, field);
+        }
+        strings_add(ctx->arena, out, pattern);
+    }
+    return true;
+}
+
+bool network_policy_read(Context *ctx, const json_t *network, const char *prefix,
+                         NetworkPolicy *out) {
+    Fields fields = {ctx, (json_t *)network};
+    NetworkPolicy policy = {0};
+    Slice given = json_slice_at(network, json_is_object(network) ? "policy" : "");
+    EACH (known, STRINGS(NETWORK_RESTRICTED, NETWORK_PUBLIC, NETWORK_ALLOWLIST, NETWORK_NONE,
+                         NETWORK_DEFAULT)) {
+        policy.mode = slice_is(given, **known ? *known : "default") ? *known : policy.mode;
+    }
+    if (!policy.mode) {
+        return refuse(ctx, arena_printf(ctx->arena, "%spolicy", prefix),
+                      "must be restricted, public, allowlist, none or default");
+    }
+    bool lists = text_equal(policy.mode, NETWORK_ALLOWLIST);
+    bool may_close = text_empty(policy.mode) || network_policy_is_restricted(&policy);
+    const json_t *hosts = field_at(fields, "hosts");
+    const char *hosts_field = arena_printf(ctx->arena, "%shosts", prefix);
+    if ((lists || hosts) && !hosts_read(ctx, hosts, hosts_field, &policy.hosts)) {
         return false;
     }
-    input.check.command = check.data;
-    input.title = title.data;
-    return accept_run(call, &(NewRun){call->id, WORKFLOW_AMEND,
-                                      wire_encode_in(call->arena, &WIRE_AMEND_INPUT, &input)});
+    if (policy.hosts.count && !lists && !may_close) {
+        return refuse(ctx, hosts_field, "is not for the policy %s", policy.mode);
+    }
+    policy.closed = json_is_true(field_at(fields, "closed"));
+    if (field_at(fields, "closed") && !(policy.closed && may_close)) {
+        return refuse(ctx, arena_printf(ctx->arena, "%sclosed", prefix),
+                      "can only be true, with the policy restricted or default");
+    }
+    *out = policy;
+    return true;
+}
+
+static bool read_network(Fields fields, NetworkPolicy *out) {
+    const json_t *network = field_at(fields, "network");
+    size_t known = 0;
+    EACH (name, STRINGS("policy", "hosts", "closed")) {
+        known += json_at(network, *name) != NULL;
+    }
+    if (json_object_size(network) > known) {
+        return refuse(fields.ctx, "network", "has only the fields policy, hosts and closed");
+    }
+    return !network || network_policy_read(fields.ctx, network, "network.", out);
+}
+
+bool session_settings_read(Fields fields, SessionSettings *out) {
+    Context *ctx = fields.ctx;
+    *out = (SessionSettings){0};
+    if (!field_string(fields, "title", false, TITLE_MAX_BYTES, &out->title) ||
+        !field_string(fields, "model", false, KIB, &out->model) ||
+        (field_at(fields, "effort") && !field_string(fields, "effort", false, KIB, &out->effort))) {
+        return false;
+    }
+    if (field_at(fields, "budget")) {
+        Budget *budget = arena_alloc(ctx->arena, sizeof *budget);
+        if (!budget_parse(field_at(fields, "budget"), budget, ctx->err)) {
+            return blame(ctx, "budget");
+        }
+        out->budget = budget;
+    }
+    if (field_at(fields, "check")) {
+        Check *check = arena_alloc(ctx->arena, sizeof *check);
+        if (!check_parse(field_at(fields, "check"), ctx->arena, check, ctx->err)) {
+            return blame(ctx, "check");
+        }
+        out->check = check;
+    }
+    return true;
+}
+
+bool session_options_read(Fields fields, SessionOptions *out) {
+    Context *ctx = fields.ctx;
+    *out = (SessionOptions){0};
+    if (field_at(fields, "policy")) {
+        SessionPolicy *policy = arena_alloc(ctx->arena, sizeof *policy);
+        if (!session_policy_parse(field_at(fields, "policy"), ctx->arena, policy, ctx->err)) {
+            return blame(ctx, "policy");
+        }
+        out->policy = policy;
+    }
+    return read_root(fields, checkouts_add(&out->checkouts, "", "", ctx->arena)) &&
+           read_repos(fields, &out->checkouts) &&
+           field_choice(fields, "submodules",
+                        SUBMODULES_NONE " " SUBMODULES_PINNED " " SUBMODULES_LATEST,
+                        &out->submodules) &&
+           field_choice(fields, "publish",
+                        PUBLISH_NONE " " PUBLISH_COMMIT " " PUBLISH_PUSH " " PUBLISH_PR,
+                        &out->publish) &&
+           field_flag(fields, "draft", &out->draft) &&
+           field_flag(fields, "untrusted", &out->untrusted) &&
+           field_provider(fields, &out->provider) && read_network(fields, &out->network) &&
+           session_settings_read(fields, &out->settings);
 }

@@ -1,14 +1,17 @@
-/* The fields that say on what terms an agent works. Each leaves `*out` alone if it is absent. */
+/* Reads the fields that describe a session. app/sessions.h checks them against each other. */
 #pragma once
 
-#include "services/gateway/http/call.h"
+#include "services/gateway/app/fields.h"
+#include "services/gateway/app/sessions.h"
 
-#define TITLE_MAX_BYTES 500
+#define SESSION_FIELDS \
+    "repos submodules model effort publish title provider policy network budget check draft"
 
-bool call_model(Call *call, const char **out);
-/* `model` may be NULL or empty, where it is not known which will be asked. */
-bool call_effort(Call *call, const char *model, const char **out);
-bool call_budget(Call *call, Budget *out);
-bool call_check(Call *call, const SessionState *session, Check *out);
-/* Where it leads is checked when it is called. */
-bool call_callback_url(Call *call, const char **out);
+/* Fills in all but the origin, the name and what only webhooks and tasks have. */
+bool session_options_read(Fields fields, SessionOptions *out);
+bool session_settings_read(Fields fields, SessionSettings *out);
+/* `network` may be the policy's name alone. `prefix` begins the fields' names in a refusal. */
+bool network_policy_read(Context *ctx, const json_t *network, const char *prefix,
+                         NetworkPolicy *out);
+/* Reads a list of hosts' patterns. A refusal names `field`. */
+bool hosts_read(Context *ctx, const json_t *hosts, const char *field, Strings *out);

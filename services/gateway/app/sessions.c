@@ -1,213 +1,322 @@
 #include "services/gateway/app/sessions.h"
 
 #include "services/gateway/app/redaction.h"
-#include "services/gateway/app/session_fields.h"
-#include "services/gateway/routes/people/people.h"
-#include "services/gateway/routes/routes.h"
+#include "services/gateway/app/runs.h"
+#include "services/gateway/auth/access.h"
+#include "services/gateway/store/audit.h"
 #include "services/gateway/store/identities.h"
+#include "services/gateway/store/snapshots.h"
+#include "services/gateway/store/threads.h"
 #include "services/shared/repo.h"
 
-#include <string.h>
+#define REMOVAL_WAIT_MS (20 * SECOND_MS)
+#define REMOVAL_LOOK_MS 100
 
-#define NAME_MAX_BYTES (4 * KIB)
-#define REPOS_MAX 16
+static const char FORK_NOTICE[] =
+    "This session is a fork. It has a sandbox of its own, in which no process is "
+    "running, and any work on a repository goes to a new branch.";
 
-static bool read_checkout(Call *call, Checkout *out) {
-    if (!call_string(call, "repo", false, NAME_MAX_BYTES, &out->repo) ||
-        !call_string(call, "base", false, NAME_MAX_BYTES, &out->base)) {
+bool session_load(Context *ctx, const char *id, StoredSession *out) {
+    return session_select(ctx->db, id, out);
+}
+
+bool session_load_open(Context *ctx, const char *id, StoredSession *out) {
+    if (!session_load(ctx, id, out)) {
         return false;
     }
-    /* An empty string is more likely an unset variable than a wish for no repository. */
-    if (json_is_string(json_at(call->body, "repo")) &&
-        !(out->repo = repo_resolve(slice_of(out->repo), call->gateway->settings, call->arena,
-                                   &call->err))) {
-        return call_refuse(call, "repo");
-    }
-    if (!call_bundle(call, out)) {
-        return false;
-    }
-    if (*out->base && (!*out->repo || !branch_name_valid(slice_of(out->base)))) {
-        fail(&call->err, ERR_INVALID, *out->repo ? "is not a valid branch name" : "needs a repo");
-        return call_refuse(call, "base");
-    }
-    if (!call_string(call, "base_commit", false, NAME_MAX_BYTES, &out->asked_commit)) {
-        return false;
-    }
-    if (*out->asked_commit && (!*out->repo || !object_id_valid(slice_of(out->asked_commit)) ||
-                               json_is_string(json_at(call->body, "snapshot")))) {
-        fail(&call->err, ERR_INVALID, "must be a commit's whole id, with a repo and no snapshot");
-        return call_refuse(call, "base_commit");
+    if (out->archived_ms) {
+        return fail(ctx->err, ERR_ARCHIVED, "the session has been archived");
     }
     return true;
 }
 
-static bool add_listed(const json_t *item, const Settings *settings, Checkouts *checkouts,
-                       Arena *arena, Error *err) {
-    Slice typed = json_slice_at(item, json_is_object(item) ? "repo" : "");
-    Slice base = json_slice_at(item, "base");
-    Slice path = json_slice_at(item, "path");
-    Slice commit = json_slice_at(item, "base_commit");
-    size_t known = (size_t)(typed.len > 0) + (base.len > 0) + (path.len > 0) + (commit.len > 0);
-    if (!typed.len || slice_contains(typed, S("\0")) || json_object_size(item) > known) {
-        return fail(err, ERR_INVALID,
-                    "must be a repository, or {repo, base?, base_commit?, path?}");
-    }
-    const char *repo = repo_resolve(typed, settings, arena, err);
-    if (!repo) {
-        return false;
-    }
-    if (base.len && !branch_name_valid(base)) {
-        return fail(err, ERR_INVALID, "its `base` is not a valid branch name");
-    }
-    if (commit.len && !object_id_valid(commit)) {
-        return fail(err, ERR_INVALID, "its `base_commit` is not a commit's whole id");
-    }
-    if (!path.len) {
-        path = slice_of(basename(repo));
-        slice_take_suffix(&path, S(".git"));
-    }
-    const char *folder = arena_text(arena, path);
-    if (!checkout_path_valid(path) || slice_contains(path, S("/")) ||
-        checkouts_at(*checkouts, folder)) {
-        return fail(err, ERR_INVALID, "needs a `path`: a folder's name that no other has");
-    }
-    EACH (other, *checkouts) {
-        if (repo_pattern_matches(repo, other->repo)) {
-            return fail(err, ERR_INVALID, "%s is listed twice", repo);
-        }
-    }
-    Checkout *added = checkouts_add(checkouts, repo, folder, arena);
-    added->base = arena_text(arena, base);
-    added->asked_commit = arena_text(arena, commit);
-    return true;
-}
-
-static bool read_repos(Call *call, Checkouts *checkouts) {
-    const json_t *list = json_at(call->body, "repos");
-    if (!list || json_is_null(list)) {
+static bool find_turn(Context *ctx, const char *session, int64_t turn, StoredSnapshot *out) {
+    if (snapshot_select_turn(ctx->db, session, turn, out)) {
         return true;
     }
-    size_t count = json_array_size(list);
-    if (*checkouts->items->repo || json_is_string(json_at(call->body, "snapshot"))) {
-        fail(&call->err, ERR_INVALID, "cannot go with `repo` or `snapshot`");
-        return call_refuse(call, "repos");
+    if (error_is(ctx->err, ERR_NOT_FOUND)) {
+        blame(ctx, "turn");
     }
-    if (count == 0 || count > REPOS_MAX) {
-        fail(&call->err, ERR_INVALID, "must be a list of 1 to %d repositories", REPOS_MAX);
-        return call_refuse(call, "repos");
-    }
-    for (size_t i = 0; i < count; i++) {
-        if (!add_listed(json_array_get(list, i), call->gateway->settings, checkouts, call->arena,
-                        &call->err)) {
-            error_wrap(&call->err, "entry %zu", i + 1);
-            return call_refuse(call, "repos");
+    return false;
+}
+
+/* For a fork, `*source` becomes the present state of the session that is forked. */
+static bool find_origin(Context *ctx, SessionOrigin origin, StoredSnapshot *snapshot,
+                        const SessionState **source) {
+    if (origin.kind == ORIGIN_FORK) {
+        StoredSession forked;
+        if (!session_load(ctx, origin.id, &forked)) {
+            return false;
         }
+        *source = forked.state;
+        return find_turn(ctx, origin.id, origin.turn ? origin.turn : forked.state->turn, snapshot);
     }
-    return true;
+    if (access_session_by(ctx, BY_SNAPSHOT, origin.id, MAY_PROMPT) &&
+        snapshot_select(ctx->db, origin.id, snapshot)) {
+        return true;
+    }
+    if (origin.kind == ORIGIN_RESUME) {
+        ctx->field = "snapshot";
+    } else if (error_is(ctx->err, ERR_NOT_FOUND)) {
+        blame(ctx, "snapshot");
+    }
+    return false;
 }
 
-bool call_new_session(Call *call, SessionState *out) {
-    *out = (SessionState){call->gateway->settings->model, PUBLISH_NONE};
-    return read_checkout(call, checkouts_add(&out->checkouts, "", "", call->arena)) &&
-           read_repos(call, &out->checkouts) &&
-           call_choice(call, "submodules",
-                       SUBMODULES_NONE " " SUBMODULES_PINNED " " SUBMODULES_LATEST,
-                       &out->submodules) &&
-           call_flag(call, "draft", &out->draft) && call_flag(call, "untrusted", &out->untrusted) &&
-           call_provider(call, &out->provider) && call_network(call, &out->network);
-}
-
-SessionState session_like(const SessionState *source) {
-    return (SessionState){source->model,
-                          source->publish,
+static SessionState with_settings_of(const SessionState *source) {
+    return (SessionState){.model = source->model,
+                          .effort = source->effort,
+                          .publish = source->publish,
+                          .draft = source->draft,
                           .policy = source->policy,
                           .network = source->network,
                           .budget = source->budget,
-                          .check = source->check,
-                          .draft = source->draft,
-                          .effort = source->effort};
+                          .check = source->check};
 }
 
-bool call_publish(Call *call, SessionState *state) {
-    if (!call_choice(call, "publish",
-                     PUBLISH_NONE " " PUBLISH_COMMIT " " PUBLISH_PUSH " " PUBLISH_PR,
-                     &state->publish)) {
-        return false;
+static bool check_same_root(Context *ctx, const Checkout *asked, const Checkout *taken) {
+    bool other_repo = *asked->repo && !text_equal(asked->repo, taken->repo);
+    if (other_repo || (*asked->base && !text_equal(asked->base, taken->base))) {
+        return refuse(ctx, other_repo ? "repo" : "base",
+                      "is not that of the snapshot; leave it out");
     }
-    return session_has_repo(state) || text_equal(state->publish, PUBLISH_NONE) ||
-           fail(&call->err, ERR_INVALID, "needs a repo") || call_refuse(call, "publish");
+    return true;
 }
 
-const SessionState *call_take_files(Call *call, const StoredSnapshot *snapshot,
-                                    SessionState *state) {
-    SessionState *then = session_decode(call->arena, snapshot->state, &call->err);
-    if (then && then->exposed && !access_session(call, snapshot->session, MAY_OWN)) {
-        fail(&call->err, ERR_FORBIDDEN,
-             "that sandbox was given a secret's real value, so only its owner may copy its files");
-        return NULL;
-    }
-    if (then) {
-        then->sandbox.checkpoints.count = 1; /* the others are not this session's to see */
-        session_take_files(state, then, call->arena);
-    }
-    return then;
-}
-
-bool call_snapshot(Call *call, SessionState *state, Origin *out) {
-    if (!json_is_string(json_at(call->body, "snapshot"))) {
-        return call_string(call, "snapshot", false, 0, &(const char *){0});
-    }
+/* Gives a new session what it takes over from its origin. */
+static bool carry_over(Context *ctx, SessionOrigin origin, SessionPlan *plan) {
+    SessionState *state = &plan->state;
+    const SessionState *source = NULL;
     StoredSnapshot snapshot;
-    Checkout asked = *session_root(state);
-    if (!call_string(call, "snapshot", true, ID_MAX_BYTES, &out->snapshot)) {
+    if (!find_origin(ctx, origin, &snapshot, &source)) {
         return false;
     }
-    if (!access_snapshot(call, out->snapshot, MAY_PROMPT) ||
-        !snapshot_select(call->gateway->database, out->snapshot, call->arena, &snapshot,
-                         &call->err)) {
-        return error_is(&call->err, ERR_NOT_FOUND) && call_refuse(call, "snapshot");
-    }
-    if (!call_take_files(call, &snapshot, state)) {
+    SessionState *then = session_decode(ctx->arena, snapshot.state, ctx->err);
+    if (!then) {
         return false;
     }
-    const Checkout *root = session_root(state);
-    bool other_repo = *asked.repo && !text_equal(asked.repo, root->repo);
-    if (other_repo || (*asked.base && !text_equal(asked.base, root->base))) {
-        fail(&call->err, ERR_INVALID, "is not that of the snapshot; leave it out");
-        return call_refuse(call, other_repo ? "repo" : "base");
+    if (then->exposed && !access_session(ctx, snapshot.session, MAY_OWN)) {
+        return fail(
+            ctx->err, ERR_FORBIDDEN,
+            "that sandbox was given a secret's real value, so only its owner may copy its files");
+    }
+    then->sandbox.checkpoints.count = 1; /* The others are not the new session's to see. */
+    plan->copied = (CopiedRows){snapshot.id, .with_conversation = origin.kind != ORIGIN_FILES};
+    if (origin.kind == ORIGIN_FILES) {
+        Checkout asked = *session_root(state);
+        session_take_files(state, then, ctx->arena);
+        return check_same_root(ctx, &asked, session_root(state));
+    }
+
+    *state = with_settings_of(source ? source : then);
+    state->head = state->message_count = then->head;
+    state->standing = then->standing;
+    if (origin.kind == ORIGIN_FORK) {
+        state->turn = state->turn_count = state->forked_turn = snapshot.turn;
+        state->forked_from = origin.id;
+        state->notice = FORK_NOTICE;
+    } else {
+        state->turn = state->turn_count = then->turn;
+        state->branch = then->branch;
+        state->checkouts = then->checkouts;
+        plan->predecessor = snapshot.session;
+    }
+    session_take_files(state, then, ctx->arena);
+    return true;
+}
+
+static bool check_settings(Context *ctx, const SessionSettings *settings,
+                           const SessionState *state) {
+    if (settings->check && !session_has_repo(state)) {
+        return refuse(ctx, "check", "needs a repo");
+    }
+    return model_choice_check(ctx, settings->model, settings->effort, state->model);
+}
+
+/* A driver refuses too, for a session whose provider is not known yet. */
+static bool check_enforceable(Context *ctx, const SessionState *state,
+                              const SessionPolicy *policy) {
+    const SandboxState *sandbox = &state->sandbox;
+    const char *provider =
+        sandbox->checkpoints.count ? sandbox->checkpoints.items[0].provider : sandbox->provider;
+    provider = text_empty(provider) ? state->provider : provider;
+    if (policy->read_only && !text_empty(provider) && !text_equal(provider, "local")) {
+        fail(ctx->err, ERR_NO_READ_ONLY,
+             "the %s provider cannot keep a workspace read-only; only the local one can", provider);
+        return blame(ctx, "policy");
     }
     return true;
 }
 
-bool call_session_terms(Call *call, SessionState *state, const char **title) {
-    if (!access_repos(call, state)) {
-        const char *field = json_at(call->body, "repos") ? "repos" : "repo";
-        call->field = error_is(&call->err, ERR_REPO_DENIED) ? field : NULL;
+/* The caller must have access to the repositories, and the operator must allow what is pushed. */
+static bool check_repos(Context *ctx, const SessionOptions *options, const SessionState *state) {
+    if (!session_has_repo(state) && !text_equal(state->publish, PUBLISH_NONE)) {
+        return refuse(ctx, "publish", "needs a repo");
+    }
+    if (!options->sender && !access_repos(ctx, state)) {
+        if (error_is(ctx->err, ERR_REPO_DENIED)) {
+            ctx->field = options->checkouts.count > 1 ? "repos" : "repo";
+        }
         return false;
     }
-    if (!call_string(call, "title", false, TITLE_MAX_BYTES, title)) {
-        return false;
+    EACH (checkout, state->checkouts) {
+        if (session_pushes(state) && *checkout->repo && !checkout->submodule &&
+            !repo_may_publish(checkout->repo, ctx->gateway->settings, ctx->err)) {
+            return blame(ctx, "publish");
+        }
     }
-    *title = **title || text_empty(state->name) ? *title : state->name;
-    state->wants_title = !**title;
-    return call_model(call, &state->model) && call_effort(call, state->model, &state->effort) &&
-           call_budget(call, &state->budget) && call_check(call, state, &state->check) &&
-           call_session_policy(call, state) && check_publishing(call, state);
+    return true;
 }
 
-bool create_session(Call *call, const Creation *creation, SessionState *state, Origin origin) {
-    const char *title = NULL;
-    if (!call_session_terms(call, state, &title) || !call_redact_session(call, state, &title)) {
+/* Records on whose behalf submodules are fetched and commits are made. */
+static bool record_author(Context *ctx, const VouchedSender *sender, SessionState *state) {
+    if (sender) {
+        state->forge_login = sender->forge_login;
+        state->co_author = sender->co_author;
+        return true;
+    }
+    if (!text_empty(state->submodules) && !access_record_repos(ctx, state)) {
         return false;
     }
-    state->title = title;
-    if ((!text_empty(state->submodules) && !access_record_repos(call, state)) ||
-        (session_pushes(state) &&
-         !identity_co_author(call->gateway->database, call->gateway->settings, creation->user,
-                             call->arena, &state->co_author, &call->err)) ||
-        !session_insert(call->gateway->database, creation, title, state, origin, &call->err)) {
+    return !session_pushes(state) ||
+           identity_co_author(ctx->db, ctx->gateway->settings, ctx->caller.user, &state->co_author);
+}
+
+static const char *text_or(const char *text, const char *fallback) {
+    return text_empty(text) ? fallback : text;
+}
+
+bool session_plan(Context *ctx, const SessionOptions *options, SessionPlan *out) {
+    const SessionSettings *settings = &options->settings;
+    SessionState *state = &out->state;
+    *out = (SessionPlan){{
+        .model = ctx->gateway->settings->model,
+        .publish = PUBLISH_NONE,
+        .checkouts = options->checkouts,
+        .submodules = options->submodules,
+        .provider = options->provider,
+        .network = options->network,
+        .name = options->name,
+        .outside.command = options->agent_command,
+        .issue = options->issue,
+        .draft = options->draft,
+        .untrusted = options->untrusted,
+    }};
+    if (options->origin.kind != ORIGIN_NONE && !carry_over(ctx, options->origin, out)) {
         return false;
     }
-    queue_wake(call->gateway->queue, creation->id);
+    state->publish = text_or(options->publish, state->publish);
+    if (!check_repos(ctx, options, state) || !check_settings(ctx, settings, state) ||
+        (options->policy && !check_enforceable(ctx, state, options->policy))) {
+        return false;
+    }
+    state->title = text_or(settings->title, text_or(state->name, ""));
+    state->wants_title = !*state->title;
+    state->model = text_or(settings->model, state->model);
+    state->effort = text_or(settings->effort, state->effort);
+    state->budget = settings->budget ? *settings->budget : state->budget;
+    state->check = settings->check ? *settings->check : state->check;
+    state->policy = options->policy ? *options->policy : state->policy;
+    return redact_new_session(ctx, state) && record_author(ctx, options->sender, state);
+}
+
+bool session_store(Context *ctx, const Creation *creation, const SessionPlan *plan) {
+    if (!session_insert(ctx->db, creation, &plan->state, plan->copied)) {
+        return false;
+    }
+    queue_wake(ctx->gateway->queue, creation->id);
+    return !plan->predecessor || threads_inherit(ctx->db, creation->id, plan->predecessor);
+}
+
+bool session_create(Context *ctx, const Creation *creation, const SessionOptions *options) {
+    SessionPlan plan;
+    return session_plan(ctx, options, &plan) && session_store(ctx, creation, &plan);
+}
+
+bool session_store_for_run(Context *ctx, const Creation *run, const SessionPlan *plan,
+                           const char **id) {
+    *id = id_make(ctx->arena, "ses", sha256(slice_of(run->id)));
+    return run_check_room(ctx, run) &&
+           session_store(ctx, &(Creation){*id, run->user, run->fingerprint}, plan);
+}
+
+bool session_amend(Context *ctx, const Creation *run, const char *id,
+                   const SessionSettings *settings) {
+    AmendInput input = {
+        .by = ctx->caller.user,
+        .title = settings->title,
+        .model = settings->model,
+        .sets_effort = settings->effort,
+        .effort = settings->effort,
+        .sets_budget = settings->budget,
+        .budget = settings->budget ? *settings->budget : (Budget){0},
+        .sets_check = settings->check,
+        .check = settings->check ? *settings->check : (Check){0},
+    };
+    StoredSession session;
+    return session_load(ctx, id, &session) && check_settings(ctx, settings, session.state) &&
+           redact_string(ctx, (SecretScope){id}, &input.title, NULL) &&
+           redact_string(ctx, (SecretScope){id}, &input.check.command, &input.check.typed) &&
+           run_start(ctx, run, &(NewRun){id, WORKFLOW_AMEND, &WIRE_AMEND_INPUT, &input});
+}
+
+bool session_set_policy(Context *ctx, const Creation *run, const char *id,
+                        const SessionPolicy *policy) {
+    PolicyInput input = {*policy, ctx->caller.user};
+    StoredSession session;
+    return session_load(ctx, id, &session) && check_enforceable(ctx, session.state, policy) &&
+           run_start(ctx, run, &(NewRun){id, WORKFLOW_POLICY, &WIRE_POLICY_INPUT, &input});
+}
+
+bool session_rewind(Context *ctx, const Creation *run, const char *id, int64_t turn) {
+    StoredSnapshot checkpoint = {0};
+    if (!session_load(ctx, id, &(StoredSession){0}) ||
+        (turn && !find_turn(ctx, id, turn, &checkpoint))) {
+        return false;
+    }
+    RewindInput input = {turn, checkpoint.state};
+    return run_start(ctx, run, &(NewRun){id, WORKFLOW_REWIND, &WIRE_REWIND_INPUT, &input});
+}
+
+bool session_delete(Context *ctx, const char *id, bool *gone) {
+    if (!session_request_deletion(ctx->db, id, ctx->caller.user)) {
+        return false;
+    }
+    LogHead head = {.exists = true};
+    Deadline deadline = deadline_in(REMOVAL_WAIT_MS);
+    while (head.exists && deadline_left_ms(deadline) > 0 &&
+           fiber_sleep(REMOVAL_LOOK_MS, IGNORE_ERROR)) {
+        audit_head(ctx->db, id, &head);
+    }
+    *gone = !head.exists;
     return true;
+}
+
+static bool is_relied_on(const StoredSnapshot *snapshot, const SessionState *session) {
+    EACH (checkpoint, session->sandbox.checkpoints) {
+        if (text_equal(checkpoint->reference, snapshot->reference)) {
+            return text_equal(snapshot->kind, SNAPSHOT_CHECKPOINT) && !session->archived;
+        }
+    }
+    return false;
+}
+
+bool snapshot_discard(Context *ctx, const char *id) {
+    Error *err = ctx->err;
+    StoredSnapshot snapshot;
+    StoredSession session;
+    if (!snapshot_select(ctx->db, id, &snapshot) ||
+        !session_load(ctx, snapshot.session, &session)) {
+        return false;
+    }
+    if (text_equal(snapshot.kind, SNAPSHOT_IMAGE)) {
+        return fail(err, ERR_SNAPSHOT_IN_USE, "this is a base image; choose another version");
+    }
+    if (is_relied_on(&snapshot, session.state)) {
+        return fail(err, ERR_SNAPSHOT_IN_USE,
+                    "session %s would fall back on this checkpoint; archive it first", session.id);
+    }
+    json_t *details = json_pack("{ss ss}", "id", id, "session_id", session.id);
+    return audit_note(ctx->db, "snapshot.deleted", ctx->caller.user, details) &&
+           snapshot_delete(ctx->db, id);
 }

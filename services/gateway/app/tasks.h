@@ -1,20 +1,21 @@
-/* Beginning a task, for a request or for whatever else stands for one. */
+/* The tasks that programs and automations give Outboard. */
 #pragma once
 
 #include "proto/messages/tasks.h"
-#include "proto/session/inputs.h"
-#include "services/gateway/http/call.h"
+#include "services/gateway/app/sessions.h"
+
+typedef struct {
+    const char *kind;
+    TaskInput input;
+    const char *session;    /* If it is NULL, `options.name` may still find a session. */
+    SessionOptions options; /* These are for the session that it makes if it has none. */
+    bool sets_network;
+} Task;
 
 /*
- * Reads `call->body` as the payload of that kind of task, checks that `call->caller` may do it, and
- * commits `run`, with a new session if it needs one. It does not use `call->http`. The same `run`
- * again is a repeat, which does nothing more. `asked` is as in AgentInput.
+ * Checks that the caller may do it, and stores `run`, with a new session if it needs one. The same
+ * `run` again is a repeat, and does nothing more.
  */
-bool task_start(Call *call, const char *kind, const Creation *run, Slice asked,
-                const char **session);
-
-/* Only checks, for a payload that is to be stored. So it refuses one that holds a secret. */
-bool task_check(Call *call, const char *kind);
-
-/* The session that a task makes for itself. */
-Creation task_session(const Creation *run, Arena *arena);
+bool task_start(Context *ctx, const Creation *run, Task *task, const char **session);
+/* Only checks a task whose `payload` is to be stored, and so refuses one that holds a secret. */
+bool task_check(Context *ctx, Task *task, Slice payload);

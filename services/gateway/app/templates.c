@@ -1,39 +1,149 @@
 #include "services/gateway/app/templates.h"
 
 #include "common/base/log.h"
+#include "services/gateway/store/audit.h"
 
 #include <inttypes.h>
 
 #define LOOK_EVERY_MS (2 * SECOND_MS)
 
-bool prebuild_begin(Gateway *gateway, const StoredPrebuild *prebuild, const char *run, Arena *arena,
-                    const char **session, Error *err) {
+#define ERR_NOT_UPLOADED "not_uploaded"
+
+static bool resolve(Context *ctx, const char *field, const char *reference, const char *provider,
+                    const char **version) {
+    if (image_resolve(ctx->db, reference, provider, version)) {
+        return true;
+    }
+    if (error_is(ctx->err, ERR_NOT_FOUND)) {
+        blame(ctx, field);
+    }
+    return false;
+}
+
+/* A parent counts by its version, so that a new one makes a new version of its child too. */
+static bool settle_parent(Context *ctx, ImageInput *image, const char *provider) {
+    if (!*image->parent) {
+        if (!image->layers.count && !*image->script) {
+            return refuse(ctx, "layers", "is needed, unless there is a script");
+        }
+        return true;
+    }
+    if (image->layers.count || image->env.count || !*image->script) {
+        return refuse(ctx, "parent", "takes a script, and neither layers nor env");
+    }
+    const char *version = NULL;
+    if (!resolve(ctx, "parent", image->parent, provider, &version)) {
+        return false;
+    }
+    Slice reference = slice_of(image->parent);
+    Slice name = slice_split(&reference, '@');
+    image->parent = arena_printf(ctx->arena, "%.*s@%s", SLICE_ARG(name), version);
+    return true;
+}
+
+static bool check_uploaded(Context *ctx, const ImageInput *image) {
+    EACH (layer, image->layers) {
+        EACH (part, layer->parts) {
+            if (!blob_renew(&ctx->gateway->blobs, *part)) {
+                fail(ctx->err, ERR_NOT_UPLOADED, "%s has not been sent to /v1/uploads", *part);
+                return blame(ctx, "layers");
+            }
+        }
+    }
+    return true;
+}
+
+bool image_request(Context *ctx, const char *run, ImageInput *image, const char *provider,
+                   bool force, const char **session) {
+    Arena *arena = ctx->arena;
+    Error *err = ctx->err;
+    if (image->layers.count && *provider && !text_equal(provider, "local")) {
+        return refuse(ctx, "layers", "are only for the local provider");
+    }
+    provider = image->layers.count ? "local" : provider;
+    if (!settle_parent(ctx, image, provider)) {
+        return false;
+    }
+    Digest inputs = sha256(wire_encode_in(arena, &WIRE_IMAGE_INPUT, image));
+    image->version =
+        arena_printf(arena, "%.*s", IMAGE_VERSION_CHARACTERS, digest_hex(&inputs, arena));
+    json_t *details = json_pack("{ss ss}", "name", image->name, "version", image->version);
+    if (!audit_note(ctx->db, "image.requested", ctx->caller.user, details)) {
+        return false;
+    }
+    if (!force && image_promote(ctx->db, image->name, image->version, provider)) {
+        return true;
+    }
+    if (!force && !error_is(err, ERR_NOT_FOUND)) {
+        return false;
+    }
+    NewBuild build = {
+        .id = run,
+        .user = ctx->caller.user,
+        .workflow = WORKFLOW_IMAGE,
+        .input = wire_encode_in(arena, &WIRE_IMAGE_INPUT, image),
+        .title = arena_printf(arena, "Image %s@%s", image->name, image->version),
+        .provider = provider,
+    };
+    if (!check_uploaded(ctx, image) || !build_insert(ctx->db, &build, session)) {
+        return false;
+    }
+    queue_wake(ctx->gateway->queue, *session);
+    return true;
+}
+
+bool image_pin(Context *ctx, const char *name, const char *version) {
+    bool unset = !*version || (text_equal(version, NO_IMAGE) && text_equal(name, DEFAULT_IMAGE));
+    const char *reference = arena_printf(ctx->arena, "%s@%s", name, version);
+    if (!unset && !resolve(ctx, "version", reference, "", &version)) {
+        return false;
+    }
+    json_t *details = json_pack("{ss so}", "name", name, "version", json_text_or_null(version));
+    return audit_note(ctx->db, "image.overridden", ctx->caller.user, details) &&
+           image_override(ctx->db, name, *version ? version : NULL);
+}
+
+/* It does nothing more if the build `run` has been begun. */
+static bool prebuild_begin(Context *ctx, const StoredPrebuild *prebuild, const char *run,
+                           const char **session) {
     NewBuild build = {
         .id = run,
         .user = prebuild->user,
         .workflow = WORKFLOW_PREBUILD,
-        .title = arena_printf(arena, "Prebuild of %s", prebuild->repo),
+        .title = arena_printf(ctx->arena, "Prebuild of %s", prebuild->repo),
         .repo = prebuild->repo,
         .provider = prebuild->provider,
     };
-    if (!build_insert(gateway->database, &build, arena, session, err)) {
+    if (!build_insert(ctx->db, &build, session)) {
         return false;
     }
-    queue_wake(gateway->queue, *session);
-    return prebuild_begun(gateway->database, prebuild, run, err);
+    queue_wake(ctx->gateway->queue, *session);
+    return prebuild_begun(ctx->db, prebuild, run);
 }
 
-static bool begin_due(Gateway *gateway, Error *err) {
-    SCOPED(Arena) arena = {0};
+bool prebuild_request(Context *ctx, const char *run, StoredPrebuild *prebuild, int64_t every_s,
+                      const char **session) {
+    const char *key = arena_printf(ctx->arena, "%s %s", prebuild->provider, prebuild->repo);
+    prebuild->id = id_make(ctx->arena, "pre", sha256(slice_of(key)));
+    prebuild->user = ctx->caller.user;
+    json_t *details =
+        json_pack("{ss so}", "id", prebuild->id, "repo", json_text(slice_of(prebuild->repo)));
+    return audit_note(ctx->db, "prebuild.requested", prebuild->user, details) &&
+           prebuild_register(ctx->db, prebuild, every_s) &&
+           prebuild_begin(ctx, prebuild, run, session);
+}
+
+static bool begin_due(Context *ctx) {
     StoredPrebuilds due = {0};
-    if (!prebuilds_due(gateway->database, &arena, &due, err)) {
+    if (!prebuilds_due(ctx->db, &due)) {
         return false;
     }
     EACH (prebuild, due) {
         /* Two gateways that see the same time come up with the same run. */
-        const char *occasion = arena_printf(&arena, "%s %" PRId64, prebuild->id, prebuild->due_ms);
-        const char *run = id_make(&arena, "run", sha256(slice_of(occasion)));
-        if (!prebuild_begin(gateway, prebuild, run, &arena, &(const char *){0}, err)) {
+        const char *occasion =
+            arena_printf(ctx->arena, "%s %" PRId64, prebuild->id, prebuild->due_ms);
+        const char *run = id_make(ctx->arena, "run", sha256(slice_of(occasion)));
+        if (!prebuild_begin(ctx, prebuild, run, &(const char *){0})) {
             return false;
         }
     }
@@ -42,9 +152,10 @@ static bool begin_due(Gateway *gateway, Error *err) {
 
 void prebuilder_run(void *gateway) {
     while (fiber_sleep(LOOK_EVERY_MS, IGNORE_ERROR)) {
-        Error err;
-        if (!begin_due(gateway, &err)) {
-            log_failure(&err, "cannot begin the prebuilds that are due");
+        SCOPED(Arena) arena = {0};
+        Context ctx = context_of(gateway, &arena, (Caller){0});
+        if (!begin_due(&ctx)) {
+            log_failure(ctx.err, "cannot begin the prebuilds that are due");
         }
     }
 }

@@ -1,12 +1,21 @@
-/* Begins prebuilds: those that are asked for, and those whose time has come. */
+/* Building base images and prebuilds. Each build is the one run of a session of its own. */
 #pragma once
 
-#include "services/gateway/http/call.h"
+#include "services/gateway/core/context.h"
 #include "services/gateway/store/templates.h"
 
-/* Begins the build `run`, unless it has been begun. */
-bool prebuild_begin(Gateway *gateway, const StoredPrebuild *prebuild, const char *run, Arena *arena,
-                    const char **session, Error *err);
+/*
+ * Makes this version of an image the newest, and sets `image->version`. If the version has not been
+ * built, or with `force`, it starts a build and sets `*session`.
+ */
+bool image_request(Context *ctx, const char *run, ImageInput *image, const char *provider,
+                   bool force, const char **session);
+/* Has sessions use that version of an image, or the newest again if it is empty. */
+bool image_pin(Context *ctx, const char *name, const char *version);
 
-/* A fiber's main, whose argument is the Gateway. Any number of gateways may run one. */
+/* Registers a repository's prebuild, sets its id and starts a build. See prebuild_register. */
+bool prebuild_request(Context *ctx, const char *run, StoredPrebuild *prebuild, int64_t every_s,
+                      const char **session);
+/* This fiber starts the builds that are due. It takes the Gateway, and every gateway may run one.
+ */
 void prebuilder_run(void *gateway);

@@ -1,79 +1,51 @@
 #include "services/gateway/auth/access.h"
 
-#include "services/gateway/auth/repos.h"
-#include "services/gateway/http/browser.h"
+#include "proto/session/git_names.h"
+#include "services/gateway/auth/github.h"
+#include "services/gateway/auth/tokens.h"
 #include "services/gateway/store/grants.h"
-#include "services/gateway/store/identities.h"
-#include "services/shared/repo.h"
+#include "services/gateway/store/sessions.h"
 
-/* Of two standings the stronger, "own", sorts first. */
-#define MEMBERSHIP(session)                                                                  \
-    "SELECT session_id, access FROM standings WHERE user_id = $2 AND session_id = (" session \
-    ") ORDER BY access"
+#define PAGE_REPOS 100
+#define PAGES_MAX 10
 
-static bool take_turn(Call *call, RateLimiter *limiter, Slice name, int64_t per_minute) {
-    int64_t wait_ms = limiter_take(limiter, name, per_minute, clock_monotonic_ms());
-    if (wait_ms) {
-        fail(&call->err, ERR_RATE_LIMITED, "too many requests; the limit is %d a minute",
-             (int)per_minute);
-        call->err.retry_after_ms = wait_ms;
+bool caller_may(const Caller *caller, Permission needed, const char *access) {
+    bool is_admin = caller->role == ROLE_ADMIN;
+    bool is_member = caller->role >= ROLE_MEMBER;
+    bool owns = is_admin || (is_member && text_equal(access, "own"));
+    switch (needed) {
+    case ANYONE:
+        return true;
+    case SIGNED_IN:
+        return caller->role != ROLE_NONE;
+    case MEMBERS:
+        return is_member;
+    case MAY_VIEW:
+        return is_admin || (caller->role != ROLE_NONE && !text_empty(access));
+    case MAY_STOP:
+    case MAY_PROMPT:
+        return caller->writes && (owns || (is_member && text_equal(access, "prompt")));
+    case MAY_OWN:
+        return owns;
+    default:
+        return is_admin;
     }
-    return wait_ms == 0;
 }
 
-bool rate_limit_stranger(Call *call) {
-    Gateway *gateway = call->gateway;
-    Slice network = site_network(site_client(&gateway->site, call->http), call->arena);
-    return take_turn(call, gateway->strangers, network, gateway->settings->stranger_rate_limit);
+const char *caller_list_filter(const Caller *caller) {
+    return caller->role == ROLE_ADMIN ? NULL : caller->user;
 }
 
-bool rate_limit_costly(Call *call, const char *what, int64_t per_minute) {
-    Slice name = slice_of(arena_printf(call->arena, "%s %s", what, call->caller.user));
-    return take_turn(call, call->gateway->users, name, per_minute);
-}
-
-static bool refuse_unknown(Call *call, Slice token, bool by_key) {
-    if (by_key && key_has_lapsed(call->gateway->database, token)) {
-        return fail(&call->err, ERR_UNAUTHORIZED,
-                    "this key's user must sign in again at %s; the key then works as before",
-                    call->gateway->site.url);
-    }
-    return fail(&call->err, ERR_UNAUTHORIZED, "%s",
-                by_key      ? "the API key is unknown, expired or revoked"
-                : token.len ? "this sign-in has ended; sign in again"
-                            : "send an API key as `Authorization: Bearer KEY`, or sign in");
-}
-
-bool access_authenticate(Call *call) {
-    Gateway *gateway = call->gateway;
-    const HttpMessage *message = &call->http->message;
-    Slice key = slice_of(http_header(&message->headers, "Authorization"));
-    bool by_key = slice_is_any_case(slice_split(&key, ' '), "Bearer");
-    Slice token = by_key ? slice_trim(key) : cookie_get(call->http, &gateway->site, SESSION_COOKIE);
-    SCOPED(HttpHold) hold = http_hold(call->http);
-    if (token.len && !caller_by_token(gateway->database, token, !by_key, call->arena, &call->caller,
-                                      &call->err)) {
+bool access_renew(Context *ctx) {
+    const char *key = ctx->caller.key;
+    ctx->caller = (Caller){0};
+    if (!caller_by_key(ctx->db, key, &ctx->caller)) {
         return false;
     }
-    if (!call->caller.user) {
-        return rate_limit_stranger(call) && refuse_unknown(call, token, by_key);
+    if (!ctx->caller.user) {
+        return fail(ctx->err, ERR_UNAUTHORIZED, "the key or sign-in has ended");
     }
-    if (!by_key && !request_is_own(message, gateway->site.origin)) {
-        return fail(&call->err, ERR_CROSS_ORIGIN, "a cookie counts only with `Origin: %s`",
-                    gateway->site.origin);
-    }
-    const Settings *settings = gateway->settings;
-    return take_turn(call, gateway->users, slice_of(call->caller.user),
-                     call->caller.role == ROLE_ADMIN ? settings->admin_rate_limit
-                                                     : settings->rate_limit);
-}
-
-bool access_renew(Call *call) {
-    const char *key = call->caller.key;
-    call->caller = (Caller){0};
-    return caller_by_key(call->gateway->database, key, call->arena, &call->caller, &call->err) &&
-           (call->caller.user ||
-            fail(&call->err, ERR_UNAUTHORIZED, "the key or sign-in has ended"));
+    return true;
 }
 
 static const char *why_not(const Caller *caller, Permission needed) {
@@ -90,16 +62,89 @@ static const char *why_not(const Caller *caller, Permission needed) {
                           : "this key lacks the scope `write`";
 }
 
-static bool allow(Call *call, Permission needed, const char *membership) {
-    return caller_may(&call->caller, needed, membership) ||
-           fail(&call->err, ERR_FORBIDDEN, "%s", why_not(&call->caller, needed));
+static bool allow(Context *ctx, Permission needed, const char *access) {
+    if (!caller_may(&ctx->caller, needed, access)) {
+        return fail(ctx->err, ERR_FORBIDDEN, "%s", why_not(&ctx->caller, needed));
+    }
+    return true;
 }
 
-bool access_check(Call *call, Permission needed) {
-    return allow(call, needed, "");
+bool access_check(Context *ctx, Permission needed) {
+    return allow(ctx, needed, "");
 }
 
-/* Whether whoever uses the session needs no access to it. */
+static bool deny(Context *ctx, const char *repo, bool to_push, const char *remedy) {
+    return fail(ctx->err, ERR_REPO_DENIED, "you may not %s %s: %sask an admin for a grant",
+                to_push ? "push to" : "use", repo, remedy);
+}
+
+static bool ask_github(Context *ctx, IdentityProvider *github, const char *repo, bool to_push) {
+    OWNED(json_t) tokens = tokens_get(ctx, github, ctx->caller.user);
+    const char *path = arena_printf(ctx->arena, "/repos/%s", repo);
+    OWNED(json_t) found = tokens ? github_get(github, tokens, path, ctx->err) : NULL;
+    if (!found && error_is(ctx->err, ERR_UNAUTHORIZED)) {
+        return deny(ctx, repo, to_push, "sign in with GitHub or connect it, or ");
+    }
+    if (!found && (ctx->err->transient || !tokens)) {
+        return fail_transient(ctx->err, ERR_UNAVAILABLE, "%s", ctx->err->message);
+    }
+    bool pushes = json_is_true(json_at(found, "permissions.push"));
+    const char *access = pushes ? GRANT_PUSH : found ? GRANT_READ : "";
+    if (!repo_check_note(ctx->db, ctx->caller.user, repo, access)) {
+        return false;
+    }
+    if (!found || (to_push && !pushes)) {
+        return deny(ctx, repo, to_push,
+                    "your GitHub account cannot, or the App is not installed there; ");
+    }
+    return true;
+}
+
+static bool repo_accessible(Context *ctx, const char *repo, bool to_push) {
+    Gateway *gateway = ctx->gateway;
+    Strings patterns = {0};
+    if (!grants_held(ctx->db, ctx->caller.user, repo, to_push, gateway->settings->repo_check_s,
+                     &patterns)) {
+        return false;
+    }
+    EACH (pattern, patterns) {
+        if (repo_pattern_matches(*pattern, repo)) {
+            return true;
+        }
+    }
+    IdentityProvider *github = providers_find(gateway->providers, PROVIDER_GITHUB);
+    if (!github || !gateway->keys.count || !repo_is_on_github(repo)) {
+        return deny(ctx, repo, to_push, "");
+    }
+    return ask_github(ctx, github, repo, to_push);
+}
+
+bool repos_of_account(Context *ctx, Strings *out) {
+    IdentityProvider *github = providers_find(ctx->gateway->providers, PROVIDER_GITHUB);
+    if (!github || !ctx->gateway->keys.count) {
+        return true;
+    }
+    OWNED(json_t) tokens = tokens_get(ctx, github, ctx->caller.user);
+    size_t count = PAGE_REPOS;
+    for (int page = 1; page <= PAGES_MAX && count == PAGE_REPOS; page++) {
+        const char *path = arena_printf(ctx->arena, "/user/repos?sort=pushed&per_page=%d&page=%d",
+                                        PAGE_REPOS, page);
+        OWNED(json_t) found = tokens ? github_get(github, tokens, path, ctx->err) : NULL;
+        if (!found) {
+            return error_is(ctx->err, ERR_UNAUTHORIZED);
+        }
+        count = json_array_size(found);
+        for (size_t i = 0; i < count; i++) {
+            Slice name = json_slice_at(json_array_get(found, i), "full_name");
+            if (repo_name_valid(name)) {
+                strings_add(ctx->arena, out, arena_text(ctx->arena, name));
+            }
+        }
+    }
+    return true;
+}
+
+/* Says whether a checkout is one to which the users of its session need no access. */
 static bool is_exempt(const SessionState *session, const Checkout *checkout) {
     if (checkout->submodule) {
         return !checkout->present || text_equal(checkout->access, CHECKOUT_PUBLIC);
@@ -119,17 +164,17 @@ static bool key_covers(const Caller *caller, const SessionState *session) {
     return covered;
 }
 
-bool access_repos(Call *call, const SessionState *session) {
-    if (call->caller.role == ROLE_ADMIN) {
+bool access_repos(Context *ctx, const SessionState *session) {
+    if (ctx->caller.role == ROLE_ADMIN) {
         return true;
     }
-    if (!key_covers(&call->caller, session)) {
-        return fail(&call->err, ERR_REPO_DENIED, "this key is limited to other repositories");
+    if (!key_covers(&ctx->caller, session)) {
+        return fail(ctx->err, ERR_REPO_DENIED, "this key is limited to other repositories");
     }
     EACH (checkout, session->checkouts) {
         bool pushes = session_pushes(session) && !text_equal(checkout->access, CHECKOUT_READ);
         if (!text_empty(checkout->repo) && !repo_is_uploaded(checkout->repo) &&
-            !is_exempt(session, checkout) && !repo_accessible(call, checkout->repo, pushes)) {
+            !is_exempt(session, checkout) && !repo_accessible(ctx, checkout->repo, pushes)) {
             return false;
         }
     }
@@ -147,42 +192,39 @@ static void add_covered(Strings *out, Strings patterns, Strings by, Arena *arena
     }
 }
 
-bool access_record_repos(Call *call, SessionState *session) {
-    const Caller *caller = &call->caller;
-    PgPool *database = call->gateway->database;
+bool access_record_repos(Context *ctx, SessionState *session) {
+    const Caller *caller = &ctx->caller;
     Strings held = {0};
-    if (!grants_held(database, caller->user, "", session_pushes(session), 0, call->arena, &held,
-                     &call->err)) {
+    if (!grants_held(ctx->db, caller->user, "", session_pushes(session), 0, &held)) {
         return false;
     }
     if (caller->repos.count) {
-        add_covered(&session->repo_patterns, held, caller->repos, call->arena);
-        add_covered(&session->repo_patterns, caller->repos, held, call->arena);
+        add_covered(&session->repo_patterns, held, caller->repos, ctx->arena);
+        add_covered(&session->repo_patterns, caller->repos, held, ctx->arena);
         return true;
     }
     session->repo_patterns = held;
-    return identity_login(database, caller->user, PROVIDER_GITHUB, call->arena,
-                          &session->forge_login, &call->err);
+    return identity_login(ctx->db, caller->user, PROVIDER_GITHUB, &session->forge_login);
 }
 
-bool access_record_common_repos(Call *call, const char *owner, SessionState *session) {
+bool access_record_common_repos(Context *ctx, const char *owner, SessionState *session) {
     session->repo_patterns = (Strings){0};
     session->forge_login = "";
-    if (text_equal(call->caller.user, owner)) {
-        return access_record_repos(call, session);
+    if (text_equal(ctx->caller.user, owner)) {
+        return access_record_repos(ctx, session);
     }
     SessionState own = *session;
     SessionState owners = *session;
-    Call as_owner = {call->gateway, .arena = call->arena, .caller = {owner}};
-    if (!access_record_repos(call, &own)) {
+    Context as_owner = context_of(ctx->gateway, ctx->arena, (Caller){owner});
+    if (!access_record_repos(ctx, &own)) {
         return false;
     }
     if (!access_record_repos(&as_owner, &owners)) {
-        call->err = as_owner.err;
+        *ctx->err = *as_owner.err;
         return false;
     }
-    add_covered(&session->repo_patterns, own.repo_patterns, owners.repo_patterns, call->arena);
-    add_covered(&session->repo_patterns, owners.repo_patterns, own.repo_patterns, call->arena);
+    add_covered(&session->repo_patterns, own.repo_patterns, owners.repo_patterns, ctx->arena);
+    add_covered(&session->repo_patterns, owners.repo_patterns, own.repo_patterns, ctx->arena);
     /* The forge is asked about one account, which will do if the other reaches everything. */
     session->forge_login = strings_have(own.repo_patterns, "*")      ? owners.forge_login
                            : strings_have(owners.repo_patterns, "*") ? own.forge_login
@@ -190,57 +232,44 @@ bool access_record_common_repos(Call *call, const char *owner, SessionState *ses
     return true;
 }
 
-/* `name` is in the words that the store has for a thing that does not exist. */
-static bool check_membership(Call *call, const char *sql, const char *id, const char *name,
-                             Permission needed) {
-    const Caller *caller = &call->caller;
-    PgPool *database = call->gateway->database;
+/* A session that the caller may not see is refused in the store's words for an absent one. */
+static bool fail_absent(Context *ctx, NamedBy by, const char *id) {
+    static const char *const NOUNS[] = {
+        [BY_SESSION] = "session", [BY_RUN] = "run", [BY_SNAPSHOT] = "snapshot"};
+    return fail(ctx->err, ERR_NOT_FOUND, "there is no %s %s%s", NOUNS[by], id,
+                by == BY_SNAPSHOT ? ", or it has expired" : "");
+}
+
+bool access_session_by(Context *ctx, NamedBy by, const char *id, Permission needed) {
+    const Caller *caller = &ctx->caller;
     if (caller->role == ROLE_ADMIN) {
-        return allow(call, needed, "");
+        return allow(ctx, needed, "");
     }
-    OWNED(PGresult) found =
-        pg_query(database, sql, PG_PARAMS(pg_text(id), pg_text(caller->user)), &call->err);
-    if (PQntuples(found) == 0) {
-        return found && fail(&call->err, ERR_NOT_FOUND, "there is no %s", name);
+    Membership member;
+    if (!membership_select(ctx->db, by, id, caller->user, &member)) {
+        return false;
     }
-    PgRow row = {found};
-    const char *session_id = pg_next_text(&row);
-    const char *membership = pg_next_text(&row);
+    if (!member.session) {
+        return fail_absent(ctx, by, id);
+    }
     if (needed != MAY_PROMPT && caller->repos.count == 0) {
-        return allow(call, needed, membership);
+        return allow(ctx, needed, member.access);
     }
     StoredSession session;
-    if (!session_select(database, session_id, call->arena, &session, &call->err)) {
+    if (!session_select(ctx->db, member.session, &session)) {
         return false;
     }
     if (!key_covers(caller, session.state)) {
-        return fail(&call->err, ERR_NOT_FOUND, "there is no %s", name);
+        return fail_absent(ctx, by, id);
     }
-    return allow(call, needed, membership) &&
-           (needed != MAY_PROMPT || access_repos(call, session.state));
+    return allow(ctx, needed, member.access) &&
+           (needed != MAY_PROMPT || access_repos(ctx, session.state));
 }
 
-bool access_session(Call *call, const char *session, Permission needed) {
-    const char *name = arena_printf(call->arena, "session %s", session);
-    return check_membership(call, MEMBERSHIP("$1"), session, name, needed);
+bool access_session(Context *ctx, const char *session, Permission needed) {
+    return access_session_by(ctx, BY_SESSION, session, needed);
 }
 
-bool access_run(Call *call, const char *run, Permission needed) {
-    const char *name = arena_printf(call->arena, "run %s", run);
-    return check_membership(call, MEMBERSHIP("SELECT session_id FROM runs WHERE id = $1"), run,
-                            name, needed);
-}
-
-bool access_snapshot(Call *call, const char *snapshot, Permission needed) {
-    const char *name = arena_printf(call->arena, "snapshot %s, or it has expired", snapshot);
-    return check_membership(call, MEMBERSHIP("SELECT session_id FROM snapshots WHERE id = $1"),
-                            snapshot, name, needed);
-}
-
-bool access_lists(Call *call, const char *session) {
-    return call->caller.repos.count == 0 || access_session(call, session, MAY_VIEW);
-}
-
-AccessClaim access_claim(const Call *call, Permission needed) {
-    return (AccessClaim){call->id, call->caller.key, call->caller.user, needed};
+bool access_lists(Context *ctx, const char *session) {
+    return ctx->caller.repos.count == 0 || access_session(ctx, session, MAY_VIEW);
 }

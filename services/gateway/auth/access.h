@@ -1,45 +1,48 @@
-/* What a caller may do. A refusal fills in the call's failure: 401, 403, or 404 for the unseen. */
+/*
+ * What a caller may do. A refusal is ERR_FORBIDDEN or ERR_REPO_DENIED, except that whoever may not
+ * view a session is told that it is not there.
+ */
 #pragma once
 
-#include "services/gateway/http/call.h"
+#include "services/gateway/core/context.h"
 
-#define ERR_CROSS_ORIGIN "cross_origin"
-#define ERR_RATE_LIMITED "rate_limited"
 #define ERR_REPO_DENIED "repo_access_denied"
 
-/* Fills in `call->caller` from the request's key or cookie, and counts against their rate limit. */
-bool access_authenticate(Call *call);
-/* Reads the caller again, for a request that has waited long enough for their key to have ended. */
-bool access_renew(Call *call);
-/* Counts a request of nobody's against the limit of the address that it came from. */
-bool rate_limit_stranger(Call *call);
-/* Counts it against a further limit of the caller's, for something costly. */
-bool rate_limit_costly(Call *call, const char *what, int64_t per_minute);
+typedef enum {
+    ADMINS, /* It comes first, so that a route which says nothing is closed. */
+    MEMBERS,
+    SIGNED_IN,
+    ANYONE,
+    /* The rest concern one session. */
+    MAY_VIEW,   /* This covers its events, runs and diff. */
+    MAY_STOP,   /* This covers what only ends work, and so needs no access to its repositories. */
+    MAY_PROMPT, /* This covers all that reaches its sandbox or its files. */
+    MAY_OWN,
+} Permission;
 
-/* For a route whose path names no session. */
-bool access_check(Call *call, Permission needed);
+/* Says whether the role and the scopes allow it. `access` is as in Membership, or empty. */
+bool caller_may(const Caller *caller, Permission needed, const char *access);
+/* Returns the user whose own and shared things a list is limited to, or NULL for an admin. */
+const char *caller_list_filter(const Caller *caller);
+
+/* Reads the caller again, after a wait that was long enough for their key to have ended. */
+bool access_renew(Context *ctx);
+/* Checks a permission that concerns no session. */
+bool access_check(Context *ctx, Permission needed);
+/* MAY_PROMPT includes access_repos. An admin is let through without a look at whether it exists. */
+bool access_session(Context *ctx, const char *session, Permission needed);
+bool access_session_by(Context *ctx, NamedBy by, const char *id, Permission needed);
+/* Says whether the key's own limits let a list, which is filtered already, show this session. */
+bool access_lists(Context *ctx, const char *session);
 
 /*
- * These check a permission on a session, which may be named through one of its runs or snapshots.
- * MAY_PROMPT includes access_repos. An admin passes without a look at whether it exists.
+ * Checks that the caller may use a session's repositories, and push to them if it publishes so: as
+ * an admin, by a grant, or with their own GitHub account.
  */
-bool access_session(Call *call, const char *session, Permission needed);
-bool access_run(Call *call, const char *run, Permission needed);
-bool access_snapshot(Call *call, const char *snapshot, Permission needed);
-/* For a list that caller_list_filter has narrowed: whether the key's own limits let it show this.
- */
-bool access_lists(Call *call, const char *session);
-
-/*
- * Whether the caller may use a session's repositories, and push to them if it publishes so: as an
- * admin, by a grant, or with their own GitHub account.
- */
-bool access_repos(Call *call, const SessionState *session);
-
-/* Records in a new session what the caller can reach, which its submodules are then held to. */
-bool access_record_repos(Call *call, SessionState *session);
-/* The same for a session of `owner`'s: only what both they and the caller can now reach. */
-bool access_record_common_repos(Call *call, const char *owner, SessionState *session);
-
-/* What the revoker is to hold the caller to, while something stays open on the call's session. */
-AccessClaim access_claim(const Call *call, Permission needed);
+bool access_repos(Context *ctx, const SessionState *session);
+/* Records in a new session what the caller may use, which its submodules are then held to. */
+bool access_record_repos(Context *ctx, SessionState *session);
+/* Records in a session of `owner`'s only what both they and the caller may now use. */
+bool access_record_common_repos(Context *ctx, const char *owner, SessionState *session);
+/* Lists the repositories of the caller's own GitHub account, if they have connected one. */
+bool repos_of_account(Context *ctx, Strings *out);

@@ -5,13 +5,13 @@
  */
 #pragma once
 
-#include "services/gateway/http/call.h"
+#include "services/gateway/core/context.h"
 
 /* When an admission that is granted now runs out. */
 int64_t admission_end(const Settings *settings);
 
 /* Cancels the runs of the users who are disabled or whose access has lapsed. */
-void admission_enforce(Gateway *gateway, const char *by);
+void admission_enforce(Context *ctx);
 
 /* These are FiberMains, which take the Gateway. */
 void admission_check_accounts(void *arg);

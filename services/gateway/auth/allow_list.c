@@ -106,10 +106,6 @@ static bool holds(Strings list, Slice text, bool any_case) {
     return false;
 }
 
-const char *identity_handle(const Identity *identity) {
-    return text_equal(identity->provider, PROVIDER_OIDC) ? identity->subject : identity->login;
-}
-
 bool allow_list_admits(const AllowList *list, const Identity *identity) {
     bool is_oidc = text_equal(identity->provider, PROVIDER_OIDC);
     SCOPED(Buf) account = {0};

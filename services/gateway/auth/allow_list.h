@@ -1,30 +1,7 @@
 /* Who may sign in. With nothing on the list, nobody may. */
 #pragma once
 
-#include "services/shared/settings.h"
-
-#define PROVIDER_GITHUB "github"
-#define PROVIDER_VERCEL "vercel"
-#define PROVIDER_OIDC "oidc"
-/* No claim is read that has a control character, so no group can pass for a tenant. */
-#define TENANT_PREFIX "\ttenant "
-
-/* Who a provider says that someone is. */
-typedef struct {
-    const char *provider;
-    const char *issuer;
-    const char *subject; /* never changes, unlike the rest */
-    const char *login;   /* may be empty, as may `name` */
-    const char *name;
-    Strings emails;     /* only verified ones, the primary first */
-    Strings orgs;       /* GitHub's organisations, or an OIDC provider's groups */
-    Slice tokens;       /* worth keeping, as JSON; or empty */
-    const char *advice; /* If not NULL, this ends a refusal with what an admin could change. */
-} Identity;
-
-/* The NAME in PROVIDER:NAME. Many OIDC providers let people pick any username: there, the subject.
- */
-const char *identity_handle(const Identity *identity);
+#include "services/gateway/store/identities.h"
 
 typedef struct {
     Strings users; /* addresses, and PROVIDER:NAME */

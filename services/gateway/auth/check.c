@@ -1,6 +1,5 @@
 #include "services/gateway/auth/check.h"
 
-#include "common/io/net.h"
 #include "services/gateway/core/site.h"
 #include "services/shared/github_app.h"
 

@@ -8,8 +8,10 @@
  */
 #pragma once
 
-#include "common/base/json.h"
-#include "services/gateway/auth/allow_list.h"
+#include "services/gateway/store/identities.h"
+
+/* No claim is read that has a control character, so no group can pass for a tenant. */
+#define TENANT_PREFIX "\ttenant "
 
 bool entra_is_tenant_id(Slice text);
 /* How the allow-list and an identity's `orgs` name a tenant. */

@@ -9,6 +9,8 @@
 
 #define METADATA_KEPT_MS (10 * MINUTE_MS)
 #define CLOCK_SKEW_S 120
+/* It is long enough to be a PKCE verifier. */
+#define MADE_UP "outboard-doctor-outboard-doctor-outboard-doctor"
 
 static bool lists(const json_t *list, const char *word) {
     for (size_t i = 0; i < json_array_size(list); i++) {
@@ -40,7 +42,10 @@ bool id_token_check(const json_t *claims, ExpectedClaims expected, Error *err) {
     } else if (json_slice_at(claims, "sub").len == 0) {
         fault = "names nobody";
     }
-    return !fault || fail(err, ERR_SIGN_IN_FAILED, "the ID token %s", fault);
+    if (fault) {
+        return fail(err, ERR_SIGN_IN_FAILED, "the ID token %s", fault);
+    }
+    return true;
 }
 
 /* It goes in a header, and carries secrets, so it may be no less safe than the issuer. */
@@ -70,7 +75,8 @@ static bool check_metadata(const IdentityProvider *provider, const json_t *metad
     return true;
 }
 
-json_t *oidc_discover(IdentityProvider *provider, Arena *arena, Error *err) {
+/* The reference is the caller's own, since another fiber may replace the provider's. */
+static json_t *discover(IdentityProvider *provider, Arena *arena, Error *err) {
     if (provider->metadata && deadline_left_ms(provider->metadata_until)) {
         return json_incref(provider->metadata);
     }
@@ -87,7 +93,7 @@ json_t *oidc_discover(IdentityProvider *provider, Arena *arena, Error *err) {
 }
 
 static const char *endpoint(IdentityProvider *provider, Arena *arena, Error *err) {
-    OWNED(json_t) metadata = oidc_discover(provider, arena, err);
+    OWNED(json_t) metadata = discover(provider, arena, err);
     return metadata ? arena_text(arena, json_slice_at(metadata, "authorization_endpoint")) : NULL;
 }
 
@@ -102,8 +108,8 @@ static const char *basic_of(const IdentityProvider *provider, const char *secret
     return arena_text(arena, buf_slice(&header));
 }
 
-json_t *oidc_ask_for_tokens(const IdentityProvider *provider, const json_t *metadata,
-                            const char *secret, Strings grant, Error *err) {
+static json_t *ask_for_tokens(const IdentityProvider *provider, const json_t *metadata,
+                              const char *secret, Strings grant, Error *err) {
     SCOPED(Arena) arena = {0};
     const json_t *methods = json_at(metadata, "token_endpoint_auth_methods_supported");
     bool basic = *secret && (!methods || lists(methods, "client_secret_basic"));
@@ -187,7 +193,7 @@ static json_t *verify(const IdentityProvider *provider, const json_t *metadata, 
 
 static bool read_tokens(IdentityProvider *provider, const json_t *tokens, const char *nonce,
                         Arena *arena, Identity *out, Error *err) {
-    OWNED(json_t) metadata = oidc_discover(provider, arena, err);
+    OWNED(json_t) metadata = discover(provider, arena, err);
     OWNED(json_t) claims =
         metadata ? verify(provider, metadata, json_slice_at(tokens, "id_token"), err) : NULL;
     if (!claims) {
@@ -221,15 +227,15 @@ static json_t *tokens_to_keep(const json_t *reply, const char *refresh_token) {
 
 static bool identify(IdentityProvider *provider, const SignInAttempt *attempt, const char *code,
                      Arena *arena, Identity *out, Error *err) {
-    OWNED(json_t) metadata = oidc_discover(provider, arena, err);
+    OWNED(json_t) metadata = discover(provider, arena, err);
     if (!metadata) {
         return false;
     }
-    OWNED(json_t) reply = oidc_ask_for_tokens(provider, metadata, provider->client_secret,
-                                              STRINGS("grant_type", "authorization_code", "code",
-                                                      code, "redirect_uri", provider->callback_url,
-                                                      "code_verifier", attempt->verifier),
-                                              err);
+    OWNED(json_t) reply =
+        ask_for_tokens(provider, metadata, provider->client_secret,
+                       STRINGS("grant_type", "authorization_code", "code", code, "redirect_uri",
+                               provider->callback_url, "code_verifier", attempt->verifier),
+                       err);
     if (!reply || !read_tokens(provider, reply, attempt->nonce, arena, out, err)) {
         return false;
     }
@@ -244,13 +250,13 @@ static bool identify(IdentityProvider *provider, const SignInAttempt *attempt, c
 
 static json_t *renew(IdentityProvider *provider, const char *refresh_token, Error *err) {
     SCOPED(Arena) arena = {0};
-    OWNED(json_t) metadata = oidc_discover(provider, &arena, err);
+    OWNED(json_t) metadata = discover(provider, &arena, err);
     if (!metadata) {
         return NULL;
     }
-    OWNED(json_t) reply = oidc_ask_for_tokens(
-        provider, metadata, provider->client_secret,
-        STRINGS("grant_type", "refresh_token", "refresh_token", refresh_token), err);
+    OWNED(json_t) reply =
+        ask_for_tokens(provider, metadata, provider->client_secret,
+                       STRINGS("grant_type", "refresh_token", "refresh_token", refresh_token), err);
     return reply ? tokens_to_keep(reply, refresh_token) : NULL;
 }
 
@@ -259,4 +265,113 @@ static bool describe(IdentityProvider *provider, const json_t *tokens, Arena *ar
     return read_tokens(provider, tokens, NULL, arena, out, err);
 }
 
-const SignInProtocol OIDC_PROTOCOL = {endpoint, identify, renew, describe, oidc_probe};
+/*
+ * With prompt=none, a provider sends a stranger straight back with an error, but only to a callback
+ * URL that it knows. Some answer with a page either way, which proves nothing.
+ */
+static bool probe_callback(IdentityProvider *provider, Arena *arena, ProbeResult *proof,
+                           Error *err) {
+    const char *url =
+        provider_sign_in_url(provider, &(SignInAttempt){MADE_UP, MADE_UP, MADE_UP}, arena, err);
+    if (!url) {
+        return false;
+    }
+    SCOPED(HttpReply) page = {0};
+    HttpCall call = {.url = arena_printf(arena, "%s&prompt=none", url),
+                     .timeout_ms = PROVIDER_CALL_MS};
+    if (!http_call(provider->all->http, &call, &page, err)) {
+        return false;
+    }
+    if (page.status == 400 || page.status == 401) {
+        return fail(err, ERR_SIGN_IN_FAILED,
+                    "it refuses the client %s with the callback URL %s; register both there",
+                    provider->client_id, provider->callback_url);
+    }
+    Slice target = slice_of(http_header(&page.headers, "Location"));
+    proof->callback_url = slice_starts_with(target, slice_of(provider->callback_url));
+    EACH (refusal, STRINGS("error=invalid_scope", "error=unauthorized_client")) {
+        if (proof->callback_url && slice_contains(target, slice_of(*refusal))) {
+            return fail(err, ERR_SIGN_IN_FAILED, "it answers %s to the scopes \"%s\"", *refusal,
+                        provider->scopes);
+        }
+    }
+    return true;
+}
+
+static bool refuses_client(const Error *err) {
+    return error_is(err, "invalid_client") || error_is(err, ERR_UNAUTHORIZED) ||
+           error_is(err, "unauthorized_client");
+}
+
+/*
+ * A provider may refuse a made-up grant before it looks at the secret. So the secret is proven only
+ * if the same grant with a made-up secret is refused for that reason.
+ */
+static bool probe_secret(IdentityProvider *provider, const json_t *metadata, ProbeResult *proof,
+                         Error *err) {
+    Strings grant = STRINGS("grant_type", "authorization_code", "code", MADE_UP, "redirect_uri",
+                            provider->callback_url, "code_verifier", MADE_UP);
+    Error answer;
+    OWNED(json_t) tokens =
+        ask_for_tokens(provider, metadata, provider->client_secret, grant, &answer);
+    if (tokens) {
+        return fail(err, ERR_SIGN_IN_FAILED, "its token endpoint takes a made-up code");
+    }
+    if (answer.transient || error_is(&answer, ERR_NOT_FOUND) || refuses_client(&answer)) {
+        *err = answer;
+        if (!answer.transient) {
+            return error_wrap(err, "check the client's secret and id");
+        }
+        return false;
+    }
+    if (!provider->checks_secret) {
+        OWNED(json_t) none = ask_for_tokens(provider, metadata, MADE_UP, grant, &answer);
+        provider->checks_secret = !none && refuses_client(&answer);
+    }
+    proof->client = provider->checks_secret;
+    return true;
+}
+
+/* Entra ID refuses a made-up code first, but tells of a wrong secret under this grant. */
+static bool probe_client_credentials(IdentityProvider *provider, const json_t *metadata,
+                                     Arena *arena, ProbeResult *proof, Error *err) {
+    const char *scope = arena_printf(arena, "%s/.default", provider->client_id);
+    OWNED(json_t) tokens =
+        ask_for_tokens(provider, metadata, provider->client_secret,
+                       STRINGS("grant_type", "client_credentials", "scope", scope), err);
+    proof->client = tokens != NULL;
+    /* Other providers give the same code to a client that may not use the grant. */
+    bool wrong = !tokens && error_is(err, "invalid_client") &&
+                 slice_contains(slice_of(err->message), S("AADSTS"));
+    if (wrong) {
+        return error_wrap(err, "check the client's secret");
+    }
+    return true;
+}
+
+/* Tries the provider without a browser, for `outboard doctor` and the set-up page. */
+static bool probe(IdentityProvider *provider, Arena *arena, ProbeResult *out, Error *err) {
+    provider->metadata_until = deadline_in(0);
+    OWNED(json_t) metadata = discover(provider, arena, err);
+    if (!metadata) {
+        return error_wrap(err, "check the issuer");
+    }
+    OWNED(json_t) keys =
+        provider_call(provider, json_text_at(metadata, "jwks_uri"), NULL, NULL, err);
+    if (!keys) {
+        return error_wrap(err, "its signing keys");
+    }
+    ProbeResult proof = {0};
+    if (!probe_callback(provider, arena, &proof, err) ||
+        !probe_secret(provider, metadata, &proof, err)) {
+        return false;
+    }
+    if (!proof.client && *provider->client_secret &&
+        !probe_client_credentials(provider, metadata, arena, &proof, err)) {
+        return false;
+    }
+    *out = proof;
+    return true;
+}
+
+const SignInProtocol OIDC_PROTOCOL = {endpoint, identify, renew, describe, probe};

@@ -1,8 +1,6 @@
 #include "services/gateway/auth/providers.h"
 
 #include "common/crypto/encoding.h"
-#include "common/crypto/hash.h"
-#include "services/gateway/auth/caller.h"
 #include "services/shared/github_app.h"
 
 #include <ctype.h>
@@ -17,8 +15,11 @@ static bool check_complete(const IdentityProvider *provider, const char *prefix,
                           : !*provider->issuer                        ? "ISSUER"
                           : wants_secret && !*provider->client_secret ? "CLIENT_SECRET"
                                                                       : NULL;
-    return !missing || fail(err, ERR_INVALID, "signing in with %s also needs %s_%s",
-                            provider->label, prefix, missing);
+    if (missing) {
+        return fail(err, ERR_INVALID, "signing in with %s also needs %s_%s", provider->label,
+                    prefix, missing);
+    }
+    return true;
 }
 
 bool providers_open(IdentityProviders *providers, const Settings *settings, const char *public_url,

@@ -1,8 +1,6 @@
 /* The services that people sign in with, all by OAuth's authorization code flow with PKCE. */
 #pragma once
 
-#include "common/base/clock.h"
-#include "common/crypto/encoding.h"
 #include "common/http/client.h"
 #include "services/gateway/auth/allow_list.h"
 
@@ -44,11 +42,11 @@ typedef struct {
 extern const SignInProtocol GITHUB_PROTOCOL;
 extern const SignInProtocol OIDC_PROTOCOL;
 
-typedef struct {
+typedef struct IdentityProviders {
     const Settings *settings;
     AllowList allowed;
     ARRAY(IdentityProvider) configured;
-    HttpClient *http; /* NULL if none is configured */
+    HttpClient *http; /* It is NULL if none is configured. */
 } IdentityProviders;
 
 struct IdentityProvider {
@@ -61,7 +59,7 @@ struct IdentityProvider {
     const char *scopes;
     const char *callback_url;
     const IdentityProviders *all;
-    json_t *metadata; /* from discovery, which is done again after `metadata_until` */
+    json_t *metadata; /* It comes from discovery, which is done again after `metadata_until`. */
     Deadline metadata_until;
     bool checks_secret; /* It has refused a made-up secret, which need not be sent again. */
     bool has_signed_in; /* Somebody has come back from it since this process began. */

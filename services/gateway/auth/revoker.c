@@ -1,12 +1,9 @@
 #include "services/gateway/auth/revoker.h"
 
-#include "common/base/map.h"
-#include "services/gateway/auth/access.h"
-
 #include <sys/socket.h>
 
 #define REPO_ROUND_MS (10 * SECOND_MS)
-/* So few that nobody else waits long for the loop or for Postgres. */
+/* These are so few that nobody else waits long for the loop or for Postgres. */
 #define CLAIMS_AT_ONCE 128
 
 struct Revoker {
@@ -17,7 +14,7 @@ struct Revoker {
     FiberGroup fibers;
 };
 
-/* A copy of what revocables claim, since they may come and go while it is judged. */
+/* The claim is a copy, since a Revocable may be released while it is being checked. */
 typedef struct {
     AccessClaim claim;
     bool lost;
@@ -56,41 +53,35 @@ static void end_revoked(Revoker *revoker, const ClaimBatch *batch) {
         return;
     }
     LIST_EACH (revocable, &revoker->revocables, Revocable, node) {
-        const CheckedClaim *judged = map_get(&batch->by_label, revocable->label);
-        if (judged && judged->lost) {
+        const CheckedClaim *checked = map_get(&batch->by_label, revocable->label);
+        if (checked && checked->lost) {
             revocable->end(revocable->arg);
         }
     }
 }
 
 static bool check_batch(Revoker *revoker, ClaimBatch *batch) {
-    static const char SQL[] =
-        "SELECT EXISTS (SELECT FROM open_shares WHERE id = n.ground), c.role, c.writes,"
-        "  (SELECT min(access) FROM standings WHERE session_id = n.session AND user_id = c.user_id)"
-        " FROM unnest($1, $2) WITH ORDINALITY AS n (ground, session, place)"
-        " LEFT JOIN callers c ON c.id = n.ground ORDER BY place";
-    SCOPED(PgArray) credentials = {PG_TEXT};
-    SCOPED(PgArray) sessions = {PG_TEXT};
+    Strings credentials = {0};
+    Strings sessions = {0};
     EACH (next, batch->claims) {
-        pg_array_add(&credentials, pg_text((*next)->claim.credential));
-        pg_array_add(&sessions, pg_text((*next)->claim.session));
+        strings_add(&batch->arena, &credentials, (*next)->claim.credential);
+        strings_add(&batch->arena, &sessions, (*next)->claim.session);
     }
-    OWNED(PGresult) found =
-        pg_query(revoker->gateway->database, SQL,
-                 PG_PARAMS(pg_array(&credentials), pg_array(&sessions)), IGNORE_ERROR);
-    for (int i = 0; i < PQntuples(found) && (size_t)i < batch->claims.count; i++) {
-        CheckedClaim *judged = batch->claims.items[i];
-        PgRow row = {found, i};
-        bool shared = pg_next_bool(&row);
-        Caller caller = {.role = role_parse(pg_next_text(&row))};
-        caller.writes = pg_next_bool(&row);
-        judged->lost = !shared && !caller_may(&caller, judged->claim.needed, pg_next_text(&row));
-        batch->any_lost |= judged->lost;
+    CredentialAccesses found = {0};
+    bool answered =
+        credentials_select(db_of(revoker->gateway->database, &batch->arena, IGNORE_ERROR),
+                           credentials, sessions, &found);
+    for (size_t i = 0; i < found.count && i < batch->claims.count; i++) {
+        const CredentialAccess *held = &found.items[i];
+        CheckedClaim *checked = batch->claims.items[i];
+        checked->lost =
+            !held->is_open_share && !caller_may(&held->caller, checked->claim.needed, held->access);
+        batch->any_lost |= checked->lost;
     }
-    return found != NULL;
+    return answered;
 }
 
-/* Wards come and go meanwhile, but those that have yet to have their turn stay in front. */
+/* Revocables come and go meanwhile, but those that have yet to have their turn stay in front. */
 static void check_memberships(Revoker *revoker) {
     for (size_t left = revoker->revocables.count; left;
          left = min_size(left, revoker->revocables.count)) {
@@ -115,11 +106,10 @@ static void check_repositories(Revoker *revoker) {
     }
     EACH (next, batch.claims) {
         const AccessClaim *claim = &(*next)->claim;
-        Call call = {revoker->gateway, .arena = &batch.arena};
-        (*next)->lost = caller_by_key(revoker->gateway->database, claim->credential, call.arena,
-                                      &call.caller, &call.err) &&
-                        call.caller.user && !access_session(&call, claim->session, MAY_PROMPT) &&
-                        error_is(&call.err, ERR_REPO_DENIED);
+        Context ctx = context_of(revoker->gateway, &batch.arena, (Caller){0});
+        (*next)->lost = caller_by_key(ctx.db, claim->credential, &ctx.caller) && ctx.caller.user &&
+                        !access_session(&ctx, claim->session, MAY_PROMPT) &&
+                        error_is(ctx.err, ERR_REPO_DENIED);
         batch.any_lost |= (*next)->lost;
     }
     end_revoked(revoker, &batch);

@@ -5,47 +5,47 @@
  */
 #pragma once
 
-#include "common/base/list.h"
-#include "common/io/socket.h"
-#include "services/gateway/auth/caller.h"
+#include "services/gateway/auth/access.h"
 
 #define REVOKER_ROUND_MS (2 * SECOND_MS)
 
 typedef struct Revoker Revoker;
-typedef struct Gateway Gateway;
 
 Revoker *revoker_start(Gateway *gateway);
-/* No revocable may be left. */
+/* Every Revocable must have been released. */
 void revoker_stop(Revoker *revoker);
 /* Says that somebody has just lost some access. */
 void revoker_alert(Revoker *revoker);
-/* How many revocables have that holder. */
+/* Counts the Revocables that have that holder. */
 size_t revoker_count(const Revoker *revoker, const char *holder);
 
 typedef struct {
     const char *session;
-    const char *credential; /* the id of the key, or of the share link */
-    const char *holder;     /* that of the user, or again of the link */
+    const char *credential; /* This is the id of the key, or of the share link. */
+    const char *holder;     /* This is the id of the user, or again of the link. */
     Permission needed;
 } AccessClaim;
 
-/* One thing under revoker. A zeroed one is not. It must not move. */
+static inline AccessClaim access_claim(const Caller *caller, const char *session,
+                                       Permission needed) {
+    return (AccessClaim){session, caller->key, caller->user, needed};
+}
+
+/* One thing that is ended when its claim no longer holds. It begins zeroed, and must not move. */
 typedef struct {
     Revoker *revoker;
     ListNode node;
     AccessClaim claim;
-    const char *label; /* the same for equal claims */
+    const char *label; /* Equal claims have the same label. */
     void (*end)(void *arg);
     void *arg;
     Arena arena;
 } Revocable;
 
-/* `end` must not wait. It may release the revocable, and is called again each round until that is
- * done.
- */
+/* `end` must not wait. It is called again in each round, until the Revocable has been released. */
 void revocable_begin(Revocable *revocable, Revoker *revoker, AccessClaim claim,
                      void (*end)(void *arg), void *arg);
-/* Ends it by shutting down `socket`, which must outlive the revocable. */
+/* This one is ended by shutting down `socket`, which must outlive it. */
 void revocable_socket(Revocable *revocable, Revoker *revoker, AccessClaim claim, Socket *socket);
 void revocable_release(Revocable *revocable);
 DEFINE_SCOPED(Revocable, revocable_release)

@@ -4,10 +4,10 @@
  */
 #pragma once
 
-#include "services/gateway/http/call.h"
+#include "services/gateway/auth/providers.h"
+#include "services/gateway/core/context.h"
 
 /* Replaces the stored ones. If `tokens` is empty, or there is no ENCRYPTION_KEY, none are left. */
-bool tokens_keep(Gateway *gateway, const IdentityProvider *provider, const char *user, Slice tokens,
-                 Error *err);
+bool tokens_keep(Context *ctx, const IdentityProvider *provider, const char *user, Slice tokens);
 /* Renews them if they are stale. Fails as ERR_UNAUTHORIZED if there are none that work. */
-json_t *tokens_get(Gateway *gateway, IdentityProvider *provider, const char *user, Error *err);
+json_t *tokens_get(Context *ctx, IdentityProvider *provider, const char *user);

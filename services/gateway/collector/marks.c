@@ -1,37 +1,16 @@
 #include "services/gateway/collector/marks.h"
 
 #include "common/base/map.h"
-#include "common/crypto/hash.h"
 #include "common/io/offload.h"
-#include "services/shared/audit/format.h"
+#include "services/gateway/store/collection.h"
 
 #include <malloc.h>
+#include <string.h>
 
 /* With five million references, one unreferenced blob in 200 waits for a later round. */
 #define FILTER_BYTES (8 * MIB)
 #define PROBES 4
 #define ID_DIGITS (2UL * DIGEST_BYTES)
-#define PIECE_BYTES (32 * KIB)
-
-static const char PATCH_SOURCE[] = "SELECT payload FROM events WHERE " NAMES_A_PATCH;
-/* As in the index messages_with_blobs. */
-static const char IMAGE_SOURCE[] =
-    "SELECT body FROM messages WHERE least(position('\\xa4626c6f62'::bytea IN body), 1) = 1";
-static const char INPUT_SOURCE[] = "SELECT input FROM runs WHERE finished_at IS NULL";
-
-/* Everything that may name a blob. Each query gives one bytea column. */
-static const char *const SOURCES[] = {
-    "SELECT state FROM sessions",
-    "SELECT ledger FROM sessions",
-    "SELECT remains FROM given_up",
-    "SELECT blobs FROM snapshots",
-    "SELECT state FROM snapshots",
-    PATCH_SOURCE,
-    IMAGE_SOURCE,
-    INPUT_SOURCE,
-};
-
-static const char FETCH[] = "FETCH 256 FROM pieces";
 
 struct Marks {
     uint64_t salt;
@@ -80,57 +59,34 @@ static void mark_all_in(Marks *marks, Slice bytes) {
 typedef struct {
     Marks *marks;
     const PGresult *rows;
-} Batch;
+} MarkBatch;
 
 static bool mark_batch(void *arg, Error *err) {
-    const Batch *batch = arg;
+    const MarkBatch *batch = arg;
     for (int row = 0; row < PQntuples(batch->rows); row++) {
         mark_all_in(batch->marks, pg_next_bytes(&(PgRow){batch->rows, row}));
     }
     return true;
 }
 
-/*
- * One statement has one view of the database. Values come in overlapping pieces, which bounds a
- * fetch; `|| ''` has each unpacked once, not for every piece.
- */
-static bool open_cursor(PgPool *database, Error *err) {
-    SCOPED(Buf) sql = {0};
-    buf_printf(&sql,
-               "BEGIN READ ONLY; SET LOCAL enable_seqscan = on;"
-               "DECLARE pieces NO SCROLL CURSOR FOR SELECT substring(bytes FROM start FOR %lu)"
-               " FROM (SELECT stored || ''::bytea AS bytes FROM (",
-               PIECE_BYTES + ID_DIGITS - 1);
-    for (size_t i = 0; i < COUNT_OF(SOURCES); i++) {
-        buf_printf(&sql, "%s(%s)", i ? " UNION ALL " : "", SOURCES[i]);
-    }
-    buf_printf(&sql,
-               ") AS sources (stored) OFFSET 0) AS unpacked,"
-               " generate_series(1, length(bytes), %ld) AS start",
-               PIECE_BYTES);
-    return pg_script(database, buf_text(&sql), deadline_in(PG_QUERY_MS), err);
-}
-
-Marks *marks_read(PgPool *database, Error *err) {
-    if (!open_cursor(database, err)) {
+Marks *marks_read(Db db) {
+    if (!blob_sources_open(db, ID_DIGITS - 1)) {
         return NULL;
     }
     OWNED(Marks) marks = NEW(Marks);
     memcpy(&marks->salt, random_digest().bytes, sizeof marks->salt);
     for (;;) {
-        /* If the connection is replaced meanwhile, this fails for want of the cursor. */
-        OWNED(PGresult) rows = pg_query(database, FETCH, PG_NO_PARAMS, err);
-        if (!rows || !offload(mark_batch, &(Batch){marks, rows}, err)) {
+        OWNED(PGresult) rows = blob_sources_fetch(db);
+        if (!rows || !offload(mark_batch, &(MarkBatch){marks, rows}, db.err)) {
             return NULL;
         }
         if (PQntuples(rows) == 0) {
-            bool ended = pg_script(database, "COMMIT", deadline_in(PG_QUERY_MS), err);
-            return ended ? STEAL(marks) : NULL;
+            return STEAL(marks);
         }
     }
 }
 
 void marks_free(Marks *marks) {
     free(marks);
-    malloc_trim(0); /* it is most of an idle gateway */
+    malloc_trim(0); /* The filter is most of an idle gateway's memory. */
 }

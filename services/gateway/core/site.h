@@ -1,4 +1,4 @@
-/* How the outside reaches this gateway. */
+/* The addresses by which people and proxies reach this gateway. */
 #pragma once
 
 #include "common/crypto/hash.h"
@@ -14,12 +14,12 @@ typedef struct {
 } IpNetwork;
 
 typedef struct {
-    const char *url;    /* the public URL, or else that of the address it listens on */
-    const char *origin; /* of that, as a browser writes it */
+    const char *url;    /* It is the public URL, or else the address that is listened on. */
+    const char *origin; /* It is that URL's, as a browser writes it. */
     bool https;
-    const char *preview_base; /* as proto/api/preview.h has it */
-    bool secure;              /* previews are reached by https */
-    Digest key;               /* signs passes; random, if there are no tunnels */
+    const char *preview_base; /* proto/api/preview.h describes it. */
+    bool secure;              /* Previews are reached by https. */
+    Digest key;               /* It signs tokens, and is random if there are no tunnels. */
     ARRAY(IpNetwork) proxies;
 } Site;
 

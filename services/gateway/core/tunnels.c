@@ -98,9 +98,11 @@ Tunnels *tunnels_start(const Settings *settings, const char *own_name, const cha
     Address bound = {http_host, 0};
     const char *told = settings->tunnel_address;
     int fd = -1;
-    if (!tunnel_key_parse(settings, &tunnels->key, err) ||
-        (*told && !address_parse(slice_of(told), arena, &(Address){0}, err) &&
-         !error_wrap(err, "OUTBOARD_TUNNEL_ADDRESS"))) {
+    if (!tunnel_key_parse(settings, &tunnels->key, err)) {
+        return NULL;
+    }
+    if (*told && !address_parse(slice_of(told), arena, &(Address){0}, err)) {
+        error_prefix(err, "OUTBOARD_TUNNEL_ADDRESS");
         return NULL;
     }
     if ((*settings->tunnel_listen &&
@@ -128,10 +130,13 @@ const char *tunnels_address(const Tunnels *tunnels) {
 }
 
 bool tunnels_check_enabled(const Tunnels *tunnels, Error *err) {
-    return tunnels->listener ||
-           fail(err, ERR_UNSUPPORTED,
-                "this needs OUTBOARD_TUNNEL_KEY, set to the same 32 random bytes on every gateway "
-                "and driver");
+    if (!tunnels->listener) {
+        return fail(
+            err, ERR_UNSUPPORTED,
+            "this needs OUTBOARD_TUNNEL_KEY, set to the same 32 random bytes on every gateway "
+            "and driver");
+    }
+    return true;
 }
 
 bool tunnels_await(Tunnels *tunnels, const char *driver, Deadline deadline) {

@@ -1,8 +1,6 @@
 /* The gateway's ends of the tunnels that drivers dial. */
 #pragma once
 
-#include "common/base/json.h"
-#include "common/io/net.h"
 #include "proto/messages/stream.h"
 #include "services/shared/settings.h"
 

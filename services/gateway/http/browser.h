@@ -1,23 +1,35 @@
-/* Outboard's own cookies, and the checks that keep other sites from using them. */
+/* What browsers need: cookies, the checks that keep other sites from using them, and error pages.
+ */
 #pragma once
 
-#include "common/http/server.h"
 #include "services/gateway/core/site.h"
-#include "services/gateway/previews/headers.h"
 
+/* The name of every cookie of Outboard's begins with this, after any __Host-. */
+#define OWN_COOKIE_PREFIX "outboard_"
 #define SESSION_COOKIE OWN_COOKIE_PREFIX "session"
 #define ATTEMPT_COOKIE OWN_COOKIE_PREFIX "attempt"
+#define ERR_CROSS_ORIGIN "cross_origin"
 
-/* Empty if there is none, or more than one: a sibling host may have planted the other. */
+/* It is empty if there is none, or more than one, since a sibling host may have planted one. */
 Slice cookie_get(HttpRequest *request, const Site *site, const char *name);
 /* A life of 0 removes it. */
 void cookie_set(HttpRequest *request, const Site *site, const char *name, const char *value,
                 int64_t life_s);
 
-/* Whether a browser says that it is loading this as a whole page. */
+/* Says whether a browser is loading this as a whole page. */
 bool request_is_navigation(const HttpMessage *message);
 /*
- * Whether a browser that sent this was acting for one of our own pages. Anything that changes
+ * Says whether a browser that sent this was acting for one of our own pages. Anything that changes
  * something, or opens a WebSocket, must prove it; a read need only not say otherwise.
  */
 bool request_is_own(const HttpMessage *message, const char *origin);
+
+/*
+ * Lets pages of the `allowed` origins, a list with commas or spaces, call the API with a key.
+ * Cookies never count for them. It returns true if this was a preflight, which it has answered.
+ */
+bool cors_answer(HttpRequest *request, const char *allowed);
+
+/* Sends a browser a page, and any other client a problem. `port` is a preview's, or 0. */
+void page_respond(HttpRequest *request, int status, const Error *problem, const char *field,
+                  int64_t port);

@@ -1,104 +1,73 @@
-/* One request to the API, and what every handler needs for reading it. */
+/* One request to the API: reading its query, and responding. app/fields.h reads its body. */
 #pragma once
 
-#include "common/blob/blob.h"
-#include "common/http/server.h"
-#include "common/queue/query.h"
-#include "services/gateway/auth/providers.h"
-#include "services/gateway/auth/revoker.h"
-#include "services/gateway/core/site.h"
-#include "services/gateway/core/tunnels.h"
-#include "services/gateway/http/rate_limits.h"
-#include "services/gateway/store/store.h"
-#include "services/gateway/watch/hub.h"
-#include "services/shared/secrets/keys.h"
-
-#define ID_MAX_BYTES 100
-
-struct Gateway {
-    const Settings *settings;
-    Keys keys; /* from ENCRYPTION_KEY; none if it is unset */
-    PgPool *database;
-    Queue *queue;
-    BlobStore blobs;
-    Hub *hub;
-    Slice openapi_json;
-    Site site;
-    Tunnels *tunnels;
-    IdentityProviders providers;
-    RateLimiter *users;
-    RateLimiter *strangers;
-    Revoker *revoker;
-    Queries queries;
-    size_t transcriptions; /* under way */
-    Cond delivery_news;    /* for the dispatcher, as is the next */
-    bool deliveries_owed;
-    bool webhook_verified; /* One has come with a good signature since this gateway started. */
-};
+#include "services/gateway/app/fields.h"
 
 typedef struct {
-    Gateway *gateway;
     HttpRequest *http;
+    Context *ctx;
+    /* These are the context's own, for short. */
+    Gateway *gateway;
+    Db db;
     Arena *arena;
-    Caller caller;
-    const char *id;       /* from the path */
-    const char *inner_id; /* its second, if it has two */
-    json_t *body;         /* an object, for a POST */
-    /* Why the handler failed. Without a status, the error's code picks one. */
-    Error err;
-    int status;
-    const char *field;
+    Caller *caller;
+    Error *err;
+
+    const char *id;       /* This is the path's first id. */
+    const char *inner_id; /* This is its second, if it has two. */
+    Fields body;
+    int status; /* If a failure has none, its cause or its code picks one. */
 } Call;
 
 /* Either responds and returns true, or fills in the failure. */
 typedef bool Handler(Call *call);
 
-/* Sets `call->body` from the request's, which has been read. */
+/* Begins `*context` as a stranger's. */
+Call call_begin(Gateway *gateway, HttpRequest *request, Context *ctx);
+/* Returns the status that a failure was given or that its cause calls for, or else 0. */
+int call_failure_status(const Call *call);
+#define fail_status(call, http_status, code, ...) \
+    ((call)->status = (http_status), fail((call)->err, (code), __VA_ARGS__))
+
+const char *call_header(const Call *call, const char *name);
+/* Sets `call->body` from the request's body, which has been read. */
 bool call_parse_body(Call *call);
+/* Checks the length that a body is said to have, or has come to. */
+bool call_check_size(Call *call, uint64_t size, int64_t max_bytes);
+/* Reads the next piece of a body that is streamed, and adds its length to `*size`. */
+bool call_read_piece(Call *call, int64_t max_bytes, uint64_t *size);
 
-/* Blames `call->err` on a field of the body, and returns false. */
-bool call_refuse(Call *call, const char *field);
-/* The same for a parameter of the query. */
-bool call_refuse_query(Call *call, const char *name);
-
-/* A string field of at most `max_bytes`; empty if it is absent or null, unless `required`. */
-bool call_text(Call *call, const char *field, bool required, size_t max_bytes, Slice *out);
-/* The same, for one that may hold no NUL. */
-bool call_string(Call *call, const char *field, bool required, size_t max_bytes, const char **out);
-
-/* A parameter of the query: one line of UTF-8, empty if it is absent. */
-bool call_query_text(Call *call, const char *name, size_t max_bytes, const char **out);
-
-/* The field `provider`; empty for any. */
-bool call_provider(Call *call, const char **out);
-
-typedef struct {
-    int64_t min;
-    int64_t max;
-} Range;
-
+/* Puts the error down to a parameter of the query or to a header, and returns false. */
+bool blame_query(Call *call, const char *name);
+#define refuse_query(call, name, ...) \
+    (error_set((call)->err, ERR_INVALID, false, __VA_ARGS__), blame_query((call), (name)))
+/* Reads one line of UTF-8, which is empty if it is absent. */
+bool query_text(Call *call, const char *name, size_t max_bytes, const char **out);
 /* These leave `*out` alone if the value is absent. */
-bool call_flag(Call *call, const char *field, bool *out);
-bool call_int(Call *call, const char *field, Range range, int64_t *out);
-bool call_query_int(Call *call, const char *name, Range range, int64_t *out);
-bool call_query_flag(Call *call, const char *name, bool *out);
-/* `value.data` is NULL if the parameter or header called `name` is absent. */
-bool call_parse_int(Call *call, const char *name, Slice value, Range range, int64_t *out);
+bool query_int(Call *call, const char *name, Range range, int64_t *out);
+bool query_flag(Call *call, const char *name, bool *out);
+bool header_int(Call *call, const char *name, Range range, int64_t *out);
+/* Reads `cursor` and `limit`. Preset the cursor to what stands for the first page. */
+bool query_page(Call *call, ListPage *page);
 
-/* A list's `cursor` and `limit`. Ask the store for one more than `limit`. */
-typedef struct {
-    int64_t cursor; /* preset to what stands for the first page */
-    int64_t limit;
-} Page;
-bool call_page(Call *call, Page *out);
-/* Steals `items`. `next_cursor` is 0 on the last page. */
-void call_respond_page(Call *call, const char *name, json_t *items, int64_t next_cursor);
-
+/* Picks the id for what the call makes, which is random or else fixed by its Idempotency-Key. */
+bool call_creation(Call *call, const char *prefix, Creation *out);
+/* Makes a token for that, which is the same again for a repeat with the same key. */
+const char *call_secret(Call *call, const char *prefix, const Creation *creation);
 /*
- * Logs an admin's action whose own statement does not. Call it first: then the log may have an
- * action that failed, but lacks none that was done. Steals `data`.
+ * Logs an admin's action whose own statement does not, and steals `data`. Call it first: then the
+ * log may have an action that failed, but lacks none that was done.
  */
 bool call_audit(Call *call, const char *type, json_t *data);
 
-/* The id for what this call makes: random, or fixed by its Idempotency-Key. */
-bool call_creation(Call *call, const char *prefix, Creation *out);
+/* These steal the JSON. If that is NULL, they return false and do not respond. */
+bool respond_json(Call *call, int status, json_t *body);
+bool respond_page(Call *call, const char *name, json_t *items, const ListPage *page);
+bool respond_list(Call *call, const char *name, json_t *items);
+
+/* These return true. `session` may be NULL. */
+bool respond_accepted(Call *call, const char *run, const char *session);
+bool respond_deleted(Call *call, const char *field, const char *id);
+/* This one is for a deletion that has taken access from somebody. */
+bool respond_withdrawn(Call *call, const char *id);
+bool respond_redirect(Call *call, const char *location);

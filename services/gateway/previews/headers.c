@@ -1,7 +1,6 @@
 #include "services/gateway/previews/headers.h"
 
 #include <string.h>
-#include <strings.h>
 
 #define TOKENS_MAX 8
 

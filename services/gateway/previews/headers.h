@@ -1,21 +1,19 @@
 /* Which headers pass between a client and a sandbox. None of Outboard's credentials does. */
 #pragma once
 
-#include "common/http/server.h"
+#include "services/gateway/http/browser.h"
 
-/* The start of the name of every cookie of Outboard's, after any __Host-. */
-#define OWN_COOKIE_PREFIX "outboard_"
 #define PREVIEW_COOKIE OWN_COOKIE_PREFIX "preview"
 
 typedef struct {
-    const char *host;        /* that the client asked for */
-    const char *server_host; /* to send as Host */
+    const char *host;        /* The client asked for this one. */
+    const char *server_host; /* The server is sent this one. */
     bool secure;
-    bool by_proxy; /* a trusted one */
+    bool by_proxy; /* It came through a trusted proxy. */
     bool hides_authorization;
 } Forwarding;
 
-/* The values of the cookies that may hold a pass. */
+/* Lists the values of the cookies that may hold a PreviewToken. */
 Slices headers_own_cookies(const HttpHeaders *headers, Arena *arena);
 /* Appends the request's headers as the server should see them, but for those that frame it. */
 void headers_to_server(HttpRequest *request, const Forwarding *forwarding, Buf *out);

@@ -2,9 +2,8 @@
 
 #include "common/base/log.h"
 #include "services/gateway/app/sandbox.h"
-#include "services/gateway/auth/access.h"
-#include "services/gateway/http/page.h"
-#include "services/gateway/previews/headers.h"
+#include "services/gateway/auth/revoker.h"
+#include "services/gateway/http/call.h"
 #include "services/gateway/previews/proxy.h"
 #include "services/gateway/previews/token.h"
 
@@ -17,15 +16,6 @@ typedef struct {
     bool by_cookie;
 } PreviewRequest;
 
-static const char *header_of(const PreviewRequest *preview, const char *name) {
-    return http_header(&preview->call.http->message.headers, name);
-}
-
-static bool refuse(PreviewRequest *preview, int status, const char *code, const char *message) {
-    preview->call.status = status;
-    return fail(&preview->call.err, code, "%s", message);
-}
-
 static bool verify(PreviewRequest *preview, const char *purpose, Slice token, PreviewToken *out) {
     *out = (PreviewToken){purpose, preview->name};
     return preview_token_verify(&preview->call.gateway->site.key, token, clock_now_ms(),
@@ -37,14 +27,14 @@ static bool enter(PreviewRequest *preview) {
     const Site *site = &call->gateway->site;
     PreviewToken claims;
     if (!verify(preview, TOKEN_LINK, http_query(call->http, "token"), &claims)) {
-        return refuse(preview, 401, "unauthorized",
-                      "This link has expired, or is for another preview. Ask for a new one.");
+        return fail_status(call, 401, "unauthorized",
+                           "This link has expired, or is for another preview. Ask for a new one.");
     }
     claims.purpose = TOKEN_COOKIE;
     claims.expires_ms = clock_now_ms() + TOKEN_COOKIE_MS;
     /* The web app's frame is of another site. There, the cookie serves that app's frames alone. */
-    bool framed = text_equal(header_of(preview, "Sec-Fetch-Dest"), "iframe") &&
-                  text_equal(header_of(preview, "Sec-Fetch-Site"), "cross-site");
+    bool framed = text_equal(call_header(&preview->call, "Sec-Fetch-Dest"), "iframe") &&
+                  text_equal(call_header(&preview->call, "Sec-Fetch-Site"), "cross-site");
     const char *scope = framed         ? "SameSite=None; Secure; Partitioned"
                         : site->secure ? "SameSite=Lax; Secure"
                                        : "SameSite=Lax";
@@ -53,16 +43,13 @@ static bool enter(PreviewRequest *preview) {
                                  site->secure ? "__Host-" PREVIEW_COOKIE : PREVIEW_COOKIE,
                                  preview_token_sign(&site->key, &claims, call->arena),
                                  TOKEN_COOKIE_MS / SECOND_MS, scope));
-    http_set_header(call->http, "Location", "/");
-    http_set_header(call->http, "Referrer-Policy", "no-referrer");
-    http_respond(call->http, 303, "text/plain", S(""));
-    return true;
+    return respond_redirect(call, "/");
 }
 
 /* All previews are one site to a browser, which would send the cookie for any of their pages. */
 static bool comes_from_own_session(const PreviewRequest *preview) {
-    Slice origin = slice_of(header_of(preview, "Origin"));
-    if (!origin.len || text_equal(header_of(preview, "Sec-Fetch-Site"), "same-origin")) {
+    Slice origin = slice_of(call_header(&preview->call, "Origin"));
+    if (!origin.len || text_equal(call_header(&preview->call, "Sec-Fetch-Site"), "same-origin")) {
         return true;
     }
     PreviewName sender;
@@ -79,19 +66,20 @@ static bool admit_by_cookie(PreviewRequest *preview) {
     EACH (token, tokens) {
         PreviewToken claims;
         if (verify(preview, TOKEN_COOKIE, *token, &claims) &&
-            !caller_by_key(call->gateway->database, claims.key_id, call->arena, &call->caller,
-                           &call->err)) {
+            !caller_by_key(call->db, claims.key_id, call->caller)) {
             return false;
         }
-        if (call->caller.user) {
+        if (call->caller->user) {
             preview->by_cookie = true;
-            return comes_from_own_session(preview) ||
-                   refuse(preview, 403, "forbidden",
-                          "Only this session's own pages may ask for this.");
+            if (!comes_from_own_session(preview)) {
+                return fail_status(call, 403, "forbidden",
+                                   "Only this session's own pages may ask for this.");
+            }
+            return true;
         }
     }
-    return refuse(
-        preview, 401, "unauthorized",
+    return fail_status(
+        call, 401, "unauthorized",
         "This preview is private. Open it with a link from `outboard preview SESSION PORT`, "
         "or send an API key as `Authorization: Bearer KEY`.");
 }
@@ -99,8 +87,8 @@ static bool admit_by_cookie(PreviewRequest *preview) {
 /* A preflight has no credentials, so it cannot be passed on; the request that follows is judged. */
 static bool answer_preflight(PreviewRequest *preview) {
     HttpRequest *request = preview->call.http;
-    const char *method = header_of(preview, "Access-Control-Request-Method");
-    const char *origin = header_of(preview, "Origin");
+    const char *method = call_header(&preview->call, "Access-Control-Request-Method");
+    const char *origin = call_header(&preview->call, "Origin");
     if (!text_equal(request->message.method, "OPTIONS") || !*method || !*origin ||
         !comes_from_own_session(preview)) {
         return false;
@@ -109,7 +97,7 @@ static bool answer_preflight(PreviewRequest *preview) {
     http_set_header(request, "Access-Control-Allow-Credentials", "true");
     http_set_header(request, "Access-Control-Allow-Methods", method);
     http_set_header(request, "Access-Control-Allow-Headers",
-                    header_of(preview, "Access-Control-Request-Headers"));
+                    call_header(&preview->call, "Access-Control-Request-Headers"));
     http_respond(request, 200, "text/plain", S(""));
     return true;
 }
@@ -117,69 +105,71 @@ static bool answer_preflight(PreviewRequest *preview) {
 /* Any other Authorization is the application's own. */
 static bool admit(PreviewRequest *preview) {
     Call *call = &preview->call;
-    Slice key = slice_of(header_of(preview, "Authorization"));
+    Slice key = slice_of(call_header(&preview->call, "Authorization"));
     if (slice_is_any_case(slice_split(&key, ' '), "Bearer") &&
-        !caller_by_token(call->gateway->database, slice_trim(key), false, call->arena,
-                         &call->caller, &call->err)) {
+        !caller_by_token(call->db, slice_trim(key), false, call->caller)) {
         return false;
     }
     preview->forwarding.hides_authorization =
-        call->caller.user || slice_contains(key, S(API_KEY_PREFIX));
-    return (call->caller.user || admit_by_cookie(preview)) &&
-           access_session(call, call->id, MAY_PROMPT);
+        call->caller->user || slice_contains(key, S(API_KEY_PREFIX));
+    return (call->caller->user || admit_by_cookie(preview)) &&
+           access_session(call->ctx, call->id, MAY_PROMPT);
 }
 
 static bool relay(PreviewRequest *preview) {
     Call *call = &preview->call;
     SCOPED(Buf) host = {0};
     /* A tab that was left open reconnects its WebSockets by itself, however long nobody looks. */
-    bool wakes = !preview->by_cookie || !*header_of(preview, "Upgrade");
-    OWNED(Socket) server =
-        reach_sandbox(call, (Reach){{STREAM_PORT, preview->name.port}, wakes, &host});
+    bool wakes = !preview->by_cookie || !*call_header(&preview->call, "Upgrade");
+    OWNED(Socket) server = sandbox_connect(
+        call->ctx,
+        (StreamOpening){{STREAM_PORT, preview->name.port, .session = call->id}, wakes, &host});
     if (!server) {
         return false;
     }
     SCOPED(Revocable) revocable = {0};
-    revocable_socket(&revocable, call->gateway->revoker, access_claim(call, MAY_PROMPT), server);
+    revocable_socket(&revocable, call->gateway->revoker,
+                     access_claim(call->caller, call->id, MAY_PROMPT), server);
     preview->forwarding.server_host = host.len ? buf_text(&host) : preview->forwarding.host;
-    if (!proxy_relay(call->http, server, &preview->forwarding, &call->err)) {
-        call->status = 502;
-        return fail(&call->err, "bad_gateway", "The server on this port gave no HTTP reply: %s.",
-                    call->err.message);
+    if (!proxy_relay(call->http, server, &preview->forwarding, call->err)) {
+        return fail_status(call, 502, "bad_gateway",
+                           "The server on this port gave no HTTP reply: %s.", call->err->message);
     }
     return true;
 }
 
 static void respond_failure(PreviewRequest *preview) {
     Call *call = &preview->call;
+    call->status = call_failure_status(call);
     if (!call->status) {
-        call->status =
-            error_is(&call->err, ERR_NOT_FOUND)                                            ? 404
-            : error_is(&call->err, ERR_ARCHIVED)                                           ? 409
-            : error_is(&call->err, ERR_FORBIDDEN) || error_is(&call->err, ERR_REPO_DENIED) ? 403
-                                                                                           : 503;
+        call->status = error_is(call->err, ERR_NOT_FOUND)  ? 404
+                       : error_is(call->err, ERR_ARCHIVED) ? 409
+                       : error_is(call->err, ERR_FORBIDDEN) || error_is(call->err, ERR_REPO_DENIED)
+                           ? 403
+                           : 503;
         if (call->status == 503) {
-            log_warn("a preview of %s: %s", call->id, call->err.message);
-            fail(&call->err, ERR_UNAVAILABLE, "Outboard cannot do this just now.");
+            log_warn("a preview of %s: %s", call->id, call->err->message);
+            fail(call->err, ERR_UNAVAILABLE, "Outboard cannot do this just now.");
         }
     }
     if (call->status == 401) {
         http_set_header(call->http, "WWW-Authenticate", "Bearer");
     }
-    page_respond(call->http, call->status, &call->err, NULL, preview->name.port);
+    page_respond(call->http, call->status, call->err, NULL, preview->name.port);
 }
 
 bool previews_handle(Gateway *gateway, HttpRequest *request) {
     const Site *site = &gateway->site;
-    PreviewRequest preview = {{gateway, request, &request->arena}};
+    Context ctx;
+    PreviewRequest preview = {call_begin(gateway, request, &ctx)};
     Forwarding *forwarding = &preview.forwarding;
-    forwarding->host = header_of(&preview, "Host");
+    forwarding->host = call_header(&preview.call, "Host");
     forwarding->by_proxy = site->proxies.count && site_trusts(site, http_client_host(request));
     forwarding->secure = site->secure;
     /* Host comes first, since a page's script can set the other. */
     if (!preview_name_parse(site->preview_base, slice_of(forwarding->host), &request->arena,
                             &preview.name)) {
-        forwarding->host = header_of(&preview, "X-Forwarded-Host");
+        forwarding->host = call_header(&preview.call, "X-Forwarded-Host");
         if (!forwarding->by_proxy ||
             !preview_name_parse(site->preview_base, slice_of(forwarding->host), &request->arena,
                                 &preview.name)) {
@@ -193,6 +183,6 @@ bool previews_handle(Gateway *gateway, HttpRequest *request) {
     if (!answered) {
         respond_failure(&preview);
     }
-    log_scope = (LogScope){0}; /* a wake has named its run, which the request's arena holds */
+    log_scope = (LogScope){0}; /* A wake has named its run, which the request's arena holds. */
     return true;
 }

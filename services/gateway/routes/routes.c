@@ -1,27 +1,11 @@
 #include "services/gateway/routes/routes.h"
 
-#include "common/base/log.h"
-#include "common/metrics/metrics.h"
-#include "services/gateway/auth/access.h"
-#include "services/gateway/http/browser.h"
-#include "services/gateway/http/cors.h"
-#include "services/gateway/http/page.h"
+#include "services/gateway/app/session_fields.h"
+#include "services/gateway/http/router.h"
 #include "services/gateway/previews/previews.h"
-#include "services/gateway/routes/people/people.h"
+#include "services/gateway/routes/handlers.h"
 
-#define BODY_MAX_BYTES (4 * MIB)
-#define NEW_SESSION_FIELDS \
-    "repos submodules model effort publish title provider policy network budget check draft"
-#define TASK_FIELDS " callback_url deadline_s"
 #define SECRET_FIELDS "scope delivery hosts paths methods places allow_unscrubbed sensitive"
-
-typedef struct {
-    const char *method;
-    const char *path; /* a "*" stands for an id, and a "*.*" for a file's name */
-    Handler *handle;
-    Permission needs; /* MAY_ ones are on the session, run or snapshot that the path names first */
-    const char *fields; /* all that its body may have, separated by spaces */
-} Route;
 
 static const Route ROUTES[] = {
     {"GET", "/healthz", get_health, ANYONE},
@@ -58,7 +42,7 @@ static const Route ROUTES[] = {
     {"GET", "/v1/grants", get_grants, MEMBERS},
     {"DELETE", "/v1/grants/*", delete_grant, ADMINS},
     {"POST", "/v1/sessions", post_session, MEMBERS,
-     "repo bundle base base_commit snapshot untrusted " NEW_SESSION_FIELDS},
+     "repo bundle base base_commit snapshot untrusted " SESSION_FIELDS},
     {"GET", "/v1/sessions", get_sessions, SIGNED_IN},
     {"GET", "/v1/inbox", get_inbox, SIGNED_IN},
     {"GET", "/v1/sessions/*", get_session, MAY_VIEW},
@@ -106,12 +90,10 @@ static const Route ROUTES[] = {
     {"DELETE", "/v1/sessions/*/shares/*", delete_share, MAY_OWN},
     {"GET", "/v1/shared/*", get_shared, ANYONE},
     {"GET", "/v1/shared/*/events", get_shared_events, ANYONE},
-    {"POST", "/v1/tasks/setup-sandbox", post_task, MEMBERS, "name " NEW_SESSION_FIELDS TASK_FIELDS},
-    {"POST", "/v1/tasks/run-sandbox-command", post_task, MEMBERS,
-     "command args cwd session_id name provider network" TASK_FIELDS},
-    {"POST", "/v1/tasks/coding-agent", post_task, MEMBERS,
-     "repo base base_commit prompt agent " NEW_SESSION_FIELDS TASK_FIELDS},
-    {"POST", "/v1/tasks/update-pr", post_task, MEMBERS, "session_id snapshot feedback" TASK_FIELDS},
+    {"POST", "/v1/tasks/setup-sandbox", post_task, MEMBERS, ANY_FIELDS},
+    {"POST", "/v1/tasks/run-sandbox-command", post_task, MEMBERS, ANY_FIELDS},
+    {"POST", "/v1/tasks/coding-agent", post_task, MEMBERS, ANY_FIELDS},
+    {"POST", "/v1/tasks/update-pr", post_task, MEMBERS, ANY_FIELDS},
     {"POST", "/v1/pull-requests/revert", post_revert, MEMBERS, "repo number draft"},
     {"GET", "/v1/me/callback-secret", get_callback_secret, MEMBERS},
     {"POST", "/v1/automations", post_automation, MEMBERS,
@@ -170,200 +152,15 @@ static const Route ROUTES[] = {
     {"GET", "/v1/audit/export", get_audit_export, ADMINS},
     {"POST", "/v1/audit/verify", post_audit_verify, ADMINS, "log"},
     {"POST", "/v1/audit/compare", post_audit_compare, ADMINS, "heads"},
-    {"POST", "/v1/webhooks/github", post_github_webhook, ANYONE},
-    {"POST", "/v1/webhooks/gitea", post_gitea_webhook, ANYONE},
+    {"POST", "/v1/webhooks/github", post_webhook, ANYONE},
+    {"POST", "/v1/webhooks/gitea", post_webhook, ANYONE},
 };
-
-static bool path_matches(Slice pattern, Slice path, Slice ids[2]) {
-    while (pattern.len && path.len) {
-        Slice wanted = slice_split(&pattern, '/');
-        Slice given = slice_split(&path, '/');
-        if (slice_starts_with(wanted, S("*")) && given.len && given.len <= ID_MAX_BYTES &&
-            slice_is_word(given, wanted.len > 1 ? "_-." : "_-")) {
-            ids[ids[0].len > 0] = given;
-        } else if (!slice_equal(wanted, given)) {
-            return false;
-        }
-    }
-    return pattern.len == 0 && path.len == 0;
-}
-
-static const Route *find_route(Call *call) {
-    const HttpMessage *message = &call->http->message;
-    const char *method = text_equal(message->method, "HEAD") ? "GET" : message->method;
-    SCOPED(Buf) allowed = {0};
-    for (const Route *route = ROUTES; route < ROUTES + COUNT_OF(ROUTES); route++) {
-        Slice ids[2] = {0};
-        if (!path_matches(slice_of(route->path), slice_of(message->path), ids)) {
-            continue;
-        }
-        if (text_equal(route->method, method)) {
-            call->id = arena_text(call->arena, ids[0]);
-            call->inner_id = arena_text(call->arena, ids[1]);
-            return route;
-        }
-        buf_printf(&allowed, "%s%s", allowed.len ? ", " : "", route->method);
-    }
-    if (allowed.len) {
-        call->status = 405;
-        http_set_header(call->http, "Allow", allowed.data);
-        fail(&call->err, "method_not_allowed", "this path takes %s", allowed.data);
-    } else {
-        fail(&call->err, ERR_NOT_FOUND, "there is no such path; /openapi.json lists them");
-    }
-    return NULL;
-}
-
-static bool admit(Call *call, const Route *route) {
-    if (route->needs == ANYONE) {
-        return true;
-    }
-    if (!access_authenticate(call)) {
-        return false;
-    }
-    Slice path = slice_of(route->path);
-    bool allowed = route->needs < MAY_VIEW ? access_check(call, route->needs)
-                   : slice_starts_with(path, S("/v1/runs/"))
-                       ? access_run(call, call->id, route->needs)
-                   : slice_starts_with(path, S("/v1/snapshots/"))
-                       ? access_snapshot(call, call->id, route->needs)
-                       : access_session(call, call->id, route->needs);
-    return allowed && (call->caller.writes || text_equal(route->method, "GET") ||
-                       fail(&call->err, ERR_FORBIDDEN, "this key lacks the scope `write`"));
-}
-
-static bool is_listed(const char *name, const char *list) {
-    for (Slice rest = slice_of(list); rest.len;) {
-        if (slice_is(slice_split(&rest, ' '), name)) {
-            return true;
-        }
-    }
-    return false;
-}
-
-/* An unknown field is refused, since ignoring it would do something other than what was asked. */
-static bool check_fields(Call *call, const char *fields) {
-    const char *name = NULL;
-    json_t *value = NULL;
-    json_object_foreach (call->body, name, value) {
-        if (!json_is_null(value) && !is_listed(name, fields)) {
-            fail(&call->err, ERR_INVALID, "is not a field here; %s%s",
-                 *fields ? "the fields are: " : "there are none", fields);
-            return call_refuse(call,
-                               arena_text(call->arena, slice_head(slice_of(name), ID_MAX_BYTES)));
-        }
-    }
-    return true;
-}
-
-bool routes_check_fields(Call *call, const char *path) {
-    const Route *route = ROUTES;
-    while (!text_equal(route->path, path) || !text_equal(route->method, "POST")) {
-        route++;
-        REQUIRE(route < ROUTES + COUNT_OF(ROUTES));
-    }
-    return check_fields(call, route->fields);
-}
-
-static int status_of(const Error *err) {
-    static const struct {
-        const char *code;
-        int status;
-    } STATUSES[] = {
-        {ERR_UNAUTHORIZED, 401}, {ERR_FORBIDDEN, 403}, {ERR_CROSS_ORIGIN, 403},
-        {ERR_REPO_DENIED, 403},  {ERR_CONFLICT, 409},  {ERR_RATE_LIMITED, 429},
-        {ERR_NOT_FOUND, 404},    {ERR_ARCHIVED, 409},  {ERR_KEY_REUSED, 422},
-        {ERR_QUEUE_FULL, 429},   {ERR_CANCELLED, 503},
-    };
-    for (size_t i = 0; i < COUNT_OF(STATUSES); i++) {
-        if (error_is(err, STATUSES[i].code)) {
-            return STATUSES[i].status;
-        }
-    }
-    return err->transient ? 503 : 500;
-}
-
-static void respond_failure(Call *call) {
-    int status = call->status ? call->status : status_of(&call->err);
-    if (status == 401) {
-        http_set_header(call->http, "WWW-Authenticate", "Bearer");
-    } else if (status == 429 || status == 503) {
-        int64_t wait_s =
-            error_is(&call->err, ERR_RATE_LIMITED) ? call->err.retry_after_ms / SECOND_MS : 0;
-        http_set_header(call->http, "Retry-After", SLICE_INT(wait_s + 1).data);
-    }
-    if (status >= 500 && !call->status) {
-        /* The cause may name hosts and files, which are the operator's business. */
-        const char *path = call->http->message.path;
-        bool holds_token = slice_starts_with(slice_of(path), S("/v1/shared/")) ||
-                           slice_starts_with(slice_of(path), S("/v1/triggers/"));
-        log_write(status == 500 ? LOG_ERROR : LOG_WARN, "%s: %s",
-                  holds_token ? "a path with a token" : path, call->err.message);
-        fail(&call->err, status == 500 ? ERR_INTERNAL : ERR_UNAVAILABLE,
-             "%s; the gateway's log says why",
-             status == 500 ? "Outboard failed" : "Outboard cannot do this just now");
-    }
-    const char *field = error_is(&call->err, ERR_KEY_REUSED) ? "Idempotency-Key" : call->field;
-    /* Firefox shows a page of its own in place of a problem, so a person would not learn why. */
-    if (request_is_navigation(&call->http->message) ||
-        slice_starts_with(slice_of(call->http->message.path), S("/v1/auth/"))) {
-        page_respond(call->http, status, &call->err, field, 0);
-    } else {
-        http_respond_problem(call->http, status, &call->err, field);
-    }
-}
-
-/* The labels come from the table, so that no client can choose them. */
-static void count_request(const Route *route, int status) {
-    static Metric requests = {
-        METRIC_COUNTER, "outboard_http_requests_total",
-        "Requests answered. The route is a pattern such as `/v1/runs/*`, and both it and the "
-        "method are `other` if none matched. For previews the route is `preview`, and the status "
-        "is rounded down to the hundred.",
-        .labels = {"method", "route", "status"}};
-    char code[INT_TEXT_BYTES];
-    snprintf(code, sizeof code, "%d", status);
-    metric_add(&requests,
-               route ? LABELS(route->method, route->path, code) : LABELS("other", "other", code),
-               1);
-}
-
-static LogScope scope_of(const Route *route, const char *id) {
-    Slice path = slice_of(route ? route->path : "");
-    return (LogScope){slice_starts_with(path, S("/v1/sessions/")) ? id : NULL,
-                      slice_starts_with(path, S("/v1/runs/")) ? id : NULL};
-}
-
-/* The connection's fiber outlives the request's strings. */
-static void leave_scope(LogScope *scope) {
-    log_scope = (LogScope){0};
-}
-DEFINE_SCOPED(LogScope, leave_scope)
 
 void routes_handle(HttpRequest *request, void *gateway) {
     if (previews_handle(gateway, request)) {
         /* A sandbox chooses the status, so only its class is a label. */
         count_request(&(Route){"other", "preview"}, request->status / 100 * 100);
-        return;
+    } else {
+        router_dispatch(ROUTES, COUNT_OF(ROUTES), gateway, request);
     }
-    if (cors_answer(request, ((const Gateway *)gateway)->settings->cors_origins)) {
-        count_request(NULL, request->status);
-        return;
-    }
-    Call call = {gateway, request, &request->arena};
-    const Route *route = find_route(&call);
-    SCOPED(LogScope) scope = scope_of(route, call.id);
-    log_scope = scope;
-    bool admitted = route && admit(&call, route);
-    if (admitted && route->fields && !http_read_body(request, BODY_MAX_BYTES)) {
-        count_request(route, request->status);
-        return;
-    }
-    if (!admitted ||
-        (route->fields && !(call_parse_body(&call) && check_fields(&call, route->fields))) ||
-        !route->handle(&call)) {
-        respond_failure(&call);
-    }
-    count_request(route, request->status);
-    json_decref(call.body);
 }

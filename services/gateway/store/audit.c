@@ -1,7 +1,6 @@
 #include "services/gateway/store/audit.h"
 
-#include "common/io/fiber.h"
-#include "services/shared/audit/format.h"
+#include "proto/session/chain.h"
 
 #define CHAINING_WAIT_MS (2 * SECOND_MS)
 #define CHAINING_LOOK_MS 50
@@ -13,15 +12,15 @@
     "  FROM (SELECT * FROM " source " AND seq > $2 AND seq <= $3 ORDER BY seq LIMIT 256) e"  \
     ") page WHERE bytes_before < 4194304 ORDER BY seq"
 
-const char *audit_next_log(PgPool *database, const char *after, Arena *arena, Error *err) {
-    OWNED(PGresult) next = pg_query(database,
-                                    "SELECT least((SELECT min(id) FROM sessions WHERE id > $1),"
-                                    " (SELECT min(session_id) FROM events WHERE session_id > $1))",
-                                    PG_PARAMS(pg_text(after)), err);
-    return next ? arena_text(arena, pg_next_bytes(&(PgRow){next})) : NULL;
+const char *audit_next_log(Db db, const char *after) {
+    OWNED(PGresult) next = sql_query(db,
+                                     "SELECT least((SELECT min(id) FROM sessions WHERE id > $1),"
+                                     " (SELECT min(session_id) FROM events WHERE session_id > $1))",
+                                     PG_PARAMS(pg_text(after)));
+    return next ? row_text(&(PgRow){next}, db.arena) : NULL;
 }
 
-bool audit_head(PgPool *database, const char *log, Arena *arena, LogHead *out, Error *err) {
+bool audit_head(Db db, const char *log, LogHead *out) {
     static const char OF_SESSION[] =
         "SELECT log_seq, encode(log_mac, 'hex'), last, id IS NOT NULL OR last IS NOT NULL"
         " FROM (SELECT max(seq) AS last FROM events WHERE session_id = $1) e"
@@ -29,112 +28,75 @@ bool audit_head(PgPool *database, const char *log, Arena *arena, LogHead *out, E
     static const char OF_ADMINS[] =
         "SELECT seq, encode(mac, 'hex'), seq, $1 IS NOT NULL FROM (SELECT) one"
         " LEFT JOIN (SELECT seq, mac FROM admin_events ORDER BY seq DESC LIMIT 1) last ON true";
-    OWNED(PGresult) head = pg_query(database, text_equal(log, ADMIN_LOG) ? OF_ADMINS : OF_SESSION,
-                                    PG_PARAMS(pg_text(log)), err);
+    OWNED(PGresult) head =
+        sql_query(db, text_equal(log, ADMIN_LOG) ? OF_ADMINS : OF_SESSION, PG_PARAMS(pg_text(log)));
     if (!head) {
         return false;
     }
     PgRow row = {head};
     out->seq = pg_next_int(&row);
-    out->mac = arena_text(arena, pg_next_bytes(&row));
+    out->mac = row_text(&row, db.arena);
     out->last_seq = pg_next_int(&row);
     out->exists = pg_next_bool(&row);
     return true;
 }
 
-bool audit_rows(PgPool *database, const char *log, int64_t after, int64_t last, Arena *arena,
-                LogRows *out, Error *err) {
+bool audit_rows(Db db, const char *log, int64_t after, int64_t last, LogRows *out) {
     static const char OF_SESSION[] = PAGE_OF("events WHERE session_id = $1");
     static const char OF_ADMINS[] = PAGE_OF("admin_events WHERE $1 IS NOT NULL");
-    OWNED(PGresult) page = pg_query(database, text_equal(log, ADMIN_LOG) ? OF_ADMINS : OF_SESSION,
-                                    PG_PARAMS(pg_text(log), pg_int(after), pg_int(last)), err);
+    OWNED(PGresult) page = sql_query(db, text_equal(log, ADMIN_LOG) ? OF_ADMINS : OF_SESSION,
+                                     PG_PARAMS(pg_text(log), pg_int(after), pg_int(last)));
     for (int i = 0; i < PQntuples(page); i++) {
         PgRow row = {page, i};
-        LogRow *event = ARRAY_PUSH(arena, out);
+        LogRow *event = ARRAY_PUSH(db.arena, out);
         event->seq = pg_next_int(&row);
-        event->type = arena_text(arena, pg_next_bytes(&row));
-        event->key_id = arena_text(arena, pg_next_bytes(&row));
-        event->mac = arena_text(arena, pg_next_bytes(&row));
-        event->payload = arena_copy(arena, pg_next_bytes(&row));
+        event->type = row_text(&row, db.arena);
+        event->key_id = row_text(&row, db.arena);
+        event->mac = row_text(&row, db.arena);
+        event->payload = row_bytes(&row, db.arena);
     }
     return page != NULL;
 }
 
-json_t *audit_deleted_heads(PgPool *database, Strings sessions, Error *err) {
+json_t *audit_deleted_heads(Db db, Strings sessions) {
     static const char SQL[] =
-        "SELECT payload FROM admin_events WHERE type = 'session.deleted' AND"
-        " substring(encode(payload, 'escape') FROM '\"session_id\":\"([^\"]*)')"
-        " IN (SELECT unnest($1))";
-    SCOPED(PgArray) ids = {PG_TEXT};
+        "SELECT seq, payload FROM admin_events"
+        " WHERE type = 'session.deleted' AND seq > $1 ORDER BY seq LIMIT 1000";
+    OWNED(json_t) heads = json_object();
     EACH (id, sessions) {
-        pg_array_add(&ids, pg_text(*id));
+        json_object_set_new(heads, *id, json_null());
     }
-    OWNED(PGresult) rows = pg_query(database, SQL, PG_PARAMS(pg_array(&ids)), err);
-    json_t *heads = rows ? json_object() : NULL;
-    for (int i = 0; i < PQntuples(rows); i++) {
-        OWNED(json_t) event = json_parse(pg_next_bytes(&(PgRow){rows, i}), IGNORE_ERROR);
-        json_object_set(heads, json_text_at(event, "data.session_id"), json_at(event, "data.head"));
-    }
-    return heads;
-}
-
-/* The model's own words are in those events too, so finding the id in one is not enough. */
-bool audit_find_patch(PgPool *database, const char *session, const char *patch, Error *err) {
-    static const char SQL[] =
-        "SELECT type, payload FROM events WHERE session_id = $1 AND " NAMES_A_PATCH
-        " AND position(convert_to('\"patch\":\"' || $2 || '\"', 'UTF8') IN payload) > 0"
-        " ORDER BY seq LIMIT 16";
-    OWNED(PGresult) rows =
-        pg_query(database, SQL, PG_PARAMS(pg_text(session), pg_text(patch)), err);
-    for (int i = 0; i < PQntuples(rows); i++) {
-        SCOPED(Arena) arena = {0};
-        PgRow row = {rows, i};
-        const char *type = pg_next_text(&row);
-        if (text_equal(audit_patch_of(type, pg_next_bytes(&row), &arena), patch)) {
-            return true;
+    for (int64_t after = INT64_MIN;;) {
+        OWNED(PGresult) rows = sql_query(db, SQL, PG_PARAMS(pg_int(after)));
+        if (PQntuples(rows) == 0) {
+            return rows ? STEAL(heads) : NULL;
+        }
+        for (int i = 0; i < PQntuples(rows); i++) {
+            PgRow row = {rows, i};
+            after = pg_next_int(&row);
+            OWNED(json_t) event = json_parse(pg_next_bytes(&row), IGNORE_ERROR);
+            const char *session = json_text_at(event, "data.session_id");
+            if (json_object_get(heads, session)) {
+                json_object_set(heads, session, json_at(event, "data.head"));
+            }
         }
     }
-    return rows && fail(err, ERR_NOT_FOUND, "no event of the session names that patch");
 }
 
-bool audit_note(PgPool *database, const char *type, const char *user, json_t *data, Error *err) {
-    SCOPED(Arena) arena = {0};
+bool audit_note(Db db, const char *type, const char *user, json_t *data) {
     OWNED(json_t) details = data;
-    OWNED(PGresult) noted = pg_query(
-        database, "SELECT audit($1, $2, $3::jsonb)",
-        PG_PARAMS(pg_text(type), pg_text(user), pg_text(json_dump_in(&arena, details).data)), err);
-    return noted != NULL;
+    return sql_run(
+        db, "SELECT audit($1, $2, $3::jsonb)",
+        PG_PARAMS(pg_text(type), pg_text(user), pg_text(json_dump_in(db.arena, details).data)));
 }
 
-bool audit_await_chained(PgPool *database, Error *err) {
+bool audit_await_chained(Db db) {
     Deadline deadline = deadline_in(CHAINING_WAIT_MS);
     do {
-        OWNED(PGresult) pending =
-            pg_query(database, "SELECT FROM admin_actions LIMIT 1", PG_NO_PARAMS, err);
+        OWNED(PGresult) pending = sql_query(db, "SELECT FROM admin_actions LIMIT 1", PG_NO_PARAMS);
         if (PQntuples(pending) == 0 || deadline_left_ms(deadline) == 0) {
             return pending != NULL;
         }
-    } while (fiber_sleep(CHAINING_LOOK_MS, err));
+    } while (fiber_sleep(CHAINING_LOOK_MS, db.err));
     return false;
-}
-
-bool session_request_deletion(PgPool *database, const char *id, const char *user, Error *err) {
-    static const char SQL[] =
-        "WITH found AS ("
-        "  SELECT id, EXISTS (SELECT FROM snapshots WHERE session_id = $1 AND name IS NOT NULL"
-        "                       AND expires_at > now()) AS kept"
-        "  FROM sessions WHERE id = $1"
-        "), closed AS ("
-        "  UPDATE sessions s SET archived_at = coalesce(archived_at, now()) FROM found"
-        "  WHERE s.id = found.id AND NOT kept RETURNING s.id"
-        "), doomed AS ("
-        "  INSERT INTO deletions (session_id, done_by, reason)"
-        "  SELECT id, $2, 'request' FROM closed ON CONFLICT DO NOTHING"
-        ") SELECT kept FROM found";
-    OWNED(PGresult) found = pg_query(database, SQL, PG_PARAMS(pg_text(id), pg_text(user)), err);
-    if (PQntuples(found) == 0) {
-        return found && fail(err, ERR_NOT_FOUND, "there is no session %s", id);
-    }
-    return !pg_next_bool(&(PgRow){found}) ||
-           fail(err, ERR_HOLDS_TEMPLATE, "it built an image or a prebuild that is still kept");
 }

@@ -1,26 +1,23 @@
 #include "services/gateway/store/deliveries.h"
 
-#include "services/gateway/store/threads.h"
+#include "services/shared/index.h"
 
 /* A review's summary and its line comments come as webhooks of their own, moments apart. */
 #define BATCH_WAIT_MS (2 * SECOND_MS)
 #define BATCH_PARTS_MAX 200
 
-bool delivery_insert(PgPool *database, Slice occasion, const char *delivery, const Trigger *trigger,
-                     bool *fresh, Error *err) {
-    SCOPED(Arena) arena = {0};
-    const char *id = id_make(&arena, "dlv", sha256(occasion));
-    OWNED(PGresult) made = pg_query(
-        database,
+bool delivery_insert(Db db, const NewDelivery *delivery, bool *fresh) {
+    static const char SQL[] =
         "INSERT INTO forge_deliveries (id, delivery, repo, number, body, batch, due_at)"
         " VALUES ($1, nullif($2, ''), $3, $4, $5, $6, now() + $7 * interval '1 ms')"
-        " ON CONFLICT DO NOTHING RETURNING 1",
-        PG_PARAMS(pg_text(id), pg_text(delivery), pg_text(thread_key(trigger->repo, &arena)),
-                  pg_int(trigger->number), pg_bytes(wire_encode_in(&arena, &WIRE_TRIGGER, trigger)),
-                  pg_text(trigger->batch), pg_int(trigger->batch ? BATCH_WAIT_MS : 0)),
-        err);
-    *fresh = PQntuples(made) > 0;
-    return made != NULL;
+        " ON CONFLICT DO NOTHING RETURNING 1";
+    const char *id = id_make(db.arena, "dlv", sha256(delivery->occasion));
+    return sql_any(db, SQL,
+                   PG_PARAMS(pg_text(id), pg_text(delivery->given_id),
+                             pg_text(thread_index_key(delivery->thread, db.arena)),
+                             pg_int(delivery->thread.number), pg_bytes(delivery->body),
+                             pg_text(delivery->batch), pg_int(delivery->batch ? BATCH_WAIT_MS : 0)),
+                   fresh);
 }
 
 /* The first claim settles what is in the batch, so that every attempt has the same text. */
@@ -42,54 +39,39 @@ static const char CLAIM[] =
     "  WHERE id IN (SELECT id FROM parts) RETURNING id, failures, body, position)"
     " SELECT id, failures, body FROM claimed ORDER BY position";
 
-bool delivery_claim(PgPool *database, Arena *arena, ForgeDelivery *out, Error *err) {
-    OWNED(PGresult) parts = pg_query(
-        database, CLAIM, PG_PARAMS(pg_int(DELIVERY_CLAIM_MS), pg_int(BATCH_PARTS_MAX)), err);
-    SCOPED(Buf) text = {0};
-    *out = (ForgeDelivery){0};
+bool delivery_claim(Db db, ClaimedDelivery *out) {
+    OWNED(PGresult) parts =
+        sql_query(db, CLAIM, PG_PARAMS(pg_int(DELIVERY_CLAIM_MS), pg_int(BATCH_PARTS_MAX)));
+    *out = (ClaimedDelivery){0};
     for (int i = 0; i < PQntuples(parts); i++) {
         PgRow row = {parts, i};
-        const char *id = arena_text(arena, pg_next_bytes(&row));
+        const char *id = row_text(&row, db.arena);
         int64_t failures = pg_next_int(&row);
-        const Trigger *part = wire_decode(arena, &WIRE_TRIGGER, pg_next_bytes(&row), err);
-        if (!part) {
-            return false;
-        }
         if (i == 0) {
-            *out = (ForgeDelivery){id, failures, *part};
+            *out = (ClaimedDelivery){id, failures};
         }
-        out->trigger.addressed |= part->addressed;
-        buf_printf(&text, "%s%s", i ? "\n\n" : "", part->text);
+        *ARRAY_PUSH(db.arena, &out->bodies) = row_bytes(&row, db.arena);
     }
-    out->trigger.text = arena_text(arena, buf_slice(&text));
     return parts != NULL;
 }
 
-bool delivery_finish(PgPool *database, const char *id, const char *outcome, const char *run,
-                     Error *err) {
-    OWNED(PGresult) done =
-        pg_query(database,
-                 "UPDATE forge_deliveries SET outcome = $2, run_id = $3, body = ''"
-                 " WHERE outcome IS NULL AND leader = $1",
-                 PG_PARAMS(pg_text(id), pg_text(outcome), pg_text(run)), err);
-    return done != NULL;
+bool delivery_finish(Db db, const char *id, const char *outcome, const char *run) {
+    return sql_run(db,
+                   "UPDATE forge_deliveries SET outcome = $2, run_id = $3, body = ''"
+                   " WHERE outcome IS NULL AND leader = $1",
+                   PG_PARAMS(pg_text(id), pg_text(outcome), pg_text(run)));
 }
 
-bool delivery_postpone(PgPool *database, const ForgeDelivery *delivery, int64_t wait_ms,
-                       Error *err) {
-    OWNED(PGresult) done = pg_query(
-        database,
-        "UPDATE forge_deliveries SET failures = $2 + 1,"
-        " due_at = now() + $3 * interval '1 ms' WHERE id = $1 AND failures = $2",
-        PG_PARAMS(pg_text(delivery->id), pg_int(delivery->failures), pg_int(wait_ms)), err);
-    return done != NULL;
+bool delivery_postpone(Db db, const ClaimedDelivery *delivery, int64_t wait_ms) {
+    return sql_run(db,
+                   "UPDATE forge_deliveries SET failures = $2 + 1,"
+                   " due_at = now() + $3 * interval '1 ms' WHERE id = $1 AND failures = $2",
+                   PG_PARAMS(pg_text(delivery->id), pg_int(delivery->failures), pg_int(wait_ms)));
 }
 
-bool deliveries_prune(PgPool *database, Error *err) {
-    OWNED(PGresult) done =
-        pg_query(database,
-                 "DELETE FROM forge_deliveries WHERE id IN (SELECT id FROM forge_deliveries"
-                 " WHERE received_at < now() - interval '30 days' LIMIT 10000)",
-                 PG_NO_PARAMS, err);
-    return done != NULL;
+bool deliveries_prune(Db db) {
+    return sql_run(db,
+                   "DELETE FROM forge_deliveries WHERE id IN (SELECT id FROM forge_deliveries"
+                   " WHERE received_at < now() - interval '30 days' LIMIT 10000)",
+                   PG_NO_PARAMS);
 }

@@ -1,28 +1,34 @@
 /* The webhooks that are owed something. Any gateway may take one up, and more than once. */
 #pragma once
 
-#include "services/gateway/store/store.h"
-#include "services/gateway/triggers/trigger.h"
+#include "proto/messages/thread.h"
+#include "services/gateway/store/rows.h"
 
-/* How long a claim keeps other gateways off. */
+/* A claim keeps other gateways off for this long. */
 #define DELIVERY_CLAIM_MS (10 * SECOND_MS)
 
-/* `*fresh` is false for a repeat: of `occasion`, or of the forge's `delivery` if it has one. */
-bool delivery_insert(PgPool *database, Slice occasion, const char *delivery, const Trigger *trigger,
-                     bool *fresh, Error *err);
+typedef struct {
+    Slice occasion; /* It is a repeat if this has been stored before. */
+    const char
+        *given_id;     /* It is also one if the source has sent this id before. It may be NULL. */
+    ThreadRef thread;  /* A thread's deliveries are worked one at a time, in order. */
+    const char *batch; /* Those that have the same one are worked together. It may be NULL. */
+    Slice body;
+} NewDelivery;
+
+/* `*fresh` is false for a repeat. */
+bool delivery_insert(Db db, const NewDelivery *delivery, bool *fresh);
 
 typedef struct {
-    const char *id; /* NULL if none is due */
+    const char *id; /* It is NULL if none is due. */
     int64_t failures;
-    Trigger trigger; /* with the text of its whole batch */
-} ForgeDelivery;
+    Slices bodies; /* There is one for each delivery in its batch. */
+} ClaimedDelivery;
 
-bool delivery_claim(PgPool *database, Arena *arena, ForgeDelivery *out, Error *err);
+bool delivery_claim(Db db, ClaimedDelivery *out);
 /* `run` may be NULL. */
-bool delivery_finish(PgPool *database, const char *id, const char *outcome, const char *run,
-                     Error *err);
+bool delivery_finish(Db db, const char *id, const char *outcome, const char *run);
 /* Counts a failure, and has it tried again later. */
-bool delivery_postpone(PgPool *database, const ForgeDelivery *delivery, int64_t wait_ms,
-                       Error *err);
-/* Forgets some of those that are too old for a forge to send again. */
-bool deliveries_prune(PgPool *database, Error *err);
+bool delivery_postpone(Db db, const ClaimedDelivery *delivery, int64_t wait_ms);
+/* Forgets some of those that are too old for a source to send again. */
+bool deliveries_prune(Db db);

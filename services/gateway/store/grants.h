@@ -7,16 +7,14 @@
 #define GRANT_PUSH "push"
 
 /* `user` is NULL for every member. Granting the same again changes only the access. */
-json_t *grant_put(PgPool *database, const char *user, const char *pattern, const char *access,
-                  const char *by, Error *err);
+json_t *grant_put(Db db, const char *user, const char *pattern, const char *access, const char *by);
 /* Oldest first: those that `user` benefits from, or for NULL all. */
-json_t *grants_select(PgPool *database, const char *user, RowPage *page, Error *err);
-bool grant_delete(PgPool *database, const char *id, const char *by, Error *err);
+json_t *grants_select(Db db, const char *user, ListPage *page);
+bool grant_delete(Db db, const char *id, const char *by);
 
 /* Adds the patterns that the user holds, by role, by grant or by a check of `repo` that is fresh.
  */
-bool grants_held(PgPool *database, const char *user, const char *repo, bool to_push,
-                 int64_t fresh_s, Arena *arena, Strings *patterns, Error *err);
+bool grants_held(Db db, const char *user, const char *repo, bool to_push, int64_t fresh_s,
+                 Strings *patterns);
 /* An empty `access` forgets the repository. */
-bool repo_check_note(PgPool *database, const char *user, const char *repo, const char *access,
-                     Error *err);
+bool repo_check_note(Db db, const char *user, const char *repo, const char *access);

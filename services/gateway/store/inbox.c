@@ -3,11 +3,11 @@
 #include <string.h>
 
 #define IN_TITLE "position(lower($6) IN lower(title)) > 0"
-#define IN_STATE "position(lower($6) IN lower(encode(state, 'escape'))) > 0"
+#define IN_NAMES "position(lower($6) IN lower(search_text)) > 0"
 #define LATEST " ORDER BY place DESC LIMIT $5"
 #define LISTED                                                                       \
     "SELECT session_id, run_id, place FROM inbox WHERE archived = $3 AND place < $4" \
-    " AND ($6 = '' OR (SELECT " IN_TITLE " OR " IN_STATE " FROM sessions WHERE id = session_id))"
+    " AND ($6 = '' OR (SELECT " IN_TITLE " OR " IN_NAMES " FROM sessions WHERE id = session_id))"
 
 /* The page of some sessions, for which OFFSET keeps Postgres from walking all in order. */
 #define PAGE_OF(sessions)                                          \
@@ -59,21 +59,19 @@ static bool names_match(const SessionState *state, const char *search) {
     return strcasestr(state->branch, search) != NULL;
 }
 
-bool inbox_select(PgPool *database, const InboxQuery *query, Arena *arena, InboxEntries *out,
-                  Error *err) {
-    const char *search = arena_text(arena, query->search);
+bool inbox_select(Db db, const InboxQuery *query, InboxEntries *out) {
+    const char *search = arena_text(db.arena, query->search);
     const char *sql = query->waiting ? ASKING : query->member ? OWN : ALL;
-    OWNED(PGresult) result =
-        pg_query(database, sql,
-                 PG_PARAMS(pg_text(query->reader), pg_text(query->member), pg_bool(query->archived),
-                           pg_int(query->before), pg_int(query->limit), pg_text(search)),
-                 err);
+    OWNED(PGresult) result = sql_query(db, sql,
+                                       PG_PARAMS(pg_text(query->reader), pg_text(query->member),
+                                                 pg_bool(query->archived), pg_int(query->before),
+                                                 pg_int(query->limit), pg_text(search)));
     for (int i = 0; i < PQntuples(result); i++) {
         PgRow row = {result, i};
-        InboxEntry *entry = ARRAY_PUSH(arena, out);
-        session_read_listed(&row, arena, &entry->session);
+        InboxEntry *entry = ARRAY_PUSH(db.arena, out);
+        session_read_listed(&row, db.arena, &entry->session);
         entry->place = pg_next_int(&row);
-        entry->status = arena_text(arena, pg_next_bytes(&row));
+        entry->status = row_text(&row, db.arena);
         entry->active_ms = pg_next_time(&row);
         entry->unread = pg_next_bool(&row);
         entry->matches = pg_next_bool(&row) || names_match(entry->session.state, search);
@@ -81,9 +79,8 @@ bool inbox_select(PgPool *database, const InboxQuery *query, Arena *arena, Inbox
     return result != NULL;
 }
 
-json_t *presence_record(PgPool *database, const char *session, const char *user, bool stays,
-                        Error *err) {
-    return row_json(database, PRESENCE,
+json_t *presence_record(Db db, const char *session, const char *user, bool stays) {
+    return row_json(db, PRESENCE,
                     PG_PARAMS(pg_text(session), pg_text(user), pg_bool(stays), pg_int(PRESENCE_S)),
-                    ERR_NOT_FOUND, "there is no such session", err);
+                    ERR_NOT_FOUND, "there is no such session");
 }

@@ -1,7 +1,7 @@
 /* Sessions as a person's list of things to attend to, and who has looked at them. */
 #pragma once
 
-#include "services/gateway/store/rows.h"
+#include "services/gateway/store/sessions.h"
 
 /* How long somebody counts as watching, after they last said so. */
 #define PRESENCE_S 25
@@ -27,9 +27,7 @@ typedef struct {
 typedef ARRAY(InboxEntry) InboxEntries;
 
 /* Those that were last given work come first. */
-bool inbox_select(PgPool *database, const InboxQuery *query, Arena *arena, InboxEntries *out,
-                  Error *err);
+bool inbox_select(Db db, const InboxQuery *query, InboxEntries *out);
 
 /* Marks the session read, and returns the others who are watching it. */
-json_t *presence_record(PgPool *database, const char *session, const char *user, bool stays,
-                        Error *err);
+json_t *presence_record(Db db, const char *session, const char *user, bool stays);

@@ -17,56 +17,47 @@ static const char INSERT[] =
     "  ON CONFLICT DO NOTHING RETURNING id, audit('key.created', $9, jsonb_build_object("
     "    'key', id, 'name', name, 'user', user_id, 'role', nullif($5, ''), 'scopes', scopes,"
     "    'repos', repos, 'expires_at', api_time(expires_at)))"
-    ") INSERT INTO users (id, kind, name, role) SELECT id, 'key', $3, $5 FROM made WHERE $4 IS "
-    "NULL";
+    ") INSERT INTO users (id, kind, name, role) "
+    "  SELECT id, 'key', $3, $5 FROM made WHERE $4 IS NULL";
 
-static void add_all(PgArray *array, Strings texts) {
-    EACH (text, texts) {
-        pg_array_add(array, pg_text(*text));
-    }
-}
-
-bool key_insert(PgPool *database, const Creation *creation, const NewKey *key, Error *err) {
-    SCOPED(PgArray) scopes = {PG_TEXT};
-    SCOPED(PgArray) repos = {PG_TEXT};
-    add_all(&scopes, key->scopes);
-    add_all(&repos, key->repos);
+bool key_insert(Db db, const Creation *creation, const NewKey *key) {
+    SCOPED(PgArray) scopes = text_array(key->scopes);
+    SCOPED(PgArray) repos = text_array(key->repos);
     Digest digest = sha256(slice_of(key->token));
     PgValue id = pg_text(creation->id);
     PgValue hash = pg_bytes(digest_slice(&digest));
-    OWNED(PGresult) made = pg_query(database, INSERT,
-                                    PG_PARAMS(id, hash, pg_text(key->name), pg_text(key->user),
-                                              pg_text(role_name(key->role)), pg_array(&scopes),
-                                              pg_array(&repos), pg_time(key->expires_ms),
-                                              pg_text(creation->user), pg_int(USER_KEYS_MAX)),
-                                    err);
+    OWNED(PGresult) made = sql_query(db, INSERT,
+                                     PG_PARAMS(id, hash, pg_text(key->name), pg_text(key->user),
+                                               pg_text(role_name(key->role)), pg_array(&scopes),
+                                               pg_array(&repos), pg_time(key->expires_ms),
+                                               pg_text(creation->user), pg_int(USER_KEYS_MAX)));
     OWNED(PGresult) found =
-        made ? pg_query(database, "SELECT sha256 = $2 FROM api_keys WHERE id = $1",
-                        PG_PARAMS(id, hash), err)
+        made ? sql_query(db, "SELECT sha256 = $2 FROM api_keys WHERE id = $1", PG_PARAMS(id, hash))
              : NULL;
-    if (PQntuples(found) == 0) {
-        return found &&
-               fail(err, ERR_CONFLICT, "a user may have %d keys; revoke some", USER_KEYS_MAX);
+    if (!has_row(db, found, ERR_CONFLICT, "a user may have %d keys; revoke some", USER_KEYS_MAX)) {
+        return false;
     }
-    return pg_next_bool(&(PgRow){found}) || fail(err, ERR_KEY_REUSED, KEY_REUSED_WORDS);
+    if (!pg_next_bool(&(PgRow){found})) {
+        return fail(db.err, ERR_KEY_REUSED, KEY_REUSED_WORDS);
+    }
+    return true;
 }
 
-json_t *key_select(PgPool *database, const char *id, Error *err) {
-    return row_json(database, KEYS " WHERE k.id = $1", PG_PARAMS(pg_text(id)), ERR_NOT_FOUND,
-                    NO_SUCH_KEY, err);
+json_t *key_select(Db db, const char *id) {
+    return row_json(db, KEYS " WHERE k.id = $1", PG_PARAMS(pg_text(id)), ERR_NOT_FOUND,
+                    NO_SUCH_KEY);
 }
 
-json_t *keys_select(PgPool *database, const char *user, RowPage *page, Error *err) {
+json_t *keys_select(Db db, const char *user, ListPage *page) {
     static const char SQL[] =
         KEYS " WHERE revoked_at IS NULL AND coalesce(expires_at > now(), true)"
              " AND ($1 IS NULL OR user_id = $1) AND k.number < $2"
              " ORDER BY k.number DESC LIMIT $3 + 1";
-    return rows_json(database, SQL,
-                     PG_PARAMS(pg_text(user), pg_int(page->cursor), pg_int(page->limit)), page,
-                     err);
+    return rows_json(db, SQL, PG_PARAMS(pg_text(user), pg_int(page->cursor), pg_int(page->limit)),
+                     page);
 }
 
-bool key_revoke(PgPool *database, const char *id, const char *user, const char *by, Error *err) {
+bool key_revoke(Db db, const char *id, const char *user, const char *by) {
     static const char SQL[] =
         "WITH found AS (SELECT id FROM api_keys WHERE id = $1 AND ($2 IS NULL OR user_id = $2)),"
         " revoked AS (UPDATE api_keys SET revoked_at = now()"
@@ -74,11 +65,11 @@ bool key_revoke(PgPool *database, const char *id, const char *user, const char *
         "   RETURNING audit(CASE kind WHEN 'key' THEN 'key.revoked' ELSE 'user.signed_out' END, $3,"
         "     jsonb_build_object('key', id, 'user', user_id)))"
         " SELECT FROM found";
-    return row_changed(database, SQL, PG_PARAMS(pg_text(id), pg_text(user), pg_text(by)),
-                       ERR_NOT_FOUND, NO_SUCH_KEY, err);
+    return row_changed(db, SQL, PG_PARAMS(pg_text(id), pg_text(user), pg_text(by)), ERR_NOT_FOUND,
+                       NO_SUCH_KEY);
 }
 
-bool sign_in_insert(PgPool *database, const NewSignIn *sign_in, Error *err) {
+bool sign_in_insert(Db db, const NewSignIn *sign_in) {
     static const char SQL[] =
         "WITH cleared AS (DELETE FROM api_keys WHERE user_id = $3 AND kind = 'cookie'"
         "   AND (expires_at < now() OR revoked_at IS NOT NULL))"
@@ -87,12 +78,11 @@ bool sign_in_insert(PgPool *database, const NewSignIn *sign_in, Error *err) {
         "   WHERE id = $3 AND disabled_at IS NULL"
         " RETURNING audit('user.signed_in', $3,"
         "   jsonb_build_object('key', id, 'method', $4, 'address', $5))";
-    SCOPED(Arena) arena = {0};
     Digest digest = sha256(slice_of(sign_in->token));
-    return row_changed(database, SQL,
-                       PG_PARAMS(pg_text(id_make(&arena, "key", random_digest())),
+    return row_changed(db, SQL,
+                       PG_PARAMS(pg_text(id_make(db.arena, "key", random_digest())),
                                  pg_bytes(digest_slice(&digest)), pg_text(sign_in->user),
                                  pg_text(sign_in->method), pg_text(sign_in->address),
                                  pg_time(sign_in->expires_ms)),
-                       ERR_FORBIDDEN, "an admin has disabled your account", err);
+                       ERR_FORBIDDEN, "an admin has disabled your account");
 }

@@ -1,8 +1,7 @@
 /* API keys and browsers' sign-ins, as the API shows them: never with their secrets. */
 #pragma once
 
-#include "services/gateway/auth/caller.h"
-#include "services/gateway/store/rows.h"
+#include "services/gateway/store/callers.h"
 
 #define USER_KEYS_MAX 200 /* in force at once */
 
@@ -17,12 +16,12 @@ typedef struct {
 } NewKey;
 
 /* A repeat does nothing. */
-bool key_insert(PgPool *database, const Creation *creation, const NewKey *key, Error *err);
-json_t *key_select(PgPool *database, const char *id, Error *err);
+bool key_insert(Db db, const Creation *creation, const NewKey *key);
+json_t *key_select(Db db, const char *id);
 /* Those that are neither revoked nor expired, newest first: of `user`, or for NULL of all. */
-json_t *keys_select(PgPool *database, const char *user, RowPage *page, Error *err);
+json_t *keys_select(Db db, const char *user, ListPage *page);
 /* `user`, unless NULL, is whose it must be. */
-bool key_revoke(PgPool *database, const char *id, const char *user, const char *by, Error *err);
+bool key_revoke(Db db, const char *id, const char *user, const char *by);
 
 typedef struct {
     const char *token;
@@ -33,4 +32,4 @@ typedef struct {
 } NewSignIn;
 
 /* ERR_FORBIDDEN if the user is disabled. */
-bool sign_in_insert(PgPool *database, const NewSignIn *sign_in, Error *err);
+bool sign_in_insert(Db db, const NewSignIn *sign_in);

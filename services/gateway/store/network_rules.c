@@ -1,7 +1,5 @@
 #include "services/gateway/store/network_rules.h"
 
-#include "services/gateway/store/configure.h"
-
 #define DETAILS "'id', id, 'repo', nullif(repo, ''), 'host', host"
 #define RULE \
     "json_build_object(" DETAILS ", 'created_by', created_by, 'created_at', api_time(created_at))"
@@ -32,41 +30,33 @@ static const char DELETE[] =
     "  RETURNING audit('network_rule.deleted', $2, jsonb_build_object(" DETAILS
     ")))" THEN_TELL_SESSIONS;
 
-json_t *network_rules_put(const RuleChange *change, Strings repos, Strings hosts, Error *err) {
-    SCOPED(Arena) arena = {0};
-    SCOPED(PgArray) repo_list = {PG_TEXT};
-    SCOPED(PgArray) host_list = {PG_TEXT};
-    EACH (repo, repos) {
-        pg_array_add(&repo_list, pg_text(*repo));
-    }
-    EACH (host, hosts) {
-        pg_array_add(&host_list, pg_text(*host));
-    }
-    PgParams params = PG_PARAMS(pg_array(&repo_list), pg_text(change->user), pg_text(NULL),
+json_t *network_rules_put(Db db, Queue *queue, const char *by, Strings repos, Strings hosts) {
+    SCOPED(PgArray) repo_list = text_array(repos);
+    SCOPED(PgArray) host_list = text_array(hosts);
+    PgParams params = PG_PARAMS(pg_array(&repo_list), pg_text(by), pg_text(NULL),
                                 pg_array(&host_list), pg_int(NETWORK_RULES_MAX));
-    OWNED(PGresult) told = pg_query(change->database, PUT, params, err);
+    OWNED(PGresult) told = sql_query(db, PUT, params);
     if (!told) {
         return NULL;
     }
-    wake_told_sessions(change->queue, told);
+    wake_told_sessions(queue, told);
     const char *full = arena_printf(
-        &arena, "there can be at most %d network rules; delete some, or use a wildcard",
+        db.arena, "there can be at most %d network rules; delete some, or use a wildcard",
         NETWORK_RULES_MAX);
-    return row_json(change->database, STORED, PG_PARAMS(pg_array(&repo_list), pg_array(&host_list)),
-                    ERR_CONFLICT, full, err);
+    return row_json(db, STORED, PG_PARAMS(pg_array(&repo_list), pg_array(&host_list)), ERR_CONFLICT,
+                    full);
 }
 
-bool network_rule_delete(const RuleChange *change, const char *id, Error *err) {
+bool network_rule_delete(Db db, Queue *queue, const char *by, const char *id) {
     OWNED(PGresult) told =
-        pg_query(change->database, DELETE,
-                 PG_PARAMS(pg_text(id), pg_text(change->user), pg_text(NULL)), err);
-    wake_told_sessions(change->queue, told);
-    return told && (PQntuples(told) || fail(err, ERR_NOT_FOUND, "there is no such network rule"));
+        sql_query(db, DELETE, PG_PARAMS(pg_text(id), pg_text(by), pg_text(NULL)));
+    wake_told_sessions(queue, told);
+    return has_row(db, told, ERR_NOT_FOUND, "there is no such network rule");
 }
 
-json_t *network_rules_select(PgPool *database, RowPage *page, Error *err) {
-    return rows_json(database,
+json_t *network_rules_select(Db db, ListPage *page) {
+    return rows_json(db,
                      "SELECT " RULE "::text, number FROM network_rules WHERE number > $1"
                      " ORDER BY number LIMIT $2 + 1",
-                     PG_PARAMS(pg_int(page->cursor), pg_int(page->limit)), page, err);
+                     PG_PARAMS(pg_int(page->cursor), pg_int(page->limit)), page);
 }

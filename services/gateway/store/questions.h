@@ -2,7 +2,7 @@
 #pragma once
 
 #include "proto/session/question.h"
-#include "services/gateway/store/store.h"
+#include "services/gateway/store/runs.h"
 
 typedef struct {
     const char *run;
@@ -11,15 +11,12 @@ typedef struct {
 typedef ARRAY(OpenQuestion) OpenQuestions;
 
 /* Those of a run and of all below it that nobody has answered. */
-bool questions_select(PgPool *database, const StoredRun *run, Arena *arena, OpenQuestions *out,
-                      Error *err);
+bool questions_select(Db db, const StoredRun *run, OpenQuestions *out);
 typedef ARRAY(StoredRun) WaitingRuns;
-/* The runs that may be waiting for hosts, in `session` or else in any. Only their ids are set. */
-bool runs_awaiting_hosts(PgPool *database, const char *session, Arena *arena, WaitingRuns *out,
-                         Error *err);
+/* Lists the runs that wait for a person, in `session` or else in any. Only their ids are set. */
+bool runs_select_waiting(Db db, const char *session, WaitingRuns *out);
 /* Does nothing unless it is the `first` answer to its question. */
-bool answer_insert(PgPool *database, const Creation *creation, const char *session,
-                   const Answer *answer, bool *first, Error *err);
+bool answer_insert(Db db, const Creation *creation, const char *session, const Answer *answer,
+                   bool *first);
 /* Whether this very request has been taken already. */
-bool answer_is_repeat(PgPool *database, const Creation *creation, const char *session, bool *out,
-                      Error *err);
+bool answer_is_repeat(Db db, const Creation *creation, const char *session, bool *out);

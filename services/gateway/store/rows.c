@@ -1,22 +1,89 @@
 #include "services/gateway/store/rows.h"
 
-json_t *row_json(PgPool *database, const char *sql, PgParams params, const char *code,
-                 const char *absence, Error *err) {
-    OWNED(PGresult) result = pg_query(database, sql, params, err);
-    if (result && PQntuples(result) == 0) {
-        fail(err, code, "%s", absence);
+#include <stdarg.h>
+
+const char *row_text(PgRow *row, Arena *arena) {
+    return row_bytes(row, arena).data;
+}
+
+Slice row_bytes(PgRow *row, Arena *arena) {
+    Slice bytes = pg_next_bytes(row);
+    return arena_copy(arena, bytes);
+}
+
+Strings row_lines(PgRow *row, Arena *arena) {
+    Strings lines = {0};
+    for (Slice rest = pg_next_bytes(row); rest.len;) {
+        strings_add(arena, &lines, arena_text(arena, slice_split(&rest, '\n')));
     }
-    return PQntuples(result) ? json_parse(pg_next_bytes(&(PgRow){result}), err) : NULL;
+    return lines;
 }
 
-bool row_changed(PgPool *database, const char *sql, PgParams params, const char *code,
-                 const char *absence, Error *err) {
-    OWNED(PGresult) result = pg_query(database, sql, params, err);
-    return result && (PQntuples(result) || fail(err, code, "%s", absence));
+PgArray text_array(Strings texts) {
+    PgArray array = {PG_TEXT};
+    EACH (text, texts) {
+        pg_array_add(&array, pg_text(*text));
+    }
+    return array;
 }
 
-json_t *rows_json(PgPool *database, const char *sql, PgParams params, RowPage *page, Error *err) {
-    OWNED(PGresult) result = pg_query(database, sql, params, err);
+bool has_row(Db db, const PGresult *result, const char *code, const char *format, ...) {
+    if (result && PQntuples(result) == 0) {
+        char message[ERROR_MESSAGE_BYTES];
+        va_list args;
+        va_start(args, format);
+        vsnprintf(message, sizeof message, format, args);
+        va_end(args);
+        fail(db.err, code, "%s", message);
+    }
+    return PQntuples(result) > 0;
+}
+
+PGresult *sql_query(Db db, const char *sql, PgParams params) {
+    return pg_query(db.pool, sql, params, db.err);
+}
+
+bool sql_run(Db db, const char *sql, PgParams params) {
+    return sql_any(db, sql, params, &(bool){false});
+}
+
+bool sql_any(Db db, const char *sql, PgParams params, bool *any) {
+    OWNED(PGresult) result = sql_query(db, sql, params);
+    *any = PQntuples(result) > 0;
+    return result != NULL;
+}
+
+bool sql_text(Db db, const char *sql, PgParams params, const char **out) {
+    OWNED(PGresult) result = sql_query(db, sql, params);
+    if (PQntuples(result)) {
+        *out = row_text(&(PgRow){result}, db.arena);
+    }
+    return result != NULL;
+}
+
+bool sql_texts(Db db, const char *sql, PgParams params, Strings *out) {
+    OWNED(PGresult) result = sql_query(db, sql, params);
+    for (int i = 0; i < PQntuples(result); i++) {
+        strings_add(db.arena, out, row_text(&(PgRow){result, i}, db.arena));
+    }
+    return result != NULL;
+}
+
+json_t *row_json(Db db, const char *sql, PgParams params, const char *code, const char *absence) {
+    OWNED(PGresult) result = sql_query(db, sql, params);
+    if (!has_row(db, result, code, "%s", absence)) {
+        return NULL;
+    }
+    return json_parse(pg_next_bytes(&(PgRow){result}), db.err);
+}
+
+bool row_changed(Db db, const char *sql, PgParams params, const char *code, const char *absence) {
+    OWNED(PGresult) result = sql_query(db, sql, params);
+    return has_row(db, result, code, "%s", absence);
+}
+
+json_t *rows_json(Db db, const char *sql, PgParams params, ListPage *page) {
+    OWNED(PGresult) result = sql_query(db, sql, params);
     json_t *items = result ? json_array() : NULL;
     page->next_cursor = 0;
     for (int i = 0; i < min_int(PQntuples(result), page->limit); i++) {
@@ -25,4 +92,14 @@ json_t *rows_json(PgPool *database, const char *sql, PgParams params, RowPage *p
         page->next_cursor = PQntuples(result) > page->limit ? pg_next_int(&row) : 0;
     }
     return items;
+}
+
+bool database_ping(Db db) {
+    return sql_run(db, "SELECT 1", PG_NO_PARAMS);
+}
+
+void wake_told_sessions(Queue *queue, const PGresult *result) {
+    for (int i = 0; i < PQntuples(result) && !PQgetisnull(result, i, 0); i++) {
+        queue_wake(queue, pg_next_text(&(PgRow){result, i}));
+    }
 }

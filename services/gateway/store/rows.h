@@ -1,24 +1,97 @@
-/* For what the API serves as Postgres has it: statements whose rows are JSON text. */
+/*
+ * What all the gateway's statements share. The gateway never changes a session's state or log: it
+ * adds rows that ask the engine to, each in one statement. A look-up of something that is not there
+ * fails as ERR_NOT_FOUND.
+ */
 #pragma once
 
-#include "common/base/json.h"
-#include "services/gateway/store/store.h"
+#include "common/crypto/hash.h"
+#include "common/pg/pool.h"
+#include "common/queue/queue.h"
+#include "proto/session/inputs.h"
 
+#define ERR_ARCHIVED "session_archived"
 #define ERR_CONFLICT "conflict"
+#define ERR_FORBIDDEN "forbidden"
+#define ERR_KEY_REUSED "idempotency_key_reused"
+#define ERR_UNAUTHORIZED "unauthorized"
+#define KEY_REUSED_WORDS "this key was used before, for another request"
 
-/* The first row's first column. With no row, it fails as `code`, saying `absence`. */
-json_t *row_json(PgPool *database, const char *sql, PgParams params, const char *code,
-                 const char *absence, Error *err);
-/* The same, for a statement that only acts. */
-bool row_changed(PgPool *database, const char *sql, PgParams params, const char *code,
-                 const char *absence, Error *err);
+/* Every function of the store takes this. It copies its results to `arena`, and fails into `err`.
+ */
+typedef struct {
+    PgPool *pool;
+    Arena *arena;
+    Error *err;
+} Db;
 
-/* A list's part. The statement takes `cursor` and one more than `limit`. */
+static inline Db db_of(PgPool *pool, Arena *arena, Error *err) {
+    return (Db){pool, arena, err};
+}
+
+/* Says who is making a row. The same `id` again is a repeat, if the fingerprint is the same. */
+typedef struct {
+    const char *id;
+    const char *user;
+    Digest fingerprint;
+} Creation;
+
+/* One page of a list. Its statement takes `cursor`, and selects one row more than `limit`. */
 typedef struct {
     int64_t cursor;
     int64_t limit;
-    int64_t next_cursor; /* set to 0 on the last page */
-} RowPage;
+    int64_t next_cursor; /* It is set to 0 on the last page. */
+} ListPage;
 
-/* An array of the rows' first columns. The second is the number that they are ordered by. */
-json_t *rows_json(PgPool *database, const char *sql, PgParams params, RowPage *page, Error *err);
+/* These copy a row's next column. */
+const char *row_text(PgRow *row, Arena *arena);
+Slice row_bytes(PgRow *row, Arena *arena);
+Strings row_lines(PgRow *row, Arena *arena);
+PgArray text_array(Strings texts);
+
+/* Fails with `code` if there is no row. A NULL result has failed already, and its error is kept. */
+bool has_row(Db db, const PGresult *result, const char *code, const char *format, ...)
+    PRINTF_LIKE(4, 5);
+
+/* Returns NULL on failure. */
+PGresult *sql_query(Db db, const char *sql, PgParams params);
+/* Runs a statement whose rows are not needed. */
+bool sql_run(Db db, const char *sql, PgParams params);
+/* Sets `*any` to whether the statement gives a row. */
+bool sql_any(Db db, const char *sql, PgParams params, bool *any);
+/* Sets `*out` to the first row's text, and leaves it alone if there is no row. */
+bool sql_text(Db db, const char *sql, PgParams params, const char **out);
+/* Appends every row's text. */
+bool sql_texts(Db db, const char *sql, PgParams params, Strings *out);
+
+/* Parses the first row's JSON. If there is no row, it fails as `code` and says `absence`. */
+json_t *row_json(Db db, const char *sql, PgParams params, const char *code, const char *absence);
+/* Fails in the same way, for a statement that only acts. */
+bool row_changed(Db db, const char *sql, PgParams params, const char *code, const char *absence);
+/* Returns an array of the rows' JSON. Their second column is the number that orders them. */
+json_t *rows_json(Db db, const char *sql, PgParams params, ListPage *page);
+
+bool database_ping(Db db);
+
+/*
+ * Ends a statement that has a `changed`, and tells the sessions that are at work of that change. $2
+ * is the user, and $3 is the one session to tell, or NULL. A session reads its secrets and the
+ * network rules again when it is woken, and the new run passes them to its sandbox.
+ */
+#define THEN_TELL_SESSIONS                                                           \
+    ", busy AS ("                                                                    \
+    "  SELECT session_id FROM berths UNION"                                          \
+    "  SELECT session_id FROM runs WHERE finished_at IS NULL AND status = 'running'" \
+    "), made AS ("                                                                   \
+    "  INSERT INTO runs (session_id, id, workflow, input)"                           \
+    "  SELECT session_id, 'run_' || left(md5(gen_random_uuid()::text), 20),"         \
+    "    '" WORKFLOW_CONFIGURE "', '' FROM busy"                                     \
+    "  WHERE coalesce(session_id = $3, true) AND EXISTS (SELECT FROM changed)"       \
+    "  RETURNING session_id, id"                                                     \
+    "), asked AS ("                                                                  \
+    "  INSERT INTO inputs (session_id, kind, run_id, created_by)"                    \
+    "  SELECT session_id, '" INPUT_ROW_QUEUED "', id, $2 FROM made"                  \
+    ") SELECT session_id FROM made UNION ALL SELECT NULL FROM changed"
+
+/* Wakes the sessions that such a statement has told. `result` may be NULL. */
+void wake_told_sessions(Queue *queue, const PGresult *result);

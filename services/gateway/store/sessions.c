@@ -1,17 +1,18 @@
-#include "proto/session/inputs.h"
-#include "services/gateway/store/rows.h"
-#include "services/gateway/store/store.h"
+#include "services/gateway/store/sessions.h"
 
-#define LISTED                                                                                    \
-    "SELECT " SESSION_COLUMNS " FROM sessions WHERE (archived_at IS NOT NULL) = $1 AND number < " \
-    "$2"
+#include "services/shared/index.h"
+
+#define LISTED                                 \
+    "SELECT " SESSION_COLUMNS " FROM sessions" \
+    " WHERE (archived_at IS NOT NULL) = $1 AND number < $2"
 #define NEWEST " ORDER BY number DESC LIMIT $3"
 
 /* A repeat takes the ON CONFLICT branch, which waits for a twin that is still committing. */
 static const char INSERT[] =
     "WITH made AS ("
-    "  INSERT INTO sessions (id, created_by, fingerprint, title, state, sandbox_name)"
-    "  VALUES ($1, $2, $3, $4, $5, nullif($9, '')) ON CONFLICT DO NOTHING RETURNING id"
+    "  INSERT INTO sessions (id, created_by, fingerprint, title, state, sandbox_name,"
+    "                        search_text)"
+    "  VALUES ($1, $2, $3, $4, $5, nullif($9, ''), $10) ON CONFLICT DO NOTHING RETURNING id"
     "), origin AS ("
     "  SELECT n.* FROM made, snapshots n WHERE n.id = $6"
     "), checkpoints AS ("
@@ -24,59 +25,61 @@ static const char INSERT[] =
     "  WHERE n.id = origin.id OR $7 AND n.turn < origin.turn AND n.expires_at > now()"
     "  ORDER BY n.number"
     "), conversation AS ("
-    "  INSERT INTO messages SELECT $1, m.number, m.parent, m.body"
+    "  INSERT INTO messages SELECT $1, m.number, m.parent, m.body, m.has_blobs"
     "  FROM origin JOIN messages m USING (session_id) WHERE $7 AND m.number <= $8)"
     " INSERT INTO inputs (session_id, kind, created_by)"
     " SELECT id, '" INPUT_ROW_CREATED "', $2 FROM made RETURNING 1";
 
-bool session_insert(PgPool *database, const Creation *creation, const char *title,
-                    const SessionState *state, Origin origin, Error *err) {
-    SCOPED(Arena) arena = {0};
+bool session_insert(Db db, const Creation *creation, const SessionState *state, CopiedRows copied) {
     PgValue id = pg_text(creation->id);
     PgValue fingerprint = pg_bytes(digest_slice(&creation->fingerprint));
     SessionState stored = *state;
     stored.network.closes = true;
     OWNED(PGresult) made =
-        pg_query(database, INSERT,
-                 PG_PARAMS(id, pg_text(creation->user), fingerprint, pg_text(title),
-                           pg_bytes(wire_encode_in(&arena, &WIRE_SESSION_STATE, &stored)),
-                           pg_text(origin.snapshot), pg_bool(origin.forks),
-                           pg_int(state->message_count), pg_text(state->name)),
-                 err);
+        sql_query(db, INSERT,
+                  PG_PARAMS(id, pg_text(creation->user), fingerprint, pg_text(state->title),
+                            pg_bytes(wire_encode_in(db.arena, &WIRE_SESSION_STATE, &stored)),
+                            pg_text(copied.snapshot), pg_bool(copied.with_conversation),
+                            pg_int(state->message_count), pg_text(state->name),
+                            pg_text(session_search_text(state, db.arena))));
     if (!made || PQntuples(made)) {
         return made != NULL;
     }
-    OWNED(PGresult) twin = pg_query(database, "SELECT fingerprint = $2 FROM sessions WHERE id = $1",
-                                    PG_PARAMS(id, fingerprint), err);
-    if (twin && !PQntuples(twin) && !text_empty(state->name)) {
-        return fail(err, ERR_CONFLICT, "another request has just taken that name");
+    OWNED(PGresult) twin = sql_query(db, "SELECT fingerprint = $2 FROM sessions WHERE id = $1",
+                                     PG_PARAMS(id, fingerprint));
+    if (!twin) {
+        return false;
     }
-    return twin && ((PQntuples(twin) && pg_next_bool(&(PgRow){twin})) ||
-                    fail(err, ERR_KEY_REUSED, KEY_REUSED_WORDS));
+    if (!PQntuples(twin) && !text_empty(state->name)) {
+        return fail(db.err, ERR_CONFLICT, "another request has just taken that name");
+    }
+    if (!PQntuples(twin) || !pg_next_bool(&(PgRow){twin})) {
+        return fail(db.err, ERR_KEY_REUSED, KEY_REUSED_WORDS);
+    }
+    return true;
 }
 
-bool session_select_named(PgPool *database, const char *user, const char *name, Arena *arena,
-                          const char **id, Error *err) {
-    OWNED(PGresult) found =
-        pg_query(database,
-                 "SELECT id FROM sessions"
-                 " WHERE created_by = $1 AND sandbox_name = $2 AND archived_at IS NULL",
-                 PG_PARAMS(pg_text(user), pg_text(name)), err);
-    *id = PQntuples(found) ? arena_text(arena, pg_next_bytes(&(PgRow){found})) : NULL;
-    return found != NULL;
+bool session_select_named(Db db, const char *user, const char *name, const char **id) {
+    return sql_text(db,
+                    "SELECT id FROM sessions"
+                    " WHERE created_by = $1 AND sandbox_name = $2 AND archived_at IS NULL",
+                    PG_PARAMS(pg_text(user), pg_text(name)), id);
 }
 
 static bool session_read(PgRow *row, Arena *arena, StoredSession *out, Error *err) {
-    out->id = arena_text(arena, pg_next_bytes(row));
+    out->id = row_text(row, arena);
     out->number = pg_next_int(row);
-    out->title = arena_text(arena, pg_next_bytes(row));
+    out->title = row_text(row, arena);
     out->created_ms = pg_next_time(row);
     out->updated_ms = pg_next_time(row);
     out->archived_ms = pg_next_time(row);
     out->last_seq = pg_next_int(row);
-    out->owner = arena_text(arena, pg_next_bytes(row));
+    out->owner = row_text(row, arena);
     out->state = session_decode(arena, pg_next_bytes(row), err);
-    return out->state || fail(err, ERR_SYSTEM, "session %s is damaged: %s", out->id, err->message);
+    if (!out->state) {
+        return fail(err, ERR_SYSTEM, "session %s is damaged: %s", out->id, err->message);
+    }
+    return true;
 }
 
 void session_read_listed(PgRow *row, Arena *arena, StoredSession *out) {
@@ -88,47 +91,89 @@ void session_read_listed(PgRow *row, Arena *arena, StoredSession *out) {
     }
 }
 
-bool session_select(PgPool *database, const char *id, Arena *arena, StoredSession *out,
-                    Error *err) {
-    OWNED(PGresult) result =
-        pg_query(database, "SELECT " SESSION_COLUMNS " FROM sessions WHERE id = $1",
-                 PG_PARAMS(pg_text(id)), err);
-    return result && (PQntuples(result) ? session_read(&(PgRow){result}, arena, out, err)
-                                        : fail(err, ERR_NOT_FOUND, "there is no session %s", id));
+bool session_select(Db db, const char *id, StoredSession *out) {
+    OWNED(PGresult) result = sql_query(db, "SELECT " SESSION_COLUMNS " FROM sessions WHERE id = $1",
+                                       PG_PARAMS(pg_text(id)));
+    return has_row(db, result, ERR_NOT_FOUND, "there is no session %s", id) &&
+           session_read(&(PgRow){result}, db.arena, out, db.err);
 }
 
-bool sessions_select(PgPool *database, const char *user, bool archived, int64_t before_number,
-                     int64_t limit, Arena *arena, StoredSessions *out, Error *err) {
+bool sessions_select(Db db, const char *user, bool archived, int64_t before_number, int64_t limit,
+                     StoredSessions *out) {
     static const char ALL[] = LISTED " AND $4 IS NULL" NEWEST;
     /* OFFSET keeps Postgres from walking all sessions in order, to find the shared ones. */
     static const char OF_USER[] =
         "(" LISTED " AND created_by COLLATE \"C\" = $4" NEWEST ") UNION ALL"
         " (SELECT shared.* FROM session_members, LATERAL (" LISTED
         "    AND id = session_id AND created_by <> $4 OFFSET 0) shared WHERE user_id = $4)" NEWEST;
-    OWNED(PGresult) result = pg_query(
-        database, user ? OF_USER : ALL,
-        PG_PARAMS(pg_bool(archived), pg_int(before_number), pg_int(limit), pg_text(user)), err);
+    OWNED(PGresult) result = sql_query(
+        db, user ? OF_USER : ALL,
+        PG_PARAMS(pg_bool(archived), pg_int(before_number), pg_int(limit), pg_text(user)));
     for (int i = 0; i < PQntuples(result); i++) {
-        session_read_listed(&(PgRow){result, i}, arena, ARRAY_PUSH(arena, out));
+        session_read_listed(&(PgRow){result, i}, db.arena, ARRAY_PUSH(db.arena, out));
     }
     return result != NULL;
 }
 
-bool sessions_select_heads(PgPool *database, Strings ids, Arena *arena, StoredSessions *out,
-                           Error *err) {
-    SCOPED(PgArray) wanted = {PG_TEXT};
-    EACH (id, ids) {
-        pg_array_add(&wanted, pg_text(*id));
-    }
-    OWNED(PGresult) result = pg_query(
-        database,
-        "SELECT id, coalesce(log_seq, -1) FROM unnest($1) id LEFT JOIN sessions USING (id)",
-        PG_PARAMS(pg_array(&wanted)), err);
+bool sessions_select_heads(Db db, Strings ids, StoredSessions *out) {
+    SCOPED(PgArray) wanted = text_array(ids);
+    OWNED(PGresult) result = sql_query(
+        db, "SELECT id, coalesce(log_seq, -1) FROM unnest($1) id LEFT JOIN sessions USING (id)",
+        PG_PARAMS(pg_array(&wanted)));
     for (int i = 0; i < PQntuples(result); i++) {
         PgRow row = {result, i};
-        StoredSession *session = ARRAY_PUSH(arena, out);
-        session->id = arena_text(arena, pg_next_bytes(&row));
+        StoredSession *session = ARRAY_PUSH(db.arena, out);
+        session->id = row_text(&row, db.arena);
         session->last_seq = pg_next_int(&row);
     }
     return result != NULL;
+}
+
+bool session_select_for_redaction(Db db, const char *id, const SessionState **out) {
+    OWNED(PGresult) found = sql_query(
+        db, "SELECT state FROM sessions WHERE id = $1 AND (SELECT version > 0 FROM vault)",
+        PG_PARAMS(pg_text(id)));
+    if (PQntuples(found) == 0) {
+        return found != NULL;
+    }
+    *out = session_decode(db.arena, pg_next_bytes(&(PgRow){found}), db.err);
+    return *out != NULL;
+}
+
+bool session_owner_is_active(Db db, const char *session, bool *active) {
+    return sql_any(
+        db, "SELECT FROM sessions s JOIN active_users u ON u.id = s.created_by WHERE s.id = $1",
+        PG_PARAMS(pg_text(session)), active);
+}
+
+bool session_request_deletion(Db db, const char *id, const char *user) {
+    static const char SQL[] =
+        "WITH found AS ("
+        "  SELECT id, EXISTS (SELECT FROM snapshots WHERE session_id = $1 AND name IS NOT NULL"
+        "                       AND expires_at > now()) AS kept"
+        "  FROM sessions WHERE id = $1"
+        "), closed AS ("
+        "  UPDATE sessions s SET archived_at = coalesce(archived_at, now()) FROM found"
+        "  WHERE s.id = found.id AND NOT kept RETURNING s.id"
+        "), doomed AS ("
+        "  INSERT INTO deletions (session_id, done_by, reason)"
+        "  SELECT id, $2, 'request' FROM closed ON CONFLICT DO NOTHING"
+        ") SELECT kept FROM found";
+    OWNED(PGresult) found = sql_query(db, SQL, PG_PARAMS(pg_text(id), pg_text(user)));
+    if (!has_row(db, found, ERR_NOT_FOUND, "there is no session %s", id)) {
+        return false;
+    }
+    if (pg_next_bool(&(PgRow){found})) {
+        return fail(db.err, ERR_SNAPSHOT_IN_USE,
+                    "it built an image or a prebuild that is still kept");
+    }
+    return true;
+}
+
+bool use_insert(Db db, const char *session, const char *user, const DirectUse *use) {
+    return sql_run(db,
+                   "INSERT INTO inputs (session_id, kind, created_by, body)"
+                   " VALUES ($1, '" INPUT_ROW_USE "', $2, $3)",
+                   PG_PARAMS(pg_text(session), pg_text(user),
+                             pg_bytes(wire_encode_in(db.arena, &WIRE_DIRECT_USE, use))));
 }

@@ -6,21 +6,18 @@
 #define SESSION_SHARES_MAX 100 /* that work at once */
 
 /* With the owner, in the order that the users were made. */
-json_t *members_select(PgPool *database, const char *session, RowPage *page, Error *err);
-bool member_put(PgPool *database, const char *session, const char *user, const char *access,
-                const char *by, Error *err);
-bool member_delete(PgPool *database, const char *session, const char *user, const char *by,
-                   Error *err);
+json_t *members_select(Db db, const char *session, ListPage *page);
+bool member_put(Db db, const char *session, const char *user, const char *access, const char *by);
+bool member_delete(Db db, const char *session, const char *user, const char *by);
 /* The id and the name of each who made the session, or began a run in it. */
-json_t *authors_select(PgPool *database, const char *session, Error *err);
+json_t *authors_select(Db db, const char *session);
 
 /* A repeat makes nothing new. */
-json_t *share_insert(PgPool *database, const Creation *creation, const char *session,
-                     const char *token, int64_t expires_ms, Error *err);
+json_t *share_insert(Db db, const Creation *creation, const char *session, const char *token,
+                     int64_t expires_ms);
 /* Those that are neither revoked nor expired, newest first. */
-json_t *shares_select(PgPool *database, const char *session, RowPage *page, Error *err);
-bool share_revoke(PgPool *database, const char *session, const char *id, const char *by,
-                  Error *err);
+json_t *shares_select(Db db, const char *session, ListPage *page);
+bool share_revoke(Db db, const char *session, const char *id, const char *by);
 
 typedef struct {
     const char *id;
@@ -29,4 +26,4 @@ typedef struct {
 } Share;
 
 /* ERR_NOT_FOUND unless it works. */
-bool share_open(PgPool *database, const char *token, Arena *arena, Share *out, Error *err);
+bool share_open(Db db, const char *token, Share *out);

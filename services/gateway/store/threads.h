@@ -1,48 +1,44 @@
-/* Which session works on which issue or pull request, and as whom. */
+/*
+ * Which session works on which thread, and as whom. The tables were named when only forges had
+ * threads; their column `repo` holds thread_index_key's text for a thread of any source.
+ */
 #pragma once
 
-#include "services/gateway/store/store.h"
+#include "proto/messages/thread.h"
+#include "services/gateway/store/rows.h"
 
-#define THREAD_ISSUE "issue"
-#define THREAD_OURS "ours"     /* a pull request that the session opened; Postgres notes those */
-#define THREAD_THEIRS "theirs" /* or anybody else's */
+#define THREAD_ISSUE "issue" /* It is any thread but a pull request. */
+#define THREAD_OURS "ours"   /* The session opened this pull request. The scheduler notes those. */
+#define THREAD_THEIRS "theirs" /* Somebody else opened this pull request. */
 
-/* Owns what is done for those who have no account here. */
-#define FORGE_USER "usr_forge"
-
-typedef struct {
-    const char *repo;
-    int64_t number;
-} ThreadName;
+/* This user owns what is done for those who have no account here. */
+#define WEBHOOK_USER "usr_forge"
 
 typedef struct {
-    const char *session; /* NULL if it has none that is unarchived */
+    const char *session; /* It is NULL if the thread has none that is unarchived. */
     bool ours;
-} ForgeThread;
+} ThreadSession;
 
-/* The form that the tables have a repository's name in. */
-const char *thread_key(const char *repo, Arena *arena);
-
-bool thread_select(PgPool *database, ThreadName name, Arena *arena, ForgeThread *out, Error *err);
-bool thread_insert(PgPool *database, ThreadName name, const char *session, const char *kind,
-                   Error *err);
+bool thread_select(Db db, ThreadRef thread, ThreadSession *out);
+bool thread_insert(Db db, ThreadRef thread, const char *session, const char *kind);
 /* Gives `successor` the pull requests of `session` too. Being the newer, it is the one selected. */
-bool threads_inherit(PgPool *database, const char *successor, const char *session, Error *err);
-/* `*finished` gets its unarchived sessions that now have no open pull request. */
-bool thread_set_closed(PgPool *database, ThreadName name, bool closed, Arena *arena,
-                       Strings *finished, Error *err);
+bool threads_inherit(Db db, const char *successor, const char *session);
+/* `*finished` gets the thread's unarchived sessions that now have no open pull request. */
+bool thread_set_closed(Db db, ThreadRef thread, bool closed, Strings *finished);
 /* Counts an attempt to fix a commit's checks, unless there have been `most`. A repeat is free. */
-bool thread_allow_fix(PgPool *database, ThreadName name, const char *commit, int64_t most,
-                      bool *allowed, Error *err);
-/* Whether any pull request that a session has opened in the repository is still open. */
-bool threads_any_ours(PgPool *database, const char *repo, bool *any, Error *err);
-bool threads_rename(PgPool *database, const char *former_repo, const char *repo, Error *err);
+bool thread_allow_fix(Db db, ThreadRef thread, const char *commit, int64_t most, bool *allowed);
+
+/* These two take only the source and the place from their threads. */
+
+/* Says whether any pull request that a session has opened there is still open. */
+bool threads_any_ours(Db db, ThreadRef beside, bool *any);
+bool threads_rename(Db db, ThreadRef former, ThreadRef now);
 
 /*
- * The user who has signed in with that GitHub account, or else FORGE_USER. `*user` is NULL if that
- * one is disabled, or only a viewer.
+ * Finds the user who has signed in with that account, or else WEBHOOK_USER. It leaves `*user` alone
+ * if that user is inactive, or only a viewer.
  */
-bool forge_user_select(PgPool *database, const char *account, Arena *arena, const char **user,
-                       Error *err);
-/* A session, archived from the start, for the runs that only ask a forge something. */
-bool inquiry_session_open(PgPool *database, Arena *arena, const char **session, Error *err);
+bool sender_user_select(Db db, const char *source, const char *account, const char **user);
+
+/* Finds or makes the session, archived from the start, whose runs only ask a source something. */
+bool inquiry_session_open(Db db, const char **session);

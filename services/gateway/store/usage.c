@@ -40,34 +40,21 @@ static const char BUDGET[] =
     "  'reached', (SELECT reached FROM user_budgets_reached WHERE user_id = $1))::text"
     " FROM users u LEFT JOIN user_budgets b ON b.user_id = u.id WHERE u.id = $1";
 
-static json_t *parse_row(const PGresult *result, Error *err) {
-    return result ? json_parse(pg_next_bytes(&(PgRow){result}), err) : NULL;
-}
-
-json_t *usage_select(PgPool *database, const UsageQuery *query, Error *err) {
+json_t *usage_select(Db db, const UsageQuery *query) {
     const char *sql = query->session ? OF_SESSION : query->user ? OF_USER : OF_ALL;
-    OWNED(PGresult) found =
-        pg_query(database, sql,
-                 PG_PARAMS(pg_text(query->by), pg_text(query->user), pg_text(query->session),
-                           pg_int(query->days), pg_int(query->skip), pg_int(query->limit)),
-                 err);
-    return parse_row(found, err);
+    return row_json(db, sql,
+                    PG_PARAMS(pg_text(query->by), pg_text(query->user), pg_text(query->session),
+                              pg_int(query->days), pg_int(query->skip), pg_int(query->limit)),
+                    ERR_SYSTEM, "no sums");
 }
 
-bool user_budget_set(PgPool *database, const char *user, const UserBudget *budget, Error *err) {
-    OWNED(PGresult) done = pg_query(database, SET_BUDGET,
-                                    PG_PARAMS(pg_text(user), pg_text(budget->period),
-                                              pg_int(budget->steps), pg_int(budget->tokens),
-                                              pg_int(budget->cost_micros), pg_int(budget->seconds)),
-                                    err);
-    return done != NULL;
+bool user_budget_set(Db db, const char *user, const UserBudget *budget) {
+    return sql_run(db, SET_BUDGET,
+                   PG_PARAMS(pg_text(user), pg_text(budget->period), pg_int(budget->steps),
+                             pg_int(budget->tokens), pg_int(budget->cost_micros),
+                             pg_int(budget->seconds)));
 }
 
-json_t *user_budget_select(PgPool *database, const char *user, Error *err) {
-    OWNED(PGresult) found = pg_query(database, BUDGET, PG_PARAMS(pg_text(user)), err);
-    if (found && PQntuples(found) == 0) {
-        fail(err, ERR_NOT_FOUND, "there is no such user");
-        return NULL;
-    }
-    return parse_row(found, err);
+json_t *user_budget_select(Db db, const char *user) {
+    return row_json(db, BUDGET, PG_PARAMS(pg_text(user)), ERR_NOT_FOUND, "there is no such user");
 }

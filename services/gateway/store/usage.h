@@ -1,8 +1,7 @@
 /* Reports of what model calls used, and users' budgets. */
 #pragma once
 
-#include "common/base/json.h"
-#include "common/pg/pool.h"
+#include "services/gateway/store/rows.h"
 
 typedef struct {
     const char *by;   /* session, user, model or day */
@@ -14,7 +13,7 @@ typedef struct {
 } UsageQuery;
 
 /* An array of sums: days from the latest, the rest from the dearest. */
-json_t *usage_select(PgPool *database, const UsageQuery *query, Error *err);
+json_t *usage_select(Db db, const UsageQuery *query);
 
 #define NO_LIMIT (-1)
 
@@ -27,6 +26,6 @@ typedef struct {
 } UserBudget;
 
 /* Does nothing if there is no such user. */
-bool user_budget_set(PgPool *database, const char *user, const UserBudget *budget, Error *err);
+bool user_budget_set(Db db, const char *user, const UserBudget *budget);
 /* Fails as ERR_NOT_FOUND if there is no such user. */
-json_t *user_budget_select(PgPool *database, const char *user, Error *err);
+json_t *user_budget_select(Db db, const char *user);

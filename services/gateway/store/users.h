@@ -1,23 +1,21 @@
 /* Users, as the API shows them. Each change is audited as done `by` a user. */
 #pragma once
 
-#include "services/gateway/auth/caller.h"
-#include "services/gateway/store/rows.h"
+#include "services/gateway/store/callers.h"
 
 /* Whom `outboard login` signs in, unless it is told of another. */
 #define FIRST_ADMIN "usr_admin"
 
-json_t *user_select(PgPool *database, const char *id, Error *err);
+json_t *user_select(Db db, const char *id);
 /* By id, verified e-mail address or PROVIDER:LOGIN. ERR_CONFLICT if that fits several. */
-json_t *user_find(PgPool *database, const char *reference, Error *err);
+json_t *user_find(Db db, const char *reference);
 /* People, oldest first. */
-json_t *users_select(PgPool *database, RowPage *page, Error *err);
+json_t *users_select(Db db, ListPage *page);
 
 /* A repeat does nothing. */
-bool user_insert(PgPool *database, const Creation *creation, const char *name, Role role,
-                 Error *err);
+bool user_insert(Db db, const Creation *creation, const char *name, Role role);
 /* Makes FIRST_ADMIN, or gives it back its role. */
-bool user_restore_first_admin(PgPool *database, const char *by, Error *err);
+bool user_restore_first_admin(Db db, const char *by);
 
 typedef struct {
     const char *name; /* empty, as ROLE_NONE and NULL below, to leave it as it is */
@@ -30,13 +28,7 @@ typedef struct {
  * extends to the users, other than `by`, who have shared an account or a verified address with
  * them.
  */
-bool user_update(PgPool *database, const char *id, UserChange change, const char *by, Error *err);
+bool user_update(Db db, const char *id, UserChange change, const char *by);
 /* Gives access until then to a user whose access rests on a sign-in, whatever the allow-list says.
  */
-bool user_extend_access(PgPool *database, const char *id, int64_t until_ms, Error *err);
-
-/* A user is active unless they are disabled or their access has lapsed. */
-bool session_owner_is_active(PgPool *database, const char *session, bool *active, Error *err);
-/* Asks for their unfinished runs to be cancelled, and adds the sessions that are to be woken. */
-bool inactive_users_cancel_runs(PgPool *database, const char *by, Arena *arena, Strings *sessions,
-                                Error *err);
+bool user_extend_access(Db db, const char *id, int64_t until_ms);

@@ -4,11 +4,11 @@
  */
 #pragma once
 
-#include "services/gateway/http/call.h"
+#include "services/gateway/core/context.h"
 
 /* Records a firing, and begins its task unless it is skipped. Returns it as the API shows it. */
-json_t *automation_fire(Gateway *gateway, const char *automation, const char *cause,
-                        const char *occasion, Slice body, Error *err);
+json_t *automation_fire(Context *ctx, const char *automation, const char *cause,
+                        const char *occasion, Slice body);
 
 /* A fiber's body: fires those that are due, and follows their runs. Its argument is the Gateway. */
-void automations_run(void *arg);
+void automations_run(void *gateway);

@@ -1,16 +1,6 @@
-/* Doing what one delivery calls for. All that it makes has an id fixed by the delivery's. */
+/* Acts on the triggers of any forge. The forge is asked about all that its webhook only claims. */
 #pragma once
 
-#include "services/gateway/http/call.h"
-#include "services/gateway/store/deliveries.h"
+#include "services/gateway/triggers/delivery.h"
 
-/* The forge has not answered yet. It is no failure of the delivery's. */
-#define ERR_STILL_ASKING "still_asking"
-
-typedef struct {
-    const char *outcome; /* for operators */
-    const char *run;     /* NULL unless it began one */
-} Acted;
-
-bool trigger_act(Gateway *gateway, const ForgeDelivery *delivery, Arena *arena, Acted *out,
-                 Error *err);
+bool forge_act(WebhookDelivery *delivery);

@@ -1,6 +1,5 @@
 #include "services/gateway/triggers/markdown.h"
 
-#include "common/base/buf.h"
 #include "services/gateway/triggers/html.h"
 
 #include <cmark-gfm-core-extensions.h>

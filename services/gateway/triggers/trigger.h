@@ -1,45 +1,59 @@
-/* What a forge's webhook calls for. Reading one is pure, and trusts it with nobody's permission. */
+/* What a webhook calls for, in terms that are the same for every source. */
 #pragma once
 
-#include "common/base/json.h"
-#include "common/wire/wire.h"
+#include "common/http/headers.h"
+#include "proto/messages/thread.h"
 #include "services/shared/settings.h"
 
-#define TRIGGER_REQUEST "request" /* a person has written something, or set the label */
-#define TRIGGER_CHECKS "checks"   /* of a pull request have failed */
-#define TRIGGER_STATUS "status"   /* of a commit has failed, and no pull request is named */
-#define TRIGGER_CLOSED "closed"
+#define TRIGGER_REQUEST "request" /* A person has written something, or has set the label. */
+#define TRIGGER_CLOSED "closed"   /* The thread has been closed. */
 #define TRIGGER_REOPENED "reopened"
-#define TRIGGER_RENAMED "renamed"
+#define TRIGGER_CHECKS "checks"   /* A pull request's checks have failed. */
+#define TRIGGER_STATUS "status"   /* A commit's status has failed, and no pull request is named. */
+#define TRIGGER_RENAMED "renamed" /* The repository has a new name or owner. */
+#define TRIGGER_PUSHED "pushed"   /* Its default branch has moved. This kind is never stored. */
 
 typedef struct {
     const char *kind;
-    const char *repo; /* as repo_resolve gives it */
-    int64_t number;
-    bool on_pull;
-    bool addressed;      /* to Outboard, by a mention or the label */
-    const char *login;   /* as PermissionRequest takes it */
-    const char *account; /* GitHub's id for that */
-    const char *co_author;
-    const char *title; /* of the issue or pull request, as is the next */
+    ThreadRef thread;      /* For a kind that concerns no one thread, only its place is named. */
+    const char *repo;      /* The work would be on this repository, which has been resolved. */
+    bool on_pull;          /* The thread is a pull request. */
+    bool addressed;        /* It is meant for Outboard, as a mention or the label shows. */
+    const char *login;     /* This is the sender's, as PermissionRequest takes it. */
+    const char *account;   /* This is the sender's id, if people can sign in with the source. */
+    const char *co_author; /* Commits credit the sender with this. */
+    const char *title;     /* This and the description are the thread's own. */
     const char *description;
     const char *text;
-    const char *batch; /* the same for all the parts of one review */
-    bool with_review;  /* its line comments must be asked for */
+    const char *batch; /* All the parts of one review have the same. */
+    bool with_review;  /* The review's line comments must be asked for. */
     const char *commit;
     const char *former_repo;
-    const char *occasion; /* if set, the same for all the webhooks that count as one; not stored */
+
+    /* These are not stored. They make a repeat known, as do the webhook's own bytes. */
+    const char *occasion; /* If it is set, all the webhooks that count as one have the same. */
+    const char *given_id; /* This is the source's id for the delivery, if it has one. */
 } Trigger;
 extern const WireType WIRE_TRIGGER;
 
+/* A webhook, exactly as it arrived. */
 typedef struct {
-    bool from_gitea;
-    const char *event;
-    const json_t *payload;
+    const HttpHeaders *headers;
+    Slice body;
 } Webhook;
 
-/* False if it calls for nothing. `*out` borrows from the payload. */
-bool trigger_read(const Webhook *webhook, const Settings *settings, Arena *arena, Trigger *out);
+/* How one source's webhooks are read. All of it is pure, and trusts nobody with any permission. */
+typedef struct {
+    /* Returns the name of a variable that the source needs and lacks, or NULL. */
+    const char *(*missing_setting)(const Settings *settings);
+    /* Fails as ERR_UNAUTHORIZED unless the raw bytes are the source's. */
+    bool (*verify)(const Webhook *webhook, const Settings *settings, Error *err);
+    /* Leaves the kind NULL if the webhook calls for nothing. An unreadable one is ERR_INVALID. */
+    bool (*read)(const Webhook *webhook, const Settings *settings, Arena *arena, Trigger *out,
+                 Error *err);
+} WebhookReader;
 
-/* All of a commit's failed checks and statuses come to this one. */
-Trigger trigger_for_checks(const char *repo, int64_t number, const char *commit, Arena *arena);
+/* All of a commit's failed checks and statuses come to this one trigger. */
+Trigger trigger_for_checks(ThreadRef pull, const char *commit, Arena *arena);
+/* Decodes the stored parts of a batch into one trigger, which has the text of them all. */
+bool trigger_decode(Slices parts, Arena *arena, Trigger *out, Error *err);

@@ -4,8 +4,6 @@
  */
 #pragma once
 
-#include "common/pg/pool.h"
-#include "common/queue/queue.h"
 #include "proto/messages/live.h"
 #include "services/gateway/auth/revoker.h"
 #include "services/shared/secrets/keyring.h"
@@ -28,11 +26,11 @@ typedef struct StreamFormat {
     void (*free)(struct StreamFormat *format);
 } StreamFormat;
 
-/* Either may be NULL. */
+/* Either pointer may be NULL. */
 typedef struct {
-    Keyring *keyring;     /* redacts stored events again */
-    StreamFormat *format; /* is taken */
-    /* New events were redacted as they were made, so anybody else needs it only to catch up. */
+    Keyring *keyring;     /* It redacts stored events again. */
+    StreamFormat *format; /* The stream takes it over. */
+    /* Only a public stream redacts new events too, since they were redacted as they were made. */
     bool is_public;
 } StreamOptions;
 

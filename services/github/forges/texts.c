@@ -28,10 +28,10 @@ bool forge_comment(Forges *forges, const Comment *comment, Job *job, CommentResu
                    Error *err) {
     Arena *arena = &job->arena;
     Rest rest;
-    if (!forge_api(forges, comment->repo, ACCESS_COMMENTS, arena, &rest, err)) {
+    if (!forge_api(forges, comment->thread.place, ACCESS_COMMENTS, arena, &rest, err)) {
         return false;
     }
-    const char *path = REPO_PATH(&rest, "/issues/%" PRId64 "/comments", comment->number);
+    const char *path = REPO_PATH(&rest, "/issues/%" PRId64 "/comments", comment->thread.number);
     const char *opener = arena_printf(arena, COMMENT_OPENER "%s -->", comment->mark);
     int64_t id = comment->id;
     if ((!id && !find_comment(&rest, path, opener, &id, err)) ||

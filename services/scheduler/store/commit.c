@@ -1,6 +1,7 @@
 #include "services/scheduler/store/sessions.h"
 
 #include "common/base/asset.h"
+#include "services/shared/index.h"
 
 extern const Assets SCHEDULER_ASSETS;
 
@@ -17,13 +18,15 @@ typedef enum {
     HELD_RESERVATIONS,
     LEFT_RESERVATIONS,
     MODEL_CALLS,
+    REFERENCES,
+    THREADS,
     TABLE_COUNT,
 } Table;
 
 static const PgType COLUMNS[TABLE_COUNT][15] = {
-    [SESSIONS] = {PG_TEXT, PG_INT, PG_BYTES, PG_BYTES, PG_INT, PG_BYTES, PG_TIME, PG_TEXT},
+    [SESSIONS] = {PG_TEXT, PG_INT, PG_BYTES, PG_BYTES, PG_INT, PG_BYTES, PG_TIME, PG_TEXT, PG_TEXT},
     [EVENTS] = {PG_TEXT, PG_INT, PG_TEXT, PG_BYTES, PG_TEXT, PG_BYTES},
-    [MESSAGES] = {PG_TEXT, PG_INT, PG_INT, PG_BYTES},
+    [MESSAGES] = {PG_TEXT, PG_INT, PG_INT, PG_BYTES, PG_BOOL},
     [STEPS] = {PG_TEXT, PG_TEXT, PG_INT, PG_TEXT, PG_INT, PG_TEXT, PG_TEXT, PG_TEXT, PG_TIME,
                PG_TIME, PG_TIME},
     [RUNS] = {PG_TEXT, PG_TEXT, PG_TEXT, PG_TEXT, PG_BYTES, PG_TEXT, PG_BYTES, PG_TEXT, PG_TEXT,
@@ -36,6 +39,8 @@ static const PgType COLUMNS[TABLE_COUNT][15] = {
     [LEFT_RESERVATIONS] = {PG_TEXT},
     [MODEL_CALLS] = {PG_TEXT, PG_TEXT, PG_TEXT, PG_TEXT, PG_TEXT, PG_TEXT, PG_INT, PG_INT, PG_INT,
                      PG_INT, PG_INT, PG_INT, PG_INT, PG_TIME},
+    [REFERENCES] = {PG_TEXT, PG_TEXT, PG_TEXT, PG_INT, PG_TEXT},
+    [THREADS] = {PG_TEXT, PG_TEXT, PG_INT},
 };
 
 typedef struct {
@@ -73,6 +78,21 @@ static PgValue optional(const char *text) {
     return pg_text(text_empty(text) ? NULL : text);
 }
 
+static void add_index(Rows *rows, const Transition *t, const LiveEvent *event) {
+    PgValue session = pg_text(t->record.row.id);
+    EventIndex index = event_index(event, t->arena);
+    EACH (reference, index.references) {
+        add(rows, REFERENCES,
+            PG_PARAMS(session, pg_text(reference->kind), pg_text(reference->target),
+                      pg_int(event->seq), optional(index.run)));
+    }
+    if (index.opened.source) {
+        add(rows, THREADS,
+            PG_PARAMS(session, pg_text(thread_index_key(index.opened, t->arena)),
+                      pg_int(index.opened.number)));
+    }
+}
+
 static void add_history(Rows *rows, const Transition *t) {
     PgValue session = pg_text(t->record.row.id);
     for (size_t i = 0; i < t->log.events.count; i++) {
@@ -80,11 +100,12 @@ static void add_history(Rows *rows, const Transition *t) {
         add(rows, EVENTS,
             PG_PARAMS(session, pg_int(event->seq), pg_text(event->type), pg_bytes(event->json),
                       pg_text(t->key->id), pg_bytes(digest_slice(&t->macs.items[i]))));
+        add_index(rows, t, event);
     }
     EACH (message, t->messages) {
         add(rows, MESSAGES,
             PG_PARAMS(session, pg_int(message->number), pg_int(message->parent),
-                      pg_bytes(message->body)));
+                      pg_bytes(message->body), pg_bool(message_has_blobs(message->body))));
     }
     EACH (ended, t->steps) {
         const Outcome *outcome = &ended->outcome;
@@ -116,7 +137,7 @@ static void add_present(Rows *rows, const Transition *t) {
     add(rows, SESSIONS,
         PG_PARAMS(session, pg_int(row->version), pg_bytes(row->state), pg_bytes(row->open_runs),
                   pg_int(row->log_seq), pg_bytes(row->log_mac), pg_time(row->due_ms),
-                  optional(t->session->title)));
+                  optional(t->session->title), pg_text(session_search_text(t->session, t->arena))));
     EACH (update, t->runs) {
         add(rows, RUNS,
             PG_PARAMS(session, pg_text(update->run.id), optional(update->run.parent),

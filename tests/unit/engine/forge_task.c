@@ -22,7 +22,8 @@ static Dispatch sent_comment(const World *world, const char *text, int64_t id) {
 
 TEST(forge_task, one_comment_is_edited_each_minute_and_at_the_end) {
     World *world = world_new(&CATALOG);
-    world_start(world, RUN, &FORGE_TASK_WORKFLOW, &(ForgeTask){"acme/app", 4, .prompt = S("Go")});
+    world_start(world, RUN, &FORGE_TASK_WORKFLOW,
+                &(ForgeTask){{SOURCE_GITHUB, "acme/app", 4}, .prompt = S("Go")});
     Dispatch placing = world->last.dispatches.items[1];
     world_answer(world, sent_comment(world, "Working on it.", 0), &(CommentResult){COMMENT_ID});
     world_wait(world, MINUTE_MS - 1);

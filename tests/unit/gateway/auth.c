@@ -3,8 +3,8 @@
 #include "services/gateway/auth/allow_list.h"
 #include "services/gateway/auth/oidc.h"
 #include "services/gateway/auth/providers.h"
+#include "services/gateway/http/authentication.h"
 #include "services/gateway/http/browser.h"
-#include "services/gateway/http/rate_limits.h"
 #include "services/shared/repo.h"
 #include "tests/unit/support/check.h"
 

@@ -1,5 +1,7 @@
 #include "services/gateway/triggers/markdown.h"
-#include "services/gateway/triggers/trigger.h"
+#include "services/gateway/triggers/sources/gitea.h"
+#include "services/gateway/triggers/sources/github.h"
+#include "services/shared/index.h"
 #include "services/shared/line_comment.h"
 #include "tests/unit/support/check.h"
 
@@ -58,11 +60,14 @@ static bool read_one(bool from_gitea, const char *event, const char *members, Tr
                          .fix_checks = 1,
                          .github_server_url = "https://github.com",
                          .forges[FORGE_GITEA].url = "https://git.test"};
-    json_t *payload = json_of(quoted(arena_printf(
+    const char *payload = arena_printf(
         scratch,
         "{'repository': {'full_name': 'acme/app'}, 'sender': {'login': 'writer', 'id': 7}, %s}",
-        members)));
-    return trigger_read(&(Webhook){from_gitea, event, payload}, &settings, scratch, out);
+        members);
+    HttpHeaders headers = {&(HttpHeader){"X-GitHub-Event", event}, 1};
+    const WebhookReader *reader = from_gitea ? &GITEA_WEBHOOKS : &GITHUB_WEBHOOKS;
+    CHECK(reader->read(&(Webhook){&headers, quoted(payload)}, &settings, scratch, out, problem));
+    return out->kind != NULL;
 }
 
 TEST(triggers, one_request_is_one_trigger) {
@@ -88,6 +93,7 @@ TEST(triggers, one_request_is_one_trigger) {
     CHECK_TEXT(trigger.description, "@outboard");
     CHECK_TEXT(trigger.repo, "https://git.test/acme/app");
     CHECK_TEXT(trigger.login, "gitea:writer");
+    CHECK_TEXT(thread_index_key(trigger.thread, scratch), "gitea:acme/app");
 }
 
 TEST(triggers, a_transfer_names_the_former_owner) {
@@ -97,6 +103,29 @@ TEST(triggers, a_transfer_names_the_former_owner) {
         "'action': 'transferred', 'changes': {'owner': {'from': {'user': {'login': 'old'}}}}",
         &trigger));
     CHECK_TEXT(trigger.former_repo, "old/app");
+}
+
+TEST(triggers, a_webhook_that_version_1_stored_gets_its_source) {
+    EACH (repo, STRINGS("Acme/App", "https://git.test/Acme/App")) {
+        Slice stored = wire_encode_in(
+            scratch, &WIRE_TRIGGER, &(Trigger){TRIGGER_REQUEST, {.place = *repo, 4}, .text = "Go"});
+        Trigger trigger;
+        CHECK(trigger_decode(SLICES(stored, stored), scratch, &trigger, problem));
+        CHECK_TEXT(trigger.repo, *repo);
+        CHECK_TEXT(trigger.text, "Go\n\nGo");
+        CHECK_TEXT(thread_index_key(trigger.thread, scratch),
+                   **repo == 'h' ? "gitea:acme/app" : "acme/app");
+    }
+}
+
+TEST(triggers, a_source_without_numbers_names_a_thread_by_its_own_id) {
+    ThreadRef thread = {"chat", "C0AB", .key = "1712.345"};
+    Slice stored =
+        wire_encode_in(scratch, &WIRE_TRIGGER, &(Trigger){TRIGGER_REQUEST, thread, "acme/app"});
+    Trigger trigger;
+    CHECK(trigger_decode(SLICES(stored), scratch, &trigger, problem));
+    CHECK_TEXT(trigger.repo, "acme/app");
+    CHECK_TEXT(thread_index_key(trigger.thread, scratch), "chat:C0AB/1712.345");
 }
 
 static const char *told(const char *comment) {

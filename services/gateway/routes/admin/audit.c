@@ -2,21 +2,19 @@
 #include "services/gateway/store/audit.h"
 #include "common/base/log.h"
 #include "services/gateway/app/audit_export.h"
-#include "services/gateway/routes/routes.h"
+#include "services/gateway/routes/handlers.h"
 #include "services/shared/audit/verifier.h"
 
 #define SENT_AT_ONCE_BYTES (64 * KIB)
 #define HEADS_MAX 10000
 
 bool get_audit_events(Call *call) {
-    PgPool *database = call->gateway->database;
     int64_t after = 0;
     LogHead head;
     LogRows rows = {0};
-    if (!call_query_int(call, "after", (Range){0, INT64_MAX}, &after) ||
-        !audit_await_chained(database, &call->err) ||
-        !audit_head(database, ADMIN_LOG, call->arena, &head, &call->err) ||
-        !audit_rows(database, ADMIN_LOG, after, head.seq, call->arena, &rows, &call->err)) {
+    if (!query_int(call, "after", (Range){0, INT64_MAX}, &after) ||
+        !audit_await_chained(call->db) || !audit_head(call->db, ADMIN_LOG, &head) ||
+        !audit_rows(call->db, ADMIN_LOG, after, head.seq, &rows)) {
         return false;
     }
     SCOPED(Buf) body = {0};
@@ -31,30 +29,30 @@ bool get_audit_events(Call *call) {
     return true;
 }
 
-/* All but the spec's sink. */
+/* Fills in all but where the lines go. */
 static bool prepare_export(Call *call, Slice log, ExportSpec *out) {
     Gateway *gateway = call->gateway;
     if (gateway->keys.count == 0) {
-        call->status = 501;
-        return fail(&call->err, "misconfigured", "the gateway needs ENCRYPTION_KEY for this");
+        return fail_status(call, 501, "misconfigured", "the gateway needs ENCRYPTION_KEY for this");
     }
     *out = (ExportSpec){gateway->database, &gateway->blobs, chain_key(&gateway->keys.items[0]),
                         arena_text(call->arena, log)};
     LogHead head = {.exists = log.len == 0};
-    if (log.len && slice_is_word(log, "_") &&
-        !audit_head(gateway->database, out->log, call->arena, &head, &call->err)) {
+    if (log.len && slice_is_word(log, "_") && !audit_head(call->db, out->log, &head)) {
         return false;
     }
-    return head.exists ||
-           fail(&call->err, ERR_NOT_FOUND, "there is no such log; name a session, or \"admin\"");
+    if (!head.exists) {
+        return fail(call->err, ERR_NOT_FOUND, "there is no such log; name a session, or \"admin\"");
+    }
+    return true;
 }
 
 typedef struct {
     HttpRequest *http;
     Buf unsent;
-} Download;
+} ExportDownload;
 
-static bool flush(Download *download, Error *err) {
+static bool flush(ExportDownload *download, Error *err) {
     bool sent =
         !download->unsent.len || http_send(download->http, buf_slice(&download->unsent), err);
     buf_clear(&download->unsent);
@@ -62,29 +60,28 @@ static bool flush(Download *download, Error *err) {
 }
 
 static bool send_line(void *arg, Slice line, Error *err) {
-    Download *download = arg;
+    ExportDownload *download = arg;
     buf_add(&download->unsent, line);
     buf_add_byte(&download->unsent, '\n');
     return download->unsent.len < SENT_AT_ONCE_BYTES || flush(download, err);
 }
 
 bool get_audit_export(Call *call) {
-    PgPool *database = call->gateway->database;
     ExportSpec spec;
     if (!prepare_export(call, http_query(call->http, "log"), &spec) ||
         !call_audit(call, "audit.exported",
                     json_pack("{so}", "log", json_text_or_null(spec.log))) ||
-        !audit_await_chained(database, &call->err)) {
+        !audit_await_chained(call->db)) {
         return false;
     }
-    Download download = {call->http};
+    ExportDownload download = {call->http};
     spec.take = send_line;
     spec.arg = &download;
     http_set_header(call->http, "Content-Type", "application/x-ndjson");
     http_begin(call->http, 200, HTTP_UNKNOWN_LENGTH);
-    bool whole = audit_export(&spec, &call->err) && flush(&download, &call->err);
+    bool whole = audit_export(&spec, call->err) && flush(&download, call->err);
     if (!whole) {
-        log_warn("an export of the audit log was cut off: %s", call->err.message);
+        log_warn("an export of the audit log was cut off: %s", call->err->message);
     }
     http_end(call->http, whole);
     buf_free(&download.unsent);
@@ -94,17 +91,17 @@ bool get_audit_export(Call *call) {
 bool post_audit_verify(Call *call) {
     Slice log;
     ExportSpec spec;
-    if (!call_text(call, "log", false, ID_MAX_BYTES, &log) || !prepare_export(call, log, &spec)) {
+    if (!field_text(call->body, "log", false, ID_MAX_BYTES, &log) ||
+        !prepare_export(call, log, &spec)) {
         return false;
     }
     OWNED(Verifier) verifier = verifier_new(call->gateway->keys);
     spec.take = verifier_take;
     spec.arg = verifier;
-    if (!audit_export(&spec, &call->err)) {
+    if (!audit_export(&spec, call->err)) {
         return false;
     }
-    http_respond_json(call->http, 200, verifier_finish(verifier));
-    return true;
+    return respond_json(call, 200, verifier_finish(verifier));
 }
 
 static bool read_heads(Call *call, const json_t *heads, Strings *logs) {
@@ -117,22 +114,21 @@ static bool read_heads(Call *call, const json_t *heads, Strings *logs) {
         strings_add(call->arena, logs, log.data);
     }
     if (!valid) {
-        fail(&call->err, ERR_INVALID, "must be a list of at most %d of an export's head lines",
-             HEADS_MAX);
+        return refuse(call->ctx, "heads", "must be a list of at most %d of an export's head lines",
+                      HEADS_MAX);
     }
-    return valid || call_refuse(call, "heads");
+    return true;
 }
 
 /* Adds to `faults` unless the log still has that head in it, or was deleted with it. */
 static bool compare(Call *call, const char *log, const json_t *exported, const json_t *deleted,
                     json_t *faults) {
     SCOPED(Arena) arena = {0};
-    PgPool *database = call->gateway->database;
+    Db db = {call->db.pool, &arena, call->err};
     int64_t seq = json_int_at(exported, "seq");
     LogRows rows = {0};
     LogHead head;
-    if (!audit_rows(database, log, seq - 1, seq, &arena, &rows, &call->err) ||
-        !audit_head(database, log, &arena, &head, &call->err)) {
+    if (!audit_rows(db, log, seq - 1, seq, &rows) || !audit_head(db, log, &head)) {
         return false;
     }
     const char *mac = rows.count ? rows.items[0].mac : "";
@@ -152,13 +148,11 @@ static bool compare(Call *call, const char *log, const json_t *exported, const j
 }
 
 bool post_audit_compare(Call *call) {
-    PgPool *database = call->gateway->database;
-    const json_t *heads = json_at(call->body, "heads");
+    const json_t *heads = field_at(call->body, "heads");
     Strings logs = {0};
-    OWNED(json_t) deleted =
-        read_heads(call, heads, &logs) && audit_await_chained(database, &call->err)
-            ? audit_deleted_heads(database, logs, &call->err)
-            : NULL;
+    OWNED(json_t) deleted = read_heads(call, heads, &logs) && audit_await_chained(call->db)
+                                ? audit_deleted_heads(call->db, logs)
+                                : NULL;
     OWNED(json_t) faults = json_array();
     for (size_t i = 0; deleted && i < logs.count; i++) {
         if (!compare(call, logs.items[i], json_at(json_array_get(heads, i), "head"),
@@ -166,10 +160,7 @@ bool post_audit_compare(Call *call) {
             return false;
         }
     }
-    if (deleted) {
-        http_respond_json(
-            call->http, 200,
-            json_pack("{sb sO}", "ok", json_array_size(faults) == 0, "faults", faults));
-    }
-    return deleted != NULL;
+    return deleted &&
+           respond_json(call, 200,
+                        json_pack("{sb sO}", "ok", json_array_size(faults) == 0, "faults", faults));
 }

@@ -2,13 +2,12 @@
  * The checklist of what is not set up yet. It says "ok" only for what has been seen to work. It
  * names variables, and never shows a secret's value.
  */
-#include "common/queue/queue.h"
 #include "proto/api/preview.h"
 #include "proto/messages/queries.h"
 #include "services/gateway/auth/check.h"
-#include "services/gateway/routes/routes.h"
+#include "services/gateway/routes/handlers.h"
+#include "services/gateway/triggers/webhooks.h"
 #include "services/shared/github_app.h"
-#include "services/shared/operator.h"
 
 #define PROVIDER_WAIT_MS (5 * SECOND_MS)
 
@@ -265,7 +264,7 @@ static Finding check_public_url(const Deployment *deployment) {
 }
 
 static Finding check_sign_in(const Deployment *deployment) {
-    const IdentityProviders *providers = &deployment->gateway->providers;
+    const IdentityProviders *providers = deployment->gateway->providers;
     if (providers->configured.count == 0) {
         return (Finding){MISSING,
                          "no provider is set up; `outboard login` prints a link for an admin",
@@ -292,15 +291,14 @@ static Finding check_sign_in(const Deployment *deployment) {
 }
 
 static Finding check_webhooks(const Deployment *deployment) {
-    const Settings *settings = deployment->settings;
-    if (!*settings->github_webhook_secret && !*settings->gitea_webhook_secret) {
+    const char *source = source_first_set_up(deployment->settings);
+    if (!source) {
         return (Finding){MISSING, "comments and labels on the forge start nothing",
                          "run `outboard github setup`, or set GITHUB_WEBHOOK_SECRET or "
                          "GITEA_WEBHOOK_SECRET"};
     }
     const char *url =
-        arena_printf(deployment->arena, "%s/v1/webhooks/%s", deployment->gateway->site.url,
-                     *settings->github_webhook_secret ? "github" : "gitea");
+        arena_printf(deployment->arena, "%s/v1/webhooks/%s", deployment->gateway->site.url, source);
     if (!deployment->gateway->webhook_verified) {
         return (Finding){UNTRIED,
                          arena_printf(deployment->arena,
@@ -314,7 +312,7 @@ static Finding check_webhooks(const Deployment *deployment) {
 typedef struct {
     const char *name;
     Finding (*examine)(const Deployment *deployment);
-    bool required; /* no agent works without it */
+    bool required; /* No agent works without it. */
     const Deployment *deployment;
     Finding finding;
 } DoctorCheck;
@@ -325,7 +323,7 @@ static void run_check(void *arg) {
 }
 
 bool get_doctor(Call *call) {
-    OWNED(json_t) roster = roster_read(call->gateway->queue, &call->err);
+    OWNED(json_t) roster = roster_read(call->gateway->queue, call->err);
     if (!roster) {
         return false;
     }
@@ -354,6 +352,5 @@ bool get_doctor(Call *call) {
         };
         json_array_append_new(items, JSON_FROM(members));
     }
-    http_respond_json(call->http, 200, json_pack("{so}", "checks", items));
-    return true;
+    return respond_json(call, 200, json_pack("{so}", "checks", items));
 }

@@ -1,10 +1,6 @@
 /* The routes that list, download and upload a sandbox's files. Paths mean nothing on this host. */
-#include "common/base/utf8.h"
-#include "proto/session/inputs.h"
 #include "services/gateway/app/sandbox.h"
-#include "services/gateway/routes/routes.h"
-
-#include <inttypes.h>
+#include "services/gateway/routes/handlers.h"
 
 #define PATH_MAX_BYTES 4096
 #define LISTING_MAX_BYTES (2 * MIB)
@@ -14,10 +10,8 @@ static bool query_path(Call *call, const char *fallback, const char **out) {
     Slice path = http_query(call->http, "path");
     if (path.len > PATH_MAX_BYTES || slice_contains(path, S("\0")) || !utf8_valid(path) ||
         (!path.len && !fallback)) {
-        call->status = 400;
-        call->field = "path";
-        return fail(&call->err, ERR_INVALID, "path: must be 1 to %d bytes of UTF-8, without NUL",
-                    PATH_MAX_BYTES);
+        return refuse_query(call, "path", "must be 1 to %d bytes of UTF-8, without NUL",
+                            PATH_MAX_BYTES);
     }
     *out = path.len ? path.data : fallback;
     return true;
@@ -47,10 +41,10 @@ static json_t *entry_json(Slice record) {
 
 bool get_files(Call *call) {
     const char *path = NULL;
-    Page page = {.cursor = 0}; /* how many came before */
-    SCOPED(Script) script = {call, "path"};
+    ListPage page = {.cursor = 0}; /* The cursor counts the entries before. */
+    SCOPED(Script) script = {call->ctx, call->id, "path"};
     SCOPED(Buf) listing = {.limit = LISTING_MAX_BYTES};
-    if (!query_path(call, ".", &path) || !call_page(call, &page)) {
+    if (!query_path(call, ".", &path) || !query_page(call, &page)) {
         return false;
     }
     page.cursor = min_int(page.cursor, INT32_MAX);
@@ -65,15 +59,15 @@ bool get_files(Call *call) {
     while (rest.len && json_array_size(items) < (size_t)page.limit) {
         json_array_append_new(items, entry_json(slice_split(&rest, '\0')));
     }
-    call_respond_page(call, "files", items, rest.len ? page.cursor + page.limit : 0);
-    return true;
+    page.next_cursor = rest.len ? page.cursor + page.limit : 0;
+    return respond_page(call, "files", items, &page);
 }
 
 bool get_paths(Call *call) {
     const char *part = NULL;
-    SCOPED(Script) script = {call, "q"};
+    SCOPED(Script) script = {call->ctx, call->id, "q"};
     SCOPED(Buf) found = {.limit = LISTING_MAX_BYTES};
-    if (!call_query_text(call, "q", PATH_MAX_BYTES, &part) ||
+    if (!query_text(call, "q", PATH_MAX_BYTES, &part) ||
         !script_start(&script, STREAM_FILES,
                       STRINGS("find", ".", part, SLICE_INT(PATHS_FOUND_MAX).data)) ||
         !script_finish(&script, &found)) {
@@ -83,8 +77,7 @@ bool get_paths(Call *call) {
     for (Slice rest = buf_slice(&found); rest.len && json_array_size(paths) < PATHS_FOUND_MAX;) {
         json_array_append_new(paths, json_text(slice_split(&rest, '\n')));
     }
-    http_respond_json(call->http, 200, json_pack("{so}", "paths", paths));
-    return true;
+    return respond_json(call, 200, json_pack("{so}", "paths", paths));
 }
 
 /* Leaves what follows the size's line in `first`. */
@@ -98,7 +91,7 @@ static bool read_size(Script *script, Buf *first, int64_t *size) {
     }
     Slice rest = buf_slice(first);
     if (!slice_to_int(slice_split(&rest, '\n'), size) || *size < 0 || *size > TRANSFER_MAX_BYTES) {
-        return fail(&script->call->err, ERR_SYSTEM, "the sandbox did not give a file's size");
+        return fail(script->ctx->err, ERR_SYSTEM, "the sandbox did not give a file's size");
     }
     buf_consume(first, first->len - rest.len);
     return true;
@@ -106,7 +99,7 @@ static bool read_size(Script *script, Buf *first, int64_t *size) {
 
 bool get_file_content(Call *call) {
     const char *path = NULL;
-    SCOPED(Script) script = {call, "path"};
+    SCOPED(Script) script = {call->ctx, call->id, "path"};
     SCOPED(Buf) first = {0};
     int64_t size = 0;
     if (!query_path(call, NULL, &path) ||
@@ -134,25 +127,11 @@ bool get_file_content(Call *call) {
     return true;
 }
 
-static bool check_size(Call *call, uint64_t size) {
-    if (size > TRANSFER_MAX_BYTES) {
-        call->status = 413;
-        return fail(&call->err, ERR_TOO_LARGE, "the body is over %ld bytes", TRANSFER_MAX_BYTES);
-    }
-    return true;
-}
-
 /* If the script has stopped reading, that is no failure here: its exit says why. */
-static bool send_body(Script *script, int64_t *size) {
-    Call *call = script->call;
+static bool send_body(Call *call, Script *script, uint64_t *size) {
     const HttpMessage *message = &call->http->message;
     for (bool taken = true; taken && message->stage != HTTP_COMPLETE;) {
-        if (!http_read_piece(call->http, &call->err)) {
-            call->status = error_is(&call->err, ERR_TIMEOUT) ? 408 : 400;
-            return false;
-        }
-        *size += (int64_t)message->body.len;
-        if (!check_size(call, (uint64_t)*size)) {
+        if (!call_read_piece(call, TRANSFER_MAX_BYTES, size)) {
             return false;
         }
         taken = stream_write(script->stream, (GuestFrame){FRAME_INPUT}, buf_slice(&message->body),
@@ -164,22 +143,23 @@ static bool send_body(Script *script, int64_t *size) {
 bool put_file_content(Call *call) {
     const char *path = NULL;
     const char *trailer = id_make(call->arena, "end", random_digest());
-    SCOPED(Script) script = {call, "path"};
-    int64_t size = 0;
-    if (!query_path(call, NULL, &path) || !check_size(call, call->http->message.content_length) ||
+    SCOPED(Script) script = {call->ctx, call->id, "path"};
+    uint64_t size = 0;
+    if (!query_path(call, NULL, &path) ||
+        !call_check_size(call, call->http->message.content_length, TRANSFER_MAX_BYTES) ||
         !script_start(&script, STREAM_FILES, STRINGS("upload", path, trailer)) ||
-        !send_body(&script, &size)) {
+        !send_body(call, &script, &size)) {
         return false;
     }
     if (call->http->message.stage == HTTP_COMPLETE) {
         guest_frame_send(script.stream, &(GuestFrame){FRAME_INPUT, .data = slice_of(trailer)});
     }
     SCOPED(Buf) nothing = {.limit = KIB};
-    OWNED(json_t) file = json_pack("{ss sI}", "path", path, "size_bytes", size);
+    OWNED(json_t) file = json_pack("{ss sI}", "path", path, "size_bytes", (int64_t)size);
     if (!script_finish(&script, &nothing) ||
-        !reach_note(call, (DirectUse){"file.uploaded", .writes = true}, json_incref(file))) {
+        !sandbox_log_use(call->ctx, call->id, (DirectUse){"file.uploaded", .writes = true},
+                         json_incref(file))) {
         return false;
     }
-    http_respond_json(call->http, 200, STEAL(file));
-    return true;
+    return respond_json(call, 200, STEAL(file));
 }

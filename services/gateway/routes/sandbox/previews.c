@@ -1,17 +1,15 @@
 /* The routes that list previews and let a browser into one. */
-#include "proto/api/preview.h"
-#include "proto/session/inputs.h"
 #include "services/gateway/app/sandbox.h"
+#include "services/gateway/app/sessions.h"
 #include "services/gateway/previews/token.h"
-#include "services/gateway/routes/routes.h"
+#include "services/gateway/routes/handlers.h"
 
 static bool find_session(Call *call, StoredSession *out) {
-    if (!tunnels_check_enabled(call->gateway->tunnels, &call->err)) {
+    if (!tunnels_check_enabled(call->gateway->tunnels, call->err)) {
         call->status = 501;
         return false;
     }
-    return session_select(call->gateway->database, call->id, call->arena, out, &call->err) &&
-           (!out->archived_ms || fail(&call->err, ERR_ARCHIVED, "the session has been archived"));
+    return session_load_open(call->ctx, call->id, out);
 }
 
 static const char *origin_of(Call *call, int64_t port) {
@@ -31,32 +29,30 @@ bool get_previews(Call *call) {
         json_array_append_new(items,
                               json_pack("{sI ss}", "port", port, "url", origin_of(call, port)));
     }
-    call_respond_page(call, "previews", items, 0);
-    return true;
+    return respond_list(call, "previews", items);
 }
 
 bool post_preview(Call *call) {
     StoredSession session;
     int64_t port = 0;
-    if (!call_int(call, "port", (Range){1, UINT16_MAX}, &port) || !find_session(call, &session)) {
+    if (!field_int(call->body, "port", (Range){1, UINT16_MAX}, &port) ||
+        !find_session(call, &session)) {
         return false;
     }
     if (!port) {
-        fail(&call->err, ERR_INVALID, "is required");
-        return call_refuse(call, "port");
+        return refuse(call->ctx, "port", "is required");
     }
-    if (!reach_note(call, (DirectUse){"preview.opened", .port = port},
-                    json_pack("{sI}", "port", port))) {
+    if (!sandbox_log_use(call->ctx, call->id, (DirectUse){"preview.opened", .port = port},
+                         json_pack("{sI}", "port", port))) {
         return false;
     }
-    PreviewToken pass = {
-        TOKEN_LINK, {call->id, port}, call->caller.key, clock_now_ms() + TOKEN_LINK_MS};
+    PreviewToken claims = {
+        TOKEN_LINK, {call->id, port}, call->caller->key, clock_now_ms() + TOKEN_LINK_MS};
     const char *url = origin_of(call, port);
     const char *link =
         arena_printf(call->arena, "%s" PREVIEW_ENTER_PATH "?token=%s", url,
-                     preview_token_sign(&call->gateway->site.key, &pass, call->arena));
-    http_respond_json(call->http, 201,
-                      json_pack("{sI ss ss so}", "port", port, "url", url, "link", link,
-                                "expires_at", json_time(pass.expires_ms)));
-    return true;
+                     preview_token_sign(&call->gateway->site.key, &claims, call->arena));
+    return respond_json(call, 201,
+                        json_pack("{sI ss ss so}", "port", port, "url", url, "link", link,
+                                  "expires_at", json_time(claims.expires_ms)));
 }

@@ -1,9 +1,7 @@
 /* The routes that look at background processes, or stop one. None of them wakes a sandbox. */
-#include "common/base/utf8.h"
-#include "proto/session/inputs.h"
 #include "services/gateway/app/redaction.h"
 #include "services/gateway/app/sandbox.h"
-#include "services/gateway/routes/routes.h"
+#include "services/gateway/routes/handlers.h"
 
 #define LISTING_MAX_BYTES (256 * KIB)
 #define LOG_DEFAULT_BYTES (64 * KIB)
@@ -31,9 +29,9 @@ static json_t *take_process(Slice *fields) {
 
 /* If there are `tail_bytes` of the answer, its start has been cut off. */
 static bool ask(Call *call, Strings args, size_t tail_bytes, Buf *out) {
-    SCOPED(Script) script = {call};
+    SCOPED(Script) script = {call->ctx, call->id};
     SCOPED(Buf) raw = {.limit = out->limit};
-    OWNED(Keyring) keyring = session_keyring(call->gateway, call->id, &call->err);
+    OWNED(Keyring) keyring = redaction_keyring(call->ctx, (SecretScope){call->id});
     if (!keyring || !script_start(&script, STREAM_PROCESSES, args) ||
         !script_finish(&script, &raw)) {
         return false;
@@ -50,22 +48,21 @@ static bool ask(Call *call, Strings args, size_t tail_bytes, Buf *out) {
 bool get_processes(Call *call) {
     SCOPED(Buf) listing = {.limit = LISTING_MAX_BYTES};
     if (!ask(call, STRINGS("list"), SIZE_MAX, &listing) &&
-        !error_is(&call->err, ERR_SANDBOX_STOPPED)) {
+        !error_is(call->err, ERR_SANDBOX_STOPPED)) {
         return false;
     }
     json_t *items = json_array();
     for (Slice rest = buf_slice(&listing); rest.len;) {
         json_array_append_new(items, take_process(&rest));
     }
-    call_respond_page(call, "processes", items, 0);
-    return true;
+    return respond_list(call, "processes", items);
 }
 
 bool get_process_log(Call *call) {
     int64_t tail_bytes = LOG_DEFAULT_BYTES;
     SCOPED(Buf) log = {.limit = LOG_MAX_BYTES + 1};
     SCOPED(Buf) text = {0};
-    if (!call_query_int(call, "tail_bytes", (Range){1, LOG_MAX_BYTES}, &tail_bytes) ||
+    if (!query_int(call, "tail_bytes", (Range){1, LOG_MAX_BYTES}, &tail_bytes) ||
         !ask(call, STRINGS("log", call->inner_id, SLICE_INT(tail_bytes).data), (size_t)tail_bytes,
              &log)) {
         return false;
@@ -78,11 +75,10 @@ bool get_process_log(Call *call) {
 bool post_process_stop(Call *call) {
     SCOPED(Buf) fields = {.limit = LISTING_MAX_BYTES};
     if (!ask(call, STRINGS("stop", call->inner_id), SIZE_MAX, &fields) ||
-        !reach_note(call, (DirectUse){"process.stopped", .writes = true},
-                    json_pack("{ss}", "process_id", call->inner_id))) {
+        !sandbox_log_use(call->ctx, call->id, (DirectUse){"process.stopped", .writes = true},
+                         json_pack("{ss}", "process_id", call->inner_id))) {
         return false;
     }
     Slice rest = buf_slice(&fields);
-    http_respond_json(call->http, 200, take_process(&rest));
-    return true;
+    return respond_json(call, 200, take_process(&rest));
 }

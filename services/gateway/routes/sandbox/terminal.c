@@ -1,20 +1,18 @@
 /* A terminal in the sandbox, over a WebSocket. docs/use/sandboxes.md has the messages. */
 #include "common/base/log.h"
 #include "common/http/websocket.h"
-#include "proto/session/inputs.h"
 #include "services/gateway/app/sandbox.h"
-#include "services/gateway/auth/access.h"
-#include "services/gateway/routes/routes.h"
+#include "services/gateway/auth/revoker.h"
+#include "services/gateway/routes/handlers.h"
 
-/* Pings keep proxies from closing a quiet terminal, and their answers show that the client lives.
- */
+/* Pings keep proxies from closing a quiet terminal, and pongs show that the client lives. */
 #define PING_EVERY_MS (25 * SECOND_MS)
 #define CLIENT_SILENCE_MS (3 * PING_EVERY_MS)
 
 typedef struct {
     WebSocket client;
     Socket *stream;
-    json_t *exit_code; /* NULL unless the shell has ended */
+    json_t *exit_code; /* It is NULL unless the shell has ended. */
     FiberGroup pumps;
 } Terminal;
 
@@ -46,7 +44,7 @@ static bool apply_control(Terminal *terminal, Slice text) {
 }
 
 /* Once the shell has gone, keys are dropped; its last output and its exit are still to come. */
-static void pass_keys(void *arg) {
+static void forward_keys(void *arg) {
     Terminal *terminal = arg;
     SCOPED(Buf) message = {0};
     for (bool is_text = false;
@@ -62,7 +60,7 @@ static void pass_keys(void *arg) {
     }
 }
 
-static void pass_screen(void *arg) {
+static void forward_screen(void *arg) {
     Terminal *terminal = arg;
     SCOPED(Buf) input = {0};
     Deadline next_ping = deadline_in(PING_EVERY_MS);
@@ -88,29 +86,32 @@ static void pass_screen(void *arg) {
 }
 
 bool get_terminal(Call *call) {
-    Reach reach = {{STREAM_TERMINAL, .rows = 24, .columns = 80}, .wakes = true};
+    StreamOpening opening = {{STREAM_TERMINAL, .session = call->id, .rows = 24, .columns = 80},
+                             .wakes = true};
     Range side = {1, TERMINAL_SIDE_MAX};
-    if (!call_query_int(call, "rows", side, &reach.request.rows) ||
-        !call_query_int(call, "columns", side, &reach.request.columns)) {
+    if (!query_int(call, "rows", side, &opening.request.rows) ||
+        !query_int(call, "columns", side, &opening.request.columns)) {
         return false;
     }
-    if (!websocket_check_request(call->http, &call->err)) {
+    if (!websocket_check_request(call->http, call->err)) {
         call->status = 426;
         http_set_header(call->http, "Upgrade", "websocket");
         return false;
     }
     const char *id = id_make(call->arena, "term", random_digest());
-    OWNED(Socket) stream = reach_sandbox(call, reach);
-    if (!stream || !reach_note(call, (DirectUse){"terminal.opened", .writes = true},
-                               json_pack("{ss}", "terminal_id", id))) {
+    OWNED(Socket) stream = sandbox_connect(call->ctx, opening);
+    if (!stream ||
+        !sandbox_log_use(call->ctx, call->id, (DirectUse){"terminal.opened", .writes = true},
+                         json_pack("{ss}", "terminal_id", id))) {
         return false;
     }
     SCOPED(Revocable) revocable = {0};
-    revocable_socket(&revocable, call->gateway->revoker, access_claim(call, MAY_PROMPT), stream);
+    revocable_socket(&revocable, call->gateway->revoker,
+                     access_claim(call->caller, call->id, MAY_PROMPT), stream);
     Terminal terminal = {.stream = stream};
     websocket_accept(&terminal.client, call->http);
-    group_spawn(&terminal.pumps, pass_keys, &terminal);
-    group_spawn(&terminal.pumps, pass_screen, &terminal);
+    group_spawn(&terminal.pumps, forward_keys, &terminal);
+    group_spawn(&terminal.pumps, forward_screen, &terminal);
     cond_wait(&terminal.pumps.changed, NO_DEADLINE, IGNORE_ERROR);
     group_stop(&terminal.pumps);
     revocable_release(&revocable);
@@ -121,10 +122,10 @@ bool get_terminal(Call *call) {
     }
     {
         SCOPED(Shield) shield = fiber_shield();
-        if (!reach_note(
-                call, (DirectUse){"terminal.closed", .writes = true},
+        if (!sandbox_log_use(
+                call->ctx, call->id, (DirectUse){"terminal.closed", .writes = true},
                 json_pack("{ss so?}", "terminal_id", id, "exit_code", terminal.exit_code))) {
-            log_warn("cannot record that a terminal closed: %s", call->err.message);
+            log_warn("cannot record that a terminal closed: %s", call->err->message);
         }
     }
     websocket_close(&terminal.client);

@@ -1,14 +1,12 @@
 #include "services/gateway/routes/secrets/rules.h"
 
-#include "common/base/dotenv.h"
-
 #include <ctype.h>
 
 #define RULES_MAX 32
 #define RULE_MAX_BYTES 300
 
-/* Tidies one item of a list in place, or says what is wrong with it. */
-typedef const char *Tidy(char *item);
+/* Cleans one item of a list in place, or says what is wrong with it. */
+typedef const char *ItemCleaner(char *item);
 
 static void recase(char *text, int (*convert)(int)) {
     for (; *text; text++) {
@@ -16,7 +14,7 @@ static void recase(char *text, int (*convert)(int)) {
     }
 }
 
-static const char *tidy_host(char *item) {
+static const char *clean_host(char *item) {
     recase(item, tolower);
     Slice port = slice_of(item);
     Slice host = slice_split(&port, ':');
@@ -36,7 +34,7 @@ static const char *tidy_host(char *item) {
     return NULL;
 }
 
-static const char *tidy_path(char *item) {
+static const char *clean_path(char *item) {
     Slice path = slice_of(item);
     if (slice_ends_with(path, S("/*"))) {
         item[--path.len] = '\0';
@@ -46,12 +44,12 @@ static const char *tidy_path(char *item) {
                : "must each be the start of a path, such as /repos/acme, without a pattern";
 }
 
-static const char *tidy_method(char *item) {
+static const char *clean_method(char *item) {
     recase(item, toupper);
     return *item && slice_is_word(slice_of(item), "") ? NULL : "must each be like GET";
 }
 
-static const char *tidy_place(char *item) {
+static const char *clean_place(char *item) {
     recase(item, tolower);
     return text_equal(item, PLACE_HEADER) || text_equal(item, PLACE_QUERY) ||
                    text_equal(item, PLACE_BODY)
@@ -59,11 +57,11 @@ static const char *tidy_place(char *item) {
                : "must each be header, query or body";
 }
 
-static bool read_list(Call *call, const char *field, Tidy *tidy, bool allowed, Strings *out) {
-    const json_t *list = json_at(call->body, field);
+static bool read_list(Fields fields, const char *field, ItemCleaner *clean, bool allowed,
+                      Strings *out) {
+    const json_t *list = field_at(fields, field);
     const char *fault = NULL;
-    if (list && !json_is_null(list) &&
-        (!json_is_array(list) || json_array_size(list) > RULES_MAX)) {
+    if (list && (!json_is_array(list) || json_array_size(list) > RULES_MAX)) {
         fault = "must be a short list of strings";
     } else if (json_array_size(list) && !allowed) {
         fault = "is only for a brokered secret; one with delivery \"env\" can be sent anywhere";
@@ -71,77 +69,46 @@ static bool read_list(Call *call, const char *field, Tidy *tidy, bool allowed, S
     for (size_t i = 0; i < json_array_size(list) && !fault; i++) {
         const json_t *value = json_array_get(list, i);
         Slice text = slice_trim((Slice){json_string_value(value), json_string_length(value)});
-        char *item = (char *)arena_text(call->arena, text);
-        fault = text.len > RULE_MAX_BYTES ? "has an item that is too long" : tidy(item);
-        strings_add(call->arena, out, item);
+        char *item = (char *)arena_text(fields.ctx->arena, text);
+        fault = text.len > RULE_MAX_BYTES ? "has an item that is too long" : clean(item);
+        strings_add(fields.ctx->arena, out, item);
     }
-    return !fault || fail(&call->err, ERR_INVALID, "%s", fault) || call_refuse(call, field);
+    if (fault) {
+        return refuse(fields.ctx, field, "%s", fault);
+    }
+    return true;
 }
 
-bool call_secret_rules(Call *call, Secret *out) {
+bool secret_rules_read(Fields fields, Secret *out) {
     bool sensitive = true;
-    if (!call_string(call, "delivery", false, ID_MAX_BYTES, &out->delivery)) {
+    if (!field_string(fields, "delivery", false, ID_MAX_BYTES, &out->delivery)) {
         return false;
     }
     out->delivery = *out->delivery ? out->delivery : DELIVERY_BROKER;
     bool brokered = text_equal(out->delivery, DELIVERY_BROKER);
     if (!brokered && !text_equal(out->delivery, DELIVERY_ENV)) {
-        fail(&call->err, ERR_INVALID, "must be broker or env");
-        return call_refuse(call, "delivery");
+        return refuse(fields.ctx, "delivery", "must be broker or env");
     }
-    if (!read_list(call, "hosts", tidy_host, brokered, &out->hosts) ||
-        !read_list(call, "paths", tidy_path, brokered, &out->paths) ||
-        !read_list(call, "methods", tidy_method, brokered, &out->methods) ||
-        !read_list(call, "places", tidy_place, brokered, &out->places) ||
-        !call_flag(call, "allow_unscrubbed", &out->allow_unscrubbed) ||
-        !call_flag(call, "sensitive", &sensitive)) {
+    if (!read_list(fields, "hosts", clean_host, brokered, &out->hosts) ||
+        !read_list(fields, "paths", clean_path, brokered, &out->paths) ||
+        !read_list(fields, "methods", clean_method, brokered, &out->methods) ||
+        !read_list(fields, "places", clean_place, brokered, &out->places) ||
+        !field_flag(fields, "allow_unscrubbed", &out->allow_unscrubbed) ||
+        !field_flag(fields, "sensitive", &sensitive)) {
         return false;
     }
     if (brokered && out->hosts.count == 0) {
-        fail(&call->err, ERR_INVALID,
-             "must name where the secret may be sent; or set delivery to \"env\" to hand the real "
-             "value to commands");
-        return call_refuse(call, "hosts");
+        return refuse(
+            fields.ctx, "hosts",
+            "must name where the secret may be sent; or set delivery to \"env\" to hand the real "
+            "value to commands");
     }
     if (brokered && !sensitive) {
-        fail(&call->err, ERR_INVALID, "may be false only with delivery \"env\"");
-        return call_refuse(call, "sensitive");
+        return refuse(fields.ctx, "sensitive", "may be false only with delivery \"env\"");
     }
     if (brokered && out->places.count == 0) {
-        strings_add(call->arena, &out->places, PLACE_HEADER);
+        strings_add(fields.ctx->arena, &out->places, PLACE_HEADER);
     }
     out->public = !sensitive;
     return true;
-}
-
-bool secret_check_name(const char *name, Error *err) {
-    bool reserved = slice_starts_with(slice_of(name), S("OUTBOARD_"));
-    EACH (taken, STRINGS("PATH", "HOME", "PWD", "IFS", "BASH_ENV")) {
-        reserved |= text_equal(name, *taken);
-    }
-    if (!variable_name_valid(slice_of(name))) {
-        return fail(err, ERR_INVALID,
-                    "must be letters, digits and underscores, and no digit first");
-    }
-    return !reserved || fail(err, ERR_INVALID, "is a variable that the sandbox sets itself");
-}
-
-bool secret_check_value(const Secret *secret, Error *err) {
-    Slice value = secret->value;
-    if (value.len > SECRET_MAX_BYTES) {
-        return fail(err, ERR_INVALID, "is over %ld bytes", SECRET_MAX_BYTES);
-    }
-    if (!text_equal(secret->delivery, DELIVERY_BROKER)) {
-        return true;
-    }
-    for (size_t i = 0; i < value.len; i++) {
-        if (iscntrl((unsigned char)value.data[i])) {
-            return fail(err, ERR_INVALID,
-                        "must be one line to be brokered; else use delivery \"env\"");
-        }
-    }
-    return value.len >= SCRUB_MIN_BYTES ||
-           fail(err, ERR_INVALID,
-                "must be at least %d bytes to be brokered, or replies could not be scrubbed",
-                SCRUB_MIN_BYTES);
 }

@@ -1,13 +1,8 @@
-/* Reading and checking what a request says of a secret. */
+/* Reads where a secret may go, and how it is delivered. */
 #pragma once
 
-#include "services/gateway/http/call.h"
+#include "services/gateway/app/fields.h"
 #include "services/shared/secrets/keyring.h"
 
-#define SECRET_MAX_BYTES (32 * KIB)
-
-/* All but the name and the value. */
-bool call_secret_rules(Call *call, Secret *out);
-/* Whether a secret with these rules can have its name and its value. */
-bool secret_check_name(const char *name, Error *err);
-bool secret_check_value(const Secret *secret, Error *err);
+/* Fills in all but the name and the value. */
+bool secret_rules_read(Fields fields, Secret *out);

@@ -1,7 +1,36 @@
-/* What this deployment can do, and how its workers and queues are. */
-#include "common/queue/queue.h"
+/* The routes that say what this deployment can do, and how it is. No URL or key is shown. */
+#include "common/metrics/metrics.h"
 #include "proto/messages/queries.h"
-#include "services/gateway/routes/routes.h"
+#include "services/gateway/routes/handlers.h"
+#include "services/gateway/watch/hub.h"
+#include "services/shared/monitor.h"
+
+bool get_health(Call *call) {
+    monitor_respond_health(call->http);
+    return true;
+}
+
+bool get_readiness(Call *call) {
+    Gateway *gateway = call->gateway;
+    bool postgres = database_ping(call->db);
+    if (!postgres || !queue_ping(gateway->queue, call->err)) {
+        return fail_status(call, 503, ERR_UNAVAILABLE, "%s does not answer",
+                           postgres ? "Redis" : "Postgres");
+    }
+    return get_health(call);
+}
+
+bool get_metrics(Call *call) {
+    static Metric streams = {METRIC_GAUGE, "outboard_event_streams", "Open event streams."};
+    metric_set(&streams, NO_LABELS, (double)hub_stream_count(call->gateway->hub));
+    monitor_respond_metrics(call->http);
+    return true;
+}
+
+bool get_openapi(Call *call) {
+    http_respond(call->http, 200, "application/json", call->gateway->openapi_json);
+    return true;
+}
 
 bool get_features(Call *call) {
     /* Without Redis a page should still load, if with less to offer. */
@@ -18,8 +47,7 @@ bool get_features(Call *call) {
         {"previews", json_boolean(tunnels_address(call->gateway->tunnels))},
         {"forge", json_text_or_null(forge)},
     };
-    http_respond_json(call->http, 200, JSON_FROM(members));
-    return true;
+    return respond_json(call, 200, JSON_FROM(members));
 }
 
 static void respond_lines(Call *call, const redisReply *lines) {
@@ -31,19 +59,19 @@ static void respond_lines(Call *call, const redisReply *lines) {
 }
 
 bool get_status(Call *call) {
-    bool as_text = text_equal(http_header(&call->http->message.headers, "Accept"), "text/plain");
+    bool as_text = text_equal(call_header(call, "Accept"), "text/plain");
     Slices command =
         SLICES(S("FCALL"), S("outboard_status"), S("0"), as_text ? S("text") : S("json"));
     OWNED(redisReply) reply =
-        redis_call(call->gateway->queue->redis, command, REDIS_CALL_MS, &call->err);
+        redis_call(call->gateway->queue->redis, command, REDIS_CALL_MS, call->err);
     if (reply && as_text) {
         respond_lines(call, reply);
         return true;
     }
-    json_t *status = reply ? json_parse_repairing(redis_slice(reply), &call->err) : NULL;
+    json_t *status = reply ? json_parse_repairing(redis_slice(reply), call->err) : NULL;
     if (!status) {
-        return fail_transient(&call->err, ERR_UNAVAILABLE, "outboard_status: %s",
-                              call->err.message);
+        return fail_transient(call->err, ERR_UNAVAILABLE, "outboard_status: %s",
+                              call->err->message);
     }
     /* Lua cannot tell an empty list from an empty object. */
     EACH (list, STRINGS("workers", "verdicts")) {
@@ -51,6 +79,51 @@ bool get_status(Call *call) {
             json_object_set_new(status, *list, json_array());
         }
     }
-    http_respond_json(call->http, 200, status);
-    return true;
+    return respond_json(call, 200, status);
+}
+
+static json_t *price_json(const Price *price) {
+    return json_pack("{sf sf sf sf}", "input", price->input, "output", price->output, "cache_read",
+                     price->cache_read, "cache_write", price->cache_write);
+}
+
+static json_t *efforts_json(const ModelProfile *profile) {
+    if (!profile->efforts && profile->reasoning != REASONING_NONE) {
+        return json_null();
+    }
+    json_t *efforts = json_array();
+    for (Slice rest = slice_of(profile->efforts); rest.len;) {
+        json_array_append_new(efforts, json_text(slice_split(&rest, ' ')));
+    }
+    return efforts;
+}
+
+static json_t *model_json(const char *name, const Settings *settings, Arena *arena) {
+    ModelProfile profile = model_list_profile(&settings->models, name, arena);
+    JsonMember members[] = {
+        {"name", json_string(name)},
+        {"default", json_boolean(text_equal(name, settings->model))},
+        {"window_tokens",
+         json_integer(profile.window_tokens ? profile.window_tokens : UNKNOWN_WINDOW_TOKENS)},
+        {"price", profile.price.known ? price_json(&profile.price) : json_null()},
+        {"images", profile.vision ? json_boolean(profile.vision == VISION_YES) : json_null()},
+        {"efforts", efforts_json(&profile)},
+        {"helper", json_text_or_null(profile.helper)},
+        {"fallback", json_text_or_null(profile.fallback)},
+    };
+    return JSON_FROM(members);
+}
+
+bool get_models(Call *call) {
+    const Settings *settings = call->gateway->settings;
+    json_t *models = json_array();
+    if (*settings->model) {
+        json_array_append_new(models, model_json(settings->model, settings, call->arena));
+    }
+    EACH (model, settings->models.models) {
+        if (!text_equal(model->name, settings->model)) {
+            json_array_append_new(models, model_json(model->name, settings, call->arena));
+        }
+    }
+    return respond_list(call, "models", models);
 }

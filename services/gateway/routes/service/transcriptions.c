@@ -1,9 +1,8 @@
 /* Speech to text. A scheduler asks the provider, since only schedulers hold such keys. */
 #include "common/blob/collection.h"
-#include "common/queue/queue.h"
 #include "proto/messages/queries.h"
-#include "services/gateway/auth/access.h"
-#include "services/gateway/routes/routes.h"
+#include "services/gateway/http/authentication.h"
+#include "services/gateway/routes/handlers.h"
 
 #include <ctype.h>
 
@@ -17,7 +16,7 @@ static bool read_media_type(Call *call, SealedAudio *out) {
         {"audio/mpeg", "mp3"},  {"audio/ogg", "ogg"},   {"audio/x-wav", "wav"},
         {"audio/x-m4a", "m4a"}, {"video/webm", "webm"},
     };
-    Slice header = slice_of(http_header(&call->http->message.headers, "Content-Type"));
+    Slice header = slice_of(call_header(call, "Content-Type"));
     Slice type = slice_trim(slice_split(&header, ';'));
     for (size_t i = 0; i < COUNT_OF(TYPES); i++) {
         if (slice_is_any_case(type, TYPES[i][0])) {
@@ -27,8 +26,8 @@ static bool read_media_type(Call *call, SealedAudio *out) {
         }
     }
     call->status = 415;
-    call->field = "Content-Type";
-    return fail(&call->err, ERR_INVALID,
+    call->ctx->field = "Content-Type";
+    return fail(call->err, ERR_INVALID,
                 "Content-Type: must be audio/webm, audio/mp4, audio/wav, audio/mpeg or audio/ogg");
 }
 
@@ -43,28 +42,34 @@ static bool read_language(Call *call, SealedAudio *out) {
         lower[i] = (char)tolower((unsigned char)lower[i]);
     }
     out->language = lower;
-    return sound || fail(&call->err, ERR_INVALID, "must be a code such as en, or en-GB") ||
-           call_refuse_query(call, "language");
+    if (!sound) {
+        return refuse_query(call, "language", "must be a code such as en, or en-GB");
+    }
+    return true;
 }
 
 static bool check_set_up(Call *call) {
-    OWNED(json_t) roster = roster_read(call->gateway->queue, &call->err);
+    OWNED(json_t) roster = roster_read(call->gateway->queue, call->err);
     if (!roster || query_find_worker(roster, &QUERY_TRANSCRIPTION)) {
         return roster != NULL;
     }
     if (!query_find_worker(roster, &QUERY_MODEL_CHECK)) {
-        return fail_transient(&call->err, ERR_UNAVAILABLE, "no scheduler is running");
+        return fail_transient(call->err, ERR_UNAVAILABLE, "no scheduler is running");
     }
-    call->status = 501;
-    return fail(&call->err, ERR_UNSUPPORTED,
-                "this needs ELEVENLABS_API_KEY or OUTBOARD_TRANSCRIPTION_MODEL on the schedulers");
+    return fail_status(
+        call, 501, ERR_UNSUPPORTED,
+        "this needs ELEVENLABS_API_KEY or OUTBOARD_TRANSCRIPTION_MODEL on the schedulers");
 }
 
 static bool check_room(Call *call) {
-    return rate_limit_costly(call, "transcriptions", TRANSCRIPTIONS_A_MINUTE) &&
-           (call->gateway->transcriptions < TRANSCRIPTIONS_AT_ONCE ||
-            fail(&call->err, ERR_RATE_LIMITED, "%d transcriptions are under way already",
-                 TRANSCRIPTIONS_AT_ONCE));
+    if (!rate_limit_costly(call, "transcriptions", TRANSCRIPTIONS_A_MINUTE)) {
+        return false;
+    }
+    if (call->gateway->transcriptions >= TRANSCRIPTIONS_AT_ONCE) {
+        return fail(call->err, ERR_RATE_LIMITED, "%d transcriptions are under way already",
+                    TRANSCRIPTIONS_AT_ONCE);
+    }
+    return true;
 }
 
 static bool store_audio(Call *call, SealedAudio *recording) {
@@ -73,7 +78,7 @@ static bool store_audio(Call *call, SealedAudio *recording) {
     Slice sealed = seal(&arena, &key, AUDIO_SEAL_CONTEXT, buf_slice(&call->http->message.body));
     buf_free(&call->http->message.body);
     recording->key = digest_hex(&key, call->arena);
-    recording->blob = blob_save(&call->gateway->blobs, sealed, call->arena, &call->err);
+    recording->blob = blob_save(&call->gateway->blobs, sealed, call->arena, call->err);
     return recording->blob != NULL;
 }
 
@@ -83,29 +88,27 @@ static bool transcribe(Call *call, SealedAudio *recording) {
         return true;
     }
     if (call->http->message.body.len == 0) {
-        call->status = 422;
-        return fail(&call->err, ERR_INVALID, "the body must be the audio, and is empty");
+        return fail_status(call, 422, ERR_INVALID, "the body must be the audio, and is empty");
     }
     if (!store_audio(call, recording)) {
         return false;
     }
     const Transcription *heard =
         query_ask(&gateway->queries, &QUERY_TRANSCRIPTION, recording,
-                  deadline_in(TRANSCRIPTION_MS + 5 * SECOND_MS), call->arena, &call->err);
+                  deadline_in(TRANSCRIPTION_MS + 5 * SECOND_MS), call->arena, call->err);
     /* Should this fail, collection will take it. */
     blob_remove(&gateway->blobs, recording->blob, clock_now_ms() + HOUR_MS, &(bool){false},
                 IGNORE_ERROR);
     if (!heard) {
-        call->status = error_is(&call->err, ERR_AUDIO_REFUSED) ? 422
-                       : call->err.transient                   ? 503
-                                                               : 502;
+        call->status = error_is(call->err, ERR_AUDIO_REFUSED) ? 422
+                       : call->err->transient                 ? 503
+                                                              : 502;
         return false;
     }
     const char *language = *heard->language ? heard->language : recording->language;
-    http_respond_json(
-        call->http, 200,
+    return respond_json(
+        call, 200,
         json_pack("{ss so}", "text", heard->text, "language", json_text_or_null(language)));
-    return true;
 }
 
 bool post_transcription(Call *call) {

@@ -1,8 +1,9 @@
-/* The web app's pages and files, from share/outboard/web beside this program's folder. */
+#include "services/gateway/routes/service/web.h"
+
 #include "common/io/file.h"
 #include "common/io/process.h"
 #include "proto/api/preview.h"
-#include "services/gateway/routes/routes.h"
+#include "services/gateway/routes/handlers.h"
 
 #include <inttypes.h>
 
@@ -44,14 +45,13 @@ static bool respond_file(Call *call, const char *name, const char *type) {
     const char *path = path_of(call, name);
     struct stat about;
     if (!path_stat(path, &about)) {
-        return fail(&call->err, ERR_NOT_FOUND, "the web app has no such file");
+        return fail(call->err, ERR_NOT_FOUND, "the web app has no such file");
     }
     const char *tag = arena_printf(call->arena, "\"%" PRIx64 "-%" PRIx64 "\"",
                                    (uint64_t)about.st_mtime, (uint64_t)about.st_size);
-    bool unchanged = slice_contains(
-        slice_of(http_header(&call->http->message.headers, "If-None-Match")), slice_of(tag));
+    bool unchanged = slice_contains(slice_of(call_header(call, "If-None-Match")), slice_of(tag));
     SCOPED(Buf) content = {.limit = FILE_MAX_BYTES};
-    if (!unchanged && !file_read(path, &content, &call->err)) {
+    if (!unchanged && !file_read(path, &content, call->err)) {
         return false;
     }
     http_set_header(call->http, "Content-Type", type);
@@ -64,7 +64,7 @@ static bool respond_file(Call *call, const char *name, const char *type) {
     return true;
 }
 
-static bool respond_page(Call *call, const char *name, const char *policy) {
+static bool respond_html(Call *call, const char *name, const char *policy) {
     http_set_header(call->http, "Content-Security-Policy", policy);
     http_set_header(call->http, "Referrer-Policy", "same-origin");
     http_set_header(call->http, "X-Robots-Tag", "noindex");
@@ -77,7 +77,7 @@ static bool respond_page(Call *call, const char *name, const char *policy) {
 
 bool get_app_page(Call *call) {
     const Site *site = &call->gateway->site;
-    return respond_page(
+    return respond_html(
         call, "index.html",
         arena_printf(
             call->arena,
@@ -87,7 +87,7 @@ bool get_app_page(Call *call) {
 
 /* xterm.js writes style sheets, so it has a page of its own, which the app frames. */
 bool get_terminal_page(Call *call) {
-    return respond_page(call, "terminal.html",
+    return respond_html(call, "terminal.html",
                         POLICY "style-src 'self' 'unsafe-inline'; frame-ancestors 'self'");
 }
 
@@ -98,5 +98,5 @@ bool get_app_file(Call *call) {
             return respond_file(call, call->id, TYPES[i].type);
         }
     }
-    return fail(&call->err, ERR_NOT_FOUND, "the web app has no such file");
+    return fail(call->err, ERR_NOT_FOUND, "the web app has no such file");
 }

@@ -1,26 +1,27 @@
-#include "common/crypto/scrub.h"
+#include "services/gateway/routes/sessions/events.h"
+
 #include "services/gateway/app/redaction.h"
-#include "services/gateway/auth/access.h"
+#include "services/gateway/app/sessions.h"
 #include "services/gateway/http/browser.h"
-#include "services/gateway/routes/routes.h"
+#include "services/gateway/routes/handlers.h"
+#include "services/gateway/store/events.h"
+#include "services/shared/picture.h"
 
 #define PAGE_EVENTS_MAX 10000
-#define HOLDER_STREAMS_MAX 1000 /* of a share link, or a user who is no admin */
+#define HOLDER_STREAMS_MAX 1000 /* This holds for a link, or a user who is no admin. */
 #define PAGE_BYTES (16 * MIB)
 
 static const Range SEQ = {0, INT64_MAX / 2};
 
-static bool respond_page(Call *call, const StoredSession *session, int64_t after,
-                         const Keyring *keyring) {
+static bool respond_events(Call *call, const StoredSession *session, int64_t after,
+                           const Keyring *keyring) {
     int64_t limit = PAGE_EVENTS_MAX;
     LiveEvents events = {0};
-    if (!call_query_int(call, "limit", (Range){1, PAGE_EVENTS_MAX}, &limit) ||
-        !events_select(call->gateway->database, session->id, after, limit, PAGE_BYTES, call->arena,
-                       &events, &call->err)) {
+    if (!query_int(call, "limit", (Range){1, PAGE_EVENTS_MAX}, &limit) ||
+        !events_select(call->db, session->id, after, limit, PAGE_BYTES, &events)) {
         return false;
     }
-    /* Those that hold no secret go out as they are, so that they can be checked against the chain.
-     */
+    /* Events that hold no secret go out as they are, so that the chain can be checked. */
     SCOPED(Buf) body = {0};
     buf_add(&body, S("{\"events\":["));
     EACH (event, events) {
@@ -35,12 +36,12 @@ static bool respond_page(Call *call, const StoredSession *session, int64_t after
 
 bool check_stream_room(Call *call, AccessClaim claim) {
     if (hub_is_full(call->gateway->hub)) {
-        call->status = 503;
-        return fail(&call->err, ERR_UNAVAILABLE, "this gateway has %d streams open", WATCHERS_MAX);
+        return fail_status(call, 503, ERR_UNAVAILABLE, "this gateway has %d streams open",
+                           WATCHERS_MAX);
     }
-    if (call->caller.role != ROLE_ADMIN &&
+    if (call->caller->role != ROLE_ADMIN &&
         revoker_count(call->gateway->revoker, claim.holder) >= HOLDER_STREAMS_MAX) {
-        return fail(&call->err, ERR_RATE_LIMITED, "you have %d streams open", HOLDER_STREAMS_MAX);
+        return fail(call->err, ERR_RATE_LIMITED, "you have %d streams open", HOLDER_STREAMS_MAX);
     }
     return true;
 }
@@ -53,13 +54,12 @@ void respond_stream(Call *call, AccessClaim claim, int64_t after, StreamOptions 
 
 bool serve_events(Call *call, AccessClaim claim, StreamOptions options) {
     const HttpMessage *message = &call->http->message;
-    const char *last_id = http_header(&message->headers, "Last-Event-ID");
+
     int64_t after = 0;
     StoredSession session;
     /* The header wins, as a browser reconnects to its first URL with a newer header. */
-    if (!call_query_int(call, "after", SEQ, &after) ||
-        (*last_id && !call_parse_int(call, "Last-Event-ID", slice_of(last_id), SEQ, &after)) ||
-        !session_select(call->gateway->database, call->id, call->arena, &session, &call->err)) {
+    if (!query_int(call, "after", SEQ, &after) || !header_int(call, "Last-Event-ID", SEQ, &after) ||
+        !session_load(call->ctx, call->id, &session)) {
         return false;
     }
     Slice accept = slice_of(http_header(&message->headers, "Accept"));
@@ -67,7 +67,7 @@ bool serve_events(Call *call, AccessClaim claim, StreamOptions options) {
     if (text_equal(message->method, "HEAD") || request_is_navigation(message) ||
         (slice_contains(accept, S("application/json")) &&
          !slice_contains(accept, S("text/event-stream")))) {
-        return respond_page(call, &session, after, options.keyring);
+        return respond_events(call, &session, after, options.keyring);
     }
     if (!check_stream_room(call, claim)) {
         return false;
@@ -77,6 +77,18 @@ bool serve_events(Call *call, AccessClaim claim, StreamOptions options) {
 }
 
 bool get_events(Call *call) {
-    OWNED(Keyring) keyring = history_keyring(call->gateway, call->id, &call->err);
-    return keyring && serve_events(call, access_claim(call, MAY_VIEW), (StreamOptions){keyring});
+    OWNED(Keyring) keyring = history_keyring(call->ctx, call->id);
+    return keyring && serve_events(call, access_claim(call->caller, call->id, MAY_VIEW),
+                                   (StreamOptions){keyring});
+}
+
+bool get_picture(Call *call) {
+    SCOPED(Buf) bytes = {.limit = PICTURE_MAX_BYTES + 1};
+    if (!events_name_picture(call->db, call->id, call->inner_id) ||
+        !blob_load(&call->gateway->blobs, call->inner_id, &bytes, call->err)) {
+        return false;
+    }
+    const char *type = picture_type(buf_slice(&bytes));
+    http_respond(call->http, 200, type ? type : "application/octet-stream", buf_slice(&bytes));
+    return true;
 }

@@ -1,12 +1,13 @@
-/* The routes that look at a run, or stop it. */
+/* The routes that start runs other than turns, and that look at a run, answer it or stop it. */
+#include "services/gateway/app/runs.h"
+#include "proto/session/question.h"
+#include "services/gateway/app/answers.h"
 #include "services/gateway/app/redaction.h"
-#include "services/gateway/auth/access.h"
-#include "services/gateway/routes/routes.h"
-#include "services/gateway/store/questions.h"
+#include "services/gateway/app/sessions.h"
+#include "services/gateway/auth/revoker.h"
+#include "services/gateway/routes/handlers.h"
 
 #define WAIT_MAX_S 3600
-/* In case the news of a run's end is lost on its way through Redis. */
-#define RECHECK_MS (2 * SECOND_MS)
 
 static json_t *error_json(const char *code, const char *message) {
     return *code ? json_pack("{ss ss}", "code", code, "message", message) : json_null();
@@ -43,85 +44,35 @@ static json_t *run_json(const StoredRun *run) {
     return JSON_FROM(members);
 }
 
-/* One whose questions have all been answered is as good as running again. */
-static bool read_run(Call *call, const char *id, Arena *arena, StoredRun *out) {
-    PgPool *database = call->gateway->database;
-    OpenQuestions open = {0};
-    if (!run_select(database, id, arena, out, &call->err)) {
-        return false;
-    }
-    if (!text_equal(out->status, "waiting")) {
-        return true;
-    }
-    if (!questions_select(database, out, arena, &open, &call->err)) {
-        return false;
-    }
-    OWNED(json_t) list = json_array();
-    EACH (each, open) {
-        json_array_append_new(list, question_json(each->question, each->run));
-    }
-    out->status = open.count ? out->status : "running";
-    out->waiting_on = open.count ? json_dump_in(arena, list) : S("");
-    return true;
-}
-
 static json_t *stored_json(Slice text) {
     json_t *value = text.len ? json_parse(text, IGNORE_ERROR) : NULL;
     return value ? value : json_null();
-}
-
-static bool at_rest(const StoredRun *run, Deadline deadline) {
-    return run->finished_ms || text_equal(run->status, "waiting") ||
-           deadline_left_ms(deadline) == 0;
-}
-
-bool await_run(Call *call, const char *id, Deadline deadline, StoredRun *out) {
-    Gateway *gateway = call->gateway;
-    OWNED(Topic) topic = NULL;
-    for (;;) {
-        SCOPED(Arena) arena = {0};
-        int64_t seen = topic ? topic_generation(topic) : 0;
-        if (!read_run(call, id, &arena, out)) {
-            return false;
-        }
-        if (at_rest(out, deadline) || http_client_left(call->http)) {
-            arena_absorb(call->arena, &arena);
-            return true;
-        }
-        if (topic) {
-            topic_await(topic, seen, deadline_in(min_int(deadline_left_ms(deadline), RECHECK_MS)));
-        } else {
-            topic = hub_topic(gateway->hub, out->session);
-        }
-    }
 }
 
 bool get_run(Call *call) {
     int64_t wait_s = 0;
     StoredRun run;
     Deadline trusted = deadline_in(REVOKER_ROUND_MS);
-    if (!call_query_int(call, "wait", (Range){0, WAIT_MAX_S}, &wait_s) ||
-        !await_run(call, call->id, deadline_in(wait_s * SECOND_MS), &run)) {
+    if (!query_int(call, "wait", (Range){0, WAIT_MAX_S}, &wait_s) ||
+        !run_await(call->ctx, call->id, deadline_in(wait_s * SECOND_MS), &run)) {
         return false;
     }
     if (deadline_left_ms(trusted) == 0 &&
-        !(access_renew(call) && access_run(call, call->id, MAY_VIEW))) {
+        !(access_renew(call->ctx) && access_session_by(call->ctx, BY_RUN, call->id, MAY_VIEW))) {
         return false;
     }
     json_t *body = run_json(&run);
     json_object_set_new(body, "result", stored_json(run.result));
     json_object_set_new(body, "waiting_on", stored_json(run.waiting_on));
-    return respond_redacted(call, run.session, body);
+    OWNED(Keyring) keyring = history_keyring(call->ctx, run.session);
+    return respond_json(call, 200, redact_json(call->ctx, keyring, body));
 }
 
 bool get_runs(Call *call) {
-    PgPool *database = call->gateway->database;
-    Page page = {.cursor = INT64_MAX};
+    ListPage page = {.cursor = INT64_MAX};
     StoredRuns runs = {0};
-    if (!call_page(call, &page) ||
-        !session_select(database, call->id, call->arena, &(StoredSession){0}, &call->err) ||
-        !runs_select(database, call->id, page.cursor, page.limit + 1, call->arena, &runs,
-                     &call->err)) {
+    if (!query_page(call, &page) || !session_load(call->ctx, call->id, &(StoredSession){0}) ||
+        !runs_select(call->db, call->id, page.cursor, page.limit + 1, &runs)) {
         return false;
     }
     size_t shown = min_size(runs.count, (size_t)page.limit);
@@ -129,15 +80,15 @@ bool get_runs(Call *call) {
     for (size_t i = 0; i < shown; i++) {
         json_array_append_new(items, run_json(&runs.items[i]));
     }
-    call_respond_page(call, "runs", items, shown < runs.count ? runs.items[shown - 1].number : 0);
-    return true;
+    page.next_cursor = shown < runs.count ? runs.items[shown - 1].number : 0;
+    return respond_page(call, "runs", items, &page);
 }
 
 bool get_steps(Call *call) {
-    Page page = {.cursor = 0}; /* how many came before */
+    ListPage page = {.cursor = 0}; /* The cursor counts the steps before. */
     StoredSteps steps = {0};
-    if (!call_page(call, &page) || !steps_select(call->gateway->database, call->id, page.cursor,
-                                                 page.limit + 1, call->arena, &steps, &call->err)) {
+    if (!query_page(call, &page) ||
+        !steps_select(call->db, call->id, page.cursor, page.limit + 1, &steps)) {
         return false;
     }
     size_t shown = min_size(steps.count, (size_t)page.limit);
@@ -145,18 +96,88 @@ bool get_steps(Call *call) {
     for (size_t i = 0; i < shown; i++) {
         json_array_append_new(items, step_json(&steps.items[i]));
     }
-    call_respond_page(call, "steps", items, shown < steps.count ? page.cursor + page.limit : 0);
-    return true;
+    page.next_cursor = shown < steps.count ? page.cursor + page.limit : 0;
+    return respond_page(call, "steps", items, &page);
 }
 
 bool post_cancel(Call *call) {
-    Gateway *gateway = call->gateway;
-    StoredRun run;
-    if (!run_select(gateway->database, call->id, call->arena, &run, &call->err) ||
-        !run_request_cancel(gateway->database, run.id, call->caller.user, &call->err)) {
-        return false;
+    return run_stop(call->ctx, call->id) &&
+           respond_json(call, 202, json_pack("{ss}", "run_id", call->id));
+}
+
+bool post_answer(Call *call) {
+    bool approves = false;
+    AnswerRequest answer = {.approves = field_at(call->body, "approve") ? &approves : NULL};
+    Creation creation;
+    return field_string(call->body, "id", false, ID_MAX_BYTES, &answer.question) &&
+           field_flag(call->body, "approve", &approves) &&
+           field_text(call->body, "text", false, ANSWER_MAX_BYTES, &answer.text) &&
+           field_choice(call->body, "scope",
+                        ALLOW_FOR_SESSION " " ALLOW_FOR_REPOSITORY " " ALLOW_FOR_EVERYBODY,
+                        &answer.scope) &&
+           call_creation(call, "ans", &creation) &&
+           run_answer(call->ctx, &creation, call->id, &answer) &&
+           respond_json(call, 202, json_pack("{ss}", "run_id", call->id));
+}
+
+bool post_exec(Call *call) {
+    ExecInput input = {.timeout_s = COMMAND_DEFAULT_TIMEOUT_S};
+    Creation run;
+    return field_string(call->body, "command", true, COMMAND_MAX_BYTES, &input.command) &&
+           field_int(call->body, "timeout_s", (Range){1, COMMAND_MAX_TIMEOUT_S},
+                     &input.timeout_s) &&
+           call_creation(call, "run", &run) &&
+           session_start_command(call->ctx, &run, call->id, input) &&
+           respond_accepted(call, run.id, NULL);
+}
+
+bool post_process(Call *call) {
+    const char *command = NULL;
+    Creation run;
+    return field_string(call->body, "command", true, COMMAND_MAX_BYTES, &command) &&
+           call_creation(call, "run", &run) &&
+           session_start_process(call->ctx, &run, call->id, command) &&
+           respond_accepted(call, run.id, NULL);
+}
+
+bool post_tool(Call *call) {
+    const char *tool = NULL;
+    Creation run;
+    return field_string(call->body, "tool", true, ID_MAX_BYTES, &tool) &&
+           call_creation(call, "run", &run) &&
+           session_start_tool(call->ctx, &run, call->id, tool, field_at(call->body, "arguments")) &&
+           respond_accepted(call, run.id, NULL);
+}
+
+bool post_rewind(Call *call) {
+    int64_t turn = 0;
+    Creation run;
+    if (!field_at(call->body, "turn")) {
+        return refuse(call->ctx, "turn", "is required");
     }
-    queue_wake(gateway->queue, run.session);
-    http_respond_json(call->http, 202, json_pack("{ss}", "run_id", run.id));
-    return true;
+    return field_int(call->body, "turn", (Range){0, INT32_MAX}, &turn) &&
+           call_creation(call, "run", &run) && session_rewind(call->ctx, &run, call->id, turn) &&
+           respond_accepted(call, run.id, NULL);
+}
+
+static bool accept_run(Call *call, const NewRun *run) {
+    Creation creation;
+    return call_creation(call, "run", &creation) && run_start(call->ctx, &creation, run) &&
+           respond_accepted(call, creation.id, NULL);
+}
+
+bool post_archive(Call *call) {
+    return accept_run(call, &(NewRun){call->id, WORKFLOW_ARCHIVE, .archives = true});
+}
+
+bool post_wake(Call *call) {
+    return accept_run(call, &(NewRun){call->id, WORKFLOW_WAKE});
+}
+
+bool post_hibernate(Call *call) {
+    return accept_run(call, &(NewRun){call->id, WORKFLOW_HIBERNATE});
+}
+
+bool post_snapshot(Call *call) {
+    return accept_run(call, &(NewRun){call->id, WORKFLOW_SNAPSHOT});
 }

@@ -1,7 +1,15 @@
-#include "services/gateway/app/sessions.h"
+/* The routes that make, list, change and delete sessions. */
+#include "proto/messages/skills.h"
 #include "services/gateway/app/redaction.h"
+#include "services/gateway/app/session_fields.h"
 #include "services/gateway/auth/access.h"
-#include "services/gateway/routes/routes.h"
+#include "services/gateway/routes/handlers.h"
+#include "services/gateway/store/events.h"
+#include "services/gateway/store/inbox.h"
+
+#include <string.h>
+
+#define SEARCH_MAX_BYTES 500
 
 static json_t *checkouts_json(const SessionState *state) {
     json_t *list = json_array();
@@ -27,7 +35,15 @@ static json_t *origin_json(const SessionState *state) {
                : json_null();
 }
 
-json_t *session_json(const StoredSession *session) {
+static json_t *restriction_json(const SessionState *state) {
+    NetworkPolicy policy = session_network(state);
+    if (!network_policy_is_restricted(&policy)) {
+        return json_null();
+    }
+    return json_pack("{sb so}", "closed", policy.closed, "reached", hosts_json(policy.reached));
+}
+
+static json_t *session_json(const StoredSession *session) {
     const SessionState *state = session->state;
     const Checkout *root = session_root(state);
     JsonMember sandbox[] = {
@@ -71,78 +87,169 @@ json_t *session_json(const StoredSession *session) {
     return JSON_FROM(members);
 }
 
-static bool create(Call *call, SessionState *state, Origin origin) {
+static bool create(Call *call, const SessionOptions *options) {
     Creation creation;
     StoredSession session;
-    if (!call_creation(call, "ses", &creation) || !create_session(call, &creation, state, origin) ||
-        !session_select(call->gateway->database, creation.id, call->arena, &session, &call->err)) {
+    if (!call_creation(call, "ses", &creation) || !session_create(call->ctx, &creation, options) ||
+        !session_load(call->ctx, creation.id, &session)) {
         return false;
     }
     http_set_header(call->http, "Location",
                     arena_printf(call->arena, "/v1/sessions/%s", creation.id));
-    http_respond_json(call->http, 201, session_json(&session));
-    return true;
+    return respond_json(call, 201, session_json(&session));
 }
 
 bool post_session(Call *call) {
-    SessionState state;
-    Origin origin = {0};
-    return call_new_session(call, &state) && call_snapshot(call, &state, &origin) &&
-           call_publish(call, &state) && create(call, &state, origin);
+    SessionOptions options;
+    bool has_files = field_at(call->body, "snapshot");
+    if (!session_options_read(call->body, &options) ||
+        !field_string(call->body, "snapshot", has_files, ID_MAX_BYTES, &options.origin.id)) {
+        return false;
+    }
+    options.origin.kind = has_files ? ORIGIN_FILES : ORIGIN_NONE;
+    return create(call, &options);
 }
 
 bool post_fork(Call *call) {
-    StoredSession source;
-    if (!session_select(call->gateway->database, call->id, call->arena, &source, &call->err)) {
+    SessionOptions options;
+    if (!session_options_read(call->body, &options)) {
         return false;
     }
-    int64_t turn = source.state->turn;
-    SessionState state = session_like(source.state);
-    StoredSnapshot checkpoint;
-    const SessionState *then =
-        call_int(call, "turn", (Range){1, INT32_MAX}, &turn) && find_turn(call, turn, &checkpoint)
-            ? call_take_files(call, &checkpoint, &state)
-            : NULL;
-    if (!then || !call_publish(call, &state)) {
-        return false;
-    }
-    state.head = state.message_count = then->head;
-    state.standing = then->standing;
-    state.turn_count = state.turn = state.forked_turn = turn;
-    state.forked_from = source.id;
-    state.notice = "This session is a fork. It has a sandbox of its own, in which no process is "
-                   "running, and any work on a repository goes to a new branch.";
-    return create(call, &state, (Origin){checkpoint.id, .forks = true});
+    options.origin = (SessionOrigin){ORIGIN_FORK, call->id};
+    return field_int(call->body, "turn", (Range){1, INT32_MAX}, &options.origin.turn) &&
+           create(call, &options);
 }
 
 bool get_session(Call *call) {
     StoredSession session;
-    return session_select(call->gateway->database, call->id, call->arena, &session, &call->err) &&
-           respond_redacted(call, call->id, session_json(&session));
+    if (!session_load(call->ctx, call->id, &session)) {
+        return false;
+    }
+    OWNED(Keyring) keyring = history_keyring(call->ctx, call->id);
+    return respond_json(call, 200, redact_json(call->ctx, keyring, session_json(&session)));
 }
 
 bool get_sessions(Call *call) {
     bool archived = false;
-    Page page = {.cursor = INT64_MAX};
+    ListPage page = {.cursor = INT64_MAX};
     StoredSessions sessions = {0};
-    if (!call_page(call, &page) || !call_query_flag(call, "archived", &archived) ||
-        !sessions_select(call->gateway->database, caller_list_filter(&call->caller), archived,
-                         page.cursor, page.limit + 1, call->arena, &sessions, &call->err)) {
+    if (!query_page(call, &page) || !query_flag(call, "archived", &archived) ||
+        !sessions_select(call->db, caller_list_filter(call->caller), archived, page.cursor,
+                         page.limit + 1, &sessions)) {
         return false;
     }
     size_t shown = min_size(sessions.count, (size_t)page.limit);
     OWNED(json_t) items = json_array();
     StoredSessions listed = {0};
     for (size_t i = 0; i < shown; i++) {
-        if (access_lists(call, sessions.items[i].id)) {
+        if (access_lists(call->ctx, sessions.items[i].id)) {
             *ARRAY_PUSH(call->arena, &listed) = sessions.items[i];
             json_array_append_new(items, session_json(&sessions.items[i]));
         }
     }
-    if (!redact_sessions(call, listed, items)) {
+    if (!redact_sessions(call->ctx, listed, items)) {
         return false;
     }
-    call_respond_page(call, "sessions", STEAL(items),
-                      shown < sessions.count ? sessions.items[shown - 1].number : 0);
+    page.next_cursor = shown < sessions.count ? sessions.items[shown - 1].number : 0;
+    return respond_page(call, "sessions", STEAL(items), &page);
+}
+
+bool patch_session(Call *call) {
+    SessionSettings settings;
+    Creation run;
+    return session_settings_read(call->body, &settings) && call_creation(call, "run", &run) &&
+           session_amend(call->ctx, &run, call->id, &settings) &&
+           respond_accepted(call, run.id, NULL);
+}
+
+bool put_policy(Call *call) {
+    SessionPolicy policy;
+    Creation run;
+    if (!session_policy_parse(call->body.json, call->arena, &policy, call->err)) {
+        return blame(call->ctx, "policy");
+    }
+    return call_creation(call, "run", &run) &&
+           session_set_policy(call->ctx, &run, call->id, &policy) &&
+           respond_accepted(call, run.id, NULL);
+}
+
+bool delete_session(Call *call) {
+    bool gone = false;
+    return session_delete(call->ctx, call->id, &gone) &&
+           respond_json(call, gone ? 200 : 202,
+                        json_pack("{ss sb}", "id", call->id, "deleted", gone));
+}
+
+static bool read_search(Call *call, Slice *out) {
+    Slice given = http_query(call->http, "q");
+    *out = given.len ? slice_trim(given) : S("");
+    if (out->len > SEARCH_MAX_BYTES || !utf8_valid(*out) || memchr(out->data, '\0', out->len)) {
+        return refuse(call->ctx, "q", "must be text of at most %d bytes", SEARCH_MAX_BYTES);
+    }
     return true;
+}
+
+static json_t *entry_json(const InboxEntry *entry) {
+    json_t *item = session_json(&entry->session);
+    json_object_set_new(item, "status", json_text_or_null(entry->status));
+    json_object_set_new(item, "active_at", json_time(entry->active_ms));
+    json_object_set_new(item, "unread", json_boolean(entry->unread));
+    return item;
+}
+
+bool get_inbox(Call *call) {
+    ListPage page = {.cursor = INT64_MAX};
+    InboxQuery query = {call->caller->user};
+    bool mine = false;
+    if (!query_page(call, &page) || !query_flag(call, "archived", &query.archived) ||
+        !query_flag(call, "waiting", &query.waiting) || !query_flag(call, "mine", &mine) ||
+        !read_search(call, &query.search)) {
+        return false;
+    }
+    query.member = mine ? call->caller->user : caller_list_filter(call->caller);
+    query.before = page.cursor;
+    query.limit = page.limit + 1;
+    InboxEntries entries = {0};
+    if (!inbox_select(call->db, &query, &entries)) {
+        return false;
+    }
+    size_t shown = min_size(entries.count, (size_t)page.limit);
+    OWNED(json_t) items = json_array();
+    StoredSessions listed = {0};
+    for (size_t i = 0; i < shown; i++) {
+        const InboxEntry *entry = &entries.items[i];
+        if (entry->matches && access_lists(call->ctx, entry->session.id)) {
+            *ARRAY_PUSH(call->arena, &listed) = entry->session;
+            json_array_append_new(items, entry_json(entry));
+        }
+    }
+    if (!redact_sessions(call->ctx, listed, items)) {
+        return false;
+    }
+    page.next_cursor = shown < entries.count ? entries.items[shown - 1].place : 0;
+    return respond_page(call, "sessions", STEAL(items), &page);
+}
+
+bool put_presence(Call *call) {
+    bool watching = true;
+    return field_flag(call->body, "watching", &watching) &&
+           respond_page(call, "others",
+                        presence_record(call->db, call->id, call->caller->user, watching),
+                        &(ListPage){0});
+}
+
+/* It lists the skills as they were last found, and so wakes no sandbox. */
+bool get_skills(Call *call) {
+    Redis *redis = call->gateway->queue->redis;
+    const SkillList *cached = skills_recall(redis, call->id, call->arena);
+    const char *logged = "";
+    if (!cached && !event_select_last(call->db, call->id, "skills.listed", &logged)) {
+        return false;
+    }
+    if (*logged) {
+        OWNED(json_t) event = json_parse(slice_of(logged), call->err);
+        return respond_json(call, 200, json_incref(json_at(event, "data")));
+    }
+    cached = cached ? cached : skills_recall(redis, NULL, call->arena);
+    return respond_json(call, 200, skills_json(cached ? cached->skills : (Skills){0}));
 }

@@ -1,6 +1,8 @@
 /* The routes that look at snapshots, or delete one. */
+#include "services/gateway/store/snapshots.h"
+#include "services/gateway/app/sessions.h"
 #include "services/gateway/auth/access.h"
-#include "services/gateway/routes/routes.h"
+#include "services/gateway/routes/handlers.h"
 
 static json_t *snapshot_json(const StoredSnapshot *snapshot) {
     JsonMember members[] = {
@@ -16,83 +18,42 @@ static json_t *snapshot_json(const StoredSnapshot *snapshot) {
     return JSON_FROM(members);
 }
 
-static bool respond_list(Call *call, const char *session) {
-    Page page = {.cursor = INT64_MAX};
+static bool respond_snapshots(Call *call, const char *session) {
+    ListPage page = {.cursor = INT64_MAX};
     StoredSnapshots snapshots = {0};
-    if (!call_page(call, &page) ||
-        !snapshots_select(call->gateway->database, session,
-                          session ? NULL : caller_list_filter(&call->caller), page.cursor,
-                          page.limit + 1, call->arena, &snapshots, &call->err)) {
+    if (!query_page(call, &page) ||
+        !snapshots_select(call->db, session, session ? NULL : caller_list_filter(call->caller),
+                          page.cursor, page.limit + 1, &snapshots)) {
         return false;
     }
     size_t shown = min_size(snapshots.count, (size_t)page.limit);
     json_t *items = json_array();
     for (size_t i = 0; i < shown; i++) {
-        if (access_lists(call, snapshots.items[i].session)) {
+        if (access_lists(call->ctx, snapshots.items[i].session)) {
             json_array_append_new(items, snapshot_json(&snapshots.items[i]));
         }
     }
-    call_respond_page(call, "snapshots", items,
-                      shown < snapshots.count ? snapshots.items[shown - 1].number : 0);
-    return true;
+    page.next_cursor = shown < snapshots.count ? snapshots.items[shown - 1].number : 0;
+    return respond_page(call, "snapshots", items, &page);
 }
 
 bool get_snapshots(Call *call) {
-    return respond_list(call, NULL);
+    return respond_snapshots(call, NULL);
 }
 
 bool get_session_snapshots(Call *call) {
-    return session_select(call->gateway->database, call->id, call->arena, &(StoredSession){0},
-                          &call->err) &&
-           respond_list(call, call->id);
+    return session_load(call->ctx, call->id, &(StoredSession){0}) &&
+           respond_snapshots(call, call->id);
 }
 
 bool get_snapshot(Call *call) {
     StoredSnapshot snapshot;
-    if (!snapshot_select(call->gateway->database, call->id, call->arena, &snapshot, &call->err)) {
+    if (!snapshot_select(call->db, call->id, &snapshot)) {
         return false;
     }
-    http_respond_json(call->http, 200, snapshot_json(&snapshot));
-    return true;
-}
-
-static bool is_relied_on(const StoredSnapshot *snapshot, const SessionState *session) {
-    EACH (checkpoint, session->sandbox.checkpoints) {
-        if (text_equal(checkpoint->reference, snapshot->reference)) {
-            return text_equal(snapshot->kind, SNAPSHOT_CHECKPOINT) && !session->archived;
-        }
-    }
-    return false;
+    return respond_json(call, 200, snapshot_json(&snapshot));
 }
 
 bool delete_snapshot(Call *call) {
-    PgPool *database = call->gateway->database;
-    StoredSnapshot snapshot;
-    StoredSession session;
-    if (!snapshot_select(database, call->id, call->arena, &snapshot, &call->err) ||
-        !session_select(database, snapshot.session, call->arena, &session, &call->err)) {
-        return false;
-    }
-    if (text_equal(snapshot.kind, SNAPSHOT_IMAGE)) {
-        call->status = 409;
-        return fail(&call->err, "snapshot_in_use", "this is a base image; choose another version");
-    }
-    if (is_relied_on(&snapshot, session.state)) {
-        call->status = 409;
-        return fail(&call->err, "snapshot_in_use",
-                    "session %s would fall back on this checkpoint; archive it first", session.id);
-    }
-    if (!call_audit(call, "snapshot.deleted",
-                    json_pack("{ss ss}", "id", snapshot.id, "session_id", session.id)) ||
-        !snapshot_delete(database, snapshot.id, &call->err)) {
-        return false;
-    }
-    http_respond_json(call->http, 200, json_pack("{ss sb}", "id", snapshot.id, "deleted", true));
-    return true;
-}
-
-bool find_turn(Call *call, int64_t turn, StoredSnapshot *out) {
-    return snapshot_select_turn(call->gateway->database, call->id, turn, call->arena, out,
-                                &call->err) ||
-           (error_is(&call->err, ERR_NOT_FOUND) && call_refuse(call, "turn"));
+    return snapshot_discard(call->ctx, call->id) && respond_deleted(call, "id", call->id);
 }

@@ -61,13 +61,12 @@ static void start_task(Flow *flow, ForgeRun *run, const char *failures) {
 }
 
 static void begin(Flow *flow, ForgeRun *run, const ForgeTask *task) {
-    *run = (ForgeRun){
-        *task, {task->repo, task->number, flow->run_id}, flow->now_ms, flow->session->co_author};
+    *run = (ForgeRun){*task, {task->thread, flow->run_id}, flow->now_ms, flow->session->co_author};
     flow->session->co_author = *task->co_author ? task->co_author : run->own_co_author;
     tell_progress(flow, run);
     if (*task->failed_commit) {
-        flow_step(flow, &JOB_FORGE_FAILURES, &(FailuresLookup){task->repo, task->failed_commit},
-                  (StepOptions){0});
+        flow_step(flow, &JOB_FORGE_FAILURES,
+                  &(FailuresLookup){task->thread.place, task->failed_commit}, (StepOptions){0});
     } else {
         start_task(flow, run, NULL);
     }

@@ -1,0 +1,19 @@
+/* A conversation elsewhere, in which Outboard is asked for something and answers. */
+#pragma once
+
+#include "common/wire/wire.h"
+
+#define SOURCE_GITHUB "github"
+#define SOURCE_GITEA "gitea"
+
+typedef struct {
+    const char *source; /* It is empty in what version 1 stored, whose threads are all a forge's. */
+    const char *place;  /* This is a resolved repository, or a channel or a team. */
+    int64_t number;     /* A forge numbers its issues and pull requests. */
+    const char *key;    /* Any other source has an id of its own for a thread, and no number. */
+} ThreadRef;
+
+/* The rows for a struct's member `thread`. Version 1 had only the first two. */
+#define THREAD_FIELDS(Struct)                                                    \
+    FIELD("repo", Struct, thread.place), FIELD("number", Struct, thread.number), \
+        FIELD("source", Struct, thread.source), FIELD("thread_key", Struct, thread.key)

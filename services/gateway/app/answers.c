@@ -1,0 +1,201 @@
+#include "services/gateway/app/answers.h"
+
+#include "proto/session/git_names.h"
+#include "services/gateway/app/fields.h"
+#include "services/gateway/app/redaction.h"
+#include "services/gateway/app/runs.h"
+#include "services/gateway/app/sessions.h"
+#include "services/gateway/store/network_rules.h"
+#include "services/gateway/store/questions.h"
+
+static Strings texts_at(const json_t *object, const char *field, Arena *arena) {
+    Strings texts = {0};
+    const json_t *list = json_at(object, field);
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        strings_add(arena, &texts, arena_text(arena, json_slice_at(json_array_get(list, i), "")));
+    }
+    return texts;
+}
+
+/* The session's state has yet to take what was just allowed, so that is read from `rules`. */
+static bool is_granted(Context *ctx, const char *session_id, const Question *question,
+                       const json_t *rules, Strings allowed) {
+    StoredSession session;
+    if (!text_equal(question->kind, NETWORK_APPROVAL) ||
+        !session_select(ctx->db, session_id, &session)) {
+        return false;
+    }
+    OWNED(json_t) asked = json_parse(question->details, IGNORE_ERROR);
+    Strings repos = texts_at(asked, "repos", ctx->arena);
+    NetworkPolicy policy = session_network(session.state);
+    policy.ruled = (Strings){0};
+    strings_extend(ctx->arena, &policy.ruled, allowed);
+    for (size_t i = 0; i < json_array_size(rules); i++) {
+        const json_t *rule = json_array_get(rules, i);
+        bool applies = json_is_null(json_at(rule, "repo"));
+        EACH (repo, repos) {
+            applies |= repo_pattern_matches(json_text_at(rule, "repo"), *repo);
+        }
+        if (applies) {
+            strings_add(ctx->arena, &policy.ruled, json_text_at(rule, "host"));
+        }
+    }
+    Strings hosts = texts_at(asked, "hosts", ctx->arena);
+    EACH (host, hosts) {
+        if (!network_policy_allows(&policy, host_address(*host, ctx->arena))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/*
+ * Says yes to the requests for hosts that the rules now cover, in `session` or else in any. That
+ * session has just been `allowed` some more. If this fails, a person can still answer them.
+ */
+static void answer_granted_requests(Context *ctx, const char *session, Strings allowed) {
+    WaitingRuns runs = {0};
+    if (!runs_select_waiting(ctx->db, session, &runs) || !runs.count) {
+        return;
+    }
+    OWNED(json_t) rules = network_rules_select(ctx->db, &(ListPage){.limit = NETWORK_RULES_MAX});
+    EACH (run, runs) {
+        OpenQuestions open = {0};
+        questions_select(ctx->db, run, &open);
+        EACH (each, open) {
+            /* It has no scope, so it allows nothing further. */
+            Answer answer = {each->question->id, true, S(""), ctx->caller.user, ""};
+            bool first = false;
+            if (is_granted(ctx, run->session, each->question, rules, allowed) &&
+                answer_insert(ctx->db, &(Creation){answer.question}, run->session, &answer,
+                              &first)) {
+                queue_wake(ctx->gateway->queue, run->session);
+            }
+        }
+    }
+}
+
+bool session_allow_hosts(Context *ctx, const Creation *run, const char *session, Strings hosts) {
+    StoredSession stored;
+    if (!session_load(ctx, session, &stored)) {
+        return false;
+    }
+    /* The mode is empty until a driver has said what its default is. */
+    NetworkPolicy policy = session_network(stored.state);
+    if (!text_empty(policy.mode) && !network_policy_is_restricted(&policy)) {
+        return fail(ctx->err, ERR_CONFLICT,
+                    "the session's network policy is %s, which only its owner can change, with PUT "
+                    "/v1/sessions/%s/network",
+                    policy.mode, session);
+    }
+    ConfigureInput input = {.by = ctx->caller.user, .allows = hosts};
+    if (!run_start(ctx, run,
+                   &(NewRun){session, WORKFLOW_CONFIGURE, &WIRE_CONFIGURE_INPUT, &input})) {
+        return false;
+    }
+    answer_granted_requests(ctx, session, hosts);
+    return true;
+}
+
+json_t *network_rules_add(Context *ctx, const char *repo, Strings hosts) {
+    json_t *rules =
+        network_rules_put(ctx->db, ctx->gateway->queue, ctx->caller.user, STRINGS(repo), hosts);
+    if (rules) {
+        answer_granted_requests(ctx, NULL, (Strings){0});
+    }
+    return rules;
+}
+
+/* Settles an answer's scope, and stores the rules that a wider one than the session needs. */
+static bool allow_asked_hosts(Context *ctx, const Question *question, Answer *answer) {
+    bool allows = answer->approved && text_equal(question->kind, NETWORK_APPROVAL);
+    if (!allows && answer->scope) {
+        return refuse(ctx, "scope", "is only for a yes to a request for hosts");
+    }
+    if (allows && !answer->scope) {
+        answer->scope = ALLOW_FOR_SESSION;
+    }
+    if (!allows || text_equal(answer->scope, ALLOW_FOR_SESSION)) {
+        return true;
+    }
+    if (ctx->caller.role != ROLE_ADMIN) {
+        return fail(ctx->err, ERR_FORBIDDEN,
+                    "only an admin can allow a host for more than the session");
+    }
+    OWNED(json_t) asked = json_parse(question->details, IGNORE_ERROR);
+    Strings repos = texts_at(asked, "repos", ctx->arena);
+    bool for_everybody = text_equal(answer->scope, ALLOW_FOR_EVERYBODY);
+    if (!for_everybody && repos.count == 0) {
+        return refuse(ctx, "scope", "cannot be repository, since the session has none");
+    }
+    OWNED(json_t) rules = network_rules_put(ctx->db, ctx->gateway->queue, ctx->caller.user,
+                                            for_everybody ? STRINGS("") : repos,
+                                            texts_at(asked, "hosts", ctx->arena));
+    return rules != NULL;
+}
+
+static bool fail_closed(Context *ctx) {
+    return fail_for(ctx, CAUSE_STATE, "not_waiting",
+                    "the run is not waiting on that: it has been answered or withdrawn");
+}
+
+/* An approval must be named, or a repeated yes could approve whatever is asked next. */
+static bool find_question(Context *ctx, const StoredRun *run, const char *id,
+                          const Question **out) {
+    OpenQuestions open = {0};
+    if (!questions_select(ctx->db, run, &open)) {
+        return false;
+    }
+    EACH (candidate, open) {
+        *out = candidate->question;
+        if (*id ? text_equal((*out)->id, id) : open.count == 1 && !(*out)->approval) {
+            return true;
+        }
+    }
+    if (*id || open.count == 0) {
+        return fail_closed(ctx);
+    }
+    return refuse(ctx, "id", "is required; the run's waiting_on has it");
+}
+
+static bool store_answer(Context *ctx, const Creation *creation, const StoredRun *run,
+                         const AnswerRequest *request) {
+    const Question *question = NULL;
+    if (!find_question(ctx, run, request->question, &question)) {
+        return false;
+    }
+    if (question->approval != (request->approves != NULL)) {
+        return refuse(ctx, "approve",
+                      question->approval ? "must be true or false"
+                                         : "is only for an approval; send text");
+    }
+    Answer answer = {question->id, request->approves && *request->approves, request->text,
+                     ctx->caller.user, request->scope};
+    bool first = false;
+    if (!argument_check_text(ctx, "text", !question->approval, ANSWER_MAX_BYTES, answer.text) ||
+        !redact_text(ctx, (SecretScope){run->session}, &answer.text, NULL) ||
+        !allow_asked_hosts(ctx, question, &answer) ||
+        !answer_insert(ctx->db, creation, run->session, &answer, &first)) {
+        return false;
+    }
+    if (answer.scope && !text_equal(answer.scope, ALLOW_FOR_SESSION)) {
+        answer_granted_requests(ctx, NULL, (Strings){0});
+    }
+    if (!first) {
+        return fail_closed(ctx);
+    }
+    return true;
+}
+
+bool run_answer(Context *ctx, const Creation *creation, const char *run,
+                const AnswerRequest *request) {
+    StoredRun stored;
+    bool repeat = false;
+    if (!run_select(ctx->db, run, &stored) ||
+        !answer_is_repeat(ctx->db, creation, stored.session, &repeat) ||
+        (!repeat && !store_answer(ctx, creation, &stored, request))) {
+        return false;
+    }
+    queue_wake(ctx->gateway->queue, stored.session);
+    return true;
+}

@@ -1,0 +1,21 @@
+/* Answering the questions of waiting runs, and allowing the hosts that many of them ask for. */
+#pragma once
+
+#include "services/gateway/core/context.h"
+
+typedef struct {
+    const char *question; /* It may be empty if only one is open, and that is no approval. */
+    const bool *approves; /* It is NULL for an answer in words. */
+    Slice text;
+    const char *scope; /* It is as in Answer, or NULL. */
+} AnswerRequest;
+
+bool run_answer(Context *ctx, const Creation *creation, const char *run,
+                const AnswerRequest *request);
+
+/* These also say yes to the waiting requests for hosts that they cover. */
+
+/* Starts the run that adds hosts to a session's restricted network. */
+bool session_allow_hosts(Context *ctx, const Creation *run, const char *session, Strings hosts);
+/* `repo` is a pattern, or empty for everybody. It returns the rules, or NULL on failure. */
+json_t *network_rules_add(Context *ctx, const char *repo, Strings hosts);

@@ -1,0 +1,140 @@
+/* The routes of base images and prebuilds. */
+#include "services/gateway/app/templates.h"
+#include "services/gateway/routes/handlers.h"
+#include "services/shared/repo.h"
+
+#define SCRIPT_MAX_BYTES (64 * KIB)
+#define ENV_MAX_BYTES (16 * KIB)
+#define PARTS_MAX 4096
+#define REPO_MAX_BYTES (4 * KIB)
+
+bool post_upload(Call *call) {
+    if (!http_read_body(call->http, IMAGE_PART_MAX_BYTES)) {
+        return true;
+    }
+    OWNED(BlobWriter) writer = blob_create(&call->gateway->blobs, call->err);
+    const char *id = writer && blob_write(writer, buf_slice(&call->http->message.body), call->err)
+                         ? blob_commit(writer, call->arena, call->err)
+                         : NULL;
+    return id && respond_json(call, 201, json_pack("{ss}", "id", id));
+}
+
+static bool read_reference(Call *call, const char *field, bool is_name, const char **out) {
+    if (!field_string(call->body, field, is_name, KIB, out)) {
+        return false;
+    }
+    Slice reference = slice_of(*out);
+    bool reserved = is_name && (slice_contains(reference, S("@")) || slice_is(reference, NO_IMAGE));
+    if (reference.len != 0 && (!image_reference_valid(reference) || reserved)) {
+        return refuse(call->ctx, field,
+                      "must be an image's name, in lower-case letters, digits, ., - and _");
+    }
+    return true;
+}
+
+/* Returns false unless `list` is absent or all its items are strings without a NUL. */
+static bool read_strings(Arena *arena, const json_t *list, Strings *out, size_t *total_bytes) {
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        Slice text = json_slice_at(json_array_get(list, i), "");
+        if (text.len == 0 || slice_contains(text, S("\0"))) {
+            return false;
+        }
+        *total_bytes += text.len;
+        strings_add(arena, out, text.data);
+    }
+    return !list || json_is_array(list);
+}
+
+static bool read_layers(Call *call, ImageInput *image) {
+    const json_t *layers = field_at(call->body, "layers");
+    bool sound = !layers || json_is_array(layers);
+    size_t parts = 0;
+    for (size_t i = 0; sound && i < json_array_size(layers); i++) {
+        ImageLayer *layer = ARRAY_PUSH(call->arena, &image->layers);
+        sound = read_strings(call->arena, json_array_get(layers, i), &layer->parts, &(size_t){0}) &&
+                layer->parts.count && (parts += layer->parts.count) <= PARTS_MAX;
+        EACH (part, layer->parts) {
+            sound &= blob_id_valid(slice_of(*part));
+        }
+    }
+    if (!sound) {
+        return refuse(call->ctx, "layers", "must be lists of uploads' ids, 4096 at most in all");
+    }
+    size_t env_bytes = 0;
+    if (!read_strings(call->arena, field_at(call->body, "env"), &image->env, &env_bytes) ||
+        env_bytes > ENV_MAX_BYTES) {
+        return refuse(call->ctx, "env", "must be a list of NAME=value, of 16 KiB at most");
+    }
+    return true;
+}
+
+bool post_image(Call *call) {
+    ImageInput image = {0};
+    const char *provider = NULL;
+    if (!read_reference(call, "name", true, &image.name) ||
+        !read_reference(call, "parent", false, &image.parent) || !read_layers(call, &image) ||
+        !field_string(call->body, "script", false, SCRIPT_MAX_BYTES, &image.script) ||
+        !field_string(call->body, "smoke_test", false, SCRIPT_MAX_BYTES, &image.smoke_test) ||
+        !field_provider(call->body, &provider)) {
+        return false;
+    }
+    bool force = json_is_true(field_at(call->body, "force"));
+    Creation run;
+    const char *session = NULL;
+    if (!call_creation(call, "run", &run) ||
+        !image_request(call->ctx, run.id, &image, provider, force, &session)) {
+        return false;
+    }
+    if (!session) {
+        return respond_json(call, 200, json_pack("{ss sn}", "version", image.version, "run_id"));
+    }
+    return respond_json(
+        call, 202,
+        json_pack("{ss ss ss}", "run_id", run.id, "session_id", session, "version", image.version));
+}
+
+bool get_images(Call *call) {
+    return respond_list(call, "images", images_select(call->db));
+}
+
+bool post_image_override(Call *call) {
+    const char *name = NULL;
+    const char *version = NULL;
+    return read_reference(call, "name", true, &name) &&
+           field_string(call->body, "version", false, ID_MAX_BYTES, &version) &&
+           image_pin(call->ctx, name, version) && get_images(call);
+}
+
+bool post_prebuild(Call *call) {
+    Gateway *gateway = call->gateway;
+    StoredPrebuild prebuild = {0};
+    int64_t every_s = -1;
+    Creation creation;
+    if (!field_string(call->body, "repo", true, REPO_MAX_BYTES, &prebuild.repo) ||
+        !field_provider(call->body, &prebuild.provider) ||
+        !field_int(call->body, "every_s", (Range){0, INT32_MAX}, &every_s) ||
+        !call_creation(call, "run", &creation)) {
+        return false;
+    }
+    prebuild.repo =
+        repo_resolve(slice_of(prebuild.repo), gateway->settings, call->arena, call->err);
+    if (!prebuild.repo) {
+        return blame(call->ctx, "repo");
+    }
+    const char *session = NULL;
+    if (!prebuild_request(call->ctx, creation.id, &prebuild, every_s, &session)) {
+        return false;
+    }
+    return respond_json(
+        call, 202,
+        json_pack("{ss ss ss}", "run_id", creation.id, "session_id", session, "id", prebuild.id));
+}
+
+bool get_prebuilds(Call *call) {
+    return respond_list(call, "prebuilds", prebuilds_select(call->db));
+}
+
+bool delete_prebuild(Call *call) {
+    return call_audit(call, "prebuild.deleted", json_pack("{ss}", "id", call->id)) &&
+           prebuild_delete(call->db, call->id) && respond_deleted(call, "id", call->id);
+}

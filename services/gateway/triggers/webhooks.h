@@ -1,0 +1,33 @@
+/*
+ * The sources of webhooks. One is verified, read and stored before it is answered, and whichever
+ * gateway then claims it acts on it. A new source is a reader in sources/, a row in webhooks.c and
+ * a route.
+ */
+#pragma once
+
+#include "services/gateway/triggers/delivery.h"
+
+typedef struct {
+    const char *name; /* It ends the source's route, and is the source of its threads. */
+    const WebhookReader *reader;
+    /* Checks the sender with the source, does what the trigger calls for and sets the outcome. */
+    bool (*act)(WebhookDelivery *delivery);
+} Source;
+
+/* Returns NULL for an unknown name. */
+const Source *source_find(const char *name);
+/* Fails as ERR_UNAUTHORIZED, since a webhook cannot be verified without its source's settings. */
+bool source_check_set_up(const Source *source, const Settings *settings, Error *err);
+/* Returns that source's name, or NULL if none is set up. */
+const char *source_first_set_up(const Settings *settings);
+
+typedef struct {
+    bool stored; /* It called for something, and was no repeat. */
+    int prebuilds_refreshed;
+} WebhookReceipt;
+
+bool webhook_receive(Context *ctx, const Source *source, const HttpHeaders *headers, Slice body,
+                     WebhookReceipt *out);
+
+/* This fiber works off the stored webhooks. It takes the Gateway, and every gateway may run one. */
+void dispatcher_run(void *arg);

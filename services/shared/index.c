@@ -1,0 +1,108 @@
+#include "services/shared/index.h"
+
+#include "services/shared/audit/format.h"
+#include "services/shared/repo.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+/* GitHub comes last, since it has no ForgeIndex of its own. */
+static const struct {
+    const char *source;
+    const char *pull_path; /* This comes before the number in a pull request's URL. */
+} FORGES[FORGE_COUNT + 1] = {
+    [FORGE_GITEA] = {SOURCE_GITEA, "/pulls/"},
+    [FORGE_COUNT] = {SOURCE_GITHUB, "/pull/"},
+};
+
+ThreadRef forge_thread(const char *repo, int64_t number, const Settings *settings) {
+    return (ThreadRef){FORGES[repo_forge(repo, settings)].source, repo, number};
+}
+
+const char *thread_index_key(ThreadRef thread, Arena *arena) {
+    if (!text_empty(thread.key)) {
+        return arena_printf(arena, "%s:%s/%s", thread.source, thread.place, thread.key);
+    }
+    /* A forge takes a repository's name in any letter case, and its own URL may change. */
+    const char *name = repo_short_name(thread.place);
+    char *key = (char *)(text_equal(thread.source, SOURCE_GITHUB)
+                             ? arena_text(arena, slice_of(name))
+                             : arena_printf(arena, "%s:%s", thread.source, name));
+    for (char *at = key; *at; at++) {
+        *at = (char)tolower((unsigned char)*at);
+    }
+    return key;
+}
+
+/* The URL has the repository's present name, whereas the session may know it by a former one. */
+static ThreadRef thread_of_pull(Slice url, int64_t number, Arena *arena) {
+    for (size_t i = 0; i < COUNT_OF(FORGES); i++) {
+        const char *ending = arena_printf(arena, "%s%" PRId64, FORGES[i].pull_path, number);
+        if (slice_take_suffix(&url, slice_of(ending))) {
+            return (ThreadRef){FORGES[i].source, arena_text(arena, url), number};
+        }
+    }
+    return (ThreadRef){0};
+}
+
+static void add_reference(EventIndex *index, const char *kind, Slice target, Arena *arena) {
+    if (target.len) {
+        *ARRAY_PUSH(arena, &index->references) = (EventReference){kind, arena_text(arena, target)};
+    }
+}
+
+EventIndex event_index(const LiveEvent *event, Arena *arena) {
+    EventIndex index = {0};
+    add_reference(&index, REFERENCE_PATCH,
+                  slice_of(audit_patch_of(event->type, event->json, arena)), arena);
+    /* Tools' results are many and large, and few have a picture, so the rest are not parsed. */
+    bool has_picture =
+        text_equal(event->type, "tool.finished") && slice_contains(event->json, S("\"image_id\""));
+    if (!has_picture && !index.references.count &&
+        !strings_have(STRINGS("run.queued", "message.user", "pull_request.opened"), event->type)) {
+        return index;
+    }
+    OWNED(json_t) parsed = json_parse(event->json, IGNORE_ERROR);
+    const json_t *data = json_at(parsed, "data");
+    index.run = arena_text(arena, json_slice_at(parsed, "run_id"));
+    if (has_picture) {
+        add_reference(&index, REFERENCE_PICTURE, json_slice_at(data, "image.image_id"), arena);
+    } else if (text_equal(event->type, "run.queued")) {
+        add_reference(&index, REFERENCE_QUEUED_RUN, slice_of(index.run), arena);
+    } else if (text_equal(event->type, "pull_request.opened")) {
+        index.opened =
+            thread_of_pull(json_slice_at(data, "url"), json_int_at(data, "number"), arena);
+    } else if (text_equal(event->type, "message.user")) {
+        const json_t *pictures = json_at(data, "images");
+        for (size_t i = 0; i < json_array_size(pictures); i++) {
+            add_reference(&index, REFERENCE_PICTURE,
+                          json_slice_at(json_array_get(pictures, i), "image_id"), arena);
+        }
+        add_reference(&index, REFERENCE_JOINED_RUN, json_slice_at(data, "joined_run_id"), arena);
+    }
+    return index;
+}
+
+bool message_has_blobs(Slice body) {
+    SCOPED(Arena) arena = {0};
+    const Message *message = wire_decode(&arena, &WIRE_MESSAGE, body, IGNORE_ERROR);
+    if (!message) {
+        return true;
+    }
+    EACH (block, message->blocks) {
+        if (*block->blob) {
+            return true;
+        }
+    }
+    return false;
+}
+
+const char *session_search_text(const SessionState *state, Arena *arena) {
+    SCOPED(Buf) text = {0};
+    buf_add(&text, slice_of(state->branch));
+    EACH (checkout, state->checkouts) {
+        buf_add_byte(&text, '\n');
+        buf_add(&text, slice_of(checkout->repo));
+    }
+    return arena_text(arena, buf_slice(&text));
+}
