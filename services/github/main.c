@@ -2,9 +2,8 @@
 #include "common/queue/worker.h"
 #include "proto/messages/queries.h"
 #include "services/github/forges/github/auth.h"
-#include "services/github/forges/github/review.h"
-#include "services/github/forges/pulls.h"
-#include "services/github/forges/texts.h"
+#include "services/github/forges/github/doctor.h"
+#include "services/github/forges/operations.h"
 #include "services/github/git/push.h"
 #include "services/github/git/revert.h"
 #include "services/github/git/upload.h"
@@ -18,13 +17,13 @@ typedef struct {
     Forges *forges;
     Mirrors mirrors;
     Keys keys;
-} Context;
+} GithubWorker;
 
 static bool try_fetch(Job *job, const void *job_request, void *result, Error *err) {
-    Context *context = job->service;
+    GithubWorker *context = job->service;
     const FetchRequest *request = job_request;
     Access access = request->anonymous ? ACCESS_PUBLIC : ACCESS_READ;
-    Remote remote;
+    GitRemote remote;
     if (*request->upload) {
         return upload_fetch(&context->mirrors, request, &job->arena, result, err);
     }
@@ -37,7 +36,7 @@ static bool try_fetch(Job *job, const void *job_request, void *result, Error *er
 }
 
 static Keyring *keyring_of(const Job *job, Error *err) {
-    const Context *context = job->service;
+    const GithubWorker *context = job->service;
     return keyring_open(context->keys, "OUTBOARD_GITHUB_KEY", job->envelope.session,
                         job->envelope.sealed, err);
 }
@@ -59,7 +58,7 @@ static Keyring *prepare_push(Job *job, PushRequest *request, Error *err) {
 }
 
 static bool try_push(Job *job, const void *job_request, void *result, Error *err) {
-    Context *context = job->service;
+    GithubWorker *context = job->service;
     PushRequest request = *(const PushRequest *)job_request;
     OWNED(Keyring) keyring = prepare_push(job, &request, err);
     return keyring && push_tree(&context->mirrors, context->forges, &request, keyring->redactor,
@@ -67,7 +66,7 @@ static bool try_push(Job *job, const void *job_request, void *result, Error *err
 }
 
 static bool try_propose(Job *job, const void *job_request, void *result, Error *err) {
-    Context *context = job->service;
+    GithubWorker *context = job->service;
     PushRequest request = *(const PushRequest *)job_request;
     OWNED(Keyring) keyring = prepare_push(job, &request, err);
     return keyring && propose_tree(&context->mirrors, context->forges, &request, keyring->redactor,
@@ -75,7 +74,7 @@ static bool try_propose(Job *job, const void *job_request, void *result, Error *
 }
 
 static bool try_pull_request(Job *job, const void *job_request, void *result, Error *err) {
-    Context *context = job->service;
+    GithubWorker *context = job->service;
     PullRequest request = *(const PullRequest *)job_request;
     OWNED(Keyring) keyring = keyring_of(job, err);
     if (!keyring) {
@@ -92,7 +91,7 @@ static bool try_pull_request(Job *job, const void *job_request, void *result, Er
 }
 
 static Forges *forges_of(const Job *job) {
-    const Context *context = job->service;
+    const GithubWorker *context = job->service;
     return context->forges;
 }
 
@@ -124,7 +123,7 @@ static bool try_failures(Job *job, const void *request, void *result, Error *err
 }
 
 static bool try_revert(Job *job, const void *request, void *result, Error *err) {
-    Context *context = job->service;
+    GithubWorker *context = job->service;
     return revert_push(&context->mirrors, context->forges, request, job, err);
 }
 
@@ -161,7 +160,7 @@ static const JobHandler HANDLERS[] = {
 };
 
 static void describe(void *service, json_t *about) {
-    const Context *context = service;
+    const GithubWorker *context = service;
     json_object_update_new(about, json_pack("{so ss*}", ROSTER_KEYS,
                                             keys_describe(context->forges->settings), ROSTER_FORGE,
                                             forge_in_use(context->forges)));
@@ -177,14 +176,14 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
         !worker_folder_claim(settings, "github", 0, &folder, err)) {
         return false;
     }
-    Context context = {&forges, {folder.path, &blobs, settings}};
+    GithubWorker context = {&forges, {folder.path, &blobs, settings}};
     if (!keys_parse("OUTBOARD_GITHUB_KEY", settings->github_key, &settings->arena, &context.keys,
                     err) ||
         !mirrors_open(&context.mirrors, err)) {
         return false;
     }
-    Inquirer inquirer = {&forges, &context.mirrors};
-    Queries queries = {queue, folder.name, FORGE_QUERIES, FORGE_QUERY_COUNT, &inquirer};
+    QueryService sources = {&forges, &context.mirrors};
+    Queries queries = {queue, folder.name, FORGE_QUERIES, FORGE_QUERY_COUNT, &sources};
     OWNED(Worker) worker =
         worker_start(&(WorkerSpec){queue, folder.name, HANDLERS, COUNT_OF(HANDLERS), &context,
                                    GITHUB_ROLE, describe, .queries = &queries});
@@ -202,7 +201,7 @@ static void check(Settings *settings, CheckReport *report) {
                                : NULL;
     report("github", identity, identity ? NULL : &err);
     if (identity) {
-        github_review(&forges, &settings->arena, report);
+        github_diagnose(&forges, &settings->arena, report);
     }
     for (ForgeIndex i = 0; forges.http && i < FORGE_COUNT; i++) {
         if (*settings->forges[i].url && OTHER_FORGES[i]->identify) {

@@ -3,48 +3,47 @@
 #include "common/base/utf8.h"
 #include "common/crypto/seal.h"
 #include "proto/messages/queries.h"
-#include "services/github/forges/pulls.h"
-#include "services/github/forges/texts.h"
+#include "services/github/forges/operations.h"
 #include "services/shared/repo.h"
 #include "services/shared/service.h"
 
 /* A forge that is set up. */
 typedef struct {
     const Forge *forge;
-    const char *url; /* that its repositories' names begin with, if they do */
+    const char *url; /* Its repositories' names begin with this, which may be empty. */
     bool has_credentials;
-} InUse;
+} ForgeInUse;
 
 typedef struct {
-    InUse items[FORGE_COUNT + 1];
+    ForgeInUse items[FORGE_COUNT + 1];
     size_t count;
-} AllInUse;
+} ForgesInUse;
 
-static AllInUse all_in_use(const Forges *forges) {
-    AllInUse all = {0};
+static ForgesInUse all_in_use(const Forges *forges) {
+    ForgesInUse all = {0};
     if (forges->app_key || *forges->settings->github_token) {
-        all.items[all.count++] = (InUse){&GITHUB_FORGE, "", true};
+        all.items[all.count++] = (ForgeInUse){&GITHUB_FORGE, "", true};
     }
     for (ForgeIndex i = 0; i < FORGE_COUNT; i++) {
         ForgeServer server = forges->settings->forges[i];
         if (*server.url && OTHER_FORGES[i]->api) {
-            all.items[all.count++] = (InUse){OTHER_FORGES[i], server.url, *server.token};
+            all.items[all.count++] = (ForgeInUse){OTHER_FORGES[i], server.url, *server.token};
         }
     }
     return all;
 }
 
 const char *forge_in_use(const Forges *forges) {
-    AllInUse all = all_in_use(forges);
+    ForgesInUse all = all_in_use(forges);
     return all.count ? all.items[0].forge->name : NULL;
 }
 
 static bool check_forges(void *service, const void *request, Arena *arena, void *result,
                          Error *err) {
-    Forges *forges = ((Inquirer *)service)->forges;
-    AllInUse all = all_in_use(forges);
+    Forges *forges = ((QueryService *)service)->forges;
+    ForgesInUse all = all_in_use(forges);
     if (all.count == 0) {
-        all.items[all.count++] = (InUse){&GITHUB_FORGE, "", false};
+        all.items[all.count++] = (ForgeInUse){&GITHUB_FORGE, "", false};
     }
     CheckResult found = {"", .missing = true};
     EACH (used, all) {
@@ -63,28 +62,21 @@ static bool check_forges(void *service, const void *request, Arena *arena, void 
     return true;
 }
 
-static void add_repos(RepoList *list, const char *url, const json_t *found, Arena *arena) {
-    for (size_t i = 0; i < json_array_size(found) && list->repos.count < LISTED_REPOS_MAX; i++) {
-        const json_t *repo = json_array_get(found, i);
-        Slice name = json_slice_at(repo, "full_name");
-        if (repo_name_valid(name) && !json_is_true(json_at(repo, "archived"))) {
-            strings_add(arena, &list->repos,
-                        arena_printf(arena, "%s%s%s", url, *url ? "/" : "", name.data));
-        }
-    }
-}
-
 static bool try_list_repos(void *service, const void *request, Arena *arena, void *result,
                            Error *err) {
-    Forges *forges = ((Inquirer *)service)->forges;
-    AllInUse all = all_in_use(forges);
+    Forges *forges = ((QueryService *)service)->forges;
+    RepoList *list = result;
+    ForgesInUse all = all_in_use(forges);
     EACH (used, all) {
-        OWNED(json_t) found =
-            used->has_credentials ? used->forge->repos(forges, arena, err) : json_array();
-        if (!found) {
+        Strings names = {0};
+        if (used->has_credentials && !used->forge->repos(forges, arena, &names, err)) {
             return false;
         }
-        add_repos(result, used->url, found, arena);
+        for (size_t i = 0; i < names.count && list->repos.count < LISTED_REPOS_MAX; i++) {
+            strings_add(
+                arena, &list->repos,
+                arena_printf(arena, "%s%s%s", used->url, *used->url ? "/" : "", names.items[i]));
+        }
     }
     return true;
 }
@@ -112,13 +104,13 @@ static void add_branches(BranchList *list, Slice listing, bool own, Arena *arena
 
 static bool try_list_branches(void *service, const void *request, Arena *arena, void *result,
                               Error *err) {
-    const Inquirer *inquirer = service;
+    const QueryService *sources = service;
     const char *repo = ((const BranchLookup *)request)->repo;
-    Remote remote;
+    GitRemote remote;
     Slice listing;
-    if (!forge_of(inquirer->forges, repo)
-             ->remote(inquirer->forges, repo, ACCESS_READ, arena, &remote, err) ||
-        !git_transfer(&(Git){arena, mirror_path(inquirer->mirrors, &remote, arena), &remote},
+    if (!forge_of(sources->forges, repo)
+             ->remote(sources->forges, repo, ACCESS_READ, arena, &remote, err) ||
+        !git_transfer(&(Git){arena, mirror_path(sources->mirrors, &remote, arena), &remote},
                       "ls-remote", STRINGS("--symref"), STRINGS("HEAD", "refs/heads/*"), &listing,
                       err)) {
         return false;
@@ -153,10 +145,10 @@ static bool list_branches(void *service, const void *request, Arena *arena, void
 
 static bool look_at_pull(void *service, const void *request, Arena *arena, void *result,
                          Error *err) {
-    Forges *forges = ((Inquirer *)service)->forges;
+    Forges *forges = ((QueryService *)service)->forges;
     const PullLookup *lookup = request;
     const Forge *forge = forge_of(forges, lookup->repo);
-    if (forge->throttle && !throttle_admit_look(forge->throttle(forges, lookup->repo), err)) {
+    if (forge->throttle && !throttle_admit_query(forge->throttle(forges, lookup->repo), err)) {
         return false;
     }
     if (forge_pull(forges, lookup, arena, result, err)) {
@@ -167,9 +159,9 @@ static bool look_at_pull(void *service, const void *request, Arena *arena, void 
 
 static bool read_review(void *service, const void *request, Arena *arena, void *result,
                         Error *err) {
-    const Inquirer *inquirer = service;
+    const QueryService *sources = service;
     SCOPED(Buf) text = {0};
-    if (!forge_review(inquirer->forges, request, arena, &text, err)) {
+    if (!forge_review(sources->forges, request, arena, &text, err)) {
         return false;
     }
     if (!text.len) {
@@ -180,7 +172,7 @@ static bool read_review(void *service, const void *request, Arena *arena, void *
     Slice sealed =
         seal(arena, &key, REVIEW_SEAL_CONTEXT, utf8_head(buf_slice(&text), REVIEW_MAX_BYTES));
     review->key = digest_hex(&key, arena);
-    review->blob = blob_save(inquirer->mirrors->blobs, sealed, arena, err);
+    review->blob = blob_save(sources->mirrors->blobs, sealed, arena, err);
     return review->blob != NULL;
 }
 

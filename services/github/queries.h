@@ -7,7 +7,7 @@
 typedef struct {
     Forges *forges;
     const Mirrors *mirrors;
-} Inquirer;
+} QueryService;
 
 extern const QueryHandler FORGE_QUERIES[];
 extern const size_t FORGE_QUERY_COUNT;

@@ -6,26 +6,32 @@
 
 #define HUNK_MAX_BYTES (2 * KIB)
 
-void line_comment_write(Buf *out, const json_t *comment) {
+LineComment github_line_comment(const json_t *comment, Arena *arena) {
     /* Only Gitea has a `resolver`. Its `position` is the line, and GitHub's is not. */
     bool by_position = json_at(comment, "resolver") != NULL;
     int64_t line = json_int_at(comment, by_position ? "position" : "line");
     int64_t old_line = json_int_at(comment, by_position ? "original_position" : "original_line");
-    int64_t first = json_int_at(comment, "start_line");
-    buf_printf(out, "On %s", json_text_at(comment, "path"));
-    if (first && line) {
-        buf_printf(out, ", lines %" PRId64 " to %" PRId64, first, line);
-    } else if (line || old_line) {
-        buf_printf(out, ", line %" PRId64, line ? line : old_line);
+    return (LineComment){
+        .path = arena_text(arena, json_slice_at(comment, "path")),
+        .first_line = line ? json_int_at(comment, "start_line") : 0,
+        .line = line ? line : old_line,
+        .outdated = text_equal(json_text_at(comment, "side"), "LEFT") || (old_line && !line),
+        .hunk = arena_text(arena, json_slice_at(comment, "diff_hunk")),
+        .text = arena_text(arena, json_slice_at(comment, "body")),
+    };
+}
+
+void line_comment_write(Buf *out, LineComment comment) {
+    buf_printf(out, "On %s", comment.path);
+    if (comment.first_line) {
+        buf_printf(out, ", lines %" PRId64 " to %" PRId64, comment.first_line, comment.line);
+    } else if (comment.line) {
+        buf_printf(out, ", line %" PRId64, comment.line);
     }
-    if (text_equal(json_text_at(comment, "side"), "LEFT") || (old_line && !line)) {
-        buf_printf(out, " of an earlier version");
-    }
-    Slice hunk = utf8_tail(slice_trim(json_slice_at(comment, "diff_hunk")), HUNK_MAX_BYTES);
-    buf_printf(out, ":\n");
-    while (hunk.len) {
+    buf_printf(out, "%s:\n", comment.outdated ? " of an earlier version" : "");
+    for (Slice hunk = utf8_tail(slice_trim(slice_of(comment.hunk)), HUNK_MAX_BYTES); hunk.len;) {
         Slice shown = slice_split(&hunk, '\n');
         buf_printf(out, "    %.*s\n", SLICE_ARG(shown));
     }
-    buf_printf(out, "%s\n\n", json_text_at(comment, "body"));
+    buf_printf(out, "%s\n\n", comment.text);
 }

@@ -268,7 +268,7 @@ static void try_webhook(Slice input) {
                             wire_encode_in(scratch, &WIRE_TRIGGER, &trigger), problem));
     }
     SCOPED(Buf) told = {0};
-    line_comment_write(&told, json_at(payload, "comment"));
+    line_comment_write(&told, github_line_comment(json_at(payload, "comment"), scratch));
     text_mentions(input, "outboard");
 }
 

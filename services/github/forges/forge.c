@@ -1,7 +1,7 @@
 #include "services/github/forges/forge.h"
 
 #include "common/crypto/encoding.h"
-#include "services/github/git/signing.h"
+#include "services/github/forges/signing.h"
 #include "services/shared/github_app.h"
 #include "services/shared/repo.h"
 
@@ -10,20 +10,28 @@
 #define AS_ITEM(name) &name##_FORGE,
 const Forge *const OTHER_FORGES[FORGE_COUNT] = {EACH_FORGE(AS_ITEM)};
 
-static bool no_remote(Forges *forges, const char *repo, Access access, Arena *arena, Remote *out,
+static bool no_remote(Forges *forges, const char *repo, Access access, Arena *arena, GitRemote *out,
                       Error *err) {
     return fail(err, ERR_MISCONFIGURED, "%s is not on a forge that is set up", repo);
 }
 
+/* git/upload.h fetches from an uploaded repository. */
+static bool upload_remote(Forges *forges, const char *repo, Access access, Arena *arena,
+                          GitRemote *out, Error *err) {
+    return fail(err, ERR_FORBIDDEN, "%s was uploaded, so there is nowhere to push to", repo);
+}
+
 const Forge *forge_of(const Forges *forges, const char *repo) {
-    static const Forge FORMER = {.remote = no_remote};
+    static const Forge UNKNOWN = {.remote = no_remote};
+    static const Forge UPLOAD = {.remote = upload_remote};
     if (repo_is_url(repo)) {
         ForgeIndex index = repo_forge(repo, forges->settings);
-        return index < FORGE_COUNT ? OTHER_FORGES[index] : &FORMER;
+        return index < FORGE_COUNT ? OTHER_FORGES[index] : &UNKNOWN;
     }
-    return repo_is_local(repo)      ? &LOCAL_FORGE
-           : repo_is_uploaded(repo) ? &UPLOAD_FORGE
-                                    : &GITHUB_FORGE;
+    if (repo_is_uploaded(repo)) {
+        return &UPLOAD;
+    }
+    return repo_is_local(repo) ? &LOCAL_FORGE : &GITHUB_FORGE;
 }
 
 bool forge_api(Forges *forges, const char *repo, Access access, Arena *arena, Rest *out,
@@ -37,7 +45,7 @@ bool forge_api(Forges *forges, const char *repo, Access access, Arena *arena, Re
 }
 
 bool forge_remote(Forges *forges, const char *repo, Access access, const char *server, Arena *arena,
-                  Remote *out, Error *err) {
+                  GitRemote *out, Error *err) {
     Rest rest;
     if (!forge_api(forges, repo, access, arena, &rest, err)) {
         return false;
@@ -50,17 +58,13 @@ bool forge_remote(Forges *forges, const char *repo, Access access, const char *s
     SCOPED(Buf) header = {0};
     buf_add(&header, S("Basic "));
     base64_encode(&header, slice_of(arena_printf(arena, "x-access-token:%s", rest.bearer)));
-    *out = (Remote){
+    *out = (GitRemote){
         .name = repo,
         .url = arena_printf(arena, "%s/%s.git", server, rest.repo),
         .authorization = *rest.bearer ? arena_text(arena, buf_slice(&header)) : NULL,
         .age = rest.age,
     };
     return true;
-}
-
-const char *forge_text_at(const Rest *rest, const json_t *value, const char *path) {
-    return arena_text(rest->arena, json_slice_at(value, path));
 }
 
 static bool read_author(const Settings *settings, Author *out, Error *err) {

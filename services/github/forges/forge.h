@@ -5,6 +5,7 @@
 #include "common/queue/worker.h"
 #include "proto/messages/forge_jobs.h"
 #include "services/github/forges/rest.h"
+#include "services/shared/line_comment.h"
 #include "services/shared/service.h"
 
 #define GITHUB_THROTTLES 64
@@ -30,9 +31,10 @@ typedef struct {
 typedef struct {
     const Settings *settings;
     HttpClient *http;
-    json_t *app_key; /* NULL without a GitHub App */
+    json_t *app_key; /* It is NULL without a GitHub App. */
     Author author;
-    Throttle github_throttles[GITHUB_THROTTLES]; /* by owner, as each installation has its limit */
+    /* Each installation has its own limit, so the owner picks one. */
+    Throttle github_throttles[GITHUB_THROTTLES];
     Throttle throttles[FORGE_COUNT];
     KeptToken github_tokens[GITHUB_TOKENS_KEPT];
 } Forges;
@@ -43,53 +45,85 @@ void forges_close(Forges *forges);
 DEFINE_SCOPED(Forges, forges_close)
 
 typedef enum {
-    ACCESS_PUBLIC, /* with no credential at all */
+    ACCESS_PUBLIC, /* This uses no credential at all. */
     ACCESS_READ,
     ACCESS_PUSH,
-    ACCESS_PUSH_WORKFLOWS, /* a push that changes the forge's own CI files */
+    ACCESS_PUSH_WORKFLOWS, /* The push changes the forge's own CI files. */
     ACCESS_PULL_REQUESTS,
-    ACCESS_DRAFTS, /* to make an open pull request a draft, or ready */
+    ACCESS_DRAFTS, /* This makes an open pull request a draft, or ready. */
     ACCESS_COMMENTS,
     ACCESS_CHECKS,
 } Access;
 
 /* How git reaches a repository. */
 typedef struct {
-    const char *name; /* for messages */
+    const char *name; /* Messages use this name. */
     const char *url;
-    const char *authorization; /* the header's value, or NULL */
-    const char *git_program;   /* the shell words that serve a local one, or NULL */
+    const char *authorization; /* It is the header's value, or NULL. */
+    const char *git_program;   /* These shell words serve a local repository. Others have NULL. */
     TokenAge age;
-} Remote;
+} GitRemote;
 
+/* A pull request, with what only this worker needs of it. */
+typedef struct {
+    PullState state; /* Its `head_repo` lacks the forge's URL, and it has no checks. */
+    const char *body;
+    const char *id; /* This is any other id that the forge's own calls need. */
+    const char *merge_commit;
+} Pull;
+typedef ARRAY(Pull) Pulls;
+
+/*
+ * Nothing outside a forge's folder knows its paths or its JSON. Results are zeroed by the caller,
+ * and live in the arena of the Rest. What does not exist is ERR_REPO_NOT_FOUND.
+ */
 typedef struct {
     const char *name;
     /* Its credential is good for no more than `access`. */
-    bool (*remote)(Forges *forges, const char *repo, Access access, Arena *arena, Remote *out,
+    bool (*remote)(Forges *forges, const char *repo, Access access, Arena *arena, GitRemote *out,
                    Error *err);
-    /* The same for its API. If it has none, this and all that follow are NULL. */
+
+    /* This does the same for the API. In a forge without one, it and all that follow are NULL. */
     bool (*api)(Forges *forges, const char *repo, Access access, Arena *arena, Rest *out,
                 Error *err);
     Throttle *(*throttle)(Forges *forges, const char *repo);
-    /* These leave `*pull` NULL if none is open, or if there is nothing to merge. */
-    bool (*find_pull)(const Rest *rest, const PullRequest *request, json_t **pull, Error *err);
-    bool (*create_pull)(const Rest *rest, const PullRequest *request, json_t **pull, Error *err);
-    bool (*set_draft)(const Rest *rest, const json_t *pull, bool draft, Error *err);
-    /* A list that has the open ones with this head, and may have others. NULL on failure. */
-    json_t *(*pulls_with)(const Rest *rest, const char *commit, Error *err);
-    bool (*checks)(const Rest *rest, const char *commit, PullChecks *out, Error *err);
-    /* Appends all that it can tell of the failed ones, as bytes. */
-    bool (*failures)(const Rest *rest, const char *commit, Buf *out, Error *err);
-    const char *template_folders; /* separated by colons; an empty one is the top */
-    /* Begins the logins that its webhooks give. NULL if the gateway takes none of its webhooks. */
-    const char *login_prefix;
-    /* Asks it who we are. Returns a line for `outboard doctor`, or NULL. */
+    /* Asks the forge who we are. Returns a line for `outboard doctor`, or NULL. */
     const char *(*identify)(Forges *forges, Arena *arena, Error *err);
-    /* The repositories that our credentials reach, as the API describes them. NULL on failure. */
-    json_t *(*repos)(Forges *forges, Arena *arena, Error *err);
+    /* Adds the names of the repositories that our credentials reach, except archived ones. */
+    bool (*repos)(Forges *forges, Arena *arena, Strings *out, Error *err);
+    /* Gives one of the PERMISSION_ values. */
+    bool (*permission)(const Rest *rest, const char *login, const char **out, Error *err);
+
+    bool (*read_pull)(const Rest *rest, int64_t number, Pull *out, Error *err);
+    /* These leave `state.found` false if the branch has no open one, or has nothing to merge. */
+    bool (*find_pull)(const Rest *rest, const char *branch, Pull *out, Error *err);
+    bool (*create_pull)(const Rest *rest, const PullRequest *request, Pull *out, Error *err);
+    /* Lists the open ones with this head. It may list others too. */
+    bool (*pulls_with)(const Rest *rest, const char *commit, Pulls *out, Error *err);
+    bool (*set_body)(const Rest *rest, int64_t number, const char *body, Error *err);
+    bool (*set_draft)(const Rest *rest, const Pull *pull, bool draft, Error *err);
+    /* Lists the messages of a pull request's commits, except those of merges. */
+    bool (*commit_messages)(const Rest *rest, int64_t number, Strings *out, Error *err);
+    /* Lists the line comments of somebody's latest review. */
+    bool (*review)(const Rest *rest, int64_t number, const char *login, LineComments *out,
+                   Error *err);
+    bool (*checks)(const Rest *rest, const char *commit, PullChecks *out, Error *err);
+    /* Appends all that it can tell of the failed checks, as bytes. */
+    bool (*failures)(const Rest *rest, const char *commit, Buf *out, Error *err);
+
+    /* Finds the first comment that begins with `opener`, and leaves `*id` 0 if there is none. */
+    bool (*find_comment)(const Rest *rest, int64_t number, Slice opener, int64_t *id, Error *err);
+    /* Rewrites the comment `*id`. If that is 0, it adds one and sets it. */
+    bool (*write_comment)(const Rest *rest, int64_t number, const char *text, int64_t *id,
+                          Error *err);
+
+    /* These look at the default branch. The path of its top is "". */
+    bool (*list_folder)(const Rest *rest, const char *path, Strings *out, Error *err);
+    bool (*read_file)(const Rest *rest, const char *path, Buf *out, Error *err);
+    const char *template_folders[3]; /* A pull request's template is looked for in these. */
 } Forge;
 
-extern const Forge LOCAL_FORGE, UPLOAD_FORGE, GITHUB_FORGE;
+extern const Forge LOCAL_FORGE, GITHUB_FORGE;
 #define DECLARE_FORGE(name) extern const Forge name##_FORGE;
 EACH_FORGE(DECLARE_FORGE)
 extern const Forge *const OTHER_FORGES[FORGE_COUNT];
@@ -101,6 +135,4 @@ bool forge_api(Forges *forges, const char *repo, Access access, Arena *arena, Re
                Error *err);
 /* A Forge's `remote`, for one that serves git at `server` to its API's credential. */
 bool forge_remote(Forges *forges, const char *repo, Access access, const char *server, Arena *arena,
-                  Remote *out, Error *err);
-/* A copy, in the arena of `rest`. */
-const char *forge_text_at(const Rest *rest, const json_t *value, const char *path);
+                  GitRemote *out, Error *err);

@@ -1,25 +1,49 @@
 #include "services/github/forges/rest.h"
 
-#include "services/shared/repo.h"
+#include "common/io/fiber.h"
 
 #define CALL_MS (30 * SECOND_MS)
 #define REDIRECTS_MAX 3
 #define DOUBLINGS_MAX 4
 /* A look takes a few calls, and GitHub allows 900 a minute. */
-#define LOOKS_A_MINUTE 60
+#define QUERIES_A_MINUTE 60
 #define ERR_RATE_LIMITED "github_rate_limited"
+#define PAUSE_MS 500
+
+static bool is_refusal(const Error *err) {
+    return error_is(err, ERR_UNAUTHORIZED) || error_is(err, ERR_FORBIDDEN) ||
+           error_is(err, ERR_REPO_NOT_FOUND);
+}
+
+bool token_await_acceptance(const TokenAge *age, Error *err) {
+    if (!age->kept_until || !is_refusal(err)) {
+        return false;
+    }
+    if (deadline_left_ms(age->young_until)) {
+        return fiber_sleep(PAUSE_MS, err);
+    }
+    if (age->reused || error_is(err, ERR_UNAUTHORIZED)) {
+        *age->kept_until = (Deadline){0};
+    }
+    err->transient = err->counted = age->reused;
+    return false;
+}
+
+bool token_may_be_stale(const Error *err) {
+    return error_is(err, ERR_UNAUTHORIZED) || (is_refusal(err) && err->transient);
+}
 
 void rest_reply_free(RestReply *reply) {
     json_decref(reply->body);
     *reply = (RestReply){0};
 }
 
-bool throttle_admit_look(Throttle *throttle, Error *err) {
+bool throttle_admit_query(Throttle *throttle, Error *err) {
     if (!deadline_left_ms(throttle->minute_end)) {
         throttle->minute_end = deadline_in(MINUTE_MS);
-        throttle->looks = 0;
+        throttle->queries = 0;
     }
-    if (deadline_left_ms(throttle->low_until) || ++throttle->looks > LOOKS_A_MINUTE) {
+    if (deadline_left_ms(throttle->low_until) || ++throttle->queries > QUERIES_A_MINUTE) {
         return fail_transient(err, ERR_RATE_LIMITED, "the forge's quota is being kept for runs");
     }
     return true;
@@ -57,9 +81,9 @@ static int64_t rate_limit_wait_ms(const HttpReply *reply, Slice message, Throttl
     if (reply->status != 429 && !slice_contains(message, S("secondary rate"))) {
         return 0;
     }
-    /* Calls that were under way together are one strike. */
+    /* Calls that were under way together are one refusal. */
     int64_t left_ms = deadline_left_ms(throttle->until);
-    return left_ms ? left_ms : MINUTE_MS << min_int(throttle->strikes++, DOUBLINGS_MAX);
+    return left_ms ? left_ms : MINUTE_MS << min_int(throttle->refusals++, DOUBLINGS_MAX);
 }
 
 static bool fail_reply(const Rest *rest, const HttpReply *reply, const json_t *body, Error *err) {
@@ -84,7 +108,9 @@ static bool fail_reply(const Rest *rest, const HttpReply *reply, const json_t *b
     return false;
 }
 
-/* NULL unless `url` is within the API, which is the only place that the credential may go. */
+/*
+ * Returns NULL unless `url` is within the API, which is the only place that the credential may go.
+ */
 static const char *path_of(const Rest *rest, Slice url) {
     Slice base = slice_of(rest->url);
     Slice prefix = slice_skip(base, slice_find(base, S("://")) + 3);
@@ -115,11 +141,11 @@ static bool call_once(const Rest *rest, const char *method, const char *path, Sl
     HttpCall call = {
         .method = method,
         .url = arena_printf(&arena, "%s%s", rest->url, path),
-        .headers = STRINGS("Accept: application/vnd.github+json", "Content-Type: application/json",
-                           "X-GitHub-Api-Version: 2022-11-28"),
+        .headers = STRINGS("Content-Type: application/json"),
         .body = body,
         .timeout_ms = CALL_MS,
     };
+    strings_extend(&arena, &call.headers, rest->headers);
     if (*rest->bearer) {
         strings_add(&arena, &call.headers,
                     arena_printf(&arena, "Authorization: Bearer %s", rest->bearer));
@@ -151,7 +177,7 @@ static bool exchange(const Rest *rest, const char *method, const char *path, Sli
         reply->next = next_page(rest, slice_of(http_header(&answer.headers, "Link")));
         reply->location = location.len ? arena_text(rest->arena, location) : NULL;
         if (rest->throttle && http_reply_ok(&answer) && text.len) {
-            rest->throttle->strikes = 0;
+            rest->throttle->refusals = 0;
         }
         return http_reply_ok(&answer) || fail_reply(rest, &answer, reply->body, err);
     }
@@ -161,8 +187,8 @@ static bool exchange(const Rest *rest, const char *method, const char *path, Sli
  */
 static bool is_absent(const Rest *rest, const RestReply *reply) {
     SCOPED(RestReply) repo = {0};
-    return reply->status == 404 && rest->age.reused && rest->repo &&
-           exchange(rest, "GET", REPO_PATH(rest, "%s", ""), S(""), &repo, IGNORE_ERROR);
+    return reply->status == 404 && rest->age.reused && rest->repo_path &&
+           exchange(rest, "GET", rest->repo_path, S(""), &repo, IGNORE_ERROR);
 }
 
 bool rest_send(const Rest *rest, const char *method, const char *path, json_t *body,
@@ -195,22 +221,4 @@ json_t *rest_list(const Rest *rest, const char *path, const char *member, Error 
         next = page.next;
     }
     return STEAL(items);
-}
-
-/* Takes a repository's `full_name` from a reply, unless it is not one. */
-static void rest_rename(Rest *rest, Slice full_name) {
-    if (repo_name_valid(full_name)) {
-        rest->repo = arena_text(rest->arena, full_name);
-    }
-}
-
-bool rest_follow_rename(Rest *rest, Error *err) {
-    SCOPED(RestReply) reply = {0};
-    if (!rest_get(rest, REPO_PATH(rest, "%s", ""), &reply, err)) {
-        return false;
-    }
-    if (reply.moved_to) {
-        rest_rename(rest, json_slice_at(reply.body, "full_name"));
-    }
-    return true;
 }

@@ -1,7 +1,7 @@
 #include "services/github/git/commit.h"
 
 #include "common/io/fault.h"
-#include "services/github/git/signing.h"
+#include "services/github/forges/signing.h"
 #include "services/shared/repo.h"
 
 #include <inttypes.h>
@@ -86,8 +86,10 @@ static bool push_once(const Git *git, Job *job, const CommitPush *push, Error *e
     FAULT_POINT("before-effect", job->envelope.kind);
     if (!git_transfer(&timely, "push", STRINGS("--quiet", lease),
                       STRINGS(arena_printf(git->arena, "%s:%s", push->commit, ref)), NULL, err)) {
-        return error_is(err, ERR_SYSTEM) && deadline_left_ms(held) == 0 &&
-               fail_transient(err, ERR_LOST, "the worker was held up past its lease");
+        if (error_is(err, ERR_SYSTEM) && deadline_left_ms(held) == 0) {
+            return fail_transient(err, ERR_LOST, "the worker was held up past its lease");
+        }
+        return false;
     }
     FAULT_POINT("after-effect", job->envelope.kind);
     return true;
@@ -96,7 +98,7 @@ static bool push_once(const Git *git, Job *job, const CommitPush *push, Error *e
 static bool push_with(const Git *git, Forges *forges, Job *job, const CommitPush *push,
                       Access access, Error *err) {
     const char *repo = git->remote->name;
-    Remote remote;
+    GitRemote remote;
     if (!forge_of(forges, repo)->remote(forges, repo, access, git->arena, &remote, err)) {
         return false;
     }

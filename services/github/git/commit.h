@@ -6,7 +6,7 @@
 
 typedef struct {
     const char *tree;
-    const char *parent; /* NULL for none */
+    const char *parent; /* It is NULL for a first commit. */
     const char *message;
     int64_t time_s;
 } CommitParts;

@@ -9,12 +9,12 @@ typedef enum {
     COUNTED,
     OUTAGE,
     SILENT, /* This is an outage if the server has ever answered. */
-} Outlook;
+} Retry;
 
 static const struct {
-    const char *signs; /* any one of them, separated by "|" */
+    const char *signs; /* Any one of them will do. "|" separates them. */
     const char *code;
-    Outlook outlook;
+    Retry retry;
     const char *meaning;
 } CAUSES[] = {
     {"create or update workflow|if workflow can be created or updated", ERR_WORKFLOW_REFUSED,
@@ -77,10 +77,10 @@ void git_explain(const char *repo, Slice complaint, Error *err) {
     for (size_t i = 0; i < COUNT_OF(CAUSES); i++) {
         for (Slice signs = slice_of(CAUSES[i].signs); signs.len;) {
             if (slice_contains(complaint, slice_split(&signs, '|'))) {
-                error_set(err, CAUSES[i].code, CAUSES[i].outlook != LASTING,
-                          "%s: %s (git said: %s)", repo, CAUSES[i].meaning, buf_text(&said));
-                err->counted = CAUSES[i].outlook == COUNTED;
-                err->unknown_peer = CAUSES[i].outlook == SILENT;
+                error_set(err, CAUSES[i].code, CAUSES[i].retry != LASTING, "%s: %s (git said: %s)",
+                          repo, CAUSES[i].meaning, buf_text(&said));
+                err->counted = CAUSES[i].retry == COUNTED;
+                err->unknown_peer = CAUSES[i].retry == SILENT;
                 return;
             }
         }

@@ -2,7 +2,7 @@
 
 #include "common/http/dial.h"
 #include "common/io/file.h"
-#include "services/github/git/signing.h"
+#include "services/github/forges/signing.h"
 
 #include <unistd.h>
 
@@ -68,8 +68,10 @@ bool git_run(const Git *git, Strings args, Slice *out, Error *err) {
         git_explain(git->remote ? git->remote->name : "the repository", buf_slice(&output.err),
                     err);
         /* Git does not always say why it could not write. */
-        return error_is(err, ERR_GIT) && disk_is_full(git->folder) &&
-               fail_transient(err, ERR_DISK_FULL, DISK_FULL_MEANING ": %s", err->message);
+        if (error_is(err, ERR_GIT) && disk_is_full(git->folder)) {
+            return fail_transient(err, ERR_DISK_FULL, DISK_FULL_MEANING ": %s", err->message);
+        }
+        return false;
     }
     if (out) {
         Slice printed = buf_slice(&output.out);

@@ -12,14 +12,14 @@
 
 typedef struct {
     Arena *arena;
-    const char *folder;   /* a bare repository */
-    const Remote *remote; /* its credential goes by the environment, never by argv or a file */
-    Strings env;          /* anything more */
+    const char *folder;      /* This is a bare repository. */
+    const GitRemote *remote; /* Its credential goes by the environment, never by argv or a file. */
+    Strings env;             /* These are added to git's environment. */
     Slice input;
     int input_fd;
     int signing_key;
     bool untrimmed;
-    const Deadline *start_by; /* as in ProcessSpec */
+    const Deadline *start_by; /* This is as in ProcessSpec. */
 } Git;
 
 /* `*out`, if wanted, is the output, trimmed unless `untrimmed`. A failure says in plain words what
@@ -30,8 +30,8 @@ bool git_transfer(const Git *git, const char *verb, Strings options, Strings ref
                   Error *err);
 
 typedef struct {
-    const char *default_branch; /* "" if HEAD names none */
-    const char *commit;         /* of the branch asked for, or "" if there is none */
+    const char *default_branch; /* It is "" if HEAD names none. */
+    const char *commit;         /* It is "" if the branch that was asked for is not there. */
 } RemoteHeads;
 
 /* An empty `branch` means the default one. */

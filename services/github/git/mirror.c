@@ -26,7 +26,7 @@ static const char *hashed(const char *name, Arena *arena) {
     return digest_hex(&digest, arena);
 }
 
-const char *mirror_path(const Mirrors *mirrors, const Remote *remote, Arena *arena) {
+const char *mirror_path(const Mirrors *mirrors, const GitRemote *remote, Arena *arena) {
     return arena_printf(arena, "%s/mirrors/%s.git", mirrors->folder, hashed(remote->url, arena));
 }
 
@@ -163,10 +163,14 @@ static bool read_settings(const Git *git, FetchResult *out, Error *err) {
 
 static bool fetch_exactly(const Git *git, Strings options, const char *commit, Error *err) {
     Strings ref = STRINGS(arena_printf(git->arena, "+%s:" BUNDLE_REF, commit));
-    return git_transfer(git, "fetch", options, ref, NULL, err) ||
-           (error_is(err, ERR_GIT) &&
-            fail(err, ERR_BASE_NOT_FOUND, "cannot fetch commit %s of %s: %s", commit,
-                 git->remote->name, err->message));
+    if (git_transfer(git, "fetch", options, ref, NULL, err)) {
+        return true;
+    }
+    if (error_is(err, ERR_GIT)) {
+        return fail(err, ERR_BASE_NOT_FOUND, "cannot fetch commit %s of %s: %s", commit,
+                    git->remote->name, err->message);
+    }
+    return false;
 }
 
 bool mirror_refresh(const Mirrors *mirrors, const Git *git, const FetchRequest *request,
@@ -201,8 +205,8 @@ bool mirror_refresh(const Mirrors *mirrors, const Git *git, const FetchRequest *
     return true;
 }
 
-bool mirror_fetch(Mirrors *mirrors, const Remote *remote, const FetchRequest *request, Arena *arena,
-                  FetchResult *out, Error *err) {
+bool mirror_fetch(Mirrors *mirrors, const GitRemote *remote, const FetchRequest *request,
+                  Arena *arena, FetchResult *out, Error *err) {
     Lock *lock = &mirrors->locks[hash_bytes(slice_of(remote->url)) % MIRROR_LOCKS];
     OWNED(Lock) held = lock_take(lock, deadline_in(LOCK_WAIT_MS), err);
     Git git = {arena, mirror_path(mirrors, remote, arena), remote};

@@ -20,13 +20,13 @@ typedef struct {
 
 /* Makes the folders, and clears away what an earlier process left half done. */
 bool mirrors_open(const Mirrors *mirrors, Error *err);
-const char *mirror_path(const Mirrors *mirrors, const Remote *remote, Arena *arena);
+const char *mirror_path(const Mirrors *mirrors, const GitRemote *remote, Arena *arena);
 /* A path, not yet used, for something that the caller will remove. */
 const char *mirrors_scratch_path(const Mirrors *mirrors, Arena *arena);
 
 /* Brings a branch (or, if `base` is empty, the default one) up to date, and bundles it. */
-bool mirror_fetch(Mirrors *mirrors, const Remote *remote, const FetchRequest *request, Arena *arena,
-                  FetchResult *out, Error *err);
-/* The same in the folder of `git`, which nothing else may be using. */
+bool mirror_fetch(Mirrors *mirrors, const GitRemote *remote, const FetchRequest *request,
+                  Arena *arena, FetchResult *out, Error *err);
+/* Does that in the folder of `git`, which nothing else may be using. */
 bool mirror_refresh(const Mirrors *mirrors, const Git *git, const FetchRequest *request,
                     FetchResult *out, Error *err);

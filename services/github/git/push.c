@@ -18,9 +18,9 @@ typedef struct {
     const PushRequest *request;
     const Scrubber *redactor;
     Job *job;
-    Remote remote;
-    Git git;              /* in the quarantine */
-    const char *expected; /* where the remote's branch is */
+    GitRemote remote;
+    Git git;              /* It works in the quarantine. */
+    const char *expected; /* The remote's branch is at this commit. */
     const char *tree;
     const char *parent;
     const char *commit;
@@ -68,9 +68,13 @@ static bool admit_bundle(Push *push, Error *err) {
     }
     Git git = push->git;
     git.input_fd = bundle;
-    return git_run(&git, STRINGS("index-pack", "--strict", "--fix-thin", "--stdin"), NULL, err) ||
-           (error_is(err, ERR_GIT) &&
-            fail(err, "unsafe_changes", "the changes fail git's own checks: %s", err->message));
+    if (git_run(&git, STRINGS("index-pack", "--strict", "--fix-thin", "--stdin"), NULL, err)) {
+        return true;
+    }
+    if (error_is(err, ERR_GIT)) {
+        return fail(err, "unsafe_changes", "the changes fail git's own checks: %s", err->message);
+    }
+    return false;
 }
 
 static bool make_commit(const Push *push, const char *parent, const char **commit, Error *err) {
@@ -102,10 +106,13 @@ static bool may_push_to(const Push *push, const char *default_branch, Error *err
     if (request->direct && repo_takes_direct_pushes(request->repo, push->forges->settings)) {
         return true;
     }
-    return ((own || request->adopted) && !text_equal(request->branch, default_branch)) ||
-           fail(err, ERR_PUSH_REFUSED,
-                "Outboard pushes only to agent/ branches and pull requests' heads, and never to "
-                "the one that is a repository's default or is checked out in it");
+    if ((!own && !request->adopted) || text_equal(request->branch, default_branch)) {
+        return fail(
+            err, ERR_PUSH_REFUSED,
+            "Outboard pushes only to agent/ branches and pull requests' heads, and never to "
+            "the one that is a repository's default or is checked out in it");
+    }
+    return true;
 }
 
 static bool has_tree(const Push *push, const char *commit) {
@@ -205,7 +212,7 @@ static bool describe(const Push *push, Proposal *out, Error *err) {
 }
 
 /* Pushes, unless it is only a `proposal` that is wanted. */
-static bool carry_out(Push *push, Proposal *proposal, Error *err) {
+static bool run_push(Push *push, Proposal *proposal, Error *err) {
     Arena *arena = &push->job->arena;
     push->git = (Git){arena, mirrors_scratch_path(push->mirrors, arena), &push->remote};
     bool done = compose(push, err) &&
@@ -221,12 +228,12 @@ static bool carry_out(Push *push, Proposal *proposal, Error *err) {
 bool push_tree(const Mirrors *mirrors, Forges *forges, const PushRequest *request,
                const Scrubber *redactor, Job *job, PushResult *out, Error *err) {
     Push push = {mirrors, forges, request, redactor, job};
-    bool pushed = carry_out(&push, NULL, err);
+    bool pushed = run_push(&push, NULL, err);
     out->commit = push.commit;
     return pushed;
 }
 
 bool propose_tree(const Mirrors *mirrors, Forges *forges, const PushRequest *request,
                   const Scrubber *redactor, Job *job, Proposal *out, Error *err) {
-    return carry_out(&(Push){mirrors, forges, request, redactor, job}, out, err);
+    return run_push(&(Push){mirrors, forges, request, redactor, job}, out, err);
 }

@@ -1,7 +1,7 @@
 #include "services/github/git/revert.h"
 
 #include "common/io/file.h"
-#include "services/github/forges/pulls.h"
+#include "services/github/forges/operations.h"
 #include "services/github/git/commit.h"
 #include "services/shared/repo.h"
 
@@ -9,7 +9,7 @@
 
 #define ERR_REVERT_CONFLICT "revert_conflict"
 
-static bool cross_off(Strings *messages, Slice message) {
+static bool remove_message(Strings *messages, Slice message) {
     EACH (known, *messages) {
         if (slice_equal(slice_trim(slice_of(*known)), slice_trim(message))) {
             ARRAY_REMOVE(messages, known);
@@ -40,7 +40,7 @@ static bool find_before(const Git *git, const Merge *merge, const char **before,
     while (log.len) {
         Slice entry = slice_split(&log, '\0');
         bool is_merge = slice_contains(slice_split(&entry, '\n'), S(" "));
-        if (is_merge || !cross_off(&unseen, entry)) {
+        if (is_merge || !remove_message(&unseen, entry)) {
             break;
         }
         rebased++;
@@ -70,20 +70,27 @@ static bool undo(const Git *git, const Merge *merge, const char *head, const cha
         return false;
     }
     if (!git_run(git, STRINGS("merge-tree", "--write-tree", now, before), &result, err)) {
-        return error_is(err, ERR_GIT) &&
-               (slice_contains(slice_of(err->message), S("--write-tree")) ||
-                        slice_contains(slice_of(err->message), S("usage:"))
-                    ? fail(err, ERR_GIT, "reverting needs git 2.38 or later")
-                    : fail(err, ERR_REVERT_CONFLICT, "later changes to %s conflict with undoing it",
-                           merge->base));
+        if (!error_is(err, ERR_GIT)) {
+            return false;
+        }
+        if (slice_contains(slice_of(err->message), S("--write-tree")) ||
+            slice_contains(slice_of(err->message), S("usage:"))) {
+            return fail(err, ERR_GIT, "reverting needs git 2.38 or later");
+        }
+        return fail(err, ERR_REVERT_CONFLICT, "later changes to %s conflict with undoing it",
+                    merge->base);
     }
     *tree = result.data;
-    return git_run(git, STRINGS("diff-tree", "--name-only", head, *tree), &changed, err) &&
-           (changed.len ||
-            fail(err, ERR_REVERT_CONFLICT, "%s no longer has its changes", merge->base));
+    if (!git_run(git, STRINGS("diff-tree", "--name-only", head, *tree), &changed, err)) {
+        return false;
+    }
+    if (!changed.len) {
+        return fail(err, ERR_REVERT_CONFLICT, "%s no longer has its changes", merge->base);
+    }
+    return true;
 }
 
-static bool send_revert(Git *git, Remote *remote, Forges *forges, const RevertRequest *request,
+static bool send_revert(Git *git, GitRemote *remote, Forges *forges, const RevertRequest *request,
                         Job *job, Error *err) {
     Arena *arena = git->arena;
     const Forge *forge = forge_of(forges, request->repo);
@@ -111,7 +118,7 @@ static bool send_revert(Git *git, Remote *remote, Forges *forges, const RevertRe
 
 bool revert_push(const Mirrors *mirrors, Forges *forges, const RevertRequest *request, Job *job,
                  Error *err) {
-    Remote remote = {request->repo};
+    GitRemote remote = {request->repo};
     Git git = {&job->arena, mirrors_scratch_path(mirrors, &job->arena), &remote};
     bool sent = send_revert(&git, &remote, forges, request, job, err);
     path_remove(git.folder, IGNORE_ERROR);

@@ -12,19 +12,19 @@
 typedef struct {
     const Scrubber *redactor;
     Buf unread;
-    Buf header; /* of the current file */
+    Buf header; /* This is the current file's. */
     bool in_line;
     bool in_added_line;
-} Scan;
+} SecretScan;
 
-static void scan_free(Scan *scan) {
+static void scan_free(SecretScan *scan) {
     buf_free(&scan->unread);
     buf_free(&scan->header);
 }
-DEFINE_SCOPED(Scan, scan_free)
+DEFINE_SCOPED(SecretScan, scan_free)
 
 /* Returns the mark of the first secret, or NULL. Leaves unread what may be the start of one. */
-static const char *scan_lines(Scan *scan) {
+static const char *scan_lines(SecretScan *scan) {
     Slice rest = buf_slice(&scan->unread);
     const char *found = NULL;
     while (rest.len && !found) {
@@ -37,7 +37,7 @@ static const char *scan_lines(Scan *scan) {
             scan->in_added_line = slice_starts_with(line, S(ADDED));
             if (slice_take_prefix(&line, S("diff --git "))) {
                 buf_set(&scan->header,
-                        slice_head(line, line.len / 2)); /* the path is given twice */
+                        slice_head(line, line.len / 2)); /* The path is given twice. */
             } else if (slice_starts_with(line, S("new file mode"))) {
                 found = scrub_find(scan->redactor, buf_slice(&scan->header));
             }
@@ -53,7 +53,7 @@ static const char *scan_lines(Scan *scan) {
     return found;
 }
 
-static bool refuse(const Scan *scan, const char *mark, Arena *arena, Error *err) {
+static bool refuse(const SecretScan *scan, const char *mark, Arena *arena, Error *err) {
     SCOPED(Buf) path = {0};
     utf8_printable(&path, scrub(scan->redactor, arena, buf_slice(&scan->header)));
     return fail(
@@ -74,11 +74,11 @@ bool scan_commit(const Git *git, const Scrubber *redactor, const char *parent, c
                 "--no-renames", "--no-prefix", ("--output-indicator-new=" ADDED),
                 arena_printf(git->arena, "--output=%s", path), parent, commit);
     SCOPED(Fd) patch = git_run(git, args, NULL, err) ? file_open(path, O_RDONLY, 0, err) : -1;
-    SCOPED(Scan) scan = {redactor};
+    SCOPED(SecretScan) scan = {redactor};
     for (size_t before = 0; patch >= 0 && fd_read(patch, &scan.unread, PIECE_BYTES, err);
          before = scan.unread.len) {
         if (scan.unread.len == before) {
-            return true; /* git ends every line */
+            return true; /* Git ends every line. */
         }
         const char *mark = scan_lines(&scan);
         if (mark) {

@@ -21,7 +21,7 @@ static Slice absolute_url(Slice base, Slice url, Arena *arena) {
 }
 
 /* The repository that a URL in `parent`'s .gitmodules stands for, or NULL. */
-static const char *submodule_resolve(const Remote *parent, Slice url, const Settings *settings,
+static const char *submodule_resolve(const GitRemote *parent, Slice url, const Settings *settings,
                                      Arena *arena, Error *err) {
     bool local = repo_is_local(parent->name);
     url = absolute_url(slice_of(local ? parent->name : parent->url), slice_trim(url), arena);

@@ -9,20 +9,20 @@
 #define ERR_BAD_BUNDLE "bad_bundle"
 
 typedef struct {
-    Buf shallow;  /* as git's file of that name */
-    Buf branches; /* as `git update-ref --stdin` takes them */
+    Buf shallow;  /* It has the form of git's file of that name. */
+    Buf branches; /* `git update-ref --stdin` takes these. */
     const char *first_branch;
-    const char *head_branch; /* the first that is where HEAD is */
+    const char *head_branch; /* This is the first branch that is where HEAD is. */
     Slice head;
-} Header;
+} BundleHeader;
 
-static void header_free(Header *header) {
+static void header_free(BundleHeader *header) {
     buf_free(&header->shallow);
     buf_free(&header->branches);
 }
-DEFINE_SCOPED(Header, header_free)
+DEFINE_SCOPED(BundleHeader, header_free)
 
-static void add_branch(Header *header, Slice commit, Slice name, Arena *arena) {
+static void add_branch(BundleHeader *header, Slice commit, Slice name, Arena *arena) {
     buf_printf(&header->branches, "update refs/heads/%.*s %.*s\n", SLICE_ARG(name),
                SLICE_ARG(commit));
     header->first_branch = header->first_branch ? header->first_branch : arena_text(arena, name);
@@ -31,7 +31,7 @@ static void add_branch(Header *header, Slice commit, Slice name, Arena *arena) {
     }
 }
 
-static bool read_header(Slice text, Arena *arena, Header *out, Error *err) {
+static bool read_header(Slice text, Arena *arena, BundleHeader *out, Error *err) {
     size_t head = slice_find(text, S(" HEAD\n"));
     out->head = head == NOT_FOUND ? S("") : slice_tail(slice_head(text, head), OBJECT_ID_DIGITS);
     while (text.len) {
@@ -57,7 +57,7 @@ static bool read_header(Slice text, Arena *arena, Header *out, Error *err) {
 static bool unpack(const Git *git, int bundle, Error *err) {
     Arena *arena = git->arena;
     SCOPED(Buf) start = {0};
-    SCOPED(Header) header = {0};
+    SCOPED(BundleHeader) header = {0};
     if (!fd_read(bundle, &start, HEADER_MAX_BYTES, err)) {
         return false;
     }
@@ -86,13 +86,18 @@ static bool unpack(const Git *git, int bundle, Error *err) {
 bool upload_fetch(const Mirrors *mirrors, const FetchRequest *request, Arena *arena,
                   FetchResult *out, Error *err) {
     SCOPED(Fd) bundle = blob_open(mirrors->blobs, request->upload, NULL, err);
-    Remote unpacked = {request->repo, mirrors_scratch_path(mirrors, arena)};
+    GitRemote unpacked = {request->repo, mirrors_scratch_path(mirrors, arena)};
     Git copy = {arena, mirrors_scratch_path(mirrors, arena), &unpacked};
     bool fetched = bundle >= 0 && unpack(&(Git){arena, unpacked.url}, bundle, err) &&
                    mirror_refresh(mirrors, &copy, request, out, err);
     SCOPED(Shield) shield = fiber_shield();
     path_remove(unpacked.url, IGNORE_ERROR);
     path_remove(copy.folder, IGNORE_ERROR);
-    return fetched || (error_is(err, ERR_GIT) &&
-                       fail(err, ERR_BAD_BUNDLE, "git cannot read the bundle: %s", err->message));
+    if (fetched) {
+        return true;
+    }
+    if (error_is(err, ERR_GIT)) {
+        return fail(err, ERR_BAD_BUNDLE, "git cannot read the bundle: %s", err->message);
+    }
+    return false;
 }

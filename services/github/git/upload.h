@@ -3,6 +3,8 @@
 
 #include "services/github/git/mirror.h"
 
-/* As mirror_fetch, from the blob `request->upload`. POST /v1/bundles describes its form. */
+/*
+ * Works as mirror_fetch does, from the blob `request->upload`. POST /v1/bundles describes its form.
+ */
 bool upload_fetch(const Mirrors *mirrors, const FetchRequest *request, Arena *arena,
                   FetchResult *out, Error *err);

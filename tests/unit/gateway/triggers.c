@@ -130,7 +130,7 @@ TEST(triggers, a_source_without_numbers_names_a_thread_by_its_own_id) {
 
 static const char *told(const char *comment) {
     SCOPED(Buf) text = {0};
-    line_comment_write(&text, json_of(quoted(comment)));
+    line_comment_write(&text, github_line_comment(json_of(quoted(comment)), scratch));
     return arena_text(scratch, buf_slice(&text));
 }
 

@@ -1,4 +1,4 @@
-#include "services/github/git/signing.h"
+#include "services/github/forges/signing.h"
 #include "common/io/file.h"
 #include "common/io/process.h"
 #include "services/github/git/commit.h"

@@ -95,7 +95,8 @@ static bool on_line_comment(const ForgeEvent *event, Trigger *out) {
         return false;
     }
     SCOPED(Buf) text = {0};
-    line_comment_write(&text, json_at(event->payload, "comment"));
+    line_comment_write(&text,
+                       github_line_comment(json_at(event->payload, "comment"), event->arena));
     out->text = arena_text(event->arena, slice_trim(buf_slice(&text)));
     out->batch = batch_of(event, "comment.pull_request_review_id");
     return true;

@@ -2,6 +2,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/map.h"
+#include "services/github/forges/github/compatible.h"
 #include "services/shared/github_app.h"
 #include "services/shared/service.h"
 
@@ -67,8 +68,13 @@ static bool explain_app_failure(const RestReply *reply, const char *repo, Access
 }
 
 Rest github_rest(Forges *forges, const char *bearer, Arena *arena) {
-    return (Rest){forges->http, arena,         "GitHub", github_api_url(forges->settings, arena),
-                  bearer,       "per_page=100"};
+    return (Rest){forges->http,
+                  arena,
+                  "GitHub",
+                  github_api_url(forges->settings, arena),
+                  bearer,
+                  "per_page=100",
+                  .headers = github_headers()};
 }
 
 /* One that has been renamed is known only by the id in the redirect. */
@@ -125,8 +131,9 @@ static bool take_token(Forges *forges, const Rest *app, const json_t *installati
     const char *path = arena_printf(arena, "/app/installations/%" PRId64 "/access_tokens",
                                     json_int_at(installation, "id"));
     /* With what is granted in it, a permission that has been withdrawn is not used again. */
-    OWNED(json_t) terms = json_pack("[s O O?]", path, body, json_at(installation, "permissions"));
-    const char *scope = json_dump_in(arena, terms).data;
+    OWNED(json_t) identity =
+        json_pack("[s O O?]", path, body, json_at(installation, "permissions"));
+    const char *scope = json_dump_in(arena, identity).data;
     KeptToken *token = place_for(forges, scope);
     bool kept = slice_is(buf_slice(&token->scope), scope) && deadline_left_ms(token->kept_until);
     if (!kept && (!rest_send(app, "POST", path, STEAL(body), reply, err) ||
@@ -154,7 +161,7 @@ static bool act_as_installation(Forges *forges, Access access, Rest *rest, Error
     if (!take_token(forges, &app, reply.body, scope, &reply, rest, err)) {
         return explain_app_failure(&reply, repo, access, err);
     }
-    return !moved || rest_follow_rename(rest, err);
+    return !moved || github_follow_rename(rest, err);
 }
 
 Throttle *github_throttle(Forges *forges, const char *repo) {
@@ -166,7 +173,7 @@ Throttle *github_throttle(Forges *forges, const char *repo) {
 bool github_api(Forges *forges, const char *repo, Access access, Arena *arena, Rest *out,
                 Error *err) {
     Rest rest = github_rest(forges, "", arena);
-    rest.repo = repo;
+    github_select_repo(&rest, repo);
     if (access == ACCESS_PUBLIC) {
         *out = rest;
         return true;
@@ -178,7 +185,7 @@ bool github_api(Forges *forges, const char *repo, Access access, Arena *arena, R
         }
     } else if (*forges->settings->github_token) {
         rest.bearer = forges->settings->github_token;
-        rest_follow_rename(&rest, IGNORE_ERROR);
+        github_follow_rename(&rest, IGNORE_ERROR);
     } else if (access != ACCESS_READ) {
         return fail(err, ERR_MISCONFIGURED,
                     "publishing to %s needs GITHUB_TOKEN, or GITHUB_APP_ID and "
@@ -216,35 +223,31 @@ const char *github_identify(Forges *forges, Arena *arena, Error *err) {
     return NULL;
 }
 
-static json_t *installation_repos(Forges *forges, const Rest *app, const json_t *installation,
-                                  Error *err) {
+static bool add_installation_repos(Forges *forges, const Rest *app, const json_t *installation,
+                                   Strings *out, Error *err) {
     SCOPED(RestReply) minted = {0};
     Rest rest = github_rest(forges, "", app->arena);
     if (!take_token(forges, app, installation,
                     json_pack("{s{ss}}", "permissions", "metadata", "read"), &minted, &rest, err)) {
         /* One that is suspended reaches nothing. */
-        return minted.status == 403 && !err->transient ? json_array() : NULL;
+        return minted.status == 403 && !err->transient;
     }
-    return rest_list(&rest, "/installation/repositories", "repositories", err);
+    return github_list_repos(&rest, "/installation/repositories", "repositories", out, err);
 }
 
-json_t *github_repos(Forges *forges, Arena *arena, Error *err) {
+bool github_repos(Forges *forges, Arena *arena, Strings *out, Error *err) {
     if (!forges->app_key) {
         Rest rest = github_rest(forges, forges->settings->github_token, arena);
-        return rest_list(&rest, "/user/repos?sort=pushed", "", err);
+        return github_list_repos(&rest, "/user/repos?sort=pushed", "", out, err);
     }
     Rest app = github_rest(forges, github_app_jwt(forges, arena, err), arena);
     OWNED(json_t) installations =
         app.bearer ? rest_list(&app, "/app/installations", "", err) : NULL;
-    OWNED(json_t) all = installations ? json_array() : NULL;
     for (size_t i = 0; i < min_size(json_array_size(installations), INSTALLATIONS_LISTED_MAX);
          i++) {
-        OWNED(json_t) some =
-            installation_repos(forges, &app, json_array_get(installations, i), err);
-        if (!some) {
-            return NULL;
+        if (!add_installation_repos(forges, &app, json_array_get(installations, i), out, err)) {
+            return false;
         }
-        json_array_extend(all, some);
     }
-    return STEAL(all);
+    return installations != NULL;
 }

@@ -13,14 +13,14 @@ const char *github_app_jwt(Forges *forges, Arena *arena, Error *err);
 Rest github_rest(Forges *forges, const char *bearer, Arena *arena);
 
 /*
- * The same for one job. An App's token is for this repository and this access alone, and is kept
- * for later jobs until it is about to expire. There is no bearer for reading without credentials.
+ * Gives the API for one job. An App's token is for this repository and this access alone, and is
+ * kept for later jobs until it is about to expire. There is no bearer for reading without
+ * credentials.
  */
 bool github_api(Forges *forges, const char *repo, Access access, Arena *arena, Rest *out,
                 Error *err);
 
-/* Asks GitHub who we are. Returns a line for `outboard doctor`, or NULL. */
+/* These three are members of a Forge. */
 const char *github_identify(Forges *forges, Arena *arena, Error *err);
-/* The repositories that our credentials reach, as the API describes them. NULL on failure. */
-json_t *github_repos(Forges *forges, Arena *arena, Error *err);
+bool github_repos(Forges *forges, Arena *arena, Strings *out, Error *err);
 Throttle *github_throttle(Forges *forges, const char *repo);

@@ -1,26 +1,129 @@
+/* GitHub, and GitHub Enterprise Server. */
+#include "common/base/utf8.h"
 #include "common/crypto/encoding.h"
+#include "services/github/forges/forge.h"
 #include "services/github/forges/github/auth.h"
-#include "services/github/forges/github/checks.h"
+#include "services/github/forges/github/compatible.h"
+#include "services/github/forges/github/job_log.h"
 
-static bool remote(Forges *forges, const char *repo, Access access, Arena *arena, Remote *out,
+#include <inttypes.h>
+
+#define FAILURES_SHOWN_MAX 5
+#define ANNOTATIONS_MAX 30
+#define NOTE_MAX_BYTES KIB
+#define LOG_MS MINUTE_MS
+
+static const char *state_of(const json_t *run) {
+    const char *conclusion = json_text_at(run, "conclusion");
+    if (!text_equal(json_text_at(run, "status"), "completed")) {
+        return "pending";
+    }
+    if (text_equal(conclusion, "neutral") || text_equal(conclusion, "skipped")) {
+        return "skipped";
+    }
+    return text_equal(conclusion, "success") ? "passed" : "failed";
+}
+
+static json_t *runs_of(const Rest *rest, const char *commit, Error *err) {
+    return rest_list(rest, REPO_PATH(rest, "/commits/%s/check-runs", commit), "check_runs", err);
+}
+
+static bool github_checks(const Rest *rest, const char *commit, PullChecks *out, Error *err) {
+    OWNED(json_t) runs = runs_of(rest, commit, err);
+    for (size_t i = 0; i < json_array_size(runs); i++) {
+        const json_t *run = json_array_get(runs, i);
+        *ARRAY_PUSH(rest->arena, out) =
+            (PullCheck){github_text_at(rest, run, "name"), state_of(run),
+                        github_text_at(rest, run, "html_url")};
+    }
+    return runs && github_statuses(rest, commit, out, err);
+}
+
+/* Whole lines, so that no part of a secret is left for the redactor to miss. */
+static void add_note(Buf *out, Slice note) {
+    Slice kept = slice_head(note, NOTE_MAX_BYTES);
+    while (kept.len && kept.len < note.len && note.data[kept.len] != '\n' &&
+           note.data[kept.len] != ' ') {
+        kept.len--;
+    }
+    buf_printf(out, "%.*s\n", SLICE_ARG(kept));
+}
+
+static void add_annotations(const Rest *rest, int64_t id, Buf *out) {
+    SCOPED(RestReply) reply = {0};
+    rest_get(
+        rest,
+        REPO_PATH(rest, "/check-runs/%" PRId64 "/annotations?per_page=%d", id, ANNOTATIONS_MAX),
+        &reply, IGNORE_ERROR);
+    for (size_t i = 0; i < min_size(json_array_size(reply.body), ANNOTATIONS_MAX); i++) {
+        const json_t *note = json_array_get(reply.body, i);
+        buf_printf(out, "%.300s:%" PRId64 ": %.20s: ", json_text_at(note, "path"),
+                   json_int_at(note, "start_line"), json_text_at(note, "annotation_level"));
+        add_note(out, json_slice_at(note, "message"));
+    }
+}
+
+/* The link is signed, and on another host, which gets no credential. */
+static void add_log(const Rest *rest, int64_t id, Buf *out) {
+    SCOPED(RestReply) link = {0};
+    rest_get(rest, REPO_PATH(rest, "/actions/jobs/%" PRId64 "/logs", id), &link, IGNORE_ERROR);
+    SCOPED(JobLog) log = {0};
+    SCOPED(HttpReply) reply = {0};
+    HttpCall call = {
+        .url = link.location, .timeout_ms = LOG_MS, .sink = job_log_feed, .sink_arg = &log};
+    if (!link.location || !http_call(rest->http, &call, &reply, IGNORE_ERROR)) {
+        return;
+    }
+    Slice excerpt = job_log_excerpt(&log);
+    if (excerpt.len) {
+        buf_printf(out, "Its log, up to the failure:\n");
+        buf_add(out, excerpt);
+    }
+}
+
+static bool github_failures(const Rest *rest, const char *commit, Buf *out, Error *err) {
+    OWNED(json_t) runs = runs_of(rest, commit, err);
+    int shown = 0;
+    for (size_t i = 0; i < json_array_size(runs); i++) {
+        const json_t *run = json_array_get(runs, i);
+        if (!text_equal(state_of(run), "failed")) {
+            continue;
+        }
+        buf_printf(out, "\n## %.200s: %.30s\n", json_text_at(run, "name"),
+                   json_text_at(run, "conclusion"));
+        if (shown++ < FAILURES_SHOWN_MAX) {
+            add_note(out, json_slice_at(run, "output.summary"));
+            add_annotations(rest, json_int_at(run, "id"), out);
+            if (text_equal(json_text_at(run, "app.slug"), "github-actions")) {
+                add_log(rest, json_int_at(run, "id"), out);
+            }
+        }
+    }
+    /* A token may be let to see only one of the two kinds. */
+    return (runs || !err->transient) &&
+           (github_failed_statuses(rest, commit, out, err) || (runs && !err->transient));
+}
+
+static bool remote(Forges *forges, const char *repo, Access access, Arena *arena, GitRemote *out,
                    Error *err) {
     return forge_remote(forges, repo, access, forges->settings->github_server_url, arena, out, err);
 }
 
-static bool find_pull(const Rest *rest, const PullRequest *request, json_t **pull, Error *err) {
+static bool find_pull(const Rest *rest, const char *branch, Pull *out, Error *err) {
     Slice repo = slice_of(rest->repo);
     SCOPED(Buf) head = {0};
     percent_encode(&head, slice_split(&repo, '/'));
     buf_add_byte(&head, ':');
-    percent_encode(&head, slice_of(request->branch));
-    OWNED(json_t) open =
-        rest_list(rest, REPO_PATH(rest, "/pulls?state=open&head=%s", head.data), "", err);
-    for (size_t i = 0; !*pull && i < json_array_size(open); i++) {
-        if (text_equal(json_text_at(json_array_get(open, i), "head.ref"), request->branch)) {
-            *pull = json_incref(json_array_get(open, i));
+    percent_encode(&head, slice_of(branch));
+    Pulls open = {0};
+    bool listed = github_list_pulls(rest, REPO_PATH(rest, "/pulls?state=open&head=%s", head.data),
+                                    &open, err);
+    EACH (pull, open) {
+        if (!out->state.found && text_equal(pull->state.head_branch, branch)) {
+            *out = *pull;
         }
     }
-    return open != NULL;
+    return listed;
 }
 
 static bool post_pull(const Rest *rest, const PullRequest *request, bool draft, RestReply *reply,
@@ -34,13 +137,13 @@ static bool says(const Error *err, Slice words) {
     return slice_contains(slice_of(err->message), words);
 }
 
-static bool create_pull(const Rest *rest, const PullRequest *request, json_t **pull, Error *err) {
+static bool create_pull(const Rest *rest, const PullRequest *request, Pull *out, Error *err) {
     SCOPED(RestReply) reply = {0};
     /* Some plans have no drafts in private repositories. */
     if (post_pull(rest, request, request->draft, &reply, err) ||
         (request->draft && reply.status == 422 && says(err, S("raft pull request")) &&
          post_pull(rest, request, false, &reply, err))) {
-        *pull = reply.body ? json_incref(reply.body) : json_object();
+        *out = github_pull_of(rest, reply.body);
         return true;
     }
     /* Another attempt got there first; the next will find its pull request. */
@@ -51,7 +154,7 @@ static bool create_pull(const Rest *rest, const PullRequest *request, json_t **p
 }
 
 /* Only GraphQL can do this. Enterprise Server has that at /api/graphql, beside /api/v3. */
-static bool set_draft(const Rest *rest, const json_t *pull, bool draft, Error *err) {
+static bool set_draft(const Rest *rest, const Pull *pull, bool draft, Error *err) {
     Rest graph = *rest;
     Slice url = slice_of(rest->url);
     slice_take_suffix(&url, S("/v3"));
@@ -59,8 +162,7 @@ static bool set_draft(const Rest *rest, const json_t *pull, bool draft, Error *e
     const char *mutation = arena_printf(
         rest->arena, "mutation($id: ID!) { %s(input: {pullRequestId: $id}) { clientMutationId } }",
         draft ? "convertPullRequestToDraft" : "markPullRequestReadyForReview");
-    json_t *body = json_pack("{ss s{ss}}", "query", mutation, "variables", "id",
-                             json_text_at(pull, "node_id"));
+    json_t *body = json_pack("{ss s{ss}}", "query", mutation, "variables", "id", pull->id);
     SCOPED(RestReply) reply = {0};
     if (!rest_send(&graph, "POST", "/graphql", body, &reply, err)) {
         return false;
@@ -73,8 +175,8 @@ static bool set_draft(const Rest *rest, const json_t *pull, bool draft, Error *e
     return !refusal;
 }
 
-static json_t *pulls_with(const Rest *rest, const char *commit, Error *err) {
-    return rest_list(rest, REPO_PATH(rest, "/commits/%s/pulls", commit), "", err);
+static bool pulls_with(const Rest *rest, const char *commit, Pulls *out, Error *err) {
+    return github_list_pulls(rest, REPO_PATH(rest, "/commits/%s/pulls", commit), out, err);
 }
 
 const Forge GITHUB_FORGE = {
@@ -88,8 +190,16 @@ const Forge GITHUB_FORGE = {
     .pulls_with = pulls_with,
     .checks = github_checks,
     .failures = github_failures,
-    .template_folders = "/.github::/docs",
-    .login_prefix = "",
+    .template_folders = {".github", "", "docs"},
+    .permission = github_permission,
+    .read_pull = github_read_pull,
+    .set_body = github_set_body,
+    .commit_messages = github_commit_messages,
+    .review = github_review,
+    .find_comment = github_find_comment,
+    .write_comment = github_write_comment,
+    .list_folder = github_list_folder,
+    .read_file = github_read_file,
     .identify = github_identify,
     .repos = github_repos,
 };

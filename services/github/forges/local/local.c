@@ -30,7 +30,7 @@ static const char *owner_prefix(const char *path, const struct stat *folder, Are
     return arena_printf(arena, "setpriv %s %s --clear-groups ", user, group);
 }
 
-static bool remote(Forges *forges, const char *repo, Access access, Arena *arena, Remote *out,
+static bool remote(Forges *forges, const char *repo, Access access, Arena *arena, GitRemote *out,
                    Error *err) {
     /* The gateway has checked this, but the list or the disk may have changed since. */
     const char *path = repo_resolve(slice_of(repo), forges->settings, arena, err);
@@ -44,9 +44,9 @@ static bool remote(Forges *forges, const char *repo, Access access, Arena *arena
     if (!as_owner) {
         return false;
     }
-    *out = (Remote){.name = path,
-                    .url = path,
-                    .git_program = arena_printf(arena, "%sgit -c 'safe.directory=*'", as_owner)};
+    *out = (GitRemote){.name = path,
+                       .url = path,
+                       .git_program = arena_printf(arena, "%sgit -c 'safe.directory=*'", as_owner)};
     return true;
 }
 

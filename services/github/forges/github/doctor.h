@@ -3,4 +3,4 @@
 
 #include "services/github/forges/forge.h"
 
-void github_review(Forges *forges, Arena *arena, CheckReport *report);
+void github_diagnose(Forges *forges, Arena *arena, CheckReport *report);
