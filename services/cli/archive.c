@@ -76,7 +76,9 @@ static const char *blob_name(const json_t *descriptor, Arena *arena) {
     return arena_printf(arena, "blobs/%.*s/%.*s", SLICE_ARG(algorithm), SLICE_ARG(hex));
 }
 
-/* Of several, the one for this kind of machine; the smoke test tells if the drivers' differs. */
+/*
+ * Picks the manifest for this kind of machine. The smoke test tells if the drivers' kind differs.
+ */
 static const json_t *choose_manifest(const json_t *manifests) {
     struct utsname system;
     uname(&system);
@@ -93,7 +95,7 @@ static const json_t *choose_manifest(const json_t *manifests) {
 }
 
 /* These return the name of the image's configuration. */
-static const char *survey_oci(const json_t *documents, Arena *arena, ImageArchive *out) {
+static const char *inspect_oci(const json_t *documents, Arena *arena, ImageArchive *out) {
     const json_t *document = json_object_get(documents, "index.json");
     for (int depth = 0; depth < INDEX_DEPTH_MAX && json_at(document, "manifests"); depth++) {
         const json_t *chosen = choose_manifest(json_at(document, "manifests"));
@@ -106,19 +108,19 @@ static const char *survey_oci(const json_t *documents, Arena *arena, ImageArchiv
     return blob_name(json_at(document, "config"), arena);
 }
 
-static const char *survey_docker(const json_t *documents, const json_t *manifest, Arena *arena,
-                                 ImageArchive *out) {
+static const char *inspect_docker(const json_t *documents, const json_t *manifest, Arena *arena,
+                                  ImageArchive *out) {
     const json_t *layers = json_at(manifest, "Layers");
     for (size_t i = 0; i < json_array_size(layers); i++) {
         const json_t *name = json_array_get(layers, i);
-        const json_t *twin = json_object_get(documents, json_text_at(name, ""));
+        const json_t *replica = json_object_get(documents, json_text_at(name, ""));
         strings_add(arena, &out->layers,
-                    arena_text(arena, json_slice_at(json_is_string(twin) ? twin : name, "")));
+                    arena_text(arena, json_slice_at(json_is_string(replica) ? replica : name, "")));
     }
     return json_text_at(manifest, "Config");
 }
 
-bool archive_survey(const char *path, Arena *arena, ImageArchive *out, Error *err) {
+bool archive_inspect(const char *path, Arena *arena, ImageArchive *out, Error *err) {
     OWNED(json_t) documents = json_object();
     if (!read_documents(path, documents, err)) {
         return false;
@@ -131,9 +133,9 @@ bool archive_survey(const char *path, Arena *arena, ImageArchive *out, Error *er
                     json_array_size(saved));
     }
     if (json_at(json_array_get(saved, 0), "Layers")) {
-        config = survey_docker(documents, json_array_get(saved, 0), arena, &image);
+        config = inspect_docker(documents, json_array_get(saved, 0), arena, &image);
     } else if (json_object_get(documents, "oci-layout")) {
-        config = survey_oci(documents, arena, &image);
+        config = inspect_oci(documents, arena, &image);
     } else {
         strings_add(arena, &image.layers, "");
     }
@@ -161,9 +163,10 @@ static bool seek_entry(Reader *outer, const ImageArchive *image, const char *nam
             return true;
         }
     }
-    return status == ARCHIVE_EOF
-               ? fail(err, ERR_INVALID, "%s lacks its layer %s", image->path, name)
-               : fail_reading(outer, image->path, err);
+    if (status == ARCHIVE_EOF) {
+        return fail(err, ERR_INVALID, "%s lacks its layer %s", image->path, name);
+    }
+    return fail_reading(outer, image->path, err);
 }
 
 bool archive_read_layer(const ImageArchive *image, const char *layer, PartSink *sink, void *arg,

@@ -8,11 +8,12 @@
 
 typedef struct {
     const char *path;
-    Strings layers; /* their names in the archive, lowest first; "" for the archive itself */
+    /* These are their names in the archive, lowest first. "" names the archive itself. */
+    Strings layers;
     Strings env;
 } ImageArchive;
 
-bool archive_survey(const char *path, Arena *arena, ImageArchive *out, Error *err);
+bool archive_inspect(const char *path, Arena *arena, ImageArchive *out, Error *err);
 
 /* Takes up to IMAGE_PART_MAX_BYTES of a layer's uncompressed tar. */
 typedef bool PartSink(void *arg, Slice part, Error *err);

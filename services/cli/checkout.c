@@ -16,10 +16,10 @@ typedef struct {
     const char *folder;
     Slice input;
     int output_fd;
-    const char *variable; /* one more, as NAME=value */
-} Git;
+    const char *variable; /* This NAME=value is added to the environment. */
+} LocalGit;
 
-static bool git_run(Git git, Strings args, ProcessOutput *output, Error *err) {
+static bool git_run(LocalGit git, Strings args, ProcessOutput *output, Error *err) {
     SCOPED(Arena) arena = {0};
     ProcessSpec spec = {.cwd = git.folder, .fds = {0, git.output_fd}};
     strings_add(&arena, &spec.argv, "git");
@@ -38,44 +38,46 @@ static bool git_run(Git git, Strings args, ProcessOutput *output, Error *err) {
                 SLICE_ARG(complaint));
 }
 
-static bool git_do(Git git, Strings args, Error *err) {
+static bool git_do(LocalGit git, Strings args, Error *err) {
     SCOPED(ProcessOutput) output = {0};
     return git_run(git, args, &output, err);
 }
 
-/* NULL if git fails or says nothing. */
+/* Returns NULL if git fails or says nothing. */
 static const char *ask(Strings args, Arena *arena) {
     SCOPED(ProcessOutput) output = {0};
-    bool answered = git_run((Git){0}, args, &output, IGNORE_ERROR);
+    bool answered = git_run((LocalGit){0}, args, &output, IGNORE_ERROR);
     Slice line = buf_slice(&output.out);
     line = slice_split(&line, '\n');
     return answered && line.len ? arena_text(arena, line) : NULL;
 }
 
 OwnCheckout own_checkout(Arena *arena) {
-    OwnCheckout here = {ask(STRINGS("rev-parse", "--show-toplevel", "HEAD", "--"), arena)};
-    if (!here.top) {
-        return here;
+    OwnCheckout checkout = {ask(STRINGS("rev-parse", "--show-toplevel", "HEAD", "--"), arena)};
+    if (!checkout.top) {
+        return checkout;
     }
     const char *origin = ask(STRINGS("remote", "get-url", "origin"), arena);
     Slice upstream = slice_of(ask(STRINGS("rev-parse", "--abbrev-ref", "@{upstream}"), arena));
     bool has_scheme = slice_starts_with(slice_of(origin), S("http"));
-    here.origin = has_scheme ? url_without_login(origin, arena) : origin;
-    here.upstream = slice_take_prefix(&upstream, S("origin/")) ? upstream.data : NULL;
-    here.dirty = ask(STRINGS("--no-optional-locks", "status", "--porcelain"), arena) != NULL;
-    const char *ahead = here.upstream ? "@{upstream}..HEAD" : "origin/HEAD..HEAD";
-    here.unpushed = !text_equal(ask(STRINGS("rev-list", "--count", ahead, "--"), arena), "0");
-    return here;
+    checkout.origin = has_scheme ? url_without_login(origin, arena) : origin;
+    checkout.upstream = slice_take_prefix(&upstream, S("origin/")) ? upstream.data : NULL;
+    checkout.dirty = ask(STRINGS("--no-optional-locks", "status", "--porcelain"), arena) != NULL;
+    const char *ahead = checkout.upstream ? "@{upstream}..HEAD" : "origin/HEAD..HEAD";
+    checkout.unpushed = !text_equal(ask(STRINGS("rev-list", "--count", ahead, "--"), arena), "0");
+    return checkout;
 }
 
 /* Git bundles only what a ref names, and all of its history; so it is fetched into `copy` first. */
-static bool write_bundle(const char *top, const char *branch, Git copy, Arena *arena, Error *err) {
+static bool write_bundle(const char *top, const char *branch, LocalGit copy, Arena *arena,
+                         Error *err) {
     const char *name =
         branch ? branch : ask(STRINGS("symbolic-ref", "--quiet", "--short", "HEAD"), arena);
     const char *ref = arena_printf(arena, "refs/heads/%s", name ? name : "main");
     const char *refspec = arena_printf(arena, "%s:%s", branch ? ref : "HEAD", ref);
-    if (!git_do((Git){copy.folder}, STRINGS("init", "--quiet", "--bare", "--template="), err) ||
-        !git_do((Git){copy.folder},
+    if (!git_do((LocalGit){copy.folder}, STRINGS("init", "--quiet", "--bare", "--template="),
+                err) ||
+        !git_do((LocalGit){copy.folder},
                 STRINGS("--git-dir=.", "-c", "protocol.file.allow=always", "fetch", "--quiet",
                         "--no-tags", BUNDLE_DEPTH, "--", top, refspec),
                 err)) {
@@ -103,17 +105,17 @@ int own_checkout_bundle(const OwnCheckout *checkout, const char *branch, Error *
     }
     SCOPED(Fd) file = file_open(path_join(&arena, folder, "bundle"), O_RDWR | O_CREAT, 0600, err);
     bool written = file >= 0 && write_bundle(checkout->top, branch,
-                                             (Git){folder, .output_fd = file}, &arena, err);
+                                             (LocalGit){folder, .output_fd = file}, &arena, err);
     path_remove(folder, IGNORE_ERROR);
     return written ? fd_steal(&file) : -1;
 }
 
-static bool apply(Git git, const char *how, Error *err) {
+static bool apply(LocalGit git, const char *how, Error *err) {
     return git.input.len == 0 || git_do(git, STRINGS("apply", "--whitespace=nowarn", how), err);
 }
 
 /* Each record of the listing is "ADDED<tab>REMOVED<tab>PATH". */
-static bool list_paths(Git patch, Arena *arena, Strings *out, Error *err) {
+static bool list_paths(LocalGit patch, Arena *arena, Strings *out, Error *err) {
     SCOPED(ProcessOutput) listing = {0};
     if (!git_run(patch, STRINGS("apply", "--numstat", "-z"), &listing, err)) {
         return false;
@@ -127,7 +129,7 @@ static bool list_paths(Git patch, Arena *arena, Strings *out, Error *err) {
     return true;
 }
 
-static bool index_untracked(Git patch, Git index, Arena *arena, Error *err) {
+static bool index_untracked(LocalGit patch, LocalGit index, Arena *arena, Error *err) {
     Strings paths = {0};
     SCOPED(Buf) input = {0};
     if (!list_paths(patch, arena, &paths, err)) {
@@ -142,9 +144,9 @@ static bool index_untracked(Git patch, Git index, Arena *arena, Error *err) {
 }
 
 /* Git merges only into files that are as its index says, and stages them; so it gets its own. */
-static bool merge_into_edits(Git git, const char *notes, Arena *arena, Error *err) {
+static bool merge_into_edits(LocalGit git, const char *notes, Arena *arena, Error *err) {
     const char *index = path_join(arena, notes, "index");
-    Git adding = {git.folder, .variable = arena_printf(arena, "GIT_INDEX_FILE=%s", index)};
+    LocalGit adding = {git.folder, .variable = arena_printf(arena, "GIT_INDEX_FILE=%s", index)};
     git.variable = adding.variable;
     bool merged = git_do(adding, STRINGS("read-tree", "HEAD"), err) &&
                   git_do(adding, STRINGS("add", "--update"), err) &&
@@ -170,7 +172,7 @@ static Patches split_by_file(Slice patch, Arena *arena) {
  * Reverses as many of the files of `earlier` as it can, and returns that part of it. One that it
  * would apply to has been taken back already, and one that `latest` repeats is still wanted.
  */
-static Slice take_back(Git earlier, Slice latest, Arena *arena, Strings *left) {
+static Slice take_back(LocalGit earlier, Slice latest, Arena *arena, Strings *left) {
     if (apply(earlier, "--reverse", IGNORE_ERROR)) {
         return earlier.input;
     }
@@ -180,7 +182,7 @@ static Slice take_back(Git earlier, Slice latest, Arena *arena, Strings *left) {
     Patches parts = split_by_file(earlier.input, arena);
     /* Backwards, since a file that changes its type has two parts. */
     for (size_t i = parts.count; i-- > 0;) {
-        Git file = {earlier.folder, parts.items[i]};
+        LocalGit file = {earlier.folder, parts.items[i]};
         if (!apply(file, "--reverse", IGNORE_ERROR)) {
             if (!slice_contains(latest, file.input) && !apply(file, "--check", IGNORE_ERROR)) {
                 list_paths(file, arena, left, IGNORE_ERROR);
@@ -208,9 +210,9 @@ bool own_checkout_apply(const OwnCheckout *checkout, const char *source, Slice p
     }
     /* A patch is against the base, so it holds all of the earlier one, or a later form of that. */
     SCOPED(Buf) before = {.limit = PATCH_MAX_BYTES};
-    Git earlier = {checkout->top,
-                   file_read(note, &before, IGNORE_ERROR) ? buf_slice(&before) : S("")};
-    Git latest = {checkout->top, patch};
+    LocalGit earlier = {checkout->top,
+                        file_read(note, &before, IGNORE_ERROR) ? buf_slice(&before) : S("")};
+    LocalGit latest = {checkout->top, patch};
     Strings left = {0};
     SCOPED(Shield) shield = fiber_shield();
     earlier.input = take_back(earlier, patch, arena, &left);

@@ -5,11 +5,11 @@
 #include "common/base/error.h"
 
 typedef struct {
-    const char *top;      /* NULL if it is typed in none, or in one without a commit */
-    const char *origin;   /* without its login; NULL if there is none */
-    const char *upstream; /* the branch there that this one follows, or NULL */
+    const char *top;      /* It is NULL outside a checkout, and in one without a commit. */
+    const char *origin;   /* It has no login, and is NULL if there is no origin. */
+    const char *upstream; /* This branch follows that one there. It may be NULL. */
     bool dirty;
-    bool unpushed; /* it has commits that the branch which it follows on `origin` has not */
+    bool unpushed; /* It has commits that the branch which it follows on `origin` lacks. */
 } OwnCheckout;
 
 OwnCheckout own_checkout(Arena *arena);
@@ -22,8 +22,8 @@ int own_checkout_bundle(const OwnCheckout *checkout, const char *branch, Error *
 
 /* What became of the patch that was applied before. */
 typedef struct {
-    bool taken_back; /* from any file */
-    Strings left_in; /* the files that have been changed too much since */
+    bool taken_back; /* It was taken back from at least one file. */
+    Strings left_in; /* These files have been changed too much since. */
 } Replaced;
 
 /*

@@ -2,19 +2,51 @@
 
 #include "common/base/buf.h"
 #include "common/crypto/encoding.h"
+#include "common/crypto/hash.h"
+#include "common/io/fiber.h"
+#include "services/cli/terminal.h"
+#include "services/shared/secrets/api_key.h"
+#include "services/shared/service.h"
 
 #define CALL_MS (2 * MINUTE_MS)
 
+static bool temporary_key_make(TemporaryKey *key, const Settings *settings, Error *err) {
+    key->token = api_key_generate(&key->arena);
+    key->database = service_open_database(settings, 1, err);
+    return key->database &&
+           api_key_register(key->database, key->token, "command line", BY_COMMAND_LINE, err);
+}
+
+/* Revokes it, if it was made. Its row stays, since sessions and runs name it. */
+static void temporary_key_revoke(TemporaryKey *key) {
+    if (key->database) {
+        SCOPED(Shield) shield = fiber_shield();
+        Digest digest = sha256(slice_of(key->token));
+        Error err;
+        OWNED(PGresult) result = pg_query(key->database,
+                                          "UPDATE api_keys SET revoked_at = now() WHERE sha256 = $1"
+                                          " RETURNING audit('key.revoked', '" BY_COMMAND_LINE "',"
+                                          "  jsonb_build_object('key', id, 'user', user_id))",
+                                          PG_PARAMS(pg_bytes(digest_slice(&digest))), &err);
+        if (!result) {
+            complain("this command's key, which is stored nowhere, was not revoked: %s",
+                     err.message);
+        }
+        pg_pool_free(key->database);
+    }
+    arena_free(&key->arena);
+}
+
 bool client_open(Client *client, const Settings *settings, const char *local_repo, Error *err) {
     bool configured = *settings->url;
-    if (!configured && !loan_take(&client->loan, settings, local_repo, err)) {
+    if (!configured && !local_stack_acquire(&client->local, settings, local_repo, err)) {
         return false;
     }
     client->http = http_client_new();
-    client->url = configured ? settings->url : client->loan.url;
-    client->token = configured ? settings->token : client->loan.token;
+    client->url = configured ? settings->url : client->local.url;
+    client->token = configured ? settings->token : client->local.token;
     if (configured && !*client->token && *settings->postgres_url) {
-        bool made = passing_key_make(&client->key, settings, err);
+        bool made = temporary_key_make(&client->key, settings, err);
         client->token = client->key.token;
         return made;
     }
@@ -24,8 +56,8 @@ bool client_open(Client *client, const Settings *settings, const char *local_rep
 
 void client_close(Client *client) {
     http_client_free(client->http);
-    passing_key_revoke(&client->key);
-    loan_return(&client->loan);
+    temporary_key_revoke(&client->key);
+    local_stack_release(&client->local);
     arena_free(&client->arena);
 }
 
@@ -44,9 +76,10 @@ static bool send_once(Client *client, const char *path, HttpCall call, HttpReply
     strings_add(&arena, &call.headers,
                 arena_printf(&arena, "Authorization: Bearer %s", client->token));
     if (!http_call(client->http, &call, reply, err)) {
-        return http_reply_ok(reply)
-                   ? false
-                   : error_wrap(err, "no answer from %s", url_without_login(client->url, &arena));
+        if (!http_reply_ok(reply)) {
+            return error_wrap(err, "no answer from %s", url_without_login(client->url, &arena));
+        }
+        return false;
     }
     if (http_reply_ok(reply)) {
         return true;
@@ -63,10 +96,10 @@ bool client_send(Client *client, const char *path, HttpCall call, HttpReply *rep
         return true;
     }
     bool refused = reply->status == 401 || reply->status == 403;
-    if (!refused || !client->loan.token || !loan_renew_token(&client->loan)) {
+    if (!refused || !client->local.token || !local_stack_renew_token(&client->local)) {
         return false;
     }
-    client->token = client->loan.token;
+    client->token = client->local.token;
     http_reply_free(reply);
     *reply = (HttpReply){0};
     return send_once(client, path, call, reply, err);

@@ -2,23 +2,33 @@
 #pragma once
 
 #include "common/http/client.h"
-#include "services/cli/loan.h"
-#include "services/cli/passing_key.h"
+#include "common/pg/pool.h"
+#include "services/cli/local_stack.h"
+
+/*
+ * An API key that lasts for one command. Whoever has POSTGRES_URL can make keys anyway, so beside
+ * a gateway, as in its container, the CLI needs no stored one.
+ */
+typedef struct {
+    const char *token;
+    PgPool *database;
+    Arena arena;
+} TemporaryKey;
 
 typedef struct {
     const char *url;
     const char *token;
     HttpClient *http;
-    Loan loan;
-    PassingKey key;
-    bool prints_json;     /* for the runs that it follows, and the lists that it shows */
-    const char *data_dir; /* if it was given as an option */
+    LocalStack local;
+    TemporaryKey key;
+    bool prints_json; /* This applies to the runs that it follows, and the lists that it shows. */
+    const char *data_dir; /* It is set if it was given as an option. */
     Arena arena;
 } Client;
 
 /*
- * Fills in a zeroed Client, for OUTBOARD_URL or else as loan.h says. Without OUTBOARD_TOKEN, the
- * former takes a key as passing_key.h says.
+ * Fills in a zeroed Client for OUTBOARD_URL, or else for the local stack. If OUTBOARD_URL is set
+ * without OUTBOARD_TOKEN, it makes a temporary key.
  */
 bool client_open(Client *client, const Settings *settings, const char *local_repo, Error *err);
 void client_close(Client *client);

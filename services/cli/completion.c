@@ -33,7 +33,7 @@ static bool names_path(const Option *option) {
     return strings_have(STRINGS("FILE", "D", "R"), option->value);
 }
 
-/* For between single quotes. `special` are the characters that get a backslash. */
+/* Escapes text for single quotes. The characters in `special` get a backslash. */
 static const char *escaped(const char *text, const char *special, Arena *arena) {
     SCOPED(Buf) out = {0};
     for (; *text; text++) {
@@ -221,6 +221,8 @@ bool completion_print(Verbs verbs, Invocation *invocation, Error *err) {
             return true;
         }
     }
-    return text_equal(wanted, "sessions") ? print_sessions(invocation, err)
-                                          : fail(err, ERR_USAGE, "say bash, zsh or fish");
+    if (!text_equal(wanted, "sessions")) {
+        return fail(err, ERR_USAGE, "say bash, zsh or fish");
+    }
+    return print_sessions(invocation, err);
 }

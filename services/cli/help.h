@@ -1,7 +1,7 @@
 /* What the command says of itself, to a person and to a shell. */
 #pragma once
 
-#include "services/cli/commands/commands.h"
+#include "services/cli/invocation.h"
 
 #define ANY_NUMBER (-1)
 

@@ -1,6 +1,7 @@
 /* The `outboard` command. */
 #include "common/io/fiber.h"
 #include "common/io/signals.h"
+#include "services/cli/commands/commands.h"
 #include "services/cli/completion.h"
 #include "services/cli/manual.h"
 
@@ -90,7 +91,7 @@ static const Verb VERBS[] = {
 typedef struct {
     const Verb *verb;
     Invocation invocation;
-} Launch;
+} ParsedCommand;
 
 static bool command_completion(Invocation *invocation, Error *err) {
     return completion_print((Verbs){VERBS, COUNT_OF(VERBS)}, invocation, err);
@@ -107,24 +108,24 @@ static int misuse(const Verb *verb, const char *message) {
 }
 
 static int run_verb(void *arg) {
-    Launch *launch = arg;
+    ParsedCommand *parsed = arg;
     OWNED(StopSignals) stop = stop_signals_watch();
     Error err;
-    if (launch->verb->run(&launch->invocation, &err) && output_check(&err)) {
-        return launch->invocation.exit_code;
+    if (parsed->verb->run(&parsed->invocation, &err) && output_check(&err)) {
+        return parsed->invocation.exit_code;
     }
     if (error_is(&err, ERR_USAGE)) {
-        return misuse(launch->verb, err.message);
+        return misuse(parsed->verb, err.message);
     }
     complain("%s", err.message);
     return EXIT_FAILURE;
 }
 
-static int launch_verb(Launch *launch, Strings args) {
-    const Verb *verb = launch->verb;
-    Options *options = &launch->invocation.options;
+static int launch_verb(ParsedCommand *parsed, Strings args) {
+    const Verb *verb = parsed->verb;
+    Options *options = &parsed->invocation.options;
     Error err;
-    if (!options_parse(args, verb->options, &launch->invocation.settings.arena, options, &err)) {
+    if (!options_parse(args, verb->options, &parsed->invocation.settings.arena, options, &err)) {
         return misuse(verb, err.message);
     }
     if (options->help) {
@@ -134,7 +135,7 @@ static int launch_verb(Launch *launch, Strings args) {
     if (verb->word_count != ANY_NUMBER && options->words.count != (size_t)verb->word_count) {
         return misuse(verb, options->words.count ? "too many arguments" : "an argument is missing");
     }
-    return fiber_run(run_verb, launch);
+    return fiber_run(run_verb, parsed);
 }
 
 int main(int argc, char **argv) {
@@ -155,9 +156,9 @@ int main(int argc, char **argv) {
     }
     for (size_t i = 0; i < COUNT_OF(VERBS); i++) {
         if (text_equal(VERBS[i].name, name)) {
-            Launch launch = {&VERBS[i]};
-            int status = launch_verb(&launch, args);
-            settings_free(&launch.invocation.settings);
+            ParsedCommand parsed = {&VERBS[i]};
+            int status = launch_verb(&parsed, args);
+            settings_free(&parsed.invocation.settings);
             return status;
         }
     }

@@ -22,7 +22,7 @@ typedef struct {
     const char *session;
     const char *no_repo;
     const char *upload;
-    const char *bundle; /* never typed: what that upload was stored as */
+    const char *bundle; /* This is never typed. The upload was stored under it. */
     const char *steer;
     const char *detach;
     const char *stay;
@@ -72,9 +72,9 @@ typedef struct {
 typedef struct {
     const char *name;
     size_t offset;
-    const char *value; /* empty if it takes none */
+    const char *value; /* It is empty if the option takes none. */
     const char *help;
-    const char *choices; /* for completion, separated by spaces; may be NULL */
+    const char *choices; /* Completion offers these words. It may be NULL. */
 } Option;
 
 typedef ARRAY(const Option) OptionTable;

@@ -8,26 +8,27 @@
 /* Later git commands must find the history that they found then. */
 #define COMMIT_ALL "git add --all && git commit --quiet --no-verify --allow-empty -m Replay"
 
-void recording_free(Recording *recording) {
+void recording_free(SessionRecording *recording) {
     arena_free(&recording->arena);
 }
 
-static void add(Recording *recording, Deed deed, int64_t seq) {
-    deed.seq = seq;
-    deed.before = recording->last;
-    *ARRAY_PUSH(&recording->arena, &recording->deeds) = deed;
-    recording->last = recording->deeds.count;
+static void add(SessionRecording *recording, RecordedAction action, int64_t seq) {
+    action.seq = seq;
+    action.before = recording->last;
+    *ARRAY_PUSH(&recording->arena, &recording->actions) = action;
+    recording->last = recording->actions.count;
 }
 
-static Deed request(Arena *arena, const char *route, json_t *stolen, const char *name,
-                    Slice subject) {
+static RecordedAction request(Arena *arena, const char *route, json_t *stolen, const char *name,
+                              Slice subject) {
     OWNED(json_t) body = stolen;
     Slice shown = utf8_head(slice_first_line(subject), LABEL_MAX_BYTES);
-    return (Deed){text_equal(route, "policy") ? "PUT" : "POST", route, json_dump_in(arena, body),
-                  arena_printf(arena, "%s %.*s", name, SLICE_ARG(shown))};
+    return (RecordedAction){text_equal(route, "policy") ? "PUT" : "POST", route,
+                            json_dump_in(arena, body),
+                            arena_printf(arena, "%s %.*s", name, SLICE_ARG(shown))};
 }
 
-static Deed tool_call(Arena *arena, const json_t *data) {
+static RecordedAction tool_call(Arena *arena, const json_t *data) {
     Slice subject = S("");
     EACH (name, STRINGS("arguments.path", "arguments.pattern", "arguments.command")) {
         subject = json_at(data, *name) ? json_slice_at(data, *name) : subject;
@@ -38,7 +39,7 @@ static Deed tool_call(Arena *arena, const json_t *data) {
                    tool, subject);
 }
 
-static Deed command(Arena *arena, const char *route, const json_t *data) {
+static RecordedAction command(Arena *arena, const char *route, const json_t *data) {
     /* A task's may be longer than the route takes. */
     int64_t timeout_s = min_int(json_int_at(data, "timeout_s"), COMMAND_MAX_TIMEOUT_S);
     json_t *body = json_pack("{sO? so*}", "command", json_at(data, "command"), "timeout_s",
@@ -46,29 +47,29 @@ static Deed command(Arena *arena, const char *route, const json_t *data) {
     return request(arena, route, body, route, json_slice_at(data, "command"));
 }
 
-static void end_call(Recording *recording, const json_t *data, int64_t seq) {
+static void end_call(SessionRecording *recording, const json_t *data, int64_t seq) {
     const char *ending = json_text_at(data, "ending");
     bool began = !recording->asked && !text_equal(ending, ENDING_DENIED) &&
                  !(text_equal(ending, ENDING_CANCELLED) &&
                    slice_starts_with(json_slice_at(data, "output"), S("Error: not run")));
     if (began && (text_equal(ending, ENDING_CANCELLED) || text_equal(ending, ERR_INTERRUPTED))) {
-        add(recording, (Deed){.label = "a call that was cut short"}, seq);
+        add(recording, (RecordedAction){.label = "a call that was cut short"}, seq);
     } else if (began && recording->call.method) {
         add(recording, recording->call, seq);
     }
-    recording->call = (Deed){0};
+    recording->call = (RecordedAction){0};
     recording->asked = false;
 }
 
 /* The policy is not rewound with the files. */
-static void rewind_to(Recording *recording, int64_t turn) {
-    Deed policy = {0};
-    EACH (deed, recording->deeds) {
-        policy = text_equal(deed->route, "policy") ? *deed : policy;
+static void rewind_to(SessionRecording *recording, int64_t turn) {
+    RecordedAction policy = {0};
+    EACH (action, recording->actions) {
+        policy = text_equal(action->route, "policy") ? *action : policy;
     }
     recording->last = 0;
     EACH (end, recording->turn_ends) {
-        recording->last = end->turn == turn ? end->deed : recording->last;
+        recording->last = end->turn == turn ? end->action : recording->last;
     }
     recording->snapshot = turn ? recording->snapshot : "";
     if (policy.method) {
@@ -76,7 +77,7 @@ static void rewind_to(Recording *recording, int64_t turn) {
     }
 }
 
-static Deed deed_of(Arena *arena, const char *type, const json_t *data) {
+static RecordedAction action_of(Arena *arena, const char *type, const json_t *data) {
     if (text_equal(type, "tool.requested")) {
         return tool_call(arena, data);
     }
@@ -104,20 +105,20 @@ static Deed deed_of(Arena *arena, const char *type, const json_t *data) {
     };
     for (size_t i = 0; i < COUNT_OF(UNREPEATABLE); i++) {
         if (text_equal(type, UNREPEATABLE[i][0])) {
-            return (Deed){.label = UNREPEATABLE[i][1]};
+            return (RecordedAction){.label = UNREPEATABLE[i][1]};
         }
     }
-    return (Deed){0};
+    return (RecordedAction){0};
 }
 
-void recording_add(Recording *recording, const json_t *event) {
+void recording_add(SessionRecording *recording, const json_t *event) {
     Arena *arena = &recording->arena;
     const char *type = json_text_at(event, "type");
     const json_t *data = json_at(event, "data");
     int64_t seq = json_int_at(event, "seq");
-    Deed deed = deed_of(arena, type, data);
-    if (deed.label) {
-        add(recording, deed, seq);
+    RecordedAction action = action_of(arena, type, data);
+    if (action.label) {
+        add(recording, action, seq);
     } else if (text_equal(type, "session.created")) {
         recording->snapshot = arena_text(arena, json_slice_at(data, "snapshot_id"));
         recording->read_only = json_is_true(json_at(data, "policy.read_only"));
@@ -138,14 +139,15 @@ void recording_add(Recording *recording, const json_t *event) {
     }
 }
 
-Deeds recording_deeds(Recording *recording) {
-    Deeds path = {0};
-    for (size_t at = recording->last; at; at = recording->deeds.items[at - 1].before) {
+RecordedActions recording_actions(SessionRecording *recording) {
+    RecordedActions path = {0};
+    for (size_t at = recording->last; at; at = recording->actions.items[at - 1].before) {
         ARRAY_PUSH(&recording->arena, &path)->before = at;
     }
-    Deeds deeds = {0};
+    RecordedActions actions = {0};
     for (size_t i = path.count; i-- > 0;) {
-        *ARRAY_PUSH(&recording->arena, &deeds) = recording->deeds.items[path.items[i].before - 1];
+        *ARRAY_PUSH(&recording->arena, &actions) =
+            recording->actions.items[path.items[i].before - 1];
     }
-    return deeds;
+    return actions;
 }

@@ -4,38 +4,38 @@
 #include "common/base/json.h"
 
 typedef struct {
-    const char *method; /* NULL for what cannot be done again, which `label` then names */
-    const char *route;  /* below the session's path */
+    const char *method; /* It is NULL for what cannot be done again, which `label` then names. */
+    const char *route;  /* It lies below the session's path. */
     Slice body;
     const char *label;
     int64_t seq;
-    size_t before; /* the position, counting from 1, of the deed that it followed; or 0 */
+    size_t before; /* This is the position of the action that it followed, from 1, or else 0. */
     bool by_model;
-} Deed;
-typedef ARRAY(Deed) Deeds;
+} RecordedAction;
+typedef ARRAY(RecordedAction) RecordedActions;
 
 typedef struct {
     int64_t turn;
-    size_t deed;
+    size_t action;
 } TurnMark;
 
-/* Zeroed at first. */
+/* Zero it first. */
 typedef struct {
-    const char *snapshot; /* that it began with; empty or NULL for none */
-    bool read_only;       /* at first */
-    bool model_closed;    /* Its network was open until a model acted. */
-    Deeds deeds;          /* with those that a rewind has undone */
-    size_t last;          /* as `before` */
+    const char *snapshot;    /* The session began with it. It may be empty or NULL. */
+    bool read_only;          /* The session was read-only at first. */
+    bool model_closed;       /* Its network was open until a model acted. */
+    RecordedActions actions; /* They include those that a rewind has undone. */
+    size_t last;             /* It counts as `before` does. */
     ARRAY(TurnMark) turn_ends;
-    Deed call;  /* the agent's that is under way */
-    bool asked; /* a person, who has not approved it */
+    RecordedAction call; /* This call of the agent's is under way. */
+    bool asked;          /* A person has been asked, and has not approved it. */
     Arena arena;
-} Recording;
+} SessionRecording;
 
-void recording_free(Recording *recording);
-DEFINE_SCOPED(Recording, recording_free)
+void recording_free(SessionRecording *recording);
+DEFINE_SCOPED(SessionRecording, recording_free)
 
 /* Takes the session's events in order. */
-void recording_add(Recording *recording, const json_t *event);
-/* The deeds that led to the files as they are now, in order. */
-Deeds recording_deeds(Recording *recording);
+void recording_add(SessionRecording *recording, const json_t *event);
+/* The actions that led to the files as they are now, in order. */
+RecordedActions recording_actions(SessionRecording *recording);

@@ -5,7 +5,7 @@
 #include "services/cli/terminal.h"
 
 #define SUBJECT_MAX_BYTES 300
-/* Of a command's live output. The model gets more, and so does the log. */
+/* This limits a command's live output. The model gets more, and so does the log. */
 #define LIVE_OUTPUT_MAX_BYTES (8 * KIB)
 #define MISSED_OUTPUT_MAX_BYTES (2 * KIB)
 

@@ -3,19 +3,21 @@
 
 #include "common/base/json.h"
 
-/* Zeroed at the start. */
+/* Zero it first. */
 typedef struct {
-    Buf streamed; /* what deltas have shown of the message or output under way */
+    Buf streamed; /* Deltas have shown this much of the message or output under way. */
 } Renderer;
 
 void renderer_free(Renderer *renderer);
 void render_event(Renderer *renderer, const char *type, const json_t *data);
 /* In a few words, what a run is doing after such an event; NULL if that changes nothing. */
 const char *render_activity(const char *type);
-/* On one line, in ASCII. */
+/* Prints it on one line, in ASCII. */
 void render_json(const json_t *value);
-/* One of a run's `waiting_on`; and that with how to answer it. */
+/* These show one of a run's `waiting_on`. The second adds how to answer it. */
 void render_subject(const json_t *question);
 void render_question(const json_t *question);
-/* Of a subagent's events, and the live output of scripts, which come under the ids of children. */
+/*
+ * Shows a subagent's events, and the live output of scripts, which come under the ids of children.
+ */
 void render_child_event(const char *type, const json_t *data);

@@ -1,8 +1,10 @@
-/* Printing. Whatever came from a model, a sandbox or a server is made harmless on the way. */
+/* Printing and reading. Whatever came from a model, a sandbox or a server is made harmless first.
+ */
 #pragma once
 
 #include "common/base/error.h"
 #include "common/base/slice.h"
+#include "common/io/socket.h"
 
 typedef enum {
     PLAIN,
@@ -12,7 +14,7 @@ typedef enum {
     BAD,
 } Style;
 
-/* To standard output; in colour only on a terminal, and never under NO_COLOR. */
+/* Prints to standard output. It uses colour only on a terminal, and never under NO_COLOR. */
 void show(Style style, Slice text);
 /* Starts on a fresh line, and ends it. */
 void show_line(Style style, const char *format, ...) PRINTF_LIKE(2, 3);
@@ -28,5 +30,14 @@ bool terminal_is_live(void);
 void show_activity(const char *words, int64_t elapsed_ms);
 void clear_activity(void);
 
-/* To standard error, after "outboard: ". */
+/* Prints to standard error, after "outboard: ". */
 void complain(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* Standard input, read so that Ctrl-C is heard while a person is being waited for. */
+
+/* Returns NULL for a file, which is always ready. */
+Socket *input_watch(void);
+/* Appends the whole of a file, or for "-" of standard input. Fails past the buffer's limit. */
+bool input_read(const char *path, Buf *into, Error *err);
+/* Asks at the terminal for one line, which is not echoed. Appends it with its newline. */
+bool input_ask_secret(const char *prompt, Buf *into, Error *err);

@@ -9,7 +9,7 @@
 #include <inttypes.h>
 
 #define STREAM_MS (24 * HOUR_MS)
-#define SILENCE_MS MINUTE_MS /* the gateway sends heartbeats */
+#define SILENCE_MS MINUTE_MS /* The gateway sends heartbeats. */
 #define OUTAGE_MS (2 * MINUTE_MS)
 #define RECONNECT_PAUSE_MS 300
 #define TICK_MS 100
@@ -17,14 +17,14 @@
 typedef struct {
     const char *run;
     int64_t seq;
-    Deadline patience;
+    Deadline deadline;
     bool as_json;
-    bool may_leave; /* the run would go on without this command */
-    Buf speaker;    /* the child that takes a task's turn */
+    bool may_leave; /* The run would go on without this command. */
+    Buf speaker;    /* This child takes a task's turn. */
     Renderer renderer;
     Arena arena;
-    json_t *ending;       /* the data of run.finished */
-    const char *activity; /* what the terminal shows while nothing else comes */
+    json_t *ending;       /* This is the data of run.finished. */
+    const char *activity; /* The terminal shows it while nothing else comes. */
     int64_t activity_since_ms;
 } Follower;
 
@@ -138,7 +138,10 @@ static bool on_event(void *arg, const SseEvent *frame, Error *err) {
         take_ending(follower, json_at(event, "data"))) {
         return fail(err, ERR_CLOSED, "the run has finished");
     }
-    return !follower->may_leave || !output_is_closed() || fail(err, ERR_CLOSED, "nobody reads on");
+    if (follower->may_leave && output_is_closed()) {
+        return fail(err, ERR_CLOSED, "nobody reads on");
+    }
+    return true;
 }
 
 static bool follow(Client *client, const char *session, Follower *follower, Error *err) {
@@ -156,10 +159,10 @@ static bool follow(Client *client, const char *session, Follower *follower, Erro
             return true;
         }
         if (http_reply_ok(&reply)) {
-            follower->patience = deadline_in(OUTAGE_MS);
+            follower->deadline = deadline_in(OUTAGE_MS);
         }
         set_activity(follower, "Connecting again");
-        if (!closed_cleanly && (!err->transient || deadline_left_ms(follower->patience) == 0)) {
+        if (!closed_cleanly && (!err->transient || deadline_left_ms(follower->deadline) == 0)) {
             return false;
         }
     } while (fiber_sleep(RECONNECT_PAUSE_MS, err));
@@ -167,7 +170,7 @@ static bool follow(Client *client, const char *session, Follower *follower, Erro
 }
 
 static bool interrupt(Client *client, const char *run, Error *err) {
-    if (!client->loan.own) {
+    if (!client->local.own) {
         const char *where = client_where(client);
         return fail(err, ERR_CANCELLED,
                     "the run goes on; watch it with `outboard attach %s%s`, or stop it with "
@@ -176,7 +179,10 @@ static bool interrupt(Client *client, const char *run, Error *err) {
     }
     SCOPED(Shield) shield = fiber_shield();
     OWNED(json_t) ended = client_cancel(client, run, err);
-    return ended && fail(err, ERR_CANCELLED, "the run was cancelled");
+    if (ended) {
+        return fail(err, ERR_CANCELLED, "the run was cancelled");
+    }
+    return false;
 }
 
 const char *turn_send(Client *client, const char *session, Slice prompt, const Options *options,
@@ -199,7 +205,7 @@ bool turn_run(Client *client, const json_t *session, Slice prompt, Error *err) {
 
 bool turn_follow(Client *client, const char *session, int64_t after, const char *run, Error *err) {
     SCOPED(Follower) follower = {run, after, deadline_in(OUTAGE_MS), client->prints_json,
-                                 !client->loan.own};
+                                 !client->local.own};
     FiberGroup ticking = {0};
     set_activity(&follower, "Queued");
     if (!client->prints_json && terminal_is_live()) {

@@ -9,17 +9,23 @@
 typedef struct {
     Guest *guest;
     Socket *socket;
-} Connection;
+} DriverConnection;
 
-static bool obey(Guest *guest, const GuestFrame *frame, Error *err) {
+static bool handle_request(Guest *guest, const GuestFrame *frame, Error *err) {
     bool opens = text_equal(frame->kind, FRAME_INPUT) || text_equal(frame->kind, FRAME_RUN);
-    Command *command = opens ? command_open(guest, frame->id, err) : command_find(guest, frame->id);
+    GuestCommand *command =
+        opens ? command_open(guest, frame->id, err) : command_find(guest, frame->id);
     if (text_equal(frame->kind, FRAME_FIND)) {
         guest_send(guest, &(GuestFrame){command_was_run(command) ? FRAME_KNOWN : FRAME_UNKNOWN,
                                         frame->id});
     } else if (!command) {
-        return text_equal(frame->kind, FRAME_RELEASE) ||
-               (!opens && fail(err, ERR_NOT_FOUND, "there is no such command"));
+        if (text_equal(frame->kind, FRAME_RELEASE)) {
+            return true;
+        }
+        if (!opens) {
+            return fail(err, ERR_NOT_FOUND, "there is no such command");
+        }
+        return false;
     } else if (text_equal(frame->kind, FRAME_INPUT)) {
         command_add_input(command, frame->data);
     } else if (text_equal(frame->kind, FRAME_RUN)) {
@@ -67,16 +73,16 @@ static bool greet(Guest *guest, Socket *socket, Mux *mux, Buf *input) {
 }
 
 static void send_packet(void *connection, Slice packet) {
-    guest_frame_send(((Connection *)connection)->socket,
+    guest_frame_send(((DriverConnection *)connection)->socket,
                      &(GuestFrame){FRAME_PACKET, .data = packet});
 }
 
 static bool serve_stream(void *connection, MuxStream *stream, Slice request, Error *err) {
-    return streams_serve(((Connection *)connection)->guest, stream, request, err);
+    return streams_serve(((DriverConnection *)connection)->guest, stream, request, err);
 }
 
-static void converse(void *arg) {
-    Connection connection = *(Connection *)arg;
+static void serve_driver(void *arg) {
+    DriverConnection connection = *(DriverConnection *)arg;
     free(arg);
     Guest *guest = connection.guest;
     OWNED(Socket) socket = connection.socket;
@@ -91,7 +97,7 @@ static void converse(void *arg) {
         Error err;
         if (open && text_equal(frame->kind, FRAME_PACKET)) {
             open = mux_receive(mux, frame->data, &err);
-        } else if (open && !obey(guest, frame, &err)) {
+        } else if (open && !handle_request(guest, frame, &err)) {
             guest_send(guest,
                        &(GuestFrame){FRAME_FAILED, frame->id, .data = slice_of(err.message)});
         }
@@ -104,9 +110,9 @@ static void converse(void *arg) {
 
 void channel_serve(Guest *guest, Socket *listener) {
     for (Socket *socket; (socket = net_accept(listener));) {
-        Connection *connection = NEW(Connection);
-        *connection = (Connection){guest, socket};
-        group_spawn(&guest->fibers, converse, connection);
+        DriverConnection *connection = NEW(DriverConnection);
+        *connection = (DriverConnection){guest, socket};
+        group_spawn(&guest->fibers, serve_driver, connection);
     }
     group_stop(&guest->fibers);
 }

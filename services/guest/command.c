@@ -11,9 +11,9 @@
 
 #define COMMANDS_MAX 128
 #define KILL_GRACE_MS (3 * SECOND_MS)
-#define TIMED_OUT_CODE 124 /* as timeout(1) has it */
+#define TIMED_OUT_CODE 124 /* timeout(1) uses this too. */
 
-struct Command {
+struct GuestCommand {
     Guest *guest;
     ListNode node;
     char *id;
@@ -24,11 +24,11 @@ struct Command {
     } state;
     bool durable;
     bool merged;
-    bool released; /* while it ran, so its fiber frees it */
+    bool released; /* It was released while it ran, so its fiber frees it. */
     Fd input;
     int input_errno;
-    pid_t supervisor; /* 0 once reaped */
-    int64_t family;
+    pid_t supervisor; /* It is 0 once it has been reaped. */
+    int64_t tree;
     Deadline deadline;
     Fiber *fiber;
     Cond reaped;
@@ -43,8 +43,8 @@ void guest_send(Guest *guest, const GuestFrame *frame) {
     }
 }
 
-Command *command_find(Guest *guest, const char *id) {
-    LIST_EACH (command, &guest->commands, Command, node) {
+GuestCommand *command_find(Guest *guest, const char *id) {
+    LIST_EACH (command, &guest->commands, GuestCommand, node) {
         if (!command->released && text_equal(command->id, id)) {
             return command;
         }
@@ -52,13 +52,13 @@ Command *command_find(Guest *guest, const char *id) {
     return NULL;
 }
 
-Command *command_open(Guest *guest, const char *id, Error *err) {
-    Command *command = command_find(guest, id);
+GuestCommand *command_open(Guest *guest, const char *id, Error *err) {
+    GuestCommand *command = command_find(guest, id);
     if (!command && guest->commands.count >= COMMANDS_MAX) {
         fail(err, ERR_TOO_LARGE, "the sandbox already has %d commands", COMMANDS_MAX);
     } else if (!command) {
-        command = NEW(Command);
-        *command = (Command){.guest = guest, .id = mem_strdup(id), .input = -1};
+        command = NEW(GuestCommand);
+        *command = (GuestCommand){.guest = guest, .id = mem_strdup(id), .input = -1};
         command->out = (Output){guest, command->id, STDOUT_FILENO, .spool = -1};
         command->err = (Output){guest, command->id, STDERR_FILENO, .spool = -1};
         list_append(&guest->commands, &command->node);
@@ -66,7 +66,7 @@ Command *command_open(Guest *guest, const char *id, Error *err) {
     return command;
 }
 
-static void command_free(Command *command) {
+static void command_free(GuestCommand *command) {
     list_remove(&command->guest->commands, &command->node);
     output_free(&command->out);
     output_free(&command->err);
@@ -75,7 +75,7 @@ static void command_free(Command *command) {
     free(command);
 }
 
-bool command_was_run(const Command *command) {
+bool command_was_run(const GuestCommand *command) {
     return command && command->state != COMMAND_NEW;
 }
 
@@ -87,27 +87,27 @@ static int open_scratch(void) {
     return fd;
 }
 
-void command_add_input(Command *command, Slice bytes) {
+void command_add_input(GuestCommand *command, Slice bytes) {
     command->input = command->input < 0 ? open_scratch() : command->input;
-    errno = command->input < 0 ? errno : ENOSPC; /* what a short write means */
+    errno = command->input < 0 ? errno : ENOSPC; /* A short write means that. */
     if (command->input < 0 || write(command->input, bytes.data, bytes.len) != (ssize_t)bytes.len) {
         command->input_errno = errno;
     }
 }
 
-static void send_exit(Command *command) {
-    command->exit.out = keeper_kept(&command->out.keeper);
-    command->exit.err = keeper_kept(&command->err.keeper);
+static void send_exit(GuestCommand *command) {
+    command->exit.out = truncator_kept(&command->out.truncator);
+    command->exit.err = truncator_kept(&command->err.truncator);
     guest_send(command->guest, &(GuestFrame){FRAME_EXIT, command->id, .exit = command->exit});
 }
 
-static bool await_reaping(Command *command, Deadline deadline) {
+static bool await_reaping(GuestCommand *command, Deadline deadline) {
     while (command->supervisor && cond_wait(&command->reaped, deadline, IGNORE_ERROR)) {
     }
     return command->supervisor == 0;
 }
 
-static void stop(Command *command) {
+static void stop(GuestCommand *command) {
     SCOPED(Shield) shield = fiber_shield();
     kill(command->supervisor, SIGTERM);
     kill(command->supervisor, SIGCONT);
@@ -118,7 +118,7 @@ static void stop(Command *command) {
 }
 
 /* Only a command that somebody watches is told what became of others. */
-static void report_limits(Command *command) {
+static void report_limits(GuestCommand *command) {
     Watchdog *watchdog = command->guest->watchdog;
     SCOPED(Buf) lines = {0};
     if (command->exit.limit) {
@@ -131,7 +131,7 @@ static void report_limits(Command *command) {
 }
 
 static void watch(void *arg) {
-    Command *command = arg;
+    GuestCommand *command = arg;
     command->exit.ending = ENDING_EXITED;
     if (!await_reaping(command, command->deadline)) {
         bool cancelled = fiber_cancelled();
@@ -141,7 +141,7 @@ static void watch(void *arg) {
     }
     output_finish(&command->out);
     output_finish(&command->err);
-    watchdog_settle(command->guest->watchdog, command->family, command->exit.code);
+    watchdog_settle(command->guest->watchdog, command->tree, command->exit.code);
     report_limits(command);
     command->state = COMMAND_ENDED;
     if (command->released) {
@@ -151,7 +151,7 @@ static void watch(void *arg) {
     }
 }
 
-static bool launch(Command *command, const CommandSpec *spec, Error *err) {
+static bool launch(GuestCommand *command, const CommandSpec *spec, Error *err) {
     if (command->input_errno) {
         errno = command->input_errno;
         return fail_errno(err, "cannot keep a command's input in /tmp");
@@ -167,15 +167,15 @@ static bool launch(Command *command, const CommandSpec *spec, Error *err) {
     if (out < 0 || (errors < 0 && !spec->merge_outputs)) {
         return false;
     }
-    Restraints restraints = watchdog_admit(command->guest->watchdog);
-    command->family = restraints.family;
+    CommandLimits command_limits = watchdog_admit(command->guest->watchdog);
+    command->tree = command_limits.tree;
     command->merged = spec->merge_outputs;
-    command->supervisor =
-        supervisor_start(spec->argv, (int[]){in, out, command->merged ? out : errors}, &restraints);
+    command->supervisor = supervisor_start(
+        spec->argv, (int[]){in, out, command->merged ? out : errors}, &command_limits);
     return command->supervisor > 0 || fail_errno(err, "cannot start a process");
 }
 
-bool command_run(Command *command, const CommandSpec *spec, Error *err) {
+bool command_run(GuestCommand *command, const CommandSpec *spec, Error *err) {
     if (command->state == COMMAND_ENDED) {
         send_exit(command);
     }
@@ -183,12 +183,14 @@ bool command_run(Command *command, const CommandSpec *spec, Error *err) {
         return true;
     }
     size_t half_bytes = (size_t)min_int(max_int(spec->keep_bytes, 0), GUEST_KEEP_MAX_BYTES) / 2;
-    command->out.keeper.half_bytes = spec->spool_bytes ? 0 : half_bytes;
-    command->err.keeper.half_bytes = half_bytes;
+    command->out.truncator.half_bytes = spec->spool_bytes ? 0 : half_bytes;
+    command->err.truncator.half_bytes = half_bytes;
     command->out.live = command->err.live = spec->live;
     command->out.spool_limit_bytes = spec->spool_bytes;
-    if (spec->argv.count == 0 ? !fail(err, ERR_INVALID, "no command was given")
-                              : !launch(command, spec, err)) {
+    if (spec->argv.count == 0) {
+        fail(err, ERR_INVALID, "no command was given");
+    }
+    if (spec->argv.count == 0 || !launch(command, spec, err)) {
         command_free(command);
         return false;
     }
@@ -199,13 +201,13 @@ bool command_run(Command *command, const CommandSpec *spec, Error *err) {
     return true;
 }
 
-void command_kill(Command *command) {
+void command_kill(GuestCommand *command) {
     if (command->state == COMMAND_RUNNING) {
         fiber_cancel(command->fiber);
     }
 }
 
-bool command_read_spool(Command *command, int64_t offset, Buf *into, Error *err) {
+bool command_read_spool(GuestCommand *command, int64_t offset, Buf *into, Error *err) {
     ssize_t count =
         pread(command->out.spool, buf_reserve(into, GUEST_CHUNK_BYTES), GUEST_CHUNK_BYTES, offset);
     if (count < 0) {
@@ -215,7 +217,7 @@ bool command_read_spool(Command *command, int64_t offset, Buf *into, Error *err)
     return true;
 }
 
-void command_release(Command *command) {
+void command_release(GuestCommand *command) {
     command->released = true;
     command_kill(command);
     if (command->state != COMMAND_RUNNING) {
@@ -224,28 +226,28 @@ void command_release(Command *command) {
 }
 
 void commands_drop_transient(Guest *guest) {
-    LIST_EACH (command, &guest->commands, Command, node) {
+    LIST_EACH (command, &guest->commands, GuestCommand, node) {
         if (!command->durable) {
             command_release(command);
         }
     }
 }
 
-bool commands_accuse(void *arg, int64_t family, const char *limit) {
-    LIST_EACH (command, &((Guest *)arg)->commands, Command, node) {
-        if (command->family == family && command->state == COMMAND_RUNNING) {
+bool commands_note_limit(void *arg, int64_t tree, const char *limit) {
+    LIST_EACH (command, &((Guest *)arg)->commands, GuestCommand, node) {
+        if (command->tree == tree && command->state == COMMAND_RUNNING) {
             command->exit.limit = limit;
             return true;
         }
     }
-    return streams_accuse(arg, family, limit);
+    return streams_note_limit(arg, tree, limit);
 }
 
 void commands_reap(Guest *guest) {
     int status = 0;
     for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
         streams_reaped(guest, pid, exit_code_of(status));
-        LIST_EACH (command, &guest->commands, Command, node) {
+        LIST_EACH (command, &guest->commands, GuestCommand, node) {
             if (command->supervisor == pid) {
                 command->supervisor = 0;
                 command->exit.code = exit_code_of(status);

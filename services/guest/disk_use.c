@@ -4,7 +4,7 @@
 #include "common/io/fiber.h"
 #include "common/io/file.h"
 #include "proto/messages/sandbox_jobs.h"
-#include "services/guest/family.h"
+#include "services/guest/process_tree.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -20,25 +20,25 @@
 /* Deeper folders are not kept open, and are found again by "..". */
 #define OPEN_LEVELS 32
 #define DEPTH_MAX_LEVELS 100000
-#define LOOK_INTO (S_IRUSR | S_IXUSR)
+#define CHECK_INTO (S_IRUSR | S_IXUSR)
 
 typedef struct {
     Fd fd;
     uint64_t inode;
-    off_t next; /* where its listing goes on */
+    off_t next; /* Its listing goes on here. */
     mode_t mode;
-} Level;
+} FolderLevel;
 
 typedef struct {
-    ARRAY(Level) levels;
+    ARRAY(FolderLevel) levels;
     dev_t device;
     int64_t bytes;
-    Map deleted; /* by inode */
+    Map deleted; /* The key is the inode. */
     Deadline turn;
     Arena arena;
-} Walk;
+} DiskWalk;
 
-static void give_way(Walk *walk) {
+static void yield_if_due(DiskWalk *walk) {
     if (!deadline_left_ms(walk->turn)) {
         fiber_sleep(1, IGNORE_ERROR);
         walk->turn = deadline_in(TURN_MS);
@@ -50,10 +50,10 @@ static bool look(int folder, const char *name, struct statx *status) {
 }
 
 /* A locked folder is opened for as long as it takes, or anything could be hidden there. */
-static bool enter(Walk *walk, int parent, const char *name, const struct statx *status) {
+static bool enter(DiskWalk *walk, int parent, const char *name, const struct statx *status) {
     mode_t mode = status->stx_mode & ALLPERMS;
-    if ((mode & LOOK_INTO) != LOOK_INTO &&
-        fchmodat(parent, name, mode | LOOK_INTO, AT_SYMLINK_NOFOLLOW) != 0) {
+    if ((mode & CHECK_INTO) != CHECK_INTO &&
+        fchmodat(parent, name, mode | CHECK_INTO, AT_SYMLINK_NOFOLLOW) != 0) {
         return false;
     }
     int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
@@ -63,12 +63,12 @@ static bool enter(Walk *walk, int parent, const char *name, const struct statx *
     if (walk->levels.count > OPEN_LEVELS) {
         fd_close(&walk->levels.items[walk->levels.count - 1].fd);
     }
-    *ARRAY_PUSH(&walk->arena, &walk->levels) = (Level){fd, status->stx_ino, 0, mode};
+    *ARRAY_PUSH(&walk->arena, &walk->levels) = (FolderLevel){fd, status->stx_ino, 0, mode};
     return true;
 }
 
-static void leave(Walk *walk) {
-    Level *level = &walk->levels.items[--walk->levels.count];
+static void leave(DiskWalk *walk) {
+    FolderLevel *level = &walk->levels.items[--walk->levels.count];
     struct statx status;
     if (walk->levels.count && level[-1].fd < 0) {
         SCOPED(Fd) parent = openat(level->fd, "..", O_RDONLY | O_CLOEXEC);
@@ -76,8 +76,8 @@ static void leave(Walk *walk) {
             level[-1].fd = fd_steal(&parent);
         }
     }
-    if ((level->mode & LOOK_INTO) != LOOK_INTO && look(level->fd, "", &status) &&
-        (status.stx_mode & ALLPERMS) == (level->mode | LOOK_INTO)) {
+    if ((level->mode & CHECK_INTO) != CHECK_INTO && look(level->fd, "", &status) &&
+        (status.stx_mode & ALLPERMS) == (level->mode | CHECK_INTO)) {
         fchmod(level->fd, level->mode);
     }
     fd_close(&level->fd);
@@ -87,8 +87,8 @@ static dev_t device_of(const struct statx *status) {
     return makedev(status->stx_dev_major, status->stx_dev_minor);
 }
 
-/* True if it went into a folder. */
-static bool count_entry(Walk *walk, int folder, const char *name) {
+/* Returns true if it went into a folder. */
+static bool count_entry(DiskWalk *walk, int folder, const char *name) {
     struct statx status;
     if (text_equal(name, ".") || text_equal(name, "..") || !look(folder, name, &status) ||
         (status.stx_attributes & STATX_ATTR_MOUNT_ROOT)) {
@@ -101,9 +101,9 @@ static bool count_entry(Walk *walk, int folder, const char *name) {
            walk->levels.count < DEPTH_MAX_LEVELS && enter(walk, folder, name, &status);
 }
 
-static void step(Walk *walk) {
+static void step(DiskWalk *walk) {
     _Alignas(struct dirent64) char chunk[LISTING_CHUNK_BYTES];
-    Level *level = &walk->levels.items[walk->levels.count - 1];
+    FolderLevel *level = &walk->levels.items[walk->levels.count - 1];
     ssize_t len = lseek(level->fd, level->next, SEEK_SET) < 0
                       ? 0
                       : getdents64(level->fd, chunk, sizeof chunk);
@@ -114,14 +114,14 @@ static void step(Walk *walk) {
         const struct dirent64 *entry = (const void *)(chunk + at);
         at += entry->d_reclen;
         level->next = entry->d_off;
-        give_way(walk);
+        yield_if_due(walk);
         if (count_entry(walk, level->fd, entry->d_name)) {
             return;
         }
     }
 }
 
-static void count_tree(Walk *walk, const char *top) {
+static void count_tree(DiskWalk *walk, const char *top) {
     struct statvfs mount;
     struct statx status;
     if (statvfs(top, &mount) == 0 && !(mount.f_flag & ST_RDONLY) && look(AT_FDCWD, top, &status)) {
@@ -133,8 +133,8 @@ static void count_tree(Walk *walk, const char *top) {
     }
 }
 
-static void count_deleted(void *arg, pid_t pid, int64_t family) {
-    Walk *walk = arg;
+static void count_deleted(void *arg, pid_t pid, int64_t tree) {
+    DiskWalk *walk = arg;
     char text[64];
     struct stat shm = {0};
     stat("/dev/shm", &shm);
@@ -142,7 +142,7 @@ static void count_deleted(void *arg, pid_t pid, int64_t family) {
     DIR *descriptors = opendir(text);
     for (const struct dirent *entry; descriptors && (entry = readdir(descriptors));) {
         struct stat file;
-        give_way(walk);
+        yield_if_due(walk);
         if (fstatat(dirfd(descriptors), entry->d_name, &file, 0) != 0 || file.st_nlink ||
             !S_ISREG(file.st_mode) || file.st_dev == shm.st_dev) {
             continue;
@@ -159,11 +159,11 @@ static void count_deleted(void *arg, pid_t pid, int64_t family) {
 }
 
 int64_t disk_use_measure(void) {
-    Walk walk = {.turn = deadline_in(TURN_MS)};
+    DiskWalk walk = {.turn = deadline_in(TURN_MS)};
     EACH (top, STRINGS(WORKSPACE_PATH, HOME_PATH, "/tmp", "/")) {
         count_tree(&walk, *top);
     }
-    families_visit(count_deleted, &walk);
+    trees_visit(count_deleted, &walk);
     map_free(&walk.deleted);
     arena_free(&walk.arena);
     return walk.bytes;

@@ -14,8 +14,8 @@
 #define CULPRIT_SHARE 4
 
 static int64_t ceiling_bytes(const DiskWatch *watch) {
-    return watch->excused_bytes > watch->limit_bytes ? watch->excused_bytes + LEEWAY_BYTES
-                                                     : watch->limit_bytes;
+    return watch->tolerated_bytes > watch->limit_bytes ? watch->tolerated_bytes + LEEWAY_BYTES
+                                                       : watch->limit_bytes;
 }
 
 void disk_watch_note(DiskWatch *watch, bool at_work) {
@@ -36,49 +36,49 @@ void disk_watch_note(DiskWatch *watch, bool at_work) {
     }
 }
 
-void disk_watch_settle(DiskWatch *watch, int64_t family) {
+void disk_watch_settle(DiskWatch *watch, int64_t tree) {
     Deadline deadline = deadline_in(SETTLE_MS);
-    watch->just_ended = family;
+    watch->just_ended = tree;
     while (watch->urgent && cond_wait(&watch->changed, deadline, IGNORE_ERROR)) {
     }
-    watch->just_ended = NO_FAMILY;
+    watch->just_ended = NO_TREE;
 }
 
 /* Space can be taken without writing, by fallocate. If that goes on, the busiest is blamed. */
-static void blame(DiskWatch *watch, const Survey *now, int64_t growth_bytes) {
+static void blame(DiskWatch *watch, const UsageSample *now, int64_t growth_bytes) {
     int64_t rise = 0;
-    const FamilyUse *culprit = survey_top_riser(now, &watch->writers, USE_WRITTEN_BYTES, &rise);
+    const TreeUsage *culprit = sample_top_riser(now, &watch->writers, USE_WRITTEN_BYTES, &rise);
     if (rise < growth_bytes / CULPRIT_SHARE) {
         culprit = watch->unexplained && !watch->just_ended
-                      ? survey_top_riser(now, &watch->writers, USE_CPU_TICKS, &rise)
+                      ? sample_top_riser(now, &watch->writers, USE_CPU_TICKS, &rise)
                       : NULL;
     }
     watch->unexplained = !culprit && !watch->just_ended;
-    watch->on_offence(watch->arg, culprit ? culprit->family : watch->just_ended,
-                      culprit ? culprit->name : "");
+    watch->on_violation(watch->arg, culprit ? culprit->tree : watch->just_ended,
+                        culprit ? culprit->name : "");
 }
 
 static void inspect(DiskWatch *watch) {
     int64_t grown_bytes = watch->grown_bytes;
     int64_t used_bytes = disk_use_measure();
     if (!watch->measured) {
-        watch->used_bytes = watch->excused_bytes = used_bytes - watch->grown_bytes;
+        watch->used_bytes = watch->tolerated_bytes = used_bytes - watch->grown_bytes;
         watch->measured = true;
     }
-    SCOPED(Survey) now = survey_take(SURVEY_WRITES);
+    SCOPED(UsageSample) now = sample_take(SAMPLE_WRITES);
     if (used_bytes > ceiling_bytes(watch)) {
         blame(watch, &now, used_bytes - watch->used_bytes);
         /* The culprit wrote on until it was killed, and nobody else should answer for that. */
         disk_watch_note(watch, true);
         grown_bytes = watch->grown_bytes;
-        used_bytes = watch->excused_bytes = disk_use_measure();
+        used_bytes = watch->tolerated_bytes = disk_use_measure();
     } else if (used_bytes <= watch->limit_bytes) {
         watch->unexplained = false;
     }
     watch->used_bytes = used_bytes;
-    watch->excused_bytes = min_int(watch->excused_bytes, used_bytes);
+    watch->tolerated_bytes = min_int(watch->tolerated_bytes, used_bytes);
     watch->grown_bytes -= grown_bytes;
-    survey_keep(&watch->writers, &now);
+    sample_keep(&watch->writers, &now);
 }
 
 void disk_watch_run(void *arg) {
@@ -97,5 +97,5 @@ void disk_watch_run(void *arg) {
         cond_wake_all(&watch->changed);
         fiber_sleep(busy_ms * REST_FACTOR, IGNORE_ERROR);
     }
-    survey_free(&watch->writers);
+    sample_free(&watch->writers);
 }

@@ -3,42 +3,42 @@
 
 #include "common/io/file.h"
 #include "common/io/mux.h"
-#include "services/guest/keeper.h"
+#include "services/guest/truncator.h"
 #include "services/guest/watchdog.h"
 
 typedef struct {
-    Socket *driver; /* NULL while none is connected */
+    Socket *driver; /* It is NULL while no driver is connected. */
     Fiber *driver_fiber;
-    Mux *mux; /* to that driver, if it takes streams */
+    Mux *mux; /* It leads to that driver. */
     int64_t epoch;
     List commands;
-    List consoles; /* the commands that are joined to streams */
+    List streamed_commands;
     Watchdog *watchdog;
     FiberGroup fibers;
 } Guest;
 
-typedef struct Command Command;
+typedef struct GuestCommand GuestCommand;
 
 /* Dropped if no driver is connected. */
 void guest_send(Guest *guest, const GuestFrame *frame);
 
-/* NULL if there is none of that id. */
-Command *command_find(Guest *guest, const char *id);
+/* Returns NULL if there is none of that id. */
+GuestCommand *command_find(Guest *guest, const char *id);
 /* The command of that id, made if need be; NULL if too many are kept. */
-Command *command_open(Guest *guest, const char *id, Error *err);
-bool command_was_run(const Command *command);
+GuestCommand *command_open(Guest *guest, const char *id, Error *err);
+bool command_was_run(const GuestCommand *command);
 
 /* A failure here is reported by command_run. */
-void command_add_input(Command *command, Slice bytes);
+void command_add_input(GuestCommand *command, Slice bytes);
 /* Starts it, or attaches to it if it has been run. Either way, its exit is sent when it comes. */
-bool command_run(Command *command, const CommandSpec *spec, Error *err);
-void command_kill(Command *command);
-bool command_read_spool(Command *command, int64_t offset, Buf *into, Error *err);
-void command_release(Command *command);
+bool command_run(GuestCommand *command, const CommandSpec *spec, Error *err);
+void command_kill(GuestCommand *command);
+bool command_read_spool(GuestCommand *command, int64_t offset, Buf *into, Error *err);
+void command_release(GuestCommand *command);
 
 /* Releases what a driver that has gone cannot come back for. */
 void commands_drop_transient(Guest *guest);
-/* An Accusation, whose argument is the guest. */
-bool commands_accuse(void *arg, int64_t family, const char *limit);
+/* This is a LimitHandler, whose argument is the guest. */
+bool commands_note_limit(void *arg, int64_t tree, const char *limit);
 /* Collects every child that has ended. As PID 1, the guest inherits all orphans. */
 void commands_reap(Guest *guest);

@@ -23,15 +23,15 @@ typedef struct {
     int oom_fd;
     bool wired;
     int ends[WIRE_END_COUNT];
-} Orders;
+} GuestOptions;
 
 static int serve(void *arg) {
-    const Orders *orders = arg;
+    const GuestOptions *options = arg;
     Guest guest = {0};
     OWNED(Watchdog) watchdog = guest.watchdog =
-        watchdog_start(&orders->limits, orders->oom_fd, commands_accuse, &guest);
+        watchdog_start(&options->limits, options->oom_fd, commands_note_limit, &guest);
     OWNED(SignalWatch) children = signal_watch(SIGCHLD, on_child, &guest);
-    OWNED(Network) network = orders->wired ? network_start(&guest, orders->ends) : NULL;
+    OWNED(Network) network = options->wired ? network_start(&guest, options->ends) : NULL;
     OWNED(Socket) listener = socket_adopt(GUEST_LISTEN_FD);
     channel_serve(&guest, listener);
     return EXIT_SUCCESS;
@@ -43,16 +43,17 @@ int main(int argc, char **argv) {
         slice_to_int(slice_of(argv[2]), &account)) {
         _exit(wiring_provide(account));
     }
-    Orders orders = {.oom_fd = fcntl(GUEST_OOM_FD, F_SETFD, FD_CLOEXEC) == 0 ? GUEST_OOM_FD : -1};
+    GuestOptions options = {.oom_fd =
+                                fcntl(GUEST_OOM_FD, F_SETFD, FD_CLOEXEC) == 0 ? GUEST_OOM_FD : -1};
     Strings args = {(const char **)argv + 1, (size_t)argc - 1};
     /* It kills with kill(-1), which anywhere else would end all of its user's processes. */
-    if (getpid() != 1 || !limits_from_args(args, &orders.limits)) {
+    if (getpid() != 1 || !limits_from_args(args, &options.limits)) {
         fputs("outboard-guest runs only as PID 1 of a sandbox that outboard-driver starts\n",
               stderr);
         return EXIT_FAILURE;
     }
-    orders.wired = wiring_obtain(orders.ends);
-    /* Not dumpable, or a command could reach our descriptors through /proc/1/fd. */
+    options.wired = wiring_obtain(options.ends);
+    /* If we were dumpable, a command could reach our descriptors through /proc/1/fd. */
     if (prctl(PR_SET_DUMPABLE, 0) != 0 || fcntl(GUEST_LISTEN_FD, F_SETFD, FD_CLOEXEC) != 0 ||
         listen(GUEST_LISTEN_FD, SOMAXCONN) != 0) {
         perror("outboard-guest");
@@ -60,5 +61,5 @@ int main(int argc, char **argv) {
     }
     umask(022);
     dprintf(STDOUT_FILENO, GUEST_READY);
-    return fiber_run(serve, &orders);
+    return fiber_run(serve, &options);
 }

@@ -33,13 +33,13 @@ static void send_live(Output *output, Slice bytes) {
 static size_t take(Output *output) {
     SCOPED(Buf) chunk = {0};
     bool open = socket_receive(output->pipe, &chunk, IGNORE_ERROR);
-    keeper_add(&output->keeper, buf_slice(&chunk));
+    truncator_add(&output->truncator, buf_slice(&chunk));
     if (output->live) {
         send_live(output, buf_slice(&chunk));
     }
     /* Closing the pipe ends the writer; the driver then finds the spool shorter than the total. */
     if (output->spool >= 0 &&
-        (output->keeper.total_bytes > output->spool_limit_bytes ||
+        (output->truncator.total_bytes > output->spool_limit_bytes ||
          write(output->spool, buf_text(&chunk), chunk.len) < (ssize_t)chunk.len)) {
         open = false;
     }
@@ -90,10 +90,10 @@ void output_add_lines(Output *output, Slice lines) {
     if (!lines.len) {
         return;
     }
-    Kept kept = keeper_kept(&output->keeper);
+    Kept kept = truncator_kept(&output->truncator);
     Slice end = kept.tail.len ? kept.tail : kept.head;
     EACH (part, SLICES(end.len && !slice_ends_with(end, S("\n")) ? S("\n") : S(""), lines)) {
-        keeper_add(&output->keeper, *part);
+        truncator_add(&output->truncator, *part);
         if (output->live) {
             send_live(output, *part);
         }
@@ -103,5 +103,5 @@ void output_add_lines(Output *output, Slice lines) {
 void output_free(Output *output) {
     socket_close(output->pipe);
     fd_close(&output->spool);
-    keeper_free(&output->keeper);
+    truncator_free(&output->truncator);
 }

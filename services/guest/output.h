@@ -5,13 +5,13 @@
 
 typedef struct {
     Guest *guest;
-    const char *id; /* the command's */
+    const char *id; /* This is the command's id. */
     int64_t stream;
     bool live;
-    Fd spool; /* -1 unless all is to be kept */
+    Fd spool; /* It is -1 unless all is to be kept. */
     int64_t spool_limit_bytes;
-    Keeper keeper;
-    /* Private. */
+    Truncator truncator;
+    /* The rest is private. */
     Socket *pipe;
     Deadline live_window;
     bool in_gap;

@@ -19,141 +19,144 @@
 typedef struct {
     ListNode node;
     Socket *stream;
-    Socket *pipes[3]; /* by descriptor; a terminal has only the second, which goes both ways */
+    /* The index is the descriptor. A terminal has only the second, which goes both ways. */
+    Socket *pipes[3];
     bool terminal;
-    pid_t supervisor; /* 0 once reaped */
+    pid_t supervisor; /* It is 0 once it has been reaped. */
     int exit_code;
     Watchdog *watchdog;
-    int64_t family;
-    const char *limit; /* as in CommandExit */
+    int64_t tree;
+    const char *limit; /* This is as in CommandExit. */
     bool hung_up;
     Cond changed;
-} Console;
+} StreamedCommand;
 
 static bool serve_port(MuxStream *stream, int64_t port, Error *err) {
     Socket *socket = loopback_connect(port, deadline_in(CONNECT_MS), err);
     if (!socket) {
-        return error_is(err, ERR_UNAVAILABLE) &&
-               fail(err, ERR_PORT_CLOSED, "nothing listens on port %" PRId64, port);
+        if (error_is(err, ERR_UNAVAILABLE)) {
+            return fail(err, ERR_PORT_CLOSED, "nothing listens on port %" PRId64, port);
+        }
+        return false;
     }
     mux_accept(stream, socket, S(""));
     return true;
 }
 
-static void resize(Console *console, int64_t rows, int64_t columns) {
+static void resize(StreamedCommand *streamed, int64_t rows, int64_t columns) {
     struct winsize size = {(unsigned short)rows, (unsigned short)columns};
-    ioctl(socket_fd(console->pipes[STDOUT_FILENO]), TIOCSWINSZ, &size);
+    ioctl(socket_fd(streamed->pipes[STDOUT_FILENO]), TIOCSWINSZ, &size);
 }
 
 static void pass_input(void *arg) {
-    Console *console = arg;
+    StreamedCommand *streamed = arg;
     SCOPED(Buf) input = {0};
-    while (!console->hung_up) {
+    while (!streamed->hung_up) {
         SCOPED(Arena) arena = {0};
         const GuestFrame *frame =
-            guest_frame_read(console->stream, &input, &arena, NO_DEADLINE, IGNORE_ERROR);
-        Socket *pipe = console->pipes[console->terminal ? STDOUT_FILENO : STDIN_FILENO];
+            guest_frame_read(streamed->stream, &input, &arena, NO_DEADLINE, IGNORE_ERROR);
+        Socket *pipe = streamed->pipes[streamed->terminal ? STDOUT_FILENO : STDIN_FILENO];
         if (!frame || fiber_cancelled()) {
-            console->hung_up = true;
+            streamed->hung_up = true;
         } else if (text_equal(frame->kind, FRAME_INPUT) && pipe) {
             socket_write(pipe, frame->data, NO_DEADLINE, IGNORE_ERROR);
         } else if (text_equal(frame->kind, FRAME_END)) {
-            socket_close(STEAL(console->pipes[STDIN_FILENO]));
-        } else if (text_equal(frame->kind, FRAME_RESIZE) && console->terminal) {
-            resize(console, frame->rows, frame->columns);
+            socket_close(STEAL(streamed->pipes[STDIN_FILENO]));
+        } else if (text_equal(frame->kind, FRAME_RESIZE) && streamed->terminal) {
+            resize(streamed, frame->rows, frame->columns);
         }
     }
-    cond_wake_all(&console->changed);
+    cond_wake_all(&streamed->changed);
 }
 
 /* Queues what the pipe has, and returns how much that was. */
-static size_t forward(Console *console, int fd, bool *open) {
+static size_t forward(StreamedCommand *streamed, int fd, bool *open) {
     SCOPED(Buf) chunk = {0};
-    *open = socket_receive(console->pipes[fd], &chunk, IGNORE_ERROR);
+    *open = socket_receive(streamed->pipes[fd], &chunk, IGNORE_ERROR);
     if (chunk.len) {
-        guest_frame_send(console->stream,
+        guest_frame_send(streamed->stream,
                          &(GuestFrame){FRAME_OUTPUT, .stream = fd, .data = buf_slice(&chunk)});
     }
     return chunk.len;
 }
 
-static void pass_output(Console *console, int fd) {
-    for (bool open = console->pipes[fd] != NULL;
-         open && socket_flush(console->stream, NO_DEADLINE, IGNORE_ERROR) &&
-         socket_wait_readable(console->pipes[fd], NO_DEADLINE, IGNORE_ERROR);) {
-        forward(console, fd, &open);
+static void pass_output(StreamedCommand *streamed, int fd) {
+    for (bool open = streamed->pipes[fd] != NULL;
+         open && socket_flush(streamed->stream, NO_DEADLINE, IGNORE_ERROR) &&
+         socket_wait_readable(streamed->pipes[fd], NO_DEADLINE, IGNORE_ERROR);) {
+        forward(streamed, fd, &open);
     }
 }
 
-static void pass_stdout(void *console) {
-    pass_output(console, STDOUT_FILENO);
+static void pass_stdout(void *streamed) {
+    pass_output(streamed, STDOUT_FILENO);
 }
 
-static void pass_stderr(void *console) {
-    pass_output(console, STDERR_FILENO);
+static void pass_stderr(void *streamed) {
+    pass_output(streamed, STDERR_FILENO);
 }
 
-static void report_limit(Console *console) {
-    watchdog_settle(console->watchdog, console->family, console->exit_code);
-    if (console->limit) {
+static void report_limit(StreamedCommand *streamed) {
+    watchdog_settle(streamed->watchdog, streamed->tree, streamed->exit_code);
+    if (streamed->limit) {
         SCOPED(Buf) line = {0};
-        watchdog_explain(console->watchdog, console->limit, console->exit_code, &line);
-        buf_add_text(&line, console->terminal ? "\r" : "");
-        int fd = console->terminal ? STDOUT_FILENO : STDERR_FILENO;
-        guest_frame_send(console->stream,
+        watchdog_explain(streamed->watchdog, streamed->limit, streamed->exit_code, &line);
+        buf_add_text(&line, streamed->terminal ? "\r" : "");
+        int fd = streamed->terminal ? STDOUT_FILENO : STDERR_FILENO;
+        guest_frame_send(streamed->stream,
                          &(GuestFrame){FRAME_OUTPUT, .stream = fd, .data = buf_slice(&line)});
     }
 }
 
-static void report_exit(Console *console) {
-    for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO && console->pipes[fd]; fd++) {
+static void report_exit(StreamedCommand *streamed) {
+    for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO && streamed->pipes[fd]; fd++) {
         for (size_t taken = 1, total = 0; taken && total < LEFT_OVER_MAX_BYTES; total += taken) {
-            taken = forward(console, fd, &(bool){false});
+            taken = forward(streamed, fd, &(bool){false});
         }
     }
-    report_limit(console);
-    guest_frame_send(console->stream,
-                     &(GuestFrame){FRAME_EXIT, .exit = {console->exit_code, ENDING_EXITED}});
-    socket_flush(console->stream, NO_DEADLINE, IGNORE_ERROR);
+    report_limit(streamed);
+    guest_frame_send(streamed->stream,
+                     &(GuestFrame){FRAME_EXIT, .exit = {streamed->exit_code, ENDING_EXITED}});
+    socket_flush(streamed->stream, NO_DEADLINE, IGNORE_ERROR);
 }
 
-static void console_close(Console *console) {
-    socket_close(STEAL(console->stream));
-    for (size_t fd = 0; fd < COUNT_OF(console->pipes); fd++) {
-        socket_close(STEAL(console->pipes[fd]));
+static void streamed_close(StreamedCommand *streamed) {
+    socket_close(STEAL(streamed->stream));
+    for (size_t fd = 0; fd < COUNT_OF(streamed->pipes); fd++) {
+        socket_close(STEAL(streamed->pipes[fd]));
     }
 }
-DEFINE_SCOPED(Console, console_close)
+DEFINE_SCOPED(StreamedCommand, streamed_close)
 
-static void hang_up(Console *console) {
+static void hang_up(StreamedCommand *streamed) {
     SCOPED(Shield) shield = fiber_shield();
-    console_close(console);
+    streamed_close(streamed);
     Deadline grace = deadline_in(HANGUP_GRACE_MS);
-    while (console->supervisor && cond_wait(&console->changed, grace, IGNORE_ERROR)) {
+    while (streamed->supervisor && cond_wait(&streamed->changed, grace, IGNORE_ERROR)) {
     }
-    if (console->supervisor) {
-        kill(console->supervisor, SIGTERM);
-        kill(console->supervisor, SIGCONT);
+    if (streamed->supervisor) {
+        kill(streamed->supervisor, SIGTERM);
+        kill(streamed->supervisor, SIGCONT);
     }
 }
 
-static void attend(Console *console) {
+static void serve_until_exit(StreamedCommand *streamed) {
     FiberGroup pumps = {0};
-    group_spawn(&pumps, pass_input, console);
-    group_spawn(&pumps, pass_stdout, console);
-    group_spawn(&pumps, pass_stderr, console);
-    while (console->supervisor && !console->hung_up &&
-           cond_wait(&console->changed, NO_DEADLINE, IGNORE_ERROR)) {
+    group_spawn(&pumps, pass_input, streamed);
+    group_spawn(&pumps, pass_stdout, streamed);
+    group_spawn(&pumps, pass_stderr, streamed);
+    while (streamed->supervisor && !streamed->hung_up &&
+           cond_wait(&streamed->changed, NO_DEADLINE, IGNORE_ERROR)) {
     }
     group_stop(&pumps);
-    if (console->supervisor) {
-        hang_up(console);
+    if (streamed->supervisor) {
+        hang_up(streamed);
     } else {
-        report_exit(console);
+        report_exit(streamed);
     }
 }
 
-static bool open_terminal(Console *console, const StreamRequest *request, int stdio[3],
+static bool open_terminal(StreamedCommand *streamed, const StreamRequest *request, int stdio[3],
                           Error *err) {
     int flags = O_RDWR | O_NOCTTY | O_CLOEXEC;
     SCOPED(Fd) master = posix_openpt(flags);
@@ -165,32 +168,33 @@ static bool open_terminal(Console *console, const StreamRequest *request, int st
             return fail_errno(err, "cannot open a terminal");
         }
     }
-    console->pipes[STDOUT_FILENO] = socket_adopt(fd_steal(&master));
-    resize(console, request->rows, request->columns);
+    streamed->pipes[STDOUT_FILENO] = socket_adopt(fd_steal(&master));
+    resize(streamed, request->rows, request->columns);
     return true;
 }
 
-static bool open_pipes(Console *console, int stdio[3], Error *err) {
+static bool open_pipes(StreamedCommand *streamed, int stdio[3], Error *err) {
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
         int ends[2];
         if (pipe2(ends, O_CLOEXEC) != 0) {
             return fail_errno(err, "cannot make a pipe");
         }
         stdio[fd] = ends[fd != STDIN_FILENO];
-        console->pipes[fd] = socket_adopt(ends[fd == STDIN_FILENO]);
+        streamed->pipes[fd] = socket_adopt(ends[fd == STDIN_FILENO]);
     }
     return true;
 }
 
-static bool launch(Console *console, const StreamRequest *request, Error *err) {
-    Restraints restraints = watchdog_admit(console->watchdog);
-    console->family = restraints.family;
+static bool launch(StreamedCommand *streamed, const StreamRequest *request, Error *err) {
+    CommandLimits command_limits = watchdog_admit(streamed->watchdog);
+    streamed->tree = command_limits.tree;
     int stdio[] = {-1, -1, -1};
-    bool started =
-        (console->terminal ? open_terminal(console, request, stdio, err)
-                           : open_pipes(console, stdio, err)) &&
-        ((console->supervisor = supervisor_start(request->argv, stdio, &restraints)) > 0 ||
-         fail_errno(err, "cannot start a process"));
+    bool started = streamed->terminal ? open_terminal(streamed, request, stdio, err)
+                                      : open_pipes(streamed, stdio, err);
+    if (started &&
+        (streamed->supervisor = supervisor_start(request->argv, stdio, &command_limits)) <= 0) {
+        started = fail_errno(err, "cannot start a process");
+    }
     for (size_t fd = 0; fd < COUNT_OF(stdio); fd++) {
         fd_close(&stdio[fd]);
     }
@@ -199,16 +203,16 @@ static bool launch(Console *console, const StreamRequest *request, Error *err) {
 
 static bool serve_command(Guest *guest, MuxStream *stream, const StreamRequest *request,
                           Error *err) {
-    SCOPED(Console) console = {.terminal = text_equal(request->kind, STREAM_TERMINAL),
-                               .watchdog = guest->watchdog};
-    OWNED(Socket) far_end = socket_pair(&console.stream, err);
-    if (!far_end || !launch(&console, request, err)) {
+    SCOPED(StreamedCommand) streamed = {.terminal = text_equal(request->kind, STREAM_TERMINAL),
+                                        .watchdog = guest->watchdog};
+    OWNED(Socket) far_end = socket_pair(&streamed.stream, err);
+    if (!far_end || !launch(&streamed, request, err)) {
         return false;
     }
     mux_accept(stream, STEAL(far_end), S(""));
-    list_append(&guest->consoles, &console.node);
-    attend(&console);
-    list_remove(&guest->consoles, &console.node);
+    list_append(&guest->streamed_commands, &streamed.node);
+    serve_until_exit(&streamed);
+    list_remove(&guest->streamed_commands, &streamed.node);
     return true;
 }
 
@@ -223,15 +227,16 @@ bool streams_serve(Guest *guest, MuxStream *stream, Slice bytes, Error *err) {
     }
     bool runs =
         text_equal(request->kind, STREAM_COMMAND) || text_equal(request->kind, STREAM_TERMINAL);
-    return runs && request->argv.count
-               ? serve_command(guest, stream, request, err)
-               : fail(err, ERR_UNSUPPORTED, "this guest has no such \"%s\" stream", request->kind);
+    if (!runs || !request->argv.count) {
+        return fail(err, ERR_UNSUPPORTED, "this guest has no such \"%s\" stream", request->kind);
+    }
+    return serve_command(guest, stream, request, err);
 }
 
-bool streams_accuse(Guest *guest, int64_t family, const char *limit) {
-    LIST_EACH (console, &guest->consoles, Console, node) {
-        if (console->family == family) {
-            console->limit = limit;
+bool streams_note_limit(Guest *guest, int64_t tree, const char *limit) {
+    LIST_EACH (streamed, &guest->streamed_commands, StreamedCommand, node) {
+        if (streamed->tree == tree) {
+            streamed->limit = limit;
             return true;
         }
     }
@@ -239,11 +244,11 @@ bool streams_accuse(Guest *guest, int64_t family, const char *limit) {
 }
 
 void streams_reaped(Guest *guest, pid_t pid, int exit_code) {
-    LIST_EACH (console, &guest->consoles, Console, node) {
-        if (console->supervisor == pid) {
-            console->supervisor = 0;
-            console->exit_code = exit_code;
-            cond_wake_all(&console->changed);
+    LIST_EACH (streamed, &guest->streamed_commands, StreamedCommand, node) {
+        if (streamed->supervisor == pid) {
+            streamed->supervisor = 0;
+            streamed->exit_code = exit_code;
+            cond_wake_all(&streamed->changed);
         }
     }
 }

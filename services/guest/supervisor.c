@@ -26,7 +26,7 @@ int exit_code_of(int wait_status) {
                                     : WEXITSTATUS(wait_status);
 }
 
-/* 0 if the process is gone. */
+/* Returns 0 if the process is gone. */
 static pid_t parent_of(const char *pid) {
     char path[NAME_MAX + 16];
     char stat[256] = "";
@@ -34,7 +34,7 @@ static pid_t parent_of(const char *pid) {
     int fd = open(path, O_RDONLY);
     ssize_t len = read(fd, stat, sizeof stat - 1);
     close(fd);
-    /* "PID (NAME) STATE PARENT ...", where NAME may hold anything. */
+    /* The file reads "PID (NAME) STATE PARENT ...", where NAME may hold anything. */
     const char *name_end = len > 0 ? strrchr(stat, ')') : NULL;
     return name_end ? (pid_t)strtol(name_end + sizeof ") S", NULL, 10) : 0;
 }
@@ -46,7 +46,7 @@ static void kill_descendants(void) {
         for (const struct dirent *entry; processes && (entry = readdir(processes));) {
             pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
             if (pid > 0 && parent_of(entry->d_name) == getpid()) {
-                kill(-pid, SIGKILL); /* its whole group at once, if it leads one */
+                kill(-pid, SIGKILL); /* This kills its whole group at once, if it leads one. */
                 kill(pid, SIGKILL);
             }
         }
@@ -60,22 +60,22 @@ static void kill_descendants(void) {
 }
 
 /* Each of these fails only where the host's own limit is tighter. */
-static void take_on(const Restraints *restraints) {
-    rlim_t family = (rlim_t)restraints->family;
-    setrlimit(RLIMIT_RSS, &(struct rlimit){family, family});
-    rlim_t ceiling = (rlim_t)restraints->fork_ceiling;
+static void apply_limits(const CommandLimits *command_limits) {
+    rlim_t tree = (rlim_t)command_limits->tree;
+    setrlimit(RLIMIT_RSS, &(struct rlimit){tree, tree});
+    rlim_t ceiling = (rlim_t)command_limits->fork_ceiling;
     if (ceiling) {
         setrlimit(RLIMIT_NPROC, &(struct rlimit){ceiling, ceiling});
     }
-    if (CPU_COUNT(&restraints->cpus)) {
-        sched_setaffinity(0, sizeof restraints->cpus, &restraints->cpus);
+    if (CPU_COUNT(&command_limits->cpus)) {
+        sched_setaffinity(0, sizeof command_limits->cpus, &command_limits->cpus);
     }
     setpriority(PRIO_PROCESS, 0, COMMAND_NICENESS);
 }
 
-_Noreturn static void become_command(Strings argv, const Restraints *restraints) {
-    if (restraints) {
-        take_on(restraints);
+_Noreturn static void become_command(Strings argv, const CommandLimits *command_limits) {
+    if (command_limits) {
+        apply_limits(command_limits);
     }
     setsid();
     if (isatty(STDIN_FILENO)) {
@@ -111,25 +111,25 @@ _Noreturn static void become_command(Strings argv, const Restraints *restraints)
  * vfork spares a copy of the address space. What the child does to the heap and the environment
  * is then done to the supervisor's, which has one thread and no further use for those parts.
  */
-static pid_t start_command(Strings argv, const Restraints *restraints) {
+static pid_t start_command(Strings argv, const CommandLimits *command_limits) {
     // NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
     pid_t command = vfork();
     if (command == 0) {
-        become_command(argv, restraints);
+        become_command(argv, command_limits);
     }
     // NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
     return command;
 }
 
-_Noreturn static void supervise(Strings argv, const int stdio[3], const Restraints *restraints,
-                                const sigset_t *awaited) {
+_Noreturn static void supervise(Strings argv, const int stdio[3],
+                                const CommandLimits *command_limits, const sigset_t *awaited) {
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
         dup2(stdio[fd], fd);
     }
     closefrom(STDERR_FILENO + 1);
     signal(SIGCHLD, SIG_DFL);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    pid_t command = start_command(argv, restraints);
+    pid_t command = start_command(argv, command_limits);
     while (command > 0) {
         siginfo_t signal;
         /* Only the guest's word counts, not that of a stray `pkill` in the command. */
@@ -148,7 +148,7 @@ _Noreturn static void supervise(Strings argv, const int stdio[3], const Restrain
     _exit(CANNOT_RUN_CODE);
 }
 
-pid_t supervisor_start(Strings argv, const int stdio[3], const Restraints *restraints) {
+pid_t supervisor_start(Strings argv, const int stdio[3], const CommandLimits *command_limits) {
     sigset_t awaited;
     sigset_t before;
     sigemptyset(&awaited);
@@ -157,7 +157,7 @@ pid_t supervisor_start(Strings argv, const int stdio[3], const Restraints *restr
     sigprocmask(SIG_BLOCK, &awaited, &before);
     pid_t pid = fork();
     if (pid == 0) {
-        supervise(argv, stdio, restraints, &awaited);
+        supervise(argv, stdio, command_limits, &awaited);
     }
     sigprocmask(SIG_SETMASK, &before, NULL);
     return pid;

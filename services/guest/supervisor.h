@@ -7,12 +7,12 @@
  */
 #pragma once
 
-#include "services/guest/family.h"
+#include "services/guest/process_tree.h"
 
 #include <sys/types.h>
 
-/* `stdio` become the command's 0 to 2. `restraints` may be NULL. -1 if it cannot fork. */
-pid_t supervisor_start(Strings argv, const int stdio[3], const Restraints *restraints);
+/* `stdio` become the command's 0 to 2. `command_limits` may be NULL. -1 if it cannot fork. */
+pid_t supervisor_start(Strings argv, const int stdio[3], const CommandLimits *command_limits);
 
 /* A wait status as a shell would report it. */
 int exit_code_of(int wait_status);

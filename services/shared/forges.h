@@ -10,6 +10,6 @@ typedef enum {
 } ForgeIndex;
 
 typedef struct {
-    const char *url; /* empty unless it is set up */
+    const char *url; /* It is empty unless the forge is set up. */
     const char *token;
 } ForgeServer;

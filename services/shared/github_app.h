@@ -11,9 +11,12 @@ const char *sign_in_callback_url(const char *public_url, const char *provider, A
 /* Whether only this machine can reach it. */
 bool url_is_loopback(const char *url);
 
-/* For a Co-authored-by line. Empty if there is no address, or either would break the line. */
+/*
+ * Makes the value of a Co-authored-by line. It is empty if there is no address, or if either part
+ * would break the line.
+ */
 const char *co_author_of(const char *name, const char *email, Arena *arena);
-/* The same with the address that GitHub keeps for those who do not show their own. */
+/* Makes one with the address that GitHub keeps for those who do not show their own. */
 const char *github_co_author(const Settings *settings, const char *login, const char *account,
                              Arena *arena);
 

@@ -26,7 +26,7 @@ static bool has_at(Slice bytes, size_t at, Slice mark) {
 static Picture measure_jpeg(Slice bytes) {
     for (size_t at = 2; big_endian(bytes, at, 1) == 0xFF;) {
         int64_t marker = big_endian(bytes, at + 1, 1);
-        /* Of the starts of a frame, those that are in common use. */
+        /* These are the starts of a frame that are in common use. */
         if (marker >= 0xC0 && marker <= 0xC2) {
             return (Picture){"image/jpeg", big_endian(bytes, at + 7, 2),
                              big_endian(bytes, at + 5, 2)};
@@ -68,7 +68,10 @@ const char *picture_type(Slice bytes) {
     return measure(slice_head(bytes, PICTURE_MARK_BYTES)).media_type;
 }
 
-/* As one that is still being written, or whose download broke off. Other data may follow an end. */
+/*
+ * A picture is cut short while it is being written, or if its download broke off. Other data may
+ * follow its end.
+ */
 static bool is_cut_short(Slice bytes, const char *type) {
     return text_equal(type, "image/png")    ? !slice_contains(bytes, S("IEND"))
            : text_equal(type, "image/jpeg") ? !slice_contains(bytes, S("\xFF\xD9"))
@@ -110,7 +113,7 @@ bool pictures_load(const BlobStore *store, Message *message, Arena *arena, Error
         } else if (store && (err->transient || error_is(err, ERR_CANCELLED))) {
             return false;
         } else if (kept.count) {
-            Slice *words = &kept.items[0].text; /* a person's, or a tool's result */
+            Slice *words = &kept.items[0].text; /* They are a person's, or a tool's result. */
             buf_set(&bytes, *words);
             buf_add_text(&bytes, MISSING_NOTE);
             *words = arena_copy(arena, buf_slice(&bytes));

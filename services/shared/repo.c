@@ -60,7 +60,10 @@ static bool take_folder(Slice *path, Slice folder) {
     return taken;
 }
 
-/* As take_folder, but by any scheme, login and port. A host that GitHub has too is GitHub's. */
+/*
+ * Works as take_folder does, but with any scheme, login and port. A host that GitHub has too is
+ * GitHub's.
+ */
 static bool take_like(Slice *url, Slice server, const Settings *settings) {
     SCOPED(Arena) arena = {0};
     Slice github = slice_of(settings->github_server_url);
@@ -156,7 +159,8 @@ static bool is_listed(const char *repo, const char *list, const Settings *settin
     for (Slice rest = slice_of(list); rest.len;) {
         Slice pattern = config_clean(slice_split(&rest, ','));
         const char *resolved =
-            repo_resolve(pattern, settings, &arena, IGNORE_ERROR); /* a URL, or a symlink */
+            /* It may be a URL or a symlink. */
+            repo_resolve(pattern, settings, &arena, IGNORE_ERROR);
         if (wildcard_matches(comparable(resolved ? slice_of(resolved) : pattern, &arena), name)) {
             return true;
         }
@@ -172,12 +176,14 @@ bool repo_may_publish(const char *repo, const Settings *settings, Error *err) {
     if (repo_is_uploaded(repo)) {
         return fail(err, ERR_INVALID, "an uploaded repository has nowhere to be pushed to");
     }
-    return text_empty(settings->publish_repos) ||
-           is_listed(repo, settings->publish_repos, settings) ||
-           fail(
-               err, "publish_forbidden",
-               "%s is not among the repositories that may be published to (OUTBOARD_PUBLISH_REPOS)",
-               repo);
+    if (!text_empty(settings->publish_repos) &&
+        !is_listed(repo, settings->publish_repos, settings)) {
+        return fail(
+            err, "publish_forbidden",
+            "%s is not among the repositories that may be published to (OUTBOARD_PUBLISH_REPOS)",
+            repo);
+    }
+    return true;
 }
 
 const char *repo_pattern_resolve(Slice typed, const Settings *settings, Arena *arena, Error *err) {

@@ -13,7 +13,10 @@ const char *repo_resolve(Slice typed, const Settings *settings, Arena *arena, Er
 
 #define REPO_PATTERN_MAX_BYTES (4 * KIB)
 
-/* The same for a pattern: a repository; an owner or a folder, a slash and a star; or a star. */
+/*
+ * Resolves a pattern, which is a repository, an owner or a folder followed by a slash and a star,
+ * or a star.
+ */
 const char *repo_pattern_resolve(Slice typed, const Settings *settings, Arena *arena, Error *err);
 
 /* Which of the other forges that URL is on; FORGE_COUNT if on none that is set up. */

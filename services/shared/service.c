@@ -27,7 +27,7 @@ extern const Assets SHARED_ASSETS;
 typedef struct {
     const Service *service;
     Settings settings;
-} Launch;
+} ServiceStart;
 
 /* Where a worker serves /metrics, or NULL. */
 static const char *monitor_address;
@@ -47,9 +47,9 @@ static void print_finding(const char *subject, const char *detail, const Error *
 }
 
 static int run_check(void *arg) {
-    Launch *launch = arg;
-    if (launch->service->check) {
-        launch->service->check(&launch->settings, print_finding);
+    ServiceStart *start = arg;
+    if (start->service->check) {
+        start->service->check(&start->settings, print_finding);
     }
     return EXIT_SUCCESS;
 }
@@ -72,16 +72,16 @@ static int report_failure(const Error *err) {
 }
 
 static int run_clean_up(void *arg) {
-    Launch *launch = arg;
+    ServiceStart *start = arg;
     Error err;
-    return launch->service->clean_up(&launch->settings, &err) ? EXIT_SUCCESS : report_failure(&err);
+    return start->service->clean_up(&start->settings, &err) ? EXIT_SUCCESS : report_failure(&err);
 }
 
-static bool serve_monitored(Launch *launch, StopSignals *stop, Error *err) {
-    Settings *settings = &launch->settings;
-    monitor_begin(launch->service->name);
+static bool serve_monitored(ServiceStart *start, StopSignals *stop, Error *err) {
+    Settings *settings = &start->settings;
+    monitor_begin(start->service->name);
     if (!*settings->metrics_listen) {
-        return launch->service->serve(settings, stop, err);
+        return start->service->serve(settings, stop, err);
     }
     Address address;
     bool parsed =
@@ -92,7 +92,7 @@ static bool serve_monitored(Launch *launch, StopSignals *stop, Error *err) {
     }
     monitor_address = address_format(address, &settings->arena);
     HttpServer *monitor = http_server_start(listener, monitor_handle, NULL);
-    bool served = launch->service->serve(settings, stop, err);
+    bool served = start->service->serve(settings, stop, err);
     http_server_stop(monitor, 0);
     return served;
 }
@@ -105,12 +105,12 @@ static void keep_trimming(void *arg) {
 }
 
 static int run_service(void *arg) {
-    Launch *launch = arg;
+    ServiceStart *start = arg;
     OWNED(StopSignals) stop = stop_signals_watch();
     FiberGroup chores = {0};
     group_spawn(&chores, keep_trimming, NULL);
     Error err;
-    bool served = serve_monitored(launch, stop, &err);
+    bool served = serve_monitored(start, stop, &err);
     group_stop(&chores);
     if (served || fiber_cancelled()) {
         log_info("stopped");
@@ -148,16 +148,16 @@ int service_main(const Service *service, int argc, char **argv) {
     }
     log_setup(service->name, "info");
     raise_descriptor_limit();
-    Launch launch = {.service = service};
+    ServiceStart start = {.service = service};
     Error err;
     int status = EXIT_FAILURE;
-    if (settings_load(&launch.settings, service->program, &err)) {
-        log_setup(service->name, launch.settings.log_level);
-        status = fiber_run(run, &launch);
+    if (settings_load(&start.settings, service->program, &err)) {
+        log_setup(service->name, start.settings.log_level);
+        status = fiber_run(run, &start);
     } else {
         report_failure(&err);
     }
-    settings_free(&launch.settings);
+    settings_free(&start.settings);
     return status;
 }
 
@@ -205,8 +205,13 @@ bool service_open_blobs(Settings *settings, BlobStore *store, Error *err) {
                     *settings->s3_region ? "OUTBOARD_S3_REGION" : "AWS_REGION");
     }
     const char *spool = path_join(&settings->arena, settings->data_dir, "spool");
-    return folder_make(settings->data_dir, 0700, err) &&
-           (blob_store_open_bucket(store, &spec, spool, err) || error_wrap(err, "OUTBOARD_S3_URL"));
+    if (!folder_make(settings->data_dir, 0700, err)) {
+        return false;
+    }
+    if (!blob_store_open_bucket(store, &spec, spool, err)) {
+        return error_wrap(err, "OUTBOARD_S3_URL");
+    }
+    return true;
 }
 
 /* libpq tells why it could not connect only in prose. */

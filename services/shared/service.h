@@ -12,7 +12,7 @@
 #define ERR_MISCONFIGURED "misconfigured"
 /* For a finding of a check that is worth knowing, and stops nothing from working. */
 #define ERR_WARNING "warning"
-/* For a finding of a check that could not be made. It is neither a fault nor a success. */
+/* A check that could not be made has this code. It is neither a fault nor a success. */
 #define ERR_UNTRIED "untried"
 
 extern const Assets MIGRATIONS;
@@ -25,9 +25,9 @@ typedef struct {
     Program program;
     /* Runs on the first fiber until a stop signal cancels it. */
     bool (*serve)(Settings *settings, StopSignals *stop, Error *err);
-    /* For `--check`, which `outboard doctor` runs: tries what only this service can. */
+    /* `outboard doctor` runs this through `--check`. It tries what only this service can. */
     void (*check)(Settings *settings, CheckReport *report);
-    /* For `--clean-up`: ends what a killed one has left running. NULL if none leaves anything. */
+    /* `--clean-up` runs this, if it is set, to end what a killed process has left running. */
     bool (*clean_up)(Settings *settings, Error *err);
 } Service;
 
@@ -52,8 +52,8 @@ const char *worker_passing_name(const char *role, Arena *arena);
 
 /* A numbered folder that one worker has to itself, and that outlasts the process. */
 typedef struct {
-    const char *path; /* resolved */
-    const char *name; /* the worker's lasting name */
+    const char *path; /* It is resolved. */
+    const char *name; /* This is the worker's lasting name. */
     int lock;
 } WorkerFolder;
 

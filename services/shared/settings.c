@@ -1,8 +1,8 @@
 #include "services/shared/settings.h"
 
 #include "common/io/file.h"
+#include "proto/session/git_names.h"
 #include "services/shared/providers.h"
-#include "services/shared/repo.h"
 
 #include <pwd.h>
 #include <unistd.h>

@@ -19,8 +19,8 @@
 typedef struct {
     Socket *socket;
     Buf input;
-    Buf peer; /* its name in the roster */
-    Mux *mux; /* while it runs */
+    Buf peer; /* This is the peer's name in the roster. */
+    Mux *mux; /* It is set while the tunnel runs. */
     MuxServe *serve;
     void *arg;
 } Tunnel;

@@ -2,7 +2,7 @@
 
 #include "common/io/file.h"
 #include "proto/messages/snapshot.h"
-#include "services/snapshot/keys.h"
+#include "services/snapshot/pack.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,7 +18,7 @@
 /* A file or folder that gets its mode and time once it is filled. */
 typedef struct {
     Fd fd;
-    Entry entry; /* without its slices */
+    PackEntry entry; /* Its slices are empty. */
 } Unfinished;
 
 /* Where a file's key_of_content belongs. */
@@ -40,7 +40,7 @@ struct Builder {
     size_t depth;
     Unfinished large;
     KeySlot large_slot;
-    int64_t large_filled; /* up to this offset; -1 before its first piece */
+    int64_t large_filled; /* It is filled up to this offset, which is -1 before its first piece. */
     ARRAY(Linked) linked;
     ARRAY(uint64_t) keys;
     struct timespec latest_change;
@@ -51,7 +51,7 @@ static bool fail_damaged(const char *what, Error *err) {
     return fail(err, ERR_SNAPSHOT_DAMAGED, "it holds %s", what);
 }
 
-static bool fail_to_make(const Entry *entry, Error *err) {
+static bool fail_to_make(const PackEntry *entry, Error *err) {
     if (errno == EEXIST || errno == ENOENT) {
         return fail_damaged(errno == EEXIST ? "something twice" : "a hard link to nothing", err);
     }
@@ -82,7 +82,7 @@ static bool has_nul(Slice bytes) {
     return slice_contains(bytes, S("\0"));
 }
 
-static bool is_top_folder(const Entry *entry) {
+static bool is_top_folder(const PackEntry *entry) {
     EACH (name, SNAPSHOT_FOLDERS) {
         if (slice_is(entry->name, *name)) {
             return entry->kind == ENTRY_FOLDER && (entry->mode & S_IRWXU) == S_IRWXU;
@@ -91,7 +91,7 @@ static bool is_top_folder(const Entry *entry) {
     return false;
 }
 
-static bool check_entry(const Builder *builder, const Entry *entry, Error *err) {
+static bool check_entry(const Builder *builder, const PackEntry *entry, Error *err) {
     Slice name = entry->name;
     if (name.len == 0 || name.len > NAME_MAX || has_nul(name) || slice_contains(name, S("/")) ||
         slice_is(name, ".") || slice_is(name, "..")) {
@@ -114,12 +114,13 @@ static bool check_entry(const Builder *builder, const Entry *entry, Error *err) 
 #define TIMES_OF(entry) \
     ((struct timespec[]){{.tv_nsec = UTIME_OMIT}, {(entry)->mtime_s, (entry)->mtime_ns}})
 
-static bool set_mode_and_time(int fd, const Entry *entry, Error *err) {
+static bool set_mode_and_time(int fd, const PackEntry *entry, Error *err) {
     /* A file was made with its mode, but writing clears the set-id bits. */
     bool has_mode = entry->kind != ENTRY_FOLDER && !(entry->mode & ~ACCESSPERMS);
-    return ((has_mode || fchmod(fd, (mode_t)entry->mode) == 0) &&
-            futimens(fd, TIMES_OF(entry)) == 0) ||
-           fail_errno(err, "cannot set a mode or a time");
+    if ((!has_mode && fchmod(fd, (mode_t)entry->mode) != 0) || futimens(fd, TIMES_OF(entry)) != 0) {
+        return fail_errno(err, "cannot set a mode or a time");
+    }
+    return true;
 }
 
 static bool add_content_key(Builder *builder, int fd, KeySlot slot, Error *err) {
@@ -133,7 +134,8 @@ static bool add_content_key(Builder *builder, int fd, KeySlot slot, Error *err) 
 }
 
 /* The ctime of a file with several names is final only at the very end. */
-static bool finish_file(Builder *builder, int fd, const Entry *entry, KeySlot slot, Error *err) {
+static bool finish_file(Builder *builder, int fd, const PackEntry *entry, KeySlot slot,
+                        Error *err) {
     return set_mode_and_time(fd, entry, err) &&
            (entry->link || add_content_key(builder, fd, slot, err));
 }
@@ -175,7 +177,8 @@ static bool write_at(int fd, int64_t offset, Slice data, Error *err) {
     return true;
 }
 
-static bool make_file(Builder *builder, int folder, const Entry *entry, KeySlot slot, Error *err) {
+static bool make_file(Builder *builder, int folder, const PackEntry *entry, KeySlot slot,
+                      Error *err) {
     SCOPED(Fd) fd = openat(folder, entry->name.data, O_WRONLY | O_CREAT | O_EXCL,
                            (mode_t)entry->mode & ACCESSPERMS);
     if (fd < 0 || (entry->kind == ENTRY_LARGE_FILE && ftruncate(fd, entry->size) != 0)) {
@@ -190,7 +193,7 @@ static bool make_file(Builder *builder, int folder, const Entry *entry, KeySlot 
     return true;
 }
 
-static bool make_folder(Builder *builder, int folder, const Entry *entry, Error *err) {
+static bool make_folder(Builder *builder, int folder, const PackEntry *entry, Error *err) {
     const char *name = entry->name.data;
     int fd = mkdirat(folder, name, S_IRWXU) == 0
                  ? openat(folder, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW)
@@ -202,15 +205,17 @@ static bool make_folder(Builder *builder, int folder, const Entry *entry, Error 
     return true;
 }
 
-static bool make_special(int folder, const Entry *entry, Error *err) {
+static bool make_special(int folder, const PackEntry *entry, Error *err) {
     const char *name = entry->name.data;
     int status = entry->kind == ENTRY_SYMLINK ? symlinkat(entry->data.data, folder, name)
                                               : mkfifoat(folder, name, (mode_t)entry->mode);
-    return (status == 0 && utimensat(folder, name, TIMES_OF(entry), AT_SYMLINK_NOFOLLOW) == 0) ||
-           fail_to_make(entry, err);
+    if (status != 0 || utimensat(folder, name, TIMES_OF(entry), AT_SYMLINK_NOFOLLOW) != 0) {
+        return fail_to_make(entry, err);
+    }
+    return true;
 }
 
-static bool make_entry(Builder *builder, const Entry *entry, KeySlot slot, Error *err) {
+static bool make_entry(Builder *builder, const PackEntry *entry, KeySlot slot, Error *err) {
     int folder = builder->depth ? builder->folders[builder->depth - 1].fd : builder->top;
     if (entry->kind == ENTRY_FOLDER) {
         return make_folder(builder, folder, entry, err);
@@ -250,7 +255,7 @@ bool builder_add(Builder *builder, const Pack *pack, Error *err) {
         return add_piece(builder, pack, err);
     }
     for (size_t i = 0; i < pack->entries.count; i++) {
-        const Entry *entry = &pack->entries.items[i];
+        const PackEntry *entry = &pack->entries.items[i];
         KeySlot slot = entry->kind == ENTRY_LARGE_FILE ? (KeySlot){number + 1, PLACE_APART}
                                                        : (KeySlot){number, i};
         if (!finish_large_file(builder, err) || !check_entry(builder, entry, err) ||

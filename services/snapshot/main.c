@@ -3,7 +3,6 @@
  * it where it sees nothing else, and trusts nothing that it says. See proto/messages/snapshot.h.
  */
 #include "common/io/file.h"
-#include "services/snapshot/channel.h"
 #include "services/snapshot/tasks.h"
 
 #include <fcntl.h>
@@ -45,7 +44,7 @@ int main(int argc, char **argv) {
         return EXIT_FAILURE;
     }
     umask(0);
-    signal(SIGIO, SIG_IGN); /* see is_being_written */
+    signal(SIGIO, SIG_IGN); /* See is_being_written. */
     raise_descriptor_limit();
     Error err;
     Note last = {NOTE_DONE};

@@ -4,12 +4,14 @@
 
 #include "common/wire/wire.h"
 
+#include <sys/stat.h>
+
 #define DEPTH_MAX_LEVELS 3000
 
 typedef enum {
     ENTRY_FOLDER = 1,
     ENTRY_FILE = 2,
-    ENTRY_LARGE_FILE = 3, /* ends its pack; one or more pieces follow */
+    ENTRY_LARGE_FILE = 3, /* It ends its pack, and one or more pieces follow. */
     ENTRY_SYMLINK = 4,
     ENTRY_FIFO = 5,
     ENTRY_HARD_LINK = 6,
@@ -23,17 +25,39 @@ typedef struct {
     int64_t mode;
     int64_t mtime_s;
     int64_t mtime_ns;
-    int64_t link; /* not 0 if it has several names; the later ones repeat it as hard links */
-    int64_t size; /* of a large file */
-    Slice data;   /* a small file's content, or a symlink's target */
-} Entry;
+    /* It is set if the file has several names. The later ones repeat it as hard links. */
+    int64_t link;
+    int64_t size; /* Only a large file has this. */
+    Slice data;   /* This is a small file's content, or a symlink's target. */
+} PackEntry;
 
-/* Either entries, or a piece of a large file. */
+/* A pack holds either entries or a piece of a large file. */
 typedef struct {
-    ARRAY(Entry) entries;
+    ARRAY(PackEntry) entries;
     int64_t offset;
     Slice data;
 } Pack;
 extern const WireType WIRE_PACK;
 
 bool is_all_zeros(Slice bytes);
+
+/*
+ * The keys of the stat cache (proto/messages/snapshot.h).
+ *
+ * A pack's key is the sum of key_of_entry for all its entries and key_of_content for its small
+ * files, so the terms may be added in any order. The pieces of a large file have key_of_content
+ * alone. A sandbox that contrives a collision spoils only its own snapshot.
+ */
+
+/* The `place` of content that is not among a pack's entries. */
+#define PLACE_APART SIZE_MAX
+
+/* `place` is the entry's index in its pack. */
+uint64_t key_of_entry(const PackEntry *entry, size_t place);
+uint64_t key_of_content(const struct stat *status, size_t place);
+
+/* Whether any change from now on must alter this ctime. Within one tick of the clock, it need not.
+ */
+bool ctime_is_past(struct timespec changed);
+
+uint64_t hash_join(uint64_t hash, uint64_t more);

@@ -3,8 +3,7 @@
  * change the cuts soon fall where they did before, and the packs beyond are the same as before.
  */
 #include "common/wire/compress.h"
-#include "services/snapshot/channel.h"
-#include "services/snapshot/keys.h"
+#include "services/snapshot/pack.h"
 #include "services/snapshot/tasks.h"
 #include "services/snapshot/walk.h"
 
@@ -21,7 +20,7 @@
 #define BLOCK_BYTES (4 * KIB)
 
 typedef struct {
-    uint64_t *known_keys; /* sorted */
+    uint64_t *known_keys; /* They are sorted. */
     size_t known_count;
     Compressor compressor;
     Buf plain;
@@ -114,7 +113,7 @@ static bool send_entries(Packer *packer, Error *err) {
     }
     Pack pack = {0};
     EACH (found, packer->found) {
-        Entry *entry = ARRAY_PUSH(&packer->arena, &pack.entries);
+        PackEntry *entry = ARRAY_PUSH(&packer->arena, &pack.entries);
         *entry = found->entry;
         if (entry->kind == ENTRY_FILE) {
             key = key && is_at_rest(found) ? key : 0;
@@ -178,7 +177,7 @@ static bool add_found(void *arg, Found *found, Error *err) {
     Found *kept = ARRAY_PUSH(&packer->arena, &packer->found);
     *kept = *found;
     kept->fd = fd_steal(&found->fd);
-    Entry *entry = &kept->entry;
+    PackEntry *entry = &kept->entry;
     entry->name = arena_copy(&packer->arena, entry->name);
     entry->data = arena_copy(&packer->arena, entry->data);
 

@@ -1,7 +1,7 @@
 #include "services/snapshot/walk.h"
 
 #include "common/base/map.h"
-#include "services/snapshot/keys.h"
+#include "services/snapshot/pack.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -16,7 +16,7 @@
 
 typedef struct {
     const char *text;
-    unsigned char type; /* as the listing had it */
+    unsigned char type; /* The listing gave this. */
 } Name;
 
 typedef struct {
@@ -132,7 +132,7 @@ static bool look(Walk *walk, int folder, Name name, Found *found, Error *err) {
     return true;
 }
 
-/* 0 for what is not kept. */
+/* Returns 0 for what is not kept. */
 static EntryKind kind_of(const struct stat *status) {
     switch (status->st_mode & S_IFMT) {
     case S_IFDIR:
@@ -151,14 +151,14 @@ static EntryKind kind_of(const struct stat *status) {
 /* A link's number comes from its first path, so it stays as other files come and go. */
 static void note_link(Walk *walk, Found *found, uint64_t path_hash) {
     const struct stat *status = &found->status;
-    Entry *entry = &found->entry;
+    PackEntry *entry = &found->entry;
     /* With the ctime, as an inode that is freed during the walk may come back as another file. */
     char inode[64];
     snprintf(inode, sizeof inode, "%lx %lx %lx", status->st_dev, status->st_ino,
              key_of_content(status, PLACE_APART));
     int64_t *link = map_get(&walk->link_by_inode, inode);
     if (link) {
-        *entry = (Entry){ENTRY_HARD_LINK, entry->depth, entry->name, .link = *link};
+        *entry = (PackEntry){ENTRY_HARD_LINK, entry->depth, entry->name, .link = *link};
         return;
     }
     link = arena_alloc(&walk->arena, sizeof *link);
@@ -182,7 +182,7 @@ static bool step(Walk *walk, WalkVisitor *visit, void *arg, Error *err) {
     if (!look(walk, level->fd, name, &found, err)) {
         return false;
     }
-    Entry *entry = &found.entry;
+    PackEntry *entry = &found.entry;
     entry->kind = kind_of(&found.status);
     if (!entry->kind) {
         return true;

@@ -11,10 +11,10 @@
 #define SMALL_FILE_MAX_BYTES MIB
 
 typedef struct {
-    Entry entry; /* without a file's content */
-    Fd fd;       /* open on a regular file, else -1 */
+    PackEntry entry; /* It lacks a file's content. */
+    Fd fd;           /* It is open on a regular file, and otherwise -1. */
     struct stat status;
-    uint64_t name_hash; /* of its own name and its folder's */
+    uint64_t name_hash; /* This hashes its own name and its folder's. */
 } Found;
 
 /* The visitor may steal `found->fd`. The entry's slices last only for the call. */

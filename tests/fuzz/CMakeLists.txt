@@ -21,7 +21,7 @@ reach(services/guest network/names)
 reach(services/scheduler/agent/tools permission script)
 reach(services/scheduler/models anthropic/* openai/* responses/* dialect refusal reply
   hosts/event_stream)
-reach(services/snapshot builder clear keys pack)
+reach(services/snapshot builder pack tasks)
 
 file(GLOB targets CONFIGURE_DEPENDS *.c)
 add_executable(fuzz ${targets} ${reached})

@@ -210,7 +210,7 @@ void reply_scrubber_release(ReplyScrubber *reply_scrubber) {
     upstream.reply_scrubber.users -= reply_scrubber != NULL;
 }
 
-bool egress_note(Egress *egress, Decision decision, Error *err) {
+bool egress_note(Egress *egress, NetworkDecision decision, Error *err) {
     upstream.secret_noted |= text_equal(decision.event, EVENT_SECRET_USED);
     return true;
 }

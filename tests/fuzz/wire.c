@@ -193,7 +193,7 @@ static void add_pack(Buf *out, Pack pack) {
 }
 
 FUZZ_SEEDS(snapshot) {
-    Entry entries[] = {
+    PackEntry entries[] = {
         {ENTRY_FOLDER, 0, S("workspace"), 0755},
         {ENTRY_SYMLINK, 1, S("a"), .link = 1, .data = S("../../outside")},
         {ENTRY_SYMLINK, 1, S("b"), .data = S("../../outside/file")},
@@ -213,7 +213,7 @@ FUZZ_SEEDS(snapshot) {
     seed(buf_slice(&frame));
     EACH (way_out, SLICES(S("a/new"), S("b"), S("../../outside/new"))) {
         buf_clear(&packs);
-        entries[3] = (Entry){ENTRY_FILE, 1, *way_out, 0600, .data = S("text")};
+        entries[3] = (PackEntry){ENTRY_FILE, 1, *way_out, 0600, .data = S("text")};
         add_pack(&packs, (Pack){{entries, 4}});
         seed(buf_slice(&packs));
     }

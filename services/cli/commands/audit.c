@@ -19,8 +19,10 @@ static bool print(void *arg, Slice bytes, Error *err) {
         show(PLAIN, bytes);
         return true;
     }
-    return (fwrite(bytes.data, 1, bytes.len, stdout) == bytes.len && fflush(stdout) == 0) ||
-           fail_errno(err, "cannot print");
+    if (fwrite(bytes.data, 1, bytes.len, stdout) != bytes.len || fflush(stdout) != 0) {
+        return fail_errno(err, "cannot print");
+    }
+    return true;
 }
 
 static bool export_logs(Client *client, const Options *options, Error *err) {
@@ -82,9 +84,13 @@ static bool find_keys(Settings *settings, Keys *out, Error *err) {
     if (!*keys && file_read(path, &stored, IGNORE_ERROR)) {
         keys = buf_text(&stored);
     }
-    return keys_parse("ENCRYPTION_KEY", keys, &settings->arena, out, err) &&
-           (out->count ||
-            fail(err, ERR_INVALID, "ENCRYPTION_KEY is not set, and %s cannot be read", path));
+    if (!keys_parse("ENCRYPTION_KEY", keys, &settings->arena, out, err)) {
+        return false;
+    }
+    if (!out->count) {
+        return fail(err, ERR_INVALID, "ENCRYPTION_KEY is not set, and %s cannot be read", path);
+    }
+    return true;
 }
 
 static bool verify_file(Settings *settings, const char *path, Error *err) {
@@ -98,9 +104,9 @@ static bool verify_file(Settings *settings, const char *path, Error *err) {
 
 typedef struct {
     Client *client;
-    const char *log; /* the only one, unless NULL */
-    json_t *heads;   /* yet to be sent */
-    bool whole;      /* the file's last line has been seen */
+    const char *log; /* Unless it is NULL, only this log is verified. */
+    json_t *heads;   /* These have yet to be sent. */
+    bool whole;      /* The file's last line has been seen. */
     int64_t faults;
 } Comparison;
 
@@ -130,8 +136,13 @@ static bool compare_with(Client *client, const Options *options, int64_t *faults
     bool compared =
         read_export(options->against, take_head, &comparison, err) && send_heads(&comparison, err);
     *faults = comparison.faults;
-    return compared && (comparison.whole ||
-                        fail(err, ERR_INVALID, "%s is not a whole export", options->against));
+    if (!compared) {
+        return false;
+    }
+    if (!comparison.whole) {
+        return fail(err, ERR_INVALID, "%s is not a whole export", options->against);
+    }
+    return true;
 }
 
 static bool verify_database(Client *client, const Options *options, Error *err) {

@@ -106,7 +106,7 @@ static bool build(Client *client, const Options *options, const char *name, Erro
     }
     if (!add_script(request, "script", options->script, err) ||
         !add_script(request, "smoke_test", options->smoke_test, err) ||
-        (options->from && !(archive_survey(options->from, &client->arena, &archive, err) &&
+        (options->from && !(archive_inspect(options->from, &client->arena, &archive, err) &&
                             add_archive(request, &archive, err)))) {
         return false;
     }
@@ -141,7 +141,10 @@ static bool roll_back(Client *client, const char *name, Error *err) {
         }
         current = json_is_true(json_at(image, "in_use")) ? version : current;
     }
-    return page && fail(err, ERR_NOT_FOUND, "%s has no version before the one in use", name);
+    if (page) {
+        return fail(err, ERR_NOT_FOUND, "%s has no version before the one in use", name);
+    }
+    return false;
 }
 
 bool command_base(Invocation *invocation, Error *err) {

@@ -32,12 +32,12 @@ typedef struct Bench Bench;
 /* A session, which runs one workflow after another. */
 typedef struct {
     Bench *bench;
-    const char *session;
+    const char *id;
     const char *run;
-    double stepped_s; /* when its last step reached the worker, or else its run was asked for */
+    double stepped_s; /* Its last step reached the worker then, or else its run was asked for. */
     bool succeeded;
     Cond ended;
-} Lane;
+} BenchSession;
 
 struct Bench {
     Arena *arena;
@@ -45,7 +45,7 @@ struct Bench {
     Queue *queue;
     Redis *subscriber;
     Slice input;
-    Map lanes; /* by session */
+    Map by_id; /* The key is the session's id. */
     Strings sessions;
     Deadline end;
     int64_t runs;
@@ -57,13 +57,13 @@ struct Bench {
 
 static bool take_step(Job *job, const void *request, void *result, Error *err) {
     Bench *bench = job->service;
-    Lane *lane = map_get(&bench->lanes, job->envelope.session);
-    if (lane) {
+    BenchSession *session = map_get(&bench->by_id, job->envelope.session);
+    if (session) {
         double now_s = metric_clock();
-        double took_us = fmax((now_s - lane->stepped_s) * 1e6, 1);
+        double took_us = fmax((now_s - session->stepped_s) * 1e6, 1);
         bench->buckets[min_size((size_t)(log(took_us) / log(BUCKET_RATIO)), BUCKETS - 1)]++;
         bench->samples++;
-        lane->stepped_s = now_s;
+        session->stepped_s = now_s;
     }
     return true;
 }
@@ -89,41 +89,42 @@ static void hear(void *arg, const redisReply *reply) {
     Bench *bench = arg;
     SCOPED(Arena) arena = {0};
     Slice channel = redis_slice(redis_element(reply, 1));
-    Lane *lane = slice_take_prefix(&channel, S(LIVE_CHANNEL_PREFIX))
-                     ? map_get(&bench->lanes, channel.data)
-                     : NULL;
+    BenchSession *session = slice_take_prefix(&channel, S(LIVE_CHANNEL_PREFIX))
+                                ? map_get(&bench->by_id, channel.data)
+                                : NULL;
     const LiveUpdate *update =
         wire_decode(&arena, &WIRE_LIVE_UPDATE, redis_slice(redis_element(reply, 2)), IGNORE_ERROR);
-    if (!lane || !update || !update->run_ended) {
+    if (!session || !update || !update->run_ended) {
         return;
     }
     EACH (event, update->events) {
         OWNED(json_t) parsed =
             text_equal(event->type, "run.finished") ? json_parse(event->json, IGNORE_ERROR) : NULL;
-        lane->succeeded |= text_equal(json_text_at(parsed, "run_id"), lane->run) &&
-                           text_equal(json_text_at(parsed, "data.status"), "succeeded");
+        session->succeeded |= text_equal(json_text_at(parsed, "run_id"), session->run) &&
+                              text_equal(json_text_at(parsed, "data.status"), "succeeded");
     }
-    cond_wake_all(&lane->ended);
+    cond_wake_all(&session->ended);
 }
 
-static bool ask_after_run(Lane *lane, Error *err) {
-    OWNED(PGresult) ended = pg_query(lane->bench->database,
+static bool ask_after_run(BenchSession *session, Error *err) {
+    OWNED(PGresult) ended = pg_query(session->bench->database,
                                      "SELECT status = 'succeeded', error_message FROM runs"
                                      " WHERE id = $1 AND finished_at IS NOT NULL",
-                                     PG_PARAMS(pg_text(lane->run)), err);
+                                     PG_PARAMS(pg_text(session->run)), err);
     if (!PQntuples(ended)) {
         return ended != NULL;
     }
     PgRow row = {ended};
-    lane->succeeded = pg_next_bool(&row);
-    return lane->succeeded || fail(err, ERR_SYSTEM, "run %s: %s", lane->run, pg_next_text(&row));
+    session->succeeded = pg_next_bool(&row);
+    return session->succeeded ||
+           fail(err, ERR_SYSTEM, "run %s: %s", session->run, pg_next_text(&row));
 }
 
-static bool run_workflow(Lane *lane, Arena *arena, Error *err) {
-    Bench *bench = lane->bench;
-    lane->run = id_make(arena, "run", random_digest());
-    lane->succeeded = false;
-    lane->stepped_s = metric_clock();
+static bool run_workflow(BenchSession *session, Arena *arena, Error *err) {
+    Bench *bench = session->bench;
+    session->run = id_make(arena, "run", random_digest());
+    session->succeeded = false;
+    session->stepped_s = metric_clock();
     OWNED(PGresult) stored = pg_query(
         bench->database,
         "WITH made AS (INSERT INTO runs (id, session_id, created_by, workflow, input)"
@@ -131,17 +132,20 @@ static bool run_workflow(Lane *lane, Arena *arena, Error *err) {
         "  RETURNING session_id, id, created_by"
         ") INSERT INTO inputs (session_id, run_id, created_by, kind)"
         "  SELECT *, '" INPUT_ROW_QUEUED "' FROM made RETURNING 1",
-        PG_PARAMS(pg_text(lane->run), pg_text(lane->session), pg_bytes(bench->input)), err);
+        PG_PARAMS(pg_text(session->run), pg_text(session->id), pg_bytes(bench->input)), err);
     if (!PQntuples(stored)) {
-        return stored && fail(err, ERR_MISCONFIGURED, "POSTGRES_URL is not the gateway's database");
-    }
-    queue_wake(bench->queue, lane->session);
-    for (Deadline patience = deadline_in(STALL_MS); !lane->succeeded;) {
-        if (deadline_left_ms(patience) == 0) {
-            return fail(err, ERR_TIMEOUT, "run %s is stuck; see `outboard status`", lane->run);
+        if (stored) {
+            return fail(err, ERR_MISCONFIGURED, "POSTGRES_URL is not the gateway's database");
         }
-        cond_wait(&lane->ended, deadline_in(ASK_EVERY_MS), err);
-        if (fiber_cancelled() || (!lane->succeeded && !ask_after_run(lane, err))) {
+        return false;
+    }
+    queue_wake(bench->queue, session->id);
+    for (Deadline deadline = deadline_in(STALL_MS); !session->succeeded;) {
+        if (deadline_left_ms(deadline) == 0) {
+            return fail(err, ERR_TIMEOUT, "run %s is stuck; see `outboard status`", session->run);
+        }
+        cond_wait(&session->ended, deadline_in(ASK_EVERY_MS), err);
+        if (fiber_cancelled() || (!session->succeeded && !ask_after_run(session, err))) {
             return false;
         }
     }
@@ -149,18 +153,18 @@ static bool run_workflow(Lane *lane, Arena *arena, Error *err) {
 }
 
 static void keep_running(void *arg) {
-    Lane *lane = arg;
-    Bench *bench = lane->bench;
+    BenchSession *session = arg;
+    Bench *bench = session->bench;
     do {
         SCOPED(Arena) arena = {0};
         Error err;
-        if (run_workflow(lane, &arena, &err)) {
+        if (run_workflow(session, &arena, &err)) {
             bench->runs++;
         } else if (!bench->failed) {
             bench->failed = true;
             bench->failure = err;
         }
-        lane->run = NULL;
+        session->run = NULL;
     } while (!bench->failed && deadline_left_ms(bench->end) > 0);
 }
 
@@ -177,15 +181,15 @@ static bool measure(Bench *bench, int64_t seconds, double *steps_per_s, Error *e
     worker_consume(worker, stream, 2 * bench->sessions.count);
     double began_s = metric_clock();
     bench->end = deadline_in(seconds * SECOND_MS);
-    FiberGroup lanes = {0};
+    FiberGroup runners = {0};
     EACH (session, bench->sessions) {
-        group_spawn(&lanes, keep_running, map_get(&bench->lanes, *session));
+        group_spawn(&runners, keep_running, map_get(&bench->by_id, *session));
     }
-    while (lanes.members.count && cond_wait(&lanes.changed, NO_DEADLINE, err)) {
+    while (runners.members.count && cond_wait(&runners.changed, NO_DEADLINE, err)) {
     }
     *steps_per_s = (double)(bench->runs * BENCH_STEPS) / (metric_clock() - began_s);
     bench->end = deadline_in(0);
-    group_join(&lanes, NO_DEADLINE);
+    group_join(&runners, NO_DEADLINE);
     worker_stop(worker);
     redis_send(bench->queue->redis, SLICES(S("DEL"), slice_of(stream)));
     if (bench->failed) {
@@ -194,33 +198,35 @@ static bool measure(Bench *bench, int64_t seconds, double *steps_per_s, Error *e
     return !bench->failed && !fiber_cancelled();
 }
 
-static bool open_lanes(Bench *bench, Client *client, int64_t count, Error *err) {
+static bool open_sessions(Bench *bench, Client *client, int64_t count, Error *err) {
     while ((int64_t)bench->sessions.count < count) {
         OWNED(json_t) made =
             client_json(client, "/v1/sessions", json_pack("{ss}", "title", "Benchmark"), err);
         if (!made) {
             return false;
         }
-        Lane *lane = arena_alloc(bench->arena, sizeof(Lane));
-        *lane = (Lane){bench, arena_text(bench->arena, json_slice_at(made, "id"))};
-        map_put(&bench->lanes, lane->session, lane);
-        strings_add(bench->arena, &bench->sessions, lane->session);
+        BenchSession *session = arena_alloc(bench->arena, sizeof(BenchSession));
+        *session = (BenchSession){bench, arena_text(bench->arena, json_slice_at(made, "id"))};
+        map_put(&bench->by_id, session->id, session);
+        strings_add(bench->arena, &bench->sessions, session->id);
     }
     return true;
 }
 
-static void close_lanes(Bench *bench, Client *client) {
+static void close_sessions(Bench *bench, Client *client) {
     SCOPED(Shield) shield = fiber_shield();
     EACH (session, bench->sessions) {
         const char *path = arena_printf(bench->arena, "/v1/sessions/%s/archive", *session);
         OWNED(json_t) accepted = client_json(client, path, json_object(), IGNORE_ERROR);
     }
-    map_free(&bench->lanes);
+    map_free(&bench->by_id);
 }
 
 static bool read_count(const char *name, const char *text, int64_t max, int64_t *out, Error *err) {
-    return !text || (slice_to_int(slice_of(text), out) && *out >= 1 && *out <= max) ||
-           fail(err, ERR_USAGE, "%s must be from 1 to %" PRId64, name, max);
+    if (text && (!slice_to_int(slice_of(text), out) || *out < 1 || *out > max)) {
+        return fail(err, ERR_USAGE, "%s must be from 1 to %" PRId64, name, max);
+    }
+    return true;
 }
 
 bool command_bench(Invocation *invocation, Error *err) {
@@ -244,9 +250,9 @@ bool command_bench(Invocation *invocation, Error *err) {
     Bench bench = {&settings->arena, database, queue};
     double steps_per_s = 0;
     bool measured = database && queue_ping(queue, err) &&
-                    open_lanes(&bench, &client, concurrency, err) &&
+                    open_sessions(&bench, &client, concurrency, err) &&
                     measure(&bench, seconds, &steps_per_s, err);
-    close_lanes(&bench, &client);
+    close_sessions(&bench, &client);
     if (measured) {
         show_line(PLAIN,
                   options->json

@@ -14,7 +14,7 @@ extern const Assets SAMPLE_FILES;
 
 typedef struct {
     Settings *settings;
-    bool stays; /* a private stack is kept up for the browser */
+    bool stays; /* A private stack is kept up for the browser. */
     Client client;
     const char *session;
 } Demo;
@@ -25,8 +25,13 @@ static bool git(const char *repo, Strings args, Arena *arena, Error *err) {
         STRINGS("GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=/dev/null"), repo};
     strings_extend(arena, &spec.argv, args);
     SCOPED(ProcessOutput) output = {0};
-    return process_run(&spec, S(""), deadline_in(MINUTE_MS), &output, err) &&
-           (output.status == 0 || fail(err, ERR_SYSTEM, "git failed: %s", buf_text(&output.err)));
+    if (!process_run(&spec, S(""), deadline_in(MINUTE_MS), &output, err)) {
+        return false;
+    }
+    if (output.status != 0) {
+        return fail(err, ERR_SYSTEM, "git failed: %s", buf_text(&output.err));
+    }
+    return true;
 }
 
 static bool make_sample(const char *repo, Arena *arena, Error *err) {
@@ -72,7 +77,10 @@ static bool verify(Client *client, const char *session, Error *err) {
     OWNED(json_t) run = accepted ? client_json(client, path, NULL, err) : NULL;
     const json_t *code = json_at(run, "result.exit_code");
     if (!code || json_integer_value(code) != 0) {
-        return run && fail(err, "tests_failed", "the sample's tests still fail");
+        if (run) {
+            return fail(err, "tests_failed", "the sample's tests still fail");
+        }
+        return false;
     }
     show_line(GOOD, "\nRun once more in the sandbox, the sample's tests pass.");
     return true;

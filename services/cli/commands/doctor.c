@@ -2,6 +2,7 @@
 #include "common/io/file.h"
 #include "proto/messages/model_jobs.h"
 #include "services/cli/commands/commands.h"
+#include "services/cli/stack/stack.h"
 #include "services/cli/stack/stores.h"
 #include "services/shared/secrets/keys.h"
 #include "services/shared/service.h"
@@ -16,31 +17,32 @@ typedef struct {
     Settings *settings;
     Arena *arena;
     int faults;
-} Exam;
+} LocalChecks;
 
-static void show_finding(Exam *exam, Style style, const char *verdict, const char *subject,
+static void show_finding(LocalChecks *checks, Style style, const char *verdict, const char *subject,
                          const char *detail) {
-    show(style, slice_of(arena_printf(exam->arena, "%-7s", verdict)));
-    show(PLAIN, slice_of(arena_printf(exam->arena, "%-10s %s\n", subject, detail)));
+    show(style, slice_of(arena_printf(checks->arena, "%-7s", verdict)));
+    show(PLAIN, slice_of(arena_printf(checks->arena, "%-10s %s\n", subject, detail)));
 }
 
-static void report(Exam *exam, const char *subject, bool well, const char *detail) {
-    exam->faults += !well;
-    show_finding(exam, well ? GOOD : BAD, well ? "ok" : "FAULT", subject, detail);
+static void report(LocalChecks *checks, const char *subject, bool well, const char *detail) {
+    checks->faults += !well;
+    show_finding(checks, well ? GOOD : BAD, well ? "ok" : "FAULT", subject, detail);
 }
 
-static void report_untried(Exam *exam, const char *subject, const char *detail) {
-    show_finding(exam, FAINT, "skip", subject, arena_printf(exam->arena, "not tried: %s", detail));
+static void report_untried(LocalChecks *checks, const char *subject, const char *detail) {
+    show_finding(checks, FAINT, "skip", subject,
+                 arena_printf(checks->arena, "not tried: %s", detail));
 }
 
 /* One at a time, so that every bad variable is named, and the other checks can still run. */
-static void check_variables(Exam *exam) {
+static void check_variables(LocalChecks *checks) {
     Error err;
     for (const ConfigVar *var = SETTINGS; var < SETTINGS + SETTINGS_COUNT; var++) {
-        if (!config_read(var, &(Settings){0}, exam->arena, &err)) {
-            report(exam, "variables", false, err.message);
+        if (!config_read(var, &(Settings){0}, checks->arena, &err)) {
+            report(checks, "variables", false, err.message);
             unsetenv(var->name);
-            unsetenv(arena_printf(exam->arena, "%s_FILE", var->name));
+            unsetenv(arena_printf(checks->arena, "%s_FILE", var->name));
         }
     }
 }
@@ -56,20 +58,20 @@ static bool is_setting(Slice name) {
     return false;
 }
 
-static void check_spelling(Exam *exam) {
+static void check_spelling(LocalChecks *checks) {
     for (char **entry = environ; *entry; entry++) {
         Slice value = slice_of(*entry);
         Slice name = slice_split(&value, '=');
         if (slice_starts_with(name, S("OUTBOARD_")) && value.len && !is_setting(name)) {
-            show_finding(exam, BOLD, "warn", "variables",
-                         arena_printf(exam->arena, "no service reads %.*s; is it misspelt?",
+            show_finding(checks, BOLD, "warn", "variables",
+                         arena_printf(checks->arena, "no service reads %.*s; is it misspelt?",
                                       SLICE_ARG(name)));
         }
     }
 }
 
-static void check_values(Exam *exam) {
-    const Settings *settings = exam->settings;
+static void check_values(LocalChecks *checks) {
+    const Settings *settings = checks->settings;
     Error err;
     const char *const KEYS[][2] = {
         {"ENCRYPTION_KEY", settings->encryption_key},
@@ -79,27 +81,27 @@ static void check_values(Exam *exam) {
     for (size_t i = 0; i < COUNT_OF(KEYS); i++) {
         SCOPED(Arena) arena = {0};
         if (!keys_parse(KEYS[i][0], KEYS[i][1], &arena, &(Keys){0}, &err)) {
-            report(exam, "variables", false, err.message);
+            report(checks, "variables", false, err.message);
         }
     }
     if (*settings->model && !model_name_check(&settings->models, slice_of(settings->model), &err)) {
-        report(exam, "variables", error_wrap(&err, "OUTBOARD_MODEL"), err.message);
+        report(checks, "variables", error_wrap(&err, "OUTBOARD_MODEL"), err.message);
     }
-    if (!address_parse(slice_of(settings->listen), exam->arena, &(Address){0}, &err)) {
-        report(exam, "variables", error_wrap(&err, "OUTBOARD_LISTEN"), err.message);
+    if (!address_parse(slice_of(settings->listen), checks->arena, &(Address){0}, &err)) {
+        report(checks, "variables", error_wrap(&err, "OUTBOARD_LISTEN"), err.message);
     }
     for (Slice rest = slice_of(settings->local_repos); rest.len;) {
-        if (!path_resolve(arena_text(exam->arena, slice_trim(slice_split(&rest, ':'))), exam->arena,
-                          &err)) {
-            report(exam, "variables", error_wrap(&err, "OUTBOARD_LOCAL_REPOS"), err.message);
+        if (!path_resolve(arena_text(checks->arena, slice_trim(slice_split(&rest, ':'))),
+                          checks->arena, &err)) {
+            report(checks, "variables", error_wrap(&err, "OUTBOARD_LOCAL_REPOS"), err.message);
         }
     }
-    if (exam->faults == 0) {
-        report(exam, "variables", true, "all that are set are well formed");
+    if (checks->faults == 0) {
+        report(checks, "variables", true, "all that are set are well formed");
     }
 }
 
-static const char *judge_version(Exam *exam, Slice version, int64_t oldest, Error *err) {
+static const char *judge_version(LocalChecks *checks, Slice version, int64_t oldest, Error *err) {
     Slice rest = version;
     int64_t major = 0;
     if (slice_to_int(slice_split(&rest, '.'), &major) && major < oldest) {
@@ -107,55 +109,55 @@ static const char *judge_version(Exam *exam, Slice version, int64_t oldest, Erro
              (int)oldest);
         return NULL;
     }
-    return arena_printf(exam->arena, "version %.*s answers", SLICE_ARG(version));
+    return arena_printf(checks->arena, "version %.*s answers", SLICE_ARG(version));
 }
 
-static const char *ask_postgres(Exam *exam, const char *url, Error *err) {
+static const char *ask_postgres(LocalChecks *checks, const char *url, Error *err) {
     OWNED(PgPool) pool = pg_pool_new(url, 1, err);
     OWNED(PGresult) result = pool ? pg_query(pool, "SHOW server_version", PG_NO_PARAMS, err) : NULL;
-    return result ? judge_version(exam, pg_next_bytes(&(PgRow){result}), OLDEST_POSTGRES, err)
+    return result ? judge_version(checks, pg_next_bytes(&(PgRow){result}), OLDEST_POSTGRES, err)
                   : NULL;
 }
 
-static const char *ask_redis(Exam *exam, const char *url, Error *err) {
+static const char *ask_redis(LocalChecks *checks, const char *url, Error *err) {
     OWNED(Queue) queue = queue_open(url, err);
     OWNED(redisReply) info =
         queue ? redis_call(queue->redis, SLICES(S("INFO"), S("server")), REDIS_CALL_MS, err) : NULL;
     Slice text = redis_slice(info);
     text = slice_skip(text, slice_find(text, S("redis_version:")));
     slice_split(&text, ':');
-    return info ? judge_version(exam, slice_first_line(text), OLDEST_REDIS, err) : NULL;
+    return info ? judge_version(checks, slice_first_line(text), OLDEST_REDIS, err) : NULL;
 }
 
 typedef struct {
     const char *subject;
     const char *variable;
     const char *url; /* This is empty if `outboard up` runs a private one. */
-    const char *(*ask)(Exam *exam, const char *url, Error *err);
+    const char *(*ask)(LocalChecks *checks, const char *url, Error *err);
     const char *(*find)(const char *data_dir, Arena *arena, Error *err);
 } Store;
 
-static void check_store(Exam *exam, Store store) {
-    const char *data_dir = exam->settings->data_dir;
-    Arena *arena = exam->arena;
+static void check_store(LocalChecks *checks, Store store) {
+    const char *data_dir = checks->settings->data_dir;
+    Arena *arena = checks->arena;
     Error err;
     const char *url = *store.url ? store.url : client_env_get(data_dir, store.variable, arena);
-    const char *answer = *url ? store.ask(exam, url, &err) : NULL;
+    const char *answer = *url ? store.ask(checks, url, &err) : NULL;
     if (answer) {
-        report(exam, store.subject, true, answer);
+        report(checks, store.subject, true, answer);
         return;
     }
     if (*store.url) {
-        report(exam, store.subject, false,
+        report(checks, store.subject, false,
                arena_printf(arena, "check %s: %s", store.variable, err.message));
         return;
     }
     const char *path = store.find(data_dir, arena, &err);
     if (path) {
-        report_untried(exam, store.subject,
+        report_untried(checks, store.subject,
                        arena_printf(arena, "`outboard up` will run a private one from %s", path));
     } else {
-        report(exam, store.subject, false, err.message);
+        report(checks, store.subject, false, err.message);
     }
 }
 
@@ -163,53 +165,53 @@ static const char *find_redis(const char *data_dir, Arena *arena, Error *err) {
     return redis_find(arena, err);
 }
 
-static void check_stores(Exam *exam) {
-    const Settings *settings = exam->settings;
-    check_store(exam, (Store){"postgres", "POSTGRES_URL", settings->postgres_url, ask_postgres,
-                              postgres_find});
-    check_store(exam, (Store){"redis", "REDIS_URL", settings->redis_url, ask_redis, find_redis});
+static void check_stores(LocalChecks *checks) {
+    const Settings *settings = checks->settings;
+    check_store(checks, (Store){"postgres", "POSTGRES_URL", settings->postgres_url, ask_postgres,
+                                postgres_find});
+    check_store(checks, (Store){"redis", "REDIS_URL", settings->redis_url, ask_redis, find_redis});
 }
 
 /* Each service checks what only it can, with the code that it would use in earnest. */
-static void check_service(Exam *exam, Program program, const char *name) {
-    Arena *arena = exam->arena;
-    Strings data = STRINGS(arena_printf(arena, "OUTBOARD_DATA_DIR=%s", exam->settings->data_dir));
+static void check_service(LocalChecks *checks, Program program, const char *name) {
+    Arena *arena = checks->arena;
+    Strings data = STRINGS(arena_printf(arena, "OUTBOARD_DATA_DIR=%s", checks->settings->data_dir));
     ProcessSpec spec = {STRINGS(program_sibling(name, arena), "--check"),
                         service_environment(program, data, arena)};
     SCOPED(ProcessOutput) output = {0};
     Error err;
     if (!process_run(&spec, S(""), deadline_in(CHECK_MS), &output, &err)) {
-        report(exam, name, false, err.message);
+        report(checks, name, false, err.message);
     } else if (output.status != 0) {
-        report(exam, name, false, arena_text(arena, slice_trim(buf_slice(&output.err))));
+        report(checks, name, false, arena_text(arena, slice_trim(buf_slice(&output.err))));
     }
     for (Slice rest = buf_slice(&output.out); rest.len;) {
         OWNED(json_t) finding = json_parse(slice_split(&rest, '\n'), IGNORE_ERROR);
         const char *subject = json_text_at(finding, "subject");
         const char *detail = json_text_at(finding, "detail");
         if (json_is_true(json_at(finding, "warning"))) {
-            show_finding(exam, BOLD, "warn", subject, detail);
+            show_finding(checks, BOLD, "warn", subject, detail);
         } else if (json_is_true(json_at(finding, "untried"))) {
-            report_untried(exam, subject, detail);
+            report_untried(checks, subject, detail);
         } else {
-            report(exam, subject, json_is_true(json_at(finding, "ok")), detail);
+            report(checks, subject, json_is_true(json_at(finding, "ok")), detail);
         }
     }
 }
 
 bool command_doctor(Invocation *invocation, Error *err) {
-    Exam exam = {&invocation->settings, &invocation->settings.arena};
-    check_spelling(&exam);
-    check_variables(&exam);
+    LocalChecks checks = {&invocation->settings, &invocation->settings.arena};
+    check_spelling(&checks);
+    check_variables(&checks);
     if (!invocation_load(invocation, err)) {
         return false;
     }
-    check_values(&exam);
-    check_stores(&exam);
-    check_service(&exam, GATEWAY, "outboard-gateway");
-    check_service(&exam, DRIVER, "outboard-driver");
-    check_service(&exam, SCHEDULER, "outboard-scheduler");
-    check_service(&exam, GITHUB_WORKER, "outboard-github");
-    return exam.faults == 0 || fail(err, ERR_MISCONFIGURED, "%d %s to mend", exam.faults,
-                                    exam.faults == 1 ? "fault" : "faults");
+    check_values(&checks);
+    check_stores(&checks);
+    check_service(&checks, GATEWAY, "outboard-gateway");
+    check_service(&checks, DRIVER, "outboard-driver");
+    check_service(&checks, SCHEDULER, "outboard-scheduler");
+    check_service(&checks, GITHUB_WORKER, "outboard-github");
+    return checks.faults == 0 || fail(err, ERR_MISCONFIGURED, "%d %s to mend", checks.faults,
+                                      checks.faults == 1 ? "fault" : "faults");
 }

@@ -10,7 +10,7 @@
 
 typedef struct {
     Client *client;
-    ARRAY(Trial) trials; /* those of one model lie together */
+    ARRAY(Trial) trials; /* The trials of one model lie together. */
     size_t begun;
     bool quiet;
     bool broken;

@@ -21,11 +21,11 @@
 typedef struct {
     const Settings *settings;
     const char *output;
-    const char *state; /* guards both pages from other local users and from other sites */
+    const char *state; /* It guards both pages from other local users and from other sites. */
     const char *form_url;
     Slice manifest;
     HttpClient *http;
-    const char *install_url; /* set once it is done */
+    const char *install_url; /* It is set once the App has been made. */
     Cond done;
     Arena *arena;
 } Setup;
@@ -72,7 +72,7 @@ static void respond_form(const Setup *setup, HttpRequest *request) {
     http_respond(request, 200, "text/html; charset=utf-8", buf_slice(&page));
 }
 
-/* On one line each, which both a shell and compose read. */
+/* Writes each value on one line, in a form that both a shell and compose read. */
 static bool save(const Setup *setup, const json_t *app, Error *err) {
     static const char *const NAMES[][2] = {
         {"GITHUB_APP_PRIVATE_KEY", "pem"},

@@ -9,7 +9,7 @@
 
 #define FILE_MARK "diff --git "
 
-static bool record(Client *client, const char *session, Recording *recording, Error *err) {
+static bool record(Client *client, const char *session, SessionRecording *recording, Error *err) {
     for (int64_t after = 0;;) {
         SCOPED(Buf) path = {0};
         buf_printf(&path, "/v1/sessions/%s/events?limit=500&after=%" PRId64, session, after);
@@ -45,7 +45,8 @@ static json_t *listed_repos(const json_t *original) {
     return json_array_size(listed) ? STEAL(listed) : json_null();
 }
 
-/* The original's policy, which closes the twin's network if `closes` and the original's is closed.
+/* The original's policy, which closes the replica's network if `closes` and the original's is
+ * closed.
  */
 static json_t *network_of(const json_t *original, bool closes) {
     json_t *network = json_copy(json_at(original, "network"));
@@ -56,8 +57,8 @@ static json_t *network_of(const json_t *original, bool closes) {
 }
 
 /* It begins as the original did, and publishes nothing. */
-static json_t *make_twin(Client *client, const json_t *original, const Recording *recording,
-                         Error *err) {
+static json_t *make_replica(Client *client, const json_t *original,
+                            const SessionRecording *recording, Error *err) {
     json_t *body =
         json_pack("{ss sO? so? s{sb}}", "title",
                   arena_printf(&client->arena, "Replay of %s", json_text_at(original, "id")),
@@ -73,11 +74,11 @@ static json_t *make_twin(Client *client, const json_t *original, const Recording
     } else {
         json_object_set_new(body, "snapshot", json_string(recording->snapshot));
     }
-    json_t *twin = client_json(client, "/v1/sessions", body, err);
-    if (!twin) {
+    json_t *replica = client_json(client, "/v1/sessions", body, err);
+    if (!replica) {
         error_wrap(err, "cannot begin as the session did");
     }
-    return twin;
+    return replica;
 }
 
 static bool await_success(Client *client, const char *id, Error *err) {
@@ -86,53 +87,58 @@ static bool await_success(Client *client, const char *id, Error *err) {
     for (;;) {
         OWNED(json_t) run = client_json(client, path.data, NULL, err);
         if (!run || json_is_string(json_at(run, "finished_at"))) {
-            return run && (text_equal(json_text_at(run, "status"), "succeeded") ||
-                           fail(err, json_text_at(run, "error.code"), "%s",
-                                json_text_at(run, "error.message")));
+            if (!run) {
+                return false;
+            }
+            if (!text_equal(json_text_at(run, "status"), "succeeded")) {
+                return fail(err, json_text_at(run, "error.code"), "%s",
+                            json_text_at(run, "error.message"));
+            }
+            return true;
         }
     }
 }
 
-static bool perform(Client *client, const char *twin, const Deed *deed, Error *err) {
+static bool perform(Client *client, const char *replica, const RecordedAction *action, Error *err) {
     SCOPED(Buf) path = {0};
     SCOPED(HttpReply) reply = {0};
-    buf_printf(&path, "/v1/sessions/%s/%s", twin, deed->route);
-    HttpCall call = {deed->method, .headers = STRINGS("Content-Type: application/json"),
-                     .body = deed->body};
+    buf_printf(&path, "/v1/sessions/%s/%s", replica, action->route);
+    HttpCall call = {action->method, .headers = STRINGS("Content-Type: application/json"),
+                     .body = action->body};
     if (!client_send(client, path.data, call, &reply, err)) {
         /* Such a call was refused the first time too. */
-        return reply.status == 422 && text_equal(deed->route, "tools");
+        return reply.status == 422 && text_equal(action->route, "tools");
     }
     OWNED(json_t) accepted = json_parse(buf_slice(&reply.body), err);
     return accepted && await_success(client, json_text_at(accepted, "run_id"), err);
 }
 
-/* A model's calls come to the twin as a person's, which would leave its network open. */
-static bool close_network(Client *client, const char *twin, const json_t *original, Error *err) {
+/* A model's calls come to the replica as a person's, which would leave its network open. */
+static bool close_network(Client *client, const char *replica, const json_t *original, Error *err) {
     OWNED(json_t) network = network_of(original, true);
-    return perform(client, twin, &(Deed){"PUT", "network", json_dump_in(&client->arena, network)},
-                   err);
+    return perform(client, replica,
+                   &(RecordedAction){"PUT", "network", json_dump_in(&client->arena, network)}, err);
 }
 
-static bool perform_all(Client *client, const char *twin, const json_t *original, Deeds deeds,
-                        Error *err) {
+static bool perform_all(Client *client, const char *replica, const json_t *original,
+                        RecordedActions actions, Error *err) {
     bool must_close = json_is_true(json_at(original, "restriction.closed"));
     /* So that there is a workspace to compare, even if nothing was done to it. */
-    if (!perform(client, twin, &(Deed){"POST", "wake", S("{}")}, err)) {
+    if (!perform(client, replica, &(RecordedAction){"POST", "wake", S("{}")}, err)) {
         return false;
     }
-    EACH (deed, deeds) {
-        if (!deed->method) {
-            show_line(BAD, "Cannot repeat %s (event %" PRId64 ")", deed->label, deed->seq);
+    EACH (action, actions) {
+        if (!action->method) {
+            show_line(BAD, "Cannot repeat %s (event %" PRId64 ")", action->label, action->seq);
             continue;
         }
-        if (must_close && deed->by_model && !close_network(client, twin, original, err)) {
+        if (must_close && action->by_model && !close_network(client, replica, original, err)) {
             return false;
         }
-        must_close &= !deed->by_model;
-        show_line(PLAIN, "▸ %s", deed->label);
-        if (!perform(client, twin, deed, err)) {
-            return error_wrap(err, "event %" PRId64, deed->seq);
+        must_close &= !action->by_model;
+        show_line(PLAIN, "▸ %s", action->label);
+        if (!perform(client, replica, action, err)) {
+            return error_wrap(err, "event %" PRId64, action->seq);
         }
     }
     return true;
@@ -164,9 +170,9 @@ static json_t *changes_of(Client *client, const char *session, Error *err) {
     return files;
 }
 
-static bool compare(Client *client, const char *original, const char *twin, Error *err) {
+static bool compare(Client *client, const char *original, const char *replica, Error *err) {
     OWNED(json_t) recorded = changes_of(client, original, err);
-    OWNED(json_t) replayed = recorded ? changes_of(client, twin, err) : NULL;
+    OWNED(json_t) replayed = recorded ? changes_of(client, replica, err) : NULL;
     if (!replayed) {
         return false;
     }
@@ -184,7 +190,7 @@ static bool compare(Client *client, const char *original, const char *twin, Erro
         }
     }
     if (!json_equal(recorded, replayed)) {
-        return fail(err, "replay_differs", "the patches differ; see `outboard diff %s`", twin);
+        return fail(err, "replay_differs", "the patches differ; see `outboard diff %s`", replica);
     }
     show_line(GOOD, "The patches are the same (files: %zu)", json_object_size(recorded));
     return true;
@@ -193,21 +199,21 @@ static bool compare(Client *client, const char *original, const char *twin, Erro
 bool command_replay(Invocation *invocation, Error *err) {
     const char *session = invocation->options.words.items[0];
     SCOPED(Client) client = {0};
-    SCOPED(Recording) recording = {0};
+    SCOPED(SessionRecording) recording = {0};
     OWNED(json_t) original =
         client_open_for_id(&client, invocation, err) && record(&client, session, &recording, err)
             ? client_json(&client, arena_printf(&client.arena, "/v1/sessions/%s", session), NULL,
                           err)
             : NULL;
-    OWNED(json_t) made = original ? make_twin(&client, original, &recording, err) : NULL;
+    OWNED(json_t) made = original ? make_replica(&client, original, &recording, err) : NULL;
     if (!made) {
         return false;
     }
-    const char *twin = json_text_at(made, "id");
-    show_line(FAINT, "Replaying in %s", twin);
-    bool same = perform_all(&client, twin, original, recording_deeds(&recording), err) &&
-                compare(&client, session, twin, err);
+    const char *replica = json_text_at(made, "id");
+    show_line(FAINT, "Replaying in %s", replica);
+    bool same = perform_all(&client, replica, original, recording_actions(&recording), err) &&
+                compare(&client, session, replica, err);
     SCOPED(Shield) shield = fiber_shield();
-    perform(&client, twin, &(Deed){"POST", "archive", S("{}")}, IGNORE_ERROR);
+    perform(&client, replica, &(RecordedAction){"POST", "archive", S("{}")}, IGNORE_ERROR);
     return same;
 }

@@ -1,14 +1,108 @@
 /* The commands that talk to a gateway. */
 #include "common/io/file.h"
 #include "proto/session/inputs.h"
-#include "services/cli/here.h"
-#include "services/cli/input.h"
+#include "proto/session/state.h"
+#include "services/cli/checkout.h"
+#include "services/cli/commands/commands.h"
 #include "services/cli/render.h"
+#include "services/cli/terminal.h"
 #include "services/cli/turn.h"
 #include "services/shared/repo.h"
 
+#include <ctype.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
+
+#define UPLOAD_MS HOUR_MS
+#define NAME_MAX_BYTES 100
+
+/* A session on the checkout that `run` is typed in. */
+
+static json_t *session_on(Client *client, Options options, const OwnCheckout *checkout,
+                          bool by_origin, Error *err) {
+    bool follows = by_origin && !options.base;
+    options.repo = by_origin ? checkout->origin : checkout->top;
+    options.base = follows ? checkout->upstream : options.base;
+    json_t *session = turn_session(client, &options, err);
+    if (session && follows && checkout->unpushed) {
+        complain("the agent starts from %s%s on origin, without the commits that you have not "
+                 "pushed there; --upload would send them",
+                 checkout->upstream ? "" : "the default branch",
+                 checkout->upstream ? checkout->upstream : "");
+    }
+    return session;
+}
+
+static const char *name_of(const OwnCheckout *checkout, Arena *arena) {
+    char *name =
+        (char *)arena_text(arena, slice_head(slice_of(basename(checkout->top)), NAME_MAX_BYTES));
+    for (char *at = name; *at; at++) {
+        *at = isalnum((unsigned char)*at) || strchr("._", *at) ? *at : '-';
+    }
+    return name;
+}
+
+static json_t *session_by_upload(Client *client, Options options, const OwnCheckout *checkout,
+                                 Error *err) {
+    SCOPED(Fd) bundle = own_checkout_bundle(checkout, options.base, err);
+    struct stat file;
+    if (bundle < 0 || fstat(bundle, &file) != 0) {
+        error_wrap(err, "cannot bundle this checkout");
+        return NULL;
+    }
+    complain("uploading this checkout's recent commits (%ld KiB)", (file.st_size + KIB - 1) / KIB);
+    const char *path =
+        arena_printf(&client->arena, "/v1/bundles?name=%s", name_of(checkout, &client->arena));
+    HttpCall call = {"POST", .headers = STRINGS("Content-Type: application/octet-stream"),
+                     .timeout_ms = UPLOAD_MS, .upload = &(HttpFile){bundle, file.st_size}};
+    SCOPED(HttpReply) reply = {0};
+    OWNED(json_t) stored = client_send(client, path, call, &reply, err)
+                               ? json_parse(buf_slice(&reply.body), err)
+                               : NULL;
+    options.bundle = json_text_at(stored, "id");
+    return stored ? turn_session(client, &options, err) : NULL;
+}
+
+/* Whether it is the repository that Outboard will not take, so that another way may do. */
+static bool repo_was_refused(const Error *err) {
+    return error_is(err, "repo_access_denied") ||
+           (error_is(err, ERR_INVALID) && slice_starts_with(slice_of(err->message), S("repo: ")));
+}
+
+/* The checkout itself needs no forge, but a pull request does, as may a gateway elsewhere. */
+static json_t *choose_source(Client *client, const Invocation *invocation,
+                             const OwnCheckout *checkout, Error *err) {
+    const Options *options = &invocation->options;
+    bool wants_pull = text_equal(options->publish, PUBLISH_PR);
+    bool pushes = wants_pull || text_equal(options->publish, PUBLISH_PUSH);
+    if (options->upload && pushes) {
+        fail(err, ERR_USAGE, "what is uploaded cannot be pushed; bring it back with `apply`");
+        return NULL;
+    }
+    if (options->upload) {
+        return session_by_upload(client, *options, checkout, err);
+    }
+    bool by_origin = checkout->origin && (wants_pull || *invocation->settings.url);
+    json_t *session = session_on(client, *options, checkout, by_origin, err);
+    if (!session && checkout->origin && repo_was_refused(err)) {
+        session = session_on(client, *options, checkout, !by_origin, IGNORE_ERROR);
+    }
+    return session || pushes || !repo_was_refused(err)
+               ? session
+               : session_by_upload(client, *options, checkout, err);
+}
+
+/* Gives Outboard the repository by its origin, by its path or by upload, as docs/use/sessions.md
+ * says. */
+static json_t *session_on_checkout(Client *client, const Invocation *invocation,
+                                   const OwnCheckout *checkout, Error *err) {
+    json_t *session = choose_source(client, invocation, checkout, err);
+    if (session && checkout->dirty) {
+        complain("the agent starts from what is committed, without your other changes");
+    }
+    return session;
+}
 
 static bool read_prompt(const Options *options, Buf *prompt, Error *err) {
     prompt->limit = PROMPT_MAX_BYTES;
@@ -85,21 +179,22 @@ bool command_run(Invocation *invocation, Error *err) {
     SCOPED(Buf) prompt = {0};
     SCOPED(Client) client = {.prints_json = options->json != NULL, .data_dir = options->data_dir};
     bool infers = !options->session && !options->repo && !options->no_repo;
-    OwnCheckout here = infers ? own_checkout(&client.arena) : (OwnCheckout){0};
-    if (options->upload && !here.top) {
+    OwnCheckout checkout = infers ? own_checkout(&client.arena) : (OwnCheckout){0};
+    if (options->upload && !checkout.top) {
         return fail(
             err, ERR_USAGE,
             "--upload is for a new session, in a checkout with a commit and without --repo");
     }
     if (!read_prompt(options, &prompt, err) ||
-        !client_open_for_repo(&client, invocation, here.top ? &here.top : &options->repo, err)) {
+        !client_open_for_repo(&client, invocation, checkout.top ? &checkout.top : &options->repo,
+                              err)) {
         return false;
     }
-    if (options->detach && client.loan.own) {
+    if (options->detach && client.local.own) {
         return fail(err, ERR_USAGE, "--detach needs an Outboard that stays up: `outboard up`");
     }
-    OWNED(json_t) session = here.top ? session_here(&client, invocation, &here, err)
-                                     : turn_session(&client, options, err);
+    OWNED(json_t) session = checkout.top ? session_on_checkout(&client, invocation, &checkout, err)
+                                         : turn_session(&client, options, err);
     if (text_equal(options->publish, PUBLISH_PR) && repo_is_local(json_text_at(session, "repo"))) {
         complain("a folder takes no pull request, so the branch will only be pushed to it");
     }
@@ -117,8 +212,10 @@ bool command_send(Invocation *invocation, Error *err) {
 }
 
 static bool write_patch(void *arg, Slice bytes, Error *err) {
-    return (fwrite(bytes.data, 1, bytes.len, stdout) == bytes.len && fflush(stdout) == 0) ||
-           fail_errno(err, "cannot print");
+    if (fwrite(bytes.data, 1, bytes.len, stdout) != bytes.len || fflush(stdout) != 0) {
+        return fail_errno(err, "cannot print");
+    }
+    return true;
 }
 
 static Style style_in_patch(Slice line) {

@@ -3,17 +3,17 @@
 #include "common/base/utf8.h"
 #include "common/crypto/encoding.h"
 #include "services/cli/commands/commands.h"
-#include "services/cli/input.h"
 #include "services/cli/render.h"
+#include "services/cli/terminal.h"
 
 #include <unistd.h>
 
 typedef struct {
     Client *client;
     const Options *options;
-    const char *scope; /* NULL if none was given */
-    const char *word;  /* that follows the action */
-} Errand;
+    const char *scope; /* It is NULL if none was given. */
+    const char *word;  /* This word follows the action. */
+} SecretsContext;
 
 static json_t *list_of(const char *option) {
     json_t *list = option ? json_array() : NULL;
@@ -23,11 +23,11 @@ static json_t *list_of(const char *option) {
     return list;
 }
 
-static json_t *request_of(const Errand *errand, const char *field, Slice text) {
-    const Options *options = errand->options;
+static json_t *request_of(const SecretsContext *context, const char *field, Slice text) {
+    const Options *options = context->options;
     JsonMember members[] = {
         {field, json_text(text)},
-        {"scope", json_text_or_null(errand->scope)},
+        {"scope", json_text_or_null(context->scope)},
         {"delivery", options->env || options->plain ? json_string("env") : json_null()},
         {"sensitive", options->plain ? json_false() : json_null()},
         {"allow_unscrubbed", options->allow_unscrubbed ? json_true() : json_null()},
@@ -55,8 +55,8 @@ static const char *kind_of(const json_t *secret, Arena *arena) {
     return arena_text(arena, buf_slice(&kind));
 }
 
-static void show_secret(const Errand *errand, const json_t *secret) {
-    if (errand->options->json) {
+static void show_secret(const SecretsContext *context, const json_t *secret) {
+    if (context->options->json) {
         render_json(secret);
         return;
     }
@@ -69,11 +69,11 @@ static void show_secret(const Errand *errand, const json_t *secret) {
                   : "");
 }
 
-static bool show_secrets(const Errand *errand, json_t *stolen_page) {
+static bool show_secrets(const SecretsContext *context, json_t *stolen_page) {
     OWNED(json_t) page = stolen_page;
     const json_t *skipped = json_at(page, "skipped");
     for (size_t i = 0; i < json_array_size(json_at(page, "secrets")); i++) {
-        show_secret(errand, json_array_get(json_at(page, "secrets"), i));
+        show_secret(context, json_array_get(json_at(page, "secrets"), i));
     }
     for (size_t i = 0; i < json_array_size(skipped); i++) {
         const json_t *entry = json_array_get(skipped, i);
@@ -85,39 +85,43 @@ static bool show_secrets(const Errand *errand, json_t *stolen_page) {
 
 static bool read_text(const char *path, Buf *out, Error *err) {
     SCOPED(Buf) file = {.limit = DOTENV_MAX_BYTES};
-    return input_read(path, &file, err) &&
-           (utf8_from_file(out, buf_slice(&file)) ||
-            fail(err, ERR_INVALID, "%s is not text; save it as UTF-8", path));
+    if (!input_read(path, &file, err)) {
+        return false;
+    }
+    if (!utf8_from_file(out, buf_slice(&file))) {
+        return fail(err, ERR_INVALID, "%s is not text; save it as UTF-8", path);
+    }
+    return true;
 }
 
-static const char *path_of(const Errand *errand, const char *name, bool with_scope) {
+static const char *path_of(const SecretsContext *context, const char *name, bool with_scope) {
     SCOPED(Buf) path = {0};
     buf_add_text(&path, name ? "/v1/secrets/" : "/v1/secrets");
     percent_encode(&path, slice_of(name));
-    if (errand->scope && with_scope) {
+    if (context->scope && with_scope) {
         buf_add_text(&path, "?scope=");
-        percent_encode(&path, slice_of(errand->scope));
+        percent_encode(&path, slice_of(context->scope));
     }
-    return arena_text(&errand->client->arena, buf_slice(&path));
+    return arena_text(&context->client->arena, buf_slice(&path));
 }
 
 /* Steals `body`. */
-static bool write_one(const Errand *errand, const char *method, json_t *body, Error *err) {
+static bool write_one(const SecretsContext *context, const char *method, json_t *body, Error *err) {
     OWNED(json_t) request = body;
     SCOPED(HttpReply) reply = {0};
     HttpCall call = {method, .headers = STRINGS("Content-Type: application/json"),
-                     json_dump_in(&errand->client->arena, request)};
+                     json_dump_in(&context->client->arena, request)};
     OWNED(json_t) secret =
-        client_send(errand->client, path_of(errand, errand->word, false), call, &reply, err)
+        client_send(context->client, path_of(context, context->word, false), call, &reply, err)
             ? json_parse(buf_slice(&reply.body), err)
             : NULL;
     if (secret) {
-        show_secret(errand, secret);
+        show_secret(context, secret);
     }
     return secret != NULL;
 }
 
-static bool set(const Errand *errand, Error *err) {
+static bool set(const SecretsContext *context, Error *err) {
     SCOPED(Buf) text = {0};
     if (!(isatty(STDIN_FILENO) ? input_ask_secret("Value: ", &text, err)
                                : read_text("-", &text, err))) {
@@ -127,69 +131,74 @@ static bool set(const Errand *errand, Error *err) {
     if (slice_count(value, S("\n")) == 1) {
         slice_take_suffix(&value, S("\n"));
     }
-    json_t *request = request_of(errand, "value", value);
-    if (errand->options->env && !errand->options->plain) {
+    json_t *request = request_of(context, "value", value);
+    if (context->options->env && !context->options->plain) {
         json_object_set_new(request, "sensitive", json_true());
     }
-    return write_one(errand, "PUT", request, err);
+    return write_one(context, "PUT", request, err);
 }
 
-static bool mark(const Errand *errand, Error *err) {
-    const Options *options = errand->options;
+static bool mark(const SecretsContext *context, Error *err) {
+    const Options *options = context->options;
     if (!options->env == !options->plain) {
         return fail(err, ERR_USAGE,
                     "say --plain to make it a setting, or --env to make it a secret");
     }
     return write_one(
-        errand, "PATCH",
-        json_pack("{sb ss*}", "sensitive", options->env != NULL, "scope", errand->scope), err);
+        context, "PATCH",
+        json_pack("{sb ss*}", "sensitive", options->env != NULL, "scope", context->scope), err);
 }
 
-static bool import(const Errand *errand, Error *err) {
-    const Options *options = errand->options;
+static bool import(const SecretsContext *context, Error *err) {
+    const Options *options = context->options;
     SCOPED(Buf) text = {0};
     if (!options->hosts && !options->env && !options->plain) {
         return fail(err, ERR_USAGE,
                     "say --hosts to broker its secrets, or --env to hand them to commands");
     }
-    if (!read_text(errand->word, &text, err)) {
+    if (!read_text(context->word, &text, err)) {
         return false;
     }
-    json_t *request = request_of(errand, "dotenv", buf_slice(&text));
+    json_t *request = request_of(context, "dotenv", buf_slice(&text));
     json_object_update_new(
         request, json_pack("{so* so* sb sb}", "secrets", list_of(options->secrets), "settings",
                            list_of(options->settings), "replace_rules",
                            options->replace_rules != NULL, "dry_run", options->dry_run != NULL));
-    return show_secrets(errand, client_json(errand->client, "/v1/secrets", request, err));
+    return show_secrets(context, client_json(context->client, "/v1/secrets", request, err));
 }
 
-static bool list(const Errand *errand, Error *err) {
-    return show_secrets(errand,
-                        client_json(errand->client, path_of(errand, NULL, true), NULL, err));
+static bool list(const SecretsContext *context, Error *err) {
+    return show_secrets(context,
+                        client_json(context->client, path_of(context, NULL, true), NULL, err));
 }
 
-static bool delete_one(const Errand *errand, Error *err) {
+static bool delete_one(const SecretsContext *context, Error *err) {
     SCOPED(HttpReply) reply = {0};
-    return client_send(errand->client, path_of(errand, errand->word, true), (HttpCall){"DELETE"},
+    return client_send(context->client, path_of(context, context->word, true), (HttpCall){"DELETE"},
                        &reply, err);
 }
 
-static bool rotate(const Errand *errand, Error *err) {
-    OWNED(json_t) done = client_json(errand->client, "/v1/rotations", json_object(), err);
+static bool rotate(const SecretsContext *context, Error *err) {
+    OWNED(json_t) done = client_json(context->client, "/v1/rotations", json_object(), err);
     int unreadable = (int)json_int_at(done, "unreadable");
     if (done) {
         show_line(GOOD, "Sealed %d again, under the first key.",
                   (int)json_int_at(done, "resealed"));
     }
-    return done && (!unreadable ||
-                    fail(err, ERR_NOT_FOUND,
-                         "%d could not be opened with any key in ENCRYPTION_KEY", unreadable));
+    if (!done) {
+        return false;
+    }
+    if (unreadable) {
+        return fail(err, ERR_NOT_FOUND, "%d could not be opened with any key in ENCRYPTION_KEY",
+                    unreadable);
+    }
+    return true;
 }
 
 static const struct Action {
     const char *name;
     size_t words;
-    bool (*run)(const Errand *errand, Error *err);
+    bool (*run)(const SecretsContext *context, Error *err);
 } ACTIONS[] = {
     {"set", 2, set},   {"import", 2, import},     {"list", 1, list},
     {"mark", 2, mark}, {"delete", 2, delete_one}, {"rotate", 1, rotate},
@@ -217,10 +226,10 @@ bool command_secrets(Invocation *invocation, Error *err) {
     if (!client_open_for_repo(&client, invocation, &repo, err)) {
         return false;
     }
-    Errand errand = {&client, options, .word = options->words.items[action->words - 1]};
+    SecretsContext context = {&client, options, .word = options->words.items[action->words - 1]};
     if (repo || options->session) {
-        errand.scope = arena_printf(&client.arena, "%s:%s", repo ? "repo" : "session",
-                                    repo ? repo : options->session);
+        context.scope = arena_printf(&client.arena, "%s:%s", repo ? "repo" : "session",
+                                     repo ? repo : options->session);
     }
-    return action->run(&errand, err);
+    return action->run(&context, err);
 }

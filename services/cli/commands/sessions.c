@@ -1,9 +1,9 @@
-/* The commands for sessions that are there already. */
+/* The commands that list sessions, follow them and answer their questions. */
 #include "proto/messages/forge_runs.h"
 #include "proto/messages/git_jobs.h"
 #include "proto/session/inputs.h"
 #include "services/cli/checkout.h"
-#include "services/cli/people.h"
+#include "services/cli/commands/commands.h"
 #include "services/cli/render.h"
 #include "services/cli/turn.h"
 #include "services/shared/repo.h"
@@ -19,7 +19,7 @@ static const char *repo_of(const json_t *session) {
     return json_is_string(json_at(session, "repo")) ? json_text_at(session, "repo") : "-";
 }
 
-/* On a terminal, with a heading and in local time. */
+/* On a terminal, the list has a heading and local times. */
 static void show_sessions(const json_t *sessions) {
     bool for_person = isatty(STDOUT_FILENO);
     int width = (int)strlen("REPO");
@@ -72,14 +72,16 @@ bool command_ls(Invocation *invocation, Error *err) {
 }
 
 /* A run that only tended the session, as waking it for a shell does, has nothing to show. */
-static bool is_chore(const json_t *run) {
+static bool is_housekeeping(const json_t *run) {
     return strings_have(STRINGS(WORKFLOW_AMEND, WORKFLOW_ARCHIVE, WORKFLOW_CONFIGURE, WORKFLOW_DIFF,
                                 WORKFLOW_HIBERNATE, WORKFLOW_POLICY, WORKFLOW_PULL_REQUESTS,
                                 WORKFLOW_REWIND, WORKFLOW_SNAPSHOT, WORKFLOW_WAKE),
                         json_text_at(run, "kind"));
 }
 
-/* Of runs that are listed newest first: the oldest unfinished, or else the last that is no chore.
+/*
+ * Picks the oldest unfinished run, or else the last that is not housekeeping. The list is newest
+ * first.
  */
 static const json_t *choose_run(const json_t *runs) {
     const json_t *unfinished = NULL;
@@ -87,7 +89,7 @@ static const json_t *choose_run(const json_t *runs) {
     for (size_t i = 0; i < json_array_size(runs); i++) {
         const json_t *run = json_array_get(runs, i);
         unfinished = json_is_null(json_at(run, "finished_at")) ? run : unfinished;
-        last = is_chore(last) && !is_chore(run) ? run : last;
+        last = is_housekeeping(last) && !is_housekeeping(run) ? run : last;
     }
     return unfinished ? unfinished : last;
 }
@@ -185,8 +187,8 @@ static const char *source_of_patch(Client *client, const char *id, Error *err) {
 bool command_apply(Invocation *invocation, Error *err) {
     SCOPED(Client) client = {0};
     SCOPED(Buf) patch = {.limit = PATCH_MAX_BYTES};
-    OwnCheckout here = own_checkout(&client.arena);
-    if (!here.top) {
+    OwnCheckout checkout = own_checkout(&client.arena);
+    if (!checkout.top) {
         return fail(err, ERR_USAGE, "this folder is not in a git checkout");
     }
     if (!client_open_for_id(&client, invocation, err)) {
@@ -203,7 +205,7 @@ bool command_apply(Invocation *invocation, Error *err) {
     }
     const char *source = source_of_patch(&client, id, err);
     Replaced earlier = {0};
-    bool applied = source && own_checkout_apply(&here, source, buf_slice(&patch), &client.arena,
+    bool applied = source && own_checkout_apply(&checkout, source, buf_slice(&patch), &client.arena,
                                                 &earlier, err);
     if (earlier.taken_back) {
         show_line(PLAIN, "Took back the patch that was last applied from this session");
@@ -217,4 +219,79 @@ bool command_apply(Invocation *invocation, Error *err) {
                                    : "The session has changed nothing");
     }
     return applied;
+}
+
+static bool show_patch(void *arg, Slice bytes, Error *err) {
+    show(PLAIN, bytes);
+    return true;
+}
+
+static bool show_questions(Client *client, const json_t *run, Error *err) {
+    const json_t *questions = json_at(run, "waiting_on");
+    if (json_array_size(questions) == 0) {
+        show_line(PLAIN, "It is not waiting: %s", json_text_at(run, "status"));
+    }
+    for (size_t i = 0; i < json_array_size(questions); i++) {
+        const json_t *question = json_array_get(questions, i);
+        const char *patch = json_text_at(question, "patch");
+        const char *path = arena_printf(&client->arena, "/v1/sessions/%s/patches/%s",
+                                        json_text_at(run, "session_id"), patch);
+        SCOPED(HttpReply) reply = {0};
+        if (*patch && !client_send(client, path, (HttpCall){.sink = show_patch}, &reply, err)) {
+            return false;
+        }
+        render_question(question);
+    }
+    return true;
+}
+
+static bool expects_text(const json_t *run, const char *id) {
+    const json_t *questions = json_at(run, "waiting_on");
+    for (size_t i = 0; i < json_array_size(questions); i++) {
+        const json_t *question = json_array_get(questions, i);
+        if (text_equal(json_text_at(question, "id"), id)) {
+            return text_equal(json_text_at(question, "expects"), "text");
+        }
+    }
+    return false;
+}
+
+/* `words` are the run, the question's id and one at least of the answer. */
+static json_t *answer_from(Strings words, const json_t *run, Error *err) {
+    bool approval = !expects_text(run, words.items[1]);
+    bool yes = slice_is_any_case(slice_of(words.items[2]), "yes");
+    if (approval && !yes && !slice_is_any_case(slice_of(words.items[2]), "no")) {
+        fail(err, ERR_USAGE, "the answer must be yes or no");
+        return NULL;
+    }
+    SCOPED(Buf) text = {0};
+    for (size_t i = approval ? 3 : 2; i < words.count; i++) {
+        buf_printf(&text, "%s%s", text.len ? " " : "", words.items[i]);
+    }
+    return json_pack("{so so* so}", "id", json_text(slice_of(words.items[1])), "approve",
+                     approval ? json_boolean(yes) : NULL, "text", json_text(buf_slice(&text)));
+}
+
+bool command_answer(Invocation *invocation, Error *err) {
+    Strings words = invocation->options.words;
+    SCOPED(Client) client = {0};
+    if (words.count == 2) {
+        return fail(err, ERR_USAGE, "the answer is missing");
+    }
+    if (!client_open_for_id(&client, invocation, err)) {
+        return false;
+    }
+    const char *path = arena_printf(&client.arena, "/v1/runs/%s", words.items[0]);
+    OWNED(json_t) run = client_json(&client, path, NULL, err);
+    if (!run || words.count == 1) {
+        return run && show_questions(&client, run, err);
+    }
+    json_t *answer = answer_from(words, run, err);
+    if (answer && invocation->options.scope) {
+        json_object_set_new(answer, "scope", json_text(slice_of(invocation->options.scope)));
+    }
+    OWNED(json_t) accepted =
+        answer ? client_json(&client, arena_printf(&client.arena, "%s/answer", path), answer, err)
+               : NULL;
+    return accepted != NULL;
 }

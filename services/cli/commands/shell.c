@@ -5,7 +5,7 @@
 #include "proto/messages/stream.h"
 #include "services/cli/client.h"
 #include "services/cli/commands/commands.h"
-#include "services/cli/input.h"
+#include "services/cli/terminal.h"
 
 #include <inttypes.h>
 #include <signal.h>
@@ -13,7 +13,7 @@
 #include <termios.h>
 #include <unistd.h>
 
-#define CONNECT_MS (3 * MINUTE_MS) /* the sandbox may have to wake */
+#define CONNECT_MS (3 * MINUTE_MS) /* The sandbox may have to wake. */
 #define GATEWAY_SILENCE_MS (90 * SECOND_MS)
 #define KEYS_CHUNK_BYTES (16 * KIB)
 #define END_OF_INPUT "\x04"
@@ -66,7 +66,7 @@ static bool show_screen(WebSocket *websocket, int *exit_code, Error *err) {
     return error_wrap(err, "the terminal was cut off");
 }
 
-static bool converse(WebSocket *websocket, int *exit_code, Error *err) {
+static bool relay_terminal(WebSocket *websocket, int *exit_code, Error *err) {
     struct termios cooked;
     bool is_terminal = tcgetattr(STDIN_FILENO, &cooked) == 0;
     if (is_terminal) {
@@ -105,11 +105,12 @@ bool command_shell(Invocation *invocation, Error *err) {
                            &refusal, deadline_in(CONNECT_MS), err)) {
         OWNED(json_t) problem = json_parse(buf_slice(&refusal), IGNORE_ERROR);
         const char *detail = json_text_at(problem, "detail");
-        return *detail
-                   ? fail(err, err->code, "%s (%s)", detail, err->message)
-                   : error_wrap(err, "no terminal from %s", url_without_login(client.url, arena));
+        if (*detail) {
+            return fail(err, err->code, "%s (%s)", detail, err->message);
+        }
+        return error_wrap(err, "no terminal from %s", url_without_login(client.url, arena));
     }
-    return converse(&websocket, &invocation->exit_code, err);
+    return relay_terminal(&websocket, &invocation->exit_code, err);
 }
 
 bool command_preview(Invocation *invocation, Error *err) {

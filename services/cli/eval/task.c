@@ -22,9 +22,11 @@ static const char *task_file(const char *folder, Arena *arena) {
 static json_t *read_mapping(const char *path, Error *err) {
     SCOPED(Buf) file = {.limit = 2 * PROMPT_MAX_BYTES};
     SCOPED(Buf) text = {0};
-    if (!file_read(path, &file, err) ||
-        !(utf8_from_file(&text, buf_slice(&file)) ||
-          fail(err, ERR_INVALID, "is not text; save it as UTF-8"))) {
+    bool read = file_read(path, &file, err);
+    if (read && !utf8_from_file(&text, buf_slice(&file))) {
+        read = fail(err, ERR_INVALID, "is not text; save it as UTF-8");
+    }
+    if (!read) {
         return NULL;
     }
     OWNED(json_t) given = yaml_to_json(buf_slice(&text), err);
@@ -62,8 +64,10 @@ static bool read_fields(json_t *given, Arena *arena, EvalTask *task, Error *err)
     if (task->files && json_at(session, "repo")) {
         return fail(err, ERR_INVALID, "names a repo, and has a repo folder too");
     }
-    return (task->prompt.len && !text_empty(task->check.command)) ||
-           fail(err, ERR_INVALID, "must hold a `prompt` and a `check`");
+    if (!task->prompt.len || text_empty(task->check.command)) {
+        return fail(err, ERR_INVALID, "must hold a `prompt` and a `check`");
+    }
+    return true;
 }
 
 static bool load(const char *folder, Arena *arena, EvalTasks *out, Error *err) {
@@ -75,7 +79,10 @@ static bool load(const char *folder, Arena *arena, EvalTasks *out, Error *err) {
     *task = (EvalTask){basename(folder), .files = existing(folder, "repo", arena),
                        .hidden = existing(folder, "hidden", arena)};
     OWNED(json_t) given = read_mapping(path, err);
-    return (given && read_fields(given, arena, task, err)) || error_wrap(err, "%s", path);
+    if (!given || !read_fields(given, arena, task, err)) {
+        return error_wrap(err, "%s", path);
+    }
+    return true;
 }
 
 static int by_name(const void *a, const void *b) {

@@ -8,7 +8,7 @@ typedef struct {
     const char *name;
     Slice prompt;
     Check check;
-    Slice session; /* JSON: the fields that it passes on to POST /v1/sessions */
+    Slice session; /* This JSON has the fields that are passed on to POST /v1/sessions. */
     /* Folders, or NULL: the workspace to begin with, and files that are laid over it at the end. */
     const char *files;
     const char *hidden;

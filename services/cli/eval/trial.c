@@ -24,14 +24,14 @@ static json_t *perform(Client *client, const Trial *trial, const char *action, j
     OWNED(json_t) accepted = client_json(client, route(client, trial, action), body, err);
     const char *path =
         arena_printf(&client->arena, "/v1/runs/%s?wait=50", json_text_at(accepted, "run_id"));
-    for (Deadline patience = deadline_in(OUTAGE_MS); accepted;) {
+    for (Deadline deadline = deadline_in(OUTAGE_MS); accepted;) {
         OWNED(json_t) run = client_json(client, path, NULL, err);
         if (*json_text_at(run, "finished_at")) {
             return STEAL(run);
         }
-        patience = run ? deadline_in(OUTAGE_MS) : patience;
+        deadline = run ? deadline_in(OUTAGE_MS) : deadline;
         if (!run &&
-            (!err->transient || !deadline_left_ms(patience) || !fiber_sleep(SECOND_MS, err))) {
+            (!err->transient || !deadline_left_ms(deadline) || !fiber_sleep(SECOND_MS, err))) {
             break;
         }
     }
@@ -48,17 +48,22 @@ static json_t *execute(Client *client, const Trial *trial, const char *command, 
     OWNED(json_t) run =
         perform(client, trial, "/exec",
                 json_pack("{ss sI}", "command", command, "timeout_s", timeout_s), err);
-    return run && (text_equal(json_text_at(run, "status"), "succeeded") || fail_as(run, err))
-               ? json_incref(json_at(run, "result"))
-               : NULL;
+    if (run && !text_equal(json_text_at(run, "status"), "succeeded")) {
+        fail_as(run, err);
+        return NULL;
+    }
+    return json_incref(json_at(run, "result"));
 }
 
 static bool upload(Client *client, const Trial *trial, const char *folder, Error *err) {
     SCOPED(ProcessOutput) tar = {.out.limit = ARCHIVE_MAX_BYTES};
     SCOPED(HttpReply) reply = {0};
-    if (!process_run(&(ProcessSpec){STRINGS("tar", "-cf", "-", "."), .cwd = folder}, S(""),
-                     deadline_in(10 * MINUTE_MS), &tar, err) ||
-        (tar.status && !fail(err, ERR_SYSTEM, "%s", buf_text(&tar.err)))) {
+    bool packed = process_run(&(ProcessSpec){STRINGS("tar", "-cf", "-", "."), .cwd = folder}, S(""),
+                              deadline_in(10 * MINUTE_MS), &tar, err);
+    if (packed && tar.status) {
+        packed = fail(err, ERR_SYSTEM, "%s", buf_text(&tar.err));
+    }
+    if (!packed) {
         return error_wrap(err, "%s", folder);
     }
     HttpCall call = {"PUT", .headers = STRINGS("Content-Type: application/octet-stream"),
@@ -87,9 +92,13 @@ static bool set_up(Client *client, Trial *trial, Error *err) {
         !task->files || upload(client, trial, task->files, err)
             ? execute(client, trial, task->files ? UNPACK MAKE_REPOSITORY : "true", 600, err)
             : NULL;
-    return result &&
-           (json_int_at(result, "exit_code") == 0 ||
-            fail(err, ERR_SYSTEM, "cannot unpack its files: %s", json_text_at(result, "stderr")));
+    if (!result) {
+        return false;
+    }
+    if (json_int_at(result, "exit_code") != 0) {
+        return fail(err, ERR_SYSTEM, "cannot unpack its files: %s", json_text_at(result, "stderr"));
+    }
+    return true;
 }
 
 static bool is_the_models_fault(const char *code) {
@@ -113,7 +122,13 @@ static bool take_turn(Client *client, Trial *trial, Error *err) {
     trial->cost_usd = json_is_null(cost) ? NAN : json_number_value(cost);
     const char *code = json_text_at(run, "error.code");
     trial->failure = arena_text(&client->arena, slice_of(code));
-    return session && (!*code || is_the_models_fault(code) || fail_as(run, err));
+    if (!session) {
+        return false;
+    }
+    if (*code && !is_the_models_fault(code)) {
+        return fail_as(run, err);
+    }
+    return true;
 }
 
 static bool judge(Client *client, Trial *trial, Error *err) {

@@ -6,15 +6,15 @@
 
 typedef struct {
     const EvalTask *task;
-    const char *model; /* NULL for the default */
+    const char *model; /* NULL means the default. */
     /* The rest is filled in. Strings live in the client's arena. */
     const char *session;
     bool passed;
-    const char *failure; /* why not */
+    const char *failure; /* It says why the trial did not pass. */
     int64_t steps;
     int64_t tokens;
-    double cost_usd; /* NAN if it is not known */
-    int64_t took_ms; /* the agent's turn, once its sandbox was ready */
+    double cost_usd; /* It is NAN if it is not known. */
+    int64_t took_ms; /* This times the agent's turn, from when its sandbox was ready. */
 } Trial;
 
 /* Fails if the trial says nothing of the model: the set-up failed, or the model was not reached. */

@@ -128,7 +128,7 @@ static void await_predecessor(const char *folder, Arena *arena) {
         return;
     }
     const char *its_folder = arena_printf(arena, "/proc/%" PRId64 "/cwd", pid);
-    for (Deadline patience = deadline_in(PREDECESSOR_MS); deadline_left_ms(patience) > 0;) {
+    for (Deadline deadline = deadline_in(PREDECESSOR_MS); deadline_left_ms(deadline) > 0;) {
         SCOPED(Arena) look = {0};
         if (!text_equal(path_resolve(its_folder, &look, IGNORE_ERROR), data) ||
             !fiber_sleep(PREDECESSOR_POLL_MS, IGNORE_ERROR)) {
@@ -150,6 +150,7 @@ bool postgres_start(Stack *stack, Error *err) {
     }
     await_predecessor(folder, arena);
     child->spec.cwd = folder;
-    child->spec.orphan_signal = SIGINT; /* its "fast shutdown", which waits for no client */
+    /* This asks for a "fast shutdown", which waits for no client. */
+    child->spec.orphan_signal = SIGINT;
     return store_start(stack, &POSTGRES, child, password, err);
 }

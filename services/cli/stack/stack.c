@@ -1,10 +1,10 @@
-#include "services/cli/stack/stores.h"
+#include "services/cli/stack/stack.h"
 
 #include "common/base/log.h"
 #include "common/crypto/hash.h"
 #include "common/io/file.h"
 #include "common/io/net.h"
-#include "services/cli/stack/admin_key.h"
+#include "services/cli/stack/stores.h"
 #include "services/cli/stack/targets.h"
 #include "services/shared/secrets/api_key.h"
 #include "services/shared/service.h"
@@ -17,35 +17,6 @@
 
 /* For each that a driver may have: killed too early, it would leave the rest running. */
 #define SANDBOX_STOP_MS 100
-
-const char *stack_secret(Stack *stack, const char *name, const char *fresh, Error *err) {
-    const char *path = arena_printf(&stack->arena, "%s/secrets/%s", stack->folder, name);
-    SCOPED(Buf) stored = {.limit = KIB};
-    if (file_read(path, &stored, err)) {
-        return arena_text(&stack->arena, config_clean(buf_slice(&stored)));
-    }
-    bool made = error_is(err, ERR_NOT_FOUND) &&
-                file_replace(path, slice_of(fresh), 0600, FILE_SURVIVES_POWER_LOSS, err);
-    return made ? fresh : NULL;
-}
-
-Child *stack_child(Stack *stack, const char *name, const char *log_name, Error *err) {
-    Arena *arena = &stack->arena;
-    int log = STDERR_FILENO;
-    if (log_name) {
-        log = file_open(arena_printf(arena, "%s/log/%s.log", stack->folder, log_name),
-                        O_WRONLY | O_CREAT | O_APPEND, 0600, err);
-        if (log < 0) {
-            return NULL;
-        }
-        *ARRAY_PUSH(arena, &stack->descriptors) = log;
-    }
-    Child *child = arena_alloc(arena, sizeof(Child));
-    *child = (Child){name,
-                     {.fds = {0, log, log}, .orphan_signal = SIGTERM},
-                     arena_printf(arena, "%s/run/%s.pid", stack->folder, name)};
-    return child;
-}
 
 /* A file that cannot be read is for the scheduler to report. */
 static void inherit_model_keys(Arena *arena, Strings *env) {
@@ -195,11 +166,13 @@ static bool start_services(Stack *stack, const StackOptions *options, Error *err
 static bool check_not_lost(Stack *stack, const char *secret, const char *sign_of_use,
                            const char *remedy, Error *err) {
     const char *path = arena_printf(&stack->arena, "%s/secrets/%s", stack->folder, secret);
-    return path_stat(path, NULL) ||
-           !path_stat(path_join(&stack->arena, stack->folder, sign_of_use), NULL) ||
-           fail(err, ERR_MISCONFIGURED,
-                "the data folder has been used, but %s is missing: restore it, or %s", path,
-                remedy);
+    if (!path_stat(path, NULL) &&
+        path_stat(path_join(&stack->arena, stack->folder, sign_of_use), NULL)) {
+        return fail(err, ERR_MISCONFIGURED,
+                    "the data folder has been used, but %s is missing: restore it, or %s", path,
+                    remedy);
+    }
+    return true;
 }
 
 static bool check_secrets(Stack *stack, Error *err) {
@@ -224,8 +197,10 @@ static bool claim_folder(Stack *stack, Error *err) {
     }
     int lock = file_lock(path_join(arena, folder, "run/lock"), err);
     if (lock < 0) {
-        return error_is(err, ERR_UNAVAILABLE) &&
-               fail(err, ERR_STACK_RUNNING, "Outboard is already running on %s", folder);
+        if (error_is(err, ERR_UNAVAILABLE)) {
+            return fail(err, ERR_STACK_RUNNING, "Outboard is already running on %s", folder);
+        }
+        return false;
     }
     *ARRAY_PUSH(arena, &stack->descriptors) = lock;
     stack->folder = folder;
@@ -240,8 +215,11 @@ static bool start_stores(Stack *stack, Error *err) {
         return false;
     }
     OWNED(Queue) queue = service_open_queue(&(Settings){.redis_url = stack->redis_url}, err);
-    if (!queue || !(queue_ping(queue, err) || error_wrap(err, "REDIS_URL"))) {
+    if (!queue) {
         return false;
+    }
+    if (!queue_ping(queue, err)) {
+        return error_wrap(err, "REDIS_URL");
     }
     OWNED(PgPool) database =
         service_open_database(&(Settings){.postgres_url = stack->postgres_url}, 1, err);

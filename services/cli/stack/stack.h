@@ -10,9 +10,7 @@
  */
 #pragma once
 
-#include "common/io/fiber.h"
-#include "services/cli/stack/child.h"
-#include "services/shared/settings.h"
+#include "services/cli/stack/supervisor.h"
 
 #include <jansson.h>
 
@@ -25,22 +23,6 @@ typedef struct {
     int64_t drivers;
     bool quiet;
 } StackOptions;
-
-typedef struct {
-    const char *folder; /* resolved */
-    const char *url;
-    const char *token;
-    const char *postgres_url;
-    const char *redis_url;
-    /* Private to this folder's files. */
-    const Settings *settings;
-    FiberGroup services;
-    FiberGroup stores;
-    json_t *targets;
-    Lock writing_targets;
-    ARRAY(int) descriptors;
-    Arena arena;
-} Stack;
 
 /* Returns once everything is ready. `settings` are those of all programs, and are borrowed. */
 Stack *stack_start(const Settings *settings, const StackOptions *options, Error *err);

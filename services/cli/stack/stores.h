@@ -1,7 +1,9 @@
-/* The private Postgres and Redis, on loopback with passwords. Private to this folder and doctor. */
+/* The private Postgres and Redis, on loopback with passwords. */
 #pragma once
 
-#include "services/cli/stack/stack.h"
+#include "common/base/arena.h"
+#include "common/pg/pool.h"
+#include "services/cli/stack/supervisor.h"
 
 /* Each starts its server under the stack's care, waits until it answers, and sets its URL. */
 bool postgres_start(Stack *stack, Error *err);
@@ -10,11 +12,6 @@ bool redis_start(Stack *stack, Error *err);
 /* The folder of the Postgres programs that fit the data folder's database, or NULL. */
 const char *postgres_find(const char *data_dir, Arena *arena, Error *err);
 const char *redis_find(Arena *arena, Error *err);
-
-/* The secret of this name in the data folder, made from `fresh` if it is not there yet. */
-const char *stack_secret(Stack *stack, const char *name, const char *fresh, Error *err);
-/* A child that logs to log/NAME.log if `log_name` is set, else to our standard error. */
-Child *stack_child(Stack *stack, const char *name, const char *log_name, Error *err);
 
 typedef struct {
     const char *name;
@@ -26,3 +23,12 @@ typedef struct {
 bool store_start(Stack *stack, const StoreKind *kind, Child *child, const char *password,
                  Error *err);
 const char *store_password(Stack *stack, const char *name, Error *err);
+
+/*
+ * The key "admin", which commands on a data folder use. Whoever can read the folder has the
+ * database's password too, so revoking the key replaces it and locks nobody out.
+ */
+
+/* Returns the folder's key, after replacing it if it no longer acts as an admin. NULL on failure.
+ */
+const char *admin_key_renew(PgPool *database, const char *data_dir, Arena *arena, Error *err);

@@ -9,7 +9,7 @@
 
 typedef struct {
     Stack *stack;
-    json_t *addresses; /* borrowed from the stack's list */
+    json_t *addresses; /* It is borrowed from the stack's list. */
 } Target;
 
 /* A worker reports its address. The gateway has only the one. */

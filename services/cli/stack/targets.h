@@ -1,7 +1,7 @@
 /* run/metrics.json: where each service serves /metrics, as a Prometheus file_sd list. */
 #pragma once
 
-#include "services/cli/stack/stack.h"
+#include "services/cli/stack/supervisor.h"
 
 /* Lists a service that has started, and again whenever it has been restarted. */
 void targets_follow(Stack *stack, Child *child, const char *service);

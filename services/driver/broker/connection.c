@@ -115,8 +115,9 @@ static int decide(Connection *connection, Error *err) {
                                                address.port == HTTP_PORT, deadline_in(DIAL_MS),
                                                &connection->arena, &connection->route, err);
     /* A name that has no address was looked up all the same, and that is worth recording. */
-    bool allowed = permitted && (found || !error_is(err, ERR_PRIVATE_ADDRESS)) &&
-                   egress_note(egress, (Decision){EVENT_ALLOWED, address.host, address.port}, err);
+    bool allowed =
+        permitted && (found || !error_is(err, ERR_PRIVATE_ADDRESS)) &&
+        egress_note(egress, (NetworkDecision){EVENT_ALLOWED, address.host, address.port}, err);
     metric_add(&decisions, LABELS(allowed ? "allowed" : "denied"), 1);
     if (!allowed) {
         connection_deny(connection, err);

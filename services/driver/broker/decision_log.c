@@ -22,25 +22,25 @@
 #define NOVELTIES_MAX 1024
 #define SOURCE_PREFIX "log"
 
-typedef ARRAY(Decision) Decisions;
+typedef ARRAY(NetworkDecision) NetworkDecisions;
 
 /* What a log's file holds. */
 typedef struct {
     const char *session;
     ReportMark mark;
     /* These are in the report of that mark, unless it is known to have been logged. */
-    Decisions sent;
-    Decisions open;
+    NetworkDecisions sent;
+    NetworkDecisions open;
 } StoredDecisions;
 
 static const WireField DECISION_FIELDS[] = {
-    FIELD("event", Decision, event),       FIELD("host", Decision, host),
-    FIELD("port", Decision, port),         FIELD("secret", Decision, secret),
-    FIELD("reason", Decision, reason),     FIELD("count", Decision, count),
-    FIELD("first_ms", Decision, first_ms), FIELD("last_ms", Decision, last_ms),
-    FIELD("message", Decision, message),
+    FIELD("event", NetworkDecision, event),       FIELD("host", NetworkDecision, host),
+    FIELD("port", NetworkDecision, port),         FIELD("secret", NetworkDecision, secret),
+    FIELD("reason", NetworkDecision, reason),     FIELD("count", NetworkDecision, count),
+    FIELD("first_ms", NetworkDecision, first_ms), FIELD("last_ms", NetworkDecision, last_ms),
+    FIELD("message", NetworkDecision, message),
 };
-static const WireType WIRE_DECISION = WIRE_TYPE(Decision, DECISION_FIELDS);
+static const WireType WIRE_DECISION = WIRE_TYPE(NetworkDecision, DECISION_FIELDS);
 
 static const WireField PAGES_FIELDS[] = {
     FIELD("session", StoredDecisions, session, .required = true),
@@ -143,7 +143,7 @@ void decision_log_close(DecisionLog *log) {
     }
 }
 
-static Decision *find_like(const DecisionLog *log, const Decision *decision) {
+static NetworkDecision *find_like(const DecisionLog *log, const NetworkDecision *decision) {
     EACH (known, log->stored.open) {
         if (known->port == decision->port && text_equal(known->host, decision->host) &&
             text_equal(known->event, decision->event) &&
@@ -163,7 +163,7 @@ static bool has_room(const DecisionLog *log, bool refused) {
     return count < (refused ? REFUSED_KINDS_MAX : ALLOWED_KINDS_MAX);
 }
 
-static bool is_novel(DecisionLog *log, const Decision *decision) {
+static bool is_novel(DecisionLog *log, const NetworkDecision *decision) {
     SCOPED(Arena) arena = {0};
     const char *kind =
         arena_printf(&arena, "%s %s %" PRId64 " %s %s", decision->event, decision->host,
@@ -175,28 +175,28 @@ static bool is_novel(DecisionLog *log, const Decision *decision) {
     return novel;
 }
 
-static Decision *add_kind(DecisionLog *log, const Decision *decision) {
+static NetworkDecision *add_kind(DecisionLog *log, const NetworkDecision *decision) {
     Arena *arena = &log->arena;
     if (!log->stored.open.count) {
         log->report_by = deadline_in(REPEATS_MS);
     }
-    Decision *added = ARRAY_PUSH(arena, &log->stored.open);
-    *added = (Decision){decision->event,
-                        arena_text(arena, slice_of(decision->host)),
-                        decision->port,
-                        arena_text(arena, slice_of(decision->secret)),
-                        arena_text(arena, slice_of(decision->reason)),
-                        arena_text(arena, slice_of(decision->message)),
-                        .first_ms = clock_now_ms()};
+    NetworkDecision *added = ARRAY_PUSH(arena, &log->stored.open);
+    *added = (NetworkDecision){decision->event,
+                               arena_text(arena, slice_of(decision->host)),
+                               decision->port,
+                               arena_text(arena, slice_of(decision->secret)),
+                               arena_text(arena, slice_of(decision->reason)),
+                               arena_text(arena, slice_of(decision->message)),
+                               .first_ms = clock_now_ms()};
     if (is_novel(log, added)) {
         log->report_by = deadline_in(0);
     }
     return added;
 }
 
-bool decision_log_note(DecisionLog *log, Decision decision, Error *err) {
+bool decision_log_note(DecisionLog *log, NetworkDecision decision, Error *err) {
     bool refused = !text_empty(decision.reason);
-    Decision *known = find_like(log, &decision);
+    NetworkDecision *known = find_like(log, &decision);
     if (!known && !has_room(log, refused)) {
         if (!refused) {
             return fail(err, ERR_TOO_MANY_HOSTS,
@@ -208,7 +208,7 @@ bool decision_log_note(DecisionLog *log, Decision decision, Error *err) {
         decision.port = 0;
         known = find_like(log, &decision);
     }
-    Decision *entry = known ? known : add_kind(log, &decision);
+    NetworkDecision *entry = known ? known : add_kind(log, &decision);
     entry->count++;
     entry->last_ms = clock_now_ms();
     log->unsaved = true;
@@ -219,7 +219,7 @@ bool decision_log_note(DecisionLog *log, Decision decision, Error *err) {
     return true;
 }
 
-static ReportedEvent event_of(const Decision *decision, Arena *arena) {
+static ReportedEvent event_of(const NetworkDecision *decision, Arena *arena) {
     JsonMember members[] = {
         {"host", json_text_or_null(decision->host)},
         {"port", decision->port ? json_integer(decision->port) : json_null()},
@@ -256,7 +256,7 @@ static void flush(DecisionLog *log) {
     if (!stored->sent.count && stored->open.count &&
         (log->closed || !deadline_left_ms(log->report_by))) {
         stored->sent = stored->open;
-        stored->open = (Decisions){0};
+        stored->open = (NetworkDecisions){0};
         stored->mark.number++;
         log->resend_at = deadline_in(0);
         log->resend_ms = 0;

@@ -27,7 +27,7 @@ typedef struct {
     int64_t count;
     int64_t first_ms;
     int64_t last_ms;
-} Decision;
+} NetworkDecision;
 
 typedef struct Reporter Reporter;
 /* A log covers one run of one sandbox. */
@@ -44,7 +44,7 @@ DecisionLog *decision_log_open(Reporter *reporter, const char *session);
 /* What it still has is reported at once. */
 void decision_log_close(DecisionLog *log);
 /* Fails if there is no room for a decision to allow something, which must then be refused. */
-bool decision_log_note(DecisionLog *log, Decision decision, Error *err);
+bool decision_log_note(DecisionLog *log, NetworkDecision decision, Error *err);
 
 /* What it keeps in its file. */
 extern const WireType WIRE_STORED_DECISIONS;

@@ -209,7 +209,7 @@ Strings egress_take_refused(Egress *egress, Arena *arena) {
     return refused;
 }
 
-bool egress_note(Egress *egress, Decision decision, Error *err) {
+bool egress_note(Egress *egress, NetworkDecision decision, Error *err) {
     SCOPED(Arena) arena = {0};
     if (!egress->log) {
         egress->log = decision_log_open(egress->broker->reporter, egress->rules.session);
@@ -222,7 +222,7 @@ bool egress_note(Egress *egress, Decision decision, Error *err) {
 void connection_deny(Connection *connection, const Error *cause) {
     Address address = connection->entry.address;
     egress_note(connection->egress,
-                (Decision){EVENT_DENIED, address.host, address.port, .reason = cause->code},
+                (NetworkDecision){EVENT_DENIED, address.host, address.port, .reason = cause->code},
                 IGNORE_ERROR);
 }
 

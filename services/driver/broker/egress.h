@@ -80,7 +80,7 @@ Strings egress_take_refused(Egress *egress, Arena *arena);
 
 ReplyScrubber *egress_reply_scrubber(Egress *egress);
 /* Works as decision_log_note does. The session must be known. */
-bool egress_note(Egress *egress, Decision decision, Error *err);
+bool egress_note(Egress *egress, NetworkDecision decision, Error *err);
 
 #define DIAL_MS (30 * SECOND_MS)
 #define ERR_OTHER_SERVER "other_server"

@@ -33,8 +33,8 @@ static bool check_swapped(Exchange *exchange, const Buf *out, Error *err) {
     }
     while (exchange->uses_noted < exchange->swap.uses.count) {
         PlaceholderUse use = exchange->swap.uses.items[exchange->uses_noted++];
-        Decision decision = {use.withheld ? EVENT_SECRET_WITHHELD : EVENT_SECRET_USED, address.host,
-                             address.port, use.secret->name, use.withheld};
+        NetworkDecision decision = {use.withheld ? EVENT_SECRET_WITHHELD : EVENT_SECRET_USED,
+                                    address.host, address.port, use.secret->name, use.withheld};
         if (!egress_note(exchange->connection->egress, decision, err)) {
             return false;
         }

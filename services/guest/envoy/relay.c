@@ -20,12 +20,12 @@
 
 typedef struct {
     int peer;
-    Buf lines;   /* from the driver, not yet obeyed */
-    Buf pending; /* for the peer */
+    Buf lines;   /* These came from the driver, and have yet to be handled. */
+    Buf pending; /* This waits to go to the peer. */
     int64_t sent_bytes;
-    int64_t taken_bytes; /* of those, by the driver */
+    int64_t taken_bytes; /* The driver has taken this many of those. */
     int64_t passed_bytes;
-    int64_t reported_bytes; /* of those, to the driver */
+    int64_t reported_bytes; /* The driver has been told of this many of those. */
     Deadline patience;
     Deadline pulse;
     bool driver_done;
@@ -41,7 +41,7 @@ static void resize(int terminal, int64_t rows, int64_t columns) {
     ioctl(terminal, TIOCSWINSZ, &(struct winsize){(unsigned short)rows, (unsigned short)columns});
 }
 
-static void obey(Relay *relay, Slice line) {
+static void handle_request(Relay *relay, Slice line) {
     Slice kind = slice_split(&line, ' ');
     int64_t rows = 0;
     int64_t columns = 0;
@@ -55,14 +55,14 @@ static void obey(Relay *relay, Slice line) {
     }
 }
 
-static void hear_driver(Relay *relay) {
+static void read_from_driver(Relay *relay) {
     ssize_t count = read(STDIN_FILENO, buf_reserve(&relay->lines, CHUNK_BYTES), CHUNK_BYTES);
     buf_advance(&relay->lines, (size_t)max_int(count, 0));
     relay->driver_done = count <= 0;
     relay->patience = deadline_in(ENVOY_SILENCE_MS);
     Slice rest = buf_slice(&relay->lines);
     while (slice_contains(rest, S("\n"))) {
-        obey(relay, slice_split(&rest, '\n'));
+        handle_request(relay, slice_split(&rest, '\n'));
     }
     buf_consume(&relay->lines, relay->lines.len - rest.len);
 }
@@ -75,8 +75,8 @@ static void feed_peer(Relay *relay) {
     relay->passed_bytes += (int64_t)passed;
 }
 
-/* Like read(2). */
-static ssize_t hear_peer(Relay *relay) {
+/* It returns what read(2) does. */
+static ssize_t read_from_peer(Relay *relay) {
     static char chunk[CHUNK_BYTES];
     ssize_t count = read(relay->peer, chunk, sizeof chunk);
     if (count > 0) {
@@ -110,12 +110,12 @@ static void relay_run(int peer, int ended) {
         };
         poll(polled, COUNT_OF(polled), (int)deadline_left_ms(relay.pulse));
         if (polled[0].revents) {
-            hear_driver(&relay);
+            read_from_driver(&relay);
         }
         if (polled[1].revents) {
             feed_peer(&relay);
         }
-        ssize_t count = polled[2].revents || polled[3].revents ? hear_peer(&relay) : 1;
+        ssize_t count = polled[2].revents || polled[3].revents ? read_from_peer(&relay) : 1;
         if (count == 0 || (count < 0 && (errno != EAGAIN || polled[3].revents))) {
             return;
         }

@@ -3,8 +3,8 @@
 #include "proto/messages/envoy.h"
 #include "proto/messages/sandbox_jobs.h"
 #include "services/guest/envoy/slot.h"
-#include "services/guest/keeper.h"
 #include "services/guest/supervisor.h"
+#include "services/guest/truncator.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -26,8 +26,9 @@
 
 typedef struct {
     const CommandSpec *spec;
-    struct pollfd polled[3]; /* the supervisor, and then the outputs by their descriptors */
-    Keeper keepers[3];
+    /* The supervisor comes first, and then the outputs by their descriptors. */
+    struct pollfd polled[3];
+    Truncator truncators[3];
     int spool;
     Deadline live_window;
     size_t live_room;
@@ -37,8 +38,8 @@ typedef struct {
 } Watch;
 
 static void watch_free(Watch *watch) {
-    keeper_free(&watch->keepers[STDOUT_FILENO]);
-    keeper_free(&watch->keepers[STDERR_FILENO]);
+    truncator_free(&watch->truncators[STDOUT_FILENO]);
+    truncator_free(&watch->truncators[STDERR_FILENO]);
     free(watch);
 }
 DEFINE_OWNED(Watch, watch_free)
@@ -73,15 +74,15 @@ static void print_live(Watch *watch, int stream, Slice bytes) {
 /* Returns how many bytes it took. */
 static size_t take(Watch *watch, int stream) {
     int *pipe = &watch->polled[stream].fd;
-    Keeper *keeper = &watch->keepers[stream];
+    Truncator *truncator = &watch->truncators[stream];
     Slice bytes = {watch->chunk, (size_t)max_int(read(*pipe, watch->chunk, CHUNK_BYTES), 0)};
-    keeper_add(keeper, bytes);
+    truncator_add(truncator, bytes);
     if (watch->spec->live) {
         print_live(watch, stream, bytes);
     }
     /* Closing the pipe ends the writer; the driver then finds the spool shorter than the total. */
     bool spools = stream == STDOUT_FILENO && watch->spec->spool_bytes;
-    if (bytes.len == 0 || (spools && (keeper->total_bytes > watch->spec->spool_bytes ||
+    if (bytes.len == 0 || (spools && (truncator->total_bytes > watch->spec->spool_bytes ||
                                       !write_all(watch->spool, bytes)))) {
         close(*pipe);
         *pipe = -1;
@@ -111,7 +112,7 @@ static Kept finish_output(Watch *watch, int stream) {
         waiting -= (int)take(watch, stream);
     }
     leave_reader(watch->polled[stream].fd);
-    return keeper_kept(&watch->keepers[stream]);
+    return truncator_kept(&watch->truncators[stream]);
 }
 
 /* Joins the parts in the first, and leaves none of them a name. */
@@ -166,7 +167,9 @@ static pid_t launch(Watch *watch, const char *slot, int64_t input_parts) {
     return supervisor;
 }
 
-/* False if the deadline passes, or the file `cancel` appears, before the supervisor ends. */
+/*
+ * Returns false if the deadline passes, or the file `cancel` appears, before the supervisor ends.
+ */
 static bool await_end(Watch *watch, pid_t supervisor, Deadline deadline, const char *cancel,
                       int *status) {
     for (Deadline pulse = deadline_in(ENVOY_PULSE_MS); waitpid(supervisor, status, WNOHANG) == 0;) {
@@ -192,8 +195,8 @@ bool watch_command(const char *slot, const CommandSpec *spec, int64_t input_part
     OWNED(Watch) watch = NEW(Watch);
     watch->spec = spec;
     size_t half_bytes = (size_t)min_int(spec->keep_bytes, GUEST_KEEP_MAX_BYTES) / 2;
-    watch->keepers[STDOUT_FILENO].half_bytes = spec->spool_bytes ? 0 : half_bytes;
-    watch->keepers[STDERR_FILENO].half_bytes = half_bytes;
+    watch->truncators[STDOUT_FILENO].half_bytes = spec->spool_bytes ? 0 : half_bytes;
+    watch->truncators[STDERR_FILENO].half_bytes = half_bytes;
     pid_t supervisor = launch(watch, slot, input_parts);
     if (supervisor < 0) {
         return true;

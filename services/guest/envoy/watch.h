@@ -3,7 +3,7 @@
 
 #include "proto/messages/guest.h"
 
-/* False, and the slot has no result, if the command could not be stopped. */
+/* Returns false, and leaves the slot without a result, if the command could not be stopped. */
 bool watch_command(const char *slot, const CommandSpec *spec, int64_t input_parts);
 
 /* Prints an `output` line. */

@@ -9,9 +9,9 @@
  */
 #pragma once
 
-#define OWN_ADDRESS 0xc6120001U   /* 198.18.0.1, from which outward connections come */
-#define NAMES_NETWORK 0xc6130000U /* 198.19.0.0/16 */
-#define PORTS_NETWORK 0x7f010000U /* 127.1.0.0/16, where an address stands for a port */
+#define OWN_ADDRESS 0xc6120001U   /* Outward connections come from 198.18.0.1. */
+#define NAMES_NETWORK 0xc6130000U /* This is 198.19.0.0/16. */
+#define PORTS_NETWORK 0x7f010000U /* In 127.1.0.0/16, an address stands for a port. */
 #define NETWORK_MASK 0xffff0000U
 
 /* These two have listeners for every address. All other ports are diverted to the third. */

@@ -8,7 +8,7 @@
 
 #define FLAG_REPLY 0x8000
 #define FLAGS_OPCODE 0x7800
-#define FLAGS_ANSWERED 0x8580 /* with authority, and recursion wanted and available */
+#define FLAGS_ANSWERED 0x8580 /* It has authority, and recursion is wanted and available. */
 #define POINTER_TO_QUESTION 0xc00c
 #define TTL_S 60
 

@@ -27,62 +27,62 @@ struct Network {
 typedef struct {
     Network *network;
     Socket *socket;
-} Errand;
+} AcceptedSocket;
 
-static Errand take_errand(void *arg) {
-    Errand errand = *(Errand *)arg;
+static AcceptedSocket take_accepted(void *arg) {
+    AcceptedSocket accepted = *(AcceptedSocket *)arg;
     free(arg);
-    return errand;
+    return accepted;
 }
 
-static void spawn_errand(FiberGroup *group, FiberMain *main, Errand errand) {
-    Errand *copy = NEW(Errand);
-    *copy = errand;
+static void spawn_for_socket(FiberGroup *group, FiberMain *main, AcceptedSocket accepted) {
+    AcceptedSocket *copy = NEW(AcceptedSocket);
+    *copy = accepted;
     group_spawn(group, main, copy);
 }
 
-/* False for a connection that was meant for the sandbox itself. */
-static bool find_target(const Errand *errand, Arena *arena, StreamRequest *out) {
+/* Returns false for a connection that was meant for the sandbox itself. */
+static bool find_target(const AcceptedSocket *accepted, Arena *arena, StreamRequest *out) {
     struct sockaddr_in near = {0};
     struct sockaddr_in far = {0};
-    getsockname(socket_fd(errand->socket), (struct sockaddr *)&near, &(socklen_t){sizeof near});
-    getpeername(socket_fd(errand->socket), (struct sockaddr *)&far, &(socklen_t){sizeof far});
+    getsockname(socket_fd(accepted->socket), (struct sockaddr *)&near, &(socklen_t){sizeof near});
+    getpeername(socket_fd(accepted->socket), (struct sockaddr *)&far, &(socklen_t){sizeof far});
     bool diverted = ntohs(near.sin_port) == DIVERTED_PORT;
     uint32_t address = ntohl(diverted ? far.sin_addr.s_addr : near.sin_addr.s_addr);
     *out = (StreamRequest){
         STREAM_OUTWARD,
         diverted ? ntohl(near.sin_addr.s_addr) & ~NETWORK_MASK : ntohs(near.sin_port),
-        .host = names_host(&errand->network->names, address, arena),
+        .host = names_host(&accepted->network->names, address, arena),
     };
     return address && address != OWN_ADDRESS && address >> IN_CLASSA_NSHIFT != IN_LOOPBACKNET;
 }
 
-static bool hand_over(const Errand *errand, Slice request, Deadline deadline) {
-    Mux *mux = errand->network->guest->mux;
-    int copy = mux ? fcntl(socket_fd(errand->socket), F_DUPFD_CLOEXEC, 0) : -1;
+static bool hand_over(const AcceptedSocket *accepted, Slice request, Deadline deadline) {
+    Mux *mux = accepted->network->guest->mux;
+    int copy = mux ? fcntl(socket_fd(accepted->socket), F_DUPFD_CLOEXEC, 0) : -1;
     return copy >= 0 && mux_join(mux, request, socket_adopt(copy), deadline, IGNORE_ERROR);
 }
 
 static void pass_on(void *arg) {
-    Errand errand = take_errand(arg);
-    OWNED(Socket) socket = errand.socket;
+    AcceptedSocket accepted = take_accepted(arg);
+    OWNED(Socket) socket = accepted.socket;
     SCOPED(Arena) arena = {0};
     StreamRequest target;
-    if (!find_target(&errand, &arena, &target)) {
+    if (!find_target(&accepted, &arena, &target)) {
         return;
     }
     Slice request = wire_encode_in(&arena, &WIRE_STREAM_REQUEST, &target);
     Deadline deadline = deadline_in(PATIENCE_MS);
-    while (!hand_over(&errand, request, deadline) && deadline_left_ms(deadline) &&
+    while (!hand_over(&accepted, request, deadline) && deadline_left_ms(deadline) &&
            fiber_sleep(RETRY_MS, IGNORE_ERROR)) {
     }
 }
 
 static void keep_accepting(void *arg) {
-    Errand listener = take_errand(arg);
+    AcceptedSocket listener = take_accepted(arg);
     FiberGroup *waiting = &listener.network->waiting;
     for (Socket *socket; (socket = net_accept(listener.socket));) {
-        spawn_errand(waiting, pass_on, (Errand){listener.network, socket});
+        spawn_for_socket(waiting, pass_on, (AcceptedSocket){listener.network, socket});
         while (waiting->members.count >= WAITING_MAX &&
                cond_wait(&waiting->changed, NO_DEADLINE, IGNORE_ERROR)) {
         }
@@ -116,7 +116,8 @@ Network *network_start(Guest *guest, const int ends[WIRE_END_COUNT]) {
         } else if (end == WIRE_END_DNS) {
             socket_on_readable(socket, on_query, network);
         } else {
-            spawn_errand(&network->listeners, keep_accepting, (Errand){network, socket});
+            spawn_for_socket(&network->listeners, keep_accepting,
+                             (AcceptedSocket){network, socket});
         }
     }
     return network;

@@ -142,7 +142,7 @@ int wiring_provide(int64_t account) {
     int namespace = -1;
     int ends[WIRE_END_COUNT];
     if (!receive_fds(&namespace, 1)) {
-        return EXIT_FAILURE; /* the sandbox did not start, and says why itself */
+        return EXIT_FAILURE; /* The sandbox did not start, and says why itself. */
     }
     const char *failed = !enter(namespace, account)        ? "enter its namespace"
                          : !route_inward()                 ? "add its route"

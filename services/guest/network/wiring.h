@@ -10,7 +10,7 @@ typedef enum {
     WIRE_END_HTTP,
     WIRE_END_HTTPS,
     WIRE_END_DIVERTED,
-    WIRE_END_PACKETS, /* a raw socket that gets the TCP packets to divert */
+    WIRE_END_PACKETS, /* This raw socket gets the TCP packets to divert. */
     WIRE_END_DNS,
     WIRE_END_COUNT,
 } WireEnd;

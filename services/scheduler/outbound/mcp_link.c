@@ -7,9 +7,9 @@
 #define TERMS_KEPT_S "86400"
 #define RECALL_MS SECOND_MS
 
-static const WireField TERMS_FIELDS[] = {FIELD("version", McpTerms, version),
-                                         FIELD("session", McpTerms, session)};
-const WireType WIRE_MCP_TERMS = WIRE_TYPE(McpTerms, TERMS_FIELDS);
+static const WireField TERMS_FIELDS[] = {FIELD("version", McpHandshake, version),
+                                         FIELD("session", McpHandshake, session)};
+const WireType WIRE_MCP_TERMS = WIRE_TYPE(McpHandshake, TERMS_FIELDS);
 
 void mcp_link_free(McpLink *link) {
     scrubber_free(link->redactor);
@@ -35,26 +35,26 @@ static const char *key_of(const McpLink *link) {
                         link->job->envelope.session, link->server->name, link->server->updated_ms);
 }
 
-static McpTerms recall_terms(const McpLink *link) {
+static McpHandshake recall_handshake(const McpLink *link) {
     const Outbound *outbound = link->job->service;
     Arena *arena = &link->job->arena;
     const char *key = key_of(link);
     OWNED(redisReply) reply = redis_call(outbound->queue->redis, SLICES(S("GET"), slice_of(key)),
                                          RECALL_MS, IGNORE_ERROR);
     Slice plain;
-    const McpTerms *terms =
+    const McpHandshake *handshake =
         reply && unseal(arena, outbound->keys, key, redis_slice(reply), &plain, IGNORE_ERROR)
             ? wire_decode(arena, &WIRE_MCP_TERMS, plain, IGNORE_ERROR)
             : NULL;
-    return terms ? *terms : (McpTerms){0};
+    return handshake ? *handshake : (McpHandshake){0};
 }
 
-static void remember_terms(const McpLink *link) {
+static void remember_handshake(const McpLink *link) {
     const Outbound *outbound = link->job->service;
     Arena *arena = &link->job->arena;
     const char *key = key_of(link);
     Slice sealed = seal(arena, &outbound->keys.items[0], key,
-                        wire_encode_in(arena, &WIRE_MCP_TERMS, &link->client.terms));
+                        wire_encode_in(arena, &WIRE_MCP_TERMS, &link->client.handshake));
     redis_send(outbound->queue->redis,
                SLICES(S("SET"), slice_of(key), sealed, S("EX"), S(TERMS_KEPT_S)));
 }
@@ -69,10 +69,10 @@ void mcp_link_open(void *arg) {
     }
     link->redactor = mcp_server_redactor(link->server);
     link->client =
-        (McpClient){outbound->http, outbound->guard, link->server, arena, recall_terms(link)};
+        (McpClient){outbound->http, outbound->guard, link->server, arena, recall_handshake(link)};
     link->listed = mcp_list_tools(&link->client, &link->failure);
     if (link->listed) {
-        remember_terms(link);
+        remember_handshake(link);
         Slice text = scrub_json(link->redactor, arena, json_dump_in(arena, link->listed));
         link->tools = json_parse(scrub_json(link->keyring->redactor, arena, text), &link->failure);
     } else {

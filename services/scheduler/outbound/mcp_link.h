@@ -17,7 +17,7 @@ typedef struct {
     Error failure;  /* This says why they could not be. */
 } McpLink;
 
-/* How McpTerms are kept in Redis between calls. */
+/* How McpHandshake are kept in Redis between calls. */
 extern const WireType WIRE_MCP_TERMS;
 
 void mcp_link_free(McpLink *link);

@@ -26,7 +26,7 @@
 
 /* The id of the blob that an event names as its `patch`, or "". */
 const char *audit_patch_of(const char *type, Slice payload, Arena *arena);
-/* In hex. Finishes `sealed`. */
+/* Finishes `sealed`, and returns the seal in hex. */
 const char *audit_seal(const ChainKey *key, Hasher *sealed, Arena *arena);
 
 /* Takes a line without its end. */
@@ -36,7 +36,7 @@ typedef bool AuditLine(void *arg, Slice line, Error *err);
 typedef struct {
     AuditLine *take;
     void *arg;
-    int64_t number; /* of the latest line */
+    int64_t number; /* This numbers the latest line. */
     Buf partial;
 } AuditReader;
 

@@ -6,12 +6,12 @@
 
 /* The log whose lines are coming. */
 typedef struct {
-    const char *id; /* NULL between two */
-    int64_t seq;    /* of its last sound event */
+    const char *id; /* It is NULL between two logs. */
+    int64_t seq;    /* This numbers its last sound event. */
     Digest mac;
-    Buf patch;           /* the last that an event has named */
-    Hasher *patch_bytes; /* so far, while they are coming */
-    const char *problem; /* the first */
+    Buf patch;           /* An event named this patch last. */
+    Hasher *patch_bytes; /* It hashes the patch while its pieces are coming. */
+    const char *problem; /* This is the first that was found. */
     const char *message;
     int64_t problem_seq;
     Arena arena;
@@ -20,7 +20,7 @@ typedef struct {
 struct Verifier {
     ChainKey keys[KEYS_MAX];
     size_t key_count;
-    Hasher *sealed; /* NULL until the first line has come */
+    Hasher *sealed; /* It is NULL until the first line has come. */
     bool ended;
     int64_t log_count;
     int64_t event_count;
@@ -156,7 +156,7 @@ static void take_event(Verifier *verifier, const json_t *row, Slice payload) {
     verifier->event_count++;
     end_patch(log);
     if (text_equal(log->problem, MISSING) && own == log->problem_seq) {
-        log->problem = NULL; /* it has turned up */
+        log->problem = NULL; /* The patch has turned up. */
         note(log, own, "moved", "has been moved");
     } else if (log->problem) {
         return;

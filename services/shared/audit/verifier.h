@@ -18,8 +18,8 @@ DEFINE_OWNED(Verifier, verifier_free)
 
 /* An AuditLine for a Verifier. It fails only on what is no export that this release can read. */
 bool verifier_take(void *arg, Slice line, Error *err);
-/* {ok, logs, events, fault_count, faults: [{log, seq, problem, message}]} */
+/* Returns {ok, logs, events, fault_count, faults: [{log, seq, problem, message}]}. */
 json_t *verifier_finish(Verifier *verifier);
 
-/* One of `faults`. */
+/* Makes one of those `faults`. */
 json_t *audit_fault(const char *log, int64_t seq, const char *problem, const char *message);

@@ -15,7 +15,7 @@
 #define FAREWELL_MS (2 * SECOND_MS)
 
 static bool is_stateless(const McpClient *client) {
-    return text_equal(client->terms.version, STATELESS_VERSION);
+    return text_equal(client->handshake.version, STATELESS_VERSION);
 }
 
 static json_t *client_info(void) {
@@ -41,15 +41,15 @@ static json_t *request(const McpClient *client, const char *method, json_t *stol
 static bool send_message(const McpClient *client, const json_t *message, Strings headers,
                          Deadline deadline, McpAnswer *answer, Error *err) {
     Arena *arena = client->arena;
-    const McpTerms *terms = &client->terms;
+    const McpHandshake *handshake = &client->handshake;
     const char *method = json_text_at(message, "method");
     strings_extend(arena, &headers, client->server->headers);
-    if (!text_empty(terms->version)) {
+    if (!text_empty(handshake->version)) {
         strings_add(arena, &headers,
-                    arena_printf(arena, "MCP-Protocol-Version: %s", terms->version));
+                    arena_printf(arena, "MCP-Protocol-Version: %s", handshake->version));
     }
-    if (!text_empty(terms->session)) {
-        strings_add(arena, &headers, arena_printf(arena, "MCP-Session-Id: %s", terms->session));
+    if (!text_empty(handshake->session)) {
+        strings_add(arena, &headers, arena_printf(arena, "MCP-Session-Id: %s", handshake->session));
     }
     if (is_stateless(client)) {
         strings_add(arena, &headers, arena_printf(arena, "Mcp-Method: %s", method));
@@ -64,7 +64,7 @@ static bool send_message(const McpClient *client, const json_t *message, Strings
 }
 
 static bool shake_hands(McpClient *client, Deadline deadline, Error *err) {
-    client->terms = (McpTerms){0};
+    client->handshake = (McpHandshake){0};
     SCOPED(McpAnswer) answer = {0};
     OWNED(json_t) hello = request(client, "initialize",
                                   json_pack("{ss s{} so}", "protocolVersion", HANDSHAKE_VERSION,
@@ -79,8 +79,8 @@ static bool shake_hands(McpClient *client, Deadline deadline, Error *err) {
         slice_contains(session, S("\r"))) {
         return fail(err, ERR_MCP, "it speaks no version of MCP that Outboard does");
     }
-    client->terms =
-        (McpTerms){arena_text(client->arena, version), arena_text(client->arena, session)};
+    client->handshake =
+        (McpHandshake){arena_text(client->arena, version), arena_text(client->arena, session)};
     OWNED(json_t) ready = notification("notifications/initialized", NULL);
     return send_message(client, ready, (Strings){0}, deadline, &answer, err);
 }
@@ -107,7 +107,7 @@ static json_t *list_pages(const McpClient *client, Deadline deadline, McpAnswer 
 }
 
 /* Servers of the older generation refuse a request out of turn in many ways. */
-static bool other_terms_may_do(const McpAnswer *answer, const Error *err) {
+static bool new_handshake_may_help(const McpAnswer *answer, const Error *err) {
     return error_is(err, ERR_MCP) && answer->status != 401 && answer->status != 403 &&
            answer->status != 429 && answer->error_code != HEADER_MISMATCH &&
            answer->error_code != CAPABILITY_MISSING;
@@ -117,15 +117,15 @@ json_t *mcp_list_tools(McpClient *client, Error *err) {
     Deadline deadline = deadline_in(MCP_LIST_MS);
     SCOPED(McpAnswer) answer = {0};
     json_t *tools = NULL;
-    if (!text_empty(client->terms.version) && !is_stateless(client)) {
+    if (!text_empty(client->handshake.version) && !is_stateless(client)) {
         tools = list_pages(client, deadline, &answer, err);
-        if (tools || !other_terms_may_do(&answer, err)) {
+        if (tools || !new_handshake_may_help(&answer, err)) {
             return tools;
         }
     }
-    client->terms = (McpTerms){STATELESS_VERSION};
+    client->handshake = (McpHandshake){STATELESS_VERSION};
     tools = list_pages(client, deadline, &answer, err);
-    if (tools || !other_terms_may_do(&answer, err)) {
+    if (tools || !new_handshake_may_help(&answer, err)) {
         return tools;
     }
     return shake_hands(client, deadline, err) ? list_pages(client, deadline, &answer, err) : NULL;

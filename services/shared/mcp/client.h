@@ -15,19 +15,20 @@
 typedef struct {
     const char *version;
     const char *session;
-} McpTerms;
+} McpHandshake;
 
 typedef struct {
     HttpClient *http;
     const struct NetGuard *guard;
     const McpServer *server;
     Arena *arena;
-    McpTerms terms;
+    McpHandshake handshake;
 } McpClient;
 
 /* What these return, and their errors, are not yet redacted. */
 
-/* All pages, as one array. It agrees on new terms if it has none, or if they no longer hold. */
+/* Returns all pages as one array. It shakes hands first if it has not, or if that no longer holds.
+ */
 json_t *mcp_list_tools(McpClient *client, Error *err);
 /* Sends the call once, whatever happens. `tool` is from that list. Returns the result. */
 json_t *mcp_call_tool(McpClient *client, const json_t *tool, json_t *arguments, Error *err);

@@ -14,10 +14,10 @@
 typedef struct {
     const char *name;
     const char *url;
-    Strings headers; /* each "Name: value" */
-    Strings tools;   /* patterns of those to offer; none stands for all */
+    Strings headers; /* Each is "Name: value". */
+    Strings tools;   /* Tools that match these patterns are offered, or all if there are none. */
     /* The rest is not sealed. */
-    const char *fault; /* NULL unless it could not be opened */
+    const char *fault; /* It is NULL unless the server's record could not be opened. */
     const char *updated_by;
     int64_t updated_ms;
 } McpServer;
@@ -25,7 +25,7 @@ extern const WireType WIRE_MCP_SERVER;
 typedef ARRAY(McpServer) McpServers;
 
 Slice mcp_server_seal(const McpServer *server, Keys keys, Arena *arena);
-/* In order of name. `name` is NULL for all. */
+/* Lists them in order of name. A NULL `name` selects all. */
 bool mcp_servers_select(PgPool *database, Keys keys, const char *name, Arena *arena,
                         McpServers *out, Error *err);
 

@@ -144,12 +144,12 @@ json_t *mcp_tool_describe(const McpServer *server, const json_t *tool, Error *er
                      json_text(about.len ? about : slice_of(name)), "input_schema", schema);
 }
 
-static void add_item(const json_t *item, Buf *text, Buf *image) {
+static void add_item(const json_t *item, Buf *text, Buf *picture) {
     Slice type = json_slice_at(item, "type");
     if (slice_is(type, "text")) {
         buf_add(text, json_slice_at(item, "text"));
-    } else if (slice_is(type, "image") && !image->len) {
-        base64_decode(image, json_slice_at(item, "data"));
+    } else if (slice_is(type, "image") && !picture->len) {
+        base64_decode(picture, json_slice_at(item, "data"));
     } else if (slice_is(type, "resource_link")) {
         buf_printf(text, "[%s](%s)", json_text_at(item, "name"), json_text_at(item, "uri"));
     } else if (json_at(item, "resource.text")) {
@@ -160,11 +160,11 @@ static void add_item(const json_t *item, Buf *text, Buf *image) {
     }
 }
 
-void mcp_result_text(const json_t *result, Buf *text, Buf *image) {
+void mcp_result_text(const json_t *result, Buf *text, Buf *picture) {
     const json_t *content = json_at(result, "content");
     for (size_t i = 0; i < json_array_size(content); i++) {
         buf_add_text(text, text->len ? "\n" : "");
-        add_item(json_array_get(content, i), text, image);
+        add_item(json_array_get(content, i), text, picture);
     }
     if (!text->len && json_at(result, "structuredContent")) {
         json_write(text, json_at(result, "structuredContent"));

@@ -9,22 +9,28 @@
 
 /* Here a `tool` is an item of the server's own list. */
 
-/* One that every provider takes. A name that had to be changed ends in a hash of the real one. */
+/*
+ * Returns a name that every provider takes. One that had to be changed ends in a hash of the real
+ * one.
+ */
 const char *mcp_tool_name(const McpServer *server, const json_t *tool, Arena *arena);
 /* What the names of all a server's tools begin with. */
 const char *mcp_tool_prefix(const McpServer *server, Arena *arena);
 /* The server that such a name belongs to. */
 Slice mcp_server_in(const char *tool_name);
-/* By the admin's choice. */
+/* The admin chooses this. */
 bool mcp_tool_is_offered(const McpServer *server, const json_t *tool);
-/* By the server's own word. */
+/* This goes by the server's own word. */
 bool mcp_tool_only_reads(const json_t *tool);
-/* {name, description, input_schema}; or NULL, if a provider would refuse all requests for it. */
+/*
+ * Returns {name, description, input_schema}, or NULL if a provider would refuse all requests for
+ * it.
+ */
 json_t *mcp_tool_describe(const McpServer *server, const json_t *tool, Error *err);
 /* Whether a provider would still take what that gave, now that it has been redacted. */
 bool mcp_tool_is_intact(const json_t *described);
 /* Adds Mcp-Name, and an Mcp-Param for each argument that the tool wants mirrored. */
 bool mcp_call_headers(const json_t *tool, const json_t *arguments, Arena *arena, Strings *out,
                       Error *err);
-/* Appends the text of a call's result. Its first image, if any, goes to `image`. */
-void mcp_result_text(const json_t *result, Buf *text, Buf *image);
+/* Appends the text of a call's result. Its first picture, if any, goes to `picture`. */
+void mcp_result_text(const json_t *result, Buf *text, Buf *picture);

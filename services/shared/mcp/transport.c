@@ -96,6 +96,9 @@ bool mcp_post(HttpClient *http, HttpCall call, const json_t *message, McpAnswer 
         return refused(answer, listener.response, err);
     }
     answer->result = json_incref(json_at(listener.response, "result"));
-    return !listener.id || json_is_object(answer->result) ||
-           fail(err, listener.body.len ? ERR_MCP : ERR_CLOSED, "its reply held no MCP response");
+    if (listener.id && !json_is_object(answer->result)) {
+        return fail(err, listener.body.len ? ERR_MCP : ERR_CLOSED,
+                    "its reply held no MCP response");
+    }
+    return true;
 }

@@ -8,9 +8,9 @@
 #define ERR_MCP "mcp_error"
 
 typedef struct {
-    json_t *result;     /* NULL for a notification */
-    int status;         /* 0 if none came */
-    int64_t error_code; /* JSON-RPC's, if any */
+    json_t *result;     /* It is NULL for a notification. */
+    int status;         /* It is 0 if no reply came. */
+    int64_t error_code; /* This is JSON-RPC's code, if there is one. */
     HttpReply http;
 } McpAnswer;
 

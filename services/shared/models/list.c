@@ -10,7 +10,7 @@
 #define FILE_MAX_BYTES MIB
 #define ENTRIES_MAX 1000
 #define NAME_MAX_BYTES 200
-#define QUOTED_NAME_MAX_BYTES 20 /* keys are longer */
+#define QUOTED_NAME_MAX_BYTES 20 /* Keys are longer than this. */
 #define TOKENS_MIN 256
 #define TOKENS_MAX 100000000
 #define PRICE_MAX 100000
@@ -141,9 +141,12 @@ static bool read_endpoint(json_t *given, Arena *arena, NamedEndpoint *out, Error
         return fail(err, ERR_INVALID, "provider must be one of: %s", model_provider_names(arena));
     }
     const char *variable = out->key_variable;
-    return (strspn(variable, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == strlen(variable) &&
-            (*variable || is_absent(json_at(given, "key_variable")))) ||
-           fail(err, ERR_INVALID, "key_variable must be a variable's name in capitals, not a key");
+    if (strspn(variable, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") != strlen(variable) ||
+        (!*variable && !is_absent(json_at(given, "key_variable")))) {
+        return fail(err, ERR_INVALID,
+                    "key_variable must be a variable's name in capitals, not a key");
+    }
+    return true;
 }
 
 static bool read_model_name(const ModelList *list, const json_t *model, const char *field,

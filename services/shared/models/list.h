@@ -21,13 +21,13 @@ typedef struct {
     const char *name;
     const char *dialect;
     const char *url;
-    const char *key_variable;      /* empty if it needs no key */
-    const char *key;               /* empty until model_list_read_keys */
-    const ModelProvider *provider; /* NULL unless the file names one */
+    const char *key_variable;      /* It is empty if the endpoint needs no key. */
+    const char *key;               /* It is empty until model_list_read_keys. */
+    const ModelProvider *provider; /* It is NULL unless the file names one. */
 } NamedEndpoint;
 
 typedef struct {
-    const char *name; /* ENDPOINT/ID */
+    const char *name; /* Its form is ENDPOINT/ID. */
     ModelProfile profile;
 } ListedModel;
 
@@ -42,11 +42,11 @@ bool model_list_parse(Slice yaml, Arena *arena, ModelList *out, Error *err);
 bool model_list_load(const char *path, Arena *arena, ModelList *out, Error *err);
 bool model_list_read_keys(const ModelList *list, Arena *arena, Error *err);
 
-/* NULL if there is none of that name. */
+/* Returns NULL if there is none of that name. */
 const NamedEndpoint *model_list_endpoint(const ModelList *list, Slice name);
 /* What the file says of a model, which is nothing if it is not listed. */
 ModelProfile model_list_find(const ModelList *list, const char *name);
-/* The same, with its gaps filled from the catalog. */
+/* Returns the model's profile, with its gaps filled from the catalog. */
 ModelProfile model_list_profile(const ModelList *list, const char *name, Arena *arena);
 
 /* Checks the form ENDPOINT/ID. Each dialect's and host's name stands for an endpoint too. */

@@ -2,7 +2,7 @@
 
 #define EFFORT_MAX_BYTES 32
 
-/* From the least to the most. */
+/* These go from the least effort to the most. */
 static const char *const LEVELS[] = {"none", "minimal", "low", "medium", "high", "xhigh", "max"};
 
 #define FILL(member) (profile->member = profile->member ? profile->member : other->member)
@@ -39,7 +39,7 @@ bool profile_takes_effort(const ModelProfile *profile, const char *effort) {
     return false;
 }
 
-/* Of two that are equally near, the higher wins. NULL unless `asked` is a usual level. */
+/* Of two that are equally near, the higher wins. Returns NULL unless `asked` is a usual level. */
 static const char *nearest_level(const ModelProfile *profile, const char *asked) {
     size_t at = 0;
     while (at < COUNT_OF(LEVELS) && !text_equal(LEVELS[at], asked)) {

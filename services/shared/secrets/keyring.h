@@ -8,9 +8,11 @@
 #include "common/wire/wire.h"
 #include "services/shared/secrets/keys.h"
 
-#define DELIVERY_BROKER "broker" /* commands see a placeholder, which the broker swaps */
-#define DELIVERY_ENV "env"       /* commands see the value */
-#define DELIVERY_NONE "none" /* it is shadowed, retired or kept from a build, and only redacted */
+#define DELIVERY_BROKER "broker" /* Commands see a placeholder, which the broker swaps. */
+#define DELIVERY_ENV "env"       /* Commands see the value. */
+#define DELIVERY_NONE                                                          \
+    "none" /* It is shadowed, retired or kept from a build, and only redacted. \
+            */
 
 #define PLACE_HEADER "header"
 #define PLACE_QUERY "query"
@@ -22,7 +24,7 @@
 #define PLACEHOLDER_BYTES (sizeof PLACEHOLDER_PREFIX - 1 + PLACEHOLDER_DIGITS)
 
 #define MARK_HEAD "[redacted:"
-#define MCP_MARK MARK_HEAD "MCP]" /* for an MCP server's credentials */
+#define MCP_MARK MARK_HEAD "MCP]" /* It hides an MCP server's credentials. */
 
 #define ERR_SECRETS_UNREADABLE "secrets_unreadable"
 
@@ -30,23 +32,23 @@ typedef struct {
     const char *name;
     Slice value;
     const char *delivery;
-    bool public; /* a mere setting, which is not redacted */
+    bool public; /* It is a mere setting, which is not redacted. */
     /* Where the broker may put the value. No paths, or no methods, means any. */
-    Strings hosts; /* in lower case: NAME or *.NAME, with :PORT unless that is 443 */
-    Strings paths; /* prefixes, which match whole segments */
+    Strings hosts; /* Each is NAME or *.NAME in lower case, with :PORT unless that is 443. */
+    Strings paths; /* These are prefixes, which match whole segments. */
     Strings methods;
     Strings places;
-    bool allow_unscrubbed; /* it may be used where replies cannot be scrubbed */
-    Slice salt;            /* random, and kept when the value changes */
+    bool allow_unscrubbed; /* It may be used where replies cannot be scrubbed. */
+    Slice salt;            /* It is random, and kept when the value changes. */
     const char *placeholder;
 } Secret;
 extern const WireType WIRE_SECRET;
 
 typedef struct {
-    int64_t version; /* of all secrets together, which every change raises */
+    int64_t version; /* Every change of any secret raises it. */
     ARRAY(Secret) secrets;
-    const char *fault;  /* why some are missing, which no job may then go on without */
-    Scrubber *redactor; /* NULL if there is nothing to redact */
+    const char *fault;  /* It says why some secrets are missing. No job may go on without them. */
+    Scrubber *redactor; /* It is NULL if there is nothing to redact. */
     Arena arena;
     size_t users;
 } Keyring;

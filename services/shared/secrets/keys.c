@@ -9,8 +9,10 @@ bool keys_parse(const char *variable, const char *value, Arena *arena, Keys *out
             return fail(err, ERR_TOO_LARGE, "%s: has over %d keys", variable, KEYS_MAX);
         }
         if (!key_parse(config_clean(slice_split(&rest, ',')), ARRAY_PUSH(arena, &keys), err)) {
-            return keys.count == 1 ? error_wrap(err, "%s", variable)
-                                   : error_wrap(err, "%s, key %zu", variable, keys.count);
+            if (keys.count == 1) {
+                return error_wrap(err, "%s", variable);
+            }
+            return error_wrap(err, "%s, key %zu", variable, keys.count);
         }
     }
     *out = keys;

@@ -13,5 +13,8 @@
  */
 bool keys_parse(const char *variable, const char *value, Arena *arena, Keys *out, Error *err);
 
-/* For the roster: an object with, for each such variable that is set, a list of its keys' marks. */
+/*
+ * Returns an object for the roster, which lists the marks of the keys in each such variable that is
+ * set.
+ */
 json_t *keys_describe(const Settings *settings);

@@ -17,8 +17,8 @@
 
 typedef struct {
     const char *scope;
-    Secret secret;     /* only its name, if there is a fault */
-    const char *fault; /* NULL unless it could not be opened */
+    Secret secret;     /* If there is a fault, only its name is set. */
+    const char *fault; /* It is NULL unless the secret could not be opened. */
     const char *updated_by;
     int64_t updated_ms;
 } StoredSecret;
@@ -26,7 +26,8 @@ typedef struct {
 typedef struct {
     int64_t version;
     bool has_retired;
-    ARRAY(StoredSecret) secrets; /* in the order of the scopes asked for, and then by name */
+    /* They are in the order of the scopes asked for, and then by name. */
+    ARRAY(StoredSecret) secrets;
 } VaultPage;
 
 /* A forge takes a repository's name in any letter case. */

@@ -6,8 +6,8 @@
 #define NOWHERE "redis://127.0.0.1:1"
 
 static bool note(DecisionLog *log, int host, const char *reason) {
-    Decision decision = {reason ? EVENT_DENIED : EVENT_ALLOWED,
-                         arena_printf(scratch, "h%d.test", host), 443, .reason = reason};
+    NetworkDecision decision = {reason ? EVENT_DENIED : EVENT_ALLOWED,
+                                arena_printf(scratch, "h%d.test", host), 443, .reason = reason};
     return decision_log_note(log, decision, problem);
 }
 

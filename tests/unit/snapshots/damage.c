@@ -1,6 +1,6 @@
 #include "common/wire/compress.h"
 #include "services/driver/snapshots/manifest.h"
-#include "services/snapshot/keys.h"
+#include "services/snapshot/pack.h"
 #include "tests/unit/snapshots/rig.h"
 
 #include <stdio.h>
@@ -8,9 +8,9 @@
 
 #define WORKSPACE \
     { ENTRY_FOLDER, 0, S("workspace"), 0700 }
-#define ENTRIES(...)                                                             \
-    {                                                                            \
-        .entries = {(Entry[]){__VA_ARGS__}, COUNT_OF(((Entry[]){__VA_ARGS__})) } \
+#define ENTRIES(...)                                                                     \
+    {                                                                                    \
+        .entries = {(PackEntry[]){__VA_ARGS__}, COUNT_OF(((PackEntry[]){__VA_ARGS__})) } \
     }
 
 static const char *blob_path(const Rig *rig, const char *id) {
@@ -75,8 +75,8 @@ static const char *forge_manifest(const Rig *rig, PackRef *packs, size_t count) 
 TEST(damage, a_forged_pack_is_refused) {
     OWNED(Rig) rig = rig_open();
     make_victim(rig);
-    const Entry large = {ENTRY_LARGE_FILE, 1, S("large"), .size = 10};
-    const Entry to_parent = {ENTRY_SYMLINK, 1, S("x"), .data = S("..")};
+    const PackEntry large = {ENTRY_LARGE_FILE, 1, S("large"), .size = 10};
+    const PackEntry to_parent = {ENTRY_SYMLINK, 1, S("x"), .data = S("..")};
     const struct {
         const char *words;
         Pack first;

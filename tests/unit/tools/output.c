@@ -1,32 +1,32 @@
 #include "common/base/utf8.h"
 #include "services/driver/sandboxes/shell.h"
-#include "services/guest/keeper.h"
+#include "services/guest/truncator.h"
 #include "tests/unit/support/check.h"
 
-DEFINE_SCOPED(Keeper, keeper_free)
+DEFINE_SCOPED(Truncator, truncator_free)
 
 static Slice kept_as_text(Slice output, size_t half_bytes, size_t max_bytes, bool *cut) {
-    SCOPED(Keeper) keeper = {half_bytes};
-    keeper_add(&keeper, output);
-    Kept kept = keeper_kept(&keeper);
+    SCOPED(Truncator) truncator = {half_bytes};
+    truncator_add(&truncator, output);
+    Kept kept = truncator_kept(&truncator);
     return kept_text(scratch, &kept, max_bytes, cut);
 }
 
-TEST(keeper, keeps_both_ends_in_fixed_memory) {
+TEST(truncator, keeps_both_ends_in_fixed_memory) {
     uint64_t seed = 1;
-    SCOPED(Keeper) keeper = {.half_bytes = 50};
+    SCOPED(Truncator) truncator = {.half_bytes = 50};
     SCOPED(Buf) all = {0};
     for (int i = 0; i < 500; i++) {
         size_t start = all.len;
         for (size_t left = pick(&seed, i < 20 ? 10 : 130); left; left--) {
             buf_add_byte(&all, (char)pick(&seed, 256));
         }
-        keeper_add(&keeper, slice_skip(buf_slice(&all), start));
-        Kept kept = keeper_kept(&keeper);
+        truncator_add(&truncator, slice_skip(buf_slice(&all), start));
+        Kept kept = truncator_kept(&truncator);
         CHECK_TEXT(kept.head, slice_head(buf_slice(&all), 50));
         CHECK_TEXT(kept.tail, slice_tail(slice_skip(buf_slice(&all), 50), 50));
         CHECK_INT(kept.total_bytes, all.len);
-        CHECK(keeper.tail.capacity < KIB);
+        CHECK(truncator.tail.capacity < KIB);
     }
 }
 

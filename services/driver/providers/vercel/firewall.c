@@ -151,8 +151,9 @@ static void report_unsupported(Egress *egress) {
             secret_is_brokered(secret) ? why_unsupported(secret) : (Unsupported){0};
         if (unsupported.reason) {
             egress_note(egress,
-                        (Decision){EVENT_SECRET_WITHHELD, .secret = secret->name,
-                                   .reason = unsupported.reason, .message = unsupported.message},
+                        (NetworkDecision){EVENT_SECRET_WITHHELD, .secret = secret->name,
+                                          .reason = unsupported.reason,
+                                          .message = unsupported.message},
                         IGNORE_ERROR);
         }
     }

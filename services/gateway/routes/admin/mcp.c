@@ -39,7 +39,7 @@ static json_t *ask_for_tools(const Settings *settings, const McpServer *server, 
     OWNED(HttpClient) http = http_client_new();
     McpClient client = {http, &guard, server, arena};
     json_t *tools = mcp_list_tools(&client, err);
-    *version = client.terms.version;
+    *version = client.handshake.version;
     return tools;
 }
 

@@ -1,10 +1,11 @@
-#include "services/cli/stack/child.h"
+#include "services/cli/stack/supervisor.h"
 
 #include "common/base/log.h"
 #include "common/io/file.h"
 #include "services/shared/service.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <unistd.h>
 
 #define READY_FD 3
@@ -40,7 +41,7 @@ bool child_start(Child *child, Error *err) {
     OWNED(Socket) pipe = socket_adopt(ends[0]);
     if (child->reports_ready) {
         spec.fds[READY_FD] = ends[1];
-        spec.env.capacity = 0; /* so that adding to it makes a copy */
+        spec.env.capacity = 0; /* Adding to it then makes a copy. */
         strings_add(&arena, &spec.env, arena_printf(&arena, READY_FD_VARIABLE "=%d", READY_FD));
     }
     process_free(STEAL(child->process));
@@ -90,4 +91,33 @@ void child_keep(void *arg) {
         }
     }
     child_stop(child);
+}
+
+const char *stack_secret(Stack *stack, const char *name, const char *fresh, Error *err) {
+    const char *path = arena_printf(&stack->arena, "%s/secrets/%s", stack->folder, name);
+    SCOPED(Buf) stored = {.limit = KIB};
+    if (file_read(path, &stored, err)) {
+        return arena_text(&stack->arena, config_clean(buf_slice(&stored)));
+    }
+    bool made = error_is(err, ERR_NOT_FOUND) &&
+                file_replace(path, slice_of(fresh), 0600, FILE_SURVIVES_POWER_LOSS, err);
+    return made ? fresh : NULL;
+}
+
+Child *stack_child(Stack *stack, const char *name, const char *log_name, Error *err) {
+    Arena *arena = &stack->arena;
+    int log = STDERR_FILENO;
+    if (log_name) {
+        log = file_open(arena_printf(arena, "%s/log/%s.log", stack->folder, log_name),
+                        O_WRONLY | O_CREAT | O_APPEND, 0600, err);
+        if (log < 0) {
+            return NULL;
+        }
+        *ARRAY_PUSH(arena, &stack->descriptors) = log;
+    }
+    Child *child = arena_alloc(arena, sizeof(Child));
+    *child = (Child){name,
+                     {.fds = {0, log, log}, .orphan_signal = SIGTERM},
+                     arena_printf(arena, "%s/run/%s.pid", stack->folder, name)};
+    return child;
 }

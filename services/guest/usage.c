@@ -1,4 +1,4 @@
-#include "services/guest/survey.h"
+#include "services/guest/usage.h"
 
 #include "common/base/clock.h"
 #include "common/io/file.h"
@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #define PROC_FILE_MAX_BYTES 2048
-#define SHM_FILE_BYTES KIB /* what the kernel spends on an empty one */
+#define SHM_FILE_BYTES KIB /* The kernel spends this on an empty file. */
 
 /* Columns of /proc/PID/stat, as proc(5) numbers them. */
 enum {
@@ -20,10 +20,10 @@ enum {
 };
 
 typedef struct {
-    Survey survey;
-    SurveyDepth depth;
+    UsageSample sample;
+    SampleDepth depth;
     int64_t mapped_shm_bytes;
-} Surveyor;
+} Sampler;
 
 int64_t own_cpu_ms(void) {
     return clock() / (CLOCKS_PER_SEC / SECOND_MS);
@@ -43,8 +43,8 @@ static bool read_proc(pid_t pid, const char *name, char text[PROC_FILE_MAX_BYTES
     return len > 0;
 }
 
-/* "PID (NAME) STATE ...", where NAME may hold anything. */
-static bool read_stat(pid_t pid, FamilyUse *process) {
+/* The file reads "PID (NAME) STATE ...", where NAME may hold anything. */
+static bool read_stat(pid_t pid, TreeUsage *process) {
     char text[PROC_FILE_MAX_BYTES];
     const char *name = read_proc(pid, "stat", text) ? strchr(text, '(') : NULL;
     const char *name_end = name ? strrchr(name, ')') : NULL;
@@ -67,24 +67,24 @@ static bool read_stat(pid_t pid, FamilyUse *process) {
     return true;
 }
 
-const FamilyUse *survey_find(const Survey *survey, int64_t family) {
-    EACH (found, survey->families) {
-        if (found->family == family) {
+const TreeUsage *sample_find(const UsageSample *sample, int64_t tree) {
+    EACH (found, sample->trees) {
+        if (found->tree == tree) {
             return found;
         }
     }
     return NULL;
 }
 
-static void add_process(Survey *survey, const FamilyUse *process) {
-    FamilyUse *sum = (FamilyUse *)survey_find(survey, process->family);
+static void add_process(UsageSample *sample, const TreeUsage *process) {
+    TreeUsage *sum = (TreeUsage *)sample_find(sample, process->tree);
     if (!sum) {
-        sum = ARRAY_PUSH(&survey->arena, &survey->families);
-        sum->family = process->family;
+        sum = ARRAY_PUSH(&sample->arena, &sample->trees);
+        sum->tree = process->tree;
     }
     for (size_t use = 0; use < USE_KINDS; use++) {
         sum->uses[use] += process->uses[use];
-        survey->totals[use] += process->uses[use];
+        sample->totals[use] += process->uses[use];
     }
     if (process->uses[USE_MEMORY_BYTES] >= sum->largest_bytes) {
         sum->largest_bytes = process->uses[USE_MEMORY_BYTES];
@@ -93,24 +93,24 @@ static void add_process(Survey *survey, const FamilyUse *process) {
 }
 
 /* Of a process that is not dumpable, only `stat` can be read, and its figure stands. */
-static void count(void *arg, pid_t pid, int64_t family) {
-    Surveyor *surveyor = arg;
-    FamilyUse process = {family};
+static void count(void *arg, pid_t pid, int64_t tree) {
+    Sampler *sampler = arg;
+    TreeUsage process = {tree};
     char text[PROC_FILE_MAX_BYTES];
     if (!read_stat(pid, &process)) {
         return;
     }
-    if (surveyor->depth == SURVEY_MEMORY && read_proc(pid, "smaps_rollup", text)) {
+    if (sampler->depth == SAMPLE_MEMORY && read_proc(pid, "smaps_rollup", text)) {
         int64_t shared = number_after(text, "\nPss_Shmem:") * KIB;
-        surveyor->mapped_shm_bytes += shared;
+        sampler->mapped_shm_bytes += shared;
         process.uses[USE_MEMORY_BYTES] =
             shared + (number_after(text, "\nPss_Anon:") + number_after(text, "\nSwapPss:")) * KIB;
-    } else if (surveyor->depth == SURVEY_WRITES && read_proc(pid, "io", text)) {
+    } else if (sampler->depth == SAMPLE_WRITES && read_proc(pid, "io", text)) {
         /* The second is 0 where the files are on a tmpfs. */
         int64_t dirtied = number_after(text, "\nwrite_bytes:");
         process.uses[USE_WRITTEN_BYTES] = dirtied ? dirtied : number_after(text, "\nwchar:");
     }
-    add_process(&surveyor->survey, &process);
+    add_process(&sampler->sample, &process);
 }
 
 static int64_t shm_bytes(void) {
@@ -120,30 +120,30 @@ static int64_t shm_bytes(void) {
            (int64_t)(shm.f_files - shm.f_ffree) * SHM_FILE_BYTES;
 }
 
-Survey survey_take(SurveyDepth depth) {
-    Surveyor surveyor = {.depth = depth};
-    families_visit(count, &surveyor);
-    surveyor.survey.totals[USE_MEMORY_BYTES] += max_int(shm_bytes() - surveyor.mapped_shm_bytes, 0);
-    return surveyor.survey;
+UsageSample sample_take(SampleDepth depth) {
+    Sampler sampler = {.depth = depth};
+    trees_visit(count, &sampler);
+    sampler.sample.totals[USE_MEMORY_BYTES] += max_int(shm_bytes() - sampler.mapped_shm_bytes, 0);
+    return sampler.sample;
 }
 
-void survey_free(Survey *survey) {
-    arena_free(&survey->arena);
-    *survey = (Survey){0};
+void sample_free(UsageSample *sample) {
+    arena_free(&sample->arena);
+    *sample = (UsageSample){0};
 }
 
-void survey_keep(Survey *kept, Survey *latest) {
-    survey_free(kept);
+void sample_keep(UsageSample *kept, UsageSample *latest) {
+    sample_free(kept);
     *kept = *latest;
-    *latest = (Survey){0};
+    *latest = (UsageSample){0};
 }
 
-const FamilyUse *survey_top_riser(const Survey *survey, const Survey *before, Use use,
+const TreeUsage *sample_top_riser(const UsageSample *sample, const UsageSample *before, Use use,
                                   int64_t *rise) {
-    const FamilyUse *top = NULL;
+    const TreeUsage *top = NULL;
     *rise = 0;
-    EACH (now, survey->families) {
-        const FamilyUse *then = survey_find(before, now->family);
+    EACH (now, sample->trees) {
+        const TreeUsage *then = sample_find(before, now->tree);
         int64_t change = now->uses[use] - (then ? then->uses[use] : 0);
         if (change > *rise) {
             top = now;

@@ -7,21 +7,25 @@
 
 #include "services/cli/stack/stack.h"
 
-/* Zeroed at first. */
+/* Zero it first. */
 typedef struct {
     const char *url;
     const char *token;
     const char *data_dir;
-    Stack *own; /* NULL unless this command started it */
+    Stack *own; /* It is NULL unless this command started the stack. */
     int users_lock;
     Arena arena;
-} Loan;
+} LocalStack;
 
 /*
  * `local_repo`, if not NULL, is a path that the user has named. Stacks that are started for the
  * occasion may use it, now and later, so that its sessions can be followed up.
  */
-bool loan_take(Loan *loan, const Settings *settings, const char *local_repo, Error *err);
-/* After a refusal: true if `token` had been revoked or demoted, and is now one that works. */
-bool loan_renew_token(Loan *loan);
-void loan_return(Loan *loan);
+bool local_stack_acquire(LocalStack *local, const Settings *settings, const char *local_repo,
+                         Error *err);
+/*
+ * Call it after a refusal. Returns true if `token` had been revoked or demoted, and has been
+ * replaced.
+ */
+bool local_stack_renew_token(LocalStack *local);
+void local_stack_release(LocalStack *local);

@@ -1,4 +1,4 @@
-#include "services/guest/family.h"
+#include "services/guest/process_tree.h"
 
 #include "common/io/fiber.h"
 
@@ -36,23 +36,24 @@ static int64_t mark_of(pid_t pid) {
     return mark.rlim_max > INT64_MAX ? INT64_MAX : (int64_t)mark.rlim_max;
 }
 
-Restraints restraints_for(const Limits *limits) {
-    Restraints restraints = {min_int(mark_of(0) - 1, FIRST_FAMILY)};
+CommandLimits command_limits_first(const Limits *limits) {
+    CommandLimits command_limits = {min_int(mark_of(0) - 1, FIRST_FAMILY)};
     if (limits->processes && kernel_counts_processes_apart()) {
-        restraints.fork_ceiling = limits_fork_ceiling(limits);
+        command_limits.fork_ceiling = limits_fork_ceiling(limits);
     }
-    pick_cpus(limits->cpus, &restraints.cpus);
-    return restraints;
+    pick_cpus(limits->cpus, &command_limits.cpus);
+    return command_limits;
 }
 
-void families_visit(MemberVisitor *visit, void *arg) {
+void trees_visit(ProcessVisitor *visit, void *arg) {
     int64_t own_mark = mark_of(0);
     DIR *processes = opendir("/proc");
     for (const struct dirent *entry; processes && (entry = readdir(processes));) {
         pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
         int64_t mark = pid > 1 ? mark_of(pid) : own_mark;
         if (mark < own_mark) {
-            visit(arg, pid, max_int(mark, NO_FAMILY + 1)); /* it may have lowered it to nothing */
+            /* The process may have lowered its mark to nothing. */
+            visit(arg, pid, max_int(mark, NO_TREE + 1));
         }
     }
     if (processes) {
@@ -61,32 +62,32 @@ void families_visit(MemberVisitor *visit, void *arg) {
 }
 
 typedef struct {
-    int64_t family;
+    int64_t tree;
     int signal_number;
     size_t reached;
-} Volley;
+} TreeSignal;
 
-static void strike(void *arg, pid_t pid, int64_t family) {
-    Volley *volley = arg;
-    if (family == volley->family) {
-        kill(pid, volley->signal_number);
-        volley->reached++;
+static void signal_member(void *arg, pid_t pid, int64_t tree) {
+    TreeSignal *request = arg;
+    if (tree == request->tree) {
+        kill(pid, request->signal_number);
+        request->reached++;
     }
 }
 
-static size_t signal_family(int64_t family, int signal_number) {
-    Volley volley = {family, signal_number};
-    families_visit(strike, &volley);
-    return volley.reached;
+static size_t signal_tree(int64_t tree, int signal_number) {
+    TreeSignal request = {tree, signal_number};
+    trees_visit(signal_member, &request);
+    return request.reached;
 }
 
 /* All are stopped first, or each death would make room for another fork. */
-void family_end(int64_t family) {
+void tree_kill(int64_t tree) {
     SCOPED(Shield) shield = fiber_shield();
     Deadline deadline = deadline_in(END_MS);
-    while (deadline_left_ms(deadline) && signal_family(family, SIGSTOP)) {
-        signal_family(family, SIGSTOP);
-        signal_family(family, SIGKILL);
+    while (deadline_left_ms(deadline) && signal_tree(tree, SIGSTOP)) {
+        signal_tree(tree, SIGSTOP);
+        signal_tree(tree, SIGKILL);
         fiber_sleep(END_PAUSE_MS, IGNORE_ERROR);
     }
 }

@@ -1,0 +1,174 @@
+#include "services/cli/invocation.h"
+
+#include "common/base/json.h"
+#include "common/crypto/encoding.h"
+#include "common/io/file.h"
+#include "services/cli/render.h"
+#include "services/shared/service.h"
+
+bool invocation_load(Invocation *invocation, Error *err) {
+    if (invocation->options.data_dir) {
+        setenv("OUTBOARD_DATA_DIR", invocation->options.data_dir, true);
+    }
+    Settings *settings = &invocation->settings;
+    if (!settings_load(settings, ALL_SERVICES | CLI, err)) {
+        return false;
+    }
+    bool named = *settings->url;
+    bool applied = saved_login_apply(settings, err);
+    invocation->logged_in = !named && *settings->url;
+    return applied;
+}
+
+bool client_open_for_id(Client *client, Invocation *invocation, Error *err) {
+    Strings words = invocation->options.words;
+    if (words.count == 0 || !*words.items[0] || !slice_is_word(slice_of(words.items[0]), "_-")) {
+        return fail(err, ERR_USAGE, "the first argument must be an id");
+    }
+    return invocation_load(invocation, err) &&
+           client_open(client, &invocation->settings, NULL, err);
+}
+
+bool subcommand_run(Invocation *invocation, const Subcommand *table, size_t count,
+                    const char *usage, Error *err) {
+    Strings words = invocation->options.words;
+    for (const Subcommand *form = table; form < table + count; form++) {
+        if (words.count == form->word_count + 1 && text_equal(words.items[0], form->name)) {
+            SCOPED(Client) client = {.prints_json = invocation->options.json != NULL};
+            return invocation_load(invocation, err) &&
+                   client_open(&client, &invocation->settings, NULL, err) &&
+                   form->run(&client, &invocation->options, words.items + 1, err);
+        }
+    }
+    return fail(err, ERR_USAGE, "say %s", usage);
+}
+
+json_t *client_at(Client *client, const char *method, const char *path, const char *id,
+                  json_t *body, Error *err) {
+    OWNED(json_t) sent = body;
+    SCOPED(Buf) target = {0};
+    buf_add_text(&target, path);
+    percent_encode(&target, slice_of(id));
+    HttpCall call = {method, .headers = STRINGS("Content-Type: application/json"),
+                     sent ? json_dump_in(&client->arena, sent) : S("")};
+    SCOPED(HttpReply) reply = {0};
+    return client_send(client, target.data, call, &reply, err)
+               ? json_parse(buf_slice(&reply.body), err)
+               : NULL;
+}
+
+bool client_each(Client *client, const char *path, const char *name,
+                 void (*visit)(const json_t *item), Error *err) {
+    const char *cursor = "";
+    const char *joint = slice_contains(slice_of(path), S("?")) ? "&cursor=" : "?cursor=";
+    do {
+        const char *query = arena_printf(&client->arena, "%s%s", path, *cursor ? joint : "");
+        OWNED(json_t) page = client_at(client, NULL, query, cursor, NULL, err);
+        if (!page) {
+            return false;
+        }
+        for (size_t i = 0; i < json_array_size(json_at(page, name)); i++) {
+            (client->prints_json ? render_json : visit)(json_array_get(json_at(page, name), i));
+        }
+        cursor = arena_text(&client->arena, json_slice_at(page, "next_cursor"));
+    } while (*cursor);
+    return true;
+}
+
+bool add_expiry(json_t *request, const Options *options, Error *err) {
+    static const struct {
+        const char *suffix;
+        int64_t ms;
+    } UNITS[] = {{"s", SECOND_MS}, {"m", MINUTE_MS}, {"h", HOUR_MS}, {"d", DAY_MS}};
+    for (size_t i = 0; i < COUNT_OF(UNITS); i++) {
+        Slice text = slice_of(options->expires);
+        int64_t count = 0;
+        if (slice_take_suffix(&text, slice_of(UNITS[i].suffix)) && slice_to_int(text, &count) &&
+            count > 0 && count <= INT32_MAX) {
+            json_object_set_new(request, "expires_in_s",
+                                json_integer(count * (UNITS[i].ms / SECOND_MS)));
+            return true;
+        }
+    }
+    return !options->expires ||
+           fail(err, ERR_USAGE, "--expires takes a time such as 90d, 12h, 30m or 60s");
+}
+
+const char *repo_as_sent(Slice typed, Arena *arena) {
+    Slice text = slice_trim(typed);
+    bool is_relative = slice_is(text, ".") || slice_starts_with(text, S("./")) ||
+                       slice_starts_with(text, S("../"));
+    const char *checkout = is_relative ? path_resolve(".", arena, IGNORE_ERROR) : NULL;
+    return checkout ? path_join(arena, checkout, arena_text(arena, text)) : arena_text(arena, text);
+}
+
+static const char *folder_of(Arena *arena) {
+    const char *shared = getenv("XDG_CONFIG_HOME");
+    const char *home = getenv("HOME");
+    return text_empty(shared)
+               ? path_join(arena, text_empty(home) ? "/nonexistent" : home, ".config/outboard")
+               : path_join(arena, shared, "outboard");
+}
+
+const char *saved_login_path(Arena *arena) {
+    return path_join(arena, folder_of(arena), "login.json");
+}
+
+bool saved_login_write(const char *url, const char *token, Error *err) {
+    SCOPED(Arena) arena = {0};
+    OWNED(json_t) login =
+        json_pack("{so so}", "url", json_text(slice_of(url)), "token", json_text(slice_of(token)));
+    return folder_make(folder_of(&arena), 0700, err) &&
+           file_replace(saved_login_path(&arena), json_dump_in(&arena, login), 0600,
+                        FILE_SURVIVES_POWER_LOSS, err);
+}
+
+bool saved_login_apply(Settings *settings, Error *err) {
+    Arena *arena = &settings->arena;
+    const char *path = saved_login_path(arena);
+    bool chosen = *settings->url ? *settings->token : !text_empty(getenv("OUTBOARD_DATA_DIR"));
+    if (chosen || !path_stat(path, NULL)) {
+        return true;
+    }
+    SCOPED(Buf) text = {.limit = 64 * KIB};
+    if (!file_read(path, &text, err)) {
+        return false;
+    }
+    OWNED(json_t) login = json_parse(buf_slice(&text), IGNORE_ERROR);
+    Slice url = json_slice_at(login, "url");
+    Slice token = json_slice_at(login, "token");
+    if (!url.len || !token.len || !slice_is_word(token, "_-")) {
+        return fail(err, ERR_INVALID,
+                    "%s is damaged; run `outboard login URL` or `outboard logout`", path);
+    }
+    if (!*settings->url || slice_is(url, settings->url)) {
+        settings->url = arena_text(arena, url);
+        settings->token = *settings->token ? settings->token : arena_text(arena, token);
+    }
+    return true;
+}
+
+bool invocation_find_database(Invocation *invocation, Error *err) {
+    Settings *settings = &invocation->settings;
+    if (!invocation_load(invocation, err)) {
+        return false;
+    }
+    if (!*settings->postgres_url) {
+        settings->postgres_url =
+            client_env_get(settings->data_dir, "POSTGRES_URL", &settings->arena);
+    }
+    return *settings->postgres_url ||
+           fail(err, ERR_MISCONFIGURED,
+                "POSTGRES_URL is not set, and `outboard up` is not running on %s",
+                settings->data_dir);
+}
+
+bool invocation_find_redis(Invocation *invocation, Error *err) {
+    Settings *settings = &invocation->settings;
+    if (!*settings->redis_url) {
+        settings->redis_url = client_env_get(settings->data_dir, "REDIS_URL", &settings->arena);
+    }
+    return *settings->redis_url ||
+           fail(err, ERR_MISCONFIGURED,
+                "REDIS_URL is not set, and `outboard up` is not running on %s", settings->data_dir);
+}

@@ -1,0 +1,60 @@
+/* What a command is given, and what the commands have in common. */
+#pragma once
+
+#include "services/cli/client.h"
+#include "services/cli/options.h"
+#include "services/cli/terminal.h"
+
+/* What a command is given. */
+typedef struct {
+    Options options;
+    Settings settings; /* They are the defaults until invocation_load. */
+    int exit_code;     /* It applies if the command succeeds. */
+    bool logged_in;    /* The URL is the saved login's. */
+} Invocation;
+
+/* Reads the variables of all programs, and the saved login. */
+bool invocation_load(Invocation *invocation, Error *err);
+/* Does that and opens a client. `*repo` may be NULL; if it is a path, it is resolved. */
+bool client_open_for_repo(Client *client, Invocation *invocation, const char **repo, Error *err);
+/* Loads them, and takes POSTGRES_URL from a running `up` if it is not set. */
+bool invocation_find_database(Invocation *invocation, Error *err);
+/* Takes REDIS_URL likewise, once they are loaded. */
+bool invocation_find_redis(Invocation *invocation, Error *err);
+
+/* Loads the variables and opens a client, for a command whose first word is an id. */
+bool client_open_for_id(Client *client, Invocation *invocation, Error *err);
+
+/* A failure with this code also exits with USAGE_STATUS. */
+#define ERR_USAGE "usage"
+
+typedef bool CliCommand(Invocation *invocation, Error *err);
+
+/* This is one of a command's forms, as in `outboard keys revoke ID`. */
+typedef struct {
+    const char *name;
+    size_t word_count; /* This many words follow the name. */
+    bool (*run)(Client *client, const Options *options, const char *const *words, Error *err);
+} Subcommand;
+
+/* Runs the one that the first word names, with a client. `usage` lists them. */
+bool subcommand_run(Invocation *invocation, const Subcommand *table, size_t count,
+                    const char *usage, Error *err);
+
+/* Sends `body`, which it steals and which may be NULL, to `path` followed by the escaped `id`. */
+json_t *client_at(Client *client, const char *method, const char *path, const char *id,
+                  json_t *body, Error *err);
+/* Calls `visit` with each item of the list `name`, page after page; or prints it as JSON. */
+bool client_each(Client *client, const char *path, const char *name,
+                 void (*visit)(const json_t *item), Error *err);
+
+/* Sets `expires_in_s` in `request`, if --expires was given. */
+bool add_expiry(json_t *request, const Options *options, Error *err);
+/* Makes a local path absolute, as the gateway wants it. */
+const char *repo_as_sent(Slice typed, Arena *arena);
+
+/* The Outboard elsewhere that `outboard login URL` has chosen, kept in a file of the user's own. */
+const char *saved_login_path(Arena *arena);
+bool saved_login_write(const char *url, const char *token, Error *err);
+/* Fills in `url` and `token` from it, unless the variables name another Outboard or a key. */
+bool saved_login_apply(Settings *settings, Error *err);
