@@ -12,9 +12,8 @@
 extern const JobType JOB_FORGE_PERMISSION;
 typedef struct {
     const char *repo;
-    const char *login; /* on GitHub; or on Gitea, after this prefix. Neither counts on the other. */
+    const char *login; /* On any forge but GitHub, it follows the forge's id and a colon. */
 } PermissionRequest;
-#define GITEA_LOGIN_PREFIX "gitea:"
 typedef struct {
     const char *permission;
 } PermissionResult;

@@ -1,10 +1,15 @@
 /* The forges besides GitHub. A repository on one is named by its URL. */
 #pragma once
 
-/* A row makes the variables NAME_URL and NAME_TOKEN. NAME_FORGE is in services/github/forges. */
-#define EACH_FORGE(ROW) ROW(GITEA)
+/*
+ * A row is ROW(NAME, id, pull_path). It makes the variables NAME_URL and NAME_TOKEN, and
+ * NAME_FORGE is in services/github/forges. The id is stored: it names the source of the forge's
+ * threads, and begins its keys and logins. In a pull request's URL, `pull_path` precedes the
+ * number.
+ */
+#define EACH_FORGE(ROW) ROW(GITEA, "gitea", "/pulls/")
 
-#define FORGE_AS_INDEX(name) FORGE_##name,
+#define FORGE_AS_INDEX(name, ...) FORGE_##name,
 typedef enum {
     EACH_FORGE(FORGE_AS_INDEX) FORGE_COUNT
 } ForgeIndex;

@@ -6,14 +6,13 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+#define AS_SOURCE(name, id, pull_path) {id, pull_path},
+
 /* GitHub comes last, since it has no ForgeIndex of its own. */
 static const struct {
     const char *source;
     const char *pull_path; /* This comes before the number in a pull request's URL. */
-} FORGES[FORGE_COUNT + 1] = {
-    [FORGE_GITEA] = {SOURCE_GITEA, "/pulls/"},
-    [FORGE_COUNT] = {SOURCE_GITHUB, "/pull/"},
-};
+} FORGES[] = {EACH_FORGE(AS_SOURCE){SOURCE_GITHUB, "/pull/"}};
 
 ThreadRef forge_thread(const char *repo, int64_t number, const Settings *settings) {
     return (ThreadRef){FORGES[repo_forge(repo, settings)].source, repo, number};

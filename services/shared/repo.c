@@ -97,27 +97,11 @@ ForgeIndex repo_forge(const char *repo, const Settings *settings) {
     return take_forge(&url, settings);
 }
 
-/* Forges ignore the case of names, and people paste them with what follows them in a URL. */
-static Slice comparable(Slice name, Arena *arena) {
-    slice_take_suffix(&name, S("/"));
-    if (slice_starts_with(name, S("/"))) {
-        return name;
-    }
-    slice_take_suffix(&name, S(".git"));
-    Slice copy = arena_copy(arena, name);
-    for (char *at = (char *)copy.data; *at; at++) {
-        *at = (char)tolower((unsigned char)*at);
-    }
-    return copy;
-}
+#define AS_PREFIX(name, id, ...) id ":",
 
-#define AS_PREFIX(name) #name ":",
-
-const char *repo_forge_prefix(const char *repo, const Settings *settings, Arena *arena) {
+const char *repo_forge_prefix(const char *repo, const Settings *settings) {
     static const char *const PREFIXES[] = {EACH_FORGE(AS_PREFIX) "unknown:"};
-    return repo_is_url(repo)
-               ? comparable(slice_of(PREFIXES[repo_forge(repo, settings)]), arena).data
-               : "";
+    return repo_is_url(repo) ? PREFIXES[repo_forge(repo, settings)] : "";
 }
 
 const char *repo_resolve(Slice typed, const Settings *settings, Arena *arena, Error *err) {
@@ -151,6 +135,20 @@ const char *repo_resolve(Slice typed, const Settings *settings, Arena *arena, Er
     return other < FORGE_COUNT
                ? arena_printf(arena, "%s/%.*s", settings->forges[other].url, SLICE_ARG(path))
                : arena_text(arena, path);
+}
+
+/* Forges ignore the case of names, and people paste them with what follows them in a URL. */
+static Slice comparable(Slice name, Arena *arena) {
+    slice_take_suffix(&name, S("/"));
+    if (slice_starts_with(name, S("/"))) {
+        return name;
+    }
+    slice_take_suffix(&name, S(".git"));
+    Slice copy = arena_copy(arena, name);
+    for (char *at = (char *)copy.data; *at; at++) {
+        *at = (char)tolower((unsigned char)*at);
+    }
+    return copy;
 }
 
 static bool is_listed(const char *repo, const char *list, const Settings *settings) {

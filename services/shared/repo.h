@@ -22,10 +22,10 @@ const char *repo_pattern_resolve(Slice typed, const Settings *settings, Arena *a
 /* Which of the other forges that URL is on; FORGE_COUNT if on none that is set up. */
 ForgeIndex repo_forge(const char *repo, const Settings *settings);
 /*
- * Returns what sets that forge's logins and keys apart from GitHub's, which have no prefix: its
- * name and a colon, as in "gitea:". A URL that is on no forge that is set up gets "unknown:".
+ * Returns what begins the logins on that forge: its id and a colon, or nothing on GitHub. A URL
+ * that is on no forge that is set up gets "unknown:".
  */
-const char *repo_forge_prefix(const char *repo, const Settings *settings, Arena *arena);
+const char *repo_forge_prefix(const char *repo, const Settings *settings);
 /* The file in an OUTBOARD_NAMED_REPOS folder whose presence permits a resolved path. */
 const char *repo_permit_path(const char *folder, const char *path, Arena *arena);
 

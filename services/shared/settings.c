@@ -10,7 +10,7 @@
 /* The arguments after `readers_` are the help, and then any other members by name. */
 #define VAR(name_, type_, member, readers_, ...) \
     { name_, CONFIG_##type_, offsetof(Settings, member), readers_, .help = __VA_ARGS__ }
-#define FORGE_VARS(name)                                                              \
+#define FORGE_VARS(name, ...)                                                         \
     VAR(#name "_URL", URL, forges[FORGE_##name].url, GATEWAY | GITHUB_WORKER,         \
         "A server of this forge, beside GitHub. Its repositories are named by URL."), \
         VAR(#name "_TOKEN", LINE, forges[FORGE_##name].token, GITHUB_WORKER,          \

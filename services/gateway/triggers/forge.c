@@ -137,7 +137,9 @@ static Slice prompt_of(const WebhookDelivery *delivery, Slice words, bool is_fir
     const Trigger *trigger = &delivery->trigger;
     const char *what = trigger->on_pull ? "pull request" : "issue";
     Slice who = slice_of(trigger->login);
-    slice_take_prefix(&who, S(GITEA_LOGIN_PREFIX));
+    if (slice_contains(who, S(":"))) {
+        slice_split(&who, ':'); /* This drops the forge's id. */
+    }
     SCOPED(Buf) prompt = {0};
     if (is_first || !words.len) {
         /* Or a stranger's title could call for a skill. */

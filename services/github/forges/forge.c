@@ -7,7 +7,7 @@
 
 #include <unistd.h>
 
-#define AS_ITEM(name) &name##_FORGE,
+#define AS_ITEM(name, ...) &name##_FORGE,
 const Forge *const OTHER_FORGES[FORGE_COUNT] = {EACH_FORGE(AS_ITEM)};
 
 static bool no_remote(Forges *forges, const char *repo, Access access, Arena *arena, GitRemote *out,

@@ -124,7 +124,7 @@ typedef struct {
 } Forge;
 
 extern const Forge LOCAL_FORGE, GITHUB_FORGE;
-#define DECLARE_FORGE(name) extern const Forge name##_FORGE;
+#define DECLARE_FORGE(name, ...) extern const Forge name##_FORGE;
 EACH_FORGE(DECLARE_FORGE)
 extern const Forge *const OTHER_FORGES[FORGE_COUNT];
 

@@ -22,8 +22,7 @@ bool forge_permission(Forges *forges, const PermissionRequest *request, Arena *a
     Slice login = slice_of(request->login);
     out->permission = PERMISSION_NONE;
     if (!forge->api ||
-        !slice_take_prefix(&login,
-                           slice_of(repo_forge_prefix(request->repo, forges->settings, arena))) ||
+        !slice_take_prefix(&login, slice_of(repo_forge_prefix(request->repo, forges->settings))) ||
         !login_valid(login)) {
         return true;
     }
@@ -258,7 +257,7 @@ bool forge_template(Forges *forges, const char *repo, Arena *arena, ForgeText *o
 
 bool forge_review(Forges *forges, const ReviewLookup *lookup, Arena *arena, Buf *out, Error *err) {
     Slice login = slice_of(lookup->login);
-    slice_take_prefix(&login, slice_of(repo_forge_prefix(lookup->repo, forges->settings, arena)));
+    slice_take_prefix(&login, slice_of(repo_forge_prefix(lookup->repo, forges->settings)));
     Rest rest;
     LineComments comments = {0};
     if (!forge_api(forges, lookup->repo, ACCESS_PULL_REQUESTS, arena, &rest, err) ||

@@ -44,7 +44,7 @@ static bool verify(const Webhook *webhook, const Settings *settings, Error *err)
 }
 
 static void name_sender(const ForgeEvent *event, const char *login, Trigger *out) {
-    out->login = arena_printf(event->arena, GITEA_LOGIN_PREFIX "%s", login);
+    out->login = arena_printf(event->arena, SOURCE_GITEA ":%s", login);
     out->co_author =
         co_author_of(login, json_text_at(event->payload, "sender.email"), event->arena);
 }
