@@ -24,16 +24,16 @@ outboard_tests(extra outboard_scheduler outboard_driver)
 file(GLOB system_support CONFIGURE_DEPENDS system/support/*.c)
 target_sources(extra-tests PRIVATE ${system_support})
 
-# tests/run reference makes a page of the manual from what this prints.
+# `tests/run reference` makes a page of the manual from what this prints.
 add_executable(list-settings reference/settings.c)
 target_link_libraries(list-settings PRIVATE outboard_shared)
 
-# tests/run fuzz has a build of its own. This only tells clang-tidy how to read its files.
+# `tests/run fuzz` has a build of its own. This only tells clang-tidy how to read its files.
 file(GLOB fuzz_targets CONFIGURE_DEPENDS fuzz/*.c)
 add_library(fuzz-targets OBJECT EXCLUDE_FROM_ALL ${fuzz_targets})
 target_link_libraries(fuzz-targets PRIVATE outboard_shared)
 
-# tests/run bench runs these.
+# `tests/run bench` runs these.
 outboard_tests(bench outboard_scheduler)
 target_sources(bench-tests PRIVATE ${system_support})
 # And these, which need no stack and have the unit tests' helpers.

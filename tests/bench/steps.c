@@ -1,4 +1,4 @@
-/* `outboard bench steps` against the floor and, under tests/run peers, against other engines. */
+/* `outboard bench steps` against the floor and, under `tests/run peers`, against other engines. */
 #include "tests/bench/figures.h"
 
 #include <stdio.h>

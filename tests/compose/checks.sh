@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The checks of tests/run compose. They share one stack, and run in the order in which they stand.
+# The checks of `tests/run compose`. They share one stack, and run in the order in which they stand.
 
 # shellcheck source=tests/compose/support.sh
 source "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/support.sh"

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# A Docker engine for tests/run compose, in namespaces of its own and with no registry. The tools,
+# A Docker engine for `tests/run compose`, in namespaces of its own and with no registry. The tools,
 # the base image and the engine's layers are kept in $cache from one run to the next.
 
 # shellcheck source=deploy/setup.sh

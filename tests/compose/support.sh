@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# How the checks of tests/run compose reach the stack, and what they assert with.
+# How the checks of `tests/run compose` reach the stack, and what they assert with.
 
 # shellcheck source=tests/compose/engine.sh
 source "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/engine.sh"

@@ -1,4 +1,4 @@
-/* Other makers' agents, as they are released. tests/run agents installs them in $AGENTS_FOLDER. */
+/* Other makers' agents, as released. `tests/run agents` installs them in $AGENTS_FOLDER. */
 #include "tests/system/support/fake_github.h"
 #include "tests/system/support/fake_model.h"
 #include "tests/system/support/fake_server.h"

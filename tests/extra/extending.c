@@ -1,5 +1,4 @@
-/* The examples of docs/contribute/extending.md, which tests/run extending has added to the source.
- */
+/* The examples of the manual, which `tests/run extending` has added to the source. */
 #include "tests/system/support/fake_github.h"
 #include "tests/system/support/fake_model.h"
 #include "tests/system/support/faults.h"

@@ -1,4 +1,4 @@
-/* A data folder that the last release made and left work in. tests/run upgrade builds that. */
+/* A data folder that the last release made and left work in. `tests/run upgrade` builds that. */
 #include "tests/system/support/command.h"
 #include "tests/system/support/fake_github.h"
 #include "tests/system/support/fake_model.h"

@@ -1,5 +1,5 @@
 /*
- * What every fuzz target is written with. All are in one program, which tests/run fuzz drives.
+ * What every fuzz target is written with. All are in one program, which `tests/run fuzz` drives.
  *
  * A target runs on a fiber, so its stack is as small as a service's. It states what must hold with
  * REQUIRE, and may leave nothing open or allocated.

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
-# Fresh Debian systems for tests/run install. Each is a copy of a bare debootstrap, which is kept in
-# $cache from one run to the next.
+# Fresh Debian systems for `tests/run install`. Each is a copy of a bare debootstrap, which is kept
+# in $cache from one run to the next.
 
 # shellcheck source=deploy/setup.sh
 source "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/../../deploy/setup.sh"

@@ -1,4 +1,4 @@
-// The SDKs are too large to install for every run of the tests, so tests/run sdks runs this one.
+// The SDKs are too large to install for every run of the tests, so `tests/run sdks` runs this one.
 // Each is led to the stand-in for its tokens too, so that none asks a real issuer or metadata server.
 import assert from "node:assert/strict";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";

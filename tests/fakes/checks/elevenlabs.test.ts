@@ -1,4 +1,4 @@
-// The SDK is too large to install for every run of the tests, so tests/run sdks runs this one.
+// The SDK is too large to install for every run of the tests, so `tests/run sdks` runs this one.
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { ElevenLabs, ElevenLabsClient } from "@elevenlabs/elevenlabs-js";

@@ -1,5 +1,5 @@
 // The AI SDK's adapters must get through a conversation with each provider's stand-in. They are too
-// many to install for every run of the tests, so tests/run sdks runs this one.
+// many to install for every run of the tests, so `tests/run sdks` runs this one.
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { createAnthropic } from "@ai-sdk/anthropic";
