@@ -2,7 +2,6 @@
 
 #include "common/blob/layout.h"
 #include "common/crypto/encoding.h"
-#include "common/crypto/hash.h"
 #include "common/io/file.h"
 #include "common/io/offload.h"
 

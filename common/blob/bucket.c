@@ -1,7 +1,5 @@
 #include "common/blob/bucket.h"
 
-#include "common/base/clock.h"
-#include "common/base/slice.h"
 #include "common/crypto/encoding.h"
 #include "common/http/client.h"
 #include "common/io/file.h"

@@ -2,9 +2,7 @@
 
 #include "common/http/guard.h"
 #include "common/http/spool.h"
-#include "common/io/fiber.h"
 
-#include <curl/curl.h>
 #include <string.h>
 #include <uv.h>
 

@@ -1,6 +1,5 @@
 #include "common/io/mux.h"
 
-#include "common/base/arena.h"
 #include "common/base/map.h"
 #include "common/io/net.h"
 

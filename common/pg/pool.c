@@ -1,7 +1,6 @@
 #include "common/pg/pool.h"
 
 #include "common/base/arena.h"
-#include "common/io/fiber.h"
 #include "common/io/offload.h"
 #include "common/io/socket.h"
 

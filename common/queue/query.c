@@ -1,7 +1,6 @@
 #include "common/queue/query.h"
 
 #include "common/crypto/hash.h"
-#include "common/queue/queue.h"
 
 #define KIND_QUERY "query"
 #define KIND_REPLY "reply"

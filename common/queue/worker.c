@@ -1,11 +1,9 @@
 #include "common/queue/worker.h"
 
 #include "common/base/log.h"
-#include "common/base/map.h"
 #include "common/io/fault.h"
 #include "common/metrics/metrics.h"
 #include "common/queue/consumer.h"
-#include "common/queue/queue.h"
 
 #include <inttypes.h>
 #include <limits.h>

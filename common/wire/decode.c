@@ -1,4 +1,3 @@
-#include "common/base/slice.h"
 #include "common/base/utf8.h"
 #include "common/wire/wire.h"
 

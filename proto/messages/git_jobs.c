@@ -1,7 +1,6 @@
 #include "proto/messages/git_jobs.h"
 
 #include "common/blob/blob.h"
-#include "proto/session/checkout.h"
 #include "proto/session/git_names.h"
 
 #define MAX_STARTS 6

@@ -1,7 +1,5 @@
 #include "proto/messages/live.h"
 
-#include "common/base/clock.h"
-
 static const WireField EVENT_FIELDS[] = {
     FIELD("seq", LiveEvent, seq),
     FIELD("type", LiveEvent, type, .required = true),

@@ -1,10 +1,9 @@
-/* What is known of a skill without loading it, and the copy of that in Redis. See
- * docs/use/agent.md.
- */
+/* What is known of a skill without loading it, and the job that finds skills and instructions. */
 #pragma once
 
 #include "common/base/json.h"
 #include "common/queue/job.h"
+#include "proto/messages/sandbox_jobs.h"
 
 #define SKILL_NAME_MAX_BYTES 64
 #define SKILLS_MAX 100 /* Each source may have this many. */
@@ -37,3 +36,38 @@ json_t *skills_json(Skills skills);
 const SkillList *skills_recall(Redis *redis, const char *session, Arena *arena);
 void skills_remember(Redis *redis, const char *session, const SkillList *list);
 void skills_forget(Redis *redis, const char *session);
+
+/* The job that finds what a workspace has to tell an agent: its instructions and its skills. */
+
+#define ROOT_FOLDER "."
+#define ROOT_INSTRUCTIONS_MAX_BYTES (32 * KIB)
+#define NESTED_INSTRUCTIONS_MAX_BYTES (16 * KIB)
+#define SCANNED_FOLDERS_MAX 16
+
+extern const JobType JOB_SANDBOX_SCAN;
+typedef struct {
+    SandboxTarget sandbox;
+    Strings folders;  /* The instructions of these folders of the workspace are read. */
+    bool whole;       /* The skills are listed too, as are the folders that have instructions. */
+    Strings commands; /* Each is a person's "NAME ARGUMENTS", which may name a skill to load. */
+} ScanRequest;
+
+typedef struct {
+    const char *folder;
+    const char *path;
+    const char *text;
+    bool cut;
+} Instructions;
+
+typedef struct {
+    const char *name;
+    Slice text;
+} LoadedSkill;
+
+/* All of it is redacted. */
+typedef struct {
+    ARRAY(Instructions) instructions; /* Only the folders that have any are here. */
+    Strings folders;                  /* These folders below the root have instructions. */
+    SkillList skills;
+    ARRAY(LoadedSkill) loaded;
+} ScanResult;

@@ -1,6 +1,6 @@
 #include "proto/messages/tasks.h"
 
-#include "proto/messages/http_jobs.h"
+#include "proto/messages/scheduler_jobs.h"
 
 #define CALLBACK_MAX_STARTS 6
 

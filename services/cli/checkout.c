@@ -1,6 +1,5 @@
 #include "services/cli/checkout.h"
 
-#include "common/base/clock.h"
 #include "common/http/client.h"
 #include "common/io/file.h"
 #include "common/io/process.h"

@@ -1,9 +1,7 @@
 #include "services/cli/client.h"
 
-#include "common/base/buf.h"
 #include "common/crypto/encoding.h"
 #include "common/crypto/hash.h"
-#include "common/io/fiber.h"
 #include "services/cli/terminal.h"
 #include "services/shared/secrets/api_key.h"
 #include "services/shared/service.h"

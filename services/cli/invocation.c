@@ -1,6 +1,5 @@
 #include "services/cli/invocation.h"
 
-#include "common/base/json.h"
 #include "common/crypto/encoding.h"
 #include "common/io/file.h"
 #include "services/cli/render.h"

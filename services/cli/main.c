@@ -1,5 +1,4 @@
 /* The `outboard` command. */
-#include "common/io/fiber.h"
 #include "common/io/signals.h"
 #include "services/cli/commands/commands.h"
 #include "services/cli/completion.h"

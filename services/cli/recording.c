@@ -1,7 +1,5 @@
 #include "services/cli/recording.h"
 
-#include "common/base/buf.h"
-#include "common/base/utf8.h"
 #include "proto/messages/sandbox_jobs.h"
 
 #define LABEL_MAX_BYTES 100

@@ -1,6 +1,5 @@
 #include "services/cli/render.h"
 
-#include "common/base/utf8.h"
 #include "proto/session/network.h"
 #include "services/cli/terminal.h"
 

@@ -1,6 +1,5 @@
 #include "services/cli/terminal.h"
 
-#include "common/base/clock.h"
 #include "common/base/utf8.h"
 #include "common/io/file.h"
 

@@ -5,7 +5,6 @@
  */
 #include "common/io/file.h"
 #include "proto/messages/queries.h"
-#include "proto/messages/report.h"
 #include "services/driver/jobs/jobs.h"
 #include "services/driver/sandboxes/inventory.h"
 #include "services/driver/tools/skills.h"

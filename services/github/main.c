@@ -1,5 +1,4 @@
 /* The GitHub worker: the only process that holds a forge's credentials, or pushes. */
-#include "common/queue/worker.h"
 #include "proto/messages/queries.h"
 #include "services/github/forges/github/auth.h"
 #include "services/github/forges/github/doctor.h"

@@ -1,11 +1,9 @@
 #include "services/github/queries.h"
 
-#include "common/base/utf8.h"
 #include "common/crypto/seal.h"
 #include "proto/messages/queries.h"
 #include "services/github/forges/operations.h"
 #include "services/shared/repo.h"
-#include "services/shared/service.h"
 
 /* A forge that is set up. */
 typedef struct {

@@ -1,6 +1,5 @@
 #include "services/guest/channel.h"
 
-#include "common/io/net.h"
 #include "proto/messages/stream.h"
 #include "services/guest/streams.h"
 

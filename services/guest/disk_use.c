@@ -1,7 +1,6 @@
 #include "services/guest/disk_use.h"
 
 #include "common/base/map.h"
-#include "common/io/fiber.h"
 #include "common/io/file.h"
 #include "proto/messages/sandbox_jobs.h"
 #include "services/guest/process_tree.h"

@@ -1,7 +1,5 @@
 #include "services/guest/process_tree.h"
 
-#include "common/io/fiber.h"
-
 #include <dirent.h>
 #include <signal.h>
 #include <sys/random.h>

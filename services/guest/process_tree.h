@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "proto/messages/sandbox_limits.h"
+#include "proto/messages/guest.h"
 
 #include <sched.h>
 

@@ -1,6 +1,5 @@
 #include "services/guest/supervisor.h"
 
-#include "proto/messages/guest.h"
 #include "proto/messages/sandbox_jobs.h"
 
 #include <dirent.h>

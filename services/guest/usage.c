@@ -1,6 +1,5 @@
 #include "services/guest/usage.h"
 
-#include "common/base/clock.h"
 #include "common/io/file.h"
 
 #include <fcntl.h>

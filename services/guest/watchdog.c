@@ -1,6 +1,5 @@
 #include "services/guest/watchdog.h"
 
-#include "common/io/fiber.h"
 #include "services/guest/disk_watch.h"
 
 #include <inttypes.h>

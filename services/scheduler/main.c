@@ -1,7 +1,5 @@
 /* The scheduler: advances workflows, and works the jobs that call models and other servers. */
 #include "common/base/log.h"
-#include "proto/messages/inventory.h"
-#include "proto/messages/placement_jobs.h"
 #include "proto/messages/queries.h"
 #include "proto/messages/tasks.h"
 #include "services/scheduler/engine/engine.h"
@@ -13,7 +11,6 @@
 #include "services/scheduler/placement/placer.h"
 #include "services/scheduler/store/templates.h"
 #include "services/scheduler/upkeep/upkeep.h"
-#include "services/shared/secrets/keys.h"
 
 #define DATABASE_CONNECTIONS 4
 #define MODEL_CALLS_AT_ONCE 2048

@@ -1,7 +1,5 @@
 #include "services/shared/line_comment.h"
 
-#include "common/base/utf8.h"
-
 #include <inttypes.h>
 
 #define HUNK_MAX_BYTES (2 * KIB)

@@ -1,6 +1,5 @@
 #include "services/shared/repo.h"
 
-#include "common/base/slice.h"
 #include "common/crypto/hash.h"
 #include "common/io/file.h"
 

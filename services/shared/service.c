@@ -1,10 +1,8 @@
 #include "services/shared/service.h"
 
-#include "common/base/json.h"
 #include "common/base/log.h"
 #include "common/crypto/hash.h"
 #include "common/io/file.h"
-#include "common/io/net.h"
 #include "common/pg/migrate.h"
 #include "services/shared/monitor.h"
 

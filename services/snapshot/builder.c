@@ -2,7 +2,6 @@
 
 #include "common/io/file.h"
 #include "proto/messages/snapshot.h"
-#include "services/snapshot/pack.h"
 
 #include <errno.h>
 #include <fcntl.h>

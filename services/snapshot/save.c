@@ -3,7 +3,6 @@
  * change the cuts soon fall where they did before, and the packs beyond are the same as before.
  */
 #include "common/wire/compress.h"
-#include "services/snapshot/pack.h"
 #include "services/snapshot/tasks.h"
 #include "services/snapshot/walk.h"
 

@@ -1,6 +1,5 @@
 #include "services/snapshot/tasks.h"
 
-#include "common/base/slice.h"
 #include "common/io/file.h"
 #include "common/wire/compress.h"
 #include "services/snapshot/builder.h"

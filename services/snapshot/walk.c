@@ -1,7 +1,6 @@
 #include "services/snapshot/walk.h"
 
 #include "common/base/map.h"
-#include "services/snapshot/pack.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -1,5 +1,4 @@
 /* `outboard base` and `outboard prebuild`. */
-#include "common/base/utf8.h"
 #include "common/crypto/hash.h"
 #include "common/io/file.h"
 #include "proto/session/templates.h"

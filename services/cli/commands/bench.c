@@ -3,7 +3,6 @@
  * hears of their ends, and the worker that their steps are sent to.
  */
 #include "proto/messages/bench.h"
-#include "common/base/map.h"
 #include "common/crypto/hash.h"
 #include "common/metrics/metrics.h"
 #include "common/queue/worker.h"

@@ -1,9 +1,7 @@
 /* The commands that say what sessions may connect to: MCP servers and hosts. */
-#include "common/base/utf8.h"
 #include "common/crypto/encoding.h"
 #include "services/cli/commands/commands.h"
 #include "services/cli/render.h"
-#include "services/cli/terminal.h"
 
 #define SERVERS "/v1/mcp-servers"
 #define HEADERS_MAX_BYTES (128 * KIB)

@@ -1,5 +1,4 @@
 #include "common/io/file.h"
-#include "proto/messages/model_jobs.h"
 #include "proto/session/state.h"
 #include "services/cli/commands/commands.h"
 #include "services/cli/turn.h"

@@ -1,8 +1,5 @@
-#include "common/base/json.h"
 #include "common/io/file.h"
-#include "proto/messages/model_jobs.h"
 #include "services/cli/commands/commands.h"
-#include "services/cli/stack/stack.h"
 #include "services/cli/stack/stores.h"
 #include "services/shared/secrets/keys.h"
 #include "services/shared/service.h"

@@ -5,7 +5,6 @@
 #include "common/crypto/hash.h"
 #include "common/http/server.h"
 #include "common/io/file.h"
-#include "common/io/net.h"
 #include "services/cli/commands/commands.h"
 #include "services/shared/github_app.h"
 

@@ -2,7 +2,6 @@
 #include "common/crypto/encoding.h"
 #include "common/pg/migrate.h"
 #include "services/cli/commands/commands.h"
-#include "services/cli/stack/stack.h"
 #include "services/shared/service.h"
 
 #include <inttypes.h>

@@ -2,7 +2,6 @@
 #include "common/io/file.h"
 #include "services/cli/commands/commands.h"
 #include "services/cli/render.h"
-#include "services/cli/terminal.h"
 #include "services/shared/secrets/api_key.h"
 #include "services/shared/service.h"
 

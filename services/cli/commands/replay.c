@@ -1,7 +1,5 @@
 /* It uses only the public API: a new session, one run for each recorded call, and both patches. */
 #include "common/crypto/hash.h"
-#include "common/io/fiber.h"
-#include "proto/session/state.h"
 #include "services/cli/commands/commands.h"
 #include "services/cli/recording.h"
 

@@ -1,11 +1,9 @@
 /* The commands that talk to a gateway. */
 #include "common/io/file.h"
 #include "proto/session/inputs.h"
-#include "proto/session/state.h"
 #include "services/cli/checkout.h"
 #include "services/cli/commands/commands.h"
 #include "services/cli/render.h"
-#include "services/cli/terminal.h"
 #include "services/cli/turn.h"
 #include "services/shared/repo.h"
 

@@ -1,10 +1,8 @@
 /* `outboard secrets`. A value never comes from an argument, which others could read. */
 #include "common/base/dotenv.h"
-#include "common/base/utf8.h"
 #include "common/crypto/encoding.h"
 #include "services/cli/commands/commands.h"
 #include "services/cli/render.h"
-#include "services/cli/terminal.h"
 
 #include <unistd.h>
 

@@ -1,7 +1,5 @@
 /* The commands that list sessions, follow them and answer their questions. */
 #include "proto/messages/forge_runs.h"
-#include "proto/messages/git_jobs.h"
-#include "proto/session/inputs.h"
 #include "services/cli/checkout.h"
 #include "services/cli/commands/commands.h"
 #include "services/cli/render.h"

@@ -3,9 +3,7 @@
 #include "common/io/file.h"
 #include "common/io/signals.h"
 #include "proto/messages/stream.h"
-#include "services/cli/client.h"
 #include "services/cli/commands/commands.h"
-#include "services/cli/terminal.h"
 
 #include <inttypes.h>
 #include <signal.h>

@@ -1,6 +1,5 @@
 #include "services/cli/eval/task.h"
 
-#include "common/base/utf8.h"
 #include "common/base/yaml.h"
 #include "common/io/file.h"
 #include "proto/session/inputs.h"

@@ -1,7 +1,5 @@
 #include "services/cli/eval/trial.h"
 
-#include "common/io/process.h"
-
 #include <math.h>
 
 #include <inttypes.h>

@@ -1,7 +1,6 @@
 #include "services/cli/stack/stores.h"
 
 #include "common/io/file.h"
-#include "common/pg/pool.h"
 
 #include <errno.h>
 #include <inttypes.h>

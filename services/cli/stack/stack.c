@@ -3,7 +3,6 @@
 #include "common/base/log.h"
 #include "common/crypto/hash.h"
 #include "common/io/file.h"
-#include "common/io/net.h"
 #include "services/cli/stack/stores.h"
 #include "services/cli/stack/targets.h"
 #include "services/shared/secrets/api_key.h"

@@ -1,6 +1,5 @@
 #include "services/cli/stack/stores.h"
 
-#include "common/base/config.h"
 #include "common/crypto/hash.h"
 #include "common/io/file.h"
 #include "common/queue/queue.h"

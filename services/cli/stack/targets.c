@@ -1,6 +1,5 @@
 #include "services/cli/stack/targets.h"
 
-#include "common/base/json.h"
 #include "common/base/log.h"
 #include "common/io/file.h"
 #include "services/shared/service.h"

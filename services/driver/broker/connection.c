@@ -3,7 +3,6 @@
 #include "common/metrics/metrics.h"
 #include "proto/messages/stream.h"
 #include "services/driver/broker/exchange.h"
-#include "services/driver/broker/swap.h"
 
 #include <ctype.h>
 #include <sys/socket.h>

@@ -1,12 +1,10 @@
 #include "services/driver/broker/decision_log.h"
 
-#include "common/base/json.h"
 #include "common/base/log.h"
 #include "common/base/map.h"
 #include "common/crypto/hash.h"
-#include "common/io/fiber.h"
 #include "common/io/file.h"
-#include "proto/messages/report.h"
+#include "proto/messages/driver_reports.h"
 
 #include <inttypes.h>
 

@@ -1,5 +1,6 @@
 /*
- * The broker's decisions, on their way to the sessions' logs as proto/messages/report.h describes.
+ * The broker's decisions, on their way to the sessions' logs as proto/messages/driver_reports.h
+ * describes.
  *
  * Like decisions are counted together. One of a new kind is reported within a second or so, and
  * repeats once a minute. Each kind is on disk before the caller acts on it, so a crash can lose

@@ -1,6 +1,5 @@
 #include "services/driver/broker/swap.h"
 
-#include "common/base/json.h"
 #include "common/crypto/encoding.h"
 
 #include <ctype.h>

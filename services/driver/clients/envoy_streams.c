@@ -1,7 +1,6 @@
 #include "services/driver/clients/envoy_streams.h"
 
 #include "common/crypto/encoding.h"
-#include "common/io/net.h"
 #include "proto/messages/envoy.h"
 
 #include <inttypes.h>

@@ -1,11 +1,7 @@
 #include "services/driver/jobs/git.h"
 
-#include "common/base/utf8.h"
-#include "common/crypto/hash.h"
 #include "common/io/file.h"
 #include "proto/messages/git_jobs.h"
-#include "services/driver/sandboxes/step.h"
-#include "services/shared/repo.h"
 
 #define SUMMARY_MAX_BYTES (4 * KIB)
 #define OBJECT_ID_DIGITS 40

@@ -3,7 +3,6 @@
 #include "common/io/file.h"
 #include "services/driver/jobs/git.h"
 #include "services/driver/sandboxes/shell.h"
-#include "services/driver/sandboxes/step.h"
 #include "services/driver/tools/scan.h"
 #include "services/driver/tools/tool.h"
 

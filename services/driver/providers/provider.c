@@ -1,7 +1,6 @@
 #include "services/driver/providers/provider.h"
 
 #include "common/io/file.h"
-#include "proto/messages/sandbox_jobs.h"
 
 #define AS_ITEM(name, provider) &(provider),
 

@@ -1,7 +1,7 @@
-/* The driver's half of proto/messages/inventory.h. */
+/* The driver's half of proto/messages/driver_reports.h. */
 #pragma once
 
-#include "proto/messages/inventory.h"
+#include "proto/messages/driver_reports.h"
 #include "services/driver/sandboxes/step.h"
 
 typedef struct InventoryReporter InventoryReporter;

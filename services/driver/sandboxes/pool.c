@@ -1,6 +1,5 @@
 #include "services/driver/sandboxes/pool.h"
 
-#include "common/base/map.h"
 #include "common/io/file.h"
 #include "common/metrics/metrics.h"
 #include "services/driver/broker/connection.h"

@@ -12,7 +12,7 @@
 #include "common/base/error.h"
 #include "common/base/map.h"
 #include "common/io/fiber.h"
-#include "proto/messages/inventory.h"
+#include "proto/messages/driver_reports.h"
 #include "proto/messages/sandbox_jobs.h"
 #include "services/driver/providers/provider.h"
 

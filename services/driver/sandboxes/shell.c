@@ -1,10 +1,7 @@
 #include "services/driver/sandboxes/shell.h"
 
-#include "common/base/utf8.h"
-#include "common/crypto/hash.h"
 #include "proto/api/preview.h"
 #include "proto/messages/live.h"
-#include "services/driver/sandboxes/step.h"
 #include "services/shared/tunnel.h"
 
 #include <inttypes.h>

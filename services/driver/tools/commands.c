@@ -1,5 +1,4 @@
 /* The tools that run commands and manage background processes. */
-#include "common/base/utf8.h"
 #include "services/driver/sandboxes/shell.h"
 #include "services/driver/tools/tool.h"
 

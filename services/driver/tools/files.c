@@ -1,7 +1,5 @@
 /* The tools that read and change one file. */
-#include "common/base/utf8.h"
 #include "common/io/offload.h"
-#include "services/driver/sandboxes/step.h"
 #include "services/driver/tools/replace.h"
 #include "services/driver/tools/tool.h"
 #include "services/shared/picture.h"

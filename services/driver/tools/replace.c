@@ -3,7 +3,6 @@
 #include "common/base/arena.h"
 #include "common/base/utf8.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static bool is_ascii(Slice text) {

@@ -1,8 +1,6 @@
 #include "services/driver/tools/scan.h"
 
-#include "common/base/utf8.h"
 #include "common/crypto/encoding.h"
-#include "services/driver/sandboxes/step.h"
 #include "services/driver/tools/skill_file.h"
 #include "services/driver/tools/skills.h"
 

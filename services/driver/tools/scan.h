@@ -1,7 +1,7 @@
 /* Finding a workspace's instructions and skills. What the sandbox says of them is not trusted. */
 #pragma once
 
-#include "proto/messages/scan.h"
+#include "proto/messages/skills.h"
 #include "services/driver/sandboxes/step.h"
 
 /* The handler of JOB_SANDBOX_SCAN. */

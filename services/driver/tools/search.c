@@ -1,6 +1,4 @@
 /* The grep and glob tools, both on ripgrep. */
-#include "common/base/utf8.h"
-#include "services/driver/sandboxes/step.h"
 #include "services/driver/tools/glob.h"
 #include "services/driver/tools/tool.h"
 

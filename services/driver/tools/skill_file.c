@@ -1,6 +1,5 @@
 #include "services/driver/tools/skill_file.h"
 
-#include "common/base/utf8.h"
 #include "common/base/yaml.h"
 
 #include <ctype.h>

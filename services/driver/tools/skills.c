@@ -1,9 +1,7 @@
 #include "services/driver/tools/skills.h"
 
-#include "common/base/utf8.h"
 #include "common/io/file.h"
 #include "services/driver/tools/skill_file.h"
-#include "services/driver/tools/tool.h"
 
 #include <libgen.h>
 

@@ -1,9 +1,6 @@
 #include "services/driver/tools/tool.h"
 
-#include "common/base/utf8.h"
-#include "common/crypto/hash.h"
 #include "services/driver/sandboxes/shell.h"
-#include "services/driver/sandboxes/step.h"
 
 #define OVERFLOW_PATH "/tmp/outboard-output"
 #define FILE_MAX_BYTES (8 * MIB)

@@ -1,6 +1,4 @@
-#include "common/base/utf8.h"
 #include "common/io/offload.h"
-#include "services/driver/sandboxes/step.h"
 #include "services/driver/tools/html.h"
 #include "services/driver/tools/tool.h"
 #include "services/shared/picture.h"

@@ -1,10 +1,6 @@
 #include "services/driver/tunnel/streams.h"
 
-#include "common/crypto/hash.h"
 #include "common/io/file.h"
-#include "common/io/mux.h"
-#include "common/io/net.h"
-#include "services/driver/sandboxes/pool.h"
 #include "services/driver/sandboxes/shell.h"
 
 #include <fcntl.h>

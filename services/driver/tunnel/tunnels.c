@@ -1,7 +1,6 @@
 #include "services/driver/tunnel/tunnels.h"
 
 #include "common/base/log.h"
-#include "common/queue/queue.h"
 #include "services/driver/sandboxes/shell.h"
 #include "services/driver/tunnel/streams.h"
 #include "services/shared/tunnel.h"

@@ -1,7 +1,5 @@
 #include "services/gateway/store/rows.h"
 
-#include <stdarg.h>
-
 const char *row_text(PgRow *row, Arena *arena) {
     return row_bytes(row, arena).data;
 }

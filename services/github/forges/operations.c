@@ -1,7 +1,6 @@
 #include "services/github/forges/operations.h"
 
 #include "common/base/log.h"
-#include "common/base/utf8.h"
 #include "common/io/fault.h"
 #include "common/io/file.h"
 #include "services/github/forges/body.h"

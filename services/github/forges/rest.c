@@ -1,7 +1,5 @@
 #include "services/github/forges/rest.h"
 
-#include "common/io/fiber.h"
-
 #define CALL_MS (30 * SECOND_MS)
 #define REDIRECTS_MAX 3
 #define DOUBLINGS_MAX 4

@@ -1,6 +1,5 @@
 #include "services/github/git/git.h"
 
-#include "common/http/dial.h"
 #include "common/io/file.h"
 #include "services/github/forges/signing.h"
 

@@ -1,7 +1,6 @@
 #include "services/github/git/mirror.h"
 
 #include "common/base/dotenv.h"
-#include "common/base/map.h"
 #include "common/crypto/hash.h"
 #include "common/io/file.h"
 #include "proto/session/templates.h"

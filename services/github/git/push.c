@@ -1,6 +1,5 @@
 #include "services/github/git/push.h"
 
-#include "common/base/utf8.h"
 #include "common/io/file.h"
 #include "services/github/git/commit.h"
 #include "services/github/git/scan.h"

@@ -1,6 +1,5 @@
 #include "services/github/git/scan.h"
 
-#include "common/base/utf8.h"
 #include "common/io/file.h"
 
 #include <fcntl.h>

@@ -1,6 +1,5 @@
 #include "services/github/git/submodules.h"
 
-#include "proto/session/checkout.h"
 #include "services/shared/repo.h"
 
 #include <string.h>

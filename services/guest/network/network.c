@@ -1,6 +1,5 @@
 #include "services/guest/network/network.h"
 
-#include "common/io/net.h"
 #include "proto/messages/stream.h"
 #include "services/guest/network/divert.h"
 #include "services/guest/network/layout.h"

@@ -1,7 +1,7 @@
 #include "services/scheduler/agent/loop.h"
 
-#include "proto/messages/http_jobs.h"
-#include "proto/messages/scan.h"
+#include "proto/messages/scheduler_jobs.h"
+#include "proto/messages/skills.h"
 #include "services/scheduler/agent/tools/mcp.h"
 
 #include <inttypes.h>

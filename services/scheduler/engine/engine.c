@@ -1,13 +1,11 @@
 #include "services/scheduler/engine/engine.h"
 
-#include "common/base/error.h"
 #include "common/base/log.h"
 #include "common/metrics/metrics.h"
 #include "common/queue/consumer.h"
 #include "services/scheduler/engine/cache.h"
 #include "services/scheduler/engine/fault_points.h"
 #include "services/scheduler/engine/sweeper.h"
-#include "services/scheduler/store/sessions.h"
 
 #define BATCH_MAX 64
 #define OUTAGE_PAUSE_MS 200

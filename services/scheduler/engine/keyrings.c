@@ -1,8 +1,7 @@
 #include "services/scheduler/engine/keyrings.h"
 
 #include "proto/messages/forge_jobs.h"
-#include "proto/messages/http_jobs.h"
-#include "proto/messages/sandbox_jobs.h"
+#include "proto/messages/scheduler_jobs.h"
 #include "services/shared/secrets/vault.h"
 #include "services/shared/service.h"
 

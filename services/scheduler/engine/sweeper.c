@@ -2,8 +2,6 @@
 
 #include "common/base/log.h"
 #include "common/base/map.h"
-#include "common/queue/queue.h"
-#include "services/scheduler/store/sessions.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,5 @@
 #include "services/scheduler/flow/branch_name.h"
 
-#include "common/base/buf.h"
-#include "common/base/clock.h"
 #include "services/shared/repo.h"
 #include "services/shared/secrets/credentials.h"
 #include "services/shared/secrets/keyring.h"

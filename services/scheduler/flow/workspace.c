@@ -1,6 +1,5 @@
 #include "services/scheduler/flow/workspace.h"
 
-#include "common/base/utf8.h"
 #include "services/scheduler/flow/branch_name.h"
 #include "services/scheduler/flow/workflows.h"
 

@@ -1,10 +1,8 @@
 #include "services/scheduler/models/attempt.h"
 
-#include "common/crypto/hash.h"
 #include "common/metrics/metrics.h"
 #include "proto/messages/live.h"
 #include "services/scheduler/models/exchange.h"
-#include "services/scheduler/models/messages.h"
 #include "services/scheduler/models/scripted/scripted.h"
 
 #include <inttypes.h>

@@ -6,7 +6,7 @@
 #include "services/scheduler/models/discovery.h"
 #include "services/scheduler/models/hosts/host.h"
 #include "services/scheduler/models/transcripts.h"
-#include "services/scheduler/store/payer.h"
+#include "services/scheduler/store/model_calls.h"
 #include "services/shared/service.h"
 
 /* The `service` of a model job. */

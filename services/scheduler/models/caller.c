@@ -2,7 +2,6 @@
 #include "services/scheduler/models/caller.h"
 
 #include "common/base/log.h"
-#include "services/scheduler/models/refusal.h"
 
 /* A shorter conversation is not too long for any model, and compacting it would gain nothing. */
 #define PROBED_MIN_TOKENS 2000

@@ -1,8 +1,6 @@
 /* What `doctor` says about models. */
 #include "proto/messages/queries.h"
-#include "services/scheduler/models/caller.h"
 #include "services/scheduler/models/exchange.h"
-#include "services/scheduler/models/refusal.h"
 #include "services/scheduler/models/transcription.h"
 
 #include <inttypes.h>

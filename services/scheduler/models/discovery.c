@@ -1,7 +1,5 @@
 #include "services/scheduler/models/discovery.h"
 
-#include "common/base/list.h"
-
 #define LISTING_KEPT_MS (10 * MINUTE_MS)
 #define LESSON_KEPT_MS HOUR_MS
 #define LIST_MS (10 * SECOND_MS)

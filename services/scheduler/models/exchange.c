@@ -1,8 +1,6 @@
 #include "services/scheduler/models/exchange.h"
 
-#include "common/http/sse.h"
 #include "services/scheduler/models/hosts/event_stream.h"
-#include "services/scheduler/models/refusal.h"
 
 #define CALL_MS HOUR_MS
 /* Reasoning models, and small machines reading a long prompt, are silent for minutes. */

@@ -1,7 +1,5 @@
 #include "services/scheduler/models/messages.h"
 
-#include "common/crypto/scrub.h"
-
 void message_redact(const Scrubber *redactor, Arena *arena, Message *message) {
     EACH (block, message->blocks) {
         if (text_equal(block->type, BLOCK_PICTURE)) {

@@ -1,7 +1,7 @@
 #include "services/scheduler/models/rendering.h"
 
 #include "proto/api/tools.h"
-#include "proto/messages/http_jobs.h"
+#include "proto/messages/scheduler_jobs.h"
 #include "services/shared/mcp/tools.h"
 
 #define IMAGE_NOTE "[an image was left out here, because this model cannot be shown it]"

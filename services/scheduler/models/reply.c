@@ -1,7 +1,5 @@
 #include "services/scheduler/models/reply.h"
 
-#include "common/base/slice.h"
-
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>

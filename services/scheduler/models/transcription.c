@@ -1,8 +1,6 @@
 #include "services/scheduler/models/transcription.h"
 
-#include "common/base/utf8.h"
 #include "proto/messages/queries.h"
-#include "services/scheduler/models/refusal.h"
 
 #define ELEVENLABS "elevenlabs/"
 #define SEAL_OVERHEAD_MAX_BYTES KIB

@@ -1,7 +1,6 @@
 #include "services/scheduler/models/transcripts.h"
 
-#include "services/scheduler/models/messages.h"
-#include "services/scheduler/store/messages.h"
+#include "services/scheduler/store/model_calls.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,5 @@
 #include "services/scheduler/outbound/callback.h"
 
-#include "common/base/clock.h"
 #include "common/crypto/encoding.h"
 #include "proto/messages/tasks.h"
 #include "services/scheduler/store/runs.h"

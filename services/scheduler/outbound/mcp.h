@@ -1,7 +1,7 @@
 /* The handlers of JOB_MCP_LIST and JOB_MCP_CALL. A server's refusal goes in the result. */
 #pragma once
 
-#include "proto/messages/http_jobs.h"
+#include "proto/messages/scheduler_jobs.h"
 #include "services/scheduler/outbound/outbound.h"
 
 bool mcp_list(Job *job, const void *request, void *result, Error *err);

@@ -1,6 +1,4 @@
-#include "common/base/utf8.h"
 #include "common/io/fault.h"
-#include "common/io/fiber.h"
 #include "services/scheduler/outbound/mcp.h"
 #include "services/scheduler/outbound/mcp_link.h"
 #include "services/scheduler/store/runs.h"

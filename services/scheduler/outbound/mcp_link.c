@@ -1,7 +1,5 @@
 #include "services/scheduler/outbound/mcp_link.h"
 
-#include "common/crypto/scrub.h"
-
 #include <inttypes.h>
 
 #define TERMS_KEPT_S "86400"

@@ -1,5 +1,3 @@
-#include "common/base/utf8.h"
-#include "common/io/fiber.h"
 #include "services/scheduler/outbound/mcp.h"
 #include "services/scheduler/outbound/mcp_link.h"
 #include "services/shared/mcp/tools.h"

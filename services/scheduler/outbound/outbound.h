@@ -7,7 +7,7 @@
 #include "common/http/client.h"
 #include "common/http/guard.h"
 #include "common/queue/worker.h"
-#include "proto/messages/http_jobs.h"
+#include "proto/messages/scheduler_jobs.h"
 #include "services/shared/secrets/keys.h"
 #include "services/shared/service.h"
 

@@ -1,13 +1,11 @@
 #include "services/scheduler/placement/placer.h"
 
 #include "common/base/log.h"
-#include "common/queue/queue.h"
-#include "proto/messages/placement_jobs.h"
-#include "proto/messages/sandbox_jobs.h"
+#include "proto/messages/scheduler_jobs.h"
 #include "services/scheduler/flow/workflows.h"
 #include "services/scheduler/placement/plan.h"
 #include "services/scheduler/store/reservations.h"
-#include "services/scheduler/store/system_runs.h"
+#include "services/scheduler/store/runs.h"
 
 #define ROUND_EVERY_MS SECOND_MS
 #define ROUND_WHILE_WAITING_MS 50

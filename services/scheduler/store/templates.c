@@ -1,8 +1,7 @@
 #include "services/scheduler/store/templates.h"
 
 #include "common/pg/pool.h"
-#include "proto/messages/placement_jobs.h"
-#include "proto/session/state.h"
+#include "proto/messages/scheduler_jobs.h"
 
 #define USABLE " FROM snapshots WHERE name = $1 AND provider = $2 AND expires_at > now()"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/pg/pool.h"
-#include "proto/messages/inventory.h"
+#include "proto/messages/driver_reports.h"
 #include "proto/session/state.h"
 
 /* A session as it was read. `state` is NULL if there is no such session, or if it is damaged. */

@@ -1,7 +1,6 @@
 /* The last resort for a session that no scheduler can advance. */
 #include "services/scheduler/transition/transition_parts.h"
 
-#include "proto/session/inputs.h"
 #include "services/scheduler/transition/transition.h"
 
 /* During an upgrade, a newer scheduler has had many chances to take it by then. */

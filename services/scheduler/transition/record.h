@@ -1,8 +1,8 @@
 /* What a transition reads and writes: a session's stored record, and the changes to it. */
 #pragma once
 
+#include "proto/messages/driver_reports.h"
 #include "proto/messages/live.h"
-#include "proto/messages/report.h"
 #include "proto/session/chain.h"
 #include "proto/session/open_runs.h"
 #include "services/scheduler/flow/workflow.h"

@@ -1,8 +1,6 @@
 #include "services/scheduler/transition/transition_parts.h"
 
-#include "common/base/utf8.h"
 #include "proto/api/preview.h"
-#include "proto/session/inputs.h"
 #include "services/scheduler/transition/transition.h"
 #include "services/shared/repo.h"
 

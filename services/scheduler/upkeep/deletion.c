@@ -6,7 +6,7 @@
 #include "proto/messages/skills.h"
 #include "services/scheduler/flow/workflows.h"
 #include "services/scheduler/store/admin_log.h"
-#include "services/scheduler/store/system_runs.h"
+#include "services/scheduler/store/runs.h"
 #include "services/scheduler/store/upkeep.h"
 #include "services/scheduler/upkeep/upkeep.h"
 

@@ -5,7 +5,6 @@
 #include "services/scheduler/store/admin_log.h"
 #include "services/scheduler/store/operator_views.h"
 #include "services/scheduler/store/runs.h"
-#include "services/scheduler/store/sessions.h"
 #include "services/scheduler/upkeep/upkeep.h"
 #include "services/shared/operator.h"
 

@@ -1,9 +1,8 @@
 /* Clears away the sandboxes and snapshots that nothing needs any more. */
 #include "common/base/log.h"
 #include "common/queue/consumer.h"
-#include "proto/messages/sandbox_jobs.h"
 #include "services/scheduler/flow/workflows.h"
-#include "services/scheduler/store/system_runs.h"
+#include "services/scheduler/store/runs.h"
 #include "services/scheduler/store/upkeep.h"
 #include "services/scheduler/upkeep/upkeep.h"
 #include "services/shared/operator.h"

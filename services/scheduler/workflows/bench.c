@@ -1,6 +1,5 @@
 /* Like any other workflow, it has a deadline, and leaves an event in the log for each step. */
 #include "proto/messages/bench.h"
-#include "common/base/clock.h"
 #include "services/scheduler/flow/workflows.h"
 
 #define DEADLINE_MS MINUTE_MS

@@ -2,10 +2,8 @@
 
 #include "proto/messages/bench.h"
 #include "proto/messages/forge_jobs.h"
-#include "proto/messages/http_jobs.h"
-#include "proto/messages/placement_jobs.h"
-#include "proto/messages/sandbox_jobs.h"
-#include "proto/messages/scan.h"
+#include "proto/messages/scheduler_jobs.h"
+#include "proto/messages/skills.h"
 #include "proto/messages/tasks.h"
 
 static const Workflow *const WORKFLOWS[] = {

@@ -1,6 +1,5 @@
 #include "services/shared/audit/format.h"
 
-#include "common/base/utf8.h"
 #include "common/blob/blob.h"
 
 #include <inttypes.h>

@@ -1,6 +1,5 @@
 #include "services/shared/mcp/client.h"
 
-#include "common/io/fiber.h"
 #include "services/shared/mcp/tools.h"
 
 #define STATELESS_VERSION "2026-07-28"

@@ -1,8 +1,6 @@
 #include "services/shared/mcp/tools.h"
 
 #include "common/base/map.h"
-#include "common/base/slice.h"
-#include "common/base/utf8.h"
 #include "common/crypto/encoding.h"
 
 #define TOOL_NAME_MAX_BYTES 64

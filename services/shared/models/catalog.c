@@ -4,8 +4,6 @@
  * The figures are the makers' list prices and limits of January 2027, as their own pages and SDKs,
  * LiteLLM's table and Codex's catalogue give them. OpenAI's windows are its limits on input.
  */
-#include "common/base/buf.h"
-#include "common/base/slice.h"
 #include "services/shared/models/profile.h"
 
 #include <ctype.h>

@@ -1,7 +1,5 @@
 #include "services/shared/secrets/credentials.h"
 
-#include "common/base/buf.h"
-
 #include <ctype.h>
 #include <string.h>
 

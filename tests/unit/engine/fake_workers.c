@@ -1,7 +1,7 @@
 #include "tests/unit/engine/fake_workers.h"
 
 #include "proto/messages/forge_jobs.h"
-#include "proto/messages/placement_jobs.h"
+#include "proto/messages/scheduler_jobs.h"
 
 #include <string.h>
 
@@ -45,8 +45,8 @@ static Message model_reply(const World *world, const Envelope *job, const ModelR
 
 static Slice fetch_result(const JobType *type, const FetchRequest *request) {
     bool is_root = text_equal(request->repo, "acme/app");
-    return RESULT(FetchResult, "main", FAKE_COMMIT, BLOB,
-                  .setup = fake_project.scripts ? TREE : "", .has_start = fake_project.scripts,
+    return RESULT(FetchResult, "main", FAKE_COMMIT, BLOB, .setup = fake_project.scripts ? TREE : "",
+                  .has_start = fake_project.scripts,
                   .submodules = {&(Submodule){"lib", FAKE_COMMIT, "acme/lib"},
                                  is_root && fake_project.submodule});
 }
@@ -76,8 +76,8 @@ static Slice result_of(const World *world, const Envelope *job, const JobType *t
     if (type == &JOB_SANDBOX_START) {
         const StartRequest *start = request;
         const SandboxState *sandbox = &session_of(world)->sandbox;
-        bool runs = text_equal(sandbox->state, SANDBOX_RUNNING) &&
-                    text_equal(sandbox->mode, start->mode);
+        bool runs =
+            text_equal(sandbox->state, SANDBOX_RUNNING) && text_equal(sandbox->mode, start->mode);
         return RESULT(StartResult, "driver", max_int(start->incarnation + !runs, 1), "local",
                       .read_only = text_equal(start->mode, MODE_READ_ONLY));
     }
@@ -89,16 +89,16 @@ static Slice result_of(const World *world, const Envelope *job, const JobType *t
     return type == &JOB_SANDBOX_TOOL ? RESULT(ToolResult, ((const ToolRequest *)request)->arguments)
            : type == &JOB_SANDBOX_PLACE ? RESULT(PlaceResult, "driver", "local", fake_project.image)
            : type == &JOB_TEMPLATE_FIND ? RESULT(Template, "snap_1", "base", "base@1")
-           : type == &JOB_SANDBOX_SAVE    ? RESULT(SaveResult, "local", "files")
-           : type == &JOB_SANDBOX_CAPTURE ? capture_result(type, request)
-           : type == &JOB_SANDBOX_COMMIT  ? RESULT(CommitResult, PUSHED)
-           : type == &JOB_GIT_FETCH       ? fetch_result(type, request)
-           : type == &JOB_GIT_PROPOSE     ? RESULT(Proposal, PUSHED, FAKE_COMMIT, BLOB)
-           : type == &JOB_GIT_PUSH        ? RESULT(PushResult, PUSHED)
+           : type == &JOB_SANDBOX_SAVE  ? RESULT(SaveResult, "local", "files")
+           : type == &JOB_SANDBOX_CAPTURE  ? capture_result(type, request)
+           : type == &JOB_SANDBOX_COMMIT   ? RESULT(CommitResult, PUSHED)
+           : type == &JOB_GIT_FETCH        ? fetch_result(type, request)
+           : type == &JOB_GIT_PROPOSE      ? RESULT(Proposal, PUSHED, FAKE_COMMIT, BLOB)
+           : type == &JOB_GIT_PUSH         ? RESULT(PushResult, PUSHED)
            : type == &JOB_FORGE_PERMISSION ? RESULT(PermissionResult, PERMISSION_WRITE)
-           : type == &JOB_FORGE_TEMPLATE  ? RESULT(ForgeText, template)
-           : type == &JOB_PULL_REQUEST    ? RESULT(PullRequestResult, "https://forge.test/1", 1)
-                                          : S("");
+           : type == &JOB_FORGE_TEMPLATE   ? RESULT(ForgeText, template)
+           : type == &JOB_PULL_REQUEST     ? RESULT(PullRequestResult, "https://forge.test/1", 1)
+                                           : S("");
 }
 
 Outcome fake_outcome(const World *world, const Envelope *job) {

@@ -1,7 +1,7 @@
 /* The test in the place of the workers that a sandbox needs. */
 #pragma once
 
-#include "proto/messages/placement_jobs.h"
+#include "proto/messages/scheduler_jobs.h"
 #include "services/scheduler/flow/workflows.h"
 #include "services/scheduler/flow/workspace.h"
 #include "tests/unit/engine/world.h"

@@ -1,7 +1,7 @@
 #include "tests/unit/engine/world.h"
 
 #include "common/base/clock.h"
-#include "proto/messages/scan.h"
+#include "proto/messages/skills.h"
 #include "proto/session/inputs.h"
 
 #include <inttypes.h>

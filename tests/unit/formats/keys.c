@@ -2,10 +2,9 @@
 #include "tests/unit/support/check.h"
 
 #include "common/io/file.h"
+#include "proto/messages/driver_reports.h"
 #include "proto/messages/guest.h"
-#include "proto/messages/inventory.h"
 #include "proto/messages/live.h"
-#include "proto/messages/report.h"
 #include "proto/messages/skills.h"
 #include "proto/messages/stream.h"
 #include "proto/session/inputs.h"

@@ -1,6 +1,5 @@
 #include "services/driver/providers/local/cgroup.h"
 
-#include "common/io/fiber.h"
 #include "common/io/offload.h"
 
 #include <errno.h>

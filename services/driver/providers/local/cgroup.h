@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/io/file.h"
-#include "proto/messages/sandbox_limits.h"
+#include "proto/messages/guest.h"
 #include "services/driver/providers/local/cgroup_home.h"
 
 /* Descriptors, each 0 if there is none, as a ProcessSpec has them. */

@@ -1,7 +1,6 @@
 #include "services/driver/providers/local/jail.h"
 
 #include "common/io/file.h"
-#include "proto/messages/sandbox_jobs.h"
 #include "services/driver/providers/local/image.h"
 #include "services/driver/providers/provider.h"
 

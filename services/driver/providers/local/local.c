@@ -1,15 +1,10 @@
 /* Sandboxes on this host, each a guest under bubblewrap. They outlive the driver. */
 #include "common/base/log.h"
-#include "common/io/fiber.h"
-#include "common/io/file.h"
-#include "common/io/net.h"
 #include "services/driver/clients/guest.h"
-#include "services/driver/providers/local/jail.h"
 #include "services/driver/providers/local/layers.h"
 #include "services/driver/providers/local/limiter.h"
 #include "services/driver/providers/local/seccomp.h"
 #include "services/driver/providers/provider.h"
-#include "services/driver/snapshots/snapshots.h"
 
 #include <fcntl.h>
 #include <signal.h>

@@ -1,7 +1,6 @@
 #include "services/driver/providers/vercel/api.h"
 
 #include "common/crypto/encoding.h"
-#include "common/io/fiber.h"
 
 #define RETRIES_MAX 2
 #define FIRST_PAUSE_MS 400L

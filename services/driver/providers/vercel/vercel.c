@@ -5,7 +5,6 @@
 #include "proto/messages/envoy.h"
 #include "services/driver/clients/envoy.h"
 #include "services/driver/providers/provider.h"
-#include "services/driver/providers/vercel/api.h"
 #include "services/driver/providers/vercel/firewall.h"
 #include "services/driver/providers/vercel/remote.h"
 #include "services/driver/providers/vercel/vm.h"

@@ -1,9 +1,6 @@
 #include "services/driver/providers/vercel/vm.h"
 
-#include "common/base/clock.h"
 #include "common/crypto/hash.h"
-#include "common/io/destination.h"
-#include "common/io/fiber.h"
 #include "common/io/file.h"
 
 #define SETTLE_POLL_MS 500

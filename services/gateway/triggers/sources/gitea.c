@@ -1,6 +1,5 @@
 #include "services/gateway/triggers/sources/gitea.h"
 
-#include "proto/messages/forge_jobs.h"
 #include "services/gateway/triggers/sources/github.h"
 #include "services/shared/github_app.h"
 

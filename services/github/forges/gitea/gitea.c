@@ -1,7 +1,6 @@
 /* A Gitea server. */
 #include "services/github/forges/github/compatible.h"
 #include "services/shared/repo.h"
-#include "services/shared/service.h"
 
 #include <inttypes.h>
 

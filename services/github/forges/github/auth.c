@@ -1,10 +1,7 @@
 #include "services/github/forges/github/auth.h"
 
-#include "common/base/clock.h"
-#include "common/base/map.h"
 #include "services/github/forges/github/compatible.h"
 #include "services/shared/github_app.h"
-#include "services/shared/service.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,7 +1,5 @@
 /* GitHub, and GitHub Enterprise Server. */
-#include "common/base/utf8.h"
 #include "common/crypto/encoding.h"
-#include "services/github/forges/forge.h"
 #include "services/github/forges/github/auth.h"
 #include "services/github/forges/github/compatible.h"
 #include "services/github/forges/github/job_log.h"

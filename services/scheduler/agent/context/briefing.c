@@ -1,8 +1,7 @@
 #include "services/scheduler/agent/context/briefing.h"
 
 #include "common/base/map.h"
-#include "common/base/utf8.h"
-#include "proto/messages/scan.h"
+#include "proto/messages/skills.h"
 #include "services/scheduler/flow/workspace.h"
 
 #define TOPIC_INSTRUCTIONS "instructions in " /* The folder's path follows this. */

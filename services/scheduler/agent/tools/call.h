@@ -2,7 +2,7 @@
 #pragma once
 
 #include "proto/messages/sandbox_jobs.h"
-#include "services/scheduler/agent/context/role.h"
+#include "services/scheduler/agent/context/prompts.h"
 #include "services/scheduler/flow/workflow.h"
 
 typedef struct {

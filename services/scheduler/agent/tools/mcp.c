@@ -1,7 +1,6 @@
 #include "services/scheduler/agent/tools/mcp.h"
 
-#include "common/base/utf8.h"
-#include "proto/messages/http_jobs.h"
+#include "proto/messages/scheduler_jobs.h"
 #include "services/scheduler/flow/workspace.h"
 #include "services/shared/mcp/tools.h"
 

@@ -1,6 +1,5 @@
 /* The tool by which a model asks a person for hosts. */
 #include "services/scheduler/flow/network.h"
-#include "common/base/utf8.h"
 #include "services/scheduler/agent/tools/tool.h"
 #include "services/shared/repo.h"
 

@@ -1,6 +1,5 @@
 #include "services/scheduler/agent/tools/permission.h"
 
-#include "common/base/slice.h"
 #include "services/scheduler/agent/tools/script.h"
 
 #include <ctype.h>

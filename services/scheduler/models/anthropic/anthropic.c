@@ -1,5 +1,4 @@
 /* Anthropic's Messages API. */
-#include "common/base/json.h"
 #include "common/crypto/encoding.h"
 #include "services/scheduler/models/dialect.h"
 

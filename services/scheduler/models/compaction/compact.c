@@ -2,9 +2,6 @@
 
 #include "common/base/log.h"
 #include "services/scheduler/models/compaction/plan.h"
-#include "services/scheduler/models/messages.h"
-#include "services/scheduler/models/refusal.h"
-#include "services/scheduler/store/messages.h"
 
 #define SUMMARY_TRIES 4
 #define ROOM_MIN_TOKENS 2000

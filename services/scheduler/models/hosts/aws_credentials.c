@@ -1,7 +1,5 @@
 #include "services/scheduler/models/hosts/aws_credentials.h"
 
-#include "common/base/clock.h"
-#include "common/base/slice.h"
 #include "services/scheduler/models/refusal.h"
 #include "services/shared/service.h"
 

@@ -1,5 +1,4 @@
 /* Claude on Amazon Bedrock, through InvokeModelWithResponseStream. */
-#include "common/base/clock.h"
 #include "common/crypto/encoding.h"
 #include "common/crypto/hash.h"
 #include "common/io/offload.h"

@@ -1,7 +1,5 @@
 #include "services/scheduler/models/hosts/credentials.h"
 
-#include "common/base/clock.h"
-#include "common/base/slice.h"
 #include "common/crypto/encoding.h"
 #include "common/io/file.h"
 #include "services/scheduler/models/refusal.h"

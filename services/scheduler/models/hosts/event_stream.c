@@ -4,7 +4,6 @@
  */
 #include "services/scheduler/models/hosts/event_stream.h"
 
-#include "common/base/json.h"
 #include "common/crypto/encoding.h"
 #include "services/scheduler/models/reply.h"
 

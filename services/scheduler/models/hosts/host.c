@@ -1,6 +1,5 @@
 #include "services/scheduler/models/hosts/host.h"
 
-#include "common/base/clock.h"
 #include "services/scheduler/models/refusal.h"
 
 /* The makers' SDKs renew this long before the end. */

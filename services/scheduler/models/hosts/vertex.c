@@ -1,5 +1,4 @@
 /* Claude on Google Cloud's Vertex AI, with Application Default Credentials. */
-#include "common/base/clock.h"
 #include "common/crypto/jwt.h"
 #include "services/scheduler/models/hosts/host.h"
 #include "services/scheduler/models/refusal.h"

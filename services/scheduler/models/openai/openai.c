@@ -1,7 +1,5 @@
 /* OpenAI's Chat Completions, and the many servers that speak it with an accent. */
-#include "common/base/json.h"
 #include "services/scheduler/models/dialect.h"
-#include "services/scheduler/models/refusal.h"
 
 #define NAME "openai"
 #define DEFAULT_URL "https://api.openai.com/v1"

@@ -1,7 +1,5 @@
 /* OpenAI's Responses API, used without state: every request replays the conversation. */
-#include "common/base/json.h"
 #include "services/scheduler/models/dialect.h"
-#include "services/scheduler/models/refusal.h"
 
 #define NAME "responses"
 

@@ -1,7 +1,7 @@
 #include "services/scheduler/models/scripted/scripted.h"
 
 #include "common/base/asset.h"
-#include "services/scheduler/store/messages.h"
+#include "services/scheduler/store/model_calls.h"
 
 extern const Assets SCHEDULER_ASSETS;
 

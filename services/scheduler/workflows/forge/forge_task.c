@@ -2,7 +2,6 @@
  * A task that was asked for on a forge, and the one comment there that tells how it goes. A comment
  * that cannot be written never holds the task up or fails it.
  */
-#include "common/base/clock.h"
 #include "proto/messages/forge_runs.h"
 #include "proto/messages/tasks.h"
 #include "services/scheduler/agent/context/prompts.h"

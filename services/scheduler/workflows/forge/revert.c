@@ -1,5 +1,4 @@
 /* Look the pull request up, push a branch that undoes it, and open a pull request for that. */
-#include "common/base/clock.h"
 #include "proto/messages/forge_runs.h"
 #include "services/scheduler/agent/context/prompts.h"
 #include "services/scheduler/flow/workflows.h"

@@ -1,6 +1,5 @@
 /* The stages of `prepare` that run the repositories' own scripts. */
 #include "common/base/asset.h"
-#include "common/base/buf.h"
 #include "services/scheduler/flow/network.h"
 #include "services/scheduler/flow/workspace.h"
 #include "services/scheduler/workflows/prepare/stages.h"

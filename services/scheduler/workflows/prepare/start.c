@@ -1,6 +1,6 @@
 /* The stages of `prepare` that get a sandbox running, and what to try when they fail. */
 #include "proto/messages/git_jobs.h"
-#include "proto/messages/placement_jobs.h"
+#include "proto/messages/scheduler_jobs.h"
 #include "services/scheduler/flow/network.h"
 #include "services/scheduler/workflows/prepare/stages.h"
 #include "services/scheduler/workflows/sandbox/lifecycle.h"

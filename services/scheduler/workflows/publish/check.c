@@ -1,5 +1,4 @@
 /* The stages of `publish` that run the session's check, and what is said of its result. */
-#include "common/base/utf8.h"
 #include "services/scheduler/agent/context/prompts.h"
 #include "services/scheduler/flow/network.h"
 #include "services/scheduler/flow/workspace.h"

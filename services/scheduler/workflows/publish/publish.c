@@ -3,7 +3,6 @@
  * session's `publish` setting says: a commit, a push, a pull request. A stage that finds its work
  * done ends at once, and one turn also makes up for what an earlier turn could not publish.
  */
-#include "common/base/clock.h"
 #include "proto/session/git_names.h"
 #include "services/scheduler/flow/workspace.h"
 #include "services/scheduler/workflows/publish/stages.h"

@@ -1,6 +1,5 @@
 #include "services/scheduler/workflows/publish/work_log.h"
 
-#include "proto/session/inputs.h"
 #include "services/scheduler/agent/context/prompts.h"
 #include "services/shared/secrets/credentials.h"
 

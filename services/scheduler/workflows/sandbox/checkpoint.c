@@ -1,6 +1,5 @@
 /* It takes no lease if it can help it, so that it does not wait for a long command. */
 #include "services/scheduler/flow/workflows.h"
-#include "services/scheduler/flow/workspace.h"
 #include "services/scheduler/workflows/sandbox/lifecycle.h"
 
 #define AWAITED_MAX_STARTS 3

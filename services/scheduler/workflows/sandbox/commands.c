@@ -3,9 +3,7 @@
  * the model's tools. Each prepares the sandbox and takes one step, and none enters the
  * conversation.
  */
-#include "common/base/clock.h"
 #include "proto/api/tools.h"
-#include "proto/session/inputs.h"
 #include "services/scheduler/flow/network.h"
 #include "services/scheduler/flow/workflows.h"
 #include "services/scheduler/flow/workspace.h"

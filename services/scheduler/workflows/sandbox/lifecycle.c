@@ -1,8 +1,6 @@
 #include "services/scheduler/workflows/sandbox/lifecycle.h"
 
-#include "common/crypto/hash.h"
 #include "services/scheduler/flow/workflows.h"
-#include "services/scheduler/flow/workspace.h"
 
 #define CHECKPOINTS_REMEMBERED 3
 #define SAVED_PATIENCE_MS (10 * SECOND_MS)

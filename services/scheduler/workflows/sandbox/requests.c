@@ -1,8 +1,5 @@
 /* What a user can ask of a sandbox: to wake, to sleep, to be saved, or to show its changes. */
-#include "common/base/clock.h"
-#include "proto/session/inputs.h"
 #include "services/scheduler/flow/workflows.h"
-#include "services/scheduler/flow/workspace.h"
 #include "services/scheduler/workflows/sandbox/lifecycle.h"
 
 #define DEADLINE_MS (3 * HOUR_MS)

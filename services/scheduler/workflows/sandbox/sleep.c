@@ -1,6 +1,5 @@
 /* Capture the patch, stop, save. The first and last may fail without keeping it awake. */
 #include "services/scheduler/flow/workflows.h"
-#include "services/scheduler/flow/workspace.h"
 #include "services/scheduler/workflows/sandbox/lifecycle.h"
 
 static const WireField FIELDS[] = {

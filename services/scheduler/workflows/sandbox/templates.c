@@ -4,7 +4,6 @@
  */
 #include "common/base/asset.h"
 #include "services/scheduler/flow/workflows.h"
-#include "services/scheduler/flow/workspace.h"
 #include "services/scheduler/workflows/sandbox/lifecycle.h"
 
 #define DEADLINE_MS (6 * HOUR_MS)

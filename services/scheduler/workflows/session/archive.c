@@ -1,7 +1,5 @@
 /* The workflows that end a session. Whoever starts one cancels the session's other runs. */
-#include "proto/session/inputs.h"
 #include "services/scheduler/flow/workflows.h"
-#include "services/scheduler/flow/workspace.h"
 #include "services/scheduler/workflows/sandbox/lifecycle.h"
 
 /* Goes on even if the last patch or snapshot could not be had: the ones before are still there. */

@@ -1,5 +1,4 @@
 /* The sandbox sleeps first, so the files that are left behind remain as a snapshot for a while. */
-#include "proto/session/inputs.h"
 #include "services/scheduler/flow/workflows.h"
 #include "services/scheduler/workflows/sandbox/lifecycle.h"
 

@@ -2,13 +2,10 @@
  * The workflows that change a session's settings. None has a lane, so a turn that is under way goes
  * by a change from its next step on.
  */
-#include "common/base/clock.h"
-#include "proto/session/inputs.h"
 #include "services/scheduler/agent/context/budget.h"
 #include "services/scheduler/agent/context/prompts.h"
 #include "services/scheduler/flow/network.h"
 #include "services/scheduler/flow/workflows.h"
-#include "services/scheduler/flow/workspace.h"
 #include "services/scheduler/workflows/sandbox/lifecycle.h"
 
 static void amend(Flow *flow, void *state, const Input *input) {

@@ -1,5 +1,4 @@
 /* Try, wait, try again. */
-#include "common/base/clock.h"
 #include "proto/messages/tasks.h"
 #include "services/scheduler/flow/workflows.h"
 

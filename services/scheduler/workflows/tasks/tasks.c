@@ -1,9 +1,6 @@
 /* A task is a list of other workflows, under one deadline. Its result gathers theirs. */
 #include "proto/messages/tasks.h"
 #include "common/base/asset.h"
-#include "common/base/buf.h"
-#include "common/base/clock.h"
-#include "proto/session/inputs.h"
 #include "services/scheduler/flow/network.h"
 #include "services/scheduler/flow/workflows.h"
 #include "services/scheduler/flow/workspace.h"

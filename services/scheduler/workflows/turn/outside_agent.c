@@ -1,8 +1,6 @@
 /* The stages of a turn that another maker's agent takes, as a command in the sandbox. */
-#include "common/base/utf8.h"
 #include "proto/messages/forge_jobs.h"
 #include "proto/messages/tasks.h"
-#include "services/scheduler/agent/context/prompts.h"
 #include "services/scheduler/flow/network.h"
 #include "services/scheduler/flow/workspace.h"
 #include "services/scheduler/workflows/turn/stages.h"

@@ -1,5 +1,4 @@
 /* Its parent has prepared the sandbox, and its parent's deadline and budget bind it. */
-#include "services/scheduler/agent/context/prompts.h"
 #include "services/scheduler/agent/loop.h"
 #include "services/scheduler/flow/workflows.h"
 

@@ -2,9 +2,7 @@
  * A turn takes one message to its end: the agent works until it stops, its changes are published,
  * and the files are saved. The workflows `agent` and `outside-agent` differ only in who works.
  */
-#include "common/base/clock.h"
 #include "common/wire/from_json.h"
-#include "services/scheduler/agent/context/prompts.h"
 #include "services/scheduler/flow/network.h"
 #include "services/scheduler/flow/workflows.h"
 #include "services/scheduler/flow/workspace.h"

@@ -1,4 +1,4 @@
-#include "proto/messages/inventory.h"
+#include "proto/messages/driver_reports.h"
 
 #include "proto/messages/sandbox_jobs.h"
 
@@ -28,3 +28,16 @@ static const WireField DISCARD_FIELDS[] = {
     FIELD("reference", Discard, reference, .required = true),
 };
 const WireType WIRE_DISCARD = WIRE_TYPE(Discard, DISCARD_FIELDS);
+
+static const WireField EVENT_FIELDS[] = {
+    FIELD("type", ReportedEvent, type, .required = true),
+    FIELD("data", ReportedEvent, data, .required = true),
+};
+static const WireType WIRE_EVENT = WIRE_TYPE(ReportedEvent, EVENT_FIELDS);
+
+static const WireField REPORT_FIELDS[] = {
+    FIELD("driver", Report, driver, .required = true),
+    STRUCT_FIELD("mark", Report, mark, WIRE_REPORT_MARK),
+    ARRAY_FIELD("events", Report, events, WIRE_EVENT),
+};
+const WireType WIRE_REPORT = WIRE_TYPE(Report, REPORT_FIELDS);
