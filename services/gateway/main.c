@@ -7,7 +7,7 @@
 #include "services/gateway/app/task_fields.h"
 #include "services/gateway/app/templates.h"
 #include "services/gateway/auth/admission.h"
-#include "services/gateway/auth/check.h"
+#include "services/gateway/auth/providers.h"
 #include "services/gateway/collector/collector.h"
 #include "services/gateway/http/authentication.h"
 #include "services/gateway/routes/routes.h"
@@ -18,6 +18,7 @@
 
 #define DATABASE_CONNECTIONS 8
 #define DRAIN_MS SECOND_MS
+#define LOOK_EVERY_MS (2 * SECOND_MS)
 
 extern const Assets GATEWAY_ASSETS;
 
@@ -35,6 +36,24 @@ static void describe(void *service, json_t *about) {
     if (address) {
         json_object_update_new(about, json_pack("{ss ss}", ROSTER_TUNNEL, address, ROSTER_PREVIEWS,
                                                 gateway->site.preview_base));
+    }
+}
+
+typedef struct {
+    bool (*run)(Context *ctx);
+    int64_t every_ms;
+    const char *failure;
+    Gateway *gateway;
+} PeriodicJob;
+
+static void repeat(void *arg) {
+    const PeriodicJob *job = arg;
+    while (fiber_sleep(job->every_ms, IGNORE_ERROR)) {
+        SCOPED(Arena) arena = {0};
+        Context ctx = context_of(job->gateway, &arena, (Caller){"outboard"});
+        if (!job->run(&ctx)) {
+            log_failure(ctx.err, job->failure);
+        }
     }
 }
 
@@ -86,16 +105,23 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
     OWNED(Worker) presence =
         worker_start(&(WorkerSpec){queue, name, .service = &gateway, .role = GATEWAY_ROLE,
                                    .describe = describe, .queries = &gateway.queries});
-    FiberGroup chores = {0};
-    group_spawn(&chores, prebuilder_run, &gateway);
-    group_spawn(&chores, dispatcher_run, &gateway);
-    group_spawn(&chores, automations_run, &gateway);
-    group_spawn(&chores, admission_check_accounts, &gateway);
-    group_spawn(&chores, admission_watch_runs, &gateway);
+    PeriodicJob jobs[] = {
+        {prebuilds_begin_due, LOOK_EVERY_MS, "cannot begin the prebuilds that are due"},
+        {automations_fire_due, LOOK_EVERY_MS, "cannot fire the automations that are due"},
+        {admission_enforce, REVOKER_ROUND_MS, "cannot cancel the runs of users who have no access"},
+        {admission_check_accounts, admission_pause_ms(settings),
+         "cannot hold accounts against the allow-list"},
+    };
+    FiberGroup background = {0};
+    group_spawn(&background, dispatcher_run, &gateway);
+    for (PeriodicJob *job = jobs; job < jobs + COUNT_OF(jobs); job++) {
+        job->gateway = &gateway;
+        group_spawn(&background, repeat, job);
+    }
     service_ready(address_format(address, arena));
 
     stop_signals_wait(stop);
-    group_stop(&chores);
+    group_stop(&background);
     http_server_stop(server, DRAIN_MS);
     hub_close(gateway.hub);
     revoker_stop(gateway.revoker);

@@ -10,10 +10,7 @@
 
 static Strings texts_at(const json_t *object, const char *field, Arena *arena) {
     Strings texts = {0};
-    const json_t *list = json_at(object, field);
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        strings_add(arena, &texts, arena_text(arena, json_slice_at(json_array_get(list, i), "")));
-    }
+    strings_read(arena, json_at(object, field), SIZE_MAX, &texts);
     return texts;
 }
 

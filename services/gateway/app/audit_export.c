@@ -2,7 +2,7 @@
 
 #include "common/crypto/encoding.h"
 #include "common/io/file.h"
-#include "services/gateway/store/audit.h"
+#include "services/gateway/store/logs.h"
 
 #define PIECE_BYTES (256 * KIB)
 

@@ -5,7 +5,7 @@
 #include "services/gateway/app/runs.h"
 #include "services/gateway/app/sessions.h"
 #include "services/gateway/auth/access.h"
-#include "services/gateway/store/events.h"
+#include "services/gateway/store/logs.h"
 
 #define CAPTURE_WAIT_MS MINUTE_MS
 #define PIECE_BYTES (256 * KIB)
@@ -40,7 +40,8 @@ static bool open_exact(Context *ctx, const char *blob, OpenPatch *out) {
     return out->fd >= 0;
 }
 
-/* Sets `*marked` if the redacted patch has any mark, and writes it to `copy` unless that is NULL.
+/*
+ * Sets `*marked` if the redacted patch has any mark, and writes it to `copy` unless that is NULL.
  */
 static bool redact_patch(Context *ctx, const Keyring *keyring, const char *patch, BlobWriter *copy,
                          bool *marked) {

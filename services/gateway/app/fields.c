@@ -2,7 +2,7 @@
 
 #include "common/http/dial.h"
 #include "proto/messages/tasks.h"
-#include "services/gateway/store/users.h"
+#include "services/gateway/store/people.h"
 
 #include <inttypes.h>
 
@@ -97,6 +97,16 @@ bool field_choice(Fields fields, const char *name, const char *choices, const ch
     }
     *out = value ? json_string_value(value) : *out;
     return true;
+}
+
+bool strings_read(Arena *arena, const json_t *list, size_t max, Strings *out) {
+    bool sound = !list || (json_is_array(list) && json_array_size(list) <= max);
+    for (size_t i = 0; sound && i < json_array_size(list); i++) {
+        Slice text = json_slice_at(json_array_get(list, i), "");
+        sound = json_is_string(json_array_get(list, i)) && !slice_contains(text, S("\0"));
+        strings_add(arena, out, arena_text(arena, text));
+    }
+    return sound;
 }
 
 bool field_provider(Fields fields, const char **out) {

@@ -35,6 +35,9 @@ bool field_flag(Fields fields, const char *name, bool *out);
 bool field_int(Fields fields, const char *name, Range range, int64_t *out);
 bool field_choice(Fields fields, const char *name, const char *choices, const char **out);
 
+/* Copies a list of at most `max` strings without NUL, which may be NULL. It sets no error. */
+bool strings_read(Arena *arena, const json_t *list, size_t max, Strings *out);
+
 /* Reads `provider`, which is empty for any. */
 bool field_provider(Fields fields, const char **out);
 /* Reads `callback_url`. Where it leads is checked when it is called. */

@@ -21,7 +21,8 @@ Keyring *history_keyring(Context *ctx, const char *session);
 /* This one also hides a branch's name that was made from a value, since strangers will read it. */
 Keyring *public_keyring(Context *ctx, const StoredSession *session);
 
-/* These redact what is about to be stored. `typed`, unless it is NULL, gets keyring_seal_typed's.
+/*
+ * These redact what is about to be stored. `typed`, unless it is NULL, gets keyring_seal_typed's.
  */
 bool redact_text(Context *ctx, SecretScope scope, Slice *text, Slice *typed);
 bool redact_string(Context *ctx, SecretScope scope, const char **text, Slice *typed);

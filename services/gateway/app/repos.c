@@ -4,7 +4,7 @@
 #include "common/io/file.h"
 #include "common/io/offload.h"
 #include "services/gateway/auth/access.h"
-#include "services/gateway/store/grants.h"
+#include "services/gateway/store/people.h"
 #include "services/gateway/store/sessions.h"
 #include "services/shared/repo.h"
 
@@ -127,27 +127,18 @@ static Strings cached_list(RepoListing *listing, const char *key, int64_t kept_s
     return fresh.repos;
 }
 
-static bool any_matches(Strings patterns, const char *repo) {
-    EACH (pattern, patterns) {
-        if (repo_pattern_matches(*pattern, repo)) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static bool may_use(const RepoListing *listing, const char *repo, bool on_account) {
     const Caller *caller = &listing->ctx->caller;
     return caller->role == ROLE_ADMIN ||
-           ((caller->repos.count == 0 || any_matches(caller->repos, repo)) &&
-            (on_account || any_matches(listing->patterns, repo)));
+           ((caller->repos.count == 0 || patterns_match(caller->repos, repo)) &&
+            (on_account || patterns_match(listing->patterns, repo)));
 }
 
 static void offer(RepoListing *listing, const char *repo, const char *source, bool on_account) {
     Context *ctx = listing->ctx;
     /* A folder may have gone, and a forge may no longer be set up. */
     if (listing->shown.count < REPOS_SHOWN_MAX && strcasestr(repo, listing->wanted) &&
-        may_use(listing, repo, on_account) && !any_matches(listing->shown, repo) &&
+        may_use(listing, repo, on_account) && !patterns_match(listing->shown, repo) &&
         repo_resolve(slice_of(repo), ctx->gateway->settings, ctx->arena, IGNORE_ERROR)) {
         strings_add(ctx->arena, &listing->shown, repo);
         *ARRAY_PUSH(ctx->arena, &listing->out->choices) = (RepoChoice){repo, source};
@@ -157,15 +148,15 @@ static void offer(RepoListing *listing, const char *repo, const char *source, bo
 static bool offer_recent(RepoListing *listing, bool archived) {
     Context *ctx = listing->ctx;
     StoredSessions sessions = {0};
-    if (!sessions_select(ctx->db, ctx->caller.user, archived, INT64_MAX, SESSIONS_RECALLED,
-                         &sessions)) {
+    if (!sessions_select(ctx->db, ctx->caller.user, archived,
+                         &(ListPage){INT64_MAX, SESSIONS_RECALLED}, &sessions)) {
         return false;
     }
     EACH (session, sessions) {
         EACH (checkout, session->state->checkouts) {
             if (!checkout->submodule && *checkout->repo) {
                 offer(listing, checkout->repo, "recent",
-                      any_matches(listing->account, checkout->repo));
+                      patterns_match(listing->account, checkout->repo));
             }
         }
     }

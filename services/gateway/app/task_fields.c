@@ -114,21 +114,19 @@ static bool read_command_line(Fields payload, const char **out) {
     }
     buf_add(&line, S("exec -- "));
     shell_quote(&line, slice_of(program));
-    const json_t *args = field_at(payload, "args");
-    bool sound = !args || json_is_array(args);
-    for (size_t i = 0; sound && i < json_array_size(args) && line.len <= COMMAND_MAX_BYTES; i++) {
-        const json_t *argument = json_array_get(args, i);
-        sound = json_is_string(argument) && !slice_contains(json_slice_at(argument, ""), S("\0"));
+    Strings args = {0};
+    if (!strings_read(ctx->arena, field_at(payload, "args"), SIZE_MAX, &args)) {
+        return refuse(ctx, "args", "must be a list of strings without NUL");
+    }
+    EACH (argument, args) {
         buf_add_byte(&line, ' ');
-        shell_quote(&line, json_slice_at(argument, ""));
+        shell_quote(&line, slice_of(*argument));
     }
     if (line.len > COMMAND_MAX_BYTES) {
         fail(ctx->err, ERR_TOO_LARGE, "and the command are over %ld bytes", COMMAND_MAX_BYTES);
         return blame(ctx, "args");
     }
-    if (!sound) {
-        return refuse(ctx, "args", "must be a list of strings without NUL");
-    }
+
     *out = arena_text(ctx->arena, buf_slice(&line));
     return true;
 }

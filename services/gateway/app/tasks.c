@@ -3,7 +3,7 @@
 #include "services/gateway/app/redaction.h"
 #include "services/gateway/app/runs.h"
 #include "services/gateway/auth/access.h"
-#include "services/gateway/store/events.h"
+#include "services/gateway/store/logs.h"
 #include "services/gateway/store/threads.h"
 #include "services/shared/repo.h"
 

@@ -1,11 +1,8 @@
 #include "services/gateway/app/templates.h"
 
-#include "common/base/log.h"
-#include "services/gateway/store/audit.h"
+#include "services/gateway/store/logs.h"
 
 #include <inttypes.h>
-
-#define LOOK_EVERY_MS (2 * SECOND_MS)
 
 #define ERR_NOT_UPLOADED "not_uploaded"
 
@@ -133,7 +130,7 @@ bool prebuild_request(Context *ctx, const char *run, StoredPrebuild *prebuild, i
            prebuild_begin(ctx, prebuild, run, session);
 }
 
-static bool begin_due(Context *ctx) {
+bool prebuilds_begin_due(Context *ctx) {
     StoredPrebuilds due = {0};
     if (!prebuilds_due(ctx->db, &due)) {
         return false;
@@ -148,14 +145,4 @@ static bool begin_due(Context *ctx) {
         }
     }
     return true;
-}
-
-void prebuilder_run(void *gateway) {
-    while (fiber_sleep(LOOK_EVERY_MS, IGNORE_ERROR)) {
-        SCOPED(Arena) arena = {0};
-        Context ctx = context_of(gateway, &arena, (Caller){0});
-        if (!begin_due(&ctx)) {
-            log_failure(ctx.err, "cannot begin the prebuilds that are due");
-        }
-    }
 }

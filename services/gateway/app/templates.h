@@ -2,7 +2,7 @@
 #pragma once
 
 #include "services/gateway/core/context.h"
-#include "services/gateway/store/templates.h"
+#include "services/gateway/store/snapshots.h"
 
 /*
  * Makes this version of an image the newest, and sets `image->version`. If the version has not been
@@ -16,6 +16,5 @@ bool image_pin(Context *ctx, const char *name, const char *version);
 /* Registers a repository's prebuild, sets its id and starts a build. See prebuild_register. */
 bool prebuild_request(Context *ctx, const char *run, StoredPrebuild *prebuild, int64_t every_s,
                       const char **session);
-/* This fiber starts the builds that are due. It takes the Gateway, and every gateway may run one.
- */
-void prebuilder_run(void *gateway);
+/* Starts the builds whose time has come. Any number of gateways may do this at once. */
+bool prebuilds_begin_due(Context *ctx);

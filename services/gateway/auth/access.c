@@ -1,15 +1,14 @@
 #include "services/gateway/auth/access.h"
 
 #include "proto/session/git_names.h"
-#include "services/gateway/auth/github.h"
-#include "services/gateway/auth/tokens.h"
-#include "services/gateway/store/grants.h"
+#include "services/gateway/auth/providers.h"
+#include "services/gateway/store/people.h"
 #include "services/gateway/store/sessions.h"
 
 #define PAGE_REPOS 100
 #define PAGES_MAX 10
 
-bool caller_may(const Caller *caller, Permission needed, const char *access) {
+bool caller_may(const Caller *caller, AccessLevel needed, const char *access) {
     bool is_admin = caller->role == ROLE_ADMIN;
     bool is_member = caller->role >= ROLE_MEMBER;
     bool owns = is_admin || (is_member && text_equal(access, "own"));
@@ -36,6 +35,15 @@ const char *caller_list_filter(const Caller *caller) {
     return caller->role == ROLE_ADMIN ? NULL : caller->user;
 }
 
+bool patterns_match(Strings patterns, const char *repo) {
+    EACH (pattern, patterns) {
+        if (repo_pattern_matches(*pattern, repo)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool access_renew(Context *ctx) {
     const char *key = ctx->caller.key;
     ctx->caller = (Caller){0};
@@ -48,7 +56,7 @@ bool access_renew(Context *ctx) {
     return true;
 }
 
-static const char *why_not(const Caller *caller, Permission needed) {
+static const char *why_not(const Caller *caller, AccessLevel needed) {
     if (needed == ADMINS) {
         return "only an admin may do this, and with a key only if it has the scope `admin`";
     }
@@ -62,14 +70,14 @@ static const char *why_not(const Caller *caller, Permission needed) {
                           : "this key lacks the scope `write`";
 }
 
-static bool allow(Context *ctx, Permission needed, const char *access) {
+static bool allow(Context *ctx, AccessLevel needed, const char *access) {
     if (!caller_may(&ctx->caller, needed, access)) {
         return fail(ctx->err, ERR_FORBIDDEN, "%s", why_not(&ctx->caller, needed));
     }
     return true;
 }
 
-bool access_check(Context *ctx, Permission needed) {
+bool access_check(Context *ctx, AccessLevel needed) {
     return allow(ctx, needed, "");
 }
 
@@ -107,10 +115,8 @@ static bool repo_accessible(Context *ctx, const char *repo, bool to_push) {
                      &patterns)) {
         return false;
     }
-    EACH (pattern, patterns) {
-        if (repo_pattern_matches(*pattern, repo)) {
-            return true;
-        }
+    if (patterns_match(patterns, repo)) {
+        return true;
     }
     IdentityProvider *github = providers_find(gateway->providers, PROVIDER_GITHUB);
     if (!github || !gateway->keys.count || !repo_is_on_github(repo)) {
@@ -155,11 +161,8 @@ static bool is_exempt(const SessionState *session, const Checkout *checkout) {
 static bool key_covers(const Caller *caller, const SessionState *session) {
     bool covered = true;
     EACH (checkout, session->checkouts) {
-        bool listed = caller->repos.count == 0 || is_exempt(session, checkout);
-        EACH (pattern, caller->repos) {
-            listed |= repo_pattern_matches(*pattern, checkout->repo);
-        }
-        covered &= listed;
+        covered &= caller->repos.count == 0 || is_exempt(session, checkout) ||
+                   patterns_match(caller->repos, checkout->repo);
     }
     return covered;
 }
@@ -183,11 +186,8 @@ bool access_repos(Context *ctx, const SessionState *session) {
 
 static void add_covered(Strings *out, Strings patterns, Strings by, Arena *arena) {
     EACH (pattern, patterns) {
-        EACH (wider, by) {
-            if (repo_pattern_matches(*wider, *pattern)) {
-                strings_add(arena, out, *pattern);
-                break;
-            }
+        if (patterns_match(by, *pattern)) {
+            strings_add(arena, out, *pattern);
         }
     }
 }
@@ -240,7 +240,7 @@ static bool fail_absent(Context *ctx, NamedBy by, const char *id) {
                 by == BY_SNAPSHOT ? ", or it has expired" : "");
 }
 
-bool access_session_by(Context *ctx, NamedBy by, const char *id, Permission needed) {
+bool access_session_by(Context *ctx, NamedBy by, const char *id, AccessLevel needed) {
     const Caller *caller = &ctx->caller;
     if (caller->role == ROLE_ADMIN) {
         return allow(ctx, needed, "");
@@ -266,7 +266,7 @@ bool access_session_by(Context *ctx, NamedBy by, const char *id, Permission need
            (needed != MAY_PROMPT || access_repos(ctx, session.state));
 }
 
-bool access_session(Context *ctx, const char *session, Permission needed) {
+bool access_session(Context *ctx, const char *session, AccessLevel needed) {
     return access_session_by(ctx, BY_SESSION, session, needed);
 }
 

@@ -18,20 +18,22 @@ typedef enum {
     MAY_STOP,   /* This covers what only ends work, and so needs no access to its repositories. */
     MAY_PROMPT, /* This covers all that reaches its sandbox or its files. */
     MAY_OWN,
-} Permission;
+} AccessLevel;
 
 /* Says whether the role and the scopes allow it. `access` is as in Membership, or empty. */
-bool caller_may(const Caller *caller, Permission needed, const char *access);
+bool caller_may(const Caller *caller, AccessLevel needed, const char *access);
 /* Returns the user whose own and shared things a list is limited to, or NULL for an admin. */
 const char *caller_list_filter(const Caller *caller);
+
+bool patterns_match(Strings patterns, const char *repo);
 
 /* Reads the caller again, after a wait that was long enough for their key to have ended. */
 bool access_renew(Context *ctx);
 /* Checks a permission that concerns no session. */
-bool access_check(Context *ctx, Permission needed);
+bool access_check(Context *ctx, AccessLevel needed);
 /* MAY_PROMPT includes access_repos. An admin is let through without a look at whether it exists. */
-bool access_session(Context *ctx, const char *session, Permission needed);
-bool access_session_by(Context *ctx, NamedBy by, const char *id, Permission needed);
+bool access_session(Context *ctx, const char *session, AccessLevel needed);
+bool access_session_by(Context *ctx, NamedBy by, const char *id, AccessLevel needed);
 /* Says whether the key's own limits let a list, which is filtered already, show this session. */
 bool access_lists(Context *ctx, const char *session);
 

@@ -1,11 +1,9 @@
 #include "services/gateway/auth/admission.h"
 
 #include "common/base/log.h"
-#include "services/gateway/auth/revoker.h"
-#include "services/gateway/auth/tokens.h"
+#include "services/gateway/auth/providers.h"
 #include "services/gateway/store/runs.h"
 
-#define BY_OUTBOARD "outboard"
 #define LOOK_EVERY_MS (10 * SECOND_MS)
 #define ACCOUNTS_A_TURN 100
 
@@ -13,26 +11,16 @@ int64_t admission_end(const Settings *settings) {
     return clock_now_ms() + max_int(settings->admission_s, settings->sign_in_s) * SECOND_MS;
 }
 
-void admission_enforce(Context *ctx) {
+bool admission_enforce(Context *ctx) {
     Strings sessions = {0};
-    if (!inactive_users_cancel_runs(ctx->db, ctx->caller.user, &sessions)) {
-        log_failure(ctx->err, "cannot cancel the runs of users who have no access");
-    }
+    bool asked = inactive_users_cancel_runs(ctx->db, ctx->caller.user, &sessions);
     EACH (session, sessions) {
         queue_wake(ctx->gateway->queue, *session);
     }
+    return asked;
 }
 
-/* This catches a lapse by time, and a run that was being stored just as its user was disabled. */
-void admission_watch_runs(void *arg) {
-    while (fiber_sleep(REVOKER_ROUND_MS, IGNORE_ERROR)) {
-        SCOPED(Arena) arena = {0};
-        Context ctx = context_of(arg, &arena, (Caller){BY_OUTBOARD});
-        admission_enforce(&ctx);
-    }
-}
-
-static int64_t pause_ms(const Settings *settings) {
+int64_t admission_pause_ms(const Settings *settings) {
     return min_int(LOOK_EVERY_MS, settings->admission_check_s * SECOND_MS);
 }
 
@@ -66,7 +54,7 @@ static const char *find_reason_to_lapse(Context *ctx, IdentityProvider *provider
     }
     /* A provider may refuse a token for a moment after issuing it, so only a second no counts. */
     if (!ask_provider(ctx, provider, account) ||
-        !fiber_sleep(pause_ms(ctx->gateway->settings), IGNORE_ERROR)) {
+        !fiber_sleep(admission_pause_ms(ctx->gateway->settings), IGNORE_ERROR)) {
         return NULL;
     }
     return ask_provider(ctx, provider, account);
@@ -91,15 +79,10 @@ static bool check_due(Context *ctx, IdentityProvider *provider) {
     return true;
 }
 
-void admission_check_accounts(void *arg) {
-    Gateway *gateway = arg;
-    while (fiber_sleep(pause_ms(gateway->settings), IGNORE_ERROR)) {
-        EACH (provider, gateway->providers->configured) {
-            SCOPED(Arena) arena = {0};
-            Context ctx = context_of(gateway, &arena, (Caller){0});
-            if (!check_due(&ctx, provider)) {
-                log_failure(ctx.err, "cannot hold accounts against the allow-list");
-            }
-        }
+bool admission_check_accounts(Context *ctx) {
+    bool checked = true;
+    EACH (provider, ctx->gateway->providers->configured) {
+        checked &= check_due(ctx, provider);
     }
+    return checked;
 }

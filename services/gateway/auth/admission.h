@@ -7,12 +7,15 @@
 
 #include "services/gateway/core/context.h"
 
-/* When an admission that is granted now runs out. */
+/* Returns when an admission that is granted now runs out. */
 int64_t admission_end(const Settings *settings);
 
-/* Cancels the runs of the users who are disabled or whose access has lapsed. */
-void admission_enforce(Context *ctx);
+/*
+ * Cancels the runs of the users who are disabled or whose access has lapsed. Doing it again and
+ * again catches a lapse by time, and a run that was being stored just as its user was disabled.
+ */
+bool admission_enforce(Context *ctx);
 
-/* These are FiberMains, which take the Gateway. */
-void admission_check_accounts(void *arg);
-void admission_watch_runs(void *arg);
+/* Checks the accounts that are due. Call it again after the pause. */
+bool admission_check_accounts(Context *ctx);
+int64_t admission_pause_ms(const Settings *settings);

@@ -4,7 +4,7 @@
 #include "services/gateway/store/identities.h"
 
 typedef struct {
-    Strings users; /* addresses, and PROVIDER:NAME */
+    Strings users; /* Each is an address, or PROVIDER:NAME. */
     Strings domains;
     Strings github_orgs;
     Strings oidc_groups; /* These include Entra ID's tenants, as TENANT_PREFIX and the id. */

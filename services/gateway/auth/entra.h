@@ -14,16 +14,16 @@
 #define TENANT_PREFIX "\ttenant "
 
 bool entra_is_tenant_id(Slice text);
-/* How the allow-list and an identity's `orgs` name a tenant. */
+/* Returns a tenant's name in the allow-list, and in an identity's `orgs`. */
 const char *entra_tenant_entry(Slice tenant, Arena *arena);
 
-/* Whether `stated` is `configured` with a tenant's id, or {tenantid}, in place of its name. */
+/* Says whether `stated` is `configured` with a tenant's id, or {tenantid}, for its name. */
 bool entra_issuer_fits(const char *configured, Slice stated);
-/* Whether the issuer of a discovery document or of a key stands for every tenant. */
+/* Says whether the issuer of a discovery document or of a key stands for every tenant. */
 bool entra_is_multi_tenant(const char *issuer);
-/* The issuer that a token with these claims must have. NULL if it takes a tenant and has none. */
+/* Returns the issuer that such a token must have, or NULL if it needs a tenant and has none. */
 const char *entra_issuer_for(const char *issuer, const json_t *claims, Arena *arena);
-/* Those of a key set that may sign a token with these claims. */
+/* Returns the keys of a set that may sign a token with these claims. */
 json_t *entra_keys_for(const json_t *key_set, const json_t *claims);
 
 /* Sets `email_verified` from `xms_edov`. The claims must be the ID token's alone. */

@@ -1,6 +1,5 @@
-#include "services/gateway/auth/github.h"
-
 #include "common/crypto/encoding.h"
+#include "services/gateway/auth/providers.h"
 #include "services/shared/github_app.h"
 
 static const char *endpoint(IdentityProvider *github, Arena *arena, Error *err) {

@@ -5,8 +5,6 @@
 #include "services/gateway/auth/entra.h"
 #include "services/gateway/auth/providers.h"
 
-#include <ctype.h>
-
 #define METADATA_KEPT_MS (10 * MINUTE_MS)
 #define CLOCK_SKEW_S 120
 /* It is long enough to be a PKCE verifier. */
@@ -50,14 +48,9 @@ bool id_token_check(const json_t *claims, ExpectedClaims expected, Error *err) {
 
 /* It goes in a header, and carries secrets, so it may be no less safe than the issuer. */
 static bool is_endpoint(const IdentityProvider *provider, Slice url) {
-    for (size_t i = 0; i < url.len; i++) {
-        if (!isgraph((unsigned char)url.data[i])) {
-            return false;
-        }
-    }
-    return slice_starts_with(url, S("https://")) ||
-           (slice_starts_with(url, S("http://")) &&
-            slice_starts_with(slice_of(provider->issuer), S("http://")));
+    bool may_be_plain = slice_starts_with(slice_of(provider->issuer), S("http://"));
+    return text_is_visible(url) && (slice_starts_with(url, S("https://")) ||
+                                    (may_be_plain && slice_starts_with(url, S("http://"))));
 }
 
 static bool check_metadata(const IdentityProvider *provider, const json_t *metadata, Error *err) {

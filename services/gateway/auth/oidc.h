@@ -6,7 +6,7 @@
 typedef struct {
     const char *issuer;
     const char *client_id;
-    const char *nonce; /* NULL for a token that a refresh has brought */
+    const char *nonce; /* It is NULL for a token that a refresh has brought. */
     int64_t now_ms;
 } ExpectedClaims;
 

@@ -7,6 +7,10 @@
 
 #define CLAIM_MAX_BYTES 320
 #define USUAL_SCOPES "openid email profile"
+#define RENEW_AHEAD_MS MINUTE_MS
+#define RENEWAL_MS (PROVIDER_CALL_MS + 5 * SECOND_MS)
+#define RENEWAL_PAUSE_MS 100
+#define SUBJECT "sign-in"
 
 static bool check_complete(const IdentityProvider *provider, const char *prefix, Error *err) {
     /* PKCE is all that a provider may ask of a client without a secret, but these two ask more. */
@@ -25,7 +29,7 @@ static bool check_complete(const IdentityProvider *provider, const char *prefix,
 bool providers_open(IdentityProviders *providers, const Settings *settings, const char *public_url,
                     Arena *arena, Error *err) {
     const struct {
-        const char *prefix; /* of its variables */
+        const char *prefix; /* Its variables' names begin with this. */
         IdentityProvider provider;
     } KNOWN[] = {
         {"GITHUB",
@@ -137,13 +141,13 @@ json_t *provider_call(const IdentityProvider *provider, const char *url, const c
     return STEAL(body);
 }
 
+bool text_is_visible(Slice text) {
+    return slice_is_word(text, "!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~");
+}
+
 const char *bearer_of(const json_t *tokens, Arena *arena, Error *err) {
     Slice token = json_slice_at(tokens, "access_token");
-    bool fit = token.len > 0;
-    for (size_t i = 0; i < token.len; i++) {
-        fit &= isgraph((unsigned char)token.data[i]) != 0;
-    }
-    if (!fit) {
+    if (!token.len || !text_is_visible(token)) {
         fail(err, ERR_SIGN_IN_FAILED, "the provider sent no access token");
         return NULL;
     }
@@ -158,4 +162,154 @@ const char *claim_text(const json_t *claims, const char *name, Arena *arena) {
         }
     }
     return text.len <= CLAIM_MAX_BYTES ? arena_text(arena, text) : "";
+}
+
+static const char *seal_context(const IdentityProvider *provider, const char *user, Arena *arena) {
+    return arena_printf(arena, "%s tokens %s", provider->id, user);
+}
+
+bool tokens_keep(Context *ctx, const IdentityProvider *provider, const char *user, Slice tokens) {
+    Slice sealed = S("");
+    if (tokens.len && ctx->gateway->keys.count) {
+        sealed = seal(ctx->arena, ctx->gateway->keys.items,
+                      seal_context(provider, user, ctx->arena), tokens);
+    }
+    return identity_keep_tokens(ctx->db, user, provider->issuer, sealed);
+}
+
+static bool are_stale(const json_t *tokens) {
+    int64_t expires_ms = json_int_at(tokens, "expires_ms");
+    return expires_ms && expires_ms < clock_now_ms() + RENEW_AHEAD_MS;
+}
+
+static json_t *renew(Context *ctx, IdentityProvider *provider, const char *user,
+                     const json_t *old) {
+    /* A refresh token may work only once, so the answer must not be lost to a cancellation. */
+    SCOPED(Shield) shield = fiber_shield();
+    OWNED(json_t) tokens =
+        provider->protocol->renew(provider, json_text_at(old, "refresh_token"), ctx->err);
+    bool withdrawn = !tokens && (error_is(ctx->err, "bad_refresh_token") ||
+                                 error_is(ctx->err, "invalid_grant") ||
+                                 error_is(ctx->err, "interaction_required"));
+    if (!tokens && !withdrawn) {
+        /* This is about our own client, and says nothing of the user. */
+        if (error_is(ctx->err, ERR_UNAUTHORIZED)) {
+            fail(ctx->err, ERR_SIGN_IN_FAILED, "%s", ctx->err->message);
+        }
+        return NULL;
+    }
+    if (!tokens_keep(ctx, provider, user, tokens ? json_dump_in(ctx->arena, tokens) : S(""))) {
+        return NULL;
+    }
+    if (withdrawn) {
+        fail(ctx->err, ERR_UNAUTHORIZED, "the tokens have expired or were withdrawn");
+    }
+    return STEAL(tokens);
+}
+
+/* One request at a time renews them, and the others wait for it. */
+json_t *tokens_get(Context *ctx, IdentityProvider *provider, const char *user) {
+    Deadline patience = deadline_in(RENEWAL_MS + SECOND_MS);
+    do {
+        Slice sealed;
+        Slice text;
+        if (!identity_tokens(ctx->db, user, provider->issuer, &sealed)) {
+            return NULL;
+        }
+        if (!sealed.len ||
+            !unseal(ctx->arena, ctx->gateway->keys, seal_context(provider, user, ctx->arena),
+                    sealed, &text, IGNORE_ERROR)) {
+            fail(ctx->err, ERR_UNAUTHORIZED, "there are no tokens");
+            return NULL;
+        }
+        OWNED(json_t) tokens = json_parse(text, ctx->err);
+        if (!are_stale(tokens)) {
+            return STEAL(tokens);
+        }
+        if (identity_begin_renewal(ctx->db, user, sealed, RENEWAL_MS)) {
+            return renew(ctx, provider, user, tokens);
+        }
+    } while (deadline_left_ms(patience) && fiber_sleep(RENEWAL_PAUSE_MS, IGNORE_ERROR));
+    fail_transient(ctx->err, ERR_UNAVAILABLE, "a user's %s tokens are still being renewed",
+                   provider->label);
+    return NULL;
+}
+
+static void warn(CheckReport *report, const char *message) {
+    Error warning;
+    fail(&warning, ERR_WARNING, "%s", message);
+    report(SUBJECT, NULL, &warning);
+}
+
+/* The gateway may not have been started yet, so silence is only a warning. */
+static void check_public_url(const IdentityProviders *providers, const Site *site, Arena *arena,
+                             CheckReport *report) {
+    if (!site->https && !url_is_loopback(site->url)) {
+        warn(report, "OUTBOARD_PUBLIC_URL is not https, so cookies and codes travel in the clear");
+    }
+    const IdentityProvider *first = providers->configured.items;
+    const char *url = arena_printf(arena, "%s/v1/auth/providers", site->url);
+    OWNED(json_t) served = provider_call(first, url, NULL, NULL, IGNORE_ERROR);
+    const json_t *listed = json_array_get(json_at(served, "providers"), 0);
+    if (!text_equal(json_text_at(listed, "callback_url"), first->callback_url)) {
+        warn(report, arena_printf(arena,
+                                  "callbacks go to %s, where no gateway with these settings "
+                                  "answers; start it, or correct OUTBOARD_PUBLIC_URL",
+                                  site->url));
+    }
+}
+
+const char *provider_check(IdentityProvider *provider, Arena *arena, Error *err) {
+    ProbeResult proof;
+    if (!provider->protocol->probe(provider, arena, &proof, err)) {
+        error_prefix(err, "%s", provider->label);
+        return NULL;
+    }
+    if (provider->has_signed_in || (proof.client && proof.callback_url)) {
+        return arena_printf(arena, "%s takes our client and the callback URL %s", provider->label,
+                            provider->callback_url);
+    }
+    const char *callback = arena_printf(arena, "the callback URL %s", provider->callback_url);
+    if (proof.client) {
+        fail(err, ERR_UNTRIED, "%s, which only a sign-in can prove; %s takes our client", callback,
+             provider->label);
+    } else {
+        fail(err, ERR_UNTRIED, "the client's secret%s%s, which %s looks at only in a sign-in",
+             proof.callback_url ? "" : " and ", proof.callback_url ? "" : callback,
+             provider->label);
+    }
+    return NULL;
+}
+
+static void check_providers(IdentityProviders *providers, const Site *site, Arena *arena,
+                            CheckReport *report) {
+    EACH (provider, providers->configured) {
+        Error err;
+        const char *proven = provider_check(provider, arena, &err);
+        report(SUBJECT, proven, proven ? NULL : &err);
+    }
+    check_public_url(providers, site, arena, report);
+    if (allow_list_is_empty(&providers->allowed)) {
+        warn(report, "nobody may sign in until OUTBOARD_ALLOWED_USERS, _DOMAINS or _ORGS is set");
+    }
+}
+
+void sign_in_check(Settings *settings, CheckReport *report) {
+    Arena *arena = &settings->arena;
+    Address listen = {0};
+    address_parse(slice_of(settings->listen), arena, &listen, IGNORE_ERROR);
+    Site site = {0};
+    IdentityProviders storage = {0};
+    OWNED(IdentityProviders) providers = &storage;
+    Error err;
+    if (!site_load(&site, settings, listen.port, arena, &err) ||
+        !providers_open(providers, settings, site.url, arena, &err)) {
+        report(SUBJECT, NULL, &err);
+    } else if (providers->configured.count) {
+        check_providers(providers, &site, arena, report);
+    } else {
+        fail(&err, ERR_UNTRIED,
+             "no provider is set up; `outboard login` prints a link for an admin");
+        report(SUBJECT, NULL, &err);
+    }
 }

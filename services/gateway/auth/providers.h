@@ -3,6 +3,8 @@
 
 #include "common/http/client.h"
 #include "services/gateway/auth/allow_list.h"
+#include "services/gateway/core/context.h"
+#include "services/shared/service.h"
 
 /* The provider, or what it sent, is at fault. */
 #define ERR_SIGN_IN_FAILED "sign_in_failed"
@@ -11,7 +13,7 @@
 
 typedef struct IdentityProvider IdentityProvider;
 
-/* What ties a callback to the browser that set out. */
+/* These values tie a callback to the browser that began the sign-in. */
 typedef struct {
     const char *state;
     const char *verifier;
@@ -25,12 +27,12 @@ typedef struct {
 } ProbeResult;
 
 typedef struct {
-    /* Where browsers are sent. NULL on failure. */
+    /* Returns where browsers are sent, or NULL on failure. */
     const char *(*endpoint)(IdentityProvider *provider, Arena *arena, Error *err);
     /* Trades the callback's code for who has signed in. */
     bool (*identify)(IdentityProvider *provider, const SignInAttempt *attempt, const char *code,
                      Arena *arena, Identity *out, Error *err);
-    /* Trades a refresh token for tokens as tokens.h has them. NULL on failure. */
+    /* Trades a refresh token for tokens as tokens_keep stores them. NULL on failure. */
     json_t *(*renew)(IdentityProvider *provider, const char *refresh_token, Error *err);
     /* Says whose tokens they are now. ERR_UNAUTHORIZED if the provider takes them no more. */
     bool (*describe)(IdentityProvider *provider, const json_t *tokens, Arena *arena, Identity *out,
@@ -70,22 +72,46 @@ bool providers_open(IdentityProviders *providers, const Settings *settings, cons
                     Arena *arena, Error *err);
 void providers_close(IdentityProviders *providers);
 DEFINE_OWNED(IdentityProviders, providers_close)
-/* NULL unless it is configured. */
+/* Returns NULL unless it is configured. */
 IdentityProvider *providers_find(const IdentityProviders *providers, const char *id);
 
-/* NULL on failure. */
+/* Returns NULL on failure. */
 const char *provider_sign_in_url(IdentityProvider *provider, const SignInAttempt *attempt,
                                  Arena *arena, Error *err);
 
 /*
- * For protocols. GETs JSON, or POSTs `form` for it. `authorization` may be NULL. A reply that is
- * not 2xx, or has an `error`, fails with OAuth's own code if it has one, and else as ERR_NOT_FOUND
- * for 403 and 404, ERR_UNAUTHORIZED for 401 and ERR_SIGN_IN_FAILED. Rate limits and server errors
- * are transient.
+ * Protocols use this. It GETs JSON, or POSTs `form` for it. `authorization` may be NULL. A reply
+ * that is not 2xx, or has an `error`, fails with OAuth's own code if it has one, and else as
+ * ERR_NOT_FOUND for 403 and 404, ERR_UNAUTHORIZED for 401 and ERR_SIGN_IN_FAILED. Rate limits and
+ * server errors are transient.
  */
 json_t *provider_call(const IdentityProvider *provider, const char *url, const char *authorization,
                       const char *form, Error *err);
-/* The header's value, or NULL if the reply holds no token that is fit for a header. */
+/* Says whether it is all visible ASCII, and so is fit for a header. */
+bool text_is_visible(Slice text);
+/* Returns the header's value, or NULL if the reply holds no token that is fit for a header. */
 const char *bearer_of(const json_t *tokens, Arena *arena, Error *err);
-/* A string of a reply; empty if it is overlong or has control characters. */
+/* Copies a string of a reply, which is empty if it is overlong or has control characters. */
 const char *claim_text(const json_t *claims, const char *name, Arena *arena);
+
+/*
+ * The tokens with which a provider is asked about a user. They are kept sealed, as JSON:
+ * {access_token, refresh_token, expires_ms}, of which the last two may be absent.
+ */
+
+/* Replaces the stored ones. If `tokens` is empty, or there is no ENCRYPTION_KEY, none are left. */
+bool tokens_keep(Context *ctx, const IdentityProvider *provider, const char *user, Slice tokens);
+/* Renews them if they are stale. Fails as ERR_UNAUTHORIZED if there are none that work. */
+json_t *tokens_get(Context *ctx, IdentityProvider *provider, const char *user);
+
+/*
+ * Returns what was proven, or NULL. If nothing was refused but some is unproven, that is
+ * ERR_UNTRIED.
+ */
+const char *provider_check(IdentityProvider *provider, Arena *arena, Error *err);
+
+void sign_in_check(Settings *settings, CheckReport *report);
+
+/* GETs a path of GitHub's API as a person who has signed in with it, as provider_call does. */
+json_t *github_get(const IdentityProvider *github, const json_t *tokens, const char *path,
+                   Error *err);

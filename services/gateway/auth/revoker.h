@@ -23,11 +23,11 @@ typedef struct {
     const char *session;
     const char *credential; /* This is the id of the key, or of the share link. */
     const char *holder;     /* This is the id of the user, or again of the link. */
-    Permission needed;
+    AccessLevel needed;
 } AccessClaim;
 
 static inline AccessClaim access_claim(const Caller *caller, const char *session,
-                                       Permission needed) {
+                                       AccessLevel needed) {
     return (AccessClaim){session, caller->key, caller->user, needed};
 }
 

@@ -3,16 +3,109 @@
 #include "common/base/log.h"
 #include "common/base/map.h"
 #include "common/blob/collection.h"
+#include "common/io/offload.h"
 #include "common/metrics/metrics.h"
-#include "services/gateway/collector/marks.h"
 #include "services/gateway/store/collection.h"
 #include "services/shared/service.h"
 
+#include <malloc.h>
+#include <string.h>
+
+/* With five million references, one unreferenced blob in 200 waits for a later round. */
+#define FILTER_BYTES (8 * MIB)
+#define PROBES 4
+#define ID_DIGITS (2UL * DIGEST_BYTES)
 #define ROUNDS_PER_GRACE 4
 #define ROUND_EVERY_MAX_MS HOUR_MS
 /* However short the grace period, a writer may pause for this long. */
 #define DRAFT_GRACE_MIN_MS HOUR_MS
 #define CLOCK_SKEW_MS MINUTE_MS
+
+/*
+ * The blobs that the database may refer to, which are any 64 hex digits in what store/collection.c
+ * reads. It is a Bloom filter of fixed size, so it may hold a blob too many, never one too few.
+ * Each is salted anew, so the next errs about other blobs.
+ */
+typedef struct {
+    uint64_t salt;
+    unsigned char filter[FILTER_BYTES];
+} Marks;
+
+static void marks_free(Marks *marks) {
+    free(marks);
+    malloc_trim(0); /* The filter is most of an idle gateway's memory. */
+}
+DEFINE_OWNED(Marks, marks_free)
+
+/* Steps `*state` as SplitMix64 does, and returns a bit's number. */
+static size_t next_probe(uint64_t *state) {
+    *state += 0x9e3779b97f4a7c15;
+    uint64_t mixed = (*state ^ *state >> 30) * 0xbf58476d1ce4e5b9;
+    mixed = (mixed ^ mixed >> 27) * 0x94d049bb133111eb;
+    return (mixed ^ mixed >> 31) % (FILTER_BYTES * 8);
+}
+
+static void mark(Marks *marks, Slice id) {
+    uint64_t state = hash_bytes(id) ^ marks->salt;
+    for (int i = 0; i < PROBES; i++) {
+        size_t bit = next_probe(&state);
+        marks->filter[bit / 8] |= (unsigned char)(1U << bit % 8);
+    }
+}
+
+static bool marks_have(const Marks *marks, const char *id) {
+    uint64_t state = hash_bytes(slice_of(id)) ^ marks->salt;
+    for (int i = 0; i < PROBES; i++) {
+        size_t bit = next_probe(&state);
+        if (!(marks->filter[bit / 8] & 1U << bit % 8)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* An id's neighbours may happen to be digits too, so every part of a longer run counts. */
+static void mark_all_in(Marks *marks, Slice bytes) {
+    size_t run = 0;
+    for (size_t i = 0; i < bytes.len; i++) {
+        char byte = bytes.data[i];
+        run = (byte >= '0' && byte <= '9') || (byte >= 'a' && byte <= 'f') ? run + 1 : 0;
+        if (run >= ID_DIGITS) {
+            mark(marks, slice_tail(slice_head(bytes, i + 1), ID_DIGITS));
+        }
+    }
+}
+
+typedef struct {
+    Marks *marks;
+    const PGresult *rows;
+} MarkBatch;
+
+static bool mark_batch(void *arg, Error *err) {
+    const MarkBatch *batch = arg;
+    for (int row = 0; row < PQntuples(batch->rows); row++) {
+        mark_all_in(batch->marks, pg_next_bytes(&(PgRow){batch->rows, row}));
+    }
+    return true;
+}
+
+/* All is read as it was at one instant, so a reference that moves between rows is seen. */
+static Marks *marks_read(Db db) {
+    if (!blob_sources_open(db, ID_DIGITS - 1)) {
+        return NULL;
+    }
+    OWNED(Marks) marks = NEW(Marks);
+    memcpy(&marks->salt, random_digest().bytes, sizeof marks->salt);
+    for (;;) {
+        OWNED(PGresult) rows = blob_sources_fetch(db);
+        if (!rows || !offload(mark_batch, &(MarkBatch){marks, rows}, db.err)) {
+            return NULL;
+        }
+        if (PQntuples(rows) == 0) {
+            return STEAL(marks);
+        }
+    }
+}
 
 static Metric rounds = {METRIC_COUNTER,
                         "outboard_blob_collections_total",

@@ -1,7 +1,7 @@
 /*
  * Deletes the blobs that nothing refers to.
  *
- * A round marks what the database mentions (marks.h) and then lists the store. A blob goes when it
+ * A round marks what the database mentions and then lists the store. A blob goes when it
  * has been unmarked in every round for the grace period, and was last saved before that period.
  * The first spares a reference that is on its way from one row to another through some process;
  * the second spares a blob whose first reference is yet to be committed. Both are measured from

@@ -113,7 +113,8 @@ bool site_trusts(const Site *site, const char *host) {
     return false;
 }
 
-/* Each proxy appends the address that it saw; whatever comes before a stranger's is their own word.
+/*
+ * Each proxy appends the address that it saw; whatever comes before a stranger's is their own word.
  */
 const char *site_client(const Site *site, HttpRequest *request) {
     Strings hops = {0};

@@ -25,9 +25,9 @@ typedef struct {
 
 /* Fills in a zeroed Site. `port` is the one that the gateway listens on. */
 bool site_load(Site *site, const Settings *settings, int64_t port, Arena *arena, Error *err);
-/* Whether that IP address is a proxy's, whose X-Forwarded headers are believed. */
+/* Says whether that IP address is a proxy's, whose X-Forwarded headers are believed. */
 bool site_trusts(const Site *site, const char *host);
-/* The IP address that a request came from, behind any such proxies. */
+/* Returns the IP address that a request came from, behind any such proxies. */
 const char *site_client(const Site *site, HttpRequest *request);
-/* What all addresses of one customer have in common: for IPv6, the first 64 bits. */
+/* Returns what all addresses of one customer have in common, which for IPv6 is 64 bits. */
 Slice site_network(const char *host, Arena *arena);

@@ -19,7 +19,7 @@ struct Tunnels {
     const char *address;
     Digest key;
     Socket *listener;
-    Map by_driver; /* of DriverTunnel */
+    Map by_driver; /* Its values are DriverTunnels. */
     Cond arrived;
     FiberGroup fibers;
     Arena arena;

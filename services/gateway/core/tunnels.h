@@ -12,10 +12,10 @@ Tunnels *tunnels_start(const Settings *settings, const char *own_name, const cha
 void tunnels_stop(Tunnels *tunnels);
 DEFINE_OWNED(Tunnels, tunnels_stop)
 
-/* Where drivers should dial; NULL if they should not. */
+/* Returns where drivers should dial, or NULL if they should not. */
 const char *tunnels_address(const Tunnels *tunnels);
 bool tunnels_check_enabled(const Tunnels *tunnels, Error *err);
-/* Whether that driver has a tunnel here, or dials one by the deadline. */
+/* Says whether that driver has a tunnel here, or dials one by the deadline. */
 bool tunnels_await(Tunnels *tunnels, const char *driver, Deadline deadline);
 
 /* Waits a little for that driver to dial, if it has not. `answer` may be NULL. */

@@ -50,7 +50,7 @@ bool request_is_own(const HttpMessage *message, const char *origin) {
     }
     bool reads = (text_equal(message->method, "GET") || text_equal(message->method, "HEAD")) &&
                  !*http_header(&message->headers, "Upgrade");
-    /* A preview may be of the same site, and so have the cookie sent for a script or an image. */
+    /* A preview may be of the same site, and so have the cookie sent for a script or a picture. */
     return reads && (!*relation || text_equal(relation, "none") || request_is_navigation(message));
 }
 

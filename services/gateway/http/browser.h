@@ -1,4 +1,5 @@
-/* What browsers need: cookies, the checks that keep other sites from using them, and error pages.
+/*
+ * What browsers need: cookies, the checks that keep other sites from using them, and error pages.
  */
 #pragma once
 

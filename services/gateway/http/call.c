@@ -1,7 +1,7 @@
 #include "services/gateway/http/call.h"
 
 #include "services/gateway/auth/revoker.h"
-#include "services/gateway/store/audit.h"
+#include "services/gateway/store/logs.h"
 
 #include <inttypes.h>
 
@@ -114,7 +114,7 @@ bool query_page(Call *call, ListPage *out) {
            query_int(call, "limit", (Range){1, PAGE_MAX}, &out->limit);
 }
 
-bool call_creation(Call *call, const char *prefix, Creation *out) {
+bool call_creation(Call *call, const char *prefix) {
     const HttpMessage *message = &call->http->message;
     const char *key = http_header(&message->headers, "Idempotency-Key");
     if (slice_of(key).len > IDEMPOTENCY_KEY_MAX_BYTES) {
@@ -128,17 +128,17 @@ bool call_creation(Call *call, const char *prefix, Creation *out) {
     OWNED(char) body =
         call->body.json ? json_dumps(call->body.json, JSON_COMPACT | JSON_SORT_KEYS) : NULL;
     const char *request = arena_printf(call->arena, "%s %s", message->path, body ? body : "");
-    *out = (Creation){id_make(call->arena, prefix, entropy), call->caller->user,
-                      sha256(slice_of(request))};
+    call->made = (Creation){id_make(call->arena, prefix, entropy), call->caller->user,
+                            sha256(slice_of(request))};
     return true;
 }
 
-const char *call_secret(Call *call, const char *prefix, const Creation *creation) {
+const char *call_secret(Call *call, const char *prefix) {
     Digest secret = random_digest();
     const char *key = call_header(call, "Idempotency-Key");
     if (*key) {
         const char *request = arena_printf(call->arena, "secret %s %.*s %s",
-                                           digest_hex(&creation->fingerprint, call->arena),
+                                           digest_hex(&call->made.fingerprint, call->arena),
                                            SLICE_ARG(call->caller->token), key);
         secret = hmac_sha256(&call->gateway->site.key, slice_of(request));
     }
@@ -168,7 +168,8 @@ bool respond_list(Call *call, const char *name, json_t *items) {
     return respond_page(call, name, items, &(ListPage){0});
 }
 
-bool respond_accepted(Call *call, const char *run, const char *session) {
+bool respond_accepted(Call *call, const char *session) {
+    const char *run = call->made.id;
     http_set_header(call->http, "Location", arena_printf(call->arena, "/v1/runs/%s", run));
     return respond_json(call, 202, json_pack("{ss ss*}", "run_id", run, "session_id", session));
 }

@@ -16,7 +16,8 @@ typedef struct {
     const char *id;       /* This is the path's first id. */
     const char *inner_id; /* This is its second, if it has two. */
     Fields body;
-    int status; /* If a failure has none, its cause or its code picks one. */
+    Creation made; /* It is set if the route's row says that it makes something. */
+    int status;    /* If a failure has none, its cause or its code picks one. */
 } Call;
 
 /* Either responds and returns true, or fills in the failure. */
@@ -50,10 +51,10 @@ bool header_int(Call *call, const char *name, Range range, int64_t *out);
 /* Reads `cursor` and `limit`. Preset the cursor to what stands for the first page. */
 bool query_page(Call *call, ListPage *page);
 
-/* Picks the id for what the call makes, which is random or else fixed by its Idempotency-Key. */
-bool call_creation(Call *call, const char *prefix, Creation *out);
+/* Sets `call->made`, whose id is random or else fixed by its Idempotency-Key. */
+bool call_creation(Call *call, const char *prefix);
 /* Makes a token for that, which is the same again for a repeat with the same key. */
-const char *call_secret(Call *call, const char *prefix, const Creation *creation);
+const char *call_secret(Call *call, const char *prefix);
 /*
  * Logs an admin's action whose own statement does not, and steals `data`. Call it first: then the
  * log may have an action that failed, but lacks none that was done.
@@ -66,7 +67,7 @@ bool respond_page(Call *call, const char *name, json_t *items, const ListPage *p
 bool respond_list(Call *call, const char *name, json_t *items);
 
 /* These return true. `session` may be NULL. */
-bool respond_accepted(Call *call, const char *run, const char *session);
+bool respond_accepted(Call *call, const char *session);
 bool respond_deleted(Call *call, const char *field, const char *id);
 /* This one is for a deletion that has taken access from somebody. */
 bool respond_withdrawn(Call *call, const char *id);

@@ -80,7 +80,7 @@ static bool handle(Call *call, const Route *route) {
     }
     bool takes_any = text_equal(route->fields, ANY_FIELDS);
     return call_parse_body(call) && (takes_any || fields_check_known(call->body, route->fields)) &&
-           route->handle(call);
+           (!route->makes || call_creation(call, route->makes)) && route->handle(call);
 }
 
 static int status_of(const Error *err) {

@@ -20,7 +20,7 @@ static bool is_of_one_hop(const char *name) {
 }
 
 static bool is_own_cookie(Slice cookie) {
-    slice_take_prefix(&cookie, S("=")); /* a browser sends a nameless cookie as its value alone */
+    slice_take_prefix(&cookie, S("=")); /* A browser sends a nameless cookie as its value. */
     cookie = slice_trim(cookie);
     slice_take_prefix(&cookie, S("__Host-"));
     return slice_starts_with(cookie, S(OWN_COOKIE_PREFIX));
@@ -40,7 +40,7 @@ Slices headers_own_cookies(const HttpHeaders *headers, Arena *arena) {
     return values;
 }
 
-/* Of a list with semicolons, the parts that `drops` lets through. The first is at index 0. */
+/* Appends the parts of a list with semicolons that `drops` lets through, counting from 0. */
 static void filter_parts(Slice rest, bool (*drops)(Slice part, size_t index), Buf *out) {
     for (size_t index = 0; rest.len; index++) {
         Slice part = slice_trim(slice_split(&rest, ';'));

@@ -7,6 +7,7 @@
 Handler get_health, get_readiness, get_metrics, get_openapi, get_features, get_status, get_models;
 Handler post_transcription;
 Handler get_app_page, get_terminal_page, get_app_file;
+bool web_is_built(Call *call);
 
 /* routes/people/ */
 Handler post_key, get_keys, delete_key;
@@ -42,11 +43,9 @@ Handler post_automation, patch_automation, get_automation, get_automations, dele
 Handler get_firings, post_firing, post_trigger;
 Handler post_task, get_callback_secret, post_webhook;
 
-/* routes/secrets/ */
+/* routes/admin/ */
 Handler put_secret, patch_secret, get_secrets, get_session_secrets, delete_secret, post_rotation;
 Handler post_secrets;
-
-/* routes/admin/ */
 Handler get_audit_events, get_audit_export, post_audit_verify, post_audit_compare;
 Handler get_doctor;
 Handler put_mcp_server, get_mcp_servers, delete_mcp_server, get_mcp_tools;

@@ -219,7 +219,7 @@ bool schedule_next(Db db, const char *cron, const char *timezone, int64_t after_
         return false;
     }
     int64_t next_ms = cron_next(&times, wall_ms / SECOND_MS) * SECOND_MS;
-    /* One that is due every hour keeps its pace while the clocks change. */
+    /* A schedule that is due every hour keeps its pace while the clocks change. */
     if (cron_is_hourly(&times) && next_ms - wall_ms <= HOUR_MS) {
         *out_ms = after_ms + next_ms - wall_ms;
         return true;

@@ -10,7 +10,7 @@ typedef struct {
     const char *name;
     const char *task;
     Slice payload;
-    const char *cron; /* empty for none */
+    const char *cron; /* It is empty if there is no schedule. */
     const char *timezone;
     bool paused;
     int64_t next_ms;
@@ -47,7 +47,7 @@ bool automations_due(Db db, DueAutomations *out);
 /* Does nothing if it has been changed since it was found due. */
 bool automation_postpone(Db db, const DueAutomation *due, int64_t next_ms);
 
-/* It is pending, or else skipped. The same `id` again does nothing. */
+/* The firing is pending, or else skipped. The same `id` again does nothing. */
 bool firing_insert(Db db, const char *id, const char *automation, const char *cause, Slice body);
 
 typedef struct {
@@ -55,13 +55,13 @@ typedef struct {
     Slice body;
     const char *task;
     Slice payload;
-    Caller owner; /* has no role if they have been disabled */
+    Caller owner; /* The owner has no role if they have been disabled. */
 } Firing;
 typedef ARRAY(Firing) Firings;
 
-/* That one, if it is pending; or for NULL, some that are. */
+/* Lists that firing if it is pending or, for NULL, some that are. */
 bool firings_pending(Db db, const char *id, Firings *out);
-/* It is running in `session`, or with a `fault` it has failed. */
+/* Notes that it is running in `session` or, with a `fault`, that it has failed. */
 bool firing_begun(Db db, const char *id, const char *session, const char *fault);
 /* Notes the end of those whose runs have ended. That counts failures, and may pause. */
 bool firings_settle(Db db);

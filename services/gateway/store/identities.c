@@ -1,6 +1,6 @@
 #include "services/gateway/store/identities.h"
 
-#include "services/gateway/store/users.h"
+#include "services/gateway/store/people.h"
 #include "services/shared/github_app.h"
 
 #define UPSERT                                                                           \

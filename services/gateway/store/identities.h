@@ -21,30 +21,32 @@ typedef struct {
     const char *advice; /* If not NULL, this ends a refusal with what an admin could change. */
 } Identity;
 
-/* Returns the NAME in PROVIDER:NAME. With OIDC, where people may pick any username, it is the
- * subject. */
+/*
+ * Returns the NAME in PROVIDER:NAME. With OIDC, where people may pick any username, it is the
+ * subject.
+ */
 const char *identity_handle(const Identity *identity);
 
 /*
- * Whose it is. One that is nobody's yet becomes that of a new user, in `role`; or fails as
+ * Finds whose account it is. One that is nobody's yet gets a new user, in `role`. That fails as
  * ERR_FORBIDDEN, if a disabled user has had it or one of its addresses.
  */
 bool identity_enter(Db db, const Identity *identity, int64_t admitted_until_ms, Role role,
                     const char **user);
 /*
- * `admitted_until_ms` is 0 if it is not on the allow-list. ERR_CONFLICT if it is another's, or the
- * user has a different one there.
+ * `admitted_until_ms` is 0 if it is not on the allow-list. It fails as ERR_CONFLICT if it is
+ * another's, or the user has a different one there.
  */
 bool identity_connect(Db db, const Identity *identity, int64_t admitted_until_ms, const char *user);
 /*
- * ERR_FORBIDDEN for a viewer, or a user who has a budget. ERR_CONFLICT if it would leave the user
- * no way to sign in at one of `issuers`.
+ * It fails as ERR_FORBIDDEN for a viewer or a user who has a budget, and as ERR_CONFLICT if it
+ * would leave the user no way to sign in at one of `issuers`.
  */
 bool identity_disconnect(Db db, const char *user, const char *provider, Strings issuers);
 
 /* An admitted account that is to be held against the allow-list again. */
 typedef struct {
-    const char *user; /* NULL if none is due */
+    const char *user; /* It is NULL if none is due. */
     Identity stored;
     bool has_tokens;
     bool has_claims; /* Without these, `stored` lacks its addresses and organisations. */
@@ -61,15 +63,15 @@ bool identity_note_refusal(Db db, const Identity *identity, const char *address)
 /* Leaves `*login` alone if the user has no account there. */
 bool identity_login(Db db, const char *user, const char *provider, const char **login);
 
-/* How commits credit the user. Leaves `*out` alone if no provider has given an address. */
+/* Finds how commits credit the user, and leaves `*out` alone if no provider gave an address. */
 bool identity_co_author(Db db, const Settings *settings, const char *user, const char **out);
 
 /* `*sealed` is empty if there are none. */
 bool identity_tokens(Db db, const char *user, const char *issuer, Slice *sealed);
 bool identity_keep_tokens(Db db, const char *user, const char *issuer, Slice sealed);
-/* True for one caller in `lease_ms`, and only while the tokens are still these. */
+/* Returns true to one caller in `lease_ms`, and only while the tokens are still these. */
 bool identity_begin_renewal(Db db, const char *user, Slice sealed, int64_t lease_ms);
 
 bool link_insert(Db db, const char *token, const char *user, int64_t expires_ms, const char *by);
-/* Uses it up. ERR_UNAUTHORIZED if it is unknown, used or expired. */
+/* Uses the link up. It fails as ERR_UNAUTHORIZED if it is unknown, used or expired. */
 bool link_redeem(Db db, Slice token, const char **user);

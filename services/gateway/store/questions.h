@@ -10,7 +10,7 @@ typedef struct {
 } OpenQuestion;
 typedef ARRAY(OpenQuestion) OpenQuestions;
 
-/* Those of a run and of all below it that nobody has answered. */
+/* Lists the unanswered questions of a run and of all below it. */
 bool questions_select(Db db, const StoredRun *run, OpenQuestions *out);
 typedef ARRAY(StoredRun) WaitingRuns;
 /* Lists the runs that wait for a person, in `session` or else in any. Only their ids are set. */
@@ -18,5 +18,5 @@ bool runs_select_waiting(Db db, const char *session, WaitingRuns *out);
 /* Does nothing unless it is the `first` answer to its question. */
 bool answer_insert(Db db, const Creation *creation, const char *session, const Answer *answer,
                    bool *first);
-/* Whether this very request has been taken already. */
+/* Says whether this very request has been taken already. */
 bool answer_is_repeat(Db db, const Creation *creation, const char *session, bool *out);

@@ -25,6 +25,14 @@ PgArray text_array(Strings texts) {
     return array;
 }
 
+json_t *strings_json(Strings texts) {
+    json_t *list = json_array();
+    EACH (text, texts) {
+        json_array_append_new(list, json_string(*text));
+    }
+    return list;
+}
+
 bool has_row(Db db, const PGresult *result, const char *code, const char *format, ...) {
     if (result && PQntuples(result) == 0) {
         char message[ERROR_MESSAGE_BYTES];
@@ -80,14 +88,18 @@ bool row_changed(Db db, const char *sql, PgParams params, const char *code, cons
     return has_row(db, result, code, "%s", absence);
 }
 
+int page_rows(const PGresult *result, int column, ListPage *page) {
+    int count = (int)min_int(PQntuples(result), page->limit);
+    page->next_cursor =
+        count < PQntuples(result) ? pg_next_int(&(PgRow){result, count - 1, column}) : 0;
+    return count;
+}
+
 json_t *rows_json(Db db, const char *sql, PgParams params, ListPage *page) {
     OWNED(PGresult) result = sql_query(db, sql, params);
     json_t *items = result ? json_array() : NULL;
-    page->next_cursor = 0;
-    for (int i = 0; i < min_int(PQntuples(result), page->limit); i++) {
-        PgRow row = {result, i};
-        json_array_append_new(items, json_parse(pg_next_bytes(&row), IGNORE_ERROR));
-        page->next_cursor = PQntuples(result) > page->limit ? pg_next_int(&row) : 0;
+    for (int i = 0, count = page_rows(result, 1, page); i < count; i++) {
+        json_array_append_new(items, json_parse(pg_next_bytes(&(PgRow){result, i}), IGNORE_ERROR));
     }
     return items;
 }

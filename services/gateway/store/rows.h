@@ -17,7 +17,8 @@
 #define ERR_UNAUTHORIZED "unauthorized"
 #define KEY_REUSED_WORDS "this key was used before, for another request"
 
-/* Every function of the store takes this. It copies its results to `arena`, and fails into `err`.
+/*
+ * Every function of the store takes this. It copies its results to `arena`, and fails into `err`.
  */
 typedef struct {
     PgPool *pool;
@@ -48,6 +49,7 @@ const char *row_text(PgRow *row, Arena *arena);
 Slice row_bytes(PgRow *row, Arena *arena);
 Strings row_lines(PgRow *row, Arena *arena);
 PgArray text_array(Strings texts);
+json_t *strings_json(Strings texts);
 
 /* Fails with `code` if there is no row. A NULL result has failed already, and its error is kept. */
 bool has_row(Db db, const PGresult *result, const char *code, const char *format, ...)
@@ -55,6 +57,9 @@ bool has_row(Db db, const PGresult *result, const char *code, const char *format
 
 /* Returns NULL on failure. */
 PGresult *sql_query(Db db, const char *sql, PgParams params);
+/* Counts the page's rows, and takes its next cursor from that column of the last. */
+int page_rows(const PGresult *result, int column, ListPage *page);
+
 /* Runs a statement whose rows are not needed. */
 bool sql_run(Db db, const char *sql, PgParams params);
 /* Sets `*any` to whether the statement gives a row. */

@@ -147,15 +147,14 @@ bool run_select(Db db, const char *id, StoredRun *out) {
     return true;
 }
 
-bool runs_select(Db db, const char *session, int64_t before_number, int64_t limit,
-                 StoredRuns *out) {
+bool runs_select(Db db, const char *session, ListPage *page, StoredRuns *out) {
     OWNED(PGresult) result =
         sql_query(db,
                   "SELECT " COLUMNS " FROM runs WHERE session_id = $1 AND number < $2"
                   " AND created_by IS NOT NULL AND workflow NOT IN " READING_RUNS
                   " ORDER BY number DESC LIMIT $3",
-                  PG_PARAMS(pg_text(session), pg_int(before_number), pg_int(limit)));
-    for (int i = 0; i < PQntuples(result); i++) {
+                  PG_PARAMS(pg_text(session), pg_int(page->cursor), pg_int(page->limit + 1)));
+    for (int i = 0, count = page_rows(result, 1, page); i < count; i++) {
         read_run(&(PgRow){result, i}, db.arena, ARRAY_PUSH(db.arena, out));
     }
     return result != NULL;
@@ -206,97 +205,58 @@ bool inactive_users_cancel_runs(Db db, const char *by, Strings *sessions) {
 }
 
 /*
- * The open steps come as parameters, from open runs that were read earlier. One that has ended
- * since is in both, and its row wins. A child's id is its parent's, a hyphen and a number.
+ * The open steps come as JSON, from open runs that were read earlier. One that has ended since is
+ * in both, and its row wins. A child's id is its parent's, a hyphen and a number.
  */
 static const char STEPS[] =
-    "SELECT run_id, number, kind, attempts, worker, error_code, error_message, created_at,"
-    "       started_at, finished_at,"
-    "       CASE WHEN error_code IS NULL THEN 'succeeded'"
-    "            WHEN error_code = '" ERR_CANCELLED "' THEN 'cancelled' ELSE 'failed' END"
+    "SELECT json_build_object('run_id', run_id, 'number', number, 'kind', kind, 'status', status,"
+    "    'attempts', attempts, 'worker', worker, 'error', CASE WHEN error_code IS NOT NULL"
+    "      THEN json_build_object('code', error_code, 'message', coalesce(error_message, '')) END,"
+    "    'created_at', api_time(created_at), 'started_at', api_time(started_at),"
+    "    'finished_at', api_time(finished_at))::text, $3 + $4 FROM ("
+    "  SELECT run_id, number, kind, attempts, created_at, CASE WHEN error_code IS NULL"
+    "      THEN 'succeeded' WHEN error_code = '" ERR_CANCELLED "' THEN 'cancelled' ELSE 'failed'"
+    "    END AS status, worker, error_code, error_message, started_at, finished_at"
     "  FROM steps WHERE run_id >= $1 AND run_id < $1 || '.'"
     "    AND (run_id = $1 OR starts_with(run_id, $1 || '-'))"
-    " UNION ALL SELECT run_id, number, kind, attempts, NULL, NULL, NULL, created_at,"
-    "       NULL, NULL, status"
-    "  FROM unnest($2, $3, $4, $5, $6, $7)"
-    "    AS o (run_id, number, kind, attempts, created_at, status)"
+    "  UNION ALL SELECT o.*, NULL, NULL, NULL, NULL, NULL FROM json_to_recordset($2::json) AS o"
+    "    (run_id text, number bigint, kind text, attempts bigint, at timestamptz, status text)"
     "  WHERE NOT EXISTS (SELECT FROM steps WHERE run_id = o.run_id AND number = o.number)"
-    " ORDER BY created_at, finished_at, run_id DESC, number OFFSET $8 LIMIT $9";
+    ") all_steps ORDER BY created_at, finished_at, run_id DESC, number OFFSET $3 LIMIT $4 + 1";
 
-typedef struct {
-    PgArray run, number, kind, attempts, created, status;
-} OpenSteps;
-
-static void open_steps_free(OpenSteps *open) {
-    pg_array_free(&open->run);
-    pg_array_free(&open->number);
-    pg_array_free(&open->kind);
-    pg_array_free(&open->attempts);
-    pg_array_free(&open->created);
-    pg_array_free(&open->status);
-}
-DEFINE_SCOPED(OpenSteps, open_steps_free)
-
-static void add_open(OpenSteps *open, const Run *run) {
-    EACH (step, run->steps) {
-        const char *status = step->cancelling              ? "cancelling"
-                             : step->phase == STEP_HELD    ? "held"
-                             : step->phase == STEP_DELAYED ? "retrying"
-                                                           : "sent";
-        pg_array_add(&open->run, pg_text(run->id));
-        pg_array_add(&open->number, pg_int(step->number));
-        pg_array_add(&open->kind, pg_text(step->kind));
-        pg_array_add(&open->attempts, pg_int(step->attempt));
-        pg_array_add(&open->created, pg_time(step->created_ms));
-        pg_array_add(&open->status, pg_text(status));
-    }
+static json_t *open_step_json(const Run *run, const Step *step) {
+    const char *status = step->cancelling              ? "cancelling"
+                         : step->phase == STEP_HELD    ? "held"
+                         : step->phase == STEP_DELAYED ? "retrying"
+                                                       : "sent";
+    return json_pack("{ss sI ss sI so ss}", "run_id", run->id, "number", step->number, "kind",
+                     step->kind, "attempts", step->attempt, "at", json_time(step->created_ms),
+                     "status", status);
 }
 
-static bool read_open(Db db, const char *id, OpenSteps *open) {
-    OWNED(PGresult) result = sql_query(
+json_t *steps_select(Db db, const char *run, ListPage *page) {
+    OWNED(PGresult) found = sql_query(
         db, "SELECT ledger FROM runs r JOIN sessions s ON s.id = r.session_id WHERE r.id = $1",
-        PG_PARAMS(pg_text(id)));
-    if (!has_row(db, result, ERR_NOT_FOUND, "there is no run %s", id)) {
-        return false;
+        PG_PARAMS(pg_text(run)));
+    if (!has_row(db, found, ERR_NOT_FOUND, "there is no run %s", run)) {
+        return NULL;
     }
     const OpenRuns *open_runs =
-        wire_decode(db.arena, &WIRE_OPEN_RUNS, pg_next_bytes(&(PgRow){result}), db.err);
+        wire_decode(db.arena, &WIRE_OPEN_RUNS, pg_next_bytes(&(PgRow){found}), db.err);
     if (!open_runs) {
-        return false;
+        return NULL;
     }
-    Slice children = slice_of(arena_printf(db.arena, "%s-", id));
-    EACH (run, open_runs->runs) {
-        if (text_equal(run->id, id) || slice_starts_with(slice_of(run->id), children)) {
-            add_open(open, run);
+    Slice children = slice_of(arena_printf(db.arena, "%s-", run));
+    OWNED(json_t) open = json_array();
+    EACH (member, open_runs->runs) {
+        EACH (step, member->steps) {
+            if (text_equal(member->id, run) || slice_starts_with(slice_of(member->id), children)) {
+                json_array_append_new(open, open_step_json(member, step));
+            }
         }
     }
-    return true;
-}
-
-bool steps_select(Db db, const char *run, int64_t skipped, int64_t limit, StoredSteps *out) {
-    SCOPED(OpenSteps) open = {{PG_TEXT}, {PG_INT}, {PG_TEXT}, {PG_INT}, {PG_TIME}, {PG_TEXT}};
-    if (!read_open(db, run, &open)) {
-        return false;
-    }
-    OWNED(PGresult) result =
-        sql_query(db, STEPS,
-                  PG_PARAMS(pg_text(run), pg_array(&open.run), pg_array(&open.number),
-                            pg_array(&open.kind), pg_array(&open.attempts), pg_array(&open.created),
-                            pg_array(&open.status), pg_int(skipped), pg_int(limit)));
-    for (int i = 0; i < PQntuples(result); i++) {
-        PgRow row = {result, i};
-        StoredStep *step = ARRAY_PUSH(db.arena, out);
-        step->run = row_text(&row, db.arena);
-        step->number = pg_next_int(&row);
-        step->kind = row_text(&row, db.arena);
-        step->attempts = pg_next_int(&row);
-        step->worker = row_text(&row, db.arena);
-        step->error_code = row_text(&row, db.arena);
-        step->error_message = row_text(&row, db.arena);
-        step->created_ms = pg_next_time(&row);
-        step->started_ms = pg_next_time(&row);
-        step->finished_ms = pg_next_time(&row);
-        step->status = row_text(&row, db.arena);
-    }
-    return result != NULL;
+    return rows_json(db, STEPS,
+                     PG_PARAMS(pg_text(run), pg_text(json_dump_in(db.arena, open).data),
+                               pg_int(page->cursor), pg_int(page->limit)),
+                     page);
 }

@@ -43,7 +43,7 @@ bool run_insert(Db db, const Creation *creation, const NewRun *run, Backlog limi
 bool run_check_backlog(Db db, const Creation *creation, Backlog limits);
 bool run_select(Db db, const char *id, StoredRun *out);
 /* Lists the runs that users began, newest first, without their results. */
-bool runs_select(Db db, const char *session, int64_t before_number, int64_t limit, StoredRuns *out);
+bool runs_select(Db db, const char *session, ListPage *page, StoredRuns *out);
 /* Lists the ids of the session's last two turns, newest first. */
 bool turns_select_last(Db db, const char *session, Strings *out);
 /* Finds the newest turn that has not finished, and leaves `*id` alone if there is none. */
@@ -53,20 +53,5 @@ bool run_request_cancel(Db db, const char *id, const char *user);
 /* Asks for inactive users' runs to be cancelled, and lists the sessions that are to be woken. */
 bool inactive_users_cancel_runs(Db db, const char *by, Strings *sessions);
 
-typedef struct {
-    const char *run;
-    int64_t number;
-    const char *kind;
-    const char *status;
-    int64_t attempts;
-    const char *worker;
-    const char *error_code;
-    const char *error_message;
-    int64_t created_ms;
-    int64_t started_ms;
-    int64_t finished_ms;
-} StoredStep;
-typedef ARRAY(StoredStep) StoredSteps;
-
-/* Lists the steps of a run and of its children, ended or not, oldest first. */
-bool steps_select(Db db, const char *run, int64_t skipped, int64_t limit, StoredSteps *out);
+/* Lists the steps of a run and of its children, oldest first. The cursor counts earlier ones. */
+json_t *steps_select(Db db, const char *run, ListPage *page);

@@ -3,7 +3,7 @@
 #include "services/shared/secrets/vault.h"
 
 #define SCOPES_MAX "1000"
-#define RETIRED_MAX "500" /* in a scope */
+#define RETIRED_MAX "500" /* A scope keeps so many. */
 
 static const char PUT[] =
     "WITH changed AS ("

@@ -1,9 +1,11 @@
-/* Sessions, and what people do in them without a run. */
+/* Sessions, what people do in them without a run, and each person's inbox of them. */
 #pragma once
 
 #include "services/gateway/store/rows.h"
 
 #define ERR_SNAPSHOT_IN_USE "snapshot_in_use"
+/* Somebody counts as watching for this long after they last said so. */
+#define PRESENCE_S 25
 
 typedef struct {
     const char *id;
@@ -38,9 +40,8 @@ bool session_select(Db db, const char *id, StoredSession *out);
 bool session_select_named(Db db, const char *user, const char *name, const char **id);
 /* Leaves `*out` alone if no secret has ever been stored, or if there is no such session. */
 bool session_select_for_redaction(Db db, const char *id, const SessionState **out);
-/* Lists them newest first, from below `before_number`: those that `user` is in, or for NULL all. */
-bool sessions_select(Db db, const char *user, bool archived, int64_t before_number, int64_t limit,
-                     StoredSessions *out);
+/* Lists them newest first: those that `user` is in, or for NULL all. */
+bool sessions_select(Db db, const char *user, bool archived, ListPage *page, StoredSessions *out);
 /* Sets only `id` and `last_seq`. The latter is -1 for a session that has been deleted. */
 bool sessions_select_heads(Db db, Strings ids, StoredSessions *out);
 /* A user is active unless they are disabled or their access has lapsed. */
@@ -50,3 +51,26 @@ bool session_request_deletion(Db db, const char *id, const char *user);
 
 /* Asks the engine to log what a person did in the sandbox. */
 bool use_insert(Db db, const char *session, const char *user, const DirectUse *use);
+
+typedef struct {
+    const char *reader;
+    const char *member; /* Unless it is NULL, only the sessions that this user is in are listed. */
+    bool archived;
+    bool waiting; /* Only those that wait for an answer which the reader may give are listed. */
+    Slice search; /* It is looked for in the title, the repositories and the branch. */
+} InboxQuery;
+
+typedef struct {
+    StoredSession session;
+    const char *status; /* It is that of the work under way, or else of the last, or empty. */
+    int64_t active_ms;
+    bool unread;
+    bool matches; /* It has what was searched for, which Postgres only narrows down. */
+} InboxEntry;
+typedef ARRAY(InboxEntry) InboxEntries;
+
+/* The sessions that were last given work come first. */
+bool inbox_select(Db db, const InboxQuery *query, ListPage *page, InboxEntries *out);
+
+/* Marks the session read, and returns the others who are watching it. */
+json_t *presence_record(Db db, const char *session, const char *user, bool stays);

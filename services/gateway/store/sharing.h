@@ -3,19 +3,19 @@
 
 #include "services/gateway/store/rows.h"
 
-#define SESSION_SHARES_MAX 100 /* that work at once */
+#define SESSION_SHARES_MAX 100 /* So many may work at once. */
 
-/* With the owner, in the order that the users were made. */
+/* Lists them with the owner, in the order in which the users were made. */
 json_t *members_select(Db db, const char *session, ListPage *page);
 bool member_put(Db db, const char *session, const char *user, const char *access, const char *by);
 bool member_delete(Db db, const char *session, const char *user, const char *by);
-/* The id and the name of each who made the session, or began a run in it. */
+/* Lists the id and the name of each user who made the session, or began a run in it. */
 json_t *authors_select(Db db, const char *session);
 
 /* A repeat makes nothing new. */
 json_t *share_insert(Db db, const Creation *creation, const char *session, const char *token,
                      int64_t expires_ms);
-/* Those that are neither revoked nor expired, newest first. */
+/* Lists the links that are neither revoked nor expired, newest first. */
 json_t *shares_select(Db db, const char *session, ListPage *page);
 bool share_revoke(Db db, const char *session, const char *id, const char *by);
 
@@ -25,5 +25,5 @@ typedef struct {
     int64_t expires_ms;
 } Share;
 
-/* ERR_NOT_FOUND unless it works. */
+/* It fails as ERR_NOT_FOUND unless the link works. */
 bool share_open(Db db, const char *token, Share *out);

@@ -5,6 +5,8 @@
 #define COLUMNS \
     "id, number, session_id, kind, turn, provider, reference, size_bytes, created_at, expires_at"
 #define UNEXPIRED " FROM snapshots WHERE expires_at > now()"
+#define DEFAULT_EVERY_S "86400"
+#define IMAGES " FROM snapshots WHERE kind = '" SNAPSHOT_IMAGE "' AND expires_at > now()"
 
 static StoredSnapshot read_snapshot(PgRow row, Arena *arena) {
     StoredSnapshot snapshot = {.id = row_text(&row, arena)};
@@ -47,8 +49,8 @@ bool snapshot_select_turn(Db db, const char *session, int64_t turn, StoredSnapsh
     return true;
 }
 
-bool snapshots_select(Db db, const char *session, const char *user, int64_t before_number,
-                      int64_t limit, StoredSnapshots *out) {
+bool snapshots_select(Db db, const char *session, const char *user, ListPage *page,
+                      StoredSnapshots *out) {
     static const char OF_SESSION[] =
         "SELECT " COLUMNS ", NULL" UNEXPIRED
         " AND session_id = $1 AND $4 IS NULL AND number < $2 ORDER BY number DESC LIMIT $3";
@@ -58,9 +60,9 @@ bool snapshots_select(Db db, const char *session, const char *user, int64_t befo
         " AND number < $2 ORDER BY number DESC LIMIT $3";
     OWNED(PGresult) result =
         sql_query(db, session ? OF_SESSION : OF_KIND,
-                  PG_PARAMS(pg_text(session ? session : SNAPSHOT_MANUAL), pg_int(before_number),
-                            pg_int(limit), pg_text(user)));
-    for (int i = 0; i < PQntuples(result); i++) {
+                  PG_PARAMS(pg_text(session ? session : SNAPSHOT_MANUAL), pg_int(page->cursor),
+                            pg_int(page->limit + 1), pg_text(user)));
+    for (int i = 0, count = page_rows(result, 1, page); i < count; i++) {
         *ARRAY_PUSH(db.arena, out) = read_snapshot((PgRow){result, i}, db.arena);
     }
     return result != NULL;
@@ -69,4 +71,143 @@ bool snapshots_select(Db db, const char *session, const char *user, int64_t befo
 bool snapshot_delete(Db db, const char *id) {
     return sql_run(db, "UPDATE snapshots SET expires_at = now() WHERE id = $1",
                    PG_PARAMS(pg_text(id)));
+}
+
+static const char INSERT_BUILD[] =
+    "WITH session AS ("
+    "  INSERT INTO sessions (id, created_by, fingerprint, title, state, archived_at)"
+    "  VALUES ($1, $2, '', $3, $4, now()) ON CONFLICT (id) DO NOTHING RETURNING id"
+    "), run AS ("
+    "  INSERT INTO runs (id, created_by, session_id, workflow, input)"
+    "  SELECT $5, $2, id, $6, $7 FROM session"
+    ") INSERT INTO inputs (session_id, kind, run_id, created_by)"
+    "  SELECT id, '" INPUT_ROW_QUEUED "', $5, $2 FROM session";
+
+bool build_insert(Db db, const NewBuild *build, const char **session) {
+    SessionState state = {.publish = PUBLISH_NONE,
+                          .builds = true,
+                          .checkouts = {&(Checkout){build->repo}, 1},
+                          .provider = build->provider};
+    *session = id_make(db.arena, "ses", sha256(slice_of(build->id)));
+    return sql_run(db, INSERT_BUILD,
+                   PG_PARAMS(pg_text(*session), pg_text(build->user), pg_text(build->title),
+                             pg_bytes(wire_encode_in(db.arena, &WIRE_SESSION_STATE, &state)),
+                             pg_text(build->id), pg_text(build->workflow), pg_bytes(build->input)));
+}
+
+json_t *images_select(Db db) {
+    static const char SQL[] =
+        "SELECT coalesce(json_agg(json_build_object("
+        "    'name', name, 'version', i.version, 'provider', provider, 'size_bytes', size_bytes,"
+        "    'created_at', api_time(created_at), 'override', o.version,"
+        "    'in_use', coalesce(i.version = o.version, newest))"
+        "  ORDER BY name, number DESC), '[]')::text"
+        " FROM (SELECT *, number = max(number) OVER (PARTITION BY name, provider) AS newest" IMAGES
+        " ) i LEFT JOIN image_overrides o USING (name)";
+    return row_json(db, SQL, PG_NO_PARAMS, ERR_SYSTEM, "no list");
+}
+
+json_t *prebuilds_select(Db db) {
+    static const char SQL[] =
+        "SELECT coalesce(json_agg(json_build_object("
+        "    'id', p.id, 'repo', repo, 'provider', nullif(p.provider, ''), 'every_s', every_s,"
+        "    'due_at', api_time(due_at), 'run_id', run_id, 'status', r.status,"
+        "    'snapshot_id', s.id, 'built_at', api_time(s.created_at)) ORDER BY repo), '[]')::text"
+        " FROM prebuilds p LEFT JOIN runs r ON r.id = p.run_id LEFT JOIN LATERAL ("
+        "   SELECT * FROM snapshots WHERE kind = '" SNAPSHOT_PREBUILD "' AND name = p.repo"
+        "     AND p.provider IN (provider, '') AND expires_at > now()"
+        "   ORDER BY number DESC LIMIT 1) s ON true";
+    return row_json(db, SQL, PG_NO_PARAMS, ERR_SYSTEM, "no list");
+}
+
+bool image_resolve(Db db, const char *reference, const char *provider, const char **version) {
+    static const char SQL[] =
+        "SELECT version" IMAGES " AND name = split_part($1, '@', 1) AND $2 IN (provider, '')"
+        "  AND version = coalesce(nullif(split_part($1, '@', 2), ''),"
+        "                         (SELECT version FROM image_overrides WHERE name = $1), version)"
+        " ORDER BY number DESC LIMIT 1";
+    OWNED(PGresult) found = sql_query(db, SQL, PG_PARAMS(pg_text(reference), pg_text(provider)));
+    if (!has_row(db, found, ERR_NOT_FOUND, "there is no image %s", reference)) {
+        return false;
+    }
+    *version = row_text(&(PgRow){found}, db.arena);
+    return true;
+}
+
+bool image_promote(Db db, const char *name, const char *version, const char *provider) {
+    static const char SQL[] =
+        "UPDATE snapshots SET number = DEFAULT, expires_at = now() + interval '100 years'"
+        " WHERE id = (SELECT id" IMAGES " AND name = $1 AND version = $2 AND $3 IN (provider, '')"
+        "             ORDER BY number DESC LIMIT 1) RETURNING 1";
+    OWNED(PGresult) promoted =
+        sql_query(db, SQL, PG_PARAMS(pg_text(name), pg_text(version), pg_text(provider)));
+    return has_row(db, promoted, ERR_NOT_FOUND, "it has not been built");
+}
+
+bool image_override(Db db, const char *name, const char *version) {
+    static const char SQL[] =
+        "WITH cleared AS (DELETE FROM image_overrides WHERE name = $1 AND $2 IS NULL),"
+        " kept AS (UPDATE snapshots SET expires_at = now() + interval '100 years'"
+        "   WHERE id IN (SELECT id" IMAGES " AND name = $1 AND version = $2))"
+        " INSERT INTO image_overrides SELECT $1, $2 WHERE $2 IS NOT NULL"
+        " ON CONFLICT (name) DO UPDATE SET version = $2";
+    return sql_run(db, SQL, PG_PARAMS(pg_text(name), pg_text(version)));
+}
+
+bool prebuild_register(Db db, const StoredPrebuild *prebuild, int64_t every_s) {
+    static const char SQL[] =
+        "INSERT INTO prebuilds AS p (id, repo, provider, created_by, every_s)"
+        " VALUES ($1, $2, $3, $4, CASE WHEN $5 < 0 THEN " DEFAULT_EVERY_S " ELSE $5 END)"
+        " ON CONFLICT (id) DO UPDATE"
+        " SET every_s = CASE WHEN $5 < 0 THEN p.every_s ELSE $5 END, due_at = NULL";
+    return sql_run(db, SQL,
+                   PG_PARAMS(pg_text(prebuild->id), pg_text(prebuild->repo),
+                             pg_text(prebuild->provider), pg_text(prebuild->user),
+                             pg_int(every_s)));
+}
+
+bool prebuild_begun(Db db, const StoredPrebuild *prebuild, const char *run) {
+    static const char SQL[] =
+        "UPDATE prebuilds SET run_id = $2, due_at = CASE"
+        "  WHEN date_trunc('milliseconds', due_at) IS DISTINCT FROM $3 THEN due_at"
+        "  WHEN every_s > 0 THEN now() + every_s * interval '1 s' END WHERE id = $1";
+    return sql_run(db, SQL,
+                   PG_PARAMS(pg_text(prebuild->id), pg_text(run), pg_time(prebuild->due_ms)));
+}
+
+bool prebuilds_due(Db db, StoredPrebuilds *out) {
+    static const char SQL[] =
+        "SELECT id, repo, provider, created_by, due_at FROM prebuilds p WHERE due_at <= now()"
+        " AND NOT EXISTS (SELECT FROM runs WHERE id = p.run_id AND finished_at IS NULL)"
+        " ORDER BY due_at LIMIT 16";
+    OWNED(PGresult) result = sql_query(db, SQL, PG_NO_PARAMS);
+    for (int i = 0; i < PQntuples(result); i++) {
+        PgRow row = {result, i};
+        StoredPrebuild *prebuild = ARRAY_PUSH(db.arena, out);
+        prebuild->id = row_text(&row, db.arena);
+        prebuild->repo = row_text(&row, db.arena);
+        prebuild->provider = row_text(&row, db.arena);
+        prebuild->user = row_text(&row, db.arena);
+        prebuild->due_ms = pg_next_time(&row);
+    }
+    return result != NULL;
+}
+
+bool prebuilds_make_due(Db db, const char *repo, int *count) {
+    OWNED(PGresult) result = sql_query(
+        db, "UPDATE prebuilds SET due_at = now() WHERE lower(repo) = lower($1) RETURNING 1",
+        PG_PARAMS(pg_text(repo)));
+    *count = PQntuples(result);
+    return result != NULL;
+}
+
+bool prebuild_delete(Db db, const char *id) {
+    static const char SQL[] =
+        "WITH gone AS (DELETE FROM prebuilds WHERE id = $1 RETURNING repo, provider),"
+        " expired AS (UPDATE snapshots s SET expires_at = now() FROM gone"
+        "   WHERE kind = '" SNAPSHOT_PREBUILD
+        "' AND name = repo AND gone.provider IN (s.provider, ''))"
+        " SELECT FROM gone";
+    OWNED(PGresult) gone = sql_query(db, SQL, PG_PARAMS(pg_text(id)));
+    return has_row(db, gone, ERR_NOT_FOUND, "there is no prebuild %s", id);
 }

@@ -1,6 +1,7 @@
 /*
- * Which session works on which thread, and as whom. The tables were named when only forges had
- * threads; their column `repo` holds thread_index_key's text for a thread of any source.
+ * Which session works on which thread, and the webhooks that are owed something. The tables were
+ * named when only forges had threads; their column `repo` holds thread_index_key's text for a
+ * thread of any source.
  */
 #pragma once
 
@@ -13,6 +14,8 @@
 
 /* This user owns what is done for those who have no account here. */
 #define WEBHOOK_USER "usr_forge"
+/* A claim keeps other gateways off for this long. */
+#define DELIVERY_CLAIM_MS (10 * SECOND_MS)
 
 typedef struct {
     const char *session; /* It is NULL if the thread has none that is unarchived. */
@@ -42,3 +45,29 @@ bool sender_user_select(Db db, const char *source, const char *account, const ch
 
 /* Finds or makes the session, archived from the start, whose runs only ask a source something. */
 bool inquiry_session_open(Db db, const char **session);
+
+typedef struct {
+    Slice occasion; /* It is a repeat if this has been stored before. */
+    const char
+        *given_id;     /* It is also one if the source has sent this id before. It may be NULL. */
+    ThreadRef thread;  /* A thread's deliveries are worked one at a time, in order. */
+    const char *batch; /* Those that have the same one are worked together. It may be NULL. */
+    Slice body;
+} NewDelivery;
+
+/* `*fresh` is false for a repeat. */
+bool delivery_insert(Db db, const NewDelivery *delivery, bool *fresh);
+
+typedef struct {
+    const char *id; /* It is It is NULL if none is due.. */
+    int64_t failures;
+    Slices bodies; /* There is one for each delivery in its batch. */
+} ClaimedDelivery;
+
+bool delivery_claim(Db db, ClaimedDelivery *out);
+/* `run` may be NULL. */
+bool delivery_finish(Db db, const char *id, const char *outcome, const char *run);
+/* Counts a failure, and has it tried again later. */
+bool delivery_postpone(Db db, const ClaimedDelivery *delivery, int64_t wait_ms);
+/* Forgets some of those that are too old for a source to send again. */
+bool deliveries_prune(Db db);

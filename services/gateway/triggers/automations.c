@@ -5,8 +5,6 @@
 #include "services/gateway/app/task_fields.h"
 #include "services/gateway/store/automations.h"
 
-#define LOOK_EVERY_MS (2 * SECOND_MS)
-
 /* The body is indented, so that nothing in it can pass for its end. */
 static Slice prompt_with_body(Slice prompt, Slice body, Arena *arena) {
     if (!prompt.len || !slice_trim(body).len) {
@@ -98,13 +96,7 @@ static bool fire_due(Context *ctx) {
     return done;
 }
 
-void automations_run(void *gateway) {
-    while (fiber_sleep(LOOK_EVERY_MS, IGNORE_ERROR)) {
-        SCOPED(Arena) arena = {0};
-        Context ctx = context_of(gateway, &arena, (Caller){0});
-        bool fired = firings_settle(ctx.db) && fire_due(&ctx);
-        if (!begin_pending(&ctx, NULL) || !fired) {
-            log_failure(ctx.err, "cannot fire the automations that are due");
-        }
-    }
+bool automations_fire_due(Context *ctx) {
+    bool fired = firings_settle(ctx->db) && fire_due(ctx);
+    return begin_pending(ctx, NULL) && fired;
 }

@@ -10,5 +10,5 @@
 json_t *automation_fire(Context *ctx, const char *automation, const char *cause,
                         const char *occasion, Slice body);
 
-/* A fiber's body: fires those that are due, and follows their runs. Its argument is the Gateway. */
-void automations_run(void *gateway);
+/* Fires those that are due, and notes how earlier firings have ended. */
+bool automations_fire_due(Context *ctx);

@@ -6,7 +6,6 @@
 
 #include "proto/messages/forge_runs.h"
 #include "services/gateway/app/sessions.h"
-#include "services/gateway/store/deliveries.h"
 #include "services/gateway/store/threads.h"
 #include "services/gateway/triggers/trigger.h"
 

@@ -209,11 +209,9 @@ static bool take_request(WebhookDelivery *delivery) {
     }
     /* The words are redacted before they are cut to length, which could leave half a secret. */
     bool is_first = false;
-    if (!open_session(delivery, &answer, &is_first) ||
-        !redact_text(ctx, (SecretScope){delivery->linked.session}, &words, NULL)) {
-        return false;
-    }
-    return delivery_start_task(delivery, (ForgeTask){.co_author = trigger->co_author,
+    return open_session(delivery, &answer, &is_first) &&
+           redact_text(ctx, (SecretScope){delivery->linked.session}, &words, NULL) &&
+           delivery_start_task(delivery, (ForgeTask){.co_author = trigger->co_author,
                                                      .prompt = prompt_of(delivery, words, is_first),
                                                      .asked = asked_of(delivery, words, is_first),
                                                      .updates = trigger->on_pull && !is_first});
@@ -259,7 +257,8 @@ static bool take_checks(WebhookDelivery *delivery) {
                                                      .failed_commit = commit});
 }
 
-/* A failed status goes on as a failed check, in its pull request's order and once for the commit.
+/*
+ * A failed status goes on as a failed check, in its pull request's order and once for the commit.
  */
 static bool take_status(WebhookDelivery *delivery) {
     Context *ctx = delivery->ctx;

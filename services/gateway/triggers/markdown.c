@@ -1,9 +1,8 @@
 #include "services/gateway/triggers/markdown.h"
 
-#include "services/gateway/triggers/html.h"
-
 #include <cmark-gfm-core-extensions.h>
 #include <cmark-gfm.h>
+#include <ctype.h>
 #include <string.h>
 
 /* Anybody can write an issue, and the parser's cost is quadratic in most of these. */
@@ -13,10 +12,116 @@
 #define MARKERS_IN_A_LINE_MAX 200
 #define TABLE_CELLS_MAX 100000
 #define TOO_LARGE "[This text is left out, as it is too long or has too much markup to be read.]"
-
 #define OPTIONS CMARK_OPT_FOOTNOTES
 /* Each level of nesting indents every line within it, so the output could grow quadratically. */
 #define DEPTH_MAX 32
+
+/* These are the HTML standard's tokenizer states, of which those that act alike are merged. */
+typedef enum {
+    HTML_TEXT,
+    HTML_COMMENT,
+    HTML_BOGUS_COMMENT,
+    HTML_TAG_NAME,
+    HTML_BEFORE_NAME,
+    HTML_NAME,
+    HTML_BEFORE_VALUE,
+    HTML_UNQUOTED,
+    HTML_SINGLE_QUOTED,
+    HTML_DOUBLE_QUOTED,
+} HtmlState;
+
+/* Keeps the address of a screenshot or a link, if `html` begins with one. */
+static void add_address(Buf *out, Slice html) {
+    EACH (name, SLICES(S(" src=\""), S(" href=\""))) {
+        Slice rest = html;
+        if (slice_take_prefix(&rest, *name)) {
+            Slice url = slice_split(&rest, '"');
+            if (slice_is_word(url, "-._~:/?#@&=+%")) {
+                buf_printf(out, "%s%.*s\"", name->data, SLICE_ARG(url));
+            }
+        }
+    }
+}
+
+/* Takes what opens a comment or a tag, or else one byte of text. */
+static HtmlState take_text(Slice *html, Buf *out) {
+    if (slice_take_prefix(html, S("<!--"))) {
+        bool empty = slice_take_prefix(html, S(">")) || slice_take_prefix(html, S("->"));
+        return empty ? HTML_TEXT : HTML_COMMENT;
+    }
+    size_t name = slice_starts_with(*html, S("</")) ? 2 : 1;
+    size_t end = name;
+    if (html->data[0] == '<' && name < html->len && isalpha((unsigned char)html->data[name])) {
+        while (end < html->len && isalnum((unsigned char)html->data[end])) {
+            end++;
+        }
+        buf_add(out, slice_head(*html, end));
+        *html = slice_skip(*html, end);
+        return HTML_TAG_NAME;
+    }
+    EACH (opener, SLICES(S("</"), S("<!"), S("<?"))) {
+        if (slice_take_prefix(html, *opener)) {
+            return HTML_BOGUS_COMMENT;
+        }
+    }
+    buf_add(out, slice_head(*html, 1));
+    *html = slice_skip(*html, 1);
+    return HTML_TEXT;
+}
+
+static HtmlState next_in_tag(HtmlState state, char byte) {
+    if (state == HTML_SINGLE_QUOTED || state == HTML_DOUBLE_QUOTED) {
+        return byte == (state == HTML_SINGLE_QUOTED ? '\'' : '"') ? HTML_BEFORE_NAME : state;
+    }
+    if (byte == '>') {
+        return HTML_TEXT;
+    }
+    if (isspace((unsigned char)byte) && byte != '\v') {
+        return state == HTML_TAG_NAME || state == HTML_UNQUOTED ? HTML_BEFORE_NAME : state;
+    }
+    if (state == HTML_BEFORE_VALUE && (byte == '"' || byte == '\'')) {
+        return byte == '"' ? HTML_DOUBLE_QUOTED : HTML_SINGLE_QUOTED;
+    }
+    if (state == HTML_BEFORE_VALUE || state == HTML_UNQUOTED) {
+        return HTML_UNQUOTED;
+    }
+    if (byte == '/') {
+        return HTML_BEFORE_NAME;
+    }
+    if (state == HTML_NAME && byte == '=') {
+        return HTML_BEFORE_VALUE;
+    }
+    return state == HTML_TAG_NAME ? HTML_TAG_NAME : HTML_NAME;
+}
+
+/*
+ * Appends the text of `html`, and its tags with no attribute but `src` and `href`. Returns the
+ * state for what follows, since a comment that is left open hides the rest of the page.
+ */
+static HtmlState html_add_shown(Buf *out, Slice html, HtmlState state) {
+    while (html.len) {
+        if (state == HTML_TEXT) {
+            state = take_text(&html, out);
+            continue;
+        }
+        if (state == HTML_COMMENT &&
+            (slice_take_prefix(&html, S("-->")) || slice_take_prefix(&html, S("--!>")))) {
+            state = HTML_TEXT;
+            continue;
+        }
+        if (state == HTML_BOGUS_COMMENT && html.data[0] == '>') {
+            state = HTML_TEXT;
+        } else if (state != HTML_COMMENT && state != HTML_BOGUS_COMMENT) {
+            state = next_in_tag(state, html.data[0]);
+            if (state == HTML_BEFORE_NAME) {
+                add_address(out, html);
+            }
+            buf_add_text(out, state == HTML_TEXT ? ">" : "");
+        }
+        html = slice_skip(html, 1);
+    }
+    return state;
+}
 
 DEFINE_OWNED(cmark_node, cmark_node_free)
 

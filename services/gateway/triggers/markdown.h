@@ -5,9 +5,9 @@
 
 /*
  * Writes it anew without what a forge does not show: HTML comments, most attributes, links' titles,
- * images' descriptions, unused definitions and so on.
+ * pictures' descriptions, unused definitions and so on.
  */
 Slice markdown_shown(Slice text, Arena *arena);
 
-/* Whether it shows @name in any letter case, other than in code or a quotation. */
+/* Says whether it shows @name in any letter case, other than in code or a quotation. */
 bool text_mentions(Slice text, const char *name);

@@ -3,7 +3,7 @@
 #include "common/base/log.h"
 #include "common/io/fault.h"
 #include "services/gateway/app/redaction.h"
-#include "services/gateway/store/templates.h"
+#include "services/gateway/store/snapshots.h"
 #include "services/gateway/triggers/forge.h"
 #include "services/gateway/triggers/sources/gitea.h"
 #include "services/gateway/triggers/sources/github.h"
@@ -47,7 +47,8 @@ const char *source_first_set_up(const Settings *settings) {
     return NULL;
 }
 
-/* The secrets are those of the session that it would continue, or else of one that it would make.
+/*
+ * The secrets are those of the session that it would continue, or else of one that it would make.
  */
 static bool redact_trigger(Context *ctx, Trigger *trigger) {
     ThreadSession linked;

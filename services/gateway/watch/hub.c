@@ -1,6 +1,6 @@
 #include "services/gateway/watch/hub.h"
 
-#include "services/gateway/store/events.h"
+#include "services/gateway/store/logs.h"
 #include "services/gateway/store/sessions.h"
 
 #include <inttypes.h>
@@ -16,7 +16,7 @@
 #define BACKLOG_MAX_BYTES (256 * KIB)
 /* Left to itself, the kernel would keep 4 MiB more for each reader that stalls. */
 #define KERNEL_BACKLOG_MAX_BYTES (128 * KIB)
-/* One that cannot take a page in this time is dropped, and may resume. */
+/* A reader that cannot take a page in this time is dropped, and may resume. */
 #define STALL_MS (30 * SECOND_MS)
 #define RETRY_PAUSE_MS 500
 

@@ -5,7 +5,7 @@
 /* The reasoning or the text of the reply under way. */
 typedef struct {
     const char *kind;
-    int64_t id; /* 0 until it has begun */
+    int64_t id; /* It is 0 until it has begun. */
     Buf sent;
 } Prose;
 
@@ -15,11 +15,11 @@ typedef struct {
     char *run;
     bool started;
     bool in_step;
-    bool step_spoke; /* so the next reply begins another */
+    bool step_spoke; /* The next reply therefore begins another step. */
     int64_t last_id;
     Prose reasoning;
     Prose text;
-    json_t *calls; /* those that have begun, by id */
+    json_t *calls; /* These have begun, and are keyed by their ids. */
     Buf *out;
 } UiStream;
 
@@ -116,7 +116,7 @@ static void on_result(UiStream *ui, json_t *data) {
     const char *id = json_text_at(data, "call_id");
     bool failed = json_is_true(json_at(data, "is_error"));
     if (!json_object_get(ui->calls, id)) {
-        on_call(ui, data); /* it was refused before it began */
+        on_call(ui, data); /* It was refused before it began. */
     }
     json_object_del(ui->calls, id);
     emit(ui,
@@ -145,7 +145,7 @@ static void on_end(UiStream *ui, json_t *data) {
 static const struct {
     const char *type;
     void (*show)(UiStream *ui, json_t *data);
-    const char *part; /* for one that is passed on as data; a subagent's is too */
+    const char *part; /* With this, it is passed on as data, even from a subagent. */
 } EVENTS[] = {
     {"message.delta", on_delta},
     {"message.assistant", on_reply},

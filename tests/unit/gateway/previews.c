@@ -1,5 +1,5 @@
+#include "services/gateway/previews/previews.h"
 #include "services/gateway/core/site.h"
-#include "services/gateway/previews/token.h"
 #include "tests/unit/support/check.h"
 
 TEST(previews, a_pass_expires_and_cannot_be_prolonged) {

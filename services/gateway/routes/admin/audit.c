@@ -1,8 +1,8 @@
 /* The routes by which admins read and check the logs. */
-#include "services/gateway/store/audit.h"
 #include "common/base/log.h"
 #include "services/gateway/app/audit_export.h"
 #include "services/gateway/routes/handlers.h"
+#include "services/gateway/store/logs.h"
 #include "services/shared/audit/verifier.h"
 
 #define SENT_AT_ONCE_BYTES (64 * KIB)
@@ -98,10 +98,7 @@ bool post_audit_verify(Call *call) {
     OWNED(Verifier) verifier = verifier_new(call->gateway->keys);
     spec.take = verifier_take;
     spec.arg = verifier;
-    if (!audit_export(&spec, call->err)) {
-        return false;
-    }
-    return respond_json(call, 200, verifier_finish(verifier));
+    return audit_export(&spec, call->err) && respond_json(call, 200, verifier_finish(verifier));
 }
 
 static bool read_heads(Call *call, const json_t *heads, Strings *logs) {

@@ -4,7 +4,7 @@
  */
 #include "proto/api/preview.h"
 #include "proto/messages/queries.h"
-#include "services/gateway/auth/check.h"
+#include "services/gateway/auth/providers.h"
 #include "services/gateway/routes/handlers.h"
 #include "services/gateway/triggers/webhooks.h"
 #include "services/shared/github_app.h"
@@ -27,74 +27,73 @@ typedef struct {
     const Settings *settings;
     json_t *roster;
     Arena *arena;
-} Deployment;
+} Doctor;
 
 static bool has_role(const json_t *worker, const char *role) {
     return text_equal(json_text_at(worker, "role"), role);
 }
 
-static int count_workers(const Deployment *deployment, const char *role) {
+static int count_workers(const Doctor *doctor, const char *role) {
     int count = 0;
     const char *name = NULL;
     json_t *about = NULL;
-    json_object_foreach (deployment->roster, name, about) {
+    json_object_foreach (doctor->roster, name, about) {
         count += has_role(about, role);
     }
     return count;
 }
 
-static Finding finding_of(const Deployment *deployment, const Error *err, const char *remedy) {
-    const char *detail = arena_text(deployment->arena, slice_of(err->message));
+static Finding finding_of(const Doctor *doctor, const Error *err, const char *remedy) {
+    const char *detail = arena_text(doctor->arena, slice_of(err->message));
     return error_is(err, ERR_UNTRIED) ? (Finding){UNTRIED, detail}
                                       : (Finding){FAILED, detail, remedy};
 }
 
-static Finding ask(const Deployment *deployment, const QueryType *type, const char *to_set_up) {
+static Finding ask(const Doctor *doctor, const QueryType *type, const char *to_set_up) {
     Error err;
-    const CheckResult *result = query_ask(&deployment->gateway->queries, type, NULL,
-                                          deadline_in(PROVIDER_WAIT_MS), deployment->arena, &err);
+    const CheckResult *result = query_ask(&doctor->gateway->queries, type, NULL,
+                                          deadline_in(PROVIDER_WAIT_MS), doctor->arena, &err);
     if (!result) {
-        return finding_of(deployment, &err,
+        return finding_of(doctor, &err,
                           "mend that and restart Outboard; `outboard doctor` tries it more fully");
     }
     return result->missing ? (Finding){MISSING, result->detail, to_set_up}
                            : (Finding){OK, result->detail};
 }
 
-static Finding check_model(const Deployment *deployment) {
-    return ask(deployment, &QUERY_MODEL_CHECK,
+static Finding check_model(const Doctor *doctor) {
+    return ask(doctor, &QUERY_MODEL_CHECK,
                "start Outboard with ANTHROPIC_API_KEY or OPENAI_API_KEY, or with OPENAI_BASE_URL "
                "and OUTBOARD_MODEL=openai/ID for a server of your own");
 }
 
-static Finding check_forge(const Deployment *deployment) {
-    return ask(deployment, &QUERY_FORGE_CHECK,
+static Finding check_forge(const Doctor *doctor) {
+    return ask(doctor, &QUERY_FORGE_CHECK,
                "run `outboard github setup`, or set GITHUB_TOKEN, or GITEA_URL and GITEA_TOKEN");
 }
 
-static Finding check_workers(const Deployment *deployment) {
+static Finding check_workers(const Doctor *doctor) {
     EACH (role, STRINGS(SCHEDULER_ROLE, DRIVER_ROLE, GITHUB_ROLE)) {
-        if (count_workers(deployment, *role) == 0) {
-            return (Finding){
-                FAILED, arena_printf(deployment->arena, "no %s worker is running", *role),
-                arena_printf(deployment->arena, "start outboard-%s; if it stops, its log says why",
-                             *role)};
+        if (count_workers(doctor, *role) == 0) {
+            return (Finding){FAILED, arena_printf(doctor->arena, "no %s worker is running", *role),
+                             arena_printf(doctor->arena,
+                                          "start outboard-%s; if it stops, its log says why",
+                                          *role)};
         }
     }
     return (Finding){OK, "a worker of each kind is running"};
 }
 
-static Finding check_sandboxes(const Deployment *deployment) {
+static Finding check_sandboxes(const Doctor *doctor) {
     const char *remedy = "run `outboard doctor` where the driver runs";
     int64_t capacity = 0;
     const char *untried = NULL;
     const char *name = NULL;
     json_t *about = NULL;
-    json_object_foreach (deployment->roster, name, about) {
+    json_object_foreach (doctor->roster, name, about) {
         const char *fault = json_text_at(about, "fault");
         if (*fault) {
-            return (Finding){FAILED, arena_printf(deployment->arena, "%s: %s", name, fault),
-                             remedy};
+            return (Finding){FAILED, arena_printf(doctor->arena, "%s: %s", name, fault), remedy};
         }
         capacity += json_int_at(about, "capacity");
         if (has_role(about, DRIVER_ROLE) && !json_is_true(json_at(about, ROSTER_TRIED))) {
@@ -105,11 +104,11 @@ static Finding check_sandboxes(const Deployment *deployment) {
         return (Finding){FAILED, "no driver is running to start them", remedy};
     }
     if (untried) {
-        return (Finding){UNTRIED, arena_printf(deployment->arena, "%s is running none", untried),
+        return (Finding){UNTRIED, arena_printf(doctor->arena, "%s is running none", untried),
                          remedy};
     }
     return (Finding){
-        OK, arena_printf(deployment->arena, "drivers have room for %d sandboxes", (int)capacity)};
+        OK, arena_printf(doctor->arena, "drivers have room for %d sandboxes", (int)capacity)};
 }
 
 static const json_t *marks_of(const json_t *worker, const char *variable) {
@@ -117,11 +116,10 @@ static const json_t *marks_of(const json_t *worker, const char *variable) {
 }
 
 /* Returns the name of a worker that cannot open what is sealed under the key with this mark. */
-static const char *find_without(const Deployment *deployment, const char *variable,
-                                const json_t *mark) {
+static const char *find_without(const Doctor *doctor, const char *variable, const json_t *mark) {
     const char *name = NULL;
     json_t *about = NULL;
-    json_object_foreach (deployment->roster, name, about) {
+    json_object_foreach (doctor->roster, name, about) {
         const json_t *marks = marks_of(about, variable);
         bool opens = !marks;
         for (size_t i = 0; i < json_array_size(marks); i++) {
@@ -134,13 +132,13 @@ static const char *find_without(const Deployment *deployment, const char *variab
     return NULL;
 }
 
-static Finding check_key(const Deployment *deployment, const char *variable, const char *role) {
+static Finding check_key(const Doctor *doctor, const char *variable, const char *role) {
     const char *remedy = "set ENCRYPTION_KEY on gateways and schedulers, OUTBOARD_DRIVER_KEY on "
                          "schedulers and drivers, and OUTBOARD_GITHUB_KEY on schedulers and GitHub "
                          "workers; make each with `openssl rand -hex 32`";
     const char *name = NULL;
     json_t *about = NULL;
-    json_object_foreach (deployment->roster, name, about) {
+    json_object_foreach (doctor->roster, name, about) {
         if (!has_role(about, role) && !has_role(about, SCHEDULER_ROLE)) {
             continue;
         }
@@ -150,27 +148,27 @@ static Finding check_key(const Deployment *deployment, const char *variable, con
                              remedy};
         }
         bool seals = has_role(about, SCHEDULER_ROLE) || has_role(about, GATEWAY_ROLE);
-        const char *other = seals ? find_without(deployment, variable, sealing) : NULL;
+        const char *other = seals ? find_without(doctor, variable, sealing) : NULL;
         if (other) {
             return (Finding){
                 FAILED,
-                arena_printf(deployment->arena, "%s and %s differ in %s", name, other, variable),
+                arena_printf(doctor->arena, "%s and %s differ in %s", name, other, variable),
                 remedy};
         }
     }
     return (Finding){OK, "the services have the same keys"};
 }
 
-static Finding check_secrets(const Deployment *deployment) {
+static Finding check_secrets(const Doctor *doctor) {
     const char *const SHARED_WITH_SCHEDULERS[][2] = {{"ENCRYPTION_KEY", GATEWAY_ROLE},
                                                      {"OUTBOARD_DRIVER_KEY", DRIVER_ROLE},
                                                      {"OUTBOARD_GITHUB_KEY", GITHUB_ROLE}};
     Finding finding = {OK};
     for (size_t i = 0; i < COUNT_OF(SHARED_WITH_SCHEDULERS) && text_equal(finding.status, OK);
          i++) {
-        finding = check_key(deployment, SHARED_WITH_SCHEDULERS[i][0], SHARED_WITH_SCHEDULERS[i][1]);
+        finding = check_key(doctor, SHARED_WITH_SCHEDULERS[i][0], SHARED_WITH_SCHEDULERS[i][1]);
     }
-    if (text_equal(finding.status, OK) && count_workers(deployment, SCHEDULER_ROLE) == 0) {
+    if (text_equal(finding.status, OK) && count_workers(doctor, SCHEDULER_ROLE) == 0) {
         return (Finding){UNTRIED, "no scheduler is running to compare keys with"};
     }
     return finding;
@@ -180,7 +178,7 @@ static Finding check_secrets(const Deployment *deployment) {
  * Asks for one of our own URLs from outside, and looks for `sign` in the reply. A gateway may have
  * no way to its own public address, and a proxy may ask it to log in; neither proves anything.
  */
-static Finding check_leads_here(const Deployment *deployment, const char *url, const char *sign,
+static Finding check_leads_here(const Doctor *doctor, const char *url, const char *sign,
                                 Finding well, const char *remedy) {
     OWNED(HttpClient) http = http_client_new();
     SCOPED(HttpReply) reply = {0};
@@ -188,7 +186,7 @@ static Finding check_leads_here(const Deployment *deployment, const char *url, c
     if (!http_call(http, &(HttpCall){.url = url, .timeout_ms = PROVIDER_WAIT_MS}, &reply, &err)) {
         return (Finding){
             UNTRIED,
-            arena_printf(deployment->arena, "the gateway cannot reach %s: %s", url, err.message),
+            arena_printf(doctor->arena, "the gateway cannot reach %s: %s", url, err.message),
             remedy};
     }
     if (slice_contains(buf_slice(&reply.body), slice_of(sign))) {
@@ -196,59 +194,57 @@ static Finding check_leads_here(const Deployment *deployment, const char *url, c
     }
     bool guarded = reply.status / 100 == 3 || reply.status == 401 || reply.status == 403;
     return (Finding){guarded ? UNTRIED : FAILED,
-                     arena_printf(deployment->arena,
-                                  "something other than Outboard answers %d at %s", reply.status,
-                                  url),
+                     arena_printf(doctor->arena, "something other than Outboard answers %d at %s",
+                                  reply.status, url),
                      remedy};
 }
 
-static Finding check_tunnels(const Deployment *deployment) {
-    if (count_workers(deployment, DRIVER_ROLE) == 0) {
+static Finding check_tunnels(const Doctor *doctor) {
+    if (count_workers(doctor, DRIVER_ROLE) == 0) {
         return (Finding){UNTRIED, "no driver is running to serve them"};
     }
     Deadline deadline = deadline_in(PROVIDER_WAIT_MS);
     const char *name = NULL;
     json_t *about = NULL;
-    json_object_foreach (deployment->roster, name, about) {
+    json_object_foreach (doctor->roster, name, about) {
         if (has_role(about, DRIVER_ROLE) &&
-            !tunnels_await(deployment->gateway->tunnels, name, deadline)) {
+            !tunnels_await(doctor->gateway->tunnels, name, deadline)) {
             return (Finding){
-                FAILED, arena_printf(deployment->arena, "%s has no tunnel to this gateway", name),
+                FAILED, arena_printf(doctor->arena, "%s has no tunnel to this gateway", name),
                 "give it the same OUTBOARD_TUNNEL_KEY; its log says what else is wrong"};
         }
     }
     return (Finding){OK};
 }
 
-static Finding check_previews(const Deployment *deployment) {
-    const Site *site = &deployment->gateway->site;
+static Finding check_previews(const Doctor *doctor) {
+    const Site *site = &doctor->gateway->site;
     Error err;
-    if (!tunnels_check_enabled(deployment->gateway->tunnels, &err)) {
+    if (!tunnels_check_enabled(doctor->gateway->tunnels, &err)) {
         return (Finding){MISSING, "there are no previews, terminals or file transfers",
-                         arena_text(deployment->arena, slice_of(err.message))};
+                         arena_text(doctor->arena, slice_of(err.message))};
     }
-    if (!url_is_loopback(site->url) &&
-        text_equal(deployment->settings->preview_domain, "localhost")) {
+    if (!url_is_loopback(site->url) && text_equal(doctor->settings->preview_domain, "localhost")) {
         return (Finding){MISSING, "previews are below localhost, which other machines cannot reach",
                          "set OUTBOARD_PREVIEW_DOMAIN to a domain whose subdomains lead here"};
     }
-    Finding tunnels = check_tunnels(deployment);
+    Finding tunnels = check_tunnels(doctor);
     if (!text_equal(tunnels.status, OK)) {
         return tunnels;
     }
-    const char *session = id_make(deployment->arena, "ses", random_digest());
-    return check_leads_here(
-        deployment, preview_origin(site->preview_base, session, S("3000"), deployment->arena),
-        "This preview is private",
-        (Finding){OK, arena_printf(deployment->arena, "they are served below %s",
-                                   deployment->settings->preview_domain)},
-        "have every name below OUTBOARD_PREVIEW_DOMAIN lead to the gateway");
+    const char *session = id_make(doctor->arena, "ses", random_digest());
+    return check_leads_here(doctor,
+                            preview_origin(site->preview_base, session, S("3000"), doctor->arena),
+                            "This preview is private",
+                            (Finding){OK, arena_printf(doctor->arena, "they are served below %s",
+                                                       doctor->settings->preview_domain)},
+                            "have every name below OUTBOARD_PREVIEW_DOMAIN lead to the gateway");
 }
 
-static Finding check_public_url(const Deployment *deployment) {
-    const Site *site = &deployment->gateway->site;
-    if (!*deployment->settings->public_url) {
-        return (Finding){MISSING, arena_printf(deployment->arena, "links lead to %s", site->url),
+static Finding check_public_url(const Doctor *doctor) {
+    const Site *site = &doctor->gateway->site;
+    if (!*doctor->settings->public_url) {
+        return (Finding){MISSING, arena_printf(doctor->arena, "links lead to %s", site->url),
                          "set OUTBOARD_PUBLIC_URL to where people and the forge reach Outboard"};
     }
     if (!site->https && !url_is_loopback(site->url)) {
@@ -257,14 +253,13 @@ static Finding check_public_url(const Deployment *deployment) {
             "put a proxy with TLS before the gateway, and give its URL"};
     }
     return check_leads_here(
-        deployment, arena_printf(deployment->arena, "%s/v1/auth/providers", site->url),
-        "{\"providers\":[",
-        (Finding){OK, arena_printf(deployment->arena, "links lead to %s", site->url)},
+        doctor, arena_printf(doctor->arena, "%s/v1/auth/providers", site->url), "{\"providers\":[",
+        (Finding){OK, arena_printf(doctor->arena, "links lead to %s", site->url)},
         "have OUTBOARD_PUBLIC_URL lead to the gateway");
 }
 
-static Finding check_sign_in(const Deployment *deployment) {
-    const IdentityProviders *providers = deployment->gateway->providers;
+static Finding check_sign_in(const Doctor *doctor) {
+    const IdentityProviders *providers = doctor->gateway->providers;
     if (providers->configured.count == 0) {
         return (Finding){MISSING,
                          "no provider is set up; `outboard login` prints a link for an admin",
@@ -274,9 +269,9 @@ static Finding check_sign_in(const Deployment *deployment) {
     const char *status = OK;
     EACH (provider, providers->configured) {
         Error err;
-        const char *proven = provider_check(provider, deployment->arena, &err);
+        const char *proven = provider_check(provider, doctor->arena, &err);
         if (!proven && !error_is(&err, ERR_UNTRIED)) {
-            return finding_of(deployment, &err,
+            return finding_of(doctor, &err,
                               "mend that, and restart Outboard if a variable changes");
         }
         status = proven ? status : UNTRIED;
@@ -287,39 +282,39 @@ static Finding check_sign_in(const Deployment *deployment) {
         return (Finding){MISSING, "nobody may sign in yet",
                          "set OUTBOARD_ALLOWED_USERS, _DOMAINS or _ORGS"};
     }
-    return (Finding){status, arena_text(deployment->arena, buf_slice(&details))};
+    return (Finding){status, arena_text(doctor->arena, buf_slice(&details))};
 }
 
-static Finding check_webhooks(const Deployment *deployment) {
-    const char *source = source_first_set_up(deployment->settings);
+static Finding check_webhooks(const Doctor *doctor) {
+    const char *source = source_first_set_up(doctor->settings);
     if (!source) {
         return (Finding){MISSING, "comments and labels on the forge start nothing",
                          "run `outboard github setup`, or set GITHUB_WEBHOOK_SECRET or "
                          "GITEA_WEBHOOK_SECRET"};
     }
     const char *url =
-        arena_printf(deployment->arena, "%s/v1/webhooks/%s", deployment->gateway->site.url, source);
-    if (!deployment->gateway->webhook_verified) {
+        arena_printf(doctor->arena, "%s/v1/webhooks/%s", doctor->gateway->site.url, source);
+    if (!doctor->gateway->webhook_verified) {
         return (Finding){UNTRIED,
-                         arena_printf(deployment->arena,
+                         arena_printf(doctor->arena,
                                       "no signed one has come to %s since this gateway started",
                                       url),
                          "have the forge send one, or send an earlier one again"};
     }
-    return (Finding){OK, arena_printf(deployment->arena, "signed ones arrive at %s", url)};
+    return (Finding){OK, arena_printf(doctor->arena, "signed ones arrive at %s", url)};
 }
 
 typedef struct {
     const char *name;
-    Finding (*examine)(const Deployment *deployment);
+    Finding (*examine)(const Doctor *doctor);
     bool required; /* No agent works without it. */
-    const Deployment *deployment;
+    const Doctor *doctor;
     Finding finding;
 } DoctorCheck;
 
 static void run_check(void *arg) {
     DoctorCheck *check = arg;
-    check->finding = check->examine(check->deployment);
+    check->finding = check->examine(check->doctor);
 }
 
 bool get_doctor(Call *call) {
@@ -327,7 +322,7 @@ bool get_doctor(Call *call) {
     if (!roster) {
         return false;
     }
-    Deployment deployment = {call->gateway, call->gateway->settings, roster, call->arena};
+    Doctor doctor = {call->gateway, call->gateway->settings, roster, call->arena};
     DoctorCheck checks[] = {
         {"workers", check_workers, true}, {"sandboxes", check_sandboxes, true},
         {"model", check_model, true},     {"forge", check_forge},
@@ -337,7 +332,7 @@ bool get_doctor(Call *call) {
     };
     FiberGroup checking = {0};
     for (DoctorCheck *check = checks; check < checks + COUNT_OF(checks); check++) {
-        check->deployment = &deployment;
+        check->doctor = &doctor;
         group_spawn(&checking, run_check, check);
     }
     group_join(&checking, NO_DEADLINE);

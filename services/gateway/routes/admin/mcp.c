@@ -45,12 +45,8 @@ static json_t *ask_for_tools(const Settings *settings, const McpServer *server, 
 
 static json_t *server_json(const McpServer *server, Arena *arena) {
     json_t *headers = json_array();
-    json_t *tools = json_array();
     EACH (header, server->headers) {
         json_array_append_new(headers, json_stringn(*header, strcspn(*header, ":")));
-    }
-    EACH (pattern, server->tools) {
-        json_array_append_new(tools, json_string(*pattern));
     }
     UrlParts url;
     const char *origin = url_parse(server->url, arena, &url, IGNORE_ERROR)
@@ -60,7 +56,7 @@ static json_t *server_json(const McpServer *server, Arena *arena) {
         {"name", json_string(server->name)},
         {"origin", json_text_or_null(origin)},
         {"headers", headers},
-        {"tools", tools},
+        {"tools", strings_json(server->tools)},
         {"fault", json_text_or_null(server->fault)},
         {"updated_by", json_string(server->updated_by)},
         {"updated_at", json_time(server->updated_ms)},
@@ -154,11 +150,9 @@ bool put_mcp_server(Call *call) {
         return false;
     }
     OWNED(json_t) shown = server_json(&server, call->arena);
-    if (!mcp_server_put(call->db, &server, mcp_server_seal(&server, gateway->keys, call->arena),
-                        json_dump_in(call->arena, shown).data)) {
-        return false;
-    }
-    return respond_json(call, 200, STEAL(shown));
+    return mcp_server_put(call->db, &server, mcp_server_seal(&server, gateway->keys, call->arena),
+                          json_dump_in(call->arena, shown).data) &&
+           respond_json(call, 200, STEAL(shown));
 }
 
 static bool select_servers(Call *call, const char *name, McpServers *out) {
@@ -179,10 +173,8 @@ bool get_mcp_servers(Call *call) {
 }
 
 bool delete_mcp_server(Call *call) {
-    if (!mcp_server_delete(call->db, call->id, call->caller->user)) {
-        return false;
-    }
-    return respond_deleted(call, "name", call->id);
+    return mcp_server_delete(call->db, call->id, call->caller->user) &&
+           respond_deleted(call, "name", call->id);
 }
 
 static json_t *tools_json(const McpServer *server, const json_t *tools, Arena *arena) {

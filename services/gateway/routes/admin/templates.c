@@ -3,6 +3,8 @@
 #include "services/gateway/routes/handlers.h"
 #include "services/shared/repo.h"
 
+#include <string.h>
+
 #define SCRIPT_MAX_BYTES (64 * KIB)
 #define ENV_MAX_BYTES (16 * KIB)
 #define PARTS_MAX 4096
@@ -32,27 +34,16 @@ static bool read_reference(Call *call, const char *field, bool is_name, const ch
     return true;
 }
 
-/* Returns false unless `list` is absent or all its items are strings without a NUL. */
-static bool read_strings(Arena *arena, const json_t *list, Strings *out, size_t *total_bytes) {
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        Slice text = json_slice_at(json_array_get(list, i), "");
-        if (text.len == 0 || slice_contains(text, S("\0"))) {
-            return false;
-        }
-        *total_bytes += text.len;
-        strings_add(arena, out, text.data);
-    }
-    return !list || json_is_array(list);
-}
-
 static bool read_layers(Call *call, ImageInput *image) {
     const json_t *layers = field_at(call->body, "layers");
     bool sound = !layers || json_is_array(layers);
     size_t parts = 0;
     for (size_t i = 0; sound && i < json_array_size(layers); i++) {
         ImageLayer *layer = ARRAY_PUSH(call->arena, &image->layers);
-        sound = read_strings(call->arena, json_array_get(layers, i), &layer->parts, &(size_t){0}) &&
-                layer->parts.count && (parts += layer->parts.count) <= PARTS_MAX;
+        sound = strings_read(call->arena, json_array_get(layers, i), PARTS_MAX - parts,
+                             &layer->parts) &&
+                layer->parts.count;
+        parts += layer->parts.count;
         EACH (part, layer->parts) {
             sound &= blob_id_valid(slice_of(*part));
         }
@@ -60,9 +51,12 @@ static bool read_layers(Call *call, ImageInput *image) {
     if (!sound) {
         return refuse(call->ctx, "layers", "must be lists of uploads' ids, 4096 at most in all");
     }
+    sound = strings_read(call->arena, field_at(call->body, "env"), ENV_MAX_BYTES, &image->env);
     size_t env_bytes = 0;
-    if (!read_strings(call->arena, field_at(call->body, "env"), &image->env, &env_bytes) ||
-        env_bytes > ENV_MAX_BYTES) {
+    EACH (variable, image->env) {
+        env_bytes += strlen(*variable);
+    }
+    if (!sound || strings_have(image->env, "") || env_bytes > ENV_MAX_BYTES) {
         return refuse(call->ctx, "env", "must be a list of NAME=value, of 16 KiB at most");
     }
     return true;
@@ -79,18 +73,16 @@ bool post_image(Call *call) {
         return false;
     }
     bool force = json_is_true(field_at(call->body, "force"));
-    Creation run;
     const char *session = NULL;
-    if (!call_creation(call, "run", &run) ||
-        !image_request(call->ctx, run.id, &image, provider, force, &session)) {
+    if (!image_request(call->ctx, call->made.id, &image, provider, force, &session)) {
         return false;
     }
     if (!session) {
         return respond_json(call, 200, json_pack("{ss sn}", "version", image.version, "run_id"));
     }
-    return respond_json(
-        call, 202,
-        json_pack("{ss ss ss}", "run_id", run.id, "session_id", session, "version", image.version));
+    return respond_json(call, 202,
+                        json_pack("{ss ss ss}", "run_id", call->made.id, "session_id", session,
+                                  "version", image.version));
 }
 
 bool get_images(Call *call) {
@@ -109,11 +101,9 @@ bool post_prebuild(Call *call) {
     Gateway *gateway = call->gateway;
     StoredPrebuild prebuild = {0};
     int64_t every_s = -1;
-    Creation creation;
     if (!field_string(call->body, "repo", true, REPO_MAX_BYTES, &prebuild.repo) ||
         !field_provider(call->body, &prebuild.provider) ||
-        !field_int(call->body, "every_s", (Range){0, INT32_MAX}, &every_s) ||
-        !call_creation(call, "run", &creation)) {
+        !field_int(call->body, "every_s", (Range){0, INT32_MAX}, &every_s)) {
         return false;
     }
     prebuild.repo =
@@ -122,12 +112,10 @@ bool post_prebuild(Call *call) {
         return blame(call->ctx, "repo");
     }
     const char *session = NULL;
-    if (!prebuild_request(call->ctx, creation.id, &prebuild, every_s, &session)) {
-        return false;
-    }
-    return respond_json(
-        call, 202,
-        json_pack("{ss ss ss}", "run_id", creation.id, "session_id", session, "id", prebuild.id));
+    return prebuild_request(call->ctx, call->made.id, &prebuild, every_s, &session) &&
+           respond_json(call, 202,
+                        json_pack("{ss ss ss}", "run_id", call->made.id, "session_id", session,
+                                  "id", prebuild.id));
 }
 
 bool get_prebuilds(Call *call) {

@@ -8,14 +8,11 @@
 #include "common/crypto/encoding.h"
 #include "services/gateway/auth/admission.h"
 #include "services/gateway/auth/entra.h"
-#include "services/gateway/auth/tokens.h"
+#include "services/gateway/auth/providers.h"
 #include "services/gateway/http/authentication.h"
 #include "services/gateway/http/browser.h"
 #include "services/gateway/routes/handlers.h"
-#include "services/gateway/store/keys.h"
-#include "services/gateway/store/users.h"
-
-#include <ctype.h>
+#include "services/gateway/store/people.h"
 
 #define ATTEMPT_LIFE_S 600
 #define RETURN_PATH_MAX_BYTES KIB
@@ -26,12 +23,8 @@
 
 /* Browsers read a backslash as a slash, and two slashes as the start of another host. */
 static bool is_own_path(Slice path) {
-    for (size_t i = 0; i < path.len; i++) {
-        if (!isgraph((unsigned char)path.data[i]) || path.data[i] == '\\') {
-            return false;
-        }
-    }
-    return path.len <= RETURN_PATH_MAX_BYTES && slice_starts_with(path, S("/")) &&
+    return text_is_visible(path) && !slice_contains(path, S("\\")) &&
+           path.len <= RETURN_PATH_MAX_BYTES && slice_starts_with(path, S("/")) &&
            !slice_starts_with(path, S("//"));
 }
 

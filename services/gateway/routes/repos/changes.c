@@ -65,11 +65,9 @@ bool get_pull_requests(Call *call) {
 bool post_revert(Call *call) {
     SessionOptions options;
     int64_t number = 0;
-    Creation run;
     const char *session = NULL;
     return session_options_read(call->body, &options) &&
            field_int(call->body, "number", (Range){1, INT32_MAX}, &number) &&
-           call_creation(call, "run", &run) &&
-           pull_request_revert(call->ctx, &run, options, number, &session) &&
-           respond_accepted(call, run.id, session);
+           pull_request_revert(call->ctx, &call->made, options, number, &session) &&
+           respond_accepted(call, session);
 }

@@ -37,17 +37,11 @@ bool get_branches(Call *call) {
         return blame_query(call, "repo");
     }
     const BranchList *list = branches_list(call->ctx, repo);
-    if (!list) {
-        return false;
-    }
-    json_t *branches = json_array();
-    EACH (branch, list->branches) {
-        json_array_append_new(branches, json_string(*branch));
-    }
-    return respond_json(call, 200,
-                        json_pack("{so so so sb}", "repo", json_text(slice_of(repo)),
-                                  "default_branch", json_text_or_null(list->default_branch),
-                                  "branches", branches, "truncated", list->truncated));
+    return list && respond_json(call, 200,
+                                json_pack("{so so so sb}", "repo", json_text(slice_of(repo)),
+                                          "default_branch", json_text_or_null(list->default_branch),
+                                          "branches", strings_json(list->branches), "truncated",
+                                          list->truncated));
 }
 
 static bool receive(Call *call, BlobWriter *writer) {

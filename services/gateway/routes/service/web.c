@@ -1,5 +1,4 @@
-#include "services/gateway/routes/service/web.h"
-
+/* The web app's pages and files, from share/outboard/web beside this program's folder. */
 #include "common/io/file.h"
 #include "common/io/process.h"
 #include "proto/api/preview.h"

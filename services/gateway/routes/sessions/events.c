@@ -4,7 +4,7 @@
 #include "services/gateway/app/sessions.h"
 #include "services/gateway/http/browser.h"
 #include "services/gateway/routes/handlers.h"
-#include "services/gateway/store/events.h"
+#include "services/gateway/store/logs.h"
 #include "services/shared/picture.h"
 
 #define PAGE_EVENTS_MAX 10000

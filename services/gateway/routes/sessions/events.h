@@ -4,7 +4,8 @@
 #include "services/gateway/http/call.h"
 #include "services/gateway/watch/hub.h"
 
-/* Sends the events of the call's session as a page, or as a stream for as long as the claim holds.
+/*
+ * Sends the events of the call's session as a page, or as a stream for as long as the claim holds.
  */
 bool serve_events(Call *call, AccessClaim claim, StreamOptions options);
 /* These two send only the stream. */

@@ -4,7 +4,7 @@
 #include "services/gateway/app/session_fields.h"
 #include "services/gateway/routes/handlers.h"
 #include "services/gateway/routes/sessions/events.h"
-#include "services/gateway/store/events.h"
+#include "services/gateway/store/logs.h"
 #include "services/gateway/watch/ui_stream.h"
 
 #define PICTURES_MAX 10
@@ -46,13 +46,11 @@ static bool read_turn(Call *call, AgentInput *input) {
 bool post_message(Call *call) {
     AgentInput input = {0};
     Slices pictures = {0};
-    Creation run;
     return field_text(call->body, "text", true, PROMPT_MAX_BYTES, &input.text) &&
            read_turn(call, &input) && field_flag(call->body, "steer", &input.steers) &&
            decode_pictures(call, field_at(call->body, "images"), &pictures) &&
-           call_creation(call, "run", &run) &&
-           session_start_turn(call->ctx, &run, call->id, input, pictures) &&
-           respond_accepted(call, run.id, NULL);
+           session_start_turn(call->ctx, &call->made, call->id, input, pictures) &&
+           respond_accepted(call, NULL);
 }
 
 /* Of a chat's history, only the last message is read. */

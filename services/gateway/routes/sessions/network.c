@@ -9,10 +9,8 @@
 bool put_network(Call *call) {
     ConfigureInput input = {true, .by = call->caller->user};
     NewRun configure = {call->id, WORKFLOW_CONFIGURE, &WIRE_CONFIGURE_INPUT, &input};
-    Creation run;
     return network_policy_read(call->ctx, call->body.json, "", &input.network) &&
-           call_creation(call, "run", &run) && run_start(call->ctx, &run, &configure) &&
-           respond_accepted(call, run.id, NULL);
+           run_start(call->ctx, &call->made, &configure) && respond_accepted(call, NULL);
 }
 
 static bool read_hosts(Call *call, Strings *out) {
@@ -27,10 +25,9 @@ static bool read_hosts(Call *call, Strings *out) {
 
 bool post_network_hosts(Call *call) {
     Strings hosts = {0};
-    Creation run;
-    return read_hosts(call, &hosts) && call_creation(call, "run", &run) &&
-           session_allow_hosts(call->ctx, &run, call->id, hosts) &&
-           respond_accepted(call, run.id, NULL);
+    return read_hosts(call, &hosts) &&
+           session_allow_hosts(call->ctx, &call->made, call->id, hosts) &&
+           respond_accepted(call, NULL);
 }
 
 bool post_network_rules(Call *call) {

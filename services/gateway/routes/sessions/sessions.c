@@ -1,11 +1,11 @@
-/* The routes that make, list, change and delete sessions. */
+/* The routes that make, list, change and delete sessions and their snapshots. */
 #include "proto/messages/skills.h"
 #include "services/gateway/app/redaction.h"
 #include "services/gateway/app/session_fields.h"
 #include "services/gateway/auth/access.h"
 #include "services/gateway/routes/handlers.h"
-#include "services/gateway/store/events.h"
-#include "services/gateway/store/inbox.h"
+#include "services/gateway/store/logs.h"
+#include "services/gateway/store/snapshots.h"
 
 #include <string.h>
 
@@ -88,14 +88,13 @@ static json_t *session_json(const StoredSession *session) {
 }
 
 static bool create(Call *call, const SessionOptions *options) {
-    Creation creation;
     StoredSession session;
-    if (!call_creation(call, "ses", &creation) || !session_create(call->ctx, &creation, options) ||
-        !session_load(call->ctx, creation.id, &session)) {
+    if (!session_create(call->ctx, &call->made, options) ||
+        !session_load(call->ctx, call->made.id, &session)) {
         return false;
     }
     http_set_header(call->http, "Location",
-                    arena_printf(call->arena, "/v1/sessions/%s", creation.id));
+                    arena_printf(call->arena, "/v1/sessions/%s", call->made.id));
     return respond_json(call, 201, session_json(&session));
 }
 
@@ -134,43 +133,35 @@ bool get_sessions(Call *call) {
     ListPage page = {.cursor = INT64_MAX};
     StoredSessions sessions = {0};
     if (!query_page(call, &page) || !query_flag(call, "archived", &archived) ||
-        !sessions_select(call->db, caller_list_filter(call->caller), archived, page.cursor,
-                         page.limit + 1, &sessions)) {
+        !sessions_select(call->db, caller_list_filter(call->caller), archived, &page, &sessions)) {
         return false;
     }
-    size_t shown = min_size(sessions.count, (size_t)page.limit);
     OWNED(json_t) items = json_array();
     StoredSessions listed = {0};
-    for (size_t i = 0; i < shown; i++) {
-        if (access_lists(call->ctx, sessions.items[i].id)) {
-            *ARRAY_PUSH(call->arena, &listed) = sessions.items[i];
-            json_array_append_new(items, session_json(&sessions.items[i]));
+    EACH (session, sessions) {
+        if (access_lists(call->ctx, session->id)) {
+            *ARRAY_PUSH(call->arena, &listed) = *session;
+            json_array_append_new(items, session_json(session));
         }
     }
-    if (!redact_sessions(call->ctx, listed, items)) {
-        return false;
-    }
-    page.next_cursor = shown < sessions.count ? sessions.items[shown - 1].number : 0;
-    return respond_page(call, "sessions", STEAL(items), &page);
+    return redact_sessions(call->ctx, listed, items) &&
+           respond_page(call, "sessions", STEAL(items), &page);
 }
 
 bool patch_session(Call *call) {
     SessionSettings settings;
-    Creation run;
-    return session_settings_read(call->body, &settings) && call_creation(call, "run", &run) &&
-           session_amend(call->ctx, &run, call->id, &settings) &&
-           respond_accepted(call, run.id, NULL);
+    return session_settings_read(call->body, &settings) &&
+           session_amend(call->ctx, &call->made, call->id, &settings) &&
+           respond_accepted(call, NULL);
 }
 
 bool put_policy(Call *call) {
     SessionPolicy policy;
-    Creation run;
     if (!session_policy_parse(call->body.json, call->arena, &policy, call->err)) {
         return blame(call->ctx, "policy");
     }
-    return call_creation(call, "run", &run) &&
-           session_set_policy(call->ctx, &run, call->id, &policy) &&
-           respond_accepted(call, run.id, NULL);
+    return session_set_policy(call->ctx, &call->made, call->id, &policy) &&
+           respond_accepted(call, NULL);
 }
 
 bool delete_session(Call *call) {
@@ -207,27 +198,21 @@ bool get_inbox(Call *call) {
         return false;
     }
     query.member = mine ? call->caller->user : caller_list_filter(call->caller);
-    query.before = page.cursor;
-    query.limit = page.limit + 1;
+
     InboxEntries entries = {0};
-    if (!inbox_select(call->db, &query, &entries)) {
+    if (!inbox_select(call->db, &query, &page, &entries)) {
         return false;
     }
-    size_t shown = min_size(entries.count, (size_t)page.limit);
     OWNED(json_t) items = json_array();
     StoredSessions listed = {0};
-    for (size_t i = 0; i < shown; i++) {
-        const InboxEntry *entry = &entries.items[i];
+    EACH (entry, entries) {
         if (entry->matches && access_lists(call->ctx, entry->session.id)) {
             *ARRAY_PUSH(call->arena, &listed) = entry->session;
             json_array_append_new(items, entry_json(entry));
         }
     }
-    if (!redact_sessions(call->ctx, listed, items)) {
-        return false;
-    }
-    page.next_cursor = shown < entries.count ? entries.items[shown - 1].place : 0;
-    return respond_page(call, "sessions", STEAL(items), &page);
+    return redact_sessions(call->ctx, listed, items) &&
+           respond_page(call, "sessions", STEAL(items), &page);
 }
 
 bool put_presence(Call *call) {
@@ -252,4 +237,54 @@ bool get_skills(Call *call) {
     }
     cached = cached ? cached : skills_recall(redis, NULL, call->arena);
     return respond_json(call, 200, skills_json(cached ? cached->skills : (Skills){0}));
+}
+
+static json_t *snapshot_json(const StoredSnapshot *snapshot) {
+    JsonMember members[] = {
+        {"id", json_string(snapshot->id)},
+        {"session_id", json_string(snapshot->session)},
+        {"kind", json_string(snapshot->kind)},
+        {"turn", snapshot->turn ? json_integer(snapshot->turn) : json_null()},
+        {"provider", json_string(snapshot->provider)},
+        {"size_bytes", json_integer(snapshot->size_bytes)},
+        {"created_at", json_time(snapshot->created_ms)},
+        {"expires_at", json_time(snapshot->expires_ms)},
+    };
+    return JSON_FROM(members);
+}
+
+static bool respond_snapshots(Call *call, const char *session) {
+    ListPage page = {.cursor = INT64_MAX};
+    StoredSnapshots snapshots = {0};
+    if (!query_page(call, &page) ||
+        !snapshots_select(call->db, session, session ? NULL : caller_list_filter(call->caller),
+                          &page, &snapshots)) {
+        return false;
+    }
+    json_t *items = json_array();
+    EACH (snapshot, snapshots) {
+        if (access_lists(call->ctx, snapshot->session)) {
+            json_array_append_new(items, snapshot_json(snapshot));
+        }
+    }
+    return respond_page(call, "snapshots", items, &page);
+}
+
+bool get_snapshots(Call *call) {
+    return respond_snapshots(call, NULL);
+}
+
+bool get_session_snapshots(Call *call) {
+    return session_load(call->ctx, call->id, &(StoredSession){0}) &&
+           respond_snapshots(call, call->id);
+}
+
+bool get_snapshot(Call *call) {
+    StoredSnapshot snapshot;
+    return snapshot_select(call->db, call->id, &snapshot) &&
+           respond_json(call, 200, snapshot_json(&snapshot));
+}
+
+bool delete_snapshot(Call *call) {
+    return snapshot_discard(call->ctx, call->id) && respond_deleted(call, "id", call->id);
 }

@@ -4,7 +4,6 @@
 #include "services/gateway/app/sessions.h"
 #include "services/gateway/http/authentication.h"
 #include "services/gateway/routes/handlers.h"
-#include "services/gateway/routes/service/web.h"
 #include "services/gateway/routes/sessions/events.h"
 
 bool get_members(Call *call) {
@@ -45,14 +44,12 @@ bool delete_member(Call *call) {
 
 bool post_share(Call *call) {
     int64_t expires_ms = 0;
-    Creation creation;
     if (!field_expiry(call->body, EXPIRY_MAX_S, &expires_ms) ||
-        !session_load(call->ctx, call->id, &(StoredSession){0}) ||
-        !call_creation(call, "shr", &creation)) {
+        !session_load(call->ctx, call->id, &(StoredSession){0})) {
         return false;
     }
-    const char *token = call_secret(call, "obs", &creation);
-    json_t *share = share_insert(call->db, &creation, call->id, token, expires_ms);
+    const char *token = call_secret(call, "obs");
+    json_t *share = share_insert(call->db, &call->made, call->id, token, expires_ms);
     json_object_set_new(share, "token", json_string(token));
     json_object_set_new(share, "url",
                         json_sprintf("%s/v1/shared/%s/events", call->gateway->site.url, token));
