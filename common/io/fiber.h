@@ -69,10 +69,6 @@ static inline Lock *lock_take(Lock *lock, Deadline deadline, Error *err) {
     return semaphore_acquire(lock, 1, deadline, err);
 }
 
-static inline void lock_release(Lock *lock) {
-    semaphore_release(lock);
-}
-
 /* Every fiber belongs to a group, whose owner joins it. A zeroed group is empty. */
 typedef struct {
     List members;

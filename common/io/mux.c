@@ -8,8 +8,8 @@
 
 /* A packet is its kind, a stream's number in 64 bits, and a payload. */
 enum {
-    PACKET_OPEN = 'O',   /* the request */
-    PACKET_ACCEPT = 'A', /* the answer */
+    PACKET_OPEN = 'O', /* the request */
+    PACKET_ACCEPT = 'A',
     PACKET_REFUSE = 'R', /* an error's code, a space and its message */
     PACKET_DATA = 'D',
     PACKET_CREDIT = 'C', /* a count of bytes, in decimal */
@@ -158,8 +158,7 @@ static void stream_begin(MuxStream *stream) {
     cond_wake_all(&stream->changed);
 }
 
-static bool open_stream(Mux *mux, Slice request, Socket *socket, Buf *answer, Deadline deadline,
-                        Error *err) {
+static bool open_stream(Mux *mux, Slice request, Socket *socket, Deadline deadline, Error *err) {
     OWNED(MuxStream) stream = mux->broken ? NULL : stream_new(mux, ++mux->last_number, err);
     if (!stream) {
         socket_close(socket);
@@ -172,9 +171,7 @@ static bool open_stream(Mux *mux, Slice request, Socket *socket, Buf *answer, De
     }
     Slice reply = buf_slice(&stream->text);
     if (stream->accepted) {
-        if (answer) {
-            buf_set(answer, reply);
-        }
+
         return true;
     }
     if (stream->state == STREAM_OPENING) {
@@ -191,23 +188,23 @@ static bool open_stream(Mux *mux, Slice request, Socket *socket, Buf *answer, De
     return false;
 }
 
-Socket *mux_open(Mux *mux, Slice request, Buf *answer, Deadline deadline, Error *err) {
+Socket *mux_open(Mux *mux, Slice request, Deadline deadline, Error *err) {
     Socket *joined = NULL;
     OWNED(Socket) ours = socket_pair(&joined, err);
-    return ours && open_stream(mux, request, joined, answer, deadline, err) ? STEAL(ours) : NULL;
+    return ours && open_stream(mux, request, joined, deadline, err) ? STEAL(ours) : NULL;
 }
 
 bool mux_join(Mux *mux, Slice request, Socket *socket, Deadline deadline, Error *err) {
-    return open_stream(mux, request, socket, NULL, deadline, err);
+    return open_stream(mux, request, socket, deadline, err);
 }
 
-void mux_accept(MuxStream *stream, Socket *socket, Slice answer) {
+void mux_accept(MuxStream *stream, Socket *socket) {
     if (stream->state != STREAM_OPENING) {
         socket_close(socket);
         return;
     }
     stream->socket = socket;
-    send_packet(stream->mux, PACKET_ACCEPT, stream->number, answer);
+    send_packet(stream->mux, PACKET_ACCEPT, stream->number, S(""));
     stream_begin(stream);
 }
 

@@ -40,12 +40,12 @@ DEFINE_OWNED(Mux, mux_free)
 /* A failure means that the peer has broken the protocol. */
 bool mux_receive(Mux *mux, Slice packet, Error *err);
 
-/* Returns this side's end of a new stream. `answer`, unless NULL, gets the peer's. */
-Socket *mux_open(Mux *mux, Slice request, Buf *answer, Deadline deadline, Error *err);
+/* Returns this side's end of a new stream.  */
+Socket *mux_open(Mux *mux, Slice request, Deadline deadline, Error *err);
 /* Opens a stream whose end on this side is `socket`, which it takes whatever happens. */
 bool mux_join(Mux *mux, Slice request, Socket *socket, Deadline deadline, Error *err);
 
 /* Joins the stream to `socket`, which it takes. The stream may outlast the serving fiber. */
-void mux_accept(MuxStream *stream, Socket *socket, Slice answer);
+void mux_accept(MuxStream *stream, Socket *socket);
 /* Waits for traffic, and returns how many bytes have passed either way; 0 once it has ended. */
 size_t mux_await_traffic(MuxStream *stream);

@@ -53,7 +53,7 @@ typedef struct {
 struct Redis {
     const RedisUrl *url;
     RedisHooks hooks;
-    FiberGroup keeper;
+    FiberGroup connector;
     Cond work;
     Buf queued;
     List pending;
@@ -246,7 +246,7 @@ static void keep_connected(void *arg) {
 Redis *redis_open(const RedisUrl *url, RedisHooks hooks) {
     Redis *redis = NEW(Redis);
     *redis = (Redis){.url = url, .hooks = hooks};
-    group_spawn(&redis->keeper, keep_connected, redis);
+    group_spawn(&redis->connector, keep_connected, redis);
     return redis;
 }
 
@@ -254,7 +254,7 @@ void redis_close(Redis *redis) {
     if (!redis) {
         return;
     }
-    group_stop(&redis->keeper);
+    group_stop(&redis->connector);
     while (redis->pending.count) {
         settle_first(redis, NULL);
     }

@@ -103,16 +103,20 @@ bool client_send(Client *client, const char *path, HttpCall call, HttpReply *rep
     return send_once(client, path, call, reply, err);
 }
 
-json_t *client_json(Client *client, const char *path, json_t *body, Error *err) {
+json_t *client_request(Client *client, const char *method, const char *path, json_t *body,
+                       Error *err) {
     SCOPED(Arena) arena = {0};
     OWNED(json_t) sent = body;
-    HttpCall call = {.method = sent ? "POST" : NULL,
-                     .headers =
-                         STRINGS("Content-Type: application/json", "Accept: application/json"),
-                     .body = sent ? json_dump_in(&arena, sent) : S("")};
+    HttpCall call = {
+        method, .headers = STRINGS("Content-Type: application/json", "Accept: application/json"),
+        sent ? json_dump_in(&arena, sent) : S("")};
     SCOPED(HttpReply) reply = {0};
     return client_send(client, path, call, &reply, err) ? json_parse(buf_slice(&reply.body), err)
                                                         : NULL;
+}
+
+json_t *client_json(Client *client, const char *path, json_t *body, Error *err) {
+    return client_request(client, body ? "POST" : NULL, path, body, err);
 }
 
 json_t *client_cancel(Client *client, const char *run, Error *err) {
@@ -134,4 +138,14 @@ bool client_diff(Client *client, const char *session, HttpSink *sink, void *arg,
     SCOPED(HttpReply) reply = {0};
     return client_send(client, client_session_path(client, session, "diff"),
                        (HttpCall){.sink = sink, .sink_arg = arg}, &reply, err);
+}
+
+static bool gather(void *arg, Slice bytes, Error *err) {
+    Buf *patch = arg;
+    buf_add(patch, bytes);
+    return !patch->overflowed || fail(err, ERR_TOO_LARGE, "the patch is too large");
+}
+
+bool client_read_diff(Client *client, const char *session, Buf *patch, Error *err) {
+    return client_diff(client, session, gather, patch, err);
 }

@@ -39,6 +39,9 @@ const char *client_where(Client *client);
 
 /* Sends `call` to `path`, with the key. Any status but 2xx fails with the problem's own words. */
 bool client_send(Client *client, const char *path, HttpCall call, HttpReply *reply, Error *err);
+/* Sends `body`, which it steals and which may be NULL. Returns the reply, or NULL. */
+json_t *client_request(Client *client, const char *method, const char *path, json_t *body,
+                       Error *err);
 /* GETs `path`, or POSTs `body`, which it steals. */
 json_t *client_json(Client *client, const char *path, json_t *body, Error *err);
 /* Cancels a run, waits a little for it to stop, and returns it. */
@@ -47,3 +50,5 @@ json_t *client_cancel(Client *client, const char *run, Error *err);
 const char *client_session_path(Client *client, const char *session, const char *rest);
 /* Passes the session's patch to `sink`. */
 bool client_diff(Client *client, const char *session, HttpSink *sink, void *arg, Error *err);
+/* Appends it to `patch`, within the buffer's limit. */
+bool client_read_diff(Client *client, const char *session, Buf *patch, Error *err);

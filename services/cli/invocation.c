@@ -19,13 +19,17 @@ bool invocation_load(Invocation *invocation, Error *err) {
     return applied;
 }
 
+bool invocation_connect(Invocation *invocation, Client *client, Error *err) {
+    return invocation_load(invocation, err) &&
+           client_open(client, &invocation->settings, NULL, err);
+}
+
 bool client_open_for_id(Client *client, Invocation *invocation, Error *err) {
     Strings words = invocation->options.words;
     if (words.count == 0 || !*words.items[0] || !slice_is_word(slice_of(words.items[0]), "_-")) {
         return fail(err, ERR_USAGE, "the first argument must be an id");
     }
-    return invocation_load(invocation, err) &&
-           client_open(client, &invocation->settings, NULL, err);
+    return invocation_connect(invocation, client, err);
 }
 
 bool subcommand_run(Invocation *invocation, const Subcommand *table, size_t count,
@@ -34,8 +38,7 @@ bool subcommand_run(Invocation *invocation, const Subcommand *table, size_t coun
     for (const Subcommand *form = table; form < table + count; form++) {
         if (words.count == form->word_count + 1 && text_equal(words.items[0], form->name)) {
             SCOPED(Client) client = {.prints_json = invocation->options.json != NULL};
-            return invocation_load(invocation, err) &&
-                   client_open(&client, &invocation->settings, NULL, err) &&
+            return invocation_connect(invocation, &client, err) &&
                    form->run(&client, &invocation->options, words.items + 1, err);
         }
     }
@@ -44,16 +47,10 @@ bool subcommand_run(Invocation *invocation, const Subcommand *table, size_t coun
 
 json_t *client_at(Client *client, const char *method, const char *path, const char *id,
                   json_t *body, Error *err) {
-    OWNED(json_t) sent = body;
     SCOPED(Buf) target = {0};
     buf_add_text(&target, path);
     percent_encode(&target, slice_of(id));
-    HttpCall call = {method, .headers = STRINGS("Content-Type: application/json"),
-                     sent ? json_dump_in(&client->arena, sent) : S("")};
-    SCOPED(HttpReply) reply = {0};
-    return client_send(client, target.data, call, &reply, err)
-               ? json_parse(buf_slice(&reply.body), err)
-               : NULL;
+    return client_request(client, method, target.data, body, err);
 }
 
 bool client_each(Client *client, const char *path, const char *name,

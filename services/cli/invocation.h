@@ -15,7 +15,9 @@ typedef struct {
 
 /* Reads the variables of all programs, and the saved login. */
 bool invocation_load(Invocation *invocation, Error *err);
-/* Does that and opens a client. `*repo` may be NULL; if it is a path, it is resolved. */
+/* Does that and opens a client. */
+bool invocation_connect(Invocation *invocation, Client *client, Error *err);
+/* Connects for a command on a repository. `*repo` may be NULL; if it is a path, it is resolved. */
 bool client_open_for_repo(Client *client, Invocation *invocation, const char **repo, Error *err);
 /* Loads them, and takes POSTGRES_URL from a running `up` if it is not set. */
 bool invocation_find_database(Invocation *invocation, Error *err);
@@ -24,9 +26,6 @@ bool invocation_find_redis(Invocation *invocation, Error *err);
 
 /* Loads the variables and opens a client, for a command whose first word is an id. */
 bool client_open_for_id(Client *client, Invocation *invocation, Error *err);
-
-/* A failure with this code also exits with USAGE_STATUS. */
-#define ERR_USAGE "usage"
 
 typedef bool CliCommand(Invocation *invocation, Error *err);
 

@@ -1,6 +1,8 @@
 #include "services/cli/options.h"
 
 #include "services/shared/providers.h"
+
+#include <inttypes.h>
 #include <stdio.h>
 
 static const Option TABLE[] = {
@@ -135,4 +137,15 @@ void options_describe(const char *allowed) {
             printf("  %-12s %-10s %s\n", option->name, option->value, option->help);
         }
     }
+}
+
+json_t *option_json(const char *option) {
+    return option ? json_text(slice_of(option)) : NULL;
+}
+
+bool option_count(const char *name, const char *text, int64_t max, int64_t *out, Error *err) {
+    if (text && (!slice_to_int(slice_of(text), out) || *out < 1 || *out > max)) {
+        return fail(err, ERR_USAGE, "%s must be from 1 to %" PRId64, name, max);
+    }
+    return true;
 }

@@ -1,9 +1,12 @@
 /* The command line. */
 #pragma once
 
+#include "common/base/json.h"
 #include "services/shared/settings.h"
 
 #define USAGE_STATUS 2
+/* A failure with this code also exits with USAGE_STATUS. */
+#define ERR_USAGE "usage"
 
 /* What was typed. An option that was not given is NULL. */
 typedef struct {
@@ -85,3 +88,8 @@ bool option_is_among(const Option *option, const char *allowed);
 bool options_parse(Strings args, const char *allowed, Arena *arena, Options *out, Error *err);
 /* Prints a line for each of them. */
 void options_describe(const char *allowed);
+
+/* Returns a string, or NULL if the option was not given. */
+json_t *option_json(const char *option);
+/* Reads a number from 1 to `max`, and leaves `*out` alone if the option was not given. */
+bool option_count(const char *name, const char *text, int64_t max, int64_t *out, Error *err);

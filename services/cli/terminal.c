@@ -156,3 +156,14 @@ bool input_ask_secret(const char *prompt, Buf *into, Error *err) {
     fputs("\n", stderr);
     return answered;
 }
+
+bool input_read_text(const char *path, size_t max_bytes, Buf *out, Error *err) {
+    SCOPED(Buf) file = {.limit = max_bytes};
+    if (!input_read(path, &file, err)) {
+        return false;
+    }
+    if (!utf8_from_file(out, buf_slice(&file))) {
+        return fail(err, ERR_INVALID, "%s is not text; save it as UTF-8", path);
+    }
+    return true;
+}

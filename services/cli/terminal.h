@@ -41,3 +41,6 @@ Socket *input_watch(void);
 bool input_read(const char *path, Buf *into, Error *err);
 /* Asks at the terminal for one line, which is not echoed. Appends it with its newline. */
 bool input_ask_secret(const char *prompt, Buf *into, Error *err);
+
+/* Reads as input_read does, and appends it as UTF-8 with LF line ends. */
+bool input_read_text(const char *path, size_t max_bytes, Buf *out, Error *err);

@@ -36,10 +36,6 @@ static void follower_free(Follower *follower) {
 }
 DEFINE_SCOPED(Follower, follower_free)
 
-static json_t *given(const char *option) {
-    return option ? json_text(slice_of(option)) : NULL;
-}
-
 static json_t *read_policy(const char *path, Error *err) {
     SCOPED(Buf) text = {.limit = MIB};
     json_t *policy = file_read(path, &text, err) ? yaml_settings(buf_slice(&text), err) : NULL;
@@ -60,13 +56,14 @@ json_t *turn_session(Client *client, const Options *options, Error *err) {
         return NULL;
     }
     if (!options->session) {
-        return client_json(client, "/v1/sessions",
-                           json_pack("{so* so* so* so* so* so* so* so*}", "bundle",
-                                     given(options->bundle), "check", given(options->check), "repo",
-                                     given(options->repo), "base", given(options->base), "model",
-                                     given(options->model), "effort", given(options->effort),
-                                     "publish", given(options->publish), "policy", policy),
-                           err);
+        return client_json(
+            client, "/v1/sessions",
+            json_pack("{so* so* so* so* so* so* so* so*}", "bundle", option_json(options->bundle),
+                      "check", option_json(options->check), "repo", option_json(options->repo),
+                      "base", option_json(options->base), "model", option_json(options->model),
+                      "effort", option_json(options->effort), "publish",
+                      option_json(options->publish), "policy", policy),
+            err);
     }
     if (!slice_is_word(slice_of(options->session), "_")) {
         fail(err, ERR_INVALID, "%s is not a session's id", options->session);
@@ -189,11 +186,12 @@ const char *turn_send(Client *client, const char *session, Slice prompt, const O
                       Error *err) {
     /* A new session has been given its model already. */
     const Options *turn = options->session ? options : &(Options){0};
-    OWNED(json_t) accepted = client_json(
-        client, arena_printf(&client->arena, "/v1/sessions/%s/messages", session),
-        json_pack("{so so* so* so*}", "text", json_text(prompt), "model", given(turn->model),
-                  "effort", given(turn->effort), "steer", options->steer ? json_true() : NULL),
-        err);
+    OWNED(json_t) accepted =
+        client_json(client, arena_printf(&client->arena, "/v1/sessions/%s/messages", session),
+                    json_pack("{so so* so* so*}", "text", json_text(prompt), "model",
+                              option_json(turn->model), "effort", option_json(turn->effort),
+                              "steer", options->steer ? json_true() : NULL),
+                    err);
     return accepted ? arena_text(&client->arena, json_slice_at(accepted, "run_id")) : NULL;
 }
 

@@ -66,9 +66,10 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
     /* This lists the skills for sessions that have had no turn yet. */
     operator_skills_list(&driver, &listed);
     driver.inventory = inventory_start(&driver, settings->sandbox_keep_s * SECOND_MS);
+    JobHandlers handlers = driver_handlers(&settings->arena);
     Worker *worker = driver.worker =
-        worker_start(&(WorkerSpec){queue, driver.name, DRIVER_HANDLERS, DRIVER_HANDLER_COUNT,
-                                   &driver, DRIVER_ROLE, describe, on_signal});
+        worker_start(&(WorkerSpec){queue, driver.name, handlers.items, handlers.count, &driver,
+                                   DRIVER_ROLE, describe, on_signal});
     worker_consume(worker, arena_printf(&settings->arena, SANDBOX_STREAM ":%s", driver.name),
                    driver.pool.capacity * JOBS_PER_SANDBOX);
     service_ready(driver.name);

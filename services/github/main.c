@@ -46,30 +46,20 @@ static const char *publishable(const Keyring *keyring, const char *text, Arena *
     return keyring_name_marks(keyring, arena_text(arena, redacted), arena);
 }
 
-/* Makes the commit's message publishable, and returns the keyring that checks its files. */
-static Keyring *prepare_push(Job *job, PushRequest *request, Error *err) {
-    Keyring *keyring = keyring_of(job, err);
-    if (keyring) {
-        request->message = publishable(keyring, request->message, &job->arena);
-        keyring_ban_marks(keyring);
-    }
-    return keyring;
-}
-
 static bool try_push(Job *job, const void *job_request, void *result, Error *err) {
     GithubWorker *context = job->service;
+    OWNED(Keyring) keyring = keyring_of(job, err);
+    if (!keyring) {
+        return false;
+    }
     PushRequest request = *(const PushRequest *)job_request;
-    OWNED(Keyring) keyring = prepare_push(job, &request, err);
-    return keyring && push_tree(&context->mirrors, context->forges, &request, keyring->redactor,
-                                job, result, err);
-}
-
-static bool try_propose(Job *job, const void *job_request, void *result, Error *err) {
-    GithubWorker *context = job->service;
-    PushRequest request = *(const PushRequest *)job_request;
-    OWNED(Keyring) keyring = prepare_push(job, &request, err);
-    return keyring && propose_tree(&context->mirrors, context->forges, &request, keyring->redactor,
-                                   job, result, err);
+    request.message = publishable(keyring, request.message, &job->arena);
+    keyring_ban_marks(keyring);
+    const Mirrors *mirrors = &context->mirrors;
+    return text_equal(job->envelope.kind, JOB_GIT_PUSH.kind)
+               ? push_tree(mirrors, context->forges, &request, keyring->redactor, job, result, err)
+               : propose_tree(mirrors, context->forges, &request, keyring->redactor, job, result,
+                              err);
 }
 
 static bool try_pull_request(Job *job, const void *job_request, void *result, Error *err) {
@@ -111,6 +101,7 @@ static bool try_template(Job *job, const void *request, void *result, Error *err
     return forge_template(forges_of(job), lookup->repo, &job->arena, result, err);
 }
 
+/* Only a run that version 1 stored has this step. QUERY_REVIEW now does its work. */
 static bool review(Job *job, const void *request, void *result, Error *err) {
     return true;
 }
@@ -126,37 +117,29 @@ static bool try_revert(Job *job, const void *request, void *result, Error *err) 
     return revert_push(&context->mirrors, context->forges, request, job, err);
 }
 
-/* A token that has expired or been revoked has been forgotten, so the second try mints another. */
-#define WITH_ONE_RETRY(name)                                                       \
-    static bool name(Job *job, const void *request, void *result, Error *err) {    \
-        return try_##name(job, request, result, err) ||                            \
-               (token_may_be_stale(err) && try_##name(job, request, result, err)); \
-    }
-
-WITH_ONE_RETRY(fetch)
-WITH_ONE_RETRY(push)
-WITH_ONE_RETRY(propose)
-WITH_ONE_RETRY(pull_request)
-WITH_ONE_RETRY(permission)
-WITH_ONE_RETRY(pull)
-WITH_ONE_RETRY(comment)
-WITH_ONE_RETRY(template)
-WITH_ONE_RETRY(failures)
-WITH_ONE_RETRY(revert)
-
-static const JobHandler HANDLERS[] = {
-    {&JOB_GIT_FETCH, fetch},
-    {&JOB_GIT_PUSH, push},
-    {&JOB_GIT_PROPOSE, propose},
-    {&JOB_PULL_REQUEST, pull_request},
-    {&JOB_FORGE_PERMISSION, permission},
-    {&JOB_FORGE_PULL, pull},
-    {&JOB_FORGE_COMMENT, comment},
-    {&JOB_FORGE_TEMPLATE, template},
+static const JobHandler TRIES[] = {
+    {&JOB_GIT_FETCH, try_fetch},
+    {&JOB_GIT_PUSH, try_push},
+    {&JOB_GIT_PROPOSE, try_push},
+    {&JOB_PULL_REQUEST, try_pull_request},
+    {&JOB_FORGE_PERMISSION, try_permission},
+    {&JOB_FORGE_PULL, try_pull},
+    {&JOB_FORGE_COMMENT, try_comment},
+    {&JOB_FORGE_TEMPLATE, try_template},
     {&JOB_FORGE_REVIEW, review},
-    {&JOB_FORGE_FAILURES, failures},
-    {&JOB_GIT_REVERT, revert},
+    {&JOB_FORGE_FAILURES, try_failures},
+    {&JOB_GIT_REVERT, try_revert},
 };
+
+/* A token that has expired or been revoked has been forgotten, so the second try mints another. */
+static bool run_job(Job *job, const void *request, void *result, Error *err) {
+    const JobHandler *handler = TRIES;
+    while (!text_equal(handler->type->kind, job->envelope.kind)) {
+        handler++;
+    }
+    return handler->run(job, request, result, err) ||
+           (token_may_be_stale(err) && handler->run(job, request, result, err));
+}
 
 static void describe(void *service, json_t *about) {
     const GithubWorker *context = service;
@@ -183,8 +166,12 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
     }
     QueryService sources = {&forges, &context.mirrors};
     Queries queries = {queue, folder.name, FORGE_QUERIES, FORGE_QUERY_COUNT, &sources};
+    JobHandler handlers[COUNT_OF(TRIES)];
+    for (size_t i = 0; i < COUNT_OF(TRIES); i++) {
+        handlers[i] = (JobHandler){TRIES[i].type, run_job};
+    }
     OWNED(Worker) worker =
-        worker_start(&(WorkerSpec){queue, folder.name, HANDLERS, COUNT_OF(HANDLERS), &context,
+        worker_start(&(WorkerSpec){queue, folder.name, handlers, COUNT_OF(handlers), &context,
                                    GITHUB_ROLE, describe, .queries = &queries});
     worker_consume(worker, GITHUB_STREAM, JOBS_AT_ONCE);
     service_ready(folder.name);

@@ -38,7 +38,7 @@ static bool serve_port(MuxStream *stream, int64_t port, Error *err) {
         }
         return false;
     }
-    mux_accept(stream, socket, S(""));
+    mux_accept(stream, socket);
     return true;
 }
 
@@ -208,7 +208,7 @@ static bool serve_command(Guest *guest, MuxStream *stream, const StreamRequest *
     if (!far_end || !launch(&streamed, request, err)) {
         return false;
     }
-    mux_accept(stream, STEAL(far_end), S(""));
+    mux_accept(stream, STEAL(far_end));
     list_append(&guest->streamed_commands, &streamed.node);
     serve_until_exit(&streamed);
     list_remove(&guest->streamed_commands, &streamed.node);

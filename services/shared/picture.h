@@ -1,4 +1,4 @@
-/* Images for a model to look at. They are kept in the blob store, and travel by their ids. */
+/* Pictures for a model to look at. They are kept in the blob store, and travel by their ids. */
 #pragma once
 
 #include "common/base/json.h"

@@ -3,11 +3,23 @@
 
 #include "common/base/asset.h"
 #include "common/blob/blob.h"
+#include "common/http/server.h"
 #include "common/io/signals.h"
 #include "common/pg/pool.h"
 #include "common/queue/queue.h"
 #include "services/shared/operator.h"
 #include "services/shared/settings.h"
+
+/* What every service tells a monitor, without asking for a key: /healthz and /metrics. */
+
+/* Call once, as the process starts. */
+void monitor_begin(const char *service);
+
+void monitor_respond_health(HttpRequest *request);
+void monitor_respond_metrics(HttpRequest *request);
+
+/* An HttpHandler of those two paths alone, for a worker. It takes no argument. */
+void monitor_handle(HttpRequest *request, void *arg);
 
 #define ERR_MISCONFIGURED "misconfigured"
 /* For a finding of a check that is worth knowing, and stops nothing from working. */

@@ -138,7 +138,7 @@ static void check_forwarded(Slice sent) {
 static void relay(HttpRequest *request, void *reply) {
     Peer sandbox;
     Socket *server = peer_connect(&sandbox, *(Slice *)reply, true);
-    Forwarding forwarding = {"3000-ses-a.localhost", "localhost:3000", .hides_authorization = true};
+    Forwarding forwarding = {"3000-ses-a.localhost", .hides_authorization = true};
     if (!proxy_relay(request, server, &forwarding, problem)) {
         http_respond_problem(request, 502, problem, NULL);
     }

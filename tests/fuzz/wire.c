@@ -134,7 +134,7 @@ static bool accept_stream(void *arg, MuxStream *stream, Slice request, Error *er
     Socket *far_end = NULL;
     OWNED(Socket) ours = socket_pair(&far_end, err);
     if (ours) {
-        mux_accept(stream, far_end, request);
+        mux_accept(stream, far_end);
         while (mux_await_traffic(stream)) {
         }
     }

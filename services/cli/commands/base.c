@@ -9,10 +9,6 @@
 #define SCRIPT_MAX_BYTES (64 * KIB)
 #define NEWEST "latest"
 
-static json_t *given(const char *option) {
-    return option ? json_text(slice_of(option)) : NULL;
-}
-
 /* Bash would take a BOM or a CR for part of a word. */
 static bool add_script(json_t *request, const char *field, const char *path, Error *err) {
     SCOPED(Buf) file = {.limit = SCRIPT_MAX_BYTES};
@@ -96,9 +92,9 @@ static bool show_images(json_t *stolen_page, const char *only) {
 }
 
 static bool build(Client *client, const Options *options, const char *name, Error *err) {
-    OWNED(json_t) request =
-        json_pack("{so so* so* sb}", "name", given(name), "parent", given(options->parent),
-                  "provider", given(options->provider), "force", options->force != NULL);
+    OWNED(json_t) request = json_pack(
+        "{so so* so* sb}", "name", option_json(name), "parent", option_json(options->parent),
+        "provider", option_json(options->provider), "force", options->force != NULL);
     ImageArchive archive = {0};
     if (!options->from && !options->script) {
         return fail(err, ERR_USAGE, "a build needs --from, --script or both");
@@ -120,8 +116,8 @@ static bool build(Client *client, const Options *options, const char *name, Erro
 }
 
 static bool use(Client *client, const char *name, const char *version, Error *err) {
-    json_t *request = json_pack("{so so*}", "name", given(name), "version",
-                                text_equal(version, NEWEST) ? NULL : given(version));
+    json_t *request = json_pack("{so so*}", "name", option_json(name), "version",
+                                text_equal(version, NEWEST) ? NULL : option_json(version));
     return show_images(client_json(client, "/v1/images/override", request, err), name);
 }
 
@@ -158,8 +154,7 @@ bool command_base(Invocation *invocation, Error *err) {
         return fail(err, ERR_USAGE, "say build, list, rollback, or use and a version");
     }
     SCOPED(Client) client = {.data_dir = invocation->options.data_dir};
-    if (!invocation_load(invocation, err) ||
-        !client_open(&client, &invocation->settings, NULL, err)) {
+    if (!invocation_connect(invocation, &client, err)) {
         return false;
     }
     if (text_equal(action, "list")) {
@@ -179,9 +174,10 @@ bool command_prebuild(Invocation *invocation, Error *err) {
     if (!client_open_for_repo(&client, invocation, &repo, err)) {
         return false;
     }
-    OWNED(json_t) accepted = client_json(
-        &client, "/v1/prebuilds",
-        json_pack("{so so*}", "repo", given(repo), "provider", given(options->provider)), err);
+    OWNED(json_t) accepted = client_json(&client, "/v1/prebuilds",
+                                         json_pack("{so so*}", "repo", option_json(repo),
+                                                   "provider", option_json(options->provider)),
+                                         err);
     if (!accepted || !follow_build(&client, accepted, err)) {
         return false;
     }

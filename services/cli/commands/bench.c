@@ -221,13 +221,6 @@ static void close_sessions(Bench *bench, Client *client) {
     map_free(&bench->by_id);
 }
 
-static bool read_count(const char *name, const char *text, int64_t max, int64_t *out, Error *err) {
-    if (text && (!slice_to_int(slice_of(text), out) || *out < 1 || *out > max)) {
-        return fail(err, ERR_USAGE, "%s must be from 1 to %" PRId64, name, max);
-    }
-    return true;
-}
-
 bool command_bench(Invocation *invocation, Error *err) {
     const Options *options = &invocation->options;
     Settings *settings = &invocation->settings;
@@ -237,8 +230,8 @@ bool command_bench(Invocation *invocation, Error *err) {
         return fail(err, ERR_USAGE, "the only benchmark is `steps`");
     }
     SCOPED(Client) client = {0};
-    if (!read_count("--concurrency", options->concurrency, CONCURRENCY_MAX, &concurrency, err) ||
-        !read_count("--seconds", options->seconds, SECONDS_MAX, &seconds, err) ||
+    if (!option_count("--concurrency", options->concurrency, CONCURRENCY_MAX, &concurrency, err) ||
+        !option_count("--seconds", options->seconds, SECONDS_MAX, &seconds, err) ||
         !invocation_find_database(invocation, err) || !invocation_find_redis(invocation, err) ||
         !client_open(&client, settings, NULL, err)) {
         return false;

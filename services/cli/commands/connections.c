@@ -8,13 +8,8 @@
 #define RULES "/v1/network-rules"
 
 static bool read_headers(const char *path, json_t *headers, Error *err) {
-    SCOPED(Buf) file = {.limit = HEADERS_MAX_BYTES};
     SCOPED(Buf) text = {0};
-    bool read = input_read(path, &file, err);
-    if (read && !utf8_from_file(&text, buf_slice(&file))) {
-        read = fail(err, ERR_INVALID, "%s is not text", path);
-    }
-    if (!read) {
+    if (!input_read_text(path, HEADERS_MAX_BYTES, &text, err)) {
         return false;
     }
     Slice rest = buf_slice(&text);
@@ -36,16 +31,16 @@ static bool read_headers(const char *path, json_t *headers, Error *err) {
 }
 
 static void show_server(const json_t *server) {
-    SCOPED(Buf) terms = {0};
+    SCOPED(Buf) details = {0};
     EACH (field, STRINGS("headers", "tools")) {
         const json_t *list = json_at(server, *field);
         for (size_t i = 0; i < json_array_size(list); i++) {
-            buf_printf(&terms, i ? "," : "  %s: ", *field);
-            buf_add(&terms, json_slice_at(json_array_get(list, i), ""));
+            buf_printf(&details, i ? "," : "  %s: ", *field);
+            buf_add(&details, json_slice_at(json_array_get(list, i), ""));
         }
     }
     show_line(PLAIN, "%-24s  %s%s%s", json_text_at(server, "name"), json_text_at(server, "origin"),
-              json_text_at(server, "fault"), buf_text(&terms));
+              json_text_at(server, "fault"), buf_text(&details));
 }
 
 static bool show_tools(Client *client, const Options *options, const char *const *words,

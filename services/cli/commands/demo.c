@@ -45,14 +45,9 @@ static bool make_sample(const char *repo, Arena *arena, Error *err) {
            git(repo, STRINGS("commit", "--quiet", "--message=Add slugify"), arena, err);
 }
 
-static bool gather(void *patch, Slice bytes, Error *err) {
-    buf_add(patch, bytes);
-    return true;
-}
-
 static bool show_diff(Client *client, const char *session, Error *err) {
     SCOPED(Buf) patch = {.limit = MIB};
-    if (!client_diff(client, session, gather, &patch, err)) {
+    if (!client_read_diff(client, session, &patch, err)) {
         return false;
     }
     show_line(BOLD, "\nThe diff");

@@ -115,8 +115,7 @@ bool command_eval(Invocation *invocation, Error *err) {
     EvalTasks tasks = {0};
     SCOPED(Client) client = {0};
     if (!eval_tasks_load(options->words.items[0], arena, &tasks, err) ||
-        !invocation_load(invocation, err) ||
-        !client_open(&client, &invocation->settings, NULL, err)) {
+        !invocation_connect(invocation, &client, err)) {
         return false;
     }
     Evaluation evaluation = {&client, .quiet = options->json};

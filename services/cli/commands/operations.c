@@ -8,18 +8,11 @@
 
 #define REPLICAS_MAX 32
 
-static bool read_count(const char *option, const char *text, int64_t *out, Error *err) {
-    if (text && (!slice_to_int(slice_of(text), out) || *out < 1 || *out > REPLICAS_MAX)) {
-        return fail(err, ERR_USAGE, "%s must be a number from 1 to %d", option, REPLICAS_MAX);
-    }
-    return true;
-}
-
 bool command_up(Invocation *invocation, Error *err) {
     const Options *options = &invocation->options;
     StackOptions wanted = {.schedulers = 1, .drivers = 1};
-    if (!read_count("--schedulers", options->schedulers, &wanted.schedulers, err) ||
-        !read_count("--drivers", options->drivers, &wanted.drivers, err) ||
+    if (!option_count("--schedulers", options->schedulers, REPLICAS_MAX, &wanted.schedulers, err) ||
+        !option_count("--drivers", options->drivers, REPLICAS_MAX, &wanted.drivers, err) ||
         !invocation_load(invocation, err)) {
         return false;
     }
@@ -127,8 +120,7 @@ bool command_usage(Invocation *invocation, Error *err) {
     add_parameter(&path, "days", options->days);
     add_parameter(&path, "user", options->user);
     add_parameter(&path, "session", options->session);
-    if (!invocation_load(invocation, err) ||
-        !client_open(&client, &invocation->settings, NULL, err)) {
+    if (!invocation_connect(invocation, &client, err)) {
         return false;
     }
     show_line(FAINT, "%-32s %7s %7s %12s %12s %5s %12s %12s", "", "calls", "failed", "input",

@@ -161,13 +161,13 @@ static void add_joined(Buf *out, const char *before, const json_t *list) {
 }
 
 static void show_key(const json_t *key) {
-    SCOPED(Buf) terms = {0};
-    add_joined(&terms, "", json_at(key, "scopes"));
-    add_joined(&terms, " on ", json_at(key, "repos"));
+    SCOPED(Buf) details = {0};
+    add_joined(&details, "", json_at(key, "scopes"));
+    add_joined(&details, " on ", json_at(key, "repos"));
     const char *expiry = json_text_at(key, "expires_at");
     show_line(PLAIN, "%-24s  %-24s  %-6s  %-6s  %s%s%s  %s", json_text_at(key, "id"),
               json_text_at(key, "user"), json_text_at(key, "kind"), json_text_at(key, "role"),
-              buf_text(&terms), *expiry ? " until " : "", expiry, json_text_at(key, "name"));
+              buf_text(&details), *expiry ? " until " : "", expiry, json_text_at(key, "name"));
 }
 
 static bool list_keys(Client *client, const Options *options, const char *const *words,

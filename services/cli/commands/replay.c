@@ -84,10 +84,10 @@ static bool await_success(Client *client, const char *id, Error *err) {
     buf_printf(&path, "/v1/runs/%s?wait=60", id);
     for (;;) {
         OWNED(json_t) run = client_json(client, path.data, NULL, err);
-        if (!run || json_is_string(json_at(run, "finished_at"))) {
-            if (!run) {
-                return false;
-            }
+        if (!run) {
+            return false;
+        }
+        if (json_is_string(json_at(run, "finished_at"))) {
             if (!text_equal(json_text_at(run, "status"), "succeeded")) {
                 return fail(err, json_text_at(run, "error.code"), "%s",
                             json_text_at(run, "error.message"));
@@ -142,16 +142,10 @@ static bool perform_all(Client *client, const char *replica, const json_t *origi
     return true;
 }
 
-static bool collect(void *patch, Slice bytes, Error *err) {
-    buf_add(patch, bytes);
-    return !((Buf *)patch)->overflowed ||
-           fail(err, ERR_TOO_LARGE, "the patch is too large to compare");
-}
-
 /* The digest of each file's part of the session's patch, by that part's first line. */
 static json_t *changes_of(Client *client, const char *session, Error *err) {
     SCOPED(Buf) patch = {0};
-    if (!client_diff(client, session, collect, &patch, err)) {
+    if (!client_read_diff(client, session, &patch, err)) {
         return NULL;
     }
     json_t *files = json_object();

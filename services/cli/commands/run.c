@@ -245,8 +245,7 @@ static bool show_patch(void *arg, Slice bytes, Error *err) {
 bool command_diff(Invocation *invocation, Error *err) {
     SCOPED(Client) client = {0};
     SCOPED(Buf) held = {0};
-    return invocation_load(invocation, err) &&
-           client_open(&client, &invocation->settings, NULL, err) &&
+    return invocation_connect(invocation, &client, err) &&
            client_diff(&client, invocation->options.words.items[0],
                        isatty(STDOUT_FILENO) ? show_patch : write_patch, &held, err);
 }

@@ -81,17 +81,6 @@ static bool show_secrets(const SecretsContext *context, json_t *stolen_page) {
     return page != NULL;
 }
 
-static bool read_text(const char *path, Buf *out, Error *err) {
-    SCOPED(Buf) file = {.limit = DOTENV_MAX_BYTES};
-    if (!input_read(path, &file, err)) {
-        return false;
-    }
-    if (!utf8_from_file(out, buf_slice(&file))) {
-        return fail(err, ERR_INVALID, "%s is not text; save it as UTF-8", path);
-    }
-    return true;
-}
-
 static const char *path_of(const SecretsContext *context, const char *name, bool with_scope) {
     SCOPED(Buf) path = {0};
     buf_add_text(&path, name ? "/v1/secrets/" : "/v1/secrets");
@@ -105,14 +94,8 @@ static const char *path_of(const SecretsContext *context, const char *name, bool
 
 /* Steals `body`. */
 static bool write_one(const SecretsContext *context, const char *method, json_t *body, Error *err) {
-    OWNED(json_t) request = body;
-    SCOPED(HttpReply) reply = {0};
-    HttpCall call = {method, .headers = STRINGS("Content-Type: application/json"),
-                     json_dump_in(&context->client->arena, request)};
     OWNED(json_t) secret =
-        client_send(context->client, path_of(context, context->word, false), call, &reply, err)
-            ? json_parse(buf_slice(&reply.body), err)
-            : NULL;
+        client_request(context->client, method, path_of(context, context->word, false), body, err);
     if (secret) {
         show_secret(context, secret);
     }
@@ -122,7 +105,7 @@ static bool write_one(const SecretsContext *context, const char *method, json_t 
 static bool set(const SecretsContext *context, Error *err) {
     SCOPED(Buf) text = {0};
     if (!(isatty(STDIN_FILENO) ? input_ask_secret("Value: ", &text, err)
-                               : read_text("-", &text, err))) {
+                               : input_read_text("-", DOTENV_MAX_BYTES, &text, err))) {
         return false;
     }
     Slice value = buf_slice(&text);
@@ -154,7 +137,7 @@ static bool import(const SecretsContext *context, Error *err) {
         return fail(err, ERR_USAGE,
                     "say --hosts to broker its secrets, or --env to hand them to commands");
     }
-    if (!read_text(context->word, &text, err)) {
+    if (!input_read_text(context->word, DOTENV_MAX_BYTES, &text, err)) {
         return false;
     }
     json_t *request = request_of(context, "dotenv", buf_slice(&text));
@@ -178,14 +161,11 @@ static bool delete_one(const SecretsContext *context, Error *err) {
 
 static bool rotate(const SecretsContext *context, Error *err) {
     OWNED(json_t) done = client_json(context->client, "/v1/rotations", json_object(), err);
-    int unreadable = (int)json_int_at(done, "unreadable");
-    if (done) {
-        show_line(GOOD, "Sealed %d again, under the first key.",
-                  (int)json_int_at(done, "resealed"));
-    }
     if (!done) {
         return false;
     }
+    show_line(GOOD, "Sealed %d again, under the first key.", (int)json_int_at(done, "resealed"));
+    int unreadable = (int)json_int_at(done, "unreadable");
     if (unreadable) {
         return fail(err, ERR_NOT_FOUND, "%d could not be opened with any key in ENCRYPTION_KEY",
                     unreadable);

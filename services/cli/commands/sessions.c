@@ -49,8 +49,7 @@ static void show_sessions(const json_t *sessions) {
 bool command_ls(Invocation *invocation, Error *err) {
     const Options *options = &invocation->options;
     SCOPED(Client) client = {0};
-    if (!invocation_load(invocation, err) ||
-        !client_open(&client, &invocation->settings, NULL, err)) {
+    if (!invocation_connect(invocation, &client, err)) {
         return false;
     }
     const char *path = arena_printf(&client.arena, "/v1/sessions?limit=%d&archived=%s", LISTED_MAX,
@@ -167,12 +166,6 @@ bool command_approve(Invocation *invocation, Error *err) {
     return accepted != NULL;
 }
 
-static bool gather(void *arg, Slice bytes, Error *err) {
-    Buf *patch = arg;
-    buf_add(patch, bytes);
-    return !patch->overflowed || fail(err, ERR_TOO_LARGE, "the patch is too large");
-}
-
 /* Once its base has moved, a session's patch no longer holds what the earlier ones did. */
 static const char *source_of_patch(Client *client, const char *id, Error *err) {
     OWNED(json_t) session = client_at(client, NULL, "/v1/sessions/", id, NULL, err);
@@ -193,7 +186,7 @@ bool command_apply(Invocation *invocation, Error *err) {
         return false;
     }
     const char *id = invocation->options.words.items[0];
-    if (!client_diff(&client, id, gather, &patch, err)) {
+    if (!client_read_diff(&client, id, &patch, err)) {
         return false;
     }
     if (slice_starts_with(buf_slice(&patch), S("diff --git a/" REDACTED_PATCH_FILE))) {

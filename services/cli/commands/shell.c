@@ -86,8 +86,7 @@ static bool relay_terminal(WebSocket *websocket, int *exit_code, Error *err) {
 
 bool command_shell(Invocation *invocation, Error *err) {
     SCOPED(Client) client = {0};
-    if (!invocation_load(invocation, err) ||
-        !client_open(&client, &invocation->settings, NULL, err)) {
+    if (!invocation_connect(invocation, &client, err)) {
         return false;
     }
     Arena *arena = &client.arena;
@@ -118,8 +117,7 @@ bool command_preview(Invocation *invocation, Error *err) {
         return fail(err, ERR_USAGE, "PORT must be a number");
     }
     SCOPED(Client) client = {0};
-    if (!invocation_load(invocation, err) ||
-        !client_open(&client, &invocation->settings, NULL, err)) {
+    if (!invocation_connect(invocation, &client, err)) {
         return false;
     }
     if (client.key.token) {

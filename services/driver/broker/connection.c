@@ -197,7 +197,7 @@ bool connection_serve(void *arg, MuxStream *stream, Slice bytes, Error *err) {
     if (!far_end) {
         return false;
     }
-    mux_accept(stream, far_end, S(""));
+    mux_accept(stream, far_end);
     broker->connection_count++;
     supervise(&connection, stream);
     broker->connection_count--;

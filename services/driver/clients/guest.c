@@ -259,7 +259,7 @@ static Socket *guest_stream(SandboxClient *client, const StreamRequest *request,
 
     SCOPED(Buf) bytes = {0};
     wire_encode(&bytes, &WIRE_STREAM_REQUEST, request);
-    return mux_open(guest->mux, buf_slice(&bytes), NULL, deadline_in(ANSWER_MS), err);
+    return mux_open(guest->mux, buf_slice(&bytes), deadline_in(ANSWER_MS), err);
 }
 
 static bool greet(GuestClient *guest, int64_t epoch, Error *err) {

@@ -154,7 +154,7 @@ static void sum_up(Changes *changes, Arena *arena) {
     changes->summary = shortened(arena, buf_slice(&summary));
 }
 
-static bool capture(SandboxStep *step, const void *job_request, void *result, Error *err) {
+bool git_capture(SandboxStep *step, const void *job_request, void *result, Error *err) {
     CaptureRequest request = *(const CaptureRequest *)job_request;
     Changes *changes = result;
     bool alone = request.parts.count == 0;
@@ -192,12 +192,7 @@ static bool capture(SandboxStep *step, const void *job_request, void *result, Er
     return !patch.redacted || (changes->exact_patch = blob_commit(patch.exact, step->arena, err));
 }
 
-bool capture_changes(Job *job, const void *request, void *result, Error *err) {
-    return step_run_reading(job, &((const CaptureRequest *)request)->sandbox, capture, request,
-                            result, err);
-}
-
-static bool check_out(SandboxStep *step, const void *job_request, void *result, Error *err) {
+bool git_check_out(SandboxStep *step, const void *job_request, void *result, Error *err) {
     const CheckoutRequest *request = job_request;
     bool current = text_equal(request->held_commit, request->commit);
     SCOPED(Fd) bundle = current ? -1 : blob_open(&step->driver->blobs, request->bundle, NULL, err);
@@ -215,12 +210,7 @@ static bool check_out(SandboxStep *step, const void *job_request, void *result, 
            error_wrap(err, "cannot check the repository out");
 }
 
-bool repository_checkout(Job *job, const void *request, void *result, Error *err) {
-    return step_run_writing(job, &((const CheckoutRequest *)request)->sandbox,
-                            &JOB_SANDBOX_CHECKOUT, check_out, request, result, err);
-}
-
-static bool rename_branch(SandboxStep *step, const void *job_request, void *result, Error *err) {
+bool git_rename_branch(SandboxStep *step, const void *job_request, void *result, Error *err) {
     const BranchRequest *request = job_request;
     Command command = script_command(step->arena, "branch.sh",
                                      STRINGS(request->branch, AGENT_BRANCH_PREFIX, request->path));
@@ -229,12 +219,7 @@ static bool rename_branch(SandboxStep *step, const void *job_request, void *resu
            error_wrap(err, "cannot move to the session's branch");
 }
 
-bool repository_branch(Job *job, const void *request, void *result, Error *err) {
-    return step_run_writing(job, &((const BranchRequest *)request)->sandbox, &JOB_SANDBOX_BRANCH,
-                            rename_branch, request, result, err);
-}
-
-static bool sync_files(SandboxStep *step, const void *job_request, void *result, Error *err) {
+bool git_sync(SandboxStep *step, const void *job_request, void *result, Error *err) {
     const SyncRequest *request = job_request;
     const Part *part = &request->part;
     WorkingTree now;
@@ -261,12 +246,7 @@ static bool sync_files(SandboxStep *step, const void *job_request, void *result,
     return true;
 }
 
-bool repository_sync(Job *job, const void *request, void *result, Error *err) {
-    return step_run_writing(job, &((const SyncRequest *)request)->sandbox, &JOB_SANDBOX_SYNC,
-                            sync_files, request, result, err);
-}
-
-static bool commit(SandboxStep *step, const void *job_request, void *job_result, Error *err) {
+bool git_commit(SandboxStep *step, const void *job_request, void *job_result, Error *err) {
     const CommitRequest *request = job_request;
     CommitResult *result = job_result;
     const char *time = arena_text(step->arena, SLICE_INT(request->time_s));
@@ -279,11 +259,6 @@ static bool commit(SandboxStep *step, const void *job_request, void *job_result,
         return error_wrap(err, "cannot commit in the workspace");
     }
     return true;
-}
-
-bool repository_commit(Job *job, const void *request, void *result, Error *err) {
-    return step_run_writing(job, &((const CommitRequest *)request)->sandbox, &JOB_SANDBOX_COMMIT,
-                            commit, request, result, err);
 }
 
 static bool run_undo_script(SandboxStep *step, const char *action, const Part *part, Strings args,

@@ -18,7 +18,7 @@ static bool run_unpack_script(SandboxStep *step, const char *action, int input_f
     return true;
 }
 
-/* Doing it over from the start gives the same tree, so it needs no journal. */
+/* Adds a layer to an image's root. Doing it over gives the same tree, so it needs no journal. */
 static bool unpack(SandboxStep *step, const void *job_request, void *result, Error *err) {
     const UnpackRequest *request = job_request;
     EACH (part, request->parts) {
@@ -29,12 +29,6 @@ static bool unpack(SandboxStep *step, const void *job_request, void *result, Err
         }
     }
     return run_unpack_script(step, "apply", 0, err);
-}
-
-/* Adds a layer to an image's root. Like all else with a user's files, it is done inside. */
-static bool unpack_layer(Job *job, const void *request, void *result, Error *err) {
-    return step_run_reading(job, &((const UnpackRequest *)request)->sandbox, unpack, request,
-                            result, err);
 }
 
 static bool start_sandbox(Job *job, const void *job_request, void *job_result, Error *err) {
@@ -112,30 +106,42 @@ static bool spawn(SandboxStep *step, const void *job_request, void *result, Erro
            background_start_in(step, line, "process_not_started", result, err);
 }
 
-static bool background_spawn(Job *job, const void *request, void *result, Error *err) {
-    return step_run_writing(job, &((const SpawnRequest *)request)->sandbox, &JOB_SANDBOX_SPAWN,
-                            spawn, request, result, err);
-}
-
-static bool exec_command(Job *job, const void *request, void *result, Error *err) {
-    return step_run_writing(job, &((const ExecRequest *)request)->sandbox, &JOB_SANDBOX_EXEC,
-                            execute, request, result, err);
-}
-
-const JobHandler DRIVER_HANDLERS[] = {
-    {&JOB_SANDBOX_TOOL, tool_run},
+/* Each request of these jobs begins with its SandboxTarget. */
+static const struct {
+    const JobType *type;
+    StepWork *work;
+    bool writes;
+} STEPS[] = {
     {&JOB_SANDBOX_SCAN, scan_run},
-    {&JOB_SANDBOX_EXEC, exec_command},
-    {&JOB_SANDBOX_SPAWN, background_spawn},
-    {&JOB_SANDBOX_START, start_sandbox},
-    {&JOB_SANDBOX_CONFIGURE, reconfigure},
-    {&JOB_SANDBOX_STOP, stop_sandbox},
-    {&JOB_SANDBOX_SAVE, save_sandbox},
-    {&JOB_SANDBOX_UNPACK, unpack_layer},
-    {&JOB_SANDBOX_BRANCH, repository_branch},
-    {&JOB_SANDBOX_CHECKOUT, repository_checkout},
-    {&JOB_SANDBOX_SYNC, repository_sync},
-    {&JOB_SANDBOX_CAPTURE, capture_changes},
-    {&JOB_SANDBOX_COMMIT, repository_commit},
+    {&JOB_SANDBOX_UNPACK, unpack},
+    {&JOB_SANDBOX_CAPTURE, git_capture},
+    {&JOB_SANDBOX_EXEC, execute, true},
+    {&JOB_SANDBOX_SPAWN, spawn, true},
+    {&JOB_SANDBOX_BRANCH, git_rename_branch, true},
+    {&JOB_SANDBOX_CHECKOUT, git_check_out, true},
+    {&JOB_SANDBOX_SYNC, git_sync, true},
+    {&JOB_SANDBOX_COMMIT, git_commit, true},
 };
-const size_t DRIVER_HANDLER_COUNT = COUNT_OF(DRIVER_HANDLERS);
+
+static bool run_step(Job *job, const void *request, void *result, Error *err) {
+    size_t i = 0;
+    while (!text_equal(STEPS[i].type->kind, job->envelope.kind)) {
+        REQUIRE(++i < COUNT_OF(STEPS));
+    }
+    return STEPS[i].writes
+               ? step_run_writing(job, request, STEPS[i].type, STEPS[i].work, request, result, err)
+               : step_run_reading(job, request, STEPS[i].work, request, result, err);
+}
+
+JobHandlers driver_handlers(Arena *arena) {
+    static JobHandler others[] = {
+        {&JOB_SANDBOX_TOOL, tool_run},         {&JOB_SANDBOX_START, start_sandbox},
+        {&JOB_SANDBOX_CONFIGURE, reconfigure}, {&JOB_SANDBOX_STOP, stop_sandbox},
+        {&JOB_SANDBOX_SAVE, save_sandbox},
+    };
+    JobHandlers all = {others, COUNT_OF(others)};
+    for (size_t i = 0; i < COUNT_OF(STEPS); i++) {
+        *ARRAY_PUSH(arena, &all) = (JobHandler){STEPS[i].type, run_step};
+    }
+    return all;
+}

@@ -3,5 +3,5 @@
 
 #include "common/queue/worker.h"
 
-extern const JobHandler DRIVER_HANDLERS[];
-extern const size_t DRIVER_HANDLER_COUNT;
+typedef ARRAY(JobHandler) JobHandlers;
+JobHandlers driver_handlers(Arena *arena);

@@ -1,7 +1,6 @@
 #include "common/base/log.h"
 #include "services/driver/snapshots/manifest.h"
 #include "services/driver/snapshots/staging.h"
-#include "services/driver/snapshots/transfer.h"
 
 /* Several fibers fetch packs, and take turns to hand them to the helper in order. */
 typedef struct {

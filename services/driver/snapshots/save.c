@@ -4,7 +4,6 @@
 #include "common/io/offload.h"
 #include "services/driver/snapshots/helper.h"
 #include "services/driver/snapshots/manifest.h"
-#include "services/driver/snapshots/transfer.h"
 
 typedef struct {
     const Snapshots *snapshots;

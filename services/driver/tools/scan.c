@@ -163,7 +163,7 @@ static bool load_named_skill(SandboxStep *step, Slice command, ScanResult *resul
     return true;
 }
 
-static bool run_scan(SandboxStep *step, const void *job_request, void *result, Error *err) {
+bool scan_run(SandboxStep *step, const void *job_request, void *result, Error *err) {
     const ScanRequest *request = job_request;
     const char *parts = request->whole ? "nested skills" : request->commands.count ? "skills" : "";
     if (!scan_workspace(step, parts, request->folders, result, err)) {
@@ -175,11 +175,6 @@ static bool run_scan(SandboxStep *step, const void *job_request, void *result, E
         }
     }
     return true;
-}
-
-bool scan_run(Job *job, const void *request, void *result, Error *err) {
-    return step_run_reading(job, &((const ScanRequest *)request)->sandbox, run_scan, request,
-                            result, err);
 }
 
 static bool fail_unknown(Skills skills, Slice name, Error *err) {

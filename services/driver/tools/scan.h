@@ -4,5 +4,4 @@
 #include "proto/messages/skills.h"
 #include "services/driver/sandboxes/step.h"
 
-/* The handler of JOB_SANDBOX_SCAN. */
-bool scan_run(Job *job, const void *request, void *result, Error *err);
+StepWork scan_run;

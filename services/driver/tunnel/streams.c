@@ -53,7 +53,7 @@ static bool relay_through_run(Sandbox *sandbox, Command command, MuxStream *stre
     if (!socket) {
         return false;
     }
-    mux_accept(stream, far_end, S(""));
+    mux_accept(stream, far_end);
     command.input_fd = file;
     command.spec.spool_bytes = RELAYED_MAX_BYTES;
     command.sink = send_output;
@@ -123,7 +123,7 @@ static bool attach(const IncomingStream *incoming, Sandbox *sandbox, StreamReque
                    Error *err) {
     Socket *socket = sandbox->client->open_stream(sandbox->client, &request, err);
     if (socket) {
-        mux_accept(incoming->stream, socket, S(""));
+        mux_accept(incoming->stream, socket);
     }
     return socket != NULL;
 }

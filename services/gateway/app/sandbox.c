@@ -53,7 +53,7 @@ static Socket *open_stream(Context *ctx, const SessionState *session, StreamOpen
     opening.request.attended = opening.wakes;
     Socket *stream = NULL;
     while (!(stream = tunnels_open(ctx->gateway->tunnels, session->sandbox.driver, &opening.request,
-                                   opening.answer, ctx->err)) &&
+                                   ctx->err)) &&
            error_is(ctx->err, ERR_PORT_CLOSED) && deadline_left_ms(patience) &&
            fiber_sleep(LISTEN_PAUSE_MS, IGNORE_ERROR)) {
     }

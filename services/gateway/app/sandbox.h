@@ -6,7 +6,6 @@
 typedef struct {
     StreamRequest request; /* Its session must be set. The sandbox is filled in from that. */
     bool wakes;            /* Without this, a sandbox that is not running is ERR_SANDBOX_STOPPED. */
-    Buf *answer;           /* It may be NULL. */
 } StreamOpening;
 
 Socket *sandbox_connect(Context *ctx, StreamOpening opening);

@@ -149,7 +149,7 @@ bool tunnels_await(Tunnels *tunnels, const char *driver, Deadline deadline) {
 }
 
 Socket *tunnels_open(Tunnels *tunnels, const char *driver, const StreamRequest *request,
-                     Buf *answer, Error *err) {
+                     Error *err) {
     if (!tunnels_await(tunnels, driver, deadline_in(DIAL_WAIT_MS))) {
         fail_transient(err, ERR_UNAVAILABLE,
                        "the sandbox's driver has no tunnel to this gateway; if it is running, "
@@ -159,5 +159,5 @@ Socket *tunnels_open(Tunnels *tunnels, const char *driver, const StreamRequest *
     DriverTunnel *dialled = map_get(&tunnels->by_driver, driver);
     SCOPED(Buf) bytes = {0};
     wire_encode(&bytes, &WIRE_STREAM_REQUEST, request);
-    return mux_open(dialled->tunnel.mux, buf_slice(&bytes), answer, deadline_in(OPEN_MS), err);
+    return mux_open(dialled->tunnel.mux, buf_slice(&bytes), deadline_in(OPEN_MS), err);
 }

@@ -18,6 +18,6 @@ bool tunnels_check_enabled(const Tunnels *tunnels, Error *err);
 /* Says whether that driver has a tunnel here, or dials one by the deadline. */
 bool tunnels_await(Tunnels *tunnels, const char *driver, Deadline deadline);
 
-/* Waits a little for that driver to dial, if it has not. `answer` may be NULL. */
+/* Waits a little for that driver to dial, if it has not.  */
 Socket *tunnels_open(Tunnels *tunnels, const char *driver, const StreamRequest *request,
-                     Buf *answer, Error *err);
+                     Error *err);

@@ -71,8 +71,8 @@ void headers_to_server(HttpRequest *request, const Forwarding *forwarding, Buf *
     buf_printf(out,
                "Host: %s\r\nX-Forwarded-Host: %s\r\nX-Forwarded-Proto: %s\r\n"
                "X-Forwarded-For: %s%s%s\r\n",
-               forwarding->server_host, forwarding->host, forwarding->secure ? "https" : "http",
-               earlier, *earlier ? ", " : "", http_client_host(request));
+               forwarding->host, forwarding->host, forwarding->secure ? "https" : "http", earlier,
+               *earlier ? ", " : "", http_client_host(request));
     SCOPED(Buf) cookies = {0};
     EACH (header, *headers) {
         bool replaced = is_among(header->name, STRINGS("Host", "Forwarded", "X-Forwarded-Host",

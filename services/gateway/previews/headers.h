@@ -6,8 +6,7 @@
 #define PREVIEW_COOKIE OWN_COOKIE_PREFIX "preview"
 
 typedef struct {
-    const char *host;        /* The client asked for this one. */
-    const char *server_host; /* The server is sent this one. */
+    const char *host; /* The client asked for this one. */
     bool secure;
     bool by_proxy; /* It came through a trusted proxy. */
     bool hides_authorization;

@@ -145,19 +145,16 @@ static bool admit(PreviewRequest *preview) {
 
 static bool relay(PreviewRequest *preview) {
     Call *call = &preview->call;
-    SCOPED(Buf) host = {0};
     /* A tab that was left open reconnects its WebSockets by itself, however long nobody looks. */
     bool wakes = !preview->by_cookie || !*call_header(&preview->call, "Upgrade");
     OWNED(Socket) server = sandbox_connect(
-        call->ctx,
-        (StreamOpening){{STREAM_PORT, preview->name.port, .session = call->id}, wakes, &host});
+        call->ctx, (StreamOpening){{STREAM_PORT, preview->name.port, .session = call->id}, wakes});
     if (!server) {
         return false;
     }
     SCOPED(Revocable) revocable = {0};
     revocable_socket(&revocable, call->gateway->revoker,
                      access_claim(call->caller, call->id, MAY_PROMPT), server);
-    preview->forwarding.server_host = host.len ? buf_text(&host) : preview->forwarding.host;
     if (!proxy_relay(call->http, server, &preview->forwarding, call->err)) {
         return fail_status(call, 502, "bad_gateway",
                            "The server on this port gave no HTTP reply: %s.", call->err->message);

@@ -67,7 +67,7 @@ TEST(fiber, a_lock_keeps_others_out_and_survives_a_cancelled_waiter) {
     while (lock->waiters.count < 3) {
         yield();
     }
-    lock_release(lock);
+    semaphore_release(lock);
     fiber_cancel(first);
     CHECK_TEXT(shared.trace, "");
     CHECK(group_join(&group, NO_DEADLINE));

@@ -31,7 +31,7 @@ static bool serve(void *arg, MuxStream *stream, Slice request, Error *err) {
     if (slice_is(request, "refuse")) {
         return fail(err, "no_thanks", "not today");
     }
-    mux_accept(stream, socket_pair(&served, err), request);
+    mux_accept(stream, socket_pair(&served, err));
     return true;
 }
 
@@ -49,7 +49,7 @@ static void part_sides(void) {
 }
 
 static Socket *open_stream(const char *request) {
-    return mux_open(sides[0].mux, slice_of(request), NULL, deadline_in(MINUTE_MS), problem);
+    return mux_open(sides[0].mux, slice_of(request), deadline_in(MINUTE_MS), problem);
 }
 
 TEST(mux, a_stream_that_is_not_read_holds_up_no_other_and_loses_nothing) {

@@ -53,7 +53,7 @@ static void receive(void *mux) {
 
 static Socket *open_stream(StreamRequest request) {
     request.sandbox = "sbx";
-    return mux_open(gateway_side, wire_encode_in(scratch, &WIRE_STREAM_REQUEST, &request), NULL,
+    return mux_open(gateway_side, wire_encode_in(scratch, &WIRE_STREAM_REQUEST, &request),
                     deadline_in(MINUTE_MS), problem);
 }
 

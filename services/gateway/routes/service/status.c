@@ -3,7 +3,7 @@
 #include "proto/messages/queries.h"
 #include "services/gateway/routes/handlers.h"
 #include "services/gateway/watch/hub.h"
-#include "services/shared/monitor.h"
+#include "services/shared/service.h"
 
 bool get_health(Call *call) {
     monitor_respond_health(call->http);
