@@ -52,7 +52,7 @@ function openapi(): string {
     "      required: [type, at, data]\n",
     "      properties:\n",
     "        seq: { type: integer, description: It counts from 1 without a gap. A delta has none. }\n",
-    "        type: { type: string }\n",
+    `        type: ${JSON.stringify({ oneOf: rows.map(([type]) => ({ const: type })) })}\n`,
     "        at: { type: string, format: date-time }\n",
     '        run_id: { type: [string, "null"] }\n',
     "        data: { type: object }\n",
