@@ -62,6 +62,7 @@ function openapi(): string {
       entry(schemaName(type), {
         type: "object",
         description: describe(row),
+        required: ["type"],
         properties: { type: { const: type }, data: schemaOf(table, row.data ?? {}) },
       }),
     ),

@@ -157,10 +157,13 @@ SYSTEM_TEST(events, each_of_a_crowd_gets_an_unannounced_event_and_ends_with_its_
         streams[i] = stream_open(history_session((int)i + 1), 0);
         stream_next(streams[i]);
     }
-    sql("INSERT INTO events SELECT session_id, 2, 'unheard', '{\"seq\":2,\"type\":\"unheard\"}',"
+    sql("INSERT INTO events SELECT session_id, 2, 'session.titled', '{\"seq\":2,"
+        "  "
+        "\"type\":\"session.titled\",\"at\":\"2027-01-01T00:00:00Z\",\"data\":{\"title\":\"New\"}}'"
+        ","
         "  key_id, mac FROM events; UPDATE sessions SET log_seq = 2");
     for (size_t i = 0; i < COUNT_OF(streams); i++) {
-        stream_until(streams[i], "unheard");
+        stream_until(streams[i], "session.titled");
     }
     sql("UPDATE api_keys SET revoked_at = now()");
     for (size_t i = 0; i < COUNT_OF(streams); i++) {
