@@ -10,6 +10,7 @@
 /* Does nothing unless that is set, and the request was one for the stack's API. */
 void transcript_add(const char *method, const char *url, Strings headers, const char *body,
                     const Response *response);
-/* These add events, which are checked against events.yaml: one, or those in the stack's database. */
+/* These add events, which are checked against events.yaml: one, or those in the stack's database.
+ */
 void transcript_add_event(json_t *event);
 void transcript_add_logged_events(void);

@@ -115,7 +115,9 @@ TEST(lifecycle, falls_back_checkpoint_by_checkpoint_and_then_to_the_branch) {
     SessionState state = {
         .branch = "agent/work",
         .checkouts = {&root, 1},
-        .sandbox = {.state = SANDBOX_HIBERNATED, .checkpoints = {checkpoints, 2}, .saved_whole = true},
+        .sandbox = {.state = SANDBOX_HIBERNATED,
+                    .checkpoints = {checkpoints, 2},
+                    .saved_whole = true},
     };
     world->record.row.state = wire_encode_in(scratch, &WIRE_SESSION_STATE, &state);
     begin(world, &WAKE_WORKFLOW, NULL);

@@ -42,7 +42,7 @@ static Simulation simulation_new(Odds odds, uint64_t seed) {
 static Outcome outcome_for(Simulation *sim, const Dispatch *sent) {
     static const Failure FAILURES[] = {
         {ERR_SYSTEM, "broken"},       {"flaky", "try again", true},
-        {ERR_BRANCH_MOVED, "moved"}, {ERR_BASE_NOT_FOUND, "deleted"},
+        {ERR_BRANCH_MOVED, "moved"},  {ERR_BASE_NOT_FOUND, "deleted"},
         {ERR_INTERRUPTED, "unknown"}, {ERR_SANDBOX_STOPPED, "stopped"},
         {ERR_WORKER_GONE, "gone"},    {ERR_SANDBOX_LOST, "lost"},
     };
@@ -276,8 +276,8 @@ TEST(workflow_faults, a_sandbox_in_an_unknown_state_fails_one_turn_and_not_the_n
 
 /* A session with some of all that `prepare`, `publish` and a turn have stages for. */
 static void choose_features(Simulation *sim) {
-    static const char *const MODES[] = {PUBLISH_PR, PUBLISH_PR, PUBLISH_PR, PUBLISH_PUSH,
-                                        PUBLISH_COMMIT, PUBLISH_NONE};
+    static const char *const MODES[] = {PUBLISH_PR,   PUBLISH_PR,     PUBLISH_PR,
+                                        PUBLISH_PUSH, PUBLISH_COMMIT, PUBLISH_NONE};
     SessionState *state = session_decode(scratch, sim->world->record.row.state, problem);
     fake_project.submodule = happens(sim, 2);
     fake_project.scripts = happens(sim, 2);
