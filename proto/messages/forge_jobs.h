@@ -1,4 +1,4 @@
-/* What the GitHub worker asks of a forge's API, or tells it. Each may be repeated without harm. */
+/* The GitHub worker does these jobs through a forge's API. Each may be repeated without harm. */
 #pragma once
 
 #include "proto/messages/git_jobs.h"
@@ -8,7 +8,7 @@
 #define PERMISSION_READ "read"
 #define PERMISSION_WRITE "write"
 
-/* What an account may do in a repository. An unknown one, or a local repository, gives "none". */
+/* Asks what an account may do. An unknown account, or a local repository, gives "none". */
 extern const JobType JOB_FORGE_PERMISSION;
 typedef struct {
     const char *repo;
@@ -23,13 +23,13 @@ typedef struct {
     const char *repo;
     int64_t number;
     bool with_checks;
-    const char *commit; /* in place of `number`: the head of an open one, and not of a fork */
+    const char *commit; /* With this, it finds the open one that has this head and is no fork's. */
 } PullLookup;
 extern const WireType WIRE_PULL_LOOKUP;
 
 typedef struct {
     const char *name;
-    const char *state; /* pending, passed, failed or skipped */
+    const char *state; /* It is pending, passed, failed or skipped. */
     const char *url;
 } PullCheck;
 typedef ARRAY(PullCheck) PullChecks;
@@ -38,15 +38,15 @@ typedef struct {
     bool found;
     const char *url;
     const char *title;
-    const char *state; /* open or closed */
+    const char *state; /* It is open or closed. */
     bool merged;
     bool draft;
     const char *head_branch;
     const char *head_commit;
-    const char *head_repo; /* empty if it has been deleted */
+    const char *head_repo; /* It is empty if that repository has been deleted. */
     bool from_fork;
     const char *base;
-    bool checks_known; /* they were asked for, and the forge showed them */
+    bool checks_known; /* They were asked for, and the forge showed them. */
     PullChecks checks;
     int64_t number;
 } PullState;
@@ -57,7 +57,7 @@ extern const JobType JOB_FORGE_COMMENT;
 typedef struct {
     ThreadRef thread;
     const char *mark;
-    int64_t id; /* of that comment, if it is known */
+    int64_t id; /* This is that comment's id, if it is known. */
     const char *text;
 } Comment;
 extern const WireType WIRE_COMMENT;
@@ -67,18 +67,18 @@ typedef struct {
 /* All of Outboard's comments begin with this. */
 #define COMMENT_OPENER "<!-- outboard:"
 
-/* The result of the next three. It is empty if there is nothing to tell. */
+/* This is the result of the next three jobs. It is empty if there is nothing to tell. */
 typedef struct {
     const char *text;
 } ForgeText;
 
-/* A repository's template for pull requests. */
+/* Reads a repository's template for pull requests. */
 extern const JobType JOB_FORGE_TEMPLATE;
 typedef struct {
     const char *repo;
 } TemplateLookup;
 
-/* The failed checks of a commit, with their annotations and the ends of their logs. */
+/* Reads the failed checks of a commit, with their annotations and the ends of their logs. */
 extern const JobType JOB_FORGE_FAILURES;
 typedef struct {
     const char *repo;

@@ -1,4 +1,4 @@
-/* The workflows that the gateway starts for what happens on a forge. */
+/* The gateway starts these workflows for what happens on a forge. */
 #pragma once
 
 #include "common/base/json.h"
@@ -12,24 +12,24 @@
 #define WORKFLOW_INQUIRY "forge-inquiry"
 typedef struct {
     const char *repo;
-    const char *login;   /* empty if nobody's permission matters */
-    int64_t number;      /* of a pull request, or 0 */
+    const char *login;   /* It is empty if nobody's permission matters. */
+    int64_t number;      /* This is a pull request's number, or 0. */
     bool with_review;    /* Only stored runs have this, and it is ignored. */
-    const char *commit;  /* in place of `number`; the result then has the `number` found, or 0 */
-    Strings other_repos; /* which `login` must write to as well, or is `barred_from` */
+    const char *commit;  /* This may stand for `number`, which the result then has, or 0. */
+    Strings other_repos; /* `barred_from` names one of these that `login` may not write to. */
 } Inquiry;
 extern const WireType WIRE_INQUIRY;
 
-/* A task, with a comment that tells how it goes. Its result is the task's. */
+/* Runs a task, with a comment that tells how it goes. Its result is the task's. */
 #define WORKFLOW_FORGE_TASK "forge-task"
 typedef struct {
     ThreadRef thread; /* The comment is written there. */
     const char *by;
     const char *co_author;
     Slice prompt;
-    bool updates;              /* a pull request */
-    const char *failed_commit; /* if set, the agent is also told how its checks failed */
-    Slice asked;               /* as in AgentInput */
+    bool updates;              /* The task updates a pull request. */
+    const char *failed_commit; /* If this is set, the agent is told how its checks failed. */
+    Slice asked;               /* This is as in AgentInput. */
 } ForgeTask;
 extern const WireType WIRE_FORGE_TASK;
 
@@ -43,5 +43,5 @@ typedef struct {
 } RevertInput;
 extern const WireType WIRE_REVERT_INPUT;
 
-/* As the API shows it. */
+/* Returns it as the API shows it. */
 json_t *pull_state_json(const PullState *pull);

@@ -1,6 +1,6 @@
 /*
  * Where sandboxes run. A provider starts a machine, gives it one of the clients in ../clients and
- * keeps its files. Adding one is a folder here and a row in EACH_PROVIDER.
+ * keeps its files. docs/contribute/extending.md lists what a new one needs.
  */
 #pragma once
 

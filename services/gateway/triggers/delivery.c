@@ -40,7 +40,7 @@ static bool find_user(WebhookDelivery *delivery) {
     return sender_user_select(ctx->db, trigger->thread.source, trigger->account, &ctx->caller.user);
 }
 
-bool delivery_admit(WebhookDelivery *delivery) {
+bool delivery_find_caller(WebhookDelivery *delivery) {
     Context *ctx = delivery->ctx;
     if (!find_user(delivery)) {
         return false;

@@ -32,9 +32,10 @@ Creation delivery_creation(const WebhookDelivery *delivery, const char *prefix, 
 
 /*
  * Makes the sender's user the caller, and finds the thread's session. If nothing may be done for
- * that user or in that repository, it sets the outcome.
+ * that user or in that repository, it sets the outcome. This does not show that the sender may
+ * ask: anybody unknown becomes WEBHOOK_USER, so the source's `act` must check the sender itself.
  */
-bool delivery_admit(WebhookDelivery *delivery);
+bool delivery_find_caller(WebhookDelivery *delivery);
 /*
  * Makes a session for the thread, if it has none or `afresh` is set. It sets the title in
  * `options`, and `*is_own` to whether this delivery has made the thread's session.

@@ -293,7 +293,7 @@ bool forge_act(WebhookDelivery *delivery) {
     if (text_equal(kind, TRIGGER_CLOSED) || text_equal(kind, TRIGGER_REOPENED)) {
         return delivery_set_closed(delivery, text_equal(kind, TRIGGER_CLOSED));
     }
-    if (!delivery_admit(delivery)) {
+    if (!delivery_find_caller(delivery)) {
         return false;
     }
     if (delivery->outcome) {

@@ -1,7 +1,6 @@
 /*
  * The sources of webhooks. One is verified, read and stored before it is answered, and whichever
- * gateway then claims it acts on it. A new source is a reader in sources/, a row in webhooks.c and
- * a route.
+ * gateway then claims it acts on it. docs/contribute/extending.md lists what a new source needs.
  */
 #pragma once
 
@@ -10,7 +9,10 @@
 typedef struct {
     const char *name; /* It ends the source's route, and is the source of its threads. */
     const WebhookReader *reader;
-    /* Checks the sender with the source, does what the trigger calls for and sets the outcome. */
+    /*
+     * Does what the trigger calls for, and sets the outcome. It must first check with the source
+     * that the sender may ask for work, since nothing else does.
+     */
     bool (*act)(WebhookDelivery *delivery);
 } Source;
 

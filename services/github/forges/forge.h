@@ -1,4 +1,4 @@
-/* Where repositories live. Adding a forge is a folder here and a row in EACH_FORGE. */
+/* Where repositories live. docs/contribute/extending.md lists what a new forge needs. */
 #pragma once
 
 #include "common/crypto/jwt.h"
@@ -83,7 +83,7 @@ typedef struct {
     bool (*remote)(Forges *forges, const char *repo, Access access, Arena *arena, GitRemote *out,
                    Error *err);
 
-    /* This does the same for the API. In a forge without one, it and all that follow are NULL. */
+    /* This does the same for the API. A forge sets it and all the functions after it, or none. */
     bool (*api)(Forges *forges, const char *repo, Access access, Arena *arena, Rest *out,
                 Error *err);
     Throttle *(*throttle)(Forges *forges, const char *repo);

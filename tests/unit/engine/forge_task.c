@@ -43,3 +43,16 @@ TEST(forge_task, one_comment_is_edited_each_minute_and_at_the_end) {
     world_wait(world, MINUTE_MS);
     CHECK_TEXT(last_jobs(world), "");
 }
+
+TEST(forge_task, a_source_without_a_reply_is_not_answered_on_a_forge) {
+    World *world = world_new(&CATALOG);
+    world_start(world, RUN, &FORGE_TASK_WORKFLOW,
+                &(ForgeTask){{"chat", "team/general", .key = "17.1"}, .prompt = S("Go")});
+    CHECK_INT(world->last.dispatches.count, 1);
+    Dispatch placing = world->last.dispatches.items[0];
+    CHECK(!text_equal(placing.job.kind, JOB_FORGE_COMMENT.kind));
+    world_wait(world, MINUTE_MS);
+    CHECK_TEXT(last_jobs(world), "");
+    world_fail(world, placing, (Failure){"no_room", "full"});
+    CHECK_TEXT(last_jobs(world), "");
+}

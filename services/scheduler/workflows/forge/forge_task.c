@@ -1,6 +1,6 @@
 /*
- * A task that was asked for on a forge, and the one comment there that tells how it goes. A comment
- * that cannot be written never holds the task up or fails it.
+ * This runs a task that was asked for in a thread, and keeps one comment there that tells how it
+ * goes. A comment that cannot be written never holds the task up or fails it.
  */
 #include "proto/messages/forge_runs.h"
 #include "proto/messages/tasks.h"
@@ -8,6 +8,7 @@
 #include "services/scheduler/flow/network.h"
 #include "services/scheduler/flow/workflows.h"
 #include "services/scheduler/flow/workspace.h"
+#include "services/shared/forges.h"
 
 #include <inttypes.h>
 
@@ -20,8 +21,8 @@ typedef struct {
     ForgeTask task;
     Comment comment;
     int64_t started_ms;
-    const char *own_co_author; /* the session's, while the requester stands in */
-    const char *ending;        /* the comment's last text, once that is known */
+    const char *own_co_author; /* This keeps the session's own while the requester stands in. */
+    const char *ending;        /* This is the comment's last text, once that is known. */
 } ForgeRun;
 
 static const WireField FIELDS[] = {
@@ -33,7 +34,30 @@ static const WireField FIELDS[] = {
 };
 static const WireType STATE = WIRE_TYPE(ForgeRun, FIELDS);
 
+#define FORGE_REPLY(name, id, ...) {id, &JOB_FORGE_COMMENT},
+
+/* Each step takes a Comment and gives a CommentResult. A source without a row is not answered. */
+static const struct {
+    const char *source;
+    const JobType *job;
+} REPLIES[] = {{SOURCE_GITHUB, &JOB_FORGE_COMMENT},
+               {"", &JOB_FORGE_COMMENT}, /* Version 1 stored no source. */
+               EACH_FORGE(FORGE_REPLY)};
+
+static const JobType *reply_job(ThreadRef thread) {
+    for (size_t i = 0; i < COUNT_OF(REPLIES); i++) {
+        if (text_equal(REPLIES[i].source, thread.source)) {
+            return REPLIES[i].job;
+        }
+    }
+    return NULL;
+}
+
 static void tell_progress(Flow *flow, const ForgeRun *run) {
+    const JobType *job = reply_job(run->comment.thread);
+    if (!job) {
+        return;
+    }
     int64_t minutes = (flow->now_ms - run->started_ms) / MINUTE_MS;
     Comment comment = run->comment;
     comment.text = *run->task.failed_commit ? "Looking into the failed checks." : "Working on it.";
@@ -41,7 +65,7 @@ static void tell_progress(Flow *flow, const ForgeRun *run) {
         comment.text = arena_printf(flow->arena, "%s So far: %" PRId64 " min, %" PRId64 " steps.",
                                     comment.text, minutes, flow->session->current.spent.steps);
     }
-    flow_step(flow, &JOB_FORGE_COMMENT, &comment, (StepOptions){0});
+    flow_step(flow, job, &comment, (StepOptions){0});
 }
 
 static void start_task(Flow *flow, ForgeRun *run, const char *failures) {
@@ -56,7 +80,7 @@ static void start_task(Flow *flow, ForgeRun *run, const char *failures) {
                        .sets_reach = task->updates || workspace_exists(flow->session),
                        .forge_login = "", .asked = task->asked};
     flow_child(flow, task->updates ? &UPDATE_PR_WORKFLOW : &CODING_AGENT_WORKFLOW, &input);
-    task->prompt = task->asked = S(""); /* so that they are not stored again at every step */
+    task->prompt = task->asked = S(""); /* Or they would be stored again at every step. */
 }
 
 static void begin(Flow *flow, ForgeRun *run, const ForgeTask *task) {
@@ -71,7 +95,7 @@ static void begin(Flow *flow, ForgeRun *run, const ForgeTask *task) {
     }
 }
 
-/* Of a failure it tells only the code: the message may name the operator's hosts and files. */
+/* A failure shows only its code, since its message may name the operator's hosts and files. */
 static const char *ending_of(const Flow *flow, const TaskResult *result, const Failure *failure) {
     const char *outcome = result->outcome;
     SCOPED(Buf) text = {0};
@@ -105,7 +129,7 @@ static void advance(Flow *flow, void *state, const Input *input) {
         begin(flow, run, input->value);
     } else if (input->kind == INPUT_TIMER) {
         tell_progress(flow, run);
-    } else if (input->job == &JOB_FORGE_COMMENT) {
+    } else if (input->job && input->job == reply_job(run->comment.thread)) {
         const CommentResult *written = input->value;
         run->comment.id = written ? written->id : run->comment.id;
         flow_timer(flow, PROGRESS_TIMER, PROGRESS_EVERY_MS);
@@ -121,7 +145,9 @@ static void advance(Flow *flow, void *state, const Input *input) {
     } else if (input->kind == INPUT_LAST) {
         flow->session->co_author = run->own_co_author;
         run->comment.text = *run->ending ? run->ending : "Cancelled.";
-        flow_sequel(flow, &COMMENT_WORKFLOW, &run->comment);
+        if (reply_job(run->comment.thread)) {
+            flow_sequel(flow, &COMMENT_WORKFLOW, &run->comment);
+        }
     }
 }
 
@@ -136,7 +162,8 @@ const Workflow FORGE_TASK_WORKFLOW = {
 
 static void write_comment(Flow *flow, void *state, const Input *input) {
     if (input->kind == INPUT_START) {
-        flow_step(flow, &JOB_FORGE_COMMENT, input->value, (StepOptions){0});
+        const Comment *comment = input->value;
+        flow_step(flow, reply_job(comment->thread), comment, (StepOptions){0});
     } else if (input->kind == INPUT_STEP && !flow_pass_failure(flow, input)) {
         flow_succeed(flow, json_object());
     }
