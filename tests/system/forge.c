@@ -112,7 +112,7 @@ static const char *a_label_opens_a_pull_request(void) {
 static void a_review_is_one_turn(const char *session) {
     const char *on = WRITER ", 'pull_request.number': 1";
     cr_expect(!deliver("pull_request_review", "submitted",
-                       fmt("%s, 'review.state': 'approved', 'review.body': 'Fine'", on)));
+                       fmt("%s, 'review.state': 'approved', 'review.body': null", on)));
     agent_will("echo two >>note");
     /* This holds the thread up, so that the whole review is in time however slow the machine. */
     sql("INSERT INTO forge_deliveries (id, repo, number, body, due_at) VALUES ('hold', '" REPO
@@ -230,6 +230,32 @@ SYSTEM_TEST(forge, from_a_label_through_a_review_and_failed_checks_to_a_revert) 
     a_review_is_one_turn(session);
     failed_checks_are_fixed_once(session);
     a_merge_archives_and_can_be_reverted(session);
+}
+
+SYSTEM_TEST(forge, a_remark_starts_no_turn_and_a_request_beside_one_does) {
+    const char *remark = "a remark that asks nothing of Outboard";
+    const char *approves = WRITER ", 'pull_request.number': 1, 'review.state': 'approved'";
+    begin(AS_APP, NOTHING);
+    agent_will("echo one >note");
+    deliver("issue_comment", "created",
+            WRITER ", 'issue.number': 40, 'comment.body': '@outboard go'");
+    const char *session = json_text_at(deliveries_run(), "session_id");
+    EACH (text, STRINGS("LGTM", "@reader can you look?")) {
+        EXPECT_TEXT(outcome_of("issue_comment", "created",
+                               fmt(WRITER ", " ON_PULL(1) ", 'comment.body': '%s'", *text)),
+                    remark);
+    }
+    EXPECT_TEXT(outcome_of("pull_request_review", "submitted",
+                           fmt("%s, 'review.id': 5, 'review.body': 'Fine'", approves)),
+                remark);
+    cr_expect(count_events(session, "message.user") == 1);
+
+    agent_will("echo two >>note");
+    deliver("pull_request_review", "submitted",
+            fmt("%s, 'review.id': 6, 'review.body': 'LGTM, but add a line'", approves));
+    EXPECT_TEXT(json_text_at(deliveries_run(), "result.outcome"), "updated");
+    EXPECT_HAS(last_prompt(session), "LGTM, but add a line");
+    EXPECT_HAS(final_comment(2), "Done. Pushed");
 }
 
 static size_t requests_with(const char *sign) {

@@ -11,6 +11,7 @@
 
 #define INQUIRY_WAIT_MS (DELIVERY_CLAIM_MS - 2 * SECOND_MS)
 #define WORDS_MAX_BYTES (128 * KIB)
+#define OUTCOME_REMARK "a remark that asks nothing of Outboard"
 
 /* What the forge has answered. */
 typedef struct {
@@ -182,9 +183,13 @@ static Slice asked_of(const WebhookDelivery *delivery, Slice words, bool is_firs
 static bool take_request(WebhookDelivery *delivery) {
     Context *ctx = delivery->ctx;
     const Trigger *trigger = &delivery->trigger;
+    bool is_remark = trigger->remark && !trigger->addressed;
     ForgeAnswer answer;
     if (!delivery->linked.ours && !trigger->addressed && !trigger->with_review) {
         return delivery_conclude(delivery, "not addressed to Outboard");
+    }
+    if (is_remark && !trigger->with_review) {
+        return delivery_conclude(delivery, OUTCOME_REMARK);
     }
     if (!inquire(delivery, &answer)) {
         return false;
@@ -203,6 +208,9 @@ static bool take_request(WebhookDelivery *delivery) {
     if (!trigger->addressed && !text_mentions(review, ctx->gateway->settings->mention) &&
         !(delivery->linked.ours && words.len)) {
         return delivery_conclude(delivery, "not addressed to Outboard");
+    }
+    if (is_remark && !review.len) {
+        return delivery_conclude(delivery, OUTCOME_REMARK);
     }
     if (trigger->on_pull && !answer.open) {
         return delivery_conclude(delivery, "the pull request is not open");

@@ -272,3 +272,28 @@ bool text_mentions(Slice text, const char *name) {
     }
     return false;
 }
+
+bool markdown_write_prose(Buf *out, Slice text) {
+    SCOPED(Arena) arena = {0};
+    Nodes nodes = {0};
+    OWNED(cmark_node) root = parse_shown(text, &nodes, &arena);
+    bool quotes = false;
+    EACH (node, nodes) {
+        cmark_node_type type = cmark_node_get_type(*node);
+        Slice literal = slice_of(cmark_node_get_literal(*node));
+        bool breaks = type == CMARK_NODE_SOFTBREAK || type == CMARK_NODE_LINEBREAK;
+        if (is_quoted(*node)) {
+            quotes = true;
+        } else if (type == CMARK_NODE_TEXT) {
+            buf_add(out, literal);
+        } else if (breaks) {
+            /* A sentence goes on after a comma, as it does after a greeting. */
+            buf_add_byte(out, slice_ends_with(buf_slice(out), S(",")) ? ' ' : '\n');
+        } else {
+            bool is_block = (type & CMARK_NODE_TYPE_MASK) == CMARK_NODE_TYPE_BLOCK;
+            buf_add_text(out, is_block ? "\n" : "");
+            buf_add_text(out, slice_trim(literal).len || type == CMARK_NODE_IMAGE ? " ` " : "");
+        }
+    }
+    return quotes;
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/base/arena.h"
+#include "common/base/buf.h"
 
 /*
  * Writes it anew without what a forge does not show: HTML comments, most attributes, links' titles,
@@ -11,3 +12,9 @@ Slice markdown_shown(Slice text, Arena *arena);
 
 /* Says whether it shows @name in any letter case, other than in code or a quotation. */
 bool text_mentions(Slice text, const char *name);
+
+/*
+ * Appends the writer's own words, line by line and without markup. A "`" stands for each piece of
+ * code or HTML and for each picture. Quotations are left out, and it says whether there were any.
+ */
+bool markdown_write_prose(Buf *out, Slice text);

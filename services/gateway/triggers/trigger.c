@@ -18,6 +18,7 @@ static const WireField FIELDS[] = {
     FIELD("with_review", Trigger, with_review),
     FIELD("commit", Trigger, commit),
     FIELD("former_repo", Trigger, former_repo),
+    FIELD("remark", Trigger, remark),
 };
 const WireType WIRE_TRIGGER = WIRE_TYPE(Trigger, FIELDS);
 
@@ -40,6 +41,7 @@ bool trigger_decode(Slices parts, Arena *arena, Trigger *out, Error *err) {
             *out = *part;
         }
         out->addressed |= part->addressed;
+        out->remark &= part->remark;
         buf_printf(&text, "%s%s", bytes == parts.items ? "" : "\n\n", part->text);
     }
     out->text = arena_text(arena, buf_slice(&text));

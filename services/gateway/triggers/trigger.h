@@ -19,6 +19,7 @@ typedef struct {
     const char *repo;      /* The work would be on this repository, which has been resolved. */
     bool on_pull;          /* The thread is a pull request. */
     bool addressed;        /* It is meant for Outboard, as a mention or the label shows. */
+    bool remark;           /* Its text is only approval, or is meant for somebody else. */
     const char *login;     /* This is the sender's, as PermissionRequest takes it. */
     const char *account;   /* This is the sender's id, if people can sign in with the source. */
     const char *co_author; /* Commits credit the sender with this. */

@@ -96,6 +96,25 @@ TEST(triggers, one_request_is_one_trigger) {
     CHECK_TEXT(thread_index_key(trigger.thread, scratch), "gitea:acme/app");
 }
 
+TEST(triggers, a_review_is_a_remark_only_if_all_its_parts_are) {
+    Trigger praise;
+    Trigger request;
+    Trigger review;
+    CHECK(read_one(false, "pull_request_review_comment",
+                   "'action': 'created', 'pull_request': {'number': 1}, "
+                   "'comment': {'path': 'a.c', 'line': 2, 'body': 'Nice!'}",
+                   &praise));
+    CHECK(read_one(false, "pull_request_review",
+                   "'action': 'submitted', 'review': {'body': '@robot, rename it'}, "
+                   "'pull_request': {'number': 1, 'user': {'login': 'robot[bot]'}}",
+                   &request));
+    Slice remark = wire_encode_in(scratch, &WIRE_TRIGGER, &praise);
+    Slice asking = wire_encode_in(scratch, &WIRE_TRIGGER, &request);
+    CHECK(trigger_decode(SLICES(remark, remark), scratch, &review, problem) && review.remark);
+    CHECK(trigger_decode(SLICES(remark, asking, remark), scratch, &review, problem));
+    CHECK(!review.remark);
+}
+
 TEST(triggers, a_transfer_names_the_former_owner) {
     Trigger trigger;
     CHECK(read_one(

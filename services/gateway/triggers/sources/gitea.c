@@ -15,11 +15,10 @@ static bool on_labels_changed(const ForgeEvent *event, Trigger *out) {
     return out->addressed && github_read_request(event, S(""), out);
 }
 
-/* The webhook lacks the review's line comments. An approval asks for nothing, unless it says so. */
+/* The webhook lacks the review's line comments. */
 static bool on_review(const ForgeEvent *event, Trigger *out) {
     out->with_review = true;
-    return github_read_request(event, json_slice_at(event->payload, "review.content"), out) &&
-           (out->addressed || !text_equal(event->name, "pull_request_approved"));
+    return github_read_request(event, json_slice_at(event->payload, "review.content"), out);
 }
 
 static const EventReader EVENTS[] = {

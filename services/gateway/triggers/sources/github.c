@@ -5,6 +5,7 @@
 #include "proto/session/git_names.h"
 #include "services/gateway/store/rows.h"
 #include "services/gateway/triggers/markdown.h"
+#include "services/gateway/triggers/remark.h"
 #include "services/shared/github_app.h"
 #include "services/shared/line_comment.h"
 
@@ -41,6 +42,11 @@ bool github_read_request(const ForgeEvent *event, Slice words, Trigger *out) {
         slice_starts_with(words, S(COMMENT_OPENER))) {
         return false;
     }
+    /* On Outboard's own pull request, people also call it by the author's login. */
+    Slice author = json_slice_at(subject, "user.login");
+    slice_take_suffix(&author, S("[bot]"));
+    out->remark = comment_is_remark(
+        words, STRINGS(event->settings->mention, arena_text(event->arena, author)));
     /* Whoever adds the label has read it, and must not vouch for what they could not see. */
     out->description = markdown_shown(json_slice_at(subject, "body"), event->arena).data;
     return true;
@@ -102,13 +108,10 @@ static bool on_line_comment(const ForgeEvent *event, Trigger *out) {
     return true;
 }
 
-/* An approval asks for nothing, unless it says so. */
 static bool on_review(const ForgeEvent *event, Trigger *out) {
     Slice words = json_slice_at(event->payload, "review.body");
-    bool approves = slice_is_any_case(json_slice_at(event->payload, "review.state"), "approved");
     out->batch = batch_of(event, "review.id");
-    return github_read_request(event, words, out) && (out->addressed || !approves) &&
-           slice_trim(words).len;
+    return github_read_request(event, words, out) && slice_trim(words).len;
 }
 
 static bool on_checks(const ForgeEvent *event, Trigger *out) {

@@ -1,0 +1,11 @@
+/* Tells remarks, which ask nothing of Outboard, from requests. Whatever is in doubt is a request.
+ */
+#pragma once
+
+#include "common/base/arena.h"
+
+/*
+ * Says whether each line of a comment is only approval or thanks, or is addressed to somebody else.
+ * `own_names` are the names that may stand for Outboard, with or without their "@".
+ */
+bool comment_is_remark(Slice markdown, Strings own_names);
