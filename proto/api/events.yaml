@@ -19,7 +19,8 @@ events:
       data: { title: string }
     session.amended:
       about: A person has changed the settings that are given.
-      data: { by: string, title?: string, model?: string, effort?: string | null, budget?: Budget, check?: Check }
+      data: { by: string, title?: string, model?: string, effort?: string | null, budget?: Budget, check?: Check,
+              publish?: none | commit | push | pr, draft?: boolean }
     policy.changed:
       about: A person has replaced the session's policy.
       data: { policy: Policy, by: string }

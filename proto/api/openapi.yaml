@@ -1147,6 +1147,34 @@ paths:
       responses:
         "202": { $ref: "#/components/responses/Accepted" }
         default: { $ref: "#/components/responses/Problem" }
+  /v1/sessions/{id}/publish:
+    post:
+      operationId: publishSession
+      summary: Publish the files as they are, and set how later turns publish
+      description: >-
+        It waits for the turns ahead of it, and takes no agent turn. The session's check and its
+        approval of pushes apply as after a turn, and the mode stays even if the run then fails.
+        It is for the session's owner, who needs the access that a new session in this mode would.
+        A session with no repository or a read-only one is refused, and an untrusted one cannot
+        begin to push. The run's result is a `PublishResult`.
+      parameters:
+        - $ref: "#/components/parameters/Id"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                mode:
+                  description: It becomes the session's `publish`.
+                  enum: [none, commit, push, pr]
+                  default: pr
+                draft: { type: boolean, description: "It becomes the session's `draft`, which otherwise stays." }
+      responses:
+        "202": { $ref: "#/components/responses/Accepted" }
+        default: { $ref: "#/components/responses/Problem" }
   /v1/sessions/{id}/fork:
     post:
       operationId: forkSession
@@ -3401,6 +3429,7 @@ components:
           description: A run that failed or was cancelled has one too, if it got that far.
           anyOf:
             - $ref: "#/components/schemas/AgentResult"
+            - $ref: "#/components/schemas/PublishResult"
             - $ref: "#/components/schemas/ExecResult"
             - $ref: "#/components/schemas/TaskResult"
             - type: [object, "null"]
@@ -3552,6 +3581,17 @@ components:
           description: A turn whose check failed still succeeds, and is published with that result.
           anyOf: [{ $ref: "#/components/schemas/CheckRun" }, { type: "null" }]
         spent: { $ref: "#/components/schemas/Spent" }
+    PublishResult:
+      type: object
+      required: [outcome, pull_requests]
+      properties:
+        outcome: { $ref: "#/components/schemas/Outcome" }
+        pull_requests: { $ref: "#/components/schemas/PullRequests" }
+        branch: { type: [string, "null"] }
+        pushed_commit: { type: [string, "null"] }
+        check:
+          description: Work whose check failed is published with that result.
+          anyOf: [{ $ref: "#/components/schemas/CheckRun" }, { type: "null" }]
     Effort:
       type: [string, "null"]
       examples: [low, medium, high]
@@ -3688,7 +3728,7 @@ components:
         - $ref: "#/components/schemas/PullRequestUnconfirmedEvent"
     SessionCreatedEvent: {"type":"object","description":"The session has been made, perhaps from a snapshot.","required":["type"],"properties":{"type":{"const":"session.created"},"data":{"type":"object","required":["repo","publish","policy","network","snapshot_id","by"],"properties":{"repo":{"anyOf":[{"type":"string"},{"type":"null"}]},"publish":{"enum":["none","commit","push","pr"]},"policy":{"$ref":"#/components/schemas/Policy"},"network":{"$ref":"#/components/schemas/Network"},"snapshot_id":{"anyOf":[{"type":"string"},{"type":"null"}]},"by":{"type":"string"}}}}}
     SessionTitledEvent: {"type":"object","description":"A model has named the session.","required":["type"],"properties":{"type":{"const":"session.titled"},"data":{"type":"object","required":["title"],"properties":{"title":{"type":"string"}}}}}
-    SessionAmendedEvent: {"type":"object","description":"A person has changed the settings that are given.","required":["type"],"properties":{"type":{"const":"session.amended"},"data":{"type":"object","required":["by"],"properties":{"by":{"type":"string"},"title":{"type":"string"},"model":{"type":"string"},"effort":{"anyOf":[{"type":"string"},{"type":"null"}]},"budget":{"$ref":"#/components/schemas/Budget"},"check":{"$ref":"#/components/schemas/Check"}}}}}
+    SessionAmendedEvent: {"type":"object","description":"A person has changed the settings that are given.","required":["type"],"properties":{"type":{"const":"session.amended"},"data":{"type":"object","required":["by"],"properties":{"by":{"type":"string"},"title":{"type":"string"},"model":{"type":"string"},"effort":{"anyOf":[{"type":"string"},{"type":"null"}]},"budget":{"$ref":"#/components/schemas/Budget"},"check":{"$ref":"#/components/schemas/Check"},"publish":{"enum":["none","commit","push","pr"]},"draft":{"type":"boolean"}}}}}
     PolicyChangedEvent: {"type":"object","description":"A person has replaced the session's policy.","required":["type"],"properties":{"type":{"const":"policy.changed"},"data":{"type":"object","required":["policy","by"],"properties":{"policy":{"$ref":"#/components/schemas/Policy"},"by":{"type":"string"}}}}}
     SessionRewoundEvent: {"type":"object","description":"The files and the conversation are back at the end of that turn. Turn 0 is the start.","required":["type"],"properties":{"type":{"const":"session.rewound"},"data":{"type":"object","required":["turn"],"properties":{"turn":{"type":"integer"}}}}}
     SessionArchivedEvent: {"type":"object","description":"The session takes no more runs.","required":["type"],"properties":{"type":{"const":"session.archived"},"data":{"type":"object","required":[],"properties":{}}}}

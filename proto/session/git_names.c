@@ -78,3 +78,12 @@ bool object_id_valid(Slice id) {
     }
     return id.len == OBJECT_ID_DIGITS;
 }
+
+bool patterns_match(Strings patterns, const char *repo) {
+    EACH (pattern, patterns) {
+        if (repo_pattern_matches(*pattern, repo)) {
+            return true;
+        }
+    }
+    return false;
+}

@@ -20,6 +20,7 @@ const char *repo_beside(const char *repo, const char *name, Arena *arena);
 bool repo_part_valid(Slice name);
 /* A forge's names match in any letter case. No pattern matches an empty name. */
 bool repo_pattern_matches(const char *pattern, const char *repo);
+bool patterns_match(Strings patterns, const char *repo);
 
 /* A name must follow git's rules, and must not be mistaken for an option. */
 bool branch_name_valid(Slice name);

@@ -72,3 +72,15 @@ static const WireField POLICY_INPUT_FIELDS[] = {
     FIELD("by", PolicyInput, by),
 };
 const WireType WIRE_POLICY_INPUT = WIRE_TYPE(PolicyInput, POLICY_INPUT_FIELDS);
+
+static const WireField PUBLISH_CHANGES_INPUT_FIELDS[] = {
+    FIELD("mode", PublishChangesInput, mode, .required = true),
+    FIELD("by", PublishChangesInput, by),
+    FIELD("sets_draft", PublishChangesInput, sets_draft),
+    FIELD("draft", PublishChangesInput, draft),
+    FIELD("co_author", PublishChangesInput, co_author),
+    FIELD("repo_patterns", PublishChangesInput, repo_patterns),
+    FIELD("forge_login", PublishChangesInput, forge_login),
+};
+const WireType WIRE_PUBLISH_CHANGES_INPUT =
+    WIRE_TYPE(PublishChangesInput, PUBLISH_CHANGES_INPUT_FIELDS);

@@ -16,6 +16,7 @@
 #define WORKFLOW_CONFIGURE "configure"
 #define WORKFLOW_TOOL "tool"
 #define WORKFLOW_POLICY "policy"
+#define WORKFLOW_PUBLISH_CHANGES "publish-changes"
 
 /* The kinds of row in the `inputs` table. */
 #define INPUT_ROW_CREATED "created"
@@ -103,3 +104,15 @@ typedef struct {
     const char *by;
 } PolicyInput;
 extern const WireType WIRE_POLICY_INPUT;
+
+typedef struct {
+    const char *mode;
+    const char *by;
+    bool sets_draft;
+    bool draft;
+    const char *co_author; /* The session takes this if it only now begins to push. */
+    /* In a mode that pushes, these replace the session's, and limit the submodules that it has. */
+    Strings repo_patterns;
+    const char *forge_login;
+} PublishChangesInput;
+extern const WireType WIRE_PUBLISH_CHANGES_INPUT;

@@ -72,6 +72,10 @@ static void keep_remote(Checkout *files, const Checkout *now) {
     files->remote = now->remote;
     files->logged_patch = now->logged_patch;
     files->checked_tree = "";
+    /* Nor does the right to push to a submodule come back. */
+    if (files->submodule && text_equal(now->access, CHECKOUT_READ)) {
+        files->access = CHECKOUT_READ;
+    }
     if (checkout_has_sent(now) && files->synced_ms < now->synced_ms) {
         files->behind |= files->present || !now->synced_to_base;
         files->synced_ms = now->synced_ms; /* The next rewind compares with this. */

@@ -13,6 +13,8 @@ static const char *const EXAMPLES[] = {
     "ls --json | jq -r .id",
     "diff ses_... | less",
     "apply ses_...",
+    "publish ses_...    # once you have read its diff",
+    "publish ses_... --mode push    # only the branch",
     "approve ses_...",
     "answer run_...    # shows what it waits for",
     "cancel ses_...    # the run under way",

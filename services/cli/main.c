@@ -23,6 +23,8 @@ static const Verb VERBS[] = {
     {"ls", command_ls, "", 0, "--archived --json --data-dir", "List sessions, newest first"},
     {"apply", command_apply, " SESSION", 1, "--data-dir",
      "Bring a session's changes into the checkout that you are in"},
+    {"publish", command_publish, " SESSION", 1, "--mode --draft --json --data-dir",
+     "Open a pull request for a session's changes, now and after later turns"},
     {"approve", command_approve, " SESSION|RUN", 1, "--reject --for --json --data-dir",
      "Say yes to the one approval that it waits for"},
     {"completion", command_completion, " bash | zsh | fish", 1, "", "Print a shell's completions"},

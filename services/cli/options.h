@@ -19,6 +19,8 @@ typedef struct {
     const char *model;
     const char *effort;
     const char *publish;
+    const char *mode;
+    const char *draft;
     const char *check;
     const char *jobs;
     const char *json;

@@ -45,6 +45,18 @@ test("the diff and the pull request are there while the sandbox sleeps", async (
   await expect(panel).toContainText("Math.round");
 });
 
+test("a diff that has been read is published with its button", async ({ page, stack }) => {
+  const session = await stack.session({ repo: stack.makeRepo("acme/later", FILES) });
+  await stack.run(session, "exec", { command: "echo hello >new" });
+  await page.goto(`/sessions/${session}?panel=diff`);
+  await button(page.getByRole("tabpanel"), "Publish").click();
+  await page.getByLabel("Publishing").selectOption("draft");
+  await button(page.getByRole("dialog"), "Publish").click();
+  await expect(page.getByRole("link", { name: /Opened pull request/ })).toBeVisible();
+  await page.getByRole("tab", { name: "Pull request" }).click();
+  await expect(page.getByRole("tabpanel")).toContainText("Draft");
+});
+
 test("the terminal, an upload and a preview reach the sandbox", async ({ page, stack }) => {
   const session = await stack.session({ repo: stack.makeRepo("acme/live", FILES) });
   await stack.run(session, "wake");

@@ -39,6 +39,7 @@ static const char FOR_WATCHERS[] =
     "|GET /v1/runs/*|GET /v1/runs/*/steps|GET /v1/snapshots/*|GET /v1/sessions/*/skills"
     "|GET /v1/sessions/*/pull-requests|GET /v1/sessions/*/images/*|PUT /v1/sessions/*/presence|";
 static const char FOR_THE_OWNER[] =
+    "|POST /v1/sessions/*/publish"
     "|POST /v1/sessions/*/archive|PUT /v1/sessions/*/policy|POST /v1/sessions/*/members"
     "|DELETE /v1/sessions/*/members/*|POST /v1/sessions/*/shares|GET /v1/sessions/*/shares"
     "|DELETE /v1/sessions/*/shares/*|DELETE /v1/snapshots/*|PUT /v1/sessions/*/network|";

@@ -180,3 +180,24 @@ SYSTEM_TEST(monorepos, a_sync_fetches_a_new_submodule_only_for_those_who_may_now
         EXPECT_TEXT(json_text_at(run_result(run), "stdout"), allowed ? "core\n" : "");
     }
 }
+
+SYSTEM_TEST(monorepos, publishing_later_never_pushes_to_a_submodule_that_may_only_be_read) {
+    stack_up(model_start(github_start(AS_APP, NOTHING)), NOTHING);
+    make_monorepo();
+    Person member = person_new("member", "member");
+    post_as(stack.token, "/v1/grants", "{'repo': '" REPO "'}", "id");
+    post_as(stack.token, "/v1/grants", "{'repo': 'acme/core', 'access': 'read'}", "id");
+    const char *session =
+        post_as(member.key, "/v1/sessions", "{'repo': '" REPO "', 'submodules': 'latest'}", "id");
+    run_result(turn_start(session, "touch new libs/core/new"));
+    const char *path = fmt("/v1/sessions/%s/publish", session);
+    json_t *refused = run_wait(post_as(member.key, path, "{}", "run_id"));
+    EXPECT_TEXT(json_text_at(refused, "error.code"), "submodule_read_only");
+
+    run_result(session_do(session, "rewind", "{\"turn\": 1}"));
+    EXPECT_TEXT(json_text_at(run_wait(turn_start(session, "true")), "error.code"),
+                "submodule_read_only");
+    exec_ok(session, "rm libs/core/new");
+    run_result(post_as(member.key, path, "{}", "run_id"));
+    cr_expect(pull_in(REPO) && !pull_in("acme/core"));
+}

@@ -3,7 +3,8 @@
 
 #include "services/cli/invocation.h"
 
-CliCommand command_send, command_attach, command_ls, command_apply, command_approve;
+CliCommand command_send, command_attach, command_ls, command_apply, command_approve,
+    command_publish;
 CliCommand command_answer, command_audit, command_delete, command_replay, command_network;
 CliCommand command_up, command_run, command_diff, command_cancel, command_shell, command_preview,
     command_demo, command_doctor, command_status, command_base, command_prebuild, command_eval,

@@ -159,9 +159,20 @@ static bool send_and_watch(Client *client, const Options *options, const json_t 
         if (own_checkout(&client->arena).top) {
             show_line(FAINT, "Apply it:  outboard apply %s%s", id, where);
         }
+        const char *repo = json_text_at(session, "repo");
+        if (text_equal(json_text_at(session, "publish"), PUBLISH_NONE) && *repo &&
+            !repo_is_uploaded(repo)) {
+            show_line(FAINT, "Publish:   outboard publish %s%s", id, where);
+        }
         show_line(FAINT, "To go on:  outboard send %s%s PROMPT", id, where);
     }
     return succeeded;
+}
+
+static void warn_of_folder(const json_t *session, const char *mode) {
+    if (text_equal(mode, PUBLISH_PR) && repo_is_local(json_text_at(session, "repo"))) {
+        complain("a folder takes no pull request, so the branch will only be pushed to it");
+    }
 }
 
 bool command_run(Invocation *invocation, Error *err) {
@@ -169,7 +180,8 @@ bool command_run(Invocation *invocation, Error *err) {
     if (options->session &&
         (options->repo || options->base || options->check || options->publish || options->policy)) {
         return fail(err, ERR_USAGE,
-                    "a session keeps the repo, base, check, publish and policy that it has");
+                    "a session keeps the repo, base, check, publish and policy that it has%s",
+                    options->publish ? "; `outboard publish` changes how it publishes" : "");
     }
     if (options->repo && options->no_repo) {
         return fail(err, ERR_USAGE, "--repo and --no-repo cannot go together");
@@ -193,9 +205,7 @@ bool command_run(Invocation *invocation, Error *err) {
     }
     OWNED(json_t) session = checkout.top ? session_on_checkout(&client, invocation, &checkout, err)
                                          : turn_session(&client, options, err);
-    if (text_equal(options->publish, PUBLISH_PR) && repo_is_local(json_text_at(session, "repo"))) {
-        complain("a folder takes no pull request, so the branch will only be pushed to it");
-    }
+    warn_of_folder(session, options->publish);
     return session && send_and_watch(&client, options, session, buf_slice(&prompt), err);
 }
 
@@ -207,6 +217,47 @@ bool command_send(Invocation *invocation, Error *err) {
     invocation->options.session = words->items[0];
     ARRAY_REMOVE(words, words->items);
     return command_run(invocation, err);
+}
+
+/* The run's events have shown whatever was published, and this speaks where they were silent. */
+static bool show_published(Client *client, const char *run, const char *mode, Error *err) {
+    OWNED(json_t) ended = client_at(client, NULL, "/v1/runs/", run, NULL, err);
+    if (!ended) {
+        return false;
+    }
+    if (text_equal(mode, PUBLISH_NONE)) {
+        show_line(PLAIN, "Later turns will publish nothing");
+    } else if (text_equal(json_text_at(ended, "result.outcome"), OUTCOME_NO_CHANGES)) {
+        show_line(PLAIN, "There is nothing new to publish; later turns will be published");
+    }
+    return true;
+}
+
+bool command_publish(Invocation *invocation, Error *err) {
+    const Options *options = &invocation->options;
+    const char *mode = options->mode ? options->mode : PUBLISH_PR;
+    SCOPED(Client) client = {.prints_json = options->json != NULL, .data_dir = options->data_dir};
+    if (!client_open_for_id(&client, invocation, err)) {
+        return false;
+    }
+    OWNED(json_t) session =
+        client_at(&client, NULL, "/v1/sessions/", options->words.items[0], NULL, err);
+    if (!session) {
+        return false;
+    }
+    const char *id = json_text_at(session, "id");
+    OWNED(json_t) accepted =
+        client_json(&client, arena_printf(&client.arena, "/v1/sessions/%s/publish", id),
+                    json_pack("{so so*}", "mode", option_json(mode), "draft",
+                              options->draft ? json_true() : NULL),
+                    err);
+    if (!accepted) {
+        return false;
+    }
+    warn_of_folder(session, mode);
+    const char *run = json_text_at(accepted, "run_id");
+    return turn_follow(&client, id, json_int_at(session, "last_seq"), run, err) &&
+           (options->json || show_published(&client, run, mode, err));
 }
 
 static bool write_patch(void *arg, Slice bytes, Error *err) {

@@ -196,6 +196,11 @@ bool session_settings_read(Fields fields, SessionSettings *out) {
     return true;
 }
 
+bool field_publish(Fields fields, const char *name, const char **out) {
+    return field_choice(fields, name,
+                        PUBLISH_NONE " " PUBLISH_COMMIT " " PUBLISH_PUSH " " PUBLISH_PR, out);
+}
+
 bool session_options_read(Fields fields, SessionOptions *out) {
     Context *ctx = fields.ctx;
     *out = (SessionOptions){0};
@@ -211,9 +216,7 @@ bool session_options_read(Fields fields, SessionOptions *out) {
            field_choice(fields, "submodules",
                         SUBMODULES_NONE " " SUBMODULES_PINNED " " SUBMODULES_LATEST,
                         &out->submodules) &&
-           field_choice(fields, "publish",
-                        PUBLISH_NONE " " PUBLISH_COMMIT " " PUBLISH_PUSH " " PUBLISH_PR,
-                        &out->publish) &&
+           field_publish(fields, "publish", &out->publish) &&
            field_flag(fields, "draft", &out->draft) &&
            field_flag(fields, "untrusted", &out->untrusted) &&
            field_provider(fields, &out->provider) && read_network(fields, &out->network) &&

@@ -15,3 +15,5 @@ bool network_policy_read(Context *ctx, const json_t *network, const char *prefix
                          NetworkPolicy *out);
 /* Reads a list of hosts' patterns. A refusal names `field`. */
 bool hosts_read(Context *ctx, const json_t *hosts, const char *field, Strings *out);
+/* Reads one of the modes of publishing. */
+bool field_publish(Fields fields, const char *name, const char **out);

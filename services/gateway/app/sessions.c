@@ -1,5 +1,6 @@
 #include "services/gateway/app/sessions.h"
 
+#include "proto/session/git_names.h"
 #include "services/gateway/app/redaction.h"
 #include "services/gateway/app/runs.h"
 #include "services/gateway/auth/access.h"
@@ -148,6 +149,16 @@ static bool check_enforceable(Context *ctx, const SessionState *state,
     return true;
 }
 
+static bool check_push_targets(Context *ctx, const SessionState *state, const char *field) {
+    EACH (checkout, state->checkouts) {
+        if (session_pushes(state) && *checkout->repo && !checkout->submodule &&
+            !repo_may_publish(checkout->repo, ctx->gateway->settings, ctx->err)) {
+            return blame(ctx, field);
+        }
+    }
+    return true;
+}
+
 /* The caller must have access to the repositories, and the operator must allow what is pushed. */
 static bool check_repos(Context *ctx, const SessionOptions *options, const SessionState *state) {
     if (!session_has_repo(state) && !text_equal(state->publish, PUBLISH_NONE)) {
@@ -159,13 +170,7 @@ static bool check_repos(Context *ctx, const SessionOptions *options, const Sessi
         }
         return false;
     }
-    EACH (checkout, state->checkouts) {
-        if (session_pushes(state) && *checkout->repo && !checkout->submodule &&
-            !repo_may_publish(checkout->repo, ctx->gateway->settings, ctx->err)) {
-            return blame(ctx, "publish");
-        }
-    }
-    return true;
+    return check_push_targets(ctx, state, "publish");
 }
 
 /* Records on whose behalf submodules are fetched and commits are made. */
@@ -276,6 +281,79 @@ bool session_rewind(Context *ctx, const Creation *run, const char *id, int64_t t
     }
     RewindInput input = {turn, checkpoint.state};
     return run_start(ctx, run, &(NewRun){id, WORKFLOW_REWIND, &WIRE_REWIND_INPUT, &input});
+}
+
+static bool check_mode(Context *ctx, const SessionState *was, const SessionState *state) {
+    if (text_equal(state->publish, PUBLISH_NONE)) {
+        return true;
+    }
+    if (!session_has_repo(state)) {
+        return refuse(ctx, "mode", "needs a repo, and this session has none");
+    }
+    if (state->policy.read_only) {
+        return refuse(ctx, "mode", "needs a session that is not read-only; change its policy");
+    }
+    if (state->untrusted && session_pushes(state) && !session_pushes(was)) {
+        return refuse(
+            ctx, "mode",
+            "would push an untrusted session's files, which CI might then run with your secrets");
+    }
+    return check_push_targets(ctx, state, "mode");
+}
+
+/* A submodule that the caller may only read does not keep the rest from being published. */
+static bool check_submodules(Context *ctx, SessionState *state) {
+    EACH (checkout, state->checkouts) {
+        if (!checkout->submodule || !text_equal(checkout->access, CHECKOUT_WRITE)) {
+            continue;
+        }
+        SessionState alone = {.publish = state->publish,
+                              .checkouts = {&(Checkout){checkout->repo}, 1}};
+        if (!access_repos(ctx, &alone)) {
+            if (!error_is(ctx->err, ERR_REPO_DENIED)) {
+                return false;
+            }
+            checkout->access = CHECKOUT_READ;
+        } else if (!patterns_match(state->repo_patterns, checkout->repo)) {
+            strings_add(ctx->arena, &state->repo_patterns, checkout->repo);
+        }
+    }
+    return true;
+}
+
+/* Records what record_author would have, had the session pushed from its start. */
+static bool record_pusher(Context *ctx, const char *owner, SessionState *state) {
+    /* A webhook has given its sessions their sender's access and name. */
+    if (text_equal(owner, WEBHOOK_USER)) {
+        return true;
+    }
+    if (!text_empty(state->submodules) && !access_record_common_repos(ctx, owner, state)) {
+        return false;
+    }
+    return identity_co_author(ctx->db, ctx->gateway->settings, owner, &state->co_author);
+}
+
+bool session_publish(Context *ctx, const Creation *run, const char *id, PublishChangesInput input) {
+    StoredSession session;
+    if (!session_load(ctx, id, &session)) {
+        return false;
+    }
+    SessionState state = *session.state;
+    state.publish = input.mode;
+    if (!check_mode(ctx, session.state, &state)) {
+        return false;
+    }
+    if (session_pushes(&state) &&
+        !(record_pusher(ctx, session.owner, &state) && check_submodules(ctx, &state))) {
+        return false;
+    }
+    input.by = ctx->caller.user;
+    input.co_author = state.co_author;
+    input.repo_patterns = state.repo_patterns;
+    input.forge_login = state.forge_login;
+    return access_repos(ctx, &state) &&
+           run_start(ctx, run,
+                     &(NewRun){id, WORKFLOW_PUBLISH_CHANGES, &WIRE_PUBLISH_CHANGES_INPUT, &input});
 }
 
 bool session_delete(Context *ctx, const char *id, bool *gone) {

@@ -1,6 +1,7 @@
 /* Creating sessions, and changing or deleting them. */
 #pragma once
 
+#include "proto/session/inputs.h"
 #include "services/gateway/core/context.h"
 #include "services/gateway/store/sessions.h"
 
@@ -78,6 +79,8 @@ bool session_amend(Context *ctx, const Creation *run, const char *id,
 bool session_set_policy(Context *ctx, const Creation *run, const char *id,
                         const SessionPolicy *policy);
 bool session_rewind(Context *ctx, const Creation *run, const char *id, int64_t turn);
+/* The caller sets the mode and the draft in `input`, and this fills in the rest. */
+bool session_publish(Context *ctx, const Creation *run, const char *id, PublishChangesInput input);
 
 /* Has a scheduler delete the session, and waits a while to see whether it is `gone`. */
 bool session_delete(Context *ctx, const char *id, bool *gone);

@@ -35,15 +35,6 @@ const char *caller_list_filter(const Caller *caller) {
     return caller->role == ROLE_ADMIN ? NULL : caller->user;
 }
 
-bool patterns_match(Strings patterns, const char *repo) {
-    EACH (pattern, patterns) {
-        if (repo_pattern_matches(*pattern, repo)) {
-            return true;
-        }
-    }
-    return false;
-}
-
 bool access_renew(Context *ctx) {
     const char *key = ctx->caller.key;
     ctx->caller = (Caller){0};

@@ -25,8 +25,6 @@ bool caller_may(const Caller *caller, AccessLevel needed, const char *access);
 /* Returns the user whose own and shared things a list is limited to, or NULL for an admin. */
 const char *caller_list_filter(const Caller *caller);
 
-bool patterns_match(Strings patterns, const char *repo);
-
 /* Reads the caller again, after a wait that was long enough for their key to have ended. */
 bool access_renew(Context *ctx);
 /* Checks a permission that concerns no session. */

@@ -57,6 +57,7 @@ static const Route ROUTES[] = {
     {"POST", "/v1/sessions/*/wake", post_wake, MAY_PROMPT, "", "run"},
     {"POST", "/v1/sessions/*/hibernate", post_hibernate, MAY_STOP, "", "run"},
     {"POST", "/v1/sessions/*/rewind", post_rewind, MAY_PROMPT, "turn", "run"},
+    {"POST", "/v1/sessions/*/publish", post_publish, MAY_OWN, "mode draft", "run"},
     {"POST", "/v1/sessions/*/fork", post_fork, MAY_PROMPT, "turn model effort publish title policy",
      "ses"},
     {"PUT", "/v1/sessions/*/policy", put_policy, MAY_OWN, "rules default read_only approve_push",

@@ -164,6 +164,13 @@ bool put_policy(Call *call) {
            respond_accepted(call, NULL);
 }
 
+bool post_publish(Call *call) {
+    PublishChangesInput input = {PUBLISH_PR, .sets_draft = field_at(call->body, "draft")};
+    return field_publish(call->body, "mode", &input.mode) &&
+           field_flag(call->body, "draft", &input.draft) &&
+           session_publish(call->ctx, &call->made, call->id, input) && respond_accepted(call, NULL);
+}
+
 bool delete_session(Call *call) {
     bool gone = false;
     return session_delete(call->ctx, call->id, &gone) &&

@@ -18,7 +18,7 @@ export type PushApproval = { id: string; expects: "approve" | "text"; run_id: st
 export interface EventData {
   "session.created": { repo: string | null; publish: "none" | "commit" | "push" | "pr"; policy: object; network: object; snapshot_id: string | null; by: string };
   "session.titled": { title: string };
-  "session.amended": { by: string; title?: string; model?: string; effort?: string | null; budget?: object; check?: object };
+  "session.amended": { by: string; title?: string; model?: string; effort?: string | null; budget?: object; check?: object; publish?: "none" | "commit" | "push" | "pr"; draft?: boolean };
   "policy.changed": { policy: object; by: string };
   "session.rewound": { turn: number };
   "session.archived": object;

@@ -41,6 +41,8 @@ export interface Session {
   base: string | null;
   branch: string | null;
   publish: string;
+  draft: boolean;
+  repos: { repo: string }[];
   model: string | null;
   effort: string | null;
   sandbox: { state: string };

@@ -37,6 +37,7 @@ const WORK = [
   "run-sandbox-command",
   "forge-task",
   "revert",
+  "publish-changes",
 ];
 
 export interface Run {

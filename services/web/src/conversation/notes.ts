@@ -23,6 +23,13 @@ import type { Note } from "./rows";
 
 const SHORT_COMMIT = 7;
 
+const PUBLISHING = {
+  none: "Changes are no longer published",
+  commit: "Changes are now committed",
+  push: "Changes are now pushed",
+  pr: "Changes now go to a pull request",
+};
+
 function note(icon: IconNode, text: string, rest: Partial<Note> = {}): Note {
   return { kind: "note", icon, text, ...rest };
 }
@@ -58,7 +65,10 @@ const NOTES: { [T in EventType]?: (data: EventData[T]) => Note | undefined } = {
   "session.rewound": ({ turn }) =>
     note(RotateCcw, turn ? `Rewound to the end of turn ${turn}` : "Rewound to the start"),
   "session.archived": () => note(Archive, "Archived"),
-  "session.amended": ({ model, effort }) => {
+  "session.amended": ({ model, effort, publish }) => {
+    if (publish) {
+      return note(ArrowUpFromLine, PUBLISHING[publish]);
+    }
     const changes = [model, effort !== undefined && `${effort ?? "the default"} effort`].filter(
       Boolean,
     );

@@ -10,20 +10,13 @@ import { useGet, useList, useSettled } from "../lib/loading";
 import { go, useTitle } from "../lib/router";
 import { keep, recall, useKept } from "../lib/storage";
 import { useViewer } from "../lib/viewer";
+import { PUBLISH_CHOICES } from "../session/actions";
 import { FirstRun } from "../settings/Setup";
 import { BackToInbox } from "../ui/Brand";
 import { Picker, Suggestions } from "../ui/fields";
 import { Icon } from "../ui/Icon";
 
 const TYPING_PAUSE_MS = 400;
-
-const PUBLISH = {
-  pr: "Open a pull request",
-  draft: "Open a draft pull request",
-  push: "Push a branch",
-  commit: "Only commit",
-  none: "Publish nothing",
-};
 
 const POLICIES = {
   free: { label: "Never ask", policy: undefined },
@@ -134,7 +127,12 @@ export function NewSession(): VNode {
         <Composer placeholder="Describe a change, a bug or a question" send={send}>
           <ModelPicker value={model} effort={effort} onPick={setModel} onPickEffort={setEffort} />
           {repo.trim() && (
-            <Picker label="Publishing" value={publish} choices={PUBLISH} onPick={setPublish} />
+            <Picker
+              label="Publishing"
+              value={publish}
+              choices={PUBLISH_CHOICES}
+              onPick={setPublish}
+            />
           )}
           <Picker label="Approvals" value={policy} choices={POLICY_LABELS} onPick={setPolicy} />
         </Composer>

@@ -3,6 +3,7 @@ import type { VNode } from "preact";
 import { request, url } from "../api/client";
 import { plural } from "../lib/format";
 import { useLoaded, useSettled } from "../lib/loading";
+import { askPublish } from "../session/actions";
 import { Files, Tally, usePatch } from "../ui/Diff";
 import { Icon, IconButton } from "../ui/Icon";
 import { Awaiting, Empty } from "../ui/parts";
@@ -21,7 +22,7 @@ async function readPatch(path: string, signal: AbortSignal): Promise<string> {
 }
 
 /** The stored patch comes at once. A sandbox that is awake is then asked for a fresh one. */
-export function DiffPanel({ session, transcript }: PanelProps): VNode {
+export function DiffPanel({ session, transcript, publishes }: PanelProps): VNode {
   const path = url`/v1/sessions/${session.id}/diff`;
   const awake = session.sandbox.state === "running";
   const version = useSettled(transcript.versions.files, CHANGES_PAUSE_MS);
@@ -51,6 +52,11 @@ export function DiffPanel({ session, transcript }: PanelProps): VNode {
         >
           <Icon of={Download} />
         </a>
+        {publishes && files.length > 0 && (
+          <button type="button" class="button" onClick={() => askPublish(session)}>
+            Publish
+          </button>
+        )}
       </div>
       <div class="scrolls">
         <Awaiting data={patch} />

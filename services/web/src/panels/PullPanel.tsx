@@ -93,7 +93,8 @@ export function PullPanel({ session, transcript }: PanelProps): VNode {
   if (!has) {
     return (
       <Empty icon={GitPullRequest}>
-        {WITHOUT[session.publish] ?? "This session publishes nothing."}
+        {WITHOUT[session.publish] ??
+          "This session pushes nothing. Its owner can publish from the diff."}
       </Empty>
     );
   }

@@ -6,4 +6,6 @@ export interface PanelProps {
   transcript: Transcript;
   /** Whether the user may reach into the sandbox. */
   reaches: boolean;
+  /** Whether the user may publish the changes. */
+  publishes: boolean;
 }

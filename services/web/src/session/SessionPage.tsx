@@ -101,6 +101,7 @@ export function SessionPage({ id, panel: asked }: { id: string; panel: string | 
         session={session}
         transcript={transcript}
         reaches={acts}
+        publishes={acts && people.mayOwn && session.repos.length > 0}
       />
     </main>
   );

@@ -3,8 +3,37 @@ import { outcome, patch, post, remove, url } from "../api/client";
 import type { Session } from "../api/types";
 import { refreshInbox } from "../inbox/news";
 import { go } from "../lib/router";
-import { TextField } from "../ui/fields";
+import { ChoiceField, TextField } from "../ui/fields";
 import { ask } from "../ui/overlays";
+
+export const PUBLISH_CHOICES = {
+  pr: "Open a pull request",
+  draft: "Open a draft pull request",
+  push: "Push a branch",
+  commit: "Only commit",
+  none: "Publish nothing",
+};
+
+export function askPublish({ id, draft }: Session): void {
+  ask({
+    title: "Publish these changes?",
+    body: (
+      <ChoiceField
+        name="mode"
+        label="Publishing"
+        choices={PUBLISH_CHOICES}
+        initial={draft ? "draft" : "pr"}
+        hint="It waits for any turn under way. Later turns are published in the same way."
+      />
+    ),
+    action: "Publish",
+    submit(answers) {
+      const mode = answers("mode");
+      const body = mode === "draft" ? { mode: "pr", draft: true } : { mode, draft: false };
+      return post(url`/v1/sessions/${id}/publish`, body);
+    },
+  });
+}
 
 export function askRewind(session: string, turn: number): void {
   ask({
