@@ -1,4 +1,4 @@
-outboard_library(outboard_shared ${CMAKE_CURRENT_SOURCE_DIR}/shared outboard_proto)
+outboard_library(outboard_shared ${CMAKE_CURRENT_SOURCE_DIR}/shared outboard_proto PkgConfig::cmark)
 file(GLOB migrations CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/migrations/*.sql)
 embed_files(outboard_shared MIGRATIONS ${migrations})
 embed_files(outboard_shared SHARED_ASSETS services/shared/operator.lua)
@@ -45,7 +45,7 @@ outboard_program(snapshot outboard-snapshot)
 
 outboard_program(github outboard-github)
 
-outboard_program(gateway outboard-gateway PkgConfig::cmark)
+outboard_program(gateway outboard-gateway)
 embed_files(outboard_gateway GATEWAY_ASSETS proto/api/openapi.yaml)
 
 outboard_program(cli outboard PkgConfig::archive m)

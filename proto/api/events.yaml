@@ -219,11 +219,15 @@ events:
 
   Repositories and pull requests:
     repo.checked_out:
-      about: A repository is in the workspace, at `path`.
+      about: A repository is in the workspace, at `path`. `commit` is empty if it has none.
       data: { repo: string, base: string, commit: string, branch: string, path: string }
     repo.synced:
-      about: A checkout has been reset to the remote's branch. Any work that this left behind is on the branch `saved_to`.
-      data: { repo: string, path: string, branch: string, commit: string, saved_to: string | null }
+      about: Commits of the remote's branch have been merged into a checkout. `conflicts` lists the files that the
+        agent must resolve, one a line. With no agent to do so, the work is on the branch `saved_to` instead.
+      data: { repo: string, path: string, branch: string, commit: string, conflicts?: string | null, saved_to: string | null }
+    repo.not_synced:
+      about: The forge could not be asked for news, and the turn goes on without it.
+      data: { repo: string, path: string, reason: string }
     submodule.skipped:
       about: A submodule is not checked out.
       data: { path: string, reason: string }
@@ -240,7 +244,7 @@ events:
       about: The check has ended.
       data: CheckRun
     commit.created:
-      about: The changes have been committed in the sandbox.
+      about: A commit has been pushed, or made in the sandbox of a session that only commits.
       data: { commit: string, message: string, repo: string, path: string }
     branch.pushed:
       about: The branch has been pushed.

@@ -6,6 +6,8 @@
 
 #define TOOL_RESULT_MAX_BYTES (32 * KIB)
 #define TOOL_PARAMS_MAX 6
+/* The tools whose names begin so are offered only where a repository is on a forge. */
+#define FORGE_TOOL_PREFIX "forge_"
 /* No model is offered this one. It shows the start of `text`, and keeps all of it in a file. */
 #define OVERFLOW_TOOL "overflow"
 

@@ -79,7 +79,7 @@ const JobType JOB_FORGE_COMMENT = {"forge.comment", GITHUB_STREAM, &WIRE_COMMENT
 static const WireField TEXT_FIELDS[] = {
     FIELD("text", ForgeText, text),
 };
-static const WireType WIRE_FORGE_TEXT = WIRE_TYPE(ForgeText, TEXT_FIELDS);
+const WireType WIRE_FORGE_TEXT = WIRE_TYPE(ForgeText, TEXT_FIELDS);
 
 static const WireField TEMPLATE_FIELDS[] = {
     FIELD("repo", TemplateLookup, repo, .required = true),

@@ -71,6 +71,7 @@ typedef struct {
 typedef struct {
     const char *text;
 } ForgeText;
+extern const WireType WIRE_FORGE_TEXT;
 
 /* Reads a repository's template for pull requests. */
 extern const JobType JOB_FORGE_TEMPLATE;

@@ -9,6 +9,7 @@ static const WireField INQUIRY_FIELDS[] = {
     FIELD("with_review", Inquiry, with_review),
     FIELD("commit", Inquiry, commit, .valid = object_id_valid),
     FIELD("other_repos", Inquiry, other_repos),
+    FIELD("tries_merge", Inquiry, tries_merge),
 };
 const WireType WIRE_INQUIRY = WIRE_TYPE(Inquiry, INQUIRY_FIELDS);
 
@@ -20,6 +21,7 @@ static const WireField TASK_FIELDS[] = {
     FIELD("updates", ForgeTask, updates),
     FIELD("failed_commit", ForgeTask, failed_commit, .valid = object_id_valid),
     FIELD("asked", ForgeTask, asked),
+    FIELD("reviews", ForgeTask, reviews),
 };
 const WireType WIRE_FORGE_TASK = WIRE_TYPE(ForgeTask, TASK_FIELDS);
 

@@ -17,6 +17,7 @@ typedef struct {
     bool with_review;    /* Only stored runs have this, and it is ignored. */
     const char *commit;  /* This may stand for `number`, which the result then has, or 0. */
     Strings other_repos; /* `barred_from` names one of these that `login` may not write to. */
+    bool tries_merge;    /* The result then says whether an open pull request `conflicts`. */
 } Inquiry;
 extern const WireType WIRE_INQUIRY;
 
@@ -30,6 +31,7 @@ typedef struct {
     bool updates;              /* The task updates a pull request. */
     const char *failed_commit; /* If this is set, the agent is told how its checks failed. */
     Slice asked;               /* This is as in AgentInput. */
+    bool reviews;              /* The agent is to review a pull request, and to change nothing. */
 } ForgeTask;
 extern const WireType WIRE_FORGE_TASK;
 

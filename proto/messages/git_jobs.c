@@ -11,6 +11,8 @@ static const WireField FETCH_FIELDS[] = {
     FIELD("commit", FetchRequest, commit, .valid = object_id_valid),
     FIELD("anonymous", FetchRequest, anonymous),
     FIELD("lists_submodules", FetchRequest, lists_submodules),
+    FIELD("branch", FetchRequest, branch, .valid = branch_name_valid),
+    FIELD("haves", FetchRequest, haves, .valid = object_id_valid),
     FIELD("upload", FetchRequest, upload, .valid = blob_id_valid),
 };
 static const WireType WIRE_FETCH = WIRE_TYPE(FetchRequest, FETCH_FIELDS);
@@ -27,7 +29,10 @@ static const WireType WIRE_SUBMODULE = WIRE_TYPE(Submodule, SUBMODULE_FIELDS);
 static const WireField FETCH_RESULT_FIELDS[] = {
     FIELD("base", FetchResult, base, .required = true, .valid = branch_name_valid),
     FIELD("commit", FetchResult, commit, .required = true, .valid = object_id_valid),
-    FIELD("bundle", FetchResult, bundle, .required = true),
+    FIELD("pinned", FetchResult, pinned),
+    FIELD("base_head", FetchResult, base_head, .valid = object_id_valid),
+    FIELD("branch_commit", FetchResult, branch_commit, .valid = object_id_valid),
+    FIELD("bundle", FetchResult, bundle),
     FIELD("shallow", FetchResult, shallow, .valid = object_id_valid),
     FIELD("image", FetchResult, image),
     FIELD("setup", FetchResult, setup, .valid = object_id_valid),
@@ -55,6 +60,10 @@ static const WireField PUSH_FIELDS[] = {
     FIELD("bundle", PushRequest, bundle, .valid = blob_id_valid),
     FIELD("tree", PushRequest, tree, .required = true, .valid = object_id_valid),
     FIELD("message", PushRequest, message, .required = true),
+    FIELD("kept_commit", PushRequest, kept_commit, .valid = object_id_valid),
+    FIELD("head", PushRequest, head, .valid = object_id_valid),
+    FIELD("merge_head", PushRequest, merge_head, .valid = object_id_valid),
+    FIELD("co_author", PushRequest, co_author),
     FIELD("time_s", PushRequest, time_s),
     FIELD("approved_commit", PushRequest, approved_commit, .valid = object_id_valid),
     ARRAY_FIELD("links", PushRequest, links, WIRE_GITLINK),
@@ -64,7 +73,16 @@ static const WireField PUSH_FIELDS[] = {
 };
 static const WireType WIRE_PUSH = WIRE_TYPE(PushRequest, PUSH_FIELDS);
 
+static const WireField COMMIT_FIELDS[] = {
+    FIELD("commit", PushedCommit, commit),
+    FIELD("message", PushedCommit, message),
+};
+static const WireType WIRE_COMMIT = WIRE_TYPE(PushedCommit, COMMIT_FIELDS);
+
 static const WireField PUSH_RESULT_FIELDS[] = {
+    FIELD("unchanged", PushResult, unchanged),
+    FIELD("kept_commit", PushResult, kept_commit),
+    ARRAY_FIELD("commits", PushResult, commits, WIRE_COMMIT),
     FIELD("commit", PushResult, commit, .required = true),
 };
 static const WireType WIRE_PUSH_RESULT = WIRE_TYPE(PushResult, PUSH_RESULT_FIELDS);
@@ -76,6 +94,7 @@ static const WireField PROPOSAL_FIELDS[] = {
     FIELD("commit", Proposal, commit, .required = true, .valid = object_id_valid),
     FIELD("parent", Proposal, parent, .required = true, .valid = object_id_valid),
     FIELD("patch", Proposal, patch, .required = true, .valid = blob_id_valid),
+    FIELD("message", Proposal, message),
     FIELD("summary", Proposal, summary),
 };
 static const WireType WIRE_PROPOSAL = WIRE_TYPE(Proposal, PROPOSAL_FIELDS);
@@ -101,6 +120,8 @@ static const WireField PULL_FIELDS[] = {
     FIELD("check_failed", PullRequest, check_failed),
     ARRAY_FIELD("sections", PullRequest, sections, WIRE_SECTION),
     FIELD("described_ms", PullRequest, described_ms),
+    FIELD("former_title", PullRequest, former_title),
+    FIELD("readiness", PullRequest, readiness),
 };
 static const WireType WIRE_PULL = WIRE_TYPE(PullRequest, PULL_FIELDS);
 
@@ -112,3 +133,16 @@ static const WireType WIRE_PULL_RESULT = WIRE_TYPE(PullRequestResult, PULL_RESUL
 
 const JobType JOB_PULL_REQUEST = {"github.pull_request", GITHUB_STREAM, &WIRE_PULL,
                                   &WIRE_PULL_RESULT,     MAX_STARTS,    .runs_to_end = true};
+
+static const WireField TRIAL_FIELDS[] = {
+    FIELD("repo", MergeTrial, repo, .required = true),
+    FIELD("base", MergeTrial, base),
+    FIELD("branch", MergeTrial, branch),
+};
+static const WireType WIRE_TRIAL = WIRE_TYPE(MergeTrial, TRIAL_FIELDS);
+
+static const WireField TRIED_FIELDS[] = {FIELD("conflicts", MergeTrialResult, conflicts)};
+static const WireType WIRE_TRIED = WIRE_TYPE(MergeTrialResult, TRIED_FIELDS);
+
+const JobType JOB_GIT_TRY_MERGE = {"git.try_merge", GITHUB_STREAM, &WIRE_TRIAL, &WIRE_TRIED,
+                                   MAX_STARTS};

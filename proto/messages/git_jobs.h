@@ -8,17 +8,20 @@
 
 #define PATCH_MAX_BYTES (512 * MIB)
 
-/* A bundle holds its one commit under this name. */
+/* A bundle holds its main commit under this name. */
 #define BUNDLE_REF "refs/outboard/bundle"
 
 extern const JobType JOB_GIT_FETCH;
 typedef struct {
     const char *repo;
-    const char *base;   /* It is empty for the default branch. */
+    const char *base;   /* This is a branch, a tag or a commit, or empty for the default branch. */
     const char *commit; /* If this is set, it is bundled in place of the branch's latest. */
     bool anonymous;     /* The fetch goes without Outboard's credentials. */
     bool lists_submodules;
     const char *upload; /* An uploaded repository is fetched from this blob. */
+    /* If this is set, a checkout is being brought up to date, and this branch is fetched too. */
+    const char *branch;
+    Strings haves; /* The checkout has these commits, so the bundle leaves them out. */
 } FetchRequest;
 typedef struct {
     const char *path;
@@ -28,15 +31,19 @@ typedef struct {
     const char *fault;  /* This says why Outboard cannot fetch the submodule. */
 } Submodule;
 typedef struct {
-    const char *base;
-    const char *commit;
-    const char *bundle;
-    Strings shallow; /* The bundle leaves out the parents of these commits. */
+    const char *base;   /* For a tag or a commit, this is the default branch. */
+    const char *commit; /* It is EMPTY_TREE if there is no such branch, and that is no fault. */
+    bool pinned;        /* `base` was a tag or a commit, so `commit` is not to follow the branch. */
+    const char *base_head;     /* `base` is here, which for a pinned commit may be elsewhere. */
+    const char *branch_commit; /* It is empty if the remote lacks `branch`. */
+    const char *bundle;        /* It is empty if there is nothing to send. */
+    Strings shallow;           /* The bundle leaves out the parents of these commits. */
     /* These four come from the commit's .outboard folder. */
     const char *image;
     const char *setup; /* This is the object id of setup.sh, or empty if there is none. */
     bool has_start;
     Strings variables;
+    /* These two are from `branch_commit`, if there is one. */
     const char *tree;
     ARRAY(Submodule) submodules;
 } FetchResult;
@@ -51,16 +58,20 @@ typedef struct {
     const char *commit;
 } Gitlink;
 
-/* Commits a tree on top of what was pushed before, or else of the base, and pushes that. */
+/* Pushes a checkout's commits in Outboard's name, and one more for what they leave uncommitted. */
 extern const JobType JOB_GIT_PUSH;
 typedef struct {
     const char *repo;
     const char *branch;
     const char *base_commit;
-    const char *pushed_commit; /* The remote branch must be here, or be absent if this is empty. */
-    const char *bundle;        /* It is empty if the tree is the base's own. */
-    const char *tree;
-    const char *message;
+    const char *pushed_commit; /* This and the next are as in RemoteState. */
+    const char *kept_commit;
+    const char *bundle; /* It is empty if the remote has all that the request names. */
+    const char *head;   /* This and the next are as in Portion. */
+    const char *merge_head;
+    const char *tree;    /* The last commit is to have these files. */
+    const char *message; /* This is for the one more commit. */
+    const char *co_author;
     int64_t time_s;
     const char *approved_commit; /* If this is set, no other commit is pushed. */
     ARRAY(Gitlink) links;        /* These are set in the tree. */
@@ -70,6 +81,13 @@ typedef struct {
 } PushRequest;
 typedef struct {
     const char *commit;
+    const char *message; /* Only its start is here. */
+} PushedCommit;
+typedef struct {
+    const char *commit;
+    bool unchanged;          /* The branch was there already, through no push of this request's. */
+    const char *kept_commit; /* If this is set, somebody else had moved the branch to it. */
+    ARRAY(PushedCommit) commits;
 } PushResult;
 /* The remote has changed since, so that the commit would be another. */
 #define ERR_APPROVAL_STALE "approval_stale"
@@ -79,9 +97,21 @@ extern const JobType JOB_GIT_PROPOSE;
 typedef struct {
     const char *commit;
     const char *parent;
-    const char *patch; /* This blob has the patch from the parent to the commit. */
+    const char *patch; /* This blob has the changes of each commit since the parent. */
     Slice summary;
+    const char *message; /* This has the message of each new commit. */
 } Proposal;
+
+/* Finds out whether a branch would merge into its base without conflicts. */
+extern const JobType JOB_GIT_TRY_MERGE;
+typedef struct {
+    const char *repo;
+    const char *base;
+    const char *branch;
+} MergeTrial;
+typedef struct {
+    bool conflicts;
+} MergeTrialResult;
 
 /* A part of a pull request's description. */
 typedef struct {
@@ -104,6 +134,9 @@ typedef struct {
     bool check_failed; /* It is a draft for as long as this holds. */
     Sections sections; /* These follow `body`, and are kept up to date until a person edits them. */
     int64_t described_ms; /* An open one has been given the sections up to this time before. */
+    /* An open one is given `title` if it still has this one, which means nobody has edited it. */
+    const char *former_title;
+    const char *readiness; /* If this is PULL_DRAFT or PULL_READY, an open one is made so. */
 } PullRequest;
 typedef struct {
     const char *url; /* It is empty if the forge sees nothing to merge. */

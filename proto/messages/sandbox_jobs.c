@@ -90,7 +90,7 @@ const JobType JOB_SANDBOX_SAVE = {"sandbox.save", SANDBOX_STREAM, &WIRE_SAVE, &W
 
 static const WireField CHECKOUT_FIELDS[] = {
     STRUCT_FIELD("sandbox", CheckoutRequest, sandbox, WIRE_SANDBOX_TARGET),
-    FIELD("bundle", CheckoutRequest, bundle, .required = true, .valid = blob_id_valid),
+    FIELD("bundle", CheckoutRequest, bundle, .valid = blob_id_valid),
     FIELD("shallow", CheckoutRequest, shallow, .valid = object_id_valid),
     FIELD("commit", CheckoutRequest, commit, .required = true, .valid = object_id_valid),
     FIELD("base", CheckoutRequest, base, .required = true, .valid = branch_name_valid),
@@ -126,7 +126,7 @@ const JobType JOB_SANDBOX_BRANCH = {"sandbox.branch", SANDBOX_STREAM, &WIRE_BRAN
 static const WireField PART_FIELDS[] = {
     FIELD("path", Part, path, .valid = checkout_path_valid),
     FIELD("base_commit", Part, base_commit, .valid = object_id_valid),
-    FIELD("synced_commit", Part, synced_commit, .valid = object_id_valid),
+    FIELD("base", Part, base, .valid = branch_name_valid),
     FIELD("inner", Part, inner, .valid = checkout_path_valid),
 };
 static const WireType WIRE_PART = WIRE_TYPE(Part, PART_FIELDS);
@@ -134,20 +134,22 @@ static const WireType WIRE_PART = WIRE_TYPE(Part, PART_FIELDS);
 static const WireField SYNC_FIELDS[] = {
     STRUCT_FIELD("sandbox", SyncRequest, sandbox, WIRE_SANDBOX_TARGET),
     STRUCT_FIELD("part", SyncRequest, part, WIRE_PART),
-    FIELD("bundle", SyncRequest, bundle, .required = true, .valid = blob_id_valid),
+    FIELD("bundle", SyncRequest, bundle, .valid = blob_id_valid),
     FIELD("shallow", SyncRequest, shallow, .valid = object_id_valid),
-    FIELD("commit", SyncRequest, commit, .required = true, .valid = object_id_valid),
-    FIELD("remote_branch", SyncRequest, remote_branch, .required = true,
-          .valid = branch_name_valid),
-    FIELD("published_tree", SyncRequest, published_tree, .valid = object_id_valid),
-    FIELD("behind", SyncRequest, behind),
-    FIELD("rescue_branch", SyncRequest, rescue_branch, .required = true,
-          .valid = branch_name_valid),
+    FIELD("base", SyncRequest, base, .valid = branch_name_valid),
+    FIELD("base_commit", SyncRequest, base_commit, .valid = object_id_valid),
+    FIELD("branch", SyncRequest, branch, .valid = branch_name_valid),
+    FIELD("branch_commit", SyncRequest, branch_commit, .valid = object_id_valid),
+    FIELD("pushed_as", SyncRequest, pushed_as, .valid = object_id_valid),
+    FIELD("commit", SyncRequest, commit, .valid = object_id_valid),
+    FIELD("former", SyncRequest, former, .valid = object_id_valid),
+    FIELD("rescue_branch", SyncRequest, rescue_branch, .valid = branch_name_valid),
 };
 static const WireType WIRE_SYNC = WIRE_TYPE(SyncRequest, SYNC_FIELDS);
 
 static const WireField SYNC_RESULT_FIELDS[] = {
-    FIELD("rescued", SyncResult, rescued),
+    FIELD("outcome", SyncResult, outcome),
+    FIELD("conflicts", SyncResult, conflicts),
 };
 static const WireType WIRE_SYNC_RESULT = WIRE_TYPE(SyncResult, SYNC_RESULT_FIELDS);
 
@@ -157,6 +159,7 @@ const JobType JOB_SANDBOX_SYNC = {"sandbox.sync",    SANDBOX_STREAM, &WIRE_SYNC,
 static const WireField CAPTURE_FIELDS[] = {
     STRUCT_FIELD("sandbox", CaptureRequest, sandbox, WIRE_SANDBOX_TARGET),
     FIELD("base_commit", CaptureRequest, base_commit, .valid = object_id_valid),
+    FIELD("with_context", CaptureRequest, with_context),
     FIELD("with_bundle", CaptureRequest, with_bundle),
     ARRAY_FIELD("parts", CaptureRequest, parts, WIRE_PART),
 };

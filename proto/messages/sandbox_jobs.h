@@ -126,34 +126,45 @@ typedef struct {
 typedef struct {
     const char *path;
     const char *base_commit;
-    /* If this is set, its submodule entries are kept, and not the base's. */
-    const char *synced_commit;
-    Strings inner; /* The checkouts at these paths within it are left out. */
+    const char *base; /* The merge base with this branch of `origin` replaces an older base. */
+    Strings inner;    /* The checkouts at these paths within it are left out. */
 } Part;
 
-/* Resets a checkout to a commit. Work that the remote lacks is first put on `rescue_branch`. */
+/* Brings a checkout's `origin` up to date, and merges what others have pushed into its files. */
 extern const JobType JOB_SANDBOX_SYNC;
 typedef struct {
     SandboxTarget sandbox;
     Part part;
     const char *bundle;
     Strings shallow;
-    const char *commit;
-    const char *remote_branch;
-    const char *published_tree; /* This tree was the last to be pushed, if any was. */
-    const char *rescue_branch;
-    bool behind; /* This is as in Checkout. */
+    const char *base; /* `origin` gets these two branches. An empty commit leaves one as it is. */
+    const char *base_commit;
+    const char *branch;
+    const char *branch_commit;
+    const char *pushed_as; /* If this is set, the branch moves to it first, and no file changes. */
+    const char *commit;    /* If this is set, it is merged. */
+    const char *former;    /* A checkout that is at this one takes even a rewritten `commit`. */
+    const char *rescue_branch; /* If this is set, work that conflicts is moved to it. */
 } SyncRequest;
+
+#define SYNC_UNCHANGED "unchanged"
+#define SYNC_MOVED "moved"     /* HEAD is now the commit, and any other work is uncommitted. */
+#define SYNC_MERGED "merged"   /* The commit has been merged with commits that are not pushed. */
+#define SYNC_SAVED "saved"     /* HEAD is now the commit, and the work is on the rescue branch. */
+#define SYNC_BUSY "busy"       /* An unfinished merge or rebase is in the way. */
+#define SYNC_LACKING "lacking" /* The checkout lacks commits that the bundle has left out. */
 typedef struct {
-    bool rescued;
+    const char *outcome;
+    const char *conflicts; /* These files, one a line, are left for the agent to resolve. */
 } SyncResult;
 
 extern const JobType JOB_SANDBOX_CAPTURE; /* Its result is a Changes. */
 typedef struct {
     SandboxTarget sandbox;
-    const char *base_commit; /* It is empty for a workspace that started empty. */
+    const char *base_commit; /* The first release gives this, and no parts, for a lone root. */
     bool with_bundle;
-    ARRAY(Part) parts; /* These replace that base, unless the root is the only checkout. */
+    bool with_context;
+    ARRAY(Part) parts;
 } CaptureRequest;
 
 extern const JobType JOB_SANDBOX_COMMIT;

@@ -1,13 +1,24 @@
 #include "proto/session/checkout.h"
 
 #include "common/base/utf8.h"
+#include "proto/session/git_names.h"
 
 #include <ctype.h>
 
 static const WireField PORTION_FIELDS[] = {
-    FIELD("path", Portion, path),       FIELD("tree", Portion, tree),
-    FIELD("changed", Portion, changed), FIELD("bundle", Portion, bundle),
+    FIELD("path", Portion, path),
+    FIELD("tree", Portion, tree),
+    FIELD("changed", Portion, changed),
+    FIELD("bundle", Portion, bundle),
     FIELD("summary", Portion, summary),
+    FIELD("base_commit", Portion, base_commit, .valid = object_id_valid),
+    FIELD("head", Portion, head, .valid = object_id_valid),
+    FIELD("merge_head", Portion, merge_head, .valid = object_id_valid),
+    FIELD("commit_tree", Portion, commit_tree, .valid = object_id_valid),
+    FIELD("committed", Portion, committed),
+    FIELD("unfinished", Portion, unfinished),
+    FIELD("subject", Portion, subject),
+    FIELD("context", Portion, context),
 };
 static const WireType WIRE_PORTION = WIRE_TYPE(Portion, PORTION_FIELDS);
 
@@ -60,6 +71,17 @@ static const WireField CHECKOUT_FIELDS[] = {
     FIELD("pull_request_owed", Checkout, remote.pull_request_owed),
     FIELD("pushed_ms", Checkout, pushed_ms),
     FIELD("synced_to_base", Checkout, synced_to_base),
+    FIELD("kept_commit", Checkout, remote.kept_commit),
+    FIELD("fetched_base", Checkout, fetched_base),
+    FIELD("fetched_head", Checkout, fetched_head),
+    FIELD("description", Checkout, description),
+    FIELD("description_ms", Checkout, description_ms),
+    FIELD("former_title", Checkout, remote.former_title),
+    FIELD("readiness", Checkout, remote.readiness),
+    FIELD("fetched_branch", Checkout, fetched_branch),
+    FIELD("fetched_ms", Checkout, fetched_ms),
+    FIELD("pushed_as", Checkout, pushed_as),
+    FIELD("shares_history", Checkout, shares_history),
     FIELD("title", Checkout, title),
     FIELD("shown_check", Checkout, remote.shown_check),
     FIELD("described_ms", Checkout, remote.described_ms),
@@ -74,13 +96,31 @@ bool changes_portion(const Changes *changes, const char *path, Portion *out) {
             return true;
         }
     }
-    *out = (Portion){"", changes->tree, !text_empty(changes->patch), changes->bundle,
-                     changes->summary};
+    /* The first release gave a lone root no portion. */
+    *out = (Portion){"",
+                     changes->tree,
+                     !text_empty(changes->patch),
+                     changes->bundle,
+                     changes->summary,
+                     "",
+                     "",
+                     "",
+                     "",
+                     .unfinished = "",
+                     "",
+                     ""};
     return changes->portions.count == 0 && text_empty(path);
 }
 
 bool checkout_has_sent(const Checkout *checkout) {
     return !text_empty(checkout->remote.pushed_commit) || checkout->remote.unconfirmed.count;
+}
+
+bool checkout_lags(const Checkout *checkout) {
+    const char *kept = checkout->remote.kept_commit;
+    return checkout->behind || *checkout->pushed_as ||
+           (checkout->present && !checkout->shares_history) ||
+           (*kept && !text_equal(kept, checkout->synced_commit));
 }
 
 Checkout *checkouts_add(Checkouts *checkouts, const char *repo, const char *path, Arena *arena) {

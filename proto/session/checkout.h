@@ -14,6 +14,9 @@
 #define SUBMODULES_PINNED "pinned" /* They are at the commits that their parents record. */
 #define SUBMODULES_LATEST "latest" /* They are at the heads of their own branches. */
 
+/* This tree stands for the base of a repository that has no commit yet. */
+#define EMPTY_TREE "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+
 /* One checkout's part of the changes. It leaves out the checkouts within it. */
 typedef struct {
     const char *path;
@@ -21,6 +24,14 @@ typedef struct {
     bool changed;
     const char *bundle;
     const char *summary;
+    const char *base_commit; /* The changes are against this, which is the merge base. */
+    const char *head;        /* It is empty if HEAD has nothing in common with the base. */
+    const char *merge_head;  /* A merge of this has been resolved, and not yet committed. */
+    const char *commit_tree; /* This is `tree`, with the inner checkouts' entries of HEAD. */
+    bool committed;          /* HEAD has all of the files. */
+    const char *unfinished;  /* If a merge or a rebase has been left halfway, this describes it. */
+    const char *subject;     /* The first commit since the base has this subject. */
+    const char *context; /* A model needs this to word a commit: the diff, the log, the rules. */
 } Portion;
 
 /* The workspace as it was when last captured, against the bases. */
@@ -30,7 +41,7 @@ typedef struct {
     const char *bundle;      /* This blob has the tree's objects, if they were asked for. */
     const char *summary;     /* This is what `git diff --stat` prints. */
     bool lacks_start;        /* There is no start script, so a wake need not look for one. */
-    ARRAY(Portion) portions; /* There are none if the root is the only checkout. */
+    ARRAY(Portion) portions; /* A session does not store these. */
     const char *exact_patch; /* This is the same blob as `patch`, unless that had to be redacted. */
 } Changes;
 extern const WireType WIRE_CHANGES;
@@ -46,12 +57,17 @@ typedef struct {
 extern const WireType WIRE_PUSH_MARK;
 typedef ARRAY(PushMark) PushMarks;
 
+#define PULL_DRAFT "draft"
+#define PULL_READY "ready"
+
 /* What the forge has of a checkout. A rewind takes the files back, and leaves all of this. */
 typedef struct {
     const char *branch; /* If this is set, pushes go to it and not to the session's own branch. */
     bool direct;        /* That branch is the default branch, which the operator allows. */
 
-    const char *pushed_commit;
+    const char *pushed_commit; /* The branch was here when it was last pushed or fetched. */
+    /* No push may take this off the branch. What lies above it is the session's own to replace. */
+    const char *kept_commit;
     const char *pushed_tree;
     const char *pushed_links; /* These are the submodules' commits that went with that tree. */
     PushMarks unconfirmed;    /* Any of these later pushes may have arrived. */
@@ -59,10 +75,12 @@ typedef struct {
     bool pull_request_owed; /* The pull request does not describe the last push yet. */
     const char *pull_request_url;
     int64_t pull_request_number;
-    int64_t pull_request_ms; /* Outboard last changed the pull request then. */
-    int64_t linked;          /* The pull request names this many others. */
-    const char *shown_check; /* The pull request says "passed", "failed" or nothing. */
-    int64_t described_ms;    /* The pull request describes the turns that had begun by then. */
+    int64_t pull_request_ms;  /* Outboard last changed the pull request then. */
+    int64_t linked;           /* The pull request names this many others. */
+    const char *shown_check;  /* The pull request says "passed", "failed" or nothing. */
+    int64_t described_ms;     /* The pull request describes the turns that had begun by then. */
+    const char *former_title; /* The pull request has this title, and is owed the checkout's. */
+    const char *readiness;    /* The agent has asked for it to be PULL_DRAFT or PULL_READY. */
 } RemoteState;
 
 /* One repository in a workspace. With no `repo`, it is a root that started empty. */
@@ -81,11 +99,19 @@ typedef struct {
     bool inherited;    /* They came from another session, whose branch they are still on. */
     const char *setup; /* This was the object id of .outboard/setup.sh when they were fetched. */
     bool setup_owed;
-    Strings variables;         /* The file .outboard/env says that these are needed. */
-    const char *synced_commit; /* The files were last reset to this, if not to the first base. */
+    Strings variables;        /* The file .outboard/env says that these are needed. */
+    const char *fetched_base; /* The base, or the commit that stands for it, was last seen here. */
+    const char *fetched_head; /* The sandbox's `origin` has the base and the branch at these. */
+    const char *fetched_branch;
+    int64_t fetched_ms;
+    const char *synced_commit; /* This was the last commit of others to be merged into the files. */
     int64_t synced_ms;
     bool synced_to_base; /* A fresh checkout has all that the last sync brought in. */
-    bool behind;         /* The files lack commits that a push would undo. */
+    bool behind;         /* The files have gone back to before commits that are on the remote. */
+    /* These files have been pushed as this commit, which the sandbox's branch has yet to reach. */
+    const char *pushed_as;
+    /* The first release made other commits in the sandbox than it pushed, and did not set this. */
+    bool shares_history;
 
     /* These say what has been done with the files. The root alone has the first three. */
     Changes changes;
@@ -93,7 +119,10 @@ typedef struct {
     const char *logged_patch;   /* This was the last patch that an event named. */
     const char *committed_tree; /* This and the message are those of the last commit. */
     const char *commit_message;
-    const char *title; /* The pull request is named after the first commit. */
+    const char
+        *title; /* The agent has given the pull request this, or else the first commit has. */
+    const char *description; /* The agent wrote this for the pull request, at `description_ms`. */
+    int64_t description_ms;
     int64_t pushed_ms; /* These files were last pushed then. */
 
     RemoteState remote;
@@ -102,6 +131,9 @@ extern const WireType WIRE_CHECKOUT;
 
 /* Whether a push of the session's is, or may be, on the remote. */
 bool checkout_has_sent(const Checkout *checkout);
+
+/* Whether its files are known to need a sync, whatever has happened on the remote. */
+bool checkout_lags(const Checkout *checkout);
 
 #define CHECKOUT_WRITE "write"
 #define CHECKOUT_READ "read"

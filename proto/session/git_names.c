@@ -87,3 +87,7 @@ bool patterns_match(Strings patterns, const char *repo) {
     }
     return false;
 }
+
+bool repo_is_on_forge(const char *repo) {
+    return *repo && (repo_is_on_github(repo) || repo_is_url(repo));
+}

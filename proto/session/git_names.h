@@ -10,6 +10,8 @@ bool repo_is_uploaded(const char *repo);
 bool repo_is_local(const char *repo);
 bool repo_is_url(const char *repo);
 bool repo_is_on_github(const char *repo);
+/* Whether it has issues and pull requests. */
+bool repo_is_on_forge(const char *repo);
 /* Whether it is `owner/name`. */
 bool repo_name_valid(Slice name);
 /* The `owner/name` that a forge's repository ends in. */

@@ -45,6 +45,7 @@ static const WireField SESSION_FIELDS[] = {
     FIELD("draft", SessionState, draft),
     FIELD("co_author", SessionState, co_author),
     FIELD("issue", SessionState, issue),
+    FIELD("asked_on", SessionState, asked_on),
     FIELD("untrusted", SessionState, untrusted),
     FIELD("forked_from", SessionState, forked_from),
     FIELD("forked_turn", SessionState, forked_turn),
@@ -76,7 +77,9 @@ static void keep_remote(Checkout *files, const Checkout *now) {
     if (files->submodule && text_equal(now->access, CHECKOUT_READ)) {
         files->access = CHECKOUT_READ;
     }
-    if (checkout_has_sent(now) && files->synced_ms < now->synced_ms) {
+    /* Where the sandbox shares the remote's history, `kept_commit` says what must come back. */
+    bool shared = now->shares_history && (files->shares_history || !files->present);
+    if (!shared && checkout_has_sent(now) && files->synced_ms < now->synced_ms) {
         files->behind |= files->present || !now->synced_to_base;
         files->synced_ms = now->synced_ms; /* The next rewind compares with this. */
         files->synced_to_base = now->synced_to_base;
@@ -91,6 +94,7 @@ void session_take_files(SessionState *session, const SessionState *then, Arena *
         Checkout blank = *checkout;
         *checkout = *files;
         checkout->inherited |= files->present && !text_equal(session->branch, then->branch);
+        checkout->pushed_as = checkout->inherited ? "" : files->pushed_as;
         keep_remote(checkout, now ? now : &blank);
     }
     session->checkouts = taken;

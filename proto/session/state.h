@@ -50,7 +50,7 @@ typedef struct {
     bool wants_title;
     Budget budget;
     Check check;
-    Strings standing; /* These topics stand in its conversation, as agent/context/thread.h says. */
+    Strings standing;    /* These topics stand in its conversation, as conversation.h says. */
     int64_t skills_mark; /* This is a hash of the skills that were last logged. */
     Turn current;
     const char *name; /* A lasting sandbox has a name. */
@@ -68,6 +68,7 @@ typedef struct {
     int64_t forked_turn;
     const char *effort; /* It is empty for the model's default. */
     WorkLog work;
+    int64_t asked_on; /* Its present task was asked for in this thread of the root's repository. */
 } SessionState;
 extern const WireType WIRE_SESSION_STATE;
 

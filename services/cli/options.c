@@ -7,7 +7,8 @@
 
 static const Option TABLE[] = {
     {"--repo", offsetof(Options, repo), "R", "owner/name, a URL on the forge, or a local path"},
-    {"--base", offsetof(Options, base), "BRANCH", "where to start; default: the repository's own"},
+    {"--base", offsetof(Options, base), "REF",
+     "a branch, tag or commit; default: the default branch"},
     {"--publish", offsetof(Options, publish), "MODE", "none (default), commit, push or pr",
      "none commit push pr"},
     {"--mode", offsetof(Options, mode), "MODE", "pr (default), push, commit or none",

@@ -239,9 +239,19 @@ static void on_pictures_unseen(Renderer *renderer, const json_t *data) {
 }
 
 static void on_sync(Renderer *renderer, const json_t *data) {
-    const char *saved = json_text_at(data, "saved_to");
-    show_line(FAINT, "Reset %s to %.8s%s%s", json_text_at(data, "repo"),
-              json_text_at(data, "commit"), *saved ? "; other work is on " : "", saved);
+    show_line(FAINT, "Merged %s of %s (%.8s)", json_text_at(data, "branch"),
+              json_text_at(data, "repo"), json_text_at(data, "commit"));
+    if (*json_text_at(data, "saved_to")) {
+        show_line(BAD, "The work that conflicted is on %s", json_text_at(data, "saved_to"));
+    }
+    for (Slice paths = json_slice_at(data, "conflicts"); paths.len;) {
+        Slice path = slice_split(&paths, '\n');
+        show_line(BAD, "There is a conflict in %.*s", SLICE_ARG(path));
+    }
+}
+
+static void on_not_synced(Renderer *renderer, const json_t *data) {
+    show_line(BAD, "The remote's news could not be fetched: %s", json_text_at(data, "reason"));
 }
 
 static void on_submodule_skipped(Renderer *renderer, const json_t *data) {
@@ -279,6 +289,7 @@ void render_event(Renderer *renderer, const char *type, const json_t *data) {
         {"step.retrying", on_retry},
         {"repo.checked_out", on_checkout},
         {"repo.synced", on_sync},
+        {"repo.not_synced", on_not_synced},
         {"submodule.skipped", on_submodule_skipped},
         {"exec.output", on_exec_output},
         {"script.finished", on_script},

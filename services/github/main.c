@@ -3,6 +3,7 @@
 #include "services/github/forges/github/auth.h"
 #include "services/github/forges/github/doctor.h"
 #include "services/github/forges/operations.h"
+#include "services/github/forges/talk.h"
 #include "services/github/git/push.h"
 #include "services/github/git/revert.h"
 #include "services/github/git/upload.h"
@@ -55,11 +56,11 @@ static bool try_push(Job *job, const void *job_request, void *result, Error *err
     PushRequest request = *(const PushRequest *)job_request;
     request.message = publishable(keyring, request.message, &job->arena);
     keyring_ban_marks(keyring);
-    const Mirrors *mirrors = &context->mirrors;
+    Mirrors *mirrors = &context->mirrors;
+    const Scrubber *redactor = keyring->redactor;
     return text_equal(job->envelope.kind, JOB_GIT_PUSH.kind)
-               ? push_tree(mirrors, context->forges, &request, keyring->redactor, job, result, err)
-               : propose_tree(mirrors, context->forges, &request, keyring->redactor, job, result,
-                              err);
+               ? push_commits(mirrors, context->forges, &request, redactor, job, result, err)
+               : propose_commits(mirrors, context->forges, &request, redactor, job, result, err);
 }
 
 static bool try_pull_request(Job *job, const void *job_request, void *result, Error *err) {
@@ -70,6 +71,7 @@ static bool try_pull_request(Job *job, const void *job_request, void *result, Er
         return false;
     }
     request.title = publishable(keyring, request.title, &job->arena);
+    request.former_title = publishable(keyring, request.former_title, &job->arena);
     request.body = publishable(keyring, request.body, &job->arena);
     request.check = publishable(keyring, request.check, &job->arena);
     EACH (section, request.sections) {
@@ -112,6 +114,36 @@ static bool try_failures(Job *job, const void *request, void *result, Error *err
            forge_failures(forges_of(job), request, keyring->redactor, &job->arena, result, err);
 }
 
+static bool try_read(Job *job, const void *request, void *result, Error *err) {
+    OWNED(Keyring) keyring = keyring_of(job, err);
+    return keyring &&
+           forge_read(forges_of(job), request, keyring->redactor, &job->arena, result, err);
+}
+
+static bool try_post(Job *job, const void *request, void *result, Error *err) {
+    ForgePost post = *(const ForgePost *)request;
+    OWNED(Keyring) keyring = keyring_of(job, err);
+    if (!keyring) {
+        return false;
+    }
+    post.text = publishable(keyring, post.text, &job->arena);
+    EACH (note, post.notes) {
+        note->path = publishable(keyring, note->path, &job->arena);
+        note->text = publishable(keyring, note->text, &job->arena);
+    }
+    return repo_may_publish(post.repo, forges_of(job)->settings, err) &&
+           forge_post(forges_of(job), &post, job, err);
+}
+
+static bool try_merge(Job *job, const void *request, void *result, Error *err) {
+    GithubWorker *context = job->service;
+    const MergeTrial *trial = request;
+    GitRemote remote;
+    return forge_of(context->forges, trial->repo)
+               ->remote(context->forges, trial->repo, ACCESS_READ, &job->arena, &remote, err) &&
+           mirror_try_merge(&context->mirrors, &remote, trial, &job->arena, result, err);
+}
+
 static bool try_revert(Job *job, const void *request, void *result, Error *err) {
     GithubWorker *context = job->service;
     return revert_push(&context->mirrors, context->forges, request, job, err);
@@ -128,6 +160,9 @@ static const JobHandler TRIES[] = {
     {&JOB_FORGE_TEMPLATE, try_template},
     {&JOB_FORGE_REVIEW, review},
     {&JOB_FORGE_FAILURES, try_failures},
+    {&JOB_FORGE_READ, try_read},
+    {&JOB_FORGE_POST, try_post},
+    {&JOB_GIT_TRY_MERGE, try_merge},
     {&JOB_GIT_REVERT, try_revert},
 };
 

@@ -150,7 +150,7 @@ static Slice comparable(Slice name, Arena *arena) {
     return copy;
 }
 
-static bool is_listed(const char *repo, const char *list, const Settings *settings) {
+bool repo_is_listed(const char *repo, const char *list, const Settings *settings) {
     SCOPED(Arena) arena = {0};
     Slice name = comparable(slice_of(repo), &arena);
     for (Slice rest = slice_of(list); rest.len;) {
@@ -166,7 +166,7 @@ static bool is_listed(const char *repo, const char *list, const Settings *settin
 }
 
 bool repo_takes_direct_pushes(const char *repo, const Settings *settings) {
-    return is_listed(repo, settings->direct_push_repos, settings);
+    return repo_is_listed(repo, settings->direct_push_repos, settings);
 }
 
 bool repo_may_publish(const char *repo, const Settings *settings, Error *err) {
@@ -174,7 +174,7 @@ bool repo_may_publish(const char *repo, const Settings *settings, Error *err) {
         return fail(err, ERR_INVALID, "an uploaded repository has nowhere to be pushed to");
     }
     if (!text_empty(settings->publish_repos) &&
-        !is_listed(repo, settings->publish_repos, settings)) {
+        !repo_is_listed(repo, settings->publish_repos, settings)) {
         return fail(
             err, "publish_forbidden",
             "%s is not among the repositories that may be published to (OUTBOARD_PUBLISH_REPOS)",

@@ -29,6 +29,8 @@ const char *repo_forge_prefix(const char *repo, const Settings *settings);
 /* The file in an OUTBOARD_NAMED_REPOS folder whose presence permits a resolved path. */
 const char *repo_permit_path(const char *folder, const char *path, Arena *arena);
 
+/* Whether one of a setting's patterns, which are separated by commas, matches it. */
+bool repo_is_listed(const char *repo, const char *list, const Settings *settings);
 /* Whether OUTBOARD_PUBLISH_REPOS lets anything be pushed to it. `repo` has been resolved. */
 bool repo_may_publish(const char *repo, const Settings *settings, Error *err);
 

@@ -142,6 +142,9 @@ typedef struct {
     const char *named_repos;
     const char *publish_repos;
     const char *direct_push_repos;
+    const char *fix_checks_repos;
+    const char *keep_mergeable_repos;
+    const char *review_repos;
     const char *outside_agents;
     int64_t clone_depth;
 

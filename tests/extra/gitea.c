@@ -128,6 +128,14 @@ static const char *prompt_comment_and_review(void) {
     return session;
 }
 
+static const char *result_of(const char *session, const char *tool, const char *arguments) {
+    model_calls(tool, arguments);
+    model_says("Done.");
+    run_result(message_send(session, "Go on"));
+    Strings results = model_tool_results();
+    return results.items[results.count - 1];
+}
+
 static void a_failed_check_makes_a_draft(void) {
     const char *session =
         session_new(requote(fmt("{'repo': '%s/owner/new', 'publish': 'pr', 'check': {'command': "
@@ -211,4 +219,63 @@ SYSTEM_TEST(gitea, from_a_prompt_through_comments_to_a_merge_and_a_revert) {
     EXPECT_TEXT(note_on("/repos/owner/new", json_text_at(pull, "head.ref")), "five\n");
     EXPECT_TEXT(sql("SELECT count(*) FROM runs WHERE workflow = 'forge-task'"), "4");
     a_failed_check_makes_a_draft();
+}
+
+SYSTEM_TEST(gitea, the_agent_works_beside_colleagues_and_uses_the_forge) {
+    gitea_start();
+    stack_up(model_start(STRINGS(fmt("GITEA_URL=%s", url), fmt("GITEA_TOKEN=%s", robot),
+                                 "GITEA_WEBHOOK_SECRET=" WEBHOOK_SECRET,
+                                 fmt("OUTBOARD_KEEP_MERGEABLE_REPOS=%s/owner/*", url))),
+             NOTHING);
+    const char *session =
+        session_new(requote(fmt("{'repo': '%s/owner/app', 'publish': 'pr', 'draft': true}", url)));
+    run_result(turn_start(session, "seq 3 >note; git add .; git commit -qsm 'feat: note'"));
+    const char *branch = json_text_at(gitea(owner, "GET", APP "/pulls/1", NULL), "head.ref");
+    gitea(owner, "POST", APP "/contents/theirs",
+          fmt("{'content': 'eAo=', 'branch': '%s'}", branch));
+    run_result(turn_start(session, "cat theirs >>note"));
+    EXPECT_TEXT(note_on(APP, branch), "1\n2\n3\nx\n");
+
+    gitea(reader, "POST", APP "/issues/1/comments", "{'body': 'A stranger<!-- HIDDEN -->'}");
+    int64_t review = json_int_at(gitea(owner, "POST", APP "/pulls/1/reviews",
+                                       "{'event': 'COMMENT', 'body': 'Hm.', 'comments': [{'path': "
+                                       "'note', 'new_position': 2, 'body': 'Why two?'}]}"),
+                                 "id");
+    int64_t id = json_int_at(
+        json_array_get(gitea(owner, "GET", fmt(APP "/pulls/1/reviews/%ld/comments", review), NULL),
+                       0),
+        "id");
+    gitea(
+        owner, "POST", APP "/hooks",
+        fmt("{'type': 'gitea', 'active': true, 'events': ['push', 'issue_comment', 'pull_request'],"
+            " 'config': {'url': '%s/v1/webhooks/gitea', 'content_type': 'json', 'secret': "
+            "'" WEBHOOK_SECRET "'}}",
+            stack.url));
+    EXPECT_TEXT(result_of(session, "forge_reply",
+                          fmt("{'number': 1, 'comment_id': %ld, 'body': 'Because.'}", id)),
+                "Posted.");
+    EXPECT_TEXT(result_of(session, "forge_review",
+                          "{'number': 1, 'body': 'Fine.', 'comments': [{'path': 'note', "
+                          "'start_line': 1, 'line': 3, 'body': 'Short.'}]}"),
+                "Posted.");
+    const char *read = result_of(session, "forge_read", "{'number': 1}");
+    EXPECT_HAS(read, "Comment by reader (NO write access)");
+    EXPECT_HAS(strstr(read, fmt("Comment %ld, on a line, by owner (has write access)", id)),
+               "| Because.");
+    EXPECT_HAS(read, "| On note, line 3:");
+    cr_expect(!strstr(read, "HIDDEN"));
+    EXPECT_HAS(result_of(session, "forge_read", "{'number': 1, 'part': 'diff'}"), "+++ b/theirs");
+    EXPECT_HAS(result_of(session, "forge_search", "{'query': 'note'}"), "Pull request #1");
+    result_of(session, "forge_describe", "{'title': 'Better'}");
+    EXPECT_TEXT(json_text_at(gitea(owner, "GET", APP "/pulls/1", NULL), "title"), "WIP: Better");
+    result_of(session, "forge_describe", "{'title': 'Best', 'draft': false}");
+    EXPECT_TEXT(json_text_at(gitea(owner, "GET", APP "/pulls/1", NULL), "title"), "Best");
+    EXPECT_TEXT(sql("SELECT count(*) FROM forge_deliveries"), "0");
+
+    agent_will("git merge origin/trunk; echo both >note; git add note");
+    gitea(owner, "POST", APP "/contents/note", "{'content': 'eAo='}");
+    await_delivery(2);
+    deliveries_run();
+    merge(1, "merge");
+    EXPECT_TEXT(note_on(APP, "trunk"), "both\n");
 }

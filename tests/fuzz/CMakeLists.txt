@@ -15,7 +15,7 @@ reach(services/shared * audit/* mcp/tools models/* secrets/*)
 reach(services/driver clients/envoy_protocol clients/guest providers/vercel/remote tools/glob
   tools/html tools/replace tools/skill_file)
 reach(services/driver/broker connection decoder exchange frames reply request swap)
-reach(services/gateway previews/headers previews/proxy triggers/markdown
+reach(services/gateway previews/headers previews/proxy
   triggers/trigger triggers/sources/*)
 reach(services/guest network/names)
 reach(services/scheduler/agent/tools permission script)

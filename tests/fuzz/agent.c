@@ -1,8 +1,8 @@
 /* What an agent writes or is told, and the record of that. An input's first byte says which. */
 #include "proto/api/tools.h"
-#include "services/gateway/triggers/markdown.h"
 #include "services/scheduler/agent/tools/permission.h"
 #include "services/shared/audit/verifier.h"
+#include "services/shared/markdown.h"
 #include "services/shared/mcp/tools.h"
 #include "tests/fuzz/fuzz.h"
 

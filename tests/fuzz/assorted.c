@@ -15,11 +15,11 @@
 #include "services/driver/tools/glob.h"
 #include "services/driver/tools/html.h"
 #include "services/driver/tools/replace.h"
-#include "services/gateway/triggers/markdown.h"
 #include "services/gateway/triggers/sources/gitea.h"
 #include "services/gateway/triggers/sources/github.h"
 #include "services/guest/network/names.h"
 #include "services/shared/line_comment.h"
+#include "services/shared/markdown.h"
 #include "services/shared/picture.h"
 #include "tests/fuzz/fuzz.h"
 

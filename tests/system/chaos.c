@@ -27,11 +27,6 @@ typedef struct {
     size_t pull_requests;
 } Chaos;
 
-static int64_t setting(const char *name, int64_t fallback) {
-    slice_to_int(slice_of(getenv(name)), &fallback);
-    return fallback;
-}
-
 static void script_turns(Chaos *chaos) {
     for (int turn = 0; turn < TURNS_SCRIPTED; turn++) {
         for (int call = 0; call < CALLS_A_TURN; call++) {
@@ -132,9 +127,9 @@ static void expect_whole(Chaos *chaos, const char *session, const char *run) {
 }
 
 SYSTEM_TEST(chaos, every_effect_happens_once_and_every_run_ends_in_one_pull_request) {
-    int64_t seed = setting("CHAOS_SEED", 1);
-    int64_t rounds = setting("CHAOS_ROUNDS", 1);
-    int64_t least_faults = setting("CHAOS_FAULTS", 1);
+    int64_t seed = test_setting("CHAOS_SEED", 1);
+    int64_t rounds = test_setting("CHAOS_ROUNDS", 1);
+    int64_t least_faults = test_setting("CHAOS_FAULTS", 1);
     Chaos chaos = {{0, (unsigned short)seed, (unsigned short)(seed >> 16)}};
     stack_up(model_start(github_start(AS_APP, NOTHING)),
              STRINGS("--schedulers", "2", "--drivers", "2"));

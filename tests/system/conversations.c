@@ -8,6 +8,7 @@
 #include "tests/system/support/fake_github.h"
 #include "tests/system/support/fake_model.h"
 #include "tests/system/support/fake_server.h"
+#include "tests/system/support/faults.h"
 
 #include <string.h>
 
@@ -55,11 +56,6 @@ typedef struct {
     int files;         /* that the agent has written */
     const char *story; /* what has been done, for a failure to show */
 } Conversation;
-
-static int64_t setting(const char *name, int64_t fallback) {
-    slice_to_int(slice_of(getenv(name)), &fallback);
-    return fallback;
-}
 
 static size_t pick(Conversation *talk, size_t choices) {
     return (size_t)nrand48(talk->random) % choices;
@@ -265,8 +261,8 @@ static void expect_no_refusal(const Conversation *talk) {
 }
 
 SYSTEM_TEST(conversations, go_through_every_change_on_every_provider_to_a_pull_request) {
-    int64_t seed = setting("CONVERSATION_SEED", 1);
-    int64_t turns = setting("CONVERSATION_TURNS", STRETCH_TURNS * MODEL_COUNT);
+    int64_t seed = test_setting("CONVERSATION_SEED", 1);
+    int64_t turns = test_setting("CONVERSATION_TURNS", STRETCH_TURNS * MODEL_COUNT);
     Conversation talk = {{(unsigned short)seed, (unsigned short)(seed >> 16), 0x330e}, .story = ""};
     start(&talk);
     exec_ok(talk.session, "echo " PIXEL " | base64 -d >/tmp/pixel.gif");

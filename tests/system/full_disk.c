@@ -64,7 +64,7 @@ static void fill_during(const char *folder, Strings kinds) {
 
 SYSTEM_TEST(full_disk, under_the_driver) {
     fill_during("driver",
-                STRINGS("sandbox.start", "sandbox.checkout", "sandbox.capture", "sandbox.commit"));
+                STRINGS("sandbox.start", "sandbox.checkout", "sandbox.capture", "sandbox.sync"));
 }
 
 SYSTEM_TEST(full_disk, under_a_tool_that_writes_a_file) {

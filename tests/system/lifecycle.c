@@ -122,9 +122,8 @@ SYSTEM_TEST(slow_lifecycle, files_that_fall_back_to_before_a_push_do_not_undo_it
     damage(second);
     damage(json_text_at(latest(session, "snapshot.created"), "id"));
     sh("rm -rf data/driver/1/sandboxes/*");
-    json_t *refused = run_wait(turn_start(session, "true"));
-    EXPECT_TEXT(exec_ok(session, "cat file"), "one");
-    EXPECT_TEXT(json_text_at(refused, "error.code"), "branch_moved");
+    run_result(turn_start(session, "true"));
+    EXPECT_TEXT(exec_ok(session, "cat file"), "one\ntwo");
     EXPECT_TEXT(github_git(fmt("show %s:file", session_branch(session))), "one\ntwo");
 }
 

@@ -74,7 +74,7 @@ SYSTEM_TEST(metrics, every_process_counts_its_work_and_is_found_after_a_restart)
     }
     EXPECT_SAMPLE("gateway-1", REQUESTS("POST", "/v1/sessions/*/exec", "202"), 3);
     EXPECT_SAMPLE("gateway-1", REQUESTS("other", "other", "404"), 1);
-    EXPECT_SAMPLE("github-1", JOBS("git.fetch", "succeeded"), 1);
+    EXPECT_SAMPLE("github-1", JOBS("git.fetch", "succeeded"), 2);
     EXPECT_SAMPLE("github-1", JOBS("git.push", "succeeded"), 0);
     EXPECT_SAMPLE("driver-1", JOBS("sandbox.exec", "succeeded"), 2);
     EXPECT_SAMPLE("driver-1", JOBS("sandbox.exec", "cancelled"), 1);

@@ -37,7 +37,6 @@ SYSTEM_TEST(publish_later, opens_a_pull_request_for_every_turn_and_keeps_the_mod
     run_result(session_do(session, "hibernate", "{}"));
     EXPECT_TEXT(github_git("for-each-ref --format='%(refname:short)'"), "trunk");
 
-    model_replies_aside("{'text': 'Make both'}");
     const char *said = command_says(0, fmt("publish %s", session));
     json_t *pull = json_array_get(github_list("pulls"), 0);
     cr_assert(pull, "%s", said);
@@ -47,7 +46,7 @@ SYSTEM_TEST(publish_later, opens_a_pull_request_for_every_turn_and_keeps_the_mod
     }
     const char *branch = session_branch(session);
     EXPECT_TEXT(github_git(fmt("diff --name-only trunk %s", branch)), "one\ntwo");
-    EXPECT_TEXT(github_git(fmt("log -1 --format=%%s %s", branch)), "Make both");
+    EXPECT_TEXT(github_git(fmt("log --format= --name-only trunk..%s", branch)), "two\none");
     cr_expect(json_array_size(events_of(session, "message.assistant")) == 4);
     json_t *amended = json_array_get(events_of(session, "session.amended"), 1);
     EXPECT_TEXT(json_text_at(amended, "data.publish"), "pr");

@@ -75,13 +75,3 @@ SYSTEM_TEST(publish_refused, for_what_a_plain_token_may_not_do) {
     github_set("{'granted': {'contents': 'read'}}");
     expect_refusal(session_on_repo("pr"), "echo 1 >new", "credentials do not allow this", "new");
 }
-
-SYSTEM_TEST(publish_refused, when_somebody_else_has_pushed_to_the_branch) {
-    stack_up(model_start(github_start(AS_APP, NOTHING)), NOTHING);
-    const char *session = session_on_repo("pr");
-    run_result(turn_start(session, "echo 1 >new"));
-    sh(fmt("cd clone; git fetch -q; git checkout -q %s; touch theirs; git add .\n"
-           "git commit -qm Theirs; git push -q; git checkout -q trunk",
-           session_branch(session)));
-    expect_refusal(session, "echo 2 >later", "somebody else has pushed", "later");
-}

@@ -1,5 +1,4 @@
-/* However a session's files go back, no push of its undoes a commit, and update-pr is the way on.
- */
+/* However a session's files go back, no push of its undoes somebody else's commit. */
 #include "tests/system/support/fake_github.h"
 #include "tests/system/support/fake_model.h"
 #include "tests/system/support/tasks.h"
@@ -28,37 +27,33 @@ static void rewind_to(int turn) {
     run_result(session_do(session, "rewind", fmt("{\"turn\": %d}", turn)));
 }
 
-static void expect_push_refused(void) {
-    EXPECT_TEXT(json_text_at(run_wait(turn_start(session, "touch late")), "error.code"),
-                "branch_moved");
-}
-
 static const char *published(void) {
     return github_git(fmt("diff --name-only trunk %s", session_branch(session)));
 }
 
-SYSTEM_TEST(slow_syncing, a_second_rewind_is_as_far_behind_as_the_first) {
+SYSTEM_TEST(slow_syncing, a_rewind_undoes_the_sessions_own_turns_and_keeps_a_persons_commit) {
     begin_with("touch one");
     a_person_pushes();
     update("touch two");
     rewind_to(1);
     rewind_to(1);
-    expect_push_refused();
-    EXPECT_TEXT(published(), "one\ntheirs\ntwo");
+    run_result(turn_start(session, "touch late"));
+    EXPECT_TEXT(published(), "late\none\ntheirs");
     rewind_to(2);
     run_result(turn_start(session, "touch three"));
     EXPECT_TEXT(published(), "one\ntheirs\nthree\ntwo");
 }
 
-SYSTEM_TEST(slow_syncing, so_is_a_rewind_to_the_beginning) {
+SYSTEM_TEST(slow_syncing, so_does_a_rewind_to_the_beginning) {
     begin_with("touch one");
     a_person_pushes();
     update("touch two");
     rewind_to(0);
-    expect_push_refused();
+    run_result(turn_start(session, "touch late"));
+    EXPECT_TEXT(published(), "late\none\ntheirs");
     rewind_to(0);
     update("touch three");
-    EXPECT_TEXT(published(), "one\ntheirs\nthree\ntwo");
+    EXPECT_TEXT(published(), "one\ntheirs\nthree");
 }
 
 SYSTEM_TEST(slow_syncing, a_snapshot_from_before_the_first_push_takes_the_branch_in) {
@@ -74,10 +69,10 @@ SYSTEM_TEST(slow_syncing, a_snapshot_from_before_the_first_push_takes_the_branch
     cr_expect(json_array_size(github_list("pulls")) == 1);
 }
 
-SYSTEM_TEST(slow_syncing, work_whose_branch_was_deleted_unmerged_is_saved) {
+SYSTEM_TEST(slow_syncing, work_whose_branch_was_deleted_unmerged_is_kept) {
     begin_with("touch one");
     github_git(fmt("branch -D %s", session_branch(session)));
-    update("git checkout $(git branch --list 'outboard/saved-*') -- one");
+    update("true");
     EXPECT_TEXT(published(), "one");
 }
 
@@ -91,5 +86,7 @@ SYSTEM_TEST(slow_syncing, a_session_that_has_only_followed_its_base_can_start_ov
         EXPECT_TEXT(published(), *name);
     }
     rewind_to(1);
-    expect_push_refused();
+    run_result(turn_start(session, "touch four"));
+    EXPECT_TEXT(github_git(fmt("diff --name-status trunk...%s", session_branch(session))),
+                "A\tfour");
 }

@@ -60,7 +60,7 @@ SYSTEM_TEST(tasks, a_named_sandbox_lasts_and_is_synced_before_each_command) {
     EXPECT_HAS(json_text_at(ran, "stdout"), "\nbuilt\n");
     cr_expect(*json_text_at(ran, "snapshot.expires_at"));
 
-    /* Work in the sandbox stays while the remote stands still, and is saved when it moves. */
+    /* Work in the sandbox stays, unless it conflicts with the remote, and then it is saved. */
     exec_ok(session, "cd app; echo mine >>test.sh; echo new >untracked");
     const char *look = "{'name': 'shop', 'cwd': 'app', 'command': 'git', 'args': ['status', '-s']}";
     EXPECT_TEXT(json_text_at(task_do("run-sandbox-command", look), "stdout"),
@@ -72,6 +72,10 @@ SYSTEM_TEST(tasks, a_named_sandbox_lasts_and_is_synced_before_each_command) {
                                      "git log --format=%%s",
                                      saved)),
                 "theirs\nmine\nTheirs\nFirst");
+    exec_ok(session, "cd app; echo mine >>test.sh");
+    sh("cd clone; touch unrelated; git add .; git commit -qm Unrelated; git push -q");
+    EXPECT_TEXT(json_text_at(task_do("run-sandbox-command", look), "stdout"),
+                " M test.sh\n?? untracked\n");
     EXPECT_TEXT(json_text_at(task_do("setup-sandbox", setup), "session_id"), session);
 
     ran = task_do("run-sandbox-command", "{'command': 'sh', 'args': ['-c', 'printf [%s] \\'$@\\'; "
@@ -130,18 +134,15 @@ SYSTEM_TEST(tasks, a_pull_request_is_updated_on_top_of_other_peoples_commits) {
 
     /* Files from before their commit must not be pushed over it. */
     run_result(session_do(task.session, "rewind", "{\"turn\": 1}"));
-    EXPECT_TEXT(json_text_at(run_wait(turn_start(task.session, "touch late")), "error.code"),
-                "branch_moved");
-    agent_will_run("git checkout $(git branch --list 'outboard/saved-*') -- late");
-    task_do("update-pr", update);
-    EXPECT_TEXT(github_git(fmt("diff --name-only trunk %s", branch)), "late\none\ntheirs\ntwo");
+    run_result(turn_start(task.session, "touch late"));
+    EXPECT_TEXT(github_git(fmt("diff --name-only trunk %s", branch)), "late\none\ntheirs");
 
     run_result(session_do(task.session, "archive", "{}"));
-    agent_will_run("rm late; echo 3 >three");
+    agent_will_run("echo 3 >three");
     json_t *resumed = task_do("update-pr", fmt("{'snapshot': '%s', 'feedback': 'Again'}",
                                                json_text_at(updated, "snapshot.id")));
     EXPECT_TEXT(json_text_at(resumed, "outcome"), "updated");
-    EXPECT_TEXT(github_git(fmt("diff --name-only trunk %s", branch)), "one\ntheirs\nthree\ntwo");
+    EXPECT_TEXT(github_git(fmt("diff --name-only trunk %s", branch)), "late\none\ntheirs\nthree");
     EXPECT_TEXT(github_git(fmt("rev-list --count trunk..%s", branch)), "5");
     cr_expect(json_array_size(github_list("pulls")) == 1);
 
@@ -149,9 +150,8 @@ SYSTEM_TEST(tasks, a_pull_request_is_updated_on_top_of_other_peoples_commits) {
     agent_will_run("touch four");
     task_do("update-pr",
             fmt("{'snapshot': '%s', 'feedback': 'More'}", json_text_at(resumed, "snapshot.id")));
-    json_t *refused = run_wait(turn_start(json_text_at(resumed, "session_id"), "touch five"));
-    EXPECT_TEXT(json_text_at(refused, "error.code"), "branch_moved");
-    EXPECT_HAS(github_git(fmt("ls-tree --name-only %s", branch)), "four");
+    run_result(turn_start(json_text_at(resumed, "session_id"), "touch five"));
+    EXPECT_HAS(github_git(fmt("ls-tree --name-only %s", branch)), "five\nfour");
 }
 
 SYSTEM_TEST(tasks, every_end_is_called_back_and_no_failure_reads_as_no_changes) {

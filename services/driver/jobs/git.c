@@ -4,7 +4,8 @@
 #include "proto/messages/git_jobs.h"
 
 #define SUMMARY_MAX_BYTES (4 * KIB)
-#define OBJECT_ID_DIGITS 40
+#define LINE_MAX_BYTES KIB
+#define CONTEXT_MAX_BYTES (12 * KIB)
 #define BUNDLE_MAX_BYTES (512 * MIB)
 #define ERR_WORKSPACE "workspace_error"
 /* Each pass may bring back or remove a .gitignore, and so bring other files to light. */
@@ -13,9 +14,8 @@
 
 /*
  * These scripts may be run again, so a full disk is worth waiting out. The guest must forget the
- * failure, or the next attempt would only be told of it.
+ * failure, or the next attempt would only be told of it. `changes` says that a script has effects.
  */
-/* Fails unless it exits with 0. `changes` says that it has effects. */
 static bool git_script_run(SandboxStep *step, Command command, bool changes, CommandExit *exit,
                            Error *err) {
     if ((changes ? step_execute : step_inspect)(step, command, exit, err) &&
@@ -43,10 +43,23 @@ static bool git_script_take_id(Slice *output, Arena *arena, const char **out, Er
     return true;
 }
 
+/* Takes a line that is either empty or an object's id. */
+static bool take_optional_id(Slice *output, Arena *arena, const char **out, Error *err) {
+    *out = "";
+    return slice_take_prefix(output, S("\n")) || git_script_take_id(output, arena, out, err);
+}
+
+/* What a sandbox prints may be anything, and is stored and shown. */
+static const char *as_text(const SandboxStep *step, Slice output, size_t max_bytes) {
+    SCOPED(Buf) text = {0};
+    utf8_printable(&text,
+                   utf8_head(scrub(step->keyring->redactor, step->arena, output), max_bytes));
+    return arena_text(step->arena, buf_slice(&text));
+}
+
 typedef struct {
-    const char *tree; /* It is NULL if the checkout has been removed. */
+    Portion portion; /* Its `tree` is NULL if the checkout has been removed. */
     bool has_start;
-    Slice summary; /* It is empty if the tree is the base's. */
 } WorkingTree;
 
 typedef struct {
@@ -107,37 +120,78 @@ static bool capture_read(SandboxStep *step, const Part *part, bool whole, Workin
                          Error *err) {
     Command command = script_command(
         step->arena, "capture.sh",
-        STRINGS("tree", part->path, part->base_commit, whole ? "whole" : "", part->synced_commit));
+        STRINGS("tree", part->path, part->base_commit, whole ? "whole" : "", part->base));
     strings_extend(step->arena, &command.spec.argv, part->inner);
     CommandExit exit;
-    *out = (WorkingTree){0};
-    if (!git_script_run(step, command, false, &exit, err) ||
-        ((exit.out.head.len || !*part->path) &&
-         !git_script_take_id(&exit.out.head, step->arena, &out->tree, err))) {
+    Slice *said = &exit.out.head;
+    Portion *portion = &out->portion;
+    *out = (WorkingTree){{part->path}};
+    if (!git_script_run(step, command, false, &exit, err)) {
         return error_wrap(err, "cannot read the workspace's changes");
     }
-    out->has_start = slice_is(slice_split(&exit.out.head, '\n'), "start");
-    out->summary = scrub(step->keyring->redactor, step->arena, exit.out.head);
-    return true;
-}
-
-static bool save_part(SandboxStep *step, const Part *part, bool with_bundle, RedactingWriter *patch,
-                      Portion *portion, Error *err) {
-    const char *base = part->base_commit;
-    SCOPED(RedactingWriter) bundle = {0};
-    if (!save_output(step, patch, STRINGS("patch", part->path, base, portion->tree),
-                     PATCH_MAX_BYTES, err) ||
-        (with_bundle && *base &&
-         !save_output(step, &bundle, STRINGS("bundle", part->path, base, portion->tree, BUNDLE_REF),
-                      BUNDLE_MAX_BYTES, err)) ||
-        !finish_blob(&bundle, step->arena, &portion->bundle, err)) {
-        return error_wrap(err, "cannot save the workspace's changes");
+    if (said->len == 0 && *part->path) {
+        return true;
     }
+    bool understood = git_script_take_id(said, step->arena, &portion->tree, err);
+    out->has_start = slice_is(slice_split(said, '\n'), "start");
+    if (!understood || !take_optional_id(said, step->arena, &portion->base_commit, err) ||
+        !take_optional_id(said, step->arena, &portion->head, err) ||
+        !take_optional_id(said, step->arena, &portion->merge_head, err) ||
+        !git_script_take_id(said, step->arena, &portion->commit_tree, err)) {
+        return error_wrap(err, "cannot read the workspace's changes");
+    }
+    portion->committed = slice_is(slice_split(said, '\n'), "committed");
+    portion->unfinished = as_text(step, slice_split(said, '\n'), LINE_MAX_BYTES);
+    portion->subject = as_text(step, slice_split(said, '\n'), LINE_MAX_BYTES);
+    portion->changed = said->len > 0;
+    portion->summary = as_text(step, *said, SUMMARY_MAX_BYTES);
     return true;
 }
 
-static const char *shortened(Arena *arena, Slice summary) {
-    return arena_text(arena, utf8_head(summary, SUMMARY_MAX_BYTES));
+static bool save_patch(SandboxStep *step, const Portion *portion, RedactingWriter *patch,
+                       Error *err) {
+    return !portion->changed ||
+           save_output(step, patch,
+                       STRINGS("patch", portion->path, portion->base_commit, portion->tree),
+                       PATCH_MAX_BYTES, err);
+}
+
+static bool save_bundle(SandboxStep *step, Portion *portion, Error *err) {
+    const char *base = portion->base_commit;
+    bool is_new = !portion->committed || (*portion->head && !text_equal(portion->head, base));
+    if (!is_new || !*base || text_equal(base, EMPTY_TREE)) {
+        return true;
+    }
+    SCOPED(RedactingWriter) bundle = {0};
+    Strings args = STRINGS("bundle", portion->path, base, portion->commit_tree, BUNDLE_REF,
+                           portion->head, portion->merge_head);
+    return save_output(step, &bundle, args, BUNDLE_MAX_BYTES, err) &&
+           finish_blob(&bundle, step->arena, &portion->bundle, err);
+}
+
+static bool read_context(SandboxStep *step, Portion *portion, Error *err) {
+    if (portion->committed || !*portion->base_commit) {
+        return true;
+    }
+    Command command = script_command(
+        step->arena, "capture.sh",
+        STRINGS("context", portion->path, portion->base_commit, portion->commit_tree));
+    command.spec.keep_bytes = 2 * CONTEXT_MAX_BYTES;
+    CommandExit exit;
+    if (!git_script_run(step, command, false, &exit, err)) {
+        return false;
+    }
+    /* Each part has been cut short, perhaps in the middle of a secret, so its last line goes. */
+    SCOPED(Buf) whole_lines = {0};
+    for (Slice rest = exit.out.head; rest.len;) {
+        Slice line = slice_split(&rest, '\n');
+        if (!slice_starts_with(rest, S("</"))) {
+            buf_add(&whole_lines, line);
+            buf_add_byte(&whole_lines, '\n');
+        }
+    }
+    portion->context = as_text(step, buf_slice(&whole_lines), CONTEXT_MAX_BYTES);
+    return true;
 }
 
 static void sum_up(Changes *changes, Arena *arena) {
@@ -151,37 +205,36 @@ static void sum_up(Changes *changes, Arena *arena) {
     }
     Digest digest = sha256(buf_slice(&trees));
     changes->tree = arena_printf(arena, "%.*s", OBJECT_ID_DIGITS, digest_hex(&digest, arena));
-    changes->summary = shortened(arena, buf_slice(&summary));
+    changes->summary = arena_text(arena, utf8_head(buf_slice(&summary), SUMMARY_MAX_BYTES));
 }
 
 bool git_capture(SandboxStep *step, const void *job_request, void *result, Error *err) {
     CaptureRequest request = *(const CaptureRequest *)job_request;
     Changes *changes = result;
-    bool alone = request.parts.count == 0;
-    if (alone) {
+    if (request.parts.count == 0) {
         *ARRAY_PUSH(step->arena, &request.parts) = (Part){"", request.base_commit, ""};
     }
     SCOPED(RedactingWriter) patch = {.redactor = step->keyring->redactor};
-    Portion portion = {0};
     changes->lacks_start = true;
     EACH (part, request.parts) {
         WorkingTree read;
         if (!capture_read(step, part, request.with_bundle, &read, err)) {
             return false;
         }
+        if (!read.portion.tree) {
+            continue;
+        }
+        if (!save_patch(step, &read.portion, &patch, err) ||
+            (request.with_bundle && !save_bundle(step, &read.portion, err)) ||
+            (request.with_context && !read_context(step, &read.portion, err))) {
+            return error_wrap(err, "cannot save the workspace's changes");
+        }
         changes->lacks_start &= !read.has_start;
-        portion = (Portion){part->path, read.tree, read.summary.len > 0,
-                            .summary = shortened(step->arena, read.summary)};
-        if (portion.changed && !save_part(step, part, request.with_bundle, &patch, &portion, err)) {
-            return false;
-        }
-        if (portion.tree && !alone) {
-            *ARRAY_PUSH(step->arena, &changes->portions) = portion;
-        }
+        *ARRAY_PUSH(step->arena, &changes->portions) = read.portion;
     }
-    if (alone) {
-        *changes =
-            (Changes){portion.tree, NULL, portion.bundle, portion.summary, changes->lacks_start};
+    if (request.parts.count == 1 && changes->portions.count == 1) {
+        changes->tree = changes->portions.items->tree;
+        changes->summary = changes->portions.items->summary;
     } else {
         sum_up(changes, step->arena);
     }
@@ -194,17 +247,21 @@ bool git_capture(SandboxStep *step, const void *job_request, void *result, Error
 
 bool git_check_out(SandboxStep *step, const void *job_request, void *result, Error *err) {
     const CheckoutRequest *request = job_request;
-    bool current = text_equal(request->held_commit, request->commit);
-    SCOPED(Fd) bundle = current ? -1 : blob_open(&step->driver->blobs, request->bundle, NULL, err);
-    if (!current && bundle < 0) {
+    const char *base_commit = *request->base_commit ? request->base_commit : request->commit;
+    bool is_held = text_equal(request->held_commit, request->commit) &&
+                   text_equal(request->held_commit, base_commit);
+    bool needs_bundle = *request->bundle && !is_held;
+    SCOPED(Fd) bundle =
+        needs_bundle ? blob_open(&step->driver->blobs, request->bundle, NULL, err) : -1;
+    if (needs_bundle && bundle < 0) {
         return false;
     }
-    const char *base_commit = *request->base_commit ? request->base_commit : request->commit;
-    Command command = script_command(step->arena, "checkout.sh",
-                                     STRINGS(request->path, request->held_commit, request->commit,
-                                             request->branch, base_commit, request->base));
+    Command command =
+        script_command(step->arena, "repository.sh",
+                       STRINGS("checkout", request->path, request->held_commit, request->commit,
+                               request->branch, request->base, base_commit));
     strings_extend(step->arena, &command.spec.argv, request->shallow);
-    command.input_fd = current ? 0 : bundle;
+    command.input_fd = needs_bundle ? bundle : 0;
     CommandExit exit;
     return git_script_run(step, command, true, &exit, err) ||
            error_wrap(err, "cannot check the repository out");
@@ -212,37 +269,44 @@ bool git_check_out(SandboxStep *step, const void *job_request, void *result, Err
 
 bool git_rename_branch(SandboxStep *step, const void *job_request, void *result, Error *err) {
     const BranchRequest *request = job_request;
-    Command command = script_command(step->arena, "branch.sh",
-                                     STRINGS(request->branch, AGENT_BRANCH_PREFIX, request->path));
+    Command command =
+        script_command(step->arena, "repository.sh",
+                       STRINGS("rename", request->path, request->branch, AGENT_BRANCH_PREFIX));
     CommandExit exit;
     return git_script_run(step, command, true, &exit, err) ||
            error_wrap(err, "cannot move to the session's branch");
 }
 
-bool git_sync(SandboxStep *step, const void *job_request, void *result, Error *err) {
+bool git_sync(SandboxStep *step, const void *job_request, void *job_result, Error *err) {
     const SyncRequest *request = job_request;
-    const Part *part = &request->part;
-    WorkingTree now;
-    SCOPED(Fd) bundle = blob_open(&step->driver->blobs, request->bundle, NULL, err);
-    /* Files that have gone back to an older checkpoint may lack the commits on record. */
-    Part as_it_is = {part->path, "HEAD", "", part->inner};
-    if (bundle < 0 || !capture_read(step, request->behind ? &as_it_is : part, false, &now, err)) {
+    SyncResult *result = job_result;
+    SCOPED(Fd) bundle =
+        *request->bundle ? blob_open(&step->driver->blobs, request->bundle, NULL, err) : -1;
+    if (*request->bundle && bundle < 0) {
         return false;
     }
-    if (!now.tree) {
-        return fail(err, ERR_WORKSPACE, "%s has been removed from the workspace", part->path);
+    /* Only a merge needs the files, and reading them costs a look at each. */
+    WorkingTree now = {.portion = {.tree = "", .commit_tree = ""}};
+    if (*request->commit && !capture_read(step, &request->part, false, &now, err)) {
+        return false;
     }
-    const char *published = *request->published_tree ? request->published_tree : part->base_commit;
-    Command command = script_command(step->arena, "sync.sh",
-                                     STRINGS(part->path, request->commit, request->remote_branch,
-                                             now.tree, published, request->rescue_branch));
+    if (!now.portion.tree) {
+        return fail(err, ERR_WORKSPACE, "%s has been removed from the workspace",
+                    request->part.path);
+    }
+    Command command = script_command(
+        step->arena, "repository.sh",
+        STRINGS("sync", request->part.path, now.portion.commit_tree, request->pushed_as,
+                request->commit, request->former, request->base, request->base_commit,
+                request->branch, request->branch_commit, request->rescue_branch, request->bundle));
     strings_extend(step->arena, &command.spec.argv, request->shallow);
-    command.input_fd = bundle;
+    command.input_fd = *request->bundle ? bundle : 0;
     CommandExit exit;
     if (!git_script_run(step, command, true, &exit, err)) {
         return error_wrap(err, "cannot sync the workspace");
     }
-    ((SyncResult *)result)->rescued = slice_contains(exit.out.head, S("rescued"));
+    result->outcome = as_text(step, slice_split(&exit.out.head, '\n'), LINE_MAX_BYTES);
+    result->conflicts = as_text(step, slice_trim(exit.out.head), LINE_MAX_BYTES);
     return true;
 }
 
@@ -282,9 +346,10 @@ bool undo_prepare(SandboxStep *step, const ExecRequest *request, Strings *trees,
         }
         const char *tree = "";
         Slice said;
-        if (now.tree && (!run_undo_script(step, "note", part, STRINGS(request->undo_id, now.tree),
-                                          &said, err) ||
-                         !git_script_take_id(&said, step->arena, &tree, err))) {
+        if (now.portion.tree &&
+            (!run_undo_script(step, "note", part, STRINGS(request->undo_id, now.portion.tree),
+                              &said, err) ||
+             !git_script_take_id(&said, step->arena, &tree, err))) {
             return false;
         }
         strings_add(step->arena, trees, tree);
@@ -300,17 +365,17 @@ static bool undo_part(SandboxStep *step, const Part *part, const char *before, B
         if (!capture_read(step, part, false, &now, err)) {
             return false;
         }
-        if (!now.tree || text_equal(now.tree, before)) {
+        if (!now.portion.tree || text_equal(now.portion.tree, before)) {
             break;
         }
         if (pass == 0) {
-            if (!run_undo_script(step, "keep", part, STRINGS(before, now.tree, UNDONE_REF), &said,
-                                 err)) {
+            if (!run_undo_script(step, "keep", part, STRINGS(before, now.portion.tree, UNDONE_REF),
+                                 &said, err)) {
                 return false;
             }
             utf8_printable(paths, scrub(step->keyring->redactor, step->arena, said));
         }
-        if (!run_undo_script(step, "revert", part, STRINGS(before, now.tree), &said, err)) {
+        if (!run_undo_script(step, "revert", part, STRINGS(before, now.portion.tree), &said, err)) {
             return false;
         }
     }

@@ -1,10 +1,13 @@
 #!/bin/bash
-# capture.sh tree FOLDER BASE WHOLE LINKS [INNER...]
-#     prints a checkout's tree id, whether it has a start script, and a summary of its changes; or
-#     nothing, if it has been removed. The checkouts INNER stay as the commit LINKS has them.
-#     Unless WHOLE is empty, it fails if the tree would leave other files out.
-# capture.sh patch FOLDER BASE TREE       prints a patch that `git apply` takes in the workspace
-# capture.sh bundle FOLDER BASE TREE REF  prints a bundle with the objects that the tree adds
+# capture.sh tree FOLDER BASE WHOLE BASE_BRANCH [INNER...]
+#     prints a line each for a checkout's tree, whether it has a start script, its merge base, HEAD,
+#     MERGE_HEAD, the tree to commit, whether HEAD has that, what is unfinished and the first
+#     commit's subject; and then a summary of its changes. It prints nothing if the checkout has
+#     been removed. The checkouts INNER are left out. Unless WHOLE is empty, it fails if the tree
+#     would leave other files out.
+# capture.sh patch FOLDER BASE TREE                    prints a patch that `git apply` takes
+# capture.sh context FOLDER BASE TREE                  prints what it takes to word a commit
+# capture.sh bundle FOLDER BASE TREE REF [PARENT...]   prints a bundle of all that is new since BASE
 #
 # BASE is empty for a workspace that started empty. The index and branches are left untouched.
 set -euo pipefail
@@ -14,13 +17,13 @@ shift 3
 cd "./$prefix"
 export GIT_CONFIG_GLOBAL=/dev/null GIT_WORK_TREE=$PWD GIT_DIR=$PWD/.git
 
+commit_of() { git rev-parse --quiet --verify "$1^{commit}" || true; }
+
+own_history=yes
 if [[ -z $base ]]; then
-    GIT_DIR=$HOME/.outboard.git
+    GIT_DIR=$HOME/.outboard.git own_history=
     [[ -f $GIT_DIR/HEAD ]] || git init --quiet
     base=$(git mktree </dev/null)
-elif ! git cat-file -e "$base" 2>/dev/null; then
-    echo "the workspace's $prefix.git folder has been removed or replaced" >&2
-    exit 1
 fi
 
 # In a read-only workspace, the objects of what differs are kept outside it.
@@ -106,15 +109,48 @@ set_aside() {
     done
 }
 
+# The recorded base stands until a merge or a rebase brings a newer one, or leaves it behind.
+choose_base() {
+    local tip newer
+    [[ -z $1 ]] || tip=$(commit_of "refs/remotes/origin/$1")
+    if [[ -n ${tip-} && -n $head ]] && newer=$(git merge-base "$tip" "$head" ${merge_head:+"$merge_head"}); then
+        if git merge-base --is-ancestor "$base" "$newer" 2>/dev/null ||
+            ! git merge-base --is-ancestor "$base" "$head" 2>/dev/null; then
+            base=$newer
+        fi
+    fi
+    if ! git cat-file -e "$base" 2>/dev/null; then
+        echo "the workspace's $prefix.git folder has been removed or replaced" >&2
+        exit 1
+    fi
+    [[ -z $head || $head == "$base" ]] || git merge-base "$base" "$head" &>/dev/null || head='' merge_head=''
+}
+
+describe_unfinished() {
+    local paths
+    paths=$(git -c core.quotePath=false ls-files --unmerged | cut -f2 | uniq | sed -n 1,20p | paste -sd' ')
+    if [[ -d $GIT_DIR/rebase-merge || -d $GIT_DIR/rebase-apply ]]; then
+        echo "a rebase is under way"
+    else
+        echo "${paths:+there are unresolved conflicts in $paths}"
+    fi
+}
+
 case $action in
 tree)
-    whole=$1 own=(.)
+    whole=$1 own=(.) head='' merge_head='' unfinished=''
+    if [[ -n $own_history ]]; then
+        head=$(commit_of HEAD)
+        [[ ! -f $GIT_DIR/MERGE_HEAD ]] || merge_head=$(commit_of MERGE_HEAD)
+        choose_base "$2"
+        unfinished=$(describe_unfinished)
+    fi
     scratch=$(mktemp -d)
     trap 'rm -rf "$scratch"' EXIT
     export GIT_INDEX_FILE=$scratch/index
     # The copy knows which files are unchanged, so only the others are read.
     cp -p "$GIT_DIR/index" "$GIT_INDEX_FILE" 2>/dev/null || git read-tree "$base"
-    set_aside "${2:-$base}" "${@:3}"
+    set_aside "$base" "${@:3}"
     # A running process can still take a file away while it is being read.
     tries=0
     until { stage_files && undo_conversions; } 2>"$scratch/errors"; do
@@ -122,8 +158,18 @@ tree)
     done
     [[ -z $whole ]] || refuse_files_in_submodules
     tree=$(git write-tree)
+    commit_tree=$tree
+    if (($# > 2)) && [[ -n $head ]]; then
+        set_aside "$head" "${@:3}"
+        commit_tree=$(git write-tree)
+    fi
     echo "$tree"
     [[ -f .outboard/start.sh ]] && echo start || echo none
+    printf '%s\n' "${own_history:+$base}" "$head" "$merge_head" "$commit_tree"
+    [[ -z $merge_head && $commit_tree == "$(git rev-parse "${head:-$base}^{tree}")" ]] && echo committed || echo
+    echo "$unfinished"
+    [[ -z $head || $head == "$base" ]] || subject=$(git log --no-merges --format=%s "$base..$head" | tail -n 1)
+    echo "${subject-}"
     git -c core.quotePath=false diff-tree -r -M --stat=100 --stat-count=30 "$base" "$tree"
     ;;
 patch)
@@ -132,8 +178,25 @@ patch)
     git diff-tree -r --patch --binary --src-prefix="a/$prefix" --dst-prefix="b/$prefix" \
         "${renames[@]}" "$base" "$1"
     ;;
+context)
+    set +o pipefail # Each part is cut short.
+    echo "<recent_commit_messages>"
+    git log -8 --no-merges --format='%B---' 2>/dev/null | head -c 2500
+    printf '\n</recent_commit_messages>\n<what_the_repository_says_of_commits>\n'
+    git grep -h -i -A2 -E 'commit|sign(ed)?[- ]off' "$1" -- AGENTS.md CLAUDE.md CONTRIBUTING.md \
+        .github/CONTRIBUTING.md .gitmessage | head -c 2500
+    printf '\n</what_the_repository_says_of_commits>\n<uncommitted_diff>\n'
+    head=$(commit_of HEAD)
+    git diff-tree -r -M --patch "${head:-$base}" "$1" | head -c 6000
+    printf '\n</uncommitted_diff>\n'
+    ;;
 bundle)
-    git update-ref "$2" "$(git commit-tree --no-gpg-sign -m capture -p "$base" "$1")"
+    parents=()
+    for parent in "${@:3}"; do
+        [[ -z $parent ]] || parents+=(-p "$parent")
+    done
+    ((${#parents[@]})) || parents=(-p "$base")
+    git update-ref "$2" "$(git commit-tree --no-gpg-sign -m capture "${parents[@]}" "$1")"
     git bundle create --quiet - "$2" "^$base"
     git update-ref -d "$2"
     ;;

@@ -198,7 +198,7 @@ bool session_plan(Context *ctx, const SessionOptions *options, SessionPlan *out)
         .model = ctx->gateway->settings->model,
         .publish = PUBLISH_NONE,
         .checkouts = options->checkouts,
-        .submodules = options->submodules,
+        .submodules = options->submodules ? options->submodules : SUBMODULES_PINNED,
         .provider = options->provider,
         .network = options->network,
         .name = options->name,

@@ -56,20 +56,28 @@ bool thread_set_closed(Db db, ThreadRef thread, bool closed, Strings *finished) 
            sql_texts(db, FINISHED, PG_PARAMS(THREAD_PARAMS(thread, db.arena)), finished);
 }
 
-bool thread_allow_fix(Db db, ThreadRef thread, const char *commit, int64_t most, bool *allowed) {
-    return sql_any(db,
-                   "UPDATE forge_threads SET fixed_commits = array_remove(fixed_commits, $3) || $3"
-                   " WHERE repo = $1 AND number = $2 AND kind = '" THREAD_OURS "'"
-                   " AND cardinality(array_remove(fixed_commits, $3)) < $4 RETURNING 1",
-                   PG_PARAMS(THREAD_PARAMS(thread, db.arena), pg_text(commit), pg_int(most)),
-                   allowed);
+bool thread_allow_fix(Db db, ThreadRef thread, const char *kind, const char *commit, int64_t most,
+                      bool *allowed) {
+    static const char SQL[] =
+        "UPDATE forge_threads SET fixed_commits = array_remove(fixed_commits, $3) || $3"
+        " WHERE repo = $1 AND number = $2 AND kind = '" THREAD_OURS "'"
+        " AND (SELECT count(*) FROM unnest(fixed_commits) fix"
+        "   WHERE fix <> $3 AND substring(fix FROM '^.*:') IS NOT DISTINCT FROM nullif($5, '')) < "
+        "$4 RETURNING 1";
+    const char *fix = arena_printf(db.arena, "%s%s", kind, commit);
+    return sql_any(
+        db, SQL,
+        PG_PARAMS(THREAD_PARAMS(thread, db.arena), pg_text(fix), pg_int(most), pg_text(kind)),
+        allowed);
 }
 
-bool threads_any_ours(Db db, ThreadRef beside, bool *any) {
-    return sql_any(db,
-                   "SELECT 1 FROM forge_threads WHERE repo = $1"
-                   " AND kind = '" THREAD_OURS "' AND NOT closed LIMIT 1",
-                   PG_PARAMS(pg_text(thread_index_key(beside, db.arena))), any);
+bool threads_list_ours(Db db, ThreadRef beside, Strings *numbers) {
+    return sql_texts(
+        db,
+        "SELECT t.number::text FROM forge_threads t JOIN sessions s ON s.id = session_id"
+        " WHERE repo = $1 AND kind = '" THREAD_OURS "' AND NOT closed"
+        " AND archived_at IS NULL GROUP BY t.number ORDER BY t.number DESC LIMIT 100",
+        PG_PARAMS(pg_text(thread_index_key(beside, db.arena))), numbers);
 }
 
 bool threads_rename(Db db, ThreadRef former, ThreadRef now) {

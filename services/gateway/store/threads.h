@@ -28,13 +28,17 @@ bool thread_insert(Db db, ThreadRef thread, const char *session, const char *kin
 bool threads_inherit(Db db, const char *successor, const char *session);
 /* `*finished` gets the thread's unarchived sessions that now have no open pull request. */
 bool thread_set_closed(Db db, ThreadRef thread, bool closed, Strings *finished);
+/* Each kind of fix is counted apart. These go before the commit in what is stored. */
+#define FIX_OF_CHECKS ""
+#define FIX_OF_CONFLICT "conflict:"
 /* Counts an attempt to fix a commit's checks, unless there have been `most`. A repeat is free. */
-bool thread_allow_fix(Db db, ThreadRef thread, const char *commit, int64_t most, bool *allowed);
+bool thread_allow_fix(Db db, ThreadRef thread, const char *kind, const char *commit, int64_t most,
+                      bool *allowed);
 
 /* These two take only the source and the place from their threads. */
 
-/* Says whether any pull request that a session has opened there is still open. */
-bool threads_any_ours(Db db, ThreadRef beside, bool *any);
+/* Lists the newest hundred of Outboard's open pull requests in the place of `beside`. */
+bool threads_list_ours(Db db, ThreadRef beside, Strings *numbers);
 bool threads_rename(Db db, ThreadRef former, ThreadRef now);
 
 /*
@@ -59,7 +63,7 @@ typedef struct {
 bool delivery_insert(Db db, const NewDelivery *delivery, bool *fresh);
 
 typedef struct {
-    const char *id; /* It is It is NULL if none is due.. */
+    const char *id; /* It is NULL if none is due. */
     int64_t failures;
     Slices bodies; /* There is one for each delivery in its batch. */
 } ClaimedDelivery;

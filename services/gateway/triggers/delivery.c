@@ -55,26 +55,35 @@ bool delivery_find_caller(WebhookDelivery *delivery) {
     return thread_select(ctx->db, delivery->trigger.thread, &delivery->linked);
 }
 
-bool delivery_open_session(WebhookDelivery *delivery, SessionOptions options, bool afresh,
-                           bool *is_own) {
+static Creation own_session(const WebhookDelivery *delivery) {
+    return delivery_creation(delivery, "ses", "session", delivery->ctx->caller.user);
+}
+
+bool delivery_open_aside(WebhookDelivery *delivery, SessionOptions options) {
     Context *ctx = delivery->ctx;
     const Trigger *trigger = &delivery->trigger;
-    Creation own = delivery_creation(delivery, "ses", "session", ctx->caller.user);
-    if (delivery->linked.session && !afresh) {
-        *is_own = text_equal(delivery->linked.session, own.id);
-        return true;
-    }
     /* The title is redacted before it is cut to length, which could leave half a secret. */
     Slice title = slice_of(trigger->title);
     if (!redact_text(ctx, secret_scope(NULL, STRINGS(trigger->repo), ctx->arena), &title, NULL)) {
         return false;
     }
     options.settings.title = arena_text(ctx->arena, utf8_head_of_words(title, TITLE_MAX_BYTES));
+    Creation own = own_session(delivery);
     Creation task = delivery_creation(delivery, "run", "task", ctx->caller.user);
     delivery->linked.session = own.id;
+    return run_check_room(ctx, &task) && session_create(ctx, &own, &options);
+}
+
+bool delivery_open_session(WebhookDelivery *delivery, SessionOptions options, bool afresh,
+                           bool *is_own) {
+    const Trigger *trigger = &delivery->trigger;
+    if (delivery->linked.session && !afresh) {
+        *is_own = text_equal(delivery->linked.session, own_session(delivery).id);
+        return true;
+    }
     *is_own = true;
-    return run_check_room(ctx, &task) && session_create(ctx, &own, &options) &&
-           thread_insert(ctx->db, trigger->thread, own.id,
+    return delivery_open_aside(delivery, options) &&
+           thread_insert(delivery->ctx->db, trigger->thread, delivery->linked.session,
                          trigger->on_pull ? THREAD_THEIRS : THREAD_ISSUE);
 }
 

@@ -42,6 +42,8 @@ bool delivery_find_caller(WebhookDelivery *delivery);
  */
 bool delivery_open_session(WebhookDelivery *delivery, SessionOptions options, bool afresh,
                            bool *is_own);
+/* Makes a session for this delivery alone. The thread goes on in the session that it has. */
+bool delivery_open_aside(WebhookDelivery *delivery, SessionOptions options);
 /* Starts a task in the thread's session, which tells the thread how it goes. */
 bool delivery_start_task(WebhookDelivery *delivery, ForgeTask task);
 /* Notes that the thread is closed or open, and archives the sessions that are done with. */

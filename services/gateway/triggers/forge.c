@@ -5,13 +5,16 @@
 #include "services/gateway/app/pull_requests.h"
 #include "services/gateway/app/redaction.h"
 #include "services/gateway/app/runs.h"
-#include "services/gateway/triggers/markdown.h"
+#include "services/gateway/triggers/review.h"
+#include "services/shared/markdown.h"
+#include "services/shared/repo.h"
 
 #include <inttypes.h>
 
 #define INQUIRY_WAIT_MS (DELIVERY_CLAIM_MS - 2 * SECOND_MS)
 #define WORDS_MAX_BYTES (128 * KIB)
 #define OUTCOME_REMARK "a remark that asks nothing of Outboard"
+#define CONFLICT_FIXES_MAX 5
 
 /* What the forge has answered. */
 typedef struct {
@@ -23,6 +26,7 @@ typedef struct {
     const char *base;
     const char *head_branch;
     const char *head_commit;
+    bool conflicts;
 } ForgeAnswer;
 
 /*
@@ -54,6 +58,7 @@ static bool read_answer(Context *ctx, Slice result, ForgeAnswer *out) {
         .barred_from = arena_text(ctx->arena, json_slice_at(found, "barred_from")),
         .number = json_int_at(found, "number"),
         .open = text_equal(json_text_at(pull, "state"), "open"),
+        .conflicts = json_is_true(json_at(found, "conflicts")),
         .from_fork = json_is_true(json_at(pull, "head.fork")),
         .base = arena_text(ctx->arena, json_slice_at(pull, "base")),
         .head_branch = arena_text(ctx->arena, json_slice_at(pull, "head.branch")),
@@ -68,7 +73,8 @@ static bool inquire(const WebhookDelivery *delivery, ForgeAnswer *out) {
     const Trigger *trigger = &delivery->trigger;
     int64_t number = trigger->thread.number;
     Inquiry inquiry = {trigger->repo, trigger->login, trigger->on_pull ? number : 0,
-                       .commit = number ? "" : trigger->commit};
+                       .commit = number ? "" : trigger->commit,
+                       .tries_merge = text_equal(trigger->kind, TRIGGER_BASE_MOVED)};
     NewRun asking = {NULL, WORKFLOW_INQUIRY, &WIRE_INQUIRY, &inquiry};
     if ((*trigger->login && delivery->linked.session &&
          !list_other_repos(delivery, &inquiry.other_repos)) ||
@@ -104,6 +110,13 @@ static bool read_review(const WebhookDelivery *delivery, Slice *out) {
            unseal(ctx->arena, (Keys){&key, 1}, REVIEW_SEAL_CONTEXT, buf_slice(&sealed), out, err);
 }
 
+static bool check_head(const WebhookDelivery *delivery, const char *base, const ForgeAnswer *pull) {
+    if (!branch_name_valid(slice_of(base)) || !object_id_valid(slice_of(pull->head_commit))) {
+        return fail(delivery->ctx->err, ERR_INVALID, "the pull request has no usable head");
+    }
+    return true;
+}
+
 /* A fork's work is not pushed even to a branch of ours, where CI would run it with secrets. */
 static bool open_session(WebhookDelivery *delivery, const ForgeAnswer *pull, bool *is_own) {
     Context *ctx = delivery->ctx;
@@ -113,7 +126,6 @@ static bool open_session(WebhookDelivery *delivery, const ForgeAnswer *pull, boo
         .publish = PUBLISH_PR, .sender = &sender, .submodules = SUBMODULES_PINNED};
     Checkout *root = checkouts_add(&options.checkouts, trigger->repo, "", ctx->arena);
     if (!trigger->on_pull) {
-        options.submodules = SUBMODULES_LATEST;
         options.issue = trigger->thread.number;
     } else if (pull->from_fork) {
         root->base = pull->base;
@@ -125,10 +137,8 @@ static bool open_session(WebhookDelivery *delivery, const ForgeAnswer *pull, boo
         root->base = root->remote.branch = pull->head_branch;
     }
     bool is_needed = !delivery->linked.session || pull->from_fork;
-    bool has_head =
-        branch_name_valid(slice_of(root->base)) && object_id_valid(slice_of(pull->head_commit));
-    if (is_needed && trigger->on_pull && !has_head) {
-        return fail(ctx->err, ERR_INVALID, "the pull request has no usable head");
+    if (is_needed && trigger->on_pull && !check_head(delivery, root->base, pull)) {
+        return false;
     }
     /* A fork's head cannot be followed, so each request there starts afresh from it. */
     return delivery_open_session(delivery, options, pull->from_fork, is_own);
@@ -180,6 +190,39 @@ static Slice asked_of(const WebhookDelivery *delivery, Slice words, bool is_firs
     return arena_copy(delivery->ctx->arena, buf_slice(&asked));
 }
 
+static bool start_review(WebhookDelivery *delivery, const ForgeAnswer *pull, Slice words) {
+    Context *ctx = delivery->ctx;
+    const Trigger *trigger = &delivery->trigger;
+    VouchedSender sender = {pull->from_fork ? "" : trigger->login, trigger->co_author};
+    SessionOptions options = {
+        .publish = PUBLISH_NONE, .sender = &sender, .untrusted = pull->from_fork};
+    Checkout *root = checkouts_add(&options.checkouts, trigger->repo, "", ctx->arena);
+    root->base = pull->base;
+    root->asked_commit = pull->head_commit;
+    if (!check_head(delivery, pull->base, pull) || !delivery_open_aside(delivery, options) ||
+        !redact_text(ctx, (SecretScope){delivery->linked.session}, &words, NULL)) {
+        return false;
+    }
+    const char *prompt = arena_printf(ctx->arena, "%s\n\n%s", prompt_of(delivery, words, true).data,
+                                      review_brief(trigger->thread.number, pull->base, ctx->arena));
+    return delivery_start_task(delivery, (ForgeTask){.co_author = "",
+                                                     .prompt = slice_of(prompt),
+                                                     .asked = asked_of(delivery, words, true),
+                                                     .reviews = true});
+}
+
+static bool take_ready(WebhookDelivery *delivery) {
+    ForgeAnswer answer;
+    if (!inquire(delivery, &answer)) {
+        return false;
+    }
+    if (!answer.may_write) {
+        return delivery_conclude(delivery, "the sender has no write access");
+    }
+    return answer.open ? start_review(delivery, &answer, S(""))
+                       : delivery_conclude(delivery, "the pull request is not open");
+}
+
 static bool take_request(WebhookDelivery *delivery) {
     Context *ctx = delivery->ctx;
     const Trigger *trigger = &delivery->trigger;
@@ -215,6 +258,10 @@ static bool take_request(WebhookDelivery *delivery) {
     if (trigger->on_pull && !answer.open) {
         return delivery_conclude(delivery, "the pull request is not open");
     }
+    if (trigger->on_pull && review_is_asked(words, ctx->gateway->settings->mention) &&
+        trigger->addressed) {
+        return start_review(delivery, &answer, words);
+    }
     /* The words are redacted before they are cut to length, which could leave half a secret. */
     bool is_first = false;
     return open_session(delivery, &answer, &is_first) &&
@@ -225,10 +272,11 @@ static bool take_request(WebhookDelivery *delivery) {
                                                      .updates = trigger->on_pull && !is_first});
 }
 
-static bool take_checks(WebhookDelivery *delivery) {
+/* Nobody has asked for a fix, so this sets the outcome unless one is still called for. */
+static bool admit_fix(WebhookDelivery *delivery, const char *kind, int64_t most,
+                      const char *used_up) {
     Context *ctx = delivery->ctx;
-    ThreadRef pull = delivery->trigger.thread;
-    const char *commit = delivery->trigger.commit;
+    const Trigger *trigger = &delivery->trigger;
     ForgeAnswer answer;
     bool allowed = false;
     if (!delivery->linked.ours) {
@@ -243,14 +291,25 @@ static bool take_checks(WebhookDelivery *delivery) {
     if (!inquire(delivery, &answer)) {
         return false;
     }
-    if (!answer.open || !text_equal(answer.head_commit, commit)) {
+    if (!answer.open || !text_equal(answer.head_commit, trigger->commit)) {
         return delivery_conclude(delivery, "the pull request has moved on");
     }
-    if (!thread_allow_fix(ctx->db, pull, commit, ctx->gateway->settings->fix_checks, &allowed)) {
+    if (!thread_allow_fix(ctx->db, trigger->thread, kind, trigger->commit, most, &allowed)) {
         return false;
     }
-    if (!allowed) {
-        return delivery_conclude(delivery, "OUTBOARD_FIX_CHECKS has been used up");
+    return allowed || delivery_conclude(delivery, used_up);
+}
+
+static bool take_checks(WebhookDelivery *delivery) {
+    Context *ctx = delivery->ctx;
+    ThreadRef pull = delivery->trigger.thread;
+    const char *commit = delivery->trigger.commit;
+    if (!admit_fix(delivery, FIX_OF_CHECKS, ctx->gateway->settings->fix_checks,
+                   "OUTBOARD_FIX_CHECKS has been used up")) {
+        return false;
+    }
+    if (delivery->outcome) {
+        return true;
     }
     const char *prompt = arena_printf(
         ctx->arena,
@@ -265,15 +324,13 @@ static bool take_checks(WebhookDelivery *delivery) {
                                                      .failed_commit = commit});
 }
 
-/*
- * A failed status goes on as a failed check, in its pull request's order and once for the commit.
- */
+/* A failed status goes on as a failed check, in its pull request's order and once a commit. */
 static bool take_status(WebhookDelivery *delivery) {
     Context *ctx = delivery->ctx;
     ThreadRef pull = delivery->trigger.thread;
     ForgeAnswer answer = {0};
-    bool any = false;
-    if (!threads_any_ours(ctx->db, pull, &any) || (any && !inquire(delivery, &answer))) {
+    Strings ours = {0};
+    if (!threads_list_ours(ctx->db, pull, &ours) || (ours.count && !inquire(delivery, &answer))) {
         return false;
     }
     if (!answer.number) {
@@ -285,6 +342,74 @@ static bool take_status(WebhookDelivery *delivery) {
            delivery_conclude(delivery,
                              arena_printf(ctx->arena, "passed on to #%" PRId64, pull.number));
 }
+
+bool forge_note_push(Context *ctx, const Trigger *push) {
+    const Settings *settings = ctx->gateway->settings;
+    Strings numbers = {0};
+    if (repo_is_listed(push->repo, settings->keep_mergeable_repos, settings) &&
+        !threads_list_ours(ctx->db, push->thread, &numbers)) {
+        return false;
+    }
+    EACH (number, numbers) {
+        Trigger moved = {TRIGGER_BASE_MOVED, push->thread, push->repo, .on_pull = true,
+                         .occasion = arena_printf(ctx->arena, "moved %s#%s %s", push->repo, *number,
+                                                  push->commit)};
+        slice_to_int(slice_of(*number), &moved.thread.number);
+        if (!trigger_store(ctx, &moved, S(""), &(bool){false})) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* A conflict is a trigger of its own, so that each head gets one try however often the base moves.
+ */
+static bool take_base_moved(WebhookDelivery *delivery) {
+    Context *ctx = delivery->ctx;
+    ForgeAnswer answer;
+    if (!inquire(delivery, &answer)) {
+        return false;
+    }
+    if (!answer.conflicts) {
+        return delivery_conclude(delivery, "no conflict");
+    }
+    Trigger conflict = delivery->trigger;
+    conflict.kind = TRIGGER_CONFLICT;
+    conflict.commit = answer.head_commit;
+    conflict.occasion = arena_printf(ctx->arena, "conflict %s %s", conflict.repo, conflict.commit);
+    return trigger_store(ctx, &conflict, S(""), &(bool){false}) &&
+           delivery_conclude(delivery, "it conflicts");
+}
+
+static bool take_conflict(WebhookDelivery *delivery) {
+    ThreadRef pull = delivery->trigger.thread;
+    if (!admit_fix(delivery, FIX_OF_CONFLICT, CONFLICT_FIXES_MAX, "it has conflicted too often")) {
+        return false;
+    }
+    if (delivery->outcome) {
+        return true;
+    }
+    const char *prompt = arena_printf(
+        delivery->ctx->arena,
+        "Your pull request #%" PRId64 " in %s now conflicts with its base. Merge the base's branch "
+        "from `origin` into yours, resolve each conflict so that both sides' purposes are kept, "
+        "and "
+        "run the tests. Change nothing else. Say what conflicted, and how you resolved it.",
+        pull.number, repo_short_name(pull.place));
+    return delivery_start_task(delivery,
+                               (ForgeTask){.prompt = slice_of(prompt),
+                                           .asked = S("Resolve the conflict with the base."),
+                                           .updates = true});
+}
+
+static const struct {
+    const char *kind;
+    bool (*take)(WebhookDelivery *delivery);
+} TAKERS[] = {
+    {TRIGGER_REQUEST, take_request},       {TRIGGER_REVIEW, take_ready},
+    {TRIGGER_STATUS, take_status},         {TRIGGER_CHECKS, take_checks},
+    {TRIGGER_BASE_MOVED, take_base_moved}, {TRIGGER_CONFLICT, take_conflict},
+};
 
 bool forge_act(WebhookDelivery *delivery) {
     Context *ctx = delivery->ctx;
@@ -307,8 +432,10 @@ bool forge_act(WebhookDelivery *delivery) {
     if (delivery->outcome) {
         return true;
     }
-    if (text_equal(kind, TRIGGER_STATUS)) {
-        return take_status(delivery);
+    for (size_t i = 0; i < COUNT_OF(TAKERS); i++) {
+        if (text_equal(TAKERS[i].kind, kind)) {
+            return TAKERS[i].take(delivery);
+        }
     }
-    return text_equal(kind, TRIGGER_CHECKS) ? take_checks(delivery) : take_request(delivery);
+    return fail(ctx->err, ERR_UNSUPPORTED, "a trigger of the kind %s needs a newer gateway", kind);
 }

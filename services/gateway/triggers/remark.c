@@ -1,6 +1,6 @@
 #include "services/gateway/triggers/remark.h"
 
-#include "services/gateway/triggers/markdown.h"
+#include "services/shared/markdown.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -79,7 +79,8 @@ bool webhook_receive(Context *ctx, const Source *source, const HttpHeaders *head
         return true;
     }
     if (text_equal(trigger.kind, TRIGGER_PUSHED)) {
-        return prebuilds_make_due(ctx->db, trigger.repo, &out->prebuilds_refreshed);
+        return forge_note_push(ctx, &trigger) &&
+               prebuilds_make_due(ctx->db, trigger.repo, &out->prebuilds_refreshed);
     }
     /* A signature need not cover the delivery's id, so a repeat is also known by what it says. */
     return redact_trigger(ctx, &trigger) && trigger_store(ctx, &trigger, body, &out->stored);

@@ -3,7 +3,7 @@
 
 #include "common/crypto/jwt.h"
 #include "common/queue/worker.h"
-#include "proto/messages/forge_jobs.h"
+#include "proto/messages/forge_talk.h"
 #include "services/github/forges/rest.h"
 #include "services/shared/line_comment.h"
 #include "services/shared/service.h"
@@ -53,6 +53,7 @@ typedef enum {
     ACCESS_DRAFTS, /* This makes an open pull request a draft, or ready. */
     ACCESS_COMMENTS,
     ACCESS_CHECKS,
+    ACCESS_THREADS, /* This only reads issues and pull requests. */
 } Access;
 
 /* How git reaches a repository. */
@@ -72,6 +73,28 @@ typedef struct {
     const char *merge_commit;
 } Pull;
 typedef ARRAY(Pull) Pulls;
+
+/* Something that somebody has written in a thread: a comment, a review or a comment on a line. */
+typedef struct {
+    int64_t id;
+    const char *author;
+    const char *at; /* The times of one thread sort as text. */
+    const char *text;
+    const char *verdict; /* A review has one, in the forge's own word. */
+    int64_t answers;     /* A reply names the first comment on its line. */
+    LineComment place;   /* Its path is set for a comment on a line. */
+} Posting;
+typedef ARRAY(Posting) Postings;
+
+/* What an issue has, and so has a pull request. */
+typedef struct {
+    int64_t number;
+    bool is_pull;
+    const char *title;
+    const char *state;
+    Posting opening;
+} Issue;
+typedef ARRAY(Issue) Issues;
 
 /*
  * Nothing outside a forge's folder knows its paths or its JSON. Results are zeroed by the caller,
@@ -101,6 +124,7 @@ typedef struct {
     /* Lists the open ones with this head. It may list others too. */
     bool (*pulls_with)(const Rest *rest, const char *commit, Pulls *out, Error *err);
     bool (*set_body)(const Rest *rest, int64_t number, const char *body, Error *err);
+    bool (*set_title)(const Rest *rest, int64_t number, const char *title, Error *err);
     bool (*set_draft)(const Rest *rest, const Pull *pull, bool draft, Error *err);
     /* Lists the messages of a pull request's commits, except those of merges. */
     bool (*commit_messages)(const Rest *rest, int64_t number, Strings *out, Error *err);
@@ -111,8 +135,17 @@ typedef struct {
     /* Appends all that it can tell of the failed checks, as bytes. */
     bool (*failures)(const Rest *rest, const char *commit, Buf *out, Error *err);
 
-    /* Finds the first comment that begins with `opener`, and leaves `*id` 0 if there is none. */
-    bool (*find_comment)(const Rest *rest, int64_t number, Slice opener, int64_t *id, Error *err);
+    bool (*diff)(const Rest *rest, int64_t number, Buf *out, Error *err);
+
+    bool (*read_issue)(const Rest *rest, int64_t number, Issue *out, Error *err);
+    /* It finds only this repository's, whatever the words say. */
+    bool (*search)(const Rest *rest, const char *words, Issues *out, Error *err);
+    /* These append. The second gives a pull request's reviews, and their comments on lines. */
+    bool (*comments)(const Rest *rest, int64_t number, Postings *out, Error *err);
+    bool (*reviews)(const Rest *rest, int64_t number, Postings *out, Error *err);
+    /* The review neither approves nor asks for changes. */
+    bool (*post_review)(const Rest *rest, const ForgePost *review, Error *err);
+    bool (*post_reply)(const Rest *rest, const ForgePost *reply, const Posting *parent, Error *err);
     /* Rewrites the comment `*id`. If that is 0, it adds one and sets it. */
     bool (*write_comment)(const Rest *rest, int64_t number, const char *text, int64_t *id,
                           Error *err);
@@ -121,6 +154,8 @@ typedef struct {
     bool (*list_folder)(const Rest *rest, const char *path, Strings *out, Error *err);
     bool (*read_file)(const Rest *rest, const char *path, Buf *out, Error *err);
     const char *template_folders[3]; /* A pull request's template is looked for in these. */
+    const char
+        *draft_prefix; /* A draft has this before its title. It is "" if the forge has none. */
 } Forge;
 
 extern const Forge LOCAL_FORGE, GITHUB_FORGE;

@@ -4,6 +4,7 @@
 #include "common/io/fault.h"
 #include "common/io/file.h"
 #include "services/github/forges/body.h"
+#include "services/github/forges/talk.h"
 #include "services/shared/repo.h"
 
 #include <inttypes.h>
@@ -88,6 +89,19 @@ static bool set_draft(Forges *forges, const char *repo, const Pull *pull, bool d
     return true;
 }
 
+/* A draft's title may have a prefix of the forge's, which stays. */
+static bool retitle(Forges *forges, const Rest *rest, const PullRequest *request, Pull *pull,
+                    Error *err) {
+    Slice prefix = slice_of(pull->state.title);
+    if (!*request->former_title || !slice_take_suffix(&prefix, slice_of(request->former_title)) ||
+        !(prefix.len == 0 || slice_is(prefix, forge_of(forges, request->repo)->draft_prefix))) {
+        return true;
+    }
+    pull->state.title = arena_printf(rest->arena, "%.*s%s", SLICE_ARG(prefix), request->title);
+    return forge_of(forges, request->repo)
+        ->set_title(rest, pull->state.number, pull->state.title, err);
+}
+
 /*
  * Only a draft that Outboard made for a failed check is ended by a passing one. The body says which
  * those are, from before it becomes a draft until after it is ready, so that a retry knows too.
@@ -98,8 +112,11 @@ static bool update(Forges *forges, const Rest *rest, const PullRequest *request,
     const char *before = pull->body;
     bool is_draft = pull->state.draft;
     bool held = body_holds_draft(before);
-    bool holds = request->check_failed && (held || !is_draft);
-    if (is_draft && held && !holds && !set_draft(forges, request->repo, pull, false, arena, err)) {
+    bool wants_draft = text_equal(request->readiness, PULL_DRAFT);
+    bool may_be_ready = !wants_draft && (held || text_equal(request->readiness, PULL_READY));
+    bool holds = request->check_failed && !wants_draft && (may_be_ready || !is_draft);
+    if (is_draft && may_be_ready && !holds &&
+        !set_draft(forges, request->repo, pull, false, arena, err)) {
         return false;
     }
     const char *after = body_with_check(before, "", false, arena);
@@ -109,7 +126,8 @@ static bool update(Forges *forges, const Rest *rest, const PullRequest *request,
         !forge_of(forges, request->repo)->set_body(rest, pull->state.number, after, err)) {
         return false;
     }
-    return is_draft || !holds || set_draft(forges, request->repo, pull, true, arena, err);
+    return is_draft || !(holds || wants_draft) ||
+           set_draft(forges, request->repo, pull, true, arena, err);
 }
 
 static bool create(const Forges *forges, const Rest *rest, const PullRequest *request, Job *job,
@@ -144,7 +162,8 @@ bool forge_open_pull(Forges *forges, const PullRequest *request, Job *job, PullR
     bool done = forge_api(forges, request->repo, ACCESS_PULL_REQUESTS, &job->arena, &rest, err) &&
                 forge->find_pull(&rest, request->branch, &pull, err);
     if (done && pull.state.found) {
-        done = update(forges, &rest, request, &pull, job->envelope.session, err);
+        done = retitle(forges, &rest, request, &pull, err) &&
+               update(forges, &rest, request, &pull, job->envelope.session, err);
     } else if (done && !request->amends) {
         done = create(forges, &rest, request, job, &pull, err);
     }
@@ -190,12 +209,13 @@ bool forge_comment(Forges *forges, const Comment *comment, Job *job, CommentResu
     }
     const char *opener = arena_printf(arena, COMMENT_OPENER "%s -->", comment->mark);
     out->id = comment->id;
-    /* Anybody may copy a mark that they have seen, but ours came first. */
-    if ((!out->id &&
-         !forge->find_comment(&rest, comment->thread.number, slice_of(opener), &out->id, err)) ||
+    Postings earlier = {0};
+    if ((!out->id && !forge->comments(&rest, comment->thread.number, &earlier, err)) ||
         !job_confirm(job, &(Deadline){0}, err)) {
         return false;
     }
+    const Posting *own = posting_that_opens_with(earlier, opener);
+    out->id = own ? own->id : out->id;
     const char *text = body_with_link(arena_printf(arena, "%s\n%s", opener, comment->text),
                                       forges->settings->public_url, job->envelope.session, arena);
     bool existed = out->id != 0;

@@ -172,6 +172,7 @@ static bool exchange(const Rest *rest, const char *method, const char *path, Sli
         }
         reply->status = answer.status;
         reply->body = json_parse_repairing(buf_slice(&answer.body), IGNORE_ERROR);
+        reply->text = reply->body ? S("") : arena_copy(rest->arena, buf_slice(&answer.body));
         reply->next = next_page(rest, slice_of(http_header(&answer.headers, "Link")));
         reply->location = location.len ? arena_text(rest->arena, location) : NULL;
         if (rest->throttle && http_reply_ok(&answer) && text.len) {

@@ -63,6 +63,7 @@ typedef struct {
     const char *moved_to; /* A redirect led to this path, if it is set. */
     const char *next;     /* This is the next page's path, if there is one. */
     const char *location; /* A redirect that leaves the API is not followed, and is noted here. */
+    Slice text;           /* This is the body of a reply that is not JSON. */
 } RestReply;
 
 void rest_reply_free(RestReply *reply);

@@ -10,17 +10,21 @@ bool commit_make(const Git *git, const Author *author, CommitParts parts, const 
                  Error *err) {
     Arena *arena = git->arena;
     Git making = *git;
-    EACH (who, STRINGS("GIT_AUTHOR", "GIT_COMMITTER")) {
-        strings_extend(
-            arena, &making.env,
-            STRINGS(arena_printf(arena, "%s_NAME=%s", *who, author->name),
-                    arena_printf(arena, "%s_EMAIL=%s", *who, author->email),
-                    arena_printf(arena, "%s_DATE=@%" PRId64 " +0000", *who, parts.time_s)));
-    }
+    const char *date = arena_printf(arena, "%" PRId64 " +0000", parts.time_s);
+    making.env = STRINGS(
+        arena_printf(arena, "GIT_AUTHOR_NAME=%s", author->name),
+        arena_printf(arena, "GIT_AUTHOR_EMAIL=%s", author->email),
+        arena_printf(arena, "GIT_AUTHOR_DATE=@%s", parts.author_date ? parts.author_date : date),
+        arena_printf(arena, "GIT_COMMITTER_NAME=%s", author->name),
+        arena_printf(arena, "GIT_COMMITTER_EMAIL=%s", author->email),
+        arena_printf(arena, "GIT_COMMITTER_DATE=@%s", date));
     making.input = slice_of(parts.message);
     Strings args = STRINGS("commit-tree", parts.tree);
     if (parts.parent) {
         strings_extend(arena, &args, STRINGS("-p", parts.parent));
+    }
+    EACH (parent, parts.more_parents) {
+        strings_extend(arena, &args, STRINGS("-p", *parent));
     }
     if (author->signing_key) {
         making.signing_key = author->signing_key;
@@ -37,29 +41,20 @@ bool commit_make(const Git *git, const Author *author, CommitParts parts, const 
 }
 
 /* Git trims the punctuation off a name, so only the address is compared. */
-static bool is_by(Slice line, const char *email, Arena *arena) {
-    return slice_contains(line, slice_of(arena_printf(arena, " <%s> ", email))) ||
-           slice_contains(line, S(" " COMMITTER_NAME " <" COMMITTER_EMAIL "> "));
+bool author_has_address(const Author *author, Slice email) {
+    return slice_is(email, author->email) || slice_is(email, COMMITTER_EMAIL);
 }
 
 bool commit_mark(const Git *git, const Author *author, const char *commit, PushMark *out) {
     Slice rest;
-    if (!git_run(git, STRINGS("cat-file", "commit", commit), &rest, IGNORE_ERROR)) {
+    if (!git_run(git, STRINGS("log", "-1", "--format=%ae%n%ce%n%T%n%ct", commit), &rest,
+                 IGNORE_ERROR) ||
+        !author_has_address(author, slice_split(&rest, '\n')) ||
+        !author_has_address(author, slice_split(&rest, '\n'))) {
         return false;
     }
-    Slice tree = slice_split(&rest, '\n');
-    bool ours = slice_take_prefix(&tree, S("tree ")) &&
-                slice_starts_with(slice_split(&rest, '\n'), S("parent "));
-    Slice line = S("");
-    EACH (role, STRINGS("author ", "committer ")) {
-        line = slice_split(&rest, '\n');
-        ours &= slice_starts_with(line, slice_of(*role)) &&
-                is_by(line, author->email, git->arena) && slice_ends_with(line, S(" +0000"));
-    }
-    slice_split(&line, '>');
-    line = slice_trim(line);
-    out->tree = arena_text(git->arena, tree);
-    return ours && slice_to_int(slice_split(&line, ' '), &out->time_s);
+    out->tree = arena_text(git->arena, slice_split(&rest, '\n'));
+    return slice_to_int(rest, &out->time_s);
 }
 
 bool commit_fetch(const Git *git, const char *commit, int64_t depth, Error *err) {
@@ -81,7 +76,7 @@ static bool push_once(const Git *git, Job *job, const CommitPush *push, Error *e
     Git timely = *git;
     timely.start_by = &held;
     const char *ref = arena_printf(git->arena, "refs/heads/%s", push->branch);
-    /* The commit descends from what we expect, so the lease forces nothing: it only checks. */
+    /* Whoever composed the commit has made sure that only Outboard's own are replaced, if any. */
     const char *lease = arena_printf(git->arena, "--force-with-lease=%s:%s", ref, push->expected);
     FAULT_POINT("before-effect", job->envelope.kind);
     if (!git_transfer(&timely, "push", STRINGS("--quiet", lease),
@@ -138,8 +133,7 @@ bool commit_push(const Git *git, Forges *forges, Job *job, CommitPush push, Erro
         error_reword(err, refused ? ERR_PUSH_REFUSED : ERR_FORBIDDEN, "%s: %s",
                      touched.len ? "the change touches .github/workflows"
                                  : "a workflow file has changed on the base since this work began; "
-                                   "grant the permission, or have the task update-pr bring the "
-                                   "session up to date",
+                                   "grant the permission, or have the agent merge the base",
                      err->message);
     }
     return false;

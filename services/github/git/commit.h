@@ -9,10 +9,14 @@ typedef struct {
     const char *parent; /* It is NULL for a first commit. */
     const char *message;
     int64_t time_s;
+    Strings more_parents;
+    const char *author_date; /* This is in git's raw form, or NULL for `time_s`. */
 } CommitParts;
 
 bool commit_make(const Git *git, const Author *author, CommitParts parts, const char **commit,
                  Error *err);
+/* Whether the address is that of `author`, or the default one. */
+bool author_has_address(const Author *author, Slice email);
 /*
  * Gives the mark of `commit`, which has been fetched. False unless it is in the name of `author`
  * or of the default.

@@ -33,7 +33,7 @@ static const struct {
      ERR_UNREACHABLE, OUTAGE, "its server is failing or busy"},
     {"stale info|non-fast-forward|fetch first", "branch_moved", COUNTED,
      "the branch moved during the push"},
-    {"shallow update not allowed|not our ref", "base_rewritten", LASTING,
+    {"shallow update not allowed|not our ref", ERR_BASE_REWRITTEN, LASTING,
      "the commit that the session began from is no longer in its history; apply the diff by hand, "
      "or start a new session"},
     {"exists; cannot create", ERR_PUSH_REFUSED, LASTING,

@@ -104,6 +104,26 @@ bool git_transfer(const Git *git, const char *verb, Strings options, Strings ref
     return true;
 }
 
+const char *git_commit_of(const Git *git, const char *name) {
+    Slice id = S("");
+    git_run(
+        git,
+        STRINGS("rev-parse", "--quiet", "--verify", arena_printf(git->arena, "%s^{commit}", name)),
+        &id, IGNORE_ERROR);
+    return id.data;
+}
+
+const char *git_branch_head(const Git *git, const char *branch) {
+    return git_commit_of(git, arena_printf(git->arena, "refs/heads/%s", branch));
+}
+
+bool git_is_ancestor(const Git *git, const char *ancestor, const char *commit) {
+    return *ancestor && *commit &&
+           (text_equal(ancestor, commit) ||
+            git_run(git, STRINGS("merge-base", "--is-ancestor", ancestor, commit), NULL,
+                    IGNORE_ERROR));
+}
+
 bool git_remote_heads(const Git *git, const char *branch, RemoteHeads *out, Error *err) {
     const char *wanted = *branch ? arena_printf(git->arena, "refs/heads/%s", branch) : "HEAD";
     Slice listing;

@@ -7,6 +7,7 @@
 #define ERR_GIT "git_error"
 /* Only commit_push sees this; it reports ERR_PUSH_REFUSED. */
 #define ERR_WORKFLOW_REFUSED "workflow_refused"
+#define ERR_BASE_REWRITTEN "base_rewritten"
 #define ERR_PUSH_REFUSED "push_refused"
 #define DISK_FULL_MEANING "the GitHub worker's disk is full"
 
@@ -28,6 +29,12 @@ bool git_run(const Git *git, Strings args, Slice *out, Error *err);
 /* Runs `git VERB OPTIONS... -- URL REFS...`, where the verb is ls-remote, fetch or push. */
 bool git_transfer(const Git *git, const char *verb, Strings options, Strings refs, Slice *out,
                   Error *err);
+
+/* These give the commit that a name or a branch stands for in the repository, or "". */
+const char *git_commit_of(const Git *git, const char *name);
+const char *git_branch_head(const Git *git, const char *branch);
+/* A commit counts as its own ancestor, and "" as nobody's. */
+bool git_is_ancestor(const Git *git, const char *ancestor, const char *commit);
 
 typedef struct {
     const char *default_branch; /* It is "" if HEAD names none. */

@@ -8,7 +8,10 @@
 #include "services/shared/repo.h"
 
 #include <inttypes.h>
+#include <string.h>
 
+#define BRANCH_REF "refs/outboard/branch"
+#define HEAD_REF "refs/outboard/head"
 #define LOCK_WAIT_MS HOUR_MS
 #define SETTING_FILE_MAX_BYTES (64 * KIB)
 
@@ -16,8 +19,10 @@ bool mirrors_open(const Mirrors *mirrors, Error *err) {
     SCOPED(Arena) arena = {0};
     const char *scratch = path_join(&arena, mirrors->folder, "scratch");
     path_remove(scratch, IGNORE_ERROR);
+    /* The first release kept mirrors there, which have only the recent history of some branches. */
+    path_remove(path_join(&arena, mirrors->folder, "mirrors"), IGNORE_ERROR);
     return folder_make(scratch, 0700, err) &&
-           folder_make(path_join(&arena, mirrors->folder, "mirrors"), 0700, err);
+           folder_make(path_join(&arena, mirrors->folder, "repos"), 0700, err);
 }
 
 static const char *hashed(const char *name, Arena *arena) {
@@ -26,35 +31,103 @@ static const char *hashed(const char *name, Arena *arena) {
 }
 
 const char *mirror_path(const Mirrors *mirrors, const GitRemote *remote, Arena *arena) {
-    return arena_printf(arena, "%s/mirrors/%s.git", mirrors->folder, hashed(remote->url, arena));
+    return arena_printf(arena, "%s/repos/%s.git", mirrors->folder, hashed(remote->url, arena));
 }
 
 const char *mirrors_scratch_path(const Mirrors *mirrors, Arena *arena) {
     return path_join(arena, mirrors->folder, id_make(arena, "scratch/job", random_digest()));
 }
 
-static bool choose_base(const Git *git, const char *asked, const char **base, Error *err) {
+static bool make_repository(const Git *git, Error *err) {
+    return git_run(git, STRINGS("init", "--quiet", "--bare", "--template="), NULL, err);
+}
+
+/* A local repository may be a shallow clone, and its mirror is then as shallow. */
+static bool update(const Git *git, Error *err) {
+    return make_repository(git, err) &&
+           git_transfer(
+               git, "fetch", STRINGS("--quiet", "--no-tags", "--prune", "--update-shallow"),
+               STRINGS("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"), NULL, err);
+}
+
+/* A crash can leave a lock file or worse, and starting afresh cures all of that. */
+static bool discard_if_damaged(const Git *git, const Error *err) {
+    bool damaged = error_is(err, ERR_GIT) || slice_contains(slice_of(err->message), S(".lock"));
+    return damaged && path_remove(git->folder, IGNORE_ERROR);
+}
+
+/* A commit that no branch has, such as the head of a fork, is asked for by its id. */
+static bool fetch_exactly(const Git *git, const char *commit, Error *err) {
+    Strings ref = STRINGS(arena_printf(git->arena, "+%s:" BUNDLE_REF, commit));
+    if (git_transfer(git, "fetch", STRINGS("--quiet", "--no-tags"), ref, NULL, err)) {
+        return true;
+    }
+    if (error_is(err, ERR_GIT) || error_is(err, ERR_BASE_REWRITTEN)) {
+        return fail(err, ERR_BASE_NOT_FOUND, "cannot fetch commit %s of %s: %s", commit,
+                    git->remote->name, err->message);
+    }
+    return false;
+}
+
+static bool is_hex(const char *name) {
+    return name[strspn(name, "0123456789abcdefABCDEF")] == '\0';
+}
+
+/* A pull request needs a branch to go to, so work on a tag or a commit goes to the default one. */
+static bool resolve_pin(const Git *git, const char *name, const char *default_branch,
+                        FetchResult *out, Error *err) {
+    out->commit = git_commit_of(git, arena_printf(git->arena, "refs/tags/%s", name));
+    if (!*out->commit && is_hex(name)) {
+        out->commit = object_id_valid(slice_of(name)) && fetch_exactly(git, name, IGNORE_ERROR)
+                          ? git_commit_of(git, BUNDLE_REF)
+                          : git_commit_of(git, name);
+    }
+    if (!*out->commit) {
+        return fail(err, ERR_BASE_NOT_FOUND,
+                    "%s has no branch \"%s\", and no such tag or commit; its default is \"%s\"",
+                    git->remote->name, name, default_branch);
+    }
+    out->base = default_branch;
+    out->pinned = true;
+    return true;
+}
+
+/* Updates the mirror, and sets the result's base and commits. */
+static bool resolve(const Git *git, const FetchRequest *request, FetchResult *out, Error *err) {
     const char *repo = git->remote->name;
     RemoteHeads heads;
-    if (!git_remote_heads(git, asked, &heads, err)) {
+    if (!git_remote_heads(git, request->base, &heads, err)) {
         return false;
     }
-    *base = *asked ? asked : heads.default_branch;
-    if (*asked && !*heads.commit) {
-        return fail(err, ERR_BASE_NOT_FOUND, "%s has no branch \"%s\"; its default is \"%s\"", repo,
-                    asked, heads.default_branch);
-    }
-    if (!*heads.commit) {
-        return fail(err, ERR_BASE_NOT_FOUND,
-                    "%s has no commit on its default branch; push one first, "
-                    "or name a `base`",
-                    repo);
-    }
-    if (!object_id_valid(slice_of(heads.commit))) {
+    if (*heads.commit && !object_id_valid(slice_of(heads.commit))) {
         return fail(err, ERR_GIT, "%s uses SHA-256 object ids, which are not supported", repo);
     }
-    return branch_name_valid(slice_of(*base)) ||
-           fail(err, ERR_BASE_NOT_FOUND, "%s is not on a branch; name a `base`", repo);
+    Slice any_branch;
+    if (!update(git, err) ||
+        !git_run(git, STRINGS("for-each-ref", "--count=1", "refs/heads"), &any_branch, err)) {
+        return false;
+    }
+    bool updating = !text_empty(request->branch);
+    out->base = *request->base ? request->base : heads.default_branch;
+    out->branch_commit = updating ? git_branch_head(git, request->branch) : "";
+    if (!text_empty(request->commit)) {
+        out->commit = request->commit;
+        out->base = *out->base ? out->base : "main";
+        return fetch_exactly(git, request->commit, err);
+    }
+    out->commit = *out->base ? git_branch_head(git, out->base) : "";
+    if (!*out->commit && (updating || any_branch.len == 0)) {
+        out->base = *out->base ? out->base : "main";
+        out->commit = EMPTY_TREE;
+    } else if (!*out->commit && *request->base &&
+               !resolve_pin(git, request->base, heads.default_branch, out, err)) {
+        return false;
+    }
+    if (!*out->commit || !branch_name_valid(slice_of(out->base))) {
+        return fail(err, ERR_BASE_NOT_FOUND, "%s has no default branch; name a branch as `base`",
+                    repo);
+    }
+    return true;
 }
 
 /* The commits that look like roots only because their parents were not fetched. */
@@ -64,7 +137,8 @@ static bool find_boundary(const Git *git, Strings *out, Error *err) {
     if (!file_read(path_join(git->arena, git->folder, "shallow"), &shallow, err)) {
         return error_is(err, ERR_NOT_FOUND);
     }
-    if (!git_run(git, STRINGS("rev-list", "--max-parents=0", BUNDLE_REF), &roots, err)) {
+    if (!git_run(git, STRINGS("rev-list", "--max-parents=0", "--glob=refs/outboard"), &roots,
+                 err)) {
         return false;
     }
     while (roots.len) {
@@ -76,34 +150,111 @@ static bool find_boundary(const Git *git, Strings *out, Error *err) {
     return true;
 }
 
-/* Sessions tend to start from the same commit, so the last bundle is remembered. */
-static bool bundle(const Mirrors *mirrors, const Git *git, FetchResult *out, Error *err) {
-    Arena *arena = git->arena;
-    const char *memo_path = path_join(arena, git->folder, "last-bundle");
-    SCOPED(Buf) contents = {0};
-    buf_add_text(&contents, out->commit);
-    EACH (commit, out->shallow) {
-        buf_add_text(&contents, *commit);
+/* Lists what goes in the bundle, for `git bundle --stdin`. The list is empty if nothing is new. */
+static bool list_contents(const Git *git, Strings haves, Buf *contents, Error *err) {
+    Slice refs;
+    if (!git_run(git, STRINGS("for-each-ref", "--format=%(refname)", "refs/outboard"), &refs,
+                 err)) {
+        return false;
     }
+    buf_printf(contents, "%.*s\n", SLICE_ARG(refs));
+    EACH (have, haves) {
+        if (*git_commit_of(git, *have)) {
+            buf_printf(contents, "^%s\n", *have);
+        }
+    }
+    Git listing = *git;
+    listing.input = buf_slice(contents);
+    Slice newest = {0};
+    if (refs.len && !git_run(&listing, STRINGS("rev-list", "-1", "--stdin"), &newest, err)) {
+        return false;
+    }
+    if (newest.len == 0) {
+        buf_clear(contents);
+        return true;
+    }
+    Slice tags;
+    Slice first = slice_first_line(refs);
+    if (!git_run(git,
+                 STRINGS("for-each-ref", "--format=%(refname)", "--merged",
+                         arena_text(git->arena, first), "refs/tags"),
+                 &tags, err)) {
+        return false;
+    }
+    buf_printf(contents, "%.*s%s", SLICE_ARG(tags), tags.len ? "\n" : "");
+    return true;
+}
+
+static bool save_bundle(const Mirrors *mirrors, const Git *git, Slice contents, FetchResult *out,
+                        Error *err) {
+    const char *path = mirrors_scratch_path(mirrors, git->arena);
+    Git bundling = *git;
+    bundling.input = contents;
+    bool made =
+        git_run(&bundling, STRINGS("bundle", "create", "--quiet", path, "--stdin"), NULL, err);
+    out->bundle = made ? blob_save_file(mirrors->blobs, path, git->arena, err) : NULL;
+    path_remove(path, IGNORE_ERROR);
+    return out->bundle != NULL;
+}
+
+/* Sessions tend to start from the same commit, so the last whole bundle is remembered. */
+static bool bundle(const Mirrors *mirrors, const Git *git, const char *memo_path, Strings haves,
+                   FetchResult *out, Error *err) {
+    Arena *arena = git->arena;
+    SCOPED(Buf) contents = {0};
+    if (!list_contents(git, haves, &contents, err) || !find_boundary(git, &out->shallow, err)) {
+        return false;
+    }
+    if (contents.len == 0) {
+        return true;
+    }
+    if (haves.count) {
+        return save_bundle(mirrors, git, buf_slice(&contents), out, err);
+    }
+    Slice refs;
+    if (!git_run(git, STRINGS("for-each-ref", "refs/outboard", "refs/tags"), &refs, err)) {
+        return false;
+    }
+    const char *key =
+        hashed(arena_printf(arena, "%s %" PRId64 " %s", refs.data, mirrors->settings->clone_depth,
+                            out->shallow.count ? out->shallow.items[0] : ""),
+               arena);
     SCOPED(Buf) memo = {0};
     file_read(memo_path, &memo, IGNORE_ERROR);
     Slice blob = buf_slice(&memo);
-    if (slice_equal(slice_split(&blob, ' '), buf_slice(&contents))) {
+    if (slice_is(slice_split(&blob, ' '), key)) {
         out->bundle = arena_text(arena, blob);
         if (blob_renew(mirrors->blobs, out->bundle)) {
             return true;
         }
     }
-    const char *path = mirrors_scratch_path(mirrors, arena);
-    bool saved =
-        git_run(git, STRINGS("bundle", "create", "--quiet", path, BUNDLE_REF), NULL, err) &&
-        (out->bundle = blob_save_file(mirrors->blobs, path, arena, err));
-    path_remove(path, IGNORE_ERROR);
-    if (saved) {
-        buf_printf(&contents, " %s", out->bundle);
-        file_replace(memo_path, buf_slice(&contents), 0600, FILE_SURVIVES_CRASH, IGNORE_ERROR);
+    if (!save_bundle(mirrors, git, buf_slice(&contents), out, err)) {
+        return false;
     }
-    return saved;
+    file_replace(memo_path, slice_of(arena_printf(arena, "%s %s", key, out->bundle)), 0600,
+                 FILE_SURVIVES_CRASH, IGNORE_ERROR);
+    return true;
+}
+
+/* A history is cut short by fetching it, from the mirror into a repository made for the purpose. */
+static bool bundle_to_depth(const Mirrors *mirrors, const Git *git, Strings haves, FetchResult *out,
+                            Error *err) {
+    Arena *arena = git->arena;
+    const char *memo_path = path_join(arena, git->folder, "last-bundle");
+    if (!mirrors->settings->clone_depth || haves.count) {
+        return bundle(mirrors, git, memo_path, haves, out, err);
+    }
+    GitRemote mirror = {git->remote->name, git->folder};
+    Git cut = {arena, mirrors_scratch_path(mirrors, arena), &mirror};
+    Strings options =
+        STRINGS("--quiet", "--no-tags",
+                arena_printf(arena, "--depth=%" PRId64, mirrors->settings->clone_depth));
+    bool done = make_repository(&cut, err) &&
+                git_transfer(&cut, "fetch", options, STRINGS("+refs/outboard/*:refs/outboard/*"),
+                             NULL, err) &&
+                bundle(mirrors, &cut, memo_path, haves, out, err);
+    path_remove(cut.folder, IGNORE_ERROR);
+    return done;
 }
 
 /* Values are ignored, so that a copy of a .env.example will do. */
@@ -160,60 +311,109 @@ static bool read_settings(const Git *git, FetchResult *out, Error *err) {
     return true;
 }
 
-static bool fetch_exactly(const Git *git, Strings options, const char *commit, Error *err) {
-    Strings ref = STRINGS(arena_printf(git->arena, "+%s:" BUNDLE_REF, commit));
-    if (git_transfer(git, "fetch", options, ref, NULL, err)) {
-        return true;
+static void name_commit(Buf *updates, const char *ref, const char *commit) {
+    if (*commit && !text_equal(commit, EMPTY_TREE)) {
+        buf_printf(updates, "update %s %s\n", ref, commit);
+    } else {
+        buf_printf(updates, "delete %s\n", ref);
     }
-    if (error_is(err, ERR_GIT)) {
-        return fail(err, ERR_BASE_NOT_FOUND, "cannot fetch commit %s of %s: %s", commit,
-                    git->remote->name, err->message);
-    }
-    return false;
+}
+
+/* Only refs can be bundled, so the commits get names of ours. */
+static bool name_commits(const Git *git, FetchResult *result, Error *err) {
+    SCOPED(Buf) updates = {0};
+    result->base_head = git_branch_head(git, result->base);
+    name_commit(&updates, BUNDLE_REF, result->commit);
+    name_commit(&updates, HEAD_REF, result->base_head);
+    name_commit(&updates, BRANCH_REF, result->branch_commit);
+    Git naming = *git;
+    naming.input = buf_slice(&updates);
+    return git_run(&naming, STRINGS("update-ref", "--stdin"), NULL, err);
 }
 
 bool mirror_refresh(const Mirrors *mirrors, const Git *git, const FetchRequest *request,
                     FetchResult *out, Error *err) {
-    Arena *arena = git->arena;
     FetchResult result = {0};
-    if (!choose_base(git, request->base, &result.base, err) ||
-        !git_run(git, STRINGS("init", "--quiet", "--bare", "--template="), NULL, err)) {
+    if (!resolve(git, request, &result, err) || !name_commits(git, &result, err)) {
         return false;
     }
-    /* Each branch is kept under its hash, where "a" and "a/b" cannot collide. */
-    Strings refs = STRINGS(
-        arena_printf(arena, "+refs/heads/%s:refs/kept/%s", result.base, hashed(result.base, arena)),
-        arena_printf(arena, "+refs/heads/%s:" BUNDLE_REF, result.base));
-    Strings options =
-        STRINGS("--quiet", "--no-tags",
-                arena_printf(arena, "--depth=%" PRId64, mirrors->settings->clone_depth));
-    Slice ids;
-    if (!git_transfer(git, "fetch", options, refs, NULL, err) ||
-        (!text_empty(request->commit) && !fetch_exactly(git, options, request->commit, err)) ||
-        !git_run(git, STRINGS("rev-parse", BUNDLE_REF, BUNDLE_REF "^{tree}"), &ids, err)) {
+    const char *newest = *result.branch_commit ? result.branch_commit : result.commit;
+    bool starts = text_empty(request->branch) && !text_equal(newest, EMPTY_TREE);
+    Slice tree;
+    if (!git_run(git, STRINGS("rev-parse", arena_printf(git->arena, "%s^{tree}", newest)), &tree,
+                 err) ||
+        (request->lists_submodules &&
+         !submodules_list(git, newest, mirrors->settings, &result, err)) ||
+        (starts && !read_settings(git, &result, err)) ||
+        !bundle_to_depth(mirrors, git, request->haves, &result, err)) {
         return false;
     }
-    result.commit = arena_text(arena, slice_split(&ids, '\n'));
-    result.tree = arena_text(arena, ids);
-    if ((request->lists_submodules && !submodules_list(git, mirrors->settings, &result, err)) ||
-        !read_settings(git, &result, err) || !find_boundary(git, &result.shallow, err) ||
-        !bundle(mirrors, git, &result, err)) {
-        return false;
-    }
+    result.tree = tree.data;
     *out = result;
     return true;
 }
 
+static Lock *lock_mirror(Mirrors *mirrors, const GitRemote *remote, Error *err) {
+    Lock *lock = &mirrors->locks[hash_bytes(slice_of(remote->url)) % MIRROR_LOCKS];
+    return lock_take(lock, deadline_in(LOCK_WAIT_MS), err);
+}
+
 bool mirror_fetch(Mirrors *mirrors, const GitRemote *remote, const FetchRequest *request,
                   Arena *arena, FetchResult *out, Error *err) {
-    Lock *lock = &mirrors->locks[hash_bytes(slice_of(remote->url)) % MIRROR_LOCKS];
-    OWNED(Lock) held = lock_take(lock, deadline_in(LOCK_WAIT_MS), err);
+    OWNED(Lock) held = lock_mirror(mirrors, remote, err);
     Git git = {arena, mirror_path(mirrors, remote, arena), remote};
-    if (!held || mirror_refresh(mirrors, &git, request, out, err)) {
-        return held != NULL;
+    if (!held) {
+        return false;
     }
-    /* A crash can leave a lock file or worse, and starting afresh cures all of that. */
-    bool damaged = error_is(err, ERR_GIT) || slice_contains(slice_of(err->message), S(".lock"));
-    return damaged && path_remove(git.folder, IGNORE_ERROR) &&
-           mirror_refresh(mirrors, &git, request, out, err);
+    return mirror_refresh(mirrors, &git, request, out, err) ||
+           (discard_if_damaged(&git, err) && mirror_refresh(mirrors, &git, request, out, err));
+}
+
+static bool write_file(const Git *git, const char *name, Slice content, Error *err) {
+    return file_replace(path_join(git->arena, git->folder, name), content, 0600,
+                        FILE_SURVIVES_CRASH, err);
+}
+
+bool mirror_lend(Mirrors *mirrors, const Git *git, Error *err) {
+    Arena *arena = git->arena;
+    OWNED(Lock) held = lock_mirror(mirrors, git->remote, err);
+    Git mirror = {arena, mirror_path(mirrors, git->remote, arena), git->remote, .untrimmed = true};
+    if (!held ||
+        !(update(&mirror, err) || (discard_if_damaged(&mirror, err) && update(&mirror, err)))) {
+        return false;
+    }
+    Slice refs;
+    SCOPED(Buf) shallow = {0};
+    file_read(path_join(arena, mirror.folder, "shallow"), &shallow, IGNORE_ERROR);
+    return git_run(&mirror,
+                   STRINGS("for-each-ref", "--format=%(objectname) %(refname)", "refs/heads",
+                           "refs/tags"),
+                   &refs, err) &&
+           make_repository(git, err) && write_file(git, "packed-refs", refs, err) &&
+           write_file(git, "objects/info/alternates",
+                      slice_of(arena_printf(arena, "%s/objects\n", mirror.folder)), err) &&
+           (shallow.len == 0 || write_file(git, "shallow", buf_slice(&shallow), err));
+}
+
+static bool would_conflict(const Git *git, const MergeTrial *trial, bool *conflicts, Error *err) {
+    const char *base = git_branch_head(git, trial->base);
+    const char *head = git_branch_head(git, trial->branch);
+    if (!*base || !*head || !git_run(git, STRINGS("merge-base", base, head), NULL, IGNORE_ERROR)) {
+        return true;
+    }
+    /* Git fails for a conflict, and also if it is too old to know this option. */
+    if (!git_run(git, STRINGS("merge-tree", "--write-tree", base, base), NULL, err)) {
+        return error_wrap(err, "finding conflicts needs git 2.38 or later");
+    }
+    *conflicts = !git_run(git, STRINGS("merge-tree", "--write-tree", base, head), NULL, err);
+    return !*conflicts || error_is(err, ERR_GIT);
+}
+
+bool mirror_try_merge(Mirrors *mirrors, const GitRemote *remote, const MergeTrial *trial,
+                      Arena *arena, MergeTrialResult *out, Error *err) {
+    Git git = {arena, mirrors_scratch_path(mirrors, arena), remote};
+    bool tried =
+        mirror_lend(mirrors, &git, err) && would_conflict(&git, trial, &out->conflicts, err);
+    path_remove(git.folder, IGNORE_ERROR);
+    return tried;
 }

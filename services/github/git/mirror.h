@@ -1,5 +1,5 @@
 /*
- * A cache of each repository's recent history, so that only what is new is downloaded. Nothing
+ * A copy of each repository's branches and tags, so that only what is new is downloaded. Nothing
  * from a sandbox ever enters a mirror, and any of them can be deleted at any time.
  */
 #pragma once
@@ -24,9 +24,17 @@ const char *mirror_path(const Mirrors *mirrors, const GitRemote *remote, Arena *
 /* A path, not yet used, for something that the caller will remove. */
 const char *mirrors_scratch_path(const Mirrors *mirrors, Arena *arena);
 
-/* Brings a branch (or, if `base` is empty, the default one) up to date, and bundles it. */
+/* Brings the repository's mirror up to date, and bundles what the request asks for. */
 bool mirror_fetch(Mirrors *mirrors, const GitRemote *remote, const FetchRequest *request,
                   Arena *arena, FetchResult *out, Error *err);
-/* Does that in the folder of `git`, which nothing else may be using. */
+/* Does the same in the folder of `git`, which nothing else may be using. */
 bool mirror_refresh(const Mirrors *mirrors, const Git *git, const FetchRequest *request,
                     FetchResult *out, Error *err);
+/*
+ * Brings the mirror of `git`'s remote up to date, and makes the folder of `git` a repository that
+ * has the same refs and borrows the mirror's objects.
+ */
+bool mirror_lend(Mirrors *mirrors, const Git *git, Error *err);
+/* The forges' own word on this is slow to come, or also covers drafts, so git is asked. */
+bool mirror_try_merge(Mirrors *mirrors, const GitRemote *remote, const MergeTrial *trial,
+                      Arena *arena, MergeTrialResult *out, Error *err);

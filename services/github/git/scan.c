@@ -56,7 +56,7 @@ static bool refuse(const SecretScan *scan, const char *mark, Arena *arena, Error
     SCOPED(Buf) path = {0};
     utf8_printable(&path, scrub(scan->redactor, arena, buf_slice(&scan->header)));
     return fail(
-        err, "secret_in_changes",
+        err, ERR_SECRET_IN_CHANGES,
         "the file %s holds the value of a secret, or the mark %s that is shown in its place; "
         "take it out, or mark the secret as a setting",
         buf_text(&path), mark);
@@ -69,7 +69,7 @@ bool scan_commit(const Git *git, const Scrubber *redactor, const char *parent, c
     }
     const char *path = path_join(git->arena, git->folder, "scanned.patch");
     Strings args =
-        STRINGS("-c", "core.quotePath=false", "diff-tree", "--patch", "--text", "--unified=0",
+        STRINGS("-c", "core.quotePath=false", "diff-tree", "-r", "--patch", "--text", "--unified=0",
                 "--no-renames", "--no-prefix", ("--output-indicator-new=" ADDED),
                 arena_printf(git->arena, "--output=%s", path), parent, commit);
     SCOPED(Fd) patch = git_run(git, args, NULL, err) ? file_open(path, O_RDONLY, 0, err) : -1;

@@ -4,6 +4,8 @@
 #include "common/crypto/scrub.h"
 #include "services/github/git/git.h"
 
+#define ERR_SECRET_IN_CHANGES "secret_in_changes"
+
 /*
  * Fails, naming the file, if `commit` adds a line or a path that holds one of the redactor's
  * secrets. What `parent` has already is not held against it.

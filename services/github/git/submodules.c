@@ -44,8 +44,8 @@ static Slice setting_of(Slice listing, Slice name, const char *variable) {
 }
 
 /* An entry of .gitmodules counts only if the tree has a commit there. */
-static bool add(const Git *git, const Settings *settings, Slice listing, Slice name,
-                FetchResult *out, Error *err) {
+static bool add(const Git *git, const char *commit, const Settings *settings, Slice listing,
+                Slice name, FetchResult *out, Error *err) {
     Arena *arena = git->arena;
     Slice path = setting_of(listing, name, "path");
     Slice branch = setting_of(listing, name, "branch");
@@ -55,7 +55,7 @@ static bool add(const Git *git, const Settings *settings, Slice listing, Slice n
         return true;
     }
     Submodule submodule = {arena_text(arena, path)};
-    if (!git_run(git, STRINGS("--literal-pathspecs", "ls-tree", BUNDLE_REF, "--", submodule.path),
+    if (!git_run(git, STRINGS("--literal-pathspecs", "ls-tree", commit, "--", submodule.path),
                  &entry, err)) {
         return false;
     }
@@ -76,12 +76,13 @@ static bool add(const Git *git, const Settings *settings, Slice listing, Slice n
     return true;
 }
 
-bool submodules_list(const Git *git, const Settings *settings, FetchResult *out, Error *err) {
+bool submodules_list(const Git *git, const char *commit, const Settings *settings, FetchResult *out,
+                     Error *err) {
     Git exact = *git;
     exact.untrimmed = true;
-    const char *file = BUNDLE_REF ":.gitmodules";
+    const char *file = arena_printf(git->arena, "%s:.gitmodules", commit);
     Slice listing;
-    if (!git_run(git, STRINGS("ls-tree", BUNDLE_REF, "--", ".gitmodules"), &listing, err) ||
+    if (!git_run(git, STRINGS("ls-tree", commit, "--", ".gitmodules"), &listing, err) ||
         (listing.len &&
          !git_run(&exact, STRINGS("config", "--no-includes", "--null", "--list", "--blob", file),
                   &listing, err))) {
@@ -94,13 +95,12 @@ bool submodules_list(const Git *git, const Settings *settings, FetchResult *out,
         if (!slice_starts_with(name, S("submodule.")) || !slice_ends_with(name, S(".path"))) {
             continue;
         }
-        if (++named >= CHECKOUTS_MAX) {
-            return fail(err, ERR_TOO_LARGE,
-                        "%s has over %d submodules; set `submodules` to \"none\"",
-                        git->remote->name, CHECKOUTS_MAX - 1);
+        /* The session says of the last one that there is no room for it. */
+        if (++named > CHECKOUTS_MAX) {
+            break;
         }
         slice_take_suffix(&name, S("path"));
-        if (!add(git, settings, listing, name, out, err)) {
+        if (!add(git, commit, settings, listing, name, out, err)) {
             return false;
         }
     }

@@ -14,17 +14,17 @@ static bool is_subagent(const Loop *loop) {
     return !text_empty(loop->role);
 }
 
-Thread loop_thread(Flow *flow, Loop *loop) {
-    return is_subagent(loop) ? (Thread){flow, &loop->head, &loop->standing}
-                             : thread_of_session(flow);
+Conversation loop_conversation(Flow *flow, Loop *loop) {
+    return is_subagent(loop) ? (Conversation){flow, &loop->head, &loop->standing}
+                             : conversation_of_session(flow);
 }
 
 static ModelRequest next_request(Flow *flow, Loop *loop) {
     const AgentRole *role = agent_role_stored(loop->role);
     ModelRequest request = turn_request(flow->session, "");
-    request.head = *loop_thread(flow, loop).head;
+    request.head = *loop_conversation(flow, loop).head;
     request.thread = is_subagent(loop) ? flow->run_id : "";
-    request.tools = agent_role_tools(role, flow->arena);
+    request.tools = agent_role_tools(role, flow->session, flow->arena);
     request.light = role->light;
     request.effort = role->light ? "" : request.effort;
     return request;
@@ -42,10 +42,10 @@ static void ask_model(Flow *flow, Loop *loop, const JobType *job) {
 static void pass_on_news(Flow *flow, Loop *loop) {
     SessionState *session = flow->session;
     if (!text_empty(session->notice)) {
-        thread_note(thread_of_session(flow), session->notice);
+        conversation_note(conversation_of_session(flow), session->notice);
     }
     EACH (message, session->current.joined) {
-        thread_say(thread_of_session(flow), message);
+        conversation_say(conversation_of_session(flow), message);
         briefing_hear(&loop->briefing, message_text(flow->arena, message, BLOCK_TEXT), flow->arena);
     }
     session->notice = "";
@@ -64,27 +64,28 @@ static void detect_loop(Flow *flow, Loop *loop) {
                          " times running; tell it how to go on, or raise the budget's `repeats`",
                          times));
     } else if (times == max_int(limit / 2, 2)) {
-        thread_note(loop_thread(flow, loop),
-                    "You keep making the same calls and getting the same results. Change your "
-                    "approach, or stop and say what is in the way. If you are waiting for "
-                    "something, wait for it in one command.");
+        conversation_note(
+            loop_conversation(flow, loop),
+            "You keep making the same calls and getting the same results. Change your "
+            "approach, or stop and say what is in the way. If you are waiting for "
+            "something, wait for it in one command.");
     }
 }
 
 /* Returns whether the model must wait for something that it is to be told. */
 static bool look_up(Flow *flow, Loop *loop) {
-    Thread thread = loop_thread(flow, loop);
-    if (briefing_proceed(thread, &loop->briefing)) {
+    Conversation conversation = loop_conversation(flow, loop);
+    if (briefing_proceed(conversation, &loop->briefing)) {
         return true;
     }
     bool owed = !loop->offered;
     loop->offered = true;
-    return owed && mcp_offer_ask(thread, agent_role_stored(loop->role));
+    return owed && mcp_offer_ask(conversation, agent_role_stored(loop->role));
 }
 
 void loop_proceed(Flow *flow, Loop *loop) {
     if (flow->ending ||
-        calls_proceed(loop_thread(flow, loop), &loop->calls, agent_role_stored(loop->role))) {
+        calls_proceed(loop_conversation(flow, loop), &loop->calls, agent_role_stored(loop->role))) {
         return;
     }
     if (loop->calls.hash) {
@@ -113,8 +114,9 @@ static json_t *usage_json(const Usage *usage) {
     return JSON_FROM(members);
 }
 
-static void record_reply(Thread thread, int64_t step, const ModelReply *reply, Slice text) {
-    Flow *flow = thread.flow;
+static void record_reply(Conversation conversation, int64_t step, const ModelReply *reply,
+                         Slice text) {
+    Flow *flow = conversation.flow;
     Message message = reply->message;
     message.tokens = usage_tokens(&reply->usage);
     JsonMember event[] = {
@@ -136,18 +138,18 @@ static void record_reply(Thread thread, int64_t step, const ModelReply *reply, S
                    json_pack("{sI ss so}", "step", (json_int_t)step, "model", reply->model,
                              "reason", json_text(slice_of(reply->pictures_unseen))));
     }
-    thread_say(thread, &message);
+    conversation_say(conversation, &message);
     flow_event(flow, "message.assistant", JSON_FROM(event));
 }
 
 static bool take_reply(Flow *flow, Loop *loop, int64_t step, const ModelReply *reply) {
-    Thread thread = loop_thread(flow, loop);
+    Conversation conversation = loop_conversation(flow, loop);
     Slice text = message_text(flow->arena, &reply->message, BLOCK_TEXT);
     bool has_calls = calls_enqueue(flow, &loop->calls, &reply->message);
     if (has_calls) {
-        cache_keeper_start(flow, &loop->cache, reply, *thread.head);
+        cache_keeper_start(flow, &loop->cache, reply, *conversation.head);
     }
-    record_reply(thread, step, reply, text);
+    record_reply(conversation, step, reply, text);
     for (size_t i = 0; i < loop->calls.waiting.count && loop->briefing.folders.count; i++) {
         OWNED(json_t) arguments = call_arguments(&loop->calls.waiting.items[i]);
         briefing_follow(&loop->briefing, arguments, flow->arena);
@@ -170,10 +172,12 @@ static bool take_reply(Flow *flow, Loop *loop, int64_t step, const ModelReply *r
                   "the model keeps replying with nothing; the files are kept, and another message, "
                   "perhaps to another model, lets it go on");
     } else if (empty) {
-        thread_note(thread, "Your reply was empty. Go on with the task, or if it is done, say what "
-                            "you did.");
+        conversation_note(conversation,
+                          "Your reply was empty. Go on with the task, or if it is done, say what "
+                          "you did.");
     } else if (cut && !has_calls) {
-        thread_note(thread, "Your reply was cut off at the output limit. Go on from there.");
+        conversation_note(conversation,
+                          "Your reply was cut off at the output limit. Go on from there.");
     } else if (!has_calls && !joined && !text_equal(reply->stop, STOP_PAUSED)) {
         loop->text = text;
         return true;
@@ -183,7 +187,7 @@ static bool take_reply(Flow *flow, Loop *loop, int64_t step, const ModelReply *r
 }
 
 static void take_compaction(Flow *flow, Loop *loop, const Compaction *compaction) {
-    thread_restart(loop_thread(flow, loop), compaction->messages);
+    conversation_restart(loop_conversation(flow, loop), compaction->messages);
     JsonMember event[] = {
         {"summary", json_text(compaction->summary)},
         {"tokens_before", json_integer(compaction->tokens_before)},
@@ -201,7 +205,7 @@ static bool calls_for_compaction(Loop *loop, const Input *input) {
 
 bool loop_take(Flow *flow, Loop *loop, const Input *input) {
     if (input->kind == INPUT_LAST) {
-        calls_abandon(loop_thread(flow, loop), &loop->calls);
+        calls_abandon(loop_conversation(flow, loop), &loop->calls);
         if (!is_subagent(loop) && flow->session->current.joined.count) {
             pass_on_news(flow, loop);
         }
@@ -211,11 +215,11 @@ bool loop_take(Flow *flow, Loop *loop, const Input *input) {
                (input->kind == INPUT_CHILD && !input->failure)) {
         loop_proceed(flow, loop);
     } else if (input->job == &JOB_SANDBOX_SCAN) {
-        if (briefing_take(loop_thread(flow, loop), &loop->briefing, input)) {
+        if (briefing_take(loop_conversation(flow, loop), &loop->briefing, input)) {
             loop_proceed(flow, loop);
         }
     } else if (input->job == &JOB_MCP_LIST) {
-        loop->calls.readers = mcp_offer_take(loop_thread(flow, loop), input);
+        loop->calls.readers = mcp_offer_take(loop_conversation(flow, loop), input);
         loop_proceed(flow, loop);
     } else if (input->failure && text_equal(input->failure->code, ERR_WAIT_ABANDONED)) {
         loop->answered = false; /* The turn has been given another model. */

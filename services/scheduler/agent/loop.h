@@ -33,7 +33,7 @@ typedef struct {
         FIELD("empty_replies", Loop, empty_replies),                                         \
         STRUCT_FIELD("cache", Loop, cache, WIRE_CACHE_KEEPER)
 
-Thread loop_thread(Flow *flow, Loop *loop);
+Conversation loop_conversation(Flow *flow, Loop *loop);
 
 /* Issues what comes next. The sandbox must have been prepared. */
 void loop_proceed(Flow *flow, Loop *loop);

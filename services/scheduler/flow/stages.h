@@ -1,9 +1,10 @@
 /*
  * How a workflow with many steps is written: as named stages, and one table of moves between them.
  *
- * A stage begins at most one thing: a step, a child or a question. It ends when that thing does, or
- * at once if it finds nothing to do. How it ended picks the row of the table that names the next
- * stage. The name of the stage that a run waits in is stored in its state.
+ * A stage begins one step or one child. It ends when that does, or at once if it finds nothing to
+ * do. A stage that names neither takes every input, and may go on waiting: the agent's loop is one,
+ * and so is the wait for a person's answer. How a stage ended picks the row of the table that names
+ * the next. The name of the stage that a run waits in is stored in its state.
  */
 #pragma once
 
@@ -32,7 +33,10 @@ typedef struct {
     const Workflow *child;
 } Stage;
 
-/* When the stage `from` ends as `end`, the stage `to` begins. */
+/*
+ * When the stage `from` ends as `end`, the stage `to` begins. The first row that fits is taken, so
+ * rows from ANY_STAGE come last. A stored stage is found by name among the `from` of all rows.
+ */
 typedef struct {
     const Stage *from;
     StageEnd end;

@@ -22,6 +22,13 @@ typedef struct {
 } PrepareInput;
 
 typedef struct {
+    int64_t since_ms; /* A checkout that has been fetched since then is left out, unless it lags. */
+    bool follows_base; /* A checkout that has not been pushed takes in its base. */
+    bool optional;     /* A forge that does not answer is not waited for. */
+    bool has_no_agent; /* Nobody will resolve a conflict, so work that has one is set aside. */
+} SyncInput;
+
+typedef struct {
     const char *reason;
     bool yields; /* The sandbox stays awake if a run is under way, or has ended since `used_ms`. */
     int64_t used_ms;
@@ -42,12 +49,14 @@ typedef struct {
     const char *task;   /* The user asked for this. */
     const char *report; /* The agent says that it did this. */
     bool may_send_back; /* If the check fails, nothing is published and the agent may try again. */
+    bool may_resolve;   /* The same holds if a merge has left conflicts. */
 } PublishInput;
 
 typedef struct {
     Slice check; /* This is the API's JSON for the check that ran, and empty if none did. */
     const char *outcome;
     const char *sent_back; /* If the work is sent back, this is what to tell the agent. */
+    bool conflicted;       /* It is sent back for conflicts, and not for its check. */
 } PublishResult;
 
 typedef struct {

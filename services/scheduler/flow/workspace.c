@@ -3,7 +3,6 @@
 #include "services/scheduler/flow/branch_name.h"
 #include "services/scheduler/flow/workflows.h"
 
-#define RESTARTS_MAX 8
 #define COMPLAINT_OUTPUT_BYTES KIB
 #define NOTICES_KEPT_BYTES (4 * KIB)
 
@@ -43,7 +42,9 @@ int64_t workspace_step(Flow *flow, const JobType *job, const void *request, bool
 }
 
 Part workspace_part(const Flow *flow, const Checkout *checkout) {
-    Part part = {checkout->path, checkout->base_commit, checkout->synced_commit};
+    /* Where the work is pushed to the base itself, the merge base would swallow it. */
+    bool on_base = text_equal(checkout->remote.branch, checkout->base);
+    Part part = {checkout->path, checkout->base_commit, on_base ? "" : checkout->base};
     EACH (inner, flow->session->checkouts) {
         if (inner->present && checkouts_above(flow->session->checkouts, inner->path) == checkout) {
             strings_add(flow->arena, &part.inner, checkout_path_from(checkout->path, inner->path));
@@ -52,12 +53,10 @@ Part workspace_part(const Flow *flow, const Checkout *checkout) {
     return part;
 }
 
-CaptureRequest workspace_capture_request(const Flow *flow, bool with_bundle) {
-    const SessionState *session = flow->session;
-    CaptureRequest request = {workspace_target(flow), session_root(session)->base_commit,
-                              with_bundle};
-    EACH (checkout, session->checkouts) {
-        if (session->checkouts.count > 1 && checkout->present) {
+CaptureRequest workspace_capture_request(const Flow *flow) {
+    CaptureRequest request = {workspace_target(flow)};
+    EACH (checkout, flow->session->checkouts) {
+        if (checkout->present || checkout == session_root(flow->session)) {
             Part part = workspace_part(flow, checkout);
             *ARRAY_PUSH(flow->arena, &request.parts) = part;
         }
@@ -65,10 +64,33 @@ CaptureRequest workspace_capture_request(const Flow *flow, bool with_bundle) {
     return request;
 }
 
-void workspace_capture(Flow *flow, bool with_bundle) {
-    CaptureRequest request = workspace_capture_request(flow, with_bundle);
-    /* What will be published must not be caught halfway through somebody's command. */
-    workspace_step(flow, &JOB_SANDBOX_CAPTURE, &request, with_bundle);
+void workspace_keep_changes(Flow *flow, const Changes *changes) {
+    Checkout *root = session_root(flow->session);
+    root->changes = *changes;
+    root->changes.portions.count = 0;
+    EACH (portion, changes->portions) {
+        Checkout *checkout = checkouts_at(flow->session->checkouts, portion->path);
+        if (checkout && *checkout->repo && *portion->base_commit) {
+            checkout->base_commit = portion->base_commit;
+        }
+    }
+}
+
+bool workspace_must_sync(const SessionState *session, const Checkout *checkout, int64_t since_ms) {
+    if (!*checkout->repo || *checkout->upload || !checkout->present || session->policy.read_only) {
+        return false;
+    }
+    return checkout->fetched_ms < since_ms || checkout_lags(checkout);
+}
+
+bool workspace_catch_up(Flow *flow, SyncInput input) {
+    EACH (checkout, flow->session->checkouts) {
+        if (workspace_must_sync(flow->session, checkout, input.since_ms)) {
+            flow_child(flow, &CATCH_UP_WORKFLOW, &input);
+            return true;
+        }
+    }
+    return false;
 }
 
 void workspace_log_changes(Flow *flow, const char *type) {
@@ -102,13 +124,20 @@ const ExecResult *exec_result(const Input *input) {
     return interrupted ? &INTERRUPTED : input->value;
 }
 
+bool exec_succeeded(const ExecResult *result) {
+    return text_equal(result->ending, ENDING_EXITED) && result->exit_code == 0 &&
+           text_empty(result->limit);
+}
+
 const char *exec_complaint(Arena *arena, const char *what, const ExecResult *result) {
-    bool exited = text_equal(result->ending, ENDING_EXITED);
-    if (exited && result->exit_code == 0) {
+    if (exec_succeeded(result)) {
         return NULL;
     }
     SCOPED(Buf) text = {0};
-    if (exited) {
+    bool exited = text_equal(result->ending, ENDING_EXITED);
+    if (exited && result->exit_code == 0) {
+        buf_printf(&text, "%s ran into a limit of the sandbox (%s)", what, result->limit);
+    } else if (exited) {
         buf_printf(&text, "%s failed with exit code %d", what, (int)result->exit_code);
     } else {
         buf_printf(&text, "%s was stopped before it finished (%s)", what, result->ending);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "proto/messages/sandbox_jobs.h"
-#include "services/scheduler/flow/workflow.h"
+#include "services/scheduler/flow/workflows.h"
 
 /* `state` is one of the SANDBOX_ states. */
 bool sandbox_is(const Flow *flow, const char *state);
@@ -12,9 +12,12 @@ SandboxTarget workspace_target(const Flow *flow);
  * sandbox sleeps. */
 int64_t workspace_step(Flow *flow, const JobType *job, const void *request, bool writes);
 Part workspace_part(const Flow *flow, const Checkout *checkout);
-CaptureRequest workspace_capture_request(const Flow *flow, bool with_bundle);
-/* A JOB_SANDBOX_CAPTURE step. */
-void workspace_capture(Flow *flow, bool with_bundle);
+CaptureRequest workspace_capture_request(const Flow *flow);
+/* Stores what a capture has found. */
+void workspace_keep_changes(Flow *flow, const Changes *changes);
+bool workspace_must_sync(const SessionState *session, const Checkout *checkout, int64_t since_ms);
+/* Starts a CATCH_UP_WORKFLOW child if any checkout must be synced, and says whether it has. */
+bool workspace_catch_up(Flow *flow, SyncInput input);
 /* Logs the stored changes. The event names the patch, which is then kept as long as the log is. */
 void workspace_log_changes(Flow *flow, const char *type);
 /* Does so if the log lacks them, for files that are coming to rest. */
@@ -26,7 +29,9 @@ void workspace_exec(Flow *flow, const char *command, int64_t timeout_s);
  * it must not run twice; any other failure gives NULL.
  */
 const ExecResult *exec_result(const Input *input);
-/* Returns NULL if it exited with 0, or else what to say of `what`, with the end of its output. */
+/* A command has succeeded if it exited with 0 and ran into no limit of the sandbox. */
+bool exec_succeeded(const ExecResult *result);
+/* Returns NULL if it succeeded, or else what to say of `what`, with the end of its output. */
 const char *exec_complaint(Arena *arena, const char *what, const ExecResult *result);
 /* Adds to what the model is told before its next reply. */
 void workspace_notify(Flow *flow, const char *text);
@@ -42,8 +47,8 @@ bool workspace_obeys_policy(const SessionState *session);
 void workspace_name_branch(Flow *flow, Slice purpose);
 /* Does that, and starts a PREPARE_WORKFLOW child. */
 void workspace_prepare(Flow *flow, Slice purpose);
-/* Whether `input` is a step that never began, as the sandbox had stopped. `restarts` bounds this.
- */
+#define RESTARTS_MAX 8
+/* Whether `input` is a step that never began, as the sandbox had stopped. `restarts` counts. */
 bool workspace_had_stopped(const Flow *flow, const Input *input, int64_t *restarts);
 /* If so, prepares it again; the caller issues the step anew when that child ends. */
 bool workspace_recover(Flow *flow, const Input *input, int64_t *restarts);

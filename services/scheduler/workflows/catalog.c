@@ -1,7 +1,7 @@
 #include "services/scheduler/flow/workflows.h"
 
 #include "proto/messages/bench.h"
-#include "proto/messages/forge_jobs.h"
+#include "proto/messages/forge_talk.h"
 #include "proto/messages/scheduler_jobs.h"
 #include "proto/messages/skills.h"
 #include "proto/messages/tasks.h"
@@ -42,6 +42,9 @@ static const JobType *const JOBS[] = {
     &JOB_FORGE_TEMPLATE,
     &JOB_FORGE_FAILURES,
     &JOB_FORGE_REVIEW,
+    &JOB_FORGE_READ,
+    &JOB_FORGE_POST,
+    &JOB_GIT_TRY_MERGE,
     &JOB_GIT_REVERT,
     &JOB_MCP_LIST,
     &JOB_MCP_CALL,

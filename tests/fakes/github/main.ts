@@ -6,6 +6,7 @@
 //   POST /control/settings   changes some Settings (see state.ts)
 //   POST /control/faults     queues a list of Faults
 //   POST /control/pull       changes a Pull, or adds one
+//   POST /control/write      adds people's `issues`, `comments` and `line_comments`
 //   POST /control/revoke     revokes every installation token
 //   POST /control/rename     moves a repository `from` one name `to` another
 //   POST /control/deliver    sends a webhook (see webhooks.ts)
@@ -41,6 +42,13 @@ const CONTROLS: Record<string, (body: string, origin: string) => unknown> = {
   "POST /control/settings": (body) => Object.assign(state.settings, JSON.parse(body)),
   "POST /control/faults": (body) => ({ queued: state.faults.push(...JSON.parse(body)) }),
   "POST /control/pull": (body, origin) => setPull(state, JSON.parse(body), origin),
+  "POST /control/write": (body) => {
+    const { issues = [], comments = [], line_comments = [] } = JSON.parse(body);
+    state.issues.push(...issues);
+    state.comments.push(...comments);
+    state.line_comments.push(...line_comments);
+    return {};
+  },
   "POST /control/revoke": () => state.minted.splice(0),
   "POST /control/deliver": (body) => deliver(JSON.parse(body)),
   "POST /control/rename": (body) => {

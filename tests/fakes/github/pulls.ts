@@ -88,6 +88,10 @@ export function findPull(state: State, repo: string, number: number): Pull {
 
 export function editPull(state: State, repo: string, number: number, fields: Fields): Pull {
   const pull = findPull(state, repo, number);
+  if ("title" in fields) {
+    pull.title = required(fields, "title");
+    return pull;
+  }
   if (typeof fields.body !== "string" || fields.body.length > BODY_MAX_CHARACTERS) {
     throw invalid({ field: "body", code: "invalid" });
   }
@@ -142,4 +146,13 @@ export function listCommits(state: State, pull: Pull): Fields[] {
       const commit = { message: lines.join("\n").trim() };
       return { sha, parents: parents.map((id) => ({ sha: id })), commit };
     });
+}
+
+export function listFiles(state: State, pull: Pull): { filename: string; patch: string }[] {
+  const range = `refs/heads/${pull.base.ref}...${headOf(pull)}`;
+  const names = git(state, pull, "diff", "--name-only", "-z", range).split("\0").slice(0, -1);
+  return names.map((filename) => {
+    const diff = git(state, pull, "diff", range, "--", filename);
+    return { filename, status: "modified", patch: diff.slice(diff.indexOf("@@")).trimEnd() };
+  });
 }

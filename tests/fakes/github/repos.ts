@@ -2,8 +2,17 @@
 import { spawnSync } from "node:child_process";
 import { asString, type Fields, parseObject } from "../shared/json";
 import { type Call, type Headers, Refusal } from "../shared/server";
-import { editPull, findPull, listCommits, listPulls, openPull, showPull } from "./pulls";
-import type { CheckRun, Comment, Grant, State } from "./state";
+import { editPull, findPull, listCommits, listFiles, listPulls, openPull, showPull } from "./pulls";
+import type { CheckRun, Comment, Grant, Pull, State } from "./state";
+import {
+  addReply,
+  addReview,
+  byline,
+  findIssue,
+  listReviews,
+  nextId,
+  showLineComment,
+} from "./threads";
 import { allows, authorize } from "./tokens";
 
 export type Answer = [status: number, body: unknown, headers?: Headers];
@@ -63,12 +72,12 @@ function write(visit: Visit, comment: Comment): Fields {
   return showComment(comment);
 }
 
-function showComment({ id, versions }: Comment): Fields {
-  return { id, body: versions.at(-1) };
+function showComment({ id, versions, login }: Comment): Fields {
+  return { ...byline(id, login), body: versions.at(-1) };
 }
 
 function addComment(visit: Visit, number: string): Answer {
-  const comment = { id: 9000 + visit.state.comments.length, number: Number(number), versions: [] };
+  const comment = { id: nextId(visit.state), number: Number(number), versions: [] };
   const shown = write(visit, comment);
   visit.state.comments.push(comment);
   return [201, shown];
@@ -113,6 +122,15 @@ function listPullsWith(visit: Visit, commit: string): Answer {
   return page(visit, pulls);
 }
 
+function pullOf({ state, repo }: Visit, number: string): Pull {
+  return findPull(state, repo, Number(number));
+}
+
+function listLineComments(visit: Visit, number: string): Answer {
+  const comments = visit.state.line_comments.filter((one) => one.number === Number(number));
+  return page(visit, comments.map(showLineComment));
+}
+
 type Handler = (visit: Visit, part: string) => Answer;
 
 /** Each has the permission that it needs, or "metadata", which every token has. */
@@ -120,6 +138,35 @@ const ROUTES: [route: RegExp, needs: string, handle: Handler][] = [
   [/^GET $/, "metadata", ({ repo }) => [200, { full_name: repo }]],
   [/^GET \/collaborators\/([^/]+)\/permission$/, "metadata", permission],
   [/^GET \/contents\/?(.*)$/, "contents read", contents],
+  [
+    /^GET \/issues\/(\d+)$/,
+    "issues read",
+    ({ state, repo, call }, number) => [
+      200,
+      findIssue(state, repo, Number(number), call.url.origin),
+    ],
+  ],
+  [
+    /^GET \/pulls\/(\d+)\/files$/,
+    "pull_requests read",
+    (it, number) => page(it, listFiles(it.state, pullOf(it, number))),
+  ],
+  [/^GET \/pulls\/(\d+)\/comments$/, "pull_requests read", listLineComments],
+  [
+    /^GET \/pulls\/(\d+)\/reviews$/,
+    "pull_requests read",
+    (it, number) => page(it, listReviews(it.state, pullOf(it, number))),
+  ],
+  [
+    /^POST \/pulls\/(\d+)\/reviews$/,
+    "pull_requests write",
+    (it, number) => [200, addReview(it.state, pullOf(it, number), parseObject(it.call.body))],
+  ],
+  [
+    /^POST \/pulls\/\d+\/comments\/(\d+)\/replies$/,
+    "pull_requests write",
+    ({ state, call }, id) => [201, addReply(state, Number(id), parseObject(call.body))],
+  ],
   [/^GET \/issues\/(\d+)\/comments$/, "metadata", listComments],
   [/^POST \/issues\/(\d+)\/comments$/, "metadata", addComment],
   [/^PATCH \/issues\/comments\/(\d+)$/, "metadata", editComment],

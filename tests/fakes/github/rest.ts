@@ -9,6 +9,7 @@ import { convert } from "./manifest";
 import { answerPerson } from "./people";
 import { type Answer, answerRepo } from "./repos";
 import type { Grant, State } from "./state";
+import { searchIssues } from "./threads";
 import { authenticate, mint } from "./tokens";
 
 export const API_PREFIX = "/api/v3";
@@ -84,6 +85,9 @@ export function answerRest(state: State, call: Call): Answer {
     case "GET /installation/repositories":
       bearer(state, call);
       return [200, { repositories: listRepositories(state) }];
+    case "GET /search/issues":
+      bearer(state, call);
+      return [200, searchIssues(state, call.url)];
     case "GET /user/repos":
       bearer(state, call);
       return [200, listRepositories(state)];

@@ -26,6 +26,34 @@ export interface Comment {
   /** Of its issue or pull request. */
   number: number;
   versions: string[];
+  /** Outboard's own have none. */
+  login?: string;
+}
+
+export interface Issue {
+  repo: string;
+  number: number;
+  title: string;
+  body: string;
+  login: string;
+}
+
+export interface LineComment {
+  id: number;
+  number: number;
+  path: string;
+  line: number;
+  start_line?: number;
+  body: string;
+  login?: string;
+  in_reply_to_id?: number;
+}
+
+export interface Review {
+  id: number;
+  number: number;
+  body: string;
+  commit_id?: string;
 }
 
 export interface Settings {
@@ -118,6 +146,9 @@ export class State {
     statuses: [],
   };
   readonly comments: Comment[] = [];
+  readonly issues: Issue[] = [];
+  readonly line_comments: LineComment[] = [];
+  readonly reviews: Review[] = [];
   /** A repository's id is its place here. Only those that were renamed have one. */
   readonly renames: { from: string; to: string }[] = [];
   readonly faults: Fault[] = [];

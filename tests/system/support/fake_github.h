@@ -27,7 +27,7 @@ json_t *github_control(const char *route, const char *body);
 /* These take Settings and one Fault, as in tests/fakes/github/state.ts. */
 void github_set(const char *settings);
 void github_fail_once(const char *fault);
-/* One of the lists "minted", "pulls", "comments", "requests" and "faults" (those yet to strike). */
+/* One of the lists of its State, such as "pulls", "requests" or "faults" (those yet to strike). */
 json_t *github_list(const char *name);
 /* Runs git in the server's copy of REPO. */
 const char *github_git(const char *args);

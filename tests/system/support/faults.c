@@ -99,3 +99,8 @@ void expect_gapless(const char *session) {
 size_t count_events(const char *session, const char *type) {
     return json_array_size(events_of(session, type));
 }
+
+int64_t test_setting(const char *name, int64_t fallback) {
+    slice_to_int(slice_of(getenv(name)), &fallback);
+    return fallback;
+}

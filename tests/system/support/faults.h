@@ -23,3 +23,6 @@ void await_quiet(void);
 /* Checks that the session's events are numbered without a gap. */
 void expect_gapless(const char *session);
 size_t count_events(const char *session, const char *type);
+
+/* A number from the environment, by which a seeded test becomes another run, or a longer one. */
+int64_t test_setting(const char *name, int64_t fallback);

@@ -43,10 +43,12 @@ static Message model_reply(const World *world, const Envelope *job, const ModelR
     return reply;
 }
 
-static Slice fetch_result(const JobType *type, const FetchRequest *request) {
+static Slice fetch_result(const World *world, const JobType *type, const FetchRequest *request) {
     bool is_root = text_equal(request->repo, "acme/app");
     return RESULT(FetchResult, "main", FAKE_COMMIT, BLOB, .setup = fake_project.scripts ? TREE : "",
                   .has_start = fake_project.scripts,
+                  .branch_commit =
+                      *request->branch ? session_root(session_of(world))->remote.pushed_commit : "",
                   .submodules = {&(Submodule){"lib", FAKE_COMMIT, "acme/lib"},
                                  is_root && fake_project.submodule});
 }
@@ -91,8 +93,9 @@ static Slice result_of(const World *world, const Envelope *job, const JobType *t
            : type == &JOB_TEMPLATE_FIND ? RESULT(Template, "snap_1", "base", "base@1")
            : type == &JOB_SANDBOX_SAVE  ? RESULT(SaveResult, "local", "files")
            : type == &JOB_SANDBOX_CAPTURE  ? capture_result(type, request)
+           : type == &JOB_SANDBOX_SYNC     ? RESULT(SyncResult, SYNC_UNCHANGED)
            : type == &JOB_SANDBOX_COMMIT   ? RESULT(CommitResult, PUSHED)
-           : type == &JOB_GIT_FETCH        ? fetch_result(type, request)
+           : type == &JOB_GIT_FETCH        ? fetch_result(world, type, request)
            : type == &JOB_GIT_PROPOSE      ? RESULT(Proposal, PUSHED, FAKE_COMMIT, BLOB)
            : type == &JOB_GIT_PUSH         ? RESULT(PushResult, PUSHED)
            : type == &JOB_FORGE_PERMISSION ? RESULT(PermissionResult, PERMISSION_WRITE)

@@ -88,9 +88,13 @@ static void forget_stages(World *world) {
     EACH (run, open->runs) {
         const WireType *type = catalog_workflow(&CATALOG, run->workflow)->state;
         char *state = wire_decode(scratch, type, run->state, problem);
-        for (size_t i = 0; i < type->field_count; i++) {
-            if (text_equal(type->fields[i].name, "stage") && type->fields[i].kind == WIRE_TEXT) {
-                *(const char **)(state + type->fields[i].offset) = "";
+        /* A sync starts over instead, and the first release had no stage that waits for one. */
+        bool is_sync = type == SYNC_WORKFLOW.state;
+        for (size_t i = 0; i < type->field_count && !is_sync; i++) {
+            const char **stage = (const char **)(state + type->fields[i].offset);
+            if (text_equal(type->fields[i].name, "stage") && type->fields[i].kind == WIRE_TEXT &&
+                !strings_have(STRINGS("catch_up", "move_branches"), *stage)) {
+                *stage = "";
             }
         }
         run->state = wire_encode_in(scratch, type, state);

@@ -1,8 +1,9 @@
-#include "services/gateway/triggers/markdown.h"
+#include "services/gateway/triggers/review.h"
 #include "services/gateway/triggers/sources/gitea.h"
 #include "services/gateway/triggers/sources/github.h"
 #include "services/shared/index.h"
 #include "services/shared/line_comment.h"
+#include "services/shared/markdown.h"
 #include "tests/unit/support/check.h"
 
 TEST(triggers, a_mention_is_a_whole_name_outside_code_and_quotations) {
@@ -161,4 +162,16 @@ TEST(triggers, a_line_comment_has_its_place) {
     CHECK_HAS(told("{'path': 'a.c', 'url': 'x', 'position': 1}"), "On a.c:\n");
     CHECK_HAS(told("{'path': 'a.c', 'resolver': null, 'position': 2, 'diff_hunk': '+x'}"),
               "On a.c, line 2:\n    +x\n");
+}
+
+TEST(triggers, a_review_is_asked_for_only_where_no_change_is) {
+    EACH (text, STRINGS("@outboard review", "Hi @Outboard, could you please review this PR?",
+                        "@outboard review the fix for leaks", "@outboard re-review")) {
+        CHECK(review_is_asked(slice_of(*text), "@outboard"));
+    }
+    EACH (text, STRINGS("review", "@outboard", "@other review, @outboard wait",
+                        "@outboard review this and fix it", "@outboard review comments are in",
+                        "@outboard address the review", "@outboard reviewers want tests")) {
+        CHECK(!review_is_asked(slice_of(*text), "@outboard"));
+    }
 }

@@ -4,10 +4,11 @@
 #include "proto/messages/forge_jobs.h"
 #include "proto/session/git_names.h"
 #include "services/gateway/store/rows.h"
-#include "services/gateway/triggers/markdown.h"
 #include "services/gateway/triggers/remark.h"
 #include "services/shared/github_app.h"
 #include "services/shared/line_comment.h"
+#include "services/shared/markdown.h"
+#include "services/shared/repo.h"
 
 #include <inttypes.h>
 
@@ -77,12 +78,30 @@ static bool on_labeled(const ForgeEvent *event, Trigger *out) {
 }
 
 /* With a person's token, Outboard's own pull requests are known only by their branches. */
+static bool is_ours(const json_t *pull) {
+    return slice_starts_with(json_slice_at(pull, "head.ref"), S(AGENT_BRANCH_PREFIX));
+}
+
+static bool on_pull_ready(const ForgeEvent *event, Trigger *out) {
+    const json_t *pull = json_at(event->payload, "pull_request");
+    if (is_ours(pull) || json_is_true(json_at(pull, "draft")) ||
+        !repo_is_listed(out->repo, event->settings->review_repos, event->settings) ||
+        !github_read_request(event, S(""), out)) {
+        return false;
+    }
+    out->kind = TRIGGER_REVIEW;
+    out->occasion = arena_printf(event->arena, "review %s#%" PRId64 " %s", out->repo,
+                                 out->thread.number, json_text_at(pull, "head.sha"));
+    return true;
+}
+
 static bool on_pull_opened(const ForgeEvent *event, Trigger *out) {
     const json_t *pull = json_at(event->payload, "pull_request");
     out->addressed = text_mentions(json_slice_at(pull, "body"), event->settings->mention);
-    return out->addressed &&
-           !slice_starts_with(json_slice_at(pull, "head.ref"), S(AGENT_BRANCH_PREFIX)) &&
-           github_read_request(event, S(""), out);
+    if (!out->addressed) {
+        return on_pull_ready(event, out);
+    }
+    return !is_ours(pull) && github_read_request(event, S(""), out);
 }
 
 static bool on_comment(const ForgeEvent *event, Trigger *out) {
@@ -103,6 +122,11 @@ static bool on_line_comment(const ForgeEvent *event, Trigger *out) {
     SCOPED(Buf) text = {0};
     line_comment_write(&text,
                        github_line_comment(json_at(event->payload, "comment"), event->arena));
+    int64_t parent = json_int_at(event->payload, "comment.in_reply_to_id");
+    if (parent) {
+        buf_printf(&text, "    (This answers comment %" PRId64 ", which forge_read shows.)",
+                   parent);
+    }
     out->text = arena_text(event->arena, slice_trim(buf_slice(&text)));
     out->batch = batch_of(event, "comment.pull_request_review_id");
     return true;
@@ -112,6 +136,12 @@ static bool on_review(const ForgeEvent *event, Trigger *out) {
     Slice words = json_slice_at(event->payload, "review.body");
     out->batch = batch_of(event, "review.id");
     return github_read_request(event, words, out) && slice_trim(words).len;
+}
+
+static bool fixes_checks(const ForgeEvent *event, const char *repo) {
+    const Settings *settings = event->settings;
+    return settings->fix_checks && (text_empty(settings->fix_checks_repos) ||
+                                    repo_is_listed(repo, settings->fix_checks_repos, settings));
 }
 
 static bool on_checks(const ForgeEvent *event, Trigger *out) {
@@ -126,7 +156,7 @@ static bool on_checks(const ForgeEvent *event, Trigger *out) {
         }
     }
     *out = trigger_for_checks(out->thread, copy_at(event, checks, "head_sha"), event->arena);
-    return event->settings->fix_checks && object_id_valid(slice_of(out->commit)) &&
+    return fixes_checks(event, out->repo) && object_id_valid(slice_of(out->commit)) &&
            (text_equal(conclusion, "failure") || text_equal(conclusion, "timed_out"));
 }
 
@@ -134,7 +164,7 @@ static bool on_status(const ForgeEvent *event, Trigger *out) {
     const char *state = json_text_at(event->payload, "state");
     out->kind = TRIGGER_STATUS;
     out->commit = copy_at(event, event->payload, "sha");
-    return event->settings->fix_checks && object_id_valid(slice_of(out->commit)) &&
+    return fixes_checks(event, out->repo) && object_id_valid(slice_of(out->commit)) &&
            (text_equal(state, "failure") || text_equal(state, "error"));
 }
 
@@ -162,6 +192,7 @@ static bool on_moved(const ForgeEvent *event, Trigger *out) {
 static bool on_push(const ForgeEvent *event, Trigger *out) {
     Slice branch = json_slice_at(event->payload, "ref");
     out->kind = TRIGGER_PUSHED;
+    out->commit = copy_at(event, event->payload, "after");
     return slice_take_prefix(&branch, S("refs/heads/")) &&
            slice_equal(branch, json_slice_at(event->payload, "repository.default_branch"));
 }
@@ -171,6 +202,7 @@ static const EventReader EVENTS[] = {
     {"issues", "labeled", on_labeled},
     {"issue_comment", "created", on_comment},
     {"pull_request", "opened", on_pull_opened},
+    {"pull_request", "ready_for_review", on_pull_ready},
     {"pull_request", TRIGGER_CLOSED, on_pull_state},
     {"pull_request", TRIGGER_REOPENED, on_pull_state},
     {"pull_request_review", "submitted", on_review},

@@ -1,4 +1,5 @@
 /* A Gitea server. */
+#include "common/crypto/encoding.h"
 #include "services/github/forges/github/compatible.h"
 #include "services/shared/repo.h"
 
@@ -32,7 +33,8 @@ static bool api(Forges *forges, const char *repo, Access access, Arena *arena, R
     Rest rest = rest_of(forges, arena);
     github_select_repo(&rest, repo_short_name(repo));
     rest.bearer = access == ACCESS_PUBLIC ? "" : rest.bearer;
-    if (!*rest.bearer && access != ACCESS_PUBLIC && access != ACCESS_READ) {
+    if (!*rest.bearer && access != ACCESS_PUBLIC && access != ACCESS_READ &&
+        access != ACCESS_THREADS) {
         return fail(err, ERR_MISCONFIGURED, "publishing to %s needs GITEA_TOKEN", repo);
     }
     github_follow_rename(&rest, IGNORE_ERROR);
@@ -116,6 +118,74 @@ static bool repos(Forges *forges, Arena *arena, Strings *out, Error *err) {
            github_list_repos(&rest, "/repos/search?sort=updated&order=desc", "data", out, err);
 }
 
+static bool diff(const Rest *rest, int64_t number, Buf *out, Error *err) {
+    SCOPED(RestReply) reply = {0};
+    if (!rest_get(rest, REPO_PATH(rest, "/pulls/%" PRId64 ".diff", number), &reply, err)) {
+        return false;
+    }
+    buf_add(out, reply.text);
+    return true;
+}
+
+static bool search(const Rest *rest, const char *words, Issues *out, Error *err) {
+    SCOPED(Buf) query = {0};
+    percent_encode(&query, slice_of(words));
+    SCOPED(RestReply) reply = {0};
+    bool found = rest_get(
+        rest, REPO_PATH(rest, "/issues?state=all&limit=%d&q=%s", SEARCH_RESULTS_MAX, query.data),
+        &reply, err);
+    for (size_t i = 0; found && i < json_array_size(reply.body); i++) {
+        *ARRAY_PUSH(rest->arena, out) = github_issue_of(rest, json_array_get(reply.body, i));
+    }
+    return found;
+}
+
+/* Comments on lines are listed only by their review. */
+static bool reviews(const Rest *rest, int64_t number, Postings *out, Error *err) {
+    const char *path = REPO_PATH(rest, "/pulls/%" PRId64 "/reviews", number);
+    Postings listed = {0};
+    if (!github_list_postings(rest, path, &listed, err)) {
+        return false;
+    }
+    EACH (review, listed) {
+        *ARRAY_PUSH(rest->arena, out) = *review;
+        const char *comments =
+            arena_printf(rest->arena, "%s/%" PRId64 "/comments", path, review->id);
+        if (!github_list_postings(rest, comments, out, err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Gitea has no ranges, so the note itself says where one begins. */
+static bool post_review(const Rest *rest, const ForgePost *review, Error *err) {
+    json_t *comments = json_array();
+    EACH (note, review->notes) {
+        const char *range =
+            note->first_line
+                ? arena_printf(rest->arena, "\n\n(This is about lines %" PRId64 " to %" PRId64 ".)",
+                               note->first_line, note->line)
+                : "";
+        json_array_append_new(comments, json_pack("{ss ss+ sI}", "path", note->path, "body",
+                                                  note->text, range, "new_position", note->line));
+    }
+    return github_send_review(rest, review, comments, err);
+}
+
+/*
+ * A comment joins the conversation that is on its line. It takes a review, whose text tells the
+ * webhook that it is Outboard's own.
+ */
+static bool post_reply(const Rest *rest, const ForgePost *reply, const Posting *parent,
+                       Error *err) {
+    const LineComment *place = &parent->place;
+    json_t *comments = json_pack("[{ss ss sI}]", "path", place->path, "body", reply->text,
+                                 place->outdated ? "old_position" : "new_position", place->line);
+    ForgePost review = {.number = reply->number, .text = COMMENT_OPENER "reply -->"};
+    return github_send_review(rest, &review, comments, err);
+}
+
 const Forge GITEA_FORGE = {
     .name = "gitea",
     .remote = remote,
@@ -128,12 +198,20 @@ const Forge GITEA_FORGE = {
     .checks = github_statuses,
     .failures = github_failed_statuses,
     .template_folders = {"", ".gitea", ".github"},
+    .draft_prefix = DRAFT_PREFIX,
     .permission = github_permission,
     .read_pull = github_read_pull,
     .set_body = github_set_body,
     .commit_messages = github_commit_messages,
     .review = github_review,
-    .find_comment = github_find_comment,
+    .set_title = github_set_title,
+    .diff = diff,
+    .read_issue = github_read_issue,
+    .search = search,
+    .comments = github_comments,
+    .reviews = reviews,
+    .post_review = post_review,
+    .post_reply = post_reply,
     .write_comment = github_write_comment,
     .list_folder = github_list_folder,
     .read_file = github_read_file,

@@ -30,6 +30,8 @@ static const struct {
                        "Contents: write and Pull requests: write"},
     [ACCESS_COMMENTS] = {"{\"issues\":\"write\",\"pull_requests\":\"write\"}",
                          "Issues: write and Pull requests: write"},
+    [ACCESS_THREADS] = {"{\"contents\":\"read\",\"issues\":\"read\",\"pull_requests\":\"read\"}",
+                        "Contents: read, Issues: read and Pull requests: read"},
     [ACCESS_CHECKS] = {"{\"actions\":\"read\",\"checks\":\"read\",\"statuses\":\"read\"}",
                        "Actions: read, Checks: read and Commit statuses: read"},
 };
@@ -183,7 +185,7 @@ bool github_api(Forges *forges, const char *repo, Access access, Arena *arena, R
     } else if (*forges->settings->github_token) {
         rest.bearer = forges->settings->github_token;
         github_follow_rename(&rest, IGNORE_ERROR);
-    } else if (access != ACCESS_READ) {
+    } else if (access != ACCESS_READ && access != ACCESS_THREADS) {
         return fail(err, ERR_MISCONFIGURED,
                     "publishing to %s needs GITHUB_TOKEN, or GITHUB_APP_ID and "
                     "GITHUB_APP_PRIVATE_KEY",

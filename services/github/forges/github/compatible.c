@@ -141,15 +141,68 @@ bool github_review(const Rest *rest, int64_t number, const char *login, LineComm
     return comments != NULL;
 }
 
-bool github_find_comment(const Rest *rest, int64_t number, Slice opener, int64_t *id, Error *err) {
-    OWNED(json_t) comments = rest_list(rest, COMMENTS_PATH(rest, number), "", err);
-    for (size_t i = 0; !*id && i < json_array_size(comments); i++) {
-        const json_t *comment = json_array_get(comments, i);
-        if (slice_starts_with(json_slice_at(comment, "body"), opener)) {
-            *id = json_int_at(comment, "id");
+bool github_set_title(const Rest *rest, int64_t number, const char *title, Error *err) {
+    SCOPED(RestReply) reply = {0};
+    return rest_send(rest, "PATCH", PULL_PATH(rest, number, ""), json_pack("{ss}", "title", title),
+                     &reply, err);
+}
+
+static Posting posting_of(const Rest *rest, const json_t *posted) {
+    bool is_review = json_at(posted, "submitted_at") != NULL;
+    return (Posting){
+        .id = json_int_at(posted, "id"),
+        .author = github_text_at(rest, posted, "user.login"),
+        .at = github_text_at(rest, posted, is_review ? "submitted_at" : "created_at"),
+        .text = github_text_at(rest, posted, "body"),
+        .verdict = is_review ? github_text_at(rest, posted, "state") : "",
+        .answers = json_int_at(posted, "in_reply_to_id"),
+        .place = github_line_comment(posted, rest->arena),
+    };
+}
+
+/* Only its author is meant to see a review that has not been submitted. */
+bool github_list_postings(const Rest *rest, const char *path, Postings *out, Error *err) {
+    OWNED(json_t) all = rest_list(rest, path, "", err);
+    for (size_t i = 0; i < json_array_size(all); i++) {
+        const json_t *posted = json_array_get(all, i);
+        if (!text_equal(json_text_at(posted, "state"), "PENDING")) {
+            *ARRAY_PUSH(rest->arena, out) = posting_of(rest, posted);
         }
     }
-    return comments != NULL;
+    return all != NULL;
+}
+
+bool github_comments(const Rest *rest, int64_t number, Postings *out, Error *err) {
+    return github_list_postings(rest, COMMENTS_PATH(rest, number), out, err);
+}
+
+Issue github_issue_of(const Rest *rest, const json_t *issue) {
+    return (Issue){json_int_at(issue, "number"), json_is_object(json_at(issue, "pull_request")),
+                   github_text_at(rest, issue, "title"), github_text_at(rest, issue, "state"),
+                   posting_of(rest, issue)};
+}
+
+bool github_read_issue(const Rest *rest, int64_t number, Issue *out, Error *err) {
+    SCOPED(RestReply) reply = {0};
+    if (!rest_get(rest, REPO_PATH(rest, "/issues/%" PRId64, number), &reply, err)) {
+        return false;
+    }
+    *out = github_issue_of(rest, reply.body);
+    return true;
+}
+
+bool github_send_review(const Rest *rest, const ForgePost *review, json_t *comments, Error *err) {
+    json_t *body =
+        json_pack("{ss ss ss* so}", "event", "COMMENT", "body", review->text, "commit_id",
+                  text_empty(review->commit) ? NULL : review->commit, "comments", comments);
+    SCOPED(RestReply) reply = {0};
+    if (rest_send(rest, "POST", PULL_PATH(rest, review->number, "/reviews"), body, &reply, err)) {
+        return true;
+    }
+    if (reply.status == 422) {
+        error_wrap(err, "nothing was posted; each comment must be on lines that the diff shows");
+    }
+    return false;
 }
 
 bool github_write_comment(const Rest *rest, int64_t number, const char *text, int64_t *id,

@@ -12,10 +12,16 @@ bool github_follow_rename(Rest *rest, Error *err);
 /* These copy from a reply into the arena of `rest`. */
 const char *github_text_at(const Rest *rest, const json_t *value, const char *path);
 Pull github_pull_of(const Rest *rest, const json_t *pull);
+Issue github_issue_of(const Rest *rest, const json_t *issue);
 /* These take a list at this path. `member` is as in rest_list. */
 bool github_list_pulls(const Rest *rest, const char *path, Pulls *out, Error *err);
 bool github_list_repos(const Rest *rest, const char *path, const char *member, Strings *out,
                        Error *err);
+bool github_list_postings(const Rest *rest, const char *path, Postings *out, Error *err);
+/* Steals `comments`, which each forge places in its own way. */
+bool github_send_review(const Rest *rest, const ForgePost *review, json_t *comments, Error *err);
+
+#define SEARCH_RESULTS_MAX 30
 
 /* The rest are members of a Forge. */
 bool github_permission(const Rest *rest, const char *login, const char **out, Error *err);
@@ -27,7 +33,9 @@ bool github_review(const Rest *rest, int64_t number, const char *login, LineComm
 bool github_statuses(const Rest *rest, const char *commit, PullChecks *out, Error *err);
 /* A status's link may lead anywhere, so it is passed on and not followed. */
 bool github_failed_statuses(const Rest *rest, const char *commit, Buf *out, Error *err);
-bool github_find_comment(const Rest *rest, int64_t number, Slice opener, int64_t *id, Error *err);
+bool github_set_title(const Rest *rest, int64_t number, const char *title, Error *err);
+bool github_read_issue(const Rest *rest, int64_t number, Issue *out, Error *err);
+bool github_comments(const Rest *rest, int64_t number, Postings *out, Error *err);
 bool github_write_comment(const Rest *rest, int64_t number, const char *text, int64_t *id,
                           Error *err);
 bool github_list_folder(const Rest *rest, const char *path, Strings *out, Error *err);

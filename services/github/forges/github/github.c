@@ -177,6 +177,71 @@ static bool pulls_with(const Rest *rest, const char *commit, Pulls *out, Error *
     return github_list_pulls(rest, REPO_PATH(rest, "/commits/%s/pulls", commit), out, err);
 }
 
+static bool diff(const Rest *rest, int64_t number, Buf *out, Error *err) {
+    OWNED(json_t) files =
+        rest_list(rest, REPO_PATH(rest, "/pulls/%" PRId64 "/files", number), "", err);
+    for (size_t i = 0; i < json_array_size(files); i++) {
+        const json_t *file = json_array_get(files, i);
+        const char *name = json_text_at(file, "filename");
+        const char *former = json_text_at(file, "previous_filename");
+        const char *patch = json_text_at(file, "patch");
+        buf_printf(out, "--- a/%s\n+++ b/%s (%s)\n%s\n", *former ? former : name, name,
+                   json_text_at(file, "status"), *patch ? patch : "[GitHub shows no lines of it.]");
+    }
+    return files != NULL;
+}
+
+/* A further `repo:` among the words would widen the search, so each result is checked. */
+static bool search(const Rest *rest, const char *words, Issues *out, Error *err) {
+    SCOPED(Buf) query = {0};
+    percent_encode(&query, slice_of(arena_printf(rest->arena, "repo:%s %s", rest->repo, words)));
+    SCOPED(RestReply) reply = {0};
+    if (!rest_get(rest,
+                  arena_printf(rest->arena, "/search/issues?per_page=%d&q=%s", SEARCH_RESULTS_MAX,
+                               query.data),
+                  &reply, err)) {
+        return false;
+    }
+    const json_t *items = json_at(reply.body, "items");
+    for (size_t i = 0; i < json_array_size(items); i++) {
+        const json_t *item = json_array_get(items, i);
+        Slice home = json_slice_at(item, "repository_url");
+        if (slice_is_any_case(slice_tail(home, slice_of(rest->repo_path).len), rest->repo_path)) {
+            *ARRAY_PUSH(rest->arena, out) = github_issue_of(rest, item);
+        }
+    }
+    return true;
+}
+
+static bool reviews(const Rest *rest, int64_t number, Postings *out, Error *err) {
+    return github_list_postings(rest, REPO_PATH(rest, "/pulls/%" PRId64 "/reviews", number), out,
+                                err) &&
+           github_list_postings(rest, REPO_PATH(rest, "/pulls/%" PRId64 "/comments", number), out,
+                                err);
+}
+
+static bool post_review(const Rest *rest, const ForgePost *review, Error *err) {
+    json_t *comments = json_array();
+    EACH (note, review->notes) {
+        json_t *comment = json_pack("{ss ss sI ss}", "path", note->path, "body", note->text, "line",
+                                    note->line, "side", "RIGHT");
+        if (note->first_line) {
+            json_object_update_new(comment, json_pack("{sI ss}", "start_line", note->first_line,
+                                                      "start_side", "RIGHT"));
+        }
+        json_array_append_new(comments, comment);
+    }
+    return github_send_review(rest, review, comments, err);
+}
+
+/* GitHub takes replies only to the first comment on a line. */
+static bool post_reply(const Rest *rest, const ForgePost *post, const Posting *parent, Error *err) {
+    const char *path = REPO_PATH(rest, "/pulls/%" PRId64 "/comments/%" PRId64 "/replies",
+                                 post->number, parent->answers ? parent->answers : parent->id);
+    SCOPED(RestReply) reply = {0};
+    return rest_send(rest, "POST", path, json_pack("{ss}", "body", post->text), &reply, err);
+}
+
 const Forge GITHUB_FORGE = {
     .name = "github",
     .remote = remote,
@@ -189,12 +254,20 @@ const Forge GITHUB_FORGE = {
     .checks = github_checks,
     .failures = github_failures,
     .template_folders = {".github", "", "docs"},
+    .draft_prefix = "",
     .permission = github_permission,
     .read_pull = github_read_pull,
     .set_body = github_set_body,
     .commit_messages = github_commit_messages,
     .review = github_review,
-    .find_comment = github_find_comment,
+    .set_title = github_set_title,
+    .diff = diff,
+    .read_issue = github_read_issue,
+    .search = search,
+    .comments = github_comments,
+    .reviews = reviews,
+    .post_review = post_review,
+    .post_reply = post_reply,
     .write_comment = github_write_comment,
     .list_folder = github_list_folder,
     .read_file = github_read_file,

@@ -58,12 +58,12 @@ void briefing_follow(Briefing *briefing, const json_t *arguments, Arena *arena) 
 }
 
 /* A new turn reads again the root's and those that stand. A folder comes before those in it. */
-static Strings folders_to_read(Thread thread, Briefing *briefing) {
-    Arena *arena = thread.flow->arena;
+static Strings folders_to_read(Conversation conversation, Briefing *briefing) {
+    Arena *arena = conversation.flow->arena;
     Strings folders = {0};
     if (briefing->owed) {
         strings_add(arena, &folders, ROOT_FOLDER);
-        Strings told = thread_topics(thread, TOPIC_INSTRUCTIONS);
+        Strings told = conversation_topics(conversation, TOPIC_INSTRUCTIONS);
         EACH (folder, told) {
             if (!text_equal(*folder, ROOT_FOLDER)) {
                 strings_add(arena, &folders, *folder);
@@ -77,23 +77,25 @@ static Strings folders_to_read(Thread thread, Briefing *briefing) {
     return folders;
 }
 
-bool briefing_proceed(Thread thread, Briefing *briefing) {
-    ScanRequest request = {workspace_target(thread.flow), folders_to_read(thread, briefing),
-                           briefing->owed, briefing->commands};
+bool briefing_proceed(Conversation conversation, Briefing *briefing) {
+    ScanRequest request = {workspace_target(conversation.flow),
+                           folders_to_read(conversation, briefing), briefing->owed,
+                           briefing->commands};
     bool wanted = request.folders.count || request.commands.count;
     if (wanted) {
-        workspace_step(thread.flow, &JOB_SANDBOX_SCAN, &request, false);
+        workspace_step(conversation.flow, &JOB_SANDBOX_SCAN, &request, false);
     }
     return wanted;
 }
 
 /* The root's are part of the system prompt. Others are added to the talk, to keep its prefix. */
-static bool say_instructions(Thread thread, const char *folder, const Instructions *found) {
-    Arena *arena = thread.flow->arena;
+static bool say_instructions(Conversation conversation, const char *folder,
+                             const Instructions *found) {
+    Arena *arena = conversation.flow->arena;
     bool root = text_equal(folder, ROOT_FOLDER);
     const char *topic = arena_printf(arena, TOPIC_INSTRUCTIONS "%s", folder);
     SCOPED(Buf) text = {0};
-    if (!found && !thread_knows(thread, topic)) {
+    if (!found && !conversation_knows(conversation, topic)) {
         return false;
     }
     if (found && root) {
@@ -115,21 +117,22 @@ static bool say_instructions(Thread thread, const char *folder, const Instructio
     Message message = message_of_text(arena, root ? ROLE_SYSTEM : ROLE_USER, buf_slice(&text));
     message.topic = topic;
     message.note = !root;
-    return thread_say(thread, &message);
+    return conversation_say(conversation, &message);
 }
 
-static void take_instructions(Thread thread, const char *folder, const ScanResult *result) {
+static void take_instructions(Conversation conversation, const char *folder,
+                              const ScanResult *result) {
     const Instructions *found = NULL;
     EACH (each, result->instructions) {
         found = text_equal(each->folder, folder) ? each : found;
     }
-    if (say_instructions(thread, folder, found) && found) {
-        flow_event(thread.flow, "instructions.loaded",
+    if (say_instructions(conversation, folder, found) && found) {
+        flow_event(conversation.flow, "instructions.loaded",
                    json_pack("{ss sb}", "path", found->path, "cut", found->cut));
     }
 }
 
-static void list_skills(Thread thread, Skills skills) {
+static void list_skills(Conversation conversation, Skills skills) {
     SCOPED(Buf) text = {0};
     EACH (skill, skills) {
         if (*skill->fault || skill->hidden_from_model) {
@@ -141,10 +144,10 @@ static void list_skills(Thread thread, Skills skills) {
         Slice about = utf8_head(slice_of(skill->description), LISTING_MAX_BYTES / skills.count);
         buf_printf(&text, "\n- %s: %.*s", skill->name, SLICE_ARG(about));
     }
-    Message message = message_of_text(thread.flow->arena, ROLE_SYSTEM, buf_slice(&text));
+    Message message = message_of_text(conversation.flow->arena, ROLE_SYSTEM, buf_slice(&text));
     message.topic = TOPIC_SKILLS;
-    if (text.len || thread_knows(thread, TOPIC_SKILLS)) {
-        thread_say(thread, &message);
+    if (text.len || conversation_knows(conversation, TOPIC_SKILLS)) {
+        conversation_say(conversation, &message);
     }
 }
 
@@ -163,14 +166,14 @@ static void log_skills(Flow *flow, Skills skills) {
     flow_event(flow, "skills.listed", STEAL(listing));
 }
 
-static void take_survey(Thread thread, Briefing *briefing, Strings asked,
+static void take_survey(Conversation conversation, Briefing *briefing, Strings asked,
                         const ScanResult *result) {
-    Flow *flow = thread.flow;
+    Flow *flow = conversation.flow;
     EACH (folder, asked) {
-        take_instructions(thread, *folder, result);
+        take_instructions(conversation, *folder, result);
     }
     if (briefing->owed) {
-        list_skills(thread, result->skills.skills);
+        list_skills(conversation, result->skills.skills);
         log_skills(flow, result->skills.skills);
     }
     EACH (folder, result->folders) {
@@ -179,18 +182,18 @@ static void take_survey(Thread thread, Briefing *briefing, Strings asked,
         }
     }
     EACH (skill, result->loaded) {
-        thread_note(thread,
-                    arena_printf(flow->arena, "That message calls for this. %s", skill->text.data));
+        conversation_note(conversation, arena_printf(flow->arena, "That message calls for this. %s",
+                                                     skill->text.data));
         flow_event(flow, "skill.invoked", json_pack("{ss}", "name", skill->name));
     }
 }
 
-bool briefing_take(Thread thread, Briefing *briefing, const Input *input) {
-    Flow *flow = thread.flow;
+bool briefing_take(Conversation conversation, Briefing *briefing, const Input *input) {
+    Flow *flow = conversation.flow;
     if (flow->ending || workspace_recover(flow, input, &briefing->restarts)) {
         return false;
     }
-    Strings asked = folders_to_read(thread, briefing);
+    Strings asked = folders_to_read(conversation, briefing);
     if (input->failure && text_equal(input->failure->code, ERR_WORKER_GONE) &&
         ++briefing->restarts == 1) {
         workspace_prepare(flow, S(""));
@@ -199,10 +202,11 @@ bool briefing_take(Thread thread, Briefing *briefing, const Input *input) {
     if (input->failure) {
         flow_event(flow, "instructions.failed",
                    json_pack("{ss}", "reason", input->failure->message));
-        thread_note(thread, "The workspace's instructions and skills could not be loaded. If it "
-                            "has an AGENTS.md or a CLAUDE.md, read that and follow it.");
+        conversation_note(conversation,
+                          "The workspace's instructions and skills could not be loaded. If it "
+                          "has an AGENTS.md or a CLAUDE.md, read that and follow it.");
     } else {
-        take_survey(thread, briefing, asked, input->value);
+        take_survey(conversation, briefing, asked, input->value);
     }
     Strings left = {0};
     EACH (folder, briefing->entered) {

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "services/scheduler/agent/context/thread.h"
+#include "services/scheduler/agent/context/conversation.h"
 
 typedef struct {
     bool owed;        /* All of it is to be looked up. */
@@ -22,6 +22,6 @@ void briefing_hear(Briefing *briefing, Slice text, Arena *arena);
 void briefing_follow(Briefing *briefing, const json_t *arguments, Arena *arena);
 
 /* Issues a step if anything is to be looked up, and says whether it has. */
-bool briefing_proceed(Thread thread, Briefing *briefing);
+bool briefing_proceed(Conversation conversation, Briefing *briefing);
 /* Takes the outcome of that step. False if it is preparing the sandbox, to try again. */
-bool briefing_take(Thread thread, Briefing *briefing, const Input *input);
+bool briefing_take(Conversation conversation, Briefing *briefing, const Input *input);

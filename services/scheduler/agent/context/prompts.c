@@ -3,6 +3,7 @@
 #include "common/base/asset.h"
 #include "proto/api/tools.h"
 #include "proto/messages/sandbox_jobs.h"
+#include "proto/session/git_names.h"
 
 #include <string.h>
 
@@ -22,9 +23,8 @@ Slice system_prompt(Arena *arena, const AgentRole *role, const SessionState *ses
                WORKSPACE_PATH);
     const char *repo = session_root(session)->repo;
     if (*repo) {
-        buf_printf(&prompt,
-                   "It holds the repository %s, with its recent history, on the branch %s.\n",
-                   basename(repo), session->branch);
+        buf_printf(&prompt, "It holds the repository %s, on the branch %s.\n", basename(repo),
+                   session->branch);
     } else if (session_has_repo(session)) {
         buf_printf(&prompt,
                    "Each of these folders holds a repository, on the branch %s:", session->branch);
@@ -37,19 +37,28 @@ Slice system_prompt(Arena *arena, const AgentRole *role, const SessionState *ses
     if (!text_empty(session->submodules) && !text_equal(session->submodules, SUBMODULES_NONE)) {
         buf_add(&prompt, S("Any submodules are checked out. Edit their files in place: each is "
                            "published by itself, and its parent's pointer is seen to.\n"));
+    } else if (session_has_repo(session)) {
+        buf_add(&prompt,
+                S("Submodules are not checked out, and nothing written in their folders can "
+                  "be published.\n"));
     }
     return arena_copy(arena, buf_slice(&prompt));
 }
 
 Message commit_message_request(Arena *arena, const char *task, const char *report,
-                               const char *summary) {
+                               const char *summary, const char *context) {
     const char *text = arena_printf(
         arena,
-        "Write the git commit message for the work below: an imperative subject of at most 72 "
+        "Write the git commit message for the uncommitted part of the work below. Follow the "
+        "conventions that the repository states, or that its recent messages show, such as a "
+        "prefix "
+        "or a trailer; a sign-off reads \"Signed-off-by: " COMMITTER_NAME " <" COMMITTER_EMAIL
+        ">\". "
+        "Where it has none, write an imperative subject of at most 72 "
         "characters and, if it helps, a blank line and a short body that says why. Reply with the "
         "message alone, in plain text.\n\n<task>\n%s\n</task>\n\n<report>\n%s\n</report>\n\n"
-        "<files_changed_on_this_branch>\n%s\n</files_changed_on_this_branch>",
-        task, report, summary);
+        "<files_changed_on_this_branch>\n%s\n</files_changed_on_this_branch>\n\n%s",
+        task, report, summary, context);
     return message_of_text(arena, ROLE_USER, slice_of(text));
 }
 
@@ -171,12 +180,25 @@ const AgentRole *agent_role_stored(const char *name) {
 }
 
 /* A subagent has nobody to put questions to, and its list of steps would replace its parent's. */
-Strings agent_role_tools(const AgentRole *role, Arena *arena) {
+static bool role_has_tool(const AgentRole *role, const ToolSpec *tool) {
+    if (role->depth == 0 || strings_have(STRINGS("forge_read", "forge_search"), tool->name)) {
+        return true;
+    }
+    if (tool->outside) {
+        return role->writes && strings_have(STRINGS("task", "request_network"), tool->name);
+    }
+    return role->writes || !tool->writes;
+}
+
+Strings agent_role_tools(const AgentRole *role, const SessionState *session, Arena *arena) {
+    bool has_forge = false;
+    EACH (checkout, session->checkouts) {
+        has_forge |= repo_is_on_forge(checkout->repo);
+    }
     Strings names = {0};
-    for (const ToolSpec *tool = TOOLS; role->depth > 0 && tool < TOOLS + TOOL_COUNT; tool++) {
-        if (tool->outside
-                ? role->writes && strings_have(STRINGS("task", "request_network"), tool->name)
-                : role->writes || !tool->writes) {
+    for (const ToolSpec *tool = TOOLS; tool < TOOLS + TOOL_COUNT; tool++) {
+        bool needs_forge = slice_starts_with(slice_of(tool->name), S(FORGE_TOOL_PREFIX));
+        if (role_has_tool(role, tool) && (has_forge || !needs_forge)) {
             strings_add(arena, &names, tool->name);
         }
     }

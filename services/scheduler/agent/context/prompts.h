@@ -23,14 +23,14 @@ const AgentRole *agent_role(const char *name);
 /* Takes a name from a stored run. An unknown name gets the role that may do least. */
 const AgentRole *agent_role_stored(const char *name);
 /* The tools that it is offered, as tool_find takes them. */
-Strings agent_role_tools(const AgentRole *role, Arena *arena);
+Strings agent_role_tools(const AgentRole *role, const SessionState *session, Arena *arena);
 
 /* The root of a conversation. It is stored, so a session keeps the prompt it began with. */
 Slice system_prompt(Arena *arena, const AgentRole *role, const SessionState *session,
                     int64_t now_ms);
 
 Message commit_message_request(Arena *arena, const char *task, const char *report,
-                               const char *summary);
+                               const char *summary, const char *context);
 /* Tidies what the model wrote. Falls back on the task if `reply` is NULL or of no use. */
 const char *commit_message_from(Arena *arena, const ModelReply *reply, const char *task);
 /* `message` itself if `co_author` is empty. */

@@ -32,7 +32,7 @@ static bool is_under_way(const AgentCall *call) {
     return !call->done && (call->number || !text_empty(call->child));
 }
 
-static void say_result(Thread thread, const AgentCall *call) {
+static void say_result(Conversation conversation, const AgentCall *call) {
     const ToolResult *result = &call->result;
     const char *id = call->block.call_id;
     Block blocks[] = {
@@ -43,16 +43,16 @@ static void say_result(Thread thread, const AgentCall *call) {
         SCOPED(Buf) text = {0};
         buf_add(&text, result->output);
         buf_printf(&text, "\n[A person approved this call, and said: %s]", call->remark);
-        blocks[0].text = arena_copy(thread.flow->arena, buf_slice(&text));
+        blocks[0].text = arena_copy(conversation.flow->arena, buf_slice(&text));
     }
-    thread_say(thread,
-               &(Message){ROLE_USER, .blocks = {blocks, text_empty(result->image) ? 1 : 2}});
+    conversation_say(conversation,
+                     &(Message){ROLE_USER, .blocks = {blocks, text_empty(result->image) ? 1 : 2}});
 }
 
-static void say_results(Thread thread, CallQueue *queue) {
+static void say_results(Conversation conversation, CallQueue *queue) {
     while (queue->waiting.count && queue->waiting.items[0].done) {
         AgentCall *call = &queue->waiting.items[0];
-        say_result(thread, call);
+        say_result(conversation, call);
         EACH (part, SLICES(slice_of(call->block.tool), call->block.text, call->result.output,
                            slice_of(call->result.image))) {
             queue->hash = (int64_t)(((uint64_t)queue->hash * 31 + hash_bytes(*part)) >> 2 | 1);
@@ -77,8 +77,8 @@ static bool check_marks(const ToolUse *use, const ToolSpec *tool, Error *err) {
 static bool check_call(const ToolUse *use, json_t *arguments, ToolPermission *permission,
                        Error *err) {
     const Block *block = &use->call->block;
-    const ToolSpec *tool =
-        tool_find(agent_role_tools(use->role, use->flow->arena), block->tool, err);
+    const ToolSpec *tool = tool_find(
+        agent_role_tools(use->role, use->flow->session, use->flow->arena), block->tool, err);
     if (!(tool || agent_tool(block->tool)->foreign) ||
         !(text_empty(block->fault) || fail(err, ERR_INVALID, "%s", block->fault)) ||
         (tool && !tool_check_arguments(tool, arguments, err)) || !check_marks(use, tool, err)) {
@@ -105,7 +105,8 @@ static bool try_call(Flow *flow, const CallQueue *queue, const AgentRole *role, 
         call_fail(flow, call, err.message, error_is(&err, ERR_DENIED) ? ENDING_DENIED : NULL);
         return true;
     }
-    bool asks = permission == PERMIT_ASK && !call->approved;
+    bool is_held = tool->posts && flow->session->policy.approve_push;
+    bool asks = (permission == PERMIT_ASK || is_held) && !call->approved;
     bool shares = !asks && tool->shares && tool->shares(&use);
     if (ahead >= (shares ? CALLS_AT_ONCE : 1)) {
         return false;
@@ -120,8 +121,8 @@ static bool try_call(Flow *flow, const CallQueue *queue, const AgentRole *role, 
     return shares || call->done;
 }
 
-bool calls_proceed(Thread thread, CallQueue *queue, const AgentRole *role) {
-    Flow *flow = thread.flow;
+bool calls_proceed(Conversation conversation, CallQueue *queue, const AgentRole *role) {
+    Flow *flow = conversation.flow;
     queue->needs_sandbox |= queue->waiting.count && !workspace_obeys_policy(flow->session);
     queue->needs_sandbox |= queue->waiting.count && network_close(flow);
     size_t busy = 0;
@@ -134,7 +135,7 @@ bool calls_proceed(Thread thread, CallQueue *queue, const AgentRole *role) {
         }
         busy += is_under_way(call);
     }
-    say_results(thread, queue);
+    say_results(conversation, queue);
     if (queue->needs_sandbox && !busy) {
         queue->needs_sandbox = false;
         workspace_prepare(flow, S(""));
@@ -208,12 +209,12 @@ bool calls_take(Flow *flow, CallQueue *queue, const Input *input) {
     return true;
 }
 
-void calls_abandon(Thread thread, CallQueue *queue) {
+void calls_abandon(Conversation conversation, CallQueue *queue) {
     EACH (call, queue->waiting) {
         call->number = 0; /* Its question has been withdrawn. */
     }
-    drop_unstarted(thread.flow, queue, "not run, because the turn ended first");
-    say_results(thread, queue);
+    drop_unstarted(conversation.flow, queue, "not run, because the turn ended first");
+    say_results(conversation, queue);
 }
 
 static const struct {

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "services/scheduler/agent/context/thread.h"
+#include "services/scheduler/agent/context/conversation.h"
 #include "services/scheduler/agent/tools/call.h"
 
 #define CALLS_AT_ONCE 8
@@ -25,8 +25,8 @@ bool calls_enqueue(Flow *flow, CallQueue *queue, const Message *message);
  * Starts what it can, asks a person, or prepares the sandbox; and answers the calls that cannot run
  * or that the policy denies. False if none is left.
  */
-bool calls_proceed(Thread thread, CallQueue *queue, const AgentRole *role);
+bool calls_proceed(Conversation conversation, CallQueue *queue, const AgentRole *role);
 /* Returns whether `input` was for one of them. May fail the run. */
 bool calls_take(Flow *flow, CallQueue *queue, const Input *input);
 /* Answers all that are left as not run. */
-void calls_abandon(Thread thread, CallQueue *queue);
+void calls_abandon(Conversation conversation, CallQueue *queue);

@@ -10,20 +10,20 @@ static bool may_only_read(const Flow *flow, const AgentRole *role) {
     return flow->session->policy.read_only || !role->writes;
 }
 
-static void offer(Thread thread, Slice tools) {
-    Message message = message_of_text(thread.flow->arena, ROLE_SYSTEM, tools);
+static void offer(Conversation conversation, Slice tools) {
+    Message message = message_of_text(conversation.flow->arena, ROLE_SYSTEM, tools);
     message.topic = TOPIC_TOOLS;
-    if (tools.len || thread_knows(thread, TOPIC_TOOLS)) {
-        thread_say(thread, &message);
+    if (tools.len || conversation_knows(conversation, TOPIC_TOOLS)) {
+        conversation_say(conversation, &message);
     }
 }
 
-bool mcp_offer_ask(Thread thread, const AgentRole *role) {
-    Flow *flow = thread.flow;
+bool mcp_offer_ask(Conversation conversation, const AgentRole *role) {
+    Flow *flow = conversation.flow;
     if (flow->has_mcp_servers) {
         flow_step(flow, &JOB_MCP_LIST, &(McpRequest){may_only_read(flow, role)}, (StepOptions){0});
     } else {
-        offer(thread, S(""));
+        offer(conversation, S(""));
     }
     return flow->has_mcp_servers;
 }
@@ -34,19 +34,19 @@ static void log_omission(Flow *flow, McpOmission omission) {
                          json_text_or_null(omission.tool), "reason", omission.reason));
 }
 
-Strings mcp_offer_take(Thread thread, const Input *input) {
+Strings mcp_offer_take(Conversation conversation, const Input *input) {
     const McpOffer *listed = input->value;
-    if (thread.flow->ending) {
+    if (conversation.flow->ending) {
         return (Strings){0};
     }
     if (!listed) {
-        log_omission(thread.flow, (McpOmission){.reason = input->failure->message});
+        log_omission(conversation.flow, (McpOmission){.reason = input->failure->message});
         return (Strings){0};
     }
     EACH (omission, listed->omissions) {
-        log_omission(thread.flow, *omission);
+        log_omission(conversation.flow, *omission);
     }
-    offer(thread, listed->tools);
+    offer(conversation, listed->tools);
     return listed->readers;
 }
 

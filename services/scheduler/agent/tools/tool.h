@@ -25,6 +25,7 @@ typedef struct {
     /* If this is set, `take` is given no other kind, whatever a stored call says. */
     InputKind awaits;
     bool foreign; /* The tool is not among TOOLS, and whoever provides it checks its arguments. */
+    bool posts;   /* It publishes words, so it needs approval wherever a push does. */
 } AgentTool;
 
 #define TOOL(name, ...) extern const AgentTool agent_tool_##name;

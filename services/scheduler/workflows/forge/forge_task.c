@@ -86,6 +86,7 @@ static void start_task(Flow *flow, ForgeRun *run, const char *failures) {
 static void begin(Flow *flow, ForgeRun *run, const ForgeTask *task) {
     *run = (ForgeRun){*task, {task->thread, flow->run_id}, flow->now_ms, flow->session->co_author};
     flow->session->co_author = *task->co_author ? task->co_author : run->own_co_author;
+    flow->session->asked_on = task->thread.number;
     tell_progress(flow, run);
     if (*task->failed_commit) {
         flow_step(flow, &JOB_FORGE_FAILURES,
@@ -96,7 +97,8 @@ static void begin(Flow *flow, ForgeRun *run, const ForgeTask *task) {
 }
 
 /* A failure shows only its code, since its message may name the operator's hosts and files. */
-static const char *ending_of(const Flow *flow, const TaskResult *result, const Failure *failure) {
+static const char *ending_of(const Flow *flow, const ForgeTask *task, const TaskResult *result,
+                             const Failure *failure) {
     const char *outcome = result->outcome;
     SCOPED(Buf) text = {0};
     if (failure) {
@@ -104,7 +106,9 @@ static const char *ending_of(const Flow *flow, const TaskResult *result, const F
                    ? "Cancelled."
                    : arena_printf(flow->arena, "Failed: `%s`.", failure->code);
     }
-    if (text_equal(outcome, OUTCOME_PR_CREATED)) {
+    if (task->reviews) {
+        buf_add(&text, S("Done. Nothing was pushed."));
+    } else if (text_equal(outcome, OUTCOME_PR_CREATED)) {
         buf_add(&text, S("Done. Opened:\n"));
         EACH (pull, result->pull_requests) {
             buf_printf(&text, "\n- %s", pull->url);
@@ -139,11 +143,12 @@ static void advance(Flow *flow, void *state, const Input *input) {
     } else if (input->kind == INPUT_CHILD) {
         json_t *result = json_parse(input->result, IGNORE_ERROR);
         run->ending = keyring_name_marks(
-            flow->keyring, ending_of(flow, input->value, input->failure), flow->arena);
+            flow->keyring, ending_of(flow, &run->task, input->value, input->failure), flow->arena);
         flow_pass_failure(flow, input);
         flow_succeed(flow, result ? result : json_object());
     } else if (input->kind == INPUT_LAST) {
         flow->session->co_author = run->own_co_author;
+        flow->session->asked_on = 0;
         run->comment.text = *run->ending ? run->ending : "Cancelled.";
         if (reply_job(run->comment.thread)) {
             flow_sequel(flow, &COMMENT_WORKFLOW, &run->comment);

@@ -54,9 +54,18 @@ static void inquire(Flow *flow, void *state, const Input *input) {
             return;
         }
     } else if (input->job == &JOB_FORGE_PULL) {
-        json_object_set_new(found, "pull_request", pull_state_json(input->value));
-        json_object_set_new(found, "number",
-                            json_integer(((const PullState *)input->value)->number));
+        const PullState *pull = input->value;
+        json_object_set_new(found, "pull_request", pull_state_json(pull));
+        json_object_set_new(found, "number", json_integer(pull->number));
+        if (inquiry->tries_merge && text_equal(pull->state, "open")) {
+            progress->found = json_dump_in(flow->arena, found);
+            MergeTrial trial = {inquiry->repo, pull->base, pull->head_branch};
+            flow_step(flow, &JOB_GIT_TRY_MERGE, &trial, (StepOptions){0});
+            return;
+        }
+    } else if (input->job == &JOB_GIT_TRY_MERGE) {
+        const MergeTrialResult *tried = input->value;
+        json_object_set_new(found, "conflicts", json_boolean(tried->conflicts));
     }
     progress->found = json_dump_in(flow->arena, found);
     const char *login = inquiry->login;

@@ -6,7 +6,8 @@
 
 /* Returns NULL if all are in the sandbox, or if the next has been fetched already. */
 static Checkout *next_to_fetch(const Flow *flow, const Prepare *prepare) {
-    return *prepare->fetched.bundle ? NULL : first_that(flow, is_absent);
+    return *prepare->fetched.bundle || prepare->fetched.is_empty ? NULL
+                                                                 : first_that(flow, is_absent);
 }
 
 /* A long wait for the forge gives up the sandbox's room. */
@@ -40,8 +41,8 @@ static StageEnd take_access(Flow *flow, void *state, const Input *input) {
     return forge_has_answered(flow);
 }
 
-const Stage ASK_ACCESS_STAGE = {"ask_access", ask_access, take_access, take_access,
-                                &JOB_FORGE_PERMISSION};
+const Stage SUBMODULE_ACCESS_STAGE = {"ask_access", .begin = ask_access, .take = take_access,
+                                      .recover = take_access, .job = &JOB_FORGE_PERMISSION};
 
 /* When a sandbox's files are lost, what has been pushed is the next best thing. */
 static bool uses_branch(const Flow *flow, const Prepare *prepare, const Checkout *checkout) {
@@ -96,6 +97,7 @@ static StageEnd fetched(Flow *flow, void *state, const Input *input) {
         return stage_is_damaged(flow, "repository to fetch");
     }
     prepare->fetched.bundle = result->bundle;
+    prepare->fetched.is_empty = text_equal(result->commit, EMPTY_TREE);
     prepare->fetched.shallow = result->shallow;
     prepare->fetched.has_start_script = result->has_start && !checkout->submodule;
     if (!checkout->submodule) {
@@ -104,15 +106,27 @@ static StageEnd fetched(Flow *flow, void *state, const Input *input) {
         checkout->variables = result->variables;
         require_variables(flow, prepare);
     }
+    RemoteState *remote = &checkout->remote;
+    checkout->fetched_head = checkout->fetched_branch = "";
+    checkout->synced_commit = checkout->pushed_as = "";
     if (uses_branch(flow, prepare, checkout)) {
-        prepare->fetched.branch_commit = checkout->synced_commit = result->commit;
-        checkout->committed_tree = checkout->remote.pushed_tree;
+        if (!text_equal(result->commit, remote->pushed_commit)) {
+            remote->kept_commit = remote->pushed_commit = result->commit;
+            remote->pushed_tree = result->tree;
+        }
+        prepare->fetched.branch_commit = result->commit;
+        checkout->synced_commit = remote->kept_commit;
+        checkout->committed_tree = remote->pushed_tree;
     } else {
         checkout->base = result->base;
         checkout->base_commit = result->commit;
-        checkout->synced_commit = "";
-        checkout->remote.branch = checkout->remote.direct ? result->base : checkout->remote.branch;
+        checkout->fetched_head = result->base_head;
+        checkout->asked_commit = result->pinned ? result->commit : checkout->asked_commit;
+        checkout->fetched_ms = flow->now_ms;
+        remote->branch = remote->direct ? result->base : remote->branch;
     }
+    checkout->fetched_base = checkout->base_commit;
+    checkout->shares_history = true;
     checkout->behind &= checkout_has_sent(checkout) &&
                         !text_equal(result->base, session_branch_of(flow->session, checkout));
     submodules_adopt(flow, checkout->path, result);
@@ -135,14 +149,15 @@ static StageEnd fetch_failed(Flow *flow, void *state, const Input *input) {
     return STAGE_FAILED;
 }
 
-const Stage FETCH_STAGE = {"fetch", fetch, fetched, fetch_failed, &JOB_GIT_FETCH};
+const Stage FETCH_STAGE = {"fetch", .begin = fetch, .take = fetched, .recover = fetch_failed,
+                           .job = &JOB_GIT_FETCH};
 
 static StageEnd check_out(Flow *flow, void *state) {
     const Fetched *fetched = &((const Prepare *)state)->fetched;
     const Checkout *checkout = first_that(flow, is_absent);
     submodules_name_twins(flow); /* A fork has left its original's branches behind. */
     if (!checkout) {
-        return STAGE_DONE;
+        return PREPARE_NONE_LEFT;
     }
     CheckoutRequest request = {
         .sandbox = workspace_target(flow),
@@ -151,7 +166,7 @@ static StageEnd check_out(Flow *flow, void *state) {
         .commit = *fetched->branch_commit ? fetched->branch_commit : checkout->base_commit,
         .base = checkout->base,
         .branch = session_branch_of(flow->session, checkout),
-        .base_commit = checkout->base_commit,
+        .base_commit = *checkout->fetched_head ? checkout->fetched_head : checkout->base_commit,
         .held_commit = *checkout->path ? "" : flow->session->sandbox.template.commit,
         .path = checkout->path,
     };
@@ -167,15 +182,20 @@ static StageEnd checked_out(Flow *flow, void *state, const Input *input) {
         return stage_is_damaged(flow, "repository to check out");
     }
     checkout->setup_owed = needs_setup(flow, checkout);
+    prepare->setup_ran = false; /* A set-up that ran before a setback went with its folder. */
     session->sandbox.start_owed = prepare->fetched.has_start_script ||
                                   (session->sandbox.start_owed && workspace_exists(session));
     checkout->present = session_root(session)->present = true;
     prepare->from_branch |= *prepare->fetched.branch_commit != '\0';
+    if (prepare->fetched.is_empty) {
+        workspace_notify(flow, arena_printf(flow->arena, "%s has no commit yet.", checkout->repo));
+    }
     prepare->fetched = (Fetched){.bundle = "", .branch_commit = ""};
     JsonMember event[] = {
         {"repo", json_string(checkout->repo)},
         {"base", json_string(checkout->base)},
-        {"commit", json_string(checkout->base_commit)},
+        {"commit",
+         json_string(text_equal(checkout->base_commit, EMPTY_TREE) ? "" : checkout->base_commit)},
         {"branch", json_string(session_branch_of(session, checkout))},
         {"path", json_string(checkout->path)},
     };
@@ -200,14 +220,14 @@ static StageEnd check_out_failed(Flow *flow, void *state, const Input *input) {
     return PREPARE_FELL_BACK;
 }
 
-const Stage CHECK_OUT_STAGE = {"check_out", check_out, checked_out, check_out_failed,
-                               &JOB_SANDBOX_CHECKOUT};
+const Stage CHECK_OUT_STAGE = {"check_out", .begin = check_out, .take = checked_out,
+                               .recover = check_out_failed, .job = &JOB_SANDBOX_CHECKOUT};
 
 /* Files that came from another session are still on that session's branch. */
 static StageEnd switch_branch(Flow *flow, void *state) {
     const Checkout *checkout = first_that(flow, is_inherited);
     if (!checkout) {
-        return STAGE_DONE;
+        return PREPARE_NONE_LEFT;
     }
     BranchRequest request = {workspace_target(flow), session_branch_of(flow->session, checkout),
                              checkout->path};
@@ -224,5 +244,5 @@ static StageEnd switched_branch(Flow *flow, void *state, const Input *input) {
     return PREPARE_ONE_DONE;
 }
 
-const Stage SWITCH_BRANCH_STAGE = {"switch_branch", switch_branch, switched_branch,
+const Stage SWITCH_BRANCH_STAGE = {"switch_branch", .begin = switch_branch, .take = switched_branch,
                                    .job = &JOB_SANDBOX_BRANCH};

@@ -16,31 +16,35 @@ static StageEnd finish(Flow *flow, void *state) {
 
 static const Stage FINISH_STAGE = {"finish", finish};
 
+/* A stage that has nothing to do ends at once, as most do for a sandbox that is only woken. */
 // clang-format off
 static const Move MOVES[] = {
-    /* When this stage      has ended so,           this one begins. */
-    {&PLACE_STAGE,          STAGE_DONE,             &ASK_ACCESS_STAGE},
+    /* When this stage        has ended so,            this one begins. */
+    {&PLACE_STAGE,            STAGE_DONE,              &SUBMODULE_ACCESS_STAGE},
     /* A repository is fetched before the start, because it names the image to start from. */
-    {&ASK_ACCESS_STAGE,     STAGE_DONE,             &FETCH_STAGE},
-    {&FETCH_STAGE,          STAGE_DONE,             &FIND_TEMPLATE_STAGE},
-    {&FIND_TEMPLATE_STAGE,  STAGE_DONE,             &START_STAGE},
-    {&START_STAGE,          PREPARE_POLICY_CHANGED, &START_STAGE},
-    {&START_STAGE,          STAGE_DONE,             &SWITCH_MODE_STAGE},
-    {&SWITCH_MODE_STAGE,    STAGE_DONE,             &CHECK_OUT_STAGE},
+    {&SUBMODULE_ACCESS_STAGE, STAGE_DONE,              &FETCH_STAGE},
+    {&FETCH_STAGE,            STAGE_DONE,              &FIND_TEMPLATE_STAGE},
+    {&FIND_TEMPLATE_STAGE,    STAGE_DONE,              &START_STAGE},
+    {&START_STAGE,            PREPARE_NETWORK_CHANGED, &START_STAGE},
+    {&START_STAGE,            STAGE_DONE,              &SWITCH_MODE_STAGE},
+    /* A mode is fixed at the start, so a sandbox in the wrong one is stopped and started anew. */
+    {&SWITCH_MODE_STAGE,      PREPARE_NOT_RUNNING,     &PLACE_STAGE},
+    {&SWITCH_MODE_STAGE,      STAGE_DONE,              &CHECK_OUT_STAGE},
     /* Each repository is fetched and checked out in turn, and may bring submodules along. */
-    {&CHECK_OUT_STAGE,      PREPARE_ONE_DONE,       &ASK_ACCESS_STAGE},
-    {&CHECK_OUT_STAGE,      STAGE_DONE,             &SWITCH_BRANCH_STAGE},
+    {&CHECK_OUT_STAGE,        PREPARE_ONE_DONE,        &SUBMODULE_ACCESS_STAGE},
+    {&CHECK_OUT_STAGE,        PREPARE_NONE_LEFT,       &SWITCH_BRANCH_STAGE},
+    /* Only files that came from another session are on the wrong branch. */
+    {&SWITCH_BRANCH_STAGE,    PREPARE_ONE_DONE,        &SWITCH_MODE_STAGE},
+    {&SWITCH_BRANCH_STAGE,    PREPARE_NONE_LEFT,       &SET_UP_STAGE},
     /* What comes next may need another mode: root for a set-up, and read-only once all is done. */
-    {&SWITCH_BRANCH_STAGE,  PREPARE_ONE_DONE,       &SWITCH_MODE_STAGE},
-    {&SWITCH_BRANCH_STAGE,  STAGE_DONE,             &SET_UP_STAGE},
-    {&SET_UP_STAGE,         PREPARE_ONE_DONE,       &TIDY_STAGE},
-    {&TIDY_STAGE,           STAGE_DONE,             &SWITCH_MODE_STAGE},
-    {&SET_UP_STAGE,         STAGE_DONE,             &START_SCRIPT_STAGE},
-    {&START_SCRIPT_STAGE,   PREPARE_ONE_DONE,       &SWITCH_MODE_STAGE},
-    {&START_SCRIPT_STAGE,   STAGE_DONE,             &FINISH_STAGE},
+    {&SET_UP_STAGE,           PREPARE_ONE_DONE,        &TIDY_STAGE},
+    {&TIDY_STAGE,             PREPARE_ONE_DONE,        &SWITCH_MODE_STAGE},
+    {&SET_UP_STAGE,           PREPARE_NONE_LEFT,       &START_SCRIPT_STAGE},
+    {&START_SCRIPT_STAGE,     PREPARE_ONE_DONE,        &SWITCH_MODE_STAGE},
+    {&START_SCRIPT_STAGE,     PREPARE_NONE_LEFT,       &FINISH_STAGE},
     /* After a setback it starts over, and passes over whatever is still done. */
-    {ANY_STAGE,             PREPARE_NOT_RUNNING,    &PLACE_STAGE},
-    {ANY_STAGE,             PREPARE_FELL_BACK,      &PLACE_STAGE},
+    {ANY_STAGE,               PREPARE_NOT_RUNNING,     &PLACE_STAGE},
+    {ANY_STAGE,               PREPARE_FELL_BACK,       &PLACE_STAGE},
 };
 // clang-format on
 
@@ -83,7 +87,7 @@ static void advance(Flow *flow, void *state, const Input *input) {
     if (input->kind == INPUT_START) {
         begin(flow, prepare, input->value);
     } else if (input->kind == INPUT_STALLED) {
-        yield_room(flow, prepare, input->job);
+        take_stall(flow, prepare, input->job);
     } else if (input->kind == INPUT_LAST) {
         clean_up(flow);
     } else if (!(input->failure && flow->ending)) {
@@ -109,6 +113,7 @@ static const WireField FIELDS[] = {
     FIELD("template_chosen", Prepare, template_chosen),
     FIELD("prebuild_unusable", Prepare, prebuild_unusable),
     FIELD("bundle", Prepare, fetched.bundle),
+    FIELD("is_empty", Prepare, fetched.is_empty),
     FIELD("shallow", Prepare, fetched.shallow),
     FIELD("image", Prepare, image),
     FIELD("has_start", Prepare, fetched.has_start_script),

@@ -52,11 +52,15 @@ static void report_script(Flow *flow, const char *path, const ExecResult *result
     }
 }
 
+static bool must_set_up(const Prepare *prepare) {
+    return prepare->input.building || prepare->input.strict;
+}
+
 static StageEnd set_up(Flow *flow, void *state) {
     const Prepare *prepare = state;
     const Checkout *checkout = first_that(flow, owes_setup);
     if (!checkout) {
-        return STAGE_DONE;
+        return PREPARE_NONE_LEFT;
     }
     if (prepare->setup_ran) {
         return PREPARE_ONE_DONE;
@@ -76,11 +80,12 @@ static StageEnd set_up_ended(Flow *flow, void *state, const Input *input) {
     }
     prepare->setup_ran = true;
     report_script(flow, checkout_path_join(checkout->path, SETUP_SCRIPT, flow->arena), result,
-                  prepare->input.building || prepare->input.strict);
+                  must_set_up(prepare));
     return prepare->started ? PREPARE_ONE_DONE : PREPARE_NOT_RUNNING;
 }
 
-const Stage SET_UP_STAGE = {"set_up", set_up, set_up_ended, set_up_ended, &JOB_SANDBOX_EXEC};
+const Stage SET_UP_STAGE = {"set_up", .begin = set_up, .take = set_up_ended,
+                            .recover = set_up_ended, .job = &JOB_SANDBOX_EXEC};
 
 /* This keeps what a set-up has made from being taken for the agent's work. */
 static StageEnd tidy(Flow *flow, void *state) {
@@ -90,17 +95,26 @@ static StageEnd tidy(Flow *flow, void *state) {
 static StageEnd tidy_ended(Flow *flow, void *state, const Input *input) {
     Prepare *prepare = state;
     Checkout *checkout = first_that(flow, owes_setup);
-    if (!script_result(flow, prepare, input)) {
+    const ExecResult *result = script_result(flow, prepare, input);
+    if (!result) {
         return STAGE_FAILED;
     }
     if (!checkout) {
         return stage_is_damaged(flow, "checkout to tidy");
     }
+    if (input->failure) {
+        /* It was cut short, and may safely run again. */
+        return ++prepare->setbacks <= SETBACKS_MAX ? PREPARE_NOT_RUNNING : STAGE_FAILED;
+    }
+    if (!exec_succeeded(result)) {
+        report_script(flow, "the tidying after the set-up", result, must_set_up(prepare));
+    }
     checkout->setup_owed = prepare->setup_ran = false;
-    return prepare->started ? STAGE_DONE : PREPARE_NOT_RUNNING;
+    return PREPARE_ONE_DONE;
 }
 
-const Stage TIDY_STAGE = {"tidy", tidy, tidy_ended, tidy_ended, &JOB_SANDBOX_EXEC};
+const Stage TIDY_STAGE = {"tidy", .begin = tidy, .take = tidy_ended, .recover = tidy_ended,
+                          .job = &JOB_SANDBOX_EXEC};
 
 /* Returns NULL once all have run. Neither a submodule nor a folder of repositories has one. */
 static const Checkout *next_to_start(Flow *flow, Prepare *prepare) {
@@ -120,7 +134,7 @@ static StageEnd run_start_script(Flow *flow, void *state) {
     Prepare *prepare = state;
     const Checkout *checkout = prepare->input.building ? NULL : next_to_start(flow, prepare);
     if (!checkout) {
-        return STAGE_DONE;
+        return PREPARE_NONE_LEFT;
     }
     return run_in(flow, checkout, "repository_script.sh", START_SCRIPT, START_TIMEOUT_S);
 }
@@ -140,5 +154,6 @@ static StageEnd start_script_ended(Flow *flow, void *state, const Input *input) 
     return prepare->started ? PREPARE_ONE_DONE : PREPARE_NOT_RUNNING;
 }
 
-const Stage START_SCRIPT_STAGE = {"start_script", run_start_script, start_script_ended,
-                                  start_script_ended, &JOB_SANDBOX_EXEC};
+const Stage START_SCRIPT_STAGE = {"start_script", .begin = run_start_script,
+                                  .take = start_script_ended, .recover = start_script_ended,
+                                  .job = &JOB_SANDBOX_EXEC};

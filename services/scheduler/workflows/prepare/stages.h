@@ -4,9 +4,13 @@
 #include "services/scheduler/flow/stages.h"
 #include "services/scheduler/flow/workflows.h"
 
+/* This is enough to lose a driver and every checkpoint, and then to try a few drivers. */
+#define SETBACKS_MAX 8
+
 /* What has been fetched for the first checkout that is absent from the sandbox. */
 typedef struct {
     const char *bundle;
+    bool is_empty; /* The repository has no commit, so there is no bundle. */
     Strings shallow;
     bool has_start_script;
     const char *branch_commit; /* This is set if the bundle is of the session's own branch. */
@@ -45,9 +49,10 @@ typedef struct {
 
 enum {
     PREPARE_ONE_DONE = STAGE_OWN_ENDS, /* One checkout has been seen to, and others may wait. */
+    PREPARE_NONE_LEFT,                 /* No checkout waits for this stage. */
     PREPARE_FELL_BACK,                 /* Something could not be had, and a second best will do. */
     PREPARE_NOT_RUNNING,               /* The sandbox has stopped, or has lost its room. */
-    PREPARE_POLICY_CHANGED,            /* The network policy changed while the sandbox started. */
+    PREPARE_NETWORK_CHANGED,           /* The network policy changed while the sandbox started. */
 };
 
 /* start.c gets a sandbox running. */
@@ -55,10 +60,10 @@ extern const Stage PLACE_STAGE, FIND_TEMPLATE_STAGE, START_STAGE, SWITCH_MODE_ST
 /* Looks for another way to a running sandbox, after a step of any stage has failed. */
 StageHandler recover_sandbox;
 /* Gives up what is of no use while a step of `job` waits out an outage. */
-void yield_room(Flow *flow, Prepare *prepare, const JobType *job);
+void take_stall(Flow *flow, Prepare *prepare, const JobType *job);
 
 /* checkouts.c puts the repositories in it. */
-extern const Stage ASK_ACCESS_STAGE, FETCH_STAGE, CHECK_OUT_STAGE, SWITCH_BRANCH_STAGE;
+extern const Stage SUBMODULE_ACCESS_STAGE, FETCH_STAGE, CHECK_OUT_STAGE, SWITCH_BRANCH_STAGE;
 /* Fails the run unless there is a secret for each variable that the repositories need. */
 void require_variables(Flow *flow, const Prepare *prepare);
 

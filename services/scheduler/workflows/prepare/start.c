@@ -7,8 +7,6 @@
 
 #include <inttypes.h>
 
-/* This is enough to lose a driver and every checkpoint, and then to try a few drivers. */
-#define SETBACKS_MAX 8
 #define MODE_SWITCHES_MAX 16
 
 static StageEnd ask_for_room(Flow *flow, void *state) {
@@ -22,7 +20,7 @@ static StageEnd ask_for_room(Flow *flow, void *state) {
     return STAGE_WAITS;
 }
 
-static StageEnd give_up_room(Flow *flow) {
+static StageEnd ask_for_another_place(Flow *flow) {
     lifecycle_move(flow, LIFECYCLE_ASK);
     return PREPARE_NOT_RUNNING;
 }
@@ -65,7 +63,8 @@ static StageEnd placed(Flow *flow, void *state, const Input *input) {
     return STAGE_DONE;
 }
 
-const Stage PLACE_STAGE = {"place", ask_for_room, placed, .job = &JOB_SANDBOX_PLACE};
+const Stage PLACE_STAGE = {"place", .begin = ask_for_room, .take = placed,
+                           .job = &JOB_SANDBOX_PLACE};
 
 /* Only a sandbox that has no files yet starts from an image or a prebuild. */
 static StageEnd find_template(Flow *flow, void *state) {
@@ -92,7 +91,7 @@ static StageEnd found_template(Flow *flow, void *state, const Input *input) {
     return STAGE_DONE;
 }
 
-const Stage FIND_TEMPLATE_STAGE = {"find_template", find_template, found_template,
+const Stage FIND_TEMPLATE_STAGE = {"find_template", .begin = find_template, .take = found_template,
                                    .job = &JOB_TEMPLATE_FIND};
 
 /* The mode that the sandbox must be in for what comes next. */
@@ -169,7 +168,7 @@ static StageEnd started(Flow *flow, void *state, const Input *input) {
     const StartResult *result = input->value;
     SandboxState *sandbox = &flow->session->sandbox;
     if (!flow->ending && lifecycle_leave_newer_folder(flow, result->stamp_ms)) {
-        return give_up_room(flow);
+        return ask_for_another_place(flow);
     }
     if (result->incarnation != sandbox->incarnation) {
         note_incarnation(flow, prepare, result);
@@ -183,10 +182,10 @@ static StageEnd started(Flow *flow, void *state, const Input *input) {
     sandbox->saved_whole = sandbox->diff_current = false;
     prepare->former.incarnation = 0;
     prepare->started = prepare->network_revision == flow->session->network.revision;
-    return prepare->started ? STAGE_DONE : PREPARE_POLICY_CHANGED;
+    return prepare->started ? STAGE_DONE : PREPARE_NETWORK_CHANGED;
 }
 
-const Stage START_STAGE = {"start", start, started, .job = &JOB_SANDBOX_START};
+const Stage START_STAGE = {"start", .begin = start, .take = started, .job = &JOB_SANDBOX_START};
 
 /* A mode is fixed at the start, so a sandbox in the wrong one is stopped. */
 static StageEnd switch_mode(Flow *flow, void *state) {
@@ -209,7 +208,8 @@ static StageEnd stopped(Flow *flow, void *state, const Input *input) {
     return PREPARE_NOT_RUNNING;
 }
 
-const Stage SWITCH_MODE_STAGE = {"switch_mode", switch_mode, stopped, .job = &JOB_SANDBOX_STOP};
+const Stage SWITCH_MODE_STAGE = {"switch_mode", .begin = switch_mode, .take = stopped,
+                                 .job = &JOB_SANDBOX_STOP};
 
 /* Gives up a damaged snapshot. Returns false if it was the image, which nothing can replace. */
 static bool drop_source(Flow *flow, Prepare *prepare, const char *cause) {
@@ -270,10 +270,10 @@ StageEnd recover_sandbox(Flow *flow, void *state, const Input *input) {
     }
     if (text_equal(code, ERR_WORKER_GONE)) {
         flow->session->sandbox.driver_lost = true;
-        return give_up_room(flow);
+        return ask_for_another_place(flow);
     }
     if (input->job == &JOB_SANDBOX_START && mend_start(flow, prepare, input->failure)) {
-        return give_up_room(flow);
+        return ask_for_another_place(flow);
     }
     return STAGE_FAILED;
 }
@@ -282,7 +282,7 @@ StageEnd recover_sandbox(Flow *flow, void *state, const Input *input) {
  * Room is no use while the forge is down, so it is given up until the forge has answered. A start
  * may fare better on another driver, which is tried once.
  */
-void yield_room(Flow *flow, Prepare *prepare, const JobType *job) {
+void take_stall(Flow *flow, Prepare *prepare, const JobType *job) {
     const SandboxState *sandbox = &flow->session->sandbox;
     bool holds_room = sandbox_is(flow, SANDBOX_STARTING) ||
                       (sandbox_is(flow, SANDBOX_RUNNING) && !flow->others_at_work);

@@ -42,13 +42,15 @@ static StageEnd run_check(Flow *flow, void *state) {
     const Check *wanted = &flow->session->check;
     const char *tree = publish->changes.tree;
     if (publish->check.undo_owed) {
-        return PUBLISH_INTERRUPTED;
+        return PUBLISH_CHECK_CUT_SHORT;
     }
     if (!check_is_owed(flow, publish)) {
         return STAGE_DONE;
     }
     if (text_equal(session_root(flow->session)->checked_tree, tree)) {
-        publish->check = (CheckRun){wanted->command, tree, true, true, ENDING_EXITED, .output = ""};
+        publish->check =
+            (CheckRun){wanted->command,         tree,        .finished = true, .passed = true,
+                       .ending = ENDING_EXITED, .output = ""};
         return STAGE_DONE;
     }
     publish->check = (CheckRun){wanted->command, tree};
@@ -80,8 +82,7 @@ static StageEnd check_ended(Flow *flow, void *state, const Input *input) {
     }
     network_note_refused(flow, result->refused);
     check->finished = true;
-    check->passed = text_equal(result->ending, ENDING_EXITED) && result->exit_code == 0 &&
-                    text_empty(result->limit);
+    check->passed = exec_succeeded(result);
     check->ending = result->ending;
     check->exit_code = result->exit_code;
     check->output = arena_text(flow->arena, buf_slice(&output));
@@ -89,11 +90,13 @@ static StageEnd check_ended(Flow *flow, void *state, const Input *input) {
     bool stands = check->passed && text_equal(check->command, flow->session->check.command);
     session_root(flow->session)->checked_tree = stands ? check->tree : "";
     flow_event(flow, "check.finished", check_run_json(check));
-    return check->undo_owed ? PUBLISH_INTERRUPTED : conclude(publish);
+    return check->undo_owed ? PUBLISH_CHECK_CUT_SHORT : conclude(publish);
 }
 
-const Stage CHECK_STAGE = {"check", run_check, check_ended, check_ended, &JOB_SANDBOX_EXEC};
+const Stage CHECK_STAGE = {"check", .begin = run_check, .take = check_ended, .recover = check_ended,
+                           .job = &JOB_SANDBOX_EXEC};
 
+/* The driver undoes a check's changes when any command with its `undo_id` ends, even this. */
 static StageEnd undo(Flow *flow, void *state) {
     const Publish *publish = state;
     return run_and_undo(flow, &publish->check,
@@ -106,12 +109,16 @@ static StageEnd undo_ended(Flow *flow, void *state, const Input *input) {
     if (!result) {
         return STAGE_FAILED;
     }
+    if (input->failure) {
+        return ++publish->restarts <= RESTARTS_MAX ? PUBLISH_CHECK_CUT_SHORT : STAGE_FAILED;
+    }
     publish->check.undone = arena_text(flow->arena, result->undone);
     publish->check.undo_owed = false;
     return conclude(publish);
 }
 
-const Stage UNDO_CHECK_STAGE = {"undo_check", undo, undo_ended, undo_ended, &JOB_SANDBOX_EXEC};
+const Stage UNDO_CHECK_STAGE = {"undo_check", .begin = undo, .take = undo_ended,
+                                .recover = undo_ended, .job = &JOB_SANDBOX_EXEC};
 
 bool check_has_failed(const CheckRun *check) {
     return check->finished && !check->passed;
@@ -131,6 +138,9 @@ json_t *check_run_json(const CheckRun *check) {
 }
 
 static const char *how_it_failed(Arena *arena, const CheckRun *check) {
+    if (text_equal(check->ending, ENDING_EXITED) && check->exit_code == 0) {
+        return "it ran into a limit of the sandbox";
+    }
     if (text_equal(check->ending, ENDING_EXITED)) {
         return arena_printf(arena, "exit code %" PRId64, check->exit_code);
     }

@@ -8,33 +8,39 @@
 #include "services/scheduler/workflows/publish/stages.h"
 #include "services/scheduler/workflows/publish/work_log.h"
 
-static const Stage CAPTURE_STAGE, SELECT_STAGE, NEXT_CHECKOUT_STAGE, RESTART_STAGE, WAKE_STAGE,
-    FINISH_STAGE;
+static const Stage CATCH_UP_STAGE, CAPTURE_STAGE, MOVE_BRANCHES_STAGE, SELECT_STAGE,
+    NEXT_CHECKOUT_STAGE, RESTART_SANDBOX_STAGE, WAKE_TO_SAVE_STAGE, FINISH_STAGE;
 
+/* A stage that has nothing to do ends at once, and so does one that `publish` does not ask for. */
 // clang-format off
 static const Move MOVES[] = {
     /* When this stage        has ended so,            this one begins. */
+    {&CATCH_UP_STAGE,         STAGE_DONE,              &CAPTURE_STAGE},
     {&CAPTURE_STAGE,          STAGE_DONE,              &CHECK_STAGE},
+    {&CAPTURE_STAGE,          PUBLISH_SENT_BACK,       &FINISH_STAGE},
     {&CHECK_STAGE,            STAGE_DONE,              &SELECT_STAGE},
     {&CHECK_STAGE,            PUBLISH_SENT_BACK,       &FINISH_STAGE},
-    {&CHECK_STAGE,            PUBLISH_INTERRUPTED,     &UNDO_CHECK_STAGE},
+    /* A check's own step undoes what the check changed, unless it is cut short. */
+    {&CHECK_STAGE,            PUBLISH_CHECK_CUT_SHORT, &UNDO_CHECK_STAGE},
+    {&UNDO_CHECK_STAGE,       PUBLISH_CHECK_CUT_SHORT, &UNDO_CHECK_STAGE},
     {&UNDO_CHECK_STAGE,       STAGE_DONE,              &SELECT_STAGE},
     {&UNDO_CHECK_STAGE,       PUBLISH_SENT_BACK,       &FINISH_STAGE},
 
-    /* Each checkout in turn goes from `select` to `next_checkout`. */
+    /* Each checkout goes from `select` to `next_checkout`, a submodule before its parent. */
     {&SELECT_STAGE,           STAGE_DONE,              &WRITE_MESSAGE_STAGE},
-    {&SELECT_STAGE,           PUBLISH_NO_BUNDLE,       &CAPTURE_STAGE},
+    {&SELECT_STAGE,           PUBLISH_RECAPTURE,       &CAPTURE_STAGE},
     {&SELECT_STAGE,           PUBLISH_NONE_LEFT,       &AMEND_PRS_STAGE},
     {&WRITE_MESSAGE_STAGE,    STAGE_DONE,              &COMMIT_STAGE},
-    {&COMMIT_STAGE,           STAGE_DONE,              &PROPOSE_STAGE},
-    {&PROPOSE_STAGE,          STAGE_DONE,              &PUSH_STAGE},
-    {&PROPOSE_STAGE,          PUBLISH_UNCHECKED,       &CHECK_STAGE},
-    {&PROPOSE_STAGE,          PUBLISH_ASKED,           &APPROVE_STAGE},
-    {&PROPOSE_STAGE,          PUBLISH_OUTDATED,        &SELECT_STAGE},
+    {&COMMIT_STAGE,           STAGE_DONE,              &PREVIEW_PUSH_STAGE},
+    /* A push is previewed only if it needs a person's approval. */
+    {&PREVIEW_PUSH_STAGE,     STAGE_DONE,              &PUSH_STAGE},
+    {&PREVIEW_PUSH_STAGE,     PUBLISH_UNCHECKED,       &CHECK_STAGE},
+    {&PREVIEW_PUSH_STAGE,     PUBLISH_ASKED,           &AWAIT_APPROVAL_STAGE},
+    {&PREVIEW_PUSH_STAGE,     PUBLISH_PLAN_STALE,      &SELECT_STAGE},
     /* A person may take days, so what is still owed is worked out afresh. */
-    {&APPROVE_STAGE,          STAGE_DONE,              &SELECT_STAGE},
+    {&AWAIT_APPROVAL_STAGE,   STAGE_DONE,              &SELECT_STAGE},
     {&PUSH_STAGE,             STAGE_DONE,              &FIND_PR_TEMPLATE_STAGE},
-    {&PUSH_STAGE,             PUBLISH_OUTDATED,        &SELECT_STAGE},
+    {&PUSH_STAGE,             PUBLISH_PLAN_STALE,      &SELECT_STAGE},
     {&FIND_PR_TEMPLATE_STAGE, STAGE_DONE,              &FILL_PR_TEMPLATE_STAGE},
     {&FILL_PR_TEMPLATE_STAGE, STAGE_DONE,              &OPEN_PR_STAGE},
     {&OPEN_PR_STAGE,          STAGE_DONE,              &NEXT_CHECKOUT_STAGE},
@@ -42,12 +48,16 @@ static const Move MOVES[] = {
 
     /* Pull requests name each other, so the earlier ones are amended once all are open. */
     {&AMEND_PRS_STAGE,        PUBLISH_ONE_DONE,        &AMEND_PRS_STAGE},
-    {&AMEND_PRS_STAGE,        STAGE_DONE,              &WAKE_STAGE},
-    {&WAKE_STAGE,             STAGE_DONE,              &FINISH_STAGE},
+    {&AMEND_PRS_STAGE,        STAGE_DONE,              &WAKE_TO_SAVE_STAGE},
+    {&WAKE_TO_SAVE_STAGE,     STAGE_DONE,              &MOVE_BRANCHES_STAGE},
+    {&MOVE_BRANCHES_STAGE,    STAGE_DONE,              &FINISH_STAGE},
+
+    /* A push that loses a race takes the winner in, and the result is checked and pushed. */
+    {ANY_STAGE,               PUBLISH_OVERTAKEN,       &CATCH_UP_STAGE},
 
     /* A sandbox that has stopped is prepared again, and whatever is still done is passed over. */
-    {ANY_STAGE,               PUBLISH_SANDBOX_STOPPED, &RESTART_STAGE},
-    {&RESTART_STAGE,          STAGE_DONE,              &CAPTURE_STAGE},
+    {&RESTART_SANDBOX_STAGE,  STAGE_DONE,              &CATCH_UP_STAGE},
+    {ANY_STAGE,               PUBLISH_SANDBOX_STOPPED, &RESTART_SANDBOX_STAGE},
 };
 // clang-format on
 
@@ -55,7 +65,7 @@ static const Move MOVES[] = {
 static Checkout *next_checkout(const Flow *flow, const Publish *publish, Portion *portion) {
     const Changes *changes = &publish->changes;
     size_t count = changes->portions.count ? changes->portions.count : 1;
-    size_t done = (size_t)publish->delivered;
+    size_t done = (size_t)publish->checkouts_done;
     const char *path = done + 1 < count ? changes->portions.items[count - 1 - done].path : "";
     Checkout *checkout = checkouts_at(flow->session->checkouts, path);
     if (done >= count || !changes_portion(changes, path, portion) || !checkout) {
@@ -64,24 +74,42 @@ static Checkout *next_checkout(const Flow *flow, const Publish *publish, Portion
     return *checkout->repo ? checkout : NULL;
 }
 
-static void start_delivery(Publish *publish, int64_t delivered) {
-    publish->delivered = delivered;
-    publish->delivery = (CheckoutDelivery){"", "", "", .template = "", .description = ""};
+static void start_checkout(Publish *publish, int64_t checkouts_done) {
+    publish->checkouts_done = checkouts_done;
+    publish->progress = (CheckoutProgress){"", "", "", .template = "", .description = ""};
 }
 
 static bool lacks_bundle(const Flow *flow, const Publish *publish) {
     Portion portion;
     const Checkout *checkout = next_checkout(flow, publish, &portion);
     return checkout && push_is_owed(flow, checkout, &portion) && portion.changed &&
-           !*portion.bundle;
+           !publish->bundled && !*portion.bundle;
 }
 
+/* This is needed only after a race, or where the files have gone back in time during the turn. */
+static StageEnd catch_up(Flow *flow, void *state) {
+    Publish *publish = state;
+    SyncInput input = {publish->overtaken ? INT64_MAX : 0};
+    publish->overtaken = false;
+    if (!may_push(flow->session) || !workspace_catch_up(flow, input)) {
+        return STAGE_DONE;
+    }
+    publish->changes.tree = "";
+    return STAGE_WAITS;
+}
+
+static const Stage CATCH_UP_STAGE = {"catch_up", .begin = catch_up, .child = &CATCH_UP_WORKFLOW};
+
 static StageEnd capture(Flow *flow, void *state) {
-    const Publish *publish = state;
+    Publish *publish = state;
     if (*publish->changes.tree && !lacks_bundle(flow, publish)) {
         return STAGE_DONE;
     }
-    workspace_capture(flow, may_push(flow->session));
+    CaptureRequest request = workspace_capture_request(flow);
+    request.with_bundle = publish->bundled = may_push(flow->session);
+    request.with_context = may_commit(flow->session);
+    /* What will be published must not be caught halfway through somebody's command. */
+    workspace_step(flow, &JOB_SANDBOX_CAPTURE, &request, request.with_bundle);
     return STAGE_WAITS;
 }
 
@@ -101,31 +129,58 @@ static void refuse_unpushable(Flow *flow, const Changes *changes) {
                                    checkout->path, checkout->repo));
             return;
         }
-        if (checkout->behind) {
+        if (text_equal(checkout->base_commit, EMPTY_TREE)) {
             flow_fail(
-                flow, ERR_BRANCH_MOVED,
-                "the files have gone back to before commits that are on the "
-                "remote, and a push would undo those; the task update-pr takes them in again");
+                flow, "empty_repository",
+                arena_printf(flow->arena,
+                             "the changes are in the session's diff, but %s has no commit yet: "
+                             "a branch that is pushed first would become its default, and no "
+                             "pull request could be opened; push any first commit to it, and "
+                             "the next turn will publish the work on top of that",
+                             checkout->repo));
             return;
         }
     }
+}
+
+/* Returns what keeps the changes from being committed, or NULL. */
+static const char *unfinished_work(const Flow *flow, const Publish *publish) {
+    EACH (portion, publish->changes.portions) {
+        if (*portion->unfinished && may_commit(flow->session)) {
+            return arena_printf(flow->arena, "in ./%s, %s", portion->path, portion->unfinished);
+        }
+    }
+    return NULL;
 }
 
 static StageEnd captured(Flow *flow, void *state, const Input *input) {
     Publish *publish = state;
     const Changes *changes = input->value;
     Checkout *root = session_root(flow->session);
-    publish->updated = !may_push(flow->session) && !text_equal(changes->patch, root->logged_patch);
-    root->changes = publish->changes = *changes;
+    publish->updated |= !may_push(flow->session) && !text_equal(changes->patch, root->logged_patch);
+    publish->changes = *changes;
+    workspace_keep_changes(flow, changes);
     publish->time_s = flow->now_ms / SECOND_MS;
     work_capture(flow, changes);
     workspace_log_changes(flow, "changes.captured");
-    start_delivery(publish, 0);
+    start_checkout(publish, 0);
+    const char *unfinished = unfinished_work(flow, publish);
+    if (unfinished && publish->input.may_resolve) {
+        return PUBLISH_SENT_BACK;
+    }
+    if (unfinished) {
+        flow_fail(flow, "unresolved_conflict",
+                  arena_printf(flow->arena,
+                               "nothing was published, because %s; the files are kept, and "
+                               "another message lets the agent go on",
+                               unfinished));
+    }
     refuse_unpushable(flow, changes);
     return STAGE_DONE;
 }
 
-static const Stage CAPTURE_STAGE = {"capture", capture, captured, .job = &JOB_SANDBOX_CAPTURE};
+static const Stage CAPTURE_STAGE = {"capture", .begin = capture, .take = captured,
+                                    .job = &JOB_SANDBOX_CAPTURE};
 
 static bool pull_request_is_owed(const Flow *flow, const Checkout *checkout,
                                  const Portion *portion) {
@@ -146,15 +201,15 @@ static StageEnd select_checkout(Flow *flow, void *state) {
         return PUBLISH_NONE_LEFT;
     }
     if (lacks_bundle(flow, publish)) {
-        return PUBLISH_NO_BUNDLE;
+        return PUBLISH_RECAPTURE;
     }
     if (checkout->remote.direct && check_has_failed(&publish->check) &&
         push_is_owed(flow, checkout, &portion)) {
         give_up_direct_push(checkout);
-        publish->delivery.approved = false;
+        publish->progress.approved = false;
     }
-    publish->delivery.path = checkout->path;
-    publish->delivery.pull_request_owed = pull_request_is_owed(flow, checkout, &portion);
+    publish->progress.path = checkout->path;
+    publish->progress.pull_request_owed = pull_request_is_owed(flow, checkout, &portion);
     return STAGE_DONE;
 }
 
@@ -162,7 +217,7 @@ static const Stage SELECT_STAGE = {"select", select_checkout};
 
 static StageEnd leave_checkout(Flow *flow, void *state) {
     Publish *publish = state;
-    start_delivery(publish, publish->delivered + 1);
+    start_checkout(publish, publish->checkouts_done + 1);
     return STAGE_DONE;
 }
 
@@ -173,7 +228,8 @@ static StageEnd restart(Flow *flow, void *state) {
     return STAGE_WAITS;
 }
 
-static const Stage RESTART_STAGE = {"restart", restart, .child = &PREPARE_WORKFLOW};
+static const Stage RESTART_SANDBOX_STAGE = {"restart", .begin = restart,
+                                            .child = &PREPARE_WORKFLOW};
 
 /* The turn's checkpoint comes next, and needs a running sandbox. */
 static StageEnd wake(Flow *flow, void *state) {
@@ -182,21 +238,41 @@ static StageEnd wake(Flow *flow, void *state) {
     return publish->waking ? restart(flow, state) : STAGE_DONE;
 }
 
-/* All is published, whether or not the sandbox woke. */
-static StageEnd stay_asleep(Flow *flow, void *state, const Input *input) {
+/* All is published by now, and the next turn makes up for what fails from here on. */
+static StageEnd let_pass(Flow *flow, void *state, const Input *input) {
     return STAGE_DONE;
 }
 
-static const Stage WAKE_STAGE = {"wake", wake, .recover = stay_asleep, .child = &PREPARE_WORKFLOW};
+static const Stage WAKE_TO_SAVE_STAGE = {"wake", .begin = wake, .recover = let_pass,
+                                         .child = &PREPARE_WORKFLOW};
+
+/* The commits that were pushed have other ids than the sandbox's own. */
+static StageEnd move_branches(Flow *flow, void *state) {
+    bool moves = may_push(flow->session) && workspace_catch_up(flow, (SyncInput){.optional = true});
+    return moves ? STAGE_WAITS : STAGE_DONE;
+}
+
+static const Stage MOVE_BRANCHES_STAGE = {"move_branches", .begin = move_branches,
+                                          .recover = let_pass, .child = &CATCH_UP_WORKFLOW};
 
 static StageEnd finish(Flow *flow, void *state) {
     const Publish *publish = state;
     const char *outcome = publish->updated ? OUTCOME_UPDATED : OUTCOME_NO_CHANGES;
-    bool sends_back = publish->input.may_send_back && check_has_failed(&publish->check);
-    flow_succeed(flow,
-                 json_pack("{so ss ss*}", "check", check_run_json(&publish->check), "outcome",
-                           publish->opened ? OUTCOME_PR_CREATED : outcome, "sent_back",
-                           sends_back ? check_for_agent(flow->arena, &publish->check) : NULL));
+    const char *unfinished = unfinished_work(flow, publish);
+    const char *sent_back = NULL;
+    if (unfinished) {
+        sent_back =
+            arena_printf(flow->arena,
+                         "Your work cannot be published yet, because %s. Resolve that so that both "
+                         "sides' work is kept, `git add` each file, finish any rebase, run the "
+                         "tests, and then report on the whole task again.",
+                         unfinished);
+    } else if (publish->input.may_send_back && check_has_failed(&publish->check)) {
+        sent_back = check_for_agent(flow->arena, &publish->check);
+    }
+    flow_succeed(flow, json_pack("{so ss ss* sb}", "check", check_run_json(&publish->check),
+                                 "outcome", publish->opened ? OUTCOME_PR_CREATED : outcome,
+                                 "sent_back", sent_back, "conflicted", unfinished != NULL));
     return STAGE_DONE;
 }
 
@@ -211,12 +287,12 @@ static StageEnd recover(Flow *flow, void *state, const Input *input) {
 static const Stage *recall(const void *state, const Input *input, const SessionState *session) {
     const Publish *publish = state;
     if (input->kind == INPUT_CHILD) {
-        return publish->waking ? &WAKE_STAGE : &RESTART_STAGE;
+        return publish->waking ? &WAKE_TO_SAVE_STAGE : &RESTART_SANDBOX_STAGE;
     }
-    if (input->job == &JOB_MODEL_CALL && *publish->delivery.template) {
+    if (input->job == &JOB_MODEL_CALL && *publish->progress.template) {
         return &FILL_PR_TEMPLATE_STAGE;
     }
-    if (input->job == &JOB_PULL_REQUEST && !publish->delivery.pull_request_owed) {
+    if (input->job == &JOB_PULL_REQUEST && !publish->progress.pull_request_owed) {
         return &AMEND_PRS_STAGE;
     }
     return input->job == &JOB_SANDBOX_EXEC && publish->check.undo_owed ? &UNDO_CHECK_STAGE : NULL;
@@ -242,6 +318,7 @@ static void advance(Flow *flow, void *state, const Input *input) {
 static const WireField INPUT_FIELDS[] = {
     FIELD("task", PublishInput, task),
     FIELD("report", PublishInput, report),
+    FIELD("may_resolve", PublishInput, may_resolve),
     FIELD("may_send_back", PublishInput, may_send_back),
 };
 static const WireType INPUT = WIRE_TYPE(PublishInput, INPUT_FIELDS);
@@ -253,26 +330,30 @@ static const WireField FIELDS[] = {
     STRUCT_FIELD("changes", Publish, changes, WIRE_CHANGES),
     FIELD("may_send_back", Publish, input.may_send_back),
     STRUCT_FIELD("verdict", Publish, check, WIRE_CHECK_RUN),
-    FIELD("message", Publish, delivery.message),
+    FIELD("message", Publish, progress.message),
     FIELD("time_s", Publish, time_s),
-    FIELD("pull_request_owed", Publish, delivery.pull_request_owed),
+    FIELD("pull_request_owed", Publish, progress.pull_request_owed),
+    FIELD("may_resolve", Publish, input.may_resolve),
+    FIELD("races", Publish, races),
+    FIELD("bundled", Publish, bundled),
     FIELD("restarts", Publish, restarts),
-    FIELD("proposed", Publish, delivery.proposed),
-    FIELD("approved", Publish, delivery.approved),
+    FIELD("proposed", Publish, progress.proposed),
+    FIELD("approved", Publish, progress.approved),
     FIELD("waking", Publish, waking),
-    FIELD("done", Publish, delivered),
-    FIELD("path", Publish, delivery.path),
+    FIELD("done", Publish, checkouts_done),
+    FIELD("path", Publish, progress.path),
     FIELD("updated", Publish, updated),
     FIELD("opened", Publish, opened),
     FIELD("asked", Publish, waited),
-    FIELD("template", Publish, delivery.template),
-    FIELD("description", Publish, delivery.description),
+    FIELD("template", Publish, progress.template),
+    FIELD("description", Publish, progress.description),
 };
 static const WireType STATE = WIRE_TYPE(Publish, FIELDS);
 
 static const WireField RESULT_FIELDS[] = {
     FIELD("check", PublishResult, check),
     FIELD("outcome", PublishResult, outcome),
+    FIELD("conflicted", PublishResult, conflicted),
     FIELD("sent_back", PublishResult, sent_back),
 };
 static const WireType RESULT = WIRE_TYPE(PublishResult, RESULT_FIELDS);

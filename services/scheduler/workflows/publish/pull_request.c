@@ -9,10 +9,10 @@
 #include <inttypes.h>
 
 static bool is_owed(const Flow *flow, const Publish *publish) {
-    return publish->delivery.pull_request_owed && may_push(flow->session);
+    return publish->progress.pull_request_owed && may_push(flow->session);
 }
 
-static StageEnd find_template(Flow *flow, void *state) {
+static StageEnd find_pr_template(Flow *flow, void *state) {
     const Checkout *checkout = current_checkout(flow, state);
     if (!is_owed(flow, state) || *checkout->remote.pull_request_url) {
         return STAGE_DONE;
@@ -26,22 +26,25 @@ static StageEnd find_template(Flow *flow, void *state) {
 static StageEnd take_template(Flow *flow, void *state, const Input *input) {
     Publish *publish = state;
     const ForgeText *found = input->value;
-    publish->delivery.template = found ? found->text : "";
+    publish->progress.template = found ? found->text : "";
     return STAGE_DONE;
 }
 
-const Stage FIND_PR_TEMPLATE_STAGE = {"find_pr_template", find_template, take_template,
-                                      take_template, &JOB_FORGE_TEMPLATE};
+const Stage FIND_PR_TEMPLATE_STAGE = {"find_pr_template", .begin = find_pr_template,
+                                      .take = take_template, .recover = take_template,
+                                      .job = &JOB_FORGE_TEMPLATE};
 
 static StageEnd fill_template(Flow *flow, void *state) {
     const Publish *publish = state;
-    if (!is_owed(flow, publish) || !*publish->delivery.template) {
+    if (!is_owed(flow, publish) || !*publish->progress.template) {
         return STAGE_DONE;
     }
     ModelRequest request = turn_request(flow->session, PURPOSE_PULL_REQUEST);
     WorkSummary work = work_summary(flow, 0);
+    const char *description = current_checkout(flow, publish)->description;
+    work.report = *description ? description : work.report;
     *ARRAY_PUSH(flow->arena, &request.aside) =
-        template_request(flow->arena, publish->delivery.template, work.task, work.report,
+        template_request(flow->arena, publish->progress.template, work.task, work.report,
                          current_portion(publish).summary);
     flow_step(flow, &JOB_MODEL_CALL, &request, (StepOptions){.max_starts = DESCRIBE_MAX_STARTS});
     return STAGE_WAITS;
@@ -49,15 +52,16 @@ static StageEnd fill_template(Flow *flow, void *state) {
 
 /* If the model has failed, the agent's report goes above the blank template. */
 static StageEnd take_description(Flow *flow, void *state, const Input *input) {
-    CheckoutDelivery *delivery = &((Publish *)state)->delivery;
-    delivery->description =
-        template_from(flow->arena, input->value, delivery->template, work_summary(flow, 0).report);
-    delivery->template = "";
+    CheckoutProgress *progress = &((Publish *)state)->progress;
+    progress->description =
+        template_from(flow->arena, input->value, progress->template, work_summary(flow, 0).report);
+    progress->template = "";
     return STAGE_DONE;
 }
 
-const Stage FILL_PR_TEMPLATE_STAGE = {"fill_pr_template", fill_template, take_description,
-                                      take_description, &JOB_MODEL_CALL};
+const Stage FILL_PR_TEMPLATE_STAGE = {"fill_pr_template", .begin = fill_template,
+                                      .take = take_description, .recover = take_description,
+                                      .job = &JOB_MODEL_CALL};
 
 /* Lists the session's other pull requests, and returns their number. */
 static int64_t list_others(const SessionState *session, const Checkout *own, Buf *out) {
@@ -103,7 +107,9 @@ static PullRequest request_for(Flow *flow, const Publish *publish, Checkout *che
         .branch = session_branch_of(flow->session, checkout),
         .base = checkout->base,
         .title = title_of(flow, publish, checkout),
-        .draft = flow->session->draft,
+        .former_title = checkout->remote.former_title,
+        .readiness = checkout->remote.readiness,
+        .draft = flow->session->draft || text_equal(checkout->remote.readiness, PULL_DRAFT),
         .check = arena_text(flow->arena, buf_slice(&top)),
         .check_failed = check_has_failed(&publish->check),
     };
@@ -118,11 +124,11 @@ static void describe(Flow *flow, const Publish *publish, const Checkout *checkou
     }
     work_report(flow, publish->input.task,
                 publish->input.report); /* The first release kept no log. */
-    if (*publish->delivery.description) {
+    if (*publish->progress.description) {
         request->body = work_under(
-            flow, arena_printf(flow->arena, "%s%s", publish->delivery.description, closing));
+            flow, arena_printf(flow->arena, "%s%s", publish->progress.description, closing));
     } else {
-        request->sections = work_sections(flow, closing);
+        request->sections = work_sections(flow, checkout, closing);
         request->described_ms = checkout->remote.described_ms;
     }
 }
@@ -159,6 +165,7 @@ static StageEnd opened(Flow *flow, void *state, const Input *input) {
     publish->opened |= !same;
     remote->described_ms = flow->now_ms;
     remote->pull_request_owed = false;
+    remote->former_title = remote->readiness = "";
     remote->pull_request_url = result->url;
     remote->pull_request_number = result->number;
     flow_event(flow, same ? "pull_request.updated" : "pull_request.opened",
@@ -167,7 +174,8 @@ static StageEnd opened(Flow *flow, void *state, const Input *input) {
     return STAGE_DONE;
 }
 
-const Stage OPEN_PR_STAGE = {"open_pr", open_pull_request, opened, .job = &JOB_PULL_REQUEST};
+const Stage OPEN_PR_STAGE = {"open_pr", .begin = open_pull_request, .take = opened,
+                             .job = &JOB_PULL_REQUEST};
 
 /* A pull request may lack a link to a newer one, or show another result of the check. */
 static bool is_outdated(const Flow *flow, const Publish *publish, const Checkout *checkout) {
@@ -186,7 +194,7 @@ static StageEnd amend_next(Flow *flow, void *state) {
         if (is_outdated(flow, publish, checkout)) {
             PullRequest request = request_for(flow, publish, checkout);
             request.amends = true;
-            publish->delivery.path = checkout->path;
+            publish->progress.path = checkout->path;
             flow_step(flow, &JOB_PULL_REQUEST, &request, (StepOptions){.peer_known = true});
             return STAGE_WAITS;
         }
@@ -199,4 +207,5 @@ static StageEnd amended(Flow *flow, void *state, const Input *input) {
     return PUBLISH_ONE_DONE;
 }
 
-const Stage AMEND_PRS_STAGE = {"amend_prs", amend_next, amended, .job = &JOB_PULL_REQUEST};
+const Stage AMEND_PRS_STAGE = {"amend_prs", .begin = amend_next, .take = amended,
+                               .job = &JOB_PULL_REQUEST};

@@ -6,8 +6,9 @@
 #include "services/scheduler/workflows/publish/work_log.h"
 
 #define UNCONFIRMED_KEPT 16
+#define RACES_MAX 3
 
-static bool may_commit(const SessionState *session) {
+bool may_commit(const SessionState *session) {
     return !text_equal(session->publish, PUBLISH_NONE) && !session->policy.read_only;
 }
 
@@ -37,19 +38,32 @@ static const char *add_links(const Flow *flow, const Checkout *parent, PushReque
     return arena_text(flow->arena, buf_slice(&all));
 }
 
+static bool is_unpushed(const Checkout *checkout, const Portion *portion) {
+    const RemoteState *remote = &checkout->remote;
+    /* Until the sandbox's branch has moved to what was pushed, only the files can be compared. */
+    if (!*remote->pushed_commit || *checkout->pushed_as || !checkout->shares_history) {
+        return differs(portion, remote->pushed_tree);
+    }
+    return !portion->committed || !text_equal(portion->head, remote->pushed_commit);
+}
+
 bool push_is_owed(const Flow *flow, const Checkout *checkout, const Portion *portion) {
     bool relinked =
         *checkout->remote.pushed_commit &&
         !text_equal(add_links(flow, checkout, &(PushRequest){0}), checkout->remote.pushed_links);
-    return may_push(flow->session) && (differs(portion, checkout->remote.pushed_tree) || relinked);
+    return may_push(flow->session) && (is_unpushed(checkout, portion) || relinked);
 }
 
+/* Whether anything is left uncommitted, and has yet to be given a message. */
 static bool commit_is_owed(const Flow *flow, const Publish *publish) {
     const Checkout *checkout = current_checkout(flow, publish);
     Portion portion = current_portion(publish);
-    bool lacks_message = push_is_owed(flow, checkout, &portion) && !*checkout->commit_message;
-    return may_commit(flow->session) &&
-           (differs(&portion, checkout->committed_tree) || lacks_message);
+    if (!may_commit(flow->session) || portion.committed) {
+        return false;
+    }
+    bool is_worded =
+        *checkout->commit_message && text_equal(portion.tree, checkout->committed_tree);
+    return !is_worded && (!may_push(flow->session) || push_is_owed(flow, checkout, &portion));
 }
 
 /* A commit holds the work of every turn since the last push, those that failed too. */
@@ -61,13 +75,14 @@ static WorkSummary work_in_commit(const Flow *flow, const Publish *publish) {
 
 static StageEnd write_message(Flow *flow, void *state) {
     const Publish *publish = state;
-    if (*publish->delivery.message || !commit_is_owed(flow, publish)) {
+    if (*publish->progress.message || !commit_is_owed(flow, publish)) {
         return STAGE_DONE;
     }
     ModelRequest request = turn_request(flow->session, PURPOSE_COMMIT);
     WorkSummary work = work_in_commit(flow, publish);
-    *ARRAY_PUSH(flow->arena, &request.aside) = commit_message_request(
-        flow->arena, work.task, work.report, current_portion(publish).summary);
+    *ARRAY_PUSH(flow->arena, &request.aside) =
+        commit_message_request(flow->arena, work.task, work.report,
+                               current_portion(publish).summary, current_portion(publish).context);
     flow_step(flow, &JOB_MODEL_CALL, &request, (StepOptions){.max_starts = DESCRIBE_MAX_STARTS});
     return STAGE_WAITS;
 }
@@ -77,21 +92,46 @@ static StageEnd take_message(Flow *flow, void *state, const Input *input) {
     Publish *publish = state;
     const char *message =
         commit_message_from(flow->arena, input->value, work_in_commit(flow, publish).task);
-    publish->delivery.message = keyring_name_marks(flow->keyring, message, flow->arena);
+    publish->progress.message = keyring_name_marks(flow->keyring, message, flow->arena);
     return STAGE_DONE;
 }
 
-const Stage WRITE_MESSAGE_STAGE = {"write_message", write_message, take_message, take_message,
-                                   &JOB_MODEL_CALL};
+const Stage WRITE_MESSAGE_STAGE = {"write_message", .begin = write_message, .take = take_message,
+                                   .recover = take_message, .job = &JOB_MODEL_CALL};
 
+static void note_message(Flow *flow, const Publish *publish) {
+    Checkout *checkout = current_checkout(flow, publish);
+    checkout->committed_tree = current_portion(publish).tree;
+    checkout->commit_message = publish->progress.message;
+    if (!*checkout->title) {
+        checkout->title =
+            arena_text(flow->arena, slice_first_line(slice_of(checkout->commit_message)));
+    }
+}
+
+static void log_commit(Flow *flow, const Checkout *checkout, const char *commit,
+                       const char *message) {
+    flow_event(flow, "commit.created",
+               json_pack("{ss ss ss ss}", "commit", commit, "message", message, "repo",
+                         checkout->repo, "path", checkout->path));
+}
+
+/* Work that is to be pushed stays uncommitted until then, so that a refusal is easy to mend. */
 static StageEnd commit(Flow *flow, void *state) {
     const Publish *publish = state;
+    Checkout *checkout = current_checkout(flow, publish);
     Portion portion = current_portion(publish);
+    checkout->title = *checkout->title ? checkout->title : portion.subject;
     if (!commit_is_owed(flow, publish)) {
         return STAGE_DONE;
     }
-    CommitRequest request = {workspace_target(flow), portion.tree, publish->delivery.message,
-                             publish->time_s, portion.path};
+    if (may_push(flow->session)) {
+        note_message(flow, publish);
+        return STAGE_DONE;
+    }
+    CommitRequest request = {workspace_target(flow),
+                             *portion.commit_tree ? portion.commit_tree : portion.tree,
+                             publish->progress.message, publish->time_s, portion.path};
     workspace_step(flow, &JOB_SANDBOX_COMMIT, &request, true);
     return STAGE_WAITS;
 }
@@ -99,20 +139,21 @@ static StageEnd commit(Flow *flow, void *state) {
 static StageEnd committed(Flow *flow, void *state, const Input *input) {
     const Publish *publish = state;
     const CommitResult *result = input->value;
-    const char *message = publish->delivery.message;
-    Checkout *checkout = current_checkout(flow, publish);
-    checkout->committed_tree = current_portion(publish).tree;
-    checkout->commit_message = message;
-    if (!*checkout->title) {
-        checkout->title = arena_text(flow->arena, slice_first_line(slice_of(message)));
-    }
-    flow_event(flow, "commit.created",
-               json_pack("{ss ss ss ss}", "commit", result->commit, "message", message, "repo",
-                         checkout->repo, "path", checkout->path));
+    note_message(flow, publish);
+    log_commit(flow, current_checkout(flow, publish), result->commit, publish->progress.message);
     return STAGE_DONE;
 }
 
-const Stage COMMIT_STAGE = {"commit", commit, committed, .job = &JOB_SANDBOX_COMMIT};
+const Stage COMMIT_STAGE = {"commit", .begin = commit, .take = committed,
+                            .job = &JOB_SANDBOX_COMMIT};
+
+/* Even with all of its files committed, a branch may need one more commit, as after a rewind. */
+static const char *last_message(Flow *flow, const Publish *publish) {
+    const char *message = current_checkout(flow, publish)->commit_message;
+    bool is_for_these_files = *message && !current_portion(publish).committed;
+    return is_for_these_files ? message
+                              : commit_message_from(flow->arena, NULL, publish->input.task);
+}
 
 static PushRequest push_request(Flow *flow, const Publish *publish) {
     const Checkout *checkout = current_checkout(flow, publish);
@@ -123,10 +164,14 @@ static PushRequest push_request(Flow *flow, const Publish *publish) {
         .base_commit = checkout->base_commit,
         .pushed_commit = checkout->remote.pushed_commit,
         .bundle = portion.bundle,
-        .tree = portion.tree,
-        .message = with_co_author(flow->arena, checkout->commit_message, flow->session->co_author),
+        .kept_commit = checkout->remote.kept_commit,
+        .head = portion.head,
+        .merge_head = portion.merge_head,
+        .tree = *portion.commit_tree ? portion.commit_tree : portion.tree,
+        .co_author = flow->session->co_author,
+        .message = last_message(flow, publish),
         .time_s = publish->time_s,
-        .approved_commit = publish->delivery.approved ? publish->delivery.proposed : "",
+        .approved_commit = publish->progress.approved ? publish->progress.proposed : "",
         .adopted = *checkout->remote.branch != '\0',
         .direct = checkout->remote.direct,
         .unconfirmed = checkout->remote.unconfirmed,
@@ -143,7 +188,7 @@ static bool must_push(const Flow *flow, const Publish *publish) {
 void give_up_direct_push(Checkout *checkout) {
     RemoteState *remote = &checkout->remote;
     remote->direct = false;
-    remote->branch = remote->pushed_commit = remote->pushed_tree = "";
+    remote->branch = remote->kept_commit = remote->pushed_commit = remote->pushed_tree = "";
 }
 
 /* Mends what the remote's having moved has spoilt, where that can be done. */
@@ -151,23 +196,34 @@ static StageEnd remote_refused(Flow *flow, void *state, const Input *input) {
     Publish *publish = state;
     Checkout *checkout = current_checkout(flow, publish);
     const char *code = input->failure->code;
-    if (text_equal(code, ERR_BRANCH_MOVED) && checkout->remote.direct) {
-        give_up_direct_push(checkout);
-    } else if (!text_equal(code, ERR_APPROVAL_STALE)) {
+    publish->progress.approved = false;
+    if (text_equal(code, ERR_APPROVAL_STALE)) {
+        return PUBLISH_PLAN_STALE;
+    }
+    if (!text_equal(code, ERR_BRANCH_MOVED)) {
         return STAGE_FAILED;
     }
-    publish->delivery.approved = false;
-    return PUBLISH_OUTDATED;
+    if (checkout->remote.direct) {
+        give_up_direct_push(checkout);
+        return PUBLISH_PLAN_STALE;
+    }
+    /* The agent may have rewritten others' commits out of its history, so they are merged anew. */
+    checkout->synced_commit = "";
+    publish->overtaken = true;
+    return ++publish->races <= RACES_MAX ? PUBLISH_OVERTAKEN : STAGE_FAILED;
 }
 
-/* Where pushes need approval, this finds out which commit a push would make. */
+/*
+ * Where pushes need approval, this finds out which commit a push would make. It is also the last
+ * place to notice a check that the session has been given since the capture.
+ */
 static StageEnd propose(Flow *flow, void *state) {
     const Publish *publish = state;
     if (check_is_owed(flow, publish)) {
         return PUBLISH_UNCHECKED;
     }
     if (!must_push(flow, publish) || !flow->session->policy.approve_push ||
-        publish->delivery.approved) {
+        publish->progress.approved) {
         return STAGE_DONE;
     }
     PushRequest request = push_request(flow, publish);
@@ -179,14 +235,13 @@ static StageEnd ask_approval(Flow *flow, void *state, const Input *input) {
     Publish *publish = state;
     const Proposal *proposal = input->value;
     const Checkout *checkout = current_checkout(flow, publish);
-    publish->delivery.proposed = proposal->commit;
+    publish->progress.proposed = proposal->commit;
     JsonMember details[] = {
         {"repo", json_string(checkout->repo)},
         {"branch", json_string(session_branch_of(flow->session, checkout))},
         {"commit", json_string(proposal->commit)},
         {"parent", json_string(proposal->parent)},
-        {"message", json_string(with_co_author(flow->arena, checkout->commit_message,
-                                               flow->session->co_author))},
+        {"message", json_string(*proposal->message ? proposal->message : checkout->commit_message)},
         {"summary", json_text(proposal->summary)},
         {"patch", json_string(proposal->patch)},
     };
@@ -194,7 +249,8 @@ static StageEnd ask_approval(Flow *flow, void *state, const Input *input) {
     return PUBLISH_ASKED;
 }
 
-const Stage PROPOSE_STAGE = {"propose", propose, ask_approval, remote_refused, &JOB_GIT_PROPOSE};
+const Stage PREVIEW_PUSH_STAGE = {"propose", .begin = propose, .take = ask_approval,
+                                  .recover = remote_refused, .job = &JOB_GIT_PROPOSE};
 
 static StageEnd await_answer(Flow *flow, void *state) {
     return STAGE_WAITS;
@@ -207,18 +263,18 @@ static StageEnd take_answer(Flow *flow, void *state, const Input *input) {
         return stage_is_damaged(flow, "question");
     }
     publish->waited = true;
-    publish->delivery.approved = answer->approved;
+    publish->progress.approved = answer->approved;
     if (!answer->approved) {
         const char *news = arena_printf(
             flow->arena, "A person rejected the push of commit %.12s%s%s",
-            publish->delivery.proposed, answer->text.len ? ": " : "", answer->text.data);
+            publish->progress.proposed, answer->text.len ? ": " : "", answer->text.data);
         workspace_notify(flow, news);
         flow_fail(flow, "push_rejected", news);
     }
     return STAGE_DONE;
 }
 
-const Stage APPROVE_STAGE = {"approve", await_answer, take_answer};
+const Stage AWAIT_APPROVAL_STAGE = {"approve", .begin = await_answer, .take = take_answer};
 
 static StageEnd push(Flow *flow, void *state) {
     const Publish *publish = state;
@@ -240,13 +296,24 @@ static StageEnd pushed(Flow *flow, void *state, const Input *input) {
     Publish *publish = state;
     const PushResult *result = input->value;
     Checkout *checkout = current_checkout(flow, publish);
-    publish->updated = true;
+    if (*result->kept_commit) {
+        checkout->synced_commit = checkout->remote.kept_commit = result->kept_commit;
+    }
+    checkout->pushed_as =
+        text_equal(result->commit, current_portion(publish).head) ? "" : result->commit;
     checkout->remote.pushed_commit = result->commit;
     checkout->remote.pushed_tree = current_portion(publish).tree;
     checkout->pushed_ms = flow->now_ms;
     checkout->remote.unconfirmed = (PushMarks){0};
-    checkout->remote.pull_request_owed = publish->delivery.pull_request_owed;
+    checkout->remote.pull_request_owed = publish->progress.pull_request_owed;
     checkout->remote.pushed_links = add_links(flow, checkout, &(PushRequest){0});
+    if (result->unchanged) {
+        return STAGE_DONE;
+    }
+    publish->updated = true;
+    EACH (made, result->commits) {
+        log_commit(flow, checkout, made->commit, made->message);
+    }
     flow_event(flow, "branch.pushed",
                json_pack("{ss ss ss}", "repo", checkout->repo, "branch",
                          session_branch_of(flow->session, checkout), "commit", result->commit));
@@ -265,4 +332,5 @@ static StageEnd push_failed(Flow *flow, void *state, const Input *input) {
     return remote_refused(flow, state, input);
 }
 
-const Stage PUSH_STAGE = {"push", push, pushed, push_failed, &JOB_GIT_PUSH};
+const Stage PUSH_STAGE = {"push", .begin = push, .take = pushed, .recover = push_failed,
+                          .job = &JOB_GIT_PUSH};

@@ -31,20 +31,23 @@ typedef struct {
     bool pull_request_owed;
     const char *template;    /* A model is filling this in, for its pull request. */
     const char *description; /* This is the template, once it has been filled in. */
-} CheckoutDelivery;
+} CheckoutProgress;
 
 typedef struct {
     const char *stage;
     PublishInput input;
     int64_t restarts;
+    int64_t races;  /* Somebody else has pushed first this often. */
+    bool overtaken; /* The last of those pushes has yet to be taken in. */
 
     Changes changes; /* This is a copy, since a diff may replace the session's meanwhile. */
+    bool bundled;    /* Bundles were asked for with them. */
     int64_t time_s;  /* The changes were captured then, and their commits bear that time. */
     CheckRun check;
 
     /* The checkouts are published from the last, so that a submodule goes before its parent. */
-    int64_t delivered;
-    CheckoutDelivery delivery;
+    int64_t checkouts_done;
+    CheckoutProgress progress;
 
     bool updated; /* Something has been published, or has changed, since the last turn. */
     bool opened;  /* A pull request has been opened. */
@@ -55,12 +58,13 @@ typedef struct {
 enum {
     PUBLISH_ONE_DONE = STAGE_OWN_ENDS, /* One pull request has been seen to, and others may wait. */
     PUBLISH_NONE_LEFT,                 /* Every checkout has been published. */
-    PUBLISH_INTERRUPTED,     /* The check was cut short before its changes could be undone. */
-    PUBLISH_SENT_BACK,       /* The check failed, and the agent may try again. */
-    PUBLISH_UNCHECKED,       /* The session has been given a check since the capture. */
-    PUBLISH_NO_BUNDLE,       /* The session was read-only at the capture, and no longer is. */
-    PUBLISH_ASKED,           /* A person has been asked to approve the push. */
-    PUBLISH_OUTDATED,        /* The approval, or the choice of a branch, no longer holds. */
+    PUBLISH_CHECK_CUT_SHORT, /* The check was cut short before its changes could be undone. */
+    PUBLISH_SENT_BACK,  /* The check failed or there are conflicts, and the agent may mend that. */
+    PUBLISH_UNCHECKED,  /* The session has been given a check since the capture. */
+    PUBLISH_RECAPTURE,  /* The session was read-only at the capture, and no longer is. */
+    PUBLISH_ASKED,      /* A person has been asked to approve the push. */
+    PUBLISH_PLAN_STALE, /* The approval, or the choice of a branch, no longer holds. */
+    PUBLISH_OVERTAKEN,  /* Somebody else has pushed to the branch. */
     PUBLISH_SANDBOX_STOPPED, /* The step never began. */
 };
 
@@ -74,8 +78,10 @@ const char *check_markdown(Arena *arena, const CheckRun *check, const char *comm
 const char *check_for_agent(Arena *arena, const CheckRun *check);
 
 /* push.c commits one checkout's changes, and pushes them. */
-extern const Stage WRITE_MESSAGE_STAGE, COMMIT_STAGE, PROPOSE_STAGE, APPROVE_STAGE, PUSH_STAGE;
-/* Whether the session's mode and policy let it push. */
+extern const Stage WRITE_MESSAGE_STAGE, COMMIT_STAGE, PREVIEW_PUSH_STAGE, AWAIT_APPROVAL_STAGE,
+    PUSH_STAGE;
+/* These say whether the session's mode and policy let it commit, or push. */
+bool may_commit(const SessionState *session);
 bool may_push(const SessionState *session);
 bool push_is_owed(const Flow *flow, const Checkout *checkout, const Portion *portion);
 /* Sends work that cannot go straight to the default branch to a branch of its own. */
@@ -86,13 +92,13 @@ extern const Stage FIND_PR_TEMPLATE_STAGE, FILL_PR_TEMPLATE_STAGE, OPEN_PR_STAGE
 
 /* The checkout that is being published, and its part of the changes. */
 static inline Checkout *current_checkout(const Flow *flow, const Publish *publish) {
-    Checkout *checkout = checkouts_at(flow->session->checkouts, publish->delivery.path);
+    Checkout *checkout = checkouts_at(flow->session->checkouts, publish->progress.path);
     REQUIRE(checkout);
     return checkout;
 }
 
 static inline Portion current_portion(const Publish *publish) {
     Portion portion;
-    changes_portion(&publish->changes, publish->delivery.path, &portion);
+    changes_portion(&publish->changes, publish->progress.path, &portion);
     return portion;
 }

@@ -130,12 +130,22 @@ WorkSummary work_summary(const Flow *flow, int64_t since_ms) {
                          arena_text(flow->arena, buf_slice(&report))};
 }
 
-Sections work_sections(const Flow *flow, const char *closing) {
+Sections work_sections(const Flow *flow, const Checkout *checkout, const char *closing) {
     Arena *arena = flow->arena;
     WorkLog log = flow->session->work;
     Sections sections = {0};
     SCOPED(Buf) asked = {0};
+    if (*checkout->description) {
+        const char *about = without_keys(arena, without_marks(flow, checkout->description));
+        *ARRAY_PUSH(arena, &sections) =
+            (Section){checkout->description_ms,
+                      work_under(flow, arena_printf(arena, "%s%s", about, closing))};
+    }
     EACH (entry, log) {
+        /* The agent's own description stands for all the turns up to the one that wrote it. */
+        if (entry->began_ms <= checkout->description_ms) {
+            continue;
+        }
         if (counts(log, entry)) {
             add_paragraph(&asked, asked_of(arena, entry));
         }

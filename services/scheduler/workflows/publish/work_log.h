@@ -24,6 +24,6 @@ typedef struct {
 WorkSummary work_summary(const Flow *flow, int64_t since_ms);
 
 /* A pull request's description, with a section for each report. `closing` follows the first. */
-Sections work_sections(const Flow *flow, const char *closing);
+Sections work_sections(const Flow *flow, const Checkout *checkout, const char *closing);
 /* Gives the same as one text, with `about` in the place of all the reports. */
 const char *work_under(const Flow *flow, const char *about);

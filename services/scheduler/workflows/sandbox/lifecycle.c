@@ -79,6 +79,9 @@ static void roll_back(Flow *flow, const char *cause) {
         checkout->inherited = checkout->present && *checkout->repo;
         checkout->committed_tree =
             back && root->present && checkout == root ? back->committed_tree : "";
+        /* The older files may lack any commit that has come since. */
+        checkout->fetched_base = checkout->fetched_branch = checkout->synced_commit = "";
+        checkout->pushed_as = "";
         checkout->behind |= back && predates_remote(back, checkout);
     }
     sandbox->diff_current = sandbox->unsaved = sandbox->save_failed = false;

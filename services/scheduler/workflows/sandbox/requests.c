@@ -83,7 +83,7 @@ static void refresh_diff(Flow *flow, void *state, const Input *input) {
         deadline_set(flow, DIFF_DEADLINE_MS);
     }
     if (input->kind == INPUT_STEP && !missed) {
-        session_root(flow->session)->changes = *(const Changes *)input->value;
+        workspace_keep_changes(flow, input->value);
         flow_succeed(flow, json_object());
     } else if (session_diff_is_stored(flow->session)) {
         flow_succeed(flow, json_object());
@@ -91,7 +91,8 @@ static void refresh_diff(Flow *flow, void *state, const Input *input) {
         workspace_name_branch(flow, S("")); /* A fork has none yet. */
         flow_child(flow, &PREPARE_WORKFLOW, &(PrepareInput){.for_diff = true});
     } else {
-        workspace_capture(flow, false);
+        CaptureRequest request = workspace_capture_request(flow);
+        workspace_step(flow, &JOB_SANDBOX_CAPTURE, &request, false);
     }
 }
 

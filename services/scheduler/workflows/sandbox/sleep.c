@@ -29,7 +29,7 @@ static void begin(Flow *flow, const SleepInput *sleep) {
     session->sandbox.leaving = true;
     if (sandbox_is(flow, SANDBOX_RUNNING) && !session_diff_is_stored(session)) {
         /* It waits for the commands under way, so that the patch is that of the files at rest. */
-        CaptureRequest request = workspace_capture_request(flow, false);
+        CaptureRequest request = workspace_capture_request(flow);
         flow_step(flow, &JOB_SANDBOX_CAPTURE, &request,
                   (StepOptions){session->sandbox.driver, .writes = true,
                                 .patience_ms = lifecycle_patience_ms(flow), .optional = true});
@@ -91,7 +91,7 @@ static void advance(Flow *flow, void *state, const Input *input) {
         }
     } else if (input->job == &JOB_SANDBOX_CAPTURE) {
         if (input->value) {
-            session_root(flow->session)->changes = *(const Changes *)input->value;
+            workspace_keep_changes(flow, input->value);
             workspace_log_news(flow);
         }
         sandbox->diff_current = input->value != NULL;

@@ -1,5 +1,6 @@
 #!/bin/bash
 # after_setup.sh: what set-up left behind is not the agent's work, and must not be published as such.
+set -eo pipefail
 git reset --quiet --hard
 mkdir -p .git/info
 git ls-files -z --others --exclude-standard --directory | tr '\n\0' '?\n' |

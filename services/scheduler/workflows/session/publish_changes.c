@@ -40,7 +40,7 @@ static StageEnd prepare(Flow *flow, void *state) {
     return STAGE_WAITS;
 }
 
-static const Stage PREPARE_STAGE = {"prepare", prepare, .child = &PREPARE_WORKFLOW};
+static const Stage PREPARE_STAGE = {"prepare", .begin = prepare, .child = &PREPARE_WORKFLOW};
 
 /* For a run that is failing, this records what it had come to. */
 static StageEnd finish(Flow *flow, void *state) {
@@ -97,16 +97,8 @@ static StageEnd published(Flow *flow, void *state, const Input *input) {
     return flow->ending ? finish(flow, run) : STAGE_DONE;
 }
 
-static const Stage PUBLISH_STAGE = {"publish", publish, published, published,
-                                    .child = &PUBLISH_WORKFLOW};
-
-static void begin_pushing(SessionState *session, const PublishChangesInput *input) {
-    session->co_author = input->co_author;
-    /* The push holds the work of every turn, and the last commit's message tells of only one. */
-    EACH (checkout, session->checkouts) {
-        checkout->commit_message = "";
-    }
-}
+static const Stage PUBLISH_STAGE = {"publish", .begin = publish, .take = published,
+                                    .recover = published, .child = &PUBLISH_WORKFLOW};
 
 /* While nothing was pushed, a grant to read was enough to mark a submodule as writable. */
 static void limit_submodules(SessionState *session, const PublishChangesInput *input) {
@@ -133,7 +125,7 @@ static void set_mode(Flow *flow, const PublishChangesInput *input) {
         limit_submodules(session, input);
     }
     if (!pushed && session_pushes(session)) {
-        begin_pushing(session, input);
+        session->co_author = input->co_author;
     }
     json_t *event = json_pack("{ss ss}", "by", input->by, "publish", input->mode);
     if (input->sets_draft) {

@@ -35,19 +35,27 @@ typedef bool TaskStage(Flow *flow, TaskInput *input);
 static bool any_behind(const SessionState *session) {
     bool behind = false;
     EACH (checkout, session->checkouts) {
-        behind |= checkout->behind;
+        behind |= checkout_lags(checkout);
     }
     return behind;
 }
 
-static bool sync_repositories(Flow *flow, TaskInput *input) {
+static bool sync_repositories(Flow *flow, const TaskInput *input, bool has_no_agent) {
     if (input->sets_reach) {
         flow->session->repo_patterns = input->repo_patterns;
         flow->session->forge_login = input->forge_login;
     }
     return session_has_repo(flow->session) &&
            (workspace_exists(flow->session) || any_behind(flow->session)) &&
-           flow_child(flow, &SYNC_WORKFLOW, NULL);
+           flow_child(flow, &SYNC_WORKFLOW, &(SyncInput){.has_no_agent = has_no_agent});
+}
+
+static bool sync_for_agent(Flow *flow, TaskInput *input) {
+    return sync_repositories(flow, input, false);
+}
+
+static bool sync_for_command(Flow *flow, TaskInput *input) {
+    return sync_repositories(flow, input, true);
 }
 
 static bool set_up(Flow *flow, TaskInput *input) {
@@ -98,13 +106,13 @@ typedef struct {
 } TaskPlan;
 
 static const TaskPlan SETUP_PLAN = {15 * MINUTE_MS,
-                                    {sync_repositories, set_up, describe, take_snapshot, stop}};
+                                    {sync_for_command, set_up, describe, take_snapshot, stop}};
 static const TaskPlan COMMAND_PLAN = {15 * MINUTE_MS,
-                                      {sync_repositories, run_command, take_snapshot}};
+                                      {sync_for_command, run_command, take_snapshot}};
 static const TaskPlan CODING_PLAN = {
-    30 * MINUTE_MS, {sync_repositories, take_turn, take_snapshot}, true};
+    30 * MINUTE_MS, {sync_for_agent, take_turn, take_snapshot}, true};
 static const TaskPlan UPDATE_PLAN = {
-    15 * MINUTE_MS, {sync_repositories, take_turn, take_snapshot}, true};
+    15 * MINUTE_MS, {sync_for_agent, take_turn, take_snapshot}, true};
 
 /* A run that is failing calls this too, and its result then says what had been published. */
 static void finish(Flow *flow, const TaskState *task) {

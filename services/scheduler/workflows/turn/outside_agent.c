@@ -26,10 +26,11 @@ static StageEnd run(Flow *flow, void *state) {
                    SLICE_ARG(session->outside.history));
     }
     buf_add(&prompt, outside_of(state)->prompt);
-    buf_printf(&prompt,
-               "\n\n%s%sLeave your changes in the working tree. They are committed and pushed for "
-               "you, and the pull request is opened.\n",
-               session->notice, *session->notice ? "\n\n" : "");
+    buf_printf(
+        &prompt,
+        "\n\n%s%sCommit your changes, or leave them in the working tree. They are pushed for "
+        "you, and the pull request is opened.\n",
+        session->notice, *session->notice ? "\n\n" : "");
     ExecRequest request = {
         workspace_target(flow),
         arena_printf(flow->arena, OUTSIDE_PREAMBLE "%s", session->outside.command),
@@ -74,7 +75,10 @@ static StageEnd ran(Flow *flow, void *state, const Input *input) {
                json_pack("{so so sI}", "stdout", json_text(result->out), "stderr",
                          json_text(result->err), "exit_code", result->exit_code));
     network_note_refused(flow, result->refused);
-    const char *complaint = exec_complaint(flow->arena, "the outside agent", result);
+    /* An agent carries on when one of its commands runs into a limit, so only its status counts. */
+    ExecResult status = *result;
+    status.limit = "";
+    const char *complaint = exec_complaint(flow->arena, "the outside agent", &status);
     if (complaint && result->refused.count) {
         /* Its model's host is the likeliest to be missing. */
         complaint = arena_printf(flow->arena, "%s\nThe network policy refused connections to %s.",
@@ -91,7 +95,8 @@ static StageEnd not_run(Flow *flow, void *state, const Input *input) {
                                                                             : STAGE_FAILED;
 }
 
-const Stage OUTSIDE_AGENT_STAGE = {"outside_agent", run, ran, not_run, &JOB_SANDBOX_EXEC};
+const Stage OUTSIDE_AGENT_STAGE = {"outside_agent", .begin = run, .take = ran, .recover = not_run,
+                                   .job = &JOB_SANDBOX_EXEC};
 
 /* The forge is asked only about the session's own repositories. */
 static bool parse_claim(const SessionState *session, Slice url, PullLookup *out) {
@@ -152,8 +157,8 @@ static StageEnd looked_up(Flow *flow, void *state, const Input *input) {
     return TURN_ONE_DONE;
 }
 
-const Stage CONFIRM_CLAIMS_STAGE = {"confirm_claims", look_up_claim, looked_up, looked_up,
-                                    &JOB_FORGE_PULL};
+const Stage CONFIRM_CLAIMS_STAGE = {"confirm_claims", .begin = look_up_claim, .take = looked_up,
+                                    .recover = looked_up, .job = &JOB_FORGE_PULL};
 
 static bool lists(const json_t *pulls, const json_t *wanted) {
     for (size_t i = 0; i < json_array_size(pulls); i++) {

@@ -27,8 +27,10 @@ typedef struct {
     const char *task;
     int64_t number; /* It is cleared once a checkpoint has been tried for the turn. */
     bool joined;    /* The message has joined another turn, which is all that this run does. */
+    int64_t began_ms;
     int64_t failed_checks;
-    Slice check; /* This and the outcome are from the last `publish`. */
+    int64_t conflicts; /* The work has been sent back this often for conflicts. */
+    Slice check;       /* This and the outcome are from the last `publish`. */
     const char *outcome;
 } TurnRun;
 
@@ -36,8 +38,9 @@ enum {
     TURN_OWN_AGENT = STAGE_OWN_ENDS,
     TURN_OUTSIDE_AGENT,
     TURN_NEEDS_SANDBOX, /* The sandbox has stopped, or must be told that its network is closed. */
-    TURN_SENT_BACK,     /* The check has failed, and the agent may try again. */
-    TURN_ONE_DONE,      /* One claim has been looked up, and others may wait. */
+    TURN_SENT_BACK, /* The check has failed or a merge has conflicts, and the agent may try again.
+                     */
+    TURN_ONE_DONE,  /* One claim has been looked up, and others may wait. */
 };
 
 /* outside_agent.c has these. */

@@ -23,7 +23,7 @@ static void begin(Flow *flow, Loop *loop, const SubagentInput *input) {
         message_of_text(flow->arena, ROLE_SYSTEM, brief),
         message_of_text(flow->arena, ROLE_USER, input->prompt),
     };
-    thread_restart(loop_thread(flow, loop), (Messages){messages, COUNT_OF(messages)});
+    conversation_restart(loop_conversation(flow, loop), (Messages){messages, COUNT_OF(messages)});
     loop_proceed(flow, loop);
 }
 

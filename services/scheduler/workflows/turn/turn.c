@@ -11,14 +11,16 @@
 #include "services/shared/picture.h"
 
 #define JOINED_MAX 8
+#define CONFLICTS_MAX 3
 
-static const Stage PREPARE_STAGE, CHOOSE_AGENT_STAGE, OWN_AGENT_STAGE, PUBLISH_STAGE,
-    CHECKPOINT_STAGE, FINISH_STAGE;
+static const Stage PREPARE_STAGE, CATCH_UP_STAGE, CHOOSE_AGENT_STAGE, OWN_AGENT_STAGE,
+    PUBLISH_STAGE, CHECKPOINT_STAGE, FINISH_STAGE;
 
 // clang-format off
 static const Move MOVES[] = {
     /* When this stage      has ended so,       this one begins. */
-    {&PREPARE_STAGE,        STAGE_DONE,         &CHOOSE_AGENT_STAGE},
+    {&PREPARE_STAGE,        STAGE_DONE,         &CATCH_UP_STAGE},
+    {&CATCH_UP_STAGE,       STAGE_DONE,         &CHOOSE_AGENT_STAGE},
     {&CHOOSE_AGENT_STAGE,   TURN_OWN_AGENT,     &OWN_AGENT_STAGE},
     {&CHOOSE_AGENT_STAGE,   TURN_OUTSIDE_AGENT, &OUTSIDE_AGENT_STAGE},
     {&OWN_AGENT_STAGE,      STAGE_DONE,         &PUBLISH_STAGE},
@@ -40,7 +42,24 @@ static StageEnd prepare(Flow *flow, void *state) {
     return STAGE_WAITS;
 }
 
-static const Stage PREPARE_STAGE = {"prepare", prepare, .child = &PREPARE_WORKFLOW};
+static const Stage PREPARE_STAGE = {"prepare", .begin = prepare, .child = &PREPARE_WORKFLOW};
+
+/* A task has synced already, before it began the turn. */
+static StageEnd catch_up(Flow *flow, void *state) {
+    const TurnRun *turn = state;
+    SyncInput input = {flow->is_child ? 0 : turn->began_ms, .optional = true};
+    return workspace_catch_up(flow, input) ? STAGE_WAITS : STAGE_DONE;
+}
+
+/* The agent may well be able to mend what has kept its checkout from being synced. */
+static StageEnd stay_behind(Flow *flow, void *state, const Input *input) {
+    workspace_notify(flow, arena_printf(flow->arena, "The remote's news could not be taken in: %s",
+                                        input->failure->message));
+    return STAGE_DONE;
+}
+
+static const Stage CATCH_UP_STAGE = {"catch_up", .begin = catch_up, .recover = stay_behind,
+                                     .child = &CATCH_UP_WORKFLOW};
 
 static StageEnd choose_agent(Flow *flow, void *state) {
     const TurnRun *turn = state;
@@ -65,7 +84,8 @@ static StageEnd feed_loop(Flow *flow, void *state, const Input *input) {
     return STAGE_DONE;
 }
 
-static const Stage OWN_AGENT_STAGE = {"own_agent", start_loop, feed_loop, feed_loop};
+static const Stage OWN_AGENT_STAGE = {"own_agent", .begin = start_loop, .take = feed_loop,
+                                      .recover = feed_loop};
 
 static Slice report_of(const TurnRun *turn) {
     return turn->is_outside ? slice_of(turn->outside.report) : turn->loop.text;
@@ -102,7 +122,8 @@ static StageEnd publish(Flow *flow, void *state) {
         return STAGE_DONE;
     }
     PublishInput input = {turn->task, excerpt(flow->arena, report_of(turn), REPORT_KEPT_BYTES),
-                          turn->failed_checks < flow->session->check.retries};
+                          turn->failed_checks < flow->session->check.retries,
+                          turn->conflicts < CONFLICTS_MAX};
     flow_child(flow, &PUBLISH_WORKFLOW, &input);
     return STAGE_WAITS;
 }
@@ -126,7 +147,8 @@ static StageEnd published(Flow *flow, void *state, const Input *input) {
     if (!*result->sent_back) {
         return STAGE_DONE;
     }
-    turn->failed_checks++;
+    turn->conflicts += result->conflicted;
+    turn->failed_checks += !result->conflicted;
     if (turn->is_outside) {
         turn->outside.prompt = slice_of(result->sent_back);
     } else {
@@ -135,8 +157,8 @@ static StageEnd published(Flow *flow, void *state, const Input *input) {
     return TURN_SENT_BACK;
 }
 
-static const Stage PUBLISH_STAGE = {"publish", publish, published, published,
-                                    .child = &PUBLISH_WORKFLOW};
+static const Stage PUBLISH_STAGE = {"publish", .begin = publish, .take = published,
+                                    .recover = published, .child = &PUBLISH_WORKFLOW};
 
 static StageEnd save(Flow *flow, void *state) {
     const TurnRun *turn = state;
@@ -153,7 +175,7 @@ static StageEnd saved(Flow *flow, void *state, const Input *input) {
     return flow->ending ? finish(flow, turn) : STAGE_DONE;
 }
 
-static const Stage CHECKPOINT_STAGE = {"checkpoint", save, saved, saved,
+static const Stage CHECKPOINT_STAGE = {"checkpoint", .begin = save, .take = saved, .recover = saved,
                                        .child = &CHECKPOINT_WORKFLOW};
 
 static bool joins(const SessionState *session, const void *input) {
@@ -197,12 +219,12 @@ static void brief_own_agent(Flow *flow, TurnRun *turn, const AgentInput *input,
     if (session->head == 0) {
         Slice brief = system_prompt(flow->arena, agent_role(""), session, flow->now_ms);
         Message root = message_of_text(flow->arena, ROLE_SYSTEM, brief);
-        thread_restart(thread_of_session(flow), (Messages){&root, 1});
+        conversation_restart(conversation_of_session(flow), (Messages){&root, 1});
         if (session->policy.read_only) {
             workspace_notify(flow, READ_ONLY_NOTICE);
         }
     }
-    thread_say(thread_of_session(flow), message);
+    conversation_say(conversation_of_session(flow), message);
     turn->loop.briefing.owed = true;
     briefing_hear(&turn->loop.briefing, input->text, flow->arena);
     if (session->wants_title) {
@@ -215,6 +237,7 @@ static void begin(Flow *flow, TurnRun *turn, const AgentInput *input) {
     SessionState *session = flow->session;
     turn->task = work_asked(flow->arena, input);
     turn->number = session->turn = ++session->turn_count;
+    turn->began_ms = flow->now_ms;
     work_begin(flow, turn->task);
     session->current = (Turn){.model = input->model,
                               .effort = input->effort,
@@ -235,10 +258,11 @@ static void note_stop(Flow *flow) {
     bool unfinished = text_equal(flow->session->current.open_run, flow->run_id);
     if (unfinished && flow->cancelled) {
         work_stop(flow);
-        thread_note(thread_of_session(flow),
-                    "The user stopped you here. What they had asked for is withdrawn: do no more "
-                    "of it unless a later message asks you to. Whatever you had already changed "
-                    "is still there.");
+        conversation_note(
+            conversation_of_session(flow),
+            "The user stopped you here. What they had asked for is withdrawn: do no more "
+            "of it unless a later message asks you to. Whatever you had already changed "
+            "is still there.");
     }
 }
 
@@ -293,7 +317,8 @@ static Slice request(const void *input) {
 #define TURN_FIELDS                                                                               \
     FIELD("stage", TurnRun, stage), FIELD("task", TurnRun, task), FIELD("turn", TurnRun, number), \
         FIELD("failed_checks", TurnRun, failed_checks), FIELD("check", TurnRun, check),           \
-        FIELD("outcome", TurnRun, outcome)
+        FIELD("outcome", TurnRun, outcome), FIELD("began_ms", TurnRun, began_ms),                 \
+        FIELD("conflicts", TurnRun, conflicts)
 
 static const WireField OWN_FIELDS[] = {LOOP_FIELDS, TURN_FIELDS, FIELD("joined", TurnRun, joined)};
 static const WireType OWN_STATE = WIRE_TYPE(TurnRun, OWN_FIELDS);

@@ -78,7 +78,8 @@ export interface EventData {
   "secret.used": { name?: string; host: string | null; port: number | null; count: number; first_at: string; last_at: string };
   "secret.withheld": { name?: string; host: string | null; port: number | null; count: number; first_at: string; last_at: string; reason?: string; message?: string };
   "repo.checked_out": { repo: string; base: string; commit: string; branch: string; path: string };
-  "repo.synced": { repo: string; path: string; branch: string; commit: string; saved_to: string | null };
+  "repo.synced": { repo: string; path: string; branch: string; commit: string; conflicts?: string | null; saved_to: string | null };
+  "repo.not_synced": { repo: string; path: string; reason: string };
   "submodule.skipped": { path: string; reason: string };
   "changes.captured": { changed: boolean; tree: string; summary: string; patch: string | null };
   "changes.seen": { changed: boolean; tree: string; summary: string; patch: string | null };

@@ -41,10 +41,12 @@ function warning(text: string): Note {
 const NOTES: { [T in EventType]?: (data: EventData[T]) => Note | undefined } = {
   "repo.checked_out": ({ repo, base, commit }) =>
     note(GitBranch, `Checked out ${repoName(repo)} at ${base} (${commit.slice(0, SHORT_COMMIT)})`),
-  "repo.synced": ({ repo, commit, saved_to }) => {
-    const kept = saved_to ? `; other work is on ${saved_to}` : "";
-    return note(RefreshCw, `Synced ${repoName(repo)} to ${commit.slice(0, SHORT_COMMIT)}${kept}`);
+  "repo.synced": ({ branch, commit, conflicts, saved_to }) => {
+    const saved = saved_to ? `; earlier work is on ${saved_to}` : "";
+    const left = conflicts ? `, with conflicts in ${conflicts.split("\n").join(", ")}` : saved;
+    return note(RefreshCw, `Merged ${branch} (${commit.slice(0, SHORT_COMMIT)})${left}`);
   },
+  "repo.not_synced": ({ reason }) => warning(`The remote's news could not be fetched: ${reason}`),
   "changes.captured": ({ changed, summary }) =>
     changed && summary
       ? note(FileDiff, firstLine(summary.trim().split("\n").at(-1) ?? ""))

@@ -1,4 +1,4 @@
-#include "services/gateway/triggers/markdown.h"
+#include "services/shared/markdown.h"
 
 #include <cmark-gfm-core-extensions.h>
 #include <cmark-gfm.h>

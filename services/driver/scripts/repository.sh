@@ -1,0 +1,192 @@
+#!/bin/bash
+# repository.sh checkout FOLDER HELD COMMIT BRANCH BASE BASE_COMMIT [SHALLOW...] < BUNDLE
+#     HELD is empty, or the commit that a prebuild has checked out, whose other files are to stay.
+# repository.sh rename FOLDER BRANCH PREFIX
+#     gives another session's branch this session's name.
+# repository.sh sync FOLDER TREE PUSHED_AS COMMIT FORMER BASE BASE_COMMIT BRANCH BRANCH_COMMIT \
+#         RESCUE_BRANCH BUNDLE_ID [SHALLOW...] < BUNDLE
+#     does as SyncRequest says to files that are TREE, and prints the outcome and any conflicts.
+#
+# There is no bundle if BUNDLE_ID is empty. A commit that is the empty tree stands for none.
+set -eu
+export GIT_CONFIG_GLOBAL=/dev/null
+action=$1 folder=./$2
+shift 2
+empty_tree=4b825dc642cb6eb9a060e54bf8d69288fbee4904
+origin=.git/outboard/origin.git
+
+git() { command git -c core.hooksPath=/dev/null "$@"; }
+commit_of() { git rev-parse --quiet --verify "$1^{commit}" || true; }
+
+# `origin` is a bare repository that borrows the checkout's objects, and has only refs of its own.
+set_up_origin() {
+    [[ ! -f $origin/HEAD ]] || return 0
+    git init --quiet --bare --template= --initial-branch="$1" "$origin"
+    echo ../../../objects >"$origin/objects/info/alternates"
+    git config remote.origin.url "$PWD/$origin"
+    git config remote.origin.fetch '+refs/heads/*:refs/remotes/origin/*'
+    git config remote.origin.receivepack "echo 'outboard: You need not push. Your commits, and \
+whatever is left uncommitted, are published when your turn ends.' >&2; exit 1;"
+}
+
+share_boundary() {
+    rm -f "$origin/shallow"
+    [[ ! -f .git/shallow ]] || cp .git/shallow "$origin/shallow"
+}
+
+# A name may be taken by a folder of other refs, which is no reason to fail.
+set_origin_branch() {
+    [[ -n $2 && $2 != "$empty_tree" ]] || return 0
+    git --git-dir="$origin" update-ref "refs/heads/$1" "$2" 2>/dev/null || true
+    git update-ref "refs/remotes/origin/$1" "$2" 2>/dev/null || true
+}
+
+unbundle() {
+    local boundary refs tags
+    for boundary; do
+        git cat-file -e "$boundary^" 2>/dev/null || echo "$boundary" >>.git/shallow
+    done
+    refs=$(git bundle unbundle /dev/stdin) || return
+    tags=$(sed -n 's|^\([0-9a-f]*\) \(refs/tags/.*\)|update \2 \1|p' <<<"$refs")
+    if [[ -n $tags ]]; then
+        git update-ref --stdin <<<"$tags" || true
+        git --git-dir="$origin" update-ref --stdin <<<"$tags" || true
+    fi
+}
+
+check_out() {
+    local held=$1 commit=$2 branch=$3 base=$4 base_commit=$5
+    shift 5
+    if [[ -z $held ]]; then
+        find . -mindepth 1 -delete # An attempt that was cut short may have left files.
+        git init --quiet --initial-branch="$branch"
+    fi
+    set_up_origin "$base"
+    [[ $commit != "$empty_tree" ]] || return 0
+    if [[ $held != "$commit" || $held != "$base_commit" ]]; then
+        unbundle "$@"
+        # A prebuild may have had less history than has come now.
+        (($#)) || ! git --shallow-file '' rev-list --quiet "$commit" 2>/dev/null || rm -f .git/shallow
+    fi
+    share_boundary
+    set_origin_branch "$base" "$base_commit"
+    [[ -z $held ]] || git branch -M "$branch"
+    git update-ref HEAD "$commit"
+    [[ $base == "$branch" ]] || git update-ref "refs/heads/$base" "$base_commit" 2>/dev/null || true
+    if [[ $held != "$commit" ]]; then
+        # A prebuild's files are as its index says, though they have new inodes.
+        git -c core.checkStat=minimal -c core.trustctime=false reset --quiet --hard
+    fi
+    # This makes it known to `git submodule`, if it is a submodule.
+    [[ $folder == ./ ]] || git -C .. submodule --quiet init -- "${folder##*/}" 2>/dev/null || true
+}
+
+rename() {
+    local current
+    current=$(git symbolic-ref --quiet --short HEAD 2>/dev/null || true)
+    if [[ $current == "$2"* && $current != "$1" ]]; then
+        git branch -M "$1" || true # The name is only a convenience.
+    fi
+}
+
+# Merges a commit into the files, committed or not. No step loses an edit if the next never comes,
+# and the ref `before-sync` keeps the files as they were.
+merge() {
+    local tree=$1 commit=$2 former=$3 name=$4 rescue=$5 head work bases=() moves='' conflicts
+    head=$(commit_of HEAD)
+    if [[ -f .git/MERGE_HEAD ]]; then
+        head=$(git stripspace --strip-comments <.git/MERGE_MSG |
+            git commit-tree --no-gpg-sign -p HEAD -p MERGE_HEAD "$tree")
+        git reset --quiet "$head"
+    fi
+    if [[ $head == "$commit" ]] ||
+        { [[ -n $head && $head != "$former" ]] && git merge-base --is-ancestor "$commit" "$head"; }; then
+        echo unchanged
+        return
+    fi
+    if [[ -n $head && $head == "$former" ]]; then
+        bases=("$head")
+    elif [[ -n $head ]]; then
+        mapfile -t bases < <(git merge-base --all "$head" "$commit")
+    fi
+    if ((${#bases[@]} == 0)); then
+        bases=("$(git commit-tree --no-gpg-sign -m Nothing "$(git mktree </dev/null)")") moves=yes
+    fi
+    [[ ${bases[0]} != "$head" ]] || moves=yes
+
+    work=$(git commit-tree --no-gpg-sign -m "The files before a sync" ${head:+-p "$head"} "$tree")
+    git update-ref --create-reflog refs/outboard/before-sync "$work"
+    git read-tree "$tree"
+    git update-index -q --refresh || true
+    env "GITHEAD_$work=HEAD" "GITHEAD_$commit=origin/$name" \
+        git merge-recursive "${bases[@]}" -- "$work" "$commit" >&2 || (($? == 1))
+    conflicts=$(git -c core.quotePath=false diff --name-only --diff-filter=U)
+    if [[ -n $conflicts && -n $rescue ]]; then
+        git branch --force "$rescue" "$work"
+        git read-tree --reset -u "$tree"
+        git read-tree "${head:---empty}" # What was untracked is so again, and stays.
+        git reset --quiet --hard "$commit"
+        echo saved
+        return
+    fi
+    [[ -n $conflicts || $(git write-tree) != "$(git rev-parse "$commit^{tree}")" ]] || moves=yes
+
+    if [[ -n $moves ]]; then
+        git update-ref -m sync HEAD "$commit"
+        [[ -n $conflicts ]] || git reset --quiet
+        echo moved
+    elif [[ -z $conflicts && $tree == "$(git rev-parse "$head^{tree}")" ]]; then
+        git update-ref -m sync HEAD "$(git commit-tree --no-gpg-sign -p "$head" -p "$commit" \
+            -m "Merge remote-tracking branch 'origin/$name'" "$(git write-tree)")"
+        echo merged
+    else
+        echo "Merge remote-tracking branch 'origin/$name'" >.git/MERGE_MSG
+        echo "$commit" >.git/MERGE_HEAD
+        echo merged
+    fi
+    echo "$conflicts"
+}
+
+sync() {
+    local tree=$1 pushed_as=$2 commit=$3 former=$4 base=$5 base_commit=$6 branch=$7 branch_commit=$8
+    local rescue=$9 bundled=${10} name=$7 wanted
+    shift 10
+    set_up_origin "${base:-main}"
+    if [[ -n $bundled ]] && ! unbundle "$@"; then
+        echo lacking
+        return
+    fi
+    for wanted in "$commit" "$branch_commit" "${base_commit#"$empty_tree"}"; do
+        if [[ -n $wanted && -z $(commit_of "$wanted") ]]; then
+            echo lacking
+            return
+        fi
+    done
+    share_boundary
+    set_origin_branch "$base" "$base_commit"
+    set_origin_branch "$branch" "$branch_commit"
+
+    rm -f .git/index.lock # The workspace lease is ours, so the lock is stale.
+    if [[ -d .git/rebase-merge || -d .git/rebase-apply || -n $(git ls-files --unmerged) ]]; then
+        echo busy
+        return
+    fi
+    if [[ -n $pushed_as && -n $(commit_of "$pushed_as") ]]; then
+        git reset --quiet "$pushed_as"
+    fi
+    [[ $commit != "$base_commit" ]] || name=$base
+    if [[ -n $commit ]]; then
+        merge "$tree" "$commit" "$former" "$name" "$rescue"
+    else
+        echo unchanged
+    fi
+}
+
+[[ $action != checkout ]] || mkdir -p "$folder"
+[[ $action != rename || -d $folder ]] || exit 0
+cd "$folder"
+case $action in
+checkout) check_out "$@" ;;
+rename) rename "$@" ;;
+sync) sync "$@" ;;
+esac
