@@ -129,7 +129,7 @@ typedef struct {
     const char *title;
     const char *body;  /* A new one gets this text, which is never rewritten. */
     const char *check; /* This Markdown goes at the top of the body, and is kept up to date. */
-    bool amends;       /* Only `check` is changed, and no pull request is opened. */
+    bool amends;       /* An open pull request is changed, and none is opened. */
     bool draft;
     bool check_failed; /* It is a draft for as long as this holds. */
     Sections sections; /* These follow `body`, and are kept up to date until a person edits them. */

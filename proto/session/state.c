@@ -71,6 +71,11 @@ Checkout *session_root(const SessionState *session) {
 /* What is on the remote does not go back with the files. */
 static void keep_remote(Checkout *files, const Checkout *now) {
     files->remote = now->remote;
+    /* Or the title that the pull request has now would pass for a person's edit. */
+    if (*now->remote.pull_request_url && !*now->remote.former_title &&
+        !text_equal(files->title, now->title)) {
+        files->remote.former_title = now->title;
+    }
     files->logged_patch = now->logged_patch;
     files->checked_tree = "";
     /* Nor does the right to push to a submodule come back. */

@@ -1,5 +1,6 @@
 #include "services/cli/render.h"
 
+#include "proto/api/tools.h"
 #include "proto/session/network.h"
 #include "services/cli/terminal.h"
 
@@ -38,6 +39,14 @@ static void show_call(const json_t *data, bool nested) {
     EACH (name, STRINGS("arguments.path", "arguments.pattern", "arguments.command",
                         "arguments.prompt", "arguments.url", "arguments.name")) {
         subject = json_at(data, *name) ? json_slice_at(data, *name) : subject;
+    }
+    SCOPED(Arena) arena = {0};
+    if (slice_starts_with(json_slice_at(data, "tool"), S(FORGE_TOOL_PREFIX))) {
+        int64_t number = json_int_at(data, "arguments.number");
+        subject = number
+                      ? slice_of(arena_printf(&arena, "#%lld", (long long)number))
+                      : json_slice_at(data, json_at(data, "arguments.query") ? "arguments.query"
+                                                                             : "arguments.title");
     }
     Slice shown = utf8_head(slice_first_line(subject), SUBJECT_MAX_BYTES);
     show_line(nested ? FAINT : BOLD, "%s▸ %s %.*s%s", nested ? "  " : "",

@@ -11,6 +11,7 @@
 #include <string.h>
 
 #define VALUE "hunter2-real-value"
+#define PASTED "tok_a8Kd02LmQz7Xc4Vb9Nw1"
 #define WRITER "'sender.login': 'writer', 'sender.id': 7"
 #define ON_PULL(number) "'issue.pull_request': {}, 'issue.number': " #number
 
@@ -587,9 +588,11 @@ SYSTEM_TEST(forge, the_agent_answers_reviewers_and_keeps_its_pull_request_true) 
     EXPECT_HAS(result_of(session, "forge_read", "{'number': 1, 'part': 'diff'}"), "+one");
     EXPECT_HAS(result_of(session, "forge_read", "{'number': 1, 'part': 'checks'}"), "BROKEN");
 
+    github_fail_once("{'on': '/replies', 'status': 502}");
     model_calls("forge_reply", "{'number': 1, 'comment_id': 51, 'body': 'Because.'}");
     result_of(session, "forge_reply", "{'number': 1, 'comment_id': 51, 'body': 'Because.'}");
     cr_assert(json_array_size(github_list("line_comments")) == 3);
+    cr_expect(json_array_size(github_list("faults")) == 0);
     json_t *reply = json_array_get(github_list("line_comments"), 2);
     cr_expect(json_int_at(reply, "in_reply_to_id") == 50);
     EXPECT_HAS(json_text_at(reply, "body"), " -->\nBecause.");
@@ -663,6 +666,13 @@ SYSTEM_TEST(forge, a_review_has_comments_on_lines_and_pushes_nothing) {
     EXPECT_HAS(last_prompt(json_text_at(deliveries_run(), "session_id")),
                "Review pull request #1.");
 
+    model_says("Nothing to add.");
+    cr_assert(
+        deliver("pull_request", "opened",
+                fmt(WRITER ", %s, 'pull_request.body': 'Adds it. @outboard review this'", opened)));
+    EXPECT_HAS(last_prompt(json_text_at(deliveries_run(), "session_id")),
+               "Review pull request #1.");
+
     /* A request for work still goes to a session that can push. */
     agent_will("echo 4 >>new");
     cr_assert(deliver("issue_comment", "created",
@@ -670,6 +680,62 @@ SYSTEM_TEST(forge, a_review_has_comments_on_lines_and_pushes_nothing) {
                       ", " ON_PULL(1) ", 'comment.body': '@outboard review this and fix it'"));
     deliveries_run();
     EXPECT_TEXT(github_git("rev-parse theirs^"), head);
+}
+
+SYSTEM_TEST(forge, a_review_of_our_own_work_distrusts_it_and_posts_no_pasted_key) {
+    begin(AS_APP, STRINGS("OUTBOARD_NETWORK=restricted"));
+    const char *session = session_on_repo("pr");
+    run_result(
+        turn_start(session, "echo one >note; mkdir -p .outboard; echo true >.outboard/setup.sh"));
+    const char *review = "{'number': 1, 'body': 'See " PASTED "', 'comments': [{'path': 'note',"
+                         " 'line': 1, 'body': 'Not " PASTED "', 'suggestion': '%s'}]}";
+    model_calls("forge_review", fmt(review, PASTED));
+    model_calls("forge_review", fmt(review, "two"));
+    model_says("It has " PASTED ".");
+    fault_arm("after-effect:forge.post", "kill");
+    cr_assert(deliver("issue_comment", "created",
+                      WRITER ", " ON_PULL(1) ", 'comment.body': '@outboard review this'"));
+    fault_await("after-effect:forge.post");
+    const char *reviewer = json_text_at(deliveries_run(), "session_id");
+    EXPECT_HAS(dump(model_requests()), "leave the suggestion out");
+    EXPECT_HAS(final_comment(1), "It has [key left out].");
+    EACH (list, STRINGS("reviews", "line_comments")) {
+        cr_expect(json_array_size(github_list(*list)) == 1);
+        EXPECT_HAS(dump(github_list(*list)), "[key left out]");
+        cr_expect(!strstr(dump(github_list(*list)), PASTED));
+    }
+    /* The network was never open, so it did not have to close. */
+    cr_expect(
+        json_is_true(json_at(api_get(fmt("/v1/sessions/%s", reviewer)), "restriction.closed")));
+    cr_expect(count_events(session, "network.closed") == 1);
+    cr_expect(count_events(reviewer, "network.closed") == 0);
+
+    agent_will("echo two >note");
+    cr_assert(deliver("issue_comment", "created",
+                      WRITER
+                      ", " ON_PULL(1) ", 'comment.body': '> @outboard review this\\n\\nDo so'"));
+    EXPECT_TEXT(json_text_at(deliveries_run(), "session_id"), session);
+}
+
+SYSTEM_TEST(forge, a_rewind_takes_a_title_back_and_the_agent_can_give_another) {
+    begin(AS_APP, NOTHING);
+    const char *session = session_on_repo("pr");
+    run_result(turn_start(session, "echo one >note"));
+    const char *first = json_text_at(pull(1), "title");
+    result_of(session, "forge_describe", "{'title': ' Use " PASTED " '}");
+    EXPECT_TEXT(json_text_at(pull(1), "title"), "Use [key left out]");
+    EXPECT_HAS(result_of(session, "forge_search", "{'query': 'left'}"), "Pull request #1");
+    run_result(session_do(session, "rewind", "{\"turn\": 1}"));
+    run_result(turn_start(session, "echo two >note"));
+    EXPECT_TEXT(json_text_at(pull(1), "title"), first);
+    result_of(session, "forge_describe", "{'title': 'Best'}");
+    EXPECT_TEXT(json_text_at(pull(1), "title"), "Best");
+
+    github_control("pull", "{'number': 1, 'state': 'closed'}");
+    result_of(session, "forge_describe", "{'body': 'Once more'}");
+    cr_expect(json_array_size(github_list("pulls")) == 1);
+    run_result(turn_start(session, "echo three >note"));
+    cr_expect(json_array_size(github_list("pulls")) == 2);
 }
 
 static const char *base_moves(const char *command) {

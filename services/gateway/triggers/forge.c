@@ -193,9 +193,14 @@ static Slice asked_of(const WebhookDelivery *delivery, Slice words, bool is_firs
 static bool start_review(WebhookDelivery *delivery, const ForgeAnswer *pull, Slice words) {
     Context *ctx = delivery->ctx;
     const Trigger *trigger = &delivery->trigger;
-    VouchedSender sender = {pull->from_fork ? "" : trigger->login, trigger->co_author};
-    SessionOptions options = {
-        .publish = PUBLISH_NONE, .sender = &sender, .untrusted = pull->from_fork};
+    /* A model may have written the head's set-up script, and chosen its submodules. */
+    bool by_model = delivery->linked.session ||
+                    slice_starts_with(slice_of(pull->head_branch), S(AGENT_BRANCH_PREFIX));
+    VouchedSender sender = {pull->from_fork || by_model ? "" : trigger->login, trigger->co_author};
+    SessionOptions options = {.publish = PUBLISH_NONE,
+                              .sender = &sender,
+                              .network.closed = by_model,
+                              .untrusted = pull->from_fork};
     Checkout *root = checkouts_add(&options.checkouts, trigger->repo, "", ctx->arena);
     root->base = pull->base;
     root->asked_commit = pull->head_commit;
@@ -258,8 +263,9 @@ static bool take_request(WebhookDelivery *delivery) {
     if (trigger->on_pull && !answer.open) {
         return delivery_conclude(delivery, "the pull request is not open");
     }
-    if (trigger->on_pull && review_is_asked(words, ctx->gateway->settings->mention) &&
-        trigger->addressed) {
+    /* A request has no words of its own if it is in the description of a new pull request. */
+    Slice request = words.len ? words : slice_of(trigger->description);
+    if (trigger->on_pull && review_is_asked(request, ctx->gateway->settings->mention)) {
         return start_review(delivery, &answer, words);
     }
     /* The words are redacted before they are cut to length, which could leave half a secret. */

@@ -1,5 +1,7 @@
 #include "services/gateway/triggers/review.h"
 
+#include "services/shared/markdown.h"
+
 #include <ctype.h>
 #include <inttypes.h>
 
@@ -43,7 +45,11 @@ static bool wants_changes(Slice text) {
     return false;
 }
 
-bool review_is_asked(Slice words, const char *mention) {
+bool review_is_asked(Slice markdown, const char *mention) {
+    /* A reply may quote an earlier request, or show code that has the mention. */
+    SCOPED(Buf) prose = {0};
+    markdown_write_prose(&prose, markdown);
+    Slice words = buf_slice(&prose);
     Slice name = slice_of(mention);
     slice_take_prefix(&name, S("@"));
     for (Slice word; (word = next_word(&words)).len;) {

@@ -35,11 +35,19 @@ export function findIssue(state: State, repo: string, number: number, origin: st
 /** Several `repo:` qualifiers are alternatives, and all other words must be in the title. */
 export function searchIssues(state: State, url: URL): Fields {
   const terms = (url.searchParams.get("q") ?? "").toLowerCase().split(" ");
-  const words = terms.filter((term) => !term.startsWith("repo:"));
-  const items = state.issues
+  const words = terms.filter((term) => !/^(repo|is):/.test(term));
+  const wantsPulls = terms.includes("is:pr") || terms.includes("is:pull-request");
+  if (!wantsPulls && !terms.includes("is:issue")) {
+    throw new Refusal(422, "Query must include 'is:issue' or 'is:pull-request'");
+  }
+  const all: (Issue | Pull)[] = wantsPulls ? state.pulls : state.issues;
+  const items = all
     .filter(({ repo }) => terms.includes(`repo:${repo}`))
     .filter(({ title }) => words.every((word) => title.toLowerCase().includes(word)))
-    .map((issue) => showIssue(issue, url.origin));
+    .map(({ repo, number }) => ({
+      ...findIssue(state, repo, number, url.origin),
+      repository_url: `${url.origin}/api/v3/repos/${repo}`,
+    }));
   return { total_count: items.length, items };
 }
 

@@ -166,12 +166,14 @@ TEST(triggers, a_line_comment_has_its_place) {
 
 TEST(triggers, a_review_is_asked_for_only_where_no_change_is) {
     EACH (text, STRINGS("@outboard review", "Hi @Outboard, could you please review this PR?",
-                        "@outboard review the fix for leaks", "@outboard re-review")) {
+                        "@outboard review the fix for leaks", "@outboard re-review",
+                        "> @outboard fix it\n\n@outboard review this")) {
         CHECK(review_is_asked(slice_of(*text), "@outboard"));
     }
     EACH (text, STRINGS("review", "@outboard", "@other review, @outboard wait",
                         "@outboard review this and fix it", "@outboard review comments are in",
-                        "@outboard address the review", "@outboard reviewers want tests")) {
+                        "@outboard address the review", "@outboard reviewers want tests",
+                        "> @outboard review this\n\n@outboard rename foo")) {
         CHECK(!review_is_asked(slice_of(*text), "@outboard"));
     }
 }

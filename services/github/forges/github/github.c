@@ -192,13 +192,14 @@ static bool diff(const Rest *rest, int64_t number, Buf *out, Error *err) {
 }
 
 /* A further `repo:` among the words would widen the search, so each result is checked. */
-static bool search(const Rest *rest, const char *words, Issues *out, Error *err) {
+static bool search_once(const Rest *rest, const char *kind, const char *words, int most,
+                        Issues *out, Error *err) {
     SCOPED(Buf) query = {0};
-    percent_encode(&query, slice_of(arena_printf(rest->arena, "repo:%s %s", rest->repo, words)));
+    percent_encode(&query,
+                   slice_of(arena_printf(rest->arena, "repo:%s %s%s", rest->repo, kind, words)));
     SCOPED(RestReply) reply = {0};
     if (!rest_get(rest,
-                  arena_printf(rest->arena, "/search/issues?per_page=%d&q=%s", SEARCH_RESULTS_MAX,
-                               query.data),
+                  arena_printf(rest->arena, "/search/issues?per_page=%d&q=%s", most, query.data),
                   &reply, err)) {
         return false;
     }
@@ -211,6 +212,18 @@ static bool search(const Rest *rest, const char *words, Issues *out, Error *err)
         }
     }
     return true;
+}
+
+/* With some kinds of token, GitHub refuses to search issues and pull requests at once. */
+static bool search(const Rest *rest, const char *words, Issues *out, Error *err) {
+    for (Slice left = slice_of(words); left.len;) {
+        const char *word = arena_text(rest->arena, slice_split(&left, ' '));
+        if (strings_have(STRINGS("is:issue", "is:pr", "is:pull-request"), word)) {
+            return search_once(rest, "", words, SEARCH_RESULTS_MAX, out, err);
+        }
+    }
+    return search_once(rest, "is:issue ", words, SEARCH_RESULTS_MAX / 2, out, err) &&
+           search_once(rest, "is:pr ", words, SEARCH_RESULTS_MAX / 2, out, err);
 }
 
 static bool reviews(const Rest *rest, int64_t number, Postings *out, Error *err) {

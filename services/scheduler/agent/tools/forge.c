@@ -3,6 +3,7 @@
 #include "proto/messages/forge_talk.h"
 #include "proto/session/git_names.h"
 #include "services/scheduler/agent/tools/tool.h"
+#include "services/shared/secrets/credentials.h"
 
 #include <inttypes.h>
 
@@ -42,6 +43,16 @@ static bool text_at(const json_t *holder, const char *name, size_t max_bytes, Ar
         return fail(err, ERR_INVALID, "`%s` may have at most %zu bytes", name, max_bytes);
     }
     *out = arena_text(arena, text);
+    return true;
+}
+
+/* A key that somebody has pasted is no stored secret, so the worker would not redact it. */
+static bool public_text_at(const json_t *holder, const char *name, size_t max_bytes, Arena *arena,
+                           const char **out, Error *err) {
+    if (!text_at(holder, name, max_bytes, arena, out, err)) {
+        return false;
+    }
+    *out = without_keys(arena, *out);
     return true;
 }
 
@@ -101,7 +112,7 @@ static bool start_posting(const ToolUse *use, ForgePost post, Error *err) {
     const SessionState *session = flow->session;
     const Checkout *checkout = checkout_named(use, err);
     if (!checkout ||
-        !text_at(use->arguments, "body", TEXT_MAX_BYTES, flow->arena, &post.text, err)) {
+        !public_text_at(use->arguments, "body", TEXT_MAX_BYTES, flow->arena, &post.text, err)) {
         return false;
     }
     post.repo = checkout->repo;
@@ -144,7 +155,7 @@ static bool read_note(const json_t *given, Arena *arena, ReviewNote *out, Error 
     *out = (ReviewNote){.first_line = json_int_at(given, "start_line"),
                         .line = json_int_at(given, "line")};
     if (!text_at(given, "path", CHECKOUT_PATH_MAX_BYTES, arena, &out->path, err) ||
-        !text_at(given, "body", TEXT_MAX_BYTES, arena, &out->text, err) ||
+        !public_text_at(given, "body", TEXT_MAX_BYTES, arena, &out->text, err) ||
         !text_at(given, "suggestion", KIB * 4, arena, &code, err)) {
         return false;
     }
@@ -153,6 +164,11 @@ static bool read_note(const json_t *given, Arena *arena, ReviewNote *out, Error 
         return fail(
             err, ERR_INVALID,
             "it needs a `path`, a `body`, and a `line` that is not before its `start_line`");
+    }
+    /* One click commits a suggestion, so it must not be altered. */
+    if (!text_equal(code, without_keys(arena, code))) {
+        return fail(err, ERR_INVALID,
+                    "its `suggestion` seems to hold a key or a password; leave the suggestion out");
     }
     out->first_line = out->first_line == out->line ? 0 : out->first_line;
     /* Models send "" for what they leave out, so a blank line is how lines are deleted. */
@@ -192,7 +208,8 @@ static bool describe(const ToolUse *use, Error *err) {
     Checkout *checkout = checkout_named(use, err);
     const char *title = NULL;
     const char *body = NULL;
-    if (!checkout || !text_at(use->arguments, "title", TITLE_MAX_BYTES, flow->arena, &title, err) ||
+    if (!checkout ||
+        !public_text_at(use->arguments, "title", TITLE_MAX_BYTES, flow->arena, &title, err) ||
         !text_at(use->arguments, "body", TEXT_MAX_BYTES, flow->arena, &body, err)) {
         return false;
     }
@@ -201,6 +218,8 @@ static bool describe(const ToolUse *use, Error *err) {
         text_equal(remote->branch, checkout->base)) {
         return fail(err, ERR_INVALID, "this session has no pull request of its own there");
     }
+    /* A forge trims a title, which would then pass for a person's edit. */
+    title = arena_text(flow->arena, slice_trim(slice_of(title)));
     if (slice_contains(slice_of(title), S("\n"))) {
         return fail(err, ERR_INVALID, "`title` must be one line");
     }

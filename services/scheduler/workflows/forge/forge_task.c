@@ -9,6 +9,7 @@
 #include "services/scheduler/flow/workflows.h"
 #include "services/scheduler/flow/workspace.h"
 #include "services/shared/forges.h"
+#include "services/shared/secrets/credentials.h"
 
 #include <inttypes.h>
 
@@ -86,7 +87,8 @@ static void start_task(Flow *flow, ForgeRun *run, const char *failures) {
 static void begin(Flow *flow, ForgeRun *run, const ForgeTask *task) {
     *run = (ForgeRun){*task, {task->thread, flow->run_id}, flow->now_ms, flow->session->co_author};
     flow->session->co_author = *task->co_author ? task->co_author : run->own_co_author;
-    flow->session->asked_on = task->thread.number;
+    bool is_on_root = text_equal(task->thread.place, session_root(flow->session)->repo);
+    flow->session->asked_on = is_on_root ? task->thread.number : 0;
     tell_progress(flow, run);
     if (*task->failed_commit) {
         flow_step(flow, &JOB_FORGE_FAILURES,
@@ -121,7 +123,8 @@ static const char *ending_of(const Flow *flow, const ForgeTask *task, const Task
         buf_add(&text, S("Done. Outboard does not push to forks, so the changes are in the "
                          "session's diff."));
     }
-    buf_printf(&text, "\n\n%s", excerpt(flow->arena, result->report, REPORT_MAX_BYTES));
+    buf_printf(&text, "\n\n%s",
+               without_keys(flow->arena, excerpt(flow->arena, result->report, REPORT_MAX_BYTES)));
     buf_add_byte(&text, '\n');
     network_describe_refused(flow, &text);
     return arena_text(flow->arena, slice_trim(buf_slice(&text)));

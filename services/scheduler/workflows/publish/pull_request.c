@@ -93,7 +93,7 @@ static const char *title_of(const Flow *flow, const Publish *publish, const Chec
     return arena_text(flow->arena, slice_first_line(slice_of(message)));
 }
 
-/* The request has all but the description. */
+/* The request has all but the description, and the changes that the agent has asked for. */
 static PullRequest request_for(Flow *flow, const Publish *publish, Checkout *checkout) {
     SCOPED(Buf) top = {0};
     buf_add_text(&top,
@@ -107,8 +107,6 @@ static PullRequest request_for(Flow *flow, const Publish *publish, Checkout *che
         .branch = session_branch_of(flow->session, checkout),
         .base = checkout->base,
         .title = title_of(flow, publish, checkout),
-        .former_title = checkout->remote.former_title,
-        .readiness = checkout->remote.readiness,
         .draft = flow->session->draft || text_equal(checkout->remote.readiness, PULL_DRAFT),
         .check = arena_text(flow->arena, buf_slice(&top)),
         .check_failed = check_has_failed(&publish->check),
@@ -140,6 +138,12 @@ static StageEnd open_pull_request(Flow *flow, void *state) {
         return STAGE_DONE;
     }
     PullRequest request = request_for(flow, publish, checkout);
+    request.former_title = checkout->remote.former_title;
+    request.readiness = checkout->remote.readiness;
+    checkout->title = request.title;
+    /* New words alone are no reason to replace a pull request that somebody has closed. */
+    request.amends =
+        *checkout->remote.pull_request_url && checkout->pushed_ms < checkout->remote.described_ms;
     describe(flow, publish, checkout, &request);
     flow_step(flow, &JOB_PULL_REQUEST, &request,
               (StepOptions){.peer_known = *checkout->remote.pull_request_url != '\0'});

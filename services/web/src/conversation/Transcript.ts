@@ -28,7 +28,7 @@ const LIVE_OUTPUT_MAX_CHARACTERS = 64 * 1024;
 
 /** Their events show them better than a call's row would. */
 const SHOWN_OTHERWISE = ["todo_write", "ask_user", "request_network"];
-const READERS = ["read", "grep", "glob", "web_fetch", "skill"];
+const READERS = ["read", "grep", "glob", "web_fetch", "skill", "forge_read", "forge_search"];
 const WORK = [
   "agent",
   "coding-agent",

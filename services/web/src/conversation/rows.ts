@@ -90,5 +90,9 @@ const SUBJECTS = ["command", "prompt", "pattern", "path", "url", "name", "action
 
 /** The argument that says most about a call. */
 export function subjectOf(call: Call): string {
+  if (call.tool.startsWith("forge_")) {
+    const { number } = call.arguments;
+    return number ? `#${number}` : textArgument(call, "query") || textArgument(call, "title");
+  }
   return SUBJECTS.map((name) => textArgument(call, name)).find(Boolean) ?? "";
 }
