@@ -14,8 +14,7 @@ typedef struct {
     bool either_day; /* Both kinds of day are restricted, so one that fits is enough. */
 } Cron;
 
-/* Takes lists, ranges, steps, English names and the likes of @daily. Refuses one that never fits.
- */
+/* It takes lists, ranges, steps, English names and @daily, and refuses one that never fits. */
 bool cron_parse(Slice text, Cron *out, Error *err);
 /* The first minute that fits after `wall_s`. Both count seconds as if the wall clock were UTC. */
 int64_t cron_next(const Cron *cron, int64_t wall_s);

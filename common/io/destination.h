@@ -27,8 +27,7 @@ const char *host_clean(Slice text, Arena *arena);
 
 /* NAME or *.NAME, either of which may have :PORT. The second does not cover NAME itself. */
 const char *host_pattern_clean(Slice text, Arena *arena, Error *err);
-/* Whether a clean pattern covers a clean host. `implied_port` is for one that has none; 0 is any.
- */
+/* Says whether a clean pattern covers it. One with no port has `implied_port`, where 0 is any. */
 bool host_pattern_covers(const char *pattern, int64_t implied_port, Address address);
 
 typedef struct {

@@ -1,5 +1,4 @@
-/* The tools as a model sees them. The scheduler offers and checks them, and the driver runs most.
- */
+/* The tools as a model sees them. The scheduler checks their calls, and the driver runs most. */
 #pragma once
 
 #include "common/base/json.h"

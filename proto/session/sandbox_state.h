@@ -1,5 +1,4 @@
-/* What a session knows of its sandbox. services/scheduler/workflows/sandbox/lifecycle.h changes it.
- */
+/* What a session knows of its sandbox. The scheduler's sandbox/lifecycle.h changes it. */
 #pragma once
 
 #include "proto/session/templates.h"

@@ -30,8 +30,7 @@ typedef struct {
     int64_t message_count;
     bool archived;
     int64_t turn_count;
-    /* The files and the conversation are at this turn, which is the last unless they were rewound.
-     */
+    /* The files and the conversation are at this turn, which is the last but for a rewind. */
     int64_t turn;
     int64_t used_ms;      /* A user's run last ended then. */
     const char *notice;   /* The model is told this before its next reply. */

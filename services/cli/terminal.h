@@ -1,5 +1,4 @@
-/* Printing and reading. Whatever came from a model, a sandbox or a server is made harmless first.
- */
+/* Printing and reading. What came from a model, a sandbox or a server is made harmless first. */
 #pragma once
 
 #include "common/base/error.h"

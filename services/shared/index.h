@@ -8,8 +8,7 @@
 
 /* Returns the thread of an issue or a pull request. `repo` has been resolved. */
 ThreadRef forge_thread(const char *repo, int64_t number, const Settings *settings);
-/* Returns the text that, with its number, names a thread in the tables of threads and deliveries.
- */
+/* Returns the text that, with its number, names a thread in the tables of threads and webhooks. */
 const char *thread_index_key(ThreadRef thread, Arena *arena);
 
 /* These are the kinds of row in the table event_references. */

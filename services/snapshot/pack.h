@@ -56,8 +56,7 @@ bool is_all_zeros(Slice bytes);
 uint64_t key_of_entry(const PackEntry *entry, size_t place);
 uint64_t key_of_content(const struct stat *status, size_t place);
 
-/* Whether any change from now on must alter this ctime. Within one tick of the clock, it need not.
- */
+/* Says whether any later change must alter this ctime. Within one clock tick, it need not. */
 bool ctime_is_past(struct timespec changed);
 
 uint64_t hash_join(uint64_t hash, uint64_t more);

@@ -29,6 +29,5 @@ const char *store_password(Stack *stack, const char *name, Error *err);
  * database's password too, so revoking the key replaces it and locks nobody out.
  */
 
-/* Returns the folder's key, after replacing it if it no longer acts as an admin. NULL on failure.
- */
+/* Returns the folder's key, or NULL. A key that no longer acts as an admin is replaced. */
 const char *admin_key_renew(PgPool *database, const char *data_dir, Arena *arena, Error *err);

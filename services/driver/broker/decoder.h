@@ -11,8 +11,7 @@ Decoder *decoder_new(const char *encoding, Error *err);
 void decoder_free(Decoder *decoder);
 DEFINE_OWNED(Decoder, decoder_free)
 
-/* Replaces `out` with the next piece, taking from `input`. It is empty only once that is used up.
- */
+/* Replaces `out` with the next piece of `input`. It is empty only once that is used up. */
 bool decoder_next(Decoder *decoder, Slice *input, Buf *out, Error *err);
 /* Whether the input so far is a whole body. */
 bool decoder_is_whole(const Decoder *decoder);

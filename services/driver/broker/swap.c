@@ -127,8 +127,7 @@ static const Secret *secret_at(const Keyring *keyring, Slice text) {
     return NULL;
 }
 
-/* Appends `text` up to `limit`, and any placeholder that begins before. Returns how far that was.
- */
+/* Appends `text` up to `limit`, and any placeholder that begins before. Returns the length. */
 static size_t replace(Swap *swap, const char *place, Escape *escape, Slice text, size_t limit,
                       Buf *out) {
     size_t done = 0;

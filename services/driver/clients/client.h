@@ -34,8 +34,7 @@ struct SandboxClient {
     bool (*alive)(const SandboxClient *client);
     /* Frees the client, and leaves the sandbox as it is. */
     void (*free)(SandboxClient *client);
-    /* Has `serve` take the connections that the sandbox makes. It is NULL if they do not come here.
-     */
+    /* Has `serve` take the sandbox's connections. It is NULL if they do not come here. */
     void (*route)(SandboxClient *client, MuxServe *serve, void *arg);
 
     /*

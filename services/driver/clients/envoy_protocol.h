@@ -36,8 +36,7 @@ struct RemoteProgram {
     Arena arena;
 };
 
-/* A provider's own state begins with this. Each call fails with ERR_CLOSED if the machine is gone.
- */
+/* A provider's own state begins with this. A call fails as ERR_CLOSED if the machine is gone. */
 struct RemoteApi {
     const char *error_code; /* A program that fails is reported with it. */
     size_t upload_max_bytes;

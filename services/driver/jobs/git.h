@@ -1,5 +1,4 @@
-/* The steps that use git inside a sandbox. The host never runs it there, and checks what it says.
- */
+/* The steps that use git in a sandbox. The host never runs it there, and checks what it says. */
 #pragma once
 
 #include "services/driver/sandboxes/step.h"

@@ -30,8 +30,7 @@ typedef struct {
 
 /* `failure` is NULL for a success. A lasting failure of one `subject` counts only once. */
 void breaker_note(Breaker *breaker, const char *subject, const Error *failure, int64_t now_ms);
-/* Why it is open, or NULL. Once its time is up it lets calls try, and one failure opens it again.
- */
+/* Returns why it is open, or NULL. After its time calls may try, and one failure opens it again. */
 const char *breaker_fault(const Breaker *breaker, int64_t now_ms);
 
 typedef struct {

@@ -75,8 +75,7 @@ Command script_command(Arena *arena, const char *name, Strings args);
 /* Fails with `code`, quoting the command's standard error, unless it exited with 0. */
 bool exit_check(const CommandExit *exit, const char *code, Error *err);
 
-/* These redact what comes out of a sandbox, where it may have been cut in the middle of a secret.
- */
+/* These redact what leaves a sandbox, which may have been cut in the middle of a secret. */
 Kept redact_kept(const Scrubber *redactor, Arena *arena, Kept kept);
 /* For text whose end has been cut off. */
 Slice redact_head(const Scrubber *redactor, Arena *arena, Slice text);

@@ -43,8 +43,7 @@ static void send_head(const ProxiedRequest *upload, const Forwarding *forwarding
     socket_send(upload->server, buf_slice(&head));
 }
 
-/* Returns false only if the client is at fault, since a server may answer without reading it all.
- */
+/* Returns false only if the client is at fault, since a server may answer before reading all. */
 static bool send_body(const ProxiedRequest *upload) {
     const HttpMessage *message = &upload->request->message;
     for (bool taken = true; taken && message->stage != HTTP_COMPLETE;) {

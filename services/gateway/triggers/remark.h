@@ -1,5 +1,4 @@
-/* Tells remarks, which ask nothing of Outboard, from requests. Whatever is in doubt is a request.
- */
+/* Tells remarks, which ask nothing of Outboard, from requests. What is in doubt is a request. */
 #pragma once
 
 #include "common/base/arena.h"

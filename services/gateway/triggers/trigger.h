@@ -11,9 +11,7 @@
 #define TRIGGER_CHECKS "checks"   /* A pull request's checks have failed. */
 #define TRIGGER_STATUS "status"   /* A commit's status has failed, and no pull request is named. */
 #define TRIGGER_RENAMED "renamed" /* The repository has a new name or owner. */
-#define TRIGGER_REVIEW                                                         \
-    "review" /* A pull request is ready, and its repository wants it reviewed. \
-              */
+#define TRIGGER_REVIEW "review"   /* A pull request is ready to be reviewed unasked. */
 #define TRIGGER_BASE_MOVED "base_moved" /* One of our pull requests may have come to conflict. */
 #define TRIGGER_CONFLICT "conflict"     /* It has, at the head `commit`. */
 #define TRIGGER_PUSHED "pushed" /* Its default branch has moved. This kind is never stored. */

@@ -15,8 +15,7 @@
 typedef struct {
     const char *name;
     const char *email;
-    int signing_key; /* This is a descriptor from signing_key_open, or 0 if commits are not signed.
-                      */
+    int signing_key; /* This is from signing_key_open, or 0 if commits are not signed. */
 } Author;
 
 /* An installation's token, which is kept until it is about to expire. */

@@ -182,8 +182,7 @@ static bool exchange(const Rest *rest, const char *method, const char *path, Sli
     }
 }
 
-/* If a token that has long been in use still reaches its repository, then a 404 is to be believed.
- */
+/* If a token that has long been in use still reaches its repository, a 404 is to be believed. */
 static bool is_absent(const Rest *rest, const RestReply *reply) {
     SCOPED(RestReply) repo = {0};
     return reply->status == 404 && rest->age.reused && rest->repo_path &&

@@ -1,5 +1,4 @@
-/* The SSH key with which git signs commits. Ed25519 always gives the same bytes the same signature.
- */
+/* The SSH key with which git signs commits. Ed25519 signs the same bytes in the same way. */
 #pragma once
 
 #include "common/base/error.h"

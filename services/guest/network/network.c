@@ -8,8 +8,7 @@
 #include <fcntl.h>
 #include <netinet/in.h>
 
-/* How long a connection waits for a driver that is restarting, or for its turn among the streams.
- */
+/* A connection waits this long for a restarting driver, or for its turn among the streams. */
 #define PATIENCE_MS MINUTE_MS
 #define RETRY_MS 20
 #define WAITING_MAX 128

@@ -75,8 +75,7 @@ const char *branch_name(Arena *arena, Slice purpose, int64_t now_ms, int64_t ses
     for (const char *at = now.text; *at != '.'; at++) {
         buf_add(&name, (Slice){at, isdigit((unsigned char)*at) ? 1 : 0});
     }
-    /* These digits stand for a fraction of a second, and sessions begun together cannot share them.
-     */
+    /* These digits stand for a fraction of a second, which no two sessions can share. */
     buf_printf(&name, "%04d", (int)(session_number % 10000));
     return arena_text(arena, buf_slice(&name));
 }

@@ -1,5 +1,4 @@
-/* How workflows keep the session's network policy. The sandbox gets a change when it is prepared.
- */
+/* How workflows keep the session's network policy. A sandbox gets a change when it is prepared. */
 #pragma once
 
 #include "services/scheduler/flow/workflow.h"

@@ -6,8 +6,7 @@
 /* Call it once its worker has stopped. */
 void model_caller_close(ModelCaller *caller);
 
-/* The handlers of JOB_MODEL_CALL and JOB_MODEL_REFRESH. The engine does the waiting and retrying.
- */
+/* The handlers of JOB_MODEL_CALL and JOB_MODEL_REFRESH. The engine waits and retries for them. */
 bool model_call(Job *job, const void *request, void *result, Error *err);
 bool model_refresh(Job *job, const void *request, void *result, Error *err);
 

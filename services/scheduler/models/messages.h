@@ -6,8 +6,7 @@
 
 /* Changes it in place. A signature over anything that has changed is no longer sent. */
 void message_redact(const Scrubber *redactor, Arena *arena, Message *message);
-/* The same for a new reply. A call that this would alter is given a fault, so that it is not run.
- */
+/* Does the same for a new reply. A call that this would alter gets a fault, and is not run. */
 void reply_redact(const Scrubber *redactor, Arena *arena, Message *reply);
 
 /* Guessing how much of a model's window a conversation takes, without its tokenizer. */

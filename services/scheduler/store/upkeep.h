@@ -33,8 +33,7 @@ bool discard_confirm(PgPool *database, const Discard *done, Error *err);
 bool deletions_add_unused(PgPool *database, int64_t days, Error *err);
 /* Gives some of the sessions whose deletion has been asked for. */
 bool deletions_pending(PgPool *database, Arena *arena, SessionViews *out, Error *err);
-/* Asks that a session's runs be cancelled, except those of one workflow. Sets `*asked` if any is.
- */
+/* Asks to cancel a session's runs, except those of one workflow. Sets `*asked` if there is any. */
 bool deletion_cancel_runs(PgPool *database, const char *session, const char *spared, bool *asked,
                           Error *err);
 /* The event of the last start of each sandbox that a session has had, by the sandbox's id. */

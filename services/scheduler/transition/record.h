@@ -46,8 +46,7 @@ typedef struct {
     SessionRow row;
     QueuedRuns queued; /* The oldest comes first, here and among the inputs. */
     ARRAY(InputRow) inputs;
-    /* All that there are, or NULL for a cached row. A change wakes every session that is at work.
-     */
+    /* This has all, or is NULL for a cached row. A change wakes every working session. */
     const NetworkRules *network_rules;
 } SessionRecord;
 

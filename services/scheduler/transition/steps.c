@@ -126,8 +126,7 @@ void steps_send_ready(Transition *t) {
     }
 }
 
-/* What model calls cost is stored in the commit that takes their outcome, and charged to the turn.
- */
+/* A model call's cost is stored in the commit that takes its outcome, and charged to the turn. */
 
 #define UNKNOWN_MODEL "unknown"
 

@@ -50,8 +50,7 @@ static bool check_requeue(const EngineSpec *spec, OperatorCommand *command, Aren
     return true;
 }
 
-/* Fills in what applying the command takes. The error is transient only if it could not find out.
- */
+/* Fills in what applying the command takes. The error is transient only if it could not tell. */
 static bool check(const EngineSpec *spec, OperatorCommand *command, Arena *arena, Error *err) {
     if (text_equal(command->action, "pause") || text_equal(command->action, "drain")) {
         command->switch_on = command->target;

@@ -27,8 +27,7 @@ typedef struct {
 
 /* What these return, and their errors, are not yet redacted. */
 
-/* Returns all pages as one array. It shakes hands first if it has not, or if that no longer holds.
- */
+/* Returns all pages as one array. It shakes hands first, unless an earlier handshake holds. */
 json_t *mcp_list_tools(McpClient *client, Error *err);
 /* Sends the call once, whatever happens. `tool` is from that list. Returns the result. */
 json_t *mcp_call_tool(McpClient *client, const json_t *tool, json_t *arguments, Error *err);

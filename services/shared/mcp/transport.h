@@ -3,8 +3,7 @@
 
 #include "common/http/client.h"
 
-/* The server has answered, and that is a refusal or makes no sense. Other failures are the way's.
- */
+/* The server has answered with a refusal or with nonsense. Other failures are the network's. */
 #define ERR_MCP "mcp_error"
 
 typedef struct {

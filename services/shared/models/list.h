@@ -10,8 +10,7 @@
     ROW("openai", OPENAI_DIALECT)       \
     ROW("responses", RESPONSES_DIALECT)
 
-/* Each cloud that serves others' models: its name, and its Host in services/scheduler/models/hosts.
- */
+/* Each cloud that serves others' models has a name, and a Host in the scheduler's models/hosts. */
 #define EACH_HOST(ROW) \
     ROW("bedrock", BEDROCK_HOST) ROW("vertex", VERTEX_HOST) ROW("azure", AZURE_HOST)
 

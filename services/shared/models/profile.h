@@ -56,8 +56,7 @@ typedef enum {
     /* Only an assistant message may follow a tool's result. */
     QUIRK_NO_USER_AFTER_TOOL = 1 << 9,
     QUIRK_NO_STREAM_OPTIONS = 1 << 10,
-    /* It cuts a long prompt short in silence, and tells its window only through Ollama's own API.
-     */
+    /* It cuts a long prompt short in silence, and only Ollama's own API tells its window. */
     QUIRK_OLLAMA = 1 << 11,
     /* OpenAI gives summaries of reasoning only to organisations that it has verified. */
     QUIRK_NO_SUMMARIES = 1 << 12,

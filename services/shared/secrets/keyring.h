@@ -10,9 +10,7 @@
 
 #define DELIVERY_BROKER "broker" /* Commands see a placeholder, which the broker swaps. */
 #define DELIVERY_ENV "env"       /* Commands see the value. */
-#define DELIVERY_NONE                                                          \
-    "none" /* It is shadowed, retired or kept from a build, and only redacted. \
-            */
+#define DELIVERY_NONE "none"     /* It is shadowed, retired or withheld, and only redacted. */
 
 #define PLACE_HEADER "header"
 #define PLACE_QUERY "query"

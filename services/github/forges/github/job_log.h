@@ -21,8 +21,7 @@ typedef struct {
 
 /* An HttpSink, whose argument is the JobLog. */
 bool job_log_feed(void *arg, Slice bytes, Error *err);
-/* Ends the log. Returns whole lines, so that no part of a secret is left for the redactor to miss.
- */
+/* Ends the log. It returns whole lines, so that the redactor misses no part of a secret. */
 Slice job_log_excerpt(JobLog *log);
 void job_log_free(JobLog *log);
 DEFINE_SCOPED(JobLog, job_log_free)

@@ -1,5 +1,4 @@
-/* The kinds of agent, the words that Outboard puts to models, and what it makes of their replies.
- */
+/* The kinds of agent, what Outboard says to models, and what it makes of their replies. */
 #pragma once
 
 #include "common/base/arena.h"

@@ -37,8 +37,7 @@ static void take_answer(Flow *flow, AgentCall *call, const Input *input) {
 
 const AgentTool agent_tool_ask_user = {.start = ask, take_answer, INPUT_ANSWER};
 
-/* The list is kept nowhere but in the conversation, which a compaction takes it from, and the log.
- */
+/* The list is kept only in the log and in the conversation, where a compaction finds it. */
 
 #define TODOS_MAX 50
 #define TODO_MAX_BYTES 300

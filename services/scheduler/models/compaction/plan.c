@@ -113,8 +113,7 @@ static void fit_standing(Messages *lasting, int64_t room, Arena *arena) {
     }
 }
 
-/* A list counts once its call has been answered without an error. `open` has those that await it.
- */
+/* A list counts once its call is answered without an error. `open` has those that await that. */
 static void follow_todos(CompactionPlan *plan, const Message *message, Blocks *open, Arena *arena) {
     open->count = is_result(message) ? open->count : 0;
     EACH (block, message->blocks) {
@@ -148,8 +147,7 @@ static Messages take_standing(CompactionPlan *plan, Messages conversation, Arena
     return talk;
 }
 
-/* Returns where the recent messages begin. The last reply's results are cut rather than left out.
- */
+/* Returns where the recent messages begin. The last reply's results are cut, and not left out. */
 static size_t take_recent(CompactionPlan *plan, Messages talk, Arena *arena) {
     int64_t room = plan->room_tokens / RECENT_SHARE;
     int64_t each = INT64_MAX;

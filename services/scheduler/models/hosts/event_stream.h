@@ -14,6 +14,5 @@ typedef struct {
 void aws_event_parser_free(AwsEventParser *parser);
 DEFINE_SCOPED(AwsEventParser, aws_event_parser_free)
 
-/* `parser` is an AwsEventParser; the signature is that of an HttpSink. Bytes may be cut anywhere.
- */
+/* This is an HttpSink, whose `parser` is an AwsEventParser. The bytes may be cut anywhere. */
 bool aws_event_feed(void *parser, Slice bytes, Error *err);

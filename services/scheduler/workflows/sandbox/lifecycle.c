@@ -4,8 +4,7 @@
 
 #define CHECKPOINTS_REMEMBERED 3
 #define SAVED_PATIENCE_MS (10 * SECOND_MS)
-/* For a checkpoint that is only there to fall back on. It is renewed while a session remembers it.
- */
+/* This is for a checkpoint that is only a fallback. It is renewed while a session knows it. */
 #define FALLBACK_KEPT_MS DAY_MS
 /* A template is kept until newer ones crowd it out. */
 #define TEMPLATE_KEPT_MS (36500 * DAY_MS)

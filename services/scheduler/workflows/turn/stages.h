@@ -38,9 +38,8 @@ enum {
     TURN_OWN_AGENT = STAGE_OWN_ENDS,
     TURN_OUTSIDE_AGENT,
     TURN_NEEDS_SANDBOX, /* The sandbox has stopped, or must be told that its network is closed. */
-    TURN_SENT_BACK, /* The check has failed or a merge has conflicts, and the agent may try again.
-                     */
-    TURN_ONE_DONE,  /* One claim has been looked up, and others may wait. */
+    TURN_SENT_BACK,     /* The check has failed or there are conflicts, and the agent may retry. */
+    TURN_ONE_DONE,      /* One claim has been looked up, and others may wait. */
 };
 
 /* outside_agent.c has these. */
