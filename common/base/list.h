@@ -24,28 +24,11 @@ typedef struct {
          (item) && (item##_next = LIST_ITEM((item)->member.next, Type, member), true); \
          (item) = item##_next)
 
-static inline void list_append(List *list, ListNode *node) {
-    *node = (ListNode){.previous = list->last};
-    *(list->last ? &list->last->next : &list->first) = node;
-    list->last = node;
-    list->count++;
-}
-
+void list_append(List *list, ListNode *node);
 /* `node` must be in `list`. */
-static inline void list_remove(List *list, ListNode *node) {
-    *(node->previous ? &node->previous->next : &list->first) = node->next;
-    *(node->next ? &node->next->previous : &list->last) = node->previous;
-    *node = (ListNode){0};
-    list->count--;
-}
-
+void list_remove(List *list, ListNode *node);
 /* Moves the first node, which there must be, to the end and returns it. */
-static inline ListNode *list_rotate(List *list) {
-    ListNode *node = list->first;
-    list_remove(list, node);
-    list_append(list, node);
-    return node;
-}
+ListNode *list_rotate(List *list);
 
 static inline void *list_owner(ListNode *node, size_t offset) {
     return node ? (char *)node - offset : NULL;

@@ -16,7 +16,7 @@ reach(services/driver clients/envoy_protocol clients/guest providers/vercel/remo
   tools/html tools/replace tools/skill_file)
 reach(services/driver/broker connection decoder exchange frames reply request swap)
 reach(services/gateway previews/headers previews/proxy
-  triggers/trigger triggers/sources/*)
+  triggers/remark triggers/trigger triggers/sources/*)
 reach(services/guest network/names)
 reach(services/scheduler/agent/tools permission script)
 reach(services/scheduler/models anthropic/* openai/* responses/* dialect refusal reply

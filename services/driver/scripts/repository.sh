@@ -63,7 +63,7 @@ check_out() {
     fi
     set_up_origin "$base"
     [[ $commit != "$empty_tree" ]] || return 0
-    if [[ $held != "$commit" || $held != "$base_commit" ]]; then
+    if [[ $held != "$commit" || $commit != "$base_commit" ]]; then
         unbundle "$@"
         # A prebuild may have had less history than has come now.
         (($#)) || ! git --shallow-file '' rev-list --quiet "$commit" 2>/dev/null || rm -f .git/shallow
