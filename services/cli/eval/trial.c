@@ -73,14 +73,14 @@ static bool upload(Client *client, const Trial *trial, const char *folder, Error
 static bool set_up(Client *client, Trial *trial, Error *err) {
     const EvalTask *task = trial->task;
     json_t *request = json_parse(task->session, err);
-    /* Nobody is there to answer. */
+    /* Nobody is there to answer, and the forge may show how the task was really solved. */
     json_object_update_new(
         request,
-        json_pack("{so so s{s[{ss ss} {ss ss}]}}", "model", json_text_or_null(trial->model),
+        json_pack("{so so s{s[{ss ss} {ss ss} {ss ss}]}}", "model", json_text_or_null(trial->model),
                   "title",
                   json_text(slice_of(arena_printf(&client->arena, "Eval: %s", task->name))),
                   "policy", "rules", "tool", "ask_user", "action", "deny", "tool",
-                  "request_network", "action", "deny"));
+                  "request_network", "action", "deny", "tool", "forge_*", "action", "deny"));
     OWNED(json_t) session = client_json(client, "/v1/sessions", request, err);
     if (!session) {
         return false;

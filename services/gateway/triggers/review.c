@@ -4,6 +4,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <string.h>
 
 static bool is_letter(char byte) {
     return isalnum((unsigned char)byte) || byte == '@' || byte == '-' || byte == '_';
@@ -33,14 +34,15 @@ static bool is_among(Slice word, Strings words) {
 
 /* An ordinary turn can post a review too, so what is in doubt is left to one. */
 static bool wants_changes(Slice text) {
-    bool follows_and = false;
+    bool begins_clause = false;
     for (Slice word; (word = next_word(&text)).len;) {
         if (is_among(word, STRINGS("address", "apply", "resolve")) ||
-            (follows_and && is_among(word, STRINGS("fix", "push", "commit", "change", "update",
-                                                   "add", "remove", "make", "improve")))) {
+            (begins_clause && is_among(word, STRINGS("fix", "push", "commit", "change", "update",
+                                                     "add", "remove", "make", "improve")))) {
             return true;
         }
-        follows_and = is_among(word, STRINGS("and", "then", "also", "please"));
+        begins_clause = is_among(word, STRINGS("and", "then", "also", "please")) ||
+                        (text.len && strchr(".,;:!?\n", text.data[0]));
     }
     return false;
 }

@@ -226,6 +226,7 @@ static bool compose(Push *push, Error *err) {
     if (!range_remake(&push->range, heads, err) || !choose_parents(push, heads, &parents, err)) {
         return false;
     }
+    REQUIRE(parents.count > 0);
     push->commit = parents.items[0];
     if (parents.count == 1 && text_equal(tree_of(push, push->commit), tree)) {
         return true;
@@ -330,8 +331,8 @@ static bool carry_out(Push *push, const Scrubber *redactor, PushResult *result, 
     push->git = (Git){arena, mirrors_scratch_path(push->mirrors, arena), &push->remote};
     push->range = (Range){&push->git, &push->forges->author, push->request, redactor};
     bool done = compose(push, err) && range_scan(&push->range, err) &&
-                (proposal ? describe(push, proposal, err)
-                          : report(push, result, err) && send_commits(push, err));
+                (!proposal || describe(push, proposal, err)) &&
+                (!result || (report(push, result, err) && send_commits(push, err)));
     path_remove(push->git.folder, IGNORE_ERROR);
     if (!done) {
         return error_wrap(err,

@@ -172,7 +172,8 @@ TEST(triggers, a_review_is_asked_for_only_where_no_change_is) {
     }
     EACH (text, STRINGS("review", "@outboard", "@other review, @outboard wait",
                         "@outboard review this and fix it", "@outboard review comments are in",
-                        "@outboard address the review", "@outboard reviewers want tests",
+                        "@outboard address the review", "@outboard review this. Fix what you find",
+                        "@outboard reviewers want tests",
                         "> @outboard review this\n\n@outboard rename foo")) {
         CHECK(!review_is_asked(slice_of(*text), "@outboard"));
     }
