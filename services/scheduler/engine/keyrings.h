@@ -15,4 +15,4 @@ bool keyring_keys_parse(KeyringKeys *keys, Settings *settings, Error *err);
 bool keyrings_fetch(const KeyringKeys *keys, PgPool *database, SessionRecords records, Arena *arena,
                     Error *err);
 /* What goes in `sealed` of one of a transition's jobs. */
-Slice keyring_seal_for_job(const KeyringKeys *keys, const Transition *t, const Envelope *job);
+Slice keyring_seal_for_job(const KeyringKeys *all, const Transition *t, const Envelope *job);

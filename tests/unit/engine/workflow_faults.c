@@ -321,7 +321,7 @@ static const char *history_of(uint64_t seed, bool forgets_stages) {
 }
 
 TEST(workflow_faults, a_run_that_was_stored_without_its_stage_goes_on_the_same) {
-    for (uint64_t seed = 1; seed <= 3 * SEEDS; seed++) {
+    for (uint64_t seed = 1; seed <= 3ULL * SEEDS; seed++) {
         CHECK_TEXT(history_of(seed, true), history_of(seed, false));
     }
 }
