@@ -31,6 +31,7 @@ static const WireField FETCH_RESULT_FIELDS[] = {
     FIELD("commit", FetchResult, commit, .required = true, .valid = object_id_valid),
     FIELD("pinned", FetchResult, pinned),
     FIELD("base_head", FetchResult, base_head, .valid = object_id_valid),
+    FIELD("upstream", FetchResult, upstream, .valid = branch_name_valid),
     FIELD("branch_commit", FetchResult, branch_commit, .valid = object_id_valid),
     FIELD("bundle", FetchResult, bundle),
     FIELD("shallow", FetchResult, shallow, .valid = object_id_valid),
@@ -48,7 +49,7 @@ const JobType JOB_GIT_FETCH = {"git.fetch", GITHUB_STREAM, &WIRE_FETCH, &WIRE_FE
 
 static const WireField GITLINK_FIELDS[] = {
     FIELD("path", Gitlink, path, .required = true, .valid = checkout_path_valid),
-    FIELD("commit", Gitlink, commit, .required = true, .valid = object_id_valid),
+    FIELD("commit", Gitlink, commit, .valid = object_id_valid),
 };
 static const WireType WIRE_GITLINK = WIRE_TYPE(Gitlink, GITLINK_FIELDS);
 
@@ -61,6 +62,7 @@ static const WireField PUSH_FIELDS[] = {
     FIELD("tree", PushRequest, tree, .required = true, .valid = object_id_valid),
     FIELD("message", PushRequest, message, .required = true),
     FIELD("kept_commit", PushRequest, kept_commit, .valid = object_id_valid),
+    FIELD("pushed_base", PushRequest, pushed_base, .valid = object_id_valid),
     FIELD("head", PushRequest, head, .valid = object_id_valid),
     FIELD("merge_head", PushRequest, merge_head, .valid = object_id_valid),
     FIELD("co_author", PushRequest, co_author),

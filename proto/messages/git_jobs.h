@@ -36,8 +36,10 @@ typedef struct {
     bool pinned;        /* `base` was a tag or a commit, so `commit` is not to follow the branch. */
     const char *base_head;     /* `base` is here, which for a pinned commit may be elsewhere. */
     const char *branch_commit; /* It is empty if the remote lacks `branch`. */
-    const char *bundle;        /* It is empty if there is nothing to send. */
-    Strings shallow;           /* The bundle leaves out the parents of these commits. */
+    /* Where `branch` is its own base, this is the default branch, and `base_head` is its head. */
+    const char *upstream;
+    const char *bundle; /* It is empty if there is nothing to send. */
+    Strings shallow;    /* The bundle leaves out the parents of these commits. */
     /* These four come from the commit's .outboard folder. */
     const char *image;
     const char *setup; /* This is the object id of setup.sh, or empty if there is none. */
@@ -55,7 +57,7 @@ extern const WireType WIRE_FETCH_RESULT;
 /* A submodule's entry in a tree. */
 typedef struct {
     const char *path;
-    const char *commit;
+    const char *commit; /* If this is empty, the entry stays as the base has it. */
 } Gitlink;
 
 /* Pushes a checkout's commits in Outboard's name, and one more for what they leave uncommitted. */
@@ -64,8 +66,9 @@ typedef struct {
     const char *repo;
     const char *branch;
     const char *base_commit;
-    const char *pushed_commit; /* This and the next are as in RemoteState. */
+    const char *pushed_commit; /* This and the next two are as in RemoteState. */
     const char *kept_commit;
+    const char *pushed_base;
     const char *bundle; /* It is empty if the remote has all that the request names. */
     const char *head;   /* This and the next are as in Portion. */
     const char *merge_head;

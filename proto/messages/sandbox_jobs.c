@@ -128,6 +128,7 @@ static const WireField PART_FIELDS[] = {
     FIELD("base_commit", Part, base_commit, .valid = object_id_valid),
     FIELD("base", Part, base, .valid = branch_name_valid),
     FIELD("inner", Part, inner, .valid = checkout_path_valid),
+    FIELD("branch", Part, branch, .valid = branch_name_valid),
 };
 static const WireType WIRE_PART = WIRE_TYPE(Part, PART_FIELDS);
 

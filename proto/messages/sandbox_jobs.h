@@ -126,8 +126,9 @@ typedef struct {
 typedef struct {
     const char *path;
     const char *base_commit;
-    const char *base; /* The merge base with this branch of `origin` replaces an older base. */
-    Strings inner;    /* The checkouts at these paths within it are left out. */
+    const char *base;   /* The merge base with this branch of `origin` replaces an older base. */
+    Strings inner;      /* The checkouts at these paths within it are left out. */
+    const char *branch; /* The session's work is on this branch. */
 } Part;
 
 /* Brings a checkout's `origin` up to date, and merges what others have pushed into its files. */

@@ -72,6 +72,7 @@ static const WireField CHECKOUT_FIELDS[] = {
     FIELD("pushed_ms", Checkout, pushed_ms),
     FIELD("synced_to_base", Checkout, synced_to_base),
     FIELD("kept_commit", Checkout, remote.kept_commit),
+    FIELD("pushed_base", Checkout, remote.pushed_base),
     FIELD("fetched_base", Checkout, fetched_base),
     FIELD("fetched_head", Checkout, fetched_head),
     FIELD("description", Checkout, description),

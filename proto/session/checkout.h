@@ -68,6 +68,7 @@ typedef struct {
     const char *pushed_commit; /* The branch was here when it was last pushed or fetched. */
     /* No push may take this off the branch. What lies above it is the session's own to replace. */
     const char *kept_commit;
+    const char *pushed_base; /* The last push was made on this commit of the base. */
     const char *pushed_tree;
     const char *pushed_links; /* These are the submodules' commits that went with that tree. */
     PushMarks unconfirmed;    /* Any of these later pushes may have arrived. */

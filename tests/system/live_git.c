@@ -1,8 +1,11 @@
 /* The agent, its colleagues and the base all commit, and nobody's commit or edit is lost. */
+#include "tests/system/support/command.h"
 #include "tests/system/support/fake_github.h"
 #include "tests/system/support/fake_model.h"
 #include "tests/system/support/faults.h"
 #include "tests/system/support/people.h"
+#include "tests/system/support/tasks.h"
+#include "tests/system/support/webhooks.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -144,6 +147,107 @@ SYSTEM_TEST(live_git, a_turn_starts_from_a_colleagues_commit_and_takes_in_one_th
     model_release();
     EXPECT_TEXT(json_text_at(run_wait(run), "error.code"), "unresolved_conflict");
     EXPECT_TEXT(on_branch("rev-parse %s"), fourth);
+}
+
+SYSTEM_TEST(live_git, a_look_at_another_commit_does_not_undo_the_work) {
+    begin(NOTHING);
+    push_to("trunk", "touch base");
+    turn("git checkout -qb feature; touch one");
+    const char *pushed = on_branch("rev-parse %s");
+    EACH (look, STRINGS("git checkout -q trunk", "git checkout -q trunk~1")) {
+        model_runs(*look);
+        model_says("I have had a look.");
+        model_runs(fmt("git checkout -q %s", session_branch(session)));
+        model_says("I am back.");
+        run_result(message_send(session, "Look"));
+        EXPECT_TEXT(on_branch("rev-parse %s"), pushed);
+    }
+    EXPECT_HAS(dump(model_requests()), "HEAD has left the branch");
+    expect_sandbox_at_branch();
+}
+
+SYSTEM_TEST(live_git, what_a_forced_push_has_dropped_stays_out) {
+    begin(NOTHING);
+    push_to("trunk", "touch bad");
+    turn("touch one");
+    sh("cd clone; git mv bad good; git commit -q --amend -m Good\n"
+       "git push -qf origin HEAD:trunk");
+    turn("git rebase -q --onto origin/trunk HEAD~1");
+    EXPECT_TEXT(on_branch("rev-parse %s^"), github_git("rev-parse trunk"));
+
+    /* The last commit does not apply without the dropped one, but the files still merge. */
+    EACH (work, STRINGS("touch two; git add .; git commit -qm Two; touch three",
+                        "git rm -q oops; touch four; git add .; git commit -qm Four")) {
+        colleague_pushes("touch oops");
+        const char *run = turn_held(*work);
+        sh(fmt("cd clone; git push -qf origin HEAD~1:%s", session_branch(session)));
+        model_release();
+        run_result(run);
+    }
+    EXPECT_TEXT(on_branch("log --format= --name-only trunk..%s"), "four\nthree\ntwo\none");
+    EXPECT_TEXT(on_branch("log -1 --format=%%s %s~2"), "Two");
+    expect_sandbox_at_branch();
+}
+
+SYSTEM_TEST(live_git, a_push_that_is_overtaken_while_it_awaits_approval_is_shown_again) {
+    begin(NOTHING);
+    turn("touch one");
+    Response set = api("PUT", fmt("/v1/sessions/%s/policy", session), "{\"approve_push\": true}");
+    run_result(json_text_at(set.json, "run_id"));
+    const char *run = turn_start(session, "echo MINE >two; git add .; git commit -qm Two");
+    const char *theirs = NULL;
+    for (size_t asked = 0; asked < 2; asked++) {
+        WAIT_UNTIL(count_events(session, "question.asked") > asked);
+        EXPECT_HAS(command_says(0, fmt("answer %s", run)), "+MINE");
+        theirs = theirs ? theirs : colleague_pushes("touch theirs");
+        command_says(0, fmt("approve %s", session));
+    }
+    run_result(run);
+    expect_branch_has(theirs);
+    EXPECT_TEXT(on_branch("diff --name-only trunk %s"), "one\ntheirs\ntwo");
+}
+
+static json_t *mention(const char *command) {
+    model_runs(command);
+    model_says("Done.");
+    github_control("deliver", fmt("{'url': '%s/v1/webhooks/github', 'secret': '" WEBHOOK_SECRET "',"
+                                  " 'event': 'issue_comment', 'action': 'created', 'set': {"
+                                  "'repository.full_name': '" REPO "', 'sender.login': 'writer',"
+                                  " 'issue.pull_request': {}, 'issue.number': 1,"
+                                  " 'comment.body': '@outboard %s'}}",
+                                  stack.url, command));
+    return deliveries_run();
+}
+
+SYSTEM_TEST(live_git, on_anothers_pull_request_the_base_can_be_merged_and_their_commits_stay) {
+    stack_up(model_start(github_start(AS_APP, STRINGS("GITHUB_WEBHOOK_SECRET=" WEBHOOK_SECRET))),
+             NOTHING);
+    github_set("{'people': {'writer': {'id': 7, 'repos': {'acme/app': 'push'}}}}");
+    github_git("branch topic trunk");
+    const char *theirs = push_to("topic", "touch note");
+    github_control("pull", "{'number': 1, 'repo': '" REPO "', 'head': {'ref': 'topic'}}");
+    const char *base = push_to("trunk", "touch later");
+    mention("git merge -q --no-edit origin/trunk");
+    EXPECT_TEXT(github_git("rev-parse topic^1 topic^2"), fmt("%s\n%s", theirs, base));
+    mention("git reset -q --soft origin/trunk; touch mine; git add .; git commit -qm Squashed");
+    github_git(fmt("merge-base --is-ancestor %s topic", theirs));
+    EXPECT_TEXT(github_git("diff --name-only trunk topic"), "mine\nnote");
+}
+
+SYSTEM_TEST(live_git, a_direct_push_never_points_to_a_submodules_commit_in_the_sandbox) {
+    stack_up(model_start(github_start(AS_APP, STRINGS("OUTBOARD_DIRECT_PUSH_REPOS=" REPO))),
+             NOTHING);
+    const char *pin = github_git("rev-parse trunk");
+    sh("git clone -q --bare github/" REPO ".git github/acme/core.git");
+    push_to("trunk", fmt("git config -f .gitmodules submodule.core.path core; mkdir core\n"
+                         "git config -f .gitmodules submodule.core.url ../core.git\n"
+                         "git update-index --add --cacheinfo 160000 %s core",
+                         pin));
+    agent_will_run("touch new core/new; for each in core .; do\n"
+                   "git -C $each add -A; git -C $each commit -qm New; done");
+    task_do("coding-agent", "{'repo': '" REPO "', 'prompt': 'Go'}");
+    EXPECT_TEXT(github_git("diff --name-only trunk^ trunk"), "new");
+    cr_expect(json_array_size(github_list("pulls")) == 1);
 }
 
 SYSTEM_TEST(live_git, no_secret_hides_in_a_commit_that_a_later_one_undoes) {

@@ -173,7 +173,7 @@ SYSTEM_TEST(publish, changes_are_captured_beside_a_process_that_makes_and_remove
                         "}";
     background_first_line(background_start(STRINGS("node", "-e", churn), NOTHING));
     sh("cd repo; for _ in $(seq 10); do\n"
-       "  bash " SOURCE_DIR "/services/driver/scripts/capture.sh tree '' HEAD '' '' >../out\n"
+       "  bash " SOURCE_DIR "/services/driver/scripts/capture.sh tree '' HEAD '' '' '' >../out\n"
        "done");
     EXPECT_TEXT(sh("git -C repo ls-tree -r --name-only $(head -1 out) | grep -v ^tmp"),
                 "file/in\nfolder");

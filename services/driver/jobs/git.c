@@ -118,9 +118,9 @@ static bool finish_blob(RedactingWriter *saving, Arena *arena, const char **blob
 /* With `whole`, it fails rather than leave out files that lie in a submodule's empty folder. */
 static bool capture_read(SandboxStep *step, const Part *part, bool whole, WorkingTree *out,
                          Error *err) {
-    Command command = script_command(
-        step->arena, "capture.sh",
-        STRINGS("tree", part->path, part->base_commit, whole ? "whole" : "", part->base));
+    Command command = script_command(step->arena, "capture.sh",
+                                     STRINGS("tree", part->path, part->base_commit,
+                                             whole ? "whole" : "", part->base, part->branch));
     strings_extend(step->arena, &command.spec.argv, part->inner);
     CommandExit exit;
     Slice *said = &exit.out.head;

@@ -1,5 +1,5 @@
 #!/bin/bash
-# capture.sh tree FOLDER BASE WHOLE BASE_BRANCH [INNER...]
+# capture.sh tree FOLDER BASE WHOLE BASE_BRANCH BRANCH [INNER...]
 #     prints a line each for a checkout's tree, whether it has a start script, its merge base, HEAD,
 #     MERGE_HEAD, the tree to commit, whether HEAD has that, what is unfinished and the first
 #     commit's subject; and then a summary of its changes. It prints nothing if the checkout has
@@ -126,13 +126,25 @@ choose_base() {
     [[ -z $head || $head == "$base" ]] || git merge-base "$base" "$head" &>/dev/null || head='' merge_head=''
 }
 
+# A look at another commit must not be published as the undoing of the session's work.
+has_left_branch() {
+    local base_branch=$1 branch=$2
+    [[ -n $branch && $(git symbolic-ref --quiet HEAD) != "refs/heads/$branch" ]] || return
+    [[ $(git rev-list -1 --ignore-missing "refs/heads/$branch" "refs/remotes/origin/$branch" --not \
+        ${head:+"$head"} ${merge_head:+"$merge_head"} \
+        ${base_branch:+"$base" "refs/remotes/origin/$base_branch"} --) ]]
+}
+
 describe_unfinished() {
     local paths
     paths=$(git -c core.quotePath=false ls-files --unmerged | cut -f2 | uniq | sed -n 1,20p | paste -sd' ')
     if [[ -d $GIT_DIR/rebase-merge || -d $GIT_DIR/rebase-apply ]]; then
         echo "a rebase is under way"
-    else
-        echo "${paths:+there are unresolved conflicts in $paths}"
+    elif [[ -n $paths ]]; then
+        echo "there are unresolved conflicts in $paths"
+    elif has_left_branch "$@"; then
+        echo "HEAD has left the branch $2 and lacks its commits (\`git checkout $2\` goes back," \
+            "and \`git checkout -B $2\` replaces them)"
     fi
 }
 
@@ -142,15 +154,15 @@ tree)
     if [[ -n $own_history ]]; then
         head=$(commit_of HEAD)
         [[ ! -f $GIT_DIR/MERGE_HEAD ]] || merge_head=$(commit_of MERGE_HEAD)
+        unfinished=$(describe_unfinished "$2" "$3")
         choose_base "$2"
-        unfinished=$(describe_unfinished)
     fi
     scratch=$(mktemp -d)
     trap 'rm -rf "$scratch"' EXIT
     export GIT_INDEX_FILE=$scratch/index
     # The copy knows which files are unchanged, so only the others are read.
     cp -p "$GIT_DIR/index" "$GIT_INDEX_FILE" 2>/dev/null || git read-tree "$base"
-    set_aside "$base" "${@:3}"
+    set_aside "$base" "${@:4}"
     # A running process can still take a file away while it is being read.
     tries=0
     until { stage_files && undo_conversions; } 2>"$scratch/errors"; do
@@ -159,8 +171,8 @@ tree)
     [[ -z $whole ]] || refuse_files_in_submodules
     tree=$(git write-tree)
     commit_tree=$tree
-    if (($# > 2)) && [[ -n $head ]]; then
-        set_aside "$head" "${@:3}"
+    if (($# > 3)) && [[ -n $head ]]; then
+        set_aside "$head" "${@:4}"
         commit_tree=$(git write-tree)
     fi
     echo "$tree"

@@ -89,15 +89,50 @@ rename() {
     fi
 }
 
+# Copies the commits FROM..TO onto ONTO, and prints the last. It fails if one does not apply.
+replay() (
+    local onto=$3 original tree
+    export GIT_INDEX_FILE=$PWD/.git/outboard/replay-index
+    trap 'rm -f "$GIT_INDEX_FILE"' EXIT
+    rm -f "$GIT_INDEX_FILE.lock"
+    git read-tree "$onto" || exit
+    for original in $(git rev-list --reverse "$1..$2"); do
+        git diff-tree -r --patch --binary "$original^" "$original" |
+            git apply --cached --whitespace=nowarn --allow-empty || exit
+        tree=$(git write-tree) || exit
+        onto=$(git log -1 --format=%B "$original" | git commit-tree --no-gpg-sign -p "$onto" "$tree") || exit
+    done
+    echo "$onto"
+)
+
+# Whether a forced push has taken FORMER off the remote, while HEAD has plain commits on top of it.
+builds_on_dropped() {
+    local head=$1 former=$2 commit=$3
+    [[ -n $head && -n $(commit_of "$former") && $head != "$former" ]] &&
+        git merge-base --is-ancestor "$former" "$head" &&
+        ! git merge-base --is-ancestor "$former" "$commit" &&
+        [[ -z $(git rev-list -1 --merges "$former..$head") ]]
+}
+
 # Merges a commit into the files, committed or not. No step loses an edit if the next never comes,
 # and the ref `before-sync` keeps the files as they were.
 merge() {
     local tree=$1 commit=$2 former=$3 name=$4 rescue=$5 head work bases=() moves='' conflicts
+    local replayed
     head=$(commit_of HEAD)
     if [[ -f .git/MERGE_HEAD ]]; then
         head=$(git stripspace --strip-comments <.git/MERGE_MSG |
             git commit-tree --no-gpg-sign -p HEAD -p MERGE_HEAD "$tree")
         git reset --quiet "$head"
+    fi
+    # What somebody has dropped must not come back. Commits that do not apply become plain edits.
+    if builds_on_dropped "$head" "$former" "$commit"; then
+        if replayed=$(replay "$former" "$head" "$commit"); then
+            commit=$replayed former=$head
+        else
+            git reset --quiet --soft "$former"
+            head=$former
+        fi
     fi
     if [[ $head == "$commit" ]] ||
         { [[ -n $head && $head != "$former" ]] && git merge-base --is-ancestor "$commit" "$head"; }; then
@@ -173,6 +208,7 @@ sync() {
     fi
     if [[ -n $pushed_as && -n $(commit_of "$pushed_as") ]]; then
         git reset --quiet "$pushed_as"
+        git update-ref "refs/heads/$branch" "$pushed_as" 2>/dev/null || true # HEAD may be elsewhere.
     fi
     [[ $commit != "$base_commit" ]] || name=$base
     if [[ -n $commit ]]; then

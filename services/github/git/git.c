@@ -57,6 +57,7 @@ bool git_run(const Git *git, Strings args, Slice *out, Error *err) {
     ProcessSpec spec = {.argv = STRINGS("git"), .env = environment(git), .cwd = "/"};
     strings_extend(git->arena, &spec.argv, args);
     spec.fds[STDIN_FILENO] = git->input_fd;
+    spec.fds[STDOUT_FILENO] = git->output_fd;
     spec.fds[SIGNING_KEY_FD] = git->signing_key;
     spec.start_by = git->start_by;
     SCOPED(ProcessOutput) output = {.out.limit = OUTPUT_MAX_BYTES};

@@ -18,6 +18,7 @@ typedef struct {
     Strings env;             /* These are added to git's environment. */
     Slice input;
     int input_fd;
+    int output_fd;
     int signing_key;
     bool untrimmed;
     const Deadline *start_by; /* This is as in ProcessSpec. */

@@ -110,6 +110,10 @@ static bool resolve(const Git *git, const FetchRequest *request, FetchResult *ou
     bool updating = !text_empty(request->branch);
     out->base = *request->base ? request->base : heads.default_branch;
     out->branch_commit = updating ? git_branch_head(git, request->branch) : "";
+    bool is_own_base = updating && text_equal(request->branch, out->base);
+    out->upstream = is_own_base && branch_name_valid(slice_of(heads.default_branch))
+                        ? heads.default_branch
+                        : "";
     if (!text_empty(request->commit)) {
         out->commit = request->commit;
         out->base = *out->base ? out->base : "main";
@@ -322,7 +326,7 @@ static void name_commit(Buf *updates, const char *ref, const char *commit) {
 /* Only refs can be bundled, so the commits get names of ours. */
 static bool name_commits(const Git *git, FetchResult *result, Error *err) {
     SCOPED(Buf) updates = {0};
-    result->base_head = git_branch_head(git, result->base);
+    result->base_head = git_branch_head(git, *result->upstream ? result->upstream : result->base);
     name_commit(&updates, BUNDLE_REF, result->commit);
     name_commit(&updates, HEAD_REF, result->base_head);
     name_commit(&updates, BRANCH_REF, result->branch_commit);

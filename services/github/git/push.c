@@ -5,6 +5,7 @@
 #include "services/github/git/submodules.h"
 #include "services/shared/repo.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -148,7 +149,13 @@ static bool may_build_on(const Push *push, Strings heads) {
 /* The session's record is not the only guard: a commit that is replaced must bear our address. */
 static bool replaces_only_ours(const Push *push, Strings heads) {
     Slice addresses;
-    if (!list_beyond(push, heads, true, &addresses)) {
+    Strings spared = {0};
+    strings_extend(push->git.arena, &spared, heads);
+    /* What a forced push has dropped from the base was never the branch's own. */
+    if (!push->request->adopted && *git_commit_of(&push->git, push->request->pushed_base)) {
+        strings_add(push->git.arena, &spared, push->request->pushed_base);
+    }
+    if (!list_beyond(push, spared, true, &addresses)) {
         return false;
     }
     while (addresses.len) {
@@ -157,6 +164,14 @@ static bool replaces_only_ours(const Push *push, Strings heads) {
         }
     }
     return true;
+}
+
+/* Whether `heads` would bring back what somebody's forced push has taken off the branch. */
+static bool restores_dropped(const Push *push, Strings heads) {
+    const PushRequest *request = push->request;
+    const char *known = *request->pushed_commit ? request->pushed_commit : request->kept_commit;
+    return *push->expected && !push->own && is_below(push, known, heads) &&
+           !git_is_ancestor(&push->git, known, push->expected);
 }
 
 /*
@@ -168,7 +183,8 @@ static bool choose_parents(Push *push, Strings heads, Strings *parents, Error *e
     bool follows = !*push->expected || is_below(push, push->expected, heads);
     bool replaces = !follows && (push->range.commits.count > 0 || !may_build_on(push, heads));
     bool may_replace = replaces && !push->request->direct && replaces_only_ours(push, heads);
-    if (!follows && (!may_leave_behind(push, heads) || replaces != may_replace)) {
+    if (restores_dropped(push, heads) ||
+        (!follows && (!may_leave_behind(push, heads) || replaces != may_replace))) {
         return fail(err, ERR_BRANCH_MOVED,
                     "somebody else has pushed to it (it is at %.12s), and Outboard does not "
                     "overwrite commits",
@@ -296,17 +312,22 @@ static bool describe(const Push *push, Proposal *out, Error *err) {
     const char *parent = parent_of(push);
     bool is_one = push->range.commits.count <= 1 &&
                   (push->range.commits.count == 0 || push->range.commits.items->parents.count == 1);
-    Strings showing = is_one ? STRINGS("diff-tree", "-r", "-M", "--patch", "--binary", "--output",
-                                       path, parent, push->commit)
-                             : STRINGS("log", "--reverse", "--topo-order", "-M", "--cc", "--binary",
-                                       "--output", path, push->commit, "--not", "--all", "--");
+    Strings showing =
+        is_one ? STRINGS("diff-tree", "-r", "-M", "--patch", "--binary", parent, push->commit)
+               : STRINGS("log", "--reverse", "--topo-order", "-M", "--cc", "--binary", push->commit,
+                         "--not", "--all", "--");
+    /* Git refuses `--output` when it comes to a merge. */
+    SCOPED(Fd) file = file_open(path, O_WRONLY | O_CREAT, 0600, err);
+    Git saving = *git;
+    saving.output_fd = file;
     Slice summary;
     struct stat patch = {0};
-    if (!git_run(git,
+    if (file < 0 ||
+        !git_run(git,
                  STRINGS("-c", "core.quotePath=false", "diff-tree", "-r", "-M", "--stat=100",
                          "--stat-count=30", parent, push->commit),
                  &summary, err) ||
-        !git_run(git, showing, NULL, err)) {
+        !git_run(&saving, showing, NULL, err)) {
         return false;
     }
     if (path_stat(path, &patch) && patch.st_size > PATCH_MAX_BYTES) {
@@ -327,6 +348,7 @@ static bool describe(const Push *push, Proposal *out, Error *err) {
 /* Pushes, unless it is only a `proposal` that is wanted. */
 static bool carry_out(Push *push, const Scrubber *redactor, PushResult *result, Proposal *proposal,
                       Error *err) {
+    REQUIRE(result || proposal);
     Arena *arena = &push->job->arena;
     push->git = (Git){arena, mirrors_scratch_path(push->mirrors, arena), &push->remote};
     push->range = (Range){&push->git, &push->forges->author, push->request, redactor};

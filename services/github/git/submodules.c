@@ -110,7 +110,18 @@ bool submodules_list(const Git *git, const char *commit, const Settings *setting
 bool submodules_link(const Git *git, const PushRequest *request, const char **tree, Error *err) {
     SCOPED(Buf) entries = {0};
     EACH (link, request->links) {
-        buf_printf(&entries, "160000 %s\t%s%c", link->commit, link->path, '\0');
+        Slice entry;
+        if (*link->commit) {
+            buf_printf(&entries, "160000 %s\t%s%c", link->commit, link->path, '\0');
+            continue;
+        }
+        if (!git_run(git,
+                     STRINGS("--literal-pathspecs", "ls-tree", "-z", request->base_commit, "--",
+                             link->path),
+                     &entry, err)) {
+            return false;
+        }
+        buf_add(&entries, entry);
     }
     Git fed = *git;
     fed.input = buf_slice(&entries);

@@ -44,7 +44,8 @@ int64_t workspace_step(Flow *flow, const JobType *job, const void *request, bool
 Part workspace_part(const Flow *flow, const Checkout *checkout) {
     /* Where the work is pushed to the base itself, the merge base would swallow it. */
     bool on_base = text_equal(checkout->remote.branch, checkout->base);
-    Part part = {checkout->path, checkout->base_commit, on_base ? "" : checkout->base};
+    Part part = {checkout->path, checkout->base_commit, on_base ? "" : checkout->base,
+                 .branch = session_branch_of(flow->session, checkout)};
     EACH (inner, flow->session->checkouts) {
         if (inner->present && checkouts_above(flow->session->checkouts, inner->path) == checkout) {
             strings_add(flow->arena, &part.inner, checkout_path_from(checkout->path, inner->path));

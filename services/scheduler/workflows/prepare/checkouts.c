@@ -124,6 +124,10 @@ static StageEnd fetched(Flow *flow, void *state, const Input *input) {
         checkout->asked_commit = result->pinned ? result->commit : checkout->asked_commit;
         checkout->fetched_ms = flow->now_ms;
         remote->branch = remote->direct ? result->base : remote->branch;
+        /* All of an adopted branch is somebody else's. A first sync brings the default branch. */
+        if (!remote->direct && text_equal(remote->branch, result->base) && !*remote->kept_commit) {
+            remote->kept_commit = result->commit;
+        }
     }
     checkout->fetched_base = checkout->base_commit;
     checkout->shares_history = true;

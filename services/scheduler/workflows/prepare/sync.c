@@ -193,8 +193,11 @@ static void note_remote(Checkout *checkout, const SyncPlan *plan) {
     const char *head = plan->fetched->branch_commit;
     if (plan->on_branch && text_equal(plan->commit, head)) {
         remote->pull_request_owed |= remote->unconfirmed.count > 0;
-        remote->kept_commit = remote->pushed_commit = head;
-        remote->pushed_tree = plan->fetched->tree;
+        remote->kept_commit = head;
+        if (*remote->pushed_commit || !text_equal(head, checkout->base_commit)) {
+            remote->pushed_commit = head;
+            remote->pushed_tree = plan->fetched->tree;
+        }
         remote->unconfirmed = (PushMarks){0};
     } else if (plan->on_branch && !checkout->shares_history) {
         remote->kept_commit = remote->pushed_commit; /* Nothing says whose the commits are. */
@@ -271,7 +274,7 @@ static StageEnd merge(Flow *flow, void *state) {
         .part = workspace_part(flow, checkout),
         .bundle = fetched->bundle,
         .shallow = fetched->shallow,
-        .base = checkout->base,
+        .base = *fetched->upstream ? fetched->upstream : checkout->base,
         .base_commit = *fetched->base_head ? fetched->base_head : fetched->commit,
         .branch = session_branch_of(flow->session, checkout),
         .branch_commit = fetched->branch_commit,

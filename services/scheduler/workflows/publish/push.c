@@ -28,11 +28,12 @@ static bool differs(const Portion *portion, const char *tree) {
 static const char *add_links(const Flow *flow, const Checkout *parent, PushRequest *request) {
     SCOPED(Buf) all = {0};
     EACH (inner, flow->session->checkouts) {
-        if (*inner->remote.pushed_commit && !parent->remote.direct &&
+        if ((*inner->remote.pushed_commit || (parent->remote.direct && inner->present)) &&
             checkouts_above(flow->session->checkouts, inner->path) == parent) {
-            *ARRAY_PUSH(flow->arena, &request->links) = (Gitlink){
-                checkout_path_from(parent->path, inner->path), inner->remote.pushed_commit};
-            buf_add_text(&all, inner->remote.pushed_commit);
+            const char *commit = parent->remote.direct ? "" : inner->remote.pushed_commit;
+            *ARRAY_PUSH(flow->arena, &request->links) =
+                (Gitlink){checkout_path_from(parent->path, inner->path), commit};
+            buf_add_text(&all, commit);
         }
     }
     return arena_text(flow->arena, buf_slice(&all));
@@ -165,6 +166,7 @@ static PushRequest push_request(Flow *flow, const Publish *publish) {
         .pushed_commit = checkout->remote.pushed_commit,
         .bundle = portion.bundle,
         .kept_commit = checkout->remote.kept_commit,
+        .pushed_base = checkout->remote.pushed_base,
         .head = portion.head,
         .merge_head = portion.merge_head,
         .tree = *portion.commit_tree ? portion.commit_tree : portion.tree,
@@ -302,6 +304,7 @@ static StageEnd pushed(Flow *flow, void *state, const Input *input) {
     checkout->pushed_as =
         text_equal(result->commit, current_portion(publish).head) ? "" : result->commit;
     checkout->remote.pushed_commit = result->commit;
+    checkout->remote.pushed_base = checkout->base_commit;
     checkout->remote.pushed_tree = current_portion(publish).tree;
     checkout->pushed_ms = flow->now_ms;
     checkout->remote.unconfirmed = (PushMarks){0};
