@@ -368,8 +368,7 @@ bool forge_note_push(Context *ctx, const Trigger *push) {
     return true;
 }
 
-/* A conflict is a trigger of its own, so that each head gets one try however often the base moves.
- */
+/* A conflict is a trigger of its own, so each head gets one try however often the base moves. */
 static bool take_base_moved(WebhookDelivery *delivery) {
     Context *ctx = delivery->ctx;
     ForgeAnswer answer;
