@@ -62,8 +62,7 @@ static bool add_posting(ThreadReader *reader, const Posting *posting, const char
     }
     SCOPED(Arena) arena = {0};
     Buf *out = reader->out;
-    /* With a person's token, an agent's words would otherwise come back with that person's rights.
-     */
+    /* With a person's token, an agent's words would otherwise come back with their rights. */
     bool is_agents = slice_starts_with(slice_of(posting->text), S(COMMENT_OPENER));
     const char *standing = writes ? "has write access" : "NO write access";
     buf_printf(out, "\n%s by %s (%s), %s:\n", what, posting->author,

@@ -137,8 +137,7 @@ static bool list_beyond(const Push *push, Strings heads, bool only_its_own, Slic
     return git_run(&push->git, args, addresses, IGNORE_ERROR);
 }
 
-/* If the branch has merged its base since `heads`, their files on top of it would revert the base.
- */
+/* If the branch has merged its base since `heads`, their files on top would revert the base. */
 static bool may_build_on(const Push *push, Strings heads) {
     Slice all;
     Slice own;
