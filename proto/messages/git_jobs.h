@@ -70,7 +70,7 @@ typedef struct {
     const char *kept_commit;
     const char *pushed_base;
     const char *bundle; /* It is empty if the remote has all that the request names. */
-    const char *head;   /* This and the next are as in Portion. */
+    const char *head;   /* This and the next are as in CheckoutChanges. */
     const char *merge_head;
     const char *tree;    /* The last commit is to have these files. */
     const char *message; /* This is for the one more commit. */

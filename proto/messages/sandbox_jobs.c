@@ -123,18 +123,18 @@ static const WireType WIRE_BRANCH = WIRE_TYPE(BranchRequest, BRANCH_FIELDS);
 const JobType JOB_SANDBOX_BRANCH = {"sandbox.branch", SANDBOX_STREAM, &WIRE_BRANCH, &WIRE_NOTHING,
                                     MAX_STARTS};
 
-static const WireField PART_FIELDS[] = {
-    FIELD("path", Part, path, .valid = checkout_path_valid),
-    FIELD("base_commit", Part, base_commit, .valid = object_id_valid),
-    FIELD("base", Part, base, .valid = branch_name_valid),
-    FIELD("inner", Part, inner, .valid = checkout_path_valid),
-    FIELD("branch", Part, branch, .valid = branch_name_valid),
+static const WireField CHECKOUT_REF_FIELDS[] = {
+    FIELD("path", CheckoutRef, path, .valid = checkout_path_valid),
+    FIELD("base_commit", CheckoutRef, base_commit, .valid = object_id_valid),
+    FIELD("base", CheckoutRef, base, .valid = branch_name_valid),
+    FIELD("inner", CheckoutRef, inner, .valid = checkout_path_valid),
+    FIELD("branch", CheckoutRef, branch, .valid = branch_name_valid),
 };
-static const WireType WIRE_PART = WIRE_TYPE(Part, PART_FIELDS);
+static const WireType WIRE_CHECKOUT_REF = WIRE_TYPE(CheckoutRef, CHECKOUT_REF_FIELDS);
 
 static const WireField SYNC_FIELDS[] = {
     STRUCT_FIELD("sandbox", SyncRequest, sandbox, WIRE_SANDBOX_TARGET),
-    STRUCT_FIELD("part", SyncRequest, part, WIRE_PART),
+    STRUCT_FIELD("part", SyncRequest, ref, WIRE_CHECKOUT_REF),
     FIELD("bundle", SyncRequest, bundle, .valid = blob_id_valid),
     FIELD("shallow", SyncRequest, shallow, .valid = object_id_valid),
     FIELD("base", SyncRequest, base, .valid = branch_name_valid),
@@ -162,7 +162,7 @@ static const WireField CAPTURE_FIELDS[] = {
     FIELD("base_commit", CaptureRequest, base_commit, .valid = object_id_valid),
     FIELD("with_context", CaptureRequest, with_context),
     FIELD("with_bundle", CaptureRequest, with_bundle),
-    ARRAY_FIELD("parts", CaptureRequest, parts, WIRE_PART),
+    ARRAY_FIELD("parts", CaptureRequest, checkouts, WIRE_CHECKOUT_REF),
 };
 static const WireType WIRE_CAPTURE = WIRE_TYPE(CaptureRequest, CAPTURE_FIELDS);
 
@@ -192,7 +192,7 @@ static const WireField EXEC_FIELDS[] = {
     FIELD("timeout_s", ExecRequest, timeout_s, .required = true),
     FIELD("typed", ExecRequest, typed),
     FIELD("input", ExecRequest, input),
-    ARRAY_FIELD("undoes", ExecRequest, undoes, WIRE_PART),
+    ARRAY_FIELD("undoes", ExecRequest, undoes, WIRE_CHECKOUT_REF),
     FIELD("undo_id", ExecRequest, undo_id),
 };
 static const WireType WIRE_EXEC = WIRE_TYPE(ExecRequest, EXEC_FIELDS);

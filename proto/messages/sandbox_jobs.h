@@ -129,13 +129,13 @@ typedef struct {
     const char *base;   /* The merge base with this branch of `origin` replaces an older base. */
     Strings inner;      /* The checkouts at these paths within it are left out. */
     const char *branch; /* The session's work is on this branch. */
-} Part;
+} CheckoutRef;
 
 /* Brings a checkout's `origin` up to date, and merges what others have pushed into its files. */
 extern const JobType JOB_SANDBOX_SYNC;
 typedef struct {
     SandboxTarget sandbox;
-    Part part;
+    CheckoutRef ref;
     const char *bundle;
     Strings shallow;
     const char *base; /* `origin` gets these two branches. An empty commit leaves one as it is. */
@@ -162,10 +162,10 @@ typedef struct {
 extern const JobType JOB_SANDBOX_CAPTURE; /* Its result is a Changes. */
 typedef struct {
     SandboxTarget sandbox;
-    const char *base_commit; /* The first release gives this, and no parts, for a lone root. */
+    const char *base_commit; /* The first release gives this, and no checkouts, for a lone root. */
     bool with_bundle;
     bool with_context;
-    ARRAY(Part) parts;
+    ARRAY(CheckoutRef) checkouts;
 } CaptureRequest;
 
 extern const JobType JOB_SANDBOX_COMMIT;
@@ -194,7 +194,7 @@ typedef struct {
      * What the command does to these checkouts is undone, but for the files that git ignores. They
      * go back to how they were before the first command with this `undo_id`.
      */
-    ARRAY(Part) undoes;
+    ARRAY(CheckoutRef) undoes;
     const char *undo_id;
 } ExecRequest;
 typedef struct {

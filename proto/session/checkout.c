@@ -5,22 +5,22 @@
 
 #include <ctype.h>
 
-static const WireField PORTION_FIELDS[] = {
-    FIELD("path", Portion, path),
-    FIELD("tree", Portion, tree),
-    FIELD("changed", Portion, changed),
-    FIELD("bundle", Portion, bundle),
-    FIELD("summary", Portion, summary),
-    FIELD("base_commit", Portion, base_commit, .valid = object_id_valid),
-    FIELD("head", Portion, head, .valid = object_id_valid),
-    FIELD("merge_head", Portion, merge_head, .valid = object_id_valid),
-    FIELD("commit_tree", Portion, commit_tree, .valid = object_id_valid),
-    FIELD("committed", Portion, committed),
-    FIELD("unfinished", Portion, unfinished),
-    FIELD("subject", Portion, subject),
-    FIELD("context", Portion, context),
+static const WireField CHECKOUT_CHANGES_FIELDS[] = {
+    FIELD("path", CheckoutChanges, path),
+    FIELD("tree", CheckoutChanges, tree),
+    FIELD("changed", CheckoutChanges, changed),
+    FIELD("bundle", CheckoutChanges, bundle),
+    FIELD("summary", CheckoutChanges, summary),
+    FIELD("base_commit", CheckoutChanges, base_commit, .valid = object_id_valid),
+    FIELD("head", CheckoutChanges, head, .valid = object_id_valid),
+    FIELD("merge_head", CheckoutChanges, merge_head, .valid = object_id_valid),
+    FIELD("commit_tree", CheckoutChanges, commit_tree, .valid = object_id_valid),
+    FIELD("committed", CheckoutChanges, committed),
+    FIELD("unfinished", CheckoutChanges, unfinished),
+    FIELD("subject", CheckoutChanges, subject),
+    FIELD("context", CheckoutChanges, context),
 };
-static const WireType WIRE_PORTION = WIRE_TYPE(Portion, PORTION_FIELDS);
+static const WireType WIRE_CHECKOUT_CHANGES = WIRE_TYPE(CheckoutChanges, CHECKOUT_CHANGES_FIELDS);
 
 static const WireField CHANGES_FIELDS[] = {
     FIELD("tree", Changes, tree),
@@ -28,7 +28,7 @@ static const WireField CHANGES_FIELDS[] = {
     FIELD("bundle", Changes, bundle),
     FIELD("summary", Changes, summary),
     FIELD("lacks_start", Changes, lacks_start),
-    ARRAY_FIELD("portions", Changes, portions, WIRE_PORTION),
+    ARRAY_FIELD("portions", Changes, checkouts, WIRE_CHECKOUT_CHANGES),
     FIELD("exact_patch", Changes, exact_patch),
 };
 const WireType WIRE_CHANGES = WIRE_TYPE(Changes, CHANGES_FIELDS);
@@ -90,27 +90,27 @@ static const WireField CHECKOUT_FIELDS[] = {
 };
 const WireType WIRE_CHECKOUT = WIRE_TYPE(Checkout, CHECKOUT_FIELDS);
 
-bool changes_portion(const Changes *changes, const char *path, Portion *out) {
-    EACH (portion, changes->portions) {
-        if (text_equal(portion->path, path)) {
-            *out = *portion;
+bool changes_of_checkout(const Changes *changes, const char *path, CheckoutChanges *out) {
+    EACH (work, changes->checkouts) {
+        if (text_equal(work->path, path)) {
+            *out = *work;
             return true;
         }
     }
-    /* The first release gave a lone root no portion. */
-    *out = (Portion){"",
-                     changes->tree,
-                     !text_empty(changes->patch),
-                     changes->bundle,
-                     changes->summary,
-                     "",
-                     "",
-                     "",
-                     "",
-                     .unfinished = "",
-                     "",
-                     ""};
-    return changes->portions.count == 0 && text_empty(path);
+    /* The first release gave a lone root no entry of its own. */
+    *out = (CheckoutChanges){"",
+                             changes->tree,
+                             !text_empty(changes->patch),
+                             changes->bundle,
+                             changes->summary,
+                             "",
+                             "",
+                             "",
+                             "",
+                             .unfinished = "",
+                             "",
+                             ""};
+    return changes->checkouts.count == 0 && text_empty(path);
 }
 
 bool checkout_has_sent(const Checkout *checkout) {

@@ -32,22 +32,22 @@ typedef struct {
     const char *unfinished;  /* If a merge or a rebase has been left halfway, this describes it. */
     const char *subject;     /* The first commit since the base has this subject. */
     const char *context; /* A model needs this to word a commit: the diff, the log, the rules. */
-} Portion;
+} CheckoutChanges;
 
 /* The workspace as it was when last captured, against the bases. */
 typedef struct {
-    const char *tree;        /* With several checkouts, this is a digest of their trees. */
-    const char *patch;       /* This is a blob, or empty if nothing differs. */
-    const char *bundle;      /* This blob has the tree's objects, if they were asked for. */
-    const char *summary;     /* This is what `git diff --stat` prints. */
-    bool lacks_start;        /* There is no start script, so a wake need not look for one. */
-    ARRAY(Portion) portions; /* A session does not store these. */
+    const char *tree;    /* With several checkouts, this is a digest of their trees. */
+    const char *patch;   /* This is a blob, or empty if nothing differs. */
+    const char *bundle;  /* This blob has the tree's objects, if they were asked for. */
+    const char *summary; /* This is what `git diff --stat` prints. */
+    bool lacks_start;    /* There is no start script, so a wake need not look for one. */
+    ARRAY(CheckoutChanges) checkouts; /* A session does not store these. */
     const char *exact_patch; /* This is the same blob as `patch`, unless that had to be redacted. */
 } Changes;
 extern const WireType WIRE_CHANGES;
 
 /* Returns false if that checkout was not there to be captured. */
-bool changes_portion(const Changes *changes, const char *path, Portion *out);
+bool changes_of_checkout(const Changes *changes, const char *path, CheckoutChanges *out);
 
 /* What tells a commit that a session set out to push from all others in Outboard's name. */
 typedef struct {

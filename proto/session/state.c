@@ -163,7 +163,8 @@ bool session_diff_is_stored(const SessionState *session) {
 }
 
 bool session_pushes(const SessionState *session) {
-    return text_equal(session->publish, PUBLISH_PUSH) || text_equal(session->publish, PUBLISH_PR);
+    return text_equal(session->publish, PUBLISH_MODE_PUSH) ||
+           text_equal(session->publish, PUBLISH_MODE_PR);
 }
 
 json_t *session_pull_requests(const SessionState *session) {

@@ -8,10 +8,10 @@
 #include "proto/session/sandbox_state.h"
 #include "proto/session/turn.h"
 
-#define PUBLISH_NONE "none"
-#define PUBLISH_COMMIT "commit"
-#define PUBLISH_PUSH "push"
-#define PUBLISH_PR "pr"
+#define PUBLISH_MODE_NONE "none"
+#define PUBLISH_MODE_COMMIT "commit"
+#define PUBLISH_MODE_PUSH "push"
+#define PUBLISH_MODE_PR "pr"
 
 /* This names one of the reports that drivers send of what happens outside any step. */
 typedef struct {

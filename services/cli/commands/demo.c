@@ -94,7 +94,7 @@ static bool play(Demo *demo, const char *repo, const char *lack, Error *err) {
         show_line(FAINT, "Starting a private Outboard for the demo…");
     }
     Options options = {
-        .repo = repo, .publish = PUBLISH_PUSH, .model = lack ? SCRIPTED_MODEL : NULL};
+        .repo = repo, .publish = PUBLISH_MODE_PUSH, .model = lack ? SCRIPTED_MODEL : NULL};
     OWNED(json_t) session =
         client_open(client, settings, repo, err) ? turn_session(client, &options, err) : NULL;
     if (!session) {

@@ -72,8 +72,8 @@ static bool repo_was_refused(const Error *err) {
 static json_t *choose_source(Client *client, const Invocation *invocation,
                              const OwnCheckout *checkout, Error *err) {
     const Options *options = &invocation->options;
-    bool wants_pull = text_equal(options->publish, PUBLISH_PR);
-    bool pushes = wants_pull || text_equal(options->publish, PUBLISH_PUSH);
+    bool wants_pull = text_equal(options->publish, PUBLISH_MODE_PR);
+    bool pushes = wants_pull || text_equal(options->publish, PUBLISH_MODE_PUSH);
     if (options->upload && pushes) {
         fail(err, ERR_USAGE, "what is uploaded cannot be pushed; bring it back with `apply`");
         return NULL;
@@ -160,7 +160,7 @@ static bool send_and_watch(Client *client, const Options *options, const json_t 
             show_line(FAINT, "Apply it:  outboard apply %s%s", id, where);
         }
         const char *repo = json_text_at(session, "repo");
-        if (text_equal(json_text_at(session, "publish"), PUBLISH_NONE) && *repo &&
+        if (text_equal(json_text_at(session, "publish"), PUBLISH_MODE_NONE) && *repo &&
             !repo_is_uploaded(repo)) {
             show_line(FAINT, "Publish:   outboard publish %s%s", id, where);
         }
@@ -170,7 +170,7 @@ static bool send_and_watch(Client *client, const Options *options, const json_t 
 }
 
 static void warn_of_folder(const json_t *session, const char *mode) {
-    if (text_equal(mode, PUBLISH_PR) && repo_is_local(json_text_at(session, "repo"))) {
+    if (text_equal(mode, PUBLISH_MODE_PR) && repo_is_local(json_text_at(session, "repo"))) {
         complain("a folder takes no pull request, so the branch will only be pushed to it");
     }
 }
@@ -225,7 +225,7 @@ static bool show_published(Client *client, const char *run, const char *mode, Er
     if (!ended) {
         return false;
     }
-    if (text_equal(mode, PUBLISH_NONE)) {
+    if (text_equal(mode, PUBLISH_MODE_NONE)) {
         show_line(PLAIN, "Later turns will publish nothing");
     } else if (text_equal(json_text_at(ended, "result.outcome"), OUTCOME_NO_CHANGES)) {
         show_line(PLAIN, "There is nothing new to publish; later turns will be published");
@@ -235,7 +235,7 @@ static bool show_published(Client *client, const char *run, const char *mode, Er
 
 bool command_publish(Invocation *invocation, Error *err) {
     const Options *options = &invocation->options;
-    const char *mode = options->mode ? options->mode : PUBLISH_PR;
+    const char *mode = options->mode ? options->mode : PUBLISH_MODE_PR;
     SCOPED(Client) client = {.prints_json = options->json != NULL, .data_dir = options->data_dir};
     if (!client_open_for_id(&client, invocation, err)) {
         return false;

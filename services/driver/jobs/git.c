@@ -58,7 +58,7 @@ static const char *as_text(const SandboxStep *step, Slice output, size_t max_byt
 }
 
 typedef struct {
-    Portion portion; /* Its `tree` is NULL if the checkout has been removed. */
+    CheckoutChanges work; /* Its `tree` is NULL if the checkout has been removed. */
     bool has_start;
 } WorkingTree;
 
@@ -116,66 +116,65 @@ static bool finish_blob(RedactingWriter *saving, Arena *arena, const char **blob
 }
 
 /* With `whole`, it fails rather than leave out files that lie in a submodule's empty folder. */
-static bool capture_read(SandboxStep *step, const Part *part, bool whole, WorkingTree *out,
+static bool capture_read(SandboxStep *step, const CheckoutRef *ref, bool whole, WorkingTree *out,
                          Error *err) {
-    Command command = script_command(step->arena, "capture.sh",
-                                     STRINGS("tree", part->path, part->base_commit,
-                                             whole ? "whole" : "", part->base, part->branch));
-    strings_extend(step->arena, &command.spec.argv, part->inner);
+    Command command = script_command(
+        step->arena, "capture.sh",
+        STRINGS("tree", ref->path, ref->base_commit, whole ? "whole" : "", ref->base, ref->branch));
+    strings_extend(step->arena, &command.spec.argv, ref->inner);
     CommandExit exit;
     Slice *said = &exit.out.head;
-    Portion *portion = &out->portion;
-    *out = (WorkingTree){{part->path}};
+    CheckoutChanges *work = &out->work;
+    *out = (WorkingTree){{ref->path}};
     if (!git_script_run(step, command, false, &exit, err)) {
         return error_wrap(err, "cannot read the workspace's changes");
     }
-    if (said->len == 0 && *part->path) {
+    if (said->len == 0 && *ref->path) {
         return true;
     }
-    bool understood = git_script_take_id(said, step->arena, &portion->tree, err);
+    bool understood = git_script_take_id(said, step->arena, &work->tree, err);
     out->has_start = slice_is(slice_split(said, '\n'), "start");
-    if (!understood || !take_optional_id(said, step->arena, &portion->base_commit, err) ||
-        !take_optional_id(said, step->arena, &portion->head, err) ||
-        !take_optional_id(said, step->arena, &portion->merge_head, err) ||
-        !git_script_take_id(said, step->arena, &portion->commit_tree, err)) {
+    if (!understood || !take_optional_id(said, step->arena, &work->base_commit, err) ||
+        !take_optional_id(said, step->arena, &work->head, err) ||
+        !take_optional_id(said, step->arena, &work->merge_head, err) ||
+        !git_script_take_id(said, step->arena, &work->commit_tree, err)) {
         return error_wrap(err, "cannot read the workspace's changes");
     }
-    portion->committed = slice_is(slice_split(said, '\n'), "committed");
-    portion->unfinished = as_text(step, slice_split(said, '\n'), LINE_MAX_BYTES);
-    portion->subject = as_text(step, slice_split(said, '\n'), LINE_MAX_BYTES);
-    portion->changed = said->len > 0;
-    portion->summary = as_text(step, *said, SUMMARY_MAX_BYTES);
+    work->committed = slice_is(slice_split(said, '\n'), "committed");
+    work->unfinished = as_text(step, slice_split(said, '\n'), LINE_MAX_BYTES);
+    work->subject = as_text(step, slice_split(said, '\n'), LINE_MAX_BYTES);
+    work->changed = said->len > 0;
+    work->summary = as_text(step, *said, SUMMARY_MAX_BYTES);
     return true;
 }
 
-static bool save_patch(SandboxStep *step, const Portion *portion, RedactingWriter *patch,
+static bool save_patch(SandboxStep *step, const CheckoutChanges *work, RedactingWriter *patch,
                        Error *err) {
-    return !portion->changed ||
-           save_output(step, patch,
-                       STRINGS("patch", portion->path, portion->base_commit, portion->tree),
+    return !work->changed ||
+           save_output(step, patch, STRINGS("patch", work->path, work->base_commit, work->tree),
                        PATCH_MAX_BYTES, err);
 }
 
-static bool save_bundle(SandboxStep *step, Portion *portion, Error *err) {
-    const char *base = portion->base_commit;
-    bool is_new = !portion->committed || (*portion->head && !text_equal(portion->head, base));
+static bool save_bundle(SandboxStep *step, CheckoutChanges *work, Error *err) {
+    const char *base = work->base_commit;
+    bool is_new = !work->committed || (*work->head && !text_equal(work->head, base));
     if (!is_new || !*base || text_equal(base, EMPTY_TREE)) {
         return true;
     }
     SCOPED(RedactingWriter) bundle = {0};
-    Strings args = STRINGS("bundle", portion->path, base, portion->commit_tree, BUNDLE_REF,
-                           portion->head, portion->merge_head);
+    Strings args = STRINGS("bundle", work->path, base, work->commit_tree, BUNDLE_REF, work->head,
+                           work->merge_head);
     return save_output(step, &bundle, args, BUNDLE_MAX_BYTES, err) &&
-           finish_blob(&bundle, step->arena, &portion->bundle, err);
+           finish_blob(&bundle, step->arena, &work->bundle, err);
 }
 
-static bool read_context(SandboxStep *step, Portion *portion, Error *err) {
-    if (portion->committed || !*portion->base_commit) {
+static bool read_context(SandboxStep *step, CheckoutChanges *work, Error *err) {
+    if (work->committed || !*work->base_commit) {
         return true;
     }
-    Command command = script_command(
-        step->arena, "capture.sh",
-        STRINGS("context", portion->path, portion->base_commit, portion->commit_tree));
+    Command command =
+        script_command(step->arena, "capture.sh",
+                       STRINGS("context", work->path, work->base_commit, work->commit_tree));
     command.spec.keep_bytes = 2 * CONTEXT_MAX_BYTES;
     CommandExit exit;
     if (!git_script_run(step, command, false, &exit, err)) {
@@ -190,17 +189,17 @@ static bool read_context(SandboxStep *step, Portion *portion, Error *err) {
             buf_add_byte(&whole_lines, '\n');
         }
     }
-    portion->context = as_text(step, buf_slice(&whole_lines), CONTEXT_MAX_BYTES);
+    work->context = as_text(step, buf_slice(&whole_lines), CONTEXT_MAX_BYTES);
     return true;
 }
 
 static void sum_up(Changes *changes, Arena *arena) {
     SCOPED(Buf) trees = {0};
     SCOPED(Buf) summary = {0};
-    EACH (portion, changes->portions) {
-        buf_printf(&trees, "%s %s\n", portion->tree, portion->path);
-        if (portion->changed) {
-            buf_printf(&summary, "%s/\n%s", *portion->path ? portion->path : ".", portion->summary);
+    EACH (work, changes->checkouts) {
+        buf_printf(&trees, "%s %s\n", work->tree, work->path);
+        if (work->changed) {
+            buf_printf(&summary, "%s/\n%s", *work->path ? work->path : ".", work->summary);
         }
     }
     Digest digest = sha256(buf_slice(&trees));
@@ -211,30 +210,30 @@ static void sum_up(Changes *changes, Arena *arena) {
 bool git_capture(SandboxStep *step, const void *job_request, void *result, Error *err) {
     CaptureRequest request = *(const CaptureRequest *)job_request;
     Changes *changes = result;
-    if (request.parts.count == 0) {
-        *ARRAY_PUSH(step->arena, &request.parts) = (Part){"", request.base_commit, ""};
+    if (request.checkouts.count == 0) {
+        *ARRAY_PUSH(step->arena, &request.checkouts) = (CheckoutRef){"", request.base_commit, ""};
     }
     SCOPED(RedactingWriter) patch = {.redactor = step->keyring->redactor};
     changes->lacks_start = true;
-    EACH (part, request.parts) {
+    EACH (ref, request.checkouts) {
         WorkingTree read;
-        if (!capture_read(step, part, request.with_bundle, &read, err)) {
+        if (!capture_read(step, ref, request.with_bundle, &read, err)) {
             return false;
         }
-        if (!read.portion.tree) {
+        if (!read.work.tree) {
             continue;
         }
-        if (!save_patch(step, &read.portion, &patch, err) ||
-            (request.with_bundle && !save_bundle(step, &read.portion, err)) ||
-            (request.with_context && !read_context(step, &read.portion, err))) {
+        if (!save_patch(step, &read.work, &patch, err) ||
+            (request.with_bundle && !save_bundle(step, &read.work, err)) ||
+            (request.with_context && !read_context(step, &read.work, err))) {
             return error_wrap(err, "cannot save the workspace's changes");
         }
         changes->lacks_start &= !read.has_start;
-        *ARRAY_PUSH(step->arena, &changes->portions) = read.portion;
+        *ARRAY_PUSH(step->arena, &changes->checkouts) = read.work;
     }
-    if (request.parts.count == 1 && changes->portions.count == 1) {
-        changes->tree = changes->portions.items->tree;
-        changes->summary = changes->portions.items->summary;
+    if (request.checkouts.count == 1 && changes->checkouts.count == 1) {
+        changes->tree = changes->checkouts.items->tree;
+        changes->summary = changes->checkouts.items->summary;
     } else {
         sum_up(changes, step->arena);
     }
@@ -286,17 +285,17 @@ bool git_sync(SandboxStep *step, const void *job_request, void *job_result, Erro
         return false;
     }
     /* Only a merge needs the files, and reading them costs a look at each. */
-    WorkingTree now = {.portion = {.tree = "", .commit_tree = ""}};
-    if (*request->commit && !capture_read(step, &request->part, false, &now, err)) {
+    WorkingTree now = {.work = {.tree = "", .commit_tree = ""}};
+    if (*request->commit && !capture_read(step, &request->ref, false, &now, err)) {
         return false;
     }
-    if (!now.portion.tree) {
+    if (!now.work.tree) {
         return fail(err, ERR_WORKSPACE, "%s has been removed from the workspace",
-                    request->part.path);
+                    request->ref.path);
     }
     Command command = script_command(
         step->arena, "repository.sh",
-        STRINGS("sync", request->part.path, now.portion.commit_tree, request->pushed_as,
+        STRINGS("sync", request->ref.path, now.work.commit_tree, request->pushed_as,
                 request->commit, request->former, request->base, request->base_commit,
                 request->branch, request->branch_commit, request->rescue_branch, request->bundle));
     strings_extend(step->arena, &command.spec.argv, request->shallow);
@@ -325,10 +324,10 @@ bool git_commit(SandboxStep *step, const void *job_request, void *job_result, Er
     return true;
 }
 
-static bool run_undo_script(SandboxStep *step, const char *action, const Part *part, Strings args,
-                            Slice *output, Error *err) {
+static bool run_undo_script(SandboxStep *step, const char *action, const CheckoutRef *ref,
+                            Strings args, Slice *output, Error *err) {
     Command command =
-        script_command(step->arena, "undo.sh", STRINGS(action, part->path, part->base_commit));
+        script_command(step->arena, "undo.sh", STRINGS(action, ref->path, ref->base_commit));
     strings_extend(step->arena, &command.spec.argv, args);
     CommandExit exit;
     if (!git_script_run(step, command, false, &exit, err)) {
@@ -339,16 +338,16 @@ static bool run_undo_script(SandboxStep *step, const char *action, const Part *p
 }
 
 bool undo_prepare(SandboxStep *step, const ExecRequest *request, Strings *trees, Error *err) {
-    EACH (part, request->undoes) {
+    EACH (ref, request->undoes) {
         WorkingTree now;
-        if (!capture_read(step, part, false, &now, err)) {
+        if (!capture_read(step, ref, false, &now, err)) {
             return false;
         }
         const char *tree = "";
         Slice said;
-        if (now.portion.tree &&
-            (!run_undo_script(step, "note", part, STRINGS(request->undo_id, now.portion.tree),
-                              &said, err) ||
+        if (now.work.tree &&
+            (!run_undo_script(step, "note", ref, STRINGS(request->undo_id, now.work.tree), &said,
+                              err) ||
              !git_script_take_id(&said, step->arena, &tree, err))) {
             return false;
         }
@@ -357,25 +356,25 @@ bool undo_prepare(SandboxStep *step, const ExecRequest *request, Strings *trees,
     return true;
 }
 
-static bool undo_part(SandboxStep *step, const Part *part, const char *before, Buf *paths,
-                      Error *err) {
+static bool undo_checkout(SandboxStep *step, const CheckoutRef *ref, const char *before, Buf *paths,
+                          Error *err) {
     for (int pass = 0; pass < PASSES_MAX; pass++) {
         WorkingTree now;
         Slice said;
-        if (!capture_read(step, part, false, &now, err)) {
+        if (!capture_read(step, ref, false, &now, err)) {
             return false;
         }
-        if (!now.portion.tree || text_equal(now.portion.tree, before)) {
+        if (!now.work.tree || text_equal(now.work.tree, before)) {
             break;
         }
         if (pass == 0) {
-            if (!run_undo_script(step, "keep", part, STRINGS(before, now.portion.tree, UNDONE_REF),
+            if (!run_undo_script(step, "keep", ref, STRINGS(before, now.work.tree, UNDONE_REF),
                                  &said, err)) {
                 return false;
             }
             utf8_printable(paths, scrub(step->keyring->redactor, step->arena, said));
         }
-        if (!run_undo_script(step, "revert", part, STRINGS(before, now.portion.tree), &said, err)) {
+        if (!run_undo_script(step, "revert", ref, STRINGS(before, now.work.tree), &said, err)) {
             return false;
         }
     }
@@ -388,7 +387,7 @@ bool undo_changes(SandboxStep *step, const ExecRequest *request, Strings trees, 
     SCOPED(Buf) paths = {0};
     for (size_t i = 0; i < trees.count; i++) {
         if (*trees.items[i] &&
-            !undo_part(step, &request->undoes.items[i], trees.items[i], &paths, err)) {
+            !undo_checkout(step, &request->undoes.items[i], trees.items[i], &paths, err)) {
             return error_wrap(err, "cannot undo what the check did to the files");
         }
     }

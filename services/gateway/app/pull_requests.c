@@ -101,7 +101,7 @@ bool pull_request_revert(Context *ctx, const Creation *run, SessionOptions optio
     if (!number) {
         return refuse(ctx, "number", "is required");
     }
-    options.publish = PUBLISH_PR;
+    options.publish = PUBLISH_MODE_PR;
     SessionPlan plan;
     const char *title = arena_printf(ctx->arena, "Revert #%" PRId64, number);
     return session_plan(ctx, &options, &plan) && session_store_for_run(ctx, run, &plan, session) &&

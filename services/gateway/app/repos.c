@@ -195,7 +195,7 @@ bool repos_list(Context *ctx, const char *wanted, RepoChoices *out) {
 }
 
 const BranchList *branches_list(Context *ctx, const char *repo) {
-    SessionState as_if = {.publish = PUBLISH_NONE};
+    SessionState as_if = {.publish = PUBLISH_MODE_NONE};
     checkouts_add(&as_if.checkouts, repo, "", ctx->arena);
     if (!access_repos(ctx, &as_if)) {
         return NULL;

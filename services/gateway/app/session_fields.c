@@ -197,8 +197,9 @@ bool session_settings_read(Fields fields, SessionSettings *out) {
 }
 
 bool field_publish(Fields fields, const char *name, const char **out) {
-    return field_choice(fields, name,
-                        PUBLISH_NONE " " PUBLISH_COMMIT " " PUBLISH_PUSH " " PUBLISH_PR, out);
+    return field_choice(
+        fields, name,
+        PUBLISH_MODE_NONE " " PUBLISH_MODE_COMMIT " " PUBLISH_MODE_PUSH " " PUBLISH_MODE_PR, out);
 }
 
 bool session_options_read(Fields fields, SessionOptions *out) {

@@ -161,7 +161,7 @@ static bool check_push_targets(Context *ctx, const SessionState *state, const ch
 
 /* The caller must have access to the repositories, and the operator must allow what is pushed. */
 static bool check_repos(Context *ctx, const SessionOptions *options, const SessionState *state) {
-    if (!session_has_repo(state) && !text_equal(state->publish, PUBLISH_NONE)) {
+    if (!session_has_repo(state) && !text_equal(state->publish, PUBLISH_MODE_NONE)) {
         return refuse(ctx, "publish", "needs a repo");
     }
     if (!options->sender && !access_repos(ctx, state)) {
@@ -196,7 +196,7 @@ bool session_plan(Context *ctx, const SessionOptions *options, SessionPlan *out)
     SessionState *state = &out->state;
     *out = (SessionPlan){{
         .model = ctx->gateway->settings->model,
-        .publish = PUBLISH_NONE,
+        .publish = PUBLISH_MODE_NONE,
         .checkouts = options->checkouts,
         .submodules = options->submodules ? options->submodules : SUBMODULES_PINNED,
         .provider = options->provider,
@@ -284,7 +284,7 @@ bool session_rewind(Context *ctx, const Creation *run, const char *id, int64_t t
 }
 
 static bool check_mode(Context *ctx, const SessionState *was, const SessionState *state) {
-    if (text_equal(state->publish, PUBLISH_NONE)) {
+    if (text_equal(state->publish, PUBLISH_MODE_NONE)) {
         return true;
     }
     if (!session_has_repo(state)) {

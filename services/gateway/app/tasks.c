@@ -86,7 +86,7 @@ static bool plan_session(Context *ctx, Task *task, SessionPlan *plan) {
         Checkout *root = options->checkouts.items;
         root->remote.direct = *root->repo && !*root->base && !*root->asked_commit &&
                               repo_takes_direct_pushes(root->repo, ctx->gateway->settings);
-        options->publish = PUBLISH_PR;
+        options->publish = PUBLISH_MODE_PR;
     }
     options->submodules = options->submodules ? options->submodules : SUBMODULES_LATEST;
     return session_plan(ctx, options, plan) && check_pushes(ctx, task, &plan->state);

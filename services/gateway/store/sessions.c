@@ -92,7 +92,7 @@ static bool session_read(PgRow *row, Arena *arena, StoredSession *out, Error *er
 void session_read_listed(PgRow *row, Arena *arena, StoredSession *out) {
     if (!session_read(row, arena, out, IGNORE_ERROR)) {
         out->damaged = true;
-        SessionState blank = {.publish = PUBLISH_NONE, .checkouts = {&(Checkout){0}, 1}};
+        SessionState blank = {.publish = PUBLISH_MODE_NONE, .checkouts = {&(Checkout){0}, 1}};
         out->state =
             session_decode(arena, wire_encode_in(arena, &WIRE_SESSION_STATE, &blank), IGNORE_ERROR);
     }

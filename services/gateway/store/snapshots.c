@@ -84,7 +84,7 @@ static const char INSERT_BUILD[] =
     "  SELECT id, '" INPUT_ROW_QUEUED "', $5, $2 FROM session";
 
 bool build_insert(Db db, const NewBuild *build, const char **session) {
-    SessionState state = {.publish = PUBLISH_NONE,
+    SessionState state = {.publish = PUBLISH_MODE_NONE,
                           .builds = true,
                           .checkouts = {&(Checkout){build->repo}, 1},
                           .provider = build->provider};

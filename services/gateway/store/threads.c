@@ -116,7 +116,7 @@ static const char INQUIRY_SESSION[] =
     " SELECT id FROM found UNION ALL SELECT id FROM made";
 
 bool inquiry_session_open(Db db, const char **session) {
-    SessionState state = {.publish = PUBLISH_NONE, .archived = true};
+    SessionState state = {.publish = PUBLISH_MODE_NONE, .archived = true};
     checkouts_add(&state.checkouts, "", "", db.arena);
     return sql_text(db, INQUIRY_SESSION,
                     PG_PARAMS(pg_text(id_make(db.arena, "ses", random_digest())),

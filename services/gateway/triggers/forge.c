@@ -123,14 +123,14 @@ static bool open_session(WebhookDelivery *delivery, const ForgeAnswer *pull, boo
     const Trigger *trigger = &delivery->trigger;
     VouchedSender sender = {trigger->login, trigger->co_author};
     SessionOptions options = {
-        .publish = PUBLISH_PR, .sender = &sender, .submodules = SUBMODULES_PINNED};
+        .publish = PUBLISH_MODE_PR, .sender = &sender, .submodules = SUBMODULES_PINNED};
     Checkout *root = checkouts_add(&options.checkouts, trigger->repo, "", ctx->arena);
     if (!trigger->on_pull) {
         options.issue = trigger->thread.number;
     } else if (pull->from_fork) {
         root->base = pull->base;
         root->asked_commit = pull->head_commit;
-        options.publish = PUBLISH_NONE;
+        options.publish = PUBLISH_MODE_NONE;
         options.untrusted = true;
         sender.forge_login = "";
     } else {
@@ -197,7 +197,7 @@ static bool start_review(WebhookDelivery *delivery, const ForgeAnswer *pull, Sli
     bool by_model = delivery->linked.session ||
                     slice_starts_with(slice_of(pull->head_branch), S(AGENT_BRANCH_PREFIX));
     VouchedSender sender = {pull->from_fork || by_model ? "" : trigger->login, trigger->co_author};
-    SessionOptions options = {.publish = PUBLISH_NONE,
+    SessionOptions options = {.publish = PUBLISH_MODE_NONE,
                               .sender = &sender,
                               .network.closed = by_model,
                               .untrusted = pull->from_fork};

@@ -41,25 +41,25 @@ int64_t workspace_step(Flow *flow, const JobType *job, const void *request, bool
     return number;
 }
 
-Part workspace_part(const Flow *flow, const Checkout *checkout) {
+CheckoutRef workspace_checkout_ref(const Flow *flow, const Checkout *checkout) {
     /* Where the work is pushed to the base itself, the merge base would swallow it. */
     bool on_base = text_equal(checkout->remote.branch, checkout->base);
-    Part part = {checkout->path, checkout->base_commit, on_base ? "" : checkout->base,
-                 .branch = session_branch_of(flow->session, checkout)};
+    CheckoutRef ref = {checkout->path, checkout->base_commit, on_base ? "" : checkout->base,
+                       .branch = session_branch_of(flow->session, checkout)};
     EACH (inner, flow->session->checkouts) {
         if (inner->present && checkouts_above(flow->session->checkouts, inner->path) == checkout) {
-            strings_add(flow->arena, &part.inner, checkout_path_from(checkout->path, inner->path));
+            strings_add(flow->arena, &ref.inner, checkout_path_from(checkout->path, inner->path));
         }
     }
-    return part;
+    return ref;
 }
 
 CaptureRequest workspace_capture_request(const Flow *flow) {
     CaptureRequest request = {workspace_target(flow)};
     EACH (checkout, flow->session->checkouts) {
         if (checkout->present || checkout == session_root(flow->session)) {
-            Part part = workspace_part(flow, checkout);
-            *ARRAY_PUSH(flow->arena, &request.parts) = part;
+            CheckoutRef ref = workspace_checkout_ref(flow, checkout);
+            *ARRAY_PUSH(flow->arena, &request.checkouts) = ref;
         }
     }
     return request;
@@ -68,11 +68,11 @@ CaptureRequest workspace_capture_request(const Flow *flow) {
 void workspace_keep_changes(Flow *flow, const Changes *changes) {
     Checkout *root = session_root(flow->session);
     root->changes = *changes;
-    root->changes.portions.count = 0;
-    EACH (portion, changes->portions) {
-        Checkout *checkout = checkouts_at(flow->session->checkouts, portion->path);
-        if (checkout && *checkout->repo && *portion->base_commit) {
-            checkout->base_commit = portion->base_commit;
+    root->changes.checkouts.count = 0;
+    EACH (work, changes->checkouts) {
+        Checkout *checkout = checkouts_at(flow->session->checkouts, work->path);
+        if (checkout && *checkout->repo && *work->base_commit) {
+            checkout->base_commit = work->base_commit;
         }
     }
 }

@@ -11,7 +11,7 @@ SandboxTarget workspace_target(const Flow *flow);
 /* A step for the sandbox's own driver. Returns its number. It fails as ERR_SANDBOX_STOPPED if the
  * sandbox sleeps. */
 int64_t workspace_step(Flow *flow, const JobType *job, const void *request, bool writes);
-Part workspace_part(const Flow *flow, const Checkout *checkout);
+CheckoutRef workspace_checkout_ref(const Flow *flow, const Checkout *checkout);
 CaptureRequest workspace_capture_request(const Flow *flow);
 /* Stores what a capture has found. */
 void workspace_keep_changes(Flow *flow, const Changes *changes);

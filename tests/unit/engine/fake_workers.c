@@ -64,8 +64,8 @@ static Slice capture_result(const JobType *type, const CaptureRequest *request) 
     const char *bundle = request->with_bundle ? BLOB : "";
     Changes changes = {TREE, BLOB, bundle, "a.c | 1 +"};
     EACH (part, request->parts) {
-        *ARRAY_PUSH(scratch, &changes.portions) =
-            (Portion){part->path, TREE, true, bundle, "a.c | 1 +"};
+        *ARRAY_PUSH(scratch, &changes.checkouts) =
+            (CheckoutChanges){part->path, TREE, true, bundle, "a.c | 1 +"};
     }
     return wire_encode_in(scratch, type->result, &changes);
 }

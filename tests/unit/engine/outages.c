@@ -152,8 +152,9 @@ typedef struct {
 static Shift turn_begun(const Workflow *workflow, const void *input) {
     World *world = world_new(&CATALOG);
     world->shows_scans = true;
-    SessionState state = {
-        .publish = PUBLISH_PR, .branch = "agent/mend", .checkouts = {&(Checkout){"acme/app"}, 1}};
+    SessionState state = {.publish = PUBLISH_MODE_PR,
+                          .branch = "agent/mend",
+                          .checkouts = {&(Checkout){"acme/app"}, 1}};
     world->record.row.state = wire_encode_in(scratch, &WIRE_SESSION_STATE, &state);
     world_start(world, "run_a", workflow, input);
     return (Shift){world};

@@ -33,8 +33,9 @@ static bool happens(Simulation *sim, size_t one_in) {
 static Simulation simulation_new(Odds odds, uint64_t seed) {
     error_set(problem, "seed", false, "none; the seed is %d", (int)seed);
     World *world = world_new(&CATALOG);
-    SessionState state = {
-        .publish = PUBLISH_PR, .branch = "agent/mend", .checkouts = {&(Checkout){"acme/app"}, 1}};
+    SessionState state = {.publish = PUBLISH_MODE_PR,
+                          .branch = "agent/mend",
+                          .checkouts = {&(Checkout){"acme/app"}, 1}};
     world->record.row.state = wire_encode_in(scratch, &WIRE_SESSION_STATE, &state);
     return (Simulation){world, odds, seed};
 }
@@ -280,8 +281,8 @@ TEST(workflow_faults, a_sandbox_in_an_unknown_state_fails_one_turn_and_not_the_n
 
 /* A session with some of all that `prepare`, `publish` and a turn have stages for. */
 static void choose_features(Simulation *sim) {
-    static const char *const MODES[] = {PUBLISH_PR,   PUBLISH_PR,     PUBLISH_PR,
-                                        PUBLISH_PUSH, PUBLISH_COMMIT, PUBLISH_NONE};
+    static const char *const MODES[] = {PUBLISH_MODE_PR,   PUBLISH_MODE_PR,     PUBLISH_MODE_PR,
+                                        PUBLISH_MODE_PUSH, PUBLISH_MODE_COMMIT, PUBLISH_MODE_NONE};
     SessionState *state = session_decode(scratch, sim->world->record.row.state, problem);
     fake_project.submodule = happens(sim, 2);
     fake_project.scripts = happens(sim, 2);

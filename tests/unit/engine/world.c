@@ -18,7 +18,7 @@
 World *world_new(const Catalog *catalog) {
     World *world = arena_alloc(scratch, sizeof(World));
     *world = (World){catalog, chain_key(&ENCRYPTION_KEY), START_MS};
-    SessionState state = {.publish = PUBLISH_NONE, .checkouts = {&(Checkout){0}, 1}};
+    SessionState state = {.publish = PUBLISH_MODE_NONE, .checkouts = {&(Checkout){0}, 1}};
     world->record.row = (SessionRow){SESSION_ID, .number = 7,
                                      .state = wire_encode_in(scratch, &WIRE_SESSION_STATE, &state)};
     return world;

@@ -165,7 +165,7 @@ bool put_policy(Call *call) {
 }
 
 bool post_publish(Call *call) {
-    PublishChangesInput input = {PUBLISH_PR, .sets_draft = field_at(call->body, "draft")};
+    PublishChangesInput input = {PUBLISH_MODE_PR, .sets_draft = field_at(call->body, "draft")};
     return field_publish(call->body, "mode", &input.mode) &&
            field_flag(call->body, "draft", &input.draft) &&
            session_publish(call->ctx, &call->made, call->id, input) && respond_accepted(call, NULL);

@@ -102,7 +102,7 @@ const AgentTool agent_tool_forge_read = {always, read_thread, take_text, INPUT_S
 const AgentTool agent_tool_forge_search = {always, search, take_text, INPUT_STEP};
 
 static bool opens_pull_requests(const SessionState *session, const Checkout *checkout) {
-    return text_equal(session->publish, PUBLISH_PR) && !session->policy.read_only &&
+    return text_equal(session->publish, PUBLISH_MODE_PR) && !session->policy.read_only &&
            (!checkout->submodule || text_equal(checkout->access, CHECKOUT_WRITE));
 }
 

@@ -271,7 +271,7 @@ static StageEnd merge(Flow *flow, void *state) {
     }
     SyncRequest request = {
         .sandbox = workspace_target(flow),
-        .part = workspace_part(flow, checkout),
+        .ref = workspace_checkout_ref(flow, checkout),
         .bundle = fetched->bundle,
         .shallow = fetched->shallow,
         .base = *fetched->upstream ? fetched->upstream : checkout->base,

@@ -29,8 +29,8 @@ static StageEnd run_and_undo(Flow *flow, const CheckRun *check, ExecRequest requ
     request.undo_id = arena_printf(flow->arena, "%s.%s", flow->run_id, check->tree);
     EACH (checkout, flow->session->checkouts) {
         if (checkout->present && !flow->session->policy.read_only) {
-            Part part = workspace_part(flow, checkout);
-            *ARRAY_PUSH(flow->arena, &request.undoes) = part;
+            CheckoutRef ref = workspace_checkout_ref(flow, checkout);
+            *ARRAY_PUSH(flow->arena, &request.undoes) = ref;
         }
     }
     workspace_step(flow, &JOB_SANDBOX_EXEC, &request, true);

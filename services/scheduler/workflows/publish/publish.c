@@ -62,13 +62,13 @@ static const Move MOVES[] = {
 // clang-format on
 
 /* Returns the next checkout to publish, or NULL once all are done. */
-static Checkout *next_checkout(const Flow *flow, const Publish *publish, Portion *portion) {
+static Checkout *next_checkout(const Flow *flow, const Publish *publish, CheckoutChanges *work) {
     const Changes *changes = &publish->changes;
-    size_t count = changes->portions.count ? changes->portions.count : 1;
+    size_t count = changes->checkouts.count ? changes->checkouts.count : 1;
     size_t done = (size_t)publish->checkouts_done;
-    const char *path = done + 1 < count ? changes->portions.items[count - 1 - done].path : "";
+    const char *path = done + 1 < count ? changes->checkouts.items[count - 1 - done].path : "";
     Checkout *checkout = checkouts_at(flow->session->checkouts, path);
-    if (done >= count || !changes_portion(changes, path, portion) || !checkout) {
+    if (done >= count || !changes_of_checkout(changes, path, work) || !checkout) {
         return NULL;
     }
     return *checkout->repo ? checkout : NULL;
@@ -80,10 +80,10 @@ static void start_checkout(Publish *publish, int64_t checkouts_done) {
 }
 
 static bool lacks_bundle(const Flow *flow, const Publish *publish) {
-    Portion portion;
-    const Checkout *checkout = next_checkout(flow, publish, &portion);
-    return checkout && push_is_owed(flow, checkout, &portion) && portion.changed &&
-           !publish->bundled && !*portion.bundle;
+    CheckoutChanges work;
+    const Checkout *checkout = next_checkout(flow, publish, &work);
+    return checkout && push_is_owed(flow, checkout, &work) && work.changed && !publish->bundled &&
+           !*work.bundle;
 }
 
 /* This is needed only after a race, or where the files have gone back in time during the turn. */
@@ -116,9 +116,9 @@ static StageEnd capture(Flow *flow, void *state) {
 /* This comes before any push, so that no part of a change goes out without the rest. */
 static void refuse_unpushable(Flow *flow, const Changes *changes) {
     EACH (checkout, flow->session->checkouts) {
-        Portion portion;
-        if (!*checkout->repo || !changes_portion(changes, checkout->path, &portion) ||
-            !push_is_owed(flow, checkout, &portion)) {
+        CheckoutChanges work;
+        if (!*checkout->repo || !changes_of_checkout(changes, checkout->path, &work) ||
+            !push_is_owed(flow, checkout, &work)) {
             continue;
         }
         if (checkout->submodule && !text_equal(checkout->access, CHECKOUT_WRITE)) {
@@ -145,9 +145,9 @@ static void refuse_unpushable(Flow *flow, const Changes *changes) {
 
 /* Returns what keeps the changes from being committed, or NULL. */
 static const char *unfinished_work(const Flow *flow, const Publish *publish) {
-    EACH (portion, publish->changes.portions) {
-        if (*portion->unfinished && may_commit(flow->session)) {
-            return arena_printf(flow->arena, "in ./%s, %s", portion->path, portion->unfinished);
+    EACH (work, publish->changes.checkouts) {
+        if (*work->unfinished && may_commit(flow->session)) {
+            return arena_printf(flow->arena, "in ./%s, %s", work->path, work->unfinished);
         }
     }
     return NULL;
@@ -183,20 +183,20 @@ static const Stage CAPTURE_STAGE = {"capture", .begin = capture, .take = capture
                                     .job = &JOB_SANDBOX_CAPTURE};
 
 static bool pull_request_is_owed(const Flow *flow, const Checkout *checkout,
-                                 const Portion *portion) {
+                                 const CheckoutChanges *work) {
     const RemoteState *remote = &checkout->remote;
-    bool wanted = text_equal(flow->session->publish, PUBLISH_PR) && may_push(flow->session);
+    bool wanted = text_equal(flow->session->publish, PUBLISH_MODE_PR) && may_push(flow->session);
     /* A branch that is its own base is somebody else's, or the default. */
     bool possible = !repo_is_local(checkout->repo) && !text_equal(remote->branch, checkout->base);
-    bool outdated = push_is_owed(flow, checkout, portion) || remote->pull_request_owed ||
+    bool outdated = push_is_owed(flow, checkout, work) || remote->pull_request_owed ||
                     !*remote->pull_request_url;
-    return wanted && possible && portion->changed && outdated;
+    return wanted && possible && work->changed && outdated;
 }
 
 static StageEnd select_checkout(Flow *flow, void *state) {
     Publish *publish = state;
-    Portion portion;
-    Checkout *checkout = next_checkout(flow, publish, &portion);
+    CheckoutChanges work;
+    Checkout *checkout = next_checkout(flow, publish, &work);
     if (!checkout) {
         return PUBLISH_NONE_LEFT;
     }
@@ -204,12 +204,12 @@ static StageEnd select_checkout(Flow *flow, void *state) {
         return PUBLISH_RECAPTURE;
     }
     if (checkout->remote.direct && check_has_failed(&publish->check) &&
-        push_is_owed(flow, checkout, &portion)) {
+        push_is_owed(flow, checkout, &work)) {
         give_up_direct_push(checkout);
         publish->progress.approved = false;
     }
     publish->progress.path = checkout->path;
-    publish->progress.pull_request_owed = pull_request_is_owed(flow, checkout, &portion);
+    publish->progress.pull_request_owed = pull_request_is_owed(flow, checkout, &work);
     return STAGE_DONE;
 }
 

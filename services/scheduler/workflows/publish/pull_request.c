@@ -45,7 +45,7 @@ static StageEnd fill_template(Flow *flow, void *state) {
     work.report = *description ? description : work.report;
     *ARRAY_PUSH(flow->arena, &request.aside) =
         template_request(flow->arena, publish->progress.template, work.task, work.report,
-                         current_portion(publish).summary);
+                         current_changes(publish).summary);
     flow_step(flow, &JOB_MODEL_CALL, &request, (StepOptions){.max_starts = DESCRIBE_MAX_STARTS});
     return STAGE_WAITS;
 }

@@ -9,7 +9,7 @@
 #define RACES_MAX 3
 
 bool may_commit(const SessionState *session) {
-    return !text_equal(session->publish, PUBLISH_NONE) && !session->policy.read_only;
+    return !text_equal(session->publish, PUBLISH_MODE_NONE) && !session->policy.read_only;
 }
 
 bool may_push(const SessionState *session) {
@@ -17,8 +17,8 @@ bool may_push(const SessionState *session) {
 }
 
 /* Whether the captured tree is other than `tree`, where no tree stands for the base's. */
-static bool differs(const Portion *portion, const char *tree) {
-    return *tree ? !text_equal(portion->tree, tree) : portion->changed;
+static bool differs(const CheckoutChanges *work, const char *tree) {
+    return *tree ? !text_equal(work->tree, tree) : work->changed;
 }
 
 /*
@@ -39,32 +39,31 @@ static const char *add_links(const Flow *flow, const Checkout *parent, PushReque
     return arena_text(flow->arena, buf_slice(&all));
 }
 
-static bool is_unpushed(const Checkout *checkout, const Portion *portion) {
+static bool is_unpushed(const Checkout *checkout, const CheckoutChanges *work) {
     const RemoteState *remote = &checkout->remote;
     /* Until the sandbox's branch has moved to what was pushed, only the files can be compared. */
     if (!*remote->pushed_commit || *checkout->pushed_as || !checkout->shares_history) {
-        return differs(portion, remote->pushed_tree);
+        return differs(work, remote->pushed_tree);
     }
-    return !portion->committed || !text_equal(portion->head, remote->pushed_commit);
+    return !work->committed || !text_equal(work->head, remote->pushed_commit);
 }
 
-bool push_is_owed(const Flow *flow, const Checkout *checkout, const Portion *portion) {
+bool push_is_owed(const Flow *flow, const Checkout *checkout, const CheckoutChanges *work) {
     bool relinked =
         *checkout->remote.pushed_commit &&
         !text_equal(add_links(flow, checkout, &(PushRequest){0}), checkout->remote.pushed_links);
-    return may_push(flow->session) && (is_unpushed(checkout, portion) || relinked);
+    return may_push(flow->session) && (is_unpushed(checkout, work) || relinked);
 }
 
 /* Whether anything is left uncommitted, and has yet to be given a message. */
 static bool commit_is_owed(const Flow *flow, const Publish *publish) {
     const Checkout *checkout = current_checkout(flow, publish);
-    Portion portion = current_portion(publish);
-    if (!may_commit(flow->session) || portion.committed) {
+    CheckoutChanges work = current_changes(publish);
+    if (!may_commit(flow->session) || work.committed) {
         return false;
     }
-    bool is_worded =
-        *checkout->commit_message && text_equal(portion.tree, checkout->committed_tree);
-    return !is_worded && (!may_push(flow->session) || push_is_owed(flow, checkout, &portion));
+    bool is_worded = *checkout->commit_message && text_equal(work.tree, checkout->committed_tree);
+    return !is_worded && (!may_push(flow->session) || push_is_owed(flow, checkout, &work));
 }
 
 /* A commit holds the work of every turn since the last push, those that failed too. */
@@ -83,7 +82,7 @@ static StageEnd write_message(Flow *flow, void *state) {
     WorkSummary work = work_in_commit(flow, publish);
     *ARRAY_PUSH(flow->arena, &request.aside) =
         commit_message_request(flow->arena, work.task, work.report,
-                               current_portion(publish).summary, current_portion(publish).context);
+                               current_changes(publish).summary, current_changes(publish).context);
     flow_step(flow, &JOB_MODEL_CALL, &request, (StepOptions){.max_starts = DESCRIBE_MAX_STARTS});
     return STAGE_WAITS;
 }
@@ -102,7 +101,7 @@ const Stage WRITE_MESSAGE_STAGE = {"write_message", .begin = write_message, .tak
 
 static void note_message(Flow *flow, const Publish *publish) {
     Checkout *checkout = current_checkout(flow, publish);
-    checkout->committed_tree = current_portion(publish).tree;
+    checkout->committed_tree = current_changes(publish).tree;
     checkout->commit_message = publish->progress.message;
     if (!*checkout->title) {
         checkout->title =
@@ -121,8 +120,8 @@ static void log_commit(Flow *flow, const Checkout *checkout, const char *commit,
 static StageEnd commit(Flow *flow, void *state) {
     const Publish *publish = state;
     Checkout *checkout = current_checkout(flow, publish);
-    Portion portion = current_portion(publish);
-    checkout->title = *checkout->title ? checkout->title : portion.subject;
+    CheckoutChanges work = current_changes(publish);
+    checkout->title = *checkout->title ? checkout->title : work.subject;
     if (!commit_is_owed(flow, publish)) {
         return STAGE_DONE;
     }
@@ -131,8 +130,8 @@ static StageEnd commit(Flow *flow, void *state) {
         return STAGE_DONE;
     }
     CommitRequest request = {workspace_target(flow),
-                             *portion.commit_tree ? portion.commit_tree : portion.tree,
-                             publish->progress.message, publish->time_s, portion.path};
+                             *work.commit_tree ? work.commit_tree : work.tree,
+                             publish->progress.message, publish->time_s, work.path};
     workspace_step(flow, &JOB_SANDBOX_COMMIT, &request, true);
     return STAGE_WAITS;
 }
@@ -151,25 +150,25 @@ const Stage COMMIT_STAGE = {"commit", .begin = commit, .take = committed,
 /* Even with all of its files committed, a branch may need one more commit, as after a rewind. */
 static const char *last_message(Flow *flow, const Publish *publish) {
     const char *message = current_checkout(flow, publish)->commit_message;
-    bool is_for_these_files = *message && !current_portion(publish).committed;
+    bool is_for_these_files = *message && !current_changes(publish).committed;
     return is_for_these_files ? message
                               : commit_message_from(flow->arena, NULL, publish->input.task);
 }
 
 static PushRequest push_request(Flow *flow, const Publish *publish) {
     const Checkout *checkout = current_checkout(flow, publish);
-    Portion portion = current_portion(publish);
+    CheckoutChanges work = current_changes(publish);
     PushRequest request = {
         .repo = checkout->repo,
         .branch = session_branch_of(flow->session, checkout),
         .base_commit = checkout->base_commit,
         .pushed_commit = checkout->remote.pushed_commit,
-        .bundle = portion.bundle,
+        .bundle = work.bundle,
         .kept_commit = checkout->remote.kept_commit,
         .pushed_base = checkout->remote.pushed_base,
-        .head = portion.head,
-        .merge_head = portion.merge_head,
-        .tree = *portion.commit_tree ? portion.commit_tree : portion.tree,
+        .head = work.head,
+        .merge_head = work.merge_head,
+        .tree = *work.commit_tree ? work.commit_tree : work.tree,
         .co_author = flow->session->co_author,
         .message = last_message(flow, publish),
         .time_s = publish->time_s,
@@ -183,8 +182,8 @@ static PushRequest push_request(Flow *flow, const Publish *publish) {
 }
 
 static bool must_push(const Flow *flow, const Publish *publish) {
-    Portion portion = current_portion(publish);
-    return push_is_owed(flow, current_checkout(flow, publish), &portion);
+    CheckoutChanges work = current_changes(publish);
+    return push_is_owed(flow, current_checkout(flow, publish), &work);
 }
 
 void give_up_direct_push(Checkout *checkout) {
@@ -302,10 +301,10 @@ static StageEnd pushed(Flow *flow, void *state, const Input *input) {
         checkout->synced_commit = checkout->remote.kept_commit = result->kept_commit;
     }
     checkout->pushed_as =
-        text_equal(result->commit, current_portion(publish).head) ? "" : result->commit;
+        text_equal(result->commit, current_changes(publish).head) ? "" : result->commit;
     checkout->remote.pushed_commit = result->commit;
     checkout->remote.pushed_base = checkout->base_commit;
-    checkout->remote.pushed_tree = current_portion(publish).tree;
+    checkout->remote.pushed_tree = current_changes(publish).tree;
     checkout->pushed_ms = flow->now_ms;
     checkout->remote.unconfirmed = (PushMarks){0};
     checkout->remote.pull_request_owed = publish->progress.pull_request_owed;

@@ -83,7 +83,7 @@ extern const Stage WRITE_MESSAGE_STAGE, COMMIT_STAGE, PREVIEW_PUSH_STAGE, AWAIT_
 /* These say whether the session's mode and policy let it commit, or push. */
 bool may_commit(const SessionState *session);
 bool may_push(const SessionState *session);
-bool push_is_owed(const Flow *flow, const Checkout *checkout, const Portion *portion);
+bool push_is_owed(const Flow *flow, const Checkout *checkout, const CheckoutChanges *work);
 /* Sends work that cannot go straight to the default branch to a branch of its own. */
 void give_up_direct_push(Checkout *checkout);
 
@@ -97,8 +97,8 @@ static inline Checkout *current_checkout(const Flow *flow, const Publish *publis
     return checkout;
 }
 
-static inline Portion current_portion(const Publish *publish) {
-    Portion portion;
-    changes_portion(&publish->changes, publish->progress.path, &portion);
-    return portion;
+static inline CheckoutChanges current_changes(const Publish *publish) {
+    CheckoutChanges work;
+    changes_of_checkout(&publish->changes, publish->progress.path, &work);
+    return work;
 }

@@ -33,7 +33,7 @@ static const Move MOVES[] = {
 static const StageTable TABLE = {MOVES, COUNT_OF(MOVES)};
 
 static StageEnd prepare(Flow *flow, void *state) {
-    if (text_equal(flow->session->publish, PUBLISH_NONE) || !workspace_exists(flow->session)) {
+    if (text_equal(flow->session->publish, PUBLISH_MODE_NONE) || !workspace_exists(flow->session)) {
         return NOTHING_TO_PUBLISH;
     }
     workspace_prepare(flow, S(""));
@@ -115,7 +115,7 @@ static void limit_submodules(SessionState *session, const PublishChangesInput *i
 static void set_mode(Flow *flow, const PublishChangesInput *input) {
     SessionState *session = flow->session;
     /* The policy may have changed while the run was queued. */
-    if (session->policy.read_only && !text_equal(input->mode, PUBLISH_NONE)) {
+    if (session->policy.read_only && !text_equal(input->mode, PUBLISH_MODE_NONE)) {
         flow_fail(flow, "read_only", "the session has been made read-only, so it cannot publish");
         return;
     }

@@ -138,7 +138,8 @@ static StageEnd published(Flow *flow, void *state, const Input *input) {
     const PublishResult *result = input->value;
     keep_result(turn, result);
     /* Where nothing was to be published, work stands without a patch; but a task has no outcome. */
-    if (!text_equal(flow->session->publish, PUBLISH_NONE) || flow->session->current.unattended) {
+    if (!text_equal(flow->session->publish, PUBLISH_MODE_NONE) ||
+        flow->session->current.unattended) {
         flow_pass_failure(flow, input);
     }
     if (flow->ending) {
