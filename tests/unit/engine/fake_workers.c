@@ -63,7 +63,7 @@ static int64_t exit_code_of(const ExecRequest *request) {
 static Slice capture_result(const JobType *type, const CaptureRequest *request) {
     const char *bundle = request->with_bundle ? BLOB : "";
     Changes changes = {TREE, BLOB, bundle, "a.c | 1 +"};
-    EACH (part, request->parts) {
+    EACH (part, request->checkouts) {
         *ARRAY_PUSH(scratch, &changes.checkouts) =
             (CheckoutChanges){part->path, TREE, true, bundle, "a.c | 1 +"};
     }
