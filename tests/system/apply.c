@@ -1,5 +1,6 @@
 /* `outboard apply`, again and again, while the session and the checkout both move. */
 #include "tests/system/support/people.h"
+#include "tests/system/support/shared_stack.h"
 #include "tests/system/support/tasks.h"
 
 #include <string.h>
@@ -7,7 +8,7 @@
 static const char *session_on_project(void) {
     sh("git init -q -b main project; cd project; seq 9 >one; seq 9 >two; git add .\n"
        "git commit -qm First");
-    stack_up(NOTHING, NOTHING);
+    stack_share();
     return session_new(fmt("{\"repo\": \"%s/project\"}", scratch()));
 }
 

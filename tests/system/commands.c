@@ -1,5 +1,6 @@
 /* How commands end, what they print and how they are stopped. */
 #include "tests/system/support/fake_vercel.h"
+#include "tests/system/support/shared_stack.h"
 
 #include <string.h>
 
@@ -21,7 +22,7 @@ static int64_t peak_kib(const char *child) {
 }
 
 CONFORMANCE_TEST(commands_return_when_the_shell_exits_and_wait_for_nobody) {
-    stack_up(NOTHING, NOTHING);
+    stack_share();
     const char *session = session_new("{}");
     EXPECT_TEXT(exec_ok(session, "pwd; ls -A"), "/workspace");
 
@@ -76,7 +77,7 @@ CONFORMANCE_TEST(output_is_bytes_and_floods_are_cut) {
 CONFORMANCE_TEST(a_timeout_or_cancel_kills_all_that_they_started) {
     static const char FAMILY[] =
         "sleep 600 & setsid sleep 600 & (setsid sleep 600 &); echo so far; wait";
-    stack_up(NOTHING, NOTHING);
+    stack_share();
     const char *session = session_new("{}");
     exec_ok(session, "sleep 600 &");
 

@@ -3,6 +3,7 @@
 #include "tests/system/support/fake_model.h"
 #include "tests/system/support/fake_vercel.h"
 #include "tests/system/support/faults.h"
+#include "tests/system/support/shared_stack.h"
 #include "tests/system/support/visitor.h"
 
 CONFORMANCE_TEST(a_turn_ends_in_a_pull_request) {
@@ -69,7 +70,7 @@ CONFORMANCE_TEST(files_outlast_hibernation_and_start_other_sessions) {
 }
 
 CONFORMANCE_TEST(a_background_process_is_logged_and_stopped) {
-    stack_up(NOTHING, NOTHING);
+    stack_share();
     const char *session = session_new("{}");
     const char *path = fmt("/v1/sessions/%s/processes/%s", session,
                            process_begin(session, "setsid sleep 600 & echo up; wait"));

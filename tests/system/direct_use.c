@@ -4,6 +4,7 @@
 #include "tests/system/support/fake_model.h"
 #include "tests/system/support/fake_vercel.h"
 #include "tests/system/support/faults.h"
+#include "tests/system/support/shared_stack.h"
 #include "tests/system/support/visitor.h"
 
 #include <signal.h>
@@ -55,7 +56,7 @@ CONFORMANCE_TEST(files_go_in_and_out_whole_and_are_listed) {
 }
 
 SYSTEM_TEST(files, bad_requests_are_refused_and_change_nothing) {
-    stack_up(NOTHING, NOTHING);
+    stack_share();
     const char *id = session_new("{}");
     exec_ok(id, "echo old >kept; mkfifo pipe; truncate -s 1025M /tmp/huge; ln -s / root");
     sh("echo host >canary; head -c 8M /dev/zero >big");
@@ -84,7 +85,7 @@ SYSTEM_TEST(files, bad_requests_are_refused_and_change_nothing) {
 }
 
 CONFORMANCE_TEST(terminal_is_interactive_resizes_and_is_logged) {
-    stack_up(NOTHING, NOTHING);
+    stack_share();
     const char *id = session_new("{}");
     const char *path = fmt("/v1/sessions/%s/terminal", id);
     const char *url = fmt("%s%s", stack.url, path);
@@ -100,7 +101,7 @@ CONFORMANCE_TEST(terminal_is_interactive_resizes_and_is_logged) {
 }
 
 SYSTEM_TEST(terminal, outboard_shell_passes_keys_size_and_exit_code) {
-    stack_up(NOTHING, NOTHING);
+    stack_share();
     const char *id = session_new("{}");
     const char *shell = fmt("OUTBOARD_URL=%s OUTBOARD_TOKEN=%s %s shell", stack.url, stack.token,
                             program("outboard"));
@@ -126,7 +127,7 @@ static const char *log_of(const char *id, const char *process, const char *query
 }
 
 CONFORMANCE_TEST(processes_are_listed_logged_and_stopped_with_all_their_children) {
-    stack_up(NOTHING, NOTHING);
+    stack_share();
     const char *id = session_new("{}");
     cr_expect(!process_at(id, 0));
     const char *noisy =
@@ -183,7 +184,7 @@ SYSTEM_TEST(processes, include_those_that_the_model_starts) {
 }
 
 SYSTEM_TEST(processes, are_limited_in_number) {
-    stack_up(NOTHING, NOTHING);
+    stack_share();
     const char *id = session_new("{}");
     for (int i = 0; i < 32; i++) {
         process_begin(id, "exec sleep 600");

@@ -2,6 +2,7 @@
 #include "common/crypto/encoding.h"
 #include "proto/session/chain.h"
 #include "tests/system/support/history.h"
+#include "tests/system/support/shared_stack.h"
 
 #include <signal.h>
 #include <string.h>
@@ -122,7 +123,7 @@ SYSTEM_TEST(events, are_chained_and_cannot_be_changed) {
 }
 
 SYSTEM_TEST(events, a_reader_that_falls_behind_holds_up_nobody_and_loses_nothing) {
-    stack_up(NOTHING, NOTHING);
+    stack_share();
     const char *session = session_new("{}");
     EventStream *slow = stream_open(session, 0);
     /* More than the kernel's buffers and the gateway's backlog hold together. */

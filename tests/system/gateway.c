@@ -1,6 +1,7 @@
 /* The API's manners: keys, bad input, repeats, lists and archiving. */
 #include "tests/system/support/api.h"
 #include "tests/system/support/people.h"
+#include "tests/system/support/shared_stack.h"
 
 #include <string.h>
 
@@ -73,7 +74,7 @@ SYSTEM_TEST(gateway, a_key_is_made_and_revoked_in_the_database) {
 }
 
 SYSTEM_TEST(gateway, a_repeated_post_is_done_once) {
-    stack_up(NOTHING, NOTHING);
+    stack_share();
     Strings key = STRINGS("Idempotency-Key: first");
     const char *session = json_text_at(api_with("POST", "/v1/sessions", key, "{}").json, "id");
     Response again = api_with("POST", "/v1/sessions", key, "{ }");
@@ -139,7 +140,7 @@ SYSTEM_TEST(gateway, sessions_are_listed_by_page_until_archived) {
 }
 
 SYSTEM_TEST(gateway, a_run_without_a_model_says_what_to_set) {
-    stack_up(NOTHING, NOTHING);
+    stack_share();
     const char *session = session_new("{}");
     EXPECT_HAS(json_text_at(run_wait(message_send(session, "Hello\nthere")), "error.message"),
                "ANTHROPIC_API_KEY");
@@ -149,7 +150,7 @@ SYSTEM_TEST(gateway, a_run_without_a_model_says_what_to_set) {
 }
 
 SYSTEM_TEST(gateway, a_diff_asked_for_while_archiving_is_the_last_one) {
-    stack_up(NOTHING, NOTHING);
+    stack_share();
     const char *session = session_new("{}");
     exec_ok(session, "echo work >file");
     cr_assert(api("POST", fmt("/v1/sessions/%s/archive", session), "").status == 202);
@@ -194,7 +195,7 @@ SYSTEM_TEST(gateway, a_runs_steps_show_their_state_attempts_and_times) {
 }
 
 SYSTEM_TEST(gateway, a_full_queue_can_still_be_cancelled_and_cut_off) {
-    stack_up(NOTHING, NOTHING);
+    stack_share();
     const char *session = session_new("{}");
     exec_ok(session, "true");
     const char *first = exec_start(session, "sleep 600");

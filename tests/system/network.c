@@ -5,6 +5,7 @@
 #include "tests/system/support/faults.h"
 #include "tests/system/support/people.h"
 #include "tests/system/support/servers.h"
+#include "tests/system/support/shared_stack.h"
 #include "tests/system/support/sites.h"
 #include "tests/system/support/tasks.h"
 #include "tests/system/support/visitor.h"
@@ -162,7 +163,7 @@ SYSTEM_TEST(network, an_image_has_it_too_whatever_its_resolver_was) {
 
 SYSTEM_TEST(slow_network, a_named_sandbox_is_not_set_up_again_on_terms_that_it_lacks) {
     sh("git init -q -b main app; git -C app commit -qm First --allow-empty");
-    stack_up(NOTHING, NOTHING);
+    stack_share();
     const char *named = fmt("'name': 'n', 'repos': ['%s/app']", scratch());
     const char *terms = fmt("{%s, 'network': {'policy': 'allowlist', 'hosts': ['a.test']},"
                             " 'budget': {'steps': 5}, 'policy': {'default': 'ask'}, 'draft': true,"

@@ -1,4 +1,5 @@
 #include "tests/system/support/fake_vercel.h"
+#include "tests/system/support/shared_stack.h"
 #include "tests/system/support/visitor.h"
 
 #include <signal.h>
@@ -58,7 +59,7 @@ SYSTEM_TEST(previews, only_a_key_or_that_origins_own_cookie_gets_in) {
 }
 
 SYSTEM_TEST(previews, credentials_are_stripped_and_replies_are_framed_anew) {
-    stack_up(NOTHING, NOTHING);
+    stack_share();
     const char *id = session_new("{}");
     app_start(id, 8000, "127.0.0.1");
     const char *host = preview_host(id, 8000);
@@ -96,7 +97,7 @@ static bool flood_has_stopped(const char *id) {
 }
 
 CONFORMANCE_TEST(previews_bodies_and_websockets_stream_and_a_slow_reader_stalls_only_itself) {
-    stack_up(NOTHING, NOTHING);
+    stack_share();
     const char *id = session_new("{}");
     app_start(id, 3000, "127.0.0.1");
     Strings headers = STRINGS(preview_host(id, 3000), preview_cookie(id, 3000));
@@ -115,7 +116,7 @@ CONFORMANCE_TEST(previews_bodies_and_websockets_stream_and_a_slow_reader_stalls_
 }
 
 CONFORMANCE_TEST(previews_any_port_on_request_over_ipv6_too_and_commands_know_its_url) {
-    stack_up(NOTHING, NOTHING);
+    stack_share();
     const char *id = session_new("{}");
     const char *list = fmt("/v1/sessions/%s/previews", id);
     EXPECT_TEXT(exec_ok(id, "echo ${!OUTBOARD_PREVIEW*} | sed s/OUTBOARD_PREVIEW_URL_//g"),
@@ -192,7 +193,7 @@ SYSTEM_TEST(previews, requests_wake_a_sandbox_once_and_keep_it_awake_but_a_forgo
 }
 
 CONFORMANCE_TEST(a_real_vite_server_hot_reloads) {
-    stack_up(NOTHING, NOTHING);
+    stack_share();
     const char *id = session_new("{}");
     sh("cd " SOURCE_DIR "/tests/node_modules && tar -cf \"$OLDPWD/vite.tar\" vite rollup @rollup "
        "postcss nanoid picocolors source-map-js fdir picomatch tinyglobby");

@@ -13,29 +13,17 @@ static const char *last_request(void) {
     return dump(json_array_get(requests, json_array_size(requests) - 1));
 }
 
-SYSTEM_TEST(slow_compaction, cuts_nothing_for_a_model_that_cannot_be_used) {
+SYSTEM_TEST(slow_compaction, cuts_nothing_for_a_wrong_key_and_takes_no_refusal_for_a_summary) {
     stack_up(model_start(NOTHING), NOTHING);
     const char *session = session_new("{}");
     run_result(turn_start(session, "echo EARLY; seq 5000"));
     run_result(turn_start(session, "seq 5000"));
-    const char *cases[][2] = {
-        {"401", "model_auth"}, {"402", "model_billing"}, {"404", "model_not_found"}};
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        const char *refusal = fmt("{'error': {'status': %s}}", cases[i][0]);
-        model_forget();
-        model_replies(TOO_LONG);
-        model_replies(refusal);
-        model_replies_aside(refusal);
-        json_t *run = run_wait(message_send(session, "Go on"));
-        EXPECT_TEXT(json_text_at(run, "error.code"), cases[i][1]);
-        cr_assert(count_events(session, "context.compacted") == 0);
-    }
-}
 
-SYSTEM_TEST(slow_compaction, takes_no_refusal_for_a_summary) {
-    stack_up(model_start(NOTHING), NOTHING);
-    const char *session = session_new("{}");
-    run_result(turn_start(session, "echo EARLY; seq 5000"));
+    model_replies(TOO_LONG);
+    model_replies_aside("{'error': {'status': 401}}");
+    EXPECT_TEXT(json_text_at(run_wait(message_send(session, "Go on")), "error.code"), "model_auth");
+    cr_assert(count_events(session, "context.compacted") == 0);
+
     model_replies(TOO_LONG);
     model_replies_aside("{'text': 'I DECLINE', 'stop': 'refusal'}");
     run_result(turn_start(session, "true"));
@@ -45,23 +33,24 @@ SYSTEM_TEST(slow_compaction, takes_no_refusal_for_a_summary) {
 
 SYSTEM_TEST(slow_compaction, sheds_the_images_that_were_seen_and_then_the_rest) {
     stack_up(model_start(NOTHING), NOTHING);
+    size_t refusals = 2;
     EACH (model, MODEL_OF_EACH_DIALECT) {
-        for (size_t refusals = 1; refusals <= 2; refusals++) {
-            const char *session = session_new(fmt("{\"model\": \"%s\"}", *model));
-            /* So long that the images are among the recent messages. */
-            model_runs("echo " PIXEL " | base64 -d >dot; seq 9000");
-            model_runs("seq 9001");
-            model_runs("seq 9002");
-            model_calls("read", "{'path': 'dot'}");
-            model_calls("read", "{'path': './dot'}");
-            for (size_t i = 0; i < refusals; i++) {
-                model_replies(TOO_LARGE);
-            }
-            model_says("Done.");
-            run_result(message_send(session, "Look"));
-            Slice sent = slice_of(last_request());
-            cr_expect(slice_count(sent, S(PIXEL)) == 2 - refusals);
-            cr_expect(slice_count(sent, S("an image was left out")) == refusals);
+        /* The dialects take turns at being refused once and twice. */
+        refusals = 3 - refusals;
+        const char *session = session_new(fmt("{\"model\": \"%s\"}", *model));
+        /* So long that the images are among the recent messages. */
+        model_runs("echo " PIXEL " | base64 -d >dot; seq 9000");
+        model_runs("seq 9001");
+        model_runs("seq 9002");
+        model_calls("read", "{'path': 'dot'}");
+        model_calls("read", "{'path': './dot'}");
+        for (size_t i = 0; i < refusals; i++) {
+            model_replies(TOO_LARGE);
         }
+        model_says("Done.");
+        run_result(message_send(session, "Look"));
+        Slice sent = slice_of(last_request());
+        cr_expect(slice_count(sent, S(PIXEL)) == 2 - refusals);
+        cr_expect(slice_count(sent, S("an image was left out")) == refusals);
     }
 }

@@ -156,8 +156,10 @@ SYSTEM_TEST(tasks, a_pull_request_is_updated_on_top_of_other_peoples_commits) {
 
 SYSTEM_TEST(tasks, every_end_is_called_back_and_no_failure_reads_as_no_changes) {
     stack_up(model_start(github_start(AS_APP, receiver_start())), NOTHING);
-    Task lost = task_begin("coding-agent",
-                           fmt("{'repo': 'acme/none', 'prompt': 'p', %s}", callback_to("/")));
+    agent_will_run("echo work >note; chmod 0 note");
+    Task lost =
+        task_begin("coding-agent", fmt("{'repo': '" REPO "', 'prompt': 'p', 'publish': 'none', %s}",
+                                       callback_to("/")));
     EXPECT_TEXT(json_text_at(callback_for(lost.run), "outcome"), "failed");
     EXPECT_TEXT(json_text_at(run_wait(lost.run), "result.outcome"), "failed");
 
@@ -231,31 +233,6 @@ SYSTEM_TEST(slow_tasks, a_claim_is_confirmed_whatever_the_repository_is_called) 
                                                   " {'command': 'echo PR_CREATED: %s'}}",
                                                   url));
     EXPECT_TEXT(json_text_at(claimed, "outcome"), "pr_created");
-}
-
-SYSTEM_TEST(slow_tasks, work_that_cannot_be_captured_is_a_failure_even_if_nothing_is_pushed) {
-    stack_up(model_start(github_start(AS_APP, NOTHING)), NOTHING);
-    agent_will_run("echo work >note; chmod 0 note");
-    json_t *run = run_wait(
-        task_begin("coding-agent", "{'repo': '" REPO "', 'prompt': 'p', 'publish': 'none'}").run);
-    cr_expect(text_equal(json_text_at(run, "result.outcome"), "failed"), "%s", dump(run));
-}
-
-SYSTEM_TEST(slow_tasks, a_check_that_passes_does_not_vouch_for_the_one_that_replaced_it) {
-    stack_up(model_start(github_start(AS_APP, NOTHING)), NOTHING);
-    agent_will_run("touch note ~/waiting");
-    Task task = task_begin("coding-agent", "{'repo': '" REPO "', 'prompt': 'p', 'check':"
-                                           " 'while [ -e ~/waiting ]; do sleep 0.1; done'}");
-    WAIT_UNTIL(count_events(task.session, "check.started"));
-    api_as(stack.token, "PATCH", fmt("/v1/sessions/%s", task.session),
-           "{'check': {'command': 'false', 'retries': 0}}");
-    WAIT_UNTIL(count_events(task.session, "session.amended"));
-    sh("find data -name waiting -delete");
-    cr_expect(json_is_true(json_at(run_result(task.run), "check.passed")));
-    model_says("Nothing more.");
-    json_t *again =
-        task_do("update-pr", fmt("{'session_id': '%s', 'feedback': 'f'}", task.session));
-    cr_expect(json_is_false(json_at(again, "check.passed")), "%s", dump(again));
 }
 
 SYSTEM_TEST(vercel_tasks, all_four_work_where_a_snapshot_stops_the_sandbox) {

@@ -28,6 +28,7 @@ size_t vercel_count(const char *name) {
 }
 
 const char *workspaces_on_host(void) {
+    stack_require_own();
     return url ? "vercel/sbx_*/disk/workspace" : "data/driver/*/sandboxes/*/workspace";
 }
 

@@ -9,6 +9,7 @@
 static ARRAY(pid_t) frozen;
 
 void fault_arm(const char *point, const char *action) {
+    stack_require_own();
     const char *folder = fmt("%s/faults", stack.data_dir);
     cr_assert(folder_make(folder, 0700, IGNORE_ERROR));
     unlink(fmt("%s/%s.hit", folder, point));

@@ -50,7 +50,7 @@ const char *dump(const json_t *value) {
 }
 
 /* A stack writes and syncs thousands of small files, which costs far less in memory. */
-static const char *scratch_parent(void) {
+const char *scratch_parent(void) {
     const char *chosen = getenv("SCRATCH_PARENT");
     if (!text_empty(chosen)) {
         return chosen;

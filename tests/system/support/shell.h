@@ -33,6 +33,7 @@ const char *dump(const json_t *value);
 /* The test's own folder, which only its owner may enter, as with mktemp. It is in
  * SCRATCH_PARENT if that is set, or else in /dev/shm if that has room, or else in /tmp. */
 const char *scratch(void);
+const char *scratch_parent(void);
 /* The path of one of Outboard's programs: beside this one, or else in PROGRAMS_FOLDER. */
 const char *program(const char *name);
 

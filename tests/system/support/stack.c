@@ -13,8 +13,8 @@
 
 TestStack stack;
 
-static const char *client_value(const char *name) {
-    const char *found = strstr(slurp(fmt("%s/client.env", stack.data_dir)), fmt("%s=", name));
+static const char *client_value(const char *data_dir, const char *name) {
+    const char *found = strstr(slurp(fmt("%s/client.env", data_dir)), fmt("%s=", name));
     cr_assert(found, "client.env lacks %s", name);
     return arena_text(&test_arena, slice_first_line(slice_of(found + strlen(name) + 1)));
 }
@@ -57,51 +57,79 @@ Strings stack_env(Strings env) {
     return all;
 }
 
-void stack_up(Strings env, Strings args) {
-    stack.data_dir = fmt("%s/data", scratch());
+void stack_seed(const char *data_dir) {
     const char *seed = program("../seed");
-    if (!stack.unseeded && !path_stat(stack.data_dir, NULL) && path_stat(seed, NULL)) {
-        sh(fmt("cp -a '%s' data", seed));
+    if (!stack.unseeded && !path_stat(data_dir, NULL) && path_stat(seed, NULL)) {
+        sh(fmt("cp -a '%s' '%s'", seed, data_dir));
     }
+}
+
+void stack_read_addresses(const char *data_dir) {
+    stack.url = client_value(data_dir, "OUTBOARD_URL");
+    stack.token = client_value(data_dir, "OUTBOARD_TOKEN");
+    stack.postgres_url = client_value(data_dir, "POSTGRES_URL");
+    stack.redis_url = client_value(data_dir, "REDIS_URL");
+}
+
+const char *sign_of_bug(const char *log) {
+    EACH (sign, STRINGS("Sanitizer", "runtime error:", "bug: ")) {
+        if (strstr(log, *sign)) {
+            return *sign;
+        }
+    }
+    return NULL;
+}
+
+void print_end_of_log(const char *path) {
+    Slice log = slice_tail(slice_of(slurp(path)), 8 * KIB);
+    fprintf(stderr, "The end of the stack's log:\n%.*s\n", SLICE_ARG(log));
+}
+
+void stack_require_own(void) {
+    cr_assert(!stack.leave_shared, "this test needs a stack of its own; use stack_up");
+}
+
+void stack_up(Strings env, Strings args) {
+    stack_require_own();
+    stack.data_dir = fmt("%s/data", scratch());
+    stack_seed(stack.data_dir);
     Strings argv = {0};
     strings_extend(&test_arena, &argv, stack.launcher);
     strings_extend(&test_arena, &argv,
                    STRINGS(program("outboard"), "up", "--listen", "127.0.0.1:0"));
     strings_extend(&test_arena, &argv, args);
     stack.up = background_start(argv, stack_env(env));
-    WAIT_UNTIL(strstr(slurp(stack.up->log), "Outboard is up") || !background_running(stack.up));
+    stack.log = stack.up->log;
+    WAIT_UNTIL(strstr(slurp(stack.log), "Outboard is up") || !background_running(stack.up));
     cr_assert(background_running(stack.up), "outboard up failed");
-    stack.url = client_value("OUTBOARD_URL");
-    stack.token = client_value("OUTBOARD_TOKEN");
-    stack.postgres_url = client_value("POSTGRES_URL");
-    stack.redis_url = client_value("REDIS_URL");
+    stack_read_addresses(stack.data_dir);
 }
 
 void stack_down(void) {
     thaw_all();
-    if (!stack.up) {
-        return;
-    }
-    transcript_add_logged_events();
-    int status = background_stop(stack.up, SIGTERM);
-    const char *log = slurp(stack.up->log);
-    cr_assert(status == 0, "outboard up ended with status %d", status);
-    EACH (sign, STRINGS("Sanitizer", "runtime error:", "bug: ")) {
-        cr_assert(!strstr(log, *sign), "the log has \"%s\"", *sign);
+    if (stack.leave_shared) {
+        stack.leave_shared();
+    } else if (stack.up) {
+        transcript_add_logged_events(NULL);
+        int status = background_stop(stack.up, SIGTERM);
+        cr_assert(status == 0, "outboard up ended with status %d", status);
+        const char *sign = sign_of_bug(slurp(stack.log));
+        cr_assert(!sign, "the log has \"%s\"", sign);
     }
     stack.up = NULL;
+    stack.log = NULL;
 }
 
 void stack_clean_up(void) {
     thaw_all();
-    if (stack.up) {
-        Slice log = slice_tail(slice_of(slurp(stack.up->log)), 8 * KIB);
-        fprintf(stderr, "The end of the stack's log:\n%.*s\n", SLICE_ARG(log));
+    if (stack.log) {
+        print_end_of_log(stack.log);
     }
     shell_clean_up();
 }
 
 pid_t stack_pid(const char *child) {
+    stack_require_own();
     int64_t pid = 0;
     slice_to_int(slice_trim(slice_of(slurp(fmt("%s/run/%s.pid", stack.data_dir, child)))), &pid);
     return (pid_t)pid;
@@ -114,6 +142,7 @@ void stack_crash(const char *child) {
 }
 
 Ran sql_try(const char *query) {
+    stack_require_own();
     return sh_try(
         fmt("psql -XAtq -v ON_ERROR_STOP=1 '%s' <<'SQL'\n%s\nSQL", stack.postgres_url, query));
 }
@@ -125,6 +154,7 @@ const char *sql(const char *query) {
 }
 
 const char *redis_cli(const char *command) {
+    stack_require_own();
     return sh(fmt("redis-cli --no-auth-warning -u '%s' %s", stack.redis_url, command));
 }
 
@@ -133,6 +163,7 @@ const char *redis_stream(const char *name) {
 }
 
 const char *fcall(const char *call) {
+    stack_require_own();
     return sh_try(
                fmt("redis-cli --no-auth-warning -u '%s' FCALL outboard_%s", stack.redis_url, call))
         .out;

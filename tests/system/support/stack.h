@@ -18,9 +18,11 @@
 #define NOTHING ((Strings){0})
 
 typedef struct {
-    Strings launcher;  /* set by a test: a command that becomes the one in its arguments */
-    Strings variables; /* set by a test: defaults for all that it starts */
-    Background *up;    /* NULL unless it is up */
+    Strings launcher;           /* set by a test: a command that becomes the one in its arguments */
+    Strings variables;          /* set by a test: defaults for all that it starts */
+    Background *up;             /* NULL unless it is up, and the test's own */
+    const char *log;            /* the file that has its log, until it has stopped cleanly */
+    void (*leave_shared)(void); /* set while the test uses the shared stack */
     const char *data_dir;
     const char *url;
     const char *token;
@@ -40,6 +42,16 @@ void stack_up(Strings env, Strings args);
 Strings stack_env(Strings env);
 void stack_down(void);
 void stack_clean_up(void);
+
+/* These are the parts of starting and stopping that the shared stack needs too. */
+void stack_seed(const char *data_dir);
+void stack_read_addresses(const char *data_dir);
+/* Returns the words by which a log shows a sanitizer's report or a bug, or NULL. */
+const char *sign_of_bug(const char *log);
+void print_end_of_log(const char *path);
+
+/* Fails a test that uses the shared stack. All that follows calls it. */
+void stack_require_own(void);
 
 /* Of "driver-1", "redis" and so on. 0 if it is not running. */
 pid_t stack_pid(const char *child);

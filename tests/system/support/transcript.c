@@ -72,13 +72,16 @@ void transcript_add_event(json_t *event) {
 }
 
 /* One of each type and size is enough. A test may have broken the database, or the events. */
-void transcript_add_logged_events(void) {
+void transcript_add_logged_events(const char *sessions) {
     if (text_empty(getenv("API_TRANSCRIPT"))) {
         return;
     }
-    Ran ran = sql_try("SET statement_timeout = '2s';"
-                      " SELECT DISTINCT ON (type, length(payload)) convert_from(payload, 'UTF8')"
-                      " FROM (SELECT * FROM events LIMIT 2000) e WHERE length(payload) < 16384");
+    const char *filter = sessions ? fmt("WHERE session_id IN (%s)", sessions) : "";
+    Ran ran =
+        sql_try(fmt("SET statement_timeout = '2s';"
+                    " SELECT DISTINCT ON (type, length(payload)) convert_from(payload, 'UTF8')"
+                    " FROM (SELECT * FROM events %s LIMIT 2000) e WHERE length(payload) < 16384",
+                    filter));
     for (Slice rest = slice_of(ran.out); rest.len;) {
         OWNED(json_t) event = json_parse(slice_split(&rest, '\n'), IGNORE_ERROR);
         if (json_at(event, "data")) {

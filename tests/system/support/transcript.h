@@ -13,4 +13,5 @@ void transcript_add(const char *method, const char *url, Strings headers, const 
 /* These add events, which are checked against events.yaml: one, or those in the stack's database.
  */
 void transcript_add_event(json_t *event);
-void transcript_add_logged_events(void);
+/* `sessions` is a query for their ids, or NULL for all. */
+void transcript_add_logged_events(const char *sessions);

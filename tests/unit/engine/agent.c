@@ -460,11 +460,28 @@ TEST(agent, an_overflow_is_answered_by_compacting_a_few_times) {
     Message root = message_of_text(scratch, ROLE_USER, S("shorter"));
     for (int i = 0; i < 3; i++) {
         world_fail(world, awaited(world, &JOB_MODEL_CALL), (Failure){ERR_CONTEXT_OVERFLOW, "long"});
+        /* Only a second compaction in a row sheds the images that the model has yet to see. */
+        const ModelRequest *request = awaited_request(world, &JOB_MODEL_COMPACT);
+        CHECK(request->compacted == (i > 0));
         world_answer(world, awaited(world, &JOB_MODEL_COMPACT), &(Compaction){{&root, 1}});
         CHECK_INT(world->messages.items[world->messages.count - 1].parent, 0);
     }
     world_fail(world, awaited(world, &JOB_MODEL_CALL), (Failure){ERR_CONTEXT_OVERFLOW, "long"});
     CHECK_TEXT(run_of(world, RUN).failure.code, ERR_CONTEXT_OVERFLOW);
+}
+
+TEST(agent, a_model_that_cannot_be_used_for_a_summary_fails_the_turn_and_nothing_is_cut) {
+    EACH (code, STRINGS("model_auth", "model_billing", "model_not_found")) {
+        World *world = at_first_model_call();
+        size_t messages = world->messages.count;
+        world_fail(world, awaited(world, &JOB_MODEL_CALL), (Failure){ERR_CONTEXT_OVERFLOW, "long"});
+        world_fail(world, awaited(world, &JOB_MODEL_COMPACT), (Failure){*code, "refused"});
+        CHECK_TEXT(run_of(world, RUN).failure.code, *code);
+        CHECK_INT(world->messages.count, messages);
+        EACH (event, world->events) {
+            CHECK(!text_equal(event->type, "context.compacted"));
+        }
+    }
 }
 
 TEST(agent, branch_names_are_valid_whatever_the_prompt) {

@@ -123,3 +123,28 @@ TEST(compaction, believes_a_providers_count_unless_it_is_far_too_low) {
     estimate_add(&estimate, &(Message){ROLE_ASSISTANT, .tokens = 700});
     CHECK_INT(estimate_tokens(&estimate), 700);
 }
+
+static size_t pictures_in(Messages messages) {
+    size_t count = 0;
+    EACH (message, messages) {
+        EACH (block, message->blocks) {
+            count += text_equal(block->type, BLOCK_PICTURE);
+        }
+    }
+    return count;
+}
+
+TEST(compaction, sheds_the_images_that_were_seen_and_then_the_rest) {
+    Messages messages = {0};
+    say(&messages, ROLE_USER, "Look");
+    for (int i = 0; i < 2; i++) {
+        add_round(&messages, "read", "{}", 1, 10);
+        *ARRAY_PUSH(scratch, &messages.items[messages.count - 1].blocks) =
+            (Block){BLOCK_PICTURE, .media_type = "image/gif"};
+    }
+    compaction_shed_pictures(messages, false, scratch);
+    CHECK_INT(pictures_in(messages), 1);
+    CHECK_INT(pictures_in((Messages){&messages.items[messages.count - 1], 1}), 1);
+    compaction_shed_pictures(messages, true, scratch);
+    CHECK_INT(pictures_in(messages), 0);
+}

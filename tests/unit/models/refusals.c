@@ -129,3 +129,18 @@ TEST(refusals, a_number_is_no_window_if_the_model_has_taken_more) {
     /* The server may have been started again with a smaller one. */
     CHECK(refusal_window_is_credible(8192, true, 30000));
 }
+
+/* A compaction cuts the conversation without a summary only if the request itself was refused. */
+TEST(refusals, of_the_key_the_account_or_the_model_are_not_of_the_request) {
+    const struct {
+        int status;
+        const char *code;
+    } cases[] = {{401, "model_auth"}, {402, "model_billing"}, {404, "model_not_found"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        refuse(cases[i].status, "{'error':{'message':'no'}}", "Server", "test");
+        CHECK_TEXT(problem->code, cases[i].code);
+        CHECK(!refusal_is_of_request(problem));
+    }
+    refuse(400, "{'error':{'message':'no'}}", "Server", "test");
+    CHECK(refusal_is_of_request(problem));
+}
