@@ -1,5 +1,6 @@
 #include "proto/api/tools.h"
 
+#include "proto/api/patch.h"
 #include "proto/messages/sandbox_jobs.h"
 
 #define WRITES true
@@ -35,7 +36,10 @@ const ToolSpec *tool_find(Strings names, const char *name, Error *err) {
         if (text_equal(tool->name, name)) {
             return tool;
         }
-        buf_printf(&known, "%s%s", known.len ? ", " : "", tool->name);
+        /* Any model may call `edit`, but only some are told of its counterpart. */
+        if (!text_equal(tool->name, PATCH_TOOL)) {
+            buf_printf(&known, "%s%s", known.len ? ", " : "", tool->name);
+        }
     }
     fail(err, ERR_NOT_FOUND, "unknown tool \"%.100s\"; the tools are %s", name, buf_text(&known));
     return NULL;

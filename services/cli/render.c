@@ -1,5 +1,6 @@
 #include "services/cli/render.h"
 
+#include "proto/api/patch.h"
 #include "proto/api/tools.h"
 #include "proto/session/network.h"
 #include "services/cli/terminal.h"
@@ -41,6 +42,9 @@ static void show_call(const json_t *data, bool nested) {
         subject = json_at(data, *name) ? json_slice_at(data, *name) : subject;
     }
     SCOPED(Arena) arena = {0};
+    if (slice_is(json_slice_at(data, "tool"), PATCH_TOOL)) {
+        subject = patch_paths(json_slice_at(data, "arguments." PATCH_ARGUMENT), &arena);
+    }
     if (slice_starts_with(json_slice_at(data, "tool"), S(FORGE_TOOL_PREFIX))) {
         int64_t number = json_int_at(data, "arguments.number");
         subject = number

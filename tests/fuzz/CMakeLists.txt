@@ -13,7 +13,7 @@ reach(common/io context destination fiber file mux net offload resolve socket tl
 reach(proto */*)
 reach(services/shared * audit/* mcp/tools models/* secrets/*)
 reach(services/driver clients/envoy_protocol clients/guest providers/vercel/remote tools/glob
-  tools/html tools/replace tools/skill_file)
+  tools/html tools/editing/* tools/skill_file)
 reach(services/driver/broker connection decoder exchange frames reply request swap)
 reach(services/gateway previews/headers previews/proxy
   triggers/remark triggers/trigger triggers/sources/*)

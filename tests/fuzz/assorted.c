@@ -12,9 +12,9 @@
 #include "proto/session/policy.h"
 #include "services/driver/broker/connection.h"
 #include "services/driver/broker/decoder.h"
+#include "services/driver/tools/editing/hunks.h"
 #include "services/driver/tools/glob.h"
 #include "services/driver/tools/html.h"
-#include "services/driver/tools/replace.h"
 #include "services/gateway/triggers/sources/gitea.h"
 #include "services/gateway/triggers/sources/github.h"
 #include "services/guest/network/names.h"
@@ -108,9 +108,23 @@ static void try_html(Slice input) {
 
 static void try_editing(Slice input) {
     Slice old_text = take_part(&input);
-    SCOPED(Buf) edited = {0};
+    Slice new_text = take_part(&input);
+    SCOPED(Edited) edited = {0};
     if (replace_text(input, old_text, S("<new>"), false, &edited, problem)) {
-        REQUIRE(slice_contains(buf_slice(&edited), S("<new>")) && edited.len <= input.len + 5);
+        REQUIRE(slice_contains(buf_slice(&edited.after), S("<new>")));
+    }
+    SCOPED(Edited) fitted = {0};
+    replace_text(input, old_text, new_text, false, &fitted, problem);
+
+    SCOPED(Arena) arena = {0};
+    SCOPED(Buf) patch = {0};
+    buf_add(&patch, S("*** Begin Patch\n*** Update File: a\n"));
+    buf_add(&patch, old_text);
+    buf_add(&patch, S("\n*** End Patch"));
+    PatchFiles files;
+    if (patch_parse(buf_slice(&patch), &arena, &files, problem)) {
+        SCOPED(Edited) patched = {0};
+        hunks_apply(input, files.items[0].hunks, &patched, problem);
     }
 }
 

@@ -46,10 +46,41 @@ CONFORMANCE_TEST(files_are_written_found_read_and_edited) {
 
     /* A limit on the size of files stands in for a full disk. */
     const char *store = "(trap '' XFSZ; ulimit -f 1; head -c 5000 /dev/zero |"
-                        " bash " SOURCE_DIR "/services/driver/scripts/file.sh store file 5000)";
+                        " bash " SOURCE_DIR "/services/driver/scripts/store.sh store file 5000)";
     EXPECT_HAS(sh_try(store).out, "file is now incomplete");
     EXPECT_HAS(sh_try(fmt("echo old >file; %s", store)).out, "file is unchanged");
     EXPECT_TEXT(sh("cat -v file"), "old");
+}
+
+static const char *patched(const char *session, const char *body) {
+    return use(session, "apply_patch",
+               fmt("{'input': '*** Begin Patch\\n%s\\n*** End Patch'}", body));
+}
+
+CONFORMANCE_TEST(a_patch_applies_whole_or_not_at_all_and_outlasts_its_model) {
+    static const char LOOK[] = "grep -r . | sort; stat -c %a $(find -name '*.sh')";
+    stack_up(model_start(NOTHING), NOTHING);
+    const char *id = session_new("{\"model\": \"openai/gpt-6.2-sol\"}");
+    exec_ok(id, "seq 3 >a.sh; chmod 751 a.sh; echo b >b; echo c >c");
+    const char *before = exec_ok(id, LOOK);
+    const char *sound = "*** Update File: a.sh\\n*** Move to: bin/a.sh\\n 1\\n-2\\n+second\\n"
+                        "*** Add File: new\\n+n\\n*** Delete File: b";
+    EXPECT_HAS(patched(id, fmt("%s\\n*** Update File: c\\n-x\\n+y", sound)), "c: hunk 1 was not");
+    EXPECT_HAS(patched(id, fmt("%s\\n*** Add File: /etc/x\\n+x", sound)), "cannot be written");
+    EXPECT_TEXT(exec_ok(id, LOOK), before);
+    EXPECT_TEXT(patched(id, sound),
+                "Moved a.sh to bin/a.sh.\nEdited bin/a.sh.\n     1\t1\n"
+                "     2\tsecond\n     3\t3\nWrote 2 bytes to new.\nDeleted b.\n");
+    EXPECT_TEXT(exec_ok(id, LOOK), "bin/a.sh:1\nbin/a.sh:3\nbin/a.sh:second\nc:c\nnew:n\n751");
+    EXPECT_HAS(dump(model_requests()), "\"custom_tool_call_output\"");
+
+    const char *route = fmt("/v1/sessions/%s", id);
+    api("PATCH", route, "{\"model\": \"anthropic/stand-in\"}");
+    EXPECT_HAS(use(id, "edit", "{'path': 'bin/a.sh', 'old_string': 'seconds', 'new_string': ''}"),
+               "the nearest:\n     2\tsecond\n");
+    api("PATCH", route, "{\"model\": \"openai/gpt-6.2-sol\"}");
+    EXPECT_TEXT(patched(id, "*** Delete File: c"), "Deleted c.\n");
+    EXPECT_TEXT(model_refusals(), "");
 }
 
 SYSTEM_TEST(slow_models_tools, a_redaction_mark_never_takes_the_place_of_a_value) {
@@ -60,6 +91,8 @@ SYSTEM_TEST(slow_models_tools, a_redaction_mark_never_takes_the_place_of_a_value
     EXPECT_HAS(use(id, "read", "{'path': 'real'}"), "image: [redacted:DB]");
     const char *refused[][2] = {
         {"write", "{'path': 'real', 'content': 'from: [redacted:DB]'}"},
+        {"apply_patch", "{'input': '*** Begin Patch\\n*** Add File: real\\n+[redacted:DB]\\n"
+                        "*** End Patch'}"},
         {"edit", "{'path': 'real', 'old_string': 'image', 'new_string': '[redacted:DB]'}"},
         {"edit", "{'path': 'real', 'old_string': 'image: [redacted:DB]', 'new_string': ''}"},
     };

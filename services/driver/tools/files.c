@@ -1,7 +1,6 @@
-/* The tools that read and change one file. */
-#include "common/io/offload.h"
-#include "services/driver/tools/replace.h"
-#include "services/driver/tools/tool.h"
+/* The tool that reads a file. */
+#include "services/driver/tools/files.h"
+
 #include "services/shared/picture.h"
 
 #include <inttypes.h>
@@ -11,57 +10,7 @@
 /* More than can be shown. */
 #define FETCHED_BYTES (2 * TOOL_RESULT_MAX_BYTES)
 
-/* What the tools that change a file share. */
-
-typedef struct {
-    const ToolCall *call;
-    const char *argument;
-    Slice file;
-} MarkCheck;
-
-bool tool_load(const ToolCall *call, Buf *content, Error *err) {
-    const char *path = tool_path(call);
-    Command command = script_command(call->arena, "file.sh", STRINGS("load", path));
-    CommandExit exit;
-    if (!step_load(call->step, command, TOOL_FILE_MAX_BYTES, content, &exit, err)) {
-        return error_wrap(err, "%s", path);
-    }
-    return exit_check(&exit, ERR_TOOL, err);
-}
-
-static bool check_marks(void *arg, Error *err) {
-    const MarkCheck *check = arg;
-    Slice text = json_slice_at(check->call->arguments, check->argument);
-    const char *name = keyring_added_mark(check->call->step->keyring, text, check->file);
-    return !name ||
-           fail(err, ERR_TOOL,
-                "nothing was changed: %s holds the value of the secret %s, or the mark that you "
-                "are shown in its place, and neither can be matched or written. Edit the text "
-                "around it, or refer to the secret by its name",
-                check->argument, name);
-}
-
-bool tool_check_marks(const ToolCall *call, const char *argument, Slice file, Error *err) {
-    return offload(check_marks, &(MarkCheck){call, argument, file}, err);
-}
-
-bool tool_store(const ToolCall *call, Slice content, Error *err) {
-    const char *bytes = arena_printf(call->arena, "%zu", content.len);
-    Command command =
-        script_command(call->arena, "file.sh", STRINGS("store", tool_path(call), bytes));
-    command.input = content;
-    command.spec.timeout_ms = MINUTE_MS;
-    /* Once begun it is seen through, since killing it would leave half a file. */
-    SCOPED(Shield) shield = fiber_shield();
-    CommandExit exit;
-    if (!step_execute(call->step, command, &exit, err)) {
-        return step_check_disk(call->step, err);
-    }
-    return exit_check(&exit, ERR_TOOL, err);
-}
-
-/* Returns whether the line was UTF-8. */
-static bool add_line(const ToolCall *call, Buf *text, int64_t number, Slice line) {
+bool add_numbered_line(const ToolCall *call, Buf *text, int64_t number, Slice line) {
     const Scrubber *redactor = call->step->keyring->redactor;
     slice_take_suffix(&line, S("\r"));
     bool cut = line.len > LINE_MAX_BYTES;
@@ -79,7 +28,7 @@ static Slice number_lines(const ToolCall *call, Slice lines, bool cut, int64_t f
     for (int64_t number = first; lines.len; number++) {
         size_t before = text.len;
         Slice line = slice_split(&lines, '\n');
-        utf8 &= add_line(call, &text, number, line);
+        utf8 &= add_numbered_line(call, &text, number, line);
         if (number > last || (cut && lines.len == 0) || text.len > TOOL_TEXT_MAX_BYTES) {
             buf_truncate(&text, before);
             buf_printf(&text, "[the file goes on; read it with offset %" PRId64 "]", number);
@@ -149,95 +98,5 @@ bool tool_read(const ToolCall *call, ToolResult *result, Error *err) {
     }
     slice_take_prefix(&lines, S(UTF8_BOM));
     result->output = number_lines(call, lines, exit.out.head.len >= FETCHED_BYTES, first, last);
-    return true;
-}
-
-typedef struct {
-    const json_t *arguments;
-    Buf before;
-    Buf after;
-} Edit;
-
-static void edit_free(Edit *edit) {
-    buf_free(&edit->before);
-    buf_free(&edit->after);
-}
-DEFINE_SCOPED(Edit, edit_free)
-
-static bool apply_edit(void *arg, Error *err) {
-    Edit *edit = arg;
-    return replace_text(buf_slice(&edit->before), json_slice_at(edit->arguments, "old_string"),
-                        json_slice_at(edit->arguments, "new_string"),
-                        json_is_true(json_at(edit->arguments, "replace_all")), &edit->after, err);
-}
-
-static bool plan_edit(const ToolCall *call, Edit *edit, Error *err) {
-    if (!tool_load(call, &edit->before, err) ||
-        !tool_check_marks(call, "old_string", buf_slice(&edit->before), err) ||
-        !tool_check_marks(call, "new_string", buf_slice(&edit->before), err)) {
-        return false;
-    }
-    if (!offload(apply_edit, edit, err)) {
-        return fail(err, ERR_TOOL, "%s: %s", tool_path(call), err->message);
-    }
-    return true;
-}
-
-bool tool_edit(const ToolCall *call, ToolResult *result, Error *err) {
-    SCOPED(Edit) edit = {call->arguments, .after.limit = 2 * TOOL_FILE_MAX_BYTES};
-    if ((!call->step->resumed && !plan_edit(call, &edit, err)) ||
-        !tool_store(call, buf_slice(&edit.after), err)) {
-        return false;
-    }
-    result->output = slice_of(arena_printf(call->arena, "Edited %s", tool_path(call)));
-    return true;
-}
-
-typedef struct {
-    Slice content;
-    Buf before;
-    Buf after;
-} Write;
-
-static void write_free(Write *write) {
-    buf_free(&write->before);
-    buf_free(&write->after);
-}
-DEFINE_SCOPED(Write, write_free)
-
-static bool apply_write(void *arg, Error *err) {
-    Write *write = arg;
-    return replace_whole(buf_slice(&write->before), write->content, &write->after, err);
-}
-
-static bool plan_write(const ToolCall *call, Write *write, Error *err) {
-    if (!tool_load(call, &write->before, err)) {
-        /* A file that is absent, or that the model cannot have read, has no form to keep. */
-        if (!error_is(err, ERR_TOOL) && !error_is(err, ERR_TOO_LARGE)) {
-            return false;
-        }
-        buf_truncate(&write->before, 0);
-    }
-    if (!tool_check_marks(call, "content", buf_slice(&write->before), err)) {
-        return false;
-    }
-    if (!offload(apply_write, write, err)) {
-        return fail(err, ERR_TOOL, "%s: %s", tool_path(call), err->message);
-    }
-    return true;
-}
-
-bool tool_write(const ToolCall *call, ToolResult *result, Error *err) {
-    SCOPED(Write) write = {json_slice_at(call->arguments, "content")};
-    if ((!call->step->resumed && !plan_write(call, &write, err)) ||
-        !tool_store(call, buf_slice(&write.after), err)) {
-        return false;
-    }
-    const char *kept = write.after.len > write.content.len
-                           ? ", keeping the file's CRLF line endings or byte order mark"
-                           : "";
-    result->output =
-        slice_of(arena_printf(call->arena, "Wrote %zu bytes to %s%s",
-                              max_size(write.after.len, write.content.len), tool_path(call), kept));
     return true;
 }

@@ -16,12 +16,15 @@ static const struct {
 #undef TOOL
 };
 
-const char *tool_path(const ToolCall *call) {
-    Slice path = json_slice_at(call->arguments, "path");
-    if (slice_is(path, "~") || slice_starts_with(path, S("~/"))) {
-        return arena_printf(call->arena, HOME_PATH "%s", path.data + 1);
+const char *path_spelled_out(const char *path, Arena *arena) {
+    if (text_equal(path, "~") || slice_starts_with(slice_of(path), S("~/"))) {
+        return arena_printf(arena, HOME_PATH "%s", path + 1);
     }
-    return path.data;
+    return path;
+}
+
+const char *tool_path(const ToolCall *call) {
+    return path_spelled_out(json_text_at(call->arguments, "path"), call->arena);
 }
 
 static bool call_tool(const ToolRequest *request, ToolCall *call, ToolResult *result, Error *err) {

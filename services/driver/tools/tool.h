@@ -30,17 +30,13 @@ Tool tool_overflow;
 /* The handler of JOB_SANDBOX_TOOL. */
 bool tool_run(Job *job, const void *request, void *result, Error *err);
 
-/* The `path` argument, with a leading ~ spelled out; "" if there is none. */
+/* Returns `path` with a leading ~ spelled out. */
+const char *path_spelled_out(const char *path, Arena *arena);
+/* The `path` argument, spelled out so; "" if there is none. */
 const char *tool_path(const ToolCall *call);
 /* Makes a picture the result. `name` is what to call it. */
 bool tool_show_picture(const ToolCall *call, const char *name, Slice bytes, ToolResult *result,
                        Error *err);
-/* Appends all of the file at `path`. */
-bool tool_load(const ToolCall *call, Buf *content, Error *err);
-/* Fails if that argument has a redaction mark where the model means the secret that it hides. */
-bool tool_check_marks(const ToolCall *call, const char *argument, Slice file, Error *err);
-/* Replaces that file's content. This is the call's command with effects. */
-bool tool_store(const ToolCall *call, Slice content, Error *err);
 
 /* Output that is too long for the model goes to a file in the sandbox, outside the workspace. */
 

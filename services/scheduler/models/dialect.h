@@ -62,7 +62,8 @@ struct Dialect {
     void (*address)(Endpoint *endpoint, const Settings *settings, Arena *arena);
     /* The system's messages come first. */
     void (*append)(Transcript *transcript, const Message *message);
-    /* Writes them as a JSON array. Each is {name, description, input_schema}. */
+    /* Writes them as a JSON array. Each is {name, description, input_schema}. With
+     * QUIRK_CUSTOM_TOOLS, the one that takes a patch has a `grammar` too. */
     void (*write_tools)(Buf *out, const json_t *tools);
     /* Must not change `transcript`, so that the next request starts with the same bytes. */
     void (*write_request)(Buf *out, const Transcript *transcript, const RequestOptions *options);

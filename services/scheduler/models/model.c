@@ -123,6 +123,9 @@ void model_settle(Model *model, const Settings *settings, Arena *arena) {
         profile->efforts = "none";
         profile->effort = "none";
     }
+    if (model->dialect != &RESPONSES_DIALECT || (profile->quirks & QUIRK_NO_CUSTOM_TOOLS)) {
+        profile->quirks &= ~(unsigned)QUIRK_CUSTOM_TOOLS;
+    }
     profile_fill(profile, &(ModelProfile){UNKNOWN_WINDOW_TOKENS, .cache_s = CACHE_DEFAULT_S,
                                           .quirks = model->dialect->quirks});
     profile->max_output_tokens = output_limit(model, settings);

@@ -185,6 +185,7 @@ unsigned refusal_quirks(const Model *model, const Error *err) {
         {"stream_options", QUIRK_NO_STREAM_OPTIONS},
         {"prompt_cache_key", QUIRK_NO_CACHE_KEY},
         {"reasoning summaries|reasoning.summary", QUIRK_NO_SUMMARIES},
+        {"'custom'|\"custom\"|`custom`|custom tool|custom_tool", QUIRK_NO_CUSTOM_TOOLS},
     };
     bool not_found = error_is(err, ERR_MODEL_NOT_FOUND);
     if (!not_found && !refusal_is_of_request(err)) {
@@ -197,6 +198,9 @@ unsigned refusal_quirks(const Model *model, const Error *err) {
     }
     if (model->dialect != &OPENAI_DIALECT) {
         quirks &= ~(unsigned)QUIRK_NEEDS_RESPONSES;
+    }
+    if (model->dialect != &RESPONSES_DIALECT || !(model->profile.quirks & QUIRK_CUSTOM_TOOLS)) {
+        quirks &= ~(unsigned)QUIRK_NO_CUSTOM_TOOLS;
     }
     return quirks & ~model->profile.quirks;
 }

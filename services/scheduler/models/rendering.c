@@ -1,5 +1,6 @@
 #include "services/scheduler/models/rendering.h"
 
+#include "proto/api/patch.h"
 #include "proto/api/tools.h"
 #include "proto/messages/scheduler_jobs.h"
 #include "services/shared/mcp/tools.h"
@@ -111,6 +112,24 @@ static json_t *outside_tools(Messages messages, Arena *arena) {
     return STEAL(tools);
 }
 
+/* A call of the tool that a model lacks may be in its conversation, and providers take that. */
+static json_t *built_in_tools(Strings names, unsigned quirks) {
+    OWNED(json_t) all = tools_describe(names);
+    const char *withheld = quirks & QUIRK_APPLY_PATCH ? PATCH_REPLACES : PATCH_TOOL;
+    json_t *tools = json_array();
+    for (size_t i = 0; i < json_array_size(all); i++) {
+        json_t *tool = json_array_get(all, i);
+        Slice name = json_slice_at(tool, "name");
+        if (slice_is(name, PATCH_TOOL) && (quirks & QUIRK_CUSTOM_TOOLS)) {
+            json_object_set_new(tool, "grammar", json_string(PATCH_GRAMMAR));
+        }
+        if (!slice_is(name, withheld)) {
+            json_array_append(tools, tool);
+        }
+    }
+    return tools;
+}
+
 static uint64_t hash_on(uint64_t hash, Slice bytes) {
     return hash * 31 + hash_bytes(bytes);
 }
@@ -133,7 +152,7 @@ void rendering_begin(Rendering *rendering, const Model *model, Strings built_in,
     apply_refusals(rendering, messages, omissions, arena);
     write_system_prompt(rendering, messages, arena);
 
-    OWNED(json_t) tools = tools_describe(built_in);
+    OWNED(json_t) tools = built_in_tools(built_in, model->profile.quirks);
     OWNED(json_t) more = outside_tools(messages, arena);
     json_array_extend(tools, more);
     model->dialect->write_tools(&rendering->tools, tools);
@@ -165,7 +184,8 @@ static int64_t as_prefix(uint64_t hash) {
 /* Only its author is sure to take an id, and some servers give the same one again and again. */
 static void name_call(Rendering *rendering, Block *call, bool own) {
     Arena *arena = &rendering->arena;
-    CallId id = {arena_text(arena, slice_of(call->call_id))};
+    CallId id = {arena_text(arena, slice_of(call->call_id)),
+                 .tool = arena_text(arena, slice_of(call->tool))};
     id.sent = own ? id.stored : NULL;
     for (uint64_t n = rendering->used_ids.count; !id.sent || map_get(&rendering->used_ids, id.sent);
          n++) {
@@ -184,6 +204,7 @@ static void name_result(Rendering *rendering, Message *message) {
             EACH (open, rendering->open_calls) {
                 if (text_equal(open->stored, block->call_id)) {
                     sent = open->sent;
+                    block->tool = open->tool;
                     ARRAY_REMOVE(&rendering->open_calls, open);
                     break;
                 }

@@ -32,6 +32,7 @@ typedef struct {
 typedef struct {
     const char *stored;
     const char *sent;
+    const char *tool;
 } CallId;
 
 typedef struct {

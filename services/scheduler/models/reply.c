@@ -250,6 +250,10 @@ bool reply_finish(const ReplyDraft *reply, uint64_t seed, Arena *arena, ModelRep
                                 ? arena_text(arena, slice_of(draft->call_id))
                                 : call_id_make(seed + i, arena);
             block.tool = settle_name(draft->tool, arena);
+            if (draft->argument) {
+                OWNED(json_t) arguments = json_pack("{so}", draft->argument, json_text(block.text));
+                block.text = json_dump_in(arena, arguments);
+            }
             bool last = i + 1 == reply->blocks.count;
             settle_arguments(&block, last && text_equal(out->stop, STOP_CUT), arena);
         }

@@ -27,7 +27,8 @@ typedef struct {
     const char *call_id;
     const char *tool;
     json_t *opaque;
-    const char *label; /* This is as in Block. */
+    const char *label;    /* This is as in Block. */
+    const char *argument; /* If this is set, a call's text is not JSON but this one argument. */
 } BlockDraft;
 
 /* Set `on_delta` and `arg` if wanted, and zero the rest. */

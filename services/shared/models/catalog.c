@@ -105,6 +105,8 @@ static const struct {
     {"claude-*", {.vision = VISION_YES, .quirks = QUIRK_BINDS_REASONING | QUIRK_CACHE_BREAKPOINTS}},
     {"gpt-6* gpt-7*", {.effort = "medium", .quirks = QUIRK_NEEDS_RESPONSES}},
     {"gpt-4* gpt-5* gpt-6* gpt-7*", {.quirks = QUIRK_CACHE_KEY}},
+    {"gpt-4-1 gpt-4-1-* gpt-5* gpt-6* gpt-7*", {.quirks = QUIRK_APPLY_PATCH}},
+    {"gpt-5* gpt-6* gpt-7*", {.quirks = QUIRK_CUSTOM_TOOLS}},
     {"gemini-*", {.vision = VISION_YES}},
     {"mistral-large-* codestral-* devstral-*", {.reasoning = REASONING_NONE}},
     {"*stral-*", {.quirks = QUIRK_NO_USER_AFTER_TOOL}},

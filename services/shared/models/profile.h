@@ -64,6 +64,11 @@ typedef enum {
     QUIRK_REPORTS_COST = 1 << 13,
     /* Through Chat Completions, it takes tools only with the effort `none`. */
     QUIRK_CHAT_CANNOT_REASON = 1 << 14,
+    /* It was trained to change files with `apply_patch`, so it gets that in place of `edit`. */
+    QUIRK_APPLY_PATCH = 1 << 15,
+    /* Through Responses, it writes a patch as plain text under a grammar, and not in JSON. */
+    QUIRK_CUSTOM_TOOLS = 1 << 16,
+    QUIRK_NO_CUSTOM_TOOLS = 1 << 17,
 } Quirk;
 
 /* A member that is zero or NULL is not known. */

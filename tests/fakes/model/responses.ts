@@ -83,6 +83,16 @@ function* items({ thinking, text, calls = [] }: Reply, request: Request): Genera
   }
   for (const call of calls) {
     const ids = { id: nextId("fc_"), call_id: callId(call, nextId("call_")) };
+    const tools = Array.isArray(request.body.tools) ? request.body.tools.map(fieldsOf) : [];
+    if (tools.some(({ type, name }) => type === "custom" && name === call.name)) {
+      const input = String(fieldsOf(call.arguments).input);
+      yield {
+        start: { type: "custom_tool_call", ...ids, name: call.name, input: "" },
+        events: deltas("custom_tool_call_input", input),
+        end: { input },
+      };
+      continue;
+    }
     yield {
       start: { type: "function_call", ...ids, name: call.name, arguments: "" },
       events: deltas("function_call_arguments", argumentText(call)),

@@ -36,7 +36,7 @@ function checkContent(content: unknown, textType: string, path: string): void {
 }
 
 function checkItems(items: Fields[], model: unknown): void {
-  const open = new Set<unknown>();
+  const open = new Map<unknown, string>();
   for (const [index, item] of items.entries()) {
     const path = `input.${index}`;
     const next = items[index + 1];
@@ -44,15 +44,17 @@ function checkItems(items: Fields[], model: unknown): void {
       asObjects(item.summary, `${path}.summary`);
       demand(item.encrypted_content === sealReasoning(model, item.id), `${path}: not verified`);
       demand(next && next.role !== "user", `${path}: reasoning without its following item`);
-    } else if (item.type === "function_call") {
+    } else if (item.type === "function_call" || item.type === "custom_tool_call") {
       demand(FUNCTION_NAME.test(asString(item.name, `${path}.name`)), `${path}.name: bad name`);
-      asString(item.arguments, `${path}.arguments`);
+      const text = item.type === "function_call" ? "arguments" : "input";
+      asString(item[text], `${path}.${text}`);
       demand(asString(item.call_id, `${path}.call_id`), `${path}.call_id: empty string`);
       checkLength(item.call_id, 64, `input[${index}].call_id`);
       demand(!open.has(item.call_id), `${path}: duplicate call_id`);
-      open.add(item.call_id);
-    } else if (item.type === "function_call_output") {
-      demand(open.delete(item.call_id), `${path}: no tool call found for this output`);
+      open.set(item.call_id, `${item.type}_output`);
+    } else if (item.type === "function_call_output" || item.type === "custom_tool_call_output") {
+      demand(open.get(item.call_id) === item.type, `${path}: no tool call found for this output`);
+      open.delete(item.call_id);
       checkContent(item.output, "input_text", `${path}.output`);
     } else {
       demand(item.role === "user" || item.role === "assistant", `${path}.role: unexpected role`);
@@ -78,6 +80,15 @@ function checkReplay(items: Fields[], { degraded }: Request): void {
   }
 }
 
+/** CustomTool in the openai package. */
+function checkCustomTool(tool: Fields): void {
+  allowOnly(tool, ["type", "name", "description", "format"], "tools");
+  const { type, syntax, definition } = asObject(tool.format, "tools.format");
+  demand(type === "grammar", "tools.format.type: must be grammar");
+  demand(syntax === "lark" || syntax === "regex", "tools.format.syntax: must be lark or regex");
+  asString(definition, "tools.format.definition");
+}
+
 export function validate(request: Request): void {
   const { body } = request;
   allowOnly(body, REQUEST_FIELDS, "body");
@@ -87,8 +98,12 @@ export function validate(request: Request): void {
   checkItems(items, body.model);
   checkReplay(items, request);
   for (const tool of asObjects(body.tools ?? [], "tools")) {
-    demand(tool.type === "function", "tools.type: must be function");
     demand(FUNCTION_NAME.test(asString(tool.name, "tools.name")), "tools.name: bad name");
+    if (tool.type === "custom") {
+      checkCustomTool(tool);
+      continue;
+    }
+    demand(tool.type === "function", "tools.type: must be function or custom");
     const schema = asObject(tool.parameters, "tools.parameters");
     demand(schema.type === "object", "tools.parameters.type: must be object");
   }

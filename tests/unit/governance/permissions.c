@@ -126,3 +126,30 @@ TEST(permissions, publishing_is_limited_to_the_listed_repositories) {
         CHECK_FAILS(repo_may_publish(*repo, &settings, problem), "publish_forbidden", *repo);
     }
 }
+
+TEST(permissions, a_patch_is_judged_as_an_edit_and_as_a_write_if_it_makes_files) {
+    const struct {
+        const char *rules;
+        ToolPermission update;
+        ToolPermission others;
+    } cases[] = {
+        {"", PERMIT_ASK, PERMIT_ASK},
+        {"{'tool': 'edit', 'action': 'deny'}, {'tool': '*', 'action': 'allow'}", PERMIT_DENY,
+         PERMIT_DENY},
+        {"{'tool': 'Edit', 'action': 'allow'}", PERMIT_ALLOW, PERMIT_ASK},
+        {"{'tool': 'write', 'action': 'deny'}", PERMIT_ASK, PERMIT_DENY},
+        {"{'tool': 'apply_patch', 'action': 'allow'}", PERMIT_ALLOW, PERMIT_ALLOW},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        SessionPolicy policy;
+        CHECK(parse(arena_printf(scratch, "{'default': 'ask', 'rules': [%s]}", cases[i].rules),
+                    &policy));
+        EACH (more, STRINGS("", "*** Add File: b\n", "*** Delete File: b\n",
+                            "*** Update File: b\n*** Move to: c\n")) {
+            const char *patch = arena_printf(
+                scratch, "*** Begin Patch\n*** Update File: a\n+x\n%s*** End Patch", *more);
+            CHECK_INT(permission_for_patch(&policy, slice_of(patch)),
+                      **more ? cases[i].others : cases[i].update);
+        }
+    }
+}

@@ -9,6 +9,7 @@
 /* Messages are kept encoded, as rendering changes those that it is given. */
 typedef struct {
     Slices stored;
+    Strings tools;
     Contents contents; /* of the latest request */
 } Talk;
 
@@ -51,6 +52,7 @@ static void prompt(Talk *talk, const char *text) {
 
 static Talk *talk_new(void) {
     Talk *talk = arena_alloc(scratch, sizeof(Talk));
+    strings_add(scratch, &talk->tools, "read");
     say_on(talk, "", "Be brief.");
     prompt(talk, "Go.");
     return talk;
@@ -64,7 +66,7 @@ static json_t *request_omitting(Talk *talk, const char *name, Omissions omission
             *(Message *)wire_decode(scratch, &WIRE_MESSAGE, *body, problem);
     }
     SCOPED(Rendering) rendering = {0};
-    rendering_begin(&rendering, &model, STRINGS("read"), messages, omissions, scratch);
+    rendering_begin(&rendering, &model, talk->tools, messages, omissions, scratch);
     EACH (message, messages) {
         rendering_screen(&rendering, message, scratch);
         rendering_add(&rendering, message, scratch);
@@ -258,4 +260,25 @@ TEST(rendering, a_thinking_budget_waits_for_a_turn_that_can_begin_with_thinking)
     say(talk, message_of_text(scratch, ROLE_ASSISTANT, S("Done.")));
     prompt(talk, "More.");
     CHECK(json_at(request(talk, haiku), "thinking"));
+}
+
+TEST(rendering, each_model_gets_its_own_tool_for_edits_and_reads_the_other) {
+    Talk *talk = talk_new();
+    strings_extend(scratch, &talk->tools, STRINGS("edit", "apply_patch"));
+    Block call = {BLOCK_TOOL_CALL, S("{\"input\":\"PATCH\"}"), "a", "apply_patch"};
+    say(talk, (Message){ROLE_ASSISTANT, "responses", {&call, 1}, .model = "openai/gpt-6.2-sol"});
+    say(talk, (Message){ROLE_USER, .blocks = {&(Block){BLOCK_TOOL_RESULT, S("ok"), "a"}, 1}});
+    const char *cases[][3] = {
+        {SONNET, "{'name':'edit'", "'name':'apply_patch','input':{'input':'PATCH'}"},
+        {"openai/gpt-6.2-sol", "{'type':'custom','name':'apply_patch'",
+         "'input':'PATCH'},{'type':'custom_tool_call_output'"},
+        {"responses/gpt-4.1", "{'type':'function','name':'apply_patch'", "'function_call_output'"},
+        {"router/openai/gpt-6.2-sol", "'function':{'name':'apply_patch'", "'role':'tool'"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const json_t *tools = json_at(request(talk, cases[i][0]), "tools");
+        CHECK_INT(json_array_size(tools), 2);
+        CHECK_HAS(json_dump_in(scratch, tools), quoted(cases[i][1]));
+        CHECK_HAS(sent(talk, cases[i][0]), quoted(cases[i][2]));
+    }
 }

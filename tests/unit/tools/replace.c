@@ -1,12 +1,12 @@
-#include "services/driver/tools/replace.h"
+#include "services/driver/tools/editing/replace.h"
 #include "tests/unit/support/check.h"
 
 /* NULL if it is refused. */
 static const char *edit(const char *content, const char *old_text, const char *new_text, bool all) {
-    SCOPED(Buf) out = {0};
+    SCOPED(Edited) out = {0};
     return replace_text(slice_of(content), slice_of(old_text), slice_of(new_text), all, &out,
                         problem)
-               ? arena_text(scratch, buf_slice(&out))
+               ? arena_text(scratch, buf_slice(&out.after))
                : NULL;
 }
 
@@ -23,10 +23,10 @@ TEST(replace, in_a_mixed_file_each_line_keeps_its_own) {
 }
 
 TEST(replace, other_bytes_are_untouched) {
-    SCOPED(Buf) out = {0};
+    SCOPED(Edited) out = {0};
     CHECK(replace_text(S("\xEF\xBB\xBF\0\xff\r\r\nold\r"), S("old"), S("$1\\0"), false, &out,
                        problem));
-    CHECK_TEXT(out, S("\xEF\xBB\xBF\0\xff\r\r\n$1\\0\r"));
+    CHECK_TEXT(out.after, S("\xEF\xBB\xBF\0\xff\r\r\n$1\\0\r"));
 }
 
 TEST(replace, line_endings_can_be_changed_on_purpose) {
@@ -73,7 +73,7 @@ TEST(replace, a_file_that_is_not_utf8_takes_only_ascii) {
 }
 
 TEST(replace, a_result_past_the_limit_is_refused) {
-    SCOPED(Buf) out = {.limit = 8};
+    SCOPED(Edited) out = {.after.limit = 8};
     CHECK_FAILS(replace_text(S("aaaa"), S("a"), S("long"), true, &out, problem), ERR_TOO_LARGE,
                 "too large");
 }

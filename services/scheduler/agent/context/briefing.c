@@ -1,6 +1,7 @@
 #include "services/scheduler/agent/context/briefing.h"
 
 #include "common/base/map.h"
+#include "proto/api/patch.h"
 #include "proto/messages/skills.h"
 #include "services/scheduler/flow/workspace.h"
 
@@ -49,6 +50,9 @@ static bool enters(Slice text, Slice folder) {
 
 void briefing_follow(Briefing *briefing, const json_t *arguments, Arena *arena) {
     Slice text = json_slice_at(arguments, json_at(arguments, "path") ? "path" : "command");
+    if (json_at(arguments, PATCH_ARGUMENT)) {
+        text = patch_paths(json_slice_at(arguments, PATCH_ARGUMENT), arena);
+    }
     text = slice_head(text, COMMAND_SCANNED_BYTES);
     Strings left = {0};
     EACH (folder, briefing->folders) {

@@ -1,6 +1,7 @@
 #include "services/scheduler/agent/tools/calls.h"
 
 #include "common/base/map.h"
+#include "proto/api/patch.h"
 #include "services/scheduler/agent/tools/permission.h"
 #include "services/scheduler/agent/tools/tool.h"
 #include "services/scheduler/flow/network.h"
@@ -63,8 +64,8 @@ static void say_results(Conversation conversation, CallQueue *queue) {
 
 /* A file may hold a mark as mere text, which the tools for files check for themselves. */
 static bool check_marks(const ToolUse *use, const ToolSpec *tool, Error *err) {
-    bool exempt =
-        tool && (tool->outside || strings_have(STRINGS("write", "edit", "grep"), tool->name));
+    bool exempt = tool && (tool->outside ||
+                           strings_have(STRINGS("write", "edit", PATCH_TOOL, "grep"), tool->name));
     const char *name =
         exempt ? NULL : keyring_added_mark(use->flow->keyring, use->call->block.text, S(""));
     return !name ||
@@ -85,8 +86,13 @@ static bool check_call(const ToolUse *use, json_t *arguments, ToolPermission *pe
         return false;
     }
     bool scripted = json_is_string(json_at(arguments, "command"));
-    *permission = permission_for(&use->flow->session->policy, block->tool,
-                                 scripted ? json_slice_at(arguments, "command") : (Slice){0});
+    const SessionPolicy *policy = &use->flow->session->policy;
+    if (text_equal(block->tool, PATCH_TOOL)) {
+        *permission = permission_for_patch(policy, json_slice_at(arguments, PATCH_ARGUMENT));
+    } else {
+        *permission = permission_for(policy, block->tool,
+                                     scripted ? json_slice_at(arguments, "command") : (Slice){0});
+    }
     return *permission != PERMIT_DENY ||
            fail(err, ERR_DENIED,
                 "not run, because the session's policy forbids it. Do not look for another way to "

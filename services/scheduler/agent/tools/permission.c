@@ -1,5 +1,6 @@
 #include "services/scheduler/agent/tools/permission.h"
 
+#include "proto/api/patch.h"
 #include "services/scheduler/agent/tools/script.h"
 
 #include <ctype.h>
@@ -111,6 +112,31 @@ ToolPermission permission_for(const SessionPolicy *policy, const char *tool, Sli
     ToolPermission permission = PERMIT_ALLOW;
     EACH (command, commands) {
         permission = stricter(permission, judge(&applying, command));
+    }
+    return permission;
+}
+
+/* The first rule that takes any call of `tool`, or any call of apply_patch, decides. */
+static ToolPermission permission_as(const SessionPolicy *policy, Slice tool, Arena *arena) {
+    EACH (rule, policy->rules) {
+        Slice tools = in_lower_case(rule->tool, arena);
+        if (text_empty(rule->command) &&
+            (wildcard_matches(tools, tool) || wildcard_matches(tools, S(PATCH_TOOL)))) {
+            return permission_of(rule->action);
+        }
+    }
+    return permission_of(policy->otherwise);
+}
+
+ToolPermission permission_for_patch(const SessionPolicy *policy, Slice patch) {
+    SCOPED(Arena) arena = {0};
+    PatchFiles files = {0};
+    patch_parse(patch, &arena, &files, IGNORE_ERROR);
+    ToolPermission permission = permission_as(policy, S(PATCH_REPLACES), &arena);
+    EACH (file, files) {
+        if (file->action != PATCH_UPDATE || file->moved_to) {
+            return stricter(permission, permission_as(policy, S("write"), &arena));
+        }
     }
     return permission;
 }

@@ -22,3 +22,8 @@ typedef enum {
 
 /* `script` is the call's `command`; its `data` is NULL if it has none. */
 ToolPermission permission_for(const SessionPolicy *policy, const char *tool, Slice script);
+/*
+ * A rule for `edit` is a rule for `apply_patch` too. A patch that adds, moves or deletes a file is
+ * also held to the permission for `write`, unless a rule names `apply_patch` itself.
+ */
+ToolPermission permission_for_patch(const SessionPolicy *policy, Slice patch);

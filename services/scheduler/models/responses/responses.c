@@ -1,4 +1,5 @@
 /* OpenAI's Responses API, used without state: every request replays the conversation. */
+#include "proto/api/patch.h"
 #include "services/scheduler/models/dialect.h"
 
 #define NAME "responses"
@@ -41,12 +42,19 @@ static void write_content(Buf *out, const char *name, const Message *message, co
     buf_add_byte(out, '}');
 }
 
-static void append_user(Buf *out, const Message *message, Slice text) {
+/* Whether this call or result goes as a custom tool's, whichever way the call was made. */
+static bool is_custom(const Transcript *transcript, const Block *block) {
+    return (transcript->quirks & QUIRK_CUSTOM_TOOLS) && text_equal(block->tool, PATCH_TOOL);
+}
+
+static void append_user(Transcript *transcript, const Message *message, Slice text) {
+    Buf *out = &transcript->messages;
     bool speaks = text.len > 0;
     EACH (block, message->blocks) {
         speaks = speaks || (text_equal(block->type, BLOCK_PICTURE) && text_empty(block->call_id));
         if (text_equal(block->type, BLOCK_TOOL_RESULT)) {
-            open_item(out, "function_call_output");
+            open_item(out, is_custom(transcript, block) ? "custom_tool_call_output"
+                                                        : "function_call_output");
             write_member(out, "call_id", slice_of(block->call_id));
             write_content(out, "output", message, block);
         }
@@ -58,11 +66,26 @@ static void append_user(Buf *out, const Message *message, Slice text) {
     }
 }
 
+static void write_call(Transcript *transcript, const Block *call) {
+    Buf *out = &transcript->messages;
+    bool custom = is_custom(transcript, call);
+    open_item(out, custom ? "custom_tool_call" : "function_call");
+    write_member(out, "call_id", slice_of(call->call_id));
+    write_member(out, "name", slice_of(call->tool));
+    if (custom) {
+        OWNED(json_t) arguments = json_parse(call->text, IGNORE_ERROR);
+        write_member(out, "input", json_slice_at(arguments, PATCH_ARGUMENT));
+    } else {
+        write_member(out, "arguments", call->text);
+    }
+}
+
 /*
  * Calls and text go back without their item ids, which would tie them to reasoning that may have
  * been dropped. Reasoning is refused unless something follows it.
  */
-static void append_assistant(Buf *out, const Message *message) {
+static void append_assistant(Transcript *transcript, const Message *message) {
+    Buf *out = &transcript->messages;
     SCOPED(Buf) reasoning = {0};
     EACH (block, message->blocks) {
         bool call = text_equal(block->type, BLOCK_TOOL_CALL);
@@ -73,17 +96,16 @@ static void append_assistant(Buf *out, const Message *message) {
         } else if (call || block->text.len) {
             buf_add(out, slice_skip(buf_slice(&reasoning), out->len ? 0 : 1));
             buf_clear(&reasoning);
-            open_item(out, call ? "function_call" : "message");
             if (call) {
-                write_member(out, "call_id", slice_of(block->call_id));
-                write_member(out, "name", slice_of(block->tool));
+                write_call(transcript, block);
             } else {
+                open_item(out, "message");
                 write_member(out, "role", S(ROLE_ASSISTANT));
+                write_member(out, "content", block->text);
             }
             if (!text_empty(block->label)) {
                 write_member(out, "phase", slice_of(block->label));
             }
-            write_member(out, call ? "arguments" : "content", block->text);
             buf_add_byte(out, '}');
         }
     }
@@ -96,10 +118,16 @@ static void append(Transcript *transcript, const Message *message) {
         buf_add_text(&transcript->system, transcript->system.len ? "\n\n" : "");
         buf_add(&transcript->system, text);
     } else if (text_equal(message->role, ROLE_USER)) {
-        append_user(&transcript->messages, message, text);
+        append_user(transcript, message, text);
     } else {
-        append_assistant(&transcript->messages, message);
+        append_assistant(transcript, message);
     }
+}
+
+static json_t *custom_tool(const json_t *tool) {
+    return json_pack("{ss sO sO s{ss ss sO}}", "type", "custom", "name", json_at(tool, "name"),
+                     "description", json_at(tool, "description"), "format", "type", "grammar",
+                     "syntax", "lark", "definition", json_at(tool, "grammar"));
 }
 
 /* Strict mode, the default here, would make every optional argument a required one. */
@@ -107,6 +135,10 @@ static void write_tools(Buf *out, const json_t *offered) {
     OWNED(json_t) tools = json_array();
     for (size_t i = 0; i < json_array_size(offered); i++) {
         const json_t *tool = json_array_get(offered, i);
+        if (json_at(tool, "grammar")) {
+            json_array_append_new(tools, custom_tool(tool));
+            continue;
+        }
         JsonMember members[] = {
             {"type", json_string("function")},
             {"name", json_incref(json_at(tool, "name"))},
@@ -160,17 +192,19 @@ static bool finish_item(ReplyDraft *reply, BlockDraft *block, json_t *item, Erro
     }
     return reply_count(reply, encrypted.len, err) &&
            (block->text.len ||
-            (reply_add_text(reply, block, json_slice_at(item, "arguments"), err) &&
+            (reply_add_text(reply, block,
+                            json_slice_at(item, block->argument ? "input" : "arguments"), err) &&
              add_parts(reply, block, json_at(item, "summary"), err) &&
              add_parts(reply, block, json_at(item, "content"), err)));
 }
 
 static bool take_item(ReplyDraft *reply, int64_t index, json_t *item, bool done, Error *err) {
     Slice kind = json_slice_at(item, "type");
-    const char *type = slice_is(kind, "message")         ? BLOCK_TEXT
-                       : slice_is(kind, "function_call") ? BLOCK_TOOL_CALL
-                       : slice_is(kind, "reasoning")     ? BLOCK_REASONING
-                                                         : NULL;
+    bool custom = slice_is(kind, "custom_tool_call");
+    const char *type = slice_is(kind, "message")                   ? BLOCK_TEXT
+                       : slice_is(kind, "function_call") || custom ? BLOCK_TOOL_CALL
+                       : slice_is(kind, "reasoning")               ? BLOCK_REASONING
+                                                                   : NULL;
     if (!type) {
         return true;
     }
@@ -179,6 +213,7 @@ static bool take_item(ReplyDraft *reply, int64_t index, json_t *item, bool done,
     if (!block) {
         return false;
     }
+    block->argument = custom ? PATCH_ARGUMENT : NULL;
     if (!*block->call_id) {
         block->call_id = arena_text(&reply->arena, json_slice_at(item, "call_id"));
     }

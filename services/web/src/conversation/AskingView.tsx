@@ -63,7 +63,7 @@ function Subject({ asking: { question, answer } }: { asking: Asking }): VNode {
   }
   const change = changeOf(question);
   const { command, ...others } = question.arguments;
-  const inChange = (name: string) => change && /^(content|old_string|new_string)$/.test(name);
+  const inChange = (name: string) => change && /^(content|input|old_string|new_string)$/.test(name);
   const lines = Object.entries(typeof command === "string" ? others : question.arguments)
     .filter(([name]) => !inChange(name))
     .map(([name, value]) => `${name}: ${JSON.stringify(value, null, 2)}`);

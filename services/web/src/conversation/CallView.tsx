@@ -19,7 +19,7 @@ import type { ComponentChildren, VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { duration, firstLine, plainOutput, plural, sentence } from "../lib/format";
 import { useNow } from "../lib/loading";
-import { compare, type DiffLine } from "../lib/patch";
+import { compare, type DiffLine, toolPatchLines } from "../lib/patch";
 import { Code, Output } from "../ui/Code";
 import { Lines, Tally } from "../ui/Diff";
 import { Icon, Spinner } from "../ui/Icon";
@@ -36,6 +36,7 @@ const LOOKS = new Map<string, [string, IconNode]>([
   ["read", ["Read", FileText]],
   ["write", ["Write", FilePlus]],
   ["edit", ["Edit", FilePen]],
+  ["apply_patch", ["Edit", FilePen]],
   ["grep", ["Search", Search]],
   ["glob", ["Find", FolderSearch]],
   ["web_fetch", ["Fetch", Globe]],
@@ -56,6 +57,9 @@ function lookOf(call: CallRow): [string, IconNode] {
 export function changeOf(call: Pick<CallRow, "tool" | "arguments">): DiffLine[] | undefined {
   if (call.tool === "edit") {
     return compare(textArgument(call, "old_string"), textArgument(call, "new_string"));
+  }
+  if (call.tool === "apply_patch") {
+    return toolPatchLines(textArgument(call, "input"));
   }
   return call.tool === "write" ? compare("", textArgument(call, "content")) : undefined;
 }

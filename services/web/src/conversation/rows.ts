@@ -1,7 +1,9 @@
 // What a conversation is shown as.
+
 import type { IconNode } from "lucide";
 import type { EventData } from "../api/events";
 import type { Arguments, Picture, Question, RunStatus } from "../api/types";
+import { toolPatchPaths } from "../lib/patch";
 import type { Tone } from "../ui/parts";
 
 interface Placed {
@@ -93,6 +95,9 @@ export function subjectOf(call: Call): string {
   if (call.tool.startsWith("forge_")) {
     const { number } = call.arguments;
     return number ? `#${number}` : textArgument(call, "query") || textArgument(call, "title");
+  }
+  if (call.tool === "apply_patch") {
+    return toolPatchPaths(textArgument(call, "input")).join(", ");
   }
   return SUBJECTS.map((name) => textArgument(call, name)).find(Boolean) ?? "";
 }

@@ -90,3 +90,21 @@ export function compare(before: string, after: string): DiffLine[] {
     return lines.map((text): DiffLine => ({ kind, text }));
   });
 }
+
+const KINDS: Record<string, DiffLine["kind"]> = { "+": "add", "-": "remove", " ": "same" };
+
+/** The input of the tool apply_patch. Every line but its first and its last is shown. */
+export function toolPatchLines(patch: string): DiffLine[] {
+  return patch
+    .trim()
+    .split("\n")
+    .filter((line) => !/^\*\*\* (Begin|End) Patch\s*$/.test(line))
+    .map((line): DiffLine => {
+      const kind = KINDS[line[0] ?? " "];
+      return kind ? { kind, text: line.slice(1) } : { kind: "hunk", text: line };
+    });
+}
+
+export function toolPatchPaths(patch: string): string[] {
+  return Array.from(patch.matchAll(/^\*\*\* \w+ File: (.+)/gm), ([, path = ""]) => path.trim());
+}

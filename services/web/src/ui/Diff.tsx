@@ -33,7 +33,7 @@ export function Lines({ lines, path }: { lines: DiffLine[]; path: string }): VNo
       <div class={`line ${kind}`}>
         {numbered && <span class="number">{after ?? before}</span>}
         <span class="sign">{SIGNS[kind]}</span>
-        <code>{kind === "hunk" ? text : colour(revealed(text.replace(/\r$/, "")))}</code>
+        <code>{kind === "hunk" ? revealed(text) : colour(revealed(text.replace(/\r$/, "")))}</code>
       </div>
     ));
   }, [lines, shown, colour]);
