@@ -197,12 +197,22 @@ static void serve_connection(void *arg) {
     free(connection);
 }
 
+static HttpConnection *add_connection(HttpServer *server, Socket *socket) {
+    HttpConnection *connection = NEW(HttpConnection);
+    *connection = (HttpConnection){.server = server, .socket = socket, .idle = true};
+    list_append(&server->connections, &connection->node);
+    return connection;
+}
+
+void http_serve_socket(Socket *socket, HttpHandler *handler, void *arg) {
+    HttpServer server = {.handler = handler, .arg = arg};
+    serve_connection(add_connection(&server, socket));
+}
+
 static void accept_connections(void *arg) {
     HttpServer *server = arg;
     for (Socket *socket; (socket = net_accept(server->listener));) {
-        HttpConnection *connection = NEW(HttpConnection);
-        *connection = (HttpConnection){.server = server, .socket = socket, .idle = true};
-        list_append(&server->connections, &connection->node);
+        HttpConnection *connection = add_connection(server, socket);
         connection->fiber = group_spawn(&server->fibers, serve_connection, connection);
         if (server->holds >= HOLDS_MAX) {
             cond_wait(&server->relieved, deadline_in(HELD_ACCEPT_EVERY_MS), IGNORE_ERROR);

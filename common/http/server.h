@@ -30,6 +30,8 @@ typedef void HttpHandler(HttpRequest *request, void *arg);
 
 /* Takes ownership of `listen_fd`. */
 HttpServer *http_server_start(int listen_fd, HttpHandler *handler, void *arg);
+/* Takes a connection that has come some other way, and serves it on this fiber until it ends. */
+void http_serve_socket(Socket *socket, HttpHandler *handler, void *arg);
 /* Stops accepting, gives the requests under way `grace_ms`, cancels them and frees the server. */
 void http_server_stop(HttpServer *server, int64_t grace_ms);
 

@@ -5,6 +5,8 @@
 #define KIND_QUERY "query"
 #define KIND_REPLY "reply"
 #define ROSTER_KINDS "answers"
+#define ROSTER_SINCE "answers_since_ms"
+#define LOOK_EVERY_MS (2 * SECOND_MS)
 
 typedef struct {
     const char *kind;
@@ -65,6 +67,26 @@ const char *query_find_worker(json_t *roster, const QueryType *type) {
     return chosen;
 }
 
+/* An answer may be long in coming, and none will come from a process that has died meanwhile. */
+static bool await_reply(Queries *queries, Awaited *awaited, const char *worker, int64_t since_ms,
+                        Deadline deadline, Error *err) {
+    while (!awaited->outcome) {
+        int64_t left_ms = min_int(deadline_left_ms(deadline), LOOK_EVERY_MS);
+        if (cond_wait(&awaited->replied, deadline_in(left_ms), err)) {
+            continue;
+        }
+        if (!error_is(err, ERR_TIMEOUT) || left_ms < LOOK_EVERY_MS) {
+            return fail_transient(err, err->code, "worker %s has not answered in time", worker);
+        }
+        OWNED(json_t) roster = roster_read(queries->queue, IGNORE_ERROR);
+        if (roster && !awaited->outcome &&
+            json_int_at(json_object_get(roster, worker), ROSTER_SINCE) != since_ms) {
+            return fail_transient(err, ERR_UNAVAILABLE, "worker %s has stopped", worker);
+        }
+    }
+    return true;
+}
+
 const void *query_ask(Queries *queries, const QueryType *type, const void *request,
                       Deadline deadline, Arena *arena, Error *err) {
     OWNED(json_t) roster = roster_read(queries->queue, err);
@@ -80,11 +102,10 @@ const void *query_ask(Queries *queries, const QueryType *type, const void *reque
     map_put(&queries->awaited, id, &awaited);
     Slice body = wire_encode_in(arena, &WIRE_QUERY, &query);
     send_signal(queries->queue, worker, &(Envelope){KIND_QUERY, .run = id, .body = body});
-    while (!awaited.outcome && cond_wait(&awaited.replied, deadline, err)) {
-    }
+    int64_t since_ms = json_int_at(json_object_get(roster, worker), ROSTER_SINCE);
+    bool replied = await_reply(queries, &awaited, worker, since_ms, deadline, err);
     map_remove(&queries->awaited, id);
-    if (!awaited.outcome) {
-        fail_transient(err, err->code, "worker %s has not answered in time", worker);
+    if (!replied) {
         return NULL;
     }
     const Failure *failure = &awaited.outcome->failure;
@@ -158,7 +179,11 @@ bool queries_take(Queries *queries, const Envelope *signal) {
     return true;
 }
 
-void queries_describe(const Queries *queries, json_t *about) {
+void queries_describe(Queries *queries, json_t *about) {
+    if (!queries->since_ms) {
+        queries->since_ms = clock_now_ms();
+    }
+    json_object_set_new(about, ROSTER_SINCE, json_integer(queries->since_ms));
     json_t *kinds = json_array();
     for (size_t i = 0; i < queries->handler_count; i++) {
         json_array_append_new(kinds, json_string(queries->handlers[i].type->kind));

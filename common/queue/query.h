@@ -31,6 +31,7 @@ typedef struct {
     const QueryHandler *handlers;
     size_t handler_count;
     void *service;
+    int64_t since_ms; /* This tells the process from an earlier one of the same name. */
     FiberGroup answering;
     Map awaited; /* The key is the query's id. */
 } Queries;
@@ -40,12 +41,12 @@ const char *query_find_worker(json_t *roster, const QueryType *type);
 
 /*
  * Asks some worker, and returns the result in `arena`, or NULL with that worker's error. If there
- * is none to ask it fails as ERR_UNAVAILABLE, and as ERR_TIMEOUT if no reply comes.
+ * is none to ask, or it dies, this fails as ERR_UNAVAILABLE, and as ERR_TIMEOUT if no reply comes.
  */
 const void *query_ask(Queries *queries, const QueryType *type, const void *request,
                       Deadline deadline, Arena *arena, Error *err);
 
 /* These are for worker.c. The first is false for a signal that is neither a query nor a reply. */
 bool queries_take(Queries *queries, const Envelope *signal);
-void queries_describe(const Queries *queries, json_t *about);
+void queries_describe(Queries *queries, json_t *about);
 void queries_stop(Queries *queries);
