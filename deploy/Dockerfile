@@ -56,7 +56,7 @@ CMD ["caddy", "run", "--config", "/etc/caddy/Caddyfile"]
 # The gateway, the scheduler, the GitHub worker and the CLI.
 FROM base AS service
 ARG LIBRARIES
-RUN add-packages ${LIBRARIES} ca-certificates curl git openssh-client
+RUN add-packages ${LIBRARIES} ca-certificates curl git git-lfs openssh-client
 COPY --from=build /usr/local/bin/outboard /usr/local/bin/outboard-gateway \
     /usr/local/bin/outboard-github /usr/local/bin/outboard-scheduler /usr/local/bin/
 COPY --from=build /usr/local/share/outboard/web /usr/local/share/outboard/web
@@ -69,8 +69,8 @@ FROM ${DRIVER_BASE_IMAGE} AS driver
 COPY deploy/compose/add-account deploy/compose/add-packages /usr/local/sbin/
 RUN add-account
 ARG LIBRARIES
-RUN add-packages ${LIBRARIES} bubblewrap ca-certificates curl g++ gcc git jq libc6-dev make nodejs \
-    npm patch procps python-is-python3 python3 python3-venv ripgrep unzip xz-utils
+RUN add-packages ${LIBRARIES} bubblewrap ca-certificates curl g++ gcc git git-lfs jq libc6-dev make \
+    nodejs npm patch procps python-is-python3 python3 python3-venv ripgrep unzip xz-utils
 ARG SANDBOX_PACKAGES
 RUN add-packages ${SANDBOX_PACKAGES}
 COPY --from=build /usr/local/bin/outboard-driver /usr/local/bin/outboard-guest \

@@ -40,6 +40,7 @@ needs_of_running() {
     need bubblewrap command -v bwrap
     need ca-certificates has_certificates
     need git command -v git
+    need git-lfs command -v git-lfs
     need openssh-client command -v ssh-keygen
     need ripgrep command -v rg
     [[ ${POSTGRES_URL-}${POSTGRES_URL_FILE-} ]] || need postgresql has_postgres

@@ -219,8 +219,9 @@ events:
 
   Repositories and pull requests:
     repo.checked_out:
-      about: A repository is in the workspace, at `path`. `commit` is empty if it has none.
-      data: { repo: string, base: string, commit: string, branch: string, path: string }
+      about: A repository is in the workspace, at `path`. `commit` is empty if it has none. `warning` says why
+        files that are kept in Git LFS have been left as pointers.
+      data: { repo: string, base: string, commit: string, branch: string, path: string, warning?: string | null }
     repo.synced:
       about: Commits of the remote's branch have been merged into a checkout. `conflicts` lists the files that the
         agent must resolve, one a line. With no agent to do so, the work is on the branch `saved_to` instead.

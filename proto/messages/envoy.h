@@ -14,6 +14,7 @@
  * the files SLOT.0, SLOT.1 and so on. What the envoy prints is lines, with BYTES in base64:
  *
  *   output NUMBER STREAM BYTES
+ *   origin PORT                                         git waits for a stream to that port
  *   exit ENDING CODE TOTAL HEAD TAIL TOTAL HEAD TAIL    a result, for stdout and then stderr
  *   failed BYTES                                        a result: why it could not run
  *
@@ -47,6 +48,7 @@
 #define ENVOY_FLAG_MERGE "m"
 
 #define ENVOY_OUTPUT "output"
+#define ENVOY_ORIGIN "origin"
 #define ENVOY_EXIT "exit"
 #define ENVOY_FAILED "failed"
 #define ENVOY_BEGUN "begun"

@@ -10,6 +10,8 @@
 
 /* A bundle holds its main commit under this name. */
 #define BUNDLE_REF "refs/outboard/bundle"
+/* One from a sandbox may also hold a tree of new objects of Git LFS, each named by its id. */
+#define LFS_REF "refs/outboard/lfs"
 
 extern const JobType JOB_GIT_FETCH;
 typedef struct {

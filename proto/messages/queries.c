@@ -37,6 +37,27 @@ static const WireField REVIEW_FIELDS[] = {
 static const WireType WIRE_SEALED_REVIEW = WIRE_TYPE(SealedReview, REVIEW_FIELDS);
 const QueryType QUERY_REVIEW = {"forge.review", &WIRE_REVIEW_LOOKUP, &WIRE_SEALED_REVIEW};
 
+static const WireField LFS_OBJECT_FIELDS[] = {
+    FIELD("id", LfsObject, id, .required = true, .valid = blob_id_valid),
+    FIELD("size", LfsObject, size),
+};
+static const WireType WIRE_LFS_OBJECT = WIRE_TYPE(LfsObject, LFS_OBJECT_FIELDS);
+static const WireField ORIGIN_REQUEST_FIELDS[] = {
+    FIELD("session", OriginRequest, session),
+    STRUCT_FIELD("origin", OriginRequest, origin, WIRE_ORIGIN),
+    FIELD("command", OriginRequest, command),
+    ARRAY_FIELD("objects", OriginRequest, objects, WIRE_LFS_OBJECT),
+};
+static const WireType WIRE_ORIGIN_REQUEST = WIRE_TYPE(OriginRequest, ORIGIN_REQUEST_FIELDS);
+static const WireField ORIGIN_RESULT_FIELDS[] = {
+    FIELD("response", OriginResult, response),
+    FIELD("blob", OriginResult, blob, .valid = blob_id_valid),
+    FIELD("found", OriginResult, found, .valid = blob_id_valid),
+    FIELD("fault", OriginResult, fault),
+};
+static const WireType WIRE_ORIGIN_RESULT = WIRE_TYPE(OriginResult, ORIGIN_RESULT_FIELDS);
+const QueryType QUERY_ORIGIN = {"git.origin", &WIRE_ORIGIN_REQUEST, &WIRE_ORIGIN_RESULT};
+
 static bool is_token(Slice text) {
     return slice_is_word(text, "/-");
 }

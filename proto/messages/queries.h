@@ -1,4 +1,4 @@
-/* What the gateway asks the workers that hold the credentials, and what they tell the roster. */
+/* What others ask the workers that hold the credentials, and what those tell the roster. */
 #pragma once
 
 #include "common/queue/query.h"
@@ -51,6 +51,26 @@ typedef struct {
     const char *blob; /* empty if there are none */
     const char *key;
 } SealedReview;
+
+/* A driver asks this for a sandbox that reads its `origin`. */
+extern const QueryType QUERY_ORIGIN;
+typedef struct {
+    const char *id; /* This SHA-256 is also the id of the blob that holds it. */
+    int64_t size;
+} LfsObject;
+typedef ARRAY(LfsObject) LfsObjects;
+typedef struct {
+    const char *session;
+    Origin origin;
+    Slice command;      /* This is one command of git's protocol, version 2. */
+    LfsObjects objects; /* Without a command, these are wanted. */
+} OriginRequest;
+typedef struct {
+    Slice response; /* A command gets this, or a blob of it if it is long. */
+    const char *blob;
+    Strings found;     /* These objects are now in the blob store. */
+    const char *fault; /* This says why the others are not. */
+} OriginResult;
 
 /* Only a scheduler that is set up for it answers this. */
 #define AUDIO_MAX_BYTES (25 * MIB)

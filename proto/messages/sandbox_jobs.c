@@ -25,6 +25,7 @@ static const WireField START_FIELDS[] = {
     FIELD("shared", StartRequest, shared),
     FIELD("mode", StartRequest, mode),
     STRUCT_FIELD("network", StartRequest, network, WIRE_NETWORK_POLICY),
+    ARRAY_FIELD("origins", StartRequest, origins, WIRE_ORIGIN),
 };
 static const WireType WIRE_START = WIRE_TYPE(StartRequest, START_FIELDS);
 
@@ -98,11 +99,18 @@ static const WireField CHECKOUT_FIELDS[] = {
     FIELD("base_commit", CheckoutRequest, base_commit, .valid = object_id_valid),
     FIELD("held_commit", CheckoutRequest, held_commit, .valid = object_id_valid),
     FIELD("path", CheckoutRequest, path, .valid = checkout_path_valid),
+    FIELD("origin", CheckoutRequest, origin),
+    ARRAY_FIELD("origins", CheckoutRequest, origins, WIRE_ORIGIN),
 };
 static const WireType WIRE_CHECKOUT_REQUEST = WIRE_TYPE(CheckoutRequest, CHECKOUT_FIELDS);
 
+static const WireField CHECKOUT_RESULT_FIELDS[] = {
+    FIELD("warning", CheckoutResult, warning),
+};
+static const WireType WIRE_CHECKOUT_RESULT = WIRE_TYPE(CheckoutResult, CHECKOUT_RESULT_FIELDS);
+
 const JobType JOB_SANDBOX_CHECKOUT = {"sandbox.checkout", SANDBOX_STREAM, &WIRE_CHECKOUT_REQUEST,
-                                      &WIRE_NOTHING, MAX_STARTS};
+                                      &WIRE_CHECKOUT_RESULT, MAX_STARTS};
 
 static const WireField UNPACK_FIELDS[] = {
     STRUCT_FIELD("sandbox", UnpackRequest, sandbox, WIRE_SANDBOX_TARGET),
@@ -145,6 +153,9 @@ static const WireField SYNC_FIELDS[] = {
     FIELD("commit", SyncRequest, commit, .valid = object_id_valid),
     FIELD("former", SyncRequest, former, .valid = object_id_valid),
     FIELD("rescue_branch", SyncRequest, rescue_branch, .valid = branch_name_valid),
+    FIELD("synced", SyncRequest, synced, .valid = object_id_valid),
+    FIELD("origin", SyncRequest, origin),
+    ARRAY_FIELD("origins", SyncRequest, origins, WIRE_ORIGIN),
 };
 static const WireType WIRE_SYNC = WIRE_TYPE(SyncRequest, SYNC_FIELDS);
 

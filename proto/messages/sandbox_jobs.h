@@ -3,11 +3,14 @@
 
 #include "common/queue/job.h"
 #include "proto/messages/snapshot.h"
+#include "proto/session/checkout.h"
 #include "proto/session/inputs.h"
 
 #define SANDBOX_STREAM "outboard:jobs:sandbox"
 #define WORKSPACE_PATH "/workspace"
 #define HOME_PATH "/home/agent"
+/* In a sandbox, HTTP to this name reaches the driver, which serves the checkouts' `origin`. */
+#define ORIGIN_HOST "origin.outboard.internal"
 
 /* Linux takes no single argument over 128 KiB. */
 #define COMMAND_MAX_BYTES (120 * KIB)
@@ -47,6 +50,7 @@ typedef struct {
     bool shared;          /* That snapshot is a template, which many sandboxes will start from. */
     const char *mode;
     NetworkPolicy network;
+    Origins origins; /* Here and below, these are all that the sandbox may read from now on. */
 } StartRequest;
 typedef struct {
     const char *driver;
@@ -94,7 +98,7 @@ typedef struct {
     int64_t stamp_ms; /* This is as in StartResult. */
 } SaveResult;
 
-extern const JobType JOB_SANDBOX_CHECKOUT; /* It has no result. */
+extern const JobType JOB_SANDBOX_CHECKOUT;
 typedef struct {
     SandboxTarget sandbox;
     const char *bundle;
@@ -105,7 +109,12 @@ typedef struct {
     const char *base_commit; /* It differs from `commit` if that is further along than the base. */
     const char *held_commit; /* A prebuild has checked this out, and its other files are to stay. */
     const char *path;        /* Here and below, a path is as in Checkout. */
+    const char *origin;      /* This names one of the next, or is empty for an upload. */
+    Origins origins;
 } CheckoutRequest;
+typedef struct {
+    const char *warning; /* If files of Git LFS have been left as pointers, this says why. */
+} CheckoutResult;
 
 /* Applies one layer of an image, in a sandbox of MODE_IMPORT. */
 extern const JobType JOB_SANDBOX_UNPACK; /* It has no result. */
@@ -146,6 +155,9 @@ typedef struct {
     const char *commit;    /* If this is set, it is merged. */
     const char *former;    /* A checkout that is at this one takes even a rewritten `commit`. */
     const char *rescue_branch; /* If this is set, work that conflicts is moved to it. */
+    const char *synced; /* This takes the place of a `former` that HEAD lacks, as after a rewind. */
+    const char *origin; /* These two are as in CheckoutRequest. */
+    Origins origins;
 } SyncRequest;
 
 #define SYNC_UNCHANGED "unchanged"

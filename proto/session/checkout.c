@@ -178,3 +178,24 @@ const char *checkout_path_from(const char *outer, const char *inner) {
 const char *checkout_path_join(const char *outer, const char *name, Arena *arena) {
     return text_empty(outer) ? name : arena_printf(arena, "%s/%s", outer, name);
 }
+
+static const WireField ORIGIN_FIELDS[] = {
+    FIELD("repo", Origin, repo, .required = true),
+    FIELD("anonymous", Origin, anonymous),
+};
+const WireType WIRE_ORIGIN = WIRE_TYPE(Origin, ORIGIN_FIELDS);
+
+bool checkout_has_origin(const Checkout *checkout) {
+    return *checkout->repo && !*checkout->upload && (!checkout->submodule || *checkout->access);
+}
+
+Origins checkouts_origins(Checkouts checkouts, Arena *arena) {
+    Origins origins = {0};
+    EACH (checkout, checkouts) {
+        if (checkout_has_origin(checkout)) {
+            *ARRAY_PUSH(arena, &origins) =
+                (Origin){checkout->repo, text_equal(checkout->access, CHECKOUT_PUBLIC)};
+        }
+    }
+    return origins;
+}

@@ -57,6 +57,9 @@ typedef struct {
 extern const WireType WIRE_PUSH_MARK;
 typedef ARRAY(PushMark) PushMarks;
 
+/* As a checkout's `fetched_ms`, this lies before any time that a sync could be content with. */
+#define FETCH_OWED (-1)
+
 #define PULL_DRAFT "draft"
 #define PULL_READY "ready"
 
@@ -155,3 +158,15 @@ bool checkout_path_valid(Slice path);
 /* `inner`, which lies in `outer`, as seen from there. */
 const char *checkout_path_from(const char *outer, const char *inner);
 const char *checkout_path_join(const char *outer, const char *name, Arena *arena);
+
+/* A repository that a sandbox may read, as the remote `origin` of one of its checkouts. */
+typedef struct {
+    const char *repo;
+    bool anonymous; /* It is read without Outboard's credentials. */
+} Origin;
+extern const WireType WIRE_ORIGIN;
+typedef ARRAY(Origin) Origins;
+
+/* An upload has none, and a submodule has none until its owner's access is known. */
+bool checkout_has_origin(const Checkout *checkout);
+Origins checkouts_origins(Checkouts checkouts, Arena *arena);

@@ -53,7 +53,13 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
         return false;
     }
     OWNED(Broker) broker = broker_open(settings, driver.keys, queue, folder.name, folder.path, err);
-    if (!broker || !pool_open(&driver.pool, settings, blobs, broker, folder.path, err)) {
+    if (!broker) {
+        return false;
+    }
+    Queries queries = {queue, folder.name};
+    broker->queries = &queries;
+    broker->blobs = blobs;
+    if (!pool_open(&driver.pool, settings, blobs, broker, folder.path, err)) {
         return false;
     }
     driver.name = folder.name;
@@ -69,7 +75,7 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
     JobHandlers handlers = driver_handlers(&settings->arena);
     Worker *worker = driver.worker =
         worker_start(&(WorkerSpec){queue, driver.name, handlers.items, handlers.count, &driver,
-                                   DRIVER_ROLE, describe, on_signal});
+                                   DRIVER_ROLE, describe, on_signal, .queries = &queries});
     worker_consume(worker, arena_printf(&settings->arena, SANDBOX_STREAM ":%s", driver.name),
                    driver.pool.capacity * JOBS_PER_SANDBOX);
     service_ready(driver.name);

@@ -22,16 +22,12 @@ typedef struct {
 static bool try_fetch(Job *job, const void *job_request, void *result, Error *err) {
     GithubWorker *context = job->service;
     const FetchRequest *request = job_request;
-    Access access = request->anonymous ? ACCESS_PUBLIC : ACCESS_READ;
     GitRemote remote;
     if (*request->upload) {
         return upload_fetch(&context->mirrors, request, &job->arena, result, err);
     }
-    if (request->anonymous && repo_is_local(request->repo)) {
-        return fail(err, ERR_FORBIDDEN, "the session's owner has no grant for %s", request->repo);
-    }
-    return forge_of(context->forges, request->repo)
-               ->remote(context->forges, request->repo, access, &job->arena, &remote, err) &&
+    Origin origin = {request->repo, request->anonymous};
+    return forge_read_remote(context->forges, origin, &job->arena, &remote, err) &&
            mirror_fetch(&context->mirrors, &remote, request, &job->arena, result, err);
 }
 

@@ -3,7 +3,13 @@
 #include "common/crypto/seal.h"
 #include "proto/messages/queries.h"
 #include "services/github/forges/operations.h"
+#include "services/github/git/lfs.h"
+#include "services/github/git/upload_pack.h"
 #include "services/shared/repo.h"
+
+/* Sandboxes leave room for the queries that people wait for, and no session takes it all. */
+#define READERS_MAX (QUERIES_AT_ONCE / 2)
+#define READERS_PER_SESSION 4
 
 /* A forge that is set up. */
 typedef struct {
@@ -174,9 +180,50 @@ static bool read_review(void *service, const void *request, Arena *arena, void *
     return review->blob != NULL;
 }
 
+typedef struct {
+    ListNode node;
+    const char *session;
+} OriginReader;
+
+static bool admit_reader(QueryService *sources, OriginReader *reader, Error *err) {
+    size_t own = 0;
+    LIST_EACH (other, &sources->readers, OriginReader, node) {
+        own += text_equal(other->session, reader->session);
+    }
+    if (sources->readers.count >= READERS_MAX || own >= READERS_PER_SESSION) {
+        return fail_transient(err, ERR_UNAVAILABLE, "too many fetches are under way");
+    }
+    list_append(&sources->readers, &reader->node);
+    return true;
+}
+
+static bool try_read_origin(QueryService *sources, const OriginRequest *request, Arena *arena,
+                            OriginResult *out, Error *err) {
+    GitRemote remote;
+    if (!forge_read_remote(sources->forges, request->origin, arena, &remote, err)) {
+        return false;
+    }
+    return request->command.len
+               ? upload_pack_answer(sources->mirrors, &remote, request->command, arena, out, err)
+               : lfs_provide(sources->mirrors, &remote, request->objects, arena, out, err);
+}
+
+static bool read_origin(void *service, const void *request, Arena *arena, void *result,
+                        Error *err) {
+    QueryService *sources = service;
+    OriginReader reader = {.session = ((const OriginRequest *)request)->session};
+    if (!admit_reader(sources, &reader, err)) {
+        return false;
+    }
+    bool read = try_read_origin(sources, request, arena, result, err) ||
+                (token_may_be_stale(err) && try_read_origin(sources, request, arena, result, err));
+    list_remove(&sources->readers, &reader.node);
+    return read;
+}
+
 const QueryHandler FORGE_QUERIES[] = {
     {&QUERY_FORGE_CHECK, check_forges}, {&QUERY_REPOS, list_repos},
     {&QUERY_BRANCHES, list_branches},   {&QUERY_PULL, look_at_pull},
-    {&QUERY_REVIEW, read_review},
+    {&QUERY_REVIEW, read_review},       {&QUERY_ORIGIN, read_origin},
 };
 const size_t FORGE_QUERY_COUNT = COUNT_OF(FORGE_QUERIES);

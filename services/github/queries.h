@@ -1,4 +1,4 @@
-/* What the gateway may ask the GitHub worker outside any run. */
+/* What a gateway or a driver may ask the GitHub worker outside any run. */
 #pragma once
 
 #include "services/github/git/mirror.h"
@@ -6,7 +6,8 @@
 /* The `service` of those queries. */
 typedef struct {
     Forges *forges;
-    const Mirrors *mirrors;
+    Mirrors *mirrors;
+    List readers; /* These are the requests of sandboxes that are being answered. */
 } QueryService;
 
 extern const QueryHandler FORGE_QUERIES[];

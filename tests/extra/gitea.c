@@ -50,7 +50,8 @@ static void gitea_start(void) {
     url = fmt("http://127.0.0.1:%d", port);
     sh(fmt("mkdir gitea; cat >gitea/app.ini <<END\n"
            "[server]\nHTTP_ADDR=127.0.0.1\nHTTP_PORT=%d\nROOT_URL=%s/\nDISABLE_SSH=true\n"
-           "OFFLINE_MODE=true\n[database]\nDB_TYPE=sqlite3\n[security]\nINSTALL_LOCK=true\n"
+           "LFS_START_SERVER=true\nOFFLINE_MODE=true\n[database]\nDB_TYPE=sqlite3\n[security]"
+           "\nINSTALL_LOCK=true\n"
            "[webhook]\nALLOWED_HOST_LIST=loopback\n[api]\nMAX_RESPONSE_ITEMS=2\n"
            "[cron.update_checker]\nENABLED=false\n[log]\nLEVEL=warn\nEND\n%s migrate",
            port, url, command()));
@@ -278,4 +279,57 @@ SYSTEM_TEST(gitea, the_agent_works_beside_colleagues_and_uses_the_forge) {
     deliveries_run();
     merge(1, "merge");
     EXPECT_TEXT(note_on(APP, "trunk"), "both\n");
+}
+
+static const char *owner_runs(const char *command) {
+    return sh(fmt("export GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=url.http://owner:%s@%s.insteadOf "
+                  "GIT_CONFIG_VALUE_0=%s\n%s",
+                  owner, url + strlen("http://"), url, command));
+}
+
+static const char *session_with(const char *repo, const char *more) {
+    return session_new(requote(fmt("{'repo': '%s/owner/%s', 'publish': 'pr'%s}", url, repo, more)));
+}
+
+SYSTEM_TEST(gitea, history_submodules_lfs_pull_requests_heads_and_an_empty_repository) {
+    gitea_start();
+    stack_up(model_start(STRINGS(fmt("GITEA_URL=%s", url), fmt("GITEA_TOKEN=%s", robot))), NOTHING);
+    gitea(owner, "POST", "/user/repos",
+          "{'name': 'core', 'private': true, 'default_branch': 'trunk'}");
+    gitea(owner, "PUT", "/repos/owner/core/collaborators/robot", "{'permission': 'write'}");
+    const char *early = session_with("core", "");
+    EXPECT_TEXT(json_text_at(run_wait(turn_start(early, "touch first")), "error.code"),
+                "empty_repository");
+
+    const char *pin = owner_runs(
+        fmt("git init -q -b trunk core; cd core; git commit -q --allow-empty -m Pin; "
+            "git rev-parse HEAD\n"
+            "git commit -q --allow-empty -m Past; git push -q %s/owner/core.git trunk 2>/dev/null",
+            url));
+    run_result(turn_start(early, "true"));
+    cr_expect(json_array_size(gitea(owner, "GET", "/repos/owner/core/pulls", NULL)) == 1);
+
+    const char *offered = owner_runs(fmt(
+        "{ git clone -q %s/owner/app.git; cd app; git lfs install --local; git lfs track '*.psd'\n"
+        "echo pixels >art.psd; git config -f .gitmodules submodule.core.path core; mkdir core\n"
+        "git config -f .gitmodules submodule.core.url ../core.git; git add .\n"
+        "git update-index --add --cacheinfo 160000 %s core; git commit -qm Art; git tag -am One "
+        "v1\n"
+        "git commit -q --allow-empty -m Later; git push -q --tags origin trunk\n"
+        "touch offer; git add offer; git commit -qm Offer\n"
+        "git push -q origin HEAD:refs/for/trunk -o topic=offer; } >log 2>&1 || { cat ../log; "
+        "false; }\n"
+        "git rev-parse HEAD",
+        url, pin));
+    const char *session = session_with("app", ", 'base': 'v1'");
+    EXPECT_TEXT(exec_ok(session, "git describe; cat art.psd; git -C core rev-parse HEAD"),
+                fmt("v1\npixels\n%s", pin));
+    run_result(
+        turn_start(session, "git pull -q --no-rebase origin pull/1/head; echo new >new.psd"));
+    const char *branch = json_text_at(gitea(owner, "GET", APP "/pulls/2", NULL), "head.ref");
+    EXPECT_TEXT(owner_runs(fmt("cd app; git fetch -q; git rev-parse origin/%s^", branch)), offered);
+    EXPECT_HAS(gitea_try(owner, "GET", fmt(APP "/raw/new.psd?ref=%s", branch), NULL).body.data,
+               "oid sha256:");
+    EXPECT_TEXT(gitea_try(owner, "GET", fmt(APP "/media/new.psd?ref=%s", branch), NULL).body.data,
+                "new\n");
 }

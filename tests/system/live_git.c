@@ -189,6 +189,28 @@ SYSTEM_TEST(live_git, what_a_forced_push_has_dropped_stays_out) {
     expect_sandbox_at_branch();
 }
 
+SYSTEM_TEST(live_git, what_was_dropped_comes_back_neither_by_a_merge_nor_by_a_rewind) {
+    begin(NOTHING);
+    turn("touch one");
+    const char *base = push_to("trunk", "touch base");
+    colleague_pushes("touch oops");
+    const char *run = turn_held("git merge -q --no-edit origin/trunk; touch two");
+    sh(fmt("cd clone; git push -qf origin HEAD~1:%s", session_branch(session)));
+    model_release();
+    run_result(run);
+    expect_branch_has(base);
+    EXPECT_TEXT(on_branch("diff --name-only trunk %s"), "one\ntwo");
+
+    colleague_pushes("touch oops");
+    turn("touch three");
+    sh(fmt("cd clone; git push -qf origin HEAD~1:%s", session_branch(session)));
+    turn("touch four");
+    run_result(session_do(session, "rewind", "{\"turn\": 3}"));
+    turn("touch five");
+    EXPECT_TEXT(on_branch("log --format= --name-only trunk..%s -- oops"), "");
+    EXPECT_HAS(on_branch("ls-tree --name-only %s"), "five");
+}
+
 SYSTEM_TEST(live_git, a_push_that_is_overtaken_while_it_awaits_approval_is_shown_again) {
     begin(NOTHING);
     turn("touch one");
@@ -234,15 +256,43 @@ SYSTEM_TEST(live_git, on_anothers_pull_request_the_base_can_be_merged_and_their_
     EXPECT_TEXT(github_git("diff --name-only trunk topic"), "mine\nnote");
 }
 
-SYSTEM_TEST(live_git, a_direct_push_never_points_to_a_submodules_commit_in_the_sandbox) {
-    stack_up(model_start(github_start(AS_APP, STRINGS("OUTBOARD_DIRECT_PUSH_REPOS=" REPO))),
-             NOTHING);
+static void add_submodule(void) {
     const char *pin = github_git("rev-parse trunk");
-    sh("git clone -q --bare github/" REPO ".git github/acme/core.git");
+    sh("git clone -q --bare github/" REPO
+       ".git github/acme/core.git; git clone -q github/acme/core.git");
     push_to("trunk", fmt("git config -f .gitmodules submodule.core.path core; mkdir core\n"
                          "git config -f .gitmodules submodule.core.url ../core.git\n"
                          "git update-index --add --cacheinfo 160000 %s core",
                          pin));
+}
+
+static const char *core_gains(const char *file, const char *branch) {
+    return sh(fmt("cd core; touch %s; git add .; git commit -qm More\n"
+                  "git push -q origin HEAD:%s; git rev-parse HEAD",
+                  file, branch));
+}
+
+SYSTEM_TEST(live_git, a_submodules_pin_can_be_moved_by_the_agent_and_by_a_colleague) {
+    begin(NOTHING);
+    add_submodule();
+    const char *release = core_gains("fix", "release");
+    turn("git -C core fetch -q; git -C core checkout -q origin/release; git add core");
+    EXPECT_TEXT(on_branch("rev-parse %s:core"), release);
+    cr_expect(json_array_size(github_list("pulls")) == 1);
+
+    session = session_on_repo("pr");
+    turn("touch mine core/mine");
+    colleague_pushes(fmt("git update-index --cacheinfo 160000 %s core", release));
+    turn("touch later");
+    EXPECT_TEXT(sh(fmt("git -C github/acme/core.git diff --name-only trunk %s",
+                       on_branch("rev-parse %s:core"))),
+                "fix\nmine");
+}
+
+SYSTEM_TEST(live_git, a_direct_push_never_points_to_a_submodules_commit_in_the_sandbox) {
+    stack_up(model_start(github_start(AS_APP, STRINGS("OUTBOARD_DIRECT_PUSH_REPOS=" REPO))),
+             NOTHING);
+    add_submodule();
     agent_will_run("touch new core/new; for each in core .; do\n"
                    "git -C $each add -A; git -C $each commit -qm New; done");
     task_do("coding-agent", "{'repo': '" REPO "', 'prompt': 'Go'}");
@@ -264,18 +314,6 @@ SYSTEM_TEST(live_git, no_secret_hides_in_a_commit_that_a_later_one_undoes) {
     EXPECT_TEXT(github_git("for-each-ref --format='%(refname:short)' refs/heads"), "trunk");
     turn("git commit -q --amend -m Fine");
     EXPECT_TEXT(on_branch("log --format=%%s trunk..%s"), "Fine");
-}
-
-SYSTEM_TEST(live_git, a_file_that_belongs_in_lfs_is_not_pushed_raw) {
-    begin(NOTHING);
-    push_to("trunk", "mkdir art; echo '*.psd filter=lfs -text' >art/.gitattributes\n"
-                     "printf 'version https://git-lfs.github.com/spec/v1\\noid sha256:%064d\\n"
-                     "size 9\\n' 1 >art/old.psd");
-    json_t *refused = run_wait(turn_start(session, "echo pixels >'art/new one.psd'"));
-    EXPECT_TEXT(json_text_at(refused, "error.code"), "lfs_not_supported");
-    EXPECT_HAS(json_text_at(refused, "error.message"), "art/new one.psd");
-    turn("mv 'art/new one.psd' elsewhere.psd; cp art/old.psd art/copy.psd");
-    EXPECT_TEXT(on_branch("diff --name-only trunk %s"), "art/copy.psd\nelsewhere.psd");
 }
 
 SYSTEM_TEST(live_git, has_the_whole_history_and_starts_from_a_tag_or_a_commit) {

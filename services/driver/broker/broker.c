@@ -19,6 +19,7 @@ Broker *broker_open(const Settings *settings, Keys keys, Queue *queue, const cha
     Arena *arena = &broker->arena;
     broker->folder = path_join(arena, driver_folder, "gates");
     broker->keys = keys;
+    broker->link_key = random_digest();
     if (!read_default_policy(broker, settings, err) ||
         !guard_open(&broker->guard, settings->private_destinations, settings->hosts, err) ||
         !folder_make(broker->folder, 0700, err)) {

@@ -5,12 +5,14 @@
  *   egress        holds one sandbox's policy and secrets, and its open connections
  *   connection    decides on one, and relays it or hands it to `exchange`
  *   exchange      passes HTTP requests and replies, with `swap`, `decoder` and `frames`
+ *   origin        answers git for the session's repositories
  *   decision_log  reports the decisions as events
  */
 #pragma once
 
+#include "common/blob/blob.h"
 #include "common/http/guard.h"
-#include "common/io/fiber.h"
+#include "common/queue/query.h"
 #include "proto/session/network.h"
 #include "services/driver/broker/authority.h"
 #include "services/driver/broker/decision_log.h"
@@ -28,6 +30,9 @@ typedef struct {
     TlsContext *client_context; /* It is made when it is first needed. */
     Lock making_context;
     Reporter *reporter;
+    Queries *queries; /* The driver sets these two, through which `origin` is read. */
+    const BlobStore *blobs;
+    Digest link_key; /* It signs the links to objects of Git LFS. */
     size_t connection_count;
     Arena arena;
 } Broker;

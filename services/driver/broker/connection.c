@@ -3,6 +3,7 @@
 #include "common/metrics/metrics.h"
 #include "proto/messages/stream.h"
 #include "services/driver/broker/exchange.h"
+#include "services/driver/broker/origin.h"
 
 #include <ctype.h>
 #include <sys/socket.h>
@@ -131,6 +132,11 @@ static int decide(Connection *connection, Error *err) {
 
 static void handle(Connection *connection) {
     Address address = connection->entry.address;
+    if (text_equal(address.host, ORIGIN_HOST)) {
+        connection->entry.to_origin = true;
+        origin_serve(connection->egress, STEAL(connection->client));
+        return;
+    }
     Error err;
     int refusal = decide(connection, &err);
     if (refusal) {

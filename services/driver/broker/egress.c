@@ -14,6 +14,7 @@ static const WireField TERMS_FIELDS[] = {
     FIELD("sealed", EgressRules, sealed),
     FIELD("reached", EgressRules, reached),
     FIELD("refused", EgressRules, refused),
+    ARRAY_FIELD("origins", EgressRules, origins, WIRE_ORIGIN),
 };
 const WireType WIRE_EGRESS_RULES = WIRE_TYPE(EgressRules, TERMS_FIELDS);
 
@@ -112,7 +113,7 @@ bool egress_allows(const Egress *egress, Address address) {
 
 static void close_disallowed(Egress *egress) {
     LIST_EACH (entry, &egress->connections, ConnectionEntry, node) {
-        entry->revoked |= !egress_allows(egress, entry->address);
+        entry->revoked |= !entry->to_origin && !egress_allows(egress, entry->address);
         if (entry->revoked ||
             (entry->intercepted && !keyring_binds(egress->keyring, entry->address))) {
             fiber_cancel(entry->fiber);
@@ -159,6 +160,18 @@ void egress_update(Egress *egress, const Envelope *job, Keyring *keyring,
         close_disallowed(egress);
     }
     save(egress);
+}
+
+void egress_set_origins(Egress *egress, Origins origins) {
+    SCOPED(Arena) arena = {0};
+    EgressRules rules = egress->rules;
+    rules.origins = origins;
+    Slice encoded = wire_encode_in(&arena, &WIRE_EGRESS_RULES, &rules);
+    if (!slice_equal(encoded, wire_encode_in(&arena, &WIRE_EGRESS_RULES, &egress->rules))) {
+        REQUIRE(take_rules(egress, encoded));
+        egress->unsaved = true;
+        save(egress);
+    }
 }
 
 static void add_host(Egress *egress, Strings *list, size_t max, Address address) {

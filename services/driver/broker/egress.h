@@ -6,6 +6,7 @@
 #pragma once
 
 #include "common/io/fiber.h"
+#include "proto/session/checkout.h"
 #include "services/driver/broker/broker.h"
 #include "services/shared/secrets/keyring.h"
 
@@ -24,6 +25,7 @@ typedef struct {
     Slice sealed;
     Strings reached; /* This and the next are as in ExecResult. */
     Strings refused;
+    Origins origins;
 } EgressRules;
 extern const WireType WIRE_EGRESS_RULES;
 
@@ -37,6 +39,10 @@ typedef struct {
     DecisionLog *log;
     List connections;
     int64_t changes; /* This counts the changes of the policy and of the keyring. */
+    /* These count what it has asked of `origin`: in the present minute, and since it started. */
+    Deadline origin_minute;
+    int64_t origin_requests;
+    int64_t origin_bytes;
     bool unsaved;
     Lock saving;
 } Egress;
@@ -47,6 +53,7 @@ typedef struct {
     Address address;
     Fiber *fiber;     /* Cancelling it closes the connection. */
     bool intercepted; /* Its TLS is opened, so that a secret can be put in. */
+    bool to_origin;   /* It goes no further than the driver, so no policy applies. */
     bool revoked;     /* A change of policy has forbidden it. */
 } ConnectionEntry;
 
@@ -65,6 +72,9 @@ void egress_free(Egress *egress);
  */
 void egress_update(Egress *egress, const Envelope *job, Keyring *keyring,
                    const NetworkPolicy *policy);
+
+/* Replaces the repositories that the sandbox may read. */
+void egress_set_origins(Egress *egress, Origins origins);
 
 /* The session's, or else the operator's default. Valid until the next wait. */
 NetworkPolicy egress_policy(const Egress *egress);

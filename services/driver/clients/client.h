@@ -53,6 +53,13 @@ struct SandboxClient {
      * files and processes go through `run`.
      */
     Socket *(*open_stream)(SandboxClient *client, const StreamRequest *request, Error *err);
+
+    /*
+     * The owner sets these. A client without `route` calls back, and must not be made to wait, when
+     * git in the sandbox wants its `origin` served on a stream to that port.
+     */
+    void (*on_origin_wanted)(void *arg, int64_t port);
+    void *origin_arg;
 };
 
 /* These check what a sandbox reports of a command. */

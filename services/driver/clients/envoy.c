@@ -80,9 +80,13 @@ static void on_line(RemoteProgram *program, Slice line) {
     EnvoyCall *call = program->arg;
     const Command *command = call->command;
     SCOPED(Buf) bytes = {0};
+    const SandboxClient *client = &call->envoy->client;
     int64_t stream = 0;
+    int64_t port = 0;
     if (line_is_result(line) || slice_is(line, ENVOY_WITHDRAWN) || slice_is(line, ENVOY_BEGUN)) {
         buf_set(&call->result, line);
+    } else if (client->on_origin_wanted && line_take_origin(line, &port)) {
+        client->on_origin_wanted(client->origin_arg, port);
     } else if (command && command->on_output &&
                line_take_output(line, &call->last_output, &stream, &bytes)) {
         command->on_output(command->output_arg, stream, buf_slice(&bytes));

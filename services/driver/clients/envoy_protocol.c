@@ -96,6 +96,10 @@ bool line_take_output(Slice line, int64_t *last, int64_t *stream, Buf *bytes) {
     return fresh;
 }
 
+bool line_take_origin(Slice line, int64_t *port) {
+    return slice_take_prefix(&line, S(ENVOY_ORIGIN " ")) && take_int(&line, 1, UINT16_MAX, port);
+}
+
 bool line_is_result(Slice line) {
     return slice_starts_with(line, S(ENVOY_EXIT " ")) ||
            slice_starts_with(line, S(ENVOY_FAILED " "));

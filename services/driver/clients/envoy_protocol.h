@@ -69,6 +69,7 @@ bool remote_check(const RemoteProgram *program, Error *err);
 RemoteProgram envoy_program(const RemoteMachine *machine, Strings args, Strings argv);
 /* Returns true for an `output` line that is numbered above `*last`, which it then raises. */
 bool line_take_output(Slice line, int64_t *last, int64_t *stream, Buf *bytes);
+bool line_take_origin(Slice line, int64_t *port);
 bool line_is_result(Slice line);
 /* Fails with ERR_SYSTEM if the command could not run, and ERR_CLOSED if the line is nonsense. */
 bool line_read_result(Slice line, const CommandSpec *spec, Arena *arena, CommandExit *out,

@@ -2,6 +2,7 @@
 
 #include "common/io/file.h"
 #include "proto/messages/git_jobs.h"
+#include "services/driver/broker/origin.h"
 
 #define SUMMARY_MAX_BYTES (4 * KIB)
 #define LINE_MAX_BYTES KIB
@@ -162,8 +163,8 @@ static bool save_bundle(SandboxStep *step, CheckoutChanges *work, Error *err) {
         return true;
     }
     SCOPED(RedactingWriter) bundle = {0};
-    Strings args = STRINGS("bundle", work->path, base, work->commit_tree, BUNDLE_REF, work->head,
-                           work->merge_head);
+    Strings args = STRINGS("bundle", work->path, base, work->commit_tree, BUNDLE_REF, LFS_REF,
+                           work->head, work->merge_head);
     return save_output(step, &bundle, args, BUNDLE_MAX_BYTES, err) &&
            finish_blob(&bundle, step->arena, &work->bundle, err);
 }
@@ -244,6 +245,12 @@ bool git_capture(SandboxStep *step, const void *job_request, void *result, Error
     return !patch.redacted || (changes->exact_patch = blob_commit(patch.exact, step->arena, err));
 }
 
+/* Lets the sandbox read its repositories, and returns the URL of one, which an upload lacks. */
+static const char *open_origin(SandboxStep *step, Origins origins, const char *repo) {
+    egress_set_origins(step->sandbox->egress, origins);
+    return *repo ? origin_url(repo, step->arena) : "";
+}
+
 bool git_check_out(SandboxStep *step, const void *job_request, void *result, Error *err) {
     const CheckoutRequest *request = job_request;
     const char *base_commit = *request->base_commit ? request->base_commit : request->commit;
@@ -255,15 +262,19 @@ bool git_check_out(SandboxStep *step, const void *job_request, void *result, Err
     if (needs_bundle && bundle < 0) {
         return false;
     }
+    const char *url = open_origin(step, request->origins, request->origin);
     Command command =
         script_command(step->arena, "repository.sh",
-                       STRINGS("checkout", request->path, request->held_commit, request->commit,
-                               request->branch, request->base, base_commit));
+                       STRINGS("checkout", request->path, url, request->held_commit,
+                               request->commit, request->branch, request->base, base_commit));
     strings_extend(step->arena, &command.spec.argv, request->shallow);
     command.input_fd = needs_bundle ? bundle : 0;
     CommandExit exit;
-    return git_script_run(step, command, true, &exit, err) ||
-           error_wrap(err, "cannot check the repository out");
+    if (!git_script_run(step, command, true, &exit, err)) {
+        return error_wrap(err, "cannot check the repository out");
+    }
+    ((CheckoutResult *)result)->warning = as_text(step, slice_trim(exit.out.head), LINE_MAX_BYTES);
+    return true;
 }
 
 bool git_rename_branch(SandboxStep *step, const void *job_request, void *result, Error *err) {
@@ -293,11 +304,13 @@ bool git_sync(SandboxStep *step, const void *job_request, void *job_result, Erro
         return fail(err, ERR_WORKSPACE, "%s has been removed from the workspace",
                     request->ref.path);
     }
-    Command command = script_command(
-        step->arena, "repository.sh",
-        STRINGS("sync", request->ref.path, now.work.commit_tree, request->pushed_as,
-                request->commit, request->former, request->base, request->base_commit,
-                request->branch, request->branch_commit, request->rescue_branch, request->bundle));
+    const char *url = open_origin(step, request->origins, request->origin);
+    Command command = script_command(step->arena, "repository.sh",
+                                     STRINGS("sync", request->ref.path, url, now.work.commit_tree,
+                                             request->pushed_as, request->commit, request->former,
+                                             request->synced, request->base, request->base_commit,
+                                             request->branch, request->branch_commit,
+                                             request->rescue_branch, request->bundle));
     strings_extend(step->arena, &command.spec.argv, request->shallow);
     command.input_fd = *request->bundle ? bundle : 0;
     CommandExit exit;

@@ -41,12 +41,12 @@ static bool start_sandbox(Job *job, const void *job_request, void *job_result, E
     if (!started || result->incarnation != request->incarnation) {
         worker_announce(driver->worker); /* Its breaker may have opened, or its count risen. */
     }
-    return started && configure_by_id(job, request->id, &request->network, err);
+    return started && configure_by_id(job, request->id, &request->network, &request->origins, err);
 }
 
 static bool reconfigure(Job *job, const void *job_request, void *result, Error *err) {
     const ConfigureRequest *request = job_request;
-    return configure_by_id(job, request->sandbox.id, &request->network, err);
+    return configure_by_id(job, request->sandbox.id, &request->network, NULL, err);
 }
 
 static bool stop_sandbox(Job *job, const void *job_request, void *job_result, Error *err) {

@@ -3,10 +3,12 @@
 #include "common/io/file.h"
 #include "common/metrics/metrics.h"
 #include "services/driver/broker/connection.h"
+#include "services/driver/broker/origin.h"
 #include "services/driver/sandboxes/journal.h"
 
 #define PASS_THROUGH 0711
 /* One at a time, a full driver would be killed before it had stopped them all. */
+#define ORIGIN_STREAMS_MAX 32
 #define STOPS_AT_ONCE 64
 #define FULL_RETRY_MS (15 * SECOND_MS)
 
@@ -52,6 +54,34 @@ static void forget_unsaved(SandboxPool *pool, const char *id) {
     }
 }
 
+typedef struct {
+    Sandbox *sandbox;
+    int64_t port;
+} OriginStream;
+
+static void serve_origin(void *arg) {
+    OriginStream stream = *(OriginStream *)arg;
+    free(arg);
+    OWNED(Sandbox) sandbox = stream.sandbox;
+    StreamRequest request = {STREAM_PORT, stream.port};
+    Socket *socket = sandbox->client->open_stream(sandbox->client, &request, IGNORE_ERROR);
+    if (socket) {
+        origin_serve(sandbox->egress, socket);
+    }
+    sandbox->origin_streams--;
+}
+
+static void on_origin_wanted(void *arg, int64_t port) {
+    Sandbox *sandbox = arg;
+    if (sandbox->origin_streams < ORIGIN_STREAMS_MAX) {
+        sandbox->origin_streams++;
+        sandbox->users++;
+        OriginStream *stream = NEW(OriginStream);
+        *stream = (OriginStream){sandbox, port};
+        group_spawn(&sandbox->pool->origin_streams, serve_origin, stream);
+    }
+}
+
 static void add_sandbox(SandboxPool *pool, const char *id, int64_t incarnation, Machine *machine,
                         Egress *egress) {
     forget_unsaved(pool, id);
@@ -63,6 +93,8 @@ static void add_sandbox(SandboxPool *pool, const char *id, int64_t incarnation, 
     if (machine->client->route) {
         machine->client->route(machine->client, connection_serve, egress);
     }
+    machine->client->on_origin_wanted = on_origin_wanted;
+    machine->client->origin_arg = sandbox;
     map_put(&pool->by_id, id, sandbox);
     metric_add(&sandboxes_running, NO_LABELS, 1);
     list_append(&pool->by_last_use, &sandbox->node);
@@ -143,6 +175,7 @@ static void stop_the_rest(void *arg) {
 }
 
 void pool_close(SandboxPool *pool, bool stop_all) {
+    group_stop(&pool->origin_streams);
     /* No job is left to change the list while this waits. */
     FiberGroup stoppers = {0};
     for (size_t i = 0; stop_all && i < min_size(pool->by_last_use.count, STOPS_AT_ONCE); i++) {

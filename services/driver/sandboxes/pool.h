@@ -45,6 +45,7 @@ typedef struct {
     Cond claim_released;
     Breaker breaker;
     List unsaved;
+    FiberGroup origin_streams;
 } SandboxPool;
 
 /* A stopped sandbox that could not be saved. */
@@ -66,6 +67,7 @@ typedef struct {
     /* Previews, terminals and transfers: how many are open, and when one last was (monotonic). */
     size_t open_transfers;
     int64_t direct_use_ms;
+    size_t origin_streams;
     Egress *egress;
     /* These say whether the provider has applied the policy, and as of which of its changes. */
     bool confined;

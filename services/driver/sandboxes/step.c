@@ -299,11 +299,15 @@ void redact_error(const Scrubber *redactor, Error *err) {
     }
 }
 
-bool configure_by_id(Job *job, const char *id, const NetworkPolicy *policy, Error *err) {
+bool configure_by_id(Job *job, const char *id, const NetworkPolicy *policy, const Origins *origins,
+                     Error *err) {
     Driver *driver = job->service;
     const Sandbox *listed = map_get(&driver->pool.by_id, id);
     OWNED(Sandbox) sandbox =
         listed ? pool_use(&driver->pool, &(SandboxTarget){id, listed->incarnation}) : NULL;
+    if (sandbox && origins) {
+        egress_set_origins(sandbox->egress, *origins);
+    }
     /* If it cannot be opened, the policy still counts, and the next command says what is wrong. */
     OWNED(Keyring) keyring =
         keyring_open(driver->keys, "OUTBOARD_DRIVER_KEY", job->envelope.session,

@@ -81,5 +81,6 @@ Kept redact_kept(const Scrubber *redactor, Arena *arena, Kept kept);
 Slice redact_head(const Scrubber *redactor, Arena *arena, Slice text);
 void redact_error(const Scrubber *redactor, Error *err);
 
-/* Gives the sandbox, if it is running, this policy and the job's secrets. */
-bool configure_by_id(Job *job, const char *id, const NetworkPolicy *policy, Error *err);
+/* Gives the sandbox, if it is running, this policy, the job's secrets and any `origins`. */
+bool configure_by_id(Job *job, const char *id, const NetworkPolicy *policy, const Origins *origins,
+                     Error *err);

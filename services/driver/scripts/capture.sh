@@ -7,7 +7,8 @@
 #     would leave other files out.
 # capture.sh patch FOLDER BASE TREE                    prints a patch that `git apply` takes
 # capture.sh context FOLDER BASE TREE                  prints what it takes to word a commit
-# capture.sh bundle FOLDER BASE TREE REF [PARENT...]   prints a bundle of all that is new since BASE
+# capture.sh bundle FOLDER BASE TREE REF LFS_REF [PARENT...]
+#     prints a bundle of all that is new since BASE, the content of files in Git LFS included.
 #
 # BASE is empty for a workspace that started empty. The index and branches are left untouched.
 set -euo pipefail
@@ -16,6 +17,8 @@ shift 3
 [[ -z $prefix || -e $prefix.git ]] || exit 0
 cd "./$prefix"
 export GIT_CONFIG_GLOBAL=/dev/null GIT_WORK_TREE=$PWD GIT_DIR=$PWD/.git
+
+pointer_max_bytes=1024
 
 commit_of() { git rev-parse --quiet --verify "$1^{commit}" || true; }
 
@@ -30,8 +33,11 @@ fi
 if [[ ! -w $GIT_DIR ]]; then
     export GIT_ALTERNATE_OBJECT_DIRECTORIES=$GIT_DIR/objects
     export GIT_OBJECT_DIRECTORY=/tmp/.outboard-objects/$prefix
+    export GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=lfs.storage GIT_CONFIG_VALUE_0=$GIT_OBJECT_DIRECTORY/lfs
     mkdir -p "$GIT_OBJECT_DIRECTORY"
 fi
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
 
 # Git would record a repository made inside the workspace as a bare pointer, and lose its files.
 # So the pointers that are neither in the base nor declared as submodules are dropped.
@@ -98,15 +104,65 @@ refuse_files_in_submodules() {
     done < <(git ls-files -z --stage -- "${own[@]}" | grep -z '^160000 ')
 }
 
-# An inner checkout's commits are the sandbox's own, so its entry must not come to name one.
+# Whether a branch of the forge, other than an agent's, has a commit of the checkout in that folder.
+is_upstream() {
+    GIT_DIR=$1/.git git for-each-ref --contains "$2" refs/remotes/origin 2>/dev/null |
+        grep -v $'\t'refs/remotes/origin/agent/ >/dev/null
+}
+
+# An inner checkout's new commits are the sandbox's own, so its entry must not come to name one.
+# A submodule's entry may be moved to a commit of its upstream, by `git add`.
 set_aside() {
-    local links=$1 path
+    local links=$1 path staged
     for path in "${@:2}"; do
         [[ -e $path/.git ]] || continue
         own+=(":(exclude,literal)$path")
         git --literal-pathspecs rm -r --cached --force --quiet --ignore-unmatch -- "$path"
         git --literal-pathspecs ls-tree -z "$links" -- "$path" | git update-index -z --index-info
+        if staged=$(GIT_INDEX_FILE=$GIT_DIR/index git rev-parse --quiet --verify ":0:$path") &&
+            [[ $(git rev-parse --quiet --verify ":0:$path" || echo "$staged") != "$staged" ]] &&
+            is_upstream "$path" "$staged"; then
+            git update-index --cacheinfo 160000 "$staged" "$path"
+        fi
     done
+}
+
+# What is made from here on is only for sending, and must not stay in the checkout.
+keep_objects_apart() {
+    export GIT_ALTERNATE_OBJECT_DIRECTORIES=$GIT_DIR/objects:${GIT_OBJECT_DIRECTORY-}
+    export GIT_OBJECT_DIRECTORY=$scratch/objects
+    mkdir "$GIT_OBJECT_DIRECTORY"
+}
+
+# Takes the text of pointers, and prints a line for each whose content is here: a blob of the
+# content, and its id in Git LFS.
+store_lfs_content() {
+    local id file
+    sed -n 's/^oid sha256:\([0-9a-f]\{64\}\)$/\1/p' | sort -u | while read -r id; do
+        file=$GIT_DIR/lfs/objects/${id:0:2}/${id:2:2}/$id
+        [[ ! -f $file ]] || echo "$(git hash-object -w --no-filters -- "$file") $id"
+    done
+}
+
+# Whoever applies a patch may have no way to the content that a new pointer stands for.
+with_lfs_content() {
+    local mode blob path content
+    export GIT_INDEX_FILE=$scratch/index
+    git read-tree "$1"
+    while read -r -d '' _ mode _ blob _ && IFS= read -r -d '' path; do
+        [[ $mode == 100* && $(git cat-file -s "$blob") -lt $pointer_max_bytes ]] || continue
+        content=$(git cat-file blob "$blob" | store_lfs_content)
+        [[ -z $content ]] || printf '%s %s\t%s\0' "$mode" "${content% *}" "$path"
+    done < <(git diff-index -z --cached -M100% --diff-filter=AM "$base" -- ':(attr:filter=lfs)') |
+        git update-index -z --index-info
+    git write-tree
+}
+
+# Prints a tree of the content of each pointer that this commit has and the forge lacks.
+new_lfs_objects() {
+    git rev-list --objects --no-object-names --filter="blob:limit=$pointer_max_bytes" "$1" \
+        --not "$base" --remotes=origin | git cat-file --batch | store_lfs_content |
+        sed 's/\(.*\) /100644 blob \1\t/' | git mktree
 }
 
 # The recorded base stands until a merge or a rebase brings a newer one, or leaves it behind.
@@ -118,6 +174,10 @@ choose_base() {
             ! git merge-base --is-ancestor "$base" "$head" 2>/dev/null; then
             base=$newer
         fi
+    fi
+    # A submodule that has been moved to a release on another branch has no changes of its own.
+    if [[ -n $prefix && -n $head ]] && ! git symbolic-ref --quiet HEAD >/dev/null && is_upstream . "$head"; then
+        base=$head
     fi
     if ! git cat-file -e "$base" 2>/dev/null; then
         echo "the workspace's $prefix.git folder has been removed or replaced" >&2
@@ -157,8 +217,6 @@ tree)
         unfinished=$(describe_unfinished "$2" "$3")
         choose_base "$2"
     fi
-    scratch=$(mktemp -d)
-    trap 'rm -rf "$scratch"' EXIT
     export GIT_INDEX_FILE=$scratch/index
     # The copy knows which files are unchanged, so only the others are read.
     cp -p "$GIT_DIR/index" "$GIT_INDEX_FILE" 2>/dev/null || git read-tree "$base"
@@ -187,8 +245,13 @@ tree)
 patch)
     renames=(-M)
     [[ -z $prefix ]] || renames=() # their lines would lack the prefix
+    tree=$1
+    if [[ -d $GIT_DIR/lfs/objects ]]; then
+        keep_objects_apart
+        tree=$(with_lfs_content "$tree")
+    fi
     git diff-tree -r --patch --binary --src-prefix="a/$prefix" --dst-prefix="b/$prefix" \
-        "${renames[@]}" "$base" "$1"
+        "${renames[@]}" "$base" "$tree"
     ;;
 context)
     set +o pipefail # Each part is cut short.
@@ -203,13 +266,17 @@ context)
     printf '\n</uncommitted_diff>\n'
     ;;
 bundle)
-    parents=()
-    for parent in "${@:3}"; do
+    parents=() lfs_tree=
+    for parent in "${@:4}"; do
         [[ -z $parent ]] || parents+=(-p "$parent")
     done
     ((${#parents[@]})) || parents=(-p "$base")
-    git update-ref "$2" "$(git commit-tree --no-gpg-sign -m capture "${parents[@]}" "$1")"
-    git bundle create --quiet - "$2" "^$base"
-    git update-ref -d "$2"
+    keep_objects_apart
+    commit=$(git commit-tree --no-gpg-sign -m capture "${parents[@]}" "$1")
+    [[ ! -d $GIT_DIR/lfs/objects ]] || lfs_tree=$(new_lfs_objects "$commit")
+    # `git bundle` would need refs in the checkout, to objects that are not kept there.
+    printf '%s\n' '# v2 git bundle' "-$base" "$commit $2" ${lfs_tree:+"$lfs_tree $3"} ''
+    printf '%s\n' "$commit" "^$base" ${lfs_tree:+"$lfs_tree"} |
+        git pack-objects --quiet --revs --thin --delta-base-offset --stdout
     ;;
 esac

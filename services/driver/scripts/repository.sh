@@ -1,43 +1,68 @@
 #!/bin/bash
-# repository.sh checkout FOLDER HELD COMMIT BRANCH BASE BASE_COMMIT [SHALLOW...] < BUNDLE
+# repository.sh checkout FOLDER URL HELD COMMIT BRANCH BASE BASE_COMMIT [SHALLOW...] < BUNDLE
 #     HELD is empty, or the commit that a prebuild has checked out, whose other files are to stay.
+#     It prints a warning if files of Git LFS are left as pointers.
 # repository.sh rename FOLDER BRANCH PREFIX
 #     gives another session's branch this session's name.
-# repository.sh sync FOLDER TREE PUSHED_AS COMMIT FORMER BASE BASE_COMMIT BRANCH BRANCH_COMMIT \
-#         RESCUE_BRANCH BUNDLE_ID [SHALLOW...] < BUNDLE
+# repository.sh sync FOLDER URL TREE PUSHED_AS COMMIT FORMER SYNCED BASE BASE_COMMIT BRANCH \
+#         BRANCH_COMMIT RESCUE_BRANCH BUNDLE_ID [SHALLOW...] < BUNDLE
 #     does as SyncRequest says to files that are TREE, and prints the outcome and any conflicts.
 #
-# There is no bundle if BUNDLE_ID is empty. A commit that is the empty tree stands for none.
+# URL is that of `origin`, and is empty for an upload. There is no bundle if BUNDLE_ID is empty.
+# A commit that is the empty tree stands for none.
 set -eu
 export GIT_CONFIG_GLOBAL=/dev/null
 action=$1 folder=./$2
 shift 2
 empty_tree=4b825dc642cb6eb9a060e54bf8d69288fbee4904
-origin=.git/outboard/origin.git
+lfs_max_mib=2048 lfs_wait_s=480
 
 git() { command git -c core.hooksPath=/dev/null "$@"; }
 commit_of() { git rev-parse --quiet --verify "$1^{commit}" || true; }
 
-# `origin` is a bare repository that borrows the checkout's objects, and has only refs of its own.
+# An upload has nothing more to give, so it is its own remote, from which a fetch brings nothing.
 set_up_origin() {
-    [[ ! -f $origin/HEAD ]] || return 0
-    git init --quiet --bare --template= --initial-branch="$1" "$origin"
-    echo ../../../objects >"$origin/objects/info/alternates"
-    git config remote.origin.url "$PWD/$origin"
-    git config remote.origin.fetch '+refs/heads/*:refs/remotes/origin/*'
-    git config remote.origin.receivepack "echo 'outboard: You need not push. Your commits, and \
-whatever is left uncommitted, are published when your turn ends.' >&2; exit 1;"
+    local url=$1
+    [[ $(git config remote.origin.url) != "${url:-.}" ]] || return 0
+    git config --remove-section remote.origin 2>/dev/null || true
+    rm -rf .git/outboard/origin.git
+    if [[ -z $url ]]; then
+        git config remote.origin.url .
+        git config remote.origin.receivepack "echo 'outboard: An upload cannot be pushed.' >&2; exit 1;"
+        return
+    fi
+    printf '%s\n' '[remote "origin"]' "url = $url" 'fetch = +refs/heads/*:refs/remotes/origin/*' \
+        "[http \"${url%"/${url#http://*/}"}\"]" 'proxy =' '[protocol]' 'version = 2' >>.git/config
+    # The worker has fetched a whole batch before it answers, which may take long.
+    ! command -v git-lfs >/dev/null ||
+        printf '%s\n' '[filter "lfs"]' 'process = git-lfs filter-process' 'required = true' \
+            'clean = git-lfs clean -- %f' 'smudge = git-lfs smudge -- %f' '[lfs]' \
+            'activitytimeout = 0' 'locksverify = false' 'skipdownloaderrors = true' >>.git/config
 }
 
-share_boundary() {
-    rm -f "$origin/shallow"
-    [[ ! -f .git/shallow ]] || cp .git/shallow "$origin/shallow"
+# The work can go on without this content, so a failure is only reported.
+fetch_lfs_files() {
+    local url=$1 bytes=0 size said
+    git grep --cached --quiet -e filter=lfs -- .gitattributes '*/.gitattributes' || return 0
+    while read -r _ size; do
+        ((bytes += 10#$size)) || true
+    done < <(git grep --cached -h -E '^size [0-9]{1,15}$' -- ':(attr:filter=lfs)')
+    if ((bytes == 0)); then
+        return
+    elif [[ -z $url ]]; then
+        echo "an upload does not include their content"
+    elif ! command -v git-lfs >/dev/null; then
+        echo "the sandbox has no git-lfs"
+    elif ((bytes >> 20 > lfs_max_mib)); then
+        echo "they come to over $lfs_max_mib MiB; \`git lfs pull --include=PATH\` fetches some"
+    elif ! said=$(timeout "$lfs_wait_s" git lfs pull origin 2>&1 >/dev/null); then
+        echo "\`git lfs pull\` failed: ${said:-it took over $lfs_wait_s seconds}"
+    fi
 }
 
 # A name may be taken by a folder of other refs, which is no reason to fail.
 set_origin_branch() {
     [[ -n $2 && $2 != "$empty_tree" ]] || return 0
-    git --git-dir="$origin" update-ref "refs/heads/$1" "$2" 2>/dev/null || true
     git update-ref "refs/remotes/origin/$1" "$2" 2>/dev/null || true
 }
 
@@ -48,35 +73,33 @@ unbundle() {
     done
     refs=$(git bundle unbundle /dev/stdin) || return
     tags=$(sed -n 's|^\([0-9a-f]*\) \(refs/tags/.*\)|update \2 \1|p' <<<"$refs")
-    if [[ -n $tags ]]; then
-        git update-ref --stdin <<<"$tags" || true
-        git --git-dir="$origin" update-ref --stdin <<<"$tags" || true
-    fi
+    [[ -z $tags ]] || git update-ref --stdin <<<"$tags" || true
 }
 
 check_out() {
-    local held=$1 commit=$2 branch=$3 base=$4 base_commit=$5
-    shift 5
+    local url=$1 held=$2 commit=$3 branch=$4 base=$5 base_commit=$6
+    shift 6
     if [[ -z $held ]]; then
         find . -mindepth 1 -delete # An attempt that was cut short may have left files.
         git init --quiet --initial-branch="$branch"
     fi
-    set_up_origin "$base"
+    set_up_origin "$url"
     [[ $commit != "$empty_tree" ]] || return 0
     if [[ $held != "$commit" || $commit != "$base_commit" ]]; then
         unbundle "$@"
         # A prebuild may have had less history than has come now.
         (($#)) || ! git --shallow-file '' rev-list --quiet "$commit" 2>/dev/null || rm -f .git/shallow
     fi
-    share_boundary
     set_origin_branch "$base" "$base_commit"
     [[ -z $held ]] || git branch -M "$branch"
     git update-ref HEAD "$commit"
     [[ $base == "$branch" ]] || git update-ref "refs/heads/$base" "$base_commit" 2>/dev/null || true
     if [[ $held != "$commit" ]]; then
         # A prebuild's files are as its index says, though they have new inodes.
-        git -c core.checkStat=minimal -c core.trustctime=false reset --quiet --hard
+        GIT_LFS_SKIP_SMUDGE=1 git -c core.checkStat=minimal -c core.trustctime=false \
+            reset --quiet --hard
     fi
+    fetch_lfs_files "$url"
     # This makes it known to `git submodule`, if it is a submodule.
     [[ $folder == ./ ]] || git -C .. submodule --quiet init -- "${folder##*/}" 2>/dev/null || true
 }
@@ -90,28 +113,35 @@ rename() {
 }
 
 # Copies the commits FROM..TO onto ONTO, and prints the last. It fails if one does not apply.
+# A merge keeps those of its other parents that would not bring FROM back.
 replay() (
-    local onto=$3 original tree
-    export GIT_INDEX_FILE=$PWD/.git/outboard/replay-index
+    local last=$1 onto=$3 original first others other parents tree
+    export GIT_INDEX_FILE=$PWD/.git/outboard-replay-index
     trap 'rm -f "$GIT_INDEX_FILE"' EXIT
     rm -f "$GIT_INDEX_FILE.lock"
     git read-tree "$onto" || exit
-    for original in $(git rev-list --reverse "$1..$2"); do
-        git diff-tree -r --patch --binary "$original^" "$original" |
+    while read -r original first others; do
+        [[ $first == "$last" ]] || exit
+        parents=(-p "$onto")
+        for other in $others; do
+            git merge-base --is-ancestor "$1" "$other" || parents+=(-p "$other")
+        done
+        git diff-tree -r --patch --binary "$first" "$original" |
             git apply --cached --whitespace=nowarn --allow-empty || exit
         tree=$(git write-tree) || exit
-        onto=$(git log -1 --format=%B "$original" | git commit-tree --no-gpg-sign -p "$onto" "$tree") || exit
-    done
+        onto=$(git log -1 --format=%B "$original" |
+            git commit-tree --no-gpg-sign "${parents[@]}" "$tree") || exit
+        last=$original
+    done < <(git rev-list --reverse --first-parent --parents "$1..$2")
     echo "$onto"
 )
 
-# Whether a forced push has taken FORMER off the remote, while HEAD has plain commits on top of it.
+# Whether a forced push has taken FORMER off the remote, while HEAD has commits on top of it.
 builds_on_dropped() {
     local head=$1 former=$2 commit=$3
     [[ -n $head && -n $(commit_of "$former") && $head != "$former" ]] &&
         git merge-base --is-ancestor "$former" "$head" &&
-        ! git merge-base --is-ancestor "$former" "$commit" &&
-        [[ -z $(git rev-list -1 --merges "$former..$head") ]]
+        ! git merge-base --is-ancestor "$former" "$commit"
 }
 
 # Merges a commit into the files, committed or not. No step loses an edit if the next never comes,
@@ -183,10 +213,10 @@ merge() {
 }
 
 sync() {
-    local tree=$1 pushed_as=$2 commit=$3 former=$4 base=$5 base_commit=$6 branch=$7 branch_commit=$8
-    local rescue=$9 bundled=${10} name=$7 wanted
-    shift 10
-    set_up_origin "${base:-main}"
+    local url=$1 tree=$2 pushed_as=$3 commit=$4 former=$5 synced=$6 base=$7 base_commit=$8 branch=$9
+    local branch_commit=${10} rescue=${11} bundled=${12} name=$9 wanted
+    shift 12
+    set_up_origin "$url"
     if [[ -n $bundled ]] && ! unbundle "$@"; then
         echo lacking
         return
@@ -197,7 +227,6 @@ sync() {
             return
         fi
     done
-    share_boundary
     set_origin_branch "$base" "$base_commit"
     set_origin_branch "$branch" "$branch_commit"
 
@@ -212,6 +241,7 @@ sync() {
     fi
     [[ $commit != "$base_commit" ]] || name=$base
     if [[ -n $commit ]]; then
+        [[ -z $synced ]] || git merge-base --is-ancestor "$former" HEAD 2>/dev/null || former=$synced
         merge "$tree" "$commit" "$former" "$name" "$rescue"
     else
         echo unchanged

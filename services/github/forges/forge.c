@@ -67,6 +67,14 @@ bool forge_remote(Forges *forges, const char *repo, Access access, const char *s
     return true;
 }
 
+bool forge_read_remote(Forges *forges, Origin origin, Arena *arena, GitRemote *out, Error *err) {
+    if (origin.anonymous && repo_is_local(origin.repo)) {
+        return fail(err, ERR_FORBIDDEN, "the session's owner has no grant for %s", origin.repo);
+    }
+    Access access = origin.anonymous ? ACCESS_PUBLIC : ACCESS_READ;
+    return forge_of(forges, origin.repo)->remote(forges, origin.repo, access, arena, out, err);
+}
+
 static bool read_author(const Settings *settings, Author *out, Error *err) {
     SCOPED(Arena) arena = {0};
     *out = (Author){settings->author_name, settings->author_email};

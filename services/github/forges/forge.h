@@ -62,6 +62,7 @@ typedef struct {
     const char *authorization; /* It is the header's value, or NULL. */
     const char *git_program;   /* These shell words serve a local repository. Others have NULL. */
     TokenAge age;
+    bool is_anothers; /* Those words make git act as the folder's owner. */
 } GitRemote;
 
 /* A pull request, with what only this worker needs of it. */
@@ -163,6 +164,8 @@ EACH_FORGE(DECLARE_FORGE)
 extern const Forge *const OTHER_FORGES[FORGE_COUNT];
 
 const Forge *forge_of(const Forges *forges, const char *repo);
+/* How git reads a session's repository. */
+bool forge_read_remote(Forges *forges, Origin origin, Arena *arena, GitRemote *out, Error *err);
 
 /* The API of the repository's forge. Fails as ERR_REPO_NOT_FOUND if there is none. */
 bool forge_api(Forges *forges, const char *repo, Access access, Arena *arena, Rest *out,

@@ -16,6 +16,7 @@ static const char *const CONFIG[][2] = {
     {"gpg.format", "ssh"},
     {"http.lowSpeedLimit", "1"},
     {"http.lowSpeedTime", "120"},
+    {"lfs.locksverify", "false"},
 };
 
 static void add_config(Arena *arena, Strings *env, size_t index, const char *key,
@@ -46,7 +47,9 @@ static Strings environment(const Git *git) {
     if (git->remote && git->remote->authorization) {
         /* After a redirect, git would send the header to whichever host it was led to. */
         add_config(arena, &env, count++, "http.followRedirects", "false");
-        add_config(arena, &env, count++, "http.extraHeader",
+        /* Git LFS is sent on to other hosts, which must not get it either. */
+        add_config(arena, &env, count++,
+                   arena_printf(arena, "http.%s.extraHeader", git->remote->url),
                    arena_printf(arena, "Authorization: %s", git->remote->authorization));
     }
     strings_add(arena, &env, arena_printf(arena, "GIT_CONFIG_COUNT=%zu", count));
@@ -116,6 +119,35 @@ const char *git_commit_of(const Git *git, const char *name) {
 
 const char *git_branch_head(const Git *git, const char *branch) {
     return git_commit_of(git, arena_printf(git->arena, "refs/heads/%s", branch));
+}
+
+bool git_missing(const Git *git, Strings ids, Strings *out, Error *err) {
+    Git asking = *git;
+    asking.input = git_lines(ids, git->arena);
+    Slice listing = {0};
+    if (ids.count && !git_run(&asking, STRINGS("cat-file", "--batch-check"), &listing, err)) {
+        return false;
+    }
+    *out = (Strings){0};
+    while (listing.len) {
+        Slice line = slice_split(&listing, '\n');
+        if (slice_take_suffix(&line, S(" missing"))) {
+            strings_add(git->arena, out, arena_text(git->arena, line));
+        }
+    }
+    return true;
+}
+
+bool git_init(const Git *git, Error *err) {
+    return git_run(git, STRINGS("init", "--quiet", "--bare", "--template="), NULL, err);
+}
+
+Slice git_lines(Strings lines, Arena *arena) {
+    SCOPED(Buf) text = {0};
+    EACH (line, lines) {
+        buf_printf(&text, "%s\n", *line);
+    }
+    return arena_copy(arena, buf_slice(&text));
 }
 
 bool git_is_ancestor(const Git *git, const char *ancestor, const char *commit) {

@@ -31,9 +31,16 @@ bool git_run(const Git *git, Strings args, Slice *out, Error *err);
 bool git_transfer(const Git *git, const char *verb, Strings options, Strings refs, Slice *out,
                   Error *err);
 
+/* Joins lines for git's standard input. */
+Slice git_lines(Strings lines, Arena *arena);
+
 /* These give the commit that a name or a branch stands for in the repository, or "". */
 const char *git_commit_of(const Git *git, const char *name);
 const char *git_branch_head(const Git *git, const char *branch);
+/* Lists those of the objects with these ids that the repository lacks. */
+bool git_missing(const Git *git, Strings ids, Strings *out, Error *err);
+/* Makes the folder a bare repository, unless it is one. */
+bool git_init(const Git *git, Error *err);
 /* A commit counts as its own ancestor, and "" as nobody's. */
 bool git_is_ancestor(const Git *git, const char *ancestor, const char *commit);
 

@@ -38,13 +38,9 @@ const char *mirrors_scratch_path(const Mirrors *mirrors, Arena *arena) {
     return path_join(arena, mirrors->folder, id_make(arena, "scratch/job", random_digest()));
 }
 
-static bool make_repository(const Git *git, Error *err) {
-    return git_run(git, STRINGS("init", "--quiet", "--bare", "--template="), NULL, err);
-}
-
 /* A local repository may be a shallow clone, and its mirror is then as shallow. */
 static bool update(const Git *git, Error *err) {
-    return make_repository(git, err) &&
+    return git_init(git, err) &&
            git_transfer(
                git, "fetch", STRINGS("--quiet", "--no-tags", "--prune", "--update-shallow"),
                STRINGS("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"), NULL, err);
@@ -253,7 +249,7 @@ static bool bundle_to_depth(const Mirrors *mirrors, const Git *git, Strings have
     Strings options =
         STRINGS("--quiet", "--no-tags",
                 arena_printf(arena, "--depth=%" PRId64, mirrors->settings->clone_depth));
-    bool done = make_repository(&cut, err) &&
+    bool done = git_init(&cut, err) &&
                 git_transfer(&cut, "fetch", options, STRINGS("+refs/outboard/*:refs/outboard/*"),
                              NULL, err) &&
                 bundle(mirrors, &cut, memo_path, haves, out, err);
@@ -373,6 +369,27 @@ bool mirror_fetch(Mirrors *mirrors, const GitRemote *remote, const FetchRequest 
            (discard_if_damaged(&git, err) && mirror_refresh(mirrors, &git, request, out, err));
 }
 
+/* What no branch or tag has, such as the head of a pull request, is asked for by its id. */
+static bool update_with(const Git *git, Strings objects, Error *err) {
+    if (!update(git, err) || !git_missing(git, objects, &objects, err)) {
+        return false;
+    }
+    Git asking = *git;
+    asking.input = git_lines(objects, git->arena);
+    return objects.count == 0 ||
+           git_transfer(&asking, "fetch", STRINGS("--quiet", "--no-tags", "--stdin"), (Strings){0},
+                        NULL, err);
+}
+
+bool mirror_provide(Mirrors *mirrors, const Git *git, Strings objects, Error *err) {
+    Strings missing;
+    if (git_missing(git, objects, &missing, IGNORE_ERROR) && missing.count == 0) {
+        return true;
+    }
+    OWNED(Lock) held = lock_mirror(mirrors, git->remote, err);
+    return held && update_with(git, objects, err);
+}
+
 static bool write_file(const Git *git, const char *name, Slice content, Error *err) {
     return file_replace(path_join(git->arena, git->folder, name), content, 0600,
                         FILE_SURVIVES_CRASH, err);
@@ -393,7 +410,7 @@ bool mirror_lend(Mirrors *mirrors, const Git *git, Error *err) {
                    STRINGS("for-each-ref", "--format=%(objectname) %(refname)", "refs/heads",
                            "refs/tags"),
                    &refs, err) &&
-           make_repository(git, err) && write_file(git, "packed-refs", refs, err) &&
+           git_init(git, err) && write_file(git, "packed-refs", refs, err) &&
            write_file(git, "objects/info/alternates",
                       slice_of(arena_printf(arena, "%s/objects\n", mirror.folder)), err) &&
            (shallow.len == 0 || write_file(git, "shallow", buf_slice(&shallow), err));

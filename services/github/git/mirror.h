@@ -30,6 +30,8 @@ bool mirror_fetch(Mirrors *mirrors, const GitRemote *remote, const FetchRequest 
 /* Does the same in the folder of `git`, which nothing else may be using. */
 bool mirror_refresh(const Mirrors *mirrors, const Git *git, const FetchRequest *request,
                     FetchResult *out, Error *err);
+/* Sees to it that the mirror, in which `git` runs, has these objects of its remote. */
+bool mirror_provide(Mirrors *mirrors, const Git *git, Strings objects, Error *err);
 /*
  * Brings the mirror of `git`'s remote up to date, and makes the folder of `git` a repository that
  * has the same refs and borrows the mirror's objects.

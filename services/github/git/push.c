@@ -1,6 +1,7 @@
 #include "services/github/git/push.h"
 
 #include "common/io/file.h"
+#include "services/github/git/lfs.h"
 #include "services/github/git/range.h"
 #include "services/github/git/submodules.h"
 #include "services/shared/repo.h"
@@ -21,16 +22,17 @@ typedef struct {
     GitRemote remote;
     Git git; /* It runs in the quarantine. */
     Range range;
+    LfsPush lfs;
     const char *expected; /* The remote's branch is here, or is absent if this is empty. */
     bool own;             /* This session has put it there. */
     bool arrived;         /* An earlier attempt at this very request has. */
     const char *commit;
 } Push;
 
-static bool gain_access(Push *push, Error *err) {
+static bool gain_access(const Push *push, Access access, GitRemote *out, Error *err) {
     const char *repo = push->request->repo;
     return forge_of(push->forges, repo)
-        ->remote(push->forges, repo, ACCESS_READ, push->git.arena, &push->remote, err);
+        ->remote(push->forges, repo, access, push->git.arena, out, err);
 }
 
 /* Takes only the pack, strictly: `git fetch` would not check a bundle's objects. */
@@ -43,6 +45,12 @@ static bool admit_bundle(Push *push, Error *err) {
     size_t end = slice_find(buf_slice(&header), S("\n\nPACK"));
     if (end == NOT_FOUND || lseek(bundle, (off_t)end + 2, SEEK_SET) < 0) {
         return fail(err, "unsafe_changes", "the sandbox sent something that is not a git bundle");
+    }
+    for (Slice refs = slice_head(buf_slice(&header), end); refs.len;) {
+        Slice id = slice_split(&refs, '\n');
+        if (slice_take_suffix(&id, S(" " LFS_REF)) && object_id_valid(id)) {
+            push->lfs.sent = arena_text(push->git.arena, id);
+        }
     }
     Git git = push->git;
     git.input_fd = bundle;
@@ -219,7 +227,8 @@ static bool compose(Push *push, Error *err) {
     const PushRequest *request = push->request;
     const Git *git = &push->git;
     RemoteHeads remote;
-    if (!repo_may_publish(request->repo, push->forges->settings, err) || !gain_access(push, err) ||
+    if (!repo_may_publish(request->repo, push->forges->settings, err) ||
+        !gain_access(push, ACCESS_READ, &push->remote, err) ||
         !git_remote_heads(git, request->branch, &remote, err) ||
         !may_push_to(push, remote.default_branch, err) || !mirror_lend(push->mirrors, git, err) ||
         !check_base(push, err)) {
@@ -259,6 +268,14 @@ static const char *parent_of(const Push *push) {
     return follows ? push->expected : push->request->base_commit;
 }
 
+static bool inspect(Push *push, Error *err) {
+    Strings commits = {0};
+    EACH (made, push->range.commits) {
+        strings_add(push->git.arena, &commits, made->commit);
+    }
+    return range_scan(&push->range, err) && lfs_gather(&push->lfs, commits, err);
+}
+
 static bool send_commits(Push *push, Error *err) {
     const char *approved = push->request->approved_commit;
     if (text_equal(push->expected, push->commit)) {
@@ -267,6 +284,11 @@ static bool send_commits(Push *push, Error *err) {
     if (*approved && !text_equal(approved, push->commit)) {
         return fail(err, ERR_APPROVAL_STALE, "the branch has changed since %.12s was approved",
                     approved);
+    }
+    GitRemote writable;
+    if (push->lfs.ids.count && (!gain_access(push, ACCESS_PUSH, &writable, err) ||
+                                !lfs_upload(&push->lfs, &writable, err))) {
+        return false;
     }
     CommitPush sent = {push->commit, parent_of(push), push->request->branch, push->expected};
     return commit_push(&push->git, push->forges, push->job, sent, err);
@@ -351,7 +373,8 @@ static bool carry_out(Push *push, const Scrubber *redactor, PushResult *result, 
     Arena *arena = &push->job->arena;
     push->git = (Git){arena, mirrors_scratch_path(push->mirrors, arena), &push->remote};
     push->range = (Range){&push->git, &push->forges->author, push->request, redactor};
-    bool done = compose(push, err) && range_scan(&push->range, err) &&
+    push->lfs = (LfsPush){push->mirrors, &push->git, redactor};
+    bool done = compose(push, err) && inspect(push, err) &&
                 (!proposal || describe(push, proposal, err)) &&
                 (!result || (report(push, result, err) && send_commits(push, err)));
     path_remove(push->git.folder, IGNORE_ERROR);

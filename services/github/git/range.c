@@ -1,7 +1,6 @@
 #include "services/github/git/range.h"
 
 #include "proto/session/git_names.h"
-#include "services/github/git/lfs.h"
 #include "services/github/git/scan.h"
 #include "services/github/git/submodules.h"
 
@@ -83,12 +82,41 @@ static bool remake(Range *range, Slice entry, Error *err) {
            make(range, made, tree, *date ? date : NULL, err);
 }
 
+/*
+ * The remote has commits that are on none of its branches, such as those of a fork's pull request.
+ * It is asked about them only if some commit bears another name than the sandbox's own.
+ */
+static void exclude_published(const Git *git, Strings heads, Strings *args) {
+    Arena *arena = git->arena;
+    Strings listing = STRINGS("log", "--format=%ce");
+    Strings options = STRINGS("--negotiate-only");
+    EACH (head, heads) {
+        strings_add(arena, &listing, *head);
+        strings_add(arena, &options, arena_printf(arena, "--negotiation-tip=%s", *head));
+    }
+    strings_extend(arena, &listing, STRINGS("--not", "--all", "--"));
+    Slice addresses = {0};
+    Slice common = {0};
+    git_run(git, listing, &addresses, IGNORE_ERROR);
+    while (addresses.len) {
+        if (!slice_is(slice_split(&addresses, '\n'), COMMITTER_EMAIL)) {
+            git_transfer(git, "fetch", options, (Strings){0}, &common, IGNORE_ERROR);
+            break;
+        }
+    }
+    while (common.len) {
+        strings_add(arena, args, arena_text(arena, slice_split(&common, '\n')));
+    }
+}
+
 bool range_remake(Range *range, Strings heads, Error *err) {
     Strings args =
         STRINGS("log", "-z", "--topo-order", "--reverse", "--date=raw",
                 "--format=%H%n%T%n%P%n%ad%n%B", "-n", SLICE_INT(RANGE_COMMITS_MAX + 1).data);
     strings_extend(range->git->arena, &args, heads);
-    strings_extend(range->git->arena, &args, STRINGS("--not", "--all", "--"));
+    strings_extend(range->git->arena, &args, STRINGS("--not", "--all"));
+    exclude_published(range->git, heads, &args);
+    strings_add(range->git->arena, &args, "--");
     Git exact = *range->git;
     exact.untrimmed = true;
     Slice log;
@@ -116,8 +144,7 @@ bool range_add(Range *range, const char *tree, Strings parents, Error *err) {
 static bool scan_files(const Range *range, const RangeCommit *made, Error *err) {
     Strings parents = made->parents.count ? made->parents : STRINGS(EMPTY_TREE);
     EACH (parent, parents) {
-        if (scan_commit(range->git, range->redactor, *parent, made->commit, err) &&
-            lfs_check_commit(range->git, *parent, made->commit, err)) {
+        if (scan_commit(range->git, range->redactor, *parent, made->commit, err)) {
             return true;
         }
     }
@@ -125,10 +152,6 @@ static bool scan_files(const Range *range, const RangeCommit *made, Error *err) 
 }
 
 bool range_scan(const Range *range, Error *err) {
-    size_t count = range->commits.count;
-    if (count && !lfs_use_attributes(range->git, range->commits.items[count - 1].commit, err)) {
-        return false;
-    }
     EACH (made, range->commits) {
         const char *mark = scrub_find(range->redactor, made->message);
         if (mark && made->original) {

@@ -34,5 +34,5 @@ bool range_remake(Range *range, Strings heads, Error *err);
 const char *range_published(const Range *range, const char *original);
 /* Adds one more commit, with the request's message. */
 bool range_add(Range *range, const char *tree, Strings parents, Error *err);
-/* Fails if any brings in a secret, by a file, a path or its message, or a raw file of LFS. */
+/* Fails if any brings in a secret, by a file, a path or its message. */
 bool range_scan(const Range *range, Error *err);

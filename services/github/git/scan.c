@@ -6,6 +6,9 @@
 
 #define PIECE_BYTES (256 * KIB)
 #define ADDED ">"
+#define HOLDS_A_SECRET                                                                         \
+    "holds the value of a secret, or the mark %s that is shown in its place; take it out, or " \
+    "mark the secret as a setting"
 
 /* Goes through a patch in pieces, as a line of a binary file may be of any length. */
 typedef struct {
@@ -55,11 +58,7 @@ static const char *scan_lines(SecretScan *scan) {
 static bool refuse(const SecretScan *scan, const char *mark, Arena *arena, Error *err) {
     SCOPED(Buf) path = {0};
     utf8_printable(&path, scrub(scan->redactor, arena, buf_slice(&scan->header)));
-    return fail(
-        err, ERR_SECRET_IN_CHANGES,
-        "the file %s holds the value of a secret, or the mark %s that is shown in its place; "
-        "take it out, or mark the secret as a setting",
-        buf_text(&path), mark);
+    return fail(err, ERR_SECRET_IN_CHANGES, "the file %s " HOLDS_A_SECRET, buf_text(&path), mark);
 }
 
 bool scan_commit(const Git *git, const Scrubber *redactor, const char *parent, const char *commit,
@@ -83,6 +82,26 @@ bool scan_commit(const Git *git, const Scrubber *redactor, const char *parent, c
         if (mark) {
             return refuse(&scan, mark, git->arena, err);
         }
+    }
+    return false;
+}
+
+bool scan_file(const char *path, const Scrubber *redactor, Error *err) {
+    if (!redactor) {
+        return true;
+    }
+    SCOPED(Fd) file = file_open(path, O_RDONLY, 0, err);
+    SCOPED(Buf) unread = {0};
+    for (size_t before = 0; file >= 0 && fd_read(file, &unread, PIECE_BYTES, err);
+         before = unread.len) {
+        if (unread.len == before) {
+            return true;
+        }
+        const char *mark = scrub_find(redactor, buf_slice(&unread));
+        if (mark) {
+            return fail(err, ERR_SECRET_IN_CHANGES, "it " HOLDS_A_SECRET, mark);
+        }
+        buf_consume(&unread, unread.len - min_size(unread.len, scrub_reach(redactor)));
     }
     return false;
 }

@@ -12,3 +12,5 @@
  */
 bool scan_commit(const Git *git, const Scrubber *redactor, const char *parent, const char *commit,
                  Error *err);
+/* Fails if the file holds one anywhere. */
+bool scan_file(const char *path, const Scrubber *redactor, Error *err);

@@ -66,7 +66,7 @@ static bool unpack(const Git *git, int bundle, Error *err) {
         return fail(err, ERR_BAD_BUNDLE, "what was uploaded is not a git bundle");
     }
     if (!read_header(slice_head(buf_slice(&start), end + 1), arena, &header, err) ||
-        !git_run(git, STRINGS("init", "--quiet", "--bare", "--template="), NULL, err) ||
+        !git_init(git, err) ||
         (header.shallow.len &&
          !file_replace(path_join(arena, git->folder, "shallow"), buf_slice(&header.shallow), 0600,
                        FILE_SURVIVES_CRASH, err))) {

@@ -2,6 +2,7 @@
 
 #include "proto/messages/envoy.h"
 #include "proto/messages/sandbox_jobs.h"
+#include "services/guest/envoy/origin.h"
 #include "services/guest/envoy/slot.h"
 #include "services/guest/supervisor.h"
 #include "services/guest/truncator.h"
@@ -20,14 +21,15 @@
 #define CANCEL_POLL_MS 100
 #define KILL_GRACE_MS (10 * SECOND_MS)
 #define TIMED_OUT_CODE 124
+#define ORIGIN_LISTENER 3
 /* The provider stores these lines, so they are limited in all too. The result is not affected. */
 #define LIVE_BYTES_PER_SECOND (256 * KIB)
 #define LIVE_MAX_BYTES (4 * MIB)
 
 typedef struct {
     const CommandSpec *spec;
-    /* The supervisor comes first, and then the outputs by their descriptors. */
-    struct pollfd polled[3];
+    /* The supervisor comes first, then the outputs by their descriptors, and then the listener. */
+    struct pollfd polled[ORIGIN_LISTENER + 1];
     Truncator truncators[3];
     int spool;
     Deadline live_window;
@@ -152,6 +154,7 @@ static pid_t launch(Watch *watch, const char *slot, int64_t input_parts) {
     int out[2];
     int errors[2];
     pid_t supervisor = -1;
+    watch->polled[ORIGIN_LISTENER] = (struct pollfd){origin_listen(), POLLIN};
     if (pipe2(out, O_CLOEXEC) != 0 || pipe2(errors, O_CLOEXEC) != 0 ||
         (supervisor = supervisor_start(
              spec->argv, (int[]){input, out[1], spec->merge_outputs ? out[1] : errors[1]}, NULL)) <
@@ -185,6 +188,9 @@ static bool await_end(Watch *watch, pid_t supervisor, Deadline deadline, const c
             if (watch->polled[stream].revents) {
                 take(watch, stream);
             }
+        }
+        if (ready && watch->polled[ORIGIN_LISTENER].revents) {
+            origin_accept(watch->polled[ORIGIN_LISTENER].fd);
         }
     }
     return true;

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { type Call, Refusal } from "../shared/server";
 import type { Grant, State } from "./state";
-import { allows, authenticate, authorize } from "./tokens";
+import { allows, authenticate, authorize, password } from "./tokens";
 
 const GIT_PATH = /^\/([\w-]+\/[\w.-]+)\.git\/(?:info\/refs|git-upload-pack|git-receive-pack)$/;
 
@@ -48,11 +48,6 @@ function hooksFolder(state: State): string {
 export function installHooks(state: State): void {
   mkdirSync(hooksFolder(state), { recursive: true });
   writeFileSync(join(hooksFolder(state), "pre-receive"), PRE_RECEIVE, { mode: 0o755 });
-}
-
-function password({ headers }: Call): string | undefined {
-  const encoded = /^basic (.+)$/i.exec(headers.authorization ?? "")?.[1] ?? "";
-  return /^x-access-token:(.+)$/.exec(Buffer.from(encoded, "base64").toString())?.[1];
 }
 
 function runBackend(state: State, call: Call, grant: Grant): Promise<Buffer> {

@@ -19,6 +19,7 @@ import { type Call, Refusal, sendJson, serve } from "../shared/server";
 import { APP_CREDENTIALS } from "./app";
 import { answerGit, installHooks } from "./git";
 import { answerGraphql } from "./graphql";
+import { answerLfs } from "./lfs";
 import { jobLog } from "./logs";
 import { register } from "./manifest";
 import { approve, exchange } from "./people";
@@ -90,7 +91,7 @@ serve(async (call, response) => {
       sendJson(response, 200, exchange(state, call));
     } else if (/^POST (\/organizations\/[\w-]+)?\/settings\/apps\/new$/.test(call.route)) {
       response.writeHead(302, { location: register(state, call) }).end();
-    } else {
+    } else if (!answerLfs(state, call, response)) {
       await answerGit(state, call, response);
     }
   } catch (error) {

@@ -1,7 +1,7 @@
 // Installation tokens: minting them, and what each may do.
 import { randomBytes } from "node:crypto";
 import { asObject, type Fields } from "../shared/json";
-import { Refusal } from "../shared/server";
+import { type Call, Refusal } from "../shared/server";
 import { APP_ID } from "./app";
 import type { Grant, Permissions, State } from "./state";
 
@@ -43,6 +43,12 @@ export function mint(state: State, scope: Fields): Grant {
   state.minted.push(grant);
   acceptedFrom.set(grant, Date.now() + state.settings.token_lag_ms);
   return grant;
+}
+
+/** Git sends the token as a password. */
+export function password({ headers }: Call): string | undefined {
+  const encoded = /^basic (.+)$/i.exec(headers.authorization ?? "")?.[1] ?? "";
+  return /^x-access-token:(.+)$/.exec(Buffer.from(encoded, "base64").toString())?.[1];
 }
 
 export function authenticate(state: State, token: string | undefined): Grant {

@@ -131,7 +131,7 @@ TEST(lifecycle, falls_back_checkpoint_by_checkpoint_and_then_to_the_branch) {
     CHECK_TEXT(fetch->base, "agent/work");
     world_answer(world, only_job(world), &(FetchResult){"agent/work", COMMIT, BLOB});
     start_sandbox(world, 1);
-    world_answer(world, awaited(world, &JOB_SANDBOX_CHECKOUT), NULL);
+    world_answer(world, awaited(world, &JOB_SANDBOX_CHECKOUT), &(CheckoutResult){0});
     CHECK_TEXT(json_text_at(event_of(world, "sandbox.rolled_back"), "data.restored_from"),
                "branch");
     CHECK_HAS(session_of(world)->notice, "all that was not pushed is lost");

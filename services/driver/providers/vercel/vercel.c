@@ -112,7 +112,7 @@ static Machine *machine_of(VercelHost *host, Vm *vm, bool offline) {
                     arena_printf(&vm->arena, "%s=%s", variable->name, variable->value));
     }
     strings_extend(&vm->arena, &remote.env, vm->record.routes);
-    /* The image's own configuration has git-lfs fetch the files that pointers stand for. */
+    /* The image's own configuration must not change what a checkout does. */
     strings_add(&vm->arena, &remote.env, "GIT_CONFIG_SYSTEM=" ENVOY_FOLDER "/gitconfig");
     VercelMachine *machine = NEW(VercelMachine);
     *machine = (VercelMachine){{envoy_client_new(&remote, vm->folder, &host->streams)},

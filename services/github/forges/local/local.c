@@ -46,7 +46,8 @@ static bool remote(Forges *forges, const char *repo, Access access, Arena *arena
     }
     *out = (GitRemote){.name = path,
                        .url = path,
-                       .git_program = arena_printf(arena, "%sgit -c 'safe.directory=*'", as_owner)};
+                       .git_program = arena_printf(arena, "%sgit -c 'safe.directory=*'", as_owner),
+                       .is_anothers = *as_owner != '\0'};
     return true;
 }
 

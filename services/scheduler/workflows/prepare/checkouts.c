@@ -173,6 +173,8 @@ static StageEnd check_out(Flow *flow, void *state) {
         .base_commit = *checkout->fetched_head ? checkout->fetched_head : checkout->base_commit,
         .held_commit = *checkout->path ? "" : flow->session->sandbox.template.commit,
         .path = checkout->path,
+        .origin = checkout_has_origin(checkout) ? checkout->repo : "",
+        .origins = checkouts_origins(flow->session->checkouts, flow->arena),
     };
     workspace_step(flow, &JOB_SANDBOX_CHECKOUT, &request, true);
     return STAGE_WAITS;
@@ -194,6 +196,13 @@ static StageEnd checked_out(Flow *flow, void *state, const Input *input) {
     if (prepare->fetched.is_empty) {
         workspace_notify(flow, arena_printf(flow->arena, "%s has no commit yet.", checkout->repo));
     }
+    const char *warning = ((const CheckoutResult *)input->value)->warning;
+    if (*warning) {
+        warning = arena_printf(flow->arena,
+                               "Files of ./%s that are kept in Git LFS are only pointers: %s",
+                               checkout->path, warning);
+        workspace_notify(flow, warning);
+    }
     prepare->fetched = (Fetched){.bundle = "", .branch_commit = ""};
     JsonMember event[] = {
         {"repo", json_string(checkout->repo)},
@@ -202,6 +211,7 @@ static StageEnd checked_out(Flow *flow, void *state, const Input *input) {
          json_string(text_equal(checkout->base_commit, EMPTY_TREE) ? "" : checkout->base_commit)},
         {"branch", json_string(session_branch_of(session, checkout))},
         {"path", json_string(checkout->path)},
+        {"warning", json_text_or_null(warning)},
     };
     flow_event(flow, "repo.checked_out", JSON_FROM(event));
     return PREPARE_ONE_DONE;

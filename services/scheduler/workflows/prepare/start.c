@@ -132,9 +132,13 @@ static StageEnd start(Flow *flow, void *state) {
         network_policy_close(&session->network);
     }
     bool has_checkpoint = sandbox->checkpoints.count > 0;
-    StartRequest request = {
-        sandbox->id,     sandbox->incarnation,       source_of(sandbox).reference,
-        !has_checkpoint, mode_needed(flow, prepare), session->network};
+    StartRequest request = {sandbox->id,
+                            sandbox->incarnation,
+                            source_of(sandbox).reference,
+                            !has_checkpoint,
+                            mode_needed(flow, prepare),
+                            session->network,
+                            checkouts_origins(session->checkouts, flow->arena)};
     prepare->network_revision = request.network.revision;
     flow_step(flow, &JOB_SANDBOX_START, &request,
               (StepOptions){sandbox->driver, .patience_ms = lifecycle_patience_ms(flow),

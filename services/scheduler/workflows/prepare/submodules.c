@@ -54,6 +54,9 @@ void submodules_adopt(Flow *flow, const char *parent_path, const FetchResult *fe
         const char *path = checkout_path_join(parent_path, submodule->path, flow->arena);
         Checkout *checkout = checkouts_at(*checkouts, path);
         if (checkout) {
+            if (pinned && !text_equal(checkout->asked_commit, submodule->commit)) {
+                checkout->fetched_ms = FETCH_OWED;
+            }
             checkout->asked_commit = pinned ? submodule->commit : "";
         } else if (*submodule->fault) {
             leave_out(flow, path, submodule->fault);

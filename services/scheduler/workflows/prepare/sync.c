@@ -24,7 +24,7 @@ typedef struct {
 enum {
     SYNC_NONE_LEFT = STAGE_OWN_ENDS,
     SYNC_NOT_FETCHED,   /* The forge has not answered, and the turn can do without. */
-    SYNC_NEEDS_MORE,    /* The bundle has left out too much. */
+    SYNC_NEEDS_MORE,    /* The bundle has left out too much, or there is a second merge to make. */
     SYNC_NEEDS_SANDBOX, /* The sandbox has stopped, or a new submodule must be checked out. */
 };
 
@@ -124,6 +124,7 @@ typedef struct {
     const char *commit; /* It is empty if there is nothing to merge. */
     const char *former; /* The branch or the base was last known to be here. */
     const char *pushed_as;
+    bool takes_pin; /* `commit` is where the parent now pins this submodule. */
 } SyncPlan;
 
 /* The branch may be there unrecorded: pushed by the session that this one resumes, for instance. */
@@ -131,6 +132,11 @@ static bool may_have_branch(const Flow *flow, const Checkout *checkout) {
     bool may_push = session_pushes(flow->session) &&
                     (!checkout->submodule || text_equal(checkout->access, CHECKOUT_WRITE));
     return (*checkout->remote.pushed_commit || may_push) && !checkout->remote.direct;
+}
+
+static bool pin_has_moved(const Checkout *checkout, const FetchResult *fetched) {
+    return *checkout->asked_commit && *checkout->fetched_base &&
+           !text_equal(fetched->commit, checkout->fetched_base);
 }
 
 static void plan_for_branch(const Checkout *checkout, SyncPlan *plan) {
@@ -143,15 +149,20 @@ static void plan_for_branch(const Checkout *checkout, SyncPlan *plan) {
         /* The files have been rewound. What is pushed above that commit is theirs to undo. */
         plan->commit = remote->kept_commit;
         plan->former = "";
+    } else if (pin_has_moved(checkout, plan->fetched)) {
+        /* The parent will be pinned to this branch, which must then have what others have pinned.
+         */
+        plan->commit = plan->fetched->commit;
+        plan->former = "";
+        plan->takes_pin = true;
     }
 }
 
 static void plan_for_base(const Sync *sync, const Checkout *checkout, SyncPlan *plan) {
     const char *head = plan->fetched->commit;
-    bool pin_has_moved = *checkout->asked_commit && *checkout->fetched_base &&
-                         !text_equal(head, checkout->fetched_base);
-    bool follows = sync->input.follows_base || plan->branch_gone || pin_has_moved ||
-                   checkout->behind || text_equal(checkout->base_commit, EMPTY_TREE);
+    bool follows = sync->input.follows_base || plan->branch_gone ||
+                   pin_has_moved(checkout, plan->fetched) || checkout->behind ||
+                   text_equal(checkout->base_commit, EMPTY_TREE);
     bool is_news = !text_equal(head, checkout->base_commit) || checkout->behind;
     plan->former = text_equal(checkout->base_commit, EMPTY_TREE) ? "" : checkout->base_commit;
     plan->commit = follows && is_news && !text_equal(head, EMPTY_TREE) ? head : "";
@@ -212,8 +223,9 @@ static void note_remote(Checkout *checkout, const SyncPlan *plan) {
 
 static void tell(Flow *flow, const Checkout *checkout, const SyncPlan *plan, const char *conflicts,
                  const char *saved_to) {
-    const char *branch =
-        plan->on_branch ? session_branch_of(flow->session, checkout) : checkout->base;
+    const char *branch = plan->on_branch && !plan->takes_pin
+                             ? session_branch_of(flow->session, checkout)
+                             : checkout->base;
     JsonMember event[] = {
         {"repo", json_string(checkout->repo)},
         {"path", json_string(checkout->path)},
@@ -282,6 +294,9 @@ static StageEnd merge(Flow *flow, void *state) {
         .commit = plan.commit,
         .former = plan.former,
         .rescue_branch = sync->rescue_branch,
+        .synced = plan.on_branch && !plan.takes_pin ? checkout->synced_commit : "",
+        .origin = checkout->repo,
+        .origins = checkouts_origins(flow->session->checkouts, flow->arena),
     };
     workspace_step(flow, &JOB_SANDBOX_SYNC, &request, true);
     return STAGE_WAITS;
@@ -299,19 +314,23 @@ static StageEnd merged(Flow *flow, void *state, const Input *input) {
         sync->whole = true;
         return SYNC_NEEDS_MORE;
     }
-    bool base_moved =
-        *checkout->fetched_base && !text_equal(plan.fetched->commit, checkout->fetched_base);
+    /* One merge is made at a time, and none while another is unfinished. */
+    bool is_busy = text_equal(result->outcome, SYNC_BUSY);
+    bool owes_pin =
+        plan.on_branch && pin_has_moved(checkout, plan.fetched) && (is_busy || !plan.takes_pin);
+    bool base_moved = *checkout->fetched_base && !owes_pin &&
+                      !text_equal(plan.fetched->commit, checkout->fetched_base);
     if (base_moved && !text_equal(plan.commit, plan.fetched->commit) && !*checkout->pushed_as) {
         workspace_notify(flow,
                          arena_printf(flow->arena,
                                       "origin/%s of ./%s has new commits, which are not merged.",
                                       checkout->base, checkout->path));
     }
-    checkout->fetched_base = plan.fetched->commit;
+    checkout->fetched_base = owes_pin ? checkout->fetched_base : plan.fetched->commit;
     checkout->fetched_head = plan.fetched->base_head;
     checkout->fetched_branch = plan.fetched->branch_commit;
     checkout->fetched_ms = flow->now_ms;
-    if (text_equal(result->outcome, SYNC_BUSY)) {
+    if (is_busy) {
         workspace_notify(flow,
                          arena_printf(flow->arena, "A merge or a rebase in ./%s is not finished.",
                                       checkout->path));
@@ -321,7 +340,10 @@ static StageEnd merged(Flow *flow, void *state, const Input *input) {
     if (!text_equal(result->outcome, SYNC_UNCHANGED)) {
         note_merge(flow, checkout, &plan, result, sync->rescue_branch);
     }
-    return STAGE_DONE;
+    if (owes_pin) {
+        current(flow, sync)->fetched_ms = FETCH_OWED;
+    }
+    return owes_pin ? SYNC_NEEDS_MORE : STAGE_DONE;
 }
 
 static const Stage MERGE_STAGE = {"merge", .begin = merge, .take = merged,

@@ -47,6 +47,12 @@ static const Stage PREPARE_STAGE = {"prepare", .begin = prepare, .child = &PREPA
 /* A task has synced already, before it began the turn. */
 static StageEnd catch_up(Flow *flow, void *state) {
     const TurnRun *turn = state;
+    if (flow->session->policy.read_only && checkout_has_origin(session_root(flow->session)) &&
+        session_root(flow->session)->fetched_ms < turn->began_ms) {
+        workspace_notify(flow,
+                         "The workspace is read-only, so `origin/*` may be out of date. For the "
+                         "latest, clone `git remote get-url origin` into /tmp.");
+    }
     SyncInput input = {flow->is_child ? 0 : turn->began_ms, .optional = true};
     return workspace_catch_up(flow, input) ? STAGE_WAITS : STAGE_DONE;
 }

@@ -77,7 +77,7 @@ export interface EventData {
   "network.denied": { host: string | null; port: number | null; count: number; first_at: string; last_at: string; reason?: "policy" | "policy_changed" | "private_address" | "other_server" | "too_many_hosts" };
   "secret.used": { name?: string; host: string | null; port: number | null; count: number; first_at: string; last_at: string };
   "secret.withheld": { name?: string; host: string | null; port: number | null; count: number; first_at: string; last_at: string; reason?: string; message?: string };
-  "repo.checked_out": { repo: string; base: string; commit: string; branch: string; path: string };
+  "repo.checked_out": { repo: string; base: string; commit: string; branch: string; path: string; warning?: string | null };
   "repo.synced": { repo: string; path: string; branch: string; commit: string; conflicts?: string | null; saved_to: string | null };
   "repo.not_synced": { repo: string; path: string; reason: string };
   "submodule.skipped": { path: string; reason: string };
