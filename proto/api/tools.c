@@ -126,7 +126,26 @@ static bool check(const ToolParam *param, const json_t *value, Error *err) {
            fail(err, ERR_INVALID, "is over %ld bytes; put it in a file", COMMAND_MAX_BYTES);
 }
 
+static bool check_known(const ToolSpec *tool, const char *name, Error *err) {
+    SCOPED(Buf) known = {0};
+    for (const ToolParam *param = tool->params; param->name; param++) {
+        if (text_equal(param->name, name)) {
+            return true;
+        }
+        buf_printf(&known, "%s%s", known.len ? ", " : "", param->name);
+    }
+    return fail(err, ERR_INVALID, "%s has no argument \"%.100s\"; its arguments are %s", tool->name,
+                name, buf_text(&known));
+}
+
 bool tool_check_arguments(const ToolSpec *tool, json_t *arguments, Error *err) {
+    const char *name = NULL;
+    const json_t *value = NULL;
+    json_object_foreach (arguments, name, value) {
+        if (!check_known(tool, name, err)) {
+            return false;
+        }
+    }
     for (const ToolParam *param = tool->params; param->name; param++) {
         mend(param, arguments);
         if (!check(param, json_object_get(arguments, param->name), err)) {

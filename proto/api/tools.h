@@ -4,7 +4,9 @@
 #include "common/base/json.h"
 
 #define TOOL_RESULT_MAX_BYTES (32 * KIB)
-#define TOOL_PARAMS_MAX 6
+/* What `read` returns may be longer, so that a source file of 1,500 lines comes whole. */
+#define TOOL_READ_MAX_BYTES (128 * KIB)
+#define TOOL_PARAMS_MAX 8
 /* The tools whose names begin so are offered only where a repository is on a forge. */
 #define FORGE_TOOL_PREFIX "forge_"
 /* No model is offered this one. It shows the start of `text`, and keeps all of it in a file. */
@@ -43,7 +45,8 @@ const ToolSpec *tool_find(Strings names, const char *name, Error *err);
 /* A list of {name, description, input_schema}. */
 json_t *tools_describe(Strings names);
 /*
- * Checks an object of arguments, with messages meant for the model. Mends what is harmless in
+ * Checks an object of arguments, with messages meant for the model, and refuses any that is not
+ * known. Mends what is harmless in
  * place: a number, flag or list written as a string, and null or "" for an option left out.
  */
 bool tool_check_arguments(const ToolSpec *tool, json_t *arguments, Error *err);

@@ -52,6 +52,43 @@ CONFORMANCE_TEST(files_are_written_found_read_and_edited) {
     EXPECT_TEXT(sh("cat -v file"), "old");
 }
 
+/* Makes the call as a person can, with no model. */
+static const char *ask(const char *session, const char *tool, const char *arguments) {
+    const char *body = requote(fmt("{'tool': '%s', 'arguments': %s}", tool, arguments));
+    return json_text_at(run_result(session_do(session, "tools", body)), "output");
+}
+
+CONFORMANCE_TEST(arguments_narrow_a_search_and_output_is_spent_well) {
+    stack_up(NOTHING, NOTHING);
+    const char *id = session_new("{}");
+    exec_ok(id, "git init -q; mkdir src gen; printf 'a\\nWord\\nb\\nc\\n' >src/main.c;"
+                "echo word | tee src/x.h gen/kept.c gen/built.c hid.c; echo gen >.gitignore;"
+                "echo hid.c >.ignore; ln -s src/x.h link.h; git add -f gen/kept.c hid.c link.h");
+    const char *searches[][3] = {
+        {"grep", "{'pattern': 'word'}", "src/x.h:1:word\ngen/kept.c:1:word\nhid.c:1:word\n"},
+        {"grep", "{'pattern': 'word', 'glob': '*.c', 'ignore_case': true, 'names_only': true}",
+         "gen/kept.c\nhid.c\nsrc/main.c\n"},
+        {"grep", "{'pattern': '(?i)word', 'path': 'src', 'glob': '!*.h', 'context': 1}",
+         "src/main.c-1-a\nsrc/main.c:2:Word\nsrc/main.c-3-b\n"},
+        {"grep", "{'pattern': 'word', 'path': 'gen'}", "gen/built.c:1:word\ngen/kept.c:1:word\n"},
+        {"grep", "{'pattern': 'a', 'glob': '*.py'}",
+         "Error: no file in the workspace matches the glob"},
+        {"glob", "{'pattern': '*.h'}", "link.h\nsrc/x.h\n"},
+        {"read", "{'path': 'main.c'}", "Error: main.c does not exist; did you mean src/main.c?"},
+        {"bash", "{'command': 'pwd', 'cwd': 'src'}", "/workspace/src\n[exit code 0]"},
+        {"bash", "{'command': 'pwd', 'cwd': 'srcs'}",
+         "Error: srcs does not exist; did you mean src?"},
+        {"bash", "{'command': 'seq 50000 | xargs printf \\'\\\\r\\\\033[1m%s\\''}",
+         "50000\n[exit code 0]"},
+    };
+    for (size_t i = 0; i < COUNT_OF(searches); i++) {
+        EXPECT_TEXT(ask(id, searches[i][0], searches[i][1]), searches[i][2]);
+    }
+    exec_ok(id, "seq -f %075g 1500 >long");
+    const char *whole = ask(id, "read", "{'path': 'long'}");
+    cr_expect(slice_ends_with(slice_of(whole), S("01500\n")) && strlen(whole) == 1500UL * 83);
+}
+
 static const char *patched(const char *session, const char *body) {
     return use(session, "apply_patch",
                fmt("{'input': '*** Begin Patch\\n%s\\n*** End Patch'}", body));
@@ -142,7 +179,7 @@ CONFORMANCE_TEST(bash_times_out_runs_in_the_background_and_is_bounded) {
     EXPECT_HAS(model_tool_results().items[1], "Started as process");
 
     const char *flood = use(id, "bash", "{'command': 'seq 1000000'}");
-    cr_expect(strlen(flood) <= 32 * KIB);
+    cr_expect(strlen(flood) <= 7 * KIB);
     EXPECT_HAS(flood, "1\n2\n3\n");
     EXPECT_HAS(flood, "\n1000000\n[exit code 0]");
 }

@@ -2,17 +2,24 @@
 # file.sh load PATH                                   prints the whole file
 # file.sh start PATH BYTES                            prints no more of it than that
 # file.sh lines PATH FIRST LAST LINE_BYTES ALL_BYTES  prints those lines, cut to those sizes
+# file.sh folder PATH                                 fails unless it is a folder
+#
+# Exits with 44 if PATH does not exist.
 set -eu
 action=$1 path=$2
 
 refuse() {
     printf '%s %s\n' "$path" "$1" >&2
-    exit 1
+    exit "${2-1}"
 }
 
+[[ -e $path ]] || refuse "does not exist" 44
+if [[ $action == folder ]]; then
+    [[ -d $path ]] || refuse "is not a folder"
+    exit
+fi
 [[ ! -d $path ]] || refuse "is a folder"
-[[ ! -e $path || -f $path ]] || refuse "is not a regular file"
-[[ -e $path ]] || refuse "does not exist"
+[[ -f $path ]] || refuse "is not a regular file"
 [[ -r $path ]] || refuse "may not be read"
 
 case $action in

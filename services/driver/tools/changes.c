@@ -75,7 +75,8 @@ static bool load(Change *change, Error *err) {
     if (!step_load(call->step, command, TOOL_FILE_MAX_BYTES, &change->before, &exit, err)) {
         return error_wrap(err, "%s", change->path);
     }
-    return exit_check(&exit, ERR_TOOL, err);
+    return change->content.data ? exit_check(&exit, ERR_TOOL, err)
+                                : exit_check_path(call, &exit, change->path, err);
 }
 
 /* Fails if `text` has a redaction mark where the model means the secret that it hides. */

@@ -33,8 +33,30 @@ static void add_ending(Buf *text, const CommandExit *exit, int64_t timeout_s) {
     }
 }
 
-bool tool_bash(const ToolCall *call, ToolResult *result, Error *err) {
+/* Returns the call's command, after a `cd` if it has a `cwd`. */
+static const char *command_line(const ToolCall *call, Error *err) {
     const char *line = json_text_at(call->arguments, "command");
+    const char *cwd = path_spelled_out(json_text_at(call->arguments, "cwd"), call->arena);
+    if (!*cwd || call->step->resumed) {
+        return line;
+    }
+    CommandExit exit;
+    if (!step_inspect(call->step, script_command(call->arena, "file.sh", STRINGS("folder", cwd)),
+                      &exit, err) ||
+        !exit_check_path(call, &exit, cwd, err)) {
+        return NULL;
+    }
+    SCOPED(Buf) quoted = {0};
+    shell_quote(&quoted, slice_of(cwd));
+    return arena_printf(call->arena, "cd %s%s || exit; %s", *cwd == '/' ? "" : "./",
+                        buf_text(&quoted), line);
+}
+
+bool tool_bash(const ToolCall *call, ToolResult *result, Error *err) {
+    const char *line = command_line(call, err);
+    if (!line) {
+        return false;
+    }
     if (json_is_true(json_at(call->arguments, "background"))) {
         return start_in_background(call, line, result, err);
     }

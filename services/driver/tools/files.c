@@ -8,7 +8,8 @@
 #define DEFAULT_LINES 2000
 #define LINE_MAX_BYTES (4 * KIB)
 /* More than can be shown. */
-#define FETCHED_BYTES (2 * TOOL_RESULT_MAX_BYTES)
+#define FETCHED_BYTES (TOOL_READ_MAX_BYTES + 2 * LINE_MAX_BYTES)
+#define SHOWN_MAX_BYTES (TOOL_READ_MAX_BYTES - 512)
 
 bool add_numbered_line(const ToolCall *call, Buf *text, int64_t number, Slice line) {
     const Scrubber *redactor = call->step->keyring->redactor;
@@ -29,7 +30,7 @@ static Slice number_lines(const ToolCall *call, Slice lines, bool cut, int64_t f
         size_t before = text.len;
         Slice line = slice_split(&lines, '\n');
         utf8 &= add_numbered_line(call, &text, number, line);
-        if (number > last || (cut && lines.len == 0) || text.len > TOOL_TEXT_MAX_BYTES) {
+        if (number > last || (cut && lines.len == 0) || text.len > SHOWN_MAX_BYTES) {
             buf_truncate(&text, before);
             buf_printf(&text, "[the file goes on; read it with offset %" PRId64 "]", number);
             break;
@@ -83,7 +84,8 @@ bool tool_read(const ToolCall *call, ToolResult *result, Error *err) {
                 SLICE_INT(LINE_MAX_BYTES + 8).data, SLICE_INT(FETCHED_BYTES).data));
     command.spec.keep_bytes = 2 * FETCHED_BYTES;
     CommandExit exit;
-    if (!step_inspect(call->step, command, &exit, err) || !exit_check(&exit, ERR_TOOL, err)) {
+    if (!step_inspect(call->step, command, &exit, err) ||
+        !exit_check_path(call, &exit, tool_path(call), err)) {
         return false;
     }
     Slice lines = exit.out.head;

@@ -1,9 +1,14 @@
 #include "services/driver/tools/tool.h"
 
 #include "services/driver/sandboxes/shell.h"
+#include "services/driver/tools/terminal.h"
+
+#include <string.h>
 
 #define OVERFLOW_PATH "/tmp/outboard-output"
 #define FILE_MAX_BYTES (8 * MIB)
+#define FLOOD_HEAD_BYTES (2 * KIB)
+#define FLOOD_TAIL_BYTES (4 * KIB) /* Failures and summaries come last. */
 #define NOT_KEPT "[Too long to show whole, and it could not be kept in a file.]"
 
 static const struct {
@@ -84,13 +89,52 @@ static Slice without_nuls(Slice copy) {
     return copy;
 }
 
+static Slice as_text(const ToolCall *call, Slice output) {
+    SCOPED(Buf) text = {0};
+    terminal_to_text(output, &text);
+    return arena_copy(call->arena, buf_slice(&text));
+}
+
+/* A colour may have stood in the middle of a secret, so the text is redacted once more. */
+static Kept without_escapes(const ToolCall *call, Kept output) {
+    int64_t left_out = output.total_bytes - (int64_t)(output.head.len + output.tail.len);
+    SCOPED(Buf) whole = {0};
+    if (left_out == 0) {
+        buf_add(&whole, output.head);
+        buf_add(&whole, output.tail);
+        output = (Kept){buf_slice(&whole)};
+    }
+    Kept text = {as_text(call, output.head), as_text(call, output.tail)};
+    text.total_bytes = left_out + (int64_t)(text.head.len + text.tail.len);
+    bool changed = text.head.len != output.head.len || text.tail.len != output.tail.len;
+    return changed ? redact_kept(call->step->keyring->redactor, call->arena, text) : text;
+}
+
+/* The cuts fall between lines, unless a line is too long for that. */
+static Kept ends_of(Kept text) {
+    Slice head = utf8_head(text.head, FLOOD_HEAD_BYTES);
+    Slice rest = text.tail.len ? text.tail : slice_skip(text.head, head.len);
+    Slice tail = utf8_tail(rest, FLOOD_TAIL_BYTES);
+    const char *head_end = memrchr(head.data, '\n', head.len);
+    if (head_end && head_end > head.data + head.len / 2) {
+        head.len = (size_t)(head_end - head.data);
+    }
+    size_t first_end = slice_find(slice_head(tail, tail.len / 2), S("\n"));
+    return (Kept){head, slice_skip(tail, first_end == NOT_FOUND ? 0 : first_end + 1),
+                  text.total_bytes};
+}
+
 void overflow_show_ends(const ToolCall *call, const Kept *output, Buf *out) {
+    Kept text = without_escapes(call, *output);
     bool cut = false;
     bool partial = false;
-    Slice shown = kept_text(call->arena, output, TOOL_TEXT_MAX_BYTES, &cut);
-    const char *path =
-        cut ? keep(call, without_nuls(kept_text(call->arena, output, FILE_MAX_BYTES, &partial)))
-            : NULL;
+    Slice shown = kept_text(call->arena, &text, TOOL_TEXT_MAX_BYTES, &cut);
+    const char *path = NULL;
+    if (cut) {
+        Kept ends = ends_of(text);
+        shown = kept_text(call->arena, &ends, 2 * FLOOD_TAIL_BYTES + KIB, &cut);
+        path = keep(call, without_nuls(kept_text(call->arena, &text, FILE_MAX_BYTES, &partial)));
+    }
     if (path) {
         buf_printf(out, "[Too long to show whole. Use grep or read on %s, which has %s.]\n", path,
                    partial ? "much more of its start and its end" : "all of it");

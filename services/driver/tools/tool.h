@@ -34,6 +34,8 @@ bool tool_run(Job *job, const void *request, void *result, Error *err);
 const char *path_spelled_out(const char *path, Arena *arena);
 /* The `path` argument, spelled out so; "" if there is none. */
 const char *tool_path(const ToolCall *call);
+/* Like exit_check, for a script that was given `path`. If that is not there, it names near ones. */
+bool exit_check_path(const ToolCall *call, const CommandExit *exit, const char *path, Error *err);
 /* Makes a picture the result. `name` is what to call it. */
 bool tool_show_picture(const ToolCall *call, const char *name, Slice bytes, ToolResult *result,
                        Error *err);
@@ -45,7 +47,7 @@ bool tool_show_picture(const ToolCall *call, const char *name, Slice bytes, Tool
  * names the file if that is not all. If the file cannot be written, the line says so.
  */
 
-/* Shows its start and its end, as suits a command's. */
+/* Shows a command's output as plain text. Of a flood, it shows a little from either end. */
 void overflow_show_ends(const ToolCall *call, const Kept *output, Buf *out);
 /* Shows the start of UTF-8 text, as suits a document. */
 void overflow_show_start(const ToolCall *call, Slice text, Buf *out);

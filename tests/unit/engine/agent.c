@@ -96,7 +96,6 @@ TEST(agent, logs_readable_events_however_deep_the_arguments_nest) {
                                              repeated("[", depth), repeated("]", depth));
         reply(world, STOP_END, (Block[]){call("1", "bash", arguments)}, 1);
         CHECK_TEXT(json_text_at(event_of(world, "tool.started"), "data.tool"), "bash");
-        finish_tool(world, "done");
         CHECK_INT(results(world).count, 1);
     }
 }

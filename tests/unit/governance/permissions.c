@@ -153,3 +153,20 @@ TEST(permissions, a_patch_is_judged_as_an_edit_and_as_a_write_if_it_makes_files)
         }
     }
 }
+
+static ToolPermission of_call(const char *json, const char *tool, const char *arguments) {
+    SessionPolicy policy;
+    CHECK(parse(json, &policy));
+    return permission_for_call(&policy, tool, json_of(quoted(arguments)));
+}
+
+TEST(permissions, another_folder_is_judged_as_a_cd_to_it) {
+    CHECK_INT(of_call(LISTED, "bash", "{'command': './bin/test', 'cwd': '/workspace'}"),
+              PERMIT_ALLOW);
+    CHECK_INT(of_call(LISTED, "bash", "{'command': './bin/test', 'cwd': '/tmp'}"), PERMIT_ASK);
+    CHECK_INT(of_call(LISTED, "bash", "{'command': 'git push', 'cwd': 'web'}"), PERMIT_DENY);
+    CHECK_INT(of_call("{'default': 'ask', 'rules': [{'command': 'cd web', 'action': 'allow'},"
+                      " {'command': 'ls', 'action': 'allow'}]}",
+                      "bash", "{'command': 'ls', 'cwd': 'web'}"),
+              PERMIT_ALLOW);
+}

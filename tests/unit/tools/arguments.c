@@ -35,3 +35,12 @@ TEST(tool_arguments, faults_name_the_argument) {
         CHECK_FAILS(checked(cases[i][0], cases[i][1]), ERR_INVALID, cases[i][2]);
     }
 }
+
+TEST(tool_arguments, an_unknown_one_is_refused_with_those_that_are_known) {
+    CHECK_FAILS(checked("grep", "{'pattern':'x','-i':true}"), ERR_INVALID,
+                "grep has no argument \"-i\"; its arguments are pattern, path, glob, ignore_case");
+    CHECK_FAILS(checked("read", "{'file_path':'a'}"), ERR_INVALID, "no argument \"file_path\"");
+    for (size_t i = 0; i < TOOL_COUNT; i++) {
+        CHECK(!TOOLS[i].params[TOOL_PARAMS_MAX - 1].name);
+    }
+}

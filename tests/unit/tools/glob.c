@@ -1,6 +1,7 @@
 /* The expressions are tried on ripgrep, which is what reads them. */
 #include "services/driver/tools/glob.h"
 #include "common/io/process.h"
+#include "services/driver/tools/near_paths.h"
 #include "tests/unit/support/check.h"
 
 #define PATHS "a.c\nab.c\na.h\naxc\nsrc/b.c\nsrc/ui/c.ts\nsrc/ui/d.tsx\n[id].ts\n{a,b\n"
@@ -40,4 +41,30 @@ TEST(glob, what_is_not_closed_stands_for_itself) {
 
 TEST(glob, the_prefix_is_no_pattern) {
     CHECK_TEXT(matches("c++/", "*.h", S("c++/a.h\ncc/a.h\n")), "c++/a.h\n");
+}
+
+TEST(near_paths, a_slip_in_a_name_or_a_folder_finds_what_was_meant) {
+    Slice listing = S("README.md\nlib/a.c\nlib/util/index.ts\nsrc/app/Button.tsx\n"
+                      "src/app/index.ts\nsrc/parser.c\nsrc/parser.h\ntests/parser.c\n");
+    const char *cases[][2] = {
+        {"src/praser.c", "src/parser.c"},
+        {"readme.md", "README.md"},
+        {"README", "README.md"},
+        {"src/app/Button.js", "src/app/Button.tsx"},
+        {"/repo/app/index.ts", "src/app/index.ts"},
+        {"parser.c", "src/parser.c tests/parser.c"},
+        {"test/", "tests"},
+        {"src/utils", "lib/util"},
+        {"lib/b.c", ""},
+        {"CONTRIBUTING.md", ""},
+        {"/", ""},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        SCOPED(Buf) names = {0};
+        Strings found = near_paths(listing, slice_of(cases[i][0]), scratch);
+        EACH (name, found) {
+            buf_printf(&names, "%s%s", names.len ? " " : "", *name);
+        }
+        CHECK_TEXT(names, cases[i][1]);
+    }
 }

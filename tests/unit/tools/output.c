@@ -1,5 +1,6 @@
 #include "common/base/utf8.h"
 #include "services/driver/sandboxes/shell.h"
+#include "services/driver/tools/terminal.h"
 #include "services/guest/truncator.h"
 #include "tests/unit/support/check.h"
 
@@ -56,5 +57,23 @@ TEST(kept_text, is_valid_and_within_its_limit_whatever_the_bytes) {
             CHECK_INT(slice_contains(text, S("left out")), cut);
             CHECK(!utf8_valid(output) || !slice_contains(text, S(UTF8_REPLACEMENT)));
         }
+    }
+}
+
+TEST(terminal, colours_and_redrawn_lines_are_dropped_and_text_is_kept) {
+    const char *cases[][2] = {
+        {"\033[1;31mFAIL\033(B\033[m a\033[K\n", "FAIL a\n"},
+        {"\033]0;title\a\033]8;;http://x\033\\link\033]8;;\033\\\033[?25l", "link"},
+        {"start\n  1%\r 50%\r100%\r\nend\r", "start\n100%\r\nend"},
+        {"a\n1/2\033[2K\033[G2/2\r\033[K", "a\n"},
+        {"a\nx 1\ny 1\n\033[2K\033[1A\033[2K\033[1A\033[2K\033[Gx 2\ny 2\n", "a\nx 2\ny 2\n"},
+        {"a\nx 1\ny 1\n\033[2A\033[0Jdone\n\033[9A", "a\ndone\n"},
+        {"wait ⠋\b⠙\bok\n\b", "wait ok\n"},
+        {"dos\r\n\xFF\tbytes\033]cut\nkept\033[", "dos\r\n\xFF\tbytes\nkept"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        SCOPED(Buf) text = {0};
+        terminal_to_text(slice_of(cases[i][0]), &text);
+        CHECK_TEXT(text, cases[i][1]);
     }
 }

@@ -54,9 +54,11 @@ void briefing_follow(Briefing *briefing, const json_t *arguments, Arena *arena) 
         text = patch_paths(json_slice_at(arguments, PATCH_ARGUMENT), arena);
     }
     text = slice_head(text, COMMAND_SCANNED_BYTES);
+    Slice cwd = slice_head(json_slice_at(arguments, "cwd"), COMMAND_SCANNED_BYTES);
     Strings left = {0};
     EACH (folder, briefing->folders) {
-        strings_add(arena, enters(text, slice_of(*folder)) ? &briefing->entered : &left, *folder);
+        bool entered = enters(text, slice_of(*folder)) || enters(cwd, slice_of(*folder));
+        strings_add(arena, entered ? &briefing->entered : &left, *folder);
     }
     briefing->folders = left;
 }

@@ -85,14 +85,7 @@ static bool check_call(const ToolUse *use, json_t *arguments, ToolPermission *pe
         (tool && !tool_check_arguments(tool, arguments, err)) || !check_marks(use, tool, err)) {
         return false;
     }
-    bool scripted = json_is_string(json_at(arguments, "command"));
-    const SessionPolicy *policy = &use->flow->session->policy;
-    if (text_equal(block->tool, PATCH_TOOL)) {
-        *permission = permission_for_patch(policy, json_slice_at(arguments, PATCH_ARGUMENT));
-    } else {
-        *permission = permission_for(policy, block->tool,
-                                     scripted ? json_slice_at(arguments, "command") : (Slice){0});
-    }
+    *permission = permission_for_call(&use->flow->session->policy, block->tool, arguments);
     return *permission != PERMIT_DENY ||
            fail(err, ERR_DENIED,
                 "not run, because the session's policy forbids it. Do not look for another way to "

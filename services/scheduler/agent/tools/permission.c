@@ -1,6 +1,7 @@
 #include "services/scheduler/agent/tools/permission.h"
 
 #include "proto/api/patch.h"
+#include "proto/messages/sandbox_jobs.h"
 #include "services/scheduler/agent/tools/script.h"
 
 #include <ctype.h>
@@ -137,6 +138,31 @@ ToolPermission permission_for_patch(const SessionPolicy *policy, Slice patch) {
         if (file->action != PATCH_UPDATE || file->moved_to) {
             return stricter(permission, permission_as(policy, S("write"), &arena));
         }
+    }
+    return permission;
+}
+
+/* In another folder, the same words may run another program, or another Makefile. */
+static ToolPermission permission_for_cwd(const SessionPolicy *policy, Slice cwd) {
+    if (cwd.len == 0 || slice_is(cwd, ".") || slice_is(cwd, WORKSPACE_PATH)) {
+        return PERMIT_ALLOW;
+    }
+    SCOPED(Buf) script = {0};
+    buf_add(&script, S("cd "));
+    shell_quote(&script, cwd);
+    return permission_for(policy, SHELL_TOOL, buf_slice(&script));
+}
+
+ToolPermission permission_for_call(const SessionPolicy *policy, const char *tool,
+                                   const json_t *arguments) {
+    if (text_equal(tool, PATCH_TOOL)) {
+        return permission_for_patch(policy, json_slice_at(arguments, PATCH_ARGUMENT));
+    }
+    bool scripted = json_is_string(json_at(arguments, "command"));
+    ToolPermission permission =
+        permission_for(policy, tool, scripted ? json_slice_at(arguments, "command") : (Slice){0});
+    if (text_equal(tool, SHELL_TOOL)) {
+        return stricter(permission, permission_for_cwd(policy, json_slice_at(arguments, "cwd")));
     }
     return permission;
 }

@@ -6,11 +6,12 @@
  * and all of it. But a rule that asks or denies also holds, as the least that will happen, where
  * its words merely occur: after `sudo`, inside `$(...)`, in a string for `bash -c`.
  *
- * A model may add a `command` to the arguments of any tool, which then ignores it. So a `command`
+ * A model may add a `command` to the arguments of an MCP tool, which may ignore it. So a `command`
  * rule that takes in `bash` can make the permission on another tool stricter, but never milder.
  */
 #pragma once
 
+#include "common/base/json.h"
 #include "proto/session/policy.h"
 
 /* These are in order, from the mildest to the strictest. */
@@ -27,3 +28,6 @@ ToolPermission permission_for(const SessionPolicy *policy, const char *tool, Sli
  * also held to the permission for `write`, unless a rule names `apply_patch` itself.
  */
 ToolPermission permission_for_patch(const SessionPolicy *policy, Slice patch);
+/* Judges a call by whichever of those suits it. A `cwd` counts as a `cd` before the command. */
+ToolPermission permission_for_call(const SessionPolicy *policy, const char *tool,
+                                   const json_t *arguments);
