@@ -93,7 +93,7 @@ SYSTEM_TEST(mcp, a_server_with_sessions_is_used_under_the_policy_and_keeps_its_s
     model_calls("write", "{'path': 'a', 'content': 'b', 'command': 'ls'}");
     model_calls("mcp__old__look", "{'what': 'no', 'command': 'ls'}");
     EXPECT_HAS(result_of(turn_start(listed, "ls")), "exit code 0");
-    EXPECT_HAS(model_tool_results().items[0], "policy forbids");
+    EXPECT_HAS(model_tool_results().items[0], "write has no argument");
     EXPECT_HAS(model_tool_results().items[1], "policy forbids");
 
     const char *seen = fmt("%s %s %s %s %s", command_says(0, "mcp list"), dump(model_requests()),
