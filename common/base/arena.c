@@ -1,5 +1,6 @@
 #include "common/base/arena.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #if defined(__SANITIZE_ADDRESS__)
@@ -90,6 +91,14 @@ const char *arena_text(Arena *arena, Slice bytes) {
     return arena_copy(arena, bytes).data;
 }
 
+const char *arena_lower(Arena *arena, Slice bytes) {
+    char *text = (char *)arena_text(arena, bytes);
+    for (size_t i = 0; i < bytes.len; i++) {
+        text[i] = (char)tolower((unsigned char)text[i]);
+    }
+    return text;
+}
+
 const char *arena_printf(Arena *arena, const char *format, ...) {
     SCOPED(Buf) text = {0};
     va_list args;
@@ -125,6 +134,14 @@ void strings_extend(Arena *arena, Strings *strings, Strings more) {
     EACH (text, more) {
         strings_add(arena, strings, *text);
     }
+}
+
+Strings strings_split(Arena *arena, Slice text, char separator) {
+    Strings parts = {0};
+    EACH_PART (part, text, separator) {
+        strings_add(arena, &parts, arena_text(arena, part));
+    }
+    return parts;
 }
 
 bool strings_have(Strings strings, const char *text) {

@@ -23,6 +23,7 @@ void *arena_alloc(Arena *arena, size_t size) __attribute__((returns_nonnull));
 /* These copies end in a NUL. */
 Slice arena_copy(Arena *arena, Slice bytes);
 const char *arena_text(Arena *arena, Slice bytes);
+const char *arena_lower(Arena *arena, Slice bytes); /* Its ASCII letters are in lower case. */
 const char *arena_printf(Arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* An array that grows in an arena. Growing moves the items; a zeroed one is empty. */
@@ -59,6 +60,8 @@ typedef ARRAY(Slice) Slices;
 
 void strings_add(Arena *arena, Strings *strings, const char *text);
 void strings_extend(Arena *arena, Strings *strings, Strings more);
+/* Copies each part that slice_split would return. */
+Strings strings_split(Arena *arena, Slice text, char separator);
 bool strings_have(Strings strings, const char *text);
 /* Sorts in place, by bytes. */
 void strings_sort(Strings strings);

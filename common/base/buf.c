@@ -115,3 +115,9 @@ void shell_quote(Buf *out, Slice text) {
     }
     buf_add_byte(out, '\'');
 }
+
+void html_escape(Buf *out, const char *text) {
+    for (; *text; text++) {
+        buf_printf(out, strchr("<>&\"'", *text) ? "&#%d;" : "%c", *text);
+    }
+}

@@ -48,3 +48,5 @@ void buf_consume(Buf *buf, size_t count);
 
 /* Appends what a POSIX shell reads as the one word `text`, which must hold no NUL. */
 void shell_quote(Buf *out, Slice text);
+/* Appends `text` as it may stand in a page, or in a quoted attribute. */
+void html_escape(Buf *out, const char *text);

@@ -90,8 +90,7 @@ bool cron_parse(Slice text, Cron *out, Error *err) {
             "must have five fields: minute, hour, day of the month, month, day of the week");
     }
     for (size_t i = 0; i < COUNT_OF(FIELDS); i++) {
-        for (Slice items = words[i]; items.len;) {
-            Slice item = slice_split(&items, ',');
+        EACH_PART (item, words[i], ',') {
             if (!read_item(&FIELDS[i], item, &bits[i])) {
                 return fail(err, ERR_INVALID, "\"%.*s\" will not do for the %s, which is %d to %d",
                             SLICE_ARG(item), FIELDS[i].what, (int)FIELDS[i].min,

@@ -50,6 +50,9 @@ typedef struct {
 #define fail_errno(err, ...) (error_set_errno((err), __VA_ARGS__), error_false())
 /* Puts "context: " before the message. */
 #define error_wrap(err, ...) (error_prefix((err), __VA_ARGS__), error_false())
+/* These two evaluate to NULL instead. */
+#define fail_null(err, code, ...) (error_set((err), (code), false, __VA_ARGS__), NULL)
+#define error_wrap_null(err, ...) (error_prefix((err), __VA_ARGS__), NULL)
 
 bool error_is(const Error *err, const char *code);
 /* Takes `secret` out of a message, and any long piece of it, since a quotation may be cut short. */

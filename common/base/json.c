@@ -28,8 +28,7 @@ static bool nests_too_deep(Slice text) {
 json_t *json_parse(Slice text, Error *err) {
     slice_take_prefix(&text, S(UTF8_BOM));
     if (nests_too_deep(text)) {
-        fail(err, ERR_INVALID, "nested more than %d levels deep", JSON_MAX_DEPTH);
-        return NULL;
+        return fail_null(err, ERR_INVALID, "nested more than %d levels deep", JSON_MAX_DEPTH);
     }
     json_error_t detail;
     json_t *value =
@@ -110,6 +109,14 @@ json_t *json_text_or_null(const char *text) {
 json_t *json_time(int64_t ms) {
     Timestamp time = clock_format(ms);
     return ms ? json_string(time.text) : json_null();
+}
+
+json_t *strings_json(Strings texts) {
+    json_t *list = json_array();
+    EACH (text, texts) {
+        json_array_append_new(list, json_text(slice_of(*text)));
+    }
+    return list;
 }
 
 json_t *json_from_members(const JsonMember *members, size_t count) {

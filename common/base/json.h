@@ -20,12 +20,24 @@ json_t *json_parse_repairing(Slice text, Error *err);
 /* How many arrays and objects lie inside each other, counting `value` itself. */
 size_t json_depth(const json_t *value);
 
+/* Visits each item of an array. Anything else, NULL too, has none. */
+#define JSON_EACH(item, array)                                           \
+    for (const json_t *item##_of = (array); item##_of; item##_of = NULL) \
+        for (size_t item##_index = 0; item##_of; item##_of = NULL)       \
+            for (json_t * item; (item = json_array_get(item##_of, item##_index++));)
+/* Visits each member of an object likewise. */
+#define JSON_EACH_MEMBER(name, value, object)                                  \
+    for (json_t *value##_of = (object), *value; value##_of; value##_of = NULL) \
+        for (const char *name = ""; value##_of; value##_of = NULL)             \
+            json_object_foreach (value##_of, name, value)
+
 /* A string of any bytes, repaired. Never NULL. */
 json_t *json_text(Slice bytes);
 /* A string, or null if `text` is empty. */
 json_t *json_text_or_null(const char *text);
 /* An RFC 3339 string, or null if `ms` is 0. */
 json_t *json_time(int64_t ms);
+json_t *strings_json(Strings texts);
 
 /* An object from a table, for more members than json_pack can show clearly. Steals the values. */
 typedef struct {

@@ -126,6 +126,15 @@ Slice slice_split(Slice *rest, char separator) {
     return first;
 }
 
+bool slice_is_among(Slice word, const char *list) {
+    EACH_PART (listed, slice_of(list), ' ') {
+        if (slice_equal(listed, word)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool slice_to_int(Slice slice, int64_t *out) {
     bool negative = slice_take_prefix(&slice, S("-"));
     if (slice.len == 0) {

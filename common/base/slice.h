@@ -48,6 +48,12 @@ bool slice_take_prefix(Slice *slice, Slice prefix);
 bool slice_take_suffix(Slice *slice, Slice suffix);
 /* Returns what precedes the first `separator` (or everything), leaving what follows in `*rest`. */
 Slice slice_split(Slice *rest, char separator);
+/* Visits each part that slice_split would return. */
+#define EACH_PART(part, text, separator)   \
+    for (Slice part##_rest = (text), part; \
+         part##_rest.len && (part = slice_split(&part##_rest, (separator)), true);)
+/* Whether `word` is one of those in `list`, which are separated by spaces. */
+bool slice_is_among(Slice word, const char *list);
 
 /* A whole decimal number with an optional minus sign; false on anything else or on overflow. */
 bool slice_to_int(Slice slice, int64_t *out);

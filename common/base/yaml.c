@@ -39,15 +39,6 @@ static Slice scalar_text(const yaml_event_t *event) {
     return (Slice){(const char *)event->data.scalar.value, event->data.scalar.length};
 }
 
-static bool is_among(Slice text, const char *words) {
-    for (Slice rest = slice_of(words); rest.len;) {
-        if (slice_equal(slice_split(&rest, ' '), text)) {
-            return true;
-        }
-    }
-    return false;
-}
-
 /* A leading zero is octal to some readers and decimal to others, so that stays text. */
 static json_t *read_number(Slice text) {
     Slice digits = slice_skip(text, text.len && (text.data[0] == '+' || text.data[0] == '-'));
@@ -77,13 +68,13 @@ static json_t *read_number(Slice text) {
 static json_t *read_scalar(const yaml_event_t *event) {
     Slice text = scalar_text(event);
     Slice tag = slice_of((const char *)event->data.scalar.tag);
-    bool typed =
-        tag.len ? slice_take_prefix(&tag, S(STANDARD_TAG)) && is_among(tag, "null bool int float")
-                : event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
-    if (typed && is_among(text, "~ null Null NULL")) {
+    bool typed = tag.len ? slice_take_prefix(&tag, S(STANDARD_TAG)) &&
+                               slice_is_among(tag, "null bool int float")
+                         : event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
+    if (typed && slice_is_among(text, "~ null Null NULL")) {
         return json_null();
     }
-    if (typed && is_among(text, "true True TRUE false False FALSE")) {
+    if (typed && slice_is_among(text, "true True TRUE false False FALSE")) {
         return json_boolean(text.len == strlen("true"));
     }
     json_t *number = typed ? read_number(text) : NULL;
@@ -119,15 +110,14 @@ static bool count_nodes(YamlReader *reader, json_t *value, int depth) {
 static json_t *read_alias(YamlReader *reader, int depth, Error *err) {
     json_t *value = json_object_get(reader->anchors, (const char *)reader->event.data.alias.anchor);
     if (!value) {
-        fail(err, ERR_INVALID,
-             "the alias on line %zu names no anchor above; if it is text, quote it",
-             line_of(reader));
-        return NULL;
+        return fail_null(err, ERR_INVALID,
+                         "the alias on line %zu names no anchor above; if it is text, quote it",
+                         line_of(reader));
     }
     if (!count_nodes(reader, value, depth)) {
-        fail(err, ERR_INVALID, "the alias on line %zu makes the file too large or too deep",
-             line_of(reader));
-        return NULL;
+        return fail_null(err, ERR_INVALID,
+                         "the alias on line %zu makes the file too large or too deep",
+                         line_of(reader));
     }
     return json_deep_copy(value);
 }
@@ -151,8 +141,8 @@ static bool read_sequence(YamlReader *reader, int depth, json_t *out, Error *err
 /* Of the mappings that `<<` names, an earlier one wins. */
 static bool merge(json_t *into, json_t *value, size_t line, Error *err) {
     OWNED(json_t) sources = json_is_array(value) ? json_incref(value) : json_pack("[O]", value);
-    for (size_t i = 0; i < json_array_size(sources); i++) {
-        if (json_object_update_missing(into, json_array_get(sources, i)) != 0) {
+    JSON_EACH (item, sources) {
+        if (json_object_update_missing(into, item) != 0) {
             return fail(err, ERR_INVALID, "the << on line %zu must name mappings", line);
         }
     }
@@ -207,8 +197,7 @@ static json_t *read_value(YamlReader *reader, int depth, Error *err) {
     if (event->type == YAML_SCALAR_EVENT) {
         value = read_scalar(event);
     } else if (depth == JSON_MAX_DEPTH) {
-        fail(err, ERR_INVALID, "line %zu is nested too deeply", line_of(reader));
-        return NULL;
+        return fail_null(err, ERR_INVALID, "line %zu is nested too deeply", line_of(reader));
     } else {
         bool mapping = event->type == YAML_MAPPING_START_EVENT;
         value = mapping ? json_object() : json_array();
@@ -249,9 +238,9 @@ json_t *yaml_to_json(Slice text, Error *err) {
             continue;
         }
         if (document) {
-            fail(err, ERR_INVALID, "a second document begins on line %zu; remove the --- above it",
-                 line_of(&reader));
-            return NULL;
+            return fail_null(err, ERR_INVALID,
+                             "a second document begins on line %zu; remove the --- above it",
+                             line_of(&reader));
         }
         document = read_value(&reader, 0, err);
         if (!document) {

@@ -30,10 +30,9 @@ static bool url_valid(Slice url) {
 
 Bucket *bucket_open(const BucketSpec *spec, Error *err) {
     if (!url_valid(slice_of(spec->url))) {
-        fail(err, ERR_INVALID,
-             "is not of the form https://HOST/BUCKET or https://HOST/BUCKET/PREFIX, "
-             "in letters, digits, dots, hyphens and underscores");
-        return NULL;
+        return fail_null(err, ERR_INVALID,
+                         "is not of the form https://HOST/BUCKET or https://HOST/BUCKET/PREFIX, "
+                         "in letters, digits, dots, hyphens and underscores");
     }
     Bucket *bucket = NEW(Bucket);
     const char *scope = arena_printf(&bucket->arena, "aws:amz:%s:s3", spec->region);

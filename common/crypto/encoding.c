@@ -114,6 +114,12 @@ void percent_encode(Buf *out, Slice bytes) {
     }
 }
 
+const char *url_escape(const char *text, Arena *arena) {
+    SCOPED(Buf) escaped = {0};
+    percent_encode(&escaped, slice_of(text));
+    return arena_text(arena, buf_slice(&escaped));
+}
+
 bool percent_decode(Buf *out, Slice text) {
     for (size_t at; (at = slice_find(text, S("%"))) != NOT_FOUND; text = slice_skip(text, at + 3)) {
         buf_add(out, slice_head(text, at));

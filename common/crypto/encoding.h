@@ -19,6 +19,7 @@ bool pem_decode(Buf *out, Slice text);
 
 /* Escapes all but the unreserved characters of a URL. */
 void percent_encode(Buf *out, Slice bytes);
+const char *url_escape(const char *text, Arena *arena); /* It does the same to a copy. */
 bool percent_decode(Buf *out, Slice text);
 /* Names and values alternate in `fields`; an empty value is left out. */
 const char *form_encode(Strings fields, Arena *arena);

@@ -58,8 +58,7 @@ const char *jwt_sign(const json_t *key, const json_t *claims, Arena *arena, Erro
     OWNED(json_t) header = json_pack("{s{ss ss}}", "protected", "alg", "RS256", "typ", "JWT");
     if (!jose_jws_sig(config, jws, header, key)) {
         ERR_clear_error();
-        fail(err, ERR_INVALID, "the private key cannot sign with RS256");
-        return NULL;
+        return fail_null(err, ERR_INVALID, "the private key cannot sign with RS256");
     }
     return arena_printf(arena, "%s.%s.%s", json_text_at(jws, "protected"),
                         json_text_at(jws, "payload"), json_text_at(jws, "signature"));
@@ -114,20 +113,17 @@ json_t *jwt_verify(Slice token, const json_t *key_set, Error *err) {
     OWNED(json_t) header = decode_part(jws, "protected");
     OWNED(json_t) claims = decode_part(jws, "payload");
     if (!header || !claims || slice_count(token, S(".")) != 2 || json_at(header, "crit")) {
-        fail(err, ERR_INVALID, "it is not a signed JSON Web Token");
-        return NULL;
+        return fail_null(err, ERR_INVALID, "it is not a signed JSON Web Token");
     }
     const char *algorithm = json_text_at(header, "alg");
     if (!strings_have(STRINGS("RS256", "RS384", "RS512", "PS256", "ES256", "ES384"), algorithm)) {
-        fail(err, ERR_INVALID, "its algorithm, \"%.20s\", is not accepted; use RS256", algorithm);
-        return NULL;
+        return fail_null(err, ERR_INVALID, "its algorithm, \"%.20s\", is not accepted; use RS256",
+                         algorithm);
     }
-    const json_t *keys = json_at(key_set, "keys");
-    for (size_t i = 0; i < json_array_size(keys); i++) {
-        if (is_signed_by(jws, header, json_array_get(keys, i))) {
+    JSON_EACH (item, json_at(key_set, "keys")) {
+        if (is_signed_by(jws, header, item)) {
             return STEAL(claims);
         }
     }
-    fail(err, ERR_INVALID, "none of the issuer's keys signed it");
-    return NULL;
+    return fail_null(err, ERR_INVALID, "none of the issuer's keys signed it");
 }

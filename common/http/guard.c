@@ -161,8 +161,7 @@ static Socket *tunnel(const NetRoute *route, Buf *early, Deadline deadline, Erro
         fail(err, ERR_UNAVAILABLE, "it answered %d", reply.message.status);
     }
     if (!replied || refused) {
-        error_wrap(err, "the operator's proxy");
-        return NULL;
+        return error_wrap_null(err, "the operator's proxy");
     }
     return STEAL(socket);
 }

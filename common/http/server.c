@@ -116,8 +116,7 @@ const char *http_client_host(HttpRequest *request) {
 }
 
 Slice http_query(HttpRequest *request, const char *name) {
-    for (Slice rest = slice_of(request->message.query); rest.len;) {
-        Slice value = slice_split(&rest, '&');
+    EACH_PART (value, slice_of(request->message.query), '&') {
         if (slice_is(slice_split(&value, '='), name)) {
             SCOPED(Buf) decoded = {0};
             bool valid = percent_decode(&decoded, value);

@@ -99,8 +99,7 @@ const char *host_clean(Slice text, Arena *arena) {
     if (!text.len || text.len > HOST_MAX_BYTES || slice_ends_with(text, S("."))) {
         return NULL;
     }
-    for (Slice rest = text; rest.len;) {
-        Slice label = slice_split(&rest, '.');
+    EACH_PART (label, text, '.') {
         if (!label.len || label.len > LABEL_MAX_BYTES || !slice_is_word(label, "-_")) {
             return NULL;
         }
@@ -132,10 +131,10 @@ const char *host_pattern_clean(Slice text, Arena *arena, Error *err) {
     int64_t port = 0;
     const char *host = take_port(&name, &port) ? host_clean(name, arena) : NULL;
     if (!host) {
-        fail(err, ERR_INVALID,
-             "\"%.*s\" is not a host such as example.com, *.example.com or example.com:8443",
-             SLICE_ARG(slice_head(text, HOST_MAX_BYTES)));
-        return NULL;
+        return fail_null(
+            err, ERR_INVALID,
+            "\"%.*s\" is not a host such as example.com, *.example.com or example.com:8443",
+            SLICE_ARG(slice_head(text, HOST_MAX_BYTES)));
     }
     return arena_printf(arena, "%s%s%s%s", wild ? "*." : "", host, port ? ":" : "",
                         port ? SLICE_INT(port).data : "");

@@ -122,8 +122,7 @@ Socket *tcp_connect(Address address, Deadline deadline, Error *err) {
             return connection;
         }
     }
-    error_wrap(err, "cannot connect to %s:%" PRId64, address.host, address.port);
-    return NULL;
+    return error_wrap_null(err, "cannot connect to %s:%" PRId64, address.host, address.port);
 }
 
 Socket *loopback_connect(int64_t port, Deadline deadline, Error *err) {

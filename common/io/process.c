@@ -84,8 +84,8 @@ Process *process_start(const ProcessSpec *spec, Error *err) {
     const char *program = program_find(spec->argv.items[0], &arena);
     int ends[2];
     if (!program) {
-        fail(err, ERR_NOT_FOUND, "the program %s is not installed", spec->argv.items[0]);
-        return NULL;
+        return fail_null(err, ERR_NOT_FOUND, "the program %s is not installed",
+                         spec->argv.items[0]);
     }
     if (pipe2(ends, O_CLOEXEC) != 0) {
         fail_errno(err, "cannot start %s", program);
@@ -259,8 +259,7 @@ const char *program_find(const char *name, Arena *arena) {
         return name;
     }
     const char *path = getenv("PATH");
-    for (Slice rest = slice_of(path ? path : "/usr/local/bin:/usr/bin:/bin"); rest.len;) {
-        Slice folder = slice_split(&rest, ':');
+    EACH_PART (folder, slice_of(path ? path : "/usr/local/bin:/usr/bin:/bin"), ':') {
         const char *candidate = arena_printf(arena, "%.*s/%s", SLICE_ARG(folder), name);
         if (slice_starts_with(folder, S("/")) && access(candidate, X_OK) == 0) {
             return candidate;

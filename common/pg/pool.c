@@ -43,8 +43,8 @@ PgPool *pg_pool_new(const char *url, size_t max_connections, Error *err) {
     PQconninfoOption *options = PQconninfoParse(url, NULL);
     if (!options) {
         /* libpq's own message would quote the password. */
-        fail(err, ERR_INVALID, "is not of the form postgres://USER:PASSWORD@HOST:PORT/DATABASE");
-        return NULL;
+        return fail_null(err, ERR_INVALID,
+                         "is not of the form postgres://USER:PASSWORD@HOST:PORT/DATABASE");
     }
     PQconninfoFree(options);
     PgPool *pool = NEW(PgPool);
@@ -205,8 +205,7 @@ static bool still_open(PgConnection *connection) {
 
 static PgConnection *acquire(PgPool *pool, Error *err) {
     if (!semaphore_acquire(&pool->users, pool->max_connections, deadline_in(PG_QUERY_MS), err)) {
-        error_wrap(err, "waiting for a Postgres connection");
-        return NULL;
+        return error_wrap_null(err, "waiting for a Postgres connection");
     }
     while (pool->idle.count) {
         PgConnection *connection = LIST_ITEM(pool->idle.last, PgConnection, node);

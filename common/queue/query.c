@@ -45,9 +45,8 @@ static void send_signal(Queue *queue, const char *worker, const Envelope *signal
 }
 
 static bool answers(const json_t *about, const QueryType *type) {
-    const json_t *kinds = json_at(about, ROSTER_KINDS);
-    for (size_t i = 0; i < json_array_size(kinds); i++) {
-        if (text_equal(json_string_value(json_array_get(kinds, i)), type->kind)) {
+    JSON_EACH (item, json_at(about, ROSTER_KINDS)) {
+        if (text_equal(json_string_value(item), type->kind)) {
             return true;
         }
     }
@@ -57,9 +56,7 @@ static bool answers(const json_t *about, const QueryType *type) {
 const char *query_find_worker(json_t *roster, const QueryType *type) {
     const char *chosen = NULL;
     size_t seen = 0;
-    const char *name = NULL;
-    json_t *about = NULL;
-    json_object_foreach (roster, name, about) {
+    JSON_EACH_MEMBER (name, about, roster) {
         if (answers(about, type) && random_digest().bytes[0] % ++seen == 0) {
             chosen = name;
         }

@@ -312,3 +312,9 @@ redisReply *redis_call(Redis *redis, Slices command, int64_t timeout_ms, Error *
     }
     return STEAL(reply);
 }
+
+void *redis_recall(Redis *redis, Slice key, const WireType *type, Arena *arena) {
+    OWNED(redisReply) kept = redis_call(redis, SLICES(S("GET"), key), REDIS_CALL_MS, IGNORE_ERROR);
+    bool found = kept && kept->type == REDIS_REPLY_STRING;
+    return found ? wire_decode(arena, type, redis_slice(kept), IGNORE_ERROR) : NULL;
+}

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "common/io/net.h"
+#include "common/wire/wire.h"
 
 #include <hiredis/hiredis.h>
 
@@ -50,6 +51,8 @@ DEFINE_OWNED(Redis, redis_close)
 void redis_send(Redis *redis, Slices command);
 /* Returns NULL on failure, which includes an error reply. */
 redisReply *redis_call(Redis *redis, Slices command, int64_t timeout_ms, Error *err);
+/* Returns the message that a key holds, or NULL if it holds none or cannot be read. */
+void *redis_recall(Redis *redis, Slice key, const WireType *type, Arena *arena);
 /* Drops the connection, for an owner that has found it silent. */
 void redis_reconnect(Redis *redis);
 

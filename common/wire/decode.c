@@ -200,13 +200,11 @@ void *wire_decode(Arena *arena, const WireType *type, Slice bytes, Error *err) {
     if (bytes.len &&
         (!is_one_whole_value(bytes) ||
          msgpack_unpack_next(&unpacked, bytes.data, bytes.len, NULL) != MSGPACK_UNPACK_SUCCESS)) {
-        fail(err, ERR_INVALID, "%s: is not MessagePack", type->name);
-        return NULL;
+        return fail_null(err, ERR_INVALID, "%s: is not MessagePack", type->name);
     }
     void *value = arena_alloc(arena, type->size);
     if (!read_struct(arena, type, &unpacked.data, value, err)) {
-        error_wrap(err, "%s", type->name);
-        return NULL;
+        return error_wrap_null(err, "%s", type->name);
     }
     return value;
 }

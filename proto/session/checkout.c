@@ -160,8 +160,7 @@ bool checkout_path_valid(Slice path) {
             return false;
         }
     }
-    for (Slice rest = path; rest.len;) {
-        Slice part = slice_split(&rest, '/');
+    EACH_PART (part, path, '/') {
         if (!part.len || slice_is(part, ".") || slice_is(part, "..") ||
             slice_is_any_case(part, ".git")) {
             return false;

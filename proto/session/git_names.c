@@ -59,8 +59,7 @@ bool branch_name_valid(Slice name) {
             return false;
         }
     }
-    for (Slice rest = name; rest.len;) {
-        Slice part = slice_split(&rest, '/');
+    EACH_PART (part, name, '/') {
         if (part.len == 0 || part.data[0] == '.' || slice_ends_with(part, S(".lock"))) {
             return false;
         }

@@ -95,7 +95,7 @@ bool network_policy_close(NetworkPolicy *policy) {
 
 json_t *network_policy_json(const NetworkPolicy *policy) {
     return json_pack("{ss so}", "policy", text_empty(policy->mode) ? "default" : policy->mode,
-                     "hosts", hosts_json(policy->hosts));
+                     "hosts", strings_json(policy->hosts));
 }
 
 bool hosts_merge(Strings *list, Strings hosts, size_t max, Arena *arena) {
@@ -113,14 +113,6 @@ Address host_address(const char *host, Arena *arena) {
     Address address = {arena_text(arena, slice_split(&rest, ':')), HTTPS_PORT};
     slice_to_int(rest, &address.port);
     return address;
-}
-
-json_t *hosts_json(Strings hosts) {
-    json_t *list = json_array();
-    EACH (host, hosts) {
-        json_array_append_new(list, json_string(*host));
-    }
-    return list;
 }
 
 const char *hosts_text(Strings hosts, Arena *arena) {

@@ -63,6 +63,5 @@ json_t *network_policy_json(const NetworkPolicy *policy);
 bool hosts_merge(Strings *list, Strings hosts, size_t max, Arena *arena);
 /* Takes NAME or NAME:PORT apart. A name alone stands for its HTTPS port. */
 Address host_address(const char *host, Arena *arena);
-json_t *hosts_json(Strings hosts);
 /* Joins them with commas. */
 const char *hosts_text(Strings hosts, Arena *arena);

@@ -23,9 +23,7 @@ static bool check_object(const json_t *object, const char *fields, Error *err) {
     if (!json_is_object(object)) {
         return fail(err, ERR_INVALID, "must be an object");
     }
-    const char *name = NULL;
-    json_t *value = NULL;
-    json_object_foreach ((json_t *)object, name, value) {
+    JSON_EACH_MEMBER (name, value, (json_t *)object) {
         bool known = false;
         for (Slice rest = slice_of(fields); rest.len;) {
             known |= slice_is(slice_split(&rest, ' '), name);

@@ -57,8 +57,7 @@ const WireType WIRE_SESSION_STATE = WIRE_TYPE(SessionState, SESSION_FIELDS);
 SessionState *session_decode(Arena *arena, Slice stored, Error *err) {
     SessionState *session = wire_decode(arena, &WIRE_SESSION_STATE, stored, err);
     if (session && session->checkouts.count == 0) {
-        fail(err, ERR_INVALID, "its state lists no workspace");
-        return NULL;
+        return fail_null(err, ERR_INVALID, "its state lists no workspace");
     }
     return session;
 }

@@ -53,18 +53,17 @@ const char *image_reference_read(Slice file, Arena *arena, Error *err) {
         Slice line = slice_split(&file, '\n');
         line = config_clean(slice_split(&line, '#'));
         if (line.len && found.len) {
-            fail(err, ERR_INVALID, ".outboard/image names more than one image");
-            return NULL;
+            return fail_null(err, ERR_INVALID, ".outboard/image names more than one image");
         }
         for (size_t i = 0; i < line.len; i++) {
             buf_add_byte(&found, (char)tolower((unsigned char)line.data[i]));
         }
     }
     if (found.len && !image_reference_valid(buf_slice(&found))) {
-        fail(err, ERR_INVALID,
-             ".outboard/image must hold, in UTF-8, the NAME or NAME@VERSION of an image made by "
-             "`outboard base build`; Outboard does not pull from registries");
-        return NULL;
+        return fail_null(
+            err, ERR_INVALID,
+            ".outboard/image must hold, in UTF-8, the NAME or NAME@VERSION of an image made by "
+            "`outboard base build`; Outboard does not pull from registries");
     }
     return arena_text(arena, buf_slice(&found));
 }

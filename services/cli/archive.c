@@ -85,8 +85,7 @@ static const json_t *choose_manifest(const json_t *manifests) {
     const char *architecture = text_equal(system.machine, "x86_64")    ? "amd64"
                                : text_equal(system.machine, "aarch64") ? "arm64"
                                                                        : system.machine;
-    for (size_t i = 0; i < json_array_size(manifests); i++) {
-        const json_t *descriptor = json_array_get(manifests, i);
+    JSON_EACH (descriptor, manifests) {
         if (text_equal(json_text_at(descriptor, "platform.architecture"), architecture)) {
             return descriptor;
         }
@@ -101,18 +100,15 @@ static const char *inspect_oci(const json_t *documents, Arena *arena, ImageArchi
         const json_t *chosen = choose_manifest(json_at(document, "manifests"));
         document = json_object_get(documents, blob_name(chosen, arena));
     }
-    const json_t *layers = json_at(document, "layers");
-    for (size_t i = 0; i < json_array_size(layers); i++) {
-        strings_add(arena, &out->layers, blob_name(json_array_get(layers, i), arena));
+    JSON_EACH (item, json_at(document, "layers")) {
+        strings_add(arena, &out->layers, blob_name(item, arena));
     }
     return blob_name(json_at(document, "config"), arena);
 }
 
 static const char *inspect_docker(const json_t *documents, const json_t *manifest, Arena *arena,
                                   ImageArchive *out) {
-    const json_t *layers = json_at(manifest, "Layers");
-    for (size_t i = 0; i < json_array_size(layers); i++) {
-        const json_t *name = json_array_get(layers, i);
+    JSON_EACH (name, json_at(manifest, "Layers")) {
         const json_t *replica = json_object_get(documents, json_text_at(name, ""));
         strings_add(arena, &out->layers,
                     arena_text(arena, json_slice_at(json_is_string(replica) ? replica : name, "")));
@@ -139,10 +135,8 @@ bool archive_inspect(const char *path, Arena *arena, ImageArchive *out, Error *e
     } else {
         strings_add(arena, &image.layers, "");
     }
-    const json_t *env = json_at(json_object_get(documents, config), "config.Env");
-    for (size_t i = 0; i < json_array_size(env); i++) {
-        strings_add(arena, &image.env,
-                    arena_text(arena, json_slice_at(json_array_get(env, i), "")));
+    JSON_EACH (item, json_at(json_object_get(documents, config), "config.Env")) {
+        strings_add(arena, &image.env, arena_text(arena, json_slice_at(item, "")));
     }
     *out = image;
     return image.layers.count || fail(err, ERR_INVALID, "the image in %s has no layers", path);

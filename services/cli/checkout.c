@@ -85,8 +85,7 @@ static bool write_bundle(const char *top, const char *branch, LocalGit copy, Are
     SCOPED(Buf) shallow = {0};
     SCOPED(Buf) lines = {0};
     file_read(path_join(arena, copy.folder, "shallow"), &shallow, IGNORE_ERROR);
-    for (Slice rest = buf_slice(&shallow); rest.len;) {
-        Slice commit = slice_split(&rest, '\n');
+    EACH_PART (commit, buf_slice(&shallow), '\n') {
         buf_printf(&lines, "shallow %.*s\n", SLICE_ARG(commit));
     }
     return fd_write(copy.output_fd, buf_slice(&lines), err) &&
@@ -119,8 +118,7 @@ static bool list_paths(LocalGit patch, Arena *arena, Strings *out, Error *err) {
     if (!git_run(patch, STRINGS("apply", "--numstat", "-z"), &listing, err)) {
         return false;
     }
-    for (Slice rest = buf_slice(&listing.out); rest.len;) {
-        Slice path = slice_split(&rest, '\0');
+    EACH_PART (path, buf_slice(&listing.out), '\0') {
         slice_split(&path, '\t');
         slice_split(&path, '\t');
         strings_add(arena, out, arena_text(arena, path));
@@ -154,10 +152,8 @@ static bool merge_into_edits(LocalGit git, const char *notes, Arena *arena, Erro
     return merged;
 }
 
-typedef ARRAY(Slice) Patches;
-
-static Patches split_by_file(Slice patch, Arena *arena) {
-    Patches parts = {0};
+static Slices split_by_file(Slice patch, Arena *arena) {
+    Slices parts = {0};
     while (patch.len) {
         size_t end = slice_find(patch, S("\ndiff --git "));
         Slice part = end != NOT_FOUND ? slice_head(patch, end + 1) : patch;
@@ -178,7 +174,7 @@ static Slice take_back(LocalGit earlier, Slice latest, Arena *arena, Strings *le
     if (apply(earlier, "--check", IGNORE_ERROR)) {
         return S("");
     }
-    Patches parts = split_by_file(earlier.input, arena);
+    Slices parts = split_by_file(earlier.input, arena);
     /* Backwards, since a file that changes its type has two parts. */
     for (size_t i = parts.count; i-- > 0;) {
         LocalGit file = {earlier.folder, parts.items[i]};

@@ -6,6 +6,8 @@
 #include "services/shared/secrets/api_key.h"
 #include "services/shared/service.h"
 
+#include <stdio.h>
+
 #define CALL_MS (2 * MINUTE_MS)
 
 static bool temporary_key_make(TemporaryKey *key, const Settings *settings, Error *err) {
@@ -103,6 +105,12 @@ bool client_send(Client *client, const char *path, HttpCall call, HttpReply *rep
     return send_once(client, path, call, reply, err);
 }
 
+json_t *client_call(Client *client, const char *path, HttpCall call, Error *err) {
+    SCOPED(HttpReply) reply = {0};
+    return client_send(client, path, call, &reply, err) ? json_parse(buf_slice(&reply.body), err)
+                                                        : NULL;
+}
+
 json_t *client_request(Client *client, const char *method, const char *path, json_t *body,
                        Error *err) {
     SCOPED(Arena) arena = {0};
@@ -110,28 +118,42 @@ json_t *client_request(Client *client, const char *method, const char *path, jso
     HttpCall call = {
         method, .headers = STRINGS("Content-Type: application/json", "Accept: application/json"),
         sent ? json_dump_in(&arena, sent) : S("")};
-    SCOPED(HttpReply) reply = {0};
-    return client_send(client, path, call, &reply, err) ? json_parse(buf_slice(&reply.body), err)
-                                                        : NULL;
+    return client_call(client, path, call, err);
 }
 
 json_t *client_json(Client *client, const char *path, json_t *body, Error *err) {
     return client_request(client, body ? "POST" : NULL, path, body, err);
 }
 
+json_t *client_await(Client *client, const char *run, int wait_s, Error *err) {
+    SCOPED(Buf) path = {0};
+    buf_printf(&path, "/v1/runs/%s?wait=%d", run, wait_s);
+    return client_json(client, path.data, NULL, err);
+}
+
+bool run_succeeded(const json_t *run, Error *err) {
+    if (!text_equal(json_text_at(run, "status"), "succeeded")) {
+        return fail(err, json_text_at(run, "error.code"), "%s", json_text_at(run, "error.message"));
+    }
+    return true;
+}
+
 json_t *client_cancel(Client *client, const char *run, Error *err) {
-    const char *path = arena_printf(&client->arena, "/v1/runs/%s", run);
-    OWNED(json_t) accepted =
-        client_json(client, arena_printf(&client->arena, "%s/cancel", path), json_object(), err);
-    return accepted
-               ? client_json(client, arena_printf(&client->arena, "%s?wait=10", path), NULL, err)
-               : NULL;
+    const char *path = arena_printf(&client->arena, "/v1/runs/%s/cancel", run);
+    OWNED(json_t) accepted = client_json(client, path, json_object(), err);
+    return accepted ? client_await(client, run, 10, err) : NULL;
 }
 
 const char *client_session_path(Client *client, const char *session, const char *rest) {
-    SCOPED(Buf) escaped = {0};
-    percent_encode(&escaped, slice_of(session));
-    return arena_printf(&client->arena, "/v1/sessions/%s/%s", buf_text(&escaped), rest);
+    return arena_printf(&client->arena, "/v1/sessions/%s/%s", url_escape(session, &client->arena),
+                        rest);
+}
+
+bool print_exactly(void *arg, Slice bytes, Error *err) {
+    if (fwrite(bytes.data, 1, bytes.len, stdout) != bytes.len || fflush(stdout) != 0) {
+        return fail_errno(err, "cannot print");
+    }
+    return true;
 }
 
 bool client_diff(Client *client, const char *session, HttpSink *sink, void *arg, Error *err) {

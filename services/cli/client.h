@@ -39,15 +39,23 @@ const char *client_where(Client *client);
 
 /* Sends `call` to `path`, with the key. Any status but 2xx fails with the problem's own words. */
 bool client_send(Client *client, const char *path, HttpCall call, HttpReply *reply, Error *err);
+/* Does the same, and returns the reply's JSON, or NULL. */
+json_t *client_call(Client *client, const char *path, HttpCall call, Error *err);
 /* Sends `body`, which it steals and which may be NULL. Returns the reply, or NULL. */
 json_t *client_request(Client *client, const char *method, const char *path, json_t *body,
                        Error *err);
 /* GETs `path`, or POSTs `body`, which it steals. */
 json_t *client_json(Client *client, const char *path, json_t *body, Error *err);
+/* Returns a run once it has ended or waits for a person, or else after `wait_s`. */
+json_t *client_await(Client *client, const char *run, int wait_s, Error *err);
+/* Fails with the run's own error unless it has succeeded. */
+bool run_succeeded(const json_t *run, Error *err);
 /* Cancels a run, waits a little for it to stop, and returns it. */
 json_t *client_cancel(Client *client, const char *run, Error *err);
 /* The path of `rest` under a session, whose id may be anything that was typed. */
 const char *client_session_path(Client *client, const char *session, const char *rest);
+/* This HttpSink writes to standard output as it is. */
+bool print_exactly(void *arg, Slice bytes, Error *err);
 /* Passes the session's patch to `sink`. */
 bool client_diff(Client *client, const char *session, HttpSink *sink, void *arg, Error *err);
 /* Appends it to `patch`, within the buffer's limit. */

@@ -11,8 +11,7 @@
 static const char *forms_of(const Verb *verb, Arena *arena) {
     const char *forms = "";
     bool begins_form = true;
-    for (Slice words = slice_trim(slice_of(verb->words)); words.len;) {
-        Slice word = slice_split(&words, ' ');
+    EACH_PART (word, slice_trim(slice_of(verb->words)), ' ') {
         if (begins_form && word.len && islower((unsigned char)word.data[0])) {
             forms = arena_printf(arena, "%s%.*s ", forms, SLICE_ARG(word));
         }
@@ -80,7 +79,7 @@ static void print_for_bash(Verbs verbs, Arena *arena) {
 static void print_zsh_arguments(const Verb *verb, Arena *arena) {
     printf("  %s) _arguments -S '--help[show its options, with examples]'", verb->name);
     EACH (option, OPTIONS) {
-        if (!option_is_among(option, verb->options)) {
+        if (!slice_is_among(slice_of(option->name), verb->options)) {
             continue;
         }
         printf(" \\\n    '%s%s[%s]", option->name, *option->value ? "=" : "",
@@ -139,7 +138,7 @@ static void print_for_zsh(Verbs verbs, Arena *arena) {
 static void print_fish_options(const Verb *verb, const char *start, Arena *arena) {
     printf("%s -l help -d 'show its options, with examples'\n", start);
     EACH (option, OPTIONS) {
-        if (option_is_among(option, verb->options)) {
+        if (slice_is_among(slice_of(option->name), verb->options)) {
             const char *values = option->choices                         ? option->choices
                                  : text_equal(option->name, "--session") ? "(" SESSIONS_COMMAND ")"
                                                                          : "";
@@ -181,7 +180,6 @@ static void print_for_fish(Verbs verbs, Arena *arena) {
 static bool print_sessions(Invocation *invocation, Error *err) {
     Settings *settings = &invocation->settings;
     SCOPED(Client) client = {0};
-    SCOPED(HttpReply) reply = {0};
     if (!invocation_load(invocation, err)) {
         return false;
     }
@@ -192,14 +190,12 @@ static bool print_sessions(Invocation *invocation, Error *err) {
     if (!*settings->url || !*settings->token) {
         return true;
     }
-    if (!client_open(&client, settings, NULL, err) ||
-        !client_send(&client, "/v1/sessions", (HttpCall){.timeout_ms = SESSIONS_WAIT_MS}, &reply,
-                     err)) {
+    if (!client_open(&client, settings, NULL, err)) {
         return false;
     }
-    OWNED(json_t) page = json_parse(buf_slice(&reply.body), err);
-    for (size_t i = 0; i < json_array_size(json_at(page, "sessions")); i++) {
-        const json_t *session = json_array_get(json_at(page, "sessions"), i);
+    OWNED(json_t) page =
+        client_call(&client, "/v1/sessions", (HttpCall){.timeout_ms = SESSIONS_WAIT_MS}, err);
+    JSON_EACH (session, json_at(page, "sessions")) {
         Slice title = slice_first_line(json_slice_at(session, "title"));
         /* Bash expands what it is given. */
         if (slice_is_word(json_slice_at(session, "id"), "_")) {

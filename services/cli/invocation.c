@@ -5,6 +5,53 @@
 #include "services/cli/render.h"
 #include "services/shared/service.h"
 
+static const char *folder_of(Arena *arena) {
+    const char *shared = getenv("XDG_CONFIG_HOME");
+    const char *home = getenv("HOME");
+    return text_empty(shared)
+               ? path_join(arena, text_empty(home) ? "/nonexistent" : home, ".config/outboard")
+               : path_join(arena, shared, "outboard");
+}
+
+const char *saved_login_path(Arena *arena) {
+    return path_join(arena, folder_of(arena), "login.json");
+}
+
+bool saved_login_write(const char *url, const char *token, Error *err) {
+    SCOPED(Arena) arena = {0};
+    OWNED(json_t) login =
+        json_pack("{so so}", "url", json_text(slice_of(url)), "token", json_text(slice_of(token)));
+    return folder_make(folder_of(&arena), 0700, err) &&
+           file_replace(saved_login_path(&arena), json_dump_in(&arena, login), 0600,
+                        FILE_SURVIVES_POWER_LOSS, err);
+}
+
+/* Fills in `url` and `token`, unless the variables name another Outboard or a key. */
+static bool saved_login_apply(Settings *settings, Error *err) {
+    Arena *arena = &settings->arena;
+    const char *path = saved_login_path(arena);
+    bool chosen = *settings->url ? *settings->token : !text_empty(getenv("OUTBOARD_DATA_DIR"));
+    if (chosen || !path_stat(path, NULL)) {
+        return true;
+    }
+    SCOPED(Buf) text = {.limit = 64 * KIB};
+    if (!file_read(path, &text, err)) {
+        return false;
+    }
+    OWNED(json_t) login = json_parse(buf_slice(&text), IGNORE_ERROR);
+    Slice url = json_slice_at(login, "url");
+    Slice token = json_slice_at(login, "token");
+    if (!url.len || !token.len || !slice_is_word(token, "_-")) {
+        return fail(err, ERR_INVALID,
+                    "%s is damaged; run `outboard login URL` or `outboard logout`", path);
+    }
+    if (!*settings->url || slice_is(url, settings->url)) {
+        settings->url = arena_text(arena, url);
+        settings->token = *settings->token ? settings->token : arena_text(arena, token);
+    }
+    return true;
+}
+
 bool invocation_load(Invocation *invocation, Error *err) {
     if (invocation->options.data_dir) {
         setenv("OUTBOARD_DATA_DIR", invocation->options.data_dir, true);
@@ -32,14 +79,27 @@ bool client_open_for_id(Client *client, Invocation *invocation, Error *err) {
     return invocation_connect(invocation, client, err);
 }
 
+static bool run_form(const Subcommand *form, Client *client, const Options *options, Error *err) {
+    if (form->run) {
+        return form->run(client, options, err);
+    }
+    if (form->items) {
+        return client_each(client, form->path, form->items, form->show, err);
+    }
+    OWNED(json_t) done =
+        client_at(client, "DELETE", form->path, options->words.items[0], NULL, err);
+    return done != NULL;
+}
+
 bool subcommand_run(Invocation *invocation, const Subcommand *table, size_t count,
                     const char *usage, Error *err) {
     Strings words = invocation->options.words;
     for (const Subcommand *form = table; form < table + count; form++) {
         if (words.count == form->word_count + 1 && text_equal(words.items[0], form->name)) {
             SCOPED(Client) client = {.prints_json = invocation->options.json != NULL};
+            ARRAY_REMOVE(&invocation->options.words, words.items);
             return invocation_connect(invocation, &client, err) &&
-                   form->run(&client, &invocation->options, words.items + 1, err);
+                   run_form(form, &client, &invocation->options, err);
         }
     }
     return fail(err, ERR_USAGE, "say %s", usage);
@@ -63,12 +123,32 @@ bool client_each(Client *client, const char *path, const char *name,
         if (!page) {
             return false;
         }
-        for (size_t i = 0; i < json_array_size(json_at(page, name)); i++) {
-            (client->prints_json ? render_json : visit)(json_array_get(json_at(page, name), i));
+        JSON_EACH (each, json_at(page, name)) {
+            (client->prints_json ? render_json : visit)(each);
         }
         cursor = arena_text(&client->arena, json_slice_at(page, "next_cursor"));
     } while (*cursor);
     return true;
+}
+
+bool show_reply(const Client *client, json_t *reply, void (*show_item)(const json_t *item)) {
+    OWNED(json_t) stolen = reply;
+    if (reply) {
+        (client->prints_json ? render_json : show_item)(reply);
+    }
+    return reply != NULL;
+}
+
+json_t *list_json(const char *option) {
+    SCOPED(Arena) arena = {0};
+    return option ? strings_json(strings_split(&arena, slice_of(option), ',')) : NULL;
+}
+
+void add_joined(Buf *out, const char *before, const json_t *list, const char *between) {
+    JSON_EACH (item, list) {
+        buf_printf(out, "%s%s", before, json_text_at(item, ""));
+        before = between;
+    }
 }
 
 bool add_expiry(json_t *request, const Options *options, Error *err) {
@@ -98,73 +178,21 @@ const char *repo_as_sent(Slice typed, Arena *arena) {
     return checkout ? path_join(arena, checkout, arena_text(arena, text)) : arena_text(arena, text);
 }
 
-static const char *folder_of(Arena *arena) {
-    const char *shared = getenv("XDG_CONFIG_HOME");
-    const char *home = getenv("HOME");
-    return text_empty(shared)
-               ? path_join(arena, text_empty(home) ? "/nonexistent" : home, ".config/outboard")
-               : path_join(arena, shared, "outboard");
-}
-
-const char *saved_login_path(Arena *arena) {
-    return path_join(arena, folder_of(arena), "login.json");
-}
-
-bool saved_login_write(const char *url, const char *token, Error *err) {
-    SCOPED(Arena) arena = {0};
-    OWNED(json_t) login =
-        json_pack("{so so}", "url", json_text(slice_of(url)), "token", json_text(slice_of(token)));
-    return folder_make(folder_of(&arena), 0700, err) &&
-           file_replace(saved_login_path(&arena), json_dump_in(&arena, login), 0600,
-                        FILE_SURVIVES_POWER_LOSS, err);
-}
-
-bool saved_login_apply(Settings *settings, Error *err) {
-    Arena *arena = &settings->arena;
-    const char *path = saved_login_path(arena);
-    bool chosen = *settings->url ? *settings->token : !text_empty(getenv("OUTBOARD_DATA_DIR"));
-    if (chosen || !path_stat(path, NULL)) {
-        return true;
-    }
-    SCOPED(Buf) text = {.limit = 64 * KIB};
-    if (!file_read(path, &text, err)) {
-        return false;
-    }
-    OWNED(json_t) login = json_parse(buf_slice(&text), IGNORE_ERROR);
-    Slice url = json_slice_at(login, "url");
-    Slice token = json_slice_at(login, "token");
-    if (!url.len || !token.len || !slice_is_word(token, "_-")) {
-        return fail(err, ERR_INVALID,
-                    "%s is damaged; run `outboard login URL` or `outboard logout`", path);
-    }
-    if (!*settings->url || slice_is(url, settings->url)) {
-        settings->url = arena_text(arena, url);
-        settings->token = *settings->token ? settings->token : arena_text(arena, token);
+static bool find_url(Settings *settings, const char *variable, const char **url, Error *err) {
+    *url = **url ? *url : client_env_get(settings->data_dir, variable, &settings->arena);
+    if (!**url) {
+        return fail(err, ERR_MISCONFIGURED, "%s is not set, and `outboard up` is not running on %s",
+                    variable, settings->data_dir);
     }
     return true;
 }
 
 bool invocation_find_database(Invocation *invocation, Error *err) {
     Settings *settings = &invocation->settings;
-    if (!invocation_load(invocation, err)) {
-        return false;
-    }
-    if (!*settings->postgres_url) {
-        settings->postgres_url =
-            client_env_get(settings->data_dir, "POSTGRES_URL", &settings->arena);
-    }
-    return *settings->postgres_url ||
-           fail(err, ERR_MISCONFIGURED,
-                "POSTGRES_URL is not set, and `outboard up` is not running on %s",
-                settings->data_dir);
+    return invocation_load(invocation, err) &&
+           find_url(settings, "POSTGRES_URL", &settings->postgres_url, err);
 }
 
 bool invocation_find_redis(Invocation *invocation, Error *err) {
-    Settings *settings = &invocation->settings;
-    if (!*settings->redis_url) {
-        settings->redis_url = client_env_get(settings->data_dir, "REDIS_URL", &settings->arena);
-    }
-    return *settings->redis_url ||
-           fail(err, ERR_MISCONFIGURED,
-                "REDIS_URL is not set, and `outboard up` is not running on %s", settings->data_dir);
+    return find_url(&invocation->settings, "REDIS_URL", &invocation->settings.redis_url, err);
 }

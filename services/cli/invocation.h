@@ -33,7 +33,12 @@ typedef bool CliCommand(Invocation *invocation, Error *err);
 typedef struct {
     const char *name;
     size_t word_count; /* This many words follow the name. */
-    bool (*run)(Client *client, const Options *options, const char *const *words, Error *err);
+    /* Its `options` have only the words that follow the name. */
+    bool (*run)(Client *client, const Options *options, Error *err);
+    /* Without that, it lists the items at this path, or deletes the one that its word names. */
+    const char *path;
+    const char *items;
+    void (*show)(const json_t *item);
 } Subcommand;
 
 /* Runs the one that the first word names, with a client. `usage` lists them. */
@@ -47,6 +52,12 @@ json_t *client_at(Client *client, const char *method, const char *path, const ch
 bool client_each(Client *client, const char *path, const char *name,
                  void (*visit)(const json_t *item), Error *err);
 
+/* Shows a reply, which it steals, or prints it as JSON. It fails if that is NULL. */
+bool show_reply(const Client *client, json_t *reply, void (*show_item)(const json_t *item));
+/* Splits an option at its commas. It returns NULL if that is. */
+json_t *list_json(const char *option);
+/* Appends a list of strings, with `before` ahead of the first and `between` ahead of the rest. */
+void add_joined(Buf *out, const char *before, const json_t *list, const char *between);
 /* Sets `expires_in_s` in `request`, if --expires was given. */
 bool add_expiry(json_t *request, const Options *options, Error *err);
 /* Makes a local path absolute, as the gateway wants it. */
@@ -55,5 +66,3 @@ const char *repo_as_sent(Slice typed, Arena *arena);
 /* The Outboard elsewhere that `outboard login URL` has chosen, kept in a file of the user's own. */
 const char *saved_login_path(Arena *arena);
 bool saved_login_write(const char *url, const char *token, Error *err);
-/* Fills in `url` and `token` from it, unless the variables name another Outboard or a key. */
-bool saved_login_apply(Settings *settings, Error *err);

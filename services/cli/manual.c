@@ -58,7 +58,7 @@ static void print_verb(const Verb *verb) {
     print_between("", verb->words, "\"\n");
     print_between("\\&", verb->summary, ".\n");
     EACH (option, OPTIONS) {
-        if (option_is_among(option, verb->options)) {
+        if (slice_is_among(slice_of(option->name), verb->options)) {
             print_between(".TP\n\\fB", option->name, "\\fR ");
             print_between("\\fI", option->value, "\\fR\n");
             print_between("\\&", option->help, "\n");

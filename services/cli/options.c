@@ -86,18 +86,9 @@ static const Option TABLE[] = {
 
 const OptionTable OPTIONS = {TABLE, COUNT_OF(TABLE)};
 
-bool option_is_among(const Option *option, const char *allowed) {
-    for (Slice words = slice_of(allowed); words.len;) {
-        if (slice_is(slice_split(&words, ' '), option->name)) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static const Option *find(Slice name, const char *allowed) {
     EACH (option, OPTIONS) {
-        if (slice_is(name, option->name) && option_is_among(option, allowed)) {
+        if (slice_is(name, option->name) && slice_is_among(slice_of(option->name), allowed)) {
             return option;
         }
     }
@@ -137,7 +128,7 @@ bool options_parse(Strings args, const char *allowed, Arena *arena, Options *out
 
 void options_describe(const char *allowed) {
     EACH (option, OPTIONS) {
-        if (option_is_among(option, allowed)) {
+        if (slice_is_among(slice_of(option->name), allowed)) {
             printf("  %-12s %-10s %s\n", option->name, option->value, option->help);
         }
     }

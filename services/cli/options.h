@@ -85,7 +85,6 @@ typedef struct {
 typedef ARRAY(const Option) OptionTable;
 extern const OptionTable OPTIONS;
 
-bool option_is_among(const Option *option, const char *allowed);
 /* `allowed` names the options that the command takes, as in "--repo --base". */
 bool options_parse(Strings args, const char *allowed, Arena *arena, Options *out, Error *err);
 /* Prints a line for each of them. */

@@ -63,9 +63,7 @@ static void on_tool_started(Renderer *renderer, const json_t *data) {
 }
 
 static void on_todos(Renderer *renderer, const json_t *data) {
-    const json_t *todos = json_at(data, "todos");
-    for (size_t i = 0; i < json_array_size(todos); i++) {
-        const json_t *todo = json_array_get(todos, i);
+    JSON_EACH (todo, json_at(data, "todos")) {
         const char *status = json_text_at(todo, "status");
         bool done = text_equal(status, "completed");
         show_line(done ? FAINT : PLAIN, "  [%c] %s",
@@ -85,8 +83,7 @@ static void on_check(Renderer *renderer, const json_t *data) {
     bool passed = json_is_true(json_at(data, "passed"));
     show_line(passed ? GOOD : BAD, "Check %s: %s", passed ? "passed" : "failed",
               json_text_at(data, "command"));
-    for (Slice paths = json_slice_at(data, "undone"); paths.len;) {
-        Slice path = slice_split(&paths, '\n');
+    EACH_PART (path, json_slice_at(data, "undone"), '\n') {
         show_line(FAINT, "Undid the check's change to %.*s", SLICE_ARG(path));
     }
 }
@@ -206,20 +203,18 @@ void render_subject(const json_t *question) {
                   json_text_at(question, "branch"), json_text_at(question, "repo"));
         show(PLAIN, json_slice_at(question, "summary"));
     } else if (text_equal(kind, NETWORK_APPROVAL)) {
-        const json_t *hosts = json_at(question, "hosts");
         show_line(BOLD, "May the sandbox connect to these hosts? It could send them any file.");
-        for (size_t i = 0; i < json_array_size(hosts); i++) {
-            show_line(PLAIN, "  - %s", json_text_at(json_array_get(hosts, i), ""));
+        JSON_EACH (item, json_at(question, "hosts")) {
+            show_line(PLAIN, "  - %s", json_text_at(item, ""));
         }
         show_line(PLAIN, "The agent says: %s", json_text_at(question, "reason"));
     } else if (text_equal(kind, "tool_approval")) {
         show_line(BOLD, "May the agent call %s?", json_text_at(question, "tool"));
         show_exactly(json_dump_in(&arena, json_at(question, "arguments")));
     } else {
-        const json_t *options = json_at(question, "options");
         show_line(BOLD, "%s", json_text_at(question, "question"));
-        for (size_t i = 0; i < json_array_size(options); i++) {
-            show_line(PLAIN, "  - %s", json_text_at(json_array_get(options, i), ""));
+        JSON_EACH (each, json_at(question, "options")) {
+            show_line(PLAIN, "  - %s", json_text_at(each, ""));
         }
     }
 }
@@ -257,8 +252,7 @@ static void on_sync(Renderer *renderer, const json_t *data) {
     if (*json_text_at(data, "saved_to")) {
         show_line(BAD, "The work that conflicted is on %s", json_text_at(data, "saved_to"));
     }
-    for (Slice paths = json_slice_at(data, "conflicts"); paths.len;) {
-        Slice path = slice_split(&paths, '\n');
+    EACH_PART (path, json_slice_at(data, "conflicts"), '\n') {
         show_line(BAD, "There is a conflict in %.*s", SLICE_ARG(path));
     }
 }

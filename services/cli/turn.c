@@ -46,8 +46,7 @@ static json_t *read_policy(const char *path, Error *err) {
         fail(err, ERR_INVALID, "must hold a mapping");
     }
     json_decref(policy);
-    error_wrap(err, "--policy");
-    return NULL;
+    return error_wrap_null(err, "--policy");
 }
 
 json_t *turn_session(Client *client, const Options *options, Error *err) {
@@ -66,8 +65,7 @@ json_t *turn_session(Client *client, const Options *options, Error *err) {
             err);
     }
     if (!slice_is_word(slice_of(options->session), "_")) {
-        fail(err, ERR_INVALID, "%s is not a session's id", options->session);
-        return NULL;
+        return fail_null(err, ERR_INVALID, "%s is not a session's id", options->session);
     }
     return client_json(client, arena_printf(&client->arena, "/v1/sessions/%s", options->session),
                        NULL, err);

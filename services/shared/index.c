@@ -72,10 +72,8 @@ EventIndex event_index(const LiveEvent *event, Arena *arena) {
         index.opened =
             thread_of_pull(json_slice_at(data, "url"), json_int_at(data, "number"), arena);
     } else if (text_equal(event->type, "message.user")) {
-        const json_t *pictures = json_at(data, "images");
-        for (size_t i = 0; i < json_array_size(pictures); i++) {
-            add_reference(&index, REFERENCE_PICTURE,
-                          json_slice_at(json_array_get(pictures, i), "image_id"), arena);
+        JSON_EACH (item, json_at(data, "images")) {
+            add_reference(&index, REFERENCE_PICTURE, json_slice_at(item, "image_id"), arena);
         }
         add_reference(&index, REFERENCE_JOINED_RUN, json_slice_at(data, "joined_run_id"), arena);
     }

@@ -27,8 +27,7 @@ void line_comment_write(Buf *out, LineComment comment) {
         buf_printf(out, ", line %" PRId64, comment.line);
     }
     buf_printf(out, "%s:\n", comment.outdated ? " of an earlier version" : "");
-    for (Slice hunk = utf8_tail(slice_trim(slice_of(comment.hunk)), HUNK_MAX_BYTES); hunk.len;) {
-        Slice shown = slice_split(&hunk, '\n');
+    EACH_PART (shown, utf8_tail(slice_trim(slice_of(comment.hunk)), HUNK_MAX_BYTES), '\n') {
         buf_printf(out, "    %.*s\n", SLICE_ARG(shown));
     }
     buf_printf(out, "%s\n\n", comment.text);

@@ -26,16 +26,14 @@ static const char *resolve_local(Slice typed, const Settings *settings, Arena *a
     const char *path = path_resolve(arena_text(arena, typed), arena, IGNORE_ERROR);
     /* One answer for both, so that nobody can probe the host for what exists. */
     if (!path || !is_permitted(path, settings, arena)) {
-        fail(err, ERR_INVALID,
-             "%.*s does not exist, or is not in a folder that "
-             "OUTBOARD_LOCAL_REPOS listed when Outboard was started",
-             SLICE_ARG(typed));
-        return NULL;
+        return fail_null(err, ERR_INVALID,
+                         "%.*s does not exist, or is not in a folder that "
+                         "OUTBOARD_LOCAL_REPOS listed when Outboard was started",
+                         SLICE_ARG(typed));
     }
     if (!path_stat(path_join(arena, path, ".git"), NULL) &&
         !path_stat(path_join(arena, path, "objects"), NULL)) {
-        fail(err, ERR_INVALID, "%s is not the top folder of a git repository", path);
-        return NULL;
+        return fail_null(err, ERR_INVALID, "%s is not the top folder of a git repository", path);
     }
     return path;
 }
@@ -118,8 +116,7 @@ const char *repo_resolve(Slice typed, const Settings *settings, Arena *arena, Er
     }
     if (other == FORGE_COUNT && slice_contains(path, S(":"))) {
         if (!slice_is_any_case(take_host(&path), forge)) {
-            fail(err, ERR_INVALID, "the URL is not on the configured forge, %s", forge);
-            return NULL;
+            return fail_null(err, ERR_INVALID, "the URL is not on the configured forge, %s", forge);
         }
         slice_take_prefix(&path, prefix);
         slice_take_prefix(&path, S("/"));
@@ -127,9 +124,9 @@ const char *repo_resolve(Slice typed, const Settings *settings, Arena *arena, Er
     slice_take_suffix(&path, S("/"));
     slice_take_suffix(&path, S(".git"));
     if (!repo_name_valid(path)) {
-        fail(err, ERR_INVALID, "must be owner/name, a repository's URL on %s, or an absolute path",
-             forge);
-        return NULL;
+        return fail_null(err, ERR_INVALID,
+                         "must be owner/name, a repository's URL on %s, or an absolute path",
+                         forge);
     }
     return other < FORGE_COUNT
                ? arena_printf(arena, "%s/%.*s", settings->forges[other].url, SLICE_ARG(path))
@@ -187,8 +184,7 @@ const char *repo_pattern_resolve(Slice typed, const Settings *settings, Arena *a
     Slice text = slice_trim(typed);
     if (text.len > REPO_PATTERN_MAX_BYTES || slice_contains(text, S("\0")) ||
         slice_contains(text, S("\n"))) {
-        fail(err, ERR_INVALID, "must be a single line of at most 4 KiB");
-        return NULL;
+        return fail_null(err, ERR_INVALID, "must be a single line of at most 4 KiB");
     }
     if (slice_is(text, "*")) {
         return "*";
@@ -205,10 +201,9 @@ const char *repo_pattern_resolve(Slice typed, const Settings *settings, Arena *a
     }
     if (!parent ||
         (repo_is_local(parent) ? !is_permitted(parent, settings, arena) : !repo_part_valid(text))) {
-        fail(err, ERR_INVALID,
-             "%.*s is neither an owner's name nor a folder in OUTBOARD_LOCAL_REPOS",
-             SLICE_ARG(text));
-        return NULL;
+        return fail_null(err, ERR_INVALID,
+                         "%.*s is neither an owner's name nor a folder in OUTBOARD_LOCAL_REPOS",
+                         SLICE_ARG(text));
     }
     return arena_printf(arena, "%s/*", parent);
 }

@@ -210,13 +210,11 @@ void service_ready(const char *detail) {
 
 Queue *service_open_queue(const Settings *settings, Error *err) {
     if (!*settings->redis_url) {
-        fail(err, ERR_MISCONFIGURED, "REDIS_URL is not set");
-        return NULL;
+        return fail_null(err, ERR_MISCONFIGURED, "REDIS_URL is not set");
     }
     Queue *queue = queue_open(settings->redis_url, err);
     if (!queue) {
-        error_wrap(err, "REDIS_URL");
-        return NULL;
+        return error_wrap_null(err, "REDIS_URL");
     }
     queue->functions = asset_get(&SHARED_ASSETS, "operator.lua");
     return queue;
@@ -262,15 +260,13 @@ static bool worth_waiting_out(const Error *err) {
 
 PgPool *service_open_database(const Settings *settings, size_t max_connections, Error *err) {
     if (!*settings->postgres_url) {
-        fail(err, ERR_MISCONFIGURED, "POSTGRES_URL is not set");
-        return NULL;
+        return fail_null(err, ERR_MISCONFIGURED, "POSTGRES_URL is not set");
     }
     Deadline patience = deadline_in(DATABASE_WAIT_MS);
     while (!pg_migrate(settings->postgres_url, &MIGRATIONS, NULL, err)) {
         if (!worth_waiting_out(err) || deadline_left_ms(patience) == 0 ||
             !fiber_sleep(DATABASE_RETRY_MS, IGNORE_ERROR)) {
-            error_wrap(err, "POSTGRES_URL");
-            return NULL;
+            return error_wrap_null(err, "POSTGRES_URL");
         }
     }
     return pg_pool_new(settings->postgres_url, max_connections, err);

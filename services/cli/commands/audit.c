@@ -6,7 +6,6 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #define WHOLE_LOG_MS DAY_MS
@@ -19,19 +18,15 @@ static bool print(void *arg, Slice bytes, Error *err) {
         show(PLAIN, bytes);
         return true;
     }
-    if (fwrite(bytes.data, 1, bytes.len, stdout) != bytes.len || fflush(stdout) != 0) {
-        return fail_errno(err, "cannot print");
-    }
-    return true;
+    return print_exactly(arg, bytes, err);
 }
 
 static bool export_logs(Client *client, const Options *options, Error *err) {
-    SCOPED(Buf) path = {0};
-    buf_add(&path, S("/v1/audit/export?log="));
-    percent_encode(&path, slice_of(options->log));
+    const char *path = arena_printf(&client->arena, "/v1/audit/export?log=%s",
+                                    url_escape(options->log, &client->arena));
     SCOPED(HttpReply) reply = {0};
-    return client_send(client, path.data, (HttpCall){.timeout_ms = WHOLE_LOG_MS, .sink = print},
-                       &reply, err);
+    return client_send(client, path, (HttpCall){.timeout_ms = WHOLE_LOG_MS, .sink = print}, &reply,
+                       err);
 }
 
 static bool read_export(const char *path, AuditLine *take, void *arg, Error *err) {
@@ -53,8 +48,7 @@ static bool read_export(const char *path, AuditLine *take, void *arg, Error *err
 
 static int64_t show_faults(const json_t *verdict) {
     const json_t *faults = json_at(verdict, "faults");
-    for (size_t i = 0; i < json_array_size(faults); i++) {
-        const json_t *fault = json_array_get(faults, i);
+    JSON_EACH (fault, faults) {
         const char *message = json_text_at(fault, "message");
         if (*json_text_at(fault, "log")) {
             show_line(BAD, "%s: event %" PRId64 " %s", json_text_at(fault, "log"),
@@ -133,12 +127,11 @@ static bool take_head(void *arg, Slice line, Error *err) {
 static bool compare_with(Client *client, const Options *options, int64_t *faults, Error *err) {
     OWNED(json_t) heads = json_array();
     Comparison comparison = {client, options->log, heads};
-    bool compared =
-        read_export(options->against, take_head, &comparison, err) && send_heads(&comparison, err);
-    *faults = comparison.faults;
-    if (!compared) {
+    if (!read_export(options->against, take_head, &comparison, err) ||
+        !send_heads(&comparison, err)) {
         return false;
     }
+    *faults = comparison.faults;
     if (!comparison.whole) {
         return fail(err, ERR_INVALID, "%s is not a whole export", options->against);
     }
@@ -153,10 +146,7 @@ static bool verify_database(Client *client, const Options *options, Error *err) 
     OWNED(json_t) body = json_pack("{so}", "log", json_text(slice_of(options->log)));
     HttpCall call = {"POST", .headers = STRINGS("Content-Type: application/json"),
                      .body = json_dump_in(&client->arena, body), .timeout_ms = WHOLE_LOG_MS};
-    SCOPED(HttpReply) reply = {0};
-    OWNED(json_t) verdict = client_send(client, "/v1/audit/verify", call, &reply, err)
-                                ? json_parse(buf_slice(&reply.body), err)
-                                : NULL;
+    OWNED(json_t) verdict = client_call(client, "/v1/audit/verify", call, err);
     return verdict && conclude(verdict, faults, err);
 }
 

@@ -38,12 +38,8 @@ static bool upload_part(void *client, Slice part, Error *err) {
 
 static bool add_archive(json_t *request, const ImageArchive *archive, Error *err) {
     json_t *layers = json_array();
-    json_t *env = json_array();
     json_object_set_new(request, "layers", layers);
-    json_object_set_new(request, "env", env);
-    EACH (variable, archive->env) {
-        json_array_append_new(env, json_text(slice_of(*variable)));
-    }
+    json_object_set_new(request, "env", strings_json(archive->env));
     EACH (layer, archive->layers) {
         json_t *parts = json_array();
         json_array_append_new(layers, parts);
@@ -76,9 +72,7 @@ static bool follow_build(Client *client, const json_t *accepted, Error *err) {
 
 static bool show_images(json_t *stolen_page, const char *only) {
     OWNED(json_t) page = stolen_page;
-    const json_t *images = json_at(page, "images");
-    for (size_t i = 0; i < json_array_size(images); i++) {
-        const json_t *image = json_array_get(images, i);
+    JSON_EACH (image, json_at(page, "images")) {
         bool in_use = json_is_true(json_at(image, "in_use"));
         if (!only || text_equal(json_text_at(image, "name"), only)) {
             show_line(in_use ? BOLD : PLAIN, "%s@%s  %s  %.16s  %6.0f MiB%s%s",
@@ -123,10 +117,8 @@ static bool use(Client *client, const char *name, const char *version, Error *er
 
 static bool roll_back(Client *client, const char *name, Error *err) {
     OWNED(json_t) page = client_json(client, "/v1/images", NULL, err);
-    const json_t *images = json_at(page, "images");
     const char *current = NULL;
-    for (size_t i = 0; i < json_array_size(images); i++) {
-        const json_t *image = json_array_get(images, i);
+    JSON_EACH (image, json_at(page, "images")) {
         const char *version = json_text_at(image, "version");
         if (!text_equal(json_text_at(image, "name"), name)) {
             continue;

@@ -32,26 +32,17 @@ static bool read_headers(const char *path, json_t *headers, Error *err) {
 
 static void show_server(const json_t *server) {
     SCOPED(Buf) details = {0};
-    EACH (field, STRINGS("headers", "tools")) {
-        const json_t *list = json_at(server, *field);
-        for (size_t i = 0; i < json_array_size(list); i++) {
-            buf_printf(&details, i ? "," : "  %s: ", *field);
-            buf_add(&details, json_slice_at(json_array_get(list, i), ""));
-        }
-    }
+    add_joined(&details, "  headers: ", json_at(server, "headers"), ",");
+    add_joined(&details, "  tools: ", json_at(server, "tools"), ",");
     show_line(PLAIN, "%-24s  %s%s%s", json_text_at(server, "name"), json_text_at(server, "origin"),
               json_text_at(server, "fault"), buf_text(&details));
 }
 
-static bool show_tools(Client *client, const Options *options, const char *const *words,
-                       Error *err) {
-    SCOPED(Buf) path = {0};
-    buf_add_text(&path, SERVERS "/");
-    percent_encode(&path, slice_of(words[0]));
-    buf_add_text(&path, "/tools");
-    OWNED(json_t) listing = client_json(client, buf_text(&path), NULL, err);
-    for (size_t i = 0; i < json_array_size(json_at(listing, "tools")); i++) {
-        const json_t *tool = json_array_get(json_at(listing, "tools"), i);
+static bool show_tools(Client *client, const Options *options, Error *err) {
+    const char *name = url_escape(options->words.items[0], &client->arena);
+    OWNED(json_t) listing =
+        client_json(client, arena_printf(&client->arena, SERVERS "/%s/tools", name), NULL, err);
+    JSON_EACH (tool, json_at(listing, "tools")) {
         const char *skipped = json_text_at(tool, "skipped");
         show_line(*skipped ? FAINT : PLAIN, "%s%s%s%s", json_text_at(tool, "name"),
                   json_is_true(json_at(tool, "read_only")) ? "  read-only" : "",
@@ -60,40 +51,27 @@ static bool show_tools(Client *client, const Options *options, const char *const
     return listing != NULL;
 }
 
-static bool set_server(Client *client, const Options *options, const char *const *words,
-                       Error *err) {
-    OWNED(json_t) request = json_pack("{so s{} so*}", "url", json_text(slice_of(words[1])),
-                                      "headers", "tools", options->tools ? json_array() : NULL);
-    for (Slice rest = slice_of(options->tools); rest.len;) {
-        json_array_append_new(json_at(request, "tools"), json_text(slice_split(&rest, ',')));
-    }
+static bool set_server(Client *client, const Options *options, Error *err) {
+    OWNED(json_t) request =
+        json_pack("{so s{} so*}", "url", json_text(slice_of(options->words.items[1])), "headers",
+                  "tools", list_json(options->tools));
     if (options->headers && !read_headers(options->headers, json_at(request, "headers"), err)) {
         return false;
     }
-    OWNED(json_t) server = client_at(client, "PUT", SERVERS "/", words[0], STEAL(request), err);
+    OWNED(json_t) server =
+        client_at(client, "PUT", SERVERS "/", options->words.items[0], STEAL(request), err);
     if (!server) {
         return false;
     }
     show_server(server);
-    return show_tools(client, options, words, err) || error_wrap(err, "it is saved, but");
-}
-
-static bool list_servers(Client *client, const Options *options, const char *const *words,
-                         Error *err) {
-    return client_each(client, SERVERS, "mcp_servers", show_server, err);
-}
-
-static bool delete_server(Client *client, const Options *options, const char *const *words,
-                          Error *err) {
-    OWNED(json_t) done = client_at(client, "DELETE", SERVERS "/", words[0], NULL, err);
-    return done != NULL;
+    return show_tools(client, options, err) || error_wrap(err, "it is saved, but");
 }
 
 bool command_mcp(Invocation *invocation, Error *err) {
     static const Subcommand FORMS[] = {{"set", 2, set_server},
-                                       {"list", 0, list_servers},
+                                       {"list", 0, .path = SERVERS, "mcp_servers", show_server},
                                        {"tools", 1, show_tools},
-                                       {"delete", 1, delete_server}};
+                                       {"delete", 1, .path = SERVERS "/"}};
     return subcommand_run(invocation, FORMS, COUNT_OF(FORMS),
                           "set NAME URL, list, tools NAME or delete NAME", err);
 }
@@ -104,11 +82,6 @@ static void show_rule(const json_t *rule) {
               *repo ? repo : "everybody");
 }
 
-static bool list_rules(Client *client, const Options *options, const char *const *words,
-                       Error *err) {
-    return client_each(client, RULES, "rules", show_rule, err);
-}
-
 /* Waits until the sandbox has them, so that the user's next command can connect. */
 static bool allow_for_session(Client *client, const char *session, json_t *request, Error *err) {
     OWNED(json_t) accepted =
@@ -117,8 +90,7 @@ static bool allow_for_session(Client *client, const char *session, json_t *reque
         return false;
     }
     const char *id = json_text_at(accepted, "run_id");
-    OWNED(json_t) run =
-        client_json(client, arena_printf(&client->arena, "/v1/runs/%s?wait=60", id), NULL, err);
+    OWNED(json_t) run = client_await(client, id, 60, err);
     if (!run) {
         return false;
     }
@@ -133,14 +105,11 @@ static bool allow_for_session(Client *client, const char *session, json_t *reque
     return true;
 }
 
-static bool allow(Client *client, const Options *options, const char *const *words, Error *err) {
+static bool allow(Client *client, const Options *options, Error *err) {
     if (!!options->session + !!options->repo + !!options->everybody != 1) {
         return fail(err, ERR_USAGE, "say for whom, with one of --session, --repo and --everybody");
     }
-    json_t *request = json_pack("{s[]}", "hosts");
-    for (Slice rest = slice_of(words[0]); rest.len;) {
-        json_array_append_new(json_at(request, "hosts"), json_text(slice_split(&rest, ',')));
-    }
+    json_t *request = json_pack("{so}", "hosts", list_json(options->words.items[0]));
     if (options->session) {
         return allow_for_session(client, options->session, request, err);
     }
@@ -149,21 +118,15 @@ static bool allow(Client *client, const Options *options, const char *const *wor
         json_object_set_new(request, "repo", json_text(slice_of(repo)));
     }
     OWNED(json_t) reply = client_json(client, RULES, request, err);
-    const json_t *rules = json_at(reply, "rules");
-    for (size_t i = 0; i < json_array_size(rules); i++) {
-        (options->json ? render_json : show_rule)(json_array_get(rules, i));
+    JSON_EACH (item, json_at(reply, "rules")) {
+        (options->json ? render_json : show_rule)(item);
     }
     return reply != NULL;
 }
 
-static bool delete_rule(Client *client, const Options *options, const char *const *words,
-                        Error *err) {
-    OWNED(json_t) done = client_at(client, "DELETE", RULES "/", words[0], NULL, err);
-    return done != NULL;
-}
-
 bool command_network(Invocation *invocation, Error *err) {
-    static const Subcommand FORMS[] = {
-        {"list", 0, list_rules}, {"allow", 1, allow}, {"delete", 1, delete_rule}};
+    static const Subcommand FORMS[] = {{"list", 0, .path = RULES, "rules", show_rule},
+                                       {"allow", 1, allow},
+                                       {"delete", 1, .path = RULES "/"}};
     return subcommand_run(invocation, FORMS, COUNT_OF(FORMS), "list, allow HOST or delete ID", err);
 }

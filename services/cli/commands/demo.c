@@ -51,8 +51,7 @@ static bool show_diff(Client *client, const char *session, Error *err) {
         return false;
     }
     show_line(BOLD, "\nThe diff");
-    for (Slice rest = buf_slice(&patch); rest.len;) {
-        Slice line = slice_split(&rest, '\n');
+    EACH_PART (line, buf_slice(&patch), '\n') {
         Style style = slice_starts_with(line, S("+"))   ? GOOD
                       : slice_starts_with(line, S("-")) ? BAD
                                                         : PLAIN;
@@ -64,17 +63,16 @@ static bool show_diff(Client *client, const char *session, Error *err) {
 /* The verdict comes from the tests, not from what the model says of them. */
 static bool verify(Client *client, const char *session, Error *err) {
     OWNED(json_t) accepted =
-        client_json(client, arena_printf(&client->arena, "/v1/sessions/%s/exec", session),
+        client_json(client, client_session_path(client, session, "exec"),
                     json_pack("{ss si}", "command", "sh test.sh", "timeout_s", 30), err);
-    const char *path =
-        arena_printf(&client->arena, "/v1/runs/%s?wait=60", json_text_at(accepted, "run_id"));
-    OWNED(json_t) run = accepted ? client_json(client, path, NULL, err) : NULL;
+    OWNED(json_t) run =
+        accepted ? client_await(client, json_text_at(accepted, "run_id"), 60, err) : NULL;
+    if (!run) {
+        return false;
+    }
     const json_t *code = json_at(run, "result.exit_code");
     if (!code || json_integer_value(code) != 0) {
-        if (run) {
-            return fail(err, "tests_failed", "the sample's tests still fail");
-        }
-        return false;
+        return fail(err, "tests_failed", "the sample's tests still fail");
     }
     show_line(GOOD, "\nRun once more in the sandbox, the sample's tests pass.");
     return true;

@@ -102,9 +102,8 @@ static const char *judge_version(LocalChecks *checks, Slice version, int64_t old
     Slice rest = version;
     int64_t major = 0;
     if (slice_to_int(slice_split(&rest, '.'), &major) && major < oldest) {
-        fail(err, ERR_MISCONFIGURED, "version %.*s is too old; %d is needed", SLICE_ARG(version),
-             (int)oldest);
-        return NULL;
+        return fail_null(err, ERR_MISCONFIGURED, "version %.*s is too old; %d is needed",
+                         SLICE_ARG(version), (int)oldest);
     }
     return arena_printf(checks->arena, "version %.*s answers", SLICE_ARG(version));
 }

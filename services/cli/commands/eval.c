@@ -108,13 +108,10 @@ bool command_eval(Invocation *invocation, Error *err) {
     const Options *options = &invocation->options;
     Arena *arena = &invocation->settings.arena;
     int64_t jobs = 1;
-    if (options->jobs &&
-        (!slice_to_int(slice_of(options->jobs), &jobs) || jobs < 1 || jobs > JOBS_MAX)) {
-        return fail(err, ERR_USAGE, "--jobs must be from 1 to %d", JOBS_MAX);
-    }
     EvalTasks tasks = {0};
     SCOPED(Client) client = {0};
-    if (!eval_tasks_load(options->words.items[0], arena, &tasks, err) ||
+    if (!option_count("--jobs", options->jobs, JOBS_MAX, &jobs, err) ||
+        !eval_tasks_load(options->words.items[0], arena, &tasks, err) ||
         !invocation_connect(invocation, &client, err)) {
         return false;
     }

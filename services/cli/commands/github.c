@@ -29,16 +29,6 @@ typedef struct {
     Arena *arena;
 } Setup;
 
-static void add_escaped(Buf *page, Slice text) {
-    for (size_t i = 0; i < text.len; i++) {
-        if (slice_contains(S("<>&\"'"), (Slice){text.data + i, 1})) {
-            buf_printf(page, "&#%d;", text.data[i]);
-        } else {
-            buf_add_byte(page, text.data[i]);
-        }
-    }
-}
-
 static Slice manifest_of(const Invocation *invocation, const char *own_url, Arena *arena) {
     const Options *options = &invocation->options;
     const Settings *settings = &invocation->settings;
@@ -64,9 +54,9 @@ static Slice manifest_of(const Invocation *invocation, const char *own_url, Aren
 static void respond_form(const Setup *setup, HttpRequest *request) {
     SCOPED(Buf) page = {0};
     buf_add(&page, S(PAGE_OPENING "<form method=post action=\""));
-    add_escaped(&page, slice_of(setup->form_url));
+    html_escape(&page, setup->form_url);
     buf_add(&page, S("\"><input type=hidden name=manifest value=\""));
-    add_escaped(&page, setup->manifest);
+    html_escape(&page, setup->manifest.data);
     buf_add(&page, S("\"><button autofocus>Create the App on GitHub</button></form>\n"));
     http_respond(request, 200, "text/html; charset=utf-8", buf_slice(&page));
 }
@@ -132,7 +122,7 @@ static void handle(HttpRequest *request, void *arg) {
     } else if (convert(setup, http_query(request, "code"), &err)) {
         SCOPED(Buf) page = {0};
         buf_add(&page, S(PAGE_OPENING "<p>The App is made. Now <a href=\""));
-        add_escaped(&page, slice_of(setup->install_url));
+        html_escape(&page, setup->install_url);
         buf_add(&page, S("\">install it</a> on your repositories.\n"));
         http_respond(request, 200, "text/html; charset=utf-8", buf_slice(&page));
         cond_wake_all(&setup->done);

@@ -9,10 +9,8 @@
 
 static void show_user(const json_t *user) {
     SCOPED(Buf) accounts = {0};
-    const json_t *identities = json_at(user, "identities");
     buf_add(&accounts, json_slice_at(user, "email"));
-    for (size_t i = 0; i < json_array_size(identities); i++) {
-        const json_t *identity = json_array_get(identities, i);
+    JSON_EACH (identity, json_at(user, "identities")) {
         buf_printf(&accounts, "%s%s:%s", accounts.len ? " " : "",
                    json_text_at(identity, "provider"), json_text_at(identity, "login"));
     }
@@ -26,23 +24,9 @@ static void show_user(const json_t *user) {
               json_text_at(user, "name"), buf_text(&accounts));
 }
 
-static bool show_reply(const Client *client, json_t *stolen,
-                       void (*show_item)(const json_t *item)) {
-    OWNED(json_t) reply = stolen;
-    if (reply) {
-        (client->prints_json ? render_json : show_item)(reply);
-    }
-    return reply != NULL;
-}
-
-static bool list_users(Client *client, const Options *options, const char *const *words,
-                       Error *err) {
-    return client_each(client, "/v1/users", "users", show_user, err);
-}
-
-static bool add_user(Client *client, const Options *options, const char *const *words, Error *err) {
-    json_t *request = json_pack("{so so}", "name", json_text(slice_of(words[0])), "role",
-                                json_text_or_null(options->role));
+static bool add_user(Client *client, const Options *options, Error *err) {
+    json_t *request = json_pack("{so so}", "name", json_text(slice_of(options->words.items[0])),
+                                "role", json_text_or_null(options->role));
     return show_reply(client, client_json(client, "/v1/users", request, err), show_user);
 }
 
@@ -55,21 +39,22 @@ static bool change_user(Client *client, const char *reference, json_t *stolen, E
                       show_user);
 }
 
-static bool set_role(Client *client, const Options *options, const char *const *words, Error *err) {
-    return change_user(client, words[0], json_pack("{so}", "role", json_text(slice_of(words[1]))),
+static bool set_role(Client *client, const Options *options, Error *err) {
+    return change_user(client, options->words.items[0],
+                       json_pack("{so}", "role", json_text(slice_of(options->words.items[1]))),
                        err);
 }
 
-static bool disable(Client *client, const Options *options, const char *const *words, Error *err) {
-    return change_user(client, words[0], json_pack("{sb}", "disabled", true), err);
+static bool disable(Client *client, const Options *options, Error *err) {
+    return change_user(client, options->words.items[0], json_pack("{sb}", "disabled", true), err);
 }
 
-static bool enable(Client *client, const Options *options, const char *const *words, Error *err) {
-    return change_user(client, words[0], json_pack("{sb}", "disabled", false), err);
+static bool enable(Client *client, const Options *options, Error *err) {
+    return change_user(client, options->words.items[0], json_pack("{sb}", "disabled", false), err);
 }
 
 bool command_users(Invocation *invocation, Error *err) {
-    static const Subcommand FORMS[] = {{"list", 0, list_users},
+    static const Subcommand FORMS[] = {{"list", 0, .path = "/v1/users", "users", show_user},
                                        {"add", 1, add_user},
                                        {"role", 2, set_role},
                                        {"disable", 1, disable},
@@ -85,29 +70,18 @@ static void show_grant(const json_t *grant) {
               json_text_at(grant, "repo"));
 }
 
-static bool list_grants(Client *client, const Options *options, const char *const *words,
-                        Error *err) {
-    return client_each(client, "/v1/grants", "grants", show_grant, err);
-}
-
-static bool add_grant(Client *client, const Options *options, const char *const *words,
-                      Error *err) {
-    const char *repo = repo_as_sent(slice_of(words[0]), &client->arena);
+static bool add_grant(Client *client, const Options *options, Error *err) {
+    const char *repo = repo_as_sent(slice_of(options->words.items[0]), &client->arena);
     json_t *request =
         json_pack("{so so so}", "repo", json_text(slice_of(repo)), "user",
                   json_text_or_null(options->user), "access", json_text_or_null(options->access));
     return show_reply(client, client_json(client, "/v1/grants", request, err), show_grant);
 }
 
-static bool delete_grant(Client *client, const Options *options, const char *const *words,
-                         Error *err) {
-    OWNED(json_t) done = client_at(client, "DELETE", "/v1/grants/", words[0], NULL, err);
-    return done != NULL;
-}
-
 bool command_grants(Invocation *invocation, Error *err) {
-    static const Subcommand FORMS[] = {
-        {"list", 0, list_grants}, {"add", 1, add_grant}, {"delete", 1, delete_grant}};
+    static const Subcommand FORMS[] = {{"list", 0, .path = "/v1/grants", "grants", show_grant},
+                                       {"add", 1, add_grant},
+                                       {"delete", 1, .path = "/v1/grants/"}};
     return subcommand_run(invocation, FORMS, COUNT_OF(FORMS), "list, add REPO or delete ID", err);
 }
 
@@ -132,8 +106,11 @@ static bool create_admin_key(Invocation *invocation, Error *err) {
     return true;
 }
 
-static bool create_key(Client *client, const Options *options, const char *const *words,
-                       Error *err) {
+static void show_token(const json_t *key) {
+    show_line(PLAIN, "%s", json_text_at(key, "token"));
+}
+
+static bool create_key(Client *client, const Options *options, Error *err) {
     OWNED(json_t) me = client_json(client, "/v1/me", NULL, err);
     /* An operator's key is nobody's, and so are those that it makes. */
     bool stands_alone = !options->user && text_equal(json_text_at(me, "kind"), "key") &&
@@ -143,47 +120,24 @@ static bool create_key(Client *client, const Options *options, const char *const
         "{so so so so* so*}", "name", json_text(slice_of(options->name ? options->name : "key")),
         "user", json_text_or_null(options->user), "role", json_text_or_null(role), "scopes",
         list_of(options->scopes, &client->arena), "repos", list_of(options->repos, &client->arena));
-    OWNED(json_t) key = me && add_expiry(request, options, err)
-                            ? client_json(client, "/v1/keys", STEAL(request), err)
-                            : NULL;
-    if (key && options->json) {
-        render_json(key);
-    } else if (key) {
-        show_line(PLAIN, "%s", json_text_at(key, "token"));
-    }
-    return key != NULL;
-}
-
-static void add_joined(Buf *out, const char *before, const json_t *list) {
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        buf_printf(out, "%s%s", i ? "," : before, json_text_at(json_array_get(list, i), ""));
-    }
+    return me && add_expiry(request, options, err) &&
+           show_reply(client, client_json(client, "/v1/keys", STEAL(request), err), show_token);
 }
 
 static void show_key(const json_t *key) {
     SCOPED(Buf) details = {0};
-    add_joined(&details, "", json_at(key, "scopes"));
-    add_joined(&details, " on ", json_at(key, "repos"));
+    add_joined(&details, "", json_at(key, "scopes"), ",");
+    add_joined(&details, " on ", json_at(key, "repos"), ",");
     const char *expiry = json_text_at(key, "expires_at");
     show_line(PLAIN, "%-24s  %-24s  %-6s  %-6s  %s%s%s  %s", json_text_at(key, "id"),
               json_text_at(key, "user"), json_text_at(key, "kind"), json_text_at(key, "role"),
               buf_text(&details), *expiry ? " until " : "", expiry, json_text_at(key, "name"));
 }
 
-static bool list_keys(Client *client, const Options *options, const char *const *words,
-                      Error *err) {
-    return client_each(client, "/v1/keys", "keys", show_key, err);
-}
-
-static bool revoke_key(Client *client, const Options *options, const char *const *words,
-                       Error *err) {
-    OWNED(json_t) done = client_at(client, "DELETE", "/v1/keys/", words[0], NULL, err);
-    return done != NULL;
-}
-
 bool command_keys(Invocation *invocation, Error *err) {
-    static const Subcommand FORMS[] = {
-        {"create", 0, create_key}, {"list", 0, list_keys}, {"revoke", 1, revoke_key}};
+    static const Subcommand FORMS[] = {{"create", 0, create_key},
+                                       {"list", 0, .path = "/v1/keys", "keys", show_key},
+                                       {"revoke", 1, .path = "/v1/keys/"}};
     const Options *options = &invocation->options;
     /* The first admin key must not need a key, nor a gateway. */
     bool is_plain = options->words.count == 1 && text_equal(options->words.items[0], "create") &&
@@ -198,13 +152,13 @@ bool command_keys(Invocation *invocation, Error *err) {
     return subcommand_run(invocation, FORMS, COUNT_OF(FORMS), "create, list or revoke ID", err);
 }
 
-static bool make_link(Client *client, const Options *options, const char *const *words,
-                      Error *err) {
+static bool make_link(Client *client, const Options *options, Error *err) {
     OWNED(json_t) request = json_object();
-    OWNED(json_t) share = add_expiry(request, options, err)
-                              ? client_json(client, client_session_path(client, words[0], "shares"),
-                                            STEAL(request), err)
-                              : NULL;
+    OWNED(json_t) share =
+        add_expiry(request, options, err)
+            ? client_json(client, client_session_path(client, options->words.items[0], "shares"),
+                          STEAL(request), err)
+            : NULL;
     if (share) {
         show_line(PLAIN, "%s", json_text_at(share, "url"));
     }
@@ -222,32 +176,30 @@ static void show_link(const json_t *share) {
               expiry);
 }
 
-static bool add_share(Client *client, const Options *options, const char *const *words,
-                      Error *err) {
-    json_t *request = json_pack("{so so}", "user", json_text(slice_of(words[1])), "access",
-                                json_text_or_null(options->access));
-    OWNED(json_t) member =
-        client_json(client, client_session_path(client, words[0], "members"), request, err);
+static bool add_share(Client *client, const Options *options, Error *err) {
+    json_t *request = json_pack("{so so}", "user", json_text(slice_of(options->words.items[1])),
+                                "access", json_text_or_null(options->access));
+    OWNED(json_t) member = client_json(
+        client, client_session_path(client, options->words.items[0], "members"), request, err);
     if (member) {
         show_member(member);
     }
     return member != NULL;
 }
 
-static bool list_shares(Client *client, const Options *options, const char *const *words,
-                        Error *err) {
-    return client_each(client, client_session_path(client, words[0], "members"), "members",
-                       show_member, err) &&
-           (client_each(client, client_session_path(client, words[0], "shares"), "shares",
-                        show_link, err) ||
+static bool list_shares(Client *client, const Options *options, Error *err) {
+    return client_each(client, client_session_path(client, options->words.items[0], "members"),
+                       "members", show_member, err) &&
+           (client_each(client, client_session_path(client, options->words.items[0], "shares"),
+                        "shares", show_link, err) ||
             error_is(err, "forbidden"));
 }
 
-static bool remove_share(Client *client, const Options *options, const char *const *words,
-                         Error *err) {
-    bool is_link = slice_starts_with(slice_of(words[1]), S("shr_"));
-    const char *path = client_session_path(client, words[0], is_link ? "shares/" : "members/");
-    OWNED(json_t) done = client_at(client, "DELETE", path, words[1], NULL, err);
+static bool remove_share(Client *client, const Options *options, Error *err) {
+    bool is_link = slice_starts_with(slice_of(options->words.items[1]), S("shr_"));
+    const char *path =
+        client_session_path(client, options->words.items[0], is_link ? "shares/" : "members/");
+    OWNED(json_t) done = client_at(client, "DELETE", path, options->words.items[1], NULL, err);
     return done != NULL;
 }
 
@@ -293,8 +245,7 @@ static const char *read_key(const char *url, Arena *arena, Error *err) {
     }
     Slice key = config_clean(buf_slice(&text));
     if (!key.len || !slice_is_word(key, "_-")) {
-        fail(err, ERR_USAGE, "standard input must have an API key, and nothing else");
-        return NULL;
+        return fail_null(err, ERR_USAGE, "standard input must have an API key, and nothing else");
     }
     return arena_text(arena, key);
 }

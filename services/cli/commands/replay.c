@@ -13,9 +13,9 @@ static bool record(Client *client, const char *session, SessionRecording *record
         buf_printf(&path, "/v1/sessions/%s/events?limit=500&after=%" PRId64, session, after);
         OWNED(json_t) page = client_json(client, path.data, NULL, err);
         const json_t *events = json_at(page, "events");
-        for (size_t i = 0; i < json_array_size(events); i++) {
-            recording_add(recording, json_array_get(events, i));
-            after = json_int_at(json_array_get(events, i), "seq");
+        JSON_EACH (item, events) {
+            recording_add(recording, item);
+            after = json_int_at(item, "seq");
         }
         if (json_array_size(events) == 0 || !json_is_true(json_at(page, "has_more"))) {
             return page != NULL;
@@ -25,10 +25,8 @@ static bool record(Client *client, const char *session, SessionRecording *record
 
 /* Null for a session whose workspace is its one repository. */
 static json_t *listed_repos(const json_t *original) {
-    const json_t *checkouts = json_at(original, "repos");
     OWNED(json_t) listed = json_array();
-    for (size_t i = 0; i < json_array_size(checkouts); i++) {
-        const json_t *checkout = json_array_get(checkouts, i);
+    JSON_EACH (checkout, json_at(original, "repos")) {
         json_t *entry = json_object();
         EACH (field, STRINGS("repo", "path", "base", "base_commit")) {
             if (*json_text_at(checkout, *field)) {
@@ -80,19 +78,10 @@ static json_t *make_replica(Client *client, const json_t *original,
 }
 
 static bool await_success(Client *client, const char *id, Error *err) {
-    SCOPED(Buf) path = {0};
-    buf_printf(&path, "/v1/runs/%s?wait=60", id);
     for (;;) {
-        OWNED(json_t) run = client_json(client, path.data, NULL, err);
-        if (!run) {
-            return false;
-        }
-        if (json_is_string(json_at(run, "finished_at"))) {
-            if (!text_equal(json_text_at(run, "status"), "succeeded")) {
-                return fail(err, json_text_at(run, "error.code"), "%s",
-                            json_text_at(run, "error.message"));
-            }
-            return true;
+        OWNED(json_t) run = client_await(client, id, 60, err);
+        if (!run || json_is_string(json_at(run, "finished_at"))) {
+            return run && run_succeeded(run, err);
         }
     }
 }
@@ -168,15 +157,13 @@ static bool compare(Client *client, const char *original, const char *replica, E
     if (!replayed) {
         return false;
     }
-    const char *name = NULL;
-    json_t *digest = NULL;
-    json_object_foreach (recorded, name, digest) {
+    JSON_EACH_MEMBER (name, digest, recorded) {
         const json_t *again = json_object_get(replayed, name);
         if (!json_equal(digest, again)) {
             show_line(BAD, "%s %s", again ? "Differs:" : "Only in the session:", name);
         }
     }
-    json_object_foreach (replayed, name, digest) {
+    JSON_EACH_MEMBER (name, digest, replayed) {
         if (!json_object_get(recorded, name)) {
             show_line(BAD, "Only in the replay: %s", name);
         }

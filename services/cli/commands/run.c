@@ -46,18 +46,14 @@ static json_t *session_by_upload(Client *client, Options options, const OwnCheck
     SCOPED(Fd) bundle = own_checkout_bundle(checkout, options.base, err);
     struct stat file;
     if (bundle < 0 || fstat(bundle, &file) != 0) {
-        error_wrap(err, "cannot bundle this checkout");
-        return NULL;
+        return error_wrap_null(err, "cannot bundle this checkout");
     }
     complain("uploading this checkout's recent commits (%ld KiB)", (file.st_size + KIB - 1) / KIB);
     const char *path =
         arena_printf(&client->arena, "/v1/bundles?name=%s", name_of(checkout, &client->arena));
     HttpCall call = {"POST", .headers = STRINGS("Content-Type: application/octet-stream"),
                      .timeout_ms = UPLOAD_MS, .upload = &(HttpFile){bundle, file.st_size}};
-    SCOPED(HttpReply) reply = {0};
-    OWNED(json_t) stored = client_send(client, path, call, &reply, err)
-                               ? json_parse(buf_slice(&reply.body), err)
-                               : NULL;
+    OWNED(json_t) stored = client_call(client, path, call, err);
     options.bundle = json_text_at(stored, "id");
     return stored ? turn_session(client, &options, err) : NULL;
 }
@@ -68,15 +64,18 @@ static bool repo_was_refused(const Error *err) {
            (error_is(err, ERR_INVALID) && slice_starts_with(slice_of(err->message), S("repo: ")));
 }
 
-/* The checkout itself needs no forge, but a pull request does, as may a gateway elsewhere. */
+/*
+ * Gives Outboard the repository by its origin, by its path or by upload. The checkout itself needs
+ * no forge, but a pull request does, as may a gateway elsewhere.
+ */
 static json_t *choose_source(Client *client, const Invocation *invocation,
                              const OwnCheckout *checkout, Error *err) {
     const Options *options = &invocation->options;
     bool wants_pull = text_equal(options->publish, PUBLISH_MODE_PR);
     bool pushes = wants_pull || text_equal(options->publish, PUBLISH_MODE_PUSH);
     if (options->upload && pushes) {
-        fail(err, ERR_USAGE, "what is uploaded cannot be pushed; bring it back with `apply`");
-        return NULL;
+        return fail_null(err, ERR_USAGE,
+                         "what is uploaded cannot be pushed; bring it back with `apply`");
     }
     if (options->upload) {
         return session_by_upload(client, *options, checkout, err);
@@ -89,17 +88,6 @@ static json_t *choose_source(Client *client, const Invocation *invocation,
     return session || pushes || !repo_was_refused(err)
                ? session
                : session_by_upload(client, *options, checkout, err);
-}
-
-/* Gives Outboard the repository by its origin, by its path or by upload, as docs/use/sessions.md
- * says. */
-static json_t *session_on_checkout(Client *client, const Invocation *invocation,
-                                   const OwnCheckout *checkout, Error *err) {
-    json_t *session = choose_source(client, invocation, checkout, err);
-    if (session && checkout->dirty) {
-        complain("the agent starts from what is committed, without your other changes");
-    }
-    return session;
 }
 
 static bool read_prompt(const Options *options, Buf *prompt, Error *err) {
@@ -134,8 +122,7 @@ bool client_open_for_repo(Client *client, Invocation *invocation, const char **r
 
 /* Whether its first turn never had a model's reply, and so has left nothing to look at. */
 static bool never_began(Client *client, const char *id) {
-    const char *path = arena_printf(&client->arena, "/v1/sessions/%s", id);
-    OWNED(json_t) session = client_json(client, path, NULL, IGNORE_ERROR);
+    OWNED(json_t) session = client_at(client, NULL, "/v1/sessions/", id, NULL, IGNORE_ERROR);
     return session && json_int_at(session, "turns") <= 1 &&
            json_int_at(session, "turn_spent.steps") <= 1 &&
            json_int_at(session, "turn_spent.tokens") == 0;
@@ -203,8 +190,11 @@ bool command_run(Invocation *invocation, Error *err) {
     if (options->detach && client.local.own) {
         return fail(err, ERR_USAGE, "--detach needs an Outboard that stays up: `outboard up`");
     }
-    OWNED(json_t) session = checkout.top ? session_on_checkout(&client, invocation, &checkout, err)
+    OWNED(json_t) session = checkout.top ? choose_source(&client, invocation, &checkout, err)
                                          : turn_session(&client, options, err);
+    if (session && checkout.dirty) {
+        complain("the agent starts from what is committed, without your other changes");
+    }
     warn_of_folder(session, options->publish);
     return session && send_and_watch(&client, options, session, buf_slice(&prompt), err);
 }
@@ -246,11 +236,10 @@ bool command_publish(Invocation *invocation, Error *err) {
         return false;
     }
     const char *id = json_text_at(session, "id");
-    OWNED(json_t) accepted =
-        client_json(&client, arena_printf(&client.arena, "/v1/sessions/%s/publish", id),
-                    json_pack("{so so*}", "mode", option_json(mode), "draft",
-                              options->draft ? json_true() : NULL),
-                    err);
+    OWNED(json_t) accepted = client_json(&client, client_session_path(&client, id, "publish"),
+                                         json_pack("{so so*}", "mode", option_json(mode), "draft",
+                                                   options->draft ? json_true() : NULL),
+                                         err);
     if (!accepted) {
         return false;
     }
@@ -258,13 +247,6 @@ bool command_publish(Invocation *invocation, Error *err) {
     const char *run = json_text_at(accepted, "run_id");
     return turn_follow(&client, id, json_int_at(session, "last_seq"), run, err) &&
            (options->json || show_published(&client, run, mode, err));
-}
-
-static bool write_patch(void *arg, Slice bytes, Error *err) {
-    if (fwrite(bytes.data, 1, bytes.len, stdout) != bytes.len || fflush(stdout) != 0) {
-        return fail_errno(err, "cannot print");
-    }
-    return true;
 }
 
 static Style style_in_patch(Slice line) {
@@ -298,7 +280,7 @@ bool command_diff(Invocation *invocation, Error *err) {
     SCOPED(Buf) held = {0};
     return invocation_connect(invocation, &client, err) &&
            client_diff(&client, invocation->options.words.items[0],
-                       isatty(STDOUT_FILENO) ? show_patch : write_patch, &held, err);
+                       isatty(STDOUT_FILENO) ? show_patch : print_exactly, &held, err);
 }
 
 bool command_delete(Invocation *invocation, Error *err) {

@@ -13,14 +13,6 @@ typedef struct {
     const char *word;  /* This word follows the action. */
 } SecretsContext;
 
-static json_t *list_of(const char *option) {
-    json_t *list = option ? json_array() : NULL;
-    for (Slice rest = slice_of(option); rest.len;) {
-        json_array_append_new(list, json_text(slice_split(&rest, ',')));
-    }
-    return list;
-}
-
 static json_t *request_of(const SecretsContext *context, const char *field, Slice text) {
     const Options *options = context->options;
     JsonMember members[] = {
@@ -31,10 +23,10 @@ static json_t *request_of(const SecretsContext *context, const char *field, Slic
         {"allow_unscrubbed", options->allow_unscrubbed ? json_true() : json_null()},
     };
     json_t *request = JSON_FROM(members);
-    json_object_update_new(request,
-                           json_pack("{so* so* so* so*}", "hosts", list_of(options->hosts), "paths",
-                                     list_of(options->paths), "methods", list_of(options->methods),
-                                     "places", list_of(options->places)));
+    json_object_update_new(
+        request, json_pack("{so* so* so* so*}", "hosts", list_json(options->hosts), "paths",
+                           list_json(options->paths), "methods", list_json(options->methods),
+                           "places", list_json(options->places)));
     return request;
 }
 
@@ -45,10 +37,7 @@ static const char *kind_of(const json_t *secret, Arena *arena) {
     }
     buf_printf(&kind, "%s, %s", json_is_false(json_at(secret, "sensitive")) ? "setting" : "secret",
                json_text_at(secret, "delivery"));
-    const json_t *hosts = json_at(secret, "hosts");
-    for (size_t i = 0; i < json_array_size(hosts); i++) {
-        buf_printf(&kind, "%s%s", i ? ", " : " to ", json_string_value(json_array_get(hosts, i)));
-    }
+    add_joined(&kind, " to ", json_at(secret, "hosts"), ", ");
     buf_add_text(&kind, json_is_true(json_at(secret, "redacted")) ? "" : ", not redacted");
     return arena_text(arena, buf_slice(&kind));
 }
@@ -69,12 +58,10 @@ static void show_secret(const SecretsContext *context, const json_t *secret) {
 
 static bool show_secrets(const SecretsContext *context, json_t *stolen_page) {
     OWNED(json_t) page = stolen_page;
-    const json_t *skipped = json_at(page, "skipped");
-    for (size_t i = 0; i < json_array_size(json_at(page, "secrets")); i++) {
-        show_secret(context, json_array_get(json_at(page, "secrets"), i));
+    JSON_EACH (item, json_at(page, "secrets")) {
+        show_secret(context, item);
     }
-    for (size_t i = 0; i < json_array_size(skipped); i++) {
-        const json_t *entry = json_array_get(skipped, i);
+    JSON_EACH (entry, json_at(page, "skipped")) {
         complain("skipped %s on line %d: it %s", json_text_at(entry, "name"),
                  (int)json_int_at(entry, "line"), json_text_at(entry, "reason"));
     }
@@ -142,8 +129,8 @@ static bool import(const SecretsContext *context, Error *err) {
     }
     json_t *request = request_of(context, "dotenv", buf_slice(&text));
     json_object_update_new(
-        request, json_pack("{so* so* sb sb}", "secrets", list_of(options->secrets), "settings",
-                           list_of(options->settings), "replace_rules",
+        request, json_pack("{so* so* sb sb}", "secrets", list_json(options->secrets), "settings",
+                           list_json(options->settings), "replace_rules",
                            options->replace_rules != NULL, "dry_run", options->dry_run != NULL));
     return show_secrets(context, client_json(context->client, "/v1/secrets", request, err));
 }

@@ -21,8 +21,8 @@ static const char *repo_of(const json_t *session) {
 static void show_sessions(const json_t *sessions) {
     bool for_person = isatty(STDOUT_FILENO);
     int width = (int)strlen("REPO");
-    for (size_t i = 0; i < json_array_size(sessions); i++) {
-        width = (int)max_size((size_t)width, strlen(repo_of(json_array_get(sessions, i))));
+    JSON_EACH (item, sessions) {
+        width = (int)max_size((size_t)width, strlen(repo_of(item)));
     }
     if (for_person && json_array_size(sessions)) {
         show_line(FAINT, ROW_FORMAT, "SESSION", "UPDATED", "SANDBOX", width, "REPO", "TITLE", "",
@@ -30,8 +30,7 @@ static void show_sessions(const json_t *sessions) {
     } else if (for_person) {
         show_line(FAINT, "There are none. `outboard run PROMPT` makes one.");
     }
-    for (size_t i = 0; i < json_array_size(sessions); i++) {
-        const json_t *session = json_array_get(sessions, i);
+    JSON_EACH (session, sessions) {
         const char *pull =
             json_text_at(json_array_get(json_at(session, "pull_requests"), 0), "url");
         struct tm parts = {0};
@@ -83,16 +82,19 @@ static bool is_housekeeping(const json_t *run) {
 static const json_t *choose_run(const json_t *runs) {
     const json_t *unfinished = NULL;
     const json_t *last = json_array_get(runs, 0);
-    for (size_t i = 0; i < json_array_size(runs); i++) {
-        const json_t *run = json_array_get(runs, i);
+    JSON_EACH (run, runs) {
         unfinished = json_is_null(json_at(run, "finished_at")) ? run : unfinished;
         last = is_housekeeping(last) && !is_housekeeping(run) ? run : last;
     }
     return unfinished ? unfinished : last;
 }
 
-/* The run that `id` is, or the one chosen from the session that it is. */
-static json_t *run_meant(Client *client, const char *id, Error *err) {
+/* Connects, and returns the run that the first word names, or one chosen from that session. */
+static json_t *run_meant(Client *client, Invocation *invocation, Error *err) {
+    if (!client_open_for_id(client, invocation, err)) {
+        return NULL;
+    }
+    const char *id = invocation->options.words.items[0];
     if (!slice_starts_with(slice_of(id), S("ses_"))) {
         return client_at(client, NULL, "/v1/runs/", id, NULL, err);
     }
@@ -100,10 +102,7 @@ static json_t *run_meant(Client *client, const char *id, Error *err) {
         client, arena_printf(&client->arena, "/v1/sessions/%s/runs?limit=100", id), NULL, err);
     const json_t *chosen = choose_run(json_at(page, "runs"));
     if (!chosen) {
-        if (page) {
-            fail(err, ERR_NOT_FOUND, "the session has had no run");
-        }
-        return NULL;
+        return page ? fail_null(err, ERR_NOT_FOUND, "the session has had no run") : NULL;
     }
     OWNED(json_t) run = client_at(client, NULL, "/v1/runs/", json_text_at(chosen, "id"), NULL, err);
     const char *joined = turn_joined(run, &client->arena);
@@ -113,18 +112,14 @@ static json_t *run_meant(Client *client, const char *id, Error *err) {
 bool command_attach(Invocation *invocation, Error *err) {
     SCOPED(Client) client = {.prints_json = invocation->options.json != NULL,
                              .data_dir = invocation->options.data_dir};
-    OWNED(json_t) run = client_open_for_id(&client, invocation, err)
-                            ? run_meant(&client, invocation->options.words.items[0], err)
-                            : NULL;
+    OWNED(json_t) run = run_meant(&client, invocation, err);
     return run &&
            turn_follow(&client, json_text_at(run, "session_id"), 0, json_text_at(run, "id"), err);
 }
 
 bool command_cancel(Invocation *invocation, Error *err) {
     SCOPED(Client) client = {0};
-    OWNED(json_t) run = client_open_for_id(&client, invocation, err)
-                            ? run_meant(&client, invocation->options.words.items[0], err)
-                            : NULL;
+    OWNED(json_t) run = run_meant(&client, invocation, err);
     OWNED(json_t) ended = run ? client_cancel(&client, json_text_at(run, "id"), err) : NULL;
     if (ended && invocation->options.json) {
         render_json(ended);
@@ -138,9 +133,7 @@ bool command_cancel(Invocation *invocation, Error *err) {
 bool command_approve(Invocation *invocation, Error *err) {
     const Options *options = &invocation->options;
     SCOPED(Client) client = {0};
-    OWNED(json_t) run = client_open_for_id(&client, invocation, err)
-                            ? run_meant(&client, options->words.items[0], err)
-                            : NULL;
+    OWNED(json_t) run = run_meant(&client, invocation, err);
     if (!run) {
         return false;
     }
@@ -222,8 +215,7 @@ static bool show_questions(Client *client, const json_t *run, Error *err) {
     if (json_array_size(questions) == 0) {
         show_line(PLAIN, "It is not waiting: %s", json_text_at(run, "status"));
     }
-    for (size_t i = 0; i < json_array_size(questions); i++) {
-        const json_t *question = json_array_get(questions, i);
+    JSON_EACH (question, questions) {
         const char *patch = json_text_at(question, "patch");
         const char *path = arena_printf(&client->arena, "/v1/sessions/%s/patches/%s",
                                         json_text_at(run, "session_id"), patch);
@@ -237,9 +229,7 @@ static bool show_questions(Client *client, const json_t *run, Error *err) {
 }
 
 static bool expects_text(const json_t *run, const char *id) {
-    const json_t *questions = json_at(run, "waiting_on");
-    for (size_t i = 0; i < json_array_size(questions); i++) {
-        const json_t *question = json_array_get(questions, i);
+    JSON_EACH (question, json_at(run, "waiting_on")) {
         if (text_equal(json_text_at(question, "id"), id)) {
             return text_equal(json_text_at(question, "expects"), "text");
         }
@@ -252,8 +242,7 @@ static json_t *answer_from(Strings words, const json_t *run, Error *err) {
     bool approval = !expects_text(run, words.items[1]);
     bool yes = slice_is_any_case(slice_of(words.items[2]), "yes");
     if (approval && !yes && !slice_is_any_case(slice_of(words.items[2]), "no")) {
-        fail(err, ERR_USAGE, "the answer must be yes or no");
-        return NULL;
+        return fail_null(err, ERR_USAGE, "the answer must be yes or no");
     }
     SCOPED(Buf) text = {0};
     for (size_t i = approval ? 3 : 2; i < words.count; i++) {

@@ -21,26 +21,22 @@ static const char *task_file(const char *folder, Arena *arena) {
 static json_t *read_mapping(const char *path, Error *err) {
     SCOPED(Buf) file = {.limit = 2 * PROMPT_MAX_BYTES};
     SCOPED(Buf) text = {0};
-    bool read = file_read(path, &file, err);
-    if (read && !utf8_from_file(&text, buf_slice(&file))) {
-        read = fail(err, ERR_INVALID, "is not text; save it as UTF-8");
-    }
-    if (!read) {
+    if (!file_read(path, &file, err)) {
         return NULL;
+    }
+    if (!utf8_from_file(&text, buf_slice(&file))) {
+        return fail_null(err, ERR_INVALID, "is not text; save it as UTF-8");
     }
     OWNED(json_t) given = yaml_to_json(buf_slice(&text), err);
     if (given && !json_is_object(given)) {
-        fail(err, ERR_INVALID, "must hold a `prompt` and a `check`");
-        return NULL;
+        return fail_null(err, ERR_INVALID, "must hold a `prompt` and a `check`");
     }
     return STEAL(given);
 }
 
 static bool read_fields(json_t *given, Arena *arena, EvalTask *task, Error *err) {
     OWNED(json_t) session = json_object();
-    const char *key = NULL;
-    json_t *value = NULL;
-    json_object_foreach (given, key, value) {
+    JSON_EACH_MEMBER (key, value, given) {
         const char *passed = NULL;
         EACH (field, STRINGS("repo", "base", "base_commit", "budget", "network")) {
             passed = slice_is_any_case(slice_of(key), *field) ? *field : passed;
@@ -84,10 +80,6 @@ static bool load(const char *folder, Arena *arena, EvalTasks *out, Error *err) {
     return true;
 }
 
-static int by_name(const void *a, const void *b) {
-    return strcmp(((const EvalTask *)a)->name, ((const EvalTask *)b)->name);
-}
-
 bool eval_tasks_load(const char *folder, Arena *arena, EvalTasks *out, Error *err) {
     const char *root = path_resolve(folder, arena, err);
     Strings names = {0};
@@ -98,6 +90,7 @@ bool eval_tasks_load(const char *folder, Arena *arena, EvalTasks *out, Error *er
     if (names.count > TASKS_MAX) {
         return fail(err, ERR_TOO_LARGE, "%s has over %d entries", folder, TASKS_MAX);
     }
+    strings_sort(names);
     EACH (name, names) {
         if (!load(path_join(arena, root, *name), arena, out, err)) {
             return false;
@@ -106,6 +99,5 @@ bool eval_tasks_load(const char *folder, Arena *arena, EvalTasks *out, Error *er
     if (out->count == 0) {
         return fail(err, ERR_NOT_FOUND, "neither %s nor any folder in it has a task.yaml", folder);
     }
-    qsort(out->items, out->count, sizeof(EvalTask), by_name);
     return true;
 }

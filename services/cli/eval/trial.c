@@ -20,10 +20,8 @@ static const char *route(Client *client, const Trial *trial, const char *rest) {
 static json_t *perform(Client *client, const Trial *trial, const char *action, json_t *body,
                        Error *err) {
     OWNED(json_t) accepted = client_json(client, route(client, trial, action), body, err);
-    const char *path =
-        arena_printf(&client->arena, "/v1/runs/%s?wait=50", json_text_at(accepted, "run_id"));
     for (Deadline deadline = deadline_in(OUTAGE_MS); accepted;) {
-        OWNED(json_t) run = client_json(client, path, NULL, err);
+        OWNED(json_t) run = client_await(client, json_text_at(accepted, "run_id"), 50, err);
         if (*json_text_at(run, "finished_at")) {
             return STEAL(run);
         }
@@ -36,21 +34,13 @@ static json_t *perform(Client *client, const Trial *trial, const char *action, j
     return NULL;
 }
 
-static bool fail_as(const json_t *run, Error *err) {
-    return fail(err, json_text_at(run, "error.code"), "%s", json_text_at(run, "error.message"));
-}
-
 /* Returns its result. */
 static json_t *execute(Client *client, const Trial *trial, const char *command, int64_t timeout_s,
                        Error *err) {
     OWNED(json_t) run =
         perform(client, trial, "/exec",
                 json_pack("{ss sI}", "command", command, "timeout_s", timeout_s), err);
-    if (run && !text_equal(json_text_at(run, "status"), "succeeded")) {
-        fail_as(run, err);
-        return NULL;
-    }
-    return json_incref(json_at(run, "result"));
+    return run && run_succeeded(run, err) ? json_incref(json_at(run, "result")) : NULL;
 }
 
 static bool upload(Client *client, const Trial *trial, const char *folder, Error *err) {
@@ -100,12 +90,10 @@ static bool set_up(Client *client, Trial *trial, Error *err) {
 }
 
 static bool is_the_models_fault(const char *code) {
-    bool own = false;
-    EACH (known, STRINGS("step_limit", "budget_exceeded", "deadline_exceeded", "agent_looping",
-                         "model_refused", "model_output_limit", ERR_CONTEXT_OVERFLOW)) {
-        own |= text_equal(code, *known);
-    }
-    return own;
+    return strings_have(STRINGS("step_limit", "budget_exceeded", "deadline_exceeded",
+                                "agent_looping", "model_refused", "model_output_limit",
+                                ERR_CONTEXT_OVERFLOW),
+                        code);
 }
 
 static bool take_turn(Client *client, Trial *trial, Error *err) {
@@ -123,10 +111,7 @@ static bool take_turn(Client *client, Trial *trial, Error *err) {
     if (!session) {
         return false;
     }
-    if (*code && !is_the_models_fault(code)) {
-        return fail_as(run, err);
-    }
-    return true;
+    return !*code || is_the_models_fault(code) || run_succeeded(run, err);
 }
 
 static bool judge(Client *client, Trial *trial, Error *err) {

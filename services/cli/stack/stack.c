@@ -307,8 +307,7 @@ bool client_env_write(const char *data_dir, ClientEnv env, Error *err) {
 const char *client_env_get(const char *data_dir, const char *name, Arena *arena) {
     SCOPED(Buf) content = {.limit = 64 * KIB};
     file_read(path_join(arena, data_dir, "client.env"), &content, IGNORE_ERROR);
-    for (Slice rest = buf_slice(&content); rest.len;) {
-        Slice value = slice_split(&rest, '\n');
+    EACH_PART (value, buf_slice(&content), '\n') {
         if (slice_is(slice_split(&value, '='), name)) {
             return arena_text(arena, value);
         }

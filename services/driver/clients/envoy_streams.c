@@ -204,8 +204,7 @@ static Socket *bridge_open(const RemoteMachine *machine, FiberGroup *group, Stri
     if (program->exited && program->exit_code == ENVOY_REFUSED_CODE) {
         code = ERR_PORT_CLOSED;
     }
-    fail(err, code, "cannot open a stream into the sandbox: %s", bridge->cause.message);
-    return NULL;
+    return fail_null(err, code, "cannot open a stream into the sandbox: %s", bridge->cause.message);
 }
 
 Socket *envoy_stream_open(const RemoteMachine *machine, FiberGroup *group,
@@ -216,8 +215,8 @@ Socket *envoy_stream_open(const RemoteMachine *machine, FiberGroup *group,
         return bridge_open(machine, group, args, request->argv, err);
     }
     if (!text_equal(request->kind, STREAM_PORT)) {
-        fail(err, ERR_UNSUPPORTED, "files go better by the provider's own routes for them");
-        return NULL;
+        return fail_null(err, ERR_UNSUPPORTED,
+                         "files go better by the provider's own routes for them");
     }
     Socket *socket = bridge_open(machine, group, STRINGS(ENVOY_PORT, SLICE_INT(request->port).data),
                                  (Strings){0}, err);

@@ -90,9 +90,7 @@ static void on_output(void *arg, int64_t stream, Slice bytes) {
 }
 
 void driver_note_previews(Driver *driver, json_t *roster) {
-    const char *name = NULL;
-    json_t *about = NULL;
-    json_object_foreach (roster, name, about) {
+    JSON_EACH_MEMBER (name, about, roster) {
         Slice base = json_slice_at(about, ROSTER_PREVIEWS);
         if (slice_contains(base, S("://"))) {
             buf_set(&driver->preview_base, base);

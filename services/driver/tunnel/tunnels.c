@@ -68,9 +68,7 @@ static void run_tunnel(void *arg) {
 static void look_for_gateways(TunnelClient *tunnels) {
     OWNED(json_t) roster = roster_read(tunnels->driver->queue, IGNORE_ERROR);
     driver_note_previews(tunnels->driver, roster);
-    const char *name = NULL;
-    json_t *about = NULL;
-    json_object_foreach (roster, name, about) {
+    JSON_EACH_MEMBER (name, about, roster) {
         Slice address = json_slice_at(about, ROSTER_TUNNEL);
 
         if (address.len && !map_get(&tunnels->links, name)) {

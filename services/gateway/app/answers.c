@@ -23,15 +23,13 @@ static bool is_granted(Context *ctx, const char *session_id, const Question *que
         return false;
     }
     OWNED(json_t) asked = json_parse(question->details, IGNORE_ERROR);
-    Strings repos = texts_at(asked, "repos", ctx->arena);
     NetworkPolicy policy = session_network(session.state);
     policy.ruled = (Strings){0};
     strings_extend(ctx->arena, &policy.ruled, allowed);
-    for (size_t i = 0; i < json_array_size(rules); i++) {
-        const json_t *rule = json_array_get(rules, i);
+    JSON_EACH (rule, rules) {
         bool applies = json_is_null(json_at(rule, "repo"));
-        EACH (repo, repos) {
-            applies |= repo_pattern_matches(json_text_at(rule, "repo"), *repo);
+        JSON_EACH (repo, json_at(asked, "repos")) {
+            applies |= repo_pattern_matches(json_text_at(rule, "repo"), json_text_at(repo, ""));
         }
         if (applies) {
             strings_add(ctx->arena, &policy.ruled, json_text_at(rule, "host"));
@@ -51,7 +49,7 @@ static bool is_granted(Context *ctx, const char *session_id, const Question *que
  * session has just been `allowed` some more. If this fails, a person can still answer them.
  */
 static void answer_granted_requests(Context *ctx, const char *session, Strings allowed) {
-    WaitingRuns runs = {0};
+    StoredRuns runs = {0};
     if (!runs_select_waiting(ctx->db, session, &runs) || !runs.count) {
         return;
     }

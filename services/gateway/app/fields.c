@@ -13,21 +13,10 @@ json_t *field_at(Fields fields, const char *name) {
     return json_is_null(value) ? NULL : value;
 }
 
-static bool is_listed(Slice word, const char *list) {
-    for (Slice rest = slice_of(list); rest.len;) {
-        if (slice_equal(slice_split(&rest, ' '), word)) {
-            return true;
-        }
-    }
-    return false;
-}
-
 /* Ignoring an unknown field would do something other than what was asked. */
 bool fields_check_known(Fields fields, const char *known) {
-    const char *name = NULL;
-    json_t *value = NULL;
-    json_object_foreach (fields.json, name, value) {
-        if (!json_is_null(value) && !is_listed(slice_of(name), known)) {
+    JSON_EACH_MEMBER (name, value, fields.json) {
+        if (!json_is_null(value) && !slice_is_among(slice_of(name), known)) {
             name = arena_text(fields.ctx->arena, slice_head(slice_of(name), ID_MAX_BYTES));
             return refuse(fields.ctx, name, "is not a field here; %s%s",
                           *known ? "the fields are: " : "there are none", known);
@@ -92,7 +81,7 @@ bool field_int(Fields fields, const char *name, Range range, int64_t *out) {
 
 bool field_choice(Fields fields, const char *name, const char *choices, const char **out) {
     const json_t *value = field_at(fields, name);
-    if (value && !is_listed(json_slice_at(value, ""), choices)) {
+    if (value && !slice_is_among(json_slice_at(value, ""), choices)) {
         return refuse(fields.ctx, name, "must be one of: %s", choices);
     }
     *out = value ? json_string_value(value) : *out;

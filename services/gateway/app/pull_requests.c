@@ -27,10 +27,7 @@ static Slice key_of(ThreadRef pull, const char *suffix, Arena *arena) {
 }
 
 static CachedPull load(Redis *redis, Slice key, Arena *arena) {
-    OWNED(redisReply) kept = redis_call(redis, SLICES(S("GET"), key), REDIS_CALL_MS, IGNORE_ERROR);
-    const CachedPull *pull = kept && kept->type == REDIS_REPLY_STRING
-                                 ? wire_decode(arena, &WIRE_CACHED, redis_slice(kept), IGNORE_ERROR)
-                                 : NULL;
+    const CachedPull *pull = redis_recall(redis, key, &WIRE_CACHED, arena);
     return pull ? *pull : (CachedPull){0};
 }
 

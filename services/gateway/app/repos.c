@@ -107,12 +107,7 @@ static Strings cached_list(RepoListing *listing, const char *key, int64_t kept_s
                            RepoSource *source) {
     Context *ctx = listing->ctx;
     Redis *redis = ctx->gateway->queue->redis;
-    OWNED(redisReply) kept =
-        redis_call(redis, SLICES(S("GET"), slice_of(key)), REDIS_CALL_MS, IGNORE_ERROR);
-    const RepoList *list =
-        kept && kept->type == REDIS_REPLY_STRING
-            ? wire_decode(ctx->arena, QUERY_REPOS.result, redis_slice(kept), IGNORE_ERROR)
-            : NULL;
+    const RepoList *list = redis_recall(redis, slice_of(key), QUERY_REPOS.result, ctx->arena);
     if (list) {
         return list->repos;
     }

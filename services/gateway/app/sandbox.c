@@ -43,8 +43,7 @@ static bool wake(Context *ctx, const StoredSession *session, int attempt) {
 static Socket *open_stream(Context *ctx, const SessionState *session, StreamOpening opening,
                            Deadline patience) {
     if (!is_awake(session)) {
-        fail(ctx->err, ERR_SANDBOX_STOPPED, "the sandbox is not running");
-        return NULL;
+        return fail_null(ctx->err, ERR_SANDBOX_STOPPED, "the sandbox is not running");
     }
 
     opening.request.sandbox = session->sandbox.id;

@@ -116,8 +116,8 @@ bool hosts_read(Context *ctx, const json_t *hosts, const char *field, Strings *o
     if (!json_is_array(hosts) || json_array_size(hosts) > ALLOWLIST_MAX) {
         return refuse(ctx, field, "must be a list of at most %d hosts", ALLOWLIST_MAX);
     }
-    for (size_t i = 0; i < json_array_size(hosts); i++) {
-        Slice typed = json_slice_at(json_array_get(hosts, i), "");
+    JSON_EACH (item, hosts) {
+        Slice typed = json_slice_at(item, "");
         const char *pattern = host_pattern_clean(typed, ctx->arena, ctx->err);
         if (!pattern) {
             return blame(ctx, field);

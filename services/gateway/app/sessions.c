@@ -225,7 +225,7 @@ bool session_plan(Context *ctx, const SessionOptions *options, SessionPlan *out)
     return redact_new_session(ctx, state) && record_author(ctx, options->sender, state);
 }
 
-bool session_store(Context *ctx, const Creation *creation, const SessionPlan *plan) {
+static bool session_store(Context *ctx, const Creation *creation, const SessionPlan *plan) {
     if (!session_insert(ctx->db, creation, &plan->state, plan->copied)) {
         return false;
     }

@@ -61,9 +61,7 @@ typedef struct {
 } SessionPlan;
 
 bool session_plan(Context *ctx, const SessionOptions *options, SessionPlan *out);
-/* The same creation again is a repeat, and does nothing more. */
-bool session_store(Context *ctx, const Creation *creation, const SessionPlan *plan);
-/* Plans and stores it. */
+/* Plans and stores it. The same creation again is a repeat, and does nothing more. */
 bool session_create(Context *ctx, const Creation *creation, const SessionOptions *options);
 /* Stores it under an id that follows from the run's, provided that there is room for the run. */
 bool session_store_for_run(Context *ctx, const Creation *run, const SessionPlan *plan,

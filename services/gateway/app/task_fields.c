@@ -27,14 +27,12 @@ static json_t *all_agents(const char *configured, Error *err) {
         return NULL;
     }
     bool sound = json_is_object(added);
-    const char *name = NULL;
-    json_t *command = NULL;
-    json_object_foreach (added, name, command) {
+    JSON_EACH_MEMBER (name, command, added) {
         sound &= is_command(command);
     }
     if (!sound) {
-        fail(err, ERR_MISCONFIGURED, "must be YAML or JSON that gives each name a command");
-        return NULL;
+        return fail_null(err, ERR_MISCONFIGURED,
+                         "must be YAML or JSON that gives each name a command");
     }
     json_object_update(agents, added);
     return STEAL(agents);
@@ -62,9 +60,7 @@ static bool read_agent(Fields payload, const char **command) {
         return true;
     }
     SCOPED(Buf) names = {0};
-    const char *name = NULL;
-    json_t *value = NULL;
-    json_object_foreach (agents, name, value) {
+    JSON_EACH_MEMBER (name, value, agents) {
         buf_printf(&names, "%s, ", name);
     }
     return refuse(ctx, "agent", "must be %sor {\"command\": ...}", buf_text(&names));
@@ -208,11 +204,10 @@ static void add_repo(Context *ctx, const json_t *given, Strings *repos) {
 }
 
 SecretScope task_secret_scope(Context *ctx, const json_t *payload) {
-    const json_t *listed = json_at(payload, "repos");
     Strings repos = {0};
     add_repo(ctx, payload, &repos);
-    for (size_t i = 0; i < json_array_size(listed); i++) {
-        add_repo(ctx, json_array_get(listed, i), &repos);
+    JSON_EACH (item, json_at(payload, "repos")) {
+        add_repo(ctx, item, &repos);
     }
     return secret_scope(json_text_at(payload, "session_id"), repos, ctx->arena);
 }

@@ -6,15 +6,13 @@
 
 #define ERR_NOT_UPLOADED "not_uploaded"
 
-static bool resolve(Context *ctx, const char *field, const char *reference, const char *provider,
-                    const char **version) {
-    if (image_resolve(ctx->db, reference, provider, version)) {
-        return true;
-    }
-    if (error_is(ctx->err, ERR_NOT_FOUND)) {
+static const char *resolve(Context *ctx, const char *field, const char *reference,
+                           const char *provider) {
+    const char *version = image_resolve(ctx->db, reference, provider);
+    if (!version && error_is(ctx->err, ERR_NOT_FOUND)) {
         blame(ctx, field);
     }
-    return false;
+    return version;
 }
 
 /* A parent counts by its version, so that a new one makes a new version of its child too. */
@@ -28,8 +26,8 @@ static bool settle_parent(Context *ctx, ImageInput *image, const char *provider)
     if (image->layers.count || image->env.count || !*image->script) {
         return refuse(ctx, "parent", "takes a script, and neither layers nor env");
     }
-    const char *version = NULL;
-    if (!resolve(ctx, "parent", image->parent, provider, &version)) {
+    const char *version = resolve(ctx, "parent", image->parent, provider);
+    if (!version) {
         return false;
     }
     Slice reference = slice_of(image->parent);
@@ -92,7 +90,8 @@ bool image_request(Context *ctx, const char *run, ImageInput *image, const char 
 bool image_pin(Context *ctx, const char *name, const char *version) {
     bool unset = !*version || (text_equal(version, NO_IMAGE) && text_equal(name, DEFAULT_IMAGE));
     const char *reference = arena_printf(ctx->arena, "%s@%s", name, version);
-    if (!unset && !resolve(ctx, "version", reference, "", &version)) {
+    version = unset ? version : resolve(ctx, "version", reference, "");
+    if (!version) {
         return false;
     }
     json_t *details = json_pack("{ss so}", "name", name, "version", json_text_or_null(version));

@@ -15,12 +15,7 @@ bool entra_is_tenant_id(Slice text) {
 }
 
 const char *entra_tenant_entry(Slice tenant, Arena *arena) {
-    SCOPED(Buf) entry = {0};
-    buf_add(&entry, S(TENANT_PREFIX));
-    for (size_t i = 0; i < tenant.len; i++) {
-        buf_add_byte(&entry, (char)tolower((unsigned char)tenant.data[i]));
-    }
-    return arena_text(arena, buf_slice(&entry));
+    return arena_printf(arena, TENANT_PREFIX "%s", arena_lower(arena, tenant));
 }
 
 bool entra_issuer_fits(const char *configured, Slice stated) {
@@ -61,10 +56,8 @@ const char *entra_issuer_for(const char *issuer, const json_t *claims, Arena *ar
 
 json_t *entra_keys_for(const json_t *key_set, const json_t *claims) {
     SCOPED(Arena) arena = {0};
-    const json_t *keys = json_at(key_set, "keys");
     json_t *fitting = json_array();
-    for (size_t i = 0; i < json_array_size(keys); i++) {
-        json_t *key = json_array_get(keys, i);
+    JSON_EACH (key, json_at(key_set, "keys")) {
         const char *issuer = entra_issuer_for(json_text_at(key, "issuer"), claims, &arena);
         if (issuer && slice_is(json_slice_at(claims, "iss"), issuer)) {
             json_array_append(fitting, key);

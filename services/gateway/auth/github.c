@@ -50,8 +50,7 @@ static bool read_emails(const IdentityProvider *github, const json_t *tokens, Ar
                         Identity *out, Error *err) {
     OWNED(json_t) emails = github_get(github, tokens, "/user/emails?per_page=100", err);
     for (int primary = 1; primary >= 0; primary--) {
-        for (size_t i = 0; i < json_array_size(emails); i++) {
-            const json_t *email = json_array_get(emails, i);
+        JSON_EACH (email, emails) {
             if (json_is_true(json_at(email, "verified")) &&
                 json_is_true(json_at(email, "primary")) == primary) {
                 strings_add(arena, &out->emails, claim_text(email, "email", arena));

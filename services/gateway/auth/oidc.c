@@ -11,8 +11,8 @@
 #define MADE_UP "outboard-doctor-outboard-doctor-outboard-doctor"
 
 static bool lists(const json_t *list, const char *word) {
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        if (slice_is(json_slice_at(json_array_get(list, i), ""), word)) {
+    JSON_EACH (item, list) {
+        if (slice_is(json_slice_at(item, ""), word)) {
             return true;
         }
     }
@@ -76,8 +76,7 @@ static json_t *discover(IdentityProvider *provider, Arena *arena, Error *err) {
     const char *url = arena_printf(arena, "%s/.well-known/openid-configuration", provider->issuer);
     OWNED(json_t) metadata = provider_call(provider, url, NULL, NULL, err);
     if (!metadata || !check_metadata(provider, metadata, err)) {
-        error_prefix(err, "discovery");
-        return NULL;
+        return error_wrap_null(err, "discovery");
     }
     json_decref(provider->metadata);
     provider->metadata = json_incref(metadata);
@@ -91,13 +90,11 @@ static const char *endpoint(IdentityProvider *provider, Arena *arena, Error *err
 }
 
 static const char *basic_of(const IdentityProvider *provider, const char *secret, Arena *arena) {
-    SCOPED(Buf) pair = {0};
-    percent_encode(&pair, slice_of(provider->client_id));
-    buf_add_byte(&pair, ':');
-    percent_encode(&pair, slice_of(secret));
+    const char *pair = arena_printf(arena, "%s:%s", url_escape(provider->client_id, arena),
+                                    url_escape(secret, arena));
     SCOPED(Buf) header = {0};
     buf_add(&header, S("Basic "));
-    base64_encode(&header, buf_slice(&pair));
+    base64_encode(&header, slice_of(pair));
     return arena_text(arena, buf_slice(&header));
 }
 
@@ -159,8 +156,8 @@ static void read_identity(const IdentityProvider *provider, const json_t *claims
     if (json_is_string(groups)) {
         strings_add(arena, &out->orgs, claim_text(groups, "", arena));
     }
-    for (size_t i = 0; i < json_array_size(groups); i++) {
-        strings_add(arena, &out->orgs, claim_text(json_array_get(groups, i), "", arena));
+    JSON_EACH (item, groups) {
+        strings_add(arena, &out->orgs, claim_text(item, "", arena));
     }
 }
 

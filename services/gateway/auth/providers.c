@@ -148,8 +148,7 @@ bool text_is_visible(Slice text) {
 const char *bearer_of(const json_t *tokens, Arena *arena, Error *err) {
     Slice token = json_slice_at(tokens, "access_token");
     if (!token.len || !text_is_visible(token)) {
-        fail(err, ERR_SIGN_IN_FAILED, "the provider sent no access token");
-        return NULL;
+        return fail_null(err, ERR_SIGN_IN_FAILED, "the provider sent no access token");
     }
     return arena_printf(arena, "Bearer %s", token.data);
 }
@@ -219,8 +218,7 @@ json_t *tokens_get(Context *ctx, IdentityProvider *provider, const char *user) {
         if (!sealed.len ||
             !unseal(ctx->arena, ctx->gateway->keys, seal_context(provider, user, ctx->arena),
                     sealed, &text, IGNORE_ERROR)) {
-            fail(ctx->err, ERR_UNAUTHORIZED, "there are no tokens");
-            return NULL;
+            return fail_null(ctx->err, ERR_UNAUTHORIZED, "there are no tokens");
         }
         OWNED(json_t) tokens = json_parse(text, ctx->err);
         if (!are_stale(tokens)) {
@@ -262,8 +260,7 @@ static void check_public_url(const IdentityProviders *providers, const Site *sit
 const char *provider_check(IdentityProvider *provider, Arena *arena, Error *err) {
     ProbeResult proof;
     if (!provider->protocol->probe(provider, arena, &proof, err)) {
-        error_prefix(err, "%s", provider->label);
-        return NULL;
+        return error_wrap_null(err, "%s", provider->label);
     }
     if (provider->has_signed_in || (proof.client && proof.callback_url)) {
         return arena_printf(arena, "%s takes our client and the callback URL %s", provider->label,

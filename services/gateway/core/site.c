@@ -26,8 +26,7 @@ static bool network_parse(Slice text, IpNetwork *out) {
 
 static bool load_proxies(Site *site, const char *list, Arena *arena, Error *err) {
     for (Slice rest = slice_of(list); rest.len;) {
-        for (Slice words = slice_split(&rest, ','); words.len;) {
-            Slice word = slice_split(&words, ' ');
+        EACH_PART (word, slice_split(&rest, ','), ' ') {
             if (word.len && !network_parse(word, ARRAY_PUSH(arena, &site->proxies))) {
                 return fail(err, ERR_INVALID,
                             "OUTBOARD_TRUSTED_PROXIES: \"%.*s\" is not an IP address, or a network "
@@ -42,11 +41,7 @@ static bool load_proxies(Site *site, const char *list, Arena *arena, Error *err)
 /* The domain may bring its own scheme and port; else they are those of the public URL. */
 static bool load_base(Site *site, const char *setting, const UrlParts *public_url, Arena *arena,
                       Error *err) {
-    SCOPED(Buf) lowered = {0};
-    for (const char *at = setting; *at; at++) {
-        buf_add_byte(&lowered, (char)tolower((unsigned char)*at));
-    }
-    Slice rest = buf_slice(&lowered);
+    Slice rest = slice_of(arena_lower(arena, slice_of(setting)));
     bool https = slice_take_prefix(&rest, S("https://"));
     bool has_scheme = https || slice_take_prefix(&rest, S("http://"));
     site->secure = has_scheme ? https : public_url->tls;

@@ -102,14 +102,12 @@ Tunnels *tunnels_start(const Settings *settings, const char *own_name, const cha
         return NULL;
     }
     if (*told && !address_parse(slice_of(told), arena, &(Address){0}, err)) {
-        error_prefix(err, "OUTBOARD_TUNNEL_ADDRESS");
-        return NULL;
+        return error_wrap_null(err, "OUTBOARD_TUNNEL_ADDRESS");
     }
     if ((*settings->tunnel_listen &&
          !address_parse(slice_of(settings->tunnel_listen), arena, &bound, err)) ||
         (fd = tcp_listen(&bound, err)) < 0) {
-        error_wrap(err, "OUTBOARD_TUNNEL_LISTEN");
-        return NULL;
+        return error_wrap_null(err, "OUTBOARD_TUNNEL_LISTEN");
     }
     tunnels->listener = socket_adopt(fd);
     tunnels->address = *told ? told : guess_address(bound, redis, arena);

@@ -96,16 +96,6 @@ bool cors_answer(HttpRequest *request, const char *allowed) {
     "<style>:root{color-scheme:light dark}"                                    \
     "body{font:1rem/1.5 system-ui;max-width:36rem;margin:15vh auto;padding:0 1rem}</style>\n"
 
-static void add_escaped(Buf *page, const char *text) {
-    for (; *text; text++) {
-        if (*text == '<' || *text == '&') {
-            buf_printf(page, "&#%d;", *text);
-        } else {
-            buf_add_byte(page, *text);
-        }
-    }
-}
-
 void page_respond(HttpRequest *request, int status, const Error *problem, const char *field,
                   int64_t port) {
     if (!http_accepts_html(request)) {
@@ -126,7 +116,7 @@ void page_respond(HttpRequest *request, int status, const Error *problem, const 
             port, port);
     } else {
         buf_printf(&page, "<h1>%s</h1>\n<p>", http_reason(status));
-        add_escaped(&page, problem->message);
+        html_escape(&page, problem->message);
         buf_add_text(&page, port ? "" : "\n<p><a href=/>Go to the start page</a>\n");
     }
     http_respond(request, status, "text/html; charset=utf-8", buf_slice(&page));

@@ -108,10 +108,10 @@ bool query_flag(Call *call, const char *name, bool *out) {
     return true;
 }
 
-bool query_page(Call *call, ListPage *out) {
-    out->limit = PAGE_DEFAULT;
-    return query_int(call, "cursor", (Range){1, INT64_MAX}, &out->cursor) &&
-           query_int(call, "limit", (Range){1, PAGE_MAX}, &out->limit);
+bool query_page(Call *call, int64_t first_cursor) {
+    call->page = (ListPage){first_cursor, PAGE_DEFAULT};
+    return query_int(call, "cursor", (Range){1, INT64_MAX}, &call->page.cursor) &&
+           query_int(call, "limit", (Range){1, PAGE_MAX}, &call->page.limit);
 }
 
 bool call_creation(Call *call, const char *prefix) {
@@ -156,16 +156,13 @@ bool respond_json(Call *call, int status, json_t *body) {
     return body != NULL;
 }
 
-bool respond_page(Call *call, const char *name, json_t *items, const ListPage *page) {
+bool respond_list(Call *call, const char *name, json_t *items) {
     if (!items) {
         return false;
     }
-    json_t *cursor = page->next_cursor ? json_text(SLICE_INT(page->next_cursor)) : json_null();
+    int64_t next = call->page.next_cursor;
+    json_t *cursor = next ? json_text(SLICE_INT(next)) : json_null();
     return respond_json(call, 200, json_pack("{so so}", name, items, "next_cursor", cursor));
-}
-
-bool respond_list(Call *call, const char *name, json_t *items) {
-    return respond_page(call, name, items, &(ListPage){0});
 }
 
 bool respond_accepted(Call *call, const char *session) {

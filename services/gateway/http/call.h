@@ -16,6 +16,7 @@ typedef struct {
     const char *id;       /* This is the path's first id. */
     const char *inner_id; /* This is its second, if it has two. */
     Fields body;
+    ListPage page; /* It is set by query_page. */
     Creation made; /* It is set if the route's row says that it makes something. */
     int status;    /* If a failure has none, its cause or its code picks one. */
 } Call;
@@ -48,8 +49,10 @@ bool query_text(Call *call, const char *name, size_t max_bytes, const char **out
 bool query_int(Call *call, const char *name, Range range, int64_t *out);
 bool query_flag(Call *call, const char *name, bool *out);
 bool header_int(Call *call, const char *name, Range range, int64_t *out);
-/* Reads `cursor` and `limit`. Preset the cursor to what stands for the first page. */
-bool query_page(Call *call, ListPage *page);
+#define OLDEST_FIRST 0
+#define NEWEST_FIRST INT64_MAX
+/* Reads `cursor` and `limit` into `call->page`. One of the above stands for the first page. */
+bool query_page(Call *call, int64_t first_cursor);
 
 /* Sets `call->made`, whose id is random or else fixed by its Idempotency-Key. */
 bool call_creation(Call *call, const char *prefix);
@@ -63,7 +66,6 @@ bool call_audit(Call *call, const char *type, json_t *data);
 
 /* These steal the JSON. If that is NULL, they return false and do not respond. */
 bool respond_json(Call *call, int status, json_t *body);
-bool respond_page(Call *call, const char *name, json_t *items, const ListPage *page);
 bool respond_list(Call *call, const char *name, json_t *items);
 
 /* These return true. `session` may be NULL. */

@@ -84,9 +84,9 @@ bool automation_delete(Db db, const char *id, const char *by) {
 }
 
 json_t *automation_by_trigger(Db db, const char *trigger) {
-    Digest digest = sha256(slice_of(trigger));
     return row_json(db, "SELECT " AUTOMATION " FROM automations WHERE trigger_sha256 = $1",
-                    PG_PARAMS(pg_bytes(digest_slice(&digest))), ERR_NOT_FOUND, ABSENT);
+                    PG_PARAMS(pg_digest(sha256(slice_of(trigger)), db.arena)), ERR_NOT_FOUND,
+                    ABSENT);
 }
 
 bool automations_due(Db db, DueAutomations *out) {
@@ -95,8 +95,7 @@ bool automations_due(Db db, DueAutomations *out) {
                                     " WHERE paused IS NULL AND next_at <= now()"
                                     " ORDER BY next_at LIMIT 200",
                                     PG_NO_PARAMS);
-    for (int i = 0; i < PQntuples(due); i++) {
-        PgRow row = {due, i};
+    ROW_EACH (row, due) {
         DueAutomation *automation = ARRAY_PUSH(db.arena, out);
         automation->id = row_text(&row, db.arena);
         automation->cron = row_text(&row, db.arena);
@@ -138,8 +137,7 @@ bool firings_pending(Db db, const char *id, Firings *out) {
         "   LEFT JOIN active_users u ON u.id = a.created_by"
         " WHERE f.status = 'pending' AND coalesce(f.id = $1, true) ORDER BY f.number LIMIT 50";
     OWNED(PGresult) pending = sql_query(db, SQL, PG_PARAMS(pg_text(id)));
-    for (int i = 0; i < PQntuples(pending); i++) {
-        PgRow row = {pending, i};
+    ROW_EACH (row, pending) {
         Firing *firing = ARRAY_PUSH(db.arena, out);
         firing->id = row_text(&row, db.arena);
         firing->body = row_bytes(&row, db.arena);
@@ -192,13 +190,10 @@ const char *timezone_resolve(Db db, const char *name) {
         return "UTC";
     }
     /* Names such as CET are refused, since Postgres would take them for a fixed offset. */
-    OWNED(PGresult) found = sql_query(
+    return row_first(
         db, "SELECT name FROM pg_timezone_names WHERE lower(name) = lower($1) AND name ~ '/'",
-        PG_PARAMS(pg_text(name)));
-    if (!has_row(db, found, ERR_INVALID, "must be UTC, or a zone's name such as Europe/Berlin")) {
-        return NULL;
-    }
-    return row_text(&(PgRow){found}, db.arena);
+        PG_PARAMS(pg_text(name)), ERR_INVALID,
+        "must be UTC, or a zone's name such as Europe/Berlin");
 }
 
 /* Finds what the clocks of one zone show when those of another show `ms`. */

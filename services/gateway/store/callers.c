@@ -27,15 +27,14 @@ static void read_caller(PgRow *row, Arena *arena, Caller *out) {
     out->role = role_parse(pg_next_text(row));
     out->writes = pg_next_bool(row);
     out->by_cookie = pg_next_bool(row);
-    out->repos = row_lines(row, arena);
+    out->repos = strings_split(arena, pg_next_bytes(row), '\n');
     out->expires_ms = pg_next_time(row);
 }
 
 bool caller_by_token(Db db, Slice token, bool by_cookie, Caller *out) {
-    Digest digest = sha256(token);
     OWNED(PGresult) found =
         sql_query(db, CALLERS " WHERE sha256 = $1 AND (kind = 'cookie') = $2",
-                  PG_PARAMS(pg_bytes(digest_slice(&digest)), pg_bool(by_cookie)));
+                  PG_PARAMS(pg_digest(sha256(token), db.arena), pg_bool(by_cookie)));
     if (PQntuples(found) == 0) {
         return found != NULL;
     }
@@ -52,13 +51,12 @@ bool caller_by_token(Db db, Slice token, bool by_cookie, Caller *out) {
 }
 
 bool key_has_lapsed(Db db, Slice token) {
-    Digest digest = sha256(token);
     OWNED(PGresult) found = sql_query(
         db,
         "SELECT FROM api_keys k JOIN users u ON u.id = k.user_id WHERE sha256 = $1"
         " AND revoked_at IS NULL AND coalesce(expires_at > now(), true)"
         " AND disabled_at IS NULL AND NOT EXISTS (SELECT FROM active_users WHERE id = u.id)",
-        PG_PARAMS(pg_bytes(digest_slice(&digest))));
+        PG_PARAMS(pg_digest(sha256(token), db.arena)));
     return PQntuples(found) > 0;
 }
 
@@ -97,12 +95,9 @@ bool credentials_select(Db db, Strings credentials, Strings sessions, Credential
         "  (SELECT min(access) FROM standings WHERE session_id = n.session AND user_id = c.user_id)"
         " FROM unnest($1, $2) WITH ORDINALITY AS n (credential, session, place)"
         " LEFT JOIN callers c ON c.id = n.credential ORDER BY place";
-    SCOPED(PgArray) credential_ids = text_array(credentials);
-    SCOPED(PgArray) session_ids = text_array(sessions);
-    OWNED(PGresult) found =
-        sql_query(db, SQL, PG_PARAMS(pg_array(&credential_ids), pg_array(&session_ids)));
-    for (int i = 0; i < PQntuples(found); i++) {
-        PgRow row = {found, i};
+    OWNED(PGresult) found = sql_query(
+        db, SQL, PG_PARAMS(pg_texts(credentials, db.arena), pg_texts(sessions, db.arena)));
+    ROW_EACH (row, found) {
         CredentialAccess *held = ARRAY_PUSH(db.arena, out);
         held->is_open_share = pg_next_bool(&row);
         held->caller.role = role_parse(pg_next_text(&row));

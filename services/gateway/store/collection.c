@@ -59,9 +59,8 @@ bool collection_begin(Db db, int64_t every_ms, CollectionRound *out) {
 
 bool collection_note_unreferenced(Db db, int64_t round, Strings ids, int64_t before_ms,
                                   Strings *out) {
-    SCOPED(PgArray) blobs = text_array(ids);
     return sql_texts(db, NOTE_UNREFERENCED,
-                     PG_PARAMS(pg_int(round), pg_array(&blobs), pg_time(before_ms)), out);
+                     PG_PARAMS(pg_int(round), pg_texts(ids, db.arena), pg_time(before_ms)), out);
 }
 
 bool collection_end(Db db, int64_t round) {

@@ -35,8 +35,7 @@ static const char *name_of(const Identity *identity) {
     return identity->subject;
 }
 
-bool identity_enter(Db db, const Identity *identity, int64_t admitted_until_ms, Role role,
-                    const char **user) {
+const char *identity_enter(Db db, const Identity *identity, int64_t admitted_until_ms, Role role) {
     static const char SQL[] =
         "WITH known AS (" UPSERT
         "   WHERE EXISTS (SELECT FROM identities WHERE issuer = $1 AND subject = $2)"
@@ -48,19 +47,12 @@ bool identity_enter(Db db, const Identity *identity, int64_t admitted_until_ms, 
         "   RETURNING audit('user.created', id,"
         "     jsonb_build_object('user', id, 'name', name, 'role', role, " ACCOUNT ")))"
         " SELECT user_id FROM known";
-    SCOPED(PgArray) emails = text_array(identity->emails);
-    SCOPED(PgArray) orgs = text_array(identity->orgs);
-    OWNED(PGresult) found = sql_query(
+    return row_first(
         db, SQL,
         PG_PARAMS(ACCOUNT_PARAMS(identity), pg_text(id_make(db.arena, "usr", random_digest())),
-                  pg_array(&emails), pg_array(&orgs), pg_time(admitted_until_ms),
-                  pg_text(name_of(identity)), pg_text(role_name(role))));
-    if (!has_row(db, found, ERR_FORBIDDEN,
-                 "an admin has disabled a user who had this account or address")) {
-        return false;
-    }
-    *user = row_text(&(PgRow){found}, db.arena);
-    return true;
+                  pg_texts(identity->emails, db.arena), pg_texts(identity->orgs, db.arena),
+                  pg_time(admitted_until_ms), pg_text(name_of(identity)), pg_text(role_name(role))),
+        ERR_FORBIDDEN, "an admin has disabled a user who had this account or address");
 }
 
 bool identity_connect(Db db, const Identity *identity, int64_t admitted_until_ms,
@@ -69,13 +61,11 @@ bool identity_connect(Db db, const Identity *identity, int64_t admitted_until_ms
         " WHERE NOT EXISTS (SELECT FROM identities"
         "   WHERE user_id = $6 AND issuer = $1 AND subject <> $2)" ON_RETURN " WHERE i.user_id = $6"
         " RETURNING audit('identity.connected', $6, jsonb_build_object(" ACCOUNT "))";
-    SCOPED(PgArray) emails = text_array(identity->emails);
-    SCOPED(PgArray) orgs = text_array(identity->orgs);
-    return row_changed(db, SQL,
-                       PG_PARAMS(ACCOUNT_PARAMS(identity), pg_text(user), pg_array(&emails),
-                                 pg_array(&orgs), pg_time(admitted_until_ms)),
-                       ERR_CONFLICT,
-                       "that account is another user's, or you have connected a different one");
+    return row_changed(
+        db, SQL,
+        PG_PARAMS(ACCOUNT_PARAMS(identity), pg_text(user), pg_texts(identity->emails, db.arena),
+                  pg_texts(identity->orgs, db.arena), pg_time(admitted_until_ms)),
+        ERR_CONFLICT, "that account is another user's, or you have connected a different one");
 }
 
 bool identity_claim_due(Db db, const char *provider, const char *issuer, int64_t every_s,
@@ -98,8 +88,8 @@ bool identity_claim_due(Db db, const char *provider, const char *issuer, int64_t
         out->has_claims = pg_next_bool(&row);
         out->stored.subject = row_text(&row, db.arena);
         out->stored.login = row_text(&row, db.arena);
-        out->stored.emails = row_lines(&row, db.arena);
-        out->stored.orgs = row_lines(&row, db.arena);
+        out->stored.emails = strings_split(db.arena, pg_next_bytes(&row), '\n');
+        out->stored.orgs = strings_split(db.arena, pg_next_bytes(&row), '\n');
     }
     return claimed != NULL;
 }
@@ -108,11 +98,9 @@ bool identity_readmit(Db db, const Identity *identity, int64_t until_ms) {
     static const char SQL[] =
         "UPDATE identities SET login = nullif($4, ''), email = nullif($5, ''), emails = $6,"
         "  orgs = $7, admitted_until = $8 WHERE issuer = $1 AND subject = $2 AND provider = $3";
-    SCOPED(PgArray) emails = text_array(identity->emails);
-    SCOPED(PgArray) orgs = text_array(identity->orgs);
-    return sql_run(
-        db, SQL,
-        PG_PARAMS(ACCOUNT_PARAMS(identity), pg_array(&emails), pg_array(&orgs), pg_time(until_ms)));
+    return sql_run(db, SQL,
+                   PG_PARAMS(ACCOUNT_PARAMS(identity), pg_texts(identity->emails, db.arena),
+                             pg_texts(identity->orgs, db.arena), pg_time(until_ms)));
 }
 
 bool identity_lapse(Db db, const Identity *identity, const char *why) {
@@ -156,9 +144,8 @@ bool identity_disconnect(Db db, const char *user, const char *provider, Strings 
     if (!check_unlimited(db, user)) {
         return false;
     }
-    SCOPED(PgArray) usable = text_array(issuers);
-    OWNED(PGresult) found =
-        sql_query(db, SQL, PG_PARAMS(pg_text(user), pg_text(provider), pg_array(&usable)));
+    OWNED(PGresult) found = sql_query(
+        db, SQL, PG_PARAMS(pg_text(user), pg_text(provider), pg_texts(issuers, db.arena)));
     if (!has_row(db, found, ERR_NOT_FOUND, "you have connected no account there")) {
         return false;
     }
@@ -235,21 +222,14 @@ bool link_insert(Db db, const char *token, const char *user, int64_t expires_ms,
         " INSERT INTO sign_in_links VALUES ($1, $2, $3) ON CONFLICT DO NOTHING"
         " RETURNING audit('sign_in_link.created', $4,"
         "   jsonb_build_object('user', user_id, 'expires_at', api_time(expires_at)))";
-    Digest digest = sha256(slice_of(token));
     return sql_run(db, SQL,
-                   PG_PARAMS(pg_bytes(digest_slice(&digest)), pg_text(user), pg_time(expires_ms),
-                             pg_text(by)));
+                   PG_PARAMS(pg_digest(sha256(slice_of(token)), db.arena), pg_text(user),
+                             pg_time(expires_ms), pg_text(by)));
 }
 
-bool link_redeem(Db db, Slice token, const char **user) {
-    Digest digest = sha256(token);
-    OWNED(PGresult) used = sql_query(
+const char *link_redeem(Db db, Slice token) {
+    return row_first(
         db, "DELETE FROM sign_in_links WHERE sha256 = $1 AND expires_at > now() RETURNING user_id",
-        PG_PARAMS(pg_bytes(digest_slice(&digest))));
-    if (!has_row(db, used, ERR_UNAUTHORIZED,
-                 "this link has been used or has expired; ask for another")) {
-        return false;
-    }
-    *user = row_text(&(PgRow){used}, db.arena);
-    return true;
+        PG_PARAMS(pg_digest(sha256(token), db.arena)), ERR_UNAUTHORIZED,
+        "this link has been used or has expired; ask for another");
 }

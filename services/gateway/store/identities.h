@@ -28,11 +28,10 @@ typedef struct {
 const char *identity_handle(const Identity *identity);
 
 /*
- * Finds whose account it is. One that is nobody's yet gets a new user, in `role`. That fails as
+ * Returns its user, or NULL. One that is nobody's yet gets a new user, in `role`. That fails as
  * ERR_FORBIDDEN, if a disabled user has had it or one of its addresses.
  */
-bool identity_enter(Db db, const Identity *identity, int64_t admitted_until_ms, Role role,
-                    const char **user);
+const char *identity_enter(Db db, const Identity *identity, int64_t admitted_until_ms, Role role);
 /*
  * `admitted_until_ms` is 0 if it is not on the allow-list. It fails as ERR_CONFLICT if it is
  * another's, or the user has a different one there.
@@ -73,5 +72,5 @@ bool identity_keep_tokens(Db db, const char *user, const char *issuer, Slice sea
 bool identity_begin_renewal(Db db, const char *user, Slice sealed, int64_t lease_ms);
 
 bool link_insert(Db db, const char *token, const char *user, int64_t expires_ms, const char *by);
-/* Uses the link up. It fails as ERR_UNAUTHORIZED if it is unknown, used or expired. */
-bool link_redeem(Db db, Slice token, const char **user);
+/* Uses it up, and returns its user. An unknown, used or expired one is ERR_UNAUTHORIZED. */
+const char *link_redeem(Db db, Slice token);

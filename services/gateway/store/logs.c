@@ -18,8 +18,7 @@ bool events_select(Db db, const char *session, int64_t seq, int64_t limit, int64
                    LiveEvents *out) {
     OWNED(PGresult) result = sql_query(
         db, PAGE, PG_PARAMS(pg_text(session), pg_int(seq), pg_int(limit), pg_int(max_bytes)));
-    for (int i = 0; i < PQntuples(result); i++) {
-        PgRow row = {result, i};
+    ROW_EACH (row, result) {
         LiveEvent *event = ARRAY_PUSH(db.arena, out);
         event->seq = pg_next_int(&row);
         event->type = row_text(&row, db.arena);
@@ -105,8 +104,7 @@ bool audit_rows(Db db, const char *log, int64_t after, int64_t last, LogRows *ou
     static const char OF_ADMINS[] = PAGE_OF("admin_events WHERE $1 IS NOT NULL");
     OWNED(PGresult) page = sql_query(db, text_equal(log, ADMIN_LOG) ? OF_ADMINS : OF_SESSION,
                                      PG_PARAMS(pg_text(log), pg_int(after), pg_int(last)));
-    for (int i = 0; i < PQntuples(page); i++) {
-        PgRow row = {page, i};
+    ROW_EACH (row, page) {
         LogRow *event = ARRAY_PUSH(db.arena, out);
         event->seq = pg_next_int(&row);
         event->type = row_text(&row, db.arena);
@@ -130,8 +128,7 @@ json_t *audit_deleted_heads(Db db, Strings sessions) {
         if (PQntuples(rows) == 0) {
             return rows ? STEAL(heads) : NULL;
         }
-        for (int i = 0; i < PQntuples(rows); i++) {
-            PgRow row = {rows, i};
+        ROW_EACH (row, rows) {
             after = pg_next_int(&row);
             OWNED(json_t) event = json_parse(pg_next_bytes(&row), IGNORE_ERROR);
             const char *session = json_text_at(event, "data.session_id");

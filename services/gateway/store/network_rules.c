@@ -31,10 +31,8 @@ static const char DELETE[] =
     ")))" THEN_TELL_SESSIONS;
 
 json_t *network_rules_put(Db db, Queue *queue, const char *by, Strings repos, Strings hosts) {
-    SCOPED(PgArray) repo_list = text_array(repos);
-    SCOPED(PgArray) host_list = text_array(hosts);
-    PgParams params = PG_PARAMS(pg_array(&repo_list), pg_text(by), pg_text(NULL),
-                                pg_array(&host_list), pg_int(NETWORK_RULES_MAX));
+    PgParams params = PG_PARAMS(pg_texts(repos, db.arena), pg_text(by), pg_text(NULL),
+                                pg_texts(hosts, db.arena), pg_int(NETWORK_RULES_MAX));
     OWNED(PGresult) told = sql_query(db, PUT, params);
     if (!told) {
         return NULL;
@@ -43,8 +41,8 @@ json_t *network_rules_put(Db db, Queue *queue, const char *by, Strings repos, St
     const char *full = arena_printf(
         db.arena, "there can be at most %d network rules; delete some, or use a wildcard",
         NETWORK_RULES_MAX);
-    return row_json(db, STORED, PG_PARAMS(pg_array(&repo_list), pg_array(&host_list)), ERR_CONFLICT,
-                    full);
+    return row_json(db, STORED, PG_PARAMS(pg_texts(repos, db.arena), pg_texts(hosts, db.arena)),
+                    ERR_CONFLICT, full);
 }
 
 bool network_rule_delete(Db db, Queue *queue, const char *by, const char *id) {

@@ -114,16 +114,13 @@ static const char KEY_INSERT[] =
     "  SELECT id, 'key', $3, $5 FROM made WHERE $4 IS NULL";
 
 bool key_insert(Db db, const Creation *creation, const NewKey *key) {
-    SCOPED(PgArray) scopes = text_array(key->scopes);
-    SCOPED(PgArray) repos = text_array(key->repos);
-    Digest digest = sha256(slice_of(key->token));
     PgValue id = pg_text(creation->id);
-    PgValue hash = pg_bytes(digest_slice(&digest));
-    OWNED(PGresult) made = sql_query(db, KEY_INSERT,
-                                     PG_PARAMS(id, hash, pg_text(key->name), pg_text(key->user),
-                                               pg_text(role_name(key->role)), pg_array(&scopes),
-                                               pg_array(&repos), pg_time(key->expires_ms),
-                                               pg_text(creation->user), pg_int(USER_KEYS_MAX)));
+    PgValue hash = pg_digest(sha256(slice_of(key->token)), db.arena);
+    OWNED(PGresult) made = sql_query(
+        db, KEY_INSERT,
+        PG_PARAMS(id, hash, pg_text(key->name), pg_text(key->user), pg_text(role_name(key->role)),
+                  pg_texts(key->scopes, db.arena), pg_texts(key->repos, db.arena),
+                  pg_time(key->expires_ms), pg_text(creation->user), pg_int(USER_KEYS_MAX)));
     OWNED(PGresult) found =
         made ? sql_query(db, "SELECT sha256 = $2 FROM api_keys WHERE id = $1", PG_PARAMS(id, hash))
              : NULL;
@@ -171,12 +168,11 @@ bool sign_in_insert(Db db, const NewSignIn *sign_in) {
         "   WHERE id = $3 AND disabled_at IS NULL"
         " RETURNING audit('user.signed_in', $3,"
         "   jsonb_build_object('key', id, 'method', $4, 'address', $5))";
-    Digest digest = sha256(slice_of(sign_in->token));
     return row_changed(db, SQL,
                        PG_PARAMS(pg_text(id_make(db.arena, "key", random_digest())),
-                                 pg_bytes(digest_slice(&digest)), pg_text(sign_in->user),
-                                 pg_text(sign_in->method), pg_text(sign_in->address),
-                                 pg_time(sign_in->expires_ms)),
+                                 pg_digest(sha256(slice_of(sign_in->token)), db.arena),
+                                 pg_text(sign_in->user), pg_text(sign_in->method),
+                                 pg_text(sign_in->address), pg_time(sign_in->expires_ms)),
                        ERR_FORBIDDEN, "an admin has disabled your account");
 }
 

@@ -45,10 +45,9 @@ bool questions_select(Db db, const StoredRun *run, OpenQuestions *out) {
     return true;
 }
 
-bool runs_select_waiting(Db db, const char *session, WaitingRuns *out) {
+bool runs_select_waiting(Db db, const char *session, StoredRuns *out) {
     OWNED(PGresult) result = sql_query(db, WAITING, PG_PARAMS(pg_text(session)));
-    for (int i = 0; i < PQntuples(result); i++) {
-        PgRow row = {result, i};
+    ROW_EACH (row, result) {
         StoredRun *run = ARRAY_PUSH(db.arena, out);
         *run = (StoredRun){.id = row_text(&row, db.arena)};
         run->session = row_text(&row, db.arena);

@@ -12,9 +12,8 @@ typedef ARRAY(OpenQuestion) OpenQuestions;
 
 /* Lists the unanswered questions of a run and of all below it. */
 bool questions_select(Db db, const StoredRun *run, OpenQuestions *out);
-typedef ARRAY(StoredRun) WaitingRuns;
 /* Lists the runs that wait for a person, in `session` or else in any. Only their ids are set. */
-bool runs_select_waiting(Db db, const char *session, WaitingRuns *out);
+bool runs_select_waiting(Db db, const char *session, StoredRuns *out);
 /* Does nothing unless it is the `first` answer to its question. */
 bool answer_insert(Db db, const Creation *creation, const char *session, const Answer *answer,
                    bool *first);

@@ -1,86 +1,18 @@
 #include "services/gateway/store/rows.h"
 
-const char *row_text(PgRow *row, Arena *arena) {
-    return row_bytes(row, arena).data;
+PgValue pg_digest(Digest digest, Arena *arena) {
+    return pg_bytes(arena_copy(arena, digest_slice(&digest)));
 }
 
-Slice row_bytes(PgRow *row, Arena *arena) {
-    Slice bytes = pg_next_bytes(row);
-    return arena_copy(arena, bytes);
-}
-
-Strings row_lines(PgRow *row, Arena *arena) {
-    Strings lines = {0};
-    for (Slice rest = pg_next_bytes(row); rest.len;) {
-        strings_add(arena, &lines, arena_text(arena, slice_split(&rest, '\n')));
-    }
-    return lines;
-}
-
-PgArray text_array(Strings texts) {
-    PgArray array = {PG_TEXT};
-    EACH (text, texts) {
-        pg_array_add(&array, pg_text(*text));
-    }
-    return array;
-}
-
-json_t *strings_json(Strings texts) {
-    json_t *list = json_array();
-    EACH (text, texts) {
-        json_array_append_new(list, json_string(*text));
-    }
-    return list;
-}
-
-bool has_row(Db db, const PGresult *result, const char *code, const char *format, ...) {
-    if (result && PQntuples(result) == 0) {
-        char message[ERROR_MESSAGE_BYTES];
-        va_list args;
-        va_start(args, format);
-        vsnprintf(message, sizeof message, format, args);
-        va_end(args);
-        fail(db.err, code, "%s", message);
-    }
-    return PQntuples(result) > 0;
-}
-
-PGresult *sql_query(Db db, const char *sql, PgParams params) {
-    return pg_query(db.pool, sql, params, db.err);
-}
-
-bool sql_run(Db db, const char *sql, PgParams params) {
-    return sql_any(db, sql, params, &(bool){false});
-}
-
-bool sql_any(Db db, const char *sql, PgParams params, bool *any) {
+const char *row_first(Db db, const char *sql, PgParams params, const char *code,
+                      const char *absence) {
     OWNED(PGresult) result = sql_query(db, sql, params);
-    *any = PQntuples(result) > 0;
-    return result != NULL;
-}
-
-bool sql_text(Db db, const char *sql, PgParams params, const char **out) {
-    OWNED(PGresult) result = sql_query(db, sql, params);
-    if (PQntuples(result)) {
-        *out = row_text(&(PgRow){result}, db.arena);
-    }
-    return result != NULL;
-}
-
-bool sql_texts(Db db, const char *sql, PgParams params, Strings *out) {
-    OWNED(PGresult) result = sql_query(db, sql, params);
-    for (int i = 0; i < PQntuples(result); i++) {
-        strings_add(db.arena, out, row_text(&(PgRow){result, i}, db.arena));
-    }
-    return result != NULL;
+    return has_row(db, result, code, "%s", absence) ? row_text(&(PgRow){result}, db.arena) : NULL;
 }
 
 json_t *row_json(Db db, const char *sql, PgParams params, const char *code, const char *absence) {
-    OWNED(PGresult) result = sql_query(db, sql, params);
-    if (!has_row(db, result, code, "%s", absence)) {
-        return NULL;
-    }
-    return json_parse(pg_next_bytes(&(PgRow){result}), db.err);
+    const char *text = row_first(db, sql, params, code, absence);
+    return text ? json_parse(slice_of(text), db.err) : NULL;
 }
 
 bool row_changed(Db db, const char *sql, PgParams params, const char *code, const char *absence) {

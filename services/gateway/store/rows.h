@@ -6,7 +6,7 @@
 #pragma once
 
 #include "common/crypto/hash.h"
-#include "common/pg/pool.h"
+#include "common/pg/rows.h"
 #include "common/queue/queue.h"
 #include "proto/session/inputs.h"
 
@@ -16,19 +16,6 @@
 #define ERR_KEY_REUSED "idempotency_key_reused"
 #define ERR_UNAUTHORIZED "unauthorized"
 #define KEY_REUSED_WORDS "this key was used before, for another request"
-
-/*
- * Every function of the store takes this. It copies its results to `arena`, and fails into `err`.
- */
-typedef struct {
-    PgPool *pool;
-    Arena *arena;
-    Error *err;
-} Db;
-
-static inline Db db_of(PgPool *pool, Arena *arena, Error *err) {
-    return (Db){pool, arena, err};
-}
 
 /* Says who is making a row. The same `id` again is a repeat, if the fingerprint is the same. */
 typedef struct {
@@ -44,35 +31,19 @@ typedef struct {
     int64_t next_cursor; /* It is set to 0 on the last page. */
 } ListPage;
 
-/* These copy a row's next column. */
-const char *row_text(PgRow *row, Arena *arena);
-Slice row_bytes(PgRow *row, Arena *arena);
-Strings row_lines(PgRow *row, Arena *arena);
-PgArray text_array(Strings texts);
-json_t *strings_json(Strings texts);
+/* Returns a parameter. */
+PgValue pg_digest(Digest digest, Arena *arena);
 
-/* Fails with `code` if there is no row. A NULL result has failed already, and its error is kept. */
-bool has_row(Db db, const PGresult *result, const char *code, const char *format, ...)
-    PRINTF_LIKE(4, 5);
-
-/* Returns NULL on failure. */
-PGresult *sql_query(Db db, const char *sql, PgParams params);
 /* Counts the page's rows, and takes its next cursor from that column of the last. */
 int page_rows(const PGresult *result, int column, ListPage *page);
-
-/* Runs a statement whose rows are not needed. */
-bool sql_run(Db db, const char *sql, PgParams params);
-/* Sets `*any` to whether the statement gives a row. */
-bool sql_any(Db db, const char *sql, PgParams params, bool *any);
-/* Sets `*out` to the first row's text, and leaves it alone if there is no row. */
-bool sql_text(Db db, const char *sql, PgParams params, const char **out);
-/* Appends every row's text. */
-bool sql_texts(Db db, const char *sql, PgParams params, Strings *out);
 
 /* Parses the first row's JSON. If there is no row, it fails as `code` and says `absence`. */
 json_t *row_json(Db db, const char *sql, PgParams params, const char *code, const char *absence);
 /* Fails in the same way, for a statement that only acts. */
 bool row_changed(Db db, const char *sql, PgParams params, const char *code, const char *absence);
+/* Copies the first row's text, or fails in the same way and returns NULL. */
+const char *row_first(Db db, const char *sql, PgParams params, const char *code,
+                      const char *absence);
 /* Returns an array of the rows' JSON. Their second column is the number that orders them. */
 json_t *rows_json(Db db, const char *sql, PgParams params, ListPage *page);
 

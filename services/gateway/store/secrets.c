@@ -54,12 +54,8 @@ bool secrets_retire(Db db, const VaultChange *change, Secrets secrets) {
 }
 
 static json_t *audited_rules(const Secret *secret) {
-    json_t *hosts = json_array();
-    EACH (host, secret->hosts) {
-        json_array_append_new(hosts, json_string(*host));
-    }
-    return json_pack("{ss so sb}", "delivery", secret->delivery, "hosts", hosts, "sensitive",
-                     !secret->public);
+    return json_pack("{ss so sb}", "delivery", secret->delivery, "hosts",
+                     strings_json(secret->hosts), "sensitive", !secret->public);
 }
 
 bool secrets_put(Db db, const VaultChange *change, Secrets secrets) {
@@ -99,11 +95,10 @@ bool secret_scopes_select(Db db, Strings *out) {
 }
 
 bool secret_scopes_in_use(Db db, Strings scopes, Strings *out) {
-    SCOPED(PgArray) wanted = text_array(scopes);
     return sql_texts(db,
                      "SELECT scope FROM secrets WHERE scope = ANY($1)"
                      " UNION SELECT scope FROM retired_secrets WHERE scope = ANY($1)",
-                     PG_PARAMS(pg_array(&wanted)), out);
+                     PG_PARAMS(pg_texts(scopes, db.arena)), out);
 }
 
 bool mcp_server_put(Db db, const McpServer *server, Slice sealed, const char *shown) {
@@ -157,8 +152,7 @@ static bool rotate_some(Db db, const SealedColumn *column, Keys keys, Buf *last,
     Slice current = seal_key_mark(&arena, key);
     OWNED(PGresult) rows = sql_query(db, column->select, PG_PARAMS(pg_text(buf_text(last))));
     buf_clear(last);
-    for (int i = 0; i < PQntuples(rows); i++) {
-        PgRow row = {rows, i};
+    ROW_EACH (row, rows) {
         const char *context = pg_next_text(&row);
         const char *place = pg_next_text(&row);
         Slice old = pg_next_bytes(&row);

@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#define SESSION_COLUMNS \
+    "id, number, title, created_at, updated_at, archived_at, log_seq, created_by, state"
 #define LISTED                                 \
     "SELECT " SESSION_COLUMNS " FROM sessions" \
     " WHERE (archived_at IS NOT NULL) = $1 AND number < $2"
@@ -89,7 +91,8 @@ static bool session_read(PgRow *row, Arena *arena, StoredSession *out, Error *er
     return true;
 }
 
-void session_read_listed(PgRow *row, Arena *arena, StoredSession *out) {
+/* A damaged session reads as empty, so that it hides no others. */
+static void session_read_listed(PgRow *row, Arena *arena, StoredSession *out) {
     if (!session_read(row, arena, out, IGNORE_ERROR)) {
         out->damaged = true;
         SessionState blank = {.publish = PUBLISH_MODE_NONE, .checkouts = {&(Checkout){0}, 1}};
@@ -122,12 +125,10 @@ bool sessions_select(Db db, const char *user, bool archived, ListPage *page, Sto
 }
 
 bool sessions_select_heads(Db db, Strings ids, StoredSessions *out) {
-    SCOPED(PgArray) wanted = text_array(ids);
     OWNED(PGresult) result = sql_query(
         db, "SELECT id, coalesce(log_seq, -1) FROM unnest($1) id LEFT JOIN sessions USING (id)",
-        PG_PARAMS(pg_array(&wanted)));
-    for (int i = 0; i < PQntuples(result); i++) {
-        PgRow row = {result, i};
+        PG_PARAMS(pg_texts(ids, db.arena)));
+    ROW_EACH (row, result) {
         StoredSession *session = ARRAY_PUSH(db.arena, out);
         session->id = row_text(&row, db.arena);
         session->last_seq = pg_next_int(&row);

@@ -22,12 +22,6 @@ typedef struct {
 
 typedef ARRAY(StoredSession) StoredSessions;
 
-#define SESSION_COLUMNS \
-    "id, number, title, created_at, updated_at, archived_at, log_seq, created_by, state"
-
-/* Reads those columns. A damaged session reads as empty, so that it hides no others. */
-void session_read_listed(PgRow *row, Arena *arena, StoredSession *out);
-
 /* The rows that a new session copies from another. */
 typedef struct {
     const char *snapshot;   /* It becomes the first checkpoint. NULL copies nothing. */

@@ -48,9 +48,8 @@ json_t *share_insert(Db db, const Creation *creation, const char *session, const
         "   WHERE (SELECT count(*) FROM open_shares WHERE session_id = $3) < $6"
         " ON CONFLICT DO NOTHING RETURNING audit('share.created', $4, jsonb_build_object("
         "   'share', id, 'session', session_id, 'expires_at', api_time(expires_at)))";
-    Digest digest = sha256(slice_of(token));
     PgValue id = pg_text(creation->id);
-    PgValue hash = pg_bytes(digest_slice(&digest));
+    PgValue hash = pg_digest(sha256(slice_of(token)), db.arena);
     OWNED(PGresult) made = sql_query(db, INSERT,
                                      PG_PARAMS(id, hash, pg_text(session), pg_text(creation->user),
                                                pg_time(expires_ms), pg_int(SESSION_SHARES_MAX)));
@@ -64,8 +63,7 @@ json_t *share_insert(Db db, const Creation *creation, const char *session, const
     }
     PgRow row = {found};
     if (!pg_next_bool(&row)) {
-        fail(db.err, ERR_KEY_REUSED, KEY_REUSED_WORDS);
-        return NULL;
+        return fail_null(db.err, ERR_KEY_REUSED, KEY_REUSED_WORDS);
     }
     return json_parse(pg_next_bytes(&row), db.err);
 }
@@ -90,10 +88,9 @@ bool share_revoke(Db db, const char *session, const char *id, const char *by) {
 }
 
 bool share_open(Db db, const char *token, Share *out) {
-    Digest digest = sha256(slice_of(token));
     OWNED(PGresult) found =
         sql_query(db, "SELECT id, session_id, expires_at FROM open_shares WHERE sha256 = $1",
-                  PG_PARAMS(pg_bytes(digest_slice(&digest))));
+                  PG_PARAMS(pg_digest(sha256(slice_of(token)), db.arena)));
     if (!has_row(db, found, ERR_NOT_FOUND, "this link is unknown, expired or revoked")) {
         return false;
     }

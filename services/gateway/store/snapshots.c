@@ -2,31 +2,30 @@
 
 #include <inttypes.h>
 
-#define COLUMNS \
-    "id, number, session_id, kind, turn, provider, reference, size_bytes, created_at, expires_at"
+#define COLUMNS "id, session_id, kind, turn, reference, state"
+#define SNAPSHOT                                                                                   \
+    "json_build_object('id', id, 'session_id', session_id, 'kind', kind, 'turn', nullif(turn, 0)," \
+    " 'provider', provider, 'size_bytes', size_bytes, 'created_at', api_time(created_at),"         \
+    " 'expires_at', api_time(expires_at))::text, number"
+#define NO_SUCH_SNAPSHOT "there is no snapshot %s, or it has expired"
 #define UNEXPIRED " FROM snapshots WHERE expires_at > now()"
 #define DEFAULT_EVERY_S "86400"
 #define IMAGES " FROM snapshots WHERE kind = '" SNAPSHOT_IMAGE "' AND expires_at > now()"
 
 static StoredSnapshot read_snapshot(PgRow row, Arena *arena) {
     StoredSnapshot snapshot = {.id = row_text(&row, arena)};
-    snapshot.number = pg_next_int(&row);
     snapshot.session = row_text(&row, arena);
     snapshot.kind = row_text(&row, arena);
     snapshot.turn = pg_next_int(&row);
-    snapshot.provider = row_text(&row, arena);
     snapshot.reference = row_text(&row, arena);
-    snapshot.size_bytes = pg_next_int(&row);
-    snapshot.created_ms = pg_next_time(&row);
-    snapshot.expires_ms = pg_next_time(&row);
     snapshot.state = row_bytes(&row, arena);
     return snapshot;
 }
 
 bool snapshot_select(Db db, const char *id, StoredSnapshot *out) {
     OWNED(PGresult) result =
-        sql_query(db, "SELECT " COLUMNS ", state" UNEXPIRED " AND id = $1", PG_PARAMS(pg_text(id)));
-    if (!has_row(db, result, ERR_NOT_FOUND, "there is no snapshot %s, or it has expired", id)) {
+        sql_query(db, "SELECT " COLUMNS UNEXPIRED " AND id = $1", PG_PARAMS(pg_text(id)));
+    if (!has_row(db, result, ERR_NOT_FOUND, NO_SUCH_SNAPSHOT, id)) {
         return false;
     }
     *out = read_snapshot((PgRow){result}, db.arena);
@@ -36,7 +35,7 @@ bool snapshot_select(Db db, const char *id, StoredSnapshot *out) {
 bool snapshot_select_turn(Db db, const char *session, int64_t turn, StoredSnapshot *out) {
     OWNED(PGresult) result =
         sql_query(db,
-                  "SELECT " COLUMNS ", state" UNEXPIRED
+                  "SELECT " COLUMNS UNEXPIRED
                   " AND session_id = $1 AND turn = $2 ORDER BY number DESC LIMIT 1",
                   PG_PARAMS(pg_text(session), pg_int(turn)));
     if (!has_row(db, result, ERR_NOT_FOUND,
@@ -49,23 +48,23 @@ bool snapshot_select_turn(Db db, const char *session, int64_t turn, StoredSnapsh
     return true;
 }
 
-bool snapshots_select(Db db, const char *session, const char *user, ListPage *page,
-                      StoredSnapshots *out) {
+json_t *snapshot_show(Db db, const char *id) {
+    return row_json(db, "SELECT " SNAPSHOT UNEXPIRED " AND id = $1", PG_PARAMS(pg_text(id)),
+                    ERR_NOT_FOUND, arena_printf(db.arena, NO_SUCH_SNAPSHOT, id));
+}
+
+json_t *snapshots_select(Db db, const char *session, const char *user, ListPage *page) {
     static const char OF_SESSION[] =
-        "SELECT " COLUMNS ", NULL" UNEXPIRED
+        "SELECT " SNAPSHOT UNEXPIRED
         " AND session_id = $1 AND $4 IS NULL AND number < $2 ORDER BY number DESC LIMIT $3";
     static const char OF_KIND[] =
-        "SELECT " COLUMNS ", NULL" UNEXPIRED " AND kind = $1"
+        "SELECT " SNAPSHOT UNEXPIRED " AND kind = $1"
         " AND ($4 IS NULL OR session_id IN (SELECT session_id FROM standings WHERE user_id = $4))"
         " AND number < $2 ORDER BY number DESC LIMIT $3";
-    OWNED(PGresult) result =
-        sql_query(db, session ? OF_SESSION : OF_KIND,
-                  PG_PARAMS(pg_text(session ? session : SNAPSHOT_MANUAL), pg_int(page->cursor),
-                            pg_int(page->limit + 1), pg_text(user)));
-    for (int i = 0, count = page_rows(result, 1, page); i < count; i++) {
-        *ARRAY_PUSH(db.arena, out) = read_snapshot((PgRow){result, i}, db.arena);
-    }
-    return result != NULL;
+    return rows_json(db, session ? OF_SESSION : OF_KIND,
+                     PG_PARAMS(pg_text(session ? session : SNAPSHOT_MANUAL), pg_int(page->cursor),
+                               pg_int(page->limit + 1), pg_text(user)),
+                     page);
 }
 
 bool snapshot_delete(Db db, const char *id) {
@@ -120,18 +119,14 @@ json_t *prebuilds_select(Db db) {
     return row_json(db, SQL, PG_NO_PARAMS, ERR_SYSTEM, "no list");
 }
 
-bool image_resolve(Db db, const char *reference, const char *provider, const char **version) {
+const char *image_resolve(Db db, const char *reference, const char *provider) {
     static const char SQL[] =
         "SELECT version" IMAGES " AND name = split_part($1, '@', 1) AND $2 IN (provider, '')"
         "  AND version = coalesce(nullif(split_part($1, '@', 2), ''),"
         "                         (SELECT version FROM image_overrides WHERE name = $1), version)"
         " ORDER BY number DESC LIMIT 1";
-    OWNED(PGresult) found = sql_query(db, SQL, PG_PARAMS(pg_text(reference), pg_text(provider)));
-    if (!has_row(db, found, ERR_NOT_FOUND, "there is no image %s", reference)) {
-        return false;
-    }
-    *version = row_text(&(PgRow){found}, db.arena);
-    return true;
+    return row_first(db, SQL, PG_PARAMS(pg_text(reference), pg_text(provider)), ERR_NOT_FOUND,
+                     arena_printf(db.arena, "there is no image %s", reference));
 }
 
 bool image_promote(Db db, const char *name, const char *version, const char *provider) {
@@ -139,9 +134,8 @@ bool image_promote(Db db, const char *name, const char *version, const char *pro
         "UPDATE snapshots SET number = DEFAULT, expires_at = now() + interval '100 years'"
         " WHERE id = (SELECT id" IMAGES " AND name = $1 AND version = $2 AND $3 IN (provider, '')"
         "             ORDER BY number DESC LIMIT 1) RETURNING 1";
-    OWNED(PGresult) promoted =
-        sql_query(db, SQL, PG_PARAMS(pg_text(name), pg_text(version), pg_text(provider)));
-    return has_row(db, promoted, ERR_NOT_FOUND, "it has not been built");
+    return row_changed(db, SQL, PG_PARAMS(pg_text(name), pg_text(version), pg_text(provider)),
+                       ERR_NOT_FOUND, "it has not been built");
 }
 
 bool image_override(Db db, const char *name, const char *version) {
@@ -181,8 +175,7 @@ bool prebuilds_due(Db db, StoredPrebuilds *out) {
         " AND NOT EXISTS (SELECT FROM runs WHERE id = p.run_id AND finished_at IS NULL)"
         " ORDER BY due_at LIMIT 16";
     OWNED(PGresult) result = sql_query(db, SQL, PG_NO_PARAMS);
-    for (int i = 0; i < PQntuples(result); i++) {
-        PgRow row = {result, i};
+    ROW_EACH (row, result) {
         StoredPrebuild *prebuild = ARRAY_PUSH(db.arena, out);
         prebuild->id = row_text(&row, db.arena);
         prebuild->repo = row_text(&row, db.arena);

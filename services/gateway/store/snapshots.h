@@ -5,27 +5,22 @@
 
 typedef struct {
     const char *id;
-    int64_t number;
     const char *session;
     const char *kind;
     int64_t turn;
-    const char *provider;
     const char *reference;
-    int64_t size_bytes;
-    int64_t created_ms;
-    int64_t expires_ms;
     Slice state;
 } StoredSnapshot;
-typedef ARRAY(StoredSnapshot) StoredSnapshots;
 
 bool snapshot_select(Db db, const char *id, StoredSnapshot *out);
 bool snapshot_select_turn(Db db, const char *session, int64_t turn, StoredSnapshot *out);
+/* Returns it as the API shows it. */
+json_t *snapshot_show(Db db, const char *id);
 /*
- * Lists a session's snapshots newest first, without their states. If `session` is NULL, it lists
+ * Lists a session's snapshots likewise, newest first. If `session` is NULL, it lists
  * those that users took, in the sessions that `user` is in or, if that is NULL too, in all.
  */
-bool snapshots_select(Db db, const char *session, const char *user, ListPage *page,
-                      StoredSnapshots *out);
+json_t *snapshots_select(Db db, const char *session, const char *user, ListPage *page);
 /* Makes it expire now. */
 bool snapshot_delete(Db db, const char *id);
 
@@ -47,7 +42,7 @@ json_t *images_select(Db db);
 json_t *prebuilds_select(Db db);
 
 /* Finds the version that NAME or NAME@VERSION stands for just now. `provider` may be empty. */
-bool image_resolve(Db db, const char *reference, const char *provider, const char **version);
+const char *image_resolve(Db db, const char *reference, const char *provider);
 /* Makes a version the newest again. Fails as ERR_NOT_FOUND if it has not been built. */
 bool image_promote(Db db, const char *name, const char *version, const char *provider);
 /* NULL goes back to using the newest. */

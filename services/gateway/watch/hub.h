@@ -17,7 +17,6 @@ Hub *hub_open(PgPool *database, const RedisUrl *redis_url);
 void hub_close(Hub *hub);
 
 size_t hub_stream_count(const Hub *hub);
-bool hub_is_full(const Hub *hub);
 
 /* Shows a stream in another protocol. It is the first member of its own state. */
 typedef struct StreamFormat {

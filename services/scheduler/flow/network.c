@@ -12,7 +12,7 @@ bool network_close(Flow *flow) {
     if (!network_policy_close(policy) || !network_is_restricted(flow)) {
         return false;
     }
-    flow_event(flow, "network.closed", json_pack("{so}", "reached", hosts_json(policy->reached)));
+    flow_event(flow, "network.closed", json_pack("{so}", "reached", strings_json(policy->reached)));
     return true;
 }
 
@@ -79,7 +79,7 @@ Strings network_lacks(const Flow *flow, Strings hosts) {
 json_t *network_with_refused(const Flow *flow, json_t *result, Strings hosts) {
     Strings refused = network_lacks(flow, hosts);
     if (refused.count) {
-        json_object_set_new(result, "refused_hosts", hosts_json(refused));
+        json_object_set_new(result, "refused_hosts", strings_json(refused));
     }
     return result;
 }

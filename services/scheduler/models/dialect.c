@@ -53,9 +53,7 @@ void request_add_cache_key(json_t *fields, const Transcript *transcript,
 /* This is JSON Merge Patch (RFC 7396). */
 // NOLINTNEXTLINE(misc-no-recursion): parsed JSON is at most JSON_MAX_DEPTH deep.
 static void merge_patch(json_t *fields, json_t *patch) {
-    const char *name = NULL;
-    json_t *value = NULL;
-    json_object_foreach (patch, name, value) {
+    JSON_EACH_MEMBER (name, value, patch) {
         if (json_is_null(value)) {
             json_object_del(fields, name);
         } else if (json_is_object(value)) {

@@ -89,8 +89,8 @@ static int64_t first_count(const json_t *entry, Strings paths) {
 }
 
 static bool lists(const json_t *array, const char *word) {
-    for (size_t i = 0; i < json_array_size(array); i++) {
-        if (text_equal(json_string_value(json_array_get(array, i)), word)) {
+    JSON_EACH (item, array) {
+        if (text_equal(json_string_value(item), word)) {
             return true;
         }
     }
@@ -165,8 +165,7 @@ static bool names_model(Slice listed, const char *id) {
 }
 
 static const json_t *entry_for(const json_t *entries, const char *field, const char *id) {
-    for (size_t i = 0; i < json_array_size(entries); i++) {
-        const json_t *entry = json_array_get(entries, i);
+    JSON_EACH (entry, entries) {
         if (names_model(json_slice_at(entry, field), id)) {
             return entry;
         }

@@ -9,8 +9,7 @@
 
 /* Whether `text` holds one of `phrases`, which are separated by "|", in any case. */
 static bool says(const char *text, const char *phrases) {
-    for (Slice rest = slice_of(phrases); rest.len;) {
-        Slice phrase = slice_split(&rest, '|');
+    EACH_PART (phrase, slice_of(phrases), '|') {
         for (const char *at = text; *at; at++) {
             if (strncasecmp(at, phrase.data, phrase.len) == 0) {
                 return true;

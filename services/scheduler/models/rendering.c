@@ -80,8 +80,7 @@ static void write_system_prompt(Rendering *rendering, Messages messages, Arena *
 }
 
 static void keep_tools_of(json_t *tools, const json_t *earlier, Slice prefix) {
-    for (size_t i = 0; i < json_array_size(earlier); i++) {
-        json_t *tool = json_array_get(earlier, i);
+    JSON_EACH (tool, earlier) {
         if (slice_starts_with(json_slice_at(tool, "name"), prefix)) {
             json_array_append(tools, tool);
         }
@@ -98,8 +97,7 @@ static json_t *outside_tools(Messages messages, Arena *arena) {
         OWNED(json_t) earlier = STEAL(tools);
         OWNED(json_t) listed = json_parse(message_text(arena, message, BLOCK_TEXT), IGNORE_ERROR);
         tools = json_array();
-        for (size_t i = 0; i < json_array_size(listed); i++) {
-            json_t *item = json_array_get(listed, i);
+        JSON_EACH (item, listed) {
             if (json_at(item, "down")) {
                 keep_tools_of(tools, earlier, json_slice_at(item, "down"));
             } else if (mcp_tool_is_intact(item)) { /* A newer secret may be part of a name. */

@@ -52,8 +52,7 @@ void reply_draft_free(ReplyDraft *reply) {
 
 BlockDraft *reply_add_block(ReplyDraft *reply, const char *type, int64_t index, Error *err) {
     if (reply->blocks.count == REPLY_BLOCKS_MAX) {
-        fail(err, ERR_MODEL, "the model's reply has over %d parts", REPLY_BLOCKS_MAX);
-        return NULL;
+        return fail_null(err, ERR_MODEL, "the model's reply has over %d parts", REPLY_BLOCKS_MAX);
     }
     BlockDraft *block = ARRAY_PUSH(&reply->arena, &reply->blocks);
     *block = (BlockDraft){.type = type, .index = index, .call_id = "", .tool = ""};

@@ -24,10 +24,9 @@ static bool check_unsent(const Job *job, __typeof__(mcp_call_claim) *ask, Error 
 static const json_t *find_tool(McpLink *link, const McpRequest *request, Error *err) {
     mcp_link_open(link);
     if (!link->tools) {
-        fail(err, fiber_cancelled() ? ERR_CANCELLED : ERR_MCP,
-             "not sent, as the MCP server %s cannot be used: %s", link->server->name,
-             link->failure.message);
-        return NULL;
+        return fail_null(err, fiber_cancelled() ? ERR_CANCELLED : ERR_MCP,
+                         "not sent, as the MCP server %s cannot be used: %s", link->server->name,
+                         link->failure.message);
     }
     for (size_t i = 0; i < json_array_size(link->tools); i++) {
         const json_t *tool = json_array_get(link->listed, i);
@@ -40,8 +39,7 @@ static const json_t *find_tool(McpLink *link, const McpRequest *request, Error *
             return allowed ? tool : NULL;
         }
     }
-    fail(err, ERR_MCP, "the MCP server %s has no such tool", link->server->name);
-    return NULL;
+    return fail_null(err, ERR_MCP, "the MCP server %s has no such tool", link->server->name);
 }
 
 static void keep_picture(Job *job, Slice bytes, Buf *text, ToolResult *result) {

@@ -72,9 +72,7 @@ static void add_server(Draft *draft, const McpLink *link) {
 /* They go in order of name, so that a server which shuffles them does not spoil the cache. */
 static Slice in_order(json_t *by_name, Arena *arena) {
     Strings names = {0};
-    const char *key = NULL;
-    json_t *value = NULL;
-    json_object_foreach (by_name, key, value) {
+    JSON_EACH_MEMBER (key, value, by_name) {
         strings_add(arena, &names, key);
     }
     strings_sort(names);

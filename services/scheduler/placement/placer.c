@@ -20,9 +20,7 @@ typedef struct {
 } PlaceWaiter;
 
 static void read_drivers(PlacementPlan *plan, json_t *roster, Slice switches) {
-    const char *name = NULL;
-    json_t *about = NULL;
-    json_object_foreach (roster, name, about) {
+    JSON_EACH_MEMBER (name, about, roster) {
         if (text_equal(json_text_at(about, "role"), DRIVER_ROLE)) {
             *ARRAY_PUSH(plan->arena, &plan->drivers) =
                 (DriverInfo){name,

@@ -1,5 +1,6 @@
 #include "services/scheduler/store/admin_log.h"
 
+#include "common/pg/rows.h"
 #include "proto/messages/live.h"
 
 #define OPERATOR "operator"
@@ -27,7 +28,7 @@ bool admin_head_read(PgPool *database, Arena *arena, AdminHead *out, Error *err)
     if (PQntuples(last)) {
         PgRow row = {last};
         out->seq = pg_next_int(&row);
-        out->mac = arena_copy(arena, pg_next_bytes(&row));
+        out->mac = row_bytes(&row, arena);
     }
     return last != NULL;
 }
@@ -69,8 +70,7 @@ static bool append_some(PgPool *database, const ChainKey *key, bool *more, Error
     SCOPED(PgArray) types = {PG_TEXT};
     SCOPED(PgArray) payloads = {PG_BYTES};
     SCOPED(PgArray) macs = {PG_BYTES};
-    for (int i = 0; i < PQntuples(pending); i++) {
-        PgRow row = {pending, i};
+    ROW_EACH (row, pending) {
         pg_array_add(&numbers, pg_int(pg_next_int(&row)));
         const char *type = pg_next_text(&row);
         const char *by = pg_next_text(&row);

@@ -1,6 +1,7 @@
 #include "services/scheduler/store/sessions.h"
 
 #include "common/base/asset.h"
+#include "common/pg/rows.h"
 #include "services/shared/index.h"
 
 extern const Assets SCHEDULER_ASSETS;
@@ -231,8 +232,8 @@ bool sessions_commit(PgPool *database, Transitions transitions, Error *err) {
     }
     OWNED(PGresult) won =
         pg_query(database, statement_for(rows.shape), (PgParams){params, rows.count}, err);
-    for (int i = 0; i < PQntuples(won); i++) {
-        const char *id = pg_next_text(&(PgRow){won, i});
+    ROW_EACH (row, won) {
+        const char *id = pg_next_text(&row);
         EACH (t, transitions) {
             (*t)->committed |= text_equal((*t)->record.row.id, id);
         }

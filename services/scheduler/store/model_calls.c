@@ -1,5 +1,7 @@
 #include "services/scheduler/store/model_calls.h"
 
+#include "common/pg/rows.h"
+
 static const char PATH_TO_HEAD[] =
     "WITH RECURSIVE path AS ("
     "  SELECT number, parent, body FROM messages WHERE session_id = $1 AND number = $2"

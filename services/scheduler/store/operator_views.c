@@ -1,5 +1,6 @@
 #include "services/scheduler/store/operator_views.h"
 
+#include "common/pg/rows.h"
 #include "services/shared/operator.h"
 
 #define OPEN_RUNS "FROM runs WHERE finished_at IS NULL AND created_by IS NOT NULL"
@@ -53,11 +54,7 @@ bool operator_views_refresh(PgPool *database, Queue *queue, Error *err) {
     SCOPED(Arena) arena = {0};
     PgRow row = {summary};
     int64_t seq = pg_next_int(&row);
-    Strings switches = {0};
-    for (Slice rest = pg_next_bytes(&row); rest.len;) {
-        strings_add(&arena, &switches, arena_text(&arena, slice_split(&rest, ' ')));
-    }
-    queue_switch(queue, seq, switches);
+    queue_switch(queue, seq, strings_split(&arena, pg_next_bytes(&row), ' '));
     const char *dead_stamp = pg_next_text(&row);
     return mirror(database, queue, DEAD_STREAM, dead_stamp, DEAD, err) &&
            mirror(database, queue, RUNS_STREAM, pg_next_text(&row), RUNS, err);

@@ -1,5 +1,7 @@
 #include "services/scheduler/store/reservations.h"
 
+#include "common/pg/rows.h"
+
 static const char LOAD[] =
     "SELECT round, (SELECT string_agg(name, ' ') FROM switches), EXISTS ("
     "    SELECT FROM snapshots WHERE kind IN ('" SNAPSHOT_IMAGE "', '" SNAPSHOT_PREBUILD "')),"
@@ -26,10 +28,10 @@ bool reservations_load(PgPool *database, Arena *arena, PlacementRound *out, Erro
         Slice switches = pg_next_bytes(&row);
         out->switches = i == 0 ? arena_copy(arena, switches) : out->switches;
         out->templates_exist = pg_next_bool(&row);
-        ReservationRow next = {.session = arena_text(arena, pg_next_bytes(&row))};
-        next.owner = arena_text(arena, pg_next_bytes(&row));
+        ReservationRow next = {.session = row_text(&row, arena)};
+        next.owner = row_text(&row, arena);
         next.version = pg_next_int(&row);
-        next.driver = arena_text(arena, pg_next_bytes(&row));
+        next.driver = row_text(&row, arena);
         const Reservation *reservation =
             wire_decode(arena, &WIRE_RESERVATION, pg_next_bytes(&row), IGNORE_ERROR);
         if (reservation) {

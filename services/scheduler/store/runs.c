@@ -1,5 +1,6 @@
 #include "services/scheduler/store/runs.h"
 
+#include "common/pg/rows.h"
 #include "proto/session/inputs.h"
 
 #include <inttypes.h>
@@ -12,13 +13,13 @@ bool run_load(PgPool *database, const char *id, Arena *arena, RunRow *out, Error
     *out = (RunRow){0};
     if (PQntuples(found)) {
         PgRow row = {found};
-        out->session = arena_text(arena, pg_next_bytes(&row));
-        out->created_by = arena_text(arena, pg_next_bytes(&row));
-        out->workflow = arena_text(arena, pg_next_bytes(&row));
-        out->status = arena_text(arena, pg_next_bytes(&row));
-        out->result = arena_copy(arena, pg_next_bytes(&row));
-        out->failure.code = arena_text(arena, pg_next_bytes(&row));
-        out->failure.message = arena_text(arena, pg_next_bytes(&row));
+        out->session = row_text(&row, arena);
+        out->created_by = row_text(&row, arena);
+        out->workflow = row_text(&row, arena);
+        out->status = row_text(&row, arena);
+        out->result = row_bytes(&row, arena);
+        out->failure.code = row_text(&row, arena);
+        out->failure.message = row_text(&row, arena);
         out->finished_ms = pg_next_time(&row);
     }
     return found != NULL;
@@ -29,15 +30,12 @@ bool dead_letter_load(PgPool *database, const char *run, Arena *arena, const cha
     OWNED(PGresult) dead = pg_query(
         database, "SELECT session_id, remains FROM dead_jobs WHERE run_id = split_part($1, '-', 1)",
         PG_PARAMS(pg_text(run)), err);
-    if (!dead) {
+    if (!has_row((Db){.err = err}, dead, ERR_NOT_FOUND, "it has no dead job")) {
         return false;
     }
-    if (PQntuples(dead) == 0) {
-        return fail(err, ERR_NOT_FOUND, "it has no dead job");
-    }
     PgRow row = {dead};
-    *session = arena_text(arena, pg_next_bytes(&row));
-    *letter = arena_copy(arena, pg_next_bytes(&row));
+    *session = row_text(&row, arena);
+    *letter = row_bytes(&row, arena);
     return true;
 }
 
@@ -99,8 +97,8 @@ bool system_runs_queue(PgPool *database, Queue *queue, SystemRuns system_runs, E
         database, INSERT,
         PG_PARAMS(pg_array(&sessions), pg_array(&runs), pg_array(&workflows), pg_array(&inputs)),
         err);
-    for (int i = 0; i < PQntuples(made); i++) {
-        queue_wake(queue, pg_next_text(&(PgRow){made, i}));
+    ROW_EACH (row, made) {
+        queue_wake(queue, pg_next_text(&row));
     }
     return made != NULL;
 }

@@ -1,5 +1,7 @@
 #include "services/scheduler/store/sessions.h"
 
+#include "common/pg/rows.h"
+
 enum {
     PART_SESSION,
     PART_QUEUED_RUN,
@@ -21,18 +23,14 @@ static const char LOAD[] =
     "       NULL, NULL, NULL, NULL FROM network_rules"
     " ORDER BY number";
 
-static Slice next_copy(PgRow *row, Arena *arena) {
-    return arena_copy(arena, pg_next_bytes(row));
-}
-
 static void read_part(PgRow *row, int64_t part, SessionRecord *record, Arena *arena) {
     int64_t number = pg_next_int(row);
-    const char *run = next_copy(row, arena).data;
-    const char *origin = next_copy(row, arena).data;
-    const char *kind = next_copy(row, arena).data;
-    Slice body = next_copy(row, arena);
-    Slice open_runs = next_copy(row, arena);
-    Slice log_mac = next_copy(row, arena);
+    const char *run = row_text(row, arena);
+    const char *origin = row_text(row, arena);
+    const char *kind = row_text(row, arena);
+    Slice body = row_bytes(row, arena);
+    Slice open_runs = row_bytes(row, arena);
+    Slice log_mac = row_bytes(row, arena);
     int64_t version = pg_next_int(row);
     int64_t log_seq = pg_next_int(row);
     int64_t time_ms = pg_next_time(row);
@@ -55,8 +53,8 @@ static void read_part(PgRow *row, int64_t part, SessionRecord *record, Arena *ar
 
 static void read_rule(PgRow *row, NetworkRules *rules, Arena *arena) {
     pg_next_int(row);
-    const char *repo = next_copy(row, arena).data;
-    const char *host = next_copy(row, arena).data;
+    const char *repo = row_text(row, arena);
+    const char *host = row_text(row, arena);
     *ARRAY_PUSH(arena, rules) = (NetworkRule){repo, host};
 }
 
@@ -68,8 +66,7 @@ bool sessions_load(PgPool *database, SessionRecords records, Arena *arena, Error
         pg_array_add(&ids, pg_text((*record)->row.id));
     }
     OWNED(PGresult) result = pg_query(database, LOAD, PG_PARAMS(pg_array(&ids)), err);
-    for (int i = 0; i < PQntuples(result); i++) {
-        PgRow row = {result, i};
+    ROW_EACH (row, result) {
         const char *id = pg_next_text(&row);
         int64_t part = pg_next_int(&row);
         if (part == PART_NETWORK_RULE) {
@@ -94,25 +91,20 @@ bool sessions_due(PgPool *database, const SessionRow *after, int64_t by_ms, Aren
                  PG_PARAMS(pg_time(after->due_ms), pg_text(after->id), pg_time(by_ms),
                            pg_int(SESSIONS_DUE_MAX)),
                  err);
-    for (int i = 0; i < PQntuples(result); i++) {
-        PgRow row = {result, i};
+    ROW_EACH (row, result) {
         SessionRow *session = ARRAY_PUSH(arena, out);
-        session->id = next_copy(&row, arena).data;
+        session->id = row_text(&row, arena);
         session->due_ms = pg_next_time(&row);
-        session->open_runs = next_copy(&row, arena);
+        session->open_runs = row_bytes(&row, arena);
     }
     return result != NULL;
 }
 
 bool sessions_neglected(PgPool *database, Arena *arena, Strings *out, Error *err) {
-    OWNED(PGresult) result = pg_query(database,
-                                      "SELECT DISTINCT session_id FROM inputs"
-                                      " WHERE created_at < now() - interval '0.5 s' LIMIT $1",
-                                      PG_PARAMS(pg_int(SESSIONS_DUE_MAX)), err);
-    for (int i = 0; i < PQntuples(result); i++) {
-        strings_add(arena, out, next_copy(&(PgRow){result, i}, arena).data);
-    }
-    return result != NULL;
+    return sql_texts((Db){database, arena, err},
+                     "SELECT DISTINCT session_id FROM inputs"
+                     " WHERE created_at < now() - interval '0.5 s' LIMIT $1",
+                     PG_PARAMS(pg_int(SESSIONS_DUE_MAX)), out);
 }
 
 bool sessions_unfinished_runs(PgPool *database, const char *session, Arena *arena, QueuedRuns *out,
@@ -121,12 +113,11 @@ bool sessions_unfinished_runs(PgPool *database, const char *session, Arena *aren
                                       "SELECT id, parent_id, workflow FROM runs"
                                       " WHERE session_id = $1 AND finished_at IS NULL",
                                       PG_PARAMS(pg_text(session)), err);
-    for (int i = 0; i < PQntuples(result); i++) {
-        PgRow row = {result, i};
+    ROW_EACH (row, result) {
         QueuedRun *run = ARRAY_PUSH(arena, out);
-        run->id = next_copy(&row, arena).data;
-        run->parent = next_copy(&row, arena).data;
-        run->workflow = next_copy(&row, arena).data;
+        run->id = row_text(&row, arena);
+        run->parent = row_text(&row, arena);
+        run->workflow = row_text(&row, arena);
     }
     return result != NULL;
 }

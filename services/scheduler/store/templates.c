@@ -1,6 +1,7 @@
 #include "services/scheduler/store/templates.h"
 
 #include "common/pg/pool.h"
+#include "common/pg/rows.h"
 #include "proto/messages/scheduler_jobs.h"
 
 #define USABLE " FROM snapshots WHERE name = $1 AND provider = $2 AND expires_at > now()"
@@ -31,10 +32,10 @@ static bool find_image(Job *job, const FindRequest *request, Template *out, Erro
                                      PG_PARAMS(pg_text(name), pg_text(request->provider),
                                                pg_text(arena_text(&job->arena, version))),
                                      err);
+    if (!found) {
+        return false;
+    }
     if (PQntuples(found) == 0) {
-        if (!found) {
-            return false;
-        }
         if (!text_equal(name, DEFAULT_IMAGE) || version.len != 0) {
             return fail(err, "image_not_found",
                         "there is no base image %s for the %s provider; "
@@ -44,8 +45,8 @@ static bool find_image(Job *job, const FindRequest *request, Template *out, Erro
         return true;
     }
     PgRow row = {found};
-    out->snapshot_id = arena_text(&job->arena, pg_next_bytes(&row));
-    out->reference = arena_text(&job->arena, pg_next_bytes(&row));
+    out->snapshot_id = row_text(&row, &job->arena);
+    out->reference = row_text(&row, &job->arena);
     out->image = arena_printf(&job->arena, "%s@%s", name, pg_next_text(&row));
     return true;
 }
@@ -55,14 +56,12 @@ static bool find_prebuild(Job *job, const FindRequest *request, Template *out, E
                                 pg_text(out->image), pg_text(request->setup));
     OWNED(PGresult) found = pg_query(job->service, PREBUILD, params, err);
     if (PQntuples(found) == 0) {
-        OWNED(PGresult) asked =
-            found ? pg_query(job->service, ASK_FOR_PREBUILD, (PgParams){params.items, 3}, err)
-                  : NULL;
-        return asked != NULL;
+        return found && sql_run((Db){job->service, .err = err}, ASK_FOR_PREBUILD,
+                                (PgParams){params.items, 3});
     }
     PgRow row = {found};
-    out->snapshot_id = arena_text(&job->arena, pg_next_bytes(&row));
-    out->reference = arena_text(&job->arena, pg_next_bytes(&row));
+    out->snapshot_id = row_text(&row, &job->arena);
+    out->reference = row_text(&row, &job->arena);
     const SessionState *built = session_decode(&job->arena, pg_next_bytes(&row), err);
     if (built) {
         out->commit = session_root(built)->base_commit;

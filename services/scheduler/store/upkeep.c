@@ -1,24 +1,19 @@
 #include "services/scheduler/store/upkeep.h"
 
+#include "common/pg/rows.h"
 #include "proto/session/inputs.h"
 
 #define EXPIRED_AT_ONCE 200
 #define DISCARDED_AT_ONCE 500
 #define DELETED_AT_ONCE 64
 
-static bool execute(PgPool *database, const char *sql, PgParams params, Error *err) {
-    OWNED(PGresult) result = pg_query(database, sql, params, err);
-    return result != NULL;
-}
-
 static bool read_sessions(PgPool *database, const char *sql, PgParams params, Arena *arena,
                           SessionViews *out, Error *err) {
     OWNED(PGresult) rows = pg_query(database, sql, params, err);
     *out = (SessionViews){0};
-    for (int i = 0; i < PQntuples(rows); i++) {
-        PgRow row = {rows, i};
+    ROW_EACH (row, rows) {
         SessionView *view = ARRAY_PUSH(arena, out);
-        view->id = arena_text(arena, pg_next_bytes(&row));
+        view->id = row_text(&row, arena);
         view->version = pg_next_int(&row);
         view->state = session_decode(arena, pg_next_bytes(&row), IGNORE_ERROR);
         view->deleted = pg_next_bool(&row);
@@ -92,10 +87,8 @@ static bool expire_snapshots(PgPool *database, int64_t kept_ms, Error *err) {
         SCOPED(PgArray) ids = {PG_TEXT};
         SCOPED(PgArray) versions = {PG_INT};
         SCOPED(PgArray) needed = {PG_BOOL};
-        for (int i = 0; i < PQntuples(rows); i++) {
-            PgRow row = {rows, i};
-            buf_clear(&last);
-            buf_add(&last, pg_next_bytes(&row));
+        ROW_EACH (row, rows) {
+            buf_set(&last, pg_next_bytes(&row));
             pg_array_add(&ids, pg_text(buf_text(&last)));
             pg_array_add(&versions, pg_int(pg_next_int(&row)));
             const char *reference = pg_next_text(&row);
@@ -103,7 +96,7 @@ static bool expire_snapshots(PgPool *database, int64_t kept_ms, Error *err) {
         }
         PgParams params =
             PG_PARAMS(pg_int(kept_ms), pg_array(&ids), pg_array(&versions), pg_array(&needed));
-        if (!execute(database, RENEW_OR_EXPIRE, params, err)) {
+        if (!sql_run((Db){database, .err = err}, RENEW_OR_EXPIRE, params)) {
             return false;
         }
     }
@@ -123,9 +116,10 @@ static const char EXPIRE_DEAD_JOBS[] =
     "DELETE FROM given_up WHERE died_at < now() - interval '30 days'";
 
 bool expire_rows(PgPool *database, int64_t snapshot_kept_ms, Error *err) {
+    Db db = {database, .err = err};
     return expire_snapshots(database, snapshot_kept_ms, err) &&
-           execute(database, RETIRE_TEMPLATES, PG_NO_PARAMS, err) &&
-           execute(database, EXPIRE_DEAD_JOBS, PG_NO_PARAMS, err);
+           sql_run(db, RETIRE_TEMPLATES, PG_NO_PARAMS) &&
+           sql_run(db, EXPIRE_DEAD_JOBS, PG_NO_PARAMS);
 }
 
 /* A snapshot that a row refers to again is spared. The rest stay listed until confirmed. */
@@ -144,25 +138,21 @@ static const char TAKE_DUE[] =
 
 bool discards_take_due(PgPool *database, Strings providers, Arena *arena, Discards *out,
                        Error *err) {
-    SCOPED(PgArray) names = {PG_TEXT};
-    EACH (provider, providers) {
-        pg_array_add(&names, pg_text(*provider));
-    }
-    OWNED(PGresult) rows =
-        pg_query(database, TAKE_DUE, PG_PARAMS(pg_array(&names), pg_int(DISCARDED_AT_ONCE)), err);
+    OWNED(PGresult) rows = pg_query(
+        database, TAKE_DUE, PG_PARAMS(pg_texts(providers, arena), pg_int(DISCARDED_AT_ONCE)), err);
     *out = (Discards){0};
-    for (int i = 0; i < PQntuples(rows); i++) {
-        PgRow row = {rows, i};
+    ROW_EACH (row, rows) {
         Discard *discard = ARRAY_PUSH(arena, out);
-        discard->provider = arena_text(arena, pg_next_bytes(&row));
-        discard->reference = arena_text(arena, pg_next_bytes(&row));
+        discard->provider = row_text(&row, arena);
+        discard->reference = row_text(&row, arena);
     }
     return rows != NULL;
 }
 
 bool discard_confirm(PgPool *database, const Discard *done, Error *err) {
-    return execute(database, "DELETE FROM dropped_snapshots WHERE provider = $1 AND reference = $2",
-                   PG_PARAMS(pg_text(done->provider), pg_text(done->reference)), err);
+    return sql_run((Db){database, .err = err},
+                   "DELETE FROM dropped_snapshots WHERE provider = $1 AND reference = $2",
+                   PG_PARAMS(pg_text(done->provider), pg_text(done->reference)));
 }
 
 /* A snapshot that a user took, or a template, keeps its session until it has expired. */
@@ -179,7 +169,7 @@ static const char ADD_UNUSED[] =
     "  SELECT id, 'outboard', 'retention' FROM unused ON CONFLICT DO NOTHING";
 
 bool deletions_add_unused(PgPool *database, int64_t days, Error *err) {
-    return execute(database, ADD_UNUSED, PG_PARAMS(pg_int(days)), err);
+    return sql_run((Db){database, .err = err}, ADD_UNUSED, PG_PARAMS(pg_int(days)));
 }
 
 /* Sessions that wait for a run come last, so that they hold no other up. */
@@ -203,10 +193,8 @@ static const char CANCEL_RUNS[] =
 
 bool deletion_cancel_runs(PgPool *database, const char *session, const char *spared, bool *asked,
                           Error *err) {
-    OWNED(PGresult) rows =
-        pg_query(database, CANCEL_RUNS, PG_PARAMS(pg_text(session), pg_text(spared)), err);
-    *asked = PQntuples(rows) > 0;
-    return rows != NULL;
+    return sql_any((Db){database, .err = err}, CANCEL_RUNS,
+                   PG_PARAMS(pg_text(session), pg_text(spared)), asked);
 }
 
 static const char STARTS[] = "SELECT payload FROM events WHERE session_id = $1"
@@ -215,8 +203,8 @@ static const char STARTS[] = "SELECT payload FROM events WHERE session_id = $1"
 json_t *deletion_sandboxes(PgPool *database, const char *session, Error *err) {
     OWNED(PGresult) starts = pg_query(database, STARTS, PG_PARAMS(pg_text(session)), err);
     json_t *sandboxes = starts ? json_object() : NULL;
-    for (int i = 0; i < PQntuples(starts); i++) {
-        OWNED(json_t) event = json_parse(pg_next_bytes(&(PgRow){starts, i}), IGNORE_ERROR);
+    ROW_EACH (row, starts) {
+        OWNED(json_t) event = json_parse(pg_next_bytes(&row), IGNORE_ERROR);
         json_object_set(sandboxes, json_text_at(event, "data.sandbox_id"), json_at(event, "data"));
     }
     return sandboxes;

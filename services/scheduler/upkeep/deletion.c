@@ -17,9 +17,7 @@
 
 /* What these signals miss, the inventory finds by its tombstone. */
 static void evict(Queue *queue, json_t *sandboxes) {
-    const char *id = NULL;
-    json_t *start = NULL;
-    json_object_foreach (sandboxes, id, start) {
+    JSON_EACH_MEMBER (id, start, sandboxes) {
         SCOPED(Arena) arena = {0};
         Eviction target = {id, json_int_at(start, "incarnation")};
         queue_post(

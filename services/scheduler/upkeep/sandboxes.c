@@ -125,9 +125,7 @@ static bool order_discards(const EngineSpec *spec, Error *err) {
     OWNED(json_t) roster = roster_read(spec->queue, err);
     OWNED(json_t) drivers = json_object();
     Strings providers = {0};
-    const char *name = NULL;
-    json_t *about = NULL;
-    json_object_foreach (roster, name, about) {
+    JSON_EACH_MEMBER (name, about, roster) {
         if (text_equal(json_text_at(about, "role"), DRIVER_ROLE)) {
             json_object_set_new(drivers, json_text_at(about, "provider"), json_string(name));
             strings_add(&arena, &providers, json_text_at(about, "provider"));

@@ -97,8 +97,7 @@ static json_t *list_pages(const McpClient *client, Deadline deadline, McpAnswer 
         json_array_extend(tools, json_at(answer->result, "tools"));
         json_write(&seen, answer->result);
         if (json_array_size(tools) > LISTED_MAX || seen.overflowed || !deadline_left_ms(deadline)) {
-            fail(err, ERR_TOO_LARGE, "its list of tools is too long");
-            return NULL;
+            return fail_null(err, ERR_TOO_LARGE, "its list of tools is too long");
         }
         cursor = json_at(answer->result, "nextCursor");
     } while (json_slice_at(cursor, "").len);
@@ -160,8 +159,8 @@ json_t *mcp_call_tool(McpClient *client, const json_t *tool, json_t *arguments, 
         return NULL;
     }
     if (text_equal(json_text_at(answer.result, "resultType"), "input_required")) {
-        fail(err, ERR_MCP, "it asks for input from a person or a model, which it cannot be given");
-        return NULL;
+        return fail_null(err, ERR_MCP,
+                         "it asks for input from a person or a model, which it cannot be given");
     }
     return json_incref(answer.result);
 }

@@ -1,5 +1,6 @@
 #include "services/shared/mcp/server.h"
 
+#include "common/pg/rows.h"
 #include "services/shared/secrets/keyring.h"
 
 #include <string.h>
@@ -24,7 +25,7 @@ Slice mcp_server_seal(const McpServer *server, Keys keys, Arena *arena) {
 }
 
 static McpServer read_server(PgRow *row, Keys keys, Arena *arena) {
-    const char *name = arena_text(arena, pg_next_bytes(row));
+    const char *name = row_text(row, arena);
     Slice plain;
     Error err;
     const McpServer *opened =
@@ -38,7 +39,7 @@ static McpServer read_server(PgRow *row, Keys keys, Arena *arena) {
                                          "it cannot be opened: %s; add its key to "
                                          "ENCRYPTION_KEY, or set it again",
                                          err.message);
-    server.updated_by = arena_text(arena, pg_next_bytes(row));
+    server.updated_by = row_text(row, arena);
     server.updated_ms = pg_next_time(row);
     return server;
 }
@@ -49,8 +50,8 @@ bool mcp_servers_select(PgPool *database, Keys keys, const char *name, Arena *ar
                               " WHERE coalesce(name = $1, true) ORDER BY name";
     OWNED(PGresult) rows = pg_query(database, SQL, PG_PARAMS(pg_text(name)), err);
     *out = (McpServers){0};
-    for (int i = 0; i < PQntuples(rows); i++) {
-        *ARRAY_PUSH(arena, out) = read_server(&(PgRow){rows, i}, keys, arena);
+    ROW_EACH (row, rows) {
+        *ARRAY_PUSH(arena, out) = read_server(&row, keys, arena);
     }
     return rows != NULL;
 }

@@ -71,10 +71,8 @@ static bool mirror(const json_t *schema, const json_t *value, Arena *arena, Stri
         strings_add(arena, out,
                     header_line(arena_printf(arena, "Mcp-Param-%s", suffix.data), text, arena));
     }
-    const char *name = NULL;
-    json_t *property = NULL;
     json_t *properties = json_at(schema, "properties");
-    json_object_foreach (properties, name, property) {
+    JSON_EACH_MEMBER (name, property, properties) {
         if (!mirror(property, json_object_get(value, name), arena, out, err)) {
             return false;
         }
@@ -89,10 +87,8 @@ bool mcp_call_headers(const json_t *tool, const json_t *arguments, Arena *arena,
 }
 
 static bool check_arguments(const json_t *schema, Error *err) {
-    const char *name = NULL;
-    json_t *property = NULL;
     json_t *properties = json_at(schema, "properties");
-    json_object_foreach (properties, name, property) {
+    JSON_EACH_MEMBER (name, property, properties) {
         if (!*name || strlen(name) > TOOL_NAME_MAX_BYTES || !slice_is_word(slice_of(name), "_-.")) {
             return fail(err, ERR_INVALID,
                         "an argument's name is not 1 to %d letters, digits or _-.",
@@ -159,10 +155,9 @@ static void add_item(const json_t *item, Buf *text, Buf *picture) {
 }
 
 void mcp_result_text(const json_t *result, Buf *text, Buf *picture) {
-    const json_t *content = json_at(result, "content");
-    for (size_t i = 0; i < json_array_size(content); i++) {
+    JSON_EACH (item, json_at(result, "content")) {
         buf_add_text(text, text->len ? "\n" : "");
-        add_item(json_array_get(content, i), text, picture);
+        add_item(item, text, picture);
     }
     if (!text->len && json_at(result, "structuredContent")) {
         json_write(text, json_at(result, "structuredContent"));

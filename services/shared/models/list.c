@@ -49,9 +49,7 @@ static bool check_mapping(json_t *value, const char *known, Error *err) {
     if (!is_absent(value) && (!json_is_object(value) || json_object_size(value) > ENTRIES_MAX)) {
         return fail(err, ERR_INVALID, "must be up to %d lines of `name: value`", ENTRIES_MAX);
     }
-    const char *name = NULL;
-    json_t *member = NULL;
-    json_object_foreach (value, name, member) {
+    JSON_EACH_MEMBER (name, member, value) {
         bool found = !known;
         for (Slice rest = slice_of(known); rest.len && !found;) {
             found = slice_is(slice_split(&rest, ' '), name);
@@ -246,16 +244,14 @@ bool model_list_parse(Slice yaml, Arena *arena, ModelList *out, Error *err) {
         }
     }
     ModelList list = {0};
-    const char *name = NULL;
-    json_t *given = NULL;
-    json_object_foreach (json_at(file, "endpoints"), name, given) {
+    JSON_EACH_MEMBER (name, given, json_at(file, "endpoints")) {
         NamedEndpoint *endpoint = ARRAY_PUSH(arena, &list.endpoints);
         *endpoint = (NamedEndpoint){arena_text(arena, slice_of(name)), .key = ""};
         if (!read_endpoint(given, arena, endpoint, err)) {
             return error_wrap(err, "the endpoint %s", quotable(name));
         }
     }
-    json_object_foreach (json_at(file, "models"), name, given) {
+    JSON_EACH_MEMBER (name, given, json_at(file, "models")) {
         ListedModel *model = ARRAY_PUSH(arena, &list.models);
         *model = (ListedModel){arena_text(arena, slice_of(name))};
         if (!model_name_check(&list, slice_of(name), err)) {

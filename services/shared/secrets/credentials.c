@@ -27,8 +27,7 @@ static const char COMMON_VALUES[] =
     "test testing local localhost 127.0.0.1 0.0.0.0 debug info warn warning error utc default";
 
 static bool is_among(const char *words, Slice word) {
-    for (Slice rest = slice_of(words); rest.len;) {
-        Slice each = slice_split(&rest, ' ');
+    EACH_PART (each, slice_of(words), ' ') {
         if (each.len == word.len && strncasecmp(each.data, word.data, word.len) == 0) {
             return true;
         }

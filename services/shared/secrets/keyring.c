@@ -79,15 +79,14 @@ Keyring *keyring_open(Keys keys, const char *variable, const char *session, Slic
             ? wire_decode(arena, &WIRE_KEYRING, plain, err)
             : NULL;
     if (!read) {
-        fail(err, ERR_SECRETS_UNREADABLE,
-             "a worker cannot open the session's secrets (%s); give it and every scheduler the "
-             "same %s",
-             err->message, variable);
-        return NULL;
+        return fail_null(
+            err, ERR_SECRETS_UNREADABLE,
+            "a worker cannot open the session's secrets (%s); give it and every scheduler the "
+            "same %s",
+            err->message, variable);
     }
     if (*read->fault) {
-        fail(err, ERR_SECRETS_UNREADABLE, "%s", read->fault);
-        return NULL;
+        return fail_null(err, ERR_SECRETS_UNREADABLE, "%s", read->fault);
     }
     keyring->version = read->version;
     keyring->secrets = read->secrets;

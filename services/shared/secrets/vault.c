@@ -1,5 +1,6 @@
 #include "services/shared/secrets/vault.h"
 
+#include "common/pg/rows.h"
 #include "services/shared/repo.h"
 #include "services/shared/secrets/credentials.h"
 
@@ -58,8 +59,8 @@ Slice secret_seal_retired(const Secret *secret, const char *id, const char *scop
 }
 
 static void read_secret(PgRow *row, Keys keys, Arena *arena, StoredSecret *out) {
-    out->scope = arena_text(arena, pg_next_bytes(row));
-    const char *name = arena_text(arena, pg_next_bytes(row));
+    out->scope = row_text(row, arena);
+    const char *name = row_text(row, arena);
     Slice plain;
     Error err;
     const Secret *secret =
@@ -73,7 +74,7 @@ static void read_secret(PgRow *row, Keys keys, Arena *arena, StoredSecret *out) 
                                   "ENCRYPTION_KEY, or set or delete the secret",
                                   name, out->scope, err.message);
     }
-    out->updated_by = arena_text(arena, pg_next_bytes(row));
+    out->updated_by = row_text(row, arena);
     out->updated_ms = pg_next_time(row);
 }
 
@@ -131,8 +132,7 @@ static bool add_retired(PgPool *database, Keys keys, Strings scopes, bool lately
     OWNED(PGresult) rows =
         pg_query(database, SELECT_RETIRED,
                  PG_PARAMS(pg_array(&wanted), pg_int(lately ? LATELY_RETIRED_MAX : 0)), err);
-    for (int i = 0; i < PQntuples(rows); i++) {
-        PgRow row = {rows, i};
+    ROW_EACH (row, rows) {
         const char *id = pg_next_text(&row);
         const char *context = retired_context(id, pg_next_text(&row), arena);
         Slice plain;

@@ -74,8 +74,8 @@ const char *layers_mount(const Layers *layers, const char *sandbox_folder, Arena
     }
     Overlay overlay = {path_join(arena, layers->folder, buf_text(&reference)), sandbox_folder};
     if (!path_stat(overlay.lower, NULL)) {
-        fail(err, ERR_SANDBOX_LOST, "the template under the workspace is no longer on disk");
-        return NULL;
+        return fail_null(err, ERR_SANDBOX_LOST,
+                         "the template under the workspace is no longer on disk");
     }
     return offload(mount_blocking, &overlay, err) ? path_join(arena, sandbox_folder, "merged")
                                                   : NULL;

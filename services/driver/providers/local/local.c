@@ -77,8 +77,7 @@ static Machine *machine_adopt(void *state, const char *folder, Error *err) {
     getsockopt(socket_fd(socket), SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
     int guest = peer.pid == getpid() ? -1 : (int)syscall(SYS_pidfd_open, peer.pid, 0);
     if (guest < 0) {
-        fail(err, ERR_CLOSED, "the sandbox's first process is gone");
-        return NULL;
+        return fail_null(err, ERR_CLOSED, "the sandbox's first process is gone");
     }
     LocalMachine *local = NEW(LocalMachine);
     *local = (LocalMachine){{0}, host, mem_strdup(folder), socket_adopt(guest)};

@@ -141,8 +141,7 @@ static int64_t end_of(const json_t *session) {
 
 static Strings route_variables(const json_t *routes, Arena *arena) {
     Strings variables = {0};
-    for (size_t i = 0; i < json_array_size(routes); i++) {
-        const json_t *route = json_array_get(routes, i);
+    JSON_EACH (route, routes) {
         strings_add(arena, &variables,
                     arena_printf(arena, "OUTBOARD_PUBLIC_URL_%ld=%s", json_int_at(route, "port"),
                                  json_text_at(route, "url")));
@@ -182,8 +181,7 @@ static Machine *machine_adopt(void *host, const char *folder, Error *err) {
         return NULL;
     }
     if (!*vm.record.session || text_equal(vm.record.session, vm.record.saved_session)) {
-        fail(err, ERR_CLOSED, "the sandbox has stopped");
-        return NULL;
+        return fail_null(err, ERR_CLOSED, "the sandbox has stopped");
     }
     return machine_of(host, &vm, false);
 }

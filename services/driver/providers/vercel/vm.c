@@ -143,8 +143,7 @@ static json_t *last_snapshot(Vm *vm, Error *err) {
     }
     const char *source = json_text_at(snapshot, "sourceSessionId");
     if (!*source || (!text_equal(source, session) && !text_equal(source, vm->record.session))) {
-        fail(err, ERR_SANDBOX_LOST, "Vercel has not kept the sandbox's files");
-        return NULL;
+        return fail_null(err, ERR_SANDBOX_LOST, "Vercel has not kept the sandbox's files");
     }
     return STEAL(snapshot);
 }
@@ -182,18 +181,16 @@ static const char *base_named(Vm *vm, const char *name, Error *err) {
         if (!page) {
             return NULL;
         }
-        const json_t *snapshots = json_at(page, "snapshots");
-        for (size_t i = 0; i < json_array_size(snapshots); i++) {
-            if (is_usable(json_array_get(snapshots, i))) {
-                return arena_text(arena, json_slice_at(json_array_get(snapshots, i), "id"));
+        JSON_EACH (item, json_at(page, "snapshots")) {
+            if (is_usable(item)) {
+                return arena_text(arena, json_slice_at(item, "id"));
             }
         }
         const char *next = json_text_at(page, "pagination.next");
         path = *next ? arena_printf(arena, "%s&cursor=%s", first, api_escape(arena, next)) : NULL;
     }
-    fail(err, ERR_MISCONFIGURED, "VERCEL_BASE_SNAPSHOT_NAME: no sandbox called %s has a snapshot",
-         name);
-    return NULL;
+    return fail_null(err, ERR_MISCONFIGURED,
+                     "VERCEL_BASE_SNAPSHOT_NAME: no sandbox called %s has a snapshot", name);
 }
 
 /* Returns "" for Vercel's own image. */
@@ -343,10 +340,10 @@ static json_t *read_ports(Slice list, Error *err) {
         int64_t port = 0;
         if (!slice_to_int(item, &port) || port < 1 || port > UINT16_MAX ||
             json_array_size(ports) == PORTS_MAX) {
-            fail(err, ERR_MISCONFIGURED,
-                 "OUTBOARD_VERCEL_PUBLIC_PORTS must be at most %d port numbers; it has \"%.*s\"",
-                 PORTS_MAX, SLICE_ARG(item));
-            return NULL;
+            return fail_null(
+                err, ERR_MISCONFIGURED,
+                "OUTBOARD_VERCEL_PUBLIC_PORTS must be at most %d port numbers; it has \"%.*s\"",
+                PORTS_MAX, SLICE_ARG(item));
         }
         json_array_append_new(ports, json_integer(port));
     }

@@ -35,9 +35,7 @@ static bool has_role(const json_t *worker, const char *role) {
 
 static int count_workers(const Doctor *doctor, const char *role) {
     int count = 0;
-    const char *name = NULL;
-    json_t *about = NULL;
-    json_object_foreach (doctor->roster, name, about) {
+    JSON_EACH_MEMBER (name, about, doctor->roster) {
         count += has_role(about, role);
     }
     return count;
@@ -88,9 +86,7 @@ static Finding check_sandboxes(const Doctor *doctor) {
     const char *remedy = "run `outboard doctor` where the driver runs";
     int64_t capacity = 0;
     const char *untried = NULL;
-    const char *name = NULL;
-    json_t *about = NULL;
-    json_object_foreach (doctor->roster, name, about) {
+    JSON_EACH_MEMBER (name, about, doctor->roster) {
         const char *fault = json_text_at(about, "fault");
         if (*fault) {
             return (Finding){FAILED, arena_printf(doctor->arena, "%s: %s", name, fault), remedy};
@@ -117,13 +113,11 @@ static const json_t *marks_of(const json_t *worker, const char *variable) {
 
 /* Returns the name of a worker that cannot open what is sealed under the key with this mark. */
 static const char *find_without(const Doctor *doctor, const char *variable, const json_t *mark) {
-    const char *name = NULL;
-    json_t *about = NULL;
-    json_object_foreach (doctor->roster, name, about) {
+    JSON_EACH_MEMBER (name, about, doctor->roster) {
         const json_t *marks = marks_of(about, variable);
         bool opens = !marks;
-        for (size_t i = 0; i < json_array_size(marks); i++) {
-            opens |= json_equal(json_array_get(marks, i), mark);
+        JSON_EACH (item, marks) {
+            opens |= json_equal(item, mark);
         }
         if (!opens) {
             return name;
@@ -136,9 +130,7 @@ static Finding check_key(const Doctor *doctor, const char *variable, const char 
     const char *remedy = "set ENCRYPTION_KEY on gateways and schedulers, OUTBOARD_DRIVER_KEY on "
                          "schedulers and drivers, and OUTBOARD_GITHUB_KEY on schedulers and GitHub "
                          "workers; make each with `openssl rand -hex 32`";
-    const char *name = NULL;
-    json_t *about = NULL;
-    json_object_foreach (doctor->roster, name, about) {
+    JSON_EACH_MEMBER (name, about, doctor->roster) {
         if (!has_role(about, role) && !has_role(about, SCHEDULER_ROLE)) {
             continue;
         }
@@ -204,9 +196,7 @@ static Finding check_tunnels(const Doctor *doctor) {
         return (Finding){UNTRIED, "no driver is running to serve them"};
     }
     Deadline deadline = deadline_in(PROVIDER_WAIT_MS);
-    const char *name = NULL;
-    json_t *about = NULL;
-    json_object_foreach (doctor->roster, name, about) {
+    JSON_EACH_MEMBER (name, about, doctor->roster) {
         if (has_role(about, DRIVER_ROLE) &&
             !tunnels_await(doctor->gateway->tunnels, name, deadline)) {
             return (Finding){

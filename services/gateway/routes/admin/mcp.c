@@ -104,9 +104,7 @@ static bool is_header(Slice name, Slice value) {
 static bool read_headers(Call *call, Strings *out) {
     json_t *given = field_at(call->body, "headers");
     bool valid = (!given || json_is_object(given)) && json_object_size(given) <= HEADERS_MAX;
-    const char *name = NULL;
-    json_t *typed = NULL;
-    json_object_foreach (given, name, typed) {
+    JSON_EACH_MEMBER (name, typed, given) {
         Slice value = slice_trim(json_slice_at(typed, ""));
         valid &= is_header(slice_of(name), value);
         strings_add(call->arena, out,
@@ -179,8 +177,7 @@ bool delete_mcp_server(Call *call) {
 
 static json_t *tools_json(const McpServer *server, const json_t *tools, Arena *arena) {
     json_t *items = json_array();
-    for (size_t i = 0; i < json_array_size(tools); i++) {
-        const json_t *tool = json_array_get(tools, i);
+    JSON_EACH (tool, tools) {
         Error why = {.message = "it is not among the server's `tools`"};
         OWNED(json_t) described =
             mcp_tool_is_offered(server, tool) ? mcp_tool_describe(server, tool, &why) : NULL;

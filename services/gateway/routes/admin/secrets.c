@@ -72,8 +72,7 @@ static bool read_list(Fields fields, const char *field, ItemCleaner *clean, bool
         fault = "is only for a brokered secret; one with delivery \"env\" can be sent anywhere";
     }
     for (size_t i = 0; i < json_array_size(list) && !fault; i++) {
-        const json_t *value = json_array_get(list, i);
-        Slice text = slice_trim((Slice){json_string_value(value), json_string_length(value)});
+        Slice text = slice_trim(json_slice_at(json_array_get(list, i), ""));
         char *item = (char *)arena_text(fields.ctx->arena, text);
         fault = text.len > RULE_MAX_BYTES ? "has an item that is too long" : clean(item);
         strings_add(fields.ctx->arena, out, item);

@@ -14,10 +14,8 @@ bool post_upload(Call *call) {
     if (!http_read_body(call->http, IMAGE_PART_MAX_BYTES)) {
         return true;
     }
-    OWNED(BlobWriter) writer = blob_create(&call->gateway->blobs, call->err);
-    const char *id = writer && blob_write(writer, buf_slice(&call->http->message.body), call->err)
-                         ? blob_commit(writer, call->arena, call->err)
-                         : NULL;
+    const char *id = blob_save(&call->gateway->blobs, buf_slice(&call->http->message.body),
+                               call->arena, call->err);
     return id && respond_json(call, 201, json_pack("{ss}", "id", id));
 }
 

@@ -106,8 +106,7 @@ static bool blame_provider(Call *call) {
 /* Returns where the browser is to go, or NULL. */
 static const char *begin_attempt(Call *call, const char *purpose, Slice return_path) {
     if (return_path.len && !is_own_path(return_path)) {
-        fail(call->err, ERR_INVALID, "must be a path on this server");
-        blame(call->ctx, "return_to");
+        refuse(call->ctx, "return_to", "must be a path on this server");
         return NULL;
     }
     IdentityProvider *provider = find_provider(call);
@@ -206,10 +205,9 @@ static bool enter(Call *call, const IdentityProvider *provider, const Identity *
                     identity->emails.count ? identity->emails.items[0] : "no verified address",
                     identity->advice ? identity->advice : "");
     }
-    const char *user = NULL;
-    return identity_enter(call->db, identity, admission_end(gateway->settings),
-                          role_parse(gateway->settings->default_role), &user) &&
-           tokens_keep(call->ctx, provider, user, identity->tokens) &&
+    const char *user = identity_enter(call->db, identity, admission_end(gateway->settings),
+                                      role_parse(gateway->settings->default_role));
+    return user && tokens_keep(call->ctx, provider, user, identity->tokens) &&
            sign_in_finish(call, user, identity->provider, return_path);
 }
 
@@ -291,9 +289,10 @@ bool post_link(Call *call) {
     if (*http_header(&message->headers, "Origin") && !request_is_own(message, origin)) {
         return fail(call->err, ERR_CROSS_ORIGIN, "open this link at %s", origin);
     }
-    const char *user = NULL;
-    return rate_limit_stranger(call) &&
-           link_redeem(call->db, http_query(call->http, "token"), &user) &&
-           user_extend_access(call->db, user, admission_end(call->gateway->settings)) &&
+    if (!rate_limit_stranger(call)) {
+        return false;
+    }
+    const char *user = link_redeem(call->db, http_query(call->http, "token"));
+    return user && user_extend_access(call->db, user, admission_end(call->gateway->settings)) &&
            sign_in_finish(call, user, "link", http_query(call->http, "return_to"));
 }

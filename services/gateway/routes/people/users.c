@@ -24,15 +24,14 @@ bool get_me(Call *call) {
 }
 
 bool get_users(Call *call) {
-    ListPage page = {0};
     Slice match = http_query(call->http, "match");
     if (match.data) {
         const char *reference = utf8_valid(match) ? arena_text(call->arena, slice_trim(match)) : "";
         json_t *user = user_find(call->db, reference);
-        return user && respond_page(call, "users", json_pack("[o]", user), &page);
+        return user && respond_list(call, "users", json_pack("[o]", user));
     }
-    return query_page(call, &page) &&
-           respond_page(call, "users", users_select(call->db, &page), &page);
+    return query_page(call, OLDEST_FIRST) &&
+           respond_list(call, "users", users_select(call->db, &call->page));
 }
 
 bool get_user(Call *call) {
@@ -87,10 +86,9 @@ bool post_grant(Call *call) {
 }
 
 bool get_grants(Call *call) {
-    ListPage page = {0};
     const char *user = caller_list_filter(call->caller);
-    return query_page(call, &page) &&
-           respond_page(call, "grants", grants_select(call->db, user, &page), &page);
+    return query_page(call, OLDEST_FIRST) &&
+           respond_list(call, "grants", grants_select(call->db, user, &call->page));
 }
 
 bool delete_grant(Call *call) {
@@ -119,9 +117,9 @@ static bool read_repos(Call *call, NewKey *key) {
     if (list && (json_array_size(list) == 0 || json_array_size(list) > KEY_REPOS_MAX)) {
         return refuse(call->ctx, "repos", "must be a list of 1 to 100 repositories");
     }
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        const char *pattern = repo_pattern_resolve(json_slice_at(json_array_get(list, i), ""),
-                                                   call->gateway->settings, call->arena, call->err);
+    JSON_EACH (item, list) {
+        const char *pattern = repo_pattern_resolve(json_slice_at(item, ""), call->gateway->settings,
+                                                   call->arena, call->err);
         if (!pattern) {
             return blame(call->ctx, "repos");
         }
@@ -136,8 +134,8 @@ static bool read_scopes(Call *call, Role role, NewKey *key) {
     bool writes = !given;
     bool administers = !given && key->role == ROLE_ADMIN && key->repos.count == 0;
     bool valid = !given || json_array_size(list);
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        Slice scope = json_slice_at(json_array_get(list, i), "");
+    JSON_EACH (item, list) {
+        Slice scope = json_slice_at(item, "");
         writes |= slice_is(scope, "write");
         administers |= slice_is(scope, "admin");
         valid &= slice_is(scope, "read") || slice_is(scope, "write") || slice_is(scope, "admin");
@@ -188,10 +186,9 @@ bool post_key(Call *call) {
 }
 
 bool get_keys(Call *call) {
-    ListPage page = {INT64_MAX};
     const char *user = caller_list_filter(call->caller);
-    return check_unlimited(call) && query_page(call, &page) &&
-           respond_page(call, "keys", keys_select(call->db, user, &page), &page);
+    return check_unlimited(call) && query_page(call, NEWEST_FIRST) &&
+           respond_list(call, "keys", keys_select(call->db, user, &call->page));
 }
 
 bool delete_key(Call *call) {
@@ -220,24 +217,24 @@ static bool may_see(Call *call, const char *user) {
 
 bool get_usage(Call *call) {
     UsageQuery query = {"day", caller_list_filter(call->caller), .days = DEFAULT_DAYS};
-    ListPage page = {0};
     if (!read_word(call, "by", &query.by) || !read_word(call, "user", &query.user) ||
         !read_word(call, "session", &query.session) || !may_see(call, query.user) ||
-        !query_int(call, "days", (Range){1, DAYS_MAX}, &query.days) || !query_page(call, &page)) {
+        !query_int(call, "days", (Range){1, DAYS_MAX}, &query.days) ||
+        !query_page(call, OLDEST_FIRST)) {
         return false;
     }
     if (!strings_have(STRINGS("session", "user", "model", "day"), query.by)) {
         return refuse(call->ctx, "by", "must be session, user, model or day");
     }
-    query.skip = page.cursor;
-    query.limit = page.limit + 1;
+    query.skip = call->page.cursor;
+    query.limit = call->page.limit + 1;
     json_t *sums = usage_select(call->db, &query);
     if (!sums) {
         return false;
     }
-    bool more = json_array_remove(sums, (size_t)page.limit) == 0;
-    page.next_cursor = more ? page.cursor + page.limit : 0;
-    return respond_page(call, "usage", sums, &page);
+    bool more = json_array_remove(sums, (size_t)call->page.limit) == 0;
+    call->page.next_cursor = more ? call->page.cursor + call->page.limit : 0;
+    return respond_list(call, "usage", sums);
 }
 
 bool get_user_budget(Call *call) {

@@ -41,26 +41,26 @@ static json_t *entry_json(Slice record) {
 
 bool get_files(Call *call) {
     const char *path = NULL;
-    ListPage page = {.cursor = 0}; /* The cursor counts the entries before. */
+    ListPage *page = &call->page; /* Its cursor counts the entries before. */
     SCOPED(Script) script = {call->ctx, call->id, "path"};
     SCOPED(Buf) listing = {.limit = LISTING_MAX_BYTES};
-    if (!query_path(call, ".", &path) || !query_page(call, &page)) {
+    if (!query_path(call, ".", &path) || !query_page(call, OLDEST_FIRST)) {
         return false;
     }
-    page.cursor = min_int(page.cursor, INT32_MAX);
+    page->cursor = min_int(page->cursor, INT32_MAX);
     if (!script_start(
             &script, STREAM_FILES,
-            STRINGS("list", path, SLICE_INT(page.cursor).data, SLICE_INT(page.limit + 1).data)) ||
+            STRINGS("list", path, SLICE_INT(page->cursor).data, SLICE_INT(page->limit + 1).data)) ||
         !script_finish(&script, &listing)) {
         return false;
     }
     json_t *items = json_array();
     Slice rest = buf_slice(&listing);
-    while (rest.len && json_array_size(items) < (size_t)page.limit) {
+    while (rest.len && json_array_size(items) < (size_t)page->limit) {
         json_array_append_new(items, entry_json(slice_split(&rest, '\0')));
     }
-    page.next_cursor = rest.len ? page.cursor + page.limit : 0;
-    return respond_page(call, "files", items, &page);
+    page->next_cursor = rest.len ? page->cursor + page->limit : 0;
+    return respond_list(call, "files", items);
 }
 
 bool get_paths(Call *call) {

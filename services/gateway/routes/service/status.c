@@ -36,9 +36,7 @@ bool get_features(Call *call) {
     /* Without Redis a page should still load, if with less to offer. */
     OWNED(json_t) roster = roster_read(call->gateway->queue, IGNORE_ERROR);
     const char *forge = "";
-    const char *name = NULL;
-    json_t *about = NULL;
-    json_object_foreach (roster, name, about) {
+    JSON_EACH_MEMBER (name, about, roster) {
         forge = *forge ? forge : json_text_at(about, ROSTER_FORGE);
     }
     JsonMember members[] = {
@@ -87,15 +85,11 @@ static json_t *price_json(const Price *price) {
                      price->cache_read, "cache_write", price->cache_write);
 }
 
-static json_t *efforts_json(const ModelProfile *profile) {
+static json_t *efforts_json(const ModelProfile *profile, Arena *arena) {
     if (!profile->efforts && profile->reasoning != REASONING_NONE) {
         return json_null();
     }
-    json_t *efforts = json_array();
-    for (Slice rest = slice_of(profile->efforts); rest.len;) {
-        json_array_append_new(efforts, json_text(slice_split(&rest, ' ')));
-    }
-    return efforts;
+    return strings_json(strings_split(arena, slice_of(profile->efforts), ' '));
 }
 
 static json_t *model_json(const char *name, const Settings *settings, Arena *arena) {
@@ -107,7 +101,7 @@ static json_t *model_json(const char *name, const Settings *settings, Arena *are
          json_integer(profile.window_tokens ? profile.window_tokens : UNKNOWN_WINDOW_TOKENS)},
         {"price", profile.price.known ? price_json(&profile.price) : json_null()},
         {"images", profile.vision ? json_boolean(profile.vision == VISION_YES) : json_null()},
-        {"efforts", efforts_json(&profile)},
+        {"efforts", efforts_json(&profile, arena)},
         {"helper", json_text_or_null(profile.helper)},
         {"fallback", json_text_or_null(profile.fallback)},
     };

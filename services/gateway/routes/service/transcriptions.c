@@ -4,7 +4,7 @@
 #include "services/gateway/http/authentication.h"
 #include "services/gateway/routes/handlers.h"
 
-#include <ctype.h>
+#include <string.h>
 
 #define TRANSCRIPTIONS_A_MINUTE 30
 /* Each holds its audio in memory. */
@@ -35,14 +35,9 @@ static bool read_media_type(Call *call, SealedAudio *out) {
 static bool read_language(Call *call, SealedAudio *out) {
     Slice tag = http_query(call->http, "language");
     Slice code = slice_split(&tag, '-');
-    char *lower = (char *)arena_text(call->arena, code);
-    bool sound = code.len == 0 || code.len == 2 || code.len == 3;
-    for (size_t i = 0; i < code.len; i++) {
-        sound &= isalpha((unsigned char)lower[i]) != 0;
-        lower[i] = (char)tolower((unsigned char)lower[i]);
-    }
-    out->language = lower;
-    if (!sound) {
+    out->language = arena_lower(call->arena, code);
+    if (code.len == 1 || code.len > 3 ||
+        strspn(out->language, "abcdefghijklmnopqrstuvwxyz") != code.len) {
         return refuse_query(call, "language", "must be a code such as en, or en-GB");
     }
     return true;

@@ -35,7 +35,7 @@ static bool respond_events(Call *call, const StoredSession *session, int64_t aft
 }
 
 bool check_stream_room(Call *call, AccessClaim claim) {
-    if (hub_is_full(call->gateway->hub)) {
+    if (hub_stream_count(call->gateway->hub) >= WATCHERS_MAX) {
         return fail_status(call, 503, ERR_UNAVAILABLE, "this gateway has %d streams open",
                            WATCHERS_MAX);
     }

@@ -66,11 +66,9 @@ static bool read_last_message(Call *call, ChatMessage *out) {
     size_t count = json_array_size(messages);
     const json_t *last =
         count ? json_array_get(messages, count - 1) : field_at(call->body, "message");
-    const json_t *parts = json_at(last, "parts");
     SCOPED(Buf) text = {0};
     OWNED(json_t) urls = json_array();
-    for (size_t i = 0; i < json_array_size(parts); i++) {
-        const json_t *part = json_array_get(parts, i);
+    JSON_EACH (part, json_at(last, "parts")) {
         if (text_equal(json_text_at(part, "type"), "text")) {
             buf_add_text(&text, text.len ? "\n\n" : "");
             buf_add(&text, json_slice_at(part, "text"));

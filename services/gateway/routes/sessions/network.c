@@ -50,9 +50,8 @@ bool post_network_rules(Call *call) {
 }
 
 bool get_network_rules(Call *call) {
-    ListPage page = {0};
-    return query_page(call, &page) &&
-           respond_page(call, "rules", network_rules_select(call->db, &page), &page);
+    return query_page(call, OLDEST_FIRST) &&
+           respond_list(call, "rules", network_rules_select(call->db, &call->page));
 }
 
 bool delete_network_rule(Call *call) {

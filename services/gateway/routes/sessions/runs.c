@@ -51,23 +51,22 @@ bool get_run(Call *call) {
 }
 
 bool get_runs(Call *call) {
-    ListPage page = {.cursor = INT64_MAX};
     StoredRuns runs = {0};
-    if (!query_page(call, &page) || !session_load(call->ctx, call->id, &(StoredSession){0}) ||
-        !runs_select(call->db, call->id, &page, &runs)) {
+    if (!query_page(call, NEWEST_FIRST) ||
+        !session_load(call->ctx, call->id, &(StoredSession){0}) ||
+        !runs_select(call->db, call->id, &call->page, &runs)) {
         return false;
     }
     json_t *items = json_array();
     EACH (run, runs) {
         json_array_append_new(items, run_json(run));
     }
-    return respond_page(call, "runs", items, &page);
+    return respond_list(call, "runs", items);
 }
 
 bool get_steps(Call *call) {
-    ListPage page = {0};
-    return query_page(call, &page) &&
-           respond_page(call, "steps", steps_select(call->db, call->id, &page), &page);
+    return query_page(call, OLDEST_FIRST) &&
+           respond_list(call, "steps", steps_select(call->db, call->id, &call->page));
 }
 
 bool post_cancel(Call *call) {

@@ -40,7 +40,7 @@ static json_t *restriction_json(const SessionState *state) {
     if (!network_policy_is_restricted(&policy)) {
         return json_null();
     }
-    return json_pack("{sb so}", "closed", policy.closed, "reached", hosts_json(policy.reached));
+    return json_pack("{sb so}", "closed", policy.closed, "reached", strings_json(policy.reached));
 }
 
 static json_t *session_json(const StoredSession *session) {
@@ -130,10 +130,10 @@ bool get_session(Call *call) {
 
 bool get_sessions(Call *call) {
     bool archived = false;
-    ListPage page = {.cursor = INT64_MAX};
     StoredSessions sessions = {0};
-    if (!query_page(call, &page) || !query_flag(call, "archived", &archived) ||
-        !sessions_select(call->db, caller_list_filter(call->caller), archived, &page, &sessions)) {
+    if (!query_page(call, NEWEST_FIRST) || !query_flag(call, "archived", &archived) ||
+        !sessions_select(call->db, caller_list_filter(call->caller), archived, &call->page,
+                         &sessions)) {
         return false;
     }
     OWNED(json_t) items = json_array();
@@ -145,7 +145,7 @@ bool get_sessions(Call *call) {
         }
     }
     return redact_sessions(call->ctx, listed, items) &&
-           respond_page(call, "sessions", STEAL(items), &page);
+           respond_list(call, "sessions", STEAL(items));
 }
 
 bool patch_session(Call *call) {
@@ -196,10 +196,9 @@ static json_t *entry_json(const InboxEntry *entry) {
 }
 
 bool get_inbox(Call *call) {
-    ListPage page = {.cursor = INT64_MAX};
     InboxQuery query = {call->caller->user};
     bool mine = false;
-    if (!query_page(call, &page) || !query_flag(call, "archived", &query.archived) ||
+    if (!query_page(call, NEWEST_FIRST) || !query_flag(call, "archived", &query.archived) ||
         !query_flag(call, "waiting", &query.waiting) || !query_flag(call, "mine", &mine) ||
         !read_search(call, &query.search)) {
         return false;
@@ -207,7 +206,7 @@ bool get_inbox(Call *call) {
     query.member = mine ? call->caller->user : caller_list_filter(call->caller);
 
     InboxEntries entries = {0};
-    if (!inbox_select(call->db, &query, &page, &entries)) {
+    if (!inbox_select(call->db, &query, &call->page, &entries)) {
         return false;
     }
     OWNED(json_t) items = json_array();
@@ -219,15 +218,14 @@ bool get_inbox(Call *call) {
         }
     }
     return redact_sessions(call->ctx, listed, items) &&
-           respond_page(call, "sessions", STEAL(items), &page);
+           respond_list(call, "sessions", STEAL(items));
 }
 
 bool put_presence(Call *call) {
     bool watching = true;
     return field_flag(call->body, "watching", &watching) &&
-           respond_page(call, "others",
-                        presence_record(call->db, call->id, call->caller->user, watching),
-                        &(ListPage){0});
+           respond_list(call, "others",
+                        presence_record(call->db, call->id, call->caller->user, watching));
 }
 
 /* It lists the skills as they were last found, and so wakes no sandbox. */
@@ -246,35 +244,18 @@ bool get_skills(Call *call) {
     return respond_json(call, 200, skills_json(cached ? cached->skills : (Skills){0}));
 }
 
-static json_t *snapshot_json(const StoredSnapshot *snapshot) {
-    JsonMember members[] = {
-        {"id", json_string(snapshot->id)},
-        {"session_id", json_string(snapshot->session)},
-        {"kind", json_string(snapshot->kind)},
-        {"turn", snapshot->turn ? json_integer(snapshot->turn) : json_null()},
-        {"provider", json_string(snapshot->provider)},
-        {"size_bytes", json_integer(snapshot->size_bytes)},
-        {"created_at", json_time(snapshot->created_ms)},
-        {"expires_at", json_time(snapshot->expires_ms)},
-    };
-    return JSON_FROM(members);
-}
-
 static bool respond_snapshots(Call *call, const char *session) {
-    ListPage page = {.cursor = INT64_MAX};
-    StoredSnapshots snapshots = {0};
-    if (!query_page(call, &page) ||
-        !snapshots_select(call->db, session, session ? NULL : caller_list_filter(call->caller),
-                          &page, &snapshots)) {
+    if (!query_page(call, NEWEST_FIRST)) {
         return false;
     }
-    json_t *items = json_array();
-    EACH (snapshot, snapshots) {
-        if (access_lists(call->ctx, snapshot->session)) {
-            json_array_append_new(items, snapshot_json(snapshot));
+    json_t *items = snapshots_select(
+        call->db, session, session ? NULL : caller_list_filter(call->caller), &call->page);
+    for (size_t i = json_array_size(items); i-- > 0;) {
+        if (!access_lists(call->ctx, json_text_at(json_array_get(items, i), "session_id"))) {
+            json_array_remove(items, i);
         }
     }
-    return respond_page(call, "snapshots", items, &page);
+    return respond_list(call, "snapshots", items);
 }
 
 bool get_snapshots(Call *call) {
@@ -287,9 +268,7 @@ bool get_session_snapshots(Call *call) {
 }
 
 bool get_snapshot(Call *call) {
-    StoredSnapshot snapshot;
-    return snapshot_select(call->db, call->id, &snapshot) &&
-           respond_json(call, 200, snapshot_json(&snapshot));
+    return respond_json(call, 200, snapshot_show(call->db, call->id));
 }
 
 bool delete_snapshot(Call *call) {

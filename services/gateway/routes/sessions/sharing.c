@@ -7,9 +7,9 @@
 #include "services/gateway/routes/sessions/events.h"
 
 bool get_members(Call *call) {
-    ListPage page = {0};
-    return query_page(call, &page) && session_load(call->ctx, call->id, &(StoredSession){0}) &&
-           respond_page(call, "members", members_select(call->db, call->id, &page), &page);
+    return query_page(call, OLDEST_FIRST) &&
+           session_load(call->ctx, call->id, &(StoredSession){0}) &&
+           respond_list(call, "members", members_select(call->db, call->id, &call->page));
 }
 
 bool post_member(Call *call) {
@@ -59,9 +59,9 @@ bool post_share(Call *call) {
 }
 
 bool get_shares(Call *call) {
-    ListPage page = {INT64_MAX};
-    return query_page(call, &page) && session_load(call->ctx, call->id, &(StoredSession){0}) &&
-           respond_page(call, "shares", shares_select(call->db, call->id, &page), &page);
+    return query_page(call, NEWEST_FIRST) &&
+           session_load(call->ctx, call->id, &(StoredSession){0}) &&
+           respond_list(call, "shares", shares_select(call->db, call->id, &call->page));
 }
 
 bool delete_share(Call *call) {

@@ -159,10 +159,9 @@ bool get_automation(Call *call) {
 }
 
 bool get_automations(Call *call) {
-    ListPage page = {0};
     const char *user = caller_list_filter(call->caller);
-    return check_key(call) && query_page(call, &page) &&
-           respond_page(call, "automations", automations_select(call->db, user, &page), &page);
+    return check_key(call) && query_page(call, OLDEST_FIRST) &&
+           respond_list(call, "automations", automations_select(call->db, user, &call->page));
 }
 
 bool delete_automation(Call *call) {
@@ -173,9 +172,8 @@ bool delete_automation(Call *call) {
 
 bool get_firings(Call *call) {
     OWNED(json_t) stored = find(call);
-    ListPage page = {INT64_MAX};
-    return stored && query_page(call, &page) &&
-           respond_page(call, "firings", firings_select(call->db, call->id, &page), &page);
+    return stored && query_page(call, NEWEST_FIRST) &&
+           respond_list(call, "firings", firings_select(call->db, call->id, &call->page));
 }
 
 /* Senders name a delivery in one of these, and keep the name when they try again. */

@@ -165,9 +165,8 @@ static void log_skills(Flow *flow, Skills skills) {
         return;
     }
     flow->session->skills_mark = mark;
-    const json_t *skipped = json_at(listing, "skipped");
-    for (size_t i = 0; i < json_array_size(skipped); i++) {
-        flow_event(flow, "skill.skipped", json_incref(json_array_get(skipped, i)));
+    JSON_EACH (item, json_at(listing, "skipped")) {
+        flow_event(flow, "skill.skipped", json_incref(item));
     }
     flow_event(flow, "skills.listed", STEAL(listing));
 }

@@ -124,8 +124,7 @@ const char *template_from(Arena *arena, const ModelReply *reply, const char *tem
 
 const char *as_code_block(Arena *arena, const char *text) {
     SCOPED(Buf) block = {0};
-    for (Slice rest = slice_of(text); rest.len;) {
-        Slice line = slice_split(&rest, '\n');
+    EACH_PART (line, slice_of(text), '\n') {
         buf_printf(&block, "    %.*s\n", SLICE_ARG(line));
     }
     return arena_text(arena, buf_slice(&block));

@@ -72,7 +72,7 @@ static bool start(const ToolUse *use, Error *err) {
     Slice reason = utf8_head(json_slice_at(use->arguments, "reason"), REASON_MAX_BYTES);
     JsonMember details[] = {
         {"call_id", json_string(use->call->block.call_id)},
-        {"hosts", hosts_json(hosts)},
+        {"hosts", strings_json(hosts)},
         {"reason", json_text(reason)},
         {"repos", repos_json(flow->session)},
     };

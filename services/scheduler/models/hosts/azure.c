@@ -8,9 +8,9 @@
 static const char *base_url(const Settings *settings, Arena *arena, Error *err) {
     Slice endpoint = slice_of(settings->azure.url);
     if (endpoint.len == 0) {
-        fail(err, ERR_MISCONFIGURED,
-             "Azure needs AZURE_OPENAI_ENDPOINT, such as https://NAME.openai.azure.com");
-        return NULL;
+        return fail_null(
+            err, ERR_MISCONFIGURED,
+            "Azure needs AZURE_OPENAI_ENDPOINT, such as https://NAME.openai.azure.com");
     }
     endpoint = slice_head(endpoint, slice_find(endpoint, S("/openai/")));
     slice_take_suffix(&endpoint, S("/openai"));

@@ -11,8 +11,7 @@
 
 static const char *base_url(const Settings *settings, Arena *arena, Error *err) {
     if (!slice_is_word(slice_of(settings->aws_region), "-")) {
-        fail(err, ERR_MISCONFIGURED, "AWS_REGION must be a name such as us-east-1");
-        return NULL;
+        return fail_null(err, ERR_MISCONFIGURED, "AWS_REGION must be a name such as us-east-1");
     }
     if (*settings->bedrock.url) {
         return settings->bedrock.url;

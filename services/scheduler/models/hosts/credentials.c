@@ -16,8 +16,8 @@ const char *login_read_file(const Login *login, const char *variable, const char
                             Error *err) {
     /* A mistaken value may be the secret itself, which an error about a path would quote. */
     if (*path == '{' || slice_of(path).len > PATH_MAX_BYTES) {
-        fail(err, ERR_MISCONFIGURED, "%s must be a file's path, not its content", variable);
-        return NULL;
+        return fail_null(err, ERR_MISCONFIGURED, "%s must be a file's path, not its content",
+                         variable);
     }
     SCOPED(Buf) content = {.limit = FILE_MAX_BYTES};
     if (!file_read(path, &content, err)) {

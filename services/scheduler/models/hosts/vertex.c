@@ -14,8 +14,8 @@
 static const char *base_url(const Settings *settings, Arena *arena, Error *err) {
     const char *region = settings->vertex.region;
     if (!*region || !slice_is_word(slice_of(region), "-")) {
-        fail(err, ERR_MISCONFIGURED, "Vertex needs CLOUD_ML_REGION, such as global or us-east5");
-        return NULL;
+        return fail_null(err, ERR_MISCONFIGURED,
+                         "Vertex needs CLOUD_ML_REGION, such as global or us-east5");
     }
     if (*settings->vertex.url) {
         return settings->vertex.url;
@@ -39,8 +39,7 @@ static const char *ask_google(const Login *login, const json_t *file, Strings fo
 static const char *ask_as_service_account(const Login *login, const json_t *file, Error *err) {
     OWNED(json_t) key = jwk_from_pem(json_slice_at(file, "private_key"), err);
     if (!key) {
-        fail(err, ERR_MISCONFIGURED, FILE_VARIABLE ": private_key: %s", err->message);
-        return NULL;
+        return fail_null(err, ERR_MISCONFIGURED, FILE_VARIABLE ": private_key: %s", err->message);
     }
     int64_t now_s = clock_now_ms() / SECOND_MS;
     OWNED(json_t) claims =

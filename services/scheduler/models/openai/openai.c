@@ -198,8 +198,7 @@ static void append(Transcript *transcript, const Message *message) {
 
 static void write_tools(Buf *out, const json_t *offered) {
     OWNED(json_t) tools = json_array();
-    for (size_t i = 0; i < json_array_size(offered); i++) {
-        const json_t *tool = json_array_get(offered, i);
+    JSON_EACH (tool, offered) {
         json_array_append_new(tools, json_pack("{ss s{sO sO sO}}", "type", "function", "function",
                                                "name", json_at(tool, "name"), "description",
                                                json_at(tool, "description"), "parameters",
@@ -266,8 +265,8 @@ static bool take_text(ReplyDraft *reply, int64_t index, const char *label, Slice
 }
 
 static bool take_thinking_part(ReplyDraft *reply, const json_t *pieces, Error *err) {
-    for (size_t i = 0; i < json_array_size(pieces); i++) {
-        Slice text = json_slice_at(json_array_get(pieces, i), "text");
+    JSON_EACH (item, pieces) {
+        Slice text = json_slice_at(item, "text");
         if (!take_text(reply, REASONING_INDEX, AS_PART, text, err)) {
             return false;
         }
@@ -277,8 +276,7 @@ static bool take_thinking_part(ReplyDraft *reply, const json_t *pieces, Error *e
 
 /* It is text, or from Mistral a list of parts. */
 static bool take_content(ReplyDraft *reply, const json_t *content, Error *err) {
-    for (size_t i = 0; i < json_array_size(content); i++) {
-        const json_t *part = json_array_get(content, i);
+    JSON_EACH (part, content) {
         if (!take_thinking_part(reply, json_at(part, "thinking"), err) ||
             !take_text(reply, TEXT_INDEX, NULL, json_slice_at(part, "text"), err)) {
             return false;
@@ -382,15 +380,13 @@ static bool take_choice(ReplyDraft *reply, const json_t *choice, Error *err) {
         !take_content(reply, json_at(choice, "delta.content"), err)) {
         return false;
     }
-    const json_t *details = json_at(choice, "delta.reasoning_details");
-    for (size_t i = 0; i < json_array_size(details); i++) {
-        if (!take_detail(reply, json_array_get(details, i), err)) {
+    JSON_EACH (item, json_at(choice, "delta.reasoning_details")) {
+        if (!take_detail(reply, item, err)) {
             return false;
         }
     }
-    const json_t *calls = json_at(choice, "delta.tool_calls");
-    for (size_t i = 0; i < json_array_size(calls); i++) {
-        if (!take_call(reply, json_array_get(calls, i), err)) {
+    JSON_EACH (each, json_at(choice, "delta.tool_calls")) {
+        if (!take_call(reply, each, err)) {
             return false;
         }
     }

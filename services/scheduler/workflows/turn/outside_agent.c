@@ -161,8 +161,8 @@ const Stage CONFIRM_CLAIMS_STAGE = {"confirm_claims", .begin = look_up_claim, .t
                                     .recover = looked_up, .job = &JOB_FORGE_PULL};
 
 static bool lists(const json_t *pulls, const json_t *wanted) {
-    for (size_t i = 0; i < json_array_size(pulls); i++) {
-        if (json_equal(json_at(json_array_get(pulls, i), "url"), json_at(wanted, "url"))) {
+    JSON_EACH (item, pulls) {
+        if (json_equal(json_at(item, "url"), json_at(wanted, "url"))) {
             return true;
         }
     }
@@ -173,9 +173,9 @@ bool outside_add_pull_requests(const OutsideRun *outside, json_t *pulls) {
     size_t known = json_array_size(pulls);
     OWNED(json_t) confirmed =
         outside->confirmed.len ? json_parse(outside->confirmed, IGNORE_ERROR) : NULL;
-    for (size_t i = 0; i < json_array_size(confirmed); i++) {
-        if (!lists(pulls, json_array_get(confirmed, i))) {
-            json_array_append(pulls, json_array_get(confirmed, i));
+    JSON_EACH (item, confirmed) {
+        if (!lists(pulls, item)) {
+            json_array_append(pulls, item);
         }
     }
     return json_array_size(pulls) > known;
