@@ -6,7 +6,6 @@
 #include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
-#include <string.h>
 
 #define SHORTEST_SECRET_BYTES 8
 #define SHORTEST_PIECE_BYTES 12

@@ -3,7 +3,6 @@
 #include "common/base/json.h"
 #include "common/crypto/encoding.h"
 
-#include <ctype.h>
 #include <limits.h>
 #include <string.h>
 

@@ -1,7 +1,6 @@
 #include "common/io/socket.h"
 
 #include <errno.h>
-#include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 #include <uv.h>

@@ -5,7 +5,6 @@
 
 #include <archive.h>
 #include <archive_entry.h>
-#include <string.h>
 #include <sys/utsname.h>
 
 #define BLOCK_BYTES (256 * KIB)

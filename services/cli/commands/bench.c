@@ -11,7 +11,6 @@
 #include "services/cli/commands/commands.h"
 #include "services/shared/service.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 #define ROLE "bench"

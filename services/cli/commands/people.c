@@ -1,7 +1,6 @@
 /* The commands about users, their keys and sign-ins, and what they may see. */
 #include "common/io/file.h"
 #include "services/cli/commands/commands.h"
-#include "services/cli/render.h"
 #include "services/shared/secrets/api_key.h"
 #include "services/shared/service.h"
 

@@ -8,7 +8,6 @@
 #include "services/shared/repo.h"
 
 #include <ctype.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 

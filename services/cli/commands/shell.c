@@ -5,7 +5,6 @@
 #include "proto/messages/stream.h"
 #include "services/cli/commands/commands.h"
 
-#include <inttypes.h>
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <termios.h>

@@ -8,10 +8,8 @@
 #include "services/shared/secrets/api_key.h"
 #include "services/shared/service.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
-#include <string.h>
 #include <unistd.h>
 
 /* For each that a driver may have: killed too early, it would leave the rest running. */

@@ -4,7 +4,6 @@
 #include "services/shared/tunnel.h"
 
 #include <arpa/inet.h>
-#include <ctype.h>
 #include <inttypes.h>
 
 #define IPV4_BITS 32

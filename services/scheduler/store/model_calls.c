@@ -1,7 +1,5 @@
 #include "services/scheduler/store/model_calls.h"
 
-#include "common/pg/rows.h"
-
 static const char PATH_TO_HEAD[] =
     "WITH RECURSIVE path AS ("
     "  SELECT number, parent, body FROM messages WHERE session_id = $1 AND number = $2"

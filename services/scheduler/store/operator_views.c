@@ -1,6 +1,5 @@
 #include "services/scheduler/store/operator_views.h"
 
-#include "common/pg/rows.h"
 #include "services/shared/operator.h"
 
 #define OPEN_RUNS "FROM runs WHERE finished_at IS NULL AND created_by IS NOT NULL"

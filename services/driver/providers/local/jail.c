@@ -6,7 +6,6 @@
 
 #include <glob.h>
 #include <limits.h>
-#include <string.h>
 #include <unistd.h>
 
 #define IMPORT_PATH "/image"

@@ -4,7 +4,6 @@
 #include "common/io/offload.h"
 #include "proto/messages/envoy.h"
 
-#include <inttypes.h>
 #include <sys/stat.h>
 #include <tar.h>
 #include <unistd.h>
