@@ -155,6 +155,15 @@ static int add_chunk(const char *data, size_t len, void *out) {
     return 0;
 }
 
+bool json_lists(const json_t *array, const char *text) {
+    JSON_EACH (item, array) {
+        if (slice_is(json_slice_at(item, ""), text)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void json_write(Buf *out, const json_t *value) {
     REQUIRE(json_dump_callback(value, add_chunk, out, JSON_COMPACT | JSON_ENCODE_ANY) == 0);
 }

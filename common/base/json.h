@@ -53,6 +53,8 @@ json_t *json_at(const json_t *value, const char *path);
 Slice json_slice_at(const json_t *value, const char *path);
 const char *json_text_at(const json_t *value, const char *path);
 int64_t json_int_at(const json_t *value, const char *path);
+/* Whether `array` has that string among its items. */
+bool json_lists(const json_t *array, const char *text);
 
 /* Compact, with keys in the order they were set. */
 void json_write(Buf *out, const json_t *value);

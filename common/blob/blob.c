@@ -143,8 +143,7 @@ static bool read_checked(void *arg, Error *err) {
     }
     buf_advance(loading->into, (size_t)len);
     SCOPED(Arena) arena = {0};
-    Digest digest = sha256(buf_slice(loading->into));
-    return text_equal(digest_hex(&digest, &arena), loading->id) ||
+    return text_equal(sha256_hex(buf_slice(loading->into), &arena), loading->id) ||
            fail(err, ERR_BLOB_DAMAGED, "blob %s is damaged", loading->id);
 }
 

@@ -133,8 +133,7 @@ static bool list_bucket(const BlobListing *listing, Bucket *bucket, Error *err) 
 
 bool blob_list(const BlobStore *store, BlobVisitor *visit, void *arg, Error *err) {
     SCOPED(Arena) arena = {0};
-    Digest trial = sha256(S(TRIAL_BLOB));
-    BlobListing listing = {visit, arg, digest_hex(&trial, &arena)};
+    BlobListing listing = {visit, arg, sha256_hex(S(TRIAL_BLOB), &arena)};
     if (store->bucket) {
         return list_bucket(&listing, store->bucket, err);
     }

@@ -112,3 +112,13 @@ bool key_parse(Slice text, Digest *out, Error *err) {
     explicit_bzero(key.data, key.len);
     return true;
 }
+
+const char *sha256_hex(Slice bytes, Arena *arena) {
+    Digest digest = sha256(bytes);
+    return digest_hex(&digest, arena);
+}
+
+const char *random_hex(Arena *arena) {
+    Digest digest = random_digest();
+    return digest_hex(&digest, arena);
+}

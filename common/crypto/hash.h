@@ -12,6 +12,8 @@ typedef struct {
 
 Slice digest_slice(const Digest *digest);
 const char *digest_hex(const Digest *digest, Arena *arena);
+const char *sha256_hex(Slice bytes, Arena *arena);
+const char *random_hex(Arena *arena);
 
 Digest sha256(Slice bytes);
 Digest hmac_sha256(const Digest *key, Slice message);

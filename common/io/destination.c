@@ -104,11 +104,7 @@ const char *host_clean(Slice text, Arena *arena) {
             return NULL;
         }
     }
-    char *lower = arena_alloc(arena, text.len + 1);
-    for (size_t i = 0; i < text.len; i++) {
-        lower[i] = (char)tolower((unsigned char)text.data[i]);
-    }
-    return lower;
+    return arena_lower(arena, text);
 }
 
 /* Takes :PORT off the end, if it is there. A bare IPv6 address has none. */

@@ -1,5 +1,6 @@
 #include "common/io/file.h"
 
+#include "common/base/config.h"
 #include "common/io/offload.h"
 
 #include <dirent.h>
@@ -113,6 +114,20 @@ static bool do_read_file(void *arg, Error *err) {
 
 bool file_read(const char *path, Buf *into, Error *err) {
     return offload(do_read_file, &(FileOperation){.path = path, .out = into}, err);
+}
+
+const char *file_value(const char *path, Arena *arena, Error *err) {
+    SCOPED(Buf) content = {.limit = 64 * KIB};
+    return file_read(path, &content, err) ? arena_text(arena, config_clean(buf_slice(&content)))
+                                          : NULL;
+}
+
+int64_t file_number(const char *path) {
+    SCOPED(Arena) arena = {0};
+    int64_t number = 0;
+    return slice_to_int(slice_first_line(slice_of(file_value(path, &arena, IGNORE_ERROR))), &number)
+               ? number
+               : 0;
 }
 
 static bool do_publish(void *arg, Error *err) {

@@ -22,6 +22,10 @@ int file_lock(const char *path, Error *err);
 
 /* Appends a whole file, within the buffer's limit. */
 bool file_read(const char *path, Buf *into, Error *err);
+/* Returns what a file of up to 64 KiB holds, as config_clean leaves it, or NULL. */
+const char *file_value(const char *path, Arena *arena, Error *err);
+/* Returns the number on a small file's first line, or 0 if there is no such file or number. */
+int64_t file_number(const char *path);
 
 typedef enum {
     FILE_SURVIVES_CRASH,      /* The file survives a crash of the process. */

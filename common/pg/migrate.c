@@ -12,8 +12,7 @@ static const char LOCK[] = "SELECT pg_advisory_lock(x'6f7574626f617264'::bigint)
 
 static bool apply(PgPool *pool, const Asset *migration, size_t *applied, Error *err) {
     SCOPED(Arena) arena = {0};
-    Digest digest = sha256(migration->content);
-    const char *checksum = digest_hex(&digest, &arena);
+    const char *checksum = sha256_hex(migration->content, &arena);
     OWNED(PGresult) known = pg_query(pool, "SELECT sha256 FROM migrations WHERE name = $1",
                                      PG_PARAMS(pg_text(migration->name)), err);
     if (!known) {

@@ -11,6 +11,10 @@ typedef struct {
     Error *err;
 } Db;
 
+static inline Db db_of(PgPool *pool, Arena *arena, Error *err) {
+    return (Db){pool, arena, err};
+}
+
 /* Visits each row of a result, which may be NULL. */
 #define ROW_EACH(each, rows) \
     for (PgRow each = {(rows)}; each.row < PQntuples(each.result); each.row++, each.column = 0)

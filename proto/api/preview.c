@@ -44,12 +44,7 @@ bool preview_name_parse(const char *base, Slice host, Arena *arena, PreviewName 
     if (!host.len || !isdigit((unsigned char)host.data[0])) {
         return false;
     }
-    SCOPED(Buf) lowered = {0};
-    Slice given = slice_split(&host, ':');
-    for (size_t i = 0; i < given.len; i++) {
-        buf_add_byte(&lowered, (char)tolower((unsigned char)given.data[i]));
-    }
-    Slice domain = buf_slice(&lowered);
+    Slice domain = slice_of(arena_lower(arena, slice_split(&host, ':')));
     slice_take_suffix(&domain, S("."));
     Slice label = slice_split(&domain, '.');
     int64_t port = 0;

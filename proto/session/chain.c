@@ -6,8 +6,7 @@
 ChainKey chain_key(const Digest *encryption_key) {
     SCOPED(Arena) arena = {0};
     ChainKey key = {.secret = hmac_sha256(encryption_key, S("audit log"))};
-    Digest fingerprint = sha256(digest_slice(&key.secret));
-    snprintf(key.id, sizeof key.id, "%.8s", digest_hex(&fingerprint, &arena));
+    snprintf(key.id, sizeof key.id, "%.8s", sha256_hex(digest_slice(&key.secret), &arena));
     return key;
 }
 

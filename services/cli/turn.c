@@ -185,18 +185,12 @@ const char *turn_send(Client *client, const char *session, Slice prompt, const O
     /* A new session has been given its model already. */
     const Options *turn = options->session ? options : &(Options){0};
     OWNED(json_t) accepted =
-        client_json(client, arena_printf(&client->arena, "/v1/sessions/%s/messages", session),
+        client_json(client, client_session_path(client, session, "messages"),
                     json_pack("{so so* so* so*}", "text", json_text(prompt), "model",
                               option_json(turn->model), "effort", option_json(turn->effort),
                               "steer", options->steer ? json_true() : NULL),
                     err);
     return accepted ? arena_text(&client->arena, json_slice_at(accepted, "run_id")) : NULL;
-}
-
-bool turn_run(Client *client, const json_t *session, Slice prompt, Error *err) {
-    const char *id = json_text_at(session, "id");
-    const char *run = turn_send(client, id, prompt, &(Options){0}, err);
-    return run && turn_follow(client, id, json_int_at(session, "last_seq"), run, err);
 }
 
 bool turn_follow(Client *client, const char *session, int64_t after, const char *run, Error *err) {
@@ -214,7 +208,5 @@ bool turn_follow(Client *client, const char *session, int64_t after, const char 
         return (fiber_cancelled() || (follower.may_leave && output_is_closed())) &&
                interrupt(client, follower.run, err);
     }
-    return text_equal(json_text_at(follower.ending, "status"), "succeeded") ||
-           fail(err, json_text_at(follower.ending, "error.code"), "%s",
-                json_text_at(follower.ending, "error.message"));
+    return run_succeeded(follower.ending, err);
 }

@@ -44,12 +44,9 @@ const char *github_co_author(const Settings *settings, const char *login, const 
 }
 
 json_t *github_app_events(void) {
-    json_t *events = json_array();
-    EACH (event, STRINGS("push", "issues", "issue_comment", "pull_request", "pull_request_review",
-                         "pull_request_review_comment", "check_suite", "status", "repository")) {
-        json_array_append_new(events, json_string(*event));
-    }
-    return events;
+    return strings_json(STRINGS("push", "issues", "issue_comment", "pull_request",
+                                "pull_request_review", "pull_request_review_comment", "check_suite",
+                                "status", "repository"));
 }
 
 json_t *github_app_permissions(bool for_org) {

@@ -3,7 +3,6 @@
 #include "services/shared/audit/format.h"
 #include "services/shared/repo.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 
 #define AS_SOURCE(name, id, pull_path) {id, pull_path},
@@ -24,13 +23,9 @@ const char *thread_index_key(ThreadRef thread, Arena *arena) {
     }
     /* A forge takes a repository's name in any letter case, and its own URL may change. */
     const char *name = repo_short_name(thread.place);
-    char *key = (char *)(text_equal(thread.source, SOURCE_GITHUB)
-                             ? arena_text(arena, slice_of(name))
-                             : arena_printf(arena, "%s:%s", thread.source, name));
-    for (char *at = key; *at; at++) {
-        *at = (char)tolower((unsigned char)*at);
-    }
-    return key;
+    bool is_bare = text_equal(thread.source, SOURCE_GITHUB);
+    return arena_lower(
+        arena, slice_of(is_bare ? name : arena_printf(arena, "%s:%s", thread.source, name)));
 }
 
 /* The URL has the repository's present name, whereas the session may know it by a former one. */

@@ -3,11 +3,8 @@
 #include "common/crypto/hash.h"
 #include "common/io/file.h"
 
-#include <ctype.h>
-
 const char *repo_permit_path(const char *folder, const char *path, Arena *arena) {
-    Digest digest = sha256(slice_of(path));
-    return path_join(arena, folder, digest_hex(&digest, arena));
+    return path_join(arena, folder, sha256_hex(slice_of(path), arena));
 }
 
 static bool is_permitted(const char *path, const Settings *settings, Arena *arena) {
@@ -140,11 +137,7 @@ static Slice comparable(Slice name, Arena *arena) {
         return name;
     }
     slice_take_suffix(&name, S(".git"));
-    Slice copy = arena_copy(arena, name);
-    for (char *at = (char *)copy.data; *at; at++) {
-        *at = (char)tolower((unsigned char)*at);
-    }
-    return copy;
+    return (Slice){arena_lower(arena, name), name.len};
 }
 
 bool repo_is_listed(const char *repo, const char *list, const Settings *settings) {

@@ -69,7 +69,7 @@ static int clocks_change(void *arg) {
         const char *times = "";
         for (int n = 0; n < 4; n++) {
             char text[16];
-            cr_assert(schedule_next((Db){database, &test_arena, &err}, CASES[i][0], CASES[i][1],
+            cr_assert(schedule_next(db_of(database, &test_arena, &err), CASES[i][0], CASES[i][1],
                                     at_ms, &at_ms),
                       "%s", err.message);
             cr_assert(strftime(text, sizeof text, "%d %H:%M",

@@ -72,13 +72,10 @@ static bool conclude(const json_t *verdict, int64_t other_faults, Error *err) {
 }
 
 static bool find_keys(Settings *settings, Keys *out, Error *err) {
-    SCOPED(Buf) stored = {.limit = KIB};
     const char *path = path_join(&settings->arena, settings->data_dir, "secrets/encryption-key");
     const char *keys = settings->encryption_key;
-    if (!*keys && file_read(path, &stored, IGNORE_ERROR)) {
-        keys = buf_text(&stored);
-    }
-    if (!keys_parse("ENCRYPTION_KEY", keys, &settings->arena, out, err)) {
+    keys = *keys ? keys : file_value(path, &settings->arena, IGNORE_ERROR);
+    if (!keys_parse("ENCRYPTION_KEY", keys ? keys : "", &settings->arena, out, err)) {
         return false;
     }
     if (!out->count) {

@@ -25,8 +25,7 @@ static bool add_script(json_t *request, const char *field, const char *path, Err
 
 static bool name_part(void *parts, Slice part, Error *err) {
     SCOPED(Arena) arena = {0};
-    Digest digest = sha256(part);
-    json_array_append_new(parts, json_string(digest_hex(&digest, &arena)));
+    json_array_append_new(parts, json_string(sha256_hex(part, &arena)));
     return true;
 }
 

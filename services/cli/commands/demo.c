@@ -100,8 +100,9 @@ static bool play(Demo *demo, const char *repo, const char *lack, Error *err) {
     }
     show_line(BOLD, "\n> %s\n", PROMPT);
     demo->session = arena_text(&client->arena, json_slice_at(session, "id"));
-    return turn_run(client, session, S(PROMPT), err) && show_diff(client, demo->session, err) &&
-           verify(client, demo->session, err);
+    const char *run = turn_send(client, demo->session, S(PROMPT), &options, err);
+    return run && turn_follow(client, demo->session, json_int_at(session, "last_seq"), run, err) &&
+           show_diff(client, demo->session, err) && verify(client, demo->session, err);
 }
 
 /* Only an admin's key can make a link that signs in. */

@@ -7,7 +7,6 @@
 #include <libgen.h>
 #include <pwd.h>
 #include <signal.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #define DEBIAN_FOLDER "/usr/lib/postgresql"
@@ -17,11 +16,7 @@
 #define NOBODY 65534
 
 const char *postgres_find(const char *data_dir, Arena *arena, Error *err) {
-    SCOPED(Buf) stored = {.limit = KIB};
-    int64_t wanted = 0;
-    if (file_read(path_join(arena, data_dir, "postgres/data/PG_VERSION"), &stored, IGNORE_ERROR)) {
-        slice_to_int(slice_trim(buf_slice(&stored)), &wanted);
-    }
+    int64_t wanted = file_number(path_join(arena, data_dir, "postgres/data/PG_VERSION"));
     Strings versions = {0};
     folder_list(DEBIAN_FOLDER, arena, &versions, IGNORE_ERROR);
     const char *best = NULL;
@@ -84,7 +79,7 @@ static bool initialise(const Child *child, const char *programs, const char *pas
         return fail(err, ERR_SYSTEM, "initdb failed: %.*s",
                     SLICE_ARG(slice_trim(buf_slice(&output.err))));
     }
-    return rename(draft, data) == 0 || fail_errno(err, "cannot rename %s", draft);
+    return path_rename(draft, data, err);
 }
 
 static bool configure(Stack *stack, Child *child, int64_t port, const char *password, Error *err) {
@@ -120,14 +115,9 @@ static bool answers(Stack *stack, Error *err) {
 /* One whose `up` was killed is still shutting down, which takes long on a busy disk. */
 static void await_predecessor(const char *folder, Arena *arena) {
     const char *data = path_join(arena, folder, "data");
-    SCOPED(Buf) lock = {.limit = KIB};
-    int64_t pid = 0;
-    if (!file_read(path_join(arena, data, "postmaster.pid"), &lock, IGNORE_ERROR) ||
-        !slice_to_int(slice_first_line(buf_slice(&lock)), &pid)) {
-        return;
-    }
+    int64_t pid = file_number(path_join(arena, data, "postmaster.pid"));
     const char *its_folder = arena_printf(arena, "/proc/%" PRId64 "/cwd", pid);
-    for (Deadline deadline = deadline_in(PREDECESSOR_MS); deadline_left_ms(deadline) > 0;) {
+    for (Deadline deadline = deadline_in(PREDECESSOR_MS); pid && deadline_left_ms(deadline) > 0;) {
         SCOPED(Arena) look = {0};
         if (!text_equal(path_resolve(its_folder, &look, IGNORE_ERROR), data) ||
             !fiber_sleep(PREDECESSOR_POLL_MS, IGNORE_ERROR)) {

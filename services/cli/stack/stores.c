@@ -14,8 +14,7 @@
 #define ASK_EVERY_MS 20
 
 const char *store_password(Stack *stack, const char *name, Error *err) {
-    Digest fresh = random_digest();
-    return stack_secret(stack, name, digest_hex(&fresh, &stack->arena), err);
+    return stack_secret(stack, name, random_hex(&stack->arena), err);
 }
 
 static bool await_answer(Stack *stack, const StoreKind *kind, Child *child, Error *err) {
@@ -114,12 +113,11 @@ static bool register_successor(PgPool *database, Digest old, const char *key, Er
 
 const char *admin_key_renew(PgPool *database, const char *data_dir, Arena *arena, Error *err) {
     const char *path = path_join(arena, data_dir, "secrets/admin-key");
-    SCOPED(Buf) stored = {.limit = KIB};
-    if (!file_read(path, &stored, err)) {
+    const char *old = file_value(path, arena, err);
+    if (!old) {
         return NULL;
     }
-    Slice old = config_clean(buf_slice(&stored));
-    Digest digest = sha256(old);
+    Digest digest = sha256(slice_of(old));
     OWNED(PGresult) in_force =
         pg_query(database, "SELECT FROM callers WHERE sha256 = $1 AND role = 'admin'",
                  PG_PARAMS(pg_bytes(digest_slice(&digest))), err);
@@ -127,7 +125,7 @@ const char *admin_key_renew(PgPool *database, const char *data_dir, Arena *arena
         return NULL;
     }
     if (PQntuples(in_force)) {
-        return arena_text(arena, old);
+        return old;
     }
     const char *key = api_key_generate(arena);
     bool replaced = register_successor(database, digest, key, err) &&

@@ -95,9 +95,9 @@ void child_keep(void *arg) {
 
 const char *stack_secret(Stack *stack, const char *name, const char *fresh, Error *err) {
     const char *path = arena_printf(&stack->arena, "%s/secrets/%s", stack->folder, name);
-    SCOPED(Buf) stored = {.limit = KIB};
-    if (file_read(path, &stored, err)) {
-        return arena_text(&stack->arena, config_clean(buf_slice(&stored)));
+    const char *stored = file_value(path, &stack->arena, err);
+    if (stored) {
+        return stored;
     }
     bool made = error_is(err, ERR_NOT_FOUND) &&
                 file_replace(path, slice_of(fresh), 0600, FILE_SURVIVES_POWER_LOSS, err);

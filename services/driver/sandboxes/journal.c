@@ -65,10 +65,7 @@ LatestJournal journal_latest(const char *sandbox_folder) {
 
 int64_t journal_stamp_ms(const char *sandbox_folder) {
     SCOPED(Arena) arena = {0};
-    SCOPED(Buf) content = {.limit = KIB};
-    int64_t stamp_ms = 0;
-    file_read(path_join(&arena, sandbox_folder, STAMP_FILE), &content, IGNORE_ERROR);
-    return slice_to_int(buf_slice(&content), &stamp_ms) ? stamp_ms : 0;
+    return file_number(path_join(&arena, sandbox_folder, STAMP_FILE));
 }
 
 /* Stamps only grow, so each covers the one before it. */

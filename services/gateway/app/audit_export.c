@@ -93,7 +93,7 @@ static bool write_events(Export *export, int64_t last, Error *err) {
     for (int64_t after = INT64_MIN; after < last; after = export->seq) {
         SCOPED(Arena) arena = {0};
         LogRows rows = {0};
-        if (!audit_rows((Db){export->spec->database, &arena, err}, export->log, after, last,
+        if (!audit_rows(db_of(export->spec->database, &arena, err), export->log, after, last,
                         &rows)) {
             return false;
         }
@@ -118,9 +118,10 @@ static bool write_log(Export *export, const char *log, Error *err) {
     export->seq = 0;
     LogHead head;
     LogHead later = {.exists = true};
-    if (!audit_head((Db){database, &export->arena, err}, log, &head) ||
+    if (!audit_head(db_of(database, &export->arena, err), log, &head) ||
         !write_events(export, head.last_seq, err) ||
-        (export->seq < head.seq && !audit_head((Db){database, &export->arena, err}, log, &later))) {
+        (export->seq < head.seq &&
+         !audit_head(db_of(database, &export->arena, err), log, &later))) {
         return false;
     }
     if (!later.exists) {
@@ -137,7 +138,7 @@ static bool write_all(Export *export, Error *err) {
     for (;;) {
         SCOPED(Arena) arena = {0};
         const char *log =
-            audit_next_log((Db){export->spec->database, &arena, err}, buf_text(&last));
+            audit_next_log(db_of(export->spec->database, &arena, err), buf_text(&last));
         if (!log || !*log) {
             return log && write_log(export, ADMIN_LOG, err);
         }

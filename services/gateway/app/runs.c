@@ -62,7 +62,7 @@ bool run_await(Context *ctx, const char *id, Deadline deadline, StoredRun *out) 
     for (;;) {
         SCOPED(Arena) arena = {0};
         int64_t seen = topic ? topic_generation(topic) : 0;
-        if (!read_run((Db){ctx->db.pool, &arena, ctx->err}, id, out)) {
+        if (!read_run(db_of(ctx->db.pool, &arena, ctx->err), id, out)) {
             return false;
         }
         if (is_wait_over(ctx, out, deadline)) {

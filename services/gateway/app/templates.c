@@ -59,9 +59,9 @@ bool image_request(Context *ctx, const char *run, ImageInput *image, const char 
     if (!settle_parent(ctx, image, provider)) {
         return false;
     }
-    Digest inputs = sha256(wire_encode_in(arena, &WIRE_IMAGE_INPUT, image));
     image->version =
-        arena_printf(arena, "%.*s", IMAGE_VERSION_CHARACTERS, digest_hex(&inputs, arena));
+        arena_printf(arena, "%.*s", IMAGE_VERSION_CHARACTERS,
+                     sha256_hex(wire_encode_in(arena, &WIRE_IMAGE_INPUT, image), arena));
     json_t *details = json_pack("{ss ss}", "name", image->name, "version", image->version);
     if (!audit_note(ctx->db, "image.requested", ctx->caller.user, details)) {
         return false;

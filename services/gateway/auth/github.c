@@ -8,9 +8,8 @@ static const char *endpoint(IdentityProvider *github, Arena *arena, Error *err) 
 
 static json_t *ask_for_tokens(const IdentityProvider *github, Strings grant, Error *err) {
     SCOPED(Arena) arena = {0};
-    Strings fields = {0};
-    strings_extend(&arena, &fields,
-                   STRINGS("client_id", github->client_id, "client_secret", github->client_secret));
+    Strings fields =
+        STRINGS("client_id", github->client_id, "client_secret", github->client_secret);
     strings_extend(&arena, &fields, grant);
     const char *url = arena_printf(&arena, "%s/login/oauth/access_token", github->issuer);
     OWNED(json_t) reply = provider_call(github, url, NULL, form_encode(fields, &arena), err);

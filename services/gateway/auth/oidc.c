@@ -10,15 +10,6 @@
 /* It is long enough to be a PKCE verifier. */
 #define MADE_UP "outboard-doctor-outboard-doctor-outboard-doctor"
 
-static bool lists(const json_t *list, const char *word) {
-    JSON_EACH (item, list) {
-        if (slice_is(json_slice_at(item, ""), word)) {
-            return true;
-        }
-    }
-    return false;
-}
-
 bool id_token_check(const json_t *claims, ExpectedClaims expected, Error *err) {
     const json_t *audience = json_at(claims, "aud");
     bool names_party = json_at(claims, "azp") || json_array_size(audience) > 1;
@@ -27,7 +18,7 @@ bool id_token_check(const json_t *claims, ExpectedClaims expected, Error *err) {
     if (!expected.issuer || !slice_is(json_slice_at(claims, "iss"), expected.issuer)) {
         fault = "is from another issuer";
     } else if (!(slice_is(json_slice_at(claims, "aud"), expected.client_id) ||
-                 lists(audience, expected.client_id)) ||
+                 json_lists(audience, expected.client_id)) ||
                (names_party && !slice_is(json_slice_at(claims, "azp"), expected.client_id))) {
         fault = "is for another client";
     } else if (expected.nonce && !slice_is(json_slice_at(claims, "nonce"), expected.nonce)) {
@@ -102,7 +93,7 @@ static json_t *ask_for_tokens(const IdentityProvider *provider, const json_t *me
                               const char *secret, Strings grant, Error *err) {
     SCOPED(Arena) arena = {0};
     const json_t *methods = json_at(metadata, "token_endpoint_auth_methods_supported");
-    bool basic = *secret && (!methods || lists(methods, "client_secret_basic"));
+    bool basic = *secret && (!methods || json_lists(methods, "client_secret_basic"));
     Strings fields = {0};
     strings_extend(&arena, &fields, grant);
     if (!basic) {

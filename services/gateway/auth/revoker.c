@@ -69,7 +69,7 @@ static bool check_batch(Revoker *revoker, ClaimBatch *batch) {
     }
     CredentialAccesses found = {0};
     bool answered =
-        credentials_select((Db){revoker->gateway->database, &batch->arena, IGNORE_ERROR},
+        credentials_select(db_of(revoker->gateway->database, &batch->arena, IGNORE_ERROR),
                            credentials, sessions, &found);
     for (size_t i = 0; i < found.count && i < batch->claims.count; i++) {
         const CredentialAccess *held = &found.items[i];

@@ -201,7 +201,7 @@ static bool sweep_page(void *arg, BlobInfos page, Error *err) {
     }
     Strings expired = {0};
     if (ids.count &&
-        !collection_note_unreferenced((Db){round->db.pool, &arena, err}, round->stored.number, ids,
+        !collection_note_unreferenced(db_of(round->db.pool, &arena, err), round->stored.number, ids,
                                       round->before_ms, &expired)) {
         return false;
     }

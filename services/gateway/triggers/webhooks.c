@@ -138,7 +138,7 @@ static void run_job(void *arg) {
 static bool take_one(Gateway *gateway, FiberGroup *workers, size_t *busy) {
     DeliveryJob job = {gateway, busy};
     Error err;
-    bool asked = delivery_claim((Db){gateway->database, &job.arena, &err}, &job.claimed);
+    bool asked = delivery_claim(db_of(gateway->database, &job.arena, &err), &job.claimed);
     if (!asked) {
         log_failure(&err, "cannot look for webhooks");
     }
@@ -164,7 +164,7 @@ void dispatcher_run(void *arg) {
         }
         if (deadline_left_ms(pruning) == 0) {
             SCOPED(Arena) arena = {0};
-            deliveries_prune((Db){gateway->database, &arena, IGNORE_ERROR});
+            deliveries_prune(db_of(gateway->database, &arena, IGNORE_ERROR));
             pruning = deadline_in(PRUNE_EVERY_MS);
         }
         if (!gateway->deliveries_owed) {

@@ -98,7 +98,7 @@ static void send_page(Watcher *watcher) {
     SCOPED(Arena) arena = {0};
     LiveEvents events = {0};
     watcher->stale = false;
-    if (!events_select((Db){watcher->topic->hub->database, &arena, IGNORE_ERROR},
+    if (!events_select(db_of(watcher->topic->hub->database, &arena, IGNORE_ERROR),
                        watcher->topic->session, watcher->seq, PAGE_EVENTS, PAGE_BYTES, &events)) {
         watcher->stale = fiber_sleep(RETRY_PAUSE_MS, IGNORE_ERROR);
         return;
@@ -288,7 +288,7 @@ static void on_connect(void *arg) {
 static bool find_unannounced(Hub *hub, Strings ids, Arena *arena) {
     StoredSessions heads = {0};
     if (ids.count &&
-        !sessions_select_heads((Db){hub->database, arena, IGNORE_ERROR}, ids, &heads)) {
+        !sessions_select_heads(db_of(hub->database, arena, IGNORE_ERROR), ids, &heads)) {
         return false;
     }
     EACH (head, heads) {

@@ -88,15 +88,6 @@ static int64_t first_count(const json_t *entry, Strings paths) {
     return 0;
 }
 
-static bool lists(const json_t *array, const char *word) {
-    JSON_EACH (item, array) {
-        if (text_equal(json_string_value(item), word)) {
-            return true;
-        }
-    }
-    return false;
-}
-
 /* OpenRouter gives dollars for one token, in quotes, and -1 where it cannot say. */
 static bool read_rate(const json_t *entry, const char *path, double *out) {
     const char *text = json_text_at(entry, path);
@@ -130,7 +121,7 @@ static Vision read_vision(const json_t *entry) {
     }
     const json_t *inputs = json_at(entry, "architecture.input_modalities");
     if (json_is_array(inputs)) {
-        return lists(inputs, "image") ? VISION_YES : VISION_NO;
+        return json_lists(inputs, "image") ? VISION_YES : VISION_NO;
     }
     return VISION_UNKNOWN;
 }
@@ -149,7 +140,7 @@ static void read_reasoning(const json_t *entry, ModelProfile *profile, Arena *ar
         profile->efforts = efforts.len ? arena_text(arena, buf_slice(&efforts)) : NULL;
     } else if (json_is_true(json_at(types, "enabled.supported"))) {
         profile->reasoning = REASONING_BY_BUDGET;
-    } else if (lists(json_at(entry, "supported_parameters"), "reasoning")) {
+    } else if (json_lists(json_at(entry, "supported_parameters"), "reasoning")) {
         profile->reasoning = REASONING_BY_EFFORT;
     }
 }
@@ -230,8 +221,9 @@ static bool ask_ollama(HttpClient *http, const Model *model, ModelProfile *out, 
     }
     const json_t *capabilities = json_at(shown, "capabilities");
     if (json_is_array(capabilities)) {
-        out->vision = lists(capabilities, "vision") ? VISION_YES : VISION_NO;
-        out->reasoning = lists(capabilities, "thinking") ? REASONING_BY_EFFORT : REASONING_NONE;
+        out->vision = json_lists(capabilities, "vision") ? VISION_YES : VISION_NO;
+        out->reasoning =
+            json_lists(capabilities, "thinking") ? REASONING_BY_EFFORT : REASONING_NONE;
     }
     const json_t *entry = entry_for(json_at(running, "models"), "name", model->id);
     out->window_tokens = first_count(entry, STRINGS("context_length"));

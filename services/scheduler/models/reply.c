@@ -1,6 +1,5 @@
 #include "services/scheduler/models/reply.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -171,12 +170,9 @@ static const struct {
 
 bool reply_stop(ReplyDraft *reply, Slice reason, Error *err) {
     reason = slice_head(reason, REASON_MAX_BYTES);
-    char lower[REASON_MAX_BYTES];
-    for (size_t i = 0; i < reason.len; i++) {
-        lower[i] = (char)tolower((unsigned char)reason.data[i]);
-    }
+    Slice lower = {arena_lower(&reply->arena, reason), reason.len};
     for (size_t i = 0; reason.len && i < COUNT_OF(STOP_REASONS); i++) {
-        if (!wildcard_matches(slice_of(STOP_REASONS[i].pattern), (Slice){lower, reason.len})) {
+        if (!wildcard_matches(slice_of(STOP_REASONS[i].pattern), lower)) {
             continue;
         }
         if (!STOP_REASONS[i].stop) {

@@ -101,7 +101,7 @@ bool sessions_due(PgPool *database, const SessionRow *after, int64_t by_ms, Aren
 }
 
 bool sessions_neglected(PgPool *database, Arena *arena, Strings *out, Error *err) {
-    return sql_texts((Db){database, arena, err},
+    return sql_texts(db_of(database, arena, err),
                      "SELECT DISTINCT session_id FROM inputs"
                      " WHERE created_at < now() - interval '0.5 s' LIMIT $1",
                      PG_PARAMS(pg_int(SESSIONS_DUE_MAX)), out);

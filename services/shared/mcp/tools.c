@@ -71,8 +71,7 @@ static bool mirror(const json_t *schema, const json_t *value, Arena *arena, Stri
         strings_add(arena, out,
                     header_line(arena_printf(arena, "Mcp-Param-%s", suffix.data), text, arena));
     }
-    json_t *properties = json_at(schema, "properties");
-    JSON_EACH_MEMBER (name, property, properties) {
+    JSON_EACH_MEMBER (name, property, json_at(schema, "properties")) {
         if (!mirror(property, json_object_get(value, name), arena, out, err)) {
             return false;
         }
@@ -87,8 +86,7 @@ bool mcp_call_headers(const json_t *tool, const json_t *arguments, Arena *arena,
 }
 
 static bool check_arguments(const json_t *schema, Error *err) {
-    json_t *properties = json_at(schema, "properties");
-    JSON_EACH_MEMBER (name, property, properties) {
+    JSON_EACH_MEMBER (name, property, json_at(schema, "properties")) {
         if (!*name || strlen(name) > TOOL_NAME_MAX_BYTES || !slice_is_word(slice_of(name), "_-.")) {
             return fail(err, ERR_INVALID,
                         "an argument's name is not 1 to %d letters, digits or _-.",

@@ -4,7 +4,6 @@
 #include "common/base/yaml.h"
 #include "common/io/file.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #define FILE_MAX_BYTES MIB
@@ -116,11 +115,7 @@ static bool read_endpoint(json_t *given, Arena *arena, NamedEndpoint *out, Error
     if (!check_mapping(given, "dialect url key_variable provider omits_done", err)) {
         return false;
     }
-    Slice typed = slice_trim(json_slice_at(given, "dialect"));
-    char *dialect = arena_alloc(arena, typed.len + 1);
-    for (size_t i = 0; i < typed.len; i++) {
-        dialect[i] = (char)tolower((unsigned char)typed.data[i]);
-    }
+    const char *dialect = arena_lower(arena, slice_trim(json_slice_at(given, "dialect")));
     Slice url = slice_trim(json_slice_at(given, "url"));
     while (slice_take_suffix(&url, S("/"))) {
     }

@@ -3,8 +3,7 @@
 #include "common/crypto/hash.h"
 
 const char *api_key_generate(Arena *arena) {
-    Digest secret = random_digest();
-    return arena_printf(arena, "obk_%s", digest_hex(&secret, arena));
+    return arena_printf(arena, "obk_%s", random_hex(arena));
 }
 
 bool api_key_register(PgPool *database, const char *key, const char *name, const char *by,

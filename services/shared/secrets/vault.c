@@ -4,8 +4,6 @@
 #include "services/shared/repo.h"
 #include "services/shared/secrets/credentials.h"
 
-#include <ctype.h>
-
 static const char SELECT[] =
     "SELECT version, EXISTS (SELECT FROM retired_secrets WHERE scope = ANY($1)), scope, name, "
     "sealed, updated_by, updated_at"
@@ -19,11 +17,8 @@ static const char SELECT_RETIRED[] =
 #define LATELY_RETIRED_MAX 32
 
 const char *scope_of_repo(const char *repo, Arena *arena) {
-    char *scope = (char *)arena_printf(arena, SCOPE_REPO "%s", repo);
-    for (char *at = scope; *at && !repo_is_local(repo); at++) {
-        *at = (char)tolower((unsigned char)*at);
-    }
-    return scope;
+    return arena_printf(arena, SCOPE_REPO "%s",
+                        repo_is_local(repo) ? repo : arena_lower(arena, slice_of(repo)));
 }
 
 Strings scopes_of_session(const char *session, const SessionState *state, Arena *arena) {

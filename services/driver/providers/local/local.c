@@ -213,12 +213,8 @@ static bool probe(LocalHost *host, const char *driver_folder, Error *err) {
 
 static bool raise_epoch(LocalHost *host, const char *driver_folder, Error *err) {
     SCOPED(Arena) arena = {0};
-    SCOPED(Buf) stored = {.limit = KIB};
     const char *path = path_join(&arena, driver_folder, "epoch");
-    if (file_read(path, &stored, IGNORE_ERROR)) {
-        slice_to_int(slice_trim(buf_slice(&stored)), &host->epoch);
-    }
-    host->epoch++;
+    host->epoch = file_number(path) + 1;
     /* A power loss ends the guests too, and with them their memory of it. */
     return file_replace(path, SLICE_INT(host->epoch), 0600, FILE_SURVIVES_CRASH, err);
 }

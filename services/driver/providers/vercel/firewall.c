@@ -77,10 +77,7 @@ static json_t *path_matchers(const Secret *secret) {
 
 static void add_rules(json_t *rules, const Secret *secret) {
     OWNED(json_t) paths = path_matchers(secret);
-    OWNED(json_t) methods = secret->methods.count ? json_array() : NULL;
-    EACH (method, secret->methods) {
-        json_array_append_new(methods, json_string(*method));
-    }
+    OWNED(json_t) methods = secret->methods.count ? strings_json(secret->methods) : NULL;
     for (size_t form = 0; form < COUNT_OF(FORMS); form++) {
         for (size_t i = 0; i < max_size(json_array_size(paths), 1); i++) {
             const char *header = FORMS[form].header;

@@ -39,9 +39,8 @@ static void send_back(Call *call, Slice path) {
 static bool sign_in_finish(Call *call, const char *user, const char *method, Slice return_path) {
     Gateway *gateway = call->gateway;
     int64_t life_s = gateway->settings->sign_in_s;
-    Digest secret = random_digest();
-    NewSignIn sign_in = {arena_printf(call->arena, "obc_%s", digest_hex(&secret, call->arena)),
-                         user, method, site_client(&gateway->site, call->http),
+    NewSignIn sign_in = {arena_printf(call->arena, "obc_%s", random_hex(call->arena)), user, method,
+                         site_client(&gateway->site, call->http),
                          clock_now_ms() + life_s * SECOND_MS};
     if (!sign_in_insert(call->db, &sign_in)) {
         return false;
@@ -113,9 +112,8 @@ static const char *begin_attempt(Call *call, const char *purpose, Slice return_p
     if (!provider) {
         return NULL;
     }
-    Digest secret = random_digest();
     SCOPED(Buf) cookie = {0};
-    buf_printf(&cookie, "%s.%s.", digest_hex(&secret, call->arena), purpose);
+    buf_printf(&cookie, "%s.%s.", random_hex(call->arena), purpose);
     base64url_encode(&cookie, return_path);
     SignInAttempt attempt = attempt_of(call, buf_slice(&cookie));
     const char *url = provider_sign_in_url(provider, &attempt, call->arena, call->err);
@@ -260,8 +258,7 @@ bool post_sign_in_link(Call *call) {
         return refuse(call->ctx, "user", "is a key, which cannot sign in");
     }
     /* A repeat must not get the same token, which would bring a used link back to life. */
-    Digest secret = random_digest();
-    const char *token = arena_printf(call->arena, "obl_%s", digest_hex(&secret, call->arena));
+    const char *token = arena_printf(call->arena, "obl_%s", random_hex(call->arena));
     const char *user = named.id ? named.id : FIRST_ADMIN;
     if ((!named.id && !user_restore_first_admin(call->db, by)) ||
         !link_insert(call->db, token, user, expires_ms, by)) {

@@ -22,10 +22,8 @@ static bool from_entra(const Login *login, Credentials *out, Error *err) {
     const AzureSettings *azure = &login->settings->azure;
     Arena *arena = login->arena;
     out->source = "the role of the application in AZURE_CLIENT_ID";
-    Strings form = {0};
-    strings_extend(
-        arena, &form,
-        STRINGS("grant_type", "client_credentials", "client_id", azure->client_id, "scope", SCOPE));
+    Strings form =
+        STRINGS("grant_type", "client_credentials", "client_id", azure->client_id, "scope", SCOPE);
     const char *secret = azure->client_secret;
     if (*secret) {
         strings_extend(arena, &form, STRINGS("client_secret", secret));

@@ -80,7 +80,6 @@ static bool sign(const HostRequest *request, HttpCall *call, Error *err) {
         buf_printf(&canonical, "%s\n", *header);
     }
     buf_printf(&canonical, "\n%s\n%s", names, digest_hex(&body.digest, arena));
-    Digest summary = sha256(buf_slice(&canonical));
 
     const char *scope =
         arena_printf(arena, "%.8s/%s/bedrock/aws4_request", now, request->settings->aws_region);
@@ -92,7 +91,7 @@ static bool sign(const HostRequest *request, HttpCall *call, Error *err) {
     }
     Digest signature =
         hmac_sha256(&key, slice_of(arena_printf(arena, "AWS4-HMAC-SHA256\n%s\n%s\n%s", now, scope,
-                                                digest_hex(&summary, arena))));
+                                                sha256_hex(buf_slice(&canonical), arena))));
     strings_extend(arena, &call->headers, headers);
     strings_add(arena, &call->headers,
                 arena_printf(arena,
@@ -104,10 +103,8 @@ static bool sign(const HostRequest *request, HttpCall *call, Error *err) {
 
 static bool prepare(const HostRequest *request, HttpCall *call, Error *err) {
     Arena *arena = request->arena;
-    SCOPED(Buf) id = {0};
-    percent_encode(&id, slice_of(request->id));
     call->url = arena_printf(arena, "%s/model/%s/invoke-with-response-stream", request->base_url,
-                             buf_text(&id));
+                             url_escape(request->id, arena));
     if (*request->credentials.key_id) {
         return sign(request, call, err);
     }

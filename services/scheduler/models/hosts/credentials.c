@@ -7,7 +7,6 @@
 
 #define ISSUER_MS (20 * SECOND_MS)
 #define METADATA_MS (3 * SECOND_MS)
-#define FILE_MAX_BYTES (64 * KIB)
 #define PATH_MAX_BYTES 300
 #define QUOTED_MAX_BYTES 300
 #define LONGEST_LIFE_S (DAY_MS / SECOND_MS)
@@ -19,12 +18,8 @@ const char *login_read_file(const Login *login, const char *variable, const char
         return fail_null(err, ERR_MISCONFIGURED, "%s must be a file's path, not its content",
                          variable);
     }
-    SCOPED(Buf) content = {.limit = FILE_MAX_BYTES};
-    if (!file_read(path, &content, err)) {
-        error_set(err, ERR_MISCONFIGURED, false, "%s: %s", variable, err->message);
-        return NULL;
-    }
-    return arena_text(login->arena, config_clean(buf_slice(&content)));
+    const char *content = file_value(path, login->arena, err);
+    return content ? content : fail_null(err, ERR_MISCONFIGURED, "%s: %s", variable, err->message);
 }
 
 /* OAuth's words, those of AWS's agents, or those of STS. The rest of a body is never shown. */
@@ -90,13 +85,11 @@ const char *login_ask_metadata(const Login *login, HttpCall call, const char *ad
 bool login_take_token(const Login *login, const char *response, Credentials *out, Error *err) {
     OWNED(json_t) json = json_parse(slice_of(response), IGNORE_ERROR);
     Slice token = json_slice_at(json, "access_token");
-    int64_t lifecycle_s = json_int_at(json, "expires_in");
+    int64_t life_s = min_int(max_int(json_int_at(json, "expires_in"), 0), LONGEST_LIFE_S);
     if (token.len == 0) {
         return fail(err, ERR_MODEL_AUTH, "the answer for %s holds no access token", out->source);
     }
-    lifecycle_s = lifecycle_s < 0 ? 0 : lifecycle_s;
-    lifecycle_s = lifecycle_s > LONGEST_LIFE_S ? LONGEST_LIFE_S : lifecycle_s;
     out->token = arena_text(login->arena, token);
-    out->expires_ms = clock_now_ms() + lifecycle_s * SECOND_MS;
+    out->expires_ms = clock_now_ms() + life_s * SECOND_MS;
     return true;
 }
