@@ -84,13 +84,10 @@ json_t *json_parse_repairing(Slice text, Error *err) {
 // NOLINTNEXTLINE(misc-no-recursion): parsing allows only JSON_MAX_DEPTH levels.
 size_t json_depth(const json_t *value) {
     size_t deepest = 0;
-    size_t index = 0;
-    const char *key = NULL;
-    json_t *inner = NULL;
-    json_array_foreach (value, index, inner) {
+    JSON_EACH (inner, value) {
         deepest = max_size(deepest, json_depth(inner));
     }
-    json_object_foreach ((json_t *)value, key, inner) {
+    JSON_EACH_MEMBER (key, inner, (json_t *)value) {
         deepest = max_size(deepest, json_depth(inner));
     }
     return deepest + (json_is_array(value) || json_is_object(value));

@@ -200,17 +200,12 @@ static bool page_parse(const Bucket *bucket, Slice xml, Arena *arena, BucketPage
 
 bool bucket_list(Bucket *bucket, const char *from, Arena *arena, BucketPage *out, Error *err) {
     /* libcurl 7 signs a query as it stands, so this one is in S3's canonical order and form. */
-    SCOPED(Buf) url = {0};
-    buf_printf(&url, "%s?", bucket->root);
-    if (*from) {
-        buf_add_text(&url, "continuation-token=");
-        percent_encode(&url, slice_of(from));
-        buf_add_byte(&url, '&');
-    }
-    buf_add_text(&url, "list-type=2&max-keys=1000&prefix=");
-    percent_encode(&url, slice_of(bucket->prefix));
+    const char *token =
+        *from ? arena_printf(arena, "continuation-token=%s&", url_escape(from, arena)) : "";
+    const char *url = arena_printf(arena, "%s?%slist-type=2&max-keys=1000&prefix=%s", bucket->root,
+                                   token, url_escape(bucket->prefix, arena));
     SCOPED(HttpReply) reply = {0};
-    if (!exchange(bucket, (HttpCall){.url = buf_text(&url)}, SHA256_OF_NOTHING, &reply, err)) {
+    if (!exchange(bucket, (HttpCall){.url = url}, SHA256_OF_NOTHING, &reply, err)) {
         return false;
     }
     BucketPage page = {0};

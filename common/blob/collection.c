@@ -257,9 +257,8 @@ bool blob_store_set_owner(const BlobStore *store, const char *owner, Error *err)
         return file_replace(path_join(&arena, store->folder, BLOB_OWNER_FILE), line, 0600,
                             FILE_SURVIVES_POWER_LOSS, err);
     }
-    Digest digest = sha256(line);
     SCOPED(Fd) fd = memory_file(err);
     return fd >= 0 && fd_write(fd, line, err) &&
            bucket_put(store->bucket, BLOB_OWNER_FILE, fd, (int64_t)line.len,
-                      digest_hex(&digest, &arena), err);
+                      sha256_hex(line, &arena), err);
 }

@@ -34,11 +34,11 @@ static bool saved_login_apply(Settings *settings, Error *err) {
     if (chosen || !path_stat(path, NULL)) {
         return true;
     }
-    SCOPED(Buf) text = {.limit = 64 * KIB};
-    if (!file_read(path, &text, err)) {
+    const char *text = file_value(path, arena, err);
+    if (!text) {
         return false;
     }
-    OWNED(json_t) login = json_parse(buf_slice(&text), IGNORE_ERROR);
+    OWNED(json_t) login = json_parse(slice_of(text), IGNORE_ERROR);
     Slice url = json_slice_at(login, "url");
     Slice token = json_slice_at(login, "token");
     if (!url.len || !token.len || !slice_is_word(token, "_-")) {

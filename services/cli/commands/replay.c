@@ -143,10 +143,10 @@ static json_t *changes_of(Client *client, const char *session, Error *err) {
         Slice part = slice_head(rest, slice_find(rest, S("\n" FILE_MARK)));
         rest = slice_skip(rest, part.len + 1);
         slice_take_suffix(&part, rest.len ? S("") : S("\n"));
-        Digest digest = sha256(part);
+        const char *digest = sha256_hex(part, &arena);
         slice_take_prefix(&part, S(FILE_MARK));
         json_object_set_new_nocheck(files, arena_text(&arena, slice_first_line(part)),
-                                    json_string(digest_hex(&digest, &arena)));
+                                    json_string(digest));
     }
     return files;
 }

@@ -303,9 +303,8 @@ bool client_env_write(const char *data_dir, ClientEnv env, Error *err) {
 }
 
 const char *client_env_get(const char *data_dir, const char *name, Arena *arena) {
-    SCOPED(Buf) content = {.limit = 64 * KIB};
-    file_read(path_join(arena, data_dir, "client.env"), &content, IGNORE_ERROR);
-    EACH_PART (value, buf_slice(&content), '\n') {
+    const char *content = file_value(path_join(arena, data_dir, "client.env"), arena, IGNORE_ERROR);
+    EACH_PART (value, slice_of(content), '\n') {
         if (slice_is(slice_split(&value, '='), name)) {
             return arena_text(arena, value);
         }

@@ -115,8 +115,7 @@ static json_t *built_in_tools(Strings names, unsigned quirks) {
     OWNED(json_t) all = tools_describe(names);
     const char *withheld = quirks & QUIRK_APPLY_PATCH ? PATCH_REPLACES : PATCH_TOOL;
     json_t *tools = json_array();
-    for (size_t i = 0; i < json_array_size(all); i++) {
-        json_t *tool = json_array_get(all, i);
+    JSON_EACH (tool, all) {
         Slice name = json_slice_at(tool, "name");
         if (slice_is(name, PATCH_TOOL) && (quirks & QUIRK_CUSTOM_TOOLS)) {
             json_object_set_new(tool, "grammar", json_string(PATCH_GRAMMAR));

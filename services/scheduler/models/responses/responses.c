@@ -133,8 +133,7 @@ static json_t *custom_tool(const json_t *tool) {
 /* Strict mode, the default here, would make every optional argument a required one. */
 static void write_tools(Buf *out, const json_t *offered) {
     OWNED(json_t) tools = json_array();
-    for (size_t i = 0; i < json_array_size(offered); i++) {
-        const json_t *tool = json_array_get(offered, i);
+    JSON_EACH (tool, offered) {
         if (json_at(tool, "grammar")) {
             json_array_append_new(tools, custom_tool(tool));
             continue;
@@ -175,8 +174,8 @@ static void write_request(Buf *out, const Transcript *transcript, const RequestO
 }
 
 static bool add_parts(ReplyDraft *reply, BlockDraft *block, const json_t *parts, Error *err) {
-    for (size_t i = 0; i < json_array_size(parts); i++) {
-        if (!reply_add_text(reply, block, json_slice_at(json_array_get(parts, i), "text"), err)) {
+    JSON_EACH (item, parts) {
+        if (!reply_add_text(reply, block, json_slice_at(item, "text"), err)) {
             return false;
         }
     }
