@@ -170,10 +170,6 @@ bool api_persists(int *tries, Deadline deadline, Error *err) {
     return false;
 }
 
-const char *api_escape(Arena *arena, const char *text) {
-    return text;
-}
-
 const char *api_session_path(Arena *arena, const char *session, const char *rest) {
     return rest;
 }

@@ -68,11 +68,11 @@ void layers_unmount(const char *sandbox_folder) {
 
 const char *layers_mount(const Layers *layers, const char *sandbox_folder, Arena *arena,
                          Error *err) {
-    SCOPED(Buf) reference = {.limit = KIB};
-    if (!file_read(path_join(arena, sandbox_folder, "layer"), &reference, err)) {
+    const char *reference = file_value(path_join(arena, sandbox_folder, "layer"), arena, err);
+    if (!reference) {
         return error_is(err, ERR_NOT_FOUND) ? sandbox_folder : NULL;
     }
-    Overlay overlay = {path_join(arena, layers->folder, buf_text(&reference)), sandbox_folder};
+    Overlay overlay = {path_join(arena, layers->folder, reference), sandbox_folder};
     if (!path_stat(overlay.lower, NULL)) {
         return fail_null(err, ERR_SANDBOX_LOST,
                          "the template under the workspace is no longer on disk");

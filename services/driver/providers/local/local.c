@@ -174,9 +174,8 @@ static Machine *machine_start(void *state, const char *folder, const char *mode,
 
 static bool kernel_setting_is(const char *name, const char *value) {
     SCOPED(Arena) arena = {0};
-    SCOPED(Buf) content = {0};
-    return file_read(path_join(&arena, "/proc/sys", name), &content, IGNORE_ERROR) &&
-           slice_is(slice_trim(buf_slice(&content)), value);
+    return text_equal(file_value(path_join(&arena, "/proc/sys", name), &arena, IGNORE_ERROR),
+                      value);
 }
 
 static const char *remedy(void) {

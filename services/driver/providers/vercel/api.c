@@ -8,14 +8,8 @@
 #define RETRY_AFTER_MAX_MS (20 * SECOND_MS)
 #define MESSAGE_MAX_BYTES 400
 
-const char *api_escape(Arena *arena, const char *text) {
-    SCOPED(Buf) escaped = {0};
-    percent_encode(&escaped, slice_of(text));
-    return arena_text(arena, buf_slice(&escaped));
-}
-
 const char *api_session_path(Arena *arena, const char *session, const char *rest) {
-    return arena_printf(arena, "/v2/sandboxes/sessions/%s%s", api_escape(arena, session), rest);
+    return arena_printf(arena, "/v2/sandboxes/sessions/%s%s", url_escape(session, arena), rest);
 }
 
 static const char *code_of(int status, Slice their_code) {
@@ -56,13 +50,11 @@ json_t *api_try(const VercelApi *api, HttpCall call, Error *err) {
     const Settings *settings = api->settings;
     call.url = arena_printf(&arena, "%s%s%cteamId=%s", settings->vercel_api_url, call.url,
                             strchr(call.url, '?') ? '&' : '?',
-                            api_escape(&arena, settings->vercel_team_id));
-    Strings headers = {0};
-    strings_extend(&arena, &headers,
-                   call.headers.count ? call.headers : STRINGS("Content-Type: application/json"));
-    strings_add(&arena, &headers,
+                            url_escape(settings->vercel_team_id, &arena));
+    call.headers = call.headers.count ? call.headers : STRINGS("Content-Type: application/json");
+    call.headers.capacity = 0; /* Adding to them then makes a copy. */
+    strings_add(&arena, &call.headers,
                 arena_printf(&arena, "Authorization: Bearer %s", settings->vercel_token));
-    call.headers = headers;
     call.timeout_ms = call.timeout_ms ? call.timeout_ms : API_CALL_MS;
     if (!http_call(api->http, &call, &reply, err)) {
         if (error_is(err, ERR_TIMEOUT) || error_is(err, ERR_UNAVAILABLE)) {

@@ -44,6 +44,4 @@ bool api_retries(int *tries, Error *err);
 /* Works as api_retries does, but for as many tries as fit before the deadline. */
 bool api_persists(int *tries, Deadline deadline, Error *err);
 
-/* `text`, escaped for a path or a query. */
-const char *api_escape(Arena *arena, const char *text);
 const char *api_session_path(Arena *arena, const char *session, const char *rest);

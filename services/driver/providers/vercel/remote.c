@@ -36,7 +36,7 @@ static json_t *start_request(const RemoteProgram *program) {
 }
 
 static const char *program_path(const RemoteProgram *program, const char *rest, Arena *arena) {
-    const char *id = api_escape(arena, buf_text(&program->id));
+    const char *id = url_escape(buf_text(&program->id), arena);
     return api_session_path(arena, program->machine.id, arena_printf(arena, "/cmd/%s%s", id, rest));
 }
 

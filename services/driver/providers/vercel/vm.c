@@ -1,5 +1,6 @@
 #include "services/driver/providers/vercel/vm.h"
 
+#include "common/crypto/encoding.h"
 #include "common/crypto/hash.h"
 #include "common/io/file.h"
 
@@ -41,7 +42,7 @@ void vm_free(Vm *vm) {
 }
 
 static const char *snapshot_path(Arena *arena, const char *id) {
-    return arena_printf(arena, "/v2/sandboxes/snapshots/%s", api_escape(arena, id));
+    return arena_printf(arena, "/v2/sandboxes/snapshots/%s", url_escape(id, arena));
 }
 
 static bool is_usable(const json_t *snapshot) {
@@ -73,7 +74,7 @@ bool vercel_discard(const VercelApi *api, const char *id, Error *err) {
 
 static const char *own_path(Vm *vm, const char *query) {
     return arena_printf(&vm->arena, "/v2/sandboxes/%s?projectId=%s%s", vm->record.name,
-                        api_escape(&vm->arena, vm->api->settings->vercel_project_id), query);
+                        url_escape(vm->api->settings->vercel_project_id, &vm->arena), query);
 }
 
 static const char *seen_session(const Vm *vm) {
@@ -174,7 +175,7 @@ static const char *base_named(Vm *vm, const char *name, Error *err) {
     Arena *arena = &vm->arena;
     const char *first = arena_printf(
         arena, "/v2/sandboxes/snapshots?project=%s&name=%s&sortOrder=desc",
-        api_escape(arena, vm->api->settings->vercel_project_id), api_escape(arena, name));
+        url_escape(vm->api->settings->vercel_project_id, arena), url_escape(name, arena));
     const char *path = first;
     for (int pages = 0; path && pages < BASE_PAGES_MAX; pages++) {
         OWNED(json_t) page = api_call(vm->api, "GET", path, NULL, err);
@@ -187,7 +188,7 @@ static const char *base_named(Vm *vm, const char *name, Error *err) {
             }
         }
         const char *next = json_text_at(page, "pagination.next");
-        path = *next ? arena_printf(arena, "%s&cursor=%s", first, api_escape(arena, next)) : NULL;
+        path = *next ? arena_printf(arena, "%s&cursor=%s", first, url_escape(next, arena)) : NULL;
     }
     return fail_null(err, ERR_MISCONFIGURED,
                      "VERCEL_BASE_SNAPSHOT_NAME: no sandbox called %s has a snapshot", name);
