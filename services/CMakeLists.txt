@@ -25,7 +25,7 @@ outboard_program(guest outboard-guest)
 
 # The envoy runs on other systems, so it uses only libc, and carries that along where it can.
 file(GLOB envoy CONFIGURE_DEPENDS guest/envoy/*.c)
-add_library(envoy_borrowed OBJECT guest/supervisor.c
+add_library(envoy_borrowed OBJECT guest/read_only.c guest/supervisor.c
   ../common/base/arena.c ../common/base/buf.c ../common/base/clock.c ../common/base/mem.c
   ../common/base/slice.c)
 outboard_settings(envoy_borrowed)

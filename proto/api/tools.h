@@ -11,6 +11,9 @@
 #define FORGE_TOOL_PREFIX "forge_"
 /* No model is offered this one. It shows the start of `text`, and keeps all of it in a file. */
 #define OVERFLOW_TOOL "overflow"
+#define SHELL_TOOL "bash"
+/* A driver runs this in place of SHELL_TOOL for an agent that may not write. */
+#define READ_ONLY_SHELL_TOOL "read_only_bash"
 
 typedef enum {
     PARAM_LINE,    /* It is a string that is not empty, and fits in one argument of a command. */

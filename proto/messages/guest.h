@@ -36,6 +36,9 @@
 #define GUEST_READY "guest ready\n"
 /* A command that begins with this and NAME=value words gets them without their showing in `ps`. */
 #define ENV_PROGRAM "/usr/bin/env"
+/* A command after this word can change nothing. A guest that does not know the word runs nothing.
+ */
+#define READ_ONLY_PROGRAM "/proc/outboard/read-only"
 #define GUEST_CHUNK_BYTES (256 * KIB)
 #define GUEST_KEEP_MAX_BYTES MIB
 #define GUEST_FRAME_MAX_BYTES (4 * MIB)

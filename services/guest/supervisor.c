@@ -1,6 +1,7 @@
 #include "services/guest/supervisor.h"
 
 #include "proto/messages/sandbox_jobs.h"
+#include "services/guest/read_only.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -91,6 +92,16 @@ _Noreturn static void become_command(Strings argv, const CommandLimits *command_
 
     Arena arena = {0};
     strings_add(&arena, &argv, NULL);
+    if (argv.count > 2 && text_equal(argv.items[0], READ_ONLY_PROGRAM)) {
+        argv = (Strings){argv.items + 1, argv.count - 1};
+        if (!become_read_only()) {
+            dprintf(STDERR_FILENO,
+                    "no command can run read-only here, since that takes Landlock (%s); use the "
+                    "other tools\n",
+                    strerrordesc_np(errno));
+            _exit(CANNOT_RUN_CODE);
+        }
+    }
     if (argv.count > 2 && text_equal(argv.items[0], ENV_PROGRAM) && argv.items[1][0] != '-') {
         for (argv.items++; argv.items[1] && strchr(argv.items[0], '='); argv.items++) {
             putenv((char *)argv.items[0]);

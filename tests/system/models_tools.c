@@ -2,6 +2,7 @@
 #include "tests/system/support/fake_model.h"
 #include "tests/system/support/fake_server.h"
 #include "tests/system/support/fake_vercel.h"
+#include "tests/system/support/servers.h"
 #include "tests/system/support/sites.h"
 
 #include <string.h>
@@ -87,6 +88,74 @@ CONFORMANCE_TEST(arguments_narrow_a_search_and_output_is_spent_well) {
     exec_ok(id, "seq -f %075g 1500 >long");
     const char *whole = ask(id, "read", "{'path': 'long'}");
     cr_expect(slice_ends_with(slice_of(whole), S("01500\n")) && strlen(whole) == 1500UL * 83);
+}
+
+static const char *launched(const char *session, const char *arguments) {
+    const char *said = ask(session, "bash", fmt("{'background': true, %s}", arguments));
+    cr_assert(strstr(said, "Started as process proc_"), "%s", said);
+    return fmt("'id': '%.25s'", strstr(said, "proc_"));
+}
+
+static const char *act(const char *session, const char *process, const char *arguments) {
+    return ask(session, "process", fmt("{%s, %s}", process, arguments));
+}
+
+CONFORMANCE_TEST(a_process_is_waited_for_and_typed_into) {
+    stack_up(NOTHING, NOTHING);
+    const char *id = session_new("{}");
+    EXPECT_TEXT(ask(id, "bash", "{'command': 'echo bad flag; exit 2', 'background': true}"),
+                "It is not running: it ended at once, with exit code 2.\nbad flag\n");
+
+    int port = free_port();
+    const char *server = launched(id, fmt("'command': 'echo ready; read x; echo got $x; "
+                                          "exec python3 -m http.server -b 127.0.0.1 %d'",
+                                          port));
+    const char *for_port = fmt("'action': 'wait', 'port': %d", port);
+    EXPECT_HAS(act(id, server, "'action': 'wait', 'pattern': '^rea'"), "A line matches");
+    EXPECT_HAS(act(id, server, fmt("%s, 'pattern': '^rea', 'timeout_s': 1", for_port)), "Gave up");
+    const char *answer = act(id, server, "'action': 'input', 'text': 'y', 'pattern': 'got'");
+    cr_expect(strstr(answer, "\ngot y\n") && !strstr(answer, "\nready"), "%s", answer);
+    EXPECT_HAS(act(id, server, for_port), "is listening");
+    EXPECT_HAS(act(id, server, "'action': 'wait', 'pattern': '('"), "Error: regex parse error");
+
+    const char *repl = launched(id, "'command': 'python3', 'tty': true");
+    EXPECT_HAS(act(id, repl, "'action': 'input', 'text': '6 * 7', 'pattern': '^42$'"),
+               "A line matches");
+    EXPECT_HAS(act(id, repl, "'action': 'input', 'text': 'exit(3)', 'pattern': 'never'"),
+               "It ended before");
+    EXPECT_HAS(act(id, repl, "'action': 'wait'"), "exited with code 3");
+    EXPECT_HAS(act(id, repl, "'action': 'input', 'text': 'x'"), "has ended");
+}
+
+CONFORMANCE_TEST(an_explorers_commands_read_and_cannot_change_anything) {
+    static const char LOOK[] = "find . ~ -printf '%p %m %s %T@\\n' | sort | cksum; pgrep -c sleep";
+    stack_up(model_start(NOTHING), NOTHING);
+    const char *id = session_new("{}");
+    exec_ok(id, "git init -q; echo a >a; git add a; git commit -qm First; sleep 600 &");
+    const char *before = exec_ok(id, LOOK);
+    model_calls("task", "{'agent': 'explorer', 'prompt': 'Look'}");
+    model_runs("git log --format=%s >$TMPDIR/log; git status -s 2>/dev/null; cat $TMPDIR/log");
+    EACH (change, STRINGS("echo b >a", "touch ~/b", "rm a", "mv a $TMPDIR", "ln a $TMPDIR/link",
+                          "chmod 600 a", "touch -c a", "git tag v1", "kill $(pgrep sleep)",
+                          "python3 -c \"import os; os.open('a', os.O_TRUNC)\"",
+                          "python3 -c 'import socket; socket.socket()'")) {
+        model_runs(*change);
+    }
+    model_says("Seen.");
+    model_runs(LOOK);
+    model_says("Done.");
+    run_result(message_send(id, "Go on"));
+    const json_t *ends = events_of(id, "tool.finished");
+    cr_assert(json_array_size(ends) == 14, "%s", dump(ends));
+    EXPECT_TEXT(json_text_at(json_array_get(ends, 0), "data.output"), "First\n[exit code 0]");
+    for (size_t i = 1; i < 12; i++) {
+        const char *said = json_text_at(json_array_get(ends, i), "data.output");
+        cr_expect(strstr(said, "Permission denied") || strstr(said, "not permitted") ||
+                      strstr(said, "cross-device"),
+                  "%s", said);
+    }
+    EXPECT_TEXT(json_text_at(json_array_get(ends, 13), "data.output"),
+                fmt("%s\n[exit code 0]", before));
 }
 
 static const char *patched(const char *session, const char *body) {

@@ -154,19 +154,42 @@ bool shell_run(Broadcast *broadcast, Command command, CommandExit *out, Error *e
     return true;
 }
 
+bool shell_run_read_only(Broadcast *broadcast, Command command, CommandExit *out, Error *err) {
+    SandboxStep *step = broadcast->step;
+    Strings argv = {0};
+    strings_add(step->arena, &argv, READ_ONLY_PROGRAM);
+    strings_extend(step->arena, &argv, command.spec.argv);
+    command.spec.argv = argv;
+    if (!step_inspect(step, command, out, err)) {
+        return false;
+    }
+    out->out = redact_kept(step->keyring->redactor, step->arena, out->out);
+    return true;
+}
+
 extern const Assets DRIVER_ASSETS;
 
-bool background_start_in(SandboxStep *step, const char *line, const char *refusal_code,
-                         SpawnResult *out, Error *err) {
-    Arena *arena = step->arena;
-    const char *id = id_make(arena, "proc", sha256(slice_of(step->id)));
+const char *background_id(const SandboxStep *step) {
+    return id_make(step->arena, "proc", sha256(slice_of(step->id)));
+}
+
+Command background_command(const SandboxStep *step, const char *line, Strings args) {
     Command command = {.spec = {.timeout_ms = MINUTE_MS, .keep_bytes = KIB},
                        .input = slice_of(line)};
     /* Not as script_command would, since the process must get the PATH that commands have. */
     command.spec.argv = shell_environment(step);
-    strings_extend(arena, &command.spec.argv,
-                   STRINGS("/bin/bash", "-c", asset_get(&DRIVER_ASSETS, "process.sh").data,
-                           "process.sh", "start", id));
+    strings_extend(
+        step->arena, &command.spec.argv,
+        STRINGS("/bin/bash", "-c", asset_get(&DRIVER_ASSETS, "process.sh").data, "process.sh"));
+    strings_extend(step->arena, &command.spec.argv, args);
+    return command;
+}
+
+bool background_start_in(SandboxStep *step, const char *line, const char *refusal_code,
+                         SpawnResult *out, Error *err) {
+    Arena *arena = step->arena;
+    const char *id = background_id(step);
+    Command command = background_command(step, line, STRINGS("start", id));
     CommandExit exit;
     if (!step_execute(step, command, &exit, err) || !exit_check(&exit, refusal_code, err)) {
         return false;

@@ -34,9 +34,15 @@ Strings shell_environment(const SandboxStep *step);
 Command shell_command(Broadcast *broadcast, const char *command, int64_t timeout_s);
 /* Runs that as the step's command with effects, and redacts its output. */
 bool shell_run(Broadcast *broadcast, Command command, CommandExit *out, Error *err);
+/* Runs it so that the kernel lets it change nothing, and redacts its output. */
+bool shell_run_read_only(Broadcast *broadcast, Command command, CommandExit *out, Error *err);
 
 #define PROCESSES_PATH "/tmp/outboard-processes" /* scripts/process.sh has this too. */
 
+/* The id of the process that this step starts. */
+const char *background_id(const SandboxStep *step);
+/* Runs process.sh with `args`, which make it start `line`. */
+Command background_command(const SandboxStep *step, const char *line, Strings args);
 /* The step's command with effects. If the sandbox refuses, it fails with `refusal_code`. */
 bool background_start_in(SandboxStep *step, const char *line, const char *refusal_code,
                          SpawnResult *out, Error *err);

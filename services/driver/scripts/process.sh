@@ -4,6 +4,14 @@
 # process.sh log ID BYTES         prints the end of its log
 # process.sh stop ID              ends it and all that it started, and prints its fields
 #
+# These watch a process, and then print a report. That is its fields, why the watch ended and how
+# many bytes of its log are new since the last report, each ending in a NUL, and the end of its log.
+#
+# process.sh report ID
+# process.sh launch ID pipe|tty < COMMAND          starts one that can be typed into
+# process.sh wait ID SECONDS PORT PATTERN          waits for its end, or either of those if given
+# process.sh input ID SECONDS PORT PATTERN < TEXT  types, and waits for either or for a pause
+#
 # Exits with 44 if there is no such process.
 #
 # Its members are marked by their limit on file locks, which Linux does not enforce. Unlike a
@@ -22,6 +30,11 @@ KEPT_MAX=64
 LOG_PART_BYTES=$((2 * 1024 * 1024))
 COMMAND_SHOWN_BYTES=1024
 GRACE_TENTHS=50
+REPORTED_BYTES=16384
+LAUNCH_TENTHS=10
+# After typing, an answer is awaited for this long, and counts as complete after this long a pause.
+ANSWER_TENTHS=50
+PAUSE_TENTHS=5
 
 # Sets `marked` to the pids that have each mark, zombies apart.
 declare -A marked
@@ -83,23 +96,39 @@ make_room() {
 
 keep_log() {
     cd "$folder"
-    SHELL=/bin/sh exec setsid split -b "$LOG_PART_BYTES" --filter='mv -f log log.1; exec cat >log'
+    SHELL=/bin/sh exec setsid split -b "$LOG_PART_BYTES" \
+        --filter='mv -f log log.1; echo >>parts; exec cat >log'
 }
 
+# start none|pipe|tty, which is what its standard input is.
 start() {
-    local started
+    local started input=/dev/null
+    # shellcheck disable=SC2016
+    local run='PATH=$2 /bin/bash "$1/command"'
+    if [[ $1 == tty ]]; then
+        if ! command -v script >/dev/null; then
+            echo "a terminal needs the program \`script\`, which this sandbox lacks" >&2
+            exit 1
+        fi
+        # shellcheck disable=SC2016
+        run='PATH=$2 '$(command -v script)' -qefc "stty cols 120 rows 40; /bin/bash $1/command" /dev/null'
+    fi
     make_room
     mkdir -p "$folder"
     cat >"$folder/command"
     : >"$folder/log"
+    if [[ $1 != none ]]; then
+        input=$folder/input
+        mkfifo "$input"
+    fi
     started=$(date +%s%6N)
     echo "$started" >"$folder/started"
     ulimit -x "${started}1"
     exec 3> >(keep_log >/dev/null 2>&1)
     ulimit -x "${started}0"
-    # shellcheck disable=SC2016
-    setsid /bin/bash -c 'PATH=$2 /bin/bash "$1/command"; echo $? >"$1/exit_code"' \
-        background "$folder" "$commands_path" </dev/null >&3 2>&3 3>&- &
+    # It holds its input open for writing too, so that it meets no end of file between two inputs.
+    setsid /bin/bash -c "$run; echo \$? >$folder/exit_code" \
+        background "$folder" "$commands_path" <>"$input" >&3 2>&3 3>&- &
     echo $!
     echo $! >"$folder/pid"
 }
@@ -122,12 +151,145 @@ stop() {
     describe "$started" "$id"
 }
 
-if [[ $action != start && $action != list && ! -s $folder/started ]]; then
+# Sets `log_start` and `log_end`, which count from the first byte that the process ever wrote.
+measure_log() {
+    local parts=() size
+    [[ ! -e $folder/parts ]] || mapfile parts <"$folder/parts"
+    size=$(stat -c %s "$folder/log" 2>/dev/null) || size=0
+    log_start=$((${#parts[@]} > 2 ? (${#parts[@]} - 2) * LOG_PART_BYTES : 0))
+    log_end=$((${#parts[@]} > 1 ? (${#parts[@]} - 1) * LOG_PART_BYTES + size : size))
+}
+
+# log_from OFFSET prints what is left of the log from there to `log_end`.
+log_from() {
+    local from=$(($1 > log_start ? $1 : log_start))
+    cat "$folder/log.1" "$folder/log" 2>/dev/null | tail -c "+$((from - log_start + 1))" |
+        head -c "$((log_end > from ? log_end - from : 0))"
+}
+
+# offset NAME prints where `shown` or `searched` has got to in the log.
+offset() {
+    local value=0
+    [[ ! -s $folder/$1 ]] || read -r value <"$folder/$1"
+    echo "$((value > log_start ? value : log_start))"
+}
+
+# Looking at every process is slow, so that is done only once the first of them has gone.
+has_ended() {
+    local started pid
+    read -r started <"$folder/started"
+    read -r pid <"$folder/pid"
+    if [[ ! -s $folder/exit_code ]] && kill -0 "$pid" 2>/dev/null; then
+        return 1
+    fi
+    find_marked
+    ! is_running "$started"
+}
+
+# This makes no connection, which a server might count as its client.
+is_listening() {
+    grep -qsE "^ *[0-9]+: [0-9A-F]+:$(printf %04X "$1") [^ ]+ 0A " /proc/net/tcp /proc/net/tcp6
+}
+
+# A line that has matched is used up, with all before it, so the next wait needs another.
+has_line() {
+    local from number
+    from=$(offset searched)
+    number=$(log_from "$from" | LC_ALL=C sed -E 's/\x1b\[[0-9;?]*[A-Za-z]//g; s/\r+$//' |
+        rg --no-config --text --line-number --max-count 1 --regexp "$1" | cut -d: -f1)
+    [[ $number ]] || return 1
+    echo "$((from + $(log_from "$from" | head -n "$number" | wc -c)))" >"$folder/searched"
+}
+
+# watch TENTHS PORT PATTERN PAUSES sets `outcome`. A pause in new output ends it if PAUSES is set.
+watch() {
+    local deadline=$(($(date +%s%1N) + $1)) before=-1 quiet=0 ended
+    while true; do
+        ended=
+        ! has_ended || ended=yes
+        measure_log
+        quiet=$((log_end == before ? quiet + 1 : 0))
+        before=$log_end
+        if [[ $2 ]] && is_listening "$2"; then
+            outcome=port
+        elif [[ $3 ]] && ((quiet == 0)) && has_line "$3"; then
+            outcome=line
+        elif [[ $ended ]]; then
+            outcome=ended
+        elif [[ $4 ]] && ((quiet >= PAUSE_TENTHS && log_end > $(offset searched))); then
+            outcome=paused
+        elif (($(date +%s%1N) >= deadline)); then
+            outcome=${4:+paused}
+            outcome=${outcome:-timeout}
+        else
+            sleep 0.1
+            continue
+        fi
+        return
+    done
+}
+
+# The status comes first, since the log of one that has ended is complete.
+report() {
+    local started
+    read -r started <"$folder/started"
+    find_marked
+    describe "$started" "$id"
+    measure_log
+    printf '%s\0' "${outcome-}" "$((log_end - $(offset shown)))"
+    log_from "$((log_end - REPORTED_BYTES))"
+    echo "$log_end" >"$folder/shown" || true
+}
+
+check_pattern() {
+    [[ -z $1 ]] || rg --no-config --regexp "$1" /dev/null || (($? == 1))
+}
+
+type_input() {
+    local problem=
+    measure_log
+    if has_ended; then
+        problem="has ended"
+    elif [[ ! -p $folder/input ]]; then
+        problem="was not started by the bash tool, so it takes no input"
+    elif ! timeout 10 dd of="$folder/input" status=none; then
+        problem="is not reading its input, and may have got only part of this"
+    fi
+    if [[ $problem ]]; then
+        echo "$id $problem" >&2
+        exit 1
+    fi
+    echo "$log_end" >"$folder/searched"
+}
+
+if [[ $action != start && $action != launch && $action != list && ! -s $folder/started ]]; then
     echo "there is no process $id" >&2
     exit 44
 fi
 case $action in
-start) start ;;
+start) start none ;;
+launch)
+    # The marks are set in a subshell, or else this script would count as part of the process.
+    (start "$3") >/dev/null
+    watch "$LAUNCH_TENTHS" '' '' ''
+    report
+    ;;
+report) report ;;
+wait)
+    check_pattern "$5"
+    watch "$(($3 * 10))" "$4" "$5" ''
+    report
+    ;;
+input)
+    check_pattern "$5"
+    type_input
+    if [[ $4$5 ]]; then
+        watch "$(($3 * 10))" "$4" "$5" ''
+    else
+        watch "$(($3 * 10 < ANSWER_TENTHS ? $3 * 10 : ANSWER_TENTHS))" '' '' pauses
+    fi
+    report
+    ;;
 list)
     find_marked
     records | while read -r started id; do

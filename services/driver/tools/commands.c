@@ -1,26 +1,8 @@
-/* The tools that run commands and manage background processes. */
+/* The tool that runs commands. */
 #include "services/driver/sandboxes/shell.h"
-#include "services/driver/tools/tool.h"
+#include "services/driver/tools/processes.h"
 
 #include <inttypes.h>
-
-#define LISTING_MAX_BYTES (256 * KIB)
-#define COMMAND_SHOWN_BYTES 200
-#define LOG_SHOWN_BYTES (16 * KIB)
-
-static bool start_in_background(const ToolCall *call, const char *line, ToolResult *result,
-                                Error *err) {
-    SpawnResult process;
-    if (!background_start_in(call->step, line, ERR_TOOL, &process, err)) {
-        return false;
-    }
-    result->output =
-        slice_of(arena_printf(call->arena,
-                              "Started as process %s (pid %" PRId64
-                              "), with its output going to %s. The tool `process` stops it.",
-                              process.id, process.pid, process.log_path));
-    return true;
-}
 
 static void add_ending(Buf *text, const CommandExit *exit, int64_t timeout_s) {
     buf_add_text(text, text->len && !slice_ends_with(buf_slice(text), S("\n")) ? "\n" : "");
@@ -52,14 +34,8 @@ static const char *command_line(const ToolCall *call, Error *err) {
                         buf_text(&quoted), line);
 }
 
-bool tool_bash(const ToolCall *call, ToolResult *result, Error *err) {
-    const char *line = command_line(call, err);
-    if (!line) {
-        return false;
-    }
-    if (json_is_true(json_at(call->arguments, "background"))) {
-        return start_in_background(call, line, result, err);
-    }
+static bool run_in_foreground(const ToolCall *call, const char *line, bool read_only,
+                              ToolResult *result, Error *err) {
     int64_t timeout_s = min_int(json_int_at(call->arguments, "timeout_s"), COMMAND_MAX_TIMEOUT_S);
     timeout_s = timeout_s ? timeout_s : COMMAND_DEFAULT_TIMEOUT_S;
     SCOPED(Broadcast) broadcast = {call->step, call->id};
@@ -67,7 +43,7 @@ bool tool_bash(const ToolCall *call, ToolResult *result, Error *err) {
     command.spec.keep_bytes = GUEST_KEEP_MAX_BYTES;
     command.spec.merge_outputs = true;
     CommandExit exit;
-    if (!shell_run(&broadcast, command, &exit, err)) {
+    if (!(read_only ? shell_run_read_only : shell_run)(&broadcast, command, &exit, err)) {
         return false;
     }
     SCOPED(Buf) text = {0};
@@ -83,97 +59,26 @@ bool tool_bash(const ToolCall *call, ToolResult *result, Error *err) {
     return true;
 }
 
-/* Takes the six fields that process.sh prints of one. */
-static void describe(const ToolCall *call, Slice *fields, Buf *out) {
-    Slice id = slice_split(fields, '\0');
-    Slice status = slice_split(fields, '\0');
-    Slice code = slice_split(fields, '\0');
-    Slice pid = slice_split(fields, '\0');
-    slice_split(fields, '\0');
-    Slice command = scrub(call->step->keyring->redactor, call->arena, slice_split(fields, '\0'));
-    buf_printf(out, "%.*s (pid %.*s) %.*s%s%.*s: %.*s\n", SLICE_ARG(id), SLICE_ARG(pid),
-               SLICE_ARG(status), code.len ? " with code " : "", SLICE_ARG(code),
-               SLICE_ARG(utf8_head(slice_first_line(command), COMMAND_SHOWN_BYTES)));
-}
-
-static bool ask(const ToolCall *call, Strings args, bool changes, Slice *out, Error *err) {
-    Command command = script_command(call->arena, "process.sh", args);
-    command.spec.keep_bytes = 2 * LISTING_MAX_BYTES;
-    CommandExit exit;
-    if (!(changes ? step_execute : step_inspect)(call->step, command, &exit, err) ||
-        !exit_check(&exit, ERR_TOOL, err)) {
+static bool run(const ToolCall *call, bool read_only, ToolResult *result, Error *err) {
+    bool background = json_is_true(json_at(call->arguments, "background"));
+    if (background && read_only) {
+        return fail(err, ERR_TOOL, "an explorer cannot start a background process");
+    }
+    if (!background && json_is_true(json_at(call->arguments, "tty"))) {
+        return fail(err, ERR_TOOL, "`tty` goes only with `background`");
+    }
+    const char *line = command_line(call, err);
+    if (!line) {
         return false;
     }
-    *out = exit.out.head;
-    return true;
+    return background ? process_launch(call, line, result, err)
+                      : run_in_foreground(call, line, read_only, result, err);
 }
 
-/* All of them, if `id` is empty. */
-static bool list(const ToolCall *call, const char *id, Buf *out, Error *err) {
-    Slice fields;
-    if (!ask(call, STRINGS("list"), false, &fields, err)) {
-        return false;
-    }
-    while (fields.len) {
-        size_t before = out->len;
-        bool wanted = !*id || slice_is(slice_head(fields, slice_find(fields, S("\0"))), id);
-        describe(call, &fields, out);
-        buf_truncate(out, wanted ? out->len : before);
-    }
-    buf_add_text(out, out->len ? "" : "There are no background processes.");
-    return true;
+bool tool_bash(const ToolCall *call, ToolResult *result, Error *err) {
+    return run(call, false, result, err);
 }
 
-static bool show_output(const ToolCall *call, const char *id, Buf *out, Error *err) {
-    const Scrubber *redactor = call->step->keyring->redactor;
-    Slice log;
-    /* The status first: the log of one that has ended is complete. */
-    if (!list(call, id, out, err) ||
-        !ask(call, STRINGS("log", id, SLICE_INT(LOG_SHOWN_BYTES).data), false, &log, err)) {
-        return false;
-    }
-    if (log.len < LOG_SHOWN_BYTES) {
-        buf_add(out, log.len ? log : S("[no output yet]"));
-    } else {
-        buf_printf(out, "[This is the end of " PROCESSES_PATH "/%s/log.]\n", id);
-        scrub_tail(redactor, out, log);
-    }
-    return true;
-}
-
-static bool stop(const ToolCall *call, const char *id, Buf *out, Error *err) {
-    Slice fields;
-    bool stopped = ask(call, STRINGS("stop", id), true, &fields, err);
-    if (stopped) {
-        describe(call, &fields, out);
-    }
-    return stopped;
-}
-
-static bool act(const ToolCall *call, Buf *out, Error *err) {
-    Slice action = json_slice_at(call->arguments, "action");
-    const char *id = json_text_at(call->arguments, "id");
-    bool stops = slice_is_any_case(action, "stop");
-    if (slice_is_any_case(action, "list")) {
-        return list(call, "", out, err);
-    }
-    if (!stops && !slice_is_any_case(action, "output")) {
-        return fail(err, ERR_TOOL, "`action` must be list, output or stop");
-    }
-    if (!slice_starts_with(slice_of(id), S("proc_")) || !slice_is_word(slice_of(id), "_")) {
-        return fail(err, ERR_TOOL, "`id` must be a process's, as in proc_abc; `list` shows them");
-    }
-    return stops ? stop(call, id, out, err) : show_output(call, id, out, err);
-}
-
-bool tool_process(const ToolCall *call, ToolResult *result, Error *err) {
-    SCOPED(Buf) raw = {0};
-    SCOPED(Buf) text = {0};
-    if (!act(call, &raw, err)) {
-        return false;
-    }
-    Slice clean = scrub(call->step->keyring->redactor, call->arena, buf_slice(&raw));
-    overflow_show_ends(call, &(Kept){clean, .total_bytes = (int64_t)clean.len}, &text);
-    result->output = arena_copy(call->arena, buf_slice(&text));
-    return true;
+bool tool_read_only_bash(const ToolCall *call, ToolResult *result, Error *err) {
+    return run(call, true, result, err);
 }

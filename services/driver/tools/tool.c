@@ -16,6 +16,7 @@ static const struct {
     Tool *run;
 } RUNNERS[] = {
     {OVERFLOW_TOOL, tool_overflow},
+    {READ_ONLY_SHELL_TOOL, tool_read_only_bash},
 #define TOOL(name, ...) {#name, tool_##name},
 #include "proto/api/sandbox_tools.def"
 #undef TOOL

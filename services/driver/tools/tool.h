@@ -26,6 +26,7 @@ typedef bool Tool(const ToolCall *call, ToolResult *result, Error *err);
 #include "proto/api/sandbox_tools.def"
 #undef TOOL
 Tool tool_overflow;
+Tool tool_read_only_bash;
 
 /* The handler of JOB_SANDBOX_TOOL. */
 bool tool_run(Job *job, const void *request, void *result, Error *err);

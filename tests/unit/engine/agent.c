@@ -423,7 +423,7 @@ TEST(agent, a_subagent_spends_from_the_turns_budget) {
         world_start(world, RUN, &AGENT_WORKFLOW, &(AgentInput){S("Look"), .budget = budgets[i]});
         start_sandbox(world, 1);
         Block calls[] = {call("1", "task", "{'agent':'explorer','prompt':'Where?'}"),
-                         call("2", "bash", LIST_FILES)};
+                         call("2", "write", "{}")};
         for (size_t n = 0; n < COUNT_OF(calls); n++) {
             ModelReply paid = {"m", {ROLE_ASSISTANT, "test", {&calls[n], 1}}, STOP_END};
             world_report(world, awaited(world, &JOB_MODEL_CALL),

@@ -170,3 +170,9 @@ TEST(permissions, another_folder_is_judged_as_a_cd_to_it) {
                       "bash", "{'command': 'ls', 'cwd': 'web'}"),
               PERMIT_ALLOW);
 }
+
+TEST(permissions, what_is_typed_into_a_process_is_judged_as_a_command_too) {
+    const char *policy = "{'rules': [{'tool': 'bash', 'command': 'git push *', 'action': 'deny'}]}";
+    CHECK_INT(of_call(policy, "process", "{'action': 'input', 'text': 'git push'}"), PERMIT_DENY);
+    CHECK_INT(of_call(policy, "process", "{'action': 'input', 'text': 'y'}"), PERMIT_ALLOW);
+}

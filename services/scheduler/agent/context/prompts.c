@@ -188,7 +188,7 @@ static bool role_has_tool(const AgentRole *role, const ToolSpec *tool) {
     if (tool->outside) {
         return role->writes && strings_have(STRINGS("task", "request_network"), tool->name);
     }
-    return role->writes || !tool->writes;
+    return role->writes || !tool->writes || text_equal(tool->name, SHELL_TOOL);
 }
 
 Strings agent_role_tools(const AgentRole *role, const SessionState *session, Arena *arena) {

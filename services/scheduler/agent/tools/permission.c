@@ -1,6 +1,7 @@
 #include "services/scheduler/agent/tools/permission.h"
 
 #include "proto/api/patch.h"
+#include "proto/api/tools.h"
 #include "proto/messages/sandbox_jobs.h"
 #include "services/scheduler/agent/tools/script.h"
 
@@ -10,7 +11,6 @@
 #define WORD_EDGES " /;&|()`{}<>'\"$"
 /* With more, judging them could hold the engine up, and no person could check them either. */
 #define COMMANDS_MAX 4096
-#define SHELL_TOOL "bash"
 
 typedef struct {
     Slice pattern;
@@ -163,6 +163,11 @@ ToolPermission permission_for_call(const SessionPolicy *policy, const char *tool
         permission_for(policy, tool, scripted ? json_slice_at(arguments, "command") : (Slice){0});
     if (text_equal(tool, SHELL_TOOL)) {
         return stricter(permission, permission_for_cwd(policy, json_slice_at(arguments, "cwd")));
+    }
+    /* The process may be a shell. */
+    if (text_equal(tool, "process") && json_at(arguments, "text")) {
+        return stricter(permission,
+                        permission_for(policy, SHELL_TOOL, json_slice_at(arguments, "text")));
     }
     return permission;
 }

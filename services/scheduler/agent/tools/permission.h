@@ -28,6 +28,9 @@ ToolPermission permission_for(const SessionPolicy *policy, const char *tool, Sli
  * also held to the permission for `write`, unless a rule names `apply_patch` itself.
  */
 ToolPermission permission_for_patch(const SessionPolicy *policy, Slice patch);
-/* Judges a call by whichever of those suits it. A `cwd` counts as a `cd` before the command. */
+/*
+ * Judges a call by whichever of those suits it. A `cwd` counts as a `cd` before the command, and
+ * text that is typed into a process counts as a command too.
+ */
 ToolPermission permission_for_call(const SessionPolicy *policy, const char *tool,
                                    const json_t *arguments);

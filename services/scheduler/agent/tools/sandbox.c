@@ -3,14 +3,20 @@
 #include "services/scheduler/flow/network.h"
 #include "services/scheduler/flow/workspace.h"
 
+static bool is_read_only_shell(const ToolUse *use) {
+    return !use->role->writes && text_equal(use->call->block.tool, SHELL_TOOL);
+}
+
 static bool only_reads(const ToolUse *use) {
-    return !tool_find((Strings){0}, use->call->block.tool, IGNORE_ERROR)->writes;
+    return is_read_only_shell(use) ||
+           !tool_find((Strings){0}, use->call->block.tool, IGNORE_ERROR)->writes;
 }
 
 static bool start(const ToolUse *use, Error *err) {
     Flow *flow = use->flow;
     const Block *block = &use->call->block;
-    ToolRequest request = {workspace_target(flow), block->call_id, block->tool,
+    ToolRequest request = {workspace_target(flow), block->call_id,
+                           is_read_only_shell(use) ? READ_ONLY_SHELL_TOOL : block->tool,
                            json_dump_in(flow->arena, use->arguments)};
     use->call->number = workspace_step(flow, &JOB_SANDBOX_TOOL, &request, !only_reads(use));
     return true;
