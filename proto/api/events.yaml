@@ -226,6 +226,9 @@ events:
       about: Commits of the remote's branch have been merged into a checkout. `conflicts` lists the files that the
         agent must resolve, one a line. With no agent to do so, the work is on the branch `saved_to` instead.
       data: { repo: string, path: string, branch: string, commit: string, conflicts?: string | null, saved_to: string | null }
+    branch.switched:
+      about: A checkout has gone to another branch of its stack of pull requests.
+      data: { repo: string, path: string, branch: string, base: string }
     repo.not_synced:
       about: The forge could not be asked for news, and the turn goes on without it.
       data: { repo: string, path: string, reason: string }

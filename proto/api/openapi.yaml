@@ -663,6 +663,10 @@ paths:
           in: query
           description: List the archived ones instead.
           schema: { type: boolean, default: false }
+        - name: id_prefix
+          in: query
+          description: List only those whose ids begin with this, whether or not they are archived.
+          schema: { type: string }
       responses:
         "200":
           description: One page.
@@ -1063,6 +1067,65 @@ paths:
                 hosts: { $ref: "#/components/schemas/Hosts" }
       responses:
         "202": { $ref: "#/components/responses/Accepted" }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/repo-settings:
+    patch:
+      operationId: updateRepoSettings
+      summary: Say what Outboard does unasked in some repositories (admins)
+      description: >-
+        A setting that is left out stays as it is. One that is null is left to a wider pattern, or
+        else to the operator's variables.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [repo]
+              properties:
+                repo: { $ref: "#/components/schemas/RepoPattern" }
+                review: { type: [boolean, "null"], description: Each new pull request gets a review. }
+                keep_mergeable: { type: [boolean, "null"], description: The agent resolves its pull requests' conflicts. }
+                fix_checks:
+                  type: [integer, "null"]
+                  minimum: 0
+                  maximum: 20
+                  description: How often a pull request's failed checks go back to the agent.
+      responses:
+        "200":
+          description: All that is now set for that pattern.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/RepoSettings" }
+        default: { $ref: "#/components/responses/Problem" }
+    get:
+      operationId: listRepoSettings
+      summary: List the repositories' settings (admins)
+      parameters:
+        - $ref: "#/components/parameters/Cursor"
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200":
+          description: One page.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  settings:
+                    type: array
+                    items: { $ref: "#/components/schemas/RepoSettings" }
+                  next_cursor: { type: [string, "null"] }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/repo-settings/{id}:
+    delete:
+      operationId: deleteRepoSettings
+      summary: Delete all that is set for one pattern (admins)
+      parameters:
+        - $ref: "#/components/parameters/Id"
+      responses:
+        "200": { $ref: "#/components/responses/Withdrawn" }
         default: { $ref: "#/components/responses/Problem" }
   /v1/network-rules:
     post:
@@ -3185,6 +3248,17 @@ components:
       type: array
       maxItems: 32
       items: { type: string }
+    RepoSettings:
+      type: object
+      required: [id, repo, review, keep_mergeable, fix_checks, updated_by, updated_at]
+      properties:
+        id: { type: string }
+        repo: { type: string, description: "A pattern, in lower case." }
+        review: { type: [boolean, "null"] }
+        keep_mergeable: { type: [boolean, "null"] }
+        fix_checks: { type: [integer, "null"] }
+        updated_by: { type: string }
+        updated_at: { type: string, format: date-time }
     NetworkRule:
       type: object
       required: [id, host, repo, created_by, created_at]
@@ -3298,6 +3372,8 @@ components:
         url: { type: string }
         number: { type: integer }
         repo: { type: string }
+        below: { type: integer, description: "In a stack, the number of the pull request that this one is based on." }
+        above: { type: integer, description: "In a stack, the number of the pull request that is based on this one." }
         state: { enum: [open, closed, merged, unknown] }
         error: { type: string, description: "Why the forge could not be asked, as a code. The rest is then as of `seen_at`." }
         seen_at: { type: [string, "null"], format: date-time, description: When the forge last answered. }
@@ -3333,6 +3409,8 @@ components:
           url: { type: string }
           number: { type: integer }
           repo: { type: string }
+          below: { type: integer, description: "In a stack, the number of the pull request that this one is based on." }
+          above: { type: integer, description: "In a stack, the number of the pull request that is based on this one." }
     Session:
       type: object
       required: [id, branch, sandbox, publish, pull_requests, last_seq, created_at]
@@ -3648,7 +3726,7 @@ components:
       required: [type, at, data]
       properties:
         seq: { type: integer, description: It counts from 1 without a gap. A delta has none. }
-        type: {"oneOf":[{"const":"session.created"},{"const":"session.titled"},{"const":"session.amended"},{"const":"policy.changed"},{"const":"session.rewound"},{"const":"session.archived"},{"const":"run.queued"},{"const":"run.started"},{"const":"run.cancelling"},{"const":"run.finished"},{"const":"run.reopened"},{"const":"run.not_reopened"},{"const":"step.retrying"},{"const":"callback.delivered"},{"const":"callback.failed"},{"const":"bench.stepped"},{"const":"question.asked"},{"const":"question.answered"},{"const":"question.withdrawn"},{"const":"message.user"},{"const":"message.delta"},{"const":"message.assistant"},{"const":"model.fallback"},{"const":"model.images_unseen"},{"const":"context.compacted"},{"const":"todos.updated"},{"const":"instructions.loaded"},{"const":"instructions.failed"},{"const":"skills.listed"},{"const":"skill.skipped"},{"const":"skill.invoked"},{"const":"mcp.skipped"},{"const":"subagent.started"},{"const":"outside_agent.started"},{"const":"outside_agent.finished"},{"const":"tool.started"},{"const":"tool.output"},{"const":"tool.finished"},{"const":"tool.requested"},{"const":"exec.requested"},{"const":"exec.output"},{"const":"process.requested"},{"const":"process.stopped"},{"const":"preview.opened"},{"const":"terminal.opened"},{"const":"terminal.closed"},{"const":"file.uploaded"},{"const":"sandbox.started"},{"const":"script.finished"},{"const":"sandbox.hibernated"},{"const":"sandbox.stopped"},{"const":"sandbox.rolled_back"},{"const":"snapshot.created"},{"const":"snapshot.failed"},{"const":"snapshot.unusable"},{"const":"network.changed"},{"const":"network.closed"},{"const":"network.allowed"},{"const":"network.denied"},{"const":"secret.used"},{"const":"secret.withheld"},{"const":"repo.checked_out"},{"const":"repo.synced"},{"const":"repo.not_synced"},{"const":"submodule.skipped"},{"const":"changes.captured"},{"const":"changes.seen"},{"const":"check.started"},{"const":"check.finished"},{"const":"commit.created"},{"const":"branch.pushed"},{"const":"pull_request.opened"},{"const":"pull_request.updated"},{"const":"pull_request.unconfirmed"}]}
+        type: {"oneOf":[{"const":"session.created"},{"const":"session.titled"},{"const":"session.amended"},{"const":"policy.changed"},{"const":"session.rewound"},{"const":"session.archived"},{"const":"run.queued"},{"const":"run.started"},{"const":"run.cancelling"},{"const":"run.finished"},{"const":"run.reopened"},{"const":"run.not_reopened"},{"const":"step.retrying"},{"const":"callback.delivered"},{"const":"callback.failed"},{"const":"bench.stepped"},{"const":"question.asked"},{"const":"question.answered"},{"const":"question.withdrawn"},{"const":"message.user"},{"const":"message.delta"},{"const":"message.assistant"},{"const":"model.fallback"},{"const":"model.images_unseen"},{"const":"context.compacted"},{"const":"todos.updated"},{"const":"instructions.loaded"},{"const":"instructions.failed"},{"const":"skills.listed"},{"const":"skill.skipped"},{"const":"skill.invoked"},{"const":"mcp.skipped"},{"const":"subagent.started"},{"const":"outside_agent.started"},{"const":"outside_agent.finished"},{"const":"tool.started"},{"const":"tool.output"},{"const":"tool.finished"},{"const":"tool.requested"},{"const":"exec.requested"},{"const":"exec.output"},{"const":"process.requested"},{"const":"process.stopped"},{"const":"preview.opened"},{"const":"terminal.opened"},{"const":"terminal.closed"},{"const":"file.uploaded"},{"const":"sandbox.started"},{"const":"script.finished"},{"const":"sandbox.hibernated"},{"const":"sandbox.stopped"},{"const":"sandbox.rolled_back"},{"const":"snapshot.created"},{"const":"snapshot.failed"},{"const":"snapshot.unusable"},{"const":"network.changed"},{"const":"network.closed"},{"const":"network.allowed"},{"const":"network.denied"},{"const":"secret.used"},{"const":"secret.withheld"},{"const":"repo.checked_out"},{"const":"repo.synced"},{"const":"branch.switched"},{"const":"repo.not_synced"},{"const":"submodule.skipped"},{"const":"changes.captured"},{"const":"changes.seen"},{"const":"check.started"},{"const":"check.finished"},{"const":"commit.created"},{"const":"branch.pushed"},{"const":"pull_request.opened"},{"const":"pull_request.updated"},{"const":"pull_request.unconfirmed"}]}
         at: { type: string, format: date-time }
         run_id: { type: [string, "null"] }
         data: { type: object }
@@ -3716,6 +3794,7 @@ components:
         - $ref: "#/components/schemas/SecretWithheldEvent"
         - $ref: "#/components/schemas/RepoCheckedOutEvent"
         - $ref: "#/components/schemas/RepoSyncedEvent"
+        - $ref: "#/components/schemas/BranchSwitchedEvent"
         - $ref: "#/components/schemas/RepoNotSyncedEvent"
         - $ref: "#/components/schemas/SubmoduleSkippedEvent"
         - $ref: "#/components/schemas/ChangesCapturedEvent"
@@ -3790,6 +3869,7 @@ components:
     SecretWithheldEvent: {"type":"object","description":"The broker has kept a secret's value out of requests that it could read. `reason` is the rule that they broke: `host`, `path`, `method`, `place`, or `value` if that cannot go in a header. On Vercel, `message` says more.","required":["type"],"properties":{"type":{"const":"secret.withheld"},"data":{"type":"object","required":["host","port","count","first_at","last_at"],"properties":{"name":{"type":"string"},"host":{"anyOf":[{"type":"string"},{"type":"null"}]},"port":{"anyOf":[{"type":"integer"},{"type":"null"}]},"count":{"type":"integer"},"first_at":{"type":"string","format":"date-time"},"last_at":{"type":"string","format":"date-time"},"reason":{"type":"string"},"message":{"type":"string"}}}}}
     RepoCheckedOutEvent: {"type":"object","description":"A repository is in the workspace, at `path`. `commit` is empty if it has none. `warning` says why files that are kept in Git LFS have been left as pointers.","required":["type"],"properties":{"type":{"const":"repo.checked_out"},"data":{"type":"object","required":["repo","base","commit","branch","path"],"properties":{"repo":{"type":"string"},"base":{"type":"string"},"commit":{"type":"string"},"branch":{"type":"string"},"path":{"type":"string"},"warning":{"anyOf":[{"type":"string"},{"type":"null"}]}}}}}
     RepoSyncedEvent: {"type":"object","description":"Commits of the remote's branch have been merged into a checkout. `conflicts` lists the files that the agent must resolve, one a line. With no agent to do so, the work is on the branch `saved_to` instead.","required":["type"],"properties":{"type":{"const":"repo.synced"},"data":{"type":"object","required":["repo","path","branch","commit","saved_to"],"properties":{"repo":{"type":"string"},"path":{"type":"string"},"branch":{"type":"string"},"commit":{"type":"string"},"conflicts":{"anyOf":[{"type":"string"},{"type":"null"}]},"saved_to":{"anyOf":[{"type":"string"},{"type":"null"}]}}}}}
+    BranchSwitchedEvent: {"type":"object","description":"A checkout has gone to another branch of its stack of pull requests.","required":["type"],"properties":{"type":{"const":"branch.switched"},"data":{"type":"object","required":["repo","path","branch","base"],"properties":{"repo":{"type":"string"},"path":{"type":"string"},"branch":{"type":"string"},"base":{"type":"string"}}}}}
     RepoNotSyncedEvent: {"type":"object","description":"The forge could not be asked for news, and the turn goes on without it.","required":["type"],"properties":{"type":{"const":"repo.not_synced"},"data":{"type":"object","required":["repo","path","reason"],"properties":{"repo":{"type":"string"},"path":{"type":"string"},"reason":{"type":"string"}}}}}
     SubmoduleSkippedEvent: {"type":"object","description":"A submodule is not checked out.","required":["type"],"properties":{"type":{"const":"submodule.skipped"},"data":{"type":"object","required":["path","reason"],"properties":{"path":{"type":"string"},"reason":{"type":"string"}}}}}
     ChangesCapturedEvent: {"type":"object","description":"A turn's changes have been captured. `patch` is the id under which they can be fetched.","required":["type"],"properties":{"type":{"const":"changes.captured"},"data":{"type":"object","required":["changed","tree","summary","patch"],"properties":{"changed":{"type":"boolean"},"tree":{"type":"string"},"summary":{"type":"string"},"patch":{"anyOf":[{"type":"string"},{"type":"null"}]}}}}}

@@ -60,6 +60,17 @@ const WireType WIRE_PULL_STATE = WIRE_TYPE(PullState, STATE_FIELDS);
 const JobType JOB_FORGE_PULL = {"forge.pull", GITHUB_STREAM, &WIRE_PULL_LOOKUP, &WIRE_PULL_STATE,
                                 MAX_STARTS};
 
+static const WireField PLACE_FIELDS[] = {
+    FIELD("repo", StackPlace, repo, .required = true),
+    FIELD("number", StackPlace, number),
+    FIELD("base", StackPlace, base, .valid = branch_name_valid),
+    FIELD("text", StackPlace, text),
+};
+static const WireType WIRE_STACK_PLACE = WIRE_TYPE(StackPlace, PLACE_FIELDS);
+
+const JobType JOB_FORGE_STACK = {"forge.stack", GITHUB_STREAM, &WIRE_STACK_PLACE, &WIRE_NOTHING,
+                                 MAX_STARTS};
+
 static const WireField COMMENT_FIELDS[] = {
     THREAD_FIELDS(Comment),
     FIELD("mark", Comment, mark),

@@ -52,6 +52,15 @@ typedef struct {
 } PullState;
 extern const WireType WIRE_PULL_STATE;
 
+/* Gives a pull request its place in a stack, unless it is closed. */
+extern const JobType JOB_FORGE_STACK;
+typedef struct {
+    const char *repo;
+    int64_t number;
+    const char *base; /* If this is empty, the base stays. */
+    const char *text; /* This Markdown lists the stack in the body. */
+} StackPlace;
+
 /* Writes a comment in a thread, or rewrites the one with the same `mark`. */
 extern const JobType JOB_FORGE_COMMENT;
 typedef struct {

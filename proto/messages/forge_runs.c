@@ -10,6 +10,7 @@ static const WireField INQUIRY_FIELDS[] = {
     FIELD("commit", Inquiry, commit, .valid = object_id_valid),
     FIELD("other_repos", Inquiry, other_repos),
     FIELD("tries_merge", Inquiry, tries_merge),
+    FIELD("finds_orphan", Inquiry, finds_orphan),
 };
 const WireType WIRE_INQUIRY = WIRE_TYPE(Inquiry, INQUIRY_FIELDS);
 
@@ -24,6 +25,9 @@ static const WireField TASK_FIELDS[] = {
     FIELD("reviews", ForgeTask, reviews),
 };
 const WireType WIRE_FORGE_TASK = WIRE_TYPE(ForgeTask, TASK_FIELDS);
+
+static const WireField RESTACK_FIELDS[] = {THREAD_FIELDS(RestackInput)};
+const WireType WIRE_RESTACK_INPUT = WIRE_TYPE(RestackInput, RESTACK_FIELDS);
 
 static const WireField REVERT_FIELDS[] = {
     FIELD("number", RevertInput, number),

@@ -18,6 +18,7 @@ typedef struct {
     const char *commit;  /* This may stand for `number`, which the result then has, or 0. */
     Strings other_repos; /* `barred_from` names one of these that `login` may not write to. */
     bool tries_merge;    /* The result then says whether an open pull request `conflicts`. */
+    bool finds_orphan;   /* It then says whether a closed one is `orphaned`: its base is gone. */
 } Inquiry;
 extern const WireType WIRE_INQUIRY;
 
@@ -34,6 +35,14 @@ typedef struct {
     bool reviews;              /* The agent is to review a pull request, and to change nothing. */
 } ForgeTask;
 extern const WireType WIRE_FORGE_TASK;
+
+/* Brings a session's stacks up to date, with no agent, once one of their pull requests has closed.
+ */
+#define WORKFLOW_RESTACK "restack"
+typedef struct {
+    ThreadRef thread; /* This is the one that has closed. */
+} RestackInput;
+extern const WireType WIRE_RESTACK_INPUT;
 
 /* Nothing starts this. It only brings the stored runs of that name to their end. */
 #define WORKFLOW_PULL_REQUESTS "pull-requests"

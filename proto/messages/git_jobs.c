@@ -124,12 +124,15 @@ static const WireField PULL_FIELDS[] = {
     FIELD("described_ms", PullRequest, described_ms),
     FIELD("former_title", PullRequest, former_title),
     FIELD("readiness", PullRequest, readiness),
+    FIELD("own_draft", PullRequest, own_draft),
 };
 static const WireType WIRE_PULL = WIRE_TYPE(PullRequest, PULL_FIELDS);
 
 static const WireField PULL_RESULT_FIELDS[] = {
     FIELD("url", PullRequestResult, url),
     FIELD("number", PullRequestResult, number),
+    FIELD("stays_draft", PullRequestResult, stays_draft),
+    FIELD("own_draft", PullRequestResult, own_draft),
 };
 static const WireType WIRE_PULL_RESULT = WIRE_TYPE(PullRequestResult, PULL_RESULT_FIELDS);
 
@@ -140,10 +143,15 @@ static const WireField TRIAL_FIELDS[] = {
     FIELD("repo", MergeTrial, repo, .required = true),
     FIELD("base", MergeTrial, base),
     FIELD("branch", MergeTrial, branch),
+    FIELD("only_looks", MergeTrial, only_looks),
 };
 static const WireType WIRE_TRIAL = WIRE_TYPE(MergeTrial, TRIAL_FIELDS);
 
-static const WireField TRIED_FIELDS[] = {FIELD("conflicts", MergeTrialResult, conflicts)};
+static const WireField TRIED_FIELDS[] = {
+    FIELD("conflicts", MergeTrialResult, conflicts),
+    FIELD("base_gone", MergeTrialResult, base_gone),
+    FIELD("branch_gone", MergeTrialResult, branch_gone),
+};
 static const WireType WIRE_TRIED = WIRE_TYPE(MergeTrialResult, TRIED_FIELDS);
 
 const JobType JOB_GIT_TRY_MERGE = {"git.try_merge", GITHUB_STREAM, &WIRE_TRIAL, &WIRE_TRIED,

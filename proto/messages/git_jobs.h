@@ -113,9 +113,12 @@ typedef struct {
     const char *repo;
     const char *base;
     const char *branch;
+    bool only_looks; /* It only finds out whether the two are there. */
 } MergeTrial;
 typedef struct {
     bool conflicts;
+    bool base_gone;
+    bool branch_gone;
 } MergeTrialResult;
 
 /* A part of a pull request's description. */
@@ -142,8 +145,11 @@ typedef struct {
     /* An open one is given `title` if it still has this one, which means nobody has edited it. */
     const char *former_title;
     const char *readiness; /* If this is PULL_DRAFT or PULL_READY, an open one is made so. */
+    bool own_draft;        /* This is as in RemoteState. No other draft is made ready. */
 } PullRequest;
 typedef struct {
     const char *url; /* It is empty if the forge sees nothing to merge. */
     int64_t number;
+    bool stays_draft; /* It was to be made ready, but a person has made it a draft. */
+    bool own_draft;
 } PullRequestResult;

@@ -79,6 +79,7 @@ static const WireField CHECKOUT_FIELDS[] = {
     FIELD("description_ms", Checkout, description_ms),
     FIELD("former_title", Checkout, remote.former_title),
     FIELD("readiness", Checkout, remote.readiness),
+    FIELD("own_draft", Checkout, remote.own_draft),
     FIELD("fetched_branch", Checkout, fetched_branch),
     FIELD("fetched_ms", Checkout, fetched_ms),
     FIELD("pushed_as", Checkout, pushed_as),
@@ -87,6 +88,14 @@ static const WireField CHECKOUT_FIELDS[] = {
     FIELD("shown_check", Checkout, remote.shown_check),
     FIELD("described_ms", Checkout, remote.described_ms),
     FIELD("pull_request_ms", Checkout, remote.pull_request_ms),
+    FIELD("fate", Checkout, remote.fate),
+    FIELD("surveyed_ms", Checkout, remote.surveyed_ms),
+    FIELD("shown_stack", Checkout, remote.shown_stack),
+    FIELD("retarget_owed", Checkout, remote.retarget_owed),
+    FIELD("level", Checkout, level),
+    FIELD("base_owed", Checkout, base_owed),
+    FIELD("switch_owed", Checkout, switch_owed),
+    FIELD("rewound", Checkout, rewound),
 };
 const WireType WIRE_CHECKOUT = WIRE_TYPE(Checkout, CHECKOUT_FIELDS);
 
@@ -119,7 +128,7 @@ bool checkout_has_sent(const Checkout *checkout) {
 
 bool checkout_lags(const Checkout *checkout) {
     const char *kept = checkout->remote.kept_commit;
-    return checkout->behind || *checkout->pushed_as ||
+    return checkout->behind || *checkout->pushed_as || checkout->switch_owed ||
            (checkout->present && !checkout->shares_history) ||
            (*kept && !text_equal(kept, checkout->synced_commit));
 }

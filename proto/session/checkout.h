@@ -63,6 +63,9 @@ typedef ARRAY(PushMark) PushMarks;
 #define PULL_DRAFT "draft"
 #define PULL_READY "ready"
 
+#define FATE_CLOSED "closed" /* Somebody has closed the pull request, and may reopen it. */
+#define FATE_ENDED "ended"   /* It has been merged, or its branch is gone. */
+
 /* What the forge has of a checkout. A rewind takes the files back, and leaves all of this. */
 typedef struct {
     const char *branch; /* If this is set, pushes go to it and not to the session's own branch. */
@@ -85,6 +88,13 @@ typedef struct {
     int64_t described_ms;     /* The pull request describes the turns that had begun by then. */
     const char *former_title; /* The pull request has this title, and is owed the checkout's. */
     const char *readiness;    /* The agent has asked for it to be PULL_DRAFT or PULL_READY. */
+    bool own_draft;           /* It is a draft because the session or its agent asked for that. */
+
+    /* Only a layer of a stack has these. */
+    const char *fate; /* It is empty, or a FATE_ value, as of `surveyed_ms`. */
+    int64_t surveyed_ms;
+    const char *shown_stack; /* The pull request lists its stack with this text. */
+    bool retarget_owed;      /* The pull request may still have the layer's former base. */
 } RemoteState;
 
 /* One repository in a workspace. With no `repo`, it is a root that started empty. */
@@ -128,6 +138,12 @@ typedef struct {
     const char *description; /* The agent wrote this for the pull request, at `description_ms`. */
     int64_t description_ms;
     int64_t pushed_ms; /* These files were last pushed then. */
+
+    /* These place it in a stack of pull requests, which stack.h describes. */
+    int64_t level;    /* A later layer has a higher one, and the first has 0. */
+    bool base_owed;   /* Its base has changed, and has yet to be merged into it. */
+    bool switch_owed; /* The sandbox may still be on another layer's branch. */
+    bool rewound;     /* The session has gone back to before this layer, and leaves it alone. */
 
     RemoteState remote;
 } Checkout;

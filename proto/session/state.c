@@ -51,6 +51,7 @@ static const WireField SESSION_FIELDS[] = {
     FIELD("forked_turn", SessionState, forked_turn),
     FIELD("effort", SessionState, effort),
     ARRAY_FIELD("work", SessionState, work, WIRE_WORK_ENTRY),
+    ARRAY_FIELD("layers", SessionState, layers, WIRE_CHECKOUT),
 };
 const WireType WIRE_SESSION_STATE = WIRE_TYPE(SessionState, SESSION_FIELDS);
 
@@ -90,17 +91,55 @@ static void keep_remote(Checkout *files, const Checkout *now) {
     }
 }
 
+/* Another session has none of the layers, so its one branch begins where the lowest does. */
+static void flatten(Checkout *files, const PullStack *then) {
+    const Checkout *lowest = stack_above(then, &(Checkout){.level = -1});
+    if (lowest && lowest->level < then->current->level) {
+        files->base_commit = lowest->base_commit;
+        files->asked_commit = lowest->asked_commit;
+        files->fetched_base = files->title = files->description = "";
+        files->description_ms = files->pushed_ms = 0;
+    }
+    files->base = then->items[0]->base;
+    files->level = 0;
+    files->base_owed = files->switch_owed = false;
+}
+
+/* Makes `now` the layer that the files were on, and adds its other layers to `kept`. */
+static void take_layer(const PullStack *stack, const PullStack *then, Checkout *now,
+                       Checkouts *kept, Arena *arena) {
+    const Checkout *taken = stack_at(stack, then->current->level);
+    for (size_t i = 0; i < stack->count; i++) {
+        const Checkout *was = stack_at(then, stack->items[i]->level);
+        if (stack->items[i] != taken) {
+            layers_add(kept, stack->items[i], arena)->rewound = !was || was->rewound;
+        }
+    }
+    layer_copy(now, taken);
+}
+
 void session_take_files(SessionState *session, const SessionState *then, Arena *arena) {
     Checkouts taken = {0};
+    Checkouts layers = {0};
     EACH (files, then->checkouts) {
-        const Checkout *now = checkouts_at(session->checkouts, files->path);
+        const Checkout *present = checkouts_at(session->checkouts, files->path);
         Checkout *checkout = checkouts_add(&taken, "", "", arena);
-        Checkout blank = *checkout;
+        Checkout now = present ? *present : *checkout;
         *checkout = *files;
         checkout->inherited |= files->present && !text_equal(session->branch, then->branch);
         checkout->pushed_as = checkout->inherited ? "" : files->pushed_as;
-        keep_remote(checkout, now ? now : &blank);
+        PullStack stack = stack_of(session->layers, &now);
+        PullStack former = stack_of(then->layers, files);
+        if (stack_at(&stack, files->level)) {
+            take_layer(&stack, &former, &now, &layers, arena);
+        } else {
+            flatten(checkout, &former);
+        }
+        keep_remote(checkout, &now);
+        stack = stack_of(layers, checkout);
+        stack_relink(&stack);
     }
+    session->layers = layers;
     session->checkouts = taken;
     session->submodules = then->submodules;
     session->outside = then->outside;
@@ -155,6 +194,29 @@ const char *session_branch_of(const SessionState *session, const Checkout *check
     return text_empty(checkout->remote.branch) ? session->branch : checkout->remote.branch;
 }
 
+const char *session_present_branch(const SessionState *session) {
+    const Checkout *root = session_root(session);
+    return root->level ? root->remote.branch : session->branch;
+}
+
+/* A repository that has been renamed since the session began is known by the number alone. */
+bool session_find_stack(const SessionState *session, const char *repo, int64_t number,
+                        PullStack *out) {
+    bool is_known = false;
+    EACH (checkout, session->checkouts) {
+        is_known |= slice_is_any_case(slice_of(checkout->repo), repo);
+    }
+    EACH (checkout, session->checkouts) {
+        PullStack stack = stack_of(session->layers, checkout);
+        if ((!is_known || slice_is_any_case(slice_of(checkout->repo), repo)) &&
+            stack_find(&stack, number)) {
+            *out = stack;
+            return true;
+        }
+    }
+    return false;
+}
+
 bool session_diff_is_stored(const SessionState *session) {
     const Checkout *root = session_root(session);
     return !root->present || root->setup_owed || session->archived ||
@@ -166,13 +228,32 @@ bool session_pushes(const SessionState *session) {
            text_equal(session->publish, PUBLISH_MODE_PR);
 }
 
+bool session_opens_pull_requests(const SessionState *session) {
+    return text_equal(session->publish, PUBLISH_MODE_PR) && !session->policy.read_only;
+}
+
+static json_t *number_of(const Checkout *layer) {
+    return layer && *layer->remote.pull_request_url
+               ? json_integer(layer->remote.pull_request_number)
+               : NULL;
+}
+
+json_t *pull_request_json(const PullStack *stack, const Checkout *layer) {
+    bool is_live = layer_is_live(layer);
+    return json_pack("{ss sI ss so* so*}", "url", layer->remote.pull_request_url, "number",
+                     layer->remote.pull_request_number, "repo", layer->repo, "below",
+                     is_live ? number_of(stack_below(stack, layer)) : NULL, "above",
+                     is_live ? number_of(stack_above(stack, layer)) : NULL);
+}
+
 json_t *session_pull_requests(const SessionState *session) {
     json_t *list = json_array();
     EACH (checkout, session->checkouts) {
-        if (!text_empty(checkout->remote.pull_request_url)) {
-            json_array_append_new(
-                list, json_pack("{ss sI ss}", "url", checkout->remote.pull_request_url, "number",
-                                checkout->remote.pull_request_number, "repo", checkout->repo));
+        PullStack stack = stack_of(session->layers, checkout);
+        for (size_t i = 0; i < stack.count; i++) {
+            if (!text_empty(stack.items[i]->remote.pull_request_url)) {
+                json_array_append_new(list, pull_request_json(&stack, stack.items[i]));
+            }
         }
     }
     return list;

@@ -6,6 +6,7 @@
 #include "proto/session/network.h"
 #include "proto/session/policy.h"
 #include "proto/session/sandbox_state.h"
+#include "proto/session/stack.h"
 #include "proto/session/turn.h"
 
 #define PUBLISH_MODE_NONE "none"
@@ -68,6 +69,7 @@ typedef struct {
     const char *effort; /* It is empty for the model's default. */
     WorkLog work;
     int64_t asked_on; /* Its present task was asked for in this thread of the root's repository. */
+    Checkouts layers; /* These are the layers of its stacks that no checkout is on. */
 } SessionState;
 extern const WireType WIRE_SESSION_STATE;
 
@@ -89,9 +91,18 @@ bool session_has_repo(const SessionState *session);
 bool session_is_provisioned(const SessionState *session);
 /* The branch that a checkout's work is pushed to. */
 const char *session_branch_of(const SessionState *session, const Checkout *checkout);
+/* The session's own branch, or that of the layer which its root is on. */
+const char *session_present_branch(const SessionState *session);
+/* Finds the stack that has that pull request. Returns false if none has. */
+bool session_find_stack(const SessionState *session, const char *repo, int64_t number,
+                        PullStack *out);
 /* Whether the stored patch is sure to be right, so that the sandbox need not be asked. */
 bool session_diff_is_stored(const SessionState *session);
 /* Whether its `publish` goes as far as the remote. */
 bool session_pushes(const SessionState *session);
+/* Whether its mode and its policy let it open pull requests. */
+bool session_opens_pull_requests(const SessionState *session);
+/* Gives a layer's pull request as the API lists it. */
+json_t *pull_request_json(const PullStack *stack, const Checkout *layer);
 /* Gives them as the API lists them. */
 json_t *session_pull_requests(const SessionState *session);

@@ -37,6 +37,8 @@ static const WireField TURN_FIELDS[] = {
     FIELD("effort", Turn, effort),
     FIELD("unpriced", Turn, unpriced),
     FIELD("refused_hosts", Turn, refused_hosts),
+    FIELD("outcome", Turn, outcome),
+    FIELD("failed_checks", Turn, failed_checks),
 };
 const WireType WIRE_TURN = WIRE_TYPE(Turn, TURN_FIELDS);
 
@@ -44,7 +46,7 @@ static const WireField WORK_FIELDS[] = {
     FIELD("turn", WorkEntry, turn),       FIELD("began_ms", WorkEntry, began_ms),
     FIELD("asked", WorkEntry, asked),     FIELD("report", WorkEntry, report),
     FIELD("tree", WorkEntry, tree),       FIELD("idle", WorkEntry, idle),
-    FIELD("stopped", WorkEntry, stopped),
+    FIELD("stopped", WorkEntry, stopped), FIELD("branches", WorkEntry, branches),
 };
 const WireType WIRE_WORK_ENTRY = WIRE_TYPE(WorkEntry, WORK_FIELDS);
 
@@ -161,4 +163,13 @@ json_t *turn_spent_json(const Turn *turn) {
     json_t *cost = turn->unpriced ? json_null() : json_real((double)spent->cost_micros / MICROS);
     return json_pack("{sI sI so}", "steps", spent->steps, "tokens", spent->tokens, "cost_usd",
                      cost);
+}
+
+const char *outcome_join(const char *earlier, const char *later) {
+    EACH (outcome, STRINGS(OUTCOME_PR_CREATED, OUTCOME_UPDATED)) {
+        if (text_equal(earlier, *outcome) || text_equal(later, *outcome)) {
+            return *outcome;
+        }
+    }
+    return later;
 }

@@ -44,6 +44,9 @@ typedef struct {
     bool unpriced;   /* Some of what it has spent has no known cost. */
     bool unattended; /* Nobody is there to answer a question. */
     Strings refused_hosts;
+    /* The agent's moves in a stack publish in mid-turn. These say what that has come to. */
+    const char *outcome;
+    int64_t failed_checks;
 } Turn;
 extern const WireType WIRE_TURN;
 
@@ -58,6 +61,7 @@ typedef struct {
     const char *tree;   /* It is empty until the files have been captured. */
     bool idle;          /* The turn changed no file. */
     bool stopped;
+    Strings branches; /* The checkouts were on these layers, and the others on their first. */
 } WorkEntry;
 extern const WireType WIRE_WORK_ENTRY;
 typedef ARRAY(WorkEntry) WorkLog;
@@ -80,3 +84,6 @@ extern const WireType WIRE_OUTSIDE_AGENT;
 #define OUTCOME_UPDATED "updated"
 #define OUTCOME_NO_CHANGES "no_changes"
 #define OUTCOME_FAILED "failed"
+
+/* Returns whichever of two outcomes says that more was published. Either may be empty. */
+const char *outcome_join(const char *earlier, const char *later);

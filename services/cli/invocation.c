@@ -5,6 +5,9 @@
 #include "services/cli/render.h"
 #include "services/shared/service.h"
 
+#define SESSION_ID_BYTES 24
+#define MATCHES_SHOWN 5
+
 static const char *folder_of(Arena *arena) {
     const char *shared = getenv("XDG_CONFIG_HOME");
     const char *home = getenv("HOME");
@@ -66,9 +69,45 @@ bool invocation_load(Invocation *invocation, Error *err) {
     return applied;
 }
 
+/* What is the start of no session's id stays as it is, and the command then says what is wrong. */
+static bool complete_id(Client *client, const char **id, Arena *arena, Error *err) {
+    Slice start = slice_of(*id);
+    if (!start.len || start.len >= SESSION_ID_BYTES || !slice_is_word(start, "_") ||
+        !slice_starts_with(S("ses_"), slice_head(start, 4))) {
+        return true;
+    }
+    const char *path =
+        arena_printf(arena, "/v1/sessions?limit=%d&id_prefix=%s", MATCHES_SHOWN, *id);
+    OWNED(json_t) page = client_json(client, path, NULL, err);
+    const json_t *found = json_at(page, "sessions");
+    bool has_more = json_is_string(json_at(page, "next_cursor"));
+    if (json_array_size(found) == 1 && !has_more) {
+        Slice whole = json_slice_at(json_array_get(found, 0), "id");
+        *id = slice_starts_with(whole, start) ? arena_text(arena, whole) : *id;
+    } else if (json_array_size(found)) {
+        SCOPED(Buf) ids = {0};
+        JSON_EACH (session, found) {
+            buf_printf(&ids, "%s%s", ids.len ? ", " : "", json_text_at(session, "id"));
+        }
+        return fail(err, ERR_INVALID, "%s is the start of several sessions' ids: %s%s", *id,
+                    buf_text(&ids), has_more ? " and more" : "");
+    }
+    return page != NULL;
+}
+
+bool invocation_complete_ids(Invocation *invocation, Client *client, Error *err) {
+    Arena *arena = &invocation->settings.arena;
+    Strings words = invocation->options.words;
+    return complete_id(client, &invocation->options.session, arena, err) &&
+           complete_id(client, &invocation->options.log, arena, err) &&
+           (!invocation->names_session || !words.count ||
+            complete_id(client, words.items, arena, err));
+}
+
 bool invocation_connect(Invocation *invocation, Client *client, Error *err) {
     return invocation_load(invocation, err) &&
-           client_open(client, &invocation->settings, NULL, err);
+           client_open(client, &invocation->settings, NULL, err) &&
+           invocation_complete_ids(invocation, client, err);
 }
 
 bool client_open_for_id(Client *client, Invocation *invocation, Error *err) {

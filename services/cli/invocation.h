@@ -8,14 +8,17 @@
 /* What a command is given. */
 typedef struct {
     Options options;
-    Settings settings; /* They are the defaults until invocation_load. */
-    int exit_code;     /* It applies if the command succeeds. */
-    bool logged_in;    /* The URL is the saved login's. */
+    Settings settings;  /* They are the defaults until invocation_load. */
+    int exit_code;      /* It applies if the command succeeds. */
+    bool logged_in;     /* The URL is the saved login's. */
+    bool names_session; /* Its first word, after any form's name, may name a session. */
 } Invocation;
 
 /* Reads the variables of all programs, and the saved login. */
 bool invocation_load(Invocation *invocation, Error *err);
-/* Does that and opens a client. */
+/* Wherever the command names a session by the start of its id, this puts the whole id. */
+bool invocation_complete_ids(Invocation *invocation, Client *client, Error *err);
+/* Does both, and opens a client in between. */
 bool invocation_connect(Invocation *invocation, Client *client, Error *err);
 /* Connects for a command on a repository. `*repo` may be NULL; if it is a path, it is resolved. */
 bool client_open_for_repo(Client *client, Invocation *invocation, const char **repo, Error *err);

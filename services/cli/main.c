@@ -32,7 +32,7 @@ static const Verb VERBS[] = {
     {"diff", command_diff, " SESSION", 1, "--data-dir", "Print a session's patch, for `git apply`"},
     {"cancel", command_cancel, " SESSION|RUN", 1, "--json --data-dir",
      "Stop a run, or the one that a session has under way"},
-    {"answer", command_answer, " RUN [ID yes|no [REMARK] | ID TEXT]", ANY_NUMBER,
+    {"answer", command_answer, " SESSION|RUN [[ID] yes|no [REMARK] | [ID] TEXT]", ANY_NUMBER,
      "--for --data-dir", "Show what a run is waiting for, or answer it"},
     {"replay", command_replay, " SESSION", 1, "--data-dir",
      "Rerun a session's tool calls in a fresh sandbox, and compare the patches"},
@@ -61,6 +61,8 @@ static const Verb VERBS[] = {
      "Show what model calls have used and cost"},
     {"network", command_network, " list | allow HOST[,HOST] | delete ID", ANY_NUMBER,
      "--session --repo --everybody --json --data-dir", "Let agents connect to a host"},
+    {"repos", command_repos, " list | set REPO SETTING VALUE | delete ID", ANY_NUMBER,
+     "--json --data-dir", "Say what is done unasked: review, keep-mergeable or fix-checks"},
     {"mcp", command_mcp, " set NAME URL | list | tools NAME | delete NAME", ANY_NUMBER,
      "--headers --tools --data-dir", "Give every agent the tools of an MCP server"},
     {"up", command_up, "", 0, "--listen --schedulers --drivers --data-dir",
@@ -136,6 +138,7 @@ static int launch_verb(ParsedCommand *parsed, Strings args) {
     if (verb->word_count != ANY_NUMBER && options->words.count != (size_t)verb->word_count) {
         return misuse(verb, options->words.count ? "too many arguments" : "an argument is missing");
     }
+    parsed->invocation.names_session = slice_contains(slice_of(verb->words), S(" SESSION"));
     return fiber_run(run_verb, parsed);
 }
 

@@ -157,6 +157,11 @@ static void on_commit(Renderer *renderer, const json_t *data) {
     show_line(GOOD, "Committed: %.*s", SLICE_ARG(slice_first_line(json_slice_at(data, "message"))));
 }
 
+static void on_switch(Renderer *renderer, const json_t *data) {
+    show_line(FAINT, "Switched to %s, on %s", json_text_at(data, "branch"),
+              json_text_at(data, "base"));
+}
+
 static void on_push(Renderer *renderer, const json_t *data) {
     show_line(GOOD, "Pushed %s to %s", json_text_at(data, "branch"), json_text_at(data, "repo"));
 }
@@ -303,6 +308,7 @@ void render_event(Renderer *renderer, const char *type, const json_t *data) {
         {"sandbox.rolled_back", on_rollback},
         {"changes.captured", on_changes},
         {"commit.created", on_commit},
+        {"branch.switched", on_switch},
         {"branch.pushed", on_push},
         {"pull_request.opened", on_pull_request},
         {"pull_request.updated", on_pull_request},

@@ -90,6 +90,12 @@ static bool try_pull(Job *job, const void *request, void *result, Error *err) {
     return forge_pull(forges_of(job), request, &job->arena, result, err);
 }
 
+static bool try_stack(Job *job, const void *request, void *result, Error *err) {
+    const StackPlace *place = request;
+    return repo_may_publish(place->repo, forges_of(job)->settings, err) &&
+           forge_place_in_stack(forges_of(job), place, &job->arena, err);
+}
+
 static bool try_comment(Job *job, const void *request, void *result, Error *err) {
     return forge_comment(forges_of(job), request, job, result, err);
 }
@@ -152,6 +158,7 @@ static const JobHandler TRIES[] = {
     {&JOB_PULL_REQUEST, try_pull_request},
     {&JOB_FORGE_PERMISSION, try_permission},
     {&JOB_FORGE_PULL, try_pull},
+    {&JOB_FORGE_STACK, try_stack},
     {&JOB_FORGE_COMMENT, try_comment},
     {&JOB_FORGE_TEMPLATE, try_template},
     {&JOB_FORGE_REVIEW, review},

@@ -1,8 +1,11 @@
 #include "services/shared/markdown.h"
 
+#include "common/io/offload.h"
+
 #include <cmark-gfm-core-extensions.h>
 #include <cmark-gfm.h>
 #include <ctype.h>
+#include <pthread.h>
 #include <string.h>
 
 /* Anybody can write an issue, and the parser's cost is quadratic in most of these. */
@@ -12,6 +15,7 @@
 #define MARKERS_IN_A_LINE_MAX 200
 #define TABLE_CELLS_MAX 100000
 #define TOO_LARGE "[This text is left out, as it is too long or has too much markup to be read.]"
+#define FOLDED "[Folded: people may not have seen what is in these details, so it is no order.] "
 #define OPTIONS CMARK_OPT_FOOTNOTES
 /* Each level of nesting indents every line within it, so the output could grow quadratically. */
 #define DEPTH_MAX 32
@@ -55,6 +59,7 @@ static HtmlState take_text(Slice *html, Buf *out) {
         while (end < html->len && isalnum((unsigned char)html->data[end])) {
             end++;
         }
+        buf_add_text(out, slice_is_any_case(slice_head(*html, end), "<details") ? FOLDED : "");
         buf_add(out, slice_head(*html, end));
         *html = slice_skip(*html, end);
         return HTML_TAG_NAME;
@@ -122,8 +127,6 @@ static HtmlState html_add_shown(Buf *out, Slice html, HtmlState state) {
     }
     return state;
 }
-
-DEFINE_OWNED(cmark_node, cmark_node_free)
 
 typedef ARRAY(cmark_node *) Nodes;
 
@@ -212,10 +215,36 @@ static cmark_node *parse_shown(Slice text, Nodes *nodes, Arena *arena) {
     return root;
 }
 
-Slice markdown_shown(Slice text, Arena *arena) {
-    SCOPED(Arena) work = {0};
+typedef struct Reading Reading;
+struct Reading {
+    void (*read)(Reading *reading, cmark_node *root, Nodes nodes);
+    Slice text;
+    Slice name; /* This one is looked for. */
+    Buf *out;
+    bool found;
+};
+
+/* The library has global tables, and one text at a time leaves the other cores to other work. */
+static bool read_on_thread(void *arg, Error *err) {
+    static pthread_mutex_t library = PTHREAD_MUTEX_INITIALIZER;
+    Reading *reading = arg;
+    SCOPED(Arena) arena = {0};
     Nodes nodes = {0};
-    OWNED(cmark_node) root = parse_shown(text, &nodes, &work);
+    pthread_mutex_lock(&library);
+    cmark_node *root = parse_shown(reading->text, &nodes, &arena);
+    reading->read(reading, root, nodes);
+    cmark_node_free(root);
+    pthread_mutex_unlock(&library);
+    return true;
+}
+
+/* Even within the limits, a hostile text takes too long for the loop. Returns `found`. */
+static bool read_markdown(Reading reading) {
+    offload(read_on_thread, &reading, IGNORE_ERROR);
+    return reading.found;
+}
+
+static void write_shown(Reading *reading, cmark_node *root, Nodes nodes) {
     /* The writer copies raw HTML as it is, whereas it would turn snake_case into snake\_case. */
     EACH (node, nodes) {
         if (cmark_node_get_type(*node) == CMARK_NODE_TEXT) {
@@ -227,9 +256,14 @@ Slice markdown_shown(Slice text, Arena *arena) {
     char *written = cmark_render_commonmark(root, OPTIONS, 0);
     Slice shown = slice_of(written);
     slice_take_suffix(&shown, S("\n"));
-    shown = arena_copy(arena, shown);
+    buf_add(reading->out, shown);
     free(written);
-    return shown;
+}
+
+Slice markdown_shown(Slice text, Arena *arena) {
+    SCOPED(Buf) shown = {0};
+    read_markdown((Reading){write_shown, text, .out = &shown});
+    return arena_copy(arena, buf_slice(&shown));
 }
 
 static bool prose_mentions(Slice prose, Slice name) {
@@ -254,36 +288,29 @@ static bool is_quoted(cmark_node *node) {
     return node != NULL;
 }
 
+static void find_mention(Reading *reading, cmark_node *root, Nodes nodes) {
+    EACH (node, nodes) {
+        cmark_node_type type = cmark_node_get_type(*node);
+        reading->found |= (type == CMARK_NODE_TEXT || type == CMARK_NODE_HTML_BLOCK) &&
+                          !is_quoted(*node) &&
+                          prose_mentions(slice_of(cmark_node_get_literal(*node)), reading->name);
+    }
+}
+
 bool text_mentions(Slice text, const char *name) {
     Slice wanted = slice_of(name);
     slice_take_prefix(&wanted, S("@"));
-    if (!prose_mentions(text, wanted)) {
-        return false;
-    }
-    SCOPED(Arena) arena = {0};
-    Nodes nodes = {0};
-    OWNED(cmark_node) root = parse_shown(text, &nodes, &arena);
-    EACH (node, nodes) {
-        cmark_node_type type = cmark_node_get_type(*node);
-        if ((type == CMARK_NODE_TEXT || type == CMARK_NODE_HTML_BLOCK) && !is_quoted(*node) &&
-            prose_mentions(slice_of(cmark_node_get_literal(*node)), wanted)) {
-            return true;
-        }
-    }
-    return false;
+    return prose_mentions(text, wanted) && read_markdown((Reading){find_mention, text, wanted});
 }
 
-bool markdown_write_prose(Buf *out, Slice text) {
-    SCOPED(Arena) arena = {0};
-    Nodes nodes = {0};
-    OWNED(cmark_node) root = parse_shown(text, &nodes, &arena);
-    bool quotes = false;
+static void write_prose(Reading *reading, cmark_node *root, Nodes nodes) {
+    Buf *out = reading->out;
     EACH (node, nodes) {
         cmark_node_type type = cmark_node_get_type(*node);
         Slice literal = slice_of(cmark_node_get_literal(*node));
         bool breaks = type == CMARK_NODE_SOFTBREAK || type == CMARK_NODE_LINEBREAK;
         if (is_quoted(*node)) {
-            quotes = true;
+            reading->found = true;
         } else if (type == CMARK_NODE_TEXT) {
             buf_add(out, literal);
         } else if (breaks) {
@@ -295,5 +322,8 @@ bool markdown_write_prose(Buf *out, Slice text) {
             buf_add_text(out, slice_trim(literal).len || type == CMARK_NODE_IMAGE ? " ` " : "");
         }
     }
-    return quotes;
+}
+
+bool markdown_write_prose(Buf *out, Slice text) {
+    return read_markdown((Reading){write_prose, text, .out = out});
 }

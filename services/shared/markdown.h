@@ -1,4 +1,4 @@
-/* What people see of the Markdown that they write on a forge. */
+/* What people see of the Markdown that they write on a forge. The fiber waits for a thread. */
 #pragma once
 
 #include "common/base/arena.h"
@@ -6,7 +6,8 @@
 
 /*
  * Writes it anew without what a forge does not show: HTML comments, most attributes, links' titles,
- * pictures' descriptions, unused definitions and so on.
+ * pictures' descriptions, unused definitions and so on. What is folded stays, with a note that says
+ * so.
  */
 Slice markdown_shown(Slice text, Arena *arena);
 

@@ -2,6 +2,7 @@
 #include "tests/system/support/fake_model.h"
 #include "tests/system/support/fake_server.h"
 #include "tests/system/support/faults.h"
+#include "tests/system/support/forge.h"
 #include "tests/system/support/people.h"
 #include "tests/system/support/servers.h"
 #include "tests/system/support/webhooks.h"
@@ -72,11 +73,6 @@ static void await_delivery(int count) {
     WAIT_UNTIL(text_equal(sql("SELECT count(*) FROM forge_deliveries"), fmt("%d", count)));
 }
 
-static void agent_will(const char *shell) {
-    model_runs(shell);
-    model_says("I have seen to it.");
-}
-
 static const char *note_on(const char *repo, const char *branch) {
     return gitea_try(owner, "GET", fmt("%s/raw/note?ref=%s", repo, branch), NULL).body.data;
 }
@@ -127,14 +123,6 @@ static const char *prompt_comment_and_review(void) {
     cr_expect(strstr(stored, "[redacted:PASTED]") && !strstr(stored, "pasted-by-mistake"));
     EXPECT_TEXT(note_on(APP, branch), "one\ntwo\nthree\n");
     return session;
-}
-
-static const char *result_of(const char *session, const char *tool, const char *arguments) {
-    model_calls(tool, arguments);
-    model_says("Done.");
-    run_result(message_send(session, "Go on"));
-    Strings results = model_tool_results();
-    return results.items[results.count - 1];
 }
 
 static void a_failed_check_makes_a_draft(void) {
@@ -252,24 +240,25 @@ SYSTEM_TEST(gitea, the_agent_works_beside_colleagues_and_uses_the_forge) {
             " 'config': {'url': '%s/v1/webhooks/gitea', 'content_type': 'json', 'secret': "
             "'" WEBHOOK_SECRET "'}}",
             stack.url));
-    EXPECT_TEXT(result_of(session, "forge_reply",
-                          fmt("{'number': 1, 'comment_id': %ld, 'body': 'Because.'}", id)),
+    EXPECT_TEXT(tool_result_of(session, "forge_reply",
+                               fmt("{'number': 1, 'comment_id': %ld, 'body': 'Because.'}", id)),
                 "Posted.");
-    EXPECT_TEXT(result_of(session, "forge_review",
-                          "{'number': 1, 'body': 'Fine.', 'comments': [{'path': 'note', "
-                          "'start_line': 1, 'line': 3, 'body': 'Short.'}]}"),
+    EXPECT_TEXT(tool_result_of(session, "forge_review",
+                               "{'number': 1, 'body': 'Fine.', 'comments': [{'path': 'note', "
+                               "'start_line': 1, 'line': 3, 'body': 'Short.'}]}"),
                 "Posted.");
-    const char *read = result_of(session, "forge_read", "{'number': 1}");
+    const char *read = tool_result_of(session, "forge_read", "{'number': 1}");
     EXPECT_HAS(read, "Comment by reader (NO write access)");
     EXPECT_HAS(strstr(read, fmt("Comment %ld, on a line, by owner (has write access)", id)),
                "| Because.");
     EXPECT_HAS(read, "| On note, line 3:");
     cr_expect(!strstr(read, "HIDDEN"));
-    EXPECT_HAS(result_of(session, "forge_read", "{'number': 1, 'part': 'diff'}"), "+++ b/theirs");
-    EXPECT_HAS(result_of(session, "forge_search", "{'query': 'note'}"), "Pull request #1");
-    result_of(session, "forge_describe", "{'title': 'Better'}");
+    EXPECT_HAS(tool_result_of(session, "forge_read", "{'number': 1, 'part': 'diff'}"),
+               "+++ b/theirs");
+    EXPECT_HAS(tool_result_of(session, "forge_search", "{'query': 'note'}"), "Pull request #1");
+    tool_result_of(session, "forge_describe", "{'title': 'Better'}");
     EXPECT_TEXT(json_text_at(gitea(owner, "GET", APP "/pulls/1", NULL), "title"), "WIP: Better");
-    result_of(session, "forge_describe", "{'title': 'Best', 'draft': false}");
+    tool_result_of(session, "forge_describe", "{'title': 'Best', 'draft': false}");
     EXPECT_TEXT(json_text_at(gitea(owner, "GET", APP "/pulls/1", NULL), "title"), "Best");
     EXPECT_TEXT(sql("SELECT count(*) FROM forge_deliveries"), "0");
 
@@ -332,4 +321,58 @@ SYSTEM_TEST(gitea, history_submodules_lfs_pull_requests_heads_and_an_empty_repos
                "oid sha256:");
     EXPECT_TEXT(gitea_try(owner, "GET", fmt(APP "/media/new.psd?ref=%s", branch), NULL).body.data,
                 "new\n");
+}
+
+static const char *files_of(int number) {
+    SCOPED(Buf) names = {0};
+    json_t *files = gitea(owner, "GET", fmt(APP "/pulls/%d/files", number), NULL);
+    for (size_t i = 0; i < json_array_size(files); i++) {
+        buf_printf(&names, "%s ", json_text_at(json_array_get(files, i), "filename"));
+    }
+    return fmt("%sinto %s", buf_text(&names),
+               json_text_at(gitea(owner, "GET", fmt(APP "/pulls/%d", number), NULL), "base.ref"));
+}
+
+SYSTEM_TEST(gitea, a_stack_is_changed_at_its_bottom_and_merged_from_there) {
+    gitea_start();
+    stack_up(model_start(STRINGS(fmt("GITEA_URL=%s", url), fmt("GITEA_TOKEN=%s", robot),
+                                 "GITEA_WEBHOOK_SECRET=" WEBHOOK_SECRET)),
+             NOTHING);
+    gitea(owner, "POST", APP "/hooks",
+          fmt("{'type': 'gitea', 'active': true, 'events': ['issue_comment', 'pull_request'],"
+              " 'config': {'url': '%s/v1/webhooks/gitea', 'content_type': 'json', 'secret': "
+              "'" WEBHOOK_SECRET "'}}",
+              stack.url));
+    const char *session =
+        session_new(requote(fmt("{'repo': '%s/owner/app', 'publish': 'pr'}", url)));
+    model_runs("seq 9 >note");
+    model_calls("forge_stack", "{'name': 'second'}");
+    model_runs("sed -i s/9/nine/ note");
+    model_calls("forge_stack", "{'name': 'third'}");
+    run_result(turn_start(session, "touch third"));
+    EXPECT_HAS(files_of(3), "third into agent/second-");
+    EXPECT_HAS(json_text_at(gitea(owner, "GET", APP "/pulls/1", NULL), "body"), "3. #3");
+
+    model_calls("forge_stack", "{'number': 1}");
+    agent_will("touch first");
+    gitea(owner, "POST", APP "/issues/1/comments", "{'body': 'Add a file.'}");
+    await_delivery(1);
+    deliveries_run();
+    WAIT_UNTIL(text_equal(files_of(1), "first note into trunk"));
+    EXPECT_HAS(files_of(2), "note into agent/");
+
+    merge(1, "squash");
+    WAIT_UNTIL(text_equal(files_of(2), "note into trunk"));
+    await_delivery(2);
+    run_result(sql("SELECT id FROM runs WHERE workflow = 'restack'"));
+    WAIT_UNTIL(gitea_try(owner, "POST", APP "/pulls/2/merge",
+                         "{'Do': 'merge', 'delete_branch_after_merge': true}")
+                   .status == 200);
+    WAIT_UNTIL(text_equal(sql("SELECT count(*) FROM runs WHERE workflow = 'restack'"
+                              " AND status = 'succeeded'"),
+                          "2"));
+    EXPECT_TEXT(files_of(3), "third into trunk");
+    merge(3, "squash");
+    WAIT_UNTIL(count_events(session, "session.archived"));
+    EXPECT_HAS(note_on(APP, "trunk"), "8\nnine\n");
 }

@@ -268,7 +268,6 @@ static void try_policy(Slice input) {
 static void try_webhook(Slice input) {
     static const Settings SETTINGS = {.mention = "outboard",
                                       .label = "outboard",
-                                      .fix_checks = 1,
                                       .github_server_url = "https://github.com",
                                       .forges[FORGE_GITEA].url = "https://git.test"};
     const char *event = arena_text(scratch, take_part(&input));

@@ -165,5 +165,6 @@ bool command_audit(Invocation *invocation, Error *err) {
     }
     SCOPED(Client) client = {0};
     return client_open(&client, &invocation->settings, NULL, err) &&
+           invocation_complete_ids(invocation, &client, err) &&
            (exports ? export_logs : verify_database)(&client, options, err);
 }

@@ -5,7 +5,8 @@
 
 CliCommand command_send, command_attach, command_ls, command_apply, command_approve,
     command_publish;
-CliCommand command_answer, command_audit, command_delete, command_replay, command_network;
+CliCommand command_answer, command_audit, command_delete, command_replay, command_network,
+    command_repos;
 CliCommand command_up, command_run, command_diff, command_cancel, command_shell, command_preview,
     command_demo, command_doctor, command_status, command_base, command_prebuild, command_eval,
     command_mcp, command_usage, command_secrets, command_migrate, command_keys, command_login,

@@ -176,11 +176,14 @@ static bool compare(Client *client, const char *original, const char *replica, E
 }
 
 bool command_replay(Invocation *invocation, Error *err) {
-    const char *session = invocation->options.words.items[0];
     SCOPED(Client) client = {0};
     SCOPED(SessionRecording) recording = {0};
+    if (!client_open_for_id(&client, invocation, err)) {
+        return false;
+    }
+    const char *session = invocation->options.words.items[0];
     OWNED(json_t) original =
-        client_open_for_id(&client, invocation, err) && record(&client, session, &recording, err)
+        record(&client, session, &recording, err)
             ? client_json(&client, arena_printf(&client.arena, "/v1/sessions/%s", session), NULL,
                           err)
             : NULL;

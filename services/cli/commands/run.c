@@ -116,7 +116,8 @@ bool client_open_for_repo(Client *client, Invocation *invocation, const char **r
     bool local = is_path(*repo, &client->arena);
     return (!local || (*repo = path_resolve(*repo, &client->arena, err))) &&
            invocation_load(invocation, err) &&
-           client_open(client, &invocation->settings, local ? *repo : NULL, err);
+           client_open(client, &invocation->settings, local ? *repo : NULL, err) &&
+           invocation_complete_ids(invocation, client, err);
 }
 
 /* Whether its first turn never had a model's reply, and so has left nothing to look at. */
@@ -204,6 +205,7 @@ bool command_send(Invocation *invocation, Error *err) {
         return fail(err, ERR_USAGE, "an argument is missing");
     }
     invocation->options.session = words->items[0];
+    invocation->names_session = false;
     ARRAY_REMOVE(words, words->items);
     return command_run(invocation, err);
 }
@@ -283,11 +285,13 @@ bool command_diff(Invocation *invocation, Error *err) {
 }
 
 bool command_delete(Invocation *invocation, Error *err) {
-    const char *session = invocation->options.words.items[0];
     SCOPED(Client) client = {0};
     SCOPED(HttpReply) reply = {0};
-    if (!client_open_for_id(&client, invocation, err) ||
-        !client_send(&client, arena_printf(&client.arena, "/v1/sessions/%s", session),
+    if (!client_open_for_id(&client, invocation, err)) {
+        return false;
+    }
+    const char *session = invocation->options.words.items[0];
+    if (!client_send(&client, arena_printf(&client.arena, "/v1/sessions/%s", session),
                      (HttpCall){.method = "DELETE"}, &reply, err)) {
         return false;
     }

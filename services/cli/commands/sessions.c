@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #define LISTED_MAX 200
-#define ROW_FORMAT "%-24s  %-16s  %-11s %-*s  %s%s%s"
+#define ROW_FORMAT "%-24s  %-16s  %-11s %-*s  %s%s"
 
 static const char *repo_of(const json_t *session) {
     return json_is_string(json_at(session, "repo")) ? json_text_at(session, "repo") : "-";
@@ -25,14 +25,15 @@ static void show_sessions(const json_t *sessions) {
         width = (int)max_size((size_t)width, strlen(repo_of(item)));
     }
     if (for_person && json_array_size(sessions)) {
-        show_line(FAINT, ROW_FORMAT, "SESSION", "UPDATED", "SANDBOX", width, "REPO", "TITLE", "",
-                  "");
+        show_line(FAINT, ROW_FORMAT, "SESSION", "UPDATED", "SANDBOX", width, "REPO", "TITLE", "");
     } else if (for_person) {
         show_line(FAINT, "There are none. `outboard run PROMPT` makes one.");
     }
     JSON_EACH (session, sessions) {
-        const char *pull =
-            json_text_at(json_array_get(json_at(session, "pull_requests"), 0), "url");
+        SCOPED(Buf) urls = {0};
+        JSON_EACH (pull, json_at(session, "pull_requests")) {
+            buf_printf(&urls, "  %s", json_text_at(pull, "url"));
+        }
         struct tm parts = {0};
         strptime(json_text_at(session, "updated_at"), "%Y-%m-%dT%H:%M", &parts);
         time_t moment = timegm(&parts);
@@ -41,7 +42,7 @@ static void show_sessions(const json_t *sessions) {
                        for_person ? localtime_r(&moment, &parts) : &parts);
         show_line(PLAIN, ROW_FORMAT, json_text_at(session, "id"), updated,
                   json_text_at(session, "sandbox.state"), width, repo_of(session),
-                  json_text_at(session, "title"), *pull ? "  " : "", pull);
+                  json_text_at(session, "title"), buf_text(&urls));
     }
 }
 
@@ -252,20 +253,36 @@ static json_t *answer_from(Strings words, const json_t *run, Error *err) {
                      approval ? json_boolean(yes) : NULL, "text", json_text(buf_slice(&text)));
 }
 
+/* The id may be left out of an answer to a session that has just one question. */
+static Strings with_question_id(Strings words, const json_t *run, Arena *arena) {
+    const json_t *questions = json_at(run, "waiting_on");
+    const char *id = json_text_at(json_array_get(questions, 0), "id");
+    if (json_array_size(questions) != 1 || text_equal(words.items[0], json_text_at(run, "id")) ||
+        slice_starts_with(slice_of(words.items[1]), S("ask_"))) {
+        return words;
+    }
+    Strings whole = {0};
+    strings_extend(arena, &whole, STRINGS(words.items[0], id));
+    strings_extend(arena, &whole, (Strings){words.items + 1, words.count - 1});
+    return whole;
+}
+
 bool command_answer(Invocation *invocation, Error *err) {
     Strings words = invocation->options.words;
     SCOPED(Client) client = {0};
-    if (words.count == 2) {
+    if (words.count == 2 && slice_starts_with(slice_of(words.items[0]), S("run_"))) {
         return fail(err, ERR_USAGE, "the answer is missing");
     }
-    if (!client_open_for_id(&client, invocation, err)) {
-        return false;
-    }
-    const char *path = arena_printf(&client.arena, "/v1/runs/%s", words.items[0]);
-    OWNED(json_t) run = client_json(&client, path, NULL, err);
+    OWNED(json_t) run = run_meant(&client, invocation, err);
     if (!run || words.count == 1) {
         return run && show_questions(&client, run, err);
     }
+    words = with_question_id(words, run, &client.arena);
+    if (words.count == 2) {
+        return fail(err, ERR_USAGE,
+                    "it has no single question, so give a question's id and the answer");
+    }
+    const char *path = arena_printf(&client.arena, "/v1/runs/%s", json_text_at(run, "id"));
     json_t *answer = answer_from(words, run, err);
     if (answer && invocation->options.scope) {
         json_object_set_new(answer, "scope", json_text(slice_of(invocation->options.scope)));

@@ -77,6 +77,10 @@ Keyring *public_keyring(Context *ctx, const StoredSession *session) {
     Keyring *keyring = history_keyring(ctx, session->id);
     if (keyring) {
         redact_branch(keyring, session->state->branch);
+        PullStack stack = stack_of(session->state->layers, session_root(session->state));
+        for (size_t i = 1; i < stack.count; i++) {
+            redact_branch(keyring, stack.items[i]->remote.branch);
+        }
     }
     return keyring;
 }

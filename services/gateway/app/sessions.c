@@ -120,6 +120,7 @@ static bool carry_over(Context *ctx, SessionOrigin origin, SessionPlan *plan) {
         state->turn = state->turn_count = then->turn;
         state->branch = then->branch;
         state->checkouts = then->checkouts;
+        state->layers = then->layers;
         plan->predecessor = snapshot.session;
     }
     session_take_files(state, then, ctx->arena);

@@ -108,6 +108,13 @@ bool session_select(Db db, const char *id, StoredSession *out) {
            session_read(&(PgRow){result}, db.arena, out, db.err);
 }
 
+static bool read_page(Db db, const PGresult *result, ListPage *page, StoredSessions *out) {
+    for (int i = 0, count = page_rows(result, 1, page); i < count; i++) {
+        session_read_listed(&(PgRow){result, i}, db.arena, ARRAY_PUSH(db.arena, out));
+    }
+    return result != NULL;
+}
+
 bool sessions_select(Db db, const char *user, bool archived, ListPage *page, StoredSessions *out) {
     static const char ALL[] = LISTED " AND $4 IS NULL" NEWEST;
     /* OFFSET keeps Postgres from walking all sessions in order, to find the shared ones. */
@@ -118,10 +125,20 @@ bool sessions_select(Db db, const char *user, bool archived, ListPage *page, Sto
     OWNED(PGresult) result = sql_query(
         db, user ? OF_USER : ALL,
         PG_PARAMS(pg_bool(archived), pg_int(page->cursor), pg_int(page->limit + 1), pg_text(user)));
-    for (int i = 0, count = page_rows(result, 1, page); i < count; i++) {
-        session_read_listed(&(PgRow){result, i}, db.arena, ARRAY_PUSH(db.arena, out));
-    }
-    return result != NULL;
+    return read_page(db, result, page, out);
+}
+
+bool sessions_select_by_start(Db db, const char *user, const char *start, ListPage *page,
+                              StoredSessions *out) {
+    static const char SQL[] =
+        "SELECT " SESSION_COLUMNS
+        " FROM (SELECT * FROM sessions WHERE id >= $1 AND id < $1 || '~' OFFSET 0) sessions"
+        " WHERE number < $2 AND ($4 IS NULL OR created_by = $4"
+        "   OR id IN (SELECT session_id FROM session_members WHERE user_id = $4))" NEWEST;
+    OWNED(PGresult) result = sql_query(
+        db, SQL,
+        PG_PARAMS(pg_text(start), pg_int(page->cursor), pg_int(page->limit + 1), pg_text(user)));
+    return read_page(db, result, page, out);
 }
 
 bool sessions_select_heads(Db db, Strings ids, StoredSessions *out) {

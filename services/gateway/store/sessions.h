@@ -36,6 +36,9 @@ bool session_select_named(Db db, const char *user, const char *name, const char 
 bool session_select_for_redaction(Db db, const char *id, const SessionState **out);
 /* Lists them newest first: those that `user` is in, or for NULL all. */
 bool sessions_select(Db db, const char *user, bool archived, ListPage *page, StoredSessions *out);
+/* Lists likewise those whose ids begin with `start`, archived or not. */
+bool sessions_select_by_start(Db db, const char *user, const char *start, ListPage *page,
+                              StoredSessions *out);
 /* Sets only `id` and `last_seq`. The latter is -1 for a session that has been deleted. */
 bool sessions_select_heads(Db db, Strings ids, StoredSessions *out);
 /* A user is active unless they are disabled or their access has lapsed. */

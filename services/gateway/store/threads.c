@@ -12,12 +12,13 @@
 #define BATCH_PARTS_MAX 200
 
 bool thread_select(Db db, ThreadRef thread, ThreadSession *out) {
-    OWNED(PGresult) found = sql_query(db,
-                                      "SELECT session_id, kind = '" THREAD_OURS "'"
-                                      " FROM forge_threads t JOIN sessions s ON s.id = session_id"
-                                      " WHERE repo = $1 AND t.number = $2 AND archived_at IS NULL"
-                                      " ORDER BY 2 DESC, t.created_at DESC LIMIT 1",
-                                      PG_PARAMS(THREAD_PARAMS(thread, db.arena)));
+    OWNED(PGresult) found =
+        sql_query(db,
+                  "SELECT session_id, kind = '" THREAD_OURS "'"
+                  " FROM forge_threads t JOIN sessions s ON s.id = session_id"
+                  " WHERE repo = $1 AND t.number = $2 AND archived_at IS NULL"
+                  " AND kind <> '" THREAD_REVIEW "' ORDER BY 2 DESC, t.created_at DESC LIMIT 1",
+                  PG_PARAMS(THREAD_PARAMS(thread, db.arena)));
     *out = (ThreadSession){0};
     if (PQntuples(found)) {
         PgRow row = {found};

@@ -11,6 +11,7 @@
 #define THREAD_ISSUE "issue" /* It is any thread but a pull request. */
 #define THREAD_OURS "ours"   /* The session opened this pull request. The scheduler notes those. */
 #define THREAD_THEIRS "theirs" /* Somebody else opened this pull request. */
+#define THREAD_REVIEW "review" /* The session only reviews it, and gets none of its comments. */
 
 /* This user owns what is done for those who have no account here. */
 #define WEBHOOK_USER "usr_forge"

@@ -34,7 +34,7 @@ Creation delivery_creation(const WebhookDelivery *delivery, const char *prefix, 
     return (Creation){id_make(arena, prefix, seed), user, seed};
 }
 
-static bool find_user(WebhookDelivery *delivery) {
+bool delivery_find_user(WebhookDelivery *delivery) {
     Context *ctx = delivery->ctx;
     const Trigger *trigger = &delivery->trigger;
     return sender_user_select(ctx->db, trigger->thread.source, trigger->account, &ctx->caller.user);
@@ -42,7 +42,7 @@ static bool find_user(WebhookDelivery *delivery) {
 
 bool delivery_find_caller(WebhookDelivery *delivery) {
     Context *ctx = delivery->ctx;
-    if (!find_user(delivery)) {
+    if (!delivery_find_user(delivery)) {
         return false;
     }
     if (!ctx->caller.user) {
@@ -107,7 +107,7 @@ bool delivery_set_closed(WebhookDelivery *delivery, bool closed) {
     Context *ctx = delivery->ctx;
     Strings finished = {0};
     /* WEBHOOK_USER archives them, and finding the sender's user sees to it that that one exists. */
-    if (!find_user(delivery) ||
+    if (!delivery_find_user(delivery) ||
         !thread_set_closed(ctx->db, delivery->trigger.thread, closed, &finished)) {
         return false;
     }

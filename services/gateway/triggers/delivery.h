@@ -30,6 +30,8 @@ bool delivery_conclude(WebhookDelivery *delivery, const char *outcome);
 Creation delivery_creation(const WebhookDelivery *delivery, const char *prefix, const char *purpose,
                            const char *user);
 
+/* Makes the sender's user the caller, if there is one. After this, WEBHOOK_USER exists. */
+bool delivery_find_user(WebhookDelivery *delivery);
 /*
  * Makes the sender's user the caller, and finds the thread's session. If nothing may be done for
  * that user or in that repository, it sets the outcome. This does not show that the sender may

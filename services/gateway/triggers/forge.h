@@ -4,5 +4,3 @@
 #include "services/gateway/triggers/delivery.h"
 
 bool forge_act(WebhookDelivery *delivery);
-/* Has each of our open pull requests looked at, if its repository keeps them mergeable. */
-bool forge_note_push(Context *ctx, const Trigger *push);

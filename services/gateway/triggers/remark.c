@@ -137,7 +137,7 @@ static void write_words(Buf *out, Slice line) {
     }
 }
 
-static bool take_person(Slice *words) {
+static bool take_person(Slice *words, Slice *person) {
     Slice rest = *words;
     Slice name = slice_split(&rest, ' ');
     if (!slice_take_prefix(&name, S("@")) || !name.len || !slice_is_word(name, "-_/[]") ||
@@ -145,6 +145,7 @@ static bool take_person(Slice *words) {
         return false;
     }
     *words = rest;
+    *person = name;
     return true;
 }
 
@@ -171,7 +172,7 @@ static bool has_own_name(Slice words, Strings own_names) {
 }
 
 /* This finds "Is this right, @alice?" and "What do you think @alice?". */
-static bool ends_by_asking_a_person(Slice words) {
+static bool ends_by_asking_a_person(Slice words, Slice *person) {
     size_t at = slice_find(words, S(" @"));
     if (at == NOT_FOUND) {
         return false;
@@ -179,7 +180,7 @@ static bool ends_by_asking_a_person(Slice words) {
     Slice question = slice_head(words, at + 1);
     Slice rest = slice_skip(words, at + 1);
     if (slice_contains(question, S(" . ")) || slice_contains(question, S(" ? ")) ||
-        !take_person(&rest) || !slice_is(rest, "? ")) {
+        !take_person(&rest, person) || !slice_is(rest, "? ")) {
         return false;
     }
     return slice_ends_with(question, S(" , ")) ||
@@ -193,17 +194,24 @@ typedef enum {
     LINE_REQUEST,
 } LineKind;
 
-/* Takes courtesies off the front, until the line ends or turns to somebody. */
-static LineKind kind_of_line(Slice words, Strings own_names) {
+/*
+ * Takes courtesies off the front, until the line ends or turns to somebody. It sets `*doubtful` to
+ * a name that an annotation could stand in for, as in "@Cacheable, please".
+ */
+static LineKind kind_of_line(Slice words, Strings own_names, Slice *doubtful) {
     bool names_us = has_own_name(words, own_names);
     bool opening = true; /* A sentence begins here. */
     bool copies = false;
     LineKind kind = LINE_EMPTY;
     while (words.len) {
         bool ends_sentence = begins_with(words, ".|");
-        if (take_person(&words)) {
-            bool spoken_to =
-                begins_with(words, QUESTIONS) || (opening && begins_with(words, OPENINGS));
+        Slice person;
+        if (take_person(&words, &person)) {
+            bool is_asked = begins_with(words, QUESTIONS);
+            bool spoken_to = is_asked || (opening && begins_with(words, OPENINGS));
+            if (!copies && (opening || is_asked)) {
+                *doubtful = is_asked ? S("") : person;
+            }
             if (spoken_to && !copies) {
                 return names_us ? LINE_REQUEST : LINE_FOR_ANOTHER;
             }
@@ -215,7 +223,8 @@ static LineKind kind_of_line(Slice words, Strings own_names) {
         } else if (take_phrase(&words, APPROVALS)) {
             kind = LINE_APPROVAL;
             opening = false;
-        } else if (!names_us && ends_by_asking_a_person(words)) {
+        } else if (!names_us && ends_by_asking_a_person(words, &person)) {
+            *doubtful = person;
             return LINE_FOR_ANOTHER;
         } else if (take_phrase(&words, FILLERS) || take_own_name(&words, own_names)) {
             opening = ends_sentence;
@@ -226,7 +235,7 @@ static LineKind kind_of_line(Slice words, Strings own_names) {
     return kind;
 }
 
-bool comment_is_remark(Slice markdown, Strings own_names) {
+bool comment_is_remark(Slice markdown, Strings own_names, Arena *arena, Strings *doubtful) {
     if (markdown.len > REMARK_MAX_BYTES) {
         return false;
     }
@@ -241,7 +250,11 @@ bool comment_is_remark(Slice markdown, Strings own_names) {
     for (Slice rest = buf_slice(&prose); rest.len;) {
         SCOPED(Buf) words = {0};
         write_words(&words, slice_split(&rest, '\n'));
-        seen[kind_of_line(buf_slice(&words), own_names)] = true;
+        Slice name = S("");
+        seen[kind_of_line(buf_slice(&words), own_names, &name)] = true;
+        if (name.len) {
+            strings_add(arena, doubtful, arena_text(arena, name));
+        }
     }
     /* To approve of a quotation may be to ask for what it says. */
     return !seen[LINE_REQUEST] && (seen[LINE_FOR_ANOTHER] || (seen[LINE_APPROVAL] && !quotes));

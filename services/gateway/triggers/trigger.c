@@ -19,6 +19,7 @@ static const WireField FIELDS[] = {
     FIELD("commit", Trigger, commit),
     FIELD("former_repo", Trigger, former_repo),
     FIELD("remark", Trigger, remark),
+    FIELD("doubtful_names", Trigger, doubtful_names),
 };
 const WireType WIRE_TRIGGER = WIRE_TYPE(Trigger, FIELDS);
 
@@ -39,6 +40,8 @@ bool trigger_decode(Slices parts, Arena *arena, Trigger *out, Error *err) {
         }
         if (bytes == parts.items) {
             *out = *part;
+        } else {
+            strings_extend(arena, &out->doubtful_names, part->doubtful_names);
         }
         out->addressed |= part->addressed;
         out->remark &= part->remark;

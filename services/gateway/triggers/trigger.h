@@ -33,6 +33,7 @@ typedef struct {
     bool with_review;  /* The review's line comments must be asked for. */
     const char *commit;
     const char *former_repo;
+    Strings doubtful_names; /* It is no remark unless these are people who may write. */
 
     /* These are not stored. They make a repeat known, as do the webhook's own bytes. */
     const char *occasion; /* If it is set, all the webhooks that count as one have the same. */

@@ -7,6 +7,7 @@
 #include "services/gateway/triggers/forge.h"
 #include "services/gateway/triggers/sources/gitea.h"
 #include "services/gateway/triggers/sources/github.h"
+#include "services/gateway/triggers/upkeep.h"
 
 /* This finds what another gateway has left, and what had to wait. */
 #define LOOK_EVERY_MS (2 * SECOND_MS)
@@ -79,8 +80,15 @@ bool webhook_receive(Context *ctx, const Source *source, const HttpHeaders *head
         return true;
     }
     if (text_equal(trigger.kind, TRIGGER_PUSHED)) {
-        return forge_note_push(ctx, &trigger) &&
+        return upkeep_note_push(ctx, &trigger) &&
                prebuilds_make_due(ctx->db, trigger.repo, &out->prebuilds_refreshed);
+    }
+    bool admitted = false;
+    if (!upkeep_admits(ctx, &trigger, &admitted)) {
+        return false;
+    }
+    if (!admitted) {
+        return true;
     }
     /* A signature need not cover the delivery's id, so a repeat is also known by what it says. */
     return redact_trigger(ctx, &trigger) && trigger_store(ctx, &trigger, body, &out->stored);

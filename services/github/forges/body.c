@@ -7,6 +7,8 @@
 #define OPENER "<!-- outboard:check -->"
 #define CLOSER "<!-- /outboard:check -->"
 #define DRAFT_MARK "<!-- outboard:draft -->"
+#define STACK_OPENER "<!-- outboard:stack -->"
+#define STACK_CLOSER "<!-- /outboard:stack -->"
 /* The opener goes on with the time that its sections come after, and a digest of them. */
 #define WORK_OPENER "<!-- outboard:work "
 #define WORK_CLOSER "<!-- /outboard:work -->"
@@ -21,6 +23,12 @@ static size_t end_of_part(Slice body, size_t start) {
     return start + (closer == NOT_FOUND ? sizeof OPENER - 1 : closer + sizeof CLOSER);
 }
 
+static Slice after_line_ends(Slice text) {
+    while (slice_take_prefix(&text, S("\n")) || slice_take_prefix(&text, S("\r"))) {
+    }
+    return text;
+}
+
 const char *body_with_check(const char *body, const char *check, bool holds_draft, Arena *arena) {
     SCOPED(Buf) out = {0};
     Slice rest = slice_of(body);
@@ -29,9 +37,7 @@ const char *body_with_check(const char *body, const char *check, bool holds_draf
     }
     for (size_t start; (start = slice_find(rest, S(OPENER))) != NOT_FOUND;) {
         buf_add(&out, slice_head(rest, start));
-        rest = slice_skip(rest, end_of_part(rest, start));
-        while (slice_take_prefix(&rest, S("\n")) || slice_take_prefix(&rest, S("\r"))) {
-        }
+        rest = after_line_ends(slice_skip(rest, end_of_part(rest, start)));
     }
     buf_add(&out, rest);
     return arena_text(arena, buf_slice(&out));
@@ -40,6 +46,28 @@ const char *body_with_check(const char *body, const char *check, bool holds_draf
 bool body_holds_draft(const char *body) {
     Slice text = slice_of(body);
     return slice_starts_with(slice_skip(text, slice_find(text, S(OPENER))), S(OPENER DRAFT_MARK));
+}
+
+const char *body_with_stack(const char *body, const char *list, Arena *arena) {
+    Slice whole = slice_of(body);
+    Slice rest = whole;
+    /* The check's part quotes output, which may hold anything. */
+    if (slice_starts_with(whole, S(OPENER))) {
+        rest = after_line_ends(slice_skip(whole, end_of_part(whole, 0)));
+    }
+    SCOPED(Buf) out = {0};
+    buf_add(&out, slice_head(whole, whole.len - rest.len));
+    if (*list) {
+        buf_printf(&out, STACK_OPENER "\n%s\n" STACK_CLOSER "\n\n", list);
+    }
+    size_t start = slice_find(rest, S(STACK_OPENER));
+    size_t length = slice_find(slice_skip(rest, start), S(STACK_CLOSER));
+    if (length != NOT_FOUND) {
+        buf_add(&out, slice_head(rest, start));
+        rest = after_line_ends(slice_skip(rest, start + length + sizeof STACK_CLOSER - 1));
+    }
+    buf_add(&out, rest);
+    return arena_text(arena, buf_slice(&out));
 }
 
 const char *body_without_marks(const char *text, Arena *arena) {

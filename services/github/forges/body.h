@@ -10,6 +10,9 @@
 const char *body_with_check(const char *body, const char *check, bool holds_draft, Arena *arena);
 bool body_holds_draft(const char *body);
 
+/* `body` with the list of its stack below the check's part. An empty `list` removes it. */
+const char *body_with_stack(const char *body, const char *list, Arena *arena);
+
 /*
  * `body` with its description brought up to date. If a person has edited or removed that, their
  * text stays, and the sections that came after `described_ms` are added below it.

@@ -125,6 +125,7 @@ typedef struct {
     bool (*pulls_with)(const Rest *rest, const char *commit, Pulls *out, Error *err);
     bool (*set_body)(const Rest *rest, int64_t number, const char *body, Error *err);
     bool (*set_title)(const Rest *rest, int64_t number, const char *title, Error *err);
+    bool (*set_base)(const Rest *rest, int64_t number, const char *base, Error *err);
     bool (*set_draft)(const Rest *rest, const Pull *pull, bool draft, Error *err);
     /* Lists the messages of a pull request's commits, except those of merges. */
     bool (*commit_messages)(const Rest *rest, int64_t number, Strings *out, Error *err);

@@ -107,13 +107,17 @@ static bool retitle(Forges *forges, const Rest *rest, const PullRequest *request
  * those are, from before it becomes a draft until after it is ready, so that a retry knows too.
  */
 static bool update(Forges *forges, const Rest *rest, const PullRequest *request, const Pull *pull,
-                   const char *session, Error *err) {
+                   const char *session, PullRequestResult *out, Error *err) {
     Arena *arena = rest->arena;
     const char *before = pull->body;
     bool is_draft = pull->state.draft;
     bool held = body_holds_draft(before);
     bool wants_draft = text_equal(request->readiness, PULL_DRAFT);
-    bool may_be_ready = !wants_draft && (held || text_equal(request->readiness, PULL_READY));
+    bool wants_ready = text_equal(request->readiness, PULL_READY);
+    bool is_own = is_draft && request->own_draft;
+    bool may_be_ready = !wants_draft && (held || (is_own && wants_ready));
+    out->own_draft = wants_draft ? is_own || held || !is_draft : is_own && !may_be_ready;
+    out->stays_draft = is_draft && wants_ready && !may_be_ready;
     bool holds = request->check_failed && !wants_draft && (may_be_ready || !is_draft);
     if (is_draft && may_be_ready && !holds &&
         !set_draft(forges, request->repo, pull, false, arena, err)) {
@@ -163,9 +167,10 @@ bool forge_open_pull(Forges *forges, const PullRequest *request, Job *job, PullR
                 forge->find_pull(&rest, request->branch, &pull, err);
     if (done && pull.state.found) {
         done = retitle(forges, &rest, request, &pull, err) &&
-               update(forges, &rest, request, &pull, job->envelope.session, err);
+               update(forges, &rest, request, &pull, job->envelope.session, out, err);
     } else if (done && !request->amends) {
         done = create(forges, &rest, request, job, &pull, err);
+        out->own_draft = request->draft;
     }
     if (!done) {
         return error_wrap(err, "the branch %s was pushed, but its pull request could not be opened",
@@ -177,6 +182,29 @@ bool forge_open_pull(Forges *forges, const PullRequest *request, Job *job, PullR
     out->url = pull.state.url;
     out->number = pull.state.number;
     return true;
+}
+
+bool forge_place_in_stack(Forges *forges, const StackPlace *place, Arena *arena, Error *err) {
+    const Forge *forge = forge_of(forges, place->repo);
+    Rest rest;
+    Pull pull = {0};
+    if (!forge_api(forges, place->repo, ACCESS_PULL_REQUESTS, arena, &rest, err) ||
+        !forge->read_pull(&rest, place->number, &pull, err)) {
+        return false;
+    }
+    if (!text_equal(pull.state.state, "open")) {
+        return true;
+    }
+    const char *body = body_with_stack(pull.body, place->text, arena);
+    if (!text_equal(body, pull.body) && !forge->set_body(&rest, place->number, body, err)) {
+        return false;
+    }
+    if (!*place->base || text_equal(place->base, pull.state.base)) {
+        return true;
+    }
+    return forge->set_base(&rest, place->number, place->base, err) ||
+           error_wrap(err, "#%" PRId64 " could not be given the base %s", place->number,
+                      place->base);
 }
 
 bool forge_merge(Forges *forges, const char *repo, int64_t number, Arena *arena, Merge *out,

@@ -12,6 +12,8 @@ bool forge_pull(Forges *forges, const PullLookup *lookup, Arena *arena, PullStat
 bool forge_open_pull(Forges *forges, const PullRequest *request, Job *job, PullRequestResult *out,
                      Error *err);
 
+bool forge_place_in_stack(Forges *forges, const StackPlace *place, Arena *arena, Error *err);
+
 /* How a pull request came into its base. */
 typedef struct {
     const char *base;

@@ -56,7 +56,7 @@ static void add_quoted(Buf *out, Slice text) {
 static bool add_posting(ThreadReader *reader, const Posting *posting, const char *what,
                         Error *err) {
     bool writes = false;
-    /* Parsing takes no wait, so a long thread must let other jobs have their turn. */
+    /* A wait for the parser cannot be cancelled, so a long thread looks out for that here. */
     if (!may_write(reader, posting->author, &writes, err) || !fiber_sleep(0, err)) {
         return false;
     }

@@ -416,25 +416,27 @@ bool mirror_lend(Mirrors *mirrors, const Git *git, Error *err) {
            (shallow.len == 0 || write_file(git, "shallow", buf_slice(&shallow), err));
 }
 
-static bool would_conflict(const Git *git, const MergeTrial *trial, bool *conflicts, Error *err) {
+static bool would_conflict(const Git *git, const MergeTrial *trial, MergeTrialResult *out,
+                           Error *err) {
     const char *base = git_branch_head(git, trial->base);
     const char *head = git_branch_head(git, trial->branch);
-    if (!*base || !*head || !git_run(git, STRINGS("merge-base", base, head), NULL, IGNORE_ERROR)) {
+    *out = (MergeTrialResult){.base_gone = !*base, .branch_gone = !*head};
+    if (trial->only_looks || !*base || !*head ||
+        !git_run(git, STRINGS("merge-base", base, head), NULL, IGNORE_ERROR)) {
         return true;
     }
     /* Git fails for a conflict, and also if it is too old to know this option. */
     if (!git_run(git, STRINGS("merge-tree", "--write-tree", base, base), NULL, err)) {
         return error_wrap(err, "finding conflicts needs git 2.38 or later");
     }
-    *conflicts = !git_run(git, STRINGS("merge-tree", "--write-tree", base, head), NULL, err);
-    return !*conflicts || error_is(err, ERR_GIT);
+    out->conflicts = !git_run(git, STRINGS("merge-tree", "--write-tree", base, head), NULL, err);
+    return !out->conflicts || error_is(err, ERR_GIT);
 }
 
 bool mirror_try_merge(Mirrors *mirrors, const GitRemote *remote, const MergeTrial *trial,
                       Arena *arena, MergeTrialResult *out, Error *err) {
     Git git = {arena, mirrors_scratch_path(mirrors, arena), remote};
-    bool tried =
-        mirror_lend(mirrors, &git, err) && would_conflict(&git, trial, &out->conflicts, err);
+    bool tried = mirror_lend(mirrors, &git, err) && would_conflict(&git, trial, out, err);
     path_remove(git.folder, IGNORE_ERROR);
     return tried;
 }

@@ -29,6 +29,21 @@ typedef struct {
 } SyncInput;
 
 typedef struct {
+    /* The forge is asked about layers that it last showed before this. If it is 0, it is not. */
+    int64_t since_ms;
+    bool optional;     /* This is as in SyncInput. */
+    bool leaves_files; /* The sandbox is not needed. */
+} SyncStackInput;
+
+/* The agent has asked for this. */
+typedef struct {
+    bool wanted;
+    const char *path;   /* This names the checkout. */
+    const char *branch; /* If this is set, a new layer is made on it. */
+    int64_t level;      /* Otherwise the checkout goes to this layer. */
+} StackMove;
+
+typedef struct {
     const char *reason;
     bool yields; /* The sandbox stays awake if a run is under way, or has ended since `used_ms`. */
     int64_t used_ms;
@@ -50,6 +65,8 @@ typedef struct {
     const char *report; /* The agent says that it did this. */
     bool may_send_back; /* If the check fails, nothing is published and the agent may try again. */
     bool may_resolve;   /* The same holds if a merge has left conflicts. */
+    StackMove move;     /* Without one, each checkout ends at the top of its stack. */
+    bool only_restacks; /* If any work is unpublished, nothing is done. */
 } PublishInput;
 
 typedef struct {

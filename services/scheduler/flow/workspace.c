@@ -94,6 +94,10 @@ bool workspace_catch_up(Flow *flow, SyncInput input) {
     return false;
 }
 
+bool workspace_sync_stacks(Flow *flow, SyncStackInput input) {
+    return flow->session->layers.count && flow_child(flow, &SYNC_STACK_WORKFLOW, &input);
+}
+
 void workspace_log_changes(Flow *flow, const char *type) {
     Checkout *root = session_root(flow->session);
     const Changes *changes = &root->changes;

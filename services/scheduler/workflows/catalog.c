@@ -44,6 +44,7 @@ static const JobType *const JOBS[] = {
     &JOB_FORGE_REVIEW,
     &JOB_FORGE_READ,
     &JOB_FORGE_POST,
+    &JOB_FORGE_STACK,
     &JOB_GIT_TRY_MERGE,
     &JOB_GIT_REVERT,
     &JOB_MCP_LIST,

@@ -6,6 +6,11 @@
 #define LONG_WORD_BYTES 20
 #define LONG_RUN_BYTES 8
 #define KEY_RUN_BYTES 16
+#define HEX_KEY_DIGITS 32
+#define SHA1_DIGITS 40
+#define SHA256_DIGITS 64
+/* A credential may come this many words after its name, as in "the token for staging is X". */
+#define WORDS_TO_KEY 4
 #define SETTING_MAX_BYTES 200
 #define SMALL_NUMBER_DIGITS 5
 #define LEFT_OUT "[key left out]"
@@ -123,9 +128,20 @@ static bool is_key_run(Slice run) {
     return run.len >= KEY_RUN_BYTES && has_digit(run) && changes_often(run);
 }
 
-/* Bare hexadecimal is far more often a commit than a key. */
-static bool is_key(Slice word) {
-    return strspn(word.data, "0123456789abcdef") < word.len && has_run(word, is_key_run);
+/* Hexadecimal of a commit's or a digest's length is one of those, unless it is called a key. */
+static bool is_key(Slice word, bool is_named) {
+    if (strspn(word.data, "0123456789abcdef") < word.len) {
+        return has_run(word, is_key_run);
+    }
+    return word.len >= HEX_KEY_DIGITS && is_key_run(word) &&
+           (is_named || (word.len != SHA1_DIGITS && word.len != SHA256_DIGITS));
+}
+
+/* A variable's last word says what its value is. */
+static bool names_key(Slice word) {
+    const char *last = memrchr(word.data, '_', word.len);
+    word = last ? slice_skip(word, (size_t)(last + 1 - word.data)) : word;
+    return is_among("secret token key apikey password bearer credential", word);
 }
 
 /* `rest` follows a URL's "://". The result is empty if the URL has no password. */
@@ -140,6 +156,7 @@ static Slice password_of(const char *rest) {
 
 const char *without_keys(Arena *arena, const char *text) {
     SCOPED(Buf) out = {0};
+    int suspects = 0;
     while (*text) {
         Slice word = {text, 0};
         while (kind_of(text[word.len]) || text[word.len] == '_' || text[word.len] == '-') {
@@ -151,7 +168,12 @@ const char *without_keys(Arena *arena, const char *text) {
             buf_add(&out, S(LEFT_OUT));
             text = password.data + password.len;
         } else if (word.len) {
-            buf_add(&out, is_key(word) ? S(LEFT_OUT) : word);
+            buf_add(&out, is_key(word, suspects > 0) ? S(LEFT_OUT) : word);
+            /* "The key was fixed in commit X" names a commit. */
+            suspects = slice_is_any_case(word, "commit") || slice_is_any_case(word, "in")
+                           ? 0
+                           : suspects - (suspects > 0);
+            suspects = names_key(word) ? WORDS_TO_KEY : suspects;
             text += word.len;
         } else {
             buf_add_byte(&out, *text++);

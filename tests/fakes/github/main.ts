@@ -6,6 +6,7 @@
 //   POST /control/settings   changes some Settings (see state.ts)
 //   POST /control/faults     queues a list of Faults
 //   POST /control/pull       changes a Pull, or adds one
+//   POST /control/delete     deletes the branch of the Pull `number`, perhaps `from_page`
 //   POST /control/write      adds people's `issues`, `comments` and `line_comments`
 //   POST /control/revoke     revokes every installation token
 //   POST /control/rename     moves a repository `from` one name `to` another
@@ -23,7 +24,7 @@ import { answerLfs } from "./lfs";
 import { jobLog } from "./logs";
 import { register } from "./manifest";
 import { approve, exchange } from "./people";
-import { setPull } from "./pulls";
+import { deleteBranch, setPull } from "./pulls";
 import { API_PREFIX, answerRest } from "./rest";
 import { State } from "./state";
 import { deliver } from "./webhooks";
@@ -43,6 +44,10 @@ const CONTROLS: Record<string, (body: string, origin: string) => unknown> = {
   "POST /control/settings": (body) => Object.assign(state.settings, JSON.parse(body)),
   "POST /control/faults": (body) => ({ queued: state.faults.push(...JSON.parse(body)) }),
   "POST /control/pull": (body, origin) => setPull(state, JSON.parse(body), origin),
+  "POST /control/delete": (body) => {
+    const { number, from_page } = JSON.parse(body);
+    return deleteBranch(state, number, from_page);
+  },
   "POST /control/write": (body) => {
     const { issues = [], comments = [], line_comments = [] } = JSON.parse(body);
     state.issues.push(...issues);

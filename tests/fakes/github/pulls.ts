@@ -86,8 +86,47 @@ export function findPull(state: State, repo: string, number: number): Pull {
   return pull;
 }
 
+function changeBase(state: State, pull: Pull, base: string): Pull {
+  const folder = state.folderOf(pull.repo);
+  if (pull.state !== "open") {
+    const message = "Cannot change the base branch of a closed pull request.";
+    throw invalid({ field: "base", code: "invalid", message });
+  }
+  if (!succeeds(folder, "show-ref", "--verify", `refs/heads/${base}`)) {
+    throw invalid({ field: "base", code: "invalid" });
+  }
+  pull.base = { ref: base };
+  return pull;
+}
+
+/**
+ * Deleting a branch closes the pull requests from it and into it. If it is deleted from its merged
+ * pull request's page, those into it get that one's base instead: see "Pull request retargeting" in
+ * GitHub's changelog. Deleting the ref, as `gh pr merge --delete-branch` does, retargets nothing.
+ */
+export function deleteBranch(state: State, number: number, fromPage: boolean): Pull[] {
+  const own = state.pulls[number - 1];
+  if (!own) {
+    throw new Refusal(404, "Not Found");
+  }
+  git(state, own, "update-ref", "-d", headOf(own));
+  own.state = "closed";
+  for (const pull of listPulls(state, own.repo, new URLSearchParams())) {
+    if (pull.base.ref === own.head.ref) {
+      Object.assign(
+        pull,
+        fromPage && own.merge_commit_sha ? { base: own.base } : { state: "closed" },
+      );
+    }
+  }
+  return state.pulls;
+}
+
 export function editPull(state: State, repo: string, number: number, fields: Fields): Pull {
   const pull = findPull(state, repo, number);
+  if ("base" in fields) {
+    return changeBase(state, pull, required(fields, "base"));
+  }
   if ("title" in fields) {
     pull.title = required(fields, "title");
     return pull;

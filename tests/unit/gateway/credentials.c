@@ -32,7 +32,12 @@ TEST(credentials, published_text_loses_keys_and_nothing_else) {
                                   "with postgres://app:sesame@db/app."),
                      "Use [key left out] (or KEY=[key left out]), with "
                      "postgres://app:[key left out]@db/app.");
+    cr_expect_str_eq(without_keys(scratch,
+                                  "Try 9f8e7d6c5b4a39281706f5e4d3c2b1a0, or the token for staging: "
+                                  "8130ac57bd76ff04bbd4f3e33e7009b648801d1e"),
+                     "Try [key left out], or the token for staging: [key left out]");
     EACH (text, STRINGS("Revert 8130ac57bd76ff04bbd4f3e33e7009b648801d1e in Base64EncodingHelper",
+                        "The key broke in 8130ac57bd76ff04bbd4f3e33e7009b648801d1e",
                         "See http://localhost:8080/a@b, ssh://git@example.com:22/ and ://", "",
                         "agent/fix-202701020944090002 has x=1, caf\xc3\xa9 and test_utf8_to_utf16",
                         "Order 123e4567-e89b-12d3-a456-426614174000")) {

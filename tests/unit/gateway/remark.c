@@ -4,7 +4,8 @@
 
 static void expect_remarks(bool expected, Strings texts) {
     EACH (text, texts) {
-        cr_expect(comment_is_remark(slice_of(*text), STRINGS("@outboard", "Acme-Bot")) == expected,
+        cr_expect(comment_is_remark(slice_of(*text), STRINGS("@outboard", "Acme-Bot"), scratch,
+                                    &(Strings){0}) == expected,
                   "%s", *text);
     }
 }
@@ -50,6 +51,23 @@ TEST(remark, not_every_at_sign_addresses_a_person) {
                            "@alice wants this renamed", "@alice's point stands", "`@alice` please",
                            "```\n@alice please look\n```", "> @alice can you fix it?",
                            "> @alice, look\n\nDo that", "alice@example.com, please"));
+}
+
+static const char *doubted_in(const char *text) {
+    Strings names = {0};
+    CHECK(comment_is_remark(slice_of(text), STRINGS("@outboard"), scratch, &names));
+    return names.count ? names.items[0] : "";
+}
+
+TEST(remark, a_name_that_may_be_an_annotation_is_left_to_the_forge) {
+    EACH (text, STRINGS("@Cacheable, please", "@Cacheable", "@cacheable: add it here",
+                        "Why not, @Cacheable?", "LGTM. @Cacheable please",
+                        "@Cacheable, can you add it?")) {
+        CHECK_TEXT(doubted_in(*text), "cacheable");
+    }
+    EACH (text, STRINGS("@alice can you look?", "cc @alice", "Nice catch @alice!", "LGTM")) {
+        CHECK_TEXT(doubted_in(*text), "");
+    }
 }
 
 TEST(remark, naming_outboard_is_a_request) {

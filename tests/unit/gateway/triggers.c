@@ -1,3 +1,4 @@
+#include "common/io/fiber.h"
 #include "services/gateway/triggers/review.h"
 #include "services/gateway/triggers/sources/gitea.h"
 #include "services/gateway/triggers/sources/github.h"
@@ -36,9 +37,32 @@ TEST(triggers, what_a_forge_hides_is_left_out) {
     }
     EACH (text, STRINGS("", "`<!-- a -->`", "``` html\n<!-- a -->\n```", "--> a <!-- b\nc",
                         "snake_case, #12 & a[0] * 2!", "<img src=\"https://example.com/a.png\">",
-                        "<details>1 < 2</details>", "[a](https://example.com)")) {
+                        "<b>1 < 2</b>", "[a](https://example.com)")) {
         CHECK_TEXT(markdown_shown(slice_of(*text), scratch), *text);
     }
+}
+
+TEST(triggers, what_is_folded_is_marked) {
+    EACH (text, STRINGS("<details><summary>Log</summary>\n\nx\n</details>", "a <DETAILS\nid=1>x")) {
+        Slice shown = markdown_shown(slice_of(*text), scratch);
+        CHECK(slice_count(shown, S("[Folded: ")) == 1);
+        CHECK(slice_find(shown, S("[Folded: ")) < slice_find(shown, S("x")));
+    }
+    CHECK_TEXT(markdown_shown(S("`<details>`"), scratch), "`<details>`");
+}
+
+static void note_turn(void *turned) {
+    *(bool *)turned = true;
+}
+
+TEST(triggers, the_loop_goes_on_while_markdown_is_parsed) {
+    FiberGroup others = {0};
+    bool turned = false;
+    group_spawn(&others, note_turn, &turned);
+    CHECK(!turned);
+    CHECK_TEXT(markdown_shown(S("a"), scratch), "a");
+    CHECK(turned);
+    group_stop(&others);
 }
 
 TEST(triggers, markup_that_would_stall_the_parser_is_left_out_whole) {
@@ -58,7 +82,6 @@ TEST(triggers, markup_that_would_stall_the_parser_is_left_out_whole) {
 static bool read_one(bool from_gitea, const char *event, const char *members, Trigger *out) {
     Settings settings = {.mention = "@outboard",
                          .label = "outboard",
-                         .fix_checks = 1,
                          .github_server_url = "https://github.com",
                          .forges[FORGE_GITEA].url = "https://git.test"};
     const char *payload = arena_printf(

@@ -35,10 +35,9 @@ bool get_patch(Call *call) {
     return patch_open(call->ctx, call->id, call->inner_id, &patch) && respond_patch(call, &patch);
 }
 
-static json_t *pull_json(const Checkout *checkout, const CachedPull *pull) {
-    json_t *entry = json_pack("{ss sI ss so}", "url", checkout->remote.pull_request_url, "number",
-                              checkout->remote.pull_request_number, "repo", checkout->repo,
-                              "seen_at", json_time(pull->seen_ms));
+static json_t *pull_json(const PullStack *stack, const Checkout *layer, const CachedPull *pull) {
+    json_t *entry = pull_request_json(stack, layer);
+    json_object_set_new(entry, "seen_at", json_time(pull->seen_ms));
     json_object_update_new(entry, pull_state_json(&pull->state));
     if (!text_empty(pull->error)) {
         json_object_set_new(entry, "error", json_string(pull->error));
@@ -54,9 +53,13 @@ bool get_pull_requests(Call *call) {
     Deadline deadline = deadline_in(LOOKUP_WAIT_MS);
     json_t *list = json_array();
     EACH (checkout, session.state->checkouts) {
-        if (*checkout->remote.pull_request_url) {
-            CachedPull pull = pull_cache_get(call->gateway, checkout, deadline, call->arena);
-            json_array_append_new(list, pull_json(checkout, &pull));
+        PullStack stack = stack_of(session.state->layers, checkout);
+        for (size_t i = 0; i < stack.count; i++) {
+            const Checkout *layer = stack.items[i];
+            if (*layer->remote.pull_request_url) {
+                CachedPull pull = pull_cache_get(call->gateway, layer, deadline, call->arena);
+                json_array_append_new(list, pull_json(&stack, layer, &pull));
+            }
         }
     }
     return respond_json(call, 200, json_pack("{so}", "pull_requests", list));

@@ -63,7 +63,7 @@ static json_t *session_json(const StoredSession *session) {
         {"submodules", json_text_or_null(state->submodules)},
         {"base", json_text_or_null(root->base)},
         {"base_commit", json_text_or_null(root->base_commit)},
-        {"branch", json_text_or_null(state->branch)},
+        {"branch", json_text_or_null(session_present_branch(state))},
         {"publish", json_string(state->publish)},
         {"draft", json_boolean(state->draft)},
         {"untrusted", json_boolean(state->untrusted)},
@@ -131,9 +131,15 @@ bool get_session(Call *call) {
 bool get_sessions(Call *call) {
     bool archived = false;
     StoredSessions sessions = {0};
+    const char *start = NULL;
+    const char *user = caller_list_filter(call->caller);
     if (!query_page(call, NEWEST_FIRST) || !query_flag(call, "archived", &archived) ||
-        !sessions_select(call->db, caller_list_filter(call->caller), archived, &call->page,
-                         &sessions)) {
+        !query_text(call, "id_prefix", SEARCH_MAX_BYTES, &start)) {
+        return false;
+    }
+    if (text_empty(start)
+            ? !sessions_select(call->db, user, archived, &call->page, &sessions)
+            : !sessions_select_by_start(call->db, user, start, &call->page, &sessions)) {
         return false;
     }
     OWNED(json_t) items = json_array();

@@ -96,7 +96,7 @@ bool get_shared(Call *call) {
     JsonMember members[] = {
         {"title", json_text_or_null(session.title)},
         {"repo", json_text_or_null(session_root(session.state)->repo)},
-        {"branch", json_text_or_null(session.state->branch)},
+        {"branch", json_text_or_null(session_present_branch(session.state))},
         {"pull_requests", session_pull_requests(session.state)},
         {"users", authors},
         {"last_seq", json_integer(session.last_seq)},

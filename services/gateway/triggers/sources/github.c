@@ -8,7 +8,6 @@
 #include "services/shared/github_app.h"
 #include "services/shared/line_comment.h"
 #include "services/shared/markdown.h"
-#include "services/shared/repo.h"
 
 #include <inttypes.h>
 
@@ -47,7 +46,8 @@ bool github_read_request(const ForgeEvent *event, Slice words, Trigger *out) {
     Slice author = json_slice_at(subject, "user.login");
     slice_take_suffix(&author, S("[bot]"));
     out->remark = comment_is_remark(
-        words, STRINGS(event->settings->mention, arena_text(event->arena, author)));
+        words, STRINGS(event->settings->mention, arena_text(event->arena, author)), event->arena,
+        &out->doubtful_names);
     /* Whoever adds the label has read it, and must not vouch for what they could not see. */
     out->description = markdown_shown(json_slice_at(subject, "body"), event->arena).data;
     return true;
@@ -85,7 +85,6 @@ static bool is_ours(const json_t *pull) {
 static bool on_pull_ready(const ForgeEvent *event, Trigger *out) {
     const json_t *pull = json_at(event->payload, "pull_request");
     if (is_ours(pull) || json_is_true(json_at(pull, "draft")) ||
-        !repo_is_listed(out->repo, event->settings->review_repos, event->settings) ||
         !github_read_request(event, S(""), out)) {
         return false;
     }
@@ -138,12 +137,6 @@ static bool on_review(const ForgeEvent *event, Trigger *out) {
     return github_read_request(event, words, out) && slice_trim(words).len;
 }
 
-static bool fixes_checks(const ForgeEvent *event, const char *repo) {
-    const Settings *settings = event->settings;
-    return settings->fix_checks && (text_empty(settings->fix_checks_repos) ||
-                                    repo_is_listed(repo, settings->fix_checks_repos, settings));
-}
-
 static bool on_checks(const ForgeEvent *event, Trigger *out) {
     const json_t *checks = json_at(event->payload, event->name);
     const char *conclusion = json_text_at(checks, "conclusion");
@@ -156,7 +149,7 @@ static bool on_checks(const ForgeEvent *event, Trigger *out) {
         }
     }
     *out = trigger_for_checks(out->thread, copy_at(event, checks, "head_sha"), event->arena);
-    return fixes_checks(event, out->repo) && object_id_valid(slice_of(out->commit)) &&
+    return object_id_valid(slice_of(out->commit)) &&
            (text_equal(conclusion, "failure") || text_equal(conclusion, "timed_out"));
 }
 
@@ -164,7 +157,7 @@ static bool on_status(const ForgeEvent *event, Trigger *out) {
     const char *state = json_text_at(event->payload, "state");
     out->kind = TRIGGER_STATUS;
     out->commit = copy_at(event, event->payload, "sha");
-    return fixes_checks(event, out->repo) && object_id_valid(slice_of(out->commit)) &&
+    return object_id_valid(slice_of(out->commit)) &&
            (text_equal(state, "failure") || text_equal(state, "error"));
 }
 

@@ -205,6 +205,7 @@ const Forge GITEA_FORGE = {
     .commit_messages = github_commit_messages,
     .review = github_review,
     .set_title = github_set_title,
+    .set_base = github_set_base,
     .diff = diff,
     .read_issue = github_read_issue,
     .search = search,

@@ -100,10 +100,23 @@ bool github_read_pull(const Rest *rest, int64_t number, Pull *out, Error *err) {
     return true;
 }
 
-bool github_set_body(const Rest *rest, int64_t number, const char *body, Error *err) {
+static bool edit_pull(const Rest *rest, int64_t number, const char *field, const char *value,
+                      Error *err) {
     SCOPED(RestReply) reply = {0};
-    return rest_send(rest, "PATCH", PULL_PATH(rest, number, ""), json_pack("{ss}", "body", body),
+    return rest_send(rest, "PATCH", PULL_PATH(rest, number, ""), json_pack("{ss}", field, value),
                      &reply, err);
+}
+
+bool github_set_body(const Rest *rest, int64_t number, const char *body, Error *err) {
+    return edit_pull(rest, number, "body", body, err);
+}
+
+bool github_set_title(const Rest *rest, int64_t number, const char *title, Error *err) {
+    return edit_pull(rest, number, "title", title, err);
+}
+
+bool github_set_base(const Rest *rest, int64_t number, const char *base, Error *err) {
+    return edit_pull(rest, number, "base", base, err);
 }
 
 bool github_commit_messages(const Rest *rest, int64_t number, Strings *out, Error *err) {
@@ -139,12 +152,6 @@ bool github_review(const Rest *rest, int64_t number, const char *login, LineComm
             github_line_comment(json_array_get(comments, i), rest->arena);
     }
     return comments != NULL;
-}
-
-bool github_set_title(const Rest *rest, int64_t number, const char *title, Error *err) {
-    SCOPED(RestReply) reply = {0};
-    return rest_send(rest, "PATCH", PULL_PATH(rest, number, ""), json_pack("{ss}", "title", title),
-                     &reply, err);
 }
 
 static Posting posting_of(const Rest *rest, const json_t *posted) {

@@ -34,6 +34,7 @@ bool github_statuses(const Rest *rest, const char *commit, PullChecks *out, Erro
 /* A status's link may lead anywhere, so it is passed on and not followed. */
 bool github_failed_statuses(const Rest *rest, const char *commit, Buf *out, Error *err);
 bool github_set_title(const Rest *rest, int64_t number, const char *title, Error *err);
+bool github_set_base(const Rest *rest, int64_t number, const char *base, Error *err);
 bool github_read_issue(const Rest *rest, int64_t number, Issue *out, Error *err);
 bool github_comments(const Rest *rest, int64_t number, Postings *out, Error *err);
 bool github_write_comment(const Rest *rest, int64_t number, const char *text, int64_t *id,

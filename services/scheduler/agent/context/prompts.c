@@ -5,6 +5,7 @@
 #include "proto/messages/sandbox_jobs.h"
 #include "proto/session/git_names.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #define SUBJECT_MAX_BYTES 100
@@ -141,6 +142,36 @@ const char *pull_request_update(Arena *arena, const char *task, const char *repo
     const char *text = arena_printf(arena, "### Update\n\nIt was then asked:\n\n%s\n%s",
                                     as_code_block(arena, task), report);
     return arena_text(arena, slice_trim(slice_of(text)));
+}
+
+static const char *standing_of(const Checkout *layer) {
+    if (text_equal(layer->remote.fate, FATE_ENDED)) {
+        return " It has been merged, or its branch deleted.";
+    }
+    return text_equal(layer->remote.fate, FATE_CLOSED) ? " It is closed." : "";
+}
+
+const char *stack_for_agent(Arena *arena, const PullStack *stack) {
+    SCOPED(Buf) text = {0};
+    buf_printf(&text, "Your pull requests in ./%s, from the lowest:", stack->current->path);
+    for (size_t i = 0; i < stack->count; i++) {
+        const Checkout *layer = stack->items[i];
+        const RemoteState *remote = &layer->remote;
+        if (layer != stack->current && (layer->rewound || !remote->pull_request_number)) {
+            continue;
+        }
+        if (remote->pull_request_number) {
+            buf_printf(&text, "\n- #%" PRId64 " (%s)", remote->pull_request_number, layer->title);
+        } else {
+            buf_add(&text, S("\n- One that is opened with your next changes"));
+        }
+        buf_printf(&text, ", from %s into %s.%s%s", remote->branch, layer->base, standing_of(layer),
+                   layer == stack->current ? " The checkout is on this one." : "");
+    }
+    if (stack_has_others(stack)) {
+        buf_add(&text, S("\nTo change another, switch to it with forge_stack, and not with git."));
+    }
+    return arena_text(arena, buf_slice(&text));
 }
 
 Message title_request(Arena *arena, const char *task) {

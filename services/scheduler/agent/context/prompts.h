@@ -44,6 +44,9 @@ const char *pull_request_body(Arena *arena, const char *task, const char *report
 /* What a later turn adds to that. */
 const char *pull_request_update(Arena *arena, const char *task, const char *report);
 
+/* Tells the agent of the layers, and of the one that its files are on. */
+const char *stack_for_agent(Arena *arena, const PullStack *stack);
+
 /* Indents it, so that in Markdown nothing in it renders or mentions anyone. */
 const char *as_code_block(Arena *arena, const char *text);
 

@@ -3,6 +3,8 @@
 #include "proto/messages/forge_talk.h"
 #include "proto/session/git_names.h"
 #include "services/scheduler/agent/tools/tool.h"
+#include "services/scheduler/flow/branch_name.h"
+#include "services/scheduler/flow/workflows.h"
 #include "services/shared/secrets/credentials.h"
 
 #include <inttypes.h>
@@ -102,7 +104,7 @@ const AgentTool agent_tool_forge_read = {always, read_thread, take_text, INPUT_S
 const AgentTool agent_tool_forge_search = {always, search, take_text, INPUT_STEP};
 
 static bool opens_pull_requests(const SessionState *session, const Checkout *checkout) {
-    return text_equal(session->publish, PUBLISH_MODE_PR) && !session->policy.read_only &&
+    return session_opens_pull_requests(session) &&
            (!checkout->submodule || text_equal(checkout->access, CHECKOUT_WRITE));
 }
 
@@ -241,3 +243,103 @@ static bool describe(const ToolUse *use, Error *err) {
 }
 
 const AgentTool agent_tool_forge_describe = {.start = describe, .posts = true};
+
+static bool has_branch(const SessionState *session, const char *branch) {
+    bool found = text_equal(session->branch, branch);
+    EACH (checkout, session->checkouts) {
+        found |= text_equal(checkout->remote.branch, branch);
+    }
+    EACH (layer, session->layers) {
+        found |= text_equal(layer->remote.branch, branch);
+    }
+    return found;
+}
+
+static bool plan_new_layer(Flow *flow, const PullStack *stack, Slice name, StackMove *move,
+                           Error *err) {
+    if (stack_depth(stack) >= STACK_DEPTH_MAX || flow->session->layers.count >= LAYERS_MAX) {
+        return fail(err, ERR_INVALID,
+                    "a stack has at most %d pull requests that are not merged, and a session "
+                    "stacks at most %d in all; go on in the present one",
+                    STACK_DEPTH_MAX, LAYERS_MAX);
+    }
+    /* The name goes out as it is, so no secret's value may be in it. */
+    name = scrub(flow->keyring->redactor, flow->arena, name);
+    int64_t at_ms = flow->now_ms;
+    do {
+        move->branch = branch_name(flow->arena, name, at_ms, flow->session_number);
+        at_ms += SECOND_MS;
+    } while (has_branch(flow->session, move->branch));
+    return true;
+}
+
+static bool plan_switch(const PullStack *stack, int64_t number, StackMove *move, Error *err) {
+    const Checkout *layer = stack_find(stack, number);
+    if (!layer || !layer_is_live(layer)) {
+        return fail(err, ERR_INVALID,
+                    "#%" PRId64 " is not in your stack: it is not yours, has been merged or "
+                    "deleted, or comes from a turn that was rewound",
+                    number);
+    }
+    move->level = layer->level;
+    return true;
+}
+
+/* `publish` makes the move, so that the check, the search for secrets and approvals all apply. */
+static bool move_in_stack(const ToolUse *use, Error *err) {
+    Flow *flow = use->flow;
+    const SessionState *session = flow->session;
+    const Checkout *checkout = checkout_named(use, err);
+    PublishInput input = {"", .may_resolve = true,
+                          .may_send_back = session->current.failed_checks < session->check.retries};
+    if (!checkout ||
+        !text_at(use->arguments, "report", TEXT_MAX_BYTES, flow->arena, &input.report, err)) {
+        return false;
+    }
+    if (!opens_pull_requests(session, checkout) ||
+        text_equal(checkout->remote.branch, checkout->base)) {
+        return fail(err, ERR_INVALID, "this session has no pull request of its own there");
+    }
+    if (checkout->submodule) {
+        return fail(err, ERR_INVALID, "a submodule's pull requests cannot be stacked");
+    }
+    Slice name = slice_trim(json_slice_at(use->arguments, "name"));
+    int64_t number = json_int_at(use->arguments, "number");
+    if ((name.len > 0) == (number > 0)) {
+        return fail(err, ERR_INVALID, "give either `name` or `number`");
+    }
+    PullStack stack = stack_of(session->layers, checkout);
+    input.move = (StackMove){true, checkout->path, ""};
+    if (number ? !plan_switch(&stack, number, &input.move, err)
+               : !plan_new_layer(flow, &stack, name, &input.move, err)) {
+        return false;
+    }
+    use->call->child = flow_child(flow, &PUBLISH_WORKFLOW, &input);
+    return true;
+}
+
+static void take_move(Flow *flow, AgentCall *call, const Input *input) {
+    const PublishResult *result = input->value;
+    Turn *turn = &flow->session->current;
+    turn->outcome = outcome_join(turn->outcome, result->outcome);
+    turn->failed_checks += *result->sent_back && !result->conflicted;
+    SCOPED(Buf) text = {0};
+    if (input->failure || *result->sent_back) {
+        buf_printf(&text, "The switch was not completed. %s\n\n",
+                   input->failure ? input->failure->message : result->sent_back);
+    }
+    bool failed = text.len > 0;
+    OWNED(json_t) arguments = call_arguments(call);
+    const Checkout *checkout =
+        checkout_named(&(ToolUse){flow, .arguments = arguments}, IGNORE_ERROR);
+    if (checkout) {
+        PullStack stack = stack_of(flow->session->layers, checkout);
+        buf_add_text(&text, stack.count > 1 ? stack_for_agent(flow->arena, &stack) : "");
+    }
+    Slice output = slice_trim(buf_slice(&text));
+    call_finish(flow, call,
+                (ToolResult){output.len ? arena_copy(flow->arena, output) : S("Published."),
+                             .is_error = failed});
+}
+
+const AgentTool agent_tool_forge_stack = {.start = move_in_stack, take_move, INPUT_CHILD};

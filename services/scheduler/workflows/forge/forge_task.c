@@ -4,6 +4,7 @@
  */
 #include "proto/messages/forge_runs.h"
 #include "proto/messages/tasks.h"
+#include "proto/session/git_names.h"
 #include "services/scheduler/agent/context/prompts.h"
 #include "services/scheduler/flow/network.h"
 #include "services/scheduler/flow/workflows.h"
@@ -69,12 +70,26 @@ static void tell_progress(Flow *flow, const ForgeRun *run) {
     flow_step(flow, job, &comment, (StepOptions){0});
 }
 
+/* Returns the layer that has the task's pull request, if that is one of several. */
+static const Checkout *layer_asked_on(const Flow *flow, const ForgeTask *task, PullStack *stack) {
+    ThreadRef thread = task->thread;
+    bool found = session_find_stack(flow->session, thread.place, thread.number, stack);
+    return found && stack->count > 1 ? stack_find(stack, thread.number) : NULL;
+}
+
 static void start_task(Flow *flow, ForgeRun *run, const char *failures) {
     ForgeTask *task = &run->task;
     SCOPED(Buf) prompt = {0};
     buf_add(&prompt, task->prompt);
     if (failures) {
         buf_printf(&prompt, "\n\n<check_output>\n%s\n</check_output>", failures);
+    }
+    PullStack stack;
+    if (layer_asked_on(flow, task, &stack)) {
+        buf_printf(&prompt,
+                   "\n\nThat is about #%" PRId64 " of your stack in %s. Unless the checkout is on "
+                   "that one, switch to it with forge_stack before you change anything for it.",
+                   task->thread.number, repo_short_name(stack.current->repo));
     }
     /* Whoever can push to the branch can add a submodule, so a new one gets no credentials. */
     TaskInput input = {buf_slice(&prompt), task->by,
@@ -118,7 +133,10 @@ static const char *ending_of(const Flow *flow, const ForgeTask *task, const Task
     } else if (!text_equal(outcome, OUTCOME_UPDATED)) {
         buf_add(&text, S("Done, with no changes."));
     } else if (session_pushes(flow->session)) {
-        buf_printf(&text, "Done. Pushed %s", session_root(flow->session)->remote.pushed_commit);
+        PullStack stack;
+        const Checkout *layer = layer_asked_on(flow, task, &stack);
+        buf_printf(&text, "Done. Pushed %s",
+                   (layer ? layer : session_root(flow->session))->remote.pushed_commit);
     } else {
         buf_add(&text, S("Done. Outboard does not push to forks, so the changes are in the "
                          "session's diff."));

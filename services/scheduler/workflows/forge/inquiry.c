@@ -57,15 +57,19 @@ static void inquire(Flow *flow, void *state, const Input *input) {
         const PullState *pull = input->value;
         json_object_set_new(found, "pull_request", pull_state_json(pull));
         json_object_set_new(found, "number", json_integer(pull->number));
-        if (inquiry->tries_merge && text_equal(pull->state, "open")) {
+        bool may_be_orphan =
+            inquiry->finds_orphan && text_equal(pull->state, "closed") && !pull->merged;
+        if (may_be_orphan || (inquiry->tries_merge && text_equal(pull->state, "open"))) {
             progress->found = json_dump_in(flow->arena, found);
-            MergeTrial trial = {inquiry->repo, pull->base, pull->head_branch};
+            MergeTrial trial = {inquiry->repo, pull->base, pull->head_branch, may_be_orphan};
             flow_step(flow, &JOB_GIT_TRY_MERGE, &trial, (StepOptions){0});
             return;
         }
     } else if (input->job == &JOB_GIT_TRY_MERGE) {
         const MergeTrialResult *tried = input->value;
         json_object_set_new(found, "conflicts", json_boolean(tried->conflicts));
+        json_object_set_new(found, "orphaned",
+                            json_boolean(tried->base_gone && !tried->branch_gone));
     }
     progress->found = json_dump_in(flow->arena, found);
     const char *login = inquiry->login;

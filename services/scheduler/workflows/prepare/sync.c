@@ -28,12 +28,14 @@ enum {
     SYNC_NEEDS_SANDBOX, /* The sandbox has stopped, or a new submodule must be checked out. */
 };
 
-static const Stage PREPARE_STAGE, FETCH_NEWS_STAGE, MERGE_STAGE, NEXT_CHECKOUT_STAGE, FINISH_STAGE;
+static const Stage PREPARE_STAGE, SYNC_STACK_STAGE, FETCH_NEWS_STAGE, MERGE_STAGE,
+    NEXT_CHECKOUT_STAGE, FINISH_STAGE;
 
 // clang-format off
 static const Move MOVES[] = {
     /* When this stage     has ended so,       this one begins. */
-    {&PREPARE_STAGE,       STAGE_DONE,         &FETCH_NEWS_STAGE},
+    {&PREPARE_STAGE,       STAGE_DONE,         &SYNC_STACK_STAGE},
+    {&SYNC_STACK_STAGE,    STAGE_DONE,         &FETCH_NEWS_STAGE},
     {&FETCH_NEWS_STAGE,    STAGE_DONE,         &MERGE_STAGE},
     {&FETCH_NEWS_STAGE,    SYNC_NOT_FETCHED,   &NEXT_CHECKOUT_STAGE},
     {&FETCH_NEWS_STAGE,    SYNC_NONE_LEFT,     &FINISH_STAGE},
@@ -55,6 +57,17 @@ static StageEnd prepare(Flow *flow, void *state) {
 }
 
 static const Stage PREPARE_STAGE = {"prepare", .begin = prepare, .child = &PREPARE_WORKFLOW};
+
+/* This settles which branch each checkout is on, and which base it has. */
+static StageEnd sync_stack(Flow *flow, void *state) {
+    const SyncInput *input = &((const Sync *)state)->input;
+    return workspace_sync_stacks(flow, (SyncStackInput){input->since_ms, input->optional})
+               ? STAGE_WAITS
+               : STAGE_DONE;
+}
+
+static const Stage SYNC_STACK_STAGE = {"sync_stack", .begin = sync_stack,
+                                       .child = &SYNC_STACK_WORKFLOW};
 
 static Checkout *current(const Flow *flow, const Sync *sync) {
     REQUIRE((size_t)sync->at < flow->session->checkouts.count);
@@ -188,6 +201,9 @@ static SyncPlan plan_of(Flow *flow, const Sync *sync, const Checkout *checkout) 
 static void start_afresh(SessionState *session, Checkout *checkout) {
     checkout->title = checkout->description = "";
     checkout->description_ms = 0;
+    if (session->layers.count) {
+        return; /* Other layers are described from the same log. */
+    }
     EACH (other, session->checkouts) {
         if (*other->remote.pushed_commit) {
             return;

@@ -161,7 +161,7 @@ const char *check_markdown(Arena *arena, const CheckRun *check, const char *comm
                      as_code_block(arena, check->output));
 }
 
-const char *check_for_agent(Arena *arena, const CheckRun *check) {
+const char *check_for_agent(Arena *arena, const CheckRun *check, const char *then) {
     const char *undone =
         text_empty(check->undone)
             ? ""
@@ -171,7 +171,7 @@ const char *check_for_agent(Arena *arena, const CheckRun *check) {
                            UNDONE_REF, check->undone);
     return arena_printf(arena,
                         "Your changes were checked with `%s`, which failed (%s). Mend the cause "
-                        "without weakening the check, and then report on the whole task again. "
+                        "without weakening the check, and then %s. "
                         "Its output ends:\n%s%s",
-                        check->command, how_it_failed(arena, check), check->output, undone);
+                        check->command, how_it_failed(arena, check), then, check->output, undone);
 }

@@ -48,9 +48,14 @@ static const Move MOVES[] = {
 
     /* Pull requests name each other, so the earlier ones are amended once all are open. */
     {&AMEND_PRS_STAGE,        PUBLISH_ONE_DONE,        &AMEND_PRS_STAGE},
-    {&AMEND_PRS_STAGE,        STAGE_DONE,              &WAKE_TO_SAVE_STAGE},
+    {&AMEND_PRS_STAGE,        STAGE_DONE,              &LINK_STACK_STAGE},
+    {&LINK_STACK_STAGE,       STAGE_DONE,              &WAKE_TO_SAVE_STAGE},
     {&WAKE_TO_SAVE_STAGE,     STAGE_DONE,              &MOVE_BRANCHES_STAGE},
-    {&MOVE_BRANCHES_STAGE,    STAGE_DONE,              &FINISH_STAGE},
+    {&MOVE_BRANCHES_STAGE,    STAGE_DONE,              &SWITCH_LAYER_STAGE},
+
+    /* In a stack, all of that is done again for each layer that has to take in its base. */
+    {&SWITCH_LAYER_STAGE,     PUBLISH_SWITCHED,        &CAPTURE_STAGE},
+    {&SWITCH_LAYER_STAGE,     STAGE_DONE,              &FINISH_STAGE},
 
     /* A push that loses a race takes the winner in, and the result is checked and pushed. */
     {ANY_STAGE,               PUBLISH_OVERTAKEN,       &CATCH_UP_STAGE},
@@ -86,10 +91,15 @@ static bool lacks_bundle(const Flow *flow, const Publish *publish) {
            !*work.bundle;
 }
 
-/* This is needed only after a race, or where the files have gone back in time during the turn. */
+/*
+ * This is needed only after a race, where the files have gone back in time during the turn, or
+ * where a pull request below them may have been merged meanwhile.
+ */
 static StageEnd catch_up(Flow *flow, void *state) {
     Publish *publish = state;
-    SyncInput input = {publish->overtaken ? INT64_MAX : 0};
+    bool surveys = has_live_stack(flow->session) && !publish->input.only_restacks;
+    SyncInput input = {surveys ? publish->began_ms : 0};
+    input.since_ms = publish->overtaken ? INT64_MAX : input.since_ms;
     publish->overtaken = false;
     if (!may_push(flow->session) || !workspace_catch_up(flow, input)) {
         return STAGE_DONE;
@@ -153,6 +163,16 @@ static const char *unfinished_work(const Flow *flow, const Publish *publish) {
     return NULL;
 }
 
+static bool has_unpublished_work(const Flow *flow, const Changes *changes) {
+    EACH (work, changes->checkouts) {
+        const Checkout *checkout = checkouts_at(flow->session->checkouts, work->path);
+        if (checkout && *checkout->repo && push_is_owed(flow, checkout, work)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static StageEnd captured(Flow *flow, void *state, const Input *input) {
     Publish *publish = state;
     const Changes *changes = input->value;
@@ -164,6 +184,9 @@ static StageEnd captured(Flow *flow, void *state, const Input *input) {
     work_capture(flow, changes);
     workspace_log_changes(flow, "changes.captured");
     start_checkout(publish, 0);
+    if (publish->input.only_restacks && !publish->switches && has_unpublished_work(flow, changes)) {
+        return PUBLISH_SENT_BACK;
+    }
     const char *unfinished = unfinished_work(flow, publish);
     if (unfinished && publish->input.may_resolve) {
         return PUBLISH_SENT_BACK;
@@ -185,7 +208,7 @@ static const Stage CAPTURE_STAGE = {"capture", .begin = capture, .take = capture
 static bool pull_request_is_owed(const Flow *flow, const Checkout *checkout,
                                  const CheckoutChanges *work) {
     const RemoteState *remote = &checkout->remote;
-    bool wanted = text_equal(flow->session->publish, PUBLISH_MODE_PR) && may_push(flow->session);
+    bool wanted = session_opens_pull_requests(flow->session);
     /* A branch that is its own base is somebody else's, or the default. */
     bool possible = !repo_is_local(checkout->repo) && !text_equal(remote->branch, checkout->base);
     bool outdated = push_is_owed(flow, checkout, work) || remote->pull_request_owed ||
@@ -260,15 +283,20 @@ static StageEnd finish(Flow *flow, void *state) {
     const char *outcome = publish->updated ? OUTCOME_UPDATED : OUTCOME_NO_CHANGES;
     const char *unfinished = unfinished_work(flow, publish);
     const char *sent_back = NULL;
+    const char *then =
+        publish->input.move.wanted ? "call forge_stack again" : "report on the whole task again";
     if (unfinished) {
         sent_back =
             arena_printf(flow->arena,
                          "Your work cannot be published yet, because %s. Resolve that so that both "
                          "sides' work is kept, `git add` each file, finish any rebase, run the "
-                         "tests, and then report on the whole task again.",
-                         unfinished);
+                         "tests, and then %s.",
+                         unfinished, then);
     } else if (publish->input.may_send_back && check_has_failed(&publish->check)) {
-        sent_back = check_for_agent(flow->arena, &publish->check);
+        sent_back = check_for_agent(flow->arena, &publish->check, then);
+    }
+    if (sent_back) {
+        work_go_on(flow);
     }
     flow_succeed(flow, json_pack("{so ss ss* sb}", "check", check_run_json(&publish->check),
                                  "outcome", publish->opened ? OUTCOME_PR_CREATED : outcome,
@@ -300,26 +328,50 @@ static const Stage *recall(const void *state, const Input *input, const SessionS
 
 static const StageTable TABLE = {MOVES, COUNT_OF(MOVES), recover, recall};
 
+static void wind_up(Flow *flow, Publish *publish) {
+    /* A cancellation, or a failure in another layer, came too late, and the result says so. */
+    if (publish->opened && (flow->cancelled || publish->switches)) {
+        finish(flow, publish);
+    }
+    if (publish->input.move.wanted) {
+        work_go_on(flow);
+    }
+}
+
 static void advance(Flow *flow, void *state, const Input *input) {
     Publish *publish = state;
     if (input->kind == INPUT_START) {
         publish->input = *(const PublishInput *)input->value;
-        work_report(flow, publish->input.task, publish->input.report);
+        publish->began_ms = flow->now_ms;
+        if (publish->input.move.wanted) {
+            publish->input.task = work_in_turn(flow);
+        }
+        report_work(flow, publish);
         stages_start(&TABLE, flow, publish, &publish->stage);
     } else if (input->kind == INPUT_STALLED) {
         publish->waited = true;
     } else if (input->kind != INPUT_LAST) {
         stages_take(&TABLE, flow, publish, &publish->stage, input);
-    } else if (flow->cancelled && publish->opened) {
-        finish(flow, publish); /* The cancellation came too late, and the result says so. */
+    } else {
+        wind_up(flow, publish);
     }
 }
+
+static const WireField MOVE_FIELDS[] = {
+    FIELD("wanted", StackMove, wanted),
+    FIELD("path", StackMove, path),
+    FIELD("branch", StackMove, branch),
+    FIELD("level", StackMove, level),
+};
+static const WireType MOVE = WIRE_TYPE(StackMove, MOVE_FIELDS);
 
 static const WireField INPUT_FIELDS[] = {
     FIELD("task", PublishInput, task),
     FIELD("report", PublishInput, report),
     FIELD("may_resolve", PublishInput, may_resolve),
     FIELD("may_send_back", PublishInput, may_send_back),
+    STRUCT_FIELD("move", PublishInput, move, MOVE),
+    FIELD("only_restacks", PublishInput, only_restacks),
 };
 static const WireType INPUT = WIRE_TYPE(PublishInput, INPUT_FIELDS);
 
@@ -347,6 +399,12 @@ static const WireField FIELDS[] = {
     FIELD("asked", Publish, waited),
     FIELD("template", Publish, progress.template),
     FIELD("description", Publish, progress.description),
+    STRUCT_FIELD("move", Publish, input.move, MOVE),
+    FIELD("only_restacks", Publish, input.only_restacks),
+    FIELD("began_ms", Publish, began_ms),
+    FIELD("switches", Publish, switches),
+    FIELD("stays", Publish, stays),
+    FIELD("arrived", Publish, arrived),
 };
 static const WireType STATE = WIRE_TYPE(Publish, FIELDS);
 
@@ -360,7 +418,7 @@ static const WireType RESULT = WIRE_TYPE(PublishResult, RESULT_FIELDS);
 
 const Workflow PUBLISH_WORKFLOW = {
     .name = "publish",
-    .version = 6,
+    .version = 7,
     .input = &INPUT,
     .state = &STATE,
     .quiet = true,

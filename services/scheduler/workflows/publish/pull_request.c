@@ -3,10 +3,17 @@
 #include "services/scheduler/agent/context/budget.h"
 #include "services/scheduler/agent/context/prompts.h"
 #include "services/scheduler/flow/network.h"
+#include "services/scheduler/flow/workspace.h"
 #include "services/scheduler/workflows/publish/stages.h"
 #include "services/scheduler/workflows/publish/work_log.h"
 
 #include <inttypes.h>
+
+void report_work(Flow *flow, const Publish *publish) {
+    if (!publish->input.only_restacks) {
+        work_report(flow, publish->input.task, publish->input.report);
+    }
+}
 
 static bool is_owed(const Flow *flow, const Publish *publish) {
     return publish->progress.pull_request_owed && may_push(flow->session);
@@ -40,9 +47,9 @@ static StageEnd fill_template(Flow *flow, void *state) {
         return STAGE_DONE;
     }
     ModelRequest request = turn_request(flow->session, PURPOSE_PULL_REQUEST);
-    WorkSummary work = work_summary(flow, 0);
-    const char *description = current_checkout(flow, publish)->description;
-    work.report = *description ? description : work.report;
+    const Checkout *checkout = current_checkout(flow, publish);
+    WorkSummary work = work_summary(flow, checkout, 0);
+    work.report = *checkout->description ? checkout->description : work.report;
     *ARRAY_PUSH(flow->arena, &request.aside) =
         template_request(flow->arena, publish->progress.template, work.task, work.report,
                          current_changes(publish).summary);
@@ -54,7 +61,8 @@ static StageEnd fill_template(Flow *flow, void *state) {
 static StageEnd take_description(Flow *flow, void *state, const Input *input) {
     CheckoutProgress *progress = &((Publish *)state)->progress;
     progress->description =
-        template_from(flow->arena, input->value, progress->template, work_summary(flow, 0).report);
+        template_from(flow->arena, input->value, progress->template,
+                      work_summary(flow, current_checkout(flow, state), 0).report);
     progress->template = "";
     return STAGE_DONE;
 }
@@ -102,12 +110,13 @@ static PullRequest request_for(Flow *flow, const Publish *publish, Checkout *che
     SCOPED(Buf) others = {0};
     checkout->remote.linked = list_others(flow->session, checkout, &others);
     buf_printf(&top, "%s%s", top.len && others.len ? "\n" : "", buf_text(&others));
+    const char *readiness = checkout->remote.readiness;
     return (PullRequest){
         .repo = checkout->repo,
         .branch = session_branch_of(flow->session, checkout),
         .base = checkout->base,
         .title = title_of(flow, publish, checkout),
-        .draft = flow->session->draft || text_equal(checkout->remote.readiness, PULL_DRAFT),
+        .draft = *readiness ? text_equal(readiness, PULL_DRAFT) : flow->session->draft,
         .check = arena_text(flow->arena, buf_slice(&top)),
         .check_failed = check_has_failed(&publish->check),
     };
@@ -120,11 +129,11 @@ static void describe(Flow *flow, const Publish *publish, const Checkout *checkou
     if (flow->session->issue && checkout == session_root(flow->session)) {
         closing = arena_printf(flow->arena, "\n\nCloses #%" PRId64 ".", flow->session->issue);
     }
-    work_report(flow, publish->input.task,
-                publish->input.report); /* The first release kept no log. */
+    report_work(flow, publish); /* The first release kept no log. */
     if (*publish->progress.description) {
-        request->body = work_under(
-            flow, arena_printf(flow->arena, "%s%s", publish->progress.description, closing));
+        request->body =
+            work_under(flow, checkout,
+                       arena_printf(flow->arena, "%s%s", publish->progress.description, closing));
     } else {
         request->sections = work_sections(flow, checkout, closing);
         request->described_ms = checkout->remote.described_ms;
@@ -140,6 +149,9 @@ static StageEnd open_pull_request(Flow *flow, void *state) {
     PullRequest request = request_for(flow, publish, checkout);
     request.former_title = checkout->remote.former_title;
     request.readiness = checkout->remote.readiness;
+    /* A retry may find the draft that its first attempt has opened. */
+    request.own_draft =
+        *checkout->remote.pull_request_url ? checkout->remote.own_draft : request.draft;
     checkout->title = request.title;
     /* New words alone are no reason to replace a pull request that somebody has closed. */
     request.amends =
@@ -169,12 +181,20 @@ static StageEnd opened(Flow *flow, void *state, const Input *input) {
     publish->opened |= !same;
     remote->described_ms = flow->now_ms;
     remote->pull_request_owed = false;
-    remote->former_title = remote->readiness = "";
+    remote->own_draft = result->own_draft;
+    remote->former_title = remote->readiness = remote->fate = "";
+    remote->shown_stack = same ? remote->shown_stack : "";
     remote->pull_request_url = result->url;
     remote->pull_request_number = result->number;
     flow_event(flow, same ? "pull_request.updated" : "pull_request.opened",
                json_pack("{ss sI ss}", "url", result->url, "number", result->number, "repo",
                          checkout->repo));
+    if (result->stays_draft) {
+        workspace_notify(flow, arena_printf(flow->arena,
+                                            "#%" PRId64 " is still a draft, because a person made "
+                                            "it one. Only a person can mark it ready.",
+                                            result->number));
+    }
     return STAGE_DONE;
 }
 

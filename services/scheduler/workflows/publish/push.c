@@ -68,7 +68,8 @@ static bool commit_is_owed(const Flow *flow, const Publish *publish) {
 
 /* A commit holds the work of every turn since the last push, those that failed too. */
 static WorkSummary work_in_commit(const Flow *flow, const Publish *publish) {
-    WorkSummary work = work_summary(flow, current_checkout(flow, publish)->pushed_ms);
+    const Checkout *checkout = current_checkout(flow, publish);
+    WorkSummary work = work_summary(flow, checkout, checkout->pushed_ms);
     bool own_turn = !*work.task || !may_push(flow->session);
     return own_turn ? (WorkSummary){publish->input.task, publish->input.report} : work;
 }
@@ -173,7 +174,7 @@ static PushRequest push_request(Flow *flow, const Publish *publish) {
         .message = last_message(flow, publish),
         .time_s = publish->time_s,
         .approved_commit = publish->progress.approved ? publish->progress.proposed : "",
-        .adopted = *checkout->remote.branch != '\0',
+        .adopted = *checkout->remote.branch && stack_of(flow->session->layers, checkout).count == 1,
         .direct = checkout->remote.direct,
         .unconfirmed = checkout->remote.unconfirmed,
     };

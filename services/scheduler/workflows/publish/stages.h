@@ -53,6 +53,11 @@ typedef struct {
     bool opened;  /* A pull request has been opened. */
     bool waited;  /* The run has waited for a person or an outage, so the sandbox may be asleep. */
     bool waking;  /* The sandbox is being woken so that the turn's checkpoint can be taken. */
+
+    int64_t began_ms;
+    int64_t switches; /* A checkout has gone to another layer, or merged its base, this often. */
+    int64_t stays;    /* Of those, it has stayed on its layer this often. */
+    bool arrived;     /* The last of them has made the input's move. */
 } Publish;
 
 enum {
@@ -66,6 +71,7 @@ enum {
     PUBLISH_PLAN_STALE, /* The approval, or the choice of a branch, no longer holds. */
     PUBLISH_OVERTAKEN,  /* Somebody else has pushed to the branch. */
     PUBLISH_SANDBOX_STOPPED, /* The step never began. */
+    PUBLISH_SWITCHED,        /* A checkout is on another layer, or has merged its base. */
 };
 
 /* check.c runs the session's check. */
@@ -75,7 +81,7 @@ bool check_has_failed(const CheckRun *check);
 /* These give null, or nothing, for a check that has not finished. */
 json_t *check_run_json(const CheckRun *check);
 const char *check_markdown(Arena *arena, const CheckRun *check, const char *commit);
-const char *check_for_agent(Arena *arena, const CheckRun *check);
+const char *check_for_agent(Arena *arena, const CheckRun *check, const char *then);
 
 /* push.c commits one checkout's changes, and pushes them. */
 extern const Stage WRITE_MESSAGE_STAGE, COMMIT_STAGE, PREVIEW_PUSH_STAGE, AWAIT_APPROVAL_STAGE,
@@ -89,6 +95,13 @@ void give_up_direct_push(Checkout *checkout);
 
 /* pull_request.c opens its pull request, or brings that up to date. */
 extern const Stage FIND_PR_TEMPLATE_STAGE, FILL_PR_TEMPLATE_STAGE, OPEN_PR_STAGE, AMEND_PRS_STAGE;
+/* Notes the input's report in the session's log of work. */
+void report_work(Flow *flow, const Publish *publish);
+
+/* stack.c takes each checkout through the layers of its stack. */
+extern const Stage LINK_STACK_STAGE, SWITCH_LAYER_STAGE;
+/* Whether a checkout has another layer that is live. */
+bool has_live_stack(const SessionState *session);
 
 /* The checkout that is being published, and its part of the changes. */
 static inline Checkout *current_checkout(const Flow *flow, const Publish *publish) {

@@ -21,6 +21,36 @@ static WorkEntry *current(const Flow *flow) {
     return last && last->turn == flow->session->turn ? last : NULL;
 }
 
+static bool is_on_layer(const Flow *flow, const WorkEntry *entry, const Checkout *checkout) {
+    PullStack stack = stack_of(flow->session->layers, checkout);
+    for (size_t i = 1; i < stack.count; i++) {
+        if (strings_have(entry->branches, stack.items[i]->remote.branch)) {
+            return stack.items[i] == checkout;
+        }
+    }
+    return stack.items[0] == checkout;
+}
+
+/* Whether all the checkouts are still on the layers that the entry is about. */
+static bool is_here(const Flow *flow, const WorkEntry *entry) {
+    EACH (checkout, flow->session->checkouts) {
+        if (!is_on_layer(flow, entry, checkout)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static WorkLog log_of(const Flow *flow, const Checkout *checkout) {
+    WorkLog log = {0};
+    EACH (entry, flow->session->work) {
+        if (is_on_layer(flow, entry, checkout)) {
+            *ARRAY_PUSH(flow->arena, &log) = *entry;
+        }
+    }
+    return log;
+}
+
 /* A secret may be deleted before these words are published, and its mark would then be unknown. */
 static const char *without_marks(const Flow *flow, const char *text) {
     return keyring_name_marks(flow->keyring, text, flow->arena);
@@ -59,9 +89,26 @@ void work_begin(Flow *flow, const char *asked) {
     if (log->count && !counts(*log, &log->items[log->count - 1])) {
         log->count--;
     }
-    *ARRAY_PUSH(flow->arena, log) =
-        (WorkEntry){flow->session->turn, flow->now_ms, without_marks(flow, asked), "", ""};
+    WorkEntry entry = {flow->session->turn, flow->now_ms, without_marks(flow, asked), "", ""};
+    EACH (checkout, flow->session->checkouts) {
+        if (checkout->level) {
+            strings_add(flow->arena, &entry.branches, checkout->remote.branch);
+        }
+    }
+    *ARRAY_PUSH(flow->arena, log) = entry;
     trim(flow->arena, log);
+}
+
+void work_go_on(Flow *flow) {
+    const WorkEntry *entry = current(flow);
+    if (entry && !is_here(flow, entry)) {
+        work_begin(flow, entry->asked);
+    }
+}
+
+const char *work_in_turn(const Flow *flow) {
+    const WorkEntry *entry = current(flow);
+    return entry ? entry->asked : "";
 }
 
 void work_join(Flow *flow, const char *asked) {
@@ -88,7 +135,7 @@ void work_report(Flow *flow, const char *asked, const char *report) {
         work_begin(flow, asked);
     }
     WorkEntry *entry = current(flow);
-    if (entry) {
+    if (entry && is_here(flow, entry)) {
         entry->report = without_keys(flow->arena, without_marks(flow, report));
         trim(flow->arena, &flow->session->work);
     }
@@ -99,12 +146,15 @@ void work_capture(Flow *flow, const Changes *changes) {
     if (!own) {
         return;
     }
-    own->tree = changes->tree;
-    own->idle = !*changes->patch;
-    for (const WorkEntry *earlier = flow->session->work.items; earlier < own; earlier++) {
-        if (*earlier->tree) {
-            own->idle = text_equal(earlier->tree, changes->tree);
-        }
+    WorkEntry *before = NULL;
+    for (WorkEntry *earlier = flow->session->work.items; earlier < own; earlier++) {
+        before = *earlier->tree && is_here(flow, earlier) ? earlier : before;
+    }
+    if (is_here(flow, own)) {
+        own->tree = changes->tree;
+        own->idle = before ? text_equal(before->tree, changes->tree) : !*changes->patch;
+    } else if (before) {
+        before->tree = changes->tree; /* A layer that takes in its base has done no new work. */
     }
 }
 
@@ -117,11 +167,12 @@ static const char *asked_of(Arena *arena, const WorkEntry *entry) {
                           : entry->asked;
 }
 
-WorkSummary work_summary(const Flow *flow, int64_t since_ms) {
+WorkSummary work_summary(const Flow *flow, const Checkout *checkout, int64_t since_ms) {
+    WorkLog log = log_of(flow, checkout);
     SCOPED(Buf) task = {0};
     SCOPED(Buf) report = {0};
-    EACH (entry, flow->session->work) {
-        if (entry->began_ms > since_ms && counts(flow->session->work, entry)) {
+    EACH (entry, log) {
+        if (entry->began_ms > since_ms && counts(log, entry)) {
             add_paragraph(&task, asked_of(flow->arena, entry));
             add_paragraph(&report, entry->idle ? "" : entry->report);
         }
@@ -132,14 +183,14 @@ WorkSummary work_summary(const Flow *flow, int64_t since_ms) {
 
 Sections work_sections(const Flow *flow, const Checkout *checkout, const char *closing) {
     Arena *arena = flow->arena;
-    WorkLog log = flow->session->work;
+    WorkLog log = log_of(flow, checkout);
     Sections sections = {0};
     SCOPED(Buf) asked = {0};
     if (*checkout->description) {
         const char *about = without_keys(arena, without_marks(flow, checkout->description));
         *ARRAY_PUSH(arena, &sections) =
             (Section){checkout->description_ms,
-                      work_under(flow, arena_printf(arena, "%s%s", about, closing))};
+                      work_under(flow, checkout, arena_printf(arena, "%s%s", about, closing))};
     }
     EACH (entry, log) {
         /* The agent's own description stands for all the turns up to the one that wrote it. */
@@ -164,6 +215,6 @@ Sections work_sections(const Flow *flow, const Checkout *checkout, const char *c
     return sections;
 }
 
-const char *work_under(const Flow *flow, const char *about) {
-    return pull_request_body(flow->arena, work_summary(flow, 0).task, about);
+const char *work_under(const Flow *flow, const Checkout *checkout, const char *about) {
+    return pull_request_body(flow->arena, work_summary(flow, checkout, 0).task, about);
 }

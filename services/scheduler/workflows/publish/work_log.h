@@ -14,16 +14,22 @@ void work_join(Flow *flow, const char *asked);
 void work_stop(Flow *flow);
 void work_report(Flow *flow, const char *asked, const char *report);
 void work_capture(Flow *flow, const Changes *changes);
+/* Call this when the turn goes on after a checkout may have gone to another layer of its stack. */
+void work_go_on(Flow *flow);
+/* What has been asked in the turn that is under way. */
+const char *work_in_turn(const Flow *flow);
 
 typedef struct {
     const char *task;
     const char *report;
 } WorkSummary;
 
+/* The rest tell only of the layer that the checkout is on. */
+
 /* What was asked and reported in the turns that began after `since_ms`, for a model to read. */
-WorkSummary work_summary(const Flow *flow, int64_t since_ms);
+WorkSummary work_summary(const Flow *flow, const Checkout *checkout, int64_t since_ms);
 
 /* A pull request's description, with a section for each report. `closing` follows the first. */
 Sections work_sections(const Flow *flow, const Checkout *checkout, const char *closing);
 /* Gives the same as one text, with `about` in the place of all the reports. */
-const char *work_under(const Flow *flow, const char *about);
+const char *work_under(const Flow *flow, const Checkout *checkout, const char *about);

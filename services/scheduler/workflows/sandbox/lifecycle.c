@@ -75,7 +75,10 @@ static void roll_back(Flow *flow, const char *cause) {
     const Checkpoint *back = sandbox->checkpoints.count ? sandbox->checkpoints.items : NULL;
     EACH (checkout, flow->session->checkouts) {
         checkout->present &= back != NULL;
-        checkout->inherited = checkout->present && *checkout->repo;
+        /* In a stack, the older files may be another layer's, so their branch is not renamed. */
+        checkout->switch_owed =
+            checkout->present && stack_of(flow->session->layers, checkout).count > 1;
+        checkout->inherited = checkout->present && *checkout->repo && !checkout->switch_owed;
         checkout->committed_tree =
             back && root->present && checkout == root ? back->committed_tree : "";
         /* The older files may lack any commit that has come since. */

@@ -50,7 +50,7 @@ static StageEnd finish(Flow *flow, void *state) {
     JsonMember members[] = {
         {"outcome", json_text_or_null(run->outcome)},
         {"pull_requests", session_pull_requests(session)},
-        {"branch", json_text_or_null(session->branch)},
+        {"branch", json_text_or_null(session_present_branch(session))},
         {"pushed_commit", json_text_or_null(session_root(session)->remote.pushed_commit)},
         {"check", check ? check : json_null()},
     };

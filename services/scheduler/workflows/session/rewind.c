@@ -8,13 +8,15 @@ static const SessionState *beginning(const Flow *flow) {
     *blank = (SessionState){.submodules = session->submodules,
                             .outside = {session->outside.command, .typed = session->outside.typed}};
     EACH (was, session->checkouts) {
-        *ARRAY_PUSH(flow->arena, &blank->checkouts) = (Checkout){was->repo,
-                                                                 .base = was->base,
-                                                                 .asked_commit = was->asked_commit,
-                                                                 .path = was->path,
-                                                                 .submodule = was->submodule,
-                                                                 .access = was->access,
-                                                                 .upload = was->upload};
+        const Checkout *first = stack_of(session->layers, was).items[0];
+        *ARRAY_PUSH(flow->arena, &blank->checkouts) =
+            (Checkout){was->repo,
+                       .base = first->base,
+                       .asked_commit = first->asked_commit,
+                       .path = was->path,
+                       .submodule = was->submodule,
+                       .access = was->access,
+                       .upload = was->upload};
     }
     /* Only a decoded state has no NULL strings. */
     return session_decode(flow->arena, wire_encode_in(flow->arena, &WIRE_SESSION_STATE, blank),

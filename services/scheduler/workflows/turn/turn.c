@@ -69,6 +69,12 @@ static const Stage CATCH_UP_STAGE = {"catch_up", .begin = catch_up, .recover = s
 
 static StageEnd choose_agent(Flow *flow, void *state) {
     const TurnRun *turn = state;
+    EACH (checkout, flow->session->checkouts) {
+        PullStack stack = stack_of(flow->session->layers, checkout);
+        if (stack.count > 1) {
+            workspace_notify(flow, stack_for_agent(flow->arena, &stack));
+        }
+    }
     return turn->is_outside ? TURN_OUTSIDE_AGENT : TURN_OWN_AGENT;
 }
 
@@ -108,7 +114,7 @@ static StageEnd finish(Flow *flow, void *state) {
         {"text", json_text(report_of(turn))},
         {"outcome", json_text_or_null(opened_its_own ? OUTCOME_PR_CREATED : turn->outcome)},
         {"pull_requests", pulls},
-        {"branch", json_string(session->branch)},
+        {"branch", json_string(session_present_branch(session))},
         {"pushed_commit", json_text_or_null(session_root(session)->remote.pushed_commit)},
         {"check", check ? check : json_null()},
     };
@@ -134,15 +140,16 @@ static StageEnd publish(Flow *flow, void *state) {
     return STAGE_WAITS;
 }
 
-static void keep_result(TurnRun *turn, const PublishResult *result) {
+static void keep_result(Flow *flow, TurnRun *turn, const PublishResult *result) {
+    Turn *current = &flow->session->current;
     turn->check = result->check;
-    turn->outcome = result->outcome;
+    turn->outcome = current->outcome = outcome_join(current->outcome, result->outcome);
 }
 
 static StageEnd published(Flow *flow, void *state, const Input *input) {
     TurnRun *turn = state;
     const PublishResult *result = input->value;
-    keep_result(turn, result);
+    keep_result(flow, turn, result);
     /* Where nothing was to be published, work stands without a patch; but a task has no outcome. */
     if (!text_equal(flow->session->publish, PUBLISH_MODE_NONE) ||
         flow->session->current.unattended) {
@@ -306,7 +313,7 @@ static void advance_outside(Flow *flow, void *state, const Input *input) {
     TurnRun *turn = state;
     turn->is_outside = true;
     if (turn->outside.published.len) {
-        keep_result(turn,
+        keep_result(flow, turn,
                     wire_from_json(flow->arena, PUBLISH_WORKFLOW.result, turn->outside.published));
         turn->outside.published = S("");
     }

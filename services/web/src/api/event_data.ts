@@ -79,6 +79,7 @@ export interface EventData {
   "secret.withheld": { name?: string; host: string | null; port: number | null; count: number; first_at: string; last_at: string; reason?: string; message?: string };
   "repo.checked_out": { repo: string; base: string; commit: string; branch: string; path: string; warning?: string | null };
   "repo.synced": { repo: string; path: string; branch: string; commit: string; conflicts?: string | null; saved_to: string | null };
+  "branch.switched": { repo: string; path: string; branch: string; base: string };
   "repo.not_synced": { repo: string; path: string; reason: string };
   "submodule.skipped": { path: string; reason: string };
   "changes.captured": { changed: boolean; tree: string; summary: string; patch: string | null };

@@ -38,6 +38,7 @@ const WORK = [
   "forge-task",
   "revert",
   "publish-changes",
+  "restack",
 ];
 
 export interface Run {

@@ -46,6 +46,7 @@ const NOTES: { [T in EventType]?: (data: EventData[T]) => Note | undefined } = {
     const left = conflicts ? `, with conflicts in ${conflicts.split("\n").join(", ")}` : saved;
     return note(RefreshCw, `Merged ${branch} (${commit.slice(0, SHORT_COMMIT)})${left}`);
   },
+  "branch.switched": ({ branch, base }) => note(RefreshCw, `Switched to ${branch}, on ${base}`),
   "repo.not_synced": ({ reason }) => warning(`The remote's news could not be fetched: ${reason}`),
   "changes.captured": ({ changed, summary }) =>
     changed && summary

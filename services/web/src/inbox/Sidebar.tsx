@@ -59,7 +59,6 @@ function Mark({ entry }: { entry: InboxEntry }): VNode {
 
 function Entry({ entry, current }: { entry: InboxEntry; current: boolean }): VNode {
   const unread = entry.unread && !current;
-  const pull = entry.pull_requests[0];
   return (
     <li>
       <Link
@@ -72,7 +71,7 @@ function Entry({ entry, current }: { entry: InboxEntry; current: boolean }): VNo
         <time dateTime={entry.active_at}>{age(entry.active_at)}</time>
         <span class="where">
           {entry.repo ? repoName(entry.repo) : "No repository"}
-          {pull && ` #${pull.number}`}
+          {entry.pull_requests.map((pull) => ` #${pull.number}`).join("")}
         </span>
         <span class="unseen">
           {entry.status && STATUS_WORDS[entry.status]}

@@ -29,6 +29,8 @@ interface Pull {
   title?: string;
   draft?: boolean;
   base?: string;
+  below?: number;
+  above?: number;
   head?: { branch: string };
   checks?: { items: Check[] } | null;
 }
@@ -115,6 +117,8 @@ export function PullPanel({ session, transcript }: PanelProps): VNode {
             {pull.repo}
             {pull.head && `: ${pull.head.branch} → ${pull.base}`}
           </p>
+          {pull.below && <p class="muted">It is stacked on #{pull.below}.</p>}
+          {pull.above && <p class="muted">#{pull.above} is stacked on it.</p>}
           {pull.error && pull.seen_at && (
             <p class="muted">
               This is as of {new Date(pull.seen_at).toLocaleString()}. The forge could not be asked

@@ -1,6 +1,6 @@
 import { RefreshCw } from "lucide";
 import type { VNode } from "preact";
-import { post, url } from "../api/client";
+import { patch, post, url } from "../api/client";
 import { moment } from "../lib/format";
 import { useList } from "../lib/loading";
 import { useViewer } from "../lib/viewer";
@@ -139,11 +139,92 @@ function Prebuilds(): VNode {
   );
 }
 
+interface RepoSettings {
+  id: string;
+  repo: string;
+  review: boolean | null;
+  keep_mergeable: boolean | null;
+  fix_checks: number | null;
+}
+
+const SWITCH = { "": "Leave as it is", true: "On", false: "Off", null: "Default" };
+
+function switchOf(value: boolean | null): string {
+  return SWITCH[`${value}`];
+}
+
+function Upkeep(): VNode {
+  const list = useList<RepoSettings>("/v1/repo-settings", "settings");
+  const form = (
+    <>
+      <TextField
+        name="repo"
+        label="Repositories"
+        placeholder="acme/app"
+        hint="One, or owner/*, or *. The narrowest that sets something counts."
+        required
+      />
+      <ChoiceField name="review" label="Review every pull request" choices={SWITCH} />
+      <ChoiceField name="keep_mergeable" label="Keep pull requests mergeable" choices={SWITCH} />
+      <ChoiceField
+        name="fix_checks"
+        label="Fix failed checks"
+        choices={{
+          "": SWITCH[""],
+          0: "Off",
+          1: "Once",
+          3: "3 times",
+          5: "5 times",
+          null: "Default",
+        }}
+        initial=""
+      />
+    </>
+  );
+  const save = (answers: Answers) => {
+    const given = ["review", "keep_mergeable", "fix_checks"].filter((name) => answers(name));
+    const changes = Object.fromEntries(given.map((name) => [name, JSON.parse(answers(name))]));
+    return patch("/v1/repo-settings", { repo: answers("repo").trim(), ...changes });
+  };
+  return (
+    <Section
+      title="Work that is done unasked"
+      about="The agent can review new pull requests, and mend the conflicts and failed checks of its own."
+      controls={
+        <AddButton to={list} title="Change settings" body={form} action="Save" submit={save} />
+      }
+    >
+      <Table
+        list={list}
+        id={(each) => each.id}
+        name={(each) => `the settings of ${each.repo}`}
+        empty="No repository has settings of its own."
+        columns={{
+          Repositories: (each) => <code>{each.repo}</code>,
+          Reviews: (each) => switchOf(each.review),
+          "Kept mergeable": (each) => switchOf(each.keep_mergeable),
+          "Fixes of checks": (each) => String(each.fix_checks ?? SWITCH.null),
+        }}
+        actions={(each) => [
+          removal(
+            list,
+            url`/v1/repo-settings/${each.id}`,
+            "Delete",
+            `the settings of ${each.repo}`,
+          ),
+        ]}
+      />
+    </Section>
+  );
+}
+
 export function Repositories(): VNode {
+  const { isAdmin } = useViewer();
   return (
     <>
       <Grants />
-      {useViewer().isAdmin && <Prebuilds />}
+      {isAdmin && <Upkeep />}
+      {isAdmin && <Prebuilds />}
     </>
   );
 }
