@@ -44,20 +44,12 @@ static void send_signal(Queue *queue, const char *worker, const Envelope *signal
     redis_send(queue->redis, command);
 }
 
-static bool answers(const json_t *about, const QueryType *type) {
-    JSON_EACH (item, json_at(about, ROSTER_KINDS)) {
-        if (text_equal(json_string_value(item), type->kind)) {
-            return true;
-        }
-    }
-    return false;
-}
-
 const char *query_find_worker(json_t *roster, const QueryType *type) {
     const char *chosen = NULL;
     size_t seen = 0;
     JSON_EACH_MEMBER (name, about, roster) {
-        if (answers(about, type) && random_digest().bytes[0] % ++seen == 0) {
+        bool answers = json_lists(json_at(about, ROSTER_KINDS), type->kind);
+        if (answers && random_digest().bytes[0] % ++seen == 0) {
             chosen = name;
         }
     }

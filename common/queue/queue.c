@@ -202,11 +202,11 @@ bool queue_confirm(Queue *queue, const char *worker, const Delivery *job, Deadli
     script_add_text(&call, worker);
     int64_t asked_ms = clock_monotonic_ms();
     OWNED(redisReply) left_ms = script_run(&call, err);
-    if (!left_ms || left_ms->integer <= 0) {
-        if (left_ms) {
-            return fail_transient(err, ERR_LOST, "worker %s no longer held the job", worker);
-        }
+    if (!left_ms) {
         return false;
+    }
+    if (left_ms->integer <= 0) {
+        return fail_transient(err, ERR_LOST, "worker %s no longer held the job", worker);
     }
     *until = (Deadline){asked_ms + left_ms->integer};
     return true;
