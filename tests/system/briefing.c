@@ -1,5 +1,6 @@
 /* What the agent is told beside its task: instructions and skills. */
 #include "tests/system/support/fake_model.h"
+#include "tests/system/support/fake_server.h"
 #include "tests/system/support/fake_vercel.h"
 #include "tests/system/support/faults.h"
 
@@ -51,6 +52,35 @@ SYSTEM_TEST(briefing, instructions_come_with_their_folder_and_follow_changes) {
     EXPECT_HAS(strstr(sent(0, "body.messages"), "It replaces what you were told"), "NEW-RULE");
     cr_expect(times_sent("UI-RULE") == 1 && times_sent("web/ no longer has") == 1);
     cr_expect(!strstr(dump(model_requests()), "\"refused\""));
+}
+
+SYSTEM_TEST(briefing, imports_are_followed_and_only_tools_that_can_work_are_offered) {
+    stack_up(model_start(NOTHING), NOTHING);
+    const char *session = session_new(requote("{'network': {'policy': 'none'}, 'policy': {'rules': "
+                                              "[{'tool': 'task', 'action': 'deny'}]}}"));
+    exec_ok(session, "mkdir docs; echo '@docs/a.md @out @/tmp/x @absent @big' >AGENTS.md;"
+                     "echo 'ONE @b.md' >docs/a.md; echo 'TWO @a.md @../AGENTS.md' >docs/b.md;"
+                     "echo OUTSIDE >/tmp/x; ln -s /tmp/x out; seq 9000 >big");
+    run_result(turn_start(session, "true"));
+    EXPECT_HAS(sent(0, "body.system"), "docs/a.md says:\\n\\nONE");
+    EXPECT_HAS(sent(0, "body.system"), "big does not fit here");
+    cr_expect(times_sent("ONE") == 1 && times_sent("TWO") == 1 && times_sent("@absent") == 1);
+    cr_expect(times_sent("OUTSIDE") == 0);
+
+    const char *first = sent(0, "body.tools");
+    EACH (tool, STRINGS("task", "web_fetch", "request_network", "skill", "apply_patch")) {
+        cr_expect(!strstr(first, fmt("\"name\":\"%s\"", *tool)), "%s", *tool);
+    }
+    /* A tool that stops working stays on the list, and one that begins to work is added. */
+    const char *route = fmt("/v1/sessions/%s/policy", session);
+    api("PUT", route,
+        requote("{'rules': [{'tool': 'task', 'action': 'deny'},"
+                " {'tool': 'glob', 'action': 'deny'}]}"));
+    run_result(turn_start(session, "true"));
+    EXPECT_TEXT(sent(0, "body.tools"), first);
+    api("PUT", route, "{}");
+    run_result(turn_start(session, "true"));
+    EXPECT_HAS(sent(0, "body.tools"), "\"name\":\"task\"");
 }
 
 CONFORMANCE_TEST(skills_are_listed_loaded_and_skipped_if_broken) {

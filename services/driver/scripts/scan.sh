@@ -3,6 +3,7 @@
 #
 # Prints records of three fields, each ending in a NUL: a kind, a path, and content in base64.
 #   instructions  for each FOLDER that has any
+#   import        in place of those, each FOLDER that is a file in the workspace, if PARTS is `imports`
 #   nested        each file of instructions, without content, if PARTS has `nested`
 #   stamp         of the SKILL.md files, in place of a path, if PARTS has `skills`
 #   skill         the start of each of those, unless their stamp is STAMP
@@ -21,6 +22,16 @@ record() {
     head -c "$3" <"$2" | base64
     printf '\0'
 }
+
+if [[ $parts == imports ]]; then
+    workspace=$(pwd -P)
+    for path; do
+        [[ -f $path && -r $path ]] || continue
+        path=$(realpath -- "$path")
+        [[ $path != "$workspace"/* ]] || record import "${path#"$workspace"/}" "$max_bytes"
+    done
+    exit 0
+fi
 
 for folder; do
     for path in "$folder"/{AGENTS,CLAUDE}.m[d] "$folder"/.claude/CLAUDE.m[d]; do

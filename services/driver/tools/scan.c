@@ -1,11 +1,13 @@
 #include "services/driver/tools/scan.h"
 
 #include "common/crypto/encoding.h"
+#include "services/driver/tools/imports.h"
 #include "services/driver/tools/skill_file.h"
 #include "services/driver/tools/skills.h"
 
 #define REPORT_MAX_BYTES (8 * MIB)
 #define PATH_MAX_BYTES 300
+#define IMPORTS_MAX_DEPTH 5
 /* They are kept in the workflow's state. */
 #define NESTED_FOLDERS_MAX_BYTES (8 * KIB)
 /* Enough to fill the limit even from UTF-16. */
@@ -32,13 +34,22 @@ static Slice content_of(const Scan *scan, Slice encoded, Arena *arena) {
                                                              text_of_file(buf_slice(&file), arena));
 }
 
+static size_t room_for(Slice folder) {
+    return slice_is(folder, ROOT_FOLDER) ? ROOT_INSTRUCTIONS_MAX_BYTES
+                                         : NESTED_INSTRUCTIONS_MAX_BYTES;
+}
+
+static bool is_usable_path(const Scan *scan, Slice path) {
+    return path.len && path.len <= PATH_MAX_BYTES && utf8_valid(path) &&
+           !scrub_find(scan->step->keyring->redactor, path);
+}
+
 static void add_instructions(Scan *scan, Slice path, Slice encoded) {
     Arena *arena = scan->step->arena;
     Slice folder = folder_of(path);
     slice_take_prefix(&path, S("./"));
     Slice whole = slice_trim(content_of(scan, encoded, arena));
-    Slice text = utf8_head(whole, slice_is(folder, ROOT_FOLDER) ? ROOT_INSTRUCTIONS_MAX_BYTES
-                                                                : NESTED_INSTRUCTIONS_MAX_BYTES);
+    Slice text = utf8_head(whole, room_for(folder));
     if (text.len && scan->result->instructions.count < SCANNED_FOLDERS_MAX) {
         *ARRAY_PUSH(arena, &scan->result->instructions) =
             (Instructions){arena_text(arena, folder), arena_text(arena, path),
@@ -71,8 +82,7 @@ static void take_record(Scan *scan, Slice *report) {
     Slice kind = slice_split(report, '\0');
     Slice path = slice_split(report, '\0');
     Slice encoded = slice_split(report, '\0');
-    if (!path.len || path.len > PATH_MAX_BYTES || !utf8_valid(path) ||
-        scrub_find(scan->step->keyring->redactor, path)) {
+    if (!is_usable_path(scan, path)) {
         return;
     }
     if (slice_is(kind, "instructions")) {
@@ -105,26 +115,90 @@ static void merge(Skills *all, Skills more, const char *source, Arena *arena) {
     }
 }
 
+static bool run_script(SandboxStep *step, const char *parts, const char *stamp, Strings paths,
+                       Buf *report, Error *err) {
+    Command command = script_command(step->arena, "scan.sh",
+                                     STRINGS(parts, stamp, SLICE_INT(FETCHED_BYTES).data));
+    strings_extend(step->arena, &command.spec.argv, paths);
+    command.spec.timeout_ms = MINUTE_MS;
+    CommandExit exit;
+    return step_load(step, command, REPORT_MAX_BYTES, report, &exit, err) &&
+           exit_check(&exit, ERR_TOOL, err);
+}
+
+/* One file of instructions, while the files that it imports are being added to it. */
+typedef struct {
+    Buf text;
+    size_t room;
+    Strings added;
+    Strings wanted; /* The files that were added last import these. */
+} Expansion;
+
+static void expansion_free(Expansion *expansion) {
+    buf_free(&expansion->text);
+}
+DEFINE_SCOPED(Expansion, expansion_free)
+
+static void take_import(const Scan *scan, Expansion *expansion, Slice *report) {
+    Arena *arena = scan->step->arena;
+    slice_split(report, '\0');
+    Slice path = arena_copy(arena, slice_split(report, '\0'));
+    Slice encoded = slice_split(report, '\0');
+    if (!is_usable_path(scan, path) || strings_have(expansion->added, path.data) ||
+        expansion->added.count > IMPORTS_MAX) {
+        return;
+    }
+    strings_add(arena, &expansion->added, path.data);
+    SCOPED(Arena) scratch = {0};
+    Slice text = slice_trim(content_of(scan, encoded, &scratch));
+    if (expansion->text.len + text.len > expansion->room) {
+        buf_printf(&expansion->text, "\n\n[The imported %s does not fit here; read it]", path.data);
+        return;
+    }
+    buf_printf(&expansion->text, "\n\nThe imported %s says:\n\n%.*s", path.data, SLICE_ARG(text));
+    imports_find(path, text, arena, &expansion->wanted);
+}
+
+/* Imports count against the limit of the file that they are added to. */
+static bool follow_imports(const Scan *scan, Instructions *instructions, Error *err) {
+    Arena *arena = scan->step->arena;
+    SCOPED(Expansion) expansion = {.room = room_for(slice_of(instructions->folder))};
+    buf_add_text(&expansion.text, instructions->text);
+    strings_add(arena, &expansion.added, instructions->path);
+    imports_find(slice_of(instructions->path), slice_of(instructions->text), arena,
+                 &expansion.wanted);
+    for (int depth = 0; depth < IMPORTS_MAX_DEPTH && expansion.wanted.count; depth++) {
+        SCOPED(Buf) report = {0};
+        if (!run_script(scan->step, "imports", "", expansion.wanted, &report, err)) {
+            return false;
+        }
+        expansion.wanted = (Strings){0};
+        for (Slice rest = buf_slice(&report); rest.len;) {
+            take_import(scan, &expansion, &rest);
+        }
+    }
+    instructions->text = arena_text(arena, buf_slice(&expansion.text));
+    return true;
+}
+
 static bool scan_workspace(SandboxStep *step, const char *parts, Strings folders, ScanResult *out,
                            Error *err) {
     Arena *arena = step->arena;
     Redis *redis = step->driver->queue->redis;
     const char *session = step->job->envelope.session;
     const SkillList *cached = *parts ? skills_recall(redis, session, arena) : NULL;
-    Command command =
-        script_command(arena, "scan.sh",
-                       STRINGS(parts, cached ? cached->stamp : "", SLICE_INT(FETCHED_BYTES).data));
-    strings_extend(arena, &command.spec.argv, folders);
-    command.spec.timeout_ms = MINUTE_MS;
     SCOPED(Buf) report = {0};
-    CommandExit exit;
-    if (!step_load(step, command, REPORT_MAX_BYTES, &report, &exit, err) ||
-        !exit_check(&exit, ERR_TOOL, err)) {
+    if (!run_script(step, parts, cached ? cached->stamp : "", folders, &report, err)) {
         return false;
     }
     Scan scan = {step, out};
     for (Slice rest = buf_slice(&report); rest.len;) {
         take_record(&scan, &rest);
+    }
+    EACH (instructions, out->instructions) {
+        if (!instructions->cut && !follow_imports(&scan, instructions, err)) {
+            return false;
+        }
     }
     if (*parts) {
         bool unchanged = cached && text_equal(cached->stamp, out->skills.stamp);

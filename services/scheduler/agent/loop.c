@@ -3,6 +3,7 @@
 #include "proto/messages/scheduler_jobs.h"
 #include "proto/messages/skills.h"
 #include "services/scheduler/agent/tools/mcp.h"
+#include "services/scheduler/agent/tools/offer.h"
 
 #include <inttypes.h>
 
@@ -24,7 +25,7 @@ static ModelRequest next_request(Flow *flow, Loop *loop) {
     ModelRequest request = turn_request(flow->session, "");
     request.head = *loop_conversation(flow, loop).head;
     request.thread = is_subagent(loop) ? flow->run_id : "";
-    request.tools = agent_role_tools(role, flow->session, flow->arena);
+    request.tools = tools_offer(loop_conversation(flow, loop), role);
     request.light = role->light;
     request.effort = role->light ? "" : request.effort;
     return request;

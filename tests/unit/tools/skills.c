@@ -1,3 +1,4 @@
+#include "services/driver/tools/imports.h"
 #include "services/driver/tools/skill_file.h"
 #include "tests/unit/support/check.h"
 
@@ -50,4 +51,18 @@ TEST(skills, take_arguments_in_place_or_at_the_end) {
     skill_expand(S("Fix $ARGUMENTS, then test $ARGUMENTS."), S("$ARGUMENTS 7"), &text);
     skill_expand(S(" More."), S("x"), &text);
     CHECK_TEXT(text, "Fix $ARGUMENTS 7, then test $ARGUMENTS 7. More.\n\nArguments: x");
+}
+
+TEST(imports, are_found_in_prose_and_not_in_code) {
+    Strings paths = {0};
+    imports_find(S("web/CLAUDE.md"),
+                 S("@a.md\nSee @../README.md#usage, (@b.md) and **@my\\ notes.md**. @a.md\n"
+                   "Mail me@example.com, or use `@code` and `` `@more` ``. A lone ` @/workspace/c\n"
+                   "````sh\n@fenced\n```\n@still\n````\n- @last."),
+                 scratch, &paths);
+    SCOPED(Buf) found = {0};
+    EACH (path, paths) {
+        buf_printf(&found, "%s|", *path);
+    }
+    CHECK_TEXT(found, "web/a.md|web/../README.md|web/b.md|web/my notes.md|/workspace/c|web/last|");
 }

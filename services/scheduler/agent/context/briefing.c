@@ -6,7 +6,6 @@
 #include "services/scheduler/flow/workspace.h"
 
 #define TOPIC_INSTRUCTIONS "instructions in " /* The folder's path follows this. */
-#define TOPIC_SKILLS "skills"
 #define LISTING_MAX_BYTES (16 * KIB)
 #define COMMAND_KEPT_BYTES (8 * KIB)
 #define COMMAND_SCANNED_BYTES (4 * KIB)

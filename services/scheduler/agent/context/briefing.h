@@ -7,6 +7,8 @@
 
 #include "services/scheduler/agent/context/conversation.h"
 
+#define TOPIC_SKILLS "skills"
+
 typedef struct {
     bool owed;        /* All of it is to be looked up. */
     Strings folders;  /* These have instructions that this turn has not asked for. */

@@ -60,6 +60,39 @@ Strings conversation_topics(Conversation conversation, const char *prefix) {
     return topics;
 }
 
+/* They are kept as one mark, so that they go wherever the conversation does. */
+#define TOOLS_MARK "- "
+
+static const char **tools_mark(Conversation conversation) {
+    EACH (mark, *conversation.standing) {
+        if (slice_starts_with(slice_of(*mark), S(TOOLS_MARK))) {
+            return mark;
+        }
+    }
+    return NULL;
+}
+
+Strings conversation_tools(Conversation conversation) {
+    Arena *arena = conversation.flow->arena;
+    const char **mark = tools_mark(conversation);
+    Strings tools = {0};
+    for (Slice rest = slice_skip(slice_of(mark ? *mark : ""), S(TOOLS_MARK).len); rest.len;) {
+        strings_add(arena, &tools, arena_text(arena, slice_split(&rest, ',')));
+    }
+    return tools;
+}
+
+void conversation_set_tools(Conversation conversation, Strings tools) {
+    Arena *arena = conversation.flow->arena;
+    SCOPED(Buf) text = {0};
+    buf_add_text(&text, TOOLS_MARK);
+    EACH (tool, tools) {
+        buf_printf(&text, "%s,", *tool);
+    }
+    const char **mark = tools_mark(conversation);
+    *(mark ? mark : ARRAY_PUSH(arena, conversation.standing)) = arena_text(arena, buf_slice(&text));
+}
+
 void conversation_restart(Conversation conversation, Messages messages) {
     *conversation.head = 0;
     conversation.standing->count = 0;

@@ -19,5 +19,8 @@ void conversation_note(Conversation conversation, const char *text);
 bool conversation_knows(Conversation conversation, const char *topic);
 /* The topics that begin with `prefix` and on which anything stands, without that prefix. */
 Strings conversation_topics(Conversation conversation, const char *prefix);
+/* The built-in tools that its model has been offered. */
+Strings conversation_tools(Conversation conversation);
+void conversation_set_tools(Conversation conversation, Strings tools);
 /* Goes on from a new root. */
 void conversation_restart(Conversation conversation, Messages messages);

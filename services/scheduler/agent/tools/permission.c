@@ -171,3 +171,17 @@ ToolPermission permission_for_call(const SessionPolicy *policy, const char *tool
     }
     return permission;
 }
+
+bool permission_is_never_given(const SessionPolicy *policy, const char *tool) {
+    SCOPED(Arena) arena = {0};
+    if (text_equal(tool, PATCH_TOOL)) {
+        return permission_as(policy, S(PATCH_REPLACES), &arena) == PERMIT_DENY;
+    }
+    ToolRules applying = rules_for(policy, tool, &arena);
+    EACH (rule, applying.rules) {
+        if (text_equal(tool, SHELL_TOOL) && rule->permission != PERMIT_DENY) {
+            return false;
+        }
+    }
+    return applying.otherwise == PERMIT_DENY;
+}

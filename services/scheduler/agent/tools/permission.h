@@ -34,3 +34,5 @@ ToolPermission permission_for_patch(const SessionPolicy *policy, Slice patch);
  */
 ToolPermission permission_for_call(const SessionPolicy *policy, const char *tool,
                                    const json_t *arguments);
+/* Whether every call of a built-in tool would be denied. */
+bool permission_is_never_given(const SessionPolicy *policy, const char *tool);

@@ -1,0 +1,48 @@
+#include "services/scheduler/agent/tools/offer.h"
+
+#include "proto/api/patch.h"
+#include "proto/api/tools.h"
+#include "services/scheduler/agent/context/briefing.h"
+#include "services/scheduler/agent/tools/permission.h"
+#include "services/scheduler/flow/network.h"
+
+static bool can_work(Conversation conversation, const char *tool) {
+    const Flow *flow = conversation.flow;
+    const SessionState *session = flow->session;
+    if (permission_is_never_given(&session->policy, tool)) {
+        return false;
+    }
+    if (strings_have(STRINGS("write", "edit", PATCH_TOOL), tool)) {
+        return !session->policy.read_only;
+    }
+    if (text_equal(tool, "web_fetch")) {
+        return !text_equal(session_network(session).mode, NETWORK_NONE);
+    }
+    if (text_equal(tool, "skill")) {
+        return conversation_knows(conversation, TOPIC_SKILLS);
+    }
+    if (text_equal(tool, "request_network")) {
+        return network_is_restricted(flow) && !session->current.unattended;
+    }
+    return !text_equal(tool, "ask_user") || !session->current.unattended;
+}
+
+Strings tools_offer(Conversation conversation, const AgentRole *role) {
+    Arena *arena = conversation.flow->arena;
+    Strings all = agent_role_tools(role, conversation.flow->session, arena);
+    Strings before = conversation_tools(conversation);
+    Strings offered = {0};
+    EACH (tool, all) {
+        if (strings_have(before, *tool) || can_work(conversation, *tool)) {
+            strings_add(arena, &offered, *tool);
+        }
+    }
+    /* An empty list would stand for all. */
+    if (offered.count == 0) {
+        strings_add(arena, &offered, "read");
+    }
+    if (offered.count != before.count) {
+        conversation_set_tools(conversation, offered);
+    }
+    return offered;
+}
