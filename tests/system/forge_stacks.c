@@ -229,3 +229,51 @@ SYSTEM_TEST(slow_stacks, one_of_two_repositories_is_stacked_among_kills) {
     expect_pull(3, head_of(2), "+two");
     github_git(fmt("merge-base --is-ancestor %s %s", head_of(2), head_of(3)));
 }
+
+SYSTEM_TEST(slow_stacks, a_conflict_with_the_new_base_waits_for_a_comment) {
+    forge_up(AS_APP, NOTHING);
+    stack_two();
+    merge(1, "--squash");
+    sh("cd clone; echo theirs >note; git commit -qam Theirs; git push -q origin HEAD:trunk");
+    EXPECT_TEXT(json_text_at(restacked_after(1), "error.code"), "unresolved_conflict");
+    WAIT_UNTIL(strstr(dump(github_list("comments")), "`unresolved_conflict`. Comment here"));
+    agent_will("echo both >note; git add note");
+    deliver("issue_comment", "created", WRITER ", 'comment.body': 'Resolve it', " ON_PULL(2));
+    deliveries_run();
+    EXPECT_HAS(dump(model_requests()), "These files have conflicts");
+    expect_pull(2, "trunk", "-theirs +both");
+
+    /* One that a person has closed is not opened again, and one that is merged downwards is left.
+     */
+    agent_stacks("true", "{'name': 'third'}");
+    agent_stacks("echo 3 >third", "{'name': 'fourth'}");
+    run_result(turn_start(session, "echo 4 >fourth"));
+    merge(4, "--squash");
+    restacked_after(4);
+    EXPECT_TEXT(session_branch(session), head_of(3));
+    expect_pull(3, head_of(2), "+4 +3");
+    github_control("pull", "{'number': 3, 'state': 'closed'}");
+    restacked_after(3);
+    merge(2, "--squash");
+    github_control("delete", "{'number': 2, 'from_page': true}");
+    EXPECT_TEXT(outcome_of("pull_request", "closed", "'pull_request.number': 2"), "archived");
+    cr_expect(json_array_size(github_list("pulls")) == 4);
+}
+
+SYSTEM_TEST(slow_stacks, lost_files_come_back_on_the_right_layer) {
+    forge_up(AS_APP, NOTHING);
+    stack_two();
+    model_calls("forge_stack", "{'number': 1}");
+    model_replies("{'error': {'status': 400}}");
+    run_wait(message_send(session, "Go down"));
+    run_result(session_do(session, "hibernate", "{}"));
+    /* Only the first turn's files are left, and those are the upper layer's. */
+    sh(fmt("for blob in %s; do echo rot >data/blobs/$(echo $blob | cut -c-2)/$blob; done\n"
+           "rm -rf data/driver/1/sandboxes/*",
+           sql("SELECT string_agg(reference, ' ') FROM snapshots WHERE reference NOT IN"
+               " (SELECT reference FROM snapshots WHERE turn = 1)")));
+    run_result(turn_start(session, "cat note >seen"));
+    cr_expect(count_events(session, "sandbox.rolled_back") == 1);
+    expect_pull(1, "trunk", "+one +one");
+    expect_pull(2, head_of(1), "-one +two");
+}

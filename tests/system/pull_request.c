@@ -199,3 +199,18 @@ SYSTEM_TEST(pull_request, the_apps_key_is_taken_however_it_was_pasted) {
         cr_expect(!strstr(slurp(doctor->log), "MII"), "the key was printed");
     }
 }
+
+SYSTEM_TEST(pull_request, a_branch_is_not_named_for_a_request_that_was_withdrawn) {
+    stack_up(model_start(github_start(AS_APP, NOTHING)), NOTHING);
+    const char *session = session_on_repo("pr");
+    model_replies("{'text': 'Never mind.', 'hold': true}");
+    const char *run = message_send(session, "Drop the table");
+    WAIT_UNTIL(json_array_size(model_requests()) > 0);
+    api("POST", fmt("/v1/runs/%s/cancel", run), "{}");
+    run_wait(run);
+    model_runs("git branch --show-current >note");
+    model_says("Done.");
+    run_result(message_send(session, "Add a note"));
+    EXPECT_HAS(session_branch(session), "agent/add-a-note-");
+    EXPECT_TEXT(github_git(fmt("show %s:note", session_branch(session))), session_branch(session));
+}

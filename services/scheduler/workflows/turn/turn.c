@@ -3,6 +3,7 @@
  * and the files are saved. The workflows `agent` and `outside-agent` differ only in who works.
  */
 #include "common/wire/from_json.h"
+#include "services/scheduler/flow/branch_name.h"
 #include "services/scheduler/flow/network.h"
 #include "services/scheduler/flow/workflows.h"
 #include "services/scheduler/flow/workspace.h"
@@ -247,8 +248,31 @@ static void brief_own_agent(Flow *flow, TurnRun *turn, const AgentInput *input,
     }
 }
 
+/* A branch that nobody has seen must not be named for a request that was withdrawn at once. */
+static void rename_unused_branch(Flow *flow, Slice request) {
+    SessionState *session = flow->session;
+    bool is_unused = session_has_repo(session) && session->turn_count == 1 &&
+                     !session->work.count && session->current.spent.steps <= 1 &&
+                     text_empty(session->forked_from);
+    EACH (checkout, session->checkouts) {
+        is_unused &=
+            !checkout_has_sent(checkout) && (checkout->submodule || !*checkout->remote.branch);
+    }
+    /* A task's text opens with words of ours. */
+    if (!is_unused || flow->is_child) {
+        return;
+    }
+    session->branch = branch_name(flow->arena, request, flow->now_ms, flow->session_number);
+    EACH (checkout, session->checkouts) {
+        checkout->inherited = checkout->present && *checkout->repo;
+    }
+    workspace_notify(flow,
+                     arena_printf(flow->arena, "The branch is now called %s.", session->branch));
+}
+
 static void begin(Flow *flow, TurnRun *turn, const AgentInput *input) {
     SessionState *session = flow->session;
+    rename_unused_branch(flow, input->text);
     turn->task = work_asked(flow->arena, input);
     turn->number = session->turn = ++session->turn_count;
     turn->began_ms = flow->now_ms;
