@@ -98,6 +98,9 @@ events:
     todos.updated:
       about: The agent has rewritten its list of steps.
       data: { todos: list of Todo }
+    memory.proposed:
+      about: The agent has proposed a note about a repository, which a person may accept.
+      data: { id: string, repo: string, text: string }
     instructions.loaded:
       about: The agent has been given a file of instructions, which is `cut` if it was too long.
       data: { path: string, cut: boolean }

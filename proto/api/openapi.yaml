@@ -1127,6 +1127,72 @@ paths:
       responses:
         "200": { $ref: "#/components/responses/Withdrawn" }
         default: { $ref: "#/components/responses/Problem" }
+  /v1/memories:
+    get:
+      operationId: listMemories
+      summary: List the notes about the repositories that the caller may use
+      description: A page leaves out the notes of other repositories, so it may be short or empty.
+      parameters:
+        - { name: repo, in: query, schema: { type: string } }
+        - $ref: "#/components/parameters/Cursor"
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200":
+          description: One page, oldest first.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  memories:
+                    type: array
+                    items: { $ref: "#/components/schemas/Memory" }
+                  next_cursor: { type: [string, "null"] }
+        default: { $ref: "#/components/responses/Problem" }
+    post:
+      operationId: createMemory
+      summary: Add a note that is accepted from the start
+      description: This, accepting and deleting take the access to push to the repository.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [repo, text]
+              properties:
+                repo: { type: string }
+                text: { type: string, description: "Up to 500 bytes, which are put on one line." }
+      responses:
+        "201":
+          description: The note, which may have been there already.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Memory" }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/memories/{id}/accept:
+    post:
+      operationId: acceptMemory
+      summary: Accept a note that an agent has proposed
+      parameters:
+        - $ref: "#/components/parameters/Id"
+      responses:
+        "200":
+          description: The note.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Memory" }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/memories/{id}:
+    delete:
+      operationId: deleteMemory
+      summary: Delete a note, whether it is proposed or accepted
+      parameters:
+        - $ref: "#/components/parameters/Id"
+      responses:
+        "200": { $ref: "#/components/responses/Withdrawn" }
+        default: { $ref: "#/components/responses/Problem" }
   /v1/network-rules:
     post:
       operationId: createNetworkRules
@@ -3259,6 +3325,17 @@ components:
         fix_checks: { type: [integer, "null"] }
         updated_by: { type: string }
         updated_at: { type: string, format: date-time }
+    Memory:
+      type: object
+      required: [id, repo, text, status, session_id, accepted_by, created_at]
+      properties:
+        id: { type: string }
+        repo: { type: string }
+        text: { type: string }
+        status: { enum: [proposed, accepted] }
+        session_id: { type: [string, "null"], description: The session whose agent proposed it. }
+        accepted_by: { type: [string, "null"] }
+        created_at: { type: string, format: date-time }
     NetworkRule:
       type: object
       required: [id, host, repo, created_by, created_at]
@@ -3726,7 +3803,7 @@ components:
       required: [type, at, data]
       properties:
         seq: { type: integer, description: It counts from 1 without a gap. A delta has none. }
-        type: {"oneOf":[{"const":"session.created"},{"const":"session.titled"},{"const":"session.amended"},{"const":"policy.changed"},{"const":"session.rewound"},{"const":"session.archived"},{"const":"run.queued"},{"const":"run.started"},{"const":"run.cancelling"},{"const":"run.finished"},{"const":"run.reopened"},{"const":"run.not_reopened"},{"const":"step.retrying"},{"const":"callback.delivered"},{"const":"callback.failed"},{"const":"bench.stepped"},{"const":"question.asked"},{"const":"question.answered"},{"const":"question.withdrawn"},{"const":"message.user"},{"const":"message.delta"},{"const":"message.assistant"},{"const":"model.fallback"},{"const":"model.images_unseen"},{"const":"context.compacted"},{"const":"todos.updated"},{"const":"instructions.loaded"},{"const":"instructions.failed"},{"const":"skills.listed"},{"const":"skill.skipped"},{"const":"skill.invoked"},{"const":"mcp.skipped"},{"const":"subagent.started"},{"const":"outside_agent.started"},{"const":"outside_agent.finished"},{"const":"tool.started"},{"const":"tool.output"},{"const":"tool.finished"},{"const":"tool.requested"},{"const":"exec.requested"},{"const":"exec.output"},{"const":"process.requested"},{"const":"process.stopped"},{"const":"preview.opened"},{"const":"terminal.opened"},{"const":"terminal.closed"},{"const":"file.uploaded"},{"const":"sandbox.started"},{"const":"script.finished"},{"const":"sandbox.hibernated"},{"const":"sandbox.stopped"},{"const":"sandbox.rolled_back"},{"const":"snapshot.created"},{"const":"snapshot.failed"},{"const":"snapshot.unusable"},{"const":"network.changed"},{"const":"network.closed"},{"const":"network.allowed"},{"const":"network.denied"},{"const":"secret.used"},{"const":"secret.withheld"},{"const":"repo.checked_out"},{"const":"repo.synced"},{"const":"branch.switched"},{"const":"repo.not_synced"},{"const":"submodule.skipped"},{"const":"changes.captured"},{"const":"changes.seen"},{"const":"check.started"},{"const":"check.finished"},{"const":"commit.created"},{"const":"branch.pushed"},{"const":"pull_request.opened"},{"const":"pull_request.updated"},{"const":"pull_request.unconfirmed"}]}
+        type: {"oneOf":[{"const":"session.created"},{"const":"session.titled"},{"const":"session.amended"},{"const":"policy.changed"},{"const":"session.rewound"},{"const":"session.archived"},{"const":"run.queued"},{"const":"run.started"},{"const":"run.cancelling"},{"const":"run.finished"},{"const":"run.reopened"},{"const":"run.not_reopened"},{"const":"step.retrying"},{"const":"callback.delivered"},{"const":"callback.failed"},{"const":"bench.stepped"},{"const":"question.asked"},{"const":"question.answered"},{"const":"question.withdrawn"},{"const":"message.user"},{"const":"message.delta"},{"const":"message.assistant"},{"const":"model.fallback"},{"const":"model.images_unseen"},{"const":"context.compacted"},{"const":"todos.updated"},{"const":"memory.proposed"},{"const":"instructions.loaded"},{"const":"instructions.failed"},{"const":"skills.listed"},{"const":"skill.skipped"},{"const":"skill.invoked"},{"const":"mcp.skipped"},{"const":"subagent.started"},{"const":"outside_agent.started"},{"const":"outside_agent.finished"},{"const":"tool.started"},{"const":"tool.output"},{"const":"tool.finished"},{"const":"tool.requested"},{"const":"exec.requested"},{"const":"exec.output"},{"const":"process.requested"},{"const":"process.stopped"},{"const":"preview.opened"},{"const":"terminal.opened"},{"const":"terminal.closed"},{"const":"file.uploaded"},{"const":"sandbox.started"},{"const":"script.finished"},{"const":"sandbox.hibernated"},{"const":"sandbox.stopped"},{"const":"sandbox.rolled_back"},{"const":"snapshot.created"},{"const":"snapshot.failed"},{"const":"snapshot.unusable"},{"const":"network.changed"},{"const":"network.closed"},{"const":"network.allowed"},{"const":"network.denied"},{"const":"secret.used"},{"const":"secret.withheld"},{"const":"repo.checked_out"},{"const":"repo.synced"},{"const":"branch.switched"},{"const":"repo.not_synced"},{"const":"submodule.skipped"},{"const":"changes.captured"},{"const":"changes.seen"},{"const":"check.started"},{"const":"check.finished"},{"const":"commit.created"},{"const":"branch.pushed"},{"const":"pull_request.opened"},{"const":"pull_request.updated"},{"const":"pull_request.unconfirmed"}]}
         at: { type: string, format: date-time }
         run_id: { type: [string, "null"] }
         data: { type: object }
@@ -3757,6 +3834,7 @@ components:
         - $ref: "#/components/schemas/ModelImagesUnseenEvent"
         - $ref: "#/components/schemas/ContextCompactedEvent"
         - $ref: "#/components/schemas/TodosUpdatedEvent"
+        - $ref: "#/components/schemas/MemoryProposedEvent"
         - $ref: "#/components/schemas/InstructionsLoadedEvent"
         - $ref: "#/components/schemas/InstructionsFailedEvent"
         - $ref: "#/components/schemas/SkillsListedEvent"
@@ -3832,6 +3910,7 @@ components:
     ModelImagesUnseenEvent: {"type":"object","description":"The model was not shown the newest pictures.","required":["type"],"properties":{"type":{"const":"model.images_unseen"},"data":{"type":"object","required":["step","model","reason"],"properties":{"step":{"type":"integer"},"model":{"type":"string"},"reason":{"type":"string"}}}}}
     ContextCompactedEvent: {"type":"object","description":"The conversation has been shortened to fit the model's window. The counts are estimates.","required":["type"],"properties":{"type":{"const":"context.compacted"},"data":{"type":"object","required":["summary","tokens_before","tokens_after","usage"],"properties":{"summary":{"type":"string"},"tokens_before":{"type":"integer"},"tokens_after":{"type":"integer"},"usage":{"$ref":"#/components/schemas/TokenUsage"}}}}}
     TodosUpdatedEvent: {"type":"object","description":"The agent has rewritten its list of steps.","required":["type"],"properties":{"type":{"const":"todos.updated"},"data":{"type":"object","required":["todos"],"properties":{"todos":{"type":"array","items":{"$ref":"#/components/schemas/Todo"}}}}}}
+    MemoryProposedEvent: {"type":"object","description":"The agent has proposed a note about a repository, which a person may accept.","required":["type"],"properties":{"type":{"const":"memory.proposed"},"data":{"type":"object","required":["id","repo","text"],"properties":{"id":{"type":"string"},"repo":{"type":"string"},"text":{"type":"string"}}}}}
     InstructionsLoadedEvent: {"type":"object","description":"The agent has been given a file of instructions, which is `cut` if it was too long.","required":["type"],"properties":{"type":{"const":"instructions.loaded"},"data":{"type":"object","required":["path","cut"],"properties":{"path":{"type":"string"},"cut":{"type":"boolean"}}}}}
     InstructionsFailedEvent: {"type":"object","description":"The instructions and skills could not be read, and the agent goes on without them.","required":["type"],"properties":{"type":{"const":"instructions.failed"},"data":{"type":"object","required":["reason"],"properties":{"reason":{"type":"string"}}}}}
     SkillsListedEvent: {"type":"object","description":"The session's skills have changed.","required":["type"],"properties":{"type":{"const":"skills.listed"},"data":{"type":"object","required":["skills","skipped"],"properties":{"skills":{"type":"array","items":{"$ref":"#/components/schemas/ListedSkill"}},"skipped":{"type":"array","items":{"$ref":"#/components/schemas/SkippedSkill"}}}}}}

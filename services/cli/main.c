@@ -63,6 +63,8 @@ static const Verb VERBS[] = {
      "--session --repo --everybody --json --data-dir", "Let agents connect to a host"},
     {"repos", command_repos, " list | set REPO SETTING VALUE | delete ID", ANY_NUMBER,
      "--json --data-dir", "Say what is done unasked: review, keep-mergeable or fix-checks"},
+    {"memory", command_memory, " list | add TEXT | accept ID | delete ID", ANY_NUMBER,
+     "--repo --json --data-dir", "Keep the notes that sessions are given about a repository"},
     {"mcp", command_mcp, " set NAME URL | list | tools NAME | delete NAME", ANY_NUMBER,
      "--headers --tools --data-dir", "Give every agent the tools of an MCP server"},
     {"up", command_up, "", 0, "--listen --schedulers --drivers --data-dir",

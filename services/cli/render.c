@@ -240,6 +240,11 @@ static void on_skill_skipped(Renderer *renderer, const json_t *data) {
               json_text_at(data, "reason"));
 }
 
+static void on_memory_proposed(Renderer *renderer, const json_t *data) {
+    show_line(PLAIN, "Proposed a note for later sessions: %s", json_text_at(data, "text"));
+    show_line(FAINT, "To keep it, run: outboard memory accept %s", json_text_at(data, "id"));
+}
+
 static void on_mcp_skipped(Renderer *renderer, const json_t *data) {
     const char *tool = json_text_at(data, "tool");
     show_line(BAD, "Skipped %s%sthe MCP server %s: %s", tool, *tool ? " of " : "",
@@ -295,6 +300,7 @@ void render_event(Renderer *renderer, const char *type, const json_t *data) {
         {"todos.updated", on_todos},
         {"skill.skipped", on_skill_skipped},
         {"model.images_unseen", on_pictures_unseen},
+        {"memory.proposed", on_memory_proposed},
         {"mcp.skipped", on_mcp_skipped},
         {"context.compacted", on_compaction},
         {"check.finished", on_check},

@@ -1,5 +1,6 @@
 /* The scheduler: advances workflows, and works the jobs that call models and other servers. */
 #include "common/base/log.h"
+#include "proto/messages/memory.h"
 #include "proto/messages/queries.h"
 #include "proto/messages/tasks.h"
 #include "services/scheduler/engine/engine.h"
@@ -9,6 +10,7 @@
 #include "services/scheduler/outbound/callback.h"
 #include "services/scheduler/outbound/mcp.h"
 #include "services/scheduler/placement/placer.h"
+#include "services/scheduler/store/memories.h"
 #include "services/scheduler/store/templates.h"
 #include "services/scheduler/upkeep/upkeep.h"
 
@@ -74,6 +76,8 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
         {&JOB_CALLBACK, callback_send},
         {&JOB_SANDBOX_PLACE, placer_await, &placer},
         {&JOB_TEMPLATE_FIND, template_find, database},
+        {&JOB_MEMORY_PROPOSE, memory_propose, database},
+        {&JOB_MEMORY_RECALL, memories_recall, database},
     };
     const char *name = *settings->worker_name
                            ? settings->worker_name

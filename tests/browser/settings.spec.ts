@@ -1,5 +1,5 @@
 import { button, conversation, expect, test } from "./support/fixtures";
-import { launch } from "./support/stack";
+import { call, launch } from "./support/stack";
 
 /** Opens a dialog, fills it in and submits it. */
 async function submit(page, opener: string, values: Record<string, string>, action: string) {
@@ -103,6 +103,21 @@ test("keys, members and grants are made and taken back", async ({ page, stack, v
   await expect(row(page, "b.example.com:443")).toContainText("acme/*");
   await act(page, "a.example.com", "Delete");
   await expect(row(page, "a.example.com")).toHaveCount(0);
+});
+
+test("a note that an agent proposes is accepted and deleted", async ({ page, stack }) => {
+  const repo = stack.makeRepo("acme/noted", { a: "" });
+  const session = await stack.session({ repo });
+  const proposal = call("remember", { note: "Run <b>make check</b>." });
+  await stack.turn(session, "Look around", proposal, { text: "Done." });
+  await page.goto(`/sessions/${session}`);
+  await expect(page.getByRole("link", { name: /Proposed a note/ })).toBeVisible();
+  await page.goto("/settings/memory");
+  await button(page, "Actions for Run <b>make check</b>.").click();
+  await button(page, "Accept").click();
+  await expect(row(page, "make check")).toContainText("Accepted by");
+  await act(page, "Run <b>make check</b>.", "Delete");
+  await expect(row(page, "make check")).toHaveCount(0);
 });
 
 test("a prebuild and an automation run, and show in the usage", async ({ page, stack }) => {

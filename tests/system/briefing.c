@@ -1,8 +1,10 @@
 /* What the agent is told beside its task: instructions and skills. */
+#include "tests/system/support/fake_github.h"
 #include "tests/system/support/fake_model.h"
 #include "tests/system/support/fake_server.h"
 #include "tests/system/support/fake_vercel.h"
 #include "tests/system/support/faults.h"
+#include "tests/system/support/people.h"
 
 #include <string.h>
 
@@ -58,11 +60,11 @@ SYSTEM_TEST(briefing, imports_are_followed_and_only_tools_that_can_work_are_offe
     stack_up(model_start(NOTHING), NOTHING);
     const char *session = session_new(requote("{'network': {'policy': 'none'}, 'policy': {'rules': "
                                               "[{'tool': 'task', 'action': 'deny'}]}}"));
-    exec_ok(session, "mkdir docs; echo '@docs/a.md @out @/tmp/x @absent @big' >AGENTS.md;"
-                     "echo 'ONE @b.md' >docs/a.md; echo 'TWO @a.md @../AGENTS.md' >docs/b.md;"
+    exec_ok(session, "mkdir guide; echo '@guide/a.md @out @/tmp/x @absent @big' >AGENTS.md;"
+                     "echo 'ONE @b.md' >guide/a.md; echo 'TWO @a.md @../AGENTS.md' >guide/b.md;"
                      "echo OUTSIDE >/tmp/x; ln -s /tmp/x out; seq 9000 >big");
     run_result(turn_start(session, "true"));
-    EXPECT_HAS(sent(0, "body.system"), "docs/a.md says:\\n\\nONE");
+    EXPECT_HAS(sent(0, "body.system"), "guide/a.md says:\\n\\nONE");
     EXPECT_HAS(sent(0, "body.system"), "big does not fit here");
     cr_expect(times_sent("ONE") == 1 && times_sent("TWO") == 1 && times_sent("@absent") == 1);
     cr_expect(times_sent("OUTSIDE") == 0);
@@ -81,6 +83,46 @@ SYSTEM_TEST(briefing, imports_are_followed_and_only_tools_that_can_work_are_offe
     api("PUT", route, "{}");
     run_result(turn_start(session, "true"));
     EXPECT_HAS(sent(0, "body.tools"), "\"name\":\"task\"");
+}
+
+SYSTEM_TEST(briefing, a_proposed_note_reaches_later_sessions_once_somebody_who_may_push_accepts) {
+    stack_up(model_start(github_start(AS_APP, NOTHING)), NOTHING);
+    const char *first = session_on_repo("none");
+    const char *repo = json_text_at(api_get(fmt("/v1/sessions/%s", first)), "repo");
+    model_calls("remember", "{'note': ' Run\\n MAKE-CHECK. '}");
+    model_calls("remember", "{'note': 'Run MAKE-CHECK.'}");
+    model_calls("remember", "{'note': 'Hidden \\udb40\\udc41'}");
+    run_result(turn_start(first, "true"));
+    EXPECT_HAS(model_tool_results().items[2], "invisible");
+    json_t *listed = json_at(api_get("/v1/memories"), "memories");
+    cr_assert(json_array_size(listed) == 1, "%s", dump(listed));
+    const char *id = json_text_at(json_array_get(listed, 0), "id");
+    EXPECT_HAS(dump(events_of(first, "memory.proposed")), id);
+    const char *second = session_on_repo("none");
+    run_result(turn_start(second, "true"));
+    cr_expect(times_sent("MAKE-CHECK") == 0);
+
+    Person person = person_new("Member", "member");
+    const char *accepting = fmt("/v1/memories/%s/accept", id);
+    const char *grant = fmt("'repo': '%s', 'user': '%s'", repo, person.id);
+    EXPECT_TEXT(outboard_as(person.key, "memory list"), "");
+    api("POST", "/v1/grants", requote(fmt("{%s, 'access': 'read'}", grant)));
+    EXPECT_HAS(outboard_as(person.key, fmt("memory list --repo %s", repo)), "Run MAKE-CHECK.");
+    EXPECT_STATUS(api_as(person.key, "POST", accepting, "{}"), 403);
+    EXPECT_STATUS(api_as(person.key, "DELETE", fmt("/v1/memories/%s", id), NULL), 403);
+    api("POST", "/v1/grants", requote(fmt("{%s, 'access': 'push'}", grant)));
+    EXPECT_HAS(outboard_as(person.key, fmt("memory accept %s", id)), "accepted");
+    EXPECT_STATUS(api_as(person.key, "POST", accepting, "{}"), 200);
+    EXPECT_STATUS(api("POST", "/v1/memories", requote("{'repo': 'x/y', 'text': 'OTHER'}")), 201);
+    outboard_as(person.key, fmt("memory add --repo %s BY-HAND", repo));
+    cr_expect(audited("memory.accepted") == 3);
+
+    run_result(turn_start(session_on_repo("none"), "true"));
+    EXPECT_HAS(sent(0, "body.system"), "- Run MAKE-CHECK.\\n- BY-HAND");
+    cr_expect(times_sent("OTHER") == 0);
+    outboard_as(person.key, fmt("memory delete %s", id));
+    run_result(turn_start(second, "true"));
+    cr_expect(times_sent("BY-HAND") == 1 && times_sent("MAKE-CHECK") == 0);
 }
 
 CONFORMANCE_TEST(skills_are_listed_loaded_and_skipped_if_broken) {

@@ -1,4 +1,4 @@
-/* Finds the files that a file of instructions imports, with words such as @docs/style.md. */
+/* Finds the files that a file of instructions imports, with words such as @STYLE.md. */
 #pragma once
 
 #include "common/base/arena.h"

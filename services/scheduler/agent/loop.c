@@ -1,8 +1,10 @@
 #include "services/scheduler/agent/loop.h"
 
+#include "proto/messages/memory.h"
 #include "proto/messages/scheduler_jobs.h"
 #include "proto/messages/skills.h"
 #include "services/scheduler/agent/tools/mcp.h"
+#include "services/scheduler/agent/tools/memory.h"
 #include "services/scheduler/agent/tools/offer.h"
 
 #include <inttypes.h>
@@ -78,6 +80,12 @@ static bool look_up(Flow *flow, Loop *loop) {
     Conversation conversation = loop_conversation(flow, loop);
     if (briefing_proceed(conversation, &loop->briefing)) {
         return true;
+    }
+    if (!loop->recalled) {
+        loop->recalled = true;
+        if (memory_recall_ask(conversation)) {
+            return true;
+        }
     }
     bool owed = !loop->offered;
     loop->offered = true;
@@ -219,6 +227,9 @@ bool loop_take(Flow *flow, Loop *loop, const Input *input) {
         if (briefing_take(loop_conversation(flow, loop), &loop->briefing, input)) {
             loop_proceed(flow, loop);
         }
+    } else if (input->job == &JOB_MEMORY_RECALL) {
+        memory_recall_take(loop_conversation(flow, loop), input);
+        loop_proceed(flow, loop);
     } else if (input->job == &JOB_MCP_LIST) {
         loop->calls.readers = mcp_offer_take(loop_conversation(flow, loop), input);
         loop_proceed(flow, loop);

@@ -12,7 +12,8 @@ typedef struct {
     int64_t head; /* This and the next are of a subagent's conversation. */
     Strings standing;
     Briefing briefing;
-    bool offered; /* The MCP servers' tools have been put on offer. */
+    bool offered;  /* The MCP servers' tools have been put on offer. */
+    bool recalled; /* The repositories' memories have been asked for. */
     CallQueue calls;
     Repeats repeats;
     int64_t cut_replies; /* This and the next two count how many have come in a row. */
@@ -30,7 +31,7 @@ typedef struct {
         FIELD("cut_replies", Loop, cut_replies), FIELD("compactions", Loop, compactions),    \
         FIELD("text", Loop, text), STRUCT_FIELD("briefing", Loop, briefing, WIRE_BRIEFING),  \
         FIELD("offered", Loop, offered), FIELD("answered", Loop, answered),                  \
-        FIELD("empty_replies", Loop, empty_replies),                                         \
+        FIELD("empty_replies", Loop, empty_replies), FIELD("recalled", Loop, recalled),      \
         STRUCT_FIELD("cache", Loop, cache, WIRE_CACHE_KEEPER)
 
 Conversation loop_conversation(Flow *flow, Loop *loop);

@@ -140,6 +140,7 @@ struct Flow {
     const Keyring *keyring; /* No value of it may go into a state or an effect. */
     Policy policy;
     bool has_mcp_servers;
+    bool has_memories; /* Some repository has an accepted one. */
     bool ending;
     bool is_child;
     bool cancelled;      /* That is why it is ending. */

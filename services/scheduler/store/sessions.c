@@ -12,15 +12,16 @@ enum {
 /* Four shapes of row, padded to one, so that they come from one snapshot. */
 static const char LOAD[] =
     "SELECT id, 0 AS part, number, NULL, NULL, NULL, state, ledger, log_mac, version, log_seq,"
-    "       due_at, (SELECT version > 0 FROM vault), EXISTS (SELECT FROM mcp_servers)"
+    "       due_at, (SELECT version > 0 FROM vault), EXISTS (SELECT FROM mcp_servers),"
+    "       EXISTS (SELECT FROM memories WHERE accepted_by IS NOT NULL)"
     "   FROM sessions WHERE id = ANY($1)"
     " UNION ALL SELECT session_id, 1, number, id, parent_id, workflow, input, NULL, NULL, NULL,"
-    "       NULL, NULL, NULL, NULL FROM runs"
+    "       NULL, NULL, NULL, NULL, NULL FROM runs"
     "   WHERE session_id = ANY($1) AND finished_at IS NULL AND status = 'queued'"
     " UNION ALL SELECT session_id, 2, number, run_id, created_by, kind, body, NULL, NULL, NULL,"
-    "       NULL, created_at, NULL, NULL FROM inputs WHERE session_id = ANY($1)"
+    "       NULL, created_at, NULL, NULL, NULL FROM inputs WHERE session_id = ANY($1)"
     " UNION ALL SELECT '', 3, number, repo, host, NULL, NULL, NULL, NULL, NULL,"
-    "       NULL, NULL, NULL, NULL FROM network_rules"
+    "       NULL, NULL, NULL, NULL, NULL FROM network_rules"
     " ORDER BY number";
 
 static void read_part(PgRow *row, int64_t part, SessionRecord *record, Arena *arena) {
@@ -48,6 +49,7 @@ static void read_part(PgRow *row, int64_t part, SessionRecord *record, Arena *ar
         record->row.due_ms = time_ms;
         record->row.has_keyring = pg_next_bool(row);
         record->row.has_mcp_servers = pg_next_bool(row);
+        record->row.has_memories = pg_next_bool(row);
     }
 }
 

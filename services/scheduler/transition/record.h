@@ -22,6 +22,7 @@ typedef struct {
     bool has_keyring;
     Slice keyring; /* It is encoded, and not sealed. */
     bool has_mcp_servers;
+    bool has_memories;
 } SessionRow;
 
 typedef struct {

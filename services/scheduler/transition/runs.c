@@ -314,6 +314,7 @@ void runs_advance(Transition *t, const AgendaItem *item) {
         .session = t->session,
         .keyring = t->keyring,
         .policy = t->policy,
+        .has_memories = t->record.row.has_memories,
         .has_mcp_servers = t->record.row.has_mcp_servers && !t->session->untrusted,
         .ending = run->ending,
         .is_child = !text_empty(run->parent),

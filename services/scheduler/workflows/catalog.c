@@ -2,6 +2,7 @@
 
 #include "proto/messages/bench.h"
 #include "proto/messages/forge_talk.h"
+#include "proto/messages/memory.h"
 #include "proto/messages/scheduler_jobs.h"
 #include "proto/messages/skills.h"
 #include "proto/messages/tasks.h"
@@ -49,6 +50,8 @@ static const JobType *const JOBS[] = {
     &JOB_GIT_REVERT,
     &JOB_MCP_LIST,
     &JOB_MCP_CALL,
+    &JOB_MEMORY_PROPOSE,
+    &JOB_MEMORY_RECALL,
     &JOB_SANDBOX_SYNC,
     &JOB_CALLBACK,
     &JOB_NO_OP,

@@ -3,6 +3,7 @@
 #include "proto/api/patch.h"
 #include "proto/api/tools.h"
 #include "services/scheduler/agent/context/briefing.h"
+#include "services/scheduler/agent/tools/memory.h"
 #include "services/scheduler/agent/tools/permission.h"
 #include "services/scheduler/flow/network.h"
 
@@ -17,6 +18,9 @@ static bool can_work(Conversation conversation, const char *tool) {
     }
     if (text_equal(tool, "web_fetch")) {
         return !text_equal(session_network(session).mode, NETWORK_NONE);
+    }
+    if (text_equal(tool, "remember")) {
+        return memory_takes_proposals(flow);
     }
     if (text_equal(tool, "skill")) {
         return conversation_knows(conversation, TOPIC_SKILLS);

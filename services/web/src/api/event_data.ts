@@ -42,6 +42,7 @@ export interface EventData {
   "model.images_unseen": { step: number; model: string; reason: string };
   "context.compacted": { summary: string; tokens_before: number; tokens_after: number; usage: TokenUsage };
   "todos.updated": { todos: Todo[] };
+  "memory.proposed": { id: string; repo: string; text: string };
   "instructions.loaded": { path: string; cut: boolean };
   "instructions.failed": { reason: string };
   "skills.listed": { skills: ListedSkill[]; skipped: SkippedSkill[] };

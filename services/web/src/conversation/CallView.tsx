@@ -1,6 +1,7 @@
 // One tool call: a line that says what it did, which unfolds into its output or its change.
 import {
   Bot,
+  Brain,
   ChevronRight,
   FilePen,
   FilePlus,
@@ -41,6 +42,7 @@ const LOOKS = new Map<string, [string, IconNode]>([
   ["glob", ["Find", FolderSearch]],
   ["web_fetch", ["Fetch", Globe]],
   ["skill", ["Skill", Sparkles]],
+  ["remember", ["Remember", Brain]],
   ["process", ["Process", Terminal]],
   ["check", ["Check", ListChecks]],
   ["script", ["Script", Wrench]],

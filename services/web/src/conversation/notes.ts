@@ -2,6 +2,7 @@
 import {
   Archive,
   ArrowUpFromLine,
+  Brain,
   Cpu,
   FileDiff,
   FileUp,
@@ -83,6 +84,10 @@ const NOTES: { [T in EventType]?: (data: EventData[T]) => Note | undefined } = {
       FoldVertical,
       `Shortened the conversation from ${count(before)} to ${count(after)} tokens`,
     ),
+  "memory.proposed": ({ text }) =>
+    note(Brain, `Proposed a note for later sessions: ${text}`, {
+      href: `${location.origin}/settings/memory`,
+    }),
   "skill.invoked": ({ name }) => note(Sparkles, `Using the skill ${name}`),
   "process.requested": ({ command }) => note(Play, `Started ${firstLine(command)}`),
   "file.uploaded": ({ path }) => note(FileUp, `Uploaded ${path}`),

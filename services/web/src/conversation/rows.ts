@@ -88,7 +88,7 @@ export function textArgument(call: { arguments: Arguments }, name: string): stri
   return typeof value === "string" ? value : "";
 }
 
-const SUBJECTS = ["command", "prompt", "pattern", "path", "url", "name", "action"];
+const SUBJECTS = ["command", "prompt", "pattern", "path", "url", "name", "action", "note"];
 
 /** The argument that says most about a call. */
 export function subjectOf(call: Call): string {

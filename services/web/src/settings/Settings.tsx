@@ -7,6 +7,7 @@ import { Automations } from "./Automations";
 import { Keys } from "./Keys";
 import { McpServers } from "./McpServers";
 import { Members } from "./Members";
+import { Memory } from "./Memory";
 import { Network } from "./Network";
 import { Repositories } from "./Repositories";
 import { Secrets } from "./Secrets";
@@ -28,6 +29,7 @@ const PAGES: Page[] = [
   { name: "usage", label: "Usage", View: Usage, needs: "isMember" },
   { name: "automations", label: "Automations", View: Automations, needs: "isMember" },
   { name: "repositories", label: "Repositories", View: Repositories, needs: "isMember" },
+  { name: "memory", label: "Memory", View: Memory, needs: "isMember" },
   { name: "members", label: "Members", View: Members, needs: "isMember" },
   { name: "secrets", label: "Secrets", View: Secrets, needs: "isAdmin" },
   { name: "network", label: "Network", View: Network, needs: "isAdmin" },
