@@ -97,6 +97,13 @@ test("keys, members and grants are made and taken back", async ({ page, stack, v
   await act(page, "granted/*", "Revoke");
   await expect(row(page, "granted/*")).toHaveCount(0);
 
+  const upkeep = { Repositories: "kept/*", "Review every pull request": "On" };
+  await submit(page, "Change settings", upkeep, "Save");
+  await expect(row(page, "kept/*")).toContainText("OnDefaultDefault");
+  const fixes = { Repositories: "kept/*", "Fix failed checks": "3 times" };
+  await submit(page, "Change settings", fixes, "Save");
+  await expect(row(page, "kept/*")).toContainText("OnDefault3");
+
   await page.getByRole("link", { name: "Network" }).click();
   const rules = { Hosts: "a.example.com, b.example.com:443", Repositories: "acme/*" };
   await submit(page, "Allow hosts", rules, "Allow");

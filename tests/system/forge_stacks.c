@@ -72,7 +72,7 @@ static void a_comment_changes_the_lowest_and_the_others_take_that_in(void) {
 }
 
 SYSTEM_TEST(stacks, each_shows_its_own_diff_from_the_first_push_to_the_last_merge) {
-    forge_up(AS_APP, NOTHING);
+    forge_up(AS_APP, STRINGS("OUTBOARD_FIX_CHECKS=1"));
     stack_two();
     EXPECT_HAS(head_of(2), "agent/the-feature-");
     expect_pull(1, "trunk", "+one");
@@ -92,6 +92,11 @@ SYSTEM_TEST(stacks, each_shows_its_own_diff_from_the_first_push_to_the_last_merg
     }
     EXPECT_HAS(strstr(command_says(0, "ls"), "/pull/1"), "/pull/3");
     a_comment_changes_the_lowest_and_the_others_take_that_in();
+    model_says("My change is not the cause.");
+    deliver("check_run", "completed",
+            failure_of("check_run", github_git(fmt("rev-parse %s", head_of(1)))));
+    EXPECT_TEXT(json_text_at(deliveries_run(), "result.outcome"), "no_changes");
+    EXPECT_HAS(last_prompt(session), "That is about #1 of your stack");
 
     merge(1, "--squash");
     EXPECT_TEXT(json_text_at(restacked_after(1), "status"), "succeeded");
