@@ -7,7 +7,7 @@
 #define READS false
 #define REQUIRED true
 #define OPTIONAL false
-#define PATH_HELP "Relative to the workspace, or absolute."
+#define PATH_HELP "From the workspace, or absolute."
 
 const ToolSpec TOOLS[] = {
 #define TOOL(name, writes, ...) {#name, writes, __VA_ARGS__},
@@ -55,7 +55,7 @@ static json_t *schema_of(const ToolSpec *tool) {
     for (const ToolParam *param = tool->params; param->name; param++) {
         json_t *items = param->items ? json_parse(slice_of(param->items), IGNORE_ERROR) : NULL;
         json_object_set_new(properties, param->name,
-                            json_pack("{ss ss so*}", "type", TYPES[param->type], "description",
+                            json_pack("{ss ss* so*}", "type", TYPES[param->type], "description",
                                       param->description, "items", items));
         if (param->required) {
             json_array_append_new(required, json_string(param->name));

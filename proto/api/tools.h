@@ -27,8 +27,8 @@ typedef struct {
     const char *name;
     ParamType type;
     bool required;
-    const char *description;
-    const char *items; /* This is the JSON Schema of a list's items. */
+    const char *description; /* It is NULL if the name says it all. */
+    const char *items;       /* This is the JSON Schema of a list's items. */
 } ToolParam;
 
 typedef struct {

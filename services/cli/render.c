@@ -37,8 +37,9 @@ static void on_message(Renderer *renderer, const json_t *data) {
 
 static void show_call(const json_t *data, bool nested) {
     Slice subject = S("");
-    EACH (name, STRINGS("arguments.path", "arguments.pattern", "arguments.command",
-                        "arguments.prompt", "arguments.url", "arguments.name")) {
+    EACH (name,
+          STRINGS("arguments.action", "arguments.path", "arguments.pattern", "arguments.command",
+                  "arguments.prompt", "arguments.url", "arguments.name")) {
         subject = json_at(data, *name) ? json_slice_at(data, *name) : subject;
     }
     SCOPED(Arena) arena = {0};

@@ -121,6 +121,8 @@ CONFORMANCE_TEST(a_process_is_waited_for_and_typed_into) {
     const char *repl = launched(id, "'command': 'python3', 'tty': true");
     EXPECT_HAS(act(id, repl, "'action': 'input', 'text': '6 * 7', 'pattern': '^42$'"),
                "A line matches");
+    EXPECT_HAS(act(id, repl, "'action': 'input', 'text': '\\u0003', 'pattern': 'Interrupt'"),
+               "A line matches");
     EXPECT_HAS(act(id, repl, "'action': 'input', 'text': 'exit(3)', 'pattern': 'never'"),
                "It ended before");
     EXPECT_HAS(act(id, repl, "'action': 'wait'"), "exited with code 3");

@@ -18,7 +18,10 @@ if [[ $action == folder ]]; then
     [[ -d $path ]] || refuse "is not a folder"
     exit
 fi
-[[ ! -d $path ]] || refuse "is a folder"
+if [[ -d $path ]]; then
+    # shellcheck disable=SC2012
+    refuse "is a folder. Its first entries are: $(ls -Ap -- "$path" | head -n 30 | paste -sd ' ')"
+fi
 [[ -f $path ]] || refuse "is not a regular file"
 [[ -r $path ]] || refuse "may not be read"
 

@@ -127,8 +127,12 @@ start() {
     exec 3> >(keep_log >/dev/null 2>&1)
     ulimit -x "${started}0"
     # It holds its input open for writing too, so that it meets no end of file between two inputs.
-    setsid /bin/bash -c "$run; echo \$? >$folder/exit_code" \
-        background "$folder" "$commands_path" <>"$input" >&3 2>&3 3>&- &
+    # A job is started with SIGINT ignored, which would make it deaf to a Ctrl-C.
+    (
+        trap - INT QUIT
+        exec setsid /bin/bash -c "$run; echo \$? >$folder/exit_code" \
+            background "$folder" "$commands_path"
+    ) <>"$input" >&3 2>&3 3>&- &
     echo $!
     echo $! >"$folder/pid"
 }

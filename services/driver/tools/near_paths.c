@@ -5,6 +5,7 @@
 #include <string.h>
 
 #define FAR SIZE_MAX
+#define SHUFFLED_MIN_BYTES 8
 #define SLIP_COST 4 /* A slip in the name counts for more than a folder that differs. */
 
 static Slice last_part(Slice path) {
@@ -36,13 +37,34 @@ static size_t edit_distance(Slice one, Slice other) {
     return row[other.len];
 }
 
+/* This takes in another order of words, and another way of joining them. */
+static bool has_same_letters(Slice one, Slice other) {
+    if (other.len < SHUFFLED_MIN_BYTES || one.len > other.len + 3 || other.len > one.len + 3) {
+        return false;
+    }
+    int surplus[UCHAR_MAX + 1] = {0};
+    for (size_t i = 0; i < one.len; i++) {
+        surplus[tolower((unsigned char)one.data[i])]++;
+    }
+    for (size_t i = 0; i < other.len; i++) {
+        surplus[tolower((unsigned char)other.data[i])]--;
+    }
+    for (int byte = 0; byte <= UCHAR_MAX; byte++) {
+        if (surplus[byte] && byte != '_' && byte != '-' && byte != '.') {
+            return false;
+        }
+    }
+    return true;
+}
+
 static size_t count_slips(Slice name, Slice wanted) {
     size_t allowed = min_size(stem_of(wanted).len / 3, 2);
     size_t slips = FAR;
     if (name.len <= wanted.len + allowed && wanted.len <= name.len + allowed) {
         slips = edit_distance(name, wanted);
     }
-    if (slips > 1 && slice_equal(stem_of(name), stem_of(wanted))) {
+    if (slips > 1 &&
+        (slice_equal(stem_of(name), stem_of(wanted)) || has_same_letters(name, wanted))) {
         return 1;
     }
     return slips <= allowed ? slips : FAR;

@@ -242,7 +242,10 @@ bool tool_process(const ToolCall *call, ToolResult *result, Error *err) {
         }
     }
     EACH (name, STRINGS("text", "port", "pattern", "timeout_s")) {
-        if (json_at(call->arguments, *name) && !strstr(ACTIONS[index].takes, *name)) {
+        /* Some models fill in every argument, with 0 for those that they do not mean. */
+        bool given =
+            json_slice_at(call->arguments, *name).len || json_int_at(call->arguments, *name);
+        if (given && !strstr(ACTIONS[index].takes, *name)) {
             return fail(err, ERR_TOOL, "the action %s takes no `%s`", ACTIONS[index].name, *name);
         }
     }

@@ -45,9 +45,11 @@ TEST(glob, the_prefix_is_no_pattern) {
 
 TEST(near_paths, a_slip_in_a_name_or_a_folder_finds_what_was_meant) {
     Slice listing = S("README.md\nlib/a.c\nlib/util/index.ts\nsrc/app/Button.tsx\n"
-                      "src/app/index.ts\nsrc/parser.c\nsrc/parser.h\ntests/parser.c\n");
+                      "src/app/index.ts\nsrc/parser.c\nsrc/parser.h\ntests/parser.c\n"
+                      "tests/test_more.py\n");
     const char *cases[][2] = {
         {"src/praser.c", "src/parser.c"},
+        {"tests/more_test.py", "tests/test_more.py"},
         {"readme.md", "README.md"},
         {"README", "README.md"},
         {"src/app/Button.js", "src/app/Button.tsx"},
