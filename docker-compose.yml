@@ -179,6 +179,7 @@ services:
       OUTBOARD_MAX_OUTPUT_TOKENS:
       OUTBOARD_COMPACT_AT_TOKENS:
       OUTBOARD_RETENTION_DAYS:
+      OUTBOARD_AUTO_PREBUILDS:
       OUTBOARD_SNAPSHOT_DAYS:
       OUTBOARD_SANDBOX_IDLE_S:
       OUTBOARD_USER_SANDBOXES:
@@ -277,6 +278,7 @@ services:
       OUTBOARD_AUTHOR_EMAIL:
       OUTBOARD_SIGNING_KEY:
       OUTBOARD_CLONE_DEPTH:
+      OUTBOARD_AUTO_SETUP:
     healthcheck: *healthcheck
     networks: [default, queue]
     volumes:

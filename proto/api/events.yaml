@@ -174,6 +174,10 @@ events:
     sandbox.started:
       about: The sandbox has started, from that snapshot if its folder is new. Each start is a new incarnation.
       data: { sandbox_id: string, driver: string, incarnation: integer, snapshot_id: string | null, image: string | null }
+    setup.planned:
+      about: This is how a checkout is set up, by the files that `source` names. Each step is a line of bash, and each of
+        `unused` names something that was passed over.
+      data: { path: string, source: string, steps: list of string, start_steps: list of string, unused: list of string }
     script.finished:
       about: A repository's set-up or start script has ended.
       data: { script: string, exit_code: integer, stdout: string, stderr: string, failure: string | null }

@@ -2756,6 +2756,7 @@ paths:
                         repo: { type: string }
                         provider: { $ref: "#/components/schemas/Provider" }
                         every_s: { type: integer }
+                        automatic: { type: boolean, description: Nobody has asked for it. }
                         due_at: { type: [string, "null"], format: date-time }
                         run_id: { type: [string, "null"] }
                         status: { type: [string, "null"] }
@@ -3857,6 +3858,7 @@ components:
         - $ref: "#/components/schemas/TerminalClosedEvent"
         - $ref: "#/components/schemas/FileUploadedEvent"
         - $ref: "#/components/schemas/SandboxStartedEvent"
+        - $ref: "#/components/schemas/SetupPlannedEvent"
         - $ref: "#/components/schemas/ScriptFinishedEvent"
         - $ref: "#/components/schemas/SandboxHibernatedEvent"
         - $ref: "#/components/schemas/SandboxStoppedEvent"
@@ -3933,6 +3935,7 @@ components:
     TerminalClosedEvent: {"type":"object","description":"The terminal has closed.","required":["type"],"properties":{"type":{"const":"terminal.closed"},"data":{"type":"object","required":["terminal_id","exit_code","by"],"properties":{"terminal_id":{"type":"string"},"exit_code":{"anyOf":[{"type":"integer"},{"type":"null"}]},"by":{"type":"string"}}}}}
     FileUploadedEvent: {"type":"object","description":"A person has put a file in the sandbox.","required":["type"],"properties":{"type":{"const":"file.uploaded"},"data":{"type":"object","required":["path","size_bytes","by"],"properties":{"path":{"type":"string"},"size_bytes":{"type":"integer"},"by":{"type":"string"}}}}}
     SandboxStartedEvent: {"type":"object","description":"The sandbox has started, from that snapshot if its folder is new. Each start is a new incarnation.","required":["type"],"properties":{"type":{"const":"sandbox.started"},"data":{"type":"object","required":["sandbox_id","driver","incarnation","snapshot_id","image"],"properties":{"sandbox_id":{"type":"string"},"driver":{"type":"string"},"incarnation":{"type":"integer"},"snapshot_id":{"anyOf":[{"type":"string"},{"type":"null"}]},"image":{"anyOf":[{"type":"string"},{"type":"null"}]}}}}}
+    SetupPlannedEvent: {"type":"object","description":"This is how a checkout is set up, by the files that `source` names. Each step is a line of bash, and each of `unused` names something that was passed over.","required":["type"],"properties":{"type":{"const":"setup.planned"},"data":{"type":"object","required":["path","source","steps","start_steps","unused"],"properties":{"path":{"type":"string"},"source":{"type":"string"},"steps":{"type":"array","items":{"type":"string"}},"start_steps":{"type":"array","items":{"type":"string"}},"unused":{"type":"array","items":{"type":"string"}}}}}}
     ScriptFinishedEvent: {"type":"object","description":"A repository's set-up or start script has ended.","required":["type"],"properties":{"type":{"const":"script.finished"},"data":{"type":"object","required":["script","exit_code","stdout","stderr","failure"],"properties":{"script":{"type":"string"},"exit_code":{"type":"integer"},"stdout":{"type":"string"},"stderr":{"type":"string"},"failure":{"anyOf":[{"type":"string"},{"type":"null"}]}}}}}
     SandboxHibernatedEvent: {"type":"object","description":"The sandbox has stopped, and its files are saved. `seconds` is all the time that it has run.","required":["type"],"properties":{"type":{"const":"sandbox.hibernated"},"data":{"type":"object","required":["sandbox_id","reason","seconds","not_saved"],"properties":{"sandbox_id":{"type":"string"},"reason":{"type":"string"},"seconds":{"type":"integer"},"not_saved":{"anyOf":[{"type":"string"},{"type":"null"}]}}}}}
     SandboxStoppedEvent: {"type":"object","description":"The sandbox has stopped for good, or without being saved, and `not_saved` then says why.","required":["type"],"properties":{"type":{"const":"sandbox.stopped"},"data":{"type":"object","required":["sandbox_id","reason","seconds","not_saved"],"properties":{"sandbox_id":{"type":"string"},"reason":{"type":"string"},"seconds":{"type":"integer"},"not_saved":{"anyOf":[{"type":"string"},{"type":"null"}]}}}}}

@@ -42,12 +42,13 @@ typedef struct {
     const char *upstream;
     const char *bundle; /* It is empty if there is nothing to send. */
     Strings shallow;    /* The bundle leaves out the parents of these commits. */
-    /* These four come from the commit's .outboard folder. */
+    bool on_default;    /* `commit` is the head of the default branch. */
+    /* The rest comes from `branch_commit` if there is one, and otherwise from `commit`. */
     const char *image;
-    const char *setup; /* This is the object id of setup.sh, or empty if there is none. */
+    const char *setup; /* This and the next are as in Checkout. */
+    SetupPlan plan;
     bool has_start;
     Strings variables;
-    /* These two are from `branch_commit`, if there is one. */
     const char *tree;
     ARRAY(Submodule) submodules;
 } FetchResult;

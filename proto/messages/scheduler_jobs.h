@@ -56,4 +56,6 @@ typedef struct {
     const char *image; /* This is NAME or NAME@VERSION, or empty for the default. */
     const char *repo;  /* It is empty if a prebuild is not wanted. */
     const char *setup;
+    bool automatic;  /* A prebuild is to be built, if there is a set-up and nobody has said no. */
+    bool on_default; /* A new prebuild would have this very set-up. */
 } FindRequest;

@@ -1,7 +1,7 @@
 /* The repositories in a workspace, and their changes. */
 #pragma once
 
-#include "common/wire/wire.h"
+#include "proto/session/setup.h"
 
 /* A patch that has been redacted for its reader begins with a change to this file. */
 #define REDACTED_PATCH_FILE "THIS-PATCH-IS-REDACTED"
@@ -109,10 +109,14 @@ typedef struct {
 
     /* These say where the files came from. */
     const char *base_commit;
-    bool present;      /* The files are in the sandbox. */
-    bool inherited;    /* They came from another session, whose branch they are still on. */
-    const char *setup; /* This was the object id of .outboard/setup.sh when they were fetched. */
+    bool present;   /* The files are in the sandbox. */
+    bool inherited; /* They came from another session, whose branch they are still on. */
+    const char
+        *setup; /* This is a hash of the plan's inputs, or empty if there is nothing to do. */
+    SetupPlan plan;
     bool setup_owed;
+    bool setup_repeats; /* The files hold work, which the set-up that is owed must leave alone. */
+    const char *toolchains;   /* The last set-up reported these. */
     Strings variables;        /* The file .outboard/env says that these are needed. */
     const char *fetched_base; /* The base, or the commit that stands for it, was last seen here. */
     const char *fetched_head; /* The sandbox's `origin` has the base and the branch at these. */

@@ -2,6 +2,7 @@
 
 #include "common/base/config.h"
 #include "common/blob/blob.h"
+#include "common/crypto/hash.h"
 
 #include <ctype.h>
 
@@ -30,6 +31,7 @@ static const WireField TEMPLATE_FIELDS[] = {
     FIELD("commit", Template, commit),
     FIELD("setup", Template, setup),
     FIELD("reached", Template, reached),
+    FIELD("toolchains", Template, toolchains),
 };
 const WireType WIRE_TEMPLATE = WIRE_TYPE(Template, TEMPLATE_FIELDS);
 
@@ -66,4 +68,8 @@ const char *image_reference_read(Slice file, Arena *arena, Error *err) {
             "`outboard base build`; Outboard does not pull from registries");
     }
     return arena_text(arena, buf_slice(&found));
+}
+
+const char *prebuild_id(const char *repo, const char *provider, Arena *arena) {
+    return id_make(arena, "pre", sha256(slice_of(arena_printf(arena, "%s %s", provider, repo))));
 }

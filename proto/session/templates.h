@@ -43,9 +43,13 @@ extern const WireType WIRE_IMAGE_INPUT;
 typedef struct {
     const char *snapshot_id; /* It is empty if there was nothing but the provider's own image. */
     const char *reference;
-    const char *image;  /* This is NAME@VERSION, or empty. */
-    const char *commit; /* A prebuild has checked this out. */
-    const char *setup;  /* This is the object id of the set-up script that the prebuild has run. */
-    Strings reached;    /* That script reached these hosts. */
+    const char *image;      /* This is NAME@VERSION, or empty. */
+    const char *commit;     /* A prebuild has checked this out. */
+    const char *setup;      /* The prebuild has run the set-up with this hash. */
+    Strings reached;        /* That set-up reached these hosts. */
+    const char *toolchains; /* It reported these. */
 } Template;
 extern const WireType WIRE_TEMPLATE;
+
+/* The id under which a repository's prebuilds are asked for. An empty `provider` means any. */
+const char *prebuild_id(const char *repo, const char *provider, Arena *arena);

@@ -135,6 +135,14 @@ static void on_exec_output(Renderer *renderer, const json_t *data) {
     show(FAINT, json_slice_at(data, "text"));
 }
 
+static void on_setup_plan(Renderer *renderer, const json_t *data) {
+    const json_t *unused = json_at(data, "unused");
+    show_line(FAINT, "The set-up comes from %s.", json_text_at(data, "source"));
+    for (size_t i = 0; i < json_array_size(unused); i++) {
+        show_line(FAINT, "%s", json_string_value(json_array_get(unused, i)));
+    }
+}
+
 static void on_script(Renderer *renderer, const json_t *data) {
     const char *failure = json_text_at(data, "failure");
     if (*failure) {
@@ -311,6 +319,7 @@ void render_event(Renderer *renderer, const char *type, const json_t *data) {
         {"repo.not_synced", on_not_synced},
         {"submodule.skipped", on_submodule_skipped},
         {"exec.output", on_exec_output},
+        {"setup.planned", on_setup_plan},
         {"script.finished", on_script},
         {"sandbox.rolled_back", on_rollback},
         {"changes.captured", on_changes},

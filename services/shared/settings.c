@@ -165,6 +165,9 @@ const ConfigVar SETTINGS[] = {
     VAR("OUTBOARD_CLONE_DEPTH", INT, clone_depth, GITHUB_WORKER,
         "How many commits of history a sandbox gets. With 0 it gets them all, and the tags.",
         .fallback = "0", .min = 0, .max = INT32_MAX),
+    VAR("OUTBOARD_AUTO_SETUP", CHOICE, auto_setup, GITHUB_WORKER,
+        "Whether a repository without `.outboard/setup.sh` is set up from its other files.",
+        .fallback = "on", .choices = "on off"),
 
     VAR("SANDBOX_PROVIDER", CHOICE, sandbox_provider, DRIVER,
         "Where this driver runs its sandboxes. A pool of drivers may mix providers.",
@@ -218,6 +221,9 @@ const ConfigVar SETTINGS[] = {
         "How long a driver keeps a sleeping sandbox's folder, so that it can wake without a "
         "restore.",
         .fallback = "259200", .min = 0, .max = INT32_MAX),
+    VAR("OUTBOARD_AUTO_PREBUILDS", CHOICE, auto_prebuilds, SCHEDULER,
+        "Whether a repository that has a set-up gets a prebuild without anybody asking.",
+        .fallback = "on", .choices = "on off"),
     VAR("OUTBOARD_SNAPSHOT_DAYS", INT, snapshot_days, SCHEDULER,
         "How long snapshots and turns' checkpoints are kept.", .fallback = "30", .min = 1,
         .max = 36500),

@@ -147,6 +147,7 @@ typedef struct {
     const char *review_repos;
     const char *outside_agents;
     int64_t clone_depth;
+    const char *auto_setup;
 
     const char *sandbox_provider;
     const char *sandbox_toolchains;
@@ -164,6 +165,7 @@ typedef struct {
     int64_t outage_wait_s;
     int64_t sandbox_idle_s;
     int64_t sandbox_keep_s;
+    const char *auto_prebuilds;
     int64_t snapshot_days;
     int64_t retention_days;
     int64_t user_sandboxes;

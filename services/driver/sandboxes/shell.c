@@ -140,7 +140,7 @@ Command shell_command(Broadcast *broadcast, const char *command, int64_t timeout
     shell.spec.argv = shell_environment(broadcast->step);
     strings_extend(arena, &shell.spec.argv,
                    STRINGS(arena_printf(arena, "OUTBOARD_=%s", command), "/bin/bash", "-c",
-                           "eval \"unset OUTBOARD_; $OUTBOARD_\""));
+                           (LOAD_EXPORTS "eval \"unset OUTBOARD_; $OUTBOARD_\"")));
     return shell;
 }
 

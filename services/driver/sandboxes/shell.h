@@ -6,6 +6,9 @@
 /* UTF-8 of at most `max_bytes`. What does not fit is left out of the middle, with its count. */
 Slice kept_text(Arena *arena, const Kept *kept, size_t max_bytes, bool *cut);
 
+/* A line of bash that sets what the set-up has exported. scripts/process.sh has this too. */
+#define LOAD_EXPORTS "[ ! -r ~/.outboard/environment ] || . ~/.outboard/environment; "
+
 typedef struct {
     bool in_gap; /* Some output was missed, so the rest of this line may be the end of a secret. */
     Buf held;    /* This may be the start of a secret. */

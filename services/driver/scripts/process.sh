@@ -17,6 +17,8 @@
 # Its members are marked by their limit on file locks, which Linux does not enforce. Unlike a
 # variable or a session, that is inherited whatever a child does, and anyone may read it. The mark
 # is the time of the start in microseconds, and then 0, or 1 for the writer of the log.
+# shellcheck disable=SC1090
+[[ ! $1 =~ ^(start|launch)$ || ! -r ~/.outboard/environment ]] || . ~/.outboard/environment
 set -eu
 shopt -s nullglob
 commands_path=$PATH

@@ -145,7 +145,8 @@ static bool open_terminal(const IncomingStream *incoming, Error *err) {
     if (sandbox && sandbox->egress->keyring) {
         keyring_add_variables(sandbox->egress->keyring, false, incoming->arena, &request.argv);
     }
-    strings_add(incoming->arena, &request.argv, "/bin/bash");
+    strings_extend(incoming->arena, &request.argv,
+                   STRINGS("/bin/bash", "-c", (LOAD_EXPORTS "exec /bin/bash")));
     return sandbox && attach(incoming, sandbox, request, err);
 }
 

@@ -119,8 +119,7 @@ static bool prebuild_begin(Context *ctx, const StoredPrebuild *prebuild, const c
 
 bool prebuild_request(Context *ctx, const char *run, StoredPrebuild *prebuild, int64_t every_s,
                       const char **session) {
-    const char *key = arena_printf(ctx->arena, "%s %s", prebuild->provider, prebuild->repo);
-    prebuild->id = id_make(ctx->arena, "pre", sha256(slice_of(key)));
+    prebuild->id = prebuild_id(prebuild->repo, prebuild->provider, ctx->arena);
     prebuild->user = ctx->caller.user;
     json_t *details =
         json_pack("{ss so}", "id", prebuild->id, "repo", json_text(slice_of(prebuild->repo)));

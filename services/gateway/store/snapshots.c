@@ -1,5 +1,6 @@
 #include "services/gateway/store/snapshots.h"
 
+#include "services/gateway/store/people.h"
 #include <inttypes.h>
 
 #define COLUMNS "id, session_id, kind, turn, reference, state"
@@ -110,12 +111,13 @@ json_t *prebuilds_select(Db db) {
     static const char SQL[] =
         "SELECT coalesce(json_agg(json_build_object("
         "    'id', p.id, 'repo', repo, 'provider', nullif(p.provider, ''), 'every_s', every_s,"
+        "    'automatic', wanted = 'automatic',"
         "    'due_at', api_time(due_at), 'run_id', run_id, 'status', r.status,"
         "    'snapshot_id', s.id, 'built_at', api_time(s.created_at)) ORDER BY repo), '[]')::text"
         " FROM prebuilds p LEFT JOIN runs r ON r.id = p.run_id LEFT JOIN LATERAL ("
         "   SELECT * FROM snapshots WHERE kind = '" SNAPSHOT_PREBUILD "' AND name = p.repo"
         "     AND p.provider IN (provider, '') AND expires_at > now()"
-        "   ORDER BY number DESC LIMIT 1) s ON true";
+        "   ORDER BY number DESC LIMIT 1) s ON true WHERE wanted <> 'declined'";
     return row_json(db, SQL, PG_NO_PARAMS, ERR_SYSTEM, "no list");
 }
 
@@ -150,10 +152,14 @@ bool image_override(Db db, const char *name, const char *version) {
 
 bool prebuild_register(Db db, const StoredPrebuild *prebuild, int64_t every_s) {
     static const char SQL[] =
-        "INSERT INTO prebuilds AS p (id, repo, provider, created_by, every_s)"
+        "WITH replaced AS (DELETE FROM prebuilds WHERE repo = $2 AND $3 = '' AND id <> $1"
+        "                  AND wanted <> 'asked')"
+        " INSERT INTO prebuilds AS p (id, repo, provider, created_by, every_s)"
         " VALUES ($1, $2, $3, $4, CASE WHEN $5 < 0 THEN " DEFAULT_EVERY_S " ELSE $5 END)"
         " ON CONFLICT (id) DO UPDATE"
-        " SET every_s = CASE WHEN $5 < 0 THEN p.every_s ELSE $5 END, due_at = NULL";
+        " SET every_s = CASE WHEN $5 < 0 AND p.wanted = 'asked' THEN p.every_s ELSE "
+        "excluded.every_s END,"
+        "     due_at = NULL, wanted = 'asked', created_by = $4";
     return sql_run(db, SQL,
                    PG_PARAMS(pg_text(prebuild->id), pg_text(prebuild->repo),
                              pg_text(prebuild->provider), pg_text(prebuild->user),
@@ -171,7 +177,8 @@ bool prebuild_begun(Db db, const StoredPrebuild *prebuild, const char *run) {
 
 bool prebuilds_due(Db db, StoredPrebuilds *out) {
     static const char SQL[] =
-        "SELECT id, repo, provider, created_by, due_at FROM prebuilds p WHERE due_at <= now()"
+        "SELECT id, repo, provider, coalesce(nullif(created_by, ''), '" FIRST_ADMIN "'), due_at"
+        " FROM prebuilds p WHERE due_at <= now() AND wanted <> 'declined'"
         " AND NOT EXISTS (SELECT FROM runs WHERE id = p.run_id AND finished_at IS NULL)"
         " ORDER BY due_at LIMIT 16";
     OWNED(PGresult) result = sql_query(db, SQL, PG_NO_PARAMS);
@@ -187,20 +194,22 @@ bool prebuilds_due(Db db, StoredPrebuilds *out) {
 }
 
 bool prebuilds_make_due(Db db, const char *repo, int *count) {
-    OWNED(PGresult) result = sql_query(
-        db, "UPDATE prebuilds SET due_at = now() WHERE lower(repo) = lower($1) RETURNING 1",
-        PG_PARAMS(pg_text(repo)));
+    OWNED(PGresult) result =
+        sql_query(db,
+                  "UPDATE prebuilds SET due_at = now() WHERE lower(repo) = lower($1)"
+                  " AND wanted = 'asked' RETURNING 1",
+                  PG_PARAMS(pg_text(repo)));
     *count = PQntuples(result);
     return result != NULL;
 }
 
 bool prebuild_delete(Db db, const char *id) {
-    static const char SQL[] =
-        "WITH gone AS (DELETE FROM prebuilds WHERE id = $1 RETURNING repo, provider),"
-        " expired AS (UPDATE snapshots s SET expires_at = now() FROM gone"
-        "   WHERE kind = '" SNAPSHOT_PREBUILD
-        "' AND name = repo AND gone.provider IN (s.provider, ''))"
-        " SELECT FROM gone";
+    static const char SQL[] = "WITH gone AS (UPDATE prebuilds SET wanted = 'declined' WHERE id = $1"
+                              "   AND wanted <> 'declined' RETURNING repo, provider),"
+                              " expired AS (UPDATE snapshots s SET expires_at = now() FROM gone"
+                              "   WHERE kind = '" SNAPSHOT_PREBUILD
+                              "' AND name = repo AND gone.provider IN (s.provider, ''))"
+                              " SELECT FROM gone";
     OWNED(PGresult) gone = sql_query(db, SQL, PG_PARAMS(pg_text(id)));
     return has_row(db, gone, ERR_NOT_FOUND, "there is no prebuild %s", id);
 }

@@ -1,9 +1,8 @@
 #include "services/github/git/mirror.h"
 
-#include "common/base/dotenv.h"
 #include "common/crypto/hash.h"
 #include "common/io/file.h"
-#include "proto/session/templates.h"
+#include "services/github/git/environment.h"
 #include "services/github/git/submodules.h"
 #include "services/shared/repo.h"
 
@@ -13,7 +12,6 @@
 #define BRANCH_REF "refs/outboard/branch"
 #define HEAD_REF "refs/outboard/head"
 #define LOCK_WAIT_MS HOUR_MS
-#define SETTING_FILE_MAX_BYTES (64 * KIB)
 
 bool mirrors_open(const Mirrors *mirrors, Error *err) {
     SCOPED(Arena) arena = {0};
@@ -116,6 +114,7 @@ static bool resolve(const Git *git, const FetchRequest *request, FetchResult *ou
         return fetch_exactly(git, request->commit, err);
     }
     out->commit = *out->base ? git_branch_head(git, out->base) : "";
+    out->on_default = text_equal(out->base, heads.default_branch);
     if (!*out->commit && (updating || any_branch.len == 0)) {
         out->base = *out->base ? out->base : "main";
         out->commit = EMPTY_TREE;
@@ -257,60 +256,6 @@ static bool bundle_to_depth(const Mirrors *mirrors, const Git *git, Strings have
     return done;
 }
 
-/* Values are ignored, so that a copy of a .env.example will do. */
-static bool read_variables(Slice file, Arena *arena, Strings *out, Error *err) {
-    Dotenv entries;
-    if (!dotenv_parse(file, arena, &entries, err)) {
-        return error_wrap(err, ".outboard/env");
-    }
-    EACH (entry, entries) {
-        if (variable_name_valid(slice_of(entry->name))) {
-            strings_add(arena, out, entry->name);
-        }
-    }
-    return true;
-}
-
-/* Each line is "MODE TYPE ID SIZE<tab>PATH", with the size padded. */
-static bool read_settings(const Git *git, FetchResult *out, Error *err) {
-    Slice listing;
-    if (!git_run(git,
-                 STRINGS("ls-tree", "--long", BUNDLE_REF, "--", ".outboard/env", ".outboard/image",
-                         ".outboard/setup.sh", ".outboard/start.sh"),
-                 &listing, err)) {
-        return false;
-    }
-    while (listing.len) {
-        Slice path = slice_split(&listing, '\n');
-        Slice size = slice_split(&path, '\t');
-        size = slice_skip(size, slice_find(size, S(" blob ")));
-        if (!slice_take_prefix(&size, S(" blob "))) {
-            continue;
-        }
-        const char *id = arena_text(git->arena, slice_split(&size, ' '));
-        int64_t bytes = 0;
-        Slice file;
-        out->setup = slice_ends_with(path, S("setup.sh")) ? id : out->setup;
-        out->has_start |= slice_ends_with(path, S("start.sh"));
-        if (slice_ends_with(path, S(".sh"))) {
-            continue;
-        }
-        if (slice_to_int(slice_trim(size), &bytes) && bytes > SETTING_FILE_MAX_BYTES) {
-            return fail(err, ERR_INVALID, "%.*s is over %ld bytes", SLICE_ARG(path),
-                        SETTING_FILE_MAX_BYTES);
-        }
-        Git exact = *git;
-        exact.untrimmed = true;
-        if (!git_run(&exact, STRINGS("cat-file", "blob", id), &file, err) ||
-            !(slice_ends_with(path, S("env"))
-                  ? read_variables(file, git->arena, &out->variables, err)
-                  : (out->image = image_reference_read(file, git->arena, err)) != NULL)) {
-            return false;
-        }
-    }
-    return true;
-}
-
 static void name_commit(Buf *updates, const char *ref, const char *commit) {
     if (*commit && !text_equal(commit, EMPTY_TREE)) {
         buf_printf(updates, "update %s %s\n", ref, commit);
@@ -338,13 +283,13 @@ bool mirror_refresh(const Mirrors *mirrors, const Git *git, const FetchRequest *
         return false;
     }
     const char *newest = *result.branch_commit ? result.branch_commit : result.commit;
-    bool starts = text_empty(request->branch) && !text_equal(newest, EMPTY_TREE);
+    bool starts = text_empty(request->branch);
     Slice tree;
     if (!git_run(git, STRINGS("rev-parse", arena_printf(git->arena, "%s^{tree}", newest)), &tree,
                  err) ||
         (request->lists_submodules &&
          !submodules_list(git, newest, mirrors->settings, &result, err)) ||
-        (starts && !read_settings(git, &result, err)) ||
+        !environment_read(git, newest, starts, mirrors->settings, &result, err) ||
         !bundle_to_depth(mirrors, git, request->haves, &result, err)) {
         return false;
     }

@@ -102,6 +102,7 @@ typedef struct {
 typedef struct {
     int64_t snapshot_kept_ms;
     int64_t outage_wait_ms;
+    bool auto_prebuilds;
 } Policy;
 
 typedef enum {

@@ -26,6 +26,7 @@ typedef struct {
     bool follows_base; /* A checkout that has not been pushed takes in its base. */
     bool optional;     /* A forge that does not answer is not waited for. */
     bool has_no_agent; /* Nobody will resolve a conflict, so work that has one is set aside. */
+    bool keeps_setup;  /* No command is about to run, so a set-up that has changed can wait. */
 } SyncInput;
 
 typedef struct {

@@ -156,8 +156,28 @@ const char *exec_complaint(Arena *arena, const char *what, const ExecResult *res
 
 void workspace_notify(Flow *flow, const char *text) {
     Slice earlier = utf8_tail(slice_of(flow->session->notice), NOTICES_KEPT_BYTES);
+    if (slice_ends_with(earlier, slice_of(text))) {
+        return;
+    }
     flow->session->notice =
         arena_printf(flow->arena, "%.*s%s%s", SLICE_ARG(earlier), earlier.len ? "\n\n" : "", text);
+}
+
+void workspace_take_setup(Flow *flow, Checkout *checkout, const FetchResult *fetched) {
+    const SetupPlan *plan = &fetched->plan;
+    checkout->setup = fetched->setup;
+    checkout->plan = *plan;
+    if (!*checkout->setup && !plan->start_steps.count && !plan->unused.count) {
+        return;
+    }
+    JsonMember event[] = {
+        {"path", json_string(checkout->path)},
+        {"source", json_string(setup_is_script(plan) ? SETUP_SCRIPT : plan->source)},
+        {"steps", strings_json(plan->steps)},
+        {"start_steps", strings_json(plan->start_steps)},
+        {"unused", strings_json(plan->unused)},
+    };
+    flow_event(flow, "setup.planned", JSON_FROM(event));
 }
 
 bool workspace_exists(const SessionState *session) {

@@ -1,6 +1,7 @@
 /* What the workflows that use the sandbox have in common. */
 #pragma once
 
+#include "proto/messages/git_jobs.h"
 #include "proto/messages/sandbox_jobs.h"
 #include "services/scheduler/flow/workflows.h"
 
@@ -54,3 +55,6 @@ void workspace_prepare(Flow *flow, Slice purpose);
 bool workspace_had_stopped(const Flow *flow, const Input *input, int64_t *restarts);
 /* If so, prepares it again; the caller issues the step anew when that child ends. */
 bool workspace_recover(Flow *flow, const Input *input, int64_t *restarts);
+
+/* Gives a checkout the set-up that a fetch has found, and logs its plan. */
+void workspace_take_setup(Flow *flow, Checkout *checkout, const FetchResult *fetched);

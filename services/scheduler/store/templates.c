@@ -17,9 +17,17 @@ static const char PREBUILD[] =
     "  AND starts_with(version, $3 || ' ')"
     " ORDER BY version = $3 || ' ' || $4 DESC, number DESC LIMIT 1";
 
-static const char ASK_FOR_PREBUILD[] =
-    "UPDATE prebuilds SET due_at = now(), lacked = $3"
-    " WHERE repo = $1 AND provider IN ($2, '') AND lacked IS DISTINCT FROM $3";
+/* $3 is what the session lacks, or empty. The same lack asks for no second build. */
+static const char NOTE_USE[] =
+    "UPDATE prebuilds SET used_at = now(), lacked = coalesce(nullif($3, ''), lacked),"
+    "  due_at = CASE WHEN $3 IN ('', coalesce(lacked, '')) THEN due_at ELSE now() END"
+    " WHERE repo = $1 AND provider IN ($2, '') AND wanted <> 'declined'";
+
+static const char REGISTER[] =
+    "INSERT INTO prebuilds (id, repo, provider, lacked, wanted, every_s, created_by, due_at)"
+    " SELECT $4, $1, $2, $3, 'automatic', 7 * 86400, '', now()"
+    " WHERE NOT EXISTS (SELECT FROM prebuilds WHERE repo = $1 AND provider IN ($2, ''))"
+    " ON CONFLICT DO NOTHING";
 
 static bool find_image(Job *job, const FindRequest *request, Template *out, Error *err) {
     Slice version = slice_of(*request->image ? request->image : DEFAULT_IMAGE);
@@ -51,21 +59,41 @@ static bool find_image(Job *job, const FindRequest *request, Template *out, Erro
     return true;
 }
 
+static bool ask_for_prebuild(Job *job, const FindRequest *request, const Template *found,
+                             Error *err) {
+    bool is_outdated =
+        request->automatic && request->on_default && !text_equal(found->setup, request->setup);
+    const char *lacked = "";
+    if (!found->commit || is_outdated) {
+        lacked = arena_printf(&job->arena, "%s %s", found->image,
+                              request->on_default ? request->setup : "");
+    }
+    PgParams params =
+        PG_PARAMS(pg_text(request->repo), pg_text(request->provider), pg_text(lacked),
+                  pg_text(prebuild_id(request->repo, request->provider, &job->arena)));
+    OWNED(PGresult) noted = pg_query(job->service, NOTE_USE, (PgParams){params.items, 3}, err);
+    if (!noted || !request->automatic || !*lacked) {
+        return noted != NULL;
+    }
+    OWNED(PGresult) registered = pg_query(job->service, REGISTER, params, err);
+    return registered != NULL;
+}
+
 static bool find_prebuild(Job *job, const FindRequest *request, Template *out, Error *err) {
     PgParams params = PG_PARAMS(pg_text(request->repo), pg_text(request->provider),
                                 pg_text(out->image), pg_text(request->setup));
     OWNED(PGresult) found = pg_query(job->service, PREBUILD, params, err);
     if (PQntuples(found) == 0) {
-        return found && sql_run((Db){job->service, .err = err}, ASK_FOR_PREBUILD,
-                                (PgParams){params.items, 3});
+        return found != NULL;
     }
     PgRow row = {found};
-    out->snapshot_id = row_text(&row, &job->arena);
-    out->reference = row_text(&row, &job->arena);
+    out->snapshot_id = arena_text(&job->arena, pg_next_bytes(&row));
+    out->reference = arena_text(&job->arena, pg_next_bytes(&row));
     const SessionState *built = session_decode(&job->arena, pg_next_bytes(&row), err);
     if (built) {
         out->commit = session_root(built)->base_commit;
         out->setup = session_root(built)->setup;
+        out->toolchains = session_root(built)->toolchains;
         out->reached = built->network.reached;
     }
     return built != NULL;
@@ -73,6 +101,9 @@ static bool find_prebuild(Job *job, const FindRequest *request, Template *out, E
 
 bool template_find(Job *job, const void *job_request, void *result, Error *err) {
     const FindRequest *request = job_request;
-    return find_image(job, request, result, err) &&
-           (!*request->repo || find_prebuild(job, request, result, err));
+    if (!find_image(job, request, result, err)) {
+        return false;
+    }
+    return !*request->repo || (find_prebuild(job, request, result, err) &&
+                               ask_for_prebuild(job, request, result, err));
 }

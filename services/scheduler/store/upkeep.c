@@ -112,6 +112,12 @@ static const char RETIRE_TEMPLATES[] =
     "  WHERE age > CASE kind WHEN '" SNAPSHOT_IMAGE "' THEN 10 ELSE 3 END"
     "    AND NOT EXISTS (SELECT FROM image_overrides WHERE (name, version) = (t.name, t.version)))";
 
+static const char END_UNUSED_PREBUILDS[] =
+    "WITH gone AS (DELETE FROM prebuilds WHERE wanted = 'automatic'"
+    "  AND used_at < now() - interval '30 days' RETURNING repo, provider)"
+    " UPDATE snapshots s SET expires_at = now() FROM gone"
+    " WHERE kind = '" SNAPSHOT_PREBUILD "' AND (name, s.provider) = (repo, gone.provider)";
+
 static const char EXPIRE_DEAD_JOBS[] =
     "DELETE FROM given_up WHERE died_at < now() - interval '30 days'";
 
@@ -119,6 +125,7 @@ bool expire_rows(PgPool *database, int64_t snapshot_kept_ms, Error *err) {
     Db db = {database, .err = err};
     return expire_snapshots(database, snapshot_kept_ms, err) &&
            sql_run(db, RETIRE_TEMPLATES, PG_NO_PARAMS) &&
+           sql_run(db, END_UNUSED_PREBUILDS, PG_NO_PARAMS) &&
            sql_run(db, EXPIRE_DEAD_JOBS, PG_NO_PARAMS);
 }
 

@@ -47,6 +47,8 @@ Strings stack_env(Strings env) {
     add_unset(&all, stack.variables);
     /* No name is looked up, and a sandbox reaches nothing unless its test says what. */
     add_unset(&all, STRINGS("OUTBOARD_NETWORK=none", "OUTBOARD_HOSTS=*=127.0.0.1"));
+    /* A build in the background would race with what a test counts. */
+    add_unset(&all, STRINGS("OUTBOARD_AUTO_PREBUILDS=off"));
     add_unset(&all, defaults);
     /* No test may reach a cloud, or the metadata server of the machine that it runs on. */
     add_unset(&all, STRINGS("ANTHROPIC_BEDROCK_BASE_URL=" NOWHERE, "AWS_ENDPOINT_URL_STS=" NOWHERE,

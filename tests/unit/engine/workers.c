@@ -26,7 +26,7 @@ void start_sandbox(World *world, int64_t incarnation) {
     world_answer(world, awaited(world, &JOB_SANDBOX_START),
                  &(StartResult){session_of(world)->sandbox.driver, incarnation, "local"});
     if (world->last.dispatches.count == 1 &&
-        slice_contains(only_job(world).job.body, S("set -- .outboard/start.sh"))) {
+        slice_contains(only_job(world).job.body, S("run_script .outboard/start.sh"))) {
         world_answer(world, only_job(world),
                      &(ExecResult){.exit_code = 199, .ending = ENDING_EXITED});
     }

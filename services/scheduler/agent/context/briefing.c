@@ -3,6 +3,7 @@
 #include "common/base/map.h"
 #include "proto/api/patch.h"
 #include "proto/messages/skills.h"
+#include "services/scheduler/agent/context/environment.h"
 #include "services/scheduler/flow/workspace.h"
 
 #define TOPIC_INSTRUCTIONS "instructions in " /* The folder's path follows this. */
@@ -177,6 +178,7 @@ static void take_survey(Conversation conversation, Briefing *briefing, Strings a
         take_instructions(conversation, *folder, result);
     }
     if (briefing->owed) {
+        environment_tell(conversation);
         list_skills(conversation, result->skills.skills);
         log_skills(flow, result->skills.skills);
     }

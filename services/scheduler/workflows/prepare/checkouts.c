@@ -102,7 +102,8 @@ static StageEnd fetched(Flow *flow, void *state, const Input *input) {
     prepare->fetched.has_start_script = result->has_start && !checkout->submodule;
     if (!checkout->submodule) {
         prepare->image = result->image;
-        checkout->setup = result->setup;
+        prepare->on_default |= result->on_default && !*checkout->path;
+        workspace_take_setup(flow, checkout, result);
         checkout->variables = result->variables;
         require_variables(flow, prepare);
     }
@@ -188,6 +189,8 @@ static StageEnd checked_out(Flow *flow, void *state, const Input *input) {
         return stage_is_damaged(flow, "repository to check out");
     }
     checkout->setup_owed = needs_setup(flow, checkout);
+    checkout->setup_repeats = false;
+    checkout->toolchains = *checkout->path ? "" : session->sandbox.template.toolchains;
     prepare->setup_ran = false; /* A set-up that ran before a setback went with its folder. */
     session->sandbox.start_owed = prepare->fetched.has_start_script ||
                                   (session->sandbox.start_owed && workspace_exists(session));

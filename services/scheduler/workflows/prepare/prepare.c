@@ -110,6 +110,7 @@ static const WireField FIELDS[] = {
     FIELD("started", Prepare, started),
     FIELD("provider", Prepare, provider),
     FIELD("templates_exist", Prepare, templates_exist),
+    FIELD("on_default", Prepare, on_default),
     FIELD("template_chosen", Prepare, template_chosen),
     FIELD("prebuild_unusable", Prepare, prebuild_unusable),
     FIELD("bundle", Prepare, fetched.bundle),

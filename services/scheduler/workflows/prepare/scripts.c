@@ -4,21 +4,28 @@
 #include "services/scheduler/flow/workspace.h"
 #include "services/scheduler/workflows/prepare/stages.h"
 
-#define SETUP_SCRIPT ".outboard/setup.sh"
-#define START_SCRIPT ".outboard/start.sh"
+#define TOOLCHAINS_LINE "\nToolchains: "
+#define TOOLCHAINS_MAX_BYTES KIB
 #define START_TIMEOUT_S 300
 /* repository_script.sh exits with this if there is no such file. */
 #define ABSENT_STATUS 199
 
 extern const Assets SCHEDULER_ASSETS;
 
-static StageEnd run_in(Flow *flow, const Checkout *checkout, const char *asset,
-                       const char *argument, int64_t timeout_s) {
+/* Runs those files of scripts/ as one, with these arguments. */
+static StageEnd run_in(Flow *flow, const Checkout *checkout, Strings assets, Strings args,
+                       int64_t timeout_s) {
     SCOPED(Buf) command = {0};
     buf_add(&command, S("cd "));
     shell_quote(&command, slice_of(arena_printf(flow->arena, "./%s", checkout->path)));
-    buf_printf(&command, " || exit %d\nset -- %s\n%s", ABSENT_STATUS, argument,
-               asset_get(&SCHEDULER_ASSETS, asset).data);
+    buf_printf(&command, " || exit %d\nset --", ABSENT_STATUS);
+    EACH (arg, args) {
+        buf_add_byte(&command, ' ');
+        shell_quote(&command, slice_of(*arg));
+    }
+    EACH (asset, assets) {
+        buf_printf(&command, "\n%s", asset_get(&SCHEDULER_ASSETS, *asset).data);
+    }
     workspace_exec(flow, buf_text(&command), timeout_s);
     return STAGE_WAITS;
 }
@@ -52,8 +59,24 @@ static void report_script(Flow *flow, const char *path, const ExecResult *result
     }
 }
 
-static bool must_set_up(const Prepare *prepare) {
-    return prepare->input.building || prepare->input.strict;
+/* Steps that Outboard has chosen are only a best guess, so nothing fails for them. */
+static bool must_set_up(const Prepare *prepare, const Checkout *checkout) {
+    return (prepare->input.building || prepare->input.strict) && setup_is_script(&checkout->plan);
+}
+
+static const char *occasion_of(const Checkout *checkout) {
+    return checkout->setup_repeats ? "again" : "first";
+}
+
+static void note_toolchains(Flow *flow, Checkout *checkout, Slice output) {
+    Slice line = {0};
+    for (size_t at; (at = slice_find(output, S(TOOLCHAINS_LINE))) != NOT_FOUND;) {
+        output = slice_skip(output, at + S(TOOLCHAINS_LINE).len);
+        line = slice_first_line(output);
+    }
+    SCOPED(Buf) shown = {0};
+    utf8_printable(&shown, utf8_head(line, TOOLCHAINS_MAX_BYTES));
+    checkout->toolchains = arena_text(flow->arena, buf_slice(&shown));
 }
 
 static StageEnd set_up(Flow *flow, void *state) {
@@ -65,13 +88,16 @@ static StageEnd set_up(Flow *flow, void *state) {
     if (prepare->setup_ran) {
         return PREPARE_ONE_DONE;
     }
-    return run_in(flow, checkout, "repository_script.sh", SETUP_SCRIPT, COMMAND_MAX_TIMEOUT_S);
+    Strings args = STRINGS(occasion_of(checkout));
+    strings_extend(flow->arena, &args, checkout->plan.steps);
+    return run_in(flow, checkout, STRINGS("repository_script.sh", "toolchains.sh", "set_up.sh"),
+                  args, COMMAND_MAX_TIMEOUT_S);
 }
 
 static StageEnd set_up_ended(Flow *flow, void *state, const Input *input) {
     Prepare *prepare = state;
     const ExecResult *result = script_result(flow, prepare, input);
-    const Checkout *checkout = first_that(flow, owes_setup);
+    Checkout *checkout = first_that(flow, owes_setup);
     if (!result) {
         return STAGE_FAILED;
     }
@@ -79,8 +105,17 @@ static StageEnd set_up_ended(Flow *flow, void *state, const Input *input) {
         return stage_is_damaged(flow, "checkout to set up");
     }
     prepare->setup_ran = true;
-    report_script(flow, checkout_path_join(checkout->path, SETUP_SCRIPT, flow->arena), result,
-                  must_set_up(prepare));
+    const char *name = checkout_path_join(checkout->path, SETUP_SCRIPT, flow->arena);
+    if (!setup_is_script(&checkout->plan)) {
+        name = arena_printf(flow->arena, "the set-up%s%s", *checkout->path ? " of " : "",
+                            checkout->path);
+        note_toolchains(flow, checkout, result->out);
+    }
+    report_script(flow, name, result, must_set_up(prepare, checkout));
+    /* Half a set-up is still a head start, but whoever starts from it must run the whole. */
+    if (prepare->input.building && !exec_succeeded(result)) {
+        checkout->setup = "";
+    }
     return prepare->started ? PREPARE_ONE_DONE : PREPARE_NOT_RUNNING;
 }
 
@@ -89,7 +124,9 @@ const Stage SET_UP_STAGE = {"set_up", .begin = set_up, .take = set_up_ended,
 
 /* This keeps what a set-up has made from being taken for the agent's work. */
 static StageEnd tidy(Flow *flow, void *state) {
-    return run_in(flow, first_that(flow, owes_setup), "after_setup.sh", "", START_TIMEOUT_S);
+    const Checkout *checkout = first_that(flow, owes_setup);
+    return run_in(flow, checkout, STRINGS("after_setup.sh"), STRINGS(occasion_of(checkout)),
+                  START_TIMEOUT_S);
 }
 
 static StageEnd tidy_ended(Flow *flow, void *state, const Input *input) {
@@ -107,9 +144,9 @@ static StageEnd tidy_ended(Flow *flow, void *state, const Input *input) {
         return ++prepare->setbacks <= SETBACKS_MAX ? PREPARE_NOT_RUNNING : STAGE_FAILED;
     }
     if (!exec_succeeded(result)) {
-        report_script(flow, "the tidying after the set-up", result, must_set_up(prepare));
+        report_script(flow, "the tidying after the set-up", result, must_set_up(prepare, checkout));
     }
-    checkout->setup_owed = prepare->setup_ran = false;
+    checkout->setup_owed = checkout->setup_repeats = prepare->setup_ran = false;
     return PREPARE_ONE_DONE;
 }
 
@@ -136,7 +173,8 @@ static StageEnd run_start_script(Flow *flow, void *state) {
     if (!checkout) {
         return PREPARE_NONE_LEFT;
     }
-    return run_in(flow, checkout, "repository_script.sh", START_SCRIPT, START_TIMEOUT_S);
+    return run_in(flow, checkout, STRINGS("repository_script.sh", "start.sh"),
+                  checkout->plan.start_steps, START_TIMEOUT_S);
 }
 
 static StageEnd start_script_ended(Flow *flow, void *state, const Input *input) {
@@ -148,8 +186,8 @@ static StageEnd start_script_ended(Flow *flow, void *state, const Input *input) 
     const Checkout *checkout = next_to_start(flow, prepare);
     prepare->start_at++;
     if (checkout && result->exit_code != ABSENT_STATUS) {
-        report_script(flow, checkout_path_join(checkout->path, START_SCRIPT, flow->arena), result,
-                      false);
+        const char *name = checkout->plan.start_steps.count ? "postStartCommand" : START_SCRIPT;
+        report_script(flow, checkout_path_join(checkout->path, name, flow->arena), result, false);
     }
     return prepare->started ? PREPARE_ONE_DONE : PREPARE_NOT_RUNNING;
 }

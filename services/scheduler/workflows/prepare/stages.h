@@ -35,6 +35,7 @@ typedef struct {
     FormerFolder former;
 
     const char *image; /* The repository names this one. */
+    bool on_default;   /* The files start from the head of its default branch. */
     bool template_chosen;
     bool prebuild_unusable;
 

@@ -73,11 +73,14 @@ static StageEnd find_template(Flow *flow, void *state) {
     const Checkout *root = session_root(flow->session);
     const char *image = *prepare->input.image ? prepare->input.image : prepare->image;
     bool has_files = sandbox->incarnation || sandbox->checkpoints.count;
-    if (has_files || prepare->template_chosen || (!prepare->templates_exist && !*image)) {
+    bool prebuilt = !prepare->input.building && !prepare->prebuild_unusable;
+    bool automatic = flow->policy.auto_prebuilds && prebuilt && *root->setup && !*root->upload;
+    if (has_files || prepare->template_chosen ||
+        (!prepare->templates_exist && !*image && !automatic)) {
         return STAGE_DONE;
     }
-    bool prebuilt = !prepare->input.building && !prepare->prebuild_unusable;
-    FindRequest request = {prepare->provider, image, prebuilt ? root->repo : "", root->setup};
+    FindRequest request = {prepare->provider, image,     prebuilt ? root->repo : "",
+                           root->setup,       automatic, prepare->on_default};
     flow_step(flow, &JOB_TEMPLATE_FIND, &request, (StepOptions){0});
     return STAGE_WAITS;
 }
@@ -163,6 +166,9 @@ static void note_incarnation(Flow *flow, Prepare *prepare, const StartResult *re
     sandbox->mode = result->read_only ? MODE_READ_ONLY : mode;
     bool lacks_start_script = sandbox->saved_whole && sandbox->diff_current &&
                               session_root(flow->session)->changes.lacks_start;
+    EACH (checkout, flow->session->checkouts) {
+        lacks_start_script &= checkout->plan.start_steps.count == 0;
+    }
     sandbox->start_owed = workspace_exists(flow->session) && !lacks_start_script;
     prepare->start_at = 0;
 }

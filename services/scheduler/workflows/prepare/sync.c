@@ -284,6 +284,27 @@ static void note_merge(Flow *flow, Checkout *checkout, const SyncPlan *plan,
     submodules_adopt(flow, checkout->path, plan->fetched);
 }
 
+/* The files now have what was fetched, so a set-up whose inputs have changed there is run again. */
+static void follow_setup(Flow *flow, const Sync *sync, Checkout *checkout, const SyncPlan *plan) {
+    const FetchResult *fetched = plan->fetched;
+    bool is_in_files = plan->on_branch || (*plan->commit && !*fetched->branch_commit);
+    bool is_known = *checkout->plan.source && *fetched->plan.source;
+    if (sync->input.keeps_setup || !is_in_files || !is_known || checkout->submodule ||
+        text_equal(fetched->setup, checkout->setup)) {
+        return;
+    }
+    workspace_take_setup(flow, checkout, fetched);
+    /* The agent may have written those files, and must get no command run that it may not run. */
+    const SessionPolicy *policy = &flow->session->policy;
+    if (policy->rules.count ||
+        (*policy->otherwise && !text_equal(policy->otherwise, ACTION_ALLOW))) {
+        workspace_notify(flow,
+                         "The project's dependencies have changed, and have not been installed.");
+    } else if (*checkout->setup) {
+        checkout->setup_owed = checkout->setup_repeats = true;
+    }
+}
+
 static StageEnd merge(Flow *flow, void *state) {
     const Sync *sync = state;
     Checkout *checkout = current(flow, sync);
@@ -295,6 +316,7 @@ static StageEnd merge(Flow *flow, void *state) {
         text_equal(fetched->branch_commit, checkout->fetched_branch)) {
         checkout->fetched_ms = flow->now_ms;
         note_remote(checkout, &plan);
+        follow_setup(flow, sync, checkout, &plan);
         return STAGE_DONE;
     }
     SyncRequest request = {
@@ -353,6 +375,9 @@ static StageEnd merged(Flow *flow, void *state, const Input *input) {
         return STAGE_DONE;
     }
     note_remote(checkout, &plan);
+    if (!*result->conflicts) {
+        follow_setup(flow, sync, checkout, &plan);
+    }
     if (!text_equal(result->outcome, SYNC_UNCHANGED)) {
         note_merge(flow, checkout, &plan, result, sync->rescue_branch);
     }
@@ -423,9 +448,8 @@ static void sync_for_task(Flow *flow, void *state, const Input *input) {
 }
 
 static const WireField INPUT_FIELDS[] = {
-    FIELD("since_ms", SyncInput, since_ms),
-    FIELD("follows_base", SyncInput, follows_base),
-    FIELD("optional", SyncInput, optional),
+    FIELD("since_ms", SyncInput, since_ms),         FIELD("follows_base", SyncInput, follows_base),
+    FIELD("optional", SyncInput, optional),         FIELD("keeps_setup", SyncInput, keeps_setup),
     FIELD("has_no_agent", SyncInput, has_no_agent),
 };
 static const WireType INPUT = WIRE_TYPE(SyncInput, INPUT_FIELDS);

@@ -271,7 +271,8 @@ static const Stage WAKE_TO_SAVE_STAGE = {"wake", .begin = wake, .recover = let_p
 
 /* The commits that were pushed have other ids than the sandbox's own. */
 static StageEnd move_branches(Flow *flow, void *state) {
-    bool moves = may_push(flow->session) && workspace_catch_up(flow, (SyncInput){.optional = true});
+    bool moves = may_push(flow->session) &&
+                 workspace_catch_up(flow, (SyncInput){.optional = true, .keeps_setup = true});
     return moves ? STAGE_WAITS : STAGE_DONE;
 }
 

@@ -67,9 +67,10 @@ static void stopped(Flow *flow, const SleepInput *sleep, const StopResult *resul
         return;
     }
     lifecycle_move(flow, LIFECYCLE_STOP);
-    if (sleep->yields && !text_empty(flow->session->current.open_run)) {
-        workspace_notify(flow, "The sandbox slept while this turn was waiting. Its files are as "
-                               "they were, but the processes that you had started have ended.");
+    if (flow->session->turn_count ||
+        (sleep->yields && !text_empty(flow->session->current.open_run))) {
+        workspace_notify(flow, "The sandbox slept. Its files are as they were, but the processes "
+                               "that you had started have ended.");
     }
     if (workspace_exists(flow->session)) {
         lifecycle_save(flow, (StepOptions){.yields = true});

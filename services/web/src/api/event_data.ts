@@ -65,6 +65,7 @@ export interface EventData {
   "terminal.closed": { terminal_id: string; exit_code: number | null; by: string };
   "file.uploaded": { path: string; size_bytes: number; by: string };
   "sandbox.started": { sandbox_id: string; driver: string; incarnation: number; snapshot_id: string | null; image: string | null };
+  "setup.planned": { path: string; source: string; steps: string[]; start_steps: string[]; unused: string[] };
   "script.finished": { script: string; exit_code: number; stdout: string; stderr: string; failure: string | null };
   "sandbox.hibernated": { sandbox_id: string; reason: string; seconds: number; not_saved: string | null };
   "sandbox.stopped": { sandbox_id: string; reason: string; seconds: number; not_saved: string | null };

@@ -11,6 +11,7 @@ import {
   GitCommitHorizontal,
   GitPullRequest,
   type IconNode,
+  Package,
   Play,
   RefreshCw,
   RotateCcw,
@@ -40,8 +41,12 @@ function warning(text: string): Note {
 }
 
 const NOTES: { [T in EventType]?: (data: EventData[T]) => Note | undefined } = {
-  "repo.checked_out": ({ repo, base, commit }) =>
-    note(GitBranch, `Checked out ${repoName(repo)} at ${base} (${commit.slice(0, SHORT_COMMIT)})`),
+  "repo.checked_out": ({ repo, base, commit, warning: fault }) => {
+    const text = `Checked out ${repoName(repo)} at ${base} (${commit.slice(0, SHORT_COMMIT)})`;
+    return fault ? warning(`${text}. ${fault}`) : note(GitBranch, text);
+  },
+  "setup.planned": ({ source, unused }) =>
+    note(Package, [`The set-up comes from ${source}.`, ...unused].join(" ")),
   "repo.synced": ({ branch, commit, conflicts, saved_to }) => {
     const saved = saved_to ? `; earlier work is on ${saved_to}` : "";
     const left = conflicts ? `, with conflicts in ${conflicts.split("\n").join(", ")}` : saved;

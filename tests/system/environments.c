@@ -1,0 +1,91 @@
+/* How a project is set up, and what later commands and the model get of that. */
+#include "tests/system/support/fake_github.h"
+#include "tests/system/support/fake_model.h"
+#include "tests/system/support/fake_vercel.h"
+#include "tests/system/support/faults.h"
+#include "tests/system/support/people.h"
+
+static void commit(const char *command, const char *branch) {
+    sh(fmt("cd clone; git fetch -q; git checkout -q --detach origin/%s; mkdir -p .outboard\n%s\n"
+           "git add .; git commit -qm Change; git push -q origin HEAD:%s",
+           branch, command, branch));
+}
+
+CONFORMANCE_TEST(what_a_set_up_exports_reaches_later_commands_and_no_secret_is_written_down) {
+    stack_up(model_start(github_start(AS_APP, NOTHING)), NOTHING);
+    EXPECT_STATUS(
+        api("PUT", "/v1/secrets/KEY", "{\"value\":\"not-on-the-disk\",\"delivery\":\"env\"}"), 200);
+    commit(
+        "cat >.outboard/setup.sh <<'END'\n"
+        "trap true EXIT; mkdir ~/tools; printf '#!/bin/sh\\necho \"$ODD ${#AUTH}\"' >~/tools/mine\n"
+        "chmod +x ~/tools/mine; export PATH=~/tools:$PATH ODD='a \"$b` \\' AUTH=\"Bearer $KEY\"; "
+        "exit 0\n"
+        "END",
+        "trunk");
+    const char *session = session_new("{\"repo\": \"" REPO "\", \"check\": \"mine\"}");
+    EXPECT_TEXT(exec_ok(session, "mine; grep -rc on-the-disk ~/.outboard/environment; true"),
+                "a \"$b` \\ 22\n0");
+    run_result(session_do(session, "processes", "{\"command\": \"mine >/tmp/seen\"}"));
+    WAIT_UNTIL(text_equal(exec_ok(session, "cat /tmp/seen || true"), "a \"$b` \\ 22"));
+    run_result(turn_start(session, "touch new"));
+    cr_expect(json_is_true(
+        json_at(json_array_get(events_of(session, "check.finished"), 0), "data.passed")));
+    EXPECT_HAS(dump(model_requests()), "The base of ./ is origin/trunk");
+}
+
+#define PACKAGE(version)                                                                      \
+    "mkdir -p lib; echo '{\"name\":\"lib\",\"version\":\"" version "\"}' >lib/package.json\n" \
+    "echo '{\"dependencies\":{\"lib\":\"file:lib-" version ".tgz\"}}' >package.json\n"        \
+    "tar czf lib-" version ".tgz lib; rm -r lib"
+#define INSTALLED "node -p 'require(\"lib/package.json\").version'"
+
+SYSTEM_TEST(environments, a_project_is_set_up_unasked_and_again_when_its_inputs_change) {
+    stack_up(model_start(github_start(AS_APP, STRINGS("OUTBOARD_AUTO_PREBUILDS=on"))), NOTHING);
+    commit(PACKAGE("1.0.0"), "trunk");
+    const char *session = session_on_repo("push");
+    run_result(turn_start(session, INSTALLED " >seen"));
+    const char *branch = session_branch(session);
+    EXPECT_TEXT(github_git(fmt("diff --name-only trunk %s", branch)), "seen");
+    EXPECT_HAS(dump(model_requests()), "It has node ");
+
+    /* Work that is not published outlasts the second set-up, and is not taken for its leavings. */
+    exec_ok(session, "echo mine >>test.sh; touch untracked");
+    commit(PACKAGE("2.0.0"), branch);
+    run_result(turn_start(session, INSTALLED " >>seen"));
+    EXPECT_TEXT(github_git(fmt("show %s:seen", branch)), "1.0.0\n2.0.0");
+    EXPECT_TEXT(github_git(fmt("diff --name-only %s^ %s", branch, branch)),
+                "seen\ntest.sh\nuntracked");
+    cr_expect(count_events(session, "script.finished") == 2);
+
+    WAIT_UNTIL(*json_text_at(json_array_get(json_at(api_get("/v1/prebuilds"), "prebuilds"), 0),
+                             "snapshot_id"));
+    const char *second = session_on_repo("none");
+    EXPECT_TEXT(exec_ok(second, INSTALLED), "1.0.0");
+    cr_expect(count_events(second, "script.finished") == 0);
+
+    /* One that an admin has ended is not begun again. */
+    const char *id = sql("SELECT id FROM prebuilds");
+    cr_expect(api("DELETE", fmt("/v1/prebuilds/%s", id), NULL).status / 100 == 2);
+    EXPECT_TEXT(exec_ok(session_on_repo("none"), INSTALLED), "1.0.0");
+    cr_expect(json_array_size(json_at(api_get("/v1/prebuilds"), "prebuilds")) == 0);
+}
+
+SYSTEM_TEST(environments, a_dev_container_runs_and_its_failure_is_told) {
+    stack_up(model_start(github_start(AS_APP, NOTHING)), NOTHING);
+    commit("cat >.devcontainer.json <<'END'\n"
+           "{\"mounts\": [], \"remoteEnv\": {\"MODE\": \"dev\"}, // Ours\n"
+           " \"onCreateCommand\": \"echo broken >&2; false\", \"postCreateCommand\": \"echo $MODE "
+           ">made\",\n"
+           " \"postStartCommand\": [\"sh\", \"-c\", \"echo $MODE >>~/starts\"],}\n"
+           "END",
+           "trunk");
+    const char *session = session_on_repo("none");
+    run_result(turn_start(session, "true"));
+    EACH (part, STRINGS("This step failed: sh -c 'echo broken", "are not used: mounts")) {
+        EXPECT_HAS(dump(model_requests()), *part);
+    }
+    run_result(session_do(session, "hibernate", "{}"));
+    run_result(turn_start(session, "cat made ~/starts; git status --porcelain"));
+    EXPECT_HAS(model_tool_results().items[1], "dev\ndev\ndev\n");
+    EXPECT_HAS(dump(model_requests()), "The sandbox slept");
+}
