@@ -9,6 +9,9 @@
 #define SETUP_DETECTED "the project's files"
 #define SETUP_NOTHING "nothing"
 
+/* The steps after this one run only if one before it has failed. */
+#define SETUP_FALLBACK "only_after_a_failure"
+
 /* Each step is a line of bash, which may use the functions of toolchains.sh. */
 typedef struct {
     const char *source; /* The first release left it empty, and knew only SETUP_SCRIPT. */

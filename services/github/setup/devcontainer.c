@@ -194,8 +194,17 @@ bool devcontainer_plan(Project *project, const ProjectFile *file) {
     add_variables(project, json_object_get(settings, "containerEnv"));
     add_variables(project, json_object_get(settings, "remoteEnv"));
     add_features(project, json_object_get(settings, "features"));
-    languages_plan(project, commands.count == 0);
-    strings_extend(project->arena, &project->plan.steps, commands);
+    /* Such commands often fall behind their project, and the lock files are the next best thing. */
+    if (commands.count) {
+        languages_plan(project, false);
+        strings_extend(project->arena, &project->plan.steps, commands);
+        project_add_step(project, SETUP_FALLBACK);
+    }
+    languages_plan(project, true);
+    Strings *steps = &project->plan.steps;
+    if (steps->count && text_equal(steps->items[steps->count - 1], SETUP_FALLBACK)) {
+        steps->count--;
+    }
     add_commands(project, json_object_get(settings, "postStartCommand"),
                  &project->plan.start_steps);
     return true;

@@ -129,10 +129,12 @@ Test(setup_plan, a_dev_container_is_read_as_people_write_it) {
         " \"postCreateCommand\": {\"a\": \"make ${X}\", \"b\": [\"echo\", \"a b\"]}, "
         "\"onCreateCommand\": \"true\",\n"
         " \"postStartCommand\": \"serve &\", /* last */ }"));
-    CHECK_TEXT(joined(plan.steps),
-               "export URL='http://a//b\",}'\nexport PATH=\"${PATH:-}\"':'\"$PWD\"'/bin'\n"
-               "export T=\"${T:-a\\$b}\"\ntoolchain go 1.22\ntoolchain node\nsh -c true\n"
-               "sh -c 'make ''${''X}'\nenv echo 'a b'");
+    CHECK_TEXT(
+        joined(plan.steps),
+        "export URL='http://a//b\",}'\nexport PATH=\"${PATH:-}\"':'\"$PWD\"'/bin'\n"
+        "export T=\"${T:-a\\$b}\"\ntoolchain go 1.22\ntoolchain node\nsh -c true\n"
+        "sh -c 'make ''${''X}'\nenv echo 'a b'\n" SETUP_FALLBACK
+        "\n{ npm install --no-package-lock || npm install --no-package-lock --legacy-peer-deps; }");
     CHECK_TEXT(joined(plan.start_steps), "sh -c 'serve &'");
     CHECK_TEXT(joined(plan.unused),
                "These settings of .devcontainer/devcontainer.json are not used: runArgs.\n"

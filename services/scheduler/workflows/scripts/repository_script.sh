@@ -43,6 +43,10 @@ run_script() {
 run_steps() {
     local step top=$PWD failed=()
     for step; do
+        if [[ $step == only_after_a_failure ]]; then
+            ((${#failed[@]})) || break
+            continue
+        fi
         echo "+ $step"
         eval "$step" </dev/null || failed+=("$step")
         cd "$top" || return
