@@ -8,6 +8,7 @@ x-build: &build
   args:
     BASE_IMAGE: ${OUTBOARD_BASE_IMAGE:-debian:12}
     DRIVER_BASE_IMAGE: ${OUTBOARD_DRIVER_BASE_IMAGE:-${OUTBOARD_BASE_IMAGE:-debian:12}}
+    MICROMAMBA_IMAGE: ${OUTBOARD_MICROMAMBA_IMAGE:-mambaorg/micromamba:2.3.2}
     SANDBOX_PACKAGES: ${OUTBOARD_SANDBOX_PACKAGES:-}
 
 x-container: &container

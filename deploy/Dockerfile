@@ -2,6 +2,7 @@
 ARG BASE_IMAGE=debian:12
 # Sandboxes see the driver's /usr, so a base such as golang:bookworm gives them its toolchain.
 ARG DRIVER_BASE_IMAGE=${BASE_IMAGE}
+ARG MICROMAMBA_IMAGE=mambaorg/micromamba:2.3.2
 ARG LIBRARIES="libcurl4 libhiredis0.14 libjansson4 libmsgpackc2 libpq5 libseccomp2 libssl3 libuv1 \
     libarchive13 libjose0 libyaml-0-2 libzstd1 zlib1g \
     libcmark-gfm0.29.0.gfm.6 libcmark-gfm-extensions0.29.0.gfm.6"
@@ -65,14 +66,17 @@ COPY deploy/compose/provision /usr/local/bin/
 COPY --chown=outboard services/cli/sample /usr/local/share/outboard/sample
 USER outboard
 
+FROM ${MICROMAMBA_IMAGE} AS micromamba
+
 FROM ${DRIVER_BASE_IMAGE} AS driver
 COPY deploy/compose/add-account deploy/compose/add-packages /usr/local/sbin/
 RUN add-account
 ARG LIBRARIES
 RUN add-packages ${LIBRARIES} bubblewrap ca-certificates curl g++ gcc git git-lfs jq libc6-dev make \
-    nodejs npm patch procps python-is-python3 python3 python3-venv ripgrep unzip xz-utils
+    nodejs npm patch procps python-is-python3 python3 python3-pip python3-venv ripgrep unzip xz-utils
 ARG SANDBOX_PACKAGES
 RUN add-packages ${SANDBOX_PACKAGES}
+COPY --from=micromamba /bin/micromamba /usr/local/bin/
 COPY --from=build /usr/local/bin/outboard-driver /usr/local/bin/outboard-guest \
     /usr/local/bin/outboard-envoy /usr/local/bin/outboard-snapshot /usr/local/bin/
 COPY --from=build /usr/local/share/doc/outboard /usr/local/share/doc/outboard

@@ -64,11 +64,14 @@ needs_of_browser() {
 
 needs_of_tests() {
     needs_of_web
+    needs_of_browser
     need curl command -v curl
+    need default-jdk-headless command -v javac
     need libcriterion-dev pkg-config --exists criterion
     need openssl command -v openssl
     need procps command -v ps
     need python3 test -x /usr/bin/python3
+    need python3-pip test -x /usr/bin/pip
     need zstd command -v zstd
 }
 

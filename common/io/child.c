@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <limits.h>
+#include <linux/capability.h>
 #include <linux/close_range.h>
 #include <sched.h>
 #include <signal.h>
@@ -17,6 +18,7 @@
 #include <unistd.h>
 
 #define CANNOT_EXEC_STATUS 127
+#define OTHER_PATHS_MAX 256
 
 static int report;
 
@@ -71,6 +73,16 @@ static size_t first_closed_parent(char *path) {
     return 0;
 }
 
+static bool is_closed_off(const char *path) {
+    char copy[PATH_MAX];
+    snprintf(copy, sizeof copy, "%s", path);
+    return first_closed_parent(copy) != 0;
+}
+
+bool account_can_reach(const char *path) {
+    return !is_closed_off(path) || prctl(PR_CAPBSET_READ, CAP_SYS_ADMIN) == 1;
+}
+
 static void drop_privileges(const Account *account) {
     must(setgroups(0, NULL) == 0 && setgid(account->gid) == 0 && setuid(account->uid) == 0,
          "leave the root account");
@@ -98,42 +110,73 @@ static void enter_user_namespace(const Account *account) {
     write_identity_map("/proc/self/gid_map", account->gid);
 }
 
-/* Covers the closed parent with an empty folder that holds only the way to the current one. */
-static void open_closed_parents(char *path, size_t closed_len) {
-    mode_t mask = umask(0);
-    path[closed_len] = '\0';
-    must(mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) == 0 &&
-             mount("tmpfs", path, "tmpfs", MS_NOSUID | MS_NODEV, "mode=755") == 0,
-         "cover a private folder");
-    for (char *slash = path + closed_len; slash;) {
-        *slash = '/';
-        if ((slash = strchr(slash + 1, '/'))) {
-            *slash = '\0';
-        }
-        must(mkdir(path, 0755) == 0, "make a mount point");
+/* Covers the closed parent of `wanted` with an empty folder, and mounts `source` there again. */
+static void mount_again(const char *wanted, const char *source) {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s", wanted);
+    size_t closed_len = first_closed_parent(path);
+    if (closed_len) {
+        path[closed_len] = '\0';
+        must(mount("tmpfs", path, "tmpfs", MS_NOSUID | MS_NODEV, "mode=755") == 0,
+             "cover a private folder");
+        path[closed_len] = '/';
     }
-    must(mount(".", path, NULL, MS_BIND | MS_REC, NULL) == 0 && chdir(path) == 0,
-         "mount the data folder");
+    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        must(mkdir(path, 0755) == 0 || errno == EEXIST, "make a mount point");
+        *slash = '/';
+    }
+    struct stat status;
+    bool is_file = stat(source, &status) == 0 && !S_ISDIR(status.st_mode);
+    must((is_file ? mknod(path, S_IFREG, 0) : mkdir(path, 0755)) == 0 || errno == EEXIST,
+         "make a mount point");
+    must(mount(source, path, NULL, MS_BIND | MS_REC, NULL) == 0, "mount a private folder's file");
+}
+
+/* `folder` is the current one, or NULL if it is open already. The mounts must be our own. */
+static void open_closed_parents(const char *folder, Strings others) {
+    mode_t mask = umask(0);
+    must(mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) == 0, "cover a private folder");
+    errno = E2BIG;
+    must(others.count <= OTHER_PATHS_MAX, "mount a private folder's files");
+    /* All are opened before any is covered. One that has been removed is passed over. */
+    int opened[OTHER_PATHS_MAX];
+    for (size_t i = 0; i < others.count; i++) {
+        opened[i] = is_closed_off(others.items[i]) ? open(others.items[i], O_PATH | O_CLOEXEC) : -1;
+    }
+    for (size_t i = 0; i < others.count; i++) {
+        if (opened[i] >= 0) {
+            char source[64];
+            snprintf(source, sizeof source, "/proc/self/fd/%d", opened[i]);
+            mount_again(others.items[i], source);
+        }
+    }
+    if (folder) {
+        mount_again(folder, ".");
+        must(chdir(folder) == 0, "enter the data folder");
+    }
     umask(mask);
 }
 
 /*
  * Root's data often lies below /root or a mktemp folder. Rather than loosen those, the child
- * gets a private view of the mounts in which its own folder alone can be reached there.
+ * gets a private view of the mounts in which the account's paths alone can be reached there.
  */
 static void become(const Account *account) {
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s", account->folder);
-    must(chdir(path) == 0, "enter the data folder");
-    size_t closed_len = first_closed_parent(path);
-    if (closed_len == 0) {
+    must(chdir(account->folder) == 0, "enter the data folder");
+    const char *closed_folder = is_closed_off(account->folder) ? account->folder : NULL;
+    bool any_closed = closed_folder != NULL;
+    for (size_t i = 0; i < account->others.count; i++) {
+        any_closed = any_closed || is_closed_off(account->others.items[i]);
+    }
+    if (!any_closed) {
         drop_privileges(account);
     } else if (unshare(CLONE_NEWNS) == 0) {
-        open_closed_parents(path, closed_len);
+        open_closed_parents(closed_folder, account->others);
         drop_privileges(account);
     } else {
         enter_user_namespace(account);
-        open_closed_parents(path, closed_len);
+        open_closed_parents(closed_folder, (Strings){0});
     }
 }
 

@@ -15,7 +15,12 @@ typedef struct {
     gid_t gid;
     /* A resolved path that the account must reach, even below a folder closed to it. */
     const char *folder;
+    /* These are further such paths, of files or folders, for which account_can_reach holds. */
+    Strings others;
 } Account;
+
+/* Only a root that may mount can open the way to more than one path below a closed folder. */
+bool account_can_reach(const char *path);
 
 typedef struct {
     Strings argv; /* A first word without a slash is looked for on our PATH. */

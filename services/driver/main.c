@@ -4,6 +4,7 @@
  * On SIGTERM its sandboxes run on, for its successor to adopt. On SIGINT it stops them too.
  */
 #include "common/io/file.h"
+#include "common/io/process.h"
 #include "proto/messages/queries.h"
 #include "services/driver/jobs/jobs.h"
 #include "services/driver/sandboxes/inventory.h"
@@ -150,6 +151,11 @@ static void check(Settings *settings, CheckReport *report) {
         }
     }
     report("tools", "bash, git and rg are there for sandboxes", found ? NULL : &err);
+    fail(&err, ERR_WARNING,
+         "micromamba is not on PATH, so a set-up cannot install the toolchains that a project "
+         "names");
+    report("tools", "micromamba is there to install toolchains",
+           program_find("micromamba", &settings->arena) ? NULL : &err);
 }
 
 int main(int argc, char **argv) {

@@ -174,7 +174,7 @@ const ConfigVar SETTINGS[] = {
         .fallback = "local", .choices = PROVIDER_NAMES, .section = "Sandboxes"),
     VAR("OUTBOARD_SANDBOX_TOOLCHAINS", LINE, sandbox_toolchains, DRIVER,
         "More folders of the host to share read-only, separated by colons. The `bin` of each goes "
-        "on `PATH`."),
+        "on `PATH`. The entry `none` keeps out the toolchains of version managers."),
     VAR("OUTBOARD_SKILLS_DIR", LINE, skills_dir, DRIVER, "A folder of skills for every session."),
     VAR("OUTBOARD_SANDBOX_OVERLAYS", CHOICE, sandbox_overlays, DRIVER,
         "Whether the driver mounts overlays where it can.", .fallback = "auto",

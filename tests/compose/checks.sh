@@ -114,7 +114,8 @@ sandboxes_have_toolchains_and_no_secrets() {
     expect "What the sandbox printed" "$(exec_run "$(session_new)" '
         echo "int main(void) { return 7; }" >a.c && cc a.c && ./a.out; echo $?
         python -c "print(8)"; node -p "8 + 1"; rg -c main a.c
-        git --version >/dev/null && npm --version >/dev/null && tree >/dev/null && echo found
+        { git --version && npm --version && pip --version && micromamba --version && tree; } \
+            >/dev/null && echo found
         ls -d /secrets /data /blobs 2>/dev/null; env | grep -i redis' | xargs)" '7 8 9 1 found'
 }
 

@@ -7,6 +7,7 @@ source "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/../../deploy/setup.sh"
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/outboard-compose
 base_image=outboard-test-base
+micromamba_image=outboard-test-micromamba
 patience_s=90
 
 needs_of_engine() {
@@ -30,8 +31,10 @@ wait_until() {
 }
 
 provide_compose() {
-    [[ ! -x $cache/tools/bin/docker-compose ]] || return 0
     command -v micromamba >/dev/null || die "Please install micromamba"
+    # This stands in for its makers' image.
+    install -D -t "$cache/micromamba/bin" "$(command -v micromamba)"
+    [[ ! -x $cache/tools/bin/docker-compose ]] || return 0
     say "Installing Compose in $cache/tools"
     quietly micromamba create --yes --prefix "$cache/tools" --override-channels \
         --channel conda-forge docker-compose=2 docker-buildx=0.17
@@ -128,4 +131,5 @@ engine_open() {
         tar -C "$cache/base" -c . | docker import - "$base_image" >/dev/null
         touch "$cache/base.imported"
     fi
+    tar -C "$cache/micromamba" -c . | docker import - "$micromamba_image" >/dev/null
 }

@@ -50,6 +50,12 @@ Strings service_environment(Program program, Strings overrides, Arena *arena) {
     if (program == SCHEDULER) {
         inherit_model_keys(arena, &env);
     }
+    if (program == DRIVER) {
+        /* These lead it to the toolchains of version managers. */
+        env_inherit(arena, &env,
+                    STRINGS("HOME", "PYENV_ROOT", "NVM_DIR", "RUSTUP_HOME", "SDKMAN_DIR",
+                            "MISE_DATA_DIR", "ASDF_DATA_DIR"));
+    }
     env_inherit(arena, &env, STRINGS("PATH", "LD_LIBRARY_PATH", "ASAN_OPTIONS", "UBSAN_OPTIONS"));
     env_inherit_network(arena, &env);
     return env;

@@ -40,5 +40,8 @@ const Variable SANDBOX_ENVIRONMENT[] = {
     {"GIT_TERMINAL_PROMPT", "0"},
     {"PYTHONUNBUFFERED", "1"},
     {"PYTHONDONTWRITEBYTECODE", "1"},
+    /* The sandbox is itself a virtual environment, so pip may install outside one (PEP 668). */
+    {"PIP_BREAK_SYSTEM_PACKAGES", "1"},
+    {"COREPACK_ENABLE_AUTO_PIN", "0"}, /* It would edit package.json. */
     {NULL},
 };

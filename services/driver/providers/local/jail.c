@@ -1,41 +1,26 @@
 #include "services/driver/providers/local/jail.h"
 
+#include "common/base/asset.h"
 #include "common/io/file.h"
+#include "services/driver/providers/local/certificates.h"
 #include "services/driver/providers/local/image.h"
+#include "services/driver/providers/local/toolchains.h"
 #include "services/driver/providers/provider.h"
 
-#include <glob.h>
 #include <limits.h>
 #include <unistd.h>
 
 #define IMPORT_PATH "/image"
 #define PASS_THROUGH 0711
 #define OPEN_TO_ALL 0755
-#define ALL "ca-certificates.crt"
-#define ADDED "outboard.pem"
-#define APT "outboard-apt.conf"
-#define WGET "outboard-wgetrc"
 
-#define SEARCH_PATH                                                                            \
-    HOME_PATH "/.local/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/usr/" \
-              "local/go/bin"
+extern const Assets DRIVER_ASSETS;
 
 /*
- * A sandbox gets only those parts of the host's /etc that toolchains need, and none holds a
- * credential. Every mount slows a start, so all is copied but what changes as packages are
- * installed.
+ * Every mount slows a start, so copy_etc.sh copies what a sandbox gets of the host's /etc, but for
+ * these, which change as packages are installed.
  */
 static const char *const MOUNTED_CONFIG[] = {"/etc/alternatives", "/etc/ld.so.cache"};
-static const char *const COPIED_CONFIG[] = {
-    "/etc/ld.so.conf*",   "/etc/ssl/openssl.cnf",   "/etc/os-release",     "/etc/debian_version",
-    "/etc/protocols",     "/etc/services",          "/etc/mime.types",     "/etc/terminfo",
-    "/etc/fonts",         "/etc/python3*",          "/etc/java-*-openjdk", "/etc/maven/m2.conf",
-    "/etc/maven/logging", "/etc/ssl/certs/*.[0-9]", "/etc/ssl/certs/java",
-};
-
-/* Places below /usr where people keep configuration and checkouts. */
-static const char *const HIDDEN[] = {"/usr/local/etc", "/usr/local/var", "/usr/local/src",
-                                     "/usr/src", "/usr/etc"};
 
 static const struct {
     const char *name;
@@ -47,7 +32,14 @@ static const struct {
     {"hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n"},
     {"nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n"},
     {"resolv.conf", "nameserver 127.0.0.1\n"},
+    {"hostname", "sandbox\n"},
+    {"machine-id", "00000000000000000000000000000001\n"},
+    {"timezone", "Etc/UTC\n"},
+    {"shells", "/bin/sh\n/bin/bash\n"},
     {"gitconfig", SANDBOX_GITCONFIG},
+    {"npmrc", "prefix=" HOME_PATH "/.local\n"},
+    /* Chromium's own sandbox needs namespaces, which no command may make. */
+    {"chromium.d/outboard", "CHROMIUM_FLAGS=\"$CHROMIUM_FLAGS --no-sandbox\"\n"},
 };
 
 static void add(Jail *jail, Strings args) {
@@ -64,53 +56,11 @@ static void share_system(Jail *jail) {
     }
 }
 
-static void hide(Jail *jail, const char *path, Strings shared) {
-    const char *real = path_resolve(path, &jail->arena, IGNORE_ERROR);
-    EACH (folder, shared) {
-        if (real && path_within(real, *folder)) {
-            add(jail, STRINGS("--tmpfs", real, "--remount-ro", real));
-            return;
-        }
-    }
-}
-
-static bool share_toolchains(Jail *jail, const Settings *settings, Error *err) {
-    Strings shared = STRINGS("/usr");
-    SCOPED(Buf) search_path = {0};
-    for (Slice rest = slice_of(settings->sandbox_toolchains); rest.len;) {
-        const char *listed = arena_text(&jail->arena, slice_trim(slice_split(&rest, ':')));
-        const char *folder = path_resolve(listed, &jail->arena, err);
-        if (!folder) {
-            return error_wrap(err, "OUTBOARD_SANDBOX_TOOLCHAINS");
-        }
-        add(jail, STRINGS("--ro-bind", folder, folder));
-        strings_add(&jail->arena, &shared, folder);
-        buf_printf(&search_path, "%s/bin:", folder);
-    }
-    buf_add(&search_path, S(SEARCH_PATH));
-    add(jail, STRINGS("--setenv", "PATH", arena_text(&jail->arena, buf_slice(&search_path))));
-    /* Ours first, as it may lie within one of the others. */
-    hide(jail, settings->blob_dir, shared);
-    hide(jail, settings->data_dir, shared);
-    for (size_t i = 0; i < COUNT_OF(HIDDEN); i++) {
-        hide(jail, HIDDEN[i], shared);
-    }
-    return true;
-}
-
-/* Over what is there, since the sandboxes of an earlier driver may be using it. */
-static void copy_config(Arena *arena, const char *folder) {
-    ProcessSpec spec = {STRINGS("cp", "-RH", "--parents", "--remove-destination", "--preserve=mode",
-                                "--target-directory", folder)};
-    for (size_t i = 0; i < COUNT_OF(COPIED_CONFIG); i++) {
-        glob_t found = {0};
-        glob(COPIED_CONFIG[i], 0, NULL, &found);
-        for (size_t j = 0; j < found.gl_pathc; j++) {
-            strings_add(arena, &spec.argv, arena_text(arena, slice_of(found.gl_pathv[j])));
-        }
-        globfree(&found);
-    }
-    /* What we cannot read, no sandbox could. */
+/* What we cannot read, no sandbox could, so the script's complaints are of no interest. */
+static void copy_config(const char *folder) {
+    ProcessSpec spec = {
+        STRINGS("bash", "-c", asset_get(&DRIVER_ASSETS, "copy_etc.sh").data, "copy_etc.sh", folder),
+        STRINGS("PATH=/usr/bin:/bin")};
     SCOPED(ProcessOutput) output = {0};
     process_run(&spec, S(""), deadline_in(MINUTE_MS), &output, IGNORE_ERROR);
 }
@@ -142,9 +92,10 @@ static bool provide_config(Jail *jail, const char *folder, Error *err) {
     jail->certificates = arena_printf(&jail->arena, "%s" HOST_CERTIFICATES, folder);
     bool made = make_open_folder(etc, err) &&
                 make_open_folder(path_join(&jail->arena, etc, "ssl"), err) &&
-                make_open_folder(jail->certificates, err);
+                make_open_folder(jail->certificates, err) &&
+                make_open_folder(path_join(&jail->arena, jail->certificates, "java"), err);
     certificates_add_args(HOST_CERTIFICATES, &jail->arena, &jail->host_args);
-    copy_config(&jail->arena, folder);
+    copy_config(folder);
     add(jail, STRINGS("--ro-bind", etc, "/etc"));
     for (size_t i = 0; made && i < COUNT_OF(MOUNTED_CONFIG); i++) {
         made = mount_config(jail, folder, MOUNTED_CONFIG[i], err);
@@ -157,8 +108,7 @@ static bool provide_config(Jail *jail, const char *folder, Error *err) {
 }
 
 /* The guest is copied, as the sandbox's account may not reach it where it was built. */
-static bool provide_files(Jail *jail, const char *driver_folder, Error *err) {
-    const char *folder = path_join(&jail->arena, driver_folder, "jail");
+static bool provide_files(Jail *jail, const char *folder, Error *err) {
     const char *copy = jail->guest = path_join(&jail->arena, folder, "outboard-guest");
     SCOPED(Buf) guest = {0};
     add(jail, STRINGS("--ro-bind", copy, GUEST_PATH));
@@ -178,19 +128,17 @@ Account jail_account(const Settings *settings, const char *driver_folder, Arena 
 }
 
 /* services/scheduler/workflows/scripts/adapt_image.sh makes the image's side of this. */
-static bool provide_for_images(Jail *jail, const char *driver_folder, Error *err) {
+static bool provide_for_images(Jail *jail, const char *folder, Error *err) {
     Arena *arena = &jail->arena;
     const char *guest = jail->guest;
     PortableGuest portable;
     if (!image_port_guest(guest, arena, &portable, err)) {
         return false;
     }
-    const char *search_path = SEARCH_PATH;
     strings_extend(arena, &jail->image_args,
                    STRINGS("--tmpfs", "/run", "--ro-bind", guest, GUEST_PATH, "--ro-bind",
-                           path_join(arena, driver_folder, "jail/etc/gitconfig"),
-                           "/run/outboard/gitconfig", "--setenv", "PATH", search_path, "--setenv",
-                           "BASH_ENV", "/etc/outboard/environment"));
+                           path_join(arena, folder, "etc/gitconfig"), "/run/outboard/gitconfig",
+                           "--setenv", "BASH_ENV", "/etc/outboard/environment"));
     strings_extend(arena, &jail->image_args,
                    STRINGS("--ro-bind", jail->certificates, IMAGE_CERTIFICATES));
     certificates_add_args(IMAGE_CERTIFICATES, arena, &jail->image_args);
@@ -214,8 +162,9 @@ bool jail_init(Jail *jail, const Settings *settings, const char *driver_folder, 
     }
     add(jail, STRINGS("--symlink", "/tmp", "/var/tmp"));
     share_system(jail);
-    return provide_files(jail, driver_folder, err) && share_toolchains(jail, settings, err) &&
-           provide_for_images(jail, driver_folder, err);
+    const char *folder = path_join(arena, driver_folder, "jail");
+    return provide_files(jail, folder, err) && provide_for_images(jail, folder, err) &&
+           toolchains_share(jail, settings, folder, err);
 }
 
 void jail_free(Jail *jail) {
@@ -263,47 +212,11 @@ bool jail_prepare(const Jail *jail, JailSpec wanted, Arena *arena, ProcessSpec *
     }
     strings_extend(arena, &spec.argv, jail->shared_args);
     strings_extend(arena, &spec.argv, on_image ? jail->image_args : jail->host_args);
+    if (!on_image) {
+        toolchains_cover_private(jail, arena, &spec.argv);
+    }
     strings_extend(arena, &spec.argv,
                    on_image ? jail->image_command : STRINGS("--remount-ro", "/", GUEST_PATH));
     *out = spec;
     return true;
-}
-
-bool certificates_write(const Trust *trust, const char *folder, Error *err) {
-    SCOPED(Arena) arena = {0};
-    const char *added = buf_text(&trust->added);
-    const char *const files[][2] = {
-        {ALL, arena_printf(&arena, "%s%s", buf_text(&trust->system), added)},
-        {ADDED, added},
-        {APT, "Acquire::https::CAInfo \"" IMAGE_CERTIFICATES "/" ALL "\";\n"},
-        {WGET, "ca_certificate = " IMAGE_CERTIFICATES "/" ALL "\n"},
-    };
-    for (size_t i = 0; i < COUNT_OF(files); i++) {
-        if (!file_replace(path_join(&arena, folder, files[i][0]), slice_of(files[i][1]), 0644,
-                          FILE_SURVIVES_CRASH, err)) {
-            return false;
-        }
-    }
-    return true;
-}
-
-static void point(const char *variable, const char *inside, const char *name, Arena *arena,
-                  Strings *args) {
-    strings_extend(arena, args, STRINGS("--setenv", variable, path_join(arena, inside, name)));
-}
-
-void certificates_add_args(const char *inside, Arena *arena, Strings *args) {
-    EACH (variable, STRINGS("SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "PIP_CERT",
-                            "REQUESTS_CA_BUNDLE", "CARGO_HTTP_CAINFO", "AWS_CA_BUNDLE")) {
-        point(*variable, inside, ALL, arena, args);
-    }
-    /* These add to a list of their own, and would read all the rest at every start. */
-    EACH (variable, STRINGS("NODE_EXTRA_CA_CERTS", "DENO_CERT")) {
-        point(*variable, inside, ADDED, arena, args);
-    }
-    /* These know only the system's bundle, which on an image is not ours. */
-    if (text_equal(inside, IMAGE_CERTIFICATES)) {
-        point("APT_CONFIG", inside, APT, arena, args);
-        point("SYSTEM_WGETRC", inside, WGET, arena, args);
-    }
 }

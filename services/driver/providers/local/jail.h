@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/io/process.h"
-#include "services/driver/broker/trust.h"
+#include "services/driver/providers/local/version_managers.h"
 #include "services/shared/settings.h"
 
 #define JAIL_SECCOMP_FD 4
@@ -14,7 +14,10 @@ typedef struct {
     Strings image_command;
     const char *guest;        /* This is our copy of the guest's program. */
     const char *certificates; /* Sandboxes see the certificates in this folder. */
-    Account account;          /* If we are root, sandboxes run as this. Otherwise its uid is 0. */
+    Strings shared_folders;   /* These are /usr and those that the operator has listed. */
+    ManagedTools managed;
+    const char *blank; /* This empty file covers others. */
+    Account account;   /* If we are root, sandboxes run as this. Otherwise its uid is 0. */
     Arena arena;
 } Jail;
 
@@ -33,12 +36,3 @@ typedef struct {
 
 /* Makes the folders that the sandbox writes to, and returns the command that starts it. */
 bool jail_prepare(const Jail *jail, JailSpec wanted, Arena *arena, ProcessSpec *out, Error *err);
-
-/* A sandbox finds the broker's certificates here: with the host's system, and with an image. */
-#define HOST_CERTIFICATES "/etc/ssl/certs"
-#define IMAGE_CERTIFICATES "/run/outboard/certs"
-
-/* Running sandboxes see the new files too. */
-bool certificates_write(const Trust *trust, const char *folder, Error *err);
-/* Adds the arguments to bubblewrap that point programs to the folder `inside`. */
-void certificates_add_args(const char *inside, Arena *arena, Strings *args);

@@ -1,6 +1,7 @@
 /* Sandboxes on this host, each a guest under bubblewrap. They outlive the driver. */
 #include "common/base/log.h"
 #include "services/driver/clients/guest.h"
+#include "services/driver/providers/local/certificates.h"
 #include "services/driver/providers/local/layers.h"
 #include "services/driver/providers/local/limiter.h"
 #include "services/driver/providers/local/seccomp.h"

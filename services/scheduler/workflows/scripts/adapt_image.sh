@@ -38,12 +38,15 @@ if [[ -d etc/apt/apt.conf.d ]]; then
     echo 'APT::Sandbox::User "root";' >etc/apt/apt.conf.d/00outboard
 fi
 
+# Package managers install into these, and micromamba is in the last.
+first_on_path=$HOME/.local/bin:$HOME/.cargo/bin:$HOME/go/bin:$HOME/.local/share/pnpm
+first_on_path+=:$HOME/.local/share/pnpm/bin:/run/outboard/bin
 {
     echo 'unset BASH_ENV' # so that a shell's children keep what it changes
     for variable; do
         case ${variable%%=*} in
         HOME | USER | BASH_ENV | '' | [0-9]* | *[^A-Za-z0-9_]*) ;;
-        PATH) printf 'export PATH=%q\n' "$HOME/.local/bin:${variable#*=}" ;;
+        PATH) printf 'export PATH=%q\n' "$first_on_path:${variable#*=}" ;;
         *) printf 'export %s=%q\n' "${variable%%=*}" "${variable#*=}" ;;
         esac
     done

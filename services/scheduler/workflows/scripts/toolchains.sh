@@ -2,6 +2,8 @@
 # These are the functions that a plan's steps use. All that they install lies in the home folder,
 # so it is kept in the sandbox's snapshots and in the repository's prebuild, and nowhere else.
 toolchains=()
+# An image that an earlier release built has a PATH without the folder of micromamba.
+[[ :$PATH: == *:/run/outboard/bin:* ]] || PATH+=:/run/outboard/bin
 
 # Sets the program that shows a toolchain to be there, and its packages on conda-forge.
 describe_toolchain() {
@@ -58,6 +60,12 @@ is_complete() {
     esac &>/dev/null
 }
 
+has_toolchain() {
+    local version
+    version=$(version_of "$program" </dev/null)
+    [[ $version ]] && satisfies "$version" "$2" && is_complete "$1"
+}
+
 # install_toolchain NAME RANGE puts it first on PATH.
 install_toolchain() {
     local prefix=~/.outboard/toolchains/$1${2:+-}${2//[^0-9.]/_} range
@@ -83,6 +91,24 @@ install_toolchain() {
     esac
 }
 
+# use_host_version NAME RANGE puts first on PATH the newest that fits of those which the host's
+# version managers have.
+use_host_version() {
+    local folders folder found
+    IFS=: read -ra folders <<<"${OUTBOARD_HOST_VERSIONS-}"
+    while IFS= read -r found; do
+        found=${found%/*}
+        if PATH=$found:$PATH has_toolchain "$1" "$2"; then
+            export PATH=/run/outboard/bin:$found:$PATH
+            [[ $1 != java ]] || export JAVA_HOME=${found%/bin}
+            return 0
+        fi
+    done < <(for folder in "${folders[@]}"; do
+        printf '%s\n' "$folder"/*/{toolchains/*/,go/,,*/}bin/"$program" | grep -vF '*'
+    done | sort --version-sort --reverse)
+    return 1
+}
+
 # Prints the ranges to try. Not every patch release is to be had, and for Java a version with
 # long-term support is safer than the newest.
 ranges_for() {
@@ -99,15 +125,14 @@ ranges_for() {
 toolchain() {
     local name=$1 wanted=${2-} program packages version range why=
     describe_toolchain "$name"
-    version=$(version_of "$program")
-    if [[ -z $version ]] || ! satisfies "$version" "$wanted" || ! is_complete "$name"; then
+    if ! has_toolchain "$name" "$wanted" && ! use_host_version "$name" "$wanted"; then
         why="the sandbox has no micromamba to install it"
         while command -v micromamba >/dev/null && read -r range; do
             why="micromamba could not install it"
             ! install_toolchain "$name" "$range" </dev/null || break
         done < <(ranges_for "$name" "$wanted")
-        version=$(version_of "$program")
     fi
+    version=$(version_of "$program")
     if [[ -z $version ]]; then
         echo "There is no $name${wanted:+ $wanted}, and $why." >&2
         return 1
