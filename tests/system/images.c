@@ -97,9 +97,10 @@ SYSTEM_TEST(images, come_from_oci_and_docker_archives_or_from_a_script_alone) {
        "echo '{\"imageLayoutVersion\":\"1.0.0\"}' >oci/oci-layout; tar -C oci -cf oci.tar .");
     base("build --from saved.tar");
     EXPECT_TEXT(
-        exec_ok(session_new("{}"), "cat /etc/flavour; echo /opt/*/* /opt/del*; echo $WORD $PATH"),
+        exec_ok(session_new("{}"),
+                "cat /etc/flavour; echo /opt/*/* /opt/del*; echo $WORD ${PATH/:*:\\/run/ /run}"),
         "top\n/opt/emptied/new /opt/kept/file /opt/del*\n"
-        "it's $x /home/agent/.local/bin:/opt/bin:/usr/bin");
+        "it's $x /home/agent/.local/bin /run/outboard/bin:/opt/bin:/usr/bin");
     EXPECT_TEXT(sh("ls outside"), "");
     EXPECT_TEXT(exec_ok(session_new("{}"), "cat /srv/app/flavour; test ! -e /etc/ld.so.preload"),
                 "top");

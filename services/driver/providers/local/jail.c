@@ -4,7 +4,6 @@
 #include "common/io/file.h"
 #include "services/driver/providers/local/certificates.h"
 #include "services/driver/providers/local/image.h"
-#include "services/driver/providers/local/toolchains.h"
 #include "services/driver/providers/provider.h"
 
 #include <limits.h>
@@ -163,8 +162,16 @@ bool jail_init(Jail *jail, const Settings *settings, const char *driver_folder, 
     add(jail, STRINGS("--symlink", "/tmp", "/var/tmp"));
     share_system(jail);
     const char *folder = path_join(arena, driver_folder, "jail");
-    return provide_files(jail, folder, err) && provide_for_images(jail, folder, err) &&
-           toolchains_share(jail, settings, folder, err);
+    if (!provide_files(jail, folder, err) || !provide_for_images(jail, folder, err)) {
+        return false;
+    }
+    jail->toolchains = (Toolchains){arena, &jail->account, jail->certificates};
+    if (!toolchains_share(&jail->toolchains, settings, folder, err)) {
+        return false;
+    }
+    add(jail, jail->toolchains.host_args);
+    strings_extend(arena, &jail->image_args, jail->toolchains.image_args);
+    return true;
 }
 
 void jail_free(Jail *jail) {
@@ -213,7 +220,7 @@ bool jail_prepare(const Jail *jail, JailSpec wanted, Arena *arena, ProcessSpec *
     strings_extend(arena, &spec.argv, jail->shared_args);
     strings_extend(arena, &spec.argv, on_image ? jail->image_args : jail->host_args);
     if (!on_image) {
-        toolchains_cover_private(jail, arena, &spec.argv);
+        toolchains_cover_private(&jail->toolchains, arena, &spec.argv);
     }
     strings_extend(arena, &spec.argv,
                    on_image ? jail->image_command : STRINGS("--remount-ro", "/", GUEST_PATH));

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/io/process.h"
-#include "services/driver/providers/local/version_managers.h"
+#include "services/driver/providers/local/toolchains.h"
 #include "services/shared/settings.h"
 
 #define JAIL_SECCOMP_FD 4
@@ -14,10 +14,8 @@ typedef struct {
     Strings image_command;
     const char *guest;        /* This is our copy of the guest's program. */
     const char *certificates; /* Sandboxes see the certificates in this folder. */
-    Strings shared_folders;   /* These are /usr and those that the operator has listed. */
-    ManagedTools managed;
-    const char *blank; /* This empty file covers others. */
-    Account account;   /* If we are root, sandboxes run as this. Otherwise its uid is 0. */
+    Toolchains toolchains;
+    Account account; /* If we are root, sandboxes run as this. Otherwise its uid is 0. */
     Arena arena;
 } Jail;
 

@@ -4,6 +4,7 @@
 #include "common/base/log.h"
 #include "common/io/file.h"
 #include "common/io/offload.h"
+#include "common/io/process.h"
 #include "services/driver/providers/local/certificates.h"
 #include "services/driver/providers/provider.h"
 
@@ -28,13 +29,12 @@ static const char *const HIDDEN[] = {"/usr/local/etc", "/usr/local/var", "/usr/l
                                      "/usr/src", "/usr/etc"};
 
 typedef struct {
-    Strings folders; /* These are all that is shared, but for the version managers' folders. */
-    Strings before;  /* These go before the system's on PATH. */
+    Strings before; /* These go before the system's on PATH. */
     Strings after;
-} Shared;
+} SearchPath;
 
-static void add(Jail *jail, Strings args) {
-    strings_extend(&jail->arena, &jail->host_args, args);
+static void add(Toolchains *tools, Strings args) {
+    strings_extend(tools->arena, &tools->host_args, args);
 }
 
 static const char *joined(Strings parts, Arena *arena) {
@@ -46,96 +46,97 @@ static const char *joined(Strings parts, Arena *arena) {
 }
 
 /* Lets bubblewrap find a resolved path under the sandboxes' account. */
-static bool reach(Jail *jail, const char *path, Error *err) {
-    if (!jail->account.uid) {
+static bool reach(Toolchains *tools, const char *path, Error *err) {
+    if (!tools->account->uid) {
         return true;
     }
     if (!account_can_reach(path)) {
         return fail(err, ERR_MISCONFIGURED, UNREACHABLE, path);
     }
-    strings_add(&jail->arena, &jail->account.others, path);
+    strings_add(tools->arena, &tools->account->others, path);
     return true;
 }
 
-static void hide(Jail *jail, const char *path, Strings shared) {
-    const char *real = path_resolve(path, &jail->arena, IGNORE_ERROR);
-    EACH (folder, shared) {
+static void hide(Toolchains *tools, const char *path) {
+    const char *real = path_resolve(path, tools->arena, IGNORE_ERROR);
+    EACH (folder, tools->folders) {
         if (real && path_within(real, *folder)) {
-            add(jail, STRINGS("--tmpfs", real, "--remount-ro", real));
+            add(tools, STRINGS("--tmpfs", real, "--remount-ro", real));
             return;
         }
     }
 }
 
-static bool share_listed(Jail *jail, const char *listed, Shared *shared, Error *err) {
-    Arena *arena = &jail->arena;
+static bool share_listed(Toolchains *tools, const char *listed, SearchPath *search, Error *err) {
+    Arena *arena = tools->arena;
     const char *folder = path_resolve(listed, arena, err);
-    if (!folder || !reach(jail, folder, err)) {
+    if (!folder || !reach(tools, folder, err)) {
         return false;
     }
     struct stat status;
-    if (jail->account.uid && path_stat(folder, &status) && !(status.st_mode & S_IXOTH)) {
+    if (tools->account->uid && path_stat(folder, &status) && !(status.st_mode & S_IXOTH)) {
         return fail(err, ERR_MISCONFIGURED, "sandboxes may not enter %s; run chmod o+rx on it",
                     folder);
     }
-    add(jail, STRINGS("--ro-bind", folder, folder));
-    strings_add(arena, &shared->folders, folder);
-    strings_add(arena, &shared->before, path_join(arena, folder, "bin"));
+    add(tools, STRINGS("--ro-bind", folder, folder));
+    strings_add(arena, &tools->folders, folder);
+    strings_add(arena, &search->before, path_join(arena, folder, "bin"));
     return true;
 }
 
-static bool can_share(Jail *jail, const ManagedTool *tool, Error *err) {
+static bool can_share(Toolchains *tools, const ManagedTool *tool, Error *err) {
     struct stat status;
     if (path_within(tool->folder, HOME_PATH) || path_within(tool->folder, WORKSPACE_PATH)) {
         return fail(err, ERR_MISCONFIGURED, "a sandbox's own files are in its place");
     }
-    if (jail->account.uid && path_stat(tool->real, &status) && !(status.st_mode & S_IXOTH)) {
+    if (tools->account->uid && path_stat(tool->real, &status) && !(status.st_mode & S_IXOTH)) {
         return fail(err, ERR_MISCONFIGURED, "only root may enter it");
     }
-    return reach(jail, tool->real, err);
+    return reach(tools, tool->real, err);
 }
 
-static void share_managed(Jail *jail, Shared *shared) {
-    Arena *arena = &jail->arena;
+static void share_managed(Toolchains *tools, SearchPath *search) {
+    Arena *arena = tools->arena;
     Strings folders = {0};
     ManagedTools found = managed_tools_find(arena);
     EACH (tool, found) {
         Error err;
-        if (!can_share(jail, tool, &err)) {
+        if (!can_share(tools, tool, &err)) {
             log_warn("sandboxes do not get %s: %s", tool->folder, err.message);
             continue;
         }
-        add(jail, STRINGS("--ro-bind-try", tool->real, tool->folder));
-        *ARRAY_PUSH(arena, &jail->managed) = *tool;
+        add(tools, STRINGS("--ro-bind-try", tool->real, tool->folder));
+        *ARRAY_PUSH(arena, &tools->managed) = *tool;
         strings_add(arena, &folders, tool->folder);
-        strings_add(arena, tool->in_use ? &shared->before : &shared->after, tool->bin);
+        strings_add(arena, tool->in_use ? &search->before : &search->after, tool->bin);
     }
     /* A set-up looks in these for the version that its project names. */
     if (folders.count) {
-        add(jail, STRINGS("--setenv", "OUTBOARD_HOST_VERSIONS", joined(folders, arena)));
+        add(tools, STRINGS("--setenv", "OUTBOARD_HOST_VERSIONS", joined(folders, arena)));
     }
 }
 
-static void share_micromamba(Jail *jail) {
-    Arena *arena = &jail->arena;
+static void share_micromamba(Toolchains *tools) {
+    Arena *arena = tools->arena;
     Error err;
     const char *found = program_find("micromamba", arena);
     const char *real = found ? path_resolve(found, arena, &err) : NULL;
-    if (real && reach(jail, real, &err)) {
+    if (real && reach(tools, real, &err)) {
         Strings args = STRINGS("--ro-bind-try", real, (OWN_PROGRAMS "/micromamba"));
-        add(jail, args);
-        strings_extend(arena, &jail->image_args, args);
+        add(tools, args);
+        strings_extend(arena, &tools->image_args, args);
     } else if (found) {
         log_warn("sandboxes do not get micromamba: %s", err.message);
     }
 }
 
-static bool wrap_corepack(Jail *jail, const char *search_path, const char *folder, Error *err) {
-    Arena *arena = &jail->arena;
+static bool wrap_corepack(Toolchains *tools, const char *search_path, const char *folder,
+                          Error *err) {
+    Arena *arena = tools->arena;
     EACH_PART (bin, slice_of(search_path), ':') {
         if (path_stat(arena_printf(arena, "%.*s/corepack", SLICE_ARG(bin)), NULL)) {
             const char *wrapper = path_join(arena, folder, "corepack");
-            add(jail, STRINGS("--ro-bind", wrapper, (OWN_PROGRAMS "/corepack")));
+            add(tools, STRINGS("--ro-bind", wrapper, (OWN_PROGRAMS "/corepack")));
             return file_replace(wrapper, asset_get(&DRIVER_ASSETS, "corepack.sh"), 0755,
                                 FILE_SURVIVES_CRASH, err);
         }
@@ -143,50 +144,49 @@ static bool wrap_corepack(Jail *jail, const char *search_path, const char *folde
     return true;
 }
 
-bool toolchains_share(Jail *jail, const Settings *settings, const char *folder, Error *err) {
-    Arena *arena = &jail->arena;
-    Shared shared = {0};
-    strings_add(arena, &shared.folders, "/usr");
+bool toolchains_share(Toolchains *tools, const Settings *settings, const char *folder, Error *err) {
+    Arena *arena = tools->arena;
+    SearchPath search = {0};
+    strings_add(arena, &tools->folders, "/usr");
     bool managed = true;
     EACH_PART (part, slice_of(settings->sandbox_toolchains), ':') {
         const char *listed = arena_text(arena, slice_trim(part));
         if (text_equal(listed, "none")) {
             managed = false;
-        } else if (!share_listed(jail, listed, &shared, err)) {
+        } else if (!share_listed(tools, listed, &search, err)) {
             return error_wrap(err, "OUTBOARD_SANDBOX_TOOLCHAINS");
         }
     }
     if (managed) {
-        share_managed(jail, &shared);
+        share_managed(tools, &search);
     }
-    share_micromamba(jail);
+    share_micromamba(tools);
     /* Ours first, as it may lie within one of the others. */
-    hide(jail, settings->blob_dir, shared.folders);
-    hide(jail, settings->data_dir, shared.folders);
+    hide(tools, settings->blob_dir);
+    hide(tools, settings->data_dir);
     for (size_t i = 0; i < COUNT_OF(HIDDEN); i++) {
-        hide(jail, HIDDEN[i], shared.folders);
+        hide(tools, HIDDEN[i]);
     }
-    jail->shared_folders = shared.folders;
 
-    strings_add(arena, &shared.before, SYSTEM_PATH);
-    strings_extend(arena, &shared.before, shared.after);
-    const char *search_path = joined(shared.before, arena);
-    strings_extend(arena, &jail->shared_args, STRINGS("--setenv", "PNPM_HOME", (PNPM_HOME)));
-    strings_extend(arena, &jail->image_args,
-                   STRINGS("--setenv", "PATH", (FIRST_ON_PATH ":" SYSTEM_PATH)));
+    strings_add(arena, &search.before, SYSTEM_PATH);
+    strings_extend(arena, &search.before, search.after);
+    const char *search_path = joined(search.before, arena);
+    strings_extend(arena, &tools->image_args,
+                   STRINGS("--setenv", "PATH", (FIRST_ON_PATH ":" SYSTEM_PATH), "--setenv",
+                           "PNPM_HOME", (PNPM_HOME)));
     /* The host's folders are read-only. npm's prefix is in a file, as nvm refuses the variable. */
-    add(jail, STRINGS("--setenv", "PATH", arena_printf(arena, FIRST_ON_PATH ":%s", search_path),
-                      "--setenv", "GEM_HOME", (GEM_HOME), "--setenv", "NPM_CONFIG_GLOBALCONFIG",
-                      "/etc/npmrc"));
-    jail->blank = path_join(arena, folder, "blank");
-    return file_replace(jail->blank, S(""), 0644, FILE_SURVIVES_CRASH, err) &&
-           file_replace(arena_printf(arena, "%s.xml", jail->blank), S("<settings/>\n"), 0644,
+    add(tools, STRINGS("--setenv", "PATH", arena_printf(arena, FIRST_ON_PATH ":%s", search_path),
+                       "--setenv", "PNPM_HOME", (PNPM_HOME), "--setenv", "GEM_HOME", (GEM_HOME),
+                       "--setenv", "NPM_CONFIG_GLOBALCONFIG", "/etc/npmrc"));
+    tools->blank = path_join(arena, folder, "blank");
+    return file_replace(tools->blank, S(""), 0644, FILE_SURVIVES_CRASH, err) &&
+           file_replace(arena_printf(arena, "%s.xml", tools->blank), S("<settings/>\n"), 0644,
                         FILE_SURVIVES_CRASH, err) &&
-           wrap_corepack(jail, search_path, folder, err);
+           wrap_corepack(tools, search_path, folder, err);
 }
 
 typedef struct {
-    const Jail *jail;
+    const Toolchains *tools;
     Arena *arena;
     Strings *args;
 } Covering;
@@ -197,7 +197,7 @@ static void cover(const Covering *covering, const char *path) {
         return;
     }
     /* Maven refuses an empty file of settings. */
-    const char *blank = arena_printf(covering->arena, "%s%s", covering->jail->blank,
+    const char *blank = arena_printf(covering->arena, "%s%s", covering->tools->blank,
                                      slice_ends_with(slice_of(path), S(".xml")) ? ".xml" : "");
     strings_extend(covering->arena, covering->args,
                    S_ISDIR(status.st_mode) ? STRINGS("--tmpfs", path, "--remount-ro", path)
@@ -206,10 +206,10 @@ static void cover(const Covering *covering, const char *path) {
 
 static bool cover_blocking(void *arg, Error *err) {
     const Covering *covering = arg;
-    const Jail *jail = covering->jail;
+    const Toolchains *tools = covering->tools;
     Arena *arena = covering->arena;
-    const char *our_store = path_join(arena, jail->certificates, JAVA_STORE);
-    EACH (tool, jail->managed) {
+    const char *our_store = path_join(arena, tools->certificates, JAVA_STORE);
+    EACH (tool, tools->managed) {
         Strings paths = managed_tool_paths(tool, MANAGED_PRIVATE_PATHS, arena);
         EACH (path, paths) {
             cover(covering, *path);
@@ -220,7 +220,7 @@ static bool cover_blocking(void *arg, Error *err) {
         }
     }
     /* Those who want Rust are apt to list ~/.cargo. */
-    EACH (folder, jail->shared_folders) {
+    EACH (folder, tools->folders) {
         EACH (name, STRINGS("credentials", "credentials.toml")) {
             cover(covering, path_join(arena, *folder, *name));
         }
@@ -228,6 +228,6 @@ static bool cover_blocking(void *arg, Error *err) {
     return true;
 }
 
-void toolchains_cover_private(const Jail *jail, Arena *arena, Strings *args) {
-    offload(cover_blocking, &(Covering){jail, arena, args}, IGNORE_ERROR);
+void toolchains_cover_private(const Toolchains *tools, Arena *arena, Strings *args) {
+    offload(cover_blocking, &(Covering){tools, arena, args}, IGNORE_ERROR);
 }
