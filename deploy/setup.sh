@@ -65,6 +65,7 @@ needs_of_browser() {
 needs_of_tests() {
     needs_of_web
     needs_of_browser
+    need chromium-driver command -v chromedriver
     need curl command -v curl
     need default-jdk-headless command -v javac
     need libcriterion-dev pkg-config --exists criterion

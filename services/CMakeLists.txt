@@ -18,7 +18,7 @@ embed_files(outboard_scheduler SCHEDULER_ASSETS ${scripts}
   services/scheduler/store/commit.sql)
 
 outboard_program(driver outboard-driver PkgConfig::seccomp PkgConfig::zlib)
-file(GLOB scripts CONFIGURE_DEPENDS driver/scripts/*.sh)
+file(GLOB scripts CONFIGURE_DEPENDS driver/scripts/*.sh driver/scripts/*.js)
 embed_files(outboard_driver DRIVER_ASSETS ${scripts})
 
 outboard_program(guest outboard-guest)

@@ -841,7 +841,7 @@ paths:
               additionalProperties: false
               required: [tool, arguments]
               properties:
-                tool: { type: string, examples: [bash, read, write, edit, grep, glob, web_fetch, process, skill] }
+                tool: { type: string, examples: [bash, read, write, edit, grep, glob, web_fetch, process, browser, skill] }
                 arguments: { type: object }
       responses:
         "202": { $ref: "#/components/responses/Accepted" }

@@ -99,6 +99,7 @@ static const WireField SCANNED_FIELDS[] = {
     FIELD("folders", ScanResult, folders),
     STRUCT_FIELD("skills", ScanResult, skills, WIRE_SKILL_LIST),
     ARRAY_FIELD("loaded", ScanResult, loaded, WIRE_LOADED),
+    FIELD("has_browser", ScanResult, has_browser),
 };
 static const WireType WIRE_SCANNED = WIRE_TYPE(ScanResult, SCANNED_FIELDS);
 

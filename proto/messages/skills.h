@@ -70,4 +70,5 @@ typedef struct {
     Strings folders;                  /* These folders below the root have instructions. */
     SkillList skills;
     ARRAY(LoadedSkill) loaded;
+    bool has_browser; /* This is looked for only in a `whole` scan. */
 } ScanResult;

@@ -5,6 +5,7 @@
 #   instructions  for each FOLDER that has any
 #   import        in place of those, each FOLDER that is a file in the workspace, if PARTS is `imports`
 #   nested        each file of instructions, without content, if PARTS has `nested`
+#   program       `browser`, in place of a path, if there is one and PARTS has `nested`
 #   stamp         of the SKILL.md files, in place of a path, if PARTS has `skills`
 #   skill         the start of each of those, unless their stamp is STAMP
 set -u
@@ -43,6 +44,9 @@ for folder; do
 done
 
 if [[ $parts == *nested* ]]; then
+    if command -v chromedriver >/dev/null && command -v curl >/dev/null; then
+        printf '%s\0' program browser ''
+    fi
     count=0
     rg --no-config --files --null --hidden --no-require-git --no-messages --glob '!.git' \
         --glob '!node_modules' --type-add 'told:{AGENTS,CLAUDE,agents,claude,Agents,Claude}.md' \

@@ -138,43 +138,49 @@ bool process_launch(const ToolCall *call, const char *line, ToolResult *result, 
     return true;
 }
 
-static bool list(const ToolCall *call, const char *id, Buf *out, Error *err) {
+static bool list(const ToolCall *call, ToolResult *result, Error *err) {
+    SCOPED(Buf) text = {0};
     Slice fields;
     if (!ask(call, STRINGS("list"), false, &fields, err)) {
         return false;
     }
     while (fields.len) {
         Process process = take_process(&fields);
-        describe(call, &process, out);
+        describe(call, &process, &text);
     }
-    buf_add_text(out, out->len ? "" : "There are no background processes.");
+    buf_add_text(&text, text.len ? "" : "There are no background processes.");
+    finish(call, &text, result);
     return true;
 }
 
-static bool show_output(const ToolCall *call, const char *id, Buf *out, Error *err) {
+static bool show_output(const ToolCall *call, ToolResult *result, Error *err) {
+    SCOPED(Buf) text = {0};
     Slice fields;
-    if (!ask(call, STRINGS("report", id), false, &fields, err)) {
+    if (!ask(call, STRINGS("report", json_text_at(call->arguments, "id")), false, &fields, err)) {
         return false;
     }
     Observation report = read_observation(fields);
-    describe(call, &report.process, out);
-    add_log(call, &report, LOG_SHOWN_BYTES, out);
-    buf_add_text(out, report.log.len ? "" : "[no output yet]");
+    describe(call, &report.process, &text);
+    add_log(call, &report, LOG_SHOWN_BYTES, &text);
+    buf_add_text(&text, report.log.len ? "" : "[no output yet]");
+    finish(call, &text, result);
     return true;
 }
 
-static bool stop(const ToolCall *call, const char *id, Buf *out, Error *err) {
+static bool stop(const ToolCall *call, ToolResult *result, Error *err) {
+    SCOPED(Buf) text = {0};
     Slice fields;
-    if (!ask(call, STRINGS("stop", id), true, &fields, err)) {
+    if (!ask(call, STRINGS("stop", json_text_at(call->arguments, "id")), true, &fields, err)) {
         return false;
     }
     Process process = take_process(&fields);
-    describe(call, &process, out);
+    describe(call, &process, &text);
+    finish(call, &text, result);
     return true;
 }
 
 /* `action` is wait, or input with its `typed`. */
-static bool watch(const ToolCall *call, const char *action, const char *id, Slice typed, Buf *out,
+static bool watch(const ToolCall *call, const char *action, Slice typed, ToolResult *result,
                   Error *err) {
     int64_t port = json_int_at(call->arguments, "port");
     const char *pattern = json_text_at(call->arguments, "pattern");
@@ -185,10 +191,12 @@ static bool watch(const ToolCall *call, const char *action, const char *id, Slic
     }
     Command command =
         script_command(call->arena, "process.sh",
-                       STRINGS(action, id, arena_printf(call->arena, "%" PRId64, timeout_s),
+                       STRINGS(action, json_text_at(call->arguments, "id"),
+                               arena_printf(call->arena, "%" PRId64, timeout_s),
                                port ? arena_printf(call->arena, "%" PRId64, port) : "", pattern));
     command.input = typed;
     command.spec.timeout_ms = timeout_s * SECOND_MS + MINUTE_MS;
+    SCOPED(Buf) text = {0};
     Slice fields;
     /* Waiting uses up the lines that it has seen, so it must not be done twice. */
     if (!run_script(call, command, true, &fields, err)) {
@@ -196,68 +204,46 @@ static bool watch(const ToolCall *call, const char *action, const char *id, Slic
     }
     Observation report = read_observation(fields);
     if (slice_is(report.outcome, "port")) {
-        buf_printf(out, "Port %" PRId64 " is listening.\n", port);
+        buf_printf(&text, "Port %" PRId64 " is listening.\n", port);
     } else if (slice_is(report.outcome, "line")) {
-        buf_add_text(out, "A line matches the pattern.\n");
+        buf_add_text(&text, "A line matches the pattern.\n");
     } else if (slice_is(report.outcome, "timeout")) {
-        buf_printf(out, "Gave up waiting after %" PRId64 " s.\n", timeout_s);
+        buf_printf(&text, "Gave up waiting after %" PRId64 " s.\n", timeout_s);
     } else if (slice_is(report.outcome, "ended") && (port || *pattern)) {
-        buf_add_text(out, "It ended before that happened.\n");
+        buf_add_text(&text, "It ended before that happened.\n");
     }
-    describe(call, &report.process, out);
-    add_news(call, &report, out);
+    describe(call, &report.process, &text);
+    add_news(call, &report, &text);
+    finish(call, &text, result);
     return true;
 }
 
-static bool await(const ToolCall *call, const char *id, Buf *out, Error *err) {
-    return watch(call, "wait", id, S(""), out, err);
+static bool await(const ToolCall *call, ToolResult *result, Error *err) {
+    return watch(call, "wait", S(""), result, err);
 }
 
-static bool type(const ToolCall *call, const char *id, Buf *out, Error *err) {
+static bool type(const ToolCall *call, ToolResult *result, Error *err) {
     SCOPED(Buf) typed = {0};
     buf_add(&typed, json_slice_at(call->arguments, "text"));
     if (typed.len == 0 || (unsigned char)typed.data[typed.len - 1] >= ' ') {
         buf_add_byte(&typed, '\n');
     }
-    return watch(call, "input", id, buf_slice(&typed), out, err);
+    return watch(call, "input", buf_slice(&typed), result, err);
 }
 
-static const struct {
-    const char *name;
-    bool (*act)(const ToolCall *call, const char *id, Buf *out, Error *err);
-    const char *takes; /* It has a use for these arguments, beside `action` and `id`. */
-} ACTIONS[] = {
-    {"list", list, ""},
-    {"output", show_output, ""},
-    {"wait", await, "port pattern timeout_s"},
-    {"input", type, "text port pattern timeout_s"},
-    {"stop", stop, ""},
+static const ToolAction ACTIONS[] = {
+    {"list", list, "id"},
+    {"output", show_output, "id", "id"},
+    {"wait", await, "id port pattern timeout_s", "id"},
+    {"input", type, "id text port pattern timeout_s", "id"},
+    {"stop", stop, "id", "id"},
+    {NULL},
 };
 
 bool tool_process(const ToolCall *call, ToolResult *result, Error *err) {
-    size_t index = 0;
-    while (!slice_is_any_case(json_slice_at(call->arguments, "action"), ACTIONS[index].name)) {
-        if (++index == COUNT_OF(ACTIONS)) {
-            return fail(err, ERR_TOOL, "`action` must be list, output, wait, input or stop");
-        }
-    }
-    EACH (name, STRINGS("text", "port", "pattern", "timeout_s")) {
-        /* Some models fill in every argument, with 0 for those that they do not mean. */
-        bool given =
-            json_slice_at(call->arguments, *name).len || json_int_at(call->arguments, *name);
-        if (given && !strstr(ACTIONS[index].takes, *name)) {
-            return fail(err, ERR_TOOL, "the action %s takes no `%s`", ACTIONS[index].name, *name);
-        }
-    }
     Slice id = json_slice_at(call->arguments, "id");
-    if (ACTIONS[index].act != list &&
-        (!slice_starts_with(id, S("proc_")) || !slice_is_word(id, "_"))) {
+    if (id.len && (!slice_starts_with(id, S("proc_")) || !slice_is_word(id, "_"))) {
         return fail(err, ERR_TOOL, "`id` must be a process's, as in proc_abc; `list` shows them");
     }
-    SCOPED(Buf) text = {0};
-    if (!ACTIONS[index].act(call, id.data, &text, err)) {
-        return false;
-    }
-    finish(call, &text, result);
-    return true;
+    return tool_take_action(call, ACTIONS, result, err);
 }

@@ -89,6 +89,8 @@ static void take_record(Scan *scan, Slice *report) {
         add_instructions(scan, path, encoded);
     } else if (slice_is(kind, "nested")) {
         add_folder(scan, folder_of(path));
+    } else if (slice_is(kind, "program")) {
+        scan->result->has_browser |= slice_is(path, "browser");
     } else if (slice_is(kind, "stamp")) {
         scan->result->skills.stamp = arena_text(scan->step->arena, path);
     } else if (slice_is(kind, "skill") && scan->found.count <= 2 * (size_t)SKILLS_MAX) {

@@ -33,6 +33,39 @@ const char *tool_path(const ToolCall *call) {
     return path_spelled_out(json_text_at(call->arguments, "path"), call->arena);
 }
 
+/* Some models fill in every argument, with 0 for those that they do not mean. */
+static bool is_given(const json_t *value) {
+    return json_string_length(value) || json_integer_value(value);
+}
+
+static bool check_action(const ToolCall *call, const ToolAction *action, Error *err) {
+    Strings takes = strings_split(call->arena, slice_of(action->takes), ' ');
+    Strings needs = strings_split(call->arena, slice_of(action->needs), ' ');
+    JSON_EACH_MEMBER (name, value, (json_t *)call->arguments) {
+        if (is_given(value) && !text_equal(name, "action") && !strings_have(takes, name)) {
+            return fail(err, ERR_TOOL, "the action %s takes no `%s`", action->name, name);
+        }
+    }
+    EACH (name, needs) {
+        if (!is_given(json_at(call->arguments, *name))) {
+            return fail(err, ERR_TOOL, "the action %s needs `%s`", action->name, *name);
+        }
+    }
+    return true;
+}
+
+bool tool_take_action(const ToolCall *call, const ToolAction *actions, ToolResult *result,
+                      Error *err) {
+    SCOPED(Buf) known = {0};
+    for (const ToolAction *action = actions; action->name; action++) {
+        if (slice_is_any_case(json_slice_at(call->arguments, "action"), action->name)) {
+            return check_action(call, action, err) && action->run(call, result, err);
+        }
+        buf_printf(&known, "%s%s", known.len ? ", " : "", action->name);
+    }
+    return fail(err, ERR_TOOL, "`action` must be one of %s", buf_text(&known));
+}
+
 static bool call_tool(const ToolRequest *request, ToolCall *call, ToolResult *result, Error *err) {
     for (size_t i = 0; i < COUNT_OF(RUNNERS); i++) {
         if (text_equal(RUNNERS[i].name, request->tool)) {

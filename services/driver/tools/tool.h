@@ -28,6 +28,18 @@ typedef bool Tool(const ToolCall *call, ToolResult *result, Error *err);
 Tool tool_overflow;
 Tool tool_read_only_bash;
 
+/* One of the things that a tool with an `action` does. Its lists are separated by spaces. */
+typedef struct {
+    const char *name;
+    Tool *run;
+    const char *takes; /* It has a use for these arguments. */
+    const char *needs; /* It cannot do without these. */
+} ToolAction;
+
+/* Runs the one that the call names, if its arguments suit that. The last has no name. */
+bool tool_take_action(const ToolCall *call, const ToolAction *actions, ToolResult *result,
+                      Error *err);
+
 /* The handler of JOB_SANDBOX_TOOL. */
 bool tool_run(Job *job, const void *request, void *result, Error *err);
 

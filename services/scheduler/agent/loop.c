@@ -27,7 +27,7 @@ static ModelRequest next_request(Flow *flow, Loop *loop) {
     ModelRequest request = turn_request(flow->session, "");
     request.head = *loop_conversation(flow, loop).head;
     request.thread = is_subagent(loop) ? flow->run_id : "";
-    request.tools = tools_offer(loop_conversation(flow, loop), role);
+    request.tools = tools_offer(loop_conversation(flow, loop), role, &loop->briefing);
     request.light = role->light;
     request.effort = role->light ? "" : request.effort;
     return request;

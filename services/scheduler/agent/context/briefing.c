@@ -16,7 +16,7 @@
 static const WireField FIELDS[] = {
     FIELD("owed", Briefing, owed),         FIELD("folders", Briefing, folders),
     FIELD("entered", Briefing, entered),   FIELD("commands", Briefing, commands),
-    FIELD("restarts", Briefing, restarts),
+    FIELD("restarts", Briefing, restarts), FIELD("has_browser", Briefing, has_browser),
 };
 const WireType WIRE_BRIEFING = WIRE_TYPE(Briefing, FIELDS);
 
@@ -179,6 +179,7 @@ static void take_survey(Conversation conversation, Briefing *briefing, Strings a
     }
     if (briefing->owed) {
         environment_tell(conversation);
+        briefing->has_browser = result->has_browser;
         list_skills(conversation, result->skills.skills);
         log_skills(flow, result->skills.skills);
     }
@@ -220,6 +221,7 @@ bool briefing_take(Conversation conversation, Briefing *briefing, const Input *i
             strings_add(flow->arena, &left, *folder);
         }
     }
-    *briefing = (Briefing){.folders = briefing->folders, .entered = left};
+    *briefing = (Briefing){
+        .folders = briefing->folders, .entered = left, .has_browser = briefing->has_browser};
     return true;
 }

@@ -15,6 +15,7 @@ typedef struct {
     Strings entered;  /* The instructions of these folders are to be asked for now. */
     Strings commands; /* This is as in ScanRequest. */
     int64_t restarts;
+    bool has_browser;
 } Briefing;
 extern const WireType WIRE_BRIEFING;
 

@@ -2,12 +2,11 @@
 
 #include "proto/api/patch.h"
 #include "proto/api/tools.h"
-#include "services/scheduler/agent/context/briefing.h"
 #include "services/scheduler/agent/tools/memory.h"
 #include "services/scheduler/agent/tools/permission.h"
 #include "services/scheduler/flow/network.h"
 
-static bool can_work(Conversation conversation, const char *tool) {
+static bool can_work(Conversation conversation, const Briefing *briefing, const char *tool) {
     const Flow *flow = conversation.flow;
     const SessionState *session = flow->session;
     if (permission_is_never_given(&session->policy, tool)) {
@@ -22,6 +21,9 @@ static bool can_work(Conversation conversation, const char *tool) {
     if (text_equal(tool, "remember")) {
         return memory_takes_proposals(flow);
     }
+    if (text_equal(tool, "browser")) {
+        return briefing->has_browser;
+    }
     if (text_equal(tool, "skill")) {
         return conversation_knows(conversation, TOPIC_SKILLS);
     }
@@ -31,13 +33,13 @@ static bool can_work(Conversation conversation, const char *tool) {
     return !text_equal(tool, "ask_user") || !session->current.unattended;
 }
 
-Strings tools_offer(Conversation conversation, const AgentRole *role) {
+Strings tools_offer(Conversation conversation, const AgentRole *role, const Briefing *briefing) {
     Arena *arena = conversation.flow->arena;
     Strings all = agent_role_tools(role, conversation.flow->session, arena);
     Strings before = conversation_tools(conversation);
     Strings offered = {0};
     EACH (tool, all) {
-        if (strings_have(before, *tool) || can_work(conversation, *tool)) {
+        if (strings_have(before, *tool) || can_work(conversation, briefing, *tool)) {
             strings_add(arena, &offered, *tool);
         }
     }

@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "services/scheduler/agent/context/conversation.h"
+#include "services/scheduler/agent/context/briefing.h"
 #include "services/scheduler/agent/context/prompts.h"
 
 /* Notes them in the conversation. The list is never empty. */
-Strings tools_offer(Conversation conversation, const AgentRole *role);
+Strings tools_offer(Conversation conversation, const AgentRole *role, const Briefing *briefing);

@@ -41,6 +41,7 @@ const LOOKS = new Map<string, [string, IconNode]>([
   ["grep", ["Search", Search]],
   ["glob", ["Find", FolderSearch]],
   ["web_fetch", ["Fetch", Globe]],
+  ["browser", ["Browser", Globe]],
   ["skill", ["Skill", Sparkles]],
   ["remember", ["Remember", Brain]],
   ["process", ["Process", Terminal]],
