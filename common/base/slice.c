@@ -64,7 +64,9 @@ size_t slice_find(Slice slice, Slice needle) {
     if (needle.len == 0 || slice.len < needle.len) {
         return NOT_FOUND;
     }
-    const char *found = memmem(slice.data, slice.len, needle.data, needle.len);
+    /* A sanitizer checks all that memmem is given, which makes a walk over lines quadratic. */
+    const char *found = needle.len == 1 ? memchr(slice.data, needle.data[0], slice.len)
+                                        : memmem(slice.data, slice.len, needle.data, needle.len);
     return found ? (size_t)(found - slice.data) : NOT_FOUND;
 }
 
