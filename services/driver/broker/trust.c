@@ -4,6 +4,7 @@
 #include "common/io/offload.h"
 #include "services/driver/broker/authority.h"
 
+#include <glob.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 
@@ -21,8 +22,9 @@ static const char *system_bundle(void) {
     return X509_get_default_cert_file();
 }
 
-/* The file may have a private key too. */
-static void copy_certificates(const char *path, Slice except, Buf *out) {
+/* Copies those that are in `list`, or else those that are not. The file may have a private key too.
+ */
+static void copy_certificates(const char *path, Slice list, bool listed, Buf *out) {
     SCOPED(Buf) text = {.limit = BUNDLE_MAX_BYTES};
     if (text_empty(path) || !file_read(path, &text, IGNORE_ERROR)) {
         return;
@@ -31,16 +33,28 @@ static void copy_certificates(const char *path, Slice except, Buf *out) {
         Slice block = slice_head(rest, slice_find(rest, END) + END.len);
         rest = slice_skip(rest, block.len);
         block = slice_skip(block, slice_find(block, BEGIN));
-        if (block.len && !slice_contains(except, block)) {
+        if (block.len && slice_contains(list, block) == listed) {
             buf_add(out, block);
             buf_add_byte(out, '\n');
         }
     }
 }
 
+/* Node has a list of its own, which lacks what an admin has added to the system's. */
+static void add_local_authorities(Trust *trust) {
+    glob_t found = {0};
+    glob("{/usr/local/share/ca-certificates{,/*},/etc/pki/ca-trust/source/anchors}/*", GLOB_BRACE,
+         NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        copy_certificates(found.gl_pathv[i], buf_slice(&trust->system), true, &trust->added);
+    }
+    globfree(&found);
+}
+
 void trust_gather(Trust *trust, Keys keys) {
-    copy_certificates(system_bundle(), S(""), &trust->system);
-    copy_certificates(getenv("SSL_CERT_FILE"), buf_slice(&trust->system), &trust->added);
+    copy_certificates(system_bundle(), S(""), false, &trust->system);
+    copy_certificates(getenv("SSL_CERT_FILE"), buf_slice(&trust->system), false, &trust->added);
+    add_local_authorities(trust);
     EACH (key, keys) {
         OWNED(Authority) authority = authority_new(key);
         authority_write(authority, &trust->added);

@@ -7,7 +7,7 @@
 /* Both are PEM certificates, and nothing else of the files that they came from. */
 typedef struct {
     Buf system;
-    Buf added; /* These are the rest of those in SSL_CERT_FILE, and the Authority of each key. */
+    Buf added; /* These are an admin's own, those in SSL_CERT_FILE, and each key's Authority. */
 } Trust;
 
 /* Fills in a zeroed Trust. */

@@ -196,7 +196,7 @@ static void java_tools(Folder folder) {
     toolchain_add(folder.project, folder.path, TOOL_JAVA, at_least(folder, version));
     if (!has(folder, has(folder, "pom.xml") ? "mvnw" : "gradlew")) {
         project_add_step(folder.project,
-                         has(folder, "pom.xml") ? "toolchain maven" : "toolchain gradle");
+                         has(folder, "pom.xml") ? "toolchain maven '>=3.9'" : "toolchain gradle");
     }
 }
 

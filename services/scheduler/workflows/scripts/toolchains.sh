@@ -149,7 +149,7 @@ report_toolchains() {
     local listed
     ((${#toolchains[@]})) || return 0
     printf -v listed '%s, ' "${toolchains[@]}"
-    echo "Toolchains: ${listed%, }"
+    printf '\nToolchains: %s\n' "${listed%, }"
 }
 
 # python_tool NAME installs a program in an environment of its own.
@@ -166,6 +166,7 @@ python_tool() {
 python_environment() {
     local version='import sys; print(sys.version)'
     [[ -z ${PIP_INDEX_URL-} ]] || export UV_DEFAULT_INDEX=${UV_DEFAULT_INDEX-$PIP_INDEX_URL}
+    export UV_LINK_MODE=copy # The cache and the workspace are separate mounts.
     python_tool uv || return
     if [[ $(.venv/bin/python -c "$version" 2>/dev/null) != "$(python3 -c "$version")" ]]; then
         rm -rf .venv
