@@ -629,6 +629,7 @@ paths:
                 repos: { $ref: "#/components/schemas/Repos" }
                 submodules: { $ref: "#/components/schemas/Submodules" }
                 untrusted: { $ref: "#/components/schemas/Untrusted" }
+                fresh: { type: boolean, description: It starts from no prebuild and runs the whole set-up itself. }
                 draft: { $ref: "#/components/schemas/Draft" }
                 policy: { $ref: "#/components/schemas/Policy" }
                 model:

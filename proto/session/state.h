@@ -38,6 +38,7 @@ typedef struct {
     Strings ports;        /* Previews were asked for on these, beside the usual ones. */
     const char *provider; /* It was asked to have this provider, or any if this is empty. */
     bool builds;          /* The session builds a template. */
+    bool fresh;           /* It starts from no prebuild. */
     bool exposed;         /* Its files may hold a secret's real value. */
     NetworkPolicy network;
     const char *default_network; /* This is its driver's default mode, as of the last start. */

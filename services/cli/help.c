@@ -33,6 +33,7 @@ static const char *const EXAMPLES[] = {
     "audit export >audit.jsonl",
     "audit verify --against audit.jsonl",
     "base build --name node --from rootfs.tar --script install.sh",
+    "setup acme/app",
     "prebuild acme/app",
     "eval tests/evals --model openai/gpt-6.2-sol --jobs 2",
     "usage --by model --days 7",

@@ -46,6 +46,8 @@ static const Verb VERBS[] = {
     {"base", command_base, " build | list | rollback | use VERSION|latest|none", ANY_NUMBER,
      "--name --from --parent --script --smoke-test --provider --force --data-dir",
      "Build a base image for sandboxes, or choose its version"},
+    {"setup", command_setup, " REPO", 1, "--base --model --effort --data-dir",
+     "Have an agent write a set-up script and a check, prove them and offer them"},
     {"prebuild", command_prebuild, " REPO", 1, "--provider --data-dir",
      "Set a repository up ahead of its sessions, now and from now on"},
     {"eval", command_eval, " DIR", 1, "--model --jobs --json --data-dir",

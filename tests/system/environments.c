@@ -1,4 +1,5 @@
 /* How a project is set up, and what later commands and the model get of that. */
+#include "tests/system/support/command.h"
 #include "tests/system/support/fake_github.h"
 #include "tests/system/support/fake_model.h"
 #include "tests/system/support/fake_vercel.h"
@@ -88,4 +89,23 @@ SYSTEM_TEST(environments, a_dev_container_runs_and_its_failure_is_told) {
     run_result(turn_start(session, "cat made ~/starts; git status --porcelain"));
     EXPECT_HAS(model_tool_results().items[1], "dev\ndev\ndev\n");
     EXPECT_HAS(dump(model_requests()), "The sandbox slept");
+}
+
+SYSTEM_TEST(environments, a_set_up_is_offered_only_once_it_has_worked_in_a_fresh_sandbox) {
+    stack_up(model_start(github_start(AS_APP, NOTHING)), NOTHING);
+    /* This passes for its author, who has made the file by hand. */
+    model_runs("mkdir .outboard; touch ~/ready .outboard/setup.sh; printf 'cat ~/ready\\r\\n' "
+               ">.outboard/check");
+    model_says("It works.");
+    model_runs("echo 'touch ~/ready' >.outboard/setup.sh");
+    model_says("Now it works.");
+    EXPECT_HAS(command_says(0, "setup " REPO), "/pull/1");
+    EXPECT_HAS(dump(model_requests()), "`cat ~/ready` ended with exit code 1");
+    json_t *pull = json_array_get(github_list("pulls"), 0);
+    EXPECT_HAS(json_text_at(pull, "body"), "cat ~/ready");
+
+    github_git(fmt("update-ref refs/heads/trunk %s", json_text_at(pull, "head.ref")));
+    const char *session = session_on_repo("none");
+    json_t *result = run_result(turn_start(session, "echo false >.outboard/check"));
+    cr_expect(json_is_true(json_at(result, "check.passed")));
 }

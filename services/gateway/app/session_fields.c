@@ -218,7 +218,7 @@ bool session_options_read(Fields fields, SessionOptions *out) {
                         SUBMODULES_NONE " " SUBMODULES_PINNED " " SUBMODULES_LATEST,
                         &out->submodules) &&
            field_publish(fields, "publish", &out->publish) &&
-           field_flag(fields, "draft", &out->draft) &&
+           field_flag(fields, "draft", &out->draft) && field_flag(fields, "fresh", &out->fresh) &&
            field_flag(fields, "untrusted", &out->untrusted) &&
            field_provider(fields, &out->provider) && read_network(fields, &out->network) &&
            session_settings_read(fields, &out->settings);

@@ -207,6 +207,7 @@ bool session_plan(Context *ctx, const SessionOptions *options, SessionPlan *out)
         .issue = options->issue,
         .draft = options->draft,
         .untrusted = options->untrusted,
+        .fresh = options->fresh,
     }};
     if (options->origin.kind != ORIGIN_NONE && !carry_over(ctx, options->origin, out)) {
         return false;

@@ -51,6 +51,7 @@ typedef struct {
     int64_t issue;
     bool draft;
     bool untrusted;
+    bool fresh;
 } SessionOptions;
 
 /* A session that has passed every check, and has not been stored. */

@@ -89,6 +89,19 @@ void require_variables(Flow *flow, const Prepare *prepare) {
     }
 }
 
+/* The command is taken before the agent can edit its file. */
+static void take_check(Flow *flow, const char *command) {
+    SessionState *session = flow->session;
+    if (!*command || !text_empty(session->check.command)) {
+        return;
+    }
+    OWNED(json_t) given = json_text(slice_of(command));
+    Error err;
+    if (!check_parse(given, flow->arena, &session->check, &err)) {
+        flow_fail(flow, err.code, arena_printf(flow->arena, CHECK_FILE " %s", err.message));
+    }
+}
+
 static StageEnd fetched(Flow *flow, void *state, const Input *input) {
     Prepare *prepare = state;
     const FetchResult *result = input->value;
@@ -104,6 +117,7 @@ static StageEnd fetched(Flow *flow, void *state, const Input *input) {
         prepare->image = result->image;
         prepare->on_default |= result->on_default && !*checkout->path;
         workspace_take_setup(flow, checkout, result);
+        take_check(flow, *checkout->path || *checkout->base_commit ? "" : result->check);
         checkout->variables = result->variables;
         require_variables(flow, prepare);
     }

@@ -73,7 +73,8 @@ static StageEnd find_template(Flow *flow, void *state) {
     const Checkout *root = session_root(flow->session);
     const char *image = *prepare->input.image ? prepare->input.image : prepare->image;
     bool has_files = sandbox->incarnation || sandbox->checkpoints.count;
-    bool prebuilt = !prepare->input.building && !prepare->prebuild_unusable;
+    bool prebuilt =
+        !prepare->input.building && !prepare->prebuild_unusable && !flow->session->fresh;
     bool automatic = flow->policy.auto_prebuilds && prebuilt && *root->setup && !*root->upload;
     if (has_files || prepare->template_chosen ||
         (!prepare->templates_exist && !*image && !automatic)) {
