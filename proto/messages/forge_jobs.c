@@ -65,6 +65,8 @@ static const WireField PLACE_FIELDS[] = {
     FIELD("number", StackPlace, number),
     FIELD("base", StackPlace, base, .valid = branch_name_valid),
     FIELD("text", StackPlace, text),
+    FIELD("issue", StackPlace, issue),
+    FIELD("closes", StackPlace, closes),
 };
 static const WireType WIRE_STACK_PLACE = WIRE_TYPE(StackPlace, PLACE_FIELDS);
 

@@ -59,7 +59,12 @@ typedef struct {
     int64_t number;
     const char *base; /* If this is empty, the base stays. */
     const char *text; /* This Markdown lists the stack in the body. */
+    int64_t issue;    /* Unless this is 0, the body refers to that issue. */
+    bool closes;      /* The pull request is the top one, which alone closes the issue. */
 } StackPlace;
+/* The issue's number follows each of these. */
+#define CLOSES_ISSUE "\nCloses #"
+#define PART_OF_ISSUE "\nThis is a part of #"
 
 /* Writes a comment in a thread, or rewrites the one with the same `mark`. */
 extern const JobType JOB_FORGE_COMMENT;

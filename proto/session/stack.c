@@ -36,6 +36,13 @@ bool stack_has_others(const PullStack *stack) {
     return stack_below(stack, stack->current) || stack_above(stack, stack->current);
 }
 
+bool stack_has_pull_above(const PullStack *stack, const Checkout *layer) {
+    do {
+        layer = stack_above(stack, layer);
+    } while (layer && !*layer->remote.pull_request_url);
+    return layer != NULL;
+}
+
 Checkout *stack_below(const PullStack *stack, const Checkout *layer) {
     for (size_t i = stack->count; i--;) {
         if (stack->items[i]->level < layer->level && layer_is_live(stack->items[i])) {

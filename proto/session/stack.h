@@ -30,6 +30,8 @@ bool layer_awaits_base(const Checkout *layer);
 size_t stack_depth(const PullStack *stack);
 /* Whether any layer but the current one is live. */
 bool stack_has_others(const PullStack *stack);
+/* Whether a live layer above this one has a pull request. */
+bool stack_has_pull_above(const PullStack *stack, const Checkout *layer);
 
 /* These return NULL if there is no such layer. The first two pass over those that are not live. */
 Checkout *stack_below(const PullStack *stack, const Checkout *layer);

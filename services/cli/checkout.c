@@ -164,6 +164,26 @@ static Slices split_by_file(Slice patch, Arena *arena) {
 }
 
 /*
+ * A patch has the content of a file that is kept in Git LFS, where git would compare its pointer.
+ * Without the filter, the former pointer is put back, and git-lfs then gives it its content.
+ */
+static bool reverse_in_lfs(LocalGit file, Arena *arena) {
+    Strings args = STRINGS("lfs", "checkout", "--");
+    if (!git_do(file,
+                STRINGS("-c", "filter.lfs.process=", "-c", "filter.lfs.required=false", "apply",
+                        "--whitespace=nowarn", "--reverse"),
+                IGNORE_ERROR)) {
+        return false;
+    }
+    Strings paths = {0};
+    if (list_paths(file, arena, &paths, IGNORE_ERROR)) {
+        strings_extend(arena, &args, paths);
+        git_do((LocalGit){file.folder}, args, IGNORE_ERROR);
+    }
+    return true;
+}
+
+/*
  * Reverses as many of the files of `earlier` as it can, and returns that part of it. One that it
  * would apply to has been taken back already, and one that `latest` repeats is still wanted.
  */
@@ -178,7 +198,7 @@ static Slice take_back(LocalGit earlier, Slice latest, Arena *arena, Strings *le
     /* Backwards, since a file that changes its type has two parts. */
     for (size_t i = parts.count; i-- > 0;) {
         LocalGit file = {earlier.folder, parts.items[i]};
-        if (!apply(file, "--reverse", IGNORE_ERROR)) {
+        if (!apply(file, "--reverse", IGNORE_ERROR) && !reverse_in_lfs(file, arena)) {
             if (!slice_contains(latest, file.input) && !apply(file, "--check", IGNORE_ERROR)) {
                 list_paths(file, arena, left, IGNORE_ERROR);
             }

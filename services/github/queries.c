@@ -203,6 +203,11 @@ static bool try_read_origin(QueryService *sources, const OriginRequest *request,
     if (!forge_read_remote(sources->forges, request->origin, arena, &remote, err)) {
         return false;
     }
+    /* The mirror may have been filled with credentials, so the forge must say that it is public. */
+    Git git = {arena, mirror_path(sources->mirrors, &remote, arena), &remote};
+    if (request->origin.anonymous && !git_remote_heads(&git, "", &(RemoteHeads){0}, err)) {
+        return false;
+    }
     return request->command.len
                ? upload_pack_answer(sources->mirrors, &remote, request->command, arena, out, err)
                : lfs_provide(sources->mirrors, &remote, request->objects, arena, out, err);

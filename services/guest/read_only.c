@@ -133,6 +133,10 @@ bool become_read_only(void) {
     }
     mkdir(SCRATCH_PATH, 0700);
     putenv((char *)"TMPDIR=" SCRATCH_PATH);
+    /* git-lfs writes even for `git status`. */
+    putenv((char *)"GIT_CONFIG_COUNT=1");
+    putenv((char *)"GIT_CONFIG_KEY_0=lfs.storage");
+    putenv((char *)"GIT_CONFIG_VALUE_0=" SCRATCH_PATH "/lfs");
     allow_writing(ruleset, SCRATCH_PATH, O_DIRECTORY, WRITING);
     allow_writing(ruleset, "/dev/null", 0, LANDLOCK_ACCESS_FS_WRITE_FILE);
     return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&

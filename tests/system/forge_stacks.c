@@ -49,6 +49,16 @@ static void merge(size_t number, const char *how) {
                                number, merged));
 }
 
+/* Only the snapshots that meet this condition are left. */
+static void lose_files_but(const char *condition) {
+    run_result(session_do(session, "hibernate", "{}"));
+    sh(fmt("for blob in %s; do echo rot >data/blobs/$(echo $blob | cut -c-2)/$blob; done\n"
+           "rm -rf data/driver/1/sandboxes/*",
+           sql(fmt("SELECT string_agg(reference, ' ') FROM snapshots WHERE reference NOT IN"
+                   " (SELECT reference FROM snapshots WHERE %s)",
+                   condition))));
+}
+
 static json_t *restacked_after(size_t number) {
     EXPECT_TEXT(outcome_of("pull_request", "closed", fmt("'pull_request.number': %zu", number)),
                 "restacked");
@@ -151,9 +161,10 @@ SYSTEM_TEST(stacks, a_turn_finds_out_by_itself_what_became_of_the_lower_one) {
     expect_pull(3, "trunk", "+two");
     EXPECT_HAS(tool_result_of(session, "forge_stack", "{'number': 1}"), "is not in your stack");
 
-    /* The top has not been pushed when the one below it is squashed. */
+    /* The top has not been pushed when the one below it is squashed, and all files are lost. */
     merge(3, "--squash");
     github_control("delete", "{'number': 3}");
+    lose_files_but("false");
     run_result(turn_start(session, "echo three >second"));
     expect_pull(4, "trunk", "-two +three");
     EXPECT_TEXT(github_git(fmt("rev-list --count trunk..%s", head_of(4))), "1");
@@ -268,17 +279,46 @@ SYSTEM_TEST(slow_stacks, a_conflict_with_the_new_base_waits_for_a_comment) {
 SYSTEM_TEST(slow_stacks, lost_files_come_back_on_the_right_layer) {
     forge_up(AS_APP, NOTHING);
     stack_two();
-    model_calls("forge_stack", "{'number': 1}");
-    model_replies("{'error': {'status': 400}}");
-    run_wait(message_send(session, "Go down"));
+    exec_ok(session, "echo upper >unsaved");
     run_result(session_do(session, "hibernate", "{}"));
-    /* Only the first turn's files are left, and those are the upper layer's. */
-    sh(fmt("for blob in %s; do echo rot >data/blobs/$(echo $blob | cut -c-2)/$blob; done\n"
-           "rm -rf data/driver/1/sandboxes/*",
-           sql("SELECT string_agg(reference, ' ') FROM snapshots WHERE reference NOT IN"
-               " (SELECT reference FROM snapshots WHERE turn = 1)")));
-    run_result(turn_start(session, "cat note >seen"));
+    const char *early = sql("SELECT string_agg(quote_literal(id), ',') FROM snapshots");
+    model_calls("forge_stack", "{'number': 1}");
+    model_calls("ask_user", "{'question': 'Shall I go on?'}");
+    const char *run = turn_start(session, "cat note >seen");
+    WAIT_UNTIL(count_events(session, "question.asked"));
+    /* The files that are left are the upper layer's, with an edit that has been published since. */
+    lose_files_but(fmt("id IN (%s)", early));
+    command_says(0, fmt("answer %s Go on", session));
+    run_result(run);
     cr_expect(count_events(session, "sandbox.rolled_back") == 1);
     expect_pull(1, "trunk", "+one +one");
-    expect_pull(2, head_of(1), "-one +two");
+    expect_pull(2, head_of(1), "-one +two +upper");
+}
+
+SYSTEM_TEST(stacks, the_lower_one_neither_closes_the_issue_nor_gets_the_work_of_the_upper) {
+    forge_up(AS_APP, NOTHING);
+    sh("git clone -q --bare github/" REPO ".git github/acme/new.git; cd clone\n"
+       "git config -f .gitmodules submodule.lib.path lib; mkdir lib\n"
+       "git config -f .gitmodules submodule.lib.url ../new.git; git add .gitmodules\n"
+       "git update-index --add --cacheinfo 160000 $(git rev-parse HEAD) lib\n"
+       "git commit -qm Library; git push -q");
+    agent_stacks("echo one >note", "{'name': 'second'}");
+    agent_will("echo two >lib/note; echo two >>note");
+    deliver("issues", "labeled", WRITER ", 'label.name': 'outboard', 'issue.number': 40");
+    session = json_text_at(deliveries_run(), "session_id");
+    EXPECT_HAS(body_of(3), "Closes #40.");
+    EXPECT_HAS(body_of(1), "This is a part of #40.");
+
+    model_calls("forge_stack", "{'number': 1}");
+    agent_will(fmt("git checkout -q %s", head_of(3)));
+    agent_will(fmt("git checkout -q %s; echo more >more", head_of(1)));
+    run_result(message_send(session, "Change the first"));
+    EXPECT_HAS(dump(model_requests()), "the branch of another pull request");
+    expect_pull(1, "trunk", "+more +one");
+    cr_expect(!strstr(body_of(1), "Closes"));
+    EXPECT_HAS(github_git(fmt("diff --name-only %s...%s", head_of(1), head_of(3))), "lib");
+
+    merge(3, "--squash");
+    restacked_after(3);
+    EXPECT_HAS(body_of(1), "Closes #40.");
 }

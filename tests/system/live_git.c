@@ -80,7 +80,8 @@ SYSTEM_TEST(live_git, the_agents_commits_are_published_as_made_in_outboards_name
                "published when your turn ends");
 
     /* Its own commits are its to replace, until somebody has built on them. */
-    turn("git commit -q --amend -m 'feat: c'");
+    turn(
+        "git commit -q --amend -m 'feat: c'; git fetch -q --depth=1 origin $(git rev-parse HEAD^)");
     EXPECT_TEXT(on_branch("log --format=%%s trunk..%s"), "feat: c\nfeat: b\nfeat: a");
     const char *theirs = colleague_pushes("touch theirs");
     turn("git reset -q --soft origin/trunk; git commit -qm Squashed");

@@ -1,6 +1,8 @@
 /* A sandbox reads its repositories through `origin`, the content of Git LFS included. */
+#include "tests/system/support/command.h"
 #include "tests/system/support/fake_github.h"
 #include "tests/system/support/fake_model.h"
+#include "tests/system/support/fake_server.h"
 #include "tests/system/support/fake_vercel.h"
 #include "tests/system/support/faults.h"
 #include "tests/system/support/people.h"
@@ -88,7 +90,7 @@ SYSTEM_TEST(origin, files_of_lfs_are_pushed_through_it_or_refused_with_the_reaso
     EXPECT_STATUS(
         api("PUT", "/v1/secrets/KEY", "{\"value\":\"hidden-in-pixels\",\"delivery\":\"env\"}"),
         200);
-    person_pushes(TRACK_ART "echo old >old.psd; echo gone >gone.psd", "trunk");
+    person_pushes(TRACK_ART "echo old >old.psd; echo gone >gone.psd; echo plain >x.bin", "trunk");
     const char *gone = sh("echo gone | sha256sum | cut -c-64");
     sh(fmt("find github -name %s -delete", gone));
     session = session_on_repo("pr");
@@ -105,6 +107,14 @@ SYSTEM_TEST(origin, files_of_lfs_are_pushed_through_it_or_refused_with_the_reaso
     EXPECT_TEXT(sh("find github -path '*/lfs/objects/*' -type f | xargs cat | sort | xargs"),
                 "1 2 more old old");
 
+    /* One file is moved into LFS, and another within it, where its first path ceases to count. */
+    run_result(turn_start(session, "git lfs track '*.bin' first; git add --renormalize x.bin\n"
+                                   "echo moved >first; git add .; git commit -qm First\n"
+                                   "git mv first second; sed -i s/^first/second/ .gitattributes"));
+    EXPECT_HAS(on_branch("show %s:x.bin"), "oid sha256:");
+    EXPECT_HAS(sh("find github -path '*/lfs/objects/*' -type f | xargs cat | sort | xargs"),
+               "moved old old plain");
+
     const char *pushed = on_branch("rev-parse %s");
     json_t *run = failed_turn("echo $KEY >leak.psd", "secret_in_changes");
     EXPECT_HAS(json_text_at(run, "error.message"), "leak.psd");
@@ -115,4 +125,34 @@ SYSTEM_TEST(origin, files_of_lfs_are_pushed_through_it_or_refused_with_the_reaso
                       "lfs_not_supported");
     EXPECT_HAS(json_text_at(run, "error.message"), "raw.psd");
     EXPECT_TEXT(on_branch("rev-parse %s"), pushed);
+}
+
+SYSTEM_TEST(origin, files_of_lfs_in_a_local_repository_are_read_approved_pushed_and_applied) {
+    sh("git init -q -b main project; cd project;" TRACK_ART
+       "echo old >a.psd; echo old >b.psd; git add .; git commit -qm First");
+    stack_up(model_start(NOTHING), NOTHING);
+    const char *repo = fmt("'repo': '%s/project'", scratch());
+    session = session_new(requote(fmt("{%s, 'policy': {'read_only': true}}", repo)));
+    EXPECT_TEXT(exec_ok(session, "git hash-object a.psd >/dev/null && cat a.psd"), "old");
+
+    session = session_new(
+        requote(fmt("{%s, 'publish': 'push', 'policy': {'approve_push': true}}", repo)));
+    const char *run =
+        turn_start(session, "echo NEW | tee -a a.psd b.psd; git config user.email a@b\n"
+                            "git commit -qasm Mine");
+    WAIT_UNTIL(count_events(session, "question.asked"));
+    EXPECT_HAS(command_says(0, fmt("answer %s", run)), "+NEW");
+    command_says(0, fmt("approve %s", session));
+    run_result(run);
+    EXPECT_TEXT(sh("cat project/.git/lfs/objects/*/*/* | sort | xargs"), "NEW old old");
+    EXPECT_HAS(sh(fmt("git -C project log -1 %s", session_branch(session))),
+               "Signed-off-by: Outboard <outboard@localhost>");
+
+    const char *apply =
+        fmt("cd project; OUTBOARD_URL=%s OUTBOARD_TOKEN=%s %s apply %s &>/dev/null\n"
+            "cat a.psd b.psd | xargs",
+            stack.url, stack.token, program("outboard"), session);
+    EXPECT_TEXT(sh(apply), "old NEW old NEW");
+    exec_ok(session, "echo again >>a.psd; echo old >b.psd");
+    EXPECT_TEXT(sh(apply), "old NEW again old");
 }

@@ -21,6 +21,7 @@ export GIT_CONFIG_GLOBAL=/dev/null GIT_WORK_TREE=$PWD GIT_DIR=$PWD/.git
 pointer_max_bytes=1024
 
 commit_of() { git rev-parse --quiet --verify "$1^{commit}" || true; }
+staged_at() { GIT_INDEX_FILE=$GIT_DIR/index git rev-parse --quiet --verify ":0:$1"; }
 
 own_history=yes
 if [[ -z $base ]]; then
@@ -33,7 +34,6 @@ fi
 if [[ ! -w $GIT_DIR ]]; then
     export GIT_ALTERNATE_OBJECT_DIRECTORIES=$GIT_DIR/objects
     export GIT_OBJECT_DIRECTORY=/tmp/.outboard-objects/$prefix
-    export GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=lfs.storage GIT_CONFIG_VALUE_0=$GIT_OBJECT_DIRECTORY/lfs
     mkdir -p "$GIT_OBJECT_DIRECTORY"
 fi
 scratch=$(mktemp -d)
@@ -78,18 +78,21 @@ stage_files() {
 }
 
 # A file whose bytes are the base's is unchanged, even if .gitattributes would now convert it.
+# A conversion that has been staged, as by `git add --renormalize`, is meant.
 undo_conversions() {
-    local old_mode new_mode blob path entries=() paths=() hashes i
-    while read -r -d '' old_mode new_mode blob _ && IFS= read -r -d '' path; do
+    local old_mode new_mode blob new_blob path entries=() converted=() paths=() hashes i
+    while read -r -d '' old_mode new_mode blob new_blob _ && IFS= read -r -d '' path; do
         [[ $old_mode == ":$new_mode" && $new_mode == 100* ]] || continue
         entries+=("$new_mode $blob")
+        converted+=("$new_blob")
         paths+=("$path")
     done < <(git diff-index -z --cached --diff-filter=M "$base")
     ((${#paths[@]})) || return 0
     mapfile -t hashes < <(printf '%s\0' "${paths[@]}" | xargs -0 git hash-object --no-filters --)
     ((${#hashes[@]} == ${#paths[@]})) || return
     for i in "${!hashes[@]}"; do
-        [[ ${entries[i]#* } != "${hashes[i]}" ]] || printf '%s\t%s\0' "${entries[i]}" "${paths[i]}"
+        [[ ${entries[i]#* } != "${hashes[i]}" || $(staged_at "${paths[i]}") == "${converted[i]}" ]] ||
+            printf '%s\t%s\0' "${entries[i]}" "${paths[i]}"
     done | git update-index -z --index-info
 }
 
@@ -119,7 +122,7 @@ set_aside() {
         own+=(":(exclude,literal)$path")
         git --literal-pathspecs rm -r --cached --force --quiet --ignore-unmatch -- "$path"
         git --literal-pathspecs ls-tree -z "$links" -- "$path" | git update-index -z --index-info
-        if staged=$(GIT_INDEX_FILE=$GIT_DIR/index git rev-parse --quiet --verify ":0:$path") &&
+        if staged=$(staged_at "$path") &&
             [[ $(git rev-parse --quiet --verify ":0:$path" || echo "$staged") != "$staged" ]] &&
             is_upstream "$path" "$staged"; then
             git update-index --cacheinfo 160000 "$staged" "$path"
@@ -165,6 +168,19 @@ new_lfs_objects() {
         sed 's/\(.*\) /100644 blob \1\t/' | git mktree
 }
 
+# `git fetch --depth` hides history that is here, and the branch would seem unrelated to its base.
+reveal_history() {
+    local boundary
+    [[ -w $GIT_DIR/shallow ]] || return
+    while read -r boundary; do
+        git --shallow-file '' rev-list --no-walk "$boundary^@" &>/dev/null || echo "$boundary"
+    done <"$GIT_DIR/shallow" >"$GIT_DIR/outboard-shallow"
+    mv "$GIT_DIR/outboard-shallow" "$GIT_DIR/shallow"
+    [[ -s $GIT_DIR/shallow ]] || rm "$GIT_DIR/shallow"
+}
+
+shares_history() { git merge-base "$base" "$head" &>/dev/null; }
+
 # The recorded base stands until a merge or a rebase brings a newer one, or leaves it behind.
 choose_base() {
     local tip newer
@@ -183,7 +199,8 @@ choose_base() {
         echo "the workspace's $prefix.git folder has been removed or replaced" >&2
         exit 1
     fi
-    [[ -z $head || $head == "$base" ]] || git merge-base "$base" "$head" &>/dev/null || head='' merge_head=''
+    [[ -z $head || $head == "$base" ]] || shares_history || { reveal_history && shares_history; } ||
+        head='' merge_head=''
 }
 
 # A look at another commit must not be published as the undoing of the session's work.
@@ -195,6 +212,13 @@ has_left_branch() {
         ${base_branch:+"$base" "refs/remotes/origin/$base_branch"} --) ]]
 }
 
+# An upper layer of a stack has all of this one's commits, and would be published as a part of it.
+is_on_other_layer() {
+    local current
+    current=$(git symbolic-ref --quiet --short HEAD) && [[ -n $1 && $current != "$1" ]] &&
+        git config "branch.$current.outboardLayer" >/dev/null
+}
+
 describe_unfinished() {
     local paths
     paths=$(git -c core.quotePath=false ls-files --unmerged | cut -f2 | uniq | sed -n 1,20p | paste -sd' ')
@@ -202,6 +226,9 @@ describe_unfinished() {
         echo "a rebase is under way"
     elif [[ -n $paths ]]; then
         echo "there are unresolved conflicts in $paths"
+    elif is_on_other_layer "$2"; then
+        echo "HEAD is on the branch of another pull request (\`git checkout $2\` goes back, and" \
+            "forge_stack switches)"
     elif has_left_branch "$@"; then
         echo "HEAD has left the branch $2 and lacks its commits (\`git checkout $2\` goes back," \
             "and \`git checkout -B $2\` replaces them)"

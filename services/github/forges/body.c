@@ -1,6 +1,7 @@
 #include "services/github/forges/body.h"
 
 #include "common/crypto/hash.h"
+#include "proto/messages/forge_jobs.h"
 
 #include <inttypes.h>
 
@@ -70,6 +71,23 @@ const char *body_with_stack(const char *body, const char *list, Arena *arena) {
     return arena_text(arena, buf_slice(&out));
 }
 
+static const char *replaced(Slice text, const char *from, const char *to, Arena *arena) {
+    SCOPED(Buf) out = {0};
+    for (size_t at; (at = slice_find(text, slice_of(from))) != NOT_FOUND;) {
+        buf_add(&out, slice_head(text, at));
+        buf_add_text(&out, to);
+        text = slice_skip(text, at + slice_of(from).len);
+    }
+    buf_add(&out, text);
+    return arena_text(arena, buf_slice(&out));
+}
+
+const char *body_with_issue(const char *body, int64_t issue, bool closes, Arena *arena) {
+    const char *closing = arena_printf(arena, CLOSES_ISSUE "%" PRId64 ".", issue);
+    const char *part = arena_printf(arena, PART_OF_ISSUE "%" PRId64 ".", issue);
+    return replaced(slice_of(body), closes ? part : closing, closes ? closing : part, arena);
+}
+
 const char *body_without_marks(const char *text, Arena *arena) {
     SCOPED(Buf) out = {0};
     for (Slice rest = slice_of(body_with_check(text, "", false, arena)); rest.len;
@@ -88,7 +106,9 @@ const char *body_without_marks(const char *text, Arena *arena) {
 static const char *digest_of(Slice text, const char *session, Arena *arena) {
     SCOPED(Buf) plain = {0};
     buf_add_text(&plain, session);
-    for (text = slice_trim(text); text.len;) {
+    /* Nor is it an edit when another pull request of the stack comes to close the issue. */
+    text = slice_of(replaced(slice_trim(text), PART_OF_ISSUE, CLOSES_ISSUE, arena));
+    while (text.len) {
         buf_add(&plain, slice_split(&text, '\r'));
     }
     Digest digest = sha256(buf_slice(&plain));

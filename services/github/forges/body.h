@@ -12,6 +12,8 @@ bool body_holds_draft(const char *body);
 
 /* `body` with the list of its stack below the check's part. An empty `list` removes it. */
 const char *body_with_stack(const char *body, const char *list, Arena *arena);
+/* `body` with its line about that issue saying that it closes it, or only that it is a part. */
+const char *body_with_issue(const char *body, int64_t issue, bool closes, Arena *arena);
 
 /*
  * `body` with its description brought up to date. If a person has edited or removed that, their

@@ -196,6 +196,7 @@ bool forge_place_in_stack(Forges *forges, const StackPlace *place, Arena *arena,
         return true;
     }
     const char *body = body_with_stack(pull.body, place->text, arena);
+    body = body_with_issue(body, place->issue, place->closes, arena);
     if (!text_equal(body, pull.body) && !forge->set_body(&rest, place->number, body, err)) {
         return false;
     }

@@ -8,13 +8,19 @@
 
 #define ERR_LFS_NOT_SUPPORTED "lfs_not_supported"
 #define ERR_LFS_OBJECT_MISSING "lfs_object_missing"
+#define SHOWN_FOLDER ".git/lfs/objects/"
 
 /* These are from the specification of Git LFS, which also leaves an empty file as it is. */
 #define POINTER_MAX_BYTES 1024
 #define POINTER_START "version https://"
 #define POINTER_FORMAT POINTER_START "git-lfs.github.com/spec/v1\noid sha256:%s\nsize %" PRId64 "\n"
 
-static bool check_program(Arena *arena, Error *err) {
+static bool check_usable(const GitRemote *remote, Arena *arena, Error *err) {
+    if (remote->is_anothers) {
+        return fail(err, ERR_LFS_NOT_SUPPORTED,
+                    "git-lfs cannot act as the owner of %s; run the GitHub worker as that user",
+                    remote->name);
+    }
     if (!program_find("git-lfs", arena)) {
         return fail(err, ERR_LFS_NOT_SUPPORTED, "the GitHub worker needs the package git-lfs");
     }
@@ -24,15 +30,10 @@ static bool check_program(Arena *arena, Error *err) {
 static bool run_lfs(const Git *git, const char *storage, Strings args, Error *err) {
     Arena *arena = git->arena;
     const GitRemote *remote = git->remote;
-    if (remote->is_anothers) {
-        return fail(err, ERR_LFS_NOT_SUPPORTED,
-                    "git-lfs cannot act as the owner of %s; run the GitHub worker as that user",
-                    remote->name);
-    }
     Strings all = STRINGS("-c", arena_printf(arena, "remote.origin.url=%s", remote->url), "-c",
                           arena_printf(arena, "lfs.storage=%s", storage), "lfs");
     strings_extend(arena, &all, args);
-    if (!check_program(arena, err)) {
+    if (!check_usable(remote, arena, err)) {
         return false;
     }
     while (!git_run(git, all, NULL, err)) {
@@ -51,27 +52,79 @@ static const char *object_path(const char *storage, const char *id, Arena *arena
     return arena_printf(arena, "%s/objects/%.2s/%.2s/%s", storage, id, id + 2, id);
 }
 
+/* git-lfs files the content under its true hash, so content under a false name is then missed. */
+static bool store(const Git *git, const char *path, const char *storage, Error *err) {
+    SCOPED(Fd) content = file_open(path, O_RDONLY, 0, err);
+    Git cleaning = *git;
+    cleaning.input_fd = content;
+    return content >= 0 && run_lfs(&cleaning, storage, STRINGS("clean"), err);
+}
+
+/*
+ * Copies objects from one storage to another. For a repository on this disk, git-lfs would itself
+ * take GIT_DIR for the remote's, and report a push that has gone nowhere as done.
+ */
+static bool copy(const Git *git, Strings ids, const char *from, const char *to, Error *err) {
+    bool has_all = true;
+    EACH (id, ids) {
+        const char *path = object_path(from, *id, git->arena);
+        const char *copied = object_path(to, *id, git->arena);
+        struct stat file;
+        if (!path_stat(copied, NULL) && path_stat(path, &file) && S_ISREG(file.st_mode) &&
+            !store(git, path, to, err)) {
+            return false;
+        }
+        has_all &= path_stat(copied, NULL);
+    }
+    return has_all || fail(err, ERR_GIT, "%s lacks the content", git->remote->name);
+}
+
+/* Returns NULL if it fails. The remote must be a repository on this disk. */
+static const char *local_storage(const GitRemote *remote, Arena *arena, Error *err) {
+    const char *inner = path_join(arena, remote->url, ".git");
+    Git git = {arena, path_stat(inner, NULL) ? inner : remote->url, remote};
+    Slice common;
+    Slice storage;
+    if (!check_usable(remote, arena, err) ||
+        !git_run(&git, STRINGS("rev-parse", "--git-common-dir"), &common, err) ||
+        !git_run(&git, STRINGS("config", "--default", "lfs", "lfs.storage"), &storage, err)) {
+        return NULL;
+    }
+    return slice_starts_with(storage, S("/")) ? storage.data
+                                              : path_join(arena, common.data, storage.data);
+}
+
 /* git-lfs fetches what a commit points to, so a commit is made for the purpose. */
+static bool fetch(const Git *git, LfsObjects objects, const char *storage, Error *err) {
+    SCOPED(Buf) commit = {0};
+    buf_add(&commit, S("commit refs/heads/wanted\ncommitter - <> 0 +0000\ndata 0\n"));
+    EACH (object, objects) {
+        buf_printf(&commit, "M 100644 inline %s\ndata <<END\n" POINTER_FORMAT "END\n", object->id,
+                   object->id, object->size);
+    }
+    Git importing = *git;
+    importing.input = buf_slice(&commit);
+    return git_run(&importing, STRINGS("fast-import", "--quiet"), NULL, err) &&
+           run_lfs(git, storage, STRINGS("fetch", "origin", "wanted"), err);
+}
+
 static bool download(const Mirrors *mirrors, const GitRemote *remote, LfsObjects objects,
                      Arena *arena, Error *err) {
     const char *storage = mirror_storage(mirrors, remote, arena);
-    SCOPED(Buf) commit = {0};
-    buf_add(&commit, S("commit refs/heads/wanted\ncommitter - <> 0 +0000\ndata 0\n"));
-    bool lacks_any = false;
+    Strings lacking = {0};
     EACH (object, objects) {
-        const char *pointer = arena_printf(arena, POINTER_FORMAT, object->id, object->size);
-        buf_printf(&commit, "M 100644 inline %s\ndata <<END\n%sEND\n", object->id, pointer);
-        lacks_any |= !path_stat(object_path(storage, object->id, arena), NULL);
+        if (!path_stat(object_path(storage, object->id, arena), NULL)) {
+            strings_add(arena, &lacking, object->id);
+        }
     }
-    if (!lacks_any) {
+    if (lacking.count == 0) {
         return true;
     }
+    const char *local = remote->git_program ? local_storage(remote, arena, err) : "";
     Git git = {arena, mirrors_scratch_path(mirrors, arena), remote};
-    Git importing = git;
-    importing.input = buf_slice(&commit);
-    bool done = git_init(&git, err) &&
-                git_run(&importing, STRINGS("fast-import", "--quiet"), NULL, err) &&
-                run_lfs(&git, storage, STRINGS("fetch", "origin", "wanted"), err);
+    bool done =
+        local && git_init(&git, err) &&
+        (*local ? copy(&git, lacking, local, storage, err) : fetch(&git, objects, storage, err));
     path_remove(git.folder, IGNORE_ERROR);
     return done;
 }
@@ -198,19 +251,14 @@ static const char *quarantine_storage(const Git *git) {
     return path_join(git->arena, git->folder, "lfs");
 }
 
-/* git-lfs files the content under its true hash, so content under a false name is then missed. */
 static bool admit_content(LfsPush *push, const char *name, const LfsObject *object, Error *err) {
     const Git *git = push->git;
     const char *path = path_join(git->arena, git->folder, "content");
     SCOPED(Fd) written = file_open(path, O_WRONLY | O_CREAT | O_TRUNC, 0600, err);
-    SCOPED(Fd) content = written < 0 ? -1 : file_open(path, O_RDONLY, 0, err);
     Git saving = *git;
-    Git cleaning = *git;
     saving.output_fd = written;
-    cleaning.input_fd = content;
-    if (content < 0 || !git_run(&saving, STRINGS("cat-file", "blob", name), NULL, err) ||
-        !scan_file(path, push->redactor, err) ||
-        !run_lfs(&cleaning, quarantine_storage(git), STRINGS("clean"), err)) {
+    if (written < 0 || !git_run(&saving, STRINGS("cat-file", "blob", name), NULL, err) ||
+        !scan_file(path, push->redactor, err) || !store(git, path, quarantine_storage(git), err)) {
         return false;
     }
     if (!path_stat(object_path(quarantine_storage(git), object->id, git->arena), NULL)) {
@@ -224,15 +272,17 @@ static bool gather_file(LfsPush *push, const Written *file, Error *err) {
     const Git *git = push->git;
     Arena *arena = git->arena;
     LfsObject object = {0};
+    /* What the remote's history has already is no business of this push. */
+    Git mirror = {arena, mirror_path(push->mirrors, git->remote, arena)};
+    if (git_run(&mirror, STRINGS("cat-file", "-e", file->blob), NULL, IGNORE_ERROR)) {
+        return true;
+    }
     if (!read_pointer(git, file->blob, &object)) {
         return fail(err, ERR_LFS_NOT_SUPPORTED,
                     "it was not committed through git-lfs, which the sandbox must have; have the "
                     "agent add it anew or leave it out");
     }
-    /* A pointer that the remote's history has already is no business of this push. */
-    Git mirror = {arena, mirror_path(push->mirrors, git->remote, arena)};
-    if (!object.id || strings_have(push->ids, object.id) ||
-        git_run(&mirror, STRINGS("cat-file", "-e", file->blob), NULL, IGNORE_ERROR)) {
+    if (!object.id || strings_have(push->ids, object.id)) {
         return true;
     }
     const char *name = push->sent ? arena_printf(arena, "%s:%s", push->sent, object.id) : NULL;
@@ -258,7 +308,9 @@ static bool check_server(const Git *git, const char *commit, Error *err) {
             STRINGS("config", "--no-includes", "--blob",
                     arena_printf(git->arena, "%s:.lfsconfig", commit), "lfs.url"),
             &named, IGNORE_ERROR);
-    if (named.len && !slice_starts_with(named, own)) {
+    bool is_own = slice_take_prefix(&named, own) &&
+                  (slice_starts_with(named, S("/")) || slice_starts_with(named, S(".git")));
+    if (named.len && !is_own) {
         return fail(err, ERR_LFS_NOT_SUPPORTED,
                     ".lfsconfig names another server for Git LFS, for which Outboard has no "
                     "credentials");
@@ -266,14 +318,11 @@ static bool check_server(const Git *git, const char *commit, Error *err) {
     return true;
 }
 
-bool lfs_gather(LfsPush *push, Strings commits, Error *err) {
-    if (commits.count == 0) {
-        return true;
-    }
-    const Git *git = push->git;
-    const char *last = commits.items[commits.count - 1];
+/* Gathers what `commits` write to the paths that LFS is in charge of at the commit `ruling`. */
+static bool gather_commits(LfsPush *push, Strings commits, const char *ruling, Error *err) {
     WrittenFiles files = {0};
-    if (!list_written(git, commits, &files, err) || !keep_those_of_lfs(git, last, &files, err)) {
+    if (!list_written(push->git, commits, &files, err) ||
+        !keep_those_of_lfs(push->git, ruling, &files, err)) {
         return false;
     }
     EACH (file, files) {
@@ -283,15 +332,48 @@ bool lfs_gather(LfsPush *push, Strings commits, Error *err) {
             return error_wrap(err, ".gitattributes keeps %s in Git LFS", buf_text(&shown));
         }
     }
-    return push->ids.count == 0 || check_server(git, last, err);
+    return true;
+}
+
+bool lfs_gather(LfsPush *push, Strings commits, Error *err) {
+    if (commits.count == 0) {
+        return true;
+    }
+    const char *last = commits.items[commits.count - 1];
+    if (!gather_commits(push, commits, last, err)) {
+        return false;
+    }
+    /* A later commit may have moved a file, and taken its former path out of .gitattributes. */
+    bool has_content = push->sent && !text_equal(push->sent, EMPTY_TREE);
+    for (size_t i = 0; has_content && i + 1 < commits.count; i++) {
+        if (!gather_commits(push, STRINGS(commits.items[i]), commits.items[i], err)) {
+            return false;
+        }
+    }
+    return push->ids.count == 0 || check_server(push->git, last, err);
+}
+
+bool lfs_show(const LfsPush *push, int output, Error *err) {
+    Git showing = *push->git;
+    showing.output_fd = output;
+    return push->ids.count == 0 ||
+           git_run(&showing,
+                   STRINGS("diff-tree", "-r", "--patch", ("--src-prefix=a/" SHOWN_FOLDER),
+                           ("--dst-prefix=b/" SHOWN_FOLDER), EMPTY_TREE, push->sent),
+                   NULL, err);
 }
 
 bool lfs_upload(const LfsPush *push, const GitRemote *remote, Error *err) {
     Arena *arena = push->git->arena;
-    Git git = {arena, push->git->folder, remote, .input = git_lines(push->ids, arena)};
-    if (!run_lfs(&git, quarantine_storage(&git),
-                 STRINGS("push", "--object-id", "--stdin", "origin"), err)) {
-        return error_wrap(err, "cannot upload to Git LFS");
+    Git git = {arena, push->git->folder, remote};
+    const char *storage = quarantine_storage(&git);
+    bool sent;
+    if (remote->git_program) {
+        const char *local = local_storage(remote, arena, err);
+        sent = local && copy(&git, push->ids, storage, local, err);
+    } else {
+        git.input = git_lines(push->ids, arena);
+        sent = run_lfs(&git, storage, STRINGS("push", "--object-id", "--stdin", "origin"), err);
     }
-    return true;
+    return sent || error_wrap(err, "cannot upload to Git LFS");
 }

@@ -23,5 +23,7 @@ typedef struct {
  * has no content, has a secret in it, or is no pointer though LFS is in charge of its path.
  */
 bool lfs_gather(LfsPush *push, Strings commits, Error *err);
+/* Writes the content as a patch, since a pointer tells whoever approves the push nothing. */
+bool lfs_show(const LfsPush *push, int output, Error *err);
 /* `remote` must be one that may be pushed to. */
 bool lfs_upload(const LfsPush *push, const GitRemote *remote, Error *err);

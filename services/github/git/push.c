@@ -348,7 +348,7 @@ static bool describe(const Push *push, Proposal *out, Error *err) {
                  STRINGS("-c", "core.quotePath=false", "diff-tree", "-r", "-M", "--stat=100",
                          "--stat-count=30", parent, push->commit),
                  &summary, err) ||
-        !git_run(&saving, showing, NULL, err)) {
+        !git_run(&saving, showing, NULL, err) || !lfs_show(&push->lfs, file, err)) {
         return false;
     }
     if (path_stat(path, &patch) && patch.st_size > PATCH_MAX_BYTES) {

@@ -5,6 +5,7 @@
 #include "services/github/git/submodules.h"
 
 #define SIGN_OFF "Signed-off-by: "
+#define SANDBOX_COMMITTER COMMITTER_NAME " <" COMMITTER_EMAIL ">"
 #define CO_AUTHOR "Co-authored-by: "
 #define MESSAGE_MAX_BYTES (64 * KIB)
 
@@ -13,8 +14,8 @@ static bool is_trailer(Slice line) {
     return colon != NOT_FOUND && slice_is_word(slice_head(line, colon), "-");
 }
 
-/* A sign-off must name the author, who is not the one that the sandbox knows. */
-static Slice with_trailers(const Range *range, Slice message) {
+/* A sign-off must name the author, and not the `committer` that the sandbox knows. */
+static Slice with_trailers(const Range *range, Slice message, Slice committer) {
     const char *co_author = range->request->co_author;
     SCOPED(Buf) out = {0};
     bool ends_in_trailers = false;
@@ -22,7 +23,9 @@ static Slice with_trailers(const Range *range, Slice message) {
     bool credited = !*co_author;
     for (Slice rest = slice_trim(message); rest.len;) {
         Slice line = slice_split(&rest, '\n');
-        if (slice_is(line, SIGN_OFF COMMITTER_NAME " <" COMMITTER_EMAIL ">")) {
+        Slice signer = line;
+        if (slice_take_prefix(&signer, S(SIGN_OFF)) &&
+            (slice_equal(signer, committer) || slice_is(signer, SANDBOX_COMMITTER))) {
             buf_printf(&out, SIGN_OFF "%s <%s>", range->author->name, range->author->email);
         } else {
             buf_add(&out, line);
@@ -40,7 +43,6 @@ static Slice with_trailers(const Range *range, Slice message) {
 
 static bool make(Range *range, RangeCommit made, const char *tree, const char *author_date,
                  Error *err) {
-    made.message = with_trailers(range, made.message);
     CommitParts parts = {tree, made.parents.count ? made.parents.items[0] : NULL, made.message.data,
                          range->request->time_s, .author_date = author_date};
     if (made.parents.count > 1) {
@@ -62,7 +64,7 @@ const char *range_published(const Range *range, const char *original) {
     return original;
 }
 
-/* `entry` has a line each for the id, the tree, the parents and the date, and then the message. */
+/* `entry` has a line each for the id, tree, parents, date and committer, and then the message. */
 static bool remake(Range *range, Slice entry, Error *err) {
     Arena *arena = range->git->arena;
     RangeCommit made = {.original = arena_text(arena, slice_split(&entry, '\n'))};
@@ -72,11 +74,12 @@ static bool remake(Range *range, Slice entry, Error *err) {
         strings_add(arena, &made.parents, range_published(range, parent));
     }
     const char *date = arena_text(arena, slice_split(&entry, '\n'));
-    made.message = entry;
+    Slice committer = slice_split(&entry, '\n');
     if (entry.len > MESSAGE_MAX_BYTES) {
         return fail(err, ERR_TOO_LARGE, "the message of commit %.12s is over %ld KiB",
                     made.original, MESSAGE_MAX_BYTES / KIB);
     }
+    made.message = with_trailers(range, entry, committer);
     /* Its entries for submodules may name commits that were published under other ids. */
     return submodules_link(range->git, range->request, &tree, err) &&
            make(range, made, tree, *date ? date : NULL, err);
@@ -110,9 +113,9 @@ static void exclude_published(const Git *git, Strings heads, Strings *args) {
 }
 
 bool range_remake(Range *range, Strings heads, Error *err) {
-    Strings args =
-        STRINGS("log", "-z", "--topo-order", "--reverse", "--date=raw",
-                "--format=%H%n%T%n%P%n%ad%n%B", "-n", SLICE_INT(RANGE_COMMITS_MAX + 1).data);
+    Strings args = STRINGS("log", "-z", "--topo-order", "--reverse", "--date=raw",
+                           "--format=%H%n%T%n%P%n%ad%n%cn <%ce>%n%B", "-n",
+                           SLICE_INT(RANGE_COMMITS_MAX + 1).data);
     strings_extend(range->git->arena, &args, heads);
     strings_extend(range->git->arena, &args, STRINGS("--not", "--all"));
     exclude_published(range->git, heads, &args);
@@ -136,8 +139,8 @@ bool range_remake(Range *range, Strings heads, Error *err) {
 }
 
 bool range_add(Range *range, const char *tree, Strings parents, Error *err) {
-    return make(range, (RangeCommit){.parents = parents, slice_of(range->request->message)}, tree,
-                NULL, err);
+    Slice message = with_trailers(range, slice_of(range->request->message), S(SANDBOX_COMMITTER));
+    return make(range, (RangeCommit){.parents = parents, message}, tree, NULL, err);
 }
 
 /* A merge brings in only what none of its parents has. */

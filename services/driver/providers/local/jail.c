@@ -213,6 +213,11 @@ bool jail_prepare(const Jail *jail, JailSpec wanted, Arena *arena, ProcessSpec *
     }
     if (text_equal(wanted.mode, MODE_READ_ONLY)) {
         strings_extend(arena, &spec.argv, STRINGS("--remount-ro", WORKSPACE_PATH));
+        /* git-lfs writes even for `git status`. */
+        strings_extend(arena, &spec.argv,
+                       STRINGS("--setenv", "GIT_CONFIG_COUNT", "1", "--setenv", "GIT_CONFIG_KEY_0",
+                               "lfs.storage", "--setenv", "GIT_CONFIG_VALUE_0",
+                               "/tmp/.outboard-lfs"));
     }
     if (imports) {
         strings_extend(arena, &spec.argv, STRINGS("--setenv", "ROOTFS", IMPORT_PATH));

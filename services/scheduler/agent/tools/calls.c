@@ -14,6 +14,7 @@
 static const WireField FIELDS[] = {
     ARRAY_FIELD("waiting", CallQueue, waiting, WIRE_AGENT_CALL),
     FIELD("needs_sandbox", CallQueue, needs_sandbox),
+    FIELD("switching", CallQueue, switching),
     FIELD("restarts", CallQueue, restarts),
     FIELD("hash", CallQueue, hash),
     FIELD("readers", CallQueue, readers),
@@ -120,10 +121,32 @@ static bool try_call(Flow *flow, const CallQueue *queue, const AgentRole *role, 
     return shares || call->done;
 }
 
+/* Files that have been restored may be on another layer of their stack than the agent is. */
+static bool start_owed_switch(Flow *flow, CallQueue *queue) {
+    bool owed = false;
+    EACH (checkout, flow->session->checkouts) {
+        owed |= checkout->switch_owed;
+    }
+    queue->switching &= owed;
+    if (!owed || queue->switching || queue->needs_sandbox || !queue->waiting.count) {
+        return false;
+    }
+    EACH (call, queue->waiting) {
+        if (is_under_way(call)) {
+            return false;
+        }
+    }
+    queue->switching = workspace_catch_up(flow, (SyncInput){0});
+    return queue->switching;
+}
+
 bool calls_proceed(Conversation conversation, CallQueue *queue, const AgentRole *role) {
     Flow *flow = conversation.flow;
     queue->needs_sandbox |= queue->waiting.count && !workspace_obeys_policy(flow->session);
     queue->needs_sandbox |= queue->waiting.count && network_close(flow);
+    if (start_owed_switch(flow, queue)) {
+        return true;
+    }
     size_t busy = 0;
     bool open = !queue->needs_sandbox;
     EACH (call, queue->waiting) {
@@ -175,10 +198,21 @@ static void drop_unstarted(Flow *flow, CallQueue *queue, const char *why) {
     }
 }
 
+/* The agent may well be able to mend what is in the way. */
+static bool switch_has_failed(Flow *flow, const CallQueue *queue, const Input *input) {
+    if (!queue->switching || flow->ending || input->kind != INPUT_CHILD || !input->failure ||
+        !text_equal(input->name, CATCH_UP_WORKFLOW.name)) {
+        return false;
+    }
+    workspace_notify(flow, arena_printf(flow->arena, "The checkout may be on the wrong branch: %s",
+                                        input->failure->message));
+    return true;
+}
+
 bool calls_take(Flow *flow, CallQueue *queue, const Input *input) {
     AgentCall *call = call_for(queue, input);
     if (!call) {
-        return false;
+        return switch_has_failed(flow, queue, input);
     }
     const AgentTool *tool = agent_tool(call->block.tool);
     const char *code = input->failure ? input->failure->code : "";

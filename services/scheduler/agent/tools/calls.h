@@ -13,6 +13,7 @@
 typedef struct {
     ARRAY(AgentCall) waiting; /* The results of these have yet to be added to the conversation. */
     bool needs_sandbox;       /* The sandbox must be prepared again before another call starts. */
+    bool switching;           /* A switch of layer that was owed is being made, or has failed. */
     int64_t restarts;
     int64_t hash;    /* This is a hash of the calls and results that have been added. */
     Strings readers; /* This is as in ToolUse. */

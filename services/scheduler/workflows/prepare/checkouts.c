@@ -152,6 +152,17 @@ static StageEnd fetched(Flow *flow, void *state, const Input *input) {
     return forge_has_answered(flow);
 }
 
+/* In a stack, a base that is gone was the branch of a layer, and the next lower one will do. */
+static bool end_layer_below(Flow *flow, const Checkout *checkout) {
+    PullStack stack = stack_of(flow->session->layers, checkout);
+    Checkout *below = stack_below(&stack, checkout);
+    if (below) {
+        below->remote.fate = FATE_ENDED;
+        stack_relink(&stack);
+    }
+    return below != NULL;
+}
+
 static StageEnd fetch_failed(Flow *flow, void *state, const Input *input) {
     Prepare *prepare = state;
     Checkout *checkout = first_that(flow, is_absent);
@@ -163,6 +174,10 @@ static StageEnd fetch_failed(Flow *flow, void *state, const Input *input) {
         text_equal(input->failure->code, ERR_BASE_NOT_FOUND)) {
         prepare->fetched.branch_gone = true;
         checkout->behind = false;
+        return PREPARE_FELL_BACK;
+    }
+    if (checkout && text_equal(input->failure->code, ERR_BASE_NOT_FOUND) &&
+        end_layer_below(flow, checkout)) {
         return PREPARE_FELL_BACK;
     }
     return STAGE_FAILED;

@@ -127,7 +127,11 @@ static void describe(Flow *flow, const Publish *publish, const Checkout *checkou
                      PullRequest *request) {
     const char *closing = "";
     if (flow->session->issue && checkout == session_root(flow->session)) {
-        closing = arena_printf(flow->arena, "\n\nCloses #%" PRId64 ".", flow->session->issue);
+        PullStack stack = stack_of(flow->session->layers, checkout);
+        closing =
+            arena_printf(flow->arena, "\n%s%" PRId64 ".",
+                         stack_has_pull_above(&stack, checkout) ? PART_OF_ISSUE : CLOSES_ISSUE,
+                         flow->session->issue);
     }
     report_work(flow, publish); /* The first release kept no log. */
     if (*publish->progress.description) {

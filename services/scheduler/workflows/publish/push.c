@@ -21,6 +21,21 @@ static bool differs(const CheckoutChanges *work, const char *tree) {
     return *tree ? !text_equal(work->tree, tree) : work->changed;
 }
 
+/* A submodule has one branch for the whole stack, and a layer's parent is pushed right after it. */
+static bool is_for_upper_layer(const Flow *flow, const Checkout *parent, const Checkout *inner) {
+    if (slice_contains(slice_of(parent->remote.pushed_links),
+                       slice_of(inner->remote.pushed_commit))) {
+        return false;
+    }
+    PullStack stack = stack_of(flow->session->layers, parent);
+    for (const Checkout *layer = parent; (layer = stack_above(&stack, layer));) {
+        if (layer->pushed_ms >= inner->pushed_ms) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /*
  * A parent points to what has been pushed of its submodules, so that its own changes can be tried
  * with theirs; but a default branch must not, as those are not merged. Returns them as one text.
@@ -29,7 +44,8 @@ static const char *add_links(const Flow *flow, const Checkout *parent, PushReque
     SCOPED(Buf) all = {0};
     EACH (inner, flow->session->checkouts) {
         if ((*inner->remote.pushed_commit || (parent->remote.direct && inner->present)) &&
-            checkouts_above(flow->session->checkouts, inner->path) == parent) {
+            checkouts_above(flow->session->checkouts, inner->path) == parent &&
+            !is_for_upper_layer(flow, parent, inner)) {
             const char *commit = parent->remote.direct ? "" : inner->remote.pushed_commit;
             *ARRAY_PUSH(flow->arena, &request->links) =
                 (Gitlink){checkout_path_from(parent->path, inner->path), commit};

@@ -12,12 +12,19 @@ git() { command git -c core.hooksPath=/dev/null "$@"; }
 descends() { git merge-base --is-ancestor "$2" "$1" 2>/dev/null; }
 conflicts() { git -c core.quotePath=false diff --name-only --diff-filter=U; }
 
+# Edits belong to the layer that they were made on, unless the new one begins from there.
+has_edits_to_leave() {
+    [[ $(git rev-parse HEAD) != "$start" && -n $(git status --porcelain --ignore-submodules) ]]
+}
+
 switch() {
+    [[ -z $start ]] || git config "branch.$branch.outboardLayer" true
     if [[ -z $start || $(git symbolic-ref --quiet HEAD) == "refs/heads/$branch" ]]; then
         echo stayed
-    elif git checkout --quiet -B "$branch" "$start"; then
+    elif ! has_edits_to_leave && git checkout --quiet -B "$branch" "$start"; then
         echo switched
     else
+        git reset --quiet # Files with conflicts cannot be stashed.
         git stash --quiet --include-untracked
         git checkout --quiet -B "$branch" "$start"
         echo stashed

@@ -169,9 +169,12 @@ static StageEnd place_pull(Flow *flow, void *state) {
     if (!layer) {
         return STACK_NONE_LEFT;
     }
-    StackPlace place = {layer->repo, layer->remote.pull_request_number,
+    StackPlace place = {layer->repo,
+                        layer->remote.pull_request_number,
                         layer->remote.retarget_owed ? layer->base : "",
-                        list_for(flow, &stack, layer)};
+                        list_for(flow, &stack, layer),
+                        *layer->path ? 0 : flow->session->issue,
+                        !stack_has_pull_above(&stack, layer)};
     return ask_forge(flow, state, &JOB_FORGE_STACK, &place);
 }
 

@@ -169,7 +169,7 @@ static void note_switch(Flow *flow, Checkout *checkout, const FetchResult *fetch
     }
     if (slice_is(outcome, "stashed")) {
         workspace_notify(flow, arena_printf(flow->arena,
-                                            "Edits in ./%s were in the way of the branch %s, so "
+                                            "Edits in ./%s were not made on the branch %s, so "
                                             "they are in `git stash`.",
                                             checkout->path, remote->branch));
     }
