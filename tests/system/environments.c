@@ -16,6 +16,8 @@ CONFORMANCE_TEST(what_a_set_up_exports_reaches_later_commands_and_no_secret_is_w
     stack_up(model_start(github_start(AS_APP, NOTHING)), NOTHING);
     EXPECT_STATUS(
         api("PUT", "/v1/secrets/KEY", "{\"value\":\"not-on-the-disk\",\"delivery\":\"env\"}"), 200);
+    EXPECT_STATUS(api("PUT", "/v1/secrets/PART", "{\"value\":\"not-on-t\",\"delivery\":\"env\"}"),
+                  200);
     commit(
         "cat >.outboard/setup.sh <<'END'\n"
         "trap true EXIT; mkdir ~/tools; printf '#!/bin/sh\\necho \"$ODD ${#AUTH}\"' >~/tools/mine\n"
@@ -24,7 +26,7 @@ CONFORMANCE_TEST(what_a_set_up_exports_reaches_later_commands_and_no_secret_is_w
         "END",
         "trunk");
     const char *session = session_new("{\"repo\": \"" REPO "\", \"check\": \"mine\"}");
-    EXPECT_TEXT(exec_ok(session, "mine; grep -rc on-the-disk ~/.outboard/environment; true"),
+    EXPECT_TEXT(exec_ok(session, "mine; grep -c disk ~/.outboard/environment; true"),
                 "a \"$b` \\ 22\n0");
     run_result(session_do(session, "processes", "{\"command\": \"mine >/tmp/seen\"}"));
     WAIT_UNTIL(text_equal(exec_ok(session, "cat /tmp/seen || true"), "a \"$b` \\ 22"));

@@ -23,20 +23,23 @@ in_double_quotes() {
 # A value that was built from another variable goes on referring to that. So PATH follows the
 # sandbox's own, and no secret or placeholder of this session is written down.
 keep_exports() {
-    local entry name value source
+    local entry name value source sources
     local -A before=()
     while IFS= read -r -d '' entry; do
         before[${entry%%=*}]=${entry#*=}
     done <"$1"
+    # The longest go first, or a word within a secret would keep the whole from being recognised.
+    mapfile -t sources < <(for name in "${!before[@]}"; do
+        [[ ${#before[$name]} -ge 8 && $name =~ ^[A-Za-z_][A-Za-z0-9_]*$ ]] || continue
+        [[ $name =~ ^(_|HOME|SHELL|PWD|OLDPWD|DEBIAN_FRONTEND)$ ]] || echo "${#before[$name]} $name"
+    done | sort -rn | cut -d' ' -f2)
     while IFS= read -r -d '' entry; do
         name=${entry%%=*} value=${entry#*=}
         [[ $name =~ ^[A-Za-z_][A-Za-z0-9_]*$ && ! $name =~ ^(_|SHLVL|PWD|OLDPWD)$ ]] || continue
         [[ ! -v before[$name] || ${before[$name]} != "$value" ]] || continue
         in_double_quotes "$value"
         value=$REPLY
-        for source in PATH "${!before[@]}"; do
-            [[ ${#before[$source]} -ge 8 && $source =~ ^[A-Za-z_][A-Za-z0-9_]*$ ]] || continue
-            [[ ! $source =~ ^(_|HOME|SHELL|PWD|OLDPWD|DEBIAN_FRONTEND)$ ]] || continue
+        for source in "${sources[@]}"; do
             in_double_quotes "${before[$source]}"
             value=${value//"$REPLY"/"\${$source-}"}
         done
