@@ -73,7 +73,8 @@ COPY deploy/compose/add-account deploy/compose/add-packages /usr/local/sbin/
 RUN add-account
 ARG LIBRARIES
 RUN add-packages ${LIBRARIES} bubblewrap ca-certificates curl g++ gcc git git-lfs jq libc6-dev make \
-    nodejs npm patch procps python-is-python3 python3 python3-pip python3-venv ripgrep unzip xz-utils
+    nodejs npm patch procps python-is-python3 python3 python3-pip python3-venv ripgrep \
+    skopeo unzip xz-utils
 ARG SANDBOX_PACKAGES
 RUN add-packages ${SANDBOX_PACKAGES}
 COPY --from=micromamba /bin/micromamba /usr/local/bin/

@@ -68,11 +68,13 @@ needs_of_tests() {
     need chromium-driver command -v chromedriver
     need curl command -v curl
     need default-jdk-headless command -v javac
+    need docker-registry command -v docker-registry
     need libcriterion-dev pkg-config --exists criterion
     need openssl command -v openssl
     need procps command -v ps
     need python3 test -x /usr/bin/python3
     need python3-pip test -x /usr/bin/pip
+    need skopeo command -v skopeo
     need zstd command -v zstd
 }
 

@@ -13,7 +13,7 @@ endfunction()
 
 outboard_program(scheduler outboard-scheduler PkgConfig::zlib)
 file(GLOB scripts CONFIGURE_DEPENDS scheduler/workflows/scripts/*.sh scheduler/agent/context/*.md)
-embed_files(outboard_scheduler SCHEDULER_ASSETS ${scripts}
+embed_files(outboard_scheduler SCHEDULER_ASSETS ${scripts} services/driver/scripts/unpack.sh
   services/scheduler/models/scripted/demo_script.json
   services/scheduler/store/commit.sql)
 

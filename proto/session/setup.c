@@ -5,6 +5,7 @@ static const WireField FIELDS[] = {
     FIELD("steps", SetupPlan, steps),
     FIELD("start_steps", SetupPlan, start_steps),
     FIELD("unused", SetupPlan, unused),
+    FIELD("image", SetupPlan, image),
 };
 const WireType WIRE_SETUP_PLAN = WIRE_TYPE(SetupPlan, FIELDS);
 

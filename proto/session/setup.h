@@ -19,6 +19,7 @@ typedef struct {
     Strings steps;
     Strings start_steps; /* These run at every start, unless there is a START_SCRIPT. */
     Strings unused;      /* Each of these sentences names something that was passed over. */
+    const char *image;   /* A dev container names this one, in a registry. */
 } SetupPlan;
 extern const WireType WIRE_SETUP_PLAN;
 

@@ -32,6 +32,8 @@ static const WireField TEMPLATE_FIELDS[] = {
     FIELD("setup", Template, setup),
     FIELD("reached", Template, reached),
     FIELD("toolchains", Template, toolchains),
+    FIELD("pull_name", Template, pull_name),
+    FIELD("pull", Template, pull),
 };
 const WireType WIRE_TEMPLATE = WIRE_TYPE(Template, TEMPLATE_FIELDS);
 

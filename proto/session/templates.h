@@ -39,6 +39,11 @@ typedef struct {
 } ImageInput;
 extern const WireType WIRE_IMAGE_INPUT;
 
+#define PULL_OWED "owed"
+#define PULL_DONE "done"
+#define PULL_DISCARDING "discarding" /* What a failed pull has left is being removed. */
+#define PULL_FAILED "failed"
+
 /* What a sandbox was made from. */
 typedef struct {
     const char *snapshot_id; /* It is empty if there was nothing but the provider's own image. */
@@ -48,6 +53,8 @@ typedef struct {
     const char *setup;      /* The prebuild has run the set-up with this hash. */
     Strings reached;        /* That set-up reached these hosts. */
     const char *toolchains; /* It reported these. */
+    const char *pull_name;  /* This is the dev container's image, if it was to be pulled. */
+    const char *pull;       /* This says how far that has come. */
 } Template;
 extern const WireType WIRE_TEMPLATE;
 

@@ -45,7 +45,7 @@ static const Option TABLE[] = {
     {"--name", offsetof(Options, name), "NAME",
      "of the key or the App; or the image, if not default"},
     {"--from", offsetof(Options, from), "FILE",
-     "a root filesystem's tar, or an OCI or Docker archive"},
+     "a root filesystem's tar, an image's archive, or docker://NAME"},
     {"--parent", offsetof(Options, parent), "IMAGE", "another image to build on"},
     {"--script", offsetof(Options, script), "FILE", "runs as root in it; alone, it fills $ROOTFS"},
     {"--smoke-test", offsetof(Options, smoke_test), "FILE", "must pass before the image is used"},

@@ -159,7 +159,8 @@ static void count_deleted(void *arg, pid_t pid, int64_t tree) {
 
 int64_t disk_use_measure(void) {
     DiskWalk walk = {.turn = deadline_in(TURN_MS)};
-    EACH (top, STRINGS(WORKSPACE_PATH, HOME_PATH, "/tmp", "/")) {
+    const char *unpacked = getenv("ROOTFS"); /* An image that is being made lies there. */
+    EACH (top, STRINGS(WORKSPACE_PATH, HOME_PATH, "/tmp", unpacked ? unpacked : "/")) {
         count_tree(&walk, *top);
     }
     trees_visit(count_deleted, &walk);

@@ -90,7 +90,7 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
         .key = chain_key(&keys.vault.items[0]),
         .keys = keys,
         .policy = {settings->snapshot_days * DAY_MS, settings->outage_wait_s * SECOND_MS,
-                   text_equal(settings->auto_prebuilds, "on")},
+                   text_equal(settings->auto_prebuilds, "on"), settings->devcontainer_images},
         .owner_grace_ms = settings->driver_grace_s * SECOND_MS,
         .retention_days = settings->retention_days,
         .other_streams = STRINGS(CONTROL_STREAM, INVENTORY_STREAM),

@@ -221,6 +221,10 @@ const ConfigVar SETTINGS[] = {
         "How long a driver keeps a sleeping sandbox's folder, so that it can wake without a "
         "restore.",
         .fallback = "259200", .min = 0, .max = INT32_MAX),
+    VAR("OUTBOARD_DEVCONTAINER_IMAGES", LINE, devcontainer_images, SCHEDULER,
+        "The images that a `devcontainer.json` may have pulled, separated by commas. `*` stands "
+        "for any text, and `none` allows no image.",
+        .fallback = "*"),
     VAR("OUTBOARD_AUTO_PREBUILDS", CHOICE, auto_prebuilds, SCHEDULER,
         "Whether a repository that has a set-up gets a prebuild without anybody asking.",
         .fallback = "on", .choices = "on off"),

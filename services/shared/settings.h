@@ -166,6 +166,7 @@ typedef struct {
     int64_t sandbox_idle_s;
     int64_t sandbox_keep_s;
     const char *auto_prebuilds;
+    const char *devcontainer_images;
     int64_t snapshot_days;
     int64_t retention_days;
     int64_t user_sandboxes;

@@ -4,6 +4,7 @@
 #include "proto/session/templates.h"
 #include "services/cli/archive.h"
 #include "services/cli/commands/commands.h"
+#include "services/cli/registry.h"
 #include "services/cli/turn.h"
 
 #define SCRIPT_MAX_BYTES (64 * KIB)
@@ -55,7 +56,7 @@ static json_t *submit(Client *client, json_t *request, const ImageArchive *archi
     if (answer || !error_is(err, "not_uploaded")) {
         return answer;
     }
-    show_line(FAINT, "Uploading %s", archive->path);
+    show_line(FAINT, "Uploading the image's layers");
     EACH (layer, archive->layers) {
         if (!archive_read_layer(archive, *layer, upload_part, client, err)) {
             return NULL;
@@ -93,9 +94,18 @@ static bool build(Client *client, const Options *options, const char *name, Erro
         return fail(err, ERR_USAGE, "a build needs --from, --script or both");
     }
     if (!add_script(request, "script", options->script, err) ||
-        !add_script(request, "smoke_test", options->smoke_test, err) ||
-        (options->from && !(archive_inspect(options->from, &client->arena, &archive, err) &&
-                            add_archive(request, &archive, err)))) {
+        !add_script(request, "smoke_test", options->smoke_test, err)) {
+        return false;
+    }
+    SCOPED(PulledImage) pulled = {.archive = options->from};
+    if (slice_starts_with(slice_of(options->from), S(REGISTRY_PREFIX))) {
+        show_line(FAINT, "Pulling %s", options->from);
+        if (!registry_pull(options->from, &client->arena, &pulled, err)) {
+            return false;
+        }
+    }
+    if (pulled.archive && !(archive_inspect(pulled.archive, &client->arena, &archive, err) &&
+                            add_archive(request, &archive, err))) {
         return false;
     }
     OWNED(json_t) answer = submit(client, request, &archive, err);

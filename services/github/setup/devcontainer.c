@@ -7,6 +7,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#define IMAGE_NAME_MAX_BYTES 512
 #define CREATE_COMMANDS STRINGS("onCreateCommand", "updateContentCommand", "postCreateCommand")
 
 /* Returns the length of the string or the comment that `text` begins with, or 0. */
@@ -158,9 +159,21 @@ static void add_features(Project *project, json_t *features) {
     }
 }
 
+/* The step does nothing, but it puts the image among the set-up's inputs and in its event. */
+static void add_image(Project *project, const json_t *image) {
+    Slice name = json_slice_at(image, "");
+    if (name.len && name.len <= IMAGE_NAME_MAX_BYTES && slice_is_word(name, "._-/:@")) {
+        project->plan.image = arena_text(project->arena, name);
+        project_add_step(project, arena_printf(project->arena, "# The dev container's image is %s.",
+                                               project->plan.image));
+    } else if (image) {
+        project_add_unused(project, "The image is not used, as that is no image's name.");
+    }
+}
+
 static void note_unused(Project *project, const char *path, json_t *settings) {
-    Strings used =
-        STRINGS("$schema", "name", "containerEnv", "remoteEnv", "features", "postStartCommand");
+    Strings used = STRINGS("$schema", "name", "image", "containerEnv", "remoteEnv", "features",
+                           "postStartCommand");
     strings_extend(project->arena, &used, CREATE_COMMANDS);
     SCOPED(Buf) names = {0};
     const char *name = NULL;
@@ -191,6 +204,7 @@ bool devcontainer_plan(Project *project, const ProjectFile *file) {
         add_commands(project, json_object_get(settings, *name), &commands);
     }
     note_unused(project, file->path, settings);
+    add_image(project, json_object_get(settings, "image"));
     add_variables(project, json_object_get(settings, "containerEnv"));
     add_variables(project, json_object_get(settings, "remoteEnv"));
     add_features(project, json_object_get(settings, "features"));

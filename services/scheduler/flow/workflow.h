@@ -103,6 +103,7 @@ typedef struct {
     int64_t snapshot_kept_ms;
     int64_t outage_wait_ms;
     bool auto_prebuilds;
+    const char *pulled_images; /* These are the patterns of OUTBOARD_DEVCONTAINER_IMAGES. */
 } Policy;
 
 typedef enum {

@@ -94,6 +94,8 @@ static bool find_prebuild(Job *job, const FindRequest *request, Template *out, E
         out->commit = session_root(built)->base_commit;
         out->setup = session_root(built)->setup;
         out->toolchains = session_root(built)->toolchains;
+        out->pull_name = built->sandbox.template.pull_name;
+        out->pull = built->sandbox.template.pull;
         out->reached = built->network.reached;
     }
     return built != NULL;

@@ -80,6 +80,15 @@ Test(setup_plan, a_version_file_comes_before_a_manifest) {
                "The version of terraform in .tool-versions is not used.");
 }
 
+Test(setup_plan, an_image_is_taken_only_by_a_plain_name) {
+    SetupPlan plan = plan_of(STRINGS(".devcontainer.json", "{\"image\": \"a.test:1/b@sha256:0\"}"));
+    CHECK_TEXT(plan.image, "a.test:1/b@sha256:0");
+    cr_expect(*hash);
+    plan = plan_of(STRINGS(".devcontainer.json", "{\"image\": \"a\\nrm b\"}"));
+    cr_expect(text_empty(plan.image) && plan.steps.count == 0);
+    CHECK_TEXT(joined(plan.unused), "The image is not used, as that is no image's name.");
+}
+
 Test(setup_plan, python_gets_what_its_tests_need) {
     const char *manifest =
         "[project]\nname = 'a'\nrequires-python = '>=3.10'\n[project.optional-dependencies]\n"

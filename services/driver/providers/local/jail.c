@@ -195,7 +195,8 @@ bool jail_prepare(const Jail *jail, JailSpec wanted, Arena *arena, ProcessSpec *
     ProcessSpec spec = {.account = jail->account.uid ? &jail->account : NULL, .cwd = "/"};
     const char *root = path_join(arena, wanted.files, "root");
     bool imports = text_equal(wanted.mode, MODE_IMPORT);
-    bool on_image = !imports && path_stat(root, NULL);
+    /* A pull that has failed leaves the folder empty, and only then can it be removed. */
+    bool on_image = !imports && path_stat(root, NULL) && rmdir(root) != 0;
     bool as_root = on_image && text_equal(wanted.mode, MODE_ROOT);
     const char *id = as_root ? "0" : "1000";
     const char *user = as_root ? "root" : "agent";

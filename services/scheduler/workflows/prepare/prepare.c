@@ -24,12 +24,16 @@ static const Move MOVES[] = {
     /* A repository is fetched before the start, because it names the image to start from. */
     {&SUBMODULE_ACCESS_STAGE, STAGE_DONE,              &FETCH_STAGE},
     {&FETCH_STAGE,            STAGE_DONE,              &FIND_TEMPLATE_STAGE},
-    {&FIND_TEMPLATE_STAGE,    STAGE_DONE,              &START_STAGE},
+    {&FIND_TEMPLATE_STAGE,    STAGE_DONE,              &CHOOSE_PULL_STAGE},
+    {&CHOOSE_PULL_STAGE,      STAGE_DONE,              &START_STAGE},
     {&START_STAGE,            PREPARE_NETWORK_CHANGED, &START_STAGE},
     {&START_STAGE,            STAGE_DONE,              &SWITCH_MODE_STAGE},
     /* A mode is fixed at the start, so a sandbox in the wrong one is stopped and started anew. */
     {&SWITCH_MODE_STAGE,      PREPARE_NOT_RUNNING,     &PLACE_STAGE},
-    {&SWITCH_MODE_STAGE,      STAGE_DONE,              &CHECK_OUT_STAGE},
+    {&SWITCH_MODE_STAGE,      STAGE_DONE,              &PULL_STAGE},
+    /* A dev container's image is unpacked in one mode, and becomes the system in the next. */
+    {&PULL_STAGE,             PREPARE_ONE_DONE,        &SWITCH_MODE_STAGE},
+    {&PULL_STAGE,             PREPARE_NONE_LEFT,       &CHECK_OUT_STAGE},
     /* Each repository is fetched and checked out in turn, and may bring submodules along. */
     {&CHECK_OUT_STAGE,        PREPARE_ONE_DONE,        &SUBMODULE_ACCESS_STAGE},
     {&CHECK_OUT_STAGE,        PREPARE_NONE_LEFT,       &SWITCH_BRANCH_STAGE},

@@ -30,8 +30,7 @@ static StageEnd run_in(Flow *flow, const Checkout *checkout, Strings assets, Str
     return STAGE_WAITS;
 }
 
-/* Returns how a script ended, or NULL if the failure of its step is not the script's. */
-static const ExecResult *script_result(Flow *flow, Prepare *prepare, const Input *input) {
+const ExecResult *script_result(Flow *flow, Prepare *prepare, const Input *input) {
     const ExecResult *result = flow->ending ? NULL : exec_result(input);
     if (result) {
         prepare->started &= !input->failure; /* An interruption means that the sandbox has died. */

@@ -3,6 +3,7 @@
 
 #include "services/scheduler/flow/stages.h"
 #include "services/scheduler/flow/workflows.h"
+#include "services/scheduler/flow/workspace.h"
 
 /* This is enough to lose a driver and every checkpoint, and then to try a few drivers. */
 #define SETBACKS_MAX 8
@@ -68,8 +69,17 @@ extern const Stage SUBMODULE_ACCESS_STAGE, FETCH_STAGE, CHECK_OUT_STAGE, SWITCH_
 /* Fails the run unless there is a secret for each variable that the repositories need. */
 void require_variables(Flow *flow, const Prepare *prepare);
 
+/* pull.c gives it a dev container's image. */
+extern const Stage CHOOSE_PULL_STAGE, PULL_STAGE;
+
 /* scripts.c runs their scripts. */
 extern const Stage SET_UP_STAGE, TIDY_STAGE, START_SCRIPT_STAGE;
+/* Returns how a script ended, or NULL if the failure of its step is not the script's. */
+const ExecResult *script_result(Flow *flow, Prepare *prepare, const Input *input);
+
+static inline bool is_pulling(const Template *template) {
+    return text_equal(template->pull, PULL_OWED) || text_equal(template->pull, PULL_DISCARDING);
+}
 
 static inline bool has_room(const Flow *flow) {
     const char *state = flow->session->sandbox.state;

@@ -100,6 +100,10 @@ const Stage FIND_TEMPLATE_STAGE = {"find_template", .begin = find_template, .tak
 
 /* The mode that the sandbox must be in for what comes next. */
 static const char *mode_needed(const Flow *flow, const Prepare *prepare) {
+    const Template *template = &flow->session->sandbox.template;
+    if (is_pulling(template)) {
+        return MODE_IMPORT;
+    }
     bool provisioned = true;
     bool sets_up = false;
     EACH (checkout, flow->session->checkouts) {
@@ -109,7 +113,7 @@ static const char *mode_needed(const Flow *flow, const Prepare *prepare) {
     if (provisioned && flow->session->policy.read_only) {
         return MODE_READ_ONLY;
     }
-    bool on_image = !text_empty(flow->session->sandbox.template.image);
+    bool on_image = !text_empty(template->image) || text_equal(template->pull, PULL_DONE);
     return sets_up && on_image ? MODE_ROOT : prepare->input.mode;
 }
 
