@@ -27,7 +27,7 @@ CONFORMANCE_TEST(commands_return_when_the_shell_exits_and_wait_for_nobody) {
     EXPECT_TEXT(exec_ok(session, "pwd; ls -A"), "/workspace");
 
     EXPECT_TEXT(exec_ok(session, "sleep 600 & echo hi"), "hi");
-    EXPECT_TEXT(sleepers(session), "1");
+    WAIT_UNTIL(text_equal(sleepers(session), "1"));
 
     /* A background job that prints lives on, and what it prints later is nobody's. */
     EXPECT_HAS(exec_ok(session, "(while echo tick; do echo >>ticks; sleep 0.01; done) & echo hi"),
