@@ -122,7 +122,7 @@ bool process_launch(const ToolCall *call, const char *line, ToolResult *result, 
     if (slice_is(report.process.status, "running")) {
         buf_printf(&text,
                    "Started as process %s (pid %.*s), with its output going to " PROCESSES_PATH
-                   "/%s/log.\n",
+                   "/%s/log. Use `process` to wait for it, read it or stop it.\n",
                    id, SLICE_ARG(report.process.pid), id);
     } else {
         bool exited = slice_to_int(report.process.code, &result->exit_code);
