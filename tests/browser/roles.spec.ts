@@ -57,7 +57,7 @@ test("a provider signs in those on the list, at the page they asked for", async 
 
 const SETTINGS = {
   viewer: ["Account", "API keys"],
-  member: ["Account", "API keys", "Usage", "Automations", "Repositories", "Members"],
+  member: ["Account", "API keys", "Usage", "Automations", "Repositories", "Memory", "Members"],
 };
 
 for (const [role, settings] of Object.entries(SETTINGS)) {
