@@ -139,6 +139,7 @@ SYSTEM_TEST(forge_conformance, gitlab) {
        "echo '## Why' >.gitlab/merge_request_templates/Default.md\n"
        "git add .; git commit -qm Template; git push -q");
     gitlab_stack_up(false, STRINGS(CONFORMANCE_VARIABLE));
+    gitlab_connect_writer();
     forge_conforms(&(TestedForge){"gitlab", fmt("%s/" PROJECT, url), gitlab_git_url(PROJECT), "!",
                                   gitlab_open_issue, gitlab_add_label, gitlab_comment,
                                   gitlab_comment_on_line, gitlab_fail_check, gitlab_squash,

@@ -101,6 +101,14 @@ static void a_merged_results_pipeline_goes_back(const char *session) {
     EXPECT_HAS(checks, "## pipeline: failure\nno jobs\n");
 }
 
+static void without_sign_in_nobody_works_unconnected(void) {
+    AWAIT_WEBHOOK(
+        gitlab("owner", "POST", PROJECT_PATH "/issues/1/notes", "{'body': '@outboard go'}"));
+    EXPECT_TEXT(deliveries_outcome(), "the sender was told how to connect");
+    WAIT_UNTIL(strstr(dump(gitlab_state("issues")), "Its admin must first set up signing in"));
+    EXPECT_HAS(dump(api_get("/v1/doctor")), "nobody can connect a GitLab account");
+}
+
 static void a_bot_starts_nothing(void) {
     gitlab_control("people", "{'deployer': {'id': 10, 'roles': {'acme': 40}, 'bot': true}}");
     AWAIT_WEBHOOK(
@@ -112,7 +120,10 @@ static void a_bot_starts_nothing(void) {
 static void a_moved_project_is_followed_and_a_fast_forward_reverted(const char *session) {
     sh("cd clone; touch theirs; git add .; git commit -qm Theirs; git push -q");
     gitlab_control("move", "{'from': '" PROJECT "', 'to': 'acme/team/new'}");
-    run_result(turn_start(session, "git merge -q --no-edit origin/trunk; touch last"));
+    agent_will("git merge -q --no-edit origin/trunk; touch last");
+    AWAIT_WEBHOOK(gitlab("writer", "POST", "/projects/acme%2Fteam%2Fnew/merge_requests/1/notes",
+                         "{'body': 'Merge the base'}"));
+    EXPECT_TEXT(json_text_at(deliveries_run(), "session_id"), session);
     gitlab_control("settings", "{'merge_method': 'ff'}");
     gitlab("writer", "PUT", "/projects/acme%2Fteam%2Fnew/merge_requests/1/merge", "{}");
     Response accepted =
@@ -126,11 +137,13 @@ static void a_moved_project_is_followed_and_a_fast_forward_reverted(const char *
 SYSTEM_TEST(gitlab, a_merge_request_meets_the_rules_that_only_gitlab_has) {
     repo = fmt("%s/" PROJECT, gitlab_start());
     gitlab_stack_up(false, STRINGS("OUTBOARD_FIX_CHECKS=1"));
+    gitlab_connect_writer();
     const char *session = a_rate_limit_and_a_lost_answer_open_one_request();
     a_review_that_was_cut_short_is_completed(session);
     a_merged_results_pipeline_goes_back(session);
     expect_nothing_set_off();
     an_issue_and_a_request_share_a_number(session);
+    without_sign_in_nobody_works_unconnected();
     a_bot_starts_nothing();
     a_moved_project_is_followed_and_a_fast_forward_reverted(session);
 }
@@ -258,7 +271,8 @@ SYSTEM_TEST(gitlab, one_command_sets_it_up_on_any_plan) {
     sh("git init -q --bare gitlab/acme/other.git");
     EXPECT_HAS(gitlab_setup("nobody", "", "acme"), "401");
     EXPECT_HAS(gitlab_setup("owner", "", "acme/absent"), "no group or project acme/absent");
-    gitlab_control("settings", "{'page_max': 100, 'access_tokens': false, 'signs': false}");
+    gitlab_control("settings", "{'page_max': 100, 'access_tokens': false, 'signs': false,"
+                               " 'plan': 'community'}");
     gitlab_control("people", "{'lead': {'id': 2, 'roles': {'acme': 50}}}");
     EXPECT_HAS(gitlab_setup("lead", "", "acme"), "set GITLAB_TOKEN to a token of its own");
     const char *said =
@@ -274,8 +288,11 @@ SYSTEM_TEST(gitlab, one_command_sets_it_up_on_any_plan) {
     JSON_EACH (hook, gitlab_state("hooks")) {
         EXPECT_TEXT(json_text_at(hook, "token"), sh("sed -n s/.*SECRET=//p gitlab.env"));
     }
-    gitlab_control("settings", "{'premium': true, 'access_tokens': true, 'signs': true}");
-    EXPECT_HAS(gitlab_setup("owner", "", "acme --output paid.env"), "acme sends its webhooks");
+    gitlab_control("settings", "{'plan': 'premium', 'access_tokens': true, 'signs': true,"
+                               " 'local_requests': false}");
+    EXPECT_HAS(gitlab_setup("owner", "", "acme --output refused.env"), "under Outbound requests");
+    gitlab_control("settings", "{'local_requests': true}");
+    EXPECT_HAS(gitlab_setup("owner", "", "acme --output paid.env"), "unless you have a paid plan");
     EXPECT_HAS(sh("cat paid.env"), "GITLAB_WEBHOOK_SECRET=whsec_");
 
     cr_expect(!strstr(diagnosis(url, "glpat-outboard"), "GITLAB_TOKEN"));

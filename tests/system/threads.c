@@ -157,14 +157,12 @@ static const char *gitlab_url;
 
 static Person gitlab_up(void) {
     gitlab_url = gitlab_start();
+    /* On this plan, each event comes from the group and from the project. */
+    gitlab_control("settings", "{'plan': 'premium'}");
     gitlab_stack_up(true, NOTHING);
     EXPECT_STATUS(
         api("PUT", "/v1/secrets/TOKEN", requote("{'value': '" VALUE "', 'delivery': 'env'}")), 200);
-    Person person = person_new("Ann", "member");
-    sql(fmt("INSERT INTO identities (issuer, subject, provider, user_id)"
-            " VALUES ('%s', '7', 'gitlab', '%s')",
-            gitlab_url, person.id));
-    return person;
+    return gitlab_connect_writer();
 }
 
 static const char *gitlab_begin(void) {

@@ -12,6 +12,7 @@
 #include "services/shared/repo.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #define DEFAULT_OUTPUT "gitlab.env"
 #define HOSTED_URL "https://gitlab.com"
@@ -175,14 +176,27 @@ static bool set_hook(GitlabSetup *setup, const char *holder, Error *err) {
     return !is_owed || keep(setup, "GITLAB_WEBHOOK_SECRET", setup->hook_secret, err);
 }
 
-/* Only a paid plan has webhooks for a whole group. */
+/* GitLab says no more than this when it will not call a private address. */
+static bool explain_no_hook(const char *holder, Error *err) {
+    bool is_private = strstr(err->message, "Invalid url given") != NULL;
+    return error_wrap(err, "no webhook could be added to %s%s", holder,
+                      is_private ? "; GitLab must be able to resolve OUTBOARD_PUBLIC_URL, and its "
+                                   "admin must allow a private address under Outbound requests"
+                                 : "");
+}
+
+/*
+ * Only a paid plan sends a group's webhook, but the others may take one without a word. So each
+ * project gets its own too, and the gateway knows an event that comes twice.
+ */
 static bool set_hooks(GitlabSetup *setup, Error *err) {
-    if (set_hook(setup, setup->path, err)) {
+    bool is_taken = set_hook(setup, setup->path, err);
+    if (!is_taken && !(setup->is_group && error_is(err, ERR_NOT_FOUND))) {
+        return explain_no_hook(setup->name, err);
+    }
+    if (!setup->is_group) {
         show_line(GOOD, "%s sends its webhooks to %s.", setup->name, setup->hook_url);
         return true;
-    }
-    if (!setup->is_group || !error_is(err, ERR_NOT_FOUND)) {
-        return error_wrap(err, "no webhook could be added to %s", setup->name);
     }
     OWNED(json_t) projects = list_all(
         setup,
@@ -195,14 +209,15 @@ static bool set_hooks(GitlabSetup *setup, Error *err) {
         if (!set_hook(setup,
                       arena_printf(setup->arena, "/projects/%" PRId64, json_int_at(project, "id")),
                       err)) {
-            return error_wrap(err, "no webhook could be added to %s",
-                              json_text_at(project, "path_with_namespace"));
+            return explain_no_hook(json_text_at(project, "path_with_namespace"), err);
         }
     }
     if (projects) {
-        show_line(GOOD,
-                  "Each project of %s (%zu) sends its webhooks to %s. Run this again for new ones.",
-                  setup->name, json_array_size(projects), setup->hook_url);
+        show_line(
+            GOOD,
+            "Each project of %s (%zu) sends its webhooks to %s. Run this again for new ones%s.",
+            setup->name, json_array_size(projects), setup->hook_url,
+            is_taken ? ", unless you have a paid plan" : "");
     }
     return projects != NULL;
 }
@@ -218,8 +233,9 @@ static bool make_application(GitlabSetup *setup, const char *public_url, Error *
     OWNED(json_t) made = call_api(setup, "POST", "/applications", wanted, err);
     if (!made && error_is(err, ERR_NOT_FOUND)) {
         show_line(PLAIN,
-                  "To let people sign in, add an application in your group's settings, with the "
-                  "scope " GITLAB_SIGN_IN_SCOPES " and the redirect URI %s. Then set "
+                  "Mentions start nothing until people can sign in. Add an application in your "
+                  "group's settings, with the scope " GITLAB_SIGN_IN_SCOPES
+                  " and the redirect URI %s. Then set "
                   "GITLAB_CLIENT_ID and GITLAB_CLIENT_SECRET.",
                   callback);
         return true;

@@ -117,6 +117,17 @@ bool threads_rename(Db db, ThreadRef former, ThreadRef now) {
     return rename_series(db, former, now) && rename_series(db, former_issues, issues);
 }
 
+bool forge_repo_select(Db db, const char *id, const char **repo) {
+    return sql_text(db, "SELECT repo FROM forge_repos WHERE id = $1", PG_PARAMS(pg_text(id)), repo);
+}
+
+bool forge_repo_put(Db db, const char *id, const char *repo) {
+    static const char SQL[] =
+        "WITH replaced AS (DELETE FROM forge_repos WHERE lower(repo) = lower($2) AND id <> $1)"
+        " INSERT INTO forge_repos VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET repo = $2";
+    return sql_run(db, SQL, PG_PARAMS(pg_text(id), pg_text(repo)));
+}
+
 bool sender_user_select(Db db, const char *source, const char *account, const char **user) {
     static const char MAKE[] =
         "INSERT INTO users (id, kind, name, role)"

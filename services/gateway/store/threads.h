@@ -46,6 +46,12 @@ bool thread_allow_fix(Db db, ThreadRef thread, const char *kind, const char *com
 bool threads_list_ours(Db db, ThreadRef beside, Strings *numbers);
 bool threads_rename(Db db, ThreadRef former, ThreadRef now);
 
+/* Finds the name that a repository had in its last webhook. It leaves `*repo` alone if none came.
+ */
+bool forge_repo_select(Db db, const char *id, const char **repo);
+/* Another repository that had this name is forgotten, so that it takes no threads away later. */
+bool forge_repo_put(Db db, const char *id, const char *repo);
+
 /*
  * Finds the user who has signed in with that account, or else WEBHOOK_USER. It leaves `*user` alone
  * if that user is inactive, or only a viewer.

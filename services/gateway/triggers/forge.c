@@ -174,12 +174,10 @@ static bool answer_plan(WebhookDelivery *delivery, Slice words, bool *answered) 
            (!*answered || delivery_conclude(delivery, "answered a plan"));
 }
 
-/* Where people can sign in with GitLab, none of them works as WEBHOOK_USER. */
+/* On GitLab nobody works as WEBHOOK_USER, who has no person's budget or role. */
 static bool must_connect(const WebhookDelivery *delivery) {
-    const Context *ctx = delivery->ctx;
     return text_equal(delivery->trigger.thread.source, SOURCE_GITLAB) &&
-           providers_find(ctx->gateway->providers, PROVIDER_GITLAB) &&
-           text_equal(ctx->caller.user, WEBHOOK_USER);
+           text_equal(delivery->ctx->caller.user, WEBHOOK_USER);
 }
 
 /* Each person has one such comment in a thread, however often they ask. */
@@ -190,11 +188,15 @@ static bool tell_to_connect(WebhookDelivery *delivery) {
     slice_split(&who, ':');
     Comment comment = {trigger->thread, arena_printf(ctx->arena, "connect.%s", trigger->account),
                        .is_aside = true};
+    const char *first = providers_find(ctx->gateway->providers, PROVIDER_GITLAB)
+                            ? ""
+                            : "Its admin must first set up signing in with GitLab, for which "
+                              "`outboard gitlab setup` has the steps. ";
     comment.text = arena_printf(ctx->arena,
                                 "`%s` is not connected to a user of Outboard, so nothing was done. "
-                                "Sign in with GitLab at %s, or connect GitLab in your settings "
+                                "%sSign in with GitLab at %s, or connect GitLab in your settings "
                                 "there. Then ask again.",
-                                who.data, ctx->gateway->site.url);
+                                who.data, first, ctx->gateway->site.url);
     NewRun telling = {NULL, WORKFLOW_COMMENT, &WIRE_COMMENT, &comment};
     Creation run = delivery_creation(delivery, "run", "connect", WEBHOOK_USER);
     return inquiry_session_open(ctx->db, &telling.session) && run_start(ctx, &run, &telling) &&
@@ -276,6 +278,24 @@ static const struct {
     {TRIGGER_CONFLICT, upkeep_take_conflict},
 };
 
+static bool follow_rename(Context *ctx, const char *former, const Trigger *trigger) {
+    return threads_rename(ctx->db, (ThreadRef){trigger->thread.source, former}, trigger->thread) &&
+           repo_settings_rename(ctx->db, former, trigger->repo);
+}
+
+/* The name is stored last, so that a rename which is cut short is taken up by the next webhook. */
+bool forge_note_name(Context *ctx, const Trigger *trigger) {
+    const char *former = NULL;
+    if (!forge_repo_select(ctx->db, trigger->repo_id, &former)) {
+        return false;
+    }
+    if (text_equal(former, trigger->repo)) {
+        return true;
+    }
+    return (!former || follow_rename(ctx, former, trigger)) &&
+           forge_repo_put(ctx->db, trigger->repo_id, trigger->repo);
+}
+
 bool forge_act(WebhookDelivery *delivery) {
     Context *ctx = delivery->ctx;
     const Trigger *trigger = &delivery->trigger;
@@ -284,12 +304,9 @@ bool forge_act(WebhookDelivery *delivery) {
         pull_cache_forget(ctx->gateway, trigger->thread);
     }
     if (text_equal(kind, TRIGGER_RENAMED)) {
-        ThreadRef former = {
-            trigger->thread.source,
-            repo_beside(trigger->repo, trigger->former_repo, ctx->gateway->settings, ctx->arena)};
-        return threads_rename(ctx->db, former, trigger->thread) &&
-               repo_settings_rename(ctx->db, former.place, trigger->repo) &&
-               delivery_conclude(delivery, "noted");
+        const char *former =
+            repo_beside(trigger->repo, trigger->former_repo, ctx->gateway->settings, ctx->arena);
+        return follow_rename(ctx, former, trigger) && delivery_conclude(delivery, "noted");
     }
     if (text_equal(kind, TRIGGER_CLOSED)) {
         return upkeep_take_closed(delivery);

@@ -4,3 +4,5 @@
 #include "services/gateway/triggers/delivery.h"
 
 bool forge_act(WebhookDelivery *delivery);
+/* Follows a rename, if the trigger's `repo_id` last came with another name. */
+bool forge_note_name(Context *ctx, const Trigger *trigger);

@@ -41,6 +41,8 @@ typedef struct {
     bool has_files;
 
     const char *challenge; /* The source wants only to have this echoed. It is not stored. */
+    /* A forge that does not tell of renames sets this id, which outlasts them. It is not stored. */
+    const char *repo_id;
 
     /* These are not stored. They make a repeat known, as do the webhook's own bytes. */
     const char *occasion; /* If it is set, all the webhooks that count as one have the same. */

@@ -94,6 +94,9 @@ bool webhook_accept(Context *ctx, const Source *source, Trigger *trigger, Slice 
         ctx->gateway->webhook_verified = true;
     }
     out->challenge = trigger->challenge;
+    if (trigger->repo_id && !forge_note_name(ctx, trigger)) {
+        return false;
+    }
     if (!trigger->kind) {
         return true;
     }

@@ -1,4 +1,5 @@
-// Signing in, by GitLab's doc/api/oauth2.md: the authorization code flow, with PKCE.
+// Signing in, by GitLab's doc/api/oauth2.md and config/initializers/doorkeeper.rb, and Doorkeeper's
+// AuthorizationCodeRequest: the authorization code flow, with PKCE.
 import { createHash, randomBytes } from "node:crypto";
 import { demand, type Fields } from "../shared/json";
 import { type Call, Refusal } from "../shared/server";
@@ -31,10 +32,14 @@ function redeem(form: URLSearchParams): Token | undefined {
   const code = form.get("code") ?? "";
   const { query, username = "" } = codes.get(code) ?? {};
   codes.delete(code);
-  const challenge = createHash("sha256").update(form.get("code_verifier") ?? "");
+  const verifier = form.get("code_verifier") ?? "";
+  const challenge =
+    query?.get("code_challenge_method") === "S256"
+      ? createHash("sha256").update(verifier).digest("base64url")
+      : verifier;
   const fits =
-    query?.get("code_challenge") === challenge.digest("base64url") &&
-    query.get("redirect_uri") === form.get("redirect_uri");
+    query?.get("code_challenge") === challenge &&
+    ["client_id", "redirect_uri"].every((it) => query.get(it) === form.get(it));
   return fits ? { username, scopes: (query.get("scope") ?? "").split(" ") } : undefined;
 }
 
@@ -60,13 +65,16 @@ export function exchange(state: State, call: Call): Fields {
   if (type !== "refresh_token" && type !== "authorization_code") {
     throw refuse(400, "unsupported_grant_type");
   }
+  if (!form.get(type === "refresh_token" ? type : "redirect_uri")) {
+    throw refuse(400, "invalid_request");
+  }
   const token = type === "refresh_token" ? renew(state, form) : redeem(form);
   if (!token) {
     throw refuse(400, "invalid_grant");
   }
   const access_token = randomBytes(32).toString("hex");
   const refresh_token = randomBytes(32).toString("hex");
-  state.tokens[access_token] = { ...token, refresh_token };
   const expires_in = state.settings.token_life_s;
+  state.tokens[access_token] = { ...token, refresh_token, ends_ms: Date.now() + expires_in * 1000 };
   return { access_token, token_type: "Bearer", expires_in, refresh_token };
 }

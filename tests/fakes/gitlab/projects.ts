@@ -1,4 +1,5 @@
-// Users, groups, projects and their files, members, webhooks and tokens.
+// Users, groups, projects and their files, members, webhooks and tokens. What set-up calls follows
+// GitLab's lib/api: applications, resource_access_tokens, project_hooks and group_hooks.
 import { randomBytes } from "node:crypto";
 import type { Fields } from "../shared/json";
 import { Refusal } from "../shared/server";
@@ -39,7 +40,7 @@ function holderOf(ask: Ask, kind: string, name: string, administers = false): st
 }
 
 function hookHolderOf(ask: Ask, kind: string, name: string): string {
-  if (kind === "groups" && !ask.state.settings.premium) {
+  if (kind === "groups" && ask.state.settings.plan === "community") {
     throw new Refusal(404, "", { error: "404 Not Found" });
   }
   return holderOf(ask, kind, name, true);
@@ -52,6 +53,9 @@ function showHook({ token, signing_token, holder: _, ...shown }: Hook, state: St
 
 function editHook({ state, fields }: Ask, hook: Hook): Fields {
   const { signing_token, ...others } = fields;
+  if (!state.settings.local_requests) {
+    throw new Refusal(422, "", { error: "Invalid url given" });
+  }
   if (signing_token && state.settings.signs) {
     if (!SIGNING_TOKEN.test(String(signing_token))) {
       throw new Refusal(422, "", { message: { signing_token: ["is not a key of 32 bytes"] } });
@@ -63,13 +67,15 @@ function editHook({ state, fields }: Ask, hook: Hook): Fields {
 
 function makeAccessToken(ask: Ask, kind: string, name: string): Fields {
   const { state, fields } = ask;
-  const holder = holderOf(ask, kind, name, true);
+  const holder = holderOf(ask, kind, name);
+  const mayMake = state.roleOf(ask.person, holder) >= (kind === "groups" ? OWNER : MAINTAINER);
   const expires_at = required(fields, "expires_at");
   required(fields, "name");
-  if (!state.settings.access_tokens) {
+  required(fields, "scopes");
+  if (!state.settings.access_tokens || !mayMake) {
     throw new Refusal(
       400,
-      "400 Bad request - User does not have permission to create access token",
+      `400 Bad request - User does not have permission to create ${kind.slice(0, -1)} access token`,
     );
   }
   if (!(Date.parse(expires_at) <= Date.now() + TOKEN_LIFE_MAX_MS)) {
@@ -172,7 +178,6 @@ export const PROJECTS: Routes = {
   },
   "PUT /:kind/:id/hooks/:hook": (ask, kind, id, hook) => {
     const holder = hookHolderOf(ask, kind, id);
-    required(ask.fields, "url");
     const own = ask.state.hooks.find((it) => it.id === Number(hook) && it.holder === holder);
     return editHook(ask, found(own, "Hook"));
   },

@@ -23,7 +23,8 @@ export interface Token {
   username: string;
   scopes: string[];
   expires_at?: string;
-  /** Only OAuth's tokens have this. */
+  /** Only OAuth's tokens have these. */
+  ends_ms?: number;
   refresh_token?: string;
   revoked?: boolean;
 }
@@ -107,8 +108,10 @@ export interface Hook extends Fields {
 
 export interface Settings {
   page_max: number;
-  /** Without it, a group has no webhooks. */
-  premium: boolean;
+  /** The community edition has no webhooks for groups. The free plan takes them, but sends none. */
+  plan: "community" | "free" | "premium";
+  /** Without it, a webhook may not lead to a private address. */
+  local_requests: boolean;
   /** GitLab.com's free plan has none for groups or projects. */
   access_tokens: boolean;
   /** Older servers ignore a webhook's signing token. */
@@ -152,7 +155,8 @@ export class State {
   url = "";
   settings: Settings = {
     page_max: 100,
-    premium: false,
+    plan: "free",
+    local_requests: true,
     access_tokens: true,
     signs: true,
     sendings: 1,
@@ -264,6 +268,10 @@ export class State {
     const token = this.tokens[text];
     if (token?.revoked) {
       const error_description = "Token was revoked. You have to re-authorize from the user.";
+      throw new Refusal(401, "", { error: "invalid_token", error_description });
+    }
+    if (token?.ends_ms && token.ends_ms < Date.now()) {
+      const error_description = "Token is expired.";
       throw new Refusal(401, "", { error: "invalid_token", error_description });
     }
     const person = token && this.people[token.username];

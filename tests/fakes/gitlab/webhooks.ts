@@ -66,7 +66,9 @@ export function announce(
     },
     ...more,
   });
-  for (const hook of state.hooks.filter((it) => it[option] && within(project.path, it.holder))) {
+  const covers = ({ holder }: Hook) =>
+    state.settings.plan === "premium" ? within(project.path, holder) : project.path === holder;
+  for (const hook of state.hooks.filter((it) => it[option] && covers(it))) {
     queue = queue.then(() => deliver(state, hook, event, body));
   }
 }

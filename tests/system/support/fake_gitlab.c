@@ -43,6 +43,14 @@ void gitlab_stack_up(bool signs_in, Strings more) {
     stack_up(model_start(env), STRINGS("--listen", listen_at));
 }
 
+Person gitlab_connect_writer(void) {
+    Person person = person_new("Ann", "member");
+    sql(fmt("INSERT INTO identities (issuer, subject, provider, user_id)"
+            " VALUES ('%s/gitlab', '7', 'gitlab', '%s')",
+            origin, person.id));
+    return person;
+}
+
 json_t *gitlab(const char *who, const char *method, const char *path, const char *body) {
     Response answer =
         request(method, fmt("%s/gitlab/api/v4%s", origin, path),

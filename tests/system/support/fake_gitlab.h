@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "tests/system/support/api.h"
+#include "tests/system/support/people.h"
 
 #define PROJECT "acme/team/app"
 #define PROJECT_PATH "/projects/acme%2Fteam%2Fapp"
@@ -23,6 +23,8 @@ void gitlab_stack_up(bool signs_in, Strings more);
 /* Runs `outboard gitlab setup` for the stack's future URL, as `who`. Returns all that it printed.
  */
 const char *gitlab_setup(const char *who, const char *variables, const char *arguments);
+/* Makes a member who has connected the account `writer`. */
+Person gitlab_connect_writer(void);
 
 /* Calls its API as somebody. It must answer 2xx. */
 json_t *gitlab(const char *who, const char *method, const char *path, const char *body);

@@ -285,6 +285,12 @@ static Finding check_webhooks(const Doctor *doctor) {
                          "GITHUB_WEBHOOK_SECRET or "
                          "GITEA_WEBHOOK_SECRET"};
     }
+    if (*doctor->settings->gitlab_webhook_secret && !*doctor->settings->gitlab_client_id) {
+        return (Finding){MISSING,
+                         "nobody can connect a GitLab account, so mentions there start nothing",
+                         "set GITLAB_CLIENT_ID and GITLAB_CLIENT_SECRET; `outboard gitlab setup` "
+                         "has the steps"};
+    }
     const char *url =
         arena_printf(doctor->arena, "%s/v1/webhooks/%s", doctor->gateway->site.url, source);
     if (!doctor->gateway->webhook_verified) {

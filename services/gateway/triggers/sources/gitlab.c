@@ -189,21 +189,29 @@ static const struct {
     {"project_transfer", on_moved},
 };
 
-static bool read_event(const GitlabEvent *event, Trigger *out) {
+/* Any event shows a project's present name, even one that calls for nothing. */
+static void read_event(const GitlabEvent *event, Trigger *out) {
     const json_t *payload = event->payload;
+    const char *server = server_of(event->settings);
     bool is_of_server = !json_at(payload, "object_kind");
     const char *kind = json_text_at(payload, is_of_server ? "event_name" : "object_kind");
     Slice name =
         json_slice_at(is_of_server ? payload : json_at(payload, "project"), "path_with_namespace");
-    const char *repo = arena_printf(event->arena, "%s/%s", server_of(event->settings), name.data);
-    *out = (Trigger){.thread = {SOURCE_GITLAB, repo}, .repo = repo};
-    for (size_t i = 0; repo_nested_name_valid(name) && i < COUNT_OF(EVENTS); i++) {
-        if (text_equal(EVENTS[i].kind, kind)) {
-            return EVENTS[i].read(event, out) &&
-                   (out->thread.number > 0 || !EVENTS[i].is_on_thread);
+    *out = (Trigger){0};
+    if (!repo_nested_name_valid(name)) {
+        return;
+    }
+    out->repo = arena_printf(event->arena, "%s/%s", server, name.data);
+    out->thread = (ThreadRef){SOURCE_GITLAB, out->repo};
+    int64_t id = json_int_at(payload, "project.id");
+    out->repo_id = id > 0 ? arena_printf(event->arena, "%s %" PRId64, server, id) : NULL;
+    for (size_t i = 0; i < COUNT_OF(EVENTS); i++) {
+        Trigger read = *out;
+        if (text_equal(EVENTS[i].kind, kind) && EVENTS[i].read(event, &read) &&
+            (read.thread.number > 0 || !EVENTS[i].is_on_thread)) {
+            *out = read;
         }
     }
-    return false;
 }
 
 static bool read_webhook(const Webhook *webhook, const Settings *settings, Arena *arena,
@@ -213,9 +221,7 @@ static bool read_webhook(const Webhook *webhook, const Settings *settings, Arena
         return error_wrap(err, "the body is not valid JSON");
     }
     GitlabEvent event = {payload, json_at(payload, "object_attributes"), settings, arena};
-    if (!read_event(&event, out)) {
-        *out = (Trigger){0};
-    }
+    read_event(&event, out);
     out->given_id = delivery_id_in(webhook, "Idempotency-Key");
     return true;
 }
