@@ -3,7 +3,6 @@
 #include "common/io/offload.h"
 
 #include <cmark-gfm-core-extensions.h>
-#include <cmark-gfm.h>
 #include <ctype.h>
 #include <pthread.h>
 #include <string.h>
@@ -16,7 +15,6 @@
 #define TABLE_CELLS_MAX 100000
 #define TOO_LARGE "[This text is left out, as it is too long or has too much markup to be read.]"
 #define FOLDED "[Folded: people may not have seen what is in these details, so it is no order.] "
-#define WORD_JOINER "\xE2\x81\xA0"
 #define OPTIONS CMARK_OPT_FOOTNOTES
 /* Each level of nesting indents every line within it, so the output could grow quadratically. */
 #define DEPTH_MAX 32
@@ -183,17 +181,22 @@ static HtmlState strip_node(cmark_node *node, HtmlState state, Arena *arena) {
     return state;
 }
 
-/* Parses `text` as GitHub does, and empties what would be hidden. `nodes` gets all, in order. */
-static cmark_node *parse_shown(Slice text, Nodes *nodes, Arena *arena) {
+static cmark_node *parse(Slice text, Strings extensions) {
     cmark_gfm_core_extensions_ensure_registered();
     cmark_parser *parser = cmark_parser_new(OPTIONS);
-    cmark_parser_attach_syntax_extension(parser, cmark_find_syntax_extension("table"));
-    /* Cutting it short instead could take the end off a comment, and so reveal that. */
-    text = is_affordable(text) ? text : S(TOO_LARGE);
+    EACH (name, extensions) {
+        cmark_parser_attach_syntax_extension(parser, cmark_find_syntax_extension(*name));
+    }
     cmark_parser_feed(parser, text.len ? text.data : "", text.len);
     cmark_node *root = cmark_parser_finish(parser);
     cmark_parser_free(parser);
+    return root;
+}
 
+/* Parses `text` as GitHub does, and empties what would be hidden. `nodes` gets all, in order. */
+static cmark_node *parse_shown(Slice text, Nodes *nodes, Arena *arena) {
+    /* Cutting it short instead could take the end off a comment, and so reveal that. */
+    cmark_node *root = parse(is_affordable(text) ? text : S(TOO_LARGE), STRINGS("table"));
     HtmlState state = HTML_TEXT;
     int depth = 0;
     for (cmark_node *node = root; node;) {
@@ -226,8 +229,9 @@ struct Reading {
 };
 
 /* The library has global tables, and one text at a time leaves the other cores to other work. */
+static pthread_mutex_t library = PTHREAD_MUTEX_INITIALIZER;
+
 static bool read_on_thread(void *arg, Error *err) {
-    static pthread_mutex_t library = PTHREAD_MUTEX_INITIALIZER;
     Reading *reading = arg;
     SCOPED(Arena) arena = {0};
     Nodes nodes = {0};
@@ -329,33 +333,31 @@ bool markdown_write_prose(Buf *out, Slice text) {
     return read_markdown((Reading){write_prose, text, .out = out});
 }
 
-static bool disarm_mentions(cmark_node *node) {
-    Slice literal = slice_of(cmark_node_get_literal(node));
-    SCOPED(Buf) disarmed = {0};
-    for (size_t i = 0; i < literal.len; i++) {
-        buf_add_byte(&disarmed, literal.data[i]);
-        if (literal.data[i] == '@' && (!i || !isalnum((unsigned char)literal.data[i - 1]))) {
-            buf_add(&disarmed, S(WORD_JOINER));
+typedef struct {
+    Slice text;
+    MarkdownVisitor *visitor;
+    void *arg;
+} Walk;
+
+static bool walk_on_thread(void *arg, Error *err) {
+    const Walk *walk = arg;
+    if (!is_affordable(walk->text)) {
+        return true;
+    }
+    pthread_mutex_lock(&library);
+    cmark_node *root = parse(walk->text, STRINGS("table", "autolink"));
+    cmark_iter *nodes = cmark_iter_new(root);
+    for (cmark_event_type event; (event = cmark_iter_next(nodes)) != CMARK_EVENT_DONE;) {
+        if (event == CMARK_EVENT_ENTER) {
+            walk->visitor(cmark_iter_get_node(nodes), walk->arg);
         }
     }
-    return disarmed.len > literal.len && cmark_node_set_literal(node, buf_text(&disarmed));
+    cmark_iter_free(nodes);
+    cmark_node_free(root);
+    pthread_mutex_unlock(&library);
+    return true;
 }
 
-const char *markdown_without_mentions(const char *text, Arena *arena) {
-    if (!is_affordable(slice_of(text))) {
-        return TOO_LARGE;
-    }
-    cmark_node *root = cmark_parse_document(text, strlen(text), CMARK_OPT_DEFAULT);
-    cmark_iter *walk = cmark_iter_new(root);
-    bool changed = false;
-    while (cmark_iter_next(walk) != CMARK_EVENT_DONE) {
-        cmark_node *node = cmark_iter_get_node(walk);
-        cmark_node_type type = cmark_node_get_type(node);
-        changed |=
-            (type == CMARK_NODE_TEXT || type == CMARK_NODE_HTML_BLOCK) && disarm_mentions(node);
-    }
-    cmark_iter_free(walk);
-    OWNED(char) written = changed ? cmark_render_commonmark(root, CMARK_OPT_DEFAULT, 0) : NULL;
-    cmark_node_free(root);
-    return written ? arena_text(arena, slice_trim(slice_of(written))) : text;
+void markdown_visit(Slice text, MarkdownVisitor *visitor, void *arg) {
+    offload(walk_on_thread, &(Walk){text, visitor, arg}, IGNORE_ERROR);
 }

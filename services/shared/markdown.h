@@ -4,6 +4,8 @@
 #include "common/base/arena.h"
 #include "common/base/buf.h"
 
+#include <cmark-gfm.h>
+
 /*
  * Writes it anew without what a forge does not show: HTML comments, most attributes, links' titles,
  * pictures' descriptions, unused definitions and so on. What is folded stays, with a note that says
@@ -11,11 +13,10 @@
  */
 Slice markdown_shown(Slice text, Arena *arena);
 
-/*
- * Keeps each @name outside code from notifying anybody, by an invisible character after the "@".
- * Unlike the rest, this is pure and does not wait, so it is for short texts.
+/* Calls `visitor` on that thread for each node, hidden or not. A text too costly to read has none.
  */
-const char *markdown_without_mentions(const char *text, Arena *arena);
+typedef void MarkdownVisitor(cmark_node *node, void *arg);
+void markdown_visit(Slice text, MarkdownVisitor *visitor, void *arg);
 
 /* Says whether it shows @name in any letter case, other than in code or a quotation. */
 bool text_mentions(Slice text, const char *name);

@@ -2,6 +2,7 @@
 
 #include "common/crypto/hash.h"
 #include "proto/messages/forge_jobs.h"
+#include "services/shared/mentions.h"
 
 #include <inttypes.h>
 
@@ -153,14 +154,15 @@ const char *body_with_sections(const char *body, Sections sections, int64_t desc
             buf_printf(&text, "%s\n\n", body_without_marks(section->text, arena));
         }
     }
-    if (!text.len ||
-        part.before.len + text.len + part.after.len > BODY_MAX_BYTES - CHECK_ROOM_BYTES) {
+    /* One section may leave a block of code open, so they are read together. */
+    Slice quiet = slice_of(markdown_without_mentions(buf_text(&text), arena));
+    if (!quiet.len ||
+        part.before.len + quiet.len + part.after.len > BODY_MAX_BYTES - CHECK_ROOM_BYTES) {
         return body;
     }
     return arena_printf(arena, "%.*s" WORK_OPENER "%" PRId64 " %s -->\n\n%s" WORK_CLOSER "%.*s",
-                        SLICE_ARG(part.before), part.since_ms,
-                        digest_of(buf_slice(&text), session, arena), buf_text(&text),
-                        SLICE_ARG(part.after));
+                        SLICE_ARG(part.before), part.since_ms, digest_of(quiet, session, arena),
+                        quiet.data, SLICE_ARG(part.after));
 }
 
 const char *body_with_link(const char *body, const char *public_url, const char *session,

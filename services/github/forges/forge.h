@@ -183,8 +183,7 @@ typedef struct {
     /* Lists the line comments of somebody's latest review, if its webhooks lack them. */
     bool (*review)(const Rest *rest, int64_t number, const char *login, LineComments *out,
                    Error *err);
-    /* Returns Markdown for a pull request's body, with nothing in it that the forge would act on.
-     */
+    /* Returns Markdown for a pull request's body, with no command that the forge would run. */
     const char *(*defuse)(const char *text, Arena *arena);
     /* Reports what `outboard doctor` should warn of, once `identify` has succeeded. */
     void (*diagnose)(Forges *forges, Arena *arena, CheckReport *report);

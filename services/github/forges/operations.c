@@ -4,6 +4,7 @@
 #include "common/io/fault.h"
 #include "common/io/file.h"
 #include "services/github/forges/body.h"
+#include "services/shared/mentions.h"
 #include "services/shared/repo.h"
 
 #include <inttypes.h>
@@ -170,6 +171,8 @@ static bool create(const Forges *forges, const Rest *rest, const PullRequest *re
 
 /* This comes before the body is put together, so that its digest is of what the forge keeps. */
 static PullRequest defused(const Forge *forge, PullRequest request, Arena *arena) {
+    request.body = markdown_without_mentions(request.body, arena);
+    request.check = markdown_without_mentions(request.check, arena);
     if (!forge->defuse) {
         return request;
     }
@@ -288,7 +291,8 @@ bool forge_comment(Forges *forges, const Comment *comment, Job *job, CommentResu
     }
     const Posting *own = posting_that_opens_with(earlier, opener);
     out->id = own ? own->id : out->id;
-    const char *text = body_with_link(arena_printf(arena, "%s\n%s", opener, comment->text),
+    const char *words = markdown_without_mentions(comment->text, arena);
+    const char *text = body_with_link(arena_printf(arena, "%s\n%s", opener, words),
                                       comment->is_aside ? "" : forges->settings->public_url,
                                       job->envelope.session, arena);
     bool existed = out->id != 0;

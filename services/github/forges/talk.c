@@ -5,6 +5,7 @@
 #include "proto/session/git_names.h"
 #include "services/github/forges/body.h"
 #include "services/shared/markdown.h"
+#include "services/shared/mentions.h"
 #include "services/shared/repo.h"
 
 #include <inttypes.h>
@@ -309,12 +310,14 @@ bool forge_post(Forges *forges, const ForgePost *post, Job *job, Error *err) {
         return true;
     }
     ForgePost marked = *post;
-    marked.text = arena_printf(arena, "%s\n%s", opener, body_without_marks(post->text, arena));
+    const char *words = markdown_without_mentions(body_without_marks(post->text, arena), arena);
+    marked.text = arena_printf(arena, "%s\n%s", opener, words);
     marked.notes = (ReviewNotes){0};
     EACH (note, post->notes) {
         ReviewNote *copy = ARRAY_PUSH(arena, &marked.notes);
         *copy = *note;
-        copy->text = arena_printf(arena, "%s\n%s", opener, note->text);
+        copy->text =
+            arena_printf(arena, "%s\n%s", opener, markdown_without_mentions(note->text, arena));
     }
     if (!job_confirm(job, &(Deadline){0}, err) ||
         !send_post(forge, &rest, &marked, topic, earlier, err)) {

@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define NOBODY "@\u2060all"
+
 static const TestedForge *forge;
 static const char *session;
 
@@ -79,14 +81,15 @@ static void a_comment_on_a_line_is_worked_on_and_answered(int pull) {
     while (heading[-1] != ' ') {
         heading--;
     }
-    model_calls("forge_reply",
-                fmt("{%s, 'comment_id': %ld, 'body': 'Because.'}", on, strtol(heading, NULL, 10)));
-    EXPECT_TEXT(tool_result_of(session, "forge_review",
-                               fmt("{'number': %d, 'body': 'Fine.', 'comments': [{'path': 'note', "
-                                   "'start_line': 1, 'line': 3, 'body': 'Short.'}]}",
-                                   pull)),
-                "Posted.");
-    EACH (text, STRINGS("Because.", "Fine.", "Short.")) {
+    model_calls("forge_reply", fmt("{%s, 'comment_id': %ld, 'body': 'Because, @all.'}", on,
+                                   strtol(heading, NULL, 10)));
+    EXPECT_TEXT(
+        tool_result_of(session, "forge_review",
+                       fmt("{'number': %d, 'body': 'Fine, @all.', 'comments': [{'path': 'note', "
+                           "'start_line': 1, 'line': 3, 'body': 'Short, @all.'}]}",
+                           pull)),
+        "Posted.");
+    EACH (text, STRINGS("Because, " NOBODY, "Fine, " NOBODY, "Short, " NOBODY)) {
         EXPECT_HAS(forge->comments(pull, false), *text);
     }
     EXPECT_HAS(tool_result_of(session, "forge_read", fmt("{%s, 'part': 'diff'}", on)), "+4");
@@ -138,11 +141,12 @@ static void a_failed_check_of_our_own_holds_a_draft(void) {
     run_result(turn_start(session, "touch bad"));
     int pull = number_in(pulls_of(session), 0);
     cr_expect(forge->pull(pull).draft);
-    model_calls("forge_describe", "{'title': 'Better'}");
+    model_calls("forge_describe", "{'title': 'Better', 'body': 'Tell @all of `@Override`.'}");
     run_result(turn_start(session, "touch good"));
     SeenPull ready = forge->pull(pull);
     cr_expect(!ready.draft);
     EXPECT_TEXT(ready.title, "Better");
+    EXPECT_HAS(ready.body, "Tell " NOBODY " of `@Override`.");
     EXPECT_HAS(ready.body, "`test -e good`");
 }
 

@@ -4,7 +4,6 @@
 #include "services/gateway/triggers/connectors/slack/events.h"
 #include "services/gateway/triggers/connectors/spans.h"
 #include "services/gateway/triggers/connectors/words.h"
-#include "services/shared/markdown.h"
 #include "tests/unit/support/check.h"
 
 #include <string.h>
@@ -111,13 +110,6 @@ TEST(connectors, linear_is_sent_no_markup_but_our_own) {
         Post post = {.headline = "", .markdown = CASES[i][0]};
         cr_expect_str_eq(linear_body(&post, scratch) + 2, CASES[i][1]);
     }
-}
-
-TEST(connectors, a_forge_is_shown_no_mention_but_code_and_addresses_stay) {
-    const char *kept = "Use `@Override`, and write to a@b.test.\n\n    @all";
-    cr_expect_str_eq(markdown_without_mentions(kept, scratch), kept);
-    cr_expect_str_eq(markdown_without_mentions("Ask &#64;all of `@x`", scratch),
-                     "Ask @\u2060all of `@x`");
 }
 
 TEST(connectors, what_cannot_be_shown_whole_has_no_button_to_approve_it) {

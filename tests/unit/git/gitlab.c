@@ -10,7 +10,6 @@
 
 #define SERVER "https://git.test/lab"
 #define APP SERVER "/acme/team/app"
-#define J "\xE2\x81\xA0"
 
 static const Settings USUAL = {.mention = "@outboard",
                                .label = "outboard",
@@ -41,31 +40,21 @@ TEST(gitlab, a_project_is_named_with_all_its_groups) {
     CHECK_TEXT(thread_index_key(issue, scratch), "gitlab:lab/acme/team/app#issues");
 }
 
-TEST(gitlab, our_text_runs_no_action_and_mentions_nobody) {
+TEST(gitlab, our_text_runs_no_action) {
     static const char *const CASES[][2] = {
         {"\n /merge", "\n\\/merge"},
         {"Done.\n/merge\n\r/close\n/\rapprove\n", "Done.\n /merge\n /close\n /approve\n"},
         {">>>\n```\n>>>\n/merge\n```", ">>>\n```\n>>>\n /merge\n```"},
         {"a\n// b\n/* c */", "a\n// b\n/* c */"},
-        {"@all, _@acme/team_ &#x40;a &#064;b",
-         "@" J "all, _@" J "acme/team_ &#x40;" J "a &#064;" J "b"},
-        {"a@b.c `@outboard approve` https://x.test/@b @c",
-         "a@b.c `@outboard approve` https://x.test/@b @" J "c"},
-        {"`` ` @a ``", "`` ` @a ``"},
-        {"` @a", "` @" J "a"},
-        {"\\` @a `", "\\` @" J "a `"},
-        {"```\n@Override @all\n```\n@a", "```\n@Override @" J "all\n```\n@" J "a"},
     };
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
-        CHECK_TEXT(gitlab_defuse(CASES[i][0], scratch), CASES[i][1]);
-        CHECK_TEXT(gitlab_defuse(CASES[i][1], scratch), CASES[i][1]);
+        CHECK_TEXT(gitlab_defuse_actions(CASES[i][0], scratch), CASES[i][1]);
+        CHECK_TEXT(gitlab_defuse_actions(CASES[i][1], scratch), CASES[i][1]);
     }
-    CHECK_TEXT(gitlab_plain_title(slice_of(gitlab_defuse_title("Tell @a", scratch)), scratch),
-               "Tell @a");
-    CHECK_TEXT(gitlab_line_note("@a\n\n```suggestion\n/close\n\n\t@all\n```", 2, scratch),
-               "@" J "a\n\n ```suggestion:-2+0\n /close\n \n \t@all\n ```");
-    CHECK_TEXT(gitlab_line_note("a\n```suggestion\n```\n@b\n```", 0, scratch),
-               "a\n```suggestion\n```\n@" J "b\n```");
+    CHECK_TEXT(gitlab_line_note("a\n/b\n\n```suggestion\n/close\n\n\t@all\n```", 2, scratch),
+               "a\n /b\n\n ```suggestion:-2+0\n /close\n \n \t@all\n ```");
+    CHECK_TEXT(gitlab_line_note("a\n```suggestion\n```\n/b\n```", 0, scratch),
+               "a\n```suggestion\n```\n /b\n```");
 }
 
 TEST(gitlab, a_line_is_found_in_a_diff_with_its_old_number) {

@@ -234,5 +234,5 @@ const Forge GITLAB_FORGE = {
     .template_folders = {".gitlab/merge_request_templates"},
     .template_names = "default.md",
     .draft_prefix = GITLAB_DRAFT_PREFIX,
-    .defuse = gitlab_defuse,
+    .defuse = gitlab_defuse_actions,
 };

@@ -3,6 +3,7 @@
 #include "common/crypto/encoding.h"
 #include "proto/session/git_names.h"
 #include "services/github/forges/gitlab/markup.h"
+#include "services/shared/mentions.h"
 
 #define TITLE_MAX_BYTES 255
 
@@ -30,7 +31,7 @@ static Pull pull_of(const Rest *rest, const json_t *request) {
         .found = true,
         .number = json_int_at(request, "iid"),
         .url = rest_text_at(rest, request, "web_url"),
-        .title = gitlab_plain_title(json_slice_at(request, "title"), rest->arena),
+        .title = text_with_mentions(json_slice_at(request, "title"), rest->arena),
         .state = gitlab_state_of(request),
         .merged = text_equal(json_text_at(request, "state"), "merged"),
         .draft = json_is_true(json_at(request, "draft")),
@@ -89,7 +90,7 @@ bool gitlab_find_pull(const Rest *rest, const char *branch, Pull *out, Error *er
 
 static const char *title_for(const Rest *rest, bool draft, const char *title) {
     const char *whole = arena_printf(rest->arena, "%s%s", draft ? GITLAB_DRAFT_PREFIX : "",
-                                     gitlab_defuse_title(title, rest->arena));
+                                     text_without_mentions(title, rest->arena));
     return arena_text(rest->arena, utf8_head(slice_of(whole), TITLE_MAX_BYTES));
 }
 

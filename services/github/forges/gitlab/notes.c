@@ -114,7 +114,7 @@ bool gitlab_reviews(const Rest *rest, int64_t number, Postings *out, Error *err)
 }
 
 static json_t *body_of(const Rest *rest, const char *text) {
-    return json_pack("{ss}", "body", gitlab_defuse(text, rest->arena));
+    return json_pack("{ss}", "body", gitlab_defuse_actions(text, rest->arena));
 }
 
 bool gitlab_write_comment(const Rest *rest, Topic topic, const char *text, int64_t *id,

@@ -148,7 +148,7 @@ bool gitlab_post_review(const Rest *rest, const ForgePost *review, Error *err) {
         !gitlab_comments(rest, topic, &earlier, err)) {
         return false;
     }
-    if (has_text(earlier, gitlab_defuse(review->text, rest->arena), "", 0)) {
+    if (has_text(earlier, gitlab_defuse_actions(review->text, rest->arena), "", 0)) {
         return true;
     }
     OWNED(json_t) owed = discussions_owed(rest, review, earlier, err);

@@ -10,7 +10,6 @@
 #include "services/scheduler/flow/workflows.h"
 #include "services/scheduler/flow/workspace.h"
 #include "services/shared/forges.h"
-#include "services/shared/markdown.h"
 #include "services/shared/secrets/credentials.h"
 
 #include <inttypes.h>
@@ -152,11 +151,8 @@ static const char *ending_of(const Flow *flow, const ForgeTask *task, const Task
         buf_add(&text, S("Done. Outboard does not push to forks, so the changes are in the "
                          "session's diff."));
     }
-    buf_printf(
-        &text, "\n\n%s",
-        markdown_without_mentions(
-            without_keys(flow->arena, excerpt(flow->arena, result->report, REPORT_MAX_BYTES)),
-            flow->arena));
+    buf_printf(&text, "\n\n%s",
+               without_keys(flow->arena, excerpt(flow->arena, result->report, REPORT_MAX_BYTES)));
     buf_add_byte(&text, '\n');
     network_describe_refused(flow, &text);
     return arena_text(flow->arena, slice_trim(buf_slice(&text)));
@@ -173,8 +169,7 @@ static void post_plan(Flow *flow, const ForgeRun *run, const Question *question)
         flow->arena,
         "%s\n\n---\n\nNothing has been changed yet. Reply `%s approve` to go ahead, with any "
         "amendments after that; `%s reject` to stop; or `%s` and what you want of a new plan.",
-        markdown_without_mentions(json_text_at(details, "plan"), flow->arena), mention, mention,
-        mention);
+        json_text_at(details, "plan"), mention, mention, mention);
     Comment comment = {run->comment.thread, question->id};
     comment.text = keyring_name_marks(flow->keyring, without_keys(flow->arena, text), flow->arena);
     flow_sequel(flow, &COMMENT_WORKFLOW, &comment);
