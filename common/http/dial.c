@@ -39,8 +39,8 @@ bool url_parse(const char *text, Arena *arena, UrlParts *out, Error *err) {
     return address_parse(slice_of(with_port), arena, &out->address, err);
 }
 
-Socket *url_connect(const UrlParts *url, Deadline deadline, Error *err) {
-    OWNED(Socket) socket = tcp_connect(url->address, deadline, err);
+Socket *url_secure(const UrlParts *url, Socket *plain, Deadline deadline, Error *err) {
+    OWNED(Socket) socket = plain;
     if (socket && url->tls) {
         OWNED(TlsContext) context = tls_client_context(err);
         if (!context || !tls_connect(socket, context, url->address.host, deadline, err)) {
@@ -48,6 +48,10 @@ Socket *url_connect(const UrlParts *url, Deadline deadline, Error *err) {
         }
     }
     return STEAL(socket);
+}
+
+Socket *url_connect(const UrlParts *url, Deadline deadline, Error *err) {
+    return url_secure(url, tcp_connect(url->address, deadline, err), deadline, err);
 }
 
 void http_incoming_free(HttpIncoming *reply) {

@@ -20,6 +20,8 @@ typedef struct {
 bool url_parse(const char *url, Arena *arena, UrlParts *out, Error *err);
 /* `url` without a user name and password, for messages. */
 const char *url_without_login(const char *url, Arena *arena);
+/* Steals `plain`, which may be NULL, and starts TLS on it if the URL calls for that. */
+Socket *url_secure(const UrlParts *url, Socket *plain, Deadline deadline, Error *err);
 /* Connects directly, whatever proxy is configured. */
 Socket *url_connect(const UrlParts *url, Deadline deadline, Error *err);
 

@@ -79,13 +79,17 @@ static bool read_pins(NetGuard *guard, Slice list, Error *err) {
     return true;
 }
 
-bool guard_open(NetGuard *guard, const char *allowed, const char *pins, Error *err) {
+static void read_proxies(NetGuard *guard) {
     Arena *arena = &guard->arena;
     guard->http_proxy = proxy_from(STRINGS("http_proxy", "all_proxy", "ALL_PROXY"), arena);
     guard->https_proxy =
         proxy_from(STRINGS("https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"), arena);
     read_unproxied(guard);
-    if (!destinations_parse(slice_of(allowed), arena, &guard->allowed, err)) {
+}
+
+bool guard_open(NetGuard *guard, const char *allowed, const char *pins, Error *err) {
+    read_proxies(guard);
+    if (!destinations_parse(slice_of(allowed), &guard->arena, &guard->allowed, err)) {
         return error_wrap(err, "OUTBOARD_PRIVATE_DESTINATIONS");
     }
     return read_pins(guard, slice_of(pins), err);
@@ -178,4 +182,16 @@ Socket *route_connect(const NetRoute *route, Buf *early, Deadline deadline, Erro
             tcp_connect(target, i + 1 < route->ips.count ? deadline_in(ATTEMPT_MS) : deadline, err);
     }
     return socket;
+}
+
+Socket *url_connect_by_proxy(const UrlParts *url, Deadline deadline, Error *err) {
+    SCOPED(NetGuard) guard = {0};
+    read_proxies(&guard);
+    NetRoute route = {url->address, proxy_for(&guard, url->address, !url->tls)};
+    /* No tunnel is made through SOCKS, and a socket takes only one layer of TLS. */
+    if (!route.proxy || route.proxy->fault || (route.proxy->parts.tls && url->tls)) {
+        return url_connect(url, deadline, err);
+    }
+    SCOPED(Buf) early = {0};
+    return url_secure(url, tunnel(&route, &early, deadline, err), deadline, err);
 }

@@ -49,3 +49,6 @@ bool guard_find_route(const NetGuard *guard, Address address, bool plain_http, D
                       Arena *arena, NetRoute *out, Error *err);
 /* Through a proxy, this asks for a tunnel. What has come from the far end is added to `early`. */
 Socket *route_connect(const NetRoute *route, Buf *early, Deadline deadline, Error *err);
+
+/* Connects to the operator's own URL, unguarded, through any proxy that the environment names. */
+Socket *url_connect_by_proxy(const UrlParts *url, Deadline deadline, Error *err);

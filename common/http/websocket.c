@@ -2,7 +2,7 @@
 
 #include "common/crypto/encoding.h"
 #include "common/crypto/hash.h"
-#include "common/http/dial.h"
+#include "common/http/guard.h"
 
 #include <openssl/sha.h>
 #include <string.h>
@@ -71,7 +71,7 @@ bool websocket_connect(WebSocket *websocket, const char *url, Strings headers, B
     UrlParts parts;
     websocket->is_client = true;
     if (!url_parse(url, &arena, &parts, err) ||
-        !(websocket->socket = url_connect(&parts, deadline, err))) {
+        !(websocket->socket = url_connect_by_proxy(&parts, deadline, err))) {
         return false;
     }
     Digest nonce = random_digest();

@@ -156,6 +156,11 @@ SYSTEM_TEST(broker, goes_through_the_operators_proxy) {
         "proxied GET http://proxied.site.test/page\nproxied CONNECT proxied.site.test:443\n"
         "proxied POST http://proxied.site.test/echo\nproxied CONNECT proxied.site.test:8443\n"
         "proxied CONNECT proxied.site.test:443");
+    /* The command line's WebSockets take it too. */
+    sh(fmt("SSL_CERT_FILE=sites/ca.pem https_proxy=%s OUTBOARD_TOKEN=any "
+           "OUTBOARD_URL=https://socket.site.test %s ssh %s </dev/null",
+           proxy, program("outboard"), id));
+    EXPECT_HAS(slurp(sites.log), "proxied CONNECT socket.site.test:443");
 }
 
 SYSTEM_TEST(broker, a_prebuild_installs_a_private_npm_package) {

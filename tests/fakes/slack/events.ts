@@ -1,6 +1,8 @@
 // What people do in the workspace, and how the app hears of it: signed requests, or Socket Mode.
 import { createHmac, randomUUID } from "node:crypto";
-import type { AddressInfo } from "node:net";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { type AddressInfo, connect } from "node:net";
 import { type WebSocket, WebSocketServer } from "ws";
 import { demand, type Fields } from "../shared/json";
 import { APP, add, BOT, nextTs, state, TEAM } from "./workspace";
@@ -56,11 +58,29 @@ server.on("connection", (socket, request) => {
   socket.ping();
 });
 
+/** Once it is started, the sockets have a name that only this proxy can reach. */
+const PROXIED = "sockets.slack.test:80";
+const proxy = createServer().on("connect", ({ url }, socket) => {
+  socket.on("error", () => {});
+  if (url !== PROXIED) {
+    return void socket.end("HTTP/1.1 403 Forbidden\r\n\r\n");
+  }
+  const onward = connect((server.address() as AddressInfo).port, "127.0.0.1");
+  socket.write("HTTP/1.1 200 OK\r\n\r\n");
+  socket.pipe(onward.on("error", () => {})).pipe(socket);
+});
+
+export async function startProxy(): Promise<Fields> {
+  await once(proxy.listen(0, "127.0.0.1"), "listening");
+  return { url: `http://127.0.0.1:${(proxy.address() as AddressInfo).port}` };
+}
+
 export function openConnection(): Fields {
   const ticket = randomUUID();
   tickets.add(ticket);
   const { port } = server.address() as AddressInfo;
-  return { url: `ws://127.0.0.1:${port}/link/?ticket=${ticket}&app_id=${APP}` };
+  const host = proxy.listening ? PROXIED : `127.0.0.1:${port}`;
+  return { url: `ws://${host}/link/?ticket=${ticket}&app_id=${APP}` };
 }
 
 /** Asks the app to replace each connection, and waits until it has closed them. */

@@ -7,10 +7,11 @@
 //   POST /control/press      a Pressing
 //   POST /control/challenge  verifies the Request URL
 //   POST /control/refresh    ends the connections of Socket Mode
+//   POST /control/proxy      starts the only way to those connections, and gives its `url`
 import type { ServerResponse } from "node:http";
 import type { Fields } from "../shared/json";
 import { type Call, sendJson, serve } from "../shared/server";
-import { files, openConnection, press, refresh, say, send } from "./events";
+import { files, openConnection, press, refresh, say, send, startProxy } from "./events";
 import { METHODS, SlackError, state } from "./workspace";
 
 const BOT_TOKEN = "xoxb-stand-in";
@@ -26,6 +27,7 @@ async function control({ url, body }: Call): Promise<unknown> {
     press: () => press(given),
     challenge: () => send({ type: "url_verification", token: "unused", ...given }, {}),
     refresh,
+    proxy: startProxy,
   };
   return routes[url.pathname.slice("/control/".length)]?.();
 }

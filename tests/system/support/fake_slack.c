@@ -19,7 +19,12 @@ json_t *slack_control(const char *route, const char *body) {
 }
 
 void slack_up(bool socket_mode) {
-    forge_up(AS_APP, slack_env(socket_mode));
+    Strings env = slack_env(socket_mode);
+    if (socket_mode) {
+        strings_add(&test_arena, &env,
+                    fmt("http_proxy=%s", json_text_at(slack_control("proxy", "{}"), "url")));
+    }
+    forge_up(AS_APP, env);
     if (socket_mode) {
         WAIT_UNTIL(json_int_at(slack_control("state", NULL), "sockets") == 2);
     } else {

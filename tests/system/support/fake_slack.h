@@ -5,7 +5,7 @@
 
 #define AT_BOT "<@U0BOT> "
 
-/* Starts it with the other stand-ins and the stack. */
+/* Starts it with the other stand-ins and the stack. Socket Mode goes through a proxy. */
 void slack_up(bool socket_mode);
 /* The variables that lead to it. */
 Strings slack_env(bool socket_mode);
