@@ -5,8 +5,14 @@ static const char *status_of(const char *session) {
     return json_text_at(linear_session(session), "status");
 }
 
+static const char *upload(const char *base64) {
+    return json_text_at(linear_control("upload", fmt("{'base64': '%s'}", base64)), "url");
+}
+
 static void delegate_connect_and_choose(Person ann) {
-    const char *issue = linear_begin("{'user': 'ann', 'team': 'OPS', 'description': 'In blue.'}");
+    const char *issue = linear_begin(
+        fmt("{'user': 'ann', 'team': 'OPS', 'description': 'In blue. ![a](%s) [log](%s)'}",
+            upload(PNG), upload("bG9n")));
     EXPECT_HAS(linear_shown(issue), "outboard linear connect");
     linear_prompt(issue, "ann", fmt("'body': '%s'", connection_message(ann, "linear")));
     EXPECT_HAS(linear_shown(issue), "(" REPO ")(No repository)");
@@ -22,6 +28,9 @@ static void delegate_connect_and_choose(Person ann) {
     EXPECT_TEXT(linear_prompt(issue, "ann", "'option': 'Sky'"), "answered");
     const char *session = json_text_at(turn_await_end(run), "session_id");
     EXPECT_HAS(last_prompt(session), "<description>In blue.");
+    EXPECT_HAS(last_prompt(session), " is left out: ");
+    json_t *asked = json_array_get(events_of(session, "message.user"), 0);
+    cr_expect(json_array_size(json_at(asked, "data.images")) == 1);
     EXPECT_HAS(json_text_at(pull_at(1), "body"), "OPS-2: Write a note");
     EXPECT_HAS(linear_shown(issue), "response: Done.\n\nI have seen to it.");
     json_t *ended = linear_session(issue);

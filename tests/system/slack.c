@@ -4,9 +4,6 @@
 
 #include <string.h>
 
-#define PNG                                                                              \
-    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAA" \
-    "BJRU5ErkJggg=="
 #define EXPECT_LACKS(text, part) cr_expect(!strstr((text), (part)), "%s is in %s", (part), (text))
 
 static json_t *last_post(const char *channel, const char *user) {

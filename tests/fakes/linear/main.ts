@@ -5,6 +5,7 @@
 //   POST /control/fault     orders a Fault
 //   POST /control/begin     a Beginning, as in webhooks.ts; gives the `session` and the app's `status`
 //   POST /control/prompt    a Prompting
+//   POST /control/upload    keeps a file's `base64`, and gives its `url`
 //   POST /control/revoke    ends all tokens
 import { randomUUID } from "node:crypto";
 import type { ServerResponse } from "node:http";
@@ -15,6 +16,8 @@ import { SCHEMA } from "./schema";
 import { begin, prompt } from "./webhooks";
 import { RESOLVERS, state } from "./workspace";
 
+const uploads = new Map<string, Buffer>();
+
 async function control({ url, body }: Call): Promise<unknown> {
   const given = JSON.parse(`${body}` || "{}");
   const routes: Record<string, () => unknown> = {
@@ -23,6 +26,11 @@ async function control({ url, body }: Call): Promise<unknown> {
     fault: () => ({ count: state.faults.pending.push(given) }),
     begin: () => begin(given),
     prompt: () => prompt(given),
+    upload: () => {
+      const path = `/${randomUUID()}/${randomUUID()}`;
+      uploads.set(path, Buffer.from(given.base64, "base64"));
+      return { url: `${url.origin}${path}` };
+    },
     revoke: () => state.tokens.splice(0),
   };
   return routes[url.pathname.slice("/control/".length)]?.();
@@ -49,12 +57,22 @@ function errorsOf(message: string, type: string, code: string): Fields {
   return { errors: [{ message, extensions: { type, code } }] };
 }
 
-async function answer({ headers, body }: Call, response: ServerResponse): Promise<void> {
-  if (!state.tokens.some((token) => headers.authorization === `Bearer ${token}`)) {
+function hasToken({ headers }: Call): boolean {
+  return state.tokens.some((token) => headers.authorization === `Bearer ${token}`);
+}
+
+/** By Linear's "File storage authentication", a file takes the API's token. */
+function download(call: Call, response: ServerResponse): void {
+  const isAllowed = hasToken(call);
+  response.writeHead(isAllowed ? 200 : 401).end(isAllowed ? uploads.get(call.url.pathname) : "");
+}
+
+async function answer(call: Call, response: ServerResponse): Promise<void> {
+  if (!hasToken(call)) {
     const refusal = errorsOf("Not authenticated", "authentication error", "AUTHENTICATION_ERROR");
     return sendJson(response, 401, refusal);
   }
-  const { query, variables } = parseObject(body);
+  const { query, variables } = parseObject(call.body);
   const fault = state.faults.take(/{\s*(\w+)/.exec(`${query}`)?.[1] ?? "");
   if (fault?.status === 429) {
     const reset = {
@@ -94,6 +112,8 @@ serve(async (call, response) => {
     await answer(call, response);
   } else if (call.route === "POST /oauth/token") {
     issueToken(call, response);
+  } else if (uploads.has(call.url.pathname)) {
+    download(call, response);
   } else if (call.url.pathname.startsWith("/control/")) {
     sendJson(response, 200, await control(call));
   } else {

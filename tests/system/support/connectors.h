@@ -3,6 +3,11 @@
 
 #include "tests/system/support/forge.h"
 
+/* This is a picture in base64. */
+#define PNG                                                                              \
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAA" \
+    "BJRU5ErkJggg=="
+
 /* Makes a member who may push to REPO. */
 Person member_new(const char *name);
 /* Returns the message by which the person proves an account at that source. */

@@ -94,3 +94,33 @@ json_t *linear_call(ConnectorCall call, const char *query, json_t *variables) {
     bearer = authorization(call, bearer);
     return bearer ? send_once(call, bearer, body) : NULL;
 }
+
+const char *linear_storage_url(ConnectorCall call) {
+    Slice rest = slice_of(url_of(call, "/"));
+    bool is_hosted = slice_take_prefix(&rest, S("https://api."));
+    return arena_printf(call.arena, "%s%s", is_hosted ? "https://uploads." : "", rest.data);
+}
+
+bool linear_download(ConnectorCall call, const char *url, Slice *out) {
+    const char *bearer = NULL;
+    for (bool is_first = true;; is_first = false) {
+        bearer = authorization(call, bearer);
+        if (!bearer) {
+            return false;
+        }
+        HttpCall request = {.url = url,
+                            STRINGS(arena_printf(call.arena, "Authorization: %s", bearer)),
+                            .timeout_ms = CONNECTOR_CALL_MS};
+        SCOPED(HttpReply) reply = {0};
+        if (!http_call(call.state->http, &request, &reply, call.err)) {
+            return false;
+        }
+        if (http_reply_ok(&reply)) {
+            *out = arena_copy(call.arena, buf_slice(&reply.body));
+            return true;
+        }
+        if (reply.status != 401 || !is_first) {
+            return fail(call.err, ERR_UNAVAILABLE, "Linear answered HTTP %d", reply.status);
+        }
+    }
+}

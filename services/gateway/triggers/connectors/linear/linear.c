@@ -5,6 +5,11 @@
 #include "services/gateway/triggers/connectors/linear/api.h"
 #include "services/gateway/triggers/connectors/linear/body.h"
 #include "services/gateway/triggers/connectors/linear/events.h"
+#include "services/shared/picture.h"
+
+#include <string.h>
+
+#define DOWNLOADS_MS (30 * SECOND_MS)
 
 static const char CREATE_ACTIVITY[] = "mutation($input: AgentActivityCreateInput!) { "
                                       "agentActivityCreate(input: $input) { success } }";
@@ -156,6 +161,47 @@ static bool show(ConnectorCall call, Post *post) {
     return true;
 }
 
+static void find_uploads(ConnectorCall call, const char *text, Strings *out) {
+    const char *storage = linear_storage_url(call);
+    while (out->count <= THREAD_PICTURES_MAX && (text = strstr(text, storage))) {
+        const char *path = text + strlen(storage);
+        Slice id = {path, strspn(path, "0123456789abcdef-/")};
+        const char *url = arena_printf(call.arena, "%s%.*s", storage, SLICE_ARG(id));
+        if (id.len && !strings_have(*out, url)) {
+            strings_add(call.arena, out, url);
+        }
+        text = path + id.len;
+    }
+}
+
+/*
+ * The webhook has the words, so only pictures are left to read. A link may be to a long video, so
+ * one that fails is left out and not waited for.
+ */
+static bool read_pictures(ConnectorCall call, const Trigger *trigger, const char *since,
+                          ThreadContext *out) {
+    Strings urls = {0};
+    find_uploads(call, trigger->text, &urls);
+    find_uploads(call, *since ? "" : trigger->description, &urls);
+    Deadline deadline = deadline_in(DOWNLOADS_MS);
+    EACH (url, urls) {
+        Slice picture;
+        if (url - urls.items == THREAD_PICTURES_MAX || !deadline_left_ms(deadline)) {
+            strings_add(call.arena, &out->omissions, "The issue's other files are left out.");
+            break;
+        }
+        if (linear_download(call, *url, &picture) &&
+            picture_check(picture, &(Picture){0}, call.err)) {
+            *ARRAY_PUSH(call.arena, &out->pictures) = picture;
+        } else {
+            strings_add(
+                call.arena, &out->omissions,
+                arena_printf(call.arena, "The file %s is left out: %s.", *url, call.err->message));
+        }
+    }
+    return !fiber_cancelled();
+}
+
 static const char *check(ConnectorCall call) {
     const Settings *settings = call.state->settings;
     const char *missing = LINEAR_WEBHOOKS.missing_setting(settings);
@@ -180,4 +226,5 @@ const Connector LINEAR_CONNECTOR = {
     .channel_noun = "team",
     .post = show,
     .check = check,
+    .read_thread = read_pictures,
 };
