@@ -1,7 +1,7 @@
 /* What is particular to GitLab. The suite `forge_conformance` has what all forges do. */
 #include "tests/system/support/fake_gitlab.h"
 #include "tests/system/support/fake_server.h"
-#include "tests/system/support/forge.h"
+#include "tests/system/support/fake_slack.h"
 
 #include <string.h>
 
@@ -102,6 +102,8 @@ static void a_merged_results_pipeline_goes_back(const char *session) {
 }
 
 static void without_sign_in_nobody_works_unconnected(void) {
+    sql("INSERT INTO identities (issuer, subject, provider, user_id)"
+        " SELECT 'https://former.test', '1', provider, user_id FROM identities");
     AWAIT_WEBHOOK(
         gitlab("owner", "POST", PROJECT_PATH "/issues/1/notes", "{'body': '@outboard go'}"));
     EXPECT_TEXT(deliveries_outcome(), "the sender was told how to connect");
@@ -216,6 +218,15 @@ static void a_writer_works_as_their_user(void) {
     EXPECT_TEXT(exec_ok(own, "cat core/core"), "inside");
 }
 
+static void slack_knows_a_project_by_its_name(void) {
+    slack_control("settings", fmt("{'url': '%s/v1/webhooks/slack'}", stack.url));
+    slack_connect((Person){.key = key_of("writer")}, "UANN");
+    agent_will("touch asked");
+    slack_say("DANN", "UANN", NULL, "mend src/a/b.c in " PROJECT);
+    turn_await_end(turn_begun());
+    EXPECT_HAS(slack_shown("DANN", "UANN"), fmt("[Pull request !3](%s/-/merge_requests/3)", repo));
+}
+
 static void a_fork_gets_a_review_and_no_push(void) {
     sh("git clone -q --bare gitlab/" PROJECT ".git gitlab/reader/app.git; cd clone\n"
        "git checkout -qb offer; echo 21 >>lines; git commit -qam Offer\n"
@@ -249,12 +260,14 @@ SYSTEM_TEST(gitlab, people_sign_in_and_act_only_as_themselves) {
        "git update-index --add --cacheinfo 160000 $(git -C ../core rev-parse HEAD) core\n"
        "git commit -qm Core; git push -q");
     gitlab("reader", "POST", PROJECT_PATH "/issues", "{'title': 'Look inside'}");
+    stack.variables = slack_env(false);
     gitlab_stack_up(true, STRINGS("OUTBOARD_ALLOWED_ORGS=gitlab:acme/team",
                                   "OUTBOARD_REPO_CHECK_S=0", "OUTBOARD_ALLOWED_USERS=gitlab:Reader",
                                   "OUTBOARD_ALLOWED_DOMAINS=example.org"));
     a_writer_must_connect_first();
     a_writer_works_as_their_user();
     a_fork_gets_a_review_and_no_push();
+    slack_knows_a_project_by_its_name();
     members_reach_what_their_accounts_do();
     const char *checks = dump(api_get("/v1/doctor"));
     EXPECT_HAS(checks, "takes the token of group_");

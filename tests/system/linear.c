@@ -24,6 +24,7 @@ static void delegate_connect_and_choose(Person ann) {
     linear_prompt(issue, "ann", "'option': '" REPO "'");
     const char *run = turn_await_question();
     EXPECT_HAS(linear_shown(issue), "(Navy)(Sky)");
+    EXPECT_TEXT(linear_prompt(issue, "bob", "'option': 'Navy'"), "the sender is not connected");
     EXPECT_TEXT(status_of(issue), "awaitingInput");
     EXPECT_TEXT(linear_prompt(issue, "ann", "'option': 'Sky'"), "answered");
     const char *session = json_text_at(turn_await_end(run), "session_id");
@@ -57,10 +58,25 @@ static void mention_watch_and_stop(void) {
                "\"Wait long\",\"status\":\"inProgress");
     EXPECT_TEXT(json_text_at(linear_session(issue), "issue.state"), "todo");
     EXPECT_TEXT(linear_prompt(issue, "bob", "'stop': true"), "the sender is not connected");
+    EXPECT_TEXT(status_of(issue), "active");
     EXPECT_TEXT(linear_prompt(issue, "ann", "'stop': true"), "stopped");
     EXPECT_TEXT(json_text_at(turn_await_end(run), "status"), "cancelled");
     EXPECT_HAS(linear_shown(issue), "response: Stopped.");
     EXPECT_TEXT(status_of(issue), "complete");
+}
+
+static void reject_a_plan_and_delete_the_session(void) {
+    model_says("1. Think.");
+    const char *issue = linear_begin("{'user': 'ann', 'team': 'ENG', 'comment': '@outboard plan'}");
+    const char *run = turn_await_question();
+    linear_prompt(issue, "ann", "'option': 'Reject'");
+    const char *session = json_text_at(turn_await_end(run), "session_id");
+    EXPECT_HAS(linear_shown(issue), "response: The plan was rejected");
+    model_says("1. Think again.");
+    linear_prompt(issue, "ann", "'body': 'plan again'");
+    turn_await_question();
+    EXPECT_STATUS(api("DELETE", fmt("/v1/sessions/%s", session), NULL), 200);
+    EXPECT_HAS(linear_shown(issue), "response: Stopped.");
 }
 
 SYSTEM_TEST(linear, an_issue_is_delegated_or_mentioned_and_its_session_is_kept_up_to_date) {
@@ -70,6 +86,7 @@ SYSTEM_TEST(linear, an_issue_is_delegated_or_mentioned_and_its_session_is_kept_u
     cr_expect(json_int_at(old, "status") == 401);
     delegate_connect_and_choose(member_new("Ann"));
     mention_watch_and_stop();
+    reject_a_plan_and_delete_the_session();
 
     const char *issue = linear_begin("{'team': 'ENG', 'description': 'From triage.'}");
     EXPECT_TEXT(deliveries_outcome(), "no person has asked");

@@ -18,6 +18,13 @@ bool report_insert(Db db, const Report *report) {
                              pg_text(thread->key)));
 }
 
+bool report_is_open(Db db, const char *session, ThreadRef thread, bool *out) {
+    return sql_any(db,
+                   "SELECT FROM reports WHERE session_id = $1 AND NOT finished"
+                   " AND source = $2 AND thread_key = $3 LIMIT 1",
+                   PG_PARAMS(pg_text(session), pg_text(thread.source), pg_text(thread.key)), out);
+}
+
 bool report_claim(Db db, Report *out) {
     static const char SQL[] =
         "UPDATE reports r SET claim = claim + 1, held_until = " LEASE

@@ -26,6 +26,8 @@ typedef struct {
 
 /* Call this before the run is started. A run has one report for each destination. */
 bool report_insert(Db db, const Report *report);
+/* Says whether the thread has an unfinished one for `session`, which may be NULL. */
+bool report_is_open(Db db, const char *session, ThreadRef thread, bool *out);
 bool report_claim(Db db, Report *out);
 
 /* The rest fail as ERR_CONFLICT if another gateway has taken the claim over. */

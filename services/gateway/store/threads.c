@@ -128,15 +128,17 @@ bool forge_repo_put(Db db, const char *id, const char *repo) {
     return sql_run(db, SQL, PG_PARAMS(pg_text(id), pg_text(repo)));
 }
 
-bool sender_user_select(Db db, const char *source, const char *account, const char **user) {
+bool sender_user_select(Db db, const char *source, const char *server, const char *account,
+                        const char **user) {
     static const char MAKE[] =
         "INSERT INTO users (id, kind, name, role)"
         " VALUES ('" WEBHOOK_USER "', 'key', 'Webhooks', 'member') ON CONFLICT DO NOTHING";
     static const char FIND[] = "SELECT id FROM active_users WHERE role <> 'viewer'"
                                " AND id = coalesce((SELECT min(user_id) FROM identities"
-                               "   WHERE provider = $1 AND subject = $2), '" WEBHOOK_USER "')";
+                               "   WHERE provider = $1 AND subject = $2 AND $3 IN ('', issuer)),"
+                               "   '" WEBHOOK_USER "')";
     return sql_run(db, MAKE, PG_NO_PARAMS) &&
-           sql_text(db, FIND, PG_PARAMS(pg_text(source), pg_text(account)), user);
+           sql_text(db, FIND, PG_PARAMS(pg_text(source), pg_text(account), pg_text(server)), user);
 }
 
 /* There is a new one each week, so that the old ones can be deleted like any other session. */

@@ -54,9 +54,11 @@ bool forge_repo_put(Db db, const char *id, const char *repo);
 
 /*
  * Finds the user who has signed in with that account, or else WEBHOOK_USER. It leaves `*user` alone
- * if that user is inactive, or only a viewer.
+ * if that user is inactive, or only a viewer. Unless `server` is empty, the account must be of that
+ * one.
  */
-bool sender_user_select(Db db, const char *source, const char *account, const char **user);
+bool sender_user_select(Db db, const char *source, const char *server, const char *account,
+                        const char **user);
 
 /* Finds or makes the session, archived from the start, whose runs only ask a source something. */
 bool inquiry_session_open(Db db, const char **session);

@@ -37,7 +37,12 @@ Creation delivery_creation(const WebhookDelivery *delivery, const char *prefix, 
 bool delivery_find_user(WebhookDelivery *delivery) {
     Context *ctx = delivery->ctx;
     const Trigger *trigger = &delivery->trigger;
-    return sender_user_select(ctx->db, trigger->thread.source, trigger->account, &ctx->caller.user);
+    /* Each GitLab numbers its accounts from 1, so those of a former server are other people's. */
+    const char *server = text_equal(trigger->thread.source, SOURCE_GITLAB)
+                             ? ctx->gateway->settings->forges[FORGE_GITLAB].url
+                             : "";
+    return sender_user_select(ctx->db, trigger->thread.source, server, trigger->account,
+                              &ctx->caller.user);
 }
 
 bool delivery_find_caller(WebhookDelivery *delivery) {

@@ -179,10 +179,15 @@ bool deletions_add_unused(PgPool *database, int64_t days, Error *err) {
     return sql_run((Db){database, .err = err}, ADD_UNUSED, PG_PARAMS(pg_int(days)));
 }
 
-/* Sessions that wait for a run come last, so that they hold no other up. */
+/*
+ * Sessions that wait for a run come last, so that they hold no other up. A thread gets a moment to
+ * hear that its turn has ended, or it would show the agent at work for ever.
+ */
 static const char PENDING[] =
     "SELECT s.id, s.version, s.state, false,"
-    "  EXISTS (SELECT FROM runs WHERE session_id = s.id AND finished_at IS NULL) AS busy,"
+    "  EXISTS (SELECT FROM runs WHERE session_id = s.id AND finished_at IS NULL)"
+    "    OR d.created_at > now() - interval '5 s'"
+    "    AND EXISTS (SELECT FROM reports WHERE session_id = s.id AND due_at IS NOT NULL) AS busy,"
     "  d.created_at > now() - interval '10 s'"
     " FROM deletions d, LATERAL (SELECT * FROM sessions WHERE id = d.session_id OFFSET 0) s"
     " ORDER BY busy, d.created_at DESC LIMIT $1";

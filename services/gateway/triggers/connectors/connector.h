@@ -60,6 +60,8 @@ typedef struct {
     bool failed;
     const char *reader; /* A note is shown to this account alone, where that can be done. */
     bool at_top;        /* The note answers the thread's first message. */
+    bool turn_runs;     /* The note comes while the thread is still to hear how a turn ends. */
+    bool turn_waits;    /* That turn waits for an answer. */
 
     const char *headline;
     const char *markdown;

@@ -2,6 +2,7 @@
 
 #include "proto/session/network.h"
 #include "proto/session/question.h"
+#include "services/shared/forges.h"
 #include "services/shared/secrets/credentials.h"
 
 #include <inttypes.h>
@@ -154,7 +155,7 @@ static void offer_answers(const Audience *audience, const json_t *question, bool
 Post post_question(const Audience *audience, const json_t *question) {
     Post post = post_of(audience, POST_QUESTION, headline_of(json_text_at(question, "kind")));
     if (!audience->details) {
-        post.markdown = "Answer it in your direct messages, or in the session.";
+        post.markdown = "Answer it in the session, or in your direct messages if they are on.";
         return post;
     }
     SCOPED(Buf) words = {0};
@@ -187,12 +188,16 @@ Post post_result(const Audience *audience) {
     bool succeeded = text_equal(run->status, "succeeded");
     bool failed = text_equal(run->status, "failed");
     const char *headline = succeeded ? "Done." : "Stopped.";
+    if (json_is_true(json_at(audience->result, "plan_rejected"))) {
+        headline = "The plan was rejected, so nothing has been changed.";
+    }
     Post post = post_of(audience, POST_RESULT,
                         failed ? arena_printf(arena, "Failed: %s.", run->error_code) : headline);
     post.failed = failed;
     JSON_EACH (pull, json_at(audience->result, "pull_requests")) {
-        const char *label =
-            arena_printf(arena, "Pull request #%" PRId64, json_int_at(pull, "number"));
+        const char *label = arena_printf(
+            arena, "Pull request %s",
+            pull_reference(json_text_at(pull, "url"), json_int_at(pull, "number"), arena));
         if (post.links.count <= PULLS_MAX) {
             *ARRAY_PUSH(arena, &post.links) = (PostLink){label, json_text_at(pull, "url"), true};
         }

@@ -1,9 +1,24 @@
 #include "services/gateway/triggers/connectors/sender.h"
 
 #include "common/base/log.h"
+#include "services/gateway/app/answers.h"
+#include "services/gateway/store/reports.h"
 #include "services/gateway/triggers/connectors/list.h"
 
 #define JOINED_MAX_BYTES (64 * KIB)
+
+static bool find_turn(const Sender *sender, Post *note) {
+    Context *ctx = sender->ctx;
+    ThreadSession linked;
+    OpenQuestions open = {0};
+    if (!thread_select(ctx->db, note->thread, &linked) ||
+        !report_is_open(ctx->db, linked.session, note->thread, &note->turn_runs) ||
+        (note->turn_runs && !session_select_questions(ctx, linked.session, &open))) {
+        return false;
+    }
+    note->turn_waits = open.count > 0;
+    return true;
+}
 
 bool sender_show(const Sender *sender, Post note) {
     Context *ctx = sender->ctx;
@@ -12,6 +27,9 @@ bool sender_show(const Sender *sender, Post note) {
     note.id = arena_printf(ctx->arena, "%s %s", sender->delivery->stored.id, note.headline);
     note.reader = sender->account.id;
     note.at_top = text_equal(trigger->message, trigger->thread.key);
+    if (!find_turn(sender, &note)) {
+        return false;
+    }
     if (sender->connector->post(connector_call(ctx, sender->connector), &note)) {
         return true;
     }

@@ -32,16 +32,26 @@ const char *connector_resolve_repo(Context *ctx, Slice typed) {
     return repo;
 }
 
-/* A path looks like a repository's name, and a link may lead to anybody's, so each is looked up. */
-static bool look_up_repo(Context *ctx, Slice word, const char **out, bool *incomplete) {
-    const char *repo = repo_resolve(word, ctx->gateway->settings, ctx->arena, IGNORE_ERROR);
+/*
+ * A path looks like a repository's name, and a link may lead to anybody's, so each is looked up. A
+ * name without its server may fit a repository on each forge.
+ */
+static bool look_up_repo(Context *ctx, Slice word, Strings *out, bool *incomplete) {
+    const Settings *settings = ctx->gateway->settings;
+    const char *name = repo_resolve(word, settings, ctx->arena, IGNORE_ERROR);
+    if (!name && repo_nested_name_valid(word)) {
+        name = arena_text(ctx->arena, word);
+    }
     RepoChoices known = {0};
-    if (repo && !repos_list(ctx, repo, &known)) {
+    if (name && !repos_list(ctx, name, &known)) {
         return false;
     }
     *incomplete |= known.incomplete;
     EACH (choice, known.choices) {
-        *out = slice_is_any_case(slice_of(choice->repo), repo) ? choice->repo : *out;
+        if (slice_is_any_case(slice_of(choice->repo), name) ||
+            slice_is_any_case(slice_of(repo_name_on_forge(choice->repo, settings)), name)) {
+            strings_add(ctx->arena, out, choice->repo);
+        }
     }
     return true;
 }
@@ -52,16 +62,19 @@ static bool find_mentioned_repos(const Sender *sender, Strings *out, bool *incom
     EACH (word, words) {
         /* A link to an issue or a file begins with its repository's URL. */
         bool is_link = slice_contains(*word, S("://"));
-        const char *repo = NULL;
-        for (size_t end = 1, parts = 0; !repo && end <= word->len && parts < URL_PARTS_MAX; end++) {
+        Strings found = {0};
+        for (size_t end = 1, parts = 0; !found.count && end <= word->len && parts < URL_PARTS_MAX;
+             end++) {
             bool ends_part = end == word->len || (is_link && strchr("/?#", word->data[end]));
             parts += ends_part;
-            if (ends_part && !look_up_repo(ctx, slice_head(*word, end), &repo, incomplete)) {
+            if (ends_part && !look_up_repo(ctx, slice_head(*word, end), &found, incomplete)) {
                 return false;
             }
         }
-        if (repo && !strings_have(*out, repo)) {
-            strings_add(ctx->arena, out, repo);
+        EACH (repo, found) {
+            if (!strings_have(*out, *repo)) {
+                strings_add(ctx->arena, out, *repo);
+            }
         }
     }
     return true;

@@ -94,12 +94,17 @@ Slice words_find_named_repo(Slice text) {
     return S("");
 }
 
+/* A word with several slashes is more often a file than a nested project, so those come last. */
 Slices words_find_repos(Slice text, Arena *arena) {
     Slices found = {0};
-    while (text.len && found.count < REPO_WORDS_MAX) {
-        Slice word = take_word(&text);
-        if (slice_contains(word, S("://")) || slice_count(word, S("/")) == 1) {
-            *ARRAY_PUSH(arena, &found) = word;
+    for (int wants_nested = 0; wants_nested <= 1; wants_nested++) {
+        for (Slice rest = text; rest.len && found.count < REPO_WORDS_MAX;) {
+            Slice word = take_word(&rest);
+            size_t slashes = slice_count(word, S("/"));
+            bool is_nested = slashes > 1 && !slice_contains(word, S("://"));
+            if (slashes && is_nested == wants_nested) {
+                *ARRAY_PUSH(arena, &found) = word;
+            }
         }
     }
     return found;

@@ -109,7 +109,8 @@ static json_t *content_of(const Post *post, Arena *arena) {
         return json_pack("{ss ss}", "type", "thought", "body", post->headline);
     }
     const char *type = post->failed ? "error" : "response";
-    bool asks = post->kind == POST_QUESTION || post->choices.count;
+    type = post->turn_runs ? "thought" : type;
+    bool asks = post->kind == POST_QUESTION || post->choices.count || post->turn_waits;
     return json_pack("{ss so}", "type", asks ? "elicitation" : type, "body",
                      json_text(slice_of(linear_body(post, arena))));
 }
