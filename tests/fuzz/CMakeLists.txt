@@ -8,7 +8,7 @@ function(reach folder)
 endfunction()
 
 reach(common base/* crypto/* wire/* blob/blob queue/job queue/redis)
-reach(common/http client dial headers parser server sse websocket)
+reach(common/http client dial guard headers parser server sse websocket)
 reach(common/io context destination fiber file mux net offload resolve socket tls)
 reach(proto */*)
 reach(services/shared * audit/* mcp/tools models/* secrets/*)
@@ -17,6 +17,10 @@ reach(services/driver clients/envoy_protocol clients/guest providers/vercel/remo
 reach(services/driver/broker connection decoder exchange frames reply request swap)
 reach(services/gateway previews/headers previews/proxy
   triggers/remark triggers/trigger triggers/sources/*)
+reach(services/gateway/triggers/connectors spans words linear/body linear/events slack/blocks
+  slack/events)
+reach(services/github forges/gitlab/markup)
+reach(services/cli acp/content acp/rpc acp/session)
 reach(services/guest network/names)
 reach(services/scheduler/agent/tools permission script)
 reach(services/scheduler/models anthropic/* openai/* responses/* dialect refusal reply

@@ -15,12 +15,7 @@
 #include "services/driver/tools/editing/hunks.h"
 #include "services/driver/tools/glob.h"
 #include "services/driver/tools/html.h"
-#include "services/gateway/triggers/sources/gitea.h"
-#include "services/gateway/triggers/sources/github.h"
-#include "services/gateway/triggers/sources/gitlab.h"
 #include "services/guest/network/names.h"
-#include "services/shared/line_comment.h"
-#include "services/shared/markdown.h"
 #include "services/shared/picture.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -266,29 +261,6 @@ static void try_policy(Slice input) {
     }
 }
 
-static void try_webhook(Slice input) {
-    static const Settings SETTINGS = {.mention = "outboard",
-                                      .label = "outboard",
-                                      .github_server_url = "https://github.com",
-                                      .forges[FORGE_GITEA].url = "https://git.test",
-                                      .forges[FORGE_GITLAB].url = "https://lab.test"};
-    const char *event = arena_text(scratch, take_part(&input));
-    OWNED(json_t) payload = json_parse_repairing(input, problem);
-    Trigger trigger;
-    HttpHeaders headers = {&(HttpHeader){"X-GitHub-Event", event}, 1};
-    static const WebhookReader *const READERS[] = {&GITHUB_WEBHOOKS, &GITEA_WEBHOOKS,
-                                                   &GITLAB_WEBHOOKS};
-    const WebhookReader *reader = READERS[input.len % COUNT_OF(READERS)];
-    if (reader->read(&(Webhook){&headers, input}, &SETTINGS, scratch, &trigger, problem) &&
-        trigger.kind) {
-        REQUIRE(wire_decode(scratch, &WIRE_TRIGGER,
-                            wire_encode_in(scratch, &WIRE_TRIGGER, &trigger), problem));
-    }
-    SCOPED(Buf) told = {0};
-    line_comment_write(&told, github_line_comment(json_at(payload, "comment"), scratch));
-    text_mentions(input, "outboard");
-}
-
 /* The parts come unencoded. No signature that is arrived at by chance may pass. */
 static void try_token(Slice input) {
     OWNED(json_t) keys = json_parse(take_part(&input), problem);
@@ -319,32 +291,26 @@ static void try_picture(Slice input) {
     }
 }
 
-#define SENT_BY "'repository':{'full_name':'acme/app'},'sender':{'login':'writer','id':7}"
 #define BYTES_32 "thirty-two bytes chosen by lot.."
 #define KEY_TYPE "\0\0\0\x0Bssh-ed25519"
 
 FUZZ_SEEDS(documents) {
     seed(S(
-        "\6endpoints:\n  own: {dialect: openai, url: 'http://a.test/v1', key_variable: KEY}\n"
+        "\5endpoints:\n  own: {dialect: openai, url: 'http://a.test/v1', key_variable: KEY}\n"
         "models:\n  own/a: {window: 4096, price: {input: 3, output: 0.5}, fallback: openai/b}\n"));
     seed_quoted("\1{'rules':[{'tool':'bash','command':'rm *','action':'ask'}],'read_only':true}");
-    seed_quoted("\2issue_comment" NEXT_PART "{'action':'created'," SENT_BY ",'issue':{'number':1},"
-                "'comment':{'body':'`a` @outboard','path':'a.c','line':9,'diff_hunk':'+x'}}");
-    seed_quoted("\2pull_request" NEXT_PART "{'action':'closed'," SENT_BY
-                ",'pull_request':{'number':1}}");
-    seed_quoted("\3{'keys':[{'crv':'P-256','x':'AQ','y':'AQ'},{'n':'AQ','e':'AQAB'}]}" NEXT_PART
+    seed_quoted("\2{'keys':[{'crv':'P-256','x':'AQ','y':'AQ'},{'n':'AQ','e':'AQAB'}]}" NEXT_PART
                 "{'alg':'ES256'}" NEXT_PART "{}" NEXT_PART BYTES_32 BYTES_32);
-    seed(S("\4openssh-key-v1\0\0\0\0\4none\0\0\0\4none\0\0\0\0\0\0\0\1\0\0\0\x33" KEY_TYPE
+    seed(S("\3openssh-key-v1\0\0\0\0\4none\0\0\0\4none\0\0\0\0\0\0\0\1\0\0\0\x33" KEY_TYPE
            "\0\0\0\x20" BYTES_32 "\0\0\0\x83samesame" KEY_TYPE "\0\0\0\x20" BYTES_32
            "\0\0\0\x40" BYTES_32 BYTES_32 "\0\0\0\0"));
-    seed(S("\5\x89PNG\r\n\x1A\n\0\0\0\rIHDR\0\0\0\1\0\0\0\1IEND"));
-    seed(S("\5\xFF\xD8\xFF\xE0\0\2\xFF\xC0\0\x0B\x08\0\1\0\1\xFF\xD9"));
-    seed(S("\5RIFF\x11\0\0\0WEBPVP8L\5\0\0\0\x2F\0\0\0\0"));
-    seed(S("\5GIF89a\1\0\1\0;"));
+    seed(S("\4\x89PNG\r\n\x1A\n\0\0\0\rIHDR\0\0\0\1\0\0\0\1IEND"));
+    seed(S("\4\xFF\xD8\xFF\xE0\0\2\xFF\xC0\0\x0B\x08\0\1\0\1\xFF\xD9"));
+    seed(S("\4RIFF\x11\0\0\0WEBPVP8L\5\0\0\0\x2F\0\0\0\0"));
+    seed(S("\4GIF89a\1\0\1\0;"));
 }
 
 FUZZ_TARGET(documents) {
-    static Case *const CASES[] = {try_model_list, try_policy, try_webhook,
-                                  try_token,      try_pem,    try_picture};
+    static Case *const CASES[] = {try_model_list, try_policy, try_token, try_pem, try_picture};
     CASES[take_choice(&input, COUNT_OF(CASES))](input);
 }
