@@ -197,7 +197,7 @@ events:
       about: A repository's set-up or start script has ended.
       data: { script: string, exit_code: integer, stdout: string, stderr: string, failure: string | null }
     sandbox.hibernated:
-      about: The sandbox has stopped, and its files are saved. `seconds` is all the time that it has run.
+      about: The sandbox has stopped, and its files are saved. If `not_saved` says why they were lost, it sleeps at its last checkpoint. `seconds` is all the time that it has run.
       data: { ...: SandboxStop }
     sandbox.stopped:
       about: The sandbox has stopped for good, or without being saved, and `not_saved` then says why.

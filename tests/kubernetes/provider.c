@@ -209,6 +209,12 @@ SYSTEM_TEST(pods, that_are_lost_give_way_to_a_checkpoint_and_the_model_hears_why
     EXPECT_TEXT(exec_ok(session, "cat *"), "saved");
     EXPECT_HAS(last_rollback(session), "evicted");
 
+    checkpoint(session, "touch .more");
+    pod_evict(pod_of(session));
+    run_result(session_do(session, "hibernate", "{}"));
+    EXPECT_HAS(dump(events_of(session, "sandbox.hibernated")), "evicted");
+    cr_expect(count_events(session, "sandbox.rolled_back") == 2);
+
     /* Files in memory belong to no process, so the kernel ends them all, and the keeper too. */
     checkpoint(session, "echo again >>file");
     model_runs("echo lost >>file; echo 0 >/proc/self/oom_score_adj; head -c 1G /dev/zero "

@@ -149,6 +149,41 @@ TEST(lifecycle, one_that_cannot_be_saved_stops_and_stays_with_its_driver) {
     CHECK(world->last.reservation.pinned);
 }
 
+static void hibernate_lost(World *world) {
+    const Failure lost = {ERR_SANDBOX_LOST, "its pod was evicted"};
+    begin(world, &HIBERNATE_WORKFLOW, NULL);
+    world_fail(world, awaited(world, &JOB_SANDBOX_CAPTURE), (Failure){ERR_SANDBOX_STOPPED, "no"});
+    world_answer(world, awaited(world, &JOB_SANDBOX_STOP), &(StopResult){0});
+    world_fail(world, awaited(world, &JOB_SANDBOX_SAVE), lost);
+    CHECK_TEXT(json_text_at(event_of(world, "run.finished"), "data.status"), "succeeded");
+    CHECK_TEXT(session_of(world)->sandbox.state, SANDBOX_HIBERNATED);
+}
+
+TEST(lifecycle, one_whose_files_are_lost_sleeps_at_its_last_checkpoint) {
+    World *world = running();
+    begin(world, &AUTOSAVE_WORKFLOW, &(CheckpointInput){0});
+    save_as(world, "one");
+    hibernate_lost(world);
+    CHECK_HAS(json_text_at(event_of(world, "sandbox.rolled_back"), "data.message"), "evicted");
+    CHECK_HAS(json_text_at(event_of(world, "sandbox.hibernated"), "data.not_saved"), "evicted");
+    CHECK_HAS(session_of(world)->notice, "any later changes are lost");
+    begin(world, &WAKE_WORKFLOW, NULL);
+    CHECK(!world->last.reservation.pinned);
+    place_on(world, "driver");
+    CHECK_TEXT(start_request(world)->snapshot, "one");
+    CHECK_INT(start_request(world)->incarnation, 0);
+}
+
+TEST(lifecycle, one_that_is_lost_before_any_checkpoint_sleeps_and_wakes_empty) {
+    World *world = running();
+    hibernate_lost(world);
+    CHECK_HAS(json_text_at(event_of(world, "sandbox.stopped"), "data.not_saved"), "evicted");
+    begin(world, &WAKE_WORKFLOW, NULL);
+    start_sandbox(world, 1);
+    CHECK_TEXT(json_text_at(event_of(world, "sandbox.rolled_back"), "data.restored_from"),
+               "nothing");
+}
+
 TEST(lifecycle, an_idle_sandbox_yields_to_a_run_and_is_spared_for_a_visitor) {
     World *world = running();
     SleepInput idle = {"idle", true, session_of(world)->used_ms, MINUTE_MS};

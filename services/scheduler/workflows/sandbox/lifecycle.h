@@ -30,7 +30,7 @@ void lifecycle_leave_folder(Flow *flow, const char *cause);
 bool lifecycle_leave_newer_folder(Flow *flow, int64_t stamp_ms);
 /* Gives up the folder, and that checkpoint too. */
 void lifecycle_drop_checkpoint(Flow *flow, const char *cause);
-/* Tells the user and the model what those cost, if anything, once the files are back. */
+/* Tells the user and the model what those cost, if anything, once that is known. */
 void lifecycle_announce_loss(Flow *flow, bool from_branch);
 
 /* A step does not wait long for a driver that has nothing of the session's but its processes. */

@@ -38,7 +38,7 @@ static void begin(Flow *flow, const SleepInput *sleep) {
     }
 }
 
-static void finish(Flow *flow, const SleepInput *sleep, const Failure *failure) {
+static void rest(Flow *flow, const SleepInput *sleep, const Failure *failure) {
     const SandboxState *sandbox = &flow->session->sandbox;
     lifecycle_rest(flow);
     bool hibernated = sandbox_is(flow, SANDBOX_HIBERNATED) && !flow->session->archived;
@@ -49,11 +49,25 @@ static void finish(Flow *flow, const SleepInput *sleep, const Failure *failure) 
         {"not_saved", json_text_or_null(failure ? failure->message : NULL)},
     };
     flow_event(flow, hibernated ? "sandbox.hibernated" : "sandbox.stopped", JSON_FROM(event));
+}
+
+static void finish(Flow *flow, const SleepInput *sleep, const Failure *failure) {
+    rest(flow, sleep, failure);
     if (failure) {
         flow_fail(flow, failure->code, failure->message);
     } else {
         flow_succeed(flow, json_object());
     }
+}
+
+/* Without a checkpoint, only the next start can tell what takes the place of the files. */
+static void finish_without_files(Flow *flow, const SleepInput *sleep, const Failure *loss) {
+    lifecycle_leave_folder(flow, loss->message);
+    if (flow->session->sandbox.checkpoints.count) {
+        lifecycle_announce_loss(flow, false);
+    }
+    rest(flow, sleep, loss);
+    flow_succeed(flow, json_object());
 }
 
 static void stopped(Flow *flow, const SleepInput *sleep, const StopResult *result) {
@@ -99,6 +113,9 @@ static void advance(Flow *flow, void *state, const Input *input) {
         stop(flow, sleep);
     } else if (input->failure && flow->ending) {
         return;
+    } else if (input->failure && input->job == &JOB_SANDBOX_SAVE &&
+               text_equal(input->failure->code, ERR_SANDBOX_LOST)) {
+        finish_without_files(flow, sleep, input->failure);
     } else if (input->failure) {
         /* The inventory stops it if it is in fact running still. */
         finish(flow, sleep, input->failure);
