@@ -248,6 +248,15 @@ SYSTEM_TEST(managed_stores, carry_a_turn_through_a_pooler_without_functions_unde
     EXPECT_TEXT(exec_ok(session, "cat file"), "made");
     stack_down();
 
+    const char *direct = strchr(postgres_at(postgres, "postgres"), '=') + 1;
+    sh(fmt("psql '%s' -c \"CREATE DATABASE latin ENCODING LATIN1 LOCALE 'C' TEMPLATE template0\"",
+           direct));
+    found = outboard_try("doctor", STRINGS(postgres_at(postgres, "latin"))).out;
+    EXPECT_HAS(found, "FAULT  postgres   its encoding is LATIN1");
+    const char *weak = fmt("POSTGRES_URL=%s?options=-crole%%3Dpg_monitor", direct);
+    sh(fmt("psql '%s' -c 'REVOKE CREATE ON SCHEMA public FROM PUBLIC'", direct));
+    EXPECT_HAS(outboard_try("doctor", STRINGS(weak)).out, "its user may not create tables");
+
     background_stop(server, SIGINT);
     sh("touch pg/data/standby.signal");
     postgres_start(postgres);

@@ -176,6 +176,29 @@ static void check_service(LocalChecks *checks, Program program, const char *name
     }
 }
 
+/*
+ * A gateway's container has neither the driver's program nor the other services' keys, so their
+ * checks would find faults that are not there.
+ */
+static void check_workers(LocalChecks *checks) {
+    const struct {
+        Program program;
+        const char *name;
+    } WORKERS[] = {{DRIVER, "driver"}, {SCHEDULER, "scheduler"}, {GITHUB_WORKER, "github"}};
+    Arena *arena = checks->arena;
+    bool elsewhere =
+        *checks->settings->url && !path_stat(program_sibling("outboard-driver", arena), NULL);
+    for (size_t i = 0; i < COUNT_OF(WORKERS); i++) {
+        const char *command = arena_printf(arena, "outboard-%s", WORKERS[i].name);
+        if (elsewhere) {
+            report_untried(checks, WORKERS[i].name,
+                           arena_printf(arena, "run `%s --check` where that one runs", command));
+        } else {
+            check_service(checks, WORKERS[i].program, command);
+        }
+    }
+}
+
 /* ssh says what its configuration comes to, with whatever else the user's files have in them. */
 static void check_ssh_client(LocalChecks *checks) {
     SCOPED(ProcessOutput) output = {0};
@@ -204,9 +227,7 @@ bool command_doctor(Invocation *invocation, Error *err) {
     check_values(&checks);
     check_stores(&checks);
     check_service(&checks, GATEWAY, "outboard-gateway");
-    check_service(&checks, DRIVER, "outboard-driver");
-    check_service(&checks, SCHEDULER, "outboard-scheduler");
-    check_service(&checks, GITHUB_WORKER, "outboard-github");
+    check_workers(&checks);
     check_ssh_client(&checks);
     return checks.faults == 0 || fail(err, ERR_MISCONFIGURED, "%d %s to mend", checks.faults,
                                       checks.faults == 1 ? "fault" : "faults");

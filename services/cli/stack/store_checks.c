@@ -47,7 +47,9 @@ static bool try_transaction(PgPool *pool, Error *err) {
 
 bool postgres_examine(const char *url, Arena *arena, StoreFindings *out, Error *err) {
     static const char SQL[] = "SELECT current_setting('server_version'), pg_is_in_recovery(),"
-                              " current_setting('transaction_read_only') = 'on'";
+                              " current_setting('transaction_read_only') = 'on',"
+                              " coalesce(has_schema_privilege(current_schema(), 'CREATE'), false),"
+                              " current_setting('server_encoding')";
     OWNED(PgPool) pool = pg_pool_new(url, 1, err);
     OWNED(PGresult) result = pool ? pg_query(pool, SQL, PG_NO_PARAMS, err) : NULL;
     if (!result) {
@@ -63,6 +65,18 @@ bool postgres_examine(const char *url, Arena *arena, StoreFindings *out, Error *
     }
     *out = (StoreFindings){arena_printf(arena, "version %.*s answers%s", SLICE_ARG(version),
                                         pg_pool_is_behind_pooler(pool) ? ", behind a pooler" : "")};
+    if (!pg_next_bool(&row)) {
+        out->fault = "its user may not create tables, as migrations do; make it the database's "
+                     "owner, or grant it CREATE on the schema";
+    }
+    /* SQL_ASCII converts nothing, and so holds any text. */
+    Slice encoding = pg_next_bytes(&row);
+    if (!slice_is_among(encoding, "UTF8 SQL_ASCII")) {
+        out->fault = arena_printf(arena,
+                                  "its encoding is %.*s, which cannot hold every text; create the "
+                                  "database with ENCODING UTF8",
+                                  SLICE_ARG(encoding));
+    }
     return check_version(version, OLDEST_POSTGRES, err) && try_transaction(pool, err);
 }
 
