@@ -1,6 +1,7 @@
 #include "services/scheduler/placement/plan.h"
 
 #include "common/base/map.h"
+#include "services/shared/providers.h"
 
 #include <string.h>
 
@@ -130,6 +131,29 @@ static bool has_provider(const DriverInfo *host, const Reservation *reservation)
     return text_empty(reservation->provider) || text_equal(reservation->provider, host->provider);
 }
 
+static bool is_provided(const PlacementPlan *plan, const Reservation *reservation) {
+    EACH (host, plan->drivers) {
+        if (has_provider(host, reservation)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool has_waited_for_provider(const PlacementPlan *plan, const Reservation *reservation) {
+    return plan->now_ms - reservation->asked_ms > PROVIDER_WAIT_MS &&
+           !is_provided(plan, reservation);
+}
+
+/* The sessions of an installation that has changed its provider follow it, if they can. */
+static void follow_provider(const PlacementPlan *plan, Reservation *reservation) {
+    const char *successor = provider_successor(reservation->provider);
+    if (successor && reservation->restorable && has_waited_for_provider(plan, reservation) &&
+        is_provided(plan, &(Reservation){.provider = successor})) {
+        reservation->provider = successor;
+    }
+}
+
 static bool may_take(const PlacementPlan *plan, const DriverInfo *host,
                      const Reservation *reservation) {
     if (reservation->pinned && plan_driver(plan, reservation->home)) {
@@ -163,12 +187,10 @@ static DriverInfo *choose_host(const PlacementPlan *plan, const Reservation *res
 static void turn_away(const PlacementPlan *plan, Placement *placement) {
     const Reservation *reservation = &placement->reservation;
     const DriverInfo *faulty = NULL;
-    bool provided = false;
     EACH (host, plan->drivers) {
         if (may_take(plan, host, reservation)) {
             return;
         }
-        provided |= has_provider(host, reservation);
         if (has_provider(host, reservation) && !text_empty(host->fault) &&
             (!faulty || host->outage)) {
             faulty = host;
@@ -178,8 +200,7 @@ static void turn_away(const PlacementPlan *plan, Placement *placement) {
         placement->decision = faulty->outage ? DECISION_DEFER : DECISION_REFUSE;
         placement->why =
             arena_printf(plan->arena, "sandboxes keep failing to start: %s", faulty->fault);
-    } else if (plan->drivers.count && !provided &&
-               plan->now_ms - reservation->asked_ms > PROVIDER_WAIT_MS) {
+    } else if (plan->drivers.count && has_waited_for_provider(plan, reservation)) {
         placement->decision = DECISION_REFUSE;
         placement->why =
             arena_printf(plan->arena, "the session needs the %s provider, which no driver has",
@@ -240,6 +261,7 @@ void plan_make(PlacementPlan *plan) {
         plan->user_max ? plan->user_max : max_int(room - room / 10, USER_MAX_AT_LEAST);
     survey(&planner);
     EACH (placement, planner.waiting) {
+        follow_provider(plan, &(*placement)->reservation);
         seat(&planner, *placement);
     }
 }

@@ -7,6 +7,7 @@ static const WireField FIELDS[] = {
     FIELD("home", Reservation, home),
     FIELD("pinned", Reservation, pinned),
     FIELD("provider", Reservation, provider),
+    FIELD("restorable", Reservation, restorable),
     FIELD("busy", Reservation, busy),
     FIELD("used_ms", Reservation, used_ms),
     FIELD("ends_ms", Reservation, ends_ms),
@@ -32,6 +33,7 @@ Reservation reservation_of(const SessionState *session, bool busy) {
         .driver_lost = sandbox->driver_lost,
         .provider =
             sandbox->checkpoints.count ? sandbox->checkpoints.items[0].provider : session->provider,
+        .restorable = waiting && sandbox->checkpoints.count,
         .busy = busy,
         .used_ms = session->used_ms,
         .direct_use_ms = sandbox->direct_use_ms,

@@ -12,6 +12,7 @@ typedef struct {
     bool driver_lost;           /* That driver has been waited for long enough. */
     const char *avoided_driver; /* This driver is taken only if no other has room. */
     const char *provider;       /* It must have this provider, unless this is empty. */
+    bool restorable;            /* It has a checkpoint, which that provider made. */
     bool busy;                  /* The session has a run under way that counts as use. */
     int64_t used_ms;
     int64_t direct_use_ms;

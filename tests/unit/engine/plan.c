@@ -124,6 +124,24 @@ TEST(plan, a_snapshot_goes_only_to_its_own_provider_and_a_failing_driver_gets_no
     CHECK_HAS(plan->placements.items[1].why, "HTTP 500");
 }
 
+TEST(plan, a_local_snapshot_goes_to_a_pod_once_no_local_driver_has_come) {
+    const Reservation saved = {
+        .provider = "local", .restorable = true, .asked_ms = NOW_MS - HOUR_MS};
+    PlacementPlan *plan = plan_new(9, 9);
+    plan->drivers.items[0].provider = "vercel";
+    plan->drivers.items[1].provider = "kubernetes";
+    *add_waiter(plan, "ann") = saved;
+    *add_waiter(plan, "ann") = (Reservation){.provider = "local", .asked_ms = saved.asked_ms};
+    *add_waiter(plan, "ann") =
+        (Reservation){.provider = "local", .restorable = true, .asked_ms = NOW_MS};
+    CHECK_TEXT(decisions(plan), "b refused -");
+
+    plan = plan_new(1, 9);
+    plan->drivers.items[1].provider = "kubernetes";
+    *add_waiter(plan, "ann") = saved;
+    CHECK_TEXT(decisions(plan), "a");
+}
+
 TEST(plan, a_driver_that_fails_of_an_outage_is_waited_for) {
     PlacementPlan *plan = plan_new(9, 1);
     plan->drivers.items[0] = (DriverInfo){"a", "vercel", 9, .fault = "HTTP 500", .outage = true};

@@ -4,6 +4,7 @@
 #include "services/scheduler/flow/network.h"
 #include "services/scheduler/workflows/prepare/stages.h"
 #include "services/scheduler/workflows/sandbox/lifecycle.h"
+#include "services/shared/providers.h"
 
 #include <inttypes.h>
 
@@ -42,8 +43,13 @@ static StageEnd placed(Flow *flow, void *state, const Input *input) {
     if (flow->ending) {
         return STAGE_DONE;
     }
-    if (!text_equal(result->driver, sandbox->driver)) {
-        if (sandbox->incarnation && sandbox->saved_whole) {
+    /* A folder is of no use to another provider, even under the same driver. */
+    const char *successor = sandbox->saved_whole && sandbox->checkpoints.count
+                                ? provider_successor(sandbox->checkpoints.items->provider)
+                                : NULL;
+    bool changes_provider = successor && text_equal(successor, result->provider);
+    if (changes_provider || !text_equal(result->driver, sandbox->driver)) {
+        if (sandbox->incarnation && sandbox->saved_whole && !changes_provider) {
             prepare->former = (FormerFolder){sandbox->driver, sandbox->id, sandbox->incarnation};
         }
         lifecycle_leave_folder(flow, "the driver that held it has gone away");
