@@ -1,6 +1,7 @@
 // pages PROGRAMS_FOLDER [--write], at the top of the repository.
 // Fills the generated parts of docs/reference from the tables in the code, or fails if one is stale.
-// A part lies between `<!-- generated: NAME -->` and `<!-- end -->`.
+// A part lies between `<!-- generated: NAME -->` and `<!-- end -->`. The chart's list of variables
+// is made in the same way.
 import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 
@@ -47,10 +48,23 @@ function describeValues({ choices, range }: Setting): string {
   return range && range[0] > 1 ? ` The least is ${range[0]}.` : "";
 }
 
-function settings(): Parts {
+function readersOf({ readers }: Setting): string[] {
+  return READERS.filter((_, bit) => readers & (1 << bit));
+}
+
+function chartVariables(all: Setting[]): string {
+  const lines = all.map((setting) => {
+    const secret = setting.secret ? ", secret: true" : "";
+    const toggle = setting.choices?.split(" ").includes("off") ? ", toggle: true" : "";
+    return `${setting.name}: {readers: [${readersOf(setting).join(", ")}]${secret}${toggle}}\n`;
+  });
+  return `# \`tests/run reference --write\` makes this from services/shared/settings.c.\n${lines.join("")}`;
+}
+
+function settings(all: Setting[]): Parts {
   const sections = new Map<string, string[][]>();
   let rows: string[][] = [];
-  for (const setting of JSON.parse(output(`${programs}/list-settings`)) as Setting[]) {
+  for (const setting of all) {
     if (setting.section) {
       rows = [];
       sections.set(setting.section, rows);
@@ -58,7 +72,7 @@ function settings(): Parts {
     rows.push([
       code(setting.name) + (setting.secret ? " †" : ""),
       setting.fallback ? code(setting.fallback) : "",
-      READERS.filter((_, bit) => setting.readers & (1 << bit)).join(", "),
+      readersOf(setting).join(", "),
       setting.help + describeValues(setting),
     ]);
   }
@@ -109,6 +123,15 @@ function metrics(): Parts {
   return new Map([["metrics", table(["series", "type", "from", "labels", "meaning"], rows)]]);
 }
 
+function keep(path: string, text: string): void {
+  if (mode === "--write") {
+    writeFileSync(path, text);
+  } else if (text !== readFileSync(path, "utf8")) {
+    console.error(`${path} is stale. To rewrite it: tests/run reference --write`);
+    process.exitCode = 1;
+  }
+}
+
 function fill(path: string, parts: Parts): void {
   const old = readFileSync(path, "utf8");
   const marked = /(<!-- generated: (.+?) -->\n).*?(<!-- end -->)/gs;
@@ -122,14 +145,11 @@ function fill(path: string, parts: Parts): void {
   if (parts.size) {
     throw new Error(`${path} has no place for: ${[...parts.keys()].join(", ")}`);
   }
-  if (mode === "--write") {
-    writeFileSync(path, page);
-  } else if (page !== old) {
-    console.error(`${path} is stale. To rewrite it: tests/run reference --write`);
-    process.exitCode = 1;
-  }
+  keep(path, page);
 }
 
-fill("docs/reference/configuration.md", settings());
+const variables = JSON.parse(output(`${programs}/list-settings`)) as Setting[];
+keep("deploy/helm/outboard/variables.yaml", chartVariables(variables));
+fill("docs/reference/configuration.md", settings(variables));
 fill("docs/reference/commands.md", commands());
 fill("docs/reference/metrics.md", metrics());

@@ -9,12 +9,13 @@ images:
   # Names of secrets, which must also be in the sandboxes' namespace.
   pullSecrets: []
 
-# The secret with the stores' URLs and the keys. Each service is given only those that it needs.
+# The secret with all of Outboard's secret variables. Each service is given those that it reads.
 # A service is also given all of the secret NAME-SERVICE, such as outboard-scheduler, if there is one.
 secret: outboard
 
-# Variables that are no secret, for every service. OUTBOARD_PUBLIC_URL is required, and so is
-# OUTBOARD_S3_URL unless there is a blobClaim. docs/reference/configuration.md lists them all.
+# Variables that are no secret. Each service is given those that it reads. OUTBOARD_PUBLIC_URL is
+# required, and so is OUTBOARD_S3_URL unless there is a blobClaim. docs/reference/configuration.md
+# lists them all.
 settings: {}
 
 # A PersistentVolumeClaim of yours to keep the blobs in, in place of a bucket. Every pod mounts it.

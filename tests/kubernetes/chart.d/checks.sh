@@ -19,7 +19,7 @@ the_manual_leads_to_a_pull_request() {
     for service in "${services[@]}"; do
         expect "The number of ready pods of $service" "$(ready_count "$service")" 2
     done
-    url=http://$(kube get service outboard --output 'jsonpath={.spec.clusterIP}')
+    find_service
     token=$(kube exec deploy/outboard-gateway -- outboard keys create 2>/dev/null)
 }
 
@@ -28,6 +28,9 @@ mistakes_in_values_are_named() {
     refused OUTBOARD_S3_URL release template --set settings.OUTBOARD_S3_URL=
     refused replica release template --set scheduler.replica=3
     refused 'belongs in the secret' release template --set settings.ENCRYPTION_KEY=x
+    refused 'belongs in the secret' release template --set gateway.settings.SLACK_BOT_TOKEN=x
+    refused 'is it misspelt' release template --set settings.OUTBOARD_ALOWED_USERS=x
+    refused 'read by: gateway' release template --set scheduler.settings.LINEAR_CLIENT_ID=x
     refused 'sets OUTBOARD_LISTEN itself' release template --set settings.OUTBOARD_LISTEN=x
     refused 'must not be the release' release template --set sandboxes.provider=kubernetes \
         --set sandboxes.namespace=outboard
@@ -62,6 +65,39 @@ each_pod_holds_only_its_own_secrets() {
     done
 }
 
+# variables SERVICE NAME... prints the values that one of its pods has.
+variables() {
+    kube exec "$(pods "$1" .metadata.name | sed -n 1p)" -- printenv "${@:2}" 2>/dev/null || true
+}
+
+a_changed_value_reaches_only_its_readers() {
+    local untouched
+    untouched=$(pods driver .metadata.uid; pods scheduler .metadata.uid)
+    cat >changed.yaml <<'YAML'
+settings:
+  OUTBOARD_AUTO_SETUP: off
+  OUTBOARD_SIGN_IN_S: 12096000
+  OUTBOARD_AGENTS: {mine: 'echo $$ $(REDIS_URL)'}
+  OUTBOARD_LOG_LEVEL:
+YAML
+    quietly kube patch secret outboard --patch '{"stringData": {"GITLAB_WEBHOOK_SECRET": "hush"}}'
+    quietly release upgrade --values changed.yaml --wait --timeout 10m
+    expect "The pods that read none of it" \
+        "$(pods driver .metadata.uid; pods scheduler .metadata.uid)" "$untouched"
+    expect "What a GitHub worker has" "$(variables github OUTBOARD_AUTO_SETUP GITLAB_WEBHOOK_SECRET)" off
+    # shellcheck disable=SC2016
+    expect "What a gateway has" \
+        "$(variables gateway GITLAB_WEBHOOK_SECRET OUTBOARD_SIGN_IN_S OUTBOARD_AGENTS)" \
+        $'hush\n12096000\n''{"mine":"echo $$ $(REDIS_URL)"}'
+}
+
+doctor_finds_no_fault() {
+    quietly kube exec deploy/outboard-gateway -- outboard doctor
+    quietly kube exec deploy/outboard-scheduler -- outboard-scheduler --check
+    quietly kube exec deploy/outboard-github -- outboard-github --check
+    quietly kube exec statefulset/outboard-driver -- outboard-driver --check
+}
+
 # as_driver CHANGE asks for a harmless pod with that jq change, and stores nothing.
 as_driver() {
     jq -n '{apiVersion: "v1", kind: "Pod", metadata: {name: "trial"}, spec: {
@@ -89,14 +125,50 @@ drivers_may_only_keep_harmless_pods() {
 every_gateway_reaches_every_driver() {
     local session address
     session=$(session_new '{}')
-    run_result "$(api "/v1/sessions/$session/exec" --data '{"command": "echo there >file"}' |
-        jq -r .run_id)" >/dev/null
+    output_of "$session" 'echo there >file'
     for address in $(pods gateway .status.podIP); do
         wait_until prints 'outboard_tunnels 2' \
             bash -c "curl -s http://$address:7420/metrics | grep ^outboard_tunnels"
         expect "The file" "$(url=http://$address:7420 api "/v1/sessions/$session/files/content?path=file")" there
+        expect "What SSH says" "$(OUTBOARD_URL=http://$address:7420 OUTBOARD_TOKEN=$token ssh -F none \
+            -o "ProxyCommand=$releases/$this_release/service/usr/local/bin/outboard ssh %h" \
+            -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -o LogLevel=error \
+            -n "agent@$session" cat /workspace/file)" there
     done
     api "/v1/sessions/$session/archive" --data '{}' >/dev/null
+}
+
+# No checkpoint has the file yet.
+installing_again_loses_nothing() {
+    [[ $provider == kubernetes ]] || return 0
+    local session
+    session=$(session_new '{}')
+    output_of "$session" 'echo kept >file'
+    quietly helm --namespace outboard uninstall outboard --wait --cascade foreground
+    quietly release install --wait --timeout 10m
+    find_service
+    expect "The file" "$(output_of "$session" 'cat file')" kept
+    api "/v1/sessions/$session/archive" --data '{}' >/dev/null
+}
+
+# No sandbox may be running as the provider changes. With one driver, the new one has to leave a
+# folder that the same driver made.
+local_sandboxes_move_to_pods() {
+    [[ $provider == kubernetes ]] || return 0
+    local session
+    for session in $(sql 'SELECT id FROM sessions'); do
+        run_result "$(api "/v1/sessions/$session/archive" --data '{}' | jq -er .run_id)" >/dev/null
+    done
+    quietly release upgrade --set sandboxes.provider=local,driver.replicas=1 --wait --timeout 10m
+    wait_until prints 1 ready_count driver
+    session=$(session_new '{"provider": "local"}')
+    output_of "$session" 'echo moved >file; echo home >~/file'
+    run_result "$(api "/v1/sessions/$session/hibernate" --data '{}' | jq -er .run_id)" >/dev/null
+    quietly release upgrade --set driver.replicas=1 --wait --timeout 10m
+    expect "The files" "$(output_of "$session" 'echo on >>file; cat file ~/file' | xargs)" 'moved on home'
+    expect "The provider" "$(api "/v1/sessions/$session" | jq -r .sandbox.provider)" kubernetes
+    api "/v1/sessions/$session/archive" --data '{}' >/dev/null
+    quietly release upgrade --wait --timeout 10m
 }
 
 evict() {

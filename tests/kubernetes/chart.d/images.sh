@@ -43,8 +43,8 @@ add_images() {
     local libraries release target
     read -ra libraries < <(sed -z 's/\\\n//g' "$root/deploy/Dockerfile" |
         sed -n 's/^ARG LIBRARIES="\(.*\)"/\1/p')
-    make-root /var/lib/base "${libraries[@]}" bubblewrap ca-certificates curl git git-lfs \
-        openssh-client procps ripgrep
+    make-root /var/lib/base "${libraries[@]}" bubblewrap ca-certificates curl dropbear-bin git \
+        git-lfs libnss-wrapper openssh-client openssh-sftp-server procps ripgrep
     for release in "$this_release" next; do
         for target in service driver; do
             IMAGE_USER=10001 add-image "$registry/outboard-$target:$release" /var/lib/base \

@@ -117,6 +117,10 @@ ready_count() {
     pods "$1" '.status.conditions[] | select(.type == "Ready" and .status == "True") | 1' | wc -l
 }
 
+find_service() {
+    url=http://$(kube get service outboard --output 'jsonpath={.spec.clusterIP}')
+}
+
 # api PATH [CURL_OPTION...] goes through the Service, and never tries twice.
 api() {
     curl --silent --show-error --fail-with-body --max-time 60 \
@@ -146,6 +150,12 @@ run_result() {
         run=$(api "/v1/runs/$1?wait=2") || die "$run" "Could not ask about $1"
     done
     jq -e 'select(.status == "succeeded") | .result' <<<"$run" || die "$run" "That run has not succeeded"
+}
+
+# output_of SESSION COMMAND
+output_of() {
+    run_result "$(api "/v1/sessions/$1/exec" --data "$(jq -n --arg command "$2" '{$command}')" |
+        jq -er .run_id)" | jq -j .stdout
 }
 
 pushed() {

@@ -29,39 +29,67 @@ OUTBOARD_KUBERNETES_POD: {{ toJson $pod }}
 {{- end }}
 {{- end }}
 
-{{/* Settings are in the pod's own spec, so that changing one replaces the pods. */}}
-{{- define "outboard.environment" -}}
+{{/*
+The operator's settings that a service reads, as text. One that Outboard does not know, such as
+https_proxy, is for every service.
+*/}}
+{{- define "outboard.givenSettings" -}}
 {{- $values := .root.Values }}
-{{- $keys := dict
-  "gateway" (list "REDIS_URL" "POSTGRES_URL" "ENCRYPTION_KEY" "OUTBOARD_TUNNEL_KEY")
-  "scheduler" (list "REDIS_URL" "POSTGRES_URL" "ENCRYPTION_KEY" "OUTBOARD_DRIVER_KEY" "OUTBOARD_GITHUB_KEY")
-  "driver" (list "REDIS_URL" "OUTBOARD_TUNNEL_KEY" "OUTBOARD_DRIVER_KEY")
-  "github" (list "REDIS_URL" "OUTBOARD_GITHUB_KEY") }}
-{{- $bucketKeys := list "AWS_ACCESS_KEY_ID" "AWS_SECRET_ACCESS_KEY" "AWS_SESSION_TOKEN"
-  "OUTBOARD_S3_ACCESS_KEY_ID" "OUTBOARD_S3_SECRET_ACCESS_KEY" "OUTBOARD_S3_SESSION_TOKEN" }}
-{{- $given := mergeOverwrite (deepCopy $values.settings) .own.settings }}
+{{- $variables := .root.Files.Get "variables.yaml" | fromYaml }}
 {{- $fixed := include "outboard.chartSettings" . | fromYaml }}
+{{- $forThisOne := (get $values .service).settings | default dict }}
+{{- $given := deepCopy $values.settings }}
+{{- range $name, $value := .own.settings }}
+{{- $_ := set $given $name $value }}
+{{- end }}
 {{- $_ := required "Set settings.OUTBOARD_PUBLIC_URL to the gateway's URL" $given.OUTBOARD_PUBLIC_URL }}
 {{- $_ := required "Set settings.OUTBOARD_S3_URL, or blobClaim" (or $given.OUTBOARD_S3_URL $values.blobClaim) }}
-{{- range $name, $_ := $given }}
-{{- if hasKey $fixed $name }}
+{{- range $name, $value := $given }}
+{{- $named := get $variables $name | default dict }}
+{{- $inFile := get $variables (trimSuffix "_FILE" $name) | default dict }}
+{{- $variable := $inFile.secret | default false | ternary $inFile $named }}
+{{- $readers := $variable.readers | default (list $.service) }}
+{{- if kindIs "invalid" $value }}
+{{- else if hasKey $fixed $name }}
 {{- fail (printf "The chart sets %s itself, so take it out of the settings" $name) }}
-{{- end }}
-{{- if has $name (concat $bucketKeys $keys.scheduler $keys.driver) }}
+{{- else if $named.secret }}
 {{- fail (printf "%s belongs in the secret %s, and not in the settings" $name $values.secret) }}
+{{- else if and (not $variable) (hasPrefix "OUTBOARD_" $name) }}
+{{- fail (printf "No service reads %s; is it misspelt?" $name) }}
+{{- else if has $.service $readers }}
+{{- if and $variable.toggle (kindIs "bool" $value) }}
+{{- $value = $value | ternary "on" "off" }}{{/* YAML has read these words as true and false. */}}
 {{- end }}
-{{- end -}}
+{{ quote $name }}: {{ kindIs "string" $value | ternary $value (toJson $value) | toJson }}
+{{- else if hasKey $forThisOne $name }}
+{{- fail (printf "%s.settings has %s, which is read by: %s" $.service $name (join ", " $readers)) }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{/* Settings are in the pod's own spec, so that changing one replaces the pods that read it. */}}
+{{- define "outboard.environment" -}}
+{{- $secret := .root.Values.secret }}
+{{- $given := include "outboard.givenSettings" . | fromYaml }}
+{{- $needed := list "POSTGRES_URL" "REDIS_URL" "ENCRYPTION_KEY" "OUTBOARD_TUNNEL_KEY"
+  "OUTBOARD_DRIVER_KEY" "OUTBOARD_GITHUB_KEY" -}}
 envFrom:
-  - secretRef: {name: {{ $values.secret }}-{{ .service }}, optional: true}
+  - secretRef: {name: {{ $secret }}-{{ .service }}, optional: true}
 env:
   - name: POD_ADDRESS
     valueFrom: {fieldRef: {fieldPath: status.podIP}}
-  {{- range concat (get $keys .service) $bucketKeys }}
-  - name: {{ . }}
+  {{- range $name, $variable := .root.Files.Get "variables.yaml" | fromYaml }}
+  {{- if and $variable.secret (has $.service $variable.readers) (not (hasKey $given (print $name "_FILE"))) }}
+  - name: {{ $name }}
     valueFrom:
-      secretKeyRef: {name: {{ $values.secret }}, key: {{ . }}, optional: {{ has . $bucketKeys }}}
+      secretKeyRef: {name: {{ $secret }}, key: {{ $name }}, optional: {{ not (has $name $needed) }}}
   {{- end }}
-  {{- range $name, $value := mergeOverwrite $given $fixed }}
+  {{- end }}
+  {{- range $name, $value := $given }}
+  - name: {{ quote $name }}
+    value: {{ replace "$" "$$" $value | quote }} {{- /* Kubernetes would expand $$ and $(NAME). */}}
+  {{- end }}
+  {{- range $name, $value := include "outboard.chartSettings" . | fromYaml }}
   - name: {{ $name }}
     value: {{ kindIs "string" $value | ternary $value (toJson $value) | quote }}
   {{- end }}

@@ -13,6 +13,9 @@ metadata:
     {{- include "outboard.labels" . | nindent 4 }}
     # No other level admits a pod that brings its own seccomp filter.
     pod-security.kubernetes.io/enforce: privileged
+  annotations:
+    # Its pods may hold files that no checkpoint has yet.
+    helm.sh/resource-policy: keep
 {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
