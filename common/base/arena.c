@@ -136,6 +136,14 @@ void strings_extend(Arena *arena, Strings *strings, Strings more) {
     }
 }
 
+Strings strings_copy(Arena *arena, Strings strings) {
+    Strings copy = {0};
+    EACH (text, strings) {
+        strings_add(arena, &copy, arena_text(arena, slice_of(*text)));
+    }
+    return copy;
+}
+
 Strings strings_split(Arena *arena, Slice text, char separator) {
     Strings parts = {0};
     EACH_PART (part, text, separator) {

@@ -60,6 +60,8 @@ typedef ARRAY(Slice) Slices;
 
 void strings_add(Arena *arena, Strings *strings, const char *text);
 void strings_extend(Arena *arena, Strings *strings, Strings more);
+/* Copies the texts too. */
+Strings strings_copy(Arena *arena, Strings strings);
 /* Copies each part that slice_split would return. */
 Strings strings_split(Arena *arena, Slice text, char separator);
 bool strings_have(Strings strings, const char *text);

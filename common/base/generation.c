@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 /* docs/contribute/architecture.md says when to raise it. */
-#define GENERATION 2
+#define GENERATION 3
 
 int64_t own_generation(void) {
     int64_t generation = GENERATION;

@@ -1,7 +1,9 @@
-/* What a statement reads does not grow with the history. Postgres counts the pages. */
+/* What a statement reads does not grow with the history or the fleet. Postgres counts the pages. */
+#include "tests/system/support/fleet.h"
 #include "tests/system/support/history.h"
 
 #define SESSIONS 3000
+#define LIVE_SANDBOXES 10000
 /* One that went through all sessions, or all of one user's, would read over twice as many. */
 #define PAGES_MAX 150
 /* For the catalogs, which its first call reads. */
@@ -62,12 +64,17 @@ SYSTEM_TEST(plans, no_hot_statement_reads_through_the_history) {
     sql(fmt("INSERT INTO session_members SELECT id, '%s', 'view' FROM sessions"
             " WHERE id IN ('%s', '%s', '%s')",
             owners.dormant.id, history_session(5), history_session(7), history_session(20)));
+    fleet_set(LIVE_SANDBOXES);
 
     sql("SELECT pg_stat_statements_reset()");
     expect_lists(&owners);
     sql("ANALYZE"); /* which has every statement planned again */
     expect_lists(&owners);
+    exec_ok(session, "true"); /* It needs a grant of room. */
     work(session);
+    EXPECT_TEXT(sql("SELECT bool_and(rows < 100 * calls) FROM pg_stat_statements"
+                    " WHERE query LIKE '%FROM berths%'"),
+                "t");
     EXPECT_TEXT(sql(fmt("SELECT (shared_blks_hit + shared_blks_read) / calls, query"
                         " FROM pg_stat_statements WHERE query NOT LIKE 'ANALYZE%%'"
                         "  AND shared_blks_hit + shared_blks_read > %d + %d * calls",

@@ -198,20 +198,12 @@ void egress_add_refused(Egress *egress, Address address) {
     add_host(egress, &egress->rules.refused, REFUSED_MAX, address);
 }
 
-static Strings copy_of(Strings hosts, Arena *arena) {
-    Strings copy = {0};
-    EACH (host, hosts) {
-        strings_add(arena, &copy, arena_text(arena, slice_of(*host)));
-    }
-    return copy;
-}
-
 Strings egress_reached(const Egress *egress, Arena *arena) {
-    return egress->rules.policy.closed ? (Strings){0} : copy_of(egress->rules.reached, arena);
+    return egress->rules.policy.closed ? (Strings){0} : strings_copy(arena, egress->rules.reached);
 }
 
 Strings egress_take_refused(Egress *egress, Arena *arena) {
-    Strings refused = copy_of(egress->rules.refused, arena);
+    Strings refused = strings_copy(arena, egress->rules.refused);
     if (refused.count) {
         egress->rules.refused.count = 0;
         /* Decoding the rules anew frees the names. */

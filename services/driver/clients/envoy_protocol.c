@@ -9,23 +9,15 @@
 /* This is a multiple of 3, and well under Linux's limit for one argument once it is encoded. */
 #define ARGV_PIECE_BYTES (48 * KIB)
 
-static Strings copy_of(Strings strings, Arena *arena) {
-    Strings copy = {0};
-    EACH (text, strings) {
-        strings_add(arena, &copy, arena_text(arena, slice_of(*text)));
-    }
-    return copy;
-}
-
 RemoteMachine remote_machine_copy(const RemoteMachine *machine, Arena *arena) {
     return (RemoteMachine){machine->api, arena_text(arena, slice_of(machine->id)),
-                           copy_of(machine->env, arena)};
+                           strings_copy(arena, machine->env)};
 }
 
 RemoteProgram remote_program(const RemoteMachine *machine, Strings argv) {
     RemoteProgram program = {.line.limit = ENVOY_LINE_MAX_BYTES};
     program.machine = remote_machine_copy(machine, &program.arena);
-    program.argv = copy_of(argv, &program.arena);
+    program.argv = strings_copy(&program.arena, argv);
     return program;
 }
 

@@ -19,14 +19,14 @@ typedef struct {
     Cond answered;
 } PlaceWaiter;
 
-static void read_drivers(PlacementPlan *plan, json_t *roster, Slice switches) {
+static void read_drivers(PlacementPlan *plan, json_t *roster, Strings switches) {
     JSON_EACH_MEMBER (name, about, roster) {
         if (text_equal(json_text_at(about, "role"), DRIVER_ROLE)) {
             *ARRAY_PUSH(plan->arena, &plan->drivers) =
                 (DriverInfo){name,
                              json_text_at(about, "provider"),
                              json_int_at(about, "capacity"),
-                             slice_contains(switches, slice_of(name)),
+                             strings_have(switches, name),
                              json_text_at(about, "fault"),
                              json_is_true(json_at(about, "outage"))};
         }
@@ -92,9 +92,8 @@ static bool start_system_runs(Placer *placer, const PlacementPlan *plan, Error *
             system_run_add(plan->arena, &system_runs, placement->session, placement->version,
                            &AUTOSAVE_WORKFLOW, &(CheckpointInput){0});
         } else if (placement->decision == DECISION_SLEEP) {
-            int64_t quiet_ms = text_equal(placement->why, REASON_IDLE)
-                                   ? plan->idle_ms
-                                   : min_int(IN_USE_MS, plan->idle_ms);
+            int64_t quiet_ms =
+                text_equal(placement->why, REASON_IDLE) ? plan->idle_ms : plan_in_use_ms(plan);
             SleepInput input = {placement->why, !placement->urgent, placement->reservation.used_ms,
                                 placement->urgent ? 0 : quiet_ms};
             system_run_add(plan->arena, &system_runs, placement->session, placement->version,
@@ -104,29 +103,42 @@ static bool start_system_runs(Placer *placer, const PlacementPlan *plan, Error *
     return system_runs_queue(placer->database, placer->queue, system_runs, err);
 }
 
-static bool run_round(Placer *placer, Error *err) {
-    SCOPED(Arena) arena = {0};
-    PlacementRound round;
-    if (!reservations_load(placer->database, &arena, &round, err)) {
-        return false;
-    }
-    if (round.rows.count == 0) {
-        return true;
-    }
+static void keep_shortlist(Placer *placer, const Shortlist *wanted) {
+    Arena *arena = &placer->arena;
+    arena_free(arena);
+    placer->shortlist =
+        (Shortlist){wanted->depth, strings_copy(arena, wanted->drivers),
+                    strings_copy(arena, wanted->owners), strings_copy(arena, wanted->among)};
+}
+
+static bool place(Placer *placer, PlacementPlan *plan, const PlacementRound *round, Error *err) {
     OWNED(json_t) roster = roster_read(placer->queue, err);
     if (!roster) {
         return false;
     }
-    PlacementPlan plan = {&arena, clock_now_ms(), placer->settings->sandbox_idle_s * SECOND_MS,
-                          placer->settings->user_sandboxes};
-    plan.templates_exist = round.templates_exist;
-    read_drivers(&plan, roster, round.switches);
-    EACH (row, round.rows) {
-        *ARRAY_PUSH(&arena, &plan.placements) =
+    plan->templates_exist = round->templates_exist;
+    plan->holdings = round->holdings;
+    read_drivers(plan, roster, round->switches);
+    EACH (row, round->rows) {
+        *ARRAY_PUSH(plan->arena, &plan->placements) =
             (Placement){row->session, row->owner, row->version, row->driver, row->reservation};
     }
-    plan_make(&plan);
-    return commit_grants(placer, &plan, round.number, err) && start_system_runs(placer, &plan, err);
+    plan_make(plan);
+    keep_shortlist(placer, &plan->wanted);
+    placer->asked |= plan->unfinished;
+    return commit_grants(placer, plan, round->number, err) && start_system_runs(placer, plan, err);
+}
+
+static bool run_round(Placer *placer, Error *err) {
+    SCOPED(Arena) arena = {0};
+    Db db = {placer->database, &arena, err};
+    PlacementPlan plan = {&arena, clock_now_ms(), placer->settings->sandbox_idle_s * SECOND_MS,
+                          placer->settings->user_sandboxes, .shortlist = placer->shortlist};
+    RoundScope scope = {plan.now_ms, plan.idle_ms, plan_in_use_ms(&plan), plan.shortlist};
+    PlacementRound round;
+    return reservations_load(db, &scope, &round) &&
+           (round.rows.count == 0 || place(placer, &plan, &round, err)) &&
+           (!round.wants_folding || holdings_fold(db));
 }
 
 void placer_run(void *arg) {
@@ -147,6 +159,7 @@ void placer_run(void *arg) {
         }
     }
     map_free(&placer->waiters);
+    arena_free(&placer->arena);
 }
 
 bool placer_await(Job *job, const void *request, void *result, Error *err) {

@@ -6,6 +6,7 @@
 
 #include "common/base/map.h"
 #include "common/queue/worker.h"
+#include "services/scheduler/transition/reservation.h"
 #include "services/shared/service.h"
 
 typedef struct {
@@ -16,6 +17,8 @@ typedef struct {
     Map waiters; /* They are keyed by session. */
     bool asked;  /* A round has been asked for since the last one began. */
     Cond wanted;
+    Shortlist shortlist; /* The last round wanted this. */
+    Arena arena;         /* It holds the shortlist. */
 } Placer;
 
 /* A fiber's main, whose argument is the Placer. No job may be waiting when it is cancelled. */

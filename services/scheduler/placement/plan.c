@@ -6,6 +6,7 @@
 #include <string.h>
 
 #define USER_MAX_AT_LEAST 16
+#define SHORTLIST_AT_LEAST 2
 /* Time for a driver of the wanted provider to start, or to be heard of after a wipe. */
 #define PROVIDER_WAIT_MS (30 * SECOND_MS)
 
@@ -14,15 +15,22 @@ typedef ARRAY(Placement *) Placements;
 typedef struct {
     int64_t live;
     int64_t waiting;
-    bool none_to_evict;
 } Owner;
+
+/* One that waits, and can be seated only if another goes. */
+typedef struct {
+    Placement *waiter;
+    bool own_only; /* Its owner is at their quota. */
+} Claim;
 
 typedef struct {
     PlacementPlan *plan;
     Map owners;
     int64_t user_max;
     Placements waiting;
-    Placements yielding; /* Those that are leaving come first, and then those idle the longest. */
+    Placements leaving;
+    Placements idle;     /* The longest idle come first. */
+    ARRAY(Claim) claims; /* Those that are leaving are not enough for these. */
 } Planner;
 
 static void planner_free(Planner *planner) {
@@ -39,11 +47,11 @@ DriverInfo *plan_driver(const PlacementPlan *plan, const char *name) {
     return NULL;
 }
 
-static Owner *owner_of(Planner *planner, const Placement *placement) {
-    Owner *owner = map_get(&planner->owners, placement->owner);
+static Owner *owner_of(Planner *planner, const char *name) {
+    Owner *owner = map_get(&planner->owners, name);
     if (!owner) {
         owner = arena_alloc(planner->plan->arena, sizeof(Owner));
-        map_put(&planner->owners, placement->owner, owner);
+        map_put(&planner->owners, name, owner);
     }
     return owner;
 }
@@ -52,9 +60,12 @@ static bool is_leaving(const Placement *placement) {
     return placement->reservation.leaving || placement->decision == DECISION_SLEEP;
 }
 
+int64_t plan_in_use_ms(const PlacementPlan *plan) {
+    return min_int(IN_USE_MS, plan->idle_ms);
+}
+
 static bool is_in_use(const PlacementPlan *plan, const Reservation *reservation) {
-    return reservation->busy ||
-           plan->now_ms - reservation->direct_use_ms < min_int(IN_USE_MS, plan->idle_ms);
+    return reservation->busy || plan->now_ms - reservation->direct_use_ms < plan_in_use_ms(plan);
 }
 
 static void send_to_sleep(Placement *placement, const char *why) {
@@ -101,6 +112,13 @@ static void sort(Placements placements) {
 
 static void survey(Planner *planner) {
     PlacementPlan *plan = planner->plan;
+    EACH (holding, plan->holdings) {
+        DriverInfo *host = plan_driver(plan, holding->driver);
+        if (host) {
+            *(*holding->owner ? &owner_of(planner, holding->owner)->live : &host->used) +=
+                holding->count;
+        }
+    }
     EACH (placement, plan->placements) {
         if (text_empty(placement->driver)) {
             *ARRAY_PUSH(plan->arena, &planner->waiting) = placement;
@@ -108,20 +126,19 @@ static void survey(Planner *planner) {
         }
         DriverInfo *host = plan_driver(plan, placement->driver);
         tend(plan, placement, host);
-        if (host) {
-            host->used++;
-            owner_of(planner, placement)->live++;
-        }
-        if (host && (is_leaving(placement) || !is_in_use(plan, &placement->reservation))) {
-            placement->rank = is_leaving(placement) ? -1 : placement->reservation.used_ms;
-            *ARRAY_PUSH(plan->arena, &planner->yielding) = placement;
+        if (host && is_leaving(placement)) {
+            *ARRAY_PUSH(plan->arena, &planner->leaving) = placement;
+        } else if (host && !is_in_use(plan, &placement->reservation)) {
+            placement->rank = placement->reservation.used_ms;
+            *ARRAY_PUSH(plan->arena, &planner->idle) = placement;
         }
     }
-    sort(planner->yielding);
+    sort(planner->leaving);
+    sort(planner->idle);
     /* They are sorted by age, and then by how many their owner would have before each. */
     sort(planner->waiting);
     EACH (placement, planner->waiting) {
-        Owner *owner = owner_of(planner, *placement);
+        Owner *owner = owner_of(planner, (*placement)->owner);
         (*placement)->rank = owner->live + owner->waiting++;
     }
     sort(planner->waiting);
@@ -209,15 +226,15 @@ static void turn_away(const PlacementPlan *plan, Placement *placement) {
 }
 
 /* Returns false if no sandbox's going would help. */
-static bool make_room(Planner *planner, const Placement *waiter, bool own_only) {
-    const PlacementPlan *plan = planner->plan;
-    EACH (candidate, planner->yielding) {
+static bool make_room(const PlacementPlan *plan, Claim claim, Placements candidates) {
+    EACH (candidate, candidates) {
         Placement *placement = *candidate;
-        if (!placement->promised && (own_only ? text_equal(placement->owner, waiter->owner)
-                                              : may_take(plan, plan_driver(plan, placement->driver),
-                                                         &waiter->reservation))) {
+        if (!placement->promised &&
+            (claim.own_only ? text_equal(placement->owner, claim.waiter->owner)
+                            : may_take(plan, plan_driver(plan, placement->driver),
+                                       &claim.waiter->reservation))) {
             placement->promised = true;
-            send_to_sleep(placement, own_only ? "quota" : "capacity");
+            send_to_sleep(placement, claim.own_only ? "quota" : "capacity");
             return true;
         }
     }
@@ -232,23 +249,73 @@ static void grant(Placement *placement, const char *driver) {
 static void seat(Planner *planner, Placement *placement) {
     PlacementPlan *plan = planner->plan;
     const Reservation *reservation = &placement->reservation;
-    Owner *owner = owner_of(planner, placement);
+    Owner *owner = owner_of(planner, placement->owner);
     if (reservation->pinned && !reservation->driver_lost && !plan_driver(plan, reservation->home)) {
         grant(placement, reservation->home); /* Its start does the waiting. */
         return;
     }
-    if (owner->live >= planner->user_max) {
-        owner->none_to_evict = owner->none_to_evict || !make_room(planner, placement, true);
-        return;
-    }
-    DriverInfo *host = choose_host(plan, reservation);
+    Claim claim = {placement, owner->live >= planner->user_max};
+    DriverInfo *host = claim.own_only ? NULL : choose_host(plan, reservation);
     if (host) {
         grant(placement, host->name);
         host->used++;
         owner->live++;
-    } else if (!make_room(planner, placement, false)) {
-        turn_away(plan, placement);
+    } else if (!make_room(plan, claim, planner->leaving)) {
+        *ARRAY_PUSH(plan->arena, &planner->claims) = claim;
     }
+}
+
+/* Adds a name to what the next round should have, and notes if this round lacks it. */
+static void want(PlacementPlan *plan, Strings *wanted, Strings had, const char *name) {
+    if (!strings_have(*wanted, name)) {
+        strings_add(plan->arena, wanted, name);
+        plan->unfinished |= !strings_have(had, name);
+    }
+}
+
+static void want_candidates(PlacementPlan *plan, Claim claim) {
+    Shortlist *wanted = &plan->wanted;
+    if (claim.own_only && !wanted->owners.count) {
+        EACH (host, plan->drivers) {
+            if (!host->draining) {
+                want(plan, &wanted->among, plan->shortlist.among, host->name);
+            }
+        }
+        plan->unfinished |= wanted->among.count != plan->shortlist.among.count;
+    }
+    if (claim.own_only) {
+        want(plan, &wanted->owners, plan->shortlist.owners, claim.waiter->owner);
+        return;
+    }
+    EACH (host, plan->drivers) {
+        if (may_take(plan, host, &claim.waiter->reservation)) {
+            want(plan, &wanted->drivers, plan->shortlist.drivers, host->name);
+        }
+    }
+}
+
+/*
+ * Claims are met in order, and only while the shortlist is sure to hold the best candidate. So each
+ * eviction is the one that a view of every sandbox would give.
+ */
+static void evict(Planner *planner) {
+    PlacementPlan *plan = planner->plan;
+    int64_t evicted = 0;
+    EACH (claim, planner->claims) {
+        want_candidates(plan, *claim);
+        plan->unfinished |= evicted >= plan->shortlist.depth;
+        if (plan->unfinished) {
+            continue;
+        }
+        if (make_room(plan, *claim, planner->idle)) {
+            evicted++;
+        } else if (!claim->own_only) {
+            turn_away(plan, claim->waiter);
+        }
+    }
+    /* It must not shrink before the plan is finished, or two rounds could undo each other. */
+    plan->wanted.depth = max_int(max_int(2 * evicted, SHORTLIST_AT_LEAST),
+                                 plan->unfinished ? plan->shortlist.depth : 0);
 }
 
 void plan_make(PlacementPlan *plan) {
@@ -264,4 +331,5 @@ void plan_make(PlacementPlan *plan) {
         follow_provider(plan, &(*placement)->reservation);
         seat(&planner, *placement);
     }
+    evict(&planner);
 }

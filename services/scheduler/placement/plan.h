@@ -1,21 +1,16 @@
 /*
- * Who gets room, and who must give it up. This is pure: it is given every reservation and every
- * driver.
+ * Who gets room, and who must give it up. This is pure. It is given every driver, but only the
+ * reservations that may need a decision, and counts of the others.
  *
  * Room goes first to the user who has the fewest sandboxes, and among one user's to the one that
  * has waited longest. As every run needs a sandbox, this shares out the other workers too.
  */
 #pragma once
 
-#include "common/base/clock.h"
 #include "services/scheduler/transition/reservation.h"
 
-/* How long a sandbox is idle before what commands changed in it is saved. */
-#define CHECKPOINT_AFTER_MS (5 * SECOND_MS)
 /* A sandbox that is wanted for its room is spared if a person has used it directly so lately. */
 #define IN_USE_MS (30 * SECOND_MS)
-/* How long before a provider's limit a sandbox is put to sleep, to wake as a new one. */
-#define ROLLOVER_MARGIN_MS (2 * MINUTE_MS)
 
 /* A driver whose lease is running. */
 typedef struct {
@@ -60,12 +55,20 @@ typedef struct {
     /* If this is 0, a user may have all but a tenth of the room, and at least 16. */
     int64_t user_max;
     ARRAY(DriverInfo) drivers;
+    /* All that are due, idle for `idle_ms` or idle on a draining driver, and the shortlist's. */
     ARRAY(Placement) placements;
+    Shortlist shortlist;
+    Holdings holdings;    /* These are everybody's, and those of each owner who waits. */
     bool templates_exist; /* This is only passed on. */
+    /* The answer. */
+    Shortlist wanted; /* The next round should have this. It borrows from the plan. */
+    bool unfinished;  /* Some who wait have no decision, because the shortlist lacked that. */
 } PlacementPlan;
 
 /* Gives each placement its decision. */
 void plan_make(PlacementPlan *plan);
+/* For so long after a person has used a sandbox directly, it counts as in use. */
+int64_t plan_in_use_ms(const PlacementPlan *plan);
 /* Returns NULL if there is none. */
 DriverInfo *plan_driver(const PlacementPlan *plan, const char *name);
 

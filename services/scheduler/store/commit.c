@@ -37,7 +37,7 @@ static const PgType COLUMNS[TABLE_COUNT][15] = {
     [GIVEN_UP] = {PG_TEXT, PG_TEXT, PG_TEXT, PG_INT, PG_TEXT, PG_INT, PG_BYTES, PG_BYTES, PG_TIME},
     [SNAPSHOTS] = {PG_TEXT, PG_TEXT, PG_TEXT, PG_INT, PG_TEXT, PG_TEXT, PG_BYTES, PG_INT, PG_BYTES,
                    PG_TIME, PG_TIME, PG_TEXT, PG_TEXT},
-    [HELD_RESERVATIONS] = {PG_TEXT, PG_TIME, PG_TEXT, PG_BYTES},
+    [HELD_RESERVATIONS] = {PG_TEXT, PG_TIME, PG_TEXT, PG_BYTES, PG_INT, PG_INT, PG_INT},
     [LEFT_RESERVATIONS] = {PG_TEXT},
     [MODEL_CALLS] = {PG_TEXT, PG_TEXT, PG_TEXT, PG_TEXT, PG_TEXT, PG_TEXT, PG_INT, PG_INT, PG_INT,
                      PG_INT, PG_INT, PG_INT, PG_INT, PG_TIME},
@@ -192,10 +192,15 @@ static void add_sandbox(Rows *rows, const Transition *t) {
     }
     const Reservation *reservation = &t->reservation;
     if (t->reservation_changed && reservation->held) {
+        PgValue due = pg_int(reservation_due_ms(reservation));
+        due.null = reservation_due_ms(reservation) == INT64_MAX;
+        PgValue idle_from = pg_int(reservation->used_ms);
+        idle_from.null = reservation->busy;
         add(rows, HELD_RESERVATIONS,
             PG_PARAMS(session, pg_time(reservation->asked_ms),
                       pg_text(reservation->waiting ? NULL : reservation->home),
-                      pg_bytes(wire_encode_in(t->arena, &WIRE_RESERVATION, reservation))));
+                      pg_bytes(wire_encode_in(t->arena, &WIRE_RESERVATION, reservation)), due,
+                      idle_from, pg_int(reservation->direct_use_ms)));
     } else if (t->reservation_changed) {
         add(rows, LEFT_RESERVATIONS, PG_PARAMS(session));
     }

@@ -78,17 +78,21 @@ WITH won AS (
 )
 
 , held_berths AS (
-    INSERT INTO berths AS b (session_id, asked_at, driver, body, owner, version)
+    INSERT INTO berths AS b (session_id, asked_at, driver, body, due_ms, idle_from_ms, visited_ms,
+                             owner, version)
     SELECT n.*, won.created_by, won.version
-    FROM unnest($68, $69, $70, $71) AS n (session_id) JOIN won ON won.id = n.session_id
+    FROM unnest($68, $69, $70, $71, $72, $73, $74) AS n (session_id)
+    JOIN won ON won.id = n.session_id
     ON CONFLICT (session_id) DO UPDATE  -- a grant that the session has yet to hear of is kept
     SET asked_at = excluded.asked_at, body = excluded.body, version = excluded.version,
+        due_ms = excluded.due_ms, idle_from_ms = excluded.idle_from_ms,
+        visited_ms = excluded.visited_ms,
         driver = coalesce(excluded.driver,
                           CASE WHEN b.asked_at = excluded.asked_at THEN b.driver END)
 )
 
 , left_berths AS (
-    DELETE FROM berths WHERE session_id = ANY(ARRAY(SELECT id FROM won WHERE id = ANY($72)))
+    DELETE FROM berths WHERE session_id = ANY(ARRAY(SELECT id FROM won WHERE id = ANY($75)))
 )
 
 , new_calls AS (
@@ -97,9 +101,9 @@ WITH won AS (
                              unpriced, elapsed_ms, at)
     SELECT session_id, n.id, coalesce(payer, won.created_by), model, purpose, code, input, output,
            cache_read, cache_write, cost, unpriced = 1, elapsed, ended
-    FROM (SELECT unnest($73), unnest($74), unnest($75), unnest($76), unnest($77), unnest($78),
-                 unnest($79), unnest($80), unnest($81), unnest($82), unnest($83), unnest($84),
-                 unnest($85), unnest($86))
+    FROM (SELECT unnest($76), unnest($77), unnest($78), unnest($79), unnest($80), unnest($81),
+                 unnest($82), unnest($83), unnest($84), unnest($85), unnest($86), unnest($87),
+                 unnest($88), unnest($89))
         AS n (session_id, id, payer, model, purpose, code, input, output, cache_read, cache_write,
               cost, unpriced, elapsed, ended)
     JOIN won ON won.id = n.session_id
@@ -120,14 +124,14 @@ WITH won AS (
 
 , new_references AS (
     INSERT INTO event_references (session_id, kind, target, seq, run_id)
-    SELECT * FROM unnest($87, $88, $89, $90, $91) AS n (session_id)
+    SELECT * FROM unnest($90, $91, $92, $93, $94) AS n (session_id)
     WHERE session_id = ANY(ARRAY(SELECT id FROM won))
     ON CONFLICT DO NOTHING  -- a message may have the same picture twice
 )
 
 , opened_pull_requests AS (
     INSERT INTO forge_threads (session_id, repo, number, kind)
-    SELECT *, 'ours' FROM unnest($92, $93, $94) AS n (session_id)
+    SELECT *, 'ours' FROM unnest($95, $96, $97) AS n (session_id)
     WHERE session_id = ANY(ARRAY(SELECT id FROM won))
     ON CONFLICT DO NOTHING
 )
@@ -135,7 +139,7 @@ WITH won AS (
 , new_search_entries AS (
     INSERT INTO search_entries (session_id, seq, words)
     SELECT session_id, seq, array_to_tsvector(search_words(said))
-    FROM unnest($95, $96, $97) AS n (session_id, seq, said)
+    FROM unnest($98, $99, $100) AS n (session_id, seq, said)
     WHERE session_id = ANY(ARRAY(SELECT id FROM won))
 )
 

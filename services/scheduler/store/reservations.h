@@ -1,7 +1,7 @@
 /* The table `berths`, which has a reservation for each sandbox that is live or waits for room. */
 #pragma once
 
-#include "common/pg/pool.h"
+#include "common/pg/rows.h"
 #include "services/scheduler/transition/reservation.h"
 
 typedef struct {
@@ -13,15 +13,27 @@ typedef struct {
 } ReservationRow;
 typedef ARRAY(ReservationRow) ReservationRows;
 
+/* A round reads those that are due by `now_ms`, those idle on a draining driver, and these. */
+typedef struct {
+    int64_t now_ms;
+    int64_t idle_ms;   /* All that have been idle for so long. */
+    int64_t in_use_ms; /* The shortlist passes over those that a person has used so lately. */
+    Shortlist shortlist;
+} RoundScope;
+
 /* All that one round of placement goes by, from one snapshot of the database. */
 typedef struct {
     int64_t number;
-    Slice switches; /* These are the names of what is paused or draining, separated by spaces. */
+    Strings switches; /* These are the names of what is paused or draining. */
     bool templates_exist;
+    bool wants_folding;
     ReservationRows rows;
+    Holdings holdings; /* They are read only if one of the rows waits. */
 } PlacementRound;
 
-bool reservations_load(PgPool *database, Arena *arena, PlacementRound *out, Error *err);
+bool reservations_load(Db db, const RoundScope *scope, PlacementRound *out);
+/* Sums up the changes to the holdings, so that a round has few rows to add. */
+bool holdings_fold(Db db);
 /*
  * Gives each of `*rows` its driver, unless another placer has ended that round first, and leaves in
  * `*rows` only those that got theirs.

@@ -49,3 +49,11 @@ bool reservation_equal(const Reservation *a, const Reservation *b) {
     return slice_equal(wire_encode_in(&arena, &WIRE_RESERVATION, a),
                        wire_encode_in(&arena, &WIRE_RESERVATION, b));
 }
+
+int64_t reservation_due_ms(const Reservation *reservation) {
+    if (reservation->waiting || reservation->leaving) {
+        return 0;
+    }
+    return min_int(reservation->ends_ms ? reservation->ends_ms - ROLLOVER_MARGIN_MS : INT64_MAX,
+                   reservation->unsaved ? reservation->used_ms + CHECKPOINT_AFTER_MS : INT64_MAX);
+}

@@ -29,9 +29,29 @@ static Reservation *add_waiter(PlacementPlan *plan, const char *owner) {
     return add(plan, owner, "", BUSY);
 }
 
+/* The plan is shown every sandbox, so it has all that it could want. */
+static void make(PlacementPlan *plan) {
+    Shortlist *all = &plan->shortlist;
+    all->depth = INT64_MAX;
+    EACH (host, plan->drivers) {
+        strings_add(scratch, &all->drivers, host->name);
+        if (!host->draining) {
+            strings_add(scratch, &all->among, host->name);
+        }
+    }
+    EACH (placement, plan->placements) {
+        strings_add(scratch, &all->owners, placement->owner);
+        EACH (owner, STRINGS("", placement->owner)) {
+            *ARRAY_PUSH(scratch, &plan->holdings) = (Holding){*owner, placement->driver, 1};
+        }
+    }
+    plan_make(plan);
+    CHECK(!plan->unfinished);
+}
+
 /* A word for each placement: the driver granted, the reason to sleep, "save", "refused" or "-". */
 static const char *decisions(PlacementPlan *plan) {
-    plan_make(plan);
+    make(plan);
     SCOPED(Buf) words = {0};
     EACH (placement, plan->placements) {
         const char *word[] = {"-", placement->driver, "refused", placement->why, "save"};
@@ -146,6 +166,6 @@ TEST(plan, a_driver_that_fails_of_an_outage_is_waited_for) {
     PlacementPlan *plan = plan_new(9, 1);
     plan->drivers.items[0] = (DriverInfo){"a", "vercel", 9, .fault = "HTTP 500", .outage = true};
     add_waiter(plan, "ann")->provider = "vercel";
-    plan_make(plan);
+    make(plan);
     CHECK_INT(plan->placements.items[0].decision, DECISION_DEFER);
 }
