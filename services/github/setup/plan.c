@@ -30,16 +30,36 @@ static const struct {
     {INPUT_NOTED, START_SCRIPT " mvnw gradlew meson.build configure.ac vcpkg.json"},
 };
 
+typedef struct {
+    Slice pattern;
+    SetupInput use;
+    bool is_path;
+    bool is_wild;
+} InputName;
+typedef ARRAY(InputName) InputNames;
+
+/* Each fetch asks about thousands of files, so the table is taken apart only once. */
+static InputNames input_names(void) {
+    static Arena arena;
+    static InputNames names;
+    for (size_t i = names.count ? COUNT_OF(INPUTS) : 0; i < COUNT_OF(INPUTS); i++) {
+        EACH_PART (name, slice_of(INPUTS[i].names), ' ') {
+            *ARRAY_PUSH(&arena, &names) = (InputName){
+                name, INPUTS[i].use, slice_contains(name, S("/")), slice_contains(name, S("*"))};
+        }
+    }
+    return names;
+}
+
 SetupInput setup_input(Slice path) {
-    SCOPED(Arena) arena = {0};
-    const char *whole = arena_text(&arena, path);
-    for (size_t i = 0; i < COUNT_OF(INPUTS); i++) {
-        for (Slice names = slice_of(INPUTS[i].names); names.len;) {
-            Slice name = slice_split(&names, ' ');
-            if (wildcard_matches(name,
-                                 slice_contains(name, S("/")) ? path : slice_of(basename(whole)))) {
-                return INPUTS[i].use;
-            }
+    const char *slash = memrchr(path.data, '/', path.len);
+    Slice base = slash ? slice_skip(path, (size_t)(slash + 1 - path.data)) : path;
+    InputNames names = input_names();
+    EACH (name, names) {
+        Slice text = name->is_path ? path : base;
+        if (name->is_wild ? wildcard_matches(name->pattern, text)
+                          : slice_equal(name->pattern, text)) {
+            return name->use;
         }
     }
     return INPUT_IGNORED;
