@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #define COPY_CHUNK_BYTES (256 * KIB)
@@ -69,8 +70,7 @@ bool blob_renew(const BlobStore *store, const char *id) {
                : offload(touch, (void *)path_join(&arena, store->folder, key), IGNORE_ERROR);
 }
 
-/* Having no name, the file goes when it is closed, even by a crash. */
-static int spool_file(const BlobStore *store, Arena *arena, Error *err) {
+int blob_spool(const BlobStore *store, Arena *arena, Error *err) {
     const char *path = path_join(arena, store->folder, id_make(arena, "blob", random_digest()));
     SCOPED(Fd) fd = file_open(path, O_RDWR | O_CREAT | O_EXCL, 0600, err);
     return fd >= 0 && path_remove(path, err) ? fd_steal(&fd) : -1;
@@ -89,7 +89,7 @@ static bool verify(int fd, const char *id, Arena *arena, Error *err) {
 }
 
 static int download(const BlobStore *store, const char *id, Arena *arena, Error *err) {
-    SCOPED(Fd) fd = spool_file(store, arena, err);
+    SCOPED(Fd) fd = blob_spool(store, arena, err);
     bool whole = fd >= 0 &&
                  bucket_get(store->bucket, blob_key(id, arena), fd, OBJECT_MAX_BYTES, err) &&
                  verify(fd, id, arena, err);
@@ -154,7 +154,7 @@ static bool load_file(const BlobStore *store, const char *id, Buf *into, Error *
 static bool load_object(const BlobStore *store, const char *id, Buf *into, Error *err) {
     SCOPED(Arena) arena = {0};
     int64_t most = into->limit ? (int64_t)into->limit : BUF_DEFAULT_LIMIT_BYTES;
-    SCOPED(Fd) fd = spool_file(store, &arena, err);
+    SCOPED(Fd) fd = blob_spool(store, &arena, err);
     if (fd < 0) {
         return fail_transient(err, ERR_UNAVAILABLE, "%s", err->message);
     }
@@ -179,7 +179,7 @@ BlobWriter *blob_create(const BlobStore *store, Error *err) {
     writer->store = store;
     writer->hasher = hasher_new();
     if (store->bucket) {
-        writer->fd = spool_file(store, &writer->arena, err);
+        writer->fd = blob_spool(store, &writer->arena, err);
     } else {
         writer->draft = blob_draft_path(store->folder, &writer->arena);
         writer->fd = file_open(writer->draft, O_WRONLY | O_CREAT | O_EXCL, 0600, err);
@@ -245,4 +245,38 @@ const char *blob_save_file(const BlobStore *store, const char *path, Arena *aren
         buf_clear(&chunk);
     }
     return NULL;
+}
+
+static int memory_file(Error *err) {
+    int fd = memfd_create("blob", MFD_CLOEXEC);
+    if (fd < 0) {
+        fail_errno(err, "cannot make a temporary file");
+    }
+    return fd;
+}
+
+bool blob_store_get(const BlobStore *store, const char *key, Buf *into, Error *err) {
+    SCOPED(Arena) arena = {0};
+    if (!store->bucket) {
+        return file_read(path_join(&arena, store->folder, key), into, err);
+    }
+    SCOPED(Fd) fd = memory_file(err);
+    if (fd < 0 || !bucket_get(store->bucket, key, fd, (int64_t)into->limit, err)) {
+        return false;
+    }
+    size_t size = (size_t)lseek(fd, 0, SEEK_END);
+    lseek(fd, 0, SEEK_SET);
+    return fd_read(fd, into, size, err);
+}
+
+bool blob_store_put(const BlobStore *store, const char *key, Slice content, Error *err) {
+    SCOPED(Arena) arena = {0};
+    if (!store->bucket) {
+        return file_replace(path_join(&arena, store->folder, key), content, 0600,
+                            FILE_SURVIVES_POWER_LOSS, err);
+    }
+    SCOPED(Fd) fd = memory_file(err);
+    return fd >= 0 && fd_write(fd, content, err) &&
+           bucket_put(store->bucket, key, fd, (int64_t)content.len, sha256_hex(content, &arena),
+                      err);
 }

@@ -42,6 +42,9 @@ int blob_open(const BlobStore *store, const char *id, int64_t *size, Error *err)
  */
 bool blob_load(const BlobStore *store, const char *id, Buf *into, Error *err);
 
+/* Returns an empty file, or -1. Having no name, it goes when it is closed, even by a crash. */
+int blob_spool(const BlobStore *store, Arena *arena, Error *err);
+
 typedef struct BlobWriter BlobWriter;
 
 BlobWriter *blob_create(const BlobStore *store, Error *err);
@@ -56,3 +59,7 @@ const char *blob_commit(BlobWriter *writer, Arena *arena, Error *err);
 const char *blob_save(const BlobStore *store, Slice content, Arena *arena, Error *err);
 /* Saves a copy of a file. Returns its id, or NULL. */
 const char *blob_save_file(const BlobStore *store, const char *path, Arena *arena, Error *err);
+
+/* These move a small file that is not named by its content. The buffer must have a limit. */
+bool blob_store_get(const BlobStore *store, const char *key, Buf *into, Error *err);
+bool blob_store_put(const BlobStore *store, const char *key, Slice content, Error *err);

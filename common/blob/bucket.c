@@ -138,11 +138,13 @@ static bool page_parse(const Bucket *bucket, Slice xml, Arena *arena, BucketPage
     return true;
 }
 
-bool bucket_list(Bucket *bucket, const char *from, Arena *arena, BucketPage *out, Error *err) {
+bool bucket_list(Bucket *bucket, const char *beginning, const char *from, Arena *arena,
+                 BucketPage *out, Error *err) {
     const char *token =
         *from ? arena_printf(arena, "continuation-token=%s&", url_escape(from, arena)) : "";
-    const char *url = arena_printf(arena, "%s?%slist-type=2&max-keys=1000&prefix=%s", bucket->root,
-                                   token, url_escape(bucket->prefix, arena));
+    const char *url =
+        arena_printf(arena, "%s?%slist-type=2&max-keys=1000&prefix=%s%s", bucket->root, token,
+                     url_escape(bucket->prefix, arena), url_escape(beginning, arena));
     SCOPED(HttpReply) reply = {0};
     if (!s3_call(bucket, (HttpCall){.url = url}, NULL, &reply, err)) {
         return false;

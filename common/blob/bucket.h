@@ -35,5 +35,6 @@ typedef struct {
     const char *next; /* It is empty on the last page. */
 } BucketPage;
 
-/* Lists up to 1,000 objects. `from` is empty, or the `next` of the page before. */
-bool bucket_list(Bucket *bucket, const char *from, Arena *arena, BucketPage *out, Error *err);
+/* Lists up to 1,000 objects whose keys begin so. `from` is empty, or the last page's `next`. */
+bool bucket_list(Bucket *bucket, const char *beginning, const char *from, Arena *arena,
+                 BucketPage *out, Error *err);

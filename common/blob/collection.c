@@ -9,7 +9,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #define PAGE_ENTRIES 1000
@@ -23,6 +22,7 @@ DEFINE_OWNED(DIR, closedir)
 typedef struct {
     BlobVisitor *visit;
     void *arg;
+    bool of_lists;
     const char *trial_id;
 } BlobListing;
 
@@ -81,21 +81,24 @@ static bool next_files(Folder *folder, Error *err) {
     return offload(read_files, folder, err);
 }
 
-static bool is_listed(const BlobListing *listing, Slice shard, const char *name) {
+static bool is_listed(const BlobListing *listing, Slice folder, const char *name) {
     size_t len = strlen(name);
     return len == 2UL * DIGEST_BYTES && strspn(name, "0123456789abcdef") == len &&
-           slice_equal(shard, (Slice){name, 2}) && !text_equal(name, listing->trial_id);
+           slice_equal(folder, listing->of_lists ? S(LISTS_FOLDER) : (Slice){name, 2}) &&
+           !text_equal(name, listing->trial_id);
 }
 
-static bool list_shard(const BlobListing *listing, const char *path, Error *err) {
-    SCOPED(Folder) folder = {path};
+static bool list_folder(const BlobListing *listing, const BlobStore *store, const char *name,
+                        Error *err) {
+    SCOPED(Arena) arena = {0};
+    SCOPED(Folder) folder = {path_join(&arena, store->folder, name)};
     while (!folder.ended) {
         if (!next_files(&folder, err)) {
             return false;
         }
         BlobInfos page = {0};
         EACH (file, folder.files) {
-            if (is_listed(listing, slice_tail(slice_of(path), 2), file->id)) {
+            if (is_listed(listing, slice_of(name), file->id)) {
                 *ARRAY_PUSH(&folder.arena, &page) = *file;
             }
         }
@@ -111,7 +114,8 @@ static bool list_bucket(const BlobListing *listing, Bucket *bucket, Error *err) 
     do {
         SCOPED(Arena) arena = {0};
         BucketPage listed;
-        if (!bucket_list(bucket, buf_text(&from), &arena, &listed, err)) {
+        if (!bucket_list(bucket, listing->of_lists ? LISTS_FOLDER "/" : "", buf_text(&from), &arena,
+                         &listed, err)) {
             return false;
         }
         BlobInfos page = {0};
@@ -133,16 +137,22 @@ static bool list_bucket(const BlobListing *listing, Bucket *bucket, Error *err) 
 
 bool blob_list(const BlobStore *store, BlobVisitor *visit, void *arg, Error *err) {
     SCOPED(Arena) arena = {0};
-    BlobListing listing = {visit, arg, sha256_hex(S(TRIAL_BLOB), &arena)};
+    BlobListing listing = {visit, arg, false, sha256_hex(S(TRIAL_BLOB), &arena)};
     if (store->bucket) {
         return list_bucket(&listing, store->bucket, err);
     }
     for (unsigned shard = 0; shard < SHARDS; shard++) {
-        if (!list_shard(&listing, arena_printf(&arena, "%s/%02x", store->folder, shard), err)) {
+        if (!list_folder(&listing, store, arena_printf(&arena, "%02x", shard), err)) {
             return false;
         }
     }
     return true;
+}
+
+bool blob_list_lists(const BlobStore *store, BlobVisitor *visit, void *arg, Error *err) {
+    BlobListing listing = {visit, arg, true, ""};
+    return store->bucket ? list_bucket(&listing, store->bucket, err)
+                         : list_folder(&listing, store, LISTS_FOLDER, err);
 }
 
 typedef struct {
@@ -188,11 +198,9 @@ static bool remove_object(Bucket *bucket, const char *key, int64_t before_ms, bo
     return *removed;
 }
 
-bool blob_remove(const BlobStore *store, const char *id, int64_t before_ms, bool *removed,
-                 Error *err) {
-    REQUIRE(blob_id_valid(slice_of(id)));
+static bool remove_key(const BlobStore *store, const char *key, int64_t before_ms, bool *removed,
+                       Error *err) {
     SCOPED(Arena) arena = {0};
-    const char *key = blob_key(id, &arena);
     *removed = false;
     if (store->bucket) {
         return remove_object(store->bucket, key, before_ms, removed, err);
@@ -200,6 +208,20 @@ bool blob_remove(const BlobStore *store, const char *id, int64_t before_ms, bool
     Removal removal = {path_join(&arena, store->folder, key),
                        blob_draft_path(store->folder, &arena), before_ms, removed};
     return offload(remove_file, &removal, err);
+}
+
+bool blob_remove(const BlobStore *store, const char *id, int64_t before_ms, bool *removed,
+                 Error *err) {
+    REQUIRE(blob_id_valid(slice_of(id)));
+    SCOPED(Arena) arena = {0};
+    return remove_key(store, blob_key(id, &arena), before_ms, removed, err);
+}
+
+bool blob_remove_list(const BlobStore *store, const char *id, int64_t before_ms, bool *removed,
+                      Error *err) {
+    REQUIRE(blob_id_valid(slice_of(id)));
+    SCOPED(Arena) arena = {0};
+    return remove_key(store, blob_list_key(id, &arena), before_ms, removed, err);
 }
 
 bool blob_remove_drafts(const BlobStore *store, int64_t before_ms, Error *err) {
@@ -224,27 +246,9 @@ bool blob_remove_drafts(const BlobStore *store, int64_t before_ms, Error *err) {
     return true;
 }
 
-static int memory_file(Error *err) {
-    int fd = memfd_create(BLOB_OWNER_FILE, MFD_CLOEXEC);
-    if (fd < 0) {
-        fail_errno(err, "cannot make a temporary file");
-    }
-    return fd;
-}
-
-static bool fetch_owner(Bucket *bucket, Buf *into, Error *err) {
-    SCOPED(Fd) fd = memory_file(err);
-    if (fd < 0 || !bucket_get(bucket, BLOB_OWNER_FILE, fd, OWNER_MAX_BYTES, err)) {
-        return false;
-    }
-    lseek(fd, 0, SEEK_SET);
-    return fd_read(fd, into, OWNER_MAX_BYTES, err);
-}
-
 const char *blob_store_owner(const BlobStore *store, Arena *arena, Error *err) {
     SCOPED(Buf) owner = {.limit = OWNER_MAX_BYTES};
-    if (store->bucket ? fetch_owner(store->bucket, &owner, err)
-                      : file_read(path_join(arena, store->folder, BLOB_OWNER_FILE), &owner, err)) {
+    if (blob_store_get(store, BLOB_OWNER_FILE, &owner, err)) {
         return arena_text(arena, config_clean(buf_slice(&owner)));
     }
     return error_is(err, ERR_NOT_FOUND) ? "" : NULL;
@@ -253,12 +257,5 @@ const char *blob_store_owner(const BlobStore *store, Arena *arena, Error *err) {
 bool blob_store_set_owner(const BlobStore *store, const char *owner, Error *err) {
     SCOPED(Arena) arena = {0};
     Slice line = slice_of(arena_printf(&arena, "%s\n", owner));
-    if (!store->bucket) {
-        return file_replace(path_join(&arena, store->folder, BLOB_OWNER_FILE), line, 0600,
-                            FILE_SURVIVES_POWER_LOSS, err);
-    }
-    SCOPED(Fd) fd = memory_file(err);
-    return fd >= 0 && fd_write(fd, line, err) &&
-           bucket_put(store->bucket, BLOB_OWNER_FILE, fd, (int64_t)line.len,
-                      sha256_hex(line, &arena), err);
+    return blob_store_put(store, BLOB_OWNER_FILE, line, err);
 }

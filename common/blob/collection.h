@@ -20,6 +20,10 @@ bool blob_list(const BlobStore *store, BlobVisitor *visit, void *arg, Error *err
 /* Removes a blob unless it is gone, or has been saved or renewed since `before_ms`. */
 bool blob_remove(const BlobStore *store, const char *id, int64_t before_ms, bool *removed,
                  Error *err);
+/* These do the same for the lists of parts.h. A list's parts are blobs, and are not removed. */
+bool blob_list_lists(const BlobStore *store, BlobVisitor *visit, void *arg, Error *err);
+bool blob_remove_list(const BlobStore *store, const char *id, int64_t before_ms, bool *removed,
+                      Error *err);
 /* Removes what writers began, and have not added to since `before_ms`. */
 bool blob_remove_drafts(const BlobStore *store, int64_t before_ms, Error *err);
 

@@ -4,6 +4,7 @@
 #include "common/crypto/hash.h"
 
 #define DRAFTS_FOLDER "drafts"
+#define LISTS_FOLDER "lists"
 #define DRAFT_PREFIX "blob"
 /* The content of the blob that tries a store out. */
 #define TRIAL_BLOB "Outboard can write here.\n"
@@ -14,6 +15,10 @@
  */
 static inline const char *blob_key(const char *id, Arena *arena) {
     return arena_printf(arena, "%.2s/%s", id, id);
+}
+
+static inline const char *blob_list_key(const char *id, Arena *arena) {
+    return arena_printf(arena, LISTS_FOLDER "/%s", id);
 }
 
 static inline const char *blob_draft_path(const char *folder, Arena *arena) {

@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/sendfile.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -85,6 +86,21 @@ static bool do_write(void *arg, Error *err) {
 
 bool fd_write(int fd, Slice bytes, Error *err) {
     return offload(do_write, &(FileOperation){.fd = fd, .bytes = bytes}, err);
+}
+
+static bool do_copy(void *arg, Error *err) {
+    const int *fds = arg;
+    for (ssize_t count = 1; count;) {
+        count = TEMP_FAILURE_RETRY(sendfile(fds[1], fds[0], NULL, GIB));
+        if (count < 0) {
+            return fail_errno(err, "cannot copy a file");
+        }
+    }
+    return true;
+}
+
+bool fd_copy(int from, int to, Error *err) {
+    return offload(do_copy, (int[]){from, to}, err);
 }
 
 int file_lock(const char *path, Error *err) {

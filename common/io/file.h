@@ -17,6 +17,8 @@ int file_open(const char *path, int flags, mode_t mode, Error *err);
 /* Appends up to `count` bytes; none at the end of the file. */
 bool fd_read(int fd, Buf *into, size_t count, Error *err);
 bool fd_write(int fd, Slice bytes, Error *err);
+/* Writes the rest of the file `from` to `to`. */
+bool fd_copy(int from, int to, Error *err);
 /* Takes the lock on a file, for as long as the returned descriptor is open. -1 if it is taken. */
 int file_lock(const char *path, Error *err);
 

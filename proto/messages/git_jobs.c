@@ -5,6 +5,12 @@
 
 #define MAX_STARTS 6
 
+static const WireField LINK_FIELDS[] = {
+    FIELD("bundle", BundleLink, bundle, .required = true, .valid = blob_id_valid),
+    FIELD("tips", BundleLink, tips, .valid = object_id_valid),
+};
+const WireType WIRE_BUNDLE_LINK = WIRE_TYPE(BundleLink, LINK_FIELDS);
+
 static const WireField FETCH_FIELDS[] = {
     FIELD("repo", FetchRequest, repo, .required = true),
     FIELD("base", FetchRequest, base, .valid = branch_name_valid),
@@ -13,6 +19,7 @@ static const WireField FETCH_FIELDS[] = {
     FIELD("lists_submodules", FetchRequest, lists_submodules),
     FIELD("branch", FetchRequest, branch, .valid = branch_name_valid),
     FIELD("haves", FetchRequest, haves, .valid = object_id_valid),
+    FIELD("chained", FetchRequest, chained),
     FIELD("upload", FetchRequest, upload, .valid = blob_id_valid),
 };
 static const WireType WIRE_FETCH = WIRE_TYPE(FetchRequest, FETCH_FIELDS);
@@ -34,6 +41,7 @@ static const WireField FETCH_RESULT_FIELDS[] = {
     FIELD("upstream", FetchResult, upstream, .valid = branch_name_valid),
     FIELD("branch_commit", FetchResult, branch_commit, .valid = object_id_valid),
     FIELD("bundle", FetchResult, bundle),
+    ARRAY_FIELD("links", FetchResult, links, WIRE_BUNDLE_LINK),
     FIELD("shallow", FetchResult, shallow, .valid = object_id_valid),
     FIELD("image", FetchResult, image),
     FIELD("setup", FetchResult, setup, .valid = object_id_valid),

@@ -13,6 +13,15 @@
 /* One from a sandbox may also hold a tree of new objects of Git LFS, each named by its id. */
 #define LFS_REF "refs/outboard/lfs"
 
+/* One of a chain of bundles, each of which has what is new since those before it. */
+typedef struct {
+    const char *bundle;
+    Strings tips; /* With it, a checkout has these commits and all their history. */
+} BundleLink;
+extern const WireType WIRE_BUNDLE_LINK;
+typedef ARRAY(BundleLink) BundleLinks;
+#define BUNDLE_LINKS_MAX 16
+
 extern const JobType JOB_GIT_FETCH;
 typedef struct {
     const char *repo;
@@ -23,7 +32,8 @@ typedef struct {
     const char *upload; /* An uploaded repository is fetched from this blob. */
     /* If this is set, a checkout is being brought up to date, and this branch is fetched too. */
     const char *branch;
-    Strings haves; /* The checkout has these commits, so the bundle leaves them out. */
+    Strings haves; /* The checkout has these commits and trees, so the bundle leaves them out. */
+    bool chained;  /* The result may have `links`. */
 } FetchRequest;
 typedef struct {
     const char *path;
@@ -41,6 +51,7 @@ typedef struct {
     /* Where `branch` is its own base, this is the default branch, and `base_head` is its head. */
     const char *upstream;
     const char *bundle;      /* It is empty if there is nothing to send. */
+    BundleLinks links;       /* These must be unpacked first. Their refs count for nothing. */
     Strings shallow;         /* The bundle leaves out the parents of these commits. */
     McpCommands mcp_servers; /* These are the base's, never those of `branch`. */
     bool on_default;         /* `commit` is the head of the default branch. */

@@ -92,6 +92,7 @@ const JobType JOB_SANDBOX_SAVE = {"sandbox.save", SANDBOX_STREAM, &WIRE_SAVE, &W
 static const WireField CHECKOUT_FIELDS[] = {
     STRUCT_FIELD("sandbox", CheckoutRequest, sandbox, WIRE_SANDBOX_TARGET),
     FIELD("bundle", CheckoutRequest, bundle, .valid = blob_id_valid),
+    ARRAY_FIELD("links", CheckoutRequest, links, WIRE_BUNDLE_LINK),
     FIELD("shallow", CheckoutRequest, shallow, .valid = object_id_valid),
     FIELD("commit", CheckoutRequest, commit, .required = true, .valid = object_id_valid),
     FIELD("base", CheckoutRequest, base, .required = true, .valid = branch_name_valid),
@@ -137,6 +138,7 @@ static const WireField CHECKOUT_REF_FIELDS[] = {
     FIELD("base", CheckoutRef, base, .valid = branch_name_valid),
     FIELD("inner", CheckoutRef, inner, .valid = checkout_path_valid),
     FIELD("branch", CheckoutRef, branch, .valid = branch_name_valid),
+    FIELD("pushed_commit", CheckoutRef, pushed_commit, .valid = object_id_valid),
 };
 static const WireType WIRE_CHECKOUT_REF = WIRE_TYPE(CheckoutRef, CHECKOUT_REF_FIELDS);
 
@@ -174,6 +176,7 @@ static const WireField CAPTURE_FIELDS[] = {
     FIELD("with_context", CaptureRequest, with_context),
     FIELD("with_bundle", CaptureRequest, with_bundle),
     FIELD("check", CaptureRequest, check),
+    FIELD("former_patch", CaptureRequest, former_patch, .valid = blob_id_valid),
     ARRAY_FIELD("parts", CaptureRequest, checkouts, WIRE_CHECKOUT_REF),
 };
 static const WireType WIRE_CAPTURE = WIRE_TYPE(CaptureRequest, CAPTURE_FIELDS);

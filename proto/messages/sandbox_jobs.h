@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/queue/job.h"
+#include "proto/messages/git_jobs.h"
 #include "proto/messages/snapshot.h"
 #include "proto/session/checkout.h"
 #include "proto/session/inputs.h"
@@ -101,7 +102,8 @@ typedef struct {
 extern const JobType JOB_SANDBOX_CHECKOUT;
 typedef struct {
     SandboxTarget sandbox;
-    const char *bundle;
+    const char *bundle; /* This and the next two are as in FetchResult. */
+    BundleLinks links;
     Strings shallow;
     const char *commit;
     const char *base;
@@ -138,6 +140,7 @@ typedef struct {
     const char *base;   /* The merge base with this branch of `origin` replaces an older base. */
     Strings inner;      /* The checkouts at these paths within it are left out. */
     const char *branch; /* The session's work is on this branch. */
+    const char *pushed_commit; /* The remote has this, so a bundle may leave it out. */
 } CheckoutRef;
 
 /* Brings a checkout's `origin` up to date, and merges what others have pushed into its files. */
@@ -180,6 +183,7 @@ typedef struct {
     ARRAY(CheckoutRef) checkouts;
     const char
         *check; /* If this is set, the result tells what is done to the tests that it runs. */
+    const char *former_patch; /* What the new patch has in common with this is not saved again. */
 } CaptureRequest;
 
 extern const JobType JOB_SANDBOX_COMMIT;

@@ -1,10 +1,9 @@
 #include "proto/messages/snapshot.h"
 
 static const WireField CONTENT_FIELDS[] = {
-    FIELD("bytes", PackContent, bytes),
-    FIELD("entries", PackContent, entries),
-    FIELD("files", PackContent, files),
-    FIELD("continues", PackContent, continues),
+    FIELD("bytes", PackContent, bytes), FIELD("entries", PackContent, entries),
+    FIELD("files", PackContent, files), FIELD("continues", PackContent, continues),
+    FIELD("times", PackContent, times),
 };
 const WireType WIRE_PACK_CONTENT = WIRE_TYPE(PackContent, CONTENT_FIELDS);
 

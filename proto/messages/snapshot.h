@@ -32,6 +32,8 @@ typedef struct {
     int64_t entries;
     int64_t files;
     bool continues; /* It begins in the middle of the last file of the pack before. */
+    /* Its entries' times are kept apart, so that the same files make the same pack at any time. */
+    Slice times;
 } PackContent;
 extern const WireType WIRE_PACK_CONTENT;
 

@@ -4,6 +4,7 @@
 
 /* The longest tick of a file system that keeps no fractions of a second. */
 #define COARSEST_TICK_S 2
+#define TIMES_MAX_BYTES MIB
 
 static const WireField ENTRY_FIELDS[] = {
     FIELD("kind", PackEntry, kind, .required = true),
@@ -24,6 +25,50 @@ static const WireField PACK_FIELDS[] = {
     FIELD("data", Pack, data),
 };
 const WireType WIRE_PACK = WIRE_TYPE(Pack, PACK_FIELDS);
+
+typedef struct {
+    int64_t s;
+    int64_t ns;
+} EntryTime;
+static const WireField TIME_FIELDS[] = {FIELD("s", EntryTime, s), FIELD("ns", EntryTime, ns)};
+static const WireType WIRE_TIME = WIRE_TYPE(EntryTime, TIME_FIELDS);
+
+typedef struct {
+    ARRAY(EntryTime) times;
+} PackTimes;
+static const WireField TIMES_FIELDS[] = {ARRAY_FIELD("times", PackTimes, times, WIRE_TIME)};
+const WireType WIRE_PACK_TIMES = WIRE_TYPE(PackTimes, TIMES_FIELDS);
+
+Slice pack_take_times(Pack *pack, Compressor *compressor, Arena *arena) {
+    PackTimes taken = {0};
+    EACH (entry, pack->entries) {
+        *ARRAY_PUSH(arena, &taken.times) = (EntryTime){entry->mtime_s, entry->mtime_ns};
+        entry->mtime_s = entry->mtime_ns = 0;
+    }
+    SCOPED(Buf) frame = {0};
+    if (taken.times.count) {
+        compress_frame(compressor, &frame, wire_encode_in(arena, &WIRE_PACK_TIMES, &taken));
+    }
+    return arena_copy(arena, buf_slice(&frame));
+}
+
+bool pack_put_times(Pack *pack, Slice times, Arena *arena, Error *err) {
+    if (times.len == 0) {
+        return true;
+    }
+    SCOPED(Buf) plain = {0};
+    const PackTimes *taken = expand_frame(&plain, times, TIMES_MAX_BYTES, err)
+                                 ? wire_decode(arena, &WIRE_PACK_TIMES, buf_slice(&plain), err)
+                                 : NULL;
+    if (!taken || taken->times.count != pack->entries.count) {
+        return fail(err, ERR_INVALID, "its times do not fit it");
+    }
+    for (size_t i = 0; i < pack->entries.count; i++) {
+        pack->entries.items[i].mtime_s = taken->times.items[i].s;
+        pack->entries.items[i].mtime_ns = taken->times.items[i].ns;
+    }
+    return true;
+}
 
 bool is_all_zeros(Slice bytes) {
     return bytes.len == 0 ||

@@ -2,6 +2,7 @@
  * docs/contribute/architecture.md. */
 #pragma once
 
+#include "common/wire/compress.h"
 #include "common/wire/wire.h"
 
 #include <sys/stat.h>
@@ -37,7 +38,12 @@ typedef struct {
     int64_t offset;
     Slice data;
 } Pack;
-extern const WireType WIRE_PACK;
+extern const WireType WIRE_PACK, WIRE_PACK_TIMES;
+
+/* Takes the times out of a pack's entries, and returns them as PackContent has them. */
+Slice pack_take_times(Pack *pack, Compressor *compressor, Arena *arena);
+/* Puts them back. Where there are none, as in version 1, the entries have their own. */
+bool pack_put_times(Pack *pack, Slice times, Arena *arena, Error *err);
 
 bool is_all_zeros(Slice bytes);
 

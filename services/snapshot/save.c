@@ -12,9 +12,9 @@
 
 /* An entry weighs this, and its content. */
 #define ENTRY_WEIGHT_BYTES (2 * KIB)
-#define CUT_MIN_BYTES (256 * KIB)
-#define CUT_MEAN_GAP_BYTES (512 * KIB)
-#define CUT_MAX_BYTES (2 * MIB)
+#define CUT_MIN_BYTES (128 * KIB)
+#define CUT_MEAN_GAP_BYTES (256 * KIB)
+#define CUT_MAX_BYTES MIB
 #define PIECE_BYTES (2 * MIB)
 #define BLOCK_BYTES (4 * KIB)
 
@@ -26,6 +26,8 @@ typedef struct {
     Buf compressed;
     /* The pack in the making. */
     ARRAY(Found) found;
+    ARRAY(Fd) folders; /* Its closed files are in these. */
+    int64_t last_folder_number;
     uint64_t weight;
     Arena arena;
 } Packer;
@@ -34,7 +36,11 @@ static void forget_found(Packer *packer) {
     EACH (found, packer->found) {
         fd_close(&found->fd);
     }
+    EACH (folder, packer->folders) {
+        fd_close(folder);
+    }
     arena_free(&packer->arena);
+    memset(&packer->folders, 0, sizeof packer->folders);
     memset(&packer->found, 0, sizeof packer->found);
     packer->weight = 0;
 }
@@ -87,43 +93,19 @@ static bool read_at(int fd, int64_t offset, size_t count, char *into, Slice *out
     return true;
 }
 
-static bool send_pack(Packer *packer, const Pack *pack, uint64_t key, bool continues, Error *err) {
+static bool send_pack(Packer *packer, Pack *pack, uint64_t key, bool continues, Error *err) {
+    Slice times = pack_take_times(pack, &packer->compressor, &packer->arena);
     buf_clear(&packer->plain);
     buf_clear(&packer->compressed);
     wire_encode(&packer->plain, &WIRE_PACK, pack);
     compress_frame(&packer->compressor, &packer->compressed, buf_slice(&packer->plain));
-    PackContent content = {(int64_t)packer->plain.len, (int64_t)pack->entries.count, 0, continues};
+    PackContent content = {(int64_t)packer->plain.len, (int64_t)pack->entries.count, 0, continues,
+                           times};
     EACH (entry, pack->entries) {
         content.files += entry->kind != ENTRY_FOLDER;
     }
     return channel_send(&(Note){NOTE_PACK, (int64_t)key, buf_slice(&packer->compressed), content},
                         err);
-}
-
-static bool send_entries(Packer *packer, Error *err) {
-    uint64_t key = 0;
-    for (size_t i = 0; i < packer->found.count; i++) {
-        const Found *found = &packer->found.items[i];
-        key += key_of_entry(&found->entry, i);
-        key += found->entry.kind == ENTRY_FILE ? key_of_content(&found->status, i) : 0;
-    }
-    if (is_known(packer, key)) {
-        return channel_send(&(Note){NOTE_REUSE, (int64_t)key}, err);
-    }
-    Pack pack = {0};
-    EACH (found, packer->found) {
-        PackEntry *entry = ARRAY_PUSH(&packer->arena, &pack.entries);
-        *entry = found->entry;
-        if (entry->kind == ENTRY_FILE) {
-            key = key && is_at_rest(found) ? key : 0;
-            size_t size = (size_t)found->status.st_size;
-            if (!read_at(found->fd, 0, size, arena_alloc(&packer->arena, size), &entry->data,
-                         err)) {
-                return false;
-            }
-        }
-    }
-    return send_pack(packer, &pack, key, false, err);
 }
 
 /* The start of the first piece from `offset` on that is not all a hole, or else `size`. */
@@ -171,6 +153,73 @@ static bool send_pieces(Packer *packer, const Found *file, Error *err) {
     return begun || send_pack(packer, &(Pack){0}, key, false, err);
 }
 
+static bool is_closed_file(const Found *found) {
+    return found->entry.kind == ENTRY_FILE && found->fd < 0;
+}
+
+/* Files may have been replaced since the walk, so that they no longer fit in one pack. */
+static bool read_and_send(Packer *packer, uint64_t key, Error *err) {
+    SCOPED(Arena) arena = {0};
+    Pack pack = {0};
+    size_t content_bytes = 0;
+    EACH (found, packer->found) {
+        uint64_t as_walked = key_of_content(&found->status, 0);
+        if (is_closed_file(found) && !found_open(found, err)) {
+            return false;
+        }
+        key = found->entry.kind && key_of_content(&found->status, 0) == as_walked ? key : 0;
+        if (!found->entry.kind) {
+            continue;
+        }
+        PackEntry *entry = ARRAY_PUSH(&arena, &pack.entries);
+        *entry = found->entry;
+        if (entry->kind == ENTRY_FILE) {
+            key = key && is_at_rest(found) ? key : 0;
+            size_t size = (size_t)found->status.st_size;
+            content_bytes += size;
+            if (!read_at(found->fd, 0, size, arena_alloc(&arena, size), &entry->data, err)) {
+                return false;
+            }
+        }
+        bool large = entry->kind == ENTRY_LARGE_FILE;
+        if (large || content_bytes >= CUT_MAX_BYTES) {
+            if (!send_pack(packer, &pack, key, false, err) ||
+                (large && !send_pieces(packer, found, err))) {
+                return false;
+            }
+            arena_free(&arena);
+            pack = (Pack){0};
+            content_bytes = 0;
+        }
+    }
+    return pack.entries.count == 0 || send_pack(packer, &pack, key, false, err);
+}
+
+static bool send_found(Packer *packer, Error *err) {
+    uint64_t key = 0;
+    const Found *found = NULL;
+    for (size_t i = 0; i < packer->found.count; i++) {
+        found = &packer->found.items[i];
+        key += key_of_entry(&found->entry, i);
+        key += found->entry.kind == ENTRY_FILE ? key_of_content(&found->status, i) : 0;
+    }
+    if (!found || !is_known(packer, key)) {
+        return read_and_send(packer, key, err);
+    }
+    return channel_send(&(Note){NOTE_REUSE, (int64_t)key}, err) &&
+           (found->entry.kind != ENTRY_LARGE_FILE || send_pieces(packer, found, err));
+}
+
+/* The walk may have left a file's folder by the time that the file is read. */
+static bool hold_folder(Packer *packer, Found *file, Error *err) {
+    if (packer->folders.count == 0 || packer->last_folder_number != file->folder_number) {
+        *ARRAY_PUSH(&packer->arena, &packer->folders) = dup(file->folder);
+        packer->last_folder_number = file->folder_number;
+    }
+    file->folder = packer->folders.items[packer->folders.count - 1];
+    return file->folder >= 0 || fail_errno(err, "cannot keep a folder open");
+}
+
 static bool add_found(void *arg, Found *found, Error *err) {
     Packer *packer = arg;
     Found *kept = ARRAY_PUSH(&packer->arena, &packer->found);
@@ -179,6 +228,9 @@ static bool add_found(void *arg, Found *found, Error *err) {
     PackEntry *entry = &kept->entry;
     entry->name = arena_copy(&packer->arena, entry->name);
     entry->data = arena_copy(&packer->arena, entry->data);
+    if (is_closed_file(kept) && !hold_folder(packer, kept, err)) {
+        return false;
+    }
 
     uint64_t weight = ENTRY_WEIGHT_BYTES +
                       (entry->kind == ENTRY_FILE ? (size_t)kept->status.st_size : entry->data.len);
@@ -188,7 +240,7 @@ static bool add_found(void *arg, Found *found, Error *err) {
     if (!large && !chosen && packer->weight < CUT_MAX_BYTES) {
         return true;
     }
-    bool sent = send_entries(packer, err) && (!large || send_pieces(packer, kept, err));
+    bool sent = send_found(packer, err);
     forget_found(packer);
     return sent;
 }
@@ -204,5 +256,5 @@ bool task_save(int files, Error *err) {
     memcpy(packer.known_keys, opening->bytes.data, opening->bytes.len);
     qsort(packer.known_keys, packer.known_count, sizeof(uint64_t), compare_keys);
     return walk_tree(files, opening->content.entries, add_found, &packer, err) &&
-           (packer.found.count == 0 || send_entries(&packer, err));
+           send_found(&packer, err);
 }

@@ -41,10 +41,10 @@ const Note *channel_receive(Arena *arena, Error *err) {
 /* The driver has held what the manifest says against the limits, so a pack may hold no more. */
 static bool unpack(Builder *builder, const Note *note, Buf *plain, Arena *arena, Error *err) {
     buf_clear(plain);
-    const Pack *pack = expand_frame(plain, note->bytes, (size_t)note->content.bytes, err)
-                           ? wire_decode(arena, &WIRE_PACK, buf_slice(plain), err)
-                           : NULL;
-    if (!pack) {
+    Pack *pack = expand_frame(plain, note->bytes, (size_t)note->content.bytes, err)
+                     ? wire_decode(arena, &WIRE_PACK, buf_slice(plain), err)
+                     : NULL;
+    if (!pack || !pack_put_times(pack, note->content.times, arena, err)) {
         return fail(err, ERR_SNAPSHOT_DAMAGED, "a pack: %s", err->message);
     }
     if ((int64_t)pack->entries.count != note->content.entries) {

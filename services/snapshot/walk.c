@@ -22,6 +22,7 @@ typedef struct {
     Fd fd;
     uint64_t name_hash;
     uint64_t path_hash;
+    int64_t number;
     ARRAY(Name) names;
     size_t next;
     Arena arena;
@@ -30,6 +31,7 @@ typedef struct {
 typedef struct {
     Level levels[DEPTH_MAX_LEVELS + 1];
     size_t count;
+    int64_t entered;
     int64_t listed;
     int64_t max_entries;
     Map link_by_inode;
@@ -85,7 +87,7 @@ static bool list(Walk *walk, Level *level, Error *err) {
 /* Takes `fd`. */
 static bool enter(Walk *walk, int fd, uint64_t name_hash, uint64_t path_hash, Error *err) {
     Level *level = &walk->levels[walk->count++];
-    *level = (Level){fd, name_hash, path_hash};
+    *level = (Level){fd, name_hash, path_hash, ++walk->entered};
     bool listed = list(walk, level, err);
     if (level->names.count) {
         qsort(level->names.items, level->names.count, sizeof(Name), compare_names);
@@ -93,10 +95,16 @@ static bool enter(Walk *walk, int fd, uint64_t name_hash, uint64_t path_hash, Er
     return listed;
 }
 
-/* Files and folders are opened first, so that what is read is what was described. Sets errno. */
+/* What is read must be what was described, so a description comes from the open file. */
+static bool open_and_stat(int folder, const char *name, Found *found) {
+    found->fd = openat(folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+    return found->fd >= 0 && fstat(found->fd, &found->status) == 0;
+}
+
+/* Sets errno. */
 static bool look_once(Walk *walk, int folder, Name name, Found *found) {
     struct stat *status = &found->status;
-    if (name.type != DT_REG && name.type != DT_DIR) {
+    if (name.type != DT_DIR) {
         if (fstatat(folder, name.text, status, AT_SYMLINK_NOFOLLOW) != 0) {
             return false;
         }
@@ -105,12 +113,12 @@ static bool look_once(Walk *walk, int folder, Name name, Found *found) {
             found->entry.data = (Slice){walk->target, len < 0 ? 0 : (size_t)len};
             return len >= 0;
         }
-        if (!S_ISREG(status->st_mode) && !S_ISDIR(status->st_mode)) {
+        bool is_plain = status->st_size <= SMALL_FILE_MAX_BYTES && status->st_nlink == 1;
+        if (S_ISREG(status->st_mode) ? is_plain : !S_ISDIR(status->st_mode)) {
             return true;
         }
     }
-    found->fd = openat(folder, name.text, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
-    return found->fd >= 0 && fstat(found->fd, status) == 0;
+    return open_and_stat(folder, name.text, found);
 }
 
 /* Leaves the mode 0 if it is gone. */
@@ -147,6 +155,28 @@ static EntryKind kind_of(const struct stat *status) {
     }
 }
 
+static void describe(Found *found) {
+    PackEntry *entry = &found->entry;
+    entry->kind = kind_of(&found->status);
+    /* The driver has to move the topmost, which takes the right to write to them. */
+    entry->mode = (found->status.st_mode & ALLPERMS) | (entry->depth ? 0 : S_IRWXU);
+    entry->mtime_s = found->status.st_mtim.tv_sec;
+    entry->mtime_ns = found->status.st_mtim.tv_nsec;
+    entry->size = entry->kind == ENTRY_LARGE_FILE ? found->status.st_size : 0;
+}
+
+bool found_open(Found *file, Error *err) {
+    bool opened = open_and_stat(file->folder, file->entry.name.data, file);
+    if (!opened && errno != ENOENT && errno != ELOOP && errno != ENXIO) {
+        return fail_errno(err, "cannot open %s", file->entry.name.data);
+    }
+    if (!opened || !S_ISREG(file->status.st_mode)) {
+        file->status.st_mode = 0;
+    }
+    describe(file);
+    return true;
+}
+
 /* A link's number comes from its first path, so it stays as other files come and go. */
 static void note_link(Walk *walk, Found *found, uint64_t path_hash) {
     const struct stat *status = &found->status;
@@ -177,12 +207,15 @@ DEFINE_SCOPED(Found, found_close)
 static bool step(Walk *walk, WalkVisitor *visit, void *arg, Error *err) {
     Level *level = &walk->levels[walk->count - 1];
     Name name = level->names.items[level->next++];
-    SCOPED(Found) found = {{.depth = (int64_t)walk->count - 1, .name = slice_of(name.text)}, -1};
+    SCOPED(Found) found = {{.depth = (int64_t)walk->count - 1, .name = slice_of(name.text)},
+                           -1,
+                           .folder = level->fd,
+                           level->number};
     if (!look(walk, level->fd, name, &found, err)) {
         return false;
     }
     PackEntry *entry = &found.entry;
-    entry->kind = kind_of(&found.status);
+    describe(&found);
     if (!entry->kind) {
         return true;
     }
@@ -190,11 +223,6 @@ static bool step(Walk *walk, WalkVisitor *visit, void *arg, Error *err) {
         return fail(err, ERR_TOO_LARGE, "a snapshot may be up to %d folders deep",
                     DEPTH_MAX_LEVELS);
     }
-    /* The driver has to move the topmost, which takes the right to write to them. */
-    entry->mode = (found.status.st_mode & ALLPERMS) | (entry->depth ? 0 : S_IRWXU);
-    entry->mtime_s = found.status.st_mtim.tv_sec;
-    entry->mtime_ns = found.status.st_mtim.tv_nsec;
-    entry->size = entry->kind == ENTRY_LARGE_FILE ? found.status.st_size : 0;
     uint64_t own_hash = hash_bytes(entry->name);
     uint64_t path_hash = hash_join(level->path_hash, own_hash);
     found.name_hash = hash_join(level->name_hash, own_hash);

@@ -12,12 +12,20 @@
 
 typedef struct {
     PackEntry entry; /* It lacks a file's content. */
-    Fd fd;           /* It is open on a regular file, and otherwise -1. */
+    /* It is open on a regular file, but most small ones never need reading and are left closed. */
+    Fd fd;
     struct stat status;
-    uint64_t name_hash; /* This hashes its own name and its folder's. */
+    uint64_t name_hash;    /* This hashes its own name and its folder's. */
+    int folder;            /* It is borrowed, and lasts only for the visitor's call. */
+    int64_t folder_number; /* No two of a walk's folders have the same. */
 } Found;
 
 /* The visitor may steal `found->fd`. The entry's slices last only for the call. */
 typedef bool WalkVisitor(void *arg, Found *found, Error *err);
 
 bool walk_tree(int top, int64_t max_entries, WalkVisitor *visit, void *arg, Error *err);
+/*
+ * Opens a file that was left closed, and describes it as it is now. Its kind is 0 if it is gone, or
+ * is a regular file no longer.
+ */
+bool found_open(Found *file, Error *err);

@@ -27,16 +27,22 @@ static void add_process(Footprint *sum, pid_t pid) {
     sum->descriptors += (int)descriptors.count;
 }
 
-static void add_offspring(Footprint *sum, pid_t pid) {
-    Slice children = slice_of(slurp(fmt("/proc/%1$d/task/%1$d/children", pid)));
-    for (int64_t child = 0; slice_to_int(slice_split(&children, ' '), &child);) {
-        add_process(sum, (pid_t)child);
-    }
-    /* The time of those that have ended is in the 16th and 17th fields. */
-    Slice fields = slice_of(slurp(fmt("/proc/%d/stat", pid)));
-    for (int field = 1; field <= 17; field++) {
-        double ticks = strtod(slice_split(&fields, ' ').data, NULL);
-        sum->cpu_ms += field >= 16 ? ticks * 1e3 / (double)sysconf(_SC_CLK_TCK) : 0;
+static void add_offspring(Footprint *sum, pid_t ancestor) {
+    ARRAY(pid_t) family = {0};
+    *ARRAY_PUSH(&test_arena, &family) = ancestor;
+    for (size_t i = 0; i < family.count; i++) {
+        pid_t pid = family.items[i];
+        Slice children = slice_of(slurp(fmt("/proc/%1$d/task/%1$d/children", pid)));
+        for (int64_t child = 0; slice_to_int(slice_split(&children, ' '), &child);) {
+            add_process(sum, (pid_t)child);
+            *ARRAY_PUSH(&test_arena, &family) = (pid_t)child;
+        }
+        /* The time of those that have ended is in the 16th and 17th fields. */
+        Slice fields = slice_of(slurp(fmt("/proc/%d/stat", pid)));
+        for (int field = 1; field <= 17 && fields.len; field++) {
+            double ticks = strtod(slice_split(&fields, ' ').data, NULL);
+            sum->cpu_ms += field >= 16 ? ticks * 1e3 / (double)sysconf(_SC_CLK_TCK) : 0;
+        }
     }
 }
 
@@ -51,6 +57,12 @@ Footprint footprint_of(Strings children) {
         }
     }
     return sum;
+}
+
+double stack_cpu_ms(void) {
+    Footprint sum = {0};
+    add_offspring(&sum, stack.up->pid);
+    return sum.cpu_ms;
 }
 
 void footprints_print(const char *title, int seconds) {

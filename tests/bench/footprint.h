@@ -15,5 +15,8 @@ typedef struct {
 /* Of these children of the stack together. Postgres's includes its backends. */
 Footprint footprint_of(Strings children);
 
+/* The CPU time of the whole stack so far: its stores, its sandboxes, and all that they have run. */
+double stack_cpu_ms(void);
+
 /* Leaves the stack to itself for so long, and prints a line for each process. */
 void footprints_print(const char *title, int seconds);

@@ -79,6 +79,20 @@ SYSTEM_TEST(collection, takes_a_replaced_patch_and_nothing_that_is_needed_or_for
     EXPECT_HAS(api("GET", "/metrics", NULL).body.data, "outboard_blobs_collected_total 2");
 }
 
+static void check_parts_last_as_long_as_their_patches(const char *session) {
+    for (int version = 0; version < 2; version++) {
+        exec_ok(session, fmt("seq %d 200000 >long", version * 100000));
+        cr_assert(api("GET", fmt("/v1/sessions/%s/diff", session), NULL).status == 200);
+        sh(fmt("cut -c-64 $(ls -t data/blobs/lists/* | head -1) >parts%d", version));
+    }
+    const char *own = sh("grep -vxFf parts1 parts0 | head -1");
+    sh("grep -qxFf parts1 parts0");
+    WAIT_UNTIL(!is_kept(own));
+    await_collection();
+    EXPECT_TEXT(sh("ls data/blobs/lists | wc -l"), "1");
+    EXPECT_HAS(stored_patch(session), "\n+200000\n");
+}
+
 SYSTEM_TEST(collection, sees_a_reference_wherever_it_lies_and_while_it_moves) {
     stack_up(QUICKLY, NOTHING);
     await_owner();
@@ -102,6 +116,7 @@ SYSTEM_TEST(collection, sees_a_reference_wherever_it_lies_and_while_it_moves) {
                     " END LOOP; END $$"),
                 "");
     cr_expect(is_kept(moving) && is_kept(buried));
+    check_parts_last_as_long_as_their_patches(session_new("{}"));
 
     sql("DELETE FROM sessions WHERE id = '2000'");
     WAIT_UNTIL(!is_kept(buried));

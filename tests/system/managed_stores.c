@@ -213,7 +213,7 @@ SYSTEM_TEST(managed_stores, carry_a_turn_through_a_pooler_without_functions_unde
                                       fmt("AWS_WEB_IDENTITY_TOKEN_FILE=%s/token", scratch())));
     stack_up(env, STRINGS("--schedulers", "2"));
     const char *session = session_new("{}");
-    run_result(turn_start(session, "echo made >file"));
+    run_result(turn_start(session, "echo made >file; seq 99999 >long"));
     s3_control("revoke", "");
     EXPECT_HAS(api("GET", fmt("/v1/sessions/%s/diff", session), NULL).body.data, "+made");
     WAIT_UNTIL(strstr(api("GET", "/metrics", NULL).body.data, "collections_total{outcome=\"succ"));

@@ -1,9 +1,13 @@
 #include "services/driver/jobs/git.h"
 
+#include "common/blob/parts.h"
 #include "common/io/file.h"
 #include "proto/messages/git_jobs.h"
 #include "services/driver/broker/origin.h"
 #include "services/driver/jobs/test_changes.h"
+
+#include <inttypes.h>
+#include <unistd.h>
 
 #define SUMMARY_MAX_BYTES (4 * KIB)
 #define LINE_MAX_BYTES KIB
@@ -64,61 +68,54 @@ typedef struct {
     bool has_start;
 } WorkingTree;
 
+/* The two patches differ only around secrets, and so share their other parts. */
 typedef struct {
-    BlobWriter *writer;
+    BlobBatch batch;
     const Scrubber *redactor;
     Buf held;
-    BlobWriter *exact; /* With a redactor, this gets the same bytes unredacted. */
+    PartsWriter shown;
+    PartsWriter exact; /* With a redactor, this gets the same bytes unredacted. */
+    bool begun;
     bool redacted;
-    TestReader *tests; /* If this is set, it is borrowed, and reads what is saved. */
-} RedactingWriter;
+    TestReader *tests; /* If this is set, it is borrowed, and reads what is shown. */
+} PatchWriter;
 
-static void redacting_writer_free(RedactingWriter *saving) {
-    if (saving->writer) {
-        blob_writer_free(saving->writer);
-    }
-    if (saving->exact) {
-        blob_writer_free(saving->exact);
-    }
-    buf_free(&saving->held);
+static void patch_writer_free(PatchWriter *patch) {
+    parts_writer_free(&patch->shown);
+    parts_writer_free(&patch->exact);
+    blob_batch_end(&patch->batch);
+    buf_free(&patch->held);
 }
-DEFINE_SCOPED(RedactingWriter, redacting_writer_free)
+DEFINE_SCOPED(PatchWriter, patch_writer_free)
 
-static bool add_to_blob(void *arg, Slice bytes, Error *err) {
-    RedactingWriter *saving = arg;
+static bool show_in_patch(PatchWriter *patch, Slice clean, Error *err) {
+    if (patch->tests) {
+        test_reader_add(patch->tests, clean);
+    }
+    return parts_write(&patch->shown, clean, err);
+}
+
+static bool add_to_patch(void *arg, Slice bytes, Error *err) {
+    PatchWriter *patch = arg;
     SCOPED(Buf) clean = {0};
-    buf_add(&saving->held, bytes);
-    saving->redacted |= scrub_find(saving->redactor, buf_slice(&saving->held)) != NULL;
-    scrub_piece(saving->redactor, &saving->held, &clean, S(""));
-    if (saving->tests) {
-        test_reader_add(saving->tests, buf_slice(&clean));
-    }
-    return blob_write(saving->writer, buf_slice(&clean), err) &&
-           (!saving->exact || blob_write(saving->exact, bytes, err));
+    buf_add(&patch->held, bytes);
+    patch->redacted |= scrub_find(patch->redactor, buf_slice(&patch->held)) != NULL;
+    scrub_piece(patch->redactor, &patch->held, &clean, S(""));
+    return show_in_patch(patch, buf_slice(&clean), err) &&
+           (!patch->redactor || parts_write(&patch->exact, bytes, err));
 }
 
-/* Adds a script's output to the blob, which it begins if need be. */
-static bool save_output(SandboxStep *step, RedactingWriter *saving, Strings args, int64_t max_bytes,
-                        Error *err) {
-    saving->writer = saving->writer ? saving->writer : blob_create(&step->driver->blobs, err);
-    if (saving->writer && saving->redactor && !saving->exact &&
-        !(saving->exact = blob_create(&step->driver->blobs, err))) {
+static bool finish_patch(PatchWriter *patch, Arena *arena, Changes *changes, Error *err) {
+    if (!patch->begun) {
+        return true;
+    }
+    if (!show_in_patch(patch, scrub(patch->redactor, arena, buf_slice(&patch->held)), err) ||
+        !(changes->patch = parts_commit(&patch->shown, arena, err))) {
         return false;
     }
-    Command command = script_command(step->arena, "capture.sh", args);
-    command.spec.spool_bytes = max_bytes;
-    command.sink = add_to_blob;
-    command.sink_arg = saving;
-    CommandExit exit;
-    return saving->writer && git_script_run(step, command, false, &exit, err);
-}
-
-/* Leaves `*blob` alone if nothing was saved. */
-static bool finish_blob(RedactingWriter *saving, Arena *arena, const char **blob, Error *err) {
-    return !saving->writer ||
-           (blob_write(saving->writer, scrub(saving->redactor, arena, buf_slice(&saving->held)),
-                       err) &&
-            (*blob = blob_commit(saving->writer, arena, err)));
+    changes->exact_patch =
+        patch->redacted ? parts_commit(&patch->exact, arena, err) : changes->patch;
+    return changes->exact_patch != NULL;
 }
 
 /* With `whole`, it fails rather than leave out files that lie in a submodule's empty folder. */
@@ -154,24 +151,41 @@ static bool capture_read(SandboxStep *step, const CheckoutRef *ref, bool whole, 
     return true;
 }
 
-static bool save_patch(SandboxStep *step, const CheckoutChanges *work, RedactingWriter *patch,
+static bool save_patch(SandboxStep *step, const CheckoutChanges *work, PatchWriter *patch,
                        Error *err) {
-    return !work->changed ||
-           save_output(step, patch, STRINGS("patch", work->path, work->base_commit, work->tree),
-                       PATCH_MAX_BYTES, err);
+    if (!work->changed) {
+        return true;
+    }
+    patch->begun = true;
+    Command command = script_command(step->arena, "capture.sh",
+                                     STRINGS("patch", work->path, work->base_commit, work->tree));
+    command.spec.spool_bytes = PATCH_MAX_BYTES;
+    command.sink = add_to_patch;
+    command.sink_arg = patch;
+    return git_script_run(step, command, false, &(CommandExit){0}, err);
 }
 
-static bool save_bundle(SandboxStep *step, CheckoutChanges *work, Error *err) {
+static bool add_to_blob(void *writer, Slice bytes, Error *err) {
+    return blob_write(writer, bytes, err);
+}
+
+static bool save_bundle(SandboxStep *step, const CheckoutRef *ref, CheckoutChanges *work,
+                        Error *err) {
     const char *base = work->base_commit;
     bool is_new = !work->committed || (*work->head && !text_equal(work->head, base));
     if (!is_new || !*base || text_equal(base, EMPTY_TREE)) {
         return true;
     }
-    SCOPED(RedactingWriter) bundle = {0};
-    Strings args = STRINGS("bundle", work->path, base, work->commit_tree, BUNDLE_REF, LFS_REF,
-                           work->head, work->merge_head);
-    return save_output(step, &bundle, args, BUNDLE_MAX_BYTES, err) &&
-           finish_blob(&bundle, step->arena, &work->bundle, err);
+    OWNED(BlobWriter) bundle = blob_create(&step->driver->blobs, err);
+    Command command =
+        script_command(step->arena, "capture.sh",
+                       STRINGS("bundle", work->path, base, work->commit_tree, BUNDLE_REF, LFS_REF,
+                               ref->pushed_commit, work->head, work->merge_head));
+    command.spec.spool_bytes = BUNDLE_MAX_BYTES;
+    command.sink = add_to_blob;
+    command.sink_arg = bundle;
+    return bundle && git_script_run(step, command, false, &(CommandExit){0}, err) &&
+           (work->bundle = blob_commit(bundle, step->arena, err));
 }
 
 static bool read_context(SandboxStep *step, CheckoutChanges *work, Error *err) {
@@ -217,10 +231,12 @@ bool git_capture(SandboxStep *step, const void *job_request, void *result, Error
     CaptureRequest request = *(const CaptureRequest *)job_request;
     Changes *changes = result;
     if (request.checkouts.count == 0) {
-        *ARRAY_PUSH(step->arena, &request.checkouts) = (CheckoutRef){"", request.base_commit, ""};
+        *ARRAY_PUSH(step->arena, &request.checkouts) =
+            (CheckoutRef){"", request.base_commit, "", .branch = "", ""};
     }
     OWNED(TestReader) tests = *request.check ? test_reader_new(request.check, step->arena) : NULL;
-    SCOPED(RedactingWriter) patch = {.redactor = step->keyring->redactor, .tests = tests};
+    SCOPED(PatchWriter) patch = {{&step->driver->blobs}, step->keyring->redactor, .tests = tests};
+    patch.shown = patch.exact = (PartsWriter){&patch.batch, request.former_patch};
     changes->lacks_start = true;
     EACH (ref, request.checkouts) {
         WorkingTree read;
@@ -231,7 +247,7 @@ bool git_capture(SandboxStep *step, const void *job_request, void *result, Error
             continue;
         }
         if (!save_patch(step, &read.work, &patch, err) ||
-            (request.with_bundle && !save_bundle(step, &read.work, err)) ||
+            (request.with_bundle && !save_bundle(step, ref, &read.work, err)) ||
             (request.with_context && !read_context(step, &read.work, err))) {
             return error_wrap(err, "cannot save the workspace's changes");
         }
@@ -244,15 +260,13 @@ bool git_capture(SandboxStep *step, const void *job_request, void *result, Error
     } else {
         sum_up(changes, step->arena);
     }
-    if (!finish_blob(&patch, step->arena, &changes->patch, err)) {
+    if (!finish_patch(&patch, step->arena, changes, err)) {
         return false;
     }
     if (tests) {
-        test_reader_add(tests, scrub(patch.redactor, step->arena, buf_slice(&patch.held)));
         changes->tests = test_reader_finish(tests);
     }
-    changes->exact_patch = changes->patch;
-    return !patch.redacted || (changes->exact_patch = blob_commit(patch.exact, step->arena, err));
+    return true;
 }
 
 /* Lets the sandbox read its repositories, and returns the URL of one, which an upload lacks. */
@@ -261,22 +275,73 @@ static const char *open_origin(SandboxStep *step, Origins origins, const char *r
     return *repo ? origin_url(repo, step->arena) : "";
 }
 
+/* A prebuild has the first links already, and may share them with other sandboxes on the disk. */
+static bool skip_held_links(SandboxStep *step, const char *path, BundleLinks *links, Error *err) {
+    Command command = script_command(step->arena, "repository.sh", STRINGS("holds", path));
+    EACH (link, *links) {
+        strings_extend(step->arena, &command.spec.argv, link->tips);
+    }
+    CommandExit exit;
+    if (!git_script_run(step, command, false, &exit, err)) {
+        return false;
+    }
+    for (; links->count; links->items++, links->count--) {
+        EACH (tip, links->items->tips) {
+            if (!slice_contains(exit.out.head, slice_of(*tip))) {
+                return true;
+            }
+        }
+    }
+    return true;
+}
+
+static bool append_blob(const BlobStore *blobs, const char *id, int to, int64_t *size, Error *err) {
+    SCOPED(Fd) blob = blob_open(blobs, id, size, err);
+    return blob >= 0 && fd_copy(blob, to, err);
+}
+
+/* Returns a file in which the bundles follow each other, or -1, and lists the links' sizes. */
+static int open_bundles(SandboxStep *step, const CheckoutRequest *request, Buf *sizes, Error *err) {
+    const BlobStore *blobs = &step->driver->blobs;
+    BundleLinks links = request->links;
+    if (links.count && *request->held_commit &&
+        !skip_held_links(step, request->path, &links, err)) {
+        return -1;
+    }
+    if (links.count == 0) {
+        return blob_open(blobs, request->bundle, NULL, err);
+    }
+    SCOPED(Fd) all = blob_spool(blobs, step->arena, err);
+    EACH (link, links) {
+        int64_t size = 0;
+        if (all < 0 || !append_blob(blobs, link->bundle, all, &size, err)) {
+            return -1;
+        }
+        buf_printf(sizes, "%" PRId64 " ", size);
+    }
+    if (!append_blob(blobs, request->bundle, all, NULL, err)) {
+        return -1;
+    }
+    lseek(all, 0, SEEK_SET);
+    return fd_steal(&all);
+}
+
 bool git_check_out(SandboxStep *step, const void *job_request, void *result, Error *err) {
     const CheckoutRequest *request = job_request;
     const char *base_commit = *request->base_commit ? request->base_commit : request->commit;
     bool is_held = text_equal(request->held_commit, request->commit) &&
                    text_equal(request->held_commit, base_commit);
-    bool needs_bundle = *request->bundle && !is_held;
-    SCOPED(Fd) bundle =
-        needs_bundle ? blob_open(&step->driver->blobs, request->bundle, NULL, err) : -1;
+    bool needs_bundle = *request->bundle && !is_held && !step->resumed;
+    SCOPED(Buf) sizes = {0};
+    SCOPED(Fd) bundle = needs_bundle ? open_bundles(step, request, &sizes, err) : -1;
     if (needs_bundle && bundle < 0) {
         return false;
     }
     const char *url = open_origin(step, request->origins, request->origin);
-    Command command =
-        script_command(step->arena, "repository.sh",
-                       STRINGS("checkout", request->path, url, request->held_commit,
-                               request->commit, request->branch, request->base, base_commit));
+    Command command = script_command(step->arena, "repository.sh",
+                                     STRINGS("checkout", request->path, url, request->held_commit,
+                                             request->commit, request->branch, request->base,
+                                             base_commit, buf_text(&sizes)));
     strings_extend(step->arena, &command.spec.argv, request->shallow);
     command.input_fd = needs_bundle ? bundle : 0;
     CommandExit exit;

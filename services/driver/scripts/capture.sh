@@ -7,8 +7,9 @@
 #     would leave other files out.
 # capture.sh patch FOLDER BASE TREE                    prints a patch that `git apply` takes
 # capture.sh context FOLDER BASE TREE                  prints what it takes to word a commit
-# capture.sh bundle FOLDER BASE TREE REF LFS_REF [PARENT...]
-#     prints a bundle of all that is new since BASE, the content of files in Git LFS included.
+# capture.sh bundle FOLDER BASE TREE REF LFS_REF PUSHED [PARENT...]
+#     prints a bundle of all that neither BASE nor PUSHED has, the content of files in Git LFS
+#     included. PUSHED may be empty, or a commit that is not here.
 #
 # BASE is empty for a workspace that started empty. The index and branches are left untouched.
 set -euo pipefail
@@ -18,7 +19,7 @@ shift 3
 cd "./$prefix"
 export GIT_CONFIG_GLOBAL=/dev/null GIT_WORK_TREE=$PWD GIT_DIR=$PWD/.git
 
-pointer_max_bytes=1024
+pointer_max_bytes=1024 tidy_wait_s=120
 
 commit_of() { git rev-parse --quiet --verify "$1^{commit}" || true; }
 staged_at() { GIT_INDEX_FILE=$GIT_DIR/index git rev-parse --quiet --verify ":0:$1"; }
@@ -50,31 +51,33 @@ drop_stray_pointers() {
     done < <(git diff-index -z --cached --diff-filter=A "$base")
 }
 
+list_untracked() { git ls-files -z --others --exclude-standard -- "${own[@]}" >"$scratch/untracked"; }
+
 # Git looks into any folder that the index has an entry below, so each gets one for a while.
 open_nested_repositories() {
-    local empty folder found=1
-    empty=$(git hash-object -w --stdin </dev/null)
+    local folder found=1
     while IFS= read -r -d '' folder; do
         placeholders+=("$folder.outboard-placeholder")
-        git update-index --add --cacheinfo 100644 "$empty" "${placeholders[-1]}" && found=0
-    done < <(git ls-files -z --others --exclude-standard -- "${own[@]}" | grep -z '/$')
+        git update-index --add --cacheinfo 100644 "$(git hash-object -w --stdin </dev/null)" \
+            "${placeholders[-1]}" && found=0
+    done < <(grep -z '/$' "$scratch/untracked")
     return $found
 }
 
 # Unlike `git add --all`, this goes on if a file is gone by the time that its turn comes.
 stage_files() {
     local placeholders=()
-    if [[ $(git ls-files -- "${own[@]}" | head -c 1) ]]; then
-        git -c core.safecrlf=false add --update -- "${own[@]}" || return
-    fi
+    git -c core.safecrlf=false add --update -- "${own[@]}" ||
+        [[ -z $(git ls-files -- "${own[@]}" | head -c 1) ]] || return
     drop_stray_pointers
+    list_untracked || return
     for _ in 1 2 3 4; do
         open_nested_repositories || break
+        list_untracked || return
     done
-    {
-        git ls-files -z --others --exclude-standard -- "${own[@]}" || exit
-        ((${#placeholders[@]} == 0)) || printf '%s\0' "${placeholders[@]}"
-    } | git -c core.safecrlf=false update-index -z --add --remove --replace --stdin
+    ((${#placeholders[@]} == 0)) || printf '%s\0' "${placeholders[@]}" >>"$scratch/untracked"
+    [[ ! -s $scratch/untracked ]] ||
+        git -c core.safecrlf=false update-index -z --add --remove --replace --stdin <"$scratch/untracked"
 }
 
 # A file whose bytes are the base's is unchanged, even if .gitattributes would now convert it.
@@ -235,9 +238,21 @@ describe_unfinished() {
     fi
 }
 
+# Each capture leaves objects behind, and each sync a pack. Git's own housekeeping counts them and
+# not their bytes, and would rewrite the large packs that this sandbox's snapshots share with others.
+tidy_weekly() {
+    local stamp=$GIT_DIR/outboard-tidied last=0 now
+    printf -v now '%(%s)T' -1
+    [[ ! -f $stamp ]] || read -r last <"$stamp"
+    [[ $last =~ ^[1-9][0-9]*$ ]] || last=0
+    [[ -w $GIT_DIR ]] && ((now - last > 7 * 86400)) && echo "$now" >"$stamp" && ((last)) || return 0
+    timeout "$tidy_wait_s" git -c gc.bigPackThreshold=256k -c gc.writeCommitGraph=false gc --quiet
+}
+
 case $action in
 tree)
     whole=$1 own=(.) head='' merge_head='' unfinished=''
+    tidy_weekly &>/dev/null || true
     if [[ -n $own_history ]]; then
         head=$(commit_of HEAD)
         [[ ! -f $GIT_DIR/MERGE_HEAD ]] || merge_head=$(commit_of MERGE_HEAD)
@@ -294,7 +309,8 @@ context)
     ;;
 bundle)
     parents=() lfs_tree=
-    for parent in "${@:4}"; do
+    pushed=${4:+$(commit_of "$4")}
+    for parent in "${@:5}"; do
         [[ -z $parent ]] || parents+=(-p "$parent")
     done
     ((${#parents[@]})) || parents=(-p "$base")
@@ -302,8 +318,9 @@ bundle)
     commit=$(git commit-tree --no-gpg-sign -m capture "${parents[@]}" "$1")
     [[ ! -d $GIT_DIR/lfs/objects ]] || lfs_tree=$(new_lfs_objects "$commit")
     # `git bundle` would need refs in the checkout, to objects that are not kept there.
-    printf '%s\n' '# v2 git bundle' "-$base" "$commit $2" ${lfs_tree:+"$lfs_tree $3"} ''
-    printf '%s\n' "$commit" "^$base" ${lfs_tree:+"$lfs_tree"} |
+    printf '%s\n' '# v2 git bundle' "-$base" ${pushed:+"-$pushed"} "$commit $2" \
+        ${lfs_tree:+"$lfs_tree $3"} ''
+    printf '%s\n' "$commit" "^$base" ${pushed:+"^$pushed"} ${lfs_tree:+"$lfs_tree"} |
         git pack-objects --quiet --revs --thin --delta-base-offset --stdout
     ;;
 esac

@@ -1,7 +1,10 @@
 #!/bin/bash
-# repository.sh checkout FOLDER URL HELD COMMIT BRANCH BASE BASE_COMMIT [SHALLOW...] < BUNDLE
+# repository.sh checkout FOLDER URL HELD COMMIT BRANCH BASE BASE_COMMIT SIZES [SHALLOW...] < BUNDLES
 #     HELD is empty, or the commit that a prebuild has checked out, whose other files are to stay.
-#     It prints a warning if files of Git LFS are left as pointers.
+#     SIZES are those of the links that come before the last bundle. It prints a warning if files
+#     of Git LFS are left as pointers.
+# repository.sh holds FOLDER COMMIT...
+#     prints those of the commits that a prebuild has with all their history.
 # repository.sh rename FOLDER BRANCH PREFIX
 #     gives another session's branch this session's name.
 # repository.sh sync FOLDER URL TREE PUSHED_AS COMMIT FORMER SYNCED BASE BASE_COMMIT BRANCH \
@@ -67,18 +70,23 @@ set_origin_branch() {
 }
 
 unbundle() {
-    local boundary refs tags
-    for boundary; do
+    local sizes=$1 size boundary refs tags
+    for boundary in "${@:2}"; do
         git cat-file -e "$boundary^" 2>/dev/null || echo "$boundary" >>.git/shallow
     done
-    refs=$(git bundle unbundle /dev/stdin) || return
+    for size in $sizes; do
+        dd bs=1M count="$size" iflag=count_bytes,fullblock status=none |
+            git bundle unbundle /dev/stdin >/dev/null || return
+    done
+    # To open a file anew would be to read it from its start.
+    refs=$(cat | git bundle unbundle /dev/stdin) || return
     tags=$(sed -n 's|^\([0-9a-f]*\) \(refs/tags/.*\)|update \2 \1|p' <<<"$refs")
     [[ -z $tags ]] || git update-ref --stdin <<<"$tags" || true
 }
 
 check_out() {
-    local url=$1 held=$2 commit=$3 branch=$4 base=$5 base_commit=$6
-    shift 6
+    local url=$1 held=$2 commit=$3 branch=$4 base=$5 base_commit=$6 sizes=$7
+    shift 7
     if [[ -z $held ]]; then
         find . -mindepth 1 -delete # An attempt that was cut short may have left files.
         git init --quiet --initial-branch="$branch"
@@ -86,7 +94,7 @@ check_out() {
     set_up_origin "$url"
     [[ $commit != "$empty_tree" ]] || return 0
     if [[ $held != "$commit" || $commit != "$base_commit" ]]; then
-        unbundle "$@"
+        unbundle "$sizes" "$@"
         # A prebuild may have had less history than has come now.
         (($#)) || ! git --shallow-file '' rev-list --quiet "$commit" 2>/dev/null || rm -f .git/shallow
     fi
@@ -102,6 +110,14 @@ check_out() {
     fetch_lfs_files "$url"
     # This makes it known to `git submodule`, if it is a submodule.
     [[ $folder == ./ ]] || git -C .. submodule --quiet init -- "${folder##*/}" 2>/dev/null || true
+}
+
+holds() {
+    local commit
+    [[ ! -e .git/shallow ]] || return 0
+    for commit; do
+        commit_of "$commit"
+    done
 }
 
 rename() {
@@ -217,12 +233,13 @@ sync() {
     local branch_commit=${10} rescue=${11} bundled=${12} name=$9 wanted
     shift 12
     set_up_origin "$url"
-    if [[ -n $bundled ]] && ! unbundle "$@"; then
+    if [[ -n $bundled ]] && ! unbundle '' "$@"; then
         echo lacking
         return
     fi
     for wanted in "$commit" "$branch_commit" "${base_commit#"$empty_tree"}"; do
-        if [[ -n $wanted && -z $(commit_of "$wanted") ]]; then
+        # A bundle leaves out the tree that has just been pushed.
+        if [[ -n $wanted ]] && ! git cat-file -e "$wanted^{tree}" 2>/dev/null; then
             echo lacking
             return
         fi
@@ -253,6 +270,7 @@ sync() {
 cd "$folder"
 case $action in
 checkout) check_out "$@" ;;
+holds) holds "$@" ;;
 rename) rename "$@" ;;
 sync) sync "$@" ;;
 esac

@@ -1,33 +1,14 @@
 #include "services/driver/snapshots/manifest.h"
 
+#include "common/blob/batch.h"
 #include "common/blob/collection.h"
 #include "common/io/file.h"
 #include "common/io/offload.h"
 #include "common/wire/compress.h"
 
-#define MANIFEST_MAX_BYTES (32 * MIB)
+#define MANIFEST_MAX_BYTES (64 * MIB)
+#define TIMES_MAX_BYTES (32 * MIB)
 #define CACHE_NAME "snapshot-cache"
-/* A folder's flushes would else take all of the threads that the driver's other work needs. */
-#define FOLDER_TRANSFERS 2
-#define BUCKET_TRANSFERS 8
-#define BUCKET_RETRIES 3
-#define FIRST_RETRY_MS 100L
-
-/* Waits, and says whether to try again. */
-static bool await_retry(const Snapshots *snapshots, int retries, Error *err) {
-    return snapshots->blobs->bucket && error_is(err, ERR_UNAVAILABLE) && retries < BUCKET_RETRIES &&
-           fiber_sleep(FIRST_RETRY_MS << retries, err);
-}
-
-bool transfer_save(const Snapshots *snapshots, Slice bytes, Error *err) {
-    SCOPED(Arena) arena = {0};
-    for (int retries = 0; !blob_save(snapshots->blobs, bytes, &arena, err); retries++) {
-        if (!await_retry(snapshots, retries, err)) {
-            return false;
-        }
-    }
-    return true;
-}
 
 /* A session gives up a damaged checkpoint for good, so an empty mount must not pass for damage. */
 static bool is_installations(const BlobStore *store) {
@@ -47,15 +28,11 @@ bool transfer_load(const Snapshots *snapshots, const char *id, Buf *into, Error 
             error_is(err, ERR_TOO_LARGE)) {
             return fail(err, ERR_SNAPSHOT_DAMAGED, "%s", err->message);
         }
-        if (!await_retry(snapshots, retries, err)) {
+        if (!blob_await_retry(snapshots->blobs, retries, err)) {
             return false;
         }
     }
     return true;
-}
-
-size_t transfers_at_once(const Snapshots *snapshots) {
-    return snapshots->blobs->bucket ? BUCKET_TRANSFERS : FOLDER_TRANSFERS;
 }
 
 static const WireField PACK_FIELDS[] = {
@@ -83,7 +60,8 @@ bool tally_add(Tally *tally, const PackRef *pack, const Snapshots *snapshots, Er
     if (pack->size < 1 || pack->size > PACK_MAX_BYTES ||
         !is_within(content->bytes, PACK_MAX_BYTES) ||
         !is_within(content->entries, content->bytes) ||
-        !is_within(content->files, content->entries)) {
+        !is_within(content->files, content->entries) ||
+        (tally->times_bytes += content->times.len) > TIMES_MAX_BYTES) {
         return fail(err, ERR_SNAPSHOT_DAMAGED, "it holds an impossible pack");
     }
     tally->content.bytes += content->bytes;

@@ -8,20 +8,12 @@
 #include "services/driver/snapshots/snapshots.h"
 
 /*
- * Packs and manifests on their way to and from the blob store. A snapshot may take thousands of
- * requests, so each is tried again a few times before its failure ends the whole.
- */
-bool transfer_save(const Snapshots *snapshots, Slice bytes, Error *err);
-/*
  * Reads into an empty buffer. A blob that is missing, corrupt or past its limit is
  * ERR_SNAPSHOT_DAMAGED.
  */
 bool transfer_load(const Snapshots *snapshots, const char *id, Buf *into, Error *err);
 
-/* How many to run side by side. */
-size_t transfers_at_once(const Snapshots *snapshots);
-
-#define MANIFEST_VERSION 1
+#define MANIFEST_VERSION 2
 
 typedef struct {
     const char *id;
@@ -39,6 +31,7 @@ extern const WireType WIRE_MANIFEST;
 /* The sums that limits apply to. */
 typedef struct {
     int64_t packs;
+    size_t times_bytes;
     PackContent content;
 } Tally;
 

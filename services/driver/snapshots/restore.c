@@ -1,4 +1,5 @@
 #include "common/base/log.h"
+#include "common/blob/batch.h"
 #include "services/driver/snapshots/manifest.h"
 #include "services/driver/snapshots/staging.h"
 
@@ -45,7 +46,7 @@ static void keep_feeding(void *arg) {
 
 static bool send_packs(PackFeed *feed, Error *err) {
     FiberGroup feeders = {0};
-    for (size_t i = 0; i < transfers_at_once(feed->snapshots); i++) {
+    for (size_t i = 0; i < blob_transfers_at_once(feed->snapshots->blobs); i++) {
         group_spawn(&feeders, keep_feeding, feed);
     }
     bool waited = true;

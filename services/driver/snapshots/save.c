@@ -1,95 +1,25 @@
 #include "common/base/map.h"
-#include "common/crypto/hash.h"
-#include "common/io/file.h"
-#include "common/io/offload.h"
+#include "common/blob/batch.h"
 #include "services/driver/snapshots/helper.h"
 #include "services/driver/snapshots/manifest.h"
 
 typedef struct {
     const Snapshots *snapshots;
     const Manifest *cache;
-    Map stored;   /* These ids need no upload. */
+    BlobBatch batch;
     Map reusable; /* It leads from a key to its first pack in the cache. */
     Manifest manifest;
     Tally tally;
-    SavedFiles result;
-    FiberGroup uploads;
-    bool upload_failed;
-    Error upload_error;
+    int64_t read_bytes;
     Arena arena;
 } Saving;
 
 static void saving_end(Saving *saving) {
-    group_stop(&saving->uploads);
-    map_free(&saving->stored);
+    blob_batch_end(&saving->batch);
     map_free(&saving->reusable);
     arena_free(&saving->arena);
 }
 DEFINE_SCOPED(Saving, saving_end)
-
-typedef struct {
-    Saving *saving;
-    Slice bytes;
-    Arena arena;
-} PackUpload;
-
-static void upload(void *arg) {
-    PackUpload *task = arg;
-    Saving *saving = task->saving;
-    Error err;
-    if (!transfer_save(saving->snapshots, task->bytes, &err) && !saving->upload_failed) {
-        saving->upload_failed = true;
-        saving->upload_error = err;
-    }
-    arena_free(&task->arena);
-    free(task);
-}
-
-static bool await_uploads(Saving *saving, size_t most_left, Error *err) {
-    while (!saving->upload_failed && saving->uploads.members.count > most_left) {
-        if (!cond_wait(&saving->uploads.changed, NO_DEADLINE, err)) {
-            return false;
-        }
-    }
-    if (saving->upload_failed) {
-        *err = saving->upload_error;
-    }
-    return !saving->upload_failed;
-}
-
-typedef struct {
-    Slice bytes;
-    Digest digest;
-} PackHash;
-
-static bool hash(void *arg, Error *err) {
-    PackHash *hashing = arg;
-    hashing->digest = sha256(hashing->bytes);
-    return true;
-}
-
-static const char *id_of(Slice bytes, Arena *arena) {
-    PackHash hashing = {bytes};
-    offload(hash, &hashing, IGNORE_ERROR);
-    return digest_hex(&hashing.digest, arena);
-}
-
-/* Starts the upload, unless the store has the blob. */
-static bool store(Saving *saving, const char *id, Slice bytes, Error *err) {
-    if (map_get(&saving->stored, id)) {
-        return true;
-    }
-    if (!await_uploads(saving, transfers_at_once(saving->snapshots) - 1, err)) {
-        return false;
-    }
-    map_put(&saving->stored, id, saving);
-    saving->result.uploaded_bytes += (int64_t)bytes.len;
-    PackUpload *task = NEW(PackUpload);
-    task->saving = saving;
-    task->bytes = arena_copy(&task->arena, bytes);
-    group_spawn(&saving->uploads, upload, task);
-    return true;
-}
 
 static bool append(Saving *saving, PackRef pack, Error *err) {
     *ARRAY_PUSH(&saving->arena, &saving->manifest.packs) = pack;
@@ -103,13 +33,14 @@ static bool append(Saving *saving, PackRef pack, Error *err) {
 }
 
 static bool take_pack(Saving *saving, const Note *note, Error *err) {
-    PackRef pack = {id_of(note->bytes, &saving->arena), (int64_t)note->bytes.len, note->content,
-                    note->key};
-    if (!append(saving, pack, err)) {
+    PackRef pack = {.size = (int64_t)note->bytes.len, note->content, note->key};
+    pack.content.times = arena_copy(&saving->arena, note->content.times);
+    pack.id = blob_batch_add(&saving->batch, note->bytes, &saving->arena, err);
+    if (!pack.id || !append(saving, pack, err)) {
         return false;
     }
-    saving->result.read_bytes += pack.content.bytes;
-    return store(saving, pack.id, note->bytes, err);
+    saving->read_bytes += pack.content.bytes;
+    return true;
 }
 
 /* Just past the last of the cache's packs that continue `first`. */
@@ -142,11 +73,9 @@ static bool adopt_parent(Saving *saving, const char *id, Error *err) {
     if (!parent) {
         return !err->transient && !fiber_cancelled();
     }
-    map_put(&saving->stored, id, saving);
+    blob_batch_assume(&saving->batch, id);
     EACH (pack, parent->packs) {
-        if (!map_get(&saving->stored, pack->id)) {
-            map_put(&saving->stored, pack->id, saving);
-        }
+        blob_batch_assume(&saving->batch, pack->id);
     }
     return true;
 }
@@ -161,7 +90,7 @@ static bool offer_keys(Saving *saving, Helper *helper, Error *err) {
         }
         const PackRef *end = end_of_run(saving->cache, first);
         const PackRef *pack = first;
-        while (pack < end && map_get(&saving->stored, pack->id)) {
+        while (pack < end && blob_batch_has(&saving->batch, pack->id)) {
             pack++;
         }
         if (pack == end) {
@@ -197,11 +126,9 @@ static void list_blob(SavedFiles *result, const char *id, int64_t size, Arena *a
     result->size_bytes += size;
 }
 
-/* Appends the manifest's own bytes to `bytes`. */
-static void describe(const Manifest *manifest, Buf *bytes, Arena *arena, SavedFiles *result) {
-    manifest_encode(manifest, bytes);
-    result->manifest = result->manifest ? result->manifest : id_of(buf_slice(bytes), arena);
-    list_blob(result, result->manifest, (int64_t)bytes->len, arena);
+/* `result` has the id of the manifest, which is `stored` so. */
+static void describe(const Manifest *manifest, Slice stored, Arena *arena, SavedFiles *result) {
+    list_blob(result, result->manifest, (int64_t)stored.len, arena);
     SCOPED(Map) listed = {0};
     EACH (pack, manifest->packs) {
         result->files += pack->content.files;
@@ -213,24 +140,30 @@ static void describe(const Manifest *manifest, Buf *bytes, Arena *arena, SavedFi
 }
 
 /* The manifest goes last: whoever finds it may count on its packs. */
-static bool store_manifest(Saving *saving, Arena *arena, Error *err) {
+static bool store_manifest(Saving *saving, Arena *arena, SavedFiles *out, Error *err) {
     SCOPED(Buf) bytes = {0};
-    describe(&saving->manifest, &bytes, arena, &saving->result);
-    return await_uploads(saving, 0, err) &&
-           store(saving, saving->result.manifest, buf_slice(&bytes), err) &&
-           await_uploads(saving, 0, err);
+    manifest_encode(&saving->manifest, &bytes);
+    const char *id = blob_batch_flush(&saving->batch, err)
+                         ? blob_batch_add(&saving->batch, buf_slice(&bytes), arena, err)
+                         : NULL;
+    if (!id || !blob_batch_flush(&saving->batch, err)) {
+        return false;
+    }
+    *out = (SavedFiles){id, .uploaded_bytes = saving->batch.uploaded_bytes, saving->read_bytes};
+    describe(&saving->manifest, buf_slice(&bytes), arena, out);
+    return true;
 }
 
 bool snapshot_save_by(Helper *helper, const Snapshots *snapshots, const char *sandbox_folder,
                       const char *parent_manifest, Arena *arena, SavedFiles *out, Error *err) {
-    SCOPED(Saving) saving = {snapshots, .manifest = {MANIFEST_VERSION}};
+    SCOPED(Saving) saving = {snapshots, .batch = {snapshots->blobs},
+                             .manifest = {MANIFEST_VERSION}};
     saving.cache = cache_read(sandbox_folder, &saving.arena);
     if (!adopt_parent(&saving, parent_manifest, err) || !offer_keys(&saving, helper, err) ||
-        !take_packs(&saving, helper, err) || !store_manifest(&saving, arena, err)) {
+        !take_packs(&saving, helper, err) || !store_manifest(&saving, arena, out, err)) {
         return error_wrap(err, "cannot save a snapshot");
     }
     cache_write(sandbox_folder, &saving.manifest);
-    *out = saving.result;
     return true;
 }
 
@@ -251,7 +184,8 @@ bool snapshot_renew(const Snapshots *snapshots, const char *manifest, Arena *are
     }
     SCOPED(Buf) bytes = {0};
     SavedFiles result = {manifest};
-    describe(packs, &bytes, arena, &result);
+    manifest_encode(packs, &bytes);
+    describe(packs, buf_slice(&bytes), arena, &result);
     EACH (blob, result.blobs) {
         /* Only reading a blob tells one that is gone from a store that is away. */
         if (!blob_renew(snapshots->blobs, *blob)) {

@@ -1,5 +1,6 @@
 #include "services/gateway/app/audit_export.h"
 
+#include "common/blob/parts.h"
 #include "common/crypto/encoding.h"
 #include "common/io/file.h"
 #include "services/gateway/store/logs.h"
@@ -47,7 +48,7 @@ static bool write_piece(Export *export, Slice piece, Error *err) {
 
 /* A patch that is lost or damaged is left out, which is for the verifier to notice. */
 static bool write_patch(Export *export, Error *err) {
-    SCOPED(Fd) fd = blob_open(export->spec->blobs, export->patch, NULL, err);
+    SCOPED(Fd) fd = parts_open(export->spec->blobs, export->patch, NULL, err);
     if (fd < 0) {
         return error_is(err, ERR_NOT_FOUND) || error_is(err, ERR_BLOB_DAMAGED);
     }

@@ -1,5 +1,6 @@
 #include "services/gateway/app/diffs.h"
 
+#include "common/blob/parts.h"
 #include "common/io/file.h"
 #include "services/gateway/app/redaction.h"
 #include "services/gateway/app/runs.h"
@@ -33,7 +34,7 @@ static bool capture(Context *ctx, const char *session) {
 }
 
 static bool open_exact(Context *ctx, const char *blob, OpenPatch *out) {
-    out->fd = blob_open(&ctx->gateway->blobs, blob, &out->size, ctx->err);
+    out->fd = parts_open(&ctx->gateway->blobs, blob, &out->size, ctx->err);
     if (out->fd < 0 && !ctx->err->transient) {
         return fail(ctx->err, ERR_SYSTEM, "%s", ctx->err->message);
     }

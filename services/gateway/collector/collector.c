@@ -3,6 +3,7 @@
 #include "common/base/log.h"
 #include "common/base/map.h"
 #include "common/blob/collection.h"
+#include "common/blob/parts.h"
 #include "common/io/offload.h"
 #include "common/metrics/metrics.h"
 #include "services/gateway/store/collection.h"
@@ -128,12 +129,13 @@ struct Collector {
 typedef struct {
     const BlobStore *blobs;
     Db db;
-    const Marks *marks;
+    Marks *marks;
     CollectionRound stored;
     int64_t before_ms; /* The grace period began then. */
     int64_t every_ms;
     Deadline prolong_at;
     int64_t removed;
+    bool at_lists; /* Lists of parts are swept first, and then the blobs. */
 } BlobSweep;
 
 static bool prolong(BlobSweep *round) {
@@ -188,7 +190,8 @@ static bool remove_blob(BlobSweep *round, const BlobInfo *blob, Error *err) {
     if (fiber_cancelled()) {
         return fail(err, ERR_CANCELLED, "cancelled");
     }
-    if (!prolong(round) || !blob_remove(round->blobs, blob->id, round->before_ms, &removed, err)) {
+    if (!prolong(round) || !(round->at_lists ? blob_remove_list : blob_remove)(
+                               round->blobs, blob->id, round->before_ms, &removed, err)) {
         return false;
     }
     if (removed) {
@@ -225,9 +228,32 @@ static bool sweep_page(void *arg, BlobInfos page, Error *err) {
     return prolong(round);
 }
 
+/* Even a list that nothing refers to keeps its parts, so that no list is ever without them. */
+static bool sweep_lists(void *arg, BlobInfos page, Error *err) {
+    BlobSweep *round = arg;
+    if (!sweep_page(round, page, err)) {
+        return false;
+    }
+    EACH (list, page) {
+        SCOPED(Buf) parts = {0};
+        if ((!parts_read_list(round->blobs, list->id, &parts, err) &&
+             !error_is(err, ERR_NOT_FOUND)) ||
+            !prolong(round)) {
+            return false;
+        }
+        mark_all_in(round->marks, buf_slice(&parts));
+    }
+    return true;
+}
+
 static bool sweep(BlobSweep *round, Error *err) {
     int64_t drafts_before_ms = min_int(round->before_ms, clock_now_ms() - DRAFT_GRACE_MIN_MS);
-    return check_owner(round, err) && blob_list(round->blobs, sweep_page, round, err) &&
+    round->at_lists = true;
+    if (!check_owner(round, err) || !blob_list_lists(round->blobs, sweep_lists, round, err)) {
+        return false;
+    }
+    round->at_lists = false;
+    return blob_list(round->blobs, sweep_page, round, err) &&
            blob_remove_drafts(round->blobs, drafts_before_ms, err) &&
            collection_end(round->db, round->stored.number);
 }

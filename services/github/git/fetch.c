@@ -1,16 +1,11 @@
 #include "services/github/git/fetch.h"
 
-#include "common/crypto/hash.h"
-#include "common/io/file.h"
+#include "services/github/git/bundle.h"
 #include "services/github/git/environment.h"
 #include "services/github/git/submodules.h"
 #include "services/shared/repo.h"
 
-#include <inttypes.h>
 #include <string.h>
-
-#define BRANCH_REF "refs/outboard/branch"
-#define HEAD_REF "refs/outboard/head"
 
 /* A commit that no branch has, such as the head of a fork, is asked for by its id. */
 static bool fetch_exactly(const Git *git, const char *commit, Error *err) {
@@ -82,159 +77,13 @@ static bool resolve(const Git *git, const char *default_branch, const FetchReque
     return true;
 }
 
-/* The commits that look like roots only because their parents were not fetched. */
-static bool find_boundary(const Git *git, Strings *out, Error *err) {
-    SCOPED(Buf) shallow = {0};
-    Slice roots;
-    if (!file_read(path_join(git->arena, git->folder, "shallow"), &shallow, err)) {
-        return error_is(err, ERR_NOT_FOUND);
-    }
-    if (!git_run(git, STRINGS("rev-list", "--max-parents=0", "--glob=refs/outboard"), &roots,
-                 err)) {
-        return false;
-    }
-    while (roots.len) {
-        Slice root = slice_split(&roots, '\n');
-        if (slice_contains(buf_slice(&shallow), root)) {
-            strings_add(git->arena, out, arena_text(git->arena, root));
-        }
-    }
-    return true;
-}
-
-/* Lists what goes in the bundle, for `git bundle --stdin`. The list is empty if nothing is new. */
-static bool list_contents(const Git *git, Strings haves, Buf *contents, Error *err) {
-    Slice refs;
-    if (!git_run(git, STRINGS("for-each-ref", "--format=%(refname)", "refs/outboard"), &refs,
-                 err)) {
-        return false;
-    }
-    buf_printf(contents, "%.*s\n", SLICE_ARG(refs));
-    EACH (have, haves) {
-        if (*git_commit_of(git, *have)) {
-            buf_printf(contents, "^%s\n", *have);
-        }
-    }
-    Git listing = *git;
-    listing.input = buf_slice(contents);
-    Slice newest = {0};
-    if (refs.len && !git_run(&listing, STRINGS("rev-list", "-1", "--stdin"), &newest, err)) {
-        return false;
-    }
-    if (newest.len == 0) {
-        buf_clear(contents);
-        return true;
-    }
-    Slice tags;
-    Slice first = slice_first_line(refs);
-    if (!git_run(git,
-                 STRINGS("for-each-ref", "--format=%(refname)", "--merged",
-                         arena_text(git->arena, first), "refs/tags"),
-                 &tags, err)) {
-        return false;
-    }
-    buf_printf(contents, "%.*s%s", SLICE_ARG(tags), tags.len ? "\n" : "");
-    return true;
-}
-
-static bool save_bundle(const Mirrors *mirrors, const Git *git, Slice contents, FetchResult *out,
-                        Error *err) {
-    const char *path = mirrors_scratch_path(mirrors, git->arena);
-    Git bundling = *git;
-    bundling.input = contents;
-    bool made =
-        git_run(&bundling, STRINGS("bundle", "create", "--quiet", path, "--stdin"), NULL, err);
-    out->bundle = made ? blob_save_file(mirrors->blobs, path, git->arena, err) : NULL;
-    path_remove(path, IGNORE_ERROR);
-    return out->bundle != NULL;
-}
-
-/* Sessions tend to start from the same commit, so the last whole bundle is remembered. */
-static bool bundle(const Mirrors *mirrors, const Git *git, const char *memo_path, Strings haves,
-                   FetchResult *out, Error *err) {
-    Arena *arena = git->arena;
-    SCOPED(Buf) contents = {0};
-    if (!list_contents(git, haves, &contents, err) || !find_boundary(git, &out->shallow, err)) {
-        return false;
-    }
-    if (contents.len == 0) {
-        return true;
-    }
-    if (haves.count) {
-        return save_bundle(mirrors, git, buf_slice(&contents), out, err);
-    }
-    Slice refs;
-    if (!git_run(git, STRINGS("for-each-ref", "refs/outboard", "refs/tags"), &refs, err)) {
-        return false;
-    }
-    const char *key = sha256_hex(
-        slice_of(arena_printf(arena, "%s %" PRId64 " %s", refs.data, mirrors->settings->clone_depth,
-                              out->shallow.count ? out->shallow.items[0] : "")),
-        arena);
-    SCOPED(Buf) memo = {0};
-    file_read(memo_path, &memo, IGNORE_ERROR);
-    Slice blob = buf_slice(&memo);
-    if (slice_is(slice_split(&blob, ' '), key)) {
-        out->bundle = arena_text(arena, blob);
-        if (blob_renew(mirrors->blobs, out->bundle)) {
-            return true;
-        }
-    }
-    if (!save_bundle(mirrors, git, buf_slice(&contents), out, err)) {
-        return false;
-    }
-    file_replace(memo_path, slice_of(arena_printf(arena, "%s %s", key, out->bundle)), 0600,
-                 FILE_SURVIVES_CRASH, IGNORE_ERROR);
-    return true;
-}
-
-/* A history is cut short by fetching it, from the mirror into a repository made for the purpose. */
-static bool bundle_to_depth(const Mirrors *mirrors, const Git *git, Strings haves, FetchResult *out,
-                            Error *err) {
-    Arena *arena = git->arena;
-    const char *memo_path = path_join(arena, git->folder, "last-bundle");
-    if (!mirrors->settings->clone_depth || haves.count) {
-        return bundle(mirrors, git, memo_path, haves, out, err);
-    }
-    GitRemote mirror = {git->remote->name, git->folder};
-    Git cut = {arena, mirrors_scratch_path(mirrors, arena), &mirror};
-    Strings options =
-        STRINGS("--quiet", "--no-tags",
-                arena_printf(arena, "--depth=%" PRId64, mirrors->settings->clone_depth));
-    bool done = git_init(&cut, err) &&
-                git_transfer(&cut, "fetch", options, STRINGS("+refs/outboard/*:refs/outboard/*"),
-                             NULL, err) &&
-                bundle(mirrors, &cut, memo_path, haves, out, err);
-    path_remove(cut.folder, IGNORE_ERROR);
-    return done;
-}
-
-static void name_commit(Buf *updates, const char *ref, const char *commit) {
-    if (*commit && !text_equal(commit, EMPTY_TREE)) {
-        buf_printf(updates, "update %s %s\n", ref, commit);
-    } else {
-        buf_printf(updates, "delete %s\n", ref);
-    }
-}
-
-/* Only refs can be bundled, so the commits get names of ours. */
-static bool name_commits(const Git *git, FetchResult *result, Error *err) {
-    SCOPED(Buf) updates = {0};
-    result->base_head = git_branch_head(git, *result->upstream ? result->upstream : result->base);
-    name_commit(&updates, BUNDLE_REF, result->commit);
-    name_commit(&updates, HEAD_REF, result->base_head);
-    name_commit(&updates, BRANCH_REF, result->branch_commit);
-    Git naming = *git;
-    naming.input = buf_slice(&updates);
-    return git_run(&naming, STRINGS("update-ref", "--stdin"), NULL, err);
-}
-
 static bool answer(const Mirrors *mirrors, const Git *git, const char *default_branch,
                    const FetchRequest *request, FetchResult *out, Error *err) {
     FetchResult result = {0};
-    if (!resolve(git, default_branch, request, &result, err) || !name_commits(git, &result, err)) {
+    if (!resolve(git, default_branch, request, &result, err)) {
         return false;
     }
+    result.base_head = git_branch_head(git, *result.upstream ? result.upstream : result.base);
     const char *newest = *result.branch_commit ? result.branch_commit : result.commit;
     bool starts = text_empty(request->branch);
     Slice tree;
@@ -243,7 +92,7 @@ static bool answer(const Mirrors *mirrors, const Git *git, const char *default_b
         (request->lists_submodules &&
          !submodules_list(git, newest, mirrors->settings, &result, err)) ||
         !environment_read(git, newest, starts, mirrors->settings, &result, err) ||
-        !bundle_to_depth(mirrors, git, request->haves, &result, err)) {
+        !bundle_make(mirrors, git, request, default_branch, &result, err)) {
         return false;
     }
     result.tree = tree.data;
@@ -271,7 +120,7 @@ static bool answer_in_turn(MirrorTurn *turn, const FetchRequest *request, FetchR
     if (note->answer.len && slice_equal(asked, buf_slice(&note->question))) {
         const FetchResult *known = wire_decode(arena, &WIRE_FETCH_RESULT,
                                                arena_copy(arena, buf_slice(&note->answer)), err);
-        if (known && (!*known->bundle || blob_renew(mirrors->blobs, known->bundle))) {
+        if (known && bundle_renew(mirrors, known)) {
             *out = *known;
             return true;
         }

@@ -198,6 +198,18 @@ const char *mirror_lend(Mirrors *mirrors, const Git *git, Error *err) {
     return lent ? turn.default_branch : NULL;
 }
 
+void mirror_take_pushed(Mirrors *mirrors, const Git *git, const char *commit, const char *branch) {
+    SCOPED(MirrorTurn) turn = {0};
+    if (!mirror_await_turn(mirrors, git->remote, git->arena, &turn, IGNORE_ERROR)) {
+        return;
+    }
+    buf_clear(&turn.note->answer);
+    Git taking = {git->arena, turn.git.folder, &(GitRemote){git->remote->name, git->folder}};
+    git_transfer(&taking, "fetch", STRINGS("--quiet", "--no-tags"),
+                 STRINGS(arena_printf(git->arena, "+%s:refs/heads/%s", commit, branch)), NULL,
+                 IGNORE_ERROR);
+}
+
 static bool would_conflict(const Git *git, const MergeTrial *trial, MergeTrialResult *out,
                            Error *err) {
     const char *base = git_branch_head(git, trial->base);

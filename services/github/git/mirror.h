@@ -1,6 +1,6 @@
 /*
  * A copy of each repository's branches and tags, so that only what is new is downloaded. Nothing
- * from a sandbox ever enters a mirror, and any of them can be deleted at any time.
+ * enters a mirror that its remote has not had, and any of them can be deleted at any time.
  */
 #pragma once
 
@@ -70,6 +70,8 @@ bool mirror_provide(Mirrors *mirrors, const Git *git, Strings objects, Error *er
  * has the same refs and borrows the mirror's objects. Returns the default branch, or NULL.
  */
 const char *mirror_lend(Mirrors *mirrors, const Git *git, Error *err);
+/* Spares the mirror the download of a commit that its remote has just taken from such a folder. */
+void mirror_take_pushed(Mirrors *mirrors, const Git *git, const char *commit, const char *branch);
 /* The forges' own word on this is slow to come, or also covers drafts, so git is asked. */
 bool mirror_try_merge(Mirrors *mirrors, const GitRemote *remote, const MergeTrial *trial,
                       Arena *arena, MergeTrialResult *out, Error *err);

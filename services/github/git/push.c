@@ -46,11 +46,20 @@ static bool admit_bundle(Push *push, Error *err) {
     if (end == NOT_FOUND || lseek(bundle, (off_t)end + 2, SEEK_SET) < 0) {
         return fail(err, "unsafe_changes", "the sandbox sent something that is not a git bundle");
     }
-    for (Slice refs = slice_head(buf_slice(&header), end); refs.len;) {
-        Slice id = slice_split(&refs, '\n');
+    Strings needed = {0};
+    EACH_PART (id, slice_head(buf_slice(&header), end), '\n') {
         if (slice_take_suffix(&id, S(" " LFS_REF)) && object_id_valid(id)) {
             push->lfs.sent = arena_text(push->git.arena, id);
+        } else if (slice_take_prefix(&id, S("-")) && object_id_valid(id)) {
+            strings_add(push->git.arena, &needed, arena_text(push->git.arena, id));
         }
+    }
+    Strings missing;
+    if (!git_missing(&push->git, needed, &missing, err)) {
+        return false;
+    }
+    if (missing.count) {
+        return fail(err, ERR_BRANCH_MOVED, "it no longer has commit %.12s", missing.items[0]);
     }
     Git git = push->git;
     git.input_fd = bundle;
@@ -291,7 +300,11 @@ static bool send_commits(Push *push, Error *err) {
         return false;
     }
     CommitPush sent = {push->commit, parent_of(push), push->request->branch, push->expected};
-    return commit_push(&push->git, push->forges, push->job, sent, err);
+    if (!commit_push(&push->git, push->forges, push->job, sent, err)) {
+        return false;
+    }
+    mirror_take_pushed(push->mirrors, &push->git, sent.commit, push->request->branch);
+    return true;
 }
 
 /* The commits of this request are known by their time, also when an earlier attempt pushed them. */

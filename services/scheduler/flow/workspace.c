@@ -57,7 +57,8 @@ CheckoutRef workspace_checkout_ref(const Flow *flow, const Checkout *checkout) {
 }
 
 CaptureRequest workspace_capture_request(const Flow *flow) {
-    CaptureRequest request = {workspace_target(flow)};
+    CaptureRequest request = {workspace_target(flow),
+                              .former_patch = session_root(flow->session)->changes.patch};
     EACH (checkout, flow->session->checkouts) {
         if (checkout->present || checkout == session_root(flow->session)) {
             CheckoutRef ref = workspace_checkout_ref(flow, checkout);

@@ -1,5 +1,6 @@
 #include "services/scheduler/outbound/sides.h"
 
+#include "common/blob/parts.h"
 #include "common/io/file.h"
 #include "common/pg/rows.h"
 #include "proto/session/inputs.h"
@@ -137,7 +138,7 @@ static bool read_patch(const BlobStore *blobs, const char *blob, size_t max_byte
                        Error *err) {
     int64_t size = 0;
     SCOPED(Buf) start = {0};
-    SCOPED(Fd) fd = blob_open(blobs, blob, &size, err);
+    SCOPED(Fd) fd = parts_open(blobs, blob, &size, err);
     if (fd < 0 || !fd_read(fd, &start, max_bytes, err)) {
         return false;
     }

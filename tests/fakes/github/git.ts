@@ -71,5 +71,5 @@ export async function answerGit(state: State, call: Call, response: ServerRespon
     WORKFLOWS: String(allows(grant.permissions, "workflows", "write")),
   };
   const service = { root: state.root, path: call.url.pathname, hooks: hooksFolder(state), env };
-  await serveGit(service, call, response);
+  state.git_bytes.push(call.body.length + (await serveGit(service, call, response)));
 }

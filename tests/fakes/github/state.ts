@@ -158,6 +158,8 @@ export class State {
   /** A repository's id is its place here. Only those that were renamed have one. */
   readonly renames: { from: string; to: string }[] = [];
   readonly faults: Fault[] = [];
+  /** The size of each of git's requests, together with its answer. */
+  readonly git_bytes: number[] = [];
   readonly manifests: object[] = [];
   readonly minted: Grant[] = [];
   readonly pulls: Pull[] = [];

@@ -14,11 +14,12 @@ export interface GitService {
   env: Record<string, string>;
 }
 
+/** Returns the size of its answer. */
 export async function serveGit(
   { root, path, hooks, env }: GitService,
   call: Call,
   response: ServerResponse,
-): Promise<void> {
+): Promise<number> {
   const config = ["-c", `core.hooksPath=${hooks}`, "-c", "receive.fsckObjects=true"];
   const backend = spawn("git", [...config, "http-backend"], {
     stdio: ["pipe", "pipe", "inherit"],
@@ -44,4 +45,5 @@ export async function serveGit(
   const lines = output.subarray(0, end).toString().split("\r\n");
   const { Status = "200", ...headers } = Object.fromEntries(lines.map((line) => line.split(": ")));
   response.writeHead(Number.parseInt(Status, 10), headers).end(output.subarray(end + 4));
+  return output.length;
 }

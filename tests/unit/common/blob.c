@@ -1,4 +1,5 @@
 #include "common/blob/collection.h"
+#include "common/blob/parts.h"
 #include "common/io/file.h"
 #include "tests/unit/support/check.h"
 
@@ -67,4 +68,43 @@ TEST(blob, is_not_removed_once_renewed_or_saved_again) {
     CHECK(utimensat(AT_FDCWD, path, long_ago, 0) == 0);
     CHECK(blob_remove(&store, SHA256_OF_ABC, 5000, &removed, problem) && removed);
     CHECK(!blob_renew(&store, SHA256_OF_ABC));
+}
+
+static const char *saved_in_parts(BlobBatch *batch, Slice content, const char *former) {
+    SCOPED(PartsWriter) writer = {batch, former};
+    for (Slice rest = content; rest.len; rest = slice_skip(rest, 50000)) {
+        CHECK(parts_write(&writer, slice_head(rest, 50000), problem));
+    }
+    const char *id = parts_commit(&writer, scratch, problem);
+    CHECK_TEXT(id, sha256_hex(content, scratch));
+    int64_t size = 0;
+    SCOPED(Fd) fd = parts_open(batch->store, id, &size, problem);
+    SCOPED(Buf) loaded = {0};
+    CHECK(fd >= 0 && fd_read(fd, &loaded, content.len + 1, problem));
+    CHECK(size == (int64_t)content.len && slice_equal(buf_slice(&loaded), content));
+    return id;
+}
+
+TEST(parts, of_a_new_version_are_few_and_damage_to_them_is_noticed) {
+    BlobStore store = opened();
+    SCOPED(Buf) text = {0};
+    for (int line = 0; line < 300000; line++) {
+        buf_printf(&text, "+%d\n", line);
+    }
+    SCOPED(BlobBatch) first = {&store};
+    const char *id = saved_in_parts(&first, buf_slice(&text), "");
+    SCOPED(BlobBatch) second = {&store};
+    saved_in_parts(&second, slice_skip(buf_slice(&text), 1000), id);
+    CHECK(second.uploaded_bytes > 0 && second.uploaded_bytes <= PART_MAX_BYTES);
+    const char *plain = saved_in_parts(&second, slice_head(buf_slice(&text), PART_MAX_BYTES), id);
+    CHECK(blob_renew(&store, plain));
+
+    SCOPED(Buf) list = {0};
+    CHECK(parts_read_list(&store, id, &list, problem));
+    Slice rest = buf_slice(&list);
+    const char *part = arena_text(scratch, slice_head(slice_split(&rest, '\n'), strlen(id)));
+    CHECK(blob_remove(&store, part, INT64_MAX, &(bool){false}, problem));
+    CHECK_FAILS(parts_open(&store, id, NULL, problem) >= 0, ERR_NOT_FOUND, "lacks a blob");
+    test_file(arena_printf(scratch, "new/blobs/lists/%s", id), rest);
+    CHECK_FAILS(parts_open(&store, id, NULL, problem) >= 0, ERR_BLOB_DAMAGED, id);
 }

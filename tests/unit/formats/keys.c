@@ -23,7 +23,7 @@
 #define LIST "tests/unit/formats/keys.txt"
 
 /* The headers of these two define names that the driver's headers define too. */
-extern const WireType WIRE_PACK, WIRE_TRIGGER;
+extern const WireType WIRE_PACK, WIRE_PACK_TIMES, WIRE_TRIGGER;
 
 /* What is stored other than as a workflow's input or state, or as a job's request or result. */
 static const struct {
@@ -44,6 +44,7 @@ static const struct {
     {"webhook", &WIRE_TRIGGER},
     {"snapshot.manifest", &WIRE_MANIFEST},
     {"snapshot.pack", &WIRE_PACK},
+    {"snapshot.times", &WIRE_PACK_TIMES},
     {"driver.journal", &WIRE_OUTCOME},
     {"driver.network", &WIRE_EGRESS_RULES},
     {"driver.network_log", &WIRE_STORED_DECISIONS},

@@ -126,7 +126,7 @@ TEST(damage, a_pack_may_hold_no_more_than_its_manifest_says) {
                     ERR_SNAPSHOT_DAMAGED, "pack");
     }
     CHECK_FAILS(try_restore(rig, honest.id, "copy"), ERR_SNAPSHOT_DAMAGED, "its manifest");
-    const char *later = store_compressed(rig, S("\x81\xa7version\x02"), &(int64_t){0});
+    const char *later = store_compressed(rig, S("\x81\xa7version\x03"), &(int64_t){0});
     CHECK_FAILS(try_restore(rig, later, "copy"), ERR_INVALID, "a later release");
     check_victim_untouched(rig);
 }

@@ -29,6 +29,15 @@ TEST(increments, an_unchanged_tree_is_neither_read_nor_uploaded) {
     CHECK(text_equal(next.manifest, first.manifest) && next.read_bytes && !next.uploaded_bytes);
 }
 
+TEST(increments, the_same_files_at_other_times_have_the_same_packs) {
+    OWNED(Rig) rig = rig_open();
+    SavedFiles first = saved_project(rig);
+    run_in(rig, "a", "find workspace -exec touch -d @1234.5 {} +");
+    SavedFiles next = saved(rig, "a", first.manifest);
+    CHECK(next.uploaded_bytes > 0 && next.uploaded_bytes < 32 * KIB);
+    check_round_trip(rig, next.manifest, "a");
+}
+
 TEST(increments, a_small_change_costs_little) {
     OWNED(Rig) rig = rig_open();
     SavedFiles files = saved_project(rig);

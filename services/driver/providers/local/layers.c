@@ -32,7 +32,10 @@ static int open_folder(const char *parent, const char *name, Arena *arena) {
     return open(path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 }
 
-/* The folders go by descriptor, as a path might hold a comma or a colon. */
+/*
+ * The folders go by descriptor, as a path might hold a comma or a colon. Git touches its packs, and
+ * without `metacopy` each would then be copied whole.
+ */
 static bool mount_blocking(void *arg, Error *err) {
     const Overlay *overlay = arg;
     SCOPED(Arena) arena = {0};
@@ -46,7 +49,7 @@ static bool mount_blocking(void *arg, Error *err) {
     }
     const char *options = arena_printf(&arena,
                                        "lowerdir=/proc/self/fd/%d,upperdir=/proc/self/fd/%d,"
-                                       "workdir=/proc/self/fd/%d,redirect_dir=on",
+                                       "workdir=/proc/self/fd/%d,redirect_dir=on,metacopy=on",
                                        lower, upper, work);
     if (mkdir(merged, PASS_THROUGH) != 0 ||
         syscall(SYS_mount, "outboard", merged, "overlay", MS_NOSUID | MS_NODEV, options) != 0) {

@@ -59,6 +59,7 @@ static StageEnd fetch(Flow *flow, void *state) {
     const char *branch =
         uses_branch(flow, state, checkout) ? session_branch_of(flow->session, checkout) : NULL;
     FetchRequest request = fetch_request(flow, checkout, branch);
+    request.chained = true;
     flow_step(flow, &JOB_GIT_FETCH, &request,
               (StepOptions){.peer_known = !text_empty(checkout->base_commit)});
     return STAGE_WAITS;
@@ -113,6 +114,7 @@ static StageEnd fetched(Flow *flow, void *state, const Input *input) {
         return STAGE_WAITS;
     }
     prepare->fetched.bundle = result->bundle;
+    prepare->fetched.links = result->links;
     prepare->fetched.is_empty = text_equal(result->commit, EMPTY_TREE);
     prepare->fetched.shallow = result->shallow;
     prepare->fetched.has_start_script = result->has_start && !checkout->submodule;
@@ -199,6 +201,7 @@ static StageEnd check_out(Flow *flow, void *state) {
     CheckoutRequest request = {
         .sandbox = workspace_target(flow),
         .bundle = fetched->bundle,
+        .links = fetched->links,
         .shallow = fetched->shallow,
         .commit = *fetched->branch_commit ? fetched->branch_commit : checkout->base_commit,
         .base = checkout->base,

@@ -118,6 +118,7 @@ static const WireField FIELDS[] = {
     FIELD("template_chosen", Prepare, template_chosen),
     FIELD("prebuild_unusable", Prepare, prebuild_unusable),
     FIELD("bundle", Prepare, fetched.bundle),
+    ARRAY_FIELD("links", Prepare, fetched.links, WIRE_BUNDLE_LINK),
     FIELD("is_empty", Prepare, fetched.is_empty),
     FIELD("shallow", Prepare, fetched.shallow),
     FIELD("image", Prepare, image),

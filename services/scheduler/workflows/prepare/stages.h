@@ -11,6 +11,7 @@
 /* What has been fetched for the first checkout that is absent from the sandbox. */
 typedef struct {
     const char *bundle;
+    BundleLinks links;
     bool is_empty; /* The repository has no commit, so there is no bundle. */
     Strings shallow;
     bool has_start_script;

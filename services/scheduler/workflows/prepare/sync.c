@@ -94,8 +94,12 @@ static StageEnd fetch(Flow *flow, void *state) {
     request.branch = session_branch_of(session, checkout);
     /* A repository has a default branch only once it has a commit. */
     request.base = text_equal(checkout->base_commit, EMPTY_TREE) ? "" : request.base;
+    /* The files that have just been pushed need not come back with their commit. */
+    bool has_pushed = text_equal(checkout->pushed_as, checkout->remote.pushed_commit);
+    const char *pushed_tree =
+        has_pushed && *checkout->pushed_as ? checkout->remote.pushed_tree : "";
     EACH (have, STRINGS(checkout->base_commit, checkout->fetched_base, checkout->fetched_head,
-                        checkout->fetched_branch)) {
+                        checkout->fetched_branch, pushed_tree)) {
         if (**have && !text_equal(*have, EMPTY_TREE) && !sync->whole) {
             strings_add(flow->arena, &request.haves, *have);
         }

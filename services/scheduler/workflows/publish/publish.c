@@ -125,6 +125,11 @@ static StageEnd capture(Flow *flow, void *state) {
     CaptureRequest request = workspace_capture_request(flow);
     request.with_bundle = publish->bundled = may_push(flow->session);
     request.with_context = may_commit(flow->session);
+    /* After a race, the remote may no longer have what was pushed. */
+    EACH (ref, request.checkouts) {
+        const Checkout *checkout = checkouts_at(flow->session->checkouts, ref->path);
+        ref->pushed_commit = publish->races ? "" : checkout->remote.pushed_commit;
+    }
     /* The session that an attempt is for gathers the evidence, once. */
     request.check = *flow->session->side_of ? "" : flow->session->check.command;
     /* What will be published must not be caught halfway through somebody's command. */
