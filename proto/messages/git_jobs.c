@@ -20,6 +20,7 @@ static const WireField FETCH_FIELDS[] = {
     FIELD("branch", FetchRequest, branch, .valid = branch_name_valid),
     FIELD("haves", FetchRequest, haves, .valid = object_id_valid),
     FIELD("chained", FetchRequest, chained),
+    FIELD("new_chain", FetchRequest, new_chain),
     FIELD("upload", FetchRequest, upload, .valid = blob_id_valid),
 };
 static const WireType WIRE_FETCH = WIRE_TYPE(FetchRequest, FETCH_FIELDS);

@@ -32,8 +32,9 @@ typedef struct {
     const char *upload; /* An uploaded repository is fetched from this blob. */
     /* If this is set, a checkout is being brought up to date, and this branch is fetched too. */
     const char *branch;
-    Strings haves; /* The checkout has these commits and trees, so the bundle leaves them out. */
-    bool chained;  /* The result may have `links`. */
+    Strings haves;  /* The checkout has these commits and trees, so the bundle leaves them out. */
+    bool chained;   /* The result may have `links`. */
+    bool new_chain; /* One of those has not worked, so none of them is to be used again. */
 } FetchRequest;
 typedef struct {
     const char *path;

@@ -40,8 +40,10 @@ static void check_links_follow_the_remote(void) {
     const char *packs = fmt("! git cat-file -e %s && ls .git/objects/pack/*.pack | wc -l", dropped);
     EXPECT_TEXT(exec_ok(session_on_repo("none"), packs), "2");
 
-    sh("rm $(grep -rl '^# v2 git bundle' data/blobs)");
-    EXPECT_TEXT(exec_ok(session_on_repo("none"), packs), "1");
+    EACH (harm, STRINGS("rm", "truncate -s 1000")) {
+        sh(fmt("%s $(grep -rl '^# v2 git bundle' data/blobs)", *harm));
+        EXPECT_TEXT(exec_ok(session_on_repo("none"), packs), "1");
+    }
 }
 
 static void check_a_large_file_is_moved_once(const char *session) {

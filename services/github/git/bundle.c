@@ -195,6 +195,9 @@ static bool bundle_all(Bundling *bundling, Error *err) {
     if (!list_tags(bundling, "--format=%(objectname) %(refname)", &tags, err)) {
         return false;
     }
+    if (bundling->request->new_chain) {
+        path_remove(bundling->chains, IGNORE_ERROR);
+    }
     if (chained) {
         result->links = find_links(bundling, result->base);
     }

@@ -125,6 +125,11 @@ TEST(damage, a_pack_may_hold_no_more_than_its_manifest_says) {
         CHECK_FAILS(try_restore(rig, forge_manifest(rig, packs, 5000), "copy"),
                     ERR_SNAPSHOT_DAMAGED, "pack");
     }
+    PackRef timed = honest;
+    SCOPED(Compressor) compressor = {0};
+    timed.content.times = pack_take_times(&(Pack)ENTRIES(WORKSPACE), &compressor, scratch);
+    CHECK_FAILS(try_restore(rig, forge_manifest(rig, &timed, 1), "copy"), ERR_SNAPSHOT_DAMAGED,
+                "its times do not fit");
     CHECK_FAILS(try_restore(rig, honest.id, "copy"), ERR_SNAPSHOT_DAMAGED, "its manifest");
     const char *later = store_compressed(rig, S("\x81\xa7version\x03"), &(int64_t){0});
     CHECK_FAILS(try_restore(rig, later, "copy"), ERR_INVALID, "a later release");

@@ -60,6 +60,7 @@ static StageEnd fetch(Flow *flow, void *state) {
         uses_branch(flow, state, checkout) ? session_branch_of(flow->session, checkout) : NULL;
     FetchRequest request = fetch_request(flow, checkout, branch);
     request.chained = true;
+    request.new_chain = ((const Prepare *)state)->fetched.links_failed;
     flow_step(flow, &JOB_GIT_FETCH, &request,
               (StepOptions){.peer_known = !text_empty(checkout->base_commit)});
     return STAGE_WAITS;
@@ -255,13 +256,22 @@ static StageEnd checked_out(Flow *flow, void *state, const Input *input) {
     return PREPARE_ONE_DONE;
 }
 
-/* The session's branch may have grown, or been rebased, too far from the base for one bundle. */
 static StageEnd check_out_failed(Flow *flow, void *state, const Input *input) {
     Prepare *prepare = state;
     const Failure *failure = input->failure;
     Checkout *checkout = first_that(flow, is_absent);
     bool sandbox_at_fault = failure->transient || text_equal(failure->code, ERR_WORKER_GONE) ||
                             text_equal(failure->code, ERR_SANDBOX_STOPPED);
+    /* A damaged link would else spoil every later session of the repository. */
+    if (prepare->fetched.links.count && !prepare->fetched.links_failed &&
+        (!sandbox_at_fault || text_equal(failure->code, ERR_UNAVAILABLE))) {
+        prepare->fetched = (Fetched){
+            .bundle = "", .links_failed = true, .branch_commit = "", prepare->fetched.branch_gone};
+        prepare->started = false;
+        return PREPARE_FELL_BACK;
+    }
+    /* The session's branch may have grown, or been rebased, too far from the base for one bundle.
+     */
     if (!checkout || !*prepare->fetched.branch_commit || sandbox_at_fault) {
         return STAGE_FAILED;
     }

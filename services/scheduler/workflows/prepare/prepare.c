@@ -119,6 +119,7 @@ static const WireField FIELDS[] = {
     FIELD("prebuild_unusable", Prepare, prebuild_unusable),
     FIELD("bundle", Prepare, fetched.bundle),
     ARRAY_FIELD("links", Prepare, fetched.links, WIRE_BUNDLE_LINK),
+    FIELD("links_failed", Prepare, fetched.links_failed),
     FIELD("is_empty", Prepare, fetched.is_empty),
     FIELD("shallow", Prepare, fetched.shallow),
     FIELD("image", Prepare, image),

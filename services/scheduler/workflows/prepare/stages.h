@@ -12,6 +12,7 @@
 typedef struct {
     const char *bundle;
     BundleLinks links;
+    bool links_failed;
     bool is_empty; /* The repository has no commit, so there is no bundle. */
     Strings shallow;
     bool has_start_script;
