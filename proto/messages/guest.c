@@ -28,6 +28,8 @@ static const WireField COMMAND_FIELDS[] = {
     FIELD("merge_outputs", CommandSpec, merge_outputs),
     FIELD("live", CommandSpec, live),
     FIELD("durable", CommandSpec, durable),
+    FIELD("prints", CommandSpec, prints),
+    FIELD("overwrites", CommandSpec, overwrites),
 };
 static const WireType WIRE_COMMAND = WIRE_TYPE(CommandSpec, COMMAND_FIELDS);
 

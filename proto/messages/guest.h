@@ -90,6 +90,12 @@ typedef struct {
     bool merge_outputs;  /* Stderr goes where stdout does. */
     bool live;           /* Output is sent as it comes, up to a rate. An empty frame marks a gap. */
     bool durable;
+    /*
+     * These name a file if the command does nothing but print that file's start, or replace its
+     * content with the input. A guest may then do that by itself, and start no process.
+     */
+    const char *prints;
+    const char *overwrites;
 } CommandSpec;
 
 typedef struct {

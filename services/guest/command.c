@@ -1,6 +1,7 @@
 #include "common/base/map.h"
 #include "proto/messages/sandbox_jobs.h"
 #include "services/guest/output.h"
+#include "services/guest/shortcut.h"
 #include "services/guest/streams.h"
 #include "services/guest/supervisor.h"
 
@@ -198,6 +199,13 @@ bool command_run(GuestCommand *command, const CommandSpec *spec, Error *err) {
     command->err.truncator.half_bytes = half_bytes;
     command->out.live = command->err.live = spec->live;
     command->out.spool_limit_bytes = spec->spool_bytes;
+    command->durable = spec->durable;
+    if (!command->input_errno && shortcut_take(spec, command->input, &command->out.truncator)) {
+        command->state = COMMAND_ENDED;
+        command->exit.ending = ENDING_EXITED;
+        send_exit(command);
+        return true;
+    }
     if (spec->argv.count == 0) {
         fail(err, ERR_INVALID, "no command was given");
     }
@@ -206,7 +214,6 @@ bool command_run(GuestCommand *command, const CommandSpec *spec, Error *err) {
         return false;
     }
     command->state = COMMAND_RUNNING;
-    command->durable = spec->durable;
     command->deadline = deadline_in(min_int(spec->timeout_ms, COMMAND_MAX_TIMEOUT_S * SECOND_MS));
     command->fiber = group_spawn(&command->guest->fibers, watch, command);
     return true;

@@ -45,6 +45,17 @@ CONFORMANCE_TEST(files_are_written_found_read_and_edited) {
     EXPECT_HAS(use(id, "write", "{'path': 'dos', 'content': 'a\\nz\\n'}"), "CRLF");
     EXPECT_TEXT(exec_ok(id, "od -An -tx1 dos"), "ef bb bf 61 0d 0a 7a 0d 0a");
 
+    /* A guest handles small files in the workspace by itself, and leaves the rest to scripts. */
+    exec_ok(id, "seq 100000 >long; echo far >/tmp/far; ln -s /tmp/far out; echo abcdef >a; ln a b");
+    EXPECT_HAS(use(id, "read", "{'path': 'long', 'offset': 99999}"), "\t99999\n100000\t100000\n");
+    EXPECT_HAS(use(id, "edit", "{'path': 'out', 'old_string': 'far', 'new_string': 'x'}"),
+               "Edited");
+    EXPECT_HAS(use(id, "edit", "{'path': 'a', 'old_string': 'cde', 'new_string': ''}"), "Edited");
+    EXPECT_TEXT(exec_ok(id, "cat /tmp/far b"), "x\nabf");
+    exec_ok(id, "ln -s /proc/self/cmdline own");
+    cr_expect(!strstr(use(id, "edit", "{'path': 'own', 'old_string': 'guest', 'new_string': ''}"),
+                      "written"));
+
     /* A limit on the size of files stands in for a full disk. */
     const char *store = "(trap '' XFSZ; ulimit -f 1; head -c 5000 /dev/zero |"
                         " bash " SOURCE_DIR "/services/driver/scripts/store.sh store file 5000)";

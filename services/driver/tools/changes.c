@@ -4,9 +4,9 @@
 #include "services/driver/tools/files.h"
 
 #define CONTEXT_LINES 2
-#define RANGE_END_LINES                                                      \
-    12 /* Of a long run of changed lines, this many are shown at either end. \
-        */
+/* Of a long run of changed lines, this many are shown at either end. */
+#define RANGE_END_LINES 12
+#define CHANGE_WORDS 3 /* store.sh takes so many for each change. */
 #define LINES_SHOWN_MAX_BYTES (6 * KIB)
 #define CONTENTS_MAX_BYTES (2 * TOOL_FILE_MAX_BYTES)
 #define FITTED_NOTE \
@@ -70,9 +70,8 @@ static void show_lines(const ToolCall *call, Slice file, const LineRanges *range
 
 static bool load(Change *change, Error *err) {
     const ToolCall *call = change->call;
-    Command command = script_command(call->arena, "file.sh", STRINGS("load", change->path));
     CommandExit exit;
-    if (!step_load(call->step, command, TOOL_FILE_MAX_BYTES, &change->before, &exit, err)) {
+    if (!file_load(call->step, change->path, TOOL_FILE_MAX_BYTES, &change->before, &exit, err)) {
         return error_wrap(err, "%s", change->path);
     }
     return change->content.data ? exit_check(&exit, ERR_TOOL, err)
@@ -157,6 +156,9 @@ static bool store(const Plan *plan, Error *err) {
     Command command = script_command(call->arena, "store.sh", plan->changes);
     command.input = buf_slice(&plan->contents);
     command.spec.timeout_ms = MINUTE_MS;
+    if (plan->changes.count == CHANGE_WORDS && text_equal(plan->changes.items[0], "store")) {
+        command.spec.overwrites = plan->changes.items[1];
+    }
     /* Once begun it is seen through, since killing it would leave half a file. */
     SCOPED(Shield) shield = fiber_shield();
     CommandExit exit;

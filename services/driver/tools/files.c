@@ -10,6 +10,33 @@
 /* More than can be shown. */
 #define FETCHED_BYTES (TOOL_READ_MAX_BYTES + 2 * LINE_MAX_BYTES)
 #define SHOWN_MAX_BYTES (TOOL_READ_MAX_BYTES - 512)
+/* Nearly every source file is shorter, and so takes one exchange with the sandbox. */
+#define START_BYTES (256 * KIB)
+
+static bool fetch_start(SandboxStep *step, const char *path, CommandExit *exit, Error *err) {
+    Command command =
+        script_command(step->arena, "file.sh", STRINGS("start", path, SLICE_INT(START_BYTES).data));
+    command.spec.keep_bytes = 2 * START_BYTES;
+    command.spec.prints = path;
+    return step_inspect(step, command, exit, err);
+}
+
+static bool is_whole(const CommandExit *start) {
+    return start->out.head.len < START_BYTES;
+}
+
+bool file_load(SandboxStep *step, const char *path, int64_t max_bytes, Buf *into, CommandExit *exit,
+               Error *err) {
+    if (!fetch_start(step, path, exit, err)) {
+        return false;
+    }
+    if (is_whole(exit) && (int64_t)exit->out.head.len <= max_bytes) {
+        buf_add(into, exit->out.head);
+        return true;
+    }
+    Command command = script_command(step->arena, "file.sh", STRINGS("load", path));
+    return step_load(step, command, max_bytes, into, exit, err);
+}
 
 bool add_numbered_line(const ToolCall *call, Buf *text, int64_t number, Slice line) {
     const Scrubber *redactor = call->step->keyring->redactor;
@@ -73,32 +100,52 @@ static bool read_picture(const ToolCall *call, ToolResult *result, Error *err) {
            tool_show_picture(call, path, buf_slice(&bytes), result, err);
 }
 
-bool tool_read(const ToolCall *call, ToolResult *result, Error *err) {
-    int64_t first = min_int(max_int(json_int_at(call->arguments, "offset"), 1), INT32_MAX);
-    int64_t limit = min_int(json_int_at(call->arguments, "limit"), INT32_MAX);
-    int64_t last = first + (limit ? limit : DEFAULT_LINES) - 1;
-    /* One line and a few bytes more than is shown, to learn whether there is more. */
+/* One line and a few bytes more than is shown are fetched, to learn whether there is more. */
+static bool fetch_lines(const ToolCall *call, int64_t first, int64_t last, CommandExit *exit,
+                        Error *err) {
     Command command = script_command(
         call->arena, "file.sh",
         STRINGS("lines", tool_path(call), SLICE_INT(first).data, SLICE_INT(last + 1).data,
                 SLICE_INT(LINE_MAX_BYTES + 8).data, SLICE_INT(FETCHED_BYTES).data));
     command.spec.keep_bytes = 2 * FETCHED_BYTES;
+    return step_inspect(call->step, command, exit, err) && exit_check(exit, ERR_TOOL, err);
+}
+
+static Slice after_lines(Slice text, int64_t count) {
+    for (; count > 0 && text.len; count--) {
+        slice_split(&text, '\n');
+    }
+    return text;
+}
+
+bool tool_read(const ToolCall *call, ToolResult *result, Error *err) {
+    int64_t first = min_int(max_int(json_int_at(call->arguments, "offset"), 1), INT32_MAX);
+    int64_t limit = min_int(json_int_at(call->arguments, "limit"), INT32_MAX);
+    int64_t last = first + (limit ? limit : DEFAULT_LINES) - 1;
+    const char *path = tool_path(call);
     CommandExit exit;
-    if (!step_inspect(call->step, command, &exit, err) ||
-        !exit_check_path(call, &exit, tool_path(call), err)) {
+    if (!fetch_start(call->step, path, &exit, err) || !exit_check_path(call, &exit, path, err)) {
         return false;
     }
-    Slice lines = exit.out.head;
-    if (picture_type(lines) && (slice_contains(lines, S("\0")) || !utf8_valid(lines))) {
-        return read_picture(call, result, err);
+    Slice start = exit.out.head;
+    bool whole = is_whole(&exit);
+    if (picture_type(start) &&
+        (slice_contains(start, S("\0")) || !utf8_valid(utf8_complete(start)))) {
+        return whole ? tool_show_picture(call, path, start, result, err)
+                     : read_picture(call, result, err);
     }
+    if (!whole && !fetch_lines(call, first, last, &exit, err)) {
+        return false;
+    }
+    Slice lines = whole ? after_lines(start, first - 1) : exit.out.head;
+    lines.len -= after_lines(lines, last + 2 - first).len;
     if (slice_starts_with(lines, S("\xFF\xFE")) || slice_starts_with(lines, S("\xFE\xFF"))) {
-        return fail(err, ERR_TOOL, "%s is UTF-16; read it with `iconv -f UTF-16`", tool_path(call));
+        return fail(err, ERR_TOOL, "%s is UTF-16; read it with `iconv -f UTF-16`", path);
     }
     if (slice_contains(lines, S("\0"))) {
-        return fail(err, ERR_TOOL, "%s is binary; look into it with bash", tool_path(call));
+        return fail(err, ERR_TOOL, "%s is binary; look into it with bash", path);
     }
     slice_take_prefix(&lines, S(UTF8_BOM));
-    result->output = number_lines(call, lines, exit.out.head.len >= FETCHED_BYTES, first, last);
+    result->output = number_lines(call, lines, !whole && lines.len >= FETCHED_BYTES, first, last);
     return true;
 }

@@ -1,6 +1,7 @@
 #include "services/driver/tools/skills.h"
 
 #include "common/io/file.h"
+#include "services/driver/tools/files.h"
 #include "services/driver/tools/skill_file.h"
 
 #include <libgen.h>
@@ -131,9 +132,8 @@ static const char *fetch(SandboxStep *step, const Skill *skill, Buf *file, Error
                    : NULL;
     }
     char *path = (char *)arena_printf(step->arena, WORKSPACE_PATH "/%s", skill->path);
-    Command command = script_command(step->arena, "file.sh", STRINGS("load", path));
     CommandExit exit;
-    if (step_load(step, command, SKILL_FILE_MAX_BYTES, file, &exit, err) &&
+    if (file_load(step, path, SKILL_FILE_MAX_BYTES, file, &exit, err) &&
         exit_check(&exit, ERR_TOOL, err)) {
         return dirname(path);
     }
