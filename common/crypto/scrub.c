@@ -21,6 +21,7 @@ struct Scrubber {
     Arena arena;
     Needle *buckets[BUCKETS];
     size_t longest;
+    size_t needle_bytes;
     bool may_be_secret[UCHAR_MAX + 1];
 };
 
@@ -37,6 +38,10 @@ void scrubber_free(Scrubber *scrubber) {
         arena_free(&scrubber->arena);
         free(scrubber);
     }
+}
+
+size_t scrubber_bytes(const Scrubber *scrubber) {
+    return sizeof(Scrubber) + scrubber->needle_bytes;
 }
 
 static size_t bucket_of(const char *bytes) {
@@ -58,6 +63,7 @@ static void add_needle(Scrubber *scrubber, Slice bytes, const char *replacement)
     Needle *needle = arena_alloc(&scrubber->arena, sizeof(Needle));
     *needle = (Needle){*place, arena_copy(&scrubber->arena, bytes), replacement};
     *place = needle;
+    scrubber->needle_bytes += sizeof(Needle) + bytes.len;
     scrubber->longest = max_size(scrubber->longest, bytes.len);
     for (size_t i = 0; i < bytes.len; i++) {
         scrubber->may_be_secret[(unsigned char)bytes.data[i]] = true;
@@ -75,6 +81,10 @@ static void add_percent_forms(Scrubber *scrubber, Slice secret, const char *repl
         {"-._~!*'()", "%%%02X"}, {"-._~", "%%%02X", true}, {"-._*", "%%%02X", true},
     };
     for (size_t style = 0; style < COUNT_OF(STYLES); style++) {
+        if (slice_is_word(secret, STYLES[style].spared)) {
+            add_needle(scrubber, secret, replacement);
+            continue;
+        }
         SCOPED(Buf) form = {0};
         for (size_t i = 0; i < secret.len; i++) {
             Slice byte = {secret.data + i, 1};

@@ -23,6 +23,8 @@ DEFINE_OWNED(Scrubber, scrubber_free)
 
 /* Copies both. */
 void scrubber_add(Scrubber *scrubber, Slice secret, const char *replacement);
+/* Roughly how much memory it takes. */
+size_t scrubber_bytes(const Scrubber *scrubber);
 
 /* The length of the longest form of any secret. */
 size_t scrub_reach(const Scrubber *scrubber);

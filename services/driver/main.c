@@ -87,6 +87,7 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
     tunnels_stop(tunnels);
     inventory_stop(driver.inventory);
     pool_close(&driver.pool, signal_number == SIGINT);
+    lru_free(&driver.keyrings);
     return true;
 }
 

@@ -51,7 +51,8 @@ static bool perform(SandboxStep *step, StepWork *work, const void *request, void
                     Error *err) {
     const Envelope *job = &step->job->envelope;
     OWNED(Keyring) keyring =
-        keyring_open(step->driver->keys, "OUTBOARD_DRIVER_KEY", job->session, job->sealed, err);
+        keyring_open_cached(&step->driver->keyrings, step->driver->keys, "OUTBOARD_DRIVER_KEY",
+                            job->session, job->sealed, err);
     if (!keyring || !configure_sandbox(step->sandbox, job, keyring, NULL, err)) {
         return false;
     }

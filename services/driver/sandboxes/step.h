@@ -28,6 +28,7 @@ typedef struct {
 typedef struct {
     const char *name;
     Keys keys; /* They come from OUTBOARD_DRIVER_KEY. */
+    Lru keyrings;
     Queue *queue;
     BlobStore blobs;
     SandboxPool pool;

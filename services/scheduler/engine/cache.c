@@ -1,64 +1,52 @@
 #include "services/scheduler/engine/cache.h"
 
-#define CACHE_MAX_BYTES (16 * MIB)
+#define QUEUED_RUN_COST_BYTES 256
 
 typedef struct {
-    ListNode node;
-    SessionRow row;
+    SessionRecord record;
     Arena arena;
-} CachedRow;
+} CachedRecord;
 
-static size_t weight(const CachedRow *entry) {
-    return sizeof(CachedRow) + entry->row.state.len + entry->row.open_runs.len +
-           entry->row.keyring.len;
-}
-
-static void evict(RowCache *cache, CachedRow *entry) {
-    cache->bytes -= weight(entry);
-    list_remove(&cache->by_age, &entry->node);
-    map_remove(&cache->by_id, entry->row.id);
-    arena_free(&entry->arena);
+static void entry_free(void *entry) {
+    arena_free(&((CachedRecord *)entry)->arena);
     free(entry);
 }
 
-static void shrink(RowCache *cache, size_t max_bytes) {
-    LIST_EACH (entry, &cache->by_age, CachedRow, node) {
-        if (cache->bytes <= max_bytes) {
-            break;
-        }
-        evict(cache, entry);
+static const LruRules CACHE_RULES = {16 * MIB, HOUR_MS, entry_free};
+
+static const char *copy_text(Arena *arena, const char *text) {
+    return arena_text(arena, slice_of(text));
+}
+
+void record_cache_put(Lru *cache, const SessionRecord *record) {
+    CachedRecord *entry = NEW(CachedRecord);
+    Arena *arena = &entry->arena;
+    SessionRow *row = &entry->record.row;
+    *row = record->row;
+    row->id = copy_text(arena, row->id);
+    row->state = arena_copy(arena, row->state);
+    row->open_runs = arena_copy(arena, row->open_runs);
+    row->log_mac = arena_copy(arena, row->log_mac);
+    row->keyring = arena_copy(arena, row->keyring);
+    EACH (run, record->queued) {
+        *ARRAY_PUSH(arena, &entry->record.queued) = (QueuedRun){
+            copy_text(arena, run->id),       copy_text(arena, run->parent),
+            copy_text(arena, run->workflow), .lacks_input = true,
+            .steers = run->steers,           .answers = copy_text(arena, run->answers),
+        };
     }
+    lru_put(cache, &CACHE_RULES, row->id, entry,
+            sizeof(CachedRecord) + row->state.len + row->open_runs.len + row->keyring.len +
+                record->queued.count * QUEUED_RUN_COST_BYTES);
 }
 
-static SessionRow session_row_copy(Arena *arena, const SessionRow *row) {
-    SessionRow copy = *row;
-    copy.id = arena_text(arena, slice_of(row->id));
-    copy.state = arena_copy(arena, row->state);
-    copy.open_runs = arena_copy(arena, row->open_runs);
-    copy.log_mac = arena_copy(arena, row->log_mac);
-    copy.keyring = arena_copy(arena, row->keyring);
-    return copy;
-}
-
-void row_cache_free(RowCache *cache) {
-    shrink(cache, 0);
-    map_free(&cache->by_id);
-}
-
-void row_cache_put(RowCache *cache, const SessionRow *row) {
-    CachedRow *entry = NEW(CachedRow);
-    entry->row = session_row_copy(&entry->arena, row);
-    map_put(&cache->by_id, row->id, entry);
-    list_append(&cache->by_age, &entry->node);
-    cache->bytes += weight(entry);
-    shrink(cache, CACHE_MAX_BYTES);
-}
-
-bool row_cache_take(RowCache *cache, const char *id, Arena *arena, SessionRow *out) {
-    CachedRow *entry = map_get(&cache->by_id, id);
-    if (entry) {
-        *out = session_row_copy(arena, &entry->row);
-        evict(cache, entry);
+bool record_cache_take(Lru *cache, const char *id, Arena *arena, SessionRecord *out) {
+    CachedRecord *entry = lru_take(cache, id);
+    if (!entry) {
+        return false;
     }
-    return entry != NULL;
+    *out = entry->record;
+    arena_absorb(arena, &entry->arena);
+    entry_free(entry);
+    return true;
 }

@@ -1,21 +1,13 @@
 /*
- * The rows of busy sessions as this scheduler last committed them, which saves a read for each
+ * The records of busy sessions as this scheduler last committed them, which saves a read for each
  * step. A copy may be stale; the commit's version check is what finds that out.
  */
 #pragma once
 
-#include "common/base/list.h"
-#include "common/base/map.h"
+#include "common/base/lru.h"
 #include "services/scheduler/transition/transition.h"
 
-/* A zeroed cache is empty. */
-typedef struct {
-    Map by_id;
-    List by_age;
-    size_t bytes;
-} RowCache;
-
-void row_cache_free(RowCache *cache);
-void row_cache_put(RowCache *cache, const SessionRow *row);
-/* Moves a row out of the cache and into `arena`. False if there is none. */
-bool row_cache_take(RowCache *cache, const char *id, Arena *arena, SessionRow *out);
+/* The inputs of queued runs are left out, since they may be large and are seldom needed. */
+void record_cache_put(Lru *cache, const SessionRecord *record);
+/* Moves a record out of the cache and into `arena`. False if there is none. */
+bool record_cache_take(Lru *cache, const char *id, Arena *arena, SessionRecord *out);

@@ -13,7 +13,7 @@
 
 struct Engine {
     EngineSpec spec;
-    RowCache cache;
+    Lru cache;
     Sweeper *sweeper;
     FiberGroup fibers;
     bool in_outage;
@@ -76,9 +76,9 @@ static bool load(Engine *engine, Batch batch, Arena *arena, Error *err) {
             (Transition){arena, engine->spec.catalog, &engine->spec.key,
                          .policy = engine->spec.policy, .traced = engine->spec.traces != NULL};
         SessionRecord *record = &work->transition.record;
-        work->must_load |= !row_cache_take(&engine->cache, work->session, arena, &record->row);
+        work->must_load |= !record_cache_take(&engine->cache, work->session, arena, record);
         if (work->must_load) {
-            record->row = (SessionRow){.id = work->session};
+            *record = (SessionRecord){.row.id = work->session};
             *ARRAY_PUSH(arena, &missing) = record;
         }
     }
@@ -174,10 +174,9 @@ static void act_on_commit(Engine *engine, Transition *t) {
         spans_export(engine->spec.traces, t);
     }
     sweeper_expect(engine->sweeper, t->next_wake_ms);
-    /* The cache has no room for a queue; a session with one is read afresh at each step. */
-    if (t->open_runs->runs.count && t->record.queued.count == 0) {
+    if (t->open_runs->runs.count) {
         row->version++;
-        row_cache_put(&engine->cache, row);
+        record_cache_put(&engine->cache, &t->record);
     }
 }
 
@@ -219,6 +218,8 @@ static bool attempt(Engine *engine, Batch batch, Error *err) {
         }
         if (!compute(engine, work, err)) {
             give_up(work, err);
+        } else if (work->transition.needs_inputs) {
+            work->transition.changed = false;
         } else if (work->transition.changed) {
             pass_fault_points("before-commit", &work->transition);
             *ARRAY_PUSH(&arena, &transitions) = &work->transition;
@@ -304,6 +305,6 @@ Engine *engine_start(const EngineSpec *spec) {
 void engine_stop(Engine *engine) {
     group_stop(&engine->fibers);
     sweeper_stop(engine->sweeper);
-    row_cache_free(&engine->cache);
+    lru_free(&engine->cache);
     free(engine);
 }

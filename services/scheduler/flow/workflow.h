@@ -64,8 +64,9 @@ typedef struct {
     bool quiet;       /* A run logs no run.* events, and its other events go to its parent. */
     bool background;  /* A run does not count as use of the session. */
     bool restartable; /* A requeue of its parent starts the run afresh, with an empty input. */
-    /* This says whether a run may start beside the one that has its lane, unless that is ending. */
-    bool (*joins)(const SessionState *session, const void *input);
+    /* If both hold, a run starts beside the one that has its lane, unless that is ending. */
+    bool (*steers)(const void *input);
+    bool (*admits)(const SessionState *session);
     void (*advance)(Flow *flow, void *state, const Input *input);
     bool overtakes; /* A run may start ahead of a parked run of its lane. */
     /* This gives the URL to tell when the run has ended, which may be empty. */

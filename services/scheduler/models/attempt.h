@@ -17,6 +17,7 @@ typedef struct {
     Queue *queue;
     HttpClient *http;
     TranscriptCache transcripts;
+    Lru keyrings;
     const BlobStore *blobs; /* It is NULL if there is none. */
     Discoveries discoveries;
     CredentialCache credentials;

@@ -229,9 +229,9 @@ bool model_profile_for(Job *job, const ModelRequest *request, ModelProfile *out,
 }
 
 Keyring *model_job_keyring(const Job *job, Error *err) {
-    const ModelCaller *caller = job->service;
-    return keyring_open(caller->keys, "ENCRYPTION_KEY", job->envelope.session, job->envelope.sealed,
-                        err);
+    ModelCaller *caller = job->service;
+    return keyring_open_cached(&caller->keyrings, caller->keys, "ENCRYPTION_KEY",
+                               job->envelope.session, job->envelope.sealed, err);
 }
 
 bool model_call(Job *job, const void *request, void *result, Error *err) {
@@ -249,5 +249,6 @@ bool model_refresh(Job *job, const void *request, void *result, Error *err) {
 void model_caller_close(ModelCaller *caller) {
     discoveries_free(&caller->discoveries);
     credential_cache_free(&caller->credentials);
-    transcript_cache_free(&caller->transcripts);
+    lru_free(&caller->transcripts);
+    lru_free(&caller->keyrings);
 }

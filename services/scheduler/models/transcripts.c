@@ -4,67 +4,30 @@
 
 #include <inttypes.h>
 
-#define CACHE_MAX_BYTES (64 * MIB)
 #define CALL_ID_COST_BYTES 128
-/* Most conversations that have been quiet for so long have ended. */
-#define CACHE_MAX_AGE_MS (5 * MINUTE_MS)
 
 typedef struct {
-    ListNode node;
-    char *thread;
-    Deadline expiry;
     Buf terms; /* All but the messages that the rendering depends on. */
     int64_t head;
     Rendering rendering;
 } CachedTranscript;
 
-static void entry_free(CachedTranscript *entry) {
+static void entry_free(void *cached) {
+    CachedTranscript *entry = cached;
     rendering_free(&entry->rendering);
     buf_free(&entry->terms);
-    free(entry->thread);
     free(entry);
 }
 DEFINE_OWNED(CachedTranscript, entry_free)
+
+/* Most conversations that have been quiet for five minutes have ended. */
+static const LruRules CACHE_RULES = {64 * MIB, 5 * MINUTE_MS, entry_free};
 
 static size_t weight(const CachedTranscript *entry) {
     const Rendering *rendering = &entry->rendering;
     return sizeof(CachedTranscript) + rendering->transcript.system.capacity +
            rendering->transcript.messages.capacity + rendering->tools.capacity +
            rendering->used_ids.count * CALL_ID_COST_BYTES;
-}
-
-/* An entry is out of the cache while in use, so that no other fiber changes or evicts it. */
-static CachedTranscript *take(TranscriptCache *cache, const char *thread) {
-    CachedTranscript *entry = map_get(&cache->by_thread, thread);
-    if (entry) {
-        cache->bytes -= weight(entry);
-        list_remove(&cache->by_age, &entry->node);
-        map_remove(&cache->by_thread, thread);
-    }
-    return entry;
-}
-
-static void shrink(TranscriptCache *cache, size_t max_bytes) {
-    LIST_EACH (entry, &cache->by_age, CachedTranscript, node) {
-        if (cache->bytes <= max_bytes && deadline_left_ms(entry->expiry) > 0) {
-            break;
-        }
-        entry_free(take(cache, entry->thread));
-    }
-}
-
-static void put(TranscriptCache *cache, CachedTranscript *entry) {
-    OWNED(CachedTranscript) rival = take(cache, entry->thread);
-    entry->expiry = deadline_in(CACHE_MAX_AGE_MS);
-    map_put(&cache->by_thread, entry->thread, entry);
-    list_append(&cache->by_age, &entry->node);
-    cache->bytes += weight(entry);
-    shrink(cache, CACHE_MAX_BYTES);
-}
-
-void transcript_cache_free(TranscriptCache *cache) {
-    shrink(cache, 0);
-    map_free(&cache->by_thread);
 }
 
 static void write_terms(Buf *out, const TranscriptQuery *query) {
@@ -130,11 +93,9 @@ bool transcript_write_request(TranscriptCache *cache, const TranscriptQuery *que
                               RequestOptions options, Buf *out, Contents *contents, Error *err) {
     const ModelRequest *request = query->request;
     const char *thread = *request->thread ? request->thread : query->session;
-    OWNED(CachedTranscript) entry = take(cache, thread);
-    if (!entry) {
-        entry = NEW(CachedTranscript);
-        entry->thread = mem_strdup(thread);
-    }
+    /* An entry is out of the cache while in use, so that no other fiber changes or evicts it. */
+    OWNED(CachedTranscript) entry = lru_take(cache, thread);
+    entry = entry ? entry : NEW(CachedTranscript);
     if (!catch_up(entry, query, err)) {
         return false;
     }
@@ -150,12 +111,13 @@ bool transcript_write_request(TranscriptCache *cache, const TranscriptQuery *que
         out->overflowed) {
         return fail(err, ERR_CONTEXT_OVERFLOW, "the conversation is too long to send");
     }
-    put(cache, STEAL(entry));
+    size_t bytes = weight(entry);
+    lru_put(cache, &CACHE_RULES, thread, STEAL(entry), bytes);
     return true;
 }
 
 static const Rendering *rendering_of(const TranscriptCache *cache, const char *thread) {
-    const CachedTranscript *entry = map_get(&cache->by_thread, thread);
+    const CachedTranscript *entry = lru_peek(cache, thread);
     return entry ? &entry->rendering : NULL;
 }
 

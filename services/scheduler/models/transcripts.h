@@ -1,21 +1,14 @@
 /* Conversations already encoded, so that a model call reads and encodes only what is new. */
 #pragma once
 
-#include "common/base/list.h"
-#include "common/base/map.h"
+#include "common/base/lru.h"
 #include "common/pg/pool.h"
 #include "services/scheduler/models/rendering.h"
 #include "services/shared/picture.h"
 #include "services/shared/secrets/keyring.h"
 
-/* A zeroed cache is empty. */
-typedef struct {
-    Map by_thread;
-    List by_age;
-    size_t bytes;
-} TranscriptCache;
-
-void transcript_cache_free(TranscriptCache *cache);
+/* It holds them by their threads. */
+typedef Lru TranscriptCache;
 
 /* Which conversation, and for whom. */
 typedef struct {

@@ -30,6 +30,10 @@ typedef struct {
     const char *parent;
     const char *workflow;
     Slice input;
+    bool lacks_input; /* It comes from the cache. */
+    /* A transition works these out from the input, as they say whether the run may start early. */
+    bool steers;
+    const char *answers;
 } QueuedRun;
 typedef ARRAY(QueuedRun) QueuedRuns;
 
@@ -111,6 +115,9 @@ typedef struct {
     SessionRecord record;
     Policy policy;
     bool traced;
+
+    /* A queued run's input was lacking, so all must be worked out again from a whole record. */
+    bool needs_inputs;
 
     /* These are to be written. */
     bool changed;

@@ -75,7 +75,18 @@ static void conclude(Transition *t, QueuedRun run, Slice result, Failure failure
                        .result = result, .run = run.id});
 }
 
+void runs_examine(const Transition *t, QueuedRun *queued) {
+    const Workflow *workflow = workflow_named(t, queued->workflow);
+    if (queued->lacks_input || (!workflow->steers && !workflow->answers)) {
+        return;
+    }
+    const void *input = wire_decode(t->arena, workflow->input, queued->input, IGNORE_ERROR);
+    queued->steers = input && workflow->steers && workflow->steers(input);
+    queued->answers = input && workflow->answers ? workflow->answers(input) : "";
+}
+
 void runs_enqueue(Transition *t, QueuedRun queued) {
+    runs_examine(t, &queued);
     *ARRAY_PUSH(t->arena, &t->record.queued) = queued;
     run_update(t, queued)->status = "queued";
 }
@@ -111,7 +122,7 @@ bool lane_is_free(const Transition *t, const Workflow *workflow) {
 }
 
 static bool may_join(const Transition *t, const Workflow *workflow, const QueuedRun *queued) {
-    if (!workflow->joins) {
+    if (!queued->steers) {
         return false;
     }
     EACH (run, t->open_runs->runs) {
@@ -119,28 +130,26 @@ static bool may_join(const Transition *t, const Workflow *workflow, const Queued
             return false;
         }
     }
-    SCOPED(Arena) arena = {0};
-    const void *input = wire_decode(&arena, workflow->input, queued->input, IGNORE_ERROR);
-    return input && workflow->joins(t->session, input);
+    return workflow->admits(t->session);
 }
 
 /* Returns the run whose open question this one answers, or NULL. */
-static const char *asker_of(const Transition *t, const Workflow *workflow,
-                            const QueuedRun *queued) {
-    SCOPED(Arena) arena = {0};
-    const void *input = workflow->answers
-                            ? wire_decode(&arena, workflow->input, queued->input, IGNORE_ERROR)
-                            : NULL;
+static const char *asker_of(const Transition *t, const QueuedRun *queued) {
     Run *asker = NULL;
-    return input && questions_find(t, workflow->answers(input), &asker) ? asker->id : NULL;
+    return !text_empty(queued->answers) && questions_find(t, queued->answers, &asker) ? asker->id
+                                                                                      : NULL;
 }
 
 bool runs_start_next(Transition *t) {
     EACH (queued, t->record.queued) {
         const Workflow *workflow = workflow_named(t, queued->workflow);
-        const char *asker = asker_of(t, workflow, queued);
+        const char *asker = asker_of(t, queued);
         if (!asker && !lane_is_free(t, workflow) && !may_join(t, workflow, queued)) {
             continue;
+        }
+        if (queued->lacks_input) {
+            t->needs_inputs = true;
+            return false;
         }
         *ARRAY_PUSH(t->arena, &t->open_runs->runs) =
             (Run){queued->id,
@@ -189,6 +198,7 @@ void runs_cancel(Transition *t, const char *id) {
     }
     EACH (queued, t->record.queued) {
         if (text_equal(queued->id, id)) {
+            t->needs_inputs |= queued->lacks_input;
             const char *url = callback_url_of(t, queued);
             conclude(t, *queued, S(""), CANCELLED);
             ARRAY_REMOVE(&t->record.queued, queued);

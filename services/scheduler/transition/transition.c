@@ -90,6 +90,7 @@ bool transition_begin(Transition *t, Error *err) {
         if (*queued->parent && !open_runs_find(t->open_runs, queued->parent)) {
             return fail(err, ERR_INVALID, "the run %s has lost its parent", queued->id);
         }
+        runs_examine(t, queued);
     }
     EACH (run, t->open_runs->runs) {
         if (!check_known(t, run->workflow, run->version, err) || !check_family(t, run, err)) {

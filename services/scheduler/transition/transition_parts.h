@@ -18,6 +18,8 @@ bool runs_in_use(const Transition *t, const Run *besides);
 bool lane_is_free(const Transition *t, const Workflow *workflow);
 /* The change to a run's row that this transition will write. */
 RunUpdate *run_update(Transition *t, QueuedRun run);
+/* Fills in what a queued run's input says of when the run may start. */
+void runs_examine(const Transition *t, QueuedRun *queued);
 void runs_enqueue(Transition *t, QueuedRun queued);
 /* Starts the first queued run whose lane is free. False if there is none. */
 bool runs_start_next(Transition *t);

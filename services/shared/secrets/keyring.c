@@ -69,15 +69,17 @@ Slice keyring_seal(Slice encoded, const Digest *key, const char *session, Arena 
     return seal(arena, key, context_of(session, arena), encoded);
 }
 
-Keyring *keyring_open(Keys keys, const char *variable, const char *session, Slice sealed,
-                      Error *err) {
+/* Returns `known`, which may be NULL, if that is what was sealed. */
+static Keyring *reopen(Keyring *known, Keys keys, const char *variable, const char *session,
+                       Slice sealed, Error *err) {
     OWNED(Keyring) keyring = keyring_new();
     Arena *arena = &keyring->arena;
-    Slice plain = {0};
-    const Keyring *read =
-        !sealed.len || unseal(arena, keys, context_of(session, arena), sealed, &plain, err)
-            ? wire_decode(arena, &WIRE_KEYRING, plain, err)
-            : NULL;
+    bool opened = !sealed.len ||
+                  unseal(arena, keys, context_of(session, arena), sealed, &keyring->encoded, err);
+    if (opened && known && slice_equal(known->encoded, keyring->encoded)) {
+        return keyring_share(known);
+    }
+    const Keyring *read = opened ? wire_decode(arena, &WIRE_KEYRING, keyring->encoded, err) : NULL;
     if (!read) {
         return fail_null(
             err, ERR_SECRETS_UNREADABLE,
@@ -92,6 +94,26 @@ Keyring *keyring_open(Keys keys, const char *variable, const char *session, Slic
     keyring->secrets = read->secrets;
     keyring_finish(keyring);
     return STEAL(keyring);
+}
+
+Keyring *keyring_open(Keys keys, const char *variable, const char *session, Slice sealed,
+                      Error *err) {
+    return reopen(NULL, keys, variable, session, sealed, err);
+}
+
+static void drop(void *keyring) {
+    keyring_release(keyring);
+}
+
+Keyring *keyring_open_cached(Lru *cache, Keys keys, const char *variable, const char *session,
+                             Slice sealed, Error *err) {
+    static const LruRules RULES = {64 * MIB, 5 * MINUTE_MS, drop};
+    Keyring *keyring = reopen(lru_peek(cache, session), keys, variable, session, sealed, err);
+    if (keyring && keyring->redactor) {
+        lru_put(cache, &RULES, session, keyring_share(keyring),
+                2 * keyring->encoded.len + scrubber_bytes(keyring->redactor));
+    }
+    return keyring;
 }
 
 void keyring_add_variables(const Keyring *keyring, bool with_values, Arena *arena, Strings *out) {

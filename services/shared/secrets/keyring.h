@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "common/base/lru.h"
 #include "common/crypto/scrub.h"
 #include "common/wire/wire.h"
 #include "services/shared/secrets/keys.h"
@@ -47,6 +48,7 @@ typedef struct {
     ARRAY(Secret) secrets;
     const char *fault;  /* It says why some secrets are missing. No job may go on without them. */
     Scrubber *redactor; /* It is NULL if there is nothing to redact. */
+    Slice encoded;      /* An opened one was read from this. */
     Arena arena;
     size_t users;
 } Keyring;
@@ -66,6 +68,12 @@ Slice keyring_seal(Slice encoded, const Digest *key, const char *session, Arena 
 /* Nothing sealed is an empty keyring. `variable` is what set the keys, for the message. */
 Keyring *keyring_open(Keys keys, const char *variable, const char *session, Slice sealed,
                       Error *err);
+/*
+ * Does the same, but spares making the redactor anew for each job of a session. The result is
+ * shared, so it must not be changed.
+ */
+Keyring *keyring_open_cached(Lru *cache, Keys keys, const char *variable, const char *session,
+                             Slice sealed, Error *err);
 
 /* Adds a NAME=value for each that commands see. Real values are left out unless `with_values`. */
 void keyring_add_variables(const Keyring *keyring, bool with_values, Arena *arena, Strings *out);

@@ -1,4 +1,5 @@
 #include "common/base/clock.h"
+#include "services/scheduler/engine/cache.h"
 #include "tests/unit/engine/sample_workflow.h"
 
 TEST(runs, in_one_lane_go_in_order_and_others_beside_them) {
@@ -65,6 +66,24 @@ TEST(runs, one_whose_stored_input_is_damaged_fails_alone) {
     world_start(world, "b", &LANE_SAMPLE, &(SampleInput){.reads = 1});
     CHECK_TEXT(run_of(world, "a").failure.code, ERR_INTERNAL);
     CHECK_TEXT(last_jobs(world), "b/1#1");
+}
+
+TEST(runs, a_cached_queue_serves_until_one_of_its_runs_is_to_start) {
+    World *world = world_new(&SAMPLE_CATALOG);
+    world_start(world, "a", &LANE_SAMPLE, &(SampleInput){.reads = 1});
+    Dispatch read = only_job(world);
+    world_start(world, "b", &LANE_SAMPLE, &(SampleInput){.reads = 1});
+    Lru cache = {0};
+    record_cache_put(&cache, &world->record);
+    CHECK(record_cache_take(&cache, world->record.row.id, scratch, &world->record));
+    lru_free(&cache);
+    Transition *t = world_begin(world);
+    transition_finish(t);
+    CHECK(!t->needs_inputs);
+    t = world_begin(world);
+    transition_outcome(t, &read.job, &(Outcome){0});
+    transition_finish(t);
+    CHECK(t->needs_inputs);
 }
 
 TEST(runs, what_only_a_newer_release_knows_is_left_alone) {

@@ -272,11 +272,14 @@ static StageEnd saved(Flow *flow, void *state, const Input *input) {
 static const Stage CHECKPOINT_STAGE = {"checkpoint", .begin = save, .take = saved, .recover = saved,
                                        .child = &CHECKPOINT_WORKFLOW};
 
-static bool joins(const SessionState *session, const void *input) {
+static bool steers(const void *input) {
+    return ((const AgentInput *)input)->steers;
+}
+
+static bool admits(const SessionState *session) {
     const Turn *turn = &session->current;
     bool is_elsewhere = turn->wanted.count > 1 && !turn->planning;
-    return ((const AgentInput *)input)->steers && !text_empty(turn->open_run) && !is_elsewhere &&
-           turn->joined.count < JOINED_MAX;
+    return !text_empty(turn->open_run) && !is_elsewhere && turn->joined.count < JOINED_MAX;
 }
 
 /* This logs the message too. */
@@ -455,7 +458,7 @@ static void pick(Flow *flow, TurnRun *turn, const AgentInput *input) {
 static void start(Flow *flow, TurnRun *turn, const Input *input) {
     const AgentInput *message = input->value;
     bool answers = input->run != NULL;
-    turn->joined = answers || joins(flow->session, message);
+    turn->joined = answers || (message->steers && admits(flow->session));
     if (turn->joined) {
         join(flow, message, answers ? message->answers : NULL);
     } else if (*message->picks) {
@@ -540,11 +543,12 @@ static const WireType OWN_STATE = WIRE_TYPE(TurnRun, OWN_FIELDS);
 
 const Workflow AGENT_WORKFLOW = {
     .name = WORKFLOW_AGENT,
-    .version = 8,
+    .version = 9,
     .input = &WIRE_AGENT_INPUT,
     .state = &OWN_STATE,
     .lane = LANE_TURN,
-    .joins = joins,
+    .steers = steers,
+    .admits = admits,
     .advance = advance,
     .callback_url = callback_url,
     .request = request,
