@@ -6,18 +6,29 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <unistd.h>
-
-#define DONE DELTA("\"content\":\"Done\"") ENDING("stop")
 
 typedef struct {
     InstantModel *model;
     int fd;
 } Connection;
 
-static void send_reply(int fd, const char *events) {
+void instant_reply(int fd, const char *events) {
     dprintf(fd, HEAD "%zx\r\n%s\r\n0\r\n\r\n", strlen(events), events);
+}
+
+void instant_call(int fd, const char *tool, const char *arguments) {
+    static atomic_int calls;
+    SCOPED(Buf) quoted = {0};
+    SCOPED(Buf) events = {0};
+    json_quote(&quoted, slice_of(arguments));
+    buf_printf(&events,
+               DELTA("\"tool_calls\":[{\"index\":0,\"id\":\"call_%d\",\"function\":"
+                     "{\"name\":\"%s\",\"arguments\":%s}}]") ENDING("tool_calls"),
+               ++calls, tool, buf_text(&quoted));
+    instant_reply(fd, buf_text(&events));
 }
 
 static bool read_request(FILE *input, Buf *body) {
@@ -37,35 +48,16 @@ static bool read_request(FILE *input, Buf *body) {
 }
 
 static void *converse(void *arg) {
-    static _Atomic double replied_ms; /* 0 unless a command is out */
     Connection connection = *(Connection *)arg;
     free(arg);
-    InstantModel *model = connection.model;
     FILE *input = fdopen(connection.fd, "r");
     SCOPED(Buf) body = {0};
     while (read_request(input, &body)) {
-        double arrived_ms = now_ms();
-        if (!slice_contains(buf_slice(&body), S("\"tools\""))) {
-            send_reply(connection.fd, DONE); /* a title */
-            continue;
+        if (slice_contains(buf_slice(&body), S("\"tools\""))) {
+            connection.model->reply(connection.fd, buf_slice(&body));
+        } else {
+            instant_reply(connection.fd, DONE); /* a title */
         }
-        if (model->reply) {
-            model->reply(connection.fd, buf_slice(&body));
-            continue;
-        }
-        if (replied_ms && model->gap_count < INSTANT_CALLS_MAX) {
-            model->gaps_ms[model->gap_count++] = arrived_ms - replied_ms;
-        }
-        replied_ms = 0;
-        if (model->calls_left == 0) {
-            send_reply(connection.fd, DONE);
-            continue;
-        }
-        SCOPED(Arena) arena = {0};
-        const char *reply =
-            arena_printf(&arena, CALL("true") ENDING("tool_calls"), model->calls_left--);
-        replied_ms = now_ms();
-        send_reply(connection.fd, reply);
     }
     fclose(input);
     return NULL;
@@ -99,4 +91,11 @@ Strings instant_model_start(InstantModel *model) {
                    STRINGS("OUTBOARD_MODEL=openai/instant", "OPENAI_API_KEY=none",
                            fmt("OPENAI_BASE_URL=http://127.0.0.1:%d/v1", (int)address.port)));
     return env;
+}
+
+int instant_model_dial(const InstantModel *model) {
+    struct sockaddr_in peer = {AF_INET, htons((uint16_t)model->port), {htonl(INADDR_LOOPBACK)}};
+    int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    cr_assert(connect(fd, (struct sockaddr *)&peer, sizeof peer) == 0);
+    return fd;
 }

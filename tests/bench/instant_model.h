@@ -6,10 +6,7 @@
 
 #include "tests/bench/figures.h"
 
-#include <stdatomic.h>
 #include <stdio.h>
-
-#define INSTANT_CALLS_MAX 1000
 
 /* The parts of a reply. */
 #define HEAD \
@@ -18,17 +15,10 @@
 #define ENDING(reason)                                                                  \
     "data: {\"choices\":[{\"index\":0,\"delta\":{},\"finish_reason\":\"" reason "\"}]," \
     "\"usage\":{\"prompt_tokens\":100,\"completion_tokens\":10}}\n\ndata: [DONE]\n\n"
-#define CALL(command)                                                                        \
-    DELTA("\"tool_calls\":[{\"index\":0,\"id\":\"call_%d\",\"function\":{\"name\":\"bash\"," \
-          "\"arguments\":\"{\\\"command\\\":\\\"" command "\\\"}\"}}]")
+#define DONE DELTA("\"content\":\"Done\"") ENDING("stop")
 
 typedef struct {
-    /* Set this before a turn. The model runs `true` so often, and is then done. */
-    atomic_int calls_left;
-    /* From the end of each reply that ran a command until the next request had arrived. */
-    double gaps_ms[INSTANT_CALLS_MAX];
-    atomic_size_t gap_count;
-    /* If set, this answers in place of all that, on the connection's own thread. */
+    /* This answers each request that offers tools, on the connection's own thread. */
     void (*reply)(int fd, Slice request);
     int listener;
     int64_t port;
@@ -36,3 +26,9 @@ typedef struct {
 
 /* Returns the variables that lead a stack to it. */
 Strings instant_model_start(InstantModel *model);
+/* Sends a whole reply. */
+void instant_reply(int fd, const char *events);
+/* Sends a reply that calls one tool. `arguments` is JSON text. */
+void instant_call(int fd, const char *tool, const char *arguments);
+/* Connects as a client would. */
+int instant_model_dial(const InstantModel *model);

@@ -64,6 +64,8 @@ static Contestants line_up(void) {
         const char *dbos = peer_command("dbos", folder);
         const char *vercel = peer_command("vercel", folder);
         sh(fmt("%s node_modules/.bin/bootstrap", vercel));
+        *ARRAY_PUSH(&test_arena, &all) =
+            (Contestant){"Restate", fmt("cd '%s' && node/bin/node restate.ts %%d %%d", folder)};
         *ARRAY_PUSH(&test_arena, &all) = (Contestant){"DBOS", fmt("%s dbos.ts %%d %%d", dbos)};
         *ARRAY_PUSH(&test_arena, &all) =
             (Contestant){"Vercel Workflow", fmt("%s vercel.ts %%d %%d", vercel)};
@@ -87,6 +89,7 @@ static void print_results(Contestants all, Samples floors) {
     print_ratio("p50 against the floor", ours->p50_ms, floors);
     for (const Contestant *peer = ours + 1; peer < all.items + all.count; peer++) {
         print_ratio(fmt("ms/step against %s", peer->name), ours->step_ms, peer->step_ms);
+        print_ratio(fmt("p50 against %s", peer->name), ours->p50_ms, peer->p50_ms);
         print_ratio(fmt("steps/s against %s", peer->name), ours->rate_of_many, peer->rate_of_many);
     }
     printf("%-16s %8s %8s %8s %14s\n", "", "ms/step", "p50", "p99", "steps/s of 64");

@@ -2,7 +2,6 @@
 
 #include "tests/bench/instant_model.h"
 
-#include <netinet/in.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -25,8 +24,7 @@ static bool ends_with_prompt(Slice request) {
 static void reply(int fd, Slice request) {
     SCOPED(Buf) event = {0};
     if (talker.works && ends_with_prompt(request)) {
-        buf_printf(&event, CALL("date +%%N >>log; seq 100") ENDING("tool_calls"), (int)request.len);
-        send_chunk(fd, HEAD, buf_text(&event), "0\r\n\r\n");
+        instant_call(fd, "bash", "{\"command\":\"date +%N >>log; seq 100\"}");
         return;
     }
     send_chunk(fd, HEAD, DELTA("\"content\":\"Done\""), "");
@@ -48,9 +46,7 @@ Strings talker_start(void) {
 }
 
 FILE *talker_ask(void) {
-    struct sockaddr_in peer = {AF_INET, htons((uint16_t)model.port), {htonl(INADDR_LOOPBACK)}};
-    int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    cr_assert(connect(fd, (struct sockaddr *)&peer, sizeof peer) == 0);
+    int fd = instant_model_dial(&model);
     dprintf(fd, "POST / HTTP/1.1\r\nContent-Length: 7\r\n\r\n\"tools\"");
     return fdopen(fd, "r");
 }
