@@ -8,6 +8,15 @@ static const WireField MARK_FIELDS[] = {
 };
 const WireType WIRE_REPORT_MARK = WIRE_TYPE(ReportMark, MARK_FIELDS);
 
+static const WireField OPENING_FIELDS[] = {
+    FIELD("key", Opening, key),
+    FIELD("head", Opening, head),
+    FIELD("model", Opening, model),
+    FIELD("effort", Opening, effort),
+    FIELD("has_browser", Opening, has_browser),
+};
+const WireType WIRE_OPENING = WIRE_TYPE(Opening, OPENING_FIELDS);
+
 static const WireField SESSION_FIELDS[] = {
     FIELD("model", SessionState, model),
     FIELD("publish", SessionState, publish),
@@ -58,6 +67,7 @@ static const WireField SESSION_FIELDS[] = {
     FIELD("review_model", SessionState, review_model),
     STRUCT_FIELD("evidence", SessionState, evidence, WIRE_EVIDENCE),
     FIELD("side_of", SessionState, side_of),
+    STRUCT_FIELD("opening", SessionState, opening, WIRE_OPENING),
     FIELD("purpose", SessionState, purpose),
     FIELD("for_pull_request", SessionState, for_pull_request),
     FIELD("model_is_default", SessionState, model_is_default),

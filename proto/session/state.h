@@ -28,6 +28,16 @@ typedef struct {
 } ReportMark;
 extern const WireType WIRE_REPORT_MARK;
 
+/* How a session's first turn began. A later one with the same key begins alike, before it knows. */
+typedef struct {
+    int64_t key;  /* This is a hash of what the session was asked for, or 0. */
+    int64_t head; /* The conversation up to here has its briefing. It is 0 until that is known. */
+    const char *model;
+    const char *effort;
+    bool has_browser;
+} Opening;
+extern const WireType WIRE_OPENING;
+
 typedef struct {
     const char *model; /* It is empty for the scheduler's default. */
     const char *publish;
@@ -88,6 +98,7 @@ typedef struct {
     const char *side_of; /* A side session works for this session, and has one of those purposes. */
     const char *purpose;
     bool for_pull_request; /* It is an attempt, for a session that opens pull requests. */
+    Opening opening;
 } SessionState;
 extern const WireType WIRE_SESSION_STATE;
 

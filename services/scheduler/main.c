@@ -1,6 +1,7 @@
 /* The scheduler: advances workflows, and works the jobs that call models and other servers. */
 #include "common/base/log.h"
 #include "proto/messages/memory.h"
+#include "proto/messages/opening.h"
 #include "proto/messages/queries.h"
 #include "proto/messages/tasks.h"
 #include "services/scheduler/engine/engine.h"
@@ -12,6 +13,7 @@
 #include "services/scheduler/outbound/sides.h"
 #include "services/scheduler/placement/placer.h"
 #include "services/scheduler/store/memories.h"
+#include "services/scheduler/store/openings.h"
 #include "services/scheduler/store/templates.h"
 #include "services/scheduler/upkeep/upkeep.h"
 #include "services/shared/upgrade.h"
@@ -89,6 +91,7 @@ static bool serve(Settings *settings, StopSignals *stop, Error *err) {
         {&JOB_TEMPLATE_FIND, template_find, database},
         {&JOB_MEMORY_PROPOSE, memory_propose, database},
         {&JOB_MEMORY_RECALL, memories_recall, database},
+        {&JOB_OPENING_RECALL, opening_recall, database},
     };
     const char *name = *settings->worker_name
                            ? settings->worker_name

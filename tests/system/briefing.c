@@ -1,4 +1,5 @@
 /* What the agent is told beside its task: instructions and skills. */
+#include "proto/session/setup.h"
 #include "tests/system/support/fake_github.h"
 #include "tests/system/support/fake_model.h"
 #include "tests/system/support/fake_server.h"
@@ -54,6 +55,64 @@ SYSTEM_TEST(briefing, instructions_come_with_their_folder_and_follow_changes) {
     EXPECT_HAS(strstr(sent(0, "body.messages"), "It replaces what you were told"), "NEW-RULE");
     cr_expect(times_sent("UI-RULE") == 1 && times_sent("web/ no longer has") == 1);
     cr_expect(!strstr(dump(model_requests()), "\"refused\""));
+}
+
+static const char *session_on_own_repo(const char *key) {
+    return post_as(key, "/v1/sessions", fmt("{'repo': '%s/repo', 'publish': 'none'}", scratch()),
+                   "id");
+}
+
+/* The repository cannot be fetched until the model has replied. */
+static const char *take_head_start(void) {
+    fcall("pause 0 github");
+    const char *session = session_on_own_repo(stack.token);
+    const char *run = message_send(session, "Go");
+    WAIT_UNTIL(json_array_size(events_of(session, "message.assistant")) == 1);
+    cr_expect(json_array_size(events_of(session, "tool.started")) == 0);
+    fcall("resume 0 github");
+    EXPECT_TEXT(json_text_at(run_result(run), "text"), "Done.");
+    EXPECT_HAS(dump(events_of(session, "instructions.loaded")), "\"AGENTS.md\"");
+    return session;
+}
+
+SYSTEM_TEST(briefing, the_model_is_asked_while_the_sandbox_starts) {
+    stack_up(model_start(NOTHING), NOTHING);
+    sh("git init -q repo; cd repo; mkdir web .outboard; echo OLD-RULE >AGENTS.md;"
+       "echo WEB-RULE >web/AGENTS.md; echo 'model: openai/stand-in' >" DEFAULTS_FILE ";"
+       "git add .; git commit -qm .");
+    run_result(turn_start(session_on_own_repo(stack.token), "true"));
+
+    model_runs("ls web");
+    model_says("Done.");
+    take_head_start();
+    EXPECT_HAS(last_tool_result(), "AGENTS.md");
+    EXPECT_HAS(sent(1, "body"), "OLD-RULE");
+    EXPECT_TEXT(sent(1, "dialect"), sent(0, "dialect"));
+    cr_expect(times_sent("WEB-RULE") == 1 && times_sent("has changed") == 0);
+
+    sh("cd repo; echo NEW-RULE >AGENTS.md; git commit -qam .");
+    model_runs("touch made");
+    model_says("Done.");
+    const char *misled = take_head_start();
+    EXPECT_HAS(last_tool_result(), "instructions have changed");
+    cr_expect(times_sent("NEW-RULE") == 1);
+    exec_ok(misled, "test ! -e made");
+
+    model_says("Done.");
+    take_head_start();
+    cr_expect(times_sent("NEW-RULE") == 1 && times_sent("OLD-RULE") == 0);
+
+    /* Last words that were said under other instructions are not the last. */
+    sh("cd repo; echo THIRD-RULE >AGENTS.md; git commit -qam .");
+    model_says("Too soon.");
+    model_says("Done.");
+    take_head_start();
+
+    /* Another user's sessions say nothing of the repository to this one. */
+    sh("cd repo; echo FOURTH-RULE >AGENTS.md; git commit -qam .");
+    run_result(turn_start(session_on_own_repo(person_new("other", "admin").key), "true"));
+    cr_expect(times_sent("FOURTH-RULE") == 1 && times_sent("THIRD-RULE") == 0);
+    EXPECT_TEXT(model_refusals(), "");
 }
 
 SYSTEM_TEST(briefing, imports_are_followed_and_only_tools_that_can_work_are_offered) {

@@ -2,6 +2,7 @@
 
 #include "proto/messages/mcp_jobs.h"
 #include "proto/messages/memory.h"
+#include "proto/messages/opening.h"
 #include "proto/messages/skills.h"
 #include "services/scheduler/agent/tools/mcp.h"
 #include "services/scheduler/agent/tools/memory.h"
@@ -36,6 +37,11 @@ static ModelRequest next_request(Flow *flow, Loop *loop) {
     request.tools = tools_offer(loop_conversation(flow, loop), role, &loop->briefing);
     request.light = role->light;
     request.effort = role->light ? "" : request.effort;
+    /* The repository's own file of defaults may choose these, and it has not been read yet. */
+    if (loop->head_start.ahead) {
+        request.model = flow->session->opening.model;
+        request.effort = flow->session->opening.effort;
+    }
     return request;
 }
 
@@ -80,26 +86,53 @@ static void detect_loop(Flow *flow, Loop *loop) {
     }
 }
 
+static bool recall_memories(Flow *flow, Loop *loop) {
+    bool owed = !loop->recalled;
+    loop->recalled = true;
+    return owed && memory_recall_ask(loop_conversation(flow, loop));
+}
+
 /* Returns whether the model must wait for something that it is to be told. */
 static bool look_up(Flow *flow, Loop *loop) {
     Conversation conversation = loop_conversation(flow, loop);
-    if (briefing_proceed(conversation, agent_role_stored(loop->role), &loop->briefing)) {
+    if (briefing_proceed(conversation, agent_role_stored(loop->role), &loop->briefing) ||
+        recall_memories(flow, loop)) {
         return true;
-    }
-    if (!loop->recalled) {
-        loop->recalled = true;
-        if (memory_recall_ask(conversation)) {
-            return true;
-        }
     }
     bool owed = !loop->offered;
     loop->offered = true;
     return owed && mcp_offer_ask(conversation, role_of(flow, loop), &loop->calls.mcp);
 }
 
-void loop_proceed(Flow *flow, Loop *loop) {
-    if (flow->ending ||
-        calls_proceed(loop_conversation(flow, loop), &loop->calls, role_of(flow, loop))) {
+/* The model is asked once at most, and all else waits for the sandbox. */
+static void run_ahead(Flow *flow, Loop *loop) {
+    HeadStart *start = &loop->head_start;
+    start->busy = start->unconfirmed && !start->asked;
+    if (!start->busy || recall_memories(flow, loop)) {
+        return;
+    }
+    start->asked = true;
+    loop_pass_on_news(flow, loop);
+    if (turn_take_step(flow)) {
+        ask_model(flow, loop, &JOB_MODEL_CALL);
+    }
+}
+
+static void loop_proceed(Flow *flow, Loop *loop) {
+    Conversation conversation = loop_conversation(flow, loop);
+    if (flow->ending) {
+        return;
+    }
+    if (loop->head_start.ahead) {
+        run_ahead(flow, loop);
+        return;
+    }
+    loop->head_start.busy = false;
+    if (loop->head_start.unconfirmed) {
+        briefing_proceed(conversation, agent_role_stored(loop->role), &loop->briefing);
+        return;
+    }
+    if (calls_proceed(conversation, &loop->calls, role_of(flow, loop))) {
         return;
     }
     if (loop->calls.hash) {
@@ -110,10 +143,19 @@ void loop_proceed(Flow *flow, Loop *loop) {
     }
     if (!is_subagent(loop)) {
         flow->session->current.open_run = flow->run_id;
+        head_start_tell_news(conversation, &loop->head_start);
         loop_pass_on_news(flow, loop);
     }
     if (!look_up(flow, loop) && turn_take_step(flow)) {
+        opening_settle(flow, &loop->briefing);
         ask_model(flow, loop, &JOB_MODEL_CALL);
+    }
+}
+
+void loop_start(Flow *flow, Loop *loop) {
+    loop->head_start.ahead = false;
+    if (!loop->head_start.busy) {
+        loop_proceed(flow, loop);
     }
 }
 
@@ -156,6 +198,13 @@ static void record_reply(Conversation conversation, int64_t step, const ModelRep
     flow_event(flow, "message.assistant", JSON_FROM(event));
 }
 
+static void follow_calls(Flow *flow, Loop *loop) {
+    for (size_t i = 0; i < loop->calls.waiting.count && loop->briefing.folders.count; i++) {
+        OWNED(json_t) arguments = call_arguments(&loop->calls.waiting.items[i]);
+        briefing_follow(&loop->briefing, arguments, flow->arena);
+    }
+}
+
 static bool take_reply(Flow *flow, Loop *loop, int64_t step, const ModelReply *reply) {
     Conversation conversation = loop_conversation(flow, loop);
     Slice text = message_text(flow->arena, &reply->message, BLOCK_TEXT);
@@ -164,10 +213,7 @@ static bool take_reply(Flow *flow, Loop *loop, int64_t step, const ModelReply *r
         cache_keeper_start(flow, &loop->cache, reply, *conversation.head);
     }
     record_reply(conversation, step, reply, text);
-    for (size_t i = 0; i < loop->calls.waiting.count && loop->briefing.folders.count; i++) {
-        OWNED(json_t) arguments = call_arguments(&loop->calls.waiting.items[i]);
-        briefing_follow(&loop->briefing, arguments, flow->arena);
-    }
+    follow_calls(flow, loop);
     bool cut = text_equal(reply->stop, STOP_CUT);
     bool joined = !is_subagent(loop) && flow->session->current.joined.count;
     loop->cut_replies = cut ? loop->cut_replies + 1 : 0;
@@ -194,7 +240,10 @@ static bool take_reply(Flow *flow, Loop *loop, int64_t step, const ModelReply *r
                           "Your reply was cut off at the output limit. Go on from there.");
     } else if (!has_calls && !joined && !text_equal(reply->stop, STOP_PAUSED)) {
         loop->text = text;
-        return true;
+        if (!loop->head_start.unconfirmed) {
+            return true;
+        }
+        loop->head_start.stopped = true;
     }
     loop_proceed(flow, loop);
     return false;
@@ -217,6 +266,30 @@ static bool calls_for_compaction(Loop *loop, const Input *input) {
            ++loop->compactions <= COMPACTIONS_MAX;
 }
 
+/* Returns whether the model's last words, given with a head start, turn out to stand. */
+static bool take_scan(Flow *flow, Loop *loop, const Input *input) {
+    HeadStart *start = &loop->head_start;
+    Conversation conversation = loop_conversation(flow, loop);
+    conversation.held = start->unconfirmed ? &start->news : NULL;
+    if (!briefing_take(conversation, &loop->briefing, input)) {
+        return false;
+    }
+    start->unconfirmed = false;
+    if (start->stopped && !start->news.count && text_empty(flow->session->notice) &&
+        !flow->session->current.joined.count) {
+        *start = (HeadStart){0};
+        opening_settle(flow, &loop->briefing);
+        return true;
+    }
+    if (head_start_was_misled(start)) {
+        calls_drop_unstarted(flow, &loop->calls,
+                             "not run, because the repository's instructions have changed");
+    }
+    follow_calls(flow, loop);
+    loop_proceed(flow, loop);
+    return false;
+}
+
 static void take_mcp_list(Flow *flow, Loop *loop, const Input *input) {
     if (!flow->ending && workspace_recover(flow, input, &loop->calls.restarts)) {
         loop->offered = false;
@@ -224,6 +297,11 @@ static void take_mcp_list(Flow *flow, Loop *loop, const Input *input) {
                                input)) {
         loop_proceed(flow, loop);
     }
+}
+
+bool loop_awaits(const Loop *loop, const Input *input) {
+    /* A refresh may end after the loop has. */
+    return cache_keeper_awaits(input) || (loop->head_start.ahead && input->kind == INPUT_STEP);
 }
 
 bool loop_take(Flow *flow, Loop *loop, const Input *input) {
@@ -238,9 +316,10 @@ bool loop_take(Flow *flow, Loop *loop, const Input *input) {
                (input->kind == INPUT_CHILD && !input->failure)) {
         loop_proceed(flow, loop);
     } else if (input->job == &JOB_SANDBOX_SCAN) {
-        if (briefing_take(loop_conversation(flow, loop), &loop->briefing, input)) {
-            loop_proceed(flow, loop);
-        }
+        return take_scan(flow, loop, input);
+    } else if (input->job == &JOB_OPENING_RECALL) {
+        head_start_take_recall(flow, &loop->head_start, &loop->briefing, input);
+        loop_proceed(flow, loop);
     } else if (input->job == &JOB_MEMORY_RECALL) {
         memory_recall_take(loop_conversation(flow, loop), input);
         loop_proceed(flow, loop);

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "services/scheduler/agent/cache_keeper.h"
-#include "services/scheduler/agent/context/briefing.h"
 #include "services/scheduler/agent/context/budget.h"
+#include "services/scheduler/agent/context/head_start.h"
 #include "services/scheduler/agent/tools/calls.h"
 
 /* It comes first in a workflow's state, whose table then begins with LOOP_FIELDS. */
@@ -12,6 +12,7 @@ typedef struct {
     int64_t head; /* This and the next are of a subagent's conversation. */
     Strings standing;
     Briefing briefing;
+    HeadStart head_start;
     bool offered;  /* The MCP servers' tools have been put on offer. */
     bool recalled; /* The repositories' memories have been asked for. */
     CallQueue calls;
@@ -32,14 +33,17 @@ typedef struct {
         FIELD("text", Loop, text), STRUCT_FIELD("briefing", Loop, briefing, WIRE_BRIEFING),  \
         FIELD("offered", Loop, offered), FIELD("answered", Loop, answered),                  \
         FIELD("empty_replies", Loop, empty_replies), FIELD("recalled", Loop, recalled),      \
-        STRUCT_FIELD("cache", Loop, cache, WIRE_CACHE_KEEPER)
+        STRUCT_FIELD("cache", Loop, cache, WIRE_CACHE_KEEPER),                               \
+        STRUCT_FIELD("head_start", Loop, head_start, WIRE_HEAD_START)
 
 Conversation loop_conversation(Flow *flow, Loop *loop);
 
 /* Adds the session's notice and joined messages, which must not part a call from its result. */
 void loop_pass_on_news(Flow *flow, Loop *loop);
-/* Issues what comes next. The sandbox must have been prepared. */
-void loop_proceed(Flow *flow, Loop *loop);
+/* Begins or resumes its work, now that the sandbox has been prepared. */
+void loop_start(Flow *flow, Loop *loop);
+/* Whether an input is the loop's, whatever else its run is waiting for. */
+bool loop_awaits(const Loop *loop, const Input *input);
 /*
  * Takes the outcome of anything that it began, the end of a `prepare`, or INPUT_LAST. Returns true
  * if the model has now stopped. May fail the run.

@@ -19,7 +19,7 @@ typedef struct {
     Job *job;
     McpServer *server;
     McpLink *link;
-} Opening;
+} PendingLink;
 
 static Keyring *keyring_of(const Job *job, Error *err) {
     const Outbound *outbound = job->service;
@@ -45,19 +45,19 @@ static void remember_handshake(Job *job, const char *key, const McpHandshake *ha
 }
 
 static void open_link(void *arg) {
-    const Opening *opening = arg;
-    Job *job = opening->job;
-    McpLink *link = opening->link;
+    const PendingLink *pending = arg;
+    Job *job = pending->job;
+    McpLink *link = pending->link;
     const Outbound *outbound = job->service;
     /* A server that has been set again starts afresh. */
     const char *key =
         arena_printf(&job->arena, "outboard:mcp:%s:%s:%" PRId64, job->envelope.session,
-                     opening->server->name, opening->server->updated_ms);
-    link->client = (McpClient){outbound->http, outbound->guard, opening->server, &job->arena};
+                     pending->server->name, pending->server->updated_ms);
+    link->client = (McpClient){outbound->http, outbound->guard, pending->server, &job->arena};
     link->client.handshake = recall_handshake(job, key);
     McpStore store = {outbound->database, outbound->keys};
     mcp_link_take_list(link,
-                       mcp_remote_list(store, opening->server, &link->client, &link->failure));
+                       mcp_remote_list(store, pending->server, &link->client, &link->failure));
     if (link->listed) {
         remember_handshake(job, key, &link->client.handshake);
     }
@@ -83,10 +83,10 @@ bool mcp_list(Job *job, const void *job_request, void *result, Error *err) {
                 (McpCommand){server->name, server->command, .tools = server->tools};
             continue;
         }
-        Opening *opening = arena_alloc(arena, sizeof(Opening));
-        *opening = (Opening){job, server, &links.items[links.count++]};
-        opening->link->keyring = keyring;
-        group_spawn(&askers, open_link, opening);
+        PendingLink *pending = arena_alloc(arena, sizeof(PendingLink));
+        *pending = (PendingLink){job, server, &links.items[links.count++]};
+        pending->link->keyring = keyring;
+        group_spawn(&askers, open_link, pending);
     }
     bool asked = group_join(&askers, NO_DEADLINE) && !fiber_cancelled();
     group_stop(&askers);
@@ -148,7 +148,7 @@ bool mcp_call(Job *job, const void *job_request, void *result, Error *err) {
         return mcp_failure_as_result(err, &job->arena, result);
     }
     SCOPED(McpLink) link = {.keyring = keyring};
-    open_link(&(Opening){job, servers.items, &link});
+    open_link(&(PendingLink){job, servers.items, &link});
     return send_call(job, &link, request, result, err) ||
            mcp_failure_as_result(err, &job->arena, result);
 }

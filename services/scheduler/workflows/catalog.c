@@ -4,6 +4,7 @@
 #include "proto/messages/forge_talk.h"
 #include "proto/messages/mcp_jobs.h"
 #include "proto/messages/memory.h"
+#include "proto/messages/opening.h"
 #include "proto/messages/scheduler_jobs.h"
 #include "proto/messages/side_jobs.h"
 #include "proto/messages/skills.h"
@@ -61,6 +62,7 @@ static const JobType *const JOBS[] = {
     &JOB_PATCH_READ,
     &JOB_MEMORY_PROPOSE,
     &JOB_MEMORY_RECALL,
+    &JOB_OPENING_RECALL,
     &JOB_SANDBOX_SYNC,
     &JOB_CALLBACK,
     &JOB_NO_OP,

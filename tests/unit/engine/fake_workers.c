@@ -1,6 +1,7 @@
 #include "tests/unit/engine/fake_workers.h"
 
 #include "proto/messages/forge_jobs.h"
+#include "proto/messages/opening.h"
 #include "proto/messages/scheduler_jobs.h"
 
 #include <string.h>
@@ -74,6 +75,11 @@ static Slice result_of(const World *world, const Envelope *job, const JobType *t
                        const void *request) {
     if (type == &JOB_MODEL_CALL) {
         return RESULT(ModelReply, "test/model", model_reply(world, job, request), STOP_END);
+    }
+    if (type == &JOB_OPENING_RECALL && fake_project.recalled_topic) {
+        Message told = message_of_text(scratch, ROLE_SYSTEM, S("As it was"));
+        told.topic = fake_project.recalled_topic;
+        return RESULT(RecalledOpening, *(const Opening *)request, {&told, 1});
     }
     if (type == &JOB_SANDBOX_START) {
         const StartRequest *start = request;

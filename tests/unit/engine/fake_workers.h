@@ -12,6 +12,8 @@ typedef struct {
     bool image;
     bool pull_request_template;
     bool check_fails;
+    /* An earlier session was told something on this topic, which no longer holds. */
+    const char *recalled_topic;
 } FakeProject;
 extern FakeProject fake_project;
 

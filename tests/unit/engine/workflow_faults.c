@@ -241,8 +241,10 @@ TEST(workflow_faults,
      after_any_failures_and_cancels_every_run_has_ended_once_and_the_next_turn_works) {
     static const char *const RUNS[REQUESTS] = {"run_a", "run_b", "run_c",
                                                "run_d", "run_e", "run_f"};
-    for (uint64_t seed = 1; seed <= SEEDS; seed++) {
+    static const char *const RECALLED_TOPICS[] = {NULL, "environment", "instructions in ."};
+    for (uint64_t seed = 1; seed <= 3ULL * SEEDS; seed++) {
         Simulation sim = simulation_new((Odds){8, 6, 12, 10}, seed);
+        fake_project.recalled_topic = RECALLED_TOPICS[seed % COUNT_OF(RECALLED_TOPICS)];
         for (size_t i = 0; i < REQUESTS; i++) {
             ask_something(&sim, RUNS[i]);
             for (size_t moves = pick(&sim.seed, 20); moves; moves--) {

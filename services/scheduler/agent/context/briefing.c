@@ -6,7 +6,6 @@
 #include "services/scheduler/agent/context/environment.h"
 #include "services/scheduler/flow/workspace.h"
 
-#define TOPIC_INSTRUCTIONS "instructions in " /* The folder's path follows this. */
 #define LISTING_MAX_BYTES (16 * KIB)
 #define COMMAND_KEPT_BYTES (8 * KIB)
 #define COMMAND_SCANNED_BYTES (4 * KIB)
@@ -136,7 +135,8 @@ static void take_instructions(Conversation conversation, const char *folder,
     EACH (each, result->instructions) {
         found = text_equal(each->folder, folder) ? each : found;
     }
-    if (say_instructions(conversation, folder, found) && found) {
+    /* A turn with a head start was told them before it had read them. */
+    if ((say_instructions(conversation, folder, found) || conversation.held) && found) {
         flow_event(conversation.flow, "instructions.loaded",
                    json_pack("{ss sb}", "path", found->path, "cut", found->cut));
     }

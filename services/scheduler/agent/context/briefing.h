@@ -8,6 +8,7 @@
 #include "services/scheduler/agent/context/conversation.h"
 #include "services/scheduler/agent/context/prompts.h"
 
+#define TOPIC_INSTRUCTIONS "instructions in " /* The folder's path follows this. */
 #define TOPIC_SKILLS "skills"
 
 typedef struct {

@@ -22,14 +22,25 @@ static const char **mark_of(Conversation conversation, const char *topic) {
 
 bool conversation_say(Conversation conversation, const Message *message) {
     Arena *arena = conversation.flow->arena;
+    const char *fresh = NULL;
+    const char **mark = NULL;
     if (!text_empty(message->topic)) {
-        const char *fresh =
-            arena_printf(arena, "%" PRIx64 " %s",
-                         hash_bytes(message_text(arena, message, BLOCK_TEXT)), message->topic);
-        const char **mark = mark_of(conversation, message->topic);
-        if (mark && text_equal(*mark, fresh)) {
-            return false;
-        }
+        fresh = arena_printf(arena, "%" PRIx64 " %s",
+                             hash_bytes(message_text(arena, message, BLOCK_TEXT)), message->topic);
+        mark = mark_of(conversation, message->topic);
+    }
+    if (mark && text_equal(*mark, fresh)) {
+        return false;
+    }
+    if (conversation.held) {
+        /* This makes a deep copy, since the caller's text may not outlast the call. */
+        Slice encoded = wire_encode_in(arena, &WIRE_MESSAGE, message);
+        const Message *copy = wire_decode(arena, &WIRE_MESSAGE, encoded, IGNORE_ERROR);
+        REQUIRE(copy);
+        *ARRAY_PUSH(arena, conversation.held) = *copy;
+        return true;
+    }
+    if (fresh) {
         *(mark ? mark : ARRAY_PUSH(arena, conversation.standing)) = fresh;
     }
     flow_message(conversation.flow, conversation.head, message);

@@ -7,6 +7,8 @@ typedef struct {
     Flow *flow;
     int64_t *head;
     Strings *standing; /* Each of these marks what has been said on one topic. */
+    /* If this is set, messages go here and not into the conversation, to be said later. */
+    Messages *held;
 } Conversation;
 
 Conversation conversation_of_session(Flow *flow);

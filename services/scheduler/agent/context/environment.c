@@ -1,6 +1,5 @@
 #include "services/scheduler/agent/context/environment.h"
 
-#define TOPIC_ENVIRONMENT "environment"
 #define HELPERS "toolchain gradle_jdk node_tool"
 #define LISTED_MAX 20
 #define LINE_MAX_BYTES 300

@@ -226,7 +226,7 @@ static void take_approval(Flow *flow, AgentCall *call, const Answer *answer) {
               ENDING_DENIED);
 }
 
-static void drop_unstarted(Flow *flow, CallQueue *queue, const char *why) {
+void calls_drop_unstarted(Flow *flow, CallQueue *queue, const char *why) {
     EACH (call, queue->waiting) {
         if (!call->done && !is_under_way(call)) {
             call_fail(flow, call, why, ENDING_CANCELLED);
@@ -272,7 +272,7 @@ bool calls_take(Flow *flow, CallQueue *queue, const Input *input) {
     }
     if (text_equal(code, ERR_WORKER_GONE)) {
         /* They were meant for files that may now be lost. */
-        drop_unstarted(flow, queue, "not run, because the call before it was interrupted");
+        calls_drop_unstarted(flow, queue, "not run, because the call before it was interrupted");
         queue->needs_sandbox = true;
     }
     return true;
@@ -282,7 +282,7 @@ void calls_abandon(Conversation conversation, CallQueue *queue) {
     EACH (call, queue->waiting) {
         call->number = 0; /* Its question has been withdrawn. */
     }
-    drop_unstarted(conversation.flow, queue, "not run, because the turn ended first");
+    calls_drop_unstarted(conversation.flow, queue, "not run, because the turn ended first");
     say_results(conversation, queue);
 }
 

@@ -29,5 +29,7 @@ bool calls_enqueue(Flow *flow, CallQueue *queue, const Message *message);
 bool calls_proceed(Conversation conversation, CallQueue *queue, const AgentRole *role);
 /* Returns whether `input` was for one of them. May fail the run. */
 bool calls_take(Flow *flow, CallQueue *queue, const Input *input);
+/* Ends those that have not begun, with `why` as their error. */
+void calls_drop_unstarted(Flow *flow, CallQueue *queue, const char *why);
 /* Answers all that are left as not run. */
 void calls_abandon(Conversation conversation, CallQueue *queue);

@@ -24,7 +24,7 @@ static void begin(Flow *flow, Loop *loop, const SubagentInput *input) {
         message_of_text(flow->arena, ROLE_USER, input->prompt),
     };
     conversation_restart(loop_conversation(flow, loop), (Messages){messages, COUNT_OF(messages)});
-    loop_proceed(flow, loop);
+    loop_start(flow, loop);
 }
 
 static void advance(Flow *flow, void *state, const Input *input) {

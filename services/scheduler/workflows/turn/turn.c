@@ -150,7 +150,7 @@ static const Stage ATTEMPTS_STAGE = {"attempts", .begin = start_attempts, .take 
 
 static StageEnd start_loop(Flow *flow, void *state) {
     TurnRun *turn = state;
-    loop_proceed(flow, &turn->loop);
+    loop_start(flow, &turn->loop);
     return STAGE_WAITS;
 }
 
@@ -404,6 +404,9 @@ static void begin(Flow *flow, TurnRun *turn, const AgentInput *input) {
     if (input->plans) {
         plan_begin(flow);
     }
+    if (!turn->is_outside) {
+        head_start_begin(flow, &turn->loop.head_start, &turn->loop.briefing);
+    }
 }
 
 /* The turn keeps its number and its terms, and has its whole budget again. */
@@ -502,8 +505,8 @@ static void advance(Flow *flow, void *state, const Input *input) {
         start(flow, turn, input);
     } else if (input->kind == INPUT_LAST) {
         wind_up(flow, turn, input);
-    } else if (cache_keeper_awaits(input)) {
-        loop_take(flow, &turn->loop, input); /* A refresh may end after the loop has. */
+    } else if (loop_awaits(&turn->loop, input)) {
+        loop_take(flow, &turn->loop, input);
     } else if (!deadline_passed(flow, input)) {
         stages_take(&TABLE, flow, turn, &turn->stage, input);
     }

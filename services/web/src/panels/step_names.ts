@@ -58,6 +58,7 @@ const NAMES: Record<string, string> = {
   "forge.read": "Read from the forge",
   "forge.post": "Post to the forge",
   "memory.recall": "Recall notes",
+  "opening.recall": "Recall the last session's instructions",
   "memory.propose": "Propose a note",
   "mcp.list": "List MCP tools",
   "mcp.call": "Tool",
