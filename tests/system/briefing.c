@@ -108,6 +108,11 @@ SYSTEM_TEST(briefing, the_model_is_asked_while_the_sandbox_starts) {
     model_says("Done.");
     take_head_start();
 
+    /* A head start that fails is merely lost. */
+    model_replies("{'error': {'status': 404}}");
+    run_result(turn_start(session_on_own_repo(stack.token), "echo second try"));
+    EXPECT_HAS(last_tool_result(), "second try");
+
     /* Another user's sessions say nothing of the repository to this one. */
     sh("cd repo; echo FOURTH-RULE >AGENTS.md; git commit -qam .");
     run_result(turn_start(session_on_own_repo(person_new("other", "admin").key), "true"));

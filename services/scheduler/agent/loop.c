@@ -14,6 +14,7 @@
 #define CUT_REPLIES_MAX 3
 #define EMPTY_REPLIES_MAX 3
 #define COMPACTIONS_MAX 3
+#define HEAD_START_ATTEMPTS 2
 
 static bool is_subagent(const Loop *loop) {
     return !text_empty(loop->role);
@@ -50,7 +51,9 @@ static void ask_model(Flow *flow, Loop *loop, const JobType *job) {
     /* A compaction is counted as it begins. */
     request.compacted = loop->compactions > (job == &JOB_MODEL_COMPACT ? 1 : 0);
     cache_keeper_stop(&loop->cache);
-    flow_step(flow, job, &request, (StepOptions){.peer_known = loop->answered});
+    flow_step(flow, job, &request,
+              (StepOptions){.max_starts = loop->head_start.ahead ? HEAD_START_ATTEMPTS : 0,
+                            .peer_known = loop->answered});
 }
 
 void loop_pass_on_news(Flow *flow, Loop *loop) {
@@ -325,6 +328,10 @@ bool loop_take(Flow *flow, Loop *loop, const Input *input) {
         loop_proceed(flow, loop);
     } else if (input->job == &JOB_MCP_LIST || input->job == &JOB_SANDBOX_MCP_LIST) {
         take_mcp_list(flow, loop, input);
+    } else if (input->failure && input->job == &JOB_MODEL_CALL && loop->head_start.unconfirmed) {
+        /* The recalled model may be the wrong one, so it is the ordinary call that counts. */
+        flow->session->current.spent.steps--;
+        loop_proceed(flow, loop);
     } else if (input->failure && text_equal(input->failure->code, ERR_WAIT_ABANDONED)) {
         loop->answered = false; /* The turn has been given another model. */
         loop_proceed(flow, loop);
