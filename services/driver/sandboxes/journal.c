@@ -5,25 +5,29 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdio.h>
+#include <pthread.h>
+#include <string.h>
+#include <unistd.h>
 
 /* A write within one page is whole or absent, however the process ends. */
 #define PAGE_BYTES (4 * KIB)
 #define STAMP_FILE "last-write"
 #define GAPS_FILE "has-gaps"
 
-static const char *boot_id(void) {
-    static char id[64];
-    if (!*id) {
-        SCOPED(Buf) content = {0};
-        file_read("/proc/sys/kernel/random/boot_id", &content, IGNORE_ERROR);
-        snprintf(id, sizeof id, "boot-%.*s", SLICE_ARG(slice_trim(buf_slice(&content))));
+static char boot_id[64];
+
+/* This never waits for a disk, and must not let another fiber run. */
+static void read_boot_id(void) {
+    SCOPED(Fd) fd = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
+    if (read(fd, boot_id, sizeof boot_id - 1) > 0) {
+        boot_id[strcspn(boot_id, "\n")] = '\0';
     }
-    return id;
 }
 
 static const char *journal_name(int64_t incarnation, Arena *arena) {
-    return arena_printf(arena, "%" PRId64 "-%s", incarnation, boot_id());
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, read_boot_id);
+    return arena_printf(arena, "%" PRId64 "-boot-%s", incarnation, boot_id);
 }
 
 bool journal_create(const char *sandbox_folder, int64_t incarnation, Error *err) {

@@ -3,6 +3,7 @@
 #include "common/base/log.h"
 #include "common/io/fault.h"
 #include "common/io/file.h"
+#include "common/io/offload.h"
 #include "services/driver/sandboxes/journal.h"
 
 #include <inttypes.h>
@@ -139,18 +140,33 @@ static bool take_stamp(const char *folder, const SandboxTarget *target, bool run
     return true;
 }
 
+typedef struct {
+    const SandboxStep *step;
+    const SandboxTarget *target;
+    const char *folder;
+    Record record;
+} JournalEntry;
+
+/* All of this is one trip to a thread, since every command waits for it. */
+static bool enter_in_journal(void *arg, Error *err) {
+    JournalEntry *entry = arg;
+    const SandboxStep *step = entry->step;
+    return take_stamp(entry->folder, entry->target, step->sandbox != NULL, err) &&
+           (step->sandbox ? journal_begin : journal_read)(entry->folder, entry->target->incarnation,
+                                                          step->id, step->arena, &entry->record,
+                                                          err);
+}
+
 bool step_run_writing(Job *job, const SandboxTarget *target, const JobType *type, StepWork *work,
                       const void *request, void *result, Error *err) {
     SandboxPool *pool = &((Driver *)job->service)->pool;
     OWNED(Sandbox) sandbox = pool_use(pool, target);
     SandboxStep step = step_of(job, target, sandbox);
-    Record record;
-    const char *folder = pool_sandbox_folder(pool, target->id, step.arena);
-    if (!take_stamp(folder, target, sandbox != NULL, err) ||
-        !(sandbox ? journal_begin : journal_read)(folder, target->incarnation, step.id, step.arena,
-                                                  &record, err)) {
+    JournalEntry entry = {&step, target, pool_sandbox_folder(pool, target->id, step.arena)};
+    if (!offload(enter_in_journal, &entry, err)) {
         return false;
     }
+    Record record = entry.record;
     if (record.state == RECORD_DONE) {
         return replay(record.outcome, type, step.arena, result, err);
     }
