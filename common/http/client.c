@@ -6,6 +6,7 @@
 #include <string.h>
 #include <uv.h>
 
+#define LARGE_BODY_BYTES (2 * MIB)
 #define CONNECT_TIMEOUT_MS (15 * SECOND_MS)
 #define LINGER_MS 500L
 #define REPLY_HEADERS_MAX 256
@@ -205,6 +206,10 @@ static void configure(Transfer *transfer, HeaderList *headers) {
     } else if (call->method) {
         curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, call->method);
         curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)call->body.len);
+        /* A large body would otherwise cost a turn of the loop for each 64 KiB. */
+        if (call->body.len > LARGE_BODY_BYTES) {
+            curl_easy_setopt(easy, CURLOPT_UPLOAD_BUFFERSIZE, LARGE_BODY_BYTES / 4);
+        }
         curl_easy_setopt(easy, CURLOPT_POSTFIELDS, call->body.len ? call->body.data : "");
     }
 }

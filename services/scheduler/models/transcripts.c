@@ -23,10 +23,11 @@ DEFINE_OWNED(CachedTranscript, entry_free)
 /* Most conversations that have been quiet for five minutes have ended. */
 static const LruRules CACHE_RULES = {64 * MIB, 5 * MINUTE_MS, entry_free};
 
+/* The spare room of a large buffer has never been touched, and so takes no memory. */
 static size_t weight(const CachedTranscript *entry) {
     const Rendering *rendering = &entry->rendering;
     return sizeof(CachedTranscript) + rendering->transcript.system.capacity +
-           rendering->transcript.messages.capacity + rendering->tools.capacity +
+           rendering->transcript.messages.len + rendering->tools.capacity +
            rendering->used_ids.count * CALL_ID_COST_BYTES;
 }
 
