@@ -1,7 +1,8 @@
 /*
  * Agents run to their pull requests while services and stores are killed or frozen, and Redis is
- * wiped. Every command appends its own number to a file, so an effect that is lost or repeated
- * shows on the branch.
+ * wiped. Every command and every edit adds its own number to a file, so an effect that is lost or
+ * repeated shows on the branch. The sessions have a secret, one has a message queued behind its
+ * turn, and from the second round on their models are asked while their sandboxes start.
  *
  * CHAOS_SEED picks the faults, though not the instants at which they land. The test goes on
  * until it has played CHAOS_ROUNDS rounds and struck CHAOS_FAULTS times.
@@ -14,7 +15,7 @@
 #define SESSIONS_A_ROUND 4
 #define CALLS_A_TURN 15
 /* A reply that is lost with its scheduler is not played again, so spares are queued. */
-#define TURNS_SCRIPTED (3 * SESSIONS_A_ROUND)
+#define TURNS_SCRIPTED (4 * SESSIONS_A_ROUND)
 #define SHORT_FREEZE_MS 300
 #define LONG_FREEZE_MS (LEASE_MS + 2 * SECOND_MS)
 
@@ -30,7 +31,16 @@ typedef struct {
 static void script_turns(Chaos *chaos) {
     for (int turn = 0; turn < TURNS_SCRIPTED; turn++) {
         for (int call = 0; call < CALLS_A_TURN; call++) {
-            model_runs(fmt("echo %d >>effects; sleep 0.1", ++chaos->next_number));
+            int number = ++chaos->next_number;
+            if (call % 3 == 2) {
+                model_calls("edit", fmt("{'path': 'edits', 'old_string': 'END', "
+                                        "'new_string': '%d END'}",
+                                        number));
+            } else {
+                model_runs(fmt("echo %d >>effects; [ -e edits ] || echo ${KEY:+END} >edits;"
+                               "sleep 0.1",
+                               number));
+            }
         }
         model_says("Done.");
     }
@@ -104,10 +114,28 @@ static void strike_until_all_finish(Chaos *chaos) {
     }
 }
 
+/* Each of them makes one commit. */
+static int turns_with_effects(const json_t *events) {
+    int turns = 0;
+    const char *counted = "";
+    bool has_file = false;
+    JSON_EACH (event, events) {
+        const char *run = json_text_at(event, "run_id");
+        has_file |= json_at(event, "data.arguments.command") != NULL;
+        if (has_file && json_at(event, "data.arguments") && !text_equal(run, counted)) {
+            counted = run;
+            turns++;
+        }
+    }
+    return turns;
+}
+
 static void expect_whole(Chaos *chaos, const char *session, const char *run) {
     json_t *result = run_result(run);
     json_t *events = events_of(session, NULL);
     SCOPED(Buf) expected = {0};
+    SCOPED(Buf) edits = {0};
+    Slice last_edit = {0};
     for (size_t i = 0; i < json_array_size(events); i++) {
         json_t *event = json_array_get(events, i);
         cr_assert(json_int_at(event, "seq") == (int64_t)i + 1);
@@ -116,12 +144,20 @@ static void expect_whole(Chaos *chaos, const char *session, const char *run) {
             Slice number = slice_split(&command, ' ');
             buf_printf(&expected, "%s%.*s", expected.len ? "\n" : "", SLICE_ARG(number));
         }
+        if (json_at(event, "data.arguments.new_string")) {
+            last_edit = json_slice_at(event, "data.arguments.new_string");
+        } else if (text_equal(json_text_at(event, "data.tool"), "edit") && expected.len) {
+            cr_expect(json_is_false(json_at(event, "data.is_error")), "%s", dump(event));
+            buf_add(&edits, slice_head(last_edit, last_edit.len - S("END").len));
+        }
     }
     cr_expect(json_array_size(json_at(result, "pull_requests")) == (expected.len > 0));
     if (expected.len) {
         const char *branch = json_text_at(result, "branch");
         EXPECT_TEXT(github_git(fmt("show %s:effects", branch)), buf_text(&expected));
-        EXPECT_TEXT(github_git(fmt("rev-list --count trunk..%s", branch)), "1");
+        EXPECT_TEXT(github_git(fmt("show %s:edits", branch)), fmt("%sEND", buf_text(&edits)));
+        EXPECT_TEXT(github_git(fmt("rev-list --count trunk..%s", branch)),
+                    fmt("%d", turns_with_effects(events)));
         chaos->pull_requests++;
     }
 }
@@ -133,6 +169,9 @@ SYSTEM_TEST(chaos, every_effect_happens_once_and_every_run_ends_in_one_pull_requ
     Chaos chaos = {{0, (unsigned short)seed, (unsigned short)(seed >> 16)}};
     stack_up(model_start(github_start(AS_APP, NOTHING)),
              STRINGS("--schedulers", "2", "--drivers", "2"));
+    cr_assert(
+        api("PUT", "/v1/secrets/KEY", "{\"value\":\"kept-through-chaos\",\"delivery\":\"env\"}")
+            .status < 300);
     int round = 0;
     for (; round < rounds || faults(&chaos) < least_faults; round++) {
         const char *sessions[SESSIONS_A_ROUND];
@@ -144,7 +183,10 @@ SYSTEM_TEST(chaos, every_effect_happens_once_and_every_run_ends_in_one_pull_requ
             sessions[i] = session_on_repo("pr");
             runs[i] = message_send(sessions[i], "Count");
         }
+        const char *first = runs[0];
+        runs[0] = message_send(sessions[0], "Count on");
         strike_until_all_finish(&chaos);
+        run_result(first);
         for (size_t i = 0; i < SESSIONS_A_ROUND; i++) {
             expect_whole(&chaos, sessions[i], runs[i]);
         }
