@@ -109,10 +109,6 @@ static double sending_ms(size_t bytes) {
     return percentile(samples, 0.5);
 }
 
-static double stack_cpu_ms(void) {
-    return footprint_of(SERVICES).cpu_ms + footprint_of(STORES).cpu_ms;
-}
-
 static void try_round(Round *round) {
     const char *session = new_session();
     const char *run = round->begin(session);
