@@ -13,6 +13,7 @@ static const WireField OPENING_FIELDS[] = {
     FIELD("head", Opening, head),
     FIELD("model", Opening, model),
     FIELD("effort", Opening, effort),
+    FIELD("cost_micros", Opening, cost_micros),
     FIELD("has_browser", Opening, has_browser),
 };
 const WireType WIRE_OPENING = WIRE_TYPE(Opening, OPENING_FIELDS);
@@ -202,6 +203,12 @@ Slice session_beginning(const SessionState *session, Arena *arena) {
 
 NetworkPolicy session_network(const SessionState *session) {
     return network_policy_resolve(&session->network, &(NetworkPolicy){session->default_network});
+}
+
+void session_forget_opening(SessionState *session) {
+    if (!session->opening.head) {
+        session->opening = (Opening){.model = "", .effort = ""};
+    }
 }
 
 bool session_may_be_tainted(const SessionState *session) {

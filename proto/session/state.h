@@ -34,6 +34,7 @@ typedef struct {
     int64_t head; /* The conversation up to here has its briefing. It is 0 until that is known. */
     const char *model;
     const char *effort;
+    int64_t cost_micros; /* This was the turn's budget, or 0. */
     bool has_browser;
 } Opening;
 extern const WireType WIRE_OPENING;
@@ -116,6 +117,8 @@ Slice session_beginning(const SessionState *session, Arena *arena);
 NetworkPolicy session_network(const SessionState *session);
 /* Whether its files may hold code that neither a person nor the base commit put there. */
 bool session_may_be_tainted(const SessionState *session);
+/* Its terms have changed, so its opening no longer answers to its key, unless that is settled. */
+void session_forget_opening(SessionState *session);
 /* Whether any of its folders is a repository. */
 bool session_has_repo(const SessionState *session);
 /* Whether all its repositories are in the sandbox, and set up. */

@@ -62,15 +62,23 @@ static const char *session_on_own_repo(const char *key) {
                    "id");
 }
 
-/* The repository cannot be fetched until the model has replied. */
-static const char *take_head_start(void) {
+/* Returns the run once the model has replied. The repository cannot be fetched until `finish`. */
+static const char *get_ahead(const char *session) {
     fcall("pause 0 github");
-    const char *session = session_on_own_repo(stack.token);
     const char *run = message_send(session, "Go");
-    WAIT_UNTIL(json_array_size(events_of(session, "message.assistant")) == 1);
-    cr_expect(json_array_size(events_of(session, "tool.started")) == 0);
+    WAIT_UNTIL(count_events(session, "message.assistant") == 1);
+    cr_expect(count_events(session, "tool.started") == 0);
+    return run;
+}
+
+static void finish(const char *run) {
     fcall("resume 0 github");
     EXPECT_TEXT(json_text_at(run_result(run), "text"), "Done.");
+}
+
+static const char *take_head_start(void) {
+    const char *session = session_on_own_repo(stack.token);
+    finish(get_ahead(session));
     EXPECT_HAS(dump(events_of(session, "instructions.loaded")), "\"AGENTS.md\"");
     return session;
 }
@@ -107,6 +115,7 @@ SYSTEM_TEST(briefing, the_model_is_asked_while_the_sandbox_starts) {
     model_says("Too soon.");
     model_says("Done.");
     take_head_start();
+    cr_expect(times_sent("will not be passed on") == 1);
 
     /* A head start that fails is merely lost. */
     model_replies("{'error': {'status': 404}}");
@@ -117,6 +126,76 @@ SYSTEM_TEST(briefing, the_model_is_asked_while_the_sandbox_starts) {
     sh("cd repo; echo FOURTH-RULE >AGENTS.md; git commit -qam .");
     run_result(turn_start(session_on_own_repo(person_new("other", "admin").key), "true"));
     cr_expect(times_sent("FOURTH-RULE") == 1 && times_sent("THIRD-RULE") == 0);
+    EXPECT_TEXT(model_refusals(), "");
+}
+
+SYSTEM_TEST(briefing, a_head_start_keeps_to_its_own_sessions_terms) {
+    stack_up(model_start(NOTHING), NOTHING);
+    sh("git init -q repo; cd repo; mkdir .outboard; echo RULE >AGENTS.md;"
+       "git add .; git commit -qm .");
+    run_result(turn_start(session_on_own_repo(stack.token), "true"));
+    const char *usual = sent(0, "dialect");
+
+    /* A model that was chosen while one session started is not the next one's. */
+    EACH (change, STRINGS("", "/messages")) {
+        model_runs("true");
+        model_says("Done.");
+        const char *session = session_on_own_repo(stack.token);
+        const char *run = get_ahead(session);
+        const char *body = **change ? "{'text': 'Also', 'steer': true, 'model': 'openai/stand-in'}"
+                                    : "{'model': 'openai/stand-in'}";
+        api(**change ? "POST" : "PATCH", fmt("/v1/sessions/%s%s", session, *change), requote(body));
+        WAIT_UNTIL(count_events(session, "session.amended") ||
+                   count_events(session, "message.user") == 2);
+        finish(run);
+        EXPECT_TEXT(sent(1, "dialect"), usual);
+        cr_expect(!text_equal(sent(0, "dialect"), usual));
+    }
+
+    /* The calls of a turn that was stopped never run, and a retry finds the conversation whole. */
+    model_runs("touch made");
+    model_says("Done.");
+    const char *session = session_on_own_repo(stack.token);
+    const char *run = get_ahead(session);
+    EXPECT_TEXT(sent(0, "dialect"), usual);
+    run_cancel(run);
+    run_wait(run);
+    finish(json_text_at(api("POST", fmt("/v1/runs/%s/retry", run), "{}").json, "run_id"));
+    exec_ok(session, "test ! -e made");
+
+    /* Those of a turn whose fetch has died run once it is requeued. */
+    model_runs("echo once >>made");
+    model_says("Done.");
+    session = session_on_own_repo(stack.token);
+    run = get_ahead(session);
+    fault_arm("job-taken:git.fetch", "poison");
+    fcall("resume 0 github");
+    run_wait(run);
+    sh("rm data/faults/*");
+    WAIT_UNTIL(strstr(fcall("dead 0"), run));
+    fcall(fmt("requeue 0 %s", run));
+    WAIT_UNTIL(count_events(session, "run.reopened") == 1);
+    finish(run);
+    EXPECT_TEXT(exec_ok(session, "cat made"), "once");
+
+    /* The model that the repository now asks for has the last word, and a step to say it in. */
+    sh("cd repo; printf 'model: openai/stand-in\\nbudget: {steps: 1}' >" DEFAULTS_FILE ";"
+       "git add .; git commit -qm .");
+    model_says("By the wrong model.");
+    model_says("Done.");
+    take_head_start();
+    cr_expect(!text_equal(sent(0, "dialect"), usual));
+
+    /* The repository's budget binds the early request too. The stand-in has no price. */
+    sh("cd repo; echo 'budget: {cost_usd: 1}' >" DEFAULTS_FILE "; git commit -qam .");
+    model_says("Too soon.");
+    run = get_ahead(session_on_own_repo(stack.token));
+    fcall("resume 0 github");
+    EXPECT_TEXT(json_text_at(run_wait(run), "error.code"), "model_unpriced");
+    size_t asked = json_array_size(model_requests());
+    run = message_send(session_on_own_repo(stack.token), "Go");
+    EXPECT_TEXT(json_text_at(run_wait(run), "error.code"), "model_unpriced");
+    cr_expect(json_array_size(model_requests()) == asked);
     EXPECT_TEXT(model_refusals(), "");
 }
 

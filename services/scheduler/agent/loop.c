@@ -38,10 +38,8 @@ static ModelRequest next_request(Flow *flow, Loop *loop) {
     request.tools = tools_offer(loop_conversation(flow, loop), role, &loop->briefing);
     request.light = role->light;
     request.effort = role->light ? "" : request.effort;
-    /* The repository's own file of defaults may choose these, and it has not been read yet. */
     if (loop->head_start.ahead) {
-        request.model = flow->session->opening.model;
-        request.effort = flow->session->opening.effort;
+        head_start_apply_terms(&flow->session->opening, &request);
     }
     return request;
 }
@@ -110,7 +108,7 @@ static bool look_up(Flow *flow, Loop *loop) {
 /* The model is asked once at most, and all else waits for the sandbox. */
 static void run_ahead(Flow *flow, Loop *loop) {
     HeadStart *start = &loop->head_start;
-    start->busy = start->unconfirmed && !start->asked;
+    start->busy = start->unconfirmed && !start->asked && flow->session->opening.key;
     if (!start->busy || recall_memories(flow, loop)) {
         return;
     }
@@ -150,7 +148,9 @@ static void loop_proceed(Flow *flow, Loop *loop) {
         loop_pass_on_news(flow, loop);
     }
     if (!look_up(flow, loop) && turn_take_step(flow)) {
-        opening_settle(flow, &loop->briefing);
+        if (!is_subagent(loop)) {
+            opening_settle(flow, &loop->briefing);
+        }
         ask_model(flow, loop, &JOB_MODEL_CALL);
     }
 }
@@ -269,26 +269,45 @@ static bool calls_for_compaction(Loop *loop, const Input *input) {
            ++loop->compactions <= COMPACTIONS_MAX;
 }
 
-/* Returns whether the model's last words, given with a head start, turn out to stand. */
-static bool take_scan(Flow *flow, Loop *loop, const Input *input) {
+/* Returns whether the reply that was given with a head start is the model's last. */
+static bool confirm_head_start(Flow *flow, Loop *loop, const Input *scan) {
+    SessionState *session = flow->session;
     HeadStart *start = &loop->head_start;
-    Conversation conversation = loop_conversation(flow, loop);
-    conversation.held = start->unconfirmed ? &start->news : NULL;
-    if (!briefing_take(conversation, &loop->briefing, input)) {
-        return false;
-    }
+    bool misled = scan->failure || head_start_was_misled(session, start);
     start->unconfirmed = false;
-    if (start->stopped && !start->news.count && text_empty(flow->session->notice) &&
-        !flow->session->current.joined.count) {
+    /* A reply that comes to nothing is no fault of the model's, so it uses up no step. */
+    if (misled && loop->calls.waiting.count) {
+        session->current.spent.steps--;
+        calls_drop_unstarted(
+            flow, &loop->calls,
+            scan->failure
+                ? "not run, because the repository's instructions could not be loaded"
+                : "not run, because the repository's settings or instructions have changed");
+    } else if (start->stopped && (misled || start->news.count || !text_empty(session->notice))) {
+        session->current.spent.steps--;
+        workspace_notify(flow, "Your last reply was made before the workspace was ready, and will "
+                               "not be passed on. Go on with the task as things now are, and end "
+                               "with a reply that is complete by itself.");
+    } else if (start->stopped && !session->current.joined.count) {
         *start = (HeadStart){0};
         opening_settle(flow, &loop->briefing);
         return true;
     }
-    if (head_start_was_misled(start)) {
-        calls_drop_unstarted(flow, &loop->calls,
-                             "not run, because the repository's instructions have changed");
-    }
     follow_calls(flow, loop);
+    return false;
+}
+
+/* Returns whether the model has stopped. */
+static bool take_scan(Flow *flow, Loop *loop, const Input *input) {
+    bool unconfirmed = loop->head_start.unconfirmed;
+    Conversation conversation = loop_conversation(flow, loop);
+    conversation.held = unconfirmed ? &loop->head_start.news : NULL;
+    if (!briefing_take(conversation, &loop->briefing, input)) {
+        return false;
+    }
+    if (unconfirmed && confirm_head_start(flow, loop, input)) {
+        return true;
+    }
     loop_proceed(flow, loop);
     return false;
 }

@@ -6,6 +6,8 @@
 #include "services/scheduler/agent/context/environment.h"
 #include "services/scheduler/flow/workspace.h"
 
+#include <inttypes.h>
+
 static const WireField FIELDS[] = {
     FIELD("ahead", HeadStart, ahead),
     FIELD("busy", HeadStart, busy),
@@ -23,6 +25,7 @@ static int64_t key_of(const SessionState *session, Arena *arena) {
     buf_printf(&terms, "%s\n%s\n%d\n%s\n%s\n%s\n%s", request.model, request.effort,
                session->model_is_default, session->provider, session->check.command,
                session->network.mode, hosts_text(session->network.hosts, arena));
+    buf_printf(&terms, "\n%" PRId64, turn_budget(session).cost_micros);
     EACH (checkout, session->checkouts) {
         buf_printf(&terms, "\n%s\n%s\n%s\n%s\n%s", checkout->repo, checkout->path, checkout->base,
                    checkout->asked_commit, checkout->upload);
@@ -51,7 +54,8 @@ static bool is_instructions(const Message *message) {
 
 void head_start_take_recall(Flow *flow, HeadStart *start, Briefing *briefing, const Input *input) {
     const RecalledOpening *recalled = input->value;
-    if (input->failure || flow->ending || !start->ahead || recalled->standing.count == 0) {
+    if (input->failure || flow->ending || !start->ahead || !flow->session->opening.key ||
+        recalled->standing.count == 0) {
         return;
     }
     EACH (message, recalled->standing) {
@@ -67,7 +71,20 @@ void head_start_take_recall(Flow *flow, HeadStart *start, Briefing *briefing, co
     start->unconfirmed = true;
 }
 
-bool head_start_was_misled(const HeadStart *start) {
+void head_start_apply_terms(const Opening *opening, ModelRequest *request) {
+    request->model = opening->model;
+    request->effort = opening->effort;
+    request->limits_cost = opening->cost_micros > 0;
+    request->left_micros = opening->cost_micros;
+}
+
+bool head_start_was_misled(const SessionState *session, const HeadStart *start) {
+    const Opening *recalled = &session->opening;
+    ModelRequest due = turn_request(session, "");
+    if (recalled->key &&
+        !(text_equal(recalled->model, due.model) && text_equal(recalled->effort, due.effort))) {
+        return true;
+    }
     EACH (message, start->news) {
         if (is_instructions(message)) {
             return true;
@@ -87,7 +104,11 @@ void opening_settle(Flow *flow, const Briefing *briefing) {
     SessionState *session = flow->session;
     if (session->opening.key && !session->opening.head && session->turn_count == 1) {
         ModelRequest request = turn_request(session, "");
-        session->opening = (Opening){session->opening.key, session->head, request.model,
-                                     request.effort, briefing->has_browser};
+        session->opening = (Opening){session->opening.key,
+                                     session->head,
+                                     request.model,
+                                     request.effort,
+                                     turn_budget(session).cost_micros,
+                                     briefing->has_browser};
     }
 }

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "proto/messages/model_jobs.h"
 #include "services/scheduler/agent/context/briefing.h"
 
 typedef struct {
@@ -20,8 +21,10 @@ extern const WireType WIRE_HEAD_START;
 /* Issues a JOB_OPENING_RECALL, if the turn that is just beginning can have a head start. */
 void head_start_begin(Flow *flow, HeadStart *start, const Briefing *briefing);
 void head_start_take_recall(Flow *flow, HeadStart *start, Briefing *briefing, const Input *input);
-/* Whether the real briefing has brought other instructions than were recalled. */
-bool head_start_was_misled(const HeadStart *start);
+/* The repository's own file of defaults may choose these, and it has not been read yet. */
+void head_start_apply_terms(const Opening *opening, ModelRequest *request);
+/* Whether the repository has other instructions, or asks for another model, than were recalled. */
+bool head_start_was_misled(const SessionState *session, const HeadStart *start);
 void head_start_tell_news(Conversation conversation, HeadStart *start);
 /* Lets later sessions recall the briefing that the session's conversation now has. */
 void opening_settle(Flow *flow, const Briefing *briefing);

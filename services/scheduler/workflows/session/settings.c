@@ -42,6 +42,9 @@ static void amend(Flow *flow, void *state, const Input *input) {
         session_root(session)->checked_tree = "";
         json_object_set_new(event, "check", check_describe(&change->check));
     }
+    if (*change->model || change->sets_effort || change->sets_budget || change->sets_check) {
+        session_forget_opening(session);
+    }
     flow_event(flow, "session.amended", event);
     flow_succeed(flow, json_object());
 }

@@ -314,6 +314,9 @@ static void join(Flow *flow, const AgentInput *input, const char *question) {
     if (!text_empty(input->model) && !text_equal(input->model, turn_model(flow->session))) {
         flow_abandon_waits(flow, current->open_run, MODEL_STREAM);
     }
+    if (!text_empty(input->model) || !text_empty(input->effort)) {
+        session_forget_opening(flow->session);
+    }
     current->model = text_empty(input->model) ? current->model : input->model;
     current->effort = text_empty(input->effort) ? current->effort : input->effort;
     flow_succeed(flow, json_pack("{ss}", "joined_run_id", current->open_run));
