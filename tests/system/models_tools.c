@@ -52,6 +52,17 @@ CONFORMANCE_TEST(files_are_written_found_read_and_edited) {
                "Edited");
     EXPECT_HAS(use(id, "edit", "{'path': 'a', 'old_string': 'cde', 'new_string': ''}"), "Edited");
     EXPECT_TEXT(exec_ok(id, "cat /tmp/far b"), "x\nabf");
+    EACH (bytes, STRINGS("262143", "262144", "262145")) {
+        exec_ok(id, fmt("{ head -c $((%s - 4)) /dev/zero | tr '\\0' x; printf '\\nend'; } >edge",
+                        *bytes));
+        EXPECT_HAS(use(id, "read", "{'path': 'edge'}"), "the line goes on]\n     2\tend\n");
+        use(id, "edit", "{'path': 'edge', 'old_string': 'end', 'new_string': 'fin'}");
+        EXPECT_TEXT(exec_ok(id, "echo $(wc -c <edge) $(tail -n 1 edge)"), fmt("%s fin", *bytes));
+    }
+    exec_ok(id, "mkfifo pipe; chmod 444 a; chmod 0 edge");
+    EXPECT_HAS(use(id, "read", "{'path': 'pipe'}"), "not a regular file");
+    EXPECT_HAS(use(id, "read", "{'path': 'edge'}"), "may not be read");
+    EXPECT_HAS(use(id, "write", "{'path': 'a', 'content': 'x'}"), "cannot be written");
     exec_ok(id, "ln -s /proc/self/cmdline own");
     cr_expect(!strstr(use(id, "edit", "{'path': 'own', 'old_string': 'guest', 'new_string': ''}"),
                       "written"));
