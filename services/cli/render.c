@@ -2,6 +2,7 @@
 
 #include "proto/api/patch.h"
 #include "proto/api/tools.h"
+#include "proto/messages/model_jobs.h"
 #include "proto/session/network.h"
 #include "proto/session/question.h"
 #include "services/cli/terminal.h"
@@ -13,6 +14,7 @@
 
 void renderer_free(Renderer *renderer) {
     buf_free(&renderer->streamed);
+    json_decref(renderer->held);
 }
 
 /* After a gap nothing more is streamed, and the rest comes with the whole message. */
@@ -20,6 +22,10 @@ static void on_text_delta(Renderer *renderer, const json_t *data) {
     bool follows =
         !json_at(data, "offset") || json_int_at(data, "offset") == (int64_t)renderer->streamed.len;
     if (follows && text_equal(json_text_at(data, "part"), "text")) {
+        if (!renderer->replying) {
+            end_line();
+        }
+        renderer->replying = true;
         show(PLAIN, json_slice_at(data, "text"));
         buf_add(&renderer->streamed, json_slice_at(data, "text"));
     }
@@ -28,7 +34,7 @@ static void on_text_delta(Renderer *renderer, const json_t *data) {
 static void on_message(Renderer *renderer, const json_t *data) {
     Slice text = json_slice_at(data, "text");
     /* If it is not what was streamed, the whole is shown again. */
-    if (!slice_take_prefix(&text, buf_slice(&renderer->streamed))) {
+    if (!slice_take_prefix(&text, buf_slice(&renderer->streamed)) || !renderer->replying) {
         end_line();
     }
     show(PLAIN, text);
@@ -363,7 +369,7 @@ static void on_question(Renderer *renderer, const json_t *data) {
     render_question(data);
 }
 
-void render_event(Renderer *renderer, const char *type, const json_t *data) {
+static void render_now(Renderer *renderer, const char *type, const json_t *data) {
     static const struct {
         const char *type;
         void (*render)(Renderer *renderer, const json_t *data);
@@ -410,6 +416,33 @@ void render_event(Renderer *renderer, const char *type, const json_t *data) {
     }
 }
 
+bool render_is_aside(const char *type, const json_t *data) {
+    if (text_equal(type, "step.retrying")) {
+        return !text_equal(json_text_at(data, "kind"), JOB_MODEL_CALL.kind);
+    }
+    return slice_is_among(slice_of(type),
+                          "repo.checked_out repo.synced repo.not_synced submodule.skipped "
+                          "setup.planned exec.output script.finished sandbox.rolled_back");
+}
+
+void render_event(Renderer *renderer, const char *type, const json_t *data) {
+    if (renderer->replying && render_is_aside(type, data)) {
+        renderer->held = renderer->held ? renderer->held : json_array();
+        json_array_append_new(renderer->held, json_pack("{ss sO?}", "type", type, "data", data));
+        return;
+    }
+    render_now(renderer, type, data);
+    if (renderer->replying &&
+        slice_is_among(slice_of(type), "message.assistant step.retrying run.finished")) {
+        renderer->replying = false;
+        end_line();
+        JSON_EACH (event, renderer->held) {
+            render_now(renderer, json_text_at(event, "type"), json_at(event, "data"));
+        }
+        json_array_clear(renderer->held);
+    }
+}
+
 const char *render_activity(const char *type) {
     static const char *const ACTIVITIES[][2] = {
         {"run.started", "Working"},
@@ -433,11 +466,11 @@ const char *render_activity(const char *type) {
     return NULL;
 }
 
-void render_child_event(const char *type, const json_t *data) {
+void render_child_event(Renderer *renderer, const char *type, const json_t *data) {
     if (text_equal(type, "tool.started")) {
         show_call(data, true);
     } else if (text_equal(type, "exec.output")) {
-        on_exec_output(NULL, data);
+        render_event(renderer, type, data);
     } else if (text_equal(type, "question.asked")) {
         render_question(data);
     }

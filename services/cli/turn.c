@@ -126,7 +126,7 @@ static void show_event(Follower *follower, const json_t *event) {
     if (text_equal(run, follower->run) || text_equal(run, buf_text(&follower->speaker))) {
         render_event(&follower->renderer, type, data);
     } else {
-        render_child_event(type, data);
+        render_child_event(&follower->renderer, type, data);
     }
 }
 

@@ -58,6 +58,7 @@ void editor_session_free(EditorSession *session) {
     buf_free(&session->remarks);
     buf_free(&session->text.shown);
     buf_free(&session->reasoning.shown);
+    buf_free(&session->asides);
     buf_free(&session->turn);
     arena_free(&session->arena);
     free(session);

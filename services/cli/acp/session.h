@@ -40,6 +40,7 @@ typedef struct {
     int64_t messages;
     Prose text;
     Prose reasoning;
+    Buf asides;        /* These lines wait for the end of the reply under way. */
     Buf turn;          /* This run has the latest turn. */
     json_t *calls;     /* It has the latest output of each call that has not ended. */
     json_t *subagents; /* Its keys are runs. */

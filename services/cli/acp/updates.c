@@ -197,6 +197,10 @@ static void tell(EditorSession *session, const char *type, const json_t *data) {
     render_event(&renderer, type, data);
     output_divert(NULL);
     renderer_free(&renderer);
+    if (render_is_aside(type, data)) {
+        buf_add(&session->asides, buf_slice(&lines));
+        return;
+    }
     session_note(session, "%s", buf_text(&lines));
     if (text_equal(type, "step.retrying")) {
         end_prose(&session->reasoning);
@@ -204,7 +208,7 @@ static void tell(EditorSession *session, const char *type, const json_t *data) {
     }
 }
 
-void update_from_event(EditorSession *session, const json_t *event) {
+static void translate(EditorSession *session, const json_t *event) {
     const char *type = json_text_at(event, "type");
     const char *run = json_text_at(event, "run_id");
     const json_t *data = json_at(event, "data");
@@ -219,5 +223,13 @@ void update_from_event(EditorSession *session, const json_t *event) {
     }
     if (!of_subagent) {
         tell(session, type, data);
+    }
+}
+
+void update_from_event(EditorSession *session, const json_t *event) {
+    translate(session, event);
+    if (session->asides.len && !session->text.shown.len && !session->reasoning.shown.len) {
+        session_note(session, "%s", buf_text(&session->asides));
+        buf_clear(&session->asides);
     }
 }

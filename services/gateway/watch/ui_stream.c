@@ -1,5 +1,7 @@
 #include "services/gateway/watch/ui_stream.h"
 
+#include "proto/messages/model_jobs.h"
+
 #include <inttypes.h>
 
 /* The reasoning or the text of the reply under way. */
@@ -99,8 +101,10 @@ static void on_reply(UiStream *ui, json_t *data) {
 
 /* The protocol cannot take text back, so the next attempt is a part of its own. */
 static void on_retry(UiStream *ui, json_t *data) {
-    end_prose(ui, &ui->reasoning);
-    end_prose(ui, &ui->text);
+    if (text_equal(json_text_at(data, "kind"), JOB_MODEL_CALL.kind)) {
+        end_prose(ui, &ui->reasoning);
+        end_prose(ui, &ui->text);
+    }
 }
 
 static void on_call(UiStream *ui, json_t *data) {
@@ -128,7 +132,8 @@ static void on_result(UiStream *ui, json_t *data) {
 static void on_end(UiStream *ui, json_t *data) {
     const char *status = json_text_at(data, "status");
     bool failed = text_equal(status, "failed");
-    on_retry(ui, data);
+    end_prose(ui, &ui->reasoning);
+    end_prose(ui, &ui->text);
     end_step(ui);
     if (failed) {
         emit(ui, json_pack("{ss so}", "type", "error", "errorText",

@@ -37,6 +37,28 @@ TEST(render, a_reply_is_shown_once_whichever_deltas_were_missed) {
     CHECK_TEXT(shown_after(STRINGS(two, three)), "One two three\n");
 }
 
+TEST(render, the_start_of_a_sandbox_does_not_break_into_a_reply) {
+    static const char *const EVENTS[][2] = {
+        {"exec.output", "{'text': '10%'}"},
+        {"message.delta", "{'part': 'text', 'offset': 0, 'text': 'One '}"},
+        {"exec.output", "{'text': '100%'}"},
+        {"step.retrying", "{'kind': 'git.fetch', 'error': {'message': 'HTTP 502'}}"},
+        {"message.delta", "{'part': 'text', 'offset': 4, 'text': 'two '}"},
+        {"message.assistant", "{'text': 'One two three'}"},
+        {"message.delta", "{'part': 'text', 'offset': 0, 'text': 'Four'}"},
+        {"script.finished", "{'failure': 'It broke'}"},
+        {"run.finished", "{}"},
+    };
+    const char *path = capture_output();
+    Renderer renderer = {0};
+    for (size_t i = 0; i < COUNT_OF(EVENTS); i++) {
+        render_event(&renderer, EVENTS[i][0], json_of(quoted(EVENTS[i][1])));
+    }
+    renderer_free(&renderer);
+    CHECK_TEXT(captured(path),
+               "10%\nOne two three\n100%\nHTTP 502; trying again in 0.0 s\nFour\nIt broke\n");
+}
+
 TEST(render, an_outage_says_what_is_awaited_and_for_how_long) {
     const char *path = capture_output();
     Renderer renderer = {0};
