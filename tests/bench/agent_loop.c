@@ -12,7 +12,6 @@
 #define USUAL_FILES 2000
 #define SCREENSHOT_BYTES (200 * KIB)
 #define TRUE_CALL "bash", "{\"command\": \"true\"}"
-#define STORES STRINGS("postgres", "redis")
 
 /* The benchmark's own thread plays the model, and this is the request that it has to answer. */
 static struct {
@@ -109,15 +108,20 @@ static double sending_ms(size_t bytes) {
     return percentile(samples, 0.5);
 }
 
+/* The sandbox is left out, since its shell would hide what the services spend. */
+static double own_cpu_ms(void) {
+    return footprint_of(SERVICES).cpu_ms + footprint_of(STRINGS("postgres", "redis")).cpu_ms;
+}
+
 static void try_round(Round *round) {
     const char *session = new_session();
     const char *run = round->begin(session);
     play_round(TRUE_CALL);
-    double cpu_ms = stack_cpu_ms();
+    double cpu_ms = own_cpu_ms();
     for (int call = 0; call < CALLS; call++) {
         sample_add(&round->gaps_ms, play_round(round->tool, fmt(round->arguments, call)));
     }
-    sample_add(&round->cpu_ms, (stack_cpu_ms() - cpu_ms) / CALLS);
+    sample_add(&round->cpu_ms, (own_cpu_ms() - cpu_ms) / CALLS);
     sample_add(&round->sending_ms, sending_ms(asked.bytes));
     JSON_EACH (event, events_of(session, "tool.finished")) {
         cr_assert(json_is_false(json_at(json_at(event, "data"), "is_error")), "%s", dump(event));
