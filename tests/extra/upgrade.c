@@ -27,6 +27,7 @@ static struct {
     const char *snapshot;
     const char *talker; /* This session has instructions, a skill, an MCP tool and thinking. */
     int64_t talker_tokens;
+    bool was_restricted;  /* That was the release's default network. */
     const char *approval; /* This run waits for a person. */
     const char *worker;   /* This session has the next two runs. */
     const char *held;     /* This run is in a model call, with a command behind it. */
@@ -148,13 +149,19 @@ static void expect_conversation(void) {
     expect_gapless(left.talker);
 }
 
+#define REACH "curl -s http://a.test"
+
+static void leave_network(void) {
+    left.was_restricted = strstr(exec_ok(left.talker, REACH), "(restricted)");
+}
+
 /* Every name leads to loopback, which is refused only after the policy has let the name through. */
 static void expect_network(void) {
-    const char *reach = "curl -s http://a.test";
-    EXPECT_HAS(exec_ok(left.talker, reach), "has a loopback address");
+    EXPECT_HAS(exec_ok(left.talker, REACH),
+               left.was_restricted ? "(restricted)" : "has a loopback address");
     const char *fork =
         post_as(stack.token, fmt("/v1/sessions/%s/fork", left.talker), "{'turn': 1}", "id");
-    EXPECT_HAS(exec_ok(fork, reach), "(restricted)");
+    EXPECT_HAS(exec_ok(fork, REACH), "(restricted)");
 }
 
 static void leave_references(void) {
@@ -193,6 +200,12 @@ static bool model_was_asked(const char *text) {
     return strstr(dump(model_requests()), text) != NULL;
 }
 
+static void approve(const char *run) {
+    json_t *waiting = api_get(fmt("/v1/runs/%s", run));
+    const char *question = json_text_at(json_array_get(json_at(waiting, "waiting_on"), 0), "id");
+    api("POST", fmt("/v1/runs/%s/answer", run), fmt("{\"id\":\"%s\",\"approve\":true}", question));
+}
+
 static void leave_runs(void) {
     model_runs("echo approved >file");
     const char *asker = session_new("{\"policy\":{\"default\":\"ask\"}}");
@@ -210,11 +223,15 @@ static void leave_runs(void) {
     left.queued = message_send(left.worker, "QUEUED-PROMPT");
     WAIT_UNTIL(model_was_asked("ran-42"));
 
-    left.publisher = session_on_repo("pr");
-    exec_ok(left.publisher, "true");
+    /* A turn may begin with a fetch, so the worker is paused only once this one is under way. */
+    left.publisher =
+        session_new("{\"repo\":\"" REPO "\",\"publish\":\"pr\",\"policy\":{\"default\":\"ask\"}}");
+    left.publishing = turn_start(left.publisher, "echo published >news");
+    EXPECT_TEXT(json_text_at(api_get(fmt("/v1/runs/%s?wait=50", left.publishing)), "status"),
+                "waiting");
     fcall("pause 0 github");
     WAIT_UNTIL(strstr(redis_cli("HGETALL outboard:switches"), "github"));
-    left.publishing = turn_start(left.publisher, "echo published >news");
+    approve(left.publishing);
     WAIT_UNTIL(strstr(redis_stream("parked:github"), "git.push"));
 
     for (int i = 0; i < REFUSALS; i++) {
@@ -249,13 +266,11 @@ static void expect_runs(void) {
     cr_expect(json_array_size(github_list("pulls")) == 2);
     expect_gapless(left.worker);
 
-    json_t *waiting = api_get(fmt("/v1/runs/%s", left.approval));
-    const char *question = json_text_at(json_array_get(json_at(waiting, "waiting_on"), 0), "id");
     model_says("Done.");
-    api("POST", fmt("/v1/runs/%s/answer", left.approval),
-        fmt("{\"id\":\"%s\",\"approve\":true}", question));
+    approve(left.approval);
     run_result(left.approval);
-    EXPECT_TEXT(exec_ok(json_text_at(waiting, "session_id"), "cat file"), "approved");
+    json_t *approved = api_get(fmt("/v1/runs/%s", left.approval));
+    EXPECT_TEXT(exec_ok(json_text_at(approved, "session_id"), "cat file"), "approved");
 }
 
 static void upgrade_after(int signal_number) {
@@ -265,6 +280,7 @@ static void upgrade_after(int signal_number) {
     leave_people();
     leave_files();
     leave_conversation();
+    leave_network();
     leave_references();
     leave_runs();
     pid_t scheduler = stack_pid("scheduler-1");
