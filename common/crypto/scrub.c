@@ -9,6 +9,10 @@
 /* Of a secret's lines, the shorter ones are likely to be structure. */
 #define LINE_MIN_BYTES 16
 #define BUCKETS 4096
+/* A word is any four bytes in a row. A search looks at one word in so many, at best. */
+#define WORD_BYTES sizeof(uint32_t)
+#define STRIDE_MAX 32
+#define HASHES 65536
 
 /* A needle is one form of a secret. */
 typedef struct Needle {
@@ -22,11 +26,14 @@ struct Scrubber {
     Needle *buckets[BUCKETS];
     size_t longest;
     size_t needle_bytes;
+    size_t stride;                          /* Every needle has at least this many words. */
+    uint8_t early_words[HASHES / CHAR_BIT]; /* It has a bit for each of their first STRIDE_MAX. */
     bool may_be_secret[UCHAR_MAX + 1];
 };
 
 Scrubber *scrubber_new(void) {
     Scrubber *scrubber = NEW(Scrubber);
+    scrubber->stride = STRIDE_MAX;
     for (int byte = 0; byte <= CHAR_MAX; byte++) {
         scrubber->may_be_secret[byte] = slice_is_word((Slice){&(char){(char)byte}, 1}, "+/=_.%~-");
     }
@@ -44,10 +51,14 @@ size_t scrubber_bytes(const Scrubber *scrubber) {
     return sizeof(Scrubber) + scrubber->needle_bytes;
 }
 
-static size_t bucket_of(const char *bytes) {
+static size_t hash_of(const char *bytes) {
     uint32_t word;
     memcpy(&word, bytes, sizeof word);
-    return (word * 2654435761U >> 16) % BUCKETS;
+    return word * 2654435761U >> 16;
+}
+
+static size_t bucket_of(const char *bytes) {
+    return hash_of(bytes) % BUCKETS;
 }
 
 static void add_needle(Scrubber *scrubber, Slice bytes, const char *replacement) {
@@ -65,6 +76,12 @@ static void add_needle(Scrubber *scrubber, Slice bytes, const char *replacement)
     *place = needle;
     scrubber->needle_bytes += sizeof(Needle) + bytes.len;
     scrubber->longest = max_size(scrubber->longest, bytes.len);
+    size_t words = min_size(bytes.len - WORD_BYTES + 1, STRIDE_MAX);
+    scrubber->stride = min_size(scrubber->stride, words);
+    for (size_t i = 0; i < words; i++) {
+        size_t hash = hash_of(bytes.data + i);
+        scrubber->early_words[hash / CHAR_BIT] |= (uint8_t)(1U << hash % CHAR_BIT);
+    }
     for (size_t i = 0; i < bytes.len; i++) {
         scrubber->may_be_secret[(unsigned char)bytes.data[i]] = true;
     }
@@ -154,12 +171,32 @@ void scrubber_add(Scrubber *scrubber, Slice secret, const char *replacement) {
     add_base64_forms(scrubber, secret, replacement, base64url_encode);
 }
 
-/* The first needle that begins from `*at` on and before `limit`. Moves `*at` there. */
+static const Needle *needle_at(const Scrubber *scrubber, Slice bytes, size_t at) {
+    const Needle *needle = scrubber->buckets[bucket_of(bytes.data + at)];
+    while (needle && !slice_starts_with(slice_skip(bytes, at), needle->bytes)) {
+        needle = needle->next;
+    }
+    return needle;
+}
+
+/*
+ * The first needle that begins from `*at` on and before `limit`. Moves `*at` there. One that began
+ * within a stride would have the stride's last word among its early ones, so most are passed over.
+ */
 static const Needle *next_needle(const Scrubber *scrubber, Slice bytes, size_t *at, size_t limit) {
-    for (size_t i = *at; scrubber && i < limit && i + SCRUB_MIN_BYTES <= bytes.len; i++) {
-        const Needle *needle = scrubber->buckets[bucket_of(bytes.data + i)];
-        for (; needle; needle = needle->next) {
-            if (slice_starts_with(slice_skip(bytes, i), needle->bytes)) {
+    if (!scrubber) {
+        return NULL;
+    }
+    size_t stride = scrubber->stride;
+    for (size_t first = *at; first < limit && first + stride - 1 + WORD_BYTES <= bytes.len;
+         first += stride) {
+        size_t hash = hash_of(bytes.data + first + stride - 1);
+        if (!(scrubber->early_words[hash / CHAR_BIT] & 1U << hash % CHAR_BIT)) {
+            continue;
+        }
+        for (size_t i = first; i < min_size(first + stride, limit); i++) {
+            const Needle *needle = needle_at(scrubber, bytes, i);
+            if (needle) {
                 *at = i;
                 return needle;
             }

@@ -71,6 +71,19 @@ TEST(scrub, treats_a_cut_the_same_whether_or_not_a_guess_is_right) {
     }
 }
 
+TEST(scrub, finds_a_secret_of_any_length_wherever_it_begins) {
+    Slice letters = S("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ");
+    for (size_t len = SCRUB_MIN_BYTES; len <= letters.len; len++) {
+        OWNED(Scrubber) scrubber = scrubber_new();
+        scrubber_add(scrubber, slice_head(letters, len), "<>");
+        for (int before = 0; before < 70; before++) {
+            const char *text = arena_printf(scratch, "%*s%.*s", before, "", (int)len, letters.data);
+            CHECK_TEXT(scrub(scrubber, scratch, slice_of(text)),
+                       arena_printf(scratch, "%*s<>", before, ""));
+        }
+    }
+}
+
 TEST(scrub, leaves_json_valid) {
     OWNED(Scrubber) scrubber = knowing("12345678");
     CHECK_TEXT(scrub_json(scrubber, scratch, quoted("{'n':12345678,'s':'\\'12345678\\n'}")),
