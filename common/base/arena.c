@@ -64,11 +64,15 @@ static ArenaBlock *block_with_room(Arena *arena, size_t room) {
     return block;
 }
 
+static void *take_block(Arena *arena, ArenaBlock *own) {
+    *own = (ArenaBlock){0};
+    adopt(arena, own);
+    return own->bytes;
+}
+
 void *arena_alloc(Arena *arena, size_t size) {
     if (size > SHARED_MAX_BYTES) {
-        ArenaBlock *own = mem_alloc(sizeof(ArenaBlock) + size);
-        adopt(arena, own);
-        return own->bytes;
+        return take_block(arena, mem_alloc(sizeof(ArenaBlock) + size));
     }
     size_t unit = _Alignof(max_align_t);
     size_t room = (max_size(size, 1) + unit - 1) / unit * unit + GAP_BYTES;
@@ -80,7 +84,11 @@ void *arena_alloc(Arena *arena, size_t size) {
 }
 
 Slice arena_copy(Arena *arena, Slice bytes) {
-    char *copy = arena_alloc(arena, bytes.len + 1);
+    /* A large copy is not worth zeroing first. */
+    char *copy = bytes.len < SHARED_MAX_BYTES
+                     ? arena_alloc(arena, bytes.len + 1)
+                     : take_block(arena, mem_resize(NULL, sizeof(ArenaBlock) + bytes.len + 1));
+    copy[bytes.len] = '\0';
     if (bytes.len) {
         memcpy(copy, bytes.data, bytes.len);
     }

@@ -6,7 +6,6 @@
 #include "common/io/net.h"
 
 #include <inttypes.h>
-#include <poll.h>
 #include <string.h>
 #include <sys/socket.h>
 
@@ -132,8 +131,7 @@ bool http_accepts_html(const HttpRequest *request) {
 }
 
 bool http_client_left(const HttpRequest *request) {
-    struct pollfd peer = {socket_fd(request->connection->socket), POLLRDHUP};
-    return poll(&peer, 1, 0) > 0;
+    return socket_peer_left(request->connection->socket);
 }
 
 HttpHold http_hold(const HttpRequest *request) {
@@ -170,7 +168,7 @@ static void serve_request(HttpConnection *connection) {
 
 /* Closing with input unread resets the connection, and the peer may never see the response. */
 static void linger(HttpConnection *connection) {
-    shutdown(socket_fd(connection->socket), SHUT_WR);
+    socket_shut(connection->socket, SHUT_WR);
     Deadline deadline = deadline_in(LINGER_MS);
     do {
         buf_clear(&connection->input);

@@ -1,7 +1,7 @@
 #include "common/io/mux.h"
 
+#include "common/base/arena.h"
 #include "common/base/map.h"
-#include "common/io/net.h"
 
 #include <endian.h>
 #include <string.h>
@@ -190,8 +190,8 @@ static bool open_stream(Mux *mux, Slice request, Socket *socket, Deadline deadli
 
 Socket *mux_open(Mux *mux, Slice request, Deadline deadline, Error *err) {
     Socket *joined = NULL;
-    OWNED(Socket) ours = socket_pair(&joined, err);
-    return ours && open_stream(mux, request, joined, deadline, err) ? STEAL(ours) : NULL;
+    OWNED(Socket) ours = socket_pair(&joined);
+    return open_stream(mux, request, joined, deadline, err) ? STEAL(ours) : NULL;
 }
 
 bool mux_join(Mux *mux, Slice request, Socket *socket, Deadline deadline, Error *err) {

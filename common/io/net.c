@@ -214,16 +214,6 @@ int unix_listen(const char *folder, const char *name, Error *err) {
     return fd_steal(&fd);
 }
 
-Socket *socket_pair(Socket **other, Error *err) {
-    int ends[2];
-    if (socketpair(AF_UNIX, STREAM, 0, ends) != 0) {
-        fail_errno(err, "cannot make a pair of sockets");
-        return NULL;
-    }
-    *other = socket_adopt(ends[1]);
-    return socket_adopt(ends[0]);
-}
-
 Socket *net_accept(Socket *listener) {
     while (socket_wait_readable(listener, NO_DEADLINE, IGNORE_ERROR)) {
         int fd = accept4(socket_fd(listener), NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);

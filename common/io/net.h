@@ -30,8 +30,5 @@ Socket *unix_connect(const char *folder, const char *name, Error *err);
 /* Returns a listening descriptor, or -1. Replaces the file, which only its owner may use. */
 int unix_listen(const char *folder, const char *name, Error *err);
 
-/* Returns one of two sockets that are connected to each other. */
-Socket *socket_pair(Socket **other, Error *err);
-
 /* Waits for a connection, riding out a shortage of descriptors. NULL once cancelled. */
 Socket *net_accept(Socket *listener);

@@ -15,6 +15,22 @@ DEFINE_OWNED(TlsContext, tls_context_free)
 /* Shakes hands as a client. The certificate must be trusted and name `host`, or its address. */
 bool tls_connect(Socket *socket, TlsContext *context, const char *host, Deadline deadline,
                  Error *err);
+
+/* What lets a client shake hands cheaply with a server that it has verified lately. It starts as
+ * zero. */
+typedef struct {
+    struct ssl_session_st *session;
+    Deadline expiry;
+} TlsTicket;
+void tls_ticket_free(TlsTicket *ticket);
+/*
+ * Works as tls_connect does, but offers the ticket, and keeps any new one there. A resumed
+ * handshake has no certificate, so the ticket must serve this server alone. It must outlast the
+ * socket.
+ */
+bool tls_resume(Socket *socket, TlsContext *context, const char *host, TlsTicket *ticket,
+                Deadline deadline, Error *err);
+
 /* Shakes hands with a peer that must hold the same key of 32 bytes. There is no certificate. */
 bool tls_start_with_key(Socket *socket, Slice key, bool as_server, Deadline deadline, Error *err);
 /*

@@ -85,6 +85,7 @@ static void serve_driver(void *arg) {
     Guest *guest = connection.guest;
     OWNED(Socket) socket = connection.socket;
     Mux *mux = mux_new((MuxSpec){send_packet, serve_stream, &connection, SANDBOX_STREAMS_MAX});
+    socket_set_read_size(socket, SOCKET_READ_MAX_BYTES);
     SCOPED(Buf) input = {0};
     bool open = greet(guest, socket, mux, &input);
     while (open) {

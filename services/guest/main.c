@@ -8,6 +8,7 @@
 #include "services/guest/network/network.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
@@ -60,6 +61,9 @@ int main(int argc, char **argv) {
         fputs("outboard-guest runs only in a sandbox that outboard-driver starts\n", stderr);
         return EXIT_FAILURE;
     }
+    /* Otherwise the heap would shrink and grow again with each packet of a stream. */
+    mallopt(M_MMAP_THRESHOLD, MIB);
+    mallopt(M_TRIM_THRESHOLD, MIB);
     options.wired = wiring_obtain(options.ends);
     /* If we were dumpable, a command could reach our descriptors through /proc/1/fd. */
     if (prctl(PR_SET_DUMPABLE, 0) != 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) != 0 ||

@@ -227,8 +227,8 @@ static bool serve_command(Guest *guest, MuxStream *stream, const StreamRequest *
                           Error *err) {
     SCOPED(StreamedCommand) streamed = {.terminal = text_equal(request->kind, STREAM_TERMINAL),
                                         .watchdog = guest->watchdog};
-    OWNED(Socket) far_end = socket_pair(&streamed.stream, err);
-    if (!far_end || !launch(&streamed, request, err)) {
+    OWNED(Socket) far_end = socket_pair(&streamed.stream);
+    if (!launch(&streamed, request, err)) {
         return false;
     }
     mux_accept(stream, STEAL(far_end));

@@ -50,6 +50,7 @@ bool tunnel_greet(Tunnel *tunnel, const Digest *key, const char *own_name, Error
     if (!text_equal(hello->kind, FRAME_HELLO) || hello->version != TUNNEL_VERSION) {
         return fail(err, ERR_INVALID, "the peer speaks another version of the tunnel");
     }
+    socket_set_read_size(tunnel->socket, SOCKET_READ_MAX_BYTES);
     buf_add_text(&tunnel->peer, hello->id);
     tunnel->mux =
         mux_new((MuxSpec){send_packet, tunnel->serve ? serve : NULL, tunnel, TUNNEL_STREAMS_MAX});

@@ -12,12 +12,17 @@ static double mib_after(const char *text, const char *label) {
     return line ? strtod(line + strlen(label), NULL) / KIB : 0;
 }
 
-static void add_process(Footprint *sum, pid_t pid) {
+double process_cpu_ms(pid_t pid) {
     clockid_t clock = 0;
     struct timespec used = {0};
     if (clock_getcpuclockid(pid, &clock) == 0 && clock_gettime(clock, &used) == 0) {
-        sum->cpu_ms += (double)used.tv_sec * 1e3 + (double)used.tv_nsec / 1e6;
+        return (double)used.tv_sec * 1e3 + (double)used.tv_nsec / 1e6;
     }
+    return 0;
+}
+
+static void add_process(Footprint *sum, pid_t pid) {
+    sum->cpu_ms += process_cpu_ms(pid);
     const char *memory = slurp(fmt("/proc/%d/smaps_rollup", pid));
     sum->pss_mib += mib_after(memory, "Pss:");
     sum->own_mib += mib_after(memory, "Pss_Anon:");

@@ -12,6 +12,7 @@ typedef struct {
     int descriptors;
 } Footprint;
 
+double process_cpu_ms(pid_t pid);
 /* Of these children of the stack together. Postgres's includes its backends. */
 Footprint footprint_of(Strings children);
 

@@ -1,4 +1,5 @@
-/* What the tunnel costs a preview: against the same server on the host, and in memory. */
+/* What the tunnel costs a preview and a download: against a server on the host, and in memory. */
+#include "tests/bench/race.h"
 #include "tests/system/support/visitor.h"
 
 #include <stdio.h>
@@ -8,17 +9,12 @@
 #define STALLED_READERS 100
 #define REQUESTS 500
 
-static double seconds_for(const char *script) {
-    int64_t start_ms = clock_monotonic_ms();
-    sh(script);
-    return (double)(clock_monotonic_ms() - start_ms) / SECOND_MS;
-}
-
-static void compare(const char *what, const char *direct, const char *tunnelled) {
-    double direct_s = seconds_for(direct);
-    double tunnelled_s = seconds_for(tunnelled);
-    printf("%s: %.2f s direct, %.2f s through the tunnel, %.1f times as long\n", what, direct_s,
-           tunnelled_s, tunnelled_s / direct_s);
+/* The process that has `app.cjs 3000` among its arguments, and works in the sandbox. */
+static pid_t sandboxed_app(const char *workspace) {
+    return (pid_t)strtol(sh(fmt("for pid in $(pgrep -f '^[^ ]*node .*app.cjs 3000'); do"
+                                "  if [ /proc/$pid/cwd -ef %s ]; then echo $pid; fi; done",
+                                workspace)),
+                         NULL, 10);
 }
 
 static void show_peaks(const char *when) {
@@ -38,20 +34,31 @@ SYSTEM_TEST(tunnel, speed_and_memory) {
     stack_up(NOTHING, NOTHING);
     const char *id = session_new("{}");
     app_start(id, 3000, "127.0.0.1");
+    const char *workspace = sh("echo $PWD/data/driver/1/sandboxes/*/workspace");
+    exec_ok(id, "head -c 256M /dev/urandom >large");
+    const char *source = SOURCE_DIR "/tests/clients/dist/app.cjs";
     Background *app = background_start(
-        STRINGS("node", SOURCE_DIR "/tests/clients/dist/app.cjs", "0", "127.0.0.1"), NOTHING);
+        STRINGS("env", "-C", workspace, "node", source, "0", "127.0.0.1"), NOTHING);
+    pid_t inside = sandboxed_app(workspace);
+    cr_assert(inside);
     const char *direct =
         fmt("curl -s --noproxy '*' http://127.0.0.1:%s", background_first_line(app));
     const char *tunnelled = fmt("curl -s --noproxy '*' -H '%s' -H '%s' %s", preview_host(id, 3000),
                                 preview_cookie(id, 3000), stack.url);
     show_peaks("at first");
 
-    const char *many = fmt("/[1-%d] --fail >/dev/null", REQUESTS);
-    compare(fmt("%d requests in turn", REQUESTS), fmt("%s%s", direct, many),
-            fmt("%s%s", tunnelled, many));
-    const char *large = "/flood | head -c 1G | wc -c | grep -x 1073741824";
-    compare("1 GiB", fmt("set +o pipefail; %s%s", direct, large),
-            fmt("set +o pipefail; %s%s", tunnelled, large));
+    const char *many = fmt("/[1-%d] --fail", REQUESTS);
+    Entrant small[] = {{"direct", fmt("%s%s", direct, many), false, app->pid},
+                       {"preview", fmt("%s%s", tunnelled, many), false, inside}};
+    race(fmt("%d requests in turn", REQUESTS), id, small, COUNT_OF(small));
+    Entrant large[] = {
+        {"direct", fmt("%s/large --fail", direct), false, app->pid},
+        {"preview", fmt("%s/large --fail", tunnelled), false, inside},
+        {"download", fmt("curl -fsS --noproxy '*' -H 'Authorization: Bearer %s' "
+                         "'%s/v1/sessions/%s/files/content?path=large'",
+                         stack.token, stack.url, id)},
+    };
+    race("a file of 256 MiB", id, large, COUNT_OF(large));
     show_peaks("after that");
 
     background_start(STRINGS("bash", "-c",

@@ -1,4 +1,5 @@
 // A web application for previews to show. It runs in a sandbox: app.cjs PORT HOST
+import { createReadStream } from "node:fs";
 import { createServer, type RequestListener } from "node:http";
 import type { AddressInfo } from "node:net";
 import { Readable } from "node:stream";
@@ -21,6 +22,7 @@ const routes: Record<string, RequestListener> = {
     response.on("close", () => flood.open--);
     Readable.from(endless()).pipe(response);
   },
+  "/large": (_, response) => createReadStream("large").pipe(response),
   "/flooded": (_, response) => response.end(JSON.stringify(flood)),
   "/cookies": (_, response) => {
     response.setHeader("Set-Cookie", [

@@ -10,6 +10,7 @@ import { type AddressInfo, connect, createServer as createRawServer, type Server
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { setImmediate } from "node:timers/promises";
+import type { TLSSocket } from "node:tls";
 import { brotliCompressSync, gzipSync } from "node:zlib";
 import { WebSocketServer } from "ws";
 
@@ -58,6 +59,23 @@ function relay(asked: IncomingMessage, reply: ServerResponse, port: string): voi
   asked.pipe(onward.on("error", () => reply.destroy()));
 }
 
+const served = new WeakSet<TLSSocket>();
+
+/** /connection/last then closes it, and /connection/leaving drops one that has served before. */
+function describeConnection(asked: IncomingMessage, reply: ServerResponse, manner: string): void {
+  const socket = asked.socket as TLSSocket;
+  const handshake = socket.isSessionReused() ? "resumed" : "full";
+  if (manner === "leaving" && served.has(socket)) {
+    socket.destroy();
+    return;
+  }
+  if (manner === "last") {
+    reply.setHeader("connection", "close");
+  }
+  reply.end(served.has(socket) ? "reused " : `${handshake} `);
+  served.add(socket);
+}
+
 async function answer(asked: IncomingMessage, reply: ServerResponse): Promise<void> {
   const { method, url = "", headers } = asked;
   const path = decodeURIComponent(new URL(url, "http://site").pathname);
@@ -75,6 +93,8 @@ async function answer(asked: IncomingMessage, reply: ServerResponse): Promise<vo
     reply.writeHead(302, { location: `/${detail}`, "content-type": "text/plain" }).end("Moved");
   } else if (route === "relay") {
     relay(asked, reply, detail);
+  } else if (route === "connection") {
+    describeConnection(asked, reply, detail);
   } else if (route === "big") {
     reply.end(BIG);
   } else if (route === "events") {

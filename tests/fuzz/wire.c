@@ -132,13 +132,11 @@ static void play_guest(void *arg) {
 
 static bool accept_stream(void *arg, MuxStream *stream, Slice request, Error *err) {
     Socket *far_end = NULL;
-    OWNED(Socket) ours = socket_pair(&far_end, err);
-    if (ours) {
-        mux_accept(stream, far_end);
-        while (mux_await_traffic(stream)) {
-        }
+    OWNED(Socket) ours = socket_pair(&far_end);
+    mux_accept(stream, far_end);
+    while (mux_await_traffic(stream)) {
     }
-    return ours != NULL;
+    return true;
 }
 
 static bool count_spooled(void *total, Slice bytes, Error *err) {
@@ -176,7 +174,7 @@ static void use_guest(SandboxClient *client) {
 
 FUZZ_TARGET(guest) {
     Guest guest = {.says = input};
-    Socket *socket = socket_pair(&guest.socket, problem);
+    Socket *socket = socket_pair(&guest.socket);
     FiberGroup group = {0};
     group_spawn(&group, play_guest, &guest);
     SandboxClient *client = guest_client_open(socket, 1, problem);

@@ -75,6 +75,31 @@ SYSTEM_TEST(broker, swaps_a_placeholder_in_and_scrubs_the_value_out) {
     EXPECT_TEXT(driver_files_with_token(), "");
 }
 
+static const char *leaf_serial(const char *session) {
+    return exec_ok(session,
+                   fmt("openssl s_client -connect api.site.test:%d </dev/null 2>/dev/null |"
+                       " openssl x509 -noout -serial",
+                       sites.secure));
+}
+
+SYSTEM_TEST(broker, a_sandbox_reuses_its_own_handshakes_and_no_others) {
+    stack_up(sites_start(NOTHING), NOTHING);
+    put_secret("TOKEN", fmt("'hosts': ['*.site.test:%d']", sites.secure));
+    const char *first = session_new("{}");
+    const char *second = session_new("{}");
+    exec_ok(second, "true");
+    const char *get = "get() { curl -sS -H 'Connection: close' \"$@\"; }; at=$SECURE/connection;";
+    EXPECT_TEXT(
+        sites_exec(first, fmt("%s get $at/last $at/last ${at/api/www}/last; echo end", get)),
+        "full resumed full end");
+    /* A GET is sent again if its server was leaving, and a POST never goes to such a server. */
+    const char *calls = fmt("%s get $at $at $at/leaving; get -d x $at/leaving; echo end", get);
+    WAIT_UNTIL(strstr(sites_exec(first, calls), "reused resumed resumed end"));
+    EXPECT_TEXT(sites_exec(second, fmt("%s get $at; echo end", get)), "full end");
+    EXPECT_TEXT(leaf_serial(first), leaf_serial(first));
+    cr_expect(!text_equal(leaf_serial(first), leaf_serial(second)));
+}
+
 SYSTEM_TEST(broker, swaps_only_where_the_rule_allows) {
     stack_up(sites_start(NOTHING), NOTHING);
     put_secret("TOKEN", fmt("'hosts': ['api.site.test:%1$d', 'api.site.test:%2$d', "

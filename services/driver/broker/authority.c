@@ -20,7 +20,6 @@ DEFINE_OWNED(EC_POINT, EC_POINT_free)
 DEFINE_OWNED(EVP_PKEY_CTX, EVP_PKEY_CTX_free)
 DEFINE_OWNED(OSSL_PARAM, OSSL_PARAM_free)
 DEFINE_OWNED(OSSL_PARAM_BLD, OSSL_PARAM_BLD_free)
-DEFINE_OWNED(X509, X509_free)
 DEFINE_OWNED(X509_EXTENSION, X509_EXTENSION_free)
 
 struct Authority {
@@ -126,6 +125,7 @@ Authority *authority_new(const Digest *key) {
     SSL_CTX_set_alpn_select_cb(server, choose_protocol, NULL);
     SSL_CTX_set_session_cache_mode(server, SSL_SESS_CACHE_OFF);
     SSL_CTX_set_options(server, SSL_OP_NO_TICKET);
+    SSL_CTX_set_mode(server, SSL_MODE_NO_AUTO_CHAIN); /* The leaf is sent alone. */
     SSL_CTX_set_num_tickets(server, 0);
     return authority;
 }
@@ -148,11 +148,21 @@ void authority_write(const Authority *authority, Buf *out) {
     buf_add(out, (Slice){text, (size_t)len});
 }
 
-bool authority_accept(const Authority *authority, Socket *client, const char *host,
+void leaf_free(Leaf *leaf) {
+    X509_free(STEAL(leaf->certificate));
+}
+
+bool authority_accept(const Authority *authority, Socket *client, Leaf *kept, const char *host,
                       Deadline deadline, Error *err) {
-    OWNED(X509) leaf = leaf_for(authority, host);
+    SCOPED(Leaf) passing = {0};
+    Leaf *leaf = kept ? kept : &passing;
+    if (llabs(clock_now_ms() - leaf->made_ms) >= DAY_MS) {
+        leaf_free(leaf);
+        *leaf = (Leaf){leaf_for(authority, host), clock_now_ms()};
+    }
     TlsSession *session = SSL_new(authority->server);
-    REQUIRE(session && SSL_use_cert_and_key(session, leaf, authority->leaf_key, NULL, 1));
+    REQUIRE(session &&
+            SSL_use_cert_and_key(session, leaf->certificate, authority->leaf_key, NULL, 1));
     SSL_set_accept_state(session);
     return tls_start(client, session, deadline, err);
 }

@@ -15,6 +15,16 @@ DEFINE_OWNED(Authority, authority_free)
 
 /* Appends its certificate, as PEM. */
 void authority_write(const Authority *authority, Buf *out);
-/* Shakes hands as the HTTP/1.1 server `host`, with a certificate that is made for the occasion. */
-bool authority_accept(const Authority *authority, Socket *client, const char *host,
+
+/* A certificate for one host, kept because it costs more than a handshake. It starts as zero. */
+typedef struct {
+    struct x509_st *certificate;
+    int64_t made_ms;
+} Leaf;
+void leaf_free(Leaf *leaf);
+DEFINE_SCOPED(Leaf, leaf_free)
+
+/* Shakes hands as the HTTP/1.1 server `host`. Its certificate is kept in `kept`, unless that is
+ * NULL. */
+bool authority_accept(const Authority *authority, Socket *client, Leaf *kept, const char *host,
                       Deadline deadline, Error *err);

@@ -54,8 +54,8 @@ static TlsContext *client_context(Broker *broker, Deadline deadline, Error *err)
     return held ? broker->client_context : NULL;
 }
 
-bool broker_verify(Broker *broker, Socket *server, const char *host, Deadline deadline,
-                   Error *err) {
+bool broker_verify(Broker *broker, Socket *server, const char *host, TlsTicket *ticket,
+                   Deadline deadline, Error *err) {
     TlsContext *context = client_context(broker, deadline, err);
-    return context && tls_connect(server, context, host, deadline, err);
+    return context && tls_resume(server, context, host, ticket, deadline, err);
 }

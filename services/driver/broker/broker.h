@@ -44,5 +44,7 @@ Broker *broker_open(const Settings *settings, Keys keys, Queue *queue, const cha
 void broker_close(Broker *broker);
 DEFINE_OWNED(Broker, broker_close)
 
-/* Shakes hands with the real server, whose certificate must be good for `host`. */
-bool broker_verify(Broker *broker, Socket *server, const char *host, Deadline deadline, Error *err);
+/* Shakes hands with the real server, whose certificate must be good for `host`. `ticket` may be
+ * NULL. */
+bool broker_verify(Broker *broker, Socket *server, const char *host, TlsTicket *ticket,
+                   Deadline deadline, Error *err);

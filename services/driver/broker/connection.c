@@ -6,7 +6,6 @@
 #include "services/driver/broker/origin.h"
 
 #include <ctype.h>
-#include <sys/socket.h>
 
 #define HTTP_PORT 80
 /* This limits one driver. Each connection has up to four fibers. */
@@ -29,13 +28,14 @@ static Metric decisions = {METRIC_COUNTER, "outboard_broker_connections_total",
 static char first_byte(Socket *client) {
     char byte = 0;
     if (socket_wait_readable(client, deadline_in(FIRST_WORD_MS), IGNORE_ERROR)) {
-        recv(socket_fd(client), &byte, 1, MSG_PEEK);
+        socket_receive_raw(client, &byte, 1, MSG_PEEK);
     }
     return byte;
 }
 
 static bool accept_tls(Connection *connection) {
     return authority_accept(connection->egress->broker->authority, connection->client,
+                            connection->known_host ? &connection->known_host->leaf : NULL,
                             connection->entry.address.host, deadline_in(DIAL_MS), IGNORE_ERROR);
 }
 
@@ -144,6 +144,7 @@ static void handle(Connection *connection) {
     } else if (keyring_binds(connection->egress->keyring, address) &&
                first_byte(connection->client) == HELLO_FIRST_BYTE) {
         connection->entry.intercepted = true;
+        connection->known_host = egress_known_host(connection->egress, address);
         if (accept_tls(connection)) {
             exchange_serve(connection);
         }
@@ -162,12 +163,14 @@ static void run(void *arg) {
     connection->entry.fiber = fiber_current();
     list_append(connections, &connection->entry.node);
     handle(connection);
+    bool revoked = connection->entry.revoked;
+    socket_close(connection->client);
+    connection_offer_server(connection);
     list_remove(connections, &connection->entry.node);
     socket_close(connection->server);
-    socket_close(connection->client);
     buf_free(&connection->from_client);
     buf_free(&connection->from_server);
-    if (connection->entry.revoked) {
+    if (revoked) {
         connection_deny(connection, &(Error){ERR_POLICY_CHANGED});
     }
 }
@@ -199,11 +202,7 @@ bool connection_serve(void *arg, MuxStream *stream, Slice bytes, Error *err) {
         return fail(err, ERR_INVALID, "a guest may ask only for a host and a port");
     }
     Connection connection = {egress, {.address = {host, request->port}}};
-    Socket *far_end = socket_pair(&connection.client, err);
-    if (!far_end) {
-        return false;
-    }
-    mux_accept(stream, far_end);
+    mux_accept(stream, socket_pair(&connection.client));
     broker->connection_count++;
     supervise(&connection, stream);
     broker->connection_count--;

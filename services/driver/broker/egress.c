@@ -7,6 +7,9 @@
 #include <inttypes.h>
 
 #define TERMS_MAX_BYTES (64 * MIB)
+#define KNOWN_HOSTS_MAX 16
+/* Few servers close an idle connection so soon. */
+#define SPARE_MS SECOND_MS
 
 static const WireField TERMS_FIELDS[] = {
     FIELD("session", EgressRules, session),
@@ -39,6 +42,23 @@ ReplyScrubber *egress_reply_scrubber(Egress *egress) {
     }
     egress->reply_scrubber->users++;
     return egress->reply_scrubber;
+}
+
+KnownHost *egress_known_host(Egress *egress, Address address) {
+    SCOPED(Arena) arena = {0};
+    const char *name = address_format(address, &arena);
+    LIST_EACH (known, &egress->known_hosts, KnownHost, node) {
+        if (text_equal(known->address, name)) {
+            return known;
+        }
+    }
+    if (egress->known_hosts.count >= KNOWN_HOSTS_MAX) {
+        return NULL;
+    }
+    KnownHost *known = NEW(KnownHost);
+    known->address = mem_strdup(name);
+    list_append(&egress->known_hosts, &known->node);
+    return known;
 }
 
 Egress *egress_new(Broker *broker, const char *sandbox_id) {
@@ -92,6 +112,12 @@ void egress_forget(Broker *broker, const char *sandbox_id) {
 void egress_free(Egress *egress) {
     REQUIRE(egress->connections.count == 0);
     take_keyring(egress, NULL);
+    LIST_EACH (known, &egress->known_hosts, KnownHost, node) {
+        leaf_free(&known->leaf);
+        tls_ticket_free(&known->ticket);
+        free(known->address);
+        free(known);
+    }
     decision_log_close(egress->log);
     arena_free(&egress->arena);
     free(egress->path);
@@ -244,11 +270,32 @@ bool connection_dial(Connection *connection, Error *err) {
             return fail(err, ERR_INVALID, "secrets cannot be brokered through an https:// proxy");
         }
         buf_clear(&connection->from_server); /* Nothing counts that came before the handshake. */
-        if (!broker_verify(connection->egress->broker, server, route->address.host, deadline,
-                           err)) {
+        TlsTicket *ticket = connection->known_host ? &connection->known_host->ticket : NULL;
+        if (!broker_verify(connection->egress->broker, server, route->address.host, ticket,
+                           deadline, err)) {
             return error_wrap(err, "%s", route->address.host);
         }
     }
     connection->server = STEAL(server);
     return connection->server != NULL;
+}
+
+void connection_offer_server(Connection *connection) {
+    KnownHost *known = connection->known_host;
+    if (known && !known->spare && connection->server_idle && !connection->from_server.len) {
+        known->spare = &connection->server;
+        cond_wait(&known->spare_taken, deadline_in(SPARE_MS), IGNORE_ERROR);
+        known->spare = known->spare == &connection->server ? NULL : known->spare;
+    }
+}
+
+bool connection_take_server(Connection *connection) {
+    KnownHost *known = connection->known_host;
+    if (!known || !known->spare) {
+        return false;
+    }
+    Socket **spare = STEAL(known->spare);
+    connection->server = STEAL(*spare);
+    cond_wake_all(&known->spare_taken);
+    return true;
 }

@@ -29,6 +29,19 @@ typedef struct {
 } EgressRules;
 extern const WireType WIRE_EGRESS_RULES;
 
+/*
+ * What makes the next intercepted connection to one address cheaper. Sandboxes share none of it, or
+ * a server could take one for another, and a certificate's date would tell where others had been.
+ */
+typedef struct {
+    ListNode node;
+    char *address;
+    Leaf leaf;
+    TlsTicket ticket;
+    Socket **spare; /* A connection whose client has gone offers its server here. */
+    Cond spare_taken;
+} KnownHost;
+
 typedef struct {
     Broker *broker;
     char *path;
@@ -38,6 +51,7 @@ typedef struct {
     ReplyScrubber *reply_scrubber; /* It is made when it is first needed. */
     DecisionLog *log;
     List connections;
+    List known_hosts;
     int64_t changes; /* This counts the changes of the policy and of the keyring. */
     /* These count what it has asked of `origin`: in the present minute, and since it started. */
     Deadline origin_minute;
@@ -89,6 +103,8 @@ Strings egress_reached(const Egress *egress, Arena *arena);
 Strings egress_take_refused(Egress *egress, Arena *arena);
 
 ReplyScrubber *egress_reply_scrubber(Egress *egress);
+/* It lasts as long as the Egress. Returns NULL if too many others are known. */
+KnownHost *egress_known_host(Egress *egress, Address address);
 /* Works as decision_log_note does. The session must be known. */
 bool egress_note(Egress *egress, NetworkDecision decision, Error *err);
 
@@ -99,16 +115,22 @@ typedef struct {
     Egress *egress;
     ConnectionEntry entry;
     NetRoute route;
+    KnownHost *known_host; /* It may be NULL. */
     Socket *client;
     Buf from_client;
     Socket *server; /* It is NULL until it has been dialled. */
     Buf from_server;
-    bool asks_proxy; /* `server` is the operator's proxy, which is sent plain HTTP requests. */
-    bool inspected;  /* The client's first bytes have been looked at. */
+    bool server_idle; /* It has answered all that it was asked, and may be asked more. */
+    bool asks_proxy;  /* `server` is the operator's proxy, which is sent plain HTTP requests. */
+    bool inspected;   /* The client's first bytes have been looked at. */
     Arena arena;
 } Connection;
 
 /* Replaces `server`. If the connection is intercepted, this verifies it too. */
 bool connection_dial(Connection *connection, Error *err);
+/* Waits a moment for the sandbox's next connection to the same address to take `server` over. */
+void connection_offer_server(Connection *connection);
+/* Returns false if no server is on offer. */
+bool connection_take_server(Connection *connection);
 /* Notes a refusal, for the reason that `cause` has as its code. */
 void connection_deny(Connection *connection, const Error *cause);

@@ -33,6 +33,7 @@ static void exchange_free(Exchange *exchange) {
     http_incoming_free(&exchange->request);
     http_incoming_free(&exchange->reply);
     buf_free(&exchange->held);
+    buf_free(&exchange->sent);
     reply_scrubber_release(exchange->reply_scrubber);
 }
 DEFINE_SCOPED(Exchange, exchange_free)
@@ -154,6 +155,33 @@ static bool send_and_receive(Exchange *exchange, Error *err) {
     return duplex.replied;
 }
 
+/* Whether no harm comes of sending it twice. */
+static bool is_safe(const HttpMessage *request) {
+    return strings_have(STRINGS("GET", "HEAD"), request->method) && !request->content_length &&
+           !*http_header(&request->headers, "Transfer-Encoding");
+}
+
+static bool ask_server(Exchange *exchange, Error *err) {
+    Connection *connection = exchange->connection;
+    connection->server_idle = false;
+    exchange->may_repeat = !connection->server && is_safe(&exchange->request.message) &&
+                           connection_take_server(connection);
+    if (have_server(connection, err) && request_begin(exchange, err) &&
+        send_and_receive(exchange, err)) {
+        return true;
+    }
+    if (!exchange->sent.len || exchange->reply_begun || !error_is(err, ERR_CLOSED) ||
+        fiber_cancelled()) {
+        return false;
+    }
+    http_incoming_free(&exchange->reply);
+    exchange->reply = (HttpIncoming){0};
+    return connection_dial(connection, err) &&
+           socket_write(connection->server, buf_slice(&exchange->sent), deadline_in(SILENCE_MS),
+                        err) &&
+           send_and_receive(exchange, err);
+}
+
 /* Returns whether the client may send another. */
 static bool serve_request(Connection *connection) {
     SCOPED(Exchange) exchange = {connection};
@@ -171,8 +199,7 @@ static bool serve_request(Connection *connection) {
         answer_failure(connection, 403, &err);
         return false;
     }
-    if (!have_server(connection, &err) || !request_begin(&exchange, &err) ||
-        !send_and_receive(&exchange, &err)) {
+    if (!ask_server(&exchange, &err)) {
         if (!exchange.reply_begun && !fiber_cancelled()) {
             answer_failure(connection, 502, &err);
         }
@@ -185,6 +212,7 @@ static bool serve_request(Connection *connection) {
     if (!exchange.reply.message.keep_alive) {
         socket_close(STEAL(connection->server));
     }
+    connection->server_idle = connection->server && !exchange.upgrades;
     return !exchange.closes;
 }
 

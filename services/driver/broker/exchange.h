@@ -40,7 +40,9 @@ typedef struct {
     Swap swap;
     size_t uses_noted;
     bool swaps_body;
-    Buf held; /* swap_body keeps bytes back here. */
+    Buf held;        /* swap_body keeps bytes back here. */
+    bool may_repeat; /* It went to a server that was taken over, which may have been leaving. */
+    Buf sent;        /* If so, this is the whole request. */
     bool upgrades;
     bool sends_chunks;
     bool request_sent;

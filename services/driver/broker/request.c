@@ -152,6 +152,7 @@ bool request_begin(Exchange *exchange, Error *err) {
     }
     buf_add(&out, S("\r\n"));
     buf_add(&out, buf_slice(&body));
+    buf_add(&exchange->sent, exchange->may_repeat ? buf_slice(&out) : S(""));
     return check_swapped(exchange, &out, err) && !fiber_cancelled() &&
            socket_write(exchange->connection->server, buf_slice(&out), deadline_in(SILENCE_MS),
                         err);

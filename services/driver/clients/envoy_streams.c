@@ -179,10 +179,7 @@ static void keep_bridge(void *arg) {
 static Socket *bridge_open(const RemoteMachine *machine, FiberGroup *group, Strings args,
                            Strings argv, Error *err) {
     Socket *near_end = NULL;
-    OWNED(Socket) far_end = socket_pair(&near_end, err);
-    if (!far_end) {
-        return NULL;
-    }
+    OWNED(Socket) far_end = socket_pair(&near_end);
     OWNED(Bridge) bridge = NEW(Bridge);
     *bridge = (Bridge){2, envoy_program(machine, args, argv), argv.count > 0, near_end,
                        .silence_ends = deadline_in(ENVOY_SILENCE_MS)};

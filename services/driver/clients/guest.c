@@ -287,6 +287,7 @@ SandboxClient *guest_client_open(Socket *socket, int64_t epoch, Error *err) {
                                     guest_run,   guest_release, guest_stream};
     guest->socket = socket;
     guest->mux = mux_new((MuxSpec){send_packet, serve_stream, guest, SANDBOX_STREAMS_MAX});
+    socket_set_read_size(socket, SOCKET_READ_MAX_BYTES);
     socket_on_readable(socket, on_readable, guest);
     if (!greet(guest, epoch, err)) {
         guest_free(&guest->client);

@@ -138,7 +138,7 @@ static void pass_bytes(Socket *from, Socket *to) {
            socket_write(to, buf_slice(&bytes), NO_DEADLINE, IGNORE_ERROR)) {
         buf_clear(&bytes);
     }
-    shutdown(socket_fd(to), SHUT_WR);
+    socket_shut(to, SHUT_WR);
 }
 
 static void pass_inward(void *arg) {

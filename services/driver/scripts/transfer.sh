@@ -72,7 +72,7 @@ download)
     size=$(stat -c %s -)
     ((size <= $3)) || refuse 43 "is over the limit of $3 bytes"
     echo "$size"
-    exec head -c "$size"
+    exec dd bs=64K count="$size" iflag=count_bytes status=none # head would write 8 KiB at a time.
     ;;
 upload)
     # Beside its place and then renamed, so that an upload that breaks off changes nothing.

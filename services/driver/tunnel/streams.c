@@ -49,11 +49,11 @@ static bool relay_through_run(Sandbox *sandbox, Command command, MuxStream *stre
     command.id = id_make(&arena, "relay", random_digest());
     const char *path = path_join(&arena, sandbox->pool->folder, command.id);
     SCOPED(Fd) file = file_open(path, O_RDWR | O_CREAT | O_EXCL, 0600, err);
-    Socket *far_end = NULL;
-    OWNED(Socket) socket = file >= 0 && path_remove(path, err) ? socket_pair(&far_end, err) : NULL;
-    if (!socket) {
+    if (file < 0 || !path_remove(path, err)) {
         return false;
     }
+    Socket *far_end = NULL;
+    OWNED(Socket) socket = socket_pair(&far_end);
     mux_accept(stream, far_end);
     command.input_fd = file;
     command.spec.spool_bytes = RELAYED_MAX_BYTES;

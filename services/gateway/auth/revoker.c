@@ -170,7 +170,7 @@ void revocable_begin(Revocable *revocable, Revoker *revoker, AccessClaim claim,
 }
 
 static void shut_down(void *socket) {
-    shutdown(socket_fd(socket), SHUT_RDWR);
+    socket_shut(socket, SHUT_RDWR);
 }
 
 void revocable_socket(Revocable *revocable, Revoker *revoker, AccessClaim claim, Socket *socket) {

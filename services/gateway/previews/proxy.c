@@ -71,7 +71,7 @@ static void watch_client(void *arg) {
         present = !http_client_left(upload->request);
     }
     if (!fiber_cancelled()) {
-        shutdown(socket_fd(upload->server), SHUT_RDWR);
+        socket_shut(upload->server, SHUT_RDWR);
     }
 }
 
@@ -113,7 +113,7 @@ static void splice_sockets(HttpRequest *request, HttpIncoming *reply) {
     group_spawn(&pumps, copy_stream, &outward);
     cond_wait(&pumps.changed, NO_DEADLINE, IGNORE_ERROR);
     /* What the server said last may still be on its way to the client. */
-    shutdown(socket_fd(reply->socket), SHUT_RDWR);
+    socket_shut(reply->socket, SHUT_RDWR);
     group_join(&pumps, deadline_in(CLIENT_CHECK_MS));
     group_stop(&pumps);
 }

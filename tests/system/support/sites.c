@@ -23,6 +23,7 @@ Strings sites_start(Strings env) {
     }
     cr_assert(sites.proxy, "%s", slurp(server->log));
     sites.log = server->log;
+    sites.pid = server->pid;
     Strings all = {0};
     strings_extend(&test_arena, &all, env);
     strings_extend(

@@ -12,6 +12,7 @@ typedef struct {
     int greeter;
     int proxy;
     const char *log;
+    pid_t pid;
 } Sites;
 extern Sites sites;
 

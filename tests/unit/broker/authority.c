@@ -14,13 +14,13 @@ static void answer(void *arg) {
     Server *server = arg;
     OWNED(Authority) authority = authority_new(&server->key);
     OWNED(Socket) socket = server->socket;
-    authority_accept(authority, socket, server->host, deadline_in(MINUTE_MS), IGNORE_ERROR);
+    authority_accept(authority, socket, NULL, server->host, deadline_in(MINUTE_MS), IGNORE_ERROR);
 }
 
 static bool is_trusted(Digest key, const char *host) {
     Server server = {key, host};
     OWNED(TlsContext) context = tls_client_context(problem);
-    Socket *client = socket_pair(&server.socket, problem);
+    Socket *client = socket_pair(&server.socket);
     FiberGroup fibers = {0};
     group_spawn(&fibers, answer, &server);
     bool trusted = tls_connect(client, context, host, deadline_in(MINUTE_MS), problem);

@@ -112,7 +112,7 @@ TEST(http_server, a_body_cut_short_never_reaches_the_handler) {
     SCOPED(Echo) echo = echo_start();
     OWNED(Socket) socket = connected(&echo);
     socket_send(socket, S(POST "Content-Length: 9\r\n\r\nhalf"));
-    shutdown(socket_fd(socket), SHUT_WR);
+    socket_shut(socket, SHUT_WR);
     CHECK_HAS(ask(socket, "", NULL), "the request is incomplete");
 }
 

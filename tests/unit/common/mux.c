@@ -31,7 +31,7 @@ static bool serve(void *arg, MuxStream *stream, Slice request, Error *err) {
     if (slice_is(request, "refuse")) {
         return fail(err, "no_thanks", "not today");
     }
-    mux_accept(stream, socket_pair(&served, err));
+    mux_accept(stream, socket_pair(&served));
     return true;
 }
 

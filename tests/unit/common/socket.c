@@ -43,6 +43,30 @@ TEST(socket, waits_end_at_a_deadline_a_limit_or_a_close) {
     CHECK_FAILS(socket_write(socket, S("x"), NO_DEADLINE, problem), ERR_CLOSED, "");
 }
 
+TEST(socket, a_pair_in_memory_holds_little_and_delivers_all_before_its_end) {
+    OWNED(Socket) reader = NULL;
+    OWNED(Socket) writer = socket_pair(&reader);
+    Slice sent = slice_of(repeated("seventeen letters", 50000));
+    socket_send(writer, sent);
+    CHECK(socket_backlog(writer) >= sent.len - 64 * KIB);
+    char first = 0;
+    CHECK(socket_receive_raw(reader, &first, 1, MSG_PEEK) == 1 && first == 's');
+    SCOPED(Buf) received = {0};
+    while (socket_backlog(writer)) {
+        CHECK(socket_read(reader, &received, deadline_in(MINUTE_MS), problem));
+    }
+    CHECK_FAILS(socket_wait_readable(writer, deadline_in(1), problem), ERR_TIMEOUT, "");
+    CHECK(!socket_peer_left(reader));
+    socket_shut(writer, SHUT_WR);
+    CHECK(socket_peer_left(reader) && socket_write(reader, S("still"), NO_DEADLINE, problem));
+    socket_close(STEAL(writer));
+    while (socket_read(reader, &received, deadline_in(MINUTE_MS), problem)) {
+    }
+    CHECK_TEXT(problem->code, ERR_CLOSED);
+    CHECK_TEXT(received, sent);
+    CHECK_FAILS(socket_write(reader, S("late"), NO_DEADLINE, problem), ERR_CLOSED, "pipe");
+}
+
 TEST(socket, a_port_in_use_is_named) {
     Address address = {"127.0.0.1", 0};
     OWNED(Socket) listener = socket_adopt(tcp_listen(&address, problem));

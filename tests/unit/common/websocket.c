@@ -4,7 +4,7 @@
 
 static bool server_reads(Slice wire, Buf *message) {
     OWNED(Socket) client = NULL;
-    SCOPED(WebSocket) server = {socket_pair(&client, problem)};
+    SCOPED(WebSocket) server = {socket_pair(&client)};
     socket_send(client, wire);
     return websocket_read(&server, message, &(bool){false}, MINUTE_MS, problem);
 }

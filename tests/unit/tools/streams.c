@@ -82,7 +82,7 @@ TEST(streams, files_are_transferred_through_run_if_need_be) {
     Sandbox sandbox = {&driver.pool, .client = &plain, .users = 1, .egress = &(Egress){0}};
     map_put(&driver.pool.by_id, "sbx", &sandbox);
     list_append(&driver.pool.by_last_use, &sandbox.node);
-    to_driver = socket_pair(&to_gateway, problem);
+    to_driver = socket_pair(&to_gateway);
     gateway_side = mux_new((MuxSpec){send_to_driver, .streams_max = 8});
     driver_side = mux_new((MuxSpec){send_to_gateway, streams_serve_gateway, &driver, 8});
     FiberGroup receivers = {0};
