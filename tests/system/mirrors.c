@@ -33,7 +33,7 @@ SYSTEM_TEST(mirrors, a_crowd_shares_one_fetch_and_holds_up_no_other_repository) 
         EXPECT_TEXT(json_text_at(run_result(runs[i]), "stdout"), "First\n");
     }
     size_t made = slice_count(slice_of(dump(github_list("requests"))), S("slow.git/")) - before;
-    cr_expect(made <= 6, "they made %zu requests", made);
+    cr_expect(made <= 5, "they made %zu requests", made);
 
     sh("cd clone; git commit -q --allow-empty -m Second; git push -q ../github/acme/slow.git");
     EXPECT_TEXT(exec_ok(session_new("{\"repo\": \"acme/slow\"}"), "git log -1 --format=%s"),

@@ -102,8 +102,21 @@ static KeptToken *place_for(Forges *forges, const char *scope) {
     return oldest;
 }
 
-/* Returns NULL if the reply holds none. */
+static KeptToken *find_token(Forges *forges, const char *scope) {
+    KeptToken *token = place_for(forges, scope);
+    bool kept = slice_is(buf_slice(&token->scope), scope) && deadline_left_ms(token->kept_until);
+    return kept ? token : NULL;
+}
+
+/*
+ * Returns NULL if the reply holds none. Jobs that mint at once all take the first token to come,
+ * since only jobs with one credential can share a fetch.
+ */
 static KeptToken *keep_token(Forges *forges, const char *scope, const json_t *minted, Error *err) {
+    KeptToken *earlier = find_token(forges, scope);
+    if (earlier) {
+        return earlier;
+    }
     Slice text = json_slice_at(minted, "token");
     if (text.len == 0 || !slice_is_word(text, GITHUB_TOKEN_MARKS)) {
         fail(err, ERR_GITHUB, "GitHub's answer holds no token");
@@ -133,8 +146,8 @@ static bool take_token(Forges *forges, const Rest *app, const json_t *installati
     OWNED(json_t) identity =
         json_pack("[s O O?]", path, body, json_at(installation, "permissions"));
     const char *scope = json_dump_in(arena, identity).data;
-    KeptToken *token = place_for(forges, scope);
-    bool kept = slice_is(buf_slice(&token->scope), scope) && deadline_left_ms(token->kept_until);
+    KeptToken *token = find_token(forges, scope);
+    bool kept = token != NULL;
     if (!kept && (!rest_send(app, "POST", path, STEAL(body), reply, err) ||
                   !(token = keep_token(forges, scope, reply->body, err)))) {
         return false;
