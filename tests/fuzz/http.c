@@ -197,6 +197,11 @@ bool connection_dial(Connection *connection, Error *err) {
     return true;
 }
 
+/* For half of all inputs, an earlier connection has left its server idle. */
+bool connection_take_server(Connection *connection) {
+    return upstream.replies.len % 2 && connection_dial(connection, IGNORE_ERROR);
+}
+
 void connection_deny(Connection *connection, const Error *cause) {
     REQUIRE(error_is(cause, ERR_OTHER_SERVER));
 }
